@@ -1,0 +1,1 @@
+"""Exact probabilistic inference that shows its work."""

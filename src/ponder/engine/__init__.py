@@ -1,0 +1,1 @@
+"""Lowers models and questions to factors, plans, and runs the kernels."""

@@ -1,0 +1,58 @@
+"""Expressions and questions: immutable, hashable and printable, with every name already resolved."""
+
+from ponder.logic.evaluation import OPERATIONS, evaluate
+from ponder.logic.expressions import (
+    FALSE,
+    TRUE,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Number,
+    Point,
+    Value,
+    Var,
+    conjoin,
+    conjuncts,
+    disjoin,
+    names_in,
+    negate,
+    rewrite,
+)
+from ponder.logic.printing import RESERVED, show, show_name, show_value, state_label
+from ponder.logic.questions import NOTHING, Intervention, Likelihood, Premise, Question
+
+__all__ = [
+    "FALSE",
+    "NOTHING",
+    "OPERATIONS",
+    "RESERVED",
+    "TRUE",
+    "Call",
+    "Const",
+    "Expr",
+    "Intervention",
+    "Is",
+    "Level",
+    "Likelihood",
+    "Lookup",
+    "Number",
+    "Point",
+    "Premise",
+    "Question",
+    "Value",
+    "Var",
+    "conjoin",
+    "conjuncts",
+    "disjoin",
+    "evaluate",
+    "names_in",
+    "negate",
+    "rewrite",
+    "show",
+    "show_name",
+    "show_value",
+    "state_label",
+]

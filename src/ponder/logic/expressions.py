@@ -1,0 +1,194 @@
+"""The six kinds of expression, and how to combine and walk them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import Any, ClassVar
+
+Number = int | Fraction
+Point = tuple[Number, Number]
+Value = bool | int | Fraction | str
+
+
+class Expr:
+    """An immutable expression, compared by structure. Its hash is computed once."""
+
+    __slots__ = ("_hash", "_key")
+    __match_args__: ClassVar[tuple[str, ...]] = ()
+    _hash: int
+    _key: tuple[Any, ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            type(other) is type(self) and self._hash == other._hash and self._key == other._key
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field) for field in self.__match_args__)
+
+    def __str__(self) -> str:
+        from ponder.logic.printing import show
+
+        return show(self)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return ()
+
+
+class Const(Expr):
+    """A `Value`, a `Point` or a region."""
+
+    __slots__ = __match_args__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self._key = (value, type(value) is bool)
+        self._hash = hash(self._key)
+
+
+class Var(Expr):
+    """The value that a variable takes. A member of a family has its index in its name: `pit[1,3]`."""
+
+    __slots__ = __match_args__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._key = (name,)
+        self._hash = hash(name)
+
+
+class Is(Expr):
+    """A variable with listed states takes one of these."""
+
+    __slots__ = __match_args__ = ("name", "states")
+
+    def __init__(self, name: str, states: tuple[Value, ...]) -> None:
+        self.name = name
+        self.states = states
+        self._key = (name, states)
+        self._hash = hash(self._key)
+
+
+class Level(Expr):
+    """The number that stands behind a variable's named state: 2 for the state "2"."""
+
+    __slots__ = __match_args__ = ("name", "states", "levels")
+
+    def __init__(self, name: str, states: tuple[Value, ...], levels: tuple[Number, ...]) -> None:
+        self.name = name
+        self.states = states
+        self.levels = levels
+        self._key = (name, states, levels)
+        self._hash = hash((name, states))
+
+
+class Lookup(Expr):
+    """`{key: option, ...}[subject]`."""
+
+    __slots__ = __match_args__ = ("subject", "keys", "options")
+
+    def __init__(self, subject: Expr, keys: tuple[Value, ...], options: tuple[Expr, ...]) -> None:
+        self.subject = subject
+        self.keys = keys
+        self.options = options
+        self._key = (subject, keys, options)
+        self._hash = hash(self._key)
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return (self.subject, *self.options)
+
+
+class Call(Expr):
+    """An operation on operands; `evaluation.OPERATIONS` lists them."""
+
+    __slots__ = __match_args__ = ("op", "args")
+
+    def __init__(self, op: str, args: tuple[Expr, ...]) -> None:
+        self.op = op
+        self.args = args
+        self._key = (op, args)
+        self._hash = hash(self._key)
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return self.args
+
+
+TRUE = Const(True)
+FALSE = Const(False)
+
+
+def negate(proposition: Expr) -> Expr:
+    match proposition:
+        case Const(value):
+            return FALSE if value else TRUE
+        case Call("not", (inner,)):
+            return inner
+        case Is(name, (bool(truth),)):
+            return Is(name, (not truth,))
+    return Call("not", (proposition,))
+
+
+def _join(op: str, parts: Iterable[Expr], neutral: Const, absorbing: Const) -> Expr:
+    kept: list[Expr] = []
+    for part in parts:
+        if type(part) is Const:
+            if bool(part.value) == absorbing.value:
+                return absorbing
+        elif type(part) is Call and part.op == op:
+            kept += part.args
+        else:
+            kept.append(part)
+    return Call(op, tuple(kept)) if len(kept) > 1 else kept[0] if kept else neutral
+
+
+def conjoin(parts: Iterable[Expr]) -> Expr:
+    return _join("and", parts, TRUE, FALSE)
+
+
+def disjoin(parts: Iterable[Expr]) -> Expr:
+    return _join("or", parts, FALSE, TRUE)
+
+
+def conjuncts(proposition: Expr) -> tuple[Expr, ...]:
+    """The parts of a conjunction; anything else is its own only part."""
+    if type(proposition) is Call and proposition.op == "and":
+        return tuple(inner for part in proposition.args for inner in conjuncts(part))
+    return () if proposition == TRUE else (proposition,)
+
+
+def names_in(*expressions: Expr) -> tuple[str, ...]:
+    """The variables mentioned, in order of first mention."""
+    names: dict[str, None] = {}
+    visited: set[int] = set()
+    stack = list(reversed(expressions))
+    while stack:
+        expression = stack.pop()
+        if isinstance(expression, (Is, Var, Level)):
+            names[expression.name] = None
+        elif id(expression) not in visited:
+            visited.add(id(expression))
+            stack += reversed(expression.operands)
+    return tuple(names)
+
+
+def rewrite(expression: Expr, replace: Callable[[Expr], Expr | None]) -> Expr:
+    """Put `replace(part)` in place of each outermost part for which it is not None."""
+    replacement = replace(expression)
+    if replacement is not None:
+        return replacement
+    match expression:
+        case Call(op, args):
+            return Call(op, tuple(rewrite(arg, replace) for arg in args))
+        case Lookup(subject, keys, options):
+            return Lookup(rewrite(subject, replace), keys, tuple(rewrite(o, replace) for o in options))
+    return expression

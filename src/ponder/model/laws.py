@@ -1,0 +1,166 @@
+"""How a variable gets its value.
+
+Arrays of weights hold the numbers as they were written: float64 from a network file, or an object array
+of `Fraction`s from `.prob` text. Nothing changes them after the law is made.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ponder.logic import Expr, names_in
+from ponder.model.numbers import as_fractions
+
+
+def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
+    rows = as_fractions(weights) if exact or weights.dtype == object else weights
+    rows = rows / rows.sum(axis=-1, keepdims=True)
+    return rows if exact else rows.astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A conditional table. The axes of `weights` are the parents in order, then the variable itself."""
+
+    parents: tuple[str, ...]
+    weights: np.ndarray
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return _normalised(self.weights, exact=False)
+
+    @cached_property
+    def fractions(self) -> np.ndarray:
+        return _normalised(self.weights, exact=True)
+
+
+@dataclass(frozen=True, eq=False)
+class NoisyMax:
+    """Each parent, and the leak, draws an effect on its own; the variable takes the strongest.
+
+    The variable's states run from strongest to absent. `effects[i][s]` is the distribution of the effect
+    of parent i in its state s, leak excluded. Noisy-OR is the case of two states.
+    """
+
+    parents: tuple[str, ...]
+    effects: tuple[np.ndarray, ...]
+    leak: np.ndarray
+
+    def rows(self, exact: bool = False) -> tuple[list[np.ndarray], np.ndarray]:
+        """The effects and the leak, normalised."""
+        return [_normalised(effect, exact) for effect in self.effects], _normalised(self.leak, exact)
+
+    def expanded(self, exact: bool = False) -> np.ndarray:
+        """The full conditional table, whose size is exponential in the parents."""
+        effects, table = self.rows(exact)
+        states = np.arange(len(table))
+        for effect in effects:
+            so_far = table[..., None, :]
+            table = np.zeros((*table.shape[:-1], *effect.shape), dtype=table.dtype)
+            for state in states:
+                wins = so_far[..., state] * effect[:, state:].sum(axis=-1)
+                table[..., state] = wins + so_far[..., state + 1 :].sum(axis=-1) * effect[:, state]
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """One table that draws several variables at once; each of them has this same object as its law.
+
+    `rows[r, i]` is the index of the state of `names[i]` in row r. Rows are distinct; absent ones weigh 0.
+    """
+
+    names: tuple[str, ...]
+    rows: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return ()
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return _normalised(self.weights, exact=False)
+
+    @cached_property
+    def fractions(self) -> np.ndarray:
+        return _normalised(self.weights, exact=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Defined:
+    """A function of other variables."""
+
+    expression: Expr
+
+    @cached_property
+    def parents(self) -> tuple[str, ...]:
+        return names_in(self.expression)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A law that no finite table holds.
+
+    | family | parameters |
+    |---|---|
+    | uniform | low, high |
+    | normal | mean, sd |
+    | exponential | rate |
+    | beta | alpha, beta |
+    | gamma | shape, rate |
+    | lognormal | mu, sigma (of the logarithm) |
+    | poisson | rate |
+    | geometric | p (trials up to and including the first success: 1, 2, ...) |
+    | point | a region, on which the point is uniform |
+    | chance | p, which depends on a continuous variable |
+    | binomial | n, p, where p depends on a continuous variable |
+    """
+
+    family: str
+    parameters: tuple[Expr, ...]
+
+    @cached_property
+    def parents(self) -> tuple[str, ...]:
+        return names_in(*self.parameters)
+
+
+@dataclass(frozen=True)
+class Branch:
+    """`then if condition else otherwise`, between laws that are not tables."""
+
+    condition: Expr
+    then: Draw | Branch
+    otherwise: Draw | Branch
+
+    @cached_property
+    def parents(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names_in(self.condition) + self.then.parents + self.otherwise.parents))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A decision, made knowing the parents. In a question it is set by `do(...)` or by a finding."""
+
+    parents: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Free:
+    """No law of its own: every state weighs 1, and the model's potentials do the rest."""
+
+    parents: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Potential:
+    """A factor of an undirected model, with an axis for each name. It is never normalised."""
+
+    names: tuple[str, ...]
+    weights: np.ndarray
+
+
+Law = Table | NoisyMax | Joint | Defined | Draw | Branch | Choice | Free

@@ -1,0 +1,134 @@
+"""A whole model as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import ModelError, QuestionError, listing, nearest
+from ponder.logic import Expr, Value, show_name
+from ponder.model.laws import Joint, Potential
+from ponder.model.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class UtilityTable:
+    """A payoff for each combination of the parents' states; minus infinity where it is not allowed."""
+
+    name: str
+    parents: tuple[str, ...]
+    values: np.ndarray
+    label: str = ""
+    position: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class UtilityFormula:
+    """`maximize expression`."""
+
+    name: str
+    expression: Expr
+
+
+Utility = UtilityTable | UtilityFormula
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """A world weighs the product of its variables' laws and the potentials, or 0 if it breaks an observation.
+
+    `variables` keep the order in which they were written. Utilities add up. `saved_findings` came with a
+    file and hold only when asked for. `constants` are the names, other than variables, that questions may
+    use. `notices` tell the user what reading the file involved.
+    """
+
+    variables: tuple[Variable, ...]
+    potentials: tuple[Potential, ...] = ()
+    observations: tuple[Expr, ...] = ()
+    utilities: tuple[Utility, ...] = ()
+    name: str = ""
+    questions: tuple[str, ...] = ()
+    saved_findings: Mapping[str, Value] = field(default_factory=dict)
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+    source: str = ""  # the `.prob` text, if the model is exactly what that text says
+
+    def __getitem__(self, name: str) -> Variable:
+        return self.by_name[name]
+
+    @cached_property
+    def by_name(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.variables}
+
+    @cached_property
+    def visible(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.variables if not variable.hidden)
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return all(variable.kind == "finite" for variable in self.variables)
+
+    @cached_property
+    def parents_first(self) -> tuple[Variable, ...]:
+        """The variables, each after its parents: in written order where that already holds."""
+        place = {variable.name: index for index, variable in enumerate(self.variables)}
+        if all(place[parent] < place[v.name] for v in self.variables for parent in v.parents):
+            return self.variables
+        try:
+            order = TopologicalSorter({v.name: v.parents for v in self.variables}).static_order()
+            return tuple(self.by_name[name] for name in order)
+        except CycleError as error:
+            raise ModelError(f"the model has a cycle: {' -> '.join(error.args[1][:20])}") from None
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {variable.name: [] for variable in self.variables}
+        for variable in self.variables:
+            for parent in variable.parents:
+                children[parent].append(variable.name)
+        return children
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[Variable]]:
+        groups: dict[str, list[Variable]] = {}
+        for variable in self.visible:
+            groups.setdefault(variable.name.casefold(), []).append(variable)
+        return groups
+
+    def find(self, name: str) -> Variable | None:
+        """The variable of that exact name, else the only one that differs in case alone."""
+        if name in self.by_name:
+            return self.by_name[name]
+        alike = self._by_folded_name.get(name.casefold(), ())
+        return alike[0] if len(alike) == 1 else None
+
+    def variable(self, name: str) -> Variable:
+        """As `find`, with an error that offers the nearest names."""
+        found = self.find(name)
+        if found is not None:
+            return found
+        names = [variable.name for variable in self.visible]
+        close = [v.name for v in self._by_folded_name.get(name.casefold(), ())] or nearest(name, names)
+        hint = f"did you mean {' or '.join(map(show_name, close))}?"
+        raise QuestionError(
+            f"there is no variable {show_name(name)}",
+            hint=hint if close else f"the variables are {listing(map(show_name, names))}",
+        )
+
+    def ancestors(self, names: Iterable[str], cut: Iterable[str] = ()) -> set[str]:
+        """The names and all that they depend on, not looking past `cut`. A joint table comes whole."""
+        found, stops = set(names), set(cut)
+        stack = list(found)
+        while stack:
+            name = stack.pop()
+            if name not in stops:
+                law = self.by_name[name].law
+                fresh = [n for n in (law.names if isinstance(law, Joint) else law.parents) if n not in found]
+                found.update(fresh)
+                stack += fresh
+        return found
