@@ -1,0 +1,3 @@
+"""Limits on pictures."""
+
+MOST_PIXELS = 40_000_000

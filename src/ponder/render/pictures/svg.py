@@ -1,0 +1,76 @@
+"""SVG built from elements, in which a plain string is always text and never markup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from html import escape
+from unicodedata import east_asian_width
+
+FONT = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
+
+_FORBIDDEN_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_EMS = {**dict.fromkeys("iljtfrI.,:;!|'()[] ", 0.32), **dict.fromkeys("mwMW@%", 0.9)}
+
+
+class Markup(str):
+    """Finished SVG, which `element` does not escape again."""
+
+
+Content = str | Iterable[str]
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, float):
+        return f"{value:.2f}".rstrip("0").rstrip(".")
+    return escape(_FORBIDDEN_IN_XML.sub("\ufffd", str(value)))
+
+
+def element(tag: str, /, *children: Content, **attributes: object) -> Markup:
+    """`element("rect", stroke_width=2, class_="bar")`. Attributes that are None are left out."""
+    spelt = "".join(
+        f' {name.rstrip("_").replace("_", "-")}="{_spell(value)}"'
+        for name, value in attributes.items()
+        if value is not None
+    )
+    inner = "".join(_spell(c) if isinstance(c, str) else "".join(map(_spell, c)) for c in children)
+    return Markup(f"<{tag}{spelt}>{inner}</{tag}>" if inner else f"<{tag}{spelt}/>")
+
+
+def text(words: str, x: float, y: float, **attributes: object) -> Markup:
+    return element("text", words, x=x, y=y, **attributes)
+
+
+def document(width: float, height: float, *children: Content, **attributes: object) -> Markup:
+    """A whole drawing, with (0, 0) at its top left corner."""
+    return element(
+        "svg",
+        *children,
+        xmlns="http://www.w3.org/2000/svg",
+        width=width,
+        height=height,
+        viewBox=f"0 0 {_spell(width)} {_spell(height)}",
+        **{"font_family": FONT, "font_size": 12, **attributes},
+    )
+
+
+def _ems(letter: str) -> float:
+    return _EMS.get(letter) or (1.0 if east_asian_width(letter) in "WF" else 0.72 if letter.isupper() else 0.56)
+
+
+def text_width(words: str, size: float) -> float:
+    """An estimate: the font is the viewer's."""
+    return size * sum(map(_ems, words))
+
+
+def shortened(words: str, size: float, room: float) -> str:
+    """The words, less their middle if they do not fit: long names tend to differ at either end."""
+    if len(words) * size <= room or (len(words) < room and text_width(words, size) <= room):
+        return words
+    for kept in range(min(len(words) - 1, int(room / size / min(_EMS.values()))), 1, -1):
+        shown = words[: kept - kept // 2] + "…" + words[-(kept // 2) :]
+        if text_width(shown, size) <= room:
+            return shown
+    return "…"
