@@ -1,0 +1,134 @@
+"""BIF, as bnlearn writes it (bare names, keyed rows) and as JavaBayes does (quoted names, one `table`)."""
+
+from __future__ import annotations
+
+import re
+
+from ponder.formats.keyed import KeyedRows
+from ponder.formats.lexing import (
+    C_COMMENT,
+    STRING,
+    Scanner,
+    names_of,
+    pattern,
+    position_of,
+    unquoted,
+    without_comments,
+)
+from ponder.formats.network import Network, Node
+from ponder.model import Spec
+
+_NAME = rf'{STRING}|[^\s{{}}"]++'
+_IN_BRACKETS = rf'(?:[^()"{{}};]++|{STRING})*+'
+_IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
+
+_BLOCK = pattern(
+    rf"variable\b\s*+(?P<variable>{_NAME})\s*+\{{"
+    rf"|probability\s*+\((?P<family>{_IN_BRACKETS})\)\s*+\{{"
+    rf"|network\b(?P<network>{_IN_BRACES})\{{"
+)
+_CLOSE = pattern(r"\}(?:\s*+;)?")
+_TYPE = pattern(rf"type\s++discrete\s*+(?:\[\s*+(\d++)\s*+\])?\s*+\{{({_IN_BRACES})\}}(?:\s*+;)?")
+_OTHER_TYPE = pattern(r"type\s++(?!discrete)(\w+)")
+# Free text up to a semicolon. Where that was forgotten, up to the line that starts the next item.
+_PROPERTY = pattern(
+    rf'property\b((?:[^;"\n{{}}]++|{STRING}|\{{[^{{}}\n]*+\}}'
+    r"|\n\s*+(?!(?:property|type|table|default)\b|\())*+);?"
+)
+_SETTING = re.compile(r"\s*(\w+)\s*=?\s*(.*)", re.S)
+_ROW = pattern(rf"(?:(table|default)\b|\(({_IN_BRACKETS})\))([^;{{}}()]*+)(?:;|(?=\}}))")
+_BODY = re.compile(rf"(?:{_IN_BRACES}|\{{[^{{}}\n]*+\}})*+")
+_FAMILY = re.compile(rf'{STRING}|[^\s,|"]++')
+
+
+def read(text: str) -> Spec:
+    network = Network(text)
+    scanner = Scanner(without_comments(text, C_COMMENT, "//", "/*"))
+    families, bodies = [], []
+    while block := scanner.accept(_BLOCK):
+        offset = block.start(block.lastgroup or 0)
+        if block.lastgroup == "variable":
+            _read_variable(scanner, network.add(Node(unquoted(block["variable"]), offset=offset)), network)
+        elif block.lastgroup == "family":
+            child, *parents = map(unquoted, _FAMILY.findall(block["family"]) or [""])
+            families.append(Node(child, parents=parents, offset=offset))
+            bodies.append(scanner.expect(_BODY, "a table"))
+            scanner.expect(_CLOSE, f"'}}' after the table of {child}")
+        else:
+            network.name = unquoted(block["network"].strip())
+            while scanner.accept(_PROPERTY):
+                pass
+            scanner.expect(_CLOSE, "a property or '}'")
+    if not scanner.at_end():
+        raise scanner.unexpected("'variable NAME {' or 'probability ( NAMES ) {'")
+    for node, body in zip(network.attach(families), bodies):
+        _read_table(scanner, node, body, network)
+    return network.spec()
+
+
+def apply_property(node: Node, text: str) -> None:
+    """Keep what a free-form property, of BIF or XMLBIF, says about a node's looks or levels."""
+    setting = _SETTING.match(text)
+    key, value = (setting[1].lower(), setting[2].strip()) if setting else ("", "")
+    if key == "position":
+        node.position = position_of(value)
+    elif key == "label":
+        node.label = unquoted(value)
+    elif key == "levels":
+        try:
+            node.levels = tuple(map(float, value.strip("()").replace(",", " ").split())) or None
+        except ValueError:
+            node.levels = None  # another program's property of the same name
+
+
+def _read_variable(scanner: Scanner, node: Node, network: Network) -> None:
+    while True:
+        if not node.states and (declared := scanner.accept(_TYPE)):
+            node.states = names_of(declared[2])
+            if declared[1] and declared[1] != str(len(node.states)):
+                count = len(node.states)
+                network.notices.append(f"{node.name} declares {declared[1]} states, but lists {count}")
+        elif scanner.accept(_CLOSE):
+            return
+        elif found := scanner.accept(_PROPERTY):
+            apply_property(node, unquoted(found[1].strip()))
+        elif other := scanner.accept(_OTHER_TYPE):
+            raise network.error(node, f"{node.name} is {other[1]}; only discrete variables can be read")
+        else:
+            raise scanner.unexpected(
+                f"'type discrete [ N ] {{ STATES }};', a property or '}}' in {node.name}"
+            )
+
+
+def _read_table(scanner: Scanner, node: Node, body: re.Match[str], network: Network) -> None:
+    rows = KeyedRows(network, node, [parent.states for parent in network.parents_of(node)])
+    if rows.read_plain(body[0]):
+        return
+    scanner.offset = body.start()
+    while not scanner.accept(_CLOSE):
+        offset = scanner.next_offset()
+        if found := scanner.accept(_PROPERTY):
+            _refuse_function(node, unquoted(found[1].strip()), network, offset)
+            continue
+        word, key, numbers = scanner.expect(_ROW, f"a row of {node.name} that ends in ';'").groups()
+        is_whole = word is not None and word.lower() == "table"
+        if node.table is not None or (is_whole and rows.rows):
+            raise scanner.error(f"{node.name} has both a whole table and further rows", offset)
+        if is_whole:
+            network.set_child_slowest(node, network.numbers(node, numbers.replace(",", " ").split()))
+        else:
+            rows.add(key, numbers, offset)
+    if node.table is None:
+        rows.finish()
+
+
+def _refuse_function(node: Node, text: str, network: Network, offset: int) -> None:
+    setting = _SETTING.match(text)
+    if setting and setting[1].lower() == "function":
+        raise network.error(
+            node,
+            f"{node.name} has 'property {text[:40]}': its rows are those of a sparse noisy-MAX gate, "
+            "and the file does not say whether they include the leak",
+            "save the network with full tables, or as XDSL",
+            offset,
+        )

@@ -1,0 +1,102 @@
+"""Opening and saving: each file goes to the module of its format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import PurePath
+
+from ponder.errors import DataError, ModelError, Place, PonderError, QuestionError, listing
+from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refusal_by_name
+from ponder.logic import Premise
+from ponder.model import Spec
+from ponder.support.text import decode, read_file, unpack
+
+__all__ = ["EXTENSIONS", "WRITABLE", "read", "read_bytes", "read_evidence", "to_text", "write"]
+
+WRITABLE = ("prob", "bif", "xmlbif", "net", "xdsl", "uai")
+
+Path = str | os.PathLike[str]
+
+
+@contextmanager
+def _naming(file_name: str, kind: type[PonderError] = ModelError) -> Iterator[None]:
+    """Put the file's name into any error, and make a fault of the plumbing one of this kind."""
+    try:
+        yield
+    except PonderError as error:
+        error.place = (error.place or Place())._replace(file=file_name)
+        if isinstance(error, (DataError, ModelError)) and not isinstance(error, kind):
+            raise kind(error.message, error.place, error.hint) from None
+        raise
+
+
+def read(path: Path) -> Spec:
+    """The model in a file of any format, plain or gzipped."""
+    with _naming(os.fspath(path)):
+        return _parse(read_file(path), os.fspath(path))
+
+
+def read_bytes(data: bytes, file_name: str = "") -> Spec:
+    """As `read`, for a file's content. The name serves only to settle the format and to word errors."""
+    with _naming(file_name):
+        return _parse(unpack(data), file_name)
+
+
+def _parse(data: bytes, file_name: str) -> Spec:
+    try:
+        text = decode(data)
+    except DataError as error:
+        reason = refusal_by_name(file_name)
+        raise (ModelError(reason) if reason else error) from None
+    format = format_of(text, file_name)
+    stem = PurePath(file_name).name.partition(".")[0]
+    if format == "prob":
+        from ponder.language import parse_model
+
+        return parse_model(text, name=stem, file=file_name)
+    if format == "shape":
+        return import_module("ponder.formats.shapes").read(data, file_name)
+    reader = import_module(f"ponder.formats.{'joint' if format == 'csv' else format}")
+    # XML declares its own encoding, and a spreadsheet is read as a stream of bytes.
+    spec: Spec = reader.read(data if format in ("xmlbif", "xdsl", "csv") else text)
+    return spec if spec.name not in ("", "unknown") else replace(spec, name=stem)
+
+
+def read_evidence(path: Path, spec: Spec) -> Premise:
+    """The findings in a UAI evidence file, a JSON object, a CSV file of one case, or plain text."""
+    from ponder.formats.evidence import parse_evidence
+
+    with _naming(os.fspath(path), QuestionError):
+        return parse_evidence(read_file(path), os.fspath(path), spec)
+
+
+def to_text(spec: Spec, format: str) -> str:
+    """The model in one of the `WRITABLE` formats; an error if that format cannot hold it."""
+    chosen = format_by_name(f"model.{format.lstrip('.')}")
+    if chosen not in WRITABLE:
+        raise ModelError(f"Ponder does not write {format}", hint=f"it writes {listing(WRITABLE)}")
+    return import_module(f"ponder.formats.writers.{chosen}").write(spec)
+
+
+def write(spec: Spec, path: Path, format: str | None = None) -> None:
+    """Save the model, in the format that the extension names; gzipped if that is followed by `.gz`."""
+    from ponder.support.atomic import write_atomically
+
+    name = os.fspath(path)
+    with _naming(name):
+        format = format or format_by_name(name)
+        if format is None:
+            extensions = listing(f".{format}" for format in WRITABLE)
+            raise ModelError(
+                "the name does not say which format to write", hint=f"end it in one of {extensions}"
+            )
+        data = to_text(spec, format).encode()
+    if name.lower().endswith(".gz"):
+        from gzip import compress
+
+        data = compress(data, compresslevel=6, mtime=0)
+    write_atomically(path, data)

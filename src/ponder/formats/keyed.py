@@ -1,0 +1,117 @@
+"""Tables whose rows each name their parents' states, in any order: `(low, yes) 0.3, 0.7;` (BIF and DSC)."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from ponder.errors import listing
+from ponder.formats.lexing import names_of
+from ponder.formats.network import Network, Node
+
+Labels = Sequence[Sequence[str]]
+
+_BARE = re.compile(r'[^\s,"()]+')
+
+
+class KeyedRows:
+    """Fills one node's table. `labels` has, for each parent, what the keys call its states."""
+
+    def __init__(self, network: Network, node: Node, labels: Labels) -> None:
+        self.network = network
+        self.node = node
+        self.labels = labels
+        self.width = len(node.states)
+        self.count = prod(network.parent_sizes(node))
+        self.rows: dict[int, np.ndarray] = {}
+        self.default: np.ndarray | None = None
+        self._indices: list[dict[str, int]] = []
+
+    def read_plain(self, body: str) -> bool:
+        """Take a body that is nothing but one sound row for each key, all at once. Anything else is left
+        to `add`, which can say what is wrong."""
+        pieces = body.replace("(", ")").split(")")
+        if len(pieces) != 2 * self.count + 1 or pieces[0].strip():
+            return False
+        # A row's closing semicolon becomes a column of its own, which shows that no row is short or long.
+        words = "".join(pieces[2::2]).replace(",", " ").replace(";", " ; ").split()
+        stride = self.width + 1
+        if len(words) != self.count * stride or words[self.width :: stride].count(";") != self.count:
+            return False
+        del words[self.width :: stride]
+        if not all(map(str.endswith, map(str.rstrip, pieces[2::2]), ";" * self.count)):
+            return False
+        order = self._order(pieces[1::2])
+        if order is None:
+            return False
+        rows = self.network.numbers(self.node, words).reshape(self.count, self.width)
+        self.node.table = rows if isinstance(order, range) else rows.take(order, axis=0)
+        return True
+
+    def _order(self, keys: list[str]) -> Sequence[int] | None:
+        """For each row of the standard order, its place among the keys."""
+        if '"' in keys[0] or not all(_BARE.fullmatch("".join(states)) for states in self.labels):
+            places: dict = {tuple(names_of(key)): place for place, key in enumerate(keys)}
+            wanted: list = list(product(*self.labels))
+        else:
+            wanted = list(
+                map((", " if ", " in keys[0] else "," if "," in keys[0] else " ").join, product(*self.labels))
+            )
+            if wanted == keys:
+                return range(self.count)
+            places = dict(zip(map(str.strip, keys), range(self.count)))
+        try:
+            return list(map(places.__getitem__, wanted))
+        except KeyError:
+            return None
+
+    def add(self, key: str | None, numbers: str, offset: int) -> None:
+        """One row; without a key, the row for all the keys that are not given."""
+        network, node = self.network, self.node
+        row = None if key is None else self._row_of(names_of(key), offset)
+        name = f"the default row of {node.name}" if row is None else network.row_name(node, row)
+        if row in self.rows or (row is None and self.default is not None):
+            raise network.error(node, f"{name} is given twice", offset=offset)
+        words = numbers.replace(",", " ").split()
+        here = Node(node.name, offset=offset)
+        values = network.numbers(here, words)
+        if len(words) != self.width:
+            hint = "decimals take a point, not a comma" if re.search(r"\d,\d", numbers) else ""
+            raise network.error(here, f"{name} has {len(words)} numbers for {self.width} states", hint)
+        if row is None:
+            self.default = values
+        else:
+            self.rows[row] = values
+
+    def _row_of(self, key: list[str], offset: int) -> int:
+        node = self.node
+        if len(key) != len(self.labels):
+            message = f"a row of {node.name} names {len(key)} states for {len(self.labels)} parents"
+            raise self.network.error(node, message, offset=offset)
+        self._indices = self._indices or [dict(zip(states, range(len(states)))) for states in self.labels]
+        row = 0
+        for parent, states, indices, state in zip(node.parents, self.labels, self._indices, key):
+            if state not in indices:
+                message = f"a row of {node.name} names {state!r}, which is no state of {parent}"
+                raise self.network.error(node, message, f"its states are {listing(indices)}", offset)
+            row = row * len(states) + indices[state]
+        return row
+
+    def finish(self) -> None:
+        network, node = self.network, self.node
+        if not self.rows and self.default is None:
+            return
+        if len(self.rows) < self.count:
+            if self.default is None:
+                missing = next(row for row in range(self.count) if row not in self.rows)
+                raise network.error(node, f"{network.row_name(node, missing)} is missing")
+            network.reserve(node, self.count * self.width)
+        node.table = np.empty((self.count, self.width))
+        if self.default is not None:
+            node.table[:] = self.default
+        if self.rows:
+            node.table[list(self.rows)] = list(self.rows.values())

@@ -1,0 +1,113 @@
+"""What the text formats share: comments, words, quoted strings and lists of numbers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from math import isfinite
+
+import numpy as np
+
+from ponder.errors import ModelError, Place
+
+STRING = r'"(?:[^"\\]++|\\.)*+"'
+C_COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
+
+_SPACE = re.compile(r"\s*+")
+_SHOWN = re.compile(r"\w{1,40}|.")
+_NAMES = re.compile(rf'{STRING}|[^\s,"]++|"', re.S)
+_ESCAPE = re.compile(r"\\([\"\\nr\n])")
+_ESCAPED = {"n": "\n", "r": "\r", "\n": ""}
+_NUMBER = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf|infinity)", re.I | re.A)
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """A pattern for `Scanner`: it skips white space first, and its keywords match in any case."""
+    return re.compile(rf"\s*+(?:{source})", re.S | re.I | flags)
+
+
+def without_comments(text: str, comment: str, *openers: str) -> str:
+    """The text with spaces in place of its comments, so that everything else stays where it was."""
+    if not any(opener in text for opener in openers):
+        return text
+    # Code up to each comment is one match, so that the callback runs once a comment.
+    first = re.escape(openers[0][0])
+    code = rf'(?:[^"{first}]++|{STRING}?|(?!{"|".join(map(re.escape, openers))}){first})*+'
+    return re.sub(rf"({code})({comment}|.?)", _blanked, text, flags=re.S)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    code, comment = match.groups()
+    if "\n" in comment:
+        return code + "\n".join(" " * len(line) for line in comment.split("\n"))
+    return code + " " * len(comment)
+
+
+def unquoted(word: str) -> str:
+    if len(word) < 2 or word[0] != '"' or word[-1] != '"':
+        return word
+    inner = word[1:-1]
+    return _ESCAPE.sub(lambda match: _ESCAPED.get(match[1], match[1]), inner) if "\\" in inner else inner
+
+
+def quoted(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
+    return f'"{escaped}"'
+
+
+def names_of(text: str) -> list[str]:
+    """Bare or quoted names, between commas or white space."""
+    if '"' not in text:
+        return text.replace(",", " ").split()
+    return [unquoted(word) for word in _NAMES.findall(text)]
+
+
+def numbers_of(words: Sequence[str], what: str, place: Place | None = None) -> np.ndarray:
+    """The floats that the words spell; `what` says whose they are."""
+    try:
+        return np.fromiter(map(float, words), np.float64, len(words))
+    except ValueError:
+        wrong = next(word for word in words if not _NUMBER.fullmatch(word))
+        raise ModelError(f"{what} holds {wrong[:40]!r}, which is not a number", place) from None
+
+
+def position_of(text: str) -> tuple[float, float] | None:
+    """The two numbers in a text such as `(73, 165)`. A layout that makes no sense is no reason to refuse."""
+    numbers = [float(word) for word in _NUMBER.findall(text[:200])]
+    return (numbers[0], numbers[1]) if len(numbers) == 2 and all(map(isfinite, numbers)) else None
+
+
+class Scanner:
+    """A cursor in a text. Readers take a whole phrase at a time, which is what makes them fast."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.offset = 0
+
+    def accept(self, phrase: re.Pattern[str]) -> re.Match[str] | None:
+        match = phrase.match(self.text, self.offset)
+        if match:
+            self.offset = match.end()
+        return match
+
+    def expect(self, phrase: re.Pattern[str], wanted: str) -> re.Match[str]:
+        match = phrase.match(self.text, self.offset)
+        if not match:
+            raise self.unexpected(wanted)
+        self.offset = match.end()
+        return match
+
+    def next_offset(self, offset: int | None = None) -> int:
+        """Where the next thing that is not white space starts."""
+        space = _SPACE.match(self.text, self.offset if offset is None else offset)
+        return space.end() if space else len(self.text)
+
+    def at_end(self) -> bool:
+        return self.next_offset() == len(self.text)
+
+    def unexpected(self, wanted: str) -> ModelError:
+        found = _SHOWN.match(self.text, self.next_offset())
+        return self.error(f"expected {wanted}, but " + (f"found {found[0]!r}" if found else "the file ends"))
+
+    def error(self, message: str, offset: int | None = None, hint: str = "") -> ModelError:
+        return ModelError(message, Place.at(self.text, self.next_offset(offset)), hint)

@@ -1,0 +1,234 @@
+"""A network as a reader finds it, and the checks that every format passes on its way to a `Spec`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Literal
+
+import numpy as np
+
+from ponder.errors import ModelError, Place, listing, nearest
+from ponder.formats import limits
+from ponder.formats.lexing import numbers_of
+from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
+from ponder.logic import Value, state_label
+from ponder.model import Choice, Law, NoisyMax, Spec, Table, UtilityTable, Variable
+
+Kind = Literal["chance", "decision", "utility"]
+
+
+@dataclass(slots=True)
+class Node:
+    """`table` has the standard order, in any shape: the last parent changes fastest, after the node itself.
+    A noisy-MAX node has `effects`, and its leak as `table`. `offset` is where the text says most about it.
+    """
+
+    name: str
+    kind: Kind = "chance"
+    states: Sequence[Value] = ()
+    parents: Sequence[str] = ()
+    table: np.ndarray | None = None
+    effects: Sequence[np.ndarray] | None = None
+    levels: tuple[float, ...] | None = None
+    label: str = ""
+    position: tuple[float, float] | None = None
+    offset: int | None = None
+
+
+class Network:
+    """Collects the nodes of a file. `text` is the file's text, for errors that show their line."""
+
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+        self.name = ""
+        self.nodes: dict[str, Node] = {}
+        self.findings: dict[str, Value] = {}
+        self.notices: list[str] = []
+        self._implied_cells = 0
+        self._implied_states = 0
+
+    def error(self, node: Node, message: str, hint: str = "", offset: int | None = None) -> ModelError:
+        offset = node.offset if offset is None else offset
+        return ModelError(message, None if offset is None else Place.at(self.text, offset), hint)
+
+    def add(self, node: Node) -> Node:
+        if not node.name:
+            raise self.error(node, "a node has no name")
+        if self.nodes.setdefault(node.name, node) is not node:
+            raise self.error(node, f"{node.name} is declared twice")
+        return node
+
+    def declared(self, name: str, mention: Node, role: str) -> Node:
+        """The node of that name, which `mention` refers to as `role`."""
+        if name not in self.nodes:
+            close = nearest(name, self.nodes, 1)
+            hint = f"did you mean {close[0]}?" if close else ""
+            raise self.error(mention, f"{name}, {role}, is not declared", hint)
+        return self.nodes[name]
+
+    def attach(self, families: Iterable[Node]) -> Iterable[Node]:
+        """For formats that declare a node in one place and give its parents in another: pass each family's
+        parents, table and offset to the declared node, and yield that."""
+        seen = set()
+        for family in families:
+            node = self.declared(family.name, family, "which has a table")
+            if node.name in seen:
+                raise self.error(family, f"{node.name} has two tables")
+            seen.add(node.name)
+            node.parents, node.table, node.offset = family.parents, family.table, family.offset
+            yield node
+
+    def parents_of(self, node: Node) -> list[Node]:
+        try:
+            return [self.nodes[name] for name in node.parents]
+        except KeyError:
+            return [self.declared(name, node, f"a parent of {node.name}") for name in node.parents]
+
+    def parent_sizes(self, node: Node) -> list[int]:
+        if len(node.parents) > limits.MAX_PARENTS:
+            count = len(node.parents)
+            raise self.error(node, f"{node.name} has {count} parents; the limit is {limits.MAX_PARENTS}")
+        return [len(parent.states) for parent in self.parents_of(node)]
+
+    def numbers(self, node: Node, words: Sequence[str], what: str = "table") -> np.ndarray:
+        try:
+            return numbers_of(words, f"the {what} of {node.name}")
+        except ModelError as error:
+            raise self.error(node, error.message) from None
+
+    def check_count(self, node: Node, found: int, needed: int, what: str = "numbers") -> None:
+        if found != needed:
+            sizes = [
+                f"{len(n.states)} states of {n.name}" for n in (*self.parents_of(node), node) if n.states
+            ]
+            raise self.error(
+                node,
+                f"the table of {node.name} has {found:,} {what}, but needs {needed:,}",
+                f"it covers {listing(sizes)}" + "; decimals take a point, not a comma" * (found > needed),
+            )
+
+    def reserve(self, node: Node, cells: int) -> None:
+        """Account for cells that the file implies but does not spell out, before memory is taken."""
+        self._implied_cells += cells
+        if self._implied_cells > limits.MAX_IMPLIED_CELLS:
+            raise self.error(
+                node,
+                f"the table of {node.name} would have {cells:,} cells; a file may imply "
+                f"{limits.MAX_IMPLIED_CELLS:,} without spelling them out",
+            )
+
+    def numbered_states(self, node: Node, count: int, prefix: str = "") -> list[str]:
+        self._implied_states += count
+        if self._implied_states > limits.MAX_IMPLIED_STATES:
+            limit = f"a file may count {limits.MAX_IMPLIED_STATES:,} in all"
+            raise self.error(node, f"{node.name} has {count:,} states; {limit}")
+        return [f"{prefix}{index}" for index in range(count)]
+
+    def set_deterministic(self, node: Node, outcomes: Sequence[int]) -> None:
+        """`outcomes` has the index of the node's state for each row."""
+        self.check_count(node, len(outcomes), prod(self.parent_sizes(node)), "entries")
+        self.reserve(node, len(outcomes) * len(node.states))
+        node.table = np.zeros((len(outcomes), len(node.states)))
+        node.table[np.arange(len(outcomes)), outcomes] = 1
+
+    def set_child_slowest(self, node: Node, numbers: np.ndarray) -> None:
+        self.check_count(node, numbers.size, prod(self.parent_sizes(node)) * len(node.states))
+        node.table = (
+            np.ascontiguousarray(numbers.reshape(len(node.states), -1).T) if numbers.size else numbers
+        )
+
+    def row_name(self, node: Node, row: int) -> str:
+        parents = self.parents_of(node)
+        settings = []
+        for parent in reversed(parents):
+            row, index = divmod(row, len(parent.states))
+            settings.append(f"{parent.name} = {state_label(parent.states[index])}")
+        return f"the row of {node.name}" + (f" for {', '.join(reversed(settings))}" if parents else "")
+
+    def spec(self) -> Spec:
+        nodes = list(self.nodes.values())
+        for node in nodes:
+            self._check_states(node)
+        variables = tuple(self._variable(node) for node in nodes if node.kind != "utility")
+        if not variables:
+            raise ModelError("the file declares no variables")
+        self._check_rows([variable for variable in variables if isinstance(variable.law, Table)])
+        if self.findings:
+            found = listing(f"{name} = {state}" for name, state in self.findings.items())
+            self.notices.append(f"the file has saved findings, which are not applied: {found}")
+        spec = Spec(
+            variables,
+            utilities=tuple(self._utility(node) for node in nodes if node.kind == "utility"),
+            name=self.name,
+            saved_findings=self.findings,
+            notices=tuple(self.notices),
+        )
+        spec.parents_first  # noqa: B018 (refuses a cycle)
+        return spec
+
+    def _check_states(self, node: Node) -> None:
+        if node.kind != "utility" and not node.states:
+            raise self.error(node, f"{node.name} has no states")
+        for what, names in (("state", node.states), ("parent", node.parents)):
+            if len(set(names)) < len(names):
+                twice = Counter(names).most_common(1)[0][0]
+                raise self.error(node, f"{node.name} has the {what} {state_label(twice)!r} twice")
+        for parent in self.parents_of(node):
+            if parent.kind == "utility":
+                raise self.error(node, f"the utility {parent.name} cannot be a parent of {node.name}")
+
+    def _shaped(self, node: Node, *last: int) -> np.ndarray:
+        if node.table is None:
+            raise self.error(node, f"{node.name} has no table")
+        shape = (*self.parent_sizes(node), *last)
+        self.check_count(node, node.table.size, prod(shape))
+        return node.table.reshape(shape)
+
+    def _variable(self, node: Node) -> Variable:
+        law: Law
+        if node.kind == "decision":
+            law = Choice(tuple(node.parents))
+        elif node.effects is not None and node.table is not None:
+            law = self._noisy_max(node, node.effects, node.table)
+        else:
+            law = Table(tuple(node.parents), self._shaped(node, len(node.states)))
+        label = "" if node.label == node.name else node.label
+        return Variable(
+            node.name, tuple(node.states), law, "finite", False, node.levels, label, node.position
+        )
+
+    def _noisy_max(self, node: Node, effects: Sequence[np.ndarray], leak: np.ndarray) -> NoisyMax:
+        for parent, rows in zip((*self.parents_of(node), None), (*effects, leak[None])):
+            if fault := first_fault(rows, weights_allowed=False):
+                cause = f"{parent.name} = {parent.states[fault.row]}" if parent else "the leak"
+                raise self.error(node, f"the noisy-MAX row of {node.name} for {cause} {fault.reason}")
+        return NoisyMax(tuple(node.parents), tuple(effects), leak)
+
+    def _utility(self, node: Node) -> UtilityTable:
+        values = self._shaped(node)
+        if not (values < np.inf).all():
+            row = self.row_name(node, int(np.argmin(values < np.inf)))
+            raise self.error(node, f"{row} has no finite utility")
+        label = "" if node.label == node.name else node.label
+        return UtilityTable(node.name, tuple(node.parents), values, label, node.position)
+
+    def _check_rows(self, variables: list[Variable]) -> None:
+        tables = [variable.law.weights for variable in variables if isinstance(variable.law, Table)]
+        if plainly_sound(tables):
+            return
+        weighted = []
+        for variable, table in zip(variables, tables):
+            rows = table.reshape(-1, table.shape[-1])
+            if fault := first_fault(rows):
+                raise self._row_error(self.nodes[variable.name], fault)
+            if not sums_to_one(rows):
+                weighted.append(variable.name)
+        if weighted:
+            self.notices.append(f"counts or percentages were scaled to sum to 1 in {listing(weighted)}")
+
+    def _row_error(self, node: Node, fault: Fault) -> ModelError:
+        hint = "a row holds probabilities that sum to 1; a whole table may hold counts or percentages instead"
+        return self.error(node, f"{self.row_name(node, fault.row)} {fault.reason}", hint)

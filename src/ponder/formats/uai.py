@@ -1,0 +1,160 @@
+"""The UAI competitions' format: numbered variables, and tables over lists of them."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+from math import prod
+
+import numpy as np
+
+from ponder.errors import ModelError, Place
+from ponder.formats import limits
+from ponder.formats.lexing import numbers_of, without_comments
+from ponder.formats.network import Network, Node
+from ponder.formats.rows import plainly_sound
+from ponder.model import Free, Potential, Spec, Table, Variable
+
+# Only what single precision or six digits can explain. A table further from summing to 1 is a factor.
+_ROUNDING = 1e-5
+
+
+class _Words:
+    """The words of a file, taken in order."""
+
+    def __init__(self, text: str) -> None:
+        self.text = without_comments(text, r"#[^\n]*+", "#")
+        self.words = self.text.split()
+        self.taken = 0
+
+    def error(self, message: str, index: int) -> ModelError:
+        word = next(islice(re.finditer(r"\S+", self.text), index, None), None)
+        return ModelError(message, Place.at(self.text, word.start() if word else len(self.text.rstrip())))
+
+    def take(self, count: int, what: str) -> list[str]:
+        if count > len(self.words) - self.taken:
+            raise self.error(f"the file ends before the end of {what}", len(self.words))
+        self.taken += count
+        return self.words[self.taken - count : self.taken]
+
+    def counts(self, count: int, what: str) -> list[int]:
+        words = self.take(count, what)
+        for index, word in enumerate(words, self.taken - count):
+            if not word.isdecimal() or len(word) > 18:
+                raise self.error(f"expected a whole number for {what}, but found {word[:40]!r}", index)
+        return list(map(int, words))
+
+    def count(self, what: str) -> int:
+        return self.counts(1, what)[0]
+
+
+def read(text: str) -> Spec:
+    words = _Words(text)
+    kind = words.take(1, "its first word")[0].upper()
+    if kind not in ("BAYES", "MARKOV"):
+        raise words.error("a UAI file starts with BAYES or MARKOV", 0)
+    sizes = words.counts(words.count("the number of variables"), "the numbers of states")
+    states = _states(sizes)
+    scopes = [_scope(words, table, len(sizes)) for table in range(words.count("the number of tables"))]
+    tables = [_table(words, table, scope, sizes) for table, scope in enumerate(scopes)]
+    if words.taken < len(words.words):
+        raise words.error("there is more after the last table", words.taken)
+    _check_weights(scopes, tables)
+    names = [f"x{number}" for number in range(len(sizes))]
+    potentials = [Potential(tuple(names[v] for v in scope), table) for scope, table in zip(scopes, tables)]
+    directed = _directed(names, states, potentials) if kind == "BAYES" else None
+    notice = "the file says BAYES, but its tables are no Bayesian network; they are read as factors"
+    return directed or Spec(
+        tuple(Variable(name, own, Free()) for name, own in zip(names, states)),
+        tuple(potentials),
+        notices=(notice,) if kind == "BAYES" else (),
+    )
+
+
+def _states(sizes: list[int]) -> list[tuple[str, ...]]:
+    if not sizes:
+        raise ModelError("the file declares no variables")
+    if 0 in sizes:
+        raise ModelError(f"x{sizes.index(0)} has no states")
+    network = Network()
+    shared: dict[int, tuple[str, ...]] = {}
+    for number, size in enumerate(sizes):
+        if size not in shared:
+            shared[size] = tuple(network.numbered_states(Node(f"x{number}"), size))
+    if sum(sizes) > limits.MAX_IMPLIED_CELLS:
+        raise ModelError(
+            f"the variables have {sum(sizes):,} states; the limit is {limits.MAX_IMPLIED_CELLS:,}"
+        )
+    return [shared[size] for size in sizes]
+
+
+def _scope(words: _Words, table: int, variable_count: int) -> list[int]:
+    start, what = words.taken, f"the scope of table {table}"
+    scope = words.counts(words.count(what), what)
+    if len(scope) > limits.MAX_PARENTS + 1:
+        raise words.error(f"{what} has {len(scope)} variables; the limit is {limits.MAX_PARENTS + 1}", start)
+    if max(scope, default=0) >= variable_count:
+        raise words.error(f"{what} has x{max(scope)}, but the last variable is x{variable_count - 1}", start)
+    if len(set(scope)) < len(scope):
+        raise words.error(f"{what} has a variable twice", start)
+    return scope
+
+
+def _table_name(table: int, scope: list[int]) -> str:
+    return f"table {table} (over {', '.join(f'x{number}' for number in scope) or 'nothing'})"
+
+
+def _table(words: _Words, table: int, scope: list[int], sizes: list[int]) -> np.ndarray:
+    start, what = words.taken, f"table {table}"
+    shape = [sizes[number] for number in scope]
+    count = words.count(f"the length of {what}")
+    if count != prod(shape):
+        message = f"{_table_name(table, scope)} declares {count:,} numbers, but needs {prod(shape):,}"
+        raise words.error(message, start)
+    cells = words.take(count, what)
+    try:
+        return numbers_of(cells, what).reshape(shape)
+    except ModelError as error:
+        raise words.error(error.message, start) from None
+
+
+def _check_weights(scopes: list[list[int]], tables: list[np.ndarray]) -> None:
+    def sound(cells: np.ndarray) -> bool:
+        return bool(cells.min() >= 0 and cells.max() < np.inf)
+
+    if tables and not sound(np.concatenate(tables, axis=None)):
+        table = next(table for table, cells in enumerate(tables) if not sound(cells))
+        raise ModelError(f"{_table_name(table, scopes[table])} holds a number that is negative or not finite")
+
+
+def _directed(names: list[str], states: list[tuple[str, ...]], tables: list[Potential]) -> Spec | None:
+    """The Bayesian network, if each variable has one table of distributions and there is no cycle."""
+    laws = {table.names[-1]: Table(table.names[:-1], table.weights) for table in tables if table.names}
+    if not len(laws) == len(tables) == len(names):
+        return None
+    if not plainly_sound([table.weights for table in tables], _ROUNDING):
+        return None
+    spec = Spec(tuple(Variable(name, own, laws[name]) for name, own in zip(names, states)))
+    try:
+        return spec if spec.parents_first else None
+    except ModelError:
+        return None
+
+
+def read_findings(text: str) -> list[tuple[int, int]]:
+    """An evidence file's pairs of a variable's number and a state's: `n v1 s1 ... vn sn`, on its own or
+    after the number of samples."""
+    words = _Words(text)
+    numbers = words.counts(len(words.words), "the evidence")
+    if not numbers or numbers[0] == 0:  # some files have a leftover pair after the 0
+        return []
+    if len(numbers) == 1 + 2 * numbers[0]:
+        pairs = numbers[1:]
+    elif numbers[0] == 1 and len(numbers) > 1 and len(numbers) == 2 + 2 * numbers[1]:
+        pairs = numbers[2:]
+    else:
+        raise ModelError(
+            f"the evidence starts with {numbers[0]}, but {len(numbers) - 1} numbers follow",
+            hint="it takes a count, then that many pairs of a variable and a state; one sample to a file",
+        )
+    return list(zip(pairs[::2], pairs[1::2]))

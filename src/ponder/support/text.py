@@ -1,0 +1,73 @@
+"""Files to bytes, and bytes to text."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from io import BytesIO
+
+from ponder.errors import DataError
+
+MAX_BYTES = 512 * 2**20
+MAX_PACKING_RATIO = 100
+ALWAYS_UNPACKED = 32 * 2**20
+GZIP_MARK = b"\x1f\x8b"
+GZIP_FAULTS = (OSError, EOFError, zlib.error)
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def unpacked_limit(packed_size: int) -> int:
+    """The most that a gzip file of this size may hold."""
+    return max(ALWAYS_UNPACKED, MAX_PACKING_RATIO * packed_size)
+
+
+def unpack(data: bytes) -> bytes:
+    """What a gzip file holds; any other bytes as they are."""
+    if not data.startswith(GZIP_MARK):
+        return data
+    from gzip import GzipFile
+
+    limit = min(MAX_BYTES, unpacked_limit(len(data)))
+    try:
+        content = GzipFile(fileobj=BytesIO(data)).read(limit + 1)
+    except GZIP_FAULTS as error:
+        raise DataError(f"the gzip file is damaged: {error}") from None
+    if len(content) > limit:
+        raise DataError(
+            f"the gzip file unpacks to more than {limit >> 20} MB, the limit for a file of its size",
+            hint="if you trust the file, unpack it first",
+        )
+    return content
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
+    with open(path, "rb") as file:
+        data = b"" if os.fstat(file.fileno()).st_size > MAX_BYTES else file.read(MAX_BYTES)
+        if file.read(1):
+            raise DataError(f"the file is larger than the limit of {MAX_BYTES >> 20} MB")
+    return unpack(data)
+
+
+def encoding_of(data: bytes) -> str:
+    if data.isascii():  # the usual case, spared an import that takes longer than reading a network
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    if match is None:
+        raise DataError("the file is not text", hint="save it as UTF-8")
+    return match.encoding
+
+
+def decode(data: bytes) -> str:
+    """The text, without a byte-order mark, and with every line ending in a line feed."""
+    text = data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
+    if "\0" in text:
+        raise DataError("the file is not text", hint="save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    return decode(read_file(path))
