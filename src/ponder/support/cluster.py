@@ -1,0 +1,78 @@
+"""One ordered map, run in this process or on a Dask cluster."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from ponder.errors import PonderError
+from ponder.support.extras import require
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 30
+_TASKS_PER_THREAD = 2
+
+
+def ordered_map(
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item], scheduler: Any = None
+) -> Iterator[Result]:
+    """`function(shared, item)` for each item, in order, with only a few items in flight at a time.
+
+    `scheduler` is None for a plain loop, or a Dask client, or a scheduler's address. On a cluster the
+    arguments must pickle, `shared` travels to each worker once, and a lost worker's tasks are run again.
+    """
+    if scheduler is None:
+        for item in items:
+            yield function(shared, item)
+        return
+    with _connected(scheduler) as client:
+        # Scattered data dies with its worker, whereas a task's result can be made again.
+        common = client.submit(_Parcel(shared).open, pure=False)
+        window = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
+        flying: deque[Any] = deque()
+        try:
+            for item in items:
+                flying.append(client.submit(_Parcel(item).apply, function, common, pure=False))
+                if len(flying) > window:
+                    yield flying.popleft().result()
+            while flying:
+                yield flying.popleft().result()
+        finally:
+            client.cancel([*flying, common])
+
+
+class _Parcel:
+    """Hides a value from Dask, which would search tuples and lists for tasks and rebuild them."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def open(self) -> Any:
+        return self.content
+
+    def apply(self, function: Callable[[Any, Any], Any], shared: Any) -> Any:
+        return function(shared, self.content)
+
+
+@contextmanager
+def _connected(scheduler: Any) -> Iterator[Any]:
+    if not isinstance(scheduler, str):
+        yield scheduler
+        return
+    distributed = require("distributed", "dask")
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise PonderError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise PonderError(f"the Dask scheduler at {scheduler} has no workers") from None
+        yield client

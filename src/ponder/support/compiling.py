@@ -1,0 +1,117 @@
+"""Kernels: plain functions that run as they are until the work pays for loading Numba.
+
+Mark a function with `@kernel`. Call it directly to run it uncompiled, on floats or on exact numbers, or call
+`fastest(function, seconds)(...)` to have it compiled, with the kernels that it calls, when that is quicker.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from threading import RLock
+from types import FunctionType
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LOADING_SECONDS = 0.6  # about what importing Numba and reading its cache take
+
+_lock = RLock()
+_options: dict[Callable[..., Any], dict[str, bool]] = {}
+_registered: set[Callable[..., Any]] = set()
+_compiled: dict[Callable[..., Any], Any] = {}
+_uncompiled_seconds: dict[Callable[..., Any], float] = {}
+
+
+def kernel(function: Function) -> Function:
+    """Mark a function as fit for Numba, and return it unchanged."""
+    _options[function] = {}
+    return function
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, and so is spared Numba's reference counting."""
+    _options[function] = {"_nrt": False}
+    return function
+
+
+def inline_kernel(function: Function) -> Function:
+    """A lean kernel so small that a call would cost more than its body."""
+    _options[function] = {"_nrt": False, "forceinline": True}
+    return function
+
+
+def pays(function: Callable[..., Any], seconds: float) -> bool:
+    """Whether to compile for a job that would take `seconds` uncompiled. Small jobs add up."""
+    spent = _uncompiled_seconds[function] = _uncompiled_seconds.get(function, 0.0) + seconds
+    return spent > LOADING_SECONDS or function in _compiled
+
+
+def fastest(function: Function, seconds: float) -> Function:
+    """The kernel, compiled if that pays for a job that would take `seconds` uncompiled."""
+    return compiled(function) if pays(function, seconds) else function
+
+
+def compiled(function: Function) -> Function:
+    """The kernel as machine code that releases the GIL, cached on disk. Division by zero gives infinity."""
+    if function not in _compiled:
+        with _lock:
+            if function not in _compiled:
+                _compiled[function] = _compile(function)
+    return _compiled[function]
+
+
+def _compile(function: Any) -> Any:
+    from hashlib import sha256
+    from inspect import getmodule, getsource
+
+    from numba import njit
+    from numba.extending import register_jitable
+
+    _announce_compilations()
+    reached = _reached_from(function)
+    for callee in reached & _options.keys() - _registered:
+        register_jitable(error_model="numpy", no_cfunc_wrapper=True, **_options[callee])(callee)
+        _registered.add(callee)
+    # Numba watches only the file of the outermost function, so the cache's name covers the other files.
+    modules = {module for module in map(getmodule, reached) if module}
+    digest = sha256("".join(sorted(map(getsource, modules))).encode()).hexdigest()
+    twin = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
+    twin.__qualname__ = f"{function.__name__}_{digest[:12]}"
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **_options[function]}
+    try:
+        return njit(cache=True, **options)(twin)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return njit(**options)(twin)
+
+
+def _reached_from(function: Any) -> set[Any]:
+    """The function and the kernels that it calls by name, however indirectly."""
+    reached, stack = {function}, [function]
+    while stack:
+        caller = stack.pop()
+        for name in caller.__code__.co_names:
+            callee = caller.__globals__.get(name)
+            if isinstance(callee, FunctionType) and callee in _options and callee not in reached:
+                reached.add(callee)
+                stack.append(callee)
+    return reached
+
+
+@cache
+def _announce_compilations() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.said and started.data["dispatcher"] in _compiled.values():
+                self.said = True
+                print("Compiling Ponder's kernels. This happens once and is cached.", file=sys.stderr)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
