@@ -1,0 +1,96 @@
+"""A model's structure as nodes and links, laid out once and then drawn under any evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import combinations, pairwise
+
+from ponder.errors import TooLarge
+from ponder.logic import names_in
+from ponder.model import Choice, Defined, Joint, Spec, Utility, UtilityTable, Variable
+from ponder.render.networks import layout
+from ponder.render.networks.boards import board_size
+from ponder.render.networks.cards import card_size
+from ponder.render.networks.limits import MOST_LINKS, MOST_NODES
+from ponder.render.networks.nodes import Board, Card, Node, Role, find_boards
+
+_LARGEST_CLIQUE = 4
+
+
+class Diagram:
+    """`links` maps a pair of node numbers to whether it has an arrow. Without `bars`, cards hold names alone."""
+
+    def __init__(self, spec: Spec, bars: bool = True) -> None:
+        _check_size(len(spec.visible) + len(spec.utilities), MOST_NODES, "variables")
+        self.spec = spec
+        self.bars = bars
+        board_of = {v.name: board for board in find_boards(spec.visible) for v in board.cells.values()}
+        node_of: dict[str, Node] = {v.name: board_of.get(v.name) or _card(v) for v in self._ordered()}
+        self.nodes: list[Node] = [*dict.fromkeys(node_of.values()), *map(_utility_card, spec.utilities)]
+        number_of = {node: number for number, node in enumerate(self.nodes)}
+        self._number = {name: number_of[node] for name, node in node_of.items()}
+        self.links: dict[layout.Link, bool] = {}
+        for first, second, directed in self._connections():
+            if first != second and (directed or (second, first) not in self.links):
+                self.links.setdefault((first, second), directed)
+                _check_size(len(self.links), MOST_LINKS, "links")
+
+    @cached_property
+    def layout(self) -> layout.Layout:
+        sizes = [board_size(n) if isinstance(n, Board) else card_size(n, self.bars) for n in self.nodes]
+        positions = [node.position for node in self.nodes if isinstance(node, Card) and node.position]
+        links = list(self.links)
+        pinned = layout.pinned(sizes, links, positions) if 0 < len(positions) == len(sizes) else None
+        return pinned or layout.layered(sizes, links)
+
+    def visible_sources(self, names: Iterable[str]) -> list[str]:
+        """The names, with each hidden variable replaced by the visible ones that it depends on."""
+        found = dict.fromkeys(names)
+        stack = [name for name in found if self.spec[name].hidden]
+        while stack:
+            for parent in self.spec[stack.pop()].parents:
+                if parent not in found and self.spec[parent].hidden:
+                    stack.append(parent)
+                found[parent] = None
+        return [name for name in found if not self.spec[name].hidden]
+
+    def _ordered(self) -> list[Variable]:
+        return [variable for variable in self.spec.parents_first if not variable.hidden]
+
+    def _numbers(self, names: Iterable[str]) -> list[int]:
+        return [self._number[name] for name in self.visible_sources(names)]
+
+    def _connections(self) -> Iterator[tuple[int, int, bool]]:
+        spec = self.spec
+        for variable in spec.visible:
+            yield from ((one, self._number[variable.name], True) for one in self._numbers(variable.parents))
+        for number, utility in enumerate(spec.utilities, len(self.nodes) - len(spec.utilities)):
+            parents = utility.parents if isinstance(utility, UtilityTable) else names_in(utility.expression)
+            yield from ((one, number, True) for one in self._numbers(parents))
+        joints = dict.fromkeys(v.law for v in spec.variables if isinstance(v.law, Joint))
+        for names in [potential.names for potential in spec.potentials] + [joint.names for joint in joints]:
+            group = sorted(self._numbers(names))
+            pairs = combinations(group, 2) if len(group) <= _LARGEST_CLIQUE else pairwise(group)
+            yield from ((one, other, False) for one, other in pairs)
+
+
+def _check_size(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise TooLarge(f"the model has over {most:,} {what}, too many to draw")
+
+
+def role_of(variable: Variable) -> Role:
+    law = variable.law
+    return "choice" if isinstance(law, Choice) else "definition" if isinstance(law, Defined) else "chance"
+
+
+def _card(variable: Variable) -> Card:
+    states = tuple(variable.index_by_label)
+    return Card(variable.name, role_of(variable), states, variable.label, variable.position)
+
+
+def _utility_card(utility: Utility) -> Card:
+    if isinstance(utility, UtilityTable):
+        return Card(utility.name, "utility", label=utility.label, position=utility.position)
+    return Card(utility.name, "utility", label=f"maximize {utility.expression}")
