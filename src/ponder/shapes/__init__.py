@@ -1,0 +1,36 @@
+"""Regions of the plane with exact corners: making them, combining them, and drawing points from them."""
+
+from collections.abc import Callable
+
+from ponder.shapes.building import box, difference, enclosed, intersection, overlay, polygon, split, union
+from ponder.shapes.curves import circle, ellipse
+from ponder.shapes.regions import Region, in_the_water
+from ponder.shapes.wkt import region
+
+FUNCTIONS: dict[str, Callable[..., Region]] = {
+    "box": box,
+    "polygon": polygon,
+    "union": union,
+    "difference": difference,
+    "intersection": intersection,
+    "circle": circle,
+    "ellipse": ellipse,
+    "region": lambda text: region(text),
+}
+
+__all__ = [
+    "FUNCTIONS",
+    "Region",
+    "box",
+    "circle",
+    "difference",
+    "ellipse",
+    "enclosed",
+    "in_the_water",
+    "intersection",
+    "overlay",
+    "polygon",
+    "region",
+    "split",
+    "union",
+]

@@ -1,0 +1,54 @@
+"""Circles and ellipses as polygons that keep their mirrors."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from ponder.errors import ModelError, TooLarge
+from ponder.shapes.building import enclosed
+from ponder.shapes.limits import MAX_CORNERS
+from ponder.shapes.points import as_number, as_point
+from ponder.shapes.regions import Region
+
+# Of the radius, unless a tolerance is given.
+DEFAULT_TOLERANCE = Fraction(1, 1000)
+
+
+def circle(centre: Any, radius: Any, tolerance: Any = None) -> Region:
+    """A polygon that stays within `tolerance` of the circle."""
+    return ellipse(centre, radius, radius, tolerance)
+
+
+def ellipse(centre: Any, radius_x: Any, radius_y: Any, tolerance: Any = None) -> Region:
+    """A polygon that stays within `tolerance` of the upright ellipse."""
+    x, y = as_point(centre)
+    across, up = as_number(radius_x, "a radius"), as_number(radius_y, "a radius")
+    if min(across, up) <= 0:
+        raise ModelError(f"a radius must be above 0, not {min(across, up)}")
+    longer = max(across, up)
+    allowed = longer * DEFAULT_TOLERANCE if tolerance is None else as_number(tolerance, "a tolerance")
+    if allowed <= 0:
+        raise ModelError(f"a tolerance must be above 0, not {allowed}")
+    corners = [
+        (x + across * cosine, y + up * sine) for cosine, sine in _unit_circle(Fraction(allowed) / longer)
+    ]
+    return enclosed([corners], float(allowed))
+
+
+def _unit_circle(tolerance: Fraction) -> list[tuple[Fraction, Fraction]]:
+    """Nine tenths of the tolerance go to the chords, and the rest to rounding their ends."""
+    allowed = max(float(min(tolerance, Fraction(1, 4))), 1e-30)
+    steps = math.ceil(math.pi / 4 / (2 * math.asin(math.sqrt(0.45 * allowed))))
+    if 4 * steps > MAX_CORNERS:
+        raise TooLarge(
+            f"so fine a tolerance needs more than {MAX_CORNERS:,} corners", hint="allow a larger one"
+        )
+    unit = 10 ** math.ceil(1 - math.log10(allowed))
+    sines = [Fraction(round(unit * math.sin(math.pi / 2 * step / steps)), unit) for step in range(steps + 1)]
+    ring = quarter = list(zip(sines[:0:-1], sines))
+    for _ in range(3):
+        quarter = [(-y, x) for x, y in quarter]
+        ring = ring + quarter
+    return ring

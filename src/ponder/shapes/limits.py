@@ -1,0 +1,6 @@
+"""How large a shape may be."""
+
+MAX_CORNERS = 500_000
+MAX_CROSSINGS = 100_000
+MAX_MAGNITUDE = 10**100
+MAX_DENOMINATOR = 10**400

@@ -1,0 +1,77 @@
+"""From any rings to the one canonical outline of the rock that they enclose."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ponder.logic import Point
+from ponder.shapes.points import Ring, doubled_area, turn
+from ponder.shapes.sweep import Event, Piece, sweep
+
+
+def outline(events: Iterable[Event], is_rock: Callable[[int], bool]) -> list[Ring]:
+    """Simple rings with the rock on their left, each from its least corner, in order."""
+    leads_to: dict[Piece, tuple[Point, Piece]] = {}
+    for point, ended, started, _, _ in events:
+        # Going anticlockwise around the point, shores leave and arrive in turn; rock lies between each two.
+        shores = [
+            (piece, is_rock(piece.winding_above) == eastward)
+            for pieces, eastward in ((started, True), (ended[::-1], False))
+            for piece in pieces
+            if is_rock(piece.winding_above) != is_rock(piece.winding_above - piece.step)
+        ]
+        for index, (piece, leaves) in enumerate(shores):
+            if not leaves:
+                leads_to[piece] = point, shores[index - 1][0]
+    return in_order(_tidied(loop) for loop in _loops(leads_to))
+
+
+def _loops(leads_to: dict[Piece, tuple[Point, Piece]]) -> Iterator[list[Point]]:
+    """Walk each shore, closing a loop whenever the walk returns to a point."""
+    while leads_to:
+        _, (point, piece) = leads_to.popitem()
+        walk = {point: None}
+        while piece in leads_to:
+            point, piece = leads_to.pop(piece)
+            if point in walk:
+                loop = [walk.popitem()[0]]
+                while loop[-1] != point:
+                    loop.append(walk.popitem()[0])
+                yield loop[::-1]
+            walk[point] = None
+        yield list(walk)
+
+
+def _tidied(loop: Sequence[Point]) -> Ring:
+    following = (*loop[1:], loop[0])
+    return from_least(
+        [point for index, point in enumerate(loop) if turn(loop[index - 1], point, following[index])]
+    )
+
+
+def from_least(ring: Sequence[Point]) -> Ring:
+    first = ring.index(min(ring))
+    return (*ring[first:], *ring[:first])
+
+
+def in_order(rings: Iterable[Ring]) -> list[Ring]:
+    """Outer rings, then holes."""
+    return sorted(rings, key=lambda ring: (turn(ring[-1], ring[0], ring[1]) < 0, ring))
+
+
+def nesting(rings: Sequence[Ring]) -> list[list[int]]:
+    """For each connected part of an outline, the index of its outer ring and those of its holes."""
+    parts = {index: [index] for index, ring in enumerate(rings) if doubled_area(ring) > 0}
+    if len(parts) == len(rings):
+        return list(parts.values())
+    if len(parts) == 1:
+        return [list(range(len(rings)))]
+    # Each ring weighs its own number, so a piece's step tells whose it is.
+    outer_of = {index: index for index in parts}
+    for event in sweep((ring, index + 1) for index, ring in enumerate(rings)):
+        for floor, piece in zip((event.below, *event.started), event.started):
+            index = abs(piece.step) - 1
+            if floor and index not in outer_of:
+                outer_of[index] = outer_of[abs(floor.step) - 1]
+                parts[outer_of[index]].append(index)
+    return [sorted(part) for part in parts.values()]
