@@ -50,7 +50,10 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
     return unpack(data)
 
 
-def encoding_of(data: bytes) -> str:
+def encoding_of(data: bytes, cut: bool = False) -> str:
+    """`cut` says that the data is only a file's start, and so may end within a character."""
+    if cut and b"\0" not in data:
+        data = data[: data.rfind(b"\n") + 1] or data
     if data.isascii():  # the usual case, spared an import that takes longer than reading a network
         return "utf_8"
     from charset_normalizer import from_bytes

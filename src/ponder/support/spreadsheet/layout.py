@@ -1,0 +1,96 @@
+"""Where the table is in the first lines of a file: its delimiter, and its header under any titles."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from typing import NamedTuple
+
+from ponder.support.spreadsheet.cells import cleaned, folded, readings
+
+_DELIMITERS = "\t;,|"  # a tie goes to the first: commas also occur in numbers and in prose
+_DECLARED = re.compile(r'"?sep=(.)"?\s*', re.I)
+
+
+class Record(NamedTuple):
+    line: int  # its last line, from 1
+    cells: list[str]
+
+    @property
+    def filled(self) -> set[int]:
+        return {index for index, cell in enumerate(self.cells) if cell}
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    header: Record
+    sample: list[Record]  # the first rows under the header
+
+
+def find_layout(lines: list[str], expected: Collection[str]) -> Layout | None:
+    """None if the lines hold nothing."""
+    wanted = {folded(name) for name in expected}
+    declared = _DECLARED.fullmatch(lines[0]) if lines else None
+    if declared:
+        lines = ["\n", *lines[1:]]
+    readings_by_delimiter = {d: _records(lines, d) for d in (declared[1] if declared else _DELIMITERS)}
+    fits = {delimiter: _fit(records, wanted) for delimiter, records in readings_by_delimiter.items()}
+    delimiter = max(fits, key=fits.__getitem__)
+    if not declared and fits[delimiter] == fits[","]:
+        delimiter = delimiter if fits[delimiter][1] else ","
+    records = readings_by_delimiter[delimiter]
+    if not records:
+        return None
+    index = _header_index(records, wanted)
+    return Layout(delimiter, records[index], records[index + 1 :])
+
+
+def _records(lines: list[str], delimiter: str) -> list[Record]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    records = []
+    with suppress(csv.Error):  # reading the rows reports it, with its line
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                records.append(Record(reader.line_num, list(map(cleaned, cells))))
+    return records
+
+
+def _matches(record: Record, wanted: set[str]) -> int:
+    return len(wanted.intersection(map(folded, set(record.cells)))) if wanted else 0
+
+
+def _fit(records: list[Record], wanted: set[str]) -> tuple[int, int, int]:
+    """How well a delimiter does: the names it reveals, the rows that it splits alike, and into how many."""
+    widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
+    matches = max((_matches(record, wanted) for record in records), default=0)
+    if not widths or (len(records[-1].cells) == 1 and 2 * widths.total() < len(records)):
+        return matches, 0, 0
+    return matches, *max((count, width) for width, count in widths.items())
+
+
+def _header_index(records: list[Record], wanted: set[str]) -> int:
+    matches = [_matches(record, wanted) for record in records]
+    if max(matches):
+        return matches.index(max(matches))
+    body = records[len(records) // 2 :]
+    usual = sorted(len(record.filled) for record in body)[len(body) // 2]
+    # An index column may have no name, so a header may be one cell short; a title is shorter still.
+    full = [
+        index
+        for index, record in enumerate(records)
+        if len(record.filled) >= usual
+        or (len(record.filled) == usual - 1 and not record.cells[0] and record.cells[-1] and usual > 2)
+    ]
+    full = [index for index in full if not records[index].cells[0].startswith("# ")] or full
+    for index, following in zip(full, full[1:]):
+        set_apart = records[following].line > records[index].line + 1
+        if not (set_apart and _has_number(records[-1]) and not _has_number(records[following])):
+            return index
+    return full[-1]
+
+
+def _has_number(record: Record) -> bool:
+    return any(map(readings, record.cells))

@@ -1,0 +1,232 @@
+"""A CSV file as a header and a stream of rows."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import cached_property
+from gzip import GzipFile
+from typing import IO, Any
+
+from ponder.errors import DataError, Place
+from ponder.support.spreadsheet.batches import Batch, ParsedBatch, PlainBatch
+from ponder.support.spreadsheet.cells import cleaned, decimal_mark, folded, readings
+from ponder.support.spreadsheet.layout import find_layout
+from ponder.support.text import GZIP_FAULTS, GZIP_MARK, encoding_of, unpacked_limit
+
+MAX_LINE_CHARACTERS = 4_000_000
+MAX_COLUMNS = 100_000
+MAX_SHEET_PACKING = 5  # times the limit for other gzip files: cases repeat, and are streamed
+
+_BLOCK = 2**20
+_SAMPLE_LINES = 60
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def open_sheet(
+    source: str | os.PathLike[str] | bytes,
+    name: str = "",
+    expected: Collection[str] = (),
+    keep_blank: bool = False,
+) -> Iterator[Sheet]:
+    """Open a path, or a file's content. The names in `expected` help to find the header under a title.
+
+    Empty lines are skipped. So are rows of empty cells, unless `keep_blank` says that they are cases too.
+    """
+    name = name or ("" if isinstance(source, bytes) else os.fspath(source))
+    with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
+        size = len(source) if isinstance(source, bytes) else os.fstat(file.fileno()).st_size
+        yield Sheet(_Blocks(file, size, name), expected, keep_blank)
+
+
+class _Blocks:
+    """A file's text in blocks of whole lines, each line ending in a line feed."""
+
+    def __init__(self, file: Any, size: int, name: str) -> None:
+        self.name = name
+        buffered = io.BufferedReader(file, _BLOCK)
+        packed = buffered.peek(2).startswith(GZIP_MARK)
+        self.size = None if packed or not size else size
+        self._allowance = MAX_SHEET_PACKING * unpacked_limit(size) if packed else float("inf")
+        self._bytes: IO[bytes] | GzipFile = GzipFile(fileobj=buffered) if packed else buffered
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        self._rest = ""
+
+    def _error(self, message: str, hint: str = "") -> DataError:
+        return DataError(message, Place(file=self.name), hint)
+
+    def _decode(self, data: bytes) -> str:
+        if self._decoder is None and not data.isascii():
+            if data.startswith(_WORKBOOK_MARKS):
+                raise self._error("this is a workbook, not a CSV file", "save the sheet as CSV")
+            self._decoder = codecs.getincrementaldecoder(encoding_of(data, cut=len(data) == _BLOCK))()
+        text = self._decoder.decode(data, not data) if self._decoder else data.decode()
+        if "\0" in text:
+            raise DataError("the file is not text")
+        return self._newlines.decode(text.replace("\ufeff", ""), not data)
+
+    def read(self) -> str:
+        """The next block; empty at the end."""
+        while len(self._rest) <= MAX_LINE_CHARACTERS:
+            try:
+                data = self._bytes.read(_BLOCK)
+                text = self._rest + self._decode(data)
+            except GZIP_FAULTS as error:
+                raise self._error(f"the file is damaged: {error}") from None
+            except UnicodeError:
+                raise self._error("the file mixes encodings", "save it as UTF-8") from None
+            except DataError as error:
+                raise self._error(error.message, error.hint or "save it as CSV, in UTF-8") from None
+            self._allowance -= len(data)
+            if self._allowance < 0:
+                raise self._error("the gzip file unpacks to too much for its size", "unpack it first")
+            if not data and text and not text.endswith("\n"):
+                text += "\n"
+            end = text.rfind("\n") + 1
+            block, self._rest = text[:end], text[end:]
+            if block or not data:
+                return block
+        raise self._error(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters")
+
+
+class Sheet:
+    """The rows can be read once, by `rows` or by `batches`. Each has as many cells as the header."""
+
+    def __init__(self, blocks: _Blocks, expected: Collection[str], keep_blank: bool) -> None:
+        self.name = blocks.name
+        self.size = blocks.size
+        self._blocks = blocks
+        self._keep_blank = keep_blank
+        *lines, rest = blocks.read().split("\n", _SAMPLE_LINES)
+        lines = [line + "\n" for line in lines]
+        layout = find_layout(lines, expected)
+        if layout is None:
+            raise self.error(
+                f"the first {_SAMPLE_LINES} lines are empty" if rest.strip() else "the file is empty"
+            )
+        self.delimiter, self.header_line = layout.delimiter, layout.header.line
+        self.header = layout.header.cells[: max(layout.header.filled) + 1]
+        self._full_width = len(layout.header.cells)
+        if self._full_width > MAX_COLUMNS:
+            raise self.error(f"there are more than {MAX_COLUMNS:,} columns", self.header_line)
+        self._header_text = lines[self.header_line - 1]
+        self._sample = layout.sample
+        self._first_block = "".join(lines[self.header_line :]) + rest
+        self._line = self.header_line  # the last one read
+
+    def error(self, message: str, line: int = 0, hint: str = "") -> DataError:
+        return DataError(message, Place(line, file=self.name), hint)
+
+    def find(self, name: str) -> int | None:
+        """The column of that name: exactly, else but for case, spaces and underscores."""
+        found = [index for index, title in enumerate(self.header) if title == name]
+        found = found or [index for index, title in enumerate(self._folded_header) if title == folded(name)]
+        if len(found) > 1:
+            raise self.error(f"columns {found[0] + 1} and {found[1] + 1} are both {name}", self.header_line)
+        return found[0] if found else None
+
+    @cached_property
+    def _folded_header(self) -> list[str]:
+        return list(map(folded, self.header))
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        return decimal_mark(cell for record in self._sample for cell in record.cells)
+
+    def number(self, cell: str, line: int = 0, mark: str | None = None) -> Fraction:
+        """The exact number in a cell. Where `1,234` could be two numbers, the decimal `mark` decides, or
+        else the file's other numbers do."""
+        numbers = readings(cell)
+        if not numbers:
+            raise self.error(f"{cell[:40]!r} is not a number" if cell else "a number is missing", line)
+        if len(set(numbers.values())) == 1:
+            return numbers.popitem()[1]
+        mark = mark or self._decimal_mark or ("." if "." in cell else None)
+        if mark is None:
+            choices = " or ".join(f"{float(number):g}" for number in numbers.values())
+            raise self.error(f"{cell!r} could be {choices}", line, "write it as one of those")
+        return numbers[mark]
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line and cells."""
+        for batch in self.batches():
+            columns = map(batch.column, range(len(self.header)))
+            yield from zip(batch.lines, map(list, zip(*columns)))
+
+    def batches(self) -> Iterator[Batch]:
+        block, self._first_block = self._first_block, ""
+        while block := block or self._blocks.read():
+            batch = self._plain(block) or self._parsed(block)
+            block = ""
+            if len(batch):
+                yield batch
+
+    def _plain(self, block: str) -> Batch | None:
+        if not self.delimiter.isascii() or self._header_text in block:
+            return None
+        batch = PlainBatch.split(block, self.delimiter, self._full_width, self._line + 1)
+        if batch is None or batch.lengths[len(self.header) :].any():
+            return None
+        if not (self._keep_blank and self._full_width > 1) and self._may_have_blank_row(batch):
+            return None
+        self._line += len(batch)
+        return batch
+
+    def _may_have_blank_row(self, batch: PlainBatch) -> bool:
+        blank = True
+        for index in range(len(self.header)):
+            cells, codes = batch.coded(index)
+            if "" not in cells or not (blank := blank & (codes == cells.index(""))).any():
+                return False
+        return True
+
+    def _parsed(self, block: str) -> Batch:
+        lines = io.StringIO(block, newline="\n").readlines()
+        reader = csv.reader(self._continued(lines), delimiter=self.delimiter, skipinitialspace=True)
+        rows, numbers, first = [], [], self._line
+        try:
+            while reader.line_num < len(lines):
+                line = self._line + 1
+                cells = next(reader)
+                self._line = first + reader.line_num
+                if self._is_data(cells):
+                    rows.append(self._fitted(cells, line))
+                    numbers.append(line)
+        except (csv.Error, EOFError):
+            hint = 'a quotation mark inside a quoted cell is written twice: ""'
+            raise self.error(
+                "a quotation mark is not closed, or a cell is too long", self._line + 1, hint
+            ) from None
+        return ParsedBatch(rows, numbers, len(block))
+
+    def _continued(self, lines: list[str]) -> Iterator[str]:
+        """The lines; and if a quoted cell runs past them, the next block's too, which join the list."""
+        yield from lines
+        while more := io.StringIO(self._blocks.read(), newline="\n").readlines():
+            lines += more
+            yield from more
+        raise EOFError
+
+    def _is_data(self, cells: list[str]) -> bool:
+        if not any(map(str.strip, cells)):
+            return self._keep_blank and len(cells) >= len(self.header)
+        return (
+            cleaned(cells[0]) != self.header[0]
+            or list(map(cleaned, cells[: len(self.header)])) != self.header
+        )
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        width = len(self.header)
+        if len(cells) == width:
+            return cells
+        if any(map(str.strip, cells[width:])):
+            hint = f"put quotation marks around a cell that holds {self.delimiter!r}"
+            raise self.error(f"this row has {len(cells)} cells, but the header has {width}", line, hint)
+        return cells[:width] + [""] * (width - len(cells))

@@ -1,0 +1,72 @@
+"""CSV files in which users' text stays text."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from ponder.support.atomic import replacing
+from ponder.support.spreadsheet.cells import as_text
+
+
+class SheetWriter:
+    """Texts are guarded and quoted; floats keep every bit; None and NaN are empty cells."""
+
+    def __init__(self, file: IO[str], header: Sequence[str], delimiter: str = ",") -> None:
+        self._file = file
+        self._delimiter = delimiter
+        self.write_rows([header])
+
+    def _cell(self, value: Any) -> str:
+        if not isinstance(value, str):
+            return "" if value is None or value != value else str(value)
+        text = as_text(value)
+        # A spreadsheet may split on any of these, whichever was meant, and so start a cell with a formula.
+        if any(mark in text for mark in f'",;\t\n\r{self._delimiter}'):
+            return '"' + text.replace('"', '""') + '"'
+        return text
+
+    def _column(self, values: Sequence[Any] | np.ndarray) -> Iterable[str]:
+        if isinstance(values, np.ndarray):
+            if values.dtype.kind in "iuf" and not np.isnan(values).any():
+                return map(repr, values.tolist())
+            values = values.tolist()
+        texts = {value: self._cell(value) for value in set(values) if isinstance(value, str)}
+        return [texts.get(value) or self._cell(value) for value in values]
+
+    def _write(self, rows: Iterable[Iterable[str]]) -> None:
+        self._file.writelines((line or '""') + "\n" for line in map(self._delimiter.join, rows))
+
+    def write_rows(self, rows: Iterable[Iterable[Any]]) -> None:
+        self._write(map(self._cell, row) for row in rows)
+
+    def write_columns(self, columns: Iterable[Sequence[Any] | np.ndarray]) -> None:
+        self._write(zip(*map(self._column, columns), strict=True))
+
+
+@contextmanager
+def writing_sheet(
+    path: str | os.PathLike[str] | None, header: Sequence[str], delimiter: str | None = None
+) -> Iterator[SheetWriter]:
+    """Write a file whole or not at all; without a path, to standard output. `.tsv` and `.gz` are heeded."""
+    if path is None:
+        yield SheetWriter(sys.stdout, header, delimiter or ",")
+        return
+    name = os.fspath(path).lower()
+    delimiter = delimiter or ("\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
+    opener: Any = gzip.open if name.endswith(".gz") else open
+    with replacing(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="") as file:
+        yield SheetWriter(file, header, delimiter)
+
+
+def sheet_text(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    SheetWriter(text, header).write_rows(rows)
+    return text.getvalue()
