@@ -120,10 +120,10 @@ class Region:
         return quotient(west + east, 2), quotient(south + north, 2)
 
     @cached_property
-    def size(self) -> Number:
-        """The longer side of the bounds."""
+    def extent(self) -> tuple[float, float]:
+        """The width and the height of the bounds."""
         west, south, east, north = self.bounds
-        return max(east - west, north - south)
+        return float(east - west), float(north - south)
 
     @cached_property
     def parts(self) -> tuple[Region, ...]:

@@ -1,0 +1,90 @@
+"""The chance of each side of several lines, for a beetle or a step, in the fastest sure arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from decimal import localcontext
+from typing import Any
+
+from ponder.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Arithmetic
+from ponder.geometry.lines import Line, arrangement
+from ponder.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
+from ponder.shapes import Region
+
+RELATIVE_ERROR = 1e-9
+
+# Below this many corners, fractions take no longer than a try with long decimals would save.
+_FEW_CORNERS = 12
+
+Chances = dict[tuple[bool, ...], Any]
+
+
+def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], exact: bool) -> Chances:
+    """The positive chances, by side of each line. Two rocks mean the step between two beetles."""
+    if not lines:
+        return {(): FRACTIONS.number(1) if exact else 1.0}
+    for index, line in enumerate(lines):
+        side = _sure_side(rocks, line)
+        if side is not None:
+            rest = side_chances(rocks, lines[:index] + lines[index + 1 :], exact)
+            return {(*sides[:index], side, *sides[index:]): chance for sides, chance in rest.items()}
+    if not exact:
+        chances = _rounded(rocks, lines, FLOATS)
+        if chances is None and sum(rock.corners for rock in rocks) > _FEW_CORNERS * len(rocks):
+            with localcontext(LONG):
+                chances = _rounded(rocks, lines, DECIMALS)
+        if chances is not None:
+            return chances
+    fractions, _ = _cell_chances(rocks, lines, FRACTIONS)
+    return {sides: chance if exact else _as_float(chance) for sides, chance in fractions.items() if chance}
+
+
+def _as_float(chance: Any) -> Any:
+    """A chance too small for a float stays a fraction: it must not be taken for 0."""
+    return float(chance) if chance > 1e-150 else chance
+
+
+def _sure_side(rocks: Sequence[Region], line: Line) -> bool | None:
+    """The side that the rocks' bounds leave no doubt of."""
+    x, y = rocks[0].centre
+    if len(rocks) == 2:
+        if rocks[0] is rocks[1] and not line.c:
+            return None
+        x, y = x - rocks[1].centre[0], y - rocks[1].centre[1]
+    middle = line.at((x, y))
+    return middle > 0 if abs(middle) >= line.spread(*rocks) else None
+
+
+def _rounded(rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Arithmetic) -> Chances | None:
+    chances, error = _cell_chances(rocks, lines, arithmetic)
+    floats = {sides: float(chance) for sides, chance in chances.items()}
+    return floats if all(error < RELATIVE_ERROR * chance for chance in floats.values()) else None
+
+
+def _cell_chances(
+    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Arithmetic
+) -> tuple[Chances, float]:
+    def quadrants(first: Line, second: Line) -> Quadrants:
+        if len(rocks) == 1:
+            return beetle_quadrants(rocks[0], first, second, arithmetic)
+        return step_quadrants(rocks[0], rocks[1], first, second, arithmetic)
+
+    cells = arrangement(lines)
+    pairs = {corner for cell in cells for corner in cell.corners}
+    tables = {(one, other): quadrants(lines[one], lines[other]) for one, other in pairs}
+    if not tables:
+        # The lines are parallel; any line across them serves to make quadrants.
+        across = Line(-lines[0].b, lines[0].a)
+        tables = {(index, len(lines)): quadrants(line, across) for index, line in enumerate(lines)}
+    halves = {}
+    for (one, other), (((neither, second), (first, both)), _) in tables.items():
+        halves[one], halves[other] = (neither + second, first + both), (neither + first, second + both)
+    chances = {}
+    for sides, walls, corners in cells:
+        chances[sides] = (
+            1
+            - sum(halves[wall][not sides[wall]] for wall in walls)
+            + sum(tables[one, other].table[not sides[one]][not sides[other]] for one, other in corners)
+        )
+    terms = max(len(cell.corners) for cell in cells) or 2
+    return chances, terms * (max(table.error for table in tables.values()) + 4 * arithmetic.rounding)

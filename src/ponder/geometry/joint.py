@@ -1,0 +1,137 @@
+"""The joint distribution of the truths of atoms about beetles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple
+
+from ponder.errors import TooLarge
+from ponder.geometry.atoms import NotLinear, Test, read_atom
+from ponder.geometry.chances import side_chances
+from ponder.geometry.limits import MAX_LINES, MAX_PIECES
+from ponder.geometry.lines import Line, cut
+from ponder.logic import Expr, Point
+from ponder.shapes import Region, split
+
+# What is tested, without the truth that it is tested for.
+_Key = tuple[tuple[str, ...], Line | Region]
+
+
+class _Group(NamedTuple):
+    """One beetle or two, independent of all others. Each one's rock is first cut up by its `cutters`."""
+
+    beetles: tuple[str, ...]
+    cutters: tuple[tuple[Line | Region, ...], ...]
+    lines: tuple[Line, ...]
+
+    def tested(self) -> list[_Key]:
+        alone = [((name,), cutter) for name, cutters in zip(self.beetles, self.cutters) for cutter in cutters]
+        return [*alone, *((self.beetles, line) for line in self.lines)]
+
+
+class _Plan(NamedTuple):
+    """`readings[atom]` is the index of its test among all tested (None if sure), and its true value."""
+
+    groups: list[_Group]
+    readings: list[tuple[int | None, bool]]
+
+
+def cells(
+    regions: Mapping[str, Region | Point], atoms: Sequence[Expr], exact: bool = False
+) -> dict[tuple[bool, ...], Any] | None:
+    """The chance of each combination of the atoms' truths, or None where there is no exact method.
+
+    Beetles are independent, and uniform on their regions or at known places. Combinations that cannot occur
+    are left out; the others are fractions if `exact`, else floats with a relative error below 1e-9.
+    """
+    rocks = {name: rock for name, rock in regions.items() if isinstance(rock, Region)}
+    places = tuple((name, place) for name, place in regions.items() if not isinstance(place, Region))
+    plan = _plan(tuple(atoms), places, exact)
+    if plan is None or not all(name in rocks for group in plan.groups for name in group.beetles):
+        return None
+    joint: dict[tuple[bool, ...], Any] = {(): Fraction(1) if exact else 1.0}
+    try:
+        for group in plan.groups:
+            found = list(_group_chances(group, [rocks[name] for name in group.beetles], exact))
+            joint = {
+                old + new: _times(before, chance) for old, before in joint.items() for new, chance in found
+            }
+    except TooLarge:
+        if exact:
+            raise
+        return None
+    return {
+        tuple(holds if place is None else truths[place] == holds for place, holds in plan.readings): chance
+        for truths, chance in joint.items()
+    }
+
+
+def _times(one: Any, other: Any) -> Any:
+    """A product that turns to a fraction rather than underflow."""
+    result = one * other
+    return result if result > 1e-150 else Fraction(one) * Fraction(other)
+
+
+@lru_cache(maxsize=256)
+def _plan(atoms: tuple[Expr, ...], places: tuple[tuple[str, Point], ...], exact: bool) -> _Plan | None:
+    try:
+        tests = [read_atom(atom, dict(places), exact) for atom in atoms]
+    except NotLinear:
+        return None
+    against: dict[tuple[str, ...], dict[Line | Region, None]] = {}
+    for test in tests:
+        if isinstance(test, Test):
+            against.setdefault(test.beetles, {})[test.against] = None
+    pairs = [beetles for beetles in against if len(beetles) == 2]
+    paired = {name for pair in pairs for name in pair}
+    if len(paired) < 2 * len(pairs) or sum(map(len, against.values())) > MAX_LINES:
+        return None
+    groups = []
+    for beetles in (*pairs, *(alone for alone in against if alone[0] not in paired)):
+        # East comes before north, which spares the usual question a change of coordinates.
+        lines = sorted((line for line in against[beetles] if isinstance(line, Line)), reverse=True)
+        cutters = (
+            tuple(
+                cutter for cutter in against.get((name,), ()) if name in paired or isinstance(cutter, Region)
+            )
+            for name in beetles
+        )
+        groups.append(_Group(beetles, tuple(cutters), tuple(lines)))
+    keys = [key for group in groups for key in group.tested()]
+    return _Plan(
+        groups,
+        [(keys.index(test[:2]), test.holds) if isinstance(test, Test) else (None, test) for test in tests],
+    )
+
+
+def _group_chances(group: _Group, rocks: list[Region], exact: bool) -> Iterator[tuple[tuple[bool, ...], Any]]:
+    if not any(group.cutters):
+        yield from side_chances(rocks, group.lines, exact).items()
+        return
+    for chosen in product(*(pieces(rock, cutters).items() for rock, cutters in zip(rocks, group.cutters))):
+        truths, parts = zip(*chosen)
+        share = prod(Fraction(part.area, rock.area) for part, rock in zip(parts, rocks))
+        for sides, chance in side_chances(parts, group.lines, exact).items():
+            yield sum(truths, ()) + sides, _times(share, chance)
+
+
+@lru_cache(maxsize=16)
+def pieces(rock: Region, cutters: tuple[Line | Region, ...]) -> dict[tuple[bool, ...], Region]:
+    """The rock cut up, by whether each piece is inside each region or on the positive side of each line."""
+    parts: dict[tuple[bool, ...], Region] = {(): rock}
+    for cutter in cutters:
+        parts = {
+            (*truths, truth): half
+            for truths, part in parts.items()
+            for truth, half in zip(
+                (False, True), cut(part, cutter) if isinstance(cutter, Line) else split(part, cutter)
+            )
+            if half
+        }
+        if len(parts) > MAX_PIECES:
+            raise TooLarge(f"the question cuts a rock into more than {MAX_PIECES} pieces")
+    return parts

@@ -1,0 +1,181 @@
+"""The chance that a beetle, or the step from one beetle to another, is in each quadrant between two lines.
+
+Green's theorem turns the areas into integrals along the shore. Every result comes with an estimate, on the
+safe side, of what rounding may have cost, so that the caller can go on to a surer arithmetic.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.errors import TooLarge
+from ponder.geometry.arithmetic import FLOATS, Arithmetic
+from ponder.geometry.kernels import Spans, add_all_pairs, add_quadrant_areas
+from ponder.geometry.lines import Line
+from ponder.shapes import Region
+from ponder.support.compiling import compiled, fastest
+
+# Uncompiled, for choosing when to compile.
+_SECONDS_AN_EDGE = 1e-4
+_SECONDS_A_PAIR = 1e-5
+SECONDS_A_STRIP = 4e-6
+
+
+class Quadrants(NamedTuple):
+    """`table[i][j]` is the chance of the first line's side i and the second's side j; 1 is positive."""
+
+    table: Any
+    error: float
+
+
+class _Image(NamedTuple):
+    """A rock's edges with the two lines' values as coordinates, less their values at the rock's centre."""
+
+    edges: np.ndarray
+    area: Any  # negative if the map is a reflection
+
+
+def _image(rock: Region, first: Line, second: Line, arithmetic: Arithmetic) -> _Image:
+    edges = arithmetic.edges(rock)
+    if (first.a, first.b, second.a, second.b) == (1, 0, 0, 1):
+        return _Image(edges, arithmetic.number(rock.area))
+    x, y = edges
+    mapped = np.array(
+        [arithmetic.number(line.a) * x + arithmetic.number(line.b) * y for line in (first, second)]
+    )
+    return _Image(mapped, arithmetic.number(rock.area * first.cross(second)))
+
+
+def _reach(rock: Region, line: Line) -> float:
+    """How large the numbers are that go into the line's value on the rock, measured from its centre."""
+    width, height = rock.extent
+    return (abs(float(line.a)) * width + abs(float(line.b)) * height) / 2
+
+
+def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Arithmetic) -> Quadrants:
+    """For one beetle, uniform on the rock: the four areas of the ratio rule."""
+    edges, area = _image(rock, first, second, arithmetic)
+    place = np.array([[-arithmetic.number(line.at(rock.centre)) for line in (first, second)]])
+    areas = np.zeros((1, 2, 2), dtype=edges.dtype)
+    add = (
+        fastest(add_quadrant_areas, rock.corners * SECONDS_A_STRIP)
+        if arithmetic is FLOATS
+        else add_quadrant_areas
+    )
+    add(edges, place, areas)
+    error = 0.0
+    if arithmetic.rounding:
+        across, up = np.abs(edges[:, 1] - edges[:, 0]).sum(axis=1).astype(float).tolist()
+        reach_x, reach_y = (
+            _reach(rock, line) + abs(float(at)) for line, at in zip((first, second), place[0])
+        )
+        error = arithmetic.rounding * (8 + math.sqrt(rock.corners)) * (reach_x * up + reach_y * across)
+    return Quadrants((areas[0] / area).tolist(), error and error / abs(float(area)))
+
+
+def step_quadrants(
+    figure: Region, ground: Region, first: Line, second: Line, arithmetic: Arithmetic
+) -> Quadrants:
+    """For the step to a beetle on `figure` from an independent one on `ground`."""
+    lines = first, second
+    reaches = [max(_reach(figure, line), _reach(ground, line)) for line in lines]
+    one = _image(figure, first, second, arithmetic)
+    if figure == ground and not (first.c or second.c):
+        # Swapping the beetles reverses both signs, so each sign alone averages 0.
+        both, error = _agreement(one, one, reaches, arithmetic)
+        return Quadrants([[(1 + both) / 4, (1 - both) / 4], [(1 - both) / 4, (1 + both) / 4]], error)
+    other = _image(ground, first, second, arithmetic)
+    between = figure.centre[0] - ground.centre[0], figure.centre[1] - ground.centre[1]
+    # Further apart than this, the sign along an axis is always the same.
+    clear = [arithmetic.number(2 * line.spread(figure, ground)) for line in lines]
+    x, y = (max(-far, min(far, arithmetic.number(line.at(between)))) for line, far in zip(lines, clear))
+    means, error = [], 0.0
+    for shift in ((x, y), (x, clear[1]), (clear[0], y)):
+        moved = _Image(one.edges + np.array(shift)[:, None, None], one.area)
+        mean, slip = _agreement(moved, other, [r + abs(float(s)) for r, s in zip(reaches, shift)], arithmetic)
+        means.append(mean)
+        error += slip
+    both, across, up = means
+    return Quadrants(
+        [[(1 + i * across + j * up + i * j * both) / 4 for j in (-1, 1)] for i in (-1, 1)], error
+    )
+
+
+def _agreement(
+    figure: _Image, ground: _Image, reaches: list[float], arithmetic: Arithmetic
+) -> tuple[Any, float]:
+    """The mean of sign(u)·sign(v), Kendall's tau on one rock: Σ Σ Δy Δx ∫∫|u||v| over both areas."""
+    # Floats are brought to about 1 by a power of two, so that nothing is rounded and nothing overflows.
+    x_unit, y_unit = (2.0 ** -math.frexp(reach)[1] if arithmetic is FLOATS else 1 for reach in reaches)
+    edges = figure.edges if figure is ground else np.concatenate([figure.edges, ground.edges], axis=2)
+    x, y = edges[0] * x_unit, edges[1] * y_unit
+    run, rise = x[1] - x[0], y[1] - y[0]
+    if figure is not ground:
+        run[: figure.edges.shape[2]] *= 0
+        rise[figure.edges.shape[2] :] *= 0
+    total = arithmetic.total(_pair_sums(x, y, rise, run, arithmetic))
+    areas = figure.area * x_unit * y_unit * (ground.area * x_unit * y_unit)
+    if not arithmetic.rounding:
+        return total / areas, 0.0
+    if not abs(float(areas)) > 1e-300:
+        return 0 * total, math.inf
+    # Each edge's terms may all slip the same way; different edges slip independently.
+    rises, runs = np.abs(rise).astype(float, copy=False), np.abs(run).astype(float, copy=False)
+    terms = math.sqrt(rises @ rises) * runs.sum() + math.sqrt(runs @ runs) * rises.sum()
+    reach_x, reach_y = reaches[0] * x_unit, reaches[1] * y_unit
+    terms += 16 * reach_x * reach_y * math.sqrt(len(rises))  # the running sums drift as a random walk
+    rounded_corners = (reach_x * rises.sum() + reach_y * runs.sum()) * math.sqrt(abs(float(areas)))
+    slip = arithmetic.rounding * (reach_x * reach_y * terms + rounded_corners)
+    return total / areas, float(slip) / abs(float(areas))
+
+
+def _pair_sums(
+    x: np.ndarray, y: np.ndarray, rise: np.ndarray, run: np.ndarray, arithmetic: Arithmetic
+) -> np.ndarray:
+    count = len(rise)
+    x_order, y_order = np.minimum(*x).argsort(), np.minimum(*y).argsort()
+    along_x, along_y = _spans(x, y, x_order, y_order, rise, run), _spans(y, x, y_order, x_order, rise, run)
+    pairs = int(along_x.stop.sum() + along_y.stop.sum()) - count * (count + 1)
+    if pairs > arithmetic.most_pairs:
+        raise TooLarge(
+            f"{pairs:,} pairs of the shore's edges overlap, and in {arithmetic.name} the limit is "
+            f"{arithmetic.most_pairs:,}",
+            hint="simplify the outline" if arithmetic.rounding else "without exact, the error is below 1e-9",
+        )
+    seconds = count * _SECONDS_AN_EDGE + pairs * _SECONDS_A_PAIR
+    add = fastest(add_all_pairs, seconds) if arithmetic is FLOATS else add_all_pairs
+    totals = np.zeros(count, dtype=x.dtype)
+    add(along_x, along_y, along_y.stop[along_x.rank], np.zeros((count + 1, 8), dtype=x.dtype), totals)
+    return totals
+
+
+def _spans(
+    along: np.ndarray,
+    across: np.ndarray,
+    order: np.ndarray,
+    other_order: np.ndarray,
+    rise: np.ndarray,
+    run: np.ndarray,
+) -> Spans:
+    (start, end), (first, last) = along.take(order, axis=1), across.take(order, axis=1)
+    forward = start <= end
+    low, width = np.minimum(start, end), abs(end - start)
+    side, drift = np.where(forward, first, last), np.where(forward, last - first, first - last)
+    rank = np.empty_like(order)
+    rank[other_order] = places = np.arange(len(order))
+    stop = np.maximum(low.searchsorted(low + width), places + 1)
+    return Spans(low, width, side, drift, stop, rank[order], rise[order], run[order])
+
+
+def warm_up() -> None:
+    """Load the compiled kernels now."""
+    from ponder.shapes import box
+
+    for function in (add_all_pairs, add_quadrant_areas):
+        compiled(function)
+    square, east, north = box((0, 0), (1, 1)), Line(1, 0, 0), Line(0, 1, 0)
+    step_quadrants(square, square, east, north, FLOATS)
+    beetle_quadrants(square, east, north, FLOATS)

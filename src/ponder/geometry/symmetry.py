@@ -1,0 +1,128 @@
+"""The mirrors and turns that leave a rock as it is."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.logic import Number, Point
+from ponder.shapes import Region
+from ponder.shapes.points import quotient, sides, where
+
+
+class Motion(NamedTuple):
+    """(x, y) -> (ax + by, cx + dy), about some centre."""
+
+    name: str
+    a: int
+    b: int
+    c: int
+    d: int
+
+    def apply(self, point: Point, centre: Point = (0, 0)) -> Point:
+        x, y = point[0] - centre[0], point[1] - centre[1]
+        return centre[0] + self.a * x + self.b * y, centre[1] + self.c * x + self.d * y
+
+    @property
+    def is_mirror(self) -> bool:
+        return self.a * self.d < self.b * self.c
+
+
+VERTICAL_MIRROR = Motion("vertical mirror", -1, 0, 0, 1)
+HORIZONTAL_MIRROR = Motion("horizontal mirror", 1, 0, 0, -1)
+QUARTER_TURN = Motion("quarter turn", 0, -1, 1, 0)
+HALF_TURN = Motion("half turn", -1, 0, 0, -1)
+RISING_MIRROR = Motion("diagonal mirror", 0, 1, 1, 0)
+FALLING_MIRROR = Motion("diagonal mirror", 0, -1, -1, 0)
+MOTIONS = VERTICAL_MIRROR, HORIZONTAL_MIRROR, QUARTER_TURN, HALF_TURN, RISING_MIRROR, FALLING_MIRROR
+
+
+def keeps(motion: Motion, rock: Region, centre: Point) -> bool:
+    """Whether the motion about the centre maps the rock exactly onto itself."""
+    if motion.apply(rock.centre, centre) != rock.centre:
+        return False
+    scale, rings = rock.lattice
+    shift_x, shift_y = (quotient(number * scale, 1) for number in motion.apply((0, 0), centre))
+
+    def moved(point: Point) -> Point:
+        x, y = motion.apply(point)
+        return x + shift_x, y + shift_y
+
+    shore = {side for ring in rings for side in sides(ring)}
+    way = -1 if motion.is_mirror else 1
+    return all((moved(start), moved(end))[::way] in shore for start, end in shore)
+
+
+def _nearly_keeps(motion: Motion, rock: Region, tolerance: float) -> bool:
+    import shapely
+
+    shore = rock.edges.T
+    image = shore @ np.array([[motion.a, motion.c], [motion.b, motion.d]])
+    for one, other in ((shore, image), (image, shore)):
+        probes = shapely.points(np.concatenate([one[:, 0], one.mean(axis=1)]))
+        near, _ = shapely.STRtree(shapely.linestrings(other)).query(probes, "dwithin", tolerance)
+        if len(set(near)) < len(probes):
+            return False
+    return True
+
+
+def _shadow(rock: Region, axis: int) -> Number:
+    """The length of the rock's projection on an axis."""
+    length: Number = 0
+    covered = rock.bounds[axis]
+    for low, high in sorted((part.bounds[axis], part.bounds[axis + 2]) for part in rock.parts):
+        length += max(0, high - max(low, covered))
+        covered = max(covered, high)
+    return length
+
+
+def is_product(rock: Region) -> bool:
+    """Whether x and y are independent on it: it is an upright rectangle, or a grid of them."""
+    return all(len(ring) == 4 for ring in rock.rings) and rock.area == _shadow(rock, 0) * _shadow(rock, 1)
+
+
+class Symmetries(NamedTuple):
+    """A rock's symmetries. The mirrors pass through `centre`, and the turns are about it."""
+
+    vertical_mirror: bool
+    horizontal_mirror: bool
+    quarter_turn: bool
+    half_turn: bool
+    diagonal_mirror: bool
+    product: bool
+    centre: Point
+
+    @property
+    def category(self) -> str:
+        """The paper's, by the number of vertical and horizontal mirrors."""
+        return ("none", "single", "double")[self.vertical_mirror + self.horizontal_mirror]
+
+    @property
+    def forces_half(self) -> bool:
+        """Whether these make P(east | north) one half. A half turn or a diagonal mirror does not."""
+        return self.vertical_mirror or self.horizontal_mirror or self.quarter_turn or self.product
+
+    @property
+    def words(self) -> list[str]:
+        names = (
+            "vertical mirror",
+            "horizontal mirror",
+            "quarter turn",
+            "half turn",
+            "diagonal mirror",
+            "product shape",
+        )
+        return [name for name, present in zip(names, self) if present]
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.words)}; centre {where(self.centre)}" if self.words else "no symmetry"
+
+
+def classify(rock: Region, tolerance: float = 0) -> Symmetries:
+    """Exact, unless each corner and each edge's middle is allowed to miss by the distance `tolerance`."""
+    vertical, horizontal, quarter, half, rising, falling = (
+        _nearly_keeps(motion, rock, float(tolerance)) if tolerance else keeps(motion, rock, rock.centre)
+        for motion in MOTIONS
+    )
+    return Symmetries(vertical, horizontal, quarter, half, rising or falling, is_product(rock), rock.centre)
