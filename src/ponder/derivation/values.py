@@ -1,0 +1,58 @@
+"""The numbers in a derivation. A `Fraction` is exact; a float is rounded; a `Decimal` is too small for a float."""
+
+from __future__ import annotations
+
+import re
+import sys
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from fractions import Fraction
+from typing import Any
+
+from ponder.logic import show_value
+
+Amount = Fraction | float | Decimal
+
+MAX_DIGITS = 200_000
+WIDE = Context(prec=17, Emin=MIN_EMIN, Emax=MAX_EMAX)
+
+_FRACTION = re.compile(rf"(-?[0-9]{{1,{MAX_DIGITS}}})(?:/([1-9][0-9]{{0,{MAX_DIGITS}}}))?")
+_DECIMAL = re.compile(r"-?[0-9]{1,400}(\.[0-9]{1,400})?([eE][+-]?[0-9]{1,6})?")
+
+
+def as_decimal(number: Fraction) -> Decimal:
+    return WIDE.divide(Decimal(number.numerator), Decimal(number.denominator))
+
+
+def rounded(number: Fraction) -> float | Decimal:
+    in_range = number == 0 or sys.float_info.min < abs(number) < sys.float_info.max
+    return float(number) if in_range else as_decimal(number)
+
+
+def from_log(logarithm: float) -> Decimal:
+    return WIDE.exp(Decimal(logarithm))
+
+
+def write_number(number: Amount | int) -> str:
+    """`3/4` and `1` are exact; `0.75` and `1.0` are rounded."""
+    if isinstance(number, float):
+        return repr(float(number))
+    if isinstance(number, Decimal):
+        return f"{number:e}"
+    # Decimal prints integers of any length, which `str` refuses to.
+    top, bottom = Decimal(number.numerator), Decimal(number.denominator)
+    return f"{top:f}" if bottom == 1 else f"{top:f}/{bottom:f}"
+
+
+def read_number(text: Any) -> tuple[Fraction, bool]:
+    """The number that `write_number` wrote, and whether it is exact."""
+    if isinstance(text, str):
+        if parts := _FRACTION.fullmatch(text):
+            return Fraction(int(Decimal(parts[1])), int(Decimal(parts[2] or 1))), True
+        if _DECIMAL.fullmatch(text):
+            return Fraction(Decimal(text)), False
+    raise ValueError(f"{str(text)[:40]!r} is not a fraction or a decimal in quotes")
+
+
+def outcome_label(outcome: Any) -> str:
+    """The name of a row of a distribution: a value, or one for each target."""
+    return ", ".join(map(show_value, outcome)) if isinstance(outcome, tuple) else show_value(outcome)

@@ -1,0 +1,1 @@
+"""Derivations and results as text, Markdown, LaTeX, HTML and pictures."""
