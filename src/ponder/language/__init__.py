@@ -1,0 +1,39 @@
+"""The question language and the model language: text to `Question` and `Spec`."""
+
+from __future__ import annotations
+
+from ponder.language.questions import parse_expression, parse_premise, parse_proposition, parse_question
+from ponder.language.values import Grid
+from ponder.model import Spec
+
+__all__ = [
+    "Grid",
+    "grid_families",
+    "parse_expression",
+    "parse_model",
+    "parse_premise",
+    "parse_proposition",
+    "parse_question",
+]
+
+
+def parse_model(text: str, name: str = "", file: str = "") -> Spec:
+    """Read `.prob` text. `file` is what errors call it."""
+    from ponder.language.models.compiler import compile_model
+
+    return compile_model(text, name, file)
+
+
+def grid_families(spec: Spec) -> dict[str, Grid]:
+    """The families whose members are cells of one of the model's grids, each with the smallest that fits."""
+    grids = sorted((value for value in spec.constants.values() if type(value) is Grid), key=len)
+    indices: dict[str, list[tuple[int | str, ...]]] = {}
+    for variable in spec.visible if grids else ():
+        family, _, index = variable.name.rstrip("]").partition("[")
+        indices.setdefault(family, []).append(tuple(int(i) if i.isdecimal() else i for i in index.split(",")))
+    return {
+        family: grid
+        for family, cells in indices.items()
+        for grid in reversed(grids)
+        if all(cell in grid for cell in cells)
+    }

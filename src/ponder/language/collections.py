@@ -1,0 +1,207 @@
+"""Sets, maps, ranges, and the loops over them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import Any
+
+from ponder.errors import PonderError
+from ponder.language.arithmetic import operate
+from ponder.language.connectives import every, some
+from ponder.language.kinds import COLLECTION, as_whole_number, mismatch, number, read, truth
+from ponder.language.possible import possible_values
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.language.values import SCALARS, Cases, Grid, Guarded, brief
+from ponder.logic import Expr, Is, Var
+
+COLLECTIONS = (tuple, range, dict, Grid, Guarded, Cases)
+
+Turn = tuple[tuple[Any, ...], Any]  # the values of a loop's names, and the condition for its being taken
+
+
+def as_collection(scope: Scope, value: Any) -> Any:
+    if type(value) is Cases:
+        return _merged_cases(scope, value)
+    if type(value) not in COLLECTIONS:
+        raise mismatch(scope, value, COLLECTION, "write a range 1..6, a set {a, b} or a grid")
+    return value
+
+
+def _merged_cases(scope: Scope, cases: Cases) -> Guarded:
+    pairs = []
+    for key, option in zip(cases.keys, cases.options):
+        holds = is_value(cases.subject, key)
+        items = guarded_items(scope, as_collection(scope, option))
+        pairs += [(item, every((holds, guard))) for item, guard in items]
+    return _without_repeats(pairs)
+
+
+def is_value(subject: Expr, value: Any) -> Expr:
+    if type(subject) is Var:
+        return Is(subject.name, (value,))
+    return (subject if value else operate("not", subject)) if type(value) is bool else operate("=", subject, value)
+
+
+def guarded_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
+    """Each member, with the condition for its being one."""
+    if type(collection) is Guarded:
+        scope.spend(len(collection.items))
+        return zip(collection.items, collection.guards)
+    scope.spend(max(0, collection.stop - collection.start) if type(collection) is range else len(collection))
+    return zip(collection, repeat(True))
+
+
+def _collected(pairs: Iterable[tuple[Any, Any]]) -> Any:
+    items, guards = tuple(zip(*pairs)) or ((), ())
+    return items if all(guard is True for guard in guards) else Guarded(items, guards)
+
+
+def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> Any:
+    guards: dict[Any, list[Any]] = {}
+    for item, guard in pairs:
+        guards.setdefault(as_key(item), []).append(guard)
+    return _collected((item, some(conditions)) for item, conditions in guards.items())
+
+
+def as_key(value: Any) -> Any:
+    """A value that can be a state, a key or an index."""
+    if type(value) is tuple:
+        for part in value:
+            as_key(part)
+    elif type(value) not in SCALARS:
+        hint = "use a fixed number, word, text or tuple; square brackets make a list of anything"
+        raise PonderError(f"{brief(value)} is not a fixed value", hint=hint)
+    return value
+
+
+def label(scope: Scope, node: Node, constants: bool = False) -> Any:
+    """A key or a set's member, where a bare word stands for itself unless a loop binds it."""
+    if node[0] == "tuple":
+        return tuple(label(scope, part, constants) for part in node[2])
+    if node[0] != "name" or node[2] in scope.bound:
+        return scope.value(node)
+    constant = scope.constants.get(node[2]) if constants else None
+    return constant if type(constant) in (*SCALARS, tuple) else node[2]
+
+
+def _read_set(scope: Scope, node: Node) -> Any:
+    pairs: list[tuple[Any, Any]] = []
+    for item in node[2]:
+        value = label(scope, item, constants=True)
+        pairs += guarded_items(scope, value) if item[0] in ("each", "range") else [(value, True)]
+    members = _without_repeats(pairs)
+    if len(pairs) == len(node[2]) and type(members) is tuple and len(members) < len(pairs):
+        raise PonderError("this set has a member twice", hint="keep one; a list [1, 1, 2] may repeat")
+    return members
+
+
+def _add_entry(scope: Scope, entries: dict[Any, Any], key_node: Node, value_node: Node) -> None:
+    try:
+        key = as_key(label(scope, key_node))
+        if key in entries:
+            raise PonderError(f"the key {brief(key)} stands twice", hint="keep one of the entries")
+    except PonderError as error:
+        raise scope.placed(error, key_node[1]) from None
+    entries[key] = scope.value(value_node)
+
+
+def _read_map(scope: Scope, node: Node) -> dict[Any, Any]:
+    entries: dict[Any, Any] = {}
+    scope.spend(len(node[2]))
+    for key, value in node[2]:
+        _add_entry(scope, entries, key, value)
+    return entries
+
+
+def _read_map_loop(scope: Scope, node: Node) -> dict[Any, Any]:
+    entries: dict[Any, Any] = {}
+    for guard in loop(scope, node[3]):
+        if guard is not True:
+            raise PonderError("a map's keys cannot depend on a variable", hint="put the if in the value")
+        _add_entry(scope, entries, *node[2])
+    return entries
+
+
+def _read_range(scope: Scope, node: Node) -> Any:
+    low, high = number(scope, node[2]), number(scope, node[3])
+    ends = [_extreme(scope, low, min), _extreme(scope, high, max)]
+    numbers = range(ends[0], ends[1] + 1)
+    if not isinstance(low, Expr) and not isinstance(high, Expr):
+        return numbers
+    return _collected(
+        (item, every((item >= _extreme(scope, low, max) or operate("<=", low, item), operate(">=", high, item))))
+        for item, _ in guarded_items(scope, numbers)
+    )
+
+
+def _extreme(scope: Scope, end: Any, pick: Any) -> int:
+    values = possible_values(scope, end) if isinstance(end, Expr) else (end,)
+    if values is None:
+        hint = "bound it first, as in min(n, 50)"
+        raise PonderError(f"{brief(end)} has too many values to end a range", hint=hint)
+    return pick(as_whole_number(scope, int(value) if type(value) is bool else value) for value in values)
+
+
+def loop_turns(scope: Scope, clauses: list[Node]) -> tuple[list[str], list[Turn]]:
+    """The names that the clauses bind, and their values on each turn."""
+    outer = scope.bound
+    names: list[str] = []
+    turns: list[Turn] = [((), True)]
+    try:
+        for clause in clauses:
+            extended: list[Turn] = []
+            for values, guard in scope.turns(turns):
+                scope.bound = {**outer, **dict(zip(names, values))} if names else outer
+                extended += _extend(scope, clause, values, guard)
+            turns = extended
+            names += clause[2] if clause[0] == "for" else ()
+    finally:
+        scope.bound = outer
+    return names, turns
+
+
+def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> list[Turn]:
+    if clause[0] == "where":
+        holds = truth(scope, clause[2])
+        return [] if holds is False else [(values, holds if guard is True else every((guard, holds)))]
+    width = len(clause[2])
+    try:
+        items = guarded_items(scope, read(scope, clause[3], as_collection))
+        return [
+            (
+                (*values, item) if width == 1 else values + _unpacked(item, width),
+                inner if guard is True else every((guard, inner)),
+            )
+            for item, inner in items
+        ]
+    except PonderError as error:
+        raise scope.placed(error, clause[3][1]) from None
+
+
+def _unpacked(item: Any, width: int) -> tuple[Any, ...]:
+    if type(item) is not tuple or len(item) != width:
+        raise PonderError(f"{brief(item)} does not have {width} parts", hint="loop with one name for each part")
+    return item
+
+
+def loop(scope: Scope, clauses: list[Node]) -> Iterator[Any]:
+    """Bind the clauses' names for each turn, and give the condition for that turn's being taken."""
+    names, turns = loop_turns(scope, clauses)
+    outer = scope.bound
+    scope.bound = bound = dict(outer)
+    for values, guard in scope.turns(turns):
+        bound.update(zip(names, values))
+        yield guard
+    scope.bound = outer
+
+
+HANDLERS = {
+    "tuple": lambda scope, node: tuple(map(scope.value, node[2])),
+    "set": _read_set,
+    "map": _read_map,
+    "range": _read_range,
+    "each": lambda scope, node: _collected([(scope.value(node[2]), guard) for guard in loop(scope, node[3])]),
+    "map_each": _read_map_loop,
+}

@@ -1,0 +1,238 @@
+"""Comparisons, membership and directions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ponder.errors import PonderError, listing
+from ponder.language import kinds
+from ponder.language.arithmetic import gather, operate
+from ponder.language.collections import as_collection, guarded_items
+from ponder.language.connectives import every, opposite, some
+from ponder.language.kinds import as_number, as_point, kind_of, read, variable_of
+from ponder.language.possible import possible_values
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.language.values import NUMBERS, SCALARS, Cases, Grid, brief, is_region, select
+from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Var, negate, show_name, show_value
+from ponder.model import Free, Variable, exactly, truth_of
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_FEW_STATES = 12
+_LEAVES = ("name", "text", "number")
+
+
+def _read_comparison(scope: Scope, node: Node) -> Any:
+    _, _, sign, left, right = node
+    if sign not in ("=", "!="):
+        return _order(scope, sign, scope.value(left), scope.value(right))
+    variable = scope.variables.get(left[2]) if left[0] == "name" and not scope.bound else None
+    if variable and right[0] in _LEAVES and (index := variable.index_by_label.get(right[2])) is not None:
+        holds = Is(variable.name, (variable.states[index],))
+    else:
+        holds = _equality(scope, left, right)
+    if sign == "=":
+        return holds
+    return Call("!=", holds.args) if type(holds) is Call and holds.op == "=" else opposite(holds)
+
+
+def _equality(scope: Scope, left: Node, right: Node) -> Any:
+    if left[0] == "name" and right[0] == "name" and not _is_known(scope, left[2]):
+        other = variable_of(scope, scope.find(right[2]))
+        if other and left[2] in other.states:
+            left, right = right, left
+    subject = scope.value(left)
+    try:
+        return equal(scope, subject, _compared_value(scope, subject, right))
+    except PonderError as error:
+        raise scope.placed(error, right[1]) from None
+
+
+def _is_known(scope: Scope, word: str) -> bool:
+    return word in scope.bound or scope.has(word) or scope.alike(word) is not None
+
+
+def _listed(scope: Scope, subject: Any) -> Variable | None:
+    """The subject as a variable with listed states, which for an expression are the texts it may be."""
+    if variable := variable_of(scope, subject):
+        return variable
+    if isinstance(subject, Expr) and kind_of(scope, subject) in (kinds.TEXT, kinds.TRUTH):
+        return Variable(brief(subject), possible_values(scope, subject) or (), Free())
+    return None
+
+
+def _compared_value(scope: Scope, subject: Any, node: Node) -> Any:
+    """What follows `subject =`, where a state wins over a variable of the same name."""
+    if node[0] not in ("name", "number") or node[2] in scope.bound:
+        return _computed_value(scope, subject, node)
+    word = node[2]
+    if type(subject) is str and node[0] == "name":
+        is_text = scope.has(word) and kind_of(scope, scope.exact(word)) == kinds.TEXT
+        return scope.value(node) if is_text and word != subject else word
+    variable = _listed(scope, subject)
+    if variable is None:
+        return scope.value(node)
+    if word in variable.index_by_label:
+        return variable.states[variable.index_by_label[word]]
+    if node[0] == "number":
+        return scope.value(node)
+    index = variable.find_state(word)
+    if index is None:
+        return scope.value(node) if _is_known(scope, word) else word
+    if scope.has(word) and kind_of(scope, scope.exact(word)) == kind_of(scope, subject):
+        return scope.value(node)
+    return variable.states[index]
+
+
+def _computed_value(scope: Scope, subject: Any, node: Node) -> Any:
+    try:
+        return scope.value(node)
+    except PonderError as error:
+        variable = variable_of(scope, subject)
+        if variable and node[0] in ("sum", "product") and kind_of(scope, subject) == kinds.TEXT:
+            error.hint = f"a state with signs goes in double quotes: {listing(map(show_value, variable.states))}"
+        raise
+
+
+def equal(scope: Scope, left: Any, right: Any) -> Any:
+    if not isinstance(left, Expr) and isinstance(right, Expr):
+        left, right = right, left
+    pair = {kind_of(scope, left), kind_of(scope, right)}
+    if type(right) in SCALARS and (variable := variable_of(scope, left)):
+        if pair == {kinds.NUMBER} and right not in variable.states:
+            return operate("=", left, right)
+        return Is(variable.name, (variable.states[variable.state_index(right)],))
+    if type(left) is tuple and type(right) is tuple and len(left) == len(right):
+        return every(equal(scope, *parts) for parts in zip(left, right))
+    if type(right) in (str, bool) and (listed := _listed(scope, left)) and listed.states:
+        state = listed.states[listed.state_index(right)]
+        return operate("=", left, state) if type(state) is not bool else left if state else negate(left)
+    if pair == {kinds.POINT}:
+        return operate("=", as_point(scope, left), as_point(scope, right))
+    return operate("=", *_comparable(scope, left, right, pair))
+
+
+def _comparable(scope: Scope, left: Any, right: Any, pair: set[str]) -> tuple[Any, Any]:
+    has_levels = all((variable := variable_of(scope, side)) and variable.levels for side in (left, right))
+    for reading in (kinds.reading_as_truth, kinds.reading_as_number)[: 2 - has_levels]:
+        one, other = reading(scope, left), reading(scope, right)
+        if one is not None and other is not None:
+            return one, other
+    if pair <= {kinds.TEXT, kinds.MIXED} or pair == {kinds.MIXED, kinds.NUMBER}:
+        values = [possible_values(scope, side) for side in (left, right) if isinstance(side, Expr)]
+        if len(values) == 2 and values[0] and values[1] and not set(values[0]) & set(values[1]):
+            hint = "compare each with one of its own states"
+            raise PonderError(f"{brief(left)} and {brief(right)} have no state in common", hint=hint)
+        return left, right
+    if pair == {kinds.TEXT, kinds.TRUTH} and not isinstance(left, Expr):
+        one, other = truth_of(left), truth_of(right)
+        if one is not None and other is not None:
+            return one, other
+    raise PonderError(
+        f"{brief(left)} is {kind_of(scope, left)} and {brief(right)} is {kind_of(scope, right)}",
+        hint="only numbers, texts, propositions and points are compared, each with its own kind",
+    )
+
+
+def _order(scope: Scope, sign: str, left: Any, right: Any) -> Any:
+    if type(left) in NUMBERS and type(right) is Var:
+        return _order(scope, _MIRRORED[sign], right, left)
+    variable = variable_of(scope, left)
+    if variable and type(right) in NUMBERS:
+        if variable.levels and len(variable.levels) == len(variable.states) + 1:
+            return _bins_beyond(variable, sign, right)
+        if variable.numbers and len(variable.states) <= _FEW_STATES:
+            holds = OPERATIONS[sign]
+            states = tuple(s for s, level in zip(variable.states, variable.numbers) if holds(level, right))
+            if states:
+                return Is(variable.name, states)
+    return operate(sign, as_number(scope, left), as_number(scope, right))
+
+
+def _bins_beyond(variable: Variable, sign: str, threshold: Any) -> Expr:
+    """The bins on one side of a threshold. A file does not say how a bin's weight lies within it."""
+    edges = [edge if abs(edge) == float("inf") else exactly(edge) for edge in variable.levels or ()]
+    states = []
+    for state, ends in zip(variable.states, zip(edges, edges[1:])):
+        low, high = sorted(ends)
+        if low < threshold < high:
+            raise PonderError(
+                f"{brief(threshold)} lies inside the bin {show_value(state)} of {show_name(variable.name)}",
+                hint=f"compare with an edge: {listing(map(show_value, edges))}",
+            )
+        if OPERATIONS[sign](low if low == high else low if low < threshold else high, threshold):
+            states.append(state)
+    return Is(variable.name, tuple(states))
+
+
+def _read_membership(scope: Scope, node: Node) -> Any:
+    subject, among = scope.value(node[2]), node[3]
+    if among[0] not in ("set", "tuple") or any(item[0] in ("each", "range") for item in among[2]):
+        return _member(scope, subject, scope.value(among))
+    tests = []
+    for item in among[2]:
+        try:
+            tests.append(equal(scope, subject, _compared_value(scope, subject, item)))
+        except PonderError as error:
+            raise scope.placed(error, item[1]) from None
+    return _any_of(subject, tests)
+
+
+def _member(scope: Scope, subject: Any, among: Any) -> Any:
+    if type(among) is Cases:
+        return select(among.subject, among.keys, tuple(_member(scope, subject, o) for o in among.options))
+    if is_region(among):
+        return operate("inside", as_point(scope, subject), among)
+    if type(among) is Grid and type(subject) is tuple and not any(isinstance(i, Expr) for i in subject):
+        return subject in among
+    if type(among) is range and not isinstance(subject, Expr):
+        return type(as_number(scope, subject)) is int and subject in among
+    if type(among) is range and type(subject) is Var and scope.variables[subject.name].kind == "real":
+        hint = f"for an interval write {among.start} <= {brief(subject)} <= {among.stop - 1}"
+        raise PonderError(f"{brief(subject)} is continuous, and a range holds whole numbers only", hint=hint)
+    items = guarded_items(scope, as_collection(scope, among))
+    if type(among) is range and (variable := variable_of(scope, subject)) and variable.numbers:
+        inside = [n == int(n) and int(n) in among for n in variable.numbers]
+        return Is(variable.name, tuple(state for state, kept in zip(variable.states, inside) if kept))
+    return _any_of(subject, [every((guard, equal(scope, subject, item))) for item, guard in items])
+
+
+def _any_of(subject: Any, tests: list[Any]) -> Any:
+    """Tests of one subject against constants become one test."""
+    if not isinstance(subject, Expr):
+        return some(tests)
+    states = [test.states[0] for test in tests if type(test) is Is]
+    others = [test.args for test in tests if type(test) is Call and test.op == "="]
+    constants = [args[1] for args in others if args[0] == subject and type(args[1]) is Const]
+    if len(states) + len(constants) < len(tests) or len(tests) < 2:
+        return some(tests)
+    if type(subject) is Var and states:
+        return Is(subject.name, tuple(dict.fromkeys(states)))
+    return some(tests) if states else Call("in", (subject, *constants))
+
+
+def coordinate(point: Any, axis: str) -> Any:
+    return point["xy".index(axis)] if type(point) is tuple else Call(axis, (point,))
+
+
+def _read_direction(scope: Scope, node: Node) -> Any:
+    vector, one, other = (read(scope, part, as_point) for part in node[2:])
+    if isinstance(vector, Expr) or not any(vector):
+        raise PonderError("a direction is two fixed numbers, not both 0", hint="write: toward (2, 1) of")
+    if not all(vector):
+        axis = "x" if vector[0] else "y"
+        return operate(">" if sum(vector) > 0 else "<", coordinate(one, axis), coordinate(other, axis))
+    return operate(">", _along(vector, one), _along(vector, other))
+
+
+def _along(vector: tuple[Any, Any], point: Any) -> Any:
+    parts = [(weight, coordinate(point, axis)) for weight, axis in zip(vector, "xy")]
+    return gather("+", [part if weight == 1 else operate("*", weight, part) for weight, part in parts])
+
+
+HANDLERS = {
+    "compare": _read_comparison,
+    "in": _read_membership,
+    "direction": _read_direction,
+    "axis": lambda scope, node: coordinate(read(scope, node[2], as_point), node[3]),
+}

@@ -1,0 +1,86 @@
+"""A position in a list of tokens, and the tokens that stand alone."""
+
+from __future__ import annotations
+
+import re
+
+from ponder.errors import PonderError
+from ponder.language.lexer import CLOSERS, END, NEWLINE, NUMBER, QUOTES, Source
+from ponder.language.limits import MAX_DEPTH
+from ponder.language.syntax import KEYWORDS, STRAY_HINTS, Node
+
+_is_number = re.compile(NUMBER).fullmatch
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+class Cursor:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.tokens = source.tokens
+        self.at = 0
+        self.depth = 0
+
+    def take(self, token: str) -> bool:
+        """Step over the token if it comes next."""
+        found = self.tokens[self.at] == token
+        self.at += found
+        return found
+
+    def expect(self, token: str, hint: str) -> None:
+        if not self.take(token):
+            raise self.unexpected(token, hint)
+
+    def close(self, opened_at: int) -> None:
+        """Step over the bracket that closes the one at `opened_at`."""
+        opener = self.tokens[opened_at]
+        if self.take(CLOSERS[opener]):
+            return
+        if self.tokens[self.at] in (END, "~", ":="):
+            raise self.source.error(f"this {opener} is never closed", opened_at, f"add {CLOSERS[opener]}")
+        hint = "is a comma or an operator missing? Text with spaces or signs goes in double quotes"
+        raise self.unexpected(CLOSERS[opener], hint)
+
+    def unexpected(self, wanted: str, hint: str) -> PonderError:
+        token = self.tokens[self.at]
+        found = {END: "the end", NEWLINE: "the end of the line"}.get(token, token[:40])
+        if not found.isprintable():
+            found = ascii(found)
+        return self.source.error(f"expected {wanted}, found {found}", self.at, STRAY_HINTS.get(token, hint))
+
+    def too_deep(self) -> PonderError:
+        return self.source.error(
+            f"this is nested more than {MAX_DEPTH} deep",
+            self.at,
+            "give inner parts names of their own with :=, or use a map for a long chain of else",
+        )
+
+    def leaf(self, at: int) -> Node | None:
+        """The name, number or text at a position, if there is one."""
+        token = self.tokens[at]
+        first = token[:1]
+        if first.isalpha() or first == "_":
+            if token in KEYWORDS:
+                return None
+            return ("constant", at, token == "true") if token in ("true", "false") else ("name", at, token)
+        if first in QUOTES:
+            return ("quoted" if first == "`" else "text", at, self._unquoted(token, at))
+        if _is_number(token):
+            return ("number", at, token)
+        return ("name", at, token) if first.isalnum() else None
+
+    def _unquoted(self, token: str, at: int) -> str:
+        inside = token[1:-1]
+        escaped = "\\" in inside
+        ends_escaped = escaped and (len(inside) - len(inside.rstrip("\\"))) % 2
+        if len(token) < 2 or token[-1] not in QUOTES[token[0]] or ends_escaped:
+            closer = QUOTES[token[0]][0]
+            raise self.source.error("this quotation is never closed", at, f"add {closer} on the same line")
+        return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), inside) if escaped else inside
+
+    def name(self, what: str) -> Node:
+        """Read a plain or quoted name."""
+        node = self.leaf(self.at)
+        if node is None or node[0] not in ("name", "quoted"):
+            raise self.unexpected(what, "a name starts with a letter; backticks make a name of any text")
+        self.at += 1
+        return node

@@ -1,0 +1,167 @@
+"""The fixed list of functions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ponder.errors import PonderError, listing, nearest
+from ponder.language import regions
+from ponder.language.arithmetic import calculate, gather, operate
+from ponder.language.calls import arguments, flag, plain_arguments
+from ponder.language.collections import COLLECTIONS, as_collection, guarded_items
+from ponder.language.connectives import every, opposite, some
+from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number, mismatch, number, read
+from ponder.language.limits import MAX_MODEL_STEPS
+from ponder.language.scope import Handler, Scope
+from ponder.language.syntax import Node
+from ponder.language.values import Grid, brief
+from ponder.logic import Expr
+
+LAWS = (
+    *("chance", "choice", "uniform", "binomial", "poisson", "geometric", "normal", "exponential", "beta"),
+    *("gamma", "lognormal", "noisy_or", "noisy_max", "conditional", "table", "free"),
+)
+_SIDES = ((-1, 0), (0, -1), (0, 1), (1, 0))
+_SIDES_AND_CORNERS = tuple(sorted((*_SIDES, (-1, -1), (-1, 1), (1, -1), (1, 1))))
+_MISPLACED = {
+    **dict.fromkeys(LAWS, "a law stands right of ~, as in x ~ chance(0.5); then use the name x"),
+    **dict.fromkeys(("do", "likelihood"), "it stands on its own right of the bar: P(a | do(b = on), c)"),
+    **dict.fromkeys(("P", "E", "density"), "a question stands on its own: ask one at a time"),
+    "bernoulli": "write: x ~ chance(p)",
+    "flip": "write: x ~ chance(p)",
+    "categorical": "write: x ~ choice({a: 0.3, b: 0.7})",
+    "range": "write: 1..10, which includes both ends",
+}
+
+
+def _operands(scope: Scope, call: Node, convert: Any) -> list[tuple[Any, Any]]:
+    """The arguments, and the members of those that are collections, each with its guard."""
+    pairs = []
+    for node in plain_arguments(scope, call):
+        is_braced = node[0] == "set" and all(item[0] != "range" for item in node[2])
+        for inner in node[2] if is_braced else (node,):
+            value = scope.value(inner)
+            try:
+                is_many = type(value) in COLLECTIONS
+                items = guarded_items(scope, as_collection(scope, value)) if is_many else [(value, True)]
+                pairs += [(convert(scope, item), guard) for item, guard in items]
+            except PonderError as error:
+                raise scope.placed(error, inner[1]) from None
+    return pairs
+
+
+def _truths(scope: Scope, call: Node) -> list[Any]:
+    return [part if guard is True else every((guard, part)) for part, guard in _operands(scope, call, as_truth)]
+
+
+def _all(scope: Scope, call: Node) -> Any:
+    pairs = _operands(scope, call, as_truth)
+    return every(part if guard is True else some((opposite(guard), part)) for part, guard in pairs)
+
+
+def count_of(parts: list[Any]) -> Any:
+    uncertain = [part for part in parts if type(part) is not bool]
+    certain = sum(part is True for part in parts)
+    if not uncertain:
+        return certain
+    return operate("+", operate("count", *uncertain), certain) if certain else operate("count", *uncertain)
+
+
+def _gathered(scope: Scope, call: Node) -> Any:
+    op, neutral = ("+", 0) if call[2] == "sum" else ("*", 1)
+    pairs = _operands(scope, call, as_number)
+    return gather(op, [part if guard is True else operate("if", guard, part, neutral) for part, guard in pairs])
+
+
+def _extreme(scope: Scope, call: Node) -> Any:
+    pairs = _operands(scope, call, as_number)
+    certain = [part for part, guard in pairs if guard is True]
+    if not certain:
+        raise PonderError(f"this may be the {call[2]} of nothing", hint=f"add a value: {call[2]}(0, ...)")
+    parts = [part if guard is True else operate("if", guard, part, certain[0]) for part, guard in pairs]
+    return operate(call[2], *parts)
+
+
+def _size(scope: Scope, call: Node) -> Any:
+    collection = read(scope, arguments(scope, call, "collection")["collection"], as_collection)
+    return count_of([guard for _, guard in guarded_items(scope, collection)])
+
+
+def _of_one_number(scope: Scope, call: Node) -> Any:
+    value = number(scope, arguments(scope, call, "x")["x"])
+    if call[2] == "ceil":
+        return operate("neg", operate("floor", operate("neg", value)))
+    return operate(call[2], value)
+
+
+def _combinations(scope: Scope, call: Node) -> int:
+    found = arguments(scope, call, "n", "k")
+    total, chosen = (read(scope, found[name], as_whole_number) for name in ("n", "k"))
+    if not 0 <= chosen <= total:
+        return 0
+    if min(chosen, total - chosen) * total.bit_length() > 1_000_000:
+        raise PonderError("this number is too large", hint="use a smaller one")
+    return calculate("+", (math.comb(total, chosen),))
+
+
+def _distance(scope: Scope, call: Node) -> Any:
+    found = arguments(scope, call, "a", "b")
+    one, other = read(scope, found["a"], as_point), read(scope, found["b"], as_point)
+    if isinstance(one, Expr) or isinstance(other, Expr):
+        return operate("distance", one, other)
+    return calculate("sqrt", (sum((a - b) ** 2 for a, b in zip(one, other)),))
+
+
+def _grid(scope: Scope, call: Node) -> Grid:
+    found = arguments(scope, call, "width", "height")
+    width, height = (read(scope, found[name], as_whole_number) for name in ("width", "height"))
+    if min(width, height) < 1:
+        raise PonderError("a grid needs at least one cell", hint="write: grid(4, 4)")
+    scope.afford(min(width * height, MAX_MODEL_STEPS + 1))
+    return Grid(width, height)
+
+
+def _neighbours(scope: Scope, call: Node) -> tuple[tuple[int, int], ...]:
+    found = arguments(scope, call, "grid", "cell", optional=["diagonal"])
+    grid, cell = scope.value(found["grid"]), scope.value(found["cell"])
+    if type(grid) is not Grid:
+        raise scope.placed(mismatch(scope, grid, "a grid", "write: cave := grid(4, 4)"), found["grid"][1])
+    if cell not in grid:
+        hint = f"a cell is two fixed numbers, from (1, 1) to ({grid.width}, {grid.height})"
+        raise scope.source.error(f"{brief(cell)} is not a cell of {grid}", found["cell"][1], hint)
+    steps = _SIDES_AND_CORNERS if flag(scope, found, "diagonal") else _SIDES
+    around = ((cell[0] + across, cell[1] + up) for across, up in steps)
+    return tuple((x, y) for x, y in around if 0 < x <= grid.width and 0 < y <= grid.height)
+
+
+FUNCTIONS: dict[str, Handler] = {
+    "any": lambda scope, call: some(_truths(scope, call)),
+    "all": _all,
+    "count": lambda scope, call: count_of(_truths(scope, call)),
+    "size": _size,
+    **dict.fromkeys(("sum", "product"), _gathered),
+    **dict.fromkeys(("min", "max"), _extreme),
+    **dict.fromkeys(("abs", "floor", "ceil", "sqrt", "exp", "log"), _of_one_number),
+    "combinations": _combinations,
+    "distance": _distance,
+    "grid": _grid,
+    **dict.fromkeys(("neighbours", "neighbors"), _neighbours),
+    **regions.FUNCTIONS,
+}
+
+
+def read_call(scope: Scope, call: Node) -> Any:
+    name = call[2]
+    if name in FUNCTIONS:
+        return FUNCTIONS[name](scope, call)
+    if hint := _MISPLACED.get(name) or _MISPLACED.get(name.lower()):
+        if name in LAWS or name.lower() not in LAWS:
+            raise PonderError(f"{name}(...) cannot stand here", hint=hint)
+    if scope.members(name):
+        hint = f"a family's index goes in square brackets: {name}[...]"
+    elif close := nearest(name, [*FUNCTIONS, *LAWS]):
+        hint = f"did you mean {' or '.join(close)}?"
+    else:
+        hint = f"the functions are {listing(FUNCTIONS, 30)}; the laws are {listing(LAWS, 30)}"
+    raise PonderError(f"there is no function {name[:80]}", hint=hint)

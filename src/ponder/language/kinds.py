@@ -1,0 +1,138 @@
+"""Types: what kind of thing a value is, and its reading as a truth, a number or a point."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ponder.errors import PonderError, listing
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.language.values import NUMBERS, Cases, Grid, Guarded, brief, is_point, is_region
+from ponder.logic import Call, Const, Is, Level, Lookup, Var, show_name, show_value
+from ponder.model import Variable
+
+TRUTH, NUMBER, TEXT, POINT = "a proposition", "a number", "a text", "a point"
+MIXED = "a mixture of numbers and texts"
+COLLECTION, MAP, REGION, LAW = "a collection", "a map", "a region", "a law"
+
+_TRUTH_OPERATIONS = frozenset("not and or implies = != < <= > >= in inside".split())
+_PLAIN_KINDS: dict[type, str] = {
+    Is: TRUTH,
+    bool: TRUTH,
+    str: TEXT,
+    dict: MAP,
+    **dict.fromkeys((*NUMBERS, Level), NUMBER),
+    **dict.fromkeys((range, Grid, Guarded), COLLECTION),
+}
+
+
+def kind_of(scope: Scope, value: Any) -> str:
+    if kind := _PLAIN_KINDS.get(type(value)):
+        return kind
+    match value:
+        case Var(name):
+            return variable_kind(scope.variables[name])
+        case Call("if", (_, *options)) | Lookup(_, _, options) | Cases(_, _, options):
+            return common_kind({kind_of(scope, option) for option in options})
+        case Call(op):
+            return TRUTH if op in _TRUTH_OPERATIONS else NUMBER
+        case Const(constant):
+            return kind_of(scope, constant)
+    if type(value) is tuple:
+        return POINT if is_point(value) else COLLECTION
+    return REGION if is_region(value) else LAW
+
+
+def variable_kind(variable: Variable) -> str:
+    if variable.kind != "finite":
+        return POINT if variable.kind == "point" else NUMBER
+    return common_kind({_PLAIN_KINDS[kind] for kind in set(map(type, variable.states))})
+
+
+def common_kind(kinds: set[str]) -> str:
+    return next(iter(kinds)) if len(kinds) == 1 else NUMBER if kinds == {TRUTH, NUMBER} else MIXED
+
+
+def variable_of(scope: Scope, value: Any) -> Variable | None:
+    """The variable with listed states that a value is, if it is one."""
+    variable = scope.variables[value.name] if type(value) is Var else None
+    return variable if variable and variable.states else None
+
+
+def reading_as_truth(scope: Scope, value: Any) -> Any:
+    """The value as a proposition, or None."""
+    if type(value) is Var:
+        state = scope.variables[value.name].true_state
+        return None if state is None else Is(value.name, (state,))
+    return value if kind_of(scope, value) == TRUTH else None
+
+
+def reading_as_number(scope: Scope, value: Any) -> Any:
+    """The value as a number, or None. A truth counts as 0 or 1."""
+    kind = kind_of(scope, value)
+    if kind == NUMBER:
+        return value
+    if (variable := variable_of(scope, value)) and variable.numbers:
+        return Level(variable.name, variable.states, variable.numbers)
+    return int(value) if type(value) is bool else reading_as_truth(scope, value)
+
+
+def mismatch(scope: Scope, value: Any, wanted: str, hint: str = "") -> PonderError:
+    if variable := variable_of(scope, value):
+        name, states = show_name(variable.name), listing(map(show_value, variable.states))
+        hint = f"its states are {states}: compare it with one, as in {name} = {show_value(variable.states[0])}"
+        return PonderError(f"{name} is not {wanted}", hint=hint)
+    message = f"{brief(value)} is {kind_of(scope, value)}, where {wanted} is needed"
+    return PonderError(message, hint=hint or f"put {wanted} here")
+
+
+def as_truth(scope: Scope, value: Any) -> Any:
+    truth = reading_as_truth(scope, value)
+    if truth is None:
+        hint = "compare it, as in x > 0" if kind_of(scope, value) == NUMBER else ""
+        raise mismatch(scope, value, TRUTH, hint)
+    return truth
+
+
+def as_number(scope: Scope, value: Any) -> Any:
+    number = reading_as_number(scope, value)
+    if number is None:
+        raise mismatch(scope, value, NUMBER, "take .x or .y of it" * (kind_of(scope, value) == POINT))
+    return number
+
+
+def as_point(scope: Scope, value: Any) -> Any:
+    if kind_of(scope, value) != POINT or type(value) is Cases:
+        raise mismatch(scope, value, POINT, "a point is drawn on a region, or is two fixed numbers: (1, 2)")
+    return value
+
+
+def as_fixed_number(scope: Scope, value: Any) -> Any:
+    if type(value) not in NUMBERS:
+        raise mismatch(scope, value, "a fixed number", "it cannot depend on a variable here")
+    return value
+
+
+def as_whole_number(scope: Scope, value: Any) -> int:
+    if type(as_fixed_number(scope, value)) is not int:
+        raise PonderError(f"{brief(value)} is not a whole number", hint="floor(x) rounds down")
+    return value
+
+
+def read(scope: Scope, node: Node, convert: Any) -> Any:
+    """A node's value through one of the `as_` functions, with any complaint placed at the node."""
+    value = scope.value(node)
+    try:
+        return convert(scope, value)
+    except PonderError as error:
+        if node[0] == "number":
+            error.hint = scope.source.comma_hint(node[1], error.hint)
+        raise scope.placed(error, node[1]) from None
+
+
+def truth(scope: Scope, node: Node) -> Any:
+    return scope.value(node) if node[0] in ("compare", "and", "or", "not") else read(scope, node, as_truth)
+
+
+def number(scope: Scope, node: Node) -> Any:
+    return read(scope, node, as_number)

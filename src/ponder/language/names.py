@@ -1,0 +1,162 @@
+"""Names, members of families, and entries of maps."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ponder.errors import PonderError, listing
+from ponder.language.collections import as_key
+from ponder.language.connectives import choose
+from ponder.language.kinds import MAP, TRUTH, kind_of, mismatch, reading_as_truth
+from ponder.language.possible import possible_values
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.language.values import Cases, brief, member_name
+from ponder.logic import Expr
+from ponder.model import truth_of
+
+_BUILT_IN = {"true": True, "false": False, "pi": math.pi}
+
+
+def _read_name(scope: Scope, node: Node) -> Any:
+    name = node[2]
+    if name in scope.bound:
+        return scope.bound[name]
+    value = scope.find(name)
+    if value is not None:
+        return value
+    if members := scope.members(name):
+        scope.spend(len(scope.variables) // 16 + len(members))
+        return tuple(map(scope.exact, members))
+    if node[0] == "name" and name.lower() in _BUILT_IN:
+        return _BUILT_IN[name.lower()]
+    raise scope.unknown(name)
+
+
+def _read_index(scope: Scope, node: Node) -> Any:
+    _, _, base, indices = node
+    if base[0] in ("name", "quoted") and base[2] not in scope.bound and not scope.has(base[2]):
+        return _member(scope, base[2], indices)
+    if base[0] == "name" and base[2] in scope.variables and scope.members(base[2]):
+        return _member(scope, base[2], indices)
+    return _entry(scope, scope.value(base), indices)
+
+
+def index_value(scope: Scope, node: Node) -> Any:
+    """An index, where a word that names nothing stands for itself."""
+    if node[0] == "name":
+        word = node[2]
+        if word in scope.bound:
+            return scope.bound[word]
+        if not scope.has(word):
+            return word
+    return scope.value(node)
+
+
+def _words_first(scope: Scope, indices: list[Node]) -> list[Any] | None:
+    """The indices with every free word standing for itself, if some such word is also a name."""
+    free = [node[0] == "name" and node[2] not in scope.bound for node in indices]
+    if not any(is_free and scope.has(node[2]) for is_free, node in zip(free, indices)):
+        return None
+    values = [node[2] if is_free else scope.value(node) for is_free, node in zip(free, indices)]
+    return None if any(isinstance(value, Expr) for value in _flat(values)) else values
+
+
+def _flat(values: Any) -> list[Any]:
+    return [part for value in values for part in (_flat(value) if type(value) is tuple else (value,))]
+
+
+def _member(scope: Scope, family: str, indices: list[Node]) -> Any:
+    words = _words_first(scope, indices)
+    if words and scope.has(name := member_name(family, as_key(tuple(words)))):
+        return scope.exact(name)
+    return _member_at(scope, family, _flat([index_value(scope, node) for node in indices]))
+
+
+def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = False) -> Any:
+    """A member picked by indices that may be variables. Values with no member are left out of the cases."""
+    for place, index in enumerate(indices):
+        if type(index) is int:
+            continue
+        if isinstance(index, Expr):
+            options = {
+                key: _member_at(scope, family, [*indices[:place], key, *indices[place + 1 :]], guarded=True)
+                for key in _values_of(scope, index)
+            }
+            found = {key: option for key, option in options.items() if option is not None}
+            if found or guarded:
+                return _cases(scope, index, found) if found else None
+            raise scope.unknown(f"{family}[{brief(index)}]")
+        as_key(index)
+    name = member_name(family, indices)
+    member = scope.exact(name) if guarded else scope.find(name)
+    if member is None and not guarded:
+        raise scope.unknown(name)
+    return member
+
+
+def _values_of(scope: Scope, index: Expr) -> tuple[Any, ...]:
+    values = possible_values(scope, index)
+    if values is None:
+        hint = "bound it first, as in min(n, 10), or use if and else"
+        raise PonderError(f"{brief(index)} has too many values to be an index", hint=hint)
+    scope.spend(len(values))
+    return values
+
+
+def _cases(scope: Scope, subject: Expr, options: dict[Any, Any]) -> Any:
+    if kind_of(scope, subject) == TRUTH and len(options) == 2:
+        return choose(scope, reading_as_truth(scope, subject), (True, False), (options[True], options[False]))
+    return choose(scope, subject, tuple(options), options.values())
+
+
+def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
+    if type(entries) is Cases:
+        return choose(scope, entries.subject, entries.keys, (_entry(scope, o, indices) for o in entries.options))
+    if type(entries) is not dict:
+        raise mismatch(scope, entries, MAP, "only families and maps take an index: {1: 0.2, 2: 0.5}[i]")
+    words = _words_first(scope, indices)
+    for wanted in (words, None):
+        wanted = _flat(wanted or [index_value(scope, node) for node in indices])
+        if not any(isinstance(index, Expr) for index in wanted):
+            key = as_key(wanted[0] if len(wanted) == 1 else tuple(wanted))
+            if key in entries:
+                return entries[key]
+    scope.spend(len(entries))
+    rows = [(_flat([key]), value) for key, value in entries.items()]
+    if all(len(key) == 1 and type(value) is dict for key, value in rows) and len(indices) > 1:
+        return _entry(scope, _entry(scope, entries, indices[:1]), indices[1:])
+    if any(len(key) != len(wanted) for key, _ in rows):
+        hint = f"the keys are {listing(map(brief, entries))}"
+        raise PonderError(f"every key needs {len(wanted)} parts, one for each index", hint=hint)
+    return _narrowed(scope, rows, wanted)
+
+
+def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]) -> Any:
+    """The entry that the indices pick, taking them one at a time."""
+    if not wanted:
+        return rows[0][1]
+    index, groups = wanted[0], dict[Any, list[tuple[list[Any], Any]]]()
+    for key, value in rows:
+        groups.setdefault(key[0], []).append((key[1:], value))
+    by_truth = {truth_of(key): group for key, group in groups.items() if truth_of(key) is not None}
+    values = _values_of(scope, index) if isinstance(index, Expr) else (index,)
+    found = {value: group for value in values if (group := groups.get(value) or by_truth.get(truth_of(value)))}
+    missing = [value for value in values if value not in found]
+    # A number with no entry may never occur, or be guarded against; a word with none is a slip.
+    if not found or (missing and type(missing[0]) in (str, bool) and len(found) < len(groups)):
+        hint = f"the keys are {listing(map(brief, groups))}"
+        raise PonderError(f"the map has no entry for {brief(missing[0])}", hint=hint)
+    options = {value: _narrowed(scope, group, wanted[1:]) for value, group in found.items()}
+    return _cases(scope, index, options) if isinstance(index, Expr) else options[index]
+
+
+HANDLERS = {
+    "name": _read_name,
+    "quoted": _read_name,
+    "index": _read_index,
+    "group": lambda scope, node: scope.value(node[2]),
+    "text": lambda scope, node: node[2],
+    "constant": lambda scope, node: node[2],
+}

@@ -1,0 +1,274 @@
+"""Tokens to a tree, by precedence climbing. A run of one operator is one node, however long."""
+
+from __future__ import annotations
+
+from ponder.language.cursor import Cursor
+from ponder.language.lexer import CLOSERS, END, NEWLINE
+from ponder.language.limits import MAX_DEPTH
+from ponder.language.syntax import (
+    AND,
+    BARS,
+    COMPARISON,
+    COMPASS,
+    IF,
+    INFIX,
+    LOOSEST,
+    NEGATIONS,
+    NOT,
+    OR,
+    POWER,
+    PRODUCT,
+    RANGE,
+    SIGN,
+    SUFFIX,
+    SUM,
+    Node,
+)
+
+_NO_OPERATOR = (LOOSEST, "")
+_ENDS_ITEM = frozenset({",", ":", ")", "]", "}", END, NEWLINE})
+_ENDS_COMPARISON = _ENDS_ITEM | BARS | {token for token, (binding, _) in INFIX.items() if binding < NOT}
+_ENDS_PERCENTAGE = _ENDS_COMPARISON | {"else", "for", "with", "+", "*", "/", "=", "<", ">", "<=", ">="}
+_RELATIONS = ("=", "!=", "<", "<=", ">", ">=")
+
+
+class Parser(Cursor):
+    def expression(self, above: int = LOOSEST) -> Node:
+        """Read operands and the operators between them that bind more tightly than `above`."""
+        tokens, at = self.tokens, self.at
+        outer = self.depth
+        if outer >= MAX_DEPTH:
+            raise self.too_deep()
+        self.depth = outer + 1
+        left = self.leaf(at)
+        following = tokens[at + 1]
+        if left is None:
+            left = self._compound()
+        elif (
+            following in ("=", "!=")
+            and tokens[at + 3] in _ENDS_COMPARISON
+            and above < COMPARISON
+            and (right := self.leaf(at + 2))
+        ):
+            # Most of what is ever asked is `X = state`.
+            left = ("compare", at + 1, following, left, right)
+            self.at = at + 3
+        else:
+            self.at = at + 1
+            if following not in _ENDS_ITEM:
+                left = self._after_leaf(left, following)
+        binding, sign = INFIX.get(tokens[self.at], _NO_OPERATOR)
+        while binding > above:
+            left = self._infix(left, binding, sign)
+            binding, sign = INFIX.get(tokens[self.at], _NO_OPERATOR)
+        self.depth = outer
+        return left
+
+    def expressions(self) -> list[Node]:
+        """Read one or more, separated by commas."""
+        nodes = [self.expression()]
+        while self.tokens[self.at] == ",":
+            self.at += 1
+            nodes.append(self.expression())
+        return nodes
+
+    def clauses(self) -> list[Node]:
+        """Read `for NAMES in COLLECTION` and `if CONDITION`, as many as follow."""
+        clauses: list[Node] = []
+        while True:
+            at = self.at
+            if self.take("for") or (clauses and self._another_loop() and self.take(",")):
+                names = self._loop_names()
+                if not self.take("∈"):
+                    self.expect("in", "write: for i in 1..10")
+                clauses.append(("for", at + 1, names, self.expression(IF)))
+            elif clauses and self.take("if"):
+                clauses.append(("where", at + 1, self.expression(IF)))
+            else:
+                return clauses
+
+    def named_arguments(self) -> dict[str, Node]:
+        """Read `name: value, ...`."""
+        named: dict[str, Node] = {}
+        while self.tokens[self.at + 1] == ":":
+            _, at, name = self.name("a name")
+            if name in named:
+                raise self.source.error(f"{name} is given twice", at, "keep one of them")
+            self.at += 1
+            named[name] = self.expression()
+            if not self.take(","):
+                break
+        return named
+
+    def _another_loop(self) -> bool:
+        return self.tokens[self.at + 2] in ("in", "∈")
+
+    def _loop_names(self) -> list[str]:
+        opened_at = self.at
+        bracketed = self.take("(")
+        names = [self.name("a name for the loop")[2]]
+        while self.take(","):
+            names.append(self.name("a name for the loop")[2])
+        if bracketed:
+            self.close(opened_at)
+        return names
+
+    def _after_leaf(self, leaf: Node, following: str) -> Node:
+        kind, at, word = leaf
+        if kind == "name" and word in ("NOT", "Not") and following not in INFIX and following not in BARS:
+            return ("not", at, self.expression(NOT))
+        if kind == "name" and following == "(":
+            return self._call(at, word)
+        if kind == "number" and following == "%":
+            after = self.tokens[at + 2]
+            if after in _ENDS_PERCENTAGE:
+                self.at += 1
+                return ("percent", at, leaf)
+            if INFIX.get(after) == (SUM, "-"):
+                hint = "bracket the percentage, as in (20%) - x, or the divisor, as in 20 % (-x)"
+                raise self.source.error("this % could be a percentage or a remainder", at + 1, hint)
+        return leaf
+
+    def _compound(self) -> Node:
+        at = self.at
+        token = self.tokens[at]
+        self.at += 1
+        if token in CLOSERS:
+            return self._braces(at) if token == "{" else self._brackets(at)
+        if token in NEGATIONS:
+            return ("not", at, self.expression(NOT))
+        if token.startswith("["):
+            return ("row", at, token)
+        if INFIX.get(token) == (SUM, "-"):
+            return ("neg", at, self.expression(SIGN))
+        if token == "+":
+            return ("sum", at, [("+", self.expression(SIGN))])
+        self.at = at
+        raise self.unexpected("a name, a number or a bracket", "something is missing here")
+
+    def _items(self, first: Node, opened_at: int) -> list[Node]:
+        items = [first]
+        while self.take(",") and self.tokens[self.at] not in (")", "]", "}"):
+            items.append(self.expression())
+        self.close(opened_at)
+        return items
+
+    def _brackets(self, at: int) -> Node:
+        if self.take(CLOSERS[self.tokens[at]]):
+            return ("tuple", at, [])
+        first = self.expression()
+        if self.tokens[at] == "(" and self.take(")"):
+            return ("group", at, first) if first[0] == "name" else first
+        if self.tokens[self.at] == "for":
+            return self._loop("each", first, at)
+        return ("tuple", at, self._items(first, at))
+
+    def _loop(self, kind: str, body: Node, opened_at: int) -> Node:
+        node = (kind, opened_at, body, self.clauses())
+        self.close(opened_at)
+        return node
+
+    def _braces(self, at: int) -> Node:
+        if self.take("}"):
+            return ("set", at, [])
+        first = self.expression()
+        if not self.take(":"):
+            if self.tokens[self.at] == "for":
+                return ("set", at, [self._loop("each", first, at)])
+            return ("set", at, self._items(first, at))
+        entries = [(first, self.expression())]
+        if self.tokens[self.at] == "for":
+            return self._loop("map_each", entries[0], at)
+        while self.take(",") and self.tokens[self.at] != "}":
+            key = self.expression()
+            if not self.take(":"):
+                raise self.unexpected(":", self.source.comma_hint(key[1], "write: {key: value, key: value}"))
+            entries.append((key, self.expression()))
+        self.close(at)
+        return ("map", at, entries)
+
+    def _call(self, at: int, name: str) -> Node:
+        self.at += 1
+        arguments: list[Node] = []
+        while self.tokens[self.at] != ")" and self.tokens[self.at + 1] != ":":
+            argument = self.expression()
+            if self.tokens[self.at] == "for":
+                argument = ("each", argument[1], argument, self.clauses())
+            arguments.append(argument)
+            if not self.take(","):
+                break
+        named = self.named_arguments() if self.tokens[self.at - 1] in ("(", ",") else {}
+        self.close(at + 1)
+        return ("call", at, name, arguments, named)
+
+    def _infix(self, left: Node, binding: int, sign: str) -> Node:
+        at = self.at
+        if binding in (AND, OR):
+            parts = [left]
+            while INFIX.get(self.tokens[self.at], _NO_OPERATOR)[0] == binding:
+                self.at += 1
+                parts.append(self.expression(binding))
+            return (sign, at, parts)
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise self.too_deep()
+        if binding in (SUM, PRODUCT):
+            return self._arithmetic(left, binding)
+        self.at += 1
+        if binding == COMPARISON:
+            return self._comparison(left, sign, at)
+        if binding == SUFFIX:
+            return self._suffix(left, at)
+        if binding == IF:
+            condition = self.expression(IF)
+            self.expect("else", "write: A if CONDITION else B")
+            self.depth -= 1
+            return ("if", at, condition, left, self.expression())
+        kind = {RANGE: "range", POWER: "power"}.get(binding, sign)
+        groups_rightwards = kind in ("implies", "power")
+        return (kind, at, left, self.expression(binding - groups_rightwards))
+
+    def _arithmetic(self, first: Node, binding: int) -> Node:
+        at = self.at
+        terms = [("+" if binding == SUM else "*", first)]
+        while (operator := INFIX.get(self.tokens[self.at], _NO_OPERATOR))[0] == binding:
+            self.at += 1
+            terms.append((operator[1], self.expression(binding)))
+        return ("sum" if binding == SUM else "product", at, terms)
+
+    def _comparison(self, left: Node, sign: str, at: int) -> Node:
+        if sign == "toward":
+            return self._direction(left, at)
+        if sign == "not":
+            if self.tokens[self.at] == "toward" or self.tokens[self.at] in COMPASS:
+                self.at += 1
+                return ("not", at, self._direction(left, at + 1))
+            if self.tokens[at] != "∉" and not self.take("in") and not self.take("IN"):
+                self.at = at
+                raise self.unexpected("an operator", "join propositions with and, or, or a comma")
+            return ("not", at, ("in", at, left, self.expression(COMPARISON)))
+        right = self.expression(COMPARISON)
+        if sign == "in":
+            return ("in", at, left, right)
+        links: list[Node] = [("compare", at, sign, left, right)]
+        while (sign := INFIX.get(self.tokens[self.at], _NO_OPERATOR)[1]) in _RELATIONS:
+            at = self.at
+            self.at += 1
+            left, right = right, self.expression(COMPARISON)
+            links.append(("compare", at, sign, left, right))
+        return links[0] if len(links) == 1 else ("and", at, links)
+
+    def _direction(self, left: Node, at: int) -> Node:
+        word = self.tokens[at]
+        vector = ("constant", at, COMPASS[word]) if word in COMPASS else self.expression(COMPARISON)
+        self.expect("of", "write: blue east of gold, or blue toward (2, 1) of gold")
+        return ("direction", at, vector, left, self.expression(COMPARISON))
+
+    def _suffix(self, left: Node, at: int) -> Node:
+        if self.tokens[at] == "[":
+            return ("index", left[1], left, self._items(self.expression(), at))
+        if self.tokens[self.at] not in ("x", "y"):
+            hint = 'a name with a dot goes in backticks, and a state in double quotes: `a.b` = "c.d"'
+            raise self.unexpected("x or y", hint)
+        self.at += 1
+        return ("axis", at, left, self.tokens[self.at - 1])

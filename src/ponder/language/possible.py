@@ -1,0 +1,121 @@
+"""The values that an expression can take. A list may hold values that never occur, but misses none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import product
+from math import prod
+from typing import Any
+
+from ponder.errors import PonderError
+from ponder.language.arithmetic import calculate, tidy
+from ponder.language.kinds import TRUTH, kind_of
+from ponder.language.limits import MAX_LISTED_STATES
+from ponder.language.scope import Scope
+from ponder.logic import Call, Const, Expr, Level, Lookup, Var, evaluate, names_in
+from ponder.model import Variable
+
+Values = tuple[Any, ...]
+
+TRUTHS = (True, False)
+_FEW_WORLDS = 4_096
+_MOST_PAIRS = 50_000
+_ASSOCIATIVE = ("+", "*", "min", "max")
+
+
+def count_worlds(variables: Iterable[Variable], most: int) -> int | None:
+    """How many combinations of states there are, unless that is more than `most`, or infinite."""
+    count = 1
+    for variable in variables:
+        count *= len(variable.states)
+        if not 0 < count <= most:
+            return None
+    return count
+
+
+def worlds(variables: list[Variable]) -> Iterable[Mapping[str, Any]]:
+    names = [variable.name for variable in variables]
+    return (dict(zip(names, states)) for states in product(*(variable.states for variable in variables)))
+
+
+def possible_values(scope: Scope, expression: Expr) -> Values | None:
+    """Numbers come sorted, texts in order of first mention. None where there are too many to list."""
+    if type(expression) is Var:
+        return scope.variables[expression.name].states or None
+    if kind_of(scope, expression) == TRUTH:
+        return TRUTHS
+    values = _bound(scope, expression)
+    if values is None or any(isinstance(value, str) for value in values):
+        return values
+    return tuple(sorted(int(value) if type(value) is bool else value for value in values))
+
+
+def _distinct(values: Iterable[Any]) -> Values | None:
+    distinct = tuple(dict.fromkeys(values))
+    return distinct if 0 < len(distinct) <= MAX_LISTED_STATES else None
+
+
+def _bound(scope: Scope, expression: Expr) -> Values | None:
+    match expression:
+        case Const(value):
+            return (value,)
+        case Var(name):
+            return scope.variables[name].states or None
+        case Level(_, _, levels):
+            return _distinct(levels)
+    if kind_of(scope, expression) == TRUTH:
+        return TRUTHS
+    match expression:
+        case Call("count", parts):
+            return _distinct(range(len(parts) + 1))
+        case Call("if", (_, *options)) | Lookup(_, _, options):
+            return _by_enumeration(scope, expression) or _union(scope, options)
+        case Call(op, parts):
+            return _by_operands(scope, op, parts)
+    return None
+
+
+def _union(scope: Scope, options: Iterable[Expr]) -> Values | None:
+    bounds = [_bound(scope, option) for option in options]
+    return _distinct(value for bound in bounds for value in bound or ()) if all(bounds) else None
+
+
+def _by_enumeration(scope: Scope, expression: Expr) -> Values | None:
+    """Tighter than taking the options one by one, since it heeds the conditions that guard them."""
+    variables = [scope.variables[name] for name in names_in(expression)]
+    count = count_worlds(variables, _FEW_WORLDS)
+    if count is None:
+        return None
+    scope.spend(count)
+    values = []
+    for world in worlds(variables):
+        with suppress(PonderError):
+            values.append(tidy(evaluate(expression, world)))
+    return _distinct(values)
+
+
+def _by_operands(scope: Scope, op: str, parts: tuple[Expr, ...]) -> Values | None:
+    values = _bound(scope, parts[0])
+    if len(parts) == 1:
+        return values if op in _ASSOCIATIVE else _results(scope, op, values)
+    for part in parts[1:]:
+        if values is None:
+            break
+        values = _results(scope, op, values, _bound(scope, part))
+    return values
+
+
+def _results(scope: Scope, op: str, *operands: Any) -> Values | None:
+    if not all(operands) or (pairs := prod(map(len, operands))) > _MOST_PAIRS:
+        return None
+    if op in ("+", "-") and all(type(value) in (int, bool) for values in operands for value in values):
+        scope.spend(pairs // 32)
+        sign = 1 if op == "+" else -1
+        return _distinct({left + sign * right for right in operands[1] for left in operands[0]})
+    scope.spend(pairs)
+    results = []
+    for values in product(*operands):
+        with suppress(PonderError):
+            results.append(calculate(op, values))
+    return _distinct(results)

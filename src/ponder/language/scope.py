@@ -1,0 +1,114 @@
+"""What the names in a text mean, and how much work reading it may take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ponder.errors import PonderError, TooLarge, listing, nearest
+from ponder.language.lexer import Source
+from ponder.language.limits import MAX_QUESTION_STEPS
+from ponder.language.syntax import Node
+from ponder.logic import Var, show_name
+from ponder.model import Spec, Variable
+
+Handler = Callable[["Scope", Node], Any]
+
+_TURNS_BEFORE_FORECAST = 8
+
+
+class Scope:
+    """The variables and constants of a finished model. `bound` holds the names of the loops around."""
+
+    max_steps = MAX_QUESTION_STEPS
+
+    def __init__(self, source: Source, spec: Spec, handlers: Mapping[str, Handler]) -> None:
+        self.source = source
+        self.spec = spec
+        self.handlers = handlers
+        self.variables: dict[str, Variable] = spec.by_name
+        self.constants: Mapping[str, Any] = spec.constants
+        self.bound: dict[str, Any] = {}
+        self.steps = 0
+
+    def value(self, node: Node) -> Any:
+        """What a node stands for. An error with no place of its own gets the node's."""
+        try:
+            return self.handlers[node[0]](self, node)
+        except PonderError as error:
+            raise self.placed(error, node[1]) from None
+
+    def placed(self, error: PonderError, at: int) -> PonderError:
+        if error.place is not None and error.place.text:
+            return error
+        if isinstance(error, TooLarge):
+            return TooLarge(error.message, self.source.place(at), error.hint)
+        return self.source.error(error.message, at, error.hint or "check the values that can reach this place")
+
+    def exact(self, name: str) -> Any:
+        """The variable or constant of exactly this name, or None."""
+        return Var(name) if name in self.variables else self.constants.get(name)
+
+    def has(self, name: str) -> bool:
+        return name in self.variables or name in self.constants
+
+    def names(self) -> list[str]:
+        return [*(variable.name for variable in self.spec.visible), *self.constants]
+
+    def members(self, family: str) -> list[str]:
+        prefix = f"{family}["
+        return [name for name in self.names() if name.startswith(prefix)]
+
+    def alike(self, name: str) -> str | None:
+        """The only name that differs from this one in case alone."""
+        if variable := self.spec.find(name):
+            return variable.name
+        found = [other for other in self.constants if other.casefold() == name.casefold()]
+        return found[0] if len(found) == 1 else None
+
+    def find(self, name: str) -> Any:
+        value = self.exact(name)
+        if value is None and (other := self.alike(name)):
+            return self.exact(other)
+        return value
+
+    def unknown(self, name: str) -> PonderError:
+        family, indexed, _ = name.partition("[")
+        if indexed and (members := self.members(family)):
+            shown = listing(members) if len(members) < 7 else f"{members[0]} to {members[-1]}"
+            return PonderError(f"there is no variable {name[:80]}", hint=f"{family} has the members {shown}")
+        return PonderError(f"there is no variable {show_name(name[:80])}", hint=self._guess(family))
+
+    def _guess(self, word: str) -> str:
+        names = list(dict.fromkeys(name.partition("[")[0] or name for name in self.names()))
+        for variable in self.variables.values():
+            if word in variable.states and not variable.hidden:
+                return f"{word} is a state: write {show_name(variable.name)} = {word}"
+        close = [name for name in names if name.casefold() == word.casefold()]
+        close = close or nearest(word, [*self.bound, *names[:20_000]])
+        if close:
+            return f"did you mean {' or '.join(map(show_name, close))}?"
+        known = f"the names are {listing(map(show_name, names))}" if names else "draw it with ~ or define it"
+        return f"{known}; a text goes in double quotes"
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        self.afford(0)
+
+    def afford(self, steps: float) -> None:
+        if self.steps + steps > self.max_steps:
+            raise TooLarge(
+                f"this expands to more than {self.max_steps:,} steps",
+                hint="shorten the ranges, or split a large table by defining its parts with :=",
+            )
+
+    def turns(self, rows: Sequence[Any]) -> Iterator[Any]:
+        """The rows of a loop, given up as soon as the turns so far show that the rest cannot be afforded."""
+        start = 0
+        for done, row in enumerate(rows):
+            if done == 1:
+                start = self.steps
+            elif done >= _TURNS_BEFORE_FORECAST and done & (done - 1) == 0 and done * 64 >= len(rows) ** 0.5:
+                # Halved, since the turns of a triangular loop get cheaper.
+                self.afford((self.steps - start) / done * (len(rows) - done) / 2)
+            yield row

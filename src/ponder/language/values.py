@@ -1,0 +1,109 @@
+"""What a piece of text can stand for.
+
+A constant is a plain Python value: a truth, a number, a text, a tuple, a range, a dict, a `Grid` or a region.
+Anything that depends on a variable is an `Expr`, or one of the two shapes here that no `Expr` can hold.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import product
+from typing import Any, NamedTuple
+
+from ponder.logic import Call, Const, Expr, Lookup, show_value
+
+NUMBERS = (int, Fraction, float)
+SCALARS = (bool, *NUMBERS, str)
+
+
+class Grid:
+    """The cells (x, y), with x in 1..width and y in 1..height."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self.width = width
+        self.height = height
+
+    def __len__(self) -> int:
+        return self.width * self.height
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return product(range(1, self.width + 1), range(1, self.height + 1))
+
+    def __contains__(self, cell: Any) -> bool:
+        if type(cell) is not tuple or len(cell) != 2 or type(cell[0]) is not int or type(cell[1]) is not int:
+            return False
+        return 1 <= cell[0] <= self.width and 1 <= cell[1] <= self.height
+
+    def __repr__(self) -> str:
+        return f"grid({self.width}, {self.height})"
+
+
+class Guarded(NamedTuple):
+    """A collection whose members depend on the world: `items[i]` belongs to it where `guards[i]` holds."""
+
+    items: tuple[Any, ...]
+    guards: tuple[Any, ...]
+
+
+class Cases(NamedTuple):
+    """One of several collections, regions or laws: `options[i]` where `subject` is `keys[i]`."""
+
+    subject: Expr
+    keys: tuple[Any, ...]
+    options: tuple[Any, ...]
+
+    def apply(self, function: Callable[[Any], Any]) -> Any:
+        return select(self.subject, self.keys, tuple(map(function, self.options)))
+
+
+def as_expression(value: Any) -> Expr:
+    return value if isinstance(value, Expr) else Const(value)
+
+
+def unwrapped(expression: Expr) -> Any:
+    return expression.value if type(expression) is Const else expression
+
+
+def is_scalar(value: Any) -> bool:
+    return isinstance(value, Expr) or type(value) in SCALARS
+
+
+def is_point(value: Any) -> bool:
+    return type(value) is tuple and len(value) == 2 and all(type(part) in NUMBERS for part in value)
+
+
+def is_region(value: Any) -> bool:
+    return hasattr(value, "contains_many")
+
+
+def select(subject: Expr, keys: tuple[Any, ...], options: tuple[Any, ...]) -> Any:
+    """The option whose key is the subject's value."""
+    if not all(map(is_scalar, options)):
+        return Cases(subject, keys, options)
+    expressions = tuple(map(as_expression, options))
+    if len(keys) == 2 and keys[0] is True:
+        return Call("if", (subject, *expressions))
+    return Lookup(subject, keys, expressions)
+
+
+def member_name(family: str, indices: list[Any]) -> str:
+    """`pit[1,3]`, whether the indices are 1 and 3 or the one cell (1, 3)."""
+    return f"{family}[{','.join(map(_index_text, indices))}]"
+
+
+def _index_text(index: Any) -> str:
+    if type(index) is int:
+        return str(index)
+    return ",".join(map(_index_text, index)) if type(index) is tuple else show_value(index)
+
+
+def brief(value: Any) -> str:
+    """A value as an error names it."""
+    if is_scalar(value):
+        text = str(as_expression(value))
+    elif type(value) is tuple and all(map(is_scalar, value[:8])):
+        text = f"({', '.join(map(brief, value[:8]))}{', ...' * (len(value) > 8)})"
+    else:
+        return "this"
+    return text if len(text) <= 60 else f"{text[:57]}..."
