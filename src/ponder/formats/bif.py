@@ -6,16 +6,15 @@ import re
 
 from ponder.formats.keyed import KeyedRows
 from ponder.formats.lexing import (
-    C_COMMENT,
     STRING,
     Scanner,
     names_of,
     pattern,
-    position_of,
     unquoted,
     without_comments,
 )
 from ponder.formats.network import Network, Node
+from ponder.formats.properties import apply_property, setting_of
 from ponder.model import Spec
 
 _NAME = rf'{STRING}|[^\s{{}}"]++'
@@ -35,15 +34,14 @@ _PROPERTY = pattern(
     rf'property\b((?:[^;"\n{{}}]++|{STRING}|\{{[^{{}}\n]*+\}}'
     r"|\n\s*+(?!(?:property|type|table|default)\b|\())*+);?"
 )
-_SETTING = re.compile(r"\s*(\w+)\s*=?\s*(.*)", re.S)
 _ROW = pattern(rf"(?:(table|default)\b|\(({_IN_BRACKETS})\))([^;{{}}()]*+)(?:;|(?=\}}))")
 _BODY = re.compile(rf"(?:{_IN_BRACES}|\{{[^{{}}\n]*+\}})*+")
 _FAMILY = re.compile(rf'{STRING}|[^\s,|"]++')
 
 
 def read(text: str) -> Spec:
-    network = Network(text)
-    scanner = Scanner(without_comments(text, C_COMMENT, "//", "/*"))
+    scanner = Scanner(without_comments(text, "//"))
+    network = Network(scanner.text)
     families, bodies = [], []
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
@@ -66,38 +64,24 @@ def read(text: str) -> Spec:
     return network.spec()
 
 
-def apply_property(node: Node, text: str) -> None:
-    """Keep what a free-form property, of BIF or XMLBIF, says about a node's looks or levels."""
-    setting = _SETTING.match(text)
-    key, value = (setting[1].lower(), setting[2].strip()) if setting else ("", "")
-    if key == "position":
-        node.position = position_of(value)
-    elif key == "label":
-        node.label = unquoted(value)
-    elif key == "levels":
-        try:
-            node.levels = tuple(map(float, value.strip("()").replace(",", " ").split())) or None
-        except ValueError:
-            node.levels = None  # another program's property of the same name
-
-
 def _read_variable(scanner: Scanner, node: Node, network: Network) -> None:
+    properties = []
     while True:
         if not node.states and (declared := scanner.accept(_TYPE)):
             node.states = names_of(declared[2])
-            if declared[1] and declared[1] != str(len(node.states)):
-                count = len(node.states)
-                network.notices.append(f"{node.name} declares {declared[1]} states, but lists {count}")
+            network.note_declared_size(node, declared[1])
         elif scanner.accept(_CLOSE):
-            return
+            break
         elif found := scanner.accept(_PROPERTY):
-            apply_property(node, unquoted(found[1].strip()))
+            properties.append(unquoted(found[1].strip()))
         elif other := scanner.accept(_OTHER_TYPE):
             raise network.error(node, f"{node.name} is {other[1]}; only discrete variables can be read")
         else:
             raise scanner.unexpected(
                 f"'type discrete [ N ] {{ STATES }};', a property or '}}' in {node.name}"
             )
+    for text in properties:
+        apply_property(network, node, text)
 
 
 def _read_table(scanner: Scanner, node: Node, body: re.Match[str], network: Network) -> None:
@@ -123,8 +107,7 @@ def _read_table(scanner: Scanner, node: Node, body: re.Match[str], network: Netw
 
 
 def _refuse_function(node: Node, text: str, network: Network, offset: int) -> None:
-    setting = _SETTING.match(text)
-    if setting and setting[1].lower() == "function":
+    if setting_of(text)[0] == "function":
         raise network.error(
             node,
             f"{node.name} has 'property {text[:40]}': its rows are those of a sparse noisy-MAX gate, "

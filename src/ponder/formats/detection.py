@@ -39,6 +39,8 @@ _OPENINGS = {
     "dsl": r"net\s++\w++\s*+\{",
     "shape": r'(?:SRID=\d+;)?(?:(?:MULTI)?POLYGON|GEOMETRYCOLLECTION)[\sZM]*+\(|\{\s*+"',
 }
+_STATEMENT = r'^[^\n#/%"~:]*+(?:~|:=)|^choose\s'
+_WEIGHTED_ROW = r'[,;\t] *+"?[\d.]++%?"?$'
 _ROOTS = {"bif": "xmlbif", "smile": "xdsl", "svg": "shape"}
 
 
@@ -69,8 +71,11 @@ def format_of(text: str, file_name: str) -> str:
         raise ModelError("GeNIe's old DSL format cannot be read", hint="save the network from GeNIe as .xdsl")
     if found:
         return found
-    if re.search(r"^[^\n#/%\"]*?(?:~|:=)|^choose\s", opening, re.M) and format_by_name(file_name) != "csv":
+    named = format_by_name(file_name)
+    if named != "csv" and re.search(_STATEMENT, opening, re.M):
         return "prob"
-    return format_by_name(file_name) or (
-        "csv" if re.search(r"[,;\t]\s*[\d.]+%?\s*$", opening, re.M) else "prob"
-    )
+    if reason := refusal_by_name(file_name):
+        raise ModelError(reason)
+    if re.search(_WEIGHTED_ROW, opening, re.M) and not (named and re.search(r"[{(]", opening)):
+        return "csv"
+    return named or "prob"

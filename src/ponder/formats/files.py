@@ -76,17 +76,23 @@ def read_evidence(path: Path, spec: Spec) -> Premise:
 
 def to_text(spec: Spec, format: str) -> str:
     """The model in one of the `WRITABLE` formats; an error if that format cannot hold it."""
+    return _written(spec, format, [])
+
+
+def _written(spec: Spec, format: str, notices: list[str]) -> str:
     chosen = format_by_name(f"model.{format.lstrip('.')}")
     if chosen not in WRITABLE:
         raise ModelError(f"Ponder does not write {format}", hint=f"it writes {listing(WRITABLE)}")
-    return import_module(f"ponder.formats.writers.{chosen}").write(spec)
+    return import_module(f"ponder.formats.writers.{chosen}").write(spec, notices)
 
 
-def write(spec: Spec, path: Path, format: str | None = None) -> None:
-    """Save the model, in the format that the extension names; gzipped if that is followed by `.gz`."""
+def write(spec: Spec, path: Path, format: str | None = None) -> list[str]:
+    """Save the model, in the format that the extension names; gzipped if that is followed by `.gz`.
+    Returns notices of what other programs will see differently."""
     from ponder.support.atomic import write_atomically
 
     name = os.fspath(path)
+    notices: list[str] = []
     with _naming(name):
         format = format or format_by_name(name)
         if format is None:
@@ -94,9 +100,10 @@ def write(spec: Spec, path: Path, format: str | None = None) -> None:
             raise ModelError(
                 "the name does not say which format to write", hint=f"end it in one of {extensions}"
             )
-        data = to_text(spec, format).encode()
+        data = _written(spec, format, notices).encode(errors="replace")
     if name.lower().endswith(".gz"):
         from gzip import compress
 
         data = compress(data, compresslevel=6, mtime=0)
     write_atomically(path, data)
+    return notices

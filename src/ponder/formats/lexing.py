@@ -11,7 +11,6 @@ import numpy as np
 from ponder.errors import ModelError, Place
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
-C_COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 
 _SPACE = re.compile(r"\s*+")
 _SHOWN = re.compile(r"\w{1,40}|.")
@@ -21,26 +20,25 @@ _ESCAPED = {"n": "\n", "r": "\r", "\n": ""}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf|infinity)", re.I | re.A)
 
 
-def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+def pattern(source: str) -> re.Pattern[str]:
     """A pattern for `Scanner`: it skips white space first, and its keywords match in any case."""
-    return re.compile(rf"\s*+(?:{source})", re.S | re.I | flags)
+    return re.compile(rf"\s*+(?:{source})", re.S | re.I)
 
 
-def without_comments(text: str, comment: str, *openers: str) -> str:
-    """The text with spaces in place of its comments, so that everything else stays where it was."""
-    if not any(opener in text for opener in openers):
+def without_comments(text: str, opener: str) -> str:
+    """The text with all its lines, but without what follows `opener` on them outside strings.
+    With `//`, comments in `/* */` go too."""
+    if opener == "//" and "/*" in text:
+        text = re.sub(rf"{STRING}?|//[^\n]*+|(/\*.*?(?:\*/|\Z))", _blanked, text, flags=re.S)
+    if opener not in text:
         return text
-    # Code up to each comment is one match, so that the callback runs once a comment.
-    first = re.escape(openers[0][0])
-    code = rf'(?:[^"{first}]++|{STRING}?|(?!{"|".join(map(re.escape, openers))}){first})*+'
-    return re.sub(rf"({code})({comment}|.?)", _blanked, text, flags=re.S)
+    first = opener[0]
+    code = rf'(?:[^"{first}]++|{STRING}?|(?!{opener}){first})*+'
+    return "".join(re.findall(rf"({code})[^\n]*+", text, re.S))
 
 
 def _blanked(match: re.Match[str]) -> str:
-    code, comment = match.groups()
-    if "\n" in comment:
-        return code + "\n".join(" " * len(line) for line in comment.split("\n"))
-    return code + " " * len(comment)
+    return "\n".join(" " * len(line) for line in match[1].split("\n")) if match[1] else match[0]
 
 
 def unquoted(word: str) -> str:
@@ -53,6 +51,12 @@ def unquoted(word: str) -> str:
 def quoted(text: str) -> str:
     escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
     return f'"{escaped}"'
+
+
+def identifier(text: str) -> str:
+    """The nearest name that every tool accepts."""
+    word = re.sub(r"\W", "_", text, flags=re.A)
+    return word if word[:1].isalpha() else f"x{word}"
 
 
 def names_of(text: str) -> list[str]:

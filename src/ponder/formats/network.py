@@ -36,6 +36,16 @@ class Node:
     label: str = ""
     position: tuple[float, float] | None = None
     offset: int | None = None
+    hidden: bool = False
+    finding: int | None = None  # the index of a state that was saved as observed
+    alias_of: tuple[str, Sequence[str]] | None = None  # the true name and states, if the format forbids them
+    rank: int | None = None  # the node's place in the model, if the format dictates another order
+
+    def variable(self, law: Law) -> Variable:
+        label = "" if self.label == self.name else self.label
+        return Variable(
+            self.name, tuple(self.states), law, "finite", self.hidden, self.levels, label, self.position
+        )
 
 
 class Network:
@@ -45,7 +55,6 @@ class Network:
         self.text = text
         self.name = ""
         self.nodes: dict[str, Node] = {}
-        self.findings: dict[str, Value] = {}
         self.notices: list[str] = []
         self._implied_cells = 0
         self._implied_states = 0
@@ -75,7 +84,9 @@ class Network:
         seen = set()
         for family in families:
             node = self.declared(family.name, family, "which has a table")
-            if node.name in seen:
+            if node.name in seen and not (
+                node.table is family.table is None and node.parents == family.parents
+            ):
                 raise self.error(family, f"{node.name} has two tables")
             seen.add(node.name)
             node.parents, node.table, node.offset = family.parents, family.table, family.offset
@@ -110,6 +121,10 @@ class Network:
                 f"it covers {listing(sizes)}" + "; decimals take a point, not a comma" * (found > needed),
             )
 
+    def note_declared_size(self, node: Node, declared: str | None) -> None:
+        if declared and declared != str(len(node.states)):
+            self.notices.append(f"{node.name} declares {declared[:20]} states, but lists {len(node.states)}")
+
     def reserve(self, node: Node, cells: int) -> None:
         """Account for cells that the file implies but does not spell out, before memory is taken."""
         self._implied_cells += cells
@@ -127,12 +142,13 @@ class Network:
             raise self.error(node, f"{node.name} has {count:,} states; {limit}")
         return [f"{prefix}{index}" for index in range(count)]
 
-    def set_deterministic(self, node: Node, outcomes: Sequence[int]) -> None:
+    def set_deterministic(self, node: Node, outcomes: Sequence[int]) -> np.ndarray:
         """`outcomes` has the index of the node's state for each row."""
         self.check_count(node, len(outcomes), prod(self.parent_sizes(node)), "entries")
         self.reserve(node, len(outcomes) * len(node.states))
         node.table = np.zeros((len(outcomes), len(node.states)))
         node.table[np.arange(len(outcomes)), outcomes] = 1
+        return node.table
 
     def set_child_slowest(self, node: Node, numbers: np.ndarray) -> None:
         self.check_count(node, numbers.size, prod(self.parent_sizes(node)) * len(node.states))
@@ -148,22 +164,45 @@ class Network:
             settings.append(f"{parent.name} = {state_label(parent.states[index])}")
         return f"the row of {node.name}" + (f" for {', '.join(reversed(settings))}" if parents else "")
 
-    def spec(self) -> Spec:
+    def restore_names(self) -> None:
+        """Put the true names in place of the aliases under which Ponder saved them."""
         nodes = list(self.nodes.values())
+        names = {node.name: node.alias_of[0] for node in nodes if node.alias_of}
+        if not names:
+            return
+        self.nodes = {}
+        for node in nodes:
+            node.parents = [names.get(parent, parent) for parent in node.parents]
+            if node.alias_of:
+                node.name, states = node.alias_of
+                if len(states) == len(set(states)) == len(node.states):  # unless another tool changed them
+                    node.states = states
+                node.alias_of = None
+            self.add(node)
+
+    def saved_findings(self) -> dict[str, Value]:
+        found = {n.name: n.states[n.finding] for n in self.nodes.values() if n.finding is not None}
+        if found:
+            shown = listing(f"{name} = {state}" for name, state in found.items())
+            self.notices.append(f"the file has saved findings, which are not applied: {shown}")
+        return found
+
+    def spec(self) -> Spec:
+        self.restore_names()
+        nodes = list(self.nodes.values())
+        if all(node.rank is not None for node in nodes):
+            nodes.sort(key=lambda node: node.rank or 0)
         for node in nodes:
             self._check_states(node)
-        variables = tuple(self._variable(node) for node in nodes if node.kind != "utility")
+        variables = tuple(node.variable(self._law(node)) for node in nodes if node.kind != "utility")
         if not variables:
             raise ModelError("the file declares no variables")
         self._check_rows([variable for variable in variables if isinstance(variable.law, Table)])
-        if self.findings:
-            found = listing(f"{name} = {state}" for name, state in self.findings.items())
-            self.notices.append(f"the file has saved findings, which are not applied: {found}")
         spec = Spec(
             variables,
             utilities=tuple(self._utility(node) for node in nodes if node.kind == "utility"),
             name=self.name,
-            saved_findings=self.findings,
+            saved_findings=self.saved_findings(),
             notices=tuple(self.notices),
         )
         spec.parents_first  # noqa: B018 (refuses a cycle)
@@ -172,6 +211,10 @@ class Network:
     def _check_states(self, node: Node) -> None:
         if node.kind != "utility" and not node.states:
             raise self.error(node, f"{node.name} has no states")
+        if node.levels and not (
+            len(node.levels) - len(node.states) in (0, 1) and all(level == level for level in node.levels)
+        ):
+            raise self.error(node, f"the levels of {node.name} are not a number for each state or bin edge")
         for what, names in (("state", node.states), ("parent", node.parents)):
             if len(set(names)) < len(names):
                 twice = Counter(names).most_common(1)[0][0]
@@ -187,18 +230,12 @@ class Network:
         self.check_count(node, node.table.size, prod(shape))
         return node.table.reshape(shape)
 
-    def _variable(self, node: Node) -> Variable:
-        law: Law
+    def _law(self, node: Node) -> Law:
         if node.kind == "decision":
-            law = Choice(tuple(node.parents))
-        elif node.effects is not None and node.table is not None:
-            law = self._noisy_max(node, node.effects, node.table)
-        else:
-            law = Table(tuple(node.parents), self._shaped(node, len(node.states)))
-        label = "" if node.label == node.name else node.label
-        return Variable(
-            node.name, tuple(node.states), law, "finite", False, node.levels, label, node.position
-        )
+            return Choice(tuple(node.parents))
+        if node.effects is not None and node.table is not None:
+            return self._noisy_max(node, node.effects, node.table)
+        return Table(tuple(node.parents), self._shaped(node, len(node.states)))
 
     def _noisy_max(self, node: Node, effects: Sequence[np.ndarray], leak: np.ndarray) -> NoisyMax:
         for parent, rows in zip((*self.parents_of(node), None), (*effects, leak[None])):

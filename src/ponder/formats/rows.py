@@ -30,8 +30,8 @@ def _near(totals: np.ndarray, whole: float, rounding: float = ROUNDING) -> np.nd
     return np.abs(totals / whole - 1) <= rounding + 1e-12  # a row written exactly on the border passes
 
 
-def sums_to_one(rows: np.ndarray) -> bool:
-    return bool(_near(_totals(rows), 1).all())
+def sums_to_one(rows: np.ndarray, rounding: float = ROUNDING) -> bool:
+    return bool(_near(_totals(rows), 1, rounding).all())
 
 
 def plainly_sound(tables: Sequence[np.ndarray], rounding: float = ROUNDING) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from math import prod
 
@@ -10,20 +11,21 @@ import numpy as np
 
 from ponder.errors import ModelError, Place
 from ponder.formats import limits
-from ponder.formats.lexing import numbers_of, without_comments
+from ponder.formats.lexing import numbers_of, unquoted
 from ponder.formats.network import Network, Node
+from ponder.formats.properties import apply_annotation
 from ponder.formats.rows import plainly_sound
-from ponder.model import Free, Potential, Spec, Table, Variable
+from ponder.model import Free, Potential, Spec, Table
 
 # Only what single precision or six digits can explain. A table further from summing to 1 is a factor.
-_ROUNDING = 1e-5
+ROUNDING = 2e-6
 
 
 class _Words:
     """The words of a file, taken in order."""
 
     def __init__(self, text: str) -> None:
-        self.text = without_comments(text, r"#[^\n]*+", "#")
+        self.text = re.sub(r"#[^\n]*", "", text)
         self.words = self.text.split()
         self.taken = 0
 
@@ -57,18 +59,44 @@ def read(text: str) -> Spec:
     states = _states(sizes)
     scopes = [_scope(words, table, len(sizes)) for table in range(words.count("the number of tables"))]
     tables = [_table(words, table, scope, sizes) for table, scope in enumerate(scopes)]
-    if words.taken < len(words.words):
-        raise words.error("there is more after the last table", words.taken)
+    notices = _after_tables(words, len(sizes))
     _check_weights(scopes, tables)
-    names = [f"x{number}" for number in range(len(sizes))]
-    potentials = [Potential(tuple(names[v] for v in scope), table) for scope, table in zip(scopes, tables)]
-    directed = _directed(names, states, potentials) if kind == "BAYES" else None
-    notice = "the file says BAYES, but its tables are no Bayesian network; they are read as factors"
-    return directed or Spec(
-        tuple(Variable(name, own, Free()) for name, own in zip(names, states)),
-        tuple(potentials),
-        notices=(notice,) if kind == "BAYES" else (),
+    network = Network()
+    nodes = [Node(f"x{number}", states=own) for number, own in enumerate(states)]
+    for number, annotation in re.findall(r"^# ponder x(\d{1,9}) (\S+)", text, re.M):
+        if int(number) < len(nodes):
+            apply_annotation(network, nodes[int(number)], annotation)
+    for node in nodes:
+        network.add(node)
+    network.restore_names()
+    potentials = [
+        Potential(tuple(nodes[v].name for v in scope), table) for scope, table in zip(scopes, tables)
+    ]
+    laws = _laws(len(nodes), potentials) if kind == "BAYES" else None
+    if kind == "BAYES" and not laws:
+        notices.append(
+            "the file says BAYES, but its tables are no Bayesian network; they are read as factors"
+        )
+    return Spec(
+        tuple(node.variable(laws[node.name] if laws else Free()) for node in nodes),
+        () if laws else tuple(potentials),
+        name=unquoted(title[1]) if (title := re.search(r"^# ponder model (.*)", text, re.M)) else "",
+        saved_findings=network.saved_findings(),
+        notices=(*notices, *network.notices),
     )
+
+
+def _after_tables(words: _Words, variable_count: int) -> list[str]:
+    """Some solvers append lists of variables or states, each after its length. Anything else is a mistake."""
+    start = words.taken
+    while words.taken < len(words.words):
+        length = words.words[words.taken]
+        count = int(length) if length.isdecimal() and len(length) < 10 else variable_count + 1
+        listed = words.words[words.taken + 1 : words.taken + 1 + count]
+        if count > variable_count or len(listed) < count or not all(map(str.isdecimal, listed)):
+            raise words.error("there is more after the last table; is the number of tables right?", start)
+        words.taken += 1 + count
+    return ["the lists of whole numbers after the last table are ignored"] if words.taken > start else []
 
 
 def _states(sizes: list[int]) -> list[tuple[str, ...]]:
@@ -127,18 +155,16 @@ def _check_weights(scopes: list[list[int]], tables: list[np.ndarray]) -> None:
         raise ModelError(f"{_table_name(table, scopes[table])} holds a number that is negative or not finite")
 
 
-def _directed(names: list[str], states: list[tuple[str, ...]], tables: list[Potential]) -> Spec | None:
+def _laws(variable_count: int, tables: list[Potential]) -> dict[str, Table] | None:
     """The Bayesian network, if each variable has one table of distributions and there is no cycle."""
     laws = {table.names[-1]: Table(table.names[:-1], table.weights) for table in tables if table.names}
-    if not len(laws) == len(tables) == len(names):
+    if not len(laws) == len(tables) == variable_count:
         return None
-    if not plainly_sound([table.weights for table in tables], _ROUNDING):
-        return None
-    spec = Spec(tuple(Variable(name, own, laws[name]) for name, own in zip(names, states)))
     try:
-        return spec if spec.parents_first else None
-    except ModelError:
+        TopologicalSorter({name: law.parents for name, law in laws.items()}).prepare()
+    except CycleError:
         return None
+    return laws if plainly_sound([table.weights for table in tables], ROUNDING) else None
 
 
 def read_findings(text: str) -> list[tuple[int, int]]:

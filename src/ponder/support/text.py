@@ -14,7 +14,7 @@ ALWAYS_UNPACKED = 32 * 2**20
 GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def unpacked_limit(packed_size: int) -> int:

@@ -103,7 +103,7 @@ class Sheet:
         self.name = blocks.name
         self.size = blocks.size
         self._blocks = blocks
-        self._keep_blank = keep_blank
+        self.keep_blank = keep_blank
         *lines, rest = blocks.read().split("\n", _SAMPLE_LINES)
         lines = [line + "\n" for line in lines]
         layout = find_layout(lines, expected)
@@ -174,7 +174,7 @@ class Sheet:
         batch = PlainBatch.split(block, self.delimiter, self._full_width, self._line + 1)
         if batch is None or batch.lengths[len(self.header) :].any():
             return None
-        if not (self._keep_blank and self._full_width > 1) and self._may_have_blank_row(batch):
+        if not (self.keep_blank and self._full_width > 1) and self._may_have_blank_row(batch):
             return None
         self._line += len(batch)
         return batch
@@ -216,7 +216,7 @@ class Sheet:
 
     def _is_data(self, cells: list[str]) -> bool:
         if not any(map(str.strip, cells)):
-            return self._keep_blank and len(cells) >= len(self.header)
+            return self.keep_blank and len(cells) >= len(self.header)
         return (
             cleaned(cells[0]) != self.header[0]
             or list(map(cleaned, cells[: len(self.header)])) != self.header

@@ -1,0 +1,211 @@
+"""Netica's DNE files."""
+
+from __future__ import annotations
+
+import re
+from math import prod
+
+import numpy as np
+
+from ponder.errors import ModelError
+from ponder.formats.dne_syntax import Block, parse, unmatched_bracket
+from ponder.formats.lexing import Scanner, position_of, without_comments
+from ponder.formats.network import Kind, Network, Node
+from ponder.model import Spec
+
+_KINDS: dict[str, Kind] = {
+    "NATURE": "chance",
+    "DECISION": "decision",
+    "UTILITY": "utility",
+    "CONSTANT": "chance",
+    "ASSUME": "chance",
+}
+_DECORATIONS = ("visual", "user", "nodeset")
+_INDEX = re.compile(r"#?(\d{1,9})", re.A)
+_IMPOSSIBLE, _UNDEFINED = "@imposs", ("@undef", "*")
+
+
+def read(text: str) -> Spec:
+    scanner = Scanner(without_comments(text, "//"))
+    network = Network(scanner.text)
+    blocks = _node_blocks(scanner, network)
+    needed = {parent for block in blocks for parent in block.entries("parents")}
+    blocks = [block for block in blocks if not _is_constant(block) or block.head[1] in needed]
+    nodes = [network.add(_declare(network, block)) for block in blocks]
+    for node, block in zip(nodes, blocks):
+        _save_finding(network, node, block)
+        if _is_constant(block):
+            _fix_constant(network, node)
+        elif node.kind != "decision":  # a decision's table is a policy saved earlier
+            _fill(network, node, block)
+    return network.spec()
+
+
+def _node_blocks(scanner: Scanner, network: Network) -> list[Block]:
+    outermost = parse(scanner)
+    if [block.kind for block in outermost] != ["bnet"]:
+        raise ModelError("a Netica file should hold exactly one 'bnet NAME { ... };' and nothing else")
+    network.name = " ".join(outermost[0].head[1:])
+    blocks = [block for block in outermost[0].blocks if block.kind not in _DECORATIONS]
+    for block in blocks:
+        head = " ".join(block.head)
+        if block.kind == "define" or "(" in block.head:
+            raise scanner.error(f"'{head}' uses node classes, which cannot be read", block.offset)
+        if block.kind not in ("node", "param") or len(block.head) != 2:
+            raise scanner.error(f"'{head}' is not a block that Ponder knows", block.offset)
+    return blocks
+
+
+def _is_constant(block: Block) -> bool:
+    return block.text("kind").upper() in ("CONSTANT", "ASSUME")
+
+
+def _declare(network: Network, block: Block) -> Node:
+    node = Node(
+        block.head[1], parents=block.entries("parents"), label=block.text("title"), offset=block.offset
+    )
+    kind = block.text("kind").upper() or "NATURE"
+    if kind == "DISCONNECTED":
+        raise network.error(node, f"{node.name} is a disconnected link: the file is a fragment of a network")
+    if kind not in _KINDS:
+        raise network.error(node, f"{node.name} is of the kind {kind[:40]}, which Ponder does not know")
+    if any(delay.strip("0.") for delay in block.entries("delays")):
+        raise network.error(node, f"{node.name} has time delays; dynamic networks cannot be read")
+    node.kind = _KINDS[kind]
+    if node.kind != "utility":
+        node.levels = _levels(network, node, block) or None
+        node.states = block.entries("states") or _unnamed_states(network, node, block)
+    centres = (inner.text("center") for inner in block.blocks if inner.kind == "visual")
+    node.position = position_of(next(centres, ""))
+    return node
+
+
+def _levels(network: Network, node: Node, block: Block) -> tuple[float, ...]:
+    words = block.entries("levels")
+    return tuple(network.numbers(node, words, "list of levels").tolist()) if words else ()
+
+
+def _unnamed_states(network: Network, node: Node, block: Block) -> list[str]:
+    is_continuous = block.text("discrete").upper() == "FALSE"
+    if node.levels:
+        return network.numbered_states(node, len(node.levels) - is_continuous, "#")
+    if is_continuous:
+        hint = "give it levels in Netica, and turn its equation into a table"
+        raise network.error(
+            node, f"{node.name} is continuous, and has no levels to divide it into states", hint
+        )
+    count = _INDEX.fullmatch(block.text("numstates"))
+    return network.numbered_states(node, int(count[1]) if count else len(block.entries("statetitles")), "#")
+
+
+def _bin_of(node: Node, word: str) -> int | None:
+    """The state that holds a real value. A bin has its lower edge, and the highest bin its upper one too."""
+    try:
+        value, levels = float(word), node.levels or ()
+    except ValueError:
+        return None
+    if len(levels) == len(node.states):
+        return levels.index(value) if value in levels else None
+    bins = [sorted(edges) for edges in zip(levels, levels[1:])]
+    inside = [index for index, (low, high) in enumerate(bins) if low <= value < high or low == value == high]
+    inside = inside or [index for index, (_, high) in enumerate(bins) if value == high]
+    return inside[0] if inside and inside[0] < len(node.states) else None
+
+
+def _state_of(node: Node, word: str) -> int | None:
+    """A state given by its name, its number, or a value within it."""
+    if word in node.states:
+        return node.states.index(word)
+    has_bins = len(node.levels or ()) == len(node.states) + 1
+    number = _INDEX.fullmatch(word)
+    if number and int(number[1]) < len(node.states) and (word[0] == "#" or not has_bins):
+        return int(number[1])
+    return _bin_of(node, word)
+
+
+def _save_finding(network: Network, node: Node, block: Block) -> None:
+    if node.kind == "utility":
+        return
+    if "evidence" in block.fields:
+        node.finding = _state_of(node, block.text("evidence"))
+    elif "value" in block.fields:
+        node.finding = _bin_of(node, block.text("value"))
+    if node.finding is None and not block.fields.keys().isdisjoint(("evidence", "value", "likelihood")):
+        network.notices.append(f"the finding saved for {node.name} is not a single state, and is left out")
+
+
+def _fix_constant(network: Network, node: Node) -> None:
+    if node.finding is None:
+        raise network.error(node, f"the constant {node.name} is a parent, but has no value")
+    node.parents = ()
+    network.set_deterministic(node, [node.finding])
+    node.finding = None
+
+
+def _fill(network: Network, node: Node, block: Block) -> None:
+    field = "probs" if "probs" in block.fields and node.kind == "chance" else "functable"
+    if field not in block.fields:
+        hint = "have Netica turn its equation into a table" if "equation" in block.fields else ""
+        raise network.error(node, f"{node.name} has no table", hint)
+    node.offset = block.fields[field].start("field")
+    if (offset := unmatched_bracket(block.fields[field])) is not None:
+        raise network.error(
+            node, f"this parenthesis in the {field} of {node.name} has no partner", "", offset
+        )
+    words = block.entries(field)
+    if any(word in block.fields[field]["value"] for word in _UNDEFINED):
+        raise network.error(node, f"the table of {node.name} has entries that were never filled in (@undef)")
+    if node.kind == "utility":
+        node.table = _utilities(network, node, block, words)
+    elif field == "probs":
+        _fill_probabilities(network, node, words, _IMPOSSIBLE in block.fields[field]["value"])
+    else:
+        _fill_function(network, node, words)
+
+
+def _utilities(network: Network, node: Node, block: Block, words: list[str]) -> np.ndarray:
+    levels = list(map(repr, _levels(network, node, block)))
+    meanings = {f"#{index}": level for index, level in enumerate(levels)}
+    meanings |= dict(zip(block.entries("states"), levels)) | {_IMPOSSIBLE: "-inf"}
+    return network.numbers(node, [meanings.get(word, word) for word in words])
+
+
+def _fill_probabilities(network: Network, node: Node, words: list[str], has_impossible: bool) -> None:
+    count, width = prod(network.parent_sizes(node)), len(node.states)
+    numbers = network.numbers(
+        node, ["0" if w == _IMPOSSIBLE else w for w in words] if has_impossible else words
+    )
+    if width > 1 and len(words) == count * (width - 1):  # old files leave out the last number of each row
+        rows = numbers.reshape(count, width - 1)
+        # Rounding keeps the complement the decimal that it is: 1 - 0.8 is 0.2.
+        with np.errstate(all="ignore"):
+            rest = np.round(1 - rows.sum(axis=1, keepdims=True), 15)
+        numbers = np.hstack([rows, np.maximum(rest, 0)])
+    network.check_count(node, numbers.size, count * width)
+    node.table = numbers
+    if has_impossible:
+        _spread_impossible(network, node, numbers, words)
+
+
+def _fill_function(network: Network, node: Node, words: list[str]) -> None:
+    network.reserve(node, len(set(words)) * len(node.states))  # the work of looking the states up
+    states = {word: 0 if word == _IMPOSSIBLE else _state_of(node, word) for word in dict.fromkeys(words)}
+    for word, state in states.items():
+        if state is None or not node.states:
+            raise network.error(
+                node, f"the table of {node.name} holds {word[:40]!r}, which is none of its states"
+            )
+    table = network.set_deterministic(node, [states[word] or 0 for word in words])
+    if _IMPOSSIBLE in states:
+        _spread_impossible(network, node, table, words)
+
+
+def _spread_impossible(network: Network, node: Node, table: np.ndarray, words: list[str]) -> None:
+    """A row marked impossible is never reached, so any distribution serves."""
+    rows = table.reshape(-1, len(node.states))
+    marked = np.array([word == _IMPOSSIBLE for word in words]).reshape(len(rows), -1)
+    rows[marked.all(axis=1)] = 1 / len(node.states)
+    if marked.all(axis=1).any():
+        network.notices.append(
+            f"rows of {node.name} are marked as never reached (@imposs), and were made uniform"
+        )

@@ -1,0 +1,84 @@
+"""The grammar of Netica's DNET files: blocks `type name { ... };` that hold blocks and `field = value;`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from ponder.formats import limits
+from ponder.formats.lexing import STRING, Scanner, pattern, unquoted
+
+_PLAIN = rf'[^;"{{}}=]++|{STRING}'
+_ITEM = pattern(
+    rf"(?P<field>\w++)\s*+=(?P<value>(?:{_PLAIN}|\{{(?:[^\"{{}}]++|{STRING})*+\}})*+);"
+    r"|(?P<close>\})(?:\s*+;)?"
+    r"|(?P<head>\w[\w\s(),=]*+)\{"
+    r"|;"
+)
+_ENTRY = re.compile(rf'{STRING}|[^\s,()"]++', re.S)
+_BRACKETS = re.compile(r"[()]")
+_CONTINUATION = re.compile(r"\\\n\s*+")
+
+
+@dataclass(slots=True)
+class Block:
+    """`head` has the words before the brace. `fields` maps a name, in lower case, to its match."""
+
+    head: list[str]
+    offset: int
+    fields: dict[str, re.Match[str]] = field(default_factory=dict)
+    blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return self.head[0].lower()
+
+    def text(self, name: str) -> str:
+        if name not in self.fields:
+            return ""
+        return unquoted(_CONTINUATION.sub("", self.fields[name]["value"].strip()))
+
+    def entries(self, name: str) -> list[str]:
+        """A list's entries, however it is nested."""
+        value = self.fields[name]["value"] if name in self.fields else ""
+        if '"' in value:
+            return [unquoted(entry) for entry in _ENTRY.findall(value)]
+        return value.replace("(", " ").replace(")", " ").replace(",", " ").split()
+
+
+def parse(scanner: Scanner) -> list[Block]:
+    """The outermost blocks."""
+    stack = [Block(["file"], 0)]
+    while item := scanner.accept(_ITEM):
+        if item.lastgroup == "value":
+            name = item["field"].lower()
+            if stack[-1].fields.setdefault(name, item) is not item and name in ("probs", "states", "parents"):
+                raise scanner.error(f"{' '.join(stack[-1].head)} has {name} twice", item.start())
+        elif item.lastgroup == "head":
+            block = Block(item["head"].replace("(", " ( ").split(), item.start("head"))
+            stack[-1].blocks.append(block)
+            stack.append(block)
+            if len(stack) > limits.MAX_NESTING:
+                raise scanner.error(f"blocks are nested more than {limits.MAX_NESTING} deep", block.offset)
+        elif item.lastgroup == "close":
+            if len(stack) == 1:
+                raise scanner.error("this brace closes nothing", item.start())
+            stack.pop()
+    if len(stack) > 1 or not scanner.at_end():
+        raise scanner.unexpected(f"'FIELD = VALUE;', a block or '}}' in {' '.join(stack[-1].head)}")
+    return stack[0].blocks
+
+
+def unmatched_bracket(item: re.Match[str]) -> int | None:
+    """The offset of a parenthesis in a field's value that has no partner."""
+    if item["value"].count("(") == item["value"].count(")"):
+        return None
+    opened = []
+    for bracket in _BRACKETS.finditer(item.string, *item.span("value")):
+        if bracket[0] == "(":
+            opened.append(bracket.start())
+        elif opened:
+            opened.pop()
+        else:
+            return bracket.start()
+    return opened[-1]

@@ -1,0 +1,78 @@
+"""The DSC format of Microsoft's MSBN, as bnlearn writes it. Rows are keyed by the parents' state numbers."""
+
+from __future__ import annotations
+
+import re
+
+from ponder.formats.keyed import KeyedRows
+from ponder.formats.lexing import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
+from ponder.formats.network import Network, Node
+from ponder.model import Spec
+
+_IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
+_HEADER = pattern(rf'(?:belief\s++)?network\b[ \t]*+({STRING}|[^\s{{"]*+)(?:\s*+\{{{_IN_BRACES}\}})?')
+_BLOCK = pattern(
+    rf'node\s++(?P<node>{STRING}|[^\s{{}}"]++)\s*+\{{'
+    rf"|probability\s*+\((?P<family>[^(){{}}]*+)\)\s*+\{{(?P<body>{_IN_BRACES})\}}"
+    rf"|(?P<properties>properties)\s*+\{{{_IN_BRACES}\}}"
+)
+_TYPE = pattern(
+    rf"type\s*+[:=]\s*+discrete\s*+\[\s*+(\d{{1,18}})\s*+\](?:\s*+=?\s*+\{{({_IN_BRACES})\}})?\s*+;"
+)
+_ATTRIBUTE = pattern(rf'(?!type\b)(\w++)\s*+[:=]((?:[^;"{{}}]++|{STRING})*+);')
+_CLOSE = pattern(r"\}")
+_ROW = pattern(r"(?:(default)\s*+[:=]|\(([^()]*+)\)\s*+[:=])?([^;{}():]*+);")
+_FUNCTION = pattern(r"function\s*+[:=]\s*+(\w+)")
+
+
+def read(text: str) -> Spec:
+    scanner = Scanner(without_comments(text, "//"))
+    network = Network(scanner.text)
+    if header := scanner.accept(_HEADER):
+        network.name = unquoted(header[1])
+    families, blocks = [], []
+    while block := scanner.accept(_BLOCK):
+        if block["node"]:
+            _read_node(
+                scanner, network, network.add(Node(unquoted(block["node"]), offset=block.start("node")))
+            )
+        elif not block["properties"]:
+            child, *parents = names_of(block["family"].replace("|", " ")) or [""]
+            families.append(Node(child, parents=parents, offset=block.start("family")))
+            blocks.append(block)
+    if not scanner.at_end():
+        raise scanner.unexpected("'node NAME { ... }' or 'probability ( NAMES ) { ... }'")
+    numerals = list(map(str, range(max((len(node.states) for node in network.nodes.values()), default=0))))
+    for node, block in zip(network.attach(families), blocks):
+        labels = [numerals[: len(parent.states)] for parent in network.parents_of(node)]
+        _read_table(scanner, KeyedRows(network, node, labels), block)
+    return network.spec()
+
+
+def _read_node(scanner: Scanner, network: Network, node: Node) -> None:
+    while not scanner.accept(_CLOSE):
+        if not node.states and (declared := scanner.accept(_TYPE)):
+            count = int(declared[1])
+            node.states = names_of(declared[2]) if declared[2] else network.numbered_states(node, count)
+            network.note_declared_size(node, declared[1])
+            continue
+        wanted = f"'type : discrete [ N ] = {{ STATES }};', 'NAME : VALUE;' or '}}' in {node.name}"
+        key, value = scanner.expect(_ATTRIBUTE, wanted).groups()
+        if key.lower() == "name":
+            node.label = unquoted(value.strip())
+        elif key.lower() == "position":
+            node.position = position_of(value)
+
+
+def _read_table(scanner: Scanner, rows: KeyedRows, block: re.Match[str]) -> None:
+    if rows.read_plain(block["body"].replace(":", " ")):
+        return
+    name = rows.node.name
+    scanner.offset = block.start("body")
+    while not scanner.accept(_CLOSE):
+        offset = scanner.next_offset()
+        if gate := scanner.accept(_FUNCTION):
+            raise scanner.error(f"{name} is a '{gate[1]}' gate, which cannot be read from DSC", offset)
+        default, key, numbers = scanner.expect(_ROW, f"a row of {name} that ends in ';'").groups()
+        rows.add(None if default else key or "", numbers, offset)
+    rows.finish()

@@ -1,0 +1,96 @@
+"""XML that may come from anywhere."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Collection
+from contextlib import suppress
+from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.parsers import expat
+
+from ponder.errors import ModelError, Place
+from ponder.formats import limits
+from ponder.support.text import decode
+
+# JavaBayes opens with a declaration in capitals, and people put blank lines before one. Neither is XML.
+_OPENING = re.compile(rb"\A(\s*+)<\?(?:XML\b[^>]*+>|(xml\b[^>]*+>))")
+
+
+class _RootReached(Exception):
+    pass
+
+
+def _refuse_entity(name: str, *details: object) -> None:
+    raise ModelError(f"the XML declares the entity {name[:40]}; entities are not allowed in a model file")
+
+
+def _check_prolog(data: bytes) -> None:
+    """Whatever can make XML grow, or reach for other files, is declared before the root element."""
+    defaults = 0
+
+    def count_default(element: str, name: str, kind: str, default: str | None, required: int) -> None:
+        nonlocal defaults
+        defaults += 0 if default is None else len(name) + len(default)
+        if defaults > limits.MAX_DOCTYPE_DEFAULT:
+            raise ModelError(
+                f"the XML declares over {limits.MAX_DOCTYPE_DEFAULT} characters of default attributes"
+            )
+
+    def stop(name: str, attributes: object) -> None:
+        raise _RootReached
+
+    parser = expat.ParserCreate()
+    parser.EntityDeclHandler = _refuse_entity
+    parser.AttlistDeclHandler = count_default
+    parser.StartElementHandler = stop
+    with suppress(_RootReached, expat.ExpatError):  # the real parse reports bad syntax
+        parser.Parse(data, True)
+
+
+def parse(data: bytes) -> Element:
+    """The root element. Every tag is in lower case, and without its namespace."""
+    if data.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):  # an editor's mark outranks the declaration
+        data = re.sub(r"\A\s*<\?xml\b[^>]*>", "", decode(data), flags=re.I).encode()
+    data = _OPENING.sub(lambda opening: (b"<?" + opening[2] if opening[2] else b"") + opening[1], data)
+    try:
+        _check_prolog(data)
+        root = fromstring(data)
+    except ParseError as error:
+        line, column = error.position
+        reason = expat.ErrorString(error.code)
+        raise ModelError(f"the XML is not well formed: {reason}", Place(line, column + 1)) from None
+    except (ValueError, LookupError) as error:
+        raise ModelError(f"the XML's encoding cannot be read: {error}", hint="save it as UTF-8") from None
+    plain: dict[str, str] = {}
+    for element in root.iter():
+        tag = element.tag
+        element.tag = plain.get(tag) or plain.setdefault(tag, tag.rpartition("}")[2].lower())
+    return root
+
+
+def attribute(element: Element, name: str) -> str:
+    return next((value.strip() for key, value in element.items() if key.lower() == name), "")
+
+
+def parts(element: Element, known: Collection[str], owner: str) -> dict[str, list[Element]]:
+    """The children by tag. One that is not known could change the model's meaning, so it is an error."""
+    found: dict[str, list[Element]] = {tag: [] for tag in known}
+    for child in element:
+        if child.tag not in found:
+            raise ModelError(f"{owner} holds <{child.tag[:40]}>, which Ponder does not understand")
+        found[child.tag].append(child)
+    return found
+
+
+def texts(elements: list[Element]) -> list[str]:
+    for element in elements:
+        if len(element):
+            raise ModelError(f"<{element.tag}> holds <{element[0].tag[:40]}> where text should be")
+    return [(element.text or "").strip() for element in elements]
+
+
+def only_text(elements: list[Element], owner: str) -> str | None:
+    if len(elements) > 1:
+        raise ModelError(f"{owner} has <{elements[0].tag}> twice")
+    return texts(elements)[0] if elements else None

@@ -1,0 +1,115 @@
+"""Hugin's NET language, as Hugin, SamIam, UnBBayes, GeNIe and bnlearn write it."""
+
+from __future__ import annotations
+
+import re
+
+from ponder.formats.lexing import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
+from ponder.formats.network import Kind, Network, Node
+from ponder.formats.properties import apply_annotation
+from ponder.model import Spec
+
+_NAME = r"[^\s{}()|:;]++"
+_BLOCK = pattern(
+    rf"(?P<keyword>(?:discrete\s++)?(?:node|decision)|utility)\s++(?P<node>{_NAME})\s*+\{{"
+    r"|potential\s*+\((?P<family>[^(){}]*+)\)\s*+\{"
+    r"|(?P<net>net)\s*+\{"
+)
+_UNSUPPORTED = pattern(
+    rf"(continuous|(?:discrete\s++)?function|class|instance|temporal)\s++(?:node\s++)?({_NAME})"
+)
+_REASONS = {
+    "continuous": "is a continuous node; only discrete networks can be read",
+    "function": "is a function node, which cannot be read",
+    "class": "is a class; object-oriented and dynamic networks cannot be read",
+    "instance": "is an instance of a class; object-oriented networks cannot be read",
+    "temporal": "is a temporal clone; dynamic networks cannot be read",
+}
+_ATTRIBUTE = pattern(rf'([^\s=;{{}}"]++)\s*+=((?:[^;"{{}}=]++|{STRING}|(?<=[<>=!])=|=(?==))*+);|\}};?')
+_STRING = re.compile(STRING, re.S)
+_KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": "utility"}
+
+
+def read(text: str) -> Spec:
+    scanner = Scanner(without_comments(text, "%"))
+    network = Network(scanner.text)
+    families, contents = [], []
+    while block := scanner.accept(_BLOCK):
+        offset = block.start(block.lastgroup or 0)
+        if block.lastgroup == "node":
+            node = Node(block["node"], _KINDS[block["keyword"].lower().split()[-1]], offset=offset)
+            _describe(network, network.add(node), _attributes(scanner, node.name))
+        elif block.lastgroup == "family":
+            children, _, parents = block["family"].partition("|")
+            if len(names_of(children)) != 1:
+                raise scanner.error(
+                    f"a potential over ({children.strip()}) is not the table of one node", offset
+                )
+            families.append(Node(children.strip(), parents=names_of(parents), offset=offset))
+            contents.append(_attributes(scanner, f"the potential of {children.strip()}"))
+        else:
+            network.name = _text(_attributes(scanner, "the net").get("name", ""))
+    _check_end(scanner)
+    for node, attributes in zip(network.attach(families), contents):
+        _fill(network, node, attributes)
+    return network.spec()
+
+
+def _check_end(scanner: Scanner) -> None:
+    if found := scanner.accept(_UNSUPPORTED):
+        raise scanner.error(f"{found[2]} {_REASONS[found[1].lower().split()[-1]]}", found.start(1))
+    if not scanner.at_end():
+        raise scanner.unexpected("a node, decision, utility or potential")
+
+
+def _attributes(scanner: Scanner, owner: str) -> dict[str, str]:
+    """Each `name = value;` up to the closing brace."""
+    attributes: dict[str, str] = {}
+    while (found := scanner.accept(_ATTRIBUTE)) and found[1]:
+        key = found[1].lower()
+        if key in attributes and key in ("data", "states"):
+            raise scanner.error(f"{owner} has {key} twice", found.start(1))
+        attributes[key] = found[2]
+    if not found:
+        raise scanner.unexpected(f"'NAME = VALUE;' or '}}' in {owner}")
+    return attributes
+
+
+def _text(value: str) -> str:
+    return "".join(map(unquoted, _STRING.findall(value)))
+
+
+def _words(value: str) -> list[str]:
+    return value.replace("(", " ").replace(")", " ").replace(",", " ").split()
+
+
+def _describe(network: Network, node: Node, attributes: dict[str, str]) -> None:
+    if node.kind != "utility":
+        node.states = names_of(attributes.get("states", "").strip().removeprefix("(").removesuffix(")"))
+        subtype = attributes.get("subtype", "").strip().lower()
+        if values := _words(attributes.get("state_values", "")):
+            node.levels = tuple(network.numbers(node, values, "list of state values").tolist())
+        if not any(node.states):
+            node.states = _implied_states(subtype, values) or node.states
+    node.label = _text(attributes["label"]) if "label" in attributes else ""
+    if "position" in attributes and (position := position_of(attributes["position"])):
+        node.position = position[0], 0.0 - position[1]  # Hugin's y points up
+    if "ponder" in attributes:
+        apply_annotation(network, node, _text(attributes["ponder"]))
+
+
+def _implied_states(subtype: str, values: list[str]) -> list[str]:
+    """Hugin leaves the labels of numbered and interval nodes empty."""
+    if subtype == "boolean":
+        return ["false", "true"]
+    return [f"{low} - {high}" for low, high in zip(values, values[1:])] if subtype == "interval" else values
+
+
+def _fill(network: Network, node: Node, attributes: dict[str, str]) -> None:
+    if node.kind == "decision":  # its data is a policy, and no part of the model
+        return
+    if "data" in attributes:
+        node.table = network.numbers(node, _words(attributes["data"]))
+    elif "model_data" in attributes:
+        hint = "have Hugin generate the tables, and save them with the network"
+        raise network.error(node, f"{node.name} has an expression (model_data) in place of a table", hint)

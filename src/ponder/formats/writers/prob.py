@@ -1,0 +1,171 @@
+"""Ponder's own language, which holds every model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ponder.formats.lexing import quoted
+from ponder.logic import Value, show, show_name, show_value
+from ponder.model import (
+    Branch,
+    Choice,
+    Defined,
+    Draw,
+    Joint,
+    NoisyMax,
+    Spec,
+    Table,
+    Utility,
+    UtilityTable,
+    Variable,
+)
+
+_EXACT_ENOUGH = 1e-10  # the language asks for `normalise` at 1e-9
+
+
+def write(spec: Spec, notices: list[str]) -> str:
+    if spec.source:
+        return spec.source
+    lines = ["version 1", *([f"model {quoted(spec.name)}"] if spec.name else []), ""]
+    for variable in spec.variables:
+        lines += _statements(spec, variable)
+    lines += (_utility(spec, utility) for utility in spec.utilities)
+    lines += (f"weigh {_cells(spec, factor.names, factor.weights)}" for factor in spec.potentials)
+    lines += (f"observe {show(observation)}" for observation in spec.observations)
+    return "\n".join([*lines, *spec.questions, ""])
+
+
+def _name(name: str) -> str:
+    shown = show_name(name)
+    return f"`{shown}`" if shown == name and "[" in name else shown
+
+
+def _state(state: Value) -> str:
+    return (
+        quoted(state) if isinstance(state, str) and state.lower() in ("true", "false") else show_value(state)
+    )
+
+
+def _number(number: Any) -> str:
+    return show_value(number) if isinstance(number, Fraction) else repr(number)
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def _states(variable: Variable) -> str:
+    return f"{{{', '.join(map(_state, variable.states))}}}"
+
+
+def _rows(weights: np.ndarray) -> list[str]:
+    rows = weights.reshape(-1, weights.shape[-1]).tolist()
+    return [_list(map(_number, row)) for row in rows] if weights.dtype == object else list(map(str, rows))
+
+
+def _key(states: Sequence[str]) -> str:
+    return states[0] if len(states) == 1 else f"({', '.join(states)})"
+
+
+def _keyed(spec: Spec, names: Sequence[str], entries: list[str], indent: str = "") -> str:
+    if not names:
+        return entries[0]
+    keys = product(*(map(_state, spec[name].states) for name in names))
+    return (
+        "{\n" + "".join(f"{indent}  {_key(k)}: {entry},\n" for k, entry in zip(keys, entries)) + indent + "}"
+    )
+
+
+def _normalise(*tables: np.ndarray) -> str:
+    off = any(
+        (abs(table.sum(axis=-1, keepdims=True) - 1) > _EXACT_ENOUGH * (table.dtype != object)).any()
+        for table in tables
+    )
+    return ", normalise: true" if off else ""
+
+
+def _with(**settings: str | None) -> str:
+    given = ", ".join(f"{key}: {value}" for key, value in settings.items() if value)
+    return f" with {given}" if given else ""
+
+
+def _looks(owner: Variable | UtilityTable) -> dict[str, str | None]:
+    position = (
+        f"({', '.join(repr(float(coordinate)) for coordinate in owner.position)})" if owner.position else None
+    )
+    return {"label": quoted(owner.label) if owner.label else None, "position": position}
+
+
+def _statements(spec: Spec, variable: Variable) -> Iterator[str]:
+    name, law = _name(variable.name), variable.law
+    finding = spec.saved_findings.get(variable.name)
+    settings = _with(
+        **_looks(variable),
+        levels=_list(repr(float(level)) for level in variable.levels) if variable.levels else None,
+        finding=None if finding is None else _state(finding),
+        hidden="true" if variable.hidden else None,
+    )
+    if isinstance(law, Joint):
+        if variable.name == law.names[0]:
+            yield _joint(spec, law)
+        if settings:
+            yield f"describe {name}{settings}"
+    elif isinstance(law, Defined):
+        yield f"{name} := {show(law.expression)}{settings}"
+    elif isinstance(law, Choice):
+        knowing = f" knowing {', '.join(map(_name, law.parents))}" if law.parents else ""
+        yield f"choose {name} in {_states(variable)}{knowing}{settings}"
+    else:
+        yield f"{name} ~ {_law(spec, variable)}{settings}"
+
+
+def _law(spec: Spec, variable: Variable) -> str:
+    law, states = variable.law, _states(variable)
+    match law:
+        case Table(parents, weights):
+            given = f", given: {_list(map(_name, parents))}" if parents else ""
+            return f"conditional({states}{given}{_normalise(weights)}, rows: {_keyed(spec, parents, _rows(weights))})"
+        case NoisyMax(parents, effects, leak):
+            causes = "".join(
+                f"  {_name(p)}: {_keyed(spec, [p], _rows(e), '  ')},\n" for p, e in zip(parents, effects)
+            )
+            return f"noisy_max({states}{_normalise(leak, *effects)}, leak: {_rows(leak)[0]}, causes: {{\n{causes}}})"
+        case Draw() | Branch():
+            return _draw(law)
+    return f"free({states})"
+
+
+def _draw(law: Draw | Branch) -> str:
+    if isinstance(law, Branch):
+        then = f"({_draw(law.then)})" if isinstance(law.then, Branch) else _draw(law.then)
+        return f"{then} if ({show(law.condition)}) else {_draw(law.otherwise)}"
+    return f"{'uniform' if law.family == 'point' else law.family}({', '.join(map(show, law.parameters))})"
+
+
+def _joint(spec: Spec, law: Joint) -> str:
+    labels = [list(map(_state, spec[name].states)) for name in law.names]
+    rows = "".join(
+        f"  {_key([own[index] for own, index in zip(labels, row)])}: {_number(weight)},\n"
+        for row, weight in zip(law.rows.tolist(), law.weights.tolist())
+    )
+    states = _list(_states(spec[name]) for name in law.names)
+    return (
+        f"{', '.join(map(_name, law.names))} ~ table({{\n{rows}}}, states: {states}{_normalise(law.weights)})"
+    )
+
+
+def _cells(spec: Spec, names: Sequence[str], values: np.ndarray) -> str:
+    rows = _keyed(spec, names, list(map(_number, values.ravel().tolist())))
+    return f"table(given: {_list(map(_name, names))}, rows: {rows})"
+
+
+def _utility(spec: Spec, utility: Utility) -> str:
+    if not isinstance(utility, UtilityTable):
+        return f"maximize {show(utility.expression)}"
+    settings = _with(name=quoted(utility.name), **_looks(utility))
+    return f"maximize {_cells(spec, utility.parents, utility.values)}{settings}"

@@ -1,0 +1,188 @@
+"""A model as nodes with plain tables, which is all that most network formats can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.errors import ModelError, QuestionError, listing
+from ponder.formats import limits
+from ponder.formats.network import Node
+from ponder.formats.rows import ROUNDING, sums_to_one
+from ponder.logic import Expr, names_in, state_label
+from ponder.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Utility, UtilityTable, Variable
+
+
+class Format(NamedTuple):
+    """What a format can hold, besides conditional tables. Rows further than `rounding` from 1 are scaled."""
+
+    name: str
+    decisions: bool = False
+    noisy_max: bool = False
+    potentials: bool = False
+    rounding: float = ROUNDING
+
+    def refusal(self, what: str, others: str = "") -> ModelError:
+        return ModelError(f"{self.name} cannot hold {what}", hint=f"save the model as {others}.prob")
+
+
+def floats(name: str, numbers: np.ndarray, format: Format) -> np.ndarray:
+    if numbers.dtype != object:
+        return numbers.astype(np.float64, copy=False)
+    try:
+        floats = numbers.astype(np.float64)
+    except OverflowError:
+        floats = np.zeros(numbers.shape)
+    if ((floats == 0) & (numbers != 0)).any():
+        raise format.refusal(f"a number of {name} that lies outside the range of floats")
+    return floats
+
+
+def nodes_of(spec: Spec, format: Format, notices: list[str]) -> list[Node]:
+    """Variables, then utilities. States are texts, and tables are floats with an axis for each variable."""
+    tabulator = _Tabulator(spec, format)
+    tabulator.check()
+    nodes = [*map(tabulator.variable, spec.variables), *map(tabulator.utility, spec.utilities)]
+    taken = set(spec.by_name)
+    for node in nodes[len(spec.variables) :]:
+        while not node.name or node.name in taken:
+            node.name += "_utility" if node.name else "utility"
+        taken.add(node.name)
+    if tabulator.tabulated:
+        notices.append(f"written as full tables: {listing(tabulator.tabulated)}")
+    if spec.questions:
+        notices.append(f"{format.name} has no place for the model's questions")
+    return nodes
+
+
+class _Tabulator:
+    def __init__(self, spec: Spec, format: Format) -> None:
+        self.spec = spec
+        self.format = format
+        self.tabulated: list[str] = []
+        self._cells = 0
+
+    def check(self) -> None:
+        spec = self.spec
+        for variable in spec.variables:
+            if variable.kind != "finite":
+                kind = {
+                    "count": "has too many values to list",
+                    "real": "is continuous",
+                    "point": "is a point",
+                }
+                raise self.format.refusal(f"{variable.name}, which {kind[variable.kind]}")
+            if (
+                not isinstance(variable.law, (Table, NoisyMax, Joint, Defined, Choice))
+                and not self.format.potentials
+            ):
+                raise self.format.refusal(f"{variable.name}, which has no conditional table", ".uai or ")
+        if spec.potentials and not self.format.potentials:
+            raise self.format.refusal(
+                f"the undirected factor over {listing(spec.potentials[0].names)}", ".uai or "
+            )
+        if spec.observations:
+            raise self.format.refusal(f"the standing observation '{spec.observations[0]}'")
+        chosen = [f"the decision {v.name}" for v in spec.variables if isinstance(v.law, Choice)]
+        chosen += [f"the utility {utility.name}".rstrip() for utility in spec.utilities]
+        if chosen and not self.format.decisions:
+            raise self.format.refusal(listing(chosen, 3), ".xdsl, .net, .xmlbif or ")
+
+    def _shape(self, name: str, names: Sequence[str]) -> list[int]:
+        """The shape of a table that has to be made, if it is small enough."""
+        shape = [len(self.spec[other].states) for other in names]
+        self._cells += prod(shape)
+        too_many = self._cells > limits.MAX_IMPLIED_CELLS or len(shape) > limits.MAX_PARENTS + 1
+        if too_many or prod(shape) > limits.MAX_TABULATED_CELLS:
+            is_gate = name in self.spec.by_name and isinstance(self.spec[name].law, NoisyMax)
+            size = f"{prod(shape):,}" if prod(shape) < 10**15 else "over 10^15"
+            what = f"{name}: as a full table it would have {size} cells, which is too many"
+            raise self.format.refusal(what, ".xdsl or " if is_gate and not self.format.noisy_max else "")
+        self.tabulated.append(name)
+        return shape
+
+    def _rows(self, name: str, weights: np.ndarray) -> np.ndarray:
+        """As they were written, unless other programs would not take them for probabilities."""
+        if weights.dtype == object or not sums_to_one(weights, self.format.rounding):
+            table = Table((), weights)
+            return (
+                floats(name, table.fractions, self.format) if weights.dtype == object else table.probabilities
+            )
+        return weights
+
+    def variable(self, variable: Variable) -> Node:
+        name, law = variable.name, variable.law
+        node = Node(name, "chance", list(map(state_label, variable.states)), law.parents)
+        node.levels, node.label, node.position = variable.levels, variable.label, variable.position
+        node.hidden = variable.hidden
+        if len(set(node.states)) < len(node.states):
+            raise self.format.refusal(f"the states of {name}, of which two are spelt alike")
+        if name in self.spec.saved_findings:
+            node.finding = variable.state_index(self.spec.saved_findings[name])
+        match law:
+            case Choice():
+                node.kind = "decision"
+            case Table():
+                node.table = self._rows(name, law.weights)
+            case NoisyMax() if self.format.noisy_max and law.parents and all(map(off_states, law.effects)):
+                node.effects = [self._rows(name, effect) for effect in law.effects]
+                node.table = self._rows(name, law.leak)
+            case NoisyMax():
+                self._shape(name, (*law.parents, name))
+                node.table = law.expanded()
+            case Joint():
+                node.parents = law.names[: law.names.index(name)]
+                node.table = self._link_of_chain(name, law, node.parents)
+            case Defined():
+                node.table = self._definition(variable, law)
+        return node
+
+    def _link_of_chain(self, name: str, law: Joint, parents: Sequence[str]) -> np.ndarray:
+        """By the chain rule, a joint table is each variable's table given the ones before it."""
+        weights = np.zeros(self._shape(name, (*parents, name)), dtype=object)
+        np.add.at(weights, tuple(law.rows.T[: len(parents) + 1]), law.fractions)
+        weights[(weights == 0).all(axis=-1)] = 1  # never reached
+        return self._rows(name, weights)
+
+    def _values(self, name: str, expression: Expr, shape: Sequence[int]) -> np.ndarray:
+        """The expression's value for each row."""
+        from ponder.model.columns import evaluate_columns
+
+        indices = np.indices(shape).reshape(len(shape), prod(shape))
+        parents = map(self.spec.__getitem__, names_in(expression))
+        columns = {p.name: np.array(p.states, dtype=object)[index] for p, index in zip(parents, indices)}
+        try:
+            return np.broadcast_to(evaluate_columns(expression, columns), prod(shape))
+        except QuestionError as error:
+            raise self.format.refusal(f"{name}: {error.message}") from None
+
+    def _definition(self, variable: Variable, law: Defined) -> np.ndarray:
+        shape = self._shape(variable.name, (*law.parents, variable.name))
+        values = self._values(variable.name, law.expression, shape[:-1]).tolist()
+        places = {state: place for place, state in enumerate(variable.states)}
+        table = np.zeros((len(values), len(places)))
+        # A value that is not among the states comes from parents' states that never occur together.
+        table[np.arange(len(values)), [places.get(value, 0) for value in values]] = 1
+        return table.reshape(shape)
+
+    def utility(self, utility: Utility) -> Node:
+        node = Node(utility.name, "utility")
+        if isinstance(utility, UtilityTable):
+            node.parents, node.label, node.position = utility.parents, utility.label, utility.position
+            values = utility.values
+        else:
+            node.parents = names_in(utility.expression)
+            shape = self._shape(utility.name or "the utility", node.parents)
+            values = self._values(utility.name or "the utility", utility.expression, shape).reshape(shape)
+        node.table = floats(utility.name, values, self.format)
+        if not np.isfinite(node.table).all():
+            raise self.format.refusal(f"the choices that the utility {utility.name} forbids")
+        return node
+
+
+def off_states(effect: np.ndarray) -> list[int]:
+    """The states in which a cause of a noisy-MAX node has no effect."""
+    return np.flatnonzero((effect[:, :-1] == 0).all(axis=1)).tolist()

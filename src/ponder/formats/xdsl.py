@@ -1,0 +1,158 @@
+"""GeNIe's XDSL."""
+
+from __future__ import annotations
+
+from collections import Counter
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ponder.errors import ModelError
+from ponder.formats.lexing import identifier, position_of
+from ponder.formats.markup import attribute, only_text, parse, parts
+from ponder.formats.network import Network, Node
+from ponder.formats.properties import apply_annotation
+from ponder.model import Spec
+
+_CONTENT = {
+    "cpt": ("state", "probabilities"),
+    "deterministic": ("state", "resultingstates"),
+    "noisymax": ("state", "strengths", "parameters"),
+    "decision": ("state",),
+    "utility": ("utilities",),
+    "mau": ("weights",),
+}
+_REFUSED = {
+    "equation": "is an equation node; only discrete networks can be read",
+    "noisyadder": "is a noisy-adder gate, which cannot be read; have GeNIe turn it into a general node",
+}
+_SECTIONS = ("nodes", "extensions", "properties", "property", "cases", "observationcost", "dynamic")
+
+Fields = dict[str, list[Element]]
+
+
+def read(data: bytes) -> Spec:
+    root = parse(data)
+    if root.tag != "smile":
+        raise ModelError(f"the XML's root is <{root.tag[:40]}>, but that of an XDSL file is <smile>")
+    sections = parts(root, _SECTIONS, "the network")
+    elements = [element for section in sections["nodes"] for element in section]
+    _refuse_dynamic(sections["dynamic"], elements)
+    network = Network()
+    network.name = attribute(root, "id")
+    declared = [_declare(network, element) for element in elements]
+    for element, (node, fields) in zip(elements, declared):
+        _fill(network, node, element.tag, fields)
+    for section in sections["extensions"]:
+        _read_looks(network, section)
+    for node, fields in declared:
+        for element in fields["property"]:
+            if element.get("id") == "ponder":
+                apply_annotation(network, node, (element.text or "").strip())
+    _fold_sums(network, [node for element, (node, _) in zip(elements, declared) if element.tag == "mau"])
+    return network.spec()
+
+
+def _refuse_dynamic(sections: list[Element], elements: list[Element]) -> None:
+    in_time = [element for element in elements if element.get("dynamic") == "plate"]
+    in_time += [element for section in sections for element in section]
+    if in_time:
+        raise ModelError(
+            f"{attribute(in_time[0], 'id')} changes over time slices; dynamic networks cannot be read",
+            hint="unroll the network in GeNIe, and save that",
+        )
+
+
+def _words(node: Node, elements: list[Element]) -> list[str]:
+    return (only_text(elements, node.name) or "").split()
+
+
+def _declare(network: Network, element: Element) -> tuple[Node, Fields]:
+    node = Node(attribute(element, "id"))
+    if element.tag not in _CONTENT:
+        reason = _REFUSED.get(
+            element.tag, f"is a <{element.tag[:40]}> node, which Ponder does not understand"
+        )
+        raise ModelError(f"{node.name} {reason}")
+    fields = parts(element, (*_CONTENT[element.tag], "parents", "property"), node.name)
+    node.kind = "decision" if element.tag == "decision" else "chance" if "state" in fields else "utility"
+    node.states = [state.get("id") or attribute(state, "id") for state in fields.get("state", ())]
+    if "" in node.states:
+        raise ModelError(f"a state of {node.name} has no id")
+    node.parents = _words(node, fields["parents"])
+    return network.add(node), fields
+
+
+def _fill(network: Network, node: Node, tag: str, fields: Fields) -> None:
+    content = fields[_CONTENT[tag][-1]]
+    if tag == "decision" or not content:
+        return
+    words = _words(node, content)
+    if tag == "deterministic":
+        indices = {state: index for index, state in enumerate(node.states)}
+        if unknown := [word for word in words if word not in indices]:
+            raise ModelError(f"{node.name} results in {unknown[0][:40]!r}, which is none of its states")
+        network.set_deterministic(node, [indices[word] for word in words])
+    elif tag == "noisymax":
+        _fill_noisy_max(network, node, _words(node, fields["strengths"]), network.numbers(node, words))
+    else:
+        node.table = network.numbers(node, words)
+
+
+def _fill_noisy_max(network: Network, node: Node, strengths: list[str], parameters: np.ndarray) -> None:
+    """Row j of a parent's block describes the state that its j-th strength names. The last row is the leak."""
+    parents = network.parents_of(node)
+    count, width = sum(len(parent.states) for parent in parents), len(node.states)
+    if len(strengths) != count or parameters.size != (count + 1) * width:
+        raise ModelError(
+            f"the noisy-MAX node {node.name} has {len(strengths)} strengths and {parameters.size} parameters, "
+            f"but needs {count} and {(count + 1) * width}"
+        )
+    rows = parameters.reshape(count + 1, width)
+    effects, start = [], 0
+    for parent in parents:
+        size = len(parent.states)
+        row_of = dict(zip(strengths[start : start + size], range(start, start + size)))
+        if row_of.keys() != set(map(str, range(size))):
+            raise ModelError(f"the strengths of {node.name} do not list each state of {parent.name} once")
+        effects.append(rows[[row_of[str(state)] for state in range(size)]])
+        start += size
+    node.effects, node.table = effects, rows[-1]
+
+
+def _read_looks(network: Network, extensions: Element) -> None:
+    for genie in extensions.iter("genie"):
+        if identifier(genie.get("name", "")) == network.name:
+            network.name = genie.get("name", "")
+    for element in extensions.iter("node"):
+        if node := network.nodes.get(element.get("id", "")):
+            node.label = (element.findtext("name") or "").strip()
+            box = (element.findtext("position") or "").split()
+            corner, opposite = position_of(" ".join(box[:2])), position_of(" ".join(box[2:]))
+            if corner and opposite:
+                node.position = corner[0] / 2 + opposite[0] / 2, corner[1] / 2 + opposite[1] / 2
+
+
+def _fold_sums(network: Network, sums: list[Node]) -> None:
+    """Utilities add up anyway, so each weighted sum (a MAU node) gives way to its scaled terms."""
+    if not sums:
+        return
+    summed = {parent for node in sums for parent in node.parents}
+    scales = Counter({node.name: 1 for node in sums if node.name not in summed})
+    done: set[str] = set()
+    for node in reversed(sums):  # a node comes after its parents
+        done.add(node.name)
+        if node.table is None or len(node.table) != len(node.parents):
+            raise ModelError(f"the MAU node {node.name} needs one weight for each of its parents")
+        for parent, weight in zip(network.parents_of(node), node.table.tolist()):
+            if parent.kind != "utility" or parent.name in done:
+                raise ModelError(
+                    f"{parent.name}, a parent of the MAU node {node.name}, is no earlier utility"
+                )
+            scales[parent.name] += scales[node.name] * weight
+    for name in done:
+        del network.nodes[name]
+    for name in summed - done:
+        if (table := network.nodes[name].table) is not None:
+            with np.errstate(all="ignore"):
+                network.nodes[name].table = table * scales[name]
