@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import localcontext
 from typing import Any
 
@@ -69,6 +69,14 @@ def _cell_chances(
             return beetle_quadrants(rocks[0], first, second, arithmetic)
         return step_quadrants(rocks[0], rocks[1], first, second, arithmetic)
 
+    chances, error = from_quadrants(lines, quadrants)
+    return chances, error + 4 * len(lines) * arithmetic.rounding
+
+
+def from_quadrants(
+    lines: tuple[Line, ...], quadrants: Callable[[Line, Line], Quadrants]
+) -> tuple[Chances, float]:
+    """The chance of every cell, and the largest error, from the quadrants between pairs of the lines."""
     cells = arrangement(lines)
     pairs = {corner for cell in cells for corner in cell.corners}
     tables = {(one, other): quadrants(lines[one], lines[other]) for one, other in pairs}
@@ -80,11 +88,11 @@ def _cell_chances(
     for (one, other), (((neither, second), (first, both)), _) in tables.items():
         halves[one], halves[other] = (neither + second, first + both), (neither + first, second + both)
     chances = {}
-    for sides, walls, corners in cells:
+    for sides, walls, corners, _ in cells:
         chances[sides] = (
             1
             - sum(halves[wall][not sides[wall]] for wall in walls)
             + sum(tables[one, other].table[not sides[one]][not sides[other]] for one, other in corners)
         )
     terms = max(len(cell.corners) for cell in cells) or 2
-    return chances, terms * (max(table.error for table in tables.values()) + 4 * arithmetic.rounding)
+    return chances, terms * max(table.error for table in tables.values())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -56,6 +55,7 @@ class Cell(NamedTuple):
     sides: tuple[bool, ...]
     walls: tuple[int, ...]
     corners: tuple[tuple[int, int], ...]
+    within: Point
 
 
 # A convex polygon: each corner, and the number of the line that leaves it.
@@ -83,7 +83,7 @@ def _frame(west: Number, south: Number, east: Number, north: Number) -> _Outline
 def arrangement(lines: tuple[Line, ...]) -> list[Cell]:
     """The cells of distinct lines in standard form."""
     meetings = [one.meet(other) for one, other in combinations(lines, 2) if one.cross(other)]
-    far = 1 + max(abs(number) for numbers in (*meetings, *lines) for number in numbers)
+    far = 1 + max(abs(number) for numbers in (*meetings, *lines, (0,)) for number in numbers)
     outlines: dict[tuple[bool, ...], _Outline] = {(): _frame(-far, -far, far, far)}
     for number, line in enumerate(lines):
         outlines = {
@@ -92,15 +92,17 @@ def arrangement(lines: tuple[Line, ...]) -> list[Cell]:
             for side in (False, True)
             if (part := _clipped(outline, line, number, side))
         }
-    return [_cell(sides, [wall for _, wall in outline]) for sides, outline in outlines.items()]
+    return [_cell(sides, outline) for sides, outline in outlines.items()]
 
 
-def _cell(sides: tuple[bool, ...], walls: Sequence[int | None]) -> Cell:
+def _cell(sides: tuple[bool, ...], outline: _Outline) -> Cell:
+    points, walls = zip(*outline)
+    x, y = (quotient(sum(numbers), len(points)) for numbers in zip(*points))
     pairs = zip(walls, (*walls[1:], walls[0]))
     corners = (
         (min(one, other), max(one, other)) for one, other in pairs if one is not None and other is not None
     )
-    return Cell(sides, tuple(wall for wall in walls if wall is not None), tuple(corners))
+    return Cell(sides, tuple(wall for wall in walls if wall is not None), tuple(corners), (x, y))
 
 
 def cut(rock: Region, line: Line) -> tuple[Region | None, Region | None]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ponder.logic import Number, Point
 from ponder.shapes import Region
-from ponder.shapes.points import quotient, sides, where
+from ponder.shapes.points import where
 
 
 class Motion(NamedTuple):
@@ -28,30 +29,31 @@ class Motion(NamedTuple):
     def is_mirror(self) -> bool:
         return self.a * self.d < self.b * self.c
 
-
-VERTICAL_MIRROR = Motion("vertical mirror", -1, 0, 0, 1)
-HORIZONTAL_MIRROR = Motion("horizontal mirror", 1, 0, 0, -1)
-QUARTER_TURN = Motion("quarter turn", 0, -1, 1, 0)
-HALF_TURN = Motion("half turn", -1, 0, 0, -1)
-RISING_MIRROR = Motion("diagonal mirror", 0, 1, 1, 0)
-FALLING_MIRROR = Motion("diagonal mirror", 0, -1, -1, 0)
-MOTIONS = VERTICAL_MIRROR, HORIZONTAL_MIRROR, QUARTER_TURN, HALF_TURN, RISING_MIRROR, FALLING_MIRROR
+    @property
+    def inverse(self) -> Motion:
+        return self._replace(b=self.c, c=self.b)
 
 
-def keeps(motion: Motion, rock: Region, centre: Point) -> bool:
-    """Whether the motion about the centre maps the rock exactly onto itself."""
-    if motion.apply(rock.centre, centre) != rock.centre:
+STILL = Motion("", 1, 0, 0, 1)
+MOTIONS = (
+    Motion("vertical mirror", -1, 0, 0, 1),
+    Motion("horizontal mirror", 1, 0, 0, -1),
+    Motion("quarter turn", 0, -1, 1, 0),
+    Motion("quarter turn", 0, 1, -1, 0),
+    Motion("half turn", -1, 0, 0, -1),
+    Motion("diagonal mirror", 0, 1, 1, 0),
+    Motion("diagonal mirror", 0, -1, -1, 0),
+)
+
+
+def carries(motion: Motion, rock: Region, onto: Region, centre: Point) -> bool:
+    """Whether the motion about the centre maps the rock exactly onto a rock, which may be the same."""
+    if motion == STILL or rock.corners != onto.corners or motion.apply(rock.centre, centre) != onto.centre:
+        return rock == onto and motion == STILL
+    # Nearly every rock fails at its first corner, before the cost of moving them all.
+    if motion.apply(rock.rings[0][0], centre) not in chain(*onto.rings):
         return False
-    scale, rings = rock.lattice
-    shift_x, shift_y = (quotient(number * scale, 1) for number in motion.apply((0, 0), centre))
-
-    def moved(point: Point) -> Point:
-        x, y = motion.apply(point)
-        return x + shift_x, y + shift_y
-
-    shore = {side for ring in rings for side in sides(ring)}
-    way = -1 if motion.is_mirror else 1
-    return all((moved(start), moved(end))[::way] in shore for start, end in shore)
+    return rock.transformed(*motion[1:], *motion.apply((0, 0), centre)) == onto
 
 
 def _nearly_keeps(motion: Motion, rock: Region, tolerance: float) -> bool:
@@ -121,8 +123,8 @@ class Symmetries(NamedTuple):
 
 def classify(rock: Region, tolerance: float = 0) -> Symmetries:
     """Exact, unless each corner and each edge's middle is allowed to miss by the distance `tolerance`."""
-    vertical, horizontal, quarter, half, rising, falling = (
-        _nearly_keeps(motion, rock, float(tolerance)) if tolerance else keeps(motion, rock, rock.centre)
+    vertical, horizontal, quarter, _, half, rising, falling = (
+        _nearly_keeps(motion, rock, float(tolerance)) if tolerance else carries(motion, rock, rock, rock.centre)
         for motion in MOTIONS
     )
-    return Symmetries(vertical, horizontal, quarter, half, rising or falling, is_product(rock), rock.centre)
+    return Symmetries(vertical, horizontal, quarter, _, half, rising or falling, is_product(rock), rock.centre)

@@ -14,6 +14,7 @@ from ponder.shapes.regions import Region
 from ponder.shapes.sweep import Event, sweep
 
 _SMALLEST_SIZE = 1e-100
+_LONGEST_SPELLING = 400
 
 
 def box(corner: Any, opposite: Any) -> Region:
@@ -123,22 +124,25 @@ def split(region: Region, cutter: Region) -> tuple[Region | None, Region | None]
     return overlay(layers, lambda winding: winding == 1), overlay(layers, lambda winding: winding == 3)
 
 
-def _some(region: Region | None, otherwise: str) -> Region:
-    if region is None:
-        raise ModelError(otherwise)
-    return region
+def _combined(function: str, layers: list[tuple[Region, int]], least: int, why_empty: str) -> Region:
+    found = overlay(layers, lambda winding: winding >= least)
+    if found is None:
+        raise ModelError(f"the {function} is empty: {why_empty}")
+    if not any(layer.spelling for layer, _ in layers):
+        return found
+    spelling = f"{function}({', '.join(str(layer) for layer, _ in layers)})"
+    return Region(found.rings, found.tolerance, spelling if len(spelling) <= _LONGEST_SPELLING else "")
 
 
 def union(*regions: Region) -> Region:
-    united = overlay([(region, 1) for region in regions], lambda winding: winding > 0)
-    return _some(united, "the union is empty: it needs at least one shape")
+    return _combined("union", [(region, 1) for region in regions], 1, "it needs at least one shape")
 
 
 def difference(first: Region, *others: Region) -> Region:
-    rest = overlay([(first, 1), *((other, -1) for other in others)], lambda winding: winding > 0)
-    return _some(rest, "the difference is empty: what is taken away covers all of the first shape")
+    layers = [(first, 1), *((other, -1) for other in others)]
+    return _combined("difference", layers, 1, "what is taken away covers all of the first shape")
 
 
 def intersection(first: Region, *others: Region) -> Region:
-    shared = overlay([(region, 1) for region in (first, *others)], lambda winding: winding > len(others))
-    return _some(shared, "the intersection is empty: the shapes share no area")
+    layers = [(region, 1) for region in (first, *others)]
+    return _combined("intersection", layers, len(layers), "the shapes share no area")

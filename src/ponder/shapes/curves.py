@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.errors import ModelError, TooLarge
+from ponder.logic import show_value
 from ponder.shapes.building import enclosed
 from ponder.shapes.limits import MAX_CORNERS
 from ponder.shapes.points import as_number, as_point
@@ -34,7 +35,10 @@ def ellipse(centre: Any, radius_x: Any, radius_y: Any, tolerance: Any = None) ->
     corners = [
         (x + across * cosine, y + up * sine) for cosine, sine in _unit_circle(Fraction(allowed) / longer)
     ]
-    return enclosed([corners], float(allowed))
+    radii = (across,) if across == up else (across, up)
+    arguments = ", ".join(map(show_value, ((x, y), *radii, *(() if tolerance is None else (allowed,)))))
+    spelling = f"{'circle' if across == up else 'ellipse'}({arguments})"
+    return Region(enclosed([corners]).rings, float(allowed), spelling)
 
 
 def _unit_circle(tolerance: Fraction) -> list[tuple[Fraction, Fraction]]:

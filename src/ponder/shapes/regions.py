@@ -31,20 +31,22 @@ class Region:
     """Made by `box`, `polygon`, `union` and the rest. Two regions are equal if they hold the same points.
 
     `rings` are simple, have the rock on their left, start at their least corner, and are in order.
-    `tolerance` is how far the edges may stray from the curves that they stand for.
+    `tolerance` is how far the edges may stray from the curves that they stand for. `spelling` is a shorter
+    way to write the region than by its corners, where there is one.
     """
 
     rings: tuple[Ring, ...]
     tolerance: float
+    spelling: str
 
-    def __init__(self, rings: Iterable[Ring], tolerance: float = 0) -> None:
-        self.__dict__.update(rings=tuple(rings), tolerance=tolerance)
+    def __init__(self, rings: Iterable[Ring], tolerance: float = 0, spelling: str = "") -> None:
+        self.__dict__.update(rings=tuple(rings), tolerance=tolerance, spelling=spelling)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("a region never changes")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Region, (self.rings, self.tolerance)
+        return Region, (self.rings, self.tolerance, self.spelling)
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
@@ -62,7 +64,7 @@ class Region:
         return str(self) if self.corners <= 12 else f"<Region of {self.corners:,} corners>"
 
     def __str__(self) -> str:
-        return self._text
+        return self.spelling or self._text
 
     @cached_property
     def _text(self) -> str:

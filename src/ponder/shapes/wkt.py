@@ -15,12 +15,13 @@ from ponder.shapes.regions import Region
 
 _NUMBER = r"[+-]?(?:[0-9]{1,200}(?:\.[0-9]{0,400})?|\.[0-9]{1,400})(?:[eE][+-]?[0-9]{1,4})?"
 _POINT = re.compile(rf"\s*({_NUMBER})\s+({_NUMBER})(?:\s+{_NUMBER}){{0,2}}(?=\s*(?:[,)]|\Z))")
-_KIND = re.compile(r"\s*([A-Z]{1,30}?)\s*+(?:ZM|Z|M)?\b(\s+EMPTY\b)?", re.IGNORECASE)
+_KIND = re.compile(r"\s*([A-Z]{1,30}?)(?:\s*+(?:ZM|Z|M))?\b(\s+EMPTY\b)?", re.IGNORECASE)
 _EMPTY = re.compile(r"\s*EMPTY\b", re.IGNORECASE)
 # Titles and the other columns of a table, but nothing that could be the wreck of a geometry.
 _BETWEEN = re.compile(
     r"(?:#.*+|\((?!\s*+[-+.\d]++\s++[-+.\d])[^()\n]*+\)|[^()\w]"
-    r"|(?!\w*?(?:POLYGON|TRIANGLE|COLLECTION|POINT|STRING|SURFACE)\s*+[ZM]{0,2}\s*+(?:\(\s*+[-+.\d(A-Z]|EMPTY))\w++)*+",
+    r"|(?!\w*?(?:POLYGON|TRIANGLE|COLLECTION|POINT|STRING|SURFACE)\s*+[ZM]{0,2}\s*+"
+    r"(?:\((?![A-Z\s]*+\))|EMPTY))\w++)*+",
     re.IGNORECASE,
 )
 _SPACE = re.compile(r"\s*")

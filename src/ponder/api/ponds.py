@@ -1,0 +1,62 @@
+"""Ponds from Python: making rocks, answering the paper's question on them, designing and drawing them."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from ponder.errors import ModelError
+from ponder.geometry.compass import answer, answer_given, quadrant_areas, sample_pairs
+from ponder.geometry.design import FAMILIES, Design, Family, design
+from ponder.geometry.symmetry import Symmetries, classify
+from ponder.render.ponds.rocks import draw_rock
+from ponder.shapes import Region, box, circle, difference, ellipse, intersection, polygon, region, union
+
+if TYPE_CHECKING:
+    from ponder.api.model import Model
+
+__all__ = [
+    "FAMILIES",
+    "Design",
+    "Family",
+    "Region",
+    "Symmetries",
+    "answer",
+    "answer_given",
+    "box",
+    "circle",
+    "classify",
+    "design",
+    "difference",
+    "draw_rock",
+    "ellipse",
+    "intersection",
+    "load_rock",
+    "polygon",
+    "pond",
+    "quadrant_areas",
+    "region",
+    "sample_pairs",
+    "union",
+]
+
+
+def pond(rock: Region | str, gold_rock: Region | str | None = None) -> Model:
+    """The beetles `blue` and `gold` on a rock, or each on its own. A rock may be well-known text."""
+    from ponder.api.model import Model
+    from ponder.formats.shapes import pond_spec
+
+    rocks = (
+        each if isinstance(each, Region) else region(each) for each in (rock, gold_rock) if each is not None
+    )
+    return Model(pond_spec(*rocks))
+
+
+def load_rock(path: str | os.PathLike[str]) -> Region:
+    """The rock in a `.wkt`, `.geojson` or `.svg` file, or in a model that calls it `rock`."""
+    from ponder.formats import read
+
+    rock = read(path).constants.get("rock")
+    if not isinstance(rock, Region):
+        raise ModelError(f"{os.fspath(path)} holds no rock")
+    return rock

@@ -1,0 +1,46 @@
+"""A file that holds a shape opens as a pond: that rock, with the beetles `blue` and `gold` on it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from ponder.logic import Const
+from ponder.model import Draw, Spec, Variable
+from ponder.shapes import Region, region
+from ponder.support.text import decode
+
+EXTENSIONS = (".wkt", ".geojson", ".svg")
+QUESTION = "P(blue east of gold | blue north of gold)"
+
+
+def pond_spec(
+    rock: Region, gold_rock: Region | None = None, name: str = "pond", notices: Iterable[str] = ()
+) -> Spec:
+    rocks = {"blue": rock, "gold": gold_rock or rock}
+    return Spec(
+        tuple(
+            Variable(beetle, (), Draw("point", (Const(on),)), kind="point") for beetle, on in rocks.items()
+        ),
+        name=name,
+        questions=(QUESTION,),
+        constants={f"{beetle}_rock": on for beetle, on in rocks.items()} if gold_rock else {"rock": rock},
+        notices=tuple(dict.fromkeys(filter(None, (*notices, *(on.notice for on in rocks.values()))))),
+    )
+
+
+def read(data: bytes, file_name: str = "") -> Spec:
+    text = decode(data)
+    notices: list[str] = []
+    if re.match(r"\s*<", text):
+        from ponder.formats.shapes.svg import read_svg
+
+        rock = read_svg(text, notices)
+    elif re.match(r"\s*[{\[\x1e]", text):
+        from ponder.formats.shapes.geojson import read_geojson
+
+        rock = read_geojson(text, notices)
+    else:
+        rock = region(text, file_name)
+    return pond_spec(rock, name=PurePath(file_name).name.partition(".")[0] or "pond", notices=notices)

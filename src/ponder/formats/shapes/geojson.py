@@ -1,0 +1,94 @@
+"""GeoJSON. The rock is the union of all the polygons; coordinates are taken as flat, x east and y north."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from ponder.errors import ModelError, Place, listing
+from ponder.formats.shapes.limits import MAX_DEPTH
+from ponder.shapes import Region, enclosed, union
+from ponder.shapes.points import as_point
+
+_MEMBERS = {"featurecollection": "features", "geometrycollection": "geometries"}
+_NO_AREA = {kind.lower(): kind for kind in ("Point", "MultiPoint", "LineString", "MultiLineString")}
+_SEPARATORS = re.compile(r"[\s\x1e]*")
+
+
+def read_geojson(text: str, notices: list[str]) -> Region:
+    skipped: Counter[str] = Counter()
+    shapes = [shape for item in _documents(text) for shape in _shapes(item, "", skipped, 0)]
+    others = listing(f"{count} {kind}" for kind, count in skipped.items())
+    if not shapes:
+        raise ModelError(
+            f"the shape is empty: the file holds no polygon{f', only {others}' if others else ''}",
+            hint="a rock is a Polygon or a MultiPolygon",
+        )
+    if others:
+        notices.append(f"left out, having no area: {others}")
+    return shapes[0] if len(shapes) == 1 else union(*shapes)
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """One JSON value, or several in a row as in newline-delimited GeoJSON."""
+    decoder = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=Decimal)
+    at = 0
+    while (gap := _SEPARATORS.match(text, at)) and gap.end() < len(text):
+        try:
+            item, at = decoder.raw_decode(text, gap.end())
+        except json.JSONDecodeError as error:
+            raise ModelError(f"this is not valid JSON: {error.msg}", Place.at(text, error.pos)) from None
+        except (RecursionError, ArithmeticError):
+            raise ModelError("the JSON is nested too deeply, or holds a number of absurd size") from None
+        yield from item if isinstance(item, list) else [item]
+
+
+def _listed(value: Any, path: str, what: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise ModelError(f"{path}expected a list of {what}")
+    return value
+
+
+def _shapes(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterator[Region]:
+    """`path` says where the item is, for messages."""
+    if depth > MAX_DEPTH:
+        raise ModelError(f"collections are nested more than {MAX_DEPTH} deep")
+    kind = str(item.get("type")).lower() if isinstance(item, dict) else ""
+    if kind in _MEMBERS:
+        for number, member in enumerate(_listed(item.get(_MEMBERS[kind]), path, _MEMBERS[kind]), 1):
+            label = "feature" if kind == "featurecollection" else "geometry"
+            yield from _shapes(member, f"{path}{label} {number}: ", skipped, depth + 1)
+    elif kind == "feature":
+        if item.get("geometry") is not None:
+            yield from _shapes(item["geometry"], path, skipped, depth + 1)
+    elif kind == "polygon":
+        yield from _polygon(item.get("coordinates"), path)
+    elif kind == "multipolygon":
+        for number, rings in enumerate(_listed(item.get("coordinates"), path, "polygons"), 1):
+            yield from _polygon(rings, f"{path}polygon {number}: ")
+    elif kind in _NO_AREA:
+        skipped[_NO_AREA[kind]] += 1
+    else:
+        raise ModelError(
+            f"{path}this is not GeoJSON",
+            hint='its "type" should be Polygon, MultiPolygon, Feature or a collection',
+        )
+
+
+def _polygon(rings: Any, path: str) -> Iterator[Region]:
+    try:
+        corners = [
+            [
+                as_point(_listed(corner, "", "numbers for each corner")[:2])
+                for corner in _listed(ring, "", "corners")
+            ]
+            for ring in _listed(rings, "", "rings")
+        ]
+        if corners:
+            yield enclosed(corners)
+    except ModelError as error:
+        raise ModelError(path + error.message, hint=error.hint) from None

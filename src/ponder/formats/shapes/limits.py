@@ -1,0 +1,5 @@
+"""How much a drawing or a map may hold."""
+
+MAX_DEPTH = 100
+MAX_ELEMENTS = 100_000  # counting each copy that `use` makes
+MAX_PATH_CHARACTERS = 20_000_000  # likewise

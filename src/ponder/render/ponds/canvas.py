@@ -1,0 +1,214 @@
+"""A pond's coordinates as pixels, and the marks that its pictures are made of.
+
+No mark needs an id, so any number of pictures can stand in one page.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import PonderError
+from ponder.geometry.lines import Line
+from ponder.logic import Point
+from ponder.render.pictures import Markup, Picture, document, element, shortened, text
+from ponder.shapes import Region
+from ponder.shapes.points import as_number
+
+WATER, ROCK, SHORE, INK, PAPER = "#d5e8f2", "#b3afa6", "#6b675f", "#23272d", "#ffffff"
+BLUE, GOLD, AXIS = "#2563c9", "#e8a80c", "#b3303c"
+
+_OTHER_BEETLES = ("#2f8f5b", "#8a4fbf", "#d1622b")
+_MARGIN = Fraction(1, 8)
+_HATCH_SPACING = 7
+_LINE_HEIGHT = 17
+
+Frame = tuple[Any, Any, Any, Any]
+
+
+def beetle_colours(names: Iterable[str]) -> dict[str, str]:
+    """`blue` and `gold` get their own colours, and other names those that are left."""
+    named = {name: {"blue": BLUE, "gold": GOLD}.get(name.lower()) for name in names}
+    spare = [colour for colour in (BLUE, GOLD, *_OTHER_BEETLES) if colour not in named.values()]
+    return {name: colour or (spare.pop(0) if spare else INK) for name, colour in named.items()}
+
+
+def frame_around(rocks: Iterable[Region]) -> Frame:
+    """A square pond with some water on every side."""
+    wests, souths, easts, norths = zip(*(rock.bounds for rock in rocks))
+    west, south, east, north = min(wests), min(souths), max(easts), max(norths)
+    half = max(east - west, north - south) * (Fraction(1, 2) + _MARGIN)
+    x, y = Fraction(west + east, 2), Fraction(south + north, 2)
+    return x - half, y - half, x + half, y + half
+
+
+class Canvas:
+    """Marks are added from the bottom up. The frame's longer side is `size` pixels, and north is up."""
+
+    def __init__(self, frame: Frame, size: float) -> None:
+        if len(frame) != 4 or not (frame[0] < frame[2] and frame[1] < frame[3]):
+            raise PonderError("a frame is (west, south, east, north), with west < east and south < north")
+        self.west, south, east, self.north = (as_number(side, "a side of the frame") for side in frame)
+        self.scale = size / float(max(east - self.west, self.north - south))
+        self.width, self.height = float(east - self.west) * self.scale, float(self.north - south) * self.scale
+        self.marks = [element("rect", width=self.width, height=self.height, fill=WATER)]
+
+    def add(self, tag: str, *children: Markup, **attributes: object) -> None:
+        self.marks.append(element(tag, *children, **attributes))
+
+    def pixel(self, point: Sequence[Any]) -> tuple[float, float]:
+        return float(point[0] - self.west) * self.scale, float(self.north - point[1]) * self.scale
+
+    def _pixel_edges(self, rock: Region) -> np.ndarray:
+        return (
+            rock.edges * np.array([self.scale, -self.scale])[:, None, None]
+            + np.array(self.pixel(rock.centre))[:, None, None]
+        )
+
+    def path(self, rock: Region) -> str:
+        """Corners that fall within half a pixel of the one before are left out."""
+        rings = np.split(
+            self._pixel_edges(rock)[:, 0].T, np.cumsum([len(ring) for ring in rock.rings[:-1]], dtype=int)
+        )
+        drawn = []
+        for ring in rings:
+            moves = np.diff(np.round(2 * ring), axis=0, prepend=np.inf).any(axis=1) | (len(ring) < 100)
+            drawn.append("M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in ring[moves].tolist()) + "Z")
+        return "".join(drawn)
+
+    def rock(self, rock: Region, fill: str = ROCK, stroke: str = SHORE, opacity: float | None = None) -> None:
+        thickness = 1.2 if rock.corners < 1000 else 0.5
+        self.add(
+            "path",
+            d=self.path(rock),
+            fill=fill,
+            fill_opacity=opacity,
+            fill_rule="evenodd",
+            stroke=stroke,
+            stroke_width=thickness,
+            stroke_linejoin="round",
+        )
+
+    def hatch(self, rock: Region, upright: bool, colour: str = INK) -> None:
+        along, across = self._pixel_edges(rock)[:: 1 if upright else -1]
+        strokes = []
+        for level in np.arange(_HATCH_SPACING / 2, max(self.width, self.height), _HATCH_SPACING):
+            crosses = (along[0] < level) != (along[1] < level)
+            (start, end), (first, last) = along[:, crosses], across[:, crosses]
+            meets = np.sort(first + (last - first) * (level - start) / (end - start))
+            for low, high in meets.reshape(-1, 2).tolist():
+                strokes.append(
+                    f"M{level},{low:.1f}V{high:.1f}" if upright else f"M{low:.1f},{level}H{high:.1f}"
+                )
+        self.add("path", d="".join(strokes), stroke=colour, stroke_width=1, fill="none")
+
+    def line(self, line: Line, colour: str = INK, thickness: float = 1) -> None:
+        """Dashed, from one side of the frame to another."""
+        a, b, c = float(line.a), -float(line.b), float(line.at((self.west, self.north))) * self.scale
+        ends = [(x, -(c + a * x) / b) for x in (0.0, self.width) if b]
+        ends += [(-(c + b * y) / a, y) for y in (0.0, self.height) if a]
+        ends = sorted(
+            (x, y) for x, y in ends if -0.01 <= x <= self.width + 0.01 and -0.01 <= y <= self.height + 0.01
+        )
+        if ends:
+            (x1, y1), (x2, y2) = ends[0], ends[-1]
+            self.add(
+                "line",
+                x1=x1,
+                y1=y1,
+                x2=x2,
+                y2=y2,
+                stroke=colour,
+                stroke_width=thickness,
+                stroke_dasharray="6 4",
+            )
+
+    def link(self, one: Sequence[Any], other: Sequence[Any], colour: str = INK, **attributes: object) -> None:
+        (x1, y1), (x2, y2) = self.pixel(one), self.pixel(other)
+        self.add("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, **attributes)
+
+    def dot(self, point: Sequence[Any], fill: str, radius: float = 3.5, stroke: str = PAPER) -> None:
+        x, y = self.pixel(point)
+        self.add("circle", cx=x, cy=y, r=radius, fill=fill, stroke=stroke, stroke_width=0.8)
+
+    def turn(self, centre: Point, degrees: float) -> None:
+        """An arrow that goes anticlockwise about a centre."""
+        (x, y), radius, end = self.pixel(centre), 20, math.radians(degrees)
+        tip = f"{x + radius * math.cos(end):.1f} {y - radius * math.sin(end):.1f}"
+        self.add(
+            "path",
+            d=f"M{x + radius:.1f} {y:.1f}A{radius} {radius} 0 0 0 {tip}",
+            fill="none",
+            stroke=AXIS,
+            stroke_width=2,
+        )
+        self.add("path", d="M-4.5 0L0 -8L4.5 0Z", fill=AXIS, transform=f"translate({tip}) rotate({-degrees})")
+        self.dot(centre, AXIS, 3)
+
+    def beetle(self, point: Sequence[Any], colour: str, ghost: bool = False) -> None:
+        """A ghost, such as a twin, is drawn in outline."""
+        x, y = self.pixel(point)
+        body, line = (PAPER, colour) if ghost else (colour, INK)
+        self.add(
+            "g",
+            element("path", d="M-9 -5L9 5M-10 0H10M-9 5L9 -5M-4 -13L0 -7L4 -13", fill="none"),
+            element("circle", cy=-7, r=3, fill=line),
+            element("ellipse", rx=6, ry=7.5, fill=body, stroke_width=2 if ghost else None),
+            element("path", d="M0 -7V7.5", stroke_width=0.7),
+            stroke=line,
+            stroke_width=1.1,
+            stroke_linecap="round",
+            transform=f"translate({x:.1f} {y:.1f})",
+        )
+
+    def label(self, point: Sequence[Any], words: str) -> None:
+        x, y = self.pixel(point)
+        for halo in (PAPER, None):
+            self.marks.append(
+                text(
+                    words,
+                    x,
+                    y + 4,
+                    text_anchor="middle",
+                    font_weight="bold",
+                    fill=INK,
+                    stroke=halo,
+                    stroke_width=halo and 3,
+                )
+            )
+
+    def picture(
+        self, caption: Sequence[str] = (), key: Sequence[Markup] = (), key_height: float = 0
+    ) -> Picture:
+        """The marks, and below them a key and lines of text."""
+        if not caption and not key:
+            return Picture(document(self.width, self.height, self.marks))
+        top = self.height + key_height
+        lines = [
+            text(
+                shortened(line, 12, self.width - 12),
+                self.width / 2,
+                top + _LINE_HEIGHT * number,
+                text_anchor="middle",
+                fill=INK,
+            )
+            for number, line in enumerate(caption, 1)
+        ]
+        below = key_height + _LINE_HEIGHT * len(caption) + 9
+        paper = element("rect", y=self.height, width=self.width, height=below, fill=PAPER)
+        return Picture(
+            document(
+                self.width,
+                self.height + below,
+                self.marks,
+                paper,
+                key,
+                lines,
+                role="img",
+                aria_label=" ".join(caption),
+            )
+        )

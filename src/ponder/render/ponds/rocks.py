@@ -1,0 +1,23 @@
+"""The plain picture of a pond, which gives nothing away."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ponder.render.pictures import Picture
+from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, frame_around
+from ponder.shapes import Region
+from ponder.shapes.points import as_point
+
+
+def draw_rock(
+    rock: Region, *, frame: Frame | None = None, beetles: Mapping[str, Any] | None = None, size: float = 360
+) -> Picture:
+    """Water and rock within `frame` (west, south, east, north), with any beetles at their places."""
+    canvas = Canvas(frame or frame_around([rock]), size)
+    canvas.rock(rock)
+    places = beetles or {}
+    for name, colour in beetle_colours(places).items():
+        canvas.beetle(as_point(places[name]), colour)
+    return canvas.picture()
