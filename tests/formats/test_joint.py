@@ -54,12 +54,16 @@ def each_line(template):
         "Weather,,\nExported,today,\n,,\n" + CLEAN.replace("\nrain", "\n,,\n\nrain"),
         "sep=|\n" + CLEAN.replace(",", "|"),
         CLEAN + "Total,,1\n",
-        CLEAN.replace("rain,true", "Rain,TRUE"),
+        CLEAN.replace("rain,false", "Rain,FALSE"),
         each_line('"{}","{}","{}"\n'),
         each_line(" {} , {} , {} ,,\n"),
         each_line(",{},{},{}\n"),
         each_line("{number},{},{},{}\n"),
         each_line("{2},{0},{1}\n"),
+        each_line("{},{},{},remarks\n"),
+        f"```csv\n{CLEAN}```\n",
+        "Conditions,,Values\n" + CLEAN.replace(",p", ",probability"),
+        CLEAN.replace("sun,false", "sun.,false"),
     ],
 )
 def test_ways_of_writing_one_table(text):
@@ -98,7 +102,7 @@ def test_a_rounded_table_is_scaled_with_a_notice():
         (weighted("0", "0", "0", "0"), "every number under p is 0"),
         ("sky,wet,p\n", "no rows"),
         ("p\n0.5\n0.5", "only one column"),
-        ("sky,wet,dry\nsun,0.125,0.375\nrain,0.45,0.05", "sum to 0.425"),
+        ("sky,wet,dry\nsun,0.125,0.375\nrain,0.45,0.05", "cross table"),
         ("sky,wet,dry\nsun,5,15\nrain,18,2", "a column for each variable"),
     ],
 )

@@ -112,7 +112,7 @@ def test_one_column():
 def test_other_numbers_settle_an_ambiguous_one(other, number):
     with open_sheet(f"a;b\n{other};1,234\n".encode()) as sheet:
         assert sheet.number("1,234") == number
-    with open_sheet(b"a;b\n5;1,234\n") as sheet, pytest.raises(DataError, match="could be 1234 or 1.234"):
+    with open_sheet(b"a;b\n5;1,234\n") as sheet, pytest.raises(DataError, match=r"1234 or 1\.234"):
         sheet.number("1,234")
 
 

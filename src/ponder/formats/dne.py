@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -106,7 +107,7 @@ def _bin_of(node: Node, word: str) -> int | None:
         return None
     if len(levels) == len(node.states):
         return levels.index(value) if value in levels else None
-    bins = [sorted(edges) for edges in zip(levels, levels[1:])]
+    bins = [sorted(edges) for edges in pairwise(levels)]
     inside = [index for index, (low, high) in enumerate(bins) if low <= value < high or low == value == high]
     inside = inside or [index for index, (_, high) in enumerate(bins) if value == high]
     return inside[0] if inside and inside[0] < len(node.states) else None

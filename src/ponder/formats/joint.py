@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import prod
+from unicodedata import normalize
 
 import numpy as np
 
@@ -16,19 +18,24 @@ from ponder.support.spreadsheet import Sheet, open_sheet
 from ponder.support.spreadsheet.cells import decimal_mark, folded, readings
 
 _PROBABILITIES = ("p", "pr", "prob", "probability", "probabilities", "%", "percent", "percentage")
-_COUNTS = ("count", "counts", "freq", "frequency", "weight", "weights")
+_COUNTS = ("n", "count", "counts", "freq", "frequency")
+_WEIGHTS = ("weight", "weights")
+_HEADER_WORDS = ("probability", "prob", "percent", "count", "frequency", "weight")
+_SHAPE = "a joint table has a header, a column for each variable, then one of probabilities or counts"
 _TOTALS = ("total", "totals", "sum", "grandtotal")
 
 
 def read(data: bytes) -> Spec:
-    with open_sheet(data) as sheet:
+    with open_sheet(data, expected=_HEADER_WORDS) as sheet:
         lines, columns = _columns(sheet)
         weight_name = _weight_column(columns)
-        weights = _weights(sheet, lines, columns.pop(weight_name))
+        notices = _drop_remarks(columns, weight_name)
+        weights = _weights(sheet, lines, weight_name, columns.pop(weight_name))
+        _refuse_cross_table(sheet, weight_name, columns)
         if _ends_in_total(columns, weights):
             lines, weights = lines[:-1], weights[:-1]
             columns = {name: cells[:-1] for name, cells in columns.items()}
-        notices = _check_total(sheet, weight_name, weights)
+        notices += _check_total(sheet, weight_name, weights)
         notices += _unify_spellings(columns)
         states = {name: tuple(dict.fromkeys(cells)) for name, cells in columns.items()}
         _check_rows(sheet, lines, columns)
@@ -56,13 +63,12 @@ def _columns(sheet: Sheet) -> tuple[list[int], dict[str, list[str]]]:
             columns[name] = column
         elif any(column) and not _counts_rows(column):
             raise sheet.error(f"column {index + 1} has no name", sheet.header_line)
-    shape = "a joint table has a header, a column for each variable, then one of probabilities or counts"
     if len(columns) < 2 or not lines:
         raise sheet.error(
-            "there is only one column" if lines else "there are no rows under the header", 0, shape
+            "there is only one column" if lines else "there are no rows under the header", 0, _SHAPE
         )
     if readings(sheet.header[-1]):
-        raise sheet.error("the header is missing", sheet.header_line, shape)
+        raise sheet.error("the header is missing", sheet.header_line, _SHAPE)
     return lines, columns
 
 
@@ -71,33 +77,69 @@ def _counts_rows(cells: list[str]) -> bool:
     return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 
+def _says_weights(name: str) -> bool:
+    return folded(name) in _PROBABILITIES + _COUNTS + _WEIGHTS or folded(name).startswith("p(")
+
+
+def _drop_remarks(columns: dict[str, list[str]], weight_name: str) -> list[str]:
+    """Columns after the weights are remarks, if those before tell the rows apart."""
+    names = list(columns)
+    before, after = names[: names.index(weight_name)], names[names.index(weight_name) + 1 :]
+    if not after or len(set(zip(*map(columns.__getitem__, before)))) < len(columns[weight_name]):
+        return []
+    for name in after:
+        del columns[name]
+    return [f"columns after {weight_name} are ignored: {listing(after)}"]
+
+
+def _refuse_cross_table(sheet: Sheet, weight_name: str, columns: dict[str, list[str]]) -> None:
+    """Where the labels alone tell the rows apart, a second column of numbers is more weights, not states."""
+    *labels, last = columns.values()
+    if not labels or _says_weights(weight_name) or not all(map(readings, set(last))):
+        return
+    if 1 < len(last) == len(set(zip(*(cells for cells in labels if not readings(cells[0]))))):
+        raise sheet.error(
+            f"{list(columns)[-1]} and {weight_name} both hold numbers, as in a cross table",
+            sheet.header_line,
+            f"{_SHAPE}; if this is one, name that column p or count",
+        )
+
+
 def _weight_column(columns: dict[str, list[str]]) -> str:
-    """The last column, unless its name says nothing and another's says that it holds the weights."""
-    named = [
-        name
-        for name, cells in columns.items()
-        if folded(name) in _PROBABILITIES + _COUNTS and readings(cells[0])
-    ]
-    last = list(columns)[-1]
-    if readings(columns[last][0]) and not set(columns[last]) <= {"0", "1"}:
-        return last
-    return named[-1] if named else last
+    """The last column that is named for weights and holds numbers; failing that, the last that holds any."""
+    numeric = [name for name, cells in columns.items() if any(map(readings, cells[:2]))]
+    # `n`, or a body's `weight`, may as well be a variable.
+    plain = [name for name in numeric if _says_weights(name) and folded(name) not in ("n", *_WEIGHTS)]
+    return (plain or numeric or list(columns))[-1]
 
 
-def _weights(sheet: Sheet, lines: list[int], cells: list[str]) -> list[Fraction]:
+def _weights(sheet: Sheet, lines: list[int], name: str, cells: list[str]) -> list[Fraction]:
     first_lines = dict(zip(reversed(cells), reversed(lines)))
     mark = decimal_mark(first_lines)
+    if mark is None and folded(name) not in _PROBABILITIES + _WEIGHTS:  # counts are whole: 1.250 is 1250
+        mark = _mark_of_counts(first_lines)
     numbers = {}
     for cell, line in sorted(first_lines.items(), key=lambda item: item[1]):
+        if not readings(cell):
+            found = f"{cell[:40]!r} is not a number" if cell else "a number is missing"
+            raise sheet.error(f"under {name}, {found}", line, f"{_SHAPE}, and no rows of units or remarks")
         numbers[cell] = sheet.number(cell, line, mark)
         if numbers[cell] < 0:
             raise sheet.error(f"{cell} is negative, so it is no probability or count", line)
     return list(map(numbers.__getitem__, cells))
 
 
+def _mark_of_counts(cells: Iterable[str]) -> str | None:
+    """The decimal mark under which all the numbers are whole, if there is one."""
+    found = list(map(readings, cells))
+    if not all(len(numbers) == 2 for numbers in found):
+        return None
+    return next((mark for mark in ".," if all(numbers[mark].denominator == 1 for numbers in found)), None)
+
+
 def _ends_in_total(columns: dict[str, list[str]], weights: list[Fraction]) -> bool:
     labels = {folded(cells[-1].rstrip(":")) for cells in columns.values()}
-    if len(weights) < 2 or not labels <= {"", *_TOTALS}:
+    if len(weights) < 2 or (labels != {""} and labels.isdisjoint(_TOTALS)):
         return False
     return abs(sum(weights[:-1]) - weights[-1]) <= ROUNDING * weights[-1]
 
@@ -114,17 +156,21 @@ def _check_total(sheet: Sheet, name: str, weights: list[Fraction]) -> list[str]:
         return (
             [] if total == 100 else [f"the numbers under {name} sum to {shown}, and were scaled to sum to 1"]
         )
-    if folded(name) in _COUNTS or all(weight.denominator == 1 for weight in weights):
+    if folded(name) in _COUNTS + _WEIGHTS or all(weight.denominator == 1 for weight in weights):
         claimed = folded(name) in _PROBABILITIES
         return [f"the numbers under {name} sum to {shown}, and were taken as counts"] if claimed else []
     hint = "is a row missing or mistyped? If they are weights to be scaled, name the column weight"
     raise sheet.error(f"the numbers under {name} sum to {shown}, not to 1 or 100", hint=hint)
 
 
+def _gist(cell: str) -> object:
+    return readings(cell).get(".", normalize("NFKC", cell).casefold().rstrip("."))
+
+
 def _respelt(cells: Sequence[str]) -> list[str]:
-    """Each cell in the first spelling that differs from it in case alone."""
-    first: dict[str, str] = {}
-    spelling = {cell: first.setdefault(cell.casefold(), cell) for cell in dict.fromkeys(cells)}
+    """Each cell in the commonest spelling of its word or number."""
+    usual: dict[object, str] = {}
+    spelling = {cell: usual.setdefault(_gist(cell), cell) for cell, _ in Counter(cells).most_common()}
     return list(map(spelling.__getitem__, cells))
 
 
@@ -132,19 +178,27 @@ def _unify_spellings(columns: dict[str, list[str]]) -> list[str]:
     """`Sunny` and `sunny` are one state if that makes the table complete; the genotypes `Aa` and `aa` are
     two. Numbers take a decimal point, as questions do."""
     for name, cells in columns.items():
-        if decimal_mark(cells) == "," and all(map(readings, set(cells))):
+        distinct = set(cells)
+        if not all(map(str.isascii, distinct)):
+            columns[name] = [normalize("NFC", cell) for cell in cells]
+        elif decimal_mark(distinct) == "," and all(map(readings, distinct)):
             columns[name] = [cell.replace(".", "").replace(",", ".") for cell in cells]
-        elif all(truth_of(cell) is not None for cell in set(cells)):
+        elif all(truth_of(cell) is not None for cell in distinct):
             columns[name] = _respelt(cells)
     respelt = {name: _respelt(cells) for name, cells in columns.items()}
-    mixed = [name for name in columns if respelt[name] != columns[name]]
-    if not mixed:
+    pairs = {
+        f"{old} and {new}": 0
+        for name in columns
+        for old, new in zip(columns[name], respelt[name])
+        if old != new
+    }
+    if not pairs:
         return []
-    count = len(columns[mixed[0]])
-    if count == len(set(zip(*respelt.values()))) == prod(len(set(cells)) for cells in respelt.values()):
+    rows = list(zip(*respelt.values()))
+    if len(rows) == len(set(rows)) == prod(len(set(cells)) for cells in respelt.values()):
         columns.update(respelt)
-        return [f"states that differ only in case were taken as the same in {listing(mixed)}"]
-    return [f"states that differ only in case were kept apart in {listing(mixed)}"]
+        return [f"taken as one state: {listing(pairs)}"]
+    return [f"spelt almost alike, but taken as different states: {listing(pairs)}"]
 
 
 def _check_rows(sheet: Sheet, lines: list[int], columns: dict[str, list[str]]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from ponder.formats.lexing import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
 from ponder.formats.network import Kind, Network, Node
@@ -102,7 +103,7 @@ def _implied_states(subtype: str, values: list[str]) -> list[str]:
     """Hugin leaves the labels of numbered and interval nodes empty."""
     if subtype == "boolean":
         return ["false", "true"]
-    return [f"{low} - {high}" for low, high in zip(values, values[1:])] if subtype == "interval" else values
+    return [f"{low} - {high}" for low, high in pairwise(values)] if subtype == "interval" else values
 
 
 def _fill(network: Network, node: Node, attributes: dict[str, str]) -> None:

@@ -190,7 +190,7 @@ def _from_array(network: Network, table: _Given) -> np.ndarray:
     if array.shape not in (shape, rows):
         raise ModelError(
             f"the table of {node.name} has the shape {array.shape}, but needs {shape}",
-            hint=f"it has an axis for each parent ({listing(node.parents) or 'none is given'}), then one for {node.name}",
+            hint=f"its axes are {listing([*node.parents, node.name])}, in that order",
         )
     return array
 

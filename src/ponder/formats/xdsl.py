@@ -100,12 +100,12 @@ def _fill(network: Network, node: Node, tag: str, fields: Fields) -> None:
 
 
 def _fill_noisy_max(network: Network, node: Node, strengths: list[str], parameters: np.ndarray) -> None:
-    """Row j of a parent's block describes the state that its j-th strength names. The last row is the leak."""
+    """Row j of a parent's block is for the state that its j-th strength names. The leak comes last."""
     parents = network.parents_of(node)
     count, width = sum(len(parent.states) for parent in parents), len(node.states)
     if len(strengths) != count or parameters.size != (count + 1) * width:
         raise ModelError(
-            f"the noisy-MAX node {node.name} has {len(strengths)} strengths and {parameters.size} parameters, "
+            f"the noisy-MAX {node.name} has {len(strengths)} strengths and {parameters.size} parameters, "
             f"but needs {count} and {(count + 1) * width}"
         )
     rows = parameters.reshape(count + 1, width)

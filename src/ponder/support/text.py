@@ -14,7 +14,7 @@ ALWAYS_UNPACKED = 32 * 2**20
 GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # the first that fits
 
 
 def unpacked_limit(packed_size: int) -> int:
@@ -58,10 +58,8 @@ def encoding_of(data: bytes, cut: bool = False) -> str:
         return "utf_8"
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
-    if match is None:
-        raise DataError("the file is not text", hint="save it as UTF-8")
-    return match.encoding
+    possible = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    return min((match.encoding for match in possible), key=_ENCODINGS.index, default="latin_1")
 
 
 def decode(data: bytes) -> str:

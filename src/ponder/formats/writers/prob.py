@@ -129,12 +129,13 @@ def _law(spec: Spec, variable: Variable) -> str:
     match law:
         case Table(parents, weights):
             given = f", given: {_list(map(_name, parents))}" if parents else ""
-            return f"conditional({states}{given}{_normalise(weights)}, rows: {_keyed(spec, parents, _rows(weights))})"
+            rows = _keyed(spec, parents, _rows(weights))
+            return f"conditional({states}{given}{_normalise(weights)}, rows: {rows})"
         case NoisyMax(parents, effects, leak):
-            causes = "".join(
-                f"  {_name(p)}: {_keyed(spec, [p], _rows(e), '  ')},\n" for p, e in zip(parents, effects)
-            )
-            return f"noisy_max({states}{_normalise(leak, *effects)}, leak: {_rows(leak)[0]}, causes: {{\n{causes}}})"
+            blocks = (_keyed(spec, [parent], _rows(effect), "  ") for parent, effect in zip(parents, effects))
+            causes = "".join(f"  {_name(parent)}: {block},\n" for parent, block in zip(parents, blocks))
+            head = f"{states}{_normalise(leak, *effects)}, leak: {_rows(leak)[0]}"
+            return f"noisy_max({head}, causes: {{\n{causes}}})"
         case Draw() | Branch():
             return _draw(law)
     return f"free({states})"

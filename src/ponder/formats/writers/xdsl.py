@@ -17,6 +17,7 @@ _ID = re.compile(r"[A-Za-z]\w*", re.A).fullmatch
 _STATE_ID = re.compile(r"\w+", re.A).fullmatch
 _HALF_WIDTH, _HALF_HEIGHT = 40, 20
 _GRID_COLUMNS = 10
+_STYLE = '<interior color="e5f6f7" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
 
 
 def write(spec: Spec, notices: list[str]) -> str:
@@ -86,10 +87,7 @@ def _looks(node: Node, place: int) -> str:
     """GeNIe needs a box for every node, so those without a position stand in a grid."""
     row, column = divmod(place, _GRID_COLUMNS)
     x, y = map(round, node.position or ((3 * column + 2) * _HALF_WIDTH, (4 * row + 2) * _HALF_HEIGHT))
+    box = f"{x - _HALF_WIDTH} {y - _HALF_HEIGHT} {x + _HALF_WIDTH} {y + _HALF_HEIGHT}"
     name = node.alias_of[0] if node.alias_of else node.name
     title = next(filter(is_plain_text, (node.label, name, node.name)))
-    return (
-        f'<node id="{node.name}"><name>{escape(title)}</name><interior color="e5f6f7" /><outline color="000080" />'
-        '<font color="000000" name="Arial" size="8" />'
-        f"<position>{x - _HALF_WIDTH} {y - _HALF_HEIGHT} {x + _HALF_WIDTH} {y + _HALF_HEIGHT}</position></node>"
-    )
+    return f'<node id="{node.name}"><name>{escape(title)}</name>{_STYLE}<position>{box}</position></node>'

@@ -9,11 +9,12 @@ from fractions import Fraction
 _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@])")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.A)
 _LONGEST_NUMBER = 400
-_SPELLINGS = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
+_SPELLINGS = str.maketrans("\u2212\u00a0\u202f\u2009\u2019０１２３４５６７８９．，％", "-   '0123456789.,%")
 _RATIO = re.compile(r"([+-]?\d+) ?/ ?([1-9]\d*)", re.A)
 _NUMBERS = {
     mark: re.compile(
-        rf"[+-]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d{{1,3}})?",
+        rf"[+-]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|\d*)"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d{{1,3}})?",
         re.A,
     )
     for mark, other in (".,", ",.")

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from ponder.support.spreadsheet.cells import cleaned, folded, readings
@@ -76,16 +77,16 @@ def _header_index(records: list[Record], wanted: set[str]) -> int:
     if max(matches):
         return matches.index(max(matches))
     body = records[len(records) // 2 :]
-    usual = sorted(len(record.filled) for record in body)[len(body) // 2]
+    usual = sorted(len(record.filled) for record in body)[(len(body) - 1) // 2]
     # An index column may have no name, so a header may be one cell short; a title is shorter still.
     full = [
         index
         for index, record in enumerate(records)
         if len(record.filled) >= usual
-        or (len(record.filled) == usual - 1 and not record.cells[0] and record.cells[-1] and usual > 2)
+        or (len(record.filled) == usual - 1 > 1 and max(record.filled) >= usual - 1)
     ]
     full = [index for index in full if not records[index].cells[0].startswith("# ")] or full
-    for index, following in zip(full, full[1:]):
+    for index, following in pairwise(full):
         set_apart = records[following].line > records[index].line + 1
         if not (set_apart and _has_number(records[-1]) and not _has_number(records[following])):
             return index

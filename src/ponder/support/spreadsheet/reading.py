@@ -63,9 +63,9 @@ class _Blocks:
         return DataError(message, Place(file=self.name), hint)
 
     def _decode(self, data: bytes) -> str:
+        if data.startswith(_WORKBOOK_MARKS):
+            raise DataError("this is a workbook, not a CSV file")
         if self._decoder is None and not data.isascii():
-            if data.startswith(_WORKBOOK_MARKS):
-                raise self._error("this is a workbook, not a CSV file", "save the sheet as CSV")
             self._decoder = codecs.getincrementaldecoder(encoding_of(data, cut=len(data) == _BLOCK))()
         text = self._decoder.decode(data, not data) if self._decoder else data.decode()
         if "\0" in text:
@@ -215,6 +215,8 @@ class Sheet:
         raise EOFError
 
     def _is_data(self, cells: list[str]) -> bool:
+        if cells == ["```"]:  # the table was pasted with its Markdown fence
+            return False
         if not any(map(str.strip, cells)):
             return self.keep_blank and len(cells) >= len(self.header)
         return (
