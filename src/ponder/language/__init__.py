@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from ponder.language.questions import parse_expression, parse_premise, parse_proposition, parse_question
 from ponder.language.values import Grid
 from ponder.model import Spec
@@ -17,11 +20,13 @@ __all__ = [
 ]
 
 
-def parse_model(text: str, name: str = "", file: str = "") -> Spec:
-    """Read `.prob` text. `file` is what errors call it."""
+def parse_model(
+    text: str, name: str = "", file: str = "", overrides: Mapping[str, Any] | None = None
+) -> Spec:
+    """Read `.prob` text. `file` is what errors call it; `overrides` give numeric constants other values."""
     from ponder.language.models.compiler import compile_model
 
-    return compile_model(text, name, file)
+    return compile_model(text, name, file, overrides or {})
 
 
 def grid_families(spec: Spec) -> dict[str, Grid]:

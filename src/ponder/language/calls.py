@@ -33,7 +33,9 @@ def plain_arguments(scope: Scope, call: Node) -> list[Node]:
     """The arguments of a function that takes any number, none by name."""
     _, at, function, plain, named = call
     if named or not plain:
-        raise scope.source.error(f"{function} takes one or more plain arguments", at, f"write: {function}(a, b)")
+        raise scope.source.error(
+            f"{function} takes one or more plain arguments", at, f"write: {function}(a, b)"
+        )
     return plain
 
 

@@ -10,11 +10,12 @@ from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
 from ponder.language.connectives import every, some
 from ponder.language.kinds import COLLECTION, as_whole_number, mismatch, number, read, truth
+from ponder.language.limits import STEPS_PER_TURN
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import SCALARS, Cases, Grid, Guarded, brief
-from ponder.logic import Expr, Is, Var
+from ponder.logic import Expr, Is, Var, negate
 
 COLLECTIONS = (tuple, range, dict, Grid, Guarded, Cases)
 
@@ -41,15 +42,18 @@ def _merged_cases(scope: Scope, cases: Cases) -> Guarded:
 def is_value(subject: Expr, value: Any) -> Expr:
     if type(subject) is Var:
         return Is(subject.name, (value,))
-    return (subject if value else operate("not", subject)) if type(value) is bool else operate("=", subject, value)
+    if type(value) is bool:
+        return subject if value else negate(subject)
+    return operate("=", subject, value)
 
 
 def guarded_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
     """Each member, with the condition for its being one."""
     if type(collection) is Guarded:
-        scope.spend(len(collection.items))
+        scope.spend(STEPS_PER_TURN * len(collection.items))
         return zip(collection.items, collection.guards)
-    scope.spend(max(0, collection.stop - collection.start) if type(collection) is range else len(collection))
+    size = max(0, collection.stop - collection.start) if type(collection) is range else len(collection)
+    scope.spend(STEPS_PER_TURN * size)
     return zip(collection, repeat(True))
 
 
@@ -82,7 +86,7 @@ def label(scope: Scope, node: Node, constants: bool = False) -> Any:
         return tuple(label(scope, part, constants) for part in node[2])
     if node[0] != "name" or node[2] in scope.bound:
         return scope.value(node)
-    constant = scope.constants.get(node[2]) if constants else None
+    constant = scope.constant(node[2]) if constants else None
     return constant if type(constant) in (*SCALARS, tuple) else node[2]
 
 
@@ -130,8 +134,10 @@ def _read_range(scope: Scope, node: Node) -> Any:
     numbers = range(ends[0], ends[1] + 1)
     if not isinstance(low, Expr) and not isinstance(high, Expr):
         return numbers
+    scope.weigh((low, high))
+    least, most = _extreme(scope, high, min), _extreme(scope, low, max)
     return _collected(
-        (item, every((item >= _extreme(scope, low, max) or operate("<=", low, item), operate(">=", high, item))))
+        (item, every((item >= most or operate("<=", low, item), item <= least or operate(">=", high, item))))
         for item, _ in guarded_items(scope, numbers)
     )
 
@@ -168,7 +174,10 @@ def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> 
         return [] if holds is False else [(values, holds if guard is True else every((guard, holds)))]
     width = len(clause[2])
     try:
-        items = guarded_items(scope, read(scope, clause[3], as_collection))
+        collection = read(scope, clause[3], as_collection)
+        if clause[3][0] not in ("call", "name"):
+            scope.weigh(collection)
+        items = guarded_items(scope, collection)
         return [
             (
                 (*values, item) if width == 1 else values + _unpacked(item, width),
@@ -182,7 +191,9 @@ def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> 
 
 def _unpacked(item: Any, width: int) -> tuple[Any, ...]:
     if type(item) is not tuple or len(item) != width:
-        raise PonderError(f"{brief(item)} does not have {width} parts", hint="loop with one name for each part")
+        raise PonderError(
+            f"{brief(item)} does not have {width} parts", hint="loop with one name for each part"
+        )
     return item
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from ponder.errors import PonderError, listing
 from ponder.language import kinds
 from ponder.language.arithmetic import gather, operate
-from ponder.language.collections import as_collection, guarded_items
+from ponder.language.collections import as_collection, as_key, guarded_items
 from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, kind_of, read, variable_of
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import NUMBERS, SCALARS, Cases, Grid, brief, is_region, select
+from ponder.language.values import NUMBERS, SCALARS, Cases, Grid, brief, cell_named, is_region, select
 from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Var, negate, show_name, show_value
 from ponder.model import Free, Variable, exactly, truth_of
 
@@ -90,7 +90,9 @@ def _computed_value(scope: Scope, subject: Any, node: Node) -> Any:
     except PonderError as error:
         variable = variable_of(scope, subject)
         if variable and node[0] in ("sum", "product") and kind_of(scope, subject) == kinds.TEXT:
-            error.hint = f"a state with signs goes in double quotes: {listing(map(show_value, variable.states))}"
+            error.hint = (
+                f"a state with signs goes in double quotes: {listing(map(show_value, variable.states))}"
+            )
         raise
 
 
@@ -98,6 +100,9 @@ def equal(scope: Scope, left: Any, right: Any) -> Any:
     if not isinstance(left, Expr) and isinstance(right, Expr):
         left, right = right, left
     pair = {kind_of(scope, left), kind_of(scope, right)}
+    if type(right) is tuple and (variable := variable_of(scope, left)) and cell_named(variable.states[0]):
+        label = show_value(as_key(right))
+        return label in variable.index_by_label and Is(variable.name, (label,))
     if type(right) in SCALARS and (variable := variable_of(scope, left)):
         if pair == {kinds.NUMBER} and right not in variable.states:
             return operate("=", left, right)
@@ -167,6 +172,8 @@ def _bins_beyond(variable: Variable, sign: str, threshold: Any) -> Expr:
 
 def _read_membership(scope: Scope, node: Node) -> Any:
     subject, among = scope.value(node[2]), node[3]
+    if type(subject) is not Var:
+        scope.weigh(subject)
     if among[0] not in ("set", "tuple") or any(item[0] in ("each", "range") for item in among[2]):
         return _member(scope, subject, scope.value(among))
     tests = []
@@ -215,6 +222,15 @@ def coordinate(point: Any, axis: str) -> Any:
     return point["xy".index(axis)] if type(point) is tuple else Call(axis, (point,))
 
 
+def _read_axis(scope: Scope, node: Node) -> Any:
+    subject = scope.value(node[2])
+    variable = variable_of(scope, subject)
+    cells = [cell_named(state) for state in variable.states] if variable else ()
+    if variable and all(cells):
+        return select(subject, variable.states, tuple(coordinate(cell, node[3]) for cell in cells))
+    return coordinate(as_point(scope, subject), node[3])
+
+
 def _read_direction(scope: Scope, node: Node) -> Any:
     vector, one, other = (read(scope, part, as_point) for part in node[2:])
     if isinstance(vector, Expr) or not any(vector):
@@ -234,5 +250,5 @@ HANDLERS = {
     "compare": _read_comparison,
     "in": _read_membership,
     "direction": _read_direction,
-    "axis": lambda scope, node: coordinate(read(scope, node[2], as_point), node[3]),
+    "axis": _read_axis,
 }

@@ -52,7 +52,9 @@ def _operands(scope: Scope, call: Node, convert: Any) -> list[tuple[Any, Any]]:
 
 
 def _truths(scope: Scope, call: Node) -> list[Any]:
-    return [part if guard is True else every((guard, part)) for part, guard in _operands(scope, call, as_truth)]
+    return [
+        part if guard is True else every((guard, part)) for part, guard in _operands(scope, call, as_truth)
+    ]
 
 
 def _all(scope: Scope, call: Node) -> Any:
@@ -71,7 +73,9 @@ def count_of(parts: list[Any]) -> Any:
 def _gathered(scope: Scope, call: Node) -> Any:
     op, neutral = ("+", 0) if call[2] == "sum" else ("*", 1)
     pairs = _operands(scope, call, as_number)
-    return gather(op, [part if guard is True else operate("if", guard, part, neutral) for part, guard in pairs])
+    return gather(
+        op, [part if guard is True else operate("if", guard, part, neutral) for part, guard in pairs]
+    )
 
 
 def _extreme(scope: Scope, call: Node) -> Any:

@@ -15,7 +15,9 @@ TRUTH, NUMBER, TEXT, POINT = "a proposition", "a number", "a text", "a point"
 MIXED = "a mixture of numbers and texts"
 COLLECTION, MAP, REGION, LAW = "a collection", "a map", "a region", "a law"
 
-_TRUTH_OPERATIONS = frozenset("not and or implies = != < <= > >= in inside".split())
+_TRUTH_OPERATIONS = frozenset(
+    ["not", "and", "or", "implies", "=", "!=", "<", "<=", ">", ">=", "in", "inside"]
+)
 _PLAIN_KINDS: dict[type, str] = {
     Is: TRUTH,
     bool: TRUTH,
@@ -50,6 +52,8 @@ def variable_kind(variable: Variable) -> str:
 
 
 def common_kind(kinds: set[str]) -> str:
+    if LAW in kinds and kinds <= {LAW, TRUTH, NUMBER, TEXT}:
+        return LAW
     return next(iter(kinds)) if len(kinds) == 1 else NUMBER if kinds == {TRUTH, NUMBER} else MIXED
 
 
@@ -80,7 +84,9 @@ def reading_as_number(scope: Scope, value: Any) -> Any:
 def mismatch(scope: Scope, value: Any, wanted: str, hint: str = "") -> PonderError:
     if variable := variable_of(scope, value):
         name, states = show_name(variable.name), listing(map(show_value, variable.states))
-        hint = f"its states are {states}: compare it with one, as in {name} = {show_value(variable.states[0])}"
+        hint = (
+            f"its states are {states}: compare it with one, as in {name} = {show_value(variable.states[0])}"
+        )
         return PonderError(f"{name} is not {wanted}", hint=hint)
     message = f"{brief(value)} is {kind_of(scope, value)}, where {wanted} is needed"
     return PonderError(message, hint=hint or f"put {wanted} here")

@@ -6,15 +6,17 @@ import math
 from typing import Any
 
 from ponder.errors import PonderError, listing
-from ponder.language.collections import as_key
+from ponder.language.collections import as_key, label
 from ponder.language.connectives import choose
 from ponder.language.kinds import MAP, TRUTH, kind_of, mismatch, reading_as_truth
+from ponder.language.limits import STEPS_PER_TURN
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import Cases, brief, member_name
-from ponder.logic import Expr
+from ponder.language.values import Cases, brief, cell_named, member_name
+from ponder.logic import Expr, show_value
 from ponder.model import truth_of
+from ponder.model.numbers import number_named
 
 _BUILT_IN = {"true": True, "false": False, "pi": math.pi}
 
@@ -54,6 +56,11 @@ def index_value(scope: Scope, node: Node) -> Any:
     return scope.value(node)
 
 
+def index_word(scope: Scope, node: Node) -> Any:
+    """An index left of `~` or `:=`, where no word is a variable."""
+    return label(scope, node, constants=True)
+
+
 def _words_first(scope: Scope, indices: list[Node]) -> list[Any] | None:
     """The indices with every free word standing for itself, if some such word is also a name."""
     free = [node[0] == "name" and node[2] not in scope.bound for node in indices]
@@ -81,7 +88,9 @@ def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = Fa
             continue
         if isinstance(index, Expr):
             options = {
-                key: _member_at(scope, family, [*indices[:place], key, *indices[place + 1 :]], guarded=True)
+                key: _member_at(
+                    scope, family, [*indices[:place], *_spelt(key), *indices[place + 1 :]], guarded=True
+                )
                 for key in _values_of(scope, index)
             }
             found = {key: option for key, option in options.items() if option is not None}
@@ -96,12 +105,19 @@ def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = Fa
     return member
 
 
+def _spelt(state: Any) -> tuple[Any, ...]:
+    """The indices that a state stands for: the text "2" for 2, and "(1, 3)" for a cell."""
+    number = number_named(state) if type(state) is str else None
+    return cell_named(state) or (state if number is None else number,)
+
+
 def _values_of(scope: Scope, index: Expr) -> tuple[Any, ...]:
     values = possible_values(scope, index)
     if values is None:
         hint = "bound it first, as in min(n, 10), or use if and else"
         raise PonderError(f"{brief(index)} has too many values to be an index", hint=hint)
-    scope.spend(len(values))
+    scope.spend(len(values) * STEPS_PER_TURN)
+    scope.weigh(index)
     return values
 
 
@@ -113,7 +129,9 @@ def _cases(scope: Scope, subject: Expr, options: dict[Any, Any]) -> Any:
 
 def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
     if type(entries) is Cases:
-        return choose(scope, entries.subject, entries.keys, (_entry(scope, o, indices) for o in entries.options))
+        return choose(
+            scope, entries.subject, entries.keys, (_entry(scope, o, indices) for o in entries.options)
+        )
     if type(entries) is not dict:
         raise mismatch(scope, entries, MAP, "only families and maps take an index: {1: 0.2, 2: 0.5}[i]")
     words = _words_first(scope, indices)
@@ -124,6 +142,8 @@ def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
             if key in entries:
                 return entries[key]
     scope.spend(len(entries))
+    if len(wanted) == 1 and all(type(key) is tuple for key in entries) and isinstance(wanted[0], Expr):
+        entries = {show_value(key) if cell_named(show_value(key)) else key: v for key, v in entries.items()}
     rows = [(_flat([key]), value) for key, value in entries.items()]
     if all(len(key) == 1 and type(value) is dict for key, value in rows) and len(indices) > 1:
         return _entry(scope, _entry(scope, entries, indices[:1]), indices[1:])
@@ -142,7 +162,11 @@ def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]
         groups.setdefault(key[0], []).append((key[1:], value))
     by_truth = {truth_of(key): group for key, group in groups.items() if truth_of(key) is not None}
     values = _values_of(scope, index) if isinstance(index, Expr) else (index,)
-    found = {value: group for value in values if (group := groups.get(value) or by_truth.get(truth_of(value)))}
+    found = {}
+    for value in values:
+        number = number_named(value) if type(value) is str else None
+        if group := groups.get(value) or by_truth.get(truth_of(value)) or groups.get(number):
+            found[value] = group
     missing = [value for value in values if value not in found]
     # A number with no entry may never occur, or be guarded against; a word with none is a slip.
     if not found or (missing and type(missing[0]) in (str, bool) and len(found) < len(groups)):

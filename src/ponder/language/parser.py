@@ -33,6 +33,8 @@ _RELATIONS = ("=", "!=", "<", "<=", ">", ">=")
 
 
 class Parser(Cursor):
+    chains = 0  # The middle of `a < b < c` is read twice, so such chains must not nest.
+
     def expression(self, above: int = LOOSEST) -> Node:
         """Read operands and the operators between them that bind more tightly than `above`."""
         tokens, at = self.tokens, self.at
@@ -247,15 +249,21 @@ class Parser(Cursor):
                 self.at = at
                 raise self.unexpected("an operator", "join propositions with and, or, or a comma")
             return ("not", at, ("in", at, left, self.expression(COMPARISON)))
+        chains = self.chains
         right = self.expression(COMPARISON)
         if sign == "in":
             return ("in", at, left, right)
         links: list[Node] = [("compare", at, sign, left, right)]
         while (sign := INFIX.get(self.tokens[self.at], _NO_OPERATOR)[1]) in _RELATIONS:
             at = self.at
+            if chains != self.chains:
+                raise self.source.error(
+                    "a chain of comparisons cannot hold another", at, "join them with and"
+                )
             self.at += 1
             left, right = right, self.expression(COMPARISON)
             links.append(("compare", at, sign, left, right))
+        self.chains += len(links) > 1
         return links[0] if len(links) == 1 else ("and", at, links)
 
     def _direction(self, left: Node, at: int) -> Node:

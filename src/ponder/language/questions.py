@@ -138,7 +138,9 @@ def _as_single_value(scope: Scope, value: Any) -> Any:
 
 def _as_target(scope: Scope, value: Any) -> Any:
     if type(_as_single_value(scope, value)) is not bool and not isinstance(value, Expr):
-        raise kinds.mismatch(scope, value, "a proposition or a variable", "a name with signs goes in backticks")
+        raise kinds.mismatch(
+            scope, value, "a proposition or a variable", "a name with signs goes in backticks"
+        )
     return value
 
 
@@ -209,7 +211,9 @@ def _likelihood(scope: Scope, call: Node) -> Likelihood:
     variable = variable_of(scope, scope.value(found["variable"]))
     if variable is None:
         hint = "write: likelihood(lamp, {on: 0.7, off: 0.3})"
-        raise scope.source.error("a likelihood is on a variable with listed states", found["variable"][1], hint)
+        raise scope.source.error(
+            "a likelihood is on a variable with listed states", found["variable"][1], hint
+        )
     given = scope.value(found["weights"])
     try:
         if kind_of(scope, given) != kinds.MAP or type(given) is not dict:
@@ -219,7 +223,9 @@ def _likelihood(scope: Scope, call: Node) -> Likelihood:
         for index, state in enumerate(variable.states):
             if index not in weights or weights[index] < 0:
                 fault = f"the weight {brief(weights[index])}" if index in weights else "no weight"
-                raise PonderError(f"the likelihood on {variable.name} has {fault} for {brief(state)}", hint=hint)
+                raise PonderError(
+                    f"the likelihood on {variable.name} has {fault} for {brief(state)}", hint=hint
+                )
         if len(weights) < len(given):
             raise PonderError(f"the likelihood on {variable.name} names a state twice", hint=hint)
     except PonderError as error:

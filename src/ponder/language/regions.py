@@ -2,6 +2,80 @@
 
 from __future__ import annotations
 
-from ponder.language.scope import Handler
+from typing import Any
 
-FUNCTIONS: dict[str, Handler] = {}
+from ponder.language.calls import arguments, plain_arguments
+from ponder.language.kinds import REGION, as_fixed_number, mismatch, read
+from ponder.language.scope import Handler, Scope
+from ponder.language.syntax import Node
+from ponder.language.values import is_point, is_region
+
+_STEPS_PER_SHAPE = 200
+_STEPS_PER_CORNER = 20
+
+
+def _as_fixed_point(scope: Scope, value: Any) -> Any:
+    if not is_point(value):
+        raise mismatch(scope, value, "a fixed point", "write two numbers in brackets: (1, 2.5)")
+    return value
+
+
+def _as_region(scope: Scope, value: Any) -> Any:
+    if not is_region(value):
+        raise mismatch(scope, value, REGION, "write, for one, box((0, 0), (1, 1))")
+    return value
+
+
+def _as_text(scope: Scope, value: Any) -> str:
+    if type(value) is not str:
+        raise mismatch(scope, value, "a text", 'write: region("POLYGON ((0 0, 1 0, 0 1, 0 0))")')
+    return value
+
+
+_PARAMETERS = {
+    "box": {"corner": _as_fixed_point, "opposite": _as_fixed_point},
+    "circle": {"centre": _as_fixed_point, "radius": as_fixed_number},
+    "ellipse": {"centre": _as_fixed_point, "radius_x": as_fixed_number, "radius_y": as_fixed_number},
+    "region": {"wkt": _as_text},
+}
+
+
+def _made(scope: Scope, function: str, values: list[Any]) -> Any:
+    from ponder import shapes
+
+    region = shapes.FUNCTIONS[function](*values)
+    scope.spend(_STEPS_PER_SHAPE + _STEPS_PER_CORNER * region.corners)
+    if region.notice and function in ("circle", "ellipse"):
+        scope.notices[region.notice] = None
+    return region
+
+
+def _shape(scope: Scope, call: Node) -> Any:
+    parameters = _PARAMETERS[call[2]]
+    found = arguments(scope, call, *parameters, optional=["tolerance"] * ("centre" in parameters))
+    values = [read(scope, found[name], convert) for name, convert in parameters.items()]
+    if "tolerance" in found:
+        values.append(read(scope, found["tolerance"], as_fixed_number))
+    return _made(scope, call[2], values)
+
+
+def _of_many(scope: Scope, call: Node) -> Any:
+    convert = _as_fixed_point if call[2] == "polygon" else _as_region
+
+    def as_parts(scope: Scope, value: Any) -> list[Any]:
+        is_list = type(value) is tuple and not any(
+            type(part) is not tuple and not is_region(part) for part in value
+        )
+        return [convert(scope, part) for part in (value if is_list and value else (value,))]
+
+    return _made(
+        scope,
+        call[2],
+        [part for node in plain_arguments(scope, call) for part in read(scope, node, as_parts)],
+    )
+
+
+FUNCTIONS: dict[str, Handler] = {
+    **dict.fromkeys(_PARAMETERS, _shape),
+    **dict.fromkeys(("polygon", "union", "difference", "intersection"), _of_many),
+}

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
-from ponder.language.limits import MAX_QUESTION_STEPS
+from ponder.language.limits import MAX_DEPTH, MAX_QUESTION_STEPS
 from ponder.language.syntax import Node
-from ponder.logic import Var, show_name
+from ponder.logic import Expr, Var, show_name
 from ponder.model import Spec, Variable
 
 Handler = Callable[["Scope", Node], Any]
 
 _TURNS_BEFORE_FORECAST = 8
+
+
+def _parts(value: Any) -> Iterable[Any]:
+    if isinstance(value, Expr):
+        return value.operands
+    return value if isinstance(value, tuple) else value.values() if type(value) is dict else ()
 
 
 class Scope:
@@ -29,10 +35,12 @@ class Scope:
         self.variables: dict[str, Variable] = spec.by_name
         self.constants: Mapping[str, Any] = spec.constants
         self.bound: dict[str, Any] = {}
+        self.notices: dict[str, None] = {}
         self.steps = 0
 
     def value(self, node: Node) -> Any:
         """What a node stands for. An error with no place of its own gets the node's."""
+        self.steps += 1
         try:
             return self.handlers[node[0]](self, node)
         except PonderError as error:
@@ -43,11 +51,17 @@ class Scope:
             return error
         if isinstance(error, TooLarge):
             return TooLarge(error.message, self.source.place(at), error.hint)
-        return self.source.error(error.message, at, error.hint or "check the values that can reach this place")
+        return self.source.error(
+            error.message, at, error.hint or "check the values that can reach this place"
+        )
 
     def exact(self, name: str) -> Any:
         """The variable or constant of exactly this name, or None."""
         return Var(name) if name in self.variables else self.constants.get(name)
+
+    def constant(self, word: str) -> Any:
+        """The constant of this name, if there is one, where the word could also stand for itself."""
+        return self.constants.get(word)
 
     def has(self, name: str) -> bool:
         return name in self.variables or name in self.constants
@@ -101,6 +115,16 @@ class Scope:
                 f"this expands to more than {self.max_steps:,} steps",
                 hint="shorten the ranges, or split a large table by defining its parts with :=",
             )
+
+    def weigh(self, value: Any) -> None:
+        """Pay for a value that is about to be used many times over, or repeated use could double it forever."""
+        level = [value]
+        for _ in range(MAX_DEPTH):
+            self.spend(len(level))
+            level = [part for whole in level for part in _parts(whole)]
+            if not level:
+                return
+        raise PonderError(f"this is nested more than {MAX_DEPTH} deep", hint="name its parts with :=")
 
     def turns(self, rows: Sequence[Any]) -> Iterator[Any]:
         """The rows of a loop, given up as soon as the turns so far show that the rest cannot be afforded."""

@@ -6,6 +6,7 @@ Anything that depends on a variable is an `Expr`, or one of the two shapes here 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import product
@@ -96,6 +97,12 @@ def _index_text(index: Any) -> str:
     if type(index) is int:
         return str(index)
     return ",".join(map(_index_text, index)) if type(index) is tuple else show_value(index)
+
+
+def cell_named(state: Any) -> tuple[int, ...] | None:
+    """The cell that a state such as "(1, 3)" stands for."""
+    is_cell = type(state) is str and re.fullmatch(r"\(-?[0-9]{1,9}(, -?[0-9]{1,9})+\)", state)
+    return tuple(map(int, state[1:-1].split(","))) if is_cell else None
 
 
 def brief(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""The model language: statements, laws, and the compiler that turns them into a `Spec`."""

@@ -1,0 +1,71 @@
+"""What follows `with`: labels, places in a drawing, and the other things that network files carry."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ponder.errors import PonderError, listing
+from ponder.language.collections import label
+from ponder.language.kinds import mismatch, read
+from ponder.language.models.laws import as_state
+from ponder.language.models.tables import extended_number
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.language.values import is_point
+from ponder.logic import Value
+from ponder.model import Variable
+
+OF_VARIABLES = ("label", "position", "levels", "hidden", "finding")
+OF_UTILITIES = ("name", "label", "position")
+
+
+def _as_float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        raise PonderError("this number is too large", hint="use a smaller one") from None
+
+
+def _value(scope: Scope, key: str, node: Node) -> Any:
+    if key == "finding":
+        return as_state(label(scope, node))
+    if key == "levels" and node[0] == "tuple":
+        return tuple(_as_float(extended_number(scope, part)) for part in node[2])
+    value = scope.value(node)
+    if (key == "position" and is_point(value)) or (key == "levels" and node[0] == "row"):
+        return tuple(map(_as_float, value))
+    if type(value) is {"label": str, "name": str, "hidden": bool}.get(key):
+        return value
+    wanted = {"position": "a point", "levels": "a list of numbers", "hidden": "true or false"}
+    raise mismatch(scope, value, wanted.get(key, "a text in double quotes"))
+
+
+def read_attributes(scope: Scope, nodes: dict[str, Node], allowed: tuple[str, ...]) -> dict[str, Any]:
+    values = {}
+    for key, node in nodes.items():
+        try:
+            if key not in allowed:
+                hint = f"the attributes are {listing(allowed)}" if allowed else "this statement takes none"
+                raise PonderError(f"there is no attribute {key}", hint=hint)
+            values[key] = _value(scope, key, node)
+        except PonderError as error:
+            raise scope.placed(error, node[1]) from None
+    return values
+
+
+def described(
+    scope: Scope, variable: Variable, nodes: dict[str, Node], findings: dict[str, Value]
+) -> Variable:
+    """The variable with its attributes. Its saved finding, if it has one, goes into `findings`."""
+    values = read_attributes(scope, nodes, OF_VARIABLES)
+    if "finding" in values:
+        state = values.pop("finding")
+        index = read(scope, ("constant", nodes["finding"][1], state), lambda _, s: variable.state_index(s))
+        findings[variable.name] = variable.states[index]
+    if "levels" in values and not 0 <= len(values["levels"]) - len(variable.states) <= 1:
+        hint = "give a number for each state, or one more for the edges of bins"
+        raise scope.source.error(
+            f"{variable.name} has {len(variable.states)} states", nodes["levels"][1], hint
+        )
+    return replace(variable, **values)

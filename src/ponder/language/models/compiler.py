@@ -1,0 +1,217 @@
+"""From a model's text to its `Spec`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ponder.errors import ModelError, PonderError, listing
+from ponder.language.arithmetic import operate, tidy
+from ponder.language.functions import read_call
+from ponder.language.kinds import LAW, kind_of, mismatch, number, read, truth
+from ponder.language.lexer import ModelSource
+from ponder.language.models import noisy, tables
+from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
+from ponder.language.models.definitions import Scaffolding, defined_variable
+from ponder.language.models.drawing import drawn_variable
+from ponder.language.models.laws import LAW_FUNCTIONS
+from ponder.language.models.members import Member, ModelScope
+from ponder.language.models.ordering import Ordering, fixed_turns, target_name
+from ponder.language.models.statements import Script, Statement, read_script
+from ponder.language.parser import Parser
+from ponder.language.questions import HANDLERS, resolve_question
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.language.values import NUMBERS, as_expression
+from ponder.logic import FALSE, Expr, Value, conjuncts
+from ponder.model import Choice, Potential, Spec, Utility, UtilityFormula, UtilityTable, Variable, exactly
+
+_MAKES_NAMES = ("draw", "define", "choose")
+_WHOLE_LAWS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
+
+
+def _read_call_or_law(scope: Scope, call: Node) -> Any:
+    return LAW_FUNCTIONS.get(call[2], read_call)(scope, call)
+
+
+_DRAWING = {**HANDLERS, "call": _read_call_or_law}
+
+
+def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Any]) -> Spec:
+    if not isinstance(text, str):
+        raise ModelError(f"a model is parsed from text, not {type(text).__name__}", hint="load reads a file")
+    source = ModelSource(text, ModelError, file)
+    script = read_script(Parser(source))
+    spec = _Compiler(source, script, overrides).compile()
+    return replace(spec, name=script.name or name, source="" if overrides else text)
+
+
+class _Compiler:
+    def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, Any]) -> None:
+        self.script = script
+        self.overrides = overrides
+        self.makers = [statement for statement in script.statements if statement.verb in _MAKES_NAMES]
+        self.scope = ModelScope(source, self.makers, HANDLERS)
+        self.findings: dict[str, Value] = {}
+
+    def compile(self) -> Spec:
+        scope = self.scope
+        Ordering(scope, self._compile_member).run(self.makers)
+        scope.handlers = HANDLERS
+        self._check_names()
+        for statement in self._turns("describe"):
+            self._describe(statement)
+        members = (member for statement in self.makers for member in scope.listed[statement])
+        return Spec(
+            tuple(
+                scope.variables[variable.name] for member in members for variable in member.variables or ()
+            ),
+            observations=tuple(part for s in self._turns("observe") for part in self._observations(s)),
+            potentials=tuple(map(self._potential, self._turns("weigh"))),
+            utilities=self._utilities(),
+            questions=self._questions(),
+            saved_findings=self.findings,
+            constants={name: scope.constants[name] for name in scope.declared if name in scope.constants},
+            notices=tuple(scope.notices),
+        )
+
+    def _check_names(self) -> None:
+        scope = self.scope
+        if not scope.variables:
+            at = self.script.statements[0].at if self.script.statements else 0
+            raise scope.source.error("the model has no variables", at, "draw one, as in rain ~ chance(0.2)")
+        numeric = [name for name, value in scope.constants.items() if type(value) in NUMBERS]
+        for name in self.overrides:
+            if name not in numeric:
+                hint = f"its constants are {listing(numeric)}" if numeric else f"define it: {name} := 1000"
+                raise ModelError(f"the model has no numeric constant {name}", hint=hint)
+
+    def _compile_member(self, scope: ModelScope, member: Member) -> list[Variable]:
+        statement = member.statement
+        scope.handlers = _DRAWING if statement.verb == "draw" else HANDLERS
+        if statement.verb == "draw":
+            variables = self._draw(member)
+        else:
+            variables = self._define(member) if statement.verb == "define" else [self._choose(member)]
+        for place, variable in enumerate(variables):
+            if statement.attributes and variable.name in member.names:
+                variables[place] = variable = described(scope, variable, statement.attributes, self.findings)
+            scope.variables[variable.name] = variable
+        return variables
+
+    def _draw(self, member: Member) -> list[Variable]:
+        scope, node = self.scope, member.statement.body[0]
+        function = node[2] if node[0] == "call" else None
+        try:
+            if function == "table":
+                return tables.joint(scope, member.names, node)
+            if function in _WHOLE_LAWS:
+                return [_WHOLE_LAWS[function](scope, name, node) for name in member.names]
+            variables = []
+            for name in member.names:
+                scaffolding = Scaffolding(scope, name)
+                drawn = self._drawn(name, node, scaffolding)
+                variables += [*scaffolding.variables, drawn]
+            return variables
+        except PonderError as error:
+            if error.place is None and not member.bound and function not in _WHOLE_LAWS:
+                error.message = f"{listing(member.names)}: {error.message}"
+            raise scope.placed(error, node[1]) from None
+
+    def _drawn(self, name: str, node: Node, scaffolding: Scaffolding) -> Variable:
+        scope = self.scope
+        if node[0] == "call" and node[2] == "noisy_or":
+            return noisy.noisy_or(scope, name, node, scaffolding)
+        law = scope.value(node)
+        if kind_of(scope, law) != LAW and node[0] != "if":
+            hint = "~ draws from a law, such as chance(0.2) or uniform(1..6); := defines"
+            raise scope.source.error(f"this is {kind_of(scope, law)}, not a law", node[1], hint)
+        if causes := noisy.written_out_causes(law):
+            return noisy.any_cause(name, causes, scaffolding)
+        return drawn_variable(scope, name, law, scaffolding)
+
+    def _define(self, member: Member) -> list[Variable]:
+        scope, name, node = self.scope, member.names[0], member.statement.body[0]
+        value = scope.value(node)
+        if isinstance(value, Expr):
+            return [read(scope, ("constant", node[1], value), lambda _, v: defined_variable(scope, name, v))]
+        read_attributes(scope, member.statement.attributes, ())
+        scope.weigh(value)
+        if name in self.overrides and type(value) in NUMBERS:
+            value = tidy(exactly(self.overrides[name]))
+        scope.constants[name] = value
+        return []
+
+    def _choose(self, member: Member) -> Variable:
+        options, *known = member.statement.body
+        states = read(self.scope, options, tables.as_states)
+        parents = [
+            variable.name for node in known for variable in read(self.scope, node, tables.as_variables)
+        ]
+        return Variable(member.names[0], states, Choice(tuple(dict.fromkeys(parents))))
+
+    def _turns(self, *verbs: str) -> Iterator[Statement]:
+        """Each statement with one of the verbs, once for each turn of its loops and while that is bound."""
+        scope = self.scope
+        for statement in self.script.statements:
+            if statement.verb in verbs:
+                scope.bound = {}
+                for scope.bound in scope.turns(fixed_turns(scope, statement)):
+                    yield statement
+        scope.bound = {}
+
+    def _describe(self, statement: Statement) -> None:
+        scope, target = self.scope, statement.targets[0]
+        name = read(scope, ("constant", target[1], target), target_name)
+        if name not in scope.variables:
+            raise scope.placed(scope.unknown(name), target[1])
+        scope.variables[name] = described(scope, scope.variables[name], statement.attributes, self.findings)
+
+    def _observations(self, statement: Statement) -> Iterator[Expr]:
+        read_attributes(self.scope, statement.attributes, ())
+        for node in statement.body:
+            observation = as_expression(truth(self.scope, node))
+            if observation == FALSE:
+                raise self.scope.source.error("this observation can never hold", node[1], "remove or mend it")
+            yield from conjuncts(observation)
+
+    def _table(self, statement: Statement, owner: str, least: float) -> tuple[tuple[str, ...], Any]:
+        node = statement.body[0]
+        if node[0] != "call" or node[2] != "table":
+            error = mismatch(
+                self.scope, self.scope.value(node), "a table", "write: table(given: [a], rows: {...})"
+            )
+            raise self.scope.placed(error, node[1])
+        return read(
+            self.scope, ("constant", node[1], node), lambda s, n: tables.valued_table(s, owner, n, least)
+        )
+
+    def _potential(self, statement: Statement) -> Potential:
+        read_attributes(self.scope, statement.attributes, ())
+        return Potential(*self._table(statement, "the weight", least=0))
+
+    def _utilities(self) -> tuple[Utility, ...]:
+        utilities: list[Utility] = []
+        for statement in self._turns("maximize", "minimize"):
+            node = statement.body[0]
+            attributes = read_attributes(self.scope, statement.attributes, OF_UTILITIES)
+            name = attributes.pop("name", f"utility {len(utilities) + 1}" if utilities else "utility")
+            if statement.verb == "maximize" and node[0] == "call" and node[2] == "table":
+                utilities.append(UtilityTable(name, *self._table(statement, name, -math.inf), **attributes))
+            else:
+                value = number(self.scope, node)
+                gain = value if statement.verb == "maximize" else operate("neg", value)
+                utilities.append(UtilityFormula(name, as_expression(gain)))
+        return tuple(utilities)
+
+    def _questions(self) -> tuple[str, ...]:
+        source = self.scope.source
+        offsets = list(source.offsets()) if self.script.questions else []
+        texts = []
+        for asked, span in self.script.questions:
+            resolve_question(self.scope, asked)
+            gaps = (offsets[at] > offsets[at - 1] + len(source.tokens[at - 1]) for at in span[1:])
+            texts.append("".join(" " * gap + source.tokens[at] for at, gap in zip(span, (False, *gaps))))
+        return tuple(texts)

@@ -1,0 +1,107 @@
+"""Variables that are functions of other variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ponder.errors import PonderError
+from ponder.language.kinds import POINT, TRUTH, kind_of
+from ponder.language.models.reachable import reachable
+from ponder.language.possible import TRUTHS, count_worlds, possible_values, worlds
+from ponder.language.scope import Scope
+from ponder.language.values import brief
+from ponder.logic import Call, Expr, Is, Lookup, Var, evaluate, names_in
+from ponder.model import Defined, Variable
+
+FEW_WORLDS = 1_024
+_PARTIAL_OPERATIONS = frozenset({"/", "%", "^", "sqrt", "log"})
+
+
+def defined_variable(scope: Scope, name: str, expression: Expr, hidden: bool = False) -> Variable:
+    law, kind = Defined(expression), kind_of(scope, expression)
+    if _may_lack_a_value(expression):
+        check_in_few_worlds(scope, law.parents, lambda world: evaluate(expression, world))
+    if kind == POINT:
+        return Variable(name, (), law, "point", hidden)
+    states = TRUTHS if kind == TRUTH else possible_values(scope, expression)
+    if states:
+        return Variable(name, states, law, hidden=hidden)
+    return Variable(name, (), law, "real" if is_continuous(scope, expression) else "count", hidden)
+
+
+def _may_lack_a_value(expression: Expr) -> bool:
+    if type(expression) is Is:
+        return False
+    if type(expression) is Lookup or (type(expression) is Call and expression.op in _PARTIAL_OPERATIONS):
+        return True
+    return any(map(_may_lack_a_value, expression.operands))
+
+
+def is_continuous(scope: Scope, expression: Expr) -> bool:
+    if type(expression) is Var:
+        return scope.variables[expression.name].kind in ("real", "point")
+    if kind_of(scope, expression) == TRUTH or (type(expression) is Call and expression.op == "floor"):
+        return False
+    return any(is_continuous(scope, operand) for operand in expression.operands)
+
+
+def in_each_world(
+    scope: Scope, names: tuple[str, ...], compute: Callable[[Mapping[str, Any]], Any]
+) -> list[Any]:
+    """`compute` for each combination of states; None for one where it fails but that cannot occur."""
+    results = []
+    possible = None
+    for world in worlds([scope.variables[name] for name in names]):
+        try:
+            results.append(compute(world))
+        except PonderError as error:
+            possible = possible or reachable(scope, names)
+            if possible is None or tuple(world.values()) in possible:
+                where = ", ".join(brief(Is(name, (state,))) for name, state in world.items())
+                error.message += f" where {where}" if where else ""
+                raise
+            results.append(None)
+    return results
+
+
+def check_in_few_worlds(
+    scope: Scope, names: tuple[str, ...], check: Callable[[Mapping[str, Any]], Any]
+) -> None:
+    if count := count_worlds((scope.variables[name] for name in names), FEW_WORLDS):
+        scope.spend(count * 4)
+        in_each_world(scope, names, check)
+
+
+class Scaffolding:
+    """The hidden variables that one draw needs."""
+
+    def __init__(self, scope: Scope, owner: str) -> None:
+        self.scope = scope
+        self.owner = owner
+        self.variables: list[Variable] = []
+        self._standing_for: dict[Expr, Expr] = {}
+
+    def next_name(self) -> str:
+        name = f"{self.owner}#{len(self.variables) + 1}"
+        while self.scope.has(name):
+            name += "#"
+        return name
+
+    def add(self, variable: Variable) -> Var:
+        self.variables.append(variable)
+        self.scope.variables[variable.name] = variable
+        return Var(variable.name)
+
+    def standing_for(self, expression: Expr) -> Expr | None:
+        """A variable with listed states that equals the expression, if it has few enough values."""
+        if expression not in self._standing_for:
+            variable = defined_variable(self.scope, self.next_name(), expression, hidden=True)
+            if not variable.states:
+                return None
+            value = self.add(variable)
+            self._standing_for[expression] = Is(value.name, (True,)) if variable.states is TRUTHS else value
+        return self._standing_for[expression]
+
+    def is_narrow(self, *expressions: Expr, most: int = FEW_WORLDS) -> bool:
+        return count_worlds((self.scope.variables[name] for name in names_in(*expressions)), most) is not None

@@ -1,0 +1,248 @@
+"""A recipe, or cases of recipes, as a variable: a table where one can hold it, else a `Draw`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import PonderError
+from ponder.language.collections import is_value
+from ponder.language.kinds import TRUTH, kind_of
+from ponder.language.limits import MAX_TABLED_TRIALS
+from ponder.language.models.definitions import (
+    Scaffolding,
+    check_in_few_worlds,
+    defined_variable,
+    in_each_world,
+)
+from ponder.language.models.laws import Recipe, check_parameters, checked_states, row_of
+from ponder.language.models.members import ModelScope
+from ponder.language.possible import TRUTHS, count_worlds, possible_values
+from ponder.language.values import Cases, as_expression, brief, select
+from ponder.logic import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Value,
+    Var,
+    disjoin,
+    evaluate,
+    names_in,
+    rewrite,
+)
+from ponder.model import Branch, Draw, Table, Variable
+
+Law = Recipe | Cases
+
+_TABLED = frozenset({"chance", "choice", "weights", "binomial", "certain"})
+_KINDS = {"chance": "finite", "binomial": "count", "poisson": "count", "geometric": "count", "point": "point"}
+_FOLDS = frozenset({"count", "+", "*", "min", "max", "floor"})
+_SMALL_PART = 8
+_STEPS_PER_CELL = 6
+
+
+def drawn_variable(scope: ModelScope, name: str, law: Any, scaffolding: Scaffolding) -> Variable:
+    law = _with_certainties(law)
+    recipes = list(_recipes(law))
+    if all(_fits_a_table(scope, recipe) for recipe in recipes):
+        law = _narrowed(law, scaffolding)
+        parents = names_in(*_expressions(law))
+        if all(scope.variables[parent].states for parent in parents):
+            return Variable(name, *_shared_table(scope, law, parents))
+    kinds = {_KINDS.get(recipe.family, "real") for recipe in recipes}
+    if len(kinds) > 1 or any(recipe.states or recipe.family == "certain" for recipe in recipes):
+        return _mixture(scope, name, law, scaffolding)
+    draw = _as_draw(scope, law)
+    if draw.parents:
+        check_in_few_worlds(scope, draw.parents, lambda world: _check(*_picked(law, world)))
+    kind: Any = kinds.pop()
+    return Variable(name, TRUTHS if kind == "finite" else (), draw, kind)
+
+
+def _check(recipe: Recipe, values: list[Any]) -> None:
+    check_parameters(recipe.family, values)
+
+
+def _with_certainties(law: Any) -> Law:
+    """A plain value among the cases is a law that always gives it."""
+    if type(law) is Cases:
+        return law._replace(options=tuple(map(_with_certainties, law.options)))
+    return law if type(law) is Recipe else Recipe("certain", (as_expression(law),), (), 0)
+
+
+def _recipes(law: Law) -> Iterator[Recipe]:
+    if isinstance(law, Recipe):
+        yield law
+    else:
+        for option in law.options:
+            yield from _recipes(option)
+
+
+def _expressions(law: Law) -> list[Expr]:
+    if isinstance(law, Recipe):
+        return list(law.parameters)
+    return [law.subject, *(expression for option in law.options for expression in _expressions(option))]
+
+
+def _mapped(law: Law, change: Callable[[Expr], Expr]) -> Law:
+    if isinstance(law, Recipe):
+        return law._replace(parameters=tuple(map(change, law.parameters)))
+    return Cases(change(law.subject), law.keys, tuple(_mapped(option, change) for option in law.options))
+
+
+def _fits_a_table(scope: ModelScope, recipe: Recipe) -> bool:
+    if recipe.family not in ("binomial", "certain"):
+        return recipe.family in _TABLED
+    values = possible_values(scope, recipe.parameters[0])
+    return values is not None and (recipe.family == "certain" or max(values) <= MAX_TABLED_TRIALS)
+
+
+def _narrowed(law: Law, scaffolding: Scaffolding) -> Law:
+    """The law with its wide or continuous parts, such as `count(...) >= 3`, made parents of their own."""
+
+    def is_small(part: Expr) -> bool:
+        return not part.operands or scaffolding.is_narrow(part, most=_SMALL_PART)
+
+    def whole(part: Expr) -> Expr:
+        return part if is_small(part) else scaffolding.standing_for(part) or part
+
+    def inner(part: Expr) -> Expr | None:
+        if is_small(part):
+            return part
+        is_fold = type(part) is Call and part.op in _FOLDS and (part.op == "floor" or len(names_in(part)) > 1)
+        is_fold = is_fold and (part.op == "floor" or sum(type(arg) is not Const for arg in part.operands) > 1)
+        return (
+            scaffolding.standing_for(part) if is_fold or kind_of(scaffolding.scope, part) == TRUTH else None
+        )
+
+    for change in (lambda expression: rewrite(expression, inner), whole):
+        if not scaffolding.is_narrow(*_expressions(law)):
+            law = _mapped(law, change)
+    return law
+
+
+def _shape(part: Any, places: Mapping[str, int]) -> Any:
+    """A law or an expression with each name replaced by its place among the parents."""
+    kind = type(part)
+    if kind is Const:
+        return part
+    if kind is Is:
+        return places[part.name], part.states
+    if kind is Call:
+        return part.op, *[_shape(operand, places) for operand in part.args]
+    if kind is Recipe:
+        return part.family, part.states, *[_shape(parameter, places) for parameter in part.parameters]
+    if kind in (Var, Level):
+        return kind, places[part.name], getattr(part, "levels", None)
+    return kind, part.keys, *[_shape(operand, places) for operand in (part.subject, *part.options)]
+
+
+def _shared_table(scope: ModelScope, law: Law, parents: tuple[str, ...]) -> tuple[tuple[Value, ...], Table]:
+    """The members of a family mostly have one table between them, which is worked out once."""
+    places = {name: place for place, name in enumerate(parents)}
+    key = (_shape(law, places), *[scope.variables[name].states for name in parents])
+    if key in scope.tables:
+        states, table = scope.tables[key]
+        return states, Table(parents, table.weights)
+    states = _states(scope, law)
+    count = count_worlds((scope.variables[name] for name in parents), scope.max_steps) or scope.max_steps
+    scope.spend(count * _row_cost(scope, law, len(states)))
+    rows = in_each_world(scope, parents, lambda world: _row(scope, law, world))
+    table = _table(scope, parents, states, rows)
+    if None not in rows:
+        scope.tables[key] = states, table
+    return states, table
+
+
+def _row_cost(scope: ModelScope, law: Law, width: int) -> int:
+    is_binomial = any(recipe.family == "binomial" for recipe in _recipes(law))
+    return _STEPS_PER_CELL * width * (1 + is_binomial * (width // 64) ** 2 // 4)
+
+
+def _states(scope: ModelScope, law: Law) -> tuple[Value, ...]:
+    states: list[Value] = []
+    for recipe in _recipes(law):
+        values = recipe.states or (TRUTHS if recipe.family == "chance" else None)
+        values = values or possible_values(scope, recipe.parameters[0]) or ()
+        states += range(int(max(0, *values)) + 1) if recipe.family == "binomial" else values
+    kinds = {type(state) is bool for state in states}
+    if kinds == {True}:
+        return TRUTHS
+    if len(kinds) > 1:
+        hint = "use true and false in every case, or in none"
+        raise PonderError("this is a proposition in one case and not in another", hint=hint)
+    distinct = list(dict.fromkeys(states))
+    is_numeric = type(law) is Cases and not any(type(state) is str for state in distinct)
+    return checked_states(sorted(distinct) if is_numeric else distinct)
+
+
+def _picked(law: Law, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
+    while isinstance(law, Cases):
+        key = evaluate(law.subject, world)
+        if key not in law.keys:
+            raise PonderError(f"there is no law for {brief(key)}", hint="give the map an entry for it")
+        law = law.options[law.keys.index(key)]
+    return law, [evaluate(parameter, world) for parameter in law.parameters]
+
+
+def _row(scope: ModelScope, law: Law, world: Mapping[str, Any]) -> dict[Value, Any]:
+    return row_of(*_picked(law, world))
+
+
+def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[Value, ...], rows: list[Any]) -> Table:
+    """A row that cannot occur gives the first state."""
+    cells = [(row or {states[0]: 1}).get(state, 0) for row in rows for state in states]
+    weights = np.array([cell if type(cell) is Fraction else Fraction(cell) for cell in cells], dtype=object)
+    shape = (*(len(scope.variables[name].states) for name in parents), len(states))
+    return Table(parents, weights.reshape(shape))
+
+
+def _as_draw(scope: ModelScope, law: Law) -> Draw | Branch:
+    if isinstance(law, Recipe):
+        return Draw(law.family, law.parameters)
+    if len(law.keys) < len(possible_values(scope, law.subject) or ()):
+        check_in_few_worlds(scope, names_in(law.subject), lambda world: _picked(_keys_only(law), world))
+    return _branches(law.subject, law.keys, [_as_draw(scope, option) for option in law.options])
+
+
+def _keys_only(cases: Cases) -> Cases:
+    return cases._replace(options=(Recipe("certain", (), (), 0),) * len(cases.keys))
+
+
+def _branches(subject: Expr, keys: tuple[Value, ...], draws: list[Draw | Branch]) -> Draw | Branch:
+    """A balanced tree, so that many cases are not deep."""
+    if len(keys) == 1:
+        return draws[0]
+    half = len(keys) // 2
+    condition = disjoin(is_value(subject, key) for key in keys[:half])
+    then, otherwise = (
+        _branches(subject, keys[:half], draws[:half]),
+        _branches(subject, keys[half:], draws[half:]),
+    )
+    return Branch(condition, then, otherwise)
+
+
+def _mixture(scope: ModelScope, name: str, law: Law, scaffolding: Scaffolding) -> Variable:
+    """Laws of different kinds are each drawn on their own, and the variable is the one that is picked."""
+    if isinstance(law, Recipe):
+        hint = "use chance(p) or binomial(n, p), or compare the variable with a threshold"
+        raise PonderError("these probabilities depend on a variable with too many values to list", hint=hint)
+
+    def value(option: Law) -> Any:
+        if isinstance(option, Cases):
+            return select(option.subject, option.keys, tuple(map(value, option.options)))
+        if option.family == "certain":
+            return option.parameters[0]
+        variable = drawn_variable(scope, name, option, scaffolding)
+        return scaffolding.add(replace(variable, name=scaffolding.next_name(), hidden=True))
+
+    if any(r.family in ("chance", "point") or str in map(type, r.states) for r in _recipes(law)):
+        hint = "give every case a law of the same kind: propositions, texts, numbers or points"
+        raise PonderError("these laws draw different kinds of value", hint=hint)
+    return defined_variable(scope, name, value(law))

@@ -1,0 +1,115 @@
+"""The names of a model that is still being compiled, in whatever order they were written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ponder.language.lexer import Source
+from ponder.language.limits import MAX_MODEL_STEPS
+from ponder.language.models.statements import Statement
+from ponder.language.scope import Handler, Scope
+from ponder.language.syntax import Node
+from ponder.logic import Var
+from ponder.model import Spec, Variable
+
+
+@dataclass(eq=False, slots=True)
+class Member:
+    """One turn of a statement that makes names. `variables` is None until it is compiled."""
+
+    statement: Statement
+    names: list[str]
+    bound: dict[str, Any]
+    following: Member | None = None
+    variables: list[Variable] | None = field(default=None)
+
+
+Task = Statement | Member
+
+
+class Needs(Exception):
+    """Reading must wait until a statement's names are listed, or a member is compiled.
+
+    A need is soft where the word could also stand for itself.
+    """
+
+    def __init__(self, task: Task, is_soft: bool = False) -> None:
+        self.task = task
+        self.is_soft = is_soft
+
+
+def family_of(name: str) -> str:
+    return name.partition("[")[0]
+
+
+def _family_made_by(target: Node) -> str:
+    return family_of((target[2] if target[0] == "index" else target)[2])
+
+
+class ModelScope(Scope):
+    max_steps = MAX_MODEL_STEPS
+
+    def __init__(self, source: Source, statements: list[Statement], handlers: Mapping[str, Handler]) -> None:
+        super().__init__(source, Spec(()), handlers)
+        self.variables: dict[str, Variable] = {}
+        self.constants: dict[str, Any] = {}
+        self.declared: dict[str, Member] = {}
+        self.listed: dict[Statement, list[Member]] = {}
+        self.only_words: set[Task] = set()
+        self.tables: dict[Any, Any] = {}
+        self._waiting: dict[str, list[Statement]] = {}
+        self._by_family: dict[str, list[str]] = {}
+        self._spellings: dict[str, set[str]] = {}
+        for statement in reversed(statements):
+            for family in map(_family_made_by, statement.targets):
+                self._waiting.setdefault(family, []).append(statement)
+                self._spellings.setdefault(family.casefold(), set()).add(family)
+
+    def declare(self, name: str, member: Member) -> None:
+        self.declared[name] = member
+        if "[" in name:
+            self._by_family.setdefault(family_of(name), []).append(name)
+
+    def _await_listing(self, family: str) -> None:
+        waiting = self._waiting.get(family)
+        while waiting:
+            if waiting[-1] not in self.listed:
+                raise Needs(waiting[-1])
+            waiting.pop()
+
+    def has(self, name: str) -> bool:
+        if name in self.declared:
+            return True
+        waiting = self._waiting.get(family_of(name), ())
+        if "[" in name or any(target[0] != "index" for s in waiting[-1:] for target in s.targets):
+            self._await_listing(family_of(name))
+        return name in self.declared
+
+    def exact(self, name: str) -> Any:
+        if name in self.variables:
+            return Var(name)
+        if name not in self.constants and self.has(name):
+            raise Needs(self.declared[name])
+        return self.constants.get(name)
+
+    def constant(self, word: str) -> Any:
+        member = self.declared[word] if self.has(word) else None
+        is_open = member and member.variables is None and member not in self.only_words
+        if member and is_open and member.statement.verb == "define":
+            raise Needs(member, is_soft=True)
+        return self.constants.get(word)
+
+    def names(self) -> list[str]:
+        return [*self.declared, *(family for family, waiting in self._waiting.items() if waiting)]
+
+    def members(self, family: str) -> list[str]:
+        self._await_listing(family)
+        return self._by_family.get(family, [])
+
+    def alike(self, name: str) -> str | None:
+        family = family_of(name)
+        others = (other + name[len(family) :] for other in self._spellings.get(family.casefold(), ()))
+        found = [other for other in others if self.has(other)]
+        return found[0] if len(found) == 1 else None

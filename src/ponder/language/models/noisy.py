@@ -1,0 +1,123 @@
+"""Noisy-OR and noisy-MAX, whose size is linear in their causes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import PonderError
+from ponder.language.calls import arguments, flag
+from ponder.language.collections import loop
+from ponder.language.kinds import read, truth
+from ponder.language.models.definitions import Scaffolding
+from ponder.language.models.laws import Recipe, check_parameters
+from ponder.language.models.tables import (
+    as_array,
+    as_states,
+    as_variables,
+    every_row,
+    probabilities,
+    rational,
+)
+from ponder.language.possible import TRUTHS
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.logic import Call, Const, Expr, Is, negate
+from ponder.model import NoisyMax, Variable, exactly
+
+Cause = tuple[Any, Any]  # a proposition, and the chance that it alone brings the effect about
+
+_MANY_CAUSES = 6
+
+
+def _entries(scope: Scope, causes: Node, usage: str) -> Iterator[tuple[Node, Node]]:
+    """The keys and values of a map whose keys are expressions, each while its loop is bound."""
+    if causes[0] == "map":
+        yield from causes[2]
+    elif causes[0] == "map_each":
+        for guard in loop(scope, causes[3]):
+            if guard is not True:
+                raise PonderError(
+                    "the list of causes cannot depend on a variable", hint="join it on with and"
+                )
+            yield causes[2]
+    elif causes[0] != "set" or causes[2]:
+        raise scope.source.error("the causes are written out as a map", causes[1], usage)
+
+
+def _as_chance(scope: Scope, value: Any) -> Any:
+    chance = rational(scope, value)
+    check_parameters("chance", [chance])
+    return chance
+
+
+def noisy_or(scope: Scope, name: str, call: Node, scaffolding: Scaffolding) -> Variable:
+    found = arguments(scope, call, "causes", optional=["leak"])
+    entries = _entries(scope, found["causes"], "write: noisy_or({flu: 0.8, cold: 0.4}, leak: 0.01)")
+    causes = [(truth(scope, key), read(scope, strength, _as_chance)) for key, strength in entries]
+    if "leak" in found:
+        causes.append((True, read(scope, found["leak"], _as_chance)))
+    return any_cause(name, causes, scaffolding)
+
+
+def any_cause(name: str, causes: list[Cause], scaffolding: Scaffolding) -> Variable:
+    sparing = exactly(1)
+    spared_by: dict[str, list[Any]] = {}  # for each state of a parent, the chance that it has no effect
+    for cause, strength in causes:
+        if type(cause) is bool:
+            sparing *= 1 - strength * cause
+            continue
+        cause = cause if type(cause) is Is else scaffolding.standing_for(cause)
+        states = scaffolding.scope.variables[cause.name].states
+        so_far = spared_by.get(cause.name) or [exactly(1)] * len(states)
+        spared_by[cause.name] = [
+            p * (1 - strength) if s in cause.states else p for s, p in zip(states, so_far)
+        ]
+    effects = tuple(np.array([[1 - p, p] for p in spared], dtype=object) for spared in spared_by.values())
+    return Variable(name, TRUTHS, NoisyMax(tuple(spared_by), effects, np.array([1 - sparing, sparing])))
+
+
+def written_out_causes(law: Any) -> list[Cause] | None:
+    """The causes in `chance(1 - q ^ count(...))` or `chance(1 - product(q if cause else 1 ...))`."""
+    match law:
+        case Recipe("chance", (Call("-", (Const(1), sparing)),)):
+            factors = sparing.args if type(sparing) is Call and sparing.op == "*" else (sparing,)
+            spared = [pair for factor in factors for pair in _spared(factor)]
+            is_plain = all(type(q) is not float and q is not None and 0 <= q <= 1 for _, q in spared)
+            if is_plain and len(spared) >= _MANY_CAUSES:
+                return [(cause, 1 - exactly(q)) for cause, q in spared]
+    return None
+
+
+def _spared(factor: Expr) -> list[tuple[Any, Any]]:
+    match factor:
+        case Const(chance):
+            return [(True, chance)]
+        case Call("if", (cause, Const(chance), Const(1))):
+            return [(cause, chance)]
+        case Call("if", (cause, Const(1), Const(chance))):
+            return [(negate(cause), chance)]
+        case Call("^", (Const(chance), Call("count" | "+", causes))) if all(type(c) is Is for c in causes):
+            return [(cause, chance) for cause in causes]
+    return [(None, None)]
+
+
+def noisy_max(scope: Scope, name: str, call: Node) -> Variable:
+    found = arguments(scope, call, "states", "causes", optional=["leak", "normalise"])
+    states, normalise = read(scope, found["states"], as_states), flag(scope, found, "normalise")
+
+    def cells(row: Node) -> list[Any]:
+        return probabilities(scope, states, row, normalise)
+
+    effects = {}
+    usage = "write: causes: {flu: {true: [0.5, 0.3, 0.2], false: [0, 0, 1]}}"
+    for key, rows in _entries(scope, found["causes"], usage):
+        given = read(scope, key, as_variables)
+        if len(given) != 1 or given[0].name in effects:
+            raise scope.source.error("each cause is one variable, and stands once", key[1], usage)
+        effects[given[0].name] = as_array(every_row(scope, name, given, rows, cells), (-1, len(states)))
+    absent = [[0] * (len(states) - 1) + [1]]
+    leak = every_row(scope, f"the leak of {name}", [], found["leak"], cells) if "leak" in found else absent
+    return Variable(name, states, NoisyMax(tuple(effects), tuple(effects.values()), as_array(leak, (-1,))))

@@ -1,0 +1,147 @@
+"""Compiling every name after those that it needs, without recursion, and finding cycles on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ponder.errors import PonderError, TooLarge
+from ponder.language.collections import as_key, loop_turns
+from ponder.language.limits import MAX_NAME_LENGTH, MAX_VARIABLES
+from ponder.language.models.members import Member, ModelScope, Needs, Task
+from ponder.language.models.statements import Statement
+from ponder.language.names import index_word
+from ponder.language.syntax import Node
+from ponder.language.values import member_name
+from ponder.logic import show_name
+from ponder.model import Variable
+
+Compile = Callable[[ModelScope, Member], list[Variable]]
+
+_PAST = {"draw": "drawn", "define": "defined", "choose": "chosen"}
+
+
+def target_name(scope: ModelScope, target: Node) -> str:
+    if target[0] != "index":
+        return target[2]
+    name = member_name(target[2][2], [as_key(index_word(scope, node)) for node in target[3]])
+    if len(name) > MAX_NAME_LENGTH:
+        raise PonderError(
+            f"this name is longer than {MAX_NAME_LENGTH:,} characters", hint="use smaller indices"
+        )
+    return name
+
+
+def fixed_turns(scope: ModelScope, statement: Statement) -> list[dict[str, object]]:
+    """What the statement's loops bind on each turn."""
+    if not statement.clauses:
+        return [{}]
+    names, turns = loop_turns(scope, statement.clauses)
+    if len(turns) + len(scope.declared) * bool(statement.targets) > MAX_VARIABLES:
+        message = f"the model expands to more than {MAX_VARIABLES:,} names"
+        raise TooLarge(message, scope.source.place(statement.clauses[-1][1]), "shorten the range")
+    if any(guard is not True for _, guard in turns):
+        hint = "loop over fixed values, and put the condition inside with if or implies"
+        raise scope.source.error(
+            "a statement's loop cannot depend on a variable", statement.clauses[-1][1], hint
+        )
+    return [dict(zip(names, values)) for values, _ in turns]
+
+
+class Ordering:
+    def __init__(self, scope: ModelScope, compile_member: Compile) -> None:
+        self.scope = scope
+        self.compile_member = compile_member
+
+    def run(self, statements: list[Statement]) -> None:
+        for statement in statements:
+            self._settle(statement)
+        # Families go first: a total over one of them would otherwise be read again for each member.
+        for statement in sorted(statements, key=lambda statement: not statement.clauses):
+            for member in self.scope.turns(self.scope.listed[statement]):
+                self._settle(member)
+
+    def _is_done(self, task: Task) -> bool:
+        return task.variables is not None if type(task) is Member else task in self.scope.listed
+
+    def _attempt(self, task: Task) -> Needs | None:
+        scope, steps = self.scope, self.scope.steps
+        try:
+            if isinstance(task, Member):
+                scope.bound = task.bound
+                task.variables = self.compile_member(scope, task)
+            else:
+                scope.bound = {}
+                self._list(task)
+        except Needs as need:
+            scope.steps = steps + (scope.steps - steps) // 4
+            return need
+        except PonderError as error:
+            statement = task.statement if isinstance(task, Member) else task
+            placed = scope.placed(error, statement.at)
+            if isinstance(task, Member) and task.bound:
+                placed.message += f" (in {task.names[0]})"
+            raise placed from None
+        return None
+
+    def _settle(self, task: Task) -> None:
+        if self._is_done(task) or (need := self._attempt(task)) is None:
+            return
+        stack = {task: False}  # each task, and whether the need for it was soft
+        while stack:
+            if need is None:
+                self._run_on(stack.popitem()[0], stack)
+            elif need.task in stack:
+                self._break_cycle(stack, need)
+            else:
+                stack[need.task] = need.is_soft
+            need = self._attempt(next(reversed(stack))) if stack else None
+
+    def _run_on(self, task: Task, stack: dict[Task, bool]) -> None:
+        """Whoever needed one member is likely to need the next ones: take all that are ready."""
+        member = task.following if isinstance(task, Member) and stack else None
+        while member and member.variables is None and member not in stack and not self._attempt(member):
+            member = member.following
+
+    def _break_cycle(self, stack: dict[Task, bool], need: Needs) -> None:
+        tasks = list(stack)
+        cycle = tasks[tasks.index(need.task) :]
+        soft = need.task if need.is_soft else next((task for task in cycle[1:] if stack[task]), None)
+        if soft is None:
+            raise self._cycle_error(cycle)
+        self.scope.only_words.add(soft)
+        while not need.is_soft and soft in stack:
+            stack.popitem()
+
+    def _cycle_error(self, cycle: list[Task]) -> PonderError:
+        members = [task for task in cycle if isinstance(task, Member)]
+        last = cycle[-1].statement if isinstance(cycle[-1], Member) else cycle[-1]
+        if len(members) < len(cycle):
+            message = "the model has a cycle: this loop or index depends on the names that it makes"
+            return self.scope.source.error(message, last.at, "loop over values that are fixed beforehand")
+        names = [show_name(member.names[0]) for member in (members[-1], *members)]
+        shown = names if len(names) < 12 else [*names[:5], "...", *names[-3:]]
+        hint = "nothing can depend on itself; for feedback, index by time: x[t] may depend on y[t-1]"
+        return self.scope.source.error(f"the model has a cycle: {' needs '.join(shown)}", last.at, hint)
+
+    def _list(self, statement: Statement) -> None:
+        scope = self.scope
+        members = []
+        for scope.bound in scope.turns(fixed_turns(scope, statement)):
+            members.append(Member(statement, [target_name(scope, t) for t in statement.targets], scope.bound))
+        for member, following in zip(members, [*members[1:], None]):
+            member.following = following
+            for name, target in zip(member.names, statement.targets):
+                if name in scope.declared:
+                    raise self._repeat_error(name, statement, target)
+                scope.declare(name, member)
+        scope.listed[statement] = members
+
+    def _repeat_error(self, name: str, statement: Statement, target: Node) -> PonderError:
+        other = self.scope.declared[name].statement
+        first, second = sorted((other, statement), key=lambda statement: statement.at)
+        verbs = _PAST[first.verb], _PAST[second.verb]
+        fault = f"{verbs[0]} twice" if verbs[0] == verbs[1] else f"both {verbs[0]} and {verbs[1]}"
+        hint = f"it first stands on line {self.scope.source.place(first.at).line}; a name has one law"
+        if other is statement and statement.clauses:
+            hint = "put every name of the loop in the index, as in x[i] ~ ... for i in 1..3"
+        return self.scope.source.error(f"{show_name(name)} is {fault}", max(target[1], second.at), hint)

@@ -1,0 +1,133 @@
+"""A model's text as a list of statements."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ponder.language.lexer import END, NEWLINE
+from ponder.language.parser import Parser
+from ponder.language.questions import HEADS, Asked, read_question
+from ponder.language.syntax import COMPARISON, Node
+
+VERSION = 1
+
+_FORMS = "a statement is x ~ LAW, x := VALUE, observe ..., choose ..., maximize ... or P(...)"
+_VERBS = {
+    **{verb: verb for verb in ("observe", "choose", "maximize", "minimize", "weigh", "describe")},
+    "maximise": "maximize",
+    "minimise": "minimize",
+}
+_SIGNS = {"~": "draw", "∼": "draw", ":=": "define", "≔": "define"}
+
+
+@dataclass(eq=False)
+class Statement:
+    """`targets` are the names that it makes or describes; `body` is what stands right of its sign or verb."""
+
+    verb: str
+    at: int
+    targets: list[Node]
+    body: list[Node]
+    clauses: list[Node]
+    attributes: dict[str, Node]
+
+
+@dataclass
+class Script:
+    """`questions` have the span of their tokens."""
+
+    name: str = ""
+    statements: list[Statement] = field(default_factory=list)
+    questions: list[tuple[Asked, range]] = field(default_factory=list)
+
+
+def read_script(parser: Parser) -> Script:
+    script = Script()
+    while parser.tokens[parser.at] != END:
+        if not parser.take(";") and not parser.take(NEWLINE):
+            _read_line(parser, script)
+            if parser.tokens[parser.at] not in (END, NEWLINE, ";"):
+                hint = parser.source.comma_hint(parser.at, "is an operator missing? " + _FORMS.capitalize())
+                raise parser.unexpected("the end of the line", hint)
+    return script
+
+
+def _read_line(parser: Parser, script: Script) -> None:
+    start = parser.at
+    word, following = parser.tokens[start : start + 2]
+    is_name = following in _SIGNS or following in (",", "[")
+    if word in HEADS and following == "(":
+        script.questions.append((read_question(parser), range(start, parser.at)))
+        if parser.tokens[parser.at] == "=":
+            hint = "to give a probability, write x ~ chance(0.2), or x ~ chance(0.6 if y else 0.1)"
+            raise parser.source.error("P(...) asks a question and cannot be set", parser.at, hint)
+    elif word in ("version", "model") and not is_name and following != "=":
+        _read_heading(parser, script)
+    elif word in _VERBS and not is_name:
+        parser.at += 1
+        script.statements.append(_verb_statement(parser, _VERBS[word], start))
+    else:
+        script.statements.append(_sign_statement(parser))
+
+
+def _read_heading(parser: Parser, script: Script) -> None:
+    is_version = parser.take("version") or not parser.take("model")
+    leaf = parser.leaf(parser.at)
+    if leaf is None or leaf[0] != ("number" if is_version else "text"):
+        raise parser.unexpected("a number" if is_version else "a text", 'write: version 1, or model "Asia"')
+    if not is_version:
+        script.name = leaf[2]
+    elif leaf[2] != str(VERSION):
+        message = (
+            f"this model is in version {leaf[2][:20]} of the language; this Ponder reads version {VERSION}"
+        )
+        raise parser.source.error(message, parser.at, "upgrade Ponder")
+    parser.at += 1
+
+
+def _target(parser: Parser) -> Node:
+    at = parser.at
+    if parser.leaf(at) is None:
+        raise parser.unexpected("a statement", _FORMS)
+    node = parser.expression(COMPARISON)
+    if (node[2] if node[0] == "index" else node)[0] not in ("name", "quoted"):
+        hint = f"{_FORMS}; an index goes in square brackets, and a name with signs in backticks"
+        raise parser.source.error("expected a name here", at, hint)
+    return node
+
+
+def _finished(parser: Parser, verb: str, at: int, targets: list[Node], body: list[Node]) -> Statement:
+    clauses = parser.clauses()
+    attributes = parser.named_arguments() if parser.take("with") else {}
+    return Statement(verb, at, targets, body, clauses or parser.clauses(), attributes)
+
+
+def _sign_statement(parser: Parser) -> Statement:
+    at = parser.at
+    targets = [_target(parser)]
+    while parser.take(","):
+        targets.append(_target(parser))
+    sign = parser.tokens[parser.at]
+    if sign not in _SIGNS:
+        hint = "~ draws, := defines, and = only compares" if sign in ("=", ":", "<") else _FORMS
+        raise parser.source.error("expected ~ or := after the name", parser.at, hint)
+    if len(targets) > 1 and _SIGNS[sign] == "define":
+        raise parser.source.error(":= defines one name at a time", targets[1][1], "give each its own line")
+    parser.at += 1
+    return _finished(parser, _SIGNS[sign], at, targets, [parser.expression()])
+
+
+def _verb_statement(parser: Parser, verb: str, at: int) -> Statement:
+    if verb == "observe":
+        return _finished(parser, verb, at, [], parser.expressions())
+    if verb == "describe":
+        return _finished(parser, verb, at, [_target(parser)], [])
+    if verb != "choose":
+        return _finished(parser, verb, at, [], [parser.expression()])
+    target = _target(parser)
+    if not parser.take("∈"):
+        parser.expect("in", "write: choose drill in {yes, no} knowing result")
+    body = [parser.expression()]
+    return _finished(
+        parser, verb, at, [target], body + (parser.expressions() if parser.take("knowing") else [])
+    )

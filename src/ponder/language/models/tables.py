@@ -1,0 +1,228 @@
+"""Tables written out in full, with rows keyed by state: conditional, joint, payoffs and potentials."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import PonderError, listing
+from ponder.language.calls import arguments, flag
+from ponder.language.collections import as_collection, guarded_items, label
+from ponder.language.kinds import as_fixed_number, mismatch, read, variable_of
+from ponder.language.models.laws import TOLERANCE, as_state, check_weights, checked_states
+from ponder.language.possible import TRUTHS
+from ponder.language.scope import Scope
+from ponder.language.syntax import Node
+from ponder.language.values import brief
+from ponder.logic import Is, Value
+from ponder.model import Free, Joint, Table, Variable, as_fractions, exactly
+
+_PLAIN_DIGITS = 15
+
+
+def as_states(scope: Scope, value: Any) -> tuple[Value, ...]:
+    items = list(guarded_items(scope, as_collection(scope, value)))
+    if any(guard is not True for _, guard in items):
+        raise PonderError("a list of states cannot depend on a variable", hint="list them all")
+    return checked_states([item for item, _ in items])
+
+
+def as_variables(scope: Scope, value: Any) -> list[Variable]:
+    """One variable with listed states, or a list of them."""
+    if type(value) is tuple:
+        return [variable for part in value for variable in as_variables(scope, part)]
+    variable = variable_of(scope, value)
+    if variable is None:
+        raise mismatch(
+            scope, value, "a variable with listed states", "define it first with :=, and name it here"
+        )
+    return [variable]
+
+
+def _given(scope: Scope, found: dict[str, Node]) -> list[Variable]:
+    given = read(scope, found["given"], as_variables) if "given" in found else []
+    if len(set(given)) < len(given):
+        raise scope.source.error("a variable is listed twice", found["given"][1], "keep one")
+    return given
+
+
+def _keyed(scope: Scope, given: list[Variable], rows: Node) -> Iterator[tuple[tuple[int, ...], Node]]:
+    """Each row of a map, with the indices of the states in its key."""
+    if not given:
+        yield (), rows
+        return
+    entries = rows[2] if rows[0] == "map" else _computed_rows(scope, rows)
+    for key, row in entries:
+        parts = key[2] if key[0] == "tuple" else (key,)
+        if len(parts) != len(given):
+            hint = f"it has a state for each of {listing(variable.name for variable in given)}"
+            raise scope.source.error(f"this key needs {len(given)} parts, not {len(parts)}", key[1], hint)
+        yield tuple(map(_state_index, [scope] * len(parts), given, parts)), row
+
+
+def _computed_rows(scope: Scope, rows: Node) -> list[tuple[Node, Node]]:
+    entries, at = scope.value(rows), rows[1]
+    if type(entries) is not dict:
+        raise scope.placed(
+            mismatch(scope, entries, "a map of rows", "write: {(yes, no): [0.9, 0.1], ...}"), at
+        )
+    keys = ([("constant", at, part) for part in (key if type(key) is tuple else (key,))] for key in entries)
+    return [(("tuple", at, parts), ("constant", at, row)) for parts, row in zip(keys, entries.values())]
+
+
+def _state_index(scope: Scope, variable: Variable, node: Node) -> int:
+    if node[0] in ("name", "text") and not scope.bound and node[2] in variable.index_by_label:
+        return variable.index_by_label[node[2]]
+    try:
+        return variable.state_index(as_state(label(scope, node)))
+    except PonderError as error:
+        raise scope.placed(error, node[1]) from None
+
+
+def every_row(
+    scope: Scope, owner: str, given: list[Variable], rows: Node, cells: Callable[[Node], Any]
+) -> list[Any]:
+    """The rows in standard order, the last variable's state changing fastest."""
+
+    def described(key: tuple[int, ...]) -> str:
+        return ", ".join(brief(Is(variable.name, (variable.states[i],))) for variable, i in zip(given, key))
+
+    found: dict[tuple[int, ...], Any] = {}
+    for key, row in _keyed(scope, given, rows):
+        try:
+            if key in found:
+                raise PonderError("this row stands twice", hint="keep one")
+            found[key] = cells(row)
+        except PonderError as error:
+            error.message = f"{owner}{f' given {described(key)}' if key else ''}: {error.message}"
+            raise scope.placed(error, row[1]) from None
+    ordered = []
+    for key in product(*(range(len(variable.states)) for variable in given)):
+        if key not in found:
+            raise scope.source.error(f"{owner} has no row for {described(key)}", rows[1], "add that row")
+        ordered.append(found[key])
+    return ordered
+
+
+def _as_floats(token: str) -> list[float] | None:
+    """A row's numbers as floats, if each float stands for exactly the decimal that was written."""
+    texts = token[1:-1].split(",")
+    floats = list(map(float, texts))
+    if "e" not in token and max(map(len, texts)) <= _PLAIN_DIGITS:
+        return floats
+    is_exact = all(
+        repr(number) == text.strip() or text.strip() in "01" for number, text in zip(floats, texts)
+    )
+    return floats if is_exact else None
+
+
+def probabilities(scope: Scope, states: Sequence[Value], row: Node, normalise: bool) -> list[Any]:
+    """A list with a number for each state in order, or a map from state to number."""
+    numbers: Any = _as_floats(row[2]) if row[0] == "row" else None
+    if numbers and len(numbers) == len(states) and abs(sum(numbers) - 1) <= TOLERANCE:
+        return numbers
+    numbers = numbers or _computed_numbers(scope, states, row)
+    if len(numbers) != len(states):
+        hint = scope.source.comma_hint(row[1], f"the states are {listing(map(brief, states))}")
+        raise PonderError(f"the row has {len(numbers)} numbers for {len(states)} states", hint=hint)
+    check_weights(states, numbers, normalise)
+    return numbers
+
+
+def _computed_numbers(scope: Scope, states: Sequence[Value], row: Node) -> list[Any]:
+    written = scope.value(row)
+    if type(written) is dict:
+        variable = Variable("it", tuple(states), Free())
+        by_index = {variable.state_index(as_state(key)): number for key, number in written.items()}
+        written = tuple(by_index.get(index, 0) for index in range(len(states)))
+    if type(written) is not tuple:
+        raise mismatch(scope, written, "a list of probabilities", "write: [0.9, 0.1]")
+    return [rational(scope, number) for number in written]
+
+
+def rational(scope: Scope, value: Any) -> Any:
+    if type(as_fixed_number(scope, value)) is float:
+        hint = "write it as a decimal, or use chance(...) or choice(...), which take any number"
+        raise PonderError(f"{brief(value)} is not rational, as the numbers of a table must be", hint=hint)
+    return exactly(value)
+
+
+def as_array(rows: list[list[Any]], shape: Sequence[int]) -> np.ndarray:
+    """Floats where every row was read as floats, and else fractions."""
+    if all(type(row[0]) is float for row in rows):
+        return np.array(rows).reshape(shape)
+    return as_fractions(np.array(rows, dtype=object)).reshape(shape)
+
+
+def conditional(scope: Scope, name: str, call: Node) -> Variable:
+    found = arguments(scope, call, "states", "rows", optional=["given", "normalise"])
+    states, given = read(scope, found["states"], as_states), _given(scope, found)
+    normalise = flag(scope, found, "normalise")
+    rows = every_row(
+        scope, name, given, found["rows"], lambda row: probabilities(scope, states, row, normalise)
+    )
+    weights = as_array(rows, [*(len(variable.states) for variable in given), len(states)])
+    return Variable(name, states, Table(tuple(variable.name for variable in given), weights))
+
+
+def free(scope: Scope, name: str, call: Node) -> Variable:
+    return Variable(name, read(scope, arguments(scope, call, "states")["states"], as_states), Free())
+
+
+def joint(scope: Scope, names: list[str], call: Node) -> list[Variable]:
+    found = arguments(scope, call, "rows", optional=["states", "normalise"])
+    entries = scope.value(found["rows"])
+    if type(entries) is not dict:
+        raise mismatch(scope, entries, "a map of rows", "write: a, b ~ table({(true, false): 0.3, ...})")
+    keys = [key if type(key) is tuple and len(names) > 1 else (key,) for key in entries]
+    for key in keys:
+        if len(key) != len(names):
+            hint = f"each key has a state for each of {listing(names)}"
+            raise PonderError(f"the key {brief(key)} needs {len(names)} parts", hint=hint)
+    weights = [rational(scope, weight) for weight in entries.values()]
+    check_weights(list(entries), weights, flag(scope, found, "normalise"))
+    columns = scope.value(found["states"]) if "states" in found else tuple(map(_column_states, zip(*keys)))
+    if type(columns) is not tuple or len(columns) != len(names):
+        raise PonderError(f"states needs {len(names)} sets", hint="write: states: [{a, b}, {c, d}]")
+    drafts = [Variable(name, as_states(scope, column), Free()) for name, column in zip(names, columns)]
+    rows = [tuple(draft.state_index(as_state(part)) for draft, part in zip(drafts, key)) for key in keys]
+    if len(set(rows)) < len(rows):
+        raise PonderError("two keys name the same states", hint="keep one row for each combination")
+    law = Joint(tuple(names), np.array(rows), np.array(weights, dtype=object))
+    return [Variable(draft.name, draft.states, law) for draft in drafts]
+
+
+def _column_states(column: tuple[Any, ...]) -> tuple[Any, ...]:
+    return TRUTHS if all(type(state) is bool for state in column) else tuple(dict.fromkeys(column))
+
+
+def extended_number(scope: Scope, node: Node) -> Any:
+    """A fixed number, `inf` or `-inf`."""
+    sign, bare = (-1, node[2]) if node[0] == "neg" else (1, node)
+    if bare[0] == "name" and bare[2] == "inf":
+        return sign * math.inf
+    return read(scope, node, rational)
+
+
+def valued_table(scope: Scope, owner: str, call: Node, least: float) -> tuple[tuple[str, ...], np.ndarray]:
+    """`table(given: [...], rows: {key: number})`: the names, and an array with an axis for each."""
+
+    def cell(node: Node) -> Any:
+        number = extended_number(scope, node)
+        if not least <= number < math.inf:
+            hint = "a weight is finite and 0 or more; a payoff is finite or -inf"
+            raise PonderError(f"{brief(number)} cannot stand here", hint=hint)
+        return number
+
+    found = arguments(scope, call, "rows", optional=["given"])
+    given = _given(scope, found)
+    cells = every_row(scope, owner, given, found["rows"], cell)
+    is_plain = all(
+        type(cell) is float or (abs(cell) < 1e300 and exactly(float(cell)) == cell) for cell in cells
+    )
+    values = np.array(cells, dtype=float if is_plain else object)
+    return tuple(variable.name for variable in given), values.reshape([len(v.states) for v in given])
