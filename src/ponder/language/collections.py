@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 from ponder.errors import PonderError
@@ -157,18 +157,19 @@ def loop_turns(scope: Scope, clauses: list[Node]) -> tuple[list[str], list[Turn]
     turns: list[Turn] = [((), True)]
     try:
         for clause in clauses:
-            extended: list[Turn] = []
-            for values, guard in scope.turns(turns):
+            extensions = []
+            for values, guard in scope.turns(turns, clause[1]):
                 scope.bound = {**outer, **dict(zip(names, values))} if names else outer
-                extended += _extend(scope, clause, values, guard)
-            turns = extended
+                extensions.append(_extend(scope, clause, values, guard))
+            # Only now that all the turns are paid for are they made.
+            turns = list(chain.from_iterable(extensions))
             names += clause[2] if clause[0] == "for" else ()
     finally:
         scope.bound = outer
     return names, turns
 
 
-def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> list[Turn]:
+def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> Iterable[Turn]:
     if clause[0] == "where":
         holds = truth(scope, clause[2])
         return [] if holds is False else [(values, holds if guard is True else every((guard, holds)))]
@@ -178,22 +179,21 @@ def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> 
         if clause[3][0] not in ("call", "name"):
             scope.weigh(collection)
         items = guarded_items(scope, collection)
-        return [
-            (
-                (*values, item) if width == 1 else values + _unpacked(item, width),
-                inner if guard is True else every((guard, inner)),
-            )
-            for item, inner in items
-        ]
     except PonderError as error:
         raise scope.placed(error, clause[3][1]) from None
-
-
-def _unpacked(item: Any, width: int) -> tuple[Any, ...]:
-    if type(item) is not tuple or len(item) != width:
-        raise PonderError(
-            f"{brief(item)} does not have {width} parts", hint="loop with one name for each part"
+    return (
+        (
+            (*values, item) if width == 1 else values + _unpacked(scope, clause, item),
+            inner if guard is True else every((guard, inner)),
         )
+        for item, inner in items
+    )
+
+
+def _unpacked(scope: Scope, clause: Node, item: Any) -> tuple[Any, ...]:
+    if type(item) is not tuple or len(item) != len(clause[2]):
+        message = f"{brief(item)} does not have {len(clause[2])} parts"
+        raise scope.source.error(message, clause[1], "loop with one name for each part")
     return item
 
 
@@ -202,7 +202,7 @@ def loop(scope: Scope, clauses: list[Node]) -> Iterator[Any]:
     names, turns = loop_turns(scope, clauses)
     outer = scope.bound
     scope.bound = bound = dict(outer)
-    for values, guard in scope.turns(turns):
+    for values, guard in scope.turns(turns, clauses[0][1]):
         bound.update(zip(names, values))
         yield guard
     scope.bound = outer

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 from ponder.errors import PonderError, listing
@@ -158,7 +159,7 @@ def _bins_beyond(variable: Variable, sign: str, threshold: Any) -> Expr:
     """The bins on one side of a threshold. A file does not say how a bin's weight lies within it."""
     edges = [edge if abs(edge) == float("inf") else exactly(edge) for edge in variable.levels or ()]
     states = []
-    for state, ends in zip(variable.states, zip(edges, edges[1:])):
+    for state, ends in zip(variable.states, pairwise(edges)):
         low, high = sorted(ends)
         if low < threshold < high:
             raise PonderError(

@@ -28,6 +28,10 @@ _MISPLACED = {
     **dict.fromkeys(LAWS, "a law stands right of ~, as in x ~ chance(0.5); then use the name x"),
     **dict.fromkeys(("do", "likelihood"), "it stands on its own right of the bar: P(a | do(b = on), c)"),
     **dict.fromkeys(("P", "E", "density"), "a question stands on its own: ask one at a time"),
+}
+_KNOWN_ELSEWHERE = {
+    "gaussian": "write: x ~ normal(mean: 0, sd: 1)",
+    "len": "write: size(collection)",
     "bernoulli": "write: x ~ chance(p)",
     "flip": "write: x ~ chance(p)",
     "categorical": "write: x ~ choice({a: 0.3, b: 0.7})",
@@ -159,11 +163,12 @@ def read_call(scope: Scope, call: Node) -> Any:
     name = call[2]
     if name in FUNCTIONS:
         return FUNCTIONS[name](scope, call)
-    if hint := _MISPLACED.get(name) or _MISPLACED.get(name.lower()):
-        if name in LAWS or name.lower() not in LAWS:
-            raise PonderError(f"{name}(...) cannot stand here", hint=hint)
+    if name in _MISPLACED:
+        raise PonderError(f"{name}(...) cannot stand here", hint=_MISPLACED[name])
     if scope.members(name):
         hint = f"a family's index goes in square brackets: {name}[...]"
+    elif name.lower() in _KNOWN_ELSEWHERE:
+        hint = _KNOWN_ELSEWHERE[name.lower()]
     elif close := nearest(name, [*FUNCTIONS, *LAWS]):
         hint = f"did you mean {' or '.join(close)}?"
     else:

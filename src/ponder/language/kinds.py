@@ -73,8 +73,7 @@ def reading_as_truth(scope: Scope, value: Any) -> Any:
 
 def reading_as_number(scope: Scope, value: Any) -> Any:
     """The value as a number, or None. A truth counts as 0 or 1."""
-    kind = kind_of(scope, value)
-    if kind == NUMBER:
+    if type(value) is int or kind_of(scope, value) == NUMBER:
         return value
     if (variable := variable_of(scope, value)) and variable.numbers:
         return Level(variable.name, variable.states, variable.numbers)

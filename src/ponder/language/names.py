@@ -75,6 +75,13 @@ def _flat(values: Any) -> list[Any]:
 
 
 def _member(scope: Scope, family: str, indices: list[Node]) -> Any:
+    if len(indices) == 1 and (indices[0][0] != "name" or indices[0][2] in scope.bound):
+        index = scope.value(indices[0])
+        if type(index) is int:
+            return scope.find(f"{family}[{index}]") or _member_at(scope, family, [index])
+        if type(index) is tuple and len(index) == 2 and type(index[0]) is type(index[1]) is int:
+            return scope.find(f"{family}[{index[0]},{index[1]}]") or _member_at(scope, family, [*index])
+        return _member_at(scope, family, _flat([index]))
     words = _words_first(scope, indices)
     if words and scope.has(name := member_name(family, as_key(tuple(words)))):
         return scope.exact(name)

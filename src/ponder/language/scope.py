@@ -117,22 +117,28 @@ class Scope:
             )
 
     def weigh(self, value: Any) -> None:
-        """Pay for a value that is about to be used many times over, or repeated use could double it forever."""
+        """Pay for a value that is about to be used many times, since repeated use can double it forever."""
         level = [value]
         for _ in range(MAX_DEPTH):
-            self.spend(len(level))
+            self.spend(4 * len(level))
             level = [part for whole in level for part in _parts(whole)]
             if not level:
                 return
         raise PonderError(f"this is nested more than {MAX_DEPTH} deep", hint="name its parts with :=")
 
-    def turns(self, rows: Sequence[Any]) -> Iterator[Any]:
+    def turns(self, rows: Sequence[Any], at: int) -> Iterable[Any]:
         """The rows of a loop, given up as soon as the turns so far show that the rest cannot be afforded."""
-        start = 0
-        for done, row in enumerate(rows):
-            if done == 1:
-                start = self.steps
-            elif done >= _TURNS_BEFORE_FORECAST and done & (done - 1) == 0 and done * 64 >= len(rows) ** 0.5:
+        return rows if len(rows) <= _TURNS_BEFORE_FORECAST else self._forecasting(rows, at)
+
+    def _forecasting(self, rows: Sequence[Any], at: int) -> Iterator[Any]:
+        yield rows[0]
+        start, done = self.steps, 1  # The first turn may do work that the others share.
+        while done < len(rows):
+            batch = rows[done : done + max(_TURNS_BEFORE_FORECAST, min(done, 1_000))]
+            yield from batch
+            done += len(batch)
+            try:
                 # Halved, since the turns of a triangular loop get cheaper.
                 self.afford((self.steps - start) / done * (len(rows) - done) / 2)
-            yield row
+            except TooLarge as error:
+                raise self.placed(error, at) from None

@@ -20,6 +20,7 @@ from ponder.language.models.laws import LAW_FUNCTIONS
 from ponder.language.models.members import Member, ModelScope
 from ponder.language.models.ordering import Ordering, fixed_turns, target_name
 from ponder.language.models.statements import Script, Statement, read_script
+from ponder.language.models.templates import Template
 from ponder.language.parser import Parser
 from ponder.language.questions import HANDLERS, resolve_question
 from ponder.language.scope import Scope
@@ -54,6 +55,7 @@ class _Compiler:
         self.overrides = overrides
         self.makers = [statement for statement in script.statements if statement.verb in _MAKES_NAMES]
         self.scope = ModelScope(source, self.makers, HANDLERS)
+        self.templates: dict[Statement, Template] = {}
         self.findings: dict[str, Value] = {}
 
     def compile(self) -> Spec:
@@ -109,6 +111,8 @@ class _Compiler:
                 return tables.joint(scope, member.names, node)
             if function in _WHOLE_LAWS:
                 return [_WHOLE_LAWS[function](scope, name, node) for name in member.names]
+            if member.bound and len(member.names) == 1 and (drawn := self._from_template(member)):
+                return [drawn]
             variables = []
             for name in member.names:
                 scaffolding = Scaffolding(scope, name)
@@ -119,6 +123,12 @@ class _Compiler:
             if error.place is None and not member.bound and function not in _WHOLE_LAWS:
                 error.message = f"{listing(member.names)}: {error.message}"
             raise scope.placed(error, node[1]) from None
+
+    def _from_template(self, member: Member) -> Variable | None:
+        statement = member.statement
+        if statement not in self.templates:
+            self.templates[statement] = Template(self.scope, statement.body[0], self._drawn)
+        return self.templates[statement].member(member.names[0])
 
     def _drawn(self, name: str, node: Node, scaffolding: Scaffolding) -> Variable:
         scope = self.scope
@@ -158,7 +168,8 @@ class _Compiler:
         for statement in self.script.statements:
             if statement.verb in verbs:
                 scope.bound = {}
-                for scope.bound in scope.turns(fixed_turns(scope, statement)):
+                for bound in scope.turns(fixed_turns(scope, statement), statement.at):
+                    scope.bound = bound
                     yield statement
         scope.bound = {}
 

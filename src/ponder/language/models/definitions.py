@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ponder.errors import PonderError
@@ -97,6 +98,8 @@ class Scaffolding:
         """A variable with listed states that equals the expression, if it has few enough values."""
         if expression not in self._standing_for:
             variable = defined_variable(self.scope, self.next_name(), expression, hidden=True)
+            if type(expression) is Call and expression.op == "count":
+                variable = replace(variable, states=tuple(range(len(expression.args) + 1)), kind="finite")
             if not variable.states:
                 return None
             value = self.add(variable)

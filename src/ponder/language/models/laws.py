@@ -62,7 +62,7 @@ def check_parameters(family: str, values: Sequence[Any]) -> None:
     for (name, (holds, words)), value in zip(_PARAMETERS.get(family, {}).items(), values):
         if not isinstance(value, Expr) and not holds(value):
             hint = f"{name} must be {words}"
-            if name == "p" and 1 < value <= 100:
+            if name == "p" and 2 <= value <= 100:
                 hint += f"; for a percentage write {brief(value)}%"
             raise PonderError(f"{family} cannot have {name} = {brief(value)}", hint=hint)
     if (

@@ -57,7 +57,7 @@ class Ordering:
             self._settle(statement)
         # Families go first: a total over one of them would otherwise be read again for each member.
         for statement in sorted(statements, key=lambda statement: not statement.clauses):
-            for member in self.scope.turns(self.scope.listed[statement]):
+            for member in self.scope.turns(self.scope.listed[statement], statement.at):
                 self._settle(member)
 
     def _is_done(self, task: Task) -> bool:
@@ -126,7 +126,8 @@ class Ordering:
     def _list(self, statement: Statement) -> None:
         scope = self.scope
         members = []
-        for scope.bound in scope.turns(fixed_turns(scope, statement)):
+        for bound in scope.turns(fixed_turns(scope, statement), statement.at):
+            scope.bound = bound
             members.append(Member(statement, [target_name(scope, t) for t in statement.targets], scope.bound))
         for member, following in zip(members, [*members[1:], None]):
             member.following = following

@@ -29,7 +29,8 @@ def reachable(scope: Scope, names: Sequence[str]) -> set[tuple[Any, ...]] | None
         extended = set()
         for combination in combinations:
             world = dict(zip(carried, combination))
-            for world[variable.name] in _states_allowed(scope, variable, world):
+            for state in _states_allowed(scope, variable, world):
+                world[variable.name] = state
                 extended.add(tuple(world[name] for name in kept))
             if len(extended) > _MOST_COMBINATIONS:
                 return None

@@ -47,7 +47,9 @@ def read_script(parser: Parser) -> Script:
         if not parser.take(";") and not parser.take(NEWLINE):
             _read_line(parser, script)
             if parser.tokens[parser.at] not in (END, NEWLINE, ";"):
-                hint = parser.source.comma_hint(parser.at, "is an operator missing? " + _FORMS.capitalize())
+                hint = parser.source.comma_hint(
+                    parser.at, "is an operator missing? Each statement has its own line"
+                )
                 raise parser.unexpected("the end of the line", hint)
     return script
 

@@ -1,0 +1,100 @@
+"""Compiling a family's law once for all its members.
+
+In `state[t] ~ chance(0.75 if state[t-1] else 1/6)` the loop is felt only through `state[t-1]`. Such a part is
+a hole. The law is compiled with a stand-in for each hole, and a member only has to name what fills them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from ponder.errors import PonderError
+from ponder.language.models.definitions import Scaffolding
+from ponder.language.models.members import ModelScope
+from ponder.language.syntax import Node
+from ponder.language.values import SCALARS
+from ponder.logic import Var
+from ponder.model import Free, Table, Variable
+
+CompileLaw = Callable[[str, Node, Scaffolding], Variable]
+
+
+def _holes(part: Any, loop_names: Collection[str]) -> list[Node] | None:
+    """The innermost indexed names that mention the loop, or None if anything else does."""
+    if type(part) is dict:
+        part = list(part.values())
+    if type(part) not in (tuple, list) or not part:
+        return []
+    kind = part[0] if type(part[0]) is str else None
+    if kind in ("name", "quoted"):
+        return None if part[2] in loop_names else []
+    found = [_holes(inner, loop_names) for inner in part]
+    if kind in ("each", "map_each") or None in found:
+        return [part] if kind == "index" else None
+    return [hole for holes in found for hole in holes or ()]
+
+
+def _filled(part: Any, fillings: dict[int, Any]) -> Any:
+    if id(part) in fillings:
+        return ("constant", part[1], fillings[id(part)])
+    if type(part) is dict:
+        return {key: _filled(inner, fillings) for key, inner in part.items()}
+    return type(part)([_filled(inner, fillings) for inner in part]) if type(part) in (tuple, list) else part
+
+
+class Template:
+    def __init__(self, scope: ModelScope, law: Node, compile_law: CompileLaw) -> None:
+        self.scope = scope
+        self.law = law
+        self.compile_law = compile_law
+        self.holes = _holes(law, scope.bound)
+        self.stand_ins = [f"\0{place}" for place in range(len(self.holes or ()))]
+        self.compiled: dict[Any, Variable | None] = {}
+
+    def member(self, name: str) -> Variable | None:
+        """The member for the turn that is bound, or None if it must be compiled on its own."""
+        if self.holes is None:
+            return None
+        try:
+            values = [self.scope.value(hole) for hole in self.holes]
+        except PonderError:
+            return None
+        key = tuple(map(self._signature, values))
+        if None in key:
+            return None
+        if key not in self.compiled:
+            self.compiled[key] = self._compile(name, values)
+        pattern = self.compiled[key]
+        if pattern is None or not isinstance(pattern.law, Table):
+            return None
+        if not values:
+            return Variable(name, pattern.states, pattern.law)
+        filling = dict(zip(self.stand_ins, values))
+        parents = tuple(filling[p].name if p in filling else p for p in pattern.law.parents)
+        is_distinct = len(set(parents)) == len(parents)
+        return Variable(name, pattern.states, Table(parents, pattern.law.weights)) if is_distinct else None
+
+    def _signature(self, value: Any) -> Any:
+        """All that the law can tell about a hole's value. 1 equals true, so the types count too."""
+        if type(value) is not Var:
+            return (type(value), value) if type(value) in SCALARS else None
+        variable = self.scope.variables[value.name]
+        return (variable.states, type(variable.states[0]), variable.levels) if variable.states else None
+
+    def _compile(self, name: str, values: list[Any]) -> Variable | None:
+        variables, fillings = self.scope.variables, {}
+        scaffolding = Scaffolding(self.scope, name)
+        for stand_in, hole, value in zip(self.stand_ins, self.holes or (), values):
+            if type(value) is Var:
+                like = variables[value.name]
+                variables[stand_in] = Variable(stand_in, like.states, Free(), levels=like.levels)
+            fillings[id(hole)] = Var(stand_in) if type(value) is Var else value
+        try:
+            pattern = self.compile_law(name, _filled(self.law, fillings), scaffolding)
+        except PonderError:
+            return None
+        finally:
+            for scrap in (*self.stand_ins, *(variable.name for variable in scaffolding.variables)):
+                variables.pop(scrap, None)
+        return None if scaffolding.variables else pattern
