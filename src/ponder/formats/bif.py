@@ -50,8 +50,7 @@ def read(text: str) -> Spec:
         elif block.lastgroup == "family":
             child, *parents = map(unquoted, _FAMILY.findall(block["family"]) or [""])
             families.append(Node(child, parents=parents, offset=offset))
-            bodies.append(scanner.expect(_BODY, "a table"))
-            scanner.expect(_CLOSE, f"'}}' after the table of {child}")
+            bodies.append(_skip_body(scanner, child))
         else:
             network.name = unquoted(block["network"].strip())
             while scanner.accept(_PROPERTY):
@@ -84,11 +83,22 @@ def _read_variable(scanner: Scanner, node: Node, network: Network) -> None:
         apply_property(network, node, text)
 
 
-def _read_table(scanner: Scanner, node: Node, body: re.Match[str], network: Network) -> None:
+def _skip_body(scanner: Scanner, name: str) -> slice:
+    """Where a table stands. It is read once all the variables are known."""
+    start, end = scanner.offset, scanner.text.find("}", scanner.offset)
+    if end >= 0 and scanner.text.find('"', start, end) == scanner.text.find("{", start, end) == -1:
+        scanner.offset = end
+    else:
+        end = scanner.expect(_BODY, "a table").end()
+    scanner.expect(_CLOSE, f"'}}' after the table of {name}")
+    return slice(start, end)
+
+
+def _read_table(scanner: Scanner, node: Node, body: slice, network: Network) -> None:
     rows = KeyedRows(network, node, [parent.states for parent in network.parents_of(node)])
-    if rows.read_plain(body[0]):
+    if rows.read_plain(scanner.text[body]):
         return
-    scanner.offset = body.start()
+    scanner.offset = body.start
     while not scanner.accept(_CLOSE):
         offset = scanner.next_offset()
         if found := scanner.accept(_PROPERTY):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 import re
-from pathlib import PurePath
 
 from ponder.errors import ModelError
 
@@ -50,7 +50,7 @@ def format_by_name(file_name: str) -> str | None:
 
 
 def _extension(file_name: str) -> str:
-    return PurePath(file_name.lower().removesuffix(".gz").removesuffix(".txt")).suffix
+    return os.path.splitext(file_name.lower().removesuffix(".gz").removesuffix(".txt"))[1]
 
 
 def refusal_by_name(file_name: str) -> str | None:

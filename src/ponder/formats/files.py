@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from pathlib import PurePath
 
 from ponder.errors import DataError, ModelError, Place, PonderError, QuestionError, listing
 from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refusal_by_name
@@ -53,7 +52,7 @@ def _parse(data: bytes, file_name: str) -> Spec:
         reason = refusal_by_name(file_name)
         raise (ModelError(reason) if reason else error) from None
     format = format_of(text, file_name)
-    stem = PurePath(file_name).name.partition(".")[0]
+    stem = os.path.basename(file_name).partition(".")[0]
     if format == "prob":
         from ponder.language import parse_model
 

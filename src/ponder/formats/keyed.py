@@ -15,8 +15,6 @@ from ponder.formats.network import Network, Node
 
 Labels = Sequence[Sequence[str]]
 
-_BARE = re.compile(r'[^\s,"()]+')
-
 
 class KeyedRows:
     """Fills one node's table. `labels` has, for each parent, what the keys call its states."""
@@ -26,7 +24,7 @@ class KeyedRows:
         self.node = node
         self.labels = labels
         self.width = len(node.states)
-        self.count = prod(network.parent_sizes(node))
+        self.count = prod(map(len, labels))
         self.rows: dict[int, np.ndarray] = {}
         self.default: np.ndarray | None = None
         self._indices: list[dict[str, int]] = []
@@ -37,14 +35,12 @@ class KeyedRows:
         pieces = body.replace("(", ")").split(")")
         if len(pieces) != 2 * self.count + 1 or pieces[0].strip():
             return False
-        # A row's closing semicolon becomes a column of its own, which shows that no row is short or long.
-        words = "".join(pieces[2::2]).replace(",", " ").replace(";", " ; ").split()
-        stride = self.width + 1
-        if len(words) != self.count * stride or words[self.width :: stride].count(";") != self.count:
+        # A bracket between rows becomes a column of its own, which shows that no row is short or long.
+        words = " ) ".join(pieces[2::2]).replace(",", " ").replace(";", " ").split()
+        between = slice(self.width, None, self.width + 1)
+        if len(words) != self.count * (self.width + 1) - 1 or words[between].count(")") != self.count - 1:
             return False
-        del words[self.width :: stride]
-        if not all(map(str.endswith, map(str.rstrip, pieces[2::2]), ";" * self.count)):
-            return False
+        del words[between]
         order = self._order(pieces[1::2])
         if order is None:
             return False
@@ -53,19 +49,15 @@ class KeyedRows:
         return True
 
     def _order(self, keys: list[str]) -> Sequence[int] | None:
-        """For each row of the standard order, its place among the keys."""
-        if '"' in keys[0] or not all(_BARE.fullmatch("".join(states)) for states in self.labels):
-            places: dict = {tuple(names_of(key)): place for place, key in enumerate(keys)}
-            wanted: list = list(product(*self.labels))
-        else:
-            wanted = list(
-                map((", " if ", " in keys[0] else "," if "," in keys[0] else " ").join, product(*self.labels))
-            )
-            if wanted == keys:
-                return range(self.count)
-            places = dict(zip(map(str.strip, keys), range(self.count)))
+        """For each row of the standard order, its place among the keys, if all are spelt like the first."""
+        separator = ", " if ", " in keys[0] else "," if "," in keys[0] else " "
+        wanted = list(map(separator.join, product(*self.labels)))
+        if wanted == keys:
+            return range(self.count)
+        if '"' in keys[0] or keys[0] != keys[0].strip():
+            keys = [separator.join(names_of(key)) for key in keys]
         try:
-            return list(map(places.__getitem__, wanted))
+            return list(map(dict(zip(keys, range(self.count))).pop, wanted))
         except KeyError:
             return None
 
@@ -105,6 +97,7 @@ class KeyedRows:
         network, node = self.network, self.node
         if not self.rows and self.default is None:
             return
+        network.parent_sizes(node)  # refuses too many parents
         if len(self.rows) < self.count:
             if self.default is None:
                 missing = next(row for row in range(self.count) if row not in self.rows)

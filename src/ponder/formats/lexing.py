@@ -28,11 +28,13 @@ def pattern(source: str) -> re.Pattern[str]:
 def without_comments(text: str, opener: str) -> str:
     """The text with all its lines, but without what follows `opener` on them outside strings.
     With `//`, comments in `/* */` go too."""
+    first = opener[0]
+    if first not in text:
+        return text
     if opener == "//" and "/*" in text:
         text = re.sub(rf"{STRING}?|//[^\n]*+|(/\*.*?(?:\*/|\Z))", _blanked, text, flags=re.S)
     if opener not in text:
         return text
-    first = opener[0]
     code = rf'(?:[^"{first}]++|{STRING}?|(?!{opener}){first})*+'
     return "".join(re.findall(rf"({code})[^\n]*+", text, re.S))
 

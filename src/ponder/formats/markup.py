@@ -83,14 +83,17 @@ def parts(element: Element, known: Collection[str], owner: str) -> dict[str, lis
     return found
 
 
+def text_of(element: Element) -> str:
+    if len(element):
+        raise ModelError(f"<{element.tag}> holds <{element[0].tag[:40]}> where text should be")
+    return (element.text or "").strip()
+
+
 def texts(elements: list[Element]) -> list[str]:
-    for element in elements:
-        if len(element):
-            raise ModelError(f"<{element.tag}> holds <{element[0].tag[:40]}> where text should be")
-    return [(element.text or "").strip() for element in elements]
+    return list(map(text_of, elements))
 
 
 def only_text(elements: list[Element], owner: str) -> str | None:
     if len(elements) > 1:
         raise ModelError(f"{owner} has <{elements[0].tag}> twice")
-    return texts(elements)[0] if elements else None
+    return text_of(elements[0]) if elements else None

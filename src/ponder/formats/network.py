@@ -48,6 +48,10 @@ class Node:
         )
 
 
+def _repeated(names: Sequence[Value]) -> str:
+    return state_label(Counter(names).most_common(1)[0][0])
+
+
 class Network:
     """Collects the nodes of a file. `text` is the file's text, for errors that show their line."""
 
@@ -215,10 +219,10 @@ class Network:
             len(node.levels) - len(node.states) in (0, 1) and all(level == level for level in node.levels)
         ):
             raise self.error(node, f"the levels of {node.name} are not a number for each state or bin edge")
-        for what, names in (("state", node.states), ("parent", node.parents)):
-            if len(set(names)) < len(names):
-                twice = Counter(names).most_common(1)[0][0]
-                raise self.error(node, f"{node.name} has the {what} {state_label(twice)!r} twice")
+        if len(set(node.states)) < len(node.states):
+            raise self.error(node, f"{node.name} has the state {_repeated(node.states)!r} twice")
+        if len(set(node.parents)) < len(node.parents):
+            raise self.error(node, f"{node.name} has the parent {_repeated(node.parents)} twice")
         for parent in self.parents_of(node):
             if parent.kind == "utility":
                 raise self.error(node, f"the utility {parent.name} cannot be a parent of {node.name}")

@@ -7,6 +7,7 @@ That one is named `ponder`, and holds a URL query string, which every format can
 from __future__ import annotations
 
 import re
+from urllib.parse import unquote
 
 from ponder.formats.lexing import position_of, unquoted
 from ponder.formats.network import Network, Node
@@ -31,9 +32,10 @@ def apply_property(network: Network, node: Node, text: str) -> None:
 
 
 def apply_annotation(network: Network, node: Node, annotation: str) -> None:
-    from urllib.parse import parse_qs
-
-    values = parse_qs(annotation, keep_blank_values=True)
+    values: dict[str, list[str]] = {}
+    for pair in annotation.split("&"):
+        key, _, text = pair.partition("=")
+        values.setdefault(key, []).append(unquote(text) if "%" in text else text)
     if "name" in values:
         node.alias_of = values["name"][0], values.get("state", ())
     if "label" in values:
@@ -42,7 +44,7 @@ def apply_annotation(network: Network, node: Node, annotation: str) -> None:
         node.position = position_of(values["position"][0])
     if "level" in values:
         node.levels = tuple(network.numbers(node, values["level"], "list of levels").tolist())
-    whole = {key: int(texts[0]) for key, texts in values.items() if re.fullmatch(r"\d{1,9}", texts[0])}
+    whole = {key: int(text) for key, (text, *_) in values.items() if text.isdecimal() and len(text) < 10}
     node.rank, node.hidden = whole.get("rank"), "hidden" in values
     if whole.get("finding", len(node.states)) < len(node.states):
         node.finding = whole["finding"]
