@@ -1,0 +1,1 @@
+"""The paper's analysis of a trials file, with its figures and report."""

@@ -1,0 +1,39 @@
+"""The analysis as one HTML file that needs nothing else, and its figures as files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ponder.study import tables
+from ponder.study.design.pictures import embedded
+from ponder.study.figures.paper import accuracy_figure, distance_figure, samples_figure
+from ponder.study.figures.saving import save_figure
+from ponder.study.templating import render
+from ponder.support.atomic import write_atomically
+
+if TYPE_CHECKING:
+    from ponder.study.analysis.results import Analysis
+
+_FEWEST_SAMPLES_DRAWN, _MOST_SAMPLES_DRAWN = 25, 50
+
+
+def write_report(analysis: Analysis, folder: Path) -> Path:
+    figures = {3: accuracy_figure(analysis)}
+    if analysis.mean_distance:
+        needed = max(m or 0 for m in analysis.samples_needed["complete"].values())
+        curves = analysis.curves.table(min(max(needed + 2, _FEWEST_SAMPLES_DRAWN), _MOST_SAMPLES_DRAWN))
+        figures[4] = distance_figure(analysis)
+        figures[5] = samples_figure(curves, analysis.mean_distance, analysis.simulated)
+    files = {number: save_figure(figure, folder, f"figure-{number}") for number, figure in figures.items()}
+    page = render(
+        "analysis/report.html",
+        analysis=analysis,
+        figures={number: embedded(path.read_text("utf-8")) for number, path in files.items()},
+        pictures={pond.name: embedded(pond.svg()) for pond in analysis.trials.ponds},
+        distances=tables.distances(analysis),
+        tests=tables.tests(analysis),
+        decimal=tables.decimal,
+    )
+    write_atomically(folder / "report.html", page)
+    return folder / "report.html"

@@ -1,0 +1,63 @@
+"""How far from 50 the paper's two samplers land, and how many samples would match people."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import numpy as np
+
+from ponder.study.design.directions import PAIRS
+from ponder.study.design.ponds import FIFTY_CATEGORIES, Pond
+from ponder.study.limits import MAX_MATCHED_SAMPLES
+from ponder.study.process import CompleteSampling, PartialSampling, PondTask
+
+SAMPLERS = {"complete": CompleteSampling, "partial": PartialSampling}
+ALL = "all"
+
+
+class Curves:
+    """Expected distances from 50, over the eight questions and the ponds of a category, or of `ALL` three."""
+
+    def __init__(self, ponds: Sequence[Pond]) -> None:
+        self._ponds = [pond for pond in ponds if pond.category in FIFTY_CATEGORIES]
+        self._tasks = {pond: [PondTask(pond, pair) for pair in PAIRS] for pond in self._ponds}
+        self._distances: dict[tuple[str, int, Pond], float] = {}
+        self.categories = [name for name in FIFTY_CATEGORIES if self._members(name)]
+
+    def _members(self, category: str) -> list[Pond]:
+        return [pond for pond in self._ponds if category in (ALL, pond.category)]
+
+    def by_pond(self, sampler: str, m: int, category: str) -> list[float]:
+        process = SAMPLERS[sampler](m)
+        for pond in self._members(category):
+            if (sampler, m, pond) not in self._distances:
+                self._distances[sampler, m, pond] = float(
+                    np.mean([*map(process.distance, self._tasks[pond])])
+                )
+        return [self._distances[sampler, m, pond] for pond in self._members(category)]
+
+    def distance(self, sampler: str, m: int, category: str) -> float:
+        return float(np.mean(self.by_pond(sampler, m, category)))
+
+    def table(self, most: int) -> dict[str, dict[str, list[float]]]:
+        """Figure 5: for each sampler and category, the distances at m = 1 to `most`."""
+        counts = range(1, most + 1)
+        return {
+            sampler: {name: [self.distance(sampler, m, name) for m in counts] for name in self.categories}
+            for sampler in SAMPLERS
+        }
+
+    def matching(self, sampler: str, category: str, observed: float) -> int | None:
+        """The smallest m that comes nearest to an observed distance, or None if it is beyond the limit."""
+
+        def excess(m: int) -> float:
+            return self.distance(sampler, m, category) - observed
+
+        m = 1 + bisect_left(range(1, MAX_MATCHED_SAMPLES + 1), True, key=lambda m: excess(m) <= 1e-6)
+        if m > MAX_MATCHED_SAMPLES:
+            return None
+        # Complete sampling lands as far away with an even m as with the odd one after it.
+        while m > 1 and abs(excess(m - 1)) <= abs(excess(m)) + 1e-3:
+            m -= 1
+        return m

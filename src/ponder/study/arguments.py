@@ -1,0 +1,15 @@
+"""Checks the numbers that users pass."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any
+
+from ponder.errors import PonderError
+
+
+def check_range(name: str, value: Any, low: float, high: float, *, whole: bool = False) -> None:
+    is_number = isinstance(value, Integral if whole else Real)
+    if not (is_number and low <= value <= high):
+        kind = "a whole number" if whole else "a number"
+        raise PonderError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}")

@@ -1,0 +1,1 @@
+"""What a study is made of: its settings, its ponds and its questions."""

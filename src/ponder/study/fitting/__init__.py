@@ -1,0 +1,1 @@
+"""Which strategy each person used, and how well a design can tell."""

@@ -1,0 +1,160 @@
+"""Each person's posterior over strategies, with parameters and response style summed out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from ponder.errors import PonderError
+from ponder.study.analysis.exclusion import Source, screen
+from ponder.study.design.folder import Study
+from ponder.study.design.ponds import Pond
+from ponder.study.fitting.likelihood import STYLES, log_likelihoods, sources
+from ponder.study.fitting.selection import select
+from ponder.study.process import Process
+from ponder.study.process.population import process_class
+from ponder.study.trials import SIMULATED, Trials
+from ponder.support.progress import progress
+from ponder.support.spreadsheet import writing_sheet
+
+Strategies = Iterable[str | type[Process]]
+
+DEFAULT_STRATEGIES = ("complete", "partial", "toolbox", "bayesian", "fifty", "guess")
+_PEOPLE_AT_ONCE = 500
+
+
+class Evidence(NamedTuple):
+    """Both are [person, strategy]. `best` is the likeliest candidate and style, as one flat index."""
+
+    log: np.ndarray
+    best: np.ndarray
+
+
+class Fitter:
+    """Strategies laid out on a set of ponds, ready for anyone's ratings of them."""
+
+    def __init__(self, strategies: Strategies, ponds: Sequence[Pond]) -> None:
+        kinds = list(dict.fromkeys(map(process_class, strategies)))
+        if len(kinds) < 2:
+            raise PonderError("name at least two strategies to choose between")
+        self.names = [kind.name for kind in kinds]
+        self.candidates = [kind.candidates() for kind in kinds]
+        self.ponds = ponds
+        everyone = [candidate for members in self.candidates for candidate in members]
+        tables = []
+        with progress("Laying out the strategies", len(ponds)) as advance:
+            for pond in ponds:
+                tables.append(sources(everyone, pond))
+                advance(1)
+        self._table = np.array(tables)
+
+    def weigh(
+        self, person: np.ndarray, pond: np.ndarray, question: np.ndarray, response: np.ndarray
+    ) -> Evidence:
+        logs = log_likelihoods(self._table, person, pond, question, response)
+        ends = np.cumsum([len(members) for members in self.candidates])
+        blocks = [block.reshape(len(logs), -1) for block in np.split(logs, ends[:-1], axis=1)]
+        return Evidence(
+            np.column_stack([logsumexp(block, axis=1) - np.log(block.shape[1]) for block in blocks]),
+            np.column_stack([block.argmax(axis=1) for block in blocks]),
+        )
+
+
+@dataclass(frozen=True)
+class PersonFit:
+    """`model` and `style` are the likeliest setting of the likeliest strategy."""
+
+    participant: str
+    strategy: str
+    posterior: dict[str, float]
+    log_evidence: dict[str, float]
+    model: str
+    style: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`counts` is how many people each strategy fits best. `Selection` describes the group's figures."""
+
+    simulated: bool
+    kept: int
+    excluded: int
+    counts: dict[str, int]
+    share: dict[str, float]
+    exceedance: dict[str, float]
+    protected_exceedance: dict[str, float]
+    omnibus_risk: float
+    people: list[PersonFit] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write a table of the people and a figure into a folder, and give the table's path."""
+        from ponder.study.figures.saving import save_figure
+        from ponder.study.figures.strategies import fit_figure
+
+        save_figure(fit_figure(self), Path(folder), "strategies")
+        path, source = Path(folder, "strategies.csv"), SIMULATED if self.simulated else ""
+        with writing_sheet(path, ["participant", "strategy", "model", *self.share, "source"]) as out:
+            out.write_rows(
+                [
+                    one.participant,
+                    one.strategy,
+                    one.model,
+                    *(f"{p:.6g}" for p in one.posterior.values()),
+                    source,
+                ]
+                for one in self.people
+            )
+        return path
+
+
+def fit(
+    study: Study, trials: Source, *, strategies: Strategies = DEFAULT_STRATEGIES, keep_all: bool = False
+) -> Fit:
+    """Every strategy is equally likely beforehand, as is every point of its grid and every style."""
+    kept, excluded = screen(study, trials, keep_all)
+    fitter = Fitter(strategies, kept.ponds)
+    evidence = _weigh_everyone(fitter, kept)
+    group = select(evidence.log)
+
+    def named(values: np.ndarray) -> dict[str, Any]:
+        return dict(zip(fitter.names, values.tolist()))
+
+    people = []
+    for name, logs, best in zip(kept.people, *evidence):
+        winner = int(logs.argmax())
+        candidate, style = divmod(best[winner], len(STYLES))
+        model = fitter.candidates[winner][candidate]
+        people.append(
+            PersonFit(name, model.name, named(softmax(logs)), named(logs), str(model), asdict(STYLES[style]))
+        )
+    return Fit(
+        kept.simulated,
+        len(people),
+        len(excluded),
+        named(np.bincount(evidence.log.argmax(axis=1), minlength=len(fitter.names))),
+        named(group.share),
+        named(group.exceedance),
+        named(group.protected),
+        group.omnibus_risk,
+        people,
+    )
+
+
+def _weigh_everyone(fitter: Fitter, trials: Trials) -> Evidence:
+    parts = []
+    with progress("Fitting", len(trials.people)) as advance:
+        for first in range(0, len(trials.people), _PEOPLE_AT_ONCE):
+            rows = (trials.person >= first) & (trials.person < first + _PEOPLE_AT_ONCE)
+            columns = (trials.person - first, trials.pond, trials.question, trials.response)
+            parts.append(fitter.weigh(*(column[rows] for column in columns)))
+            advance(len(parts[-1].log))
+    return Evidence(*map(np.concatenate, zip(*parts)))

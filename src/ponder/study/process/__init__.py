@@ -1,0 +1,45 @@
+"""Process models: accounts of how a person arrives at a rating."""
+
+from ponder.study.process.base import PROCESSES, Process, Sampler, Shortcut
+from ponder.study.process.population import Population
+from ponder.study.process.rivals import (
+    AlwaysFifty,
+    BaseRateNeglect,
+    BayesianSampler,
+    Guessing,
+    TheoryPlusNoise,
+)
+from ponder.study.process.samplers import CompleteSampling, PartialSampling, Toolbox
+from ponder.study.process.style import Style
+from ponder.study.process.tasks import PondTask, Task
+from ponder.study.process.variants import (
+    AxisSampling,
+    FigureSampling,
+    LeftSampling,
+    PriorSampling,
+    TopSampling,
+)
+
+__all__ = [
+    "PROCESSES",
+    "AlwaysFifty",
+    "AxisSampling",
+    "BaseRateNeglect",
+    "BayesianSampler",
+    "CompleteSampling",
+    "FigureSampling",
+    "Guessing",
+    "LeftSampling",
+    "PartialSampling",
+    "PondTask",
+    "Population",
+    "PriorSampling",
+    "Process",
+    "Sampler",
+    "Shortcut",
+    "Style",
+    "Task",
+    "TheoryPlusNoise",
+    "Toolbox",
+    "TopSampling",
+]

@@ -1,0 +1,76 @@
+"""The paper's two samplers, and the reasoner who has symmetry in the toolbox as well."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ponder.errors import PonderError
+from ponder.study.arguments import check_range
+from ponder.study.process.base import Grid, Law, Process, Sampler, Shortcut
+from ponder.study.process.tasks import Task
+
+
+@dataclass(frozen=True)
+class CompleteSampling(Sampler):
+    """Imagines `m` worlds in which the premise holds, and counts those in which the conclusion does."""
+
+    m: int = 8
+
+    name = "complete"
+    grid: ClassVar[Grid] = {"m": (1, 2, 3, 4, 5, 6, 7, 8, 10, 20)}
+
+    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+        return task.sample_complete(count, rng)
+
+    def one_draw(self, task: Task) -> np.ndarray:
+        return np.array([1 - task.probability, task.probability])
+
+
+@dataclass(frozen=True)
+class PartialSampling(Sampler):
+    """Imagines `m` places for the gold beetle, given the premise, and applies the ratio rule at each."""
+
+    name = "partial"
+
+    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+        return task.sample_partial(count, rng)
+
+
+@dataclass(frozen=True)
+class Toolbox(Process):
+    """Notices one mirror with chance `single` and two with chance `double`, and otherwise samples."""
+
+    m: int = 6
+    single: float = 0.25
+    double: float = 0.9
+    sampler: str = "complete"
+
+    name = "toolbox"
+    grid: ClassVar[Grid] = {
+        "m": (1, 2, 3, 5, 8),
+        "single": (0.05, 0.3, 0.6, 0.95),
+        "double": (0.6, 0.8, 0.98),
+        "sampler": ("complete", "partial"),
+    }
+
+    def __post_init__(self) -> None:
+        check_range("single", self.single, 0, 1)
+        check_range("double", self.double, 0, 1)
+        if self.sampler not in ("complete", "partial"):
+            raise PonderError(f"sampler must be complete or partial, not {self.sampler!r}")
+        self._fallback()
+
+    def _fallback(self) -> Sampler:
+        return CompleteSampling(self.m) if self.sampler == "complete" else PartialSampling(self.m)
+
+    def shortcut(self, task: Task) -> Shortcut:
+        return Shortcut((0, self.single, self.double)[task.mirrors], task.probability)
+
+    def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self._fallback().estimate(task, count, rng)
+
+    def law(self, task: Task) -> Law:
+        return self._fallback().law(task)

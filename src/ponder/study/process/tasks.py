@@ -1,0 +1,149 @@
+"""A question as a process model meets it, with the toolbox's samplers to hand."""
+
+from __future__ import annotations
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ponder.api import ponds as geometry
+from ponder.errors import NotApplicable, QuestionError
+from ponder.logic import negate
+from ponder.study.design.directions import COMPASS, PAIRS, Pair
+from ponder.study.design.ponds import Pond
+
+if TYPE_CHECKING:
+    from ponder import Model
+
+
+class Task(ABC):
+    """`probability` is the right answer. `memory` keeps what a process would otherwise work out again."""
+
+    def __init__(self, probability: float, label: str) -> None:
+        self.probability = probability
+        self.seed = zlib.crc32(label.encode())
+        self.memory: dict[Hashable, Any] = {}
+
+    @property
+    @abstractmethod
+    def mirrors(self) -> int:
+        """How many symmetries give the answer away: 0, 1 or 2."""
+
+    @property
+    @abstractmethod
+    def probability_at_even_odds(self) -> float:
+        """What the answer would be if the conclusion's prior were a half."""
+
+    @abstractmethod
+    def sample_complete(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Whether the conclusion holds, in each of `count` worlds drawn given the premise."""
+
+    @abstractmethod
+    def sample_partial(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The conclusion's probability, in each of `count` partial worlds drawn given the premise."""
+
+    def as_pond(self, process: str) -> PondTask:
+        if not isinstance(self, PondTask):
+            raise NotApplicable(
+                f"the process model {process} is spatial: it needs two beetles on one rock, and a question"
+                " such as P(blue east of gold | blue north of gold)"
+            )
+        return self
+
+
+class PondTask(Task):
+    def __init__(self, pond: Pond, pair: Pair) -> None:
+        super().__init__(pond.answer(pair), f"{pond.shape} {pair.premise} {pair.conclusion}")
+        self.pond = pond
+        self.rock = pond.rock
+        self.pair = pair
+
+    @property
+    def mirrors(self) -> int:
+        return self.pond.mirrors
+
+    @property
+    def probability_at_even_odds(self) -> float:
+        return self.probability  # Either beetle is as likely as the other to be on any side.
+
+    def sample_pairs(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The places of blue and of gold, given the premise."""
+        return geometry.sample_pairs(self.rock, count, rng, self.pair.premise)
+
+    def concludes(self, blue: np.ndarray, gold: np.ndarray) -> np.ndarray:
+        return (blue - gold) @ COMPASS[self.pair.conclusion] > 0
+
+    def ratio(self, places: np.ndarray, known: str = "gold") -> np.ndarray:
+        """The ratio rule, with one beetle at each of the places."""
+        answers = geometry.answer_given(
+            self.rock, places, self.pair.conclusion, self.pair.premise, known=known
+        )
+        # A draw can land on the rock's very edge, where no area is left to divide by.
+        return np.nan_to_num(answers, nan=self.probability)
+
+    def sample_complete(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.concludes(*self.sample_pairs(count, rng))
+
+    def sample_partial(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        _, gold = self.sample_pairs(count, rng)
+        return self.ratio(gold)
+
+
+class ModelTask(Task):
+    def __init__(self, model: Model, question: str, given: Any = None) -> None:
+        self._model = model
+        self._question = model.question(question, given)
+        if self._question.kind != "probability":
+            raise QuestionError(f"a process model judges one proposition, and {self._question} is not one")
+        super().__init__(model.ask(str(self._question)).value, str(self._question))
+
+    @cached_property
+    def mirrors(self) -> int:
+        try:
+            self._model.ask(str(self._question), method="symmetry")
+        except NotApplicable:
+            return 0
+        return 1
+
+    @cached_property
+    def probability_at_even_odds(self) -> float:
+        (conclusion,), premise = self._question.targets, self._question.premise
+        before = premise._replace(findings=(), likelihoods=())
+        sides = []
+        for side in (conclusion, negate(conclusion)):
+            prior, posterior = (
+                self._model.ask(str(self._question._replace(targets=(side,), premise=known))).log_value
+                for known in (before, premise)
+            )
+            if prior == -np.inf:
+                raise NotApplicable(
+                    "the conclusion is settled before any evidence, so it has no likelihood ratio"
+                )
+            sides.append(posterior - prior)
+        return float(np.exp(sides[0] - np.logaddexp(*sides)))
+
+    def sample_complete(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self._outcomes("sample-complete", count, rng) > 0
+
+    def sample_partial(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self._outcomes("sample-partial", count, rng)
+
+    def _outcomes(self, method: str, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self._model.replicate(
+            str(self._question), samples=count, replications=1, method=method, seed=rng
+        )[0]
+
+
+def task_for(model: Model, question: str, given: Any = None) -> Task:
+    """A `PondTask` for one of the experiment's eight questions on a plain pond, and else a `ModelTask`."""
+    rocks = model.rocks
+    if rocks.keys() == {"blue", "gold"} and rocks["blue"] == rocks["gold"] and not model.spec.observations:
+        asked = model.question(question, given)
+        for pair in PAIRS:
+            if asked == model.question(f"P(blue {pair.conclusion} of gold | blue {pair.premise} of gold)"):
+                return PondTask(Pond("rock", rocks["blue"]), pair)
+    return ModelTask(model, question, given)

@@ -1,0 +1,1 @@
+"""Runs the experiment in browsers and keeps the responses."""

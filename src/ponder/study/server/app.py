@@ -1,0 +1,175 @@
+"""The experiment over HTTP. A participant is whoever holds the secret that their browser made at consent."""
+
+import logging
+import re
+from collections.abc import Hashable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from sqlite3 import Row
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from ponder.errors import DataError
+from ponder.study import limits
+from ponder.study.design.folder import Study
+from ponder.study.design.pictures import example_picture
+from ponder.study.server import jspsych
+from ponder.study.server.rates import Limiter
+from ponder.study.server.sessions import Sessions
+from ponder.study.server.store import Conflict, Recruitment, Store
+from ponder.study.templating import render
+from ponder.support.serving import Guard
+
+_MEDIA_TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+Identifier = Annotated[str | None, Field(pattern=r"^[^\x00-\x1f\x7f]+$", max_length=limits.MAX_ID_LENGTH)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Consent(_Strict):
+    recruitment_id: Identifier = None
+    study_id: Identifier = None
+    session_id: Identifier = None
+
+
+class Comprehension(_Strict):
+    attempt: int = Field(ge=1, lt=2**31)
+    choices: list[int]
+
+
+class Rating(_Strict):
+    number: int = Field(ge=1, le=limits.MAX_PONDS)
+    response: int = Field(ge=0, le=100)
+    milliseconds: int = Field(ge=0, le=limits.MAX_MILLISECONDS)
+
+
+def create_app(study: Study, store: Store, installed: Mapping[str, bytes]) -> Guard:
+    """`installed` holds jsPsych's files by path. If it is empty, browsers fetch them from the CDN."""
+    sessions = Sessions(study, store)
+    visitors = Limiter(limits.VISITOR_RATE)
+    app = FastAPI(openapi_url=None)
+    app.include_router(_api(sessions, store, visitors), prefix="/api")
+    _report_errors(app)
+    pages = _pages(sessions, installed)
+
+    @app.api_route("/{path:path}", methods=["GET", "HEAD"])
+    async def page(path: str, request: Request) -> Response:
+        _meter(visitors, _address(request))
+        if path not in pages:
+            raise HTTPException(404, "There is no such page.")
+        caching = {"cache-control": "max-age=86400"} if path.startswith("jspsych/") else None
+        return Response(pages[path], media_type=_MEDIA_TYPES[Path(path).suffix], headers=caching)
+
+    def sources(suffix: str) -> str:
+        remote = [] if installed else [jspsych.CDN + asset.path for asset in jspsych.ASSETS]
+        return " ".join(["'self'", *(address for address in remote if address.endswith(suffix))])
+
+    # jsPsych's plugins write inline styles, and its style sheet embeds its font.
+    policy = {
+        "script-src": sources(".js"),
+        "style-src": sources(".css") + " 'unsafe-inline'",
+        "font-src": "data:",
+    }
+    return Guard(app, limits.MAX_REQUEST_BYTES, policy)
+
+
+def _pages(sessions: Sessions, installed: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Everything that can be fetched, by path. No request reaches the file system."""
+    page = render(
+        "server/page.html",
+        settings=sessions.public_settings(),
+        assets=jspsych.ASSETS,
+        source="jspsych/" if installed else jspsych.CDN,
+    )
+    own = [file for file in files(__package__).joinpath("static").iterdir() if file.is_file()]
+    return {
+        "": page.encode(),
+        "static/example.svg": example_picture().encode(),
+        **{f"static/{file.name}": file.read_bytes() for file in own},
+        **{f"jspsych/{path}": content for path, content in installed.items()},
+    }
+
+
+def _api(sessions: Sessions, store: Store, visitors: Limiter) -> APIRouter:
+    api = APIRouter()
+    participants, sign_ups = Limiter(limits.PARTICIPANT_RATE), Limiter(limits.SIGN_UP_RATE)
+
+    def stranger(request: Request) -> HTTPException:
+        _meter(visitors, _address(request))
+        return HTTPException(401, "This browser has not begun the study.")
+
+    async def bearer(request: Request, authorization: Annotated[str, Header()] = "") -> str:
+        if not re.fullmatch(r"Bearer [0-9a-f]{32,128}", authorization):
+            raise stranger(request)
+        return authorization.removeprefix("Bearer ")
+
+    Secret = Annotated[str, Depends(bearer)]
+
+    def participant(request: Request, secret: Secret) -> Row:
+        person = store.participant(secret)
+        if person is None:
+            raise stranger(request)
+        _meter(participants, person["id"])
+        return person
+
+    Person = Annotated[Row, Depends(participant)]
+
+    @api.post("/consent")
+    def consent(body: Consent, request: Request, secret: Secret) -> dict[str, Any]:
+        _meter(sign_ups, _address(request))
+        sessions.enrol(secret, Recruitment(**body.model_dump()))
+        return sessions.state(participant(request, secret))
+
+    @api.get("/state")
+    def state(person: Person) -> dict[str, Any]:
+        return sessions.state(person)
+
+    @api.post("/comprehension")
+    def comprehension(
+        body: Comprehension, person: Person, request: Request, secret: Secret
+    ) -> dict[str, Any]:
+        sessions.check_comprehension(person, body.attempt, body.choices)
+        return sessions.state(participant(request, secret))
+
+    @api.post("/responses")
+    def respond(body: Rating, person: Person) -> dict[str, int]:
+        sessions.respond(person, body.model_dump())
+        return {"stored": body.number}
+
+    return api
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def _meter(limiter: Limiter, caller: Hashable) -> None:
+    if not limiter.allows(caller):
+        raise HTTPException(429, "Too many requests. Please wait a moment.", {"retry-after": "1"})
+
+
+def _report_errors(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+    @app.exception_handler(Conflict)
+    async def conflict(request: Request, error: Conflict) -> Response:
+        return JSONResponse({"error": str(error)}, 409)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return JSONResponse({"error": f"{first['loc'][-1]!a}: {first['msg']}"}, 422)
+
+    @app.exception_handler(DataError)
+    async def not_stored(request: Request, error: DataError) -> Response:
+        logging.getLogger(__name__).error("%s", error)
+        return JSONResponse({"error": "That could not be stored. Please try again."}, 503)

@@ -1,0 +1,36 @@
+"""Starts the experiment's server."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+
+from ponder.study.design.folder import DATABASE, Study
+from ponder.study.server.jspsych import read_installed
+from ponder.study.server.store import Store
+from ponder.support import serving
+from ponder.support.extras import require
+
+DEFAULT_PORT = 8800
+
+
+def serve(
+    study: Study,
+    *,
+    host: str = serving.LOOPBACK,
+    port: int = DEFAULT_PORT,
+    jspsych: str | PathLike[str] | None = None,
+    announce: Callable[[str], None] = print,
+) -> None:
+    """Run the experiment until interrupted. `announce` gets its address.
+
+    `jspsych` is the folder of an npm install to serve jsPsych from, in place of the CDN.
+    """
+    require("fastapi", "study")
+    from ponder.study.server.app import create_app
+
+    installed = {} if jspsych is None else read_installed(Path(jspsych))
+    with closing(Store(study.folder / DATABASE)) as store:
+        serving.serve(create_app(study, store, installed), host, port, announce, "study")

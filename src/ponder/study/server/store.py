@@ -1,0 +1,168 @@
+"""The study's SQLite file. Whatever a method has written is on the disk when it returns."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from ponder.errors import DataError, Place
+from ponder.study.design.directions import Pair
+
+SCHEMA_VERSION = 1
+_BUSY_SECONDS = 30
+
+
+class Conflict(Exception):
+    """A request contradicts what is stored. The message is for the participant."""
+
+
+class Recruitment(NamedTuple):
+    recruitment_id: str | None = None
+    study_id: str | None = None
+    session_id: str | None = None
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self._place = Place(file=str(path))
+        self._lock = threading.Lock()
+        if not path.exists():
+            path.touch(mode=0o600)  # It holds recruitment ids.
+        with self._reporting():
+            self._connection = sqlite3.connect(
+                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._connection.row_factory = sqlite3.Row
+            try:
+                self._prepare()
+            except BaseException:
+                self.close()
+                raise
+
+    def _prepare(self) -> None:
+        # With a rollback journal, and not a write-ahead log, a copy of the one file holds all the data.
+        self._connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON")
+        (version,) = self._connection.execute("PRAGMA user_version").fetchone()
+        if version == 0 and not self._connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+            schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
+            self._connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT")
+        elif version != SCHEMA_VERSION:
+            raise DataError(
+                f"the database has schema version {version}, and this release reads {SCHEMA_VERSION}",
+                self._place,
+            )
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise DataError(f"the database cannot be used: {error}", self._place) from None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._reporting(), self._connection as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        with self._lock, self._reporting():
+            return self._connection.execute(query, values).fetchall()
+
+    def keep_pond(self, name: str, shape: str, wkt: str, svg: str) -> int:
+        """The id of this very pond. A pond that changes gets a new row, so the old one stays as shown."""
+        with self._transaction() as database:
+            database.execute("INSERT OR IGNORE INTO ponds VALUES (NULL, ?, ?, ?, ?)", (name, shape, wkt, svg))
+            query = "SELECT id FROM ponds WHERE name = ? AND shape = ? AND svg = ?"
+            return database.execute(query, (name, shape, svg)).fetchone()["id"]
+
+    def enrol(
+        self, secret: str, recruitment: Recruitment, plan: Sequence[tuple[int, Pair]], most: float
+    ) -> None:
+        """Add a participant with a plan of pond ids and questions, unless this secret has enrolled."""
+        with self._transaction() as database:
+
+            def taken(column: str, value: str | None) -> bool:
+                return bool(
+                    database.execute(f"SELECT 1 FROM participants WHERE {column} = ?", (value,)).fetchall()
+                )
+
+            if taken("secret_hash", _hashed(secret)):
+                return
+            if taken("recruitment_id", recruitment.recruitment_id):
+                raise Conflict(
+                    "This id has already begun the study. Please go on in the browser you began in."
+                )
+            if database.execute("SELECT count(*) FROM participants").fetchone()[0] >= most:
+                raise Conflict("Sorry, this study is full.")
+            person = database.execute(
+                "INSERT INTO participants (secret_hash, recruitment_id, study_id, session_id)"
+                " VALUES (?, ?, ?, ?)",
+                (_hashed(secret), *recruitment),
+            ).lastrowid
+            database.executemany(
+                "INSERT INTO trials (participant, number, pond, premise, conclusion) VALUES (?, ?, ?, ?, ?)",
+                [(person, number, pond, *pair) for number, (pond, pair) in enumerate(plan, 1)],
+            )
+
+    def participant(self, secret: str) -> sqlite3.Row | None:
+        return next(
+            iter(self._rows("SELECT * FROM participants WHERE secret_hash = ?", _hashed(secret))), None
+        )
+
+    def record_attempt(self, person: int, attempt: int, passed: bool) -> None:
+        """Count a try at the comprehension questions. Tries are numbered so that a resend counts once."""
+        with self._transaction() as database:
+            database.execute(
+                "UPDATE participants SET attempts = attempts + (? > attempts), passed = ?"
+                " WHERE id = ? AND NOT passed",
+                (attempt, passed, person),
+            )
+
+    def plan(self, person: int) -> list[sqlite3.Row]:
+        return self._rows(
+            "SELECT number, svg, premise, conclusion, response FROM trials JOIN ponds ON ponds.id = pond"
+            " WHERE participant = ? ORDER BY number",
+            person,
+        )
+
+    def record_response(self, person: int, number: int, response: int, milliseconds: int) -> None:
+        """Fill in the next trial. The first response to a trial stands; sending it again changes nothing."""
+        with self._transaction() as database:
+            query = "SELECT number, response FROM trials WHERE participant = ? AND number IN (?, ?)"
+            stored = dict(database.execute(query, (person, number - 1, number)).fetchall())
+            if number not in stored or stored.get(number - 1, 0) is None:
+                raise Conflict("That is not your next pond.")
+            if stored[number] is None:
+                database.execute(
+                    "UPDATE trials SET response = ?, milliseconds = ?,"
+                    " answered_at = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE participant = ? AND number = ?",
+                    (response, milliseconds, person, number),
+                )
+            elif stored[number] != response:
+                raise Conflict("You have already answered for that pond.")
+
+    def responses(self) -> list[sqlite3.Row]:
+        return self._rows(
+            "SELECT trials.*, name, shape, recruitment_id, study_id, session_id, attempts FROM trials"
+            " JOIN ponds ON ponds.id = pond JOIN participants ON participants.id = participant"
+            " WHERE response IS NOT NULL ORDER BY participant, number"
+        )
+
+    def shown_ponds(self) -> list[sqlite3.Row]:
+        return self._rows(
+            "SELECT * FROM ponds WHERE id IN (SELECT pond FROM trials WHERE response IS NOT NULL)"
+        )
+
+
+def _hashed(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,109 @@
+"""Results as tables of text, which the command line and the report both show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ponder.study.design.ponds import CATEGORIES
+from ponder.study.limits import MAX_MATCHED_SAMPLES
+
+if TYPE_CHECKING:
+    from ponder.study.analysis.results import Analysis
+    from ponder.study.design.folder import Study
+    from ponder.study.fitting.planning import Power
+    from ponder.study.fitting.strategies import Fit
+    from ponder.study.simulation import Simulation
+
+_MISSING = "n/a"
+_SHOWN_SAMPLES = (1, 3, 5, 6, 8, 10, 20)
+
+
+class Table(NamedTuple):
+    headings: Sequence[str]
+    rows: list[list[str]]
+
+
+def decimal(value: float | None, places: int = 2) -> str:
+    return _MISSING if value is None else f"{value:z.{places}f}"
+
+
+def _p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else decimal(value, 3)
+
+
+def ponds(study: Study) -> Table:
+    rows = [
+        [pond.name, decimal(100 * pond.probability), str(pond.mirrors), str(pond.rock.holes)]
+        for pond in study.ponds
+    ]
+    return Table(["pond", "norm", "mirrors", "holes"], rows)
+
+
+def distances(analysis: Analysis) -> Table:
+    rows = []
+    for name, mean in analysis.mean_distance.items():
+        median, count = analysis.median_distance[name], analysis.trial_counts[name]
+        needed = [str(m[name] or f">{MAX_MATCHED_SAMPLES}") for m in analysis.samples_needed.values()]
+        rows.append([CATEGORIES[name], f"{count:,}", decimal(mean), decimal(median, 1), *needed])
+    return Table(
+        ["ponds", "trials", "mean", "median", *(f"m, {name}" for name in analysis.samples_needed)], rows
+    )
+
+
+def tests(analysis: Analysis) -> Table:
+    rows = []
+    for comparison in analysis.comparisons:
+        ranks, crossed = comparison.mann_whitney, comparison.crossed
+        results = [("Mann-Whitney", f"U = {decimal(ranks['u'], 1).removesuffix('.0')}", ranks)]
+        if crossed:
+            results.append(("crossed", f"t({decimal(crossed['df'], 1)}) = {decimal(crossed['t'])}", crossed))
+        for test, statistic, result in results:
+            sides = [_p_value(result[side]) for side in ("p_one_sided", "p_two_sided")]
+            rows.append([f"{comparison.farther} > {comparison.nearer}", test, statistic, *sides])
+    return Table(["hypothesis", "test", "statistic", "p, one-sided", "p, two-sided"], rows)
+
+
+def simulations(results: Sequence[Simulation]) -> Table:
+    rows = [
+        [one.model, *map(decimal, one.mean_distance.values()), decimal(one.correlation)] for one in results
+    ]
+    return Table(["model", *results[0].mean_distance, "r"], rows)
+
+
+def curves(table: dict[str, dict[str, list[float]]]) -> Table:
+    rows = [
+        [f"{sampler}, {name}", *(decimal(curve[m - 1]) for m in _SHOWN_SAMPLES)]
+        for sampler, by_category in table.items()
+        for name, curve in by_category.items()
+    ]
+    return Table(["m", *map(str, _SHOWN_SAMPLES)], rows)
+
+
+def people(fit: Fit) -> Table:
+    rows = [[one.participant, one.strategy, *map(decimal, one.posterior.values())] for one in fit.people]
+    return Table(["participant", "strategy", *fit.share], rows)
+
+
+def group(fit: Fit) -> Table:
+    columns = (fit.share, fit.exceedance, fit.protected_exceedance)
+    rows = [
+        [name, str(count), *(decimal(column[name]) for column in columns)]
+        for name, count in fit.counts.items()
+    ]
+    return Table(["strategy", "people", "share", "exceedance", "protected"], rows)
+
+
+def recovery(power: Power) -> Table:
+    rows = [[name, *(f"{share:.0%}" for share in row.values())] for name, row in power.confusion.items()]
+    return Table(["true strategy", *power.confusion], rows)
+
+
+def effects(power: Power) -> Table:
+    headings, columns = ["people"], []
+    for effect in power.effects:
+        headings += [f"{effect.farther} > {effect.nearer}", "by Mann-Whitney"]
+        columns += [effect.crossed, effect.mann_whitney]
+    return Table(
+        headings, [[str(size), *(f"{x:.0%}" for x in row)] for size, *row in zip(power.sizes, *columns)]
+    )

@@ -1,0 +1,182 @@
+"""Ratings as arrays, and the trials file that holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from os import PathLike
+
+import numpy as np
+
+from ponder.errors import DataError, Place, listing, nearest
+from ponder.study.design.directions import COMPASS, QUESTIONS, Pair
+from ponder.study.design.folder import Study
+from ponder.study.design.ponds import Pond
+from ponder.study.limits import MAX_TRIALS
+from ponder.support.spreadsheet import Sheet, open_sheet, writing_sheet
+
+COLUMNS = ("participant", "pond", "premise", "conclusion", "response")
+SIMULATED = "simulated"
+_OPTIONAL = ("trial", "shape", "source")
+_DIRECTIONS = {spelling: word for word in COMPASS for spelling in (word, word[0])}
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """A row for each rating. `person`, `pond` and `question` index `people`, `ponds` and `QUESTIONS`."""
+
+    people: tuple[str, ...]
+    ponds: tuple[Pond, ...]
+    person: np.ndarray
+    pond: np.ndarray
+    question: np.ndarray
+    response: np.ndarray
+    simulated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.response)
+
+    def __repr__(self) -> str:
+        label = "simulated " if self.simulated else ""
+        return f"<{len(self):,} {label}trials by {len(self.people):,} people>"
+
+    @property
+    def canonical(self) -> np.ndarray:
+        """Each response as an answer to P(blue north of gold | blue east of gold)."""
+        is_reversed = np.array([pair.is_reversed for pair in QUESTIONS])[self.question]
+        return np.where(is_reversed, 100 - self.response, self.response)
+
+    def in_category(self, category: str) -> np.ndarray:
+        return np.array([pond.category == category for pond in self.ponds], bool)[self.pond]
+
+    def select(self, rows: np.ndarray) -> Trials:
+        """These rows, with only the people and ponds that they mention."""
+        people, person = np.unique(self.person[rows], return_inverse=True)
+        ponds, pond = np.unique(self.pond[rows], return_inverse=True)
+        return replace(
+            self,
+            people=tuple(self.people[index] for index in people),
+            ponds=tuple(self.ponds[index] for index in ponds),
+            person=person,
+            pond=pond,
+            question=self.question[rows],
+            response=self.response[rows],
+        )
+
+    def save(self, path: str | PathLike[str] | None) -> None:
+        """Write a trials file; with None, to standard output."""
+        with writing_sheet(path, [*COLUMNS, "shape", "source"]) as out:
+            out.write_rows(self._rows())
+
+    def _rows(self) -> Iterator[list[str]]:
+        source = SIMULATED if self.simulated else ""
+        for person, index, question, response in zip(self.person, self.pond, self.question, self.response):
+            pond = self.ponds[index]
+            yield [self.people[person], pond.name, *QUESTIONS[question], f"{response:g}", pond.shape, source]
+
+
+def read_trials(study: Study, path: str | PathLike[str]) -> Trials:
+    with open_sheet(path, expected=COLUMNS) as sheet:
+        return _Reader(study, sheet).read()
+
+
+class _Reader:
+    """Methods raise ValueError for a bad cell, and `read` adds the line."""
+
+    def __init__(self, study: Study, sheet: Sheet) -> None:
+        self.study = study
+        self.sheet = sheet
+        self.columns = [sheet.find(name) for name in COLUMNS + _OPTIONAL]
+        if missing := [name for name, column in zip(COLUMNS, self.columns) if column is None]:
+            raise sheet.error(
+                f"there is no column {listing(missing)}; the header has {listing(sheet.header)}",
+                sheet.header_line,
+            )
+        self.people: dict[str, int] = {}
+        self.ponds = {pond: index for index, pond in enumerate(study.ponds)}
+        self.numbers: dict[str, float] = {}
+        self.stimulus = cache(self._stimulus)
+
+    def read(self) -> Trials:
+        first_lines: dict[tuple[int, int, int, str], int] = {}
+        responses = []
+        simulated = False
+        for line, cells in self.sheet.rows():
+            name, pond, premise, conclusion, response, trial, shape, source = (
+                "" if column is None else cells[column] for column in self.columns
+            )
+            try:
+                key = (self._person(name), *self.stimulus(pond, shape, premise, conclusion), trial)
+                if first_lines.setdefault(key, line) != line:
+                    raise ValueError(
+                        f"{name} has answered this question about {pond} on line {first_lines[key]} already"
+                        " (if it was asked twice, number the rows in a column named trial)"
+                    )
+                responses.append(self._response(response, line))
+                if len(responses) > MAX_TRIALS:
+                    raise ValueError(f"the file is over the limit of {MAX_TRIALS:,} trials")
+            except ValueError as error:
+                raise self.sheet.error(str(error), line) from None
+            simulated = simulated or source.casefold() == SIMULATED or name.casefold().startswith(SIMULATED)
+        self._check_scale()
+        person, ponds, question = np.array([key[:3] for key in first_lines]).T
+        return Trials(
+            tuple(self.people), tuple(self.ponds), person, ponds, question, np.array(responses), simulated
+        )
+
+    def _person(self, name: str) -> int:
+        if not name:
+            raise ValueError("the participant is blank")
+        return self.people.setdefault(name, len(self.people))
+
+    def _stimulus(self, name: str, shape: str, premise: str, conclusion: str) -> tuple[int, int]:
+        pond = self._pond(name, shape)
+        pair = Pair(_direction(premise, "premise"), _direction(conclusion, "conclusion"))
+        is_catch = pond.category == "catch"
+        if pair not in QUESTIONS or pair.is_catch != is_catch:
+            needed = "opposite" if is_catch else "perpendicular"
+            raise ValueError(
+                f"the directions for {pond.name} must be {needed}, not {premise} and {conclusion}"
+            )
+        return self.ponds.setdefault(pond, len(self.ponds)), QUESTIONS.index(pair)
+
+    def _pond(self, name: str, shape: str) -> Pond:
+        stem = name.casefold().replace("\\", "/").rpartition("/")[2].removesuffix(".wkt")
+        if pond := self.study.pond_as_shown(stem, shape.casefold()):
+            return pond
+        names = [pond.name for pond in self.study.ponds]
+        if stem in names:
+            raise ValueError(
+                f"{stem} had the shape {shape} when it was rated, and its file now holds another"
+            )
+        raise ValueError(
+            f"the study has no pond {name!r}; did you mean {listing(nearest(stem, names) or names)}?"
+        )
+
+    def _response(self, cell: str, line: int) -> float:
+        if cell not in self.numbers:
+            if not cell:
+                raise ValueError("the response is blank")
+            # On this scale 40% means 40.
+            number = self.sheet.number(cell.removesuffix("%").strip() or cell, line)
+            if not 0 <= number <= 100:
+                raise ValueError(f"the response {cell} is not between 0 and 100")
+            self.numbers[cell] = float(number)
+        return self.numbers[cell]
+
+    def _check_scale(self) -> None:
+        place = Place(file=self.sheet.name)
+        values = self.numbers.values()
+        if not values:
+            raise DataError("there are no trials below the header", place)
+        if max(values) <= 1 and any(value % 1 for value in values):
+            raise DataError(
+                "every response lies between 0 and 1", place, "the scale is 0 to 100: multiply by 100"
+            )
+
+
+def _direction(cell: str, column: str) -> str:
+    if cell.casefold() not in _DIRECTIONS:
+        raise ValueError(f"the {column} {cell!r} is not one of {listing(COMPASS)}")
+    return _DIRECTIONS[cell.casefold()]
