@@ -107,10 +107,10 @@ def design(
         with suppress(ModelError):
             if low <= dimension <= high and abs(miss(dimension)) <= allowed:
                 return Design(build(dimension), dimension, float(answer(build(dimension))))
-    reached = [float(target + missed) for _, missed in scanned]
+    least, most = (float(target + pick(missed for _, missed in scanned)) for pick in (min, max))
     raise QuestionError(
-        f"no rock of the family gives {probability}: its answers run from {min(reached):.6g} to {max(reached):.6g}"
-        + (", with a jump over it" if min(reached) < target < max(reached) else ""),
+        f"no rock of the family gives {probability}: its answers run from {least:.6g} to {most:.6g}"
+        + (", with a jump over it" if least < target < most else ""),
         hint="the families parallelogram and band reach any value",
     )
 

@@ -124,7 +124,7 @@ def _agreement(
         return 0 * total, math.inf
     # Each edge's terms may all slip the same way; different edges slip independently.
     rises, runs = np.abs(rise).astype(float, copy=False), np.abs(run).astype(float, copy=False)
-    terms = math.sqrt(rises @ rises) * runs.sum() + math.sqrt(runs @ runs) * rises.sum()
+    terms = math.sqrt((rises**2).sum()) * runs.sum() + math.sqrt((runs**2).sum()) * rises.sum()
     reach_x, reach_y = reaches[0] * x_unit, reaches[1] * y_unit
     terms += 16 * reach_x * reach_y * math.sqrt(len(rises))  # the running sums drift as a random walk
     rounded_corners = (reach_x * rises.sum() + reach_y * runs.sum()) * math.sqrt(abs(float(areas)))

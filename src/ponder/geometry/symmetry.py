@@ -63,7 +63,7 @@ def _nearly_keeps(motion: Motion, rock: Region, tolerance: float) -> bool:
     image = shore @ np.array([[motion.a, motion.c], [motion.b, motion.d]])
     for one, other in ((shore, image), (image, shore)):
         probes = shapely.points(np.concatenate([one[:, 0], one.mean(axis=1)]))
-        near, _ = shapely.STRtree(shapely.linestrings(other)).query(probes, "dwithin", tolerance)
+        near, _ = shapely.STRtree(shapely.linestrings(other)).query(probes, "dwithin", float(tolerance))
         if len(set(near)) < len(probes):
             return False
     return True
@@ -124,7 +124,7 @@ class Symmetries(NamedTuple):
 def classify(rock: Region, tolerance: float = 0) -> Symmetries:
     """Exact, unless each corner and each edge's middle is allowed to miss by the distance `tolerance`."""
     vertical, horizontal, quarter, _, half, rising, falling = (
-        _nearly_keeps(motion, rock, float(tolerance)) if tolerance else carries(motion, rock, rock, rock.centre)
+        _nearly_keeps(motion, rock, tolerance) if tolerance else carries(motion, rock, rock, rock.centre)
         for motion in MOTIONS
     )
-    return Symmetries(vertical, horizontal, quarter, _, half, rising or falling, is_product(rock), rock.centre)
+    return Symmetries(vertical, horizontal, quarter, half, rising or falling, is_product(rock), rock.centre)

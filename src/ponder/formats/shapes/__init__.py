@@ -37,7 +37,7 @@ def read(data: bytes, file_name: str = "") -> Spec:
         from ponder.formats.shapes.svg import read_svg
 
         rock = read_svg(text, notices)
-    elif re.match(r"\s*[{\[\x1e]", text):
+    elif re.match(r"\s*[{\[\x1e]", text) or '"coordinates"' in text:
         from ponder.formats.shapes.geojson import read_geojson
 
         rock = read_geojson(text, notices)

@@ -38,7 +38,7 @@ def read_svg(text: str, notices: list[str]) -> Region:
             f"{listing(flat)} has no area"
             if flat
             else "the drawing is empty: it shows no filled or closed shape",
-            hint="text, images and strokes are not rock; in Inkscape, use Path > Object to Path or Stroke to Path",
+            hint="text, images and strokes are not rock until they are turned into paths",
         )
     if +drawing.unread:
         counts = (f"{count} {kind}{'s' * (count > 1)}" for kind, count in (+drawing.unread).items())
@@ -78,7 +78,7 @@ def _fills_page(rock: Region, page: list[float]) -> bool:
 
 
 def _water(filled: list[tuple[str, Region]], page: list[float], has_outlines: bool) -> set[str]:
-    """White is paper. So is the colour of a bottom shape that lies under all, if it is blue or fills the page."""
+    """White, and the colour of a bottom shape that fills the page, or is blue and lies under all."""
     colours = {fill for fill, _ in filled}
     if len(colours) + has_outlines < 2:
         return set()

@@ -1,1 +1,1 @@
-"""Pictures of ponds: the rock, the beetles, and what each method sees in them."""
+"""Ponds in words and pictures: the rock, the beetles, and what each method sees in them."""

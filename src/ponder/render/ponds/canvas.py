@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ import numpy as np
 from ponder.errors import PonderError
 from ponder.geometry.lines import Line
 from ponder.logic import Point
-from ponder.render.pictures import Markup, Picture, document, element, shortened, text
+from ponder.render.pictures import Markup, Picture, document, element, shortened, text, text_width
 from ponder.shapes import Region
 from ponder.shapes.points import as_number
 
@@ -136,17 +137,22 @@ class Canvas:
         self.add("circle", cx=x, cy=y, r=radius, fill=fill, stroke=stroke, stroke_width=0.8)
 
     def turn(self, centre: Point, degrees: float) -> None:
-        """An arrow that goes anticlockwise about a centre."""
+        """An arrow about a centre, anticlockwise for a positive angle."""
         (x, y), radius, end = self.pixel(centre), 20, math.radians(degrees)
         tip = f"{x + radius * math.cos(end):.1f} {y - radius * math.sin(end):.1f}"
         self.add(
             "path",
-            d=f"M{x + radius:.1f} {y:.1f}A{radius} {radius} 0 0 0 {tip}",
+            d=f"M{x + radius:.1f} {y:.1f}A{radius} {radius} 0 0 {int(degrees < 0)} {tip}",
             fill="none",
             stroke=AXIS,
             stroke_width=2,
         )
-        self.add("path", d="M-4.5 0L0 -8L4.5 0Z", fill=AXIS, transform=f"translate({tip}) rotate({-degrees})")
+        self.add(
+            "path",
+            d="M-4.5 0L0 -8L4.5 0Z",
+            fill=AXIS,
+            transform=f"translate({tip}) rotate({180 * (degrees < 0) - degrees})",
+        )
         self.dot(centre, AXIS, 3)
 
     def beetle(self, point: Sequence[Any], colour: str, ghost: bool = False) -> None:
@@ -165,50 +171,29 @@ class Canvas:
             transform=f"translate({x:.1f} {y:.1f})",
         )
 
-    def label(self, point: Sequence[Any], words: str) -> None:
-        x, y = self.pixel(point)
-        for halo in (PAPER, None):
-            self.marks.append(
-                text(
-                    words,
-                    x,
-                    y + 4,
-                    text_anchor="middle",
-                    font_weight="bold",
-                    fill=INK,
-                    stroke=halo,
-                    stroke_width=halo and 3,
-                )
-            )
-
     def picture(
         self, caption: Sequence[str] = (), key: Sequence[Markup] = (), key_height: float = 0
     ) -> Picture:
-        """The marks, and below them a key and lines of text."""
-        if not caption and not key:
-            return Picture(document(self.width, self.height, self.marks))
-        top = self.height + key_height
-        lines = [
-            text(
-                shortened(line, 12, self.width - 12),
-                self.width / 2,
-                top + _LINE_HEIGHT * number,
-                text_anchor="middle",
-                fill=INK,
-            )
-            for number, line in enumerate(caption, 1)
-        ]
-        below = key_height + _LINE_HEIGHT * len(caption) + 9
-        paper = element("rect", y=self.height, width=self.width, height=below, fill=PAPER)
-        return Picture(
-            document(
-                self.width,
-                self.height + below,
-                self.marks,
-                paper,
-                key,
-                lines,
-                role="img",
-                aria_label=" ".join(caption),
-            )
-        )
+        """The marks, and below them a key and sentences."""
+        return captioned(self.width, self.height + key_height, [*self.marks, *key], caption)
+
+
+def captioned(width: float, height: float, marks: Sequence[Markup], caption: Sequence[str]) -> Picture:
+    if not caption:
+        return Picture(document(width, height, marks))
+    lines = [line for sentence in caption for line in _wrapped(sentence, width - 16)]
+    words = [
+        text(line, width / 2, height + _LINE_HEIGHT * number, text_anchor="middle", fill=INK)
+        for number, line in enumerate(lines, 1)
+    ]
+    height += _LINE_HEIGHT * len(lines) + 9
+    paper = element("rect", width=width, height=height, fill=PAPER)
+    return Picture(document(width, height, paper, marks, words, role="img", aria_label=" ".join(lines)))
+
+
+def _wrapped(sentence: str, room: float) -> list[str]:
+    """At most three lines; a longer sentence loses its middle, since the answer is at its end."""
+    sentence = sentence if len(sentence) < 1000 else sentence[:500] + sentence[-500:]
+    sentence = shortened(sentence, 12, 2.6 * room)
+    count = math.ceil(text_width(sentence, 12) / room)
+    return wrap(sentence, min(len(sentence) // count + 6, int(room / 5.8))) if count > 1 else [sentence]
