@@ -25,7 +25,7 @@ class Diagram:
         _check_size(len(spec.visible) + len(spec.utilities), MOST_NODES, "variables")
         self.spec = spec
         self.bars = bars
-        board_of = {v.name: board for board in find_boards(spec.visible) for v in board.cells.values()}
+        board_of = {v.name: board for board in find_boards(spec) for v in board.cells.values()}
         node_of: dict[str, Node] = {v.name: board_of.get(v.name) or _card(v) for v in self._ordered()}
         self.nodes: list[Node] = [*dict.fromkeys(node_of.values()), *map(_utility_card, spec.utilities)]
         number_of = {node: number for number, node in enumerate(self.nodes)}
@@ -40,26 +40,17 @@ class Diagram:
     def layout(self) -> layout.Layout:
         sizes = [board_size(n) if isinstance(n, Board) else card_size(n, self.bars) for n in self.nodes]
         positions = [node.position for node in self.nodes if isinstance(node, Card) and node.position]
+        if len(sizes) == 2 and all(isinstance(node, Board) for node in self.nodes):
+            positions = [(0, 0), (1, 0)]  # side by side, where their rows can be compared
         links = list(self.links)
         pinned = layout.pinned(sizes, links, positions) if 0 < len(positions) == len(sizes) else None
         return pinned or layout.layered(sizes, links)
-
-    def visible_sources(self, names: Iterable[str]) -> list[str]:
-        """The names, with each hidden variable replaced by the visible ones that it depends on."""
-        found = dict.fromkeys(names)
-        stack = [name for name in found if self.spec[name].hidden]
-        while stack:
-            for parent in self.spec[stack.pop()].parents:
-                if parent not in found and self.spec[parent].hidden:
-                    stack.append(parent)
-                found[parent] = None
-        return [name for name in found if not self.spec[name].hidden]
 
     def _ordered(self) -> list[Variable]:
         return [variable for variable in self.spec.parents_first if not variable.hidden]
 
     def _numbers(self, names: Iterable[str]) -> list[int]:
-        return [self._number[name] for name in self.visible_sources(names)]
+        return [self._number[name] for name in visible_sources(self.spec, names)]
 
     def _connections(self) -> Iterator[tuple[int, int, bool]]:
         spec = self.spec
@@ -78,6 +69,18 @@ class Diagram:
 def _check_size(count: int, most: int, what: str) -> None:
     if count > most:
         raise TooLarge(f"the model has over {most:,} {what}, too many to draw")
+
+
+def visible_sources(spec: Spec, names: Iterable[str]) -> list[str]:
+    """The names, with each hidden variable replaced by the visible ones that it depends on."""
+    found = dict.fromkeys(names)
+    stack = [name for name in found if spec[name].hidden]
+    while stack:
+        for parent in spec[stack.pop()].parents:
+            if parent not in found and spec[parent].hidden:
+                stack.append(parent)
+            found[parent] = None
+    return [name for name in found if not spec[name].hidden]
 
 
 def role_of(variable: Variable) -> Role:

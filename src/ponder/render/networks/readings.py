@@ -29,6 +29,8 @@ class Spread(NamedTuple):
 
     @classmethod
     def of_samples(cls, values: np.ndarray) -> Spread:
+        if values.ndim == 2:
+            return cls((), "mean ≈ ({:.3g}, {:.3g})".format(*values.mean(axis=0)))
         low, high = np.quantile(values, [0.002, 0.998])
         if not 0 < high - low < np.inf or high - low < 1e-9 * abs(high):
             return cls([0.0] * 7 + [1.0] + [0.0] * 7, f"≈ {np.median(values):.4g}")

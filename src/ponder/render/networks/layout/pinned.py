@@ -8,7 +8,7 @@ import numpy as np
 
 from ponder.render.networks.layout.geometry import Box, Layout, Link, Point, Size, joined_straight
 
-_CLEARANCE = 22
+_CLEARANCE = 28
 _SHARE_CLEARED_BY_SPREADING = 0.8
 _FARTHEST = 1e9
 
