@@ -10,7 +10,6 @@ from ponder.language.arithmetic import operate
 from ponder.language.kinds import (
     COLLECTION,
     MIXED,
-    NUMBER,
     POINT,
     TEXT,
     TRUTH,
@@ -42,7 +41,7 @@ def choose(scope: Scope, subject: Expr, keys: tuple[Any, ...], options: Iterable
     """The option whose key is the subject's value. The options must be of one kind."""
     options = tuple(options)
     kinds = {kind_of(scope, option) for option in options}
-    if TRUTH in kinds or {TEXT, NUMBER} <= kinds:
+    if TRUTH in kinds or (TEXT in kinds and any(type(option) is not str for option in options)):
         for reading in (reading_as_truth, reading_as_number):
             readings = tuple(reading(scope, option) for option in options)
             if not any(option is None for option in readings):

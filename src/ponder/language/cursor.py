@@ -35,7 +35,9 @@ class Cursor:
         opener = self.tokens[opened_at]
         if self.take(CLOSERS[opener]):
             return
-        if self.tokens[self.at] in (END, "~", ":="):
+        is_unmatched = self.tokens.count(opener) > self.tokens.count(CLOSERS[opener])
+        starts_line = self.source.place(self.at).line > self.source.place(self.at - 1).line
+        if self.tokens[self.at] == END or (is_unmatched and starts_line):
             raise self.source.error(f"this {opener} is never closed", opened_at, f"add {CLOSERS[opener]}")
         hint = "is a comma or an operator missing? Text with spaces or signs goes in double quotes"
         raise self.unexpected(CLOSERS[opener], hint)
@@ -66,6 +68,8 @@ class Cursor:
             return ("quoted" if first == "`" else "text", at, self._unquoted(token, at))
         if _is_number(token):
             return ("number", at, token)
+        if token.endswith("%") and len(token) > 1:
+            return ("percent", at, ("number", at, token[:-1]))
         return ("name", at, token) if first.isalnum() else None
 
     def _unquoted(self, token: str, at: int) -> str:

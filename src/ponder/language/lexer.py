@@ -22,7 +22,7 @@ _TOKEN = "|".join(
     [
         rf"[^\W0-9]{_LETTER}*+",
         r"[(),{}\]]",
-        rf"{NUMBER}(?!{_LETTER})",
+        rf"{NUMBER}(?:%(?![-\w(.]| +[0-9(])|(?!{_LETTER}))",  # 7%2 and 7 % 2 are remainders
         rf"[0-9]{_LETTER}*+",
         # A table's row is one token, so that a large network is not read a number at a time.
         rf"(?<=: )\[{_SHORT_NUMBER}(?:, ?{_SHORT_NUMBER})*+\]",

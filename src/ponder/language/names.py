@@ -168,7 +168,7 @@ def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]
     for key, value in rows:
         groups.setdefault(key[0], []).append((key[1:], value))
     by_truth = {truth_of(key): group for key, group in groups.items() if truth_of(key) is not None}
-    values = _values_of(scope, index) if isinstance(index, Expr) else (index,)
+    values = _values_of(scope, index) if isinstance(index, Expr) else (as_key(index),)
     found = {}
     for value in values:
         number = number_named(value) if type(value) is str else None

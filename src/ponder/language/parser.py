@@ -28,7 +28,7 @@ from ponder.language.syntax import (
 _NO_OPERATOR = (LOOSEST, "")
 _ENDS_ITEM = frozenset({",", ":", ")", "]", "}", END, NEWLINE})
 _ENDS_COMPARISON = _ENDS_ITEM | BARS | {token for token, (binding, _) in INFIX.items() if binding < NOT}
-_ENDS_PERCENTAGE = _ENDS_COMPARISON | {"else", "for", "with", "+", "*", "/", "=", "<", ">", "<=", ">="}
+_ENDS_PERCENTAGE = _ENDS_COMPARISON | {"else", "for"}
 _RELATIONS = ("=", "!=", "<", "<=", ">", ">=")
 
 
@@ -77,6 +77,7 @@ class Parser(Cursor):
     def clauses(self) -> list[Node]:
         """Read `for NAMES in COLLECTION` and `if CONDITION`, as many as follow."""
         clauses: list[Node] = []
+        outer, self.depth = self.depth, self.depth + 1  # A loop, like a call, takes twice the stack to read.
         while True:
             at = self.at
             if self.take("for") or (clauses and self._another_loop() and self.take(",")):
@@ -87,6 +88,7 @@ class Parser(Cursor):
             elif clauses and self.take("if"):
                 clauses.append(("where", at + 1, self.expression(IF)))
             else:
+                self.depth = outer
                 return clauses
 
     def named_arguments(self) -> dict[str, Node]:
@@ -121,14 +123,9 @@ class Parser(Cursor):
             return ("not", at, self.expression(NOT))
         if kind == "name" and following == "(":
             return self._call(at, word)
-        if kind == "number" and following == "%":
-            after = self.tokens[at + 2]
-            if after in _ENDS_PERCENTAGE:
-                self.at += 1
-                return ("percent", at, leaf)
-            if INFIX.get(after) == (SUM, "-"):
-                hint = "bracket the percentage, as in (20%) - x, or the divisor, as in 20 % (-x)"
-                raise self.source.error("this % could be a percentage or a remainder", at + 1, hint)
+        if kind == "number" and following == "%" and self.tokens[at + 2] in _ENDS_PERCENTAGE:
+            self.at += 1
+            return ("percent", at, leaf)
         return leaf
 
     def _compound(self) -> Node:
@@ -171,6 +168,7 @@ class Parser(Cursor):
         return node
 
     def _braces(self, at: int) -> Node:
+        self.depth += 1
         if self.take("}"):
             return ("set", at, [])
         first = self.expression()
@@ -191,6 +189,7 @@ class Parser(Cursor):
 
     def _call(self, at: int, name: str) -> Node:
         self.at += 1
+        self.depth += 1
         arguments: list[Node] = []
         while self.tokens[self.at] != ")" and self.tokens[self.at + 1] != ":":
             argument = self.expression()

@@ -137,7 +137,8 @@ def _shape(part: Any, places: Mapping[str, int]) -> Any:
     if kind is Call:
         return part.op, *[_shape(operand, places) for operand in part.args]
     if kind is Recipe:
-        return part.family, part.states, *[_shape(parameter, places) for parameter in part.parameters]
+        states = part.states, *map(type, part.states[:2])  # 1 equals true
+        return part.family, states, *[_shape(parameter, places) for parameter in part.parameters]
     if kind in (Var, Level):
         return kind, places[part.name], getattr(part, "levels", None)
     return kind, part.keys, *[_shape(operand, places) for operand in (part.subject, *part.options)]

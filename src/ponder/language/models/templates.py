@@ -29,8 +29,8 @@ def _holes(part: Any, loop_names: Collection[str]) -> list[Node] | None:
     kind = part[0] if type(part[0]) is str else None
     if kind in ("name", "quoted"):
         return None if part[2] in loop_names else []
-    found = [_holes(inner, loop_names) for inner in part]
-    if kind in ("each", "map_each") or None in found:
+    found = [None] if kind in ("each", "map_each") else [_holes(inner, loop_names) for inner in part]
+    if None in found:
         return [part] if kind == "index" else None
     return [hole for holes in found for hole in holes or ()]
 
