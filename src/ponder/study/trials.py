@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -65,7 +66,9 @@ class Trials:
         )
 
     def save(self, path: str | PathLike[str] | None) -> None:
-        """Write a trials file; with None, to standard output."""
+        """Write a trials file; with None, to standard output. Simulated trials replace only their like."""
+        if self.simulated and path is not None and _holds_other_data(Path(path)):
+            raise DataError("this file exists and does not hold simulated trials", Place(file=str(path)))
         with writing_sheet(path, [*COLUMNS, "shape", "source"]) as out:
             out.write_rows(self._rows())
 
@@ -74,6 +77,13 @@ class Trials:
         for person, index, question, response in zip(self.person, self.pond, self.question, self.response):
             pond = self.ponds[index]
             yield [self.people[person], pond.name, *QUESTIONS[question], f"{response:g}", pond.shape, source]
+
+
+def _holds_other_data(path: Path) -> bool:
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    with open_sheet(path, expected=COLUMNS) as sheet:
+        return not all(SIMULATED in cells for _, cells in sheet.rows())
 
 
 def read_trials(study: Study, path: str | PathLike[str]) -> Trials:

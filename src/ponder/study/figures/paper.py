@@ -32,8 +32,8 @@ def accuracy_figure(analysis: Analysis) -> Figure:
     means.plot([0, 100], [0, 100], color=FAINT, zorder=0)
     for category, colour in COLOURS.items():
         if points := [(pond.norm, pond.mean) for pond in analysis.ponds if pond.category == category]:
-            look = {"color": colour, "marker": MARKERS[category], "markeredgecolor": "white", "markersize": 7}
-            means.plot(*zip(*points), linestyle="", label=CATEGORIES[category], alpha=0.9, **look)
+            look = {"color": colour, "marker": MARKERS[category], "fillstyle": "none", "mew": 1.3}
+            means.plot(*zip(*points), linestyle="", label=CATEGORIES[category], **look)
     means.set(xlim=(0, 100), ylim=(0, 100), xlabel="Normative response", ylabel="Mean response")
     means.set_title(
         "(a) Ponds" + ("" if analysis.correlation is None else f", r = {analysis.correlation:.2f}")
@@ -104,11 +104,10 @@ def samples_figure(
     for letter, panel, (sampler, curves) in zip(ascii_lowercase, axes, table.items()):
         # Complete sampling depends on a pond only through its normative response, which is the same for all.
         drawn = {"every category": next(iter(curves.values()))} if sampler == "complete" else curves
-        for name, curve in drawn.items():
-            label, colour = CATEGORIES.get(name, name), COLOURS.get(name, INK)
-            panel.plot(
-                range(1, len(curve) + 1), curve, "o-", color=colour, markersize=2.5, lw=1.2, label=label
-            )
+        # The curves lie almost on one another, so each is thinner than the one beneath it.
+        for width, (name, curve) in zip((5, 3, 1.2)[-len(drawn) :], drawn.items()):
+            look = {"color": COLOURS.get(name, INK), "linewidth": width, "label": CATEGORIES.get(name, name)}
+            panel.plot(range(1, len(curve) + 1), curve, "o-", markersize=2.5, **look)
         for name, distance in observed.items():
             panel.axhline(distance, color=COLOURS[name], linestyle="--", linewidth=1.1)
         if observed:
@@ -117,6 +116,6 @@ def samples_figure(
         panel.set(xlim=(0, None), ylim=(0, 52))
         panel.locator_params(axis="x", integer=True)
         panel.grid(axis="y")
-        panel.legend(loc="upper right")
+        panel.legend(loc="upper right", frameon=True, framealpha=1, edgecolor="white")
     axes[0].set_ylabel(_DISTANCE)
     return figure

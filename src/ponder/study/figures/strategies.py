@@ -47,7 +47,7 @@ def power_figure(power: Power) -> Figure:
     shares = np.array([list(row.values()) for row in power.confusion.values()])
     _heat(recovery, shares, names)
     for (row, column), share in np.ndenumerate(shares):
-        if share >= 0.005:
+        if share > 0.005:
             colour = "white" if share > 0.6 else INK
             recovery.text(column, row, f"{share:.0%}", ha="center", va="center", color=colour, size=8.5)
     recovery.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")

@@ -16,9 +16,7 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtr
 
-from ponder.study.design.directions import PAIRS
-from ponder.study.design.ponds import Pond
-from ponder.study.process import Guessing, PondTask, Process, Style
+from ponder.study.process import Guessing, Process, Style, Task
 from ponder.study.process.base import Law
 
 _SCALE = np.arange(101)
@@ -59,32 +57,27 @@ def _kernels() -> np.ndarray:
     return np.ascontiguousarray(np.transpose(kernels))
 
 
-def sources(candidates: Sequence[Process], pond: Pond) -> np.ndarray:
-    """[question, candidate, source]: where each candidate's rating of a pond comes from."""
-    table = np.empty((len(PAIRS), len(candidates), 2, len(_SCALE)))
-    for question, pair in enumerate(PAIRS):
-        task = PondTask(pond, pair)
-        for index, process in enumerate(candidates):
-            chance, answer = process.shortcut(task)
-            table[question, index] = (1 - chance) * process.law(task).on_scale(), chance * _point(answer)
-    return table.reshape(len(PAIRS), len(candidates), -1)
+class Predictions:
+    """What each candidate predicts for one task. Many share a law, so each distinct source is kept once."""
 
+    def __init__(self, candidates: Sequence[Process], task: Task) -> None:
+        rows: dict[bytes, int] = {}
 
-@cache
-def _point(value: float) -> np.ndarray:
-    return Law(np.array([value]), np.ones(1)).on_scale()
+        def row(law: Law, block: int) -> int:
+            source = np.zeros((2, len(_SCALE)))
+            source[block] = law.on_scale()
+            return rows.setdefault(source.tobytes(), len(rows))
 
+        chances, answers = zip(*(process.shortcut(task) for process in candidates))
+        outright = {answer: row(Law(np.array([answer]), np.ones(1)), 1) for answer in set(answers)}
+        self._chance = np.array(chances, float)[:, None]
+        self._outright = np.array([outright[answer] for answer in answers])
+        self._estimated = np.array([row(process.law(task), 0) for process in candidates])
+        self._sources = np.array([np.frombuffer(source) for source in rows])
 
-def log_likelihoods(
-    table: np.ndarray, person: np.ndarray, pond: np.ndarray, question: np.ndarray, response: np.ndarray
-) -> np.ndarray:
-    """[person, candidate, style], from the ponds' stacked `sources` and a row for each trial."""
-    totals = np.zeros((person.max() + 1, table.shape[2], len(STYLES)))
-    cells = np.column_stack([pond, question, np.rint(response).astype(int)])
-    distinct, cell = np.unique(cells, axis=0, return_inverse=True)
-    raters = np.split(person[np.argsort(cell)], np.cumsum(np.bincount(cell))[:-1])
-    for (which_pond, which_question, rating), people in zip(distinct, raters):
-        logs = np.log(table[which_pond, which_question] @ _kernels()[rating])
-        for rater in people:
-            totals[rater] += logs
-    return totals
+    def log_likelihood(self, rating: int) -> np.ndarray:
+        """[candidate, style]"""
+        by_source = self._sources @ _kernels()[rating]
+        return np.log(
+            self._chance * by_source[self._outright] + (1 - self._chance) * by_source[self._estimated]
+        )

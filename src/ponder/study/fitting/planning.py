@@ -29,7 +29,7 @@ from ponder.support.progress import progress
 # Half the people have symmetry in their toolbox, which gives distances from 50 near those the paper implies.
 DEFAULT_POPULATION = "toolbox + complete:m=6"
 DEFAULT_STYLE = Style(noise=4, rounding=5, lapse=0.02)
-DEFAULT_SIZES = (4, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60)
+DEFAULT_SIZES = (4, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60, 80, 120)
 PAPER_EXCLUSION = 16 / 36
 _PEOPLE_PER_PIECE = 50
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,11 +14,12 @@ from scipy.special import logsumexp, softmax
 
 from ponder.errors import PonderError
 from ponder.study.analysis.exclusion import Source, screen
+from ponder.study.design.directions import PAIRS
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import Pond
-from ponder.study.fitting.likelihood import STYLES, log_likelihoods, sources
+from ponder.study.fitting.likelihood import STYLES, Predictions
 from ponder.study.fitting.selection import select
-from ponder.study.process import Process
+from ponder.study.process import PondTask, Process
 from ponder.study.process.population import process_class
 from ponder.study.trials import SIMULATED, Trials
 from ponder.support.progress import progress
@@ -26,7 +28,7 @@ from ponder.support.spreadsheet import writing_sheet
 Strategies = Iterable[str | type[Process]]
 
 DEFAULT_STRATEGIES = ("complete", "partial", "toolbox", "bayesian", "fifty", "guess")
-_PEOPLE_AT_ONCE = 500
+_PEOPLE_AT_ONCE = 200
 
 
 class Evidence(NamedTuple):
@@ -47,18 +49,23 @@ class Fitter:
         self.candidates = [kind.candidates() for kind in kinds]
         self.ponds = ponds
         everyone = [candidate for members in self.candidates for candidate in members]
-        tables = []
+        self._predictions = []
         with progress("Laying out the strategies", len(ponds)) as advance:
             for pond in ponds:
-                tables.append(sources(everyone, pond))
+                self._predictions.append([Predictions(everyone, PondTask(pond, pair)) for pair in PAIRS])
                 advance(1)
-        self._table = np.array(tables)
 
     def weigh(
         self, person: np.ndarray, pond: np.ndarray, question: np.ndarray, response: np.ndarray
     ) -> Evidence:
-        logs = log_likelihoods(self._table, person, pond, question, response)
+        """The arguments have a row for each trial, and people are numbered from 0."""
         ends = np.cumsum([len(members) for members in self.candidates])
+        logs = np.zeros((person.max() + 1, ends[-1], len(STYLES)))
+        trials = sorted(np.column_stack([pond, question, np.rint(response), person]).astype(int).tolist())
+        for (which_pond, which_question, rating), alike in groupby(trials, key=lambda trial: trial[:3]):
+            log_likelihood = self._predictions[which_pond][which_question].log_likelihood(rating)
+            for *_, rater in alike:
+                logs[rater] += log_likelihood
         blocks = [block.reshape(len(logs), -1) for block in np.split(logs, ends[:-1], axis=1)]
         return Evidence(
             np.column_stack([logsumexp(block, axis=1) - np.log(block.shape[1]) for block in blocks]),

@@ -79,7 +79,7 @@ class TopSampling(LeftSampling):
 
 @dataclass(frozen=True)
 class AxisSampling(Sampler):
-    """Partial sampling that, with chance `preference`, puts gold on a mirror's axis where one crosses rock."""
+    """Partial sampling that, with chance `preference`, puts gold on a mirror's axis, if any is on rock."""
 
     preference: float = 0.8
 

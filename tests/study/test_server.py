@@ -1,0 +1,264 @@
+import csv
+import json
+import secrets
+import shutil
+import sqlite3
+from collections import Counter
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from ponder import study
+from ponder.errors import DataError, PonderError
+from ponder.study import limits
+from ponder.study.design.directions import PAIRS
+from ponder.study.server import jspsych as pins
+from ponder.study.server.store import Store
+
+TestClient = pytest.importorskip("fastapi.testclient").TestClient
+RIGHT = [1, 2, 0]
+
+
+@contextmanager
+def serving(folder):
+    from ponder.study.server.app import create_app
+
+    with (
+        closing(Store(folder / "responses.sqlite")) as store,
+        TestClient(create_app(study.load(folder), store, {})) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(folder):
+    with serving(folder) as client:
+        yield client
+
+
+class Person:
+    def __init__(self, client):
+        self.client = client
+        self.headers = {"authorization": f"Bearer {secrets.token_hex(24)}"}
+
+    def post(self, path, **body):
+        return self.client.post(f"/api/{path}", json=body, headers=self.headers)
+
+    def state(self):
+        return self.client.get("/api/state", headers=self.headers).json()
+
+    def begin(self, **ids):
+        self.post("consent", **ids).raise_for_status()
+        self.plan = self.post("comprehension", attempt=1, choices=RIGHT).json()["remaining"]
+        return self
+
+    def rate(self, number, response=50):
+        return self.post("responses", number=number, response=response, milliseconds=900)
+
+    def finish(self):
+        for trial in self.plan:
+            self.rate(trial["number"], trial["number"] if trial["number"] <= 24 else 0).raise_for_status()
+        return self
+
+
+def exported(folder, **options):
+    study.export(folder, folder / "trials.csv", **options)
+    with open(folder / "trials.csv", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_plan_is_the_papers(client, folder):
+    people = [Person(client).begin().finish() for _ in range(2)]
+    rows = exported(folder)
+    first, second = rows[:26], rows[26:]
+    assert Counter(row["category"] for row in first[:24]) == {"none": 6, "single": 6, "double": 7, "non50": 5}
+    assert len({row["pond"] for row in first}) == 26
+    assert [row["pond"] for row in first] != [row["pond"] for row in second]
+    assert [(row["pond"], row["premise"], row["conclusion"]) for row in first[24:]] == [
+        ("catch-1", "east", "west"),
+        ("catch-2", "north", "south"),
+    ]
+    pictures = {pond.name: pond.svg() for pond in study.load(folder).ponds}
+    for row, shown in zip(first, people[0].plan, strict=True):
+        assert (pictures[row["pond"]], row["premise"], row["conclusion"]) == (
+            shown["svg"],
+            shown["premise"],
+            shown["conclusion"],
+        )
+    plans = [Person(client).begin().plan[:24] for _ in range(10)]
+    assert {(trial["premise"], trial["conclusion"]) for plan in plans for trial in plan} == set(PAIRS)
+
+
+def test_no_pond_is_shown_or_rated_until_every_answer_is_right(client, folder):
+    person = Person(client)
+    assert person.post("consent").json() == {"passed": False, "attempts": 0}
+    assert person.rate(1).status_code == 409
+    for attempt, choices in [(1, [1, 2, 1]), (1, [1, 2, 1]), (2, [1, 2])]:
+        assert person.post("comprehension", attempt=attempt, choices=choices).json() == {
+            "passed": False,
+            "attempts": attempt,
+        }
+    assert person.post("comprehension", attempt=3, choices=RIGHT).json()["passed"]
+    assert person.post("comprehension", attempt=4, choices=[0, 0, 0]).json()["passed"]
+    person.rate(1)
+    assert exported(folder)[0]["comprehension_attempts"] == "3"
+
+
+def test_a_resend_is_no_duplicate_and_the_first_response_stands(client, folder):
+    person = Person(client).begin(recruitment_id="abc")
+    assert person.post("consent", recruitment_id="abc").json()["remaining"] == person.plan
+    assert [person.rate(1, response).status_code for response in (0, 0, 70)] == [200, 200, 409]
+    assert [person.rate(number).status_code for number in (3, 27)] == [409, 409]
+    assert person.state()["remaining"] == person.plan[1:]
+    assert [row["response"] for row in exported(folder)] == ["0"]
+
+
+def test_a_browser_learns_no_answer_and_no_completion_address_early(folder):
+    (folder / "study.toml").write_text('[recruitment]\ncompletion_url = "https://example.org/done?cc=SECRET"')
+    with serving(folder) as client:
+        person = Person(client).begin()
+        page = client.get("/").text
+        assert "SECRET" not in page and '"answer"' not in page
+        for word in ("SECRET", "none-", "single", "double", "non50", "catch", "POLYGON"):
+            assert word not in json.dumps(person.state())
+        assert person.finish().state()["completion_url"].endswith("SECRET")
+
+
+@pytest.mark.parametrize(
+    "path", ["study.toml", "responses.sqlite", "ponds/none-1.wkt", "static/%2e%2e/schema.sql", "docs"]
+)
+def test_the_folder_is_not_served(client, path):
+    assert client.get(f"/{path}").status_code == 404
+
+
+def test_nobody_writes_as_someone_else(client, folder):
+    Person(client).begin(recruitment_id="ann", session_id="s")
+    other = Person(client)
+    assert other.post("consent", recruitment_id="ann", session_id="s").status_code == 409
+    assert other.rate(1).status_code == 401
+    other.begin(recruitment_id="other")
+    assert other.post("responses", number=1, response=5, milliseconds=1, participant=1).status_code == 422
+    assert other.post("consent", recruitment_id="ann").status_code == 200
+    other.rate(1)
+    assert [row["participant"] for row in exported(folder, ids=True)] == ["other"]
+    assert client.get("/api/state").status_code == 401
+    assert other.headers["authorization"][7:].encode() not in (folder / "responses.sqlite").read_bytes()
+
+
+def test_malformed_requests_are_refused_and_store_nothing(client, folder):
+    person = Person(client).begin()
+    for response in (-1, 101, 50.5, "50", None, True, [50], 10**400):
+        assert person.rate(1, response).status_code == 422
+    headers = person.headers | {"content-type": "application/json"}
+    for body in (b"", b"{", b"[" * 4000, b"\xff\xfe\x00", b'{"response": NaN}', b'{"\\ud800": 1}'):
+        assert client.post("/api/responses", content=body, headers=headers).status_code in (400, 422)
+    for name in (b'"\\ud800"', b'"a\\nb"', b'""', b'"' + b"x" * 129 + b'"'):
+        assert (
+            client.post("/api/consent", content=b'{"recruitment_id": %s}' % name, headers=headers).status_code
+            == 422
+        )
+    for body in (b" " * 5000, iter([b" " * 3000] * 2)):
+        assert client.post("/api/responses", content=body, headers=headers).status_code == 413
+    assert exported(folder) == []
+
+
+def test_rates_are_limited_for_each_caller(folder, monkeypatch):
+    for name in ("PARTICIPANT_RATE", "SIGN_UP_RATE", "VISITOR_RATE"):
+        monkeypatch.setattr(limits, name, limits.Rate(6, 0))
+    with serving(folder) as client:
+        eager, calm = Person(client).begin(), Person(client).begin()
+        assert [eager.rate(1).status_code for _ in range(6)][-1] == 429
+        assert [Person(client).post("consent").status_code for _ in range(5)] == [200] * 4 + [429]
+        assert [client.get("/api/state").status_code for _ in range(7)] == [401] * 6 + [429]
+        assert client.get("/").status_code == 429
+        assert calm.rate(1).status_code == 200
+
+
+def test_recruitment_rules(folder):
+    (folder / "study.toml").write_text("[recruitment]\nrequire_id = true\nmax_participants = 1")
+    with serving(folder) as client:
+        assert "link" in Person(client).post("consent").json()["error"]
+        Person(client).begin(recruitment_id="a")
+        assert "full" in Person(client).post("consent", recruitment_id="b").json()["error"]
+
+
+def test_a_response_that_cannot_be_stored_is_not_acknowledged(folder, monkeypatch):
+    monkeypatch.setattr("ponder.study.server.store._BUSY_SECONDS", 0)
+    with serving(folder) as client, closing(sqlite3.connect(folder / "responses.sqlite")) as reader:
+        person = Person(client).begin()
+        reader.executescript("BEGIN; SELECT * FROM trials")
+        assert person.rate(1, 10).status_code == 503
+        reader.rollback()
+        assert len(person.state()["remaining"]) == 26
+        assert person.rate(1, 10).status_code == 200
+
+
+def test_export_replaces_ids_unless_asked_and_keeps_them_text(client, folder):
+    Person(client).begin(recruitment_id="=1+1", study_id="STUDY7", session_id="SESSION9").finish()
+    assert {row["participant"] for row in exported(folder)} == {"p0001"}
+    assert not any(word in (folder / "trials.csv").read_text() for word in ("1+1", "STUDY7", "SESSION9"))
+    row = exported(folder, ids=True)[0]
+    assert (row["participant"], row["study_id"], row["session_id"]) == ("'=1+1", "STUDY7", "SESSION9")
+    assert study.read_trials(study.load(folder), folder / "trials.csv").people == ("=1+1",)
+    with pytest.raises(DataError, match="place of the database"):
+        study.export(folder, folder / "responses.sqlite")
+
+
+def test_a_swapped_pond_is_kept_and_analysed_as_it_was_shown(folder):
+    with serving(folder) as client:
+        Person(client).begin().finish()
+        early = Person(client).begin()
+    (folder / "ponds/non50-3.wkt").write_text("POLYGON ((0 0, 12 0, 12 12, 0 0))")
+    with serving(folder) as client:
+        early.client = client
+        assert early.state()["remaining"] == early.plan
+        Person(client).begin().finish()
+    exported(folder, ponds=folder / "shown")
+    result = study.analyze(study.load(folder), folder / "trials.csv")
+    assert [round(pond.norm) for pond in result.ponds if pond.pond.startswith("non50-3")] == [67, 33]
+    assert len(list(folder.glob("shown/non50-3.*.wkt"))) == 2
+    (folder / "responses.sqlite").unlink()
+    with pytest.raises(DataError, match=r"non50-3 had the shape .* its file now holds another"):
+        study.analyze(study.load(folder), folder / "trials.csv")
+
+
+def test_a_version_1_study_opens(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "version-1", tmp_path / "study")
+    with closing(sqlite3.connect(folder / "responses.sqlite")) as database:
+        database.executescript((folder / "responses.sql").read_text())
+    assert [(row["pond"], row["response"]) for row in exported(folder)] == [
+        ("non50-1", "30"),
+        ("double-1", "50"),
+        ("catch-1", "0"),
+    ]
+    assert study.analyze(study.load(folder), folder / "trials.csv").mean_distance == {"double": 0}
+    with serving(folder) as client:
+        assert len(Person(client).begin().plan) == 3
+
+
+def test_other_databases_are_refused_untouched(folder):
+    path = folder / "responses.sqlite"
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(DataError, match="schema version 2"):
+        study.export(folder)
+    path.write_text("participant,pond\n" * 100)
+    with pytest.raises(DataError, match="not a database"):
+        Store(path)
+    assert path.read_text() == "participant,pond\n" * 100
+
+
+def test_the_page_pins_every_file_from_the_cdn(client):
+    reply = client.get("/")
+    for asset in pins.ASSETS:
+        assert f'"{pins.CDN}{asset.path}" integrity="{asset.integrity}"' in reply.text
+        assert pins.CDN + asset.path in reply.headers["content-security-policy"]
+
+
+def test_the_integrity_hashes_are_those_of_the_npm_packages(jspsych, tmp_path):
+    assert len(pins.read_installed(jspsych)) == len(pins.ASSETS)
+    (tmp_path / "jspsych/css").mkdir(parents=True)
+    (tmp_path / "jspsych/css/jspsych.css").write_text("body {}")
+    with pytest.raises(PonderError, match=r"(?s)not the file of version 8.*npm install jspsych@8"):
+        pins.read_installed(tmp_path)
