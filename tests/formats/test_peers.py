@@ -28,11 +28,22 @@ def saved(folder, extension, name="garden.dne"):
     return str(path)
 
 
-@pytest.mark.parametrize("extension", ["bif", "bifxml", "net", "xdsl"])
+@pytest.mark.parametrize("extension", ["bif", "bifxml", "net"])
 def test_pyagrum_reads_our_files(gum, extension, tmp_path):
+    """Not XDSL or UAI, in which pyAgrum reverses the parents whoever wrote the file."""
     network = gum.loadBN(saved(tmp_path, extension))
     assert gum.getPosterior(network, "Wet", {"Hose": "low"})[0] == pytest.approx(WET_GIVEN_LOW)
     assert gum.getPosterior(network, "Rain", {"Wet": "yes"})[0] == pytest.approx(0.197 / 0.44075)
+
+
+@pytest.mark.parametrize("extension", ["bif", "bifxml", "net", "xdsl", "uai"])
+def test_we_read_pyagrums_files(gum, extension, tmp_path):
+    gum.saveBN(gum.loadBN(str(SAMPLES / "garden.bif")), str(tmp_path / f"garden.{extension}"))
+    model = ponder.load(tmp_path / f"garden.{extension}")
+    if extension == "uai":
+        assert "first parent fastest" in model.spec.notices[0]
+    else:
+        assert model.ask("P(Wet | Hose = low)").value == pytest.approx(WET_GIVEN_LOW)
 
 
 def test_pyagrum_reads_our_influence_diagram(gum, tmp_path):

@@ -89,6 +89,19 @@ def test_bare_states_need_not_be_identifiers():
     assert spec["Hose"].states == ("Asy/Patch", "_35_45]", "0")
 
 
+@pytest.mark.parametrize("default", ["(no, off)", "default"])
+def test_bare_states_may_hold_spaces_where_the_count_shows_it(default):
+    text = (SAMPLES / "garden.bif").read_text().replace("high", "very high").replace("(no, off)", default)
+    spec = formats.read_bytes(text.encode())
+    assert (spec["Hose"].states[2], spec["Wet"].law.weights.tolist()) == ("very high", WET)
+
+
+def test_a_finding_saved_by_javabayes():
+    assert edited("garden_javabayes.bif", "position = (10, 20)", "observed no").saved_findings == {
+        "Rain": "no"
+    }
+
+
 def test_a_wrong_count_of_states_is_reported():
     assert "Hose declares 2 states, but lists 3" in edited("garden.bif", "[ 3 ]", "[ 2 ]").notices
 

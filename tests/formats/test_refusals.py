@@ -22,6 +22,7 @@ FAULTS = {
         ("0.2;\n  (no, low) 0.4, 0.6;", "0.2; 0.4\n  (no, low) 0.6;", "line 23.*expected a row of Wet"),
         ("0.4, 0.6;", "0.4, O.6;", "Wet holds 'O.6'"),
         ("0.4, 0.6;", "nan, 0.6;", "Hose = low holds something that is not a finite number"),
+        ("0.4, 0.6;", "1.5e-400, 1;", "line 24.*1.5e-400 is too small"),
         ("0.4, 0.6;", "0, 0;", "Hose = low is all zeros"),
         ("0.4, 0.6;", "40, 60;", "Hose = low sums to 100"),
         ("0.5, 0.3, 0.2", "0.5, 0.5", "Hose has 2 numbers, but needs 3"),

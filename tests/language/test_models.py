@@ -132,7 +132,8 @@ PUZZLES = {
         F(3, 4),
     ),
     "noisy-OR on propositions": (
-        "a, b ~ chance(1/2)\nd ~ uniform(1..3)\ne ~ noisy_or({a and b: 1/2, d = 1: 1/2, d < 3: 1/3}, leak: 0.1)",
+        "a, b ~ chance(1/2)\nd ~ uniform(1..3)\n"
+        "e ~ noisy_or({a and b: 1/2, d = 1: 1/2, d < 3: 1/3}, leak: 0.1)",
         "P(not e)",
         F(9, 10) * F(7, 8) * (F(1, 3) + F(2, 3) + 1) / 3,
     ),
@@ -245,13 +246,15 @@ def test_members_of_a_family_share_their_table():
 
 def test_a_total_written_first_is_not_read_once_for_each_part():
     spec = parse_model(
-        "n[k] := count(y[i] for i in 1..5000) for k in 1..1\ny[i] := x[i] for i in 1..5000\nx[i] ~ chance(0.5) for i in 1..5000"
+        "n[k] := count(y[i] for i in 1..5000) for k in 1..1\n"
+        "y[i] := x[i] for i in 1..5000\nx[i] ~ chance(0.5) for i in 1..5000"
     )
     assert len(spec["n[1]"].parents) == 5000
 
 
 def test_a_file_as_people_save_it():
-    clean = 'w ~ choice({"a b": 0.25, c: 0.75})\nx ~ chance(0.1 if not w = c and 2 - 1 >= 1 else 0.5)\nP(x | w != c)\n'
+    clean = 'w ~ choice({"a b": 0.25, c: 0.75})\nx ~ chance(0.1 if not w = c and 2 - 1 >= 1 else 0.5)\n'
+    clean += 'P(x | w != c)\n'
     pasted = (
         "\ufeff# title\r\n\r\nw\t~\u00a0choice({“a b”: 25%,  # first\r\n c: 75 %,})\r\n"
         "x ∼ chance(.1 if ¬ w == c ∧ 2 − 1 ≥ 1\r\n   else 5e-1)\u200b\rP(x  |\n w != c)"

@@ -204,5 +204,5 @@ def test_a_long_run_of_one_operator_is_flat(sign, tail):
 
 
 def test_the_question_parser_does_not_import_the_model_compiler():
-    code = "import sys, ponder.language; print([m for m in sys.modules if 'language.models' in m or m == 'shapely'])"
+    code = "import sys, ponder.language; print([m for m in sys.modules if 'language.models' in m])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

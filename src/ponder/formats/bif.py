@@ -27,7 +27,7 @@ _BLOCK = pattern(
     rf"|network\b(?P<network>{_IN_BRACES})\{{"
 )
 _CLOSE = pattern(r"\}(?:\s*+;)?")
-_TYPE = pattern(rf"type\s++discrete\s*+(?:\[\s*+(\d++)\s*+\])?\s*+\{{({_IN_BRACES})\}}(?:\s*+;)?")
+_TYPE = pattern(rf"type\s++discrete\s*+(?:\[\s*+(\d{{1,18}})\s*+\])?\s*+\{{({_IN_BRACES})\}}(?:\s*+;)?")
 _OTHER_TYPE = pattern(r"type\s++(?!discrete)(\w+)")
 # Free text up to a semicolon. Where that was forgotten, up to the line that starts the next item.
 _PROPERTY = pattern(
@@ -67,7 +67,7 @@ def _read_variable(scanner: Scanner, node: Node, network: Network) -> None:
     properties = []
     while True:
         if not node.states and (declared := scanner.accept(_TYPE)):
-            node.states = names_of(declared[2])
+            node.states = names_of(declared[2], int(declared[1] or 0))
             network.note_declared_size(node, declared[1])
         elif scanner.accept(_CLOSE):
             break

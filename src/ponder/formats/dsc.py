@@ -53,7 +53,9 @@ def _read_node(scanner: Scanner, network: Network, node: Node) -> None:
     while not scanner.accept(_CLOSE):
         if not node.states and (declared := scanner.accept(_TYPE)):
             count = int(declared[1])
-            node.states = names_of(declared[2]) if declared[2] else network.numbered_states(node, count)
+            node.states = (
+                names_of(declared[2], count) if declared[2] else network.numbered_states(node, count)
+            )
             network.note_declared_size(node, declared[1])
             continue
         wanted = f"'type : discrete [ N ] = {{ STATES }};', 'NAME : VALUE;' or '}}' in {node.name}"

@@ -10,6 +10,7 @@ from importlib import import_module
 
 from ponder.errors import DataError, ModelError, Place, PonderError, QuestionError, listing
 from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refusal_by_name
+from ponder.formats.lexing import refuse_underflow
 from ponder.logic import Premise
 from ponder.model import Spec
 from ponder.support.text import decode, read_file, unpack
@@ -59,9 +60,12 @@ def _parse(data: bytes, file_name: str) -> Spec:
         return parse_model(text, name=stem, file=file_name)
     if format == "shape":
         return import_module("ponder.formats.shapes").read(data, file_name)
-    reader = import_module(f"ponder.formats.{'joint' if format == 'csv' else format}")
-    # XML declares its own encoding, and a spreadsheet is read as a stream of bytes.
-    spec: Spec = reader.read(data if format in ("xmlbif", "xdsl", "csv") else text)
+    if format == "csv":
+        spec: Spec = import_module("ponder.formats.joint").read(data)
+    else:
+        refuse_underflow(text)
+        declares_encoding = format in ("xmlbif", "xdsl")
+        spec = import_module(f"ponder.formats.{format}").read(data if declares_encoding else text)
     return spec if spec.name not in ("", "unknown") else replace(spec, name=stem)
 
 

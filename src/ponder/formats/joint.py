@@ -146,12 +146,12 @@ def _ends_in_total(columns: dict[str, list[str]], weights: list[Fraction]) -> bo
 
 def _check_total(sheet: Sheet, name: str, weights: list[Fraction]) -> list[str]:
     """Notices of how the weights were taken."""
-    total = sum(weights)
+    total = sum(weights, Fraction(0))
     if total == 0:
         raise sheet.error(f"every number under {name} is 0")
     if total == 1:
         return []
-    shown = f"{float(min(total, 10**300)):.8g}"
+    shown = f"{float(min(total, Fraction(10**300))):.8g}"
     if min(abs(total - 1), abs(total / 100 - 1)) <= ROUNDING:
         return (
             [] if total == 100 else [f"the numbers under {name} sum to {shown}, and were scaled to sum to 1"]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import product
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from ponder.errors import listing
 from ponder.formats.lexing import names_of
 from ponder.formats.network import Network, Node
 
-Labels = Sequence[Sequence[str]]
+Labels = Sequence[Sequence[Any]]
+
+_FEW_ROWS = 32  # with more, spelling out the keys could take far more memory than the file does
 
 
 class KeyedRows:
@@ -50,6 +53,8 @@ class KeyedRows:
 
     def _order(self, keys: list[str]) -> Sequence[int] | None:
         """For each row of the standard order, its place among the keys, if all are spelt like the first."""
+        if self.count > _FEW_ROWS and self._length_of_keys() > sum(map(len, keys)):
+            return None
         separator = ", " if ", " in keys[0] else "," if "," in keys[0] else " "
         wanted = list(map(separator.join, product(*self.labels)))
         if wanted == keys:
@@ -61,10 +66,13 @@ class KeyedRows:
         except KeyError:
             return None
 
+    def _length_of_keys(self) -> int:
+        return sum(len("".join(states)) * self.count // len(states) for states in self.labels)
+
     def add(self, key: str | None, numbers: str, offset: int) -> None:
         """One row; without a key, the row for all the keys that are not given."""
         network, node = self.network, self.node
-        row = None if key is None else self._row_of(names_of(key), offset)
+        row = None if key is None else self._row_of(names_of(key, len(self.labels)), offset)
         name = f"the default row of {node.name}" if row is None else network.row_name(node, row)
         if row in self.rows or (row is None and self.default is not None):
             raise network.error(node, f"{name} is given twice", offset=offset)
@@ -81,6 +89,8 @@ class KeyedRows:
 
     def _row_of(self, key: list[str], offset: int) -> int:
         node = self.node
+        if len(key) > len(self.labels) == 1 and " ".join(key) in self.labels[0]:
+            key = [" ".join(key)]
         if len(key) != len(self.labels):
             message = f"a row of {node.name} names {len(key)} states for {len(self.labels)} parents"
             raise self.network.error(node, message, offset=offset)
@@ -96,7 +106,7 @@ class KeyedRows:
     def finish(self) -> None:
         network, node = self.network, self.node
         if not self.rows and self.default is None:
-            return
+            raise network.error(node, f"{node.name} has no table")
         network.parent_sizes(node)  # refuses too many parents
         if len(self.rows) < self.count:
             if self.default is None:

@@ -14,9 +14,11 @@ STRING = r'"(?:[^"\\]++|\\.)*+"'
 
 _SPACE = re.compile(r"\s*+")
 _SHOWN = re.compile(r"\w{1,40}|.")
-_NAMES = re.compile(rf'{STRING}|[^\s,"]++|"', re.S)
+_NAMES = re.compile(rf'{STRING}?|[^\s,"]++', re.S)
 _ESCAPE = re.compile(r"\\([\"\\nr\n])")
 _ESCAPED = {"n": "\n", "r": "\r", "\n": ""}
+_TINY_EXPONENT = re.compile(r"-(?<=[eE]-)\d{3,}+(?=[\s,;)<]|\Z)")
+_MANTISSA = re.compile(r"(?<![\w.-])(\d++\.?\d*+|\.\d++)[eE]\Z")
 _NUMBER = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf|infinity)", re.I | re.A)
 
 
@@ -61,11 +63,25 @@ def identifier(text: str) -> str:
     return word if word[:1].isalpha() else f"x{word}"
 
 
-def names_of(text: str) -> list[str]:
-    """Bare or quoted names, between commas or white space."""
-    if '"' not in text:
-        return text.replace(",", " ").split()
-    return [unquoted(word) for word in _NAMES.findall(text)]
+def names_of(text: str, expected: int | None = None) -> list[str]:
+    """Bare or quoted names, between commas or white space. Bare names may hold spaces where that gives the
+    `expected` number of them."""
+    if '"' in text:
+        return [unquoted(word) for word in _NAMES.findall(text)]
+    names = text.replace(",", " ").split()
+    if expected is not None and len(names) > expected > 1 and text.count(",") == expected - 1:
+        return [name.strip() for name in text.split(",")]
+    return names
+
+
+def refuse_underflow(text: str) -> None:
+    """A float would make 0 of 1e-400, and so call possible evidence impossible."""
+    for exponent in _TINY_EXPONENT.finditer(text):
+        start = max(0, exponent.start() - 40)
+        digits = _MANTISSA.search(text, start, exponent.start())
+        if digits and digits[1].strip("0.") and float(digits[0] + exponent[0]) == 0:
+            message = f"{digits[0]}{exponent[0][:20]} is too small for a float"
+            raise ModelError(message, Place.at(text, digits.start()), "a .prob file holds it exactly")
 
 
 def numbers_of(words: Sequence[str], what: str, place: Place | None = None) -> np.ndarray:

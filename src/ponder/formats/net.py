@@ -26,7 +26,9 @@ _REASONS = {
     "instance": "is an instance of a class; object-oriented networks cannot be read",
     "temporal": "is a temporal clone; dynamic networks cannot be read",
 }
-_ATTRIBUTE = pattern(rf'([^\s=;{{}}"]++)\s*+=((?:[^;"{{}}=]++|{STRING}|(?<=[<>=!])=|=(?==))*+);|\}};?')
+_ATTRIBUTE = pattern(
+    rf'([^\s=;{{}}"]++)\s*+=((?:[^;"{{}}=]++|{STRING}|(?<=[<>=!])=|=(?==))*+)(?:;|(?=\}}))|\}};?'
+)
 _STRING = re.compile(STRING, re.S)
 _KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": "utility"}
 

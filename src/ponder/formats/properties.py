@@ -1,7 +1,7 @@
 """Free-form properties of nodes, and the one in which Ponder saves what a format has no place for.
 
-That one is named `ponder`, and holds a URL query string, which every format can carry as it is:
-`name=2nd%20reading&state=very%20low&state=high&level=0.0&level=1.5`. Unknown keys are ignored.
+That one is named `ponder`. Its values are percent-encoded, so that every format carries it as it is:
+`name:2nd%20reading&state:very%20low&state:high&level:0&level:1.5`. Unknown keys are ignored.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ def apply_property(network: Network, node: Node, text: str) -> None:
         node.position = position_of(value)
     elif key == "label":
         node.label = value
+    elif key == "observed" and value in node.states:  # JavaBayes' saved finding
+        node.finding = node.states.index(value)
     elif key == "ponder":
         apply_annotation(network, node, value)
 
@@ -34,7 +36,7 @@ def apply_property(network: Network, node: Node, text: str) -> None:
 def apply_annotation(network: Network, node: Node, annotation: str) -> None:
     values: dict[str, list[str]] = {}
     for pair in annotation.split("&"):
-        key, _, text = pair.partition("=")
+        key, _, text = pair.partition(":")
         values.setdefault(key, []).append(unquote(text) if "%" in text else text)
     if "name" in values:
         node.alias_of = values["name"][0], values.get("state", ())

@@ -69,7 +69,7 @@ def _is_frame(table: Any) -> bool:
 def _named(tables: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(tables, Mapping):
         return tables.items()
-    frames = list(tables) if isinstance(tables, Iterable) and not _is_frame(tables) else [None]
+    frames: list[Any] = list(tables) if isinstance(tables, Iterable) and not _is_frame(tables) else [None]
     if not all(_is_frame(frame) and len(frame.columns) > 1 for frame in frames):
         raise ModelError(
             "the tables are a dictionary from each variable to its table, or a list of data frames"

@@ -19,6 +19,7 @@ from ponder.model import Free, Potential, Spec, Table
 
 # Only what single precision or six digits can explain. A table further from summing to 1 is a factor.
 ROUNDING = 2e-6
+_AGRUM_SCOPE = re.compile(r"\n(?:\d++ ){4,}+ {1,2}# \S++\n")
 
 
 class _Words:
@@ -60,6 +61,11 @@ def read(text: str) -> Spec:
     scopes = [_scope(words, table, len(sizes)) for table in range(words.count("the number of tables"))]
     tables = [_table(words, table, scope, sizes) for table, scope in enumerate(scopes)]
     notices = _after_tables(words, len(sizes))
+    if kind == "BAYES" and _AGRUM_SCOPE.search(text):
+        notices.append(
+            "the comments look like aGrUM's, which writes the first parent fastest; the tables are read "
+            "in the UAI order, last parent fastest, so from pyAgrum save as BIF instead"
+        )
     _check_weights(scopes, tables)
     network = Network()
     nodes = [Node(f"x{number}", states=own) for number, own in enumerate(states)]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
+from math import prod
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ponder.errors import ModelError
+from ponder.errors import ModelError, listing
 from ponder.formats.lexing import identifier, position_of
 from ponder.formats.markup import attribute, only_text, parse, parts
 from ponder.formats.network import Network, Node
@@ -28,6 +30,8 @@ _REFUSED = {
 }
 _SECTIONS = ("nodes", "extensions", "properties", "property", "cases", "observationcost", "dynamic")
 
+_AGRUM = re.compile(r"aGrUM (?:[12]|3\.[0-3])\.")  # seen in 1.17, 2.2 and 3.3
+
 Fields = dict[str, list[Element]]
 
 
@@ -40,11 +44,15 @@ def read(data: bytes) -> Spec:
     _refuse_dynamic(sections["dynamic"], elements)
     network = Network()
     network.name = attribute(root, "id")
+    if cases := [attribute(case, "name") for section in sections["cases"] for case in section]:
+        network.notices.append(f"the file has saved cases, which are left out: {listing(cases)}")
     declared = [_declare(network, element) for element in elements]
     for element, (node, fields) in zip(elements, declared):
         _fill(network, node, element.tag, fields)
     for section in sections["extensions"]:
         _read_looks(network, section)
+    if _AGRUM.match(app := next((genie.get("app", "") for genie in root.iter("genie")), "")):
+        _undo_reversed_parents(network, app)
     for node, fields in declared:
         for element in fields["property"]:
             if element.get("id") == "ponder":
@@ -118,6 +126,19 @@ def _fill_noisy_max(network: Network, node: Node, strengths: list[str], paramete
         effects.append(rows[[row_of[str(state)] for state in range(size)]])
         start += size
     node.effects, node.table = effects, rows[-1]
+
+
+def _undo_reversed_parents(network: Network, app: str) -> None:
+    """aGrUM writes the first parent fastest, where GeNIe has the last."""
+    network.notices.append(
+        f"the file is from {app[:20]}, so its tables are read in aGrUM's order, not GeNIe's"
+    )
+    for node in network.nodes.values():
+        if node.table is not None and node.effects is None and len(node.parents) > 1:
+            sizes = network.parent_sizes(node)
+            network.check_count(node, node.table.size, prod(sizes) * len(node.states))
+            table = node.table.reshape(*reversed(sizes), len(node.states))
+            node.table = np.ascontiguousarray(np.moveaxis(table.T, 0, -1))
 
 
 def _read_looks(network: Network, extensions: Element) -> None:

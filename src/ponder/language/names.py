@@ -15,7 +15,7 @@ from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import Cases, brief, cell_named, member_name
 from ponder.logic import Expr, show_value
-from ponder.model import truth_of
+from ponder.model import Free, Variable
 from ponder.model.numbers import number_named
 
 _BUILT_IN = {"true": True, "false": False, "pi": math.pi}
@@ -163,23 +163,27 @@ def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
 def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]) -> Any:
     """The entry that the indices pick, taking them one at a time."""
     if not wanted:
+        if len(rows) > 1:
+            raise PonderError("two keys of the map name the same states", hint="keep one of them")
         return rows[0][1]
-    index, groups = wanted[0], dict[Any, list[tuple[list[Any], Any]]]()
-    for key, value in rows:
-        groups.setdefault(key[0], []).append((key[1:], value))
-    by_truth = {truth_of(key): group for key, group in groups.items() if truth_of(key) is not None}
+    index = wanted[0]
     values = _values_of(scope, index) if isinstance(index, Expr) else (as_key(index),)
-    found = {}
-    for value in values:
-        number = number_named(value) if type(value) is str else None
-        if group := groups.get(value) or by_truth.get(truth_of(value)) or groups.get(number):
-            found[value] = group
-    missing = [value for value in values if value not in found]
-    # A number with no entry may never occur, or be guarded against; a word with none is a slip.
-    if not found or (missing and type(missing[0]) in (str, bool) and len(found) < len(groups)):
-        hint = f"the keys are {listing(map(brief, groups))}"
+    known, states = set(values), Variable("index", values, Free())
+    groups: dict[Any, list[tuple[list[Any], Any]]] = {}
+    strays = []
+    for key, entry in rows:
+        if key[0] in known:
+            groups.setdefault(key[0], []).append((key[1:], entry))
+        elif type(key[0]) is not type(values[0]) and (place := states.find_state(key[0])) is not None:
+            groups.setdefault(values[place], []).append((key[1:], entry))
+        else:
+            strays.append(key[0])
+    missing = [value for value in values if value not in groups]
+    # A value with no entry may never occur, or be guarded against; beside a stray word it is a slip.
+    if not groups or (missing and str in map(type, strays)):
+        hint = f"the keys are {listing(map(brief, dict.fromkeys(key[0] for key, _ in rows)))}"
         raise PonderError(f"the map has no entry for {brief(missing[0])}", hint=hint)
-    options = {value: _narrowed(scope, group, wanted[1:]) for value, group in found.items()}
+    options = {value: _narrowed(scope, groups[value], wanted[1:]) for value in values if value in groups}
     return _cases(scope, index, options) if isinstance(index, Expr) else options[index]
 
 

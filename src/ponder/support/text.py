@@ -10,7 +10,7 @@ from ponder.errors import DataError
 
 MAX_BYTES = 512 * 2**20
 MAX_PACKING_RATIO = 100
-ALWAYS_UNPACKED = 32 * 2**20
+ALWAYS_UNPACKED = 16 * 2**20
 GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)
 

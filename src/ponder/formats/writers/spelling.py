@@ -66,7 +66,8 @@ def annotation(node: Node, written: Collection[str] = ()) -> str:
         "hidden": 1 if node.hidden else None,
     }
     kept = {key: value for key, value in values.items() if value is not None and key not in written}
-    return urlencode(kept, doseq=True, quote_via=quote, errors="replace")
+    # pgmpy fails on a property with a second equals sign.
+    return urlencode(kept, doseq=True, quote_via=quote, errors="replace").replace("=", ":")
 
 
 def number(value: float) -> str:
