@@ -1,0 +1,163 @@
+"""An analyst's day: score cases, decide, explain, diagnose, learn."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+from ponder.api.core import Core
+
+from ponder.logic import Question, Var
+
+if TYPE_CHECKING:
+    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest
+    from ponder.score.job import Job
+    from ponder.score.results import Tally
+
+Names = str | Iterable[str]
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _listed_if_any(names: Names | None) -> list[str] | None:
+    return None if names is None else _listed(names)
+
+
+class Analysis(Core):
+    """`given` takes any evidence that `ask` does. `cases` is a pandas, Polars or Arrow frame, the path of a
+    CSV or Parquet file, a mapping from column to cells, or a list of mappings."""
+
+    learning: Learning | None = None
+    """How the model was learnt, if it came from `learn` or `naive_bayes`."""
+
+    def _target(self, text: str, given: Any = None) -> Question:
+        """A variable's bare name, whatever it is like, asks for its distribution."""
+        variable = self.spec.find(text) if isinstance(text, str) else None
+        if variable is not None and variable.states:
+            return Question("distribution", (Var(variable.name),), self.premise(given))
+        return self.question(text, given)
+
+    @contextmanager
+    def _scoring(
+        self, cases: Any, targets: Sequence[Names], given: Any, logs: bool, keep: Names, client: Any
+    ) -> Iterator[Job]:
+        from ponder.cases.tables import open_table
+        from ponder.score.job import Job, Request
+
+        questions = [self._target(text) for target in targets for text in _listed(target)]
+        request = Request(questions, self.premise(given), logs, _listed(keep), client)
+        with open_table(cases, [variable.name for variable in self.spec.visible]) as table:
+            yield Job(self.solver, table, request)
+
+    def score(
+        self,
+        cases: Any,
+        *targets: Names,
+        given: Any = None,
+        log_probability: bool = False,
+        keep: Names = (),
+        client: Any = None,
+    ) -> Any:
+        """The targets' posteriors for each case: a frame of the same kind, or else a dict of lists.
+
+        Columns that are no variable, or are named in `keep`, pass through. `client` is a Dask client or a
+        scheduler's address.
+        """
+        from ponder.score.results import as_frame, as_lists
+
+        with self._scoring(cases, targets, given, log_probability, keep, client) as job:
+            return as_lists(job) if job.table.frame is None else as_frame(job)
+
+    def score_file(
+        self,
+        cases: Any,
+        out: str | os.PathLike[str],
+        *targets: Names,
+        given: Any = None,
+        log_probability: bool = False,
+        keep: Names = (),
+        client: Any = None,
+        as_json: bool = False,
+    ) -> Tally:
+        """As `score`, streamed in bounded memory to a CSV, Parquet or JSON lines file."""
+        from ponder.score.results import write_scores
+
+        with self._scoring(cases, targets, given, log_probability, keep, client) as job:
+            return write_scores(job, out, as_json)
+
+    def decide(self, given: Any = None, *, exact: bool = False, learning: Names | None = None) -> Decision:
+        """The policy of maximum expected utility. `learning` narrows `.value_of_information`."""
+        from ponder.api.reports import Decision
+
+        return Decision(self.solver, self.premise(given), exact, _listed_if_any(learning))
+
+    def most_likely(self, given: Any = None, over: Names | None = None, *, top: int = 1) -> Likeliest:
+        """The likeliest states of all the variables, or of those in `over` with the rest summed out.
+
+        `.ranked` has the `top` likeliest.
+        """
+        from ponder.api.reports import Likeliest
+        from ponder.likeliest import explain
+
+        return explain(self.solver, self.premise(given), _listed_if_any(over), top, Likeliest)
+
+    def diagnose(
+        self,
+        target: str,
+        given: Any = None,
+        *,
+        costs: Mapping[str, float] | None = None,
+        tests: Names | None = None,
+        top: int | None = 10,
+    ) -> Diagnosis:
+        """What each finding did, which of `tests` to make next, and which parameters matter most."""
+        from ponder.api.reports import Diagnosis
+
+        return Diagnosis(self.solver, self._target(target, given), costs, _listed_if_any(tests), top)
+
+    def learn(
+        self,
+        cases: Any,
+        *,
+        given: Any = None,
+        prior: float = 1.0,
+        only: Names | None = None,
+        weight: str | None = None,
+        ignore: Names = (),
+        iterations: int = 1000,
+        tolerance: float = 1e-7,
+        seed: int = 0,
+    ) -> Self:
+        """A new model with its tables, or `only` some, learnt from cases; `.learning` says how it went.
+
+        `prior` is added to every count. `weight` names a column that says how much each row counts.
+        """
+        from ponder.api.reports import Learning
+        from ponder.cases.tables import open_table
+        from ponder.learn.data import read_data
+        from ponder.learn.em import Settings
+        from ponder.learn.learning import learn
+
+        premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed)
+        with open_table(cases, [variable.name for variable in self.spec.visible]) as table:
+            data = read_data(self.spec, table, weight, _listed(ignore))
+        spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))
+        model = type(self)(spec)
+        model.learning = Learning(**vars(report))
+        return model
+
+    @classmethod
+    def naive_bayes(
+        cls, cases: Any, column: str, *, weight: str | None = None, ignore: Names = (), **settings: Any
+    ) -> Self:
+        """A model in which `column` is the one parent of every other, learnt as by `learn`."""
+        from ponder.cases.tables import open_table
+        from ponder.learn.naive_bayes import naive_structure
+
+        with open_table(cases, [column]) as table:
+            spec, left_out = naive_structure(table, column, _listed(ignore) + ([weight] if weight else []))
+        return cls(spec).learn(cases, weight=weight, ignore=left_out, **settings)

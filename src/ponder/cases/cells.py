@@ -1,0 +1,90 @@
+"""What a cell says about its variable. States match by name, never by position."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import QuestionError
+from ponder.logic import Is, Number, Value, show_value, state_label
+from ponder.model import Variable, truth_of
+from ponder.model.numbers import number_named
+
+BLANK = -1
+
+# How R, pandas, databases, spreadsheets, Weka and Netica write a missing cell.
+MISSING_MARKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "*"})
+
+
+def is_empty(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or (isinstance(cell, (float, np.floating)) and cell != cell)
+
+
+def _is_missing(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.strip().casefold() in MISSING_MARKS
+
+
+def _spellings(cell: Any) -> list[Any]:
+    if not isinstance(cell, str):
+        return [cell]
+    text = " ".join(cell.split())
+    whole, comma, decimals = text.partition(",")
+    # `1,500` is a thousand and a half in one country and one and a half in the next.
+    if comma and (len(decimals) != 3 or whole.lstrip("+-") == "0"):
+        return [cell, text, f"{whole}.{decimals}"]
+    return [cell, text]
+
+
+def spelt_number(cell: Any) -> Number | None:
+    return number_named(str(_spellings(cell)[-1]))
+
+
+def _truth_as_number(variable: Variable, cell: Any) -> int | None:
+    """1 and 0 for a proposition, unless they could as well be the positions of its states."""
+    number = spelt_number(cell)
+    if variable.true_state is None or number not in (0, 1):
+        return None
+    if not isinstance(variable.true_state, bool) and variable.states[0] == variable.true_state:
+        raise QuestionError(
+            f"{variable.name} has no state {show_value(cell)}",
+            hint=f"write {' or '.join(map(show_value, variable.states))}: as a truth 1 would be the first,"
+            " and as a position the second",
+        )
+    return [truth_of(state) for state in variable.states].index(bool(number))
+
+
+def state_in(cell: Any, variable: Variable) -> int:
+    """The index of the state that a cell names, or BLANK."""
+    if is_empty(cell):
+        return BLANK
+    if type(cell) is str and cell in variable.index_by_label:
+        return variable.index_by_label[cell]
+    for spelling in _spellings(cell):
+        if (index := variable.find_state(spelling)) is not None:
+            return index
+    if _is_missing(cell) and not any(map(_is_missing, map(state_label, variable.states))):
+        return BLANK
+    index = _truth_as_number(variable, cell)
+    return variable.state_index(cell) if index is None else index
+
+
+def number_in(cell: Any, variable: Variable) -> Number | None:
+    """The value of a variable with no list of states, or None for a blank."""
+    if is_empty(cell) or _is_missing(cell):
+        return None
+    number = spelt_number(cell)
+    if number is None:
+        raise QuestionError(
+            f"{variable.name} needs a number, not {show_value(cell)}",
+            hint="write it with a decimal point and no separator of thousands",
+        )
+    return number
+
+
+def show_states(case: Mapping[str, Value]) -> str:
+    """A case as the findings that say it."""
+    return ", ".join(str(Is(name, (state,))) for name, state in case.items())

@@ -1,0 +1,135 @@
+"""Data frames and Parquet files as tables of cases."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from ponder.cases.tables import Chunk, Table, coded_list, row_error, rows_at_once
+from ponder.errors import DataError, Place
+from ponder.support.extras import require
+
+_READ_BUFFER = 1 << 16
+
+
+def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
+    if series.dtype == "category":
+        return series.array.categories.tolist(), series.array.codes
+    codes, cells = series.array.factorize()
+    distinct = cells.tolist()
+    if series.dtype == object and not all(isinstance(cell, str) for cell in distinct):
+        return coded_list(series.where(series.notna(), None).tolist())
+    return distinct, codes
+
+
+def _coded_arrow(column: Any) -> tuple[Sequence[Any], np.ndarray]:
+    coded = column.combine_chunks().dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.cast("int32").fill_null(-1).to_numpy()
+
+
+def _coded_polars(series: Any) -> tuple[Sequence[Any], np.ndarray]:
+    import polars
+
+    texts = series.cast(polars.String)
+    distinct = texts.unique().drop_nulls()
+    codes = texts.cast(polars.Enum(distinct)).to_physical()
+    return distinct.to_list(), codes.cast(polars.Int32).fill_null(-1).to_numpy()
+
+
+# Narwhals has no call for this, and each library's own is many times faster than a search and replace.
+_CODERS = {
+    nw.Implementation.PANDAS: _coded_pandas,
+    nw.Implementation.PYARROW: _coded_arrow,
+    nw.Implementation.POLARS: _coded_polars,
+}
+
+
+class FrameChunk:
+    """Rows of a Narwhals frame."""
+
+    def __init__(self, frame: Any, name: str, before: int) -> None:
+        self.frame, self.name, self.before = frame, name, before
+        self.columns, self.share = frame.columns, len(frame)
+
+    def __len__(self) -> int:
+        return self.share
+
+    def cells(self, column: int) -> Any:
+        return self.frame.get_column(self.columns[column])
+
+    def coded(self, column: int) -> tuple[Sequence[Any], np.ndarray]:
+        series = self.cells(column)
+        try:
+            return _CODERS[self.frame.implementation](series.to_native())
+        except Exception:  # no fast way for this library or this type of cell
+            return coded_list(as_list(series))
+
+    def error(self, row: int, message: str, hint: str = "") -> DataError:
+        return row_error(self.name, self.before + row, message, hint)
+
+
+def as_list(series: Any) -> list[Any]:
+    """The cells, with None for a null."""
+    return [None if null else cell for cell, null in zip(series.to_list(), series.is_null().to_list())]
+
+
+def frame_table(cases: Any) -> Table:
+    try:
+        frame = nw.from_native(cases, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise DataError(" ".join(str(error).split())) from None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        raise DataError(
+            f"cannot read cases from a {type(cases).__name__}",
+            hint="give a data frame, the path of a CSV or Parquet file, or a list of mappings",
+        )
+    step = rows_at_once(len(frame.columns))
+    parts = [frame] if len(frame) <= step else (frame[at : at + step] for at in range(0, len(frame), step))
+    chunks = (FrameChunk(part, "", index * step) for index, part in enumerate(parts))
+    return Table([str(name).strip() for name in frame.columns], chunks, len(frame), frame=frame)
+
+
+def _parquet_chunks(file: Any, name: str) -> Iterator[Chunk]:
+    arrow = require("pyarrow", "frames")
+    before = 0
+    # A reader for each row group, since one reader for the file holds on to what it has read.
+    for group in range(file.num_row_groups):
+        for batch in file.iter_batches(rows_at_once(len(file.schema_arrow)), [group]):
+            yield FrameChunk(nw.from_native(arrow.Table.from_batches([batch])), name, before)
+            before += len(batch)
+    if not before:
+        yield FrameChunk(nw.from_native(file.schema_arrow.empty_table()), name, 0)
+
+
+@contextmanager
+def open_parquet(path: str | os.PathLike[str]) -> Iterator[Table]:
+    arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
+    name = os.fspath(path)
+    with open(path, "rb") as stream:
+        try:
+            file = parquet.ParquetFile(stream, buffer_size=_READ_BUFFER, pre_buffer=False)
+            header = [column.strip() for column in file.schema_arrow.names]
+            yield Table(header, _parquet_chunks(file, name), file.metadata.num_rows, name)
+        except (arrow.ArrowException, nw.exceptions.DuplicateError) as error:
+            raise DataError(f"cannot read this as Parquet: {error}", Place(file=name)) from None
+
+
+def extended(frame: Any, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Any:
+    """A native frame of some of a Narwhals frame's columns, then new ones in which NaN is a null."""
+    native = frame.to_native()
+    if frame.implementation.is_pandas_like():
+        library = nw.get_native_namespace(frame)
+        added = library.DataFrame(columns, index=native.index, copy=False)
+        return library.concat([native.iloc[:, list(kept)], added], axis=1) if kept else added
+    typed = {name: cells.astype(str) if cells.dtype == object else cells for name, cells in columns.items()}
+    added = nw.from_dict(typed, backend=frame.implementation)
+    if gaps := [name for name, cells in columns.items() if cells.dtype == float and np.isnan(cells).any()]:
+        added = added.with_columns(added.get_column(name).fill_nan(None) for name in gaps)
+    return (nw.concat([frame[:, list(kept)], added], how="horizontal") if kept else added).to_native()

@@ -1,0 +1,173 @@
+"""Match a table's columns to a model's variables, and turn its rows into evidence."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.cases.cells import BLANK, MISSING_MARKS, is_empty, number_in, state_in
+from ponder.cases.tables import Chunk, Table
+from ponder.errors import DataError, Place, QuestionError, listing
+from ponder.logic import Number, show_name, show_value
+from ponder.model import Spec, Variable
+
+_MISSPELT = 0.8
+_MISSPELT_GIVEN_ITS_CELLS = 0.5
+_LONGEST_NAME_COMPARED = 100
+_CELLS_COMPARED = 50
+_PANDAS_BLANKS = (MISSING_MARKS | {"none"}) - {"?", "*"}
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name[:_LONGEST_NAME_COMPARED].casefold())
+
+
+def _likeness(heading: str, name: str) -> float:
+    """From 0 to 1. Two letters swapped count as the slip that they are."""
+    one, other = _letters(heading), _letters(name)
+    if not one or not other:
+        return 0.0
+    matcher = SequenceMatcher(None, one, other)
+    most = matcher.quick_ratio()
+    if most < _MISSPELT_GIVEN_ITS_CELLS:
+        return most
+    swapped = most == 1 and len(one) > 2 and sum(a != b for a, b in zip(one, other)) == 2
+    return _MISSPELT if swapped else matcher.ratio()
+
+
+def _fits(cell: Any, variable: Variable) -> bool:
+    try:
+        (state_in if variable.kind == "finite" else number_in)(cell, variable)
+    except QuestionError:
+        return False
+    return True
+
+
+def _could_be(likeness: float, cells: Sequence[Any], variable: Variable) -> bool:
+    """The less the name is alike, the more the cells must be: `case` holding 1, 2, 3 is not `cause`."""
+    fits = [_fits(cell, variable) for cell in cells[:_CELLS_COMPARED] if not is_empty(cell)]
+    if likeness >= _MISSPELT:
+        return likeness == 1 or not fits or 2 * sum(fits) >= len(fits)
+    return variable.kind == "finite" and bool(fits) and all(fits)
+
+
+def _variable_of(heading: str, spec: Spec) -> Variable | None:
+    variable = spec.find(heading)
+    return None if variable is None or variable.hidden else variable
+
+
+class Column(NamedTuple):
+    place: int
+    heading: str
+    variable: Variable
+
+
+class Reader:
+    """`columns` hold variables; `others` are the places of the rest, which are no evidence.
+
+    So are the columns named in `keep`, whatever they are called; `option` is the user's word for that.
+    """
+
+    def __init__(self, spec: Spec, table: Table, keep: Sequence[str] = (), option: str = "keep") -> None:
+        self.spec, self.table, self.option = spec, table, option
+        self.kept = {place_of(heading, table) for heading in keep}
+        self.columns: list[Column] = []
+        self.others: list[int] = []
+        for place, heading in enumerate(table.header):
+            variable = None if place in self.kept else _variable_of(heading, spec)
+            if variable is None:
+                self.others.append(place)
+            else:
+                self.columns.append(Column(place, heading, variable))
+        self._refuse_repeats()
+
+    def _error(self, message: str, hint: str = "") -> DataError:
+        return DataError(message, Place(file=self.table.name), hint)
+
+    def _refuse_repeats(self) -> None:
+        seen: dict[str, Column] = {}
+        for column in self.columns:
+            if seen.setdefault(column.variable.name, column) is not column:
+                raise self._error(f"two columns hold {show_name(column.variable.name)}")
+
+    def check_header(self, first: Chunk) -> None:
+        """Refuse a column that looks like a misspelt variable, lest its evidence be lost in silence."""
+        present = {v.name for heading in self.table.header if (v := _variable_of(heading, self.spec))}
+        absent = [variable for variable in self.spec.visible if variable.name not in present]
+        for place in self.others:
+            if place not in self.kept and (meant := self._meant(place, absent, first)):
+                heading = self.table.header[place]
+                raise self._error(
+                    f"column {show_name(heading)} is no variable, but looks like {show_name(meant.name)}",
+                    f"correct it, or set it aside with --{self.option} {heading} ({self.option}= in Python)",
+                )
+        if self.table.header and not self.columns and not present:
+            raise self._error(
+                f"none of the columns ({listing(self.table.header, 6)}) is a variable of the model",
+                f"the variables are {listing(show_name(v.name) for v in self.spec.visible)}",
+            )
+
+    def _meant(self, place: int, absent: list[Variable], first: Chunk) -> Variable | None:
+        scores = [(_likeness(self.table.header[place], variable.name), variable) for variable in absent]
+        close = sorted((s for s in scores if s[0] >= _MISSPELT_GIVEN_ITS_CELLS), key=lambda s: -s[0])
+        cells = first.coded(place)[0] if close else ()
+        return next((variable for likeness, variable in close if _could_be(likeness, cells, variable)), None)
+
+    def _read(
+        self, chunk: Chunk, column: Column, read: Callable[[Any, Variable], Any]
+    ) -> tuple[list[Any], np.ndarray]:
+        """What each distinct cell says, then what a null says; and each row's index into that."""
+        cells, codes = chunk.coded(column.place)
+        meanings = []
+        for code, cell in enumerate([*cells, None]):
+            try:
+                meanings.append(read(cell, column.variable))
+            except QuestionError as error:
+                meanings.append(read(None, column.variable))
+                if (codes == code).any():  # a frame may list categories that no row has
+                    row = int(np.argmax(codes == code))
+                    message = f"column {show_name(column.heading)}: {error.message}"
+                    raise chunk.error(row, message, error.hint) from None
+        return meanings, codes
+
+    def states(self, chunk: Chunk, columns: Sequence[Column]) -> np.ndarray:
+        """The index of each row's state in each column, or BLANK."""
+        states = np.empty((len(chunk), len(columns)), dtype=np.int32, order="F")
+        for at, column in enumerate(columns):
+            indices, codes = self._read(chunk, column, state_in)
+            np.array(indices, dtype=np.int32).take(codes, out=states[:, at], mode="wrap")
+            if self.table.frame is not None:
+                self._warn_of_lost_state(column, indices, states[:, at])
+        return states
+
+    def numbers(self, chunk: Chunk, column: Column) -> list[Number | None]:
+        numbers, codes = self._read(chunk, column, number_in)
+        return [numbers[code] for code in codes.tolist()]
+
+    def _warn_of_lost_state(self, column: Column, found: list[int], states: np.ndarray) -> None:
+        labels = column.variable.index_by_label
+        lost = [s for s in labels if s.casefold() in _PANDAS_BLANKS and labels[s] not in found]
+        if lost and self.table.frame.implementation.is_pandas() and (states == BLANK).any():
+            warnings.warn(
+                f"column {column.heading} has blanks and never the state {show_value(lost[0])}, which"
+                " pandas.read_csv reads as blank: pass it keep_default_na=False, or give Ponder the path",
+                stacklevel=2,
+            )
+
+
+def place_of(heading: str, table: Table) -> int:
+    """Where a column is: the one of that name, else the only one that differs in case alone."""
+    alike = [place for place, name in enumerate(table.header) if name.casefold() == heading.casefold()]
+    exact = [place for place in alike if table.header[place] == heading] or alike
+    if len(exact) != 1:
+        raise DataError(
+            f"there is {'more than one' if exact else 'no'} column {show_name(heading)}",
+            Place(file=table.name),
+            f"the columns are {listing(table.header)}",
+        )
+    return exact[0]

@@ -1,0 +1,147 @@
+"""One view of every source of cases: a header, then chunks of rows whose columns can be had as codes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ponder.cases.limits import MOST_CELLS_AT_ONCE, MOST_ROWS_AT_ONCE
+from ponder.errors import DataError, Place
+
+
+class Chunk(Protocol):
+    """Some consecutive rows."""
+
+    @property
+    def share(self) -> float:
+        """How much of the table's `extent` these rows make."""
+
+    def __len__(self) -> int: ...
+
+    def coded(self, column: int) -> tuple[Sequence[Any], np.ndarray]:
+        """The distinct cells of a column, and each row's index into them (or -1, for a null)."""
+
+    def cells(self, column: int) -> Any:
+        """A column as a list, or as a Narwhals series."""
+
+    def error(self, row: int, message: str, hint: str = "") -> DataError: ...
+
+
+class Table(NamedTuple):
+    """`frame` is the whole Narwhals frame, if the cases came as one."""
+
+    header: list[str]
+    chunks: Iterable[Chunk]
+    extent: float | None
+    name: str = ""
+    frame: Any = None
+
+
+def rows_at_once(columns: int) -> int:
+    return max(1, min(MOST_ROWS_AT_ONCE, MOST_CELLS_AT_ONCE // max(columns, 1)))
+
+
+def row_error(name: str, row: int, message: str, hint: str) -> DataError:
+    return DataError(f"row {row + 1}, {message}", Place(file=name), hint)
+
+
+class SheetChunk:
+    """Rows of a CSV file."""
+
+    def __init__(self, batch: Any, name: str, before: int) -> None:
+        self.batch, self.name, self.before = batch, name, before
+        self.share = batch.size
+        self.coded, self.cells = batch.coded, batch.column
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def error(self, row: int, message: str, hint: str = "") -> DataError:
+        place = Place(int(self.batch.lines[row]), file=self.name)
+        return DataError(f"row {self.before + row + 1}, {message}", place, hint)
+
+
+class ListChunk:
+    """Columns held as lists."""
+
+    def __init__(self, columns: list[list[Any]], rows: int) -> None:
+        self.columns, self.share = columns, rows
+
+    def __len__(self) -> int:
+        return self.share
+
+    def coded(self, column: int) -> tuple[Sequence[Any], np.ndarray]:
+        return coded_list(self.columns[column])
+
+    def cells(self, column: int) -> list[Any]:
+        return self.columns[column]
+
+    def error(self, row: int, message: str, hint: str = "") -> DataError:
+        return row_error("", row, message, hint)
+
+
+def coded_list(cells: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
+    """Cells are told apart by their spelling, since `True == 1` and a list has no hash."""
+    places: dict[str, int] = {}
+    codes = np.array([places.setdefault(repr(cell), len(places)) for cell in cells], dtype=np.intp)
+    return [cells[first] for first in np.unique(codes, return_index=True)[1]], codes
+
+
+def _listed(cases: Mapping[Any, Any] | Sequence[Any]) -> Table:
+    rows = None
+    if not isinstance(cases, Mapping):
+        if not all(isinstance(case, Mapping) for case in cases):
+            raise DataError("each case in a list must be a mapping from column to cell")
+        names, rows = dict.fromkeys(name for case in cases for name in case), len(cases)
+        cases = {name: [case.get(name) for case in cases] for name in names}
+    for name, cells in cases.items():
+        if isinstance(cells, (str, bytes, Mapping)) or not isinstance(cells, Iterable):
+            raise DataError(f"column {name} is not a list of cells", hint="put a single case in a list")
+    columns = [list(cells) for cells in cases.values()]
+    if len(set(map(len, columns))) > 1:
+        raise DataError("the columns differ in length")
+    rows = len(columns[0]) if columns else rows or 0
+    return Table([str(name).strip() for name in cases], [ListChunk(columns, rows)], rows)
+
+
+def _sheet_chunks(sheet: Any) -> Iterator[Chunk]:
+    before = 0
+    for batch in sheet.batches():
+        yield SheetChunk(batch, sheet.name, before)
+        before += len(batch)
+    if not before:
+        yield ListChunk([[] for _ in sheet.header], 0)
+
+
+def is_parquet(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith((".parquet", ".pq", ".parq"))
+
+
+@contextmanager
+def open_table(cases: Any, expected: Sequence[str] = ()) -> Iterator[Table]:
+    """Open a path, a frame, a mapping of columns or a list of mappings. There is always at least one chunk.
+
+    `expected` names columns that help to find a CSV file's header under a title.
+    """
+    if isinstance(cases, (Mapping, list, tuple)):
+        yield _listed(cases)
+    elif not isinstance(cases, (str, os.PathLike)):
+        from ponder.cases.frames import frame_table
+
+        yield frame_table(cases)
+    elif is_parquet(cases):
+        from ponder.cases.frames import open_parquet
+
+        with open_parquet(cases) as table:
+            yield table
+    else:
+        from ponder.support.spreadsheet import open_sheet
+
+        with open_sheet(cases, expected=expected) as sheet:
+            # A row of empty cells is a case with nothing observed, unless it lacks the id that cases have.
+            sheet.keep_blank = {h.casefold() for h in sheet.header} <= {n.casefold() for n in expected}
+            yield Table(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)

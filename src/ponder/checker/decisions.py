@@ -1,0 +1,166 @@
+"""The steps of a decision tree.
+
+Each claims `EU(premise)`: the expected utility given the premise, if the choices that it leaves open are made
+well. Which step must come next follows from the model alone, so nothing can be learnt too early or forgotten.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from ponder.checker.audit import Audit
+from ponder.checker.nodes import Node, Rejected
+from ponder.language import parse_premise
+from ponder.logic import Call, Const, Expr, Intervention, Is, Premise, Question, Var
+from ponder.logic import evaluate, names_in, state_label
+from ponder.model import Choice, Spec, UtilityFormula, UtilityTable, Variable, exactly
+
+
+def _choices(spec: Spec) -> list[Variable]:
+    """In the order of play: as written, except that a choice waits for those that it depends on."""
+    waiting = [variable for variable in spec.variables if isinstance(variable.law, Choice)]
+    ordered = []
+    while waiting:
+        names = {choice.name for choice in waiting}
+        ordered.append(next(choice for choice in waiting if not names & spec.ancestors(choice.parents)))
+        waiting.remove(ordered[-1])
+    return ordered
+
+
+class _Position:
+    """A node of the tree. `rules` are the findings that speak of choices alone."""
+
+    def __init__(self, premise: Premise, audit: Audit) -> None:
+        self.premise, self.audit, self.spec = premise, audit, audit.spec
+        self.choices = _choices(self.spec)
+        audit.spend(20 * len(self.choices) * len(self.spec.variables))
+        names = {choice.name for choice in self.choices}
+        self.rules = [finding for finding in premise.findings if names.issuperset(names_in(finding))]
+        self.made = {forced.name: forced.value for forced in premise.interventions}
+        for rule in self.rules:
+            if len(names_in(rule)) == 1:
+                (name,) = names_in(rule)
+                left = [option for option in self.spec[name].states if evaluate(rule, {name: option})]
+                if len(left) == 1:
+                    self.made.setdefault(name, left[0])
+        self.open = [choice for choice in self.choices if choice.name not in self.made]
+        findings = tuple(finding for finding in premise.findings if finding not in self.rules)
+        # An open choice may be set anyhow, once it is plain that nothing asked or given depends on it.
+        settings = self.made | {choice.name: choice.states[0] for choice in self.open}
+        self.evidence = Premise(findings, premise.likelihoods, tuple(Intervention(*s) for s in settings.items()))
+        given = [*names_in(*findings, *self.spec.observations), *(item.name for item in premise.likelihoods)]
+        causes = self.spec.ancestors(given, cut=self.made)
+        audit.require(not any(c.name in causes for c in self.open), "the evidence depends on an open choice")
+
+    def _is_seen(self, name: str) -> bool:
+        for finding in self.premise.findings:
+            match finding:
+                case Is(seen, (_,)) if seen == name:
+                    return True
+                case Call("=", (Var(seen), Const())) if seen == name and not self.spec[name].states:
+                    return True
+        return name in self.made
+
+    def next(self) -> Variable | None:
+        """What is seen or chosen next; None once no choice is open."""
+        if not self.open:
+            return None
+        earlier = self.choices[: self.choices.index(self.open[0]) + 1]
+        unseen = (name for choice in earlier for name in choice.parents if not self._is_seen(name))
+        return self.spec[next(unseen, self.open[0].name)]
+
+    def after(self, variable: Variable, state: Any) -> Premise:
+        return self.premise.assuming(Is(variable.name, (state,)))
+
+    def chances(self, variable: Variable) -> dict[Any, Any]:
+        self.audit.require(bool(variable.states), f"{variable.name} has no list of states")
+        chances = {state: self._chance(Is(variable.name, (state,))) for state in variable.states}
+        return {state: chance for state, chance in chances.items() if chance}
+
+    def _chance(self, proposition: Expr) -> Any:
+        return self.audit.solve(Question("probability", (proposition,), self.evidence))
+
+    def _table(self, utility: UtilityTable) -> Any:
+        parents = [self.spec[name] for name in utility.parents]
+        question = Question("distribution", tuple(map(Var, utility.parents)), self.evidence)
+        total: Any = Fraction(0)
+        for outcome, chance in (self.audit.solve(question) if parents else {(): 1}).items():
+            states = [outcome] if len(parents) == 1 else outcome
+            payoff = utility.values.item(tuple(v.states.index(state) for v, state in zip(parents, states)))
+            if chance:
+                total += -math.inf if payoff == -math.inf else chance * exactly(payoff)
+        return total
+
+    def utility(self) -> Any:
+        """With every choice made. Minus infinity if something may happen that is not allowed."""
+        if not all(evaluate(rule, self.made) for rule in self.rules):
+            return -math.inf
+        return sum(
+            self.audit.solve(Question("expectation", (utility.expression,), self.evidence))
+            if isinstance(utility, UtilityFormula)
+            else self._table(utility)
+            for utility in self.spec.utilities
+        )
+
+
+def _is_barred(premise: Premise, audit: Audit) -> bool:
+    """Whether every way of going on may end in something that is not allowed."""
+    position = _Position(premise, audit)
+    variable = position.next()
+    if variable is None:
+        return bool(position.utility() == -math.inf)
+    if isinstance(variable.law, Choice):
+        return all(_is_barred(position.after(variable, option), audit) for option in variable.states)
+    return any(_is_barred(position.after(variable, state), audit) for state in position.chances(variable))
+
+
+def _premise(step: Node, audit: Audit) -> Premise:
+    if not (step.claim.startswith("EU(") and step.claim.endswith(")")):
+        raise Rejected("a step of a decision must claim an expected utility, EU(...)")
+    return parse_premise(step.claim[3:-1], audit.spec)
+
+
+def _verify_choose(step: Node, audit: Audit) -> None:
+    position = _Position(_premise(step, audit), audit)
+    choice = position.next()
+    if choice is None or not isinstance(choice.law, Choice):
+        raise Rejected("no choice is made at this point")
+    options = {position.after(choice, option): option for option in choice.states}
+    compared = [_premise(branch, audit) for branch in step.uses]
+    audit.require(all(premise in options for premise in compared), f"a branch is no option of {choice.name}")
+    for premise, option in options.items():
+        if premise not in compared and not _is_barred(premise, audit):
+            raise Rejected(f"the option {state_label(option)} is allowed, but left out")
+    audit.follows(step, lambda *values: max(values))
+
+
+def _verify_average(step: Node, audit: Audit) -> None:
+    position = _Position(_premise(step, audit), audit)
+    variable = position.next()
+    if variable is None or isinstance(variable.law, Choice):
+        raise Rejected("nothing is learnt at this point")
+    chances = position.chances(variable)
+    audit.require(
+        [_premise(branch, audit) for branch in step.uses] == [position.after(variable, s) for s in chances],
+        f"the branches are not the possible states of {variable.name}",
+    )
+    audit.follows(step, lambda *values: sum(p * value for p, value in zip(chances.values(), values)))
+
+
+def _verify_utility(step: Node, audit: Audit) -> None:
+    position = _Position(_premise(step, audit), audit)
+    audit.require(not position.open and not step.uses, "a choice is still open, or the step is no leaf")
+    audit.require(audit.possible(position.evidence), "the premise is impossible")
+    utility = position.utility()
+    audit.require(utility != -math.inf, "this may end in something that is not allowed")
+    audit.equals(step, utility)
+
+
+RULES: dict[str, Callable[[Node, Audit], None]] = {
+    "decide.choose": _verify_choose,
+    "decide.average": _verify_average,
+    "decide.utility": _verify_utility,
+}

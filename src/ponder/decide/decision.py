@@ -1,0 +1,194 @@
+"""The best policy, spelt out by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.cases.cells import show_states
+from ponder.decide.agenda import plan_agenda
+from ponder.decide.induction import FORBIDDEN, Rule
+from ponder.decide.limits import MOST_ROWS_LISTED
+from ponder.decide.problem import Problem
+from ponder.engine.factors import Factor
+from ponder.engine.solver import Solver
+from ponder.errors import QuestionError, TooLarge
+from ponder.logic import Premise, Value, show_name, state_label
+from ponder.model import Choice
+from ponder.support.progress import progress
+
+Amount = float | Fraction
+_ROUNDING = 1e-12
+
+
+class Row(NamedTuple):
+    """A situation in which a choice may be made, and its probability if the policy is followed.
+
+    `options` has each option's expected utility, None where it is not allowed. For the first choice that
+    is the whole utility; for a later one, the part that the choice can still affect.
+    """
+
+    situation: dict[str, Value]
+    probability: Amount
+    best: Value
+    options: dict[Value, Amount | None]
+
+
+class Stage(NamedTuple):
+    """One choice. `knowing` lists only those known variables that can bear on it."""
+
+    choice: str
+    knowing: tuple[str, ...]
+    rows: list[Row]
+
+
+def _amounts(options: Sequence[Value], utilities: np.ndarray) -> dict[Value, Amount | None]:
+    return {option: None if u == FORBIDDEN else u for option, u in zip(options, utilities.tolist())}
+
+
+def _plain(amount: Amount | None) -> float | None:
+    return None if amount is None else float(amount)
+
+
+class Decision:
+    """The policy of maximum expected utility. With `exact`, every amount is a Fraction.
+
+    `learning` names the variables that `value_of_information` covers, if not all.
+    """
+
+    def __init__(
+        self, solver: Solver, premise: Premise, exact: bool = False, learning: Iterable[str] | None = None
+    ) -> None:
+        self.spec, self.given, self.exact = solver.spec, premise, exact
+        self._learning = None if learning is None else [self.spec.variable(name).name for name in learning]
+        self.agenda = plan_agenda(solver.spec, premise)
+        self.solver = solver
+        self._problem = Problem(solver, self.agenda, exact)
+        self._solved = self._problem.solve()
+        self.kind = self._problem.kind
+        self.expected_utility: Amount = (Fraction if exact else float)(self._solved.expected_utility)
+
+    @cached_property
+    def options(self) -> dict[Value, Amount | None]:
+        """The expected utility of each option of the first choice, the later ones being made well."""
+        turns = self.agenda.turns
+        return _amounts(turns[0].choice.states, self._solved.options) if turns else {}
+
+    @cached_property
+    def policy(self) -> dict[str, Any]:
+        """For each choice the best option or, if that hangs on what is known, a mapping to it from the
+        situation: the state of the one variable that the stage is `knowing`, or a tuple for several."""
+        policy: dict[str, Any] = {}
+        for rule, turn in zip(self._solved.rules, self.agenda.turns):
+            best = {
+                tuple(situation.values()): turn.choice.states[rule.best[cell]]
+                for cell, situation in self._situations(rule)
+            }
+            single = {key[0]: option for key, option in best.items()} if len(rule.knowing) == 1 else best
+            policy[turn.choice.name] = single if rule.knowing else best[()]
+        return policy
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        graph, query = self._problem.lowered.graph, self._problem.lowered.query
+        stages = []
+        for rule, turn in zip(self._solved.rules, self.agenda.turns):
+            options = turn.choice.states
+            chances = graph.joint(query, rule.knowing).table
+            rows = [
+                Row(
+                    where,
+                    chances.item(cell),
+                    options[rule.best[cell]],
+                    _amounts(options, rule.utilities[cell]),
+                )
+                for cell, where in self._situations(rule)
+            ]
+            stages.append(Stage(turn.choice.name, tuple(rows[0].situation), rows))
+            followed = Factor((*rule.knowing, rule.choice), np.eye(len(options))[rule.best], rule.choice)
+            query = query._replace(factors=[*query.factors, followed])
+        return stages
+
+    def _situations(self, rule: Rule) -> list[tuple[tuple[int, ...], dict[str, Value]]]:
+        """Those that some earlier choices can lead to."""
+        if not rule.knowing:
+            return [((), {})]
+        lowered = self._problem.lowered
+        possible = lowered.graph.joint(lowered.query, rule.knowing, logs=True).log_table > -np.inf
+        variables = [self.spec[self._problem.name_of[number]] for number in rule.knowing]
+        if (count := int(possible.sum())) > MOST_ROWS_LISTED:
+            raise TooLarge(
+                f"the policy for {show_name(self._problem.name_of[rule.choice])} has {count:,} situations;"
+                f" at most {MOST_ROWS_LISTED:,} are listed",
+                hint="give some of what the choice knows as findings",
+            )
+        cells = map(tuple, np.argwhere(possible).tolist())
+        return [(cell, {v.name: v.states[state] for v, state in zip(variables, cell)}) for cell in cells]
+
+    def value_of_learning(self, name: str) -> Amount:
+        """What the expected utility gains if a variable is learnt first, or as soon as the choices that
+        affect it have been made. That is the most that learning it is worth paying."""
+        variable = self.spec.variable(name)
+        if variable.kind != "finite" or isinstance(variable.law, Choice):
+            kind = "is a choice" if variable.kind == "finite" else "has no list of states"
+            raise QuestionError(f"{show_name(variable.name)} {kind}, so learning it cannot be valued")
+        informed = self.agenda.learning(variable.name)
+        if informed is None:
+            raise QuestionError(f"{show_name(variable.name)} is settled only after the last choice")
+        gain = Problem(self.solver, informed, self.exact).solve().expected_utility - self.expected_utility
+        if self.exact:
+            return gain
+        return float(gain) if gain > _ROUNDING * abs(self.expected_utility) else 0.0
+
+    @cached_property
+    def value_of_information(self) -> dict[str, Amount]:
+        """`value_of_learning` for every variable that could be learnt sooner than it is, the best first."""
+        names = self._learnable() if self._learning is None else self._learning
+        values = {}
+        with progress("Valuing information", len(names)) as advance:
+            for name in names:
+                values[name] = self.value_of_learning(name)
+                advance(1)
+        return dict(sorted(values.items(), key=lambda item: -item[1]))
+
+    def _learnable(self) -> list[str]:
+        turns, lowered = self.agenda.turns, self._problem.lowered
+        learnt_at = {name: place for place, turn in enumerate(turns) for name in turn.learnt}
+        return [
+            variable.name
+            for variable in self.spec.visible
+            if variable.kind == "finite" and not isinstance(variable.law, Choice)
+            if self.agenda.last_cause[variable.name] + 1 < learnt_at.get(variable.name, len(turns))
+            if lowered.number.get(variable.name) not in lowered.query.observed
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        stages = [{**s._asdict(), "rows": [_row_json(row) for row in s.rows]} for s in self.stages]
+        return {
+            "expected_utility": float(self.expected_utility),
+            "fraction": str(self.expected_utility) if self.exact else None,
+            "kind": self.kind,
+            "given": str(self.given),
+            "policy": {stage.choice: _policy_json(stage) for stage in self.stages},
+            "options": {state_label(option): _plain(amount) for option, amount in self.options.items()},
+            "stages": stages,
+            "value_of_information": {name: float(value) for name, value in self.value_of_information.items()},
+        }
+
+
+def _policy_json(stage: Stage) -> Any:
+    best = {show_states(row.situation): state_label(row.best) for row in stage.rows}
+    return best if stage.knowing else best[""]
+
+
+def _row_json(row: Row) -> dict[str, Any]:
+    return {
+        "situation": {name: state_label(state) for name, state in row.situation.items()},
+        "probability": float(row.probability),
+        "best": state_label(row.best),
+        "options": {state_label(option): _plain(amount) for option, amount in row.options.items()},
+    }

@@ -1,0 +1,111 @@
+"""A decision's derivation: its tree of choices and observations, rolled back from the leaves.
+
+Each step claims `EU(...)`: the expected utility given what is listed, if the remaining choices are made well.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any
+
+from ponder.decide.agenda import Agenda
+from ponder.decide.induction import FORBIDDEN
+from ponder.decide.limits import MOST_TREE_DEPTH, MOST_TREE_NODES
+from ponder.decide.utilities import supposing
+from ponder.derivation import Derivation, Step
+from ponder.derivation.formulas import add, conclude, multiply, use
+from ponder.engine.solver import Solver
+from ponder.errors import NotApplicable, TooLarge
+from ponder.logic import Call, Const, Is, Premise, Question, Value, Var, evaluate
+from ponder.model import Choice, UtilityFormula, UtilityTable, exactly
+
+History = dict[str, Value]
+
+
+class _Tree:
+    """A branch is None if it may end in something that is not allowed."""
+
+    def __init__(self, solver: Solver, given: Premise, agenda: Agenda, exact: bool) -> None:
+        self.solver, self.spec, self.given, self.agenda, self.exact = solver, solver.spec, given, agenda, exact
+        seen = {f.name for f in given.findings if isinstance(f, Is) and len(f.states) == 1}
+        self.order = [name for name in agenda.known_at(len(agenda.turns)) if name not in seen]
+        self.nodes = 0
+        if len(self.order) > MOST_TREE_DEPTH:
+            raise _too_large()
+
+    def branch(self, history: History) -> Step | None:
+        self.nodes += 1
+        if self.nodes > MOST_TREE_NODES:
+            raise _too_large()
+        claim = f"EU({self.given.assuming(*(Is(name, (state,)) for name, state in history.items()))})"
+        if len(history) == len(self.order):
+            return self._leaf(claim, history)
+        name = self.order[len(history)]
+        return (self._choose if isinstance(self.spec[name].law, Choice) else self._average)(claim, history, name)
+
+    def _solve(self, kind: Any, targets: tuple[Any, ...], history: History) -> Any:
+        premise = supposing(self.spec, self.agenda.premise, self.agenda.somehow() | history)
+        solution = self.solver.solve(Question(kind, targets, premise), self.exact)
+        if solution.kind == "estimate":
+            raise NotApplicable("a decision that rests on sampling has no derivation")
+        return solution
+
+    def _choose(self, claim: str, history: History, name: str) -> Step | None:
+        branches = {option: self.branch(history | {name: option}) for option in self.spec[name].states}
+        allowed = {option: step for option, step in branches.items() if step}
+        if not allowed:
+            return None
+        formula = Call("max", tuple(map(use, range(len(allowed))))) if len(allowed) > 1 else use(0)
+        shown = {"name": name, "options": list(allowed), "barred": [o for o in branches if o not in allowed]}
+        return conclude("decide.choose", claim, formula, list(allowed.values()), shown=shown)
+
+    def _average(self, claim: str, history: History, name: str) -> Step | None:
+        question = Question("distribution", (Var(name),))
+        chances = {s: p for s, p in self._solve(question.kind, question.targets, history).table.items() if p}
+        branches = [step for state in chances if (step := self.branch(history | {name: state}))]
+        if len(branches) < len(chances):
+            return None
+        formula = add(*(multiply(Const(p), use(place)) for place, p in enumerate(chances.values())))
+        return conclude("decide.average", claim, formula, branches, shown={"name": name, "chances": chances})
+
+    def _outcomes(self, utility: UtilityTable, history: History) -> list[tuple[Any, Any]]:
+        """The probability of each of a table's payoffs."""
+        parents = [self.spec[name] for name in utility.parents]
+        table = self._solve("distribution", tuple(map(Var, utility.parents)), history).table if parents else {(): 1}
+        chances: dict[Any, Any] = {}
+        for states, chance in table.items():
+            if chance:
+                cell = tuple(v.states.index(s) for v, s in zip(parents, [states] if len(parents) == 1 else states))
+                payoff = utility.values.item(cell)
+                payoff = exactly(payoff) if self.exact and payoff != FORBIDDEN else payoff
+                chances[payoff] = chances.get(payoff, 0) + chance
+        return [(chance, payoff) for payoff, chance in chances.items()]
+
+    def _leaf(self, claim: str, history: History) -> Step | None:
+        chosen = {intervention.name: intervention.value for intervention in self.agenda.premise.interventions}
+        if not all(evaluate(rule, chosen | history) for rule in self.agenda.rules):
+            return None
+        terms: list[tuple[Any, Any]] = []
+        for utility in self.spec.utilities:
+            if isinstance(utility, UtilityFormula):
+                solution = self._solve("expectation", (utility.expression,), history)
+                terms.append((1, solution.fraction if self.exact else solution.value))
+            else:
+                terms += self._outcomes(utility, history)
+        if any(payoff == FORBIDDEN for _, payoff in terms):
+            return None
+        value = sum((chance * payoff for chance, payoff in terms), Fraction(0) if self.exact else 0.0)
+        return Step("decide.utility", claim, value, shown={"terms": terms})
+
+
+def _too_large() -> TooLarge:
+    return TooLarge(
+        f"the decision tree has more than {MOST_TREE_NODES:,} nodes or {MOST_TREE_DEPTH} levels",
+        hint="the policy is still exact; give the first choices and observations to derive a part of it",
+    )
+
+
+def derive(solver: Solver, given: Premise, agenda: Agenda, exact: bool) -> Derivation:
+    root = _Tree(solver, given, agenda, exact).branch({})
+    assert root is not None, "the decision was solved, so some policy is allowed"
+    return Derivation(root, solver.spec)

@@ -1,0 +1,99 @@
+"""A model's utilities as a sum of small terms."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from fractions import Fraction
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.decide.agenda import Agenda
+from ponder.decide.limits import MOST_INTEGRALS
+from ponder.engine.solver import Solver
+from ponder.errors import ImpossibleEvidence, TooLarge
+from ponder.logic import TRUE, Call, Const, Expr, Intervention, Is, Premise, Question, Var, names_in
+from ponder.model import Choice, Defined, Spec, UtilityFormula
+
+Weights = dict[Expr, Fraction]
+
+
+class Averaged(NamedTuple):
+    """The expectation of a continuous term, for each combination of some variables' states."""
+
+    parents: tuple[str, ...]
+    values: np.ndarray
+    kinds: set[str]
+
+
+def _spread(expression: Expr, weight: Fraction, into: Weights) -> None:
+    match expression:
+        case Const(value):
+            into[TRUE] += weight * Fraction(value)
+        case Call("+" | "count", parts):
+            for part in parts:
+                _spread(part, weight, into)
+        case Call("-", (left, right)):
+            _spread(left, weight, into)
+            _spread(right, -weight, into)
+        case Call("neg", (inner,)):
+            _spread(inner, -weight, into)
+        case Call("*", (Const(factor), inner) | (inner, Const(factor))):
+            _spread(inner, weight * Fraction(factor), into)
+        case Call("/", (inner, Const(divisor))) if divisor:
+            _spread(inner, weight / Fraction(divisor), into)
+        case _:
+            into[expression] += weight
+
+
+def formula_terms(spec: Spec, premise: Premise) -> Weights:
+    """The `maximize` formulas as a weighted sum, definitions opened up. `TRUE` carries the constant."""
+    terms: Weights = defaultdict(Fraction)
+    for utility in spec.utilities:
+        if isinstance(utility, UtilityFormula):
+            _spread(utility.expression, Fraction(1), terms)
+    forced = {intervention.name for intervention in premise.interventions}
+    for variable in reversed(spec.parents_first if terms else ()):
+        if isinstance(variable.law, Defined) and variable.name not in forced and Var(variable.name) in terms:
+            _spread(variable.law.expression, terms.pop(Var(variable.name)), terms)
+    return {term: weight for term, weight in terms.items() if weight}
+
+
+def is_finite(term: Expr, spec: Spec) -> bool:
+    return all(spec[name].kind == "finite" for name in names_in(term))
+
+
+def supposing(spec: Spec, premise: Premise, states: dict[str, Any]) -> Premise:
+    """The premise with some choices made and some variables seen."""
+    chosen = [name for name in states if isinstance(spec[name].law, Choice)]
+    findings = tuple(Is(name, (state,)) for name, state in states.items() if name not in chosen)
+    return premise.plus(Premise(findings, (), tuple(Intervention(name, states[name]) for name in chosen)))
+
+
+def average(term: Expr, solver: Solver, agenda: Agenda, exact: bool) -> Averaged:
+    """A continuous term, averaged given all that is known when it can last be affected.
+
+    No policy can tell the term from that average, so either has the same expectation under each.
+    """
+    spec = solver.spec
+    parents = tuple(agenda.known_at(agenda.last_cause_of(names_in(term))))
+    shape = [len(spec[name].states) for name in parents]
+    if math.prod(shape) > MOST_INTEGRALS:
+        raise TooLarge(
+            f"the utility {term} would be integrated in {math.prod(shape):,} situations;"
+            f" the limit is {MOST_INTEGRALS:,}",
+            hint="give its variables lists of states",
+        )
+    values, kinds = [], set()
+    for states in product(*(spec[name].states for name in parents)):
+        premise = supposing(spec, agenda.premise, agenda.somehow() | dict(zip(parents, states)))
+        try:
+            solution = solver.solve(Question("expectation", (term,), premise), exact)
+        except ImpossibleEvidence:
+            values.append(Fraction(0))
+        else:
+            values.append(solution.fraction if exact else solution.value)
+            kinds.add(solution.kind)
+    return Averaged(parents, np.array(values, dtype=object).reshape(shape), kinds)

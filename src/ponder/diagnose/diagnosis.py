@@ -1,0 +1,85 @@
+"""The whole diagnosis of one conclusion."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ponder.diagnose.findings import believe, weigh_findings
+from ponder.diagnose.information import candidates, checked_costs, entropy, rank_tests
+from ponder.diagnose.sensitivity import rank_parameters
+from ponder.engine.solver import Solver
+from ponder.errors import QuestionError
+from ponder.logic import Call, Const, Expr, Is, Question, Value, Var, negate, state_label
+
+
+def _equation(target: Expr, value: Value) -> Expr:
+    return Is(target.name, (value,)) if isinstance(target, Var) else Call("=", (target, Const(value)))
+
+
+def _finite(record: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON has no infinity."""
+    return {key: None if isinstance(v, float) and math.isinf(v) else v for key, v in record.items()}
+
+
+class Diagnosis:
+    """The `conclusion` is the target if that is a proposition, and otherwise its likeliest state.
+
+    `findings` (with `conflict`) and `parameters` are about the conclusion; `tests` and `entropy` are about
+    the whole target. Each list has the most important first; `top` is how many parameters to keep.
+    """
+
+    def __init__(
+        self,
+        solver: Solver,
+        question: Question,
+        costs: Mapping[str, float] | None = None,
+        tests: Iterable[str] | None = None,
+        top: int | None = 10,
+    ) -> None:
+        if question.kind not in ("probability", "distribution") or len(question.targets) != 1:
+            raise QuestionError(f"cannot diagnose {question}", hint="name one variable, or a proposition")
+        if top is not None and (not isinstance(top, int) or top < 1):
+            raise QuestionError(f"top must be a whole number, 1 or more, not {top!r}")
+        spec, (target,), premise = solver.spec, question.targets, question.premise
+        names, costs = candidates(spec, target, tests), checked_costs(spec, costs or {})
+        self.target, self.given, self.top = str(target), premise, top
+
+        cases: dict[Value, Expr] = {True: target, False: negate(target)}
+        if question.kind == "distribution":
+            table = solver.solve(question).table
+            assert table is not None
+            self.distribution: dict[Value, float] = {value: float(p) for value, p in table.items()}
+            cases = {value: _equation(target, value) for value in table}
+            self.conclusion = cases[max(table, key=self.distribution.__getitem__)]
+        else:
+            self.conclusion = target
+        belief = believe(solver, self.conclusion, premise)
+        if question.kind == "probability":
+            self.distribution = {True: belief.probability, False: math.exp(belief.log_false)}
+
+        self.question = Question("probability", (self.conclusion,), premise)
+        self.posterior, self.kind = belief.probability, belief.kind
+        prior, self.findings, self.conflict = weigh_findings(solver, self.conclusion, premise, belief)
+        self.prior = prior.probability
+        self.entropy = entropy(self.distribution.values())
+        weighed = [(cases[value], chance) for value, chance in self.distribution.items()]
+        self.tests = rank_tests(solver, weighed, premise, names, costs)
+        self.parameters = rank_parameters(solver, self.conclusion, premise, belief, top)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "question": str(self.question),
+            "conclusion": str(self.conclusion),
+            "given": str(self.given),
+            "prior": self.prior,
+            "posterior": self.posterior,
+            "kind": self.kind,
+            "distribution": {state_label(state): chance for state, chance in self.distribution.items()},
+            "entropy": self.entropy,
+            "conflict": self.conflict,
+            "findings": [_finite(impact._asdict()) for impact in self.findings],
+            "tests": [test._asdict() for test in self.tests],
+            "parameters": [_finite(parameter._asdict()) for parameter in self.parameters],
+        }

@@ -1,0 +1,122 @@
+"""How far each finding moved the conclusion, and how well the findings agree."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.engine.solver import Solver
+from ponder.logic import Call, Expr, Likelihood, Premise, names_in
+from ponder.model import Choice
+from ponder.support.progress import progress
+
+_BITS = 1 / math.log(2)
+
+
+class Belief(NamedTuple):
+    """The logarithms of the conclusion's probability, of its negation's, and of the premise's weight."""
+
+    log_true: float
+    log_false: float
+    log_total: float
+    kind: str
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.log_true)
+
+
+class Impact(NamedTuple):
+    """One finding's part.
+
+    | field | meaning |
+    |---|---|
+    | without, alone | the conclusion's probability given all the other findings, or only this one |
+    | shift | the posterior less `without` |
+    | weight | log2 of the factor by which it multiplies the odds, given the others |
+    | expected, expected_alone | its own probability given the others, or none; None if it has no such |
+    | conflict | log2 of `expected_alone / expected`: positive if the others speak against it |
+    """
+
+    finding: str
+    without: float
+    alone: float
+    shift: float
+    weight: float
+    expected: float | None
+    expected_alone: float | None
+    conflict: float
+
+
+class Weighing(NamedTuple):
+    """`conflict` is log2 of the product of the findings' probabilities over their joint probability."""
+
+    prior: Belief
+    impacts: list[Impact]
+    conflict: float
+
+
+def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Belief:
+    lowered = solver.lower(premise, [conclusion])
+    weighed = lowered.graph.joint(lowered.query, lowered.targets, logs=True)
+    if weighed.log_total == -math.inf:
+        solver.refuse(premise)
+    holds = np.array(lowered.values[0], dtype=bool)
+    true, false = (np.logaddexp.reduce(weighed.log_table[side], initial=-np.inf) for side in (holds, ~holds))
+    return Belief(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, lowered.kind)
+
+
+def _weight(after: Belief, before: Belief) -> float:
+    if -math.inf in (before.log_true, before.log_false):
+        return 0.0
+    return ((after.log_true - after.log_false) - (before.log_true - before.log_false)) * _BITS
+
+
+def _adding(context: Premise, items: list[Expr | Likelihood]) -> Premise:
+    findings = tuple(item for item in items if isinstance(item, Expr))
+    return context.plus(Premise(findings, tuple(item for item in items if isinstance(item, Likelihood))))
+
+
+def weigh_findings(solver: Solver, conclusion: Expr, premise: Premise, posterior: Belief) -> Weighing:
+    """Interventions and choices are the setting: they hold throughout, and are not weighed."""
+    spec = solver.spec
+    chosen = [f for f in premise.findings if all(isinstance(spec[n].law, Choice) for n in names_in(f))]
+    context = Premise(tuple(chosen), (), premise.interventions)
+    items = [*(finding for finding in premise.findings if finding not in chosen), *premise.likelihoods]
+    # A finding given twice is one finding, whereas a likelihood given twice counts twice.
+    items = [item for at, item in enumerate(items) if isinstance(item, Likelihood) or item not in items[:at]]
+    prior = believe(solver, conclusion, context)
+    impacts, apart = [], 0.0
+    with progress("Weighing the findings", len(items)) as advance:
+        for place, item in enumerate(items):
+            alone = believe(solver, conclusion, _adding(context, [item]))
+            without = believe(solver, conclusion, _adding(context, items[:place] + items[place + 1 :]))
+            by_itself, after_others = (
+                alone.log_total - prior.log_total,
+                posterior.log_total - without.log_total,
+            )
+            is_event = isinstance(item, Expr) and not _is_measurement(item, solver)
+            impacts.append(
+                Impact(
+                    str(item),
+                    without.probability,
+                    alone.probability,
+                    posterior.probability - without.probability,
+                    _weight(posterior, without),
+                    math.exp(min(after_others, 0)) if is_event else None,
+                    math.exp(min(by_itself, 0)) if is_event else None,
+                    (by_itself - after_others) * _BITS,
+                )
+            )
+            apart += by_itself
+            advance(1)
+    impacts.sort(key=lambda impact: -abs(impact.weight))
+    return Weighing(prior, impacts, (apart - (posterior.log_total - prior.log_total)) * _BITS)
+
+
+def _is_measurement(finding: Expr, solver: Solver) -> bool:
+    """The value of a continuous variable, which has a density and no probability."""
+    is_equation = isinstance(finding, Call) and finding.op == "="
+    return is_equation and any(solver.spec[name].kind in ("real", "point") for name in names_in(finding))

@@ -1,0 +1,1 @@
+"""A model's tables from cases: counts with a Dirichlet prior, and EM where cells are blank."""

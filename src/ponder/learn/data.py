@@ -1,0 +1,92 @@
+"""Cases held as their distinct rows, each with its weight."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.cases.cells import BLANK, is_empty, spelt_number
+from ponder.cases.reading import Reader, place_of
+from ponder.cases.tables import Chunk, Table
+from ponder.errors import DataError, Place
+from ponder.logic import show_name
+from ponder.model import Spec
+from ponder.support.progress import progress
+
+_HEAVIEST = 10**100
+
+
+class Data(NamedTuple):
+    """`states[row, column]` is a state's index or BLANK. `first[row]` is where the table first has it."""
+
+    names: list[str]
+    states: np.ndarray
+    weights: np.ndarray
+    first: np.ndarray
+    cases: int
+    source: str
+    ignored: list[str]
+
+    def column(self, name: str) -> np.ndarray:
+        if name in self.names:
+            return self.states[:, self.names.index(name)]
+        return np.full(len(self.states), BLANK, dtype=self.states.dtype)
+
+    def error(self, rows: np.ndarray, message: str, hint: str = "") -> DataError:
+        """About the earliest of the rows that a mask picks."""
+        return DataError(f"row {self.first[rows].min() + 1} {message}", Place(file=self.source), hint)
+
+
+def _merged(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
+    states, weights, first = map(np.concatenate, zip(*parts))
+    padded = np.hstack([states, np.zeros((len(states), 1), states.dtype)])  # a row of no bytes has no type
+    keys = np.ascontiguousarray(padded).view(f"V{padded.shape[1] * padded.itemsize}").ravel()
+    _, examples, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return states[examples], np.bincount(inverse, weights, len(examples)), first[examples]
+
+
+def _weight_in(cell: Any) -> float:
+    """NaN for what is no weight."""
+    weight = None if is_empty(cell) else spelt_number(cell)
+    return float(weight) if weight is not None and 0 <= weight < _HEAVIEST else np.nan
+
+
+def _weights(chunk: Chunk, place: int | None) -> np.ndarray:
+    if place is None:
+        return np.ones(len(chunk))
+    cells, codes = chunk.coded(place)
+    weights = np.array([*map(_weight_in, cells), np.nan])[codes]
+    if np.isnan(weights).any():
+        row = int(np.isnan(weights).argmax())
+        raise chunk.error(row, f"the weight {[*cells, ''][codes[row]]!r} is not plainly a number, 0 or more")
+    return weights
+
+
+def read_data(spec: Spec, table: Table, weight: str | None, ignore: Sequence[str]) -> Data:
+    reader = Reader(spec, table, [*ignore, *([weight] if weight else [])], option="ignore")
+    for column in reader.columns:
+        if column.variable.kind != "finite":
+            hint = f"leave it out with --ignore {column.heading} (ignore= in Python)"
+            raise DataError(f"column {show_name(column.heading)} has no list of states to count", hint=hint)
+    kind = np.min_scalar_type(-max((len(c.variable.states) for c in reader.columns), default=1))
+    place = place_of(weight, table) if weight else None
+    parts, cases = [], 0
+    with progress("Reading the cases", table.extent) as advance:
+        for chunk in table.chunks:
+            if not parts:
+                reader.check_header(chunk)
+            states = reader.states(chunk, reader.columns).astype(kind)
+            parts.append((states, _weights(chunk, place), cases + np.arange(len(chunk))))
+            # Merging whenever the new rows outnumber the old keeps the work near linear.
+            if sum(len(part[0]) for part in parts) > 2 * len(parts[0][0]):
+                parts = [_merged(parts)]
+            cases += len(chunk)
+            advance(chunk.share)
+    states, weights, first = _merged(parts)
+    if not weights.any():
+        raise DataError("there are no cases to learn from", Place(file=table.name))
+    names, counted = [column.variable.name for column in reader.columns], weights > 0
+    ignored = [table.header[other] for other in reader.others if other != place]
+    return Data(names, states[counted], weights[counted], first[counted], cases, table.name, ignored)

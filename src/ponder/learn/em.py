@@ -1,0 +1,109 @@
+"""Expectation-maximisation: count what the blanks are expected to hide, estimate again, and repeat."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.engine.factors import Query
+from ponder.engine.graph import FactorGraph
+from ponder.engine.solver import Solver
+from ponder.errors import ModelError
+from ponder.learn.counting import complete_counts
+from ponder.learn.data import Data
+from ponder.learn.families import Family, normalised, with_tables
+from ponder.logic import Premise, Var, show_name
+from ponder.model import Defined, Spec
+from ponder.support.progress import progress
+
+_JITTER = 0.1
+
+
+class Settings(NamedTuple):
+    """`prior` is added to every count. EM stops once no expected count moves by `tolerance` per case."""
+
+    prior: float = 1.0
+    iterations: int = 1000
+    tolerance: float = 1e-7
+    seed: int = 0
+
+
+class Fit(NamedTuple):
+    """`history` has the log-likelihood at the start and after each iteration."""
+
+    tables: list[np.ndarray]
+    counts: list[np.ndarray]
+    history: list[float]
+    converged: bool
+
+
+def estimate(families: Sequence[Family], counts: Sequence[np.ndarray], prior: float) -> list[np.ndarray]:
+    return [normalised(count + prior * family.span, family.table) for family, count in zip(families, counts)]
+
+
+def _start(family: Family, data: Data, rng: np.random.Generator) -> np.ndarray:
+    """The complete cases, and one more case shaped like the model's row. Noise keeps every cell above zero,
+    and tells apart the states of a variable that is never seen."""
+    noise = rng.dirichlet(np.ones(family.table.shape[-1]), family.table.shape[:-1])
+    guess = (1 - _JITTER) * family.table + _JITTER * noise
+    return normalised(complete_counts(family, data) + guess, guess)
+
+
+class _Expectation:
+    """The expected counts of the cases under any tables for the families."""
+
+    def __init__(self, spec: Spec, families: list[Family], data: Data, premise: Premise) -> None:
+        solver = Solver(with_tables(spec, families))
+        defined = [Var(name) for name in data.names if isinstance(spec[name].law, Defined)]
+        lowered = solver.lower(premise, defined, free_choices=True)
+        if lowered.graph.joint(lowered.query, ()).log_total == -math.inf:
+            solver.refuse(premise)
+        if lowered.kind == "estimate":
+            raise ModelError("learning needs exact inference, and this model can only be sampled")
+        # Counts come for a graph's own factors, so the query's join them.
+        cut = set(lowered.query.cut)
+        self.factors = [*(f for f in lowered.graph.factors if f.child not in cut), *lowered.query.factors]
+        self.sizes = [*lowered.graph.sizes, *lowered.query.sizes]
+        self.query = Query(lowered.query.observed)
+        place_of = {factor.child: place for place, factor in enumerate(self.factors)}
+        self.places = [place_of.get(lowered.number[family.names[-1]], -1) for family in families]
+        for family, place in zip(families, self.places):
+            if place < 0 or self.factors[place].table.shape != family.table.shape:
+                raise ModelError(f"the table of {show_name(family.names[-1])} cannot be learnt")
+        self.data, self.columns = data, [lowered.number[name] for name in data.names]
+        self.states = data.states.astype(np.int32)
+
+    def __call__(self, tables: list[np.ndarray]) -> tuple[list[np.ndarray], float]:
+        factors = list(self.factors)
+        for place, table in zip(self.places, tables):
+            factors[place] = factors[place]._replace(table=table)
+        graph = FactorGraph(self.sizes, factors, exact=False)
+        batch = graph.batch(self.query, self.columns, self.states, counts=True, weights=self.data.weights)
+        if (impossible := batch.log_totals == -math.inf).any():
+            raise self.data.error(
+                impossible,
+                "cannot happen, whatever is learnt",
+                "it contradicts a definition, a law that is kept, or what is given",
+            )
+        assert batch.counts is not None
+        return [batch.counts[place] for place in self.places], float(batch.log_totals @ self.data.weights)
+
+
+def fit_by_em(spec: Spec, families: list[Family], data: Data, premise: Premise, settings: Settings) -> Fit:
+    rng = np.random.default_rng(settings.seed)
+    tables = [_start(family, data, rng) for family in families]
+    expect = _Expectation(spec, [f._replace(table=t) for f, t in zip(families, tables)], data, premise)
+    counts, log_likelihood = expect(tables)
+    history, converged = [log_likelihood], False
+    with progress("Learning by EM", None) as advance:
+        while not converged and len(history) <= settings.iterations:
+            before, tables = counts, estimate(families, counts, settings.prior)
+            counts, log_likelihood = expect(tables)
+            history.append(log_likelihood)
+            moved = max(np.abs(new - old).max() for new, old in zip(counts, before))
+            converged = bool(moved <= settings.tolerance * data.weights.sum())
+            advance(1)
+    return Fit(tables, counts, history, converged)

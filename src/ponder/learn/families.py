@@ -1,0 +1,100 @@
+"""The laws to be learnt, each as one conditional table; and the way back to a model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.errors import ModelError, TooLarge
+from ponder.learn.limits import MOST_TABLE_CELLS
+from ponder.logic import show_name
+from ponder.model import Free, Joint, Law, NoisyMax, Spec, Table, Variable
+
+
+class Family(NamedTuple):
+    """`names` are the parents, then the variable. A cell stands for `span` cells of the model's law."""
+
+    names: tuple[str, ...]
+    table: np.ndarray
+    span: int = 1
+
+
+def _refuse_large(spec: Spec, names: tuple[str, ...]) -> tuple[int, ...]:
+    shape = tuple(len(spec[name].states) for name in names)
+    if math.prod(shape) > MOST_TABLE_CELLS:
+        raise TooLarge(
+            f"the full table of {show_name(names[-1])} would have over {MOST_TABLE_CELLS:,} cells",
+            hint="name the variables to learn with --only (only= in Python)",
+        )
+    return shape
+
+
+def _chain(spec: Spec, joint: Joint) -> list[Family]:
+    """A joint table as each member given those before it. With the prior scaled by `span`, the product of
+    the estimates is the estimate of the joint table."""
+    dense = np.zeros(_refuse_large(spec, joint.names))
+    dense[tuple(joint.rows.T)] = joint.probabilities
+    families = []
+    for count in range(1, dense.ndim + 1):
+        margin = dense.sum(axis=tuple(range(count, dense.ndim)))
+        table = normalised(margin, np.full(margin.shape, 1 / margin.shape[-1]))
+        families.append(Family(joint.names[:count], table, dense.size // margin.size))
+    return families
+
+
+def normalised(weights: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """Rows that sum to 1, taken from `otherwise` where they have no weight."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
+
+
+def _families_of(variable: Variable, spec: Spec) -> list[Family]:
+    law, names = variable.law, (*variable.parents, variable.name)
+    if isinstance(law, Table):
+        return [Family(names, law.probabilities)]
+    if isinstance(law, NoisyMax):
+        _refuse_large(spec, names)
+        return [Family(names, law.expanded())]
+    return _chain(spec, law) if isinstance(law, Joint) else []
+
+
+def find_families(spec: Spec, only: Collection[str] | None, forced: Collection[str]) -> list[Family]:
+    """Those of the variables in `only`, or of all. A forced variable's table plays no part in the cases."""
+    if spec.potentials or any(isinstance(variable.law, Free) for variable in spec.variables):
+        raise ModelError("an undirected model has no conditional tables to learn")
+    families: dict[str, Family] = {}
+    for variable in spec.variables if only is None else map(spec.variable, only):
+        if variable.name in forced and isinstance(variable.law, Joint):
+            raise ModelError(f"{show_name(variable.name)} is drawn by a joint table, so it cannot be forced")
+        if variable.name not in families:
+            found = _families_of(variable, spec)
+            if not found and only is not None:
+                raise ModelError(f"{show_name(variable.name)} has no table to learn")
+            families |= {family.names[-1]: family for family in found}
+    return [family for name, family in families.items() if name not in forced]
+
+
+def _with_laws(spec: Spec, laws: Mapping[str, Law]) -> Spec:
+    variables = tuple(replace(v, law=laws[v.name]) if v.name in laws else v for v in spec.variables)
+    return replace(spec, variables=variables, source="", notices=())
+
+
+def with_tables(spec: Spec, families: list[Family]) -> Spec:
+    return _with_laws(spec, {family.names[-1]: Table(family.names[:-1], family.table) for family in families})
+
+
+def with_learnt(spec: Spec, families: list[Family]) -> Spec:
+    """As `with_tables`, but a joint table is one again."""
+    tabled = with_tables(spec, families)
+    laws: dict[str, Law] = {family.names[-1]: tabled[family.names[-1]].law for family in families}
+    tables = {family.names[-1]: family.table for family in families}
+    for joint in {law for name in tables if isinstance(law := spec[name].law, Joint)}:
+        dense = np.ones(())
+        for name in joint.names:
+            dense = dense[..., None] * tables[name]
+        laws |= dict.fromkeys(joint.names, Joint(joint.names, np.argwhere(dense), dense[dense > 0]))
+    return _with_laws(spec, laws)

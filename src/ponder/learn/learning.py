@@ -1,0 +1,143 @@
+"""Learn the tables, and say how it went."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.cases.cells import BLANK
+from ponder.errors import ModelError, PonderError
+from ponder.learn.counting import complete_counts, rows_reached, telling_cases
+from ponder.learn.data import Data
+from ponder.learn.em import Fit, Settings, estimate, fit_by_em
+from ponder.learn.families import Family, find_families, with_learnt, with_tables
+from ponder.logic import Premise, Value, names_in, show_name, state_label
+from ponder.model import Choice, Spec
+
+
+class Gap(NamedTuple):
+    """A row of a variable's table that no case says anything about."""
+
+    variable: str
+    parents: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Learning:
+    """`method` is "counting" or "EM"; `history` has the log-likelihood before and after each iteration.
+
+    `blank` is the share of blank cells. `unseen` variables have no column, and `ignored` columns were not
+    used. A row in `unestimated` is uniform under a prior, and without one is as the model had it.
+    """
+
+    cases: int
+    blank: float
+    method: str
+    prior: float
+    iterations: int
+    converged: bool
+    log_likelihood: float
+    history: list[float]
+    learnt: list[str]
+    unseen: list[str]
+    ignored: list[str]
+    unestimated: list[Gap]
+
+    def to_json(self) -> dict[str, Any]:
+        gaps = [
+            {"variable": gap.variable, "parents": {name: state_label(s) for name, s in gap.parents.items()}}
+            for gap in self.unestimated
+        ]
+        return asdict(replace(self, unestimated=[])) | {"unestimated": gaps}
+
+
+def _check(settings: Settings) -> None:
+    for name, value in settings._asdict().items():
+        whole = name in ("iterations", "seed")
+        least = int(name == "iterations")
+        if not isinstance(value, (int, np.integer) if whole else Real) or not least <= value < 1e100:
+            kind = "a whole number" if whole else "a number"
+            raise PonderError(f"{name} must be {kind}, {least} or more, not {value!r}")
+
+
+def _refuse_unknown_choices(spec: Spec, data: Data, premise: Premise) -> None:
+    for variable in spec.variables:
+        is_open = isinstance(variable.law, Choice) and variable.name not in premise.names()
+        if is_open and (blank := data.column(variable.name) == BLANK).any():
+            hint = "a choice has no law by which to fill it in"
+            raise data.error(blank, f"does not say what {show_name(variable.name)} was chosen", hint)
+
+
+def _is_complete(spec: Spec, families: list[Family], data: Data, premise: Premise) -> bool:
+    """Whether the cases show every learnt variable and nothing else, so that counting is all there is."""
+    learnt, needed = {f.names[-1] for f in families}, {name for f in families for name in f.names}
+    is_plain = not premise.names() and not spec.observations
+    return is_plain and learnt == needed == set(data.names) and bool((data.states != BLANK).all())
+
+
+def _fit_by_counting(families: list[Family], data: Data, prior: float) -> Fit:
+    counts = [complete_counts(family, data) for family in families]
+    tables = estimate(families, counts, prior)
+    log_likelihood = math.fsum(c[c > 0] @ np.log(table[c > 0]) for c, table in zip(counts, tables))
+    return Fit(tables, counts, [log_likelihood], True)
+
+
+def _unreached(spec: Spec, families: list[Family], data: Data, premise: Premise) -> list[np.ndarray]:
+    soft = (likelihood.name for likelihood in premise.likelihoods)
+    given = {*names_in(*premise.findings, *spec.observations), *soft}
+    telling = telling_cases(with_tables(spec, families), data, given)
+    return [~rows_reached(family, data, telling[family.names[-1]]) for family in families]
+
+
+def _named(spec: Spec, family: Family, rows: np.ndarray) -> Iterator[Gap]:
+    for row in np.argwhere(rows).tolist():
+        yield Gap(family.names[-1], {name: spec[name].states[s] for name, s in zip(family.names, row)})
+
+
+def learn(
+    spec: Spec, data: Data, premise: Premise, settings: Settings, only: Collection[str] | None = None
+) -> tuple[Spec, Learning]:
+    """`premise` holds in every case."""
+    _check(settings)
+    settings = settings._replace(prior=float(settings.prior))
+    families = find_families(spec, only, {intervention.name for intervention in premise.interventions})
+    if not families:
+        raise ModelError("the model has no table to learn")
+    _refuse_unknown_choices(spec, data, premise)
+    is_complete = _is_complete(spec, families, data, premise)
+    if is_complete:
+        fit = _fit_by_counting(families, data, settings.prior)
+    else:
+        fit = fit_by_em(spec, families, data, premise, settings)
+
+    learnt, unestimated = [], []
+    unreached = _unreached(spec, families, data, premise)
+    for family, table, counts, rows in zip(families, fit.tables, fit.counts, unreached):
+        rows = rows | (counts.sum(axis=-1) == 0)
+        # EM only drifts towards these values, from wherever it started.
+        (default,) = estimate([family], [np.zeros(table.shape)], settings.prior)
+        learnt.append(family._replace(table=np.where(rows[..., None], default, table)))
+        unestimated += _named(spec, family, rows)
+    names = [family.names[-1] for family in families]
+    report = Learning(
+        cases=data.cases,
+        blank=float(np.average((data.states == BLANK).mean(axis=1), weights=data.weights))
+        if data.names
+        else 1,
+        method="counting" if is_complete else "EM",
+        prior=settings.prior,
+        iterations=len(fit.history) - 1,
+        converged=fit.converged,
+        log_likelihood=fit.history[-1],
+        history=fit.history,
+        learnt=names,
+        unseen=[name for name in names if name not in data.names and name not in premise.names()],
+        ignored=data.ignored,
+        unestimated=unestimated,
+    )
+    return with_learnt(spec, learnt), report

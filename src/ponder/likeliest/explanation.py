@@ -1,0 +1,118 @@
+"""The likeliest assignments, by name."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ponder.engine.solver import Solver
+from ponder.errors import QuestionError, TooLarge
+from ponder.likeliest.limits import MOST_EXPLANATIONS
+from ponder.likeliest.ranking import ranked, with_functions
+from ponder.logic import Premise, Value, Var, evaluate, show_name, state_label
+from ponder.model import Defined, Spec, Variable
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """An assignment and its probability given the evidence.
+
+    `summed_out` says whether the model has further variables, which were summed out. `ranked` has all the
+    explanations that were asked for, the likeliest first.
+    """
+
+    assignment: dict[str, Value]
+    log_probability: float
+    kind: str
+    given: Premise = field(repr=False)
+    summed_out: bool = field(repr=False)
+    ranked: list[Any] = field(repr=False, compare=False)
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.log_probability)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "assignment": {name: state_label(state) for name, state in self.assignment.items()},
+            "probability": self.probability,
+            "log_probability": self.log_probability,
+            "kind": self.kind,
+        }
+
+
+Result = TypeVar("Result", bound=Explanation)
+
+
+def _asked(spec: Spec, over: Sequence[str] | None) -> list[Variable]:
+    if over is None:
+        variables = [variable for variable in spec.visible if variable.kind == "finite"]
+    else:
+        variables = list(dict.fromkeys(map(spec.variable, over)))
+    for variable in variables:
+        if variable.kind != "finite":
+            raise QuestionError(f"{show_name(variable.name)} has no list of states to choose among")
+    if not variables:
+        raise QuestionError("there is no variable with a list of states to choose among")
+    return variables
+
+
+def _consequences(spec: Spec, asked: list[Variable], premise: Premise) -> list[Variable]:
+    """The definitions that the other asked variables settle. They need no search."""
+    if not any(isinstance(variable.law, Defined) for variable in asked):
+        return []
+    forced = {intervention.name for intervention in premise.interventions}
+    settled = {v.name for v in asked if not isinstance(v.law, Defined) or v.name in forced}
+    consequences = []
+    for variable in spec.parents_first:
+        is_defined = isinstance(variable.law, Defined) and variable.name not in forced
+        if is_defined and settled.issuperset(variable.parents):
+            settled.add(variable.name)
+            consequences.append(variable)
+    return consequences
+
+
+def _check_count(top: Any) -> None:
+    if not isinstance(top, (int, np.integer)) or top < 1:
+        raise QuestionError(f"top must be a whole number, 1 or more, not {top!r}")
+    if top > MOST_EXPLANATIONS:
+        raise TooLarge(f"at most {MOST_EXPLANATIONS:,} explanations are listed, not {top:,}")
+
+
+def explain(
+    solver: Solver, premise: Premise, over: Sequence[str] | None, top: int, result: type[Result]
+) -> Result:
+    """The likeliest states of `over`, or of every variable that has a list of them."""
+    _check_count(top)
+    spec = solver.spec
+    asked = _asked(spec, over)
+    consequences = _consequences(spec, asked, premise)
+    settled = set(consequences)
+    searched = [variable for variable in asked if variable not in settled]
+    lowered = solver.lower(premise, [Var(v.name) for v in searched if isinstance(v.law, Defined)])
+    graph, query = lowered.graph, lowered.query
+    log_total = graph.joint(query, ()).log_total
+    if log_total == -math.inf:
+        solver.refuse(premise)
+
+    numbers = [lowered.number[variable.name] for variable in searched]
+    named = {lowered.number.get(variable.name, -1) for variable in spec.visible if variable not in settled}
+    spare = set(range(len(graph.sizes) + len(query.sizes))) - named
+    explanations: list[Result] = []
+    for best in islice(ranked(graph, query, numbers, with_functions(graph, query, numbers, spare)), top):
+        world: dict[str, Any] = {v.name: v.states[best.states[n]] for v, n in zip(searched, numbers)}
+        for variable in consequences:
+            assert isinstance(variable.law, Defined)
+            world[variable.name] = evaluate(variable.law.expression, world)
+        assignment = {variable.name: world[variable.name] for variable in asked}
+        log_probability = min(best.log_weight - log_total, 0.0)
+        summed_out = any(variable.name not in world for variable in spec.visible)
+        explanations.append(
+            result(assignment, log_probability, lowered.kind, premise, summed_out, explanations)
+        )
+    return explanations[0]

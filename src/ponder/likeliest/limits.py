@@ -1,0 +1,3 @@
+"""Limits on explanations."""
+
+MOST_EXPLANATIONS = 10_000

@@ -1,0 +1,68 @@
+"""Horizontal bars around a centre line, as SVG: plain bars, shifts and tornadoes alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from ponder.render.pictures import Markup, document, element, shortened, text, text_width
+from ponder.render.reports.blocks import Chart
+
+_WIDTH, _MARGIN, _FONT = 680, 28, 12
+_WIDEST_LABEL = 360
+_ROW, _BAR, _AXIS, _LEGEND = 22, 14, 42, 24
+_COLOURS = ("#2f7fc1", "#e08a2c")
+
+
+def _ticks(low: float, high: float, most: int) -> Iterator[tuple[float, str]]:
+    """Round values between two ends, each with as many digits as tell it from the next."""
+    power = math.floor(math.log10((high - low) / most))
+    step = next(size * 10.0**power for size in (1, 2, 5, 10) if (high - low) / (size * 10.0**power) <= most)
+    digits = max(1, math.floor(math.log10(max(abs(low), abs(high)))) - power + 1)
+    for count in range(math.ceil(low / step), math.floor(high / step) + 1):
+        yield count * step, f"{count * step:.{max(digits, 6)}g}"
+
+
+def _axis(chart: Chart, x_of: Callable[[float], float], span: tuple[float, float], top: int) -> list[Markup]:
+    bottom = top + _ROW * len(chart.bars)
+    parts = []
+    for value, label in _ticks(*span, most=5):
+        x = x_of(value)
+        parts.append(element("path", d=f"M{x:.1f} {top}V{bottom + 3}", stroke="currentColor", opacity=0.15))
+        parts.append(text(label, x, bottom + 16, text_anchor="middle", font_size=11))
+    middle = (x_of(span[0]) + x_of(span[1])) / 2
+    parts.append(text(shortened(chart.axis, _FONT, 320), middle, bottom + 35, text_anchor="middle"))
+    return parts
+
+
+def _legend(chart: Chart, left: float) -> Iterator[Markup]:
+    for colour, words in zip(_COLOURS, chart.legend):
+        yield element("rect", x=left, y=4, width=11, height=11, rx=2, fill=colour)
+        yield text(words, left + 16, 14)
+        left += text_width(words, _FONT) + 34
+
+
+def draw_chart(chart: Chart, labels: Sequence[str]) -> Markup:
+    low, high = chart.reach
+    if high - low <= 1e-12 * abs(high) or high - low < 1e-300:
+        return Markup()
+    left = min(_WIDEST_LABEL, max(text_width(label, _FONT) for label in labels)) + _MARGIN
+    top = _LEGEND if chart.legend else 4
+
+    def x_of(value: float) -> float:
+        return left + (value - low) / (high - low) * (_WIDTH - _MARGIN - left)
+
+    parts = [*_axis(chart, x_of, (low, high), top), *_legend(chart, left)]
+    for place, (label, bars) in enumerate(zip(labels, chart.bars)):
+        y = top + _ROW * place + (_ROW - _BAR) / 2
+        row = [element("title", label)]
+        row.append(text(shortened(label, _FONT, _WIDEST_LABEL), left - 12, y + _BAR - 3, text_anchor="end"))
+        for bar in bars:
+            start, end = sorted(map(x_of, bar[:2]))
+            row.append(
+                element("rect", x=start, y=y, width=end - start, height=_BAR, fill=_COLOURS[bar.second])
+            )
+        parts.append(element("g", row))
+    bottom = top + _ROW * len(labels)
+    parts.append(element("path", d=f"M{x_of(chart.centre):.1f} {top}V{bottom + 3}", stroke="currentColor"))
+    return document(_WIDTH, bottom + _AXIS, parts, fill="currentColor", role="img", aria_label=chart.axis)

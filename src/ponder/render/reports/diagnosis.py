@@ -1,0 +1,110 @@
+"""The outline of a diagnosis."""
+
+from __future__ import annotations
+
+from ponder.diagnose import Diagnosis
+from ponder.logic import show_name, state_label
+from ponder.render.reports.blocks import (
+    Bar,
+    Block,
+    Chart,
+    Grid,
+    Heading,
+    Note,
+    Report,
+    caveats,
+    counted,
+    figure,
+)
+
+_CLEAR_CONFLICT = 0.01  # bits; less than this is a factor of under 1%
+
+
+def _summary(diagnosis: Diagnosis) -> list[Block]:
+    blocks = caveats(diagnosis.kind)
+    if diagnosis.findings:
+        blocks.append(Note(f"Before the findings it was {figure(diagnosis.prior)}."))
+    if len(diagnosis.distribution) > 2:
+        rows = [[state_label(state), figure(p)] for state, p in diagnosis.distribution.items()]
+        chart = Chart([[Bar(0, p)] for p in diagnosis.distribution.values()], 0, "probability")
+        blocks.append(Grid([diagnosis.target, "probability"], rows, chart=chart))
+    return blocks
+
+
+def _findings(diagnosis: Diagnosis) -> list[Block]:
+    impacts = diagnosis.findings
+    if not impacts:
+        return []
+    rows = [
+        [i.finding, figure(i.alone), figure(i.without), figure(i.shift, 3, True), figure(i.weight, 3, True)]
+        for i in impacts
+    ]
+    bars = [[Bar(0, impact.shift, impact.shift < 0)] for impact in impacts]
+    chart = Chart(bars, 0, "shift in the probability", ("for", "against"))
+    return [
+        Heading("What each finding did"),
+        Note("The probability given it alone, and given all but it; and what adding it last changes."),
+        Grid(["finding", "alone", "without", "shift", "weight, bits"], rows, chart=chart),
+    ]
+
+
+def _conflict(diagnosis: Diagnosis) -> list[Block]:
+    if len(diagnosis.findings) < 2:
+        return []
+    measure = f"(conflict {figure(round(diagnosis.conflict, 9), 3, True)} bits)"
+    if diagnosis.conflict > _CLEAR_CONFLICT:
+        verdict = f"Yes: they are less likely together than if they were independent {measure}."
+    else:
+        verdict = f"No: they are about as likely together as if they were independent, or more so {measure}."
+    odd = sorted((i for i in diagnosis.findings if i.conflict > _CLEAR_CONFLICT), key=lambda i: -i.conflict)
+    rows = [
+        [i.finding, figure(i.expected_alone), figure(i.expected), figure(i.conflict, 3, True)] for i in odd
+    ]
+    headings = ["made less likely by the rest", "by itself", "given the rest", "conflict, bits"]
+    return [Heading("Do the findings conflict?"), Note(verdict), *([Grid(headings, rows)] if odd else [])]
+
+
+def _tests(diagnosis: Diagnosis) -> list[Block]:
+    useful = [test for test in diagnosis.tests if test.bits > 0]
+    heading = Heading("What to test next")
+    if not useful:
+        return [heading, Note("No variable that is still unknown would tell more.")]
+    shown, has_costs = useful[: diagnosis.top], any(test.cost != 1 for test in useful)
+    columns = 4 if has_costs else 2
+    rows = [
+        [show_name(t.variable), figure(t.bits, 3), figure(t.cost), figure(t.bits_per_cost, 3)] for t in shown
+    ]
+    axis = "expected information, bits" + " per unit of cost" * has_costs
+    chart = Chart([[Bar(0, test.bits_per_cost)] for test in shown], 0, axis)
+    note = f"The information expected from each, of the {figure(diagnosis.entropy, 3)} bits that are missing."
+    more = f" These are the best {len(shown)} of {len(useful):,}." if len(shown) < len(useful) else ""
+    headings = ["variable", "bits", "cost", "bits per cost"]
+    return [
+        heading,
+        Note(note + more),
+        Grid(headings[:columns], [row[:columns] for row in rows], chart=chart),
+    ]
+
+
+def _parameters(diagnosis: Diagnosis) -> list[Block]:
+    heading, shown, centre = Heading("Which parameters matter"), diagnosis.parameters, diagnosis.posterior
+    if not shown:
+        return [heading, Note("Halving or doubling the odds of any one entry of a table changes nothing.")]
+    rows = [
+        [p.parameter, figure(p.value), figure(p.derivative, 3, True), figure(p.at_low), figure(p.at_high)]
+        for p in shown
+    ]
+    bars = [[Bar(centre, p.at_high), Bar(centre, p.at_low, True)] for p in shown]
+    note = f"The answer with the odds of one entry halved or doubled: the top {counted(len(shown), 'swing')}."
+    chart = Chart(bars, centre, f"P({diagnosis.conclusion})", ("doubled", "halved"))
+    return [
+        heading,
+        Note(note),
+        Grid(["parameter", "value", "slope", "halved", "doubled"], rows, chart=chart),
+    ]
+
+
+def outline_diagnosis(diagnosis: Diagnosis) -> Report:
+    parts = (_summary, _findings, _conflict, _tests, _parameters)
+    title = f"{diagnosis.question} = {figure(diagnosis.posterior)}"
+    return Report(title, [block for part in parts for block in part(diagnosis)])

@@ -1,0 +1,27 @@
+"""The outline of the likeliest assignments."""
+
+from __future__ import annotations
+
+from ponder.cases.cells import show_states
+from ponder.likeliest import Explanation
+from ponder.logic import state_label
+from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, caveats, from_log
+
+
+def _changes(best: Explanation, other: Explanation) -> str:
+    changed = {name: state for name, state in other.assignment.items() if state != best.assignment[name]}
+    return show_states(changed)
+
+
+def outline_explanation(best: Explanation) -> Report:
+    given = f" given {best.given}" if str(best.given) else ""
+    rows = [[name, state_label(state)] for name, state in best.assignment.items()]
+    blocks: list[Block] = [*caveats(best.kind), Grid(["variable", "state"], rows, labels=2)]
+    if best.summed_out:
+        blocks.append(Note("Every other variable is summed out."))
+    if others := best.ranked[1:]:
+        rows = [
+            [str(n), from_log(o.log_probability), _changes(best, o)] for n, o in enumerate(others, start=2)
+        ]
+        blocks += [Heading("The next likeliest"), Grid(["rank", "probability", "differs in"], rows, labels=3)]
+    return Report(f"The likeliest assignment{given} has probability {from_log(best.log_probability)}", blocks)

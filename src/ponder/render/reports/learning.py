@@ -1,0 +1,47 @@
+"""The outline of how learning went."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ponder.cases.cells import show_states
+from ponder.errors import listing
+from ponder.learn.learning import Learning
+from ponder.logic import show_name
+from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, counted, figure
+
+_ROWS_NAMED = 3
+
+
+def _gaps(learning: Learning) -> list[Block]:
+    if not learning.unestimated:
+        return [Note("Every row of every table had data.")]
+    by_variable = defaultdict(list)
+    for gap in learning.unestimated:
+        by_variable[gap.variable].append(f"({show_states(gap.parents)})" if gap.parents else "its only row")
+    rows = [[name, f"{len(gaps):,}", listing(gaps, _ROWS_NAMED)] for name, gaps in by_variable.items()]
+    return [
+        Heading(f"{counted(len(learning.unestimated), 'row')} had no data"),
+        Note(
+            "The prior makes such a row uniform."
+            if learning.prior
+            else "Such a row stays as the model had it."
+        ),
+        Grid(["table", "rows", "which"], rows, labels=3),
+    ]
+
+
+def outline_learning(learning: Learning) -> Report:
+    notes = [
+        f"Prior {figure(learning.prior)} in each cell; log-likelihood {figure(learning.log_likelihood, 8)}."
+    ]
+    if learning.method == "EM":
+        ending = "converged after" if learning.converged else "was stopped, NOT converged, after"
+        rounds = counted(learning.iterations, "iteration")
+        notes.append(f"{learning.blank:.1%} of the cells are blank. EM {ending} {rounds}.")
+    if learning.unseen:
+        notes.append(f"No column shows {listing(map(show_name, learning.unseen))}.")
+    if learning.ignored:
+        notes.append(f"Columns not used: {listing(name or '(no name)' for name in learning.ignored)}.")
+    title = f"Learnt {counted(len(learning.learnt), 'table')} from {counted(learning.cases, 'case')}"
+    return Report(f"{title} by {learning.method}", [*map(Note, notes), *_gaps(learning)])

@@ -1,0 +1,61 @@
+"""A report as plain text."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from unicodedata import east_asian_width
+
+from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Report
+
+_LINE = 100
+_CHART = 20
+_SHADES = "█░"
+
+
+def _printable(words: str) -> str:
+    return words if words.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in words)
+
+
+def _width(words: str) -> int:
+    return len(words) if words.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in words)
+
+
+def _drawn(bars: Sequence[Bar], chart: Chart, low: float, high: float) -> str:
+    def place(value: float) -> int:
+        return round((value - low) / (high - low) * _CHART) if high > low else 0
+
+    cells = [" "] * _CHART
+    for bar in bars:
+        start, end = sorted(map(place, bar[:2]))
+        cells[start:end] = _SHADES[bar.second] * (end - start)
+    cells.insert(place(chart.centre), "│")
+    return "".join(cells)
+
+
+def _grid(grid: Grid) -> list[str]:
+    rows = [list(map(_printable, row)) for row in (grid.headings, *grid.rows)]
+    widths = [max(map(_width, column)) for column in zip(*rows)]
+    for row in rows:
+        for place, (cell, width) in enumerate(zip(row, widths)):
+            room = " " * (width - _width(cell))
+            row[place] = cell + room if place < grid.labels else room + cell
+    if grid.chart:
+        reach = grid.chart.reach
+        rows[0].append("  ".join(f"{shade} {words}" for shade, words in zip(_SHADES, grid.chart.legend)))
+        for row, bars in zip(rows[1:], grid.chart.bars):
+            row.append(_drawn(bars, grid.chart, *reach))
+    return [("  " + "  ".join(row)).rstrip() for row in rows]
+
+
+def _lines(block: Block) -> list[str]:
+    if isinstance(block, Grid):
+        return _grid(block)
+    words = _printable(block.words)
+    if isinstance(block, Heading):
+        return ["", words]
+    return textwrap.wrap(words, _LINE, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+
+
+def write_text(report: Report) -> str:
+    return "\n".join([_printable(report.title), *(line for block in report.blocks for line in _lines(block))])

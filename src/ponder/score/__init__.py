@@ -1,0 +1,1 @@
+"""Posteriors for every row of a table of cases."""

@@ -1,0 +1,105 @@
+"""Score a table chunk by chunk."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.cases.cells import BLANK
+from ponder.cases.reading import Reader
+from ponder.cases.tables import Chunk, Table
+from ponder.engine.solver import Solver
+from ponder.errors import DataError, Place, QuestionError
+from ponder.logic import NOTHING, Call, Const, Intervention, Premise, Question, Var
+from ponder.model import Choice
+from ponder.score.scorer import Group, Rows, Scorer, Scores
+from ponder.score.targets import target_of
+from ponder.support.cluster import ordered_map
+from ponder.support.progress import progress
+
+
+class Request(NamedTuple):
+    """What to add to each case. `keep` names columns to pass through whatever they are called."""
+
+    questions: Sequence[Question]
+    premise: Premise = NOTHING
+    log_probability: bool = False
+    keep: Sequence[str] = ()
+    scheduler: Any = None
+
+
+class Job:
+    """`passed` are the places of the columns that pass through; `headings` name the ones that follow them."""
+
+    def __init__(self, solver: Solver, table: Table, request: Request) -> None:
+        if not request.questions and not request.log_probability:
+            raise QuestionError(
+                "there is nothing to score", hint="name a target, or ask for the log-probability"
+            )
+        self.table, self.request, spec = table, request, solver.spec
+        targets = list(dict.fromkeys(target_of(question, spec) for question in request.questions))
+        self.reader = Reader(spec, table, request.keep)
+        self.passed = self.reader.others
+        self.headings = [heading for target in targets for heading in target.headings]
+        self.headings += ["log_probability"] * request.log_probability + ["kind"] * (not spec.is_finite)
+        self.headings.append("impossible")
+        self._refuse_clashes()
+        columns = self.reader.columns
+        self.choices = [column for column in columns if isinstance(column.variable.law, Choice)]
+        self.measured = [column for column in columns if column.variable.kind != "finite"]
+        self.listed = [c for c in columns if c.variable.kind == "finite" and c not in self.choices]
+        self.scorer = Scorer(solver, request.premise, targets, [c.variable.name for c in self.listed])
+
+    def _refuse_clashes(self) -> None:
+        seen: set[str] = set()
+        for heading in [*(self.table.header[place] for place in self.passed), *self.headings]:
+            if heading in seen:
+                message = f"the result would have two columns called {heading or 'nothing'}"
+                raise DataError(message, Place(file=self.table.name), "rename or drop the column")
+            seen.add(heading)
+
+    def run(self) -> Iterator[tuple[Chunk, list[np.ndarray]]]:
+        """Each chunk with its new columns, in order."""
+        chunks = iter(self.table.chunks)
+        first = next(chunks)
+        self.reader.check_header(first)
+        waiting: deque[Chunk] = deque()
+
+        def read() -> Iterator[Rows]:
+            for chunk in chain([first], chunks):
+                waiting.append(chunk)
+                yield Rows(self.reader.states(chunk, self.listed), self._groups(chunk))
+
+        with progress("Scoring", self.table.extent) as advance:
+            for scores in ordered_map(Scorer.score, self.scorer, read(), self.request.scheduler):
+                chunk = waiting.popleft()
+                yield chunk, self._columns(scores)
+                advance(chunk.share)
+
+    def _columns(self, scores: Scores) -> list[np.ndarray]:
+        columns = list(scores.values.T)
+        columns += [scores.log_probabilities] if self.request.log_probability else []
+        columns += [] if scores.kinds is None else [scores.kinds]
+        return [*columns, scores.log_probabilities == -np.inf]
+
+    def _groups(self, chunk: Chunk) -> list[Group]:
+        if not self.choices and not self.measured:
+            return [Group(slice(None), NOTHING)]
+        chosen = map(tuple, self.reader.states(chunk, self.choices).tolist())
+        numbers = [self.reader.numbers(chunk, column) for column in self.measured]
+        rows = defaultdict(list)
+        for row, key in enumerate(zip(chosen, *numbers)):
+            rows[key].append(row)
+        return [Group(np.array(members), self._premise(key[0], key[1:])) for key, members in rows.items()]
+
+    def _premise(self, chosen: Sequence[int], numbers: Sequence[Any]) -> Premise:
+        measured = [(c.variable.name, n) for c, n in zip(self.measured, numbers) if n is not None]
+        made = [(column.variable, state) for column, state in zip(self.choices, chosen) if state != BLANK]
+        return Premise(
+            tuple(Call("=", (Var(name), Const(number))) for name, number in measured),
+            interventions=tuple(Intervention(choice.name, choice.states[state]) for choice, state in made),
+        )

@@ -1,0 +1,113 @@
+"""Scores as a frame, or streamed to a file."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.cases.tables import Chunk, is_parquet
+from ponder.score.job import Job
+from ponder.support.atomic import replacing
+from ponder.support.extras import require
+from ponder.support.spreadsheet import writing_sheet
+
+Path = str | os.PathLike[str]
+Scored = Iterator[tuple[Chunk, list[np.ndarray]]]
+
+
+class Tally(NamedTuple):
+    """How many rows were written, and how many of them cannot happen."""
+
+    rows: int
+    impossible: int
+
+
+def _as_list(cells: Any) -> list[Any]:
+    if isinstance(cells, list):
+        return cells
+    if isinstance(cells, np.ndarray):
+        return [None if cell != cell else cell for cell in cells.tolist()]
+    from ponder.cases.frames import as_list
+
+    return as_list(cells)
+
+
+def _header(job: Job) -> list[str]:
+    return [*(job.table.header[place] for place in job.passed), *job.headings]
+
+
+def _lists(job: Job, chunk: Chunk, columns: Sequence[np.ndarray]) -> list[list[Any]]:
+    return [_as_list(cells) for cells in (*map(chunk.cells, job.passed), *columns)]
+
+
+def as_lists(job: Job) -> dict[str, list[Any]]:
+    result: dict[str, list[Any]] = {heading: [] for heading in _header(job)}
+    for chunk, columns in job.run():
+        for so_far, cells in zip(result.values(), _lists(job, chunk, columns)):
+            so_far += cells
+    return result
+
+
+def as_frame(job: Job) -> Any:
+    """A frame of the kind that held the cases, with their index if they had one."""
+    from ponder.cases.frames import extended
+
+    parts = zip(*(columns for _, columns in job.run()))
+    return extended(job.table.frame, job.passed, dict(zip(job.headings, map(np.concatenate, parts))))
+
+
+def _write_csv(job: Job, scored: Scored, path: Path) -> None:
+    with writing_sheet(path, _header(job)) as sheet:
+        for chunk, columns in scored:
+            marks = np.where(columns[-1], "true", "false")
+            sheet.write_columns([*(_as_list(chunk.cells(at)) for at in job.passed), *columns[:-1], marks])
+
+
+def _write_json(job: Job, scored: Scored, path: Path) -> None:
+    header = _header(job)
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        for chunk, columns in scored:
+            for row in zip(*_lists(job, chunk, columns)):
+                cells = (None if isinstance(cell, float) and cell - cell != 0 else cell for cell in row)
+                file.write(json.dumps(dict(zip(header, cells)), default=str, ensure_ascii=False) + "\n")
+
+
+def _write_parquet(job: Job, scored: Scored, path: Path) -> None:
+    arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
+
+    def array(cells: Any) -> Any:
+        if isinstance(cells, list):
+            return arrow.array(cells, None if any(not isinstance(c, str) for c in cells) else arrow.string())
+        if isinstance(cells, np.ndarray):
+            return arrow.array(cells, arrow.string() if cells.dtype == object else None, from_pandas=True)
+        return cells.to_arrow()
+
+    header = _header(job)
+    tables = (
+        arrow.table([array(cells) for cells in (*map(chunk.cells, job.passed), *columns)], header)
+        for chunk, columns in scored
+    )
+    first = next(tables)
+    with replacing(path) as scratch, parquet.ParquetWriter(scratch, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def write_scores(job: Job, path: Path, as_json: bool = False) -> Tally:
+    """Parquet, JSON lines or CSV, by the path's ending. The file appears whole or not at all."""
+    seen: Counter[str] = Counter()
+
+    def scored() -> Scored:
+        for chunk, columns in job.run():
+            seen.update(rows=len(chunk), impossible=int(columns[-1].sum()))
+            yield chunk, columns
+
+    is_json = as_json or os.fspath(path).lower().endswith((".json", ".jsonl", ".ndjson"))
+    (_write_parquet if is_parquet(path) else _write_json if is_json else _write_csv)(job, scored(), path)
+    return Tally(seen["rows"], seen["impossible"])

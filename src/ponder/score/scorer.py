@@ -1,0 +1,92 @@
+"""Scores for rows that are already states and numbers. The same object works here and on a cluster."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.engine.solver import Solver
+from ponder.errors import ImpossibleEvidence
+from ponder.logic import Premise, Var
+from ponder.model import Defined
+from ponder.score.targets import Target
+
+
+class Group(NamedTuple):
+    """Rows that share what cannot be a column of states: choices made and continuous values."""
+
+    rows: np.ndarray | slice
+    premise: Premise
+
+
+class Rows(NamedTuple):
+    states: np.ndarray
+    groups: list[Group]
+
+
+class Scores(NamedTuple):
+    """`values[row, heading]` is NaN in an impossible row, whose log-probability is minus infinity.
+
+    `kinds` has each row's kind of answer, where the model has continuous variables.
+    """
+
+    values: np.ndarray
+    log_probabilities: np.ndarray
+    kinds: np.ndarray | None
+
+
+class Scorer:
+    """`names` are the variables whose states the rows hold."""
+
+    def __init__(self, solver: Solver, premise: Premise, targets: Sequence[Target], names: list[str]) -> None:
+        self.solver, self.premise, self.targets, self.names = solver, premise, targets, names
+        self._log_totals: dict[Premise, float] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.solver.spec, self.premise, self.targets, self.names)
+
+    def score(self, rows: Rows) -> Scores:
+        count = len(rows.states)
+        values = np.empty((count, sum(len(target.headings) for target in self.targets)), order="F")
+        logs = np.empty(count)
+        kinds = None if self.solver.spec.is_finite else np.full(count, "exact", dtype=object)
+        for group in rows.groups:
+            values[group.rows], logs[group.rows], kind = self._group(rows.states[group.rows], group.premise)
+            if kinds is not None:
+                kinds[group.rows] = kind
+        values[logs == -math.inf] = math.nan
+        return Scores(values, logs, kinds)
+
+    def _log_total(self, chosen: Premise) -> float:
+        """The weight of what holds in every row, by which each row's weight is divided."""
+        if chosen not in self._log_totals:
+            premise = self.premise.plus(chosen)
+            lowered = self.solver.lower(premise)
+            self._log_totals[chosen] = lowered.graph.joint(lowered.query, ()).log_total
+            if self._log_totals[chosen] == -math.inf and not chosen.interventions:
+                self.solver.refuse(premise)
+        return self._log_totals[chosen]
+
+    def _group(self, states: np.ndarray, shared: Premise) -> tuple[Any, Any, str]:
+        spec = self.solver.spec
+        log_total = self._log_total(shared._replace(findings=()))
+        if log_total == -math.inf:
+            return math.nan, -math.inf, "exact"
+        defined = [Var(name) for name in self.names if isinstance(spec[name].law, Defined)]
+        asked = [target.expression for target in self.targets]
+        try:
+            lowered = self.solver.lower(self.premise.plus(shared), [*asked, *defined])
+        except ImpossibleEvidence:
+            return math.nan, -math.inf, "exact"
+        columns = [lowered.number[name] for name in self.names]
+        batch = lowered.graph.batch(lowered.query, columns, states, lowered.targets[: len(asked)])
+        parts = [t.read(p, values) for t, p, values in zip(self.targets, batch.posteriors, lowered.values)]
+        values = np.hstack(parts) if parts else np.empty((len(states), 0))
+        return values, batch.log_totals - log_total, lowered.kind
+
+
+def _rebuilt(spec: Any, *rest: Any) -> Scorer:
+    return Scorer(Solver(spec), *rest)
