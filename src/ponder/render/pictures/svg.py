@@ -57,7 +57,9 @@ def document(width: float, height: float, *children: Content, **attributes: obje
 
 
 def _ems(letter: str) -> float:
-    return _EMS.get(letter) or (1.0 if east_asian_width(letter) in "WF" else 0.72 if letter.isupper() else 0.56)
+    return _EMS.get(letter) or (
+        1.0 if east_asian_width(letter) in "WF" else 0.72 if letter.isupper() else 0.56
+    )
 
 
 def text_width(words: str, size: float) -> float:

@@ -1,0 +1,107 @@
+"""Drawing a model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ponder.api.core import Core
+from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, TooLarge, listing
+from ponder.logic import Premise, names_in
+from ponder.model import Choice, Table
+
+if TYPE_CHECKING:
+    from ponder.render.networks import Diagram, Readings, Spread
+    from ponder.render.pictures import Picture
+
+_HISTOGRAM_SAMPLES = 4000
+_MOST_SHOWN_UNASKED = 300
+
+
+class Pictures(Core):
+    def draw(
+        self: Any,
+        given: Any = None,
+        *,
+        bars: bool = True,
+        question: str | None = None,
+        method: str | None = None,
+        heat: bool = False,
+    ) -> Picture:
+        """The network with each variable's posterior, or a pond with the working of a question.
+
+        `bars=False` draws the structure alone. `question`, `method` and `heat` are for ponds.
+        """
+        from ponder.render.networks import Diagram, Readings, draw_network
+
+        if self.is_pond and bars:
+            return self.draw_pond(question, given, method=method, heat=heat)
+        if question or method or heat:
+            raise QuestionError("a question, a method or a heat map can be drawn only for a pond")
+        if not bars:
+            return draw_network(
+                Diagram(self.spec, bars=False), Readings(observed=self.premise(given).names())
+            )
+        diagram, premise = self.diagram, self.premise(given)
+        readings = self.readings(premise)
+        stated = [f"Given {listing([*premise.interventions, *premise.findings, *premise.likelihoods], 6)}."]
+        notes = [*(stated if premise.names() else []), *readings.notes]
+        return draw_network(diagram, replace(readings, notes=notes))
+
+    @cached_property
+    def diagram(self) -> Diagram:
+        """The nodes and links of the drawing, which keep their layout from one drawing to the next."""
+        from ponder.render.networks import Diagram
+
+        return Diagram(self.spec)
+
+    def readings(self, given: Any = None) -> Readings:
+        """What the drawing shows on each variable."""
+        from ponder.render.networks import Readings
+
+        premise, model = self.premise(given), self._choosing_at_random
+        marginals = model.solver.marginals(premise)
+        notes = []
+        if model is not self:
+            choices = {variable.name for variable in self.spec.variables if isinstance(variable.law, Choice)}
+            if choices - set(premise.names()):
+                notes.append("A choice that is not yet made counts as made at random.")
+        spreads = {} if self.spec.is_finite else _sampled_spreads(model, premise, notes)
+        return Readings(marginals, spreads, {*premise.names(), *names_in(*self.spec.observations)}, notes)
+
+    @cached_property
+    def _choosing_at_random(self) -> Any:
+        """The model with a fair draw in place of each choice, since a choice has no probability."""
+        variables = self.spec.variables
+        if not any(isinstance(variable.law, Choice) for variable in variables):
+            return self
+        drawn = tuple(
+            replace(v, law=Table((), np.ones(len(v.states)))) if isinstance(v.law, Choice) else v
+            for v in variables
+        )
+        return type(self)(replace(self.spec, variables=drawn, utilities=(), source=""))
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the plain `repr` of a model that is too large to take in at a glance."""
+        if len(self.spec.visible) > _MOST_SHOWN_UNASKED:
+            return None
+        try:
+            return self.draw().svg
+        except PonderError:
+            return self.draw(bars=False).svg
+
+
+def _sampled_spreads(model: Any, premise: Premise, notes: list[str]) -> dict[str, Spread]:
+    from ponder.render.networks import Spread
+
+    try:
+        worlds = model.sample(_HISTOGRAM_SAMPLES, given=premise, seed=0)
+    except (ImpossibleEvidence, QuestionError, TooLarge) as error:
+        notes.append(f"No histograms: {error.message}.")
+        return {}
+    notes.append(f"Histograms marked ≈ are estimates from {_HISTOGRAM_SAMPLES:,} samples.")
+    unlisted = (variable.name for variable in model.spec.visible if variable.kind != "finite")
+    return {name: Spread.of_samples(np.asarray(worlds[name], dtype=float)) for name in unlisted}

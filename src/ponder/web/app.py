@@ -1,0 +1,120 @@
+"""The routes of the API, and the page's files."""
+
+from __future__ import annotations
+
+import mimetypes
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+
+from ponder import examples
+from ponder.errors import PonderError, TooLarge, listing
+from ponder.support.memory import budget
+from ponder.support.serving import Guard
+from ponder.web import bodies
+from ponder.web.jobs import asking, describing, ponds, reporting
+from ponder.web.limits import MOST_JSON_BYTES, MOST_UPLOAD_BYTES, QUERY_SECONDS
+from ponder.web.pool import Pool
+from ponder.web.replies import Reply, UnknownModel
+from ponder.web.shelf import Shelf, Source
+from ponder.web.worker import Job
+
+ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., Any]]] = {
+    "marginals": (bodies.Given, reporting.marginals),
+    "parse": (bodies.Parsing, asking.parse),
+    "ask": (bodies.Asking, asking.ask),
+    "compare": (bodies.Comparing, asking.compare),
+    "diagnose": (bodies.Questioning, reporting.diagnose),
+    "likeliest": (bodies.Given, reporting.likeliest),
+    "decide": (bodies.Given, reporting.decide),
+    "export": (bodies.Exporting, describing.export),
+}
+
+
+def create_app(
+    served: Source | None = None, seconds: float = QUERY_SECONDS, memory: str | None = None
+) -> Guard:
+    """`seconds` and `memory` limit each request; the memory defaults to half of what is free."""
+    pool, shelf = Pool(seconds, budget(memory)), Shelf(served)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        pool.start()
+        try:
+            yield
+        finally:
+            pool.close()
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app.add_exception_handler(PonderError, _refuse)
+    _add_routes(app, pool, shelf, served)
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and modules then fail to load
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return Guard(app, MOST_UPLOAD_BYTES, local_only=True)
+
+
+def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -> None:
+    async def run(request: Request, job: Job) -> Response:
+        return _respond(await pool.run(job, request.is_disconnected))
+
+    async def describe(request: Request, source: Source) -> Response:
+        response = await run(request, Job(describing.describe, {}, source))
+        if response.status_code == 200:
+            shelf.put(source)
+        return response
+
+    @app.get("/api/start")
+    async def start(request: Request) -> Response:
+        model = {"id": served.id, "name": served.name} if served else None
+        return await run(request, Job(describing.start, {"model": model}))
+
+    @app.post("/api/models")
+    async def upload(request: Request, name: str = "") -> Response:
+        return await describe(request, Source.of(name[-200:], await request.body()))
+
+    @app.post("/api/examples/{name}")
+    async def example(request: Request, name: str) -> Response:
+        if name not in examples.names():
+            raise UnknownModel("there is no such example", hint=f"they are {listing(examples.names())}")
+        path = examples.path(name)
+        return await describe(request, Source.of(path.name, path.read_bytes()))
+
+    @app.get("/api/models/{model_id}")
+    async def model(request: Request, model_id: str) -> Response:
+        return await describe(request, shelf.get(model_id))
+
+    @app.post("/api/models/{model_id}/{action}")
+    async def act(request: Request, model_id: str, action: str) -> Response:
+        if action not in ACTIONS:
+            raise PonderError("there is no such action", hint=f"they are {listing(ACTIONS)}")
+        body, function = ACTIONS[action]
+        return await run(request, Job(function, await _arguments(request, body), shelf.get(model_id)))
+
+    @app.post("/api/pond")
+    async def pond(request: Request) -> Response:
+        return await run(request, Job(ponds.solve, await _arguments(request, bodies.Pond)))
+
+
+async def _arguments(request: Request, body: type[bodies.Body]) -> dict[str, Any]:
+    data = await request.body()
+    if len(data) > MOST_JSON_BYTES:
+        raise TooLarge(f"the request is over the limit of {MOST_JSON_BYTES:,} bytes")
+    try:
+        return body.model_validate_json(data or b"{}").model_dump()
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        raise PonderError(f"{'.'.join(map(str, first['loc'])) or 'the request'}: {first['msg']}") from None
+
+
+def _respond(reply: Reply) -> Response:
+    return Response(reply.body, reply.status, media_type="application/json")
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    assert isinstance(error, PonderError)
+    return _respond(Reply.refusing(error))

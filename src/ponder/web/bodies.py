@@ -1,0 +1,74 @@
+"""What the API accepts. A field that it does not know is refused, never dropped."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ponder.web import limits
+
+Text = Annotated[str, Field(max_length=limits.MOST_QUESTION_LETTERS)]
+Findings = Annotated[
+    list[Text],
+    Field(max_length=limits.MOST_FINDINGS),
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
+Point = tuple[float, float]
+Direction = Literal["north", "east", "south", "west"]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Given(Body):
+    given: Findings = []
+
+
+class Parsing(Given):
+    question: Text | None = None
+
+
+class Questioning(Given):
+    question: Text
+
+
+class Comparing(Questioning):
+    exact: bool = False
+    samples: Annotated[int, Field(ge=1, le=limits.MOST_SAMPLES)] | None = None
+    seed: Annotated[int, Field(ge=0)] | None = None
+
+
+class Asking(Comparing):
+    explain: bool = False
+    method: Text | None = None
+
+
+class Exporting(Given):
+    format: Text
+
+
+class Ring(Body):
+    points: Annotated[list[Point], Field(min_length=3)]
+    hole: bool = False
+
+
+class Pond(Body):
+    rings: Annotated[list[Ring], Field(min_length=1, max_length=limits.MOST_POND_RINGS)]
+    gold: Point | None = None
+    blue: Point | None = None
+    premise: Direction = "north"
+    conclusion: Direction = "east"
+    method: Text | None = None
+    explain: bool = False
+    heat: bool = False
+    frame: tuple[float, float, float, float] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(len(ring.points) for ring in self.rings) > limits.MOST_POND_CORNERS:
+            raise ValueError(f"a pond may have {limits.MOST_POND_CORNERS:,} corners at most")
+        if self.frame and not (self.frame[0] < self.frame[2] and self.frame[1] < self.frame[3]):
+            raise ValueError("the frame is west, south, east, north")
+        return self

@@ -1,0 +1,1 @@
+"""What each request does, in a worker: calls of the library, with results as plain JSON values."""

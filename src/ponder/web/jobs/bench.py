@@ -1,0 +1,45 @@
+"""A model that is open in a worker."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import ponder
+from ponder import formats
+from ponder.errors import PonderError, QuestionError
+from ponder.logic import NOTHING, Premise
+from ponder.web.shelf import Source
+
+
+class Bench:
+    def __init__(self, source: Source) -> None:
+        self.id = source.id
+        self.model = ponder.Model(formats.read_bytes(source.data, source.name))
+
+    def premise(self, given: Sequence[str]) -> Premise:
+        """An error's place would be taken for one in the question, so it names the finding instead."""
+        premise = NOTHING
+        for text in given:
+            try:
+                premise = premise.plus(self.model.premise(text))
+            except QuestionError as error:
+                raise QuestionError(
+                    f"in the finding {text[:200]}: {error.message}", hint=error.hint
+                ) from None
+        return premise
+
+    def blame(self, conflict: Sequence[str], given: Sequence[str]) -> dict[str, Any]:
+        """The variables of the findings in conflict, and the request's own texts that hold those findings."""
+        variables: list[str] = []
+        for finding in conflict:
+            with suppress(PonderError):
+                variables += self.model.premise(finding).names()
+        premises = {text: self.model.premise(text) for text in given}
+        guilty = [
+            text
+            for text, parts in premises.items()
+            if any(str(p) in conflict for part in parts for p in part)
+        ]
+        return {"variables": list(dict.fromkeys(variables)), "given": guilty}

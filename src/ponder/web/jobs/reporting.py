@@ -1,0 +1,58 @@
+"""The numbers on the drawing, and the analyst's reports."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from ponder.errors import PonderError, TooLarge
+from ponder.logic import Premise, state_label
+from ponder.render import reports
+from ponder.render.networks.drawing import faces
+from ponder.web.jobs.asking import shown
+from ponder.web.jobs.bench import Bench
+
+_EXPLANATIONS = 3
+
+
+def marginals(bench: Bench, given: list[str]) -> dict[str, Any]:
+    model, premise = bench.model, bench.premise(given)
+    readings = model.readings(premise)
+    try:
+        drawn = faces(model.diagram, readings)
+    except TooLarge:
+        drawn = {}
+    return {
+        "marginals": {
+            name: dict(zip(model.spec[name].index_by_label, marginal.values()))
+            for name, marginal in readings.marginals.items()
+        },
+        "evidence": _chance_of(bench, premise),
+        "observed": sorted(readings.observed),
+        "notes": readings.notes,
+        "faces": drawn,
+    }
+
+
+def _chance_of(bench: Bench, premise: Premise) -> str | None:
+    """None where the evidence has a weight but no probability: a likelihood, a density, an open choice."""
+    if premise.findings and not premise.likelihoods and bench.model.spec.is_finite:
+        with suppress(PonderError):
+            return shown(None, bench.model.solver.weight(premise).log)
+    return None
+
+
+def diagnose(bench: Bench, question: str, given: list[str]) -> dict[str, Any]:
+    return _report(bench.model.diagnose(question, bench.premise(given)))
+
+
+def likeliest(bench: Bench, given: list[str]) -> dict[str, Any]:
+    return _report(bench.model.most_likely(bench.premise(given), top=_EXPLANATIONS))
+
+
+def decide(bench: Bench, given: list[str]) -> dict[str, Any]:
+    return _report(bench.model.decide(bench.premise(given)))
+
+
+def _report(result: Any) -> dict[str, Any]:
+    return {"result": result.to_json(), "html": reports.html(result), "css": reports.stylesheet()}

@@ -1,0 +1,131 @@
+"""Worker processes. A thread in a compiled loop cannot be stopped; a process can be killed and replaced."""
+
+from __future__ import annotations
+
+import asyncio
+import multiprocessing
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import psutil
+
+from ponder.errors import PonderError, TooLarge
+from ponder.support.memory import show_size
+from ponder.web.limits import ABANDONED_SECONDS, MOST_WAITING, MOST_WORKERS
+from ponder.web.replies import Busy, Failure, Reply
+from ponder.web.worker import Job, work
+
+IsAbandoned = Callable[[], Awaitable[bool]]
+
+_GLANCE_SECONDS = 0.05
+_ELSEWHERE = "ask at the command line, or raise the limit when you start ponder serve"
+
+
+class _Worker:
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.connection, far_end = context.Pipe()
+        self.process = context.Process(target=work, args=(far_end,), daemon=True)
+        self.process.start()
+        far_end.close()
+        self.open_models: list[str] = []
+
+    def holds(self, job: Job) -> bool:
+        return job.source is not None and job.source.id in self.open_models
+
+    def exchange(self, job: Job) -> Reply:
+        """Blocks until the reply comes or the process ends."""
+        if job.source and self.holds(job):
+            job = job._replace(source=job.source._replace(data=b""))
+        try:
+            self.connection.send(job)
+            reply, self.open_models = self.connection.recv()
+        except (EOFError, OSError):
+            self.kill()
+            return Reply.refusing(Failure("the worker process ended before it answered", hint="try again"))
+        return reply
+
+    def memory(self) -> int:
+        with suppress(psutil.Error):
+            return psutil.Process(self.process.pid).memory_info().rss
+        return 0
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join(timeout=5)
+
+
+class Pool:
+    """Runs each job in a worker, and kills the worker if the job is abandoned or passes a limit."""
+
+    def __init__(self, seconds: float, memory: int) -> None:
+        self.seconds = seconds
+        self.memory = memory
+        self.workers: list[_Worker] = []
+        self._busy: set[_Worker] = set()
+        self._places = asyncio.Semaphore(MOST_WORKERS)
+        self._requests = 0
+        self._threads = ThreadPoolExecutor(MOST_WORKERS)
+
+    def start(self) -> None:
+        self.workers = [_Worker()]
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.kill()
+        self._threads.shutdown()
+
+    async def run(self, job: Job, is_abandoned: IsAbandoned) -> Reply:
+        if self._requests >= MOST_WORKERS + MOST_WAITING:
+            raise Busy("too many requests are waiting", hint="try again in a moment")
+        self._requests += 1
+        try:
+            async with self._places:
+                if await is_abandoned():
+                    raise PonderError("the request was abandoned")
+                return await self._run_on(self._idle_worker(job), job, is_abandoned)
+        finally:
+            self._requests -= 1
+
+    def _idle_worker(self, job: Job) -> _Worker:
+        """One that has the model open if possible, else the oldest, whose kernels are the warmest."""
+        self.workers = [
+            worker for worker in self.workers if worker in self._busy or worker.process.is_alive()
+        ]
+        if len(self._busy) == len(self.workers):
+            self.workers.append(_Worker())
+        return max(
+            (worker for worker in self.workers if worker not in self._busy), key=lambda w: w.holds(job)
+        )
+
+    def _keep_a_spare(self) -> None:
+        if len(self._busy) == len(self.workers) < MOST_WORKERS:
+            self.workers.append(_Worker())
+
+    async def _run_on(self, worker: _Worker, job: Job, is_abandoned: IsAbandoned) -> Reply:
+        self._busy.add(worker)
+        reply = asyncio.get_running_loop().run_in_executor(self._threads, worker.exchange, job)
+        started = last_wanted = time.monotonic()
+        try:
+            while not (await asyncio.wait([reply], timeout=_GLANCE_SECONDS))[0]:
+                now = time.monotonic()
+                if not await is_abandoned():
+                    last_wanted = now
+                self._check(worker, running=now - started, unwanted=now - last_wanted)
+            return reply.result()
+        finally:
+            if not reply.done():
+                worker.kill()
+            self._busy.remove(worker)
+
+    def _check(self, worker: _Worker, running: float, unwanted: float) -> None:
+        if unwanted > ABANDONED_SECONDS:
+            raise PonderError("the request was abandoned")
+        if running > self.seconds:
+            raise TooLarge(f"the work was stopped at the limit of {self.seconds:g} seconds", hint=_ELSEWHERE)
+        if worker.memory() > self.memory:
+            raise TooLarge(f"the work was stopped at the limit of {show_size(self.memory)}", hint=_ELSEWHERE)
+        if running > ABANDONED_SECONDS:
+            self._keep_a_spare()

@@ -1,0 +1,72 @@
+/** The chosen variable, with all its states as buttons. */
+import { byId, fill, html, link, muted } from "../core/dom.js";
+import { counted, percent } from "../core/numbers.js";
+import { state, watch } from "../core/store.js";
+import { findingOn, toggleObserved, toggleRuledOut } from "./evidence.js";
+import { goTo } from "./gestures.js";
+
+const MOST_STATES = 200;
+const MOST_RELATIVES = 40;
+const panel = byId("inspector");
+
+function stateRow(name, label, chance) {
+  const finding = findingOn(name);
+  const ruledOut = finding?.not?.includes(label) ?? false;
+  const observe = { "aria-pressed": finding?.is === label, title: chance, onclick: () => toggleObserved(name, label) };
+  const ruleOut = { "aria-pressed": ruledOut, "aria-label": `Rule out ${label}`, onclick: () => toggleRuledOut(name, label) };
+  const meter = html("button", { class: "meter", ...observe }, html("span", {}, label), html("span", {}, percent(chance)));
+  meter.style.setProperty("--share", `${100 * (chance ?? 0)}%`);
+  const cross = html("button", { class: "quiet", title: "Rule out", ...ruleOut }, "⊘");
+  return html("li", { class: ruledOut ? "ruled-out" : undefined }, meter, cross);
+}
+
+function stateList({ name, written, states }) {
+  const marginal = state.readings?.marginals.get(name);
+  if (!states.length) return muted(`To observe it, type a finding above, such as ${written} > 1.`);
+  const many = states.length > MOST_STATES;
+  const shown = many && marginal ? states.toSorted((one, other) => marginal[other] - marginal[one]) : states;
+  const rows = shown.slice(0, MOST_STATES).map((label) => stateRow(name, label, marginal?.[label]));
+  return [html("ul", { class: "states" }, rows), many && muted(`The likeliest of ${counted(states.length, "state")}.`)];
+}
+
+function relatives(heading, names) {
+  const links = names.slice(0, MOST_RELATIVES).map((name) => link(name, () => goTo(name)));
+  const rest = names.length > MOST_RELATIVES && muted(`and ${names.length - MOST_RELATIVES} more`);
+  return names.length && html("div", {}, html("h2", {}, heading), html("div", { class: "relatives" }, links, rest));
+}
+
+function details(variable) {
+  const children = state.model.variables.filter(({ parents }) => parents.includes(variable.name));
+  return [
+    html("div", {}, html("h3", {}, variable.name), muted(variable.label)),
+    stateList(variable),
+    relatives(variable.role === "choice" ? "Chosen knowing" : "Parents", variable.parents),
+    relatives("Children", children.map(({ name }) => name)),
+  ];
+}
+
+function overview({ title, variables, notices }) {
+  const tip = (action, effect) => html("li", {}, html("b", {}, action), ` ${effect}`);
+  return [
+    html("div", {}, html("h3", {}, title), muted(counted(variables.length, "variable"))),
+    notices.map(muted),
+    html(
+      "ul",
+      { class: "tips" },
+      tip("Click a state", "to observe it."),
+      tip("Right-click", "to rule it out."),
+      tip("Click a name", "to look closer."),
+      tip("Drag and scroll", "to pan and zoom."),
+    ),
+  ];
+}
+
+function show() {
+  const buttons = () => [...panel.querySelectorAll("button")];
+  const focused = buttons().indexOf(document.activeElement);
+  const variable = state.model?.byName.get(state.selected);
+  fill(panel, variable ? details(variable) : state.model && overview(state.model));
+  buttons()[focused]?.focus();
+}
+
+watch(["model", "selected", "readings", "evidence"], show);

@@ -1,0 +1,53 @@
+/** The parts of an answer, as the Question and Pond views show them. */
+import { announce, embedded, html, link, muted } from "../core/dom.js";
+
+const LONG_FRACTION = 40;
+const TONES = { proved: "good", "checked numerically": "good", rejected: "bad" };
+
+const badge = (words, tone = "", title = undefined) => html("span", { class: `badge ${tone}`, title }, words);
+
+function tableRow({ label, value, shown }) {
+  const meter = html("div", { class: "meter" }, html("span", {}, label), html("span", {}, shown));
+  meter.style.setProperty("--share", `${100 * value}%`);
+  return html("li", {}, meter);
+}
+
+export function headline({ question, shown, fraction, kind, margin, table, omitted }) {
+  const exactly = fraction && fraction !== shown;
+  const long = fraction?.length > LONG_FRACTION ? "long" : "";
+  return [
+    html("code", { class: "asked" }, question),
+    table
+      ? [html("ul", { class: "states" }, table.map(tableRow)), omitted && muted(`and ${omitted} less likely rows`)]
+      : html(
+          "p",
+          { class: "headline" },
+          html("span", { class: "value" }, kind === "estimate" ? `≈ ${shown}` : shown),
+          exactly && html("span", { class: `fraction ${long}` }, `= ${fraction}`),
+        ),
+    kind !== "exact" && html("p", {}, badge([kind, margin].filter(Boolean).join(": "), "caution")),
+  ];
+}
+
+function copier(words, text) {
+  return link(words, async ({ target }) => {
+    try {
+      await navigator.clipboard.writeText(text);
+    } catch {
+      return announce({ message: "the browser does not let this page copy" });
+    }
+    target.textContent = "Copied";
+    setTimeout(() => (target.textContent = words), 1200);
+  });
+}
+
+export function working({ derivation }) {
+  const { verdict, reason, markdown, latex } = derivation;
+  const copiers = [copier("Copy Markdown", markdown), copier("Copy LaTeX", latex)];
+  const check = badge(`Checker: ${verdict}`, TONES[verdict] ?? "caution", reason || undefined);
+  return [
+    html("div", { class: "row wrap" }, html("h2", {}, "Derivation"), check, html("span", { class: "grow" }), copiers),
+    verdict in TONES && verdict !== "rejected" ? null : muted(reason),
+    embedded(derivation),
+  ];
+}
