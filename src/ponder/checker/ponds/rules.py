@@ -1,0 +1,131 @@
+"""The rules that steps about ponds follow."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from itertools import compress, product
+from math import prod
+from operator import mul
+from typing import TYPE_CHECKING, Any
+
+from ponder.checker.nodes import Node, Rejected, Unchecked
+from ponder.checker.ponds.answers import solve
+from ponder.checker.ponds.claims import exact_number, pond_of
+from ponder.checker.ponds.reading import Atom, atoms_of
+from ponder.checker.ponds.symmetry import indifference, symmetry, twins
+from ponder.logic import Call, Const, Expr, Question, Var, evaluate
+from ponder.shapes import Region, box, union
+
+if TYPE_CHECKING:
+    from ponder.checker.audit import Audit
+
+
+def _solved(question: Question, audit: Audit) -> Any:
+    try:
+        value = solve(question, audit)
+    except ZeroDivisionError:
+        raise Rejected("the premise is impossible") from None
+    if value is None:
+        raise Unchecked("the checker has no exact method for this question")
+    return value
+
+
+def integral(step: Node, audit: Audit) -> None:
+    audit.expect_goals(step, [])
+    audit.equals(step, _solved(step.question, audit))
+
+
+def settled(step: Node, audit: Audit) -> None:
+    audit.require(step.value in (0, 1), "the value is neither 0 nor 1")
+    integral(step, audit)
+
+
+def partial_samples(step: Node, audit: Audit) -> None:
+    audit.expect_goals(step, [])
+    truth = None
+    with suppress(Unchecked):
+        truth = _solved(step.question, audit)
+    audit.estimated(step, truth)
+
+
+def areas(step: Node, audit: Audit) -> None:
+    pond = pond_of(step, audit)
+    audit.expect_goals(step, [])
+    audit.require(len(pond.rocks) == 1, "a ratio of areas needs exactly one beetle of unknown place")
+    (rock,), chances = pond.rocks.values(), pond.chances(audit)
+    both, premise = rock.area * chances[True], rock.area * (chances[True] + chances[False])
+    audit.require(premise > 0, "the premise is impossible")
+    claimed = exact_number(step.field("both", str)), exact_number(step.field("premise", str))
+    audit.require(claimed == (both, premise), f"the areas are {float(both):.9g} and {float(premise):.9g}")
+    audit.equals(step, both / premise)
+
+
+def _is_product(rock: Region) -> bool:
+    columns, rows = (sorted({part.bounds[axis::2] for part in rock.parts}) for axis in (0, 1))
+    if 4 * len(columns) * len(rows) != rock.corners:
+        return False
+    return rock == union(
+        *(box((west, south), (east, north)) for west, east in columns for south, north in rows)
+    )
+
+
+def _axes(proposition: Expr) -> set[str]:
+    shapes = [atom.shape for _, atom in atoms_of(proposition) if isinstance(atom, Atom)]
+    return {axis for s in shapes for index, axis in enumerate("xy") if isinstance(s, Region) or s[index]}
+
+
+def other_axis(step: Node, audit: Audit) -> None:
+    pond, axis, premise = pond_of(step, audit), step.field("axis", str), step.question.premise
+    audit.require(all(map(_is_product, pond.rocks.values())), "a rock is not a product of intervals")
+    audit.require(_axes(pond.conclusion) == {axis}, f"the conclusion is not about {axis} alone")
+    axes = {finding: _axes(meaning) for finding, meaning in pond.relations.items()}
+    audit.require(all(len(used) < 2 for used in axes.values()), "a finding is about both axes")
+    pond.require_possible(audit)
+    (simpler,) = step.uses
+    kept = tuple(finding for finding in premise.findings if finding in simpler.question.premise.findings)
+    harmless = all(
+        finding in kept or axes.get(finding) == {"x", "y"} - {axis} for finding in premise.findings
+    )
+    audit.require(harmless, "a dropped finding is not about the other axis")
+    audit.expect_goals(step, [step.question._replace(premise=premise._replace(findings=kept))])
+    audit.follows(step, lambda value: value)
+
+
+def rock_cases(step: Node, audit: Audit) -> None:
+    pond, question = pond_of(step, audit), step.question
+    pieces: dict[str, list[Any]] = {}
+    for name, texts in step.field("pieces", dict).items():
+        parts = pieces[name] = [evaluate(audit.expression(text), {}) for text in texts]
+        rock = pond.rocks[name]
+        audit.require(union(*parts) == rock, f"the pieces do not make up the rock of {name}")
+        audit.require(sum(part.area for part in parts) == rock.area, f"the pieces of {name}'s rock overlap")
+    audit.spend(1000 * prod(map(len, pieces.values())))
+    cases = [dict(zip(pieces, chosen)) for chosen in product(*pieces.values())]
+    weights = [
+        prod(part.area for part in case.values())
+        * pond._replace(rocks=pond.rocks | case).premise_chance(audit)
+        for case in cases
+    ]
+    total = sum(weights)
+    audit.require(total > 0, "the premise is impossible")
+    weights = [weight / total for weight in weights]
+    audit.require(
+        [*map(exact_number, step.field("weights", list))] == weights, "the cases have other weights"
+    )
+    placed = ([Call("inside", (Var(name), Const(part))) for name, part in case.items()] for case in cases)
+    goals = (question._replace(premise=question.premise.assuming(*findings)) for findings in placed)
+    audit.expect_goals(step, list(compress(goals, weights)))
+    audit.follows(step, lambda *values: sum(map(mul, filter(None, weights), values)))
+
+
+RULES = {
+    "sample-partial.beetle": partial_samples,
+    "twins.beetles": twins,
+    "symmetry.rock": symmetry,
+    "symmetry.directions": indifference,
+    "ignore.axis": other_axis,
+    "ratio.areas": areas,
+    "cases.rocks": rock_cases,
+    "rules.settled": settled,
+    "eliminate.integral": integral,
+}

@@ -1,0 +1,33 @@
+"""When no argument is shorter: the exact integral over the rocks, or seeing that nothing is left in doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from ponder.derivation import Step
+from ponder.errors import NotApplicable
+from ponder.logic import Question
+from ponder.methods.moves import Context, Move
+from ponder.methods.ponds.setting import setting_of
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move]:
+    setting = setting_of(goal, context.spec)
+    rough = setting.chances(exact=False)
+
+    def integrate() -> Step:
+        supporting, refuting = setting.chances(exact=True) if context.exact else rough
+        premise = supporting + refuting
+        return Step(
+            "eliminate.integral", goal, supporting / premise, shown={"chances": (supporting, premise)}
+        )
+
+    yield Move("eliminate.integral", 20, work=integrate)
+
+
+def propose_settled(goal: Question, context: Context) -> Iterator[Move]:
+    supporting, refuting = setting_of(goal, context.spec).chances(exact=False)
+    if supporting and refuting:
+        raise NotApplicable("the premise leaves the conclusion in doubt")
+    yield Move("rules.settled", 0.5, work=lambda: Step("rules.settled", goal, Fraction(not refuting)))

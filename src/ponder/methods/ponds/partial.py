@@ -1,0 +1,123 @@
+"""Partial sampling: draw one beetle given the premise, and apply the ratio rule to the other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ponder.derivation import Step
+from ponder.derivation.estimates import tally
+from ponder.errors import NotApplicable, TooLarge
+from ponder.geometry.chances import from_quadrants
+from ponder.geometry.compass import quadrant_areas
+from ponder.geometry.lines import Line
+from ponder.geometry.quadrants import Quadrants
+from ponder.logic import Question, names_in
+from ponder.methods.moves import Context, Move
+from ponder.methods.ponds.plane import Plane, plane_of
+from ponder.methods.ponds.setting import setting_of
+from ponder.model.columns import evaluate_columns
+
+if TYPE_CHECKING:
+    from ponder.engine.solver import Solver
+
+DEFAULT_SAMPLES = 1000
+MAX_DRAWS = 200_000_000
+MAX_STRIPS = 5_000_000_000  # samples times corners
+_BATCH = 500_000
+_SHOWN = 300
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move]:
+    plane = plane_of(setting_of(goal, context.spec))
+    drawn = chosen_beetle(plane, context.on)
+
+    def sample() -> Step:
+        places = draw_given_premise(plane, drawn, context.samples or DEFAULT_SAMPLES, context.rng)
+        outcomes = answers_at(plane, drawn, places, sampled=True)
+        found = tally(outcomes)
+        return Step(
+            "sample-partial.beetle",
+            goal,
+            found.mean,
+            witness={"tally": found.witness()},
+            shown={
+                "beetle": drawn,
+                "places": places[:_SHOWN],
+                "outcomes": outcomes[:_SHOWN],
+                "count": len(places),
+            },
+            kind="estimate",
+            interval=found.interval(),
+        )
+
+    yield Move("sample-partial.beetle", 10, work=sample)
+
+
+def partial_outcomes(
+    solver: Solver, question: Question, on: tuple[str, ...], count: int, rng: np.random.Generator
+) -> np.ndarray | None:
+    """P(conclusion | premise, the drawn beetle) for `count` draws, or None if this is no such question."""
+    try:
+        plane = plane_of(setting_of(question, solver.spec))
+        drawn = chosen_beetle(plane, on)
+        return answers_at(plane, drawn, draw_given_premise(plane, drawn, count, rng), sampled=True)
+    except NotApplicable:
+        return None
+
+
+def chosen_beetle(plane: Plane, on: Sequence[str] = ()) -> str:
+    """Unless one is named, the ground: the beetle that the other is said to be north of."""
+    if len(plane.beetles) != 2:
+        raise NotApplicable("it needs two beetles whose places are not known")
+    if not on:
+        named = names_in(plane.setting.premise, plane.setting.conclusion)
+        return [name for name in named if name in plane.beetles][-1]
+    if len(on) != 1 or on[0] not in plane.beetles:
+        raise NotApplicable(f"it draws one beetle, {' or '.join(plane.beetles)}")
+    return on[0]
+
+
+def draw_given_premise(plane: Plane, drawn: str, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Both beetles are drawn until the premise holds, and one is kept."""
+    setting = plane.setting
+    chance = float(sum(setting.chances(exact=False)))
+    if count > chance * MAX_DRAWS:
+        raise NotApplicable(f"the premise holds too rarely ({chance:.2g}) for {count:,} samples")
+    if count * max(rock.corners for rock in setting.rocks.values()) > MAX_STRIPS:
+        raise TooLarge(f"{count:,} partial samples are too many for a rock with so many corners")
+    kept, missing = [np.empty((0, 2))], count
+    while missing:
+        size = min(_BATCH, int(1.1 * missing / chance) + 16)
+        columns = {name: rock.sample(size, rng) for name, rock in setting.rocks.items()}
+        columns |= {
+            name: np.full((size, 2), np.array(place, dtype=float)) for name, place in setting.places.items()
+        }
+        meets = np.broadcast_to(evaluate_columns(setting.premise, columns), size).astype(bool)
+        kept.append(columns[drawn][meets][:missing])
+        missing -= len(kept[-1])
+    return np.concatenate(kept)
+
+
+def answers_at(plane: Plane, known: str, places: np.ndarray, sampled: bool = False) -> np.ndarray:
+    """P(conclusion | premise) with one beetle at each place; NaN where the premise leaves the other no rock.
+
+    At a `sampled` place the premise is possible, even if rounding leaves it no area.
+    """
+    way = 1 if known == plane.beetles[1] else -1
+    rock = plane.setting.rocks[plane.beetles[way < 0]]
+
+    def quadrants(first: Line, second: Line) -> Quadrants:
+        apex = places + way * np.array(first.meet(second), dtype=float)
+        areas = quadrant_areas(rock, apex, *((way * line.a, way * line.b) for line in (first, second)))
+        return Quadrants(areas.transpose(1, 2, 0) / float(rock.area), 0)
+
+    sums: dict[bool | None, Any] = dict.fromkeys((True, False, None), 0)
+    for sides, chance in from_quadrants(plane.lines, quadrants)[0].items():
+        sums[plane.verdict(sides)] += np.where(chance > 1e-14, chance, 0)
+    premise = np.broadcast_to(sums[True] + sums[False], len(places))
+    return np.divide(
+        sums[True], premise, out=np.full(len(places), 0.5 if sampled else np.nan), where=premise > 0
+    )

@@ -1,0 +1,35 @@
+"""A goal that turns on one point of a plane: the step between two beetles, or the place of one."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ponder.errors import NotApplicable
+from ponder.geometry.atoms import Test
+from ponder.geometry.lines import Line
+from ponder.logic import Point
+from ponder.methods.ponds.setting import Setting, holds, truths_of
+
+
+class Plane(NamedTuple):
+    """The point is the place of `beetles[0]`, less that of `beetles[1]` if there is one."""
+
+    setting: Setting
+    beetles: tuple[str, ...]
+    lines: tuple[Line, ...]
+
+    def verdict(self, sides: tuple[bool, ...]) -> bool | None:
+        """The truth of the conclusion on these sides of the lines, or None where the premise fails."""
+        truths = truths_of(self.setting.tests, self.lines, sides)
+        return holds(self.setting.conclusion, truths) if holds(self.setting.premise, truths) else None
+
+    def verdict_at(self, point: Point) -> bool | None:
+        return self.verdict(tuple(line.at(point) > 0 for line in self.lines))
+
+
+def plane_of(setting: Setting) -> Plane:
+    tests = [test for test in setting.tests.values() if isinstance(test, Test)]
+    lines = [test.against for test in tests if isinstance(test.against, Line)]
+    if len(lines) < len(tests) or len({test.beetles for test in tests}) != 1:
+        raise NotApplicable("it needs a question about directions between the same two beetles")
+    return Plane(setting, tests[0].beetles, tuple(sorted(set(lines), reverse=True)))

@@ -1,0 +1,211 @@
+"""A goal as the pond methods see it: where each beetle can be, and what is given and asked of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from ponder.errors import NotApplicable
+from ponder.geometry import cells
+from ponder.geometry.atoms import NotLinear, Test, read_atom
+from ponder.geometry.joint import pieces
+from ponder.logic import (
+    TRUE,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Point,
+    Question,
+    Var,
+    conjoin,
+    conjuncts,
+    evaluate,
+    names_in,
+    negate,
+    rewrite,
+)
+from ponder.model import Branch, Defined, Draw, Spec
+from ponder.shapes import Region, union
+
+_COMPARISONS = ("<", "<=", ">", ">=", "=", "!=", "inside")
+
+
+def atoms_in(*expressions: Expr) -> Iterator[Expr]:
+    """The innermost comparisons."""
+    for expression in expressions:
+        inner = list(atoms_in(*expression.operands))
+        is_comparison = isinstance(expression, Call) and expression.op in _COMPARISONS
+        yield from inner or ([expression] if is_comparison and names_in(expression) else [])
+
+
+def holds(proposition: Expr, truths: Mapping[Expr, bool]) -> bool:
+    return bool(
+        evaluate(rewrite(proposition, lambda part: Const(truths[part]) if part in truths else None), {})
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """`homes` are the beetles' rocks as the model has them, and `places` those that are known.
+
+    A finding about one beetle alone confines it to part of its rock; the others are `relations`.
+    """
+
+    homes: dict[str, Region]
+    places: dict[str, Point]
+    findings: tuple[Expr, ...]
+    conclusion: Expr
+
+    @cached_property
+    def free(self) -> tuple[str, ...]:
+        return tuple(name for name in self.homes if name not in self.places)
+
+    @cached_property
+    def relations(self) -> tuple[Expr, ...]:
+        return tuple(finding for finding in self.findings if len(names_in(finding)) > 1)
+
+    @cached_property
+    def premise(self) -> Expr:
+        return conjoin(self.relations)
+
+    @cached_property
+    def tests(self) -> dict[Expr, Test | bool]:
+        """The atoms of the conclusion and the relations."""
+        return self._read(self.conclusion, *self.relations)
+
+    def _read(self, *propositions: Expr) -> dict[Expr, Test | bool]:
+        tests = {}
+        for atom in atoms_in(*propositions):
+            try:
+                tests[atom] = read_atom(atom, self.places, exact=True)
+            except NotLinear:
+                raise NotApplicable(f"{atom} is neither a direction nor a region") from None
+        for proposition in propositions:
+            if names_in(rewrite(proposition, lambda part: TRUE if part in tests else None)):
+                raise NotApplicable(f"{proposition} is not made of directions and regions")
+        return tests
+
+    @cached_property
+    def rocks(self) -> dict[str, Region]:
+        """Where each beetle that has no known place can be."""
+        return {
+            name: self.confined(name, [f for f in self.findings if names_in(f) == (name,)])
+            for name in self.free
+        }
+
+    def confined(self, name: str, findings: Sequence[Expr]) -> Region:
+        """The part of a beetle's rock where findings about no other free beetle hold."""
+        tests = self._read(*findings)
+        cutters = tuple(dict.fromkeys(test.against for test in tests.values() if isinstance(test, Test)))
+        parts = pieces(self.homes[name], cutters)
+        kept = [
+            part
+            for sides, part in parts.items()
+            if holds(conjoin(findings), truths_of(tests, cutters, sides))
+        ]
+        if not kept:
+            raise NotApplicable(f"the premise leaves no rock for {name}")
+        return self.homes[name] if len(kept) == len(parts) else kept[0] if len(kept) == 1 else union(*kept)
+
+    def chances(self, exact: bool, rocks: Mapping[str, Region] | None = None) -> tuple[Any, Any]:
+        """P(premise and conclusion) and P(premise and not conclusion), with the beetles on `rocks`."""
+        found = cells({**(rocks or self.rocks), **self.places}, list(self.tests), exact)
+        if found is None:
+            raise NotApplicable("only directions between two beetles, and regions, can be worked out exactly")
+        sums = [0, 0]
+        for sides, chance in found.items():
+            truths = dict(zip(self.tests, sides))
+            if holds(self.premise, truths):
+                sums[not holds(self.conclusion, truths)] += chance
+        return sums[0], sums[1]
+
+
+def truths_of(
+    tests: Mapping[Expr, Test | bool], against: Sequence[Any], sides: Sequence[bool]
+) -> dict[Expr, bool]:
+    """The atoms' truths, given the side of each line or region that they test against."""
+    return {
+        atom: sides[against.index(test.against)] == test.holds if isinstance(test, Test) else test
+        for atom, test in tests.items()
+    }
+
+
+@lru_cache(maxsize=64)
+def setting_of(goal: Question, spec: Spec) -> Setting:
+    """Not applicable unless, once the premise has fixed the rocks, only the beetles' places matter."""
+    if goal.kind != "probability":
+        raise NotApplicable("on a pond it needs a proposition")
+    known = {intervention.name: intervention.value for intervention in goal.premise.interventions}
+    cut = set(known)
+    givens = [part for given in (*spec.observations, *goal.premise.findings) for part in conjuncts(given)]
+    known |= {
+        g.name: g.states[0]
+        for g in givens
+        if isinstance(g, Is) and len(g.states) == 1 and not _spatial(g, spec, cut)
+    }
+    values = {name: value for name, value in known.items() if spec[name].kind != "point"}
+    conclusion = spelt_out(goal.targets[0], spec, values)
+    findings = [spelt_out(given, spec, values) for given in givens if _spatial(given, spec, cut)]
+    names = names_in(conclusion, *findings, *(Var(name) for name in cut - values.keys()))
+    hints = [
+        likelihood.name
+        for likelihood in goal.premise.likelihoods
+        if _spatial(Var(likelihood.name), spec, cut)
+    ]
+    for name in (*hints, *names):
+        if spec[name].kind != "point":
+            raise NotApplicable(f"the question also turns on {name}, which is not a beetle's place")
+    places = {name: known[name] for name in names if name in known}
+    for finding in findings:
+        match finding:
+            case Call("=", (Var(name), Const(tuple() as place)) | (Const(tuple() as place), Var(name))):
+                places[name] = place
+    homes = {name: _home(name, spec, values) for name in sorted(names, key=list(spec.by_name).index)}
+    # What is said of known places alone has no bearing on the other beetles.
+    return Setting(
+        homes, places, tuple(f for f in findings if not places.keys() >= set(names_in(f))), conclusion
+    )
+
+
+def _spatial(expression: Expr, spec: Spec, cut: set[str]) -> bool:
+    return any(spec[name].kind == "point" for name in spec.ancestors(names_in(expression), cut))
+
+
+def spelt_out(expression: Expr, spec: Spec, values: Mapping[str, Any]) -> Expr:
+    """With values in place of the known variables, and definitions in place of their names."""
+
+    def replace(part: Expr) -> Expr | None:
+        if not isinstance(part, (Var, Is, Level)):
+            return None
+        if part.name in values:
+            return Const(evaluate(part, values))
+        law = spec[part.name].law
+        if not isinstance(law, Defined) or isinstance(part, Level):
+            return None
+        meaning = spelt_out(law.expression, spec, values)
+        if isinstance(part, Var):
+            return meaning
+        if len(part.states) == 1 and isinstance(part.states[0], bool):
+            return meaning if part.states[0] else negate(meaning)
+        return Call("in", (meaning, *map(Const, part.states)))
+
+    return rewrite(expression, replace)
+
+
+def _home(name: str, spec: Spec, values: Mapping[str, Any]) -> Region:
+    def value(expression: Expr) -> Any:
+        spelt = spelt_out(expression, spec, values)
+        if names_in(spelt):
+            raise NotApplicable(f"which rock {name} is on depends on {names_in(spelt)[0]}")
+        return evaluate(spelt, {})
+
+    law = spec[name].law
+    while isinstance(law, Branch):
+        law = law.then if value(law.condition) else law.otherwise
+    if not isinstance(law, Draw):
+        raise NotApplicable(f"{name} is not uniform on a rock")
+    return value(law.parameters[0])
