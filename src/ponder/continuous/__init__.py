@@ -1,0 +1,1 @@
+"""Variables that no table holds: counts without bound, real numbers, and points on regions."""

@@ -1,0 +1,203 @@
+"""What an expression means in many worlds at once: `logic.evaluate` over NumPy columns, a row per world.
+
+A column of floats is worked in floats. Truths, whole numbers, fractions and texts stay exact. A column of
+points has the shape (rows, 2). A plain value may stand for a column in which every row is the same.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import QuestionError
+from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var
+
+Columns = Mapping[str, Any]
+
+_SAFE_WHOLE = 2**62
+_FEW_OPTIONS = 8
+
+
+def _folded(function: Any) -> Callable[..., Any]:
+    return lambda *columns: reduce(function, columns)
+
+
+_COMPARISONS = {sign: OPERATIONS[sign] for sign in ("=", "!=", "<", "<=", ">", ">=")}
+_ON_WHOLES: dict[str, Callable[..., Any]] = {
+    **_COMPARISONS,
+    "+": _folded(np.add),
+    "-": np.subtract,
+    "neg": np.negative,
+    "*": _folded(np.multiply),
+    "min": _folded(np.minimum),
+    "max": _folded(np.maximum),
+    "abs": np.abs,
+}
+_ON_FLOATS: dict[str, Callable[..., Any]] = {
+    **_ON_WHOLES,
+    "/": np.divide,
+    "%": np.mod,
+    "^": np.power,
+    "floor": np.floor,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "log": np.log,
+    "x": np.real,
+    "y": np.imag,
+    "distance": lambda one, other: np.abs(one - other),
+}
+_IRRATIONAL = frozenset({"sqrt", "exp", "log"})
+_PARTIAL = frozenset({"/", "%", "^", "sqrt", "exp", "log"})
+
+
+def evaluate_columns(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
+    """The expression's value in each row; an array with no axes if it is the same in all.
+
+    A row in which it has no value is an error, unless `where` is false there.
+    """
+    with np.errstate(all="ignore"):
+        values = _column(expression, columns, np.asarray(where))
+    return np.stack([values.real, values.imag], axis=-1) if values.dtype.kind == "c" else values
+
+
+def as_column(values: Sequence[Any]) -> np.ndarray:
+    """Values, such as a variable's states, in the fastest type of array that holds them exactly."""
+    kinds = set(map(type, values))
+    if kinds in ({bool}, {float}) or (kinds == {int} and max(map(abs, values)) < _SAFE_WHOLE):
+        return np.array(values)
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def _given(value: Any) -> np.ndarray:
+    """Points are held as complex numbers, so that every column has one axis at most."""
+    if type(value) is tuple:
+        return np.asarray(complex(*map(float, value)))
+    if not isinstance(value, (np.ndarray, np.generic)):
+        return as_column([value]).reshape(())
+    return (
+        value[:, 0].astype(float) + 1j * value[:, 1].astype(float) if value.ndim == 2 else np.asarray(value)
+    )
+
+
+def _column(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
+    """`live` marks the rows whose value is needed; what the others get is arbitrary."""
+    match expression:
+        case Is(name, states):
+            return _among(_given(columns[name]), states)
+        case Const(value):
+            return _given(value)
+        case Var(name):
+            return _given(columns[name])
+        case Level(name, states, levels):
+            return as_column(levels)[_places(_given(columns[name]), states)]
+        case Call("not", (inner,)):
+            return np.asarray(~_truths(inner, columns, live))
+        case Call("and" | "or" as op, parts):
+            undecided = np.asarray(True)
+            for part in parts:
+                undecided = undecided & (_truths(part, columns, live & undecided) == (op == "and"))
+            return np.asarray(undecided == (op == "and"))
+        case Call("implies", (premise, conclusion)):
+            holds = _truths(premise, columns, live)
+            return np.asarray(~holds | _truths(conclusion, columns, live & holds))
+        case Call("count", parts):
+            return np.asarray(sum(_truths(part, columns, live).astype(np.int64) for part in parts))
+        case Call("if", (condition, then, otherwise)):
+            return _picked(_truths(condition, columns, live), (otherwise, then), columns, live)
+        case Lookup(subject, keys, options):
+            found = _column(subject, columns, live)
+            places = _places(found, keys)
+            if (missing := (places < 0) & live).any():
+                key = np.broadcast_to(found, missing.shape)[missing][0]
+                raise QuestionError(f"{expression} has no entry for {key}")
+            return _picked(places, options, columns, live)
+        case Call("in", (subject, *options)):
+            return _column(
+                Call("or", tuple(Call("=", (subject, option)) for option in options)), columns, live
+            )
+        case Call("inside", (point, Const(region))):
+            return np.asarray(region.contains_many(evaluate_columns(point, columns, live)))
+        case Call(_, operands):
+            return _operated(expression, [_column(operand, columns, live) for operand in operands], live)
+    raise TypeError(f"not an expression: {expression!r}")
+
+
+def _truths(proposition: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
+    return _column(proposition, columns, live).astype(bool, copy=False)
+
+
+def _among(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
+    if len(states) > _FEW_OPTIONS:
+        return np.asarray(_places(column, states) >= 0)
+    return np.asarray(reduce(np.logical_or, (column == s for s in states), np.zeros(column.shape, bool)))
+
+
+def _places(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
+    """Each row's index among the states, or -1."""
+    place = {state: index for index, state in enumerate(states)}
+    return _row_by_row(lambda value: place.get(value, -1), [column]).astype(np.intp)
+
+
+def _picked(places: np.ndarray, options: Sequence[Expr], columns: Columns, live: np.ndarray) -> np.ndarray:
+    chosen = [(places == index, option) for index, option in enumerate(options)]
+    parts = [(rows, _column(option, columns, live & rows)) for rows, option in chosen if (live & rows).any()]
+    kinds = {part.dtype.kind for _, part in parts}
+    if "f" in kinds:
+        parts = [(rows, part.astype(float)) for rows, part in parts]
+    result = parts[0][1] if parts else np.asarray(0)
+    for rows, part in parts[1:]:
+        result = np.where(rows, part, result)
+    return np.broadcast_arrays(result, places)[0]
+
+
+def _operated(call: Call, operands: list[np.ndarray], live: np.ndarray) -> np.ndarray:
+    kinds = {operand.dtype.kind for operand in operands}
+    if kinds <= set("bi") and call.op in _ON_WHOLES and _stay_small(call.op, operands):
+        return np.asarray(_ON_WHOLES[call.op](*(operand.astype(np.int64) for operand in operands)))
+    if call.op in ("=", "!=") and not kinds & set("fc"):
+        return np.asarray(_COMPARISONS[call.op](*operands), dtype=bool)
+    if not live.any():
+        return np.asarray(0)
+    try:
+        if kinds & set("fc") or call.op in _IRRATIONAL:
+            return _in_floats(call.op, operands, live)
+        return _exactly(call.op, operands, live)
+    except ZeroDivisionError:
+        raise QuestionError(f"{call} divides by zero") from None
+    except (ArithmeticError, ValueError) as error:
+        raise QuestionError(f"{call} has no value: {error}") from None
+
+
+def _stay_small(op: str, operands: list[np.ndarray]) -> bool:
+    sizes = [float(np.abs(operand.astype(float)).max(initial=0)) for operand in operands]
+    return bool((np.prod(sizes) if op == "*" else sum(sizes)) < _SAFE_WHOLE)
+
+
+def _in_floats(op: str, operands: list[np.ndarray], live: np.ndarray) -> np.ndarray:
+    floats = [operand if operand.dtype.kind in "fc" else operand.astype(float) for operand in operands]
+    result = np.asarray(_ON_FLOATS[op](*floats))
+    if op in _PARTIAL and (failed := ~np.isfinite(result) & live).any():
+        # One world's own arithmetic says what is wrong, if anything is.
+        OPERATIONS[op](*(float(np.broadcast_to(column, failed.shape)[failed][0]) for column in floats))
+    return result
+
+
+def _exactly(op: str, operands: list[np.ndarray], live: np.ndarray) -> np.ndarray:
+    if live.all() or not any(operand.ndim for operand in operands):
+        return _row_by_row(OPERATIONS[op], operands)
+    values = _row_by_row(OPERATIONS[op], [operand[live] if operand.ndim else operand for operand in operands])
+    result = np.full(live.shape, values[0], dtype=values.dtype)
+    result[live] = values
+    return result
+
+
+def _row_by_row(function: Callable[..., Any], operands: list[np.ndarray]) -> np.ndarray:
+    """Python's own arithmetic, once for each distinct row."""
+    spread = np.broadcast_arrays(*operands)
+    rows = list(zip(*(operand.ravel().tolist() for operand in spread)))
+    distinct = {row: index for index, row in enumerate(dict.fromkeys(rows))}
+    values = as_column([function(*row) for row in distinct])
+    return values[np.fromiter(map(distinct.__getitem__, rows), np.intp, len(rows))].reshape(spread[0].shape)
