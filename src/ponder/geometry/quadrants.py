@@ -72,7 +72,9 @@ def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Arithm
         reach_x, reach_y = (
             _reach(rock, line) + abs(float(at)) for line, at in zip((first, second), place[0])
         )
-        error = arithmetic.rounding * (8 + math.sqrt(rock.corners)) * (reach_x * up + reach_y * across)
+        # Every strip may slip, and the running sums, which are areas, drift as a random walk.
+        strips, sums = reach_x * up + reach_y * across, reach_x * reach_y * math.sqrt(rock.corners)
+        error = 8 * arithmetic.rounding * (strips + sums)
     return Quadrants((areas[0] / area).tolist(), error and error / abs(float(area)))
 
 

@@ -12,9 +12,9 @@ from ponder.derivation import write_number
 from ponder.derivation.formulas import add, const, multiply, use
 from ponder.errors import NotApplicable
 from ponder.geometry.lines import Line, cut
+from ponder.geometry.setting import Setting, setting_of
 from ponder.logic import Call, Const, Question, Var
 from ponder.methods.moves import Context, Move
-from ponder.methods.ponds.setting import Setting, setting_of
 from ponder.shapes import Region, box
 
 # For each beetle. More are worth reading only when cases are asked for by name.

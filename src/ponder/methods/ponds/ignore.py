@@ -8,10 +8,10 @@ from ponder.derivation.formulas import use
 from ponder.errors import NotApplicable
 from ponder.geometry.atoms import Test
 from ponder.geometry.lines import Line
+from ponder.geometry.setting import Setting, atoms_in, setting_of
 from ponder.geometry.symmetry import is_product
 from ponder.logic import Expr, Question
 from ponder.methods.moves import Context, Move
-from ponder.methods.ponds.setting import Setting, atoms_in, setting_of
 
 
 def _axes(setting: Setting, proposition: Expr) -> set[str]:

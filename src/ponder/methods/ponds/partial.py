@@ -14,10 +14,10 @@ from ponder.geometry.chances import from_quadrants
 from ponder.geometry.compass import quadrant_areas
 from ponder.geometry.lines import Line
 from ponder.geometry.quadrants import Quadrants
+from ponder.geometry.setting import setting_of
 from ponder.logic import Question, names_in
 from ponder.methods.moves import Context, Move
 from ponder.methods.ponds.plane import Plane, plane_of
-from ponder.methods.ponds.setting import setting_of
 from ponder.model.columns import evaluate_columns
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ponder.errors import NotApplicable
 from ponder.geometry.atoms import Test
 from ponder.geometry.lines import Line
+from ponder.geometry.setting import Setting, truths_of
 from ponder.logic import Point
-from ponder.methods.ponds.setting import Setting, holds, truths_of
 
 
 class Plane(NamedTuple):
@@ -20,8 +20,7 @@ class Plane(NamedTuple):
 
     def verdict(self, sides: tuple[bool, ...]) -> bool | None:
         """The truth of the conclusion on these sides of the lines, or None where the premise fails."""
-        truths = truths_of(self.setting.tests, self.lines, sides)
-        return holds(self.setting.conclusion, truths) if holds(self.setting.premise, truths) else None
+        return self.setting.verdict(tuple(truths_of(self.setting.tests, self.lines, sides).values()))
 
     def verdict_at(self, point: Point) -> bool | None:
         return self.verdict(tuple(line.at(point) > 0 for line in self.lines))

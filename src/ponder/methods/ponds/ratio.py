@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from ponder.derivation import Step, write_number
 from ponder.errors import NotApplicable
+from ponder.geometry.setting import setting_of
 from ponder.logic import Question
 from ponder.methods.moves import Context, Move
-from ponder.methods.ponds.setting import setting_of
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:

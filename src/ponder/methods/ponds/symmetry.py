@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from ponder.derivation import Step, write_number
 from ponder.errors import NotApplicable
 from ponder.geometry.lines import Line, arrangement
+from ponder.geometry.setting import setting_of
 from ponder.geometry.symmetry import MOTIONS, STILL, Motion, carries
 from ponder.logic import Point, Question
 from ponder.methods.moves import Context, Move
 from ponder.methods.ponds.plane import Plane, plane_of
-from ponder.methods.ponds.setting import setting_of
 from ponder.shapes.points import quotient
 
 _MOST_LINES = 6

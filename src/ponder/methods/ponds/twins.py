@@ -9,10 +9,10 @@ import numpy as np
 
 from ponder.derivation import Step, write_number
 from ponder.errors import NotApplicable
+from ponder.geometry.setting import setting_of
 from ponder.logic import Point, Question
 from ponder.methods.moves import Context, Move
 from ponder.methods.ponds.plane import plane_of
-from ponder.methods.ponds.setting import setting_of
 from ponder.methods.ponds.symmetry import Argument, argue
 from ponder.shapes import Region
 

@@ -13,7 +13,7 @@ from ponder.derivation import Step
 from ponder.errors import NotApplicable
 from ponder.geometry.atoms import Test
 from ponder.geometry.lines import Line
-from ponder.methods.ponds.setting import Setting
+from ponder.geometry.setting import Setting
 from ponder.methods.ponds.symmetry import Argument
 from ponder.methods.ponds.twins import inland
 from ponder.model.columns import evaluate_columns

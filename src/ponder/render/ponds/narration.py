@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ponder.derivation import Step
 from ponder.errors import listing
+from ponder.geometry.setting import setting_of
 from ponder.logic import conjoin, show_name
-from ponder.methods.ponds.setting import setting_of
 from ponder.methods.ponds.symmetry import Argument, Image
 from ponder.model import Spec
 from ponder.render.narration import Grid, Narration

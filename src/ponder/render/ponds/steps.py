@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from ponder.derivation import Step
 from ponder.errors import NotApplicable, QuestionError
+from ponder.geometry.setting import Setting, setting_of
 from ponder.logic import Const, Expr, Premise, Question, names_in, show_name
 from ponder.methods.ponds.partial import chosen_beetle
 from ponder.methods.ponds.plane import plane_of
-from ponder.methods.ponds.setting import Setting, setting_of
 from ponder.model import Branch, Draw, Law, Spec
 from ponder.render.numbers import show_number
 from ponder.render.pictures import Markup, Picture, element

@@ -1,16 +1,15 @@
-"""A goal as the pond methods see it: where each beetle can be, and what is given and asked of them."""
+"""A question as geometry sees it: where each beetle can be, and what is given and asked of them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
 from ponder.errors import NotApplicable
-from ponder.geometry import cells
 from ponder.geometry.atoms import NotLinear, Test, read_atom
-from ponder.geometry.joint import pieces
+from ponder.geometry.joint import cells, pieces
 from ponder.logic import (
     TRUE,
     Call,
@@ -59,6 +58,7 @@ class Setting:
     places: dict[str, Point]
     findings: tuple[Expr, ...]
     conclusion: Expr
+    _verdicts: dict[tuple[bool, ...], bool | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def free(self) -> tuple[str, ...]:
@@ -116,12 +116,17 @@ class Setting:
         found = cells({**(rocks or self.rocks), **self.places}, list(self.tests), exact)
         if found is None:
             raise NotApplicable("only directions between two beetles, and regions, can be worked out exactly")
-        sums = [0, 0]
-        for sides, chance in found.items():
-            truths = dict(zip(self.tests, sides))
-            if holds(self.premise, truths):
-                sums[not holds(self.conclusion, truths)] += chance
-        return sums[0], sums[1]
+        sums: dict[bool | None, Any] = {True: 0, False: 0, None: 0}
+        for truths, chance in found.items():
+            sums[self.verdict(truths)] += chance
+        return sums[True], sums[False]
+
+    def verdict(self, truths: tuple[bool, ...]) -> bool | None:
+        """The truth of the conclusion, given those of the `tests`; None where the premise fails."""
+        if truths not in self._verdicts:
+            named = dict(zip(self.tests, truths))
+            self._verdicts[truths] = holds(self.conclusion, named) if holds(self.premise, named) else None
+        return self._verdicts[truths]
 
 
 def truths_of(
@@ -159,16 +164,20 @@ def setting_of(goal: Question, spec: Spec) -> Setting:
     for name in (*hints, *names):
         if spec[name].kind != "point":
             raise NotApplicable(f"the question also turns on {name}, which is not a beetle's place")
-    places = {name: known[name] for name in names if name in known}
-    for finding in findings:
-        match finding:
-            case Call("=", (Var(name), Const(tuple() as place)) | (Const(tuple() as place), Var(name))):
-                places[name] = place
+    places = dict(filter(None, map(_placement, findings))) | {n: known[n] for n in names if n in known}
     homes = {name: _home(name, spec, values) for name in sorted(names, key=list(spec.by_name).index)}
     # What is said of known places alone has no bearing on the other beetles.
     return Setting(
         homes, places, tuple(f for f in findings if not places.keys() >= set(names_in(f))), conclusion
     )
+
+
+def _placement(finding: Expr) -> tuple[str, Point] | None:
+    """The beetle and the place, if the finding is like `gold = (2, 3)`."""
+    match finding:
+        case Call("=", (Var(name), Const(tuple() as place)) | (Const(tuple() as place), Var(name))):
+            return name, place
+    return None
 
 
 def _spatial(expression: Expr, spec: Spec, cut: set[str]) -> bool:
