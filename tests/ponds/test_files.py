@@ -20,7 +20,8 @@ def rock_of(text, name):
 
 
 def svg(body, root='width="210mm" height="210mm" viewBox="0 0 10 10"'):
-    return f'<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {root}>{body}</svg>'
+    spaces = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
+    return f"<svg {spaces} {root}>{body}</svg>"
 
 
 SQUARES = '<rect x="1" y="6" width="3" height="3"/><rect x="6" y="1" width="3" height="3"/>'
@@ -45,8 +46,10 @@ SQUARES = '<rect x="1" y="6" width="3" height="3"/><rect x="6" y="1" width="3" h
             TWO_SQUARES,
         ),
         (
-            '<symbol id="s" viewBox="0 0 1 1"><path d="M0 0h1v1H0z"/></symbol><use href="#s" x="1" y="6" width="3" height="3"/>'
-            '<svg x="6" y="1" width="3" height="3" viewBox="0 0 6 6"><polygon points="0,0 6,0 6,6 0,6"/></svg>',
+            '<symbol id="s" viewBox="0 0 1 1"><path d="M0 0h1v1H0z"/></symbol>'
+            '<use href="#s" x="1" y="6" width="3" height="3"/>'
+            '<svg x="6" y="1" width="3" height="3" viewBox="0 0 6 6">'
+            '<polygon points="0,0 6,0 6,6 0,6"/></svg>',
             TWO_SQUARES,
         ),
         ('<path fill-rule="evenodd" d="M1 1H9V9H1Z M3 3H5V5H3Z"/>', RING),
@@ -110,6 +113,12 @@ def test_bad_drawings_name_the_shape(body, message):
         rock_of(svg(body), "pond.svg")
 
 
+def test_a_loop_too_small_to_see_is_left_out():
+    spec = read_bytes(svg('<path d="M1 1H9.001L9 .999V9H1Z"/>').encode(), "pond.svg")
+    assert spec.constants["rock"] == box((1, 1), (9, 9))
+    assert spec.notices == ("left out of the rock: 1 tiny loop",)
+
+
 def test_copies_of_copies_and_entities_are_refused():
     with pytest.raises(TooLarge):
         rock_of(svg('<g id="a"><use href="#a"/></g>'), "pond.svg")
@@ -152,6 +161,8 @@ def test_geojson_as_a_map_program_saves_it():
     rock = spec.constants["rock"]
     assert (rock.area, rock.holes, len(rock.parts), rock.bounds[0]) == (84, 1, 2, Fraction("500000.1"))
     assert spec.notices == ("left out, having no area: 1 Point",)
+    quoted = feature(" polygon", [[["0", "0"], ["1.5", "0"], [0, 1]]])
+    assert rock_of(json.dumps(quoted), "map.geojson") == polygon((0, 0), (1.5, 0), (0, 1))
     assert rock_of("\n".join(map(json.dumps, features)), "map.geojson") == rock
 
 

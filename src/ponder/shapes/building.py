@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from typing import Any
 
 from ponder.errors import ModelError, TooLarge
@@ -45,6 +46,18 @@ def enclosed(rings: Sequence[Sequence[Point]], tolerance: float = 0) -> Region:
     if region is None:
         raise ModelError(f"the holes leave nothing of the shape at {where(rings[0][0])}")
     return _large_enough(region)
+
+
+def untangled(ring: Sequence[Point], tolerance: float, slack: float) -> Region | None:
+    """What a ring winds around once, if its loops come to no more than the share `slack` of that."""
+    scale, (enlarged,) = on_lattice([ring])
+    events = list(sweep([(enlarged, 1 if doubled_area(enlarged) > 0 else -1)]))
+    body, loops = (
+        outline(events, lambda winding: winding == 1),
+        outline(events, lambda winding: winding not in (0, 1)),
+    )
+    negligible = Fraction(slack) * sum(map(doubled_area, body)) >= sum(map(doubled_area, loops))
+    return _region(body, scale, tolerance) if negligible else None
 
 
 def _check_count(corners: int) -> None:

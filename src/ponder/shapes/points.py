@@ -54,7 +54,7 @@ def as_point(value: Any) -> Point:
 
 def where(point: Point) -> str:
     """A point for a message: exact if that is short."""
-    short = all(number.denominator < 10**12 for number in point)
+    short = all(number.denominator < 1000 or 10**12 % number.denominator == 0 for number in point)
     return show_value(point) if short else f"({float(point[0]):.12g}, {float(point[1]):.12g})"
 
 

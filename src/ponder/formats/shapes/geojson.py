@@ -11,6 +11,8 @@ from typing import Any
 
 from ponder.errors import ModelError, Place, listing
 from ponder.formats.shapes.limits import MAX_DEPTH
+from ponder.logic import Point
+from ponder.model.numbers import number_named
 from ponder.shapes import Region, enclosed, union
 from ponder.shapes.points import as_point
 
@@ -57,7 +59,7 @@ def _shapes(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterator
     """`path` says where the item is, for messages."""
     if depth > MAX_DEPTH:
         raise ModelError(f"collections are nested more than {MAX_DEPTH} deep")
-    kind = str(item.get("type")).lower() if isinstance(item, dict) else ""
+    kind = str(item.get("type", "")).strip().lower() if isinstance(item, dict) else ""
     if kind in _MEMBERS:
         for number, member in enumerate(_listed(item.get(_MEMBERS[kind]), path, _MEMBERS[kind]), 1):
             label = "feature" if kind == "featurecollection" else "geometry"
@@ -74,20 +76,21 @@ def _shapes(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterator
         skipped[_NO_AREA[kind]] += 1
     else:
         raise ModelError(
-            f"{path}this is not GeoJSON",
+            f"{path}this is not GeoJSON" + (f": its type is {kind[:40]!r}" if kind else ""),
             hint='its "type" should be Polygon, MultiPolygon, Feature or a collection',
         )
 
 
+def _corner(position: Any) -> Point:
+    """Some programs put numbers in quotes."""
+    numbers = _listed(position, "", "numbers for each corner")[:2]
+    quoted = (number_named(number.strip()) if isinstance(number, str) else None for number in numbers)
+    return as_point([number if read is None else read for number, read in zip(numbers, quoted)])
+
+
 def _polygon(rings: Any, path: str) -> Iterator[Region]:
     try:
-        corners = [
-            [
-                as_point(_listed(corner, "", "numbers for each corner")[:2])
-                for corner in _listed(ring, "", "corners")
-            ]
-            for ring in _listed(rings, "", "rings")
-        ]
+        corners = [list(map(_corner, _listed(ring, "", "corners"))) for ring in _listed(rings, "", "rings")]
         if corners:
             yield enclosed(corners)
     except ModelError as error:

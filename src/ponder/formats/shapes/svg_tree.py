@@ -13,12 +13,15 @@ from svgelements import Length, Matrix, Viewbox
 from ponder.errors import ModelError, TooLarge
 from ponder.formats.shapes.limits import MAX_DEPTH, MAX_ELEMENTS, MAX_PATH_CHARACTERS
 from ponder.formats.shapes.svg_paths import SHAPES, Outline, numbers_in, outline_of, path_text, transform_of
+from ponder.logic import Point
 from ponder.shapes import Region, enclosed, overlay, split, union
+from ponder.shapes.building import untangled
 from ponder.shapes.points import doubled_area, turn
 
 _INHERITED = ("fill", "fill-rule", "clip-rule", "fill-opacity", "visibility", "color", "stroke")
 _CONTAINERS = ("svg", "g", "a", "switch")
 _UNREAD = {"text": "text", "flowRoot": "text", "image": "image", "line": "line", "foreignObject": "text"}
+_UNSEEN_SHARE = 1e-4
 _SELECTOR = re.compile(r"(\w*|\*)((?:[.#][\w-]+)*)")
 _LENGTH = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?(?:px|pt|pc|mm|cm|in|%)?\s*")
 
@@ -202,24 +205,33 @@ class Drawing:
         if style.get("stroke") == "clip" or not (
             fill in ("none", "transparent") or _is_clear(style.get("fill-opacity", ""))
         ):
-            return Painted(label, fill, _filled(outline, even_odd))
+            return Painted(label, fill, self._filled(outline, even_odd))
         try:
-            return Painted(label, None, _filled(outline, even_odd) if outline.closed else None)
+            return Painted(label, None, self._filled(outline, even_odd) if outline.closed else None)
         except ModelError as error:
             return Painted(label, None, _labelled(error, label))
+
+    def _filled(self, outline: Outline, even_odd: bool) -> Region | None:
+        """The subpaths together, by the fill rule."""
+        layers = []
+        for ring in outline.rings:
+            other = next((point for point in ring if point != ring[0]), ring[0])
+            if any(turn(ring[0], other, point) for point in ring):
+                layers.append((self._enclosed(ring, outline.tolerance), 1 if doubled_area(ring) > 0 else -1))
+        if len(layers) == 1:
+            return layers[0][0]
+        return overlay(layers, (lambda winding: winding % 2 == 1) if even_odd else bool)
+
+    def _enclosed(self, ring: list[Point], tolerance: float) -> Region:
+        """Editors round their numbers, which can leave a loop where curves meet that is too small to see."""
+        try:
+            return enclosed([ring], tolerance)
+        except ModelError:
+            if not (rock := untangled(ring, tolerance, _UNSEEN_SHARE)):
+                raise
+        self.unread["tiny loop"] += 1
+        return rock
 
 
 def _labelled(error: ModelError, label: str) -> ModelError:
     return ModelError(f"{label}: {error.message}", hint=error.hint)
-
-
-def _filled(outline: Outline, even_odd: bool) -> Region | None:
-    """The subpaths together, by the fill rule. None may cross itself."""
-    layers = []
-    for ring in outline.rings:
-        other = next((point for point in ring if point != ring[0]), ring[0])
-        if any(turn(ring[0], other, point) for point in ring):
-            layers.append((enclosed([ring], outline.tolerance), 1 if doubled_area(ring) > 0 else -1))
-    if len(layers) == 1:
-        return layers[0][0]
-    return overlay(layers, (lambda winding: winding % 2 == 1) if even_odd else bool)
