@@ -1,0 +1,102 @@
+"""Inference by enumeration: P(A | E) = Σ weight(worlds where A and E) / Σ weight(worlds where E)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from ponder.derivation import Step, rounded, write_number
+from ponder.errors import NotApplicable, QuestionError
+from ponder.logic import Question, Var, evaluate, show_value
+from ponder.methods.limits import FEW_WORLDS, MAX_WORLDS
+from ponder.methods.locality import Locality, scope_of
+from ponder.methods.moves import Context, Move
+from ponder.methods.weights import Weigh, is_drawn, weigher
+from ponder.model import Defined, Spec, Variable
+
+
+class World(NamedTuple):
+    """`outcome` is the value of what is asked; `factors` multiply to `weight`."""
+
+    states: tuple[Any, ...]
+    weight: Fraction
+    factors: tuple[Fraction, ...]
+    outcome: Any
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move]:
+    spec, locality = context.spec, context.locate(goal)
+    if goal.kind == "density" or any(map(is_drawn, locality.parts)):
+        raise NotApplicable("a variable that matters has infinitely many values, so no table lists the worlds")
+    columns = [name for name in locality.free if not isinstance(spec[name].law, Defined)]
+    count = math.prod(len(spec[name].states) for name in columns)
+    if count > (MAX_WORLDS if context.forced else FEW_WORLDS):
+        size = f"{count:,}" if count < 10**12 else f"about 10^{math.log10(count):.0f}"
+        raise NotApplicable(f"there are {size} worlds to list, and the limit is {MAX_WORLDS:,}")
+    worlds = _worlds(spec, goal, locality, columns)
+    total = sum(world.weight for world in worlds)
+    # Weights that are probabilities already need no denominator, and so no worlds where the conclusion fails.
+    whole = goal.kind != "probability" or total != 1
+    listed = worlds if whole else [world for world in worlds if world.outcome]
+    witness = {
+        "variables": columns,
+        "worlds": [[*map(show_value, world.states), write_number(world.weight)] for world in listed],
+    }
+    is_lookup = len(locality.free) == len(locality.parts) == 1 and total == 1 and goal.kind != "expectation"
+    shown = {"worlds": listed, "total": total, "possible": len(worlds), "lookup": is_lookup}
+    step = Step("enumerate.worlds", goal, _value(spec, goal, worlds, total), witness=witness, shown=shown)
+    effort = 1 + len(listed) * (0.2 + 0.1 * len(columns)) + 7 * (total != 1 and bool(columns))
+    yield Move(step.rule, 0.5 if is_lookup or not columns else effort, work=lambda: step)
+
+
+def _value(spec: Spec, goal: Question, worlds: list[World], total: Any) -> Any:
+    if goal.kind != "distribution":
+        mean = sum(world.weight * Fraction(world.outcome) for world in worlds) / Fraction(total)
+        return rounded(mean) if any(isinstance(world.outcome, float) for world in worlds) else mean
+    (first, *others) = goal.targets
+    states = spec[first.name].states if isinstance(first, Var) and not others else ()
+    table = dict.fromkeys(states, Fraction(0))
+    for world in worlds:
+        table[world.outcome] = table.get(world.outcome, 0) + world.weight / total
+    return table
+
+
+def _worlds(spec: Spec, goal: Question, locality: Locality, columns: list[str]) -> list[World]:
+    """The possible worlds, grown a variable at a time; each part is weighed as soon as it can be."""
+    place = {name: index for index, name in enumerate(locality.free)}
+    due: list[list[Weigh]] = [[] for _ in locality.free]
+    for part in locality.parts:
+        if not (isinstance(part, Variable) and isinstance(part.law, Defined) and part.name in place):
+            due[max(place.get(name, -1) for name in scope_of(part))].append(weigher(spec, part))
+    partial: list[tuple[dict[str, Any], tuple[Any, ...]]] = [({n: locality.known[n] for n in locality.border}, ())]
+    try:
+        for name, weighers in zip(locality.free, due):
+            partial = [grown for start in partial for grown in _grow(spec[name], weighers, *start)]
+        return [
+            World(tuple(world[n] for n in columns), math.prod(factors, start=Fraction(1)), factors, outcome)
+            for world, factors in partial
+            for outcome in [_outcome(goal, world)]
+        ]
+    except QuestionError as error:
+        raise NotApplicable(f"in one of the worlds, {error.message}") from None
+
+
+def _grow(
+    variable: Variable, weighers: list[Weigh], world: dict[str, Any], factors: tuple[Any, ...]
+) -> Iterator[tuple[dict[str, Any], tuple[Any, ...]]]:
+    law = variable.law
+    for state in [evaluate(law.expression, world)] if isinstance(law, Defined) else variable.states:
+        grown, weights = {**world, variable.name: state}, []
+        for weigh in weighers:
+            weights.append(weigh(grown))
+            if not weights[-1]:
+                break
+        else:
+            yield grown, factors + tuple(weight for weight in weights if weight != 1)
+
+
+def _outcome(goal: Question, world: dict[str, Any]) -> Any:
+    values = tuple(evaluate(target, world) for target in goal.targets)
+    return bool(values[0]) if goal.kind == "probability" else values[0] if len(values) == 1 else values

@@ -1,0 +1,69 @@
+"""Ignore what is irrelevant: P(A | E, F) = P(A | E) when A is independent of F given E."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from ponder.derivation.formulas import use
+from ponder.errors import NotApplicable
+from ponder.logic import Expr, Question, names_in
+from ponder.methods.locality import unrelated
+from ponder.methods.moves import Context, Move, split_premise
+from ponder.model import Joint
+
+_MOST_TESTED = 8
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move]:
+    trimmed, move = context.trim(goal), by_the_graph(goal, context)
+    if trimmed == goal and (idle := _idle_findings(goal, context)):
+        yield _by_the_numbers(goal, idle)
+    elif trimmed != goal or (context.forced and move.witness["variables"]):
+        yield move
+    else:
+        raise NotApplicable("every finding and every variable bears on the conclusion")
+
+
+def by_the_graph(goal: Question, context: Context) -> Move:
+    locality, trimmed = context.locate(goal), context.trim(goal)
+    kept = {*trimmed.premise.findings, *trimmed.premise.likelihoods}
+    given = (*goal.premise.findings, *goal.premise.likelihoods)
+    witness = {
+        "findings": [str(item) for item in given if item not in kept],
+        "variables": [name for name in unrelated(context.spec, locality) if name not in locality.known],
+    }
+    asked = names_in(*goal.targets)
+    shown = {
+        "known": [v.name for v in context.spec.visible if v.name in locality.known],
+        "border": [v.name for v in context.spec.visible if v.name in locality.border],
+        "fringe": [name for name in locality.free if name not in asked and not context.spec[name].hidden],
+    }
+    return Move("ignore.graph", 0.5, (trimmed,), use(0), witness, shown)
+
+
+def _without(goal: Question, idle: list[Expr]) -> Question:
+    kept = tuple(finding for finding in goal.premise.findings if finding not in idle)
+    return goal._replace(premise=goal.premise._replace(findings=kept))
+
+
+def _by_the_numbers(goal: Question, idle: list[Expr]) -> Move:
+    return Move("ignore.numbers", 1, (_without(goal, idle),), use(0), {"findings": list(map(str, idle))})
+
+
+def _idle_findings(goal: Question, context: Context) -> list[Expr]:
+    """The findings whose loss leaves the answer exactly as it is, although the graph links them to it."""
+    spec, locality = context.spec, context.locate(goal)
+    events, _ = split_premise(goal, context)
+    # A joint table has no graph to show its independences; elsewhere they are rare enough to wait to be asked.
+    worth_a_look = context.forced or any(isinstance(spec[name].law, Joint) for name in locality.free)
+    if not worth_a_look or not context.exact or len(events) > _MOST_TESTED or goal.kind == "density":
+        return []
+    value = context.value(goal)
+    if not all(isinstance(v, Fraction) for v in (value.values() if isinstance(value, dict) else [value])):
+        return []
+    idle: list[Expr] = []
+    for finding in events:
+        if context.value(_without(goal, [*idle, finding])) == value:
+            idle.append(finding)
+    return idle

@@ -1,0 +1,125 @@
+"""The part of a model that bears on a question.
+
+Take the ancestors of everything mentioned, link the variables that share a law, a potential or a finding,
+and remove those whose values are known. What is still linked to the conclusion is all that matters.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ponder.logic import Call, Const, Expr, Is, Likelihood, Premise, Question, Var, conjuncts, names_in
+from ponder.model import Choice, Joint, Potential, Spec, Variable
+
+Part = Variable | Potential | Likelihood | Expr
+
+
+class Locality(NamedTuple):
+    """`free` are the unknown variables that matter, parents first. `parts` are the laws, potentials,
+    likelihoods and findings that mention one of them. `border` are the known variables that matter."""
+
+    free: tuple[str, ...]
+    known: dict[str, Any]
+    border: frozenset[str]
+    parts: tuple[Part, ...]
+
+
+def setting(spec: Spec, finding: Expr) -> tuple[str, Any] | None:
+    """The variable that a finding fixes, and its value."""
+    match finding:
+        case Is(name, (value,)) | Call("=", (Var(name), Const(value))):
+            return name, value
+        case Call("not", (Is(name, excluded),)) if len(spec[name].states) <= len(excluded) + 1:
+            left = [state for state in spec[name].states if state not in excluded]
+            return (name, left[0]) if len(left) == 1 else None
+    return None
+
+
+def all_findings(spec: Spec, premise: Premise) -> tuple[Expr, ...]:
+    return tuple(part for observed in spec.observations for part in conjuncts(observed)) + premise.findings
+
+
+def known_values(spec: Spec, premise: Premise) -> dict[str, Any]:
+    settings = (setting(spec, finding) for finding in all_findings(spec, premise))
+    return dict(found for found in settings if found) | dict(premise.interventions)
+
+
+def lawless(spec: Spec, premise: Premise) -> set[str]:
+    """The variables that are set from outside: by an intervention, or as a decision."""
+    decisions = {name for name in premise.names() if isinstance(spec[name].law, Choice)}
+    return decisions | {done.name for done in premise.interventions}
+
+
+def ancestry(spec: Spec, premise: Premise, names: Iterable[str] = ()) -> set[str]:
+    """Everything that the names, the premise and the model's own evidence depend on."""
+    weighed = [name for potential in spec.potentials for name in potential.names]
+    mentioned = (*names, *premise.names(), *names_in(*spec.observations), *weighed)
+    return spec.ancestors(mentioned, cut=lawless(spec, premise))
+
+
+def scope_of(part: Part) -> tuple[str, ...]:
+    match part:
+        case Variable(law=Joint(names=names)) | Potential(names=names):
+            return names
+        case Variable():
+            return (*part.parents, part.name)
+        case Likelihood(name=name):
+            return (name,)
+    return names_in(part)
+
+
+def _parts(spec: Spec, premise: Premise, variables: Iterable[Variable]) -> Iterator[Part]:
+    cut, tables = lawless(spec, premise), set()
+    for variable in variables:
+        if variable.name not in cut and id(variable.law) not in tables:
+            yield variable
+            if isinstance(variable.law, Joint):
+                tables.add(id(variable.law))
+    yield from spec.potentials
+    yield from premise.likelihoods
+    yield from all_findings(spec, premise)
+
+
+def locate(spec: Spec, question: Question) -> Locality:
+    asked, premise = names_in(*question.targets), question.premise
+    known, ancestors = known_values(spec, premise), ancestry(spec, premise, asked)
+    variables = [variable for variable in spec.parents_first if variable.name in ancestors]
+    parts = list(_parts(spec, premise, variables))
+    scopes = [scope_of(part) for part in parts]
+    mentions = defaultdict(list)
+    for place, scope in enumerate(scopes):
+        for name in scope:
+            mentions[name].append(place)
+    reached, touched = set(asked), set()
+    stack = [name for name in asked if name not in known]
+    while stack:
+        for place in mentions[stack.pop()]:
+            if place not in touched:
+                touched.add(place)
+                stack += [name for name in scopes[place] if name not in reached and name not in known]
+                reached.update(scopes[place])
+    free = tuple(v.name for v in variables if v.name in reached and v.name not in known)
+    border = frozenset(reached.intersection(known))
+    return Locality(free, known, border, tuple(parts[place] for place in sorted(touched)))
+
+
+def bearing(spec: Spec, premise: Premise, locality: Locality) -> Premise:
+    """The premise without the findings and likelihoods that make no difference."""
+    free, outside = set(locality.free), lawless(spec, premise)
+
+    def matters(finding: Expr) -> bool:
+        fixed = setting(spec, finding)
+        if fixed and fixed[0] in locality.border:
+            return True
+        return any(name in free or name in outside for name in names_in(finding))
+
+    likelihoods = tuple(item for item in premise.likelihoods if item.name in free)
+    return Premise(tuple(filter(matters, premise.findings)), likelihoods, premise.interventions)
+
+
+def unrelated(spec: Spec, locality: Locality) -> tuple[str, ...]:
+    """The variables, known or not, that have no bearing on the question."""
+    related = locality.border.union(locality.free)
+    return tuple(variable.name for variable in spec.visible if variable.name not in related)

@@ -1,0 +1,157 @@
+"""What a method offers for a goal, and what it may ask while it decides."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ponder.derivation import Step
+from ponder.errors import NotApplicable, PonderError
+from ponder.logic import Call, Expr, Premise, Question, conjoin, names_in, rewrite
+from ponder.methods.locality import Locality, bearing, lawless, locate
+from ponder.methods.ordering import never_by_order
+
+if TYPE_CHECKING:
+    from ponder.engine.solver import Solution, Solver
+
+_MANY_STATES = 100
+
+
+class Move(NamedTuple):
+    """One way to take a step: a formula over further goals, or `work` that finishes it alone.
+
+    `effort` is what the step costs a reader, its goals apart: reading a table is about 1.
+    """
+
+    rule: str
+    effort: float
+    goals: tuple[Question, ...] = ()
+    formula: Expr | Mapping[Any, Expr] | None = None
+    witness: Mapping[str, Any] = {}
+    shown: Mapping[str, Any] = {}
+    work: Callable[[], Step] | None = None
+
+
+@dataclass
+class Context:
+    """One search. `forced` and `on` hold only for a first step whose method the user named."""
+
+    solver: Solver
+    exact: bool = False
+    samples: int | None = None
+    seed: Any = None
+    forced: bool = False
+    on: tuple[str, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.spec = self.solver.spec
+        self._localities: dict[Question, Locality] = {}
+        self._solutions: dict[Question, Solution] = {}
+        self._possible: dict[Premise, bool] = {}
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    def locate(self, question: Question) -> Locality:
+        if question not in self._localities:
+            self._localities[question] = locate(self.spec, question)
+        return self._localities[question]
+
+    def trim(self, question: Question) -> Question:
+        """The question without the findings that have no bearing on it."""
+        return question._replace(premise=bearing(self.spec, question.premise, self.locate(question)))
+
+    def chance(self, proposition: Expr, premise: Premise) -> Question:
+        return self.trim(Question("probability", (proposition,), premise))
+
+    def solve(self, question: Question) -> Solution:
+        if question not in self._solutions:
+            self._solutions[question] = self._solve(question)
+        return self._solutions[question]
+
+    def _solve(self, question: Question) -> Solution:
+        if self.exact and not self.spec.is_finite:
+            try:
+                return self.solver.solve(question, exact=True, **self.options)
+            except PonderError:
+                return self.solver.solve(question, **self.options)
+        return self.solver.solve(question, exact=self.exact, **self.options)
+
+    def value(self, question: Question) -> Any:
+        solution = self.solve(question)
+        if question.kind == "distribution":
+            return solution.table
+        return solution.value if solution.fraction is None else solution.fraction
+
+    def is_wide(self, names: tuple[str, ...]) -> bool:
+        """Whether a table over these variables is better not built."""
+        return sum(len(self.spec[name].states) > _MANY_STATES for name in self.spec.ancestors(names)) > 1
+
+    def possible(self, premise: Premise) -> bool:
+        if premise not in self._possible:
+            seen = self.is_wide(premise.names()) and self._turns_up(premise)
+            self._possible[premise] = seen or self.solver.weight(premise).log > -math.inf
+        return self._possible[premise]
+
+    def _turns_up(self, premise: Premise) -> bool:
+        from ponder.methods.sampling.forward import turns_up
+
+        return turns_up(self.spec, premise)
+
+    def never(self, proposition: Expr, premise: Premise) -> bool:
+        """Whether the proposition has probability 0, given a premise that is possible."""
+        return never_by_order(self.spec, proposition, premise) or not self.possible(
+            assume(premise, proposition)
+        )
+
+
+Method = Callable[[Question, Context], Iterator[Move]]
+
+
+def assume(premise: Premise, proposition: Expr) -> Premise:
+    parts = proposition.args if isinstance(proposition, Call) and proposition.op == "and" else (proposition,)
+    return premise.assuming(*(part for part in parts if part not in premise.findings))
+
+
+def conclusion_of(goal: Question) -> Expr:
+    if goal.kind != "probability":
+        article = "an" if goal.kind == "expectation" else "a"
+        raise NotApplicable(f"it finds the probability of a proposition, and this is {article} {goal.kind}")
+    return goal.targets[0]
+
+
+def split_premise(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:
+    """The findings that are events with a probability of their own, and the rest of the premise:
+    interventions, decisions, likelihoods and the exact readings of continuous variables."""
+    spec, outside = context.spec, lawless(context.spec, goal.premise)
+
+    def is_event(finding: Expr) -> bool:
+        readings: list[Expr] = []
+
+        def note(part: Expr) -> None:
+            if isinstance(part, Call) and part.op == "=":
+                readings.append(part)
+
+        rewrite(finding, note)
+        exact_reading = any(spec[name].kind in ("real", "point") for name in names_in(*readings))
+        return not exact_reading and outside.isdisjoint(names_in(finding))
+
+    events = tuple(dict.fromkeys(filter(is_event, goal.premise.findings)))
+    rest = tuple(finding for finding in goal.premise.findings if finding not in events)
+    return events, goal.premise._replace(findings=rest)
+
+
+def evidence_of(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:
+    """As `split_premise`, for the methods that need at least one event."""
+    events, background = split_premise(goal, context)
+    if not events or conjoin(events) in goal.targets:
+        lack = "is the conclusion itself" if events else "holds no finding with a probability of its own"
+        raise NotApplicable(f"the premise {lack}" if str(goal.premise) else "the question has no premise")
+    return events, background

@@ -1,0 +1,76 @@
+"""Reasoning about propositions that only compare variables with one another.
+
+Such a proposition depends on the order of the values alone, so k variables need only k values each, however
+many sides the dice have.
+"""
+
+from __future__ import annotations
+
+from itertools import combinations, product
+
+from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Premise, Var, evaluate, names_in, rewrite
+from ponder.methods.locality import all_findings, known_values
+from ponder.model import Branch, Defined, Draw, Spec
+
+_MOST_COMPARED = 5
+_MOST_UNFOLDED = 50
+_COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
+
+
+def unfold(spec: Spec, expression: Expr, premise: Premise) -> Expr:
+    """Put their definitions in place of defined variables, while that stays short."""
+    done, room = {item.name for item in premise.interventions}, _MOST_UNFOLDED
+
+    def definition(part: Expr) -> Expr | None:
+        nonlocal room
+        if not isinstance(part, (Is, Var, Level)) or part.name in done or room == 0:
+            return None
+        if not isinstance(law := spec[part.name].law, Defined):
+            return None
+        room -= 1
+        body = rewrite(law.expression, definition)
+        match part:
+            case Is(_, (bool(truth),)):
+                return body if truth else Call("not", (body,))
+            case Is(_, states):
+                return Call("in", (body, *map(Const, states)))
+            case Level(_, states, levels):
+                return Lookup(body, states, tuple(map(Const, levels)))
+        return body
+
+    return rewrite(expression, definition)
+
+
+def _is_value(term: Expr) -> bool:
+    extreme = isinstance(term, Call) and term.op in ("min", "max")
+    return isinstance(term, Var) or (extreme and all(map(_is_value, term.operands)))
+
+
+def _only_compares(part: Expr) -> bool:
+    if isinstance(part, Call):
+        return (part.op in _COMPARISONS and all(map(_is_value, part.args))) or all(
+            map(_only_compares, part.args)
+        )
+    return isinstance(part, Const)
+
+
+def never_by_order(spec: Spec, proposition: Expr, premise: Premise) -> bool:
+    """True if no ordering of the variables allows both the proposition and the findings."""
+    claim = unfold(spec, proposition, premise)
+    names = names_in(claim)
+    if len(names) > _MOST_COMPARED or not _only_compares(claim):
+        return False
+    findings = [unfold(spec, finding, premise) for finding in all_findings(spec, premise)]
+    conditions = [claim, *(f for f in findings if _only_compares(f) and set(names_in(f)) <= set(names))]
+    known = known_values(spec, premise)
+    continuous = [
+        name
+        for name in names
+        if spec[name].kind == "real" and isinstance(spec[name].law, (Draw, Branch)) and name not in known
+    ]
+    for ranks in product(range(len(names)), repeat=len(names)):
+        world = dict(zip(names, ranks))
+        tied = any(world[one] == world[other] for one, other in combinations(continuous, 2))
+        if not tied and all(evaluate(condition, world) for condition in conditions):
+            return False
+    return True

@@ -1,0 +1,31 @@
+"""The ratio rule: P(A | E) = P(A and E) / P(E); or by normalisation, P(X | E) = α P(X, E)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ponder.derivation.formulas import divide, use
+from ponder.logic import Expr, Question, conjoin, conjuncts
+from ponder.methods.moves import Context, Move, evidence_of
+from ponder.methods.partitions import normalised, rivals_of
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move]:
+    rivals = rivals_of(goal, context)
+    events, background = evidence_of(goal, context)
+
+    def with_evidence(proposition: Expr) -> Question:
+        return context.chance(conjoin(dict.fromkeys((*conjuncts(proposition), *events))), background)
+
+    if goal.kind == "probability":
+        goals = (with_evidence(goal.targets[0]), context.chance(conjoin(events), background))
+        yield Move("ratio.rule", 2, goals, divide(use(0), use(1)))
+    terms = {place: use(place) for place in range(len(rivals.propositions))}
+    yield Move(
+        "ratio.normalise",
+        2,
+        tuple(map(with_evidence, rivals.propositions)),
+        normalised(goal, rivals, terms),
+        {"rivals": list(map(str, rivals.propositions)), "evidence": list(map(str, events))},
+        {"terms": list(terms.values())},
+    )

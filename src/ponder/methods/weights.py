@@ -1,0 +1,54 @@
+"""What one part of a model weighs in one world, exactly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from ponder.logic import Expr, Likelihood, evaluate
+from ponder.methods.locality import Part, scope_of
+from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table, Variable, exactly
+
+World = Mapping[str, Any]
+Weigh = Callable[[World], Fraction | int]
+
+
+def is_drawn(part: Part) -> bool:
+    """Whether this is a law that no finite table holds."""
+    return isinstance(part, Variable) and isinstance(part.law, (Draw, Branch))
+
+
+def weigher(spec: Spec, part: Part) -> Weigh:
+    if isinstance(part, Expr):
+        return lambda world: int(bool(evaluate(part, world)))
+    if isinstance(part, Likelihood):
+        return lambda world: part.weights[part.states.index(world[part.name])]
+    if isinstance(part, Variable) and isinstance(law := part.law, Defined):
+        return lambda world: int(evaluate(law.expression, world) == world[part.name])
+    places = [(name, {s: i for i, s in enumerate(spec[name].states)}) for name in scope_of(part)]
+    cell = cache(_cells(part))
+    return lambda world: cell(tuple(place[world[name]] for name, place in places))
+
+
+def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction | int]:
+    law = part.law if isinstance(part, Variable) else part
+    if isinstance(law, Potential):
+        return lambda cell: exactly(law.weights[cell])
+    if isinstance(law, Joint):
+        rows = dict(zip(map(tuple, law.rows.tolist()), law.fractions))
+        return lambda cell: rows.get(cell, 0)
+    if isinstance(law, Table):
+        total = cache(lambda row: sum(map(exactly, law.weights[row])))
+        return lambda cell: exactly(law.weights[cell]) / total(cell[:-1])
+    if isinstance(law, NoisyMax):
+        effects, leak = law.rows(exact=True)
+
+        def no_stronger(causes: tuple[int, ...], state: int) -> Fraction:
+            rows = [leak, *(effect[cause] for effect, cause in zip(effects, causes))]
+            return math.prod((sum(row[state:]) for row in rows), start=Fraction(1))
+
+        return lambda cell: no_stronger(cell[:-1], cell[-1]) - no_stronger(cell[:-1], cell[-1] + 1)
+    return lambda cell: 1
