@@ -128,7 +128,8 @@ def _agreement(
     rises, runs = np.abs(rise).astype(float, copy=False), np.abs(run).astype(float, copy=False)
     terms = math.sqrt((rises**2).sum()) * runs.sum() + math.sqrt((runs**2).sum()) * rises.sum()
     reach_x, reach_y = reaches[0] * x_unit, reaches[1] * y_unit
-    terms += 16 * reach_x * reach_y * math.sqrt(len(rises))  # the running sums drift as a random walk
+    # The running sums drift as a random walk. On scattered islands they are far smaller than the bounds.
+    terms += min(4 * reach_x, runs.sum()) * min(4 * reach_y, rises.sum()) * math.sqrt(len(rises))
     rounded_corners = (reach_x * rises.sum() + reach_y * runs.sum()) * math.sqrt(abs(float(areas)))
     slip = arithmetic.rounding * (reach_x * reach_y * terms + rounded_corners)
     return total / areas, float(slip) / abs(float(areas))
