@@ -68,6 +68,8 @@ def test_a_file_worked_by_hand(analyze, small):
         TRIALS.replace(",", "\t").encode("utf-16"),
         ("Pilot, May\n\n" + TRIALS.upper().replace("\nBO", "\n,,,,\nBO")).encode(),
         re.sub(r"(\w+-\d)", r"ponds/\1.wkt", TRIALS).replace("north", "N").replace(",70", ",70%").encode(),
+        re.sub(r"(\w+-\d)", r"img\\\1.png", TRIALS).encode() + b"ed,,,,\n",
+        TRIALS.replace("\n", ",blob\n").replace("response,blob", "response,shape").encode(),
         "\n".join(",".join(["x", *line.split(",")[::-1]]) for line in TRIALS.splitlines()).encode(),
     ],
 )
@@ -90,6 +92,8 @@ def test_files_as_people_save_them_read_alike(small, tmp_path, saved):
         ("ed,none-1,north,south,5", "must be perpendicular"),
         ("ed,none-1,north,north,5", "must be perpendicular"),
         ("ed,catch-1,north,east,0", "must be opposite"),
+        ("ed,,north,east,5", "pond is blank"),
+        ("Ann,none-2,north,east,5", "Ann and ann could be one participant or two"),
         (",none-1,north,east,5", "participant is blank"),
         ("ann,none-1,north,east,70", "on line 2 already"),
     ],

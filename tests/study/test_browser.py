@@ -116,6 +116,9 @@ def test_a_phone_outlasts_lost_replies_reloads_and_a_dead_server(folder, start_s
     wait_for_trial(page, 1)
     expect(page.get_by_role("button")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.set_viewport_size({"width": 667, "height": 320})
+    for part in ("img", "#question", "button"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
     rate(page, 1, 20, touch=True)
     wait_for_trial(page, 2)
     picture = page.locator("img").get_attribute("src")

@@ -257,6 +257,8 @@ def test_the_page_pins_every_file_from_the_cdn(client):
 
 
 def test_the_integrity_hashes_are_those_of_the_npm_packages(jspsych, tmp_path):
+    manifest = json.loads((Path(__file__).parents[2] / "package.json").read_text())
+    assert manifest["dependencies"] == {asset.package: asset.version for asset in pins.ASSETS}
     assert len(pins.read_installed(jspsych)) == len(pins.ASSETS)
     (tmp_path / "jspsych/css").mkdir(parents=True)
     (tmp_path / "jspsych/css/jspsych.css").write_text("body {}")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _MISSING = "n/a"
 _SHOWN_SAMPLES = (1, 3, 5, 6, 8, 10, 20)
+_PAPER_MEDIANS = {"none": "16", "single": "13", "double": "0"}
 
 
 class Table(NamedTuple):
@@ -62,6 +63,25 @@ def tests(analysis: Analysis) -> Table:
             sides = [_p_value(result[side]) for side in ("p_one_sided", "p_two_sided")]
             rows.append([f"{comparison.farther} > {comparison.nearer}", test, statistic, *sides])
     return Table(["hypothesis", "test", "statistic", "p, one-sided", "p, two-sided"], rows)
+
+
+def beside_the_paper(analysis: Analysis) -> Table:
+    """The right-hand column quotes Kemp and Eddy (2017)."""
+    accurate = sum(r is not None and r > 0.5 for r in analysis.individual_correlations.values())
+    rows = [
+        [
+            "participants excluded",
+            f"{analysis.excluded:,} of {analysis.kept + analysis.excluded:,}",
+            "16 of 36",
+        ],
+        ["correlation of pond means with the norm", decimal(analysis.correlation), "0.83"],
+        ["people whose own correlation is above 0.5", f"{accurate:,} of {analysis.kept:,}", "half of 20"],
+    ]
+    for name, median in analysis.median_distance.items():
+        rows.append(
+            [f"median distance from 50, {CATEGORIES[name]}", decimal(median, 1), _PAPER_MEDIANS[name]]
+        )
+    return Table(["", "this simulation" if analysis.simulated else "this study", "the paper"], rows)
 
 
 def simulations(results: Sequence[Simulation]) -> Table:

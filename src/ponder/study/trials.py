@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,13 +14,14 @@ import numpy as np
 from ponder.errors import DataError, Place, listing, nearest
 from ponder.study.design.directions import COMPASS, QUESTIONS, Pair
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import Pond
+from ponder.study.design.ponds import FINGERPRINT, Pond
 from ponder.study.limits import MAX_TRIALS
 from ponder.support.spreadsheet import Sheet, open_sheet, writing_sheet
 
 COLUMNS = ("participant", "pond", "premise", "conclusion", "response")
 SIMULATED = "simulated"
 _OPTIONAL = ("trial", "shape", "source")
+_FOLDER_OR_ENDING = re.compile(r"^.*[/\\]|\.(wkt|svg|png|jpe?g)$")
 _DIRECTIONS = {spelling: word for word in COMPASS for spelling in (word, word[0])}
 
 
@@ -104,6 +106,7 @@ class _Reader:
                 sheet.header_line,
             )
         self.people: dict[str, int] = {}
+        self.spellings: dict[str, str] = {}
         self.ponds = {pond: index for index, pond in enumerate(study.ponds)}
         self.numbers: dict[str, float] = {}
         self.stimulus = cache(self._stimulus)
@@ -116,6 +119,8 @@ class _Reader:
             name, pond, premise, conclusion, response, trial, shape, source = (
                 "" if column is None else cells[column] for column in self.columns
             )
+            if not (pond or premise or conclusion or response):
+                continue  # Other software logs its instruction screens too.
             try:
                 key = (self._person(name), *self.stimulus(pond, shape, premise, conclusion), trial)
                 if first_lines.setdefault(key, line) != line:
@@ -138,6 +143,10 @@ class _Reader:
     def _person(self, name: str) -> int:
         if not name:
             raise ValueError("the participant is blank")
+        if (spelt := self.spellings.setdefault(name.casefold(), name)) != name:
+            raise ValueError(
+                f"{name} and {spelt} could be one participant or two: spell them alike, or apart"
+            )
         return self.people.setdefault(name, len(self.people))
 
     def _stimulus(self, name: str, shape: str, premise: str, conclusion: str) -> tuple[int, int]:
@@ -152,17 +161,21 @@ class _Reader:
         return self.ponds.setdefault(pond, len(self.ponds)), QUESTIONS.index(pair)
 
     def _pond(self, name: str, shape: str) -> Pond:
-        stem = name.casefold().replace("\\", "/").rpartition("/")[2].removesuffix(".wkt")
-        if pond := self.study.pond_as_shown(stem, shape.casefold()):
+        if not name:
+            raise ValueError("the pond is blank")
+        stem = _FOLDER_OR_ENDING.sub("", name.casefold())
+        # Other software may have a column named shape that means something else.
+        shape = shape.casefold() if FINGERPRINT.fullmatch(shape) else ""
+        if pond := self.study.pond_as_shown(stem, shape):
             return pond
         names = [pond.name for pond in self.study.ponds]
         if stem in names:
             raise ValueError(
                 f"{stem} had the shape {shape} when it was rated, and its file now holds another"
             )
-        raise ValueError(
-            f"the study has no pond {name!r}; did you mean {listing(nearest(stem, names) or names)}?"
-        )
+        meant = nearest(stem, names)
+        advice = f"did you mean {listing(meant)}?" if meant else f"it has {listing(names)}"
+        raise ValueError(f"the study has no pond {name!r}; {advice}")
 
     def _response(self, cell: str, line: int) -> float:
         if cell not in self.numbers:

@@ -33,6 +33,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         pictures={pond.name: embedded(pond.svg()) for pond in analysis.trials.ponds},
         distances=tables.distances(analysis),
         tests=tables.tests(analysis),
+        comparison=tables.beside_the_paper(analysis),
         decimal=tables.decimal,
     )
     write_atomically(folder / "report.html", page)

@@ -23,6 +23,7 @@ CATEGORIES = {
 }
 # The categories whose normative response is 50, from least to most symmetric.
 FIFTY_CATEGORIES = ("none", "single", "double")
+FINGERPRINT = re.compile("s[0-9a-f]{8}", re.IGNORECASE)
 # A mirror that holds to this share of the rock's size is one to any eye. Rounded coordinates keep it.
 _MIRROR_TOLERANCE = 1e-4
 
