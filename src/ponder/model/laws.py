@@ -14,11 +14,17 @@ import numpy as np
 from ponder.logic import Expr, names_in
 from ponder.model.numbers import as_fractions
 
+_ROUNDING = 2.3e-16
+
 
 def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
-    rows = as_fractions(weights) if exact or weights.dtype == object else weights
-    rows = rows / rows.sum(axis=-1, keepdims=True)
-    return rows if exact else rows.astype(np.float64, copy=False)
+    if exact or weights.dtype == object:
+        rows = as_fractions(weights)
+        rows = rows / rows.sum(axis=-1, keepdims=True)
+        return rows if exact else rows.astype(np.float64)
+    sums = weights.sum(axis=-1, keepdims=True)
+    # A row that misses 1 by rounding alone stays as it is, so saving and loading change no bit.
+    return weights / np.where(np.abs(sums - 1) <= weights.shape[-1] * _ROUNDING, 1.0, sums)
 
 
 @dataclass(frozen=True, eq=False)

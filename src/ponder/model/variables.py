@@ -48,6 +48,7 @@ class Variable:
     levels: tuple[float, ...] | None = None  # a file's number for each state, or its n + 1 bin edges
     label: str = ""
     position: tuple[float, float] | None = None  # y points down
+    rounded: bool = False  # its law holds a number that is not rational, so it allows no exact answer
 
     @property
     def parents(self) -> tuple[str, ...]:

@@ -1,0 +1,34 @@
+"""What every part of `Model` builds on: the model's data, its solver, and the reading of questions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ponder.api.given import read_given
+from ponder.engine.solver import Solver
+from ponder.logic import Premise, Question
+from ponder.model import Spec
+
+
+class Core:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.solver = Solver(spec)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.spec,)
+
+    def premise(self, given: Any = None) -> Premise:
+        """Evidence as text, as a mapping from variable to state, or as a list of those."""
+        return read_given(given, self.spec)
+
+    def question(self, text: str | Question, given: Any = None) -> Question:
+        if isinstance(text, Question):
+            question = text
+        else:
+            from ponder.language import parse_question
+
+            question = parse_question(text, self.spec)
+        if given is None:
+            return question
+        return question._replace(premise=read_given([question.premise, given], self.spec))

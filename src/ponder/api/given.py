@@ -1,0 +1,71 @@
+"""The forms that `given=` takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ponder.errors import QuestionError
+from ponder.logic import NOTHING, Expr, Is, Premise, conjuncts, show_name, show_value
+from ponder.model import Spec, Variable
+from ponder.model.numbers import number_named
+
+_SEVERAL = (list, tuple, set, frozenset)
+
+
+def read_given(given: Any, spec: Spec) -> Premise:
+    if given is None:
+        return NOTHING
+    if isinstance(given, Premise):
+        return given
+    if isinstance(given, str):
+        from ponder.language import parse_premise
+
+        return parse_premise(given, spec)
+    if isinstance(given, Expr):
+        return Premise(conjuncts(given))
+    if hasattr(given, "items"):
+        return _joined([_entry(spec.variable(str(name)), value, spec) for name, value in given.items()])
+    if isinstance(given, _SEVERAL):
+        return _joined([read_given(part, spec) for part in given])
+    hint = 'write given="BP = LOW" or given={"BP": "LOW"}'
+    raise QuestionError(f"evidence is text or a mapping, not {type(given).__name__}", hint=hint)
+
+
+def _joined(parts: list[Premise]) -> Premise:
+    findings, likelihoods, interventions = (
+        tuple(item for part in parts for item in part[i]) for i in range(3)
+    )
+    settings: dict[str, Any] = {}
+    for name, value in interventions:
+        if settings.setdefault(name, value) != value:
+            raise QuestionError(f"{show_name(name)} is set twice", hint="keep one value")
+    return Premise(findings, likelihoods, tuple(dict.fromkeys(interventions)))
+
+
+def _entry(variable: Variable, value: Any, spec: Spec) -> Premise:
+    """A state, a collection of states, a mapping of likelihoods, a reading, or None or NaN for unknown."""
+    name = show_name(variable.name)
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        if variable.find_state(str(value)) is not None:
+            hint = f'write "{value}" for the state, or leave {name} out'
+            raise QuestionError(f"{value} may mean that {name} is unknown, or its state {value}", hint=hint)
+        return NOTHING
+    if isinstance(value, Mapping):
+        states = (show_value(variable.states[variable.state_index(state)]) for state in value)
+        weights = ", ".join(f"{state}: {_numeral(name, w)}" for state, w in zip(states, value.values()))
+        return read_given(f"likelihood({name}, {{{weights}}})", spec)
+    if not variable.states:
+        parts = value if hasattr(value, "__len__") and not isinstance(value, str) else [value]
+        return read_given(f"{name} = ({', '.join(_numeral(name, part) for part in parts)})", spec)
+    indices = sorted(set(map(variable.state_index, value if isinstance(value, _SEVERAL) else [value])))
+    return Premise((Is(variable.name, tuple([variable.states[index] for index in indices])),))
+
+
+def _numeral(name: str, value: Any) -> str:
+    """A value goes into the text of a premise only as a number."""
+    text = str(value).strip()
+    if number_named(text) is None:
+        raise QuestionError(f"the evidence on {name} takes a number, not {text[:40]!r}")
+    return text

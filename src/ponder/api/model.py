@@ -1,0 +1,66 @@
+"""`Model`, and the ways to get one."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ponder import formats
+from ponder.api.analysis import Analysis
+from ponder.api.asking import Asking
+from ponder.api.beetles import Ponds
+from ponder.api.explaining import Explaining
+from ponder.api.files import Files
+from ponder.api.pictures import Pictures
+from ponder.api.structure import Structure
+from ponder.errors import ModelError, nearest
+
+
+class Model(Asking, Explaining, Structure, Analysis, Files, Ponds, Pictures):
+    """A probabilistic model. It never changes, keeps no evidence between calls, and serves many threads."""
+
+    def __repr__(self) -> str:
+        count = len(self.spec.visible)
+        return f"<Model {self.name}{': ' * bool(self.name)}{count:,} variable{'s' * (count != 1)}>"
+
+
+def load(source: str | os.PathLike[str]) -> Model:
+    """Open a model file of any format, plain or gzipped, or a bundled example by its name."""
+    if not isinstance(source, (str, os.PathLike)):
+        raise ModelError(f"load takes a path or an example's name, not {type(source).__name__}")
+    path = os.fspath(source)
+    if "\n" in path or "~ " in path:
+        raise ModelError("this looks like a model's text, not a path", hint="use ponder.parse(text)")
+    if os.path.exists(path) and not os.path.isdir(path):
+        return Model(formats.read(path))
+    from ponder import examples
+
+    if path in examples.names():
+        return Model(formats.read(examples.path(path)))
+    if os.path.isdir(path):
+        raise ModelError(f"{path} is a folder, not a model file")
+    folder, name = os.path.split(path)
+    siblings = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+    close = nearest(name, [*siblings, *(() if folder else examples.names())], 1)
+    hint = (
+        f"did you mean {os.path.join(folder, close[0])}?" if close else "ponder examples lists the examples"
+    )
+    raise ModelError(f"there is no file or example {path}", hint=hint)
+
+
+def parse(text: str, name: str = "", **constants: Any) -> Model:
+    """Read `.prob` text. Keyword arguments give its numeric constants other values."""
+    from ponder.language import parse_model
+
+    if not isinstance(text, str):
+        raise ModelError(
+            f"parse takes a model's text, not {type(text).__name__}", hint="use ponder.load(path)"
+        )
+    return Model(parse_model(text, name, overrides=constants))
+
+
+def warm_up() -> None:
+    """Load the compiled kernels now, instead of when they are first worth loading."""
+    from ponder.engine import graph
+
+    graph.warm_up()

@@ -1,0 +1,90 @@
+"""Choosing the command, and turning errors into a few plain lines."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+
+from ponder import __version__
+from ponder.cli.output import say
+from ponder.errors import PonderError, nearest
+from ponder.support.budget import spending
+from ponder.support.progress import showing_progress, terminal_bar
+
+COMMANDS = {
+    "ask": "answer questions, and show the work",
+    "marginals": "the distribution of every variable",
+    "likeliest": "the most probable explanation",
+    "decide": "the choices of maximum expected utility",
+    "diagnose": "what moved a conclusion, and what to test next",
+    "score": "posteriors for a table of cases",
+    "learn": "a model's tables from cases",
+    "sample": "draw worlds",
+    "independent": "whether two variables are independent, and why",
+    "check": "verify a derivation",
+    "info": "a model's variables and size",
+    "draw": "draw a model as SVG or PNG",
+    "convert": "save a model in another format",
+    "examples": "list the bundled models, or print one",
+    "serve": "open the workbench in a browser",
+    "study": "design, run and analyse the pond experiment",
+}
+USERS_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        status = _run(list(sys.argv[1:] if words is None else words))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush complains
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except PonderError as error:
+        say(f"error: {error}")
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except MemoryError:
+        say("error: there is not enough memory for this\nhint: set a budget with --memory")
+    return USERS_ERROR
+
+
+def _run(words: list[str]) -> int:
+    if not words or words[0].startswith("-"):
+        _overview().parse_args(words or ["--help"])
+    name, *rest = words
+    if name not in COMMANDS:
+        close = nearest(name, COMMANDS, 1)
+        hint = f"did you mean {close[0]}?" if close else "ponder --help lists the commands"
+        raise PonderError(f"there is no command {name}", hint=hint)
+    command = import_module(f"ponder.cli.commands.{name}")
+    parser = ArgumentParser(f"ponder {name}", description=command.__doc__)
+    command.configure(parser)
+    # Options may stand between the questions, but argparse allows that only without subcommands.
+    arguments = parser.parse_args(rest) if name == "study" else parser.parse_intermixed_args(rest)
+    budget = spending(getattr(arguments, "memory", None), getattr(arguments, "query_scheduler", None))
+    with showing_progress(terminal_bar), budget:
+        return command.run(arguments) or 0
+
+
+def _overview() -> ArgumentParser:
+    listed = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
+    parser = ArgumentParser(
+        "ponder",
+        usage="ponder COMMAND ...",
+        description=f"Exact probabilistic inference that shows its work.\n\ncommands:\n{listed}",
+        epilog='Try: ponder ask asia "P(lung | smoke, dysp)" --explain\nEach command has --help.',
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"ponder {__version__}")
+    return parser

@@ -1,0 +1,61 @@
+"""Results to standard output, messages to standard error."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ponder.render.figures import number_text as number
+
+__all__ = ["bar", "distribution_rows", "number", "print_json", "print_table", "printable", "say"]
+
+_BAR_WIDTH = 24
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    """A name from a file must not steer the terminal."""
+    return _CONTROLS.sub("\ufffd", str(text))
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(content: Any) -> None:
+    import json
+
+    print(json.dumps(content, allow_nan=False))
+
+
+def bar(share: float, width: int = _BAR_WIDTH) -> str:
+    whole, part = divmod(round(min(max(share, 0), 1) * width * 8), 8)
+    return ("█" * whole + _EIGHTHS[part]).rstrip()
+
+
+def print_table(headings: Sequence[Any] | None, rows: Iterable[Sequence[Any]]) -> None:
+    lines = [
+        [number(cell) if isinstance(cell, float) else printable(cell).replace("\n", " ") for cell in row]
+        for row in ([headings, *rows] if headings else rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    if headings:
+        lines.insert(1, ["─" * width if heading else "" for heading, width in zip(headings, widths)])
+    print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def distribution_rows(table: Mapping[Any, Any], interval: Mapping[Any, Any] | None) -> list[list[str]]:
+    """For each outcome: its values, its probability, the interval if there is one, and a bar."""
+    from ponder.logic import state_label
+
+    return [
+        [
+            *map(state_label, outcome if isinstance(outcome, tuple) else (outcome,)),
+            number(chance) + (" ({} to {})".format(*map(number, interval[outcome])) if interval else ""),
+            bar(float(chance)),
+        ]
+        for outcome, chance in table.items()
+    ]

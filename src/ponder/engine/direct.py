@@ -1,0 +1,64 @@
+"""The shortest way from labels to the kernels, for a network and findings of one state each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ponder.engine.factors import Query
+from ponder.engine.solver import Solver
+
+
+class Direct:
+    """Each method returns None where it cannot tell; the solver then answers, or says what is wrong."""
+
+    def __init__(self, solver: Solver) -> None:
+        spec = solver.spec
+        self._entries: dict[str, tuple[int, dict[str, int], Any]] = {}
+        self._is_whole = False
+        if not spec.is_finite or spec.observations or solver.backend.choices:
+            return
+        network = solver.backend.network()
+        if not network.doubts:
+            self._graph = network.graph
+            numbered = [variable for variable in spec.visible if variable.name in network.number]
+            self._entries = {v.name: (network.number[v.name], v.index_by_label, v) for v in numbered}
+            self._is_whole = len(numbered) == len(spec.visible)
+            self._wanted = [network.number[variable.name] for variable in numbered]
+            self._are_all_wanted = len(numbered) == len(self._graph.sizes)
+            self.states = [(variable.name, variable.states) for variable in numbered]
+
+    def _observed(self, given: Any) -> dict[int, int] | None:
+        if given is None:
+            return {}
+        if type(given) is not dict:
+            return None
+        entries, observed = self._entries, {}
+        try:
+            for name, state in given.items():
+                number, index, variable = entries[name]
+                if type(state) is str:
+                    observed[number] = index[state]
+                elif type(state) in (bool, int) and (found := variable.find_state(state)) is not None:
+                    observed[number] = found
+                else:
+                    return None
+        except KeyError:
+            return None
+        return observed
+
+    def posterior(self, name: str, given: Any) -> Iterable[tuple[Any, float]] | None:
+        entry, observed = self._entries.get(name), self._observed(given)
+        if entry is None or observed is None:
+            return None
+        chances = self._graph.posterior(observed, entry[0])
+        return None if chances is None else zip(entry[2].states, chances)
+
+    def marginals(self, given: Any) -> Iterator[float] | None:
+        """The probabilities of `states`, one after another."""
+        observed = self._observed(given)
+        if not self._is_whole or observed is None:
+            return None
+        found = self._graph.marginals(Query(observed), None if self._are_all_wanted else self._wanted)
+        return None if found.log_total == -math.inf else iter(found.flat.tolist())

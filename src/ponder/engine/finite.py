@@ -1,0 +1,188 @@
+"""Questions on a model whose variables all have listed states."""
+
+from __future__ import annotations
+
+import math
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ponder.engine import conflicts, readout
+from ponder.engine.lowering import Assumed, Network
+from ponder.engine.solutions import Lowered, Solution, Weight
+from ponder.errors import QuestionError, TooLarge, listing
+from ponder.logic import Expr, Is, Premise, Question, conjuncts, names_in, show_name, show_value
+from ponder.model import Choice, Defined, Free, Joint, Spec, Table, Variable
+
+_MOST_PASSES = 16
+_MANY_CONJUNCTS = 4
+
+
+class FiniteSolver:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self._networks: dict[bool, Network] = {}
+
+    def network(self, exact: bool = False) -> Network:
+        if exact not in self._networks:
+            self._networks[exact] = Network(self.spec, exact)
+        return self._networks[exact]
+
+    @cached_property
+    def choices(self) -> list[Variable]:
+        return [variable for variable in self.spec.variables if isinstance(variable.law, Choice)]
+
+    def solve(self, question: Question, exact: bool = False) -> Solution:
+        kind, targets, premise = question
+        if kind == "probability" and self._is_long_conjunction(targets[0]):
+            self._assume(premise, targets, exact)
+            both = self.weight(premise.assuming(*conjuncts(targets[0])), exact)
+            solution = readout.ratio(both, self.weight(premise, exact))
+        else:
+            solution = readout.READERS[kind](self._assume(premise, targets, exact), targets)
+        return self.refuse(premise) if solution is None else solution
+
+    def _is_long_conjunction(self, proposition: Expr) -> bool:
+        """Such a conclusion is cheaper observed than computed."""
+        parts = conjuncts(proposition)
+        return len(parts) >= _MANY_CONJUNCTS and all(type(part) is Is for part in parts)
+
+    def weight(self, premise: Premise, exact: bool = False) -> Weight:
+        assumed = self._assume(premise, (), exact)
+        weighed = assumed.graph.joint(assumed.finish(), ())
+        return Weight(weighed.log_total, weighed.total)
+
+    def lower(
+        self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
+    ) -> Lowered:
+        assumed = self._assume(premise, targets, exact, free_choices)
+        found = [assumed.target(target) for target in targets]
+        numbers, values = [number for number, _ in found], [values for _, values in found]
+        number = ChainMap(assumed.defined, assumed.network.number)
+        return Lowered(assumed.graph, assumed.finish(), numbers, values, number)
+
+    def refuse(self, premise: Premise) -> NoReturn:
+        def possible(part: Premise) -> bool:
+            assumed = Assumed(self._network_under(part, False), part, ())
+            return assumed.graph.joint(assumed.finish(check=False), ()).log_total > -math.inf
+
+        conflicts.refuse(premise, self.spec.observations, possible)
+
+    def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
+        """Every variable's distribution, but for those that hang on a choice which is not yet made."""
+        wanted = self._settled(premise)
+        number = self._network_under(premise, exact).number
+        found: dict[str, dict[Any, Any]] = {}
+        passes = _passes([v for v in wanted if v.name in number], [v for v in wanted if v.name not in number])
+        while passes:
+            group = passes.pop()
+            try:
+                found.update(self._marginals(group, premise, exact))
+            except TooLarge:
+                if len(group) < 2 or not any(isinstance(variable.law, Defined) for variable in group):
+                    raise
+                passes += [group[: len(group) // 2], group[len(group) // 2 :]]
+        return {variable.name: found[variable.name] for variable in wanted}
+
+    def _marginals(self, group: list[Variable], premise: Premise, exact: bool) -> Iterator[tuple[str, Any]]:
+        assumed = self._assume(premise, (), exact, asked=[variable.name for variable in group])
+        numbers = [assumed.numbered(variable.name) for variable in group]
+        result = assumed.graph.marginals(assumed.finish(), numbers)
+        if result.log_total == -math.inf:
+            self.refuse(premise)
+        cells = iter(result.flat.tolist())
+        return ((variable.name, dict(zip(variable.states, cells))) for variable in group)
+
+    def _settled(self, premise: Premise) -> list[Variable]:
+        if not self.choices:
+            return list(self.spec.visible)
+        assumed = self._assume(premise, (), False, free_choices=True)
+        hanging = {choice.name for choice in self._open_choices(assumed)}
+        fixed = {intervention.name for intervention in premise.interventions}
+        for variable in self.spec.parents_first:
+            is_fixed = variable.name in fixed or isinstance(variable.law, Choice)
+            if not is_fixed and not hanging.isdisjoint(variable.parents):
+                hanging.add(variable.name)
+        return [v for v in self.spec.visible if v.name not in hanging] or list(self.spec.visible)
+
+    def _assume(
+        self,
+        premise: Premise,
+        targets: Sequence[Expr],
+        exact: bool,
+        free_choices: bool = False,
+        asked: Iterable[str] = (),
+    ) -> Assumed:
+        assumed = Assumed(self._network_under(premise, exact), premise, self.spec.observations)
+        open_choices = self._open_choices(assumed) if self.choices and not free_choices else []
+        if open_choices or exact:
+            cut = {intervention.name for intervention in premise.interventions}
+            named = (*asked, *names_in(*targets, *self.spec.observations), *premise.names())
+            relevant = self.spec.ancestors(named, cut.union(choice.name for choice in self.choices)) - cut
+            _require_made([choice for choice in open_choices if choice.name in relevant])
+            if exact:
+                _require_rational([name for name in relevant if self.spec[name].rounded])
+            assumed.circuit.observed.update((assumed.network.number[c.name], 0) for c in open_choices)
+        return assumed
+
+    def _open_choices(self, assumed: Assumed) -> list[Variable]:
+        return [c for c in self.choices if assumed.network.number[c.name] not in assumed.circuit.observed]
+
+    def _network_under(self, premise: Premise, exact: bool) -> Network:
+        """A definition is written into whatever reads it, so setting one takes a graph of its own."""
+        if not premise.interventions:
+            return self.network(exact)
+        done = [self.spec[intervention.name] for intervention in premise.interventions]
+        for variable in done:
+            if isinstance(variable.law, (Joint, Free)):
+                source = "a joint table" if isinstance(variable.law, Joint) else "an undirected model"
+                message = f"do cannot set {show_name(variable.name)}: {source} says nothing about causes"
+                raise QuestionError(message, hint="to observe it instead, leave out do")
+        freed = {
+            v.name: replace(v, law=Table((), np.ones(len(v.states))))
+            for v in done
+            if isinstance(v.law, Defined)
+        }
+        if not freed:
+            return self.network(exact)
+        return Network(
+            replace(self.spec, variables=tuple(freed.get(v.name, v) for v in self.spec.variables)), exact
+        )
+
+
+def _passes(drawn: list[Variable], defined: list[Variable]) -> list[list[Variable]]:
+    """Definitions that share parents would tie the graph in knots, so each pass takes ones that do not."""
+    groups: list[tuple[list[Variable], set[str]]] = []
+    for variable in defined:
+        parents = variable.parents if len(variable.parents) > 1 else ()
+        group = next((group for group in groups if group[1].isdisjoint(parents)), None)
+        if group is None:
+            if len(groups) == _MOST_PASSES:
+                return [drawn + defined]
+            groups.append(group := ([], set()))
+        group[0].append(variable)
+        group[1].update(parents)
+    first, *rest = [members for members, _ in groups] or [[]]
+    return [*rest, drawn + first]
+
+
+def _require_made(choices: list[Variable]) -> None:
+    if choices:
+        example = f"{show_name(choices[0].name)} = {show_value(choices[0].states[0])}"
+        raise QuestionError(
+            f"this depends on the choice of {listing(show_name(choice.name) for choice in choices)}, "
+            "and a choice has no probability",
+            hint=f"give it, as in {example}, or let decide choose",
+        )
+
+
+def _require_rational(rounded: list[str]) -> None:
+    if rounded:
+        raise QuestionError(
+            f"the answer is not rational: the law of {show_name(min(rounded))} holds an irrational number",
+            hint="leave out exact",
+        )

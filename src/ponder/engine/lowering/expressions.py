@@ -1,0 +1,142 @@
+"""Expressions as terms: narrow ones are tabulated, and wide ones become folds."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ponder.engine.lowering.circuit import Circuit
+from ponder.engine.lowering.folds import NOT_PICKED, STEPS, Fold, Folder
+from ponder.engine.lowering.terms import Function, Term, apply_one, constant, joint_scope, tabulate
+from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.model import Defined, Spec
+
+Value = Term | Fold
+
+_ALWAYS_TABULATED = 48
+_NEVER_FOLDED = 256
+_COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
+_DECISIVE = {"and": False, "or": True}
+
+
+class Translator:
+    """A variable that `number` lists is read as it is; any other is a definition, which is written out."""
+
+    def __init__(self, spec: Spec, number: Mapping[str, int], circuit: Circuit) -> None:
+        self.variables = spec.by_name
+        self.number = number
+        self.circuit = circuit
+        self.folder = Folder(circuit)
+        self._definitions: dict[str, Value] = {}
+
+    def term(self, expression: Expr) -> Term:
+        return self.folder.term(self.value(expression))
+
+    def value(self, expression: Expr) -> Value:
+        match expression:
+            case Is(name, states):
+                return self.read(self._named(name), frozenset(states).__contains__, expression)
+            case Call(op, args):
+                return self._call(op, [self.value(arg) for arg in args], expression)
+            case Var(name):
+                return self._named(name)
+            case Const(value):
+                return constant(value)
+            case Level(name, states, levels):
+                return self.read(self._named(name), dict(zip(states, levels)).__getitem__, expression)
+            case Lookup(subject, keys, options):
+                return self._lookup(self.value(subject), keys, list(map(self.value, options)), expression)
+        raise TypeError(f"not an expression: {expression!r}")
+
+    def read(self, value: Value, reader: Function, origin: Any) -> Value:
+        """A function of one value."""
+        if isinstance(value, Fold) and value.chained is None:
+            return Fold(value.op, value.operands, value.origin, (*value.readers, reader))
+        term = self.folder.term(value)
+        cells = apply_one(reader, term.values, origin)
+        return Term(term.scope, cells) if len(set(cells)) > 1 else constant(cells[0])
+
+    def _named(self, name: str) -> Value:
+        number = self.number.get(name)
+        if number is None:
+            return self.definition(name)
+        states, seen = self.variables[name].states, self.circuit.observed.get(number)
+        return Term((number,), states) if seen is None else constant(states[seen])
+
+    def definition(self, name: str) -> Value:
+        """Parents go first, on a stack of our own, since definitions may be chained by the thousand."""
+        done, stack = self._definitions, [name]
+        while stack:
+            law = self.variables[stack[-1]].law
+            assert isinstance(law, Defined)
+            waiting = [parent for parent in law.parents if parent not in self.number and parent not in done]
+            if waiting:
+                stack += waiting
+            elif (ready := stack.pop()) not in done:
+                done[ready] = self.value(law.expression)
+        return done[name]
+
+    def _call(self, op: str, values: list[Value], origin: Expr) -> Value:
+        if op == "count":
+            op, values = "+", [self.read(value, _as_count, origin) for value in values]
+        varying = [place for place, value in enumerate(values) if isinstance(value, Fold) or value.scope]
+        function = OPERATIONS[op]
+        if op in _DECISIVE and any(_fixed(value) is _DECISIVE[op] for value in values):
+            return constant(_DECISIVE[op])
+        if not any(isinstance(value, Fold) and value.chained is None for value in values):
+            return self._combine(op, function, [self.folder.term(value) for value in values], origin)
+        if op in STEPS and any(isinstance(value, Fold) and value.is_open(op) for value in values):
+            return Fold(op, values, origin)
+        if len(varying) == 1:
+            before, after = (
+                list(map(_fixed, part)) for part in (values[: varying[0]], values[varying[0] + 1 :])
+            )
+            return self.read(values[varying[0]], lambda value: function(*before, value, *after), origin)
+        if (op == "-" or op in _COMPARISONS) and any(isinstance(v, Fold) and v.is_open("+") for v in values):
+            difference = Fold("+", [values[0], *self._negated(values[1], origin)], origin)
+            return difference if op == "-" else self.read(difference, lambda gap: function(gap, 0), origin)
+        return self._combine(op, function, [self.folder.term(value) for value in values], origin)
+
+    def _negated(self, value: Value, origin: Expr) -> list[Value]:
+        is_sum = isinstance(value, Fold) and value.is_open("+")
+        parts: Sequence[Value] = self.folder.leaves(value) if is_sum else [value]  # type: ignore[arg-type]
+        return [self.read(part, operator.neg, origin) for part in parts]
+
+    def _combine(self, op: str, function: Function, terms: list[Term], origin: Expr) -> Value:
+        circuit = self.circuit
+        cells = math.prod(map(circuit.size_of, joint_scope(terms)))
+        if cells > _ALWAYS_TABULATED and cells > max(len(term.values) for term in terms):
+            narrowed_cells = math.prod(len(set(term.values)) for term in terms)
+            if min(cells, narrowed_cells) > _NEVER_FOLDED and op in STEPS:
+                return Fold(op, terms, origin)
+            if min(cells, narrowed_cells) > _NEVER_FOLDED and op == "in" and len(terms) > 2:
+                tests = [self._combine("=", operator.eq, [terms[0], other], origin) for other in terms[1:]]
+                return Fold("or", tests, origin)
+            if narrowed_cells < cells:
+                terms = list(map(circuit.narrowed, terms))
+        return tabulate(function, terms, circuit.size_of, origin)
+
+    def _lookup(self, subject: Value, keys: Sequence[Any], options: list[Value], origin: Expr) -> Value:
+        place = self.read(subject, {key: place for place, key in enumerate(keys)}.__getitem__, origin)
+        if all(isinstance(option, Term) and not option.scope for option in options):
+            return self.read(place, list(map(_fixed, options)).__getitem__, origin)
+        chosen = self.circuit.narrowed(self.folder.term(place))
+        picks = [
+            self._combine("if", _picker(place), [chosen, self.folder.term(option)], origin)
+            for place, option in enumerate(options)
+        ]
+        return Fold("pick", picks, origin)
+
+
+def _fixed(value: Value) -> Any:
+    return value.values[0] if isinstance(value, Term) and not value.scope else None
+
+
+def _as_count(truth: Any) -> int:
+    return 1 if truth else 0
+
+
+def _picker(place: int) -> Function:
+    return lambda chosen, option: option if chosen == place else NOT_PICKED

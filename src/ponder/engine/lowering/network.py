@@ -1,0 +1,144 @@
+"""A model's laws as one factor graph, which every question then shares."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ponder.engine.factors import Factor
+from ponder.engine.graph import FactorGraph
+from ponder.engine.lowering.circuit import Circuit, states_of
+from ponder.engine.lowering.expressions import Translator
+from ponder.engine.lowering.folds import Fold
+from ponder.engine.lowering.terms import Term
+from ponder.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Variable, as_fractions
+
+_SMALLEST_SAFE_FLOAT = 1e-290
+_SMALL_NOISY_TABLE = 256
+_MANY_STATES = 256
+
+
+class Network:
+    """`number` lists the variables that are drawn, and the definitions on which some draw depends."""
+
+    def __init__(self, spec: Spec, exact: bool) -> None:
+        self.spec, self.exact = spec, exact
+        self._circuit = circuit = Circuit()
+        self._tables: dict[int, np.ndarray] = {}
+        drawn = [variable for variable in spec.variables if not isinstance(variable.law, Defined)]
+        read = {parent for v in drawn if not isinstance(v.law, Choice) for parent in v.parents}
+        whole = {parent for v in drawn if isinstance(v.law, NoisyMax) for parent in v.parents}
+        whole.update(name for potential in spec.potentials for name in potential.names)
+        self.number = {
+            v.name: circuit.variable(len(v.states))
+            for v in spec.variables
+            if not isinstance(v.law, Defined)
+            or v.name in whole
+            or (v.name in read and len(v.states) <= _MANY_STATES)
+        }
+        self._translator = Translator(spec, self.number, circuit)
+        for potential in spec.potentials:
+            circuit.factors.append(Factor(self._scope(potential.names), numbers(potential.weights, exact)))
+        # Folds go last, so that they can follow the shape of everything else.
+        for variable in [variable for variable in drawn if not self._add_plain(variable)]:
+            self._add_folded(variable)
+        if len(self.number) > len(drawn):
+            for variable in spec.parents_first:
+                if isinstance(variable.law, Defined) and variable.name in self.number:
+                    self._equate(variable, self._translator.definition(variable.name))
+        self.doubts = circuit.doubts
+        self.graph = FactorGraph(circuit.sizes, circuit.factors, exact)
+        del self._circuit, self._translator, self._tables
+
+    def _scope(self, names: Sequence[str]) -> tuple[int, ...]:
+        return tuple([self.number[name] for name in names])
+
+    def _probabilities(self, law: Table | Joint) -> np.ndarray:
+        """The members of a family share their weights, and so their probabilities."""
+        key = id(law.weights)
+        if key not in self._tables:
+            is_rational = self.exact or law.weights.dtype == object
+            self._tables[key] = numbers(law.fractions, self.exact) if is_rational else law.probabilities
+        return self._tables[key]
+
+    def _add_plain(self, variable: Variable) -> bool:
+        law, child, factors = variable.law, self.number[variable.name], self._circuit.factors
+        if isinstance(law, Table):
+            if not all(parent in self.number for parent in law.parents):
+                return False
+            factors.append(Factor((*self._scope(law.parents), child), self._probabilities(law), child))
+        elif isinstance(law, NoisyMax):
+            if math.prod(map(len, law.effects)) * len(variable.states) > _SMALL_NOISY_TABLE:
+                return False
+            table = numbers(law.expanded(self.exact or law.leak.dtype == object), self.exact)
+            factors.append(Factor((*self._scope(law.parents), child), table, child))
+        elif isinstance(law, Joint) and variable.name == law.names[0]:
+            self._add_joint(law)
+        return True
+
+    def _add_joint(self, law: Joint) -> None:
+        """A dense table, or where most rows are absent, a hidden row that settles each variable."""
+        circuit, scope, weights = self._circuit, self._scope(law.names), self._probabilities(law)
+        shape = [circuit.size_of(variable) for variable in scope]
+        if math.prod(shape) <= len(weights) * sum(shape):
+            table = np.zeros(shape, dtype=weights.dtype)
+            table[tuple(law.rows.T)] = weights
+            circuit.factors.append(Factor(scope, table))
+            return
+        row = circuit.variable(len(weights))
+        circuit.factors.append(Factor((row,), weights, row))
+        for variable, states in zip(scope, law.rows.T.tolist()):
+            circuit.define(variable, (row,), states)
+
+    def _add_folded(self, variable: Variable) -> None:
+        if isinstance(variable.law, NoisyMax):
+            self._add_noisy_max(variable, variable.law)
+        elif isinstance(variable.law, Table):
+            self._add_coarse_table(variable, variable.law)
+
+    def _add_noisy_max(self, variable: Variable, law: NoisyMax) -> None:
+        circuit, strengths = self._circuit, range(len(variable.states))
+        effects, leak = law.rows(self.exact or law.leak.dtype == object)
+        terms = []
+        for causes, table in [((), leak), *zip(zip(self._scope(law.parents)), effects)]:
+            effect = circuit.variable(len(strengths))
+            circuit.factors.append(Factor((*causes, effect), numbers(table, self.exact), effect))
+            terms.append(Term((effect,), strengths))
+        self._equate(variable, Fold("min", terms, variable.name, (variable.states.__getitem__,)))
+
+    def _add_coarse_table(self, variable: Variable, law: Table) -> None:
+        """Of a definition with many values, such as a count, keep only what the table tells apart."""
+        table, scope, child = self._probabilities(law), [], self.number[variable.name]
+        for axis, name in enumerate(law.parents):
+            if name in self.number:
+                scope.append(self.number[name])
+                continue
+            firsts: dict[Any, int] = {}
+            rows = (tuple(row.flat) for row in np.moveaxis(table, axis, 0))
+            first = {
+                s: firsts.setdefault(row, i) for i, (s, row) in enumerate(zip(self.spec[name].states, rows))
+            }
+            kept = list(firsts.values())
+            value = self._translator.read(self._translator.definition(name), first.__getitem__, name)
+            scope += self._circuit.gate(
+                self._circuit.defined(self._translator.folder.term(value)), kept
+            ).scope
+            table = table.take(kept, axis)
+        self._circuit.factors.append(Factor((*scope, child), table, child))
+
+    def _equate(self, variable: Variable, value: Term | Fold) -> None:
+        term = self._circuit.defined(self._translator.folder.term(value), variable.states[0])
+        self._circuit.define(self.number[variable.name], term.scope, states_of(term.values, variable.states))
+
+
+def numbers(weights: np.ndarray, exact: bool) -> np.ndarray:
+    """Fractions if they are asked for, or if a float could not hold some weight; else floats."""
+    if weights.dtype != object:
+        return as_fractions(weights) if exact else weights
+    fits = not exact and all(
+        not w or _SMALLEST_SAFE_FLOAT < w < 1 / _SMALLEST_SAFE_FLOAT for w in weights.flat
+    )
+    return weights.astype(np.float64) if fits else weights

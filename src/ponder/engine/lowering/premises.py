@@ -1,0 +1,126 @@
+"""A premise, and what is asked under it, as a query on a model's graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ponder.engine.factors import Factor, Query
+from ponder.engine.lowering.circuit import Circuit
+from ponder.engine.lowering.expressions import Translator
+from ponder.engine.lowering.folds import Fold
+from ponder.engine.lowering.network import Network, numbers
+from ponder.engine.lowering.terms import Term, constant
+from ponder.errors import QuestionError
+from ponder.logic import Call, Expr, Is, Premise, Var
+from ponder.model import Defined
+
+TRUTHS = (True, False)
+
+
+class Assumed:
+    """Take the premise and the observations; then lower any targets; then `finish`."""
+
+    def __init__(self, network: Network, premise: Premise, observations: Sequence[Expr]) -> None:
+        self.network = network
+        self.graph = network.graph
+        self.circuit = circuit = Circuit(network.graph)
+        self.translator = Translator(network.spec, network.number, circuit)
+        self.defined: dict[str, int] = {}
+        self._variables = network.spec.by_name
+        for name, value in premise.interventions:
+            circuit.observed[network.number[name]] = self._variables[name].state_index(value)
+            circuit.cut.append(network.number[name])
+        self._wide: list[Fold] = []
+        for proposition, truth in self._observe([*observations, *premise.findings]):
+            value = self.translator.value(proposition if truth else Call("not", (proposition,)))
+            if isinstance(value, Fold):
+                self._wide.append(value)
+            else:
+                circuit.require(value)
+        for name, _, weights in premise.likelihoods:
+            table = numbers(np.array(weights, dtype=object), network.exact)
+            circuit.factors.append(Factor((self.numbered(name),), table))
+
+    def _observe(self, findings: Iterable[Expr]) -> list[tuple[Expr, bool]]:
+        """Observe each variable that the findings settle outright, and return what is left of them."""
+        number, observed = self.network.number, self.circuit.observed
+        stack = [(finding, True) for finding in findings]
+        left, opened = [], set()
+        while stack:
+            proposition, truth = entry = stack.pop()
+            if isinstance(proposition, Is):
+                variable = self._variables[proposition.name]
+                states = proposition.states
+                if not truth and len(variable.states) == len(states) + 1:
+                    states, truth = tuple(s for s in variable.states if s not in states), True
+                if truth and len(states) == 1 and variable.name in number and states[0] in variable.states:
+                    state = variable.states.index(states[0])
+                    if observed.setdefault(number[variable.name], state) != state:
+                        self.circuit.require(constant(False))
+                    continue
+                if (
+                    isinstance(variable.law, Defined)
+                    and truth
+                    and len(states) == 1
+                    and type(states[0]) is bool
+                ):
+                    if (variable.name, states) not in opened:
+                        opened.add((variable.name, states))
+                        stack.append((variable.law.expression, states[0]))
+                    continue
+            elif isinstance(proposition, Call):
+                if proposition.op in ("not", "and" if truth else "or"):
+                    stack += [(part, truth != (proposition.op == "not")) for part in proposition.args]
+                    continue
+            left.append(entry)
+        return left
+
+    def numbered(self, name: str) -> int:
+        """The variable's number, with the variable's own states."""
+        if name in self.network.number:
+            return self.network.number[name]
+        if name not in self.defined:
+            states = self._variables[name].states
+            term = self.circuit.defined(self.translator.term(Var(name)), states[0])
+            self.defined[name] = self.circuit.gate(term, states).scope[0]
+        return self.defined[name]
+
+    def term(self, expression: Expr) -> Term:
+        return self.circuit.defined(self.translator.term(expression))
+
+    def target(self, expression: Expr) -> tuple[int, Sequence[Any]]:
+        """A variable that equals the expression, and the value that each of its states stands for."""
+        if isinstance(expression, Var) and self._variables[expression.name].states:
+            return self.numbered(expression.name), self._variables[expression.name].states
+        term = self.term(expression)
+        gate = self.circuit.gate(term, outcomes(term))
+        return gate.scope[0], gate.values
+
+    def summands(self, expression: Expr) -> list[Term]:
+        value, folder = self.translator.value(expression), self.translator.folder
+        terms = (
+            folder.leaves(value) if isinstance(value, Fold) and value.is_open("+") else [folder.term(value)]
+        )
+        return list(map(self.circuit.defined, terms))
+
+    def finish(self, check: bool = True) -> Query:
+        """The query. `check` refuses it if some expression may have no value."""
+        for fold in self._wide:
+            self.circuit.require(self.translator.folder.term(fold))
+        query = self.circuit.query()
+        for doubt, message in (*self.network.doubts, *self.circuit.doubts) if check else ():
+            lacking = query._replace(observed={**query.observed, doubt: TRUTHS.index(True)})
+            if self.graph.joint(lacking, ()).log_total > -np.inf:
+                raise QuestionError(f"{message} in a world that is possible", hint="rule that world out")
+        return query
+
+
+def outcomes(term: Term) -> Sequence[Any]:
+    """A term's values as a distribution lists them: both truths, numbers in order, texts as they come."""
+    values = list(dict.fromkeys(term.values))
+    if all(type(value) is bool for value in values):
+        return TRUTHS
+    return values if any(isinstance(value, str) for value in values) else sorted(values)

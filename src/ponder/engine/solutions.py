@@ -1,0 +1,79 @@
+"""What a solver answers with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from ponder.engine.factors import Query
+
+if TYPE_CHECKING:
+    from ponder.engine.graph import FactorGraph
+
+Kind = Literal["exact", "numerical", "estimate"]
+
+
+class Solution(NamedTuple):
+    """A number, or for a distribution a `table` from each outcome to its probability.
+
+    An outcome is a value, or a tuple of them if there are several targets. `log_value` is right even where
+    `value` is too small for a float; a distribution and a negative number have none.
+    """
+
+    value: float | None = None
+    log_value: float | None = None
+    fraction: Fraction | None = None
+    kind: Kind = "exact"
+    interval: Any = None
+    table: Mapping[Any, Any] | None = None
+
+    @classmethod
+    def of(cls, number: Fraction | float) -> Solution:
+        fraction = number if isinstance(number, Fraction) else None
+        try:
+            value = float(number)
+        except OverflowError:
+            value = math.inf if number > 0 else -math.inf
+        return cls(value, logarithm(number) if number >= 0 else None, fraction)
+
+
+class Approximate(dict[Any, float]):
+    """Among the marginals, a distribution that is not exact. `interval` has a pair for each state."""
+
+    def __init__(self, table: Mapping[Any, float], kind: Kind, interval: Any) -> None:
+        super().__init__(table)
+        self.kind = kind
+        self.interval = interval
+
+
+class Weight(NamedTuple):
+    """The weight of a premise together with the standing observations."""
+
+    log: float
+    fraction: Fraction | None = None
+
+
+class Lowered(NamedTuple):
+    """A question as numbered variables: `values[i][s]` is what state s of `targets[i]` stands for."""
+
+    graph: FactorGraph
+    query: Query
+    targets: Sequence[int]
+    values: Sequence[Sequence[Any]]
+    number: Mapping[str, int]
+    kind: Kind = "exact"
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The name of each numbered variable that is the model's own."""
+        return {number: name for name, number in self.number.items()}
+
+
+def logarithm(number: Fraction | float) -> float:
+    if not number:
+        return -math.inf
+    if isinstance(number, Fraction) and not 1e-300 < number < 1e300:
+        return math.log(number.numerator) - math.log(number.denominator)
+    return math.log(number)

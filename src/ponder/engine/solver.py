@@ -1,0 +1,52 @@
+"""The one door to inference on a model of any kind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NoReturn
+
+from ponder.engine.finite import FiniteSolver
+from ponder.engine.solutions import Lowered, Solution, Weight
+from ponder.logic import Expr, Premise, Question
+from ponder.model import Spec
+
+__all__ = ["Lowered", "Solution", "Solver", "Weight"]
+
+
+class Solver:
+    """Safe to share between threads. The standing observations hold in every call."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Solver, (self.spec,)
+
+    @cached_property
+    def backend(self) -> Any:
+        if self.spec.is_finite:
+            return FiniteSolver(self.spec)
+        from ponder.engine.hybrid import HybridSolver
+
+        return HybridSolver(self.spec)
+
+    def solve(self, question: Question, exact: bool = False, **sampling: Any) -> Solution:
+        """`samples` and `seed` matter only to a continuous question that can only be estimated."""
+        return self.backend.solve(question, exact, **({} if self.spec.is_finite else sampling))
+
+    def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
+        return self.backend.marginals(premise, exact)
+
+    def weight(self, premise: Premise, exact: bool = False) -> Weight:
+        return self.backend.weight(premise, exact)
+
+    def lower(
+        self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
+    ) -> Lowered:
+        """The question as a query on a factor graph. With `free_choices`, each option weighs 1."""
+        return self.backend.lower(premise, targets, exact, free_choices)
+
+    def refuse(self, premise: Premise) -> NoReturn:  # type: ignore[misc]
+        """Raise `ImpossibleEvidence`, with a minimal conflict, for a premise of weight 0."""
+        self.backend.refuse(premise)

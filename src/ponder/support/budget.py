@@ -1,0 +1,33 @@
+"""What the work in hand may spend: memory, and a cluster's workers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from ponder.support.memory import parse_size
+
+
+class Budget(NamedTuple):
+    """`memory` is in bytes; None leaves it to the engine. `scheduler` is a Dask client or address."""
+
+    memory: int | None = None
+    scheduler: Any = None
+
+
+_budget = ContextVar("budget", default=Budget())  # noqa: B039
+current = _budget.get
+
+
+@contextmanager
+def spending(memory: float | str | None = None, scheduler: Any = None) -> Iterator[None]:
+    """Hold this thread's inference to an amount of memory, such as "4GB", or spread it over a cluster."""
+    outer = current()
+    size = outer.memory if memory is None else parse_size(memory)
+    token = _budget.set(Budget(size, outer.scheduler if scheduler is None else scheduler))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
