@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ponder.api.core import Core
-from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, TooLarge, listing
+from ponder.errors import PonderError, QuestionError, listing
 from ponder.logic import Premise, names_in
 from ponder.model import Choice, Table
 
@@ -33,23 +33,26 @@ class Pictures(Core):
     ) -> Picture:
         """The network with each variable's posterior, or a pond with the working of a question.
 
-        `bars=False` draws the structure alone. `question`, `method` and `heat` are for ponds.
+        `bars=False` draws the structure alone. On a network, a `question` adds its premise to the evidence
+        and fades what its derivation ignores. `heat` is for ponds.
         """
         from ponder.render.networks import Diagram, Readings, draw_network
 
         if self.is_pond and bars:
             return self.draw_pond(question, given, method=method, heat=heat)
-        if question or method or heat:
-            raise QuestionError("a question, a method or a heat map can be drawn only for a pond")
-        if not bars:
-            return draw_network(
-                Diagram(self.spec, bars=False), Readings(observed=self.premise(given).names())
-            )
-        diagram, premise = self.diagram, self.premise(given)
-        readings = self.readings(premise)
-        stated = [f"Given {listing([*premise.interventions, *premise.findings, *premise.likelihoods], 6)}."]
-        notes = [*(stated if premise.names() else []), *readings.notes]
-        return draw_network(diagram, replace(readings, notes=notes))
+        if heat:
+            raise QuestionError("a heat map can be drawn only on a pond")
+        if method and not question:
+            raise QuestionError("there is no question for the method to answer", hint="give one")
+        diagram = self.diagram if bars else Diagram(self.spec, bars=False)
+        answer = self.ask(question, given, explain=True, method=method, seed=0) if question else None
+        premise = answer.question.premise if answer else self.premise(given)
+        readings = self.readings(premise) if bars else Readings(observed=premise.names())
+        if answer:
+            readings = replace(readings, faded=set(answer.derivation.ignored), caption=str(answer))
+        elif evidence := [*premise.interventions, *premise.findings, *premise.likelihoods]:
+            readings = replace(readings, caption=f"Given {listing(evidence, 6)}.")
+        return draw_network(diagram, readings)
 
     @cached_property
     def diagram(self) -> Diagram:
@@ -69,6 +72,8 @@ class Pictures(Core):
             choices = {variable.name for variable in self.spec.variables if isinstance(variable.law, Choice)}
             if choices - set(premise.names()):
                 notes.append("A choice that is not yet made counts as made at random.")
+        if rough := [name for name, table in marginals.items() if getattr(table, "kind", "") == "estimate"]:
+            notes.append(f"The bars of {listing(rough, 4)} are estimates from samples.")
         spreads = {} if self.spec.is_finite else _sampled_spreads(model, premise, notes)
         return Readings(marginals, spreads, {*premise.names(), *names_in(*self.spec.observations)}, notes)
 
@@ -98,8 +103,8 @@ def _sampled_spreads(model: Any, premise: Premise, notes: list[str]) -> dict[str
     from ponder.render.networks import Spread
 
     try:
-        worlds = model.sample(_HISTOGRAM_SAMPLES, given=premise, seed=0)
-    except (ImpossibleEvidence, QuestionError, TooLarge) as error:
+        worlds = model.sample(_HISTOGRAM_SAMPLES, given=premise, seed=0, frame="numpy")
+    except PonderError as error:
         notes.append(f"No histograms: {error.message}.")
         return {}
     notes.append(f"Histograms marked ≈ are estimates from {_HISTOGRAM_SAMPLES:,} samples.")

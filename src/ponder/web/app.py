@@ -18,7 +18,7 @@ from ponder.support.memory import budget
 from ponder.support.serving import Guard
 from ponder.web import bodies
 from ponder.web.jobs import asking, describing, ponds, reporting
-from ponder.web.limits import MOST_JSON_BYTES, MOST_UPLOAD_BYTES, QUERY_SECONDS
+from ponder.web.limits import MOST_JSON_BYTES, MOST_UPLOAD_BYTES, MOST_WORKERS, QUERY_SECONDS
 from ponder.web.pool import Pool
 from ponder.web.replies import Reply, UnknownModel
 from ponder.web.shelf import Shelf, Source
@@ -39,8 +39,9 @@ ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., Any]]] = {
 def create_app(
     served: Source | None = None, seconds: float = QUERY_SECONDS, memory: str | None = None
 ) -> Guard:
-    """`seconds` and `memory` limit each request; the memory defaults to half of what is free."""
-    pool, shelf = Pool(seconds, budget(memory)), Shelf(served)
+    """`seconds` and `memory` limit each request; by default the workers share half of the free memory."""
+    pool = Pool(seconds, budget() // MOST_WORKERS if memory is None else budget(memory))
+    shelf = Shelf(served)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -13,7 +13,7 @@ import psutil
 
 from ponder.errors import PonderError, TooLarge
 from ponder.support.memory import show_size
-from ponder.web.limits import ABANDONED_SECONDS, MOST_WAITING, MOST_WORKERS
+from ponder.web.limits import ABANDONED_SECONDS, MOST_WAITING, MOST_WORKERS, WORKER_BYTES
 from ponder.web.replies import Busy, Failure, Reply
 from ponder.web.worker import Job, work
 
@@ -24,10 +24,10 @@ _ELSEWHERE = "ask at the command line, or raise the limit when you start ponder 
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, memory: int) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
-        self.process = context.Process(target=work, args=(far_end,), daemon=True)
+        self.process = context.Process(target=work, args=(far_end, memory), daemon=True)
         self.process.start()
         far_end.close()
         self.open_models: list[str] = []
@@ -58,7 +58,10 @@ class _Worker:
 
 
 class Pool:
-    """Runs each job in a worker, and kills the worker if the job is abandoned or passes a limit."""
+    """Runs each job in a worker, and kills the worker if the job is abandoned or passes a limit.
+
+    The engine plans within `memory`; watching the process catches whatever else grows.
+    """
 
     def __init__(self, seconds: float, memory: int) -> None:
         self.seconds = seconds
@@ -70,7 +73,7 @@ class Pool:
         self._threads = ThreadPoolExecutor(MOST_WORKERS)
 
     def start(self) -> None:
-        self.workers = [_Worker()]
+        self.workers = [_Worker(self.memory)]
 
     def close(self) -> None:
         for worker in self.workers:
@@ -95,14 +98,14 @@ class Pool:
             worker for worker in self.workers if worker in self._busy or worker.process.is_alive()
         ]
         if len(self._busy) == len(self.workers):
-            self.workers.append(_Worker())
+            self.workers.append(_Worker(self.memory))
         return max(
             (worker for worker in self.workers if worker not in self._busy), key=lambda w: w.holds(job)
         )
 
     def _keep_a_spare(self) -> None:
         if len(self._busy) == len(self.workers) < MOST_WORKERS:
-            self.workers.append(_Worker())
+            self.workers.append(_Worker(self.memory))
 
     async def _run_on(self, worker: _Worker, job: Job, is_abandoned: IsAbandoned) -> Reply:
         self._busy.add(worker)
@@ -125,7 +128,7 @@ class Pool:
             raise PonderError("the request was abandoned")
         if running > self.seconds:
             raise TooLarge(f"the work was stopped at the limit of {self.seconds:g} seconds", hint=_ELSEWHERE)
-        if worker.memory() > self.memory:
+        if worker.memory() > self.memory + WORKER_BYTES:
             raise TooLarge(f"the work was stopped at the limit of {show_size(self.memory)}", hint=_ELSEWHERE)
         if running > ABANDONED_SECONDS:
             self._keep_a_spare()

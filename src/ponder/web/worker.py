@@ -28,13 +28,13 @@ class Job(NamedTuple):
     source: Source | None = None
 
 
-def work(connection: Connection) -> None:
+def work(connection: Connection, memory: int) -> None:
     """Each reply comes with the ids of the models that are open here, whose bytes need not be sent again."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     threading.Thread(target=ponder.warm_up, daemon=True).start()
     benches: dict[str, Bench] = {}
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, ConnectionError), ponder.spending(memory=memory):
         while True:
             connection.send((_reply(connection.recv(), benches), list(benches)))
 

@@ -54,7 +54,9 @@ def draw_board(board: Board, size: Size, readings: Readings) -> Iterator[Markup]
     yield element("g", ticks, class_="ticks", fill=colours.MUTED, font_size=10, text_anchor="middle")
     for (x, y), variable in board.cells.items():
         place = f"translate({left[x] + 1} {top[y] + 1})"
-        yield element("g", _cell(variable, readings), class_="cell", data_name=variable.name, transform=place)
+        opacity = colours.FADED if variable.name in readings.faded else None
+        parts = _cell(variable, readings)
+        yield element("g", parts, class_="cell", data_name=variable.name, transform=place, opacity=opacity)
 
 
 def _cell(variable: Variable, readings: Readings) -> Iterator[Markup]:

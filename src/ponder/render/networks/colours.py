@@ -9,4 +9,5 @@ TRACK = "#f1f4f7"
 BAR = "#9cc3ee"
 OBSERVED_BAR = "#f4c877"
 OBSERVED_BORDER = "#c2830e"
+FADED = 0.3  # the opacity of what a derivation ignores
 HEADS = {"chance": "#e9eef4", "definition": "#e9eef4", "choice": "#d5eedd", "utility": "#ebdff6"}

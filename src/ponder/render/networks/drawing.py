@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from textwrap import wrap
 from typing import Any
 
 from ponder.render.networks import colours
@@ -17,10 +18,15 @@ from ponder.render.pictures import Markup, Picture, document, element, text, tex
 
 _NOTE_LINE = 17
 _NOTE_MARGIN = 24
+_LEAST_NOTE_LETTERS = 70
 
 
 def draw_network(diagram: Diagram, readings: Readings) -> Picture:
-    layout, notes = diagram.layout, readings.notes
+    layout = diagram.layout
+    letters = max(_LEAST_NOTE_LETTERS, int(layout.width / 7))
+    notes = [
+        line for note in (readings.caption, *readings.notes) for line in wrap(note, letters, max_lines=4)
+    ]
     width = max([layout.width, *(round(text_width(note, 12)) + 2 * _NOTE_MARGIN for note in notes)])
     height = layout.height + (_NOTE_LINE * len(notes) + 8 if notes else 0)
     lines = (text(note, _NOTE_MARGIN, layout.height + 6 + _NOTE_LINE * row) for row, note in enumerate(notes))
@@ -43,7 +49,8 @@ def draw_node(node: Node, box: Box, readings: Readings) -> Markup:
         return element("g", draw_board(node, size, readings), class_="node", transform=place)
     name = None if node.role == "utility" else node.name
     parts = draw_card(node, size, readings)
-    return element("g", parts, class_=f"node {node.role}", data_name=name, transform=place)
+    opacity = colours.FADED if name in readings.faded else None
+    return element("g", parts, class_=f"node {node.role}", data_name=name, transform=place, opacity=opacity)
 
 
 def _links(diagram: Diagram) -> Iterator[Markup]:

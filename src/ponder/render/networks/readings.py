@@ -47,6 +47,8 @@ class Readings:
     spreads: Mapping[str, Spread] = field(default_factory=dict)
     observed: Collection[str] = ()
     notes: Sequence[str] = ()
+    faded: Collection[str] = ()
+    caption: str = ""
 
 
 def percent(probability: float) -> str:

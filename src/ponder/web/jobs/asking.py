@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import heapq
-import math
 from typing import Any
 
-from ponder.logic import state_label
+from ponder.api.answers import Answer, outcome_label
+from ponder.render.figures import fraction_text, number_text
 from ponder.web.jobs.bench import Bench
 from ponder.web.limits import MOST_ROWS
 
@@ -15,7 +15,7 @@ def parse(bench: Bench, question: str | None, given: list[str]) -> dict[str, Any
     """The texts as Ponder reads them. An error's place is in the text at fault."""
     return {
         "given": [str(bench.model.premise(text)) for text in given],
-        "question": None if question is None else str(bench.model.question(question, None)),
+        "question": None if question is None else str(bench.model.question(question)),
     }
 
 
@@ -27,3 +27,39 @@ def ask(bench: Bench, question: str, given: list[str], **options: Any) -> dict[s
 def compare(bench: Bench, question: str, given: list[str], **options: Any) -> dict[str, Any]:
     comparison = bench.model.compare(question, given=bench.premise(given), **options)
     return {"question": str(comparison.question), "methods": comparison.as_json()}
+
+
+def as_json(answer: Answer) -> dict[str, Any]:
+    """What `ponder ask --json` prints, and the same in words. A distribution has its likeliest `rows`."""
+    if answer.solution.table is None:
+        words = {"shown": number_text(answer.value, answer.log_value), "remark": answer.remark.strip(" ()")}
+        return answer.as_json() | words
+    kept = set(heapq.nlargest(MOST_ROWS, answer.value, key=answer.value.get))
+    rows = [_row(answer, outcome) for outcome in answer.value if outcome in kept]
+    return answer.as_json() | {"rows": rows, "omitted": len(answer.value) - len(rows)}
+
+
+def _row(answer: Answer, outcome: Any) -> dict[str, Any]:
+    chance = answer.value[outcome]
+    shown = number_text(chance)
+    if answer.fraction is not None and len(exact := fraction_text(answer.fraction[outcome])) < 24:
+        shown = exact
+    elif answer.kind == "estimate":
+        shown += " ({} to {})".format(*map(number_text, answer.interval[outcome]))
+    return {"label": outcome_label(outcome), "value": chance, "shown": shown}
+
+
+def explained(answer: Answer) -> dict[str, Any]:
+    derivation = answer.derivation
+    verdict = derivation.check()
+    return as_json(answer) | {
+        "derivation": {
+            "methods": derivation.methods,
+            "ignored": derivation.ignored,
+            "verdict": verdict.verdict,
+            "reason": verdict.reason,
+            "html": derivation.fragment(),
+            "css": derivation.stylesheet(),
+            **{format: derivation.render(format) for format in ("markdown", "latex", "json")},
+        }
+    }

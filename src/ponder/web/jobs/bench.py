@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import ponder
@@ -17,6 +18,11 @@ class Bench:
     def __init__(self, source: Source) -> None:
         self.id = source.id
         self.model = ponder.Model(formats.read_bytes(source.data, source.name))
+
+    @cached_property
+    def standing_weight(self) -> float:
+        """The logarithm of the weight of the model's own observations and potentials."""
+        return self.model.solver.weight(NOTHING).log
 
     def premise(self, given: Sequence[str]) -> Premise:
         """An error's place would be taken for one in the question, so it names the finding instead."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from base64 import b64encode
 from typing import Any
 
-import ponder
 from ponder import examples, formats
+from ponder.derivation import METHODS
 from ponder.errors import ModelError, TooLarge, listing
 from ponder.logic import show_name, show_value, state_label
 from ponder.model import Spec, Variable
@@ -24,7 +24,7 @@ def start(model: dict[str, str] | None) -> dict[str, Any]:
         "model": model,
         "examples": examples.names(),
         "first_example": _FIRST_EXAMPLE,
-        "methods": list(ponder.METHODS),
+        "methods": METHODS,
         "formats": [*formats.WRITABLE, "svg", "png"],
     }
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from typing import Any
 
 from ponder.errors import PonderError, TooLarge
-from ponder.logic import Premise, state_label
+from ponder.logic import Premise
 from ponder.render import reports
+from ponder.render.figures import number_text
 from ponder.render.networks.drawing import faces
-from ponder.web.jobs.asking import shown
 from ponder.web.jobs.bench import Bench
 
 _EXPLANATIONS = 3
@@ -36,9 +37,10 @@ def marginals(bench: Bench, given: list[str]) -> dict[str, Any]:
 
 def _chance_of(bench: Bench, premise: Premise) -> str | None:
     """None where the evidence has a weight but no probability: a likelihood, a density, an open choice."""
-    if premise.findings and not premise.likelihoods and bench.model.spec.is_finite:
+    if premise.findings and not (premise.likelihoods or premise.interventions) and bench.model.spec.is_finite:
         with suppress(PonderError):
-            return shown(None, bench.model.solver.weight(premise).log)
+            log = bench.model.solver.weight(premise).log - bench.standing_weight
+            return number_text(math.exp(log), log)
     return None
 
 

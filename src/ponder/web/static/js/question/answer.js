@@ -12,20 +12,20 @@ function tableRow({ label, value, shown }) {
   return html("li", {}, meter);
 }
 
-export function headline({ question, shown, fraction, kind, margin, table, omitted }) {
+export function headline({ question, shown, fraction, kind, remark, rows, omitted }) {
   const exactly = fraction && fraction !== shown;
   const long = fraction?.length > LONG_FRACTION ? "long" : "";
   return [
     html("code", { class: "asked" }, question),
-    table
-      ? [html("ul", { class: "states" }, table.map(tableRow)), omitted && muted(`and ${omitted} less likely rows`)]
+    rows
+      ? [html("ul", { class: "states" }, rows.map(tableRow)), omitted && muted(`and ${omitted} less likely rows`)]
       : html(
           "p",
           { class: "headline" },
           html("span", { class: "value" }, kind === "estimate" ? `≈ ${shown}` : shown),
           exactly && html("span", { class: `fraction ${long}` }, `= ${fraction}`),
         ),
-    kind !== "exact" && html("p", {}, badge([kind, margin].filter(Boolean).join(": "), "caution")),
+    kind !== "exact" && html("p", {}, badge(remark || kind, "caution")),
   ];
 }
 
