@@ -1,0 +1,159 @@
+"""A model's size, and how much its structure saves."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from decimal import MAX_EMAX, Context, Decimal
+from typing import Any, NamedTuple
+
+from ponder.logic import Value, show_name, state_label
+from ponder.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.structure.factorisation import Factorisation, factorise
+
+_LAWS = {Table: "table", NoisyMax: "noisy", Joint: "joint table", Defined: "definition", Choice: "choice"}
+_LONGEST_COUNT = 10**15
+
+
+class Row(NamedTuple):
+    name: str
+    law: str
+    states: tuple[Value, ...]
+    parents: tuple[str, ...]
+    kind: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`joint_parameters` is what one table over the drawn variables would take; None if it is infinite."""
+
+    name: str
+    variables: list[Row]
+    arcs: int
+    parameters: int
+    joint_parameters: int | None
+    observations: int
+    potentials: int
+    utilities: int
+    factorisations: list[Factorisation]
+
+    def __str__(self) -> str:
+        counts = {"variable": len(self.variables), "arc": self.arcs, "potential": self.potentials}
+        counts |= {"observation": self.observations, "utility term": self.utilities}
+        sizes = ", ".join(_counted(count, noun) for noun, count in counts.items() if count)
+        joint = (
+            ""
+            if self.joint_parameters is None
+            else f", against {_figure(self.joint_parameters)} for the full joint"
+        )
+        lines = [f"{self.name or 'model'}: {sizes}", _counted(self.parameters, "free parameter") + joint]
+        return "\n".join([*lines, *(line for found in self.factorisations for line in _describe(found))])
+
+    __repr__ = __str__
+
+    def as_json(self) -> dict[str, Any]:
+        joint = self.joint_parameters
+        return {
+            **vars(self),
+            "joint_parameters": joint if joint is None or joint < _LONGEST_COUNT else _figure(joint),
+            "variables": [
+                row._asdict() | {"states": list(map(state_label, row.states))} for row in self.variables
+            ],
+            "factorisations": [
+                found._asdict() | {"independences": [apart._asdict() for apart in found.independences]}
+                for found in self.factorisations
+            ],
+        }
+
+
+def summarise(spec: Spec) -> Summary:
+    rows = [Row(v.name, _law_name(v), v.states, visible_parents(spec, v), v.kind) for v in spec.visible]
+    joints = list(dict.fromkeys(v.law for v in spec.variables if isinstance(v.law, Joint)))
+    sizes = {variable.name: len(variable.states) for variable in spec.variables}
+    parameters = sum(_parameters(variable.law) for variable in spec.variables)
+    parameters += sum(math.prod(sizes[name] for name in law.names) - 1 for law in joints)
+    parameters += sum(potential.weights.size - 1 for potential in spec.potentials)
+    drawn = Counter(len(v.states) for v in spec.visible if not isinstance(v.law, (Defined, Choice)))
+    worlds = math.prod(size**count for size, count in drawn.items())
+    return Summary(
+        spec.name,
+        rows,
+        sum(len(row.parents) for row in rows),
+        parameters,
+        worlds - 1 if worlds else None,
+        len(spec.observations),
+        len(spec.potentials),
+        len(spec.utilities),
+        [factorise(law, sizes) for law in joints if len(law.names) > 1],
+    )
+
+
+def visible_parents(spec: Spec, variable: Variable) -> tuple[str, ...]:
+    """The parents, seen through any scaffolding."""
+    seen: dict[str, None] = {}
+    stack = list(reversed(variable.parents))
+    while stack:
+        if (name := stack.pop()) not in seen:
+            seen[name] = None
+            stack += reversed(spec[name].parents) if spec[name].hidden else ()
+    return tuple(name for name in seen if not spec[name].hidden)
+
+
+def _law_name(variable: Variable) -> str:
+    law = variable.law
+    while isinstance(law, Branch):
+        law = law.then
+    return (
+        "cases"
+        if law is not variable.law
+        else law.family
+        if isinstance(law, Draw)
+        else _LAWS.get(type(law), "free")
+    )
+
+
+def _parameters(law: Any) -> int:
+    match law:
+        case Table():
+            return law.weights.size - law.weights.size // law.weights.shape[-1]
+        case NoisyMax():
+            return sum(bool(row[:-1].any()) for rows in (*law.effects, [law.leak]) for row in rows) * (
+                len(law.leak) - 1
+            )
+        case Branch():
+            return _parameters(law.then) + _parameters(law.otherwise)
+    return len(law.parameters) if isinstance(law, Draw) else 0
+
+
+def _figure(count: int) -> str:
+    if count < _LONGEST_COUNT:
+        return f"{count:,}"
+    return f"{Context(prec=3, Emax=MAX_EMAX).create_decimal(Decimal(count)):e}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{_figure(count)} {noun}{'s' * (count != 1)}"
+
+
+def _names(names: tuple[str, ...]) -> str:
+    return ", ".join(map(show_name, names))
+
+
+def _describe(found: Factorisation) -> list[str]:
+    if len(found.groups) == 1 and not found.independences:
+        return [f"\nThe joint table of {_names(found.groups[0])} showed no independence."]
+    factors = (f"P({show_name(n)}{' | ' * bool(own)}{_names(own)})" for n, own in found.parents.items())
+    lines = [
+        f"\nThe joint table factorises, with {_counted(found.parameters, 'free parameter')}:",
+        "  " + " ".join(factors),
+    ]
+    if len(found.groups) > 1:
+        groups = " and ".join(f"{{{_names(group)}}}" for group in found.groups)
+        saving = f"{_figure(found.entries)} entries become {_figure(found.group_entries)}"
+        lines.append(f"  {groups} are independent: {saving}")
+    for name, others, given in found.independences:
+        lines.append(
+            f"  {show_name(name)} is independent of {_names(others)}{' given ' * bool(given)}{_names(given)}"
+        )
+    return lines
