@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from ponder.api.core import Core
-
+from ponder.learn.settings import DEFAULTS, Settings
 from ponder.logic import Question, Var
 
 if TYPE_CHECKING:
-    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest
+    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
     from ponder.score.job import Job
     from ponder.score.results import Tally
 
@@ -95,6 +95,14 @@ class Analysis(Core):
 
         return Decision(self.solver, self.premise(given), exact, _listed_if_any(learning))
 
+    def vary(self, constant: str, values: Iterable[Any], given: Any = None, *, exact: bool = False) -> Sweep:
+        """The decision for each value of one of a `.prob` model's constants, as a mapping from the value."""
+        from ponder.api.reports import Sweep
+        from ponder.decide.variations import variations
+
+        specs = variations(self.spec, constant, values)
+        return Sweep(constant, {value: type(self)(spec).decide(given, exact=exact) for value, spec in specs})
+
     def most_likely(self, given: Any = None, over: Names | None = None, *, top: int = 1) -> Likeliest:
         """The likeliest states of all the variables, or of those in `over` with the rest summed out.
 
@@ -110,7 +118,7 @@ class Analysis(Core):
         target: str,
         given: Any = None,
         *,
-        costs: Mapping[str, float] | None = None,
+        costs: Mapping[str, Any] | None = None,
         tests: Names | None = None,
         top: int | None = 10,
     ) -> Diagnosis:
@@ -124,13 +132,13 @@ class Analysis(Core):
         cases: Any,
         *,
         given: Any = None,
-        prior: float = 1.0,
+        prior: float = DEFAULTS.prior,
         only: Names | None = None,
         weight: str | None = None,
         ignore: Names = (),
-        iterations: int = 1000,
-        tolerance: float = 1e-7,
-        seed: int = 0,
+        iterations: int = DEFAULTS.iterations,
+        tolerance: float = DEFAULTS.tolerance,
+        seed: int = DEFAULTS.seed,
     ) -> Self:
         """A new model with its tables, or `only` some, learnt from cases; `.learning` says how it went.
 
@@ -139,10 +147,9 @@ class Analysis(Core):
         from ponder.api.reports import Learning
         from ponder.cases.tables import open_table
         from ponder.learn.data import read_data
-        from ponder.learn.em import Settings
         from ponder.learn.learning import learn
 
-        premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed)
+        premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
         with open_table(cases, [variable.name for variable in self.spec.visible]) as table:
             data = read_data(self.spec, table, weight, _listed(ignore))
         spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))

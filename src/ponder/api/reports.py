@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ponder import decide, diagnose, likeliest
 from ponder.learn import learning
 from ponder.render import reports
 from ponder.render.reports.blocks import Report
-from ponder.render.reports.policy import outline_decision
 from ponder.render.reports.diagnosis import outline_diagnosis
 from ponder.render.reports.explanation import outline_explanation
 from ponder.render.reports.learning import outline_learning
+from ponder.render.reports.policy import outline_decision, outline_sweep
 
 if TYPE_CHECKING:
     from ponder.api import explaining
@@ -24,6 +25,13 @@ class Shown(ABC):
 
     @abstractmethod
     def outline(self) -> Report: ...
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]: ...
+
+    def records(self) -> list[dict[str, Any]]:
+        """What `--json` prints, an object a line."""
+        return [self.to_json()]
 
     def __str__(self) -> str:
         return reports.text(self)
@@ -36,16 +44,15 @@ class Shown(ABC):
         return f"<style>{reports.stylesheet()}</style>{reports.html(self)}"
 
 
-class Decision(Shown, decide.Decision):
+class Decision(decide.Decision, Shown):
     def outline(self) -> Report:
         return outline_decision(self)
 
     @cached_property
     def derivation(self) -> explaining.Explanation:
         """The decision tree, rolled back."""
-        from ponder.decide.tree import derive
-
         from ponder.api import explaining
+        from ponder.decide.tree import derive
 
         return explaining.Explanation(derive(self.solver, self.given, self.agenda, self.exact))
 
@@ -53,7 +60,24 @@ class Decision(Shown, decide.Decision):
         return f"<Decision with expected utility {self.expected_utility}>"
 
 
-class Diagnosis(Shown, diagnose.Diagnosis):
+class Sweep(Shown, dict[Any, Decision]):
+    """A decision for each value of a constant."""
+
+    def __init__(self, constant: str, decisions: Mapping[Any, Decision]) -> None:
+        super().__init__(decisions)
+        self.constant = constant
+
+    def outline(self) -> Report:
+        return outline_sweep(self.constant, self)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{"constant": self.constant, "value": float(v), **d.to_json()} for v, d in self.items()]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"decisions": self.records()}
+
+
+class Diagnosis(diagnose.Diagnosis, Shown):
     def outline(self) -> Report:
         return outline_diagnosis(self)
 
@@ -61,11 +85,14 @@ class Diagnosis(Shown, diagnose.Diagnosis):
         return f"<Diagnosis of {self.question} = {self.posterior:.6g}>"
 
 
-class Likeliest(Shown, likeliest.Explanation):
+class Likeliest(likeliest.Explanation, Shown):
     def outline(self) -> Report:
         return outline_explanation(self)
 
+    def records(self) -> list[dict[str, Any]]:
+        return [{"rank": rank, **each.to_json()} for rank, each in enumerate(self.ranked, start=1)]
 
-class Learning(Shown, learning.Learning):
+
+class Learning(learning.Learning, Shown):
     def outline(self) -> Report:
         return outline_learning(self)

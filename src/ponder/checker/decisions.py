@@ -14,8 +14,19 @@ from typing import Any
 from ponder.checker.audit import Audit
 from ponder.checker.nodes import Node, Rejected
 from ponder.language import parse_premise
-from ponder.logic import Call, Const, Expr, Intervention, Is, Premise, Question, Var
-from ponder.logic import evaluate, names_in, state_label
+from ponder.logic import (
+    Call,
+    Const,
+    Expr,
+    Intervention,
+    Is,
+    Premise,
+    Question,
+    Var,
+    evaluate,
+    names_in,
+    state_label,
+)
 from ponder.model import Choice, Spec, UtilityFormula, UtilityTable, Variable, exactly
 
 
@@ -50,7 +61,9 @@ class _Position:
         findings = tuple(finding for finding in premise.findings if finding not in self.rules)
         # An open choice may be set anyhow, once it is plain that nothing asked or given depends on it.
         settings = self.made | {choice.name: choice.states[0] for choice in self.open}
-        self.evidence = Premise(findings, premise.likelihoods, tuple(Intervention(*s) for s in settings.items()))
+        self.evidence = Premise(
+            findings, premise.likelihoods, tuple(Intervention(*s) for s in settings.items())
+        )
         given = [*names_in(*findings, *self.spec.observations), *(item.name for item in premise.likelihoods)]
         causes = self.spec.ancestors(given, cut=self.made)
         audit.require(not any(c.name in causes for c in self.open), "the evidence depends on an open choice")

@@ -14,6 +14,7 @@ from ponder.decide.agenda import plan_agenda
 from ponder.decide.induction import FORBIDDEN, Rule
 from ponder.decide.limits import MOST_ROWS_LISTED
 from ponder.decide.problem import Problem
+from ponder.derivation import write_number
 from ponder.engine.factors import Factor
 from ponder.engine.solver import Solver
 from ponder.errors import QuestionError, TooLarge
@@ -114,11 +115,12 @@ class Decision:
         return stages
 
     def _situations(self, rule: Rule) -> list[tuple[tuple[int, ...], dict[str, Value]]]:
-        """Those that some earlier choices can lead to."""
+        """Those that some earlier choices can lead to, and in which some option is allowed."""
         if not rule.knowing:
             return [((), {})]
         lowered = self._problem.lowered
         possible = lowered.graph.joint(lowered.query, rule.knowing, logs=True).log_table > -np.inf
+        possible &= (rule.utilities != FORBIDDEN).any(axis=-1)
         variables = [self.spec[self._problem.name_of[number]] for number in rule.knowing]
         if (count := int(possible.sum())) > MOST_ROWS_LISTED:
             raise TooLarge(
@@ -170,7 +172,7 @@ class Decision:
         stages = [{**s._asdict(), "rows": [_row_json(row) for row in s.rows]} for s in self.stages]
         return {
             "expected_utility": float(self.expected_utility),
-            "fraction": str(self.expected_utility) if self.exact else None,
+            "fraction": write_number(self.expected_utility) if self.exact else None,
             "kind": self.kind,
             "given": str(self.given),
             "policy": {stage.choice: _policy_json(stage) for stage in self.stages},

@@ -26,7 +26,13 @@ class _Tree:
     """A branch is None if it may end in something that is not allowed."""
 
     def __init__(self, solver: Solver, given: Premise, agenda: Agenda, exact: bool) -> None:
-        self.solver, self.spec, self.given, self.agenda, self.exact = solver, solver.spec, given, agenda, exact
+        self.solver, self.spec, self.given, self.agenda, self.exact = (
+            solver,
+            solver.spec,
+            given,
+            agenda,
+            exact,
+        )
         seen = {f.name for f in given.findings if isinstance(f, Is) and len(f.states) == 1}
         self.order = [name for name in agenda.known_at(len(agenda.turns)) if name not in seen]
         self.nodes = 0
@@ -41,7 +47,9 @@ class _Tree:
         if len(history) == len(self.order):
             return self._leaf(claim, history)
         name = self.order[len(history)]
-        return (self._choose if isinstance(self.spec[name].law, Choice) else self._average)(claim, history, name)
+        return (self._choose if isinstance(self.spec[name].law, Choice) else self._average)(
+            claim, history, name
+        )
 
     def _solve(self, kind: Any, targets: tuple[Any, ...], history: History) -> Any:
         premise = supposing(self.spec, self.agenda.premise, self.agenda.somehow() | history)
@@ -71,11 +79,17 @@ class _Tree:
     def _outcomes(self, utility: UtilityTable, history: History) -> list[tuple[Any, Any]]:
         """The probability of each of a table's payoffs."""
         parents = [self.spec[name] for name in utility.parents]
-        table = self._solve("distribution", tuple(map(Var, utility.parents)), history).table if parents else {(): 1}
+        table = (
+            self._solve("distribution", tuple(map(Var, utility.parents)), history).table
+            if parents
+            else {(): 1}
+        )
         chances: dict[Any, Any] = {}
         for states, chance in table.items():
             if chance:
-                cell = tuple(v.states.index(s) for v, s in zip(parents, [states] if len(parents) == 1 else states))
+                cell = tuple(
+                    v.states.index(s) for v, s in zip(parents, [states] if len(parents) == 1 else states)
+                )
                 payoff = utility.values.item(cell)
                 payoff = exactly(payoff) if self.exact and payoff != FORBIDDEN else payoff
                 chances[payoff] = chances.get(payoff, 0) + chance

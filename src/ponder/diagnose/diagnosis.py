@@ -52,7 +52,8 @@ class Diagnosis:
             assert table is not None
             self.distribution: dict[Value, float] = {value: float(p) for value, p in table.items()}
             cases = {value: _equation(target, value) for value in table}
-            self.conclusion = cases[max(table, key=self.distribution.__getitem__)]
+            truth = spec[target.name].true_state if isinstance(target, Var) else None
+            self.conclusion = cases[max(table, key=self.distribution.__getitem__) if truth is None else truth]
         else:
             self.conclusion = target
         belief = believe(solver, self.conclusion, premise)

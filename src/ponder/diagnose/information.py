@@ -57,12 +57,13 @@ def rank_tests(
     costs: Mapping[str, float],
 ) -> list[Test]:
     """`cases` are the target's values, as propositions, with their probabilities. One pass for each gives
-    every variable's distribution in that case. Variables that are already certain are left out."""
+    every variable's distribution in that case. Variables that are already certain are left out, and so are
+    those that hang on an open choice."""
     cases = [(case, chance) for case, chance in cases if chance > 0]
     chances = np.array([chance for _, chance in cases])
     passes = [solver.marginals(premise.assuming(case)) for case, _ in cases]
     tests = []
-    for name in names:
+    for name in (name for name in names if name in passes[0]):
         given_case = np.array([list(marginals[name].values()) for marginals in passes])
         overall = chances @ given_case
         if np.count_nonzero(overall) > 1:

@@ -15,20 +15,12 @@ from ponder.errors import ModelError
 from ponder.learn.counting import complete_counts
 from ponder.learn.data import Data
 from ponder.learn.families import Family, normalised, with_tables
+from ponder.learn.settings import Settings
 from ponder.logic import Premise, Var, show_name
-from ponder.model import Defined, Spec
+from ponder.model import Spec
 from ponder.support.progress import progress
 
 _JITTER = 0.1
-
-
-class Settings(NamedTuple):
-    """`prior` is added to every count. EM stops once no expected count moves by `tolerance` per case."""
-
-    prior: float = 1.0
-    iterations: int = 1000
-    tolerance: float = 1e-7
-    seed: int = 0
 
 
 class Fit(NamedTuple):
@@ -57,8 +49,8 @@ class _Expectation:
 
     def __init__(self, spec: Spec, families: list[Family], data: Data, premise: Premise) -> None:
         solver = Solver(with_tables(spec, families))
-        defined = [Var(name) for name in data.names if isinstance(spec[name].law, Defined)]
-        lowered = solver.lower(premise, defined, free_choices=True)
+        names = [*data.names, *(family.names[-1] for family in families)]
+        lowered = solver.lower(premise, list(map(Var, names)), free_choices=True)
         if lowered.graph.joint(lowered.query, ()).log_total == -math.inf:
             solver.refuse(premise)
         if lowered.kind == "estimate":

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ponder.cases.cells import BLANK
-from ponder.errors import ModelError, PonderError
+from ponder.errors import ModelError
 from ponder.learn.counting import complete_counts, rows_reached, telling_cases
 from ponder.learn.data import Data
-from ponder.learn.em import Fit, Settings, estimate, fit_by_em
+from ponder.learn.em import Fit, estimate, fit_by_em
 from ponder.learn.families import Family, find_families, with_learnt, with_tables
+from ponder.learn.settings import Settings
 from ponder.logic import Premise, Value, names_in, show_name, state_label
 from ponder.model import Choice, Spec
 
@@ -56,15 +56,6 @@ class Learning:
         return asdict(replace(self, unestimated=[])) | {"unestimated": gaps}
 
 
-def _check(settings: Settings) -> None:
-    for name, value in settings._asdict().items():
-        whole = name in ("iterations", "seed")
-        least = int(name == "iterations")
-        if not isinstance(value, (int, np.integer) if whole else Real) or not least <= value < 1e100:
-            kind = "a whole number" if whole else "a number"
-            raise PonderError(f"{name} must be {kind}, {least} or more, not {value!r}")
-
-
 def _refuse_unknown_choices(spec: Spec, data: Data, premise: Premise) -> None:
     for variable in spec.variables:
         is_open = isinstance(variable.law, Choice) and variable.name not in premise.names()
@@ -103,8 +94,6 @@ def learn(
     spec: Spec, data: Data, premise: Premise, settings: Settings, only: Collection[str] | None = None
 ) -> tuple[Spec, Learning]:
     """`premise` holds in every case."""
-    _check(settings)
-    settings = settings._replace(prior=float(settings.prior))
     families = find_families(spec, only, {intervention.name for intervention in premise.interventions})
     if not families:
         raise ModelError("the model has no table to learn")

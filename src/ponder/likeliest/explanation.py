@@ -94,13 +94,13 @@ def explain(
     consequences = _consequences(spec, asked, premise)
     settled = set(consequences)
     searched = [variable for variable in asked if variable not in settled]
-    lowered = solver.lower(premise, [Var(v.name) for v in searched if isinstance(v.law, Defined)])
+    lowered = solver.lower(premise, [Var(variable.name) for variable in searched])
     graph, query = lowered.graph, lowered.query
     log_total = graph.joint(query, ()).log_total
     if log_total == -math.inf:
         solver.refuse(premise)
 
-    numbers = [lowered.number[variable.name] for variable in searched]
+    numbers = lowered.targets
     named = {lowered.number.get(variable.name, -1) for variable in spec.visible if variable not in settled}
     spare = set(range(len(graph.sizes) + len(query.sizes))) - named
     explanations: list[Result] = []

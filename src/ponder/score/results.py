@@ -22,10 +22,11 @@ Scored = Iterator[tuple[Chunk, list[np.ndarray]]]
 
 
 class Tally(NamedTuple):
-    """How many rows were written, and how many of them cannot happen."""
+    """How many rows were written, and how many of them cannot happen; and how many columns passed through."""
 
     rows: int
     impossible: int
+    passed: int
 
 
 def _as_list(cells: Any) -> list[Any]:
@@ -110,4 +111,4 @@ def write_scores(job: Job, path: Path, as_json: bool = False) -> Tally:
 
     is_json = as_json or os.fspath(path).lower().endswith((".json", ".jsonl", ".ndjson"))
     (_write_parquet if is_parquet(path) else _write_json if is_json else _write_csv)(job, scored(), path)
-    return Tally(seen["rows"], seen["impossible"])
+    return Tally(seen["rows"], seen["impossible"], len(job.passed))

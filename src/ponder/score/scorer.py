@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ponder.cases.cells import BLANK
 from ponder.engine.solver import Solver
 from ponder.errors import ImpossibleEvidence
 from ponder.logic import Premise, Var
-from ponder.model import Defined
 from ponder.score.targets import Target
 
 
@@ -45,9 +46,6 @@ class Scorer:
         self.solver, self.premise, self.targets, self.names = solver, premise, targets, names
         self._log_totals: dict[Premise, float] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self.solver.spec, self.premise, self.targets, self.names)
-
     def score(self, rows: Rows) -> Scores:
         count = len(rows.states)
         values = np.empty((count, sum(len(target.headings) for target in self.targets)), order="F")
@@ -71,22 +69,20 @@ class Scorer:
         return self._log_totals[chosen]
 
     def _group(self, states: np.ndarray, shared: Premise) -> tuple[Any, Any, str]:
-        spec = self.solver.spec
         log_total = self._log_total(shared._replace(findings=()))
         if log_total == -math.inf:
             return math.nan, -math.inf, "exact"
-        defined = [Var(name) for name in self.names if isinstance(spec[name].law, Defined)]
+        shown = (states != BLANK).any(axis=0)
+        if not shown.all():
+            states = states[:, shown]
+        columns = [Var(name) for name in compress(self.names, shown)]
         asked = [target.expression for target in self.targets]
         try:
-            lowered = self.solver.lower(self.premise.plus(shared), [*asked, *defined])
+            lowered = self.solver.lower(self.premise.plus(shared), [*asked, *columns])
         except ImpossibleEvidence:
             return math.nan, -math.inf, "exact"
-        columns = [lowered.number[name] for name in self.names]
-        batch = lowered.graph.batch(lowered.query, columns, states, lowered.targets[: len(asked)])
+        numbers = lowered.targets
+        batch = lowered.graph.batch(lowered.query, numbers[len(asked) :], states, numbers[: len(asked)])
         parts = [t.read(p, values) for t, p, values in zip(self.targets, batch.posteriors, lowered.values)]
         values = np.hstack(parts) if parts else np.empty((len(states), 0))
         return values, batch.log_totals - log_total, lowered.kind
-
-
-def _rebuilt(spec: Any, *rest: Any) -> Scorer:
-    return Scorer(Solver(spec), *rest)

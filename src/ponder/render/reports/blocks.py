@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from ponder.render.figures import fraction_text
+
 
 class Heading(NamedTuple):
     words: str
@@ -61,7 +63,7 @@ def figure(number: float | Fraction | None, digits: int = 4, signed: bool = Fals
         return "-"
     sign = "+" if signed and number > 0 else ""
     if isinstance(number, Fraction):
-        return f"{sign}{number}"
+        return sign + fraction_text(number)
     if math.isinf(number):
         return f"{sign}∞" if number > 0 else "-∞"
     if 10**digits <= abs(number) < 1e15:
@@ -69,14 +71,6 @@ def figure(number: float | Fraction | None, digits: int = 4, signed: bool = Fals
     while 1 - 1e-12 > number > 0.5 and f"{number:.{digits}g}" == "1":
         digits += 1
     return f"{sign}{number + 0.0:.{digits}g}"
-
-
-def from_log(logarithm: float) -> str:
-    """A probability that may be too small for a float."""
-    if logarithm > -700 or logarithm == -math.inf:
-        return figure(math.exp(logarithm))
-    power, rest = divmod(logarithm / math.log(10), 1)
-    return f"{10**rest:.4g}e{power:.0f}"
 
 
 def counted(count: int, noun: str) -> str:

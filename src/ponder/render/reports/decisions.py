@@ -18,7 +18,9 @@ def _choose(step: Step, spec: Spec) -> Narration:
     name, options = show_name(step.shown["name"]), step.shown["options"]
     best = max(zip(options, step.uses), key=lambda pair: pair[1].value)[0]
     text = f"The option with the most expected utility is {name} = {show_value(best)}."
-    barred = f" Not allowed: {listing(map(show_value, step.shown['barred']))}." if step.shown["barred"] else ""
+    barred = (
+        f" Not allowed: {listing(map(show_value, step.shown['barred']))}." if step.shown["barred"] else ""
+    )
     return Narration(f"Choose {name}", text + barred)
 
 
@@ -38,7 +40,9 @@ def _utility(step: Step, spec: Spec) -> Narration:
     terms = [(chance, payoff) for chance, payoff in step.shown["terms"] if payoff]
     is_worth_showing = len(terms) <= _MOST_TERMS and any(chance != 1 for chance, _ in terms)
     working = [" + ".join(_term(*term) for term in terms)] if is_worth_showing else []
-    return Narration("Expected utility", "Every choice is made, so weigh each payoff by its probability.", working)
+    return Narration(
+        "Expected utility", "Every choice is made, so weigh each payoff by its probability.", working
+    )
 
 
 NARRATORS: dict[str, Callable[[Step, Spec], Narration]] = {

@@ -17,7 +17,7 @@ from ponder.render.reports.blocks import (
     figure,
 )
 
-_CLEAR_CONFLICT = 0.01  # bits; less than this is a factor of under 1%
+_SLIGHT_CONFLICT, _CLEAR_CONFLICT = 0.01, 0.5  # bits: factors of about 1.01 and 1.4
 
 
 def _summary(diagnosis: Diagnosis) -> list[Block]:
@@ -51,12 +51,14 @@ def _findings(diagnosis: Diagnosis) -> list[Block]:
 def _conflict(diagnosis: Diagnosis) -> list[Block]:
     if len(diagnosis.findings) < 2:
         return []
-    measure = f"(conflict {figure(round(diagnosis.conflict, 9), 3, True)} bits)"
-    if diagnosis.conflict > _CLEAR_CONFLICT:
-        verdict = f"Yes: they are less likely together than if they were independent {measure}."
+    bits = diagnosis.conflict
+    measure = f"(conflict {figure(round(bits, 9), 3, True)} bits)"
+    if bits > _SLIGHT_CONFLICT:
+        answer = "Yes" if bits > _CLEAR_CONFLICT else "Slightly"
+        verdict = f"{answer}: they are less likely together than if they were independent {measure}."
     else:
         verdict = f"No: they are about as likely together as if they were independent, or more so {measure}."
-    odd = sorted((i for i in diagnosis.findings if i.conflict > _CLEAR_CONFLICT), key=lambda i: -i.conflict)
+    odd = sorted((i for i in diagnosis.findings if i.conflict > _SLIGHT_CONFLICT), key=lambda i: -i.conflict)
     rows = [
         [i.finding, figure(i.expected_alone), figure(i.expected), figure(i.conflict, 3, True)] for i in odd
     ]
@@ -77,7 +79,7 @@ def _tests(diagnosis: Diagnosis) -> list[Block]:
     axis = "expected information, bits" + " per unit of cost" * has_costs
     chart = Chart([[Bar(0, test.bits_per_cost)] for test in shown], 0, axis)
     note = f"The information expected from each, of the {figure(diagnosis.entropy, 3)} bits that are missing."
-    more = f" These are the best {len(shown)} of {len(useful):,}." if len(shown) < len(useful) else ""
+    more = f" The best {len(shown)} of {len(useful):,}:" if len(shown) < len(useful) else ""
     headings = ["variable", "bits", "cost", "bits per cost"]
     return [
         heading,

@@ -5,7 +5,12 @@ from __future__ import annotations
 from ponder.cases.cells import show_states
 from ponder.likeliest import Explanation
 from ponder.logic import state_label
-from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, caveats, from_log
+from ponder.render.figures import number_text
+from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, caveats
+
+
+def _probability(explanation: Explanation) -> str:
+    return number_text(explanation.probability, explanation.log_probability)
 
 
 def _changes(best: Explanation, other: Explanation) -> str:
@@ -20,8 +25,6 @@ def outline_explanation(best: Explanation) -> Report:
     if best.summed_out:
         blocks.append(Note("Every other variable is summed out."))
     if others := best.ranked[1:]:
-        rows = [
-            [str(n), from_log(o.log_probability), _changes(best, o)] for n, o in enumerate(others, start=2)
-        ]
+        rows = [[str(n), _probability(o), _changes(best, o)] for n, o in enumerate(others, start=2)]
         blocks += [Heading("The next likeliest"), Grid(["rank", "probability", "differs in"], rows, labels=3)]
-    return Report(f"The likeliest assignment{given} has probability {from_log(best.log_probability)}", blocks)
+    return Report(f"The likeliest assignment{given} has probability {_probability(best)}", blocks)

@@ -33,7 +33,7 @@ def _drawn(bars: Sequence[Bar], chart: Chart, low: float, high: float) -> str:
     return "".join(cells)
 
 
-def _grid(grid: Grid) -> list[str]:
+def grid_lines(grid: Grid) -> list[str]:
     rows = [list(map(_printable, row)) for row in (grid.headings, *grid.rows)]
     widths = [max(map(_width, column)) for column in zip(*rows)]
     for row in rows:
@@ -50,7 +50,7 @@ def _grid(grid: Grid) -> list[str]:
 
 def _lines(block: Block) -> list[str]:
     if isinstance(block, Grid):
-        return _grid(block)
+        return grid_lines(block)
     words = _printable(block.words)
     if isinstance(block, Heading):
         return ["", words]

@@ -90,6 +90,6 @@ def outline_sweep(name: str, decisions: Mapping[Number, Decision]) -> Report:
         best = dict.fromkeys(state_label(row.best) for stage in decision.stages[:1] for row in stage.rows)
         amounts = [decision.expected_utility, *map(decision.options.get, options)]
         rows.append([show_value(value), " or ".join(best), *map(_amount, amounts)])
-    headings = [name, "best", "expected utility", *(f"of {state_label(option)}" for option in options)]
     choice = show_name(first.stages[0].choice) if first.stages else "the expected utility"
+    headings = [name, "best", "expected utility", *(f"{choice} = {show_value(option)}" for option in options)]
     return Report(f"How {choice} moves with {name}", [*caveats(first.kind), Grid(headings, rows, labels=2)])

@@ -1,0 +1,56 @@
+"""Learn a model's tables from a file of cases."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import ponder
+from ponder.cli.options import add_evidence, add_memory, add_model, load_model, read_premise
+from ponder.cli.output import say
+from ponder.cli.reporting import add_names, add_report, deliver, read_names
+from ponder.errors import PonderError
+from ponder.learn.settings import DEFAULTS
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_model(parser, optional=True)
+    parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
+    parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the model file to write")
+    parser.add_argument("--naive-bayes", metavar="COLUMN", help="with no MODEL: this column causes the rest")
+    add_evidence(parser)
+    add_names(parser, "--only", "learn these tables, and keep the rest")
+    add_names(parser, "--ignore", "columns that are no evidence", "COLUMN")
+    parser.add_argument("--weight", metavar="COLUMN", help="the column that says how much each row counts")
+    for name, words in (
+        ("prior", "added to every count; 0 for maximum likelihood"),
+        ("iterations", "the most that EM may take"),
+        ("tolerance", "EM stops once no expected count moves by this much per case"),
+        ("seed", "of EM's starting point"),
+    ):
+        default = getattr(DEFAULTS, name)
+        parser.add_argument(f"--{name}", type=type(default), default=default, help=f"{words} ({default:g})")
+    add_report(parser)
+    add_memory(parser)
+
+
+def run(arguments: Namespace) -> None:
+    if (arguments.model is None) == (arguments.naive_bayes is None):
+        raise PonderError(
+            "give either a model or --naive-bayes",
+            hint="ponder learn MODEL CASES -o OUT, or ponder learn CASES --naive-bayes COLUMN -o OUT",
+        )
+    settings = {name: getattr(arguments, name) for name in (*DEFAULTS._fields, "weight")}
+    settings["ignore"] = arguments.ignore or ()
+    if arguments.model is None:
+        if arguments.given or arguments.evidence or arguments.only:
+            raise PonderError("--given, --evidence and --only need a model")
+        learnt = ponder.Model.naive_bayes(arguments.cases, arguments.naive_bayes, **settings)
+    else:
+        model = load_model(arguments)
+        only = read_names(model.spec, arguments.only)
+        learnt = model.learn(arguments.cases, given=read_premise(model, arguments), only=only, **settings)
+    for notice in learnt.save(arguments.output):
+        say(f"note: {notice}")
+    assert learnt.learning is not None
+    deliver(learnt.learning, arguments)
+    say(f"wrote {arguments.output}")

@@ -1,0 +1,27 @@
+"""One model under several values of a constant."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from numbers import Real
+from typing import Any
+
+from ponder.errors import ModelError, QuestionError
+from ponder.language import parse_model
+from ponder.model import Spec
+
+
+def variations(spec: Spec, constant: str, values: Iterable[Any]) -> Iterator[tuple[Any, Spec]]:
+    if not spec.source:
+        raise ModelError(
+            "only a model that was read from .prob text has constants to vary",
+            hint=f"save it as .prob, and define {constant} := ... there",
+        )
+    values = list(values)
+    if not values or not all(
+        isinstance(value, Real) and -math.inf < float(value) < math.inf for value in values
+    ):
+        raise QuestionError(f"the values of {constant} must be one or more numbers")
+    for value in values:
+        yield value, parse_model(spec.source, spec.name, overrides={constant: value})

@@ -1,0 +1,52 @@
+import os
+import signal
+from contextlib import contextmanager
+
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+
+import ponder
+from ponder.cases import tables
+from ponder.support.progress import showing_progress
+
+ROWS_AT_ONCE = 20
+
+
+@pytest.fixture
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(
+    client, tmp_path, monkeypatch, run_ponder
+):
+    monkeypatch.setattr(tables, "MOST_ROWS_AT_ONCE", ROWS_AT_ONCE)
+    model, rows = ponder.load("asia"), 30 * ROWS_AT_ONCE
+    columns = {
+        name: [(None, "yes", "no")[row // 3**k % 3] for row in range(rows)]
+        for k, name in enumerate(["smoke", "xray", "dysp", "tub", "either"])
+    }
+    pl.DataFrame({"id": range(rows), **columns}).write_parquet(cases := tmp_path / "cases.parquet")
+    model.score_file(cases, tmp_path / "here.csv", "lung", log_probability=True)
+    workers, done = set(client.run(os.getpid).values()), []
+
+    def advance(amount):
+        done.append(amount)
+        if len(done) == 5:
+            os.kill(min(workers), signal.SIGKILL)
+
+    @contextmanager
+    def display(label, total):
+        yield advance
+
+    with showing_progress(display):
+        model.score_file(cases, tmp_path / "there.csv", "lung", log_probability=True, client=client)
+    assert sum(done) == rows and min(workers) not in client.run(os.getpid).values()
+    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
+
+    address = client.scheduler.address
+    result = run_ponder("score", "asia", str(cases), "lung", "--log-probability", "--scheduler", address)
+    assert result.out == (tmp_path / "here.csv").read_text()
