@@ -20,9 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--no-bars", action="store_true", help="draw the structure alone, with no inference")
     parser.add_argument("--scale", type=float, default=2.0, help="a PNG's pixels to the unit (default 2)")
     parser.add_argument("--method", metavar="NAME", help="the method that answers the question")
-    parser.add_argument(
-        "--heat", action="store_true", help="colour a pond's rock by the answer at each place"
-    )
+    parser.add_argument("--heat", action="store_true", help="colour a rock by the answer at each place")
     add_memory(parser)
 
 

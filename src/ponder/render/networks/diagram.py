@@ -19,7 +19,7 @@ _LARGEST_CLIQUE = 4
 
 
 class Diagram:
-    """`links` maps a pair of node numbers to whether it has an arrow. Without `bars`, cards hold names alone."""
+    """`links` maps a pair of node numbers to whether it has an arrow. Without `bars`, cards are bare."""
 
     def __init__(self, spec: Spec, bars: bool = True) -> None:
         _check_size(len(spec.visible) + len(spec.utilities), MOST_NODES, "variables")
