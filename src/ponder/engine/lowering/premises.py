@@ -15,7 +15,7 @@ from ponder.engine.lowering.network import Network, numbers
 from ponder.engine.lowering.terms import Term, constant
 from ponder.errors import QuestionError
 from ponder.logic import Call, Expr, Is, Premise, Var
-from ponder.model import Defined
+from ponder.model import Defined, Variable
 
 TRUTHS = (True, False)
 
@@ -51,31 +51,23 @@ class Assumed:
         left, opened = [], set()
         while stack:
             proposition, truth = entry = stack.pop()
-            if isinstance(proposition, Is):
-                variable = self._variables[proposition.name]
-                states = proposition.states
-                if not truth and len(variable.states) == len(states) + 1:
-                    states, truth = tuple(s for s in variable.states if s not in states), True
-                if truth and len(states) == 1 and variable.name in number and states[0] in variable.states:
-                    state = variable.states.index(states[0])
-                    if observed.setdefault(number[variable.name], state) != state:
-                        self.circuit.require(constant(False))
-                    continue
-                if (
-                    isinstance(variable.law, Defined)
-                    and truth
-                    and len(states) == 1
-                    and type(states[0]) is bool
-                ):
-                    if (variable.name, states) not in opened:
-                        opened.add((variable.name, states))
-                        stack.append((variable.law.expression, states[0]))
-                    continue
-            elif isinstance(proposition, Call):
-                if proposition.op in ("not", "and" if truth else "or"):
-                    stack += [(part, truth != (proposition.op == "not")) for part in proposition.args]
-                    continue
-            left.append(entry)
+            if type(proposition) is Call and proposition.op in ("not", "and" if truth else "or"):
+                stack += [(part, truth != (proposition.op == "not")) for part in proposition.args]
+                continue
+            if type(proposition) is not Is:
+                left.append(entry)
+                continue
+            variable = self._variables[proposition.name]
+            if (state := _only_state(variable, proposition.states, truth)) is None:
+                left.append(entry)
+            elif variable.name in number:
+                if observed.setdefault(number[variable.name], state) != state:
+                    self.circuit.require(constant(False))
+            elif not isinstance(variable.law, Defined) or type(variable.states[state]) is not bool:
+                left.append(entry)
+            elif (variable.name, state) not in opened:
+                opened.add((variable.name, state))
+                stack.append((variable.law.expression, variable.states[state] is True))
         return left
 
     def numbered(self, name: str) -> int:
@@ -116,6 +108,15 @@ class Assumed:
             if self.graph.joint(lacking, ()).log_total > -np.inf:
                 raise QuestionError(f"{message} in a world that is possible", hint="rule that world out")
         return query
+
+
+def _only_state(variable: Variable, listed: Sequence[Any], is_among: bool) -> int | None:
+    """The index of the state, if just one is among those listed, or just one is not."""
+    states = variable.states
+    if is_among:
+        return states.index(listed[0]) if len(listed) == 1 and listed[0] in states else None
+    others = set(states).difference(listed)
+    return states.index(others.pop()) if len(others) == 1 else None
 
 
 def outcomes(term: Term) -> Sequence[Any]:

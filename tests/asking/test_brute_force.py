@@ -1,0 +1,97 @@
+"""Random models and questions against enumeration, with tabulation on and off."""
+
+import pytest
+
+import ponder
+from ponder.engine.lowering import expressions, network, sweeps
+from ponder.logic import Premise, conjuncts
+from tests import oracle
+
+
+@pytest.fixture(params=["tables", "folds"])
+def lowering(request, monkeypatch):
+    if request.param == "folds":
+        monkeypatch.setattr(expressions, "_ALWAYS_TABULATED", 1)
+        monkeypatch.setattr(expressions, "_NEVER_FOLDED", 1)
+        monkeypatch.setattr(network, "_SMALL_NOISY_TABLE", 1)
+        monkeypatch.setattr(network, "_MANY_STATES", 2)
+        monkeypatch.setattr(sweeps, "_FEW_OPERANDS", 1)
+
+
+def possible(table):
+    return {outcome: chance for outcome, chance in table.items() if chance}
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_answers(seed, lowering):
+    inventor = oracle.Inventor(seed)
+    model = ponder.parse(inventor.text)
+    for _ in range(6):
+        question = model.question(inventor.question())
+        expected = oracle.answer(model.spec, question)
+        if expected is None:
+            with pytest.raises(ponder.ImpossibleEvidence):
+                model.ask(question)
+        elif question.kind == "distribution":
+            assert possible(model.ask(question, exact=True).fraction) == expected
+            assert possible(model.ask(question).value) == pytest.approx(expected, rel=1e-12)
+        else:
+            assert model.ask(question, exact=True).fraction == expected
+            assert model.ask(question).value == pytest.approx(expected, rel=1e-12, abs=1e-14)
+
+
+@pytest.mark.parametrize("seed", range(100, 130))
+def test_marginals(seed, lowering):
+    inventor = oracle.Inventor(seed)
+    model = ponder.parse(inventor.text)
+    premise = model.premise(inventor.premise())
+    worlds = list(oracle.worlds(model.spec, premise))
+    if not worlds:
+        with pytest.raises(ponder.ImpossibleEvidence):
+            model.marginals(premise)
+        return
+    total = sum(weight for _, weight in worlds)
+    exact, rounded = model.marginals(premise, exact=True), model.marginals(premise)
+    assert list(exact) == list(model.variables)
+    for name in model.variables:
+        expected = {s: sum(w for world, w in worlds if world[name] == s) / total for s in model.states(name)}
+        assert exact[name] == expected == model.posterior(name, premise, exact=True)
+        assert rounded[name] == pytest.approx(expected, abs=1e-14)
+
+
+@pytest.mark.parametrize("seed", range(200, 230))
+def test_a_conflict_is_impossible_and_has_nothing_to_spare(seed):
+    inventor = oracle.Inventor(seed)
+    model = ponder.parse("\n".join(line for line in inventor.lines if not line.startswith("observe")))
+    findings = []
+    while any(oracle.worlds(model.spec, Premise(tuple(findings)))):
+        findings += conjuncts(model.question(inventor.proposition(1)).targets[0])
+    with pytest.raises(ponder.ImpossibleEvidence) as caught:
+        model.ask(inventor.atom(), Premise(tuple(findings)))
+    conflict = caught.value.conflict
+    assert not any(oracle.worlds(model.spec, model.premise(conflict)))
+    for spared in conflict:
+        assert any(oracle.worlds(model.spec, model.premise([text for text in conflict if text != spared])))
+
+
+@pytest.mark.parametrize("seed", range(300, 340))
+def test_independence(seed):
+    inventor = oracle.Inventor(seed, 5)
+    model = ponder.parse(inventor.text)
+    left, right, *given = inventor.rng.sample(model.variables, inventor.rng.randint(2, 4))
+    worlds = list(oracle.worlds(model.spec))
+    if not worlds:
+        with pytest.raises(ponder.ImpossibleEvidence):
+            model.independent(left, right, given)
+        return
+
+    def mass(like, *names):
+        return sum(w for world, w in worlds if all(world[name] == like[name] for name in (*names, *given)))
+
+    expected = all(mass(w, left, right) * mass(w) == mass(w, left) * mass(w, right) for w, _ in worlds)
+    verdict = model.independent(left, right, given)
+    assert bool(verdict) is expected
+    if not expected:
+        question, value, informed, informed_value = verdict.counterexample
+        assert oracle.answer(model.spec, question) == pytest.approx(value)
+        assert oracle.answer(model.spec, informed) == pytest.approx(informed_value) != value
