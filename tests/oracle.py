@@ -11,7 +11,7 @@ from ponder.model import Defined, Joint, NoisyMax, Table, exactly
 
 def worlds(spec, premise=None):
     """Every world that has some weight, with that weight."""
-    done = {name: value for name, value in premise.interventions} if premise else {}
+    done = dict(premise.interventions) if premise else {}
     drawn = [v for v in spec.variables if not isinstance(v.law, Defined) and v.name not in done]
     tables = {v.name: v.law.expanded(True) for v in drawn if isinstance(v.law, NoisyMax)}
     tables |= {v.name: v.law.fractions for v in drawn if isinstance(v.law, Table)}

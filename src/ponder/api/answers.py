@@ -62,6 +62,7 @@ class Answer:
     def __init__(self, question: Question, solution: Solution, derive: Callable[[], Any]) -> None:
         self.question = question
         self.solution = solution
+        self.note = solution.note
         self._derive = derive
         self.value: Any = solution.value
         self.fraction: Any = solution.fraction
@@ -104,7 +105,7 @@ class Answer:
         return f"{self.question} {sign} {self._figure()}{self.remark}"
 
     def __repr__(self) -> str:
-        return f"<Answer {self}>"
+        return f"<Answer {self}{'; ' * bool(self.note)}{self.note}>"
 
     def _figure(self) -> str:
         rounded = number_text(self.value, self.log_value)
@@ -138,7 +139,7 @@ class Answer:
             "kind": self.kind,
             "log_value": None if self.log_value == -math.inf else self.log_value,
             "interval": labelled(self.interval, list),
-        }
+        } | ({"note": self.note} if self.note else {})
 
     def _repr_html_(self) -> str:
         return self.derivation._repr_html_()

@@ -1,4 +1,4 @@
-"""Questions on a model whose variables all have listed states."""
+"""Questions on a model whose drawn variables all have listed states."""
 
 from __future__ import annotations
 
@@ -98,8 +98,9 @@ class FiniteSolver:
         return ((variable.name, dict(zip(variable.states, cells))) for variable in group)
 
     def _settled(self, premise: Premise) -> list[Variable]:
+        listed = [variable for variable in self.spec.visible if variable.states]
         if not self.choices:
-            return list(self.spec.visible)
+            return listed
         assumed = self._assume(premise, (), False, free_choices=True)
         hanging = {choice.name for choice in self._open_choices(assumed)}
         fixed = {intervention.name for intervention in premise.interventions}
@@ -107,7 +108,7 @@ class FiniteSolver:
             is_fixed = variable.name in fixed or isinstance(variable.law, Choice)
             if not is_fixed and not hanging.isdisjoint(variable.parents):
                 hanging.add(variable.name)
-        return [v for v in self.spec.visible if v.name not in hanging] or list(self.spec.visible)
+        return [variable for variable in listed if variable.name not in hanging] or listed
 
     def _assume(
         self,
@@ -143,15 +144,14 @@ class FiniteSolver:
                 message = f"do cannot set {show_name(variable.name)}: {source} says nothing about causes"
                 raise QuestionError(message, hint="to observe it instead, leave out do")
         freed = {
-            v.name: replace(v, law=Table((), np.ones(len(v.states))))
-            for v in done
-            if isinstance(v.law, Defined)
+            v.name: Variable(v.name, states, Table((), np.ones(len(states))))
+            for v, (_, value) in zip(done, premise.interventions)
+            if isinstance(v.law, Defined) and (states := v.states or (value,))
         }
         if not freed:
             return self.network(exact)
-        return Network(
-            replace(self.spec, variables=tuple(freed.get(v.name, v) for v in self.spec.variables)), exact
-        )
+        variables = tuple(freed.get(variable.name, variable) for variable in self.spec.variables)
+        return Network(replace(self.spec, variables=variables), exact)
 
 
 def _passes(drawn: list[Variable], defined: list[Variable]) -> list[list[Variable]]:

@@ -28,6 +28,7 @@ class Solution(NamedTuple):
     kind: Kind = "exact"
     interval: Any = None
     table: Mapping[Any, Any] | None = None
+    note: str = ""
 
     @classmethod
     def of(cls, number: Fraction | float) -> Solution:

@@ -25,7 +25,7 @@ class Solver:
 
     @cached_property
     def backend(self) -> Any:
-        if self.spec.is_finite:
+        if self.spec.has_finite_draws:
             return FiniteSolver(self.spec)
         from ponder.engine.hybrid import HybridSolver
 
@@ -33,7 +33,7 @@ class Solver:
 
     def solve(self, question: Question, exact: bool = False, **sampling: Any) -> Solution:
         """`samples` and `seed` matter only to a continuous question that can only be estimated."""
-        return self.backend.solve(question, exact, **({} if self.spec.is_finite else sampling))
+        return self.backend.solve(question, exact, **({} if self.spec.has_finite_draws else sampling))
 
     def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
         return self.backend.marginals(premise, exact)

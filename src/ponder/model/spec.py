@@ -12,7 +12,7 @@ import numpy as np
 
 from ponder.errors import ModelError, QuestionError, listing, nearest
 from ponder.logic import Expr, Value, show_name
-from ponder.model.laws import Joint, Potential
+from ponder.model.laws import Branch, Draw, Joint, Potential
 from ponder.model.variables import Variable
 
 
@@ -72,6 +72,12 @@ class Spec:
     @cached_property
     def is_finite(self) -> bool:
         return all(variable.kind == "finite" for variable in self.variables)
+
+    @cached_property
+    def has_finite_draws(self) -> bool:
+        """Whether the worlds are finitely many, though a definition may have too many values to list."""
+        laws = (variable.law for variable in self.variables)
+        return not any(isinstance(law, (Draw, Branch)) for law in laws)
 
     @cached_property
     def parents_first(self) -> tuple[Variable, ...]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, printable, say
 from ponder.errors import QuestionError
-from ponder.logic import Call, Question, Var, show, show_name
+from ponder.logic import Question, show, show_name
 
 if TYPE_CHECKING:
     from ponder import Answer, Model
@@ -56,7 +56,8 @@ def run(arguments: Namespace) -> None:
             continue
         answer = model.ask(question, explain=shows_work, method=arguments.method, on=arguments.on, **settings)
         _show(answer, arguments, shows_work)
-        _point_to_density(model, question)
+        if answer.note:
+            say(f"note: {answer.note}")
 
 
 def _own_questions(model: Model) -> tuple[str, ...]:
@@ -91,10 +92,3 @@ def _show(answer: Answer, arguments: Namespace, shows_work: bool) -> None:
         print_table(headings, distribution_rows(answer.distribution, answer.interval))
     else:
         print(printable(answer))
-
-
-def _point_to_density(model: Model, question: Question) -> None:
-    match question:
-        case ("probability", (Call("=", (Var(name), _)),), _) if model.spec[name].kind in ("real", "point"):
-            density = question._replace(kind="density")
-            say(f"note: {show_name(name)} is continuous; for the density at a value, ask {density}")

@@ -127,7 +127,8 @@ class Translator:
             self._combine("if", _picker(place), [chosen, self.folder.term(option)], origin)
             for place, option in enumerate(options)
         ]
-        return Fold("pick", picks, origin)
+        stand_in = self.folder.term(options[0]).values[0]  # in no real world is nothing picked
+        return Fold("pick", picks, origin, (lambda picked: stand_in if picked is NOT_PICKED else picked,))
 
 
 def _fixed(value: Value) -> Any:
