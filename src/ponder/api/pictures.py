@@ -10,7 +10,7 @@ import numpy as np
 
 from ponder.api.core import Core
 from ponder.errors import PonderError, QuestionError, listing
-from ponder.logic import Premise, names_in
+from ponder.logic import Premise, conjuncts, names_in
 from ponder.model import Choice, Table
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Pictures(Core):
         diagram = self.diagram if bars else Diagram(self.spec, bars=False)
         answer = self.ask(question, given, explain=True, method=method, seed=0) if question else None
         premise = answer.question.premise if answer else self.premise(given)
-        readings = self.readings(premise) if bars else Readings(observed=premise.names())
+        readings = self.readings(premise) if bars else Readings(observed=_observed(premise))
         if answer:
             readings = replace(readings, faded=set(answer.derivation.ignored), caption=str(answer))
         elif evidence := [*premise.interventions, *premise.findings, *premise.likelihoods]:
@@ -75,7 +75,7 @@ class Pictures(Core):
         if rough := [name for name, table in marginals.items() if getattr(table, "kind", "") == "estimate"]:
             notes.append(f"The bars of {listing(rough, 4)} are estimates from samples.")
         spreads = {} if self.spec.is_finite else _sampled_spreads(model, premise, notes)
-        return Readings(marginals, spreads, {*premise.names(), *names_in(*self.spec.observations)}, notes)
+        return Readings(marginals, spreads, _observed(premise.assuming(*self.spec.observations)), notes)
 
     @cached_property
     def _choosing_at_random(self) -> Any:
@@ -97,6 +97,12 @@ class Pictures(Core):
             return self.draw().svg
         except PonderError:
             return self.draw(bars=False).svg
+
+
+def _observed(premise: Premise) -> set[str]:
+    """The variables that have evidence of their own; a count over a whole board marks none of its cells."""
+    parts = (part for finding in premise.findings for part in conjuncts(finding))
+    return set(premise._replace(findings=tuple(part for part in parts if len(names_in(part)) == 1)).names())
 
 
 def _sampled_spreads(model: Any, premise: Premise, notes: list[str]) -> dict[str, Spread]:

@@ -68,7 +68,7 @@ def _wrap(
 
 
 def _turns(parents: Neighbours, children: Neighbours) -> list[int]:
-    """Each box's turn in a walk that finishes one family before it starts the next, which keeps links short."""
+    """Each box's turn in a walk that finishes one family before the next, which keeps links short."""
     turns: dict[int, int] = {}
     entered: set[int] = set()
     stack = list(reversed(range(len(parents))))

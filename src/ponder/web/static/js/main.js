@@ -9,6 +9,7 @@ import { startEditing } from "./model/view.js";
 import "./network/findings.js";
 import { search } from "./network/gestures.js";
 import "./network/inspector.js";
+import "./network/movers.js";
 import "./network/reports.js";
 import "./pond/view.js";
 import "./question/view.js";

@@ -10,12 +10,15 @@ export function recall(key) {
   }
 }
 
+/** Whether the browser kept it. */
 export function remember(key, value) {
   try {
     if (value === null) localStorage.removeItem(PREFIX + key);
     else localStorage.setItem(PREFIX + key, JSON.stringify(value));
+    return true;
   } catch {
     announce({ message: "the browser will not keep this work", hint: "Download the model before you reload." });
+    return false;
   }
 }
 

@@ -11,10 +11,15 @@ import { fitting } from "../network/evidence.js";
 
 const lane = new Lane();
 const uploads = new Map(); // by id, in case the server forgets one
+const unkept = new Map(); // drafts that the browser refused to store
 
-export const draftNames = () => keysAfter("draft.").sort();
-export const draftText = (name) => recall(`draft.${name}`) ?? "";
-export const keepDraft = (name, text) => remember(`draft.${name}`, text);
+export const draftNames = () => [...new Set([...keysAfter("draft."), ...unkept.keys()])].sort();
+export const draftText = (name) => unkept.get(name) ?? recall(`draft.${name}`) ?? "";
+
+export function keepDraft(name, text) {
+  if (remember(`draft.${name}`, text) || text === null) unkept.delete(name);
+  else unkept.set(name, text);
+}
 
 export function newDraft(stem, text, base = null) {
   const taken = draftNames();
@@ -61,7 +66,9 @@ export function openFile(file) {
     uploads.set(origin.id, resend);
     present(origin, prepared(description, origin, resend, false), {});
   };
-  lane.run(resend, opened, (error) => {
+  lane.run(resend, opened, async (error) => {
+    // A model's text opens even with an error, which can then be mended in place.
+    if (/\.prob$/i.test(file.name) && error.place?.line) return open(newDraft(file.name.slice(0, -5), await file.text()));
     const line = error.place?.line ? `, line ${error.place.line}` : "";
     announce({ message: `cannot open ${file.name}${line}: ${error.message}`, hint: error.hint });
   });

@@ -85,9 +85,10 @@ function flag(className, names) {
 function paintEvidence() {
   flag("observed", [...state.evidence.map(({ name }) => name), ...(state.readings?.observed ?? [])]);
   flag("conflict", state.conflict?.variables ?? []);
-  for (const row of sheet.querySelectorAll(".ruled-out")) row.classList.remove("ruled-out");
-  for (const { name, not = [] } of state.evidence) {
+  for (const row of sheet.querySelectorAll(".picked, .ruled-out")) row.classList.remove("picked", "ruled-out");
+  for (const { name, is, not = [] } of state.evidence) {
     const rowOf = (label) => shapes.get(name)?.rows[state.model.byName.get(name).states.indexOf(label)];
+    rowOf(is)?.row.classList.add("picked");
     for (const label of not) rowOf(label)?.row.classList.add("ruled-out");
   }
 }
