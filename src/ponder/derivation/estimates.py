@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 TAIL = 0.025
+NEXT_TO_NOTHING = 0.001  # so few samples that their interval holds every possible value
 Interval = tuple[float, float]
 
 
@@ -26,6 +27,9 @@ class Tally(NamedTuple):
     @property
     def mean(self) -> float:
         return self.total / self.effective
+
+    def worth(self, effective: float) -> Tally:
+        return self._replace(effective=effective, total=self.mean * effective)
 
     def witness(self) -> dict[str, Any]:
         return {**self._asdict(), "bounds": self.bounds and list(self.bounds)}

@@ -52,11 +52,13 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """`ignored` names the variables that have no bearing on the question."""
+    """`ignored` names the variables that have no bearing on the question. `exact` says that the answer
+    was asked for as a fraction, however long."""
 
     root: Step
     spec: Spec
     ignored: tuple[str, ...] = ()
+    exact: bool = False
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

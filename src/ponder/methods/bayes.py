@@ -16,14 +16,35 @@ _MOST_GROUPED = 200
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     rivals = rivals_of(goal, context)
-    effects, background = _effects(goal, context)
-    possible = [
-        place for place, rival in enumerate(rivals.propositions) if not context.never(rival, background)
-    ]
-    if goal.kind == "probability" and not any(rivals.outcomes[place] for place in possible):
+    moves = [move for effects in _evidence(goal, context) for move in _turn(goal, rivals, effects, context)]
+    if not moves:
         raise NotApplicable("the conclusion has probability 0 before any finding, so nothing follows from it")
-    groups = _independent_groups(effects, [assume(background, rivals.propositions[p]) for p in possible], context)
+    yield from moves
+
+
+def _evidence(goal: Question, context: Context) -> list[tuple[Expr, ...]]:
+    """The findings to turn round: those downstream of the conclusion, or all that are not upstream of it."""
+    events, _ = evidence_of(goal, context)
+    spec, asked, cut = context.spec, names_in(*goal.targets), lawless(context.spec, goal.premise)
+    downstream, upstream = set(asked), spec.ancestors(asked, cut)
+    for variable in spec.parents_first:
+        if variable.name not in cut and not downstream.isdisjoint(variable.parents):
+            downstream.add(variable.name)
+    downstream -= upstream
+    effects = tuple(event for event in events if not downstream.isdisjoint(names_in(event)))
+    if not effects and not context.forced:
+        raise NotApplicable("no finding is an effect of the conclusion")
+    others = tuple(event for event in events if not upstream.issuperset(names_in(event)))
+    return list(dict.fromkeys((effects, others))) if effects else [events]
+
+
+def _turn(goal: Question, rivals: Rivals, effects: Sequence[Expr], context: Context) -> Iterator[Move]:
+    kept = tuple(finding for finding in goal.premise.findings if finding not in effects)
+    background = goal.premise._replace(findings=kept)
+    possible = [at for at, rival in enumerate(rivals.propositions) if not context.never(rival, background)]
     if goal.kind == "probability":
+        if not any(rivals.outcomes[place] for place in possible):
+            return
         evidence, hypothesis = conjoin(effects), goal.targets[0]
         goals = (
             context.chance(evidence, assume(background, hypothesis)),
@@ -32,26 +53,12 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         )
         formula = divide(multiply(use(0), use(1)), use(2))
         # The textbook's form reads best for one finding; for several, the denominator is a chore.
-        effort = 0.5 if len(effects) == 1 else 4
+        effort = 0.1 if len(effects) == 1 else 4
         yield Move("bayes.rule", effort, goals, formula, {"evidence": list(map(str, effects))})
-    yield _normalise(goal, rivals, possible, groups, background, context)
-
-
-def _effects(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:
-    """The findings that lie downstream of the conclusion, and the rest of the premise."""
-    events, _ = evidence_of(goal, context)
-    spec, cut = context.spec, lawless(context.spec, goal.premise)
-    downstream = set(names_in(*goal.targets))
-    for variable in spec.parents_first:
-        if variable.name not in cut and not downstream.isdisjoint(variable.parents):
-            downstream.add(variable.name)
-    downstream -= set() if context.forced else set(names_in(*goal.targets))
-    effects = tuple(event for event in events if not downstream.isdisjoint(names_in(event)))
-    if not effects and not context.forced:
-        raise NotApplicable("no finding is an effect of the conclusion")
-    effects = effects or events
-    kept = tuple(finding for finding in goal.premise.findings if finding not in effects)
-    return effects, goal.premise._replace(findings=kept)
+    premises = [assume(background, rivals.propositions[place]) for place in possible]
+    yield _normalise(
+        goal, rivals, possible, _independent_groups(effects, premises, context), background, context
+    )
 
 
 def _independent_groups(
@@ -89,4 +96,4 @@ def _normalise(
         "evidence": [list(map(str, group)) for group in groups],
     }
     formula = normalised(goal, rivals, terms)
-    return Move("bayes.normalise", 2, tuple(goals), formula, witness, {"terms": list(terms.values())})
+    return Move("bayes.normalise", 1.2, tuple(goals), formula, witness, {"terms": list(terms.values())})

@@ -29,7 +29,9 @@ class World(NamedTuple):
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     spec, locality = context.spec, context.locate(goal)
     if goal.kind == "density" or any(map(is_drawn, locality.parts)):
-        raise NotApplicable("a variable that matters has infinitely many values, so no table lists the worlds")
+        raise NotApplicable(
+            "a variable that matters has infinitely many values, so no table lists the worlds"
+        )
     columns = [name for name in locality.free if not isinstance(spec[name].law, Defined)]
     count = math.prod(len(spec[name].states) for name in columns)
     if count > (MAX_WORLDS if context.forced else FEW_WORLDS):
@@ -46,7 +48,10 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     }
     is_lookup = len(locality.free) == len(locality.parts) == 1 and total == 1 and goal.kind != "expectation"
     shown = {"worlds": listed, "total": total, "possible": len(worlds), "lookup": is_lookup}
-    step = Step("enumerate.worlds", goal, _value(spec, goal, worlds, total), witness=witness, shown=shown)
+    value = _value(spec, goal, worlds, total)
+    if context.is_rounded(goal):
+        value = {o: rounded(p) for o, p in value.items()} if isinstance(value, dict) else rounded(value)
+    step = Step("enumerate.worlds", goal, value, witness=witness, shown=shown)
     effort = 1 + len(listed) * (0.2 + 0.1 * len(columns)) + 7 * (total != 1 and bool(columns))
     yield Move(step.rule, 0.5 if is_lookup or not columns else effort, work=lambda: step)
 
@@ -70,7 +75,9 @@ def _worlds(spec: Spec, goal: Question, locality: Locality, columns: list[str]) 
     for part in locality.parts:
         if not (isinstance(part, Variable) and isinstance(part.law, Defined) and part.name in place):
             due[max(place.get(name, -1) for name in scope_of(part))].append(weigher(spec, part))
-    partial: list[tuple[dict[str, Any], tuple[Any, ...]]] = [({n: locality.known[n] for n in locality.border}, ())]
+    partial: list[tuple[dict[str, Any], tuple[Any, ...]]] = [
+        ({n: locality.known[n] for n in locality.border}, ())
+    ]
     try:
         for name, weighers in zip(locality.free, due):
             partial = [grown for start in partial for grown in _grow(spec[name], weighers, *start)]

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ponder.derivation import Step
-from ponder.errors import NotApplicable, PonderError
+from ponder.errors import NotApplicable, QuestionError
 from ponder.logic import Call, Expr, Premise, Question, conjoin, names_in, rewrite
+from ponder.methods.limits import MANY_STATES
 from ponder.methods.locality import Locality, bearing, lawless, locate
 from ponder.methods.ordering import never_by_order
+from ponder.model import Variable
 
 if TYPE_CHECKING:
     from ponder.engine.solver import Solution, Solver
-
-_MANY_STATES = 100
 
 
 class Move(NamedTuple):
@@ -47,12 +48,11 @@ class Context:
     seed: Any = None
     forced: bool = False
     on: tuple[str, ...] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.spec = self.solver.spec
         self._localities: dict[Question, Locality] = {}
-        self._solutions: dict[Question, Solution] = {}
+        self._solutions: dict[tuple[Question, bool], Solution] = {}
         self._possible: dict[Premise, bool] = {}
 
     @cached_property
@@ -72,27 +72,32 @@ class Context:
         return self.trim(Question("probability", (proposition,), premise))
 
     def solve(self, question: Question) -> Solution:
-        if question not in self._solutions:
-            self._solutions[question] = self._solve(question)
-        return self._solutions[question]
+        """In fractions if the search is exact and the answer allows it."""
+        if self.exact:
+            with suppress(QuestionError):
+                return self._solve(question, True)
+        return self._solve(question, False)
 
-    def _solve(self, question: Question) -> Solution:
-        if self.exact and not self.spec.is_finite:
-            try:
-                return self.solver.solve(question, exact=True, **self.options)
-            except PonderError:
-                return self.solver.solve(question, **self.options)
-        return self.solver.solve(question, exact=self.exact, **self.options)
+    def _solve(self, question: Question, exact: bool) -> Solution:
+        if (question, exact) not in self._solutions:
+            sampling = {"samples": self.samples} if self.samples else {}
+            self._solutions[question, exact] = self.solver.solve(question, exact, seed=self.seed, **sampling)
+        return self._solutions[question, exact]
 
     def value(self, question: Question) -> Any:
-        solution = self.solve(question)
-        if question.kind == "distribution":
-            return solution.table
-        return solution.value if solution.fraction is None else solution.fraction
+        return _read(self.solve(question))
+
+    def roughly(self, question: Question) -> Any:
+        return _read(self._solve(question, False))
+
+    def is_rounded(self, question: Question) -> bool:
+        """Whether a law that bears on the question holds an irrational number."""
+        parts = self.locate(question).parts
+        return any(isinstance(part, Variable) and part.rounded for part in parts)
 
     def is_wide(self, names: tuple[str, ...]) -> bool:
         """Whether a table over these variables is better not built."""
-        return sum(len(self.spec[name].states) > _MANY_STATES for name in self.spec.ancestors(names)) > 1
+        return sum(len(self.spec[name].states) > MANY_STATES for name in self.spec.ancestors(names)) > 1
 
     def possible(self, premise: Premise) -> bool:
         if premise not in self._possible:
@@ -110,6 +115,12 @@ class Context:
         return never_by_order(self.spec, proposition, premise) or not self.possible(
             assume(premise, proposition)
         )
+
+
+def _read(solution: Solution) -> Any:
+    if solution.table is not None:
+        return solution.table
+    return solution.value if solution.fraction is None else solution.fraction
 
 
 Method = Callable[[Question, Context], Iterator[Move]]

@@ -49,7 +49,7 @@ def _is_denial(proposition: Expr) -> bool:
 
 
 def _may_subtract(goal: Question, context: Context) -> bool:
-    if context.exact and context.spec.is_finite:
+    if context.exact and context.spec.is_finite and not context.is_rounded(goal):
         return True
     value = context.value(goal)
     return isinstance(value, Fraction) or abs(value) > _SMALLEST_ROUNDED_DIFFERENCE
@@ -57,7 +57,7 @@ def _may_subtract(goal: Question, context: Context) -> bool:
 
 def _complement(goal: Question, opposite: Expr, context: Context) -> Move:
     """P(A) = 1 - P(not A)."""
-    return Move("rules.complement", 1.5, (context.chance(opposite, goal.premise),), subtract(const(1), use(0)))
+    return Move("rules.complement", 2, (context.chance(opposite, goal.premise),), subtract(const(1), use(0)))
 
 
 def _inclusion_exclusion(goal: Question, parts: Sequence[Expr], context: Context) -> Move:
@@ -73,7 +73,9 @@ def _inclusion_exclusion(goal: Question, parts: Sequence[Expr], context: Context
 def _chain(goal: Question, parts: Sequence[Expr], context: Context) -> Move:
     """P(A and B and ...) = P(A) P(B | A) ..., causes first. It ends early at a factor of 0."""
     rank = {variable.name: place for place, variable in enumerate(context.spec.parents_first)}
-    ordered = sorted(conjuncts(conjoin(parts)), key=lambda p: max(map(rank.__getitem__, names_in(p)), default=0))
+    ordered = sorted(
+        conjuncts(conjoin(parts)), key=lambda p: max(map(rank.__getitem__, names_in(p)), default=0)
+    )
     goals, premise = [], goal.premise
     ends_early = context.never(conjoin(parts), premise)
     for part in ordered:
@@ -89,7 +91,11 @@ def _chain(goal: Question, parts: Sequence[Expr], context: Context) -> Move:
 def _linearity(goal: Question, context: Context) -> Iterator[Move]:
     """E(X + Y) = E(X) + E(Y), and the mean of a count is the sum of the probabilities."""
     target = goal.targets[0]
-    if not isinstance(target, Call) or target.op not in ("+", "-", "count") or len(target.args) > _MOST_CHAINED:
+    if (
+        not isinstance(target, Call)
+        or target.op not in ("+", "-", "count")
+        or len(target.args) > _MOST_CHAINED
+    ):
         raise NotApplicable("the quantity is not a sum, a difference or a count")
     goals = tuple(
         context.chance(term, goal.premise)

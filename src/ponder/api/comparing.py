@@ -1,0 +1,112 @@
+"""Every method side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ponder.api.answers import Answer
+from ponder.derivation import METHODS
+from ponder.errors import NotApplicable, TooLarge
+from ponder.logic import Question
+from ponder.reasoner.toolbox import load_methods
+from ponder.render.derivations import html
+from ponder.render.derivations.formulas import show_amount
+from ponder.render.figures import number_text
+from ponder.render.terminal import aligned
+
+if TYPE_CHECKING:
+    from ponder.api.explaining import Explaining
+
+_HEADINGS = ("method", "answer", "error", "time", "")
+
+
+class Row(NamedTuple):
+    """`error` is the distance from the plain answer, if there is one; in a distribution, the largest."""
+
+    method: str
+    answer: Answer | None = None
+    error: float | None = None
+    seconds: float | None = None
+    reason: str = ""
+
+    @property
+    def value(self) -> Any:
+        return self.answer and self.answer.value
+
+    @property
+    def shown(self) -> str | None:
+        if self.answer is None:
+            return None
+        if self.answer.fraction is None and not isinstance(self.value, Mapping):
+            return number_text(self.value, self.answer.log_value)
+        return show_amount(self.value if self.answer.fraction is None else self.answer.fraction)
+
+    def cells(self) -> list[str]:
+        if self.answer is None or self.seconds is None:
+            return [self.method, f"does not apply: {self.reason}"]
+        error = "" if self.error is None else f"{self.error:.1e}" if self.error else "0"
+        is_table = isinstance(self.value, Mapping)
+        remark = (
+            self.answer.kind * (self.answer.kind != "exact") if is_table else self.answer.remark.strip(" ()")
+        )
+        return [self.method, str(self.shown), error, f"{1000 * self.seconds:,.1f} ms", remark]
+
+    def as_json(self) -> dict[str, Any]:
+        told = self.answer.as_json() if self.answer else {}
+        fields = {key: told.get(key) for key in ("value", "fraction", "kind", "interval")}
+        own = {"shown": self.shown, "error": self.error, "seconds": self.seconds, "reason": self.reason}
+        return {"method": self.method, **fields, **own}
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    question: Question
+    rows: tuple[Row, ...]
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __getitem__(self, method: str) -> Row:
+        return {row.method: row for row in self.rows}[method]
+
+    def as_json(self) -> list[dict[str, Any]]:
+        return [row.as_json() for row in self.rows]
+
+    def __repr__(self) -> str:
+        return "\n".join([str(self.question), *aligned(_HEADINGS, map(Row.cells, self.rows))])
+
+    def _repr_html_(self) -> str:
+        table = html.table((str(self.question), *_HEADINGS[1:]), map(Row.cells, self.rows))
+        return f"<style>{html.stylesheet()}</style>{html.wrapped(table)}"
+
+
+def compare(model: Explaining, question: Question, exact: bool, samples: int | None, seed: Any) -> Comparison:
+    plain = None
+    with suppress(TooLarge):
+        plain = model.solver.solve(question, seed=seed)
+    truth = None if plain is None or plain.kind == "estimate" else plain.table or plain.value
+    load_methods()
+    rows = []
+    for method in METHODS:
+        start = perf_counter()
+        try:
+            answer = model._explained(question, exact=exact, method=method, samples=samples, seed=seed)
+        except (NotApplicable, TooLarge) as refusal:
+            rows.append(Row(method, reason=refusal.message.removeprefix(f"{method} does not apply: ")))
+        else:
+            rows.append(Row(method, answer, _distance(answer.value, truth), perf_counter() - start))
+    return Comparison(question, tuple(rows))
+
+
+def _distance(value: Any, truth: Any) -> float | None:
+    """Rounding is no error of a method's."""
+    if truth is None:
+        return None
+    pairs = (
+        [(value.get(o, 0), p) for o, p in truth.items()] if isinstance(truth, Mapping) else [(value, truth)]
+    )
+    return max(abs(one - other) * (abs(one - other) > 1e-13 * abs(other)) for one, other in pairs)

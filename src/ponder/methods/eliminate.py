@@ -1,0 +1,55 @@
+"""Variable elimination: multiply the tables that mention a variable, sum it out, and repeat."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from ponder.derivation import Step
+from ponder.derivation.values import from_log
+from ponder.logic import Question, names_in
+from ponder.methods.locality import ancestry, known_values
+from ponder.methods.moves import Context, Move
+
+if TYPE_CHECKING:
+    from ponder.engine.solver import Solution, Solver
+
+EFFORT = 25  # any argument that a reader can follow by hand is worth more than this one
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move]:
+    is_one_law = len(context.locate(goal).parts) == 1 and not context.spec.is_finite
+    effort = 1 if is_one_law else EFFORT
+    yield Move("eliminate", effort, work=lambda: record(goal, context.solve(goal), context.solver))
+
+
+def record(goal: Question, solution: Solution, solver: Solver) -> Step:
+    """The step that tells how the solver got its solution."""
+    spec, asked = solver.spec, names_in(*goal.targets)
+    kept, known = ancestry(spec, goal.premise, asked), known_values(spec, goal.premise)
+    shown: dict[str, Any] = {
+        "dropped": [variable.name for variable in spec.visible if variable.name not in kept],
+        "known": [variable.name for variable in spec.visible if variable.name in known],
+        "unknown": [v.name for v in spec.visible if v.name in kept and v.name not in known],
+    }
+    fields = {"kind": solution.kind, "interval": solution.interval, "shown": shown}
+    if not spec.is_finite:
+        return Step("eliminate.blocks", goal, _value(solution), **fields)
+    # The terms of a sum are never tabulated together, so its plan is that of the premise.
+    lowered = solver.lower(goal.premise, () if goal.kind == "expectation" else goal.targets)
+    shown["plan"] = plan = lowered.graph.plan(lowered.query, list(dict.fromkeys(lowered.targets)))
+    names = lowered.names
+    order = [names[number] for number in plan.order if number in names]
+    return Step("eliminate.order", goal, _value(solution), witness={"order": order}, **fields)
+
+
+def _value(solution: Solution) -> Any:
+    if solution.table is not None:
+        return dict(solution.table)
+    if solution.fraction is not None:
+        return solution.fraction
+    log = solution.log_value
+    is_tiny = log is not None and -math.inf < log < math.log(sys.float_info.min)
+    return from_log(log) if log is not None and is_tiny else solution.value

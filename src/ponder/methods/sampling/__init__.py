@@ -1,0 +1,1 @@
+"""Drawing worlds given a premise."""

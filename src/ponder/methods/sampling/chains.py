@@ -1,0 +1,117 @@
+"""Gibbs sampling, for models that are too tangled to solve and whose evidence is too unlikely to hit on.
+
+Each chain starts from a world drawn at random and is cooled slowly, so that chains which cannot reach one
+another's worlds will disagree. Impossible cells are made merely very unlikely, which lets a chain find its way
+out of them; the worlds in which one is used are thrown away.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.engine.factors import NO_CHILD, Factor, Query
+from ponder.support.compiling import fastest, kernel
+
+_COOLING_SWEEPS, _SETTLING_SWEEPS = 300, 100
+_IMPOSSIBLE_GAP = 20.0  # how far the logarithm of an impossible cell lies below the least possible one's
+_SECONDS_PER_LINK = 2e-6
+
+
+class Wiring(NamedTuple):
+    """`logs` and `allowed` hold every table's cells, end to end. The links of variable v are those from
+    `first_link[v]` up to `first_link[v + 1]`; each names a table, and the variable's stride in it."""
+
+    sizes: np.ndarray
+    first_link: np.ndarray
+    tables: np.ndarray
+    strides: np.ndarray
+    first_cell: np.ndarray
+    logs: np.ndarray
+    allowed: np.ndarray
+
+
+def _bearing(factors: Sequence[Factor], query: Query) -> list[Factor]:
+    """The factors other than the laws on which no evidence depends."""
+    cut = set(query.cut)
+    everything = [*(factor for factor in factors if factor.child not in cut), *query.factors]
+    laws = {factor.child: factor for factor in everything if factor.child != NO_CHILD}
+    kept = [factor for factor in everything if factor.child == NO_CHILD]
+    stack = [*query.observed, *(variable for factor in kept for variable in factor.scope)]
+    while stack:
+        if law := laws.pop(stack.pop(), None):
+            kept.append(law)
+            stack += law.scope
+    return kept
+
+
+class Chains:
+    """`variables` are those that a chain moves."""
+
+    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], query: Query) -> None:
+        sizes, observed = [*sizes, *query.sizes], query.observed
+        links: dict[int, list[tuple[int, int]]] = {}
+        logs, allowed = [], []
+        for number, (scope, whole, _) in enumerate(_bearing(factors, query)):
+            table = np.array(whole[tuple(observed.get(v, slice(None)) for v in scope)], float, order="C")
+            for variable, stride in zip((v for v in scope if v not in observed), table.strides):
+                links.setdefault(variable, []).append((number, stride // table.itemsize))
+            allowed.append(table.ravel() > 0)
+            cells = np.log(table.ravel(), where=allowed[-1], out=np.full(table.size, np.inf))
+            logs.append(np.where(allowed[-1], cells, cells.min(initial=0) - _IMPOSSIBLE_GAP))
+        self.variables = sorted(links)
+        tables, strides = np.array([link for v in self.variables for link in links[v]], int).reshape(-1, 2).T
+        self.wiring = Wiring(
+            np.array([sizes[variable] for variable in self.variables], int),
+            np.cumsum([0, *(len(links[variable]) for variable in self.variables)]),
+            tables.copy(),
+            strides.copy(),
+            np.cumsum([0, *map(len, logs)])[:-1],
+            np.concatenate(logs),
+            np.concatenate(allowed),
+        )
+
+    def run(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The possible worlds among `count` sweeps of one new chain, as `states[world, variable]`."""
+        cooling = np.linspace(0, 1, _COOLING_SWEEPS) ** 2
+        coldness = np.concatenate([cooling, np.ones(_SETTLING_SWEEPS + count)])
+        states, possible = np.zeros((count, len(self.variables)), np.int32), np.zeros(count, bool)
+        seconds = len(coldness) * len(self.wiring.tables) * _SECONDS_PER_LINK
+        fastest(_run_chain, seconds)(self.wiring, coldness, rng, states, possible)
+        return states[possible]
+
+
+@kernel
+def _run_chain(
+    wiring: Wiring, coldness: np.ndarray, rng: np.random.Generator, states: np.ndarray, possible: np.ndarray
+) -> None:
+    """One sweep for each coldness. The last sweeps fill `states`, and say in `possible` which may be kept."""
+    sizes, first_link, tables, strides, first_cell, logs, allowed = wiring
+    world, cells, weights = np.zeros(len(sizes), np.int32), first_cell.copy(), np.empty(sizes.max())
+    for sweep in range(len(coldness)):
+        for variable in range(len(sizes)):
+            start, stop, old = first_link[variable], first_link[variable + 1], world[variable]
+            highest, total = -np.inf, 0.0
+            for state in range(sizes[variable]):
+                log = 0.0
+                for link in range(start, stop):
+                    log += logs[cells[tables[link]] + (state - old) * strides[link]]
+                weights[state] = log
+                highest = max(highest, log)
+            for state in range(sizes[variable]):
+                total += math.exp(coldness[sweep] * (weights[state] - highest))
+                weights[state] = total
+            chance, new = rng.random() * total, 0
+            while weights[new] < chance:
+                new += 1
+            for link in range(start, stop):
+                cells[tables[link]] += (new - old) * strides[link]
+            world[variable] = new
+        kept = sweep - len(coldness) + len(states)
+        if kept >= 0:
+            for variable in range(len(sizes)):
+                states[kept, variable] = world[variable]
+            possible[kept] = allowed[cells].all()

@@ -1,0 +1,203 @@
+"""Likelihood weighting: draw each variable after its parents, and weigh the world by how well it fits."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ponder.errors import QuestionError
+from ponder.logic import Call, Expr, Is, Premise, names_in, show_name
+from ponder.methods.locality import all_findings, ancestry, known_values, lawless, setting
+from ponder.methods.sampling.rows import Rows
+from ponder.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.model.columns import as_column, evaluate_columns
+
+_MOST_CAUTION = 0.25
+_TRIES = 200
+
+
+class Worlds(dict[str, np.ndarray]):
+    """A column of values for each variable, made on demand from the indices of its states, or the reverse."""
+
+    def __init__(self, spec: Spec, count: int) -> None:
+        self.spec, self.count = spec, count
+        self.indices: dict[str, np.ndarray] = {}
+        self.log_weights = np.zeros(count)
+
+    def __missing__(self, name: str) -> np.ndarray:
+        return self.setdefault(name, as_column(self.spec[name].states)[self.indices[name]])
+
+    def index(self, name: str) -> np.ndarray:
+        if name not in self.indices:
+            place = {state: index for index, state in enumerate(self.spec[name].states)}
+            self.indices[name] = np.array([place.get(value, 0) for value in self[name].tolist()], np.intp)
+        return self.indices[name]
+
+    def row(self, names: Iterable[str]) -> np.ndarray:
+        """Each world's row in a table whose axes are these variables."""
+        row = np.zeros(self.count, np.intp)
+        for name in names:
+            row *= len(self.spec[name].states)
+            row += self.index(name)
+        return row
+
+    def value(self, expression: Expr) -> np.ndarray:
+        """What it gives in a world of weight 0 is arbitrary."""
+        if isinstance(expression, Is) and expression.name in self.indices:
+            among = [state in expression.states for state in self.spec[expression.name].states]
+            return np.array(among)[self.indices[expression.name]]
+        values = evaluate_columns(expression, self, self.log_weights > -np.inf)
+        return values if values.ndim else np.broadcast_to(values, self.count)
+
+
+class Forward:
+    """Draws `names` and the premise's variables. No log weight passes `bound`.
+
+    With `caution`, some draws ignore the laws and are weighed for it, so that rare causes are seen too.
+    """
+
+    def __init__(self, spec: Spec, premise: Premise, names: Iterable[str], caution: bool = False) -> None:
+        self.spec, self.known, self.outside = spec, known_values(spec, premise), lawless(spec, premise)
+        needed, causes = ancestry(spec, premise, names), ancestry(spec, premise)
+        self.variables = [variable for variable in spec.parents_first if variable.name in needed]
+        share = min(_MOST_CAUTION, 2 / max(len(causes), 1)) * caution
+        self.caution = {name: share * (name in causes) for name in needed}
+        self.fits: dict[str, np.ndarray] = {}
+        self.due: dict[str | None, list[Expr]] = defaultdict(list)
+        self._take_in(premise)
+        self.tables = {v.name: rows for v in self.variables if (rows := self._rows_of(v))}
+        with np.errstate(divide="ignore"):
+            self.potentials = [(p.names, np.log(p.weights.astype(float)).ravel()) for p in spec.potentials]
+        self.bound = sum(rows.bound for rows in self.tables.values())
+        self.bound += sum(logs.max() for _, logs in self.potentials)
+        if caution or any(spec[name].kind in ("real", "point") for name in self.known.keys() - self.outside):
+            self.bound = math.inf
+
+    def _take_in(self, premise: Premise) -> None:
+        """Evidence on a variable's state steers its draw; any other finding is tested as soon as it can be."""
+        place = {variable.name: index for index, variable in enumerate(self.variables)}
+        for name, _, weights in premise.likelihoods:
+            self._fit(name, [weight / (max(weights) or 1) for weight in weights])
+        for finding in all_findings(self.spec, premise):
+            match finding:
+                case Is(name, states) | Call("not", (Is(name, states),)) if self.spec[name].states:
+                    allowed = isinstance(finding, Is)
+                    self._fit(name, [(state in states) == allowed for state in self.spec[name].states])
+                case _ if not self._is_reading(finding):
+                    self.due[max(names_in(finding), key=place.__getitem__, default=None)].append(finding)
+
+    def _is_reading(self, finding: Expr) -> bool:
+        name, value = setting(self.spec, finding) or ("", None)
+        return bool(name) and isinstance(self.spec[name].law, (Draw, Branch)) and self.known[name] == value
+
+    def _fit(self, name: str, weights: list[Any]) -> None:
+        self.fits[name] = self.fits.get(name, 1) * np.array(weights, dtype=float)
+
+    def _rows_of(self, variable: Variable) -> Rows | None:
+        name, law = variable.name, variable.law
+        if isinstance(law, Joint) and name == law.names[0]:
+            steered = [(i, n) for i, n in enumerate(law.names) if n in self.fits and n not in self.outside]
+            fit = math.prod(self.fits[member][law.rows[:, column]] for column, member in steered)
+            return Rows(law.probabilities, fit, self.caution[name])
+        if name in self.outside or isinstance(law, (Joint, NoisyMax, Defined, Draw, Branch, Choice)):
+            return None
+        table = law.probabilities if isinstance(law, Table) else np.ones(len(variable.states))
+        return Rows(table, self.fits.get(name, 1), self.caution[name])
+
+    def draw(self, count: int, rng: np.random.Generator, drawn: Mapping[str, np.ndarray] = {}) -> Worlds:
+        """`drawn` holds the indices of states that another sampler has settled."""
+        worlds = Worlds(self.spec, count)
+        worlds.indices.update(drawn)
+        self._test(None, worlds)
+        for variable in self.variables:
+            name = variable.name
+            is_fitted = name in worlds.indices or self._draw(variable, worlds, rng)
+            if name in self.fits and not is_fitted:
+                with np.errstate(divide="ignore"):
+                    worlds.log_weights += np.log(self.fits[name])[worlds.index(name)]
+            self._test(name, worlds)
+        for names, logs in self.potentials if not drawn else ():
+            worlds.log_weights += logs[worlds.row(names)]
+        return worlds
+
+    def _test(self, name: str | None, worlds: Worlds) -> None:
+        for finding in self.due.get(name, ()):
+            worlds.log_weights[~worlds.value(finding).astype(bool)] = -np.inf
+
+    def _draw(self, variable: Variable, worlds: Worlds, rng: np.random.Generator) -> bool:
+        """Fill in a variable, and say whether that took account of its evidence."""
+        name, law = variable.name, variable.law
+        if isinstance(law, Joint):
+            self._draw_joint(law, worlds, rng)
+        if name in self.outside and name in self.known:
+            worlds[name] = _constant(self.known[name], variable, worlds.count)
+        elif isinstance(law, Choice):
+            raise QuestionError(
+                f"{show_name(name)} is a choice, so it has no law to draw from",
+                hint=f"say what is chosen, as in do({Is(name, variable.states[:1])})",
+            )
+        elif isinstance(law, Defined):
+            worlds[name] = worlds.value(law.expression)
+        elif isinstance(law, (Draw, Branch)):
+            self._draw_number(variable, law, worlds, rng)
+        else:
+            if isinstance(law, NoisyMax):
+                rows = Rows(_strongest_effect(law, worlds), self.fits.get(name, 1), self.caution[name])
+                worlds.indices[name] = rows.draw(np.arange(worlds.count), worlds.log_weights, rng)
+            elif not isinstance(law, Joint):
+                worlds.indices[name] = self.tables[name].draw(
+                    worlds.row(law.parents), worlds.log_weights, rng
+                )
+            return True
+        return False
+
+    def _draw_joint(self, law: Joint, worlds: Worlds, rng: np.random.Generator) -> None:
+        members = {name: column for column, name in enumerate(law.names) if name not in self.outside}
+        if law.names[0] in self.tables and not members.keys() <= worlds.indices.keys():
+            row = self.tables[law.names[0]].draw(worlds.row(()), worlds.log_weights, rng)
+            worlds.indices.update({name: law.rows[row, column] for name, column in members.items()})
+
+    def _draw_number(
+        self, variable: Variable, law: Draw | Branch, worlds: Worlds, rng: np.random.Generator
+    ) -> None:
+        from ponder.continuous.sampling import draw, log_density
+
+        name, count = variable.name, worlds.count
+        if name in self.known:
+            worlds[name] = _constant(self.known[name], variable, count)
+            worlds.log_weights += log_density(law, worlds[name], worlds, count)
+            return
+        worlds[name] = values = draw(law, worlds, count, rng)
+        if variable.kind == "real" and (share := self.caution[name]):
+            # A Cauchy law about the usual values reaches far into the tails.
+            low, centre, high = np.quantile(draw(law, worlds, count, rng), (0.25, 0.5, 0.75))
+            scale = high - low or 1
+            tried = np.where(rng.random(count) < share, centre + scale * rng.standard_cauchy(count), values)
+            logs = log_density(law, tried, worlds, count)
+            far = np.log(share / (np.pi * scale * (1 + ((tried - centre) / scale) ** 2)))
+            worlds.log_weights -= np.logaddexp(math.log1p(-share), far - logs)
+            worlds[name] = np.where(logs > -np.inf, tried, values)
+
+
+def _constant(value: Any, variable: Variable, count: int) -> np.ndarray:
+    is_continuous = variable.kind in ("real", "point")
+    return np.repeat(np.array([value], dtype=float) if is_continuous else as_column([value]), count, axis=0)
+
+
+def _strongest_effect(law: NoisyMax, worlds: Worlds) -> np.ndarray:
+    """A noisy variable's distribution in each world."""
+    effects, leak = law.rows()
+    no_stronger = np.tile(leak[::-1].cumsum(), (worlds.count, 1))
+    for parent, effect in zip(law.parents, effects):
+        no_stronger *= effect[:, ::-1].cumsum(axis=1)[worlds.index(parent)]
+    return np.diff(no_stronger, axis=1, prepend=0)[:, ::-1]
+
+
+def turns_up(spec: Spec, premise: Premise) -> bool:
+    """Whether one of a few draws meets the premise, which shows that it is possible."""
+    worlds = Forward(spec, premise, ()).draw(_TRIES, np.random.default_rng(0))
+    return bool(worlds.log_weights.max() > -np.inf)

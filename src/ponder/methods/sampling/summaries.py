@@ -1,0 +1,94 @@
+"""From what each sample says to an estimate, as a step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ponder.derivation import Step, outcome_label
+from ponder.derivation.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
+from ponder.errors import NotApplicable, QuestionError
+from ponder.logic import Call, Expr, Question, evaluate, names_in
+from ponder.methods.sampling.drawing import Drawn, effective_size
+from ponder.model import Spec
+
+_FEWEST_TRUSTED = 25
+_STUCK = 3  # how much more the chains must differ from one another than from themselves
+_MOST_COMBINATIONS = 10_000
+
+
+def require_mean(goal: Question) -> None:
+    if goal.kind == "density":
+        raise NotApplicable("samples estimate probabilities and means, and this is a density")
+
+
+def estimate(
+    rule: str, goal: Question, spec: Spec, drawn: Drawn, said: Any, shown: Mapping[str, Any]
+) -> Step:
+    """`said` is a value for each sample; for a distribution, it yields each outcome with such values."""
+    if goal.kind == "distribution":
+        tallies = {outcome: _tally(values, drawn, (0, 1)) for outcome, values in said}
+        value: Any = {outcome: found.mean for outcome, found in tallies.items()}
+        interval: Any = {outcome: found.interval() for outcome, found in tallies.items()}
+        witness = {outcome_label(outcome): found.witness() for outcome, found in tallies.items()}
+        least = min(found.effective for found in tallies.values())
+    else:
+        found = _tally(said, drawn, (0, 1) if goal.kind == "probability" else _range(goal.targets[0], spec))
+        value, interval, witness, least = found.mean, found.interval(), found.witness(), found.effective
+    shown = {**shown, "way": drawn.way, "count": len(drawn.columns[0]), "effective": least}
+    return Step(
+        rule, goal, value, witness={"tally": witness}, shown=shown, kind="estimate", interval=interval
+    )
+
+
+def _tally(values: np.ndarray, drawn: Drawn, bounds: Interval | None) -> Tally:
+    if drawn.chains is not None:
+        return _tally_chains(values.astype(float), drawn.chains, bounds)
+    found = tally(values, drawn.weights, bounds)
+    # When a few weights swamp the rest, a heavier one that was never drawn may well swamp those.
+    is_swamped = drawn.weights is not None and effective_size(drawn.weights) < _FEWEST_TRUSTED
+    return found.worth(NEXT_TO_NOTHING) if is_swamped else found
+
+
+def _tally_chains(values: np.ndarray, chains: np.ndarray, bounds: Interval | None) -> Tally:
+    """Chains that stay apart say nothing of how to weigh their worlds, so then the interval spans them."""
+    found = tally(values, np.ones(len(values)), bounds, chains)
+    runs = [run for run in np.split(values, np.flatnonzero(np.diff(chains)) + 1) if len(run) > 1]
+    if len(runs) < _FEWEST_TRUSTED:
+        return found.worth(NEXT_TO_NOTHING)
+    early, late = np.array([[half.mean() for half in np.array_split(run, 2)] for run in runs]).T
+    between, within = np.var((early + late) / 2, ddof=1), np.mean((early - late) ** 2) / 4
+    if between <= _STUCK * within or found.variance == 0:
+        return found
+    worth = found.variance / float(between)
+    return found.worth(min(worth, found.effective) if worth > 2 else NEXT_TO_NOTHING)
+
+
+def _range(quantity: Expr, spec: Spec) -> Interval | None:
+    """The least and the most that a quantity can be, where that is easy to see."""
+    if isinstance(quantity, Call) and quantity.op == "count":
+        return 0, len(quantity.args)
+    if isinstance(quantity, Call) and quantity.op == "+":
+        ranges = [found for term in quantity.args if (found := _range(term, spec))]
+        lows, highs = zip((0.0, 0.0), *ranges)
+        return (sum(lows), sum(highs)) if len(ranges) == len(quantity.args) else None
+    states = {name: spec[name].states for name in names_in(quantity)}
+    if not 0 < math.prod(map(len, states.values())) <= _MOST_COMBINATIONS:
+        return None
+    try:
+        values = [float(evaluate(quantity, dict(zip(states, row)))) for row in product(*states.values())]
+    except QuestionError:
+        return None
+    return min(values), max(values)
+
+
+def distinct_rows(columns: list[np.ndarray]) -> tuple[list[tuple[Any, ...]], np.ndarray]:
+    """The different rows of some columns, and the place of each row among them."""
+    place: dict[tuple[Any, ...], int] = {}
+    rows = zip(*(column.tolist() for column in columns))
+    places = np.array([place.setdefault(row, len(place)) for row in rows])
+    return list(place), places

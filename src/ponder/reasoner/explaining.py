@@ -1,0 +1,112 @@
+"""A question's derivation: the best that the toolbox has, one that starts as asked, or the solver's own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from ponder.derivation import SAMPLERS, Derivation, Step
+from ponder.engine.solutions import Solution
+from ponder.errors import NotApplicable
+from ponder.logic import Question, Var, names_in
+from ponder.methods import eliminate, ignore
+from ponder.methods.locality import ancestry, locate, unrelated
+from ponder.methods.moves import Context
+from ponder.model import Joint, Table
+from ponder.reasoner.building import Builder
+from ponder.reasoner.limits import MAX_EXACT_CELLS, MAX_EXACT_VARIABLES
+from ponder.reasoner.search import Plan, Search
+from ponder.reasoner.toolbox import is_about_points, moves_of
+
+if TYPE_CHECKING:
+    from ponder.engine.solver import Solver
+
+_WORTH_NAMING = 3  # variables that have no bearing
+
+
+def explain(
+    solver: Solver,
+    question: Question,
+    exact: bool = False,
+    method: str | None = None,
+    samples: int | None = None,
+    seed: Any = None,
+    on: tuple[str, ...] = (),
+) -> Derivation:
+    context = Context(solver, exact or _is_small(solver, question), samples, seed)
+    if method not in SAMPLERS and not context.possible(question.premise):
+        solver.refuse(question.premise)
+    if method != "sample-complete":
+        _require_answerable(question, context)
+    plan = _forced(method, on, question, context) if method else _chosen(question, context)
+    root = Builder(context).build(plan)
+    if exact and method not in SAMPLERS and not _is_rational(root):
+        # The solver says why there is no fraction.
+        solver.solve(question, exact=True)
+    return Derivation(root, solver.spec, unrelated(solver.spec, context.locate(question)), exact)
+
+
+def retell(solver: Solver, question: Question, solution: Solution, exact: bool) -> Derivation:
+    """The derivation of a plain answer, which is one elimination."""
+    ignored = unrelated(solver.spec, locate(solver.spec, question))
+    return Derivation(eliminate.record(question, solution, solver), solver.spec, ignored, exact)
+
+
+def solution_of(derivation: Derivation) -> Solution:
+    """It has fractions only if they were asked for."""
+    root, spec = derivation.root, derivation.spec
+    is_exact = derivation.exact and root.kind == "exact"
+    if not isinstance(root.value, Mapping):
+        solution = Solution.of(Fraction(root.value))
+        return solution._replace(
+            fraction=solution.fraction if is_exact else None, kind=root.kind, interval=root.interval
+        )
+    assert isinstance(root.claim, Question)
+    axes = [spec[target.name].states if isinstance(target, Var) else () for target in root.claim.targets]
+    listed = (row if len(axes) > 1 else row[0] for row in product(*axes))
+    table = dict.fromkeys(listed, Fraction(0)) | dict(root.value)
+    interval = root.interval and {outcome: root.interval.get(outcome, (0.0, 0.0)) for outcome in table}
+    return Solution(
+        table=table if is_exact else {o: float(p) for o, p in table.items()},
+        kind=root.kind,
+        interval=interval,
+    )
+
+
+def _require_answerable(question: Question, context: Context) -> None:
+    """Only the solver knows every reason why a question has no answer, such as a choice that is not made."""
+    if not is_about_points(question, context) and not context.is_wide(names_in(*question.targets)):
+        context.roughly(question)
+
+
+def _is_small(solver: Solver, question: Question) -> bool:
+    spec = solver.spec
+    names = ancestry(spec, question.premise, names_in(*question.targets))
+    laws = {id(law): law for name in names if isinstance(law := spec[name].law, (Table, Joint))}
+    cells = sum(table.weights.size for table in (*laws.values(), *spec.potentials))
+    return spec.is_finite and len(names) <= MAX_EXACT_VARIABLES and cells <= MAX_EXACT_CELLS
+
+
+def _is_rational(step: Step) -> bool:
+    values = step.value.values() if isinstance(step.value, Mapping) else [step.value]
+    return all(isinstance(value, Fraction) for value in values)
+
+
+def _forced(method: str, on: tuple[str, ...], question: Question, context: Context) -> Plan:
+    try:
+        moves = moves_of(method, question, replace(context, forced=True, on=on))
+    except NotApplicable as reason:
+        raise NotApplicable(f"{method} does not apply: {reason.message}", hint=reason.hint) from None
+    return Search(context).best_of(question, moves)
+
+
+def _chosen(question: Question, context: Context) -> Plan:
+    """A teacher starts by saying what does not matter."""
+    move, search = ignore.by_the_graph(question, context), Search(context)
+    if move.goals == (question,) and len(move.witness["variables"]) < _WORTH_NAMING:
+        return search.best(question)
+    rest = search.best(move.goals[0])
+    return Plan(move.effort + rest.effort, question, move, (rest,))

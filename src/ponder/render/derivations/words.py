@@ -1,0 +1,31 @@
+"""Phrases that the narrators share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ponder.derivation import Step
+from ponder.errors import listing
+from ponder.logic import Question, show_name
+
+_MOST_NAMED = 10
+_MOST_IN_FULL = 2_000
+
+
+def question_of(step: Step) -> Question:
+    assert isinstance(step.claim, Question)
+    return step.claim
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (round(count) != 1)}"
+
+
+def named(names: Sequence[str]) -> str:
+    return listing(map(show_name, names), _MOST_NAMED)
+
+
+def in_full(**groups: Sequence[str]) -> list[str]:
+    """A paragraph for each group of names that `named` cuts short."""
+    long = {label: names for label, names in groups.items() if len(names) > _MOST_NAMED}
+    return [f"{label}: {listing(map(show_name, names), _MOST_IN_FULL)}." for label, names in long.items()]
