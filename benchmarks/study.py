@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import shapely
-from benchmarks.timing import best_times, print_table
 
+from benchmarks.timing import best_times, print_table
 from ponder import ponds, study
 from ponder.study.process import Style
 

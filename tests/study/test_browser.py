@@ -12,6 +12,7 @@ expect.set_options(timeout=30_000)
 
 DESKTOP = {"viewport": {"width": 1280, "height": 720}}
 PHONE = {"viewport": {"width": 375, "height": 600}, "has_touch": True, "is_mobile": True}
+NO_OTHER_HOSTS = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 PROLIFIC = "?PROLIFIC_PID=pid1&STUDY_ID=study1&SESSION_ID=session1"
 
 
@@ -26,7 +27,7 @@ def open_page(chromium, jspsych):
         return page
 
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
+        browser = driver.chromium.launch(executable_path=chromium, args=[NO_OTHER_HOSTS])
         yield opened
         browser.close()
     assert not problems
@@ -69,10 +70,10 @@ def keep_four_ponds(folder):
 
 
 def test_the_whole_procedure_from_prolific_and_back(folder, start_server, open_page, jspsych):
-    done = "http://127.0.0.1/complete?cc=C0DE"
+    done = "https://recruiter.invalid/complete?cc=C0DE"
     (folder / "study.toml").write_text(f'[recruitment]\ncompletion_url = "{done}"')
     page = open_page(DESKTOP)
-    page.route("**/complete?cc=*", lambda route: route.fulfill(body="Back at the recruiter"))
+    page.route(lambda url: url == done, lambda route: route.fulfill(body="Back at the recruiter"))
     page.goto(start_server(folder, "--jspsych", jspsych).address + PROLIFIC)
     page.get_by_role("button", name="I agree").click()
     answer_questions(page, "One", "Only on a rock", "The top")
@@ -155,7 +156,7 @@ def test_the_cdn_page_with_the_keyboard_and_texts_that_look_like_markup(
             path=jspsych / package / rest.partition("/")[2], headers={"access-control-allow-origin": "*"}
         )
 
-    page.route("https://**", stand_in_for_the_cdn)
+    page.route(lambda url: url.startswith("https://"), stand_in_for_the_cdn)
     page.goto(address)
     expect(page.get_by_role("heading")).to_have_text(markup)
     page.get_by_role("button", name="No, thank you").click()

@@ -37,8 +37,9 @@ def test_partial_samplings_distances_are_close_but_not_identical(standard):
     curves = study.Curves(standard.ponds)
     for m, expected in [(1, 25), (3, 13.6), (10, 7.4)]:
         distances = [curves.distance("partial", m, name) for name in curves.categories]
-        assert distances == pytest.approx([expected] * 3, rel=0.08)
-        assert np.ptp(distances) > 0.05
+        assert distances == pytest.approx([expected] * 3, abs=0.5)
+    none, _, double = (curves.distance("partial", 1, name) for name in curves.categories)
+    assert none - double > 0.25  # some six standard errors
     assert [curves.matching("complete", "none", d) for d in (50, 18.75, 15.6, 13.6, 7.5, 0)] == [
         1,
         4,

@@ -1,9 +1,13 @@
 import json
+import os
+import signal
+from contextlib import contextmanager
 
 import pytest
 
 from ponder import study
 from ponder.errors import DataError
+from ponder.support.progress import showing_progress
 
 
 def test_figure_4_has_no_symmetry_effect_for_samplers_and_one_for_the_toolbox(standard):
@@ -21,9 +25,9 @@ def test_a_seed_fixes_the_result(small):
     assert first.mean_distance != other.mean_distance
 
 
-def test_a_cluster_gives_the_same_results(small):
+def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(small):
     distributed = pytest.importorskip("distributed")
-    simulating = {"model": "partial:m=1+toolbox", "experiments": 7, "people": 2000, "seed": 5}
+    simulating = {"model": "partial:m=1+toolbox", "experiments": 17, "people": 2000, "seed": 5}
     planning = {
         "sizes": [5],
         "experiments": 9,
@@ -36,7 +40,16 @@ def test_a_cluster_gives_the_same_results(small):
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        assert study.simulate(small, client=client, **simulating) == study.simulate(small, **simulating)
+        doomed = [min(client.run(os.getpid).values())]
+
+        @contextmanager
+        def killing_after_the_first_piece(label, total):
+            yield lambda done: doomed and os.kill(doomed.pop(), signal.SIGKILL)
+
+        with showing_progress(killing_after_the_first_piece):
+            shared = study.simulate(small, client=client, **simulating)
+        assert not doomed
+        assert shared == study.simulate(small, **simulating)
         assert study.power(small, client=cluster.scheduler_address, **planning) == study.power(
             small, **planning
         )

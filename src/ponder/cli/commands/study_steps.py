@@ -8,9 +8,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from ponder.cli.output import print_json, print_table, say
-
 from ponder import study
+from ponder.cli.output import print_json, print_table, say
 from ponder.errors import PonderError
 from ponder.study import tables
 from ponder.study.design.folder import CONTACT_SHEET, SETTINGS

@@ -99,12 +99,12 @@ class ModelTask(Task):
         self._question = model.question(question, given)
         if self._question.kind != "probability":
             raise QuestionError(f"a process model judges one proposition, and {self._question} is not one")
-        super().__init__(model.ask(str(self._question)).value, str(self._question))
+        super().__init__(model.ask(self._question).value, str(self._question))
 
     @cached_property
     def mirrors(self) -> int:
         try:
-            self._model.ask(str(self._question), method="symmetry")
+            self._model.ask(self._question, method="symmetry")
         except NotApplicable:
             return 0
         return 1
@@ -116,7 +116,7 @@ class ModelTask(Task):
         sides = []
         for side in (conclusion, negate(conclusion)):
             prior, posterior = (
-                self._model.ask(str(self._question._replace(targets=(side,), premise=known))).log_value
+                self._model.ask(self._question._replace(targets=(side,), premise=known)).log_value
                 for known in (before, premise)
             )
             if prior == -np.inf:
