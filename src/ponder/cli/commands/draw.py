@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from ponder.cli.options import add_evidence, add_memory, add_model, load_model, read_premise
 from ponder.cli.output import say
+from ponder.errors import PonderError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,6 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.output is None and sys.stdout.isatty():
+        raise PonderError("a terminal cannot show the drawing", hint="name a file, as in -o model.png")
     model = load_model(arguments)
     picture = model.draw(
         read_premise(model, arguments),

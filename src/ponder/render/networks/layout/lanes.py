@@ -6,8 +6,7 @@ import math
 from bisect import bisect_right, insort
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
+from itertools import accumulate
 
 _SWEEPS = 12
 _RELAXATIONS = 24
@@ -74,15 +73,25 @@ def _crossings(rows: Sequence[Sequence[Slot]]) -> int:
 
 def _relax(row: Sequence[Slot], span: float) -> None:
     """The places nearest to the neighbours' that keep the row's order and stay within the widest row."""
-    from scipy.optimize import isotonic_regression
-
-    widths = np.array([slot.width for slot in row])
-    offsets = np.cumsum(widths) - widths / 2
-    wishes = np.array([_mean_x(slot.above + slot.below, slot.x) for slot in row])
+    ends = list(accumulate(slot.width for slot in row))
+    offsets = [end - slot.width / 2 for slot, end in zip(row, ends)]
+    wishes = [_mean_x(slot.above + slot.below, slot.x) - offset for slot, offset in zip(row, offsets)]
     weights = [3.0 if slot.is_gap else len(slot.above) + len(slot.below) + 0.1 for slot in row]
-    starts = isotonic_regression(wishes - offsets, weights=weights).x
-    for slot, x in zip(row, (np.clip(starts, -0.55 * span, 0.55 * span - widths.sum()) + offsets).tolist()):
-        slot.x = x
+    for slot, offset, start in zip(row, offsets, _nearest_rising(wishes, weights)):
+        slot.x = min(max(start, -0.55 * span), 0.55 * span - ends[-1]) + offset
+
+
+def _nearest_rising(values: Sequence[float], weights: Sequence[float]) -> list[float]:
+    """Isotonic regression, by pooling neighbours. Importing SciPy's takes longer than any drawing."""
+    pools: list[tuple[float, float, int]] = []
+    for mean, weight in zip(values, weights):
+        count = 1
+        while pools and pools[-1][0] > mean:
+            other_mean, other_weight, other_count = pools.pop()
+            mean = (mean * weight + other_mean * other_weight) / (weight + other_weight)
+            weight, count = weight + other_weight, count + other_count
+        pools.append((mean, weight, count))
+    return [mean for mean, _, count in pools for _ in range(count)]
 
 
 def straighten(rows: Sequence[Sequence[Slot]], trunks: Collection[Sequence[Slot]]) -> None:

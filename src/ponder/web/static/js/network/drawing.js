@@ -4,7 +4,8 @@ import { percent } from "../core/numbers.js";
 import { state, watch } from "../core/store.js";
 import { Viewport } from "./viewport.js";
 
-const SMALL = 150; // shapes; a larger drawing is not animated, and hides what is off the screen
+const SMALL = 40; // shapes; the bars of a larger drawing are not animated
+const LARGE = 150; // a larger one hides what is off the screen
 const [FAR, DISTANT] = [0.3, 0.17]; // scales below which states, and then names, are too small to read
 const SLACK = 400;
 
@@ -20,7 +21,7 @@ export const viewport = new Viewport(cullSoon);
 function cull() {
   sheet.classList.toggle("far", viewport.scale < FAR);
   sheet.classList.toggle("distant", viewport.scale < DISTANT);
-  if (shapes.size <= SMALL) return;
+  if (shapes.size <= LARGE) return;
   for (const { element, box } of shapes.values()) element.classList.toggle("away", !viewport.shows(box, SLACK));
 }
 

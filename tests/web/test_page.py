@@ -1,0 +1,249 @@
+"""The workbench, used in Chromium."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import ponder
+from tests.web.running import workbench
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser, server):
+    """The first example, in a browser that has never been here. No script may fail or reach another site."""
+    problems = []
+    permissions = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(viewport={"width": 1280, "height": 720}, permissions=permissions) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        page.on("request", lambda request: "//127.0.0.1:" in request.url or problems.append(request.url))
+        page.goto(server.address)
+        expect(state(page, "lung")).to_contain_text("5.5%")
+        yield page
+    assert not problems
+
+
+def node(page, name):
+    return page.locator(f'[data-name="{name}"]')
+
+
+def state(page, name, index=0):
+    return node(page, name).locator(f'[data-state="{index}"]')
+
+
+def pick(page, example):
+    page.select_option("#picker", label=example)
+    expect(page).to_have_title(f"{example} · Ponder")
+
+
+def upload(page, name, text):
+    page.set_input_files("#file", {"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+
+
+def ask(page, question):
+    page.click("#tab-question")
+    page.fill("#question-box textarea", question)
+    page.click("#ask")
+
+
+def pond_pixel(page, x, y):
+    box = page.locator("#pond-overlay").bounding_box()
+    return box["x"] + box["width"] * x / 10, box["y"] + box["height"] * (1 - y / 10)
+
+
+def test_clicks_observe_rule_out_and_take_back(page):
+    state(page, "xray").click()
+    expect(state(page, "lung")).to_contain_text("48.9%")
+    expect(page.locator("#movers")).to_contain_text("5.5% → 48.9%")
+    state(page, "smoke", 1).click(button="right")
+    expect(state(page, "lung")).to_contain_text("64.6%")
+    state(page, "xray").click()
+    expect(state(page, "lung")).to_contain_text("10.0%")
+    page.get_by_label("Add a finding").fill("tub or lung")
+    page.keyboard.press("Enter")
+    expect(state(page, "either")).to_contain_text("100%")
+
+
+def test_impossible_evidence_marks_its_conflict_and_shows_no_stale_bars(page):
+    for name, index in (("smoke", 0), ("tub", 0), ("either", 1)):
+        state(page, name, index).click()
+    expect(page.locator(".node.conflict .name")).to_have_text(["tub", "either"])
+    expect(page.locator("#findings .conflict")).to_have_count(2)
+    expect(state(page, "lung")).not_to_contain_text("%")
+    page.get_by_label("Remove tub = yes").click()
+    expect(state(page, "lung")).to_have_text("yes0%")
+
+
+def test_the_keyboard_finds_and_observes_in_a_large_network(page, shared):
+    path = shared / "networks" / "hepar2.bif.gz"
+    page.set_input_files("#file", path)
+    expect(state(page, "PBC")).to_contain_text("%")
+    page.keyboard.press("/")
+    page.keyboard.type("cirrh")
+    page.keyboard.press("Enter")
+    page.keyboard.press("2")
+    wanted = ponder.load(path).posterior("fibrosis", {"Cirrhosis": "compensate"})["present"]
+    expect(state(page, "fibrosis")).to_contain_text(f"{wanted:.1%}")
+    before = node(page, "Cirrhosis").bounding_box()
+    page.mouse.move(before["x"] + 20, before["y"] + 38)
+    page.mouse.down()
+    page.mouse.move(before["x"] + 120, before["y"] + 38, steps=3)
+    page.mouse.up()
+    assert node(page, "Cirrhosis").bounding_box()["x"] == pytest.approx(before["x"] + 100)
+    expect(page.locator("#findings li")).to_have_text(["Cirrhosis = compensate×"])
+    page.keyboard.press("+")
+    assert node(page, "Cirrhosis").bounding_box()["width"] > 1.3 * before["width"]
+
+
+def test_reports_are_a_click_away(page):
+    state(page, "xray").click()
+    node(page, "lung").locator(".head").click()
+    page.click("#diagnose")
+    expect(page.locator("#report h1")).to_contain_text("lung")
+    page.keyboard.press("Escape")
+    pick(page, "oil")
+    page.click("#decide")
+    expect(page.locator("#report h1")).to_contain_text("22.5")
+
+
+def test_a_question_is_completed_answered_checked_and_copied(page):
+    page.click("#tab-question")
+    for typed in ("P(lu", " | smo", " = y"):
+        page.keyboard.type(typed)
+        page.keyboard.press("Tab")
+    page.keyboard.type(")")
+    expect(page.locator("#question-box textarea")).to_have_value("P(lung | smoke = yes)")
+    page.keyboard.press("Enter")
+    expect(page.locator("#answer .badge")).to_contain_text("Checker: ")
+    expect(page.locator("#answer .value")).to_have_text("0.1")
+    expect(page.locator(".node:not(.ignored) .name")).to_have_text(["smoke", "lung"])
+    page.get_by_text("Copy LaTeX").click()
+    assert "\\begin" in page.evaluate("navigator.clipboard.readText()")
+    ask(page, "P(lung | smoak)")
+    expect(page.locator("#question-box mark")).to_have_text("smoak")
+
+
+def test_methods_are_compared_and_chosen(page):
+    ask(page, "P(lung | xray)")
+    page.click("#compare")
+    page.locator(".comparison").get_by_role("button", name="bayes").click()
+    expect(page.locator("#method")).to_have_value("bayes")
+    expect(page.locator("#answer .embedded")).to_contain_text("Bayes")
+    expect(page.locator("#answer details").first).to_be_attached()
+
+
+def test_an_edit_shows_its_error_survives_a_reload_and_downloads(page):
+    page.click("#tab-model")
+    text = "a ~ chance(0.3)\nb ~ chanse(0.5)"
+    page.fill("#model-box textarea", text)
+    expect(page.locator("#model-box mark")).to_have_text("chanse")
+    page.reload()
+    expect(page.locator("#model-box textarea")).to_have_value(text)
+    page.fill("#model-box textarea", "a ~ chance(0.3)\nb ~ chance(0.5 if a else 0)")
+    expect(state(page, "b")).to_contain_text("15.0%")
+    page.select_option("#download-format", "bif")
+    with page.expect_download() as download:
+        page.click("#download")
+    assert ponder.load(Path(download.value.path())).ask("b").value == pytest.approx(0.15)
+
+
+def test_a_faulty_file_opens_in_the_editor_or_says_why_not(page):
+    upload(page, "broken.bif", "network x {}\nvariable a { type discrete [2] {")
+    expect(page.locator("#banner")).to_contain_text("Cannot open broken.bif")
+    upload(page, "typo.prob", "a ~ chanse(0.5)")
+    expect(page.locator("#model-box mark")).to_have_text("chanse")
+
+
+def test_the_page_carries_on_when_the_server_restarts(page):
+    with workbench("dentist") as first:
+        page.goto(first.address)
+        upload(page, "coin.prob", "coin ~ chance(0.5)\nwin ~ chance(0.9 if coin else 0)")
+        expect(state(page, "win")).to_contain_text("45.0%")
+    state(page, "coin", 1).click()
+    expect(page.locator("#evidence-status")).to_contain_text("does not answer")
+    with workbench("dentist", port=first.port):
+        state(page, "coin").click()
+        expect(state(page, "win")).to_contain_text("90.0%")
+
+
+def test_cells_of_a_grid_take_evidence(page):
+    pick(page, "wumpus")
+    for cell in ("1,2", "2,1"):
+        node(page, f"breeze[{cell}]").click()
+    expect(node(page, "pit[2,2]").locator(".caption")).to_have_text("86%")
+
+
+def test_names_stay_text(page):
+    name = "<img src=x onerror=document.title=1>"
+    upload(
+        page,
+        f"{name}.prob",
+        f'`{name}` ~ choice({{"<b>": 0.5, __proto__: 0.5}})\nconstructor := `{name}` = "<b>"',
+    )
+    state(page, name, 1).click()
+    expect(state(page, "constructor")).to_have_text("true0%")
+    expect(page.locator("#inspector h3")).to_have_text(name)
+    page.click("#diagnose")
+    expect(page.locator("#report h1")).to_contain_text(name)
+    page.keyboard.press("Escape")
+    ask(page, "P(constructor)")
+    expect(page.locator("#answer .embedded")).to_contain_text(name)
+    expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_a_heavy_question_leaves_the_page_alive_and_can_be_stopped(page):
+    upload(page, "ring.prob", "x[0] ~ chance(0.5)\nx[t] ~ chance(0.7 if x[t-1] else 0.2) for t in 1..3")
+    expect(state(page, "x[1]")).to_contain_text("45.0%")
+    page.route("**/ask", lambda route: None)  # held for ever, as by a server at work
+    ask(page, "P(x[3])")
+    page.click("#stop")
+    expect(page.locator("#answer")).to_contain_text("Stopped")
+    state(page, "x[0]").click()
+    expect(state(page, "x[1]")).to_contain_text("70.0%")
+
+
+def test_a_pond_follows_the_pointer(page):
+    page.click("#tab-pond")
+    page.click("#pond-clear")
+    for corner in ((1, 1), (9, 1), (9, 9), (1, 9), (1, 1)):
+        page.mouse.click(*pond_pixel(page, *corner))
+    fraction = page.locator("#pond-answer .fraction")
+    expect(fraction).to_have_text("= 1/2")
+    expect(page.locator("#pond-answer")).to_contain_text("mirror")
+    page.mouse.move(*pond_pixel(page, 9, 9))
+    page.mouse.down()
+    page.mouse.move(*pond_pixel(page, 5, 5), steps=4)
+    expect(fraction).to_have_text("= 1/3")  # the button is still down
+    page.mouse.up()
+    page.get_by_role("button", name="Place gold").click()
+    page.mouse.click(*pond_pixel(page, 3, 3))
+    expect(fraction).to_have_text("= 4/9")
+    expect(page.locator("#pond-working .badge")).to_have_text("Checker: proved")
+    page.keyboard.press("ArrowRight")
+    expect(fraction).to_have_text("= 49/144")
+    page.reload()
+    expect(fraction).to_have_text("= 49/144")
+
+
+def test_the_theme_follows_the_system_until_it_is_chosen(page):
+    def brightness():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(re.search(r"\d+", colour)[0])
+
+    page.emulate_media(color_scheme="dark")
+    assert brightness() < 50
+    page.click("#theme")
+    page.reload()
+    assert brightness() > 200
