@@ -32,8 +32,8 @@ def accuracy_figure(analysis: Analysis) -> Figure:
     means.plot([0, 100], [0, 100], color=FAINT, zorder=0)
     for category, colour in COLOURS.items():
         if points := [(pond.norm, pond.mean) for pond in analysis.ponds if pond.category == category]:
-            look = {"color": colour, "marker": MARKERS[category], "fillstyle": "none", "mew": 1.3}
-            means.plot(*zip(*points), linestyle="", label=CATEGORIES[category], **look)
+            marker, label = MARKERS[category], CATEGORIES[category]
+            means.plot(*zip(*points), marker, color=colour, fillstyle="none", mew=1.3, label=label)
     means.set(xlim=(0, 100), ylim=(0, 100), xlabel="Normative response", ylabel="Mean response")
     means.set_title(
         "(a) Ponds" + ("" if analysis.correlation is None else f", r = {analysis.correlation:.2f}")
@@ -106,8 +106,12 @@ def samples_figure(
         drawn = {"every category": next(iter(curves.values()))} if sampler == "complete" else curves
         # The curves lie almost on one another, so each is thinner than the one beneath it.
         for width, (name, curve) in zip((5, 3, 1.2)[-len(drawn) :], drawn.items()):
-            look = {"color": COLOURS.get(name, INK), "linewidth": width, "label": CATEGORIES.get(name, name)}
-            panel.plot(range(1, len(curve) + 1), curve, "o-", markersize=2.5, **look)
+            counts, colour, label = (
+                range(1, len(curve) + 1),
+                COLOURS.get(name, INK),
+                CATEGORIES.get(name, name),
+            )
+            panel.plot(counts, curve, "o-", markersize=2.5, color=colour, linewidth=width, label=label)
         for name, distance in observed.items():
             panel.axhline(distance, color=COLOURS[name], linestyle="--", linewidth=1.1)
         if observed:

@@ -6,7 +6,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -113,29 +113,26 @@ class ModelTask(Task):
     def probability_at_even_odds(self) -> float:
         (conclusion,), premise = self._question.targets, self._question.premise
         before = premise._replace(findings=(), likelihoods=())
-        sides = []
+        log_likelihoods = []
         for side in (conclusion, negate(conclusion)):
             prior, posterior = (
-                self._model.ask(self._question._replace(targets=(side,), premise=known)).log_value
+                cast(
+                    float, self._model.ask(self._question._replace(targets=(side,), premise=known)).log_value
+                )
                 for known in (before, premise)
             )
             if prior == -np.inf:
                 raise NotApplicable(
                     "the conclusion is settled before any evidence, so it has no likelihood ratio"
                 )
-            sides.append(posterior - prior)
-        return float(np.exp(sides[0] - np.logaddexp(*sides)))
+            log_likelihoods.append(posterior - prior)
+        return float(np.exp(log_likelihoods[0] - np.logaddexp.reduce(log_likelihoods)))
 
     def sample_complete(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._outcomes("sample-complete", count, rng) > 0
+        return self._model.outcomes(self._question, count, method="sample-complete", seed=rng) > 0
 
     def sample_partial(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._outcomes("sample-partial", count, rng)
-
-    def _outcomes(self, method: str, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._model.replicate(
-            str(self._question), samples=count, replications=1, method=method, seed=rng
-        )[0]
+        return self._model.outcomes(self._question, count, method="sample-partial", seed=rng)
 
 
 def task_for(model: Model, question: str, given: Any = None) -> Task:
