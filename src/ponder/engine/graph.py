@@ -2,213 +2,166 @@
 
 from __future__ import annotations
 
-import heapq
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from itertools import accumulate
 
 import numpy as np
 
+from ponder.engine.elimination import reading
+from ponder.engine.elimination.cases import Reader, answer, with_room
+from ponder.engine.elimination.execution import Runner
+from ponder.engine.elimination.packing import NO_CELLS, Packed, Request, pack_model, pack_query
+from ponder.engine.elimination.planning import (
+    SURE_CELLS,
+    describe,
+    relevant_part,
+    require_room,
+    start_search,
+    whole_part,
+)
+from ponder.engine.elimination.switch import ready, warm_up
 from ponder.engine.factors import NO_CHILD, Factor, Query
+from ponder.engine.kernels.arrays import Floats
+from ponder.engine.kernels.ordering import KEPT, MAXIMISED
+from ponder.engine.kernels.quick import DECLINED, answer_quickly
+from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, ROOT, TRACE
 from ponder.engine.results import Batch, Best, Draws, Gradients, Marginals, Plan, Weighed
-from ponder.errors import TooLarge
+from ponder.support.budget import current
 
-
-def _log(x: Any) -> float:
-    if not x:
-        return -math.inf
-    return math.log(x.numerator) - math.log(x.denominator) if isinstance(x, Fraction) else float(np.log(x))
-
-
-def warm_up() -> None:
-    """Load the compiled kernels."""
+__all__ = ["FactorGraph", "warm_up"]
 
 
 class FactorGraph:
+    """Variables with `sizes` states, whose every assignment weighs the product of the `factors`.
+
+    An exact graph answers in fractions. A graph never changes, so threads may share it. Its methods keep to
+    the memory and use the scheduler of `support.budget`, and raise `TooLarge` before they take on too much.
+    """
+
     def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], exact: bool | None = None) -> None:
         self.sizes, self.factors = tuple(sizes), tuple(factors)
         self.exact = any(f.table.dtype == object for f in factors) if exact is None else exact
-        self.offsets = [0, *np.cumsum(self.sizes, dtype=int).tolist()]
-
-    def _numbers(self, table: Any) -> np.ndarray:
-        table = np.asarray(table)
-        if self.exact:
-            return np.array([Fraction(x) for x in table.ravel().tolist()], object).reshape(table.shape)
-        if table.dtype == object:
-            return np.exp(np.array([_log(Fraction(x)) for x in table.flat], np.longdouble)).reshape(
-                table.shape
-            )
-        return table.astype(np.longdouble)
-
-    def _kept(self, query: Query, needed: Any) -> list[int]:
-        factors = [*self.factors, *query.factors]
-        cut = set(query.cut)
-        laws = {
-            f.child: i
-            for i, f in enumerate(factors)
-            if f.child != NO_CHILD and not (f.child in cut and i < len(self.factors))
-        }
-        kept = [i for i, f in enumerate(factors) if f.child == NO_CHILD]
-        stack = [*needed, *query.observed, *(v for i in kept for v in factors[i].scope)]
-        stack += [v for v in range(len(self.sizes) + len(query.sizes)) if v not in laws]
-        while stack:
-            law = laws.pop(stack.pop(), None)
-            if law is not None:
-                kept.append(law)
-                stack += factors[law].scope
-        return sorted(kept)
-
-    def _order(self, sizes: Any, scopes: Any, keep: Any, late: Any = ()) -> tuple[list[int], list[int]]:
-        near: dict[int, set[int]] = {}
-        for scope in scopes:
-            for v in scope:
-                near.setdefault(v, set()).update(scope)
-
-        def score(v: int) -> tuple:
-            if len(near[v]) > 40:
-                return (v in late, 10**9, v)
-            return (v in late, sum(len(near[v] - near[u]) for u in near[v]), v)
-
-        heap = sorted(score(v) for v in near if v not in keep)
-        order, cells = [], []
-        while heap:
-            entry = heapq.heappop(heap)
-            v = entry[2]
-            if v in near and entry == score(v):
-                clique = near.pop(v)
-                order.append(v)
-                cells.append(math.prod(sizes[u] for u in clique))
-                for u in clique - {v}:
-                    near[u] |= clique
-                    near[u].discard(v)
-                for u in clique - {v} - set(keep):
-                    heapq.heappush(heap, score(u))
-            elif v in near:
-                heapq.heappush(heap, score(v))
-        return order, cells
-
-    def _tables(self, query: Query, kept: Any, keep: Any) -> tuple[list[int], list]:
-        sizes, factors = [*self.sizes, *query.sizes], [*self.factors, *query.factors]
-        fixed = {v: s for v, s in query.observed.items() if v not in keep}
-        tables = []
-        for i in kept:
-            scope, table, _ = factors[i]
-            index = tuple(fixed.get(v, slice(None)) for v in scope)
-            tables.append(([v for v in scope if v not in fixed], self._numbers(table[index])))
-        lawful = {f.child for f in query.factors} | ({f.child for f in self.factors} - set(query.cut))
-        for v in sorted({*keep, *(v for v in range(len(sizes)) if v not in lawful)} - set(fixed)):
-            weights = np.eye(sizes[v])[query.observed[v]] if v in query.observed else np.ones(sizes[v])
-            tables.append(([v], self._numbers(weights)))
-        return sizes, tables
-
-    def _product(self, sizes: Any, tables: Any, scope: list[int]) -> np.ndarray:
-        result = self._numbers(np.ones([1] * len(scope)))
-        for own, table in tables:
-            moved = np.asarray(table).transpose(sorted(range(len(own)), key=lambda i: scope.index(own[i])))
-            result = result * moved.reshape([sizes[v] if v in own else 1 for v in scope])
-        return np.asarray(result)
-
-    def _eliminate(self, sizes: Any, tables: Any, keep: Any, maximised: Any = ()) -> tuple[np.ndarray, list]:
-        order, cells = self._order(sizes, [s for s, _ in tables], set(keep), set(maximised))
-        if max([*cells, math.prod(sizes[v] for v in keep)]) > 5e7:
-            raise TooLarge(
-                "this question is too large to answer exactly", hint="try --method sample-complete"
-            )
-        place = {v: i for i, v in enumerate(order)}
-        buckets: list[list] = [[] for _ in range(len(order) + 1)]
-        trace = []
-
-        def put(scope: Any, table: Any) -> None:
-            buckets[min((place.get(v, len(order)) for v in scope), default=-1)].append((scope, table))
-
-        for scope, table in tables:
-            put(scope, table)
-        for v, bucket in zip(order, buckets):
-            rest = sorted({u for s, _ in bucket for u in s} - {v})
-            product = self._product(sizes, bucket, [*rest, v])
-            trace.append((v, rest, product))
-            put(rest, np.asarray(product.max(-1) if v in maximised else product.sum(-1), product.dtype))
-        return self._product(sizes, buckets[-1], list(keep)), trace
-
-    def joint(
-        self,
-        query: Query,
-        targets: Sequence[int],
-        logs: bool = False,
-        memory: Any = None,
-        scheduler: Any = None,
-    ) -> Weighed:
-        table, _ = self._eliminate(*self._tables(query, self._kept(query, targets), targets), targets)
-        total = table.sum()
-        table = np.asarray(table / (total or 1))
-        log_table = np.array([_log(x) for x in table.flat]).reshape(table.shape) if logs else None
-        return Weighed(
-            table if self.exact else table.astype(float),
-            _log(total),
-            total if self.exact else None,
-            log_table,
-        )
-
-    def posterior(self, observed: Mapping[int, int], target: int) -> list[float] | None:
-        found = self.joint(Query(observed), [target])
-        return found.table.tolist() if found.log_total > -math.inf else None
-
-    def marginals(
-        self, query: Query, wanted: Sequence[int] | None = None, memory: Any = None, scheduler: Any = None
-    ) -> Marginals:
-        tables = [
-            self.joint(query, [v]).table for v in (range(len(self.sizes)) if wanted is None else wanted)
-        ]
-        whole = self.joint(query, [])
-        offsets = [0, *np.cumsum([len(t) for t in tables], dtype=int).tolist()]
-        return Marginals(
-            np.concatenate(tables) if tables else np.zeros(0), offsets, whole.log_total, whole.total
-        )
-
-    def plan(self, query: Query, targets: Sequence[int] = (), memory: Any = None) -> Plan:
-        kept = self._kept(query, targets)
-        sizes, tables = self._tables(query, kept, targets)
-        order, cells = self._order(sizes, [s for s, _ in tables], set(targets))
-        dropped = sorted(set(range(len(self.factors) + len(query.factors))) - set(kept))
-        return Plan(
-            tuple(kept), tuple(dropped), tuple(order), max(cells, default=1), sum(cells), 8 * sum(cells)
-        )
 
     @cached_property
-    def rank(self) -> list[int]:
-        scopes = [f.scope for f in self.factors] + [(v,) for v in range(len(self.sizes))]
-        return np.argsort(self._order(self.sizes, scopes, ())[0]).tolist()
+    def _model(self) -> Packed:
+        return pack_model(self.sizes, self.factors, self.exact)
 
-    def gradients(self, query: Query, memory: Any = None) -> Gradients:
-        whole, kept = self.joint(query, []), self._kept(query, ())
-        factors = [*self.factors, *query.factors]
-        found = [np.zeros(f.table.shape, object if self.exact else float) for f in factors]
-        for i in kept if whole.log_total > -math.inf else ():
-            scope = factors[i].scope
-            table, _ = self._eliminate(*self._tables(query, [k for k in kept if k != i], scope), scope)
-            found[i][...] = table / (table * self._numbers(factors[i].table)).sum()
-        return Gradients(found, whole.log_total, whole.total)
+    @cached_property
+    def _in_floats(self) -> FactorGraph:
+        return FactorGraph(self.sizes, self.factors, exact=False)
 
-    def maximise(self, query: Query, over: Sequence[int] | None = None, memory: Any = None) -> Best:
+    def _sizes_of(self, query: Query, variables: Sequence[int]) -> list[int]:
+        own = len(self.sizes)
+        return [self.sizes[v] if v < own else query.sizes[v - own] for v in variables]
+
+    def _zero(self) -> tuple[float, Fraction | None]:
+        return -math.inf, Fraction(0) if self.exact else None
+
+    def _quickly(self, request: Request) -> tuple[Floats, float]:
+        """The wanted distributions and the logarithm of the total, or DECLINED in its place."""
+        (model, cells), (query, query_cells) = request
+        if not ready or self.exact or cells.exponents is not None or query_cells.exponents is not None:
+            return NO_CELLS.values, DECLINED
+        memory = current().memory
+        most_cells = SURE_CELLS if memory is None else memory // 8
+        return ready[answer_quickly](model, query, cells.values, query_cells.values, most_cells)
+
+    def posterior(self, observed: Mapping[int, int], target: int) -> list[float] | None:
+        """One variable's distribution, or None if the findings are impossible."""
+        query = Query(observed)
+        request = pack_query(self._model, query, (target,))
+        table, log_total = self._quickly(request)
+        if log_total == DECLINED:
+            table, log_total, _, _ = self._joint(request, [self.sizes[target]], logs=False)
+        return table.tolist() if log_total > -math.inf else None
+
+    def joint(self, query: Query, targets: Sequence[int], logs: bool = False) -> Weighed:
+        request = pack_query(self._model, query, targets)
+        if len(targets) < 2:
+            table, log_total = self._quickly(request)
+            if log_total != DECLINED:
+                table = table if targets else np.array(float(log_total > -math.inf))
+                return Weighed(table, log_total, None, _logs_of(table) if logs else None)
+        return self._joint(request, self._sizes_of(query, targets), logs)
+
+    def _joint(self, request: Request, shape: list[int], logs: bool) -> Weighed:
+        require_room(request, math.prod(shape))
+        problem = relevant_part(request)
+        if problem is None:
+            log_table = np.full(shape, -math.inf) if logs else None
+            return Weighed(reading.zeros(shape, self.exact), *self._zero(), log_table)
+        reader = Reader(ROOT, partial(reading.read_joint, shape, logs), reading.merge_joints)
+        return answer(request, start_search(request, problem, ROOT, KEPT), reader)
+
+    def marginals(self, query: Query, wanted: Sequence[int] | None = None) -> Marginals:
+        """The distribution of each wanted variable; by default, of all of the model's."""
+        if wanted is None:
+            wanted, offsets = range(len(self.sizes)), self._offsets
+        else:
+            offsets = [0, *accumulate(self._sizes_of(query, wanted))]
+        return self._marginals(offsets, pack_query(self._model, query, wanted))
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return [0, *accumulate(self.sizes)]
+
+    def _marginals(self, offsets: list[int], request: Request) -> Marginals:
+        flat, log_total = self._quickly(request)
+        if log_total != DECLINED:
+            return Marginals(flat, offsets, log_total)
+        problem = relevant_part(request)
+        if problem is None:
+            return Marginals(reading.zeros(offsets[-1], self.exact), offsets, *self._zero())
+        reader = Reader(MARGINALS, partial(reading.read_marginals, offsets), reading.merge_marginals)
+        return answer(request, start_search(request, problem, MARGINALS), reader)
+
+    def plan(self, query: Query, targets: Sequence[int] = ()) -> Plan:
+        """What `joint` would keep and do, after a short search. This never refuses."""
+        request = pack_query(self._model, query, targets)
+        return describe(request, len(self.factors) + len(query.factors))
+
+    def gradients(self, query: Query) -> Gradients:
+        request = pack_query(self._model, query, ())
+        unfolding = reading.Unfolding([factor.table for factor in (*self.factors, *query.factors)])
+        cells = reading.zeros(unfolding.size, self.exact)
+        # Narrowing would skip the cells that are zero, which have derivatives too.
+        search = start_search(request, whole_part(request), ADJOINTS)
+        runner = with_room(request, search, ADJOINTS, Runner.once)
+        log_total, total = runner.total()
+        if log_total > -math.inf:
+            cells[unfolding.places(runner)] = reading.read_derivatives(runner)
+        return Gradients(unfolding.tables(cells), log_total, total)
+
+    def maximise(self, query: Query, over: Sequence[int] | None = None) -> Best:
+        """The heaviest assignment of some variables, by default all, with the others summed out."""
         over = range(len(self.sizes) + len(query.sizes)) if over is None else over
-        table, trace = self._eliminate(*self._tables(query, self._kept(query, over), ()), (), set(over))
-        states = dict(query.observed)
-        for v, rest, product in reversed(trace):
-            if v in over:
-                states[v] = int(product[tuple(states[u] for u in rest)].argmax())
-        return Best({v: states[v] for v in over}, _log(table[()]), table[()] if self.exact else None)
+        request = pack_query(self._model, query, over)
+        problem = relevant_part(request)
+        if problem is None:
+            return Best(dict.fromkeys(over, 0), *self._zero())
+        search = start_search(request, problem, TRACE, MAXIMISED)
+        return answer(request, search, Reader(TRACE, reading.read_best, reading.merge_best))
 
-    def sample(self, query: Query, count: int, rng: np.random.Generator, memory: Any = None) -> Draws:
-        everything = range(len(self.sizes) + len(query.sizes))
-        table, trace = self._eliminate(*self._tables(query, self._kept(query, everything), ()), ())
-        states = np.zeros((count, len(everything)), np.int32)
-        states[:, list(query.observed)] = list(query.observed.values())
-        for v, rest, product in reversed(trace) if table[()] else ():
-            sums = np.atleast_2d(product[tuple(states[:, u] for u in rest)]).cumsum(-1)
-            states[:, v] = ((sums / sums[:, -1:]).astype(float) <= rng.random((count, 1))).sum(-1)
-        return Draws(states, _log(table[()]))
+    def sample(self, query: Query, count: int, rng: np.random.Generator) -> Draws:
+        """Independent draws from the exact posterior."""
+        from ponder.engine.elimination.drawing import draw_forwards, draw_relevant
+
+        if self.exact:
+            return self._in_floats.sample(query, count, rng)
+        states = np.zeros((len(self.sizes) + len(query.sizes), count), np.int32)
+        request = pack_query(self._model, query, ())
+        problem = relevant_part(request)
+        if problem is None:
+            return Draws(states.T, -math.inf)
+        search = start_search(request, problem, TRACE, singly=True)
+        log_total = with_room(request, search, TRACE, partial(draw_relevant, states, rng))
+        drawn = {NO_CHILD, *problem.variables.tolist()}
+        laws = {law.child: law for law in (*self.factors, *query.factors) if law.child not in drawn}
+        draw_forwards(states, laws, rng)
+        return Draws(states.T, log_total)
 
     def batch(
         self,
@@ -218,19 +171,23 @@ class FactorGraph:
         targets: Sequence[int] = (),
         counts: bool = False,
         weights: np.ndarray | None = None,
-        memory: Any = None,
     ) -> Batch:
-        sizes = [*self.sizes, *query.sizes]
-        posteriors = [np.zeros((len(rows), sizes[v])) for v in targets]
-        logs = np.full(len(rows), -math.inf)
-        expected = [np.zeros(f.table.shape) for f in self.factors] if counts else None
-        for r, row in enumerate(rows.tolist()):
-            seen = {v: s for v, s in zip(columns, row) if s >= 0}
-            if all(query.observed.get(v, s) == s for v, s in seen.items()):
-                case = query._replace(observed={**query.observed, **seen})
-                logs[r] = self.joint(case, []).log_total
-                for v, posterior in zip(targets, posteriors):
-                    posterior[r] = self.joint(case, [v]).table
-                for f, count in zip(self.factors, expected or ()):
-                    count += self.joint(case, f.scope).table * (1 if weights is None else weights[r])
-        return Batch(posteriors, logs, expected)
+        """Answer the query with each row's findings added. `rows[row, column]` is a state, or negative for a
+        blank. With `counts`, each row counts `weights[row]` times."""
+        from ponder.engine.elimination.batches import Rows
+
+        if self.exact:
+            return self._in_floats.batch(query, columns, rows, targets, counts, weights)
+        table = Rows(self._model, query, [*self.sizes, *query.sizes], columns, rows)
+        expected = None
+        if counts:
+            expected, log_totals = table.count([factor.table for factor in self.factors], weights)
+            if not targets:
+                return Batch([], log_totals, expected)
+        offsets = [0, *accumulate(self._sizes_of(query, targets))]
+        flat, log_totals = table.score(targets, offsets, partial(self._marginals, offsets))
+        return Batch([flat[start:stop].T for start, stop in zip(offsets, offsets[1:])], log_totals, expected)
+
+
+def _logs_of(table: Floats) -> Floats:
+    return np.log(table, out=np.full(table.shape, -math.inf), where=table > 0)

@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 LOADING_SECONDS = 0.6  # about what importing Numba and reading its cache take
 
 _lock = RLock()
-_options: dict[Callable[..., Any], dict[str, bool]] = {}
+_options: dict[Callable[..., Any], dict[str, Any]] = {}
 _registered: set[Callable[..., Any]] = set()
 _compiled: dict[Callable[..., Any], Any] = {}
 _uncompiled_seconds: dict[Callable[..., Any], float] = {}
@@ -39,6 +39,12 @@ def lean_kernel(function: Function) -> Function:
 def inline_kernel(function: Function) -> Function:
     """A lean kernel so small that a call would cost more than its body."""
     _options[function] = {"_nrt": False, "forceinline": True}
+    return function
+
+
+def vector_kernel(function: Function) -> Function:
+    """A lean kernel that meets no NaN, and whose sums may be taken in any order so that they vectorise."""
+    _options[function] = {"_nrt": False, "fastmath": {"nnan", "nsz", "reassoc", "contract"}}
     return function
 
 

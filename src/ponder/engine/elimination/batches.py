@@ -1,0 +1,210 @@
+"""Many rows of findings at once.
+
+Where the whole model is cheap, the row is one more variable and each column a mask between it and the
+column's variable, so that one plan serves all rows and its innermost loops run along them. Elsewhere each row
+is a question of its own, whose findings cut the model into small pieces.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ponder.engine.elimination.cases import with_room
+from ponder.engine.elimination.execution import Runner, shares
+from ponder.engine.elimination.packing import Packed, Request, pack_query
+from ponder.engine.elimination.planning import (
+    Program,
+    finish,
+    memory_in_cells,
+    relevant_part,
+    start_search,
+    whole_part,
+)
+from ponder.engine.elimination.reading import Unfolding, wanted_cells
+from ponder.engine.elimination.searching import Search
+from ponder.engine.elimination.switch import PER_COST, quickest
+from ponder.engine.factors import Factor, Query
+from ponder.engine.kernels.arrays import Floats, Integers
+from ponder.engine.kernels.ordering import KEPT, SUMMED
+from ponder.engine.kernels.running import run
+from ponder.engine.kernels.scheduling import BELIEFS, MARGINALS
+from ponder.engine.results import Marginals
+from ponder.support.threads import core_count, thread_map
+
+_ROW_COST = {MARGINALS: 1e5, BELIEFS: 3e6}  # of asking a row as a question of its own
+_ROW_COST_PER_LEAF = 3e3
+_LANES = (1024, 256, 64, 16)  # rows at a time
+_CACHED_CELLS = 2**18  # fewer lanes are taken if the arena would be larger
+_TASK_COST = 2e8
+_SAMPLED_ROWS = 3
+
+
+class Rows:
+    """`states[row, column]` are findings on top of a query's, negative where blank."""
+
+    def __init__(
+        self, model: Packed, query: Query, sizes: list[int], columns: Sequence[int], states: Integers
+    ) -> None:
+        self._model, self._query, self._sizes = model, query, sizes
+        self._log_totals = np.zeros(len(states))
+        self._clashes = np.zeros(len(states), bool)
+        is_used = states.max(axis=0, initial=-1) >= 0
+        for column, variable in enumerate(columns):
+            if variable in query.observed:
+                self._clashes |= (states[:, column] >= 0) & (states[:, column] != query.observed[variable])
+                is_used[column] = False
+        self._columns = np.array(columns, np.int64)[is_used]
+        self._states = states if is_used.all() else states[:, is_used]
+
+    def score(
+        self, targets: Sequence[int], offsets: list[int], marginals: Callable[[Request], Marginals]
+    ) -> tuple[Floats, Floats]:
+        """The targets' distributions, from `offsets` on in a column for each row; and each row's log total."""
+        flat, request = (
+            np.zeros((offsets[-1], len(self._states))),
+            pack_query(self._model, self._query, targets),
+        )
+        program, row_cost = self._plan(request, targets, MARGINALS)
+
+        def ask(rows: range) -> None:
+            if program is None:
+                for row in rows:
+                    flat[:, row], _, self._log_totals[row], _ = marginals(self._asking(request, row))
+                return
+            places = wanted_cells(program.problem, np.array(offsets))[1]
+            for chunk, chances in self._run_together(self._own_runner(program), rows):
+                flat[places, chunk] = chances
+
+        for _ in self._share_out(ask, program, row_cost):
+            pass
+        flat[:, self._clashes] = 0
+        return flat, np.where(self._clashes, -math.inf, self._log_totals)
+
+    def count(self, tables: list[np.ndarray], weights: Floats | None) -> tuple[list[Floats], Floats]:
+        """How often each cell of the model's tables is expected to occur; and each row's log total."""
+        everything, unfolding = range(len(self._sizes)), Unfolding(tables)
+        request = pack_query(self._model, self._query, everything)
+        row_weights = np.where(self._clashes, 0.0, 1.0 if weights is None else weights)
+        program, row_cost = self._plan(request, everything, BELIEFS)
+
+        def ask(rows: range) -> Floats:
+            if program is not None:
+                runner = self._own_runner(program)
+                chunks = self._run_together(runner, rows)
+                sums = sum(np.einsum("cr,r->c", chances, row_weights[chunk]) for chunk, chances in chunks)
+                return _unfolded(runner, sums, unfolding)
+            counts = np.zeros(unfolding.size)
+            for row in rows:
+                asked = self._asking(request, row)
+                search = start_search(asked, whole_part(asked), BELIEFS)
+                runner = with_room(asked, search, BELIEFS, Runner.once)
+                counts += _unfolded(
+                    runner, self._read(runner, slice(row, row + 1))[:, 0] * row_weights[row], unfolding
+                )
+            return counts
+
+        counts = sum(self._share_out(ask, program, row_cost), np.zeros(unfolding.size))
+        return unfolding.tables(counts), np.where(self._clashes, -math.inf, self._log_totals)
+
+    def _share_out(
+        self, ask: Callable[[range], Any], program: Program | None, row_cost: float
+    ) -> Iterator[Any]:
+        count, lanes = len(self._states), 1 if program is None else _lanes_of(program)
+        quickest(run, PER_COST * row_cost * count / 10)  # decide once for the whole job
+        step = lanes * math.ceil(
+            min(_TASK_COST / row_cost, max(count / 8, _TASK_COST / 50 / row_cost)) / lanes
+        )
+        tasks, group = (
+            [range(first, min(first + step, count)) for first in range(0, count, step)],
+            8 * core_count(),
+        )
+        for first in range(0, len(tasks), group):
+            yield from thread_map(ask, tasks[first : first + group])
+
+    def _asking(self, request: Request, row: int) -> Request:
+        seen = self._states[row] >= 0
+        return request.observing(self._columns[seen], self._states[row][seen])
+
+    def _plan(self, request: Request, wanted: Sequence[int], purpose: int) -> tuple[Program | None, float]:
+        """A program for many rows at a time, or None if single rows are cheaper; and the cost of a row."""
+        count, single_cost = len(self._states), _ROW_COST[purpose]
+        if count < _LANES[-1]:
+            return None, single_cost
+        for row in np.linspace(0, count - 1, _SAMPLED_ROWS).astype(int).tolist():
+            problem = whole_part(self._asking(request, row))
+            cost = start_search(request, problem, purpose).cost + _ROW_COST_PER_LEAF * len(problem.factors)
+            single_cost += min(cost, _TASK_COST) / _SAMPLED_ROWS
+        for lanes in (lanes for lanes in _LANES if lanes <= count):
+            request = self._masked(wanted, lanes)
+            narrowed = whole_part(request) if purpose == BELIEFS else relevant_part(request)
+            if narrowed is None:
+                break
+            fates = np.where(narrowed.variables == len(self._sizes), KEPT, SUMMED)
+            search = Search(narrowed, fates, count / lanes * (3 if purpose == BELIEFS else 1))
+            search.improve(single_cost * count / 20)
+            if search.tree is None or search.cost > single_cost * count:
+                break
+            cells = search.tree.tables.cells[: search.tree.root + 1]
+            needed = 8 * core_count() * cells.sum()
+            if (cells.max() <= _CACHED_CELLS / 4 or lanes == _LANES[-1]) and needed <= memory_in_cells(
+                request, needed
+            ):
+                return finish(request, search, purpose), search.cost / count
+        return None, single_cost
+
+    def _masked(self, wanted: Sequence[int], lanes: int) -> Request:
+        """Cells that are all different keep narrowing from assuming anything about the rows."""
+        query, row = self._query, len(self._sizes)
+        masks = [
+            Factor((variable, row), np.arange(1.0, 1 + self._sizes[variable] * lanes).reshape(-1, lanes))
+            for variable in self._columns.tolist()
+        ]
+        query = query._replace(sizes=[*query.sizes, lanes], factors=[*query.factors, *masks])
+        return pack_query(self._model, query, wanted)
+
+    def _own_runner(self, program: Program) -> Runner:
+        model, (numbers, cells) = program.request
+        query = Packed(numbers, cells._replace(values=cells.values.copy()))
+        return Runner(program._replace(request=Request(model, query)))
+
+    def _run_together(self, runner: Runner, rows: range) -> Iterator[tuple[slice, Floats]]:
+        """The masks are the last cells of the query, and are written afresh for each chunk of rows."""
+        program, sizes = runner.program, [self._sizes[variable] for variable in self._columns.tolist()]
+        lanes, values = _lanes_of(program), program.request.query.cells.values
+        masks = values[len(values) - sum(sizes) * lanes :].reshape(-1, lanes)
+        column_of = np.arange(len(sizes)).repeat(sizes)
+        state_of = np.array([state for size in sizes for state in range(size)], self._states.dtype)[:, None]
+        for first in range(rows.start, rows.stop, lanes):
+            chunk = slice(first, min(first + lanes, rows.stop))
+            states = np.ascontiguousarray(self._states[chunk].T).take(column_of, axis=0)
+            masks[:, : states.shape[1]] = (states == state_of) | (states < 0)
+            masks[:, states.shape[1] :] = 0
+            yield chunk, self._read(runner.run(program.problem), chunk)
+
+    def _read(self, runner: Runner, rows: slice) -> Floats:
+        """Note the rows' log totals, and give the normalised outputs with a column for each row."""
+        count, lanes = rows.stop - rows.start, _lanes_of(runner.program)
+        self._log_totals[rows] = runner.log_weights(runner.tree.root)[:count]
+        outputs = runner.program.schedule.outputs
+        if not len(outputs):
+            return np.zeros((0, count))
+        values, exponents = runner.weights(outputs[0], runner.cells[outputs].sum())
+        exponents = None if exponents is None else exponents.reshape(-1, lanes)
+        return shares(values.reshape(-1, lanes), exponents, runner.cells[outputs] // lanes)[:, :count]
+
+
+def _lanes_of(program: Program) -> int:
+    return int(program.tree.tables.cells[program.tree.root])
+
+
+def _unfolded(runner: Runner, sums: Any, unfolding: Unfolding) -> Floats:
+    """The counts of the model's cells, from those of the leaves' cells."""
+    leaf_cells = runner.cells[: runner.tree.leaves]
+    sizes = runner.cells[runner.program.schedule.outputs] // _lanes_of(runner.program)
+    is_plain = leaf_cells == sizes  # the others are masks
+    places = unfolding.places(runner)[is_plain.repeat(leaf_cells)]
+    return np.bincount(places, sums[is_plain.repeat(sizes)], unfolding.size)

@@ -1,0 +1,78 @@
+"""Runs every case of a program, here or on a cluster, and merges what is read from each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from ponder.engine.elimination.execution import NoRoomForExponents, Runner
+from ponder.engine.elimination.packing import Request
+from ponder.engine.elimination.planning import Program, finish
+from ponder.engine.elimination.searching import Search
+from ponder.support.budget import current
+from ponder.support.progress import progress
+
+Found = TypeVar("Found")
+
+_SILENT_COST = 1e10
+_TASK_COST = 2e9  # cheaper cases travel together
+_FEWEST_TASKS = 16
+
+
+class Reader(NamedTuple, Generic[Found]):
+    """What a run is for, how to read a case, and how to merge two. Both functions have to pickle."""
+
+    purpose: int
+    read: Callable[[Runner], Found]
+    merge: Callable[[Found, Found], Found]
+
+
+def answer(request: Request, search: Search, reader: Reader[Found]) -> Found:
+    return with_room(request, search, reader.purpose, lambda program: run_cases(program, reader))
+
+
+def with_room(request: Request, search: Search, purpose: int, job: Callable[[Program], Found]) -> Found:
+    """Do a job with a program, or with one for half the memory if floats turn out to be too narrow."""
+    problem = search.problem
+    try:
+        return job(finish(request, search, purpose))
+    except NoRoomForExponents:
+        pass  # leaving the handler frees the first arena
+    return job(
+        finish(request, Search(problem, search.fates, search.passes, search.singly), purpose, wide=True)
+    )
+
+
+def run_cases(program: Program, reader: Reader[Found]) -> Found:
+    cases, cost = program.cases, program.schedule.cost
+    if cases == 1 and cost < _SILENT_COST:
+        return reader.read(Runner.once(program))
+    step = max(1, min(int(_TASK_COST / program.case_cost), cases // _FEWEST_TASKS))
+    tasks = [range(first, min(first + step, cases)) for first in range(0, cases, step)]
+    with progress(f"Summing over {cases:,} cases" if cases > 1 else "Eliminating", cases * cost) as advance:
+        scheduler = current().scheduler
+        if scheduler is None or cases == 1:
+            runner = Runner(program, advance if cost > _TASK_COST else None)
+            results: Any = (_run_task(runner, reader, task) for task in tasks)
+        else:
+            from ponder.support.cluster import ordered_map
+
+            results = ordered_map(_run_remotely, (program, reader), tasks, scheduler)
+        merged = None
+        for task, found in zip(tasks, results):
+            merged = found if merged is None else reader.merge(merged, found)
+            if scheduler is not None or cost <= _TASK_COST:
+                advance(len(task) * cost)
+        results.close()
+    assert merged is not None
+    return merged
+
+
+def _run_task(runner: Runner, reader: Reader[Found], cases: range) -> Found:
+    return reduce(reader.merge, (reader.read(runner.run(runner.program.case(case))) for case in cases))
+
+
+def _run_remotely(shared: tuple[Program, Reader[Found]], cases: range) -> Found:
+    program, reader = shared
+    return _run_task(Runner(program), reader, cases)

@@ -1,0 +1,174 @@
+"""Runs one case of a program: in floats, again with exponents if those are too narrow, or in whole numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from ponder.engine.elimination.packing import log_of
+from ponder.engine.elimination.planning import Program
+from ponder.engine.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
+from ponder.engine.kernels.arrays import Floats, Integers, Numbers
+from ponder.engine.kernels.gathering import Problem
+from ponder.engine.kernels.loading import load
+from ponder.engine.kernels.running import Arena, float_arena, run
+from ponder.engine.kernels.trees import CELL_COST
+from ponder.support.threads import core_count, thread_map
+
+_SHARED_COST = 4e6  # a dearer step is shared among the cores
+_CALL_COST = 5e8  # so that Ctrl-C is heard
+_WIDE_SLOWDOWN = 50
+_LOG_2 = math.log(2)
+_NO_EXPONENTS, _NO_BOUNDS = np.zeros(0, np.int64), np.zeros(0)
+
+
+class NoRoomForExponents(Exception):
+    """The program has to be planned again in half the memory."""
+
+
+class Runner:
+    """Holds the arena of a program, and after `run` what is in it. `advance` hears of the cost paid."""
+
+    def __init__(self, program: Program, advance: Callable[[float], None] | None = None) -> None:
+        self.program, self.problem, self._advance = program, program.problem, advance
+        self.exact, self.tree, self.places = program.request.exact, program.tree, program.schedule.places
+        self.cells = program.tree.tables.cells[: len(self.places)].astype(np.int64)
+        self.leaf_cells = int(self.places[self.tree.leaves - 1] + self.cells[self.tree.leaves - 1])
+        self._values = np.empty(program.schedule.cells, object if self.exact else np.float64)
+        self.arena: Arena
+        self.denominators: list[int] = []
+
+    @classmethod
+    def once(cls, program: Program) -> Runner:
+        return cls(program).run(program.problem)
+
+    def run(self, problem: Problem) -> Runner:
+        self.problem, (model, query) = problem, self.program.request
+        if self.exact:
+            self._run_exactly()
+            return self
+        exponents = None
+        if model.cells.exponents is not None or query.cells.exponents is not None:
+            sources = [
+                0 * c.values if c.exponents is None else c.exponents for c in (model.cells, query.cells)
+            ]
+            exponents = self.loaded(problem, *sources)
+        if exponents is None or not exponents.any():
+            self.loaded(problem, model.cells.values, query.cells.values, self._values)
+            self.arena = quickest(float_arena, 0)(self._values, len(self.places))
+            if self._run_steps(quickest(run, PER_COST * self.program.schedule.cost), 1):
+                return self
+        self._run_widely(exponents)
+        return self
+
+    def loaded(self, problem: Problem, model: Floats, query: Floats, values: Floats | None = None) -> Floats:
+        """The leaves, taken from any two arrays that are laid out like the cells of the model and the query."""
+        values = np.empty(self.leaf_cells) if values is None else values
+        seconds = PER_LEAF * self.tree.leaves + PER_CELL * self.leaf_cells
+        quickest(load, seconds)(problem, self.tree, model, query, values)
+        return values
+
+    def _run_widely(self, leaf_exponents: Floats | None) -> None:
+        if not self.program.spare:
+            raise NoRoomForExponents
+        model, query = self.program.request
+        leaves = self.loaded(self.problem, model.cells.values, query.cells.values, self._values)[
+            : self.leaf_cells
+        ]
+        exponents = np.empty(len(self._values), np.int64)
+        leaves[:], exponents[: len(leaves)] = np.frexp(leaves)
+        if leaf_exponents is not None:
+            exponents[: len(leaves)] += leaf_exponents.astype(np.int64)
+        self.arena = Arena(self._values, exponents, np.zeros_like(self.places), _NO_BOUNDS, _NO_BOUNDS)
+        self._run_steps(quickest(run, 2 * PER_COST * self.program.schedule.cost), _WIDE_SLOWDOWN)
+
+    def _run_exactly(self) -> None:
+        """Each leaf is brought to a common denominator, since whole numbers are far quicker than fractions."""
+        model, query = self.program.request
+        load(self.problem, self.tree, model.cells.values, query.cells.values, self._values)
+        fractions, numerators, self.denominators = self._values[: self.leaf_cells].tolist(), [], []
+        for place, cells in zip(self.places[: self.tree.leaves].tolist(), self.cells.tolist()):
+            leaf = fractions[place : place + cells]
+            common = math.lcm(*{number.denominator for number in leaf})
+            numerators += [number.numerator * (common // number.denominator) for number in leaf]
+            self.denominators.append(common)
+        self._values[: self.leaf_cells] = np.fromiter(numerators, object, self.leaf_cells)
+        self.arena = Arena(self._values, _NO_EXPONENTS, np.zeros_like(self.places), _NO_BOUNDS, _NO_BOUNDS)
+        self._run_steps(run, 1)
+
+    def _run_steps(self, kernel: Callable[..., bool], slowdown: float) -> bool:
+        """Cheap steps go many to a call, and a dear one in parts."""
+        call, first, stop = (
+            partial(kernel, self.tree, self.places, self.arena),
+            self.tree.leaves,
+            len(self.places),
+        )
+        if self.program.schedule.cost * slowdown < _SHARED_COST:
+            return call(first, stop, 0, 1)
+        costs = self.tree.tables.operations[:stop] + CELL_COST * self.cells
+        is_dear = (costs * slowdown > _SHARED_COST) & (kernel is not run)
+        is_dear[:first] = False
+        ends = np.diff(costs.cumsum() * slowdown // _CALL_COST, append=math.inf) > 0
+        ends[:-1] |= is_dear[:-1] | is_dear[1:]
+        for last in (np.flatnonzero(ends[first:]) + first).tolist():
+            if not call(first, last + 1, 0, 0 if is_dear[last] else 1):
+                return False
+            if is_dear[last]:
+                parts = max(2, core_count()) * math.ceil(costs[last] * slowdown / _CALL_COST)
+                _share(call, last, parts)
+            if self._advance:
+                self._advance(float(costs[first : last + 1].sum()))
+            first = last + 1
+        return True
+
+    def weights(self, table: int, count: int | None = None) -> tuple[Numbers, Integers | None]:
+        """The cells of a table, or `count` cells from there on, with their own exponents if they have any."""
+        start = self.places[table]
+        span = slice(start, start + (self.cells[table] if count is None else count))
+        return self.arena.values[span], self.arena.exponents[span] if len(self.arena.exponents) else None
+
+    def log_weights(self, table: int) -> Floats:
+        values, exponents = self.weights(table)
+        with np.errstate(divide="ignore"):
+            fractions, powers = np.frexp(values)
+            shifts = self.arena.shifts[table] + powers - 1 + (0 if exponents is None else exponents)
+            return np.log(2 * fractions) + shifts * _LOG_2
+
+    def total(self) -> tuple[float, Fraction | None]:
+        """The logarithm of the sum of the root, and that sum if it is exact."""
+        values, exponents = self.weights(self.tree.root)
+        if self.exact:
+            total = Fraction(values.sum(), _product(self.denominators))
+            return log_of(total), total
+        top = int(self.arena.shifts[self.tree.root])
+        if exponents is not None and values.any():
+            top = int(exponents[values > 0].max())
+            values = np.ldexp(values, exponents - top)
+        fraction, power = math.frexp(values.sum())
+        return math.log(2 * fraction) + (top + power - 1) * _LOG_2 if fraction else -math.inf, None
+
+
+def _share(call: Callable[..., bool], step: int, parts: int) -> None:
+    thread_map(lambda part: call(step, step + 1, part, parts), range(parts))
+
+
+def _product(numbers: list[int]) -> int:
+    """By halves, so that long numbers meet only a few times."""
+    middle = len(numbers) // 2
+    return math.prod(numbers) if middle < 8 else _product(numbers[:middle]) * _product(numbers[middle:])
+
+
+def shares(values: Numbers, exponents: Integers | None, sizes: Integers) -> Numbers:
+    """Each stretch of `sizes` rows divided by its sum, column by column. Zeros stay zeros."""
+    starts = sizes.cumsum() - sizes
+    if exponents is not None:
+        exponents = np.where(values > 0, exponents, exponents.min())
+        values = np.ldexp(values, exponents - np.maximum.reduceat(exponents, starts).repeat(sizes, axis=0))
+    totals = np.add.reduceat(values, starts)
+    totals[totals == 0] = 1
+    divide = np.frompyfunc(Fraction, 2, 1) if values.dtype == object else np.divide
+    return divide(values, totals.repeat(sizes, axis=0))

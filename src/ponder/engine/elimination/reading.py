@@ -1,0 +1,150 @@
+"""Reads each kind of answer out of a case that has been run, and merges the answers of two cases."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ponder.engine.elimination.execution import Runner, shares
+from ponder.engine.elimination.packing import log_of
+from ponder.engine.elimination.planning import possible_states
+from ponder.engine.elimination.switch import PER_LEAF, quickest
+from ponder.engine.kernels.arrays import Integers, Numbers
+from ponder.engine.kernels.gathering import Problem
+from ponder.engine.kernels.tracing import trace_best
+from ponder.engine.results import Best, Marginals, Weighed
+
+
+def zeros(shape: Any, exact: bool) -> Numbers:
+    return np.full(shape, Fraction(0), object) if exact else np.zeros(shape)
+
+
+def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
+    """The root, with an axis for each wanted variable and a place for each of its states."""
+    problem, tree = runner.problem, runner.tree
+    log_total, total = runner.total()
+    kept = tree.order[tree.eliminated :].tolist()
+    sizes = problem.sizes[kept].tolist()
+    index = tuple(
+        possible_states(problem, variable).reshape([-1 if variable == other else 1 for other in kept])
+        for variable in problem.wanted.tolist()
+    )
+    chances = shares(*runner.weights(tree.root), runner.cells[tree.root : tree.root + 1])
+    table, log_table = zeros(shape, runner.exact), None
+    table[index] = chances.reshape(sizes)[()]
+    if logs:
+        log_table = np.full(shape, -math.inf)
+        if runner.exact:
+            log_table[index] = np.reshape([log_of(chance) for chance in chances], sizes)
+        elif log_total > -math.inf:
+            is_held = chances > 1e-290
+            cells = np.log(chances, out=runner.log_weights(tree.root) - log_total, where=is_held)
+            log_table[index] = cells.reshape(sizes)
+    return Weighed(table, log_total, total, log_table)
+
+
+def merge_joints(one: Weighed, other: Weighed) -> Weighed:
+    if -math.inf in (one.log_total, other.log_total):
+        return one if other.log_total == -math.inf else other
+    table, log_total, total = _mixed(one, other)
+    if one.log_table is None or other.log_table is None:
+        return Weighed(table, log_total, total)
+    logs = np.logaddexp(
+        one.log_table + (one.log_total - log_total), other.log_table + (other.log_total - log_total)
+    )
+    return Weighed(table, log_total, total, np.asarray(logs))
+
+
+def _mixed(one: Any, other: Any) -> tuple[Numbers, float, Fraction | None]:
+    """The tables that come first in two results, weighed by their totals; and the sum of those."""
+    if one.total is not None:
+        total = one.total + other.total
+        return np.asarray((one[0] * one.total + other[0] * other.total) / total), log_of(total), total
+    if one.log_total < other.log_total:
+        one, other = other, one
+    odds = math.exp(other.log_total - one.log_total)
+    return np.asarray((one[0] + odds * other[0]) / (1 + odds)), one.log_total + math.log1p(odds), None
+
+
+def wanted_cells(problem: Problem, offsets: Integers) -> tuple[Integers, Integers]:
+    """How many possible states each wanted variable has, and the place of each among all of their states."""
+    sizes = problem.sizes[problem.wanted]
+    listed = (problem.first_states[problem.wanted] - sizes.cumsum() + sizes).repeat(sizes)
+    return sizes, offsets[:-1].repeat(sizes) + problem.states[listed + np.arange(len(listed))]
+
+
+def read_marginals(offsets: Sequence[int], runner: Runner) -> Marginals:
+    flat, outputs = zeros(offsets[-1], runner.exact), runner.program.schedule.outputs
+    if len(outputs):
+        sizes, places = wanted_cells(runner.problem, np.array(offsets))
+        flat[places] = shares(*runner.weights(outputs[0], len(places)), sizes)
+    return Marginals(flat, offsets, *runner.total())
+
+
+def merge_marginals(one: Marginals, other: Marginals) -> Marginals:
+    if -math.inf in (one.log_total, other.log_total):
+        return one if other.log_total == -math.inf else other
+    flat, log_total, total = _mixed(one, other)
+    return Marginals(flat, one.offsets, log_total, total)
+
+
+def read_best(runner: Runner) -> Best:
+    problem, tree = runner.problem, runner.tree
+    kernel = trace_best if runner.exact else quickest(trace_best, PER_LEAF * tree.leaves)
+    positions = np.zeros(len(problem.sizes), np.int64)
+    positions[tree.order] = kernel(tree, runner.places, runner.arena)
+    states = problem.states[problem.first_states + positions][problem.wanted]
+    return Best(dict(zip(problem.variables[problem.wanted].tolist(), states.tolist())), *runner.total())
+
+
+def merge_best(one: Best, other: Best) -> Best:
+    if one.weight is not None and other.weight is not None:
+        return other if other.weight > one.weight else one
+    return other if other.log_weight > one.log_weight else one
+
+
+class Unfolding:
+    """All the cells of some tables in one array, so that what is found for the leaves can be put back."""
+
+    def __init__(self, tables: Sequence[np.ndarray]) -> None:
+        self.shapes = [table.shape for table in tables]
+        # The first cell takes what belongs to none of the tables.
+        self._origins = np.cumsum([1, *(table.size for table in tables)])
+        self.size = int(self._origins[-1])
+        self._numbers = np.arange(self.size, dtype=np.float64)
+
+    def places(self, runner: Runner) -> Integers:
+        """Where each cell of the leaves belongs, in a problem that has not been narrowed."""
+        problem = runner.problem
+        is_known = (problem.factors >= 0) & (problem.factors < len(self.shapes))
+        problem = problem._replace(
+            origins=self._origins[problem.factors * is_known] * is_known,
+            strides=problem.strides * is_known.repeat(problem.stops - problem.starts),
+        )
+        return runner.loaded(problem, self._numbers, self._numbers).astype(np.int64)
+
+    def tables(self, cells: Numbers) -> list[Numbers]:
+        bounds = self._origins.tolist()
+        return [
+            cells[start:stop].reshape(shape) for start, stop, shape in zip(bounds, bounds[1:], self.shapes)
+        ]
+
+
+def read_derivatives(runner: Runner) -> Numbers:
+    """The adjoint of each cell of the leaves over the total, which is not zero."""
+    outputs, root = runner.program.schedule.outputs, runner.tree.root
+    values, exponents = runner.weights(outputs[0], runner.leaf_cells)
+    (total,), total_exponents = runner.weights(root)
+    sizes = runner.cells[outputs]
+    if runner.exact:
+        return values * np.array([Fraction(common, total) for common in runner.denominators]).repeat(sizes)
+    fraction, power = math.frexp(total)
+    powers = runner.arena.shifts[outputs].repeat(sizes) - runner.arena.shifts[root] - power
+    if exponents is not None and total_exponents is not None:
+        powers += exponents - total_exponents[0]
+    with np.errstate(over="ignore"):
+        return np.minimum(np.ldexp(values / fraction, powers), np.finfo(float).max)

@@ -1,0 +1,62 @@
+"""Turns all of the engine's kernels from plain to compiled at once, when the work so far has paid for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ponder.engine.elimination.packing import pack_model, pack_query
+from ponder.engine.factors import Factor, Query
+from ponder.engine.kernels.annealing import anneal
+from ponder.engine.kernels.gathering import gather
+from ponder.engine.kernels.loading import load
+from ponder.engine.kernels.narrowing import narrow
+from ponder.engine.kernels.ordering import MIN_FILL, find_order
+from ponder.engine.kernels.quick import answer_quickly
+from ponder.engine.kernels.running import float_arena, run
+from ponder.engine.kernels.scheduling import TRACE, schedule
+from ponder.engine.kernels.tracing import trace_best
+from ponder.engine.kernels.trees import build_tree
+from ponder.support.compiling import Function, compiled, pays
+
+# What plain kernels take, in seconds.
+PER_LEAF = 4e-5  # in each stage
+PER_CELL = 1e-6
+PER_MOVE = 2e-5
+PER_COST = 2e-7
+
+ready: dict[Callable[..., Any], Any] = {}  # the compiled kernels, once they are loaded
+
+
+def quickest(function: Function, seconds: float) -> Function:
+    """The kernel to use for a job that would take a plain one `seconds`."""
+    if not ready and pays(answer_quickly, seconds):
+        warm_up()
+    return ready.get(function, function)
+
+
+@cache
+def warm_up() -> None:
+    """Load the compiled kernels, compiling them if they are not cached."""
+    loaded = {}
+
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
+        loaded[function] = compiled(function)
+        return loaded[function](*arguments)
+
+    model, query = pack_query(pack_model([2], [Factor((0,), np.ones(2))], False), Query({}), ())
+    cells = model.cells.values, query.cells.values
+    call(answer_quickly, model.numbers, query.numbers, *cells, 100)
+    problem = call(gather, model.numbers, query.numbers)
+    call(narrow, problem, *cells, 2)
+    order = call(find_order, problem, np.zeros(1, np.int64), MIN_FILL, np.ones(1))
+    tree = call(anneal, problem, call(build_tree, problem, order, False), 1, 1.0, 1.0, 1)
+    _, places, size, _ = call(schedule, problem, tree, TRACE, 0.0)
+    arena = call(float_arena, np.empty(size), len(places))
+    call(load, problem, tree, *cells, arena.values)
+    call(run, tree, places, arena, tree.leaves, len(places), 0, 1)
+    call(trace_best, tree, places, arena)
+    ready.update(loaded)

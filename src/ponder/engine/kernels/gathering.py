@@ -1,0 +1,227 @@
+"""The part of a model that a question needs.
+
+Passing an array to compiled code costs as much as a small elimination, so a model and a query each come as
+one array of sections: section i is `packed[packed[i] : packed[i + 1]]`. Factors and variables are numbered
+the model's first, then the query's.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ponder.engine.kernels.arrays import NONE, Integers, filled, integers
+from ponder.support.compiling import kernel, lean_kernel
+
+# Both begin with these sections. A factor's scope is `scopes[starts[f] : starts[f + 1]]`, and its cells
+# begin at `origins[f]`.
+SIZES, CHILDREN, ORIGINS, STARTS, SCOPES = range(5)
+# A model goes on with each variable's law, the variables that have none, and the factors that are not laws.
+LAWS, LAWLESS, ANCHORS = range(5, 8)
+# A query goes on with the variables whose laws are cut, those asked about, and the findings.
+CUT, WANTED, OBSERVED, OBSERVED_STATES = range(5, 9)
+
+ONE = 0  # the leaf that holds just the number 1, which is also the first cell of every model
+
+
+class Problem(NamedTuple):
+    """The relevant variables, numbered afresh, and the relevant factors, called leaves.
+
+    Variable v is the model's `variables[v]`. It can be in `sizes[v]` states, which are listed in `states`
+    from `first_states[v]` on. Leaf l comes from `factors[l]`, or is all ones if that is NONE. Its variables
+    are `scopes[starts[l] : stops[l]]`, and its cell for some states lies at `origins[l]` plus each state
+    times the matching entry of `strides`.
+    """
+
+    variables: Integers
+    sizes: Integers
+    first_states: Integers
+    states: Integers
+    wanted: Integers
+    factors: Integers
+    origins: Integers
+    starts: Integers
+    stops: Integers
+    scopes: Integers
+    strides: Integers
+
+
+@lean_kernel
+def length(packed: Integers, section: int) -> int:
+    return packed[section + 1] - packed[section]
+
+
+@lean_kernel
+def entry(packed: Integers, section: int, index: int) -> int:
+    return packed[packed[section] + index]
+
+
+@lean_kernel
+def full_size(model: Integers, query: Integers, variable: int) -> int:
+    own = length(model, SIZES)
+    return entry(model, SIZES, variable) if variable < own else entry(query, SIZES, variable - own)
+
+
+@kernel
+def gather(model: Integers, query: Integers) -> Problem:
+    """Keep what the wanted variables, the findings and the factors that are not laws depend on."""
+    variable_count = length(model, SIZES) + length(query, SIZES)
+    factor_count = length(model, CHILDREN) + length(query, CHILDREN)
+    entry_count = length(model, SCOPES) + length(query, SCOPES) + variable_count
+    leaf_count = 1 + factor_count + variable_count
+    # Only the relevant part of this room is ever touched.
+    room = Problem(
+        integers(variable_count),
+        integers(variable_count),
+        integers(variable_count),
+        integers(0),
+        integers(length(query, WANTED)),
+        integers(leaf_count),
+        integers(leaf_count),
+        integers(leaf_count),
+        integers(leaf_count),
+        integers(entry_count),
+        integers(entry_count),
+    )
+    numbers = filled(variable_count, NONE)
+    variables, leaves = _reach(model, query, room, numbers, integers(variable_count))
+    leaves = _cover(room, variables, leaves, filled(variables, 0))
+    state_count = 0
+    for variable in range(variables):
+        room.sizes[variable] = full_size(model, query, room.variables[variable])
+        room.first_states[variable] = state_count
+        state_count += room.sizes[variable]
+    problem = Problem(
+        room.variables[:variables],
+        room.sizes[:variables],
+        room.first_states[:variables],
+        integers(state_count),
+        room.wanted,
+        room.factors[:leaves],
+        room.origins[:leaves],
+        room.starts[:leaves],
+        room.stops[:leaves],
+        room.scopes[: room.stops[leaves - 1]],
+        room.strides[: room.stops[leaves - 1]],
+    )
+    _observe(problem, query, numbers)
+    return problem
+
+
+@lean_kernel
+def _reach(
+    model: Integers, query: Integers, room: Problem, numbers: Integers, laws: Integers
+) -> tuple[int, int]:
+    """List the relevant variables and factors, and count both. `numbers` gets each variable's new number."""
+    _find_laws(model, query, laws)
+    room.factors[ONE], room.origins[ONE], room.starts[ONE], room.stops[ONE] = NONE, 0, 0, 0
+    variables, leaves = _list_roots(model, query, room, numbers, laws)
+    followed, copied = 0, 1
+    while followed < variables or copied < leaves:
+        if copied < leaves:
+            variables = _copy_scope(model, query, room, numbers, copied, variables)
+            copied += 1
+        else:
+            law = laws[room.variables[followed]]
+            followed += 1
+            if law != NONE:
+                room.factors[leaves] = law
+                leaves += 1
+    return variables, leaves
+
+
+@lean_kernel
+def _find_laws(model: Integers, query: Integers, laws: Integers) -> None:
+    own = length(model, LAWS)
+    model_laws = model[model[LAWS] :]
+    for variable in range(own):
+        laws[variable] = model_laws[variable]
+    for variable in range(own, len(laws)):
+        laws[variable] = NONE
+    for index in range(length(query, CUT)):
+        laws[entry(query, CUT, index)] = NONE
+    for index in range(length(query, CHILDREN)):
+        if entry(query, CHILDREN, index) != NONE:
+            laws[entry(query, CHILDREN, index)] = length(model, CHILDREN) + index
+
+
+@lean_kernel
+def _list_roots(
+    model: Integers, query: Integers, room: Problem, numbers: Integers, laws: Integers
+) -> tuple[int, int]:
+    """What counts whether or not anything depends on it. A variable with no law does not sum to 1."""
+    variables, leaves = 0, 1
+    for index in range(length(query, WANTED)):
+        variables = _number(room.variables, numbers, entry(query, WANTED, index), variables)
+        room.wanted[index] = numbers[entry(query, WANTED, index)]
+    for index in range(length(query, OBSERVED)):
+        variables = _number(room.variables, numbers, entry(query, OBSERVED, index), variables)
+    for packed, section in ((model, LAWLESS), (query, CUT)):
+        for index in range(length(packed, section)):
+            if laws[entry(packed, section, index)] == NONE:
+                variables = _number(room.variables, numbers, entry(packed, section, index), variables)
+    for variable in range(length(model, SIZES), len(laws)):
+        if laws[variable] == NONE:
+            variables = _number(room.variables, numbers, variable, variables)
+    for index in range(length(model, ANCHORS)):
+        room.factors[leaves] = entry(model, ANCHORS, index)
+        leaves += 1
+    for index in range(length(query, CHILDREN)):
+        if entry(query, CHILDREN, index) == NONE:
+            room.factors[leaves] = length(model, CHILDREN) + index
+            leaves += 1
+    return variables, leaves
+
+
+@lean_kernel
+def _number(listed: Integers, numbers: Integers, variable: int, count: int) -> int:
+    """Give a variable the next number unless it has one, and count the numbered."""
+    if numbers[variable] != NONE:
+        return count
+    numbers[variable], listed[count] = count, variable
+    return count + 1
+
+
+@lean_kernel
+def _copy_scope(
+    model: Integers, query: Integers, room: Problem, numbers: Integers, leaf: int, variables: int
+) -> int:
+    factor, packed = room.factors[leaf], model
+    if factor >= length(model, CHILDREN):
+        factor, packed = factor - length(model, CHILDREN), query
+    room.origins[leaf] = entry(packed, ORIGINS, factor)
+    room.starts[leaf] = stop = room.stops[leaf - 1]
+    stride = 1
+    for index in range(entry(packed, STARTS, factor + 1) - 1, entry(packed, STARTS, factor) - 1, -1):
+        variable = entry(packed, SCOPES, index)
+        variables = _number(room.variables, numbers, variable, variables)
+        room.scopes[stop], room.strides[stop] = numbers[variable], stride
+        stride *= full_size(model, query, variable)
+        stop += 1
+    room.stops[leaf] = stop
+    return variables
+
+
+@lean_kernel
+def _cover(room: Problem, variables: int, leaves: int, covered: Integers) -> int:
+    """Add a leaf of ones for each variable that is in no leaf, and count the leaves."""
+    stop = room.stops[leaves - 1]
+    for index in range(stop):
+        covered[room.scopes[index]] = 1
+    for variable in range(variables):
+        if not covered[variable]:
+            room.factors[leaves], room.origins[leaves] = NONE, 0
+            room.starts[leaves], room.stops[leaves] = stop, stop + 1
+            room.scopes[stop], room.strides[stop] = variable, 0
+            leaves, stop = leaves + 1, stop + 1
+    return leaves
+
+
+@lean_kernel
+def _observe(problem: Problem, query: Integers, numbers: Integers) -> None:
+    for variable in range(len(problem.sizes)):
+        for state in range(problem.sizes[variable]):
+            problem.states[problem.first_states[variable] + state] = state
+    for index in range(length(query, OBSERVED)):
+        variable = numbers[entry(query, OBSERVED, index)]
+        problem.sizes[variable] = 1
+        problem.states[problem.first_states[variable]] = entry(query, OBSERVED_STATES, index)

@@ -1,0 +1,275 @@
+"""A greedy elimination order, in time proportional to the links of the graph that it fills in."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ponder.engine.kernels.arrays import (
+    NONE,
+    Floats,
+    Integers,
+    filled,
+    filled_floats,
+    floats,
+    integers,
+    rescore,
+    start_tournament,
+    unsigned,
+)
+from ponder.engine.kernels.gathering import Problem
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+
+# What becomes of a variable. They are eliminated in this order.
+SUMMED, MAXIMISED, KEPT = range(3)
+
+HOPELESS_BITS = 100  # an order is given up at a table of 2 ** this many cells
+_LATER = 1e60
+_CLEAN, _STALE, _GONE = range(3)
+
+
+class Heuristic(NamedTuple):
+    """The variable of least score goes next. Its score is its own handicap times the sum of `per_fill` for
+    each link that its elimination adds, `per_bit` for each doubling of its table, and `any_fill` if it adds
+    a link at all. If `weighted`, a link counts as the product of the sizes of its ends."""
+
+    per_fill: float
+    per_bit: float
+    any_fill: float
+    weighted: bool
+
+
+MIN_FILL = Heuristic(1.0, 0.1, 0.0, True)
+
+
+class Order(NamedTuple):
+    """The unsettled variables: `summed` summed ones, then maximised ones up to `eliminated`, then kept ones.
+
+    No table has more than `width` of them. The width is NONE if the order was given up.
+    """
+
+    variables: Integers
+    summed: int
+    eliminated: int
+    width: int
+
+
+class _Graph(NamedTuple):
+    """Variables are linked if they share a table. Each has a chain of links, from `heads` through `nexts`,
+    that lead to `ends`; `pairs` is a hash set of the same links.
+
+    `around` sums the `weights` of a variable's neighbours, `table_bits` their `bits` and its own, and `fill`
+    weighs the missing links between them. `stale` lists the variables whose scores are out of date.
+    """
+
+    heads: Integers
+    nexts: Integers
+    ends: Integers
+    pairs: Integers
+    degrees: Integers
+    weights: Integers
+    around: Integers
+    fill: Integers
+    bits: Floats
+    table_bits: Floats
+    status: Integers
+    stale: Integers
+    counts: Integers
+
+
+_LINKS, _STALE_COUNT = range(2)  # the entries of `counts`
+
+
+@kernel
+def find_order(problem: Problem, fates: Integers, heuristic: Heuristic, handicaps: Floats) -> Order:
+    count, links = len(problem.sizes), 16
+    for leaf in range(len(problem.factors)):
+        links += (problem.stops[leaf] - problem.starts[leaf]) ** 2
+    room = 64
+    while room < min(2 * links, count * count):
+        room *= 2
+    variables = integers(count)
+    while True:
+        graph = _Graph(
+            filled(count, NONE),
+            integers(room),
+            integers(room),
+            filled(room, NONE),
+            filled(count, 0),
+            integers(count),
+            filled(count, 0),
+            filled(count, 0),
+            floats(count),
+            floats(count),
+            integers(count),
+            integers(count),
+            filled(2, 0),
+        )
+        scores, winners = filled_floats(count + 1, math.inf), filled(2 * count + 2, 0)
+        _link_leaves(graph, problem, heuristic.weighted)
+        done, width = _eliminate_all(graph, fates, heuristic, handicaps, scores, winners, variables)
+        if graph.counts[_LINKS] < room:
+            summed, eliminated, listed = _list_rest(graph, fates, variables, done)
+            width = NONE if done < eliminated else max(width, listed - eliminated)
+            return Order(variables[:listed], summed, eliminated, width)
+        room *= 4
+
+
+@lean_kernel
+def _link_leaves(graph: _Graph, problem: Problem, weighted: bool) -> None:
+    for variable in range(len(problem.sizes)):
+        size = problem.sizes[variable]
+        graph.weights[variable] = size if weighted else 2
+        graph.bits[variable] = graph.table_bits[variable] = 1.0 if size <= 2 else math.log2(size)
+        graph.status[variable] = _CLEAN if size > 1 else _GONE
+        _touch(graph, variable)
+    for leaf in range(len(problem.factors)):
+        for index in range(problem.starts[leaf], problem.stops[leaf]):
+            one = problem.scopes[index]
+            if problem.sizes[one] > 1:
+                for earlier in range(problem.starts[leaf], index):
+                    other = problem.scopes[earlier]
+                    if problem.sizes[other] > 1 and graph.pairs[_slot(graph, one, other)] == NONE:
+                        _link(graph, one, other)
+
+
+@lean_kernel
+def _eliminate_all(
+    graph: _Graph,
+    fates: Integers,
+    heuristic: Heuristic,
+    handicaps: Floats,
+    scores: Floats,
+    winners: Integers,
+    variables: Integers,
+) -> tuple[int, int]:
+    """List variables until none is left or the order is hopeless. Return their count and the widest table."""
+    count, done, width = len(fates), 0, 1
+    while count and graph.counts[_LINKS] < len(graph.ends):
+        for index in range(graph.counts[_STALE_COUNT]):
+            variable = graph.stale[index]
+            graph.status[variable] = _CLEAN
+            fill = graph.fill[variable]
+            score = heuristic.per_fill * fill + heuristic.per_bit * graph.table_bits[variable]
+            score = (score + heuristic.any_fill if fill else score) * handicaps[variable]
+            if fates[variable] != SUMMED:
+                score = (score + 1) * _LATER if fates[variable] == MAXIMISED else math.inf
+            if done:
+                rescore(scores, winners, count, variable, score)
+            else:
+                scores[variable] = score
+        graph.counts[_STALE_COUNT] = 0
+        if not done:
+            start_tournament(scores, winners, count)
+        best = winners[1]
+        if scores[best] == math.inf or graph.table_bits[best] > HOPELESS_BITS:
+            break
+        variables[done] = best
+        done, width = done + 1, max(width, graph.degrees[best] + 1)
+        rescore(scores, winners, count, best, math.inf)
+        _eliminate(graph, best)
+    return done, width
+
+
+@lean_kernel
+def _eliminate(graph: _Graph, variable: int) -> None:
+    """Link a variable's neighbours to each other, and remove it."""
+    _drop_dead_links(graph, variable)
+    graph.status[variable] = _STALE  # keeps it off the list
+    link = graph.heads[variable]
+    while link != NONE and graph.fill[variable] > 0:
+        later = graph.nexts[link]
+        while later != NONE:
+            if graph.pairs[_slot(graph, graph.ends[link], graph.ends[later])] == NONE:
+                _link(graph, graph.ends[link], graph.ends[later])
+            later = graph.nexts[later]
+        link = graph.nexts[link]
+    graph.status[variable] = _GONE
+    weight, link = graph.weights[variable], graph.heads[variable]
+    while link != NONE:
+        neighbour = graph.ends[link]
+        graph.around[neighbour] -= weight
+        shared = graph.around[variable] - graph.weights[neighbour]
+        graph.fill[neighbour] -= weight * (graph.around[neighbour] - shared)
+        graph.table_bits[neighbour] -= graph.bits[variable]
+        graph.degrees[neighbour] -= 1
+        _touch(graph, neighbour)
+        link = graph.nexts[link]
+
+
+@lean_kernel
+def _link(graph: _Graph, one: int, other: int) -> None:
+    """Add a link if there is room, and bring the fill of its ends and their common neighbours up to date."""
+    if graph.counts[_LINKS] == len(graph.ends):
+        return
+    if graph.degrees[other] < graph.degrees[one]:
+        one, other = other, one
+    _drop_dead_links(graph, one)
+    shared, link = 0, graph.heads[one]
+    while link != NONE:
+        neighbour = graph.ends[link]
+        if graph.pairs[_slot(graph, neighbour, other)] != NONE:
+            shared += graph.weights[neighbour]
+            graph.fill[neighbour] -= graph.weights[one] * graph.weights[other]
+            _touch(graph, neighbour)
+        link = graph.nexts[link]
+    graph.pairs[_slot(graph, one, other)] = _key(one, other)
+    for start, end in ((one, other), (other, one)):
+        graph.fill[start] += graph.weights[end] * (graph.around[start] - shared)
+        graph.around[start] += graph.weights[end]
+        graph.table_bits[start] += graph.bits[end]
+        graph.degrees[start] += 1
+        link = graph.counts[_LINKS]
+        graph.ends[link], graph.nexts[link], graph.heads[start] = end, graph.heads[start], link
+        graph.counts[_LINKS] += 1
+
+
+@inline_kernel
+def _drop_dead_links(graph: _Graph, variable: int) -> None:
+    link, previous = graph.heads[variable], NONE
+    while link != NONE:
+        if graph.status[graph.ends[link]] != _GONE:
+            previous = link
+        elif previous == NONE:
+            graph.heads[variable] = graph.nexts[link]
+        else:
+            graph.nexts[previous] = graph.nexts[link]
+        link = graph.nexts[link]
+
+
+@inline_kernel
+def _key(one: int, other: int) -> int:
+    return (min(one, other) << 31) + max(one, other)
+
+
+@inline_kernel
+def _slot(graph: _Graph, one: int, other: int) -> int:
+    """Where in the hash set a link is, or would go."""
+    key, mask = _key(one, other), len(graph.pairs) - 1
+    slot = (min(one, other) * 2654435761 + max(one, other) * 1640531527 >> 7) & mask
+    while graph.pairs[slot] != key and graph.pairs[slot] != NONE:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@inline_kernel
+def _touch(graph: _Graph, variable: int) -> None:
+    if graph.status[unsigned(variable)] == _CLEAN:
+        graph.status[variable] = _STALE
+        graph.stale[graph.counts[_STALE_COUNT]] = variable
+        graph.counts[_STALE_COUNT] += 1
+
+
+@lean_kernel
+def _list_rest(graph: _Graph, fates: Integers, variables: Integers, listed: int) -> tuple[int, int, int]:
+    """Add the variables that are left. Return where the summed, the maximised and the kept ones end."""
+    for fate in range(KEPT + 1):
+        for variable in range(len(fates)):
+            if fates[variable] == fate and graph.status[variable] != _GONE:
+                variables[listed] = variable
+                listed += 1
+    summed = eliminated = 0
+    for index in range(listed):
+        summed += fates[variables[index]] == SUMMED
+        eliminated += fates[variables[index]] != KEPT
+    return summed, eliminated, listed

@@ -1,0 +1,100 @@
+"""Runs the steps of a tree, and makes sure that no product overflows or underflows.
+
+Each table carries bounds on its cells above zero, which cost nothing to pass on. Only when the bounds of a
+product would leave the range of floats are its operands measured and moved to the middle of that range. If
+that does not help, the run stops, and has to be made again with an exponent for each cell.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ponder.engine.kernels.arrays import Floats, Integers, Numbers, filled, filled_floats
+from ponder.engine.kernels.contracting import Scratch, contract, make_scratch
+from ponder.engine.kernels.trees import Tree
+from ponder.support.compiling import kernel, lean_kernel, vector_kernel
+
+TINY, HUGE = 1e-290, 1e290  # leave room to add up a table
+_FARTHEST_SHIFT = 1000
+
+
+class Arena(NamedTuple):
+    """The cells of all tables. Those of table t stand for their `values` times 2 ** `shifts[t]`, and each is
+    zero or between `lows[t]` and `highs[t]`; a low of zero means that the table has not been measured.
+
+    Exact and wide numbers need no bounds, so `lows` is empty for them. Only wide ones have `exponents`.
+    """
+
+    values: Numbers
+    exponents: Integers
+    shifts: Integers
+    lows: Floats
+    highs: Floats
+
+
+@kernel
+def float_arena(values: Floats, tables: int) -> Arena:
+    return Arena(
+        values, filled(0, 0), filled(tables, 0), filled_floats(tables, 0.0), filled_floats(tables, 0.0)
+    )
+
+
+@kernel
+def run(tree: Tree, places: Integers, arena: Arena, first: int, stop: int, part: int, parts: int) -> bool:
+    """Compute one of `parts` parts of each table from `first` up to `stop`. False if floats are too narrow.
+
+    Threads may share a step once it has been run with no parts, which only scales its operands.
+    """
+    return _run(tree, places, arena, make_scratch(tree, arena.values), first, stop, part, parts)
+
+
+@lean_kernel
+def _run(
+    tree: Tree, places: Integers, arena: Arena, scratch: Scratch, first: int, stop: int, part: int, parts: int
+) -> bool:
+    tables = tree.tables
+    for table in range(first, stop):
+        if len(arena.lows) and parts <= 1:
+            left, right = tables.left[table], tables.right[table]
+            terms = tables.operations[table] / tables.cells[table]
+            for attempt in range(3):
+                low, high = (
+                    arena.lows[left] * arena.lows[right],
+                    arena.highs[left] * arena.highs[right] * terms,
+                )
+                if low > TINY and high < HUGE:
+                    break
+                if attempt == 2:
+                    return False
+                for operand in (left, right):
+                    if attempt or arena.lows[operand] == 0:
+                        _measure(arena, operand, places[operand], int(tables.cells[operand]), attempt > 0)
+            arena.lows[table], arena.highs[table] = low, high
+            arena.shifts[table] = arena.shifts[left] + arena.shifts[right]
+        if parts:
+            contract(tree, places, arena.values, arena.exponents, scratch, table, part, parts)
+    return True
+
+
+@vector_kernel
+def _measure(arena: Arena, table: int, place: int, count: int, centre: bool) -> None:
+    """Make a table's bounds tight, and perhaps scale it by a power of two so that they lie around 1."""
+    cells, low, high = arena.values[place:], math.inf, 0.0
+    for cell in range(count):
+        value = cells[cell]
+        positive = value if value > 0 else math.inf
+        low = positive if positive < low else low
+        high = value if value > high else high
+    if high == 0:
+        low = high = 1.0
+    elif centre and table:  # the leaf that is 1 has to stay 1
+        shift = (math.frexp(low)[1] + math.frexp(high)[1]) // 2
+        shift = max(-_FARTHEST_SHIFT, min(_FARTHEST_SHIFT, shift))
+        scale = math.ldexp(1.0, -shift)
+        if high * scale < HUGE:
+            for cell in range(count):
+                cells[cell] *= scale
+            low, high = low * scale, high * scale
+            arena.shifts[table] += shift
+    arena.lows[table], arena.highs[table] = low, high

@@ -1,0 +1,134 @@
+"""Every kind of answer on random graphs, in each arithmetic, against the table of all assignments."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from ponder.engine.factors import NO_CHILD, Factor
+from ponder.engine.graph import FactorGraph
+from tests.engine.graphs import every_weight, in_floats, random_case, summed_to
+
+SEEDS = range(60)
+TINY = Fraction(1, 10**400)
+
+
+class Case:
+    """A random graph and query. `scale` is how much lighter the graph is than `weights` says."""
+
+    def __init__(self, seed, arithmetic):
+        self.rng = np.random.default_rng(seed)
+        sizes, factors, query = random_case(seed)
+        self.exact_parts = sizes, factors, query
+        self.weights, self.scale, self.exact = every_weight(sizes, factors, query), 1, arithmetic == "exact"
+        self.total, self.count = self.weights.sum(), self.weights.ndim
+        if not self.exact:
+            factors, query = in_floats(factors), query._replace(factors=in_floats(query.factors))
+        if arithmetic == "wide":
+            self.scale = TINY
+            query = query._replace(factors=[*query.factors, Factor((), np.array(TINY, object))])
+        self.graph, self.query = FactorGraph(sizes, factors, self.exact), query
+
+    def some(self, most):
+        return self.rng.permutation(self.count)[: self.rng.integers(most + 1)].tolist()
+
+    def check(self, found, expected):
+        if self.exact:
+            assert np.array_equal(found, expected)
+        else:
+            assert_allclose(found, np.asarray(expected, float), rtol=1e-12, atol=1e-15)
+
+    def check_total(self, log, fraction, expected):
+        assert fraction == (expected if self.exact else None)
+        scale = -math.log(self.scale.denominator)
+        assert log == pytest.approx(math.log(expected) + scale if expected else -math.inf, abs=1e-11)
+
+
+@pytest.fixture(params=["float", "wide", "exact"])
+def cases(request, kernels):
+    return (Case(seed, request.param) for seed in SEEDS)
+
+
+def test_joint(cases):
+    for case in cases:
+        targets = case.some(3)
+        found = case.graph.joint(case.query, targets, logs=True)
+        case.check_total(found.log_total, found.total, case.total)
+        if case.total:
+            expected = np.asarray(summed_to(case.weights, targets) / Fraction(case.total))
+            case.check(found.table, expected)
+            assert_allclose(np.exp(found.log_table), expected.astype(float), rtol=1e-12)
+
+
+def test_marginals(cases):
+    for case in cases:
+        wanted = case.some(case.count)
+        found = case.graph.marginals(case.query, wanted)
+        case.check_total(found.log_total, found.total, case.total)
+        for variable, table in zip(wanted, found.tables(), strict=True) if case.total else ():
+            case.check(table, summed_to(case.weights, [variable]) / Fraction(case.total))
+
+
+def test_maximise(cases):
+    for case in cases:
+        for over in (case.some(3), list(range(case.count))):
+            found, weights = case.graph.maximise(case.query, over), summed_to(case.weights, over)
+            case.check_total(found.log_weight, found.weight, weights.max())
+            assert weights[tuple(found.states[variable] for variable in over)] == weights.max()
+
+
+def test_gradients(cases):
+    for case in (case for case in cases if case.total):
+        sizes, factors, query = case.exact_parts
+        found, kept = case.graph.gradients(case.query), case.graph.plan(case.query).kept
+        for number, factor in enumerate([*factors, *query.factors]):
+            expected = 0 * factor.table
+            if number in kept:
+                ones = [factor._replace(table=expected + 1)]
+                both = [*factors, *query.factors]
+                both[number : number + 1] = ones
+                rest = every_weight(sizes, both[: len(factors)], query._replace(factors=both[len(factors) :]))
+                expected = summed_to(rest, factor.scope) / Fraction(case.total)
+            else:
+                assert factor.child != NO_CHILD
+            case.check(found.tables[number], expected)
+
+
+def test_samples_follow_the_posterior(cases):
+    for case in cases:
+        draws = case.graph.sample(case.query, 3000, case.rng)
+        assert (draws.log_total > -math.inf) == bool(case.total)
+        if case.total:
+            assert case.weights[tuple(draws.states.T)].all()
+            targets = case.some(2) or [0]
+            chances = (summed_to(case.weights, targets) / case.total).astype(float)
+            seen = np.zeros(chances.shape)
+            np.add.at(seen, tuple(draws.states.T[targets]), 1 / 3000)
+            assert_allclose(seen, chances, atol=0.045)
+
+
+@pytest.mark.parametrize("arithmetic", ["float", "wide"])
+@pytest.mark.parametrize("count", [3, 21])
+def test_batch(kernels, arithmetic, count):
+    for seed in SEEDS[:20]:
+        case = Case(seed, arithmetic)
+        weights, columns, targets = case.weights.astype(float), case.some(4), case.some(2)
+        rows = case.rng.integers(-1, [weights.shape[v] for v in columns], (count, len(columns)), np.int32)
+        times = case.rng.random(count)
+        found = case.graph.batch(case.query, columns, rows, targets, counts=True, weights=times)
+        counts = [np.zeros(factor.table.shape) for factor in case.graph.factors]
+        for row, states in enumerate(rows):
+            agreeing = weights
+            for variable, state in zip(columns, states):
+                agreeing = agreeing * ((state < 0) | (np.indices(weights.shape)[variable] == state))
+            case.check_total(found.log_totals[row], None, agreeing.sum())
+            agreeing = agreeing / (agreeing.sum() or 1)
+            for target, posteriors in zip(targets, found.posteriors, strict=True):
+                case.check(posteriors[row], summed_to(agreeing, [target]))
+            for factor, expected in zip(case.graph.factors, counts):
+                if factor.child not in case.query.cut:
+                    expected += times[row] * summed_to(agreeing, factor.scope)
+        for table, expected in zip(found.counts, counts, strict=True):
+            case.check(table, expected)
