@@ -19,7 +19,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 
     if goal.kind == "probability":
         goals = (with_evidence(goal.targets[0]), context.chance(conjoin(events), background))
-        yield Move("ratio.rule", 2, goals, divide(use(0), use(1)))
+        yield Move("ratio.rule", 2, goals, divide(use(0), use(1)), {"evidence": list(map(str, events))})
     terms = {place: use(place) for place in range(len(rivals.propositions))}
     yield Move(
         "ratio.normalise",

@@ -1,0 +1,199 @@
+"""The rules that get a value from other steps. Each works out for itself which steps it needs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+from operator import mul
+from typing import Any
+
+from ponder.checker.audit import Audit
+from ponder.checker.meanings import parts_of, same_asked
+from ponder.checker.nodes import Node, Rejected, rows
+from ponder.checker.scenes import fixed_by
+from ponder.checker.worlds import outcome
+from ponder.logic import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
+from ponder.language import parse_premise
+
+_MOST_INCLUDED = 10
+
+
+def _chance(proposition: Expr, premise: Premise) -> Question:
+    return Question("probability", (proposition,), premise)
+
+
+def conclusion(step: Node, audit: Audit) -> Expr:
+    audit.require(step.question.kind == "probability", "the rule is for the probability of a proposition")
+    return step.question.targets[0]
+
+
+def _set_apart(step: Node, evidence: Sequence[Expr], audit: Audit) -> Premise:
+    """The premise without the evidence, which must be part of it."""
+    premise, moved = step.question.premise, parts_of(evidence, audit.spec)
+    audit.require(moved <= parts_of(premise.findings, audit.spec), "the evidence is not part of the premise")
+    return premise._replace(
+        findings=tuple(f for f in premise.findings if not parts_of([f], audit.spec) <= moved)
+    )
+
+
+def _require_partition(cases: Sequence[Expr], premise: Premise, audit: Audit) -> None:
+    if not (len(cases) == 2 and audit.is_same(cases[0], cases[1], holds=False)):
+        not_one = Call("!=", (Call("count", tuple(cases)), Const(1)))
+        audit.require(audit.never(not_one, premise), "the cases are not exclusive and exhaustive")
+
+
+def _named_as_dropped(step: Node, audit: Audit) -> Question:
+    """The smaller question, once the witness is seen to list just what it lacks."""
+    (used,) = step.uses
+    findings, likelihoods = audit.dropped(step.question.premise, used.question.premise, f"step {used.number}")
+    listed = parse_premise(", ".join(step.field("findings", list)), audit.spec)
+    is_same = parts_of(listed.findings, audit.spec) == parts_of(findings, audit.spec)
+    audit.require(
+        is_same and set(listed.likelihoods) == set(likelihoods), "it drops other findings than it says"
+    )
+    return used.question
+
+
+def ignore_by_graph(step: Node, audit: Audit) -> None:
+    audit.expect_goals(step, [step.question])
+    _named_as_dropped(step, audit)
+    scene = audit.scene(step.question.premise, names_in(*step.question.targets))
+    near = set(scene.near.free)
+    for name in step.field("variables", list):
+        audit.require(name in audit.spec.by_name and name not in near, f"{name} is not irrelevant")
+    audit.follows(step, lambda value: value)
+
+
+def ignore_by_numbers(step: Node, audit: Audit) -> None:
+    audit.require(
+        same_asked(step.question, _named_as_dropped(step, audit), audit.spec), "it asks something else"
+    )
+    audit.follows(step, lambda value: value)
+    audit.equals(step, audit.solve(step.question))
+
+
+def ratio(step: Node, audit: Audit) -> None:
+    evidence = audit.propositions(step.field("evidence", list))
+    rest, both = _set_apart(step, evidence, audit), conjoin((conclusion(step, audit), *evidence))
+    audit.expect_goals(step, [_chance(both, rest), _chance(conjoin(evidence), rest)])
+    audit.follows(step, lambda joint, whole: joint / whole)
+
+
+def bayes(step: Node, audit: Audit) -> None:
+    evidence, hypothesis = audit.propositions(step.field("evidence", list)), conclusion(step, audit)
+    rest, seen = _set_apart(step, evidence, audit), conjoin(evidence)
+    supposing = rest.assuming(*conjuncts(hypothesis))
+    audit.expect_goals(step, [_chance(seen, supposing), _chance(hypothesis, rest), _chance(seen, rest)])
+    audit.follows(step, lambda likelihood, prior, whole: likelihood * prior / whole)
+
+
+def _outcome_under(rival: Expr, step: Node, audit: Audit) -> Any:
+    question = step.question
+    for holds in (True, False) if question.kind == "probability" else ():
+        if audit.is_same(rival, question.targets[0], holds):
+            return holds
+    world = fixed_by(conjuncts(rival), audit.spec)
+    audit.require(world.keys() >= set(names_in(*question.targets)), f"{rival} does not settle what is asked")
+    return outcome(question, world)
+
+
+def _normalise(step: Node, rivals: Sequence[Expr], rest: Premise, audit: Audit) -> None:
+    """Each rival has an equal run of the steps used, whose product is its weight."""
+    audit.require(step.question.kind in ("probability", "distribution"), "only probabilities are normalised")
+    _require_partition(rivals, rest, audit)
+    outcomes, run = [_outcome_under(rival, step, audit) for rival in rivals], len(step.uses) // len(rivals)
+
+    def shares(*values: Any) -> Any:
+        weights = [math.prod(values[start : start + run]) for start in range(0, len(values), run)]
+        total, table = sum(weights), dict.fromkeys(outcomes, 0)
+        for found, weight in zip(outcomes, weights):
+            table[found] += weight / total
+        return table if step.question.kind == "distribution" else table.get(True, 0)
+
+    audit.follows(step, shares)
+
+
+def ratio_normalised(step: Node, audit: Audit) -> None:
+    rivals, evidence = (audit.propositions(step.field(name, list)) for name in ("rivals", "evidence"))
+    rest = _set_apart(step, evidence, audit)
+    audit.expect_goals(step, [_chance(conjoin((rival, *evidence)), rest) for rival in rivals])
+    _normalise(step, rivals, rest, audit)
+
+
+def _chained(parts: Sequence[Expr], premise: Premise) -> list[Question]:
+    goals = []
+    for part in parts:
+        goals.append(_chance(part, premise))
+        premise = premise.assuming(*conjuncts(part))
+    return goals
+
+
+def bayes_normalised(step: Node, audit: Audit) -> None:
+    rivals = audit.propositions(step.field("rivals", list))
+    groups = [conjoin(audit.propositions(group)) for group in step.field("evidence", list)]
+    rest = _set_apart(step, groups, audit)
+    audit.spend(10 * len(rivals) * len(groups) ** 2)
+    audit.expect_goals(step, [goal for rival in rivals for goal in _chained([rival, *groups], rest)])
+    _normalise(step, rivals, rest, audit)
+
+
+def cases(step: Node, audit: Audit) -> None:
+    question, premise = step.question, step.question.premise
+    possible, impossible = (audit.propositions(step.field(name, list)) for name in ("cases", "impossible"))
+    _require_partition(possible, premise, audit)
+    for case in impossible:
+        audit.require(audit.never(case, premise), f"the case {case} is possible")
+    supposing = [question._replace(premise=premise.assuming(*conjuncts(case))) for case in possible]
+    audit.expect_goals(
+        step, [g for goal, case in zip(supposing, possible) for g in (goal, _chance(case, premise))]
+    )
+    audit.follows(step, lambda *values: sum(map(mul, values[::2], values[1::2])))
+
+
+def chain(step: Node, audit: Audit) -> None:
+    parts = [conclusion(used, audit) for used in step.uses]
+    audit.expect_goals(step, _chained(parts, step.question.premise))
+    taken, wanted = parts_of(parts, audit.spec), parts_of([conclusion(step, audit)], audit.spec)
+    ends_at_zero = taken <= wanted and any(rows(used.worked) == {"": 0} for used in step.uses)
+    audit.require(taken == wanted or ends_at_zero, "the factors are not the parts of the conclusion")
+    audit.follows(step, lambda *values: math.prod(values))
+
+
+def complement(step: Node, audit: Audit) -> None:
+    audit.expect_goals(step, [_chance(negate(conclusion(step, audit)), step.question.premise)])
+    audit.follows(step, lambda opposite: 1 - opposite)
+
+
+def inclusion_exclusion(step: Node, audit: Audit) -> None:
+    either = conclusion(step, audit)
+    if not (isinstance(either, Call) and either.op == "or" and len(either.args) <= _MOST_INCLUDED):
+        raise Rejected("the conclusion is not a short disjunction")
+    overlaps = [each for size in range(len(either.args)) for each in combinations(either.args, size + 1)]
+    audit.expect_goals(step, [_chance(conjoin(overlap), step.question.premise) for overlap in overlaps])
+    audit.follows(step, lambda *values: -sum((-1) ** len(each) * p for each, p in zip(overlaps, values)))
+
+
+def linearity(step: Node, audit: Audit) -> None:
+    match step.question:
+        case ("expectation", (Call("+" | "-" | "count" as op, terms),), premise):
+            kind: Any = "probability" if op == "count" else "expectation"
+            audit.expect_goals(step, [Question(kind, (term,), premise) for term in terms])
+            audit.follows(step, lambda first, *rest: first - sum(rest) if op == "-" else first + sum(rest))
+        case _:
+            raise Rejected("it is not the mean of a sum, a difference or a count")
+
+
+RULES = {
+    "ignore.graph": ignore_by_graph,
+    "ignore.numbers": ignore_by_numbers,
+    "ratio.rule": ratio,
+    "ratio.normalise": ratio_normalised,
+    "bayes.rule": bayes,
+    "bayes.normalise": bayes_normalised,
+    "cases.total": cases,
+    "rules.chain": chain,
+    "rules.complement": complement,
+    "rules.inclusion-exclusion": inclusion_exclusion,
+    "rules.linearity": linearity,
+}

@@ -1,0 +1,151 @@
+"""Variable elimination at its plainest: in whole numbers, in logarithms, or in truths."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Callable, Hashable, Sequence
+from fractions import Fraction
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.checker.limits import MAX_CELLS
+from ponder.checker.nodes import Unchecked
+from ponder.checker.tables import Factor, Tables
+from ponder.derivation.values import from_log
+from ponder.model import as_fractions
+
+
+class Arithmetic(NamedTuple):
+    """A table may be scaled as a whole, since only ratios are wanted in the end."""
+
+    read: Callable[[Factor], np.ndarray]
+    times: np.ufunc
+    add_up: Callable[[np.ndarray], np.ndarray]  # over the first axis
+    as_fraction: Callable[[Any], Fraction]
+    cost: float  # of one operation
+
+
+def _fractions(factor: Factor) -> np.ndarray:
+    cells = as_fractions(factor.cells)
+    return cells if factor.totals is None else cells / as_fractions(factor.totals).sum(axis=-1, keepdims=True)
+
+
+def _wholes(factor: Factor) -> np.ndarray:
+    if factor.cells.dtype == bool:
+        return factor.cells.astype(np.int8).astype(object)
+    cells = _fractions(factor)
+    scale = math.lcm(*{cell.denominator for cell in cells.flat})
+    return np.array([int(cell * scale) for cell in cells.flat], object).reshape(cells.shape)
+
+
+def _logs(factor: Factor) -> np.ndarray:
+    if factor.cells.dtype == object:
+        cells = _fractions(factor)
+        logs = [math.log(c.numerator) - math.log(c.denominator) if c else -math.inf for c in cells.flat]
+        return np.reshape(logs, cells.shape)
+    totals = 1 if factor.totals is None else factor.totals.sum(axis=-1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        return np.log(factor.cells.astype(float) / totals)
+
+
+def _add_logs(cells: np.ndarray) -> np.ndarray:
+    sums = np.logaddexp.reduce(cells)
+    return sums - sums.max() if sums.max() > -np.inf else sums
+
+
+WHOLES = Arithmetic(_wholes, np.multiply, np.add.reduce, Fraction, 0.15)
+LOGS = Arithmetic(_logs, np.add, _add_logs, lambda log: Fraction(from_log(log)), 0.015)
+TRUTHS = Arithmetic(lambda f: f.cells != 0, np.logical_and, np.logical_or.reduce, Fraction, 0.003)
+
+
+class Order(NamedTuple):
+    cells: float
+    largest: float
+    keys: list[Hashable]
+
+
+class Elimination:
+    """Sums out all but `kept`: in the order given if that is the cheaper, else the smallest table first."""
+
+    def __init__(self, tables: Tables, kept: Sequence[Hashable], given: Sequence[str]) -> None:
+        self.tables, self.kept = tables, list(dict.fromkeys(kept))
+        self.size = {key: len(values) for key, values in tables.values.items()}
+        self.factors = tables.factors + [Factor((key,), np.ones(self.size[key], bool)) for key in self.kept]
+        orders = [self._order(order) for order in dict.fromkeys(((), tuple(given)))]
+        self.order = min(orders, key=lambda order: order.cells)
+
+    def cost(self, arithmetic: Arithmetic) -> float:
+        read = sum(
+            f.cells.size
+            for f in self.factors
+            if f.cells.dtype == object or arithmetic is WHOLES and f.cells.dtype != bool
+        )
+        return (
+            3 * self.order.cells * arithmetic.cost
+            + 40 * len(self.factors)
+            + 10 * read * (arithmetic is not TRUTHS)
+        )
+
+    def _open(self, factor: Factor) -> list[Hashable]:
+        return [key for key in factor.scope if self.size[key] > 1 or key in self.kept]
+
+    def _order(self, given: Sequence[str]) -> Order:
+        near: dict[Hashable, set[Hashable]] = {}
+        for keys in map(self._open, self.factors):
+            for key in keys:
+                near.setdefault(key, set()).update(keys)
+        rank, place = {name: at for at, name in enumerate(given)}, {key: at for at, key in enumerate(near)}
+
+        def entry(key: Any) -> tuple[int, float, int, Hashable]:
+            cells = math.prod(map(self.size.__getitem__, near[key])) if len(near[key]) < 64 else math.inf
+            return rank.get(key, len(rank)), min(cells, 1e300), place[key], key
+
+        heap = sorted(entry(key) for key in near if key not in self.kept)
+        keys, cells = [], [math.prod(self.size[key] for key in self.kept)]
+        while heap and cells[-1] <= MAX_CELLS:
+            *_, key = first = heapq.heappop(heap)
+            if key in near and first == entry(key):
+                keys.append(key)
+                cells.append(first[1])
+                others = near.pop(key) - {key}
+                self.tables.spend(10 * len(others))
+                for other in others if cells[-1] <= MAX_CELLS else ():
+                    near[other] |= others
+                    near[other].discard(key)
+                    if other not in self.kept:
+                        heapq.heappush(heap, entry(other))
+        return Order(sum(cells) if max(cells) <= MAX_CELLS else math.inf, max(cells), keys)
+
+    def run(self, arithmetic: Arithmetic) -> np.ndarray:
+        """A table over `kept`."""
+        if self.order.largest > MAX_CELLS:
+            raise Unchecked(f"it needs a table of more than {MAX_CELLS:,} cells, the checker's budget")
+        self.tables.spend(self.cost(arithmetic))
+        axis = {key: place for place, key in enumerate((*self.order.keys, *self.kept))}
+        buckets: list[list[tuple[list[Hashable], np.ndarray]]] = [[] for _ in range(len(self.order.keys) + 1)]
+
+        def put(keys: list[Hashable], cells: np.ndarray) -> None:
+            buckets[min([len(buckets) - 1, *map(axis.__getitem__, keys)])].append((keys, cells))
+
+        def product(bucket: list[tuple[list[Hashable], np.ndarray]]) -> tuple[list[Hashable], np.ndarray]:
+            keys = sorted({key for own, _ in bucket for key in own}, key=axis.__getitem__)
+            spread = (
+                cells.transpose(np.argsort([axis[key] for key in own]).tolist()).reshape(
+                    [self.size[key] if key in own else 1 for key in keys] + [1]
+                )
+                for own, cells in sorted(bucket, key=lambda pair: pair[1].size)
+            )
+            return keys, reduce(arithmetic.times, spread)
+
+        for factor in self.factors:
+            keys = self._open(factor)
+            put(keys, arithmetic.read(factor).reshape([self.size[key] for key in keys]))
+        for place in range(len(self.order.keys)):
+            keys, cells = product(buckets[place])
+            buckets[place] = []
+            put(keys[1:], arithmetic.add_up(cells)[..., 0])
+        put([], arithmetic.read(Factor((), np.ones(1, bool))).reshape(()))
+        return arithmetic.add_up(product(buckets[-1])[1][None])[..., 0]

@@ -1,0 +1,81 @@
+"""The rules that get a value from the model itself."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from fractions import Fraction
+from typing import Any
+
+from ponder.checker.answers import Found, summary
+from ponder.checker.audit import Audit
+from ponder.checker.nodes import Node
+from ponder.checker.scenes import Part, World, drawn_law
+from ponder.checker.worlds import grow, outcome
+from ponder.derivation import read_number
+from ponder.logic import names_in, show_value
+from ponder.model import Defined, Variable
+
+
+def worlds(step: Node, audit: Audit) -> None:
+    """The table lists the possible worlds; if their weights add up to 1, those that support the conclusion."""
+    question, names = step.question, step.field("variables", list)
+    audit.expect_goals(step, [])
+    scene = audit.scene(question.premise, names_in(*question.targets))
+    region = scene.near
+    audit.require(
+        question.kind != "density" and not any(map(drawn_law, region.parts)), "no table lists the worlds"
+    )
+    drawn = [name for name in region.free if not isinstance(audit.spec[name].law, Defined)]
+    audit.require(sorted(names) == sorted(drawn), "the table does not have just the variables that matter")
+
+    def weigh(part: Part, world: World) -> Any:
+        audit.spend(8)
+        return scene.weight(part, world) or None
+
+    table, weights = {}, defaultdict[Any, Fraction](Fraction)
+    for world, factors in grow(
+        scene, region, lambda variable, _: [(s, None) for s in variable.states], weigh
+    ):
+        audit.spend(20)
+        weight, found = math.prod(factors), outcome(question, world)
+        table[tuple(show_value(world[name]) for name in names)] = weight, found
+        weights[found] += weight
+    is_partial = question.kind == "probability" and sum(weights.values()) == 1
+    expected = [(states, weight) for states, (weight, found) in table.items() if found or not is_partial]
+    listed = [(tuple(states), read_number(weight)[0]) for *states, weight in step.field("worlds", list)]
+    audit.require(sorted(listed) == sorted(expected), "the model gives other worlds, or other weights")
+    audit.noted(Found(None, not any(isinstance(part, Variable) and part.rounded for part in region.parts)))
+    audit.require(step.kind == "exact", "a sum over worlds is exact")
+    audit.equals(step, audit.noted(summary(question.kind, weights)))
+
+
+def elimination(step: Node, audit: Audit) -> None:
+    order = step.field("order", list)
+    is_proper = len(set(order)) == len(order) and audit.spec.by_name.keys() >= set(order)
+    audit.require(is_proper, "the order is not one of the model's variables")
+    audit.require(step.kind == "exact", "an elimination is exact")
+    audit.expect_goals(step, [])
+    audit.equals(step, audit.solve(step.question, order))
+
+
+def integration(step: Node, audit: Audit) -> None:
+    audit.expect_goals(step, [])
+    if step.kind == "estimate" and (truth := audit.truth_if_cheap(step.question)) is None:
+        audit.lower("estimate")
+    else:
+        audit.equals(step, truth if step.kind == "estimate" else audit.solve(step.question))
+
+
+def samples(step: Node, audit: Audit) -> None:
+    audit.expect_goals(step, [])
+    audit.estimated(step, audit.truth_if_cheap(step.question))
+
+
+RULES = {
+    "enumerate.worlds": worlds,
+    "eliminate.order": elimination,
+    "eliminate.blocks": integration,
+    "sample-complete.worlds": samples,
+    "sample-partial.variables": samples,
+}

@@ -1,0 +1,132 @@
+"""A saved derivation, read strictly."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from ponder.checker.limits import MAX_CHARACTERS, MAX_STEPS
+from ponder.derivation import VERSION, read_number
+from ponder.derivation.steps import KINDS
+from ponder.errors import DataError
+from ponder.language import parse_question
+from ponder.logic import Question
+from ponder.model import Spec
+
+_FIELDS = {"method": str, "rule": str, "claim": str, "value": (str, dict), "uses": list, "witness": dict}
+
+
+class Rejected(Exception):
+    """A step is wrong; the message says how."""
+
+
+class Unchecked(Exception):
+    """A step is beyond the checker; the message says why."""
+
+
+@dataclass(eq=False)
+class Node:
+    """One step. `value` is a `Fraction`, or a dict of them by the label of each outcome.
+
+    `worked` is the value that the checker got for it, so that rounding cannot build up from step to step.
+    """
+
+    spec: Spec
+    number: int
+    rule: str
+    claim: str
+    value: Any
+    is_exact: bool
+    kind: str
+    interval: Any
+    witness: dict[str, Any]
+    uses: list[Node] = field(default_factory=list)
+    worked: Any = None
+    is_rounded: bool = False
+    read: set[str] = field(default_factory=set)
+
+    @cached_property
+    def question(self) -> Question:
+        return parse_question(self.claim, self.spec)
+
+    def field(self, name: str, kind: type) -> Any:
+        if not isinstance(self.witness.get(name), kind):
+            raise Rejected(f"the witness has no proper {name}")
+        self.read.add(name)
+        return self.witness[name]
+
+
+def split_documents(text: str) -> Iterator[str]:
+    """The derivations of a file, which has one for each question that was asked."""
+    decoder, rest = json.JSONDecoder(), text.strip()
+    while True:
+        try:
+            end = decoder.raw_decode(rest)[1]
+        except (ValueError, RecursionError):
+            end = len(rest)
+        yield rest[:end]
+        if not (rest := rest[end:].lstrip()):
+            return
+
+
+def load(text: str | bytes) -> dict[str, Any]:
+    """What is not a derivation at all is the user's error, and gets no verdict."""
+    hint = "save one with: ponder ask MODEL QUESTION --format json"
+    if len(text) > MAX_CHARACTERS:
+        raise DataError(f"the derivation is longer than the limit of {MAX_CHARACTERS:,} characters")
+    try:
+        document = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"the derivation is not JSON: {error}", hint=hint) from None
+    if isinstance(document, dict) and isinstance(document.get("derivation"), dict):
+        document = document["derivation"]
+    if not isinstance(document, dict) or not {"version", "steps"} & document.keys():
+        raise DataError("this JSON is not a derivation", hint=hint)
+    if type(version := document.get("version")) is int and version > VERSION:
+        raise DataError(f"the derivation has version {version}", hint="check it with a newer Ponder")
+    return document
+
+
+def read_node(record: Any, number: int, spec: Spec) -> Node:
+    for name, kind in _FIELDS.items():
+        if not isinstance(record, dict) or not isinstance(record.get(name), kind):
+            raise Rejected(f"it has no proper {name}")
+    if record["rule"].partition(".")[0] != record["method"]:
+        raise Rejected("its rule is not one of its method's")
+    kind, written = record.get("kind", "exact"), record["value"]
+    if kind not in KINDS or ("interval" in record) == (kind == "exact"):
+        raise Rejected("only a numerical value or an estimate has an interval, and each must have one")
+    is_table = isinstance(written, dict)
+    numbers = {label: read_number(text) for label, text in (written if is_table else {"": written}).items()}
+    values, interval = {label: number for label, (number, _) in numbers.items()}, None
+    if kind != "exact":
+        ends = record["interval"] if is_table else {"": record["interval"]}
+        interval = {label: _interval(ends[label]) for label in values}
+    is_exact = kind == "exact" and all(exact for _, exact in numbers.values())
+    value = values if is_table else values[""]
+    return Node(
+        spec, number, record["rule"], record["claim"], value, is_exact, kind, interval, record["witness"]
+    )
+
+
+def _interval(ends: Any) -> tuple[Fraction, Fraction]:
+    low, high = (read_number(end)[0] for end in ends)
+    return low, high
+
+
+def records_of(document: dict[str, Any]) -> list[Any]:
+    records = document.get("steps")
+    if type(document.get("version")) is not int or document["version"] < 1:
+        raise Rejected("the derivation has no proper version")
+    if not isinstance(records, list) or not 0 < len(records) <= MAX_STEPS:
+        raise Rejected(f"a derivation has from 1 to {MAX_STEPS:,} steps")
+    return records
+
+
+def rows(value: Any) -> dict[str, Any]:
+    """A number as a table of one row."""
+    return value if isinstance(value, dict) else {"": value}

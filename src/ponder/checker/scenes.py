@@ -1,0 +1,143 @@
+"""A model under a premise, as a product of parts: laws, potentials, likelihoods and findings."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ponder.checker.nodes import Rejected, Unchecked
+from ponder.logic import Call, Const, Expr, Is, Likelihood, Premise, Var, conjuncts, evaluate, names_in
+from ponder.model import (
+    Branch,
+    Choice,
+    Defined,
+    Draw,
+    Joint,
+    NoisyMax,
+    Potential,
+    Spec,
+    Table,
+    Variable,
+    exactly,
+)
+
+Part = Variable | Potential | Likelihood | Expr
+World = Mapping[str, Any]
+
+
+class Region(NamedTuple):
+    """Unknown variables, parents first, with every part that mentions one of them."""
+
+    free: list[str]
+    parts: list[Part]
+
+
+def scope(part: Part) -> tuple[str, ...]:
+    match part:
+        case Variable(law=Joint(names=names)) | Potential(names=names):
+            return names
+        case Variable():
+            return (*part.parents, part.name)
+        case Likelihood(name=name):
+            return (name,)
+    return names_in(part)
+
+
+def drawn_law(part: Part) -> Draw | Branch | None:
+    return part.law if isinstance(part, Variable) and isinstance(part.law, (Draw, Branch)) else None
+
+
+def fixed_by(findings: Iterable[Expr], spec: Spec) -> dict[str, Any]:
+    """The variables whose values the findings leave in no doubt."""
+    known, left = {}, {}
+    for finding in findings:
+        match finding:
+            case Is(name, (value,)) | Call("=", (Var(name), Const(value))):
+                known[name] = value
+            case Call("not", (Is(name, excluded),)) if len(spec[name].states) <= len(excluded) + 1:
+                left[name] = [state for state in spec[name].states if state not in excluded]
+    return {name: states[0] for name, states in left.items() if len(states) == 1} | known
+
+
+class Scene:
+    """The laws of the variables that `asked` and the evidence depend on; the other laws sum to 1."""
+
+    def __init__(self, spec: Spec, premise: Premise, asked: Iterable[str] = ()) -> None:
+        self.spec, self.premise, self.asked = spec, premise, tuple(asked)
+        self.findings = [
+            part for found in (*spec.observations, *premise.findings) for part in conjuncts(found)
+        ]
+        self.known = fixed_by(self.findings, spec) | dict(premise.interventions)
+        choices = {name for name in self.known if isinstance(spec[name].law, Choice)}
+        self.set_outside = choices | {name for name, _ in premise.interventions}
+
+    @cached_property
+    def whole(self) -> Region:
+        spec, premise = self.spec, self.premise
+        weighed = (name for potential in spec.potentials for name in potential.names)
+        named = (*self.asked, *premise.names(), *names_in(*self.findings), *weighed)
+        needed = spec.ancestors(named, self.set_outside)
+        variables = [variable for variable in spec.parents_first if variable.name in needed]
+        laws: dict[Any, Part] = {}
+        for variable in variables:
+            name, law = variable.name, variable.law
+            if isinstance(law, Choice) and name not in self.set_outside:
+                raise Rejected(f"it depends on the choice of {name}, which is not made")
+            if name in self.set_outside and isinstance(law, Joint):
+                raise Rejected(f"do cannot set {name}, which is part of a joint table")
+            if name not in self.set_outside:
+                if name in self.known and isinstance(law, Defined) and variable.kind in ("real", "point"):
+                    raise Unchecked(f"{name} is defined, so an exact reading of it has no density")
+                laws.setdefault(law if isinstance(law, Joint) else name, variable)
+        parts: list[Part] = [*laws.values(), *spec.potentials, *premise.likelihoods, *self.findings]
+        return Region([variable.name for variable in variables if variable.name not in self.known], parts)
+
+    def linked(self, known: Iterable[str]) -> tuple[set[str], set[int]]:
+        """The variables and parts that a path joins to what is asked, without passing a known variable."""
+        scopes, mentions, stops = list(map(scope, self.whole.parts)), defaultdict(list), set(known)
+        for place, names in enumerate(scopes):
+            for name in names:
+                mentions[name].append(place)
+        reached, places = set(self.asked) - stops, set()
+        stack = list(reached)
+        while stack:
+            for place in mentions[stack.pop()]:
+                if place not in places:
+                    places.add(place)
+                    stack += set(scopes[place]) - reached - stops
+                    reached |= set(scopes[place]) - stops
+        return reached, places
+
+    @cached_property
+    def near(self) -> Region:
+        """The other parts multiply every world alike, and so cancel out if the premise is possible."""
+        reached, places = self.linked(self.known)
+        free = [name for name in self.whole.free if name in reached]
+        return Region(free, [self.whole.parts[place] for place in sorted(places)])
+
+    def weight(self, part: Part, world: World) -> Fraction | int:
+        """Exactly, for any part but a `Draw`."""
+        if isinstance(part, Expr):
+            return int(bool(evaluate(part, world)))
+        if isinstance(part, Likelihood):
+            return part.weights[part.states.index(world[part.name])]
+        if isinstance(part, Variable) and isinstance(part.law, Defined):
+            return int(evaluate(part.law.expression, world) == world[part.name])
+        cell = tuple(self.spec[name].states.index(world[name]) for name in scope(part))
+        match law := part.law if isinstance(part, Variable) else part:
+            case Potential():
+                return exactly(law.weights[cell])
+            case Table():
+                return law.fractions[cell]
+            case Joint():
+                return law.fractions[(law.rows == cell).all(axis=1)].sum()
+            case NoisyMax():
+                effects, leak = law.rows(exact=True)
+                drawn = [leak, *(effect[cause] for effect, cause in zip(effects, cell))]
+                at_most, below = (math.prod(sum(row[cell[-1] + i :]) for row in drawn) for i in (0, 1))
+                return at_most - below
+        return 1

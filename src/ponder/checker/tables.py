@@ -1,0 +1,183 @@
+"""A region and some expressions as tables over finite variables. An expression becomes a chain of gates."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.checker.limits import MAX_CELLS
+from ponder.checker.meanings import COMPARISONS
+from ponder.checker.nodes import Unchecked
+from ponder.checker.scenes import Part, Region, Scene, drawn_law
+from ponder.errors import QuestionError
+from ponder.logic import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
+from ponder.model import Defined, Joint, NoisyMax, Potential, Table, Variable
+
+UNDEFINED = object()
+_SMALL = 256
+_FOLDED = frozenset({"and", "or", "+", "*", "min", "max", "count"})
+_SO_FAR, _NEXT = Var("0"), Var("1")
+
+
+class Factor(NamedTuple):
+    """`cells` are truths, floats or fractions. A factor with `totals` is divided by them, row by row."""
+
+    scope: tuple[Hashable, ...]
+    cells: np.ndarray
+    totals: np.ndarray | None = None
+
+
+class Tables:
+    """`values[key]` lists what a variable can be. The model's go by name, and gates by number."""
+
+    def __init__(self, scene: Scene, region: Region, spend: Callable[[float], None]) -> None:
+        self.spec, self.known, self.spend = scene.spec, scene.known, spend
+        self.values: dict[Hashable, Sequence[Any]] = {name: (value,) for name, value in scene.known.items()}
+        self.values |= {name: self.spec[name].states for name in region.free}
+        self.rank = {name: place for place, name in enumerate(region.free)}
+        self.factors: list[Factor] = []
+        self.is_rounded = False
+        for part in region.parts:
+            self.spend(50)
+            self._add(part)
+
+    def _fresh(self, values: Sequence[Any]) -> int:
+        self.values[len(self.values)] = values
+        return len(self.values) - 1
+
+    def _cells(self, keys: Sequence[Hashable]) -> int:
+        return math.prod(len(self.values[key]) for key in keys)
+
+    def _picks(self, name: str) -> list[int]:
+        """The index of the state behind each of a variable's values."""
+        place = {state: index for index, state in enumerate(self.spec[name].states)}
+        if not place.keys() >= set(self.values[name]):
+            raise Unchecked(f"{name} may have no value")
+        return [place[value] for value in self.values[name]]
+
+    def _require(self, key: Hashable, test: Callable[[Any], Any]) -> None:
+        self.factors.append(
+            Factor((key,), np.array([v is not UNDEFINED and bool(test(v)) for v in self.values[key]]))
+        )
+
+    def _add(self, part: Part) -> None:
+        self.is_rounded |= isinstance(part, Variable) and part.rounded
+        if isinstance(part, Expr):
+            self._require(self.gate(part), bool)
+        elif isinstance(part, Likelihood):
+            self.factors.append(Factor((part.name,), np.array(part.weights, object)[self._picks(part.name)]))
+        elif isinstance(part, Potential):
+            self.factors.append(Factor(part.names, part.weights[np.ix_(*map(self._picks, part.names))]))
+        else:
+            self._add_law(part)
+
+    def _add_law(self, variable: Variable) -> None:
+        name = variable.name
+        match law := variable.law:
+            case Defined() if name in self.known:
+                self._require(self.gate(law.expression), lambda value: value == self.known[name])
+            case Defined():
+                self._tabulate(_SO_FAR, {"0": self.gate(law.expression)}, name)
+            case Table():
+                rows = law.weights[np.ix_(*map(self._picks, law.parents), range(len(variable.states)))]
+                self.factors.append(Factor((*law.parents, name), rows[..., self._picks(name)], rows))
+            case Joint():
+                row = self._fresh(range(len(law.rows)))
+                self.factors.append(Factor((row,), law.weights))
+                for column, member in zip(law.rows.T, law.names):
+                    self.factors.append(Factor((row, member), column[:, None] == self._picks(member)))
+            case NoisyMax():
+                self._add_noisy(variable, law)
+            case _ if drawn := drawn_law(variable):
+                from ponder.checker.densities import log_density
+                from ponder.derivation.values import from_log
+
+                self.is_rounded, names = True, (*drawn.parents, name)
+                self.spend(200 * self._cells(names))
+                worlds = (dict(zip(names, row)) for row in product(*(self.values[n] for n in names)))
+                cells = np.array([from_log(log_density(drawn, w[name], w)) for w in worlds], object)
+                self.factors.append(Factor(names, cells.reshape([len(self.values[n]) for n in names])))
+
+    def _add_noisy(self, variable: Variable, law: NoisyMax) -> None:
+        """The strongest effect so far, one cause at a time."""
+        (effects, leak), states = law.rows(exact=True), range(len(variable.states))
+        so_far = self._fresh(states)
+        self.factors.append(Factor((so_far,), leak))
+        for parent, effect in zip(law.parents, effects):
+            cells = [
+                [
+                    [row[new] if new < old else sum(row[old:]) * (new == old) for new in states]
+                    for old in states
+                ]
+                for row in effect[self._picks(parent)]
+            ]
+            before, so_far = so_far, self._fresh(states)
+            self.factors.append(Factor((parent, before, so_far), np.array(cells, object)))
+        self.factors.append(
+            Factor((so_far, variable.name), np.array(states)[:, None] == self._picks(variable.name))
+        )
+
+    def gate(self, expression: Expr, cap: Any = None) -> Hashable:
+        """A variable that has the expression's value. A count need not go past `cap`."""
+        names = names_in(expression)
+        if isinstance(expression, Var):
+            return expression.name
+        if not expression.operands or len(names) < 2 or self._cells(names) <= _SMALL:
+            return self._tabulate(expression, {name: name for name in names})
+        match expression:
+            case Call(op, (Call("count"), Const(limit))) if op in COMPARISONS:
+                inputs = [self.gate(expression.operands[0], limit + 1), self.gate(expression.operands[1])]
+            case Call(op, args) if op in _FOLDED:
+                return self._fold(op, args, cap)
+            case _:
+                inputs = list(map(self.gate, expression.operands))
+        holes = tuple(Var(str(place)) for place in range(len(inputs)))
+        shape = Call(expression.op, holes) if isinstance(expression, Call) else expression
+        shape = Lookup(holes[0], expression.keys, holes[1:]) if isinstance(expression, Lookup) else shape
+        return self._tabulate(shape, {hole.name: key for hole, key in zip(holes, inputs)})
+
+    def _fold(self, op: str, args: Sequence[Expr], cap: Any) -> Hashable:
+        """In the order of the model, unless an operand may have no value and so needs those before it."""
+        inputs = [
+            (max((self.rank.get(n, 0) for n in names_in(arg)), default=0), self.gate(arg)) for arg in args
+        ]
+        if not any(value is UNDEFINED for _, key in inputs for value in self.values[key]):
+            inputs.sort(key=lambda pair: pair[0])
+        keys, step = [key for _, key in inputs], Call(op, (_SO_FAR, _NEXT))
+        if op == "count":
+            keys.insert(0, self._fresh((0,)))
+            step = Call("+", (_SO_FAR, Call(op, (_NEXT,))))
+            step = step if cap is None else Call("min", (step, Const(cap)))
+        so_far = keys[0]
+        for key in keys[1:]:
+            so_far = self._tabulate(step, {"0": so_far, "1": key})
+        return so_far
+
+    def _tabulate(self, expression: Expr, inputs: dict[str, Any], output: Hashable = None) -> Hashable:
+        keys = list(dict.fromkeys(inputs.values()))
+        if self._cells(keys) > MAX_CELLS / 30:
+            raise Unchecked("an expression has more cases than the checker's budget allows")
+        self.spend(30 + self._cells(keys) * (2 + len(expression.operands)))
+        places, seen = {name: keys.index(key) for name, key in inputs.items()}, {}
+        results = []
+        for row in product(*(self.values[key] for key in keys)):
+            try:
+                value = evaluate(
+                    expression, {n: row[at] for n, at in places.items() if row[at] is not UNDEFINED}
+                )
+            except (KeyError, QuestionError):
+                value = UNDEFINED
+            results.append(seen.setdefault(value, len(seen)))
+        if len(results) * len(seen) > MAX_CELLS:
+            raise Unchecked("an expression has more cases than the checker's budget allows")
+        output = self._fresh(()) if output is None else output
+        self.values[output] = list(seen)
+        cells = np.array(results).reshape([*(len(self.values[key]) for key in keys), 1]) == np.arange(
+            len(seen)
+        )
+        self.factors.append(Factor((*keys, output), cells))
+        return output

@@ -1,0 +1,145 @@
+"""Checking a whole derivation: its shape, its question, and then each step after those that it uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+from ponder.checker import arguments, leaves, symmetry
+from ponder.checker.audit import Audit
+from ponder.checker.meanings import same_question
+from ponder.checker.nodes import Node, Rejected, Unchecked, load, read_node, records_of
+from ponder.errors import PonderError
+from ponder.language import parse_question
+from ponder.logic import Question
+from ponder.model import Spec
+
+Rule = Callable[[Node, Audit], None]
+
+_RULES: dict[str, Rule] = {**arguments.RULES, **leaves.RULES, **symmetry.RULES}
+# What a witness of the wrong shape leads to.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_LONGEST_CLAIM = 200
+
+
+class Verdict(NamedTuple):
+    """`verdict` is "proved", "checked numerically", "estimate", "unchecked" or "rejected".
+
+    The last two have a `reason`, and the `step` (from 1) with its `claim` if one step is at fault.
+    """
+
+    verdict: str
+    question: str | None = None
+    value: Any = None
+    step: int | None = None
+    claim: str | None = None
+    reason: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict not in ("unchecked", "rejected")
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        if self.ok:
+            rows = self.value.items() if isinstance(self.value, dict) else ()
+            value = "{" + ", ".join(map(": ".join, rows)) + "}" if rows else self.value
+            return f"{self.verdict}: {self.question} {'≈' if self.verdict == 'estimate' else '='} {value}"
+        claim = self.claim and f", {self.claim[:_LONGEST_CLAIM]}{'…' * (len(self.claim) > _LONGEST_CLAIM)}"
+        return f"{self.verdict}{f' at step {self.step}' * bool(self.step)}{claim or ''}: {self.reason}"
+
+
+class _Checking:
+    def __init__(self, spec: Spec, document: dict[str, Any]) -> None:
+        self.spec, self.document = spec, document
+        self.step: int | None = None
+        self.claim: str | None = None
+        self.doubts: list[Verdict] = []
+
+    def verdict(self, word: str, reason: str = "") -> Verdict:
+        place = (self.step, self.claim) if reason else (None, None)
+        return Verdict(word, self.document.get("question"), self.document.get("value"), *place, reason)
+
+    @contextmanager
+    def at(self, step: int | None, claim: str | None = None) -> Iterator[None]:
+        self.step, self.claim = step, claim
+        try:
+            yield
+        except Unchecked as reason:
+            self.doubts.append(self.verdict("unchecked", str(reason)))
+        except RecursionError:
+            self.doubts.append(self.verdict("unchecked", "it is nested too deeply"))
+        except PonderError as error:
+            raise Rejected(error.message) from None
+        except _MALFORMED as error:
+            raise Rejected(f"it is malformed ({type(error).__name__}: {error})") from None
+
+    def read(self) -> list[Node]:
+        """The steps, each after those that it uses; so the root is last."""
+        records, nodes = records_of(self.document), []
+        for number, record in enumerate(records, 1):
+            with self.at(number):
+                nodes.append(read_node(record, number, self.spec))
+        for node, record in zip(nodes, records):
+            with self.at(node.number, node.claim):
+                if not all(type(place) is int and 0 < place < len(nodes) for place in record["uses"]):
+                    raise Rejected("it uses a step that is not there")
+                node.uses = [nodes[place] for place in record["uses"]]
+        used = {part for node in nodes for part in node.uses}
+        for node in nodes[1:]:
+            with self.at(node.number, node.claim):
+                if node not in used:
+                    raise Rejected("no step uses it")
+        self.step = self.claim = None
+        try:
+            return list(TopologicalSorter({node: node.uses for node in nodes}).static_order())
+        except CycleError:
+            raise Rejected("the steps argue in a circle") from None
+
+    def match_root(self, root: Node, asked: Question | None, audit: Audit) -> None:
+        head, first = self.document, self.document["steps"][0]
+        audit.require(head.get("value") == first["value"], "its value is not the derivation's answer")
+        audit.require(head.get("kind", root.kind) == root.kind, "its kind is not the derivation's")
+        if root.rule.startswith("decide."):
+            audit.require(head.get("question") == root.claim and not asked, "it answers another question")
+            return
+        for question in filter(None, (parse_question(head["question"], self.spec), asked)):
+            audit.require(same_question(question, root.question, self.spec), f"it does not answer {question}")
+        # Every rule is sound if its premise is possible, so this one test serves for all the steps.
+        is_possible = root.rule == "sample-complete.worlds" or audit.possible(root.question.premise)
+        audit.require(is_possible, "the premise is impossible")
+
+    def run(self, asked: Question | None) -> Verdict:
+        nodes = self.read()
+        audit = Audit(self.spec, nodes)
+        with self.at(1, nodes[-1].claim):
+            self.match_root(nodes[-1], asked, audit)
+        for node in nodes:
+            with self.at(node.number, node.claim):
+                audit.begin(node)
+                _rule(node.rule)(node, audit)
+                audit.require(node.read == node.witness.keys(), "the witness has fields that mean nothing")
+        return self.doubts[0] if self.doubts else self.verdict(audit.verdict)
+
+
+def _rule(name: str) -> Rule:
+    if name in _RULES:
+        return _RULES[name]
+    from ponder.checker import decisions, ponds
+
+    rules: dict[str, Rule] = {**decisions.RULES, **ponds.RULES}
+    if name not in rules:
+        raise Rejected(f"there is no rule {name}")
+    return rules[name]
+
+
+def verify(spec: Spec, text: str | bytes, asked: Question | None = None) -> Verdict:
+    checking = _Checking(spec, load(text))
+    try:
+        return checking.run(asked)
+    except Rejected as reason:
+        return checking.verdict("rejected", str(reason))
