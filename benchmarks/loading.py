@@ -9,9 +9,9 @@ from itertools import product
 from pathlib import Path
 
 import pyagrum
-from benchmarks.timing import SHARED, best_times, geometric_mean, print_table
 
 import ponder
+from benchmarks.timing import SHARED, best_times, geometric_mean, print_table
 from ponder.model import Spec, Table
 
 SMALLEST = 50_000
@@ -34,7 +34,7 @@ def compare(title, paths):
         ["geometric mean", "", "", "", f"{geometric_mean(ratios):.1f}x"],
         ["worst", "", "", "", f"{min(ratios):.1f}x"],
     ]
-    print_table(title, ["File", "KB", "Ponder ms", "pyAgrum ms", "Ratio"], [*rows, *summary])
+    print_table(["File", "KB", "Ponder ms", "pyAgrum ms", "Ratio"], [*rows, *summary], title)
 
 
 def rows_of(variable):
@@ -119,7 +119,7 @@ def scaling(munin, folder):
                 memory,
             ]
         )
-    print_table("Ten times munin", ["Format", "munin ms", "MB/s", "Time", "Peak memory"], rows)
+    print_table(["Format", "munin ms", "MB/s", "Time", "Peak memory"], rows, "Ten times munin")
 
 
 def main():

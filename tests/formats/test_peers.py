@@ -32,8 +32,8 @@ def saved(folder, extension, name="garden.dne"):
 def test_pyagrum_reads_our_files(gum, extension, tmp_path):
     """Not XDSL or UAI, in which pyAgrum reverses the parents whoever wrote the file."""
     network = gum.loadBN(saved(tmp_path, extension))
-    assert gum.getPosterior(network, "Wet", {"Hose": "low"})[0] == pytest.approx(WET_GIVEN_LOW)
-    assert gum.getPosterior(network, "Rain", {"Wet": "yes"})[0] == pytest.approx(0.197 / 0.44075)
+    assert gum.getPosterior(network, target="Wet", evs={"Hose": "low"})[0] == pytest.approx(WET_GIVEN_LOW)
+    assert gum.getPosterior(network, target="Rain", evs={"Wet": "yes"})[0] == pytest.approx(0.197 / 0.44075)
 
 
 @pytest.mark.parametrize("extension", ["bif", "bifxml", "net", "xdsl", "uai"])
@@ -71,7 +71,9 @@ def test_from_pyagrum_agrees_with_pyagrum(gum):
     network = gum.fastBN("a{x|y|z}->c[4]<-b->d<-c;a->d")
     posterior = Model.from_pyagrum(network).posterior("a", given={"d": "1"})
     assert list(posterior) == ["x", "y", "z"]
-    assert list(posterior.values()) == pytest.approx(gum.getPosterior(network, "a", {"d": "1"}).tolist())
+    assert list(posterior.values()) == pytest.approx(
+        gum.getPosterior(network, target="a", evs={"d": "1"}).tolist()
+    )
 
 
 def test_from_pyagrum_takes_gates_and_undirected_models(gum):
@@ -79,6 +81,9 @@ def test_from_pyagrum_takes_gates_and_undirected_models(gum):
     network.addOR(gum.LabelizedVariable("either", "", 2))
     network.addArcs([("a", "either"), ("b", "either")])
     assert Model.from_pyagrum(network).spec["either"].law.weights[..., 1].tolist() == [[0, 1], [1, 1]]
+    network.addNoisyOR(gum.LabelizedVariable("noisy", "", 2), 0.1)
+    network.addWeightedArc("a", "noisy", 0.5)
+    assert Model.from_pyagrum(network).spec["noisy"].law.weights[..., 1] == pytest.approx([0.1, 0.5])
     field = gum.fastMRF("a[3]--b;b--c[4]")
     inference = gum.ShaferShenoyMRFInference(field)
     assert list(Model.from_pyagrum(field).posterior("c").values()) == pytest.approx(

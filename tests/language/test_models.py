@@ -186,9 +186,21 @@ def test_laws(text, question, expected):
     assert ponder.parse(text).ask(question).value == pytest.approx(expected, abs=1e-9)
 
 
-def test_a_rounded_number_is_never_given_as_a_fraction():
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x ~ chance(exp(-1))",
+        "y[i] ~ chance(exp(-1)) for i in 1..3\nx := y[3]",
+        "y[0] ~ chance(1)\ny[i] ~ chance(1 / pi if y[i-1] else 0) for i in 1..3\nx := y[3]",
+        "n ~ uniform(1..3)\ny, x ~ chance(1 / sqrt(n))",
+    ],
+)
+def test_a_rounded_number_is_never_given_as_a_fraction(text):
     with pytest.raises(ponder.PonderError, match="rational"):
-        ponder.parse("x ~ chance(exp(-1))").ask("x", exact=True)
+        ponder.parse(text).ask("x", exact=True)
+
+
+def test_a_root_that_is_rational_stays_exact():
     assert ponder.parse("x ~ chance(sqrt(1/4) * exp(0))").ask("x", exact=True).fraction == F(1, 2)
 
 
@@ -254,7 +266,7 @@ def test_a_total_written_first_is_not_read_once_for_each_part():
 
 def test_a_file_as_people_save_it():
     clean = 'w ~ choice({"a b": 0.25, c: 0.75})\nx ~ chance(0.1 if not w = c and 2 - 1 >= 1 else 0.5)\n'
-    clean += 'P(x | w != c)\n'
+    clean += "P(x | w != c)\n"
     pasted = (
         "\ufeff# title\r\n\r\nw\t~\u00a0choice({“a b”: 25%,  # first\r\n c: 75 %,})\r\n"
         "x ∼ chance(.1 if ¬ w == c ∧ 2 − 1 ≥ 1\r\n   else 5e-1)\u200b\rP(x  |\n w != c)"

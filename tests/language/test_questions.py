@@ -10,7 +10,7 @@ import pytest
 
 from ponder.errors import QuestionError
 from ponder.language import Grid, grid_families, parse_model, parse_premise, parse_proposition, parse_question
-from ponder.logic import Call, Const, Intervention, Is, Likelihood, Var, evaluate, names_in
+from ponder.logic import Call, Const, Intervention, Is, Level, Likelihood, Var, evaluate, names_in
 from ponder.model import Spec, Table, Variable
 
 
@@ -118,7 +118,7 @@ def test_meaning(text, meaning):
         ("HIGH = BP", Is("BP", ("HIGH",))),
         ("BP = HR", Call("=", (Var("BP"), Var("HR")))),
         ("BP in {LOW, “HIGH”}", Is("BP", ("LOW", "HIGH"))),
-        ("N >= 2", Is("N", ("2", "3"))),
+        ("N >= 2", Call(">=", (Level("N", ("1", "2", "3"), (1, 2, 3)), Const(2)))),
         ("N = 2.0", Is("N", ("2",))),
         ("Age = '<5'", Is("Age", ("<5",))),
         ("Age = 4_MG_L", Is("Age", ("4_MG_L",))),

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from ponder.api.core import Core
-
 from ponder import formats
+from ponder.api.core import Core
 from ponder.logic import Is, Value
 
 

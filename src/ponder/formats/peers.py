@@ -84,13 +84,16 @@ def from_pyagrum(model: Any) -> Spec:
             _take_tensor(node, model.cpt(number))
     if hasattr(model, "cpt"):
         return network.spec()
-    return _undirected(network, [Potential(*_tensor(factor)) for factor in model.factors()])
+    return _undirected(network, [Potential(*_tensor(model.factor(scope))) for scope in model.factors()])
 
 
 def _tensor(tensor: Any) -> tuple[tuple[str, ...], np.ndarray]:
     """pyAgrum lists a tensor's variables in the reverse of its array's axes."""
     names = tuple(tensor.variable(axis).name() for axis in reversed(range(tensor.nbrDim())))
-    return names, np.array(tensor.toarray(), dtype=np.float64)
+    dense = tensor.reorganize(
+        list(reversed(names))
+    )  # a gate stores no table, and its own array is arbitrary memory
+    return names, np.array(dense.toarray(), dtype=np.float64)
 
 
 def _take_tensor(node: Node, tensor: Any) -> None:

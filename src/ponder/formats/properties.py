@@ -7,7 +7,6 @@ That one is named `ponder`. Its values are percent-encoded, so that every format
 from __future__ import annotations
 
 import re
-from urllib.parse import unquote
 
 from ponder.formats.lexing import position_of, unquoted
 from ponder.formats.network import Network, Node
@@ -34,6 +33,8 @@ def apply_property(network: Network, node: Node, text: str) -> None:
 
 
 def apply_annotation(network: Network, node: Node, annotation: str) -> None:
+    from urllib.parse import unquote
+
     values: dict[str, list[str]] = {}
     for pair in annotation.split("&"):
         key, _, text = pair.partition(":")

@@ -13,7 +13,7 @@ from ponder.language.kinds import number
 from ponder.language.limits import MAX_DEPTH, MAX_NUMBER_BITS
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import as_expression
+from ponder.language.values import as_expression, bit_length
 from ponder.logic import OPERATIONS, Call, Expr
 
 _MAX_DIGITS = int(MAX_NUMBER_BITS * math.log10(2))
@@ -27,7 +27,7 @@ def _too_many_digits() -> PonderError:
 def tidy(value: Any) -> Any:
     """A whole fraction as an int; a number past the limits is refused."""
     if type(value) is Fraction:
-        if max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_NUMBER_BITS:
+        if bit_length(value) > MAX_NUMBER_BITS:
             raise _too_many_digits()
         return value.numerator if value.denominator == 1 else value
     if type(value) is int and value.bit_length() > MAX_NUMBER_BITS:

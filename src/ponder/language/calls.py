@@ -2,30 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from ponder.errors import listing
+from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 
+_USAGES = {
+    "choice": "choice({sunny: 0.7, rain: 0.3})",
+    "uniform": "uniform(low, high), uniform(1..6) or uniform({sunny, rain})",
+    "neighbours": "neighbours(cave, (x, y)), with diagonal: true for all eight",
+    "table": "a, b ~ table({(true, false): 0.3, ...})",
+}
 
-def arguments(scope: Scope, call: Node, *required: str, optional: Iterable[str] = ()) -> dict[str, Node]:
+
+def arguments(scope: Scope, call: Node, *required: str, optional: Sequence[str] = ()) -> dict[str, Node]:
     """The arguments by parameter. Required ones come in order or by name; optional ones by name only."""
     _, at, function, plain, named = call
-    parameters = [*required, *optional]
-    usage = f"write: {function}({', '.join([*required, *(f'{name}: ...' for name in optional)])})"
+
+    def fault(message: str, at: int) -> PonderError:
+        listed = ", ".join([*required, *(f"{name}: ..." for name in optional)])
+        usage = f"write: {_USAGES.get(function) or f'{function}({listed})'}"
+        is_surplus = len(plain) > len(required)
+        return scope.source.error(message, at, scope.source.comma_hint(at, usage) if is_surplus else usage)
+
+    for node in plain:
+        name = node[3][2] if node[0] == "compare" and node[2] == "=" and node[3][0] == "name" else None
+        if name and name in (*required, *optional) and not scope.knows(name):
+            raise scope.source.error("= compares, and names no argument", node[1], f"write: {name}: ...")
     if len(plain) > len(required):
-        extra = plain[len(required)][1]
-        message = f"{function} takes {len(required)} argument{'s' * (len(required) != 1)}, not {len(plain)}"
-        raise scope.source.error(message, extra, scope.source.comma_hint(extra, usage))
+        takes = f"{len(required)} argument{'s' * (len(required) != 1)}"
+        raise fault(f"{function} takes {takes}, not {len(plain)}", plain[len(required)][1])
     found = dict(zip(required, plain))
     for name, node in named.items():
-        if name in found or name not in parameters:
-            fault = f"{name} is given twice" if name in found else f"{function} has no argument {name}"
-            raise scope.source.error(fault, node[1], usage)
+        if name in found:
+            raise fault(f"{name} is given twice", node[1])
+        if name not in required and name not in optional:
+            raise fault(f"{function} has no argument {name}", node[1])
         found[name] = node
-    if missing := [name for name in required if name not in found]:
-        raise scope.source.error(f"{function} needs {listing(missing)}", at, usage)
+    if len(plain) < len(required) and (missing := [name for name in required if name not in found]):
+        raise fault(f"{function} needs {listing(missing)}", at)
     return found
 
 

@@ -19,7 +19,6 @@ from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Var, negate, show_na
 from ponder.model import Free, Variable, exactly, truth_of
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_FEW_STATES = 12
 _LEAVES = ("name", "text", "number")
 
 
@@ -38,7 +37,7 @@ def _read_comparison(scope: Scope, node: Node) -> Any:
 
 
 def _equality(scope: Scope, left: Node, right: Node) -> Any:
-    if left[0] == "name" and right[0] == "name" and not _is_known(scope, left[2]):
+    if left[0] == "name" and right[0] == "name" and not scope.knows(left[2]):
         other = variable_of(scope, scope.find(right[2]))
         if other and left[2] in other.states:
             left, right = right, left
@@ -47,10 +46,6 @@ def _equality(scope: Scope, left: Node, right: Node) -> Any:
         return equal(scope, subject, _compared_value(scope, subject, right))
     except PonderError as error:
         raise scope.placed(error, right[1]) from None
-
-
-def _is_known(scope: Scope, word: str) -> bool:
-    return word in scope.bound or scope.has(word) or scope.alike(word) is not None
 
 
 def _listed(scope: Scope, subject: Any) -> Variable | None:
@@ -79,7 +74,7 @@ def _compared_value(scope: Scope, subject: Any, node: Node) -> Any:
         return scope.value(node)
     index = variable.find_state(word)
     if index is None:
-        return scope.value(node) if _is_known(scope, word) else word
+        return scope.value(node) if scope.knows(word) else word
     if scope.has(word) and kind_of(scope, scope.exact(word)) == kind_of(scope, subject):
         return scope.value(node)
     return variable.states[index]
@@ -144,14 +139,8 @@ def _order(scope: Scope, sign: str, left: Any, right: Any) -> Any:
     if type(left) in NUMBERS and type(right) is Var:
         return _order(scope, _MIRRORED[sign], right, left)
     variable = variable_of(scope, left)
-    if variable and type(right) in NUMBERS:
-        if variable.levels and len(variable.levels) == len(variable.states) + 1:
-            return _bins_beyond(variable, sign, right)
-        if variable.numbers and len(variable.states) <= _FEW_STATES:
-            holds = OPERATIONS[sign]
-            states = tuple(s for s, level in zip(variable.states, variable.numbers) if holds(level, right))
-            if states:
-                return Is(variable.name, states)
+    if variable and type(right) in NUMBERS and len(variable.levels or ()) == len(variable.states) + 1:
+        return _bins_beyond(variable, sign, right)
     return operate(sign, as_number(scope, left), as_number(scope, right))
 
 

@@ -14,7 +14,7 @@ from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number, mismatch, number, read
 from ponder.language.limits import MAX_MODEL_STEPS
 from ponder.language.scope import Handler, Scope
-from ponder.language.syntax import Node
+from ponder.language.syntax import FOREIGN_WORDS, Node
 from ponder.language.values import Grid, brief
 from ponder.logic import Expr
 
@@ -28,14 +28,6 @@ _MISPLACED = {
     **dict.fromkeys(LAWS, "a law stands right of ~, as in x ~ chance(0.5); then use the name x"),
     **dict.fromkeys(("do", "likelihood"), "it stands on its own right of the bar: P(a | do(b = on), c)"),
     **dict.fromkeys(("P", "E", "density"), "a question stands on its own: ask one at a time"),
-}
-_KNOWN_ELSEWHERE = {
-    "gaussian": "write: x ~ normal(mean: 0, sd: 1)",
-    "len": "write: size(collection)",
-    "bernoulli": "write: x ~ chance(p)",
-    "flip": "write: x ~ chance(p)",
-    "categorical": "write: x ~ choice({a: 0.3, b: 0.7})",
-    "range": "write: 1..10, which includes both ends",
 }
 
 
@@ -167,10 +159,10 @@ def read_call(scope: Scope, call: Node) -> Any:
         raise PonderError(f"{name}(...) cannot stand here", hint=_MISPLACED[name])
     if scope.members(name):
         hint = f"a family's index goes in square brackets: {name}[...]"
-    elif name.lower() in _KNOWN_ELSEWHERE:
-        hint = _KNOWN_ELSEWHERE[name.lower()]
-    elif close := nearest(name, [*FUNCTIONS, *LAWS]):
-        hint = f"did you mean {' or '.join(close)}?"
+    elif name.lower() in FOREIGN_WORDS:
+        hint = FOREIGN_WORDS[name.lower()]
+    elif close := nearest(name, [*FUNCTIONS, *LAWS], 1):
+        hint = f"did you mean {close[0]}?"
     else:
         hint = f"the functions are {listing(FUNCTIONS, 30)}; the laws are {listing(LAWS, 30)}"
     raise PonderError(f"there is no function {name[:80]}", hint=hint)

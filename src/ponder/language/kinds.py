@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any
 
 from ponder.errors import PonderError, listing
+from ponder.language.limits import BITS_PER_STEP
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import NUMBERS, Cases, Grid, Guarded, brief, is_point, is_region
+from ponder.language.values import NUMBERS, Cases, Grid, Guarded, bit_length, brief, is_point, is_region
 from ponder.logic import Call, Const, Is, Level, Lookup, Var, show_name, show_value
 from ponder.model import Variable
 
@@ -103,6 +105,8 @@ def as_number(scope: Scope, value: Any) -> Any:
     number = reading_as_number(scope, value)
     if number is None:
         raise mismatch(scope, value, NUMBER, "take .x or .y of it" * (kind_of(scope, value) == POINT))
+    if type(number) in (int, Fraction) and (bits := bit_length(number)) > 64:
+        scope.spend(bits // BITS_PER_STEP)
     return number
 
 

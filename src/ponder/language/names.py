@@ -38,9 +38,7 @@ def _read_name(scope: Scope, node: Node) -> Any:
 
 def _read_index(scope: Scope, node: Node) -> Any:
     _, _, base, indices = node
-    if base[0] in ("name", "quoted") and base[2] not in scope.bound and not scope.has(base[2]):
-        return _member(scope, base[2], indices)
-    if base[0] == "name" and base[2] in scope.variables and scope.members(base[2]):
+    if base[0] in ("name", "quoted") and base[2] not in scope.bound and scope.indexes_family(base[2]):
         return _member(scope, base[2], indices)
     return _entry(scope, scope.value(base), indices)
 
@@ -94,6 +92,8 @@ def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = Fa
         if type(index) is int:
             continue
         if isinstance(index, Expr):
+            if not guarded and not scope.has_family(family):
+                raise scope.unknown(f"{family}[{brief(index)}]")
             options = {
                 key: _member_at(
                     scope, family, [*indices[:place], *_spelt(key), *indices[place + 1 :]], guarded=True
@@ -142,8 +142,8 @@ def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
     if type(entries) is not dict:
         raise mismatch(scope, entries, MAP, "only families and maps take an index: {1: 0.2, 2: 0.5}[i]")
     words = _words_first(scope, indices)
-    for wanted in (words, None):
-        wanted = _flat(wanted or [index_value(scope, node) for node in indices])
+    for spelt in (words, None):
+        wanted = _flat(spelt or [index_value(scope, node) for node in indices])
         if not any(isinstance(index, Expr) for index in wanted):
             key = as_key(wanted[0] if len(wanted) == 1 else tuple(wanted))
             if key in entries:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
 from ponder.language.limits import MAX_DEPTH, MAX_QUESTION_STEPS
-from ponder.language.syntax import Node
-from ponder.logic import Expr, Var, show_name
+from ponder.language.syntax import FOREIGN_WORDS, Node
+from ponder.logic import Const, Expr, Var, show, show_name
 from ponder.model import Spec, Variable
 
 Handler = Callable[["Scope", Node], Any]
@@ -66,12 +67,25 @@ class Scope:
     def has(self, name: str) -> bool:
         return name in self.variables or name in self.constants
 
+    def knows(self, word: str) -> bool:
+        """Whether the word means something here, in this or another case."""
+        return word in self.bound or self.has(word) or self.alike(word) is not None
+
     def names(self) -> list[str]:
         return [*(variable.name for variable in self.spec.visible), *self.constants]
 
     def members(self, family: str) -> list[str]:
         prefix = f"{family}["
         return [name for name in self.names() if name.startswith(prefix)]
+
+    def has_family(self, word: str) -> bool:
+        """In this or another case."""
+        prefix = f"{word}[".casefold()
+        return any(name.casefold().startswith(prefix) for name in chain(self.variables, self.constants))
+
+    def indexes_family(self, word: str) -> bool:
+        """Whether `word[i]` is a family's member, not a map's entry. `b` may stand beside `b[1,1]`."""
+        return not self.has(word) or (word in self.variables and self.has_family(word))
 
     def alike(self, name: str) -> str | None:
         """The only name that differs from this one in case alone."""
@@ -91,7 +105,8 @@ class Scope:
         if indexed and (members := self.members(family)):
             shown = listing(members) if len(members) < 7 else f"{members[0]} to {members[-1]}"
             return PonderError(f"there is no variable {name[:80]}", hint=f"{family} has the members {shown}")
-        return PonderError(f"there is no variable {show_name(name[:80])}", hint=self._guess(family))
+        hint = FOREIGN_WORDS.get(family.lower()) if indexed else None
+        return PonderError(f"there is no variable {show_name(name[:80])}", hint=hint or self._guess(family))
 
     def _guess(self, word: str) -> str:
         names = list(dict.fromkeys(name.partition("[")[0] or name for name in self.names()))
@@ -103,7 +118,7 @@ class Scope:
         if close:
             return f"did you mean {' or '.join(map(show_name, close))}?"
         known = f"the names are {listing(map(show_name, names))}" if names else "draw it with ~ or define it"
-        return f"{known}; a text goes in double quotes"
+        return f"{known}; a text goes in double quotes, as in {show(Const(word[:40]))}"
 
     def spend(self, steps: int) -> None:
         self.steps += steps

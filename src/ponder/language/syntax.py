@@ -86,3 +86,20 @@ STRAY_HINTS = {
     "for": "a loop stands inside brackets, as in any(x[i] for i in 1..3), or ends a statement",
     **dict.fromkeys(("<", ">", "<=", ">="), 'a state with signs in it goes in double quotes: X = "<5"'),
 }
+
+# What textbooks and other languages write before a bracket, in lower case.
+FOREIGN_WORDS = {
+    word: f"write: {form}"
+    for words, form in {
+        "bernoulli bern flip": "x ~ chance(p)",
+        "categorical discrete": "x ~ choice({a: 0.3, b: 0.7})",
+        "u uniform": "x ~ uniform(18, 26) for an interval, or x ~ uniform(1..6) for whole numbers",
+        "n gaussian": "x ~ normal(mean: 0, sd: 1)",
+        "len": "size(collection)",
+        "range": "1..10, which includes both ends",
+        "pr prob": "P(a | b)",
+        "e mean": "E(x | b)",
+        "var variance": "E(x^2) and E(x); the variance is the first less the square of the second",
+    }.items()
+    for word in words.split()
+}

@@ -70,6 +70,10 @@ def is_scalar(value: Any) -> bool:
     return isinstance(value, Expr) or type(value) in SCALARS
 
 
+def bit_length(number: int | Fraction) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
 def is_point(value: Any) -> bool:
     return type(value) is tuple and len(value) == 2 and all(type(part) in NUMBERS for part in value)
 

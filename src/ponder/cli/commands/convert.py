@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 
 from ponder.cli.options import add_model, load_model
 from ponder.cli.output import say
-
 from ponder.errors import ModelError
 from ponder.formats import WRITABLE, to_text
 

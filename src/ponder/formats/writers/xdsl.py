@@ -89,5 +89,5 @@ def _looks(node: Node, place: int) -> str:
     x, y = map(round, node.position or ((3 * column + 2) * _HALF_WIDTH, (4 * row + 2) * _HALF_HEIGHT))
     box = f"{x - _HALF_WIDTH} {y - _HALF_HEIGHT} {x + _HALF_WIDTH} {y + _HALF_HEIGHT}"
     name = node.alias_of[0] if node.alias_of else node.name
-    title = next(filter(is_plain_text, (node.label, name, node.name)))
+    title = next(filter(is_plain_text, (node.label, name)), "")
     return f'<node id="{node.name}"><name>{escape(title)}</name>{_STYLE}<position>{box}</position></node>'

@@ -127,8 +127,8 @@ class _Compiler:
     def _from_template(self, member: Member) -> Variable | None:
         statement = member.statement
         if statement not in self.templates:
-            self.templates[statement] = Template(self.scope, statement.body[0], self._drawn)
-        return self.templates[statement].member(member.names[0])
+            self.templates[statement] = Template(self.scope, statement, self._drawn)
+        return self.templates[statement].variable(member)
 
     def _drawn(self, name: str, node: Node, scaffolding: Scaffolding) -> Variable:
         scope = self.scope
@@ -136,7 +136,7 @@ class _Compiler:
             return noisy.noisy_or(scope, name, node, scaffolding)
         law = scope.value(node)
         if kind_of(scope, law) != LAW and node[0] != "if":
-            hint = "~ draws from a law, such as chance(0.2) or uniform(1..6); := defines"
+            hint = "~ draws from a law, such as chance(0.2), uniform(1..6) or choice({...}); := defines"
             raise scope.source.error(f"this is {kind_of(scope, law)}, not a law", node[1], hint)
         if causes := noisy.written_out_causes(law):
             return noisy.any_cause(name, causes, scaffolding)

@@ -48,13 +48,16 @@ _STEPS_PER_CELL = 6
 
 
 def drawn_variable(scope: ModelScope, name: str, law: Any, scaffolding: Scaffolding) -> Variable:
+    match law:
+        case Recipe("chance", (Const(Fraction() as chance),)):  # the commonest law, and already checked
+            return Variable(name, TRUTHS, Table((), np.array([chance, 1 - chance], dtype=object)))
     law = _with_certainties(law)
     recipes = list(_recipes(law))
     if all(_fits_a_table(scope, recipe) for recipe in recipes):
         law = _narrowed(law, scaffolding)
         parents = names_in(*_expressions(law))
         if all(scope.variables[parent].states for parent in parents):
-            return Variable(name, *_shared_table(scope, law, parents))
+            return _tabled(scope, name, law, parents)
     kinds = {_KINDS.get(recipe.family, "real") for recipe in recipes}
     if len(kinds) > 1 or any(recipe.states or recipe.family == "certain" for recipe in recipes):
         return _mixture(scope, name, law, scaffolding)
@@ -103,6 +106,15 @@ def _fits_a_table(scope: ModelScope, recipe: Recipe) -> bool:
     return values is not None and (recipe.family == "certain" or max(values) <= MAX_TABLED_TRIALS)
 
 
+def _narrows(part: Expr) -> bool:
+    """Whether the part rounds, or folds several variables into one number."""
+    if type(part) is not Call or part.op not in _FOLDS:
+        return False
+    return (
+        part.op == "floor" or min(len(names_in(part)), sum(type(arg) is not Const for arg in part.args)) > 1
+    )
+
+
 def _narrowed(law: Law, scaffolding: Scaffolding) -> Law:
     """The law with its wide or continuous parts, such as `count(...) >= 3`, made parents of their own."""
 
@@ -115,11 +127,8 @@ def _narrowed(law: Law, scaffolding: Scaffolding) -> Law:
     def inner(part: Expr) -> Expr | None:
         if is_small(part):
             return part
-        is_fold = type(part) is Call and part.op in _FOLDS and (part.op == "floor" or len(names_in(part)) > 1)
-        is_fold = is_fold and (part.op == "floor" or sum(type(arg) is not Const for arg in part.operands) > 1)
-        return (
-            scaffolding.standing_for(part) if is_fold or kind_of(scaffolding.scope, part) == TRUTH else None
-        )
+        stands_alone = _narrows(part) or kind_of(scaffolding.scope, part) == TRUTH
+        return scaffolding.standing_for(part) if stands_alone else None
 
     for change in (lambda expression: rewrite(expression, inner), whole):
         if not scaffolding.is_narrow(*_expressions(law)):
@@ -131,7 +140,7 @@ def _shape(part: Any, places: Mapping[str, int]) -> Any:
     """A law or an expression with each name replaced by its place among the parents."""
     kind = type(part)
     if kind is Const:
-        return part
+        return part, type(part.value)  # a rounded 0.5 is not 1/2
     if kind is Is:
         return places[part.name], part.states
     if kind is Call:
@@ -144,21 +153,27 @@ def _shape(part: Any, places: Mapping[str, int]) -> Any:
     return kind, part.keys, *[_shape(operand, places) for operand in (part.subject, *part.options)]
 
 
-def _shared_table(scope: ModelScope, law: Law, parents: tuple[str, ...]) -> tuple[tuple[Value, ...], Table]:
+def _tabled(scope: ModelScope, name: str, law: Law, parents: tuple[str, ...]) -> Variable:
     """The members of a family mostly have one table between them, which is worked out once."""
     places = {name: place for place, name in enumerate(parents)}
     key = (_shape(law, places), *[scope.variables[name].states for name in parents])
     if key in scope.tables:
-        states, table = scope.tables[key]
-        return states, Table(parents, table.weights)
+        return copy_of(scope.tables[key], name, parents)
     states = _states(scope, law)
     count = count_worlds((scope.variables[name] for name in parents), scope.max_steps) or scope.max_steps
     scope.spend(count * _row_cost(scope, law, len(states)))
     rows = in_each_world(scope, parents, lambda world: _row(scope, law, world))
-    table = _table(scope, parents, states, rows)
+    is_rounded = any(float in map(type, row.values()) for row in rows if row)
+    variable = Variable(name, states, _table(scope, parents, states, rows), rounded=is_rounded)
     if None not in rows:
-        scope.tables[key] = states, table
-    return states, table
+        scope.tables[key] = variable
+    return variable
+
+
+def copy_of(pattern: Any, name: str, parents: tuple[str, ...]) -> Variable:
+    """A variable with the pattern's states and table, over other parents."""
+    law = Table(parents, pattern.law.weights) if parents else pattern.law
+    return Variable(name, pattern.states, law, rounded=pattern.rounded)
 
 
 def _row_cost(scope: ModelScope, law: Law, width: int) -> int:

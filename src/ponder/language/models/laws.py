@@ -52,6 +52,8 @@ _ALTERNATIVES: dict[tuple[str, str], tuple[str, Callable[[Any], Any]]] = {
     ("normal", "sigma"): ("sd", lambda value: value),
     ("normal", "variance"): ("sd", lambda value: operate("sqrt", value)),
     ("poisson", "mean"): ("rate", lambda value: value),
+    ("poisson", "lambda"): ("rate", lambda value: value),
+    ("exponential", "lambda"): ("rate", lambda value: value),
     ("exponential", "mean"): ("rate", lambda value: operate("/", 1, value)),
     ("gamma", "scale"): ("rate", lambda value: operate("/", 1, value)),
 }
@@ -96,7 +98,8 @@ def row_of(recipe: Recipe, values: Sequence[Any]) -> dict[Value, Any]:
         check_weights(recipe.states, values, normalise=recipe.family == "weights")
         total = sum(values)
         scale = 1 if total == 1 else 1 / (total if isinstance(total, float) else Fraction(total))
-        return {state: weight * scale for state, weight in zip(recipe.states, values)}
+        scaled = {weight: weight * scale for weight in set(values)}
+        return dict(zip(recipe.states, map(scaled.__getitem__, values)))
     if recipe.family == "certain":
         return {values[0]: 1}
     check_parameters(recipe.family, values)

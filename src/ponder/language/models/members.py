@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,13 +16,16 @@ from ponder.language.syntax import Node
 from ponder.logic import Var
 from ponder.model import Spec, Variable
 
+_FEW_INDICES = 4
+_is_small = re.compile(r"[0-9]{1,9}").fullmatch
+
 
 @dataclass(eq=False, slots=True)
 class Member:
     """One turn of a statement that makes names. `variables` is None until it is compiled."""
 
     statement: Statement
-    names: list[str]
+    names: tuple[str, ...]
     bound: dict[str, Any]
     following: Member | None = None
     variables: list[Variable] | None = field(default=None)
@@ -44,6 +49,32 @@ def family_of(name: str) -> str:
     return name.partition("[")[0]
 
 
+def _shift(index: Node) -> tuple[str, int] | None:
+    """`t - 1` as ("t", -1)."""
+    match index:
+        case ("name", _, word):
+            return word, 0
+        case ("sum", _, [(_, ("name", _, word)), (sign, ("number", _, digits))]) if _is_small(digits):
+            return word, int(sign + digits)
+    return None
+
+
+def names_by_turn(node: Node, turns: list[dict[str, Any]]) -> list[str] | None:
+    """What `x[t-1]` or `pit[i,j]` spells on every turn of a loop at once, if the indices are that plain."""
+    if node[0] != "index" or node[2][0] != "name" or len(node[3]) > _FEW_INDICES or not turns:
+        return None
+    columns = []
+    for shift in map(_shift, node[3]):
+        if shift is None or shift[0] not in turns[0]:
+            return None
+        word, by = shift
+        values = [turn[word] for turn in turns]
+        if set(map(type, values)) != {int} or max(map(abs, values)) > sys.maxsize:
+            return None
+        columns.append([str(value + by) for value in values])
+    return [f"{node[2][2]}[{index}]" for index in map(",".join, zip(*columns))]
+
+
 def _family_made_by(target: Node) -> str:
     return family_of((target[2] if target[0] == "index" else target)[2])
 
@@ -62,6 +93,9 @@ class ModelScope(Scope):
         self._waiting: dict[str, list[Statement]] = {}
         self._by_family: dict[str, list[str]] = {}
         self._spellings: dict[str, set[str]] = {}
+        self._indexed = {
+            _family_made_by(t).casefold() for s in statements for t in s.targets if t[0] == "index"
+        }
         for statement in reversed(statements):
             for family in map(_family_made_by, statement.targets):
                 self._waiting.setdefault(family, []).append(statement)
@@ -107,6 +141,17 @@ class ModelScope(Scope):
     def members(self, family: str) -> list[str]:
         self._await_listing(family)
         return self._by_family.get(family, [])
+
+    def has_family(self, word: str) -> bool:
+        return word.casefold() in self._indexed or super().has_family(word)
+
+    def indexes_family(self, word: str) -> bool:
+        if word in self.constants:
+            return False
+        if not self.has(word):
+            return True
+        is_map = any(node[0] in ("map", "map_each") for node in self.declared[word].statement.body)
+        return word.casefold() in self._indexed and not is_map
 
     def alike(self, name: str) -> str | None:
         family = family_of(name)

@@ -30,6 +30,7 @@ from ponder.model import NoisyMax, Variable, exactly
 Cause = tuple[Any, Any]  # a proposition, and the chance that it alone brings the effect about
 
 _MANY_CAUSES = 6
+_ONE = exactly(1)
 
 
 def _entries(scope: Scope, causes: Node, usage: str) -> Iterator[tuple[Node, Node]]:
@@ -63,18 +64,16 @@ def noisy_or(scope: Scope, name: str, call: Node, scaffolding: Scaffolding) -> V
 
 
 def any_cause(name: str, causes: list[Cause], scaffolding: Scaffolding) -> Variable:
-    sparing = exactly(1)
+    sparing = _ONE
     spared_by: dict[str, list[Any]] = {}  # for each state of a parent, the chance that it has no effect
     for cause, strength in causes:
         if type(cause) is bool:
             sparing *= 1 - strength * cause
             continue
-        cause = cause if type(cause) is Is else scaffolding.standing_for(cause)
-        states = scaffolding.scope.variables[cause.name].states
-        so_far = spared_by.get(cause.name) or [exactly(1)] * len(states)
-        spared_by[cause.name] = [
-            p * (1 - strength) if s in cause.states else p for s, p in zip(states, so_far)
-        ]
+        test: Any = cause if type(cause) is Is else scaffolding.standing_for(cause)
+        states = scaffolding.scope.variables[test.name].states
+        so_far = spared_by.get(test.name) or [_ONE] * len(states)
+        spared_by[test.name] = [p * (1 - strength) if s in test.states else p for s, p in zip(states, so_far)]
     effects = tuple(np.array([[1 - p, p] for p in spared], dtype=object) for spared in spared_by.values())
     return Variable(name, TRUTHS, NoisyMax(tuple(spared_by), effects, np.array([1 - sparing, sparing])))
 

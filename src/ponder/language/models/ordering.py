@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ponder.errors import PonderError, TooLarge
 from ponder.language.collections import as_key, loop_turns
 from ponder.language.limits import MAX_NAME_LENGTH, MAX_VARIABLES
-from ponder.language.models.members import Member, ModelScope, Needs, Task
+from ponder.language.models.members import Member, ModelScope, Needs, Task, names_by_turn
 from ponder.language.models.statements import Statement
 from ponder.language.names import index_word
 from ponder.language.syntax import Node
@@ -36,7 +36,8 @@ def fixed_turns(scope: ModelScope, statement: Statement) -> list[dict[str, objec
     if not statement.clauses:
         return [{}]
     names, turns = loop_turns(scope, statement.clauses)
-    if len(turns) + len(scope.declared) * bool(statement.targets) > MAX_VARIABLES:
+    count = len(scope.declared) + len(turns) * len(statement.targets) if statement.targets else len(turns)
+    if count > MAX_VARIABLES:
         message = f"the model expands to more than {MAX_VARIABLES:,} names"
         raise TooLarge(message, scope.source.place(statement.clauses[-1][1]), "shorten the range")
     if any(guard is not True for _, guard in turns):
@@ -125,10 +126,9 @@ class Ordering:
 
     def _list(self, statement: Statement) -> None:
         scope = self.scope
-        members = []
-        for bound in scope.turns(fixed_turns(scope, statement), statement.at):
-            scope.bound = bound
-            members.append(Member(statement, [target_name(scope, t) for t in statement.targets], scope.bound))
+        turns = fixed_turns(scope, statement)
+        columns = [names_by_turn(t, turns) or self._names(t, turns) for t in statement.targets]
+        members = [Member(statement, names, bound) for bound, names in zip(turns, zip(*columns))]
         for member, following in zip(members, [*members[1:], None]):
             member.following = following
             for name, target in zip(member.names, statement.targets):
@@ -136,6 +136,13 @@ class Ordering:
                     raise self._repeat_error(name, statement, target)
                 scope.declare(name, member)
         scope.listed[statement] = members
+
+    def _names(self, target: Node, turns: list[dict[str, object]]) -> list[str]:
+        scope, names = self.scope, []
+        for bound in scope.turns(turns, target[1]):
+            scope.bound = bound
+            names.append(target_name(scope, target))
+        return names
 
     def _repeat_error(self, name: str, statement: Statement, target: Node) -> PonderError:
         other = self.scope.declared[name].statement

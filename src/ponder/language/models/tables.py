@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import Any
@@ -173,9 +174,32 @@ def free(scope: Scope, name: str, call: Node) -> Variable:
     return Variable(name, read(scope, arguments(scope, call, "states")["states"], as_states), Free())
 
 
-def joint(scope: Scope, names: list[str], call: Node) -> list[Variable]:
+def _with_truths(names: Sequence[str], rows: Node) -> Node:
+    """Keys that name the variables, as a slide has them: `(cavity, not catch)` becomes `(true, false)`."""
+    if rows[0] != "map":
+        return rows
+    keys = [key[2] if key[0] == "tuple" else [key] for key, _ in rows[2]]
+
+    def stated(part: Node, name: str) -> bool | None:
+        word = part[2] if part[0] == "not" else part
+        return word is part if word[0] == "name" and word[2].casefold() == name.casefold() else None
+
+    negates = any(stated(part, name) is False for key in keys for part, name in zip(key, names))
+    if not negates or any(len(key) != len(names) for key in keys):
+        return rows
+
+    def plain(part: Node, name: str) -> Node:
+        truth = stated(part, name)
+        return part if truth is None else ("constant", part[1], truth)
+
+    spelt = [list(map(plain, key, names)) for key in keys]
+    plain_keys = [parts[0] if len(parts) == 1 else ("tuple", parts[0][1], parts) for parts in spelt]
+    return ("map", rows[1], [(key, weight) for key, (_, weight) in zip(plain_keys, rows[2])])
+
+
+def joint(scope: Scope, names: Sequence[str], call: Node) -> list[Variable]:
     found = arguments(scope, call, "rows", optional=["states", "normalise"])
-    entries = scope.value(found["rows"])
+    entries = scope.value(_with_truths(names, found["rows"]))
     if type(entries) is not dict:
         raise mismatch(scope, entries, "a map of rows", "write: a, b ~ table({(true, false): 0.3, ...})")
     keys = [key if type(key) is tuple and len(names) > 1 else (key,) for key in entries]
@@ -222,7 +246,8 @@ def valued_table(scope: Scope, owner: str, call: Node, least: float) -> tuple[tu
     given = _given(scope, found)
     cells = every_row(scope, owner, given, found["rows"], cell)
     is_plain = all(
-        type(cell) is float or (abs(cell) < 1e300 and exactly(float(cell)) == cell) for cell in cells
+        type(cell) is float or (abs(cell) <= sys.float_info.max and exactly(float(cell)) == cell)
+        for cell in cells
     )
     values = np.array(cells, dtype=float if is_plain else object)
     return tuple(variable.name for variable in given), values.reshape([len(v.states) for v in given])

@@ -11,13 +11,17 @@ from typing import Any
 
 from ponder.errors import PonderError
 from ponder.language.models.definitions import Scaffolding
-from ponder.language.models.members import ModelScope
+from ponder.language.models.drawing import copy_of
+from ponder.language.models.members import Member, ModelScope, names_by_turn
+from ponder.language.models.statements import Statement
 from ponder.language.syntax import Node
 from ponder.language.values import SCALARS
 from ponder.logic import Var
 from ponder.model import Free, Table, Variable
 
 CompileLaw = Callable[[str, Node, Scaffolding], Variable]
+
+_STEPS_PER_NAME = 4
 
 
 def _holes(part: Any, loop_names: Collection[str]) -> list[Node] | None:
@@ -43,24 +47,40 @@ def _filled(part: Any, fillings: dict[int, Any]) -> Any:
     return type(part)([_filled(inner, fillings) for inner in part]) if type(part) in (tuple, list) else part
 
 
+def _signature(value: Any) -> Any:
+    """All that the law can tell about a hole's value. 1 equals true, so the types count too."""
+    if type(value) is not Variable:
+        return (type(value), value) if type(value) in SCALARS else None
+    return (value.states, type(value.states[0]), value.levels) if value.states else None
+
+
 class Template:
-    def __init__(self, scope: ModelScope, law: Node, compile_law: CompileLaw) -> None:
+    def __init__(self, scope: ModelScope, statement: Statement, compile_law: CompileLaw) -> None:
         self.scope = scope
-        self.law = law
+        self.law = statement.body[0]
         self.compile_law = compile_law
-        self.holes = _holes(law, scope.bound)
+        self.holes = _holes(self.law, scope.bound)
         self.stand_ins = [f"\0{place}" for place in range(len(self.holes or ()))]
         self.compiled: dict[Any, Variable | None] = {}
+        self.spelt = self._spell_holes(scope.listed[statement])
 
-    def member(self, name: str) -> Variable | None:
-        """The member for the turn that is bound, or None if it must be compiled on its own."""
-        if self.holes is None:
+    def _spell_holes(self, members: list[Member]) -> dict[Member, tuple[str, ...]]:
+        """For each member, the names that fill the holes, if they can be told without reading each."""
+        turns, columns = [member.bound for member in members], []
+        self.scope.spend(len(turns) * len(self.stand_ins) * _STEPS_PER_NAME)
+        for hole in self.holes or ():
+            names = names_by_turn(hole, turns)
+            if names is None or hole[2][2] in turns[0] or not self.scope.indexes_family(hole[2][2]):
+                return {}
+            columns.append(names)
+        return dict(zip(members, zip(*columns)))
+
+    def variable(self, member: Member) -> Variable | None:
+        """The member, whose turn is bound; None if it must be compiled on its own."""
+        name, values = member.names[0], self._fillings(member)
+        if values is None:
             return None
-        try:
-            values = [self.scope.value(hole) for hole in self.holes]
-        except PonderError:
-            return None
-        key = tuple(map(self._signature, values))
+        key = tuple(map(_signature, values))
         if None in key:
             return None
         if key not in self.compiled:
@@ -69,27 +89,31 @@ class Template:
         if pattern is None or not isinstance(pattern.law, Table):
             return None
         if not values:
-            return Variable(name, pattern.states, pattern.law)
+            return copy_of(pattern, name, pattern.parents)
         filling = dict(zip(self.stand_ins, values))
-        parents = tuple(filling[p].name if p in filling else p for p in pattern.law.parents)
-        is_distinct = len(set(parents)) == len(parents)
-        return Variable(name, pattern.states, Table(parents, pattern.law.weights)) if is_distinct else None
+        parents = tuple([filling[p].name if p in filling else p for p in pattern.law.parents])
+        return copy_of(pattern, name, parents) if len(set(parents)) == len(parents) else None
 
-    def _signature(self, value: Any) -> Any:
-        """All that the law can tell about a hole's value. 1 equals true, so the types count too."""
-        if type(value) is not Var:
-            return (type(value), value) if type(value) in SCALARS else None
-        variable = self.scope.variables[value.name]
-        return (variable.states, type(variable.states[0]), variable.levels) if variable.states else None
+    def _fillings(self, member: Member) -> list[Any] | None:
+        """A variable or a constant for each hole."""
+        variables = self.scope.variables
+        if self.holes is None:
+            return None
+        if member in self.spelt and all(found := list(map(variables.get, self.spelt[member]))):
+            return found
+        try:
+            values = [self.scope.value(hole) for hole in self.holes]
+        except PonderError:
+            return None
+        return [variables[value.name] if type(value) is Var else value for value in values]
 
     def _compile(self, name: str, values: list[Any]) -> Variable | None:
         variables, fillings = self.scope.variables, {}
         scaffolding = Scaffolding(self.scope, name)
         for stand_in, hole, value in zip(self.stand_ins, self.holes or (), values):
-            if type(value) is Var:
-                like = variables[value.name]
-                variables[stand_in] = Variable(stand_in, like.states, Free(), levels=like.levels)
-            fillings[id(hole)] = Var(stand_in) if type(value) is Var else value
+            if type(value) is Variable:
+                variables[stand_in] = Variable(stand_in, value.states, Free(), levels=value.levels)
+            fillings[id(hole)] = Var(stand_in) if type(value) is Variable else value
         try:
             pattern = self.compile_law(name, _filled(self.law, fillings), scaffolding)
         except PonderError:
