@@ -90,6 +90,15 @@ def test_a_pond_in_the_wrong_category_is_named(folder, name, wkt, message):
         study.load(folder)
 
 
+def test_a_pond_in_another_format_is_not_passed_over(folder):
+    for name in ("notes.txt", "single-1.svg"):
+        (folder / "ponds" / name).touch()
+    assert len(study.load(folder).ponds) == 26
+    (folder / "ponds/single-7.wkt.txt").write_text(T_ROCK)
+    with pytest.raises(DataError, match=r"save it as single-7\.wkt"):
+        study.load(folder)
+
+
 def test_rounded_map_coordinates_keep_their_mirrors(folder):
     angles = np.arange(7) * 2 * np.pi / 7
     corners = np.column_stack([np.sin(angles), np.cos(angles)]) * 30 + (512345.678, 4123456.789)

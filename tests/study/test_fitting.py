@@ -9,7 +9,15 @@ from ponder import study
 from ponder.study.design.directions import PAIRS
 from ponder.study.fitting.likelihood import STYLES, Predictions
 from ponder.study.fitting.selection import select
+from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter
 from ponder.study.process import PartialSampling, PondTask, Style, Toolbox
+from ponder.study.process.population import as_process
+from ponder.study.simulation import rate_ponds
+
+
+@pytest.fixture(scope="module")
+def fitter(standard):
+    return Fitter(DEFAULT_STRATEGIES, standard.rated_ponds)
 
 
 def chances_of_each_rating(process, pond):
@@ -35,6 +43,17 @@ def test_people_who_say_50_whatever_the_pond_are_not_taken_for_users_of_symmetry
     without = study.fit(standard, trials, strategies=["complete", "toolbox"])
     assert with_rival.counts["toolbox"] <= 2
     assert without.counts["toolbox"] > 20
+
+
+@pytest.mark.parametrize(
+    "model", ["toolbox", "toolbox:m=4", "complete:m=9", "bayesian:m=4", "fifty:m=6,chance=0.6"]
+)
+def test_ratings_with_no_noise_are_not_lost_to_a_rival_with_the_same_m(fitter, model):
+    raters = [(as_process(model), Style())]
+    question, response = rate_ponds(fitter.ponds, raters, np.zeros(40, int), np.random.default_rng(0))
+    person, pond = np.indices(question.shape).reshape(2, -1)
+    fitted = fitter.weigh(person, pond, question.ravel(), response.ravel()).log.argmax(axis=1)
+    assert np.mean(fitted == fitter.names.index(model.partition(":")[0])) > 0.7
 
 
 def test_the_group_is_found_and_labelled(standard, run_ponder, tmp_path):

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import ponder
 from ponder import study
@@ -70,6 +71,15 @@ def test_partial_samplings_distances_are_close_but_not_identical(standard):
 def test_mean_ratings_on_the_two_squares(process, expected):
     ratings = on_rock(process, TWO_SQUARES, people=20_000)
     assert ratings.mean() == pytest.approx(expected, abs=0.7)
+
+
+@pytest.mark.parametrize("sampler", ["complete", "partial"])
+def test_a_ponds_samples_have_the_law_of_the_toolboxs_method(standard, sampler):
+    pond = standard.pond_as_shown("non50-5")
+    ours = getattr(PondTask(pond, Pair("west", "north")), f"sample_{sampler}")(4000, np.random.default_rng(0))
+    question = "blue north of gold | blue west of gold"
+    theirs = ponds.pond(pond.rock).outcomes(question, 4000, method=f"sample-{sampler}", seed=1)
+    assert stats.ks_2samp((1.0 * ours).round(9), theirs.round(9)).pvalue > 0.001
 
 
 def test_a_preferred_side_weights_the_blue_beetle():

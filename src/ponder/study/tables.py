@@ -34,10 +34,10 @@ def _p_value(value: float | None) -> str:
 
 
 def ponds(study: Study) -> Table:
-    rows = [
-        [pond.name, decimal(100 * pond.probability), str(pond.mirrors), str(pond.rock.holes)]
-        for pond in study.ponds
-    ]
+    rows = []
+    for pond in study.ponds:
+        norm = 0 if pond.category == "catch" else 100 * pond.probability
+        rows.append([pond.name, decimal(norm), str(pond.mirrors), str(pond.rock.holes)])
     return Table(["pond", "norm", "mirrors", "holes"], rows)
 
 

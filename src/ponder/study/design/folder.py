@@ -11,7 +11,7 @@ from ponder.api.ponds import region
 from ponder.errors import DataError, Place, TooLarge
 from ponder.render.pictures import Picture
 from ponder.study.design.contact_sheet import contact_sheet
-from ponder.study.design.ponds import Pond, listed_order, read_pond
+from ponder.study.design.ponds import POND_NAME, Pond, listed_order, read_pond
 from ponder.study.design.rocks import standard_rocks
 from ponder.study.design.settings import Settings, read_settings, template
 from ponder.study.limits import MAX_PONDS
@@ -66,7 +66,7 @@ def load(folder: str | PathLike[str]) -> Study:
         )
     settings = read_settings(folder / SETTINGS)
     place = Place(file=str(folder / "ponds"))
-    paths = sorted((folder / "ponds").glob("[!.]*.[wW][kK][tT]"))
+    paths = _pond_files(folder / "ponds")
     if len(paths) > MAX_PONDS:
         raise TooLarge(f"a study may have at most {MAX_PONDS} ponds", place)
     ponds = sorted((read_pond(path, settings["design"]["tolerance"]) for path in paths), key=listed_order)
@@ -76,6 +76,22 @@ def load(folder: str | PathLike[str]) -> Study:
     if not study.rated_ponds:
         raise DataError("there are no ponds to rate", place, "add files named CATEGORY-K.wkt")
     return study
+
+
+def _pond_files(folder: Path) -> list[Path]:
+    """Pictures and notes may lie beside the ponds, but a pond in another format is not passed over."""
+    files = sorted(folder.glob("[!.]*"))
+    paths = [path for path in files if path.suffix.casefold() == ".wkt"]
+    names = {path.stem.casefold() for path in paths}
+    for path in files:
+        name, _, endings = path.name.casefold().partition(".")
+        if (
+            endings in ("svg", "geojson", "txt", "wkt.txt")
+            and POND_NAME.fullmatch(name)
+            and name not in names
+        ):
+            raise DataError("a study reads only .wkt files", Place(file=str(path)), f"save it as {name}.wkt")
+    return paths
 
 
 def new(folder: str | PathLike[str]) -> Study:

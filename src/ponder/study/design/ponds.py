@@ -23,6 +23,7 @@ CATEGORIES = {
 }
 # The categories whose normative response is 50, from least to most symmetric.
 FIFTY_CATEGORIES = ("none", "single", "double")
+POND_NAME = re.compile(rf"({'|'.join(CATEGORIES)})-[\w-]+")
 FINGERPRINT = re.compile("s[0-9a-f]{8}", re.IGNORECASE)
 # A mirror that holds to this share of the rock's size is one to any eye. Rounded coordinates keep it.
 _MIRROR_TOLERANCE = 1e-4
@@ -73,7 +74,7 @@ def read_pond(path: Path, tolerance: float) -> Pond:
     """`tolerance` is how far from 50 a normative response may be and still count as 50."""
     place = Place(file=str(path))
     name = path.stem.casefold()
-    if not re.fullmatch(rf"({'|'.join(CATEGORIES)})-[\w-]+", name):
+    if not POND_NAME.fullmatch(name):
         raise DataError(f"a pond's file is named CATEGORY-K.wkt, with one of {listing(CATEGORIES)}", place)
     pond = Pond(name, geometry.load_rock(path))
     if pond.rock.corners > MAX_POND_VERTICES:

@@ -70,13 +70,14 @@ def distance_figure(analysis: Analysis) -> Figure:
 
 @styled()
 def simulated_distance_figure(simulations: Sequence[Simulation]) -> Figure:
-    """Figures 4b and 4c, and their like for other models. A line spans the middle 95% of experiments."""
+    """Figures 4b and 4c, and their like for other models."""
     columns, rows = min(len(simulations), _MOST_COLUMNS), math.ceil(len(simulations) / _MOST_COLUMNS)
     figure, axes = panels(columns, (0.9 + 2.7 * columns, 0.3 + 3.2 * rows), True, rows, sharey=True)
     for panel, simulation in zip(axes, simulations):
         title = simulation.model.replace(":", ": ").replace(",", ", ")
         _bars(panel, textwrap.fill(title, 30), simulation.mean_distance, {})
         panel.vlines(range(len(simulation.interval)), *zip(*simulation.interval.values()), color=INK)
+    figure.supxlabel("Lines span the middle 95% of experiments.", size=8.5, color=MUTED)
     for panel in axes[::columns]:
         panel.set(ylabel=_DISTANCE, ylim=(0, None))
     for panel in axes[len(simulations) :]:

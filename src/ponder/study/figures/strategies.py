@@ -29,7 +29,9 @@ def fit_figure(fit: Fit) -> Figure:
     posteriors = np.array([list(person.posterior.values()) for person in fit.people])
     order = np.lexsort((-posteriors.max(axis=1), posteriors.argmax(axis=1)))
     image = _heat(people, posteriors[order].T, names)
-    people.set(title="(a) Each person's posterior", xlabel=f"{len(order):,} people, by strategy", xticks=[])
+    people.set(
+        title="(a) Each person's posterior", xlabel=f"People by strategy, n = {len(order):,}", xticks=[]
+    )
     figure.colorbar(image, ax=people, pad=0.02, ticks=(0, 0.5, 1)).outline.set_visible(False)
     bars = group.barh(range(len(names)), list(fit.share.values()), height=0.66, color=ACCENT)
     group.bar_label(bars, fmt="%.2f", padding=3)

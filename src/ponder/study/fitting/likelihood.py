@@ -14,6 +14,7 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import ndtr
 
 from ponder.study.process import Guessing, Process, Style, Task
@@ -61,19 +62,17 @@ class Predictions:
     """What each candidate predicts for one task. Many share a law, so each distinct source is kept once."""
 
     def __init__(self, candidates: Sequence[Process], task: Task) -> None:
-        rows: dict[bytes, int] = {}
-
-        def row(law: Law, block: int) -> int:
-            source = np.zeros((2, len(_SCALE)))
-            source[block] = law.on_scale()
-            return rows.setdefault(source.tobytes(), len(rows))
-
-        chances, answers = zip(*(process.shortcut(task) for process in candidates))
-        outright = {answer: row(Law(np.array([answer]), np.ones(1)), 1) for answer in set(answers)}
-        self._chance = np.array(chances, float)[:, None]
-        self._outright = np.array([outright[answer] for answer in answers])
-        self._estimated = np.array([row(process.law(task), 0) for process in candidates])
-        self._sources = np.array([np.frombuffer(source) for source in rows])
+        estimators: dict[Process, int] = {}
+        self._estimated = np.array(
+            [estimators.setdefault(one.estimator, len(estimators)) for one in candidates]
+        )
+        chances, answers = np.array([one.shortcut(task) for one in candidates], float).T
+        answers, which = np.unique(answers, return_inverse=True)
+        self._chance, self._outright = chances[:, None], len(estimators) + which
+        self._sources = block_diag(
+            [estimator.law(task).on_scale() for estimator in estimators],
+            [Law(np.array([answer]), np.ones(1)).on_scale() for answer in answers],
+        )
 
     def log_likelihood(self, rating: int) -> np.ndarray:
         """[candidate, style]"""

@@ -47,6 +47,8 @@ class Fitter:
             raise PonderError("name at least two strategies to choose between")
         self.names = [kind.name for kind in kinds]
         self.candidates = [kind.candidates() for kind in kinds]
+        weights = [np.array([one.prior_weight for one in members]) for members in self.candidates]
+        self.priors = [each / each.sum() for each in weights]
         self.ponds = ponds
         everyone = [candidate for members in self.candidates for candidate in members]
         self._predictions = []
@@ -60,7 +62,8 @@ class Fitter:
     ) -> Evidence:
         """The arguments have a row for each trial, and people are numbered from 0."""
         ends = np.cumsum([len(members) for members in self.candidates])
-        logs = np.zeros((person.max() + 1, ends[-1], len(STYLES)))
+        log_prior = np.log(np.concatenate(self.priors) / len(STYLES))
+        logs = np.tile(log_prior[:, None], (person.max() + 1, 1, len(STYLES)))
         trials = sorted(np.column_stack([pond, question, np.rint(response), person]).astype(int).tolist())
         for (which_pond, which_question, rating), alike in groupby(trials, key=lambda trial: trial[:3]):
             log_likelihood = self._predictions[which_pond][which_question].log_likelihood(rating)
@@ -68,7 +71,7 @@ class Fitter:
                 logs[rater] += log_likelihood
         blocks = [block.reshape(len(logs), -1) for block in np.split(logs, ends[:-1], axis=1)]
         return Evidence(
-            np.column_stack([logsumexp(block, axis=1) - np.log(block.shape[1]) for block in blocks]),
+            np.column_stack([logsumexp(block, axis=1) for block in blocks]),
             np.column_stack([block.argmax(axis=1) for block in blocks]),
         )
 
@@ -126,7 +129,7 @@ class Fit:
 def fit(
     study: Study, trials: Source, *, strategies: Strategies = DEFAULT_STRATEGIES, keep_all: bool = False
 ) -> Fit:
-    """Every strategy is equally likely beforehand, as is every point of its grid and every style."""
+    """Every strategy is equally likely beforehand, as is every style."""
     kept, excluded = screen(study, trials, keep_all)
     fitter = Fitter(strategies, kept.ponds)
     evidence = _weigh_everyone(fitter, kept)

@@ -17,6 +17,9 @@ Grid = dict[str, tuple[Any, ...]]
 
 PROCESSES: dict[str, type[Process]] = {}
 
+# Ratings reveal m, so a strategy whose grid lacked an m would lose its users to any rival that had it.
+SAMPLE_COUNTS = (*range(1, 13), 20)
+
 # Draws behind the law of an estimate that has no formula. They are seeded, so every run agrees.
 _DRAWS = 5_000
 _POINTS = 101
@@ -47,7 +50,7 @@ class Law(NamedTuple):
 class Process(ABC):
     """A frozen dataclass whose fields are the parameters. A `name` makes it known to the commands.
 
-    Only `estimate` is required. `grid` lists the values of each parameter that `fit` weighs, all alike.
+    Only `estimate` is required. `grid` lists the values of each parameter that `fit` weighs.
     """
 
     name: ClassVar[str] = ""
@@ -66,6 +69,11 @@ class Process(ABC):
     def shortcut(self, task: Task) -> Shortcut:
         return Shortcut()
 
+    @property
+    def estimator(self) -> Process:
+        """The process that makes the estimates. Where many share one, `fit` works out its law once."""
+        return self
+
     def law(self, task: Task) -> Law:
         """The distribution of `estimate`."""
         return _empirical(self.estimate(task, _DRAWS, np.random.default_rng(task.seed)))
@@ -74,6 +82,11 @@ class Process(ABC):
         """The expected distance of a rating from 50."""
         law, (chance, answer) = self.law(task), self.shortcut(task)
         return 100 * float(chance * abs(answer - 0.5) + (1 - chance) * (law.weights @ abs(law.values - 0.5)))
+
+    @property
+    def prior_weight(self) -> float:
+        """The weight of these parameters among the others of the `grid`."""
+        return 1.0
 
     @classmethod
     def candidates(cls) -> list[Self]:
@@ -90,10 +103,15 @@ class Sampler(Process):
 
     m: int = 3
 
-    grid: ClassVar[Grid] = {"m": (1, 2, 3, 5, 8, 12)}
+    grid: ClassVar[Grid] = {"m": SAMPLE_COUNTS}
 
     def __post_init__(self) -> None:
         check_range("m", self.m, 1, MAX_SAMPLES, whole=True)
+
+    @property
+    def prior_weight(self) -> float:
+        """Even in the logarithm of m: the step from 1 to 2 counts as much as that from 5 to 10."""
+        return 1 / self.m
 
     @abstractmethod
     def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:

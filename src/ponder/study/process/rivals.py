@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -21,7 +22,7 @@ class BayesianSampler(CompleteSampling):
     beta: float = 1.0
 
     name = "bayesian"
-    grid: ClassVar[Grid] = {"m": (1, 2, 3, 5, 8), "beta": (0.5, 1.0, 2.0)}
+    grid: ClassVar[Grid] = {**CompleteSampling.grid, "beta": (0.5, 1.0, 2.0)}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,11 +66,15 @@ class AlwaysFifty(CompleteSampling):
     chance: float = 1.0
 
     name = "fifty"
-    grid: ClassVar[Grid] = {"m": (1, 2, 3, 5, 8), "chance": (0.5, 0.7, 0.9, 1.0)}
+    grid: ClassVar[Grid] = {**CompleteSampling.grid, "chance": (0.5, 0.7, 0.9, 1.0)}
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("chance", self.chance, 0, 1)
+
+    @cached_property
+    def estimator(self) -> Process:
+        return CompleteSampling(self.m)
 
     def shortcut(self, task: Task) -> Shortcut:
         return Shortcut(self.chance, 0.5)

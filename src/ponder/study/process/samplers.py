@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from ponder.errors import PonderError
 from ponder.study.arguments import check_range
+from ponder.study.limits import MAX_SAMPLES
 from ponder.study.process.base import Grid, Law, Process, Sampler, Shortcut
 from ponder.study.process.tasks import Task
 
@@ -20,7 +22,6 @@ class CompleteSampling(Sampler):
     m: int = 8
 
     name = "complete"
-    grid: ClassVar[Grid] = {"m": (1, 2, 3, 4, 5, 6, 7, 8, 10, 20)}
 
     def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
         return task.sample_complete(count, rng)
@@ -50,7 +51,7 @@ class Toolbox(Process):
 
     name = "toolbox"
     grid: ClassVar[Grid] = {
-        "m": (1, 2, 3, 5, 8),
+        **Sampler.grid,
         "single": (0.05, 0.3, 0.6, 0.95),
         "double": (0.6, 0.8, 0.98),
         "sampler": ("complete", "partial"),
@@ -61,16 +62,21 @@ class Toolbox(Process):
         check_range("double", self.double, 0, 1)
         if self.sampler not in ("complete", "partial"):
             raise PonderError(f"sampler must be complete or partial, not {self.sampler!r}")
-        self._fallback()
+        check_range("m", self.m, 1, MAX_SAMPLES, whole=True)
 
-    def _fallback(self) -> Sampler:
+    @cached_property
+    def estimator(self) -> Sampler:
         return CompleteSampling(self.m) if self.sampler == "complete" else PartialSampling(self.m)
+
+    @property
+    def prior_weight(self) -> float:
+        return self.estimator.prior_weight
 
     def shortcut(self, task: Task) -> Shortcut:
         return Shortcut((0, self.single, self.double)[task.mirrors], task.probability)
 
     def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._fallback().estimate(task, count, rng)
+        return self.estimator.estimate(task, count, rng)
 
     def law(self, task: Task) -> Law:
-        return self._fallback().law(task)
+        return self.estimator.law(task)
