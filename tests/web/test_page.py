@@ -128,11 +128,14 @@ def test_a_question_is_completed_answered_checked_and_copied(page):
     page.keyboard.press("Enter")
     expect(page.locator("#answer .badge")).to_contain_text("Checker: ")
     expect(page.locator("#answer .value")).to_have_text("0.1")
+    expect(page.locator("#answer .embedded")).to_be_visible()
+    expect(state(page, "lung")).to_contain_text("10.0%")
     expect(page.locator(".node:not(.ignored) .name")).to_have_text(["smoke", "lung"])
     page.get_by_text("Copy LaTeX").click()
     assert "\\begin" in page.evaluate("navigator.clipboard.readText()")
     ask(page, "P(lung | smoak)")
     expect(page.locator("#question-box mark")).to_have_text("smoak")
+    expect(state(page, "lung")).to_contain_text("5.5%")
 
 
 def test_methods_are_compared_and_chosen(page):

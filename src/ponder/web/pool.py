@@ -20,6 +20,7 @@ from ponder.web.worker import Job, work
 IsAbandoned = Callable[[], Awaitable[bool]]
 
 _GLANCE_SECONDS = 0.05
+_PATIENCE_SECONDS = 0.25
 _ELSEWHERE = "ask at the command line, or raise the limit when you start ponder serve"
 
 
@@ -67,7 +68,7 @@ class Pool:
         self.seconds = seconds
         self.memory = memory
         self.workers: list[_Worker] = []
-        self._busy: set[_Worker] = set()
+        self._busy: dict[_Worker, asyncio.Future[Reply]] = {}
         self._places = asyncio.Semaphore(MOST_WORKERS)
         self._requests = 0
         self._threads = ThreadPoolExecutor(MOST_WORKERS)
@@ -86,11 +87,19 @@ class Pool:
         self._requests += 1
         try:
             async with self._places:
+                await self._let_holder_finish(job)
                 if await is_abandoned():
                     raise PonderError("the request was abandoned")
                 return await self._run_on(self._idle_worker(job), job, is_abandoned)
         finally:
             self._requests -= 1
+
+    async def _let_holder_finish(self, job: Job) -> None:
+        """A short wait for the worker that has the model open is cheaper than opening it in another."""
+        holders = [worker for worker in self.workers if worker.holds(job)]
+        if holders and all(worker in self._busy for worker in holders):
+            replies = [self._busy[worker] for worker in holders]
+            await asyncio.wait(replies, timeout=_PATIENCE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
 
     def _idle_worker(self, job: Job) -> _Worker:
         """One that has the model open if possible, else the oldest, whose kernels are the warmest."""
@@ -108,8 +117,8 @@ class Pool:
             self.workers.append(_Worker(self.memory))
 
     async def _run_on(self, worker: _Worker, job: Job, is_abandoned: IsAbandoned) -> Reply:
-        self._busy.add(worker)
         reply = asyncio.get_running_loop().run_in_executor(self._threads, worker.exchange, job)
+        self._busy[worker] = reply
         started = last_wanted = time.monotonic()
         try:
             while not (await asyncio.wait([reply], timeout=_GLANCE_SECONDS))[0]:
@@ -121,7 +130,7 @@ class Pool:
         finally:
             if not reply.done():
                 worker.kill()
-            self._busy.remove(worker)
+            del self._busy[worker]
 
     def _check(self, worker: _Worker, running: float, unwanted: float) -> None:
         if unwanted > ABANDONED_SECONDS:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ponder.render.networks import colours
 from ponder.render.networks.boards import cell_face, draw_board
-from ponder.render.networks.cards import draw_card, has_histogram, histogram_face
+from ponder.render.networks.cards import card_size, draw_card, has_histogram, histogram_face
 from ponder.render.networks.diagram import Diagram
 from ponder.render.networks.layout import Box
 from ponder.render.networks.links import link_path
@@ -62,9 +62,9 @@ def _links(diagram: Diagram) -> Iterator[Markup]:
 def faces(diagram: Diagram, readings: Readings) -> dict[str, dict[str, Any]]:
     """What each histogram and each cell shows, for a page that holds the drawing and has new readings."""
     shown: dict[str, dict[str, Any]] = {}
-    for node, box in zip(diagram.nodes, diagram.layout.boxes):
+    for node in diagram.nodes:
         if isinstance(node, Board):
             shown |= {variable.name: cell_face(variable, readings) for variable in node.cells.values()}
         elif has_histogram(node):
-            shown[node.name] = histogram_face(node, box.width, readings)
+            shown[node.name] = histogram_face(node, card_size(node)[0], readings)
     return shown

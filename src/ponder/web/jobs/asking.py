@@ -6,6 +6,7 @@ import heapq
 from typing import Any
 
 from ponder.api.answers import Answer, outcome_label
+from ponder.logic import Question
 from ponder.render.figures import fraction_text, number_text
 from ponder.web.jobs.bench import Bench
 from ponder.web.limits import MOST_ROWS
@@ -26,17 +27,22 @@ def ask(bench: Bench, question: str, given: list[str], **options: Any) -> dict[s
 
 def compare(bench: Bench, question: str, given: list[str], **options: Any) -> dict[str, Any]:
     comparison = bench.model.compare(question, given=bench.premise(given), **options)
-    return {"question": str(comparison.question), "methods": comparison.as_json()}
+    return {**_asked(comparison.question), "methods": comparison.as_json()}
+
+
+def _asked(question: Question) -> dict[str, Any]:
+    return {"question": str(question), "given": [str(item) for items in question.premise for item in items]}
 
 
 def as_json(answer: Answer) -> dict[str, Any]:
     """What `ponder ask --json` prints, and the same in words. A distribution has its likeliest `rows`."""
+    content = answer.as_json() | _asked(answer.question)
     if answer.solution.table is None:
         words = {"shown": number_text(answer.value, answer.log_value), "remark": answer.remark.strip(" ()")}
-        return answer.as_json() | words
+        return content | words
     kept = set(heapq.nlargest(MOST_ROWS, answer.value, key=answer.value.get))
     rows = [_row(answer, outcome) for outcome in answer.value if outcome in kept]
-    return answer.as_json() | {"rows": rows, "omitted": len(answer.value) - len(rows)}
+    return content | {"rows": rows, "omitted": len(answer.value) - len(rows)}
 
 
 def _row(answer: Answer, outcome: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ export const state = {
   conflict: null, // the error, while the evidence cannot be used
   selected: null,
   question: "",
+  premise: null, // the findings of the answer on show
   ignored: [], // by the derivation on show
   origin: null, // where the model came from; see model/library.js
 };

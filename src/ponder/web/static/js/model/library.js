@@ -43,7 +43,7 @@ function prepared(description, origin, resend, edited) {
 }
 
 function present(origin, model, { evidence = [], question = "", view = model?.pond ? "pond" : null, fault = null }) {
-  const blank = { readings: null, conflict: null, selected: null, ignored: [] };
+  const blank = { readings: null, conflict: null, selected: null, premise: null, ignored: [] };
   view ??= state.view === "pond" ? "network" : state.view;
   announce(null);
   update({ ...blank, origin, model, question, view, fault, evidence: model ? fitting(evidence, model) : [] });
@@ -81,7 +81,8 @@ export function reread() {
   const read = (description) => {
     const model = prepared(description, origin, resend, true);
     const selected = model.byName.has(state.selected) ? state.selected : null;
-    update({ model, selected, fault: null, readings: null, conflict: null, evidence: fitting(state.evidence, model) });
+    const blank = { fault: null, readings: null, conflict: null, premise: null };
+    update({ ...blank, model, selected, evidence: fitting(state.evidence, model) });
   };
   if (origin.kind === "draft") lane.run(resend, read, (fault) => update({ fault }));
 }

@@ -2,6 +2,7 @@
 import { byId, debounced } from "../core/dom.js";
 import { percent } from "../core/numbers.js";
 import { state, watch } from "../core/store.js";
+import { followsQuestion } from "./evidence.js";
 import { Viewport } from "./viewport.js";
 
 const SMALL = 40; // shapes; the bars of a larger drawing are not animated
@@ -84,10 +85,11 @@ function flag(className, names) {
 }
 
 function paintEvidence() {
-  flag("observed", [...state.evidence.map(({ name }) => name), ...(state.readings?.observed ?? [])]);
+  const evidence = followsQuestion() ? [] : state.evidence;
+  flag("observed", [...evidence.map(({ name }) => name), ...(state.readings?.observed ?? [])]);
   flag("conflict", state.conflict?.variables ?? []);
   for (const row of sheet.querySelectorAll(".picked, .ruled-out")) row.classList.remove("picked", "ruled-out");
-  for (const { name, is, not = [] } of state.evidence) {
+  for (const { name, is, not = [] } of evidence) {
     const rowOf = (label) => shapes.get(name)?.rows[state.model.byName.get(name).states.indexOf(label)];
     rowOf(is)?.row.classList.add("picked");
     for (const label of not) rowOf(label)?.row.classList.add("ruled-out");
@@ -108,6 +110,6 @@ function paintIgnored() {
 
 watch(["model"], draw);
 watch(["model", "readings"], paintReadings);
-watch(["model", "readings", "evidence", "conflict"], paintEvidence);
+watch(["model", "readings", "evidence", "conflict", "premise", "view"], paintEvidence);
 watch(["model", "selected"], paintSelection);
 watch(["model", "ignored", "view"], paintIgnored);

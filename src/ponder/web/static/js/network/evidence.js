@@ -7,6 +7,7 @@ import { Lane } from "../core/lane.js";
 import { state, update, watch } from "../core/store.js";
 
 const lane = new Lane();
+let wanted = {}; // the last request
 
 export const findingOn = (name) => state.evidence.find((finding) => finding.name === name);
 
@@ -52,9 +53,14 @@ export function cycle(name) {
   replace(name, next === undefined ? null : { is: next });
 }
 
+/** Beside an answer, the bars are those of its premise. */
+export const followsQuestion = () => state.view === "question" && state.premise !== null;
+
 function refresh() {
   if (!state.model) return lane.cancel();
-  const body = { given: given() };
+  const body = { given: followsQuestion() ? state.premise : given() };
+  if (wanted.model === state.model && wanted.json === JSON.stringify(body)) return;
+  wanted = { model: state.model, json: JSON.stringify(body) };
   lane.run(
     (signal) => callModel("marginals", body, signal),
     (reply) => {
@@ -65,4 +71,4 @@ function refresh() {
   );
 }
 
-watch(["model", "evidence"], refresh);
+watch(["model", "evidence", "premise", "view"], refresh);

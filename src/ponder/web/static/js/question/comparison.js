@@ -5,10 +5,10 @@ const milliseconds = (seconds) => `${(1000 * seconds).toFixed(seconds < 0.01 ? 1
 
 /** Every method's answer or its reason. `choose(method)` shows that method's working. */
 export function comparison({ question, methods }, choose) {
-  const row = ({ method, shown, error, seconds, reason }) =>
+  const row = ({ method, shown, kind, error, seconds, reason }) =>
     reason
       ? [html("td", { class: "muted" }, method), html("td", { class: "muted", colspan: 3 }, reason)]
-      : [link(method, () => choose(method)), shown, error ? error.toExponential(1) : error === 0 ? "0" : "", milliseconds(seconds)].map(cell);
+      : [link(method, () => choose(method)), kind === "estimate" ? `≈ ${shown}` : shown, error ? error.toExponential(1) : error === 0 ? "0" : "", milliseconds(seconds)].map(cell);
   const headings = ["Method", "Answer", "Error", "Time"].map((words) => html("th", {}, words));
   const rows = [headings, ...methods.map(row)].map((cells) => html("tr", {}, cells));
   return [html("code", { class: "asked" }, question), html("table", { class: "comparison" }, rows)];

@@ -36,6 +36,7 @@ function show(...parts) {
 }
 
 function fail(error) {
+  update({ premise: null });
   if (error.place) pointAt(error);
   show(!error.place && problem(error));
 }
@@ -57,7 +58,7 @@ function explain(request, failed) {
       const { ignored } = answer.derivation;
       const note = ignored.length && muted(`It ignores ${counted(ignored.length, "variable")}, faded in the drawing.`);
       show(headline(answer), working(answer), note);
-      update({ ignored });
+      update({ ignored, premise: answer.given });
     },
     failed,
   );
@@ -68,6 +69,7 @@ function ask(request) {
   if (method.value) return explain(request, fail);
   const answered = (answer) => {
     show(headline(answer), waiting("Finding a derivation…"));
+    update({ premise: answer.given });
     explain(request, (error) => show(headline(answer), problem({ ...error, message: `no derivation: ${error.message}` })));
   };
   asking.run((signal) => callModel("ask", request, signal), answered, fail);
@@ -78,8 +80,12 @@ function compare(request) {
     method.value = name;
     begin(ask, request.question);
   };
+  const compared = (reply) => {
+    show(comparison(reply, choose));
+    update({ premise: reply.given });
+  };
   show(waiting("Trying every method…"));
-  asking.run((signal) => callModel("compare", request, signal), (reply) => show(comparison(reply, choose)), fail);
+  asking.run((signal) => callModel("compare", request, signal), compared, fail);
 }
 
 function suggestion(question) {
