@@ -1,13 +1,13 @@
 """Random models, evidence and cases, and the worlds that answer questions about them by brute force."""
 
 from fractions import Fraction
-from itertools import product
 
 import numpy as np
 
 import ponder
 from ponder.logic import evaluate
 from ponder.model import Choice, Spec, Table, UtilityTable, Variable
+from tests import oracle
 
 
 def _table(rng, parents, states, zeros):
@@ -63,18 +63,7 @@ def random_cases(rng, model, count, blank=0.3, every_column=False):
 
 
 def worlds(model, given=None):
-    """The possible worlds of a model of plain tables, each with its weight."""
-    spec, premise = model.spec, model.premise(given)
-    forced, possible = dict(premise.interventions), []
-    for states in product(*([forced[v.name]] if v.name in forced else v.states for v in spec.variables)):
-        world = dict(zip(spec.by_name, states))
-        weight = Fraction(all(evaluate(finding, world) for finding in premise.findings))
-        for v in spec.variables:
-            weight *= 1 if v.name in forced else v.law.fractions[_cell(spec, world, (*v.parents, v.name))]
-        for name, labels, weights in premise.likelihoods:
-            weight *= weights[labels.index(world[name])]
-        possible += [(world, weight)] if weight else []
-    return possible
+    return list(oracle.worlds(model.spec, model.premise(given)))
 
 
 def _cell(spec, world, names):

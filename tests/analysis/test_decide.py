@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import ponder
+from ponder.decide import induction
 from ponder.model import Choice
 from tests.analysis.brute import payoff, random_diagram, total, worlds
 
@@ -49,7 +50,10 @@ def follows(world, decision):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_decisions_match_the_whole_tree(seed):
+def test_decisions_match_the_whole_tree(seed, monkeypatch):
+    if seed % 2:  # as if every table were large
+        monkeypatch.setattr(induction, "_FEW_CELLS", 0)
+        monkeypatch.setattr(induction, "_FEW_UNKNOWN_CELLS", 1)
     model = random_diagram(random.Random(seed))
     given = [None, "v0 != s0", "likelihood(v0, {s0: 0.1, s1: 0.7})"][seed % 3]
     best = best_utility(model, given)

@@ -19,7 +19,7 @@ from ponder.engine.factors import Factor
 from ponder.engine.solver import Solver
 from ponder.errors import QuestionError, TooLarge
 from ponder.logic import Premise, Value, show_name, state_label
-from ponder.model import Choice
+from ponder.model import Choice, Variable
 from ponder.support.progress import progress
 
 Amount = float | Fraction
@@ -51,6 +51,10 @@ def _amounts(options: Sequence[Value], utilities: np.ndarray) -> dict[Value, Amo
     return {option: None if u == FORBIDDEN else u for option, u in zip(options, utilities.tolist())}
 
 
+def _states_at(variable: Variable, indices: np.ndarray) -> list[Value]:
+    return np.array(variable.states, dtype=object)[indices].tolist()
+
+
 def _plain(amount: Amount | None) -> float | None:
     return None if amount is None else float(amount)
 
@@ -77,7 +81,7 @@ class Decision:
     def options(self) -> dict[Value, Amount | None]:
         """The expected utility of each option of the first choice, the later ones being made well."""
         turns = self.agenda.turns
-        return _amounts(turns[0].choice.states, self._solved.options) if turns else {}
+        return _amounts(turns[0].choice.states, self._solved.options()) if turns else {}
 
     @cached_property
     def policy(self) -> dict[str, Any]:
@@ -85,12 +89,10 @@ class Decision:
         situation: the state of the one variable that the stage is `knowing`, or a tuple for several."""
         policy: dict[str, Any] = {}
         for rule, turn in zip(self._solved.rules, self.agenda.turns):
-            best = {
-                tuple(situation.values()): turn.choice.states[rule.best[cell]]
-                for cell, situation in self._situations(rule)
-            }
-            single = {key[0]: option for key, option in best.items()} if len(rule.knowing) == 1 else best
-            policy[turn.choice.name] = single if rule.knowing else best[()]
+            cells, situations = self._situations(rule)
+            best = _states_at(turn.choice, rule.best[cells])
+            keys = situations[0] if len(situations) == 1 else zip(*situations)
+            policy[turn.choice.name] = dict(zip(keys, best)) if situations else best[0]
         return policy
 
     @cached_property
@@ -98,38 +100,32 @@ class Decision:
         graph, query = self._problem.lowered.graph, self._problem.lowered.query
         stages = []
         for rule, turn in zip(self._solved.rules, self.agenda.turns):
-            options = turn.choice.states
-            chances = graph.joint(query, rule.knowing).table
+            options, names = turn.choice.states, tuple(self._problem.name_of[n] for n in rule.knowing)
+            cells, situations = self._situations(rule)
+            chances = graph.joint(query, rule.knowing).table[cells].tolist()
             rows = [
-                Row(
-                    where,
-                    chances.item(cell),
-                    options[rule.best[cell]],
-                    _amounts(options, rule.utilities[cell]),
+                Row(dict(zip(names, states)), chance, options[best], _amounts(options, utilities))
+                for chance, best, utilities, *states in zip(
+                    chances, rule.best[cells], rule.utilities[cells], *situations
                 )
-                for cell, where in self._situations(rule)
             ]
-            stages.append(Stage(turn.choice.name, tuple(rows[0].situation), rows))
+            stages.append(Stage(turn.choice.name, names, rows))
             followed = Factor((*rule.knowing, rule.choice), np.eye(len(options))[rule.best], rule.choice)
             query = query._replace(factors=[*query.factors, followed])
         return stages
 
-    def _situations(self, rule: Rule) -> list[tuple[tuple[int, ...], dict[str, Value]]]:
-        """Those that some earlier choices can lead to, and in which some option is allowed."""
-        if not rule.knowing:
-            return [((), {})]
-        lowered = self._problem.lowered
-        possible = lowered.graph.joint(lowered.query, rule.knowing, logs=True).log_table > -np.inf
-        possible &= (rule.utilities != FORBIDDEN).any(axis=-1)
-        variables = [self.spec[self._problem.name_of[number]] for number in rule.knowing]
-        if (count := int(possible.sum())) > MOST_ROWS_LISTED:
+    def _situations(self, rule: Rule) -> tuple[np.ndarray, list[list[Value]]]:
+        """A mask of those that some earlier choices can lead to, and in which some option is allowed; and
+        each known variable's state in each."""
+        possible = np.asarray((rule.chances > 0) & (rule.most != FORBIDDEN))
+        if (count := np.count_nonzero(possible)) > MOST_ROWS_LISTED:
             raise TooLarge(
                 f"the policy for {show_name(self._problem.name_of[rule.choice])} has {count:,} situations;"
                 f" at most {MOST_ROWS_LISTED:,} are listed",
                 hint="give some of what the choice knows as findings",
             )
-        cells = map(tuple, np.argwhere(possible).tolist())
-        return [(cell, {v.name: v.states[state] for v, state in zip(variables, cell)}) for cell in cells]
+        variables = [self.spec[self._problem.name_of[number]] for number in rule.knowing]
+        return possible, list(map(_states_at, variables, possible.nonzero() if variables else ()))
 
     def value_of_learning(self, name: str) -> Amount:
         """What the expected utility gains if a variable is learnt first, or as soon as the choices that

@@ -8,7 +8,7 @@ to the engine, so the cost is that of eliminating in a strong order, and policie
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -23,6 +23,8 @@ from ponder.errors import TooLarge
 FORBIDDEN = -math.inf
 _GAIN, _LOSS, _BARRED, _REST = range(4)
 _TIE = 1e-13
+_FEW_CELLS = 2048  # a table so small costs less than one more query
+_FEW_UNKNOWN_CELLS = 8
 
 
 class Term(NamedTuple):
@@ -34,20 +36,28 @@ class Term(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """How to make one choice. `utilities` has an axis for each of `knowing`, then one for the options."""
+    """How to make one choice. `utilities` has an axis for each of `knowing`, then one for the options.
+
+    `chances` are those of the situations if the earlier choices are made at random; `most` is the utility
+    of the `best` option.
+    """
 
     choice: int
     knowing: tuple[int, ...]
+    chances: np.ndarray
     utilities: np.ndarray
     best: np.ndarray
+    most: np.ndarray
 
 
 class Solved(NamedTuple):
-    """`options` has the expected utility of committing to each option of the first choice."""
-
     rules: list[Rule]
     expected_utility: Any
-    options: np.ndarray
+
+    def options(self) -> np.ndarray:
+        """The expected utility of committing to each option of the first choice."""
+        first = self.rules[0]
+        return _weighted(first.utilities, first.chances[..., None], len(first.knowing))
 
 
 def _lottery(table: np.ndarray) -> tuple[np.ndarray, Any]:
@@ -71,17 +81,16 @@ def _aligned(term: Term, over: tuple[int, ...]) -> np.ndarray:
     return term.table.transpose(axes).reshape([lengths.get(variable, 1) for variable in over])
 
 
-def _best(utilities: np.ndarray) -> np.ndarray:
-    """The first option that no other beats by more than rounding."""
+def _best(utilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first option that no other beats by more than rounding, and the most utility."""
     most = utilities.max(axis=-1, keepdims=True)
     least = most if utilities.dtype == object else most - _TIE * np.abs(most)
-    return np.asarray((utilities >= least).argmax(axis=-1))
+    return np.asarray((utilities >= least).argmax(axis=-1)), most[..., 0]
 
 
-def _mean(utilities: np.ndarray, chances: np.ndarray) -> Any:
-    """Over the leading axes. What is forbidden where it cannot happen does no harm."""
-    possible = chances > 0
-    return (utilities[possible].T * chances[possible]).sum(axis=-1)
+def _weighted(utilities: np.ndarray, chances: np.ndarray, axes: int) -> Any:
+    """Summed over the leading axes. What is forbidden where it cannot happen does no harm."""
+    return np.asarray(np.where(chances > 0, utilities, 0) * chances).sum(axis=tuple(range(axes)))
 
 
 class Induction:
@@ -98,61 +107,64 @@ class Induction:
         self.relevance = Relevance(graph.factors, query, learnt)
         self.rank = {variable: rank for rank, variable in enumerate(v for turn in learnt for v in turn)}
 
-    def solve(self, terms: Sequence[Term], exact: bool) -> Solved:
+    def solve(self, terms: Sequence[Term]) -> Solved:
         due: list[list[Term]] = [[] for _ in range(len(self.learnt) + 1)]
         for term in terms:
             due[term.last_cause].append(term)
-        zero = np.array(Fraction(0) if exact else 0.0)
         rules = []
         for place in reversed(range(len(self.learnt))):
-            rule = self._rule(place, due[place], due[-1] if place == 0 else (), zero)
+            rule = self._rule(place, due[place], due[-1] if place == 0 else ())
             last_cause = max((self.last_cause[variable] for variable in rule.knowing), default=-1)
-            due[last_cause].append(Term(rule.knowing, _chosen(rule), last_cause))
+            due[last_cause].append(Term(rule.knowing, rule.most, last_cause))
             rules.append(rule)
         if not rules:
-            return Solved([], self._expected(due[-1], (), (), zero)[()], np.empty(0))
-        first = rules[-1]
-        chances = self.graph.joint(self.query, first.knowing).table if first.knowing else np.array(1)
-        return Solved(rules[::-1], _mean(_chosen(first), chances), _mean(first.utilities, chances))
+            return Solved([], self._expected(due[-1], ())[0][()])
+        return Solved(rules[::-1], _weighted(rule.most, rule.chances, len(rule.knowing)))
 
-    def _rule(self, place: int, affected: Sequence[Term], others: Sequence[Term], zero: np.ndarray) -> Rule:
+    def _cells(self, variables: Iterable[int]) -> int:
+        return math.prod([self.sizes[variable] for variable in variables])
+
+    def _rule(self, place: int, affected: Sequence[Term], others: Sequence[Term]) -> Rule:
         choice = self.learnt[place][-1]
-        border, idle = self.relevance.border((v for term in affected for v in term.scope), place)
+        border = self.relevance.border((v for term in affected for v in term.scope), place)
         knowing = tuple(sorted(border - {choice}, key=self.rank.__getitem__))
         over = (*knowing, choice)
-        if (cells := math.prod(self.sizes[variable] for variable in over)) > MOST_POLICY_CELLS:
+        if (cells := self._cells(over)) > MOST_POLICY_CELLS:
             raise TooLarge(
                 f"choice {place + 1} depends on {len(knowing)} known variables, so its policy would have"
                 f" {cells:,} cells; the limit is {MOST_POLICY_CELLS:,}",
                 hint="give some of them as findings, or let the choice know a summary of them",
                 cost=8 * cells,
             )
-        utilities = self._expected(affected, over, tuple(idle), zero)
-        best = _best(utilities)
+        utilities, chances = self._expected(affected, over)
+        best, most = _best(utilities)
         if others:
-            utilities = utilities + self._expected(others, knowing, (), zero)[..., None]
-        return Rule(choice, knowing, utilities, best)
+            unaffected = self._expected(others, knowing)[0]
+            utilities, most = utilities + unaffected[..., None], most + unaffected
+        return Rule(choice, knowing, np.asarray(chances.sum(axis=-1)), utilities, best, np.asarray(most))
 
-    def _expected(
-        self, terms: Sequence[Term], over: tuple[int, ...], idle: tuple[int, ...], zero: np.ndarray
-    ) -> np.ndarray:
-        """The expected sum of the terms given each combination of `over`. The laws of `idle` are left out."""
-        total = np.full([self.sizes[variable] for variable in over], zero)
-        for term in terms:
-            is_known = all(variable in over for variable in term.scope)
-            total += _aligned(term, over) if is_known else self._averaged(term, over, idle)
-        return total
+    def _expected(self, terms: Sequence[Term], over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The expected sum of the terms given each combination of `over`, and each combination's chance."""
+        unknown = tuple({v: None for term in terms for v in term.scope if v not in over})
+        if self._cells(unknown) <= max(_FEW_UNKNOWN_CELLS, _FEW_CELLS // self._cells(over)):
+            joint = self.graph.joint(self.query, (*unknown, *over)).table
+            table = sum([_aligned(term, (*unknown, *over)) for term in terms], np.zeros((), joint.dtype))
+            weighted = _weighted(table, joint, len(unknown))
+            chances = np.asarray(joint.sum(axis=tuple(range(len(unknown)))))
+        elif len(terms) > 1:
+            parts = [self._expected([term], over) for term in terms]
+            return np.asarray(sum(utilities for utilities, _ in parts)), parts[0][1]
+        else:
+            weighted, chances = self._by_lottery(terms[0], over)
+        return np.asarray(weighted / np.where(chances > 0, chances, 1)), np.asarray(chances)
 
-    def _averaged(self, term: Term, over: tuple[int, ...], idle: tuple[int, ...]) -> np.ndarray:
+    def _by_lottery(self, term: Term, over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The term as a factor, so that the engine sums out its unknown variables in an order of its own."""
         law, stake = _lottery(term.table)
         prize, query = len(self.sizes), self.query
         factors = [*query.factors, Factor((*term.scope, prize), law, prize)]
-        cut = [*query.cut, *(variable for variable in idle if variable < len(self.graph.sizes))]
-        joint = self.graph.joint(Query(query.observed, [*query.sizes, 4], factors, cut), (*over, prize)).table
-        chance = joint.sum(axis=-1)
-        average = (joint[..., _GAIN] - joint[..., _LOSS]) / np.where(chance > 0, chance, 1) * stake
-        return np.where(joint[..., _BARRED] > 0, FORBIDDEN, average)
-
-
-def _chosen(rule: Rule) -> np.ndarray:
-    return np.take_along_axis(rule.utilities, rule.best[..., None], axis=-1)[..., 0]
+        query = query._replace(sizes=[*query.sizes, law.shape[-1]], factors=factors)
+        joint = self.graph.joint(query, (prize, *over)).table
+        return np.where(joint[_BARRED] > 0, FORBIDDEN, (joint[_GAIN] - joint[_LOSS]) * stake), joint.sum(
+            axis=0
+        )

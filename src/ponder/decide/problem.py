@@ -90,7 +90,7 @@ class Problem:
             yield self._term([], self.constant, [])
 
     def solve(self) -> Solved:
-        solved = self.induction.solve(list(self._terms()), self.exact)
+        solved = self.induction.solve(list(self._terms()))
         if solved.expected_utility == FORBIDDEN:
             raise ModelError("every policy may lead to something that is not allowed")
         return solved

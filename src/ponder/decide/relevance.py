@@ -43,14 +43,12 @@ class Relevance:
                 waiting += self.parents.get(variable, ())
         return found
 
-    def border(self, scope: Iterable[int], place: int) -> tuple[set[int], set[int]]:
-        """The known variables that screen `scope` off from the rest of what is known at a turn;
-        and those of them whose own laws make no difference to it."""
+    def border(self, scope: Iterable[int], place: int) -> set[int]:
+        """The known variables that screen `scope` off from the rest of what is known at a turn."""
         waiting = list(scope)
         ancestors = self._new_ancestors(waiting, place)
         border: set[int] = set()
         inside: set[int] = set()
-        laws_used: set[int] = set()
         while waiting:
             variable = waiting.pop()
             if variable in inside or variable in self.observed:
@@ -61,6 +59,5 @@ class Relevance:
             inside.add(variable)
             for factor in self.touching[variable]:
                 if factor.child in ancestors or self._counts(factor.child, place):
-                    laws_used.add(factor.child)
                     waiting += factor.scope
-        return border, border - laws_used
+        return border

@@ -5,6 +5,7 @@ Each step claims `EU(...)`: the expected utility given what is listed, if the re
 
 from __future__ import annotations
 
+import math
 from fractions import Fraction
 from typing import Any
 
@@ -16,10 +17,11 @@ from ponder.derivation import Derivation, Step
 from ponder.derivation.formulas import add, conclude, multiply, use
 from ponder.engine.solver import Solver
 from ponder.errors import NotApplicable, TooLarge
-from ponder.logic import Call, Const, Is, Premise, Question, Value, Var, evaluate
+from ponder.logic import Call, Const, Expr, Is, Premise, Question, Value, Var, evaluate, names_in
 from ponder.model import Choice, UtilityFormula, UtilityTable, exactly
 
 History = dict[str, Value]
+_MOST_VALUES_SHOWN = 12
 
 
 class _Tree:
@@ -68,8 +70,7 @@ class _Tree:
         return conclude("decide.choose", claim, formula, list(allowed.values()), shown=shown)
 
     def _average(self, claim: str, history: History, name: str) -> Step | None:
-        question = Question("distribution", (Var(name),))
-        chances = {s: p for s, p in self._solve(question.kind, question.targets, history).table.items() if p}
+        chances = {s: p for s, p in self._solve("distribution", (Var(name),), history).table.items() if p}
         branches = [step for state in chances if (step := self.branch(history | {name: state}))]
         if len(branches) < len(chances):
             return None
@@ -95,6 +96,15 @@ class _Tree:
                 chances[payoff] = chances.get(payoff, 0) + chance
         return [(chance, payoff) for payoff, chance in chances.items()]
 
+    def _values(self, formula: Expr, history: History) -> list[tuple[Any, Any]]:
+        """The probability of each of a formula's values if they are few, or else its expectation."""
+        unknown = [self.spec[name] for name in names_in(formula) if name not in history]
+        if 1 < math.prod(len(variable.states) for variable in unknown) <= _MOST_VALUES_SHOWN:
+            chances = self._solve("distribution", (formula,), history).table
+            return [(chance, exactly(value)) for value, chance in chances.items() if chance]
+        solution = self._solve("expectation", (formula,), history)
+        return [(1, solution.fraction if self.exact else solution.value)]
+
     def _leaf(self, claim: str, history: History) -> Step | None:
         chosen = {intervention.name: intervention.value for intervention in self.agenda.premise.interventions}
         if not all(evaluate(rule, chosen | history) for rule in self.agenda.rules):
@@ -102,8 +112,7 @@ class _Tree:
         terms: list[tuple[Any, Any]] = []
         for utility in self.spec.utilities:
             if isinstance(utility, UtilityFormula):
-                solution = self._solve("expectation", (utility.expression,), history)
-                terms.append((1, solution.fraction if self.exact else solution.value))
+                terms += self._values(utility.expression, history)
             else:
                 terms += self._outcomes(utility, history)
         if any(payoff == FORBIDDEN for _, payoff in terms):

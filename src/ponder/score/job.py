@@ -45,7 +45,9 @@ class Job:
         self.reader = Reader(spec, table, request.keep)
         self.passed = self.reader.others
         self.headings = [heading for target in targets for heading in target.headings]
-        self.headings += ["log_probability"] * request.log_probability + ["kind"] * (not spec.is_finite)
+        self.headings += ["log_probability"] * request.log_probability + ["kind"] * (
+            not spec.has_finite_draws
+        )
         self.headings.append("impossible")
         self._refuse_clashes()
         columns = self.reader.columns

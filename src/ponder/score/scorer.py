@@ -50,7 +50,7 @@ class Scorer:
         count = len(rows.states)
         values = np.empty((count, sum(len(target.headings) for target in self.targets)), order="F")
         logs = np.empty(count)
-        kinds = None if self.solver.spec.is_finite else np.full(count, "exact", dtype=object)
+        kinds = None if self.solver.spec.has_finite_draws else np.full(count, "exact", dtype=object)
         for group in rows.groups:
             values[group.rows], logs[group.rows], kind = self._group(rows.states[group.rows], group.premise)
             if kinds is not None:

@@ -1,0 +1,88 @@
+"""Likeliest explanations, diagnoses and EM, through the public API."""
+
+import random
+from functools import partial
+from statistics import median
+from time import perf_counter
+
+import pyagrum
+
+import ponder
+from benchmarks.cases import NETWORKS, draw_cases, network, to_pyagrum
+from benchmarks.timing import best_times, print_table
+
+OBSERVED_SHARE = 0.075
+EM_CASES, EM_ITERATIONS = 2000, 5
+
+
+def evidence(model, seed):
+    (world,) = model.sample(1, seed=seed).to_dict("records")
+    names = random.Random(seed).sample(sorted(world), max(1, round(OBSERVED_SHARE * len(world))))
+    return {name: world[name] for name in names}
+
+
+def milliseconds(job, rounds=2):
+    return 1000 * best_times({"job": job}, rounds)["job"]
+
+
+def explanations():
+    for name in NETWORKS:
+        model = network(name)
+        times = [milliseconds(partial(model.most_likely, evidence(model, seed))) for seed in range(5)]
+        yield [name, median(times), max(times)]
+
+
+def diagnoses():
+    for name, target in (("alarm", "LVFAILURE"), ("hepar2", "Cirrhosis"), ("pathfinder", "Fault")):
+        model = network(name)
+        given = {variable: state for variable, state in evidence(model, 0).items() if variable != target}
+        yield [name, len(given), milliseconds(lambda: model.diagnose(target, given).html(), 3)]  # noqa: B023
+
+
+def by_pyagrum(cases, bn, iterations):
+    learner = pyagrum.BNLearner(cases.fillna("?"), bn, ["?"])
+    learner.useSmoothingPrior(1)
+    learner.useEM(1e-6)
+    learner.EMsetMaxIter(iterations)
+    start = perf_counter()
+    learnt = learner.learnParameters(bn.dag(), False)
+    return ponder.Model.from_pyagrum(learnt), learner.EMnbrIterations(), perf_counter() - start
+
+
+def by_ponder(cases, model, iterations):
+    start = perf_counter()
+    learnt = model.learn(cases, iterations=iterations)
+    return learnt, learnt.learning.iterations, perf_counter() - start
+
+
+def learning():
+    """Both add 1 to every count. Ponder's time includes reading the frame; pyAgrum's does not."""
+    model = network("alarm")
+    cases = draw_cases(model, EM_CASES, 0.3)
+    runs = {
+        "pyAgrum": by_pyagrum(cases, to_pyagrum(model.spec), EM_ITERATIONS),
+        "Ponder": by_ponder(cases, model, EM_ITERATIONS),
+        "Ponder, to convergence": by_ponder(cases, model, 1000),
+    }
+    peer = runs["pyAgrum"][2] / runs["pyAgrum"][1]
+    for name, (learnt, iterations, seconds) in runs.items():
+        log_likelihood = learnt.score(cases, log_probability=True)["log_probability"].sum()
+        yield [
+            name,
+            iterations,
+            1000 * seconds / iterations,
+            peer / seconds * iterations,
+            f"{log_likelihood:.2f}",
+        ]
+
+
+def main():
+    ponder.warm_up()
+    print_table(["Network", "Median ms", "Slowest ms"], explanations(), "The likeliest explanation")
+    print_table(["Network", "Findings", "ms"], diagnoses(), "A whole diagnosis, as HTML")
+    headings = ["Learner", "Iterations", "ms an iteration", "Lead", "Log-likelihood"]
+    print_table(headings, learning(), f"EM on {EM_CASES:,} cases of alarm, 30% blank")
+
+
+if __name__ == "__main__":
+    main()
