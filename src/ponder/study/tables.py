@@ -26,7 +26,8 @@ class Table(NamedTuple):
 
 
 def decimal(value: float | None, places: int = 2) -> str:
-    return _MISSING if value is None else f"{value:z.{places}f}"
+    """A half, such as 15.625, rounds up whichever side of it the arithmetic has landed."""
+    return _MISSING if value is None else f"{value + 1e-9:z.{places}f}"
 
 
 def _p_value(value: float | None) -> str:
