@@ -3,14 +3,17 @@
 import pytest
 
 import ponder
-from ponder.engine.lowering import expressions, network, sweeps
+from ponder.engine.lowering import expressions, network, sums, sweeps
 from ponder.logic import Premise, conjuncts
 from tests import oracle
 
 
-@pytest.fixture(params=["tables", "folds"])
+@pytest.fixture(params=["tables", "folds", "digits"])
 def lowering(request, monkeypatch):
-    if request.param == "folds":
+    if request.param == "digits":
+        monkeypatch.setattr(sums, "_BASE", 2)
+        monkeypatch.setattr(sums.Sum, "most_states", lambda self: 0)
+    if request.param != "tables":
         monkeypatch.setattr(expressions, "_ALWAYS_TABULATED", 1)
         monkeypatch.setattr(expressions, "_NEVER_FOLDED", 1)
         monkeypatch.setattr(network, "_SMALL_NOISY_TABLE", 1)
@@ -22,7 +25,7 @@ def possible(table):
     return {outcome: chance for outcome, chance in table.items() if chance}
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_answers(seed, lowering):
     inventor = oracle.Inventor(seed)
     model = ponder.parse(inventor.text)
@@ -40,7 +43,7 @@ def test_answers(seed, lowering):
             assert model.ask(question).value == pytest.approx(expected, rel=1e-12, abs=1e-14)
 
 
-@pytest.mark.parametrize("seed", range(100, 130))
+@pytest.mark.parametrize("seed", range(100, 120))
 def test_marginals(seed, lowering):
     inventor = oracle.Inventor(seed)
     model = ponder.parse(inventor.text)

@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from functools import reduce
 from math import comb
 
 import numpy as np
@@ -47,6 +48,13 @@ def test_a_shuffled_count_follows_the_chain():
         true, false = np.roll(true * 0.75 + false / 6, 1), true * 0.25 + false * 5 / 6
     assert model.ask(question).value == pytest.approx((true + false)[:61].sum(), rel=1e-10)
     assert largest_table(model, question.replace("60", "2")) <= 1024
+
+
+def test_a_sum_with_many_values_is_held_as_digits():
+    model = ponder.parse("die[i] ~ uniform(1..6) for i in 1..300")
+    chances = reduce(np.convolve, [np.array([0, *[1 / 6] * 6])] * 300)
+    assert model.ask("P(sum(die) >= 1100)").value == pytest.approx(chances[1100:].sum(), rel=1e-10)
+    assert model.ask("P(sum(die))")[1000] == pytest.approx(chances[1000], rel=1e-10)
 
 
 def test_two_counts_are_compared_through_their_difference():

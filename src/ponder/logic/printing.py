@@ -12,7 +12,8 @@ from ponder.logic.expressions import Call, Const, Expr, Is, Level, Lookup, Var
 RESERVED = frozenset({"not", "and", "or", "implies", "in", "if", "else", "for", "true", "false"})
 
 _WORD = re.compile(r"[^\W\d]\w*")
-_MEMBER = re.compile(r"[^\W\d]\w*\[(-?\d+|[^\W\d]\w*)(,(-?\d+|[^\W\d]\w*))*\]")
+_INDEX = r"(0|-?[1-9][0-9]*|[^\W\d]\w*)"
+_MEMBER = re.compile(rf"[^\W\d]\w*\[{_INDEX}(,{_INDEX})*\]")
 _LONGEST_DECIMAL = 20
 
 _IF, _IMPLIES, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(11)
@@ -38,7 +39,8 @@ def _is_word(text: str) -> bool:
 
 
 def show_name(name: str) -> str:
-    return name if _is_word(name) or _MEMBER.fullmatch(name) else _quoted(name, "`")
+    is_bare = _is_word(name) or (_MEMBER.fullmatch(name) and all(map(_is_word, _WORD.findall(name))))
+    return name if is_bare else _quoted(name, "`")
 
 
 def _show_fraction(number: Fraction) -> str:

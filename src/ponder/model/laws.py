@@ -20,7 +20,8 @@ _ROUNDING = 2.3e-16
 def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
     if exact or weights.dtype == object:
         rows = as_fractions(weights)
-        rows = rows / rows.sum(axis=-1, keepdims=True)
+        sums = rows.sum(axis=-1, keepdims=True)
+        rows = rows if all(total == 1 for total in sums.flat) else rows / sums
         return rows if exact else rows.astype(np.float64)
     sums = weights.sum(axis=-1, keepdims=True)
     # A row that misses 1 by rounding alone stays as it is, so saving and loading change no bit.

@@ -13,6 +13,8 @@ _NUMERAL = re.compile(r"[+-]?((\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,3})
 
 def exactly(number: Any) -> Fraction:
     """A float stands for the shortest decimal that reads back as it: 0.1 is 1/10."""
+    if type(number) is Fraction:
+        return number
     return Fraction(str(number)) if isinstance(number, (float, np.floating)) else Fraction(number)
 
 

@@ -13,7 +13,7 @@ from ponder.engine.graph import FactorGraph
 from ponder.engine.lowering.limits import MAX_GATE_CELLS
 from ponder.engine.lowering.terms import Term, Undefined, too_large
 
-_SHARED_CELLS = 4096
+_SMALL_TABLE = 4096
 
 
 class Circuit:
@@ -28,6 +28,7 @@ class Circuit:
         self.cut: list[int] = []
         self.doubts: list[tuple[int, str]] = []
         self._cells = 0
+        self._tables: dict[Any, np.ndarray] = {}
         self._narrowed: dict[int, tuple[Term, Term]] = {}
 
     def query(self) -> Query:
@@ -44,11 +45,13 @@ class Circuit:
     def define(self, variable: int, scope: tuple[int, ...], states: Sequence[int]) -> None:
         """Make the variable take `states[cell]` in each cell of the scope."""
         shape = (*map(self.size_of, scope), self.size_of(variable))
-        self._cells += len(states) * shape[-1]
-        if self._cells > MAX_GATE_CELLS:
-            raise too_large("this question")
-        build = _shared_indicator if len(states) * shape[-1] <= _SHARED_CELLS else _indicator
-        self.factors.append(Factor((*scope, variable), build(shape, tuple(states)), variable))
+        key = shape, tuple(states)
+        if key not in self._tables:
+            self._cells += len(states) * shape[-1]
+            if self._cells > MAX_GATE_CELLS:
+                raise too_large("this question")
+            self._tables[key] = (_remembered if len(states) * shape[-1] <= _SMALL_TABLE else _indicator)(*key)
+        self.factors.append(Factor((*scope, variable), self._tables[key], variable))
 
     def gate(self, term: Term, values: Sequence[Any] | None = None) -> Term:
         """The term as a new variable, with a state for each of its values."""
@@ -98,4 +101,4 @@ def _indicator(shape: tuple[int, ...], states: tuple[int, ...]) -> np.ndarray:
     return table.reshape(shape)
 
 
-_shared_indicator = lru_cache(1024)(_indicator)
+_remembered = lru_cache(1024)(_indicator)

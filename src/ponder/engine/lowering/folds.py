@@ -10,12 +10,11 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from itertools import accumulate, takewhile
 from typing import Any
 
 from ponder.engine.lowering.circuit import Circuit
 from ponder.engine.lowering.limits import MAX_FOLD_STEPS
+from ponder.engine.lowering.sums import Sum, is_rational
 from ponder.engine.lowering.sweeps import Sweep
 from ponder.engine.lowering.terms import (
     Function,
@@ -38,7 +37,6 @@ STEPS: dict[str, Function] = {
     "max": max,
     "pick": lambda picked, other: other if picked is NOT_PICKED else picked,
 }
-_MOST_TOTALS_TRIED = 200_000
 
 Moves = list[list[int]]  # the next state, by state and then by the operand's cell
 
@@ -91,59 +89,55 @@ class Folder:
         leaves = self.leaves(fold)
         operands = [term for term in leaves if not term.scope]
         operands += map(self.circuit.narrowed, self.sweep.ordered([term for term in leaves if term.scope]))
-        layers, results = _explore(fold, [term.values for term in operands])
-        outcomes = _merge(layers, fold.read(results))
+        values = [term.values for term in operands]
+        total = (
+            Sum(values, fold.read if fold.readers else None)
+            if fold.op == "+" and is_rational(values)
+            else None
+        )
+        explored = _explore(fold, total.operands if total else values, total)
+        if explored is None:
+            assert total is not None
+            units = total.in_digits(self.circuit, [term.scope for term in operands], fold.origin)
+            return Term(units.scope, fold.read(total.totals(units.values)))
+        layers, results = explored
+        outcomes = _merge(layers, fold.read(total.totals(results) if total else results))
         state = constant(0)
-        for moves, (scope, values) in zip(layers, operands):
-            pair = [self.circuit.narrowed(state), Term(scope, range(len(values)))]
-            state = tabulate(lambda at, cell: moves[at][cell], pair, self.circuit.size_of, fold.origin)  # noqa: B023
+        for moves, operand in zip(layers, operands):
+            state = self._advanced(self.circuit.narrowed(state), operand, moves, fold)
         return Term(state.scope, [outcomes[at] for at in state.values])
 
+    def _advanced(self, state: Term, operand: Term, moves: Moves, fold: Fold) -> Term:
+        pair = [state, Term(operand.scope, range(len(operand.values)))]
+        return tabulate(lambda at, cell: moves[at][cell], pair, self.circuit.size_of, fold.origin)
 
-def _explore(fold: Fold, operands: list[Sequence[Any]]) -> tuple[list[Moves], list[Any]]:
-    """The moves between the partial results that can be reached, and the final results."""
-    step, bounds = STEPS[fold.op], _bounds(fold, operands)
+
+def _explore(fold: Fold, operands: Sequence[Any], total: Sum | None) -> tuple[list[Moves], list[Any]] | None:
+    """The moves between the partial results that can be reached, and the final results.
+
+    None if they are a sum's, and so many that it had better be held as digits.
+    """
+    floors, most_states = (total.floors(), total.most_states()) if total else ([], math.inf)
     layers: list[Moves] = []
     states: list[Any] = [None]
     steps = 0
     for place, values in enumerate(operands):
         width = len(values)
         steps += len(states) * width
+        if total and place > 1 and (len(states) > most_states or steps > MAX_FOLD_STEPS):
+            return None
         if steps > MAX_FOLD_STEPS:
             raise too_large(brief(fold.origin))
         pairs = [[state for state in states for _ in values], list(values) * len(states)]
-        reached = apply(step, pairs, fold.origin) if place else values
-        if bounds:
-            low, high = bounds[place]
-            reached = [low if total < low else high if total > high else total for total in reached]
+        reached = apply(STEPS[fold.op], pairs, fold.origin) if place else values
+        if total:
+            low, high = floors[place], total.high
+            reached = [low if units < low else high if units > high else units for units in reached]
         index: dict[Any, int] = {}
         flat = [index.setdefault(result, len(index)) for result in reached]
         layers.append([flat[start : start + width] for start in range(0, len(flat), width)])
         states = list(index)
     return layers, states
-
-
-def _bounds(fold: Fold, operands: list[Sequence[Any]]) -> list[tuple[Any, Any]] | None:
-    """For each partial sum, the values at and beyond which the reader's verdict is already settled."""
-    distinct = {value for values in operands for value in values}
-    if fold.op != "+" or not fold.readers or not all(isinstance(v, (int, Fraction)) for v in distinct):
-        return None
-    least, most = (
-        list(accumulate(map(extreme, reversed(operands)), initial=0))[::-1] for extreme in (min, max)
-    )
-    scale = math.lcm(*(value.denominator for value in distinct))
-    if (most[0] - least[0]) * scale > _MOST_TOTALS_TRIED:
-        return None
-    units = range(int(least[0] * scale), int(most[0] * scale) + 1)
-    totals: list[Any] = [Fraction(unit, scale) for unit in units] if scale > 1 else list(units)
-    index: dict[Any, int] = {}
-    verdicts = [index.setdefault(verdict, len(index)) for verdict in fold.read(totals)]
-    low, high = totals[_run(verdicts) - 1], totals[-_run(verdicts[::-1])]
-    return [(min(low, high) - up, high - down) for down, up in zip(least[1:], most[1:])]
-
-
-def _run(verdicts: list[int]) -> int:
-    return sum(1 for _ in takewhile(verdicts[0].__eq__, verdicts))
 
 
 def _merge(layers: list[Moves], results: list[Any]) -> list[Any]:

@@ -16,7 +16,7 @@ from ponder.engine.lowering.folds import Fold
 from ponder.engine.lowering.terms import Term
 from ponder.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Variable, as_fractions
 
-_SMALLEST_SAFE_FLOAT = 1e-290
+_SAFE_BITS = 960
 _SMALL_NOISY_TABLE = 256
 _MANY_STATES = 256
 
@@ -138,7 +138,9 @@ def numbers(weights: np.ndarray, exact: bool) -> np.ndarray:
     """Fractions if they are asked for, or if a float could not hold some weight; else floats."""
     if weights.dtype != object:
         return as_fractions(weights) if exact else weights
-    fits = not exact and all(
-        not w or _SMALLEST_SAFE_FLOAT < w < 1 / _SMALLEST_SAFE_FLOAT for w in weights.flat
-    )
-    return weights.astype(np.float64) if fits else weights
+    return weights if exact or not all(map(_fits_a_float, weights.flat)) else weights.astype(np.float64)
+
+
+def _fits_a_float(weight: Any) -> bool:
+    top, bottom = weight.as_integer_ratio()
+    return abs(top.bit_length() - bottom.bit_length()) < _SAFE_BITS or not top

@@ -1,0 +1,93 @@
+"""Sums of rational numbers: where a reader stops caring, and a running total held as digits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from itertools import accumulate, takewhile
+from typing import Any
+
+from ponder.engine.lowering.circuit import Circuit
+from ponder.engine.lowering.limits import MAX_TERM_CELLS
+from ponder.engine.lowering.terms import Term, brief, constant, tabulate, too_large
+
+_MOST_TOTALS_TRIED = 200_000
+_BASE = 16
+_FEW_STATES = 200
+
+
+class Sum:
+    """Each operand as a whole number of units above its least value. The reader gives one verdict to all
+    totals up to `low` units, and one to all from `high` up."""
+
+    def __init__(self, operands: list[Sequence[Any]], read: Callable[[list[Any]], list[Any]] | None) -> None:
+        leasts = list(map(min, operands))
+        rises = [[value - least for value in values] for values, least in zip(operands, leasts)]
+        distinct = {rise for values in rises for rise in values}
+        unit = Fraction(
+            math.gcd(*(r.numerator for r in distinct)) or 1, math.lcm(*(r.denominator for r in distinct))
+        )
+        self.least, self.unit = sum(leasts), unit.numerator if unit.denominator == 1 else unit
+        self.operands = [[rise // self.unit for rise in values] for values in rises]
+        self.low, self.high = 0, sum(map(max, self.operands))
+        if read and self.high <= _MOST_TOTALS_TRIED:
+            index: dict[Any, int] = {}
+            verdicts = [index.setdefault(v, len(index)) for v in read(self.totals(range(self.high + 1)))]
+            self.high -= _run(verdicts[::-1]) - 1
+            self.low = min(_run(verdicts) - 1, self.high)
+
+    def totals(self, units: Sequence[int]) -> list[Any]:
+        return [self.least + count * self.unit for count in units]
+
+    def floors(self) -> list[int]:
+        """After each operand, the greatest partial sum that cannot rise above `low` any more."""
+        to_come = list(accumulate(map(max, reversed(self.operands)), initial=0))[-2::-1]
+        return [self.low - units for units in to_come]
+
+    def most_states(self) -> float:
+        """A step from k states to k takes k * k cells, so beyond this many, digits are cheaper."""
+        return max(_FEW_STATES, math.isqrt(4 * _BASE * self.high))
+
+    def in_digits(self, circuit: Circuit, scopes: list[tuple[int, ...]], origin: Any) -> Term:
+        """The total in units, up to `high`, added up with carries as on an odometer."""
+
+        def combine(function: Callable[..., int], *terms: Term) -> Term:
+            return tabulate(function, terms, circuit.size_of, origin)
+
+        def digit_of(function: Callable[[int], int], term: Term) -> Term:
+            made = combine(function, term)
+            return circuit.gate(made, sorted(set(made.values))) if made.scope else made
+
+        if self.high > MAX_TERM_CELLS:
+            raise too_large(brief(origin))
+        top, places = self.high, 1
+        while top >= 2 * _BASE:
+            top, places = -(-top // _BASE), places + 1
+        digits = [constant(0)] * places
+        for scope, values in zip(scopes, self.operands):
+            carry = Term(scope, values)
+            for place in range(places - 1):
+                if carry.scope or carry.values[0]:
+                    total = combine(int.__add__, digits[place], carry)
+                    digits[place], carry = digit_of(_last_digit, total), digit_of(_carried, total)
+            if carry.scope or carry.values[0]:
+                digits[-1] = digit_of(lambda total: min(total, top), combine(int.__add__, digits[-1], carry))
+        weights = [_BASE**place for place in range(places)]
+        return combine(lambda *row: min(sum(map(int.__mul__, row, weights)), self.high), *digits)
+
+
+def is_rational(operands: list[Sequence[Any]]) -> bool:
+    return all(isinstance(value, (int, Fraction)) for values in operands for value in values)
+
+
+def _run(verdicts: list[int]) -> int:
+    return sum(1 for _ in takewhile(verdicts[0].__eq__, verdicts))
+
+
+def _last_digit(total: int) -> int:
+    return total % _BASE
+
+
+def _carried(total: int) -> int:
+    return total // _BASE
