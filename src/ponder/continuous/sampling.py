@@ -13,7 +13,7 @@ import numpy as np
 from ponder.continuous.families import FAMILIES
 from ponder.logic import Const
 from ponder.model import Branch, Draw
-from ponder.model.columns import Columns, evaluate_columns
+from ponder.model.columns import Columns, evaluate_columns, evaluate_floats
 
 
 def draw(law: Draw | Branch, columns: Columns, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -56,8 +56,8 @@ def leaves(
     elif law.family == "point":
         yield rows, law.family, [region.value for region in law.parameters if isinstance(region, Const)]
     else:
-        found = (evaluate_columns(parameter, columns, rows) for parameter in law.parameters)
-        parameters = [(column[rows] if column.ndim else column).astype(float) for column in found]
+        found = (evaluate_floats(parameter, columns, rows) for parameter in law.parameters)
+        parameters = [column[rows] if column.ndim else column for column in found]
         if rows.any():
             FAMILIES[law.family].check(*parameters)
         yield rows, law.family, parameters

@@ -7,6 +7,8 @@ points has the shape (rows, 2). A plain value may stand for a column in which ev
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
 from functools import reduce
 from typing import Any
 
@@ -18,6 +20,7 @@ from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var
 Columns = Mapping[str, Any]
 
 _SAFE_WHOLE = 2**62
+_LARGEST_FLOAT = 10**308
 _FEW_OPTIONS = 8
 
 
@@ -50,7 +53,8 @@ _ON_FLOATS: dict[str, Callable[..., Any]] = {
     "distance": lambda one, other: np.abs(one - other),
 }
 _IRRATIONAL = frozenset({"sqrt", "exp", "log"})
-_PARTIAL = frozenset({"/", "%", "^", "sqrt", "exp", "log"})
+_SMOOTH = _IRRATIONAL | {"+", "-", "neg", "*", "/", "min", "max", "abs"}
+_PARTIAL = frozenset({"/", "%", "^", "sqrt", "log"})
 
 
 def evaluate_columns(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
@@ -69,6 +73,28 @@ def as_column(values: Sequence[Any]) -> np.ndarray:
     if kinds in ({bool}, {float}) or (kinds == {int} and max(map(abs, values)) < _SAFE_WHOLE):
         return np.array(values)
     return np.fromiter(values, dtype=object, count=len(values))
+
+
+def evaluate_floats(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
+    """As `evaluate_columns`, for a number that is wanted as a float. One too large becomes infinite."""
+    column = evaluate_columns(_rounded(expression), columns, where)
+    if column.dtype == object:
+        column = np.where(np.abs(column) > _LARGEST_FLOAT, np.where(column > 0, np.inf, -np.inf), column)
+    return column.astype(float, copy=False)
+
+
+def _rounded(number: Expr) -> Expr:
+    """Fractions are slow, so they become floats wherever no comparison or rounding hangs on them."""
+    match number:
+        case Const(Fraction() as value) if abs(value.numerator) < _LARGEST_FLOAT:
+            return Const(float(value))
+        case Call("if", (condition, *options)):
+            return Call("if", (condition, *map(_rounded, options)))
+        case Call(op, operands) if op in _SMOOTH:
+            return Call(op, tuple(map(_rounded, operands)))
+        case Lookup(subject, keys, options):
+            return Lookup(subject, keys, tuple(map(_rounded, options)))
+    return number
 
 
 def _given(value: Any) -> np.ndarray:
@@ -137,6 +163,8 @@ def _among(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
 
 def _places(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
     """Each row's index among the states, or -1."""
+    if len(states) <= _FEW_OPTIONS:
+        return np.asarray(sum((index + 1) * (column == state) for index, state in enumerate(states)) - 1)
     place = {state: index for index, state in enumerate(states)}
     return _row_by_row(lambda value: place.get(value, -1), [column]).astype(np.intp)
 
@@ -180,8 +208,9 @@ def _in_floats(op: str, operands: list[np.ndarray], live: np.ndarray) -> np.ndar
     floats = [operand if operand.dtype.kind in "fc" else operand.astype(float) for operand in operands]
     result = np.asarray(_ON_FLOATS[op](*floats))
     if op in _PARTIAL and (failed := ~np.isfinite(result) & live).any():
-        # One world's own arithmetic says what is wrong, if anything is.
-        OPERATIONS[op](*(float(np.broadcast_to(column, failed.shape)[failed][0]) for column in floats))
+        # One world's own arithmetic says what is wrong. A float that overflows is merely infinite.
+        with suppress(OverflowError):
+            OPERATIONS[op](*(float(np.broadcast_to(column, failed.shape)[failed][0]) for column in floats))
     return result
 
 

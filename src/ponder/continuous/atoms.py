@@ -1,0 +1,159 @@
+"""Atoms: the smallest parts of an expression that have few values although they read inner variables.
+
+The fewer variables an atom ties together, the better, so comparisons are first opened up where they can be.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+from ponder.continuous.algebra import ORDERS, call, is_truth, with_operands
+from ponder.continuous.families import FAMILIES
+from ponder.continuous.polynomials import linear
+from ponder.continuous.problems import draws_of, fixed_parameters
+from ponder.continuous.scenes import Scene
+from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Var, names_in, negate
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_HIGHEST_CAP = 250
+
+
+class Atoms:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.inner = scene, scene.inner
+        self._numeric: set[Expr] = set()  # the atoms that are not propositions
+        self._read = {name for law in scene.inner.values() for name in law.parents}
+        self._read.update(name for reading in scene.readings for name in reading.names())
+
+    def reads_inner(self, expression: Expr) -> bool:
+        return any(name in self.inner for name in names_in(expression))
+
+    def is_exposed(self, expression: Expr) -> bool:
+        """Whether an inner variable's own value, and not just some atom's, passes into the expression's."""
+        if type(expression) in (Var, Level):
+            return self.reads_inner(expression)
+        if is_truth(expression) or expression in self._numeric:
+            return False
+        return any(map(self.is_exposed, expression.operands))
+
+    def is_atom(self, expression: Expr) -> bool:
+        if type(expression) is Is:
+            return expression.name in self.inner
+        return expression in self._numeric or (
+            is_truth(expression) and any(map(self.is_exposed, expression.operands))
+        )
+
+    def within(self, expression: Expr) -> Iterator[Expr]:
+        if self.is_atom(expression):
+            yield expression
+        else:
+            for operand in expression.operands:
+                yield from self.within(operand)
+
+    def opened(self, expression: Expr) -> Expr:
+        if not expression.operands or not self.reads_inner(expression):
+            return expression
+        operands = list(map(self.opened, expression.operands))
+        if type(expression) is Call and expression.op in _MIRRORED:
+            return self._compared(expression.op, *operands)
+        return with_operands(expression, operands)
+
+    def listed(self, target: Expr) -> Expr:
+        """A target whose values are to be listed. A count comes as `max(min(count, high), low)`."""
+        match target := self.opened(target):
+            case Call("max", (Call("min", (count, Const(high))), Const(low))) if self.is_exposed(count):
+                if (capped := self._capped(count, high)) is not None:
+                    return call("max", call("min", capped, Const(high)), Const(low))
+                if self._is_whole(count):
+                    return self._staircase(count, low, high)
+        if self.is_exposed(target):
+            self._numeric.add(target)
+        return target
+
+    def _compared(self, op: str, left: Expr, right: Expr, capping: bool = True) -> Expr:
+        if not self.is_exposed(left) and self.is_exposed(right):
+            return self._compared(_MIRRORED[op], right, left, capping)
+        if not self.is_exposed(left) or self.is_exposed(right):
+            return call(op, left, right)
+
+        def again(sign: str, part: Expr, bound: Expr = right) -> Expr:
+            return self._compared(sign, part, bound, capping)
+
+        match left, right:
+            case Call("if", (condition, *sides)), _:
+                return call("if", condition, *(again(op, side) for side in sides))
+            case Lookup(subject, keys, options), _ if not self.is_exposed(subject):
+                return Lookup(subject, keys, tuple(again(op, option) for option in options))
+            case Call("min" | "max" | "floor"), _ if op not in ORDERS:
+                equal = call("and", again("<=", left), again(">=", left))
+                return equal if op == "=" else negate(equal)
+            case Call("min" | "max" as extreme, options), _:
+                is_every = (extreme == "max") == (op in ("<", "<="))
+                return call("and" if is_every else "or", *(again(op, option) for option in options))
+            case Call("neg", (inner,)), _:
+                return again(_MIRRORED[op], inner, call("neg", right))
+            case Call("floor", (inner,)), _:
+                is_strict = op in ("<", ">=")
+                ceiling = call("neg", call("floor", call("neg", right)))
+                edge = ceiling if is_strict else call("+", call("floor", right), Const(1))
+                return again("<" if op in ("<", "<=") else ">=", inner, edge)
+            case _, Const(bound) if capping and (capped := self._capped(left, bound)) is not None:
+                return call(op, capped, right)
+        return call(op, left, right)
+
+    def _staircase(self, count: Expr, low: int, high: int) -> Expr:
+        """A whole number held between two bounds, by comparisons alone."""
+        steps = (self._compared(">=", count, Const(edge), capping=False) for edge in range(low + 1, high + 1))
+        self._numeric.add(stairs := call("+", Const(low), call("count", *steps)))
+        return stairs
+
+    def _capped(self, total: Expr, bound: Any) -> Expr | None:
+        """A sum of independent counts, each stopped where it alone takes the sum past the bound."""
+        form = linear(total) or {}
+        shares = {powers[0]: share for powers, share in form.items() if powers}
+        counts = [name for name in shares if name in self.inner]
+        if len(counts) < 2 or self._pool(counts):
+            return None
+        least = {name: self._least(name) for name in shares}
+        if None in least.values() or min(shares.values()) < 0:
+            return None
+        room = bound - form.get((), 0) - sum(share * least[name] for name, share in shares.items())
+        reach = {name: max(math.floor(Fraction(room) / Fraction(shares[name])), 0) + 1 for name in counts}
+        if max(reach.values()) > _HIGHEST_CAP:
+            return None
+        parts = {name: self._staircase(Var(name), least[name], least[name] + reach[name]) for name in counts}
+        terms = (call("*", Const(share), parts.get(name, Var(name))) for name, share in shares.items())
+        return call("+", Const(form.get((), 0)), *terms)
+
+    def _pool(self, names: list[str]) -> bool:
+        """Whether the counts add up to one Poisson."""
+        laws = [self.inner[name] for name in names]
+        return all(fixed_parameters(law) and law.family == "poisson" for law in laws)  # type: ignore[union-attr]
+
+    def _least(self, name: str) -> Any:
+        """The least value of a finite variable, or of a count that is tied to no other inner variable."""
+        if name in self.scene.outer:
+            return min(self.scene.outer[name].states, default=None)
+        law = self.inner[name]
+        families = [FAMILIES[draw.family] for draw in draws_of(law)]
+        is_alone = name not in self._read and self.inner.keys().isdisjoint(law.parents)
+        if not is_alone or not families or not all(f.is_count and hasattr(f, "log_tails") for f in families):
+            return None
+        return min(family.support(0, 0)[0] for family in families)
+
+    def _is_whole(self, expression: Expr) -> bool:
+        match expression:
+            case Const(value):
+                return isinstance(value, int)
+            case Var(name):
+                states = self.scene.spec[name].states
+                is_drawn = name in self.inner and any(draws_of(self.inner[name]))
+                return is_drawn or (bool(states) and all(isinstance(state, int) for state in states))
+            case Call("+" | "-" | "neg" | "*" | "%" | "min" | "max" | "abs" | "if", operands):
+                return all(map(self._is_whole, operands))
+            case Call(op):
+                return op in ("floor", "count") or is_truth(expression)
+        return is_truth(expression)

@@ -1,0 +1,183 @@
+"""Blocks: inner variables that laws or atoms tie together, with all that is asked of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ponder.continuous.algebra import call, is_truth, summands, with_operands
+from ponder.continuous.atoms import Atoms
+from ponder.continuous.problems import Groups, Law, Problem, Reading, pruned
+from ponder.continuous.scenes import Scene
+from ponder.logic import Call, Expr, Is, Var, conjuncts, names_in
+from ponder.model import Defined, Variable
+
+TRUTHS = (True, False)
+ValuesOf = Callable[[Expr], Sequence[Any] | None]
+
+_FEW_CASES = 16
+
+
+@dataclass
+class Block:
+    """`outputs` names the outer variable that stands for each. `users` are other outer names read beside them."""
+
+    name: str
+    laws: list[tuple[str, Law]] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    conditions: list[Expr] = field(default_factory=list)
+    outputs: dict[Expr, str] = field(default_factory=dict)
+    moments: list[Expr] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    users: set[str] = field(default_factory=set)
+    problem: Problem = field(default_factory=Problem)
+    parents: dict[str, Sequence[Any]] = field(
+        default_factory=dict
+    )  # the states to go through; none if unknown
+
+    @property
+    def mean_name(self) -> str:
+        return f"{self.name}#mean"
+
+    @property
+    def cases(self) -> float:
+        return math.prod(len(states) or math.inf for states in self.parents.values())
+
+
+class Blocks:
+    """The scene's `outer` variables, `findings` and `targets`, with the blocks' outputs in place of atoms.
+
+    `values_of` lists the values of an expression in outer variables, where it can.
+    """
+
+    def __init__(self, scene: Scene, is_expectation: bool, values_of: ValuesOf) -> None:
+        self.scene, self._values_of = scene, values_of
+        self.outer = dict(scene.outer)
+        self._atoms = atoms = Atoms(scene)
+        self._groups, self._lifted = Groups(), dict[Expr, Expr]()
+        self._blocks: dict[Hashable, Block] = {}
+        definitions = {
+            name: atoms.opened(variable.law.expression)
+            for name, variable in scene.outer.items()
+            if isinstance(variable.law, Defined) and not scene.inner.keys().isdisjoint(variable.parents)
+        }
+        findings = [part for finding in scene.findings for part in conjuncts(atoms.opened(finding))]
+        if is_expectation:
+            terms = summands(atoms.opened(scene.targets[0]))
+            moments = [term for term in terms if atoms.is_exposed(term)]
+            targets = [term for term in terms if not atoms.is_exposed(term)]
+        else:
+            moments, targets = [], list(map(atoms.listed, scene.targets))
+        self._gather([*definitions.values(), *findings, *targets], moments)
+
+        for name, expression in definitions.items():
+            self.outer[name] = replace(self.outer[name], law=Defined(self._finite(expression, name)))
+        self.findings: list[Expr] = []
+        for finding in findings:
+            if block := self._holder(finding):
+                block.conditions.append(finding)
+            else:
+                self.findings.append(self._finite(finding))
+        self.targets = list(map(self._finite, targets))
+        self.blocks = list(self._blocks.values())
+        if is_expectation:
+            self.targets = [call("+", *self.targets, *(Var(b.mean_name) for b in self.blocks if b.moments))]
+        for block in self.blocks:
+            self._finish(block)
+
+    def _gather(self, expressions: list[Expr], moments: list[Expr]) -> None:
+        inner, readings = self.scene.inner, tuple(self.scene.readings)
+        atoms = [atom for expression in expressions for atom in self._atoms.within(expression)]
+        laws = pruned(Problem(tuple(inner.items()), readings, tuple(atoms), (), tuple(moments))).laws
+        ties = [(name, *law.parents) for name, law in laws]
+        ties += [*(reading.names() for reading in readings), *map(names_in, (*atoms, *moments))]
+        for names in ties:
+            self._groups.join(name for name in names if name in inner)
+        for name, law in laws:
+            self._block((name, *law.parents)).laws.append((name, law))
+        for reading in readings:
+            self._block(reading.names()).readings.append(reading)
+        for moment in moments:
+            self._block(names_in(moment)).moments.append(moment)
+        for atom in atoms:
+            self._block(names_in(atom))
+
+    def _block(self, names: Sequence[str]) -> Block:
+        """The block of the inner names, or if there are none, that of all readings with just these names."""
+        inner = [name for name in names if name in self.scene.inner]
+        key = self._groups.of(inner[0]) if inner else frozenset(names)
+        if key not in self._blocks:
+            self._blocks[key] = Block(self._fresh(f"#block{len(self._blocks)}"))
+        self._blocks[key].names.update(names)
+        return self._blocks[key]
+
+    def _fresh(self, name: str) -> str:
+        while name in self.scene.spec.by_name:
+            name = f"#{name}"
+        return name
+
+    def _holder(self, expression: Expr) -> Block | None:
+        """The block that can work out the whole of an atom or a proposition."""
+        names = names_in(expression)
+        first = next((name for name in names if name in self.scene.inner), None)
+        if first is None or not (is_truth(expression) or self._atoms.is_atom(expression)):
+            return None
+        block = self._blocks[self._groups.of(first)]
+        return block if block.names.issuperset(names) else None
+
+    def _finite(self, whole: Expr, *owner: str) -> Expr:
+        used: dict[str, Block] = {}
+
+        def finite(expression: Expr) -> Expr:
+            if block := self._holder(expression):
+                used[block.name] = block
+                name = block.outputs.setdefault(expression, f"{block.name}#{len(block.outputs)}")
+                return Is(name, (True,)) if is_truth(expression) else Var(name)
+            if not self._atoms.reads_inner(expression):
+                return expression
+            return with_operands(expression, list(map(finite, expression.operands)))
+
+        result = finite(whole)
+        beside = [name for name in names_in(whole) if name in self.outer] if len(used) == 1 else []
+        for block in used.values():
+            block.users.update(owner, beside)
+        return result
+
+    def _finish(self, block: Block) -> None:
+        fields: Any = block.laws, block.readings, block.conditions, block.outputs, block.moments
+        block.problem = Problem(*map(tuple, fields))
+        if self._cases([name for name in block.names if name in self.outer]) > _FEW_CASES:
+            block.problem = block.problem.mapped(self._narrowed)
+        for name in names_in(*block.problem.expressions()):
+            if name in self.outer:
+                block.parents[name] = self.scene.observed.allowed.get(name) or self.outer[name].states
+
+    def _cases(self, names: Sequence[str]) -> float:
+        return math.prod(float(len(self.outer[name].states)) or math.inf for name in names)
+
+    def _narrowed(self, expression: Expr) -> Expr:
+        """A part that reads many outer variables, such as their sum, gives way to one that stands for it."""
+        if not self._atoms.reads_inner(expression):
+            if self._cases(names_in(expression)) <= _FEW_CASES:
+                return expression
+            if lifted := self._lifted.get(expression) or self._lift(expression):
+                return lifted
+        operands = list(expression.operands)
+        if type(expression) is Call and expression.op in ("+", "and", "or"):
+            plain = [operand for operand in operands if not self._atoms.reads_inner(operand)]
+            if 1 < len(plain) < len(operands):
+                operands = [*filter(self._atoms.reads_inner, operands), Call(expression.op, tuple(plain))]
+                return Call(expression.op, tuple(map(self._narrowed, operands)))
+        return with_operands(expression, list(map(self._narrowed, operands)))
+
+    def _lift(self, expression: Expr) -> Expr | None:
+        if type(expression) is Var and self.outer[expression.name].states:
+            return None
+        values = TRUTHS if is_truth(expression) else self._values_of(expression)
+        if values is None:
+            return None
+        name = self._fresh(f"#parent{len(self._lifted)}")
+        self.outer[name] = Variable(name, tuple(values), Defined(expression), hidden=True)
+        return self._lifted.setdefault(expression, Is(name, (True,)) if values is TRUTHS else Var(name))

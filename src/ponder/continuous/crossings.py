@@ -1,0 +1,163 @@
+"""Where, as one variable moves, an expression may jump or bend.
+
+Places are expressions in the other variables, and always have a value. Some may be idle, but none is missed.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ponder.continuous.algebra import COMPARISONS, Formula, call, in_powers, is_truth, mentions, parts_of, put
+from ponder.logic import FALSE, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
+
+_MOST_FORKS = 64
+_LARGEST_LOG = 700
+
+
+class Unsolved(Exception):
+    """Some comparison cannot be solved for the variable."""
+
+
+def breaks(expressions: list[Expr], name: str) -> list[Expr]:
+    """Between these places, each comparison keeps its truth and each min, max and abs keeps its branch."""
+    places: list[Formula] = []
+    for part in dict.fromkeys(parts_of(*expressions)):
+        for left, right in _switches(part, name):
+            places += meetings(left, right, name)
+    return list(dict.fromkeys(place.expression for place in places))
+
+
+def _switches(part: Expr, name: str) -> list[tuple[Expr, Expr]]:
+    match part:
+        case Call(op, (subject, *others)) if op in COMPARISONS:
+            return [(subject, other) for other in others]
+        case Call("min" | "max", options) if mentions(part, name):
+            moving = [option for option in options if mentions(option, name)]
+            return [(one, other) for one in moving for other in options if other is not one]
+        case Call("abs", (inner,)):
+            return [(inner, Const(0))]
+        case Call("floor" | "%" | "inside") if mentions(part, name):
+            raise Unsolved
+        case Lookup(subject, keys) if not is_stepwise(subject, name):
+            return [(subject, Const(key)) for key in keys]
+    return []
+
+
+def is_stepwise(expression: Expr, name: str) -> bool:
+    """Whether the variable matters only through comparisons."""
+    if type(expression) is Call and expression.op in COMPARISONS:
+        return True
+    if not expression.operands:
+        return not mentions(expression, name)
+    return all(is_stepwise(operand, name) for operand in expression.operands)
+
+
+def meetings(left: Expr, right: Expr, name: str) -> list[Formula]:
+    """Where the two sides may become equal, or pass each other at a pole."""
+    if is_stepwise(left, name):
+        left, right = right, left
+    if is_stepwise(left, name):
+        return []
+    moving, target = (call("-", left, right), Const(0)) if mentions(right, name) else (left, right)
+    return [
+        place for branch in _branches(moving, name) for place in _solutions(branch, Formula(target), name)
+    ]
+
+
+def _branches(expression: Expr, name: str) -> list[Expr]:
+    """The smooth expressions that it follows by turns."""
+    smooth, pending = [], [expression]
+    for _ in range(2 * _MOST_FORKS):
+        if not pending:
+            return smooth
+        current = pending.pop()
+        for part in parts_of(current):
+            if (options := _options(part)) and mentions(part, name):
+                pending += [_replaced(current, part, option) for option in options]
+                break
+        else:
+            smooth.append(current)
+    raise Unsolved
+
+
+def _replaced(whole: Expr, part: Expr, option: Expr) -> Expr:
+    return put(rewrite(whole, lambda found: option if found == part else None), {})
+
+
+def _options(part: Expr) -> list[Expr]:
+    match part:
+        case Call("min" | "max", options) | Call("if", (_, *options)) | Lookup(_, _, options):
+            return list(options)
+        case Call("abs", (inner,)):
+            return [inner, call("neg", inner)]
+        case Call("count", parts):
+            return [Const(total) for total in range(len(parts) + 1)]
+    return [TRUE, FALSE] if is_truth(part) else []
+
+
+def _over(top: Any, bottom: Any) -> Formula:
+    return Formula.of("if", Formula.of("=", bottom, 0), 0, Formula(top) / bottom)
+
+
+def _log(number: Any) -> Formula:
+    return Formula.of("if", Formula.of(">", number, 0), Formula.of("log", number), 0)
+
+
+def _solutions(expression: Expr, target: Formula, name: str) -> list[Formula]:
+    """Undo one operation at a time while a single operand holds the variable; else try a quadratic."""
+    if type(expression) is Var or not mentions(expression, name):
+        return [target] if expression == Var(name) else []
+    if type(expression) is not Call:
+        raise Unsolved
+    moving = [operand for operand in expression.args if name in names_in(operand)]
+    match expression:
+        case Call("/", (top, bottom)) if bottom in moving:
+            cleared = (top - target * bottom).expression
+            return _solutions(cleared, Formula(0), name) + _solutions(bottom, Formula(0), name)
+    if len(moving) == 1:
+        inner = moving[0]
+        return [
+            place for goal in _undone(expression, inner, target) for place in _solutions(inner, goal, name)
+        ]
+    return _roots(in_powers((expression - target).expression, name))
+
+
+def _undone(whole: Call, inner: Expr, target: Formula) -> list[Formula]:
+    """The values of the operand at which the operation may reach the target."""
+    others, is_first = [operand for operand in whole.args if operand is not inner], whole.args[0] is inner
+    match whole.op:
+        case "+":
+            return [target - call("+", *others)]
+        case "-":
+            return [target + others[0] if is_first else others[0] - target]
+        case "neg":
+            return [0 - target]
+        case "*":
+            return [_over(target, call("*", *others))]
+        case "/":
+            return [target * others[0]]
+        case "sqrt":
+            return [target * target]
+        case "exp":
+            return [_log(target)]
+        case "log":
+            return [Formula.of("exp", Formula.of("min", target, _LARGEST_LOG))]
+        case "^" if not is_first:
+            return [_over(_log(target), _log(others[0]))]
+        case "^" if type(others[0]) is Const and (power := others[0].value):
+            size = Formula.of("abs", target if power > 0 else _over(1, target))
+            root = Formula.of("sqrt", size) if abs(power) == 2 else size ** (Formula(1) / abs(power))
+            return [root] if power % 1 else [root, 0 - root, Formula(0)][: 2 + (power < 0)]
+    raise Unsolved
+
+
+def _roots(coefficients: list[Formula] | None) -> list[Formula]:
+    if coefficients is None:
+        raise Unsolved
+    c, b, a = (*coefficients, Formula(0), Formula(0))[:3]
+    if a.expression == Const(0):
+        return [_over(0 - c, b)]
+    # This form of the quadratic formula subtracts nothing that is nearly equal.
+    root = Formula.of("sqrt", Formula.of("max", b * b - 4 * a * c, 0))
+    half = Formula.of("if", Formula.of("<", b, 0), root - b, 0 - root - b) / 2
+    return [_over(half, a), _over(c, half)]

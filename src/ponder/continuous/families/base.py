@@ -1,0 +1,141 @@
+"""What every family offers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ponder.continuous.limits import MAX_EXACT_BITS
+from ponder.continuous.weights import Log, Weight, is_rational
+from ponder.errors import QuestionError, TooLarge
+
+Rule = tuple[str, Callable[[Any], Any], str]  # a parameter's name, its test, and the test in words
+
+# Two tails that differ by less than this share lose too many digits when subtracted.
+_NARROW = 1e-5
+
+
+def finite(name: str) -> Rule:
+    return name, np.isfinite, "finite"
+
+
+def positive(name: str) -> Rule:
+    return name, lambda value: value > 0, "above 0"
+
+
+def special() -> Any:
+    import scipy.special
+
+    return scipy.special
+
+
+def require_few_bits(base: Fraction | int, exponent: int) -> None:
+    if (base.denominator.bit_length() - 1) * exponent > MAX_EXACT_BITS:
+        raise TooLarge(f"the fraction would have more than {MAX_EXACT_BITS:,} bits", hint="leave out exact")
+
+
+class Family:
+    """Each method takes the law's parameters last.
+
+    | method | gives |
+    |---|---|
+    | `draw(rng, count)` | a column of values |
+    | `log_density(x)` | of the probability, for a count |
+    | `support()` | the least and the greatest value, or infinities |
+    | `mean()`, `variance()` | by arithmetic alone, so that they also work on a `Formula` |
+    | `log_tails(x)` | the logarithms of P(X < x) and P(X >= x), for x inside the support |
+    | `lever(x)` | E((X - mean) if X >= x else 0) / density(x), by Stein's identity |
+    | `landmarks()` | where an integral over the law is first cut up, from tail to tail, in warped terms |
+
+    Integrals run over `warp(x)`, in which the density is smooth and bounded.
+    """
+
+    name: ClassVar[str]
+    rules: ClassVar[tuple[Rule, ...]] = ()
+    is_count: ClassVar[bool] = False
+    draw: Callable[..., np.ndarray]
+    log_density: Callable[..., Any]
+    mean: Callable[..., Any]
+    variance: Callable[..., Any]
+    log_tails: Callable[..., tuple[Any, Any]]
+    lever: Callable[..., Any]
+    landmarks: Callable[..., list[Any]]
+
+    def check(self, *parameters: Any) -> None:
+        for (name, holds, words), values in zip(self.rules, parameters):
+            if not np.all(passed := holds(values)):
+                wrong = np.asarray(values)[~np.asarray(passed)][0]
+                raise QuestionError(
+                    f"{self.name} cannot have {name} = {float(wrong):.6g}, which the model allows",
+                    hint=f"{name} must be {words} whatever it depends on; min, max or abs can bound it",
+                )
+
+    def support(self, *parameters: Any) -> tuple[Any, Any]:
+        return 0, math.inf
+
+    def warp(self, x: Any) -> Any:
+        return x
+
+    def unwarp(self, t: Any) -> Any:
+        return t
+
+    def log_warped(self, t: Any, *parameters: Any) -> Any:
+        return self.log_density(t, *parameters)
+
+    def exact_density(self, x: Any, *parameters: Any) -> Fraction | int | None:
+        """For rational arguments within the support; None if the result is not rational."""
+        return None
+
+    def exact_below(self, x: Any, *parameters: Any) -> Fraction | int | None:
+        """P(X < x), as `exact_density`."""
+        return None
+
+    def density(self, x: Any, parameters: list[Any], exact: bool) -> Weight:
+        """At one value. A fraction if `exact` and there is one."""
+        low, high = self.support(*parameters)
+        if not low <= x <= high or (self.is_count and x != int(x)):
+            return 0
+        if (
+            exact
+            and is_rational(x, *parameters)
+            and (found := self.exact_density(x, *parameters)) is not None
+        ):
+            return found
+        with np.errstate(all="ignore"):
+            return Log(float(self.log_density(*map(np.float64, (x, *parameters)))))
+
+    def log_masses(self, edges: np.ndarray, *parameters: Any) -> np.ndarray:
+        """The log of P(left <= X < right) between neighbouring edges, which run along the last axis."""
+        low, high = self.support(*parameters)
+        is_first, is_last = edges <= low, edges >= high + self.is_count
+        below, above = self.log_tails(edges, *parameters)
+        below = np.where(is_first, -np.inf, np.where(is_last, 0, below))
+        above = np.where(is_last, -np.inf, np.where(is_first, 0, above))
+        # The smaller tail keeps its digits.
+        is_upper = above[..., :-1] < below[..., 1:]
+        whole = np.where(is_upper, above[..., :-1], below[..., 1:])
+        gap = np.where(is_upper, above[..., 1:], below[..., :-1]) - whole
+        masses = np.where(whole > -np.inf, whole + np.log(-np.expm1(gap)), -np.inf)
+        widths = np.diff(edges)
+        middles = edges[..., :-1] + (widths // 2 if self.is_count else widths / 2)
+        is_narrow = (gap > -_NARROW) | (self.is_count & (widths == 1))
+        if (is_narrow & (widths > 0)).any():
+            masses = np.where(is_narrow, self.log_density(middles, *parameters) + np.log(widths), masses)
+        return np.where(widths > 0, masses, -np.inf)
+
+
+class OnRegion(Family):
+    name = "point"
+
+    def draw(self, rng: np.random.Generator, count: int, region: Any) -> np.ndarray:
+        return region.sample(count, rng)
+
+    def log_density(self, points: Any, region: Any) -> Any:
+        return np.where(region.contains_many(points), -math.log(region.area), -np.inf)
+
+    def density(self, x: Any, parameters: list[Any], exact: bool) -> Weight:
+        return Fraction(parameters[0].contains(x)) / parameters[0].area

@@ -1,0 +1,13 @@
+"""How much work a continuous question may take."""
+
+MAX_CASES = 4_096  # combinations of the states of the discrete variables on which one block depends
+MAX_CELLS = 200_000  # numbers in the table that one block becomes
+MAX_COUNT_ROWS = 2_000  # rows in the distribution of a count that has no bound
+MAX_EXACT_BITS = 200_000  # in a power that a fraction needs, such as (1 - p)^n
+MAX_POLYTOPE_STEPS = 60_000  # operations on fractions, before a question on uniforms is left to floats
+MAX_EXACT_POLYTOPE_STEPS = 3_000_000  # the same, where a fraction is asked for
+MAX_NODES = 40_000_000  # values of an integrand or a series, before the question is left to sampling
+MAX_NODES_AT_ONCE = 3_000_000  # of those, held at one time
+FAINTEST_LOG = (
+    -3e6
+)  # a case less likely than exp(this) times the likeliest in its block counts as that likely

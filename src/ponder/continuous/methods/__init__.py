@@ -1,0 +1,1 @@
+"""Ways to solve a `Problem`. Each raises `Declined` where it does not apply."""

@@ -1,0 +1,207 @@
+"""Linear Gaussians: absorb the readings by Kalman's update, and keep only the linear forms that are asked of."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.continuous.algebra import COMPARISONS, ZERO, Formula, call, with_operands
+from ponder.continuous.families import FAMILIES
+from ponder.continuous.polynomials import Direction, Polynomial, added, degree, directed, linear
+from ponder.continuous.problems import Declined, Effort, Law, Problem
+from ponder.continuous.weights import Log, Weight
+from ponder.logic import Call, Const, Expr, Var
+from ponder.model import Defined, Draw
+
+_MOST_FORMS = 100
+_FEW_FORMS = 4
+_MOST_AT_ONCE = 1_500
+_DEPENDENT = 1e-12
+
+
+class _Equation(NamedTuple):
+    """`form` plus noise of this `sd`: a variable's value, or for a reading, 0."""
+
+    form: Polynomial
+    sd: float
+
+
+def without_gaussians(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
+    """The problem over as few normal variables as it needs, and the weight of the readings absorbed."""
+    normals: dict[str, _Equation] = {}
+    for name, law in problem.laws:
+        if equation := _equation(law, ZERO, normals):
+            normals[name] = equation
+    seen = [_equation(law, value, normals) for law, value in problem.readings]
+    readings = [equation for equation in seen if equation]
+    if not readings and len(normals) < 2:
+        raise Declined
+    forms = _Forms(normals)
+    others = tuple(entry for entry in problem.laws if entry[0] not in normals)
+    unread = tuple(reading for reading, equation in zip(problem.readings, seen) if not equation)
+    flat = [moment for moment in problem.moments if forms.form(moment)]
+    rest = Problem(others, unread, problem.conditions, problem.outputs).mapped(forms.replaced)
+    moments = [
+        *(moment for moment in problem.moments if not forms.form(moment)),
+        *[call("+", *flat)] * bool(flat),
+    ]
+    rest = rest._replace(moments=tuple(map(forms.replaced, moments)))
+    count = len(forms.names)
+    if count > _MOST_FORMS or (not readings and count >= len(normals) and count > _FEW_FORMS):
+        raise Declined
+    belief = _posterior(normals, readings, list(forms.names))
+    laws, dependent = belief.laws(list(forms.names.values()))
+    return rest._replace(laws=(*laws, *rest.laws)).given(dependent), Log(belief.log) if readings else 1
+
+
+def _equation(law: Law, value: Expr, normals: dict[str, _Equation]) -> _Equation | None:
+    match law:
+        case Draw("normal", (mean, Const(sd))) if sd > 0:
+            form = linear(call("-", mean, value))
+        case Defined(expression):
+            form, sd = linear(expression), 0
+        case _:
+            return None
+    return _Equation(form, float(sd)) if form is not None and normals.keys() >= set(_names(form)) else None
+
+
+def _names(form: Polynomial) -> list[str]:
+    return [powers[0] for powers in form if powers]
+
+
+class _Forms:
+    """A new variable for each direction in which the normal variables are looked at."""
+
+    def __init__(self, normals: dict[str, _Equation]) -> None:
+        self.normals = normals
+        self.names: dict[Direction, str] = {}
+
+    def form(self, expression: Expr) -> Polynomial | None:
+        form = linear(expression)
+        return form if form and degree(form) and self.normals.keys() >= set(_names(form)) else None
+
+    def replaced(self, expression: Expr) -> Expr:
+        if form := self.form(expression):
+            direction, scale, constant = directed(form)
+            name = self.names.setdefault(direction, f"{next(iter(self.normals))}#form{len(self.names)}")
+            return (Formula(Var(name)) * scale + constant).expression
+        operands = list(expression.operands)
+        match expression:
+            case Call(op, (left, right)) if op in COMPARISONS and self.form(left) and self.form(right):
+                gap = added((1, self.form(left) or {}), (-1, self.form(right) or {}))
+                operands = [Call("-", (left, right)) if degree(gap) else Const(gap.get((), 0)), ZERO]
+            case Call("+", terms) if sum(map(bool, flat := list(map(self.form, terms)))) > 1:
+                operands = [term for term, form in zip(terms, flat) if not form]
+                operands.append(Call("+", tuple(term for term, form in zip(terms, flat) if form)))
+                if len(operands) == 1:
+                    return Const((linear(expression) or {}).get((), 0))
+        return with_operands(expression, list(map(self.replaced, operands)))
+
+
+class _Belief:
+    """Row i of the state is `means[i] + roots[i] @ noise`, for independent standard noise.
+
+    Square roots of covariances keep their digits when a sharp reading meets a vague prior.
+    """
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        self.rows = list(rows)
+        self.means, self.roots, self.log = np.zeros(len(rows)), np.zeros((len(rows), 0)), 0.0
+
+    def _of(self, form: Polynomial) -> tuple[float, np.ndarray]:
+        places = [self.rows.index(name) for name in _names(form)]
+        weights = np.array([float(c) for powers, c in form.items() if powers])
+        return float(form.get((), 0)) + weights @ self.means[places], weights @ self.roots[places]
+
+    def add(self, name: str, equation: _Equation, shares: list[tuple[int, Any]]) -> None:
+        """A new variable, of which some of the first rows gain a share."""
+        mean, root = self._of(equation.form)
+        grown = np.zeros((len(self.rows) + 1, len(root) + 1))
+        grown[:-1, :-1], grown[-1, :-1], grown[-1, -1] = self.roots, root, equation.sd
+        self.rows.append(name)
+        self.means, self.roots = np.append(self.means, mean), grown
+        for row, share in shares:
+            self.means[row] += float(share) * mean
+            self.roots[row] += float(share) * grown[-1]
+
+    def read(self, equation: _Equation) -> None:
+        mean, root = self._of(equation.form)
+        spread = np.hypot(np.linalg.norm(root), equation.sd)
+        self.log += float(FAMILIES["normal"].log_density(0, mean, spread))
+        gain = self.roots @ (root / spread) / spread
+        self.means = self.means - gain * mean
+        self.roots = np.column_stack([self.roots - np.outer(gain, root), gain * equation.sd])
+
+    def forget(self, names: set[str]) -> None:
+        if names:
+            kept = [place for place, row in enumerate(self.rows) if row not in names]
+            self.rows, self.means, self.roots = (
+                [self.rows[i] for i in kept],
+                self.means[kept],
+                self.roots[kept],
+            )
+        if len(self.rows) > _MOST_AT_ONCE:
+            raise Declined
+        if self.roots.shape[1] > 2 * len(self.rows) + 16:
+            self.roots = np.linalg.qr(self.roots.T, mode="r").T
+
+    def laws(self, names: list[str]) -> tuple[list[tuple[str, Law]], dict[str, Expr]]:
+        """The first rows, each given those before it; a row that they settle gets a formula instead."""
+        laws: list[tuple[str, Law]] = []
+        dependent: dict[str, Expr] = {}
+        free: list[int] = []
+        for row, name in enumerate(names):
+            slopes = np.linalg.lstsq(self.roots[free].T, self.roots[row])[0] if free else np.zeros(0)
+            sd = float(np.linalg.norm(self.roots[row] - slopes @ self.roots[free]))
+            terms = [call("*", Const(slope), Var(names[i])) for i, slope in zip(free, slopes.tolist())]
+            mean = call("+", Const(float(self.means[row] - slopes @ self.means[free])), *terms)
+            if sd > _DEPENDENT * np.linalg.norm(self.roots[row]):
+                laws.append((name, Draw("normal", (mean, Const(sd)))))
+                free.append(row)
+            else:
+                dependent[name] = mean
+        return laws, dependent
+
+
+def _posterior(normals: dict[str, _Equation], readings: list[_Equation], wanted: list[Direction]) -> _Belief:
+    """Each variable enters just before it is needed and leaves after its last use, so chains stay small."""
+    shares: dict[str, list[tuple[int, Any]]] = {}
+    for row, direction in enumerate(wanted):
+        for name, share in direction:
+            shares.setdefault(name, []).append((row, share))
+    place = {name: index for index, name in enumerate(normals)}
+    readings = sorted(
+        readings, key=lambda reading: max(map(place.__getitem__, _names(reading.form)), default=0)
+    )
+    steps = _schedule(
+        normals, [*readings, *(_Equation({(name,): 1}, 0) for name in normals if name in shares)]
+    )
+    steps = [(name, equation) for name, equation in steps if name or equation.sd]
+    uses = Counter(name for _, equation in steps for name in _names(equation.form))
+    belief = _Belief(range(len(wanted)))
+    for name, equation in steps:
+        if name:
+            belief.add(name, equation, shares.get(name, []))
+        else:
+            belief.read(equation)
+        uses.subtract(_names(equation.form))
+        belief.forget({used for used in (name, *_names(equation.form)) if used and not uses[used]})
+    return belief
+
+
+def _schedule(normals: dict[str, _Equation], goals: list[_Equation]) -> list[tuple[str, _Equation]]:
+    """Each goal, unnamed, after the variables that it needs."""
+    steps, entered = [], set()
+    stack = [("", goal, False) for goal in reversed(goals)]
+    while stack:
+        name, equation, is_ready = stack.pop()
+        if is_ready:
+            steps.append((name, equation))
+        elif not name or name not in entered:
+            entered.add(name)
+            stack.append((name, equation, True))
+            stack += [(parent, normals[parent], False) for parent in _names(equation.form)]
+    return steps

@@ -1,0 +1,51 @@
+"""Points on regions, under directions and sub-regions: the geometry gives each combination's chance."""
+
+from __future__ import annotations
+
+from ponder.continuous.algebra import call, parts_of, put
+from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
+from ponder.continuous.weights import exact_or_log
+from ponder.logic import FALSE, TRUE, Call, Const, conjoin
+from ponder.model import Draw
+
+
+def by_geometry(problem: Problem, effort: Effort) -> Solved:
+    regions = {
+        name: parameters[0]
+        for name, law in problem.laws
+        if isinstance(law, Draw) and law.family == "point" and (parameters := fixed_parameters(law))
+    }
+    if problem.readings or len(regions) < len(problem.laws):
+        raise Declined
+    from ponder.geometry import cells
+    from ponder.geometry.setting import atoms_in
+
+    atoms = list(dict.fromkeys(atoms_in(*problem.asked())))
+    chances = cells(regions, atoms, effort.exact)
+    if chances is None:
+        raise Declined
+    moment = call("+", *problem.moments)
+    if problem.moments and not atoms and not any(map(_is_curved, parts_of(moment))):
+        moment = put(moment, {name: Const(region.centroid) for name, region in regions.items()})
+    found = []
+    for truths, chance in chances.items():
+        values = {atom: TRUE if truth else FALSE for atom, truth in zip(atoms, truths)}
+        results = [put(part, values) for part in (conjoin(problem.conditions), moment, *problem.outputs)]
+        constants = [result.value for result in results if type(result) is Const]
+        if len(constants) < len(results):
+            raise Declined
+        weight = exact_or_log(chance)
+        found.append((tuple(constants[2:]), Cell(weight if constants[0] else 0, constants[1])))
+    return Solved(gathered(found))
+
+
+def _is_curved(part: object) -> bool:
+    """Whether an operation may be other than linear in the coordinates."""
+    match part:
+        case Call("*", factors):
+            return sum(type(factor) is not Const for factor in factors) > 1
+        case Call("/", (_, divisor)):
+            return type(divisor) is not Const
+        case Call(op):
+            return op not in ("+", "-", "neg", "x", "y")
+    return False

@@ -1,0 +1,161 @@
+"""Uniforms under linear comparisons: split on each comparison, and integrate over the polytopes that result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+from ponder.continuous.algebra import COMPARISONS, ONE, ZERO, Formula, call, parts_of, put
+from ponder.continuous.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
+from ponder.continuous.methods.volumes import Budget, Polytope, integral, where_positive
+from ponder.continuous.polynomials import Polynomial, added, as_polynomial, degree, linear, times
+from ponder.continuous.problems import (
+    Cell,
+    Declined,
+    Effort,
+    Law,
+    Problem,
+    Solved,
+    fixed_parameters,
+    gathered,
+)
+from ponder.continuous.weights import Log, log_of
+from ponder.logic import FALSE, TRUE, Call, Const, Expr, Var, conjoin, rewrite
+from ponder.model import Branch, Draw
+
+_HIGHEST_DEGREE = 200
+_NO_LAW = Const("a parameter is out of range")
+
+Fork = list[tuple[Expr, list[Polynomial]]]  # what an operation comes to where some linear forms are positive
+
+
+def by_polytopes(problem: Problem, effort: Effort) -> Solved:
+    budget = Budget(MAX_EXACT_POLYTOPE_STEPS if effort.exact else MAX_POLYTOPE_STEPS)
+    floats = {p for p in parts_of(*problem.expressions()) if type(p) is Const and type(p.value) is float}
+    if floats:
+        problem = problem.mapped(lambda whole: rewrite(whole, _as_fraction))
+    if not all(_is_real(law) for _, law in problem.laws):
+        raise Declined
+    supports: list[Polynomial] = []
+    factors = [_density(law, Var(name), supports) for name, law in problem.laws]
+    factors += [_density(law, value, supports) for law, value in problem.readings]
+    weight = call("*", *factors)
+    asked = [conjoin(problem.conditions), weight, call("+", *problem.moments), *problem.outputs]
+    found = []
+    for polytope, (_, density, moment, *outputs) in _cases(where_positive({}, *supports), asked, budget):
+        integrand = _polynomial(density)
+        if mass := integral(integrand, polytope, budget):
+            if not all(type(output) is Const for output in outputs):
+                raise Declined
+            total = integral(times(integrand, _polynomial(moment)), polytope, budget) if moment != ZERO else 0
+            cell = Cell(Log(log_of(mass)), float(total / mass)) if floats else Cell(mass, total / mass)
+            found.append((tuple(output.value for output in outputs if type(output) is Const), cell))
+    return Solved(gathered(found))
+
+
+def _as_fraction(part: Expr) -> Expr | None:
+    return Const(Fraction(part.value)) if type(part) is Const and type(part.value) is float else None
+
+
+def _is_real(law: Law) -> bool:
+    if isinstance(law, Branch):
+        return _is_real(law.then) and _is_real(law.otherwise)
+    return isinstance(law, Draw) and law.family in ("uniform", "beta")
+
+
+def _polynomial(expression: Expr, most: int = _HIGHEST_DEGREE) -> Polynomial:
+    if (polynomial := as_polynomial(expression, most)) is None:
+        raise Declined
+    return polynomial
+
+
+def _density(law: Law, value: Expr, supports: list[Polynomial] | None) -> Expr:
+    """A piecewise polynomial. Bounds that always apply go to `supports`, if given, rather than into it."""
+    if isinstance(law, Branch):
+        sides = (_density(side, value, None) for side in (law.then, law.otherwise))
+        return call("if", law.condition, *sides)
+    x, inside = Formula(value), Formula(1)
+    match law:
+        case Draw("uniform", (low, high)):
+            width = _polynomial(call("-", high, low), 1)
+            if degree(width) or width.get((), 0) <= 0:
+                raise Declined
+            inside /= width[()]
+        case Draw("beta") if (shape := fixed_parameters(law)) and all(type(p) is int for p in shape):
+            (alpha, beta), low, high = shape, ZERO, ONE
+            if not 2 <= alpha + beta <= _HIGHEST_DEGREE:
+                raise Declined
+            ways = alpha * math.comb(alpha + beta - 1, alpha)
+            inside = ways * x ** (alpha - 1) * (1 - x) ** (beta - 1)
+        case Draw("chance", (p,)):
+            return _successes(1, p, value)
+        case Draw("binomial", (Const(int(trials)), p)) if 0 <= trials <= _HIGHEST_DEGREE:
+            return _successes(trials, p, value)
+        case _:
+            raise Declined
+    gaps = [linear(call("-", value, low)), linear(call("-", high, value))]
+    if supports is None or not all(gap and degree(gap) for gap in gaps):
+        return call(
+            "if", call("and", call("<=", low, value), call("<=", value, high)), inside.expression, ZERO
+        )
+    supports += filter(None, gaps)
+    return inside.expression
+
+
+def _successes(trials: int, p: Expr, seen: Expr) -> Expr:
+    if type(seen) is not Const:
+        raise Declined
+    if seen.value not in range(trials + 1):
+        return ZERO
+    wins = int(seen.value)
+    mass = math.comb(trials, wins) * Formula(p) ** wins * (1 - Formula(p)) ** (trials - wins)
+    return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, _NO_LAW))
+
+
+def _cases(
+    whole: Polytope | None, asked: list[Expr], budget: Budget
+) -> Iterator[tuple[Polytope, list[Expr]]]:
+    """Polytopes within each of which the expressions are smooth. The first is a condition, the next a weight."""
+    pending = [(whole, asked)] if whole is not None else []
+    while pending:
+        polytope, expressions = pending.pop()
+        if expressions[0] == FALSE or expressions[1] == ZERO:
+            continue
+        parts = list(parts_of(*expressions))
+        budget.spend(len(parts) + sum(map(len, polytope)))
+        forked = next(((part, fork) for part in parts if (fork := _fork(part))), None)
+        if forked is None and expressions[0] != TRUE:
+            raise Declined
+        if forked is None:
+            yield polytope, expressions
+            continue
+        for value, forms in forked[1]:
+            if (side := where_positive(polytope, *forms)) is not None:
+                pending.append((side, [put(expression, {forked[0]: value}) for expression in expressions]))
+
+
+def _fork(part: Expr) -> Fork | None:
+    match part:
+        case Call("in", (subject, *options)):
+            return [(call("or", *(call("=", subject, option) for option in options)), [])]
+        case Call(op, (left, right)) if (
+            op in COMPARISONS and (gap := linear(Call("-", (left, right)))) is not None
+        ):
+            if not degree(gap) or op in ("=", "!="):
+                return [(call(op, Const(degree(gap) or gap.get((), 0)), ZERO), [])]
+            return _sides(gap, Const(op in (">", ">=")), Const(op in ("<", "<=")))
+        case Call("abs", (inner,)) if (gap := linear(inner)) is not None:
+            return _sides(gap, inner, call("neg", inner))
+        case Call("min" | "max", (only,)):
+            return [(only, [])]
+        case Call("min" | "max" as op, (one, other, *rest)) if (
+            gap := linear(Call("-", (one, other) if op == "max" else (other, one)))
+        ) is not None:
+            return _sides(gap, call(op, one, *rest), call(op, other, *rest))
+    return None
+
+
+def _sides(gap: Polynomial, positive: Any, negative: Any) -> Fork:
+    return [(positive, [gap]), (negative, [added((-1, gap))])] if gap else [(positive, [])]

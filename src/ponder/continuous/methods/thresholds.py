@@ -1,0 +1,136 @@
+"""One variable, cut where any comparison changes: each piece weighs a difference of the law's tails."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ponder.continuous.algebra import call, is_truth, with_operands
+from ponder.continuous.crossings import Unsolved, breaks, is_stepwise
+from ponder.continuous.families import FAMILIES, Family
+from ponder.continuous.polynomials import linear
+from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
+from ponder.continuous.weights import Log, Weight, is_rational, plain, quotient
+from ponder.logic import Call, Const, Expr, Lookup, conjoin, evaluate
+from ponder.model import Draw
+from ponder.model.columns import as_column, evaluate_columns
+
+_FARTHEST = 10**300
+_MANY_PIECES = 64
+
+
+def by_thresholds(problem: Problem, effort: Effort) -> Solved:
+    (name, law), *others = problem.laws
+    parameters = fixed_parameters(law)
+    if others or problem.readings or parameters is None or not isinstance(law, Draw):
+        raise Declined
+    family = FAMILIES[law.family]
+    if not hasattr(family, "log_tails") or not all(is_stepwise(output, name) for output in problem.outputs):
+        raise Declined
+    family.check(*map(np.float64, parameters))
+    try:
+        cuts = [evaluate(place, {}) for place in breaks(problem.asked(), name)]
+    except Unsolved:
+        raise Declined from None
+    line = _Line(family, parameters, cuts, effort.exact)
+    points = line.points()
+    columns = {
+        name: as_column(points if family.is_count or len(points) < _MANY_PIECES else list(map(float, points)))
+    }
+    masses = line.masses()
+    possible = np.array([bool(mass) for mass in masses])
+    holds = possible & evaluate_columns(conjoin(problem.conditions), columns, possible).astype(bool)
+    values = [
+        np.broadcast_to(evaluate_columns(o, columns, holds), len(points)).tolist() for o in problem.outputs
+    ]
+    moment = call("+", *problem.moments)
+
+    def cell(piece: int) -> Cell:
+        form = linear(_resolved(moment, {name: points[piece]}))
+        if form is None:
+            raise Declined
+        slope = form.get((name,), 0)
+        return Cell(masses[piece], form.get((), 0) + (slope and slope * line.mean(piece, masses[piece])))
+
+    pieces = np.flatnonzero(holds).tolist()
+    return Solved(gathered((tuple(column[piece] for column in values), cell(piece)) for piece in pieces))
+
+
+def _resolved(expression: Expr, world: dict[str, Any]) -> Expr:
+    """The smooth expression that it equals near a point."""
+    if is_truth(expression):
+        return Const(evaluate(expression, world))
+    match expression:
+        case Call("if", (condition, then, otherwise)):
+            return _resolved(then if evaluate(condition, world) else otherwise, world)
+        case Call("min" | "max" as op, options):
+            return _resolved((min if op == "min" else max)(options, key=lambda o: evaluate(o, world)), world)
+        case Call("abs", (inner,)):
+            return _resolved(inner if evaluate(inner, world) >= 0 else call("neg", inner), world)
+        case Lookup(subject, keys, options) if (key := evaluate(subject, world)) in keys:
+            return _resolved(options[keys.index(key)], world)
+    return with_operands(expression, [_resolved(operand, world) for operand in expression.operands])
+
+
+class _Line:
+    """A law's support in pieces, each from one edge up to, but not including, the next."""
+
+    def __init__(self, family: Family, parameters: list[Any], cuts: list[Any], exact: bool) -> None:
+        self.family, self.exact = family, exact or family.name == "uniform"
+        self.parameters = [Fraction(p) if is_rational(p) else p for p in parameters]
+        low, high = family.support(*parameters)
+        cuts = [cut for cut in cuts if abs(cut) < _FARTHEST]
+        if family.is_count:
+            high += 1
+            cuts = [round(cut) + step for cut in cuts for step in (0, 1)]
+        self.edges = [low, *sorted({cut for cut in cuts if low < cut < high}), high]
+
+    def points(self) -> list[Any]:
+        """A value in each piece."""
+        if self.family.is_count:
+            return self.edges[:-1]
+        first, last = self.edges[0], self.edges[-1]
+        finite = [Fraction(edge) for edge in self.edges if abs(edge) < math.inf] or [Fraction(0)]
+        ends = [finite[0] - 1] * (first == -math.inf) + finite + [finite[-1] + 1] * (last == math.inf)
+        return [(left + right) / 2 for left, right in pairwise(ends)][: len(self.edges) - 1]
+
+    def masses(self) -> list[Weight]:
+        inner = self.edges[1:-1]
+        if not inner:
+            return [1]
+        if self.exact and is_rational(*inner, *self.parameters):
+            below: list[Any] = [self.family.exact_below(edge, *self.parameters) for edge in inner]
+            if None not in below:
+                return [right - left for left, right in pairwise([0, *below, 1])]
+        with np.errstate(all="ignore"):
+            logs = self.family.log_masses(np.array(self.edges, float), *map(np.float64, self.parameters))
+        return [self._sliver(piece) or Log(log) for piece, log in enumerate(logs.tolist())]
+
+    def _sliver(self, piece: int) -> Weight:
+        """The mass of a piece whose width would be lost in rounding its edges; else 0."""
+        left, right = self.edges[piece : piece + 2]
+        is_sliver = not self.family.is_count and right - left < 1e-9 * min(abs(left), abs(right))
+        ends = (
+            [self.family.density(end, self.parameters, False) for end in (left, right)] if is_sliver else []
+        )
+        if not ends or not all(ends) or abs(plain(quotient(*ends)) - 1) > 1e-5:
+            return 0
+        return (ends[0] + ends[1]) * (Fraction(right - left) / 2)
+
+    def mean(self, piece: int, mass: Weight) -> Any:
+        mean = self.family.mean(*self.parameters)
+        if len(self.edges) == 2:
+            return mean
+        if not hasattr(self.family, "lever"):
+            raise Declined
+        left, right = self.edges[piece : piece + 2]
+        mean += self._pull(left, mass) - self._pull(right, mass)
+        return min(max(mean, left), right - self.family.is_count)
+
+    def _pull(self, edge: Any, mass: Weight) -> Any:
+        lever = self.family.lever(edge, *self.parameters) if abs(edge) < math.inf else 0
+        return lever and lever * plain(quotient(self.family.density(edge, self.parameters, self.exact), mass))

@@ -1,0 +1,82 @@
+"""Polynomials in several variables, as a coefficient for each sorted tuple of names: x²y is (x, x, y)."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any
+
+from ponder.logic import Call, Const, Expr, Var
+
+Polynomial = dict[tuple[str, ...], Any]
+Direction = tuple[tuple[str, Any], ...]  # the coefficients of a linear form, by name; the first is 1
+
+_MOST_TERMS = 20_000
+
+
+def added(*terms: tuple[Any, Polynomial]) -> Polynomial:
+    """The sum of polynomials, each times a number."""
+    total: Polynomial = {}
+    for factor, term in terms:
+        for powers, coefficient in term.items():
+            total[powers] = total.get(powers, 0) + factor * coefficient
+    return {powers: coefficient for powers, coefficient in total.items() if coefficient}
+
+
+def times(one: Polynomial, other: Polynomial) -> Polynomial:
+    return added(
+        *(
+            (factor, {tuple(sorted(left + right)): c for right, c in other.items()})
+            for left, factor in one.items()
+        )
+    )
+
+
+def degree(polynomial: Polynomial) -> int:
+    return max(map(len, polynomial), default=0)
+
+
+def as_polynomial(expression: Expr, most: int) -> Polynomial | None:
+    """None unless the expression is a polynomial whose degree is at most `most`."""
+    match expression:
+        case Const(value) if isinstance(value, (int, float, Fraction)):
+            return {(): value} if value else {}
+        case Var(name):
+            return {(name,): 1}
+        case Call("^", (base, Const(int(exponent)))) if 0 <= exponent <= most:
+            return as_polynomial(Call("*", (base,) * exponent), most)
+        case Call("+" | "-" | "neg" | "*" | "/" as op, operands):
+            parts = []
+            for operand in operands:
+                if (part := as_polynomial(operand, most)) is None:
+                    return None
+                parts.append(part)
+            return _combined(op, parts, most)
+    return None
+
+
+def _combined(op: str, parts: list[Polynomial], most: int) -> Polynomial | None:
+    if op == "+":
+        return added(*((1, part) for part in parts))
+    if op in ("-", "neg"):
+        return added(*((1, part) for part in parts[:-1]), (-1, parts[-1]))
+    if op == "/":
+        return added((Fraction(1) / parts[1][()], parts[0])) if list(parts[1]) == [()] else None
+    if sum(map(degree, parts)) > most:
+        return None
+    product: Polynomial = {(): 1}
+    for part in parts:
+        if len(product) * len(part) > _MOST_TERMS and degree(product):
+            return None
+        product = times(product, part)
+    return product
+
+
+def linear(expression: Expr) -> Polynomial | None:
+    return as_polynomial(expression, 1)
+
+
+def directed(form: Polynomial) -> tuple[Direction, Any, Any]:
+    """A linear form that is not constant, as `scale * direction + constant`."""
+    (first, scale), *others = sorted((powers[0], c) for powers, c in form.items() if powers)
+    unit = scale if scale in (1, -1) else Fraction(1) / scale
+    return ((first, 1), *((name, c * unit) for name, c in others)), scale, form.get((), 0)

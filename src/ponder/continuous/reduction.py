@@ -1,0 +1,150 @@
+"""A question on any model, rewritten as one on a finite model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from ponder.continuous.blocks import Block, Blocks, ValuesOf
+from ponder.continuous.limits import MAX_CASES
+from ponder.continuous.problems import KINDS, Effort, Groups, Kind, draws_of
+from ponder.continuous.scenes import Scene, Survey
+from ponder.continuous.solving import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, Solving
+from ponder.continuous.tables import Tabled
+from ponder.continuous.weights import Weight
+from ponder.logic import Expr, Is, Premise, names_in
+from ponder.model import Joint, Spec
+
+_FEW_CASES = 128
+_FEW_OUTPUTS = 8
+
+
+class Request(NamedTuple):
+    """`premise` includes any standing observations. `kept` variables must stay finite and keep their names.
+
+    Without targets or kept variables, what is wanted is the premise's weight. See `Scene` for the rest.
+    """
+
+    premise: Premise
+    targets: Sequence[Expr] = ()
+    is_expectation: bool = False
+    kept: Sequence[str] = ()
+    probe: Expr | None = None
+    as_densities: bool = False
+    may_sample: bool = True
+
+
+class Accuracy(NamedTuple):
+    """How good some blocks' numbers are, in the terms of `Solved`."""
+
+    kind: Kind = "exact"
+    error: float = 0.0
+    magnitude: float = 0.0
+
+    @classmethod
+    def of(cls, parts: Iterable[Tabled | Accuracy]) -> Accuracy:
+        total = cls()
+        for part in parts:
+            kind = max(total.kind, part.kind, key=KINDS.index)
+            total = cls(kind, total.error + part.error, total.magnitude + part.magnitude)
+        return total
+
+
+class Reduction:
+    """The `premise` and `targets` to put to `spec(variant)`, whose weights lack the factor `scale`."""
+
+    def __init__(self, survey: Survey, request: Request, effort: Effort, values_of: ValuesOf) -> None:
+        self._blocks = blocks = _uncrowded(survey, request, effort, values_of)
+        self._exact = effort.exact
+        self.targets, scene = tuple(blocks.targets), blocks.scene
+        self.is_ambiguous = scene.observed.is_ambiguous
+        findings = blocks.findings
+        if survey.choices or effort.exact:
+            # Mentioning the blocks' parents lets the finite solver see an open choice or a rounded law.
+            parents = {name: None for block in blocks.blocks for name in block.parents}
+            findings = [*findings, *(Is(name, blocks.outer[name].states) for name in parents)]
+        self.premise = Premise(tuple(findings), scene.likelihoods, scene.interventions)
+
+        asked = [*names_in(*self.targets), *request.kept]
+        related = set(map(self._groups.of, asked)) if effort.exact else set()
+        closed = Solving(effort, CLOSED_FORMS)
+        free = Solving(replace(effort, exact=False), EVERY_METHOD if request.may_sample else WITHOUT_SAMPLING)
+        self.tables = []
+        for block in blocks.blocks:
+            rational = effort.exact and (
+                self._groups.of(block.name) in related or not (request.targets or asked)
+            )
+            self.tables.append(Tabled(block, blocks.outer, closed if rational else free, rational))
+        self.scale: Weight = math.prod((table.scale for table in self.tables), start=scene.scale)  # type: ignore
+
+    def spec(self, variant: int = 0) -> Spec:
+        made = (variable for table in self.tables for variable in table.variables(variant))
+        potentials = (table.potential(variant, self._exact) for table in self.tables)
+        return Spec((*made, *self._blocks.outer.values()), (*self._blocks.scene.spec.potentials, *potentials))
+
+    @cached_property
+    def _groups(self) -> Groups:
+        """The variables that may bear on one another. A known one passes nothing on to its children."""
+        groups, blocks = Groups(), self._blocks
+        ties: list[Iterable[str]] = [names_in(finding) for finding in blocks.findings]
+        ties += [potential.names for potential in blocks.scene.spec.potentials]
+        ties += [(b.name, b.mean_name, *b.outputs.values(), *b.parents) for b in blocks.blocks]
+        for name, variable in blocks.outer.items():
+            ties.append(variable.law.names if isinstance(variable.law, Joint) else (name, *variable.parents))
+        for names in ties:
+            groups.join(name for name in names if name not in blocks.scene.known)
+        return groups
+
+    @cached_property
+    def _accuracies(self) -> dict[object, Accuracy]:
+        tables: dict[object, list[Tabled]] = {}
+        for table in self.tables:
+            tables.setdefault(self._groups.of(table.block.name), []).append(table)
+        return {group: Accuracy.of(members) for group, members in tables.items()}
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        return Accuracy.of(self.tables)
+
+    def accuracy_for(self, names: Iterable[str]) -> Accuracy:
+        """That of the blocks which bear on some of the finite variables."""
+        if self.accuracy.kind == "exact":
+            return self.accuracy
+        groups = set(map(self._groups.of, names))
+        return Accuracy.of(self._accuracies.get(group, Accuracy()) for group in groups)
+
+
+def _uncrowded(survey: Survey, request: Request, effort: Effort, values_of: ValuesOf) -> Blocks:
+    """Where a block has too many cases or outcomes to go through, it takes in the finite variables around it."""
+
+    def build() -> Blocks:
+        premise, targets, is_expectation, kept, probe, as_densities, _ = request
+        return Blocks(
+            Scene(survey, premise, targets, kept, absorbed, probe, as_densities), is_expectation, values_of
+        )
+
+    absorbed: set[str] = set()
+    blocks = build()
+    for reach in () if request.kept else range(3):
+        near = [name for block in blocks.blocks for name in _crowding(block, blocks, effort)]
+        if reach == 0:
+            near = [name for name in near if not blocks.scene.followers(name)]
+        elif reach == 2:
+            near = sorted(survey.spec.ancestors(near, blocks.scene.known) & blocks.scene.outer.keys())
+        if not (fresh := blocks.scene.absorbable(near)) <= absorbed:
+            absorbed |= fresh
+            blocks = build()
+    return blocks
+
+
+def _crowding(block: Block, blocks: Blocks, effort: Effort) -> list[str]:
+    has_points = any(draw.family == "point" for _, law in block.laws for draw in draws_of(law))
+    widest = max(map(len, block.parents.values()), default=0)
+    most = MAX_CASES if effort.exact or has_points else min(max(_FEW_CASES, widest), MAX_CASES)
+    names = block.names if block.cases > most else set()
+    if len(block.outputs) > _FEW_OUTPUTS and len(block.laws) > _FEW_OUTPUTS:
+        names = names | block.users
+    return sorted(name for name in names if name in blocks.scene.outer)

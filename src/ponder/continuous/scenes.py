@@ -1,0 +1,219 @@
+"""The part of a model that a question needs, sorted into what stays finite and what is integrated out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ponder.continuous.algebra import Formula, in_powers, put
+from ponder.continuous.observing import Observed
+from ponder.continuous.problems import Law, Reading, draws_of, mapped_law
+from ponder.continuous.weights import Weight, exact_or_log
+from ponder.errors import QuestionError
+from ponder.logic import TRUE, Call, Const, Expr, Likelihood, Lookup, Premise, Var, conjuncts, names_in
+from ponder.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
+
+_MOST_LISTED_TRIALS = 127
+_DEEPEST = 40
+_MOST_WRITTEN_OUT = 200_000
+
+
+class Survey:
+    """What holds of a model whatever is asked."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.finite: set[str] = set()  # the variables on which nothing continuous bears
+        for variable in spec.parents_first:
+            if not isinstance(variable.law, (Draw, Branch)) and self.finite.issuperset(variable.parents):
+                self.finite.add(variable.name)
+        self.choices = [variable.name for variable in spec.variables if isinstance(variable.law, Choice)]
+
+    @cached_property
+    def place(self) -> dict[str, int]:
+        return {variable.name: place for place, variable in enumerate(self.spec.parents_first)}
+
+
+class Scene:
+    """`outer` variables stay finite, though a definition among them may still read `inner` ones.
+
+    Inner definitions are written out in `values`, which also has each value that is known. Finite variables
+    that are `absorbed` become inner. `probe` is the `x = value` of a density, which is read like a finding.
+    """
+
+    def __init__(
+        self,
+        survey: Survey,
+        premise: Premise,
+        targets: Sequence[Expr],
+        kept: Iterable[str],
+        absorbed: Collection[str],
+        probe: Expr | None,
+        as_densities: bool,
+    ) -> None:
+        self.spec, self.absorbed = survey.spec, absorbed
+        self.observed = Observed(survey.spec, premise, survey.finite, as_densities)
+        named = [*kept, *premise.names(), *names_in(*targets, probe or TRUE)]
+        named += [name for potential in survey.spec.potentials for name in potential.names]
+        self.relevant = survey.spec.ancestors(named, [*self.observed.done, *survey.choices])
+        self._order = sorted(self.relevant, key=survey.place.__getitem__)
+        self.scale: Weight = 1
+        self._sort()
+        if isinstance(probe, Call):
+            self._probe(*probe.args)
+            self._sort()
+        self.targets = [self._written_out(target) for target in targets]
+        self.findings = [
+            part for found in self.observed.findings for part in conjuncts(self._written_out(found))
+        ]
+        self.interventions = tuple(done for done in premise.interventions if done.name in self.outer)
+        self.likelihoods = tuple(item for item in premise.likelihoods if item.name in self.outer)
+        for likelihood in premise.likelihoods:
+            if likelihood.name not in self.outer:
+                self._read_likelihood(likelihood)
+
+    def _sort(self) -> None:
+        self.outer: dict[str, Variable] = {}
+        self.inner: dict[str, Law] = {}
+        self.readings: list[Reading] = []
+        self.known = self.observed.known
+        self.values: dict[str, Expr] = {name: Const(value) for name, value in self.known.items()}
+        self._measures: dict[Expr, tuple[int, int]] = {}
+        self._room = _MOST_WRITTEN_OUT
+        for name in self._order:
+            variable = self.spec[name]
+            law = self.observed.mixed.get(name, variable.law)
+            is_reached = name in self.absorbed or not all(parent in self.outer for parent in law.parents)
+            if isinstance(law, Choice):
+                self.outer[name] = replace(variable, law=Choice())
+            elif name in self.observed.done:
+                if variable.states:
+                    cut = law if isinstance(law, (Joint, Free)) else Table((), np.ones(len(variable.states)))
+                    self.outer[name] = Variable(name, variable.states, cut, hidden=variable.hidden)
+            elif name in self.observed.opened:
+                self.outer[name] = replace(variable, law=Defined(Const(self.observed.opened[name])))
+            elif isinstance(law, (Draw, Branch)):
+                self._add_draw(variable, mapped_law(law, self._put))
+            elif isinstance(law, Defined) and (is_reached or variable.kind == "point"):
+                self._add_definition(variable, self._put(law.expression))
+            elif isinstance(law, Table) and is_reached:
+                self._add_table(variable, law)
+            else:
+                self.outer[name] = variable
+
+    def _put(self, expression: Expr) -> Expr:
+        return put(expression, self.values)
+
+    def _written_out(self, expression: Expr) -> Expr:
+        return (
+            expression if all(name in self.outer for name in names_in(expression)) else self._put(expression)
+        )
+
+    def _add_draw(self, variable: Variable, law: Draw | Branch) -> None:
+        name = variable.name
+        if name in self.observed.seen:
+            self.values[name] = self.observed.seen[name]
+            self.readings.append(Reading(law, self.values[name]))
+        elif name not in self.absorbed and (states := variable.states or self._few_trials(law)):
+            self.outer[name] = Variable(name, states, Free(), hidden=variable.hidden or not variable.states)
+            self.readings.append(Reading(law, self._put(Var(name))))
+        else:
+            self.inner[name] = law
+
+    def _few_trials(self, law: Draw | Branch) -> tuple[int, ...]:
+        """The states of a small binomial whose p is unknown: each is then a reading of p, which may be exact."""
+        match law:
+            case Draw("binomial", (Const(int(trials)), p)) if trials <= _MOST_LISTED_TRIALS:
+                return tuple(range(trials + 1)) if any(name in self.inner for name in names_in(p)) else ()
+        return ()
+
+    def _add_definition(self, variable: Variable, expression: Expr) -> None:
+        name = variable.name
+        if variable.states and name not in self.absorbed:
+            self.outer[name] = replace(variable, law=Defined(expression))
+            return
+        depth, size = self._measure(expression)
+        if depth <= _DEEPEST and size <= max(self._room, _DEEPEST):
+            self.values[name] = expression
+            self._room -= size
+        else:
+            self.inner[name] = Defined(expression)
+
+    def _measure(self, expression: Expr) -> tuple[int, int]:
+        """Its depth and its size, which a chain of definitions could double at each link."""
+        if expression not in self._measures:
+            depths, sizes = zip((0, 1), *map(self._measure, expression.operands))
+            self._measures[expression] = max(depths) + 1, sum(sizes)
+        return self._measures[expression]
+
+    def _add_table(self, variable: Variable, table: Table) -> None:
+        def chance(rows: np.ndarray, parents: tuple[str, ...]) -> Expr:
+            if not parents:
+                return Const(float(rows))
+            options = tuple(chance(row, parents[1:]) for row in rows)
+            return Lookup(Var(parents[0]), self.spec[parents[0]].states, options)
+
+        name, states = variable.name, variable.states
+        columns = np.moveaxis(table.probabilities, -1, 0)
+        law = Draw("choice", tuple(self._put(chance(column, table.parents)) for column in columns))
+        if name in self.known:
+            self.outer[name] = Variable(name, states, Free())
+            self.readings.append(Reading(law, Const(states.index(self.known[name]))))
+        else:
+            self.inner[name] = law
+            self.values[name] = Lookup(Var(name), tuple(range(len(states))), tuple(map(Const, states)))
+
+    def _read_likelihood(self, likelihood: Likelihood) -> None:
+        top = Fraction(max(likelihood.weights)) or 1
+        shares = tuple(Const(weight / top) for weight in likelihood.weights)
+        chance = self._put(Lookup(Var(likelihood.name), likelihood.states, shares))
+        self.readings.append(Reading(Draw("chance", (chance,)), TRUE))
+        self.scale *= top
+
+    def _probe(self, subject: Any, value: Any) -> None:
+        """A linear definition is read by giving its last variable the value that makes it come out right."""
+        expression = self._put(subject)
+        if type(expression) is Const:
+            raise QuestionError(
+                f"{subject} is given, so it has no density", hint="leave it out of the premise"
+            )
+        if self.observed.see(subject.name, value, as_density=True):
+            return
+        names = set(names_in(expression))
+        last = next((name for name in reversed(self.inner) if name in names), "")
+        is_drawn = last and any(draws_of(self.inner[last])) and self.spec[last].kind == "real"
+        match in_powers(expression, last) if is_drawn else None:
+            case [rest, Formula(expression=Const(slope))] if slope:
+                self.observed.seen[last] = ((value - rest) / slope).expression
+                self.scale = exact_or_log(Fraction(1) / abs(slope))
+            case _:
+                raise QuestionError(
+                    f"the density of {subject} is not known: it is neither drawn nor linear in what is",
+                    hint=f"ask for the probability of a range, such as {subject} < {value}",
+                )
+
+    def absorbable(self, names: Iterable[str]) -> set[str]:
+        """Those of the outer variables that can become inner, with the finite variables that must follow."""
+        found: set[str] = set()
+        for name in names:
+            family, pending = set(), [name]
+            while pending and all(self._can_be_drawn(member) for member in pending):
+                fresh = {member for member in pending if member not in self.known} - family - found
+                family |= fresh
+                pending = [child for member in fresh for child in self.followers(member)]
+            found |= set() if pending else family
+        return found
+
+    def _can_be_drawn(self, name: str) -> bool:
+        return isinstance(self.spec[name].law, (Table, Defined, Draw, Branch))
+
+    def followers(self, name: str) -> list[str]:
+        """The children that could not stay finite if this variable did not."""
+        children = (child for child in self.spec.children[name] if child in self.relevant)
+        laws = ((child, self.spec[child].law) for child in children if child not in self.observed.done)
+        return [child for child, law in laws if not isinstance(law, (Draw, Branch, Choice))]

@@ -1,0 +1,105 @@
+"""Solving a problem: split it, shrink it, and give each part to the best method that applies."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from functools import reduce
+
+from ponder.continuous.algebra import call, summands
+from ponder.continuous.limits import MAX_CELLS
+from ponder.continuous.methods.gaussians import without_gaussians
+from ponder.continuous.methods.points import by_geometry
+from ponder.continuous.methods.polytopes import by_polytopes
+from ponder.continuous.methods.quadrature import by_quadrature
+from ponder.continuous.methods.shortcuts import averaged, fixed_density, pooled, updated
+from ponder.continuous.methods.simulation import by_sampling, infinite_density
+from ponder.continuous.methods.thresholds import by_thresholds
+from ponder.continuous.problems import KINDS, Cell, Declined, Effort, Problem, Solved, pruned, separated
+from ponder.continuous.weights import Weight, log_of
+from ponder.errors import TooLarge
+from ponder.logic import FALSE, conjoin, conjuncts, evaluate
+
+Method = Callable[[Problem, Effort], Solved]
+Rule = Callable[[Problem, Effort], tuple[Problem, Weight]]
+
+CLOSED_FORMS: tuple[Method, ...] = (by_geometry, by_thresholds, by_polytopes)
+WITHOUT_SAMPLING = (*CLOSED_FORMS, by_quadrature)
+EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
+
+_RULES: tuple[Rule, ...] = (averaged, updated, pooled, without_gaussians)
+
+
+class Solving:
+    """Works the problems of one question, each only once. Raises `Declined` if no method applies."""
+
+    def __init__(self, effort: Effort, methods: tuple[Method, ...]) -> None:
+        self.effort, self.methods = effort, methods
+        self._solved: dict[Problem, Solved] = {}
+
+    def solve(self, problem: Problem, rules: tuple[Rule, ...] = _RULES) -> Solved:
+        conditions = tuple(dict.fromkeys(conjuncts(conjoin(problem.conditions))))
+        if FALSE in conditions:
+            return Solved({})
+        moments = tuple(term for moment in problem.moments for term in summands(moment))
+        fixed, *parts = separated(pruned(problem._replace(conditions=conditions, moments=moments)))
+        total, places = self._fixed(fixed.problem), fixed.places
+        for part in parts:
+            if not total.cells:
+                break
+            if part.problem not in self._solved:
+                self._solved[part.problem] = self._connected(part.problem, rules)
+            total, places = _product(total, self._solved[part.problem]), places + part.places
+        order = sorted(range(len(places)), key=places.__getitem__)
+        return total._replace(cells={tuple(key[i] for i in order): cell for key, cell in total.cells.items()})
+
+    def _fixed(self, problem: Problem) -> Solved:
+        if not evaluate(conjoin(problem.conditions), {}):
+            return Solved({})
+        densities = [fixed_density(reading, self.effort) for reading in problem.readings]
+        if not all(densities):
+            return Solved({})
+        scale = reduce(lambda one, other: one * other, densities, 1)
+        if log_of(scale) == math.inf:
+            raise infinite_density()
+        outcome = tuple(evaluate(output, {}) for output in problem.outputs)
+        return Solved({outcome: Cell(1, evaluate(call("+", *problem.moments), {}))}, scale)
+
+    def _connected(self, problem: Problem, rules: tuple[Rule, ...]) -> Solved:
+        for rule in rules:
+            try:
+                smaller, weight = rule(problem, self.effort)
+            except Declined:
+                continue
+            # The Gaussians' new variables are normal too, and would be replaced without end.
+            solved = self.solve(
+                smaller, tuple(r for r in rules if r is not rule or r is not without_gaussians)
+            )
+            return solved._replace(scale=solved.scale * weight) if weight else Solved({})
+        for method in self.methods:
+            with suppress(Declined):
+                return _factored(method(problem, self.effort))
+        raise Declined
+
+
+def _factored(solved: Solved) -> Solved:
+    """A lone cell's weight moves to the scale, where it need not be rational for an answer to be."""
+    if len(solved.cells) != 1:
+        return solved
+    ((outcome, cell),) = solved.cells.items()
+    return solved._replace(cells={outcome: Cell(1, cell.mean)}, scale=solved.scale * cell.weight)
+
+
+def _product(one: Solved, other: Solved) -> Solved:
+    if len(one.cells) * len(other.cells) > MAX_CELLS:
+        raise TooLarge("the question has too many outcomes to work out each", hint="ask about fewer things")
+    cells = {
+        first + second: Cell(left.weight * right.weight, left.mean + right.mean)
+        for first, left in one.cells.items()
+        for second, right in other.cells.items()
+    }
+    kind = max(one.kind, other.kind, key=KINDS.index)
+    return Solved(
+        cells, one.scale * other.scale, kind, one.error + other.error, one.magnitude + other.magnitude
+    )

@@ -1,0 +1,164 @@
+"""A block as finite variables: one whose states are its outcomes, and a potential over that and its parents."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ponder.continuous.algebra import call, is_truth
+from ponder.continuous.blocks import TRUTHS, Block
+from ponder.continuous.limits import FAINTEST_LOG, MAX_CASES, MAX_CELLS
+from ponder.continuous.problems import KINDS, Cell, Declined, Kind, Solved, draws_of
+from ponder.continuous.solving import Solving
+from ponder.continuous.weights import Log, Weight, fraction_near, is_rational, log_of
+from ponder.errors import PonderError, QuestionError, TooLarge, listing
+from ponder.logic import Const, Expr, Is, Lookup, Var, show_name
+from ponder.model import Defined, Free, Potential, Variable
+
+_SMALLEST_LOG = -600
+
+
+class Tabled:
+    """A block, solved for each case of its parents. With `rational`, its numbers must be fractions.
+
+    A case that cannot be solved is among the `faults`, and weighs 1: it matters only if it is possible.
+    """
+
+    def __init__(self, block: Block, outer: dict[str, Variable], solving: Solving, rational: bool) -> None:
+        if block.cases > MAX_CASES:
+            raise TooLarge(
+                f"{_subject(block)} depends on more than {MAX_CASES:,} combinations of the values of "
+                + listing(map(show_name, block.parents), 6),
+                hint="estimate the answer with --method sample-complete",
+            )
+        self.block, self.rational = block, rational
+        self.parents = [outer[name] for name in block.parents]
+        self.faults: list[tuple[tuple[Expr, ...], PonderError]] = []
+        self._cases = list(product(*block.parents.values()))
+        solved = [self._solved(case, solving) for case in self._cases]
+        found = [answer for answer in solved if answer is not None]
+        self.kind: Kind = max((answer.kind for answer in found), key=KINDS.index, default="exact")
+        self.error = max((answer.error for answer in found), default=0)
+        self.magnitude = max((_magnitude(answer) for answer in found), default=0)
+        unmet = tuple(False if is_truth(output) else 0 for output in block.outputs)
+        self.outcomes = list({outcome: None for answer in found for outcome in answer.cells}) or [unmet]
+        if len(self.outcomes) * math.prod(len(parent.states) for parent in self.parents) > MAX_CELLS:
+            raise TooLarge(f"{_subject(block)} has too many outcomes", hint="ask about fewer things")
+        self.scale: Weight = found[0].scale if len(solved) == len(found) == 1 else 1
+        self._cells = [self._row(answer, len(solved) > 1) for answer in solved]
+        logs = (log_of(cell.weight) for row in self._cells for cell in row if isinstance(cell.weight, Log))
+        if tops := [np.max(log) for log in logs]:
+            self._top: float | None = float(
+                max(*tops, *(np.max(log_of(c.weight)) for r in self._cells for c in r))
+            )
+            self.scale *= Log(self._top)
+        else:
+            self._top = None
+
+    def _solved(self, case: tuple[Any, ...], solving: Solving) -> Solved | None:
+        block = self.block
+        try:
+            solved = solving.solve(block.problem.given(dict(zip(block.parents, map(Const, case)))))
+            numbers = [number for cell in solved.cells.values() for number in cell]
+            if self.rational and not is_rational(*numbers, solved.scale if len(self._cases) > 1 else 1):
+                raise Declined
+            return solved
+        except Declined:
+            if not self.rational:
+                raise
+            error: PonderError = not_rational(block)
+        except QuestionError as raised:
+            error = raised
+        if len(self._cases) == 1:
+            raise error
+        self.faults.append((tuple(Is(name, (state,)) for name, state in zip(block.parents, case)), error))
+        return None
+
+    def _row(self, solved: Solved | None, scaled: bool) -> list[Cell]:
+        if solved is None:
+            return [Cell(1)] * len(self.outcomes)
+        cells = (solved.cells.get(outcome, Cell(0)) for outcome in self.outcomes)
+        return [
+            Cell(cell.weight * solved.scale, cell.mean) if scaled and cell.weight else cell for cell in cells
+        ]
+
+    def variables(self, variant: int) -> list[Variable]:
+        block, states = self.block, tuple(range(len(self.outcomes)))
+        variables = [Variable(block.name, states, Free(), hidden=True)]
+        for (output, name), values in zip(block.outputs.items(), zip(*self.outcomes)):
+            law = Defined(Lookup(Var(block.name), states, tuple(map(Const, values))))
+            variables.append(Variable(name, TRUTHS if is_truth(output) else (), law, hidden=True))
+        if block.moments:
+            means = [Const(_variant(cell.mean, variant)) for row in self._cells for cell in row]
+            law = Defined(Lookup(self._place(), tuple(range(len(means))), tuple(means)))
+            variables.append(Variable(block.mean_name, (), law, "count", hidden=True))
+        return variables
+
+    def _place(self) -> Expr:
+        """The index of a case and an outcome among all the cells."""
+        terms: list[Expr] = [Var(self.block.name)]
+        stride = len(self.outcomes)
+        for parent in reversed(self.parents):
+            steps = {state: stride * index for index, state in enumerate(self.block.parents[parent.name])}
+            terms.append(
+                Lookup(Var(parent.name), parent.states, tuple(Const(steps.get(s, 0)) for s in parent.states))
+            )
+            stride *= len(steps)
+        return call("+", *terms)
+
+    def potential(self, variant: int, exact: bool) -> Potential:
+        cells: Any = [[cell.weight for cell in row] for row in self._cells]
+        if self._top is not None:
+            logs = (
+                np.array([[_variant(log_of(weight), variant) for weight in row] for row in cells]) - self._top
+            )
+            cells = np.exp(logs)
+            if exact or (logs[logs > -np.inf] < _SMALLEST_LOG).any():
+                cells = np.frompyfunc(_as_fraction, 1, 1)(logs)
+        else:
+            cells = np.array([list(map(Fraction, row)) for row in cells], dtype=object)
+        weights = np.zeros(
+            [*(len(parent.states) for parent in self.parents), len(self.outcomes)], cells.dtype
+        )
+        places = [_places(parent, self.block) for parent in self.parents]
+        weights[np.ix_(*places)] = cells.reshape(*map(len, places), -1)
+        return Potential((*self.block.parents, self.block.name), weights)
+
+
+def _places(parent: Variable, block: Block) -> list[int]:
+    place = {state: index for index, state in enumerate(parent.states)}
+    return [place[state] for state in block.parents[parent.name]]
+
+
+def _as_fraction(log: float) -> Fraction:
+    return fraction_near(max(log, FAINTEST_LOG) if log > -math.inf else log)
+
+
+def _variant(number: Any, variant: int) -> Any:
+    if isinstance(number, np.ndarray):
+        return float(number[variant])
+    return float(number) if isinstance(number, float) else number
+
+
+def _magnitude(solved: Solved) -> float:
+    means = (np.max(np.abs(cell.mean)) for cell in solved.cells.values())
+    return max(solved.magnitude, float(min(max(means, default=0), 1e308)))
+
+
+def _subject(block: Block) -> str:
+    names = [show_name(name.partition("#")[0]) for name, _ in block.laws]
+    return listing(dict.fromkeys(names), 4) or "a reading"
+
+
+def not_rational(block: Block) -> QuestionError:
+    laws = [law for _, law in block.laws] + [reading.law for reading in block.readings]
+    families = dict.fromkeys(draw.family for law in laws for draw in draws_of(law) if draw.family != "choice")
+    return QuestionError(
+        f"the answer is not rational, as far as can be shown: no rule gives a fraction for this question "
+        f"about {_subject(block)} ({listing(families)})",
+        hint="leave out exact",
+    )

@@ -1,0 +1,88 @@
+"""One rewriting of a question, with a finite solver for each variant of its numbers."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ponder.continuous.methods.simulation import VARIANTS
+from ponder.continuous.reduction import Reduction
+from ponder.continuous.tables import not_rational
+from ponder.continuous.weights import is_rational, log_of
+from ponder.engine.finite import FiniteSolver
+from ponder.engine.hybrid.intervals import around_mean, around_probability, standard_error
+from ponder.engine.solutions import Solution
+from ponder.logic import Question, names_in
+
+
+class Attempt:
+    """Only an estimate has more than one variant; see `ponder.continuous.methods.simulation`."""
+
+    def __init__(self, reduction: Reduction, exact: bool) -> None:
+        self.reduction, self.exact = reduction, exact
+        variants = VARIANTS if reduction.accuracy.kind == "estimate" else 1
+        self.solvers = [FiniteSolver(reduction.spec(variant)) for variant in range(variants)]
+
+    def check_faults(self) -> None:
+        """Raise the error of any case that could not be solved and is possible."""
+        for table in self.reduction.tables:
+            for case, error in table.faults:
+                if self.solvers[-1].weight(self.reduction.premise.assuming(*case)).log > -math.inf:
+                    raise error
+
+    @cached_property
+    def logs(self) -> list[float]:
+        """The premise's weight in each variant."""
+        premise = self.reduction.premise
+        logs = np.array([solver.weight(premise, self.exact).log for solver in self.solvers])
+        return (logs + log_of(self.reduction.scale)).tolist()
+
+    @property
+    def fraction(self) -> Fraction | None:
+        """The premise's weight, if it is to be exact."""
+        if not self.exact:
+            return None
+        for table in self.reduction.tables:
+            if not is_rational(table.scale):
+                raise not_rational(table.block)
+        scale: Any = self.reduction.scale
+        total = self.solvers[0].weight(self.reduction.premise, True).fraction or 0
+        return Fraction(total * scale) if is_rational(scale) else None
+
+    @property
+    def doubt(self) -> float:
+        """The relative error that sampling leaves in the premise's weight."""
+        if len(self.solvers) == 1 or self.logs[-1] == -math.inf:
+            return 0.0
+        if -math.inf in self.logs:
+            return math.inf
+        return standard_error(np.exp(np.array(self.logs) - self.logs[0]).tolist())
+
+    def solutions(self, kind: Any) -> tuple[list[Solution], Any]:
+        """The answer in each variant that bears on it, and the accuracy of what does."""
+        reduction = self.reduction
+        accuracy = reduction.accuracy_for(names_in(*reduction.targets))
+        question = Question(kind, reduction.targets, reduction.premise)
+        solvers = self.solvers if accuracy.kind == "estimate" else self.solvers[:1]
+        return [solver.solve(question, self.exact) for solver in solvers], accuracy
+
+
+def settled(kind: str, solutions: list[Solution], accuracy: Any) -> Solution:
+    """The answer with its kind and its interval."""
+    first = solutions[0]
+    if accuracy.kind == "exact":
+        return first
+    interval: Any
+    if first.table is not None:
+        tables = [solution.table or {} for solution in solutions]
+        interval = {
+            row: around_probability([t.get(row, 0.0) for t in tables], accuracy) for row in first.table
+        }
+    else:
+        values = [solution.value or 0.0 for solution in solutions]
+        interval = (around_mean if kind == "expectation" else around_probability)(values, accuracy)
+    return first._replace(kind=accuracy.kind, interval=interval)

@@ -1,0 +1,212 @@
+"""Answering by rewriting the model and the question as finite ones."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ponder.continuous.problems import KINDS, Declined, Effort
+from ponder.continuous.reduction import Reduction, Request
+from ponder.continuous.scenes import Survey
+from ponder.continuous.weights import Log, fraction_near
+from ponder.engine import conflicts
+from ponder.engine.finite import FiniteSolver
+from ponder.engine.hybrid import counts, refusals
+from ponder.engine.hybrid.attempts import Attempt, settled
+from ponder.engine.hybrid.intervals import around_probability, around_weight
+from ponder.engine.solutions import Approximate, Lowered, Solution, Weight
+from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
+from ponder.logic import NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
+from ponder.model import Choice, Free, Potential, Spec, Variable
+
+# Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
+_PERSISTENCE = (1, 10, 50)
+_RETRIED_DOUBT, _REFUSED_DOUBT = 0.05, 0.3
+_FAINTEST_SCALE = 1e6
+
+
+class ReducingSolver:
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.survey = spec, Survey(spec)
+        self._standing = Premise(tuple(part for given in spec.observations for part in conjuncts(given)))
+        self._observes_finitely = self.survey.finite.issuperset(self._standing.names())
+
+    @cached_property
+    def _finite(self) -> FiniteSolver:
+        """The variables on which nothing continuous bears. Their factor graph serves many questions."""
+        variables = tuple(v for v in self.spec.variables if v.name in self.survey.finite)
+        observations = self.spec.observations if self._observes_finitely else ()
+        return FiniteSolver(Spec(variables, self.spec.potentials, observations))
+
+    def _is_finite(self, premise: Premise, targets: Sequence[Expr] = ()) -> bool:
+        return self._observes_finitely and self.survey.finite.issuperset(
+            (*premise.names(), *names_in(*targets))
+        )
+
+    def _values_of(self, expression: Expr) -> Sequence[Any] | None:
+        if self.survey.finite.issuperset(names_in(expression)):
+            with suppress(TooLarge, QuestionError):
+                bare = FiniteSolver(replace(self._finite.spec, observations=()))
+                return bare.lower(NOTHING, [expression], free_choices=True).values[0]
+        return None
+
+    def _attempt(self, request: Request, effort: Effort) -> Attempt:
+        attempt = Attempt(Reduction(self.survey, request, effort, self._values_of), effort.exact)
+        if attempt.reduction.is_ambiguous and attempt.logs[-1] == -math.inf:
+            return self._attempt(request._replace(as_densities=True), effort)
+        return attempt
+
+    def _sound(self, premise: Premise, effort: Effort, **asked: Any) -> Attempt:
+        """An attempt with enough samples, if it needs any, and with no fault in a possible world."""
+        request = Request(self._standing.plus(premise), **asked)
+        for persistence in _PERSISTENCE[: 1 if effort.samples else None]:
+            attempt = self._attempt(request, replace(effort, persistence=persistence))
+            if attempt.doubt <= _RETRIED_DOUBT:
+                break
+            self._check_readings(request.premise)
+        if attempt.doubt > _REFUSED_DOUBT:
+            raise refusals.too_rare()
+        attempt.check_faults()
+        return attempt
+
+    def solve(
+        self, question: Question, exact: bool, samples: int | None = None, seed: Any = None
+    ) -> Solution:
+        kind, targets, premise = question
+        if kind != "density" and self._is_finite(premise, targets):
+            return self._finite.solve(question, exact)
+        effort = Effort(exact, samples, seed)
+        if kind == "density":
+            return self._density(targets[0], premise, effort)
+        if kind == "distribution":
+            return self._distribution(targets, premise, effort)
+        solution = settled(kind, *self._solutions(question, effort))
+        if kind == "probability" and solution.log_value == -math.inf:
+            return solution._replace(note=refusals.zero_note(targets[0], self.spec, self.survey.finite))
+        return solution
+
+    def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Any]:
+        kind, targets, premise = question
+        attempt = self._sound(premise, effort, targets=targets, is_expectation=kind == "expectation")
+        with suppress(ImpossibleEvidence):
+            return attempt.solutions(kind)
+        self.refuse(premise)
+
+    def _distribution(self, targets: Sequence[Expr], premise: Premise, effort: Effort) -> Solution:
+        def chance(proposition: Expr) -> float:
+            question = Question("probability", (proposition,), premise)
+            return self._solutions(question, replace(effort, exact=False))[0][0].value or 0.0
+
+        spreads = [counts.spread(target, self.spec, self.survey.finite) for target in targets]
+        if "real" in spreads:
+            raise counts.unlistable(targets[spreads.index("real")])
+        windows = [counts.window(t, chance) if s == "count" else None for t, s in zip(targets, spreads)]
+        listed = tuple(counts.clipped(t, bounds) if bounds else t for t, bounds in zip(targets, windows))
+        states = [self.spec[target.name].states if type(target) is Var else () for target in targets]
+        solutions, accuracy = self._solutions(Question("distribution", listed, premise), effort)
+        solutions = [Solution(table=counts.relabelled(s.table or {}, windows, states)) for s in solutions]
+        return settled("distribution", solutions, accuracy)
+
+    def _density(self, reading: Expr, premise: Premise, effort: Effort) -> Solution:
+        whole = self._sound(premise, effort)
+        if whole.logs[0] == -math.inf:
+            self.refuse(premise)
+        request = Request(self._standing.plus(premise), probe=reading)
+        part = self._attempt(request, effort)
+        part.check_faults()
+        if effort.exact:
+            if (top := part.fraction) is None or not (bottom := whole.fraction):
+                raise QuestionError(f"the density at {reading} is not rational", hint="leave out exact")
+            return Solution.of(top / bottom)
+        log = part.logs[0] - whole.logs[0]
+        kind = max(part.reduction.accuracy.kind, whole.reduction.accuracy.kind, key=KINDS.index)
+        above, below = (around_weight(side.logs, side.reduction.accuracy) for side in (part, whole))
+        with np.errstate(over="ignore"):
+            value, low, high = np.exp([log, above[0] - below[1], above[1] - below[0]]).tolist()
+        return Solution(value, log, None, kind, None if kind == "exact" else (low, high))
+
+    def weight(self, premise: Premise, exact: bool) -> Weight:
+        if self._is_finite(premise):
+            return self._finite.weight(premise, exact)
+        attempt = self._sound(premise, Effort(exact))
+        return Weight(attempt.logs[0], attempt.fraction)
+
+    def marginals(self, premise: Premise, exact: bool) -> dict[str, dict[Any, Any]]:
+        """All from one rewriting if that needs no sampling; else each by a question of its own."""
+        names = self._listed(premise)
+        with suppress(Declined, TooLarge):
+            attempt = self._sound(premise, Effort(exact), kept=names, may_sample=False)
+            reduction = attempt.reduction
+            if attempt.logs[0] == -math.inf:
+                self.refuse(premise)
+            tables = attempt.solvers[0].marginals(reduction.premise, exact)
+            return {name: _graded(tables[name], reduction.accuracy_for([name])) for name in names}
+        found = {name: self.solve(Question("distribution", (Var(name),), premise), exact) for name in names}
+        return {
+            name: dict(s.table or {}) if s.kind == "exact" else Approximate(s.table or {}, s.kind, s.interval)
+            for name, s in found.items()
+        }
+
+    def _listed(self, premise: Premise) -> list[str]:
+        """The variables with listed states, but for those that hang on a choice which is not yet made."""
+        findings = self._standing.plus(premise).findings
+        done = {name for name, _ in premise.interventions}
+        made = done | {found.name for found in findings if type(found) is Is and len(found.states) == 1}
+        hanging = set(self.survey.choices) - made
+        for variable in self.spec.parents_first if hanging else ():
+            is_cut = variable.name in done or isinstance(variable.law, Choice)
+            if not is_cut and not hanging.isdisjoint(variable.parents):
+                hanging.add(variable.name)
+        listed = [variable.name for variable in self.spec.visible if variable.states]
+        return [name for name in listed if name not in hanging] or listed
+
+    def lower(self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool) -> Lowered:
+        """Every variable with listed states is numbered, and the graph's total is the premise's weight."""
+        for target in targets:
+            if counts.spread(target, self.spec, self.survey.finite) != "finite":
+                raise counts.unlistable(target)
+        kept = [variable.name for variable in self.spec.variables if variable.states]
+        reduction = self._sound(premise, Effort(exact), targets=targets, kept=kept).reduction
+        scale = reduction.scale
+        if isinstance(scale, Log):
+            scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], -_FAINTEST_SCALE, _FAINTEST_SCALE)))
+        spec, unit = reduction.spec(), Variable("#scale", (0,), Free(), hidden=True)
+        potentials = (*spec.potentials, Potential((unit.name,), np.array([scale], dtype=object)))
+        solver = FiniteSolver(Spec((*spec.variables, unit), potentials))
+        lowered = solver.lower(reduction.premise, reduction.targets, exact, free_choices)
+        return lowered._replace(kind=reduction.accuracy.kind)
+
+    def _logs(self, premise: Premise) -> list[float]:
+        """The weight of a premise alone. One that cannot be worked out counts as possible."""
+        try:
+            return self._attempt(Request(premise), Effort()).logs
+        except QuestionError:
+            return [0.0]
+
+    def _check_readings(self, premise: Premise) -> None:
+        """Refuse an exact value for anything not drawn: what it would mean depends on how it is approached."""
+        for finding in premise.findings:
+            if refusals.is_continuous_equality(finding, self.spec, self.survey.finite):
+                alone = Premise((finding,), (), premise.interventions)
+                if not refusals.is_reading(alone, self.survey) and self._logs(alone)[0] == -math.inf:
+                    raise refusals.not_a_reading(finding)
+
+    def refuse(self, premise: Premise) -> NoReturn:
+        whole = self._standing.plus(premise)
+        self._check_readings(whole)
+        try:
+            conflicts.refuse(premise, self.spec.observations, lambda part: self._logs(part)[-1] > -math.inf)
+        except ImpossibleEvidence as error:
+            raise refusals.about_beetles(error, list(whole.findings), self.spec) from None
+
+
+def _graded(table: dict[Any, Any], accuracy: Any) -> dict[Any, Any]:
+    if accuracy.kind == "exact":
+        return table
+    return Approximate(table, accuracy.kind, {s: around_probability([p], accuracy) for s, p in table.items()})

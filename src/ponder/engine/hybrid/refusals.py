@@ -1,0 +1,71 @@
+"""What to say when a premise has no weight, or a conclusion no probability, because it is continuous."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from ponder.continuous.observing import Observed
+from ponder.continuous.problems import draws_of, fixed_parameters
+from ponder.continuous.scenes import Survey
+from ponder.engine.hybrid.counts import spread
+from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge, listing
+from ponder.logic import Call, Const, Expr, Premise, Var, conjuncts, names_in, show_name
+from ponder.model import Branch, Draw, Spec
+
+
+def is_continuous_equality(proposition: Expr, spec: Spec, finite: Container[str]) -> bool:
+    is_equality = type(proposition) is Call and proposition.op in ("=", "in")
+    return is_equality and any(spread(side, spec, finite) == "real" for side in proposition.operands)
+
+
+def zero_note(conclusion: Expr, spec: Spec, finite: Container[str]) -> str:
+    for part in conjuncts(conclusion):
+        if is_continuous_equality(part, spec, finite):
+            is_plain = list(map(type, part.operands)) == [Var, Const]
+            advice = f"density({part})" if is_plain else "about a range"
+            return f"a continuous quantity takes any one value with probability 0; ask {advice}"
+    return ""
+
+
+def is_reading(premise: Premise, survey: Survey) -> bool:
+    """Whether the one finding gives a value to a variable that is drawn, or set."""
+    observed = Observed(survey.spec, premise, survey.finite, as_densities=True)
+    return bool(observed.seen) or observed.done.keys() >= set(names_in(*premise.findings))
+
+
+def not_a_reading(finding: Expr) -> QuestionError:
+    return QuestionError(
+        f"{finding} has probability 0, and only a variable that is drawn can be given an exact value",
+        hint="give a narrow range instead, or draw a reading with a little noise and give that",
+    )
+
+
+def too_rare() -> TooLarge:
+    return TooLarge(
+        "too few samples meet the premise: it is impossible, or too unlikely to estimate from",
+        hint="try more samples, or a weaker premise",
+    )
+
+
+def about_beetles(error: ImpossibleEvidence, findings: list[Expr], spec: Spec) -> ImpossibleEvidence:
+    """The same conflict, in the words of a pond if it is about beetles."""
+    conflict = [finding for finding in findings if str(finding) in error.conflict]
+    placed = {}
+    for finding in conflict:
+        match finding:
+            case Call("=", (Var(name), Const(tuple() as place))):
+                placed[name] = place
+    for name, place in placed.items():
+        law = spec[name].law
+        draws = draws_of(law) if isinstance(law, (Draw, Branch)) else ()
+        rocks = [rock for draw in draws for rock in fixed_parameters(draw) or ()]
+        if rocks and not any(rock.contains(place) for rock in rocks):
+            from ponder.shapes import in_the_water
+
+            return ImpossibleEvidence(in_the_water(name, place, rocks[0]), error.conflict, error.hint)
+    beetles = [name for name in names_in(*conflict) if spec[name].kind == "point" and name not in placed]
+    if not beetles:
+        return error
+    fault = "cannot hold" if len(error.conflict) == 1 else "cannot hold together"
+    message = f"the premise leaves no rock for {show_name(beetles[0])}: {listing(error.conflict)} {fault}"
+    return ImpossibleEvidence(message, error.conflict, error.hint)
