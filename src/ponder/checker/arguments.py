@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from operator import mul
 from typing import Any
 
 from ponder.checker.audit import Audit
-from ponder.checker.meanings import parts_of, same_asked
+from ponder.checker.meanings import meaning, parts_of, same_asked, same_question
 from ponder.checker.nodes import Node, Rejected, rows
 from ponder.checker.scenes import fixed_by
 from ponder.checker.worlds import outcome
@@ -44,14 +45,12 @@ def _require_partition(cases: Sequence[Expr], premise: Premise, audit: Audit) ->
 
 
 def _named_as_dropped(step: Node, audit: Audit) -> Question:
-    """The smaller question, once the witness is seen to list just what it lacks."""
+    """The smaller question, once the witness is seen to list what it lacks."""
     (used,) = step.uses
-    findings, likelihoods = audit.dropped(step.question.premise, used.question.premise, f"step {used.number}")
     listed = parse_premise(", ".join(step.field("findings", list)), audit.spec)
-    is_same = parts_of(listed.findings, audit.spec) == parts_of(findings, audit.spec)
-    audit.require(
-        is_same and set(listed.likelihoods) == set(likelihoods), "it drops other findings than it says"
-    )
+    restored = step.question._replace(premise=used.question.premise.plus(listed))
+    is_named = not listed.interventions and same_question(restored, step.question, audit.spec)
+    audit.require(is_named, "it drops other findings than it says")
     return used.question
 
 
@@ -174,14 +173,38 @@ def inclusion_exclusion(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda *values: -sum((-1) ** len(each) * p for each, p in zip(overlaps, values)))
 
 
-def linearity(step: Node, audit: Audit) -> None:
-    match step.question:
-        case ("expectation", (Call("+" | "-" | "count" as op, terms),), premise):
-            kind: Any = "probability" if op == "count" else "expectation"
-            audit.expect_goals(step, [Question(kind, (term,), premise) for term in terms])
-            audit.follows(step, lambda first, *rest: first - sum(rest) if op == "-" else first + sum(rest))
+def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Any, Any]]:
+    """The terms of a sum with their coefficients. A truth counts as 0 or 1."""
+    match quantity:
+        case Const(number):
+            yield 1, sign * number
+        case Call("+" | "-" | "neg" as op, args):
+            for place, arg in enumerate(args, op == "neg"):
+                yield from _terms(arg, -sign if place and op != "+" else sign, audit)
+        case Call("count", args):
+            for arg in args:
+                yield from (
+                    _terms(arg, sign, audit) if isinstance(arg, Const) else [(meaning(arg, audit.spec), sign)]
+                )
         case _:
-            raise Rejected("it is not the mean of a sum, a difference or a count")
+            yield quantity, sign
+
+
+def linearity(step: Node, audit: Audit) -> None:
+    question, signs = step.question, step.field("signs", list)
+    is_signed = len(signs) == len(step.uses) and set(signs) <= {1, -1}
+    audit.require(question.kind == "expectation" and is_signed, "it is not the mean of a sum")
+    terms = list(_terms(question.targets[0], -1, audit))
+    for used, sign in zip(step.uses, signs):
+        kind, targets, _ = used.question
+        audit.require(kind in ("probability", "expectation"), f"step {used.number} is not a mean")
+        terms += _terms(Call("count", targets) if kind == "probability" else targets[0], sign, audit)
+    left: Counter[Any] = Counter()
+    for term, coefficient in terms:
+        left[term] += coefficient
+    audit.require(not any(left.values()), "the terms do not add up to the quantity")
+    audit.expect_goals(step, [used.question._replace(premise=question.premise) for used in step.uses])
+    audit.follows(step, lambda *values: sum(map(mul, signs, values)))
 
 
 RULES = {

@@ -110,9 +110,9 @@ class Audit:
         self.require(len(step.uses) == len(goals), f"it needs {len(goals)} steps, and uses {len(step.uses)}")
         for used, goal in zip(step.uses, goals):
             self.require(same_asked(goal, used.question, self.spec), f"step {used.number} should be {goal}")
-            self.require_irrelevant(goal, used.question.premise, f"step {used.number}")
+            self._require_irrelevant(goal, used.question.premise, f"step {used.number}")
 
-    def dropped(self, whole: Premise, kept: Premise, name: str) -> tuple[list[Expr], list[Any]]:
+    def _dropped(self, whole: Premise, kept: Premise, name: str) -> tuple[list[Expr], list[Any]]:
         """The findings and likelihoods that a smaller premise lacks."""
         given, left = (parts_of(premise.findings, self.spec) for premise in (whole, kept))
         is_within = left <= given and Counter(kept.likelihoods) <= Counter(whole.likelihoods)
@@ -121,8 +121,8 @@ class Audit:
         findings = [finding for finding in whole.findings if not parts_of([finding], self.spec) <= left]
         return findings, list((Counter(whole.likelihoods) - Counter(kept.likelihoods)).elements())
 
-    def require_irrelevant(self, goal: Question, kept: Premise, name: str) -> None:
-        findings, likelihoods = self.dropped(goal.premise, kept, name)
+    def _require_irrelevant(self, goal: Question, kept: Premise, name: str) -> None:
+        findings, likelihoods = self._dropped(goal.premise, kept, name)
         if findings or likelihoods:
             scene = self.scene(goal.premise, names_in(*goal.targets))
             self.spend(8 * len(scene.whole.parts))

@@ -51,7 +51,12 @@ class Node:
 
     @cached_property
     def question(self) -> Question:
-        return parse_question(self.claim, self.spec)
+        return self.reading(self.claim)
+
+    def reading(self, text: str) -> Question:
+        """`P(a, b)` of two propositions is their joint table if the value is a table."""
+        is_table = isinstance(self.value, dict) and text.startswith("P(")
+        return parse_question(f"distribution{text[1:]}" if is_table else text, self.spec)
 
     def field(self, name: str, kind: type) -> Any:
         if not isinstance(self.witness.get(name), kind):

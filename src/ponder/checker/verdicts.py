@@ -12,7 +12,6 @@ from ponder.checker.audit import Audit
 from ponder.checker.meanings import same_question
 from ponder.checker.nodes import Node, Rejected, Unchecked, load, read_node, records_of
 from ponder.errors import PonderError
-from ponder.language import parse_question
 from ponder.logic import Question
 from ponder.model import Spec
 
@@ -107,7 +106,7 @@ class _Checking:
         if root.rule.startswith("decide."):
             audit.require(head.get("question") == root.claim and not asked, "it answers another question")
             return
-        for question in filter(None, (parse_question(head["question"], self.spec), asked)):
+        for question in filter(None, (root.reading(head["question"]), asked)):
             audit.require(same_question(question, root.question, self.spec), f"it does not answer {question}")
         # Every rule is sound if its premise is possible, so this one test serves for all the steps.
         is_possible = root.rule == "sample-complete.worlds" or audit.possible(root.question.premise)

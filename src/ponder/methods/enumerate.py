@@ -13,8 +13,11 @@ from ponder.logic import Question, Var, evaluate, show_value
 from ponder.methods.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.methods.locality import Locality, scope_of
 from ponder.methods.moves import Context, Move
-from ponder.methods.weights import Weigh, is_drawn, weigher
+from ponder.methods.weights import Weigh, is_drawn
 from ponder.model import Defined, Spec, Variable
+
+
+_FEW_ROWS = 3
 
 
 class World(NamedTuple):
@@ -37,23 +40,26 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     if count > (MAX_WORLDS if context.forced else FEW_WORLDS):
         size = f"{count:,}" if count < 10**12 else f"about 10^{math.log10(count):.0f}"
         raise NotApplicable(f"there are {size} worlds to list, and the limit is {MAX_WORLDS:,}")
-    worlds = _worlds(spec, goal, locality, columns)
+    worlds = _worlds(context, goal, locality, columns)
     total = sum(world.weight for world in worlds)
-    # Weights that are probabilities already need no denominator, and so no worlds where the conclusion fails.
+    # Weights that are probabilities already need no denominator, nor any world where the conclusion fails.
     whole = goal.kind != "probability" or total != 1
     listed = worlds if whole else [world for world in worlds if world.outcome]
-    witness = {
-        "variables": columns,
-        "worlds": [[*map(show_value, world.states), write_number(world.weight)] for world in listed],
-    }
     is_lookup = len(locality.free) == len(locality.parts) == 1 and total == 1 and goal.kind != "expectation"
-    shown = {"worlds": listed, "total": total, "possible": len(worlds), "lookup": is_lookup}
-    value = _value(spec, goal, worlds, total)
-    if context.is_rounded(goal):
-        value = {o: rounded(p) for o, p in value.items()} if isinstance(value, dict) else rounded(value)
-    step = Step("enumerate.worlds", goal, value, witness=witness, shown=shown)
-    effort = 1 + len(listed) * (0.2 + 0.1 * len(columns)) + 7 * (total != 1 and bool(columns))
-    yield Move(step.rule, 0.5 if is_lookup or not columns else effort, work=lambda: step)
+    shown = {"worlds": listed, "total": total, "lookup": is_lookup}
+
+    def add_up() -> Step:
+        rows = [[*map(show_value, world.states), write_number(world.weight)] for world in listed]
+        value = _value(spec, goal, worlds, total)
+        if context.is_rounded(goal):
+            value = {o: rounded(p) for o, p in value.items()} if isinstance(value, dict) else rounded(value)
+        return Step(
+            "enumerate.worlds", goal, value, witness={"variables": columns, "worlds": rows}, shown=shown
+        )
+
+    effort = 1 + len(listed) * (0.2 + 0.1 * len(columns)) + 7 * (total != 1)
+    is_plain = not columns or (is_lookup and (len(listed) <= _FEW_ROWS or goal.kind == "distribution"))
+    yield Move("enumerate.worlds", 0.5 if is_plain else effort, shown=shown, work=add_up)
 
 
 def _value(spec: Spec, goal: Question, worlds: list[World], total: Any) -> Any:
@@ -68,13 +74,13 @@ def _value(spec: Spec, goal: Question, worlds: list[World], total: Any) -> Any:
     return table
 
 
-def _worlds(spec: Spec, goal: Question, locality: Locality, columns: list[str]) -> list[World]:
+def _worlds(context: Context, goal: Question, locality: Locality, columns: list[str]) -> list[World]:
     """The possible worlds, grown a variable at a time; each part is weighed as soon as it can be."""
-    place = {name: index for index, name in enumerate(locality.free)}
+    spec, place = context.spec, {name: index for index, name in enumerate(locality.free)}
     due: list[list[Weigh]] = [[] for _ in locality.free]
     for part in locality.parts:
         if not (isinstance(part, Variable) and isinstance(part.law, Defined) and part.name in place):
-            due[max(place.get(name, -1) for name in scope_of(part))].append(weigher(spec, part))
+            due[max(place.get(name, -1) for name in scope_of(part))].append(context.weigher(part))
     partial: list[tuple[dict[str, Any], tuple[Any, ...]]] = [
         ({n: locality.known[n] for n in locality.border}, ())
     ]

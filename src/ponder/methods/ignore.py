@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from fractions import Fraction
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ponder.derivation.formulas import use
 from ponder.errors import NotApplicable
@@ -16,10 +17,10 @@ _MOST_TESTED = 8
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    trimmed, move = context.trim(goal), by_the_graph(goal, context)
-    if trimmed == goal and (idle := _idle_findings(goal, context)):
-        yield _by_the_numbers(goal, idle)
-    elif trimmed != goal or (context.forced and move.witness["variables"]):
+    is_trimmed, move = context.trim(goal) != goal, by_the_graph(goal, context)
+    if not is_trimmed and (by_numbers := by_the_numbers(goal, context)):
+        yield by_numbers
+    elif is_trimmed or (context.forced and move.witness["variables"]):
         yield move
     else:
         raise NotApplicable("every finding and every variable bears on the conclusion")
@@ -47,8 +48,10 @@ def _without(goal: Question, idle: list[Expr]) -> Question:
     return goal._replace(premise=goal.premise._replace(findings=kept))
 
 
-def _by_the_numbers(goal: Question, idle: list[Expr]) -> Move:
-    return Move("ignore.numbers", 1, (_without(goal, idle),), use(0), {"findings": list(map(str, idle))})
+def by_the_numbers(goal: Question, context: Context) -> Move | None:
+    idle = _idle_findings(goal, context)
+    witness = {"findings": list(map(str, idle))}
+    return Move("ignore.numbers", 1, (_without(goal, idle),), use(0), witness) if idle else None
 
 
 def _idle_findings(goal: Question, context: Context) -> list[Expr]:
@@ -57,13 +60,24 @@ def _idle_findings(goal: Question, context: Context) -> list[Expr]:
     events, _ = split_premise(goal, context)
     # A joint table has no graph to show its independences; elsewhere they are rare enough to wait to be asked.
     worth_a_look = context.forced or any(isinstance(spec[name].law, Joint) for name in locality.free)
-    if not worth_a_look or not context.exact or len(events) > _MOST_TESTED or goal.kind == "density":
-        return []
-    value = context.value(goal)
-    if not all(isinstance(v, Fraction) for v in (value.values() if isinstance(value, dict) else [value])):
+    if (
+        not worth_a_look
+        or not 0 < len(events) <= _MOST_TESTED
+        or not spec.is_finite
+        or context.is_rounded(goal)
+    ):
         return []
     idle: list[Expr] = []
     for finding in events:
-        if context.value(_without(goal, [*idle, finding])) == value:
+        smaller = _without(goal, [*idle, finding])
+        if _look_alike(context.roughly(smaller), context.roughly(goal)) and (
+            context.exactly(smaller) == context.exactly(goal) is not None
+        ):
             idle.append(finding)
     return idle
+
+
+def _look_alike(one: Any, other: Any) -> bool:
+    if isinstance(one, Mapping):
+        return all(_look_alike(chance, other.get(outcome, 0)) for outcome, chance in one.items())
+    return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-15)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from ponder.logic import Call, Expr, Premise, Question, conjoin, names_in, rewri
 from ponder.methods.limits import MANY_STATES
 from ponder.methods.locality import Locality, bearing, lawless, locate
 from ponder.methods.ordering import never_by_order
+from ponder.methods.weights import weigher
 from ponder.model import Variable
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.spec = self.solver.spec
+        self.weigher = cache(partial(weigher, self.spec))
         self._localities: dict[Question, Locality] = {}
         self._solutions: dict[tuple[Question, bool], Solution] = {}
         self._possible: dict[Premise, bool] = {}
@@ -86,6 +88,12 @@ class Context:
 
     def value(self, question: Question) -> Any:
         return _read(self.solve(question))
+
+    def exactly(self, question: Question) -> Any:
+        """None if the answer is not rational."""
+        with suppress(QuestionError):
+            return _read(self._solve(question, True))
+        return None
 
     def roughly(self, question: Question) -> Any:
         return _read(self._solve(question, False))

@@ -104,5 +104,6 @@ def _linearity(goal: Question, context: Context) -> Iterator[Move]:
         for term in target.args
     )
     terms = list(map(use, range(len(goals))))
+    formula, signs = (subtract(*terms), [1, -1]) if target.op == "-" else (add(*terms), [1] * len(terms))
     if target.op == "count" or _may_subtract(goal, context):
-        yield Move("rules.linearity", 1, goals, subtract(*terms) if target.op == "-" else add(*terms))
+        yield Move("rules.linearity", 1, goals, formula, {"signs": signs})

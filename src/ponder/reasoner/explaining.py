@@ -104,9 +104,15 @@ def _forced(method: str, on: tuple[str, ...], question: Question, context: Conte
 
 
 def _chosen(question: Question, context: Context) -> Plan:
-    """A teacher starts by saying what does not matter."""
-    move, search = ignore.by_the_graph(question, context), Search(context)
-    if move.goals == (question,) and len(move.witness["variables"]) < _WORTH_NAMING:
-        return search.best(question)
-    rest = search.best(move.goals[0])
-    return Plan(move.effort + rest.effort, question, move, (rest,))
+    """A teacher starts by saying what does not matter: by the graph, and then by the numbers."""
+    moves, by_graph = [], ignore.by_the_graph(question, context)
+    if by_graph.goals != (question,) or len(by_graph.witness["variables"]) >= _WORTH_NAMING:
+        moves.append((question, by_graph))
+    goal = by_graph.goals[0]
+    if by_numbers := ignore.by_the_numbers(goal, context):
+        moves.append((goal, by_numbers))
+        goal = by_numbers.goals[0]
+    plan = Search(context).best(goal)
+    for goal, move in reversed(moves):
+        plan = Plan(move.effort + plan.effort, goal, move, (plan,))
+    return plan

@@ -14,9 +14,11 @@ from ponder.reasoner.limits import MAX_ARGUED_UNKNOWNS, MAX_ARGUED_VARIABLES, MA
 from ponder.reasoner.toolbox import is_about_points, moves_of
 
 _LEAST_EFFORT = 0.5
-# Each method in the order of trial, with the least that an argument which starts with it can cost.
-_DIRECT = {"eliminate": 0, "enumerate": 0.5}
-_ARGUED = {"symmetry": 1, "ignore": 1, "bayes": 1.6, "rules": 0.5, "ratio": 1.5, "cases": 1.4}
+_GOOD_ENOUGH = 4  # a part of an argument that is this short is not argued further
+_DIRECT = ("eliminate", "enumerate")
+# Each method in the order of trial, with about the least that an argument which starts with it costs.
+_ARGUED = {"symmetry": 1.1, "bayes": 1.6, "rules": 2, "ratio": 3, "cases": 2.8}
+_ON_PONDS = {"rules": 0.5, "symmetry": 1, "ignore": 1.5, "ratio": 1.5, "cases": 2}
 
 
 class Plan(NamedTuple):
@@ -32,31 +34,38 @@ class Search:
     def __init__(self, context: Context) -> None:
         self.context, self.work = context, 0
         self._moves: dict[tuple[Question, str], list[Move]] = {}
-        self._plans: dict[Question, tuple[int, Plan]] = {}
+        self._plans: dict[Question, Plan] = {}
+        self._tried: dict[Question, tuple[int, float]] = {}
 
     def best(self, goal: Question) -> Plan:
-        return [self._best(goal, depth) for depth in range(MAX_DEPTH + 1)][-1]
+        return [self._best(goal, depth, math.inf, 0) for depth in range(1, MAX_DEPTH + 1)][-1]
 
     def best_of(self, goal: Question, moves: Sequence[Move]) -> Plan:
         plans = [self._follow(goal, move, depth, math.inf) for depth in range(MAX_DEPTH) for move in moves]
         return min(filter(None, plans), key=lambda plan: plan.effort)
 
-    def _best(self, goal: Question, depth: int) -> Plan:
-        searched, best = self._plans.get(goal, (-1, None))
-        if best is None or searched < depth:
-            for method, least in self._methods(goal, depth):
-                for move in self._offers(method, goal) if best is None or least < best.effort else ():
-                    best = self._follow(goal, move, depth - 1, best.effort if best else math.inf) or best
-            assert best is not None, "elimination is always on offer"
-            self._plans[goal] = depth, best
-        return best
+    def _best(self, goal: Question, depth: int, bound: float, enough: float = _GOOD_ENOUGH) -> Plan:
+        """Nothing is sought that would cost `bound` or more."""
+        if goal not in self._plans:
+            moves = (move for method in _DIRECT for move in self._offers(method, goal))
+            self._plans[goal] = min((Plan(move.effort, goal, move) for move in moves), key=lambda p: p.effort)
+        deepest, widest = self._tried.get(goal, (0, math.inf))
+        if self._plans[goal].effort > enough and depth and (depth > deepest or bound > widest):
+            self._tried[goal] = depth, bound
+            for method, least in self._methods(goal).items():
+                for move in (
+                    self._offers(method, goal) if least < min(bound, self._plans[goal].effort) else ()
+                ):
+                    plan = self._follow(goal, move, depth - 1, min(bound, self._plans[goal].effort))
+                    self._plans[goal] = plan or self._plans[goal]
+        return self._plans[goal]
 
-    def _methods(self, goal: Question, depth: int) -> Iterator[tuple[str, float]]:
-        yield from _DIRECT.items()
-        if depth and self._is_arguable(goal):
-            yield from _ARGUED.items()
-        elif depth and self._has_few_linked_unknowns(goal):
-            yield "symmetry", _ARGUED["symmetry"]
+    def _methods(self, goal: Question) -> dict[str, float]:
+        if is_about_points(goal, self.context):
+            return _ON_PONDS
+        if self._is_arguable(goal):
+            return _ARGUED
+        return {"symmetry": _ARGUED["symmetry"]} if self._has_few_linked_unknowns(goal) else {}
 
     def _is_arguable(self, goal: Question) -> bool:
         context, asked = self.context, names_in(*goal.targets)
@@ -78,8 +87,8 @@ class Search:
                 moves = moves_of(method, goal, self.context)
             except (NotApplicable, TooLarge):
                 moves = []
-            goals = sum(len(move.goals) for move in moves)
-            self.work += (1 + goals) * self._size(goal)
+            asked = sum(len(move.goals) + len(move.shown.get("worlds", ())) for move in moves)
+            self.work += (1 + asked) * self._size(goal)
             self._moves[goal, method] = moves
         return self._moves[goal, method]
 
@@ -94,8 +103,8 @@ class Search:
         goals = list(dict.fromkeys(move.goals))
         effort, plans = move.effort + _LEAST_EFFORT * len(goals), {}
         for part in goals:
-            if effort >= bound or (depth < 0 and bound < math.inf):
+            if effort >= bound:
                 return None
-            plans[part] = self._best(part, max(depth, 0))
+            plans[part] = self._best(part, depth, bound - effort + _LEAST_EFFORT)
             effort += plans[part].effort - _LEAST_EFFORT
         return Plan(effort, goal, move, tuple(plans[part] for part in move.goals)) if effort < bound else None
