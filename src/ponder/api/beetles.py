@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.api.answers import Answer
 from ponder.api.core import Core
-
 from ponder.errors import QuestionError
 from ponder.logic import Const, show_name
 from ponder.model import Draw

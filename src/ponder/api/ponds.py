@@ -44,7 +44,6 @@ __all__ = [
 def pond(rock: Region | str, gold_rock: Region | str | None = None) -> Model:
     """The beetles `blue` and `gold` on a rock, or each on its own. A rock may be well-known text."""
     from ponder.api.model import Model
-
     from ponder.formats.shapes import pond_spec
 
     rocks = (

@@ -13,7 +13,7 @@ from ponder.checker.ponds.answers import solve
 from ponder.checker.ponds.claims import exact_number, pond_of
 from ponder.checker.ponds.reading import Atom, atoms_of
 from ponder.checker.ponds.symmetry import indifference, symmetry, twins
-from ponder.logic import Call, Const, Expr, Question, Var, evaluate
+from ponder.logic import Call, Const, Expr, Question, Var, show_name
 from ponder.shapes import Region, box, union
 
 if TYPE_CHECKING:
@@ -91,11 +91,18 @@ def other_axis(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda value: value)
 
 
+def _piece(name: str, text: str, audit: Audit) -> Region:
+    match audit.expression(f"{show_name(name)} in {text}"):
+        case Call("inside", (Var(), Const(Region() as piece))):
+            return piece
+    raise Rejected("a piece is not a region")
+
+
 def rock_cases(step: Node, audit: Audit) -> None:
     pond, question = pond_of(step, audit), step.question
     pieces: dict[str, list[Any]] = {}
     for name, texts in step.field("pieces", dict).items():
-        parts = pieces[name] = [evaluate(audit.expression(text), {}) for text in texts]
+        parts = pieces[name] = [_piece(name, text, audit) for text in texts]
         rock = pond.rocks[name]
         audit.require(union(*parts) == rock, f"the pieces do not make up the rock of {name}")
         audit.require(sum(part.area for part in parts) == rock.area, f"the pieces of {name}'s rock overlap")

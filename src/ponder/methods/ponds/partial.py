@@ -112,7 +112,7 @@ def answers_at(plane: Plane, known: str, places: np.ndarray, sampled: bool = Fal
     def quadrants(first: Line, second: Line) -> Quadrants:
         apex = places + way * np.array(first.meet(second), dtype=float)
         areas = quadrant_areas(rock, apex, *((way * line.a, way * line.b) for line in (first, second)))
-        return Quadrants(areas.transpose(1, 2, 0) / float(rock.area), 0)
+        return Quadrants([list(row) for row in areas.transpose(1, 2, 0) / float(rock.area)], 0)
 
     sums: dict[bool | None, Any] = dict.fromkeys((True, False, None), 0)
     for sides, chance in from_quadrants(plane.lines, quadrants)[0].items():
