@@ -9,7 +9,7 @@ from ponder.api.answers import Answer
 from ponder.api.core import Core
 from ponder.errors import QuestionError
 from ponder.logic import Const, show_name
-from ponder.model import Draw
+from ponder.model import Defined, Draw
 
 if TYPE_CHECKING:
     from ponder.geometry.symmetry import Symmetries
@@ -24,7 +24,7 @@ class Ponds(Core):
         return bool(self._beetles())
 
     def _beetles(self) -> list[str]:
-        return [v.name for v in self.spec.variables if v.kind == "point" and not hasattr(v.law, "expression")]
+        return [v.name for v in self.spec.variables if v.kind == "point" and not isinstance(v.law, Defined)]
 
     @property
     def rocks(self) -> dict[str, Region]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 from ponder.errors import NotApplicable
@@ -27,10 +28,11 @@ from ponder.logic import (
     negate,
     rewrite,
 )
-from ponder.model import Branch, Defined, Draw, Spec
+from ponder.model import Branch, Defined, Draw, Law, Spec
 from ponder.shapes import Region, union
 
 _COMPARISONS = ("<", "<=", ">", ">=", "=", "!=", "inside")
+_FEW_CORNERS = 60
 
 
 def atoms_in(*expressions: Expr) -> Iterator[Expr]:
@@ -170,6 +172,26 @@ def setting_of(goal: Question, spec: Spec) -> Setting:
     return Setting(
         homes, places, tuple(f for f in findings if not places.keys() >= set(names_in(f))), conclusion
     )
+
+
+def rocks_in(spec: Spec) -> list[Region]:
+    """Every rock that some beetle may be on."""
+
+    def regions(part: Law | Expr) -> Iterator[Region]:
+        match part:
+            case Const(Region() as rock):
+                yield rock
+            case Branch(_, then, otherwise):
+                yield from chain(regions(then), regions(otherwise))
+            case Draw(_, operands) | Expr(operands=operands):
+                yield from chain(*map(regions, operands))
+
+    return list(dict.fromkeys(rock for v in spec.variables if v.kind == "point" for rock in regions(v.law)))
+
+
+def is_small(spec: Spec) -> bool:
+    """Whether fractions cost next to nothing on the model's rocks."""
+    return sum(rock.corners for rock in rocks_in(spec)) <= _FEW_CORNERS
 
 
 def _placement(finding: Expr) -> tuple[str, Point] | None:

@@ -12,14 +12,13 @@ from ponder.derivation import write_number
 from ponder.derivation.formulas import add, const, multiply, use
 from ponder.errors import NotApplicable
 from ponder.geometry.lines import Line, cut
-from ponder.geometry.setting import Setting, setting_of
+from ponder.geometry.setting import Setting, is_small, setting_of
 from ponder.logic import Call, Const, Question, Var
 from ponder.methods.moves import Context, Move
 from ponder.shapes import Region, box
 
 # For each beetle. More are worth reading only when cases are asked for by name.
 _FEW_PIECES, _MOST_PIECES = 3, 6
-_FEW_CORNERS = 60
 
 
 class Case(NamedTuple):
@@ -33,7 +32,7 @@ class Case(NamedTuple):
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     setting = setting_of(goal, context.spec)
-    if not context.forced and sum(rock.corners for rock in setting.rocks.values()) > _FEW_CORNERS:
+    if not context.forced and not is_small(context.spec):
         raise NotApplicable("the pieces would have too many corners to read")
     most = _MOST_PIECES if context.forced else _FEW_PIECES
     pieces = {name: _natural_pieces(rock, most) for name, rock in setting.rocks.items()}

@@ -22,6 +22,13 @@ def _axes(setting: Setting, proposition: Expr) -> set[str]:
     return {axis for line in lines for axis, weight in zip("xy", line) if weight}
 
 
+def applies(goal: Question, context: Context) -> bool:
+    try:
+        return any(propose(goal, context))
+    except NotApplicable:
+        return False
+
+
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     setting = setting_of(goal, context.spec)
     for name, rock in setting.rocks.items():

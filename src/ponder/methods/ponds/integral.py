@@ -9,11 +9,19 @@ from ponder.derivation import Step
 from ponder.errors import NotApplicable
 from ponder.geometry.setting import setting_of
 from ponder.logic import Question
+from ponder.methods import eliminate
 from ponder.methods.moves import Context, Move
+
+_EFFORT, _CASES = 20, 3
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    setting = setting_of(goal, context.spec)
+    try:
+        setting = setting_of(goal, context.spec)
+    except NotApplicable:
+        # One step would hide an integral for each discrete case, so a longer argument is worth reading.
+        yield from (move._replace(effort=_CASES * move.effort) for move in eliminate.propose(goal, context))
+        return
     rough = setting.chances(exact=False)
 
     def integrate() -> Step:
@@ -23,7 +31,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
             "eliminate.integral", goal, supporting / premise, shown={"chances": (supporting, premise)}
         )
 
-    yield Move("eliminate.integral", 20, work=integrate)
+    yield Move("eliminate.integral", _EFFORT, work=integrate)
 
 
 def propose_settled(goal: Question, context: Context) -> Iterator[Move]:

@@ -13,6 +13,7 @@ from ponder.geometry.setting import setting_of
 from ponder.geometry.symmetry import MOTIONS, STILL, Motion, carries
 from ponder.logic import Point, Question
 from ponder.methods.moves import Context, Move
+from ponder.methods.ponds import ignore
 from ponder.methods.ponds.plane import Plane, plane_of
 from ponder.shapes.points import quotient
 
@@ -50,6 +51,8 @@ class Argument(NamedTuple):
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
+    if not context.forced and ignore.applies(goal, context):
+        raise NotApplicable("ignoring the other axis is simpler")
     argument = argue(plane_of(setting_of(goal, context.spec)))
     # With nothing given, no fact tells one direction from its opposite.
     indifferent = not argument.plane.setting.relations and len(argument.plane.lines) == 1

@@ -25,6 +25,7 @@ BLUE, GOLD, AXIS = "#2563c9", "#e8a80c", "#b3303c"
 
 _OTHER_BEETLES = ("#2f8f5b", "#8a4fbf", "#d1622b")
 _MARGIN = Fraction(1, 8)
+_FULL_SIZE = 360  # in a smaller picture, beetles shrink
 _HATCH_SPACING = 7
 _LINE_HEIGHT = 17
 
@@ -168,7 +169,7 @@ class Canvas:
             stroke=line,
             stroke_width=1.1,
             stroke_linecap="round",
-            transform=f"translate({x:.1f} {y:.1f})",
+            transform=f"translate({x:.1f} {y:.1f}) scale({min(1, math.sqrt(max(self.width, self.height) / _FULL_SIZE)):.2f})",
         )
 
     def picture(

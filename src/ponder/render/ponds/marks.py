@@ -43,7 +43,7 @@ class Scene(NamedTuple):
 
 
 def example(setting: Setting, rocks: Mapping[str, Region]) -> dict[str, Any]:
-    """One placing to look at: it meets the premise if it can, and keeps the beetles inland and apart."""
+    """One placing to look at: if it can be, true to the question, with the beetles inland and apart."""
     rng = np.random.default_rng(0)
     columns = {name: rock.sample(_TRIES, rng) for name, rock in rocks.items()}
     size = max((max(rock.extent) for rock in setting.homes.values()), default=1)
@@ -53,7 +53,8 @@ def example(setting: Setting, rocks: Mapping[str, Region]) -> dict[str, Any]:
     known = {
         name: np.full((_TRIES, 2), np.array(place, dtype=float)) for name, place in setting.places.items()
     }
-    best = np.argmax(score + 10 * evaluate_columns(setting.premise, columns | known))
+    meets = (evaluate_columns(part, columns | known) for part in (setting.premise, setting.conclusion))
+    best = np.argmax(score + sum(weight * truths for weight, truths in zip((10, 0.5), meets)))
     return {name: column[best] for name, column in columns.items()}
 
 

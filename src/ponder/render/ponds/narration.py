@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ponder.derivation import Step
+from ponder.derivation import Amount, Step
 from ponder.errors import listing
 from ponder.geometry.setting import setting_of
 from ponder.logic import conjoin, show_name
@@ -80,16 +80,19 @@ def _other_axis(step: Step, spec: Spec) -> Narration:
     )
 
 
+def _quotient(*numbers: Amount) -> str:
+    return " / ".join(f"({text})" if "/" in text else text for text in map(show_number, numbers))
+
+
 def _areas(step: Step, spec: Spec) -> Narration:
     assert not isinstance(step.claim, str)
     setting = setting_of(step.claim, spec)
-    both, premise = map(show_number, step.shown["areas"])
     allowed = f"the area of rock where {setting.premise}" if setting.relations else "the area of its rock"
     return Narration(
         "Ratio of areas",
         f"Only {show_name(setting.free[0])} is left to place. "
         f"Take {allowed}; the answer is the share of it where {setting.conclusion}.",
-        [" / ".join(f"({area})" if "/" in area else area for area in (both, premise))],
+        [_quotient(*step.shown["areas"])],
     )
 
 
@@ -120,7 +123,8 @@ def _cases(step: Step, spec: Spec) -> Narration:
         "A case's weight is its prior, from the areas, times the chance of the premise in it, "
         "scaled so that the weights add up to 1."
         + ("" if all(case.weight for case in cases) else " A case of weight 0 needs no answer."),
-        grid=Grid(["case", *beetles, "prior", "premise", "weight", "answer"], rows),
+        [" + ".join(f"{row[-2]} × {row[-1]}" for row, case in zip(rows, cases) if case.weight)],
+        Grid(["case", *beetles, "prior", "premise", "weight", "answer"], rows),
     )
 
 
@@ -143,12 +147,16 @@ def _settled(step: Step, spec: Spec) -> Narration:
 
 
 def _integral(step: Step, spec: Spec) -> Narration:
-    both, premise = map(show_number, step.shown["chances"])
+    both, premise = step.shown["chances"]
     return Narration(
         "Exact integration",
-        "Integrate over all places of the beetles: the chance of the premise and the conclusion together, "
-        "over the chance of the premise.",
-        [" / ".join(f"({chance})" if "/" in chance else chance for chance in (both, premise))],
+        "Integrate over all places of the beetles"
+        + (
+            "."
+            if premise == 1
+            else ", and divide the chance of both premise and conclusion by the premise's."
+        ),
+        [] if premise == 1 else [_quotient(both, premise)],
         detail=[
             "Green's theorem, once for each beetle, turns the integral over the rock into a sum over pairs "
             "of its edges. On each pair the integrand is a polynomial in pieces, so nothing is sampled."

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from ponder.derivation import Step
 from ponder.errors import NotApplicable, QuestionError
-from ponder.geometry.setting import Setting, setting_of
-from ponder.logic import Const, Expr, Premise, Question, names_in, show_name
+from ponder.geometry.setting import Setting, rocks_in, setting_of
+from ponder.logic import Premise, Question, names_in, show_name
 from ponder.methods.ponds.partial import chosen_beetle
 from ponder.methods.ponds.plane import plane_of
-from ponder.model import Branch, Draw, Law, Spec
-from ponder.render.numbers import show_number
+from ponder.model import Spec
+from ponder.render.numbers import is_shown_exactly, show_number
 from ponder.render.pictures import Markup, Picture, element
 from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, captioned, frame_around
 from ponder.render.ponds.heat import KEY_HEIGHT, heat_key, paint_heat
@@ -29,7 +29,7 @@ _MOST_PANELS = 36
 
 def picture(step: Step, spec: Spec) -> str | None:
     """For a derivation: the SVG of a step that speaks of beetles."""
-    if isinstance(step.claim, str) or not _rocks_in(spec):
+    if isinstance(step.claim, str) or not rocks_in(spec):
         return None
     setting = _setting(step.claim, spec)
     names = (*step.claim.premise.names(), *names_in(*step.claim.targets))
@@ -41,12 +41,13 @@ def picture(step: Step, spec: Spec) -> str | None:
 def draw_step(step: Step, spec: Spec, frame: Frame | None = None) -> Picture:
     """A picture that stands alone, with the question and its answer below."""
     assert not isinstance(step.claim, str)
-    answer = (
-        ""
-        if isinstance(step.value, dict)
-        else f" {'=' if step.kind == 'exact' else '≈'} {show_number(step.value)}"
-    )
-    return _draw(step, spec, _setting(step.claim, spec), frame, SIZE, [f"{step.claim}{answer}"])
+    heading = str(step.claim)
+    if not isinstance(step.value, dict):
+        number = show_number(step.value)
+        heading += (
+            f" {'=' if step.kind == 'exact' and is_shown_exactly(step.value, number) else '≈'} {number}"
+        )
+    return _draw(step, spec, _setting(step.claim, spec), frame, SIZE, [heading])
 
 
 def _setting(question: Question, spec: Spec) -> Setting | None:
@@ -104,29 +105,11 @@ def _tiled(panels: Sequence[Picture], columns: int, caption: Sequence[str]) -> P
     return captioned(columns * width - _GAP, math.ceil(len(panels) / columns) * height - _GAP, tiles, caption)
 
 
-def _regions(part: Law | Expr) -> Iterator[Region]:
-    if isinstance(part, Const) and isinstance(part.value, Region):
-        yield part.value
-    inner = (
-        (part.then, part.otherwise)
-        if isinstance(part, Branch)
-        else part.parameters
-        if isinstance(part, Draw)
-        else getattr(part, "operands", ())
-    )
-    for each in inner:
-        yield from _regions(each)
-
-
-def _rocks_in(spec: Spec) -> list[Region]:
-    return list(dict.fromkeys(rock for v in spec.variables if v.kind == "point" for rock in _regions(v.law)))
-
-
 def draw_rocks(
     spec: Spec, frame: Frame | None = None, size: float = SIZE, caption: Sequence[str] = ()
 ) -> Picture:
     """Every rock that a beetle may be on, side by side unless they must share a frame."""
-    rocks = _rocks_in(spec)[:_MOST_PANELS]
+    rocks = rocks_in(spec)[:_MOST_PANELS]
     if frame or len(rocks) == 1:
         canvas = Canvas(frame or frame_around(rocks), size)
         for rock in rocks:
