@@ -8,6 +8,7 @@ from scipy import stats
 from ponder import study
 from ponder.study.design.directions import PAIRS
 from ponder.study.fitting.likelihood import STYLES, Predictions
+from ponder.study.fitting.pooling import pooled_priors
 from ponder.study.fitting.selection import select
 from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter
 from ponder.study.process import PartialSampling, PondTask, Style, Toolbox
@@ -52,8 +53,23 @@ def test_ratings_with_no_noise_are_not_lost_to_a_rival_with_the_same_m(fitter, m
     raters = [(as_process(model), Style())]
     question, response = rate_ponds(fitter.ponds, raters, np.zeros(40, int), np.random.default_rng(0))
     person, pond = np.indices(question.shape).reshape(2, -1)
-    fitted = fitter.weigh(person, pond, question.ravel(), response.ravel()).log.argmax(axis=1)
+    fitted = fitter.weigh(person, pond, question.ravel(), response.ravel(), pool=False).log.argmax(axis=1)
     assert np.mean(fitted == fitter.names.index(model.partition(":")[0])) > 0.7
+
+
+def test_a_noisy_group_with_the_papers_m_is_not_given_to_a_vaguer_rival(standard):
+    trials = study.simulate_trials(standard, "complete:m=8", people=100, style=Style(4, 5, 0.02))
+    assert study.fit(standard, trials, strategies=["complete", "partial"]).share["complete"] > 0.8
+
+
+def test_pooled_priors_are_the_dirichlet_predictive_given_the_others():
+    logs = np.full((3, 3, 2), -900.0)
+    logs[0, 0, 0] = logs[1, 0, 1] = logs[2, 2, 1] = 0
+    candidates, styles = pooled_priors(logs, [np.array([0.2, 0.8]), np.ones(1)])
+    assert candidates == pytest.approx(
+        np.array([[3 / 11, 8 / 11, 1], [3 / 11, 8 / 11, 1], [4 / 12, 8 / 12, 1]])
+    )
+    assert styles == pytest.approx(np.array([[5, 7], [6, 6], [6, 6]]) / 12)
 
 
 def test_the_group_is_found_and_labelled(standard, run_ponder, tmp_path):

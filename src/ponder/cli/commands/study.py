@@ -35,6 +35,9 @@ def configure(parser: ArgumentParser) -> None:
     for name in ("analyze", "fit"):
         steps[name].add_argument("trials", metavar="TRIALS.csv", type=Path, help="a trials file")
         steps[name].add_argument("--keep-all", action="store_true", help="exclude nobody by the catch trials")
+    steps["fit"].add_argument(
+        "--alone", action="store_true", help="fit each person without regard to the others"
+    )
     for name in ("fit", "power"):
         steps[name].add_argument(
             "--strategies",

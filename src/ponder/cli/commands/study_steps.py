@@ -101,7 +101,8 @@ def analyze(arguments: Namespace) -> None:
 
 def fit(arguments: Namespace) -> None:
     loaded = study.load(arguments.folder)
-    result = study.fit(loaded, arguments.trials, keep_all=arguments.keep_all, **_strategies(arguments))
+    options = {"keep_all": arguments.keep_all, "pool": not arguments.alone, **_strategies(arguments)}
+    result = study.fit(loaded, arguments.trials, **options)
     if arguments.json:
         print_json(result.to_dict())
     else:

@@ -164,11 +164,11 @@ def _confusion(fitter: Fitter, people: int, seed: int, client: Any) -> np.ndarra
 
 
 def _recover(job: tuple[Fitter, int], piece: tuple[int, int, int]) -> np.ndarray:
-    """The best-fitting strategy of people whose parameters and styles are drawn from the fit's own priors."""
+    """The best-fitting strategy of people drawn from the fit's own priors, each fitted alone."""
     (fitter, seed), (strategy, first, people) = job, piece
     rng, candidates = generator(seed, strategy, first), fitter.candidates[strategy]
     drawn = rng.choice(len(candidates), people, p=fitter.priors[strategy])
     raters = [(candidates[candidate], STYLES[rng.integers(len(STYLES))]) for candidate in drawn]
     question, response = rate_ponds(fitter.ponds, raters, np.arange(people), rng)
     person, pond = np.indices(question.shape).reshape(2, -1)
-    return fitter.weigh(person, pond, question.ravel(), response.ravel()).log.argmax(axis=1)
+    return fitter.weigh(person, pond, question.ravel(), response.ravel(), pool=False).log.argmax(axis=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
@@ -18,6 +19,7 @@ from ponder.study.design.directions import PAIRS
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import Pond
 from ponder.study.fitting.likelihood import STYLES, Predictions
+from ponder.study.fitting.pooling import pooled_priors
 from ponder.study.fitting.selection import select
 from ponder.study.process import PondTask, Process
 from ponder.study.process.population import process_class
@@ -58,17 +60,19 @@ class Fitter:
                 advance(1)
 
     def weigh(
-        self, person: np.ndarray, pond: np.ndarray, question: np.ndarray, response: np.ndarray
+        self, person: np.ndarray, pond: np.ndarray, question: np.ndarray, response: np.ndarray, pool: bool
     ) -> Evidence:
-        """The arguments have a row for each trial, and people are numbered from 0."""
+        """The arrays have a row for each trial, and people are numbered from 0."""
         ends = np.cumsum([len(members) for members in self.candidates])
-        log_prior = np.log(np.concatenate(self.priors) / len(STYLES))
-        logs = np.tile(log_prior[:, None], (person.max() + 1, 1, len(STYLES)))
+        logs = np.zeros((person.max() + 1, ends[-1], len(STYLES)))
         trials = sorted(np.column_stack([pond, question, np.rint(response), person]).astype(int).tolist())
         for (which_pond, which_question, rating), alike in groupby(trials, key=lambda trial: trial[:3]):
             log_likelihood = self._predictions[which_pond][which_question].log_likelihood(rating)
             for *_, rater in alike:
                 logs[rater] += log_likelihood
+        alone = np.concatenate(self.priors), np.full(len(STYLES), 1 / len(STYLES))
+        candidate_prior, style_prior = pooled_priors(logs, self.priors) if pool else alone
+        logs += np.log(candidate_prior)[..., None] + np.log(style_prior)[..., None, :]
         blocks = [block.reshape(len(logs), -1) for block in np.split(logs, ends[:-1], axis=1)]
         return Evidence(
             np.column_stack([logsumexp(block, axis=1) for block in blocks]),
@@ -127,12 +131,20 @@ class Fit:
 
 
 def fit(
-    study: Study, trials: Source, *, strategies: Strategies = DEFAULT_STRATEGIES, keep_all: bool = False
+    study: Study,
+    trials: Source,
+    *,
+    strategies: Strategies = DEFAULT_STRATEGIES,
+    keep_all: bool = False,
+    pool: bool = True,
 ) -> Fit:
-    """Every strategy is equally likely beforehand, as is every style."""
+    """Every strategy is equally likely beforehand, as is every style.
+
+    With `pool`, each person's priors over parameters and styles are updated by the other people's ratings.
+    """
     kept, excluded = screen(study, trials, keep_all)
     fitter = Fitter(strategies, kept.ponds)
-    evidence = _weigh_everyone(fitter, kept)
+    evidence = _weigh_everyone(fitter, kept, pool)
     group = select(evidence.log)
 
     def named(values: np.ndarray) -> dict[str, Any]:
@@ -159,12 +171,12 @@ def fit(
     )
 
 
-def _weigh_everyone(fitter: Fitter, trials: Trials) -> Evidence:
-    parts = []
-    with progress("Fitting", len(trials.people)) as advance:
-        for first in range(0, len(trials.people), _PEOPLE_AT_ONCE):
-            rows = (trials.person >= first) & (trials.person < first + _PEOPLE_AT_ONCE)
-            columns = (trials.person - first, trials.pond, trials.question, trials.response)
-            parts.append(fitter.weigh(*(column[rows] for column in columns)))
-            advance(len(parts[-1].log))
+def _weigh_everyone(fitter: Fitter, trials: Trials, pool: bool) -> Evidence:
+    parts, count = [], len(trials.people)
+    with progress("Fitting", count) as advance:
+        for group in np.array_split(np.arange(count), math.ceil(count / _PEOPLE_AT_ONCE)):
+            rows = np.isin(trials.person, group)
+            person, pond = trials.person[rows] - group[0], trials.pond[rows]
+            parts.append(fitter.weigh(person, pond, trials.question[rows], trials.response[rows], pool))
+            advance(len(group))
     return Evidence(*map(np.concatenate, zip(*parts)))
