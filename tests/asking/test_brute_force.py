@@ -1,5 +1,8 @@
 """Random models and questions against enumeration, with tabulation on and off."""
 
+import operator
+import random
+
 import pytest
 
 import ponder
@@ -98,3 +101,18 @@ def test_independence(seed):
         question, value, informed, informed_value = verdict.counterexample
         assert oracle.answer(model.spec, question) == pytest.approx(value)
         assert oracle.answer(model.spec, informed) == pytest.approx(informed_value) != value
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sum_over_a_forest(seed, lowering):
+    rng = random.Random(seed)
+    laws = [f"0.7 if x{rng.randrange(i)} else 0.2" if i and rng.random() < 0.8 else "0.4" for i in range(9)]
+    model = ponder.parse("\n".join(f"x{i} ~ chance({law})" for i, law in enumerate(laws)))
+    total = " + ".join(
+        f"({rng.choice([1, 1, 2, -1, 0.5, 3])} if x{i} else {rng.choice([0, -2])})" for i in range(9)
+    )
+    table = oracle.answer(model.spec, model.question(f"P({total})"))
+    for bound in rng.sample(sorted(table), 3):
+        for sign, holds in (("<=", operator.le), (">", operator.gt), ("=", operator.eq)):
+            expected = sum(chance for value, chance in table.items() if holds(value, bound))
+            assert model.ask(f"P({total} {sign} {bound})").value == pytest.approx(expected, abs=1e-14)

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ponder.engine.lowering.circuit import Circuit
 from ponder.engine.lowering.limits import MAX_FOLD_STEPS
 from ponder.engine.lowering.sums import Sum, is_rational
-from ponder.engine.lowering.sweeps import Sweep
+from ponder.engine.lowering.sweeps import Group, Sweep
 from ponder.engine.lowering.terms import (
     Function,
     Term,
@@ -37,6 +37,7 @@ STEPS: dict[str, Function] = {
     "max": max,
     "pick": lambda picked, other: other if picked is NOT_PICKED else picked,
 }
+_MOST_BRANCH_VALUES = 64
 
 Moves = list[list[int]]  # the next state, by state and then by the operand's cell
 
@@ -70,7 +71,7 @@ class Folder:
         if isinstance(value, Term):
             return value
         if value.chained is None:
-            value.chained = self._chain(value)
+            value.chained = self._fold(value)
         return value.chained
 
     def leaves(self, fold: Fold) -> list[Term]:
@@ -85,16 +86,30 @@ class Folder:
                 leaves.append(self.term(operand))
         return leaves
 
-    def _chain(self, fold: Fold) -> Term:
+    def _fold(self, fold: Fold) -> Term:
         leaves = self.leaves(fold)
-        operands = [term for term in leaves if not term.scope]
-        operands += map(self.circuit.narrowed, self.sweep.ordered([term for term in leaves if term.scope]))
+        group = [term for term in leaves if not term.scope]
+        group += self.sweep.grouped([term for term in leaves if term.scope])
+        values = [term.values for term in leaves]
+        is_sum = fold.op == "+" and is_rational(values)
+        return self._chain(fold, group, Sum.read_by(fold.read, values) if is_sum else None)
+
+    def _operands(self, fold: Fold, group: Group, whole: Sum | None) -> Iterator[Term]:
+        """A side branch is a fold of its own, unless its result would have too many values."""
+        for item in group:
+            if isinstance(item, Term):
+                yield self.circuit.narrowed(item)
+                continue
+            part = whole and whole.part([term.values for term in _flattened(item)])
+            if part.high - part.low > _MOST_BRANCH_VALUES if part else fold.op in ("+", "*"):
+                yield from self._operands(fold, item, whole)
+            else:
+                yield self.circuit.narrowed(self._chain(Fold(fold.op, (), fold.origin), item, part))
+
+    def _chain(self, fold: Fold, group: Group, whole: Sum | None) -> Term:
+        operands = list(self._operands(fold, group, whole))
         values = [term.values for term in operands]
-        total = (
-            Sum(values, fold.read if fold.readers else None)
-            if fold.op == "+" and is_rational(values)
-            else None
-        )
+        total = whole and whole.regrouped(values)
         explored = _explore(fold, total.operands if total else values, total)
         if explored is None:
             assert total is not None
@@ -110,6 +125,10 @@ class Folder:
     def _advanced(self, state: Term, operand: Term, moves: Moves, fold: Fold) -> Term:
         pair = [state, Term(operand.scope, range(len(operand.values)))]
         return tabulate(lambda at, cell: moves[at][cell], pair, self.circuit.size_of, fold.origin)
+
+
+def _flattened(group: Group) -> list[Term]:
+    return [term for item in group for term in ([item] if isinstance(item, Term) else _flattened(item))]
 
 
 def _explore(fold: Fold, operands: Sequence[Any], total: Sum | None) -> tuple[list[Moves], list[Any]] | None:

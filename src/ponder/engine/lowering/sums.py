@@ -18,24 +18,44 @@ _FEW_STATES = 200
 
 
 class Sum:
-    """Each operand as a whole number of units above its least value. The reader gives one verdict to all
-    totals up to `low` units, and one to all from `high` up."""
+    """Each operand as a whole number of units above its least value. Whoever reads the sum treats alike all
+    totals up to `low` units, and all from `high` up."""
 
-    def __init__(self, operands: list[Sequence[Any]], read: Callable[[list[Any]], list[Any]] | None) -> None:
+    def __init__(self, operands: list[Sequence[Any]], unit: Any) -> None:
         leasts = list(map(min, operands))
-        rises = [[value - least for value in values] for values, least in zip(operands, leasts)]
-        distinct = {rise for values in rises for rise in values}
-        unit = Fraction(
-            math.gcd(*(r.numerator for r in distinct)) or 1, math.lcm(*(r.denominator for r in distinct))
-        )
-        self.least, self.unit = sum(leasts), unit.numerator if unit.denominator == 1 else unit
-        self.operands = [[rise // self.unit for rise in values] for values in rises]
-        self.low, self.high = 0, sum(map(max, self.operands))
-        if read and self.high <= _MOST_TOTALS_TRIED:
+        self.least, self.unit = sum(leasts), unit
+        self.operands = [
+            [(value - least) // unit for value in values] for values, least in zip(operands, leasts)
+        ]
+        self.span = sum(map(max, self.operands))
+        self.low, self.high = 0, self.span
+
+    @classmethod
+    def read_by(cls, read: Callable[[list[Any]], list[Any]], operands: list[Sequence[Any]]) -> Sum:
+        rises = {value - values[0] for values in operands for value in values}
+        top, bottom = math.gcd(*(r.numerator for r in rises)) or 1, math.lcm(*(r.denominator for r in rises))
+        made = cls(operands, Fraction(top, bottom) if bottom > 1 else top)
+        if made.span <= _MOST_TOTALS_TRIED:
             index: dict[Any, int] = {}
-            verdicts = [index.setdefault(v, len(index)) for v in read(self.totals(range(self.high + 1)))]
-            self.high -= _run(verdicts[::-1]) - 1
-            self.low = min(_run(verdicts) - 1, self.high)
+            verdicts = [index.setdefault(v, len(index)) for v in read(made.totals(range(made.span + 1)))]
+            made.high -= _run(verdicts[::-1]) - 1
+            made.low = min(_run(verdicts) - 1, made.high)
+        return made
+
+    def part(self, operands: list[Sequence[Any]]) -> Sum:
+        """The sum of some of the operands, which matters only as far as the whole does."""
+        made = Sum(operands, self.unit)
+        made.high = min(made.span, self.high)
+        made.low = min(max(0, self.low - (self.span - made.span)), made.high)
+        return made
+
+    def regrouped(self, operands: list[Sequence[Any]]) -> Sum:
+        """The same sum, with some operands added up already."""
+        made = Sum(operands, self.unit)
+        shift = (made.least - self.least) // self.unit
+        made.low, made.high = self.low - shift, max(0, min(self.high - shift, made.span))
+        made.low = min(made.low, made.high)
+        return made
 
     def totals(self, units: Sequence[int]) -> list[Any]:
         return [self.least + count * self.unit for count in units]

@@ -1,12 +1,15 @@
-"""The order in which a fold takes its operands.
+"""How a fold groups and orders its operands.
 
-A fold is a chain of partial results. If it follows the elimination tree depth first, it enters and leaves
-each subtree once, so no table gains more than a few partial results however many operands there are.
+A fold follows the elimination tree: a chain of partial results runs up each long branch, and takes in the
+results of the side branches as it passes them. So no table gains more than three partial results, however
+many operands there are.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +17,9 @@ from ponder.engine.factors import Factor, Query
 from ponder.engine.graph import FactorGraph
 from ponder.engine.lowering.circuit import Circuit
 from ponder.engine.lowering.terms import Term
+
+Group = list[Any]  # terms, and groups of them
+MAIN = -1
 
 _FEW_OPERANDS = 5
 _LOCAL_PLANS = 3
@@ -23,9 +29,11 @@ class Sweep:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
         self.place: dict[int, int] = {}
+        self.tops: list[int] = []
+        self.forks: list[int] = []
         self.plans = 0
 
-    def ordered(self, operands: list[Term]) -> list[Term]:
+    def grouped(self, operands: list[Term]) -> Group:
         if len(operands) <= _FEW_OPERANDS:
             return operands
         is_placed = all(variable in self.place for term in operands for variable in term.scope)
@@ -33,7 +41,18 @@ class Sweep:
             self._plan([term.scope for term in operands])
         elif not is_placed:
             self._inherit()
-        return sorted(operands, key=lambda term: min(self.place.get(v, -1) for v in term.scope))
+        branches: dict[int, list[tuple[int, Any]]] = {MAIN: []}
+        for term in operands:
+            places = [place for v in term.scope if (place := self.place.get(v, MAIN)) != MAIN]
+            self._attach(branches, min(places, default=MAIN), term)
+        return _in_order(branches[MAIN])
+
+    def _attach(self, branches: dict[int, list[tuple[int, Any]]], place: int, item: Any) -> None:
+        top = MAIN if place == MAIN else self.tops[place]
+        if top not in branches:
+            branches[top] = []
+            self._attach(branches, self.forks[top], branches[top])
+        branches[top].append((place, item))
 
     def _plan(self, scopes: list[tuple[int, ...]]) -> None:
         circuit = self.circuit
@@ -47,41 +66,55 @@ class Sweep:
             graph, query = FactorGraph(circuit.sizes, circuit.factors, False), Query({}, (), wanted)
         plan, first = graph.plan(query), len(graph.factors)
         kept = ((graph.factors[i] if i < first else query.factors[i - first]).scope for i in plan.kept)
-        self.place = {variable: -1 for scope in scopes for variable in scope}
-        self.place.update((v, place) for place, v in enumerate(depth_first(plan.order, kept)))
+        self.place = {variable: MAIN for scope in scopes for variable in scope}
+        self.place.update((variable, place) for place, variable in enumerate(plan.order))
+        self.forks = _parents(plan.order, kept)
+        self.tops = _tops(self.forks)
         self._factors_placed = len(circuit.factors)
 
     def _inherit(self) -> None:
         """A gate made since the last plan stands where its inputs do."""
         for factor in self.circuit.factors[self._factors_placed :]:
-            inputs = (self.place.get(variable, -1) for variable in factor.scope)
+            inputs = (self.place.get(variable, MAIN) for variable in factor.scope)
             self.place.setdefault(factor.child, max(inputs))
         self._factors_placed = len(self.circuit.factors)
 
 
-def depth_first(order: Sequence[int], scopes: Iterable[Sequence[int]]) -> list[int]:
-    """An equivalent elimination order that finishes each subtree, largest first, before the next."""
+def _in_order(branch: list[tuple[int, Any]]) -> Group:
+    items = [
+        item if isinstance(item, Term) else _in_order(item) for _, item in sorted(branch, key=itemgetter(0))
+    ]
+    return [item[0] if isinstance(item, list) and len(item) == 1 else item for item in items]
+
+
+def _parents(order: Sequence[int], scopes: Iterable[Sequence[int]]) -> list[int]:
+    """The elimination tree: for each place in the order, the place that takes in its result."""
     position = {variable: place for place, variable in enumerate(order)}
     linked: list[list[int]] = [[] for _ in order]
     for scope in scopes:
         places = sorted(position[variable] for variable in scope if variable in position)
         for later in places[1:]:
             linked[later].append(places[0])
-    top = list(range(len(order)))  # leads to the root of the subtree that holds a place
-    children: list[list[int]] = [[] for _ in order]
-    weight = [1] * len(order)
+    parents, shortcuts = [MAIN] * len(order), list(range(len(order)))
     for place, earlier in enumerate(linked):
         for root in earlier:
-            while top[root] != root:
-                top[root], root = top[top[root]], top[root]
+            while shortcuts[root] != root:
+                shortcuts[root], root = shortcuts[shortcuts[root]], shortcuts[root]
             if root != place:
-                top[root] = place
-                children[place].append(root)
-                weight[place] += weight[root]
-    stack = sorted((place for place, root in enumerate(top) if place == root), key=lambda p: -weight[p])
-    backwards = []
-    while stack:
-        place = stack.pop()
-        backwards.append(order[place])
-        stack += sorted(children[place], key=lambda child: -weight[child])
-    return backwards[::-1]
+                parents[root] = shortcuts[root] = place
+    return parents
+
+
+def _tops(parents: list[int]) -> list[int]:
+    """The top of the branch on which each place lies. A branch runs on through the largest subtree."""
+    weights = [1] * len(parents)
+    largest: dict[int, int] = {}
+    for place, parent in enumerate(parents):
+        if parent != MAIN:
+            weights[parent] += weights[place]
+            if weights[place] >= weights[largest.get(parent, place)]:
+                largest[parent] = place
+    tops = list(range(len(parents)))
+    for parent in sorted(largest, reverse=True):
+        tops[largest[parent]] = tops[parent]
+    return tops
