@@ -128,3 +128,10 @@ def classify(rock: Region, tolerance: float = 0) -> Symmetries:
         for motion in MOTIONS
     )
     return Symmetries(vertical, horizontal, quarter, half, rising or falling, is_product(rock), rock.centre)
+
+
+def describe(rock: Region) -> str:
+    """A rock's size and symmetries, in one line."""
+    counts = {"corner": rock.corners, "part": len(rock.parts), "hole": rock.holes}
+    counted = (f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
+    return f"area {float(rock.area):.6g}, {', '.join(counted)}; {classify(rock)}"

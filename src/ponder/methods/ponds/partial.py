@@ -31,7 +31,10 @@ _SHOWN = 300
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    plane = plane_of(setting_of(goal, context.spec))
+    setting = setting_of(goal, context.spec)
+    if not context.possible(goal.premise):
+        context.solver.refuse(goal.premise)
+    plane = plane_of(setting)
     drawn = chosen_beetle(plane, context.on)
 
     def sample() -> Step:

@@ -83,7 +83,7 @@ def argue(plane: Plane) -> Argument:
     names = list(dict.fromkeys(image.motion.name for image in images if image.motion != STILL))
     if names:
         raise NotApplicable(
-            f"the rock's {' and '.join(names)} does not pair the conclusion with its opposite"
+            f"no symmetry of the rock ({', '.join(names)}) pairs the conclusion with its opposite"
         )
     raise NotApplicable("no mirror or quarter turn maps the rock exactly onto itself")
 

@@ -159,6 +159,7 @@ class Canvas:
     def beetle(self, point: Sequence[Any], colour: str, ghost: bool = False) -> None:
         """A ghost, such as a twin, is drawn in outline."""
         x, y = self.pixel(point)
+        size = min(1, math.sqrt(max(self.width, self.height) / _FULL_SIZE))
         body, line = (PAPER, colour) if ghost else (colour, INK)
         self.add(
             "g",
@@ -169,7 +170,7 @@ class Canvas:
             stroke=line,
             stroke_width=1.1,
             stroke_linecap="round",
-            transform=f"translate({x:.1f} {y:.1f}) scale({min(1, math.sqrt(max(self.width, self.height) / _FULL_SIZE)):.2f})",
+            transform=f"translate({x:.1f} {y:.1f}) scale({size:.2f})",
         )
 
     def picture(
