@@ -16,8 +16,8 @@ from ponder.web import limits
 from tests.web.running import workbench
 
 LAMP = "fault ~ chance(1/5)\nlamp ~ chance(3/4 if fault else 1/8)\nnoise ~ chance(0.5)\n"
-CHAIN = "x[0] ~ chance(0.5)\nx[t] ~ chance(0.7 if x[t-1] else 0.2) for t in 1..1500\n"
-HEAVY = {"question": "P(x[1500] | x[0])", "method": "sample-complete", "samples": 2_000_000}
+CHAIN = "x[0] ~ chance(0.5)\nx[t] ~ chance(0.7 if x[t-1] else 0.2) for t in 1..200\n"
+HEAVY = {"question": "P(x[200] | x[0])", "method": "sample-complete", "samples": 10_000_000}
 SQUARE = [[1, 1], [9, 1], [9, 9], [1, 9]]
 
 
@@ -193,13 +193,13 @@ def workers_of(server):
 def test_a_heavy_query_holds_up_no_other_and_ends_when_it_is_abandoned():
     with workbench() as server, client_of(server) as api, ThreadPoolExecutor(1) as thread:
         chain = opened(api, CHAIN)
-        (worker,) = workers_of(server)
+        worker = min(workers_of(server), key=psutil.Process.create_time)
         with client_of(server) as impatient:
             heavy = thread.submit(opened(impatient, CHAIN), "ask", timeout=4, **HEAVY)
             time.sleep(0.3)
             assert opened(api, LAMP)("ask", question="fault").json()["value"] == pytest.approx(0.2)
             assert isinstance(heavy.exception(), httpx.ReadTimeout)
-        worker.wait(timeout=20)
+        worker.wait(timeout=120)
         assert chain("ask", question="x[1]").json()["value"] == pytest.approx(0.45)
         survivors = workers_of(server)
     assert not psutil.wait_procs(survivors, timeout=20)[1]

@@ -172,6 +172,7 @@ def test_a_faulty_file_opens_in_the_editor_or_says_why_not(page):
 def test_the_page_carries_on_when_the_server_restarts(page):
     with workbench("dentist") as first:
         page.goto(first.address)
+        expect(state(page, "cavity")).to_contain_text("20.0%")
         upload(page, "coin.prob", "coin ~ chance(0.5)\nwin ~ chance(0.9 if coin else 0)")
         expect(state(page, "win")).to_contain_text("45.0%")
     state(page, "coin", 1).click()

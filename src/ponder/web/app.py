@@ -70,9 +70,9 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -
         return response
 
     @app.get("/api/start")
-    async def start(request: Request) -> Response:
+    async def start() -> Response:
         model = {"id": served.id, "name": served.name} if served else None
-        return await run(request, Job(describing.start, {"model": model}))
+        return _respond(Reply.of(describing.start(model)))
 
     @app.post("/api/models")
     async def upload(request: Request, name: str = "") -> Response:

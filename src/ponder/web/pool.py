@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from ctypes import c_bool
 
 import psutil
 
@@ -28,7 +29,8 @@ class _Worker:
     def __init__(self, memory: int) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
-        self.process = context.Process(target=work, args=(far_end, memory), daemon=True)
+        self.warm = context.RawValue(c_bool)
+        self.process = context.Process(target=work, args=(far_end, memory, self.warm), daemon=True)
         self.process.start()
         far_end.close()
         self.open_models: list[str] = []
@@ -123,7 +125,9 @@ class Pool:
         try:
             while not (await asyncio.wait([reply], timeout=_GLANCE_SECONDS))[0]:
                 now = time.monotonic()
-                if not await is_abandoned():
+                if not worker.warm.value:  # to kill it now would only start its imports and compiling again
+                    started = last_wanted = now
+                elif not await is_abandoned():
                     last_wanted = now
                 self._check(worker, running=now - started, unwanted=now - last_wanted)
             return reply.result()
@@ -139,5 +143,5 @@ class Pool:
             raise TooLarge(f"the work was stopped at the limit of {self.seconds:g} seconds", hint=_ELSEWHERE)
         if worker.memory() > self.memory + WORKER_BYTES:
             raise TooLarge(f"the work was stopped at the limit of {show_size(self.memory)}", hint=_ELSEWHERE)
-        if running > ABANDONED_SECONDS:
+        if running > _PATIENCE_SECONDS:
             self._keep_a_spare()

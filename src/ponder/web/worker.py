@@ -9,6 +9,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from ctypes import c_bool
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -28,15 +29,22 @@ class Job(NamedTuple):
     source: Source | None = None
 
 
-def work(connection: Connection, memory: int) -> None:
+def work(connection: Connection, memory: int, warm: c_bool) -> None:
     """Each reply comes with the ids of the models that are open here, whose bytes need not be sent again."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    threading.Thread(target=ponder.warm_up, daemon=True).start()
+    threading.Thread(target=_warm_up, args=(warm,), daemon=True).start()
     benches: dict[str, Bench] = {}
     with suppress(EOFError, ConnectionError), ponder.spending(memory=memory):
         while True:
             connection.send((_reply(connection.recv(), benches), list(benches)))
+
+
+def _warm_up(warm: c_bool) -> None:
+    try:
+        ponder.warm_up()
+    finally:
+        warm.value = True
 
 
 def _die_with_parent() -> None:

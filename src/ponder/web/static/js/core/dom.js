@@ -32,11 +32,11 @@ export function problem({ message, hint }, ...more) {
 }
 
 /** HTML that the library rendered and escaped, with its style sheet kept apart from the page's. */
-export function embedded({ html: markup, css }) {
+export function embedded({ html: markup, css }, moreCss = "") {
   const host = html("div", { class: "embedded" });
   const root = host.attachShadow({ mode: "open" });
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(css);
+  sheet.replaceSync(css + moreCss);
   root.adoptedStyleSheets = [sheet];
   root.innerHTML = markup;
   return host;

@@ -2,6 +2,7 @@
 import { announce, embedded, html, link, muted } from "../core/dom.js";
 
 const LONG_FRACTION = 40;
+const WITHOUT_ANSWER = ".answer, .answer + .grid { display: none; }"; // the headline has it
 const TONES = { proved: "good", "checked numerically": "good", rejected: "bad" };
 
 const badge = (words, tone = "", title = undefined) => html("span", { class: `badge ${tone}`, title }, words);
@@ -41,13 +42,14 @@ function copier(words, text) {
   });
 }
 
-export function working({ derivation }) {
+export function working({ derivation }, note) {
   const { verdict, reason, markdown, latex } = derivation;
   const copiers = [copier("Copy Markdown", markdown), copier("Copy LaTeX", latex)];
   const check = badge(`Checker: ${verdict}`, TONES[verdict] ?? "caution", reason || undefined);
   return [
     html("div", { class: "row wrap" }, html("h2", {}, "Derivation"), check, html("span", { class: "grow" }), copiers),
-    verdict in TONES && verdict !== "rejected" ? null : muted(reason),
-    embedded(derivation),
+    TONES[verdict] !== "good" && muted(reason),
+    muted(note),
+    embedded(derivation, WITHOUT_ANSWER),
   ];
 }

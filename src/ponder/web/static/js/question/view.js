@@ -1,6 +1,6 @@
 import { callModel } from "../core/api.js";
 import { complete } from "../core/completion.js";
-import { byId, debounced, fill, html, muted, problem, waiting } from "../core/dom.js";
+import { byId, debounced, fill, html, problem, waiting } from "../core/dom.js";
 import { Editor } from "../core/editor.js";
 import { Lane } from "../core/lane.js";
 import { suggestNames } from "../core/names.js";
@@ -56,8 +56,8 @@ function explain(request, failed) {
     (signal) => callModel("ask", { ...request, explain: true, method: method.value || null }, signal),
     (answer) => {
       const { ignored } = answer.derivation;
-      const note = ignored.length && muted(`It ignores ${counted(ignored.length, "variable")}, faded in the drawing.`);
-      show(headline(answer), working(answer), note);
+      const note = ignored.length && `It ignores ${counted(ignored.length, "variable")}, faded in the drawing.`;
+      show(headline(answer), working(answer, note));
       update({ ignored, premise: answer.given });
     },
     failed,
