@@ -241,6 +241,16 @@ def test_a_pond_follows_the_pointer(page):
     expect(fraction).to_have_text("= 49/144")
 
 
+def test_a_beetle_in_the_picture_can_be_picked_up(page):
+    pick(page, "t-rock")
+    expect(page.locator("#pond-working .badge")).to_be_visible()
+    body = page.locator("#pond-picture ellipse").first.bounding_box()
+    page.mouse.move(body["x"] + body["width"] / 2, body["y"] + body["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(*pond_pixel(page, 5, 4), steps=3)
+    expect(page.locator("#pond-answer .asked")).to_contain_text(" = (5, 4)")
+
+
 def test_the_theme_follows_the_system_until_it_is_chosen(page):
     def brightness():
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")

@@ -41,7 +41,7 @@ def solve(
     try:
         answer = model.ask(question, exact=True, explain=True, method=method, seed=_SEED)
     except NotApplicable as error:
-        refusal = f"{method} does not apply: {error.message}"
+        refusal = error.message
         answer = model.ask(question, exact=True, explain=True)
     return {
         **(explained(answer) if explain else as_json(answer)),

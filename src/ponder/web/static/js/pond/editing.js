@@ -1,6 +1,6 @@
 /** Drawing and dragging, by pointer and by keyboard. */
 import { byId } from "../core/dom.js";
-import { drawOverlay, focusGrip, gripOf, overlay } from "./overlay.js";
+import { drawOverlay, focusGrip, gripOf, overlay, pictured } from "./overlay.js";
 import { SIDE, checkpoint, fromOverlay, latticeStep, rounded, scene, settle, tidy, toOverlay, undo } from "./scene.js";
 
 const CLOSING_DISTANCE = 18;
@@ -104,6 +104,7 @@ function press(event) {
   if (event.button) return;
   event.preventDefault();
   const point = pointed(event);
+  if (tool === "move" && !event.target.matches(".handle") && pictured(event)) use(pictured(event));
   let grip = tool === "move" ? gripOf(event.target) : place(settle(point, snapping()));
   if (!grip) return overlay.focus();
   checkpoint();

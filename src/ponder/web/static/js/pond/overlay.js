@@ -4,6 +4,7 @@ import { SIDE, latticeStep, scene, toOverlay } from "./scene.js";
 
 const MOST_HANDLES = 300;
 const SHORTEST_SPLIT = 60;
+const BEETLES = { "#e8a80c": "gold", "#2563c9": "blue" };
 
 export const overlay = byId("pond-overlay");
 
@@ -42,7 +43,7 @@ function ringHandles({ points }, ring) {
 export function drawOverlay(sketch, cursor) {
   const outline = ({ points }, ring) => svg("path", { class: "outline", d: `${pathOf(points)}Z`, "data-ring": ring });
   const few = scene.rings.reduce((count, { points }) => count + points.length, 0) <= MOST_HANDLES;
-  const beetle = (name) => scene[name] && handle(scene[name], 17, name, `The ${name} beetle`, { "data-beetle": name });
+  const beetle = (name) => scene[name] && handle(scene[name], 34, name, `The ${name} beetle`, { "data-beetle": name });
   fill(
     overlay,
     lattice(),
@@ -58,6 +59,12 @@ export function drawOverlay(sketch, cursor) {
 export function gripOf({ dataset: { beetle, ring, corner } }) {
   if (beetle) return { beetle };
   return ring === undefined ? null : { ring: Number(ring), corner: corner && Number(corner) };
+}
+
+/** The beetle that the picture shows at the pointer, as an example of where it might be. */
+export function pictured({ clientX, clientY }) {
+  const body = document.elementsFromPoint(clientX, clientY).map((element) => element.closest("#pond-picture g")?.querySelector("ellipse")).find(Boolean);
+  return BEETLES[body?.getAttribute("fill")];
 }
 
 export function focusGrip({ beetle, ring, corner }) {

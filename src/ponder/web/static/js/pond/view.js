@@ -12,6 +12,7 @@ const DIRECTIONS = ["north", "east", "south", "west"];
 const lane = new Lane({ live: true });
 const [premise, conclusion, method, heat] = ["premise", "conclusion", "method", "heat"].map((name) => byId(`pond-${name}`));
 const [summary, details] = [byId("pond-answer"), byId("pond-working")];
+let reloaded = true;
 
 function request(explain) {
   const { rings, gold, blue, frame } = scene;
@@ -20,7 +21,7 @@ function request(explain) {
 }
 
 function show(answer) {
-  const badges = answer.symmetries.map((words) => html("span", { class: "badge" }, words));
+  const badges = (answer.symmetries.length ? answer.symmetries : ["no symmetry"]).map((words) => html("span", { class: "badge" }, words));
   overlay.classList.remove("invalid");
   byId("pond-picture").innerHTML = answer.picture;
   fill(summary, headline(answer), html("p", { class: "row wrap" }, badges), muted(answer.refusal));
@@ -48,10 +49,12 @@ function solve(dragging = false) {
   showNothing(muted("Draw a rock to begin."));
 }
 
-/** Take up the open model's rock, unless it is the one that this scene was already made from. */
+/** Take up the open model's rock; but after a reload, keep what was made of it. */
 function adopt() {
   const { id, pond } = state.model ?? {};
-  if (!pond || scene.from === id) return;
+  const kept = reloaded && scene.from === id;
+  reloaded = false;
+  if (!pond || kept) return;
   checkpoint();
   Object.assign(scene, structuredClone(pond), { from: id });
   redraw();
