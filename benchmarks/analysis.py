@@ -1,6 +1,5 @@
 """Likeliest explanations, diagnoses and EM, through the public API."""
 
-import random
 from functools import partial
 from statistics import median
 from time import perf_counter
@@ -8,17 +7,11 @@ from time import perf_counter
 import pyagrum
 
 import ponder
-from benchmarks.cases import NETWORKS, draw_cases, network, to_pyagrum
+from benchmarks.cases import draw_cases
+from benchmarks.questions import NETWORKS, as_agrum, load, questions
 from benchmarks.timing import best_times, print_table
 
-OBSERVED_SHARE = 0.075
-EM_CASES, EM_ITERATIONS = 2000, 5
-
-
-def evidence(model, seed):
-    (world,) = model.sample(1, seed=seed).to_dict("records")
-    names = random.Random(seed).sample(sorted(world), max(1, round(OBSERVED_SHARE * len(world))))
-    return {name: world[name] for name in names}
+EM_CASES, EM_ITERATIONS = 500, 5
 
 
 def milliseconds(job, rounds=2):
@@ -27,16 +20,15 @@ def milliseconds(job, rounds=2):
 
 def explanations():
     for name in NETWORKS:
-        model = network(name)
-        times = [milliseconds(partial(model.most_likely, evidence(model, seed))) for seed in range(5)]
+        model = load(name)
+        times = [milliseconds(partial(model.most_likely, asked.given)) for asked in questions(model, 5)]
         yield [name, median(times), max(times)]
 
 
-def diagnoses():
-    for name, target in (("alarm", "LVFAILURE"), ("hepar2", "Cirrhosis"), ("pathfinder", "Fault")):
-        model = network(name)
-        given = {variable: state for variable, state in evidence(model, 0).items() if variable != target}
-        yield [name, len(given), milliseconds(lambda: model.diagnose(target, given).html(), 3)]  # noqa: B023
+def diagnosis(name):
+    model = load(name)
+    ((target, given),) = questions(model, 1)
+    return [name, len(given), milliseconds(lambda: model.diagnose(target, given).html(), 3)]
 
 
 def by_pyagrum(cases, bn, iterations):
@@ -57,10 +49,10 @@ def by_ponder(cases, model, iterations):
 
 def learning():
     """Both add 1 to every count. Ponder's time includes reading the frame; pyAgrum's does not."""
-    model = network("alarm")
+    model = load("alarm")
     cases = draw_cases(model, EM_CASES, 0.3)
     runs = {
-        "pyAgrum": by_pyagrum(cases, to_pyagrum(model.spec), EM_ITERATIONS),
+        "pyAgrum": by_pyagrum(cases, as_agrum(model), EM_ITERATIONS),
         "Ponder": by_ponder(cases, model, EM_ITERATIONS),
         "Ponder, to convergence": by_ponder(cases, model, 1000),
     }
@@ -79,7 +71,8 @@ def learning():
 def main():
     ponder.warm_up()
     print_table(["Network", "Median ms", "Slowest ms"], explanations(), "The likeliest explanation")
-    print_table(["Network", "Findings", "ms"], diagnoses(), "A whole diagnosis, as HTML")
+    diagnoses = map(diagnosis, ("alarm", "hepar2", "pathfinder", "andes", "munin"))
+    print_table(["Network", "Findings", "ms"], diagnoses, "A whole diagnosis, as HTML")
     headings = ["Learner", "Iterations", "ms an iteration", "Lead", "Log-likelihood"]
     print_table(headings, learning(), f"EM on {EM_CASES:,} cases of alarm, 30% blank")
 

@@ -11,7 +11,8 @@ import numpy as np
 import pyagrum
 
 import ponder
-from benchmarks.cases import NETWORKS, draw_cases, network, to_pyagrum
+from benchmarks.cases import draw_cases
+from benchmarks.questions import NETWORKS, as_agrum, load
 from benchmarks.timing import best_times, geometric_mean, print_table
 
 ENGINES = (pyagrum.LazyPropagation, pyagrum.VariableElimination, pyagrum.ShaferShenoyInference)
@@ -33,13 +34,13 @@ def looped(engine, bn, cases, target):
 
 
 def row(name):
-    model = network(name)
+    model = load(name)
     names = [variable.name for variable in model.spec.variables]
     target, count = names[len(names) // 2], min(max(CELLS // len(names), FEWEST_ROWS), MOST_ROWS)
     frame = draw_cases(model, count, 0.2, [target]).drop_duplicates()
     records = frame.head(1000).to_dict("records")
     cases = [{name: cell for name, cell in record.items() if isinstance(cell, str)} for record in records]
-    bn = to_pyagrum(model.spec)
+    bn = as_agrum(model)
     theirs, posteriors = min(looped(engine, bn, cases, target) for engine in ENGINES)
     score = partial(model.score, frame, target)
     assert np.allclose(score().iloc[: len(posteriors), :-1], posteriors, atol=1e-9), name

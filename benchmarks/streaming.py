@@ -9,7 +9,8 @@ import psutil
 import pyarrow
 from pyarrow import csv, parquet
 
-from benchmarks.cases import draw_cases, network
+from benchmarks.cases import draw_cases
+from benchmarks.questions import load
 from benchmarks.timing import SHARED, print_table
 
 BLOCK = 100_000
@@ -36,7 +37,7 @@ def scored(cases):
 
 
 def main():
-    frame = draw_cases(network("alarm"), BLOCK, 0.2, [TARGET])
+    frame = draw_cases(load("alarm"), BLOCK, 0.2, [TARGET])
     block, rows = pyarrow.Table.from_pandas(frame.reset_index(names="id")), []
     with TemporaryDirectory() as folder:
         for ending, count in (("parquet", 10**5), ("parquet", 10**6), ("parquet", 10**7), ("csv", 10**6)):

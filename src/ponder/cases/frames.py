@@ -17,10 +17,18 @@ from ponder.support.extras import require
 _READ_BUFFER = 1 << 16
 
 
+def _without_nulls(codes: np.ndarray) -> np.ndarray:
+    """Nulls reach NumPy as NaN, and become -1."""
+    return np.fmax(codes, -1.0).astype(np.int32)
+
+
 def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
-    if series.dtype == "category":
-        return series.array.categories.tolist(), series.array.codes
-    codes, cells = series.array.factorize()
+    array = series.array
+    if hasattr(array, "categories"):
+        return array.categories.tolist(), array.codes
+    if hasattr(array, "__arrow_array__") and getattr(array.dtype, "storage", "") == "pyarrow":
+        return _coded_arrow(array.__arrow_array__())
+    codes, cells = array.factorize()
     distinct = cells.tolist()
     if series.dtype == object and not all(isinstance(cell, str) for cell in distinct):
         return coded_list(series.where(series.notna(), None).tolist())
@@ -29,7 +37,7 @@ def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
 
 def _coded_arrow(column: Any) -> tuple[Sequence[Any], np.ndarray]:
     coded = column.combine_chunks().dictionary_encode()
-    return coded.dictionary.to_pylist(), coded.indices.cast("int32").fill_null(-1).to_numpy()
+    return coded.dictionary.to_pylist(), _without_nulls(coded.indices.to_numpy(zero_copy_only=False))
 
 
 def _coded_polars(series: Any) -> tuple[Sequence[Any], np.ndarray]:
@@ -37,8 +45,8 @@ def _coded_polars(series: Any) -> tuple[Sequence[Any], np.ndarray]:
 
     texts = series.cast(polars.String)
     distinct = texts.unique().drop_nulls()
-    codes = texts.cast(polars.Enum(distinct)).to_physical()
-    return distinct.to_list(), codes.cast(polars.Int32).fill_null(-1).to_numpy()
+    codes = texts.cast(polars.Enum(distinct)).to_physical().to_numpy()
+    return distinct.to_list(), _without_nulls(codes)
 
 
 # Narwhals has no call for this, and each library's own is many times faster than a search and replace.
@@ -63,11 +71,10 @@ class FrameChunk:
         return self.frame.get_column(self.columns[column])
 
     def coded(self, column: int) -> tuple[Sequence[Any], np.ndarray]:
-        series = self.cells(column)
         try:
-            return _CODERS[self.frame.implementation](series.to_native())
+            return _CODERS[self.frame.implementation](self.frame.to_native()[self.columns[column]])
         except Exception:  # no fast way for this library or this type of cell
-            return coded_list(as_list(series))
+            return coded_list(as_list(self.cells(column)))
 
     def error(self, row: int, message: str, hint: str = "") -> DataError:
         return row_error(self.name, self.before + row, message, hint)

@@ -85,6 +85,7 @@ class Reader:
             else:
                 self.columns.append(Column(place, heading, variable))
         self._refuse_repeats()
+        self._may_have_lost_states = table.frame is not None and table.frame.implementation.is_pandas()
 
     def _error(self, message: str, hint: str = "") -> DataError:
         return DataError(message, Place(file=self.table.name), hint)
@@ -138,26 +139,38 @@ class Reader:
     def states(self, chunk: Chunk, columns: Sequence[Column]) -> np.ndarray:
         """The index of each row's state in each column, or BLANK."""
         states = np.empty((len(chunk), len(columns)), dtype=np.int32, order="F")
+        found = []
         for at, column in enumerate(columns):
             indices, codes = self._read(chunk, column, state_in)
-            np.array(indices, dtype=np.int32).take(codes, out=states[:, at], mode="wrap")
-            if self.table.frame is not None:
-                self._warn_of_lost_state(column, indices, states[:, at])
+            states[:, at] = np.array(indices, dtype=np.int32).take(codes)
+            found.append(indices)
+        if self._may_have_lost_states:
+            self._warn_of_lost_state(columns, found, states)
         return states
 
     def numbers(self, chunk: Chunk, column: Column) -> list[Number | None]:
         numbers, codes = self._read(chunk, column, number_in)
         return [numbers[code] for code in codes.tolist()]
 
-    def _warn_of_lost_state(self, column: Column, found: list[int], states: np.ndarray) -> None:
-        labels = column.variable.index_by_label
-        lost = [s for s in labels if s.casefold() in _PANDAS_BLANKS and labels[s] not in found]
-        if lost and self.table.frame.implementation.is_pandas() and (states == BLANK).any():
-            warnings.warn(
-                f"column {column.heading} has blanks and never the state {show_value(lost[0])}, which"
-                " pandas.read_csv reads as blank: pass it keep_default_na=False, or give Ponder the path",
-                stacklevel=2,
-            )
+    def _warn_of_lost_state(
+        self, columns: Sequence[Column], found: list[list[int]], states: np.ndarray
+    ) -> None:
+        """Once, and only if no cell shows that the frame kept such states."""
+        fragile = [
+            (at, label, index in found[at])
+            for at, column in enumerate(columns)
+            for label, index in column.variable.index_by_label.items()
+            if label.casefold() in _PANDAS_BLANKS
+        ]
+        self._may_have_lost_states = not any(is_seen for _, _, is_seen in fragile)
+        for at, label, _ in fragile:
+            if self._may_have_lost_states and (states[:, at] == BLANK).any():
+                self._may_have_lost_states = False
+                warnings.warn(
+                    f"column {columns[at].heading} has blanks and never the state {show_value(label)}, which"
+                    " pandas.read_csv reads as blank: pass it keep_default_na=False, or give Ponder the path",
+                    stacklevel=2,
+                )
 
 
 def place_of(heading: str, table: Table) -> int:
