@@ -109,15 +109,21 @@ def spread_of(card: Card, readings: Readings) -> Spread:
 
 def histogram_face(card: Card, width: float, readings: Readings) -> dict[str, str]:
     """The histogram's path and its caption, as they fit the card."""
-    heights, caption = spread_of(card, readings)
+    heights, caption, dots = spread_of(card, readings)
     room = width - 2 * _PAD
-    return {"outline": _outline(heights, room), "caption": shortened(caption, _SMALL, room)}
+    outline = _scatter(dots, width) if dots else _outline(heights, room)
+    return {"outline": outline, "caption": shortened(caption, _SMALL, room)}
 
 
 def _outline(heights: Sequence[float], room: float) -> str:
     floor, tallest = HEAD + _PAD + _HISTOGRAM, max(heights, default=0) or 1
     steps = (f"V{floor - _HISTOGRAM * height / tallest:.1f}h{room / len(heights):.2f}" for height in heights)
     return f"M{_PAD} {floor}{''.join(steps)}V{floor}Z"
+
+
+def _scatter(dots: Sequence[Sequence[float]], width: float) -> str:
+    middle, side = HEAD + _PAD + _HISTOGRAM / 2 - 1, _HISTOGRAM - 4
+    return "".join(f"M{width / 2 + side * x:.1f} {middle - side * y:.1f}h2v2h-2z" for x, y in dots)
 
 
 def _histogram(card: Card, width: float, readings: Readings, paint: str) -> Iterator[Markup]:

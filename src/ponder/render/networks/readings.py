@@ -11,13 +11,18 @@ import numpy as np
 from ponder.logic import state_label
 
 _BINS = 32
+_DOTS = 400
 
 
 class Spread(NamedTuple):
-    """A distribution too fine for a bar a state: a histogram's heights, and a line of words."""
+    """A distribution too fine for a bar a state: a histogram's heights, and a line of words.
+
+    A point in the plane has `dots` instead, about (0, 0) and at most 1/2 from it along either axis.
+    """
 
     heights: Sequence[float]
     caption: str
+    dots: Sequence[Sequence[float]] = ()
 
     @classmethod
     def of_states(cls, marginal: Mapping[object, float]) -> Spread:
@@ -30,7 +35,9 @@ class Spread(NamedTuple):
     @classmethod
     def of_samples(cls, values: np.ndarray) -> Spread:
         if values.ndim == 2:
-            return cls((), "mean ≈ ({:.3g}, {:.3g})".format(*values.mean(axis=0)))
+            least, most = values.min(axis=0), values.max(axis=0)
+            dots = (values[:_DOTS] - (least + most) / 2) / ((most - least).max() or 1)
+            return cls((), "mean ≈ ({:.3g}, {:.3g})".format(*values.mean(axis=0)), dots.tolist())
         low, high = np.quantile(values, [0.002, 0.998])
         if not 0 < high - low < np.inf or high - low < 1e-9 * abs(high):
             return cls([0.0] * 7 + [1.0] + [0.0] * 7, f"≈ {np.median(values):.4g}")

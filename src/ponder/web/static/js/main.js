@@ -11,6 +11,7 @@ import { search } from "./network/gestures.js";
 import "./network/inspector.js";
 import "./network/movers.js";
 import "./network/reports.js";
+import "./network/variables.js";
 import "./pond/view.js";
 import "./question/view.js";
 

@@ -8,10 +8,10 @@ import { Viewport } from "./viewport.js";
 const SMALL = 40; // shapes; the bars of a larger drawing are not animated
 const LARGE = 150; // a larger one hides what is off the screen
 const [FAR, DISTANT] = [0.3, 0.17]; // scales below which states, and then names, are too small to read
-const SLACK = 400;
+const [SLACK, SURROUND] = [400, 40];
 
 const sheet = byId("sheet");
-let [nodes, links] = [[], []];
+let [nodes, links, framedFor] = [[], [], null];
 
 /** For each variable, `{element, box, node}`: its card or cell, and the number of the node that holds it. */
 export const shapes = new Map();
@@ -108,8 +108,19 @@ function paintIgnored() {
   for (const { path, ends } of links) path.classList.toggle("ignored", ends.some(faded));
 }
 
+/** In a drawing too large to read, a new question brings the variables that bear on it into view. */
+function frameRelevant() {
+  const kept = [...shapes.values()].filter(({ element }) => !element.matches(".ignored")).map(({ box }) => box);
+  if (!kept.length || kept.length === shapes.size || framedFor === state.question || viewport.fitsReadably) return;
+  framedFor = state.question;
+  const span = (start, length) => [Math.min(...kept.map((box) => box[start])), Math.max(...kept.map((box) => box[start] + box[length]))];
+  const [[x, right], [y, bottom]] = [span("x", "width"), span("y", "height")];
+  viewport.frame({ x: x - SURROUND, y: y - SURROUND, width: right - x + 2 * SURROUND, height: bottom - y + 2 * SURROUND });
+}
+
 watch(["model"], draw);
 watch(["model", "readings"], paintReadings);
 watch(["model", "readings", "evidence", "conflict", "premise", "view"], paintEvidence);
 watch(["model", "selected"], paintSelection);
 watch(["model", "ignored", "view"], paintIgnored);
+watch(["ignored"], frameRelevant);

@@ -58,7 +58,7 @@ function press(event) {
   else if (state.selected === null || key === "/") return;
   else if (digit) pick(state.selected, digit - 1, shiftKey);
   else if (key === "Delete" || key === "Backspace") retract(state.selected);
-  else if (key === "Enter") byId("inspector").querySelector("button")?.focus();
+  else if (key === "Enter") byId("inspector").querySelector(".meter")?.focus();
   else return;
   event.preventDefault();
 }

@@ -1,7 +1,7 @@
 /** The chosen variable, with all its states as buttons. */
 import { byId, fill, html, link, muted } from "../core/dom.js";
 import { counted, percent } from "../core/numbers.js";
-import { state, watch } from "../core/store.js";
+import { state, update, watch } from "../core/store.js";
 import { findingOn, toggleObserved, toggleRuledOut } from "./evidence.js";
 import { goTo } from "./gestures.js";
 
@@ -36,9 +36,10 @@ function relatives(heading, names) {
 }
 
 function details(variable) {
+  const back = link("All variables", () => update({ selected: null }));
   const children = state.model.variables.filter(({ parents }) => parents.includes(variable.name));
   return [
-    html("div", {}, html("h3", {}, variable.name), muted(variable.label)),
+    html("div", {}, html("div", { class: "row spread" }, html("h3", {}, variable.name), back), muted(variable.label)),
     stateList(variable),
     relatives(variable.role === "choice" ? "Chosen knowing" : "Parents", variable.parents),
     relatives("Children", children.map(({ name }) => name)),
@@ -55,7 +56,6 @@ function overview({ title, variables, notices }) {
       { class: "tips" },
       tip("Click a state", "to observe it."),
       tip("Right-click", "to rule it out."),
-      tip("Click a name", "to look closer."),
       tip("Drag and scroll", "to pan and zoom."),
     ),
   ];
@@ -66,7 +66,7 @@ function show() {
   const focused = buttons().indexOf(document.activeElement);
   const variable = state.model?.byName.get(state.selected);
   fill(panel, variable ? details(variable) : state.model && overview(state.model));
-  buttons()[focused]?.focus();
+  if (focused >= 0) (buttons()[focused] ?? byId("canvas")).focus();
 }
 
 watch(["model", "selected", "readings", "evidence"], show);

@@ -22,7 +22,7 @@ function report(action, request = {}) {
   fill(body, waiting("Working…"));
   lane.run(
     (signal) => callModel(action, { ...request, given: given() }, signal),
-    (reply) => fill(body, embedded(reply)),
+    (reply) => fill(body, embedded(reply, ".ponder-report { font: inherit; }")),
     (error) => fill(body, problem(error)),
   );
 }

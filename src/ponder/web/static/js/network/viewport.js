@@ -34,10 +34,13 @@ export class Viewport {
   }
 
   fit() {
-    const scale = this.#fittingScale();
-    const spare = (side) => (this.#room[side] - this.#size[side] * scale) / 2;
-    this.#moveTo(spare("width"), spare("height") + HEADROOM / 2, scale);
+    this.frame({ x: 0, y: 0, ...this.#size });
     this.#fitted = true;
+  }
+
+  /** Whether the whole drawing can be read at once. */
+  get fitsReadably() {
+    return this.#fittingScale() >= READABLE;
   }
 
   zoom(factor, x = this.#room.width / 2, y = this.#room.height / 2) {
@@ -54,6 +57,13 @@ export class Viewport {
     this.#moveTo(centred(box.x, "width"), centred(box.y, "height"), scale);
   }
 
+  /** Show all of a box, as large as fits. */
+  frame(box) {
+    const scale = this.#fittingScale(box);
+    const centred = (start, side) => this.#room[side] / 2 - (start + box[side] / 2) * scale;
+    this.#moveTo(centred(box.x, "width"), centred(box.y, "height") + HEADROOM / 2, scale);
+  }
+
   /** Whether any of a box is within `slack` pixels of the screen. */
   shows({ x, y, width, height }, slack) {
     const overlaps = (start, length, room) => start < room + slack && start + length * this.scale > -slack;
@@ -61,9 +71,9 @@ export class Viewport {
     return overlaps(left, width, this.#room.width) && overlaps(top, height, this.#room.height);
   }
 
-  #fittingScale() {
+  #fittingScale(size = this.#size) {
     const [width, height] = [this.#room.width - 2 * MARGIN, this.#room.height - 2 * MARGIN - HEADROOM];
-    return clamp(Math.min(width / this.#size.width, height / this.#size.height), 1e-3, LARGEST_FIT);
+    return clamp(Math.min(width / size.width, height / size.height), 1e-3, LARGEST_FIT);
   }
 
   #moveTo(x, y, scale) {
