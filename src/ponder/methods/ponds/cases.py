@@ -15,6 +15,7 @@ from ponder.geometry.lines import Line, cut
 from ponder.geometry.setting import Setting, is_small, setting_of
 from ponder.logic import Call, Const, Question, Var
 from ponder.methods.moves import Context, Move
+from ponder.methods.ponds.limits import MAX_CASE_CORNERS
 from ponder.shapes import Region, box
 
 # For each beetle. More are worth reading only when cases are asked for by name.
@@ -32,8 +33,9 @@ class Case(NamedTuple):
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     setting = setting_of(goal, context.spec)
-    if not context.forced and not is_small(context.spec):
-        raise NotApplicable("the pieces would have too many corners to read")
+    corners = max((rock.corners for rock in setting.rocks.values()), default=0)
+    if corners > MAX_CASE_CORNERS or not (context.forced or is_small(context.spec)):
+        raise NotApplicable(f"the pieces of a rock with {corners:,} corners are too long to write out")
     most = _MOST_PIECES if context.forced else _FEW_PIECES
     pieces = {name: _natural_pieces(rock, most) for name, rock in setting.rocks.items()}
     if context.forced and all(len(parts) == 1 for parts in pieces.values()):

@@ -17,6 +17,7 @@ from ponder.geometry.quadrants import Quadrants
 from ponder.geometry.setting import setting_of
 from ponder.logic import Question, names_in
 from ponder.methods.moves import Context, Move
+from ponder.methods.ponds.limits import MAX_DRAWS, MAX_STRIPS
 from ponder.methods.ponds.plane import Plane, plane_of
 from ponder.model.columns import evaluate_columns
 
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     from ponder.engine.solver import Solver
 
 DEFAULT_SAMPLES = 1000
-MAX_DRAWS = 200_000_000
-MAX_STRIPS = 5_000_000_000  # samples times corners
 _BATCH = 500_000
 _SHOWN = 300
 
