@@ -101,6 +101,11 @@ def test_a_rounded_table_is_scaled_with_a_notice():
         (CLEAN.partition("\n")[2], "header is missing"),
         (weighted("0", "0", "0", "0"), "every number under p is 0"),
         ("sky,wet,p\n", "no rows"),
+        pytest.param(
+            "x,weight\n" + "".join(f"s{n},1/{10**15 + n}\n" for n in range(500)),
+            "common denominator",
+            id="long",
+        ),
         ("p\n0.5\n0.5", "only one column"),
         ("sky,wet,dry\nsun,0.125,0.375\nrain,0.45,0.05", "cross table"),
         ("sky,wet,dry\nsun,5,15\nrain,18,2", "a column for each variable"),

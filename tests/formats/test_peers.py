@@ -46,6 +46,12 @@ def test_we_read_pyagrums_files(gum, extension, tmp_path):
         assert model.ask("P(Wet | Hose = low)").value == pytest.approx(WET_GIVEN_LOW)
 
 
+def test_a_name_that_is_a_keyword_of_bif_is_respelt(gum, tmp_path):
+    Model.from_tables({"default": {"table": 0.25, "chair": 0.75}}).save(tmp_path / "loan.bif")
+    assert gum.loadBN(str(tmp_path / "loan.bif")).cpt(0).tolist() == [0.25, 0.75]
+    assert ponder.load(tmp_path / "loan.bif").posterior("default") == {"table": 0.25, "chair": 0.75}
+
+
 def test_pyagrum_reads_our_influence_diagram(gum, tmp_path):
     diagram = gum.loadID(saved(tmp_path, "bifxml", "clinic.xdsl"))
     assert diagram.utility("Health")[{"AtRisk": "no", "Treat": "yes"}] == [100]

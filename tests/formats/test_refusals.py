@@ -195,3 +195,13 @@ def test_fuzzing_yields_only_model_errors(path):
         else:
             assert spec.variables
     assert 100 < refused < 500
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_small_file_reserves_little_memory(pack, tmp_path):
+    (tmp_path / "garden").write_bytes(pack((SAMPLES / "garden.bif").read_bytes()))
+    tracemalloc.start()
+    formats.read(tmp_path / "garden")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 2**20

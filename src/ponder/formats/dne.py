@@ -23,19 +23,21 @@ _KINDS: dict[str, Kind] = {
 }
 _DECORATIONS = ("visual", "user", "nodeset")
 _INDEX = re.compile(r"#?(\d{1,9})", re.A)
-_IMPOSSIBLE, _UNDEFINED = "@imposs", ("@undef", "*")
+_IMPOSSIBLE = "@imposs"
 
 
 def read(text: str) -> Spec:
     scanner = Scanner(without_comments(text, "//"))
     network = Network(scanner.text)
     blocks = _node_blocks(scanner, network)
-    needed = {parent for block in blocks for parent in block.entries("parents")}
-    blocks = [block for block in blocks if not _is_constant(block) or block.head[1] in needed]
+    constants = {block.offset for block in blocks if block.text("kind").upper() in ("CONSTANT", "ASSUME")}
+    if constants:
+        needed = {parent for block in blocks for parent in block.entries("parents")}
+        blocks = [block for block in blocks if block.offset not in constants or block.head[1] in needed]
     nodes = [network.add(_declare(network, block)) for block in blocks]
     for node, block in zip(nodes, blocks):
         _save_finding(network, node, block)
-        if _is_constant(block):
+        if block.offset in constants:
             _fix_constant(network, node)
         elif node.kind != "decision":  # a decision's table is a policy saved earlier
             _fill(network, node, block)
@@ -55,10 +57,6 @@ def _node_blocks(scanner: Scanner, network: Network) -> list[Block]:
         if block.kind not in ("node", "param") or len(block.head) != 2:
             raise scanner.error(f"'{head}' is not a block that Ponder knows", block.offset)
     return blocks
-
-
-def _is_constant(block: Block) -> bool:
-    return block.text("kind").upper() in ("CONSTANT", "ASSUME")
 
 
 def _declare(network: Network, block: Block) -> Node:
@@ -153,13 +151,13 @@ def _fill(network: Network, node: Node, block: Block) -> None:
         raise network.error(
             node, f"this parenthesis in the {field} of {node.name} has no partner", "", offset
         )
-    words = block.entries(field)
-    if any(word in block.fields[field]["value"] for word in _UNDEFINED):
+    words, text = block.entries(field), block.fields[field]["value"]
+    if "@undef" in text or "*" in text:
         raise network.error(node, f"the table of {node.name} has entries that were never filled in (@undef)")
     if node.kind == "utility":
         node.table = _utilities(network, node, block, words)
     elif field == "probs":
-        _fill_probabilities(network, node, words, _IMPOSSIBLE in block.fields[field]["value"])
+        _fill_probabilities(network, node, words, _IMPOSSIBLE in text)
     else:
         _fill_function(network, node, words)
 

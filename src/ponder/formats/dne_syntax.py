@@ -36,11 +36,14 @@ class Block:
     def text(self, name: str) -> str:
         if name not in self.fields:
             return ""
-        return unquoted(_CONTINUATION.sub("", self.fields[name]["value"].strip()))
+        value = self.fields[name]["value"].strip()
+        return unquoted(_CONTINUATION.sub("", value)) if '"' in value else value
 
     def entries(self, name: str) -> list[str]:
         """A list's entries, however it is nested."""
-        value = self.fields[name]["value"] if name in self.fields else ""
+        if name not in self.fields:
+            return []
+        value = self.fields[name]["value"]
         if '"' in value:
             return [unquoted(entry) for entry in _ENTRY.findall(value)]
         return value.replace("(", " ").replace(")", " ").replace(",", " ").split()
@@ -71,7 +74,8 @@ def parse(scanner: Scanner) -> list[Block]:
 
 def unmatched_bracket(item: re.Match[str]) -> int | None:
     """The offset of a parenthesis in a field's value that has no partner."""
-    if item["value"].count("(") == item["value"].count(")"):
+    value = item["value"]
+    if value.count("(") == value.count(")"):
         return None
     opened = []
     for bracket in _BRACKETS.finditer(item.string, *item.span("value")):

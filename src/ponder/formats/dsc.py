@@ -67,7 +67,7 @@ def _read_node(scanner: Scanner, network: Network, node: Node) -> None:
 
 
 def _read_table(scanner: Scanner, rows: KeyedRows, block: re.Match[str]) -> None:
-    if rows.read_plain(block["body"].replace(":", " ")):
+    if rows.read_plain(block["body"].replace(":", " ") if rows.labels else f"(){block['body']}"):
         return
     name = rows.node.name
     scanner.offset = block.start("body")

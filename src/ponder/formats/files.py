@@ -13,6 +13,7 @@ from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refu
 from ponder.formats.lexing import refuse_underflow
 from ponder.logic import Premise
 from ponder.model import Spec
+from ponder.support.collector import collector_paused
 from ponder.support.text import decode, read_file, unpack
 
 __all__ = ["EXTENSIONS", "WRITABLE", "read", "read_bytes", "read_evidence", "to_text", "write"]
@@ -46,6 +47,7 @@ def read_bytes(data: bytes, file_name: str = "") -> Spec:
         return _parse(unpack(data), file_name)
 
 
+@collector_paused()
 def _parse(data: bytes, file_name: str) -> Spec:
     try:
         text = decode(data)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from math import prod
+from math import lcm, prod
 from unicodedata import normalize
 
 import numpy as np
 
-from ponder.errors import listing
+from ponder.errors import DataError, listing
 from ponder.formats import limits
 from ponder.formats.rows import ROUNDING
 from ponder.model import Joint, Spec, Variable, truth_of
@@ -118,13 +118,19 @@ def _weights(sheet: Sheet, lines: list[int], name: str, cells: list[str]) -> lis
     mark = decimal_mark(first_lines)
     if mark is None and folded(name) not in _PROBABILITIES + _WEIGHTS:  # counts are whole: 1.250 is 1250
         mark = _mark_of_counts(first_lines)
-    numbers = {}
+    numbers, common = {}, 1
     for cell, line in sorted(first_lines.items(), key=lambda item: item[1]):
-        if not readings(cell):
-            found = f"{cell[:40]!r} is not a number" if cell else "a number is missing"
-            raise sheet.error(f"under {name}, {found}", line, f"{_SHAPE}, and no rows of units or remarks")
-        numbers[cell] = sheet.number(cell, line, mark)
-        if numbers[cell] < 0:
+        try:
+            numbers[cell] = number = sheet.number(cell, line, mark)
+        except DataError as error:
+            hint = error.hint or f"{_SHAPE}, and no rows of units or remarks"
+            raise sheet.error(f"under {name}, {error.message}", line, hint) from None
+        common = lcm(common, number.denominator)
+        if common.bit_length() > limits.MAX_DENOMINATOR_BITS:
+            raise sheet.error(
+                f"the fractions under {name} need too long a common denominator", line, "round them"
+            )
+        if number.numerator < 0:
             raise sheet.error(f"{cell} is negative, so it is no probability or count", line)
     return list(map(numbers.__getitem__, cells))
 

@@ -67,6 +67,9 @@ def names_of(text: str, expected: int | None = None) -> list[str]:
     """Bare or quoted names, between commas or white space. Bare names may hold spaces where that gives the
     `expected` number of them."""
     if '"' in text:
+        pieces = text.split('"')
+        if len(pieces) % 2 and "\\" not in text and not "".join(pieces[::2]).strip(", \t\n"):
+            return pieces[1::2]
         return [unquoted(word) for word in _NAMES.findall(text)]
     names = text.replace(",", " ").split()
     if expected is not None and len(names) > expected > 1 and text.count(",") == expected - 1:

@@ -6,4 +6,5 @@ MAX_IMPLIED_STATES = 2_000_000  # states that a file counts but does not name, a
 MAX_NESTING = 100  # of blocks in a Netica file
 MAX_DOCTYPE_DEFAULT = 200  # characters in the default attributes that an XML file declares
 MAX_TABULATED_CELLS = 2_000_000  # in one table made from a definition or a noisy-MAX node for writing
-MAX_JOINT_COLUMNS = 200
+MAX_JOINT_COLUMNS = 200  # variables in a CSV joint table
+MAX_DENOMINATOR_BITS = 13_000  # in the common denominator of a CSV joint table's weights

@@ -4,22 +4,30 @@ from __future__ import annotations
 
 import os
 import zlib
-from io import BytesIO
+from functools import partial
+from io import BufferedIOBase, BytesIO
+from itertools import islice
 
 from ponder.errors import DataError
 
-MAX_BYTES = 512 * 2**20
-MAX_PACKING_RATIO = 100
-ALWAYS_UNPACKED = 16 * 2**20
+MAX_BYTES = 512 * 2**20  # of a file that is read whole, once it is unpacked
+MAX_PACKING_RATIO = 100  # how many times its own size a gzip file may unpack to
+ALWAYS_UNPACKED = 16 * 2**20  # what any gzip file may unpack to, however small it is
 GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)
 
+_BLOCK = 2**20
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # the first that fits
 
 
 def unpacked_limit(packed_size: int) -> int:
     """The most that a gzip file of this size may hold."""
     return max(ALWAYS_UNPACKED, MAX_PACKING_RATIO * packed_size)
+
+
+def _read_past(stream: BufferedIOBase, limit: int) -> bytes:
+    """All that the stream holds, or a little more than `limit`. One large `read` would reserve that much."""
+    return b"".join(islice(iter(partial(stream.read, _BLOCK), b""), limit // _BLOCK + 1))
 
 
 def unpack(data: bytes) -> bytes:
@@ -30,7 +38,7 @@ def unpack(data: bytes) -> bytes:
 
     limit = min(MAX_BYTES, unpacked_limit(len(data)))
     try:
-        content = GzipFile(fileobj=BytesIO(data)).read(limit + 1)
+        content = _read_past(GzipFile(fileobj=BytesIO(data)), limit)
     except GZIP_FAULTS as error:
         raise DataError(f"the gzip file is damaged: {error}") from None
     if len(content) > limit:
@@ -44,8 +52,10 @@ def unpack(data: bytes) -> bytes:
 def read_file(path: str | os.PathLike[str]) -> bytes:
     """A file's content, unpacked if it is gzipped."""
     with open(path, "rb") as file:
-        data = b"" if os.fstat(file.fileno()).st_size > MAX_BYTES else file.read(MAX_BYTES)
-        if file.read(1):
+        if (
+            os.fstat(file.fileno()).st_size > MAX_BYTES
+            or len(data := _read_past(file, MAX_BYTES)) > MAX_BYTES
+        ):
             raise DataError(f"the file is larger than the limit of {MAX_BYTES >> 20} MB")
     return unpack(data)
 

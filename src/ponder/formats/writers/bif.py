@@ -20,10 +20,11 @@ from ponder.formats.writers.tabulating import Format, nodes_of
 from ponder.model import Spec
 
 _DELIMITER = re.compile(r'[\s,;|(){}"]|//|/\*')
+_KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "default", "table")
 
 
 def _is_bare(text: str) -> bool:
-    return is_plain_text(text) and not _DELIMITER.search(text)
+    return is_plain_text(text) and not _DELIMITER.search(text) and text not in _KEYWORDS
 
 
 def write(spec: Spec, notices: list[str]) -> str:

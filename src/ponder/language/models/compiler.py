@@ -28,6 +28,7 @@ from ponder.language.syntax import Node
 from ponder.language.values import NUMBERS, as_expression
 from ponder.logic import FALSE, Expr, Value, conjuncts
 from ponder.model import Choice, Potential, Spec, Utility, UtilityFormula, UtilityTable, Variable, exactly
+from ponder.support.collector import collector_paused
 
 _MAKES_NAMES = ("draw", "define", "choose")
 _WHOLE_LAWS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
@@ -40,6 +41,7 @@ def _read_call_or_law(scope: Scope, call: Node) -> Any:
 _DRAWING = {**HANDLERS, "call": _read_call_or_law}
 
 
+@collector_paused()
 def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Any]) -> Spec:
     if not isinstance(text, str):
         raise ModelError(f"a model is parsed from text, not {type(text).__name__}", hint="load reads a file")

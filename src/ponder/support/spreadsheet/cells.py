@@ -8,6 +8,7 @@ from fractions import Fraction
 
 _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@])")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.A)
+_USUAL_NUMBER = re.compile(r"(\d{1,40})|0\.(\d{1,40})", re.A)
 _LONGEST_NUMBER = 400
 _SPELLINGS = str.maketrans("\u2212\u00a0\u202f\u2009\u2019０１２３４５６７８９．，％", "-   '0123456789.,%")
 _RATIO = re.compile(r"([+-]?\d+) ?/ ?([1-9]\d*)", re.A)
@@ -39,6 +40,11 @@ def folded(name: str) -> str:
 
 def readings(cell: str) -> dict[str, Fraction]:
     """The number in a cell for each decimal mark, point or comma, under which it is one."""
+    if usual := _USUAL_NUMBER.fullmatch(cell):
+        whole, decimals = usual.groups()
+        if whole:
+            return dict.fromkeys(_NUMBERS, Fraction(int(whole)))
+        return {".": Fraction(int(decimals), 10 ** len(decimals))}
     text = cell.translate(_SPELLINGS).strip()
     if len(text) > _LONGEST_NUMBER:
         return {}

@@ -146,7 +146,7 @@ class Sheet:
         numbers = readings(cell)
         if not numbers:
             raise self.error(f"{cell[:40]!r} is not a number" if cell else "a number is missing", line)
-        if len(set(numbers.values())) == 1:
+        if len(numbers) == 1 or numbers["."] == numbers[","]:
             return numbers.popitem()[1]
         mark = mark or self._decimal_mark or ("." if "." in cell else None)
         if mark is None:
