@@ -6,25 +6,28 @@ import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from threading import local
 
 import numpy as np
 
 from ponder.engine.elimination import reading
 from ponder.engine.elimination.cases import Reader, answer, with_room
 from ponder.engine.elimination.execution import Runner
-from ponder.engine.elimination.packing import NO_CELLS, Packed, Request, pack_model, pack_query
-from ponder.engine.elimination.planning import (
-    SURE_CELLS,
-    describe,
-    relevant_part,
-    require_room,
-    start_search,
-    whole_part,
+from ponder.engine.elimination.packing import (
+    NO_CELLS,
+    Cells,
+    Packed,
+    Request,
+    pack_findings,
+    pack_model,
+    pack_query,
 )
+from ponder.engine.elimination.planning import SURE_CELLS, describe, require_room, start_search
+from ponder.engine.elimination.sinks import cheaper_groups
 from ponder.engine.elimination.switch import ready, warm_up
 from ponder.engine.factors import NO_CHILD, Factor, Query
-from ponder.engine.kernels.arrays import Floats
+from ponder.engine.kernels.arrays import Floats, Integers
 from ponder.engine.kernels.ordering import KEPT, MAXIMISED
 from ponder.engine.kernels.quick import DECLINED, answer_quickly
 from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, ROOT, TRACE
@@ -32,6 +35,16 @@ from ponder.engine.results import Batch, Best, Draws, Gradients, Marginals, Plan
 from ponder.support.budget import current
 
 __all__ = ["FactorGraph", "warm_up"]
+
+
+class _Workspace(local):
+    """Memory that a thread's quick questions take turns in, since fresh memory is slow to touch."""
+
+    def __init__(self) -> None:
+        self.room = np.empty(SURE_CELLS)
+
+
+_this_thread = _Workspace()
 
 
 class FactorGraph:
@@ -60,41 +73,38 @@ class FactorGraph:
     def _zero(self) -> tuple[float, Fraction | None]:
         return -math.inf, Fraction(0) if self.exact else None
 
-    def _quickly(self, request: Request) -> tuple[Floats, float]:
-        """The wanted distributions and the logarithm of the total, or DECLINED in its place."""
-        (model, cells), (query, query_cells) = request
-        if not ready or self.exact or cells.exponents is not None or query_cells.exponents is not None:
+    def _quickly(self, query: Integers, cells: Cells, jointly: bool) -> tuple[Floats, float]:
+        """What `answer_quickly` gives, if it is compiled and floats can hold every cell."""
+        model, (values, exponents, _), bounds = self._model
+        if not ready or self.exact or exponents is not None or cells.exponents is not None:
             return NO_CELLS.values, DECLINED
         memory = current().memory
-        most_cells = SURE_CELLS if memory is None else memory // 8
-        return ready[answer_quickly](model, query, cells.values, query_cells.values, most_cells)
+        room = _this_thread.room if memory is None else _this_thread.room[: memory // 8]
+        return ready[answer_quickly](model, values, bounds, query, cells.values, jointly, room)
 
     def posterior(self, observed: Mapping[int, int], target: int) -> list[float] | None:
         """One variable's distribution, or None if the findings are impossible."""
-        query = Query(observed)
-        request = pack_query(self._model, query, (target,))
-        table, log_total = self._quickly(request)
+        table, log_total = self._quickly(pack_findings(observed, (target,)), NO_CELLS, True)
         if log_total == DECLINED:
+            request = pack_query(self._model, Query(observed), [target])
             table, log_total, _, _ = self._joint(request, [self.sizes[target]], logs=False)
         return table.tolist() if log_total > -math.inf else None
 
     def joint(self, query: Query, targets: Sequence[int], logs: bool = False) -> Weighed:
-        request = pack_query(self._model, query, targets)
-        if len(targets) < 2:
-            table, log_total = self._quickly(request)
-            if log_total != DECLINED:
-                table = table if targets else np.array(float(log_total > -math.inf))
-                return Weighed(table, log_total, None, _logs_of(table) if logs else None)
-        return self._joint(request, self._sizes_of(query, targets), logs)
+        request, shape = pack_query(self._model, query, targets), self._sizes_of(query, targets)
+        table, log_total = self._quickly(request.query.numbers, request.query.cells, True)
+        if log_total == DECLINED:
+            return self._joint(request, shape, logs)
+        table = table.reshape(shape)
+        return Weighed(table, log_total, None, _logs_of(table) if logs else None)
 
     def _joint(self, request: Request, shape: list[int], logs: bool) -> Weighed:
         require_room(request, math.prod(shape))
-        problem = relevant_part(request)
-        if problem is None:
+        search = start_search(request, ROOT, KEPT)
+        if not search.is_possible:
             log_table = np.full(shape, -math.inf) if logs else None
             return Weighed(reading.zeros(shape, self.exact), *self._zero(), log_table)
-        reader = Reader(ROOT, partial(reading.read_joint, shape, logs), reading.merge_joints)
-        return answer(request, start_search(request, problem, ROOT, KEPT), reader)
+        return answer(search, Reader(ROOT, partial(reading.read_joint, shape, logs), reading.merge_joints))
 
     def marginals(self, query: Query, wanted: Sequence[int] | None = None) -> Marginals:
         """The distribution of each wanted variable; by default, of all of the model's."""
@@ -102,21 +112,32 @@ class FactorGraph:
             wanted, offsets = range(len(self.sizes)), self._offsets
         else:
             offsets = [0, *accumulate(self._sizes_of(query, wanted))]
-        return self._marginals(offsets, pack_query(self._model, query, wanted))
+        return self._marginals(offsets, pack_query(self._model, query, wanted), (query, wanted))
 
     @cached_property
     def _offsets(self) -> list[int]:
         return [0, *accumulate(self.sizes)]
 
-    def _marginals(self, offsets: list[int], request: Request) -> Marginals:
-        flat, log_total = self._quickly(request)
+    def _marginals(
+        self, offsets: list[int], request: Request, divisible: tuple[Query, Sequence[int]] | None = None
+    ) -> Marginals:
+        """Given what the request was packed from, this may ask about a few of the wanted variables at a time."""
+        flat, log_total = self._quickly(request.query.numbers, request.query.cells, False)
         if log_total != DECLINED:
             return Marginals(flat, offsets, log_total)
-        problem = relevant_part(request)
-        if problem is None:
+        search = start_search(request, MARGINALS)
+        if not search.is_possible:
             return Marginals(reading.zeros(offsets[-1], self.exact), offsets, *self._zero())
-        reader = Reader(MARGINALS, partial(reading.read_marginals, offsets), reading.merge_marginals)
-        return answer(request, start_search(request, problem, MARGINALS), reader)
+        if divisible and (groups := cheaper_groups(search, self.factors, *divisible)):
+            query, wanted = divisible
+            parts = [self.marginals(query, group) for group in groups]
+            tables = {
+                v: table for group, part in zip(groups, parts) for v, table in zip(group, part.tables())
+            }
+            return parts[0]._replace(flat=np.concatenate([tables[v] for v in wanted]), offsets=offsets)
+        return answer(
+            search, Reader(MARGINALS, partial(reading.read_marginals, offsets), reading.merge_marginals)
+        )
 
     def plan(self, query: Query, targets: Sequence[int] = ()) -> Plan:
         """What `joint` would keep and do, after a short search. This never refuses."""
@@ -127,9 +148,7 @@ class FactorGraph:
         request = pack_query(self._model, query, ())
         unfolding = reading.Unfolding([factor.table for factor in (*self.factors, *query.factors)])
         cells = reading.zeros(unfolding.size, self.exact)
-        # Narrowing would skip the cells that are zero, which have derivatives too.
-        search = start_search(request, whole_part(request), ADJOINTS)
-        runner = with_room(request, search, ADJOINTS, Runner.once)
+        runner = with_room(start_search(request, ADJOINTS), ADJOINTS, Runner.once)
         log_total, total = runner.total()
         if log_total > -math.inf:
             cells[unfolding.places(runner)] = reading.read_derivatives(runner)
@@ -138,12 +157,10 @@ class FactorGraph:
     def maximise(self, query: Query, over: Sequence[int] | None = None) -> Best:
         """The heaviest assignment of some variables, by default all, with the others summed out."""
         over = range(len(self.sizes) + len(query.sizes)) if over is None else over
-        request = pack_query(self._model, query, over)
-        problem = relevant_part(request)
-        if problem is None:
+        search = start_search(pack_query(self._model, query, over), TRACE, MAXIMISED)
+        if not search.is_possible:
             return Best(dict.fromkeys(over, 0), *self._zero())
-        search = start_search(request, problem, TRACE, MAXIMISED)
-        return answer(request, search, Reader(TRACE, reading.read_best, reading.merge_best))
+        return answer(search, Reader(TRACE, reading.read_best, reading.merge_best))
 
     def sample(self, query: Query, count: int, rng: np.random.Generator) -> Draws:
         """Independent draws from the exact posterior."""
@@ -152,13 +169,11 @@ class FactorGraph:
         if self.exact:
             return self._in_floats.sample(query, count, rng)
         states = np.zeros((len(self.sizes) + len(query.sizes), count), np.int32)
-        request = pack_query(self._model, query, ())
-        problem = relevant_part(request)
-        if problem is None:
+        search = start_search(pack_query(self._model, query, ()), TRACE, singly=True)
+        if not search.is_possible:
             return Draws(states.T, -math.inf)
-        search = start_search(request, problem, TRACE, singly=True)
-        log_total = with_room(request, search, TRACE, partial(draw_relevant, states, rng))
-        drawn = {NO_CHILD, *problem.variables.tolist()}
+        log_total = with_room(search, TRACE, partial(draw_relevant, states, rng))
+        drawn = {NO_CHILD, *search.problem.variables.tolist()}
         laws = {law.child: law for law in (*self.factors, *query.factors) if law.child not in drawn}
         draw_forwards(states, laws, rng)
         return Draws(states.T, log_total)
@@ -186,7 +201,7 @@ class FactorGraph:
                 return Batch([], log_totals, expected)
         offsets = [0, *accumulate(self._sizes_of(query, targets))]
         flat, log_totals = table.score(targets, offsets, partial(self._marginals, offsets))
-        return Batch([flat[start:stop].T for start, stop in zip(offsets, offsets[1:])], log_totals, expected)
+        return Batch([flat[start:stop].T for start, stop in pairwise(offsets)], log_totals, expected)
 
 
 def _logs_of(table: Floats) -> Floats:

@@ -83,7 +83,9 @@ def _compile(function: Any) -> Any:
     # Numba watches only the file of the outermost function, so the cache's name covers the other files.
     modules = {module for module in map(getmodule, reached) if module}
     digest = sha256("".join(sorted(map(getsource, modules))).encode()).hexdigest()
-    twin = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
+    # A callee that is compiled already is linked in as it is.
+    linked = {name: _compiled[callee] for name, callee in _callees(function).items() if callee in _compiled}
+    twin = FunctionType(function.__code__, function.__globals__ | linked, None, function.__defaults__)
     twin.__qualname__ = f"{function.__name__}_{digest[:12]}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **_options[function]}
     try:
@@ -92,16 +94,20 @@ def _compile(function: Any) -> Any:
         return njit(**options)(twin)
 
 
+def _callees(caller: Any) -> dict[str, Any]:
+    named = {name: caller.__globals__.get(name) for name in caller.__code__.co_names}
+    return {
+        name: found for name, found in named.items() if isinstance(found, FunctionType) and found in _options
+    }
+
+
 def _reached_from(function: Any) -> set[Any]:
     """The function and the kernels that it calls by name, however indirectly."""
     reached, stack = {function}, [function]
     while stack:
-        caller = stack.pop()
-        for name in caller.__code__.co_names:
-            callee = caller.__globals__.get(name)
-            if isinstance(callee, FunctionType) and callee in _options and callee not in reached:
-                reached.add(callee)
-                stack.append(callee)
+        fresh = set(_callees(stack.pop()).values()) - reached
+        reached |= fresh
+        stack += fresh
     return reached
 
 

@@ -22,16 +22,16 @@ from ponder.engine.elimination.planning import (
     memory_in_cells,
     relevant_part,
     start_search,
-    whole_part,
 )
 from ponder.engine.elimination.reading import Unfolding, wanted_cells
 from ponder.engine.elimination.searching import Search
 from ponder.engine.elimination.switch import PER_COST, quickest
 from ponder.engine.factors import Factor, Query
 from ponder.engine.kernels.arrays import Floats, Integers
+from ponder.engine.kernels.drafting import Aim
 from ponder.engine.kernels.ordering import KEPT, SUMMED
 from ponder.engine.kernels.running import run
-from ponder.engine.kernels.scheduling import BELIEFS, MARGINALS
+from ponder.engine.kernels.scheduling import BELIEFS, MARGINALS, REVERSE_PASSES
 from ponder.engine.results import Marginals
 from ponder.support.threads import core_count, thread_map
 
@@ -99,9 +99,8 @@ class Rows:
                 return _unfolded(runner, sums, unfolding)
             counts = np.zeros(unfolding.size)
             for row in rows:
-                asked = self._asking(request, row)
-                search = start_search(asked, whole_part(asked), BELIEFS)
-                runner = with_room(asked, search, BELIEFS, Runner.once)
+                search = start_search(self._asking(request, row), BELIEFS)
+                runner = with_room(search, BELIEFS, Runner.once)
                 counts += _unfolded(
                     runner, self._read(runner, slice(row, row + 1))[:, 0] * row_weights[row], unfolding
                 )
@@ -135,25 +134,27 @@ class Rows:
         if count < _LANES[-1]:
             return None, single_cost
         for row in np.linspace(0, count - 1, _SAMPLED_ROWS).astype(int).tolist():
-            problem = whole_part(self._asking(request, row))
-            cost = start_search(request, problem, purpose).cost + _ROW_COST_PER_LEAF * len(problem.factors)
+            search = start_search(self._asking(request, row), purpose)
+            cost = search.cost + _ROW_COST_PER_LEAF * len(search.problem.factors)
             single_cost += min(cost, _TASK_COST) / _SAMPLED_ROWS
         for lanes in (lanes for lanes in _LANES if lanes <= count):
             request = self._masked(wanted, lanes)
-            narrowed = whole_part(request) if purpose == BELIEFS else relevant_part(request)
-            if narrowed is None:
-                break
-            fates = np.where(narrowed.variables == len(self._sizes), KEPT, SUMMED)
-            search = Search(narrowed, fates, count / lanes * (3 if purpose == BELIEFS else 1))
-            search.improve(single_cost * count / 20)
-            if search.tree is None or search.cost > single_cost * count:
+            problem, passes = (
+                relevant_part(request),
+                count / lanes * (REVERSE_PASSES if purpose == BELIEFS else 1),
+            )
+            fates = np.where(problem.variables == len(self._sizes), KEPT, SUMMED)
+            search = Search(request, problem, Aim(fates, passes, False, narrowable=purpose != BELIEFS))
+            if search.is_possible:
+                search.improve(single_cost * count / 20)
+            if not search.is_possible or search.cost > single_cost * count:
                 break
             cells = search.tree.tables.cells[: search.tree.root + 1]
             needed = 8 * core_count() * cells.sum()
             if (cells.max() <= _CACHED_CELLS / 4 or lanes == _LANES[-1]) and needed <= memory_in_cells(
                 request, needed
             ):
-                return finish(request, search, purpose), search.cost / count
+                return finish(search, purpose), search.cost / count
         return None, single_cost
 
     def _masked(self, wanted: Sequence[int], lanes: int) -> Request:
@@ -167,7 +168,7 @@ class Rows:
         return pack_query(self._model, query, wanted)
 
     def _own_runner(self, program: Program) -> Runner:
-        model, (numbers, cells) = program.request
+        model, (numbers, cells, _) = program.request
         query = Packed(numbers, cells._replace(values=cells.values.copy()))
         return Runner(program._replace(request=Request(model, query)))
 

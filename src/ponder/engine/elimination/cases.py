@@ -7,7 +7,6 @@ from functools import reduce
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ponder.engine.elimination.execution import NoRoomForExponents, Runner
-from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.planning import Program, finish
 from ponder.engine.elimination.searching import Search
 from ponder.support.budget import current
@@ -28,20 +27,18 @@ class Reader(NamedTuple, Generic[Found]):
     merge: Callable[[Found, Found], Found]
 
 
-def answer(request: Request, search: Search, reader: Reader[Found]) -> Found:
-    return with_room(request, search, reader.purpose, lambda program: run_cases(program, reader))
+def answer(search: Search, reader: Reader[Found]) -> Found:
+    return with_room(search, reader.purpose, lambda program: run_cases(program, reader))
 
 
-def with_room(request: Request, search: Search, purpose: int, job: Callable[[Program], Found]) -> Found:
+def with_room(search: Search, purpose: int, job: Callable[[Program], Found]) -> Found:
     """Do a job with a program, or with one for half the memory if floats turn out to be too narrow."""
     problem = search.problem
     try:
-        return job(finish(request, search, purpose))
+        return job(finish(search, purpose))
     except NoRoomForExponents:
         pass  # leaving the handler frees the first arena
-    return job(
-        finish(request, Search(problem, search.fates, search.passes, search.singly), purpose, wide=True)
-    )
+    return job(finish(Search(search.request, problem, search.aim), purpose, wide=True))
 
 
 def run_cases(program: Program, reader: Reader[Found]) -> Found:

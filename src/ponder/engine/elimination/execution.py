@@ -59,7 +59,7 @@ class Runner:
             exponents = self.loaded(problem, *sources)
         if exponents is None or not exponents.any():
             self.loaded(problem, model.cells.values, query.cells.values, self._values)
-            self.arena = quickest(float_arena, 0)(self._values, len(self.places))
+            self.arena = quickest(float_arena, 0)(problem, self._values, model.bounds, len(self.places))
             if self._run_steps(quickest(run, PER_COST * self.program.schedule.cost), 1):
                 return self
         self._run_widely(exponents)

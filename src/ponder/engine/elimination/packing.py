@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -12,9 +12,11 @@ import numpy as np
 
 from ponder.engine.factors import NO_CHILD, Factor, Query
 from ponder.engine.kernels.arrays import NONE, Floats, Integers, Numbers
-from ponder.engine.kernels.gathering import OBSERVED_STATES
+from ponder.engine.kernels.gathering import OBSERVED, OBSERVED_STATES
 
 _SAFE_EXPONENT = 1000
+_HEADER = OBSERVED_STATES + 2
+_EMPTY_SECTIONS = (_HEADER,) * OBSERVED
 
 
 class Cells(NamedTuple):
@@ -27,8 +29,11 @@ class Cells(NamedTuple):
 
 
 class Packed(NamedTuple):
+    """`bounds` has the least and the greatest cell above zero of each factor of a model in floats."""
+
     numbers: Integers
     cells: Cells
+    bounds: Floats = np.zeros(0)
 
 
 class Request(NamedTuple):
@@ -57,14 +62,31 @@ def pack_model(sizes: Sequence[int], factors: Sequence[Factor], exact: bool) -> 
     lawless = [variable for variable, law in enumerate(laws) if law == NONE]
     tables = [np.ones(1)]
     sections = _sections(factors, tables, 1)
-    return Packed(_joined(sizes, *sections, laws, lawless, anchors), _cells(tables, exact))
+    packed = Packed(_joined(sizes, *sections, laws, lawless, anchors), _cells(tables, exact))
+    return packed if exact else packed._replace(bounds=_bounds(packed.cells.values, tables, sections[1]))
+
+
+def _bounds(values: Floats, tables: list[np.ndarray], origins: list[int]) -> Floats:
+    starts = np.array([0, *accumulate([table.size for table in tables[:-1]])])
+    highs = np.maximum.reduceat(values, starts)
+    lows = np.minimum(np.minimum.reduceat(np.where(values > 0, values, np.inf), starts), highs)
+    return np.column_stack((lows, highs))[starts.searchsorted(origins)].ravel()
 
 
 def pack_query(model: Packed, query: Query, wanted: Sequence[int]) -> Request:
+    if not (query.factors or query.sizes or query.cut):
+        return Request(model, Packed(pack_findings(query.observed, wanted), NO_CELLS))
     exact, tables = model.cells.values.dtype == object, list[np.ndarray]()
     sections = _sections(query.factors, tables, len(model.cells.values))
     numbers = _joined(query.sizes, *sections, query.cut, wanted, query.observed, query.observed.values())
-    return Request(model, Packed(numbers, _cells(tables, exact) if tables or exact else NO_CELLS))
+    return Request(model, Packed(numbers, _cells(tables, exact) if tables else NO_CELLS))
+
+
+def pack_findings(observed: Mapping[int, int], wanted: Sequence[int]) -> Integers:
+    """The numbers of a query that adds nothing to the model, in a tenth of the time."""
+    first, count = _HEADER + len(wanted), len(observed)
+    bounds = first, first + count, first + 2 * count
+    return np.array([*_EMPTY_SECTIONS, *bounds, *wanted, *observed, *observed.values()], np.int64)
 
 
 def _sections(factors: Sequence[Factor], tables: list[np.ndarray], origin: int) -> list[list[int]]:

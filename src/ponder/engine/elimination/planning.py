@@ -12,12 +12,12 @@ import numpy as np
 from ponder.engine.elimination.limits import MOST_COST, MOST_EXACT_COST
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.searching import Search
-from ponder.engine.elimination.switch import PER_CELL, PER_LEAF, quickest
+from ponder.engine.elimination.switch import PER_LEAF, quickest
 from ponder.engine.kernels.arrays import NONE, Integers
 from ponder.engine.kernels.gathering import ANCHORS, OBSERVED, WANTED, Problem, gather, length
-from ponder.engine.kernels.narrowing import narrow
+from ponder.engine.kernels.drafting import Aim
 from ponder.engine.kernels.ordering import HOPELESS_BITS, KEPT, SUMMED
-from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, ROOT, Schedule, schedule
+from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, REVERSE_PASSES, ROOT, Schedule, schedule
 from ponder.engine.kernels.trees import Tree
 from ponder.engine.results import Plan
 from ponder.errors import TooLarge
@@ -27,7 +27,6 @@ from ponder.support.memory import budget, show_size
 SURE_CELLS = 2**22  # so few are taken without asking how much memory is free
 _FLOAT_BYTES, _EXACT_BYTES = 8, 128
 _EXACT_SLOWDOWN = 100
-_MOST_NARROWED_CELLS = 2**22
 _REMEMBERED_CELLS = 2**24
 _CASE_COST, _CASE_COST_PER_LEAF = 2e6, 2e3
 _PATIENCE, _FIRST_PATIENCE = 3e11, 2e10  # effort before a plan is run, and before a hopeless one is refused
@@ -69,31 +68,20 @@ class Program(NamedTuple):
         return self.problem._replace(states=states)
 
 
-def whole_part(request: Request) -> Problem:
-    """The relevant factors, as they are."""
+def relevant_part(request: Request) -> Problem:
     model, query = request.model.numbers, request.query.numbers
     roots = length(model, ANCHORS) + length(query, OBSERVED) + length(query, WANTED)
     return quickest(gather, PER_LEAF * roots)(model, query)
 
 
-def relevant_part(request: Request) -> Problem | None:
-    """The relevant factors, narrowed; or None if that shows their total weight to be zero."""
-    (model, query), problem = request, whole_part(request)
-    cells = len(model.cells.patterns) + len(query.cells.patterns)
-    share = len(problem.factors) / (len(model.numbers) + len(query.numbers)) * 8
-    kernel = quickest(narrow, 5 * PER_LEAF * len(problem.factors) + PER_CELL * cells * min(share, 1))
-    most = min(max(cells, int(problem.sizes.max(initial=1))), _MOST_NARROWED_CELLS)
-    return problem if kernel(problem, model.cells.patterns, query.cells.patterns, most) else None
-
-
-def start_search(
-    request: Request, problem: Problem, purpose: int, fate: int = SUMMED, singly: bool = False
-) -> Search:
+def start_search(request: Request, purpose: int, fate: int = SUMMED, singly: bool = False) -> Search:
     """`fate` is that of the wanted variables."""
+    problem = relevant_part(request)
     fates = np.full(len(problem.sizes), SUMMED)
     fates[problem.wanted] = fate
-    passes = (3 if purpose >= MARGINALS else 1) * (_EXACT_SLOWDOWN if request.exact else 1)
-    return Search(problem, fates, passes, singly)
+    passes = (REVERSE_PASSES if purpose >= MARGINALS else 1.0) * (_EXACT_SLOWDOWN if request.exact else 1)
+    # What is found for each cell of a leaf needs all of its cells, even those that are zero.
+    return Search(request, problem, Aim(fates, passes, singly, narrowable=purpose < ADJOINTS))
 
 
 def memory_in_cells(request: Request, wanted: float) -> float:
@@ -101,33 +89,32 @@ def memory_in_cells(request: Request, wanted: float) -> float:
     memory = current().memory
     if memory is None and wanted <= SURE_CELLS:
         return SURE_CELLS
-    return (budget() if memory is None else memory) / (_EXACT_BYTES if request.exact else _FLOAT_BYTES)
+    return (budget() if memory is None else memory) / _cell_bytes(request)
 
 
-def finish(request: Request, search: Search, purpose: int, wide: bool = False) -> Program:
+def finish(search: Search, purpose: int, wide: bool = False) -> Program:
     """Search as long as it pays, then split into cases until a case fits. `wide` leaves room for exponents."""
+    request = search.request
     most_cost = MOST_EXACT_COST * _EXACT_SLOWDOWN if request.exact else MOST_COST
     search.improve(_FIRST_PATIENCE)
     if search.cost < most_cost * _HOPE:
         search.improve(_PATIENCE)
-    whole, split, split_sizes = search.tree, [], []
-    if whole is None or search.cost > most_cost:
-        _refuse(request, search.tree, "")
+    whole, split, sizes = search.tree, list[int](), list[int]()
+    if search.cost > most_cost:
+        _refuse(request, whole, None)
     room = memory_in_cells(request, 4 * whole.cost)
     while True:
-        assert search.tree is not None
         laid_out, cells = _lay_out(search.problem, search.tree, purpose, room / (1 + wide))
-        program = Program(
-            request, search.problem, search.tree, laid_out, split, split_sizes, 2 * cells <= room
-        )
+        program = Program(request, search.problem, search.tree, laid_out, split, sizes, 2 * cells <= room)
+        if program.cases * max(program.case_cost, search.cost) > most_cost:
+            _refuse(request, whole, room)
         if cells * (1 + wide) <= room:
             return program
         variable = None if purpose >= ADJOINTS else _best_split(search.tree)
-        if variable is None or program.cases * max(program.case_cost, search.cost) > most_cost / 2:
-            bytes_each = _EXACT_BYTES if request.exact else _FLOAT_BYTES
-            _refuse(request, whole, f" in {show_size(room * bytes_each)} of memory")
+        if variable is None:
+            _refuse(request, whole, room)
         split.append(variable)
-        split_sizes.append(int(search.problem.sizes[variable]))
+        sizes.append(int(search.problem.sizes[variable]))
         search.settle(variable)
 
 
@@ -158,22 +145,27 @@ def _best_split(tree: Tree) -> int | None:
     return int(tree.order[best]) if gains[best] > 0 else None
 
 
-def largest_cells(tree: Tree | None) -> float:
-    return 2.0**HOPELESS_BITS if tree is None else float(tree.tables.cells[: tree.root + 1].max())
+def _largest_cells(tree: Tree) -> float:
+    return float(tree.tables.cells[: tree.root + 1].max()) if tree.leaves else 2.0**HOPELESS_BITS
 
 
-def _refuse(request: Request, tree: Tree | None, within: str) -> NoReturn:
-    size = largest_cells(tree) * _FLOAT_BYTES
-    if tree is None:
-        needs = f"every plan found needs a table of over {largest_cells(tree):.0e} cells"
-    else:
+def _refuse(request: Request, tree: Tree, room: float | None) -> NoReturn:
+    size, within = _largest_cells(tree) * _cell_bytes(request), ""
+    if tree.leaves:
         needs = f"the best plan found takes {tree.cost:.1e} operations and a table of {show_size(size)}"
+    else:
+        needs = f"every plan found needs a table of over {_largest_cells(tree):.0e} cells"
     hint = 'to estimate the answer, use --method sample-complete (in Python, method="sample-complete")'
-    if within:
+    if room is not None:
+        within = f" in {show_size(room * _cell_bytes(request))} of memory"
         hint = f"allow more with --memory; or, {hint}"
     if request.exact:
         hint = f"floats are much quicker than exact fractions; or, {hint}"
     raise TooLarge(f"this question is too large to answer exactly{within}: {needs}", hint=hint, cost=size)
+
+
+def _cell_bytes(request: Request) -> int:
+    return _EXACT_BYTES if request.exact else _FLOAT_BYTES
 
 
 def possible_states(problem: Problem, variable: int) -> Integers:
@@ -189,22 +181,13 @@ def require_room(request: Request, cells: int) -> None:
 
 
 def describe(request: Request, factor_count: int) -> Plan:
-    problem = relevant_part(request) or whole_part(request)
-    search = start_search(request, problem, ROOT, KEPT)
-    search.improve(_BRIEF_PATIENCE)
-    is_kept, tree, largest = np.zeros(factor_count, bool), search.tree, largest_cells(search.tree)
+    search = start_search(request, ROOT, KEPT)
+    if search.is_possible:
+        search.improve(_BRIEF_PATIENCE)
+    problem, tree, is_kept = search.problem, search.tree, np.zeros(factor_count, bool)
     is_kept[problem.factors[problem.factors != NONE]] = True
     kept, dropped = (tuple(np.flatnonzero(chosen).tolist()) for chosen in (is_kept, ~is_kept))
-    order = (
-        search.order.variables[: search.order.eliminated] if tree is None else tree.order[: tree.eliminated]
-    )
-    operations, cells = (largest, largest) if tree is None else _totals(tree)
-    return Plan(
-        kept, dropped, tuple(problem.variables[order].tolist()), largest, operations, cells * _FLOAT_BYTES
-    )
-
-
-def _totals(tree: Tree) -> tuple[float, float]:
-    return float(tree.tables.operations[: tree.root + 1].sum()), float(
-        tree.tables.cells[: tree.root + 1].sum()
-    )
+    order, largest = tuple(problem.variables[tree.order[: tree.eliminated]].tolist()), _largest_cells(tree)
+    operations = float(tree.tables.operations[: tree.root + 1].sum()) if tree.leaves else largest
+    cells = max(largest, float(tree.tables.cells[: tree.root + 1].sum()))
+    return Plan(kept, dropped, order, largest, operations, cells * _cell_bytes(request))

@@ -6,131 +6,125 @@ the same plan.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
 
-from ponder.engine.elimination.switch import PER_LEAF, PER_MOVE, quickest
-from ponder.engine.kernels.annealing import anneal
-from ponder.engine.kernels.arrays import NONE, Floats, Integers
+from ponder.engine.elimination.packing import Request
+from ponder.engine.elimination.switch import PER_CELL, PER_LEAF, PER_MOVE, quickest, ready
+from ponder.engine.kernels.annealing import COLD, HOT, WARM, anneal, can_anneal
+from ponder.engine.kernels.arrays import Floats
+from ponder.engine.kernels.drafting import MOVE_EFFORT, Aim, draft
 from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.ordering import MIN_FILL, Heuristic, Order, find_order
+from ponder.engine.kernels.ordering import MIN_FILL, MIN_WEIGHT, Heuristic, Order, find_order
 from ponder.engine.kernels.trees import Tree, build_tree
 from ponder.support.threads import thread_map
 
-_CALL_EFFORT, _LEAF_EFFORT, _MOVE_EFFORT = 2e5, 500.0, 500.0
-_GREEDY_SHARE, _ANNEALING_SHARE = 0.15, 0.5  # of the time to run the tree
-_MOST_ATTEMPTS = 24
-_MOVES_PER_CALL = 2_000_000  # so that Ctrl-C is heard
-_HOT, _WARM, _COLD = 1.0, 0.25, 0.03
-_RIVALS_FROM = 1e5  # moves, from which two runs of annealing compete
+_CALL_EFFORT, _LEAF_EFFORT = 2e5, 1000.0
+_GREEDY_SHARE, _ANNEALING_SHARE = 0.1, 0.4  # of the time to run the tree
+_NOISY_ATTEMPTS = 12
+_FIRST_MOVES, _MOVES_PER_CALL = 30_000, 2_000_000  # the second so that Ctrl-C is heard
+_FEW_LEAVES = 64
 
 _SWEEP = Heuristic(0.0, 0.0, 1.0, False)
 _HEURISTICS = (Heuristic(1.0, 0.1, 0.0, False), Heuristic(0.0, 1.0, 0.5, False), MIN_FILL)
 
 
 class Search:
-    """The best `tree` so far, if any order has not been hopeless. A run takes `passes` times its cost.
+    """Holds the best `tree` so far, which means nothing unless the problem `is_possible`."""
 
-    A tree that is built `singly` eliminates one variable at a time.
-    """
-
-    def __init__(self, problem: Problem, fates: Integers, passes: float, singly: bool = False) -> None:
-        self.problem, self.fates, self.passes, self.singly = problem, fates, passes, singly
-        self.tree: Tree | None = None
-        self.order: Order
-        self.effort = 0.0
+    def __init__(self, request: Request, problem: Problem, aim: Aim) -> None:
+        self.request, self.problem, self.aim = request, problem, aim
+        leaves = len(problem.factors)
+        kernel = quickest(draft, 4 * PER_LEAF * leaves)
+        if not ready and leaves > _FEW_LEAVES:  # a dear problem takes long to draft
+            kernel = quickest(draft, PER_CELL / 100 * self._greedy(MIN_WEIGHT, np.ones(len(aim.fates))).cost)
+        self.tree, self.is_possible = kernel(problem, aim, *(part.cells.patterns for part in request))
+        self._effort, self._sweeps = 0.0, max(4, _FIRST_MOVES // leaves)
         self._attempts, self._seeds = self._orderings(), count(1)
-        self._sweeps = 4
-        self._try(MIN_FILL, np.ones(len(fates)))
 
     @property
     def cost(self) -> float:
-        return math.inf if self.tree is None else self.passes * self.tree.cost
+        return self.aim.passes * self.tree.cost
 
     @property
-    def can_anneal(self) -> bool:
-        return self.tree is not None and not self.singly and self.tree.summed in (0, self.tree.eliminated)
+    def _can_anneal(self) -> bool:
+        return can_anneal(self.tree) and not self.aim.singly
 
     def improve(self, patience: float) -> None:
         """Go on while it is likely to pay, until the effort so far reaches `patience`."""
-        while self.effort < min(patience / 4, _GREEDY_SHARE * self.cost):
+        leaves = len(self.problem.factors)
+        effort = _CALL_EFFORT + _LEAF_EFFORT * leaves * (self.tree.width if self.tree.leaves else 100)
+        while self._effort + effort < min(patience / 4, _GREEDY_SHARE * self.cost):
             attempt = next(self._attempts, None)
             if attempt is None:
                 break
-            self._try(*attempt)
-        while self.tree is not None and self.can_anneal:
-            moves = self._sweeps * (self.tree.root + 1 - self.tree.leaves)
-            effort = _CALL_EFFORT + moves * _MOVE_EFFORT
-            if self.effort + effort > min(patience, _ANNEALING_SHARE * self.cost):
+            self._effort += effort
+            self._keep(self._greedy(*attempt))
+        while self._can_anneal:
+            effort = _CALL_EFFORT + self._sweeps * leaves * MOVE_EFFORT
+            if self._effort + effort > min(patience, _ANNEALING_SHARE * self.cost):
                 break
-            self.effort += effort
-            self._anneal(self.tree, self._sweeps, 2 if moves > _RIVALS_FROM else 1)
+            self._effort += effort
+            for tree in self._annealed(self._sweeps, [WARM, HOT]):
+                self._keep(tree)
             self._sweeps *= 2
 
     def settle(self, variable: int) -> None:
         """Go on with the problem in which a variable has one state, and mend the tree to suit it."""
-        assert self.tree is not None
-        sizes = self.problem.sizes.copy()
+        sizes, tree = self.problem.sizes.copy(), self.tree
         sizes[variable] = 1
         self.problem = self.problem._replace(sizes=sizes)
-        if self.can_anneal:
-            self.tree = self._cooled(self.tree, 0, _COLD, 0)
-            self._keep(self._cooled(self.tree, max(4, self._sweeps // 16), 2 * _COLD, next(self._seeds)))
+        if self._can_anneal:
+            (self.tree,) = self._annealed(0, [COLD])
+            for tree in self._annealed(max(4, self._sweeps // 16), [2 * COLD, WARM]):
+                self._keep(tree)
         else:
-            variables, summed, eliminated, width = self.order
-            rank = int(np.flatnonzero(variables == variable)[0])
-            self.order = Order(np.delete(variables, rank), summed - (rank < summed), eliminated - 1, width)
-            self.tree = self._built(self.order)
+            rank = tree.order.tolist().index(variable)
+            summed = tree.summed - (rank < tree.summed)
+            self.tree = self._built(
+                Order(np.delete(tree.order, rank), summed, tree.eliminated - 1, tree.width)
+            )
+
+    def _keep(self, tree: Tree) -> None:
+        if tree.cost < self.tree.cost:
+            self.tree = tree
 
     def _orderings(self) -> Iterator[tuple[Heuristic, Floats]]:
         """Models are mostly written in an order that sweeps across them, so that is tried too."""
-        variables = self.problem.variables
+        numbers = self.problem.variables + 1.0
+        yield _SWEEP, numbers
         for heuristic in _HEURISTICS[:2]:
-            yield heuristic, np.ones(len(variables))
-        yield _SWEEP, variables + 1.0
-        for attempt in range(_MOST_ATTEMPTS):
-            noise = np.sin((variables + 1.0) * (attempt + 1)) * 1e4 % 1
+            yield heuristic, np.ones(len(numbers))
+        for attempt in range(_NOISY_ATTEMPTS):
+            noise = np.sin(numbers * (attempt + 1)) * 1e4 % 1
             yield _HEURISTICS[attempt % len(_HEURISTICS)], 1 + noise / 4
 
-    def _try(self, heuristic: Heuristic, handicaps: Floats) -> None:
-        leaves = len(self.problem.factors)
-        order = quickest(find_order, 2 * PER_LEAF * leaves)(self.problem, self.fates, heuristic, handicaps)
-        self.effort += _CALL_EFFORT + _LEAF_EFFORT * leaves * (order.width if order.width != NONE else 100)
-        if (order.width != NONE and self._keep(self._built(order))) or self.tree is None:
-            self.order = order
+    def _greedy(self, heuristic: Heuristic, handicaps: Floats) -> Tree:
+        kernel = quickest(find_order, 2 * PER_LEAF * len(self.problem.factors))
+        return self._built(kernel(self.problem, self.aim.fates, heuristic, handicaps))
 
     def _built(self, order: Order) -> Tree:
-        return quickest(build_tree, PER_LEAF * len(self.problem.factors))(self.problem, order, self.singly)
+        return quickest(build_tree, PER_LEAF * len(self.problem.factors))(
+            self.problem, order, self.aim.singly
+        )
 
-    def _keep(self, tree: Tree) -> bool:
-        is_better = self.tree is None or tree.cost < self.tree.cost
-        if is_better:
-            self.tree = tree
-        return is_better
-
-    def _anneal(self, start: Tree, sweeps: int, rivals: int) -> None:
-        runs = [(_WARM, next(self._seeds)), (_HOT, next(self._seeds))][:rivals]
-        trees = [start] * rivals
-        for stage in self._stages(start, sweeps):
-            trees = thread_map(
-                lambda job: self._stage(*job), [(t, *stage, *run) for t, run in zip(trees, runs)]
-            )
-        for tree in trees:
-            self._keep(tree)
-
-    def _cooled(self, tree: Tree, sweeps: int, hottest: float, seed: int) -> Tree:
-        for stage in self._stages(tree, sweeps):
-            tree = self._stage(tree, *stage, hottest, seed)
-        return tree
-
-    def _stages(self, tree: Tree, sweeps: int) -> list[tuple[int, int, int]]:
-        stages = 1 + sweeps * (tree.root - tree.leaves) // _MOVES_PER_CALL
-        return [(-(-sweeps // stages), stage, stages) for stage in range(stages)]
-
-    def _stage(self, tree: Tree, sweeps: int, stage: int, stages: int, hottest: float, seed: int) -> Tree:
-        first, last = (1 / (1 / hottest + (1 / _COLD - 1 / hottest) * s / stages) for s in (stage, stage + 1))
-        kernel = quickest(anneal, (PER_LEAF + PER_MOVE * sweeps) * tree.leaves)
-        return kernel(self.problem, tree, sweeps, first, last, seed * 1_000_003 + stage * 7919)
+    def _annealed(self, sweeps: int, temperatures: list[float]) -> list[Tree]:
+        """The tree cooled from each temperature, side by side."""
+        kernel = quickest(anneal, (PER_LEAF + PER_MOVE * sweeps) * self.tree.leaves * len(temperatures))
+        stages, trees = 1 + sweeps * self.tree.leaves // _MOVES_PER_CALL, [self.tree] * len(temperatures)
+        ladders = [1 / np.linspace(1 / hottest, 1 / COLD, stages + 1) for hottest in temperatures]
+        for stage in range(stages):
+            calls = [
+                (
+                    self.problem,
+                    tree,
+                    -(-sweeps // stages),
+                    *ladder[stage : stage + 2],
+                    next(self._seeds) * 1_000_003,
+                )
+                for tree, ladder in zip(trees, ladders)
+            ]
+            trees = thread_map(lambda arguments: kernel(*arguments), calls)
+        return trees

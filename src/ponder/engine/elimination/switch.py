@@ -11,9 +11,9 @@ import numpy as np
 from ponder.engine.elimination.packing import pack_model, pack_query
 from ponder.engine.factors import Factor, Query
 from ponder.engine.kernels.annealing import anneal
+from ponder.engine.kernels.drafting import Aim, draft
 from ponder.engine.kernels.gathering import gather
 from ponder.engine.kernels.loading import load
-from ponder.engine.kernels.narrowing import narrow
 from ponder.engine.kernels.ordering import MIN_FILL, find_order
 from ponder.engine.kernels.quick import answer_quickly
 from ponder.engine.kernels.running import float_arena, run
@@ -44,19 +44,21 @@ def warm_up() -> None:
     loaded = {}
 
     def call(function: Callable[..., Any], *arguments: Any) -> Any:
-        loaded[function] = compiled(function)
-        return loaded[function](*arguments)
+        loaded[function] = kernel = compiled(function)
+        result = kernel(*arguments)
+        kernel.disable_compile()  # or a caller's constant would get a version of its own
+        return result
 
     model, query = pack_query(pack_model([2], [Factor((0,), np.ones(2))], False), Query({}), ())
-    cells = model.cells.values, query.cells.values
-    call(answer_quickly, model.numbers, query.numbers, *cells, 100)
+    cells, fates = (model.cells.values, query.cells.values), np.zeros(1, np.int64)
     problem = call(gather, model.numbers, query.numbers)
-    call(narrow, problem, *cells, 2)
-    order = call(find_order, problem, np.zeros(1, np.int64), MIN_FILL, np.ones(1))
-    tree = call(anneal, problem, call(build_tree, problem, order, False), 1, 1.0, 1.0, 1)
+    tree = call(build_tree, problem, call(find_order, problem, fates, MIN_FILL, np.ones(1)), False)
+    call(anneal, problem, tree, 1, 1.0, 1.0, 1)
+    call(draft, problem, Aim(fates, 1.0, False, True), *cells)
     _, places, size, _ = call(schedule, problem, tree, TRACE, 0.0)
-    arena = call(float_arena, np.empty(size), len(places))
+    arena = call(float_arena, problem, np.empty(size), model.bounds, len(places))
     call(load, problem, tree, *cells, arena.values)
     call(run, tree, places, arena, tree.leaves, len(places), 0, 1)
     call(trace_best, tree, places, arena)
+    call(answer_quickly, model.numbers, cells[0], model.bounds, query.numbers, cells[1], True, np.empty(99))
     ready.update(loaded)

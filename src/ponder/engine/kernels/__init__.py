@@ -1,5 +1,5 @@
 """Variable elimination on flat arrays, in functions that run compiled or as they are.
 
-A question passes through `gathering`, `narrowing`, `ordering`, `trees`, `annealing`, `scheduling`, `loading`
-and `running`, in that order; `quick` strings the essential stages together in one call.
+A question passes through `gathering`, `drafting` (which uses `ordering`, `trees`, `narrowing` and
+`annealing`), `scheduling`, `loading` and `running` (`contracting`, `blocks`). `quick` does it all in one call.
 """

@@ -16,6 +16,7 @@ from ponder.engine.kernels.ordering import Order
 from ponder.engine.kernels.trees import CELL_COST, Tables, Tree, cost_of, join, plant
 from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
+HOT, WARM, COLD = 1.0, 0.25, 0.03  # temperatures
 _SPARE_AXES = 6  # how much wider than the widest a table may grow on the way
 _MODULUS, _MULTIPLIER = 2**31 - 1, 48271  # Lehmer's generator, which gives the same numbers uncompiled
 
@@ -35,6 +36,11 @@ class _Nodes(NamedTuple):
     sizes: Floats
     inside: Integers
     outside: Integers
+
+
+@lean_kernel
+def can_anneal(tree: Tree) -> bool:
+    return tree.width != NONE and tree.summed in (0, tree.eliminated)
 
 
 @kernel

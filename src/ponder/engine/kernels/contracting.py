@@ -20,7 +20,7 @@ from ponder.engine.kernels.blocks import (
     sum_runs,
 )
 from ponder.engine.kernels.trees import Tables, Tree
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
 # An axis is of a kind that says which tables have it: one bit for each. A set of kinds has a bit for each.
 IN_LEFT, IN_RIGHT, IN_OUT = 1 << LEFT, 1 << RIGHT, 1 << OUT
@@ -67,7 +67,7 @@ def make_scratch(tree: Tree, values: Numbers) -> Scratch:
     )
 
 
-@lean_kernel
+@inline_kernel
 def list_axes(tables: Tables, left: int, right: int, out: int, axes: Axes) -> int:
     """Merge the scopes of three tables, and count the axes."""
     starts, scopes = tables.starts, tables.scopes
@@ -100,7 +100,7 @@ def list_axes(tables: Tables, left: int, right: int, out: int, axes: Axes) -> in
         )
 
 
-@lean_kernel
+@inline_kernel
 def contract(
     tree: Tree,
     places: Integers,
@@ -125,7 +125,7 @@ def contract(
     columns, run_kind = 1, axes.kinds[0] if count else 0
     if loop == _MATRICES:
         columns = _take(axes, count, _COLUMN_KINDS, most, scratch.columns)
-    elif loop == _RUNS or loop == _SUMMED_RUNS:
+    elif loop in (_RUNS, _SUMMED_RUNS):
         columns = _take_run(axes, count)
     if parts > 1 and loop != _SUMMED_RUNS:
         most = min(most, int(tables.cells[table]) // (4 * parts * columns))
@@ -173,7 +173,7 @@ def _choose_loop(axes: Axes, count: int, maximising: bool) -> int:
     return _SCATTERED
 
 
-@lean_kernel
+@inline_kernel
 def _cells_of(axes: Axes, count: int, kinds: int) -> int:
     cells = 1
     for axis in range(count):
@@ -181,7 +181,7 @@ def _cells_of(axes: Axes, count: int, kinds: int) -> int:
     return cells
 
 
-@lean_kernel
+@inline_kernel
 def _take(axes: Axes, count: int, kinds: int, most: int, offsets: np.ndarray) -> int:
     """List the offsets of the innermost axes of some kinds, and count them. A taken axis is left with size 1."""
     offsets[LEFT, 0] = offsets[RIGHT, 0] = offsets[OUT, 0] = 0
@@ -211,7 +211,7 @@ def _take_run(axes: Axes, count: int) -> int:
     return run
 
 
-@lean_kernel
+@inline_kernel
 def _seek(axes: Axes, count: int, kept_index: int, summed_index: int) -> tuple[int, int, int]:
     """Where a block starts in each table, from its numbers along the kept and the summed axes."""
     left = right = out = 0

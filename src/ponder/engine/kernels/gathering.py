@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ponder.engine.kernels.arrays import NONE, Integers, filled, integers
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
 # Both begin with these sections. A factor's scope is `scopes[starts[f] : starts[f + 1]]`, and its cells
 # begin at `origins[f]`.
@@ -45,17 +45,17 @@ class Problem(NamedTuple):
     strides: Integers
 
 
-@lean_kernel
+@inline_kernel
 def length(packed: Integers, section: int) -> int:
     return packed[section + 1] - packed[section]
 
 
-@lean_kernel
+@inline_kernel
 def entry(packed: Integers, section: int, index: int) -> int:
     return packed[packed[section] + index]
 
 
-@lean_kernel
+@inline_kernel
 def full_size(model: Integers, query: Integers, variable: int) -> int:
     own = length(model, SIZES)
     return entry(model, SIZES, variable) if variable < own else entry(query, SIZES, variable - own)
@@ -172,7 +172,7 @@ def _list_roots(
     return variables, leaves
 
 
-@lean_kernel
+@inline_kernel
 def _number(listed: Integers, numbers: Integers, variable: int, count: int) -> int:
     """Give a variable the next number unless it has one, and count the numbered."""
     if numbers[variable] != NONE:
@@ -181,7 +181,7 @@ def _number(listed: Integers, numbers: Integers, variable: int, count: int) -> i
     return count + 1
 
 
-@lean_kernel
+@inline_kernel
 def _copy_scope(
     model: Integers, query: Integers, room: Problem, numbers: Integers, leaf: int, variables: int
 ) -> int:

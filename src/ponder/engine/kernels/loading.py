@@ -2,68 +2,90 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ponder.engine.kernels.arrays import Integers, Numbers, integers, unsigned
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+
+_ROW_CELLS = 64  # a row takes axes until it is this long
+
+
+class Copier(NamedTuple):
+    """The cells of the model and the query, and room for a leaf's variables, their strides, and its offsets."""
+
+    model_cells: Numbers
+    query_cells: Numbers
+    axes: Integers
+    strides: Integers
+    rows: Integers
+    columns: Integers
+
+
+@kernel
+def make_copier(problem: Problem, model_cells: Numbers, query_cells: Numbers, most_cells: int) -> Copier:
+    variables, rows = len(problem.sizes), most_cells // _ROW_CELLS + 1
+    return Copier(
+        model_cells,
+        query_cells,
+        integers(variables),
+        integers(variables),
+        integers(rows),
+        integers(most_cells),
+    )
 
 
 @kernel
 def load(problem: Problem, tree: Tree, model_cells: Numbers, query_cells: Numbers, values: Numbers) -> None:
     """Write the leaves one after another at the front of `values`, with their axes in the tree's order."""
-    tables, largest = tree.tables, 1.0
-    for leaf in range(len(problem.factors)):
-        largest = max(largest, tables.cells[leaf])
-    rows, strides, axes = integers(int(largest)), integers(len(problem.sizes)), integers(tree.width)
-    place = 0
-    for leaf in range(len(problem.factors)):
-        start, count = tables.starts[leaf], tables.starts[leaf + 1] - tables.starts[leaf]
-        for axis in range(count):
-            axes[axis] = tree.order[tables.scopes[start + axis]]
-        place = copy_leaf(problem, leaf, axes, count, strides, rows, model_cells, query_cells, values, place)
+    largest = 1.0
+    for cells in tree.tables.cells[: tree.leaves]:
+        largest = max(largest, cells)
+    _load(problem, tree, make_copier(problem, model_cells, query_cells, int(largest)), values)
 
 
 @lean_kernel
-def copy_leaf(
-    problem: Problem,
-    leaf: int,
-    axes: Integers,
-    count: int,
-    strides: Integers,
-    rows: Integers,
-    model_cells: Numbers,
-    query_cells: Numbers,
-    values: Numbers,
-    place: int,
-) -> int:
-    """Write a leaf at `place`, and say where it ends. Its first `count` `axes` are its unsettled variables.
+def _load(problem: Problem, tree: Tree, copier: Copier, values: Numbers) -> None:
+    tables, place = tree.tables, 0
+    for leaf in range(tree.leaves):
+        start, count = tables.starts[leaf], tables.starts[leaf + 1] - tables.starts[leaf]
+        for axis in range(count):
+            copier.axes[axis] = tree.order[tables.scopes[start + axis]]
+        place = copy_leaf(problem, leaf, copier, count, values, place)
 
-    `strides` and `rows` are room for a number for each variable and for each row of the leaf.
-    """
-    cells, origin, states = model_cells, problem.origins[leaf], problem.states
-    if origin >= len(model_cells):
-        cells, origin = query_cells, origin - len(model_cells)
+
+@inline_kernel
+def copy_leaf(problem: Problem, leaf: int, copier: Copier, count: int, values: Numbers, place: int) -> int:
+    """Write a leaf at `place`, and say where it ends. The first `count` axes are its unsettled variables."""
+    cells, origin = copier.model_cells, problem.origins[leaf]
+    if origin >= len(cells):
+        cells, origin = copier.query_cells, origin - len(cells)
     for index in range(problem.starts[leaf], problem.stops[leaf]):
         variable = problem.scopes[index]
-        strides[variable] = problem.strides[index]
+        copier.strides[variable] = problem.strides[index]
         if problem.sizes[variable] == 1:
-            origin += states[problem.first_states[variable]] * strides[variable]
-    if count == 0:
-        values[place] = cells[origin]
-        return place + 1
-    rows[0], row_count = origin, 1
-    for axis in range(count - 2, -1, -1):
-        variable = axes[axis]
-        for position in range(problem.sizes[variable] - 1, -1, -1):
-            offset = states[problem.first_states[variable] + position] * strides[variable]
-            for row in range(row_count):
-                rows[unsigned(position * row_count + row)] = rows[row] + offset
-        row_count *= problem.sizes[variable]
-    last = axes[count - 1]
-    first, size, stride = problem.first_states[last], problem.sizes[last], strides[last]
-    for row in range(row_count):
-        for position in range(size):
-            cell = rows[row] + states[unsigned(first + position)] * stride
-            values[unsigned(place + position)] = cells[unsigned(cell)]
-        place += size
+            origin += problem.states[problem.first_states[variable]] * problem.strides[index]
+    copier.rows[0], copier.columns[0], rows, columns = origin, 0, 1, 1
+    for axis in range(count - 1, -1, -1):
+        variable = copier.axes[axis]
+        if columns < _ROW_CELLS:
+            columns = _spread(problem, variable, copier.strides[variable], copier.columns, columns)
+        else:
+            rows = _spread(problem, variable, copier.strides[variable], copier.rows, rows)
+    for row in range(rows):
+        start = copier.rows[row]
+        for column in range(columns):
+            values[unsigned(place + column)] = cells[unsigned(start + copier.columns[column])]
+        place += columns
     return place
+
+
+@inline_kernel
+def _spread(problem: Problem, variable: int, stride: int, offsets: Integers, count: int) -> int:
+    """Repeat `count` offsets for each possible state of a variable, and count them."""
+    for position in range(problem.sizes[variable] - 1, -1, -1):
+        offset = problem.states[unsigned(problem.first_states[variable] + position)] * stride
+        for index in range(count):
+            offsets[unsigned(position * count + index)] = offsets[index] + offset
+    return count * problem.sizes[variable]

@@ -2,48 +2,79 @@
 
 from __future__ import annotations
 
-from ponder.engine.kernels.arrays import Floats, Integers, filled, floats, integers, unsigned
+from typing import NamedTuple
+
+from ponder.engine.kernels.arrays import Floats, Integers, filled, floats, unsigned
 from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.loading import copy_leaf
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.engine.kernels.loading import Copier, copy_leaf, make_copier
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
 _MOST_SWEEPS = 200  # stopping early only leaves some impossible states in
+_MOST_CELLS = 2**22  # larger leaves are passed over
+_AT_FIRST, _NEVER = 1, 0
+
+
+class _Ledger(NamedTuple):
+    """How many leaves hold each variable, when it last lost a state, and when each leaf was last revised."""
+
+    holders: Integers
+    changed_at: Integers
+    revised_at: Integers
 
 
 @kernel
-def narrow(problem: Problem, model_cells: Floats, query_cells: Floats, most_cells: int) -> bool:
+def narrow(problem: Problem, model_cells: Floats, query_cells: Floats, small: float) -> bool:
     """Strike out each state that some leaf rules out (arc consistency), and take each variable out of the
-    leaves that do not vary with it. False if a leaf is all zeros. Leaves over `most_cells` are passed over.
+    leaves that do not vary with it. False if a leaf is all zeros.
 
-    Only which cells are zero and which are equal matters, so any numbers that agree on that will do.
+    A leaf of over `small` cells is looked at only once one of its variables has lost a state. Only which
+    cells are zero and which are equal matters, so any numbers that agree on that will do.
     """
     variables, leaves = len(problem.sizes), len(problem.factors)
-    table, rows = floats(most_cells), integers(most_cells)
-    strides, axes = integers(variables), integers(variables)
-    holders, changed_at, revised_at = filled(variables, 0), filled(variables, 1), filled(leaves, 0)
-    for leaf in range(leaves):
+    ledger = _Ledger(filled(variables, 0), filled(variables, _NEVER), filled(leaves, _NEVER))
+    largest = _open(ledger, problem, small)
+    return _sweep(problem, ledger, make_copier(problem, model_cells, query_cells, largest), floats(largest))
+
+
+@lean_kernel
+def _open(ledger: _Ledger, problem: Problem, small: float) -> int:
+    """Count the holders, make the small and the observed leaves due, and find the most cells to revise."""
+    largest = 1
+    for leaf in range(len(problem.factors)):
+        cells = 1
         for index in range(problem.starts[leaf], problem.stops[leaf]):
-            holders[problem.scopes[index]] += 1
-    clock = 1
+            variable = problem.scopes[index]
+            ledger.holders[variable] += 1
+            ledger.changed_at[variable] = _AT_FIRST if problem.sizes[variable] == 1 else _NEVER
+            cells *= problem.sizes[variable]
+        ledger.revised_at[leaf] = _NEVER - (cells <= small)
+        largest = max(largest, cells)
+    return min(largest, _MOST_CELLS)
+
+
+@lean_kernel
+def _sweep(problem: Problem, ledger: _Ledger, copier: Copier, table: Floats) -> bool:
+    leaves, clock = len(problem.factors), _AT_FIRST
     for sweep in range(_MOST_SWEEPS):
         began = clock
         for turn in range(leaves):
             leaf = turn if sweep % 2 else leaves - 1 - turn
-            count, cells, changed = _list_axes(problem, leaf, axes, changed_at)
-            if changed > revised_at[leaf] and cells <= most_cells:
-                revised_at[leaf] = clock = clock + 1
-                copy_leaf(problem, leaf, axes, count, strides, rows, model_cells, query_cells, table, 0)
-                if not _revise(problem, leaf, axes, count, table, cells, holders, changed_at, clock):
+            count, cells, changed = _list_axes(problem, leaf, copier.axes, ledger.changed_at)
+            if changed > ledger.revised_at[leaf] and cells <= len(table):
+                ledger.revised_at[leaf] = clock = clock + 1
+                copy_leaf(problem, leaf, copier, count, table, 0)
+                if not _has_support(table, cells, 1, cells, 0):
                     return False
+                _revise(problem, ledger, leaf, copier.axes, count, table, cells)
         if clock == began:
             break
     return True
 
 
-@lean_kernel
+@inline_kernel
 def _list_axes(problem: Problem, leaf: int, axes: Integers, changed_at: Integers) -> tuple[int, int, int]:
     """List a leaf's unsettled variables. Return their count, its cells, and when a variable last changed."""
-    count, cells, changed = 0, 1, 1
+    count, cells, changed = 0, 1, _NEVER
     for index in range(problem.stops[leaf] - 1, problem.starts[leaf] - 1, -1):
         variable = problem.scopes[index]
         changed = max(changed, changed_at[variable])
@@ -53,27 +84,17 @@ def _list_axes(problem: Problem, leaf: int, axes: Integers, changed_at: Integers
     return count, cells, changed
 
 
-@lean_kernel
+@inline_kernel
 def _revise(
-    problem: Problem,
-    leaf: int,
-    axes: Integers,
-    count: int,
-    table: Floats,
-    cells: int,
-    holders: Integers,
-    changed_at: Integers,
-    clock: int,
-) -> bool:
-    if not _has_support(table, cells, 1, cells, 0):
-        return False
+    problem: Problem, ledger: _Ledger, leaf: int, axes: Integers, count: int, table: Floats, cells: int
+) -> None:
     run = cells
     for axis in range(count):
         variable = axes[axis]
         size, first, left = problem.sizes[variable], problem.first_states[variable], 0
         run //= size
-        if holders[variable] > 1 and _is_flat(table, cells, size, run):
-            holders[variable] -= 1
+        if ledger.holders[variable] > 1 and _is_flat(table, cells, size, run):
+            ledger.holders[variable] -= 1
             _forget(problem, leaf, variable)
             continue
         for position in range(size):
@@ -82,8 +103,7 @@ def _revise(
                 left += 1
         if left < size:
             # This leaf is due again too, since what is left of it may be flat.
-            problem.sizes[variable], changed_at[variable] = left, clock + 1
-    return True
+            problem.sizes[variable], ledger.changed_at[variable] = left, ledger.revised_at[leaf] + 1
 
 
 @lean_kernel

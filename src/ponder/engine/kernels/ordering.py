@@ -39,6 +39,7 @@ class Heuristic(NamedTuple):
     weighted: bool
 
 
+MIN_WEIGHT = Heuristic(0.0, 1.0, 0.0, False)
 MIN_FILL = Heuristic(1.0, 0.1, 0.0, True)
 
 
@@ -59,7 +60,8 @@ class _Graph(NamedTuple):
     that lead to `ends`; `pairs` is a hash set of the same links.
 
     `around` sums the `weights` of a variable's neighbours, `table_bits` their `bits` and its own, and `fill`
-    weighs the missing links between them. `stale` lists the variables whose scores are out of date.
+    weighs the missing links between them; weights are 0 if the heuristic has no use for that. `stale` lists
+    the variables whose scores are out of date.
     """
 
     heads: Integers
@@ -106,7 +108,7 @@ def find_order(problem: Problem, fates: Integers, heuristic: Heuristic, handicap
             filled(2, 0),
         )
         scores, winners = filled_floats(count + 1, math.inf), filled(2 * count + 2, 0)
-        _link_leaves(graph, problem, heuristic.weighted)
+        _link_leaves(graph, problem, heuristic)
         done, width = _eliminate_all(graph, fates, heuristic, handicaps, scores, winners, variables)
         if graph.counts[_LINKS] < room:
             summed, eliminated, listed = _list_rest(graph, fates, variables, done)
@@ -116,10 +118,11 @@ def find_order(problem: Problem, fates: Integers, heuristic: Heuristic, handicap
 
 
 @lean_kernel
-def _link_leaves(graph: _Graph, problem: Problem, weighted: bool) -> None:
+def _link_leaves(graph: _Graph, problem: Problem, heuristic: Heuristic) -> None:
+    needs_fill = heuristic.per_fill + heuristic.any_fill > 0
     for variable in range(len(problem.sizes)):
         size = problem.sizes[variable]
-        graph.weights[variable] = size if weighted else 2
+        graph.weights[variable] = (size if heuristic.weighted else 2) * needs_fill
         graph.bits[variable] = graph.table_bits[variable] = 1.0 if size <= 2 else math.log2(size)
         graph.status[variable] = _CLEAN if size > 1 else _GONE
         _touch(graph, variable)
@@ -128,9 +131,8 @@ def _link_leaves(graph: _Graph, problem: Problem, weighted: bool) -> None:
             one = problem.scopes[index]
             if problem.sizes[one] > 1:
                 for earlier in range(problem.starts[leaf], index):
-                    other = problem.scopes[earlier]
-                    if problem.sizes[other] > 1 and graph.pairs[_slot(graph, one, other)] == NONE:
-                        _link(graph, one, other)
+                    if problem.sizes[problem.scopes[earlier]] > 1:
+                        _link(graph, one, problem.scopes[earlier])
 
 
 @lean_kernel
@@ -171,17 +173,16 @@ def _eliminate_all(
     return done, width
 
 
-@lean_kernel
+@inline_kernel
 def _eliminate(graph: _Graph, variable: int) -> None:
     """Link a variable's neighbours to each other, and remove it."""
     _drop_dead_links(graph, variable)
     graph.status[variable] = _STALE  # keeps it off the list
     link = graph.heads[variable]
-    while link != NONE and graph.fill[variable] > 0:
+    while link != NONE and (graph.fill[variable] > 0 or graph.weights[variable] == 0):
         later = graph.nexts[link]
         while later != NONE:
-            if graph.pairs[_slot(graph, graph.ends[link], graph.ends[later])] == NONE:
-                _link(graph, graph.ends[link], graph.ends[later])
+            _link(graph, graph.ends[link], graph.ends[later])
             later = graph.nexts[later]
         link = graph.nexts[link]
     graph.status[variable] = _GONE
@@ -197,11 +198,27 @@ def _eliminate(graph: _Graph, variable: int) -> None:
         link = graph.nexts[link]
 
 
-@lean_kernel
+@inline_kernel
 def _link(graph: _Graph, one: int, other: int) -> None:
-    """Add a link if there is room, and bring the fill of its ends and their common neighbours up to date."""
-    if graph.counts[_LINKS] == len(graph.ends):
+    """Add a link, if it is missing and there is room."""
+    slot = _slot(graph, one, other)
+    if graph.pairs[slot] != NONE or graph.counts[_LINKS] == len(graph.ends):
         return
+    shared = _close_triangles(graph, one, other) if graph.weights[one] else 0
+    graph.pairs[slot] = _key(one, other)
+    for start, end in ((one, other), (other, one)):
+        graph.fill[start] += graph.weights[end] * (graph.around[start] - shared)
+        graph.around[start] += graph.weights[end]
+        graph.table_bits[start] += graph.bits[end]
+        graph.degrees[start] += 1
+        link = graph.counts[_LINKS]
+        graph.ends[link], graph.nexts[link], graph.heads[start] = end, graph.heads[start], link
+        graph.counts[_LINKS] += 1
+
+
+@inline_kernel
+def _close_triangles(graph: _Graph, one: int, other: int) -> int:
+    """Take a new link off the fill of the common neighbours of its ends, and sum their weights."""
     if graph.degrees[other] < graph.degrees[one]:
         one, other = other, one
     _drop_dead_links(graph, one)
@@ -213,15 +230,7 @@ def _link(graph: _Graph, one: int, other: int) -> None:
             graph.fill[neighbour] -= graph.weights[one] * graph.weights[other]
             _touch(graph, neighbour)
         link = graph.nexts[link]
-    graph.pairs[_slot(graph, one, other)] = _key(one, other)
-    for start, end in ((one, other), (other, one)):
-        graph.fill[start] += graph.weights[end] * (graph.around[start] - shared)
-        graph.around[start] += graph.weights[end]
-        graph.table_bits[start] += graph.bits[end]
-        graph.degrees[start] += 1
-        link = graph.counts[_LINKS]
-        graph.ends[link], graph.nexts[link], graph.heads[start] = end, graph.heads[start], link
-        graph.counts[_LINKS] += 1
+    return shared
 
 
 @inline_kernel

@@ -4,58 +4,64 @@ from __future__ import annotations
 
 import math
 
-from ponder.engine.kernels.arrays import NONE, Floats, Integers, filled, filled_floats, floats
+from ponder.engine.kernels.arrays import Floats, Integers, filled, filled_floats
+from ponder.engine.kernels.drafting import Aim, draft
 from ponder.engine.kernels.gathering import Problem, full_size, gather
 from ponder.engine.kernels.loading import load
-from ponder.engine.kernels.ordering import KEPT, MIN_FILL, SUMMED, find_order
+from ponder.engine.kernels.ordering import KEPT, SUMMED
 from ponder.engine.kernels.running import TINY, float_arena, run
-from ponder.engine.kernels.scheduling import MARGINALS, ROOT, schedule
-from ponder.engine.kernels.trees import build_tree
+from ponder.engine.kernels.scheduling import MARGINALS, REVERSE_PASSES, ROOT, schedule
+from ponder.engine.kernels.trees import Tree
 from ponder.support.compiling import kernel, lean_kernel
 
 DECLINED = math.inf
-# Beyond this cost, and this much more for each leaf, it pays to look for a better plan.
-_CHEAP, _CHEAP_PER_LEAF = 1e6, 1e4
-_MOST_COST = 1e9  # nothing can interrupt this call
+# Beyond this cost, and this much more for each leaf, a longer search and more cores pay.
+_CHEAP, _CHEAP_PER_LEAF = 1e8, 1e4
 _LOG_2 = math.log(2)
 
 
 @kernel
 def answer_quickly(
-    model: Integers, query: Integers, model_cells: Floats, query_cells: Floats, most_cells: int
+    model: Integers,
+    model_cells: Floats,
+    bounds: Floats,
+    query: Integers,
+    query_cells: Floats,
+    jointly: bool,
+    room: Floats,
 ) -> tuple[Floats, float]:
-    """The distributions of the wanted variables, side by side, and the logarithm of the total weight.
+    """The wanted variables' joint table, or else their distributions side by side; and the log of the total.
 
-    That is DECLINED if the question is dear, or needs over `most_cells` cells or a wider range than floats have.
+    That is DECLINED if the question is dear, or needs more than `room` or a wider range than floats have.
     """
     problem = gather(model, query)
-    variables, wanted = len(problem.sizes), problem.wanted
-    fates, purpose, states = filled(variables, SUMMED), MARGINALS, 0
-    if len(wanted) == 1:
-        fates[wanted[0]], purpose = KEPT, ROOT
-    for variable in wanted:
-        states += full_size(model, query, problem.variables[variable])
-    found = filled_floats(states, 0.0)
-    order = find_order(problem, fates, MIN_FILL, filled_floats(variables, 1.0))
-    if order.width == NONE:
+    fates, cells = filled(len(problem.sizes), SUMMED), 1.0 if jointly else 0.0
+    for variable in problem.wanted:
+        size = full_size(model, query, problem.variables[variable])
+        fates[variable], cells = (KEPT, cells * size) if jointly else (SUMMED, cells + size)
+    if cells > len(room):
+        return filled_floats(0, 0.0), DECLINED
+    found, aim = filled_floats(int(cells), 0.0), Aim(fates, 1.0 if jointly else REVERSE_PASSES, False, True)
+    tree, is_possible = draft(problem, aim, model_cells, query_cells)
+    if not is_possible:
+        return found, -math.inf
+    if aim.passes * tree.cost > _CHEAP + _CHEAP_PER_LEAF * tree.leaves:
         return found, DECLINED
-    tree = build_tree(problem, order, False)
-    passes = 3 if len(wanted) > 1 else 1
-    if passes * tree.cost > min(_MOST_COST, _CHEAP + _CHEAP_PER_LEAF * tree.leaves):
+    outputs, places, needed, _ = schedule(problem, tree, ROOT if jointly else MARGINALS, 0.0)
+    if needed > len(room):
         return found, DECLINED
-    outputs, places, cells, _ = schedule(problem, tree, purpose, 0.0)
-    if cells > most_cells:
-        return found, DECLINED
-    arena = float_arena(floats(cells), len(places))
-    load(problem, tree, model_cells, query_cells, arena.values)
+    arena = float_arena(problem, room, bounds, len(places))
+    load(problem, tree, model_cells, query_cells, room)
     if not run(tree, places, arena, tree.leaves, len(places), 0, 1):
         return found, DECLINED
-    total = _sum(arena.values, places[tree.root], int(tree.tables.cells[tree.root]))
+    total = _sum(room, places[tree.root], int(tree.tables.cells[tree.root]))
     if total == 0:
         return found, -math.inf
-    first = places[outputs[0] if len(outputs) else tree.root]
-    if not _normalise(model, query, problem, arena.values, first, found):
-        return found, DECLINED
+    if jointly:
+        if not _read_joint(model, query, problem, tree, room[places[tree.root] :], total, fates, found):
+            return found, DECLINED
+    elif len(outputs):
+        _read_marginals(model, query, problem, room[places[outputs[0]] :], found)
     fraction, exponent = math.frexp(total)
     return found, math.log(2 * fraction) + (exponent - 1 + arena.shifts[tree.root]) * _LOG_2
 
@@ -69,18 +75,44 @@ def _sum(values: Floats, place: int, count: int) -> float:
 
 
 @lean_kernel
-def _normalise(
-    model: Integers, query: Integers, problem: Problem, values: Floats, place: int, found: Floats
+def _read_joint(
+    model: Integers,
+    query: Integers,
+    problem: Problem,
+    tree: Tree,
+    weights: Floats,
+    total: float,
+    positions: Integers,
+    found: Floats,
 ) -> bool:
-    """Turn the weights from `place` on into distributions. False if a probability is too small for a float."""
-    start = 0
+    """False if a probability is too small for a float. `positions` is room for a number for each variable."""
+    for variable in problem.wanted:
+        positions[variable] = 0
+    for weight in weights[: int(tree.tables.cells[tree.root])]:
+        if weight > 0 and weight / total < TINY:
+            return False
+        cell = 0
+        for variable in problem.wanted:
+            state = problem.states[problem.first_states[variable] + positions[variable]]
+            cell = cell * full_size(model, query, problem.variables[variable]) + state
+        found[cell] = weight / total
+        for rank in range(len(tree.order) - 1, tree.eliminated - 1, -1):
+            variable = tree.order[rank]
+            positions[variable] += 1
+            if positions[variable] < problem.sizes[variable]:
+                break
+            positions[variable] = 0
+    return True
+
+
+@lean_kernel
+def _read_marginals(
+    model: Integers, query: Integers, problem: Problem, weights: Floats, found: Floats
+) -> None:
+    place = start = 0
     for variable in problem.wanted:
         size, first = problem.sizes[variable], problem.first_states[variable]
-        total = _sum(values, place, size)
+        total = _sum(weights, place, size)
         for position in range(size):
-            probability = values[place + position] / total
-            if probability < TINY and values[place + position] > 0:
-                return False
-            found[start + problem.states[first + position]] = probability
+            found[start + problem.states[first + position]] = weights[place + position] / total
         place, start = place + size, start + full_size(model, query, problem.variables[variable])
-    return True

@@ -10,13 +10,17 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import Floats, Integers, Numbers, filled, filled_floats
+import numpy as np
+
+from ponder.engine.kernels.arrays import NONE, Floats, Integers, Numbers, filled, filled_floats
 from ponder.engine.kernels.contracting import Scratch, contract, make_scratch
+from ponder.engine.kernels.gathering import ONE, Problem
 from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import kernel, lean_kernel, vector_kernel
+from ponder.support.compiling import kernel, lean_kernel
 
 TINY, HUGE = 1e-290, 1e290  # leave room to add up a table
 _FARTHEST_SHIFT = 1000
+_INFINITE_BITS = 0x7FF << 52
 
 
 class Arena(NamedTuple):
@@ -34,10 +38,15 @@ class Arena(NamedTuple):
 
 
 @kernel
-def float_arena(values: Floats, tables: int) -> Arena:
-    return Arena(
-        values, filled(0, 0), filled(tables, 0), filled_floats(tables, 0.0), filled_floats(tables, 0.0)
-    )
+def float_arena(problem: Problem, values: Floats, bounds: Floats, tables: int) -> Arena:
+    """`bounds` has a low and a high for each of the model's factors."""
+    lows, highs = filled_floats(tables, 0.0), filled_floats(tables, 0.0)
+    for leaf, factor in enumerate(problem.factors):
+        if factor == NONE:
+            lows[leaf] = highs[leaf] = 1.0
+        elif 2 * factor < len(bounds):
+            lows[leaf], highs[leaf] = bounds[2 * factor], bounds[2 * factor + 1]
+    return Arena(values, filled(0, 0), filled(tables, 0), lows, highs)
 
 
 @kernel
@@ -77,18 +86,19 @@ def _run(
     return True
 
 
-@vector_kernel
+@lean_kernel
 def _measure(arena: Arena, table: int, place: int, count: int, centre: bool) -> None:
     """Make a table's bounds tight, and perhaps scale it by a power of two so that they lie around 1."""
-    cells, low, high = arena.values[place:], math.inf, 0.0
+    cells = arena.values[place : place + count]
+    least, most = _INFINITE_BITS, 0
+    bits = cells.view(np.int64)  # these are in the same order as the floats, and compare many at a time
     for cell in range(count):
-        value = cells[cell]
-        positive = value if value > 0 else math.inf
-        low = positive if positive < low else low
-        high = value if value > high else high
+        least, most = min(least, bits[cell] if bits[cell] > 0 else _INFINITE_BITS), max(most, bits[cell])
+    arena.lows.view(np.int64)[table], arena.highs.view(np.int64)[table] = least, most
+    low, high = arena.lows[table], arena.highs[table]
     if high == 0:
         low = high = 1.0
-    elif centre and table:  # the leaf that is 1 has to stay 1
+    elif centre and table != ONE:
         shift = (math.frexp(low)[1] + math.frexp(high)[1]) // 2
         shift = max(-_FARTHEST_SHIFT, min(_FARTHEST_SHIFT, shift))
         scale = math.ldexp(1.0, -shift)

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from ponder.engine.kernels.arrays import NONE, Floats, Integers, filled, floats, integers
 from ponder.engine.kernels.gathering import ONE, Problem
 from ponder.engine.kernels.trees import Tables, Tree, add_table, cost_of
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
 # What a run is for, besides the root: nothing; every table, left in place; the weights of the states of each
 # wanted variable; the adjoint of each leaf; the weights of the cells of each leaf.
 ROOT, TRACE, MARGINALS, ADJOINTS, BELIEFS = range(5)
+REVERSE_PASSES = 3.0  # about how many times its cost a tree takes with a reverse pass
 
 _SMALL_CELLS = 64  # the place of a smaller table is not worth using twice
 _ENDLESS = 1 << 62
@@ -161,7 +162,7 @@ def _recall(tree: Tree, reversal: _Reversal, wanted: int) -> int:
     return current[wanted]
 
 
-@lean_kernel
+@inline_kernel
 def _add_step(tree: Tree, left: int, right: int, like: int, extra: int) -> int:
     """Add the product of two tables, summed down to the ranks of `like`, the rank `extra` and the root's."""
     tables = tree.tables

@@ -49,7 +49,8 @@ class Tree(NamedTuple):
     """`order[r]` is the problem's variable of rank r. Ranks below `summed` are summed, those from there up to
     `eliminated` are maximised, and the rest are the axes of the table `root`.
 
-    No table has more than `width` axes. `tables` has room for the steps of a reverse pass.
+    No table has more than `width` axes. `tables` has room for the steps of a reverse pass. If the order was
+    given up, the tree has no steps and its cost is infinite.
     """
 
     tables: Tables
@@ -66,6 +67,8 @@ class Tree(NamedTuple):
 def build_tree(problem: Problem, order: Order, singly: bool) -> Tree:
     """Bucket elimination. Unless `singly`, a variable is eliminated as soon as only one table has it."""
     tables, holders = plant(problem, order)
+    if order.width == NONE:
+        return Tree(tables, order.variables, order.summed, order.eliminated, NONE, 0, NONE, math.inf)
     leaves, room = len(problem.factors), len(tables.left)
     buckets = filled(order.eliminated + 1, NONE)
     waiting = _Waiting(integers(room), integers(room), floats(room), integers(2 * room))
@@ -82,7 +85,7 @@ def plant(problem: Problem, order: Order) -> tuple[Tables, Integers]:
     tables = Tables(
         integers(ranks),
         integers(room + 1),
-        integers(room * (order.width + 1)),
+        integers(room * (order.width + 1) + len(problem.scopes)),
         floats(room),
         floats(room),
         integers(room),
@@ -125,7 +128,7 @@ def add_table(tables: Tables, left: int, right: int, stop: int, cells: float, op
     return table
 
 
-@lean_kernel
+@inline_kernel
 def join(tables: Tables, left: int, right: int, holders: Integers, horizon: int) -> int:
     """Add the product of two tables, less the ranks below `horizon` that no other table holds."""
     in_left, left_stop = tables.starts[left], tables.starts[left + 1]
@@ -187,7 +190,7 @@ def _file(tables: Tables, table: int, buckets: Integers, nexts: Integers) -> Non
     nexts[table], buckets[bucket] = buckets[bucket], table
 
 
-@lean_kernel
+@inline_kernel
 def _multiply_bucket(tables: Tables, first: int, holders: Integers, horizon: int, waiting: _Waiting) -> int:
     """Join the two smallest tables until one is left."""
     second = waiting.nexts[first]
