@@ -70,6 +70,11 @@ def test_a_histogram_is_called_an_estimate():
     assert words(shapes(svg)["temp"])[1].startswith("mean ≈ 22,") and "estimates from" in svg
 
 
+def test_impossible_evidence_is_refused_where_there_are_only_histograms():
+    with pytest.raises(ponder.ImpossibleEvidence):
+        ponder.parse("x ~ uniform(0, 1)").draw("x > 2")
+
+
 def test_names_stay_text():
     model = ponder.parse(HOSTILE)
     for svg in (model.draw().svg, model.marginals()._repr_svg_(), model.posterior('<script>&"')._repr_svg_()):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ponder.api.core import Core
-from ponder.errors import PonderError, QuestionError, listing
+from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, listing
 from ponder.logic import Premise, conjuncts, names_in
 from ponder.model import Choice, Table
 
@@ -110,6 +110,8 @@ def _sampled_spreads(model: Any, premise: Premise, notes: list[str]) -> dict[str
 
     try:
         worlds = model.sample(_HISTOGRAM_SAMPLES, given=premise, seed=0, frame="numpy")
+    except ImpossibleEvidence:
+        raise
     except PonderError as error:
         notes.append(f"No histograms: {error.message}.")
         return {}

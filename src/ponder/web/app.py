@@ -72,7 +72,7 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -
     @app.get("/api/start")
     async def start() -> Response:
         model = {"id": served.id, "name": served.name} if served else None
-        return _respond(Reply.of(describing.start(model)))
+        return _respond(Reply.of(describing.start(model) | {"warm": pool.is_warm}))
 
     @app.post("/api/models")
     async def upload(request: Request, name: str = "") -> Response:

@@ -75,6 +75,10 @@ class Pool:
         self._requests = 0
         self._threads = ThreadPoolExecutor(MOST_WORKERS)
 
+    @property
+    def is_warm(self) -> bool:
+        return any(worker.warm.value for worker in self.workers)
+
     def start(self) -> None:
         self.workers = [_Worker(self.memory)]
 

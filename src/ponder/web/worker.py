@@ -74,7 +74,7 @@ def _reply(job: Job, benches: dict[str, Bench]) -> Reply:
 
 
 def _open(source: Source, benches: dict[str, Bench]) -> Bench:
-    bench = benches[source.id] = benches.pop(source.id, None) or Bench(source)
+    bench = benches[source.id] = benches.pop(source.id) if source.id in benches else Bench(source)
     if len(benches) > MOST_OPEN_MODELS:
         del benches[next(iter(benches))]
     return bench

@@ -1,15 +1,22 @@
-import { Refusal } from "./api.js";
+import { Refusal, call } from "./api.js";
 import { byId } from "./dom.js";
 
 const PATIENCE = 600;
 const busyLanes = new Set();
 let busyTimer;
 
+async function sayBusy() {
+  byId("busy").hidden = false;
+  byId("busy-words").textContent = "Working…";
+  const { warm = true } = await call("start").catch(() => ({}));
+  if (!warm) byId("busy-words").textContent = "Preparing the engine…";
+}
+
 function showBusy(lane, busy) {
   if (busy) busyLanes.add(lane);
   else busyLanes.delete(lane);
   clearTimeout(busyTimer);
-  if (busyLanes.size) busyTimer = setTimeout(() => (byId("busy").hidden = false), PATIENCE);
+  if (busyLanes.size) busyTimer = setTimeout(sayBusy, PATIENCE);
   else byId("busy").hidden = true;
 }
 

@@ -67,7 +67,10 @@ function refresh() {
       const [marginals, faces] = [reply.marginals, reply.faces].map((part) => new Map(Object.entries(part)));
       update({ readings: { ...reply, marginals, faces }, conflict: null });
     },
-    (error) => update({ readings: null, conflict: error }),
+    (error) => {
+      wanted = {};
+      update({ readings: null, conflict: error });
+    },
   );
 }
 
