@@ -12,13 +12,14 @@ from typing import Any
 
 from ponder.continuous.algebra import ORDERS, call, is_truth, with_operands
 from ponder.continuous.families import FAMILIES
+from ponder.continuous.methods.shortcuts import as_summable
 from ponder.continuous.polynomials import linear
-from ponder.continuous.problems import draws_of, fixed_parameters
+from ponder.continuous.problems import draws_of
 from ponder.continuous.scenes import Scene
 from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Var, names_in, negate
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-_HIGHEST_CAP = 250
+_MOST_PAIRS = 1_000_000
 
 
 class Atoms:
@@ -115,23 +116,24 @@ class Atoms:
         form = linear(total) or {}
         shares = {powers[0]: share for powers, share in form.items() if powers}
         counts = [name for name in shares if name in self.inner]
-        if len(counts) < 2 or self._pool(counts):
+        if len(counts) < 2 or ({shares[name] for name in counts} == {1} and self._is_pool(counts)):
             return None
         least = {name: self._least(name) for name in shares}
         if None in least.values() or min(shares.values()) < 0:
             return None
         room = bound - form.get((), 0) - sum(share * least[name] for name, share in shares.items())
         reach = {name: max(math.floor(Fraction(room) / Fraction(shares[name])), 0) + 1 for name in counts}
-        if max(reach.values()) > _HIGHEST_CAP:
+        if sum(cap * cap for cap in reach.values()) > _MOST_PAIRS:
             return None
         parts = {name: self._staircase(Var(name), least[name], least[name] + reach[name]) for name in counts}
         terms = (call("*", Const(share), parts.get(name, Var(name))) for name, share in shares.items())
         return call("+", Const(form.get((), 0)), *terms)
 
-    def _pool(self, names: list[str]) -> bool:
-        """Whether the counts add up to one Poisson."""
+    def _is_pool(self, names: list[str]) -> bool:
+        """Whether the counts add up to one of a known family."""
         laws = [self.inner[name] for name in names]
-        return all(fixed_parameters(law) and law.family == "poisson" for law in laws)  # type: ignore[union-attr]
+        found = {(summable := as_summable(law)) and summable[0] for law in laws}
+        return len(found) == 1 and None not in found and not any(law.parents for law in laws)
 
     def _least(self, name: str) -> Any:
         """The least value of a finite variable, or of a count that is tied to no other inner variable."""

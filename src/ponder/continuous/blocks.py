@@ -22,7 +22,7 @@ _FEW_CASES = 16
 
 @dataclass
 class Block:
-    """`outputs` names the outer variable that stands for each. `users` are other outer names read beside them."""
+    """`outputs` names the variable that stands for each. `users` are the outer names read beside them."""
 
     name: str
     laws: list[tuple[str, Law]] = field(default_factory=list)

@@ -6,7 +6,7 @@ MAX_COUNT_ROWS = 2_000  # rows in the distribution of a count that has no bound
 MAX_EXACT_BITS = 200_000  # in a power that a fraction needs, such as (1 - p)^n
 MAX_POLYTOPE_STEPS = 60_000  # operations on fractions, before a question on uniforms is left to floats
 MAX_EXACT_POLYTOPE_STEPS = 3_000_000  # the same, where a fraction is asked for
-MAX_NODES = 40_000_000  # values of an integrand or a series, before the question is left to sampling
+MAX_NODES = 20_000_000  # values of an integrand or a series, before the question is left to sampling
 MAX_NODES_AT_ONCE = 3_000_000  # of those, held at one time
 FAINTEST_LOG = (
     -3e6

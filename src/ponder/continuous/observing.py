@@ -103,7 +103,7 @@ class Observed:
 
 def _parts(findings: Iterable[Expr]) -> list[Expr]:
     parts = []
-    for finding in (part for finding in findings for part in conjuncts(finding)):
+    for finding in (part for whole in findings for part in conjuncts(whole)):
         match finding:
             case Call("not", (Call("or", options),)):
                 parts += _parts(map(negate, options))

@@ -132,7 +132,7 @@ def gathered(found: Iterable[tuple[tuple[Any, ...], Cell]]) -> dict[tuple[Any, .
 class Effort:
     """How one question is to be worked. With `exact`, fractions are kept wherever there are any.
 
-    Unless `samples` are given, an estimate takes `persistence` times as many as is usual for its size.
+    Unless `samples` are given, an estimate takes up to `persistence` times as many as is usual for its size.
     """
 
     exact: bool = False

@@ -118,7 +118,7 @@ class Reduction:
 
 
 def _uncrowded(survey: Survey, request: Request, effort: Effort, values_of: ValuesOf) -> Blocks:
-    """Where a block has too many cases or outcomes to go through, it takes in the finite variables around it."""
+    """A block with too many cases or outcomes to go through takes in the finite variables around it."""
 
     def build() -> Blocks:
         premise, targets, is_expectation, kept, probe, as_densities, _ = request

@@ -126,7 +126,7 @@ class Scene:
             self.inner[name] = law
 
     def _few_trials(self, law: Draw | Branch) -> tuple[int, ...]:
-        """The states of a small binomial whose p is unknown: each is then a reading of p, which may be exact."""
+        """The states of a small binomial whose p is unknown. Each is a reading of p, which may be exact."""
         match law:
             case Draw("binomial", (Const(int(trials)), p)) if trials <= _MOST_LISTED_TRIALS:
                 return tuple(range(trials + 1)) if any(name in self.inner for name in names_in(p)) else ()

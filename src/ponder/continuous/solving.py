@@ -13,7 +13,7 @@ from ponder.continuous.methods.gaussians import without_gaussians
 from ponder.continuous.methods.points import by_geometry
 from ponder.continuous.methods.polytopes import by_polytopes
 from ponder.continuous.methods.quadrature import by_quadrature
-from ponder.continuous.methods.shortcuts import averaged, fixed_density, pooled, updated
+from ponder.continuous.methods.shortcuts import averaged, fixed_density, pooled, summarised, updated
 from ponder.continuous.methods.simulation import by_sampling, infinite_density
 from ponder.continuous.methods.thresholds import by_thresholds
 from ponder.continuous.problems import KINDS, Cell, Declined, Effort, Problem, Solved, pruned, separated
@@ -28,7 +28,7 @@ CLOSED_FORMS: tuple[Method, ...] = (by_geometry, by_thresholds, by_polytopes)
 WITHOUT_SAMPLING = (*CLOSED_FORMS, by_quadrature)
 EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 
-_RULES: tuple[Rule, ...] = (averaged, updated, pooled, without_gaussians)
+_RULES: tuple[Rule, ...] = (averaged, updated, pooled, without_gaussians, summarised)
 
 
 class Solving:

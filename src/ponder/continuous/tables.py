@@ -1,4 +1,4 @@
-"""A block as finite variables: one whose states are its outcomes, and a potential over that and its parents."""
+"""A block as a finite variable, whose states are its outcomes, and a potential over that and its parents."""
 
 from __future__ import annotations
 

@@ -22,6 +22,7 @@ Columns = Mapping[str, Any]
 _SAFE_WHOLE = 2**62
 _LARGEST_FLOAT = 10**308
 _FEW_OPTIONS = 8
+_MANY_ROWS = 200
 
 
 def _folded(function: Any) -> Callable[..., Any]:
@@ -226,6 +227,11 @@ def _exactly(op: str, operands: list[np.ndarray], live: np.ndarray) -> np.ndarra
 def _row_by_row(function: Callable[..., Any], operands: list[np.ndarray]) -> np.ndarray:
     """Python's own arithmetic, once for each distinct row."""
     spread = np.broadcast_arrays(*operands)
+    varying = [operand for operand in operands if operand.ndim]
+    if len(varying) == 1 and varying[0].dtype.kind in "bi" and len(varying[0]) > _MANY_ROWS:
+        found, places = np.unique(varying[0], return_inverse=True)
+        if len(found) < len(places):
+            return _row_by_row(function, [found if operand.ndim else operand for operand in operands])[places]
     rows = list(zip(*(operand.ravel().tolist() for operand in spread)))
     distinct = {row: index for index, row in enumerate(dict.fromkeys(rows))}
     values = as_column([function(*row) for row in distinct])

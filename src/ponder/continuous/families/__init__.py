@@ -1,11 +1,11 @@
 """The families of laws. Their methods take arrays of values and of parameters, unless they are exact."""
 
 from ponder.continuous.families.base import Family, OnRegion
-from ponder.continuous.families.counts import Binomial, Chance, Choice, Geometric, Poisson
+from ponder.continuous.families.counts import Binomial, Chance, Choice, Geometric, Poisson, Waiting
 from ponder.continuous.families.reals import Beta, Exponential, Gamma, LogNormal, Normal, Uniform
 
 _REALS = (Uniform, Normal, LogNormal, Exponential, Gamma, Beta)
-_COUNTS = (Poisson, Geometric, Binomial, Chance, Choice)
+_COUNTS = (Poisson, Geometric, Waiting, Binomial, Chance, Choice)
 
 FAMILIES: dict[str, Family] = {family.name: family() for family in (*_REALS, *_COUNTS, OnRegion)}
 

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.families.base import Family, Rule, require_few_bits, special
+from ponder.continuous.families.base import Family, Rule, finite, require_few_bits, special
 from ponder.continuous.families.reals import Beta, Gamma, binomial_sum
 from ponder.errors import TooLarge
 
 _PROBABILITY: Rule = ("p", lambda p: (p >= 0) & (p <= 1), "between 0 and 1")
 _STIRLING_FROM = 40
 _LARGEST_COUNT = 1e18
+_LONGEST_WAIT = 40  # in means
 
 
-def _whole(values: Any, least: int) -> Any:
+def _whole(values: Any, least: Any) -> Any:
     return (values >= least) & (values == np.floor(values))
 
 
@@ -71,7 +72,7 @@ class Geometric(_Count):
     name, rules = "geometric", (("p", lambda p: (p > 0) & (p <= 1), "above 0 and at most 1"),)
 
     def draw(self, rng: np.random.Generator, count: int, p: Any) -> np.ndarray:
-        _require_drawable(_STIRLING_FROM / p)
+        _require_drawable(_LONGEST_WAIT / p)
         return rng.geometric(p, count)
 
     def log_density(self, k: Any, p: Any) -> Any:
@@ -132,6 +133,40 @@ class Binomial(_Count):
 
     def exact_below(self, x: Any, *parameters: Any) -> Fraction:
         return binomial_sum(int(parameters[0]), parameters[1], 0, int(x))
+
+
+class Waiting(_Count):
+    """The trials up to a given number of successes: a sum of geometric counts."""
+
+    name, rules = "waiting", (finite("successes"), *Geometric.rules)
+
+    def draw(self, rng: np.random.Generator, count: int, wins: Any, p: Any) -> np.ndarray:
+        _require_drawable(_LONGEST_WAIT * wins / p)
+        return rng.negative_binomial(wins, p, count) + wins.astype(np.int64)
+
+    def log_density(self, k: Any, wins: Any, p: Any) -> Any:
+        return np.where(_whole(k, wins), Binomial().log_density(wins, k, p) + np.log(wins / k), -np.inf)
+
+    def support(self, *parameters: Any) -> tuple[Any, Any]:
+        return parameters[0], math.inf
+
+    def mean(self, wins: Any, p: Any) -> Any:
+        return wins / p
+
+    def variance(self, wins: Any, p: Any) -> Any:
+        return wins * (1 - p) / p**2
+
+    def log_tails(self, k: Any, wins: Any, p: Any) -> tuple[Any, Any]:
+        return Binomial().log_tails(wins, k - 1, p)[::-1]
+
+    def lever(self, k: Any, wins: Any, p: Any) -> Any:
+        return (k - wins) / p
+
+    def exact_density(self, x: Any, *parameters: Any) -> Fraction:
+        return Binomial().exact_density(parameters[0], x, parameters[1]) * parameters[0] / x
+
+    def exact_below(self, x: Any, *parameters: Any) -> Fraction:
+        return 1 - Binomial().exact_below(parameters[0], x - 1, parameters[1])
 
 
 class Choice(_Count):

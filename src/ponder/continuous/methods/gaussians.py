@@ -1,4 +1,4 @@
-"""Linear Gaussians: absorb the readings by Kalman's update, and keep only the linear forms that are asked of."""
+"""Linear Gaussians: absorb the readings by Kalman's update, and keep only the forms that are asked of."""
 
 from __future__ import annotations
 
@@ -193,7 +193,10 @@ def _posterior(normals: dict[str, _Equation], readings: list[_Equation], wanted:
 
 
 def _schedule(normals: dict[str, _Equation], goals: list[_Equation]) -> list[tuple[str, _Equation]]:
-    """Each goal, unnamed, after the variables that it needs."""
+    """Each goal, unnamed, after the variables that it needs. The longest lines of descent go first."""
+    depth: dict[str, int] = {}
+    for name, equation in normals.items():
+        depth[name] = 1 + max(map(depth.__getitem__, _names(equation.form)), default=0)
     steps, entered = [], set()
     stack = [("", goal, False) for goal in reversed(goals)]
     while stack:
@@ -203,5 +206,6 @@ def _schedule(normals: dict[str, _Equation], goals: list[_Equation]) -> list[tup
         elif not name or name not in entered:
             entered.add(name)
             stack.append((name, equation, True))
-            stack += [(parent, normals[parent], False) for parent in _names(equation.form)]
+            parents = sorted(_names(equation.form), key=depth.__getitem__)
+            stack += [(parent, normals[parent], False) for parent in parents]
     return steps

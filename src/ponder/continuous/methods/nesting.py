@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from itertools import islice
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from ponder.continuous.algebra import COMPARISONS, Formula, mentions, parts_of, put
@@ -14,7 +14,10 @@ from ponder.continuous.problems import Declined, Law, Part, Problem, Reading, dr
 from ponder.logic import Call, Expr, names_in
 from ponder.model import Branch, Defined, Draw
 
+READINGS_PER_NODE = 10  # a reading is so much cheaper than a node's other work
+
 _NODES_ON_A_LINE = 400
+_MOST_PAIRED = 6
 _TERMS_OF_A_SERIES = 75
 _PIECES = 4
 _FEW_VARIABLES = 4
@@ -24,8 +27,9 @@ _MOST_GUESSES = 27
 class Level(NamedTuple):
     """One variable's integral. Once it is set, `own` can be evaluated and the `inner` levels are independent.
 
-    `own` may jump only at the `cuts`; the rest may change fast at the `hints`. If `is_stepwise`, nothing
-    changes between cuts, and the law's tails give the integral. `places` are those of `own`'s outputs.
+    `own` may jump only at the `cuts`; the rest may change fast at the `hints`, and where one of the `gaps`
+    changes sign. If `is_stepwise`, nothing changes between cuts, and the law's tails give the integral.
+    `places` are those of `own`'s outputs.
     """
 
     name: str
@@ -33,10 +37,11 @@ class Level(NamedTuple):
     own: Problem
     places: tuple[int, ...]
     inner: tuple[Level, ...]
-    cuts: tuple[Expr, ...]
-    hints: tuple[Expr, ...]
     is_stepwise: bool
     cost: float
+    cuts: tuple[Expr, ...]
+    hints: tuple[Expr, ...]
+    gaps: tuple[Expr, ...]
 
 
 def nested(part: Part, allowance: float) -> Level:
@@ -79,11 +84,13 @@ def _level(part: Part, name: str, allowance: float) -> Level:
     else:
         nodes = _PIECES if is_flat else _TERMS_OF_A_SERIES if families[0].is_count else _NODES_ON_A_LINE
     inner = tuple(nested(other, allowance / nodes) for other in others)
-    cost = nodes * (1 + len(own.problem.readings) + sum(level.cost for level in inner))
+    cost = nodes * (1 + len(own.problem.readings) / READINGS_PER_NODE + sum(level.cost for level in inner))
     if cost > allowance:
         raise Declined
-    hints = () if is_flat or is_listed else _hints(part.problem, name)
-    return Level(name, law, own.problem, own.places, inner, tuple(cuts or ()), hints, is_flat, cost)
+    hints, gaps = ([], []) if is_flat or is_listed else _turns(inner, name)
+    hints += [] if is_flat or is_listed else _hints(part.problem, name)
+    places = (tuple(dict.fromkeys(found)) for found in (cuts or (), hints, gaps))
+    return Level(name, law, own.problem, own.places, inner, is_flat, cost, *places)
 
 
 def _cuts(own: Problem, name: str) -> list[Expr] | None:
@@ -105,7 +112,7 @@ def _anchors(law: Law, with_mean: bool = True) -> list[Expr]:
     return [Formula(anchor).expression for anchor in anchors]
 
 
-def _hints(problem: Problem, name: str) -> tuple[Expr, ...]:
+def _hints(problem: Problem, name: str) -> list[Expr]:
     """Where a comparison turns, or a reading is just as expected, if the inner variables sit at anchors."""
     inner = {other: law for other, law in problem.laws if other != name}
     place = {other: index for index, other in enumerate(inner)}
@@ -114,7 +121,7 @@ def _hints(problem: Problem, name: str) -> tuple[Expr, ...]:
         for part in dict.fromkeys(parts_of(*problem.expressions()))
         if type(part) is Call and part.op in COMPARISONS and len(part.args) == 2
     ]
-    sides += [gap for reading in dict.fromkeys(problem.readings) for gap in _gaps(reading)]
+    sides += [gap for reading in dict.fromkeys(problem.readings) for gap in _surprises(reading)]
     hints: list[Expr] = []
     for side in sides:
         guesses = [side]
@@ -127,8 +134,25 @@ def _hints(problem: Problem, name: str) -> tuple[Expr, ...]:
             if mentions(guess, name) and inner.keys().isdisjoint(names_in(guess)):
                 with suppress(Unsolved):
                     hints += [found.expression for found in meetings(guess, Formula(0).expression, name)]
-    return tuple(dict.fromkeys(hints))
+    return hints
 
 
-def _gaps(reading: Reading) -> list[Expr]:
+def _turns(inner: tuple[Level, ...], name: str) -> tuple[list[Expr], list[Expr]]:
+    """Where the inner cuts appear or cross, as at the tips of a small region: solved, or else as gaps."""
+    turns, gaps = list[Expr](), list[Expr]()
+    for level in inner:
+        places = [place for place in (*level.cuts, *level.hints) if mentions(place, name)][:_MOST_PAIRED]
+        fixed = [cut for cut in level.cuts if not mentions(cut, name)][:_MOST_PAIRED]
+        for place in places:
+            with suppress(Unsolved):
+                turns += breaks([place], name)
+        for pair in (*combinations(places, 2), *product(places, fixed)):
+            try:
+                turns += [found.expression for found in meetings(*pair, name)]
+            except Unsolved:
+                gaps.append(Call("-", pair))
+    return turns, gaps
+
+
+def _surprises(reading: Reading) -> list[Expr]:
     return [Call("-", (anchor, reading.value)) for anchor in _anchors(reading.law)]

@@ -1,4 +1,4 @@
-"""Uniforms under linear comparisons: split on each comparison, and integrate over the polytopes that result."""
+"""Uniforms under linear comparisons: split on each comparison, and integrate over the polytopes."""
 
 from __future__ import annotations
 
@@ -117,7 +117,7 @@ def _successes(trials: int, p: Expr, seen: Expr) -> Expr:
 def _cases(
     whole: Polytope | None, asked: list[Expr], budget: Budget
 ) -> Iterator[tuple[Polytope, list[Expr]]]:
-    """Polytopes within each of which the expressions are smooth. The first is a condition, the next a weight."""
+    """Polytopes in which the expressions are smooth. The first must be true and the next not 0."""
     pending = [(whole, asked)] if whole is not None else []
     while pending:
         polytope, expressions = pending.pop()
@@ -148,12 +148,18 @@ def _fork(part: Expr) -> Fork | None:
             return _sides(gap, Const(op in (">", ">=")), Const(op in ("<", "<=")))
         case Call("abs", (inner,)) if (gap := linear(inner)) is not None:
             return _sides(gap, inner, call("neg", inner))
-        case Call("min" | "max", (only,)):
-            return [(only, [])]
-        case Call("min" | "max" as op, (one, other, *rest)) if (
-            gap := linear(Call("-", (one, other) if op == "max" else (other, one)))
-        ) is not None:
-            return _sides(gap, call(op, one, *rest), call(op, other, *rest))
+        case Call("min" | "max" as op, options) if None not in (forms := list(map(linear, options))):
+            sign = 1 if op == "max" else -1
+            distinct = {
+                frozenset(form.items()): option for form, option in zip(forms, options) if form is not None
+            }
+            return [
+                (
+                    option,
+                    [added((sign, dict(form)), (-sign, dict(rival))) for rival in distinct if rival != form],
+                )
+                for form, option in distinct.items()
+            ]
     return None
 
 

@@ -6,6 +6,8 @@ Each level is worked for all the values of the outer variables at once, a row fo
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ import numpy as np
 
 from ponder.continuous.families import FAMILIES, Family
 from ponder.continuous.limits import MAX_NODES, MAX_NODES_AT_ONCE
-from ponder.continuous.methods.nesting import Level, nested
+from ponder.continuous.methods.nesting import READINGS_PER_NODE, Level, nested
 from ponder.continuous.methods.simulation import moments_of, outcomes_of, taken, unbounded, weighed
 from ponder.continuous.methods.sums import (
     CHANNELS,
@@ -41,7 +43,9 @@ _TOLERANCE = {
 }  # a piece's error as a share of the whole, in an integral or a series
 _ROUNDING = 1e-14
 _UNSETTLED = 1e-3
-_MOST_HINTS = 16
+_MOST_HINTS = 24
+_LOOKS, _CLOSER_LOOKS = 257, 5
+
 _MOST_PARTS = 16
 _LARGEST_COUNT = 2.0**52
 _FARTHEST = 1e300
@@ -115,7 +119,7 @@ class _Integrator:
 
     def integrand(self, level: Level, columns: Columns, count: int) -> tuple[np.ndarray, Sums]:
         """The rows that may have any weight, and their values."""
-        self.budget.spend(count * len(level.own.readings) // 4)
+        self.budget.spend(count * len(level.own.readings) // READINGS_PER_NODE)
         rows, logs, columns = weighed(level.own, columns, count)
         outcomes, places = outcomes_of(level.own.outputs, columns, len(rows))
         self.spend(len(rows) * len(outcomes))
@@ -196,6 +200,8 @@ class _Axis:
         """Split the pieces that are in doubt, and reach further out while the outermost still count."""
         self.integrator.has_integrated |= not self.family.is_count
         pieces = self._first_pieces()
+        if self.count == 1 and self.level.gaps and not self.family.is_count:
+            pieces = self._first_pieces(self._sign_changes(pieces))
         sums = self._estimates(pieces)
         for turn in range(_ROUNDS + 1):
             total = sums.by_group(pieces.rows, self.count)
@@ -224,7 +230,25 @@ class _Axis:
         means[pieces.rows[growing], :, MEAN_ERROR if self.level.own.moments else WEIGHT_ERROR] = np.inf
         return total._replace(means=means)
 
-    def _first_pieces(self) -> _Pieces:
+    def _sign_changes(self, pieces: _Pieces) -> list[float]:
+        """Where the level's gaps change sign, found by looking ever closer between neighbouring places."""
+        found: list[float] = []
+        for gap in self.level.gaps:
+            lows, highs = pieces.lows, pieces.highs
+            with suppress(QuestionError):
+                for _ in range(_CLOSER_LOOKS):
+                    places = np.linspace(lows, highs, _LOOKS, axis=1)
+                    columns = taken(self.columns, np.zeros(places.size, int))
+                    columns[self.level.name] = self.family.unwarp(places.ravel())
+                    signs = np.broadcast_to(evaluate_floats(gap, columns) > 0, places.size)
+                    rows, steps = (
+                        at[:_MOST_HINTS] for at in np.nonzero(np.diff(signs.reshape(places.shape)))
+                    )
+                    lows, highs = places[rows, steps], places[rows, steps + 1]
+                found += self.family.unwarp(lows).tolist()
+        return found
+
+    def _first_pieces(self, turns: Sequence[float] = ()) -> _Pieces:
         family = self.family
         marks = np.stack(
             [np.broadcast_to(mark, self.count) for mark in family.landmarks(*self.parameters)], 1
@@ -233,7 +257,7 @@ class _Axis:
         hints = np.sort(self._places(self.level.hints, optional=True))
         if hints.shape[1] > _MOST_HINTS:
             hints = hints[:, np.linspace(0, hints.shape[1] - 1, _MOST_HINTS).astype(int)]
-        cuts = family.warp(np.hstack([self._places(self.level.cuts), hints]))
+        cuts = family.warp(np.hstack([self._places(self.level.cuts), hints, np.tile(turns, (self.count, 1))]))
         cuts = np.where(np.abs(cuts) < _FARTHEST, cuts, marks[:, [marks.shape[1] // 2]])
         # Whatever lies past the farthest cut gets a piece of its own.
         margin = marks[:, -1:] - marks[:, -2:-1]

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from fractions import Fraction
 from typing import Any
 
-from ponder.continuous.algebra import ZERO, Formula, in_powers, parts_of, summands
+from ponder.continuous.algebra import ONE, ZERO, Formula, call, in_powers, parts_of, summands
 from ponder.continuous.families import FAMILIES
 from ponder.continuous.polynomials import linear
 from ponder.continuous.problems import Declined, Effort, Law, Problem, Reading, fixed_parameters
-from ponder.continuous.weights import Weight, is_rational, quotient
-from ponder.logic import Call, Const, Expr, Var, evaluate, names_in
+from ponder.continuous.weights import Log, Weight, is_rational, quotient
+from ponder.logic import Call, Const, Expr, Is, Var, evaluate, names_in, rewrite
 from ponder.model import Draw
 
 _MOST_AVERAGED = 24
@@ -108,43 +109,73 @@ def fixed_density(reading: Reading, effort: Effort) -> Weight:
     return family.density(evaluate(reading.value, {}), parameters, effort.exact)
 
 
-def _as_summable(law: Law) -> tuple[tuple[Any, ...], Any] | None:
+def summarised(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
+    """Many readings of one normal law say no more than their mean and their scatter do."""
+    samples: dict[Draw, list[float]] = {}
+    for law, value in problem.readings:
+        if isinstance(law, Draw) and law.family == "normal" and type(value) is Const:
+            samples.setdefault(law, []).append(float(value.value))
+    for law, values in samples.items():
+        count, middle = len(values), math.fsum(values) / len(values)
+        scatter = math.fsum((value - middle) ** 2 for value in values)
+        if count > 2 and scatter:
+            mean, sd = law.parameters
+            of_mean = Draw("normal", (mean, (Formula(sd) / math.sqrt(count)).expression))
+            of_scatter = Draw("gamma", (Const((count - 1) / 2), (0.5 / Formula(sd) ** 2).expression))
+            others = (seen for seen in problem.readings if seen.law != law or type(seen.value) is not Const)
+            readings = (*others, Reading(of_mean, Const(middle)), Reading(of_scatter, Const(scatter)))
+            # The two densities are those of the readings, times the area of the sphere on which they lie.
+            half = (count - 1) / 2
+            area = half * math.log(math.pi) + (half - 1) * math.log(scatter) - math.lgamma(half)
+            return problem._replace(readings=readings), Log(-area - math.log(count) / 2)
+    raise Declined
+
+
+def as_summable(law: Law) -> tuple[tuple[Any, ...], Expr] | None:
     """The family and the parameters that terms must share, and the parameter that adds up."""
-    match law, fixed_parameters(law):
-        case Draw("poisson"), [rate] if rate >= 0:
+    match law:
+        case Draw("poisson", (rate,)):
             return ("poisson",), rate
-        case Draw("binomial"), [int(trials), p] if trials >= 0:
-            return ("binomial", p), trials
-        case Draw("exponential"), [rate]:
-            return ("gamma", rate), 1
-        case Draw("gamma"), [shape, rate] if shape > 0:
-            return ("gamma", rate), shape
+        case Draw("geometric", (p,)):
+            return ("waiting", p), ONE
+        case Draw("chance", (p,)) | Draw("binomial", (_, p)):
+            return ("binomial", p), law.parameters[0] if law.family == "binomial" else ONE
+        case Draw("exponential", (rate,)) | Draw("gamma", (_, rate)):
+            return ("gamma", rate), law.parameters[0] if law.family == "gamma" else ONE
     return None
 
 
 def pooled(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
     """Variables that are only ever added together become one, where their family is closed under sums."""
-    summable = {name: found for name, law in problem.laws if (found := _as_summable(law))}
+    summable = {name: found for name, law in problem.laws if (found := as_summable(law))}
     if len(summable) < 2:
         raise Declined
-    mentions: Counter[Expr] = Counter()
-    sums: dict[Expr, list[int]] = {}
+    problem = problem.mapped(lambda whole: rewrite(whole, _count_as_sum))
+    mentions: Counter[str] = Counter()
+    sums: dict[str, list[int]] = {}
     for place, part in enumerate(parts_of(*problem.expressions())):
-        mentions[part] += 1
+        mentions.update(() if part.operands else names_in(part))
         for term in part.args if type(part) is Call and part.op == "+" else ():
-            sums.setdefault(term, []).append(place)
+            if type(term) is Var:
+                sums.setdefault(term.name, []).append(place)
     pools: dict[Any, list[str]] = {}
     for name, (shared, _) in summable.items():
-        if len(places := sums.get(Var(name), ())) == mentions[Var(name)]:
+        if len(places := sums.get(name, ())) == mentions[name]:
             pools.setdefault((shared, tuple(places)), []).append(name)
     laws: dict[str, Any] = dict(problem.laws)
     dropped: dict[str, Expr] = {}
     for ((family, *common), _), names in pools.items():
         if len(names) > 1:
-            laws[names[0]] = Draw(
-                family, tuple(map(Const, (sum(summable[name][1] for name in names), *common)))
-            )
-            dropped.update(dict.fromkeys(names[1:], ZERO))
+            laws[names[-1]] = Draw(family, (call("+", *(summable[name][1] for name in names)), *common))
+            dropped.update(dict.fromkeys(names[:-1], ZERO))
     if not dropped:
         raise Declined
     return problem._replace(laws=tuple(e for e in laws.items() if e[0] not in dropped)).given(dropped), 1
+
+
+def _count_as_sum(part: Expr) -> Expr | None:
+    if type(part) is Call and part.op in ("count", "+"):
+        names = [term.name for term in part.args if type(term) is Is and term == Is(term.name, (True,))]
+        if len(names) == len(part.args):
+            return Call("+", tuple(map(Var, names)))
+    return None

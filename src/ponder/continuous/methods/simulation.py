@@ -33,8 +33,9 @@ _JUST_MISSED = -math.log(0.025)  # the most hits that may be expected where ther
 
 
 def by_sampling(problem: Problem, effort: Effort) -> Solved:
-    usual = min(max(_USUAL_VALUES // (len(problem.laws) + len(problem.readings)), _FEWEST), _USUAL_SAMPLES)
-    size = -(-(effort.samples or usual * effort.persistence) // BATCHES)
+    affordable = _USUAL_VALUES // (len(problem.laws) + len(problem.readings))
+    usual = min(_USUAL_SAMPLES * effort.persistence, affordable * math.isqrt(effort.persistence))
+    size = -(-(effort.samples or max(usual, _FEWEST)) // BATCHES)
     chunk = max(_VALUES_AT_ONCE // len(problem.laws), 100)
     sums: dict[tuple[Any, ...], np.ndarray] = {}  # [weight or weighted moment, batch], over exp(top)
     top, squares = -math.inf, 0.0
@@ -62,7 +63,7 @@ def by_sampling(problem: Problem, effort: Effort) -> Solved:
 
 
 def _worlds(problem: Problem, count: int, rng: np.random.Generator) -> tuple[Any, Any, Any, Any]:
-    """Of the worlds with any weight: the outcomes, and for each its outcome's place, log weight and moment."""
+    """The outcomes met, and for each world of any weight its outcome's place, log weight and moment."""
     columns: dict[str, np.ndarray] = {}
     for name, law in problem.laws:
         is_defined = isinstance(law, Defined)

@@ -52,7 +52,8 @@ def weighted(weights: np.ndarray, means: np.ndarray) -> np.ndarray:
 def _added(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     width = int(np.prod(values.shape[1:]))
     places = (groups[:, None] * width + np.arange(width)).ravel()
-    return np.bincount(places, values.ravel(), count * width).reshape(count, *values.shape[1:])
+    totals = np.bincount(places, values.ravel(), count * width).astype(float, copy=False)
+    return totals.reshape(count, *values.shape[1:])
 
 
 def placed(parts: Sequence[tuple[Any, Sums]], count: int) -> Sums:

@@ -115,7 +115,7 @@ def _slab(polytope: Polytope, direction: Direction, budget: Budget) -> Fraction:
     least, most = _reach(direction, polytope)
     corners: dict[Any, int] = {least: 1}
     for name, coefficient in direction:
-        budget.spend(len(corners))
+        budget.spend(len(corners) / 4)
         side = abs(coefficient) * sides.pop(name)
         for corner, sign in list(corners.items()):
             corners[corner + side] = corners.get(corner + side, 0) - sign

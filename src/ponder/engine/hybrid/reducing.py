@@ -26,7 +26,7 @@ from ponder.logic import NOTHING, Expr, Is, Premise, Question, Var, conjuncts, n
 from ponder.model import Choice, Free, Potential, Spec, Variable
 
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
-_PERSISTENCE = (1, 10, 50)
+_PERSISTENCE = (1, 36)
 _RETRIED_DOUBT, _REFUSED_DOUBT = 0.05, 0.3
 _FAINTEST_SCALE = 1e6
 
@@ -190,7 +190,7 @@ class ReducingSolver:
             return [0.0]
 
     def _check_readings(self, premise: Premise) -> None:
-        """Refuse an exact value for anything not drawn: what it would mean depends on how it is approached."""
+        """Refuse an exact value for anything not drawn: its meaning depends on how it is approached."""
         for finding in premise.findings:
             if refusals.is_continuous_equality(finding, self.spec, self.survey.finite):
                 alone = Premise((finding,), (), premise.interventions)
