@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from ponder.study.fitting.selection import select
 from ponder.study.process import PondTask, Process
 from ponder.study.process.population import process_class
 from ponder.study.trials import SIMULATED, Trials
-from ponder.support.progress import progress
+from ponder.support.progress import Advance, progress
 from ponder.support.spreadsheet import writing_sheet
 
 Strategies = Iterable[str | type[Process]]
@@ -52,24 +52,34 @@ class Fitter:
         weights = [np.array([one.prior_weight for one in members]) for members in self.candidates]
         self.priors = [each / each.sum() for each in weights]
         self.ponds = ponds
-        everyone = [candidate for members in self.candidates for candidate in members]
-        self._predictions = []
-        with progress("Laying out the strategies", len(ponds)) as advance:
-            for pond in ponds:
-                self._predictions.append([Predictions(everyone, PondTask(pond, pair)) for pair in PAIRS])
-                advance(1)
+        self._predictions: dict[tuple[int, int], Predictions] = {}
+
+    def _predicted(self, pond: int, question: int) -> Predictions:
+        """Worked out when first needed, so that a fitter is small when it travels to a cluster."""
+        if (pond, question) not in self._predictions:
+            task = PondTask(self.ponds[pond], PAIRS[question])
+            self._predictions[pond, question] = Predictions([*chain(*self.candidates)], task)
+        return self._predictions[pond, question]
 
     def weigh(
-        self, person: np.ndarray, pond: np.ndarray, question: np.ndarray, response: np.ndarray, pool: bool
+        self,
+        person: np.ndarray,
+        pond: np.ndarray,
+        question: np.ndarray,
+        response: np.ndarray,
+        *,
+        pool: bool,
+        advance: Advance = lambda trials: None,
     ) -> Evidence:
         """The arrays have a row for each trial, and people are numbered from 0."""
         ends = np.cumsum([len(members) for members in self.candidates])
         logs = np.zeros((person.max() + 1, ends[-1], len(STYLES)))
         trials = sorted(np.column_stack([pond, question, np.rint(response), person]).astype(int).tolist())
         for (which_pond, which_question, rating), alike in groupby(trials, key=lambda trial: trial[:3]):
-            log_likelihood = self._predictions[which_pond][which_question].log_likelihood(rating)
+            log_likelihood = self._predicted(which_pond, which_question).log_likelihood(rating)
             for *_, rater in alike:
                 logs[rater] += log_likelihood
+                advance(1)
         alone = np.concatenate(self.priors), np.full(len(STYLES), 1 / len(STYLES))
         candidate_prior, style_prior = pooled_priors(logs, self.priors) if pool else alone
         logs += np.log(candidate_prior)[..., None] + np.log(style_prior)[..., None, :]
@@ -173,10 +183,9 @@ def fit(
 
 def _weigh_everyone(fitter: Fitter, trials: Trials, pool: bool) -> Evidence:
     parts, count = [], len(trials.people)
-    with progress("Fitting", count) as advance:
+    with progress("Fitting", len(trials)) as advance:
         for group in np.array_split(np.arange(count), math.ceil(count / _PEOPLE_AT_ONCE)):
             rows = np.isin(trials.person, group)
-            person, pond = trials.person[rows] - group[0], trials.pond[rows]
-            parts.append(fitter.weigh(person, pond, trials.question[rows], trials.response[rows], pool))
-            advance(len(group))
+            columns = (trials.person - group[0], trials.pond, trials.question, trials.response)
+            parts.append(fitter.weigh(*(column[rows] for column in columns), pool=pool, advance=advance))
     return Evidence(*map(np.concatenate, zip(*parts)))
