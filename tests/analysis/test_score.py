@@ -177,6 +177,19 @@ def test_a_bad_file_is_named_and_nothing_is_written(write, run_ponder, tmp_path,
     assert (tmp_path / "out.csv").read_text() == "earlier" and len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.parametrize(
+    ("cell", "chance"),
+    [("e\u0301te\u0301", 0.1), ("ｈｏｔ", 0.2), ("0,5", 0.3), ("1 500", 0.4), ("1,500", None)],
+)
+def test_other_spellings_of_a_state(cell, chance):
+    model = with_states("é", ["été", "hot", "0.5", "1500"], [0.1, 0.2, 0.3, 0.4])
+    if chance is None:
+        with pytest.raises(DataError, match="no state"):
+            model.score({"é": [cell]}, "Y")
+    else:
+        assert model.score({"e\u0301": [cell]}, "Y")["P(Y=yes)"] == pytest.approx([chance])
+
+
 def test_a_kept_column_is_no_evidence(lamps):
     scored = lamps.score({"F": [False], "L": [True]}, "F", keep="F")
     assert (scored["F"], scored["P(F=true)"]) == ([False], pytest.approx([3 / 5]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ponder.errors import QuestionError
 from ponder.logic import Is, Number, Value, show_value, state_label
 from ponder.model import Variable, truth_of
 from ponder.model.numbers import number_named
+from ponder.support.spreadsheet.cells import readings
 
 BLANK = -1
 
@@ -28,19 +30,17 @@ def _is_missing(cell: Any) -> bool:
     return isinstance(cell, str) and cell.strip().casefold() in MISSING_MARKS
 
 
-def _spellings(cell: Any) -> list[Any]:
-    if not isinstance(cell, str):
-        return [cell]
-    text = " ".join(cell.split())
-    whole, comma, decimals = text.partition(",")
-    # `1,500` is a thousand and a half in one country and one and a half in the next.
-    if comma and (len(decimals) != 3 or whole.lstrip("+-") == "0"):
-        return [cell, text, f"{whole}.{decimals}"]
-    return [cell, text]
+def spellings(text: str) -> list[str]:
+    """A text as it is, then with plain spaces and in each of the ways that Unicode can write its letters."""
+    spaced = " ".join(text.split())
+    return list(dict.fromkeys([text, *(normalize(form, spaced) for form in ("NFC", "NFD", "NFKC"))]))
 
 
 def spelt_number(cell: Any) -> Number | None:
-    return number_named(str(_spellings(cell)[-1]))
+    """The number in a cell, unless it could be two: `1,500` is not the same in every country."""
+    plain = number_named(str(cell).strip())
+    numbers = set(readings(str(cell)).values()) if plain is None else {plain}
+    return numbers.pop() if len(numbers) == 1 else None
 
 
 def _truth_as_number(variable: Variable, cell: Any) -> int | None:
@@ -63,9 +63,11 @@ def state_in(cell: Any, variable: Variable) -> int:
         return BLANK
     if type(cell) is str and cell in variable.index_by_label:
         return variable.index_by_label[cell]
-    for spelling in _spellings(cell):
+    for spelling in spellings(cell) if isinstance(cell, str) else [cell]:
         if (index := variable.find_state(spelling)) is not None:
             return index
+    if (number := spelt_number(cell)) is not None and (index := variable.find_state(number)) is not None:
+        return index
     if _is_missing(cell) and not any(map(_is_missing, map(state_label, variable.states))):
         return BLANK
     index = _truth_as_number(variable, cell)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import BLANK, MISSING_MARKS, is_empty, number_in, state_in
+from ponder.cases.cells import BLANK, MISSING_MARKS, is_empty, number_in, spellings, state_in
 from ponder.cases.tables import Chunk, Table
 from ponder.errors import DataError, Place, QuestionError, listing
 from ponder.logic import Number, show_name, show_value
@@ -57,7 +57,7 @@ def _could_be(likeness: float, cells: Sequence[Any], variable: Variable) -> bool
 
 
 def _variable_of(heading: str, spec: Spec) -> Variable | None:
-    variable = spec.find(heading)
+    variable = next(filter(None, map(spec.find, spellings(heading))), None)
     return None if variable is None or variable.hidden else variable
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -23,7 +24,8 @@ def _label(cell: Any) -> str:
     """`1.0` is the state 1, as a frame with blanks holds it."""
     if isinstance(cell, str):
         number = spelt_number(cell)
-        return str(number) if isinstance(number, int) and "." in cell else " ".join(cell.split())
+        is_whole = number is not None and number.denominator == 1 and any(mark in cell for mark in ".,")
+        return str(number) if is_whole else normalize("NFC", " ".join(cell.split()))
     cell = cell.item() if isinstance(cell, np.generic) else cell
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else state_label(cell)
 
