@@ -29,7 +29,7 @@ from ponder.engine.elimination.switch import ready, warm_up
 from ponder.engine.factors import NO_CHILD, Factor, Query
 from ponder.engine.kernels.arrays import Floats, Integers
 from ponder.engine.kernels.ordering import KEPT, MAXIMISED
-from ponder.engine.kernels.quick import DECLINED, answer_quickly
+from ponder.engine.kernels.quick import DECLINED, RESERVED_CELLS, answer_quickly
 from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, ROOT, TRACE
 from ponder.engine.results import Batch, Best, Draws, Gradients, Marginals, Plan, Weighed
 from ponder.support.budget import current
@@ -41,7 +41,7 @@ class _Workspace(local):
     """Memory that a thread's quick questions take turns in, since fresh memory is slow to touch."""
 
     def __init__(self) -> None:
-        self.room = np.empty(SURE_CELLS)
+        self.room = np.empty(RESERVED_CELLS + SURE_CELLS)
 
 
 _this_thread = _Workspace()
@@ -79,7 +79,7 @@ class FactorGraph:
         if not ready or self.exact or exponents is not None or cells.exponents is not None:
             return NO_CELLS.values, DECLINED
         memory = current().memory
-        room = _this_thread.room if memory is None else _this_thread.room[: memory // 8]
+        room = _this_thread.room if memory is None else _this_thread.room[: RESERVED_CELLS + memory // 8]
         return ready[answer_quickly](model, values, bounds, query, cells.values, jointly, room)
 
     def posterior(self, observed: Mapping[int, int], target: int) -> list[float] | None:

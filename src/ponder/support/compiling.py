@@ -14,6 +14,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Array = TypeVar("Array")
 
 LOADING_SECONDS = 0.6  # about what importing Numba and reading its cache take
 
@@ -48,6 +49,11 @@ def vector_kernel(function: Function) -> Function:
     return function
 
 
+def unowned(array: Array) -> Array:
+    """Within a kernel, the array without a reference count, for itself or its slices. It must not be returned."""
+    return array
+
+
 def pays(function: Callable[..., Any], seconds: float) -> bool:
     """Whether to compile for a job that would take `seconds` uncompiled. Small jobs add up."""
     spent = _uncompiled_seconds[function] = _uncompiled_seconds.get(function, 0.0) + seconds
@@ -76,6 +82,7 @@ def _compile(function: Any) -> Any:
     from numba.extending import register_jitable
 
     _announce_compilations()
+    _define_unowned()
     reached = _reached_from(function)
     for callee in reached & _options.keys() - _registered:
         register_jitable(error_model="numpy", no_cfunc_wrapper=True, **_options[callee])(callee)
@@ -109,6 +116,20 @@ def _reached_from(function: Any) -> set[Any]:
         reached |= fresh
         stack += fresh
     return reached
+
+
+@cache
+def _define_unowned() -> None:
+    from numba.core import cgutils, types
+    from numba.extending import lower_builtin, type_callable
+
+    type_callable(unowned)(lambda context: lambda array: array)
+
+    @lower_builtin(unowned, types.Array)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = cgutils.create_struct_proxy(signature.return_type)(context, builder, value=arguments[0])
+        view.meminfo = cgutils.get_null_value(view.meminfo.type)
+        return view._getvalue()
 
 
 @cache

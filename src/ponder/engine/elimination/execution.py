@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
 from ponder.engine.elimination.packing import log_of
 from ponder.engine.elimination.planning import Program
 from ponder.engine.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
-from ponder.engine.kernels.arrays import Floats, Integers, Numbers
+from ponder.engine.kernels.arrays import NO_HEAP, Floats, Integers, Numbers
+from ponder.engine.kernels.blocks import TILE_CELLS
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.loading import load
 from ponder.engine.kernels.running import Arena, float_arena, run
@@ -59,7 +59,9 @@ class Runner:
             exponents = self.loaded(problem, *sources)
         if exponents is None or not exponents.any():
             self.loaded(problem, model.cells.values, query.cells.values, self._values)
-            self.arena = quickest(float_arena, 0)(problem, self._values, model.bounds, len(self.places))
+            self.arena = quickest(float_arena, 0)(
+                NO_HEAP, problem, self._values, model.bounds, len(self.places)
+            )
             if self._run_steps(quickest(run, PER_COST * self.program.schedule.cost), 1):
                 return self
         self._run_widely(exponents)
@@ -69,7 +71,7 @@ class Runner:
         """The leaves, taken from any two arrays that are laid out like the cells of the model and the query."""
         values = np.empty(self.leaf_cells) if values is None else values
         seconds = PER_LEAF * self.tree.leaves + PER_CELL * self.leaf_cells
-        quickest(load, seconds)(problem, self.tree, model, query, values)
+        quickest(load, seconds)(NO_HEAP, problem, self.tree, model, query, values)
         return values
 
     def _run_widely(self, leaf_exponents: Floats | None) -> None:
@@ -89,7 +91,7 @@ class Runner:
     def _run_exactly(self) -> None:
         """Each leaf is brought to a common denominator, since whole numbers are far quicker than fractions."""
         model, query = self.program.request
-        load(self.problem, self.tree, model.cells.values, query.cells.values, self._values)
+        load(NO_HEAP, self.problem, self.tree, model.cells.values, query.cells.values, self._values)
         fractions, numerators, self.denominators = self._values[: self.leaf_cells].tolist(), [], []
         for place, cells in zip(self.places[: self.tree.leaves].tolist(), self.cells.tolist()):
             leaf = fractions[place : place + cells]
@@ -102,11 +104,12 @@ class Runner:
 
     def _run_steps(self, kernel: Callable[..., bool], slowdown: float) -> bool:
         """Cheap steps go many to a call, and a dear one in parts."""
-        call, first, stop = (
-            partial(kernel, self.tree, self.places, self.arena),
-            self.tree.leaves,
-            len(self.places),
-        )
+
+        def call(first: int, stop: int, part: int, parts: int) -> bool:
+            tile = np.zeros(TILE_CELLS, self._values.dtype)
+            return kernel(NO_HEAP, self.tree, self.places, self.arena, tile, first, stop, part, parts)
+
+        first, stop = self.tree.leaves, len(self.places)
         if self.program.schedule.cost * slowdown < _SHARED_COST:
             return call(first, stop, 0, 1)
         costs = self.tree.tables.operations[:stop] + CELL_COST * self.cells

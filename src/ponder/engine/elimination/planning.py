@@ -13,9 +13,9 @@ from ponder.engine.elimination.limits import MOST_COST, MOST_EXACT_COST
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.searching import Search
 from ponder.engine.elimination.switch import PER_LEAF, quickest
-from ponder.engine.kernels.arrays import NONE, Integers
-from ponder.engine.kernels.gathering import ANCHORS, OBSERVED, WANTED, Problem, gather, length
+from ponder.engine.kernels.arrays import NO_HEAP, NONE, Integers
 from ponder.engine.kernels.drafting import Aim
+from ponder.engine.kernels.gathering import ANCHORS, OBSERVED, WANTED, Problem, gather, length
 from ponder.engine.kernels.ordering import HOPELESS_BITS, KEPT, SUMMED
 from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, REVERSE_PASSES, ROOT, Schedule, schedule
 from ponder.engine.kernels.trees import Tree
@@ -71,7 +71,7 @@ class Program(NamedTuple):
 def relevant_part(request: Request) -> Problem:
     model, query = request.model.numbers, request.query.numbers
     roots = length(model, ANCHORS) + length(query, OBSERVED) + length(query, WANTED)
-    return quickest(gather, PER_LEAF * roots)(model, query)
+    return quickest(gather, PER_LEAF * roots)(NO_HEAP, model, query)
 
 
 def start_search(request: Request, purpose: int, fate: int = SUMMED, singly: bool = False) -> Search:
@@ -125,7 +125,7 @@ def _lay_out(problem: Problem, tree: Tree, purpose: int, room: float) -> tuple[S
     largest, total = steps.max(), steps.sum()
     # Fresh memory is slower to touch than a table is to compute again.
     is_forgetful = purpose >= MARGINALS and total > min(room / 2, _REMEMBERED_CELLS)
-    laid_out = kernel(problem, tree, purpose, math.sqrt(largest * total) if is_forgetful else 0.0)
+    laid_out = kernel(NO_HEAP, problem, tree, purpose, math.sqrt(largest * total) if is_forgetful else 0.0)
     return laid_out, laid_out.cells - cells[: tree.leaves].sum() - cells[laid_out.outputs].sum()
 
 

@@ -13,7 +13,7 @@ from ponder.engine.elimination.execution import Runner, shares
 from ponder.engine.elimination.packing import log_of
 from ponder.engine.elimination.planning import possible_states
 from ponder.engine.elimination.switch import PER_LEAF, quickest
-from ponder.engine.kernels.arrays import Integers, Numbers
+from ponder.engine.kernels.arrays import NO_HEAP, Integers, Numbers
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.tracing import trace_best
 from ponder.engine.results import Best, Marginals, Weighed
@@ -96,7 +96,7 @@ def read_best(runner: Runner) -> Best:
     problem, tree = runner.problem, runner.tree
     kernel = trace_best if runner.exact else quickest(trace_best, PER_LEAF * tree.leaves)
     positions = np.zeros(len(problem.sizes), np.int64)
-    positions[tree.order] = kernel(tree, runner.places, runner.arena)
+    positions[tree.order] = kernel(NO_HEAP, tree, runner.places, runner.arena)
     states = problem.states[problem.first_states + positions][problem.wanted]
     return Best(dict(zip(problem.variables[problem.wanted].tolist(), states.tolist())), *runner.total())
 

@@ -14,7 +14,7 @@ import numpy as np
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.switch import PER_CELL, PER_LEAF, PER_MOVE, quickest, ready
 from ponder.engine.kernels.annealing import COLD, HOT, WARM, anneal, can_anneal
-from ponder.engine.kernels.arrays import Floats
+from ponder.engine.kernels.arrays import NO_HEAP, Floats
 from ponder.engine.kernels.drafting import MOVE_EFFORT, Aim, draft
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.ordering import MIN_FILL, MIN_WEIGHT, Heuristic, Order, find_order
@@ -40,7 +40,9 @@ class Search:
         kernel = quickest(draft, 4 * PER_LEAF * leaves)
         if not ready and leaves > _FEW_LEAVES:  # a dear problem takes long to draft
             kernel = quickest(draft, PER_CELL / 100 * self._greedy(MIN_WEIGHT, np.ones(len(aim.fates))).cost)
-        self.tree, self.is_possible = kernel(problem, aim, *(part.cells.patterns for part in request))
+        self.tree, self.is_possible = kernel(
+            NO_HEAP, problem, aim, *(part.cells.patterns for part in request)
+        )
         self._effort, self._sweeps = 0.0, max(4, _FIRST_MOVES // leaves)
         self._attempts, self._seeds = self._orderings(), count(1)
 
@@ -103,12 +105,11 @@ class Search:
 
     def _greedy(self, heuristic: Heuristic, handicaps: Floats) -> Tree:
         kernel = quickest(find_order, 2 * PER_LEAF * len(self.problem.factors))
-        return self._built(kernel(self.problem, self.aim.fates, heuristic, handicaps))
+        return self._built(kernel(NO_HEAP, self.problem, self.aim.fates, heuristic, handicaps))
 
     def _built(self, order: Order) -> Tree:
-        return quickest(build_tree, PER_LEAF * len(self.problem.factors))(
-            self.problem, order, self.aim.singly
-        )
+        kernel = quickest(build_tree, PER_LEAF * len(self.problem.factors))
+        return kernel(NO_HEAP, self.problem, order, self.aim.singly)
 
     def _annealed(self, sweeps: int, temperatures: list[float]) -> list[Tree]:
         """The tree cooled from each temperature, side by side."""
@@ -126,5 +127,5 @@ class Search:
                 )
                 for tree, ladder in zip(trees, ladders)
             ]
-            trees = thread_map(lambda arguments: kernel(*arguments), calls)
+            trees = thread_map(lambda arguments: kernel(NO_HEAP, *arguments), calls)
         return trees

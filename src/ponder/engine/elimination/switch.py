@@ -11,11 +11,12 @@ import numpy as np
 from ponder.engine.elimination.packing import pack_model, pack_query
 from ponder.engine.factors import Factor, Query
 from ponder.engine.kernels.annealing import anneal
+from ponder.engine.kernels.arrays import NO_HEAP
 from ponder.engine.kernels.drafting import Aim, draft
 from ponder.engine.kernels.gathering import gather
 from ponder.engine.kernels.loading import load
 from ponder.engine.kernels.ordering import MIN_FILL, find_order
-from ponder.engine.kernels.quick import answer_quickly
+from ponder.engine.kernels.quick import RESERVED_CELLS, answer_quickly
 from ponder.engine.kernels.running import float_arena, run
 from ponder.engine.kernels.scheduling import TRACE, schedule
 from ponder.engine.kernels.tracing import trace_best
@@ -51,14 +52,25 @@ def warm_up() -> None:
 
     model, query = pack_query(pack_model([2], [Factor((0,), np.ones(2))], False), Query({}), ())
     cells, fates = (model.cells.values, query.cells.values), np.zeros(1, np.int64)
-    problem = call(gather, model.numbers, query.numbers)
-    tree = call(build_tree, problem, call(find_order, problem, fates, MIN_FILL, np.ones(1)), False)
-    call(anneal, problem, tree, 1, 1.0, 1.0, 1)
-    call(draft, problem, Aim(fates, 1.0, False, True), *cells)
-    _, places, size, _ = call(schedule, problem, tree, TRACE, 0.0)
-    arena = call(float_arena, problem, np.empty(size), model.bounds, len(places))
-    call(load, problem, tree, *cells, arena.values)
-    call(run, tree, places, arena, tree.leaves, len(places), 0, 1)
-    call(trace_best, tree, places, arena)
-    call(answer_quickly, model.numbers, cells[0], model.bounds, query.numbers, cells[1], True, np.empty(99))
+    problem = call(gather, NO_HEAP, model.numbers, query.numbers)
+    tree = call(
+        build_tree, NO_HEAP, problem, call(find_order, NO_HEAP, problem, fates, MIN_FILL, np.ones(1)), False
+    )
+    call(anneal, NO_HEAP, problem, tree, 1, 1.0, 1.0, 1)
+    call(draft, NO_HEAP, problem, Aim(fates, 1.0, False, True), *cells)
+    _, places, size, _ = call(schedule, NO_HEAP, problem, tree, TRACE, 0.0)
+    arena = call(float_arena, NO_HEAP, problem, np.empty(size), model.bounds, len(places))
+    call(load, NO_HEAP, problem, tree, *cells, arena.values)
+    call(run, NO_HEAP, tree, places, arena, np.zeros(0), tree.leaves, len(places), 0, 1)
+    call(trace_best, NO_HEAP, tree, places, arena)
+    call(
+        answer_quickly,
+        model.numbers,
+        cells[0],
+        model.bounds,
+        query.numbers,
+        cells[1],
+        True,
+        np.empty(2 * RESERVED_CELLS),
+    )
     ready.update(loaded)

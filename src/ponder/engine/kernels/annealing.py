@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import NONE, Floats, Integers, filled, floats, integers, unsigned
+from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, filled, floats, integers, unsigned
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.ordering import Order
 from ponder.engine.kernels.trees import CELL_COST, Tables, Tree, cost_of, join, plant
@@ -44,30 +44,32 @@ def can_anneal(tree: Tree) -> bool:
 
 
 @kernel
-def anneal(problem: Problem, tree: Tree, sweeps: int, hottest: float, coldest: float, seed: int) -> Tree:
+def anneal(
+    heap: Heap, problem: Problem, tree: Tree, sweeps: int, hottest: float, coldest: float, seed: int
+) -> Tree:
     """Try a move at every step `sweeps` times, while cooling. The problem's sizes may have shrunk since the
     tree was made. With no sweeps, the tree is only put in depth-first order."""
     count, ranks = tree.root + 1, len(tree.order)
     nodes = _Nodes(
-        integers(count),
-        integers(count),
+        integers(heap, count),
+        integers(heap, count),
         np.empty((count + 1, 2 * (tree.width + _SPARE_AXES)), np.int32),
-        integers(count),
-        floats(count),
-        floats(count),
-        floats(ranks),
-        filled(ranks, 0),
-        filled(ranks, 0),
+        integers(heap, count),
+        floats(heap, count),
+        floats(heap, count),
+        floats(heap, ranks),
+        filled(heap, ranks, 0),
+        filled(heap, ranks, 0),
     )
     _copy(nodes, problem, tree)
     _cool(nodes, tree.leaves, sweeps, hottest, coldest, seed)
-    steps = integers(count - tree.leaves)
-    _list_depth_first(nodes, tree.leaves, steps, integers(count), floats(count))
-    variables = integers(ranks)
+    steps = integers(heap, count - tree.leaves)
+    _list_depth_first(nodes, tree.leaves, steps, integers(heap, count), floats(heap, count))
+    variables = integers(heap, ranks)
     eliminated, listed, width = _rank(nodes, tree, steps, variables)
     order = Order(variables[:listed], eliminated if tree.summed else 0, eliminated, width)
-    tables, holders = plant(problem, order)
-    _replant(tables, nodes, steps, holders, eliminated, integers(count))
+    tables, holders = plant(heap, problem, order)
+    _replant(tables, nodes, steps, holders, eliminated, integers(heap, count))
     cost = cost_of(tables, tree.leaves, count)
     return Tree(tables, order.variables, order.summed, eliminated, width, tree.leaves, tree.root, cost)
 

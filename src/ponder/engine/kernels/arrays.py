@@ -1,4 +1,9 @@
-"""Small helpers of all kernels. Each kind of array is made in one place, so it is compiled once."""
+"""Small helpers of all kernels.
+
+A small question needs some sixty arrays, and to allocate them and count their references would take longer
+than to answer it. So arrays are cut from a heap, whose first entry says how much of it is taken. A kernel
+whose arrays have to outlive the call is given NO_HEAP, which is always full.
+"""
 
 from __future__ import annotations
 
@@ -11,31 +16,38 @@ from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 Integers: TypeAlias = np.ndarray
 Floats: TypeAlias = np.ndarray
 Numbers: TypeAlias = np.ndarray  # floats, or exact numbers in an uncompiled kernel
+Heap: TypeAlias = np.ndarray
 
 NONE = -1
+NO_HEAP = np.full(1, 2)
+_MOST_CUT = 4096
 
 
 @kernel
-def integers(count: int) -> Integers:
-    return np.empty(count, np.int64)
+def integers(heap: Heap, count: int) -> Integers:
+    taken = heap[0]
+    if count > _MOST_CUT or taken + count > len(heap):
+        return np.empty(count, np.int64)
+    heap[0] = taken + count
+    return heap[taken : taken + count]
 
 
 @kernel
-def floats(count: int) -> Floats:
-    return np.empty(count, np.float64)
+def floats(heap: Heap, count: int) -> Floats:
+    return integers(heap, count).view(np.float64)
 
 
 @kernel
-def filled(count: int, value: int) -> Integers:
-    array = integers(count)
+def filled(heap: Heap, count: int, value: int) -> Integers:
+    array = integers(heap, count)
     for index in range(count):
         array[index] = value
     return array
 
 
 @kernel
-def filled_floats(count: int, value: float) -> Floats:
-    array = floats(count)
+def filled_floats(heap: Heap, count: int, value: float) -> Floats:
+    array = floats(heap, count)
     for index in range(count):
         array[index] = value
     return array

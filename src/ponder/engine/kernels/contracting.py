@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import NONE, Integers, Numbers, integers, unsigned
+from ponder.engine.kernels.arrays import NONE, Heap, Integers, Numbers, integers, unsigned
 from ponder.engine.kernels.blocks import (
     LEFT,
     OUT,
     RIGHT,
-    TILE_CELLS,
     Block,
     multiply_matrices,
     multiply_runs,
@@ -51,20 +50,22 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def make_axes(tree: Tree) -> Axes:
+def make_axes(heap: Heap, tree: Tree) -> Axes:
     most = 2 * tree.width + 2
-    return Axes(integers(most), integers(most), integers(most), np.empty((3, most), np.int64))
+    return Axes(integers(heap, most), integers(heap, most), integers(heap, most), _rows(heap, most))
 
 
 @kernel
-def make_scratch(tree: Tree, values: Numbers) -> Scratch:
+def make_scratch(heap: Heap, tree: Tree, tile: Numbers) -> Scratch:
     most = _MOST_OFFSETS + 8  # rows a power of two apart would crowd each other out of the cache
     for size in tree.tables.sizes:
         most = max(most, _FEWEST_OFFSETS * size)
-    offsets = np.empty((9, most), np.int64)
-    return Scratch(
-        make_axes(tree), offsets[:3], offsets[3:6], offsets[6:], np.zeros(TILE_CELLS, values.dtype)
-    )
+    return Scratch(make_axes(heap, tree), _rows(heap, most), _rows(heap, most), _rows(heap, most), tile)
+
+
+@kernel
+def _rows(heap: Heap, length: int) -> np.ndarray:
+    return integers(heap, 3 * length).reshape((3, length))
 
 
 @inline_kernel

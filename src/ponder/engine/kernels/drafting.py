@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ponder.engine.kernels.annealing import COLD, WARM, anneal, can_anneal
-from ponder.engine.kernels.arrays import Floats, Integers, filled_floats
+from ponder.engine.kernels.arrays import Floats, Heap, Integers, filled_floats
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.narrowing import narrow
 from ponder.engine.kernels.ordering import MIN_FILL, MIN_WEIGHT, find_order
@@ -33,10 +33,12 @@ class Aim(NamedTuple):
 
 
 @kernel
-def draft(problem: Problem, aim: Aim, model_cells: Floats, query_cells: Floats) -> tuple[Tree, bool]:
+def draft(
+    heap: Heap, problem: Problem, aim: Aim, model_cells: Floats, query_cells: Floats
+) -> tuple[Tree, bool]:
     """A tree, and False if narrowing has shown that the total weight is zero."""
-    leaves, even = len(problem.factors), filled_floats(len(problem.sizes), 1.0)
-    tree = build_tree(problem, find_order(problem, aim.fates, MIN_WEIGHT, even), aim.singly)
+    leaves, even = len(problem.factors), filled_floats(heap, len(problem.sizes), 1.0)
+    tree = build_tree(heap, problem, find_order(heap, problem, aim.fates, MIN_WEIGHT, even), aim.singly)
     stake, ordering = aim.passes * tree.cost, _ORDER_EFFORT_PER_LEAF * leaves
     narrowing = 0.0
     for cells in tree.tables.cells[:leaves]:
@@ -44,15 +46,17 @@ def draft(problem: Problem, aim: Aim, model_cells: Floats, query_cells: Floats) 
     if stake < 2 * ordering + narrowing:
         return tree, True
     if aim.narrowable:
-        if not narrow(problem, model_cells, query_cells, stake / leaves / (20 * _NARROWING_EFFORT_PER_CELL)):
+        if not narrow(
+            heap, problem, model_cells, query_cells, stake / leaves / (20 * _NARROWING_EFFORT_PER_CELL)
+        ):
             return tree, False
-        tree = build_tree(problem, find_order(problem, aim.fates, MIN_WEIGHT, even), aim.singly)
+        tree = build_tree(heap, problem, find_order(heap, problem, aim.fates, MIN_WEIGHT, even), aim.singly)
     if aim.passes * tree.cost > 8 * ordering:
-        rival = build_tree(problem, find_order(problem, aim.fates, MIN_FILL, even), aim.singly)
+        rival = build_tree(heap, problem, find_order(heap, problem, aim.fates, MIN_FILL, even), aim.singly)
         tree = rival if rival.cost < tree.cost else tree
     if can_anneal(tree) and not aim.singly:
         sweeps = int(min(_MOST_MOVES, _ANNEALING_SHARE * aim.passes * tree.cost / MOVE_EFFORT) / leaves)
         if sweeps >= _FEWEST_SWEEPS:
-            rival = anneal(problem, tree, sweeps, WARM if sweeps > 100 else 2 * COLD, COLD, leaves)
+            rival = anneal(heap, problem, tree, sweeps, WARM if sweeps > 100 else 2 * COLD, COLD, leaves)
             tree = rival if rival.cost < tree.cost else tree
     return tree, True

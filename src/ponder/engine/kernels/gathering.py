@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import NONE, Integers, filled, integers
+from ponder.engine.kernels.arrays import NONE, Heap, Integers, filled, integers
 from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
 # Both begin with these sections. A factor's scope is `scopes[starts[f] : starts[f + 1]]`, and its cells
@@ -62,7 +62,7 @@ def full_size(model: Integers, query: Integers, variable: int) -> int:
 
 
 @kernel
-def gather(model: Integers, query: Integers) -> Problem:
+def gather(heap: Heap, model: Integers, query: Integers) -> Problem:
     """Keep what the wanted variables, the findings and the factors that are not laws depend on."""
     variable_count = length(model, SIZES) + length(query, SIZES)
     factor_count = length(model, CHILDREN) + length(query, CHILDREN)
@@ -70,21 +70,21 @@ def gather(model: Integers, query: Integers) -> Problem:
     leaf_count = 1 + factor_count + variable_count
     # Only the relevant part of this room is ever touched.
     room = Problem(
-        integers(variable_count),
-        integers(variable_count),
-        integers(variable_count),
-        integers(0),
-        integers(length(query, WANTED)),
-        integers(leaf_count),
-        integers(leaf_count),
-        integers(leaf_count),
-        integers(leaf_count),
-        integers(entry_count),
-        integers(entry_count),
+        integers(heap, variable_count),
+        integers(heap, variable_count),
+        integers(heap, variable_count),
+        integers(heap, 0),
+        integers(heap, length(query, WANTED)),
+        integers(heap, leaf_count),
+        integers(heap, leaf_count),
+        integers(heap, leaf_count),
+        integers(heap, leaf_count),
+        integers(heap, entry_count),
+        integers(heap, entry_count),
     )
-    numbers = filled(variable_count, NONE)
-    variables, leaves = _reach(model, query, room, numbers, integers(variable_count))
-    leaves = _cover(room, variables, leaves, filled(variables, 0))
+    numbers = filled(heap, variable_count, NONE)
+    variables, leaves = _reach(model, query, room, numbers, integers(heap, variable_count))
+    leaves = _cover(room, variables, leaves, filled(heap, variables, 0))
     state_count = 0
     for variable in range(variables):
         room.sizes[variable] = full_size(model, query, room.variables[variable])
@@ -94,7 +94,7 @@ def gather(model: Integers, query: Integers) -> Problem:
         room.variables[:variables],
         room.sizes[:variables],
         room.first_states[:variables],
-        integers(state_count),
+        integers(heap, state_count),
         room.wanted,
         room.factors[:leaves],
         room.origins[:leaves],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import Integers, Numbers, integers, unsigned
+from ponder.engine.kernels.arrays import Heap, Integers, Numbers, integers, unsigned
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.trees import Tree
 from ponder.support.compiling import inline_kernel, kernel, lean_kernel
@@ -24,25 +24,29 @@ class Copier(NamedTuple):
 
 
 @kernel
-def make_copier(problem: Problem, model_cells: Numbers, query_cells: Numbers, most_cells: int) -> Copier:
+def make_copier(
+    heap: Heap, problem: Problem, model_cells: Numbers, query_cells: Numbers, most_cells: int
+) -> Copier:
     variables, rows = len(problem.sizes), most_cells // _ROW_CELLS + 1
     return Copier(
         model_cells,
         query_cells,
-        integers(variables),
-        integers(variables),
-        integers(rows),
-        integers(most_cells),
+        integers(heap, variables),
+        integers(heap, variables),
+        integers(heap, rows),
+        integers(heap, most_cells),
     )
 
 
 @kernel
-def load(problem: Problem, tree: Tree, model_cells: Numbers, query_cells: Numbers, values: Numbers) -> None:
+def load(
+    heap: Heap, problem: Problem, tree: Tree, model_cells: Numbers, query_cells: Numbers, values: Numbers
+) -> None:
     """Write the leaves one after another at the front of `values`, with their axes in the tree's order."""
     largest = 1.0
     for cells in tree.tables.cells[: tree.leaves]:
         largest = max(largest, cells)
-    _load(problem, tree, make_copier(problem, model_cells, query_cells, int(largest)), values)
+    _load(problem, tree, make_copier(heap, problem, model_cells, query_cells, int(largest)), values)
 
 
 @lean_kernel

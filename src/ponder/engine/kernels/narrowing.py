@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import Floats, Integers, filled, floats, unsigned
+from ponder.engine.kernels.arrays import Floats, Heap, Integers, filled, floats, unsigned
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.loading import Copier, copy_leaf, make_copier
 from ponder.support.compiling import inline_kernel, kernel, lean_kernel
@@ -23,7 +23,7 @@ class _Ledger(NamedTuple):
 
 
 @kernel
-def narrow(problem: Problem, model_cells: Floats, query_cells: Floats, small: float) -> bool:
+def narrow(heap: Heap, problem: Problem, model_cells: Floats, query_cells: Floats, small: float) -> bool:
     """Strike out each state that some leaf rules out (arc consistency), and take each variable out of the
     leaves that do not vary with it. False if a leaf is all zeros.
 
@@ -31,9 +31,13 @@ def narrow(problem: Problem, model_cells: Floats, query_cells: Floats, small: fl
     cells are zero and which are equal matters, so any numbers that agree on that will do.
     """
     variables, leaves = len(problem.sizes), len(problem.factors)
-    ledger = _Ledger(filled(variables, 0), filled(variables, _NEVER), filled(leaves, _NEVER))
+    ledger = _Ledger(
+        filled(heap, variables, 0), filled(heap, variables, _NEVER), filled(heap, leaves, _NEVER)
+    )
     largest = _open(ledger, problem, small)
-    return _sweep(problem, ledger, make_copier(problem, model_cells, query_cells, largest), floats(largest))
+    return _sweep(
+        problem, ledger, make_copier(heap, problem, model_cells, query_cells, largest), floats(heap, largest)
+    )
 
 
 @lean_kernel

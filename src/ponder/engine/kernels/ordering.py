@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ponder.engine.kernels.arrays import (
     NONE,
     Floats,
+    Heap,
     Integers,
     filled,
     filled_floats,
@@ -83,31 +84,33 @@ _LINKS, _STALE_COUNT = range(2)  # the entries of `counts`
 
 
 @kernel
-def find_order(problem: Problem, fates: Integers, heuristic: Heuristic, handicaps: Floats) -> Order:
+def find_order(
+    heap: Heap, problem: Problem, fates: Integers, heuristic: Heuristic, handicaps: Floats
+) -> Order:
     count, links = len(problem.sizes), 16
     for leaf in range(len(problem.factors)):
         links += (problem.stops[leaf] - problem.starts[leaf]) ** 2
     room = 64
     while room < min(2 * links, count * count):
         room *= 2
-    variables = integers(count)
+    variables = integers(heap, count)
     while True:
         graph = _Graph(
-            filled(count, NONE),
-            integers(room),
-            integers(room),
-            filled(room, NONE),
-            filled(count, 0),
-            integers(count),
-            filled(count, 0),
-            filled(count, 0),
-            floats(count),
-            floats(count),
-            integers(count),
-            integers(count),
-            filled(2, 0),
+            filled(heap, count, NONE),
+            integers(heap, room),
+            integers(heap, room),
+            filled(heap, room, NONE),
+            filled(heap, count, 0),
+            integers(heap, count),
+            filled(heap, count, 0),
+            filled(heap, count, 0),
+            floats(heap, count),
+            floats(heap, count),
+            integers(heap, count),
+            integers(heap, count),
+            filled(heap, 2, 0),
         )
-        scores, winners = filled_floats(count + 1, math.inf), filled(2 * count + 2, 0)
+        scores, winners = filled_floats(heap, count + 1, math.inf), filled(heap, 2 * count + 2, 0)
         _link_leaves(graph, problem, heuristic)
         done, width = _eliminate_all(graph, fates, heuristic, handicaps, scores, winners, variables)
         if graph.counts[_LINKS] < room:
@@ -255,7 +258,7 @@ def _key(one: int, other: int) -> int:
 def _slot(graph: _Graph, one: int, other: int) -> int:
     """Where in the hash set a link is, or would go."""
     key, mask = _key(one, other), len(graph.pairs) - 1
-    slot = (min(one, other) * 2654435761 + max(one, other) * 1640531527 >> 7) & mask
+    slot = ((min(one, other) * 2654435761 ^ max(one, other) * 2246822519) >> 9) & mask
     while graph.pairs[slot] != key and graph.pairs[slot] != NONE:
         slot = (slot + 1) & mask
     return slot

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 
-from ponder.engine.kernels.arrays import Floats, Integers, filled, filled_floats
+import numpy as np
+
+from ponder.engine.kernels.arrays import Floats, Integers, filled
+from ponder.engine.kernels.blocks import TILE_CELLS
 from ponder.engine.kernels.drafting import Aim, draft
 from ponder.engine.kernels.gathering import Problem, full_size, gather
 from ponder.engine.kernels.loading import load
@@ -12,9 +15,11 @@ from ponder.engine.kernels.ordering import KEPT, SUMMED
 from ponder.engine.kernels.running import TINY, float_arena, run
 from ponder.engine.kernels.scheduling import MARGINALS, REVERSE_PASSES, ROOT, schedule
 from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.support.compiling import kernel, lean_kernel, unowned
 
 DECLINED = math.inf
+_HEAP_CELLS = 2**17
+RESERVED_CELLS = _HEAP_CELLS + TILE_CELLS
 # Beyond this cost, and this much more for each leaf, a longer search and more cores pay.
 _CHEAP, _CHEAP_PER_LEAF = 1e8, 1e4
 _LOG_2 = math.log(2)
@@ -28,31 +33,40 @@ def answer_quickly(
     query: Integers,
     query_cells: Floats,
     jointly: bool,
-    room: Floats,
+    workspace: Floats,
 ) -> tuple[Floats, float]:
     """The wanted variables' joint table, or else their distributions side by side; and the log of the total.
 
-    That is DECLINED if the question is dear, or needs more than `room` or a wider range than floats have.
+    That is DECLINED if the question is dear or needs a wider range than floats have, or if its tables do not
+    fit in the workspace beyond its first RESERVED_CELLS.
     """
-    problem = gather(model, query)
-    fates, cells = filled(len(problem.sizes), SUMMED), 1.0 if jointly else 0.0
+    workspace = unowned(workspace)
+    heap, tile, room = (
+        workspace[:_HEAP_CELLS].view(np.int64),
+        workspace[_HEAP_CELLS:],
+        workspace[RESERVED_CELLS:],
+    )
+    heap[0] = 1
+    model_cells, query_cells = unowned(model_cells), unowned(query_cells)
+    problem = gather(heap, model, query)
+    fates, cells = filled(heap, len(problem.sizes), SUMMED), 1.0 if jointly else 0.0
     for variable in problem.wanted:
         size = full_size(model, query, problem.variables[variable])
         fates[variable], cells = (KEPT, cells * size) if jointly else (SUMMED, cells + size)
     if cells > len(room):
-        return filled_floats(0, 0.0), DECLINED
-    found, aim = filled_floats(int(cells), 0.0), Aim(fates, 1.0 if jointly else REVERSE_PASSES, False, True)
-    tree, is_possible = draft(problem, aim, model_cells, query_cells)
+        return np.zeros(0), DECLINED
+    found, aim = np.zeros(int(cells)), Aim(fates, 1.0 if jointly else REVERSE_PASSES, False, True)
+    tree, is_possible = draft(heap, problem, aim, model_cells, query_cells)
     if not is_possible:
         return found, -math.inf
     if aim.passes * tree.cost > _CHEAP + _CHEAP_PER_LEAF * tree.leaves:
         return found, DECLINED
-    outputs, places, needed, _ = schedule(problem, tree, ROOT if jointly else MARGINALS, 0.0)
+    outputs, places, needed, _ = schedule(heap, problem, tree, ROOT if jointly else MARGINALS, 0.0)
     if needed > len(room):
         return found, DECLINED
-    arena = float_arena(problem, room, bounds, len(places))
-    load(problem, tree, model_cells, query_cells, room)
-    if not run(tree, places, arena, tree.leaves, len(places), 0, 1):
+    arena = float_arena(heap, problem, room, bounds, len(places))
+    load(heap, problem, tree, model_cells, query_cells, room)
+    if not run(heap, tree, places, arena, tile, tree.leaves, len(places), 0, 1):
         return found, DECLINED
     total = _sum(room, places[tree.root], int(tree.tables.cells[tree.root]))
     if total == 0:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import NONE, Floats, Integers, Numbers, filled, filled_floats
+from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, Numbers, filled, filled_floats
 from ponder.engine.kernels.contracting import Scratch, contract, make_scratch
 from ponder.engine.kernels.gathering import ONE, Problem
 from ponder.engine.kernels.trees import Tree
@@ -38,24 +38,35 @@ class Arena(NamedTuple):
 
 
 @kernel
-def float_arena(problem: Problem, values: Floats, bounds: Floats, tables: int) -> Arena:
+def float_arena(heap: Heap, problem: Problem, values: Floats, bounds: Floats, tables: int) -> Arena:
     """`bounds` has a low and a high for each of the model's factors."""
-    lows, highs = filled_floats(tables, 0.0), filled_floats(tables, 0.0)
+    lows, highs = filled_floats(heap, tables, 0.0), filled_floats(heap, tables, 0.0)
     for leaf, factor in enumerate(problem.factors):
         if factor == NONE:
             lows[leaf] = highs[leaf] = 1.0
         elif 2 * factor < len(bounds):
             lows[leaf], highs[leaf] = bounds[2 * factor], bounds[2 * factor + 1]
-    return Arena(values, filled(0, 0), filled(tables, 0), lows, highs)
+    return Arena(values, filled(heap, 0, 0), filled(heap, tables, 0), lows, highs)
 
 
 @kernel
-def run(tree: Tree, places: Integers, arena: Arena, first: int, stop: int, part: int, parts: int) -> bool:
+def run(
+    heap: Heap,
+    tree: Tree,
+    places: Integers,
+    arena: Arena,
+    tile: Numbers,
+    first: int,
+    stop: int,
+    part: int,
+    parts: int,
+) -> bool:
     """Compute one of `parts` parts of each table from `first` up to `stop`. False if floats are too narrow.
 
-    Threads may share a step once it has been run with no parts, which only scales its operands.
+    Threads may share a step once it has been run with no parts, which only scales its operands. Each needs
+    its own `tile` of TILE_CELLS numbers.
     """
-    return _run(tree, places, arena, make_scratch(tree, arena.values), first, stop, part, parts)
+    return _run(tree, places, arena, make_scratch(heap, tree, tile), first, stop, part, parts)
 
 
 @lean_kernel

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import NONE, Floats, Integers, filled, floats, integers
+from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, filled, floats, integers
 from ponder.engine.kernels.gathering import ONE, Problem
 from ponder.engine.kernels.trees import Tables, Tree, add_table, cost_of
 from ponder.support.compiling import inline_kernel, kernel, lean_kernel
@@ -48,35 +48,43 @@ class _Reversal(NamedTuple):
 
 
 @kernel
-def schedule(problem: Problem, tree: Tree, purpose: int, stretch: float) -> Schedule:
+def schedule(heap: Heap, problem: Problem, tree: Tree, purpose: int, stretch: float) -> Schedule:
     """The reverse pass computes stretches of the tree of up to `stretch` cells again rather than keep them."""
     tables, count = tree.tables, tree.root + 1
     tables.count[0] = count
-    outputs = integers(len(problem.wanted) if purpose == MARGINALS else tree.leaves * (purpose > MARGINALS))
+    outputs = integers(
+        heap, len(problem.wanted) if purpose == MARGINALS else tree.leaves * (purpose > MARGINALS)
+    )
     if len(outputs):
         reversal = _Reversal(
-            filled(count, 0),
-            integers(count),
-            integers(count),
-            filled(count, NONE),
-            integers(len(outputs)),
-            integers(len(outputs)),
-            integers(count),
+            filled(heap, count, 0),
+            integers(heap, count),
+            integers(heap, count),
+            filled(heap, count, NONE),
+            integers(heap, len(outputs)),
+            integers(heap, len(outputs)),
+            integers(heap, count),
         )
         if purpose == MARGINALS:
             _choose_sources(
-                problem, tree, reversal, filled(len(problem.sizes), NONE), integers(len(tree.order))
+                problem,
+                tree,
+                reversal,
+                filled(heap, len(problem.sizes), NONE),
+                integers(heap, len(tree.order)),
             )
         else:
             for leaf in range(ONE + 1, tree.leaves):
                 reversal.firsts[leaf], reversal.nexts[leaf] = leaf, NONE
             outputs[ONE] = _add_step(tree, tree.root, ONE, ONE, NONE)
-        _forget_stretches(tree, reversal, stretch, floats(count))
+        _forget_stretches(tree, reversal, stretch, floats(heap, count))
         _reverse(tree, reversal, purpose, outputs)
     total = tables.count[0]
-    places, last_uses = filled(total, NONE), filled(total, NONE)
+    places, last_uses = filled(heap, total, NONE), filled(heap, total, NONE)
     fixed = _place_lasting(tree, outputs, purpose == TRACE, places, last_uses)
-    cells = _place_passing(tables, places, last_uses, fixed, integers(total + 1), integers(total + 1))
+    cells = _place_passing(
+        tables, places, last_uses, fixed, integers(heap, total + 1), integers(heap, total + 1)
+    )
     return Schedule(outputs, places, cells, cost_of(tables, ONE, total))
 
 

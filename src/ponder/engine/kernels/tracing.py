@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ponder.engine.kernels.arrays import Integers, filled
+from ponder.engine.kernels.arrays import Heap, Integers, filled
 from ponder.engine.kernels.blocks import LEFT, RIGHT, halved
 from ponder.engine.kernels.contracting import IN_OUT, Axes, list_axes, make_axes
 from ponder.engine.kernels.running import Arena
@@ -11,10 +11,10 @@ from ponder.support.compiling import kernel, lean_kernel
 
 
 @kernel
-def trace_best(tree: Tree, places: Integers, arena: Arena) -> Integers:
+def trace_best(heap: Heap, tree: Tree, places: Integers, arena: Arena) -> Integers:
     """For each maximised rank, the position of its best state among its possible ones."""
-    positions, axes = filled(len(tree.order), 0), make_axes(tree)
-    _trace(tree, places, arena, positions, axes, filled(len(axes.ranks), 0))
+    positions, axes = filled(heap, len(tree.order), 0), make_axes(heap, tree)
+    _trace(tree, places, arena, positions, axes, filled(heap, len(axes.ranks), 0))
     return positions
 
 

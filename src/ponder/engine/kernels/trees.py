@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ponder.engine.kernels.arrays import (
     NONE,
     Floats,
+    Heap,
     Integers,
     filled,
     floats,
@@ -64,36 +65,38 @@ class Tree(NamedTuple):
 
 
 @kernel
-def build_tree(problem: Problem, order: Order, singly: bool) -> Tree:
+def build_tree(heap: Heap, problem: Problem, order: Order, singly: bool) -> Tree:
     """Bucket elimination. Unless `singly`, a variable is eliminated as soon as only one table has it."""
-    tables, holders = plant(problem, order)
+    tables, holders = plant(heap, problem, order)
     if order.width == NONE:
         return Tree(tables, order.variables, order.summed, order.eliminated, NONE, 0, NONE, math.inf)
     leaves, room = len(problem.factors), len(tables.left)
-    buckets = filled(order.eliminated + 1, NONE)
-    waiting = _Waiting(integers(room), integers(room), floats(room), integers(2 * room))
+    buckets = filled(heap, order.eliminated + 1, NONE)
+    waiting = _Waiting(
+        integers(heap, room), integers(heap, room), floats(heap, room), integers(heap, 2 * room)
+    )
     root = _empty_buckets(tables, order, singly, holders, buckets, waiting)
     cost = cost_of(tables, leaves, root + 1)
     return Tree(tables, order.variables, order.summed, order.eliminated, order.width, leaves, root, cost)
 
 
 @kernel
-def plant(problem: Problem, order: Order) -> tuple[Tables, Integers]:
+def plant(heap: Heap, problem: Problem, order: Order) -> tuple[Tables, Integers]:
     """The leaves, and how many of them hold each rank."""
     ranks = len(order.variables)
     room = 6 * len(problem.factors) + 3 * ranks + len(problem.wanted) + 6
     tables = Tables(
-        integers(ranks),
-        integers(room + 1),
-        integers(room * (order.width + 1) + len(problem.scopes)),
-        floats(room),
-        floats(room),
-        integers(room),
-        integers(room),
-        filled(1, 0),
+        integers(heap, ranks),
+        integers(heap, room + 1),
+        integers(heap, room * (order.width + 1) + len(problem.scopes)),
+        floats(heap, room),
+        floats(heap, room),
+        integers(heap, room),
+        integers(heap, room),
+        filled(heap, 1, 0),
     )
-    holders = filled(ranks, 0)
-    _add_leaves(tables, problem, order.variables, integers(len(problem.sizes)), holders)
+    holders = filled(heap, ranks, 0)
+    _add_leaves(tables, problem, order.variables, integers(heap, len(problem.sizes)), holders)
     return tables, holders
 
 
