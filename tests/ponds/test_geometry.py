@@ -3,11 +3,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import shapely
 
 from ponder.api import ponds
-from ponder.errors import QuestionError, TooLarge
+from ponder.errors import ModelError, QuestionError, TooLarge
 from ponder.formats.shapes import pond_spec
 from ponder.geometry import arithmetic, cells, warm_up
+from ponder.geometry.symmetry import describe
 from ponder.language import parse_expression
 from ponder.model.columns import evaluate_columns
 from ponder.shapes import box, circle, polygon, region, split, union
@@ -158,6 +160,10 @@ def test_symmetries_are_exact(rock, words):
     assert not found.forces_half or ponds.answer(rock, exact=True) == Fraction(1, 2)
 
 
+def test_a_rock_is_described_in_one_line():
+    assert describe(T) == "area 28, 8 corners, 1 part; vertical mirror; centre (5, 5)"
+
+
 def test_a_tolerance_forgives_rounding():
     nearly = union(T, box((8, 7), (9.000001, 9)))
     assert ponds.classify(nearly, 1e-5).category == "single"
@@ -172,6 +178,16 @@ def test_partial_samples_average_to_the_answer(conclusion, premise):
         assert ponds.answer_given(
             TWO_SQUARES, places, conclusion, premise, known=known
         ).mean() == pytest.approx(truth, abs=0.02)
+
+
+def test_a_rock_may_be_text_or_a_shapely_polygon():
+    for shape in (S.wkt, shapely.from_wkt(S.wkt)):
+        assert ponds.answer(shape, exact=True) == Fraction(11, 16)
+        assert ponds.classify(shape).words == ["half turn"]
+    with pytest.raises(ModelError, match="expected a region"):
+        ponds.answer(3)
+    with pytest.raises(QuestionError, match="pairs of numbers"):
+        ponds.answer_given(S, [1, 2, 3])
 
 
 def test_parallel_directions_and_empty_premises():

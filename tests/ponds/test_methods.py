@@ -1,4 +1,6 @@
 import json
+import random
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -109,6 +111,25 @@ def test_the_checkers_own_integral_agrees_on_general_rocks(seed):
     assert "eliminate" in proved(model, question, method="eliminate").derivation.methods
 
 
+@pytest.mark.parametrize("seed", range(25))
+def test_any_method_that_applies_to_a_random_question_is_right_and_proved(seed):
+    pick = random.Random(seed).choice
+    rocks = [T, SIDEWAYS_T, SQUARE, TWO_SQUARES, S]
+    model = ponds.pond(pick(rocks), pick([None, None, *rocks[:2]]))
+    ways = ["east", "west", "north", "south", "northeast"]
+    atoms = [
+        *(f"blue {way} of gold" for way in ways),
+        "gold.x < 5",
+        "blue.x > gold.x + 1",
+        "gold in " + str(T),
+    ]
+    first, second = (f"{pick(['', 'not '])}{pick(atoms)} {pick(['and', 'or'])} {pick(atoms)}" for _ in "12")
+    question = f"P({pick([first, pick(atoms)])} | {pick([second, pick(atoms)])})"
+    for method in (None, "twins", "symmetry", "ignore", "ratio", "bayes"):
+        with suppress(NotApplicable, ImpossibleEvidence):
+            proved(model, question, method=method)
+
+
 def test_ponds_mix_with_discrete_variables():
     model = ponder.load("which-rock")
     assert [proved(model, question).fraction for question in model.spec.questions] == [
@@ -121,6 +142,16 @@ def test_ponds_mix_with_discrete_variables():
     )
     # A small rock makes any one place on it more likely: 1/18 against 1/32.
     assert proved(model, "P(rock = squares | gold = (2, 2))").fraction == Fraction(16, 25)
+
+
+def test_many_independent_beetles_are_not_tabulated_together():
+    model = ponder.parse("b[i] ~ uniform(box((0, 0), (1, 1))) for i in 1..40")
+    assert model.ask("P(any(b[i].x > 0.5 for i in 1..40))", exact=True).fraction == 1 - Fraction(1, 2**40)
+
+
+def test_an_error_in_quoted_text_points_at_the_models_line():
+    with pytest.raises(ponder.ModelError, match=r"line 2.*expected a corner.*at '1\)\)'"):
+        ponder.parse('\nrock := region("POLYGON ((0 0, 1 0, 1))")')
 
 
 def test_definitions_observations_and_noisy_reports():
@@ -155,7 +186,9 @@ def test_partial_sampling_with_offsets_and_two_rocks():
 
 
 @pytest.mark.parametrize(("given", "words"), [("gold = (2, 3)", "water"), ("gold = (5, 9)", "rock")])
-@pytest.mark.parametrize("options", [{}, {"explain": True}, {"method": "ratio"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"explain": True}, {"method": "ratio"}, {"method": "sample-partial"}]
+)
 def test_a_beetle_in_the_water_or_a_premise_with_no_rock(given, words, options):
     with pytest.raises(ImpossibleEvidence, match=words):
         ponds.pond(T).ask(QUESTION, given=given, **options)

@@ -1,4 +1,7 @@
-"""Ponds from Python: making rocks, answering the paper's question on them, designing and drawing them."""
+"""Ponds from Python: making rocks, answering the paper's question on them, designing and drawing them.
+
+Wherever a rock is wanted, well-known text or a Shapely polygon will do.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,18 @@ from ponder.geometry.compass import answer, answer_given, quadrant_areas, sample
 from ponder.geometry.design import FAMILIES, Design, Family, design
 from ponder.geometry.symmetry import Symmetries, classify
 from ponder.render.ponds.rocks import draw_rock
-from ponder.shapes import Region, box, circle, difference, ellipse, intersection, polygon, region, union
+from ponder.shapes import (
+    Region,
+    as_region,
+    box,
+    circle,
+    difference,
+    ellipse,
+    intersection,
+    polygon,
+    region,
+    union,
+)
 
 if TYPE_CHECKING:
     from ponder.api.model import Model
@@ -42,14 +56,11 @@ __all__ = [
 
 
 def pond(rock: Region | str, gold_rock: Region | str | None = None) -> Model:
-    """The beetles `blue` and `gold` on a rock, or each on its own. A rock may be well-known text."""
+    """The beetles `blue` and `gold` on a rock, or each on its own."""
     from ponder.api.model import Model
     from ponder.formats.shapes import pond_spec
 
-    rocks = (
-        each if isinstance(each, Region) else region(each) for each in (rock, gold_rock) if each is not None
-    )
-    return Model(pond_spec(*rocks))
+    return Model(pond_spec(as_region(rock), None if gold_rock is None else as_region(gold_rock)))
 
 
 def load_rock(path: str | os.PathLike[str]) -> Region:

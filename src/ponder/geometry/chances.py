@@ -10,6 +10,7 @@ from ponder.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Arithm
 from ponder.geometry.lines import Line, arrangement
 from ponder.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
 from ponder.shapes import Region
+from ponder.shapes.points import magnitude
 
 RELATIVE_ERROR = 1e-9
 
@@ -52,7 +53,7 @@ def _sure_side(rocks: Sequence[Region], line: Line) -> bool | None:
             return None
         x, y = x - rocks[1].centre[0], y - rocks[1].centre[1]
     middle = line.at((x, y))
-    return middle > 0 if abs(middle) >= line.spread(*rocks) else None
+    return middle > 0 if magnitude(middle) >= line.spread(*rocks) else None
 
 
 def _rounded(rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Arithmetic) -> Chances | None:

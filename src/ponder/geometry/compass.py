@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -12,7 +13,7 @@ from ponder.geometry.chances import side_chances
 from ponder.geometry.kernels import add_quadrant_areas
 from ponder.geometry.lines import Line
 from ponder.geometry.quadrants import SECONDS_A_STRIP
-from ponder.shapes import Region
+from ponder.shapes import Region, as_region
 from ponder.shapes.points import as_point
 from ponder.support.compiling import fastest
 
@@ -34,13 +35,21 @@ def _line(direction: Direction) -> Line:
     return Line(a, b)
 
 
+def _rows(places: Any) -> np.ndarray:
+    with suppress(TypeError, ValueError):
+        rows = np.asarray(places, dtype=float)
+        if rows.shape[-1:] == (2,) and np.isfinite(rows).all():
+            return rows.reshape(-1, 2)
+    raise QuestionError("places are pairs of numbers, as in [(1, 2), (3, 4)]")
+
+
 def answer(
     rock: Region, conclusion: Direction = "east", premise: Direction = "north", *, exact: bool = False
 ) -> float | Fraction:
     """P(blue lies in the direction `conclusion` from gold | it lies in the direction `premise`)."""
     (asked, asked_side), (given, given_side) = _line(conclusion).standard(), _line(premise).standard()
     lines = tuple(dict.fromkeys((asked, given)))
-    chances = side_chances([rock, rock], lines, exact)
+    chances = side_chances([as_region(rock)] * 2, lines, exact)
     both = sum(
         chance for sides, chance in chances.items() if (sides[0], sides[-1]) == (asked_side, given_side)
     )
@@ -51,11 +60,11 @@ def quadrant_areas(
     rock: Region, places: Any, first: Direction = "east", second: Direction = "north"
 ) -> np.ndarray:
     """`areas[place, i, j]`: the rock beyond a place in the first direction if i, and the second if j."""
-    one, other = _line(first), _line(second)
+    rock, one, other = as_region(rock), _line(first), _line(second)
     if not one.cross(other):
         raise QuestionError("quadrants need two directions that are not parallel")
     matrix = np.array([one[:2], other[:2]], dtype=float)
-    offsets = (np.asarray(places, dtype=float).reshape(-1, 2) - np.array(rock.centre, dtype=float)) @ matrix.T
+    offsets = (_rows(places) - np.array(rock.centre, dtype=float)) @ matrix.T
     edges = np.tensordot(matrix, rock.edges, axes=1)
     edges.flags.writeable = False  # like `Region.edges`, so that one compilation serves both
     areas = np.zeros((len(offsets), 2, 2))
@@ -84,9 +93,10 @@ def answer_given(
 
 
 def sample_pairs(
-    rock: Region, count: int, rng: np.random.Generator, premise: Direction = "north"
+    rock: Region, count: int, rng: np.random.Generator | int | None = None, premise: Direction = "north"
 ) -> tuple[np.ndarray, np.ndarray]:
     """Places of blue and gold, given the premise: of two uniform points, blue is the one further on."""
+    rock, rng = as_region(rock), np.random.default_rng(rng)
     one, other = rock.sample(count, rng), rock.sample(count, rng)
     ahead = ((one - other) @ np.array(_line(premise)[:2], dtype=float) > 0)[:, None]
     return np.where(ahead, one, other), np.where(ahead, other, one)

@@ -92,13 +92,13 @@ def design(
     if not tolerance > 0:
         raise QuestionError(f"the tolerance must be above 0, not {tolerance}")
     # Near 0 and 1 the answer should also be of the right size.
-    allowed = min(tolerance, float(min(target, 1 - target)) / 1000)
+    allowed = min(tolerance / 2, float(min(target, 1 - target)) / 1000)
 
     def miss(dimension: Fraction) -> Any:
         rock = build(dimension)
         if not isinstance(rock, Region):
             raise QuestionError(f"the family must return a region, not {type(rock).__name__}")
-        rough = answer(rock) - target
+        rough = float(answer(rock) - target)
         doubtful = abs(abs(rough) - allowed) < _FLOAT_ERROR and allowed <= 10 * _FLOAT_ERROR
         return answer(rock, exact=True) - target if doubtful else rough
 

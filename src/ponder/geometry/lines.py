@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ponder.logic import Number, Point
 from ponder.shapes import Region, polygon, split
-from ponder.shapes.points import quotient
+from ponder.shapes.points import magnitude, quotient
 
 
 class Line(NamedTuple):
@@ -34,14 +34,15 @@ class Line(NamedTuple):
 
     def standard(self) -> tuple[Line, bool]:
         """The one way to write this line, and whether that has the same positive side."""
-        lead = self.a if abs(self.a) >= abs(self.b) else self.b
+        lead = self.a if magnitude(self.a) >= magnitude(self.b) else self.b
         return Line(*(quotient(number, lead) for number in self)), lead > 0
 
     def spread(self, *rocks: Region) -> Number:
         """How far the value can move, in all, as a point on each rock leaves the rock's centre."""
         bounds = (rock.bounds for rock in rocks)
         moves = (
-            abs(self.a) * (east - west) + abs(self.b) * (north - south) for west, south, east, north in bounds
+            magnitude(self.a) * (east - west) + magnitude(self.b) * (north - south)
+            for west, south, east, north in bounds
         )
         return quotient(sum(moves), 2)
 
@@ -83,7 +84,7 @@ def _frame(west: Number, south: Number, east: Number, north: Number) -> _Outline
 def arrangement(lines: tuple[Line, ...]) -> list[Cell]:
     """The cells of distinct lines in standard form."""
     meetings = [one.meet(other) for one, other in combinations(lines, 2) if one.cross(other)]
-    far = 1 + max(abs(number) for numbers in (*meetings, *lines, (0,)) for number in numbers)
+    far = 1 + max(magnitude(number) for numbers in (*meetings, *lines, (0,)) for number in numbers)
     outlines: dict[tuple[bool, ...], _Outline] = {(): _frame(-far, -far, far, far)}
     for number, line in enumerate(lines):
         outlines = {
@@ -108,6 +109,6 @@ def _cell(sides: tuple[bool, ...], outline: _Outline) -> Cell:
 def cut(rock: Region, line: Line) -> tuple[Region | None, Region | None]:
     """The rock on the line's negative side, and on its positive side."""
     middle, spread = line.at(rock.centre), line.spread(rock)
-    if abs(middle) >= spread:
+    if magnitude(middle) >= spread:
         return (None, rock) if middle > 0 else (rock, None)
     return split(rock, polygon([point for point, _ in _clipped(_frame(*rock.bounds), line, None, True)]))

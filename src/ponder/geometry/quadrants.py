@@ -166,7 +166,8 @@ def _spans(
     (start, end), (first, last) = along.take(order, axis=1), across.take(order, axis=1)
     forward = start <= end
     low, width = np.minimum(start, end), abs(end - start)
-    side, drift = np.where(forward, first, last), np.where(forward, last - first, first - last)
+    side: Any = np.where(forward, first, last)
+    drift = np.where(forward, last - first, first - last)
     rank = np.empty_like(order)
     rank[other_order] = places = np.arange(len(order))
     stop = np.maximum(low.searchsorted(low + width), places + 1)

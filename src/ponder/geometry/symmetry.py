@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.logic import Number, Point
-from ponder.shapes import Region
+from ponder.shapes import Region, as_region
 from ponder.shapes.points import where
 
 
@@ -123,8 +123,9 @@ class Symmetries(NamedTuple):
 
 def classify(rock: Region, tolerance: float = 0) -> Symmetries:
     """Exact, unless each corner and each edge's middle is allowed to miss by the distance `tolerance`."""
+    rock = as_region(rock)
     vertical, horizontal, quarter, _, half, rising, falling = (
-        _nearly_keeps(motion, rock, tolerance) if tolerance else carries(motion, rock, rock, rock.centre)
+        _nearly_keeps(motion, rock, tolerance) if tolerance > 0 else carries(motion, rock, rock, rock.centre)
         for motion in MOTIONS
     )
     return Symmetries(vertical, horizontal, quarter, half, rising or falling, is_product(rock), rock.centre)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ponder.shapes.building import box, difference, enclosed, intersection, overlay, polygon, split, union
 from ponder.shapes.curves import circle, ellipse
 from ponder.shapes.regions import Region, in_the_water
-from ponder.shapes.wkt import region
+from ponder.shapes.wkt import as_region, quoted_region, region
 
 FUNCTIONS: dict[str, Callable[..., Region]] = {
     "box": box,
@@ -15,12 +15,13 @@ FUNCTIONS: dict[str, Callable[..., Region]] = {
     "intersection": intersection,
     "circle": circle,
     "ellipse": ellipse,
-    "region": lambda text: region(text),
+    "region": quoted_region,
 }
 
 __all__ = [
     "FUNCTIONS",
     "Region",
+    "as_region",
     "box",
     "circle",
     "difference",

@@ -26,6 +26,11 @@ def quotient(top: Number, bottom: Number) -> Number:
     return ratio.numerator if ratio.denominator == 1 else ratio
 
 
+def magnitude(number: Number) -> Number:
+    """`abs`, with a type."""
+    return -number if number < 0 else number
+
+
 def as_number(value: Any, what: str = "a coordinate") -> Number:
     """A float stands for the shortest decimal that reads back as it."""
     if isinstance(value, bool) or not isinstance(value, (Real, Decimal)):

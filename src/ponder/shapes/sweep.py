@@ -108,7 +108,7 @@ def sweep(rings: Iterable[tuple[Sequence[Point], int]]) -> Iterator[Event]:
     crossings = 0
     while queue:
         point = heapq.heappop(queue)
-        first = last = bisect_left(spanning, 0, key=lambda piece: piece.overhead(point))
+        first = last = bisect_left(spanning, True, key=lambda piece: piece.overhead(point) >= 0)
         while last < len(spanning) and not spanning[last].overhead(point):
             last += 1
         ended = spanning[first:last]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ponder.errors import ModelError, Place
 from ponder.logic import Point
@@ -103,7 +103,10 @@ class _Reader:
 def region(text: str, file: str = "") -> Region:
     """The union of the polygons in well-known text. Heights and measures are ignored."""
     if not isinstance(text, str):
-        raise ModelError('a region is given as text, such as "POLYGON ((0 0, 1 0, 0 1, 0 0))"')
+        raise ModelError(
+            f"expected a region or well-known text, not {type(text).__name__}",
+            hint='for one, "POLYGON ((0 0, 1 0, 0 1, 0 0))"; a model keeps its regions in .rocks',
+        )
     reader = _Reader(text, file)
     shapes: list[Region] = []
     while reader.take(_BETWEEN) and reader.at < len(text):
@@ -111,3 +114,21 @@ def region(text: str, file: str = "") -> Region:
     if not shapes:
         raise ModelError("the shape is empty: it holds no polygon", Place(file=file) if file else None)
     return shapes[0] if len(shapes) == 1 else union(*shapes)
+
+
+def as_region(shape: Any) -> Region:
+    """From a region, well-known text, or anything with a `wkt`, such as a Shapely polygon."""
+    return shape if isinstance(shape, Region) else region(getattr(shape, "wkt", shape))
+
+
+def quoted_region(text: str) -> Region:
+    """For text within a model or a question, where an error is to point at the call."""
+    try:
+        return region(text)
+    except ModelError as error:
+        if not error.place:
+            raise
+        rest = error.place.text[error.place.column - 1 :][:30]
+        raise ModelError(
+            f"{error.message}, at {rest!r}" if rest else error.message, hint=error.hint
+        ) from None

@@ -116,6 +116,7 @@ def twins(step: Node, audit: Audit) -> None:
     supports = plane.verdict((x - ground_x, y - ground_y))
     audit.require(bool(supports), "the example does not meet the premise and the conclusion")
     audit.require(
-        [*map(motion, placing)][:: -1 if swap else 1] == twin, "the twin is not the example's image"
+        [motion(place) for place in placing][:: -1 if swap else 1] == twin,
+        "the twin is not the example's image",
     )
     audit.equals(step, Fraction(1, 2))

@@ -126,7 +126,7 @@ def step_chances(
     if not lines:
         return [((0, 0), Fraction(1))]
     reach = max(
-        abs(one - other)
+        max(one - other, other - one)
         for axis in (0, 1)
         for one in figure.bounds[axis::2]
         for other in ground.bounds[axis::2]
@@ -143,8 +143,8 @@ def step_chances(
             known[x, line] = wedge(figure, ground, (1, 0, -x), line, spend)
         return known[x, line]
 
-    chances = []
+    chances: list[tuple[Pair, Fraction]] = []
     for west, east, upwards, points in _slabs(lines, reach):
-        above = [beyond(west, line) - beyond(east, line) for line in (everywhere, *upwards)]
-        chances += zip(points, (low - high for low, high in pairwise([*above, 0])))
+        above: list[Any] = [beyond(west, line) - beyond(east, line) for line in (everywhere, *upwards)]
+        chances += zip(points, (low - high for low, high in pairwise([*above, Fraction(0)])))
     return [(point, chance) for point, chance in chances if chance]

@@ -97,7 +97,8 @@ def _carried(argument: Argument, image: Image, line: Line) -> Line:
 
 def _sharing_out(argument: Argument) -> tuple[Image, ...] | None:
     """The first few images that cover each cell where the conclusion fails exactly once, and no other."""
-    plane, shares = argument.plane, {}
+    plane = argument.plane
+    shares: dict[frozenset[int], Image] = {}
     lines = {_carried(argument, image, line) for image in argument.images for line in plane.lines}
     points = [cell.within for cell in arrangement(tuple(sorted(lines | set(plane.lines))))]
     verdicts = [plane.verdict_at(point) for point in points]

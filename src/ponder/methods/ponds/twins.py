@@ -58,7 +58,7 @@ def _supports(argument: Argument, placing: Placing) -> bool:
 
 def inland(rock: Region, places: np.ndarray, size: float) -> np.ndarray:
     """Whether a beetle drawn at each place, in a picture of something `size` across, has its feet dry."""
-    return rock.contains_many(places[:, None] + size / 22 * _NUDGES).all(axis=1)
+    return np.asarray(rock.contains_many(places[:, None] + size / 22 * _NUDGES).all(axis=1))
 
 
 def _example(argument: Argument) -> Placing:
@@ -67,7 +67,7 @@ def _example(argument: Argument) -> Placing:
     rocks = [argument.plane.setting.rocks[name] for name in names]
     size = max(max(rock.extent) for rock in rocks)
     drawn = np.stack([rock.sample(_TRIES, rng) for rock in rocks], axis=1)
-    dry = sum(inland(rock, drawn[:, index], size) for index, rock in enumerate(rocks))
+    dry = np.sum([inland(rock, drawn[:, index], size) for index, rock in enumerate(rocks)], axis=0)
     centre, motion = np.array(argument.centre, dtype=float), argument.images[0].motion
     marks = np.concatenate([drawn - centre, (drawn - centre) @ np.array(motion[1:]).reshape(2, 2).T], axis=1)
     gaps = np.linalg.norm(marks[:, :, None] - marks[:, None], axis=-1)
@@ -75,7 +75,7 @@ def _example(argument: Argument) -> Placing:
     coarsest = -int(np.floor(np.log10(size / 20)))
     for places in drawn[np.lexsort((-clearance, -dry))].tolist():
         for digits in (coarsest, coarsest + 1, coarsest + 3, coarsest + 16):
-            placing = {
+            placing: Placing = {
                 name: (round(Fraction(x), digits), round(Fraction(y), digits))
                 for name, (x, y) in zip(names, places)
             }

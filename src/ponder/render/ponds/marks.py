@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -103,7 +104,7 @@ def _other_axis(scene: Scene, step: Step) -> list[str]:
     canvas, across = scene.canvas, step.witness["axis"] == "x"
     places = example(scene.setting, scene.setting.rocks)
     west, south = (min(rock.bounds[side] for rock in scene.setting.homes.values()) for side in (0, 1))
-    edge = (south if across else west) - 12 / canvas.scale
+    edge = (south if across else west) - Fraction(12 / canvas.scale)
     canvas.line(Line(0, 1, -edge) if across else Line(1, 0, -edge), AXIS, 1.8)
     for name, (x, y) in (places | scene.setting.places).items():
         shadow = (x, edge) if across else (edge, y)

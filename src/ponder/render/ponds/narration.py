@@ -27,7 +27,7 @@ def action(argument: Argument, image: Image) -> str:
         "quarter turn": f"turning the pond a quarter turn {sense} about ({x}, {y})",
         "half turn": f"turning the pond half way round ({x}, {y})",
     }
-    return " and ".join(filter(None, (moving.get(motion.name), image.swap and "swapping the beetles")))
+    return " and ".join(filter(None, (moving.get(motion.name), "swapping the beetles" * image.swap)))
 
 
 def _pairing(argument: Argument) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ponder.render.pictures import Picture
 from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, frame_around
-from ponder.shapes import Region
+from ponder.shapes import Region, as_region
 from ponder.shapes.points import as_point
 
 
@@ -15,6 +15,7 @@ def draw_rock(
     rock: Region, *, frame: Frame | None = None, beetles: Mapping[str, Any] | None = None, size: float = 360
 ) -> Picture:
     """Water and rock within `frame` (west, south, east, north), with any beetles at their places."""
+    rock = as_region(rock)
     canvas = Canvas(frame or frame_around([rock]), size)
     canvas.rock(rock)
     places = beetles or {}
