@@ -49,6 +49,9 @@ def test_no_findings(read, text):
         ("case.csv", "Hose,Wet\nlow,yes\nhigh,no", "line 3.*more than one case"),
         ("case.csv", "Hoze,Wet\nlow,yes", "no variable Hoze"),
         ("case.txt", "Wet\nHose = full", "line 2"),
+        ("case.txt", "\n", "the file is empty"),
+        ("case.csv", "Hose,Wet\n", "no case under the header"),
+        ("case.json", '// noon\n{"Hose": "low"}', "not JSON"),
     ],
     ids=lambda value: value[:30],
 )

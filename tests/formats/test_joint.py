@@ -64,6 +64,9 @@ def each_line(template):
         f"```csv\n{CLEAN}```\n",
         "Conditions,,Values\n" + CLEAN.replace(",p", ",probability"),
         CLEAN.replace("sun,false", "sun.,false"),
+        "sky \\ wet,true,false\nsun,0.125,0.375\nrain,0.45,0.05",
+        "Days\n\nsky\\wet;true;false;Total\nsun;5;15;20\nrain;18;2;20\nTotal;23;17;40",
+        "wet =,true,false\nsky=sun,12.5%,37.5%\nsky = rain,45%,5%",
     ],
 )
 def test_ways_of_writing_one_table(text):
@@ -74,6 +77,10 @@ def test_ways_of_writing_one_table(text):
 
 def test_states_that_differ_in_case_stay_apart_when_both_are_needed():
     assert read("genotype,p\nAA,0.25\nAa,0.5\naa,0.25").variables[0].states == ("AA", "Aa", "aa")
+
+
+def test_a_cross_table_of_numeric_states():
+    assert cells(read("a \\ b,1,2\n1,1,2\n2,3,4"))["2", "1"] == Fraction(3, 10)
 
 
 def test_numeric_states_take_a_decimal_point():
@@ -108,7 +115,7 @@ def test_a_rounded_table_is_scaled_with_a_notice():
         ),
         ("p\n0.5\n0.5", "only one column"),
         ("sky,wet,dry\nsun,0.125,0.375\nrain,0.45,0.05", "cross table"),
-        ("sky,wet,dry\nsun,5,15\nrain,18,2", "a column for each variable"),
+        ("sky,wet,dry\nsun,5,15\nrain,18,2", "name both variables in its corner"),
     ],
 )
 def test_faults(text, message):

@@ -99,6 +99,17 @@ PUZZLES = {
         "P(x[2] | x[0])",
         F(1, 9) + F(1, 6),
     ),
+    "indices that run below zero, on two loops": (
+        "x[-2, k] ~ chance(k / 4) for k in 1..2\n"
+        "x[t + 1, k] ~ chance(1/2 if x[t, k] else 0) for t in -2..0, k in 1..2",
+        "P(x[1, 2])",
+        F(1, 16),
+    ),
+    "a map beside a family in another case": (
+        "p := {1: 0.1, 2: 0.5}\nP[i] ~ chance(p[i]) for i in 1..2\nq[i] ~ chance(p[i]) for i in 1..2",
+        "P(P[1], q[2])",
+        F(1, 20),
+    ),
     "a hole that is a constant": (
         "p := {1: 0.1, 2: 0.5, 3: 0.1}\nx[i] ~ chance(p[i]) for i in p",
         "E(count(x))",

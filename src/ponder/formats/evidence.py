@@ -16,10 +16,12 @@ from ponder.support.text import decode
 
 
 def parse_evidence(data: bytes, file_name: str, spec: Spec) -> Premise:
-    text = decode(data)
+    text, name = decode(data), file_name.lower().removesuffix(".gz")
+    if not text.strip() and not name.endswith(".evid"):
+        raise QuestionError("the file is empty", hint="for no evidence, leave the file out")
     if re.fullmatch(r"(?:[\d\s]++|#[^\n]*+)*+", text):
         return _from_uai(text, spec)
-    if text.lstrip().startswith(("{", "[")):
+    if text.lstrip().startswith(("{", "[")) or name.endswith(".json"):
         return _from_pairs(_json_pairs(text), spec)
     if format_by_name(file_name) == "csv":
         return _from_pairs(_sheet_pairs(data, spec), spec)
@@ -64,9 +66,11 @@ def _sheet_pairs(data: bytes, spec: Spec) -> Iterable[tuple[str, Any]]:
         if len(sheet.header) == 2 and not any(map(spec.find, sheet.header)) and sheet.find("variable") == 0:
             return [(name, cell) for _, (name, cell) in sheet.rows() if cell]
         rows = list(islice(sheet.rows(), 2))
+        if not rows:
+            raise sheet.error("there is no case under the header")
         if len(rows) > 1:
             raise sheet.error("there is more than one case", rows[1][0], "ponder score answers for many")
-        return [(name, cell) for _, cells in rows for name, cell in zip(sheet.header, cells) if name and cell]
+        return [(name, cell) for name, cell in zip(sheet.header, rows[0][1]) if name and cell]
 
 
 def _from_pairs(pairs: Iterable[tuple[str, Any]], spec: Spec) -> Premise:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ponder.errors import DataError, listing
 from ponder.formats import limits
+from ponder.formats.cross_tables import TOTALS, unfolded
 from ponder.formats.rows import ROUNDING
 from ponder.model import Joint, Spec, Variable, truth_of
 from ponder.support.spreadsheet import Sheet, open_sheet
@@ -22,7 +23,6 @@ _COUNTS = ("n", "count", "counts", "freq", "frequency")
 _WEIGHTS = ("weight", "weights")
 _HEADER_WORDS = ("probability", "prob", "percent", "count", "frequency", "weight")
 _SHAPE = "a joint table has a header, a column for each variable, then one of probabilities or counts"
-_TOTALS = ("total", "totals", "sum", "grandtotal")
 
 
 def read(data: bytes) -> Spec:
@@ -67,6 +67,8 @@ def _columns(sheet: Sheet) -> tuple[list[int], dict[str, list[str]]]:
         raise sheet.error(
             "there is only one column" if lines else "there are no rows under the header", 0, _SHAPE
         )
+    if crossed := unfolded(lines, columns):
+        return crossed
     if readings(sheet.header[-1]):
         raise sheet.error("the header is missing", sheet.header_line, _SHAPE)
     return lines, columns
@@ -101,7 +103,8 @@ def _refuse_cross_table(sheet: Sheet, weight_name: str, columns: dict[str, list[
         raise sheet.error(
             f"{list(columns)[-1]} and {weight_name} both hold numbers, as in a cross table",
             sheet.header_line,
-            f"{_SHAPE}; if this is one, name that column p or count",
+            f"name both variables in its corner, as in {next(iter(columns))} \\ OTHER; or if the last column "
+            "holds the only weights, name it p or count",
         )
 
 
@@ -145,7 +148,7 @@ def _mark_of_counts(cells: Iterable[str]) -> str | None:
 
 def _ends_in_total(columns: dict[str, list[str]], weights: list[Fraction]) -> bool:
     labels = {folded(cells[-1].rstrip(":")) for cells in columns.values()}
-    if len(weights) < 2 or (labels != {""} and labels.isdisjoint(_TOTALS)):
+    if len(weights) < 2 or (labels != {""} and labels.isdisjoint(TOTALS)):
         return False
     return abs(sum(weights[:-1]) - weights[-1]) <= ROUNDING * weights[-1]
 

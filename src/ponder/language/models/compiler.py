@@ -95,7 +95,9 @@ class _Compiler:
     def _compile_member(self, scope: ModelScope, member: Member) -> list[Variable]:
         statement = member.statement
         scope.handlers = _DRAWING if statement.verb == "draw" else HANDLERS
-        if statement.verb == "draw":
+        if statement in self.templates and (drawn := self.templates[statement].variable(member)):
+            variables = [drawn]
+        elif statement.verb == "draw":
             variables = self._draw(member)
         else:
             variables = self._define(member) if statement.verb == "define" else [self._choose(member)]
@@ -113,8 +115,8 @@ class _Compiler:
                 return tables.joint(scope, member.names, node)
             if function in _WHOLE_LAWS:
                 return [_WHOLE_LAWS[function](scope, name, node) for name in member.names]
-            if member.bound and len(member.names) == 1 and (drawn := self._from_template(member)):
-                return [drawn]
+            if member.bound and len(member.names) == 1 and member.statement not in self.templates:
+                self.templates[member.statement] = Template(scope, member.statement, self._drawn)
             variables = []
             for name in member.names:
                 scaffolding = Scaffolding(scope, name)
@@ -125,12 +127,6 @@ class _Compiler:
             if error.place is None and not member.bound and function not in _WHOLE_LAWS:
                 error.message = f"{listing(member.names)}: {error.message}"
             raise scope.placed(error, node[1]) from None
-
-    def _from_template(self, member: Member) -> Variable | None:
-        statement = member.statement
-        if statement not in self.templates:
-            self.templates[statement] = Template(self.scope, statement, self._drawn)
-        return self.templates[statement].variable(member)
 
     def _drawn(self, name: str, node: Node, scaffolding: Scaffolding) -> Variable:
         scope = self.scope

@@ -55,14 +55,13 @@ class Ordering:
 
     def run(self, statements: list[Statement]) -> None:
         for statement in statements:
-            self._settle(statement)
+            if statement not in self.scope.listed and (need := self._attempt(statement)):
+                self._settle(statement, need)
         # Families go first: a total over one of them would otherwise be read again for each member.
         for statement in sorted(statements, key=lambda statement: not statement.clauses):
             for member in self.scope.turns(self.scope.listed[statement], statement.at):
-                self._settle(member)
-
-    def _is_done(self, task: Task) -> bool:
-        return task.variables is not None if type(task) is Member else task in self.scope.listed
+                if member.variables is None and (need := self._attempt(member)):
+                    self._settle(member, need)
 
     def _attempt(self, task: Task) -> Needs | None:
         scope, steps = self.scope, self.scope.steps
@@ -84,9 +83,8 @@ class Ordering:
             raise placed from None
         return None
 
-    def _settle(self, task: Task) -> None:
-        if self._is_done(task) or (need := self._attempt(task)) is None:
-            return
+    def _settle(self, task: Task, need: Needs | None) -> None:
+        """Finish a task that had to wait, and first whatever it waits for."""
         stack = {task: False}  # each task, and whether the need for it was soft
         while stack:
             if need is None:

@@ -60,7 +60,7 @@ class Template:
         self.law = statement.body[0]
         self.compile_law = compile_law
         self.holes = _holes(self.law, scope.bound)
-        self.stand_ins = [f"\0{place}" for place in range(len(self.holes or ()))]
+        self.stand_ins = {f"\0{place}": place for place in range(len(self.holes or ()))}
         self.compiled: dict[Any, Variable | None] = {}
         self.spelt = self._spell_holes(scope.listed[statement])
 
@@ -81,17 +81,14 @@ class Template:
         if values is None:
             return None
         key = tuple(map(_signature, values))
-        if None in key:
+        try:
+            pattern = self.compiled[key]
+        except KeyError:
+            pattern = self.compiled[key] = None if None in key else self._compile(name, values)
+        if pattern is None:
             return None
-        if key not in self.compiled:
-            self.compiled[key] = self._compile(name, values)
-        pattern = self.compiled[key]
-        if pattern is None or not isinstance(pattern.law, Table):
-            return None
-        if not values:
-            return copy_of(pattern, name, pattern.parents)
-        filling = dict(zip(self.stand_ins, values))
-        parents = tuple([filling[p].name if p in filling else p for p in pattern.law.parents])
+        places = self.stand_ins
+        parents = tuple([values[places[p]].name if p in places else p for p in pattern.law.parents])
         return copy_of(pattern, name, parents) if len(set(parents)) == len(parents) else None
 
     def _fillings(self, member: Member) -> list[Any] | None:
@@ -121,4 +118,4 @@ class Template:
         finally:
             for scrap in (*self.stand_ins, *(variable.name for variable in scaffolding.variables)):
                 variables.pop(scrap, None)
-        return None if scaffolding.variables else pattern
+        return pattern if isinstance(pattern.law, Table) and not scaffolding.variables else None
