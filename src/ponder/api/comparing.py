@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ponder.api.explaining import Explaining
 
 _HEADINGS = ("method", "answer", "error", "time", "")
+_ELIMINATING = ("sample-partial", "ratio", "bayes", "cases", "rules", "eliminate")
 
 
 class Row(NamedTuple):
@@ -92,6 +93,9 @@ def compare(model: Explaining, question: Question, exact: bool, samples: int | N
     load_methods()
     rows = []
     for method in METHODS:
+        if plain is None and method in _ELIMINATING:
+            rows.append(Row(method, reason="it leaves a question that is too large to answer exactly"))
+            continue
         start = perf_counter()
         try:
             answer = model._explained(question, exact=exact, method=method, samples=samples, seed=seed)

@@ -139,8 +139,14 @@ def outcomes(solver: Solver, question: Question, count: Any, method: str, seed: 
             .astype(float)
         )
     from ponder.methods.sample_partial import chosen_variables, solve_draws
+    from ponder.reasoner.toolbox import is_about_points
 
-    context = Context(solver, forced=True)
+    context = Context(solver, seed=checked_seed(seed), forced=True)
+    if is_about_points(question, context):
+        from ponder.methods.ponds import partial_outcomes
+
+        if (found := partial_outcomes(solver, question, (), count, context.rng)) is not None:
+            return found
     names = chosen_variables(question, context)
     _, answers, places = solve_draws(question, names, drawn(names, lambda w: [w[n] for n in names]), context)
     return np.array(answers, float)[places]

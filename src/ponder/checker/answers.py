@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
-from ponder.checker.limits import BUDGET
+from ponder.checker.limits import BUDGET, TOLERANCE
 from ponder.checker.nodes import Rejected, Unchecked, rows
 from ponder.checker.scenes import Part, Region, Scene, World, drawn_law
 from ponder.checker.tables import UNDEFINED, Tables
@@ -54,8 +54,8 @@ def summary(kind: str, weights: Mapping[Any, Any]) -> Found:
     return Found(sum(terms, Fraction(0)), is_exact, float(min(sum(map(abs, terms)), 1e300)))
 
 
-def _has_points(scene: Scene, region: Region) -> bool:
-    return any(scene.spec[name].kind == "point" for name in region.free)
+def _has_points(region: Region) -> bool:
+    return any(isinstance(part, Variable) and part.kind == "point" for part in region.parts)
 
 
 def _is_tabular(scene: Scene, region: Region) -> bool:
@@ -67,7 +67,7 @@ def answer(question: Question, audit: Audit, exact: bool, order: Sequence[str] =
     scene = audit.scene(question.premise, names_in(*question.targets))
     if question.kind == "density":
         return _density(question, audit)
-    if _has_points(scene, scene.near):
+    if _has_points(scene.near):
         return Found(_on_pond(question, audit))
     if not _is_tabular(scene, scene.near):
         return _integrated(question, scene, audit)
@@ -105,38 +105,61 @@ def _on_pond(question: Question, audit: Audit) -> Any:
     return value
 
 
-def _settled(found: Sequence[Any], may_miss: bool) -> Found:
-    """The last of several approximations, with how far the one before it differs."""
-    last = rows(found[-1])
-    gaps = [max(abs(rows(other).get(key, 0) - last[key]) for key in last) for other in found[:-1]]
-    return Found(found[-1], False, 0, max(float(gaps[-1]), float(gaps[0]) / 10, _NEGLIGIBLE), may_miss)
+def _refined(approximate: Callable[[float], Found], may_miss: bool) -> Found:
+    """Ever finer approximations, until three agree or the budget is spent."""
+    from ponder.checker.integrals import SPACINGS
+
+    found: list[Found] = []
+    for spacing in SPACINGS:
+        try:
+            found.append(approximate(spacing))
+        except Unchecked:
+            if len(found) < 3:
+                raise
+            break
+        if len(found) >= 3 and _doubt(found) < TOLERANCE * max(map(abs, rows(found[-1].value).values())):
+            break
+    return found[-1]._replace(is_exact=False, doubt=_doubt(found), may_miss=may_miss)
+
+
+def _doubt(found: Sequence[Found]) -> float:
+    earlier, before, last = (rows(each.value) for each in found[-3:])
+    far, near = (max(abs(other.get(key, 0) - last[key]) for key in last) for other in (earlier, before))
+    return max(float(near), float(far) / 10, _NEGLIGIBLE)
+
+
+def _some(weights: dict[Any, Fraction]) -> dict[Any, Fraction]:
+    if not weights:
+        raise Unchecked("the checker's integral finds no world that meets the premise")
+    return weights
 
 
 def _integrated(question: Question, scene: Scene, audit: Audit) -> Found:
-    from ponder.checker.integrals import SPACINGS, Integral
+    from ponder.checker.integrals import Integral
 
     integral = Integral(scene, scene.near, question, audit.spend)
-    weights = [integral.weights(spacing) for spacing in SPACINGS]
-    if not all(weights):
-        raise Unchecked("the checker's integral finds no world that meets the premise")
-    found = _settled([summary(question.kind, each).value for each in weights], integral.is_bent)
-    return found._replace(scale=1e3 * (question.kind == "expectation"))
+    return _refined(
+        lambda spacing: summary(question.kind, _some(integral.weights(spacing))), integral.is_bent
+    )
 
 
 def _density(question: Question, audit: Audit) -> Found:
     """The weight of the premise with the reading, over its weight without."""
-    from ponder.checker.integrals import SPACINGS, Integral
+    from ponder.checker.integrals import Integral
 
-    integrals = []
-    for premise in (question.premise.assuming(*question.targets), question.premise):
-        scene = audit.scene(premise)
-        if _has_points(scene, scene.whole):
-            raise Unchecked("the checker has no method of its own for this density")
-        integrals.append(Integral(scene, scene.whole, Question("probability", (TRUE,)), audit.spend))
-    totals = [[sum(integral.weights(spacing).values()) for integral in integrals] for spacing in SPACINGS]
-    if not all(without for _, without in totals):
-        raise Unchecked("the checker's integral finds no world that meets the premise")
-    return _settled([read / without for read, without in totals], any(each.is_bent for each in integrals))
+    scenes = [
+        audit.scene(premise) for premise in (question.premise.assuming(*question.targets), question.premise)
+    ]
+    if any(audit.spec[name].kind == "point" for scene in scenes for name in scene.whole.free):
+        raise Unchecked("the checker has no method of its own for this density")
+    read, plain = (
+        Integral(scene, scene.whole, Question("probability", (TRUE,)), audit.spend) for scene in scenes
+    )
+
+    def ratio(spacing: float) -> Found:
+        return Found(sum(read.weights(spacing).values()) / sum(_some(plain.weights(spacing)).values()))
+
+    return _refined(ratio, read.is_bent or plain.is_bent)
 
 
 def is_possible(premise: Premise, audit: Audit) -> bool:
@@ -153,7 +176,7 @@ def is_possible(premise: Premise, audit: Audit) -> bool:
                 return True
             raise
     question = Question("probability", (TRUE,), premise)
-    if _has_points(scene, scene.whole):
+    if _has_points(scene.whole):
         with suppress(Rejected):
             return bool(_on_pond(question, audit))
         return False

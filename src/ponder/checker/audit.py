@@ -44,6 +44,7 @@ def _labelled(value: Any) -> Any:
 class Audit:
     def __init__(self, spec: Spec, nodes: Sequence[Node]) -> None:
         self.spec, self.verdict, self.left = spec, _VERDICTS[0], float(BUDGET)
+        self.caveat = ""
         orders = [node.witness["order"] for node in nodes if isinstance(node.witness.get("order"), list)]
         self.order = [name for name in max(orders, key=len, default=[]) if isinstance(name, str)]
         self._scenes: dict[tuple[Premise, tuple[str, ...]], Scene] = {}
@@ -231,6 +232,12 @@ class Audit:
                 is_fair = low - slack <= mine <= high + slack or (tally.bounds is None and low == high)
                 self.require(is_fair, f"the estimate is too far from the true value, {_shown(mine)}")
         self.lower("estimate")
+        if truth is None:
+            self.take_on_trust()
+
+    def take_on_trust(self) -> None:
+        self.lower("estimate")
+        self.caveat = "the checker could not work out the true value to hold it against"
 
     def truth_if_cheap(self, question: Question) -> Any:
         with suppress(Unchecked):

@@ -18,6 +18,10 @@ from ponder.derivation.values import from_log
 from ponder.model import as_fractions
 
 
+_WORTH_ANOTHER_ORDER = 1e6
+_MOST_NEIGHBOURS = 50
+
+
 class Arithmetic(NamedTuple):
     """A table may be scaled as a whole, since only ratios are wanted in the end."""
 
@@ -68,14 +72,23 @@ class Order(NamedTuple):
 
 
 class Elimination:
-    """Sums out all but `kept`: in the order given if that is the cheaper, else the smallest table first."""
+    """Sums out all but `kept`: smallest table first, or if that is dear, in the order given or by least fill."""
 
     def __init__(self, tables: Tables, kept: Sequence[Hashable], given: Sequence[str]) -> None:
         self.tables, self.kept = tables, list(dict.fromkeys(kept))
         self.size = {key: len(values) for key, values in tables.values.items()}
         self.factors = tables.factors + [Factor((key,), np.ones(self.size[key], bool)) for key in self.kept]
-        orders = [self._order(order) for order in dict.fromkeys(((), tuple(given)))]
-        self.order = min(orders, key=lambda order: order.cells)
+        self.order = self._order({}, False)
+        for ranks, by_fill in ((self._ranks(given), False), ({}, True)):
+            if self.order.cells > _WORTH_ANOTHER_ORDER:
+                self.order = min(self.order, self._order(ranks, by_fill), key=lambda order: order.cells)
+
+    def _ranks(self, given: Sequence[str]) -> dict[Hashable, int]:
+        """A gate goes once its inputs have."""
+        ranks: dict[Hashable, int] = {name: place for place, name in enumerate(given)}
+        for *inputs, output in (factor.scope for factor in self.factors if len(factor.scope) > 1):
+            ranks.setdefault(output, max(ranks.get(key, 0) for key in inputs))
+        return ranks
 
     def cost(self, arithmetic: Arithmetic) -> float:
         read = sum(
@@ -92,26 +105,31 @@ class Elimination:
     def _open(self, factor: Factor) -> list[Hashable]:
         return [key for key in factor.scope if self.size[key] > 1 or key in self.kept]
 
-    def _order(self, given: Sequence[str]) -> Order:
+    def _order(self, ranks: dict[Hashable, int], by_fill: bool) -> Order:
         near: dict[Hashable, set[Hashable]] = {}
         for keys in map(self._open, self.factors):
             for key in keys:
                 near.setdefault(key, set()).update(keys)
-        rank, place = {name: at for at, name in enumerate(given)}, {key: at for at, key in enumerate(near)}
+        size, place = self.size, {key: at for at, key in enumerate(near)}
 
-        def entry(key: Any) -> tuple[int, float, int, Hashable]:
-            cells = math.prod(map(self.size.__getitem__, near[key])) if len(near[key]) < 64 else math.inf
-            return rank.get(key, len(rank)), min(cells, 1e300), place[key], key
+        def entry(key: Hashable) -> tuple[float, float, int, Hashable]:
+            if len(near[key]) > _MOST_NEIGHBOURS:
+                return ranks.get(key, math.inf), math.inf, place[key], key
+            fills = (size[one] * size[other] for one in near[key] for other in near[key] - near[one])
+            cells = math.prod(size[other] for other in near[key])
+            return sum(fills) if by_fill else ranks.get(key, 0), cells, place[key], key
 
         heap = sorted(entry(key) for key in near if key not in self.kept)
         keys, cells = [], [math.prod(self.size[key] for key in self.kept)]
         while heap and cells[-1] <= MAX_CELLS:
             *_, key = first = heapq.heappop(heap)
-            if key in near and first == entry(key):
+            if key in near and first != (now := entry(key)):
+                heapq.heappush(heap, now)
+            elif key in near:
                 keys.append(key)
                 cells.append(first[1])
                 others = near.pop(key) - {key}
-                self.tables.spend(10 * len(others))
+                self.tables.spend(min(len(others), _MOST_NEIGHBOURS) ** (1 + by_fill) * 5)
                 for other in others if cells[-1] <= MAX_CELLS else ():
                     near[other] |= others
                     near[other].discard(key)

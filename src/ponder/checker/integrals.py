@@ -1,6 +1,6 @@
 """Integrals over a few continuous unknowns: each is cut where a comparison changes, and summed over nodes.
 
-The nodes are those of the tanh-sinh rule on the variable's quantiles. Three spacings give the error.
+The nodes are those of the tanh-sinh rule on the variable's quantiles. Ever finer spacings show the error.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from ponder.errors import QuestionError
 from ponder.logic import Call, Const, Expr, Question, Var, evaluate, names_in
 from ponder.model import Branch, Defined, Draw, Variable
 
-SPACINGS = (1 / 4, 1 / 6, 1 / 9)
+SPACINGS = (1 / 4, 1 / 6, 1 / 9, 1 / 14, 1 / 22)
 _REACH = 3.2
 _PROBES = np.array([1e-280, 1e-60, 1e-16, 1e-6, 1e-3, 0.02, 0.1, 0.2, 0.3, 0.4, 0.5])
 _LARGEST_COUNT, _NEGLIGIBLE_LOG = 20_000, -80
@@ -101,7 +101,7 @@ class Integral:
             self._walk(operand, compared)
 
     def weights(self, spacing: float) -> dict[Any, Fraction]:
-        """The weight of each outcome; for an expectation, of 1 and 0 as if the quantity were their mixture."""
+        """The weight of each outcome. For an expectation, the values on each side of 0 stand as their mean."""
 
         def options(variable: Variable, world: World) -> list[tuple[Any, Any]]:
             self.spend(20)
@@ -120,13 +120,17 @@ class Integral:
             self.spend(10)
             logs.append(math.fsum(weights))
             values.append(outcome(self.question, world))
-        top, sums = max(logs, default=0), defaultdict[Any, float](float)
+        top, sums, moments = max(logs, default=0), defaultdict[Any, float](float), [0.0, 0.0]
+        is_mean = self.question.kind == "expectation"
         for log, value in zip(logs, values):
-            for key, share in (
-                ((1, value), (0, 1 - value)) if self.question.kind == "expectation" else [(value, 1)]
-            ):
-                sums[key] += math.exp(log - top) * share
-        return {key: Fraction(total) * Fraction(from_log(top)) for key, total in sums.items()}
+            sums[value > 0 if is_mean else value] += math.exp(log - top)
+            if is_mean:
+                moments[value > 0] += math.exp(log - top) * value
+        return {
+            moments[key] / total if is_mean else key: Fraction(total) * Fraction(from_log(top))
+            for key, total in sums.items()
+            if total
+        }
 
     def log_weight(self, part: Part, world: World) -> float | None:
         if isinstance(part, Variable) and (law := drawn_law(part)):

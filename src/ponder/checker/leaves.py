@@ -9,7 +9,7 @@ from typing import Any
 
 from ponder.checker.answers import Found, summary
 from ponder.checker.audit import Audit
-from ponder.checker.nodes import Node
+from ponder.checker.nodes import Node, rows
 from ponder.checker.scenes import Part, World, drawn_law
 from ponder.checker.worlds import grow, outcome
 from ponder.derivation import read_number
@@ -61,10 +61,13 @@ def elimination(step: Node, audit: Audit) -> None:
 
 def integration(step: Node, audit: Audit) -> None:
     audit.expect_goals(step, [])
-    if step.kind == "estimate" and (truth := audit.truth_if_cheap(step.question)) is None:
-        audit.lower("estimate")
+    for label, (low, high) in (step.interval or {}).items():
+        audit.require(low <= rows(step.value)[label] <= high, "the value is outside its own interval")
+    truth = audit.truth_if_cheap(step.question) if step.kind == "estimate" else audit.solve(step.question)
+    if truth is None:
+        audit.take_on_trust()
     else:
-        audit.equals(step, truth if step.kind == "estimate" else audit.solve(step.question))
+        audit.equals(step, truth)
 
 
 def samples(step: Node, audit: Audit) -> None:

@@ -27,6 +27,7 @@ class Verdict(NamedTuple):
     """`verdict` is "proved", "checked numerically", "estimate", "unchecked" or "rejected".
 
     The last two have a `reason`, and the `step` (from 1) with its `claim` if one step is at fault.
+    An estimate has a `reason` if nothing but its own arithmetic could be checked.
     """
 
     verdict: str
@@ -47,7 +48,8 @@ class Verdict(NamedTuple):
         if self.ok:
             rows = self.value.items() if isinstance(self.value, dict) else ()
             value = "{" + ", ".join(map(": ".join, rows)) + "}" if rows else self.value
-            return f"{self.verdict}: {self.question} {'≈' if self.verdict == 'estimate' else '='} {value}"
+            sign, caveat = "≈" if self.verdict == "estimate" else "=", self.reason and f" ({self.reason})"
+            return f"{self.verdict}: {self.question} {sign} {value}{caveat}"
         claim = self.claim and f", {self.claim[:_LONGEST_CLAIM]}{'…' * (len(self.claim) > _LONGEST_CLAIM)}"
         return f"{self.verdict}{f' at step {self.step}' * bool(self.step)}{claim or ''}: {self.reason}"
 
@@ -122,7 +124,7 @@ class _Checking:
                 audit.begin(node)
                 _rule(node.rule)(node, audit)
                 audit.require(node.read == node.witness.keys(), "the witness has fields that mean nothing")
-        return self.doubts[0] if self.doubts else self.verdict(audit.verdict)
+        return self.doubts[0] if self.doubts else self.verdict(audit.verdict)._replace(reason=audit.caveat)
 
 
 def _rule(name: str) -> Rule:

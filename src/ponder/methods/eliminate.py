@@ -22,15 +22,17 @@ EFFORT = 25  # any argument that a reader can follow by hand is worth more than 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     is_one_law = len(context.locate(goal).parts) == 1 and not context.spec.is_finite
     effort = 1 if is_one_law else EFFORT
-    yield Move("eliminate", effort, work=lambda: record(goal, context.solve(goal), context.solver))
+    yield Move(
+        "eliminate", effort, work=lambda: record(goal, context.solve(goal), context.solver, context.forced)
+    )
 
 
-def record(goal: Question, solution: Solution, solver: Solver) -> Step:
-    """The step that tells how the solver got its solution."""
+def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = True) -> Step:
+    """The step that tells how the solver got its solution. Only a first step needs to name what is dropped."""
     spec, asked = solver.spec, names_in(*goal.targets)
     kept, known = ancestry(spec, goal.premise, asked), known_values(spec, goal.premise)
     shown: dict[str, Any] = {
-        "dropped": [variable.name for variable in spec.visible if variable.name not in kept],
+        "dropped": [variable.name for variable in spec.visible if is_first and variable.name not in kept],
         "known": [variable.name for variable in spec.visible if variable.name in known],
         "unknown": [v.name for v in spec.visible if v.name in kept and v.name not in known],
     }

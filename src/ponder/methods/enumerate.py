@@ -17,7 +17,7 @@ from ponder.methods.weights import Weigh, is_drawn
 from ponder.model import Defined, Spec, Variable
 
 
-_FEW_ROWS = 3
+_FEW_ROWS = 6
 
 
 class World(NamedTuple):

@@ -14,14 +14,16 @@ import numpy as np
 from ponder.derivation import Step
 from ponder.errors import NotApplicable, QuestionError
 from ponder.logic import Call, Expr, Premise, Question, conjoin, names_in, rewrite
-from ponder.methods.limits import MANY_STATES
+from ponder.methods.limits import MAX_SPELT_CELLS
 from ponder.methods.locality import Locality, bearing, lawless, locate
-from ponder.methods.ordering import never_by_order
+from ponder.methods.ordering import never_by_logic, never_by_order
 from ponder.methods.weights import weigher
 from ponder.model import Variable
 
 if TYPE_CHECKING:
     from ponder.engine.solver import Solution, Solver
+
+_SEVERAL_STATES = 12
 
 
 class Move(NamedTuple):
@@ -105,23 +107,28 @@ class Context:
 
     def is_wide(self, names: tuple[str, ...]) -> bool:
         """Whether a table over these variables is better not built."""
-        return sum(len(self.spec[name].states) > MANY_STATES for name in self.spec.ancestors(names)) > 1
+        sizes = (len(self.spec[name].states) for name in self.spec.ancestors(names))
+        wide = [size for size in sizes if size > _SEVERAL_STATES]
+        return len(wide) > 1 and math.prod(wide) > MAX_SPELT_CELLS
 
     def possible(self, premise: Premise) -> bool:
         if premise not in self._possible:
-            seen = self.is_wide(premise.names()) and self._turns_up(premise)
-            self._possible[premise] = seen or self.solver.weight(premise).log > -math.inf
+            self._possible[premise] = self._is_possible(premise)
         return self._possible[premise]
 
-    def _turns_up(self, premise: Premise) -> bool:
+    def _is_possible(self, premise: Premise) -> bool:
+        """One world that meets the premise is proof enough, where weighing them all would be dear."""
         from ponder.methods.sampling.forward import turns_up
 
-        return turns_up(self.spec, premise)
+        is_dear = self.spec.potentials or self.is_wide(premise.names())
+        return bool(is_dear and turns_up(self.spec, premise)) or self.solver.weight(premise).log > -math.inf
 
     def never(self, proposition: Expr, premise: Premise) -> bool:
         """Whether the proposition has probability 0, given a premise that is possible."""
-        return never_by_order(self.spec, proposition, premise) or not self.possible(
-            assume(premise, proposition)
+        return (
+            never_by_logic(self.spec, proposition)
+            or never_by_order(self.spec, proposition, premise)
+            or not self.possible(assume(premise, proposition))
         )
 
 

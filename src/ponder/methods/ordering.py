@@ -1,19 +1,23 @@
-"""Reasoning about propositions that only compare variables with one another.
+"""Seeing that a proposition cannot hold, without weighing any worlds.
 
-Such a proposition depends on the order of the values alone, so k variables need only k values each, however
-many sides the dice have.
+One that only compares variables with one another depends on the order of their values alone, so k variables
+need only k values each, however many sides the dice have.
 """
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from itertools import combinations, product
 
+from ponder.errors import QuestionError
 from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Premise, Var, evaluate, names_in, rewrite
 from ponder.methods.locality import all_findings, known_values
 from ponder.model import Branch, Defined, Draw, Spec
 
 _MOST_COMPARED = 5
 _MOST_UNFOLDED = 50
+_FEW_CASES = 64
 _COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 
 
@@ -52,6 +56,16 @@ def _only_compares(part: Expr) -> bool:
             map(_only_compares, part.args)
         )
     return isinstance(part, Const)
+
+
+def never_by_logic(spec: Spec, proposition: Expr) -> bool:
+    """True if the proposition has few cases, and fails in each."""
+    states = {name: spec[name].states for name in names_in(proposition)}
+    if not 0 < math.prod(map(len, states.values())) <= _FEW_CASES:
+        return False
+    with suppress(QuestionError):
+        return not any(evaluate(proposition, dict(zip(states, row))) for row in product(*states.values()))
+    return False
 
 
 def never_by_order(spec: Spec, proposition: Expr, premise: Premise) -> bool:

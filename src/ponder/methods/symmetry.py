@@ -15,7 +15,7 @@ from typing import Any
 
 from ponder.derivation import Step, rounded
 from ponder.derivation.formulas import conclude, use
-from ponder.errors import NotApplicable
+from ponder.errors import NotApplicable, TooLarge
 from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, evaluate, names_in, state_label
 from ponder.methods.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
 from ponder.methods.moves import Context, Move
@@ -72,7 +72,12 @@ class Search:
         sizes = [len(self.spec[name].states) for name in self.names]
         if not 0 < math.prod(sizes) <= MAX_SPELT_CELLS or max(sizes) > MANY_STATES:
             return {}
-        table = self.context.roughly(Question("distribution", tuple(map(Var, self.names)), self.goal.premise))
+        try:
+            table = self.context.roughly(
+                Question("distribution", tuple(map(Var, self.names)), self.goal.premise)
+            )
+        except TooLarge:
+            return {}
         return {row if len(sizes) > 1 else (row,): chance for row, chance in table.items() if chance}
 
     def outcome(self, states: Sequence[Any]) -> Any:

@@ -15,16 +15,16 @@ from ponder.logic import Question, Var, names_in
 from ponder.methods import eliminate, ignore
 from ponder.methods.locality import ancestry, locate, unrelated
 from ponder.methods.moves import Context
-from ponder.model import Joint, Table
+from ponder.model import Choice, Defined, Joint, Table
 from ponder.reasoner.building import Builder
 from ponder.reasoner.limits import MAX_EXACT_CELLS, MAX_EXACT_VARIABLES
 from ponder.reasoner.search import Plan, Search
-from ponder.reasoner.toolbox import is_about_points, moves_of
+from ponder.reasoner.toolbox import moves_of
 
 if TYPE_CHECKING:
     from ponder.engine.solver import Solver
 
-_WORTH_NAMING = 3  # variables that have no bearing
+_WORTH_NAMING = 3  # drawn variables that have no bearing
 
 
 def explain(
@@ -37,9 +37,7 @@ def explain(
     on: tuple[str, ...] = (),
 ) -> Derivation:
     context = Context(solver, exact or _is_small(solver, question), samples, seed)
-    if method not in SAMPLERS and not context.possible(question.premise):
-        solver.refuse(question.premise)
-    if method != "sample-complete":
+    if method not in SAMPLERS:
         _require_answerable(question, context)
     plan = _forced(method, on, question, context) if method else _chosen(question, context)
     root = Builder(context).build(plan)
@@ -77,8 +75,10 @@ def solution_of(derivation: Derivation) -> Solution:
 
 
 def _require_answerable(question: Question, context: Context) -> None:
-    """Only the solver knows every reason why a question has no answer, such as a choice that is not made."""
-    if not is_about_points(question, context) and not context.is_wide(names_in(*question.targets)):
+    """The solver knows why a question has no answer: an impossible premise, or a choice that is not made."""
+    if not context.possible(question.premise):
+        context.solver.refuse(question.premise)
+    if any(isinstance(context.spec[name].law, Choice) for name in context.locate(question).free):
         context.roughly(question)
 
 
@@ -87,7 +87,13 @@ def _is_small(solver: Solver, question: Question) -> bool:
     names = ancestry(spec, question.premise, names_in(*question.targets))
     laws = {id(law): law for name in names if isinstance(law := spec[name].law, (Table, Joint))}
     cells = sum(table.weights.size for table in (*laws.values(), *spec.potentials))
-    return spec.is_finite and len(names) <= MAX_EXACT_VARIABLES and cells <= MAX_EXACT_CELLS
+    if len(names) > MAX_EXACT_VARIABLES or cells > MAX_EXACT_CELLS:
+        return False
+    if any(spec[name].kind == "point" for name in names):
+        from ponder.geometry.setting import is_small
+
+        return is_small(spec)
+    return True
 
 
 def _is_rational(step: Step) -> bool:
@@ -106,7 +112,8 @@ def _forced(method: str, on: tuple[str, ...], question: Question, context: Conte
 def _chosen(question: Question, context: Context) -> Plan:
     """A teacher starts by saying what does not matter: by the graph, and then by the numbers."""
     moves, by_graph = [], ignore.by_the_graph(question, context)
-    if by_graph.goals != (question,) or len(by_graph.witness["variables"]) >= _WORTH_NAMING:
+    drawn = sum(not isinstance(context.spec[name].law, Defined) for name in by_graph.witness["variables"])
+    if by_graph.goals != (question,) or drawn >= _WORTH_NAMING:
         moves.append((question, by_graph))
     goal = by_graph.goals[0]
     if by_numbers := ignore.by_the_numbers(goal, context):

@@ -62,7 +62,8 @@ class Search:
 
     def _methods(self, goal: Question) -> dict[str, float]:
         if is_about_points(goal, self.context):
-            return _ON_PONDS
+            is_spatial = any(self.context.spec[name].kind == "point" for name in names_in(*goal.targets))
+            return _ON_PONDS if is_spatial else {"bayes": _ARGUED["bayes"]} | _ON_PONDS
         if self._is_arguable(goal):
             return _ARGUED
         return {"symmetry": _ARGUED["symmetry"]} if self._has_few_linked_unknowns(goal) else {}
@@ -87,8 +88,8 @@ class Search:
                 moves = moves_of(method, goal, self.context)
             except (NotApplicable, TooLarge):
                 moves = []
-            asked = sum(len(move.goals) + len(move.shown.get("worlds", ())) for move in moves)
-            self.work += (1 + asked) * self._size(goal)
+            parts = sum(len(move.goals) + len(move.shown.get("worlds", ())) for move in moves)
+            self.work += (parts + (method not in _DIRECT)) * self._size(goal)
             self._moves[goal, method] = moves
         return self._moves[goal, method]
 

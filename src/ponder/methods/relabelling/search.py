@@ -14,7 +14,7 @@ import numpy as np
 from ponder.errors import NotApplicable
 from ponder.methods.limits import MAX_SYMMETRY_WORK
 from ponder.methods.relabelling.maps import Leaf, Relabelling, relabelling
-from ponder.methods.relabelling.terms import Forest, Term
+from ponder.methods.relabelling.terms import Forest, Term, read_as_values
 
 _LINKS_PER_ROUND = 10_000  # what a round costs in itself
 Pairs = Sequence[tuple[int, int]]
@@ -25,6 +25,7 @@ class Graph:
 
     def __init__(self, forest: Forest, extra: Iterable[Term] = (), keep_states: bool = False) -> None:
         terms = (*forest.terms, *extra)
+        pinned = set(forest.free) if keep_states else read_as_values(terms)
         self.leaves = [Leaf(name) for name in forest.free]
         self.colours: list[Hashable] = []
         for name in forest.free:
@@ -35,7 +36,7 @@ class Graph:
             for state in forest.states(name):
                 self.links.append((place, len(self.leaves)))
                 self.leaves.append(Leaf(name, state))
-                self.colours.append(("state", state if keep_states or name in forest.pinned else None))
+                self.colours.append(("state", state if name in pinned else None))
         self.node = {leaf: node for node, leaf in enumerate(self.leaves)}
         for term in terms:
             self._add(term)

@@ -35,6 +35,17 @@ def in_order(colour: Hashable, parts: Iterable[Term]) -> Term:
     return Term(colour, tuple(Term(place, (part,)) for place, part in enumerate(parts)))
 
 
+def read_as_values(terms: Iterable[Term | Leaf]) -> set[str]:
+    """The variables whose states must keep their names, since a written form computes with them."""
+    names, stack = set(), [term for term in terms if isinstance(term, Term)]
+    while stack:
+        colour, parts = stack.pop()
+        if isinstance(colour, tuple) and colour[:1] == ("value",):
+            names |= {part.name for part in parts if isinstance(part, Leaf)}
+        stack += (part for part in parts if isinstance(part, Term))
+    return names
+
+
 def canonical(term: Term | Leaf) -> Hashable:
     if isinstance(term, Leaf):
         return term
@@ -42,11 +53,10 @@ def canonical(term: Term | Leaf) -> Hashable:
 
 
 class Forest:
-    """`pinned` are the variables whose states must keep their names, since a written form reads them."""
+    """A term for each law, potential, likelihood and finding."""
 
     def __init__(self, spec: Spec, locality: Locality) -> None:
         self.spec, self.free, self.known = spec, locality.free, locality.known
-        self.pinned: set[str] = set()
         self._room = MAX_SYMMETRY_CELLS
         self.terms = [self._part(part) for part in locality.parts]
 
@@ -113,7 +123,6 @@ class Forest:
             case Is(name, states):
                 return Term(("among", frozenset(states)), (Leaf(name),))
             case Var(name) | Level(name):
-                self.pinned.add(name)
                 levels = zip(expression.states, expression.levels) if isinstance(expression, Level) else ()
                 return Term(("value", *levels), (Leaf(name),))
             case Call(op, args) if op in _MIRRORED:

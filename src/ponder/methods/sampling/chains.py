@@ -1,8 +1,8 @@
 """Gibbs sampling, for models that are too tangled to solve and whose evidence is too unlikely to hit on.
 
-Each chain starts from a world drawn at random and is cooled slowly, so that chains which cannot reach one
-another's worlds will disagree. Impossible cells are made merely very unlikely, which lets a chain find its way
-out of them; the worlds in which one is used are thrown away.
+Each chain starts from a world drawn at random and is cooled slowly, which gives it a weight by annealed
+importance sampling. Impossible cells are made merely very unlikely, so that a chain can find its way out of
+them; the worlds in which one is used are thrown away.
 """
 
 from __future__ import annotations
@@ -19,6 +19,8 @@ from ponder.support.compiling import fastest, kernel
 _COOLING_SWEEPS, _SETTLING_SWEEPS = 300, 100
 _IMPOSSIBLE_GAP = 20.0  # how far the logarithm of an impossible cell lies below the least possible one's
 _SECONDS_PER_LINK = 2e-6
+_FEWEST_CHAINS, _MOST_CHAINS = 32, 512
+_WORK = 200_000_000  # links followed while the chains cool
 
 
 class Wiring(NamedTuple):
@@ -74,24 +76,34 @@ class Chains:
             np.concatenate(allowed),
         )
 
-    def run(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """The possible worlds among `count` sweeps of one new chain, as `states[world, variable]`."""
+    @property
+    def affordable(self) -> int:
+        """How many chains to run."""
+        work = (_COOLING_SWEEPS + _SETTLING_SWEEPS) * (len(self.wiring.tables) + 1)
+        return min(max(_WORK // work, _FEWEST_CHAINS), _MOST_CHAINS)
+
+    def run(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+        """The possible worlds among `count` sweeps of a new chain, as `states[world, variable]`, and the
+        logarithm of the chain's weight."""
         cooling = np.linspace(0, 1, _COOLING_SWEEPS) ** 2
         coldness = np.concatenate([cooling, np.ones(_SETTLING_SWEEPS + count)])
         states, possible = np.zeros((count, len(self.variables)), np.int32), np.zeros(count, bool)
-        seconds = len(coldness) * len(self.wiring.tables) * _SECONDS_PER_LINK
-        fastest(_run_chain, seconds)(self.wiring, coldness, rng, states, possible)
-        return states[possible]
+        seconds = self.affordable * len(coldness) * len(self.wiring.tables) * _SECONDS_PER_LINK
+        log_weight = fastest(_run_chain, seconds)(self.wiring, coldness, rng, states, possible)
+        return states[possible], log_weight
 
 
 @kernel
 def _run_chain(
     wiring: Wiring, coldness: np.ndarray, rng: np.random.Generator, states: np.ndarray, possible: np.ndarray
-) -> None:
+) -> float:
     """One sweep for each coldness. The last sweeps fill `states`, and say in `possible` which may be kept."""
     sizes, first_link, tables, strides, first_cell, logs, allowed = wiring
     world, cells, weights = np.zeros(len(sizes), np.int32), first_cell.copy(), np.empty(sizes.max())
+    log_weight = 0.0
     for sweep in range(len(coldness)):
+        if sweep and coldness[sweep] > coldness[sweep - 1]:
+            log_weight += (coldness[sweep] - coldness[sweep - 1]) * logs[cells].sum()
         for variable in range(len(sizes)):
             start, stop, old = first_link[variable], first_link[variable + 1], world[variable]
             highest, total = -np.inf, 0.0
@@ -115,3 +127,4 @@ def _run_chain(
             for variable in range(len(sizes)):
                 states[kept, variable] = world[variable]
             possible[kept] = allowed[cells].all()
+    return log_weight

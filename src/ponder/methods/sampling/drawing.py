@@ -5,34 +5,35 @@
 | forward | drawn with the evidence held fixed, and kept in proportion to their weights: independent |
 | backward | drawn from the tables of an elimination, however unlikely the evidence: independent |
 | weighted | drawn with the evidence held fixed and with rare causes favoured: independent, unequal in weight |
-| chains | visited by Gibbs samplers: related within each chain |
+| chains | visited by Gibbs samplers: related within each chain, which may have a weight |
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
 from itertools import count as numbers
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from ponder.engine.solver import Lowered, Solver
 from ponder.errors import NotApplicable, TooLarge
 from ponder.logic import Premise
 from ponder.methods.sampling.forward import Forward, Worlds
-from ponder.model import Defined
-from ponder.support import budget, memory
+from ponder.model import Defined, NoisyMax, Spec, Table, Variable
 from ponder.support.progress import progress
 
-if TYPE_CHECKING:
-    from ponder.engine.solver import Lowered, Solver
-
-CHAINS = 32
+FEWEST_TRUSTED = 25  # independent samples that unequal weights must be worth
 _PILOT = 2_000
 _BATCH_CELLS, _LARGEST_BATCH = 8_000_000, 2**15
 _PATIENCE = 200_000_000  # worlds times variables that may be drawn in vain
 _EASY_SHARE, _USEFUL_SHARE = 0.2, 0.01
 _CHEAP_OPERATIONS = 1e9
+_LARGEST_EXPANDED = 2**17
 
 Batches = Iterator[tuple[Worlds, np.ndarray]]  # worlds, and the rows of them to keep
 
@@ -57,24 +58,31 @@ def draw_worlds(
     """The columns that `read` takes from `count` possible worlds; from fewer if they are very hard to find."""
     source = _Source(solver, premise, names, count, rng)
     way, batches = source.choose()
-    parts, logs, missing = [], [], count
+    parts, logs, chains, missing = [], [], [], count
     with progress("Sampling", count) as advance:
         for worlds, rows in batches:
             if len(rows := rows[:missing]):
                 parts.append([column[rows] for column in read(worlds)])
-                logs.append(worlds.log_weights[rows] if way == "weighted" else np.zeros(len(rows), np.int8))
+                logs += [worlds.log_weights[rows]] if way in ("weighted", "chains") else []
+                chains += [] if worlds.chains is None else [worlds.chains[rows]]
                 missing -= len(rows)
                 advance(len(rows))
             if not missing:
                 break
     if not parts:
         source.give_up()
-    columns = [np.concatenate(column) for column in zip(*parts)]
-    if way == "weighted":
+    drawn = Drawn(way, [np.concatenate(column) for column in zip(*parts)])
+    if logs:
         log_weights = np.concatenate(logs)
-        return Drawn(way, columns, np.exp(log_weights - log_weights.max()))
-    chains = np.repeat(np.arange(len(logs)), list(map(len, logs))) if way == "chains" else None
-    return Drawn(way, columns, chains=chains)
+        drawn = drawn._replace(weights=np.exp(log_weights - log_weights.max()))
+    return _of_chains(drawn, np.concatenate(chains)) if chains else drawn
+
+
+def _of_chains(drawn: Drawn, chains: np.ndarray) -> Drawn:
+    """Their weights make up for chains that stay apart, but are of no use if a few swamp the rest."""
+    totals = np.bincount(chains, drawn.weights)
+    is_weighed = effective_size(totals) >= max(FEWEST_TRUSTED, _EASY_SHARE / 2 * len(totals))
+    return drawn._replace(chains=chains, weights=drawn.weights if is_weighed else None)
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -95,14 +103,18 @@ class _Source:
         share = self._share_kept(_PILOT)
         if share >= _EASY_SHARE:
             return "forward", self._thinned(share)
-        lowered = self._lowered()
-        if lowered and _is_cheap(lowered):
-            return "backward", self._backward(lowered)
+        lowered = None
+        with suppress(TooLarge):
+            lowered = self.solver.lower(self.premise) if self.solver.spec.is_finite else None
+            if lowered and lowered.graph.plan(lowered.query).operations <= _CHEAP_OPERATIONS:
+                batches = self._backward(lowered)
+                # The first batch shows whether the tables fit in memory.
+                return "backward", chain(list(islice(batches, 1)), batches)
         if (share := self._share_kept(self.batch)) * self.patience >= 2 * self.count:
             return "forward", self._thinned(share)
         cautious = Forward(self.solver.spec, self.premise, self.names, caution=True)
         if lowered and not self._is_useful(cautious):
-            return "chains", self._chains(lowered)
+            return "chains", self._chains()
         return "weighted", self._weighted(cautious)
 
     def give_up(self) -> NoReturn:
@@ -118,12 +130,6 @@ class _Source:
     def _is_useful(self, forward: Forward) -> bool:
         logs = forward.draw(self.batch, self.rng).log_weights
         return logs.max() > -np.inf and effective_size(np.exp(logs - logs.max())) > _USEFUL_SHARE * len(logs)
-
-    def _lowered(self) -> Lowered | None:
-        try:
-            return self.solver.lower(self.premise) if self.solver.spec.is_finite else None
-        except TooLarge:
-            return None
 
     def _thinned(self, share: float) -> Batches:
         size = min(self.batch, int(1.05 * self.count / share) + 30)
@@ -155,18 +161,31 @@ class _Source:
         while (draws := lowered.graph.sample(lowered.query, size, self.rng)).log_total > -math.inf:
             yield self._completed(lowered, numbers(), draws.states), np.arange(size)
 
-    def _chains(self, lowered: Lowered) -> Batches:
+    def _chains(self) -> Batches:
         from ponder.methods.sampling.chains import Chains
 
+        lowered = Solver(_with_plain_tables(self.solver.spec)).lower(self.premise)
         chains = Chains(lowered.graph.sizes, lowered.graph.factors, lowered.query)
-        for _ in range(CHAINS):
-            states = chains.run(math.ceil(self.count / CHAINS), self.rng)
-            yield self._completed(lowered, chains.variables, states), np.arange(len(states))
+        length = math.ceil(self.count / chains.affordable)
+        together = max(self.batch // length, 1)
+        total = math.ceil(self.count / length)
+        for first in range(0, total, together):
+            runs, logs = zip(*(chains.run(length, self.rng) for _ in range(min(together, total - first))))
+            worlds, lengths = self._completed(lowered, chains.variables, np.vstack(runs)), [*map(len, runs)]
+            worlds.log_weights, worlds.chains = (
+                np.repeat(logs, lengths),
+                first + np.repeat(range(len(runs)), lengths),
+            )
+            yield worlds, np.arange(worlds.count)
 
 
-def _is_cheap(lowered: Lowered) -> bool:
-    try:
-        plan = lowered.graph.plan(lowered.query)
-    except TooLarge:
-        return False
-    return plan.operations <= _CHEAP_OPERATIONS and plan.memory <= memory.budget(budget.current().memory)
+def _with_plain_tables(spec: Spec) -> Spec:
+    """A noisy law is lowered to a chain of hidden variables, in which a Gibbs sampler would stick."""
+
+    def plain(variable: Variable) -> Variable:
+        law = variable.law
+        if isinstance(law, NoisyMax) and math.prod(map(len, (law.leak, *law.effects))) <= _LARGEST_EXPANDED:
+            return replace(variable, law=Table(law.parents, law.expanded()))
+        return variable
+
+    return replace(spec, variables=tuple(map(plain, spec.variables)))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ponder.logic import Premise
-from ponder.methods.sampling.drawing import CHAINS, draw_worlds, effective_size
+from ponder.methods.sampling.drawing import draw_worlds, effective_size
 from ponder.methods.sampling.forward import Worlds
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def draw_equal(
 ) -> tuple[list[np.ndarray], str]:
     """The columns of `count` worlds, and a warning if they are much less than independent."""
     drawn = draw_worlds(solver, premise, names, count, rng, read)
-    if drawn.weights is not None:
+    if drawn.way == "weighted" and drawn.weights is not None:
         wanted = _POOL_PER_WORLD * count * len(drawn.weights) / effective_size(drawn.weights)
         pool = max(count, min(max(int(wanted), _LEAST_POOL), _POOL_CELLS // len(solver.spec.variables)))
         drawn = draw_worlds(solver, premise, names, pool, rng, read)
@@ -38,7 +38,7 @@ def draw_equal(
         return drawn.columns, doubt
     weights = np.ones(found) if drawn.weights is None else drawn.weights
     if drawn.chains is not None:
-        doubt = f"these worlds come from {CHAINS} Gibbs samplers, so they are related and may be biased"
+        doubt = "these worlds come from Gibbs samplers, so they are related and may be biased"
     elif (worth := effective_size(weights)) < count:
         doubt = f"the evidence is so unlikely that these worlds are worth only {worth:,.0f} independent ones"
     # Evenly spaced picks repeat a world only if its weight calls for that.

@@ -27,6 +27,7 @@ class Worlds(dict[str, np.ndarray]):
         self.spec, self.count = spec, count
         self.indices: dict[str, np.ndarray] = {}
         self.log_weights = np.zeros(count)
+        self.chains: np.ndarray | None = None
 
     def __missing__(self, name: str) -> np.ndarray:
         return self.setdefault(name, as_column(self.spec[name].states)[self.indices[name]])

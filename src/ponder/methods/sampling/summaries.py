@@ -13,10 +13,9 @@ from ponder.derivation import Step, outcome_label
 from ponder.derivation.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
 from ponder.errors import NotApplicable, QuestionError
 from ponder.logic import Call, Expr, Question, evaluate, names_in
-from ponder.methods.sampling.drawing import Drawn, effective_size
+from ponder.methods.sampling.drawing import FEWEST_TRUSTED, Drawn, effective_size
 from ponder.model import Spec
 
-_FEWEST_TRUSTED = 25
 _STUCK = 3  # how much more the chains must differ from one another than from themselves
 _MOST_COMBINATIONS = 10_000
 
@@ -40,25 +39,26 @@ def estimate(
         found = _tally(said, drawn, (0, 1) if goal.kind == "probability" else _range(goal.targets[0], spec))
         value, interval, witness, least = found.mean, found.interval(), found.witness(), found.effective
     shown = {**shown, "way": drawn.way, "count": len(drawn.columns[0]), "effective": least}
+    shown["is_weighed"] = drawn.weights is not None
     return Step(
         rule, goal, value, witness={"tally": witness}, shown=shown, kind="estimate", interval=interval
     )
 
 
 def _tally(values: np.ndarray, drawn: Drawn, bounds: Interval | None) -> Tally:
-    if drawn.chains is not None:
+    if drawn.chains is not None and drawn.weights is None:
         return _tally_chains(values.astype(float), drawn.chains, bounds)
-    found = tally(values, drawn.weights, bounds)
+    found = tally(values, drawn.weights, bounds, drawn.chains)
     # When a few weights swamp the rest, a heavier one that was never drawn may well swamp those.
-    is_swamped = drawn.weights is not None and effective_size(drawn.weights) < _FEWEST_TRUSTED
+    is_swamped = drawn.weights is not None and effective_size(drawn.weights) < FEWEST_TRUSTED
     return found.worth(NEXT_TO_NOTHING) if is_swamped else found
 
 
 def _tally_chains(values: np.ndarray, chains: np.ndarray, bounds: Interval | None) -> Tally:
-    """Chains that stay apart say nothing of how to weigh their worlds, so then the interval spans them."""
+    """Unweighted chains that stay apart say nothing of how to weigh their worlds, so then the interval spans them."""
     found = tally(values, np.ones(len(values)), bounds, chains)
     runs = [run for run in np.split(values, np.flatnonzero(np.diff(chains)) + 1) if len(run) > 1]
-    if len(runs) < _FEWEST_TRUSTED:
+    if len(runs) < FEWEST_TRUSTED:
         return found.worth(NEXT_TO_NOTHING)
     early, late = np.array([[half.mean() for half in np.array_split(run, 2)] for run in runs]).T
     between, within = np.var((early + late) / 2, ddof=1), np.mean((early - late) ** 2) / 4

@@ -86,7 +86,7 @@ def _picture(entry: Entry, spec: Spec) -> str:
 
 
 def _entry(entry: Entry, spec: Spec, open_levels: int, detail: bool) -> str:
-    result = f"{escape(entry.claim)} {escape(' '.join(entry.lines[-1]))}"
+    result = escape(entry.equation if entry.is_brief else " ".join((entry.claim, *entry.lines[-1])))
     head = f'<b>{entry.number}. {escape(entry.title)}</b> <span class="claim">{result}</span>'
     if entry.is_brief:
         return f'<div class="step brief">{head}</div>'

@@ -107,10 +107,10 @@ def _line(sign: str, line: str) -> str:
 
 def _entry(entry: Entry, depth: int, detail: bool) -> Iterator[str]:
     yield rf"\step{{{1.5 * (depth + 1)}em}}{{{entry.number}. {_text(entry.title)}.}}"
-    first, *rest = (_line(*line) for line in entry.lines)
     if entry.is_brief:
-        yield f"{_text(entry.claim)} {first}"
+        yield _text(entry.equation)
         return
+    first, *rest = (_line(*line) for line in entry.lines)
     yield from (
         rf"{_text(paragraph)}\par" for paragraph in (*entry.paragraphs, *(entry.detail if detail else ()))
     )

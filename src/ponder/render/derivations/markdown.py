@@ -38,7 +38,7 @@ def _grid(grid: Grid) -> list[str]:
 def _entry(entry: Entry, detail: bool) -> Iterator[list[str]]:
     title = f"**{entry.number}. {_text(entry.title)}.**"
     if entry.is_brief:
-        yield [f"{title} {_text(' '.join((entry.claim, *entry.lines[0])))}"]
+        yield [f"{title} {_text(entry.equation)}"]
         return
     yield [title]
     yield from ([_text(paragraph)] for paragraph in (*entry.paragraphs, *(entry.detail if detail else ())))

@@ -42,7 +42,14 @@ class Entry(NamedTuple):
     @property
     def is_brief(self) -> bool:
         """Whether it fits on one line."""
-        return not (self.paragraphs or self.grids or self.parts) and len(self.lines) == 1
+        return (
+            not (self.paragraphs or self.grids or self.parts)
+            and sum(len(line) for _, line in self.lines[:-1]) < 40
+        )
+
+    @property
+    def equation(self) -> str:
+        return " ".join([self.claim, *(" ".join(line) for line in self.lines)])
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, Entry]]:
         yield depth, self
@@ -95,7 +102,7 @@ def _remark(step: Step) -> str:
         return ""
     if step.kind == "estimate":
         return f" (estimate; 95% interval {_between(step.interval)})"
-    return f" (numerical, within {step.interval[1] - step.interval[0]:.0e})"
+    return f" (numerical, within {max(abs(end - float(step.value)) for end in step.interval):.0e})"
 
 
 def _table(step: Step, exact: bool) -> Grid:
@@ -140,7 +147,9 @@ class _Teller:
         paragraphs = narration.text.split("\n") if narration.text else []
         claim, (sign, result) = show_claim(step.claim, self.detail), _result(step.value, step.kind)
         working = dict.fromkeys(narration.working or self._working(step))
-        is_new = [line for line in working if line not in (claim, show_amount(step.value))]
+        plain = show_amount(step.value)
+        is_new = [line for line in working if line != claim and line.replace(" / ", "/") != plain]
+        result = plain if "=" in result else result
         before = "≈" if step.method.startswith("sample") else "="
         lines = [*((before, line) for line in is_new), (sign, result + _remark(step))]
         grids = [_cut(narration.grid, self.detail)] if narration.grid else []

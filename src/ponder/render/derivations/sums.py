@@ -8,7 +8,7 @@ from typing import Any
 from ponder.derivation import Step, outcome_label
 from ponder.derivation.estimates import NEXT_TO_NOTHING
 from ponder.logic import show, show_name, show_value
-from ponder.model import Branch, Draw, Spec
+from ponder.model import Branch, Defined, Draw, Spec
 from ponder.render.derivations.formulas import Quotient, shortened, show_amount
 from ponder.render.derivations.words import counted, in_full, named, question_of
 from ponder.render.narration import Grid, Narration
@@ -54,8 +54,10 @@ def _enumerate(step: Step, spec: Spec) -> Narration:
     worlds, total = step.shown["worlds"], step.shown["total"]
     if not columns:
         return Narration("Settled by the premise")
-    if step.shown["lookup"] and (len(worlds) < 2 or kind == "distribution"):
-        return Narration("From the model")
+    if step.shown["lookup"] and (len(worlds) <= _MOST_TERMS // 2 or kind == "distribution"):
+        return Narration(
+            "From the model", working=[summed([w.weight for w in worlds])] * (kind == "probability")
+        )
     if not worlds:
         return Narration("It holds in no possible world")
     headings = [*map(show_name, columns), "probability" if total == 1 else "weight"]
@@ -90,7 +92,7 @@ def _setting_up(step: Step) -> list[str]:
     drop = (
         f"Drop {counted(len(dropped), 'variable')} on which nothing asked or given depends: {named(dropped)}."
     )
-    return [drop] * bool(dropped) + [f"Hold fixed {named(known)}."] * bool(known)
+    return [drop] * bool(dropped) + [f"Put in what is known: {named(known)}."] * bool(known)
 
 
 def _eliminate(step: Step, spec: Spec) -> Narration:
@@ -116,16 +118,28 @@ def _eliminate(step: Step, spec: Spec) -> Narration:
     return Narration("Variable elimination", "\n".join(lines), detail=detail)
 
 
+def _law(law: Draw | Branch) -> str:
+    if isinstance(law, Branch):
+        return f"{_law(law.then)} if {law.condition} else {_law(law.otherwise)}"
+    return f"{'uniform' if law.family == 'point' else law.family}({', '.join(map(show, law.parameters))})"
+
+
 def _integrate(step: Step, spec: Spec) -> Narration:
-    unknown, lines = step.shown["unknown"], _setting_up(step)
-    drawn = [name for name in unknown if isinstance(spec[name].law, (Draw, Branch)) and not spec[name].states]
-    listed = [name for name in unknown if name not in drawn]
-    read = [name for name in step.shown["known"] if spec[name].kind in ("real", "point")]
+    unknown, known = step.shown["unknown"], step.shown["known"]
+    laws = {name: law for name in (*unknown, *known) if isinstance(law := spec[name].law, (Draw, Branch))}
+    drawn = [name for name in unknown if name in laws and spec[name].kind in ("real", "point")]
+    listed = [name for name in unknown if name not in drawn and not isinstance(spec[name].law, Defined)]
+    done = {name for name, _ in question_of(step).premise.interventions}
+    read = [name for name in known if spec[name].kind in ("real", "point") and name not in done]
     how = {"exact": "in closed form", "numerical": "numerically", "estimate": "by sampling"}[step.kind]
-    lines += [f"An exact reading of {named(read)} counts by its density."] * bool(read)
+    stated = [shortened(f"{show_name(name)} ~ {_law(law)}") for name, law in laws.items() if name not in done]
+    lines = _setting_up(step) + stated * (len(stated) <= _MOST_TERMS // 2)
+    if question_of(step).kind == "density" and len(unknown) == len(laws) == 1:
+        return Narration("Density", "\n".join([*lines, "Read off the law's density at that value."]))
+    lines += [f"Weigh each world by the density of the known value of {named(read)}."] * bool(read)
     lines += [f"Integrate over {named(drawn)} {how}."] * bool(drawn)
     lines += [f"Sum over {named(listed)}."] * bool(listed)
-    return Narration("Integrate" if drawn else "Variable elimination", "\n".join(lines))
+    return Narration("Integrate" if drawn else "Sum", "\n".join(lines))
 
 
 def _trust(step: Step) -> str:
@@ -142,7 +156,7 @@ def _sample_complete(step: Step, spec: Spec) -> Narration:
     count, kind, way = step.shown["count"], question_of(step).kind, step.shown["way"]
     taken = {"probability": "count those in which the conclusion holds", "expectation": "take the mean"}
     text = f"Draw {counted(count, 'world')} given the premise, and {taken.get(kind, 'count each outcome')}."
-    is_counted = kind == "probability" and way != "weighted"
+    is_counted = kind == "probability" and not step.shown["is_weighed"]
     working = [Quotient(f"{round(step.value * count):,}", f"{count:,}")] if is_counted else []
     return Narration("Sample complete worlds", f"{text} {_WAYS[way]}{_trust(step)}", working)
 

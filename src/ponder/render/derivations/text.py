@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -12,6 +13,8 @@ from ponder.render.terminal import aligned, printable
 _LINE = 100
 _DEEPEST = 8
 _LONGEST_HUNG = 36  # a longer claim stands on a line of its own
+_SIGN = re.compile(r"(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+×−|] |\bnot ")
+_GLUE = "\0"
 
 
 def write(outline: Outline, detail: bool) -> str:
@@ -27,14 +30,17 @@ def write(outline: Outline, detail: bool) -> str:
 
 
 def _wrapped(text: str, first: str, later: str) -> list[str]:
-    return textwrap.wrap(
-        printable(text),
+    """A line is not broken inside a comparison, nor after a sign."""
+    glued = _SIGN.sub(lambda sign: sign[0].replace(" ", _GLUE), printable(text))
+    lines = textwrap.wrap(
+        glued,
         max(_LINE, len(later) + 50),
         initial_indent=first,
         subsequent_indent=later,
         break_on_hyphens=False,
         break_long_words=False,
     )
+    return [line.replace(_GLUE, " ") for line in lines]
 
 
 def _grid(grid: Grid, margin: str) -> list[str]:
@@ -46,7 +52,7 @@ def _entry(entry: Entry, indent: str, detail: bool) -> Iterator[str]:
     margin = " " * len(label)
     if entry.is_brief:
         remark = entry.title[0].lower() + entry.title[1:]
-        yield from _wrapped(f"{entry.claim} {' '.join(entry.lines[0])}  ({remark})", label, margin + "  ")
+        yield from _wrapped(f"{entry.equation}  ({remark})", label, margin + "  ")
         return
     yield label + printable(entry.title)
     for paragraph in (*entry.paragraphs, *(entry.detail if detail else ())):
