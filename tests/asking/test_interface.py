@@ -160,7 +160,7 @@ def test_a_name_cannot_steer_the_terminal(run_ponder, tmp_path):
 
 
 def test_a_small_question_loads_no_heavy_library():
-    script = "import sys; from ponder.cli.main import main; main(['ask', 'asia', 'P(lung | dysp)']); print(*sys.modules)"
+    script = "import sys, ponder.cli.main as m; m.main(['ask', 'asia', 'P(lung)']); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -98,6 +98,13 @@ def test_overlapping_definitions_do_not_tie_the_marginals_in_knots():
     assert marginals["pit[1,2]"][True] == pytest.approx(0.2 / 0.36)
 
 
+def test_a_huge_cave_gives_the_small_caves_answers():
+    small = ponder.load("wumpus")
+    huge = ponder.parse(small.spec.source.replace("grid(4, 4)", "grid(40, 40)"))
+    for question in small.questions * 10:  # at first in parts, then on the whole graph
+        assert huge.ask(question).value == pytest.approx(small.ask(question).value)
+
+
 def test_a_table_that_cannot_fit_is_refused():
     model = ponder.parse(PARTS.format(n=40))
     with pytest.raises(ponder.TooLarge, match="rows"):

@@ -124,7 +124,8 @@ class Answer:
         low, high = self.interval
         if self.kind == "estimate":
             return f" (estimate; 95% interval {number_text(low)} to {number_text(high)})"
-        return f" (numerical, within {max(high - self.value, self.value - low):.0e})"
+        error = max(high - self.value, self.value - low)
+        return f" (numerical, within {error:.0e})" if error else " (numerical)"
 
     def as_json(self) -> dict[str, Any]:
         def labelled(content: Any, spell: Callable[[Any], Any]) -> Any:

@@ -38,7 +38,7 @@ class Structure(Core):
         return visible_parents(self.spec, self.spec.variable(variable))
 
     def info(self) -> Summary:
-        """The model's size, its free parameters against the full joint's, and how a joint table factorises."""
+        """The model's size, its free parameters, and how a joint table factorises."""
         from ponder.structure.summary import summarise
 
         return summarise(self.spec)

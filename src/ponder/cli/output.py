@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ponder.render.figures import number_text as number
+
+if TYPE_CHECKING:
+    from ponder import Distribution
 
 __all__ = ["bar", "distribution_rows", "number", "print_json", "print_table", "printable", "say"]
 
@@ -47,10 +50,11 @@ def print_table(headings: Sequence[Any] | None, rows: Iterable[Sequence[Any]]) -
     print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 
-def distribution_rows(table: Mapping[Any, Any], interval: Mapping[Any, Any] | None) -> list[list[str]]:
-    """For each outcome: its values, its probability, the interval if there is one, and a bar."""
+def distribution_rows(table: Distribution) -> list[list[str]]:
+    """For each outcome: its values, its probability, an estimate's interval, and a bar."""
     from ponder.logic import state_label
 
+    interval = table.interval if table.kind == "estimate" else None
     return [
         [
             *map(state_label, outcome if isinstance(outcome, tuple) else (outcome,)),

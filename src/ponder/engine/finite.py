@@ -17,19 +17,23 @@ from ponder.engine.solutions import Lowered, Solution, Weight
 from ponder.errors import QuestionError, TooLarge, listing
 from ponder.logic import Expr, Is, Premise, Question, conjuncts, names_in, show_name, show_value
 from ponder.model import Choice, Defined, Free, Joint, Spec, Table, Variable
+from ponder.support.collector import collector_paused
 
 _MOST_PASSES = 16
 _MANY_CONJUNCTS = 4
+_HUGE_MODEL, _VARIABLES_PER_SET_UP = 1500, 50
 
 
 class FiniteSolver:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self._networks: dict[bool, Network] = {}
+        self._lowered_in_parts = 0
 
     def network(self, exact: bool = False) -> Network:
         if exact not in self._networks:
-            self._networks[exact] = Network(self.spec, exact)
+            with collector_paused():
+                self._networks[exact] = Network(self.spec, exact)
         return self._networks[exact]
 
     @cached_property
@@ -38,6 +42,8 @@ class FiniteSolver:
 
     def solve(self, question: Question, exact: bool = False) -> Solution:
         kind, targets, premise = question
+        if exact not in self._networks and (part := self._small_part(question)):
+            return part.solve(question, exact)
         if kind == "probability" and self._is_long_conjunction(targets[0]):
             self._assume(premise, targets, exact)
             both = self.weight(premise.assuming(*conjuncts(targets[0])), exact)
@@ -45,6 +51,17 @@ class FiniteSolver:
         else:
             solution = readout.READERS[kind](self._assume(premise, targets, exact), targets)
         return self.refuse(premise) if solution is None else solution
+
+    def _small_part(self, question: Question) -> FiniteSolver | None:
+        """What a question on a huge model depends on, until such parts have cost as much as the whole."""
+        spec = self.spec
+        if len(spec.variables) < _HUGE_MODEL or spec.potentials:
+            return None
+        names = spec.ancestors((*names_in(*question.targets, *spec.observations), *question.premise.names()))
+        self._lowered_in_parts += len(names) + _VARIABLES_PER_SET_UP
+        if self._lowered_in_parts > len(spec.variables) // 4:
+            return None
+        return FiniteSolver(Spec(tuple(spec[name] for name in sorted(names)), (), spec.observations))
 
     def _is_long_conjunction(self, proposition: Expr) -> bool:
         """Such a conclusion is cheaper observed than computed."""

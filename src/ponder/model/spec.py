@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -76,8 +77,7 @@ class Spec:
     @cached_property
     def has_finite_draws(self) -> bool:
         """Whether the worlds are finitely many, though a definition may have too many values to list."""
-        laws = (variable.law for variable in self.variables)
-        return not any(isinstance(law, (Draw, Branch)) for law in laws)
+        return {Draw, Branch}.isdisjoint(map(type, map(attrgetter("law"), self.variables)))
 
     @cached_property
     def parents_first(self) -> tuple[Variable, ...]:

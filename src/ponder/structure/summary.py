@@ -37,6 +37,7 @@ class Summary:
     potentials: int
     utilities: int
     factorisations: list[Factorisation]
+    rocks: list[dict[str, str]]
 
     def __str__(self) -> str:
         counts = {"variable": len(self.variables), "arc": self.arcs, "potential": self.potentials}
@@ -48,6 +49,7 @@ class Summary:
             else f", against {_figure(self.joint_parameters)} for the full joint"
         )
         lines = [f"{self.name or 'model'}: {sizes}", _counted(self.parameters, "free parameter") + joint]
+        lines += [f"rock: {rock['description']}" for rock in self.rocks]
         return "\n".join([*lines, *(line for found in self.factorisations for line in _describe(found))])
 
     __repr__ = __str__
@@ -86,7 +88,15 @@ def summarise(spec: Spec) -> Summary:
         len(spec.potentials),
         len(spec.utilities),
         [factorise(law, sizes) for law in joints if len(law.names) > 1],
+        _rocks(spec) if any(variable.kind == "point" for variable in spec.variables) else [],
     )
+
+
+def _rocks(spec: Spec) -> list[dict[str, str]]:
+    from ponder.geometry.setting import rocks_in
+    from ponder.geometry.symmetry import classify, describe
+
+    return [{"description": describe(rock), "category": classify(rock).category} for rock in rocks_in(spec)]
 
 
 def visible_parents(spec: Spec, variable: Variable) -> tuple[str, ...]:

@@ -89,6 +89,6 @@ def _show(answer: Answer, arguments: Namespace, shows_work: bool) -> None:
     elif answer.question.kind == "distribution":
         print(printable(answer.question) + (f" ({answer.kind})" if answer.kind != "exact" else ""))
         headings = [*map(show, answer.question.targets), "probability", ""]
-        print_table(headings, distribution_rows(answer.distribution, answer.interval))
+        print_table(headings, distribution_rows(answer.distribution))
     else:
         print(printable(answer))

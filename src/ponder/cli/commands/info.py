@@ -1,4 +1,4 @@
-"""Show a model's variables, its free parameters against the full joint's, and how a joint table factorises."""
+"""Show a model's variables and free parameters, how a joint table factorises, and what its rocks are like."""
 
 from __future__ import annotations
 

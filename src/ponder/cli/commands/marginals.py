@@ -30,9 +30,7 @@ def run(arguments: Namespace) -> None:
     else:
         marginals = model.marginals(premise, exact=arguments.exact)
         if missing := [name for name in model.variables if name not in marginals]:
-            say(
-                f"note: left out for having no listed states, or hanging on an open choice: {listing(missing)}"
-            )
+            say(f"note: no listed states, or an open choice, leaves out {listing(missing)}")
     if arguments.json:
         for name, table in marginals.items():
             labels = list(map(state_label, table))
@@ -52,6 +50,6 @@ def run(arguments: Namespace) -> None:
         rows = [
             ["" if place else name + (f" ({table.kind})" if table.kind != "exact" else ""), *row]
             for name, table in marginals.items()
-            for place, row in enumerate(distribution_rows(table, table.interval))
+            for place, row in enumerate(distribution_rows(table))
         ]
         print_table(["variable", "state", "probability", ""], rows)
