@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
+from polars.testing import assert_frame_equal
 
 import ponder
 from ponder.cases import tables
@@ -45,8 +46,9 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(
     with showing_progress(display):
         model.score_file(cases, tmp_path / "there.csv", "lung", log_probability=True, client=client)
     assert sum(done) == rows and min(workers) not in client.run(os.getpid).values()
-    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
-
     address = client.scheduler.address
-    result = run_ponder("score", "asia", str(cases), "lung", "--log-probability", "--scheduler", address)
-    assert result.out == (tmp_path / "here.csv").read_text()
+    result = run_ponder("score", "asia", cases, "lung", "--log-probability", "--scheduler", address)
+    for there in (tmp_path / "there.csv", result.out.encode()):
+        assert_frame_equal(
+            pl.read_csv(there), pl.read_csv(tmp_path / "here.csv"), rel_tol=1e-14, abs_tol=1e-15
+        )

@@ -111,6 +111,26 @@ def test_a_row_of_tiny_probability_is_not_impossible():
     assert scored["log_probability"] == pytest.approx([math.log(5) - 400 * math.log(10)])
 
 
+@pytest.mark.parametrize("rows", [1, 20])
+def test_a_cell_that_underflows_comes_back(rows):
+    model = ponder.parse("H ~ chance(1/2)\nx[i] ~ chance(9/10 if H else 1/10) for i in 1..799")
+    scored = model.score({f"x[{i}]": [i <= 400] * rows for i in range(1, 800)}, "H", log_probability=True)
+    assert scored["P(H=true)"] == pytest.approx([9 / 10] * rows)
+    assert scored["log_probability"] == pytest.approx([math.log(1 / 2) + 399 * math.log(0.09)] * rows)
+
+
+@pytest.mark.parametrize("name", ["hailfinder", "pathfinder", "pigs"])
+def test_scores_on_real_networks_match_single_questions(shared, name):
+    model = ponder.load(shared / f"networks/{name}.bif.gz")
+    cases = model.sample(40, seed=1).astype(object)
+    cases = cases.mask(np.random.default_rng(1).random(cases.shape) < np.linspace(0, 1, 40)[:, None])
+    target = cases.columns[20]
+    scored = model.score(cases, target).iloc[:, :-1].to_numpy()
+    for case, found in zip(cases.to_dict("records"), scored):
+        given = {name: cell for name, cell in case.items() if isinstance(cell, str)}
+        assert found == pytest.approx(list(model.posterior(target, given).values()))
+
+
 def test_definitions_are_columns_and_an_impossible_row_spoils_no_other(gate):
     scored = gate.score(pl.DataFrame({"A": [True, None, None], "C": [False, True, False]}), "B")
     assert scored["impossible"].to_list() == [True, False, False]

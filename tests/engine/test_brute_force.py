@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ponder.engine.elimination import batches
 from ponder.engine.factors import NO_CHILD, Factor
 from ponder.engine.graph import FactorGraph
 from tests.engine.graphs import every_weight, in_floats, random_case, summed_to
@@ -109,9 +110,12 @@ def test_samples_follow_the_posterior(cases):
             assert_allclose(seen, chances, atol=0.045)
 
 
-@pytest.mark.parametrize("arithmetic", ["float", "wide"])
-@pytest.mark.parametrize("count", [3, 21])
-def test_batch(kernels, arithmetic, count):
+@pytest.mark.parametrize(
+    ("arithmetic", "count", "rowwise_cost"),
+    [("float", 21, 1e6), ("float", 21, 1000), ("float", 3, 0), ("wide", 3, 0), ("wide", 21, 0)],
+)
+def test_batch(kernels, monkeypatch, arithmetic, count, rowwise_cost):
+    monkeypatch.setattr(batches, "_MOST_ROWWISE_COST", rowwise_cost)
     for seed in SEEDS[:20]:
         case = Case(seed, arithmetic)
         weights, columns, targets = case.weights.astype(float), case.some(4), case.some(2)

@@ -61,6 +61,10 @@ def parse(text: str, name: str = "", **constants: Any) -> Model:
 
 def warm_up() -> None:
     """Load the compiled kernels now, instead of when they are first worth loading."""
+    from ponder import geometry
     from ponder.engine import graph
+    from ponder.engine.elimination.rowwise import warm_up_rows
 
     graph.warm_up()
+    warm_up_rows()
+    geometry.warm_up()

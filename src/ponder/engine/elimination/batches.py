@@ -1,8 +1,9 @@
 """Many rows of findings at once.
 
+Scoring takes the cheaper of two routes. Rows with few blanks are each eliminated on the spot (`rowwise`).
 Where the whole model is cheap, the row is one more variable and each column a mask between it and the
-column's variable, so that one plan serves all rows and its innermost loops run along them. Elsewhere each row
-is a question of its own, whose findings cut the model into small pieces.
+column's variable, so that one plan serves all rows and its innermost loops run along them. A row that neither
+suits is a question of its own.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from ponder.engine.elimination.planning import (
     start_search,
 )
 from ponder.engine.elimination.reading import Unfolding, wanted_cells
+from ponder.engine.elimination.rowwise import Rowwise
 from ponder.engine.elimination.searching import Search
 from ponder.engine.elimination.switch import PER_COST, quickest
 from ponder.engine.factors import Factor, Query
@@ -41,6 +43,11 @@ _LANES = (1024, 256, 64, 16)  # rows at a time
 _CACHED_CELLS = 2**18  # fewer lanes are taken if the arena would be larger
 _TASK_COST = 2e8
 _SAMPLED_ROWS = 3
+_TRIED_ROWS = 16
+_MOST_ROWWISE_COST = 2e6  # a dearer row is better planned
+_MASK_COST_PER_LEAF = 400  # of a row, beside its share of a plan
+_PLANNING_COST_PER_LEAF = 3e5  # a cheaper job is not worth planning
+_PLAIN_ROW_SECONDS = 1e-5  # for each leaf
 
 
 class Rows:
@@ -64,15 +71,24 @@ class Rows:
         self, targets: Sequence[int], offsets: list[int], marginals: Callable[[Request], Marginals]
     ) -> tuple[Floats, Floats]:
         """The targets' distributions, from `offsets` on in a column for each row; and each row's log total."""
-        flat, request = (
-            np.zeros((offsets[-1], len(self._states))),
-            pack_query(self._model, self._query, targets),
-        )
-        program, row_cost = self._plan(request, targets, MARGINALS)
+        request = pack_query(self._model, self._query, targets)
+        flat, program = np.zeros((offsets[-1], len(self._states))), None
+        rowwise, row_cost = self._try_rowwise(request, targets, offsets)
+        leaves = rowwise.leaves if rowwise else 0
+        to_beat = row_cost - _MASK_COST_PER_LEAF * leaves
+        if rowwise is None or to_beat * len(self._states) > _PLANNING_COST_PER_LEAF * leaves:
+            program, planned_cost = self._plan(request, targets, MARGINALS, to_beat)
+            if planned_cost < to_beat:
+                rowwise, row_cost = None, planned_cost
 
         def ask(rows: range) -> None:
             if program is None:
-                for row in rows:
+                chunk = slice(rows.start, rows.stop)
+                self._log_totals[chunk] = math.nan
+                if rowwise is not None:
+                    found = rowwise.answer(self._states[chunk], offsets, _MOST_ROWWISE_COST)
+                    flat[:, chunk], self._log_totals[chunk], _ = found
+                for row in rows.start + np.flatnonzero(np.isnan(self._log_totals[chunk])):
                     flat[:, row], _, self._log_totals[row], _ = marginals(self._asking(request, row))
                 return
             places = wanted_cells(program.problem, np.array(offsets))[1]
@@ -83,6 +99,22 @@ class Rows:
             pass
         flat[:, self._clashes] = 0
         return flat, np.where(self._clashes, -math.inf, self._log_totals)
+
+    def _try_rowwise(
+        self, request: Request, targets: Sequence[int], offsets: list[int]
+    ) -> tuple[Rowwise | None, float]:
+        """That route, unless it declines most of a few rows; and its cost for a row."""
+        if not len(self._states) or any(packed.cells.exponents is not None for packed in request):
+            return None, math.inf
+        always_seen = self._columns[self._states.min(axis=0) >= 0]
+        rowwise = Rowwise(self._model, self._query, self._columns, always_seen, targets)
+        quickest(run, _PLAIN_ROW_SECONDS * rowwise.leaves * len(self._states) * max(1, len(targets)))
+        tried = self._states[:: math.ceil(len(self._states) / _TRIED_ROWS)]
+        _, log_totals, cost = rowwise.answer(tried, offsets, _MOST_ROWWISE_COST)
+        declined = np.isnan(log_totals).mean()
+        if declined > 0.5:
+            return None, math.inf
+        return rowwise, cost / len(tried) + declined * _MOST_ROWWISE_COST
 
     def count(self, tables: list[np.ndarray], weights: Floats | None) -> tuple[list[Floats], Floats]:
         """How often each cell of the model's tables is expected to occur; and each row's log total."""
@@ -128,7 +160,9 @@ class Rows:
         seen = self._states[row] >= 0
         return request.observing(self._columns[seen], self._states[row][seen])
 
-    def _plan(self, request: Request, wanted: Sequence[int], purpose: int) -> tuple[Program | None, float]:
+    def _plan(
+        self, request: Request, wanted: Sequence[int], purpose: int, to_beat: float = math.inf
+    ) -> tuple[Program | None, float]:
         """A program for many rows at a time, or None if single rows are cheaper; and the cost of a row."""
         count, single_cost = len(self._states), _ROW_COST[purpose]
         if count < _LANES[-1]:
@@ -137,6 +171,7 @@ class Rows:
             search = start_search(self._asking(request, row), purpose)
             cost = search.cost + _ROW_COST_PER_LEAF * len(search.problem.factors)
             single_cost += min(cost, _TASK_COST) / _SAMPLED_ROWS
+        to_beat = min(to_beat, single_cost) * count
         for lanes in (lanes for lanes in _LANES if lanes <= count):
             request = self._masked(wanted, lanes)
             problem, passes = (
@@ -146,8 +181,8 @@ class Rows:
             fates = np.where(problem.variables == len(self._sizes), KEPT, SUMMED)
             search = Search(request, problem, Aim(fates, passes, False, narrowable=purpose != BELIEFS))
             if search.is_possible:
-                search.improve(single_cost * count / 20)
-            if not search.is_possible or search.cost > single_cost * count:
+                search.improve(to_beat / 20)
+            if not search.is_possible or search.cost >= to_beat:
                 break
             cells = search.tree.tables.cells[: search.tree.root + 1]
             needed = 8 * core_count() * cells.sum()

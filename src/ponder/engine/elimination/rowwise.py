@@ -1,0 +1,125 @@
+"""Lays a request out for the kernel that eliminates each row's blanks on the spot."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ponder.engine.elimination.packing import Packed, Request, pack_model, pack_query
+from ponder.engine.elimination.planning import relevant_part
+from ponder.engine.elimination.switch import PER_LEAF, quickest, ready
+from ponder.engine.factors import Query
+from ponder.engine.kernels.arrays import NO_HEAP, NONE, Floats, Integers
+from ponder.engine.kernels.gathering import CHILDREN, SIZES, Problem
+from ponder.engine.kernels.ordering import MIN_FILL, SUMMED, find_order
+from ponder.engine.kernels.rows import Layout, answer_rows, empty_buckets
+from ponder.support.compiling import compiled
+
+
+class Rowwise:
+    """`always_seen` are those of the `columns` that no row leaves blank. The cells must all be floats."""
+
+    def __init__(
+        self, model: Packed, query: Query, columns: Integers, always_seen: Integers, targets: Sequence[int]
+    ) -> None:
+        request = pack_query(model, query, [*columns.tolist(), *targets])
+        problem = relevant_part(request.observing(always_seen, np.zeros_like(always_seen)))
+        self._cells = np.concatenate([model.cells.values, request.query.cells.values])
+        layout = _layout(request, problem, problem.wanted[: len(columns)])
+        order = _order(problem)
+        lasts = problem.wanted[len(columns) :].tolist()
+        self._layouts = [_renumbered(layout, order, last) for last in lasts or [NONE]]
+        self.leaves = len(layout.origins)
+
+    def answer(
+        self, rows: Integers, offsets: Sequence[int], most_cost: float
+    ) -> tuple[Floats, Floats, float]:
+        """The targets' distributions, from `offsets` on in a column for each row; each row's log total, NaN
+        where it is declined; and the cost."""
+        flat, logs = np.zeros((offsets[-1], len(rows))), np.zeros((len(self._layouts), len(rows)))
+        kernel = compiled(answer_rows) if ready else answer_rows
+        rows, buckets, cost = np.ascontiguousarray(rows, np.int32), empty_buckets(self._layouts[0]), 0.0
+        with np.errstate(all="ignore"):  # the kernel notices what leaves the range of floats
+            for layout, start, stop, log_totals in zip(self._layouts, offsets, offsets[1:] or [0], logs):
+                cost += kernel(layout, self._cells, buckets, rows, most_cost, flat[start:stop], log_totals)
+        return flat, logs.min(axis=0), cost
+
+
+def warm_up_rows() -> None:
+    nothing = np.zeros(0, np.int64)
+    rowwise = Rowwise(pack_model([2], [], False), Query({}), nothing, nothing, [0])
+    rowwise.answer(np.zeros((2, 0), np.int32), [0, 2], math.inf)
+
+
+def _section(packed: Packed, section: int) -> Integers:
+    return packed.numbers[packed.numbers[section] : packed.numbers[section + 1]]
+
+
+def _layout(request: Request, problem: Problem, columns: Integers) -> Layout:
+    """In the problem's own numbering."""
+    count = sum(len(_section(packed, SIZES)) for packed in request)
+    numbers = np.full(count + 1, NONE)  # the last serves NONE
+    numbers[problem.variables] = np.arange(len(problem.variables))
+    every_child = np.concatenate([*(_section(packed, CHILDREN) for packed in request), [NONE]])
+    children = numbers[every_child[problem.factors]]
+    leaves = _children_first(problem, children)
+    lengths = (problem.stops - problem.starts)[leaves]
+    starts = np.concatenate([[0], lengths.cumsum()])
+    entries = np.arange(starts[-1]) + (problem.starts[leaves] - starts[:-1]).repeat(lengths)
+    counted = np.ones(len(problem.sizes), np.int64)
+    counted[children[children != NONE]] = 0
+    fixed = np.where(problem.sizes == 1, problem.states[problem.first_states], NONE)
+    scopes, strides = problem.scopes[entries], problem.strides[entries]
+    return Layout(
+        problem.sizes,
+        fixed,
+        counted,
+        columns,
+        children[leaves],
+        problem.origins[leaves],
+        starts,
+        scopes,
+        strides,
+    )
+
+
+def _children_first(problem: Problem, children: Integers) -> list[int]:
+    """The leaves, each law after every other leaf that holds its variable."""
+    scopes, starts, stops = problem.scopes.tolist(), problem.starts.tolist(), problem.stops.tolist()
+    waiting = np.bincount(problem.scopes, minlength=len(problem.sizes)).tolist()
+    laws = {child: leaf for leaf, child in enumerate(children.tolist()) if child != NONE}
+    leaves = np.flatnonzero(children == NONE).tolist() + [laws[v] for v in laws if waiting[v] == 1]
+    for leaf in leaves:
+        for variable in scopes[starts[leaf] : stops[leaf]]:
+            waiting[variable] -= 1
+            if waiting[variable] == 1 and variable in laws:
+                leaves.append(laws[variable])
+    return leaves
+
+
+def _order(problem: Problem) -> Integers:
+    """A good order for all the variables is no worse for any row's blanks. Failing that, any order."""
+    count = len(problem.sizes)
+    find = quickest(find_order, PER_LEAF * count)
+    order = find(NO_HEAP, problem, np.full(count, SUMMED), MIN_FILL, np.ones(count))
+    ranks = np.zeros(count)
+    if order.width != NONE:
+        ranks[order.variables[: order.eliminated]] = np.arange(order.eliminated)
+    return np.argsort(ranks, kind="stable")
+
+
+def _renumbered(layout: Layout, order: Integers, last: int) -> Layout:
+    counted = layout.counted.copy()
+    if last != NONE:
+        order, counted[last] = np.append(order[order != last], last), 1
+    numbers = np.append(np.argsort(order), NONE)
+    return layout._replace(
+        sizes=layout.sizes[order],
+        fixed=layout.fixed[order],
+        counted=counted[order],
+        columns=numbers[layout.columns],
+        children=numbers[layout.children],
+        scopes=numbers[layout.scopes],
+    )

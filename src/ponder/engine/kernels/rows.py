@@ -1,0 +1,294 @@
+"""Rows with few blanks, each eliminated on the spot with no plan of its own.
+
+A table whose variables a row all shows is one number. The rest go into the bucket of their first blank
+variable, in an order that is fixed for all rows. The blanks fall into small pieces, so buckets stay small.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.engine.kernels.arrays import NONE, Floats, Integers, unsigned
+from ponder.support.compiling import inline_kernel, lean_kernel
+
+_WIDEST = 17  # variables in one bucket
+_MOST_CELLS = 2 ** (_WIDEST - 1)  # of one bucket
+_MESSAGE_CELLS = 4 * _MOST_CELLS
+_LEAST, _MOST = 1e-100, 1e100  # outside this a running product moves into its logarithm
+_TINY = 1e-200
+# In the planner's units of cost.
+_LEAF_COST, _TABLE_COST, _RUN_COST, _CELL_COST = 30, 80, 12, 4
+
+
+class Layout(NamedTuple):
+    """Variables are numbered in the order of elimination, and a leaf comes before the laws of its parents.
+
+    `fixed` has the state of each variable that has only one, else NONE; `counted` marks those that count
+    though nothing depends on them. `columns` are the variables of the rows' cells. The variables of leaf l
+    are `scopes[starts[l] : starts[l + 1]]`, with matching `strides` into the cells from `origins[l]` on.
+    """
+
+    sizes: Integers
+    fixed: Integers
+    counted: Integers
+    columns: Integers
+    children: Integers
+    origins: Integers
+    starts: Integers
+    scopes: Integers
+    strides: Integers
+
+
+class Buckets(NamedTuple):
+    """One row's tables over its blank variables: first leaves, laid out alike, then messages.
+
+    `firsts[v]` is a table in the bucket of v, and `nexts[t]` the one after t. A message's cells lie in
+    `messages`. The last four serve the bucket being emptied: `axes[v]` is v's place in `others`, or NONE.
+    """
+
+    states: Integers
+    needed: Integers
+    firsts: Integers
+    nexts: Integers
+    origins: Integers
+    starts: Integers
+    scopes: Integers
+    strides: Integers
+    messages: Floats
+    product: Floats
+    axes: Integers
+    others: Integers
+    steps: Integers
+    positions: Integers
+
+
+def empty_buckets(layout: Layout) -> Buckets:
+    variables = len(layout.sizes)
+    tables, entries = len(layout.origins) + variables + 1, len(layout.scopes) + _WIDEST * variables + 1
+    return Buckets(
+        *np.zeros((3, variables), np.int64),
+        *np.zeros((3, tables), np.int64),
+        *np.empty((2, entries), np.int64),
+        np.empty(_MESSAGE_CELLS),
+        np.empty(_MOST_CELLS),
+        *np.full((2, variables), NONE),
+        *np.zeros((2, _WIDEST), np.int64),
+    )
+
+
+@lean_kernel
+def answer_rows(
+    layout: Layout,
+    cells: Floats,
+    buckets: Buckets,
+    rows: Integers,
+    most_cost: float,
+    last: Floats,
+    log_totals: Floats,
+) -> float:
+    """Fill in each row's log total, and `last[state, row]` with the distribution of the last variable.
+
+    The log total is NaN where a row would pass `most_cost`, or the range of floats. Gives the cost spent.
+    """
+    spent = 0.0
+    for row in range(len(rows)):
+        _observe(layout, rows[row], buckets)
+        log_total, leaves = _deal(layout, cells, buckets)
+        if log_total > -math.inf:
+            log_blanks, cost = _eliminate(layout, cells, buckets, leaves, most_cost)
+            log_total, spent = log_total + log_blanks, spent + cost
+        log_totals[row] = log_total
+        if log_total > -math.inf and len(last):
+            _read_last(buckets, last[:, row])
+    return spent + _LEAF_COST * len(layout.origins) * len(rows)
+
+
+@inline_kernel
+def _observe(layout: Layout, row: Integers, buckets: Buckets) -> None:
+    for variable in range(len(layout.sizes)):
+        buckets.states[variable] = layout.fixed[variable]
+        buckets.needed[variable] = layout.counted[variable]
+        buckets.firsts[variable] = NONE
+    for column in range(len(row)):
+        variable = unsigned(layout.columns[column])
+        buckets.states[variable] = max(row[column], layout.fixed[variable])
+
+
+@inline_kernel
+def _times(weight: float, logarithm: float, factor: float) -> tuple[float, float]:
+    """A product that is held as `weight * exp(logarithm)`, times a factor."""
+    if _LEAST < weight * factor < _MOST:
+        return weight * factor, logarithm
+    return 1.0, logarithm + math.log(weight) + math.log(factor) if factor > 0 else -math.inf
+
+
+@inline_kernel
+def _file(buckets: Buckets, table: int, origin: int, stop: int) -> None:
+    """Put a table, whose entries end at `stop`, in the bucket of its first variable."""
+    first = len(buckets.states)
+    for index in range(buckets.starts[unsigned(table)], stop):
+        variable = buckets.scopes[unsigned(index)]
+        buckets.needed[unsigned(variable)] = 1
+        first = min(first, variable)
+    buckets.origins[unsigned(table)], buckets.starts[unsigned(table + 1)] = origin, stop
+    buckets.nexts[unsigned(table)], buckets.firsts[unsigned(first)] = buckets.firsts[unsigned(first)], table
+
+
+@inline_kernel
+def _deal(layout: Layout, cells: Floats, buckets: Buckets) -> tuple[float, int]:
+    """The logarithm of the product of the leaves that the row settles, and how many others count."""
+    weight, logarithm, tables, start = 1.0, 0.0, 0, 0
+    for leaf in range(len(layout.origins)):
+        child = layout.children[leaf]
+        if child != NONE and (buckets.states[unsigned(child)] < 0) & (buckets.needed[unsigned(child)] == 0):
+            continue
+        origin, stop = layout.origins[leaf], start
+        for index in range(layout.starts[leaf], layout.starts[leaf + 1]):
+            variable, stride = layout.scopes[unsigned(index)], layout.strides[unsigned(index)]
+            state = buckets.states[unsigned(variable)]
+            # Blanks fall at random, so a branch on them would be guessed wrong.
+            buckets.scopes[unsigned(stop)], buckets.strides[unsigned(stop)] = variable, stride
+            origin, stop = origin + max(state, 0) * stride, stop + int(state < 0)
+        if stop == start:
+            weight, logarithm = _times(weight, logarithm, cells[unsigned(origin)])
+        else:
+            _file(buckets, tables, origin, stop)
+            tables, start = tables + 1, stop
+    return logarithm + math.log(weight), tables
+
+
+@inline_kernel
+def _eliminate(
+    layout: Layout, cells: Floats, buckets: Buckets, leaves: int, most_cost: float
+) -> tuple[float, float]:
+    """The logarithm of the sum over the blanks, or NaN; and the cost."""
+    weight, logarithm, cost, tables, used = 1.0, 0.0, 0.0, leaves, 0
+    for variable in range(len(layout.sizes)):
+        if (buckets.states[variable] >= 0) | (buckets.needed[variable] == 0):
+            continue
+        size = layout.sizes[variable]
+        width, runs, members = _survey(layout, buckets, variable)
+        cost += (members + 1) * (_TABLE_COST + runs * (_RUN_COST + _CELL_COST * size))
+        is_small = runs * size <= _MOST_CELLS and used + runs <= _MESSAGE_CELLS and cost <= most_cost
+        is_sound = is_small and _multiply_all(layout, cells, buckets, leaves, variable, width, int(runs))
+        for axis in range(width):
+            buckets.axes[unsigned(buckets.others[axis])] = NONE
+        total = _sum_out(buckets.product, int(runs), size, buckets.messages, used) if is_sound else math.nan
+        if not 0 < total < _MOST:
+            return -math.inf if total == 0 else math.nan, min(cost, most_cost)
+        weight, logarithm = _times(weight, logarithm, total)
+        if width:
+            _send(layout, buckets, tables, width, used)
+            tables, used = tables + 1, used + int(runs)
+    return logarithm + math.log(weight), cost
+
+
+@inline_kernel
+def _survey(layout: Layout, buckets: Buckets, variable: int) -> tuple[int, float, int]:
+    """List the bucket's other variables. Count them, the combinations of their states, and its tables."""
+    width, runs, members, table = 0, 1.0, 0, buckets.firsts[unsigned(variable)]
+    while table != NONE:
+        for index in range(buckets.starts[unsigned(table)], buckets.starts[unsigned(table + 1)]):
+            other = buckets.scopes[unsigned(index)]
+            if other != variable and buckets.axes[unsigned(other)] == NONE:
+                buckets.axes[unsigned(other)], buckets.others[unsigned(width)] = width, other
+                width, runs = width + 1, runs * layout.sizes[unsigned(other)]
+        members, table = members + 1, buckets.nexts[unsigned(table)]
+    return width, runs, members
+
+
+@inline_kernel
+def _multiply_all(
+    layout: Layout, cells: Floats, buckets: Buckets, leaves: int, variable: int, width: int, runs: int
+) -> bool:
+    """The product has a run over the variable's states for each combination of the others, of which the
+    first turns fastest. False if a cell was lost to underflow."""
+    size, table, is_sound = layout.sizes[unsigned(variable)], buckets.firsts[unsigned(variable)], True
+    for cell in range(runs * size):
+        buckets.product[cell] = 1.0
+    while table != NONE:
+        source, place = cells if table < leaves else buckets.messages, buckets.origins[unsigned(table)]
+        stride = _align(buckets, table, variable, width)
+        for run in range(runs):
+            is_sound &= _multiply_run(buckets.product, run * size, size, source, place, stride)
+            place += _advance(layout, buckets, width)
+        table = buckets.nexts[unsigned(table)]
+    return is_sound
+
+
+@inline_kernel
+def _align(buckets: Buckets, table: int, variable: int, width: int) -> int:
+    """Note a table's stride along each of the others, and give its stride along the variable."""
+    stride = 0
+    for axis in range(width):
+        buckets.steps[axis] = 0
+    for index in range(buckets.starts[unsigned(table)], buckets.starts[unsigned(table + 1)]):
+        other = buckets.scopes[unsigned(index)]
+        if other == variable:
+            stride = buckets.strides[unsigned(index)]
+        else:
+            buckets.steps[unsigned(buckets.axes[unsigned(other)])] = buckets.strides[unsigned(index)]
+    return stride
+
+
+@inline_kernel
+def _multiply_run(product: Floats, first: int, size: int, source: Floats, place: int, stride: int) -> bool:
+    is_lost = False
+    for state in range(size):
+        before, factor = product[unsigned(first + state)], source[unsigned(place + state * stride)]
+        product[unsigned(first + state)] = before * factor
+        is_lost |= (before * factor < _TINY) & (min(before, factor) > 0)
+    return not is_lost
+
+
+@inline_kernel
+def _advance(layout: Layout, buckets: Buckets, width: int) -> int:
+    """Turn to the next combination of the others, and give how far that moves in the table."""
+    move = 0
+    for axis in range(width):
+        buckets.positions[axis] += 1
+        move += buckets.steps[axis]
+        if buckets.positions[axis] < layout.sizes[unsigned(buckets.others[axis])]:
+            break
+        move -= buckets.positions[axis] * buckets.steps[axis]
+        buckets.positions[axis] = 0
+    return move
+
+
+@inline_kernel
+def _sum_out(product: Floats, runs: int, size: int, messages: Floats, place: int) -> float:
+    """Write each run's share of the total from `place` on, and give that total."""
+    total = 0.0
+    for run in range(runs):
+        part = 0.0
+        for state in range(size):
+            part += product[unsigned(run * size + state)]
+        messages[unsigned(place + run)] = part
+        total += part
+    for run in range(runs if 0 < total < _MOST else 0):
+        messages[unsigned(place + run)] /= total
+    return total
+
+
+@inline_kernel
+def _send(layout: Layout, buckets: Buckets, table: int, width: int, origin: int) -> None:
+    start, stride = buckets.starts[unsigned(table)], 1
+    for axis in range(width):
+        other = buckets.others[axis]
+        buckets.scopes[unsigned(start + axis)], buckets.strides[unsigned(start + axis)] = other, stride
+        stride *= layout.sizes[unsigned(other)]
+    _file(buckets, table, origin, start + width)
+
+
+@lean_kernel
+def _read_last(buckets: Buckets, distribution: Floats) -> None:
+    """If the last variable is blank, the product of its bucket is still there."""
+    seen, total = buckets.states[len(buckets.states) - 1], 0.0
+    for state in range(len(distribution)):
+        distribution[state] = buckets.product[state] if seen < 0 else 1.0 * (state == seen)
+        total += distribution[state]
+    for state in range(len(distribution)):
+        distribution[state] /= total
