@@ -15,6 +15,7 @@ from ponder.model import Defined, Spec
 
 Value = Term | Fold
 
+TRUTHS = (True, False)
 _ALWAYS_TABULATED = 48
 _NEVER_FOLDED = 256
 _COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
@@ -37,6 +38,8 @@ class Translator:
     def value(self, expression: Expr) -> Value:
         match expression:
             case Is(name, states):
+                if states == (True,) and self.variables[name].states == TRUTHS:
+                    return self._named(name)
                 return self.read(self._named(name), frozenset(states).__contains__, expression)
             case Call(op, args):
                 return self._call(op, [self.value(arg) for arg in args], expression)
@@ -79,8 +82,7 @@ class Translator:
         return done[name]
 
     def _call(self, op: str, values: list[Value], origin: Expr) -> Value:
-        if op == "count":
-            op, values = "+", [self.read(value, _as_count, origin) for value in values]
+        op = "+" if op == "count" else op  # a truth adds 0 or 1
         varying = [place for place, value in enumerate(values) if isinstance(value, Fold) or value.scope]
         function = OPERATIONS[op]
         if op in _DECISIVE and any(_fixed(value) is _DECISIVE[op] for value in values):
@@ -133,10 +135,6 @@ class Translator:
 
 def _fixed(value: Value) -> Any:
     return value.values[0] if isinstance(value, Term) and not value.scope else None
-
-
-def _as_count(truth: Any) -> int:
-    return 1 if truth else 0
 
 
 def _picker(place: int) -> Function:

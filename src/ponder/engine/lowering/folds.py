@@ -123,6 +123,8 @@ class Folder:
         return Term(state.scope, [outcomes[at] for at in state.values])
 
     def _advanced(self, state: Term, operand: Term, moves: Moves, fold: Fold) -> Term:
+        if state.scope and set(state.scope).isdisjoint(operand.scope):
+            return Term(state.scope + operand.scope, [to for at in state.values for to in moves[at]])
         pair = [state, Term(operand.scope, range(len(operand.values)))]
         return tabulate(lambda at, cell: moves[at][cell], pair, self.circuit.size_of, fold.origin)
 
