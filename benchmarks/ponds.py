@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 import shapely
-from benchmarks.timing import best_times, print_table
 
 import ponder
+from benchmarks.timing import best_times, print_table
 from ponder import ponds
 
 SAMPLES = 100_000
@@ -62,8 +62,8 @@ class Sampler:
 
 def measure(name: str, rock: ponds.Region, target: str) -> list[str]:
     model, sampler = ponds.pond(rock), Sampler(rock)
-    value, estimate = model.ask(QUESTION).value, sampler.estimate()
-    assert abs(value - estimate) < 0.012, (name, value, estimate)
+    answer, estimate = model.ask(QUESTION), sampler.estimate()
+    assert answer.kind == "exact" and abs(answer.value - estimate) < 0.012, (name, answer, estimate)
     times = best_times({"ask": lambda: model.ask(QUESTION), "sample": sampler.estimate}, 15)
     milliseconds = (f"{1000 * times[which]:.3g}" for which in ("ask", "sample"))
     return [name, f"{rock.corners:,}", *milliseconds, f"{times['sample'] / times['ask']:.3g}x", target]

@@ -120,6 +120,13 @@ def test_compiled_kernels_agree_with_fractions():
     assert ponds.answer(larger) + ponds.answer(larger.transformed(0, 1, -1, 0)) == pytest.approx(1, abs=1e-12)
 
 
+def test_a_long_thin_coast_stays_in_floats_and_keeps_its_digits(monkeypatch):
+    coast = star(100, np.random.default_rng(4), 0.1).transformed(1, 0, 1, Fraction(1, 300))
+    exact = joint(coast, coast, EAST, NORTH)
+    monkeypatch.setattr("ponder.geometry.chances.DECIMALS", arithmetic.DECIMALS._replace(most_pairs=0))
+    assert joint(coast, coast, EAST, NORTH, exact=False) == pytest.approx(exact, rel=1e-9, abs=0)
+
+
 def test_what_cannot_happen_is_left_out_even_in_floats():
     upper = polygon((4, 0), (4, 4), (0, 4))
     assert (False, False) not in joint(upper, polygon((0, 0), (4, 0), (0, 4)), EAST, NORTH, exact=False)

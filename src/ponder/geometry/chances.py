@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from decimal import localcontext
+from fractions import Fraction
 from typing import Any
 
 from ponder.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Arithmetic
 from ponder.geometry.lines import Line, arrangement
 from ponder.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
+from ponder.logic import Number
 from ponder.shapes import Region
 from ponder.shapes.points import magnitude
 
@@ -16,6 +18,9 @@ RELATIVE_ERROR = 1e-9
 
 # Below this many corners, fractions take no longer than a try with long decimals would save.
 _FEW_CORNERS = 12
+# Floats whose relative error is estimated below this are tried again before they are given up.
+_WORTH_REPEATING = 1e-5
+_STRETCHES = Fraction(10, 7), Fraction(13, 11)
 
 Chances = dict[tuple[bool, ...], Any]
 
@@ -30,12 +35,16 @@ def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], exact: bool) 
             rest = side_chances(rocks, lines[:index] + lines[index + 1 :], exact)
             return {(*sides[:index], side, *sides[index:]): chance for sides, chance in rest.items()}
     if not exact:
-        chances = _rounded(rocks, lines, FLOATS)
-        if chances is None and sum(rock.corners for rock in rocks) > _FEW_CORNERS * len(rocks):
+        floats, error = _cell_chances(rocks, lines, FLOATS)
+        if _within(RELATIVE_ERROR, floats, error):
+            return floats
+        if sum(rock.corners for rock in rocks) > _FEW_CORNERS * len(rocks):
+            if _within(_WORTH_REPEATING, floats, error) and _repeats(rocks, lines, floats):
+                return floats
             with localcontext(LONG):
-                chances = _rounded(rocks, lines, DECIMALS)
-        if chances is not None:
-            return chances
+                decimals, error = _cell_chances(rocks, lines, DECIMALS)
+            if _within(RELATIVE_ERROR, floats := {sides: float(p) for sides, p in decimals.items()}, error):
+                return floats
     fractions, _ = _cell_chances(rocks, lines, FRACTIONS)
     return {sides: chance if exact else _as_float(chance) for sides, chance in fractions.items() if chance}
 
@@ -56,16 +65,26 @@ def _sure_side(rocks: Sequence[Region], line: Line) -> bool | None:
     return middle > 0 if magnitude(middle) >= line.spread(*rocks) else None
 
 
-def _rounded(rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Arithmetic) -> Chances | None:
-    chances, error = _cell_chances(rocks, lines, arithmetic)
-    floats = {sides: float(chance) for sides, chance in chances.items()}
-    return floats if all(error < RELATIVE_ERROR * chance for chance in floats.values()) else None
+def _within(share: float, chances: Chances, error: float) -> bool:
+    return all(error < share * chance for chance in chances.values())
+
+
+def _repeats(rocks: Sequence[Region], lines: tuple[Line, ...], floats: Chances) -> bool:
+    """The estimate of the error is often far too high. Stretching the plane changes no chance, but rounds
+    every number differently, and so shows what the error really is."""
+    for stretch in _STRETCHES:
+        again, _ = _cell_chances(rocks, lines, FLOATS, stretch)
+        if not _within(RELATIVE_ERROR / 10, floats, max(abs(again[key] - floats[key]) for key in floats)):
+            return False
+    return True
 
 
 def _cell_chances(
-    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Arithmetic
+    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Arithmetic, stretch: Number = 1
 ) -> tuple[Chances, float]:
     def quadrants(first: Line, second: Line) -> Quadrants:
+        if stretch != 1:
+            first, second = (Line(*(stretch * number for number in line)) for line in (first, second))
         if len(rocks) == 1:
             return beetle_quadrants(rocks[0], first, second, arithmetic)
         return step_quadrants(rocks[0], rocks[1], first, second, arithmetic)

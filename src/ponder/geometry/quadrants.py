@@ -126,7 +126,7 @@ def _agreement(
         return 0 * total, math.inf
     # Each edge's terms may all slip the same way; different edges slip independently.
     rises, runs = np.abs(rise).astype(float, copy=False), np.abs(run).astype(float, copy=False)
-    terms = math.sqrt((rises**2).sum()) * runs.sum() + math.sqrt((runs**2).sum()) * rises.sum()
+    terms = (math.sqrt((rises**2).sum()) * runs.sum() + math.sqrt((runs**2).sum()) * rises.sum()) / 4
     reach_x, reach_y = reaches[0] * x_unit, reaches[1] * y_unit
     # The running sums drift as a random walk. On scattered islands they are far smaller than the bounds.
     terms += min(4 * reach_x, runs.sum()) * min(4 * reach_y, rises.sum()) * math.sqrt(len(rises))
