@@ -20,3 +20,4 @@ MOST_OPEN_MODELS = 4  # held by each worker, parsed and with their caches
 
 MOST_ROWS = 500  # of a distribution that the page shows
 MOST_EDITED_CELLS = 20_000  # a network with larger tables opens as text only on request
+MOST_EDITED_LETTERS = 500_000  # and so does a longer .prob file

@@ -14,7 +14,7 @@ from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of, visible_sources
 from ponder.web.jobs.bench import Bench
 from ponder.web.jobs.ponds import scene_of
-from ponder.web.limits import MOST_EDITED_CELLS
+from ponder.web.limits import MOST_EDITED_CELLS, MOST_EDITED_LETTERS
 
 _FIRST_EXAMPLE = "asia"
 
@@ -64,7 +64,7 @@ def _variable(spec: Spec, variable: Variable) -> dict[str, Any]:
 
 def _text(spec: Spec) -> str | None:
     if spec.source or not spec.variables:
-        return spec.source
+        return spec.source if len(spec.source) <= MOST_EDITED_LETTERS else None
     laws = {id(law): law for law in [*spec.potentials, *(variable.law for variable in spec.variables)]}
     if sum(law.weights.size for law in laws.values() if hasattr(law, "weights")) > MOST_EDITED_CELLS:
         return None

@@ -15,6 +15,7 @@ from ponder.web.jobs.asking import as_json, explained
 from ponder.web.limits import MOST_POND_CORNERS, MOST_POND_RINGS
 
 _SEED = 0  # the same samples from frame to frame, so that they do not flicker
+_MOST_LIVE_CORNERS = 64  # the fraction of a larger rock would hold up a drag, so it comes with the derivation
 
 
 def solve(
@@ -37,12 +38,12 @@ def solve(
         model = ponder.parse(text)
     except PonderError as error:
         raise type(error)(error.message, hint=error.hint) from None
-    refusal = None
+    refusal, exact = None, explain or sum(len(ring["points"]) for ring in rings) <= _MOST_LIVE_CORNERS
     try:
-        answer = model.ask(question, exact=True, explain=True, method=method, seed=_SEED)
+        answer = model.ask(question, exact=exact, explain=True, method=method, seed=_SEED)
     except NotApplicable as error:
         refusal = error.message
-        answer = model.ask(question, exact=True, explain=True)
+        answer = model.ask(question, exact=exact, explain=True)
     return {
         **(explained(answer) if explain else as_json(answer)),
         "refusal": refusal,

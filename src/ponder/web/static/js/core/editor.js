@@ -11,6 +11,7 @@ const TOKENS = new RegExp(
   "g",
 );
 const LONGEST_COLOURED = 400;
+const MOST_COLOURED_LINES = 3000;
 
 function coloured(line) {
   if (line.length > LONGEST_COLOURED) return line;
@@ -95,7 +96,8 @@ export class Editor {
     while (head < shared && old[head] === lines[head]) head++;
     while (head + tail < shared && old.at(-1 - tail) === lines.at(-1 - tail)) tail++;
     for (const stale of [...this.copy.children].slice(head, old.length - tail)) stale.remove();
-    const fresh = lines.slice(head, lines.length - tail).map((line) => html("div", {}, coloured(line)));
+    const plain = lines.length > MOST_COLOURED_LINES;
+    const fresh = lines.slice(head, lines.length - tail).map((line) => html("div", {}, plain ? line : coloured(line)));
     this.copy.insertBefore(fill(new DocumentFragment(), fresh), this.copy.children[head] ?? null);
     this.#lines = lines;
   }

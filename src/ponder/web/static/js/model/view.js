@@ -26,6 +26,7 @@ const stem = () => state.origin.name.replace(/(\.\w+)?(\.gz)?$/, "") || "model";
 
 function showText(text) {
   editor.value = text ?? "";
+  editor.input.setSelectionRange(0, 0);
   byId("model-box").hidden = text === null;
   byId("model-as-text").hidden = text !== null;
   byId("model-box").scrollTop = 0;

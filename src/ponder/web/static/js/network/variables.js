@@ -9,7 +9,7 @@ const MOST_LISTED = 100;
 function row({ name, label }) {
   const chances = Object.entries(state.readings?.marginals.get(name) ?? {});
   const [likeliest, chance] = chances.reduce((best, other) => (other[1] > best[1] ? other : best), chances[0] ?? []);
-  const reading = html("span", { class: "muted" }, likeliest !== undefined && `${likeliest} ${percent(chance)}`);
+  const reading = html("span", { class: "muted" }, likeliest !== undefined && `${likeliest} · ${percent(chance)}`);
   const onclick = () => {
     goTo(name);
     byId("canvas").focus();

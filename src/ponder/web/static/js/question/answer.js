@@ -13,18 +13,21 @@ function tableRow({ label, value, shown }) {
   return html("li", {}, meter);
 }
 
+function exactly(fraction) {
+  if (fraction.length <= LONG_FRACTION) return html("span", { class: "fraction" }, `= ${fraction}`);
+  return html("details", { class: "muted" }, html("summary", {}, "The exact fraction"), fraction);
+}
+
 export function headline({ question, shown, fraction, kind, remark, rows, omitted }) {
-  const exactly = fraction && fraction !== shown;
-  const long = fraction?.length > LONG_FRACTION ? "long" : "";
   return [
     html("code", { class: "asked" }, question),
     rows
       ? [html("ul", { class: "states" }, rows.map(tableRow)), omitted && muted(`and ${omitted} less likely rows`)]
       : html(
-          "p",
+          "div",
           { class: "headline" },
           html("span", { class: "value" }, kind === "estimate" ? `≈ ${shown}` : shown),
-          exactly && html("span", { class: `fraction ${long}` }, `= ${fraction}`),
+          fraction && fraction !== shown && exactly(fraction),
         ),
     kind !== "exact" && html("p", {}, badge(remark || kind, "caution")),
   ];
