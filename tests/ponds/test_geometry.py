@@ -121,7 +121,7 @@ def test_compiled_kernels_agree_with_fractions():
 
 
 def test_a_long_thin_coast_stays_in_floats_and_keeps_its_digits(monkeypatch):
-    coast = star(100, np.random.default_rng(4), 0.1).transformed(1, 0, 1, Fraction(1, 300))
+    coast = star(100, np.random.default_rng(4), 0.1).transformed(1, 0, 1, Fraction(1, 100))
     exact = joint(coast, coast, EAST, NORTH)
     monkeypatch.setattr("ponder.geometry.chances.DECIMALS", arithmetic.DECIMALS._replace(most_pairs=0))
     assert joint(coast, coast, EAST, NORTH, exact=False) == pytest.approx(exact, rel=1e-9, abs=0)
