@@ -10,7 +10,7 @@ class RandomModel:
 
     def __init__(self, seed, worlds):
         self.pick, self.rng, self.worlds = random.Random(seed), np.random.default_rng(seed), worlds
-        self.lines, self.truths, self.numbers, self.reals = [], {}, {}, []
+        self.lines, self.truths, self.numbers = [], {}, {}
         self.weights, self.given = np.ones(worlds), []
         for name in "ab"[: self.pick.randint(0, 2)]:
             p = self.pick.choice([0.2, 0.5, 0.7])

@@ -59,7 +59,7 @@ class Atoms:
             return expression
         operands = list(map(self.opened, expression.operands))
         if type(expression) is Call and expression.op in _MIRRORED:
-            return self._compared(expression.op, *operands)
+            return self._compared(expression.op, operands[0], operands[1])
         return with_operands(expression, operands)
 
     def listed(self, target: Expr) -> Expr:
@@ -75,9 +75,10 @@ class Atoms:
         return target
 
     def _compared(self, op: str, left: Expr, right: Expr, capping: bool = True) -> Expr:
-        if not self.is_exposed(left) and self.is_exposed(right):
+        ranks = self._rank(left), self._rank(right)
+        if ranks[0] < ranks[1]:
             return self._compared(_MIRRORED[op], right, left, capping)
-        if not self.is_exposed(left) or self.is_exposed(right):
+        if ranks[0] == ranks[1]:
             return call(op, left, right)
 
         def again(sign: str, part: Expr, bound: Expr = right) -> Expr:
@@ -104,6 +105,11 @@ class Atoms:
             case _, Const(bound) if capping and (capped := self._capped(left, bound)) is not None:
                 return call(op, capped, right)
         return call(op, left, right)
+
+    def _rank(self, side: Expr) -> int:
+        """Only a side that outranks the other is opened, so that a comparison grows no more than linearly."""
+        is_extreme = type(side) is Call and side.op in ("min", "max")
+        return self.is_exposed(side) * (1 + is_extreme)
 
     def _staircase(self, count: Expr, low: int, high: int) -> Expr:
         """A whole number held between two bounds, by comparisons alone."""

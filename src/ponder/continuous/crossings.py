@@ -66,7 +66,7 @@ def meetings(left: Expr, right: Expr, name: str) -> list[Formula]:
 
 def _branches(expression: Expr, name: str) -> list[Expr]:
     """The smooth expressions that it follows by turns."""
-    smooth, pending = [], [expression]
+    smooth, pending = list[Expr](), [expression]
     for _ in range(2 * _MOST_FORKS):
         if not pending:
             return smooth

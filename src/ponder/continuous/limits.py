@@ -8,6 +8,4 @@ MAX_POLYTOPE_STEPS = 60_000  # operations on fractions, before a question on uni
 MAX_EXACT_POLYTOPE_STEPS = 3_000_000  # the same, where a fraction is asked for
 MAX_NODES = 20_000_000  # values of an integrand or a series, before the question is left to sampling
 MAX_NODES_AT_ONCE = 3_000_000  # of those, held at one time
-FAINTEST_LOG = (
-    -3e6
-)  # a case less likely than exp(this) times the likeliest in its block counts as that likely
+FAINTEST_LOG = -1e6  # the log of the odds against a case of a block, beyond which it only counts as possible

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ponder.continuous.algebra import put
+from ponder.continuous.algebra import is_truth, put
 from ponder.continuous.weights import Weight, plain, quotient
 from ponder.logic import Const, Expr, names_in
 from ponder.model import Branch, Defined, Draw
@@ -17,6 +18,9 @@ from ponder.model import Branch, Defined, Draw
 Law = Draw | Branch | Defined
 Kind = Literal["exact", "numerical", "estimate"]
 KINDS: tuple[Kind, ...] = ("exact", "numerical", "estimate")
+
+
+_MOST_IMAGINED = 8
 
 
 class Declined(Exception):
@@ -62,6 +66,9 @@ class Problem(NamedTuple):
         laws = [law for _, law in self.laws] + [reading.law for reading in self.readings]
         values = [reading.value for reading in self.readings]
         return [*(part for law in laws for part in expressions_of(law)), *values, *self.asked()]
+
+
+Cases = list[tuple[Problem, Weight]]  # problems whose answers, so weighted, add up to another's
 
 
 def mapped_law(law: Any, change: Callable[[Expr], Expr]) -> Any:
@@ -121,11 +128,19 @@ def gathered(found: Iterable[tuple[tuple[Any, ...], Cell]]) -> dict[tuple[Any, .
         if cell.weight and outcome in cells:
             before = cells[outcome]
             weight = before.weight + cell.weight
-            share = plain(quotient(cell.weight, weight)) if cell.mean != before.mean else 0
+            share = plain(quotient(cell.weight, weight)) if np.any(cell.mean != before.mean) else 0
             cells[outcome] = Cell(weight, before.mean * (1 - share) + cell.mean * share)
         elif cell.weight:
             cells[outcome] = cell
     return cells
+
+
+def imagined(outputs: tuple[Expr, ...], any_met: bool) -> Iterator[tuple[Any, ...]]:
+    """Outcomes to allow for where it is not known which can occur: all, if they are few, and at least one."""
+    if len(outputs) <= _MOST_IMAGINED and all(map(is_truth, outputs)):
+        yield from product((True, False), repeat=len(outputs))
+    elif not any_met:
+        yield tuple(False if is_truth(output) else 0 for output in outputs)
 
 
 @dataclass(frozen=True)
@@ -172,12 +187,12 @@ class Part(NamedTuple):
 def separated(problem: Problem) -> list[Part]:
     """Parts that share no variable. The first, which may be empty, has no variables at all."""
     drawn, groups = dict(problem.laws), Groups()
-    mentioned = [
+    named = [
         [(name, *law.parents) for name, law in problem.laws],
         [reading.names() for reading in problem.readings],
         *(list(map(names_in, part)) for part in problem[2:]),
     ]
-    mentioned = [[[name for name in names if name in drawn] for names in field] for field in mentioned]
+    mentioned = [[[name for name in names if name in drawn] for names in field] for field in named]
     for names in (names for field in mentioned for names in field):
         groups.join(names)
     places: dict[Hashable, list[list[int]]] = {None: [[] for _ in problem]}

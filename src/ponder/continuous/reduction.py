@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,11 +9,11 @@ from typing import NamedTuple
 
 from ponder.continuous.blocks import Block, Blocks, ValuesOf
 from ponder.continuous.limits import MAX_CASES
-from ponder.continuous.problems import KINDS, Effort, Groups, Kind, draws_of
+from ponder.continuous.problems import KINDS, Declined, Effort, Groups, Kind, draws_of
 from ponder.continuous.scenes import Scene, Survey
 from ponder.continuous.solving import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, Solving
 from ponder.continuous.tables import Tabled
-from ponder.continuous.weights import Weight
+from ponder.continuous.weights import product_of
 from ponder.logic import Expr, Is, Premise, names_in
 from ponder.model import Joint, Spec
 
@@ -34,7 +33,7 @@ class Request(NamedTuple):
     kept: Sequence[str] = ()
     probe: Expr | None = None
     as_densities: bool = False
-    may_sample: bool = True
+    is_hasty: bool = False  # decline rather than sample, or go through many cases
 
 
 class Accuracy(NamedTuple):
@@ -71,14 +70,14 @@ class Reduction:
         asked = [*names_in(*self.targets), *request.kept]
         related = set(map(self._groups.of, asked)) if effort.exact else set()
         closed = Solving(effort, CLOSED_FORMS)
-        free = Solving(replace(effort, exact=False), EVERY_METHOD if request.may_sample else WITHOUT_SAMPLING)
+        free = Solving(replace(effort, exact=False), WITHOUT_SAMPLING if request.is_hasty else EVERY_METHOD)
         self.tables = []
         for block in blocks.blocks:
             rational = effort.exact and (
                 self._groups.of(block.name) in related or not (request.targets or asked)
             )
             self.tables.append(Tabled(block, blocks.outer, closed if rational else free, rational))
-        self.scale: Weight = math.prod((table.scale for table in self.tables), start=scene.scale)  # type: ignore
+        self.scale = product_of([scene.scale, *(table.scale for table in self.tables)])
 
     def spec(self, variant: int = 0) -> Spec:
         made = (variable for table in self.tables for variable in table.variables(variant))
@@ -128,6 +127,8 @@ def _uncrowded(survey: Survey, request: Request, effort: Effort, values_of: Valu
 
     absorbed: set[str] = set()
     blocks = build()
+    if request.is_hasty and any(_crowding(block, blocks, effort) for block in blocks.blocks):
+        raise Declined
     for reach in () if request.kept else range(3):
         near = [name for block in blocks.blocks for name in _crowding(block, blocks, effort)]
         if reach == 0:

@@ -201,7 +201,7 @@ class Scene:
         """Those of the outer variables that can become inner, with the finite variables that must follow."""
         found: set[str] = set()
         for name in names:
-            family, pending = set(), [name]
+            family, pending = set[str](), [name]
             while pending and all(self._can_be_drawn(member) for member in pending):
                 fresh = {member for member in pending if member not in self.known} - family - found
                 family |= fresh

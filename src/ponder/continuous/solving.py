@@ -5,30 +5,41 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from functools import reduce
 
 from ponder.continuous.algebra import call, summands
 from ponder.continuous.limits import MAX_CELLS
 from ponder.continuous.methods.gaussians import without_gaussians
+from ponder.continuous.methods.memoryless import by_remainder, by_winner
 from ponder.continuous.methods.points import by_geometry
 from ponder.continuous.methods.polytopes import by_polytopes
 from ponder.continuous.methods.quadrature import by_quadrature
 from ponder.continuous.methods.shortcuts import averaged, fixed_density, pooled, summarised, updated
 from ponder.continuous.methods.simulation import by_sampling, infinite_density
 from ponder.continuous.methods.thresholds import by_thresholds
-from ponder.continuous.problems import KINDS, Cell, Declined, Effort, Problem, Solved, pruned, separated
-from ponder.continuous.weights import Weight, log_of
+from ponder.continuous.problems import (
+    KINDS,
+    Cases,
+    Cell,
+    Declined,
+    Effort,
+    Problem,
+    Solved,
+    gathered,
+    pruned,
+    separated,
+)
+from ponder.continuous.weights import Weight, log_of, product_of
 from ponder.errors import TooLarge
 from ponder.logic import FALSE, conjoin, conjuncts, evaluate
 
 Method = Callable[[Problem, Effort], Solved]
-Rule = Callable[[Problem, Effort], tuple[Problem, Weight]]
+Rule = Callable[[Problem, Effort], Cases]
 
 CLOSED_FORMS: tuple[Method, ...] = (by_geometry, by_thresholds, by_polytopes)
 WITHOUT_SAMPLING = (*CLOSED_FORMS, by_quadrature)
 EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 
-_RULES: tuple[Rule, ...] = (averaged, updated, pooled, without_gaussians, summarised)
+RULES: tuple[Rule, ...] = (averaged, updated, pooled, without_gaussians, summarised, by_winner, by_remainder)
 
 
 class Solving:
@@ -38,7 +49,10 @@ class Solving:
         self.effort, self.methods = effort, methods
         self._solved: dict[Problem, Solved] = {}
 
-    def solve(self, problem: Problem, rules: tuple[Rule, ...] = _RULES) -> Solved:
+    def solve(self, problem: Problem) -> Solved:
+        return self._split(problem, RULES)
+
+    def _split(self, problem: Problem, rules: tuple[Rule, ...]) -> Solved:
         conditions = tuple(dict.fromkeys(conjuncts(conjoin(problem.conditions))))
         if FALSE in conditions:
             return Solved({})
@@ -60,7 +74,7 @@ class Solving:
         densities = [fixed_density(reading, self.effort) for reading in problem.readings]
         if not all(densities):
             return Solved({})
-        scale = reduce(lambda one, other: one * other, densities, 1)
+        scale = product_of(densities)
         if log_of(scale) == math.inf:
             raise infinite_density()
         outcome = tuple(evaluate(output, {}) for output in problem.outputs)
@@ -69,18 +83,27 @@ class Solving:
     def _connected(self, problem: Problem, rules: tuple[Rule, ...]) -> Solved:
         for rule in rules:
             try:
-                smaller, weight = rule(problem, self.effort)
+                cases = rule(problem, self.effort)
             except Declined:
                 continue
             # The Gaussians' new variables are normal too, and would be replaced without end.
-            solved = self.solve(
-                smaller, tuple(r for r in rules if r is not rule or r is not without_gaussians)
-            )
-            return solved._replace(scale=solved.scale * weight) if weight else Solved({})
+            later = tuple(other for other in rules if other is not rule or other is not without_gaussians)
+            return _sum([(self._split(case, later), weight) for case, weight in cases if weight])
         for method in self.methods:
             with suppress(Declined):
                 return _factored(method(problem, self.effort))
         raise Declined
+
+
+def _sum(cases: list[tuple[Solved, Weight]]) -> Solved:
+    parts = [solved._replace(scale=solved.scale * weight) for solved, weight in cases]
+    if len(parts) < 2:
+        return parts[0] if parts else Solved({})
+    cells = (
+        (key, Cell(cell.weight * part.scale, cell.mean)) for part in parts for key, cell in part.cells.items()
+    )
+    kind = max((part.kind for part in parts), key=KINDS.index)
+    return Solved(gathered(cells), 1, kind, max(p.error for p in parts), max(p.magnitude for p in parts))
 
 
 def _factored(solved: Solved) -> Solved:

@@ -12,7 +12,7 @@ import numpy as np
 from ponder.continuous.algebra import call, is_truth
 from ponder.continuous.blocks import TRUTHS, Block
 from ponder.continuous.limits import FAINTEST_LOG, MAX_CASES, MAX_CELLS
-from ponder.continuous.problems import KINDS, Cell, Declined, Kind, Solved, draws_of
+from ponder.continuous.problems import KINDS, Cell, Declined, Kind, Solved, draws_of, imagined
 from ponder.continuous.solving import Solving
 from ponder.continuous.weights import Log, Weight, fraction_near, is_rational, log_of
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
@@ -26,6 +26,7 @@ class Tabled:
     """A block, solved for each case of its parents. With `rational`, its numbers must be fractions.
 
     A case that cannot be solved is among the `faults`, and weighs 1: it matters only if it is possible.
+    If `is_faint`, some case's weight may be overstated, being too small for the finite solver's numbers.
     """
 
     def __init__(self, block: Block, outer: dict[str, Variable], solving: Solving, rational: bool) -> None:
@@ -44,20 +45,19 @@ class Tabled:
         self.kind: Kind = max((answer.kind for answer in found), key=KINDS.index, default="exact")
         self.error = max((answer.error for answer in found), default=0)
         self.magnitude = max((_magnitude(answer) for answer in found), default=0)
-        unmet = tuple(False if is_truth(output) else 0 for output in block.outputs)
-        self.outcomes = list({outcome: None for answer in found for outcome in answer.cells}) or [unmet]
+        met = [outcome for answer in found for outcome in answer.cells]
+        unmet = imagined(block.problem.outputs, bool(met)) if self.faults or not met else ()
+        self.outcomes = list(dict.fromkeys([*met, *unmet]))
         if len(self.outcomes) * math.prod(len(parent.states) for parent in self.parents) > MAX_CELLS:
             raise TooLarge(f"{_subject(block)} has too many outcomes", hint="ask about fewer things")
         self.scale: Weight = found[0].scale if len(solved) == len(found) == 1 else 1
         self._cells = [self._row(answer, len(solved) > 1) for answer in solved]
-        logs = (log_of(cell.weight) for row in self._cells for cell in row if isinstance(cell.weight, Log))
-        if tops := [np.max(log) for log in logs]:
-            self._top: float | None = float(
-                max(*tops, *(np.max(log_of(c.weight)) for r in self._cells for c in r))
-            )
+        weights = [cell.weight for row in self._cells for cell in row if cell.weight]
+        self._top, self.is_faint = None, False
+        if not is_rational(*weights):
+            tops = [float(np.max(log_of(weight))) for weight in weights]
+            self._top, self.is_faint = max(tops), min(tops) - max(tops) < FAINTEST_LOG
             self.scale *= Log(self._top)
-        else:
-            self._top = None
 
     def _solved(self, case: tuple[Any, ...], solving: Solving) -> Solved | None:
         block = self.block
@@ -71,10 +71,10 @@ class Tabled:
             if not self.rational:
                 raise
             error: PonderError = not_rational(block)
+        except OverflowError:
+            error = QuestionError(f"{_subject(block)} involves a number too large for floating point")
         except QuestionError as raised:
             error = raised
-        if len(self._cases) == 1:
-            raise error
         self.faults.append((tuple(Is(name, (state,)) for name, state in zip(block.parents, case)), error))
         return None
 
@@ -135,7 +135,7 @@ def _places(parent: Variable, block: Block) -> list[int]:
 
 
 def _as_fraction(log: float) -> Fraction:
-    return fraction_near(max(log, FAINTEST_LOG) if log > -math.inf else log)
+    return fraction_near(max(log, 2 * FAINTEST_LOG) if log > -math.inf else log)
 
 
 def _variant(number: Any, variant: int) -> Any:

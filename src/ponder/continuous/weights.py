@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Iterable
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -38,6 +41,10 @@ def log_of(weight: Weight) -> Any:
     if weight and not 1e-300 < weight < 1e300:
         return math.log(weight.numerator) - math.log(weight.denominator)
     return math.log(weight) if weight else -math.inf
+
+
+def product_of(weights: Iterable[Weight]) -> Weight:
+    return reduce(operator.mul, weights, 1)
 
 
 def quotient(top: Weight, bottom: Weight) -> Weight:

@@ -104,9 +104,8 @@ def _given(value: Any) -> np.ndarray:
         return np.asarray(complex(*map(float, value)))
     if not isinstance(value, (np.ndarray, np.generic)):
         return as_column([value]).reshape(())
-    return (
-        value[:, 0].astype(float) + 1j * value[:, 1].astype(float) if value.ndim == 2 else np.asarray(value)
-    )
+    column = np.asarray(value)
+    return column[:, 0].astype(float) + 1j * column[:, 1].astype(float) if column.ndim == 2 else column
 
 
 def _column(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:

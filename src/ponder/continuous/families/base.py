@@ -68,7 +68,7 @@ class Family:
     def check(self, *parameters: Any) -> None:
         for (name, holds, words), values in zip(self.rules, parameters):
             if not np.all(passed := holds(values)):
-                wrong = np.asarray(values)[~np.asarray(passed)][0]
+                wrong = max(np.asarray(values)[~np.asarray(passed)], key=abs)
                 raise QuestionError(
                     f"{self.name} cannot have {name} = {float(wrong):.6g}, which the model allows",
                     hint=f"{name} must be {words} whatever it depends on; min, max or abs can bound it",
@@ -107,6 +107,11 @@ class Family:
             return found
         with np.errstate(all="ignore"):
             return Log(float(self.log_density(*map(np.float64, (x, *parameters)))))
+
+    def log_pieces(self, edges: list[Any], parameters: list[Any]) -> np.ndarray:
+        """`log_masses` for one law, from numbers that may have more digits than a float."""
+        with np.errstate(all="ignore"):
+            return self.log_masses(np.array(edges, float), *map(np.float64, parameters))
 
     def log_masses(self, edges: np.ndarray, *parameters: Any) -> np.ndarray:
         """The log of P(left <= X < right) between neighbouring edges, which run along the last axis."""

@@ -85,6 +85,9 @@ class Normal(Family):
     def landmarks(self, mean: Any, sd: Any) -> list[Any]:
         return [mean + steps * sd for steps in (-9, -7, -3, 0, 3, 7, 9)]
 
+    def log_pieces(self, edges: list[Any], parameters: list[Any]) -> np.ndarray:
+        return super().log_pieces([edge - parameters[0] for edge in edges], [0, parameters[1]])
+
     def exact_below(self, x: Any, *parameters: Any) -> Fraction | None:
         return Fraction(1, 2) if x == parameters[0] else None
 
@@ -241,6 +244,11 @@ class Beta(_Warped):
         widen = np.sqrt(1 / alpha + 1 / beta)
         left = [peak - reach for reach in _reaches(alpha, widen)]
         return [*left, peak, *(peak + reach for reach in reversed(_reaches(beta, widen)))]
+
+    def log_pieces(self, edges: list[Any], parameters: list[Any]) -> np.ndarray:
+        """Floats are too coarse near 1, so the upper pieces are taken from the mirrored law."""
+        mirrored = super().log_pieces([1 - edge for edge in reversed(edges)], parameters[::-1])[::-1]
+        return np.where(np.array(edges[:-1]) > 0.5, mirrored, super().log_pieces(edges, parameters))
 
     def exact_density(self, x: Any, *parameters: Any) -> Fraction | None:
         alpha, beta = parameters

@@ -11,8 +11,8 @@ import numpy as np
 from ponder.continuous.algebra import COMPARISONS, ZERO, Formula, call, with_operands
 from ponder.continuous.families import FAMILIES
 from ponder.continuous.polynomials import Direction, Polynomial, added, degree, directed, linear
-from ponder.continuous.problems import Declined, Effort, Law, Problem
-from ponder.continuous.weights import Log, Weight
+from ponder.continuous.problems import Cases, Declined, Effort, Law, Problem
+from ponder.continuous.weights import Log
 from ponder.logic import Call, Const, Expr, Var
 from ponder.model import Defined, Draw
 
@@ -29,7 +29,7 @@ class _Equation(NamedTuple):
     sd: float
 
 
-def without_gaussians(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
+def without_gaussians(problem: Problem, effort: Effort) -> Cases:
     """The problem over as few normal variables as it needs, and the weight of the readings absorbed."""
     normals: dict[str, _Equation] = {}
     for name, law in problem.laws:
@@ -54,7 +54,7 @@ def without_gaussians(problem: Problem, effort: Effort) -> tuple[Problem, Weight
         raise Declined
     belief = _posterior(normals, readings, list(forms.names))
     laws, dependent = belief.laws(list(forms.names.values()))
-    return rest._replace(laws=(*laws, *rest.laws)).given(dependent), Log(belief.log) if readings else 1
+    return [(rest._replace(laws=(*laws, *rest.laws)).given(dependent), Log(belief.log) if readings else 1)]
 
 
 def _equation(law: Law, value: Expr, normals: dict[str, _Equation]) -> _Equation | None:
@@ -146,7 +146,7 @@ class _Belief:
         if len(self.rows) > _MOST_AT_ONCE:
             raise Declined
         if self.roots.shape[1] > 2 * len(self.rows) + 16:
-            self.roots = np.linalg.qr(self.roots.T, mode="r").T
+            self.roots = np.transpose(np.linalg.qr(self.roots.T, mode="r"))
 
     def laws(self, names: list[str]) -> tuple[list[tuple[str, Law]], dict[str, Expr]]:
         """The first rows, each given those before it; a row that they settle gets a formula instead."""

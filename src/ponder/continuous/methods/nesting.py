@@ -116,7 +116,7 @@ def _hints(problem: Problem, name: str) -> list[Expr]:
     """Where a comparison turns, or a reading is just as expected, if the inner variables sit at anchors."""
     inner = {other: law for other, law in problem.laws if other != name}
     place = {other: index for index, other in enumerate(inner)}
-    sides = [
+    sides: list[Expr] = [
         Call("-", part.args)
         for part in dict.fromkeys(parts_of(*problem.expressions()))
         if type(part) is Call and part.op in COMPARISONS and len(part.args) == 2

@@ -26,7 +26,7 @@ from ponder.logic import FALSE, TRUE, Call, Const, Expr, Var, conjoin, rewrite
 from ponder.model import Branch, Draw
 
 _HIGHEST_DEGREE = 200
-_NO_LAW = Const("a parameter is out of range")
+_NO_LAW = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial
 
 Fork = list[tuple[Expr, list[Polynomial]]]  # what an operation comes to where some linear forms are positive
 

@@ -10,7 +10,7 @@ from typing import Any
 from ponder.continuous.algebra import ONE, ZERO, Formula, call, in_powers, parts_of, summands
 from ponder.continuous.families import FAMILIES
 from ponder.continuous.polynomials import linear
-from ponder.continuous.problems import Declined, Effort, Law, Problem, Reading, fixed_parameters
+from ponder.continuous.problems import Cases, Declined, Effort, Law, Problem, Reading, fixed_parameters
 from ponder.continuous.weights import Log, Weight, is_rational, quotient
 from ponder.logic import Call, Const, Expr, Is, Var, evaluate, names_in, rewrite
 from ponder.model import Draw
@@ -18,7 +18,7 @@ from ponder.model import Draw
 _MOST_AVERAGED = 24
 
 
-def averaged(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
+def averaged(problem: Problem, effort: Effort) -> Cases:
     """The tower rule: a variable that only the moments read, and at most squared, gives way to its own."""
     if not problem.moments or len(problem.laws) > _MOST_AVERAGED:
         raise Declined
@@ -39,7 +39,8 @@ def averaged(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
                 for c, power in zip(coefficients or (), powers)
             ]
             moments = tuple(part for term in terms for part in summands(term))
-            return problem._replace(laws=tuple(e for e in problem.laws if e[0] != name), moments=moments), 1
+            laws = tuple(entry for entry in problem.laws if entry[0] != name)
+            return [(problem._replace(laws=laws, moments=moments), 1)]
     raise Declined
 
 
@@ -69,7 +70,7 @@ def _gain(family: str, name: str, reading: Reading) -> tuple[Any, Any] | None:
     return None
 
 
-def updated(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
+def updated(problem: Problem, effort: Effort) -> Cases:
     """Conjugate updating. The readings weigh prior times likelihood over posterior, at any one value."""
     for name, law in problem.laws if problem.readings else ():
         if not isinstance(law, Draw) or (prior := _as_conjugate(law)) is None:
@@ -92,9 +93,8 @@ def updated(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
                 weight *= likelihood
         new = Draw(family.name, tuple(map(Const, posterior)))
         laws = tuple((other, new if other == name else old) for other, old in problem.laws)
-        return problem._replace(
-            laws=laws, readings=tuple(r for r in problem.readings if r not in gains)
-        ), weight
+        others = tuple(reading for reading in problem.readings if reading not in gains)
+        return [(problem._replace(laws=laws, readings=others), weight)]
     raise Declined
 
 
@@ -109,7 +109,7 @@ def fixed_density(reading: Reading, effort: Effort) -> Weight:
     return family.density(evaluate(reading.value, {}), parameters, effort.exact)
 
 
-def summarised(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
+def summarised(problem: Problem, effort: Effort) -> Cases:
     """Many readings of one normal law say no more than their mean and their scatter do."""
     samples: dict[Draw, list[float]] = {}
     for law, value in problem.readings:
@@ -127,7 +127,7 @@ def summarised(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
             # The two densities are those of the readings, times the area of the sphere on which they lie.
             half = (count - 1) / 2
             area = half * math.log(math.pi) + (half - 1) * math.log(scatter) - math.lgamma(half)
-            return problem._replace(readings=readings), Log(-area - math.log(count) / 2)
+            return [(problem._replace(readings=readings), Log(-area - math.log(count) / 2))]
     raise Declined
 
 
@@ -145,12 +145,13 @@ def as_summable(law: Law) -> tuple[tuple[Any, ...], Expr] | None:
     return None
 
 
-def pooled(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
+def pooled(problem: Problem, effort: Effort) -> Cases:
     """Variables that are only ever added together become one, where their family is closed under sums."""
     summable = {name: found for name, law in problem.laws if (found := as_summable(law))}
     if len(summable) < 2:
         raise Declined
-    problem = problem.mapped(lambda whole: rewrite(whole, _count_as_sum))
+    moments = (call("+", *problem.moments),) if problem.moments else ()
+    problem = problem._replace(moments=moments).mapped(lambda whole: rewrite(whole, _count_as_sum))
     mentions: Counter[str] = Counter()
     sums: dict[str, list[int]] = {}
     for place, part in enumerate(parts_of(*problem.expressions())):
@@ -170,7 +171,8 @@ def pooled(problem: Problem, effort: Effort) -> tuple[Problem, Weight]:
             dropped.update(dict.fromkeys(names[:-1], ZERO))
     if not dropped:
         raise Declined
-    return problem._replace(laws=tuple(e for e in laws.items() if e[0] not in dropped)).given(dropped), 1
+    kept = tuple(entry for entry in laws.items() if entry[0] not in dropped)
+    return [(problem._replace(laws=kept).given(dropped), 1)]
 
 
 def _count_as_sum(part: Expr) -> Expr | None:

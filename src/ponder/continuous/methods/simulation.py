@@ -7,15 +7,14 @@ scatter gives the error; and last as if every outcome that no sample met had jus
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ponder.continuous.algebra import call, is_truth
+from ponder.continuous.algebra import call
 from ponder.continuous.limits import MAX_CELLS
-from ponder.continuous.problems import Cell, Effort, Problem, Solved
+from ponder.continuous.problems import Cell, Effort, Problem, Solved, imagined
 from ponder.continuous.sampling import draw, log_density
 from ponder.continuous.weights import Log
 from ponder.errors import QuestionError, TooLarge
@@ -28,7 +27,6 @@ VARIANTS = BATCHES + 2
 
 _USUAL_SAMPLES, _FEWEST, _USUAL_VALUES = 200_000, 10_000, 20_000_000
 _VALUES_AT_ONCE = 4_000_000
-_MOST_IMAGINED = 8
 _JUST_MISSED = -math.log(0.025)  # the most hits that may be expected where there were none
 
 
@@ -58,7 +56,7 @@ def by_sampling(problem: Problem, effort: Effort) -> Solved:
     unit = (top if sums else 0.0) - math.log(size * BATCHES)
     cells = {outcome: _cell(table, unit) for outcome, table in sums.items()}
     missed = Cell(Log(np.append(np.full(VARIANTS - 1, -np.inf), unit + math.log(_JUST_MISSED * typical))))
-    cells |= {outcome: missed for outcome in _imagined(problem.outputs, bool(sums)) if outcome not in cells}
+    cells |= {outcome: missed for outcome in imagined(problem.outputs, bool(sums)) if outcome not in cells}
     return Solved(cells, kind="estimate")
 
 
@@ -66,10 +64,10 @@ def _worlds(problem: Problem, count: int, rng: np.random.Generator) -> tuple[Any
     """The outcomes met, and for each world of any weight its outcome's place, log weight and moment."""
     columns: dict[str, np.ndarray] = {}
     for name, law in problem.laws:
-        is_defined = isinstance(law, Defined)
-        columns[name] = (
-            evaluate_columns(law.expression, columns) if is_defined else draw(law, columns, count, rng)
-        )
+        if isinstance(law, Defined):
+            columns[name] = evaluate_columns(law.expression, columns)
+        else:
+            columns[name] = draw(law, columns, count, rng)
     kept, logs, columns = weighed(problem, columns, count)
     moments = moments_of(problem, columns, len(kept))
     if not np.isfinite(moments).all():
@@ -146,10 +144,3 @@ def _cell(sums: np.ndarray, unit: float) -> Cell:
     weights, moments = np.hstack([total, without, total])
     with np.errstate(all="ignore"):
         return Cell(Log(np.log(weights) + unit), np.where(weights > 0, moments / weights, 0))
-
-
-def _imagined(outputs: tuple[Expr, ...], any_seen: bool) -> Iterator[tuple[Any, ...]]:
-    if len(outputs) <= _MOST_IMAGINED and all(map(is_truth, outputs)):
-        yield from product((True, False), repeat=len(outputs))
-    elif not any_seen:
-        yield tuple(False if is_truth(output) else 0 for output in outputs)

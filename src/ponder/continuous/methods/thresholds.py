@@ -14,13 +14,14 @@ from ponder.continuous.crossings import Unsolved, breaks, is_stepwise
 from ponder.continuous.families import FAMILIES, Family
 from ponder.continuous.polynomials import linear
 from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
-from ponder.continuous.weights import Log, Weight, is_rational, plain, quotient
+from ponder.continuous.weights import Log, Weight, is_rational, log_of, plain, quotient
 from ponder.logic import Call, Const, Expr, Lookup, conjoin, evaluate
 from ponder.model import Draw
 from ponder.model.columns import as_column, evaluate_columns
 
 _FARTHEST = 10**300
 _MANY_PIECES = 64
+_SLIVER, _LEVEL = 1e-7, 1e-5
 
 
 def by_thresholds(problem: Problem, effort: Effort) -> Solved:
@@ -106,20 +107,17 @@ class _Line:
             below: list[Any] = [self.family.exact_below(edge, *self.parameters) for edge in inner]
             if None not in below:
                 return [right - left for left, right in pairwise([0, *below, 1])]
-        with np.errstate(all="ignore"):
-            logs = self.family.log_masses(np.array(self.edges, float), *map(np.float64, self.parameters))
+        logs = self.family.log_pieces(self.edges, self.parameters)
         return [self._sliver(piece) or Log(log) for piece, log in enumerate(logs.tolist())]
 
     def _sliver(self, piece: int) -> Weight:
         """The mass of a piece whose width would be lost in rounding its edges; else 0."""
         left, right = self.edges[piece : piece + 2]
-        is_sliver = not self.family.is_count and right - left < 1e-9 * min(abs(left), abs(right))
-        ends = (
-            [self.family.density(end, self.parameters, False) for end in (left, right)] if is_sliver else []
-        )
-        if not ends or not all(ends) or abs(plain(quotient(*ends)) - 1) > 1e-5:
+        if self.family.is_count or not right - left < _SLIVER * min(abs(left), abs(right)):
             return 0
-        return (ends[0] + ends[1]) * (Fraction(right - left) / 2)
+        ends = [self.family.density(end, self.parameters, False) for end in (left, right)]
+        is_level = abs(log_of(ends[0]) - log_of(ends[1])) < _LEVEL
+        return (ends[0] + ends[1]) * (Fraction(right - left) / 2) if is_level else 0
 
     def mean(self, piece: int, mass: Weight) -> Any:
         mean = self.family.mean(*self.parameters)

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.methods.simulation import VARIANTS
 from ponder.continuous.reduction import Reduction
 from ponder.continuous.tables import not_rational
 from ponder.continuous.weights import is_rational, log_of
 from ponder.engine.finite import FiniteSolver
 from ponder.engine.hybrid.intervals import around_mean, around_probability, standard_error
+from ponder.engine.hybrid.refusals import too_faint
 from ponder.engine.solutions import Solution
 from ponder.logic import Question, names_in
 
@@ -28,7 +30,10 @@ class Attempt:
         self.solvers = [FiniteSolver(reduction.spec(variant)) for variant in range(variants)]
 
     def check_faults(self) -> None:
-        """Raise the error of any case that could not be solved and is possible."""
+        """Raise the error of any case that could not be solved, or weighed, and yet matters."""
+        is_faint = any(table.is_faint for table in self.reduction.tables)
+        if is_faint and -math.inf < self.solvers[-1].weight(self.reduction.premise).log < FAINTEST_LOG:
+            raise too_faint()
         for table in self.reduction.tables:
             for case, error in table.faults:
                 if self.solvers[-1].weight(self.reduction.premise.assuming(*case)).log > -math.inf:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 from ponder.continuous.algebra import is_truth
 from ponder.continuous.limits import MAX_COUNT_ROWS
@@ -20,8 +21,8 @@ _SPREADS = ("finite", "count", "real")
 Window = tuple[int, int]
 
 
-def spread(expression: Expr, spec: Spec, finite: Container[str]) -> Literal["finite", "count", "real"]:
-    """Whether the expression's values can be listed, counted, or neither."""
+def spread(expression: Expr, spec: Spec, finite: Container[str]) -> str:
+    """Whether the expression's values are "finite" and listed, a "count" without bound, or "real"."""
     if type(expression) is Var:
         variable = spec[expression.name]
         if variable.states or expression.name in finite:
@@ -29,7 +30,7 @@ def spread(expression: Expr, spec: Spec, finite: Container[str]) -> Literal["fin
         return "count" if variable.kind == "count" else "real"
     if is_truth(expression):
         return "finite"
-    parts: list[Any] = [spread(operand, spec, finite) for operand in expression.operands]
+    parts = [spread(operand, spec, finite) for operand in expression.operands]
     widest = max(parts, key=_SPREADS.index, default="finite")
     return "count" if widest == "real" and type(expression) is Call and expression.op == "floor" else widest
 
@@ -41,10 +42,17 @@ def unlistable(target: Expr) -> QuestionError:
     )
 
 
-def window(count: Expr, chance: Callable[[Expr], float]) -> Window:
+def window(count: Expr, ask: Callable[[str, Expr], float]) -> Window:
     """The least and the greatest value that get rows of their own."""
-    high = _first(lambda bound: chance(Call(">", (count, Const(bound)))) < NEGLIGIBLE, 0)
-    low = _first(lambda bound: chance(Call("<", (count, Const(bound + 1)))) >= NEGLIGIBLE, min(high, 0))
+
+    def is_negligible(side: str, bound: int) -> bool:
+        return ask("probability", Call(side, (count, Const(bound)))) < NEGLIGIBLE
+
+    middle = 0
+    with suppress(QuestionError):  # the mean may be infinite
+        middle = round(max(min(ask("expectation", count), _FARTHEST), -_FARTHEST))
+    high = _first(lambda bound: is_negligible(">", bound), middle)
+    low = _first(lambda bound: not is_negligible("<", bound + 1), min(high, middle))
     if high - low >= MAX_COUNT_ROWS:
         raise TooLarge(
             f"{count} spreads over more than {MAX_COUNT_ROWS:,} values, too many to list",

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.problems import KINDS, Declined, Effort
 from ponder.continuous.reduction import Reduction, Request
 from ponder.continuous.scenes import Survey
@@ -28,7 +29,6 @@ from ponder.model import Choice, Free, Potential, Spec, Variable
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
 _PERSISTENCE = (1, 36)
 _RETRIED_DOUBT, _REFUSED_DOUBT = 0.05, 0.3
-_FAINTEST_SCALE = 1e6
 
 
 class ReducingSolver:
@@ -89,6 +89,10 @@ class ReducingSolver:
         solution = settled(kind, *self._solutions(question, effort))
         if kind == "probability" and solution.log_value == -math.inf:
             return solution._replace(note=refusals.zero_note(targets[0], self.spec, self.survey.finite))
+        if kind == "probability" and (solution.log_value or 0) < FAINTEST_LOG and not exact:
+            # As a finding, the conclusion's smallness goes to the scale, which is a logarithm.
+            both = self.weight(premise.assuming(*conjuncts(targets[0])), exact)
+            return solution._replace(log_value=both.log - self.weight(premise, exact).log)
         return solution
 
     def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Any]:
@@ -99,14 +103,14 @@ class ReducingSolver:
         self.refuse(premise)
 
     def _distribution(self, targets: Sequence[Expr], premise: Premise, effort: Effort) -> Solution:
-        def chance(proposition: Expr) -> float:
-            question = Question("probability", (proposition,), premise)
+        def ask(kind: Any, target: Expr) -> float:
+            question = Question(kind, (target,), premise)
             return self._solutions(question, replace(effort, exact=False))[0][0].value or 0.0
 
         spreads = [counts.spread(target, self.spec, self.survey.finite) for target in targets]
         if "real" in spreads:
             raise counts.unlistable(targets[spreads.index("real")])
-        windows = [counts.window(t, chance) if s == "count" else None for t, s in zip(targets, spreads)]
+        windows = [counts.window(t, ask) if s == "count" else None for t, s in zip(targets, spreads)]
         listed = tuple(counts.clipped(t, bounds) if bounds else t for t, bounds in zip(targets, windows))
         states = [self.spec[target.name].states if type(target) is Var else () for target in targets]
         solutions, accuracy = self._solutions(Question("distribution", listed, premise), effort)
@@ -138,10 +142,10 @@ class ReducingSolver:
         return Weight(attempt.logs[0], attempt.fraction)
 
     def marginals(self, premise: Premise, exact: bool) -> dict[str, dict[Any, Any]]:
-        """All from one rewriting if that needs no sampling; else each by a question of its own."""
+        """All from one rewriting if that is quick; else each by a question of its own."""
         names = self._listed(premise)
         with suppress(Declined, TooLarge):
-            attempt = self._sound(premise, Effort(exact), kept=names, may_sample=False)
+            attempt = self._sound(premise, Effort(exact), kept=names, is_hasty=True)
             reduction = attempt.reduction
             if attempt.logs[0] == -math.inf:
                 self.refuse(premise)
@@ -175,7 +179,7 @@ class ReducingSolver:
         reduction = self._sound(premise, Effort(exact), targets=targets, kept=kept).reduction
         scale = reduction.scale
         if isinstance(scale, Log):
-            scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], -_FAINTEST_SCALE, _FAINTEST_SCALE)))
+            scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], FAINTEST_LOG, -FAINTEST_LOG)))
         spec, unit = reduction.spec(), Variable("#scale", (0,), Free(), hidden=True)
         potentials = (*spec.potentials, Potential((unit.name,), np.array([scale], dtype=object)))
         solver = FiniteSolver(Spec((*spec.variables, unit), potentials))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 
+from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.observing import Observed
 from ponder.continuous.problems import draws_of, fixed_parameters
 from ponder.continuous.scenes import Survey
@@ -14,8 +15,12 @@ from ponder.model import Branch, Draw, Spec
 
 
 def is_continuous_equality(proposition: Expr, spec: Spec, finite: Container[str]) -> bool:
-    is_equality = type(proposition) is Call and proposition.op in ("=", "in")
-    return is_equality and any(spread(side, spec, finite) == "real" for side in proposition.operands)
+    match proposition:
+        case Call("=" | "in", sides):
+            return any(spread(side, spec, finite) == "real" for side in sides)
+        case Call("or" | "and" as op, parts):
+            return (all if op == "or" else any)(is_continuous_equality(part, spec, finite) for part in parts)
+    return False
 
 
 def zero_note(conclusion: Expr, spec: Spec, finite: Container[str]) -> str:
@@ -37,6 +42,13 @@ def not_a_reading(finding: Expr) -> QuestionError:
     return QuestionError(
         f"{finding} has probability 0, and only a variable that is drawn can be given an exact value",
         hint="give a narrow range instead, or draw a reading with a little noise and give that",
+    )
+
+
+def too_faint() -> TooLarge:
+    return TooLarge(
+        f"the evidence leaves only cases whose odds against are above exp({-FAINTEST_LOG:,.0f})",
+        hint="check the units of the readings",
     )
 
 

@@ -1,0 +1,181 @@
+"""Closed forms, integrals and series, against SciPy's distributions and formulas from the textbooks."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+import ponder
+from ponder.continuous.sampling import draw, log_density
+
+LAWS = {
+    "uniform(-1, 5)": stats.uniform(-1, 6),
+    "normal(2, 3)": stats.norm(2, 3),
+    "exponential(0.5)": stats.expon(scale=2),
+    "gamma(0.7, 2)": stats.gamma(0.7, scale=0.5),
+    "beta(2.5, 0.8)": stats.beta(2.5, 0.8),
+    "lognormal(0.3, 0.5)": stats.lognorm(0.5, scale=math.exp(0.3)),
+    "poisson(70)": stats.poisson(70),
+    "geometric(0.15)": stats.geom(0.15),
+    "binomial(9000, 0.01)": stats.binom(9000, 0.01),
+}
+PHI = stats.norm.cdf
+
+
+def agrees(answer, expected, kind):
+    assert answer.kind == kind
+    assert answer.value == pytest.approx(expected, rel=1e-9, abs=0)
+    if kind == "numerical":
+        low, high = answer.interval
+        assert low <= expected <= high and high - low < 1e-7 * abs(expected)
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_thresholds_means_and_densities(law):
+    model, peer = ponder.parse(f"x ~ {law}"), LAWS[law]
+    is_count = hasattr(peer, "pmf")
+    low, high = (round(float(peer.ppf(share)), 3) for share in (0.3, 0.8))
+    agrees(model.ask(f"P(x <= {low})"), peer.cdf(low), "exact")
+    agrees(model.ask(f"P(x > {high} | x > {low})"), peer.sf(high) / peer.sf(low), "exact")
+    agrees(model.ask("E(x)"), peer.mean(), "exact")
+    agrees(model.ask("E(x ^ 2)"), peer.moment(2), "exact")
+    mean = peer.expect(lambda x: x, lb=low + is_count, ub=high, conditional=True)
+    assert model.ask(f"E(x | {low} < x <= {high})").value == pytest.approx(mean)
+    assert model.ask("E(x ^ 3)").value == pytest.approx(peer.moment(3))
+    asked, expected = ("P", peer.pmf(low)) if is_count else ("density", peer.pdf(low))
+    agrees(model.ask(f"{asked}(x = {low})"), expected, "exact")
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_draws_and_their_densities(law):
+    peer, own = LAWS[law], ponder.parse(f"x ~ {law}").spec["x"].law
+    values = draw(own, {}, 20_000, np.random.default_rng(1))
+    assert abs(values.mean() - peer.mean()) < 4 * peer.std() / math.sqrt(len(values))
+    assert values.std() == pytest.approx(peer.std(), rel=0.05)
+    expected = (peer.logpmf if hasattr(peer, "pmf") else peer.logpdf)(values)
+    assert log_density(own, values, {}, len(values)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "log"),
+    [
+        ("x ~ normal(0, 1)", "P(x > 100)", special.log_ndtr(-100)),
+        ("x ~ normal(0, 1)", "P(x < -1e5)", special.log_ndtr(-1e5)),
+        ("x ~ normal(0, 1)", "P(x > 51 | x > 50)", special.log_ndtr(-51) - special.log_ndtr(-50)),
+        ("x ~ normal(0, 1)", "P(1 < x < 1 + 1e-20)", stats.norm.logpdf(1) + math.log(1e-20)),
+        ("x ~ normal(1e9, 1e-3)", "P(x > 1e9 + 1e-3)", special.log_ndtr(-1)),
+        ("x ~ exponential(2)", "P(x > 5000)", -10_000),
+        ("x ~ gamma(2, 1)", "P(x > 2000)", math.log(2001) - 2000),
+        ("x ~ gamma(3, 1)", "P(x < 1e-200)", 3 * math.log(1e-200) - math.log(6)),
+        ("x ~ beta(1, 2000)", "P(x > 0.5)", 2000 * math.log(0.5)),
+        ("x ~ beta(1, 0.5)", "P(x > 1 - 1e-30)", math.log(1e-15)),
+        ("x ~ lognormal(0, 0.1)", "P(x > 1000)", special.log_ndtr(-10 * math.log(1000))),
+        ("n ~ poisson(3)", "P(n >= 500)", special.logsumexp(stats.poisson(3).logpmf(range(500, 600)))),
+        ("n ~ poisson(5000)", "P(n <= 1)", math.log(5001) - 5000),
+        ("n ~ geometric(0.5)", "P(n > 1e9)", 1e9 * math.log(0.5)),
+        ("n ~ binomial(10000, 0.5)", "P(n >= 9999)", math.log(10_001) + 10_000 * math.log(0.5)),
+        ("a ~ chance(0.5)\nx ~ normal(0 if a else 1, 1)", "P(a | x = 1000)", -999.5),
+        ("x ~ exponential(1)\ny ~ exponential(2)", "P(x + y > 1000)", math.log(2) - 1000),
+    ],
+)
+def test_far_tails_do_not_underflow(text, question, log):
+    assert ponder.parse(text).ask(question).log_value == pytest.approx(log, rel=1e-9)
+
+
+NORMALS = "x ~ normal(0, 1)\ny ~ normal(x, 1)\nz ~ normal(0, 1)\nsum3 := x + y + z"
+COUNTS = "n ~ poisson(3)\nm ~ poisson(2)\nkept ~ binomial(n, 0.5)\ng ~ geometric(1/6)"
+UNIT = "x ~ uniform(0, 1)\ny ~ uniform(0, 1)"
+SHARP = "x ~ uniform(0, 1e9)\nseen ~ normal(x, 1e-3)"
+CASES = [
+    (NORMALS, "P(y > z + 1)", PHI(-1 / math.sqrt(3)), "exact"),
+    (NORMALS, "P(x > 0 | y = 1)", PHI(math.sqrt(0.5)), "exact"),
+    (NORMALS, "P(abs(x - z) < 1)", 2 * PHI(math.sqrt(0.5)) - 1, "exact"),
+    (NORMALS, "E(x * x | y = 1)", 0.75, "exact"),
+    (NORMALS, "E(x | y > 0)", 1 / math.sqrt(math.pi), "exact"),
+    (NORMALS, "density(sum3 = 1)", stats.norm(0, math.sqrt(6)).pdf(1), "exact"),
+    (NORMALS, "P(x > 0, y > 0)", 3 / 8, "numerical"),
+    (NORMALS, "P(x ^ 2 + z ^ 2 < 1)", 1 - math.exp(-0.5), "numerical"),
+    (NORMALS, "E(exp(x))", math.exp(0.5), "numerical"),
+    ("x ~ normal(0, 1e8)\ny ~ normal(x, 1e-6)", "P(x > 1e-6 | y = 0)", PHI(-1), "exact"),
+    (COUNTS, "P(n + m = 4)", stats.poisson(5).pmf(4), "exact"),
+    (COUNTS, "P(n = 1 | n + m = 4)", stats.binom(4, 0.6).pmf(1), "exact"),
+    (COUNTS, "P(n > m)", stats.skellam(3, 2).sf(0), "exact"),
+    (COUNTS, "P(kept = 2)", stats.poisson(1.5).pmf(2), "exact"),
+    (COUNTS, "E(n | kept = 2)", 3.5, "exact"),
+    (COUNTS, "P(n % 2 = 0)", (1 + math.exp(-6)) / 2, "exact"),
+    (COUNTS, "P(g > n)", math.exp(-0.5), "exact"),
+    (COUNTS, "E(1 / g)", math.log(6) / 5, "exact"),
+    (COUNTS, "E(2 ^ n)", math.exp(3), "exact"),
+    (COUNTS, "P(n / 10 = 0.3)", stats.poisson(3).pmf(3), "exact"),
+    ("g[i] ~ geometric(0.5) for i in 1..50", "P(sum(g) > 110)", stats.nbinom(50, 0.5).sf(60), "exact"),
+    ("t[i] ~ exponential(2) for i in 1..50", "P(sum(t) > 30)", stats.gamma(50, scale=0.5).sf(30), "exact"),
+    ("rate ~ gamma(2, 1)\nn ~ poisson(rate)", "P(rate > 2 | n = 3)", stats.gamma(5, 0, 0.5).sf(2), "exact"),
+    ("rate ~ gamma(2, 1)\nn ~ poisson(rate)", "P(n > 3)", stats.nbinom(2, 0.5).sf(3), "numerical"),
+    ("p ~ uniform(0, 1)\nf[i] ~ chance(p) for i in 1..99", "P(count(f) < 25)", 0.25, "numerical"),
+    (UNIT, "P(x * y < 0.5)", (1 + math.log(2)) / 2, "numerical"),
+    (UNIT, "P(x ^ 2 + y ^ 2 < 1)", math.pi / 4, "numerical"),
+    (UNIT, "P((x - 0.3) ^ 2 + (y - 0.7) ^ 2 < 1e-8)", math.pi * 1e-8, "numerical"),
+    (UNIT, "P(x < sqrt(2) / 2)", math.sqrt(0.5), "exact"),
+    (UNIT, "E(log(x))", -1, "numerical"),
+    ("x ~ uniform(0, 1)\ny ~ uniform(0, x)", "P(y < 0.5)", (1 + math.log(2)) / 2, "numerical"),
+    (SHARP, "P(x < 12.001 | seen = 12)", PHI(1), "numerical"),
+]
+
+
+@pytest.mark.parametrize(("text", "question", "expected", "kind"), CASES, ids=[case[1] for case in CASES])
+def test_formulas(text, question, expected, kind):
+    agrees(ponder.parse(text).ask(question), expected, kind)
+
+
+def test_the_thermometer():
+    def weight(low, high):
+        return 0.05 / 40 * (high - low) + 0.95 * (PHI((high - 21.6) / 0.5) - PHI((low - 21.6) / 0.5))
+
+    model = ponder.load("temperature")
+    agrees(model.ask("P(temp < 22 | reading = 21.6)"), weight(18, 22) / weight(18, 26), "numerical")
+    agrees(model.ask("density(reading = 21.6)"), weight(18, 26) / 8, "numerical")
+    broken = model.marginals(given="reading = 21.6")["broken"]
+    assert (broken.kind, broken[True]) == ("numerical", pytest.approx(0.01 / weight(18, 26)))
+
+
+def test_a_sliver_between_curves_is_found():
+    model = ponder.parse(UNIT)
+    answer = model.ask("P(y < exp(x) - 1, y > exp(2 * x - 0.3) - 1, x * y > 0.1048)")
+
+    def height(x):
+        return max(math.expm1(x) - max(math.expm1(2 * x - 0.3), 0.1048 / x), 0)
+
+    assert answer.value == pytest.approx(integrate.quad(height, 0.2997, 0.3, epsabs=1e-16)[0], rel=1e-5)
+
+
+def test_a_mean_and_a_spread_from_readings():
+    data = np.array([4.1, 5.3, 3.2, 4.8, 6.0, 4.4])
+    model = ponder.parse("mu ~ normal(0, 10)\nsd ~ gamma(2, 1)\ny[i] ~ normal(mu, sd) for i in 0..5")
+
+    def weight(sd):
+        spread = stats.multivariate_normal(np.zeros(6), 100 + sd**2 * np.eye(6))
+        return stats.gamma(2).pdf(sd) * spread.pdf(data)
+
+    given = {f"y[{index}]": value for index, value in enumerate(data.tolist())}
+    total = integrate.quad(weight, 0.05, 40, epsabs=0)[0]
+    agrees(
+        model.ask("P(sd < 1)", given=given), integrate.quad(weight, 0.05, 1, epsabs=0)[0] / total, "numerical"
+    )
+    assert model.solver.weight(model.premise(given)).log == pytest.approx(math.log(total))
+
+
+def test_the_distribution_of_a_count_ends_in_its_tails():
+    table = ponder.parse("n ~ poisson(100)").posterior("n")
+    first, *values, last = table
+    assert (first, last) == (f"< {values[0]}", f"> {values[-1]}")
+    assert [table[value] for value in values] == pytest.approx(
+        stats.poisson(100).pmf(values), rel=1e-9, abs=0
+    )
+    assert (
+        table[last] == pytest.approx(stats.poisson(100).sf(values[-1]), rel=1e-9, abs=0)
+        and table[last] < 1e-12
+    )
+    gaps = ponder.parse(COUNTS).posterior("n - m")
+    assert gaps[-2] == pytest.approx(stats.skellam(3, 2).pmf(-2))
+    assert sum(gaps.values()) == pytest.approx(1)

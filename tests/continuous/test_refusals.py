@@ -1,0 +1,105 @@
+"""Questions that have no answer, or none of the kind asked for."""
+
+from functools import partial
+
+import pytest
+
+import ponder
+
+TEXT = """
+x ~ uniform(0, 1)
+y ~ uniform(0, 1)
+total := x + y
+a ~ chance(0.5)
+z ~ normal(1 if a else 0, 1)
+n ~ poisson(3)
+g ~ geometric(0.5)
+"""
+SOUND = ponder.parse(TEXT)
+MODEL = ponder.parse(
+    TEXT
+    + """
+spread ~ normal(0, z)
+flip ~ chance(2 * x)
+steep ~ gamma(0.5, 1)
+wide ~ poisson(1e9)
+huge ~ normal(1e400, 1)
+curve := x * x * y
+choose plan in {one, two}
+gain ~ normal(1 if plan = one else 2, 1)
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("given", "conflict"),
+    [
+        ("x > 2, a", ["x > 2"]),
+        ("x < y, z > 0, y < x", ["x < y", "y < x"]),
+        ("z = 1, x = 3", ["x = 3"]),
+        ("x = 0.2, n = 1, x = 0.3", ["x = 0.2", "x = 0.3"]),
+        ("n = 2.5", ["n = 2.5"]),
+        ("n > 2, a, n < 3", ["n > 2", "n < 3"]),
+        ("total > 1.5, do(x = 0)", ["do(x = 0)", "total > 1.5"]),
+        ("a, z > 0, not a", ["a", "not a"]),
+        ("x * y > 2", ["x * y > 2"]),
+    ],
+)
+def test_impossible_evidence_names_a_minimal_conflict(given, conflict):
+    calls = [partial(MODEL.ask, asked) for asked in ("P(g > 1)", "E(z)", "density(steep = 1)", "P(g)")]
+    for call in (*calls, SOUND.marginals):
+        with pytest.raises(ponder.ImpossibleEvidence) as caught:
+            call(given=given)
+        assert caught.value.conflict == conflict
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("P(x < 0.5 | total = 1)", "only a variable that is drawn"),
+        ("P(x < 0.5 | x = y)", "only a variable that is drawn"),
+        ("P(a | x = 0.1 or x = 0.2)", "only a variable that is drawn"),
+        ("P(x)", "too many values"),
+        ("P(wide)", "too many to list"),
+        ("density(x = 0.5 | x = 0.5)", "is given"),
+        ("density(curve = 0.5)", "neither drawn nor linear"),
+        ("P(a | steep = 0)", "density is infinite"),
+        ("P(spread > 1)", "normal cannot have sd"),
+        ("P(flip)", "chance cannot have p"),
+        ("P(huge > 0)", "too large"),
+        ("E(1 / x)", "finite number"),
+        ("E(2 ^ g)", "finite number"),
+        ("E(x / n)", "divides by zero"),
+        ("E(log(z))", "has no value"),
+        ("P(gain > 0)", "a choice has no probability"),
+        ("P(a | gain = 0)", "a choice has no probability"),
+    ],
+)
+def test_messages(question, words):
+    with pytest.raises(ponder.PonderError, match=words):
+        MODEL.ask(question)
+
+
+def test_a_parameter_out_of_range_matters_only_where_it_is_possible():
+    assert MODEL.ask("P(flip | x < 0.5)").value == pytest.approx(0.5)
+    assert MODEL.ask("P(spread > 0 | z > 0)").value == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["P(z > 2)", "P(n = 1)", "P(a | z = 0)", "P(x * y < 0.5)", "P(x < sqrt(0.5))", "density(z = 0)"],
+)
+def test_an_irrational_answer_is_not_passed_off_as_a_fraction(question):
+    with pytest.raises(ponder.QuestionError, match="not rational"):
+        MODEL.ask(question, exact=True)
+
+
+def test_an_exact_value_has_probability_0_and_points_to_the_density():
+    answer = MODEL.ask("P(x = 0.5)", exact=True)
+    assert answer.fraction == 0 and "density(x = 0.5)" in answer.note
+
+
+def test_cases_too_faint_to_compare_are_refused():
+    model = ponder.parse("k ~ uniform(1..3)\nseen ~ normal(k, 1)\nlow ~ chance(0 if k = 3 else 0.5)")
+    with pytest.raises(ponder.TooLarge, match="odds against"):
+        model.ask("P(k = 1 | seen = 1e9, low)")
