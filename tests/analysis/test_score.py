@@ -131,6 +131,17 @@ def test_scores_on_real_networks_match_single_questions(shared, name):
         assert found == pytest.approx(list(model.posterior(target, given).values()))
 
 
+def test_many_blanks_that_their_signs_pin_down():
+    model = ponder.parse("""
+        x[i] ~ uniform(1..4) for i in 1..25
+        top[i] ~ chance(1 if x[i] = 4 else 0) for i in 1..25
+        same[i, j] ~ chance(0.9 if x[i] = x[j] else 0.1) for i in 1..25 for j in 1..25 if i < j
+    """)
+    case = {name: True for name in model.variables if not name.startswith("x")}
+    scored = model.score([case], "x[1] = 4", log_probability=True)
+    assert scored["log_probability"] == pytest.approx([25 * math.log(1 / 4) + 300 * math.log(0.9)])
+
+
 def test_definitions_are_columns_and_an_impossible_row_spoils_no_other(gate):
     scored = gate.score(pl.DataFrame({"A": [True, None, None], "C": [False, True, False]}), "B")
     assert scored["impossible"].to_list() == [True, False, False]

@@ -59,10 +59,10 @@ def _truth_as_number(variable: Variable, cell: Any) -> int | None:
 
 def state_in(cell: Any, variable: Variable) -> int:
     """The index of the state that a cell names, or BLANK."""
+    if type(cell) is str and cell and cell in variable.index_by_label:
+        return variable.index_by_label[cell]
     if is_empty(cell):
         return BLANK
-    if type(cell) is str and cell in variable.index_by_label:
-        return variable.index_by_label[cell]
     for spelling in spellings(cell) if isinstance(cell, str) else [cell]:
         if (index := variable.find_state(spelling)) is not None:
             return index

@@ -17,11 +17,6 @@ from ponder.support.extras import require
 _READ_BUFFER = 1 << 16
 
 
-def _without_nulls(codes: np.ndarray) -> np.ndarray:
-    """Nulls reach NumPy as NaN, and become -1."""
-    return np.fmax(codes, -1.0).astype(np.int32)
-
-
 def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
     array = series.array
     if hasattr(array, "categories"):
@@ -36,8 +31,9 @@ def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
 
 
 def _coded_arrow(column: Any) -> tuple[Sequence[Any], np.ndarray]:
-    coded = column.combine_chunks().dictionary_encode()
-    return coded.dictionary.to_pylist(), _without_nulls(coded.indices.to_numpy(zero_copy_only=False))
+    coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    codes = coded.indices.cast("int32").fill_null(-1) if coded.null_count else coded.indices
+    return coded.dictionary.to_pylist(), codes.to_numpy()
 
 
 def _coded_polars(series: Any) -> tuple[Sequence[Any], np.ndarray]:
@@ -45,8 +41,8 @@ def _coded_polars(series: Any) -> tuple[Sequence[Any], np.ndarray]:
 
     texts = series.cast(polars.String)
     distinct = texts.unique().drop_nulls()
-    codes = texts.cast(polars.Enum(distinct)).to_physical().to_numpy()
-    return distinct.to_list(), _without_nulls(codes)
+    codes = texts.cast(polars.Enum(distinct)).to_physical().to_numpy()  # a null comes as NaN
+    return distinct.to_list(), np.fmax(codes, -1.0).astype(np.int32)
 
 
 # Narwhals has no call for this, and each library's own is many times faster than a search and replace.

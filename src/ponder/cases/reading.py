@@ -15,11 +15,13 @@ from ponder.cases.tables import Chunk, Table
 from ponder.errors import DataError, Place, QuestionError, listing
 from ponder.logic import Number, show_name, show_value
 from ponder.model import Spec, Variable
+from ponder.support.threads import thread_map
 
 _MISSPELT = 0.8
 _MISSPELT_GIVEN_ITS_CELLS = 0.5
 _LONGEST_NAME_COMPARED = 100
 _CELLS_COMPARED = 50
+_ROWS_WORTH_THREADS = 5000
 _PANDAS_BLANKS = (MISSING_MARKS | {"none"}) - {"?", "*"}
 
 
@@ -57,7 +59,7 @@ def _could_be(likeness: float, cells: Sequence[Any], variable: Variable) -> bool
 
 
 def _variable_of(heading: str, spec: Spec) -> Variable | None:
-    variable = next(filter(None, map(spec.find, spellings(heading))), None)
+    variable = spec.find(heading) or next(filter(None, map(spec.find, spellings(heading))), None)
     return None if variable is None or variable.hidden else variable
 
 
@@ -98,7 +100,8 @@ class Reader:
 
     def check_header(self, first: Chunk) -> None:
         """Refuse a column that looks like a misspelt variable, lest its evidence be lost in silence."""
-        present = {v.name for heading in self.table.header if (v := _variable_of(heading, self.spec))}
+        present = {column.variable.name for column in self.columns}
+        present |= {v.name for at in self.kept if (v := _variable_of(self.table.header[at], self.spec))}
         absent = [variable for variable in self.spec.visible if variable.name not in present]
         for place in self.others:
             if place not in self.kept and (meant := self._meant(place, absent, first)):
@@ -139,10 +142,19 @@ class Reader:
     def states(self, chunk: Chunk, columns: Sequence[Column]) -> np.ndarray:
         """The index of each row's state in each column, or BLANK."""
         states = np.empty((len(chunk), len(columns)), dtype=np.int32, order="F")
-        found = []
-        for at, column in enumerate(columns):
-            indices, codes = self._read(chunk, column, state_in)
-            states[:, at] = np.array(indices, dtype=np.int32).take(codes)
+
+        def fill(at: int) -> list[int] | DataError:
+            try:
+                indices, codes = self._read(chunk, columns[at], state_in)
+            except DataError as error:  # threads finish in any order, and the first column's is wanted
+                return error
+            np.array(indices, dtype=np.int32).take(codes, out=states[:, at], mode="wrap")
+            return indices
+
+        places, found = range(len(columns)), []
+        for indices in thread_map(fill, places) if len(chunk) >= _ROWS_WORTH_THREADS else map(fill, places):
+            if isinstance(indices, DataError):
+                raise indices
             found.append(indices)
         if self._may_have_lost_states:
             self._warn_of_lost_state(columns, found, states)

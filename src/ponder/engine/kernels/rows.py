@@ -19,6 +19,7 @@ _MOST_CELLS = 2 ** (_WIDEST - 1)  # of one bucket
 _MESSAGE_CELLS = 4 * _MOST_CELLS
 _LEAST, _MOST = 1e-100, 1e100  # outside this a running product moves into its logarithm
 _TINY = 1e-200
+_FEW_STATES = 3  # not worth trimming
 # In the planner's units of cost.
 _LEAF_COST, _TABLE_COST, _RUN_COST, _CELL_COST = 30, 80, 12, 4
 
@@ -45,12 +46,16 @@ class Layout(NamedTuple):
 class Buckets(NamedTuple):
     """One row's tables over its blank variables: first leaves, laid out alike, then messages.
 
-    `firsts[v]` is a table in the bucket of v, and `nexts[t]` the one after t. A message's cells lie in
-    `messages`. The last four serve the bucket being emptied: `axes[v]` is v's place in `others`, or NONE.
+    A blank variable v is in one of `sizes[v]` states from `lows[v]` on. `firsts[v]` is a table in its bucket,
+    and `nexts[t]` the one after t. A message's cells lie in `messages`, and cover only those states.
+    The last four serve the bucket being emptied: `axes[v]` is v's place in `others`, or NONE.
     """
 
     states: Integers
     needed: Integers
+    blanks: Integers
+    lows: Integers
+    sizes: Integers
     firsts: Integers
     nexts: Integers
     origins: Integers
@@ -69,7 +74,7 @@ def empty_buckets(layout: Layout) -> Buckets:
     variables = len(layout.sizes)
     tables, entries = len(layout.origins) + variables + 1, len(layout.scopes) + _WIDEST * variables + 1
     return Buckets(
-        *np.zeros((3, variables), np.int64),
+        *np.zeros((6, variables), np.int64),
         *np.zeros((3, tables), np.int64),
         *np.empty((2, entries), np.int64),
         np.empty(_MESSAGE_CELLS),
@@ -89,16 +94,16 @@ def answer_rows(
     last: Floats,
     log_totals: Floats,
 ) -> float:
-    """Fill in each row's log total, and `last[state, row]` with the distribution of the last variable.
+    """Fill in each row's log total, and the zeros of `last[state, row]` with the distribution of the last variable.
 
     The log total is NaN where a row would pass `most_cost`, or the range of floats. Gives the cost spent.
     """
     spent = 0.0
     for row in range(len(rows)):
         _observe(layout, rows[row], buckets)
-        log_total, leaves = _deal(layout, cells, buckets)
+        log_total, leaves = _slice(layout, cells, buckets)
         if log_total > -math.inf:
-            log_blanks, cost = _eliminate(layout, cells, buckets, leaves, most_cost)
+            log_blanks, cost = _eliminate(cells, buckets, leaves, most_cost)
             log_total, spent = log_total + log_blanks, spent + cost
         log_totals[row] = log_total
         if log_total > -math.inf and len(last):
@@ -111,6 +116,7 @@ def _observe(layout: Layout, row: Integers, buckets: Buckets) -> None:
     for variable in range(len(layout.sizes)):
         buckets.states[variable] = layout.fixed[variable]
         buckets.needed[variable] = layout.counted[variable]
+        buckets.lows[variable], buckets.sizes[variable] = 0, layout.sizes[variable]
         buckets.firsts[variable] = NONE
     for column in range(len(row)):
         variable = unsigned(layout.columns[column])
@@ -126,54 +132,78 @@ def _times(weight: float, logarithm: float, factor: float) -> tuple[float, float
 
 
 @inline_kernel
-def _file(buckets: Buckets, table: int, origin: int, stop: int) -> None:
-    """Put a table, whose entries end at `stop`, in the bucket of its first variable."""
+def _file(buckets: Buckets, table: int) -> None:
+    """Put a table in the bucket of its first variable."""
     first = len(buckets.states)
-    for index in range(buckets.starts[unsigned(table)], stop):
-        variable = buckets.scopes[unsigned(index)]
-        buckets.needed[unsigned(variable)] = 1
-        first = min(first, variable)
-    buckets.origins[unsigned(table)], buckets.starts[unsigned(table + 1)] = origin, stop
+    for index in range(buckets.starts[unsigned(table)], buckets.starts[unsigned(table + 1)]):
+        first = min(first, buckets.scopes[unsigned(index)])
     buckets.nexts[unsigned(table)], buckets.firsts[unsigned(first)] = buckets.firsts[unsigned(first)], table
 
 
 @inline_kernel
-def _deal(layout: Layout, cells: Floats, buckets: Buckets) -> tuple[float, int]:
-    """The logarithm of the product of the leaves that the row settles, and how many others count."""
+def _trim(buckets: Buckets, variable: int, cells: Floats, origin: int, stride: int) -> None:
+    """Drop the first and last states that a table over this variable alone rules out, but leave one."""
+    low, high = buckets.lows[variable], buckets.lows[variable] + buckets.sizes[variable] - 1
+    while low < high and cells[unsigned(origin + low * stride)] == 0:
+        low += 1
+    while low < high and cells[unsigned(origin + high * stride)] == 0:
+        high -= 1
+    buckets.lows[variable], buckets.sizes[variable] = low, high - low + 1
+
+
+@inline_kernel
+def _slice(layout: Layout, cells: Floats, buckets: Buckets) -> tuple[float, int]:
+    """The logarithm of the product of the leaves that the row settles, and how many others count.
+
+    Blanks fall at random, so a branch on them would be guessed wrong: every leaf is written down, and one
+    that is not wanted is overwritten.
+    """
     weight, logarithm, tables, start = 1.0, 0.0, 0, 0
     for leaf in range(len(layout.origins)):
-        child = layout.children[leaf]
-        if child != NONE and (buckets.states[unsigned(child)] < 0) & (buckets.needed[unsigned(child)] == 0):
-            continue
-        origin, stop = layout.origins[leaf], start
+        child, origin, stop = layout.children[leaf], layout.origins[leaf], start
+        counts = 1 if child == NONE else buckets.needed[child] | int(buckets.states[child] >= 0)
         for index in range(layout.starts[leaf], layout.starts[leaf + 1]):
             variable, stride = layout.scopes[unsigned(index)], layout.strides[unsigned(index)]
             state = buckets.states[unsigned(variable)]
-            # Blanks fall at random, so a branch on them would be guessed wrong.
+            buckets.needed[unsigned(variable)] |= counts
             buckets.scopes[unsigned(stop)], buckets.strides[unsigned(stop)] = variable, stride
             origin, stop = origin + max(state, 0) * stride, stop + int(state < 0)
-        if stop == start:
-            weight, logarithm = _times(weight, logarithm, cells[unsigned(origin)])
-        else:
-            _file(buckets, tables, origin, stop)
-            tables, start = tables + 1, stop
+        is_open = int(stop > start)
+        weight, logarithm = _times(weight, logarithm, cells[unsigned(origin * (1 - is_open))])  # cell 0 is 1
+        buckets.origins[unsigned(tables)], buckets.starts[unsigned(tables + 1)] = origin, stop
+        tables, start = tables + counts * is_open, start + counts * (stop - start)
     return logarithm + math.log(weight), tables
 
 
 @inline_kernel
-def _eliminate(
-    layout: Layout, cells: Floats, buckets: Buckets, leaves: int, most_cost: float
-) -> tuple[float, float]:
+def _deal(cells: Floats, buckets: Buckets, leaves: int) -> int:
+    """Put the leaves in their buckets. List the blank variables that count, and give their number."""
+    for leaf in range(leaves):
+        start = buckets.starts[leaf]
+        variable = buckets.scopes[unsigned(start)]
+        if (buckets.sizes[unsigned(variable)] > _FEW_STATES) & (buckets.starts[leaf + 1] == start + 1):
+            _trim(buckets, variable, cells, buckets.origins[leaf], buckets.strides[unsigned(start)])
+        _file(buckets, leaf)
+    count = 0
+    for variable in range(len(buckets.states)):
+        buckets.blanks[unsigned(count)] = variable
+        count += buckets.needed[variable] & int(buckets.states[variable] < 0)
+    return count
+
+
+@inline_kernel
+def _eliminate(cells: Floats, buckets: Buckets, leaves: int, most_cost: float) -> tuple[float, float]:
     """The logarithm of the sum over the blanks, or NaN; and the cost."""
     weight, logarithm, cost, tables, used = 1.0, 0.0, 0.0, leaves, 0
-    for variable in range(len(layout.sizes)):
-        if (buckets.states[variable] >= 0) | (buckets.needed[variable] == 0):
-            continue
-        size = layout.sizes[variable]
-        width, runs, members = _survey(layout, buckets, variable)
+    for rank in range(_deal(cells, buckets, leaves)):
+        variable = buckets.blanks[rank]
+        size = buckets.sizes[unsigned(variable)]
+        width, runs, members = _survey(buckets, variable)
         cost += (members + 1) * (_TABLE_COST + runs * (_RUN_COST + _CELL_COST * size))
-        is_small = runs * size <= _MOST_CELLS and used + runs <= _MESSAGE_CELLS and cost <= most_cost
-        is_sound = is_small and _multiply_all(layout, cells, buckets, leaves, variable, width, int(runs))
+        fits = width < _WIDEST and runs * size <= _MOST_CELLS and used + runs <= _MESSAGE_CELLS
+        is_sound = (
+            fits and cost <= most_cost and _multiply_all(cells, buckets, leaves, variable, width, int(runs))
+        )
         for axis in range(width):
             buckets.axes[unsigned(buckets.others[axis])] = NONE
         total = _sum_out(buckets.product, int(runs), size, buckets.messages, used) if is_sound else math.nan
@@ -181,13 +211,13 @@ def _eliminate(
             return -math.inf if total == 0 else math.nan, min(cost, most_cost)
         weight, logarithm = _times(weight, logarithm, total)
         if width:
-            _send(layout, buckets, tables, width, used)
+            _send(buckets, tables, width, used)
             tables, used = tables + 1, used + int(runs)
     return logarithm + math.log(weight), cost
 
 
 @inline_kernel
-def _survey(layout: Layout, buckets: Buckets, variable: int) -> tuple[int, float, int]:
+def _survey(buckets: Buckets, variable: int) -> tuple[int, float, int]:
     """List the bucket's other variables. Count them, the combinations of their states, and its tables."""
     width, runs, members, table = 0, 1.0, 0, buckets.firsts[unsigned(variable)]
     while table != NONE:
@@ -195,43 +225,44 @@ def _survey(layout: Layout, buckets: Buckets, variable: int) -> tuple[int, float
             other = buckets.scopes[unsigned(index)]
             if other != variable and buckets.axes[unsigned(other)] == NONE:
                 buckets.axes[unsigned(other)], buckets.others[unsigned(width)] = width, other
-                width, runs = width + 1, runs * layout.sizes[unsigned(other)]
+                width, runs = width + 1, runs * buckets.sizes[unsigned(other)]
         members, table = members + 1, buckets.nexts[unsigned(table)]
     return width, runs, members
 
 
 @inline_kernel
-def _multiply_all(
-    layout: Layout, cells: Floats, buckets: Buckets, leaves: int, variable: int, width: int, runs: int
-) -> bool:
+def _multiply_all(cells: Floats, buckets: Buckets, leaves: int, variable: int, width: int, runs: int) -> bool:
     """The product has a run over the variable's states for each combination of the others, of which the
     first turns fastest. False if a cell was lost to underflow."""
-    size, table, is_sound = layout.sizes[unsigned(variable)], buckets.firsts[unsigned(variable)], True
+    size, table, is_sound = buckets.sizes[unsigned(variable)], buckets.firsts[unsigned(variable)], True
     for cell in range(runs * size):
         buckets.product[cell] = 1.0
     while table != NONE:
         source, place = cells if table < leaves else buckets.messages, buckets.origins[unsigned(table)]
-        stride = _align(buckets, table, variable, width)
+        stride, skipped = _align(buckets, table, variable, width)
+        place += skipped * int(table < leaves)
         for run in range(runs):
             is_sound &= _multiply_run(buckets.product, run * size, size, source, place, stride)
-            place += _advance(layout, buckets, width)
+            place += _advance(buckets, width)
         table = buckets.nexts[unsigned(table)]
     return is_sound
 
 
 @inline_kernel
-def _align(buckets: Buckets, table: int, variable: int, width: int) -> int:
-    """Note a table's stride along each of the others, and give its stride along the variable."""
-    stride = 0
+def _align(buckets: Buckets, table: int, variable: int, width: int) -> tuple[int, int]:
+    """Note a table's stride along each of the others. Give its stride along the variable, and how far into
+    a leaf the trimmed states reach."""
+    stride = skipped = 0
     for axis in range(width):
         buckets.steps[axis] = 0
     for index in range(buckets.starts[unsigned(table)], buckets.starts[unsigned(table + 1)]):
         other = buckets.scopes[unsigned(index)]
+        skipped += buckets.lows[unsigned(other)] * buckets.strides[unsigned(index)]
         if other == variable:
             stride = buckets.strides[unsigned(index)]
         else:
             buckets.steps[unsigned(buckets.axes[unsigned(other)])] = buckets.strides[unsigned(index)]
-    return stride
+    return stride, skipped
 
 
 @inline_kernel
@@ -245,13 +276,13 @@ def _multiply_run(product: Floats, first: int, size: int, source: Floats, place:
 
 
 @inline_kernel
-def _advance(layout: Layout, buckets: Buckets, width: int) -> int:
+def _advance(buckets: Buckets, width: int) -> int:
     """Turn to the next combination of the others, and give how far that moves in the table."""
     move = 0
     for axis in range(width):
         buckets.positions[axis] += 1
         move += buckets.steps[axis]
-        if buckets.positions[axis] < layout.sizes[unsigned(buckets.others[axis])]:
+        if buckets.positions[axis] < buckets.sizes[unsigned(buckets.others[axis])]:
             break
         move -= buckets.positions[axis] * buckets.steps[axis]
         buckets.positions[axis] = 0
@@ -274,21 +305,24 @@ def _sum_out(product: Floats, runs: int, size: int, messages: Floats, place: int
 
 
 @inline_kernel
-def _send(layout: Layout, buckets: Buckets, table: int, width: int, origin: int) -> None:
+def _send(buckets: Buckets, table: int, width: int, origin: int) -> None:
     start, stride = buckets.starts[unsigned(table)], 1
     for axis in range(width):
         other = buckets.others[axis]
         buckets.scopes[unsigned(start + axis)], buckets.strides[unsigned(start + axis)] = other, stride
-        stride *= layout.sizes[unsigned(other)]
-    _file(buckets, table, origin, start + width)
+        stride *= buckets.sizes[unsigned(other)]
+    buckets.origins[unsigned(table)], buckets.starts[unsigned(table + 1)] = origin, start + width
+    _file(buckets, table)
 
 
 @lean_kernel
 def _read_last(buckets: Buckets, distribution: Floats) -> None:
     """If the last variable is blank, the product of its bucket is still there."""
-    seen, total = buckets.states[len(buckets.states) - 1], 0.0
-    for state in range(len(distribution)):
-        distribution[state] = buckets.product[state] if seen < 0 else 1.0 * (state == seen)
-        total += distribution[state]
-    for state in range(len(distribution)):
-        distribution[state] /= total
+    last, total = len(buckets.states) - 1, 0.0
+    if buckets.states[last] >= 0:
+        distribution[buckets.states[last]] = 1
+        return
+    for state in range(buckets.sizes[last]):
+        total += buckets.product[state]
+    for state in range(buckets.sizes[last]):
+        distribution[buckets.lows[last] + state] = buckets.product[state] / total
