@@ -135,7 +135,7 @@ class Explaining(Core):
         method: str = "sample-complete",
         seed: Any = None,
     ) -> np.ndarray:
-        """What each of `count` samples says of a proposition: 0 or 1, or for a partial one its probability."""
+        """What each of `count` samples says of a proposition: 0 or 1, or if partial its probability."""
         from ponder.api.sampling import outcomes
 
         return outcomes(self.solver, self.question(question, given), count, method, seed)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import combinations
 from operator import mul
 from typing import Any
@@ -14,8 +15,8 @@ from ponder.checker.meanings import meaning, parts_of, same_asked, same_question
 from ponder.checker.nodes import Node, Rejected, rows
 from ponder.checker.scenes import fixed_by
 from ponder.checker.worlds import outcome
-from ponder.logic import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
 from ponder.language import parse_premise
+from ponder.logic import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
 
 _MOST_INCLUDED = 10
 
@@ -105,7 +106,7 @@ def _normalise(step: Node, rivals: Sequence[Expr], rest: Premise, audit: Audit) 
 
     def shares(*values: Any) -> Any:
         weights = [math.prod(values[start : start + run]) for start in range(0, len(values), run)]
-        total, table = sum(weights), dict.fromkeys(outcomes, 0)
+        total, table = sum(weights), dict.fromkeys(outcomes, Fraction(0))
         for found, weight in zip(outcomes, weights):
             table[found] += weight / total
         return table if step.question.kind == "distribution" else table.get(True, 0)

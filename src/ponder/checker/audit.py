@@ -172,7 +172,7 @@ class Audit:
         )
 
     def follows(self, step: Node, function: Callable[..., Any]) -> None:
-        """The step's value is a function of those of the steps that it uses; row by row if they are tables."""
+        """The step's value is a function of those of the steps that it uses; for tables, row by row."""
         uses = step.uses
         kind = max((used.kind for used in uses), key=KINDS.index, default="exact")
         self.require(step.kind == kind, f"its kind should be {kind}")

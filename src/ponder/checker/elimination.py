@@ -17,7 +17,6 @@ from ponder.checker.tables import Factor, Tables
 from ponder.derivation.values import from_log
 from ponder.model import as_fractions
 
-
 _WORTH_ANOTHER_ORDER = 1e6
 _MOST_NEIGHBOURS = 50
 
@@ -72,7 +71,7 @@ class Order(NamedTuple):
 
 
 class Elimination:
-    """Sums out all but `kept`: smallest table first, or if that is dear, in the order given or by least fill."""
+    """Sums out all but `kept`: smallest table first, or if that is dear, as given or by least fill."""
 
     def __init__(self, tables: Tables, kept: Sequence[Hashable], given: Sequence[str]) -> None:
         self.tables, self.kept = tables, list(dict.fromkeys(kept))
@@ -91,16 +90,9 @@ class Elimination:
         return ranks
 
     def cost(self, arithmetic: Arithmetic) -> float:
-        read = sum(
-            f.cells.size
-            for f in self.factors
-            if f.cells.dtype == object or arithmetic is WHOLES and f.cells.dtype != bool
-        )
-        return (
-            3 * self.order.cells * arithmetic.cost
-            + 40 * len(self.factors)
-            + 10 * read * (arithmetic is not TRUTHS)
-        )
+        exact = (f for f in self.factors if f.cells.dtype == object or arithmetic is WHOLES)
+        fractions = sum(f.cells.size for f in exact if f.cells.dtype != bool and arithmetic is not TRUTHS)
+        return 3 * self.order.cells * arithmetic.cost + 40 * len(self.factors) + 10 * fractions
 
     def _open(self, factor: Factor) -> list[Hashable]:
         return [key for key in factor.scope if self.size[key] > 1 or key in self.kept]
@@ -120,7 +112,8 @@ class Elimination:
             return sum(fills) if by_fill else ranks.get(key, 0), cells, place[key], key
 
         heap = sorted(entry(key) for key in near if key not in self.kept)
-        keys, cells = [], [math.prod(self.size[key] for key in self.kept)]
+        keys: list[Hashable] = []
+        cells: list[float] = [math.prod(self.size[key] for key in self.kept)]
         while heap and cells[-1] <= MAX_CELLS:
             *_, key = first = heapq.heappop(heap)
             if key in near and first != (now := entry(key)):

@@ -101,7 +101,7 @@ class Integral:
             self._walk(operand, compared)
 
     def weights(self, spacing: float) -> dict[Any, Fraction]:
-        """The weight of each outcome. For an expectation, the values on each side of 0 stand as their mean."""
+        """The weight of each outcome. For a mean, the values on each side of 0 are lumped together."""
 
         def options(variable: Variable, world: World) -> list[tuple[Any, Any]]:
             self.spend(20)

@@ -18,7 +18,7 @@ from ponder.model import Defined, Variable
 
 
 def worlds(step: Node, audit: Audit) -> None:
-    """The table lists the possible worlds; if their weights add up to 1, those that support the conclusion."""
+    """It lists the possible worlds; if their weights add up to 1, those that support the conclusion."""
     question, names = step.question, step.field("variables", list)
     audit.expect_goals(step, [])
     scene = audit.scene(question.premise, names_in(*question.targets))

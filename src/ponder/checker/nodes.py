@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from ponder.checker.limits import MAX_CHARACTERS, MAX_STEPS
+from ponder.checker.limits import MAX_CHARACTERS, MAX_EXPONENTS, MAX_STEPS
 from ponder.derivation import VERSION, read_number
-from ponder.derivation.steps import KINDS
+from ponder.derivation.steps import KINDS, Kind
 from ponder.errors import DataError
 from ponder.language import parse_question
 from ponder.logic import Question
 from ponder.model import Spec
+from ponder.support.text import decode
 
-_FIELDS = {"method": str, "rule": str, "claim": str, "value": (str, dict), "uses": list, "witness": dict}
+_FIELDS: dict[str, Any] = {
+    "method": str,
+    "rule": str,
+    "claim": str,
+    "value": (str, dict),
+    "uses": list,
+    "witness": dict,
+}
+_LARGE_EXPONENT = re.compile(r'\d[eE][+-]?(\d{4,6})"')
 
 
 class Rejected(Exception):
@@ -41,7 +51,7 @@ class Node:
     claim: str
     value: Any
     is_exact: bool
-    kind: str
+    kind: Kind
     interval: Any
     witness: dict[str, Any]
     uses: list[Node] = field(default_factory=list)
@@ -83,8 +93,11 @@ def load(text: str | bytes) -> dict[str, Any]:
     hint = "save one with: ponder ask MODEL QUESTION --format json"
     if len(text) > MAX_CHARACTERS:
         raise DataError(f"the derivation is longer than the limit of {MAX_CHARACTERS:,} characters")
+    text = text.removeprefix("\ufeff") if isinstance(text, str) else decode(text)
+    if sum(map(int, _LARGE_EXPONENT.findall(text))) > MAX_EXPONENTS:
+        raise DataError(f"the exponents of the derivation's numbers add up to more than {MAX_EXPONENTS:,}")
     try:
-        document = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise DataError(f"the derivation is not JSON: {error}", hint=hint) from None
     if isinstance(document, dict) and isinstance(document.get("derivation"), dict):
@@ -100,6 +113,8 @@ def read_node(record: Any, number: int, spec: Spec) -> Node:
     for name, kind in _FIELDS.items():
         if not isinstance(record, dict) or not isinstance(record.get(name), kind):
             raise Rejected(f"it has no proper {name}")
+    if record.get("step") != number:
+        raise Rejected("a step is missing or out of place")
     if record["rule"].partition(".")[0] != record["method"]:
         raise Rejected("its rule is not one of its method's")
     kind, written = record.get("kind", "exact"), record["value"]

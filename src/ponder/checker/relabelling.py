@@ -18,7 +18,7 @@ from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Tabl
 
 _UNORDERED = frozenset({"and", "or", "+", "*", "count", "min", "max", "=", "!="})
 _MIRRORED = {">": "<", ">=": "<="}
-STILL = {"variables": {}, "states": {}}
+STILL: dict[str, Any] = {"variables": {}, "states": {}}
 
 
 def _bag(items: Iterable[Hashable]) -> Hashable:
@@ -108,7 +108,7 @@ class Relabelling:
             case Table() | Potential() | Joint():
                 self.audit.spend(law.weights.size)
                 return (
-                    type(law),
+                    type(law).__name__,
                     tuple(law.weights.flat),
                     isinstance(law, Joint) and law.rows.tobytes(),
                     *axes,

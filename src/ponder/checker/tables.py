@@ -162,7 +162,8 @@ class Tables:
         if self._cells(keys) > MAX_CELLS / 30:
             raise Unchecked("an expression has more cases than the checker's budget allows")
         self.spend(30 + self._cells(keys) * (2 + len(expression.operands)))
-        places, seen = {name: keys.index(key) for name, key in inputs.items()}, {}
+        places = {name: keys.index(key) for name, key in inputs.items()}
+        seen: dict[Any, int] = {}
         results = []
         for row in product(*(self.values[key] for key in keys)):
             try:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
+from time import thread_time
 from typing import Any, NamedTuple
 
 from ponder.checker import arguments, leaves, symmetry
 from ponder.checker.audit import Audit
+from ponder.checker.limits import MAX_SECONDS
 from ponder.checker.meanings import same_question
 from ponder.checker.nodes import Node, Rejected, Unchecked, load, read_node, records_of
 from ponder.errors import PonderError
@@ -59,6 +61,7 @@ class _Checking:
         self.spec, self.document = spec, document
         self.step: int | None = None
         self.claim: str | None = None
+        self.deadline = thread_time() + MAX_SECONDS
         self.doubts: list[Verdict] = []
 
     def verdict(self, word: str, reason: str = "") -> Verdict:
@@ -68,6 +71,8 @@ class _Checking:
     @contextmanager
     def at(self, step: int | None, claim: str | None = None) -> Iterator[None]:
         self.step, self.claim = step, claim
+        if thread_time() > self.deadline:
+            raise Unchecked(f"checking has taken more than {MAX_SECONDS} seconds")
         try:
             yield
         except Unchecked as reason:
@@ -87,9 +92,9 @@ class _Checking:
                 nodes.append(read_node(record, number, self.spec))
         for node, record in zip(nodes, records):
             with self.at(node.number, node.claim):
-                if not all(type(place) is int and 0 < place < len(nodes) for place in record["uses"]):
+                if not all(type(place) is int and 1 < place <= len(nodes) for place in record["uses"]):
                     raise Rejected("it uses a step that is not there")
-                node.uses = [nodes[place] for place in record["uses"]]
+                node.uses = [nodes[place - 1] for place in record["uses"]]
         used = {part for node in nodes for part in node.uses}
         for node in nodes[1:]:
             with self.at(node.number, node.claim):
@@ -144,3 +149,5 @@ def verify(spec: Spec, text: str | bytes, asked: Question | None = None) -> Verd
         return checking.run(asked)
     except Rejected as reason:
         return checking.verdict("rejected", str(reason))
+    except Unchecked as reason:
+        return checking.verdict("unchecked", str(reason))

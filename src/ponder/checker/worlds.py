@@ -25,7 +25,8 @@ def grow(scene: Scene, region: Region, options: Options, weigh: Weigh) -> Iterat
         is_own = isinstance(part, Variable) and part.name in place
         if not (is_own and (drawn_law(part) or isinstance(getattr(part, "law", None), Defined))):
             due[max((place.get(name, -1) for name in scope(part)), default=-1)].append(part)
-    world, weights = dict(scene.known), []
+    world = dict(scene.known)
+    weights: list[list[Any]] = []
 
     def fits(level: int) -> Iterator[list[Any]]:
         variable = scene.spec[region.free[level]] if level >= 0 else None

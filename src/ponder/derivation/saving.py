@@ -20,11 +20,12 @@ def _each(write: Callable[[Any], Any], value: Any) -> Any:
 
 def _record(step: Step, positions: Mapping[Step, int]) -> dict[str, Any]:
     record = {
+        "step": positions[step] + 1,
         "method": step.method,
         "rule": step.rule,
         "claim": str(step.claim),
         "value": _each(write_number, step.value),
-        "uses": [positions[used] for used in step.uses],
+        "uses": [positions[used] + 1 for used in step.uses],
         "witness": dict(step.witness),
     }
     if step.kind != "exact":
@@ -34,7 +35,7 @@ def _record(step: Step, positions: Mapping[Step, int]) -> dict[str, Any]:
 
 
 def to_json(derivation: Derivation) -> str:
-    """One line for each step, the root first."""
+    """One line for each step, the root first. Steps count from 1, as they do when shown."""
     root = derivation.root
     head = {
         "version": VERSION,

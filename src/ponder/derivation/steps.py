@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, get_args
 
 from ponder.logic import Expr, Question
 from ponder.model import Spec
@@ -23,7 +23,8 @@ METHODS = (
     "rules",
     "eliminate",
 )
-KINDS = ("exact", "numerical", "estimate")
+Kind = Literal["exact", "numerical", "estimate"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Step:
     formula: Expr | Mapping[Any, Expr] | None = None
     witness: Mapping[str, Any] = field(default_factory=dict)
     shown: Mapping[str, Any] = field(default_factory=dict)
-    kind: str = "exact"
+    kind: Kind = "exact"
     interval: Any = None
 
     @property
@@ -62,7 +63,7 @@ class Derivation:
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        """Each step once, in reading order: the root first, and a step before those that it is first to use."""
+        """Each step once, in reading order: the root first, and a step before those that it introduces."""
         found: dict[Step, None] = {}
         stack = [self.root]
         while stack:

@@ -1,4 +1,4 @@
-"""The numbers in a derivation. A `Fraction` is exact; a float is rounded; a `Decimal` is too small for a float."""
+"""The numbers in a derivation: an exact `Fraction`, a float, or a `Decimal` that is too small for one."""
 
 from __future__ import annotations
 

@@ -12,23 +12,24 @@ from ponder.derivation.values import from_log
 from ponder.logic import Question, names_in
 from ponder.methods.locality import ancestry, known_values
 from ponder.methods.moves import Context, Move
+from ponder.methods.weights import is_drawn
 
 if TYPE_CHECKING:
     from ponder.engine.solver import Solution, Solver
 
-EFFORT = 25  # any argument that a reader can follow by hand is worth more than this one
+_EFFORT = 25  # any argument that a reader can follow by hand is worth more than this one
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    is_one_law = len(context.locate(goal).parts) == 1 and not context.spec.is_finite
-    effort = 1 if is_one_law else EFFORT
+    parts = context.locate(goal).parts
+    effort = 1 if len(parts) == 1 and is_drawn(parts[0]) else _EFFORT
     yield Move(
         "eliminate", effort, work=lambda: record(goal, context.solve(goal), context.solver, context.forced)
     )
 
 
 def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = True) -> Step:
-    """The step that tells how the solver got its solution. Only a first step needs to name what is dropped."""
+    """How the solver got its solution. Only a first step needs to name what is dropped."""
     spec, asked = solver.spec, names_in(*goal.targets)
     kept, known = ancestry(spec, goal.premise, asked), known_values(spec, goal.premise)
     shown: dict[str, Any] = {
@@ -36,7 +37,7 @@ def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = 
         "known": [variable.name for variable in spec.visible if variable.name in known],
         "unknown": [v.name for v in spec.visible if v.name in kept and v.name not in known],
     }
-    fields = {"kind": solution.kind, "interval": solution.interval, "shown": shown}
+    fields: dict[str, Any] = {"kind": solution.kind, "interval": solution.interval, "shown": shown}
     if not spec.is_finite:
         return Step("eliminate.blocks", goal, _value(solution), **fields)
     # The terms of a sum are never tabulated together, so its plan is that of the premise.

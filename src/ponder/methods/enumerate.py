@@ -16,7 +16,6 @@ from ponder.methods.moves import Context, Move
 from ponder.methods.weights import Weigh, is_drawn
 from ponder.model import Defined, Spec, Variable
 
-
 _FEW_ROWS = 6
 
 

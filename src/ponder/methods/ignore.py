@@ -11,6 +11,7 @@ from ponder.errors import NotApplicable
 from ponder.logic import Expr, Question, names_in
 from ponder.methods.locality import unrelated
 from ponder.methods.moves import Context, Move, split_premise
+from ponder.methods.weights import is_drawn
 from ponder.model import Joint
 
 _MOST_TESTED = 8
@@ -58,12 +59,12 @@ def _idle_findings(goal: Question, context: Context) -> list[Expr]:
     """The findings whose loss leaves the answer exactly as it is, although the graph links them to it."""
     spec, locality = context.spec, context.locate(goal)
     events, _ = split_premise(goal, context)
-    # A joint table has no graph to show its independences; elsewhere they are rare enough to wait to be asked.
+    # A joint table has no graph to show its independences; elsewhere they are too rare to seek unasked.
     worth_a_look = context.forced or any(isinstance(spec[name].law, Joint) for name in locality.free)
     if (
         not worth_a_look
         or not 0 < len(events) <= _MOST_TESTED
-        or not spec.is_finite
+        or any(map(is_drawn, locality.parts))
         or context.is_rounded(goal)
     ):
         return []

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ponder.engine.solver import Solution, Solver
 
 _SEVERAL_STATES = 12
+_CHEAP_OPERATIONS = 1e8
 
 
 class Move(NamedTuple):
@@ -111,6 +112,13 @@ class Context:
         wide = [size for size in sizes if size > _SEVERAL_STATES]
         return len(wide) > 1 and math.prod(wide) > MAX_SPELT_CELLS
 
+    def is_dear(self, question: Question) -> bool:
+        """Whether solving it would take too long for a mere hint."""
+        if not self.spec.is_finite:
+            return True
+        lowered = self.solver.lower(question.premise, question.targets)
+        return lowered.graph.plan(lowered.query, lowered.targets).operations > _CHEAP_OPERATIONS
+
     def possible(self, premise: Premise) -> bool:
         if premise not in self._possible:
             self._possible[premise] = self._is_possible(premise)
@@ -120,8 +128,8 @@ class Context:
         """One world that meets the premise is proof enough, where weighing them all would be dear."""
         from ponder.methods.sampling.forward import turns_up
 
-        is_dear = self.spec.potentials or self.is_wide(premise.names())
-        return bool(is_dear and turns_up(self.spec, premise)) or self.solver.weight(premise).log > -math.inf
+        is_large = self.spec.potentials or self.is_wide(premise.names())
+        return bool(is_large and turns_up(self.spec, premise)) or self.solver.weight(premise).log > -math.inf
 
     def never(self, proposition: Expr, premise: Premise) -> bool:
         """Whether the proposition has probability 0, given a premise that is possible."""

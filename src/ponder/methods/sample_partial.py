@@ -53,7 +53,7 @@ def solve_draws(
     rows, places = distinct_rows(columns)
     if len(rows) > MAX_SOLVED_DRAWS:
         raise NotApplicable(
-            f"the samples fall into {len(rows):,} cases, each to be solved, and the limit is {MAX_SOLVED_DRAWS:,}",
+            f"there would be {len(rows):,} distinct draws to solve, and the limit is {MAX_SOLVED_DRAWS:,}",
             hint="draw fewer samples, or fewer variables",
         )
     cases = [conjoin(map(setting, names, row)) for row in rows]

@@ -15,7 +15,7 @@ from typing import Any
 
 from ponder.derivation import Step, rounded
 from ponder.derivation.formulas import conclude, use
-from ponder.errors import NotApplicable, TooLarge
+from ponder.errors import NotApplicable
 from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, evaluate, names_in, state_label
 from ponder.methods.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
 from ponder.methods.moves import Context, Move
@@ -27,6 +27,7 @@ from ponder.model import Defined
 
 _MOST_PERMUTED = 6
 _MOST_SIFTED = 24
+_FEW_UNKNOWNS = 20
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
@@ -41,7 +42,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         yield move
     else:
         raise NotApplicable(
-            "no relabelling that keeps the laws and the evidence settles the question or turns it into another"
+            "no relabelling that keeps the laws and the evidence settles the question or makes it another"
         )
 
 
@@ -72,12 +73,10 @@ class Search:
         sizes = [len(self.spec[name].states) for name in self.names]
         if not 0 < math.prod(sizes) <= MAX_SPELT_CELLS or max(sizes) > MANY_STATES:
             return {}
-        try:
-            table = self.context.roughly(
-                Question("distribution", tuple(map(Var, self.names)), self.goal.premise)
-            )
-        except TooLarge:
+        question = Question("distribution", tuple(map(Var, self.names)), self.goal.premise)
+        if len(self.locality.free) > _FEW_UNKNOWNS and self.context.is_dear(question):
             return {}
+        table = self.context.roughly(question)
         return {row if len(sizes) > 1 else (row,): chance for row, chance in table.items() if chance}
 
     def outcome(self, states: Sequence[Any]) -> Any:
@@ -175,7 +174,7 @@ def _equally_likely(search: Search) -> Move | None:
     reached: dict[Any, Relabelling] = {}
 
     def case(relabelling: Relabelling) -> tuple[Any, ...]:
-        world = dict(map(relabelling, names, first))
+        world = relabelling.world(dict(zip(names, first)))
         return tuple(world[name] for name in names)
 
     for states in chances:

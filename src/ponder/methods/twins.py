@@ -31,7 +31,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
             "no symmetry pairs the worlds that support the conclusion with those that refute it"
         )
     world = _example(search)
-    images = dict(map(pairing, world, world.values()))
+    images = pairing.world(world)
     twin = {name: images[name] for name in world if name in images}
     if len(twin) < len(world):
         raise NotApplicable("the pairing turns a drawn variable into a defined one")

@@ -46,7 +46,7 @@ def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction |
     if isinstance(law, NoisyMax):
         effects, leak = law.rows(exact=True)
 
-        def no_stronger(causes: tuple[int, ...], state: int) -> Fraction:
+        def no_stronger(causes: tuple[int, ...], state: int) -> Any:
             rows = [leak, *(effect[cause] for effect, cause in zip(effects, causes))]
             return math.prod((sum(row[state:]) for row in rows), start=Fraction(1))
 

@@ -11,6 +11,7 @@ from ponder.errors import NotApplicable
 from ponder.logic import Question
 from ponder.methods.moves import Context
 from ponder.reasoner.search import Plan
+from ponder.reasoner.toolbox import is_about_points
 
 _WORTH_BORROWING = 2.5
 _MOST_LENDERS = 3
@@ -33,7 +34,7 @@ class Builder:
         if plan.goal not in self._steps:
             earlier = list(self._steps.values())
             step = self.build(plan)
-            if plan.effort >= _WORTH_BORROWING and self.context.spec.is_finite:
+            if plan.effort >= _WORTH_BORROWING and not is_about_points(plan.goal, self.context):
                 step = self._borrowed(plan.goal, step, earlier)
             self._steps[plan.goal] = step
         return self._steps[plan.goal]

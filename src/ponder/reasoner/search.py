@@ -1,9 +1,9 @@
-"""The search for the argument that costs a reader least: depth first, deepening, bounded by the best so far."""
+"""The search for the argument that costs a reader least: ever deeper, bounded by the best so far."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ponder.errors import NotApplicable, TooLarge

@@ -22,7 +22,7 @@ def load_methods() -> None:
 
 
 def moves_of(method: str, goal: Question, context: Context) -> list[Move]:
-    """Raises `NotApplicable` if there are none. Where beetles matter, a method's form for ponds comes first."""
+    """Raises `NotApplicable` if there are none. Where beetles matter, the form for ponds comes first."""
     forms: list[Method] = [_general_form(method)]
     if is_about_points(goal, context):
         from ponder.methods import ponds

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ponder.logic import Const, Expr, Is, Level, Lookup, Var, evaluate, rewrite, state_label
@@ -24,6 +24,9 @@ class Relabelling(NamedTuple):
 
     def __call__(self, name: str, state: Any = None) -> Leaf:
         return Leaf(self.variables.get(name, name), self.states.get(name, {}).get(state, state))
+
+    def world(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {image.name: image.state for image in map(self.__call__, values, values.values())}
 
     def then(self, other: Relabelling) -> Relabelling:
         pairs = []

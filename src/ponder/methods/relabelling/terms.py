@@ -104,7 +104,7 @@ class Forest:
                 return in_order((law.weights, *axes), values)
             case Table() | Potential() | Joint():
                 rows = law.rows.tobytes() if isinstance(law, Joint) else None
-                return in_order((type(law), tuple(law.weights.flat), rows, *axes), values)
+                return in_order((type(law).__name__, tuple(law.weights.flat), rows, *axes), values)
         return Term("free", tuple(values))
 
     def _law(self, law: Draw | Branch) -> Term:

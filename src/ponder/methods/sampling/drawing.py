@@ -4,7 +4,7 @@
 |---|---|
 | forward | drawn with the evidence held fixed, and kept in proportion to their weights: independent |
 | backward | drawn from the tables of an elimination, however unlikely the evidence: independent |
-| weighted | drawn with the evidence held fixed and with rare causes favoured: independent, unequal in weight |
+| weighted | drawn with the evidence held fixed and rare causes favoured: independent, unequal in weight |
 | chains | visited by Gibbs samplers: related within each chain, which may have a weight |
 """
 
@@ -55,7 +55,7 @@ def draw_worlds(
     rng: np.random.Generator,
     read: Callable[[Worlds], Iterable[np.ndarray]],
 ) -> Drawn:
-    """The columns that `read` takes from `count` possible worlds; from fewer if they are very hard to find."""
+    """The columns that `read` takes from `count` possible worlds; from fewer if they are hard to find."""
     source = _Source(solver, premise, names, count, rng)
     way, batches = source.choose()
     parts, logs, chains, missing = [], [], [], count

@@ -79,7 +79,7 @@ class Forward:
             self.bound = math.inf
 
     def _take_in(self, premise: Premise) -> None:
-        """Evidence on a variable's state steers its draw; any other finding is tested as soon as it can be."""
+        """Evidence on a variable's state steers its draw; other findings are tested when they can be."""
         place = {variable.name: index for index, variable in enumerate(self.variables)}
         for name, _, weights in premise.likelihoods:
             self._fit(name, [weight / (max(weights) or 1) for weight in weights])

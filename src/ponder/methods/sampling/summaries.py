@@ -55,7 +55,7 @@ def _tally(values: np.ndarray, drawn: Drawn, bounds: Interval | None) -> Tally:
 
 
 def _tally_chains(values: np.ndarray, chains: np.ndarray, bounds: Interval | None) -> Tally:
-    """Unweighted chains that stay apart say nothing of how to weigh their worlds, so then the interval spans them."""
+    """Chains that stay apart say nothing of how to weigh their worlds, so the interval must span them."""
     found = tally(values, np.ones(len(values)), bounds, chains)
     runs = [run for run in np.split(values, np.flatnonzero(np.diff(chains)) + 1) if len(run) > 1]
     if len(runs) < FEWEST_TRUSTED:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 from ponder.derivation import Step
 from ponder.derivation.formulas import add, apply, divide, use
 from ponder.logic import Question, names_in, show
 from ponder.methods.locality import ancestry
 from ponder.model import Spec
-from ponder.render.derivations.formulas import Quotient, show_claim, shortened, spell, vector
+from ponder.render.derivations.formulas import Quotient, shortened, show_claim, spell, vector
 from ponder.render.derivations.words import counted, in_full, named, question_of
 from ponder.render.narration import Narration
 from ponder.render.numbers import show_number
@@ -24,7 +25,7 @@ def _ignore_by_graph(step: Step, spec: Spec) -> Narration:
     idle, screened = [n for n in other if n not in causes], [n for n in other if n in causes]
     findings = step.witness["findings"]
     once = f"once {named(border)} {'is' if len(border) == 1 else 'are'} known" if border else "in any case"
-    lines = [
+    lines: list[Any] = [
         known and f"Known: {named(known)}.",
         fringe and f"Fringe, the unknowns that bear on the conclusion: {named(fringe)}.",
         idle and f"Other: {named(idle)}. Nothing asked or given depends on these, so they sum to 1.",
@@ -67,7 +68,7 @@ def _asked(question: Question) -> str:
 
 
 def _normalise(step: Step, spec: Spec) -> Narration:
-    text = "By the ratio rule, each rival's share is in proportion to its probability together with the evidence."
+    text = "By the ratio rule, each rival weighs its probability together with the evidence."
     evidence = shortened(", ".join(step.witness["evidence"]))
     return _normalised(step, "Normalise", text, f"P({_asked(question_of(step))}, {evidence})")
 

@@ -61,8 +61,8 @@ def show_amount(value: Any) -> str:
 def spell(formula: Expr, operands: Sequence[str]) -> str:
     """A step's formula, with a text in place of each step that it uses."""
     match formula:
-        case Var(place):
-            return operands[int(place)]
+        case Var(name):
+            return operands[int(name)]
         case Const(number):
             return show_number(number)
         case Call("/", (top, bottom)):

@@ -63,7 +63,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
         )
 
     body = "\n".join(row(cells, "td") for cells in rows)
-    return f'<div class="grid"><table><thead>{row(headings, "th")}</thead><tbody>\n{body}\n</tbody></table></div>'
+    head = row(headings, "th")
+    return f'<div class="grid"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
 
 
 def _paragraphs(texts: Iterable[str]) -> str:

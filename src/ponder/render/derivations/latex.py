@@ -83,7 +83,7 @@ def _escaped(special: str) -> str:
         return rf"\typed{{{ord(special)}}}"
     if special in _LETTERS:
         return rf"\{_LETTERS[special]}{{}}"
-    base, *marks = unicodedata.normalize("NFD", special)
+    base, *marks = list(unicodedata.normalize("NFD", special))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
     return f"{{[}}U+{ord(special):04X}{{]}}"

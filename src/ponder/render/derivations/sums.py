@@ -17,8 +17,8 @@ from ponder.render.numbers import show_number
 _MOST_TERMS = 16
 _LONGEST_HEADING = 40
 _WAYS = {
-    "forward": "Each variable is drawn after its parents, with the evidence held fixed, and a world is kept in "
-    "proportion to how well it fits.",
+    "forward": "Each variable is drawn after its parents, with the evidence held fixed, and a world is "
+    "kept in proportion to how well it fits.",
     "backward": "The evidence is unlikely, so each variable is drawn from a table that already takes it in.",
     "weighted": "Each variable is drawn after its parents, rare causes more often than their due, and each "
     "world is weighed by how well it fits.",
@@ -105,12 +105,12 @@ def _eliminate(step: Step, spec: Spec) -> Narration:
         )
     if order:
         lines.append(
-            f"Sum out {counted(len(order), 'variable')} one at a time, each from the product of the tables that "
-            f"mention it: {named(order)}."
+            f"Sum out {counted(len(order), 'variable')} one at a time, each from the product of the "
+            f"tables that mention it: {named(order)}."
         )
     lines.append(
-        f"Normalise what is left. That takes {counted(plan.operations, 'operation')}, and the largest table has "
-        f"{counted(plan.largest, 'cell')}."
+        f"Normalise what is left. That takes {counted(plan.operations, 'operation')}, and the largest "
+        f"table has {counted(plan.largest, 'cell')}."
     )
     detail = in_full(
         Dropped=step.shown["dropped"], Fixed=step.shown["known"], **{"Summed out, in order": order}
@@ -164,8 +164,8 @@ def _sample_complete(step: Step, spec: Spec) -> Narration:
 def _sample_partial(step: Step, spec: Spec) -> Narration:
     shown = step.shown
     text = (
-        f"Draw {named(shown['names'])} {counted(shown['count'], 'time')} given the premise, solve the rest by "
-        f"elimination for each draw, and take the mean.{_trust(step)}"
+        f"Draw {named(shown['names'])} {counted(shown['count'], 'time')} given the premise, solve the "
+        f"rest by elimination for each draw, and take the mean.{_trust(step)}"
     )
     solved = sorted(zip(shown["shares"], shown["cases"], shown["answers"]), key=lambda row: -row[0])
     rows = [

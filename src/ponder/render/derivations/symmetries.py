@@ -46,8 +46,8 @@ def _images(step: Step, spec: Spec) -> Narration:
         text = f"The relabelling {describe(maps[0])} {_KEEPS}, and turns {conclusion} into {image}."
         return Narration("Symmetry", f"{text} So the two are equally likely, and exactly one of them holds.")
     text = (
-        f"Each relabelling below {_KEEPS}. So {conclusion} and its {len(maps)} images are equally likely, and "
-        "exactly one of them holds."
+        f"Each relabelling below {_KEEPS}. So {conclusion} and its {len(maps)} images are equally "
+        "likely, and exactly one of them holds."
     )
     rows = [[describe(each), shortened(str(image))] for each, image in zip(maps, images)]
     return Narration("Symmetry", text, grid=Grid(["relabelling", "image"], rows))
@@ -57,8 +57,8 @@ def _cases(step: Step, spec: Spec) -> Narration:
     names, outcomes, kind = step.shown["names"], step.shown["outcomes"], question_of(step).kind
     example = describe(step.shown["maps"][0])
     text = (
-        f"The premise leaves {counted(len(outcomes), 'case')} for {named(names)}. A relabelling such as {example} "
-        f"{_KEEPS}, and there is one from any case to any other, so all are equally likely."
+        f"The premise leaves {counted(len(outcomes), 'case')} for {named(names)}. A relabelling such as "
+        f"{example} {_KEEPS}, and there is one from any case to any other, so all are equally likely."
     )
     headings = list(map(show_name, names))
     if kind == "probability":
@@ -85,8 +85,8 @@ def _twins(step: Step, spec: Spec) -> Narration:
     world, twin = step.shown["world"], step.shown["twin"]
     text = (
         "Take any world that meets the premise and the conclusion, such as the one below. The relabelling "
-        f"{describe(step.shown['maps'][0])} gives its twin, which is just as likely and meets the premise, but "
-        "not the conclusion. Every world has one twin, so those for and against cancel out."
+        f"{describe(step.shown['maps'][0])} gives its twin, which is just as likely and meets the "
+        "premise, but not the conclusion. Twins pair off, so those for and against cancel out."
     )
     rows = [[show_name(name), show_value(world[name]), show_value(twin[name])] for name in world]
     return Narration("Twins", text, grid=Grid(["", "world", "twin"], [[heading(step), "yes", "no"], *rows]))
