@@ -43,7 +43,7 @@ _LANES = (1024, 256, 64, 16)  # rows at a time
 _CACHED_CELLS = 2**18  # fewer lanes are taken if the arena would be larger
 _TASK_COST = 2e8
 _SAMPLED_ROWS = 3
-_TRIED_ROWS = 16
+_TRIED_ROWS = 32
 _MOST_ROWWISE_COST = 2e6  # a dearer row is better planned
 _MASK_COST_PER_LEAF = 400  # of a row, beside its share of a plan
 _PLANNING_COST_PER_LEAF = 3e5  # a cheaper job is not worth planning
@@ -70,7 +70,7 @@ class Rows:
     def score(
         self, targets: Sequence[int], offsets: list[int], marginals: Callable[[Request], Marginals]
     ) -> tuple[Floats, Floats]:
-        """The targets' distributions, from `offsets` on in a column for each row; and each row's log total."""
+        """The targets' distributions, from `offsets` on in a column for each row; and the log totals."""
         request = pack_query(self._model, self._query, targets)
         flat, program = np.zeros((offsets[-1], len(self._states))), None
         rowwise, row_cost = self._try_rowwise(request, targets, offsets)
@@ -78,7 +78,7 @@ class Rows:
         to_beat = row_cost - _MASK_COST_PER_LEAF * leaves
         if rowwise is None or to_beat * len(self._states) > _PLANNING_COST_PER_LEAF * leaves:
             program, planned_cost = self._plan(request, targets, MARGINALS, to_beat)
-            if planned_cost < to_beat:
+            if program is not None or rowwise is None:
                 rowwise, row_cost = None, planned_cost
 
         def ask(rows: range) -> None:

@@ -94,7 +94,7 @@ def answer_rows(
     last: Floats,
     log_totals: Floats,
 ) -> float:
-    """Fill in each row's log total, and the zeros of `last[state, row]` with the distribution of the last variable.
+    """Fill in each row's log total, and the zeros of `last[state, row]` with the last variable's chances.
 
     The log total is NaN where a row would pass `most_cost`, or the range of floats. Gives the cost spent.
     """

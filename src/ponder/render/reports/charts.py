@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from ponder.render.pictures import Markup, document, element, shortened, text, text_width
 from ponder.render.reports.blocks import Chart
 
-_WIDTH, _MARGIN, _FONT = 680, 28, 12
+_WIDTH, _MARGIN, _FONT, _SMALL_FONT = 680, 28, 12, 10
 _WIDEST_LABEL = 360
-_ROW, _BAR, _AXIS, _LEGEND = 22, 14, 42, 24
+_ROW, _BAR, _AXIS, _LEGEND = 26, 14, 42, 24
 _COLOURS = ("#2f7fc1", "#e08a2c")
 
 
@@ -42,6 +42,20 @@ def _legend(chart: Chart, left: float) -> Iterator[Markup]:
         left += text_width(words, _FONT) + 34
 
 
+def _label(words: str, x: float, y: float) -> list[Markup]:
+    """A long one takes two lines of smaller type."""
+    spaces = [place for place, letter in enumerate(words) if letter == " " and words[place - 1] in ",|"]
+    if text_width(words, _FONT) <= _WIDEST_LABEL or not spaces:
+        return [text(shortened(words, _FONT, _WIDEST_LABEL), x, y, text_anchor="end")]
+    middle = min(spaces, key=lambda place: abs(place - len(words) / 2))
+    return [
+        text(
+            shortened(line, _SMALL_FONT, _WIDEST_LABEL), x, y + drop, text_anchor="end", font_size=_SMALL_FONT
+        )
+        for line, drop in ((words[:middle], -6), (words[middle + 1 :], 5))
+    ]
+
+
 def draw_chart(chart: Chart, labels: Sequence[str]) -> Markup:
     low, high = chart.reach
     if high - low <= 1e-12 * abs(high) or high - low < 1e-300:
@@ -55,8 +69,7 @@ def draw_chart(chart: Chart, labels: Sequence[str]) -> Markup:
     parts = [*_axis(chart, x_of, (low, high), top), *_legend(chart, left)]
     for place, (label, bars) in enumerate(zip(labels, chart.bars)):
         y = top + _ROW * place + (_ROW - _BAR) / 2
-        row = [element("title", label)]
-        row.append(text(shortened(label, _FONT, _WIDEST_LABEL), left - 12, y + _BAR - 3, text_anchor="end"))
+        row = [element("title", label), *_label(label, left - 12, y + _BAR - 3)]
         for bar in bars:
             start, end = sorted(map(x_of, bar[:2]))
             row.append(
