@@ -86,6 +86,7 @@ def test_far_tails_do_not_underflow(text, question, log):
 NORMALS = "x ~ normal(0, 1)\ny ~ normal(x, 1)\nz ~ normal(0, 1)\nsum3 := x + y + z"
 COUNTS = "n ~ poisson(3)\nm ~ poisson(2)\nkept ~ binomial(n, 0.5)\ng ~ geometric(1/6)"
 UNIT = "x ~ uniform(0, 1)\ny ~ uniform(0, 1)"
+PARKING = "stay ~ exponential(1/20)\nfee := 1 + 2 * ceil(stay / 15)"
 SHARP = "x ~ uniform(0, 1e9)\nseen ~ normal(x, 1e-3)"
 CASES = [
     (NORMALS, "P(y > z + 1)", PHI(-1 / math.sqrt(3)), "exact"),
@@ -118,6 +119,8 @@ CASES = [
     (UNIT, "P((x - 0.3) ^ 2 + (y - 0.7) ^ 2 < 1e-8)", math.pi * 1e-8, "numerical"),
     (UNIT, "P(x < sqrt(2) / 2)", math.sqrt(0.5), "exact"),
     (UNIT, "E(log(x))", -1, "numerical"),
+    (PARKING, "P(fee > 5)", math.exp(-1.5), "exact"),
+    (PARKING, "P(10 - fee / 2 = 7.5)", math.exp(-0.75) - math.exp(-1.5), "exact"),
     ("x ~ uniform(0, 1)\ny ~ uniform(0, x)", "P(y < 0.5)", (1 + math.log(2)) / 2, "numerical"),
     (SHARP, "P(x < 12.001 | seen = 12)", PHI(1), "numerical"),
 ]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from ponder.continuous.algebra import ORDERS, call, is_truth, with_operands
+from ponder.continuous.algebra import ORDERS, call, is_truth, parts_of, with_operands
 from ponder.continuous.families import FAMILIES
 from ponder.continuous.methods.shortcuts import as_summable
 from ponder.continuous.polynomials import linear
@@ -20,6 +20,10 @@ from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Var, names_in, ne
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _MOST_PAIRS = 1_000_000
+
+
+def _rounds(expression: Expr) -> bool:
+    return any(type(part) is Call and part.op == "floor" for part in parts_of(expression))
 
 
 class Atoms:
@@ -97,6 +101,14 @@ class Atoms:
                 return call("and" if is_every else "or", *(again(op, option) for option in options))
             case Call("neg", (inner,)), _:
                 return again(_MIRRORED[op], inner, call("neg", right))
+            case Call("*", (Const(factor), inner)), _ if _rounds(inner):
+                return again(op if factor > 0 else _MIRRORED[op], inner, call("/", right, Const(factor)))
+            case Call("+", (Const() as term, inner)), _ if _rounds(inner):
+                return again(op, inner, call("-", right, term))
+            case Call("-", (one, other)), _ if _rounds(left) and Const in (type(one), type(other)):
+                return again(op, call("+", one, call("neg", other)))
+            case Call("/", (inner, Const(divisor))), _ if _rounds(inner) and divisor:
+                return again(op if divisor > 0 else _MIRRORED[op], inner, call("*", right, Const(divisor)))
             case Call("floor", (inner,)), _:
                 is_strict = op in ("<", ">=")
                 ceiling = call("neg", call("floor", call("neg", right)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.methods.simulation import VARIANTS
-from ponder.continuous.reduction import Reduction
+from ponder.continuous.reduction import Accuracy, Reduction
 from ponder.continuous.tables import not_rational
 from ponder.continuous.weights import is_rational, log_of
 from ponder.engine.finite import FiniteSolver
@@ -67,7 +67,7 @@ class Attempt:
             return math.inf
         return standard_error(np.exp(np.array(self.logs) - self.logs[0]).tolist())
 
-    def solutions(self, kind: Any) -> tuple[list[Solution], Any]:
+    def solutions(self, kind: Any) -> tuple[list[Solution], Accuracy]:
         """The answer in each variant that bears on it, and the accuracy of what does."""
         reduction = self.reduction
         accuracy = reduction.accuracy_for(names_in(*reduction.targets))
@@ -76,7 +76,7 @@ class Attempt:
         return [solver.solve(question, self.exact) for solver in solvers], accuracy
 
 
-def settled(kind: str, solutions: list[Solution], accuracy: Any) -> Solution:
+def settled(kind: str, solutions: list[Solution], accuracy: Accuracy) -> Solution:
     """The answer with its kind and its interval."""
     first = solutions[0]
     if accuracy.kind == "exact":

@@ -13,7 +13,7 @@ import numpy as np
 
 from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.problems import KINDS, Declined, Effort
-from ponder.continuous.reduction import Reduction, Request
+from ponder.continuous.reduction import Accuracy, Reduction, Request
 from ponder.continuous.scenes import Survey
 from ponder.continuous.weights import Log, fraction_near
 from ponder.engine import conflicts
@@ -95,7 +95,7 @@ class ReducingSolver:
             return solution._replace(log_value=both.log - self.weight(premise, exact).log)
         return solution
 
-    def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Any]:
+    def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Accuracy]:
         kind, targets, premise = question
         attempt = self._sound(premise, effort, targets=targets, is_expectation=kind == "expectation")
         with suppress(ImpossibleEvidence):
@@ -210,7 +210,7 @@ class ReducingSolver:
             raise refusals.about_beetles(error, list(whole.findings), self.spec) from None
 
 
-def _graded(table: dict[Any, Any], accuracy: Any) -> dict[Any, Any]:
+def _graded(table: dict[Any, Any], accuracy: Accuracy) -> dict[Any, Any]:
     if accuracy.kind == "exact":
         return table
     return Approximate(table, accuracy.kind, {s: around_probability([p], accuracy) for s, p in table.items()})
