@@ -174,6 +174,9 @@ def test_an_expectation_is_a_target():
     model = ponder.parse("die[i] ~ uniform(1..6) for i in 1..2")
     scored = model.score({"die[1]": [6, None]}, "E(die[1] + die[2])")
     assert next(iter(scored.values())) == pytest.approx([9.5, 7])
+    coin = ponder.parse("p ~ beta(2, 2)\nheads[i] ~ chance(p) for i in 1..2")
+    scored = coin.score({"heads[1]": [True, False, None]}, "E(p)", "heads[2]")
+    assert scored["E(p)"] == pytest.approx([0.6, 0.4, 0.5]) == scored["P(heads[2]=true)"]
 
 
 def test_a_pandas_index_and_categories_are_respected(lamps):

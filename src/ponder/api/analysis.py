@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from ponder.api.core import Core
+from ponder.errors import TooLarge
 from ponder.learn.settings import DEFAULTS, Settings
 from ponder.logic import Question, Var
 
@@ -20,11 +21,26 @@ Names = str | Iterable[str]
 
 
 def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    return (
+        list(map(str, names)) if isinstance(names, Iterable) and not isinstance(names, str) else [str(names)]
+    )
 
 
 def _listed_if_any(names: Names | None) -> list[str] | None:
     return None if names is None else _listed(names)
+
+
+@contextmanager
+def _exact_only(advice: str) -> Iterator[None]:
+    """No analysis can be had by sampling, so a refusal must not advise it."""
+    try:
+        yield
+    except TooLarge as error:
+        error.hint = advice if "sample" in error.hint else error.hint
+        raise
+
+
+_SIMPLIFY = "give more findings, or simplify the model"
 
 
 class Analysis(Core):
@@ -53,6 +69,7 @@ class Analysis(Core):
         with open_table(cases, [variable.name for variable in self.spec.visible]) as table:
             yield Job(self.solver, table, request)
 
+    @_exact_only(_SIMPLIFY)
     def score(
         self,
         cases: Any,
@@ -72,6 +89,7 @@ class Analysis(Core):
         with self._scoring(cases, targets, given, log_probability, keep, client) as job:
             return as_lists(job) if job.table.frame is None else as_frame(job)
 
+    @_exact_only(_SIMPLIFY)
     def score_file(
         self,
         cases: Any,
@@ -89,6 +107,7 @@ class Analysis(Core):
         with self._scoring(cases, targets, given, log_probability, keep, client) as job:
             return write_scores(job, out, as_json)
 
+    @_exact_only(_SIMPLIFY)
     def decide(self, given: Any = None, *, exact: bool = False, learning: Names | None = None) -> Decision:
         """The policy of maximum expected utility. `learning` narrows `.value_of_information`."""
         from ponder.api.reports import Decision
@@ -103,6 +122,7 @@ class Analysis(Core):
         specs = variations(self.spec, constant, values)
         return Sweep(constant, {value: type(self)(spec).decide(given, exact=exact) for value, spec in specs})
 
+    @_exact_only("give more findings; or choose over fewer variables, or over all of them")
     def most_likely(self, given: Any = None, over: Names | None = None, *, top: int = 1) -> Likeliest:
         """The likeliest states of all the variables, or of those in `over` with the rest summed out.
 
@@ -113,6 +133,7 @@ class Analysis(Core):
 
         return explain(self.solver, self.premise(given), _listed_if_any(over), top, Likeliest)
 
+    @_exact_only(_SIMPLIFY)
     def diagnose(
         self,
         target: str,
@@ -127,6 +148,7 @@ class Analysis(Core):
 
         return Diagnosis(self.solver, self._target(target, given), costs, _listed_if_any(tests), top)
 
+    @_exact_only(_SIMPLIFY)
     def learn(
         self,
         cases: Any,

@@ -15,8 +15,6 @@ from ponder.checker.audit import Audit
 from ponder.checker.nodes import Node, Rejected
 from ponder.language import parse_premise
 from ponder.logic import (
-    Call,
-    Const,
     Expr,
     Intervention,
     Is,
@@ -69,13 +67,8 @@ class _Position:
         audit.require(not any(c.name in causes for c in self.open), "the evidence depends on an open choice")
 
     def _is_seen(self, name: str) -> bool:
-        for finding in self.premise.findings:
-            match finding:
-                case Is(seen, (_,)) if seen == name:
-                    return True
-                case Call("=", (Var(seen), Const())) if seen == name and not self.spec[name].states:
-                    return True
-        return name in self.made
+        seen = (f.name for f in self.premise.findings if isinstance(f, Is) and len(f.states) == 1)
+        return name in self.made or name in seen
 
     def next(self) -> Variable | None:
         """What is seen or chosen next; None once no choice is open."""
@@ -89,7 +82,6 @@ class _Position:
         return self.premise.assuming(Is(variable.name, (state,)))
 
     def chances(self, variable: Variable) -> dict[Any, Any]:
-        self.audit.require(bool(variable.states), f"{variable.name} has no list of states")
         chances = {state: self._chance(Is(variable.name, (state,))) for state in variable.states}
         return {state: chance for state, chance in chances.items() if chance}
 

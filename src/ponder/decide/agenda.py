@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ponder.errors import ImpossibleEvidence, ModelError, QuestionError
-from ponder.logic import Call, Const, Expr, Intervention, Premise, Value, Var, evaluate, names_in, show_name
+from ponder.logic import Expr, Intervention, Premise, Value, evaluate, names_in, show_name
 from ponder.model import Choice, Spec, Variable
 
 
@@ -118,27 +118,6 @@ def _refuse_hindsight(spec: Spec, agenda: Agenda) -> None:
             )
 
 
-def _refuse_continuous_knowledge(spec: Spec, agenda: Agenda) -> None:
-    for choice, learnt in agenda.turns:
-        for name in learnt:
-            if spec[name].kind != "finite":
-                raise ModelError(
-                    f"{show_name(choice.name)} is chosen knowing {name}, which has no list of states",
-                    hint=f"give its value as a finding, or define a proposition such as high := {name} > 1"
-                    " and choose knowing that",
-                )
-
-
-def _valued(spec: Spec, premise: Premise) -> set[str]:
-    """The continuous variables that a finding gives a value."""
-    return {
-        finding.args[0].name
-        for finding in premise.findings
-        if isinstance(finding, Call) and finding.op == "=" and isinstance(finding.args[0], Var)
-        if isinstance(finding.args[1], Const) and spec[finding.args[0].name].kind != "finite"
-    }
-
-
 def plan_agenda(spec: Spec, premise: Premise) -> Agenda:
     if not spec.utilities:
         raise ModelError(
@@ -147,8 +126,7 @@ def plan_agenda(spec: Spec, premise: Premise) -> Agenda:
         )
     premise, rules = _settle(spec, premise)
     settled = {intervention.name for intervention in premise.interventions}
-    turns = _turns(spec, settled | _valued(spec, premise))
+    turns = _turns(spec, settled)
     agenda = Agenda(turns, premise, rules, _last_causes(spec, turns, settled))
     _refuse_hindsight(spec, agenda)
-    _refuse_continuous_knowledge(spec, agenda)
     return agenda

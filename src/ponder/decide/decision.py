@@ -140,7 +140,7 @@ class Decision:
         gain = Problem(self.solver, informed, self.exact).solve().expected_utility - self.expected_utility
         if self.exact:
             return gain
-        return float(gain) if gain > _ROUNDING * abs(self.expected_utility) else 0.0
+        return float(gain) if gain > _ROUNDING * abs(float(self.expected_utility)) else 0.0
 
     @cached_property
     def value_of_information(self) -> dict[str, Amount]:

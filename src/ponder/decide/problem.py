@@ -11,12 +11,11 @@ import numpy as np
 from ponder.decide.agenda import Agenda
 from ponder.decide.induction import FORBIDDEN, Induction, Solved, Term
 from ponder.decide.utilities import average, formula_terms, is_finite, supposing
+from ponder.derivation.steps import KINDS
 from ponder.engine.solver import Solver
 from ponder.errors import ModelError, NotApplicable
 from ponder.logic import TRUE, Expr, Var, names_in
 from ponder.model import Defined, UtilityTable, exactly
-
-_KINDS = ("exact", "numerical", "estimate")
 
 
 class Problem:
@@ -33,7 +32,7 @@ class Problem:
         defined = [Var(name) for name in named if isinstance(spec[name].law, Defined)]
         targets = [*self.formulas, *agenda.rules, *defined]
         self.lowered = lowered = solver.lower(agenda.premise, targets, exact, free_choices=True)
-        self.kind = max([lowered.kind, *kinds], key=_KINDS.index)
+        self.kind = max([lowered.kind, *kinds], key=KINDS.index)
         if (
             agenda.premise.findings or agenda.premise.likelihoods or spec.observations
         ) and self._impossible():
@@ -75,8 +74,8 @@ class Problem:
 
     def _terms(self) -> Iterator[Term]:
         lowered = self.lowered
-        for parents, values in self.tables:
-            yield self._term([lowered.number[name] for name in parents], values, parents)
+        for parents, table in self.tables:
+            yield self._term([lowered.number[name] for name in parents], table, parents)
         expressions: list[Expr] = [*self.formulas, *self.agenda.rules]
         for place, (expression, target, values) in enumerate(
             zip(expressions, lowered.targets, lowered.values)

@@ -86,7 +86,8 @@ def average(term: Expr, solver: Solver, agenda: Agenda, exact: bool) -> Averaged
             f" the limit is {MOST_INTEGRALS:,}",
             hint="give its variables lists of states",
         )
-    values, kinds = [], set()
+    values: list[Any] = []
+    kinds: set[str] = set()
     for states in product(*(spec[name].states for name in parents)):
         premise = supposing(spec, agenda.premise, agenda.somehow() | dict(zip(parents, states)))
         try:

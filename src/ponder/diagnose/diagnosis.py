@@ -43,7 +43,7 @@ class Diagnosis:
         if top is not None and (not isinstance(top, int) or top < 1):
             raise QuestionError(f"top must be a whole number, 1 or more, not {top!r}")
         spec, (target,), premise = solver.spec, question.targets, question.premise
-        names, costs = candidates(spec, target, tests), checked_costs(spec, costs or {})
+        names, costs = candidates(spec, target, tests), checked_costs(spec, {} if costs is None else costs)
         self.target, self.given, self.top = str(target), premise, top
 
         cases: dict[Value, Expr] = {True: target, False: negate(target)}

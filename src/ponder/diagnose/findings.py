@@ -63,6 +63,7 @@ def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Belief:
     weighed = lowered.graph.joint(lowered.query, lowered.targets, logs=True)
     if weighed.log_total == -math.inf:
         solver.refuse(premise)
+    assert weighed.log_table is not None
     holds = np.array(lowered.values[0], dtype=bool)
     true, false = (np.logaddexp.reduce(weighed.log_table[side], initial=-np.inf) for side in (holds, ~holds))
     return Belief(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, lowered.kind)
@@ -84,7 +85,10 @@ def weigh_findings(solver: Solver, conclusion: Expr, premise: Premise, posterior
     spec = solver.spec
     chosen = [f for f in premise.findings if all(isinstance(spec[n].law, Choice) for n in names_in(f))]
     context = Premise(tuple(chosen), (), premise.interventions)
-    items = [*(finding for finding in premise.findings if finding not in chosen), *premise.likelihoods]
+    items: list[Expr | Likelihood] = [
+        *(finding for finding in premise.findings if finding not in chosen),
+        *premise.likelihoods,
+    ]
     # A finding given twice is one finding, whereas a likelihood given twice counts twice.
     items = [item for at, item in enumerate(items) if isinstance(item, Likelihood) or item not in items[:at]]
     prior = believe(solver, conclusion, context)

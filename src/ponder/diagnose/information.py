@@ -31,9 +31,11 @@ def entropy(probabilities: Iterable[float]) -> float:
 
 
 def checked_costs(spec: Spec, costs: Mapping[str, float]) -> dict[str, float]:
+    if not hasattr(costs, "items"):
+        raise QuestionError("costs must map each variable to its cost")
     for name, cost in costs.items():
         if not isinstance(cost, Real) or not 1e-300 < cost < 1e300:
-            raise QuestionError(f"the cost of {show_name(str(name))} must be a number above 0, not {cost}")
+            raise QuestionError(f"the cost of {show_name(str(name))} must be a number above 0")
     return {spec.variable(str(name)).name: float(cost) for name, cost in costs.items()}
 
 

@@ -84,8 +84,11 @@ def rank_parameters(
     place_of = {factor.child: place for place, factor in enumerate(factors) if factor.child != NO_CHILD}
     found = []
     for name, source in sources.items():
-        place = place_of.get(lowered.number.get(name, NO_CHILD))
-        if place is not None and any(tables[place].any() for tables in passes):
+        place = place_of.get(lowered.number.get(name, NO_CHILD), -1)
+        # The factor of a table over a very wide definition has merged rows, which no entry names.
+        shape = tuple(len(spec[member].states) for member in (*spec[name].parents, name))
+        is_as_written = place >= 0 and factors[place].table.shape == shape
+        if is_as_written and any(tables[place].any() for tables in passes):
             table = np.asarray(factors[place].table, dtype=float)
             figures, swings = _figures(table, [tables[place] for tables in passes], belief)
             for flat in np.argsort(-swings, axis=None, kind="stable")[:top].tolist():

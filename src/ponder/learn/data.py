@@ -72,7 +72,8 @@ def read_data(spec: Spec, table: Table, weight: str | None, ignore: Sequence[str
             raise DataError(f"column {show_name(column.heading)} has no list of states to count", hint=hint)
     kind = np.min_scalar_type(-max((len(c.variable.states) for c in reader.columns), default=1))
     place = place_of(weight, table) if weight else None
-    parts, cases = [], 0
+    parts: list[tuple[np.ndarray, ...]] = []
+    cases = 0
     with progress("Reading the cases", table.extent) as advance:
         for chunk in table.chunks:
             if not parts:

@@ -104,7 +104,7 @@ def learn(
     else:
         fit = fit_by_em(spec, families, data, premise, settings)
 
-    learnt, unestimated = [], []
+    learnt, unestimated = list[Family](), list[Gap]()
     unreached = _unreached(spec, families, data, premise)
     for family, table, counts, rows in zip(families, fit.tables, fit.counts, unreached):
         rows = rows | (counts.sum(axis=-1) == 0)
@@ -113,11 +113,10 @@ def learn(
         learnt.append(family._replace(table=np.where(rows[..., None], default, table)))
         unestimated += _named(spec, family, rows)
     names = [family.names[-1] for family in families]
+    blanks = (data.states == BLANK).sum(axis=1) / max(1, len(data.names))
     report = Learning(
         cases=data.cases,
-        blank=float(np.average((data.states == BLANK).mean(axis=1), weights=data.weights))
-        if data.names
-        else 1,
+        blank=float(np.average(blanks, weights=data.weights)),
         method="counting" if is_complete else "EM",
         prior=settings.prior,
         iterations=len(fit.history) - 1,

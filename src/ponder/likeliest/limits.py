@@ -1,3 +1,3 @@
 """Limits on explanations."""
 
-MOST_EXPLANATIONS = 10_000
+MOST_EXPLANATIONS = 10_000  # listed by one call

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ponder.cases.cells import BLANK
-from ponder.engine.solver import Solver
+from ponder.derivation.steps import KINDS
+from ponder.engine.solver import Solution, Solver
 from ponder.errors import ImpossibleEvidence
-from ponder.logic import Premise, Var
+from ponder.logic import Expr, Is, Premise, Question, Var
 from ponder.score.targets import Target
 
 
@@ -76,13 +78,36 @@ class Scorer:
         if not shown.all():
             states = states[:, shown]
         columns = [Var(name) for name in compress(self.names, shown)]
-        asked = [target.expression for target in self.targets]
+        asked = [target.expression for target in self.targets if not target.is_integral]
+        premise = self.premise.plus(shared)
         try:
-            lowered = self.solver.lower(self.premise.plus(shared), [*asked, *columns])
+            lowered = self.solver.lower(premise, [*asked, *columns])
         except ImpossibleEvidence:
             return math.nan, -math.inf, "exact"
         numbers = lowered.targets
         batch = lowered.graph.batch(lowered.query, numbers[len(asked) :], states, numbers[: len(asked)])
-        parts = [t.read(p, values) for t, p, values in zip(self.targets, batch.posteriors, lowered.values)]
-        values = np.hstack(parts) if parts else np.empty((len(states), 0))
-        return values, batch.log_totals - log_total, lowered.kind
+        listed, parts, kinds = (
+            zip(batch.posteriors, lowered.values),
+            [np.empty((len(states), 0))],
+            [lowered.kind],
+        )
+        for target in self.targets:
+            if target.is_integral:
+                means = self._means(target.expression, premise, columns, states, batch.log_totals > -math.inf)
+                parts.append(np.array([mean.value if mean else math.nan for mean in means]).reshape(-1, 1))
+                kinds += [mean.kind for mean in means if mean]
+            else:
+                parts.append(target.read(*next(listed)))
+        return np.hstack(parts), batch.log_totals - log_total, max(kinds, key=KINDS.index)
+
+    def _means(
+        self, quantity: Expr, premise: Premise, columns: list[Var], states: np.ndarray, possible: np.ndarray
+    ) -> list[Solution | None]:
+        variables = [self.solver.spec[column.name] for column in columns]
+
+        @cache
+        def mean(*row: int) -> Solution:
+            findings = [Is(v.name, (v.states[state],)) for v, state in zip(variables, row) if state != BLANK]
+            return self.solver.solve(Question("expectation", (quantity,), premise.assuming(*findings)))
+
+        return [mean(*row) if can_be else None for row, can_be in zip(states.tolist(), possible)]

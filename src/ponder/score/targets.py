@@ -8,16 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.errors import QuestionError
-from ponder.logic import Expr, Question, Value, Var, state_label
+from ponder.logic import Expr, Question, Value, Var, names_in, state_label
 from ponder.model import Spec
 
 
 class Target(NamedTuple):
-    """A column for the probability of each of `outcomes`; with none, one column for the expectation."""
+    """A column for the probability of each of `outcomes`; with none, one column for the expectation.
+
+    That of a quantity whose values cannot be listed `is_integral`, and takes a question for each case.
+    """
 
     expression: Expr
     outcomes: tuple[Value, ...]
     headings: tuple[str, ...]
+    is_integral: bool = False
 
     def read(self, posteriors: np.ndarray, values: Sequence[Any]) -> np.ndarray:
         """The columns, from `posteriors[row, state]` of a variable whose states stand for `values`."""
@@ -34,8 +38,11 @@ def target_of(question: Question, spec: Spec) -> Target:
             hint="pass what holds in every case as --given (given= in Python)",
         )
     expression = question.targets[0]
-    if question.kind in ("probability", "expectation"):
-        return Target(expression, (True,) if question.kind == "probability" else (), (str(question),))
+    if question.kind == "probability":
+        return Target(expression, (True,), (str(question),))
+    if question.kind == "expectation":
+        is_integral = not all(spec[name].states for name in names_in(expression))
+        return Target(expression, (), (str(question),), is_integral)
     if len(question.targets) > 1 or not isinstance(expression, Var) or not spec[expression.name].states:
         raise QuestionError(
             f"cannot score {question}",

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ class Rows:
                 if rowwise is not None:
                     found = rowwise.answer(self._states[chunk], offsets, _MOST_ROWWISE_COST)
                     flat[:, chunk], self._log_totals[chunk], _ = found
-                for row in rows.start + np.flatnonzero(np.isnan(self._log_totals[chunk])):
+                for row in compress(rows, np.isnan(self._log_totals[chunk]).tolist()):
                     flat[:, row], _, self._log_totals[row], _ = marginals(self._asking(request, row))
                 return
             places = wanted_cells(program.problem, np.array(offsets))[1]

@@ -73,7 +73,7 @@ class Buckets(NamedTuple):
 def empty_buckets(layout: Layout) -> Buckets:
     variables = len(layout.sizes)
     tables, entries = len(layout.origins) + variables + 1, len(layout.scopes) + _WIDEST * variables + 1
-    return Buckets(
+    arrays = [
         *np.zeros((6, variables), np.int64),
         *np.zeros((3, tables), np.int64),
         *np.empty((2, entries), np.int64),
@@ -81,7 +81,8 @@ def empty_buckets(layout: Layout) -> Buckets:
         np.empty(_MOST_CELLS),
         *np.full((2, variables), NONE),
         *np.zeros((2, _WIDEST), np.int64),
-    )
+    ]
+    return Buckets(*arrays)
 
 
 @lean_kernel

@@ -91,7 +91,7 @@ def _tests(diagnosis: Diagnosis) -> list[Block]:
 def _parameters(diagnosis: Diagnosis) -> list[Block]:
     heading, shown, centre = Heading("Which parameters matter"), diagnosis.parameters, diagnosis.posterior
     if not shown:
-        return [heading, Note("Halving or doubling the odds of any one entry of a table changes nothing.")]
+        return [heading, Note("No entry of a conditional table moves the answer when its odds are doubled.")]
     rows = [
         [p.parameter, figure(p.value), figure(p.derivative, 3, True), figure(p.at_low), figure(p.at_high)]
         for p in shown

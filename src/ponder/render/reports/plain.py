@@ -4,21 +4,13 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
-from unicodedata import east_asian_width
 
 from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Report
+from ponder.render.terminal import printable, width
 
 _LINE = 100
 _CHART = 20
 _SHADES = "█░"
-
-
-def _printable(words: str) -> str:
-    return words if words.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in words)
-
-
-def _width(words: str) -> int:
-    return len(words) if words.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in words)
 
 
 def _drawn(bars: Sequence[Bar], chart: Chart, low: float, high: float) -> str:
@@ -34,11 +26,11 @@ def _drawn(bars: Sequence[Bar], chart: Chart, low: float, high: float) -> str:
 
 
 def grid_lines(grid: Grid) -> list[str]:
-    rows = [list(map(_printable, row)) for row in (grid.headings, *grid.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows)]
+    rows = [list(map(printable, row)) for row in (grid.headings, *grid.rows)]
+    widths = [max(map(width, column)) for column in zip(*rows)]
     for row in rows:
-        for place, (cell, width) in enumerate(zip(row, widths)):
-            room = " " * (width - _width(cell))
+        for place, (cell, widest) in enumerate(zip(row, widths)):
+            room = " " * (widest - width(cell))
             row[place] = cell + room if place < grid.labels else room + cell
     if grid.chart:
         reach = grid.chart.reach
@@ -51,11 +43,11 @@ def grid_lines(grid: Grid) -> list[str]:
 def _lines(block: Block) -> list[str]:
     if isinstance(block, Grid):
         return grid_lines(block)
-    words = _printable(block.words)
+    words = printable(block.words)
     if isinstance(block, Heading):
         return ["", words]
     return textwrap.wrap(words, _LINE, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
 
 
 def write_text(report: Report) -> str:
-    return "\n".join([_printable(report.title), *(line for block in report.blocks for line in _lines(block))])
+    return "\n".join([printable(report.title), *(line for block in report.blocks for line in _lines(block))])
