@@ -80,6 +80,12 @@ def test_messages(question, words):
         MODEL.ask(question)
 
 
+def test_a_fruitless_integral_does_not_stray_beyond_what_floats_can_tell_apart():
+    model = ponder.parse("x ~ gamma(0.5, 2)\nz ~ uniform(x, x + 0.5)")
+    with pytest.raises(ponder.ImpossibleEvidence):
+        model.ask("P(x < 1 | z < x)")
+
+
 def test_a_parameter_out_of_range_matters_only_where_it_is_possible():
     assert MODEL.ask("P(flip | x < 0.5)").value == pytest.approx(0.5)
     assert MODEL.ask("P(spread > 0 | z > 0)").value == pytest.approx(0.5)

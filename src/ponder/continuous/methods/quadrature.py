@@ -213,7 +213,9 @@ class _Axis:
                 tolerance += _ROUNDING * np.nan_to_num(np.abs(total.logs[pieces.rows]), posinf=0)
             doubtful = (parts[..., -2] + parts[..., -1] / sizes > tolerance).any(axis=1)
             counting = (shares + parts[..., SIZE] / sizes > tolerance).any(axis=1)
-            is_lost = not self.columns and not (total.logs > -np.inf).any() and turn < _ROUNDS // 8
+            # A series may have no cuts to say where its conditions first hold.
+            is_searching = self.family.is_count and not self.columns and turn < _ROUNDS // 8
+            is_lost = is_searching and not (total.logs > -np.inf).any()
             growing = (pieces.outward != 0) & (counting | is_lost)
             splitting = doubtful & ~_is_sliver(pieces.lows, pieces.highs, 1e3 * (not self.family.is_count))
             if turn == _ROUNDS or not (growing | splitting).any():
