@@ -24,7 +24,8 @@ from ponder.engine.elimination.packing import (
     pack_query,
 )
 from ponder.engine.elimination.planning import SURE_CELLS, describe, require_room, start_search
-from ponder.engine.elimination.sinks import cheaper_groups
+from ponder.engine.elimination.searching import Search
+from ponder.engine.elimination.sinks import cheaper_parts
 from ponder.engine.elimination.switch import ready, warm_up
 from ponder.engine.factors import NO_CHILD, Factor, Query
 from ponder.engine.kernels.arrays import Floats, Integers
@@ -75,7 +76,7 @@ class FactorGraph:
 
     def _quickly(self, query: Integers, cells: Cells, jointly: bool) -> tuple[Floats, float]:
         """What `answer_quickly` gives, if it is compiled and floats can hold every cell."""
-        model, (values, exponents, _), bounds = self._model
+        model, (values, exponents, _, _), bounds = self._model
         if not ready or self.exact or exponents is not None or cells.exponents is not None:
             return NO_CELLS.values, DECLINED
         memory = current().memory
@@ -112,32 +113,28 @@ class FactorGraph:
             wanted, offsets = range(len(self.sizes)), self._offsets
         else:
             offsets = [0, *accumulate(self._sizes_of(query, wanted))]
-        return self._marginals(offsets, pack_query(self._model, query, wanted), (query, wanted))
+        return self._marginals(offsets, pack_query(self._model, query, wanted))
 
     @cached_property
     def _offsets(self) -> list[int]:
         return [0, *accumulate(self.sizes)]
 
-    def _marginals(
-        self, offsets: list[int], request: Request, divisible: tuple[Query, Sequence[int]] | None = None
-    ) -> Marginals:
-        """Given what the request was packed from, this may ask about a few of the wanted variables at a time."""
+    def _marginals(self, offsets: list[int], request: Request) -> Marginals:
         flat, log_total = self._quickly(request.query.numbers, request.query.cells, False)
         if log_total != DECLINED:
             return Marginals(flat, offsets, log_total)
         search = start_search(request, MARGINALS)
         if not search.is_possible:
             return Marginals(reading.zeros(offsets[-1], self.exact), offsets, *self._zero())
-        if divisible and (groups := cheaper_groups(search, self.factors, *divisible)):
-            query, wanted = divisible
-            parts = [self.marginals(query, group) for group in groups]
-            tables = {
-                v: table for group, part in zip(groups, parts) for v, table in zip(group, part.tables())
-            }
-            return parts[0]._replace(flat=np.concatenate([tables[v] for v in wanted]), offsets=offsets)
-        return answer(
-            search, Reader(MARGINALS, partial(reading.read_marginals, offsets), reading.merge_marginals)
-        )
+        parts = cheaper_parts(search)
+        if not parts:
+            return _read_marginals(search, offsets)
+        wanted, tables = _wanted_by(search), dict[int, np.ndarray]()
+        sizes = dict(zip(wanted, np.diff(offsets).tolist()))
+        for part in parts:
+            found = _read_marginals(part, [0, *accumulate(sizes[variable] for variable in _wanted_by(part))])
+            tables.update(zip(_wanted_by(part), found.tables()))
+        return found._replace(flat=np.concatenate([tables[variable] for variable in wanted]), offsets=offsets)
 
     def plan(self, query: Query, targets: Sequence[int] = ()) -> Plan:
         """What `joint` would keep and do, after a short search. This never refuses."""
@@ -202,6 +199,16 @@ class FactorGraph:
         offsets = [0, *accumulate(self._sizes_of(query, targets))]
         flat, log_totals = table.score(targets, offsets, partial(self._marginals, offsets))
         return Batch([flat[start:stop].T for start, stop in pairwise(offsets)], log_totals, expected)
+
+
+def _wanted_by(search: Search) -> list[int]:
+    return search.problem.variables[search.problem.wanted].tolist()
+
+
+def _read_marginals(search: Search, offsets: list[int]) -> Marginals:
+    return answer(
+        search, Reader(MARGINALS, partial(reading.read_marginals, offsets), reading.merge_marginals)
+    )
 
 
 def _logs_of(table: Floats) -> Floats:

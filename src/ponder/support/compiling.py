@@ -27,7 +27,7 @@ _uncompiled_seconds: dict[Callable[..., Any], float] = {}
 
 def kernel(function: Function) -> Function:
     """Mark a function as fit for Numba, and return it unchanged."""
-    _options[function] = {}
+    _options[function] = {"forceinline": True}
     return function
 
 
@@ -38,7 +38,7 @@ def lean_kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """A lean kernel so small that a call would cost more than its body."""
+    """A lean kernel whose call would cost much beside its body, as it does to pass tuples of arrays."""
     _options[function] = {"_nrt": False, "forceinline": True}
     return function
 
@@ -50,7 +50,7 @@ def vector_kernel(function: Function) -> Function:
 
 
 def unowned(array: Array) -> Array:
-    """Within a kernel, the array without a reference count, for itself or its slices. It must not be returned."""
+    """Within a kernel, the array without a reference count. Neither it nor a slice may be returned."""
     return array
 
 
@@ -95,6 +95,7 @@ def _compile(function: Any) -> Any:
     twin = FunctionType(function.__code__, function.__globals__ | linked, None, function.__defaults__)
     twin.__qualname__ = f"{function.__name__}_{digest[:12]}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **_options[function]}
+    options["forceinline"] = False
     try:
         return njit(cache=True, **options)(twin)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

@@ -33,12 +33,11 @@ def answer(search: Search, reader: Reader[Found]) -> Found:
 
 def with_room(search: Search, purpose: int, job: Callable[[Program], Found]) -> Found:
     """Do a job with a program, or with one for half the memory if floats turn out to be too narrow."""
-    problem = search.problem
     try:
         return job(finish(search, purpose))
     except NoRoomForExponents:
         pass  # leaving the handler frees the first arena
-    return job(finish(Search(search.request, problem, search.aim), purpose, wide=True))
+    return job(finish(search, purpose, wide=True))
 
 
 def run_cases(program: Program, reader: Reader[Found]) -> Found:

@@ -1,4 +1,4 @@
-"""Runs one case of a program: in floats, again with exponents if those are too narrow, or in whole numbers."""
+"""Runs one case of a program: in floats, again with exponents if those are too narrow, or exactly."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from ponder.engine.elimination import whole_numbers
 from ponder.engine.elimination.packing import log_of
 from ponder.engine.elimination.planning import Program
 from ponder.engine.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
@@ -47,66 +48,53 @@ class Runner:
         return cls(program).run(program.problem)
 
     def run(self, problem: Problem) -> Runner:
-        self.problem, (model, query) = problem, self.program.request
+        self.problem, (model, query) = problem, (part.cells for part in self.program.request)
         if self.exact:
-            self._run_exactly()
+            codes = self.loaded(problem, model.values, query.values)
+            self.denominators = whole_numbers.fill_leaves(self.program, codes, self._values)
+            self.arena = self._unbounded_arena(_NO_EXPONENTS)
+            whole_numbers.run_steps(self.program, self.arena)
             return self
-        exponents = None
-        if model.cells.exponents is not None or query.cells.exponents is not None:
+        leaves, exponents = self._values[: self.leaf_cells], np.zeros(1)
+        if model.exponents is not None or query.exponents is not None:
             sources = [
-                0 * c.values if c.exponents is None else c.exponents for c in (model.cells, query.cells)
+                0 * cells.values if cells.exponents is None else cells.exponents for cells in (model, query)
             ]
-            exponents = self.loaded(problem, *sources)
-        if exponents is None or not exponents.any():
-            self.loaded(problem, model.cells.values, query.cells.values, self._values)
-            self.arena = quickest(float_arena, 0)(
-                NO_HEAP, problem, self._values, model.bounds, len(self.places)
-            )
-            if self._run_steps(quickest(run, PER_COST * self.program.schedule.cost), 1):
-                return self
-        self._run_widely(exponents)
+            exponents = self.loaded(problem, sources[0], sources[1])
+        self.loaded(problem, model.values, query.values, leaves)
+        if exponents.any() or not self._run_in_floats():
+            self._run_widely(self.loaded(problem, model.values, query.values, leaves), exponents)
         return self
 
     def loaded(self, problem: Problem, model: Floats, query: Floats, values: Floats | None = None) -> Floats:
-        """The leaves, taken from any two arrays that are laid out like the cells of the model and the query."""
+        """The leaves, taken from any arrays that are laid out like the model's and the query's cells."""
         values = np.empty(self.leaf_cells) if values is None else values
         seconds = PER_LEAF * self.tree.leaves + PER_CELL * self.leaf_cells
         quickest(load, seconds)(NO_HEAP, problem, self.tree, model, query, values)
         return values
 
-    def _run_widely(self, leaf_exponents: Floats | None) -> None:
+    def _run_in_floats(self) -> bool:
+        bounds, tables = self.program.request.model.bounds, len(self.places)
+        self.arena = quickest(float_arena, 0)(NO_HEAP, self.problem, self._values, bounds, tables)
+        return self._run_steps(quickest(run, PER_COST * self.program.schedule.cost), 1)
+
+    def _run_widely(self, leaves: Floats, leaf_exponents: Floats) -> None:
         if not self.program.spare:
             raise NoRoomForExponents
-        model, query = self.program.request
-        leaves = self.loaded(self.problem, model.cells.values, query.cells.values, self._values)[
-            : self.leaf_cells
-        ]
         exponents = np.empty(len(self._values), np.int64)
-        leaves[:], exponents[: len(leaves)] = np.frexp(leaves)
-        if leaf_exponents is not None:
-            exponents[: len(leaves)] += leaf_exponents.astype(np.int64)
-        self.arena = Arena(self._values, exponents, np.zeros_like(self.places), _NO_BOUNDS, _NO_BOUNDS)
+        leaves[:], powers = np.frexp(leaves)
+        exponents[: len(leaves)] = powers + leaf_exponents
+        self.arena = self._unbounded_arena(exponents)
         self._run_steps(quickest(run, 2 * PER_COST * self.program.schedule.cost), _WIDE_SLOWDOWN)
 
-    def _run_exactly(self) -> None:
-        """Each leaf is brought to a common denominator, since whole numbers are far quicker than fractions."""
-        model, query = self.program.request
-        load(NO_HEAP, self.problem, self.tree, model.cells.values, query.cells.values, self._values)
-        fractions, numerators, self.denominators = self._values[: self.leaf_cells].tolist(), [], []
-        for place, cells in zip(self.places[: self.tree.leaves].tolist(), self.cells.tolist()):
-            leaf = fractions[place : place + cells]
-            common = math.lcm(*{number.denominator for number in leaf})
-            numerators += [number.numerator * (common // number.denominator) for number in leaf]
-            self.denominators.append(common)
-        self._values[: self.leaf_cells] = np.fromiter(numerators, object, self.leaf_cells)
-        self.arena = Arena(self._values, _NO_EXPONENTS, np.zeros_like(self.places), _NO_BOUNDS, _NO_BOUNDS)
-        self._run_steps(run, 1)
+    def _unbounded_arena(self, exponents: Integers) -> Arena:
+        return Arena(self._values, exponents, np.zeros_like(self.places), _NO_BOUNDS, _NO_BOUNDS)
 
     def _run_steps(self, kernel: Callable[..., bool], slowdown: float) -> bool:
         """Cheap steps go many to a call, and a dear one in parts."""
 
         def call(first: int, stop: int, part: int, parts: int) -> bool:
-            tile = np.zeros(TILE_CELLS, self._values.dtype)
+            tile = np.zeros(TILE_CELLS)
             return kernel(NO_HEAP, self.tree, self.places, self.arena, tile, first, stop, part, parts)
 
         first, stop = self.tree.leaves, len(self.places)
@@ -145,7 +133,7 @@ class Runner:
         """The logarithm of the sum of the root, and that sum if it is exact."""
         values, exponents = self.weights(self.tree.root)
         if self.exact:
-            total = Fraction(values.sum(), _product(self.denominators))
+            total = Fraction(values.sum(), whole_numbers.product(self.denominators))
             return log_of(total), total
         top = int(self.arena.shifts[self.tree.root])
         if exponents is not None and values.any():
@@ -157,12 +145,6 @@ class Runner:
 
 def _share(call: Callable[..., bool], step: int, parts: int) -> None:
     thread_map(lambda part: call(step, step + 1, part, parts), range(parts))
-
-
-def _product(numbers: list[int]) -> int:
-    """By halves, so that long numbers meet only a few times."""
-    middle = len(numbers) // 2
-    return math.prod(numbers) if middle < 8 else _product(numbers[:middle]) * _product(numbers[middle:])
 
 
 def shares(values: Numbers, exponents: Integers | None, sizes: Integers) -> Numbers:

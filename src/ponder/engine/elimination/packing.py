@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.engine.factors import NO_CHILD, Factor, Query
-from ponder.engine.kernels.arrays import NONE, Floats, Integers, Numbers
-from ponder.engine.kernels.gathering import OBSERVED, OBSERVED_STATES
+from ponder.engine.kernels.arrays import NONE, Floats, Integers
+from ponder.engine.kernels.gathering import OBSERVED, OBSERVED_STATES, WANTED
 
 _SAFE_EXPONENT = 1000
 _HEADER = OBSERVED_STATES + 2
@@ -20,12 +20,16 @@ _EMPTY_SECTIONS = (_HEADER,) * OBSERVED
 
 
 class Cells(NamedTuple):
-    """Tables side by side. A number beyond the range of floats has an entry other than 0 in `exponents`, which
-    is None if there is none. `patterns` are floats that are zero, or equal, only where the numbers are."""
+    """Tables side by side. `patterns` are floats that are zero, or equal, only where the numbers are.
 
-    values: Numbers
+    A number beyond the range of floats has an entry other than 0 in `exponents`, which is None if there is no
+    such number. In exact tables a value is an index into `ratios`, which has numerators and denominators.
+    """
+
+    values: Floats
     exponents: Floats | None
     patterns: Floats
+    ratios: Sequence[tuple[int, int]] = ()
 
 
 class Packed(NamedTuple):
@@ -42,13 +46,20 @@ class Request(NamedTuple):
 
     @property
     def exact(self) -> bool:
-        return self.model.cells.values.dtype == object
+        return bool(self.model.cells.ratios)
 
     def observing(self, variables: Integers, states: Integers) -> Request:
         """The same with more findings."""
         numbers, middle = self.query.numbers, self.query.numbers[OBSERVED_STATES]
         numbers = np.concatenate((numbers[:middle], variables, numbers[middle:], states))
         numbers[OBSERVED_STATES], numbers[OBSERVED_STATES + 1] = middle + len(variables), len(numbers)
+        return Request(self.model, Packed(numbers, self.query.cells))
+
+    def wanting(self, variables: Integers) -> Request:
+        """The same about other variables."""
+        start, stop = self.query.numbers[WANTED : WANTED + 2]
+        numbers = np.concatenate((self.query.numbers[:start], variables, self.query.numbers[stop:]))
+        numbers[WANTED + 1 : _HEADER] += len(variables) - (stop - start)
         return Request(self.model, Packed(numbers, self.query.cells))
 
 
@@ -76,7 +87,7 @@ def _bounds(values: Floats, tables: list[np.ndarray], origins: list[int]) -> Flo
 def pack_query(model: Packed, query: Query, wanted: Sequence[int]) -> Request:
     if not (query.factors or query.sizes or query.cut):
         return Request(model, Packed(pack_findings(query.observed, wanted), NO_CELLS))
-    exact, tables = model.cells.values.dtype == object, list[np.ndarray]()
+    exact, tables = bool(model.cells.ratios), list[np.ndarray]()
     sections = _sections(query.factors, tables, len(model.cells.values))
     numbers = _joined(query.sizes, *sections, query.cut, wanted, query.observed, query.observed.values())
     return Request(model, Packed(numbers, _cells(tables, exact) if tables else NO_CELLS))
@@ -90,19 +101,19 @@ def pack_findings(observed: Mapping[int, int], wanted: Sequence[int]) -> Integer
 
 
 def _sections(factors: Sequence[Factor], tables: list[np.ndarray], origin: int) -> list[list[int]]:
-    """The children, origins, starts and scopes. Each table is added to `tables` once, however many share it."""
-    origins: dict[int, int] = {}
-    for _, table, _ in factors:
-        if id(table) not in origins:
-            origins[id(table)] = origin
+    """The children, origins, starts and scopes. A table is added to `tables` once, however many share it."""
+    known: dict[int, int] = {}
+    children, origins, starts, scopes = [], [], [0], list[int]()
+    for scope, table, child in factors:
+        own_origin = known.setdefault(id(table), origin)
+        if own_origin == origin:
             origin += table.size
             tables.append(table)
-    return [
-        [factor.child for factor in factors],
-        [origins[id(factor.table)] for factor in factors],
-        [0, *accumulate([len(factor.scope) for factor in factors])],
-        [variable for factor in factors for variable in factor.scope],
-    ]
+        children.append(child)
+        origins.append(own_origin)
+        scopes += scope
+        starts.append(len(scopes))
+    return [children, origins, starts, scopes]
 
 
 def _joined(*sections: Any) -> Integers:
@@ -112,34 +123,49 @@ def _joined(*sections: Any) -> Integers:
 
 def _cells(tables: list[np.ndarray], exact: bool) -> Cells:
     if exact:
-        numbers = [number for table in tables for number in table.ravel().tolist()]
-        fractions = {number: Fraction(number) for number in numbers if type(number) is not Fraction}
-        numbers = [number if type(number) is Fraction else fractions[number] for number in numbers]
-        codes = {(0, 1): 0}
-        patterns = [codes.setdefault(number.as_integer_ratio(), len(codes)) for number in numbers]
-        return Cells(np.fromiter(numbers, object, len(numbers)), None, np.array(patterns, np.float64))
+        return _exact_cells(tables)
     if all(table.dtype != object for table in tables):
         values = np.concatenate(tables, axis=None, dtype=np.float64)
         return Cells(values, None, values)
-    values, exponents = (
-        np.concatenate(part, axis=None, dtype=np.float64) for part in zip(*map(split, tables))
-    )
+    parts = zip(*map(_with_exponents, tables))
+    values, exponents = (np.concatenate(part, axis=None, dtype=np.float64) for part in parts)
     patterns = np.where(exponents == 0, values, -1.0 - np.arange(len(values)))
     return Cells(values, exponents if exponents.any() else None, patterns)
 
 
-def split(table: np.ndarray) -> tuple[Floats, Floats]:
+def _exact_cells(tables: list[np.ndarray]) -> Cells:
+    codes, cells = {(0, 1): 0}, list[int]()
+    for table in tables:
+        numbers = table.ravel().tolist()
+        if table.dtype == object:
+            cells += [codes.setdefault(_ratio(number), len(codes)) for number in numbers]
+        else:
+            known = {number: codes.setdefault(_ratio(number), len(codes)) for number in set(numbers)}
+            cells += map(known.__getitem__, numbers)
+    values = np.array(cells, np.float64)
+    return Cells(values, None, values, list(codes))
+
+
+def _ratio(number: Any) -> tuple[int, int]:
+    return (number.item() if isinstance(number, np.generic) else number).as_integer_ratio()
+
+
+def _with_exponents(table: np.ndarray) -> tuple[Floats, Floats]:
     """Floats, and the exponents of 2 that they need to stand for a table."""
     exponents = np.zeros(table.shape)
     if table.dtype != object:
         return table, exponents
     values = np.empty(table.shape)
-    for index, number in enumerate(map(Fraction, table.flat)):
-        exponent = number.numerator.bit_length() - number.denominator.bit_length()
-        if abs(exponent) > _SAFE_EXPONENT:
-            number, exponents.flat[index] = number / Fraction(2) ** exponent, exponent
-        values.flat[index] = number
+    for index, number in enumerate(table.flat):
+        values.flat[index], exponents.flat[index] = _scaled(*_ratio(number))
     return values, exponents
+
+
+def _scaled(numerator: int, denominator: int) -> tuple[float, int]:
+    exponent = numerator.bit_length() - denominator.bit_length()
+    if abs(exponent) <= _SAFE_EXPONENT:
+        return numerator / denominator, 0
+    return (numerator << max(0, -exponent)) / (denominator << max(0, exponent)), exponent
 
 
 def log_of(number: Fraction) -> float:
@@ -149,8 +175,8 @@ def log_of(number: Fraction) -> float:
     """
     if not number:
         return -math.inf
-    value, exponent = split(np.array([number], object))
-    return math.log(value[0]) + float(exponent[0]) * math.log(2)
+    value, exponent = _scaled(number.numerator, number.denominator)
+    return math.log(value) + exponent * math.log(2)
 
 
 NO_CELLS = Cells(np.zeros(0), None, np.zeros(0))

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
+from copy import copy
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ponder.engine.elimination.limits import MOST_COST, MOST_EXACT_COST
+from ponder.engine.elimination.limits import MOST_CLUSTER_COST, MOST_COST, MOST_EXACT_COST
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.searching import Search
 from ponder.engine.elimination.switch import PER_LEAF, quickest
@@ -17,7 +17,16 @@ from ponder.engine.kernels.arrays import NO_HEAP, NONE, Integers
 from ponder.engine.kernels.drafting import Aim
 from ponder.engine.kernels.gathering import ANCHORS, OBSERVED, WANTED, Problem, gather, length
 from ponder.engine.kernels.ordering import HOPELESS_BITS, KEPT, SUMMED
-from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, REVERSE_PASSES, ROOT, Schedule, schedule
+from ponder.engine.kernels.scheduling import (
+    ADJOINTS,
+    MARGINALS,
+    REVERSE_PASSES,
+    ROOT,
+    SMALL_CELLS,
+    TRACE,
+    Schedule,
+    schedule,
+)
 from ponder.engine.kernels.trees import Tree
 from ponder.engine.results import Plan
 from ponder.errors import TooLarge
@@ -29,14 +38,14 @@ _FLOAT_BYTES, _EXACT_BYTES = 8, 128
 _EXACT_SLOWDOWN = 100
 _REMEMBERED_CELLS = 2**24
 _CASE_COST, _CASE_COST_PER_LEAF = 2e6, 2e3
-_PATIENCE, _FIRST_PATIENCE = 3e11, 2e10  # effort before a plan is run, and before a hopeless one is refused
+_PATIENCE, _FIRST_PATIENCE = 2e11, 1e10  # effort before a plan is run, and before a hopeless one is refused
 _BRIEF_PATIENCE = 5e8
 _ANSWER_COPIES = 4
-_HOPE = 30  # how many times over a longer search might still cut the cost
+_HOPE = 1000  # how many times over a longer search might still cut the cost
 
 
 class Program(NamedTuple):
-    """How to run a request. The problem's variables in `split` take each of their `split_sizes` states in turn.
+    """How to run a request. The variables in `split` take each of their `split_sizes` states in turn.
 
     `spare` says whether memory has room for an exponent beside each cell.
     """
@@ -93,45 +102,73 @@ def memory_in_cells(request: Request, wanted: float) -> float:
 
 
 def finish(search: Search, purpose: int, wide: bool = False) -> Program:
-    """Search as long as it pays, then split into cases until a case fits. `wide` leaves room for exponents."""
-    request = search.request
-    most_cost = MOST_EXACT_COST * _EXACT_SLOWDOWN if request.exact else MOST_COST
-    search.improve(_FIRST_PATIENCE)
-    if search.cost < most_cost * _HOPE:
-        search.improve(_PATIENCE)
-    whole, split, sizes = search.tree, list[int](), list[int]()
+    """Search as long as it pays, and fit the tree to memory. `wide` leaves room for exponents."""
+    most_cost, patience, before = _most_cost(search.request), _FIRST_PATIENCE, math.inf
+    search.improve(patience)
+    while most_cost < search.cost < min(before / 2, _HOPE * most_cost):
+        patience, before = 2 * patience, search.cost
+        search.improve(patience)
     if search.cost > most_cost:
-        _refuse(request, whole, None)
-    room = memory_in_cells(request, 4 * whole.cost)
+        _refuse(search.request, search.tree, None)
+    room = memory_in_cells(search.request, 4 * search.tree.cost)
+    program = _fit(search, purpose, room, wide)
+    if program is None:
+        _refuse(search.request, search.tree, room)
+    # Only a question that is sure to be answered is worth a long search.
+    tree = search.tree
+    search.improve(_PATIENCE, max(1.0, program.cases * program.tree.cost / tree.cost))
+    better = None if search.tree is tree else _fit(search, purpose, room, wide)
+    return (
+        better if better and better.cases * better.case_cost < program.cases * program.case_cost else program
+    )
+
+
+def _most_cost(request: Request) -> float:
+    if request.exact:
+        return MOST_EXACT_COST * _EXACT_SLOWDOWN
+    return MOST_COST if current().scheduler is None else MOST_CLUSTER_COST
+
+
+def _fit(search: Search, purpose: int, room: float, wide: bool) -> Program | None:
+    """Split into cases until one fits in `room` cells. None if that takes too many."""
+    search, split, sizes = copy(search), list[int](), list[int]()
     while True:
         laid_out, cells = _lay_out(search.problem, search.tree, purpose, room / (1 + wide))
-        program = Program(request, search.problem, search.tree, laid_out, split, sizes, 2 * cells <= room)
-        if program.cases * max(program.case_cost, search.cost) > most_cost:
-            _refuse(request, whole, room)
+        program = Program(
+            search.request, search.problem, search.tree, laid_out, split, sizes, 2 * cells <= room
+        )
+        if program.cases * max(program.case_cost, search.cost) > _most_cost(search.request):
+            return None
         if cells * (1 + wide) <= room:
             return program
-        variable = None if purpose >= ADJOINTS else _best_split(search.tree)
+        is_maximising = purpose == TRACE and not search.aim.singly
+        variable = None if purpose >= ADJOINTS else _best_split(search.tree, is_maximising)
         if variable is None:
-            _refuse(request, whole, room)
+            return None
         split.append(variable)
         sizes.append(int(search.problem.sizes[variable]))
         search.settle(variable)
 
 
 def _lay_out(problem: Problem, tree: Tree, purpose: int, room: float) -> tuple[Schedule, float]:
-    """A schedule, and the cells that it takes beyond the copy of the leaves and the outputs."""
+    """A schedule, and the cells that it takes beyond the leaves, the results and the smallest tables."""
     kernel, cells = quickest(schedule, PER_LEAF * tree.leaves), tree.tables.cells
     steps = cells[tree.leaves : tree.root + 1]
     largest, total = steps.max(), steps.sum()
     # Fresh memory is slower to touch than a table is to compute again.
     is_forgetful = purpose >= MARGINALS and total > min(room / 2, _REMEMBERED_CELLS)
     laid_out = kernel(NO_HEAP, problem, tree, purpose, math.sqrt(largest * total) if is_forgetful else 0.0)
-    return laid_out, laid_out.cells - cells[: tree.leaves].sum() - cells[laid_out.outputs].sum()
+    cells = cells[: len(laid_out.places)]
+    is_free = cells < SMALL_CELLS
+    is_free[: tree.leaves] = is_free[laid_out.outputs] = is_free[tree.root] = True
+    return laid_out, laid_out.cells - cells[is_free].sum()
 
 
-def _best_split(tree: Tree) -> int | None:
+def _best_split(tree: Tree, is_maximising: bool) -> int | None:
     """The variable that takes the most cells out of the tables for each doubling of the number of cases."""
-    if not tree.eliminated:
+    # The best of all cases is no sum over them.
+    candidates = slice(tree.summed if is_maximising else 0, tree.eliminated)
+    if candidates.start == candidates.stop:
         return None
     tables, first, stop = tree.tables, tree.leaves, tree.root + 1
     widths, cells = np.diff(tables.starts[first : stop + 1]), tables.cells[first:stop]
@@ -139,8 +176,6 @@ def _best_split(tree: Tree) -> int | None:
     stakes = cells**2 / (cells**2).sum() + tables.operations[first:stop] / tables.operations[first:stop].sum()
     gains = np.bincount(ranks, np.repeat(stakes, widths), len(tree.order))
     gains = gains * (1 - 1 / tables.sizes) / np.log(tables.sizes)
-    # Cases of a summed variable are added up after everything else, too late for maximising.
-    candidates = slice(tree.summed if tree.summed < tree.eliminated else 0, tree.eliminated)
     best = candidates.start + int(gains[candidates].argmax())
     return int(tree.order[best]) if gains[best] > 0 else None
 
@@ -176,7 +211,7 @@ def possible_states(problem: Problem, variable: int) -> Integers:
 def require_room(request: Request, cells: int) -> None:
     """Refuse an answer that would not fit, along with the copies made of it on the way out."""
     if cells > SURE_CELLS and _ANSWER_COPIES * cells > memory_in_cells(request, cells):
-        message = f"the answer would be a table of {Decimal(cells):.1e} cells, which is too large for memory"
+        message = f"the answer, a table of about 10^{math.log10(cells):.0f} cells, is too large for memory"
         raise TooLarge(message, hint="ask about fewer variables", cost=min(cells, 1e300) * _FLOAT_BYTES)
 
 

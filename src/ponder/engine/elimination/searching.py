@@ -26,6 +26,7 @@ _GREEDY_SHARE, _ANNEALING_SHARE = 0.1, 0.4  # of the time to run the tree
 _NOISY_ATTEMPTS = 12
 _FIRST_MOVES, _MOVES_PER_CALL = 30_000, 2_000_000  # the second so that Ctrl-C is heard
 _FEW_LEAVES = 64
+_WIDE = 50  # axes, with which a move takes twice as long
 
 _SWEEP = Heuristic(0.0, 0.0, 1.0, False)
 _HEURISTICS = (Heuristic(1.0, 0.1, 0.0, False), Heuristic(0.0, 1.0, 0.5, False), MIN_FILL)
@@ -54,8 +55,9 @@ class Search:
     def _can_anneal(self) -> bool:
         return can_anneal(self.tree) and not self.aim.singly
 
-    def improve(self, patience: float) -> None:
-        """Go on while it is likely to pay, until the effort so far reaches `patience`."""
+    def improve(self, patience: float, stake: float = 1.0) -> None:
+        """Go on while it is likely to pay, until the effort so far reaches `patience`. The run is expected to
+        take `stake` times the cost."""
         leaves = len(self.problem.factors)
         effort = _CALL_EFFORT + _LEAF_EFFORT * leaves * (self.tree.width if self.tree.leaves else 100)
         while self._effort + effort < min(patience / 4, _GREEDY_SHARE * self.cost):
@@ -65,8 +67,8 @@ class Search:
             self._effort += effort
             self._keep(self._greedy(*attempt))
         while self._can_anneal:
-            effort = _CALL_EFFORT + self._sweeps * leaves * MOVE_EFFORT
-            if self._effort + effort > min(patience, _ANNEALING_SHARE * self.cost):
+            effort = _CALL_EFFORT + self._sweeps * leaves * MOVE_EFFORT * (1 + self.tree.width / _WIDE)
+            if self._effort + effort > min(patience, _ANNEALING_SHARE * stake * self.cost):
                 break
             self._effort += effort
             for tree in self._annealed(self._sweeps, [WARM, HOT]):

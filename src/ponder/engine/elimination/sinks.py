@@ -2,37 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import numpy as np
 
-from ponder.engine.elimination.packing import pack_query
+from ponder.engine.elimination.limits import MOST_COST
+from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.planning import relevant_part, start_search
 from ponder.engine.elimination.searching import Search
-from ponder.engine.factors import NO_CHILD, Factor, Query
+from ponder.engine.factors import NO_CHILD
+from ponder.engine.kernels.gathering import CHILDREN
 from ponder.engine.kernels.scheduling import MARGINALS
 
-_PASS_COST, _PASS_COST_PER_LEAF = 1e6, 2e4
-_MOST_COST = 1e13
+_PASS_COST, _PASS_COST_PER_LEAF = 2e6, 2e4
+_LEAST_GAIN = 4  # since a longer search would make the whole cheaper too
 
 
-def cheaper_groups(
-    whole: Search, factors: Sequence[Factor], query: Query, wanted: Sequence[int]
-) -> list[list[int]]:
-    """The wanted variables, in a group for each one that nothing depends on; or no groups, if that is dearer."""
-    problem, model, factors = whole.problem, whole.request.model, [*factors, *query.factors]
-    kept = [factors[number] for number in problem.factors.tolist() if number >= 0]
-    sinks = {factor.child for factor in kept}.intersection(wanted).difference(query.observed)
-    for scope, _, child in kept:
-        sinks.difference_update(scope if child == NO_CHILD else scope[:-1])
-    allowance = min(whole.cost / 4, _MOST_COST)
+def cheaper_parts(whole: Search) -> list[Search]:
+    """A search for each variable that nothing depends on, which also wants those of its ancestors that no
+    other search does. There are none if they would cost more than the whole."""
+    request, allowance = whole.request, min(whole.cost / _LEAST_GAIN, MOST_COST)
+    if allowance < 2 * (_PASS_COST + _PASS_COST_PER_LEAF * whole.tree.leaves):
+        return []
+    sinks, parts = _sinks(request), []
     if len(sinks) < 2 or len(sinks) * _PASS_COST > allowance:
         return []
-    waiting, groups = set(wanted), []
-    for sink in sorted(sinks):
-        ancestry = relevant_part(pack_query(model, query, [sink])).variables.tolist()
-        groups.append([variable for variable in ancestry if variable in waiting])
-        waiting.difference_update(ancestry)
-        search = start_search(pack_query(model, query, groups[-1]), MARGINALS)
-        allowance -= search.cost + _PASS_COST + _PASS_COST_PER_LEAF * len(search.problem.factors)
-        if allowance < 0:
+    is_waiting = np.zeros(whole.problem.variables.max() + 1, bool)
+    is_waiting[whole.problem.variables[whole.problem.wanted]] = True
+    for sink in sinks:
+        ancestry = relevant_part(request.wanting(np.array([sink]))).variables
+        parts.append(part := start_search(request.wanting(ancestry[is_waiting[ancestry]]), MARGINALS))
+        is_waiting[ancestry] = False
+        allowance -= part.cost + _PASS_COST + _PASS_COST_PER_LEAF * len(part.problem.factors)
+        if allowance < 0 or not part.is_possible:
             return []
-    return groups
+    return parts
+
+
+def _sinks(request: Request) -> list[int]:
+    """The wanted variables that are in their own laws alone."""
+    problem = relevant_part(request)
+    children = [numbers[numbers[CHILDREN] : numbers[CHILDREN + 1]] for numbers, _, _ in request]
+    children_of_leaves = np.concatenate([*children, [NO_CHILD]])[problem.factors]
+    is_alone = np.bincount(problem.scopes, minlength=len(problem.sizes)) == 1
+    lone = problem.wanted[is_alone[problem.wanted]]
+    return np.intersect1d(children_of_leaves, problem.variables[lone]).tolist()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -29,19 +29,35 @@ PER_CELL = 1e-6
 PER_MOVE = 2e-5
 PER_COST = 2e-7
 
+_BEARABLE_SECONDS = 1.0
+
 ready: dict[Callable[..., Any], Any] = {}  # the compiled kernels, once they are loaded
+_loading = Lock()
 
 
 def quickest(function: Function, seconds: float) -> Function:
-    """The kernel to use for a job that would take a plain one `seconds`."""
-    if not ready and pays(answer_quickly, seconds):
+    """The kernel to use for a job that would take a plain one `seconds`.
+
+    A short job does not wait for another thread's compilation.
+    """
+    if (
+        not ready
+        and pays(answer_quickly, seconds)
+        and not (_loading.locked() and seconds < _BEARABLE_SECONDS)
+    ):
         warm_up()
     return ready.get(function, function)
 
 
-@cache
 def warm_up() -> None:
     """Load the compiled kernels, compiling them if they are not cached."""
+    with _loading:
+        if not ready:
+            ready.update(_compiled_kernels())
+
+
+def _compiled_kernels() -> dict[Callable[..., Any], Any]:
+    """Each is run on a tiny problem, those that others call first."""
     loaded = {}
 
     def call(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -73,4 +89,4 @@ def warm_up() -> None:
         True,
         np.empty(2 * RESERVED_CELLS),
     )
-    ready.update(loaded)
+    return loaded

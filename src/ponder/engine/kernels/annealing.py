@@ -38,7 +38,7 @@ class _Nodes(NamedTuple):
     outside: Integers
 
 
-@lean_kernel
+@inline_kernel
 def can_anneal(tree: Tree) -> bool:
     return tree.width != NONE and tree.summed in (0, tree.eliminated)
 

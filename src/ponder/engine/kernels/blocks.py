@@ -83,7 +83,7 @@ def _product(values: Numbers, left: int, right: int) -> Any:
 def multiply_runs(
     values: Numbers, block: Block, lanes: np.ndarray, terms: np.ndarray, in_right: bool
 ) -> None:
-    """Each offset starts a run of `columns` cells in the left table, the result and perhaps the right table."""
+    """Each offset starts a run of `columns` cells in the left table, the result and perhaps the right one."""
     run, maximising = block.columns, block.maximising
     for lane in range(block.lanes):
         out = values[block.out + lanes[OUT, lane] :]

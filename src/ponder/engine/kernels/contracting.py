@@ -184,7 +184,7 @@ def _cells_of(axes: Axes, count: int, kinds: int) -> int:
 
 @inline_kernel
 def _take(axes: Axes, count: int, kinds: int, most: int, offsets: np.ndarray) -> int:
-    """List the offsets of the innermost axes of some kinds, and count them. A taken axis is left with size 1."""
+    """List the offsets of the innermost axes of some kinds, and count them. Their sizes become 1."""
     offsets[LEFT, 0] = offsets[RIGHT, 0] = offsets[OUT, 0] = 0
     taken = 1
     for axis in range(count):

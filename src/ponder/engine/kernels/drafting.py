@@ -23,7 +23,7 @@ _FEWEST_SWEEPS, _MOST_MOVES = 3, 100_000
 class Aim(NamedTuple):
     """What becomes of each variable, and how many times its cost a tree takes to run.
 
-    A tree that is built `singly` eliminates one variable at a time. Only a `narrowable` problem may be changed.
+    A tree that is built `singly` eliminates one variable at a time. A `narrowable` problem may change.
     """
 
     fates: Integers

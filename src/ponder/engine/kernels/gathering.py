@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ponder.engine.kernels.arrays import NONE, Heap, Integers, filled, integers
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel
 
 # Both begin with these sections. A factor's scope is `scopes[starts[f] : starts[f + 1]]`, and its cells
 # begin at `origins[f]`.
@@ -107,7 +107,7 @@ def gather(heap: Heap, model: Integers, query: Integers) -> Problem:
     return problem
 
 
-@lean_kernel
+@inline_kernel
 def _reach(
     model: Integers, query: Integers, room: Problem, numbers: Integers, laws: Integers
 ) -> tuple[int, int]:
@@ -129,7 +129,7 @@ def _reach(
     return variables, leaves
 
 
-@lean_kernel
+@inline_kernel
 def _find_laws(model: Integers, query: Integers, laws: Integers) -> None:
     own = length(model, LAWS)
     model_laws = model[model[LAWS] :]
@@ -144,7 +144,7 @@ def _find_laws(model: Integers, query: Integers, laws: Integers) -> None:
             laws[entry(query, CHILDREN, index)] = length(model, CHILDREN) + index
 
 
-@lean_kernel
+@inline_kernel
 def _list_roots(
     model: Integers, query: Integers, room: Problem, numbers: Integers, laws: Integers
 ) -> tuple[int, int]:
@@ -201,7 +201,7 @@ def _copy_scope(
     return variables
 
 
-@lean_kernel
+@inline_kernel
 def _cover(room: Problem, variables: int, leaves: int, covered: Integers) -> int:
     """Add a leaf of ones for each variable that is in no leaf, and count the leaves."""
     stop = room.stops[leaves - 1]
@@ -216,7 +216,7 @@ def _cover(room: Problem, variables: int, leaves: int, covered: Integers) -> int
     return leaves
 
 
-@lean_kernel
+@inline_kernel
 def _observe(problem: Problem, query: Integers, numbers: Integers) -> None:
     for variable in range(len(problem.sizes)):
         for state in range(problem.sizes[variable]):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from ponder.engine.kernels.arrays import Heap, Integers, Numbers, integers, unsigned
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel
 
 _ROW_CELLS = 64  # a row takes axes until it is this long
 
 
 class Copier(NamedTuple):
-    """The cells of the model and the query, and room for a leaf's variables, their strides, and its offsets."""
+    """The cells of the model and the query, and room for a leaf's variables, strides and offsets."""
 
     model_cells: Numbers
     query_cells: Numbers
@@ -49,7 +49,7 @@ def load(
     _load(problem, tree, make_copier(heap, problem, model_cells, query_cells, int(largest)), values)
 
 
-@lean_kernel
+@inline_kernel
 def _load(problem: Problem, tree: Tree, copier: Copier, values: Numbers) -> None:
     tables, place = tree.tables, 0
     for leaf in range(tree.leaves):

@@ -19,7 +19,7 @@ from ponder.engine.kernels.arrays import (
     unsigned,
 )
 from ponder.engine.kernels.gathering import Problem
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel
 
 # What becomes of a variable. They are eliminated in this order.
 SUMMED, MAXIMISED, KEPT = range(3)
@@ -120,7 +120,7 @@ def find_order(
         room *= 4
 
 
-@lean_kernel
+@inline_kernel
 def _link_leaves(graph: _Graph, problem: Problem, heuristic: Heuristic) -> None:
     needs_fill = heuristic.per_fill + heuristic.any_fill > 0
     for variable in range(len(problem.sizes)):
@@ -138,7 +138,7 @@ def _link_leaves(graph: _Graph, problem: Problem, heuristic: Heuristic) -> None:
                         _link(graph, one, problem.scopes[earlier])
 
 
-@lean_kernel
+@inline_kernel
 def _eliminate_all(
     graph: _Graph,
     fates: Integers,
@@ -272,7 +272,7 @@ def _touch(graph: _Graph, variable: int) -> None:
         graph.counts[_STALE_COUNT] += 1
 
 
-@lean_kernel
+@inline_kernel
 def _list_rest(graph: _Graph, fates: Integers, variables: Integers, listed: int) -> tuple[int, int, int]:
     """Add the variables that are left. Return where the summed, the maximised and the kept ones end."""
     for fate in range(KEPT + 1):

@@ -15,7 +15,7 @@ from ponder.engine.kernels.ordering import KEPT, SUMMED
 from ponder.engine.kernels.running import TINY, float_arena, run
 from ponder.engine.kernels.scheduling import MARGINALS, REVERSE_PASSES, ROOT, schedule
 from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import kernel, lean_kernel, unowned
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel, unowned
 
 DECLINED = math.inf
 _HEAP_CELLS = 2**17
@@ -88,7 +88,7 @@ def _sum(values: Floats, place: int, count: int) -> float:
     return total
 
 
-@lean_kernel
+@inline_kernel
 def _read_joint(
     model: Integers,
     query: Integers,
@@ -119,7 +119,7 @@ def _read_joint(
     return True
 
 
-@lean_kernel
+@inline_kernel
 def _read_marginals(
     model: Integers, query: Integers, problem: Problem, weights: Floats, found: Floats
 ) -> None:

@@ -16,7 +16,7 @@ from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, Numbers, 
 from ponder.engine.kernels.contracting import Scratch, contract, make_scratch
 from ponder.engine.kernels.gathering import ONE, Problem
 from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
 TINY, HUGE = 1e-290, 1e290  # leave room to add up a table
 _FARTHEST_SHIFT = 1000
@@ -69,7 +69,7 @@ def run(
     return _run(tree, places, arena, make_scratch(heap, tree, tile), first, stop, part, parts)
 
 
-@lean_kernel
+@inline_kernel
 def _run(
     tree: Tree, places: Integers, arena: Arena, scratch: Scratch, first: int, stop: int, part: int, parts: int
 ) -> bool:

@@ -19,7 +19,7 @@ from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 ROOT, TRACE, MARGINALS, ADJOINTS, BELIEFS = range(5)
 REVERSE_PASSES = 3.0  # about how many times its cost a tree takes with a reverse pass
 
-_SMALL_CELLS = 64  # the place of a smaller table is not worth using twice
+SMALL_CELLS = 16  # the place of a smaller table is not worth using twice
 _ENDLESS = 1 << 62
 
 
@@ -49,7 +49,7 @@ class _Reversal(NamedTuple):
 
 @kernel
 def schedule(heap: Heap, problem: Problem, tree: Tree, purpose: int, stretch: float) -> Schedule:
-    """The reverse pass computes stretches of the tree of up to `stretch` cells again rather than keep them."""
+    """Stretches of the tree of up to `stretch` cells are not kept for the reverse pass, but made again."""
     tables, count = tree.tables, tree.root + 1
     tables.count[0] = count
     outputs = integers(
@@ -88,7 +88,7 @@ def schedule(heap: Heap, problem: Problem, tree: Tree, purpose: int, stretch: fl
     return Schedule(outputs, places, cells, cost_of(tables, ONE, total))
 
 
-@lean_kernel
+@inline_kernel
 def _choose_sources(
     problem: Problem, tree: Tree, reversal: _Reversal, ranks: Integers, smallest: Integers
 ) -> None:
@@ -107,7 +107,7 @@ def _choose_sources(
         reversal.nexts[output], reversal.firsts[source] = reversal.firsts[source], output
 
 
-@lean_kernel
+@inline_kernel
 def _forget_stretches(tree: Tree, reversal: _Reversal, stretch: float, unsaved: Floats) -> None:
     """Find the needed adjoints, and keep only the tables that end a stretch."""
     tables = tree.tables
@@ -122,7 +122,7 @@ def _forget_stretches(tree: Tree, reversal: _Reversal, stretch: float, unsaved: 
                 reversal.current[table], unsaved[table] = NONE, cells
 
 
-@lean_kernel
+@inline_kernel
 def _reverse(tree: Tree, reversal: _Reversal, purpose: int, outputs: Integers) -> None:
     tables = tree.tables
     reversal.adjoints[tree.root] = ONE
@@ -197,17 +197,17 @@ def _add_step(tree: Tree, left: int, right: int, like: int, extra: int) -> int:
     return add_table(tables, left, right, stop, cells, max(cells, operations))
 
 
-@lean_kernel
+@inline_kernel
 def _place_lasting(
     tree: Tree, outputs: Integers, keep_all: bool, places: Integers, last_uses: Integers
 ) -> int:
-    """Place the tables that stay to the end, say where they end, and find the last use of each other table."""
+    """Place the tables that stay to the end, say where they end, and find the last use of the others."""
     tables, top = tree.tables, 0
     for index in range(tree.leaves + len(outputs)):
         table = index if index < tree.leaves else outputs[index - tree.leaves]
         places[table], top = top, top + int(tables.cells[table])
     for table in range(tree.leaves, len(places)):
-        if places[table] == NONE and (keep_all or table == tree.root or tables.cells[table] < _SMALL_CELLS):
+        if places[table] == NONE and (keep_all or table == tree.root or tables.cells[table] < SMALL_CELLS):
             places[table], top = top, top + int(tables.cells[table])
         for operand in (tables.left[table], tables.right[table]):
             if places[operand] == NONE:
@@ -215,11 +215,11 @@ def _place_lasting(
     return top
 
 
-@lean_kernel
+@inline_kernel
 def _place_passing(
     tables: Tables, places: Integers, last_uses: Integers, top: int, starts: Integers, stops: Integers
 ) -> int:
-    """Put each remaining table in the first hole that fits it. The holes are sorted, and the last is endless."""
+    """Put each remaining table in the first hole that fits it. Holes are sorted; the last is endless."""
     starts[0], stops[0], holes = top, _ENDLESS, 1
     for table in range(len(places)):
         if places[table] == NONE:

@@ -22,7 +22,7 @@ from ponder.engine.kernels.arrays import (
 )
 from ponder.engine.kernels.gathering import ONE, Problem
 from ponder.engine.kernels.ordering import Order
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.support.compiling import inline_kernel, kernel
 
 # Time is counted in multiplications of the fastest kind. Writing a cell and reading it again takes this many.
 CELL_COST = 8.0
@@ -100,7 +100,7 @@ def plant(heap: Heap, problem: Problem, order: Order) -> tuple[Tables, Integers]
     return tables, holders
 
 
-@lean_kernel
+@inline_kernel
 def _add_leaves(
     tables: Tables, problem: Problem, order: Integers, ranks: Integers, holders: Integers
 ) -> None:
@@ -151,7 +151,7 @@ def join(tables: Tables, left: int, right: int, holders: Integers, horizon: int)
     return add_table(tables, left, right, stop, cells, operations)
 
 
-@lean_kernel
+@inline_kernel
 def cost_of(tables: Tables, first: int, stop: int) -> float:
     cost = 0.0
     for table in range(first, stop):
@@ -168,7 +168,7 @@ class _Waiting(NamedTuple):
     winners: Integers
 
 
-@lean_kernel
+@inline_kernel
 def _empty_buckets(
     tables: Tables, order: Order, singly: bool, holders: Integers, buckets: Integers, waiting: _Waiting
 ) -> int:
