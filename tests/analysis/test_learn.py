@@ -124,6 +124,11 @@ def test_naive_bayes_from_the_command_line(write, run_ponder, tmp_path, ending):
     assert model.ask("spam | links = 2").value == pytest.approx((3 / 4) / (3 / 4 + 1 / 3), abs=1e-6)
 
 
+def test_naive_bayes_takes_a_number_once_however_it_is_spelt():
+    cases = {"c": ["a", "b"] * 3, "x": ["0,5", "0.5", "1.0", "1", "007", "5%"]}
+    assert ponder.Model.naive_bayes(cases, "c").spec["x"].states == ("5%", "0.5", "1", "007")
+
+
 def test_the_command_needs_one_source_of_structure(write, run_ponder):
     result = run_ponder("learn", write("cases.csv", "a\n1\n"), "-o", "out.prob")
     assert result.status == 2 and "--naive-bayes" in result.err

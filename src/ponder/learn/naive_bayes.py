@@ -21,11 +21,12 @@ _FEWEST_IDS = 8  # in fewer rows than this, distinct cells may well be states
 
 
 def _label(cell: Any) -> str:
-    """`1.0` is the state 1, as a frame with blanks holds it."""
+    """`1.0` is the state 1, as a frame with blanks holds it, and `0,5` is 0.5. `007` and `5%` stay."""
     if isinstance(cell, str):
-        number = spelt_number(cell)
-        is_whole = number is not None and number.denominator == 1 and any(mark in cell for mark in ".,")
-        return str(number) if is_whole else normalize("NFC", " ".join(cell.split()))
+        text = normalize("NFC", " ".join(cell.split()))
+        is_kept = (text.isascii() and text.isdigit()) or any(mark in text for mark in "%/eE")
+        number = None if is_kept else spelt_number(text)
+        return text if number is None else state_label(number)
     cell = cell.item() if isinstance(cell, np.generic) else cell
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else state_label(cell)
 

@@ -44,6 +44,7 @@ _LANES = (1024, 256, 64, 16)  # rows at a time
 _CACHED_CELLS = 2**18  # fewer lanes are taken if the arena would be larger
 _TASK_COST = 2e8
 _SAMPLED_ROWS = 3
+_FEWEST_ROWS_PLANNED = 4
 _TRIED_ROWS = 32
 _MOST_ROWWISE_COST = 2e6  # a dearer row is better planned
 _MASK_COST_PER_LEAF = 400  # of a row, beside its share of a plan
@@ -166,18 +167,18 @@ class Rows:
     ) -> tuple[Program | None, float]:
         """A program for many rows at a time, or None if single rows are cheaper; and the cost of a row."""
         count, single_cost = len(self._states), _ROW_COST[purpose]
-        if count < _LANES[-1]:
+        if count < _FEWEST_ROWS_PLANNED:
             return None, single_cost
         for row in np.linspace(0, count - 1, _SAMPLED_ROWS).astype(int).tolist():
             search = start_search(self._asking(request, row), purpose)
             cost = search.cost + _ROW_COST_PER_LEAF * len(search.problem.factors)
             single_cost += min(cost, _TASK_COST) / _SAMPLED_ROWS
         to_beat = min(to_beat, single_cost) * count
-        for lanes in (lanes for lanes in _LANES if lanes <= count):
+        for lanes in (lanes for lanes in _LANES if lanes <= max(count, _LANES[-1])):
             request = self._masked(wanted, lanes)
             problem, passes = (
                 relevant_part(request),
-                count / lanes * (REVERSE_PASSES if purpose == BELIEFS else 1),
+                math.ceil(count / lanes) * (REVERSE_PASSES if purpose == BELIEFS else 1),
             )
             fates = np.where(problem.variables == len(self._sizes), KEPT, SUMMED)
             search = Search(request, problem, Aim(fates, passes, False, narrowable=purpose != BELIEFS))
