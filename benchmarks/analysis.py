@@ -51,6 +51,7 @@ def learning():
     """Both add 1 to every count. Ponder's time includes reading the frame; pyAgrum's does not."""
     model = load("alarm")
     cases = draw_cases(model, EM_CASES, 0.3)
+    model.learn(cases, iterations=1)  # imports
     runs = {
         "pyAgrum": by_pyagrum(cases, as_agrum(model), EM_ITERATIONS),
         "Ponder": by_ponder(cases, model, EM_ITERATIONS),

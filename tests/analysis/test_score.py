@@ -257,6 +257,11 @@ def test_files_stream_to_the_same_scores(gate, tmp_path, monkeypatch, source, en
     assert written.to_dicts() == [pytest.approx(row) for row in gate.score(cases, "D").to_dicts()]
 
 
+def test_csv_is_not_passed_off_as_a_workbook(lamps, tmp_path):
+    with pytest.raises(DataError, match="this format"):
+        lamps.score_file({"L": [True]}, tmp_path / "out.xlsx", "F")
+
+
 def test_a_formula_in_an_id_stays_text(lamps, write, tmp_path):
     lamps.score_file(write("cases.csv", "id,L\n=1+1,true\n"), tmp_path / "out.csv", "F")
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("'=1+1,")

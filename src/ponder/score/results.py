@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.cases.tables import Chunk, is_parquet
+from ponder.errors import DataError, Place
 from ponder.score.job import Job
 from ponder.support.atomic import replacing
 from ponder.support.extras import require
@@ -109,6 +110,10 @@ def write_scores(job: Job, path: Path, as_json: bool = False) -> Tally:
             seen.update(rows=len(chunk), impossible=int(columns[-1].sum()))
             yield chunk, columns
 
-    is_json = as_json or os.fspath(path).lower().endswith((".json", ".jsonl", ".ndjson"))
+    name = os.fspath(path).lower()
+    if name.endswith((".xlsx", ".xls", ".ods", ".feather", ".arrow", ".json.gz", ".jsonl.gz")):
+        message, hint = "scores cannot be written in this format", "end the name in .csv, .jsonl or .parquet"
+        raise DataError(message, Place(file=os.fspath(path)), hint)
+    is_json = as_json or name.endswith((".json", ".jsonl", ".ndjson"))
     (_write_parquet if is_parquet(path) else _write_json if is_json else _write_csv)(job, scored(), path)
     return Tally(seen["rows"], seen["impossible"], len(job.passed))

@@ -178,7 +178,7 @@ class Rows:
             request = self._masked(wanted, lanes)
             problem, passes = (
                 relevant_part(request),
-                math.ceil(count / lanes) * (REVERSE_PASSES if purpose == BELIEFS else 1),
+                max(1.0, count / lanes) * (REVERSE_PASSES if purpose == BELIEFS else 1),
             )
             fates = np.where(problem.variables == len(self._sizes), KEPT, SUMMED)
             search = Search(request, problem, Aim(fates, passes, False, narrowable=purpose != BELIEFS))
