@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 from ponder.errors import QuestionError
@@ -12,9 +14,11 @@ from ponder.model import Spec, Variable
 from ponder.model.numbers import number_named
 
 _SEVERAL = (list, tuple, set, frozenset)
+MAX_NESTING = 10  # of lists of evidence
+_LARGEST_WHOLE = 10**4000  # Python does not print one much larger
 
 
-def read_given(given: Any, spec: Spec) -> Premise:
+def read_given(given: Any, spec: Spec, depth: int = 0) -> Premise:
     if given is None:
         return NOTHING
     if isinstance(given, Premise):
@@ -28,7 +32,9 @@ def read_given(given: Any, spec: Spec) -> Premise:
     if hasattr(given, "items"):
         return _joined([_entry(spec.variable(str(name)), value, spec) for name, value in given.items()])
     if isinstance(given, _SEVERAL):
-        return _joined([read_given(part, spec) for part in given])
+        if depth > MAX_NESTING:
+            raise QuestionError(f"the evidence is nested more than {MAX_NESTING} deep", hint="use one list")
+        return _joined([read_given(part, spec, depth + 1) for part in given])
     hint = 'write given="BP = LOW" or given={"BP": "LOW"}'
     raise QuestionError(f"evidence is text or a mapping, not {type(given).__name__}", hint=hint)
 
@@ -47,6 +53,8 @@ def _joined(parts: list[Premise]) -> Premise:
 def _entry(variable: Variable, value: Any, spec: Spec) -> Premise:
     """A state, a collection of states, a mapping of likelihoods, a reading, or None or NaN for unknown."""
     name = show_name(variable.name)
+    if not isinstance(value, str):
+        _check_plain(name, value, 2)  # as deep as a list of a grid's cells
     if value is None or (isinstance(value, float) and math.isnan(value)):
         if variable.find_state(str(value)) is not None:
             hint = f'write "{value}" for the state, or leave {name} out'
@@ -61,6 +69,17 @@ def _entry(variable: Variable, value: Any, spec: Spec) -> Premise:
         return read_given(f"{name} = ({', '.join(_numeral(name, part) for part in parts)})", spec)
     indices = sorted(set(map(variable.state_index, value if isinstance(value, _SEVERAL) else [value])))
     return Premise((Is(variable.name, tuple([variable.states[index] for index in indices])),))
+
+
+def _check_plain(name: str, value: Any, depth: int) -> None:
+    """Refuse what could not even be printed in a message."""
+    if isinstance(value, (*_SEVERAL, Mapping)):
+        if not depth:
+            raise QuestionError(f"the evidence on {name} is nested too deep", hint="give a state, or a list")
+        for part in chain(*value.items()) if isinstance(value, Mapping) else value:
+            _check_plain(name, part, depth - 1)
+    elif isinstance(value, (int, Fraction)) and max(abs(value.numerator), value.denominator) > _LARGEST_WHOLE:
+        raise QuestionError(f"the evidence on {name} has a number with too many digits")
 
 
 def _numeral(name: str, value: Any) -> str:

@@ -64,8 +64,8 @@ def distribution(assumed: Assumed, targets: Sequence[Expr]) -> Solution | None:
         (isinstance(target, Var) and variables[target.name].states) or outcomes(term)
         for target, term in zip(targets, terms)
     ]
-    if (rows := math.prod(map(len, axes))) > MAX_OUTCOMES:
-        message = f"that table would have {rows:,} rows, and the most is {MAX_OUTCOMES:,}"
+    if math.prod(map(len, axes)) > MAX_OUTCOMES:
+        message = f"that table would have more than {MAX_OUTCOMES:,} rows"
         raise TooLarge(message, hint="ask about fewer variables, or for the marginals")
     terms = [_observable(assumed, term) for term in terms]
     outcome = terms[0] if len(terms) == 1 else tabulate(_tupled, terms, assumed.circuit.size_of, "the table")
@@ -100,6 +100,9 @@ def expectation(assumed: Assumed, targets: Sequence[Expr]) -> Solution | None:
     if assumed.network.exact and not is_rational:
         raise QuestionError(f"the expectation of {brief(targets[0])} is not rational", hint="leave out exact")
     solution = Solution.of(total)
+    if solution.value in (math.inf, -math.inf) and not assumed.network.exact:
+        message = f"the expectation of {brief(targets[0])} is too large for floating point"
+        raise QuestionError(message, hint="ask for it with exact")
     return solution if assumed.network.exact else solution._replace(fraction=None)
 
 

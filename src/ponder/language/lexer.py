@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ponder.errors import Place, PonderError, TooLarge
-from ponder.language.limits import MAX_TEXT_LENGTH
+from ponder.language.limits import MAX_TEXT_LENGTH, MAX_TOKENS
 
 END = ""
 NEWLINE = "\n"
@@ -77,7 +77,7 @@ class Source:
         self.tokens = self._split() + _LOOKAHEAD
 
     def _split(self) -> list[str]:
-        return _IN_QUESTION.findall(self.text)
+        return _tokens(_IN_QUESTION, self.text)
 
     def offsets(self) -> Iterator[int]:
         """Where each token starts."""
@@ -106,13 +106,21 @@ class ModelSource(Source):
         super().__init__(text.replace("\r\n", "\n").replace("\r", "\n"), fault, file)
 
     def _split(self) -> list[str]:
-        tokens = self._pattern.findall(self.text)
+        tokens = _tokens(self._pattern, self.text)
         self._kept = list(_meaningful(tokens))
         return [tokens[index] for index in self._kept]
 
     def offsets(self) -> Iterator[int]:
         kept = set(self._kept)
         return (m.start(1) for index, m in enumerate(self._pattern.finditer(self.text)) if index in kept)
+
+
+def _tokens(pattern: re.Pattern[str], text: str) -> list[str]:
+    tokens = pattern.findall(text)
+    if len(tokens) > MAX_TOKENS:
+        hint = "write a family with for, or keep large tables in a network file"
+        raise TooLarge(f"the text has more than {MAX_TOKENS:,} words, numbers and signs", hint=hint)
+    return tokens
 
 
 def _meaningful(tokens: list[str]) -> Iterator[int]:

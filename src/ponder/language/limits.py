@@ -1,6 +1,7 @@
 """How far a text may expand. Each limit is well above real use."""
 
 MAX_TEXT_LENGTH = 50_000_000  # characters in a model or a question
+MAX_TOKENS = 12_000_000  # words, numbers and signs in it; the numbers of a table's row count as one
 MAX_DEPTH = 100  # brackets and operators inside one another
 MAX_NUMBER_BITS = 13_000  # in a numerator or denominator: about 3,900 digits
 MAX_VARIABLES = 300_000  # names in a model, counting each member of a family

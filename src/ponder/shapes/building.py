@@ -35,7 +35,7 @@ def polygon(*corners: Any) -> Region:
 
 def enclosed(rings: Sequence[Sequence[Point]], tolerance: float = 0) -> Region:
     """What lies within the first ring and outside the others, whichever way each runs."""
-    _check_count(sum(map(len, rings)))
+    check_corners(sum(map(len, rings)))
     scale, enlarged = on_lattice(rings)
     areas = [doubled_area(ring) for ring in enlarged]
     for ring, area in zip(enlarged, areas):
@@ -60,12 +60,9 @@ def untangled(ring: Sequence[Point], tolerance: float, slack: float) -> Region |
     return _region(body, scale, tolerance) if negligible else None
 
 
-def _check_count(corners: int) -> None:
+def check_corners(corners: int) -> None:
     if corners > MAX_CORNERS:
-        raise TooLarge(
-            f"the shape has {corners:,} corners, and the limit is {MAX_CORNERS:,}",
-            hint="simplify its outline",
-        )
+        raise TooLarge(f"the shape has more than {MAX_CORNERS:,} corners", hint="simplify its outline")
 
 
 def _large_enough(region: Region) -> Region:
@@ -124,7 +121,7 @@ def overlay(layers: Sequence[tuple[Region, int]], is_rock: Callable[[int], bool]
     for layer, _ in layers:
         if not isinstance(layer, Region):
             raise ModelError(f"expected a shape such as box((0, 0), (1, 1)), not {str(layer)[:40]}")
-    _check_count(sum(layer.corners for layer, _ in layers))
+    check_corners(sum(layer.corners for layer, _ in layers))
     scale, rings = on_lattice(ring for layer, _ in layers for ring in layer.rings)
     weights = [weight for layer, weight in layers for _ in layer.rings]
     tolerance = max((layer.tolerance for layer, _ in layers), default=0)

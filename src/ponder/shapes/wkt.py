@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from ponder.errors import ModelError, Place
 from ponder.logic import Point
-from ponder.shapes.building import enclosed, union
+from ponder.shapes.building import check_corners, enclosed, union
+from ponder.shapes.limits import MAX_COLLECTION_DEPTH
 from ponder.shapes.points import as_number
 from ponder.shapes.regions import Region
 
@@ -25,7 +26,6 @@ _BETWEEN = re.compile(
     re.IGNORECASE,
 )
 _SPACE = re.compile(r"\s*")
-_DEEPEST = 20
 
 Item = TypeVar("Item")
 
@@ -33,6 +33,7 @@ Item = TypeVar("Item")
 class _Reader:
     def __init__(self, text: str, file: str) -> None:
         self.text, self.file, self.at = text, file, 0
+        self.corners = 0
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         match = pattern.match(self.text, self.at)
@@ -68,6 +69,8 @@ class _Reader:
                 "expected a corner: two numbers with a space between them",
                 "corners are written 0 0, 1.5 0, 1 1: a point for decimals, commas between corners",
             )
+        self.corners += 1
+        check_corners(self.corners)
         return as_number(Decimal(match[1])), as_number(Decimal(match[2]))
 
     def polygon(self) -> list[Region]:
@@ -89,11 +92,11 @@ class _Reader:
             return self.polygon()
         if kind == "MULTIPOLYGON":
             return [shape for shapes in self.listed(self.polygon) for shape in shapes]
-        if kind == "GEOMETRYCOLLECTION" and depth < _DEEPEST:
+        if kind == "GEOMETRYCOLLECTION" and depth < MAX_COLLECTION_DEPTH:
             return [shape for shapes in self.listed(lambda: self.geometry(depth + 1)) for shape in shapes]
         self.at = start
         if kind == "GEOMETRYCOLLECTION":
-            raise self.error(f"collections are nested more than {_DEEPEST} deep")
+            raise self.error(f"collections are nested more than {MAX_COLLECTION_DEPTH} deep")
         if kind.endswith(("POINT", "LINESTRING")):
             raise self.error(f"a {kind} has no area", "a rock is a POLYGON or a MULTIPOLYGON")
         hint = "convert its curves to straight segments" if kind.endswith(("CURVEPOLYGON", "SURFACE")) else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from decimal import MIN_EMIN, Context
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
@@ -41,7 +42,11 @@ class Counterexample(NamedTuple):
     def __str__(self) -> str:
         values = [self.value, self.informed_value]
         digits = next((d for d in range(4, 17) if len({f"{float(v):.{d}g}" for v in values}) > 1), None)
-        before, after = (f"{float(v):.{digits}g}" if digits else str(v) for v in values)
+        before, after = (f"{float(v):.{digits or 4}g}" for v in values)
+        if digits is None:  # the fractions may have thousands of digits
+            top, bottom = abs(Fraction(self.value - self.informed_value)).as_integer_ratio()
+            gap = Context(prec=1, Emin=MIN_EMIN).divide(top, bottom)
+            return f"{self.question} = {before}, but {self.informed} differs from it by {gap:e}"
         return f"{self.question} = {before}, but {self.informed} = {after}"
 
 

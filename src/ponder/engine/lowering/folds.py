@@ -30,9 +30,8 @@ from ponder.logic import OPERATIONS
 
 NOT_PICKED = object()
 STEPS: dict[str, Function] = {
-    **{op: OPERATIONS[op] for op in ("and", "or")},
+    **{op: OPERATIONS[op] for op in ("and", "or", "*")},
     "+": operator.add,
-    "*": operator.mul,
     "min": min,
     "max": max,
     "pick": lambda picked, other: other if picked is NOT_PICKED else picked,

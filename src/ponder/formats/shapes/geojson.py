@@ -9,21 +9,28 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from ponder.errors import ModelError, Place, listing
-from ponder.formats.shapes.limits import MAX_DEPTH
+from ponder.errors import ModelError, Place, TooLarge, listing
+from ponder.formats.shapes.limits import MAX_DEPTH, MAX_VALUES
 from ponder.logic import Point
 from ponder.model.numbers import number_named
 from ponder.shapes import Region, enclosed, union
+from ponder.shapes.building import check_corners
 from ponder.shapes.points import as_point
 
 _MEMBERS = {"featurecollection": "features", "geometrycollection": "geometries"}
 _NO_AREA = {kind.lower(): kind for kind in ("Point", "MultiPoint", "LineString", "MultiLineString")}
 _SEPARATORS = re.compile(r"[\s\x1e]*")
 
+Rings = list[list[Any]]
+
 
 def read_geojson(text: str, notices: list[str]) -> Region:
+    if text.count(",") > MAX_VALUES:
+        raise TooLarge(f"the file has more than {MAX_VALUES:,} values", hint="simplify its outlines")
     skipped: Counter[str] = Counter()
-    shapes = [shape for item in _documents(text) for shape in _shapes(item, "", skipped, 0)]
+    polygons = [polygon for item in _documents(text) for polygon in _polygons(item, "", skipped, 0)]
+    check_corners(sum(len(ring) for _, rings in polygons for ring in rings))
+    shapes = [_region(rings, path) for path, rings in polygons if rings]
     others = listing(f"{count} {kind}" for kind, count in skipped.items())
     if not shapes:
         raise ModelError(
@@ -55,23 +62,23 @@ def _listed(value: Any, path: str, what: str) -> list[Any]:
     return value
 
 
-def _shapes(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterator[Region]:
-    """`path` says where the item is, for messages."""
+def _polygons(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterator[tuple[str, Rings]]:
+    """Each polygon's rings, after a `path` that says where it is, for messages."""
     if depth > MAX_DEPTH:
         raise ModelError(f"collections are nested more than {MAX_DEPTH} deep")
     kind = str(item.get("type", "")).strip().lower() if isinstance(item, dict) else ""
     if kind in _MEMBERS:
         for number, member in enumerate(_listed(item.get(_MEMBERS[kind]), path, _MEMBERS[kind]), 1):
             label = "feature" if kind == "featurecollection" else "geometry"
-            yield from _shapes(member, f"{path}{label} {number}: ", skipped, depth + 1)
+            yield from _polygons(member, f"{path}{label} {number}: ", skipped, depth + 1)
     elif kind == "feature":
         if item.get("geometry") is not None:
-            yield from _shapes(item["geometry"], path, skipped, depth + 1)
+            yield from _polygons(item["geometry"], path, skipped, depth + 1)
     elif kind == "polygon":
-        yield from _polygon(item.get("coordinates"), path)
+        yield _rings(item.get("coordinates"), path)
     elif kind == "multipolygon":
         for number, rings in enumerate(_listed(item.get("coordinates"), path, "polygons"), 1):
-            yield from _polygon(rings, f"{path}polygon {number}: ")
+            yield _rings(rings, f"{path}polygon {number}: ")
     elif kind in _NO_AREA:
         skipped[_NO_AREA[kind]] += 1
     else:
@@ -88,10 +95,12 @@ def _corner(position: Any) -> Point:
     return as_point([number if read is None else read for number, read in zip(numbers, quoted)])
 
 
-def _polygon(rings: Any, path: str) -> Iterator[Region]:
+def _rings(rings: Any, path: str) -> tuple[str, Rings]:
+    return path, [_listed(ring, path, "corners") for ring in _listed(rings, path, "rings")]
+
+
+def _region(rings: Rings, path: str) -> Region:
     try:
-        corners = [list(map(_corner, _listed(ring, "", "corners"))) for ring in _listed(rings, "", "rings")]
-        if corners:
-            yield enclosed(corners)
+        return enclosed([list(map(_corner, ring)) for ring in rings])
     except ModelError as error:
         raise ModelError(path + error.message, hint=error.hint) from None

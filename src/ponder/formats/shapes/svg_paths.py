@@ -13,6 +13,7 @@ import svgelements
 
 from ponder.errors import ModelError, TooLarge
 from ponder.logic import Point
+from ponder.shapes.building import check_corners
 from ponder.shapes.limits import MAX_CORNERS
 from ponder.shapes.points import as_number, quotient
 
@@ -127,6 +128,7 @@ def _segments(data: str) -> list[Any]:
     legible = _PATH.match(data)
     if legible and legible.end() < len(data):
         raise ModelError(f"cannot read its outline at {data[legible.end() :][:20]!r}")
+    check_corners(len(re.findall(_NUMBER, data)) // 2)
     try:
         segments = list(svgelements.Path(data))
         if all(segment.end is not None and None not in tuple(segment.end) for segment in segments):
