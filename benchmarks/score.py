@@ -16,7 +16,7 @@ from benchmarks.questions import NETWORKS, as_agrum, load
 from benchmarks.timing import best_times, geometric_mean, print_table
 
 ENGINES = (pyagrum.LazyPropagation, pyagrum.VariableElimination, pyagrum.ShaferShenoyInference)
-CELLS, FEWEST_ROWS, MOST_ROWS = 500_000, 1000, 20_000
+ROWS = 10_000
 LOOP_SECONDS = 0.3
 
 
@@ -36,8 +36,8 @@ def looped(engine, bn, cases, target):
 def row(name):
     model = load(name)
     names = [variable.name for variable in model.spec.variables]
-    target, count = names[len(names) // 2], min(max(CELLS // len(names), FEWEST_ROWS), MOST_ROWS)
-    frame = draw_cases(model, count, 0.2, [target]).drop_duplicates()
+    target = names[len(names) // 2]
+    frame = draw_cases(model, ROWS, 0.2, [target]).drop_duplicates()
     records = frame.head(1000).to_dict("records")
     cases = [{name: cell for name, cell in record.items() if isinstance(cell, str)} for record in records]
     bn = as_agrum(model)
