@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import geometric_mean
 from time import perf_counter
@@ -28,8 +29,8 @@ def best_times(jobs: Mapping[Any, Callable[[], Any]], rounds: int = 5) -> dict[A
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
     """A Markdown table, with floats to three digits."""
     print(f"### {title}\n" if title else "", end="\n" if title else "")
-    for row in [headings, ["---"] * len(headings), *rows]:
-        print("| " + " | ".join(map(_cell, row)) + " |")
+    for row in chain([headings, ["---"] * len(headings)], rows):
+        print("| " + " | ".join(map(_cell, row)) + " |", flush=True)
     print(flush=True)
 
 

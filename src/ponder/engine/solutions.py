@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ponder.engine.factors import Query
+from ponder.model.numbers import logarithm
 
 if TYPE_CHECKING:
     from ponder.engine.graph import FactorGraph
@@ -70,11 +71,3 @@ class Lowered(NamedTuple):
     def names(self) -> dict[int, str]:
         """The name of each numbered variable that is the model's own."""
         return {number: name for name, number in self.number.items()}
-
-
-def logarithm(number: Fraction | float) -> float:
-    if not number:
-        return -math.inf
-    if isinstance(number, Fraction) and not 1e-300 < number < 1e300:
-        return math.log(number.numerator) - math.log(number.denominator)
-    return math.log(number)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from fractions import Fraction
 from typing import Any
@@ -16,6 +17,19 @@ def exactly(number: Any) -> Fraction:
     if type(number) is Fraction:
         return number
     return Fraction(str(number)) if isinstance(number, (float, np.floating)) else Fraction(number)
+
+
+def logarithm(number: Fraction | float) -> float:
+    """Of 0 too, and of a fraction outside the range of floats.
+
+    >>> round(logarithm(Fraction(1, 10**400)) / math.log(10))
+    -400
+    """
+    if not number:
+        return -math.inf
+    if isinstance(number, Fraction) and not 1e-300 < number < 1e300:
+        return math.log(number.numerator) - math.log(number.denominator)
+    return math.log(number)
 
 
 def as_fractions(numbers: np.ndarray) -> np.ndarray:
