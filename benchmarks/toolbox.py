@@ -9,11 +9,12 @@ from typing import Any
 import pyagrum as gum
 
 import ponder
+from benchmarks.questions import as_agrum
 from benchmarks.timing import SHARED, best_times, print_table
 
 EXAMPLES = ("dentist-table", "dentist", "dentist-weather", "meningitis", "sprinkler", "asia", "wumpus")
 DICE = "die[i] ~ uniform(1..6) for i in 1..2\nP(die[1] > die[2] | die[1] != die[2])"
-OUR_SAMPLES, THEIR_SAMPLES = 200_000, 10_000
+OUR_SAMPLES, THEIR_SAMPLES = 100_000, 2_000
 
 
 def network(name: str) -> ponder.Model:
@@ -30,27 +31,25 @@ def explain_and_check(name: str, model: ponder.Model, questions: list[str]) -> l
 
 
 def sampling(name: str, findings: int) -> list[Any]:
+    """Both draw every variable of each world."""
     model = network(name)
     world = model.sample(1, seed=0, frame="numpy")
-    target, *others = model.variables
-    given = {variable: world[variable][0] for variable in others[::-1][::3][:findings]}
-    peer = model.to_pyagrum()
+    given = {variable: world[variable][0] for variable in model.variables[::-3][:findings]}
+    peer, drawn = as_agrum(model), []
 
     def theirs() -> None:
         sampler = gum.WeightedSampling(peer)
         sampler.setEvidence(given)
-        sampler.setEpsilon(0)
-        sampler.setMinEpsilonRate(0)
+        sampler.setEpsilon(1e-12)
+        sampler.setMinEpsilonRate(1e-12)
         sampler.setMaxIter(THEIR_SAMPLES)
-        sampler.addTarget(target)
         sampler.makeInference()
-        assert sampler.nbrIterations() >= THEIR_SAMPLES
+        drawn.append(sampler.nbrIterations())
 
-    question = f'P(`{target}` = "{model.states(target)[0]}")'
-    ours = partial(model.ask, question, given, method="sample-complete", samples=OUR_SAMPLES, seed=0)
+    ours = partial(model.sample, OUR_SAMPLES, given, seed=0)
     seconds = best_times({"ours": ours, "theirs": theirs}, 3)
-    rates = OUR_SAMPLES / seconds["ours"], THEIR_SAMPLES / seconds["theirs"]
-    return [name, findings, ours().derivation.steps[0].shown["way"], *rates, rates[0] / rates[1]]
+    rates = OUR_SAMPLES / seconds["ours"], max(drawn) / seconds["theirs"]
+    return [name, findings, *rates, rates[0] / rates[1]]
 
 
 def main() -> None:
@@ -64,8 +63,8 @@ def main() -> None:
         )
     headings = ["Model", "Questions", "Slowest explanation (ms)", "Slowest check (ms)", "Verdicts"]
     print_table(headings, rows, "Explaining and checking")
-    cases = [(name, findings) for name in ("asia", "alarm", "hepar2", "andes") for findings in (0, 2, 8)]
-    headings = ["Network", "Findings", "Way", "Ponder (samples/s)", "pyAgrum (samples/s)", "Lead"]
+    cases = [(name, findings) for name in ("asia", "alarm", "hepar2", "win95pts") for findings in (0, 2, 8)]
+    headings = ["Network", "Findings", "Ponder (worlds/s)", "pyAgrum (worlds/s)", "Lead"]
     print_table(headings, [sampling(*case) for case in cases if case != ("asia", 8)], "Complete sampling")
 
 

@@ -105,3 +105,13 @@ def test_a_plain_question_imports_nothing_of_the_toolbox():
     code = "import ponder, sys; ponder.load('dentist').ask('cavity | catch'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not re.search(r"ponder\.(methods|reasoner|checker|derivation)|scipy", modules)
+
+
+def test_a_normalised_distribution_keeps_the_rest_of_the_premise():
+    asia = ponder.load("asia")
+    bayes, ratio = (
+        " ".join(asia.ask("distribution(lung | smoke, xray)", method=method).derivation.render().split())
+        for method in ("bayes", "ratio")
+    )
+    assert "α P(lung | smoke = yes) × P(xray = yes | lung, smoke = yes)" in bayes
+    assert "α P(lung, smoke = yes, xray = yes)" in ratio

@@ -44,6 +44,12 @@ def misses(model, question, way, runs=RUNS, truth=None, method="sample-complete"
         (LAMP.format(3e-7, 0.5, 1e-7), "P(fault | lamp)", "sample-complete", "backward"),
         (LAMP.format(1e-4, 1, 0.05), "P(fault | lamp)", "sample-complete", "backward"),
         ("a ~ chance(1e-12)\nb ~ chance(3e-12)", "P(a | a or b)", "sample-complete", "backward"),
+        (
+            LAMP.format(3e-7, 0.5, 1e-7) + "\nx ~ normal(3 if fault else 0, 1)",
+            "P(x > 1 | lamp)",
+            "sample-complete",
+            "backward",
+        ),
         (NOISY, "P(cause[1] | effect)", "sample-complete", "forward"),
         (NEEDLE, "P(fault | level = 5.7)", "sample-complete", "weighted"),
         ("x ~ normal(0, 1)\ny ~ normal(x, 1)", "E(x | y = 2)", "sample-complete", "weighted"),

@@ -32,6 +32,12 @@ def test_two_effects_are_naive_bayes():
     assert "α P(cavity) × P(toothache | cavity) × P(catch | cavity)" in text
 
 
+def test_many_effects_are_naive_bayes():
+    model = ponder.parse("c ~ uniform(1..3)\ns[i] ~ chance(0.03 * i * c) for i in 1..7")
+    answer = proved(model, "P(c | s[1], s[2], not s[3], s[4], s[5], not s[6], s[7])")
+    assert "1. Naive Bayes" in answer.derivation.render()
+
+
 def test_wumpus_has_known_fringe_and_other_and_three_and_two_worlds():
     answer = proved(ponder.load("wumpus"), WUMPUS)
     root, *rest = answer.derivation.steps

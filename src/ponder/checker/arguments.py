@@ -108,7 +108,7 @@ def _normalise(step: Node, rivals: Sequence[Expr], rest: Premise, audit: Audit) 
         weights = [math.prod(values[start : start + run]) for start in range(0, len(values), run)]
         total, table = sum(weights), dict.fromkeys(outcomes, Fraction(0))
         for found, weight in zip(outcomes, weights):
-            table[found] += weight / total
+            table[found] += Fraction(weight) / total
         return table if step.question.kind == "distribution" else table.get(True, 0)
 
     audit.follows(step, shares)

@@ -99,9 +99,9 @@ class Elimination:
 
     def _order(self, ranks: dict[Hashable, int], by_fill: bool) -> Order:
         near: dict[Hashable, set[Hashable]] = {}
-        for keys in map(self._open, self.factors):
-            for key in keys:
-                near.setdefault(key, set()).update(keys)
+        for scope in map(self._open, self.factors):
+            for key in scope:
+                near.setdefault(key, set()).update(scope)
         size, place = self.size, {key: at for at, key in enumerate(near)}
 
         def entry(key: Hashable) -> tuple[float, float, int, Hashable]:

@@ -175,6 +175,7 @@ class Tables:
             results.append(seen.setdefault(value, len(seen)))
         if len(results) * len(seen) > MAX_CELLS:
             raise Unchecked("an expression has more cases than the checker's budget allows")
+        self.spend(len(results) * len(seen) / 15)
         output = self._fresh(()) if output is None else output
         self.values[output] = list(seen)
         cells = np.array(results).reshape([*(len(self.values[key]) for key in keys), 1]) == np.arange(

@@ -58,7 +58,7 @@ def conclude(
     rule: str, claim: Question | str, formula: Expr | Mapping[Any, Expr], uses: Sequence[Step], **fields: Any
 ) -> Step:
     """The step whose value is the formula's. One formula serves every row of the distributions it uses."""
-    kind = max((step.kind for step in uses), key=KINDS.index, default="exact")
+    kind = KINDS[max((KINDS.index(step.kind) for step in uses), default=0)]
     tables = [step.value for step in uses if isinstance(step.value, Mapping)]
     value: Any
     if isinstance(formula, Expr) and not tables:

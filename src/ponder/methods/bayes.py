@@ -55,25 +55,19 @@ def _turn(goal: Question, rivals: Rivals, effects: Sequence[Expr], context: Cont
         # The textbook's form reads best for one finding; for several, the denominator is a chore.
         effort = 0.1 if len(effects) == 1 else 4
         yield Move("bayes.rule", effort, goals, formula, {"evidence": list(map(str, effects))})
-    premises = [assume(background, rivals.propositions[place]) for place in possible]
-    yield _normalise(
-        goal, rivals, possible, _independent_groups(effects, premises, context), background, context
+    yield _normalise(goal, rivals, possible, [list(effects)], background, context)
+    if _are_independent(effects, [assume(background, rivals.propositions[at]) for at in possible], context):
+        yield _normalise(goal, rivals, possible, [[effect] for effect in effects], background, context)
+
+
+def _are_independent(effects: Sequence[Expr], premises: Sequence[Premise], context: Context) -> bool:
+    """Whether there are several effects, and under every hypothesis none bears on another: naive Bayes."""
+    return 1 < len(effects) <= _MOST_GROUPED and not any(
+        set(effects[:place])
+        & set(context.chance(effect, premise.assuming(*effects[:place])).premise.findings)
+        for premise in premises
+        for place, effect in enumerate(effects[1:], 1)
     )
-
-
-def _independent_groups(
-    effects: Sequence[Expr], premises: Sequence[Premise], context: Context
-) -> list[list[Expr]]:
-    """Each effect alone if they are independent under every hypothesis (naive Bayes), else all together."""
-    if not 1 < len(effects) <= _MOST_GROUPED:
-        return [list(effects)]
-    for premise in premises:
-        for place, effect in enumerate(effects[1:], 1):
-            earlier = effects[:place]
-            kept = context.chance(effect, premise.assuming(*earlier)).premise.findings
-            if any(finding in kept for finding in earlier):
-                return [list(effects)]
-    return [[effect] for effect in effects]
 
 
 def _normalise(
@@ -96,4 +90,6 @@ def _normalise(
         "evidence": [list(map(str, group)) for group in groups],
     }
     formula = normalised(goal, rivals, terms)
-    return Move("bayes.normalise", 1.2, tuple(goals), formula, witness, {"terms": list(terms.values())})
+    # A run of like factors is read at a glance, so each of them costs less than it would alone.
+    effort = 1.2 - 0.3 * len(possible) * (len(groups) - 1)
+    return Move("bayes.normalise", effort, tuple(goals), formula, witness, {"terms": list(terms.values())})

@@ -11,13 +11,18 @@ from ponder.methods.limits import MAX_CASES
 from ponder.methods.locality import scope_of
 from ponder.methods.moves import Context, Move, assume
 from ponder.methods.partitions import states_of
+from ponder.model import Joint
 
 _FEW_STATES = 6
 _MOST_TRIED = 2
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    choices = [context.on] if context.on else [(name,) for name in pivots(goal, context)[:_MOST_TRIED]]
+    # Cases make a joint table no simpler.
+    useful = [
+        n for n in pivots(goal, context) if context.forced or not isinstance(context.spec[n].law, Joint)
+    ]
+    choices = [context.on] if context.on else [(name,) for name in useful[:_MOST_TRIED]]
     if not choices:
         raise NotApplicable("no other unknown variable with a few states bears on the conclusion")
     for names in choices:

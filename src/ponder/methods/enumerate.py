@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ponder.derivation import Step, rounded, write_number
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import Question, Var, evaluate, show_value
+from ponder.logic import Question, Var, evaluate, names_in, show_value
 from ponder.methods.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.methods.locality import Locality, scope_of
 from ponder.methods.moves import Context, Move
@@ -56,7 +56,9 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
             "enumerate.worlds", goal, value, witness={"variables": columns, "worlds": rows}, shown=shown
         )
 
-    effort = 1 + len(listed) * (0.2 + 0.1 * len(columns)) + 7 * (total != 1)
+    is_answer = goal.kind == "distribution" and total == 1 and set(columns) <= set(names_in(*goal.targets))
+    reading = sum(0.2 + 0.1 * max(len(columns), len(world.factors)) for world in listed)
+    effort = 1 + (not is_answer) * reading + 7 * (total != 1)
     is_plain = not columns or (is_lookup and (len(listed) <= _FEW_ROWS or goal.kind == "distribution"))
     yield Move("enumerate.worlds", 0.5 if is_plain else effort, shown=shown, work=add_up)
 

@@ -27,6 +27,7 @@ from ponder.model import Defined
 
 _MOST_PERMUTED = 6
 _MOST_SIFTED = 24
+_MOST_REVERSED = 256
 _FEW_UNKNOWNS = 20
 
 
@@ -87,9 +88,13 @@ class Search:
     @cached_property
     def _shares(self) -> float | None:
         """One over the answer, where that is cheap to know. It spares most searches that would fail."""
-        if not self.chances:
+        context = self.context
+        if self.chances:
+            chance = sum(chance for states, chance in self.chances.items() if self.outcome(states))
+        elif context.is_wide(tuple(self.names)) or context.is_dear(self.goal):
             return None
-        chance = sum(chance for states, chance in self.chances.items() if self.outcome(states))
+        else:
+            chance = context.roughly(self.goal)
         return 1 / chance if chance > 1 / (MAX_IMAGES + 1) else 0
 
     def _may_be_one_of(self, count: int) -> bool:
@@ -128,6 +133,8 @@ class Search:
             cells = {tuple(map(Leaf, self.names, states)): self.outcome(states) for states in self.chances}
             sides = ([Term(holds == side, cell) for cell, holds in cells.items()] for side in (True, False))
             return Matcher(*(Graph(self.forest, terms) for terms in sides)).find()
+        if len(self.names) > _MOST_REVERSED:
+            return None
         graph, listed = Graph(self.forest), {name: self.forest.states(name) for name in self.names}
         reversal = [
             (Leaf(name, old), Leaf(name, new))

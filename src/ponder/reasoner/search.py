@@ -38,7 +38,7 @@ class Search:
         self._tried: dict[Question, tuple[int, float]] = {}
 
     def best(self, goal: Question) -> Plan:
-        return [self._best(goal, depth, math.inf, 0) for depth in range(1, MAX_DEPTH + 1)][-1]
+        return [self._best(goal, depth, math.inf, 0) for depth in range(2, MAX_DEPTH + 1)][-1]
 
     def best_of(self, goal: Question, moves: Sequence[Move]) -> Plan:
         plans = [self._follow(goal, move, depth, math.inf) for depth in range(MAX_DEPTH) for move in moves]
@@ -88,7 +88,7 @@ class Search:
                 moves = moves_of(method, goal, self.context)
             except (NotApplicable, TooLarge):
                 moves = []
-            parts = sum(len(move.goals) + len(move.shown.get("worlds", ())) for move in moves)
+            parts = sum(len(move.goals) + len(move.shown.get("worlds", ())) // 4 for move in moves)
             self.work += (parts + (method not in _DIRECT)) * self._size(goal)
             self._moves[goal, method] = moves
         return self._moves[goal, method]
@@ -97,7 +97,8 @@ class Search:
         """A continuous goal is dearer to look at than its few laws suggest."""
         context = self.context
         scale = 1 if context.spec.is_finite or is_about_points(goal, context) else 10
-        return scale * (1 + len(context.locate(goal).parts))
+        locality = context.locate(goal)
+        return scale * (1 + max(len(locality.parts), 2 * len(locality.free)))
 
     def _follow(self, goal: Question, move: Move, depth: int, bound: float) -> Plan | None:
         """The best plan that starts with a move, unless it would cost `bound` or more."""

@@ -24,6 +24,7 @@ from ponder.engine.solver import Lowered, Solver
 from ponder.errors import NotApplicable, TooLarge
 from ponder.logic import Premise
 from ponder.methods.sampling.forward import Forward, Worlds
+from ponder.methods.weights import is_drawn
 from ponder.model import Defined, NoisyMax, Spec, Table, Variable
 from ponder.support.progress import progress
 
@@ -103,9 +104,9 @@ class _Source:
         share = self._share_kept(_PILOT)
         if share >= _EASY_SHARE:
             return "forward", self._thinned(share)
-        lowered = None
+        causes, lowered = self._finite_causes(), None
         with suppress(TooLarge):
-            lowered = self.solver.lower(self.premise) if self.solver.spec.is_finite else None
+            lowered = causes.lower(self.premise) if causes else None
             if lowered and lowered.graph.plan(lowered.query).operations <= _CHEAP_OPERATIONS:
                 batches = self._backward(lowered)
                 # The first batch shows whether the tables fit in memory.
@@ -113,14 +114,23 @@ class _Source:
         if (share := self._share_kept(self.batch)) * self.patience >= 2 * self.count:
             return "forward", self._thinned(share)
         cautious = Forward(self.solver.spec, self.premise, self.names, caution=True)
-        if lowered and not self._is_useful(cautious):
-            return "chains", self._chains()
+        if causes and lowered and not self._is_useful(cautious):
+            return "chains", self._chains(causes.spec)
         return "weighted", self._weighted(cautious)
 
     def give_up(self) -> NoReturn:
         if self.solver.weight(self.premise).log == -math.inf:
             self.solver.refuse(self.premise)
         raise NotApplicable("the premise is possible, but so unlikely that no world which meets it turned up")
+
+    def _finite_causes(self) -> Solver | None:
+        """A solver for all that the evidence depends on, unless some of that is continuous."""
+        spec = self.solver.spec
+        if spec.is_finite:
+            return self.solver
+        names = spec.ancestors(self.forward.causes)
+        variables = tuple(variable for variable in spec.variables if variable.name in names)
+        return None if any(map(is_drawn, variables)) else Solver(replace(spec, variables=variables))
 
     def _share_kept(self, count: int) -> float:
         if not math.isfinite(self.forward.bound):
@@ -149,11 +159,8 @@ class _Source:
         column |= {
             variable: np.full(len(states), state) for variable, state in lowered.query.observed.items()
         }
-        drawn = {
-            variable.name: column[number]
-            for variable in self.forward.variables
-            if not isinstance(variable.law, Defined) and (number := lowered.number[variable.name]) in column
-        }
+        causes = (name for name in self.forward.causes if not isinstance(self.solver.spec[name].law, Defined))
+        drawn = {name: column[number] for name in causes if (number := lowered.number.get(name)) in column}
         return self.forward.draw(len(states), self.rng, drawn)
 
     def _backward(self, lowered: Lowered) -> Batches:
@@ -161,10 +168,10 @@ class _Source:
         while (draws := lowered.graph.sample(lowered.query, size, self.rng)).log_total > -math.inf:
             yield self._completed(lowered, numbers(), draws.states), np.arange(size)
 
-    def _chains(self) -> Batches:
+    def _chains(self, spec: Spec) -> Batches:
         from ponder.methods.sampling.chains import Chains
 
-        lowered = Solver(_with_plain_tables(self.solver.spec)).lower(self.premise)
+        lowered = Solver(_with_plain_tables(spec)).lower(self.premise)
         chains = Chains(lowered.graph.sizes, lowered.graph.factors, lowered.query)
         length = math.ceil(self.count / chains.affordable)
         together = max(self.batch // length, 1)

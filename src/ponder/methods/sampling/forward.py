@@ -56,17 +56,17 @@ class Worlds(dict[str, np.ndarray]):
 
 
 class Forward:
-    """Draws `names` and the premise's variables. No log weight passes `bound`.
+    """Draws `names` and the `causes` of the evidence. No log weight passes `bound`.
 
     With `caution`, some draws ignore the laws and are weighed for it, so that rare causes are seen too.
     """
 
     def __init__(self, spec: Spec, premise: Premise, names: Iterable[str], caution: bool = False) -> None:
         self.spec, self.known, self.outside = spec, known_values(spec, premise), lawless(spec, premise)
-        needed, causes = ancestry(spec, premise, names), ancestry(spec, premise)
+        needed, self.causes = ancestry(spec, premise, names), ancestry(spec, premise)
         self.variables = [variable for variable in spec.parents_first if variable.name in needed]
-        share = min(_MOST_CAUTION, 2 / max(len(causes), 1)) * caution
-        self.caution = {name: share * (name in causes) for name in needed}
+        share = min(_MOST_CAUTION, 2 / max(len(self.causes), 1)) * caution
+        self.caution = {name: share * (name in self.causes) for name in needed}
         self.fits: dict[str, np.ndarray] = {}
         self.due: dict[str | None, list[Expr]] = defaultdict(list)
         self._take_in(premise)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ponder.derivation import Step
 from ponder.derivation.formulas import add, apply, divide, use
-from ponder.logic import Question, names_in, show
+from ponder.logic import names_in, show
 from ponder.methods.locality import ancestry
 from ponder.model import Spec
 from ponder.render.derivations.formulas import Quotient, shortened, show_claim, spell, vector
@@ -16,6 +16,7 @@ from ponder.render.narration import Narration
 from ponder.render.numbers import show_number
 
 _LONGEST_FORM = 200
+_MOST_FACTORS = 5
 
 
 def _ignore_by_graph(step: Step, spec: Spec) -> Narration:
@@ -30,7 +31,7 @@ def _ignore_by_graph(step: Step, spec: Spec) -> Narration:
         fringe and f"Fringe, the unknowns that bear on the conclusion: {named(fringe)}.",
         idle and f"Other: {named(idle)}. Nothing asked or given depends on these, so they sum to 1.",
         screened and f"Cut off: {named(screened)}. No path leads from these to the conclusion {once}.",
-        findings and f"Dropped: {shortened(', '.join(findings), 300)}, which can tell nothing more {once}.",
+        findings and f"Dropped: {shortened(', '.join(findings), 300)}. Given the rest, this has no bearing.",
     ]
     detail = in_full(Known=known, Fringe=fringe, Other=idle, **{"Cut off": screened})
     return Narration("Ignore what is irrelevant", "\n".join(filter(None, lines)), detail=detail)
@@ -50,9 +51,9 @@ def _normalised(step: Step, title: str, text: str, form: str) -> Narration:
     shares = vector(show_number(apply(divide(use(0), use(1)), [product, total])) for product in products)
     factors = [spell(term, list(map(show_number, values))) for term in terms]
     forms = dict.fromkeys((vector(factors), vector(map(show_number, products))))
-    sums = " = ".join(f"α {form}" for form in forms if len(form) < _LONGEST_FORM)
+    sums = " = ".join([*(f"α {each}" for each in forms if len(each) < _LONGEST_FORM), shares])
     rivals = shortened(vector(step.witness["rivals"]), _LONGEST_FORM)
-    text = f"{text} The constant α makes the shares of {rivals} add up to 1:\n{sums} = {shares}"
+    text = f"{text} The constant α makes the shares of {rivals} add up to 1:\n{sums}"
     if isinstance(step.value, Mapping):
         return Narration(title, text, [f"α {form}"])
     assert step.formula is not None and not isinstance(step.formula, Mapping)
@@ -63,26 +64,32 @@ def _normalised(step: Step, title: str, text: str, form: str) -> Narration:
     return Narration(title, text, [*lines, Quotient(show_number(apply(wanted, values)), whole)])
 
 
-def _asked(question: Question) -> str:
-    return ", ".join(map(show, question.targets))
+def _chance(step: Step, evidence: list[str], asked: list[str], *given: str) -> str:
+    """`P(asked | given)`, with what is in the premise besides the evidence."""
+    premise = question_of(step).premise
+    rest = premise._replace(findings=tuple(f for f in premise.findings if str(f) not in evidence))
+    right = shortened(", ".join(filter(None, (*given, str(rest)))))
+    return f"P({shortened(', '.join(asked))}{' | ' * bool(right)}{right})"
 
 
 def _normalise(step: Step, spec: Spec) -> Narration:
     text = "By the ratio rule, each rival weighs its probability together with the evidence."
-    evidence = shortened(", ".join(step.witness["evidence"]))
-    return _normalised(step, "Normalise", text, f"P({_asked(question_of(step))}, {evidence})")
+    evidence, asked = step.witness["evidence"], list(map(show, question_of(step).targets))
+    return _normalised(step, "Normalise", text, _chance(step, evidence, asked + evidence))
 
 
 def _bayes_normalise(step: Step, spec: Spec) -> Narration:
-    groups, asked = step.witness["evidence"], _asked(question_of(step))
+    groups, asked = step.witness["evidence"], list(map(show, question_of(step).targets))
     text = "Turn the question round: weigh each rival's prior by the chance that it gives the evidence."
     if len(groups) > 1:
         text += " Under each rival the findings are independent, so their chances multiply."
-    likelihoods = shortened(
-        " × ".join(f"P({' and '.join(group)} | {asked})" for group in groups), _LONGEST_FORM
-    )
-    title = "Naive Bayes" if len(groups) > 1 else "Bayes' rule, normalised"
-    return _normalised(step, title, text, f"P({asked}) × {likelihoods}")
+    evidence = [finding for group in groups for finding in group]
+    factors = [
+        _chance(step, evidence, asked),
+        *(_chance(step, evidence, g, *asked) for g in groups[:_MOST_FACTORS]),
+    ]
+    form = " × ".join(factors + ["…"] * (len(groups) > _MOST_FACTORS))
+    return _normalised(step, "Naive Bayes" if len(groups) > 1 else "Bayes' rule, normalised", text, form)
 
 
 def _bayes(step: Step, spec: Spec) -> Narration:

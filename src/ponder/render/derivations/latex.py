@@ -13,6 +13,9 @@ from ponder.render.narration import Grid
 _DOCUMENT = r"""\documentclass{article}
 \usepackage[margin=2.2cm]{geometry}
 \usepackage{longtable}
+\setcounter{LTchunksize}{200}
+\setlength{\LTpre}{0.5ex}
+\setlength{\LTpost}{0.5ex}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5ex}
 \newcommand{\step}[2]{\par\medskip\leftskip=#1\hspace*{-1.5em}\textbf{#2}}
@@ -96,7 +99,7 @@ def _grid(grid: Grid) -> list[str]:
         return [rf"\working{{{_text('; '.join(row))}}}" for row in cells]
     head, *body = (" & ".join(map(_text, row)) + r" \\" for row in rows)
     start = rf"\par\setlength{{\LTleft}}{{\leftskip}}\begin{{longtable}}{{{'l' * len(grid.headings)}}}"
-    return [start, head + r" \hline\endhead", *body, r"\end{longtable}"]
+    return [start, head + r" \hline", *body, r"\end{longtable}"]
 
 
 def _line(sign: str, line: str) -> str:

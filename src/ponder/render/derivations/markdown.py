@@ -10,8 +10,8 @@ from ponder.render.narration import Grid
 from ponder.render.terminal import printable
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-# Besides the marks of emphasis, links and tables: those that would start a bare link, mathematics or a list.
-_MARKS = re.compile(r"[<>&\\`*_\[\]|#~$!@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+# Besides the marks of emphasis, code and links: those that would start a bare link, mathematics or a block.
+_MARKS = re.compile(r"[<>&\\`*~$@]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|:(?=\S)|(?<=www)\.|^[-+=#]")
 
 
 def write(outline: Outline, detail: bool) -> str:
@@ -30,7 +30,7 @@ def _text(words: str) -> str:
 
 
 def _grid(grid: Grid) -> list[str]:
-    rows = [[*map(_text, row)] for row in (grid.headings, *grid.rows)]
+    rows = [[_text(cell).replace("|", "\\|") for cell in row] for row in (grid.headings, *grid.rows)]
     rows.insert(1, ["---"] * len(grid.headings))
     return [f"| {' | '.join(row)} |" for row in rows]
 

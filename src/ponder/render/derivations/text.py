@@ -13,7 +13,7 @@ from ponder.render.terminal import aligned, printable
 _LINE = 100
 _DEEPEST = 8
 _LONGEST_HUNG = 36  # a longer claim stands on a line of its own
-_SIGN = re.compile(r"(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+×−|] |\bnot ")
+_SIGN = re.compile(r"\b[PE]\([^()]{1,56}\)|(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+×−|] |\bnot ")
 _GLUE = "\0"
 
 
@@ -30,7 +30,7 @@ def write(outline: Outline, detail: bool) -> str:
 
 
 def _wrapped(text: str, first: str, later: str) -> list[str]:
-    """A line is not broken inside a comparison, nor after a sign."""
+    """A line is not broken inside a short claim or a comparison, nor after a sign."""
     glued = _SIGN.sub(lambda sign: sign[0].replace(" ", _GLUE), printable(text))
     lines = textwrap.wrap(
         glued,
