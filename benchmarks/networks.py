@@ -102,6 +102,7 @@ def measure(name: str) -> list[list[Any]]:
     asked = questions(model, 4 if name == "link" else 12 if name in ("diabetes", "munin1", "munin") else 60)
     few = asked[: 2 if name in LARGE else 10]
     engines = ENGINES[::2] if name in LARGE else ENGINES  # the third is far behind on these
+    compounds = [compound(model, question, rng) for question in asked[: 10 if name in LARGE else 20]]
     whole = () if name in TOO_LARGE_FOR_AGRUM else ENGINES[:2]
     return [
         race(
@@ -116,7 +117,7 @@ def measure(name: str) -> list[list[Any]]:
             [partial(agrum_marginals, e(network), names) for e in whole],
             few,
         ),
-        race_compounds(name, [compound(model, q, rng) for q in asked[:20]], engines),
+        race_compounds(name, compounds, engines),
     ]
 
 

@@ -112,9 +112,9 @@ def in_own_process(prepare: Callable[[], Callable[[], Any]], patience: float) ->
 def _report(prepare: Callable[[], Callable[[], Any]], sender: Any) -> None:
     job = prepare()
     sender.send("prepared")
-    start = perf_counter()
+    before, start = psutil.Process().memory_info().rss / 2**20, perf_counter()
     result = job()
     seconds = perf_counter() - start
     # The peak that `resource` reports can be the parent's.
     peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    sender.send((seconds, int(peak[1]) / 1024, result))
+    sender.send((seconds, f"{int(peak[1]) / 1024:,.0f} ({before:,.0f} before)", result))

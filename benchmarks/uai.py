@@ -16,7 +16,7 @@ import ponder
 from benchmarks.questions import in_own_process
 from benchmarks.timing import SHARED, print_table
 
-MEMORY = "3GB"  # for tables; the process needs some too
+MEMORY = "4GB"
 PONDER_PATIENCE = 120
 
 

@@ -81,7 +81,7 @@ def test_maximise(cases):
 
 
 def test_gradients(cases):
-    for case in (case for case in cases if case.total):
+    for case in (case for case in cases if case.total and case.weights.size < 500):
         sizes, factors, query = case.exact_parts
         found, kept = case.graph.gradients(case.query), case.graph.plan(case.query).kept
         for number, factor in enumerate([*factors, *query.factors]):

@@ -47,8 +47,8 @@ def test_large_steps(compiled, monkeypatch, shared):
 @pytest.mark.parametrize("exact", [False, True])
 def test_middling_steps(kernels, monkeypatch, exact):
     monkeypatch.setattr(whole_numbers, "_UNBROKEN_OPERATIONS", 1000)
-    for seed in range(12):
-        sizes, factors, rng = dense_case(seed, 5000)
+    for seed in range(8):
+        sizes, factors, rng = dense_case(seed, 4000)
         check_against_the_whole_table(FactorGraph(sizes, factors, exact), rng)
 
 

@@ -40,7 +40,9 @@ _REMEMBERED_CELLS = 2**24
 _CASE_COST, _CASE_COST_PER_LEAF = 2e6, 2e3
 _PATIENCE, _FIRST_PATIENCE = 2e11, 1e10  # effort before a plan is run, and before a hopeless one is refused
 _BRIEF_PATIENCE = 5e8
+_TABLES_SHARE = 0.875  # of the budget; the process needs the rest
 _ANSWER_COPIES = 4
+_TABLE_COPIES = 6  # for the reverse pass, exponents, and holes in the arena
 _HOPE = 1000  # how many times over a longer search might still cut the cost
 
 
@@ -98,7 +100,7 @@ def memory_in_cells(request: Request, wanted: float) -> float:
     memory = current().memory
     if memory is None and wanted <= SURE_CELLS:
         return SURE_CELLS
-    return (budget() if memory is None else memory) / _cell_bytes(request)
+    return _TABLES_SHARE * budget(memory) / _cell_bytes(request)
 
 
 def finish(search: Search, purpose: int, wide: bool = False) -> Program:
@@ -110,7 +112,9 @@ def finish(search: Search, purpose: int, wide: bool = False) -> Program:
         search.improve(patience)
     if search.cost > most_cost:
         _refuse(search.request, search.tree, None)
-    room = memory_in_cells(search.request, 4 * search.tree.cost)
+    room = memory_in_cells(
+        search.request, _TABLE_COPIES * search.tree.tables.cells[: search.tree.root + 1].sum()
+    )
     program = _fit(search, purpose, room, wide)
     if program is None:
         _refuse(search.request, search.tree, room)

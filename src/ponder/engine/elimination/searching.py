@@ -7,13 +7,15 @@ the same plan.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
+from operator import call
 
 import numpy as np
 
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.switch import PER_CELL, PER_LEAF, PER_MOVE, quickest, ready
-from ponder.engine.kernels.annealing import COLD, HOT, WARM, anneal, can_anneal
+from ponder.engine.kernels.annealing import COLD, COOL, HOT, WARM, anneal, can_anneal
 from ponder.engine.kernels.arrays import NO_HEAP, Floats
 from ponder.engine.kernels.drafting import MOVE_EFFORT, Aim, draft
 from ponder.engine.kernels.gathering import Problem
@@ -23,7 +25,7 @@ from ponder.support.threads import thread_map
 
 _CALL_EFFORT, _LEAF_EFFORT = 2e5, 1000.0
 _GREEDY_SHARE, _ANNEALING_SHARE = 0.1, 0.4  # of the time to run the tree
-_NOISY_ATTEMPTS = 12
+_NOISY_ATTEMPTS = 9
 _FIRST_MOVES, _MOVES_PER_CALL = 30_000, 2_000_000  # the second so that Ctrl-C is heard
 _FEW_LEAVES = 64
 _WIDE = 50  # axes, with which a move takes twice as long
@@ -45,7 +47,7 @@ class Search:
             NO_HEAP, problem, aim, *(part.cells.patterns for part in request)
         )
         self._effort, self._sweeps = 0.0, max(4, _FIRST_MOVES // leaves)
-        self._attempts, self._seeds = self._orderings(), count(1)
+        self._attempts, self._seeds = self._orderings(), count(1, 1_000_003)
 
     @property
     def cost(self) -> float:
@@ -71,7 +73,7 @@ class Search:
             if self._effort + effort > min(patience, _ANNEALING_SHARE * stake * self.cost):
                 break
             self._effort += effort
-            for tree in self._annealed(self._sweeps, [WARM, HOT]):
+            for tree in self._annealed(self._sweeps, [WARM, HOT], COOL):
                 self._keep(tree)
             self._sweeps *= 2
 
@@ -81,8 +83,8 @@ class Search:
         sizes[variable] = 1
         self.problem = self.problem._replace(sizes=sizes)
         if self._can_anneal:
-            (self.tree,) = self._annealed(0, [COLD])
-            for tree in self._annealed(max(4, self._sweeps // 16), [2 * COLD, WARM]):
+            (self.tree,) = self._annealed(0, [COLD], COLD)
+            for tree in self._annealed(max(4, self._sweeps // 16), [COOL, WARM], COLD):
                 self._keep(tree)
         else:
             rank = tree.order.tolist().index(variable)
@@ -113,21 +115,18 @@ class Search:
         kernel = quickest(build_tree, PER_LEAF * len(self.problem.factors))
         return kernel(NO_HEAP, self.problem, order, self.aim.singly)
 
-    def _annealed(self, sweeps: int, temperatures: list[float]) -> list[Tree]:
+    def _annealed(self, sweeps: int, temperatures: list[float], coldest: float) -> list[Tree]:
         """The tree cooled from each temperature, side by side."""
         kernel = quickest(anneal, (PER_LEAF + PER_MOVE * sweeps) * self.tree.leaves * len(temperatures))
         stages, trees = 1 + sweeps * self.tree.leaves // _MOVES_PER_CALL, [self.tree] * len(temperatures)
-        ladders = [1 / np.linspace(1 / hottest, 1 / COLD, stages + 1) for hottest in temperatures]
+        ladders = [
+            (1 / np.linspace(1 / hottest, 1 / coldest, stages + 1)).tolist() for hottest in temperatures
+        ]
+        cool = partial(kernel, NO_HEAP, self.problem)
         for stage in range(stages):
             calls = [
-                (
-                    self.problem,
-                    tree,
-                    -(-sweeps // stages),
-                    *ladder[stage : stage + 2],
-                    next(self._seeds) * 1_000_003,
-                )
+                partial(cool, tree, -(-sweeps // stages), ladder[stage], ladder[stage + 1], next(self._seeds))
                 for tree, ladder in zip(trees, ladders)
             ]
-            trees = thread_map(lambda arguments: kernel(NO_HEAP, *arguments), calls)
+            trees = thread_map(call, calls)
         return trees

@@ -58,12 +58,12 @@ def warm_up() -> None:
 
 def _compiled_kernels() -> dict[Callable[..., Any], Any]:
     """Each is run on a tiny problem, those that others call first."""
-    loaded = {}
+    loaded: dict[Callable[..., Any], Any] = {}
 
     def call(function: Callable[..., Any], *arguments: Any) -> Any:
-        loaded[function] = kernel = compiled(function)
-        result = kernel(*arguments)
-        kernel.disable_compile()  # or a caller's constant would get a version of its own
+        loaded[function] = compiled(function)
+        result = loaded[function](*arguments)
+        loaded[function].disable_compile()  # or a caller's constant would get a version of its own
         return result
 
     model, query = pack_query(pack_model([2], [Factor((0,), np.ones(2))], False), Query({}), ())

@@ -16,7 +16,8 @@ from ponder.engine.kernels.ordering import Order
 from ponder.engine.kernels.trees import CELL_COST, Tables, Tree, cost_of, join, plant
 from ponder.support.compiling import inline_kernel, kernel, lean_kernel
 
-HOT, WARM, COLD = 1.0, 0.25, 0.03  # temperatures
+# Temperatures. A long run does best from WARM or HOT to COOL, and a short one from COOL to COLD.
+HOT, WARM, COOL, COLD = 1.0, 0.3, 0.08, 0.03
 _SPARE_AXES = 6  # how much wider than the widest a table may grow on the way
 _MODULUS, _MULTIPLIER = 2**31 - 1, 48271  # Lehmer's generator, which gives the same numbers uncompiled
 

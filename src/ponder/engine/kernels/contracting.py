@@ -29,7 +29,8 @@ _LANE_KINDS, _COLUMN_KINDS = 1 << (IN_LEFT | IN_OUT), 1 << (IN_RIGHT | IN_OUT)
 _SCATTERED, _RUNS, _SUMMED_RUNS, _MATRICES, _WIDE = range(5)
 _FEWEST_OFFSETS, _MOST_OFFSETS = 8, 1024
 _WORTH_CHOOSING = 512  # operations
-_SHORTEST_RUN = 16
+_SHORTEST_RUN, _LONG_RUN = 16, 64
+_FEWEST_LANES = 8
 
 
 class Axes(NamedTuple):
@@ -164,14 +165,13 @@ def _choose_loop(axes: Axes, count: int, maximising: bool) -> int:
         run *= axes.sizes[axis]
     lanes, columns = _cells_of(axes, count, _LANE_KINDS), _cells_of(axes, count, _COLUMN_KINDS)
     terms = _cells_of(axes, count, _SUMMED_KINDS)
-    if lanes >= 16 and columns * terms >= 2 * (columns + terms) and (run < 64 or min(columns, terms) >= 16):
-        return _MATRICES
+    loop = _SCATTERED
     if run >= _SHORTEST_RUN and kind & IN_LEFT:
-        if kind & IN_OUT:
-            return _RUNS
-        if kind & IN_RIGHT and not maximising:
-            return _SUMMED_RUNS
-    return _SCATTERED
+        loop = _RUNS if kind & IN_OUT else _SUMMED_RUNS if kind & IN_RIGHT and not maximising else _SCATTERED
+    # Packing pays when each cell of the left table and of the result is used several times.
+    uses = columns * terms / (columns + terms)
+    is_long_run = loop != _SCATTERED and run >= _LONG_RUN
+    return _MATRICES if lanes >= _FEWEST_LANES and uses >= (4 if is_long_run else 2) else loop
 
 
 @inline_kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.annealing import COLD, WARM, anneal, can_anneal
+from ponder.engine.kernels.annealing import COLD, COOL, WARM, anneal, can_anneal
 from ponder.engine.kernels.arrays import Floats, Heap, Integers, filled_floats
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.narrowing import narrow
@@ -17,7 +17,7 @@ MOVE_EFFORT = 400.0
 _ORDER_EFFORT_PER_LEAF = 5000.0
 _NARROWING_EFFORT_PER_CELL = 10.0
 _ANNEALING_SHARE = 0.1
-_FEWEST_SWEEPS, _MOST_MOVES = 3, 100_000
+_FEWEST_SWEEPS, _MANY_SWEEPS, _MOST_MOVES = 3, 100, 100_000
 
 
 class Aim(NamedTuple):
@@ -57,6 +57,7 @@ def draft(
     if can_anneal(tree) and not aim.singly:
         sweeps = int(min(_MOST_MOVES, _ANNEALING_SHARE * aim.passes * tree.cost / MOVE_EFFORT) / leaves)
         if sweeps >= _FEWEST_SWEEPS:
-            rival = anneal(heap, problem, tree, sweeps, WARM if sweeps > 100 else 2 * COLD, COLD, leaves)
+            hottest, coldest = (WARM, COOL) if sweeps > _MANY_SWEEPS else (COOL, COLD)
+            rival = anneal(heap, problem, tree, sweeps, hottest, coldest, leaves)
             tree = rival if rival.cost < tree.cost else tree
     return tree, True
