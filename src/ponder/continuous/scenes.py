@@ -21,6 +21,14 @@ from ponder.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table
 _MOST_LISTED_TRIALS = 127
 _DEEPEST = 40
 _MOST_WRITTEN_OUT = 200_000
+_MOST_REPEATED, _FREE_REPEATS = 3_000, 4  # every copy of a part is worked out anew for each sample
+
+
+def _distinct_parts(expression: Expr) -> int:
+    seen, level = {expression}, {expression}
+    while level := {operand for part in level for operand in part.operands} - seen:
+        seen |= level
+    return len(seen)
 
 
 class Survey:
@@ -84,7 +92,7 @@ class Scene:
         self.known = self.observed.known
         self.values: dict[str, Expr] = {name: Const(value) for name, value in self.known.items()}
         self._measures: dict[Expr, tuple[int, int]] = {}
-        self._room = _MOST_WRITTEN_OUT
+        self._room, self._repeat_room = _MOST_WRITTEN_OUT, _MOST_REPEATED
         for name in self._order:
             variable = self.spec[name]
             law = self.observed.mixed.get(name, variable.law)
@@ -138,7 +146,11 @@ class Scene:
             self.outer[name] = replace(variable, law=Defined(expression))
             return
         depth, size = self._measure(expression)
-        if depth <= _DEEPEST and size <= max(self._room, _DEEPEST):
+        fits = depth <= _DEEPEST and size <= max(self._room, _DEEPEST)
+        if fits and size > _DEEPEST and (repeats := size - _FREE_REPEATS * _distinct_parts(expression)) > 0:
+            self._repeat_room -= repeats
+            fits = self._repeat_room >= 0
+        if fits:
             self.values[name] = expression
             self._room -= size
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
@@ -20,8 +20,8 @@ def variations(spec: Spec, constant: str, values: Iterable[Any]) -> Iterator[tup
         )
     values = list(values)
     if not values or not all(
-        isinstance(value, Real) and -math.inf < float(value) < math.inf for value in values
+        isinstance(value, Real) and abs(value) <= sys.float_info.max for value in values
     ):
-        raise QuestionError(f"the values of {constant} must be one or more numbers")
+        raise QuestionError(f"the values of {constant} must be one or more numbers within ±1e308")
     for value in values:
         yield value, parse_model(spec.source, spec.name, overrides={constant: value})

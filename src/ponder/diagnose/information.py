@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ponder.diagnose.limits import MOST_CASE_CELLS
 from ponder.engine.solver import Solver
-from ponder.errors import QuestionError
+from ponder.errors import QuestionError, TooLarge
 from ponder.logic import Expr, Premise, names_in, show_name
 from ponder.model import Choice, Spec
 
@@ -62,6 +63,11 @@ def rank_tests(
     every variable's distribution in that case. Variables that are already certain are left out, and so are
     those that hang on an open choice."""
     cases = [(case, chance) for case, chance in cases if chance > 0]
+    if len(cases) > 2 and len(cases) * sum(len(v.states) for v in solver.spec.visible) > MOST_CASE_CELLS:
+        raise TooLarge(
+            f"the target's {len(cases):,} values, times the model's states, pass {MOST_CASE_CELLS:,}",
+            hint="diagnose a proposition about it, such as a threshold",
+        )
     chances = np.array([chance for _, chance in cases])
     passes = [solver.marginals(premise.assuming(case)) for case, _ in cases]
     tests = []

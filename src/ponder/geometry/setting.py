@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import chain
+from functools import cached_property, lru_cache, partial
+from itertools import chain, count
 from typing import Any
 
 from ponder.errors import NotApplicable
 from ponder.geometry.atoms import NotLinear, Test, read_atom
 from ponder.geometry.joint import cells, pieces
+from ponder.geometry.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
 from ponder.logic import (
     TRUE,
     Call,
@@ -208,8 +209,9 @@ def _spatial(expression: Expr, spec: Spec, cut: set[str]) -> bool:
 
 def spelt_out(expression: Expr, spec: Spec, values: Mapping[str, Any]) -> Expr:
     """With values in place of the known variables, and definitions in place of their names."""
+    opened = count(1)
 
-    def replace(part: Expr) -> Expr | None:
+    def replace(part: Expr, depth: int) -> Expr | None:
         if not isinstance(part, (Var, Is, Level)):
             return None
         if part.name in values:
@@ -217,14 +219,16 @@ def spelt_out(expression: Expr, spec: Spec, values: Mapping[str, Any]) -> Expr:
         law = spec[part.name].law
         if not isinstance(law, Defined) or isinstance(part, Level):
             return None
-        meaning = spelt_out(law.expression, spec, values)
+        if depth >= MAX_DEFINITION_DEPTH or next(opened) > MAX_DEFINITIONS:
+            raise NotApplicable("the definitions are too long to write out")
+        meaning = rewrite(law.expression, partial(replace, depth=depth + 1))
         if isinstance(part, Var):
             return meaning
         if len(part.states) == 1 and isinstance(part.states[0], bool):
             return meaning if part.states[0] else negate(meaning)
         return Call("in", (meaning, *map(Const, part.states)))
 
-    return rewrite(expression, replace)
+    return rewrite(expression, partial(replace, depth=0))
 
 
 def _home(name: str, spec: Spec, values: Mapping[str, Any]) -> Region:

@@ -20,7 +20,7 @@ class Settings(NamedTuple):
         for name, value in self._asdict().items():
             whole = name in ("iterations", "seed")
             least = int(name == "iterations")
-            if not isinstance(value, Integral if whole else Real) or not least <= float(value) < 1e100:
+            if not isinstance(value, Integral if whole else Real) or not least <= value < 1e100:
                 kind = "a whole number" if whole else "a number"
                 raise PonderError(f"{name} must be {kind}, {least} or more, not {value!r}")
         return self._replace(prior=float(self.prior))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -81,7 +80,7 @@ def _check_count(top: Any) -> None:
     if not isinstance(top, (int, np.integer)) or top < 1:
         raise QuestionError(f"top must be a whole number, 1 or more, not {top!r}")
     if top > MOST_EXPLANATIONS:
-        raise TooLarge(f"at most {MOST_EXPLANATIONS:,} explanations are listed, not {top:,}")
+        raise TooLarge(f"at most {MOST_EXPLANATIONS:,} explanations are listed")
 
 
 def explain(
@@ -104,7 +103,7 @@ def explain(
     named = {lowered.number.get(variable.name, -1) for variable in spec.visible if variable not in settled}
     spare = set(range(len(graph.sizes) + len(query.sizes))) - named
     explanations: list[Result] = []
-    for best in islice(ranked(graph, query, numbers, with_functions(graph, query, numbers, spare)), top):
+    for best in ranked(graph, query, numbers, with_functions(graph, query, numbers, spare), top):
         world: dict[str, Any] = {v.name: v.states[best.states[n]] for v, n in zip(searched, numbers)}
         for variable in consequences:
             assert isinstance(variable.law, Defined)

@@ -37,7 +37,9 @@ def with_functions(graph: FactorGraph, query: Query, over: Sequence[int], spare:
         waiting = stuck
 
 
-def ranked(graph: FactorGraph, query: Query, over: Sequence[int], maximised: Sequence[int]) -> Iterator[Best]:
+def ranked(
+    graph: FactorGraph, query: Query, over: Sequence[int], maximised: Sequence[int], most: int
+) -> Iterator[Best]:
     """Lawler's method: what is left after an assignment is split by the first variable to differ from it."""
     sizes, tie_break = [*graph.sizes, *query.sizes], count()
     heap: list[tuple[float, int, Best, Query]] = []
@@ -51,6 +53,11 @@ def ranked(graph: FactorGraph, query: Query, over: Sequence[int], maximised: Seq
     while heap:
         _, _, best, part = heapq.heappop(heap)
         yield best
+        most -= 1
+        if not most:
+            return
+        if len(heap) > 2 * most:  # the others will never be reached, and each holds a whole query
+            heap[:] = heapq.nsmallest(most, heap)
         agreed = dict(part.observed)
         for variable in over:
             if variable not in agreed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 from ponder.checker.nodes import Unchecked
@@ -25,10 +26,12 @@ from ponder.model import Branch, Defined, Draw, Spec
 from ponder.shapes import Region, polygon, split
 
 _ORDERS = ("<", "<=", ">", ">=")
+_MOST_DEFINITIONS = 5_000  # a chain of them may double in length at each link
 
 
 def expand(expression: Expr, spec: Spec, world: Mapping[str, Any]) -> Expr:
     """Put in the values that the world has, and the meanings of definitions."""
+    opened = count(1)
 
     def replace(part: Expr) -> Expr | None:
         if isinstance(part, (Var, Is, Level)):
@@ -36,7 +39,9 @@ def expand(expression: Expr, spec: Spec, world: Mapping[str, Any]) -> Expr:
             if part.name in world:
                 return Const(evaluate(part, world))
             if isinstance(law, Defined):
-                meaning = expand(law.expression, spec, world)
+                if next(opened) > _MOST_DEFINITIONS:
+                    raise Unchecked("its definitions are too long to write out")
+                meaning = rewrite(law.expression, replace)
                 if isinstance(part, Level):
                     return Lookup(meaning, part.states, tuple(map(Const, part.levels)))
                 return meaning if isinstance(part, Var) else Call("in", (meaning, *map(Const, part.states)))
