@@ -80,4 +80,6 @@ def test_a_large_network_is_short_and_checked(shared, network):
     plain = model.ask(question).derivation
     assert all(words in plain.render() for words in ("Drop", "Sum out", "operations"))
     assert all(name in plain.render(detail=True) for name in plain.steps[0].witness["order"])
+    one_state = model.ask(f'P({asked} = "{model.states(asked)[0]}")').derivation
+    assert asked not in one_state.steps[0].witness["order"]
     assert plain.check().verdict == "checked numerically"

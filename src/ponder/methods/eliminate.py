@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.derivation import Step
 from ponder.derivation.values import from_log
-from ponder.logic import Question, names_in
+from ponder.logic import Expr, Question, Var, names_in
 from ponder.methods.locality import ancestry, known_values
 from ponder.methods.moves import Context, Move
 from ponder.methods.weights import is_drawn
@@ -40,12 +40,19 @@ def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = 
     fields: dict[str, Any] = {"kind": solution.kind, "interval": solution.interval, "shown": shown}
     if not spec.is_finite:
         return Step("eliminate.blocks", goal, _value(solution), **fields)
-    # The terms of a sum are never tabulated together, so its plan is that of the premise.
-    lowered = solver.lower(goal.premise, () if goal.kind == "expectation" else goal.targets)
+    lowered = solver.lower(goal.premise, _kept(goal))
     shown["plan"] = plan = lowered.graph.plan(lowered.query, list(dict.fromkeys(lowered.targets)))
     names = lowered.names
     order = [names[number] for number in plan.order if number in names]
     return Step("eliminate.order", goal, _value(solution), witness={"order": order}, **fields)
+
+
+def _kept(goal: Question) -> tuple[Expr, ...]:
+    """What is left when all else is summed out. The terms of a mean are never tabulated together."""
+    names = names_in(*goal.targets)
+    if goal.kind == "expectation":
+        return ()
+    return (Var(names[0]),) if len(names) == 1 else goal.targets
 
 
 def _value(solution: Solution) -> Any:

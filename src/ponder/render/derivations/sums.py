@@ -7,7 +7,7 @@ from typing import Any
 
 from ponder.derivation import Step, outcome_label
 from ponder.derivation.estimates import NEXT_TO_NOTHING
-from ponder.logic import show, show_name, show_value
+from ponder.logic import names_in, show, show_name, show_value
 from ponder.model import Branch, Defined, Draw, Spec
 from ponder.render.derivations.formulas import Quotient, shortened, show_amount
 from ponder.render.derivations.words import counted, in_full, named, question_of
@@ -103,6 +103,8 @@ def _eliminate(step: Step, spec: Spec) -> Narration:
         return Narration(
             "Variable elimination", "\n".join(lines), detail=in_full(Dropped=step.shown["dropped"])
         )
+    if not set(order).isdisjoint(names_in(*question_of(step).targets)):
+        lines.append("Make what is asked a variable of its own, which is kept.")
     if order:
         lines.append(
             f"Sum out {counted(len(order), 'variable')} one at a time, each from the product of the "
