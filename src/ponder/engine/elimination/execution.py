@@ -9,7 +9,6 @@ from fractions import Fraction
 import numpy as np
 
 from ponder.engine.elimination import whole_numbers
-from ponder.engine.elimination.packing import log_of
 from ponder.engine.elimination.planning import Program
 from ponder.engine.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
 from ponder.engine.kernels.arrays import NO_HEAP, Floats, Integers, Numbers
@@ -18,6 +17,7 @@ from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.loading import load
 from ponder.engine.kernels.running import Arena, float_arena, run
 from ponder.engine.kernels.trees import CELL_COST
+from ponder.model.numbers import logarithm
 from ponder.support.threads import core_count, thread_map
 
 _SHARED_COST = 4e6  # a dearer step is shared among the cores
@@ -134,7 +134,7 @@ class Runner:
         values, exponents = self.weights(self.tree.root)
         if self.exact:
             total = Fraction(values.sum(), whole_numbers.product(self.denominators))
-            return log_of(total), total
+            return logarithm(total), total
         top = int(self.arena.shifts[self.tree.root])
         if exponents is not None and values.any():
             top = int(exponents[values > 0].max())

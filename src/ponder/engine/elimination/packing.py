@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
@@ -166,17 +164,6 @@ def _scaled(numerator: int, denominator: int) -> tuple[float, int]:
     if abs(exponent) <= _SAFE_EXPONENT:
         return numerator / denominator, 0
     return (numerator << max(0, -exponent)) / (denominator << max(0, exponent)), exponent
-
-
-def log_of(number: Fraction) -> float:
-    """
-    >>> round(log_of(Fraction(1, 10**400)) / math.log(10))
-    -400
-    """
-    if not number:
-        return -math.inf
-    value, exponent = _scaled(number.numerator, number.denominator)
-    return math.log(value) + exponent * math.log(2)
 
 
 NO_CELLS = Cells(np.zeros(0), None, np.zeros(0))

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from ponder.engine.elimination.execution import Runner, shares
-from ponder.engine.elimination.packing import log_of
 from ponder.engine.elimination.planning import possible_states
 from ponder.engine.elimination.switch import PER_LEAF, quickest
 from ponder.engine.kernels.arrays import NO_HEAP, Integers, Numbers
 from ponder.engine.kernels.gathering import Problem
 from ponder.engine.kernels.tracing import trace_best
 from ponder.engine.results import Best, Marginals, Weighed
+from ponder.model.numbers import logarithm
 
 
 def zeros(shape: Any, exact: bool) -> Numbers:
@@ -39,7 +39,7 @@ def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
     if logs:
         log_table = np.full(shape, -math.inf)
         if runner.exact:
-            log_table[index] = np.reshape([log_of(chance) for chance in chances], sizes)
+            log_table[index] = np.reshape([logarithm(chance) for chance in chances], sizes)
         elif log_total > -math.inf:
             is_held = chances > 1e-290
             cells = np.log(chances, out=runner.log_weights(tree.root) - log_total, where=is_held)
@@ -63,7 +63,7 @@ def _mixed(one: Any, other: Any) -> tuple[Numbers, float, Fraction | None]:
     """The tables that come first in two results, weighed by their totals; and the sum of those."""
     if one.total is not None:
         total = one.total + other.total
-        return np.asarray((one[0] * one.total + other[0] * other.total) / total), log_of(total), total
+        return np.asarray((one[0] * one.total + other[0] * other.total) / total), logarithm(total), total
     if one.log_total < other.log_total:
         one, other = other, one
     odds = math.exp(other.log_total - one.log_total)
