@@ -53,6 +53,21 @@ def test_many_sensors_on_one_temperature():
     assert unbroken.value == pytest.approx(model.ask("P(shared < 22 | not broken[1])", given=seen).value)
 
 
+def test_the_marginals_of_many_sensors_on_one_temperature():
+    values = np.append(READINGS[:99], 30)
+    model, seen = sensors(100, "shared"), given("seen", values) | {"broken[0]": True}
+    places = np.linspace(18, 26, 20_001)[:, None]
+    working = 0.95 * stats.norm.pdf(values[1:], places, 0.5)
+    either = 0.05 / 40 + working
+    weights = either.prod(axis=1)
+    marginals = model.marginals(given=seen)
+    assert marginals["broken[0]"] == {True: 1, False: 0}
+    assert marginals["broken[50]"].kind == "numerical"
+    assert [marginals[f"broken[{index}]"][False] for index in range(1, 100)] == pytest.approx(
+        weights @ (working / either) / weights.sum(), rel=1e-8, abs=0
+    )
+
+
 def test_a_chain_agrees_with_the_kalman_filter():
     model = ponder.parse(
         "x[-1] ~ normal(20, 3)\nx[t] ~ normal(x[t-1], 1) for t in 0..299\n"

@@ -5,6 +5,7 @@ Places are expressions in the other variables, and always have a value. Some may
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 from ponder.continuous.algebra import COMPARISONS, Formula, call, in_powers, is_truth, mentions, parts_of, put
@@ -20,11 +21,13 @@ class Unsolved(Exception):
 
 def breaks(expressions: list[Expr], name: str) -> list[Expr]:
     """Between these places, each comparison keeps its truth and each min, max and abs keeps its branch."""
-    places: list[Formula] = []
-    for part in dict.fromkeys(parts_of(*expressions)):
-        for left, right in _switches(part, name):
-            places += meetings(left, right, name)
+    places = (place for left, right in switches(expressions, name) for place in meetings(left, right, name))
     return list(dict.fromkeys(place.expression for place in places))
+
+
+def switches(expressions: list[Expr], name: str) -> list[tuple[Expr, Expr]]:
+    """The pairs at whose meeting something jumps or bends."""
+    return [pair for part in dict.fromkeys(parts_of(*expressions)) for pair in _switches(part, name)]
 
 
 def _switches(part: Expr, name: str) -> list[tuple[Expr, Expr]]:
@@ -119,7 +122,19 @@ def _solutions(expression: Expr, target: Formula, name: str) -> list[Formula]:
         return [
             place for goal in _undone(expression, inner, target) for place in _solutions(inner, goal, name)
         ]
-    return _roots(in_powers((expression - target).expression, name))
+    coefficients = in_powers((expression - target).expression, name)
+    return _roots(coefficients) if coefficients else _by_substitution(expression, target, name)
+
+
+def _by_substitution(expression: Call, target: Formula, name: str) -> list[Formula]:
+    """If the variable stands only within copies of one part, such as a square root: solve for that first."""
+    for part in islice(parts_of(*expression.args), _MOST_FORKS):
+        if part.operands and mentions(part, name):
+            outer = _replaced(expression, part, Var(f"{name}#"))
+            if not mentions(outer, name):
+                goals = _solutions(outer, target, f"{name}#")
+                return [place for goal in goals for place in _solutions(part, goal, name)]
+    raise Unsolved
 
 
 def _undone(whole: Call, inner: Expr, target: Formula) -> list[Formula]:
@@ -151,9 +166,7 @@ def _undone(whole: Call, inner: Expr, target: Formula) -> list[Formula]:
     raise Unsolved
 
 
-def _roots(coefficients: list[Formula] | None) -> list[Formula]:
-    if coefficients is None:
-        raise Unsolved
+def _roots(coefficients: list[Formula]) -> list[Formula]:
     c, b, a = (*coefficients, Formula(0), Formula(0))[:3]
     if a.expression == Const(0):
         return [_over(0 - c, b)]

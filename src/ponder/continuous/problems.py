@@ -135,9 +135,13 @@ def gathered(found: Iterable[tuple[tuple[Any, ...], Cell]]) -> dict[tuple[Any, .
     return cells
 
 
+def are_few_truths(outputs: tuple[Expr, ...]) -> bool:
+    return len(outputs) <= _MOST_IMAGINED and all(map(is_truth, outputs))
+
+
 def imagined(outputs: tuple[Expr, ...], any_met: bool) -> Iterator[tuple[Any, ...]]:
     """Outcomes to allow for where it is not known which can occur: all, if they are few, and at least one."""
-    if len(outputs) <= _MOST_IMAGINED and all(map(is_truth, outputs)):
+    if are_few_truths(outputs):
         yield from product((True, False), repeat=len(outputs))
     elif not any_met:
         yield tuple(False if is_truth(output) else 0 for output in outputs)

@@ -13,7 +13,7 @@ from ponder.continuous.methods.memoryless import by_remainder, by_winner
 from ponder.continuous.methods.points import by_geometry
 from ponder.continuous.methods.polytopes import by_polytopes
 from ponder.continuous.methods.quadrature import by_quadrature
-from ponder.continuous.methods.shortcuts import averaged, fixed_density, pooled, summarised, updated
+from ponder.continuous.methods.shortcuts import averaged, fixed_density, listed, pooled, summarised, updated
 from ponder.continuous.methods.simulation import by_sampling, infinite_density
 from ponder.continuous.methods.thresholds import by_thresholds
 from ponder.continuous.problems import (
@@ -28,7 +28,7 @@ from ponder.continuous.problems import (
     pruned,
     separated,
 )
-from ponder.continuous.weights import Weight, log_of, product_of
+from ponder.continuous.weights import Weight, log_of, product_of, quotient, shared_power
 from ponder.errors import TooLarge
 from ponder.logic import FALSE, conjoin, conjuncts, evaluate
 
@@ -39,7 +39,16 @@ CLOSED_FORMS: tuple[Method, ...] = (by_geometry, by_thresholds, by_polytopes)
 WITHOUT_SAMPLING = (*CLOSED_FORMS, by_quadrature)
 EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 
-RULES: tuple[Rule, ...] = (averaged, updated, pooled, without_gaussians, summarised, by_winner, by_remainder)
+RULES: tuple[Rule, ...] = (
+    averaged,
+    updated,
+    pooled,
+    without_gaussians,
+    summarised,
+    by_winner,
+    by_remainder,
+    listed,
+)
 
 
 class Solving:
@@ -88,7 +97,7 @@ class Solving:
                 continue
             # The Gaussians' new variables are normal too, and would be replaced without end.
             later = tuple(other for other in rules if other is not rule or other is not without_gaussians)
-            return _sum([(self._split(case, later), weight) for case, weight in cases if weight])
+            return _without_power(_sum([(self._split(c, later), weight) for c, weight in cases if weight]))
         for method in self.methods:
             with suppress(Declined):
                 return _factored(method(problem, self.effort))
@@ -109,9 +118,18 @@ def _sum(cases: list[tuple[Solved, Weight]]) -> Solved:
 def _factored(solved: Solved) -> Solved:
     """A lone cell's weight moves to the scale, where it need not be rational for an answer to be."""
     if len(solved.cells) != 1:
-        return solved
+        return _without_power(solved)
     ((outcome, cell),) = solved.cells.items()
     return solved._replace(cells={outcome: Cell(1, cell.mean)}, scale=solved.scale * cell.weight)
+
+
+def _without_power(solved: Solved) -> Solved:
+    """So does a power of e that all the cells share."""
+    power = shared_power(cell.weight for cell in solved.cells.values())
+    if power == 1:
+        return solved
+    cells = {key: Cell(quotient(cell.weight, power), cell.mean) for key, cell in solved.cells.items()}
+    return solved._replace(cells=cells, scale=solved.scale * power)
 
 
 def _product(one: Solved, other: Solved) -> Solved:

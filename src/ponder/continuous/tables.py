@@ -11,15 +11,16 @@ import numpy as np
 
 from ponder.continuous.algebra import call, is_truth
 from ponder.continuous.blocks import TRUTHS, Block
-from ponder.continuous.limits import FAINTEST_LOG, MAX_CASES, MAX_CELLS
+from ponder.continuous.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_CASES, MAX_CELLS
 from ponder.continuous.problems import KINDS, Cell, Declined, Kind, Solved, draws_of, imagined
 from ponder.continuous.solving import Solving
-from ponder.continuous.weights import Log, Weight, fraction_near, is_rational, log_of
+from ponder.continuous.weights import Log, Weight, fraction_near, is_rational, log_of, quotient, shared_power
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
 from ponder.logic import Const, Expr, Is, Lookup, Var, show_name
 from ponder.model import Defined, Free, Potential, Variable
 
 _SMALLEST_LOG = -600
+_DECISIVE_LOG = 100
 
 
 class Tabled:
@@ -33,7 +34,7 @@ class Tabled:
         if block.cases > MAX_CASES:
             raise TooLarge(
                 f"{_subject(block)} depends on more than {MAX_CASES:,} combinations of the values of "
-                + listing(map(show_name, block.parents), 6),
+                + (listing((show_name(p) for p in block.parents if p[0] != "#"), 6) or "discrete variables"),
                 hint="estimate the answer with --method sample-complete",
             )
         self.block, self.rational = block, rational
@@ -41,6 +42,9 @@ class Tabled:
         self.faults: list[tuple[tuple[Expr, ...], PonderError]] = []
         self._cases = list(product(*block.parents.values()))
         solved = [self._solved(case, solving) for case in self._cases]
+        power = shared_power(answer.scale for answer in solved if answer and answer.cells)
+        if rational and len(solved) > 1:
+            solved = [self._divided(case, answer, power) for case, answer in zip(self._cases, solved)]
         found = [answer for answer in solved if answer is not None]
         self.kind: Kind = max((answer.kind for answer in found), key=KINDS.index, default="exact")
         self.error = max((answer.error for answer in found), default=0)
@@ -50,7 +54,7 @@ class Tabled:
         self.outcomes = list(dict.fromkeys([*met, *unmet]))
         if len(self.outcomes) * math.prod(len(parent.states) for parent in self.parents) > MAX_CELLS:
             raise TooLarge(f"{_subject(block)} has too many outcomes", hint="ask about fewer things")
-        self.scale: Weight = found[0].scale if len(solved) == len(found) == 1 else 1
+        self.scale: Weight = found[0].scale if len(solved) == len(found) == 1 else power if rational else 1
         self._cells = [self._row(answer, len(solved) > 1) for answer in solved]
         weights = [cell.weight for row in self._cells for cell in row if cell.weight]
         self._top, self.is_faint = None, False
@@ -58,13 +62,18 @@ class Tabled:
             tops = [float(np.max(log_of(weight))) for weight in weights]
             self._top, self.is_faint = max(tops), min(tops) - max(tops) < FAINTEST_LOG
             self.scale *= Log(self._top)
+            close = self._top * (1 + 1e-12) - _DECISIVE_LOG
+            if self._top < BLURRED_LOG and sum(top > close for top in tops) > 1:
+                raise _too_far()
+        if weights and np.max(log_of(self.scale)) < FARTHEST_LOG:
+            raise _too_far()
 
     def _solved(self, case: tuple[Any, ...], solving: Solving) -> Solved | None:
         block = self.block
         try:
             solved = solving.solve(block.problem.given(dict(zip(block.parents, map(Const, case)))))
             numbers = [number for cell in solved.cells.values() for number in cell]
-            if self.rational and not is_rational(*numbers, solved.scale if len(self._cases) > 1 else 1):
+            if self.rational and not is_rational(*numbers):
                 raise Declined
             return solved
         except Declined:
@@ -75,8 +84,21 @@ class Tabled:
             error = QuestionError(f"{_subject(block)} involves a number too large for floating point")
         except QuestionError as raised:
             error = raised
-        self.faults.append((tuple(Is(name, (state,)) for name, state in zip(block.parents, case)), error))
+        self._fault(case, error)
         return None
+
+    def _divided(self, case: tuple[Any, ...], solved: Solved | None, power: Weight) -> Solved | None:
+        """One of several cases, whose scale must be a fraction once their common power is taken out."""
+        if solved is None or not solved.cells:
+            return solved
+        if is_rational(scale := quotient(solved.scale, power)):
+            return solved._replace(scale=scale)
+        self._fault(case, not_rational(self.block))
+        return None
+
+    def _fault(self, case: tuple[Any, ...], error: PonderError) -> None:
+        findings = tuple(Is(name, (state,)) for name, state in zip(self.block.parents, case))
+        self.faults.append((findings, error))
 
     def _row(self, solved: Solved | None, scaled: bool) -> list[Cell]:
         if solved is None:
@@ -152,6 +174,13 @@ def _magnitude(solved: Solved) -> float:
 def _subject(block: Block) -> str:
     names = [show_name(name.partition("#")[0]) for name, _ in block.laws]
     return listing(dict.fromkeys(names), 4) or "a reading"
+
+
+def _too_far() -> TooLarge:
+    return TooLarge(
+        "a reading or a threshold lies too far out in a tail for floating point to weigh it",
+        hint="check the units of the readings and thresholds",
+    )
 
 
 def not_rational(block: Block) -> QuestionError:

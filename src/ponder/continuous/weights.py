@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ponder.model.numbers import logarithm
+
 
 class Log:
     """A weight held as its natural logarithm; for an estimate, as an array with one for each variant."""
@@ -32,15 +34,45 @@ class Log:
         return bool(np.any(self.log > -math.inf))
 
 
+class PowerOfE(Log):
+    """`factor * e^exponent`, both rational. The power may cancel, and leave a fraction after all."""
+
+    __slots__ = ("exponent", "factor")
+
+    def __init__(self, exponent: Fraction | int, factor: Fraction | int) -> None:
+        super().__init__(exponent + logarithm(factor))
+        self.exponent, self.factor = exponent, factor
+
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, PowerOfE):
+            return power_of_e(self.exponent + other.exponent, self.factor * other.factor)
+        return (
+            power_of_e(self.exponent, self.factor * other) if is_rational(other) else super().__mul__(other)
+        )
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, PowerOfE) and other.exponent == self.exponent:
+            return PowerOfE(self.exponent, self.factor + other.factor)
+        return super().__add__(other)
+
+    __rmul__, __radd__ = __mul__, __add__
+
+
 Weight = int | Fraction | Log
 
 
+def power_of_e(exponent: Fraction | int, factor: Fraction | int = 1) -> Weight:
+    return PowerOfE(exponent, factor) if exponent and factor else factor
+
+
+def shared_power(weights: Iterable[Weight]) -> Weight:
+    """The power of e of which all the weights are rational multiples, if there is one; else 1."""
+    exponents = {weight.exponent if isinstance(weight, PowerOfE) else 0 for weight in weights}
+    return power_of_e(exponents.pop()) if len(exponents) == 1 else 1
+
+
 def log_of(weight: Weight) -> Any:
-    if isinstance(weight, Log):
-        return weight.log
-    if weight and not 1e-300 < weight < 1e300:
-        return math.log(weight.numerator) - math.log(weight.denominator)
-    return math.log(weight) if weight else -math.inf
+    return weight.log if isinstance(weight, Log) else logarithm(weight)
 
 
 def product_of(weights: Iterable[Weight]) -> Weight:
@@ -48,6 +80,8 @@ def product_of(weights: Iterable[Weight]) -> Weight:
 
 
 def quotient(top: Weight, bottom: Weight) -> Weight:
+    if isinstance(bottom, PowerOfE):
+        return top * PowerOfE(-bottom.exponent, 1 / Fraction(bottom.factor))
     if isinstance(top, Log) or isinstance(bottom, Log):
         return Log(log_of(top) - log_of(bottom))
     return Fraction(top) / bottom

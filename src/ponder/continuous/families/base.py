@@ -86,12 +86,16 @@ class Family:
     def log_warped(self, t: Any, *parameters: Any) -> Any:
         return self.log_density(t, *parameters)
 
-    def exact_density(self, x: Any, *parameters: Any) -> Fraction | int | None:
-        """For rational arguments within the support; None if the result is not rational."""
+    def exact_density(self, x: Any, *parameters: Any) -> Weight | None:
+        """For rational arguments within the support; None unless it is a fraction, or one times e^x."""
         return None
 
     def exact_below(self, x: Any, *parameters: Any) -> Fraction | int | None:
         """P(X < x), as `exact_density`."""
+        return None
+
+    def exact_mass(self, left: Any, right: Any, *parameters: Any) -> Weight | None:
+        """P(left <= X < right), as `exact_density`, in a family whose tails are not fractions."""
         return None
 
     def density(self, x: Any, parameters: list[Any], exact: bool) -> Weight:

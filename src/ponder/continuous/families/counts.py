@@ -10,11 +10,13 @@ import numpy as np
 
 from ponder.continuous.families.base import Family, Rule, finite, require_few_bits, special
 from ponder.continuous.families.reals import Beta, Gamma, binomial_sum
+from ponder.continuous.weights import Weight, power_of_e
 from ponder.errors import TooLarge
 
 _PROBABILITY: Rule = ("p", lambda p: (p >= 0) & (p <= 1), "between 0 and 1")
 _STIRLING_FROM = 40
 _LARGEST_COUNT = 1e18
+_LARGEST_EXACT_COUNT = 1_000
 _LONGEST_WAIT = 40  # in means
 
 
@@ -66,6 +68,16 @@ class Poisson(_Count):
 
     def lever(self, k: Any, rate: Any) -> Any:
         return k
+
+    def exact_density(self, x: Any, *parameters: Any) -> Weight | None:
+        return self.exact_mass(x, x + 1, *parameters)
+
+    def exact_mass(self, left: Any, right: Any, *parameters: Any) -> Weight | None:
+        if right > _LARGEST_EXACT_COUNT:
+            return None
+        rate = Fraction(parameters[0])
+        require_few_bits(rate, right)
+        return power_of_e(-rate, sum(rate**k / math.factorial(k) for k in range(int(left), int(right))))
 
 
 class Geometric(_Count):

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from ponder.continuous.families.base import Family, finite, positive, require_few_bits, special
+from ponder.continuous.weights import Weight, power_of_e
 from ponder.errors import QuestionError
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
 _SMALLEST_TAIL = 1e-280
 _LARGEST_LOG = 690
 _BELOW_ONE = 1 - 2**-53
+_FARTHEST_SCORE = 1e140  # its square is still a float, so that what is far is not taken for impossible
 
 
 class Uniform(Family):
@@ -58,6 +60,10 @@ class Uniform(Family):
         return Fraction(x - parameters[0], parameters[1] - parameters[0])
 
 
+def _score(x: Any, mean: Any, sd: Any) -> Any:
+    return np.clip((x - mean) / sd, -_FARTHEST_SCORE, _FARTHEST_SCORE)
+
+
 class Normal(Family):
     name, rules = "normal", (finite("mean"), positive("sd"))
 
@@ -65,7 +71,7 @@ class Normal(Family):
         return rng.normal(mean, sd, count)
 
     def log_density(self, x: Any, mean: Any, sd: Any) -> Any:
-        return -(((x - mean) / sd) ** 2) / 2 - np.log(sd) - _LOG_ROOT_TAU
+        return -(_score(x, mean, sd) ** 2) / 2 - np.log(sd) - _LOG_ROOT_TAU
 
     def support(self, *parameters: Any) -> tuple[Any, Any]:
         return -math.inf, math.inf
@@ -77,7 +83,8 @@ class Normal(Family):
         return sd**2
 
     def log_tails(self, x: Any, mean: Any, sd: Any) -> tuple[Any, Any]:
-        return special().log_ndtr((x - mean) / sd), special().log_ndtr((mean - x) / sd)
+        score = _score(x, mean, sd)
+        return special().log_ndtr(score), special().log_ndtr(-score)
 
     def lever(self, x: Any, mean: Any, sd: Any) -> Any:
         return sd**2
@@ -115,6 +122,12 @@ class Exponential(Family):
 
     def landmarks(self, rate: Any) -> list[Any]:
         return [steps / rate for steps in (0, 4, 12, 30, 40)]
+
+    def exact_density(self, x: Any, *parameters: Any) -> Weight:
+        return power_of_e(-parameters[0] * x, parameters[0])
+
+    def exact_mass(self, left: Any, right: Any, *parameters: Any) -> Weight | None:
+        return power_of_e(-parameters[0] * left) if right == math.inf else None
 
 
 class _Warped(Family):

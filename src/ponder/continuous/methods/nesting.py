@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from ponder.continuous.algebra import COMPARISONS, Formula, mentions, parts_of, put
-from ponder.continuous.crossings import Unsolved, breaks, is_stepwise, meetings
+from ponder.continuous.crossings import Unsolved, breaks, is_stepwise, meetings, switches
 from ponder.continuous.families import FAMILIES
 from ponder.continuous.problems import Declined, Law, Part, Problem, Reading, draws_of, separated
 from ponder.logic import Call, Expr, names_in
@@ -18,6 +19,7 @@ READINGS_PER_NODE = 10  # a reading is so much cheaper than a node's other work
 
 _NODES_ON_A_LINE = 400
 _MOST_PAIRED = 6
+_MOST_PAIRS = 2_000
 _TERMS_OF_A_SERIES = 75
 _PIECES = 4
 _FEW_VARIABLES = 4
@@ -27,8 +29,10 @@ _MOST_GUESSES = 27
 class Level(NamedTuple):
     """One variable's integral. Once it is set, `own` can be evaluated and the `inner` levels are independent.
 
-    `own` may jump only at the `cuts`; the rest may change fast at the `hints`, and where one of the `gaps`
-    changes sign. If `is_stepwise`, nothing changes between cuts, and the law's tails give the integral.
+    `own` may jump only at the `cuts`. An inner region may begin or end only at the `turns`, or where one of
+    the `gaps` changes sign, which has to be searched for. The rest may change fast at the `hints`.
+    Unless `is_solved`, something may hide between the places that are looked at.
+    If `is_stepwise`, nothing changes between cuts, and the law's tails give the integral.
     `places` are those of `own`'s outputs.
     """
 
@@ -38,8 +42,10 @@ class Level(NamedTuple):
     places: tuple[int, ...]
     inner: tuple[Level, ...]
     is_stepwise: bool
+    is_solved: bool
     cost: float
     cuts: tuple[Expr, ...]
+    turns: tuple[Expr, ...]
     hints: tuple[Expr, ...]
     gaps: tuple[Expr, ...]
 
@@ -87,10 +93,22 @@ def _level(part: Part, name: str, allowance: float) -> Level:
     cost = nodes * (1 + len(own.problem.readings) / READINGS_PER_NODE + sum(level.cost for level in inner))
     if cost > allowance:
         raise Declined
-    hints, gaps = ([], []) if is_flat or is_listed else _turns(inner, name)
-    hints += [] if is_flat or is_listed else _hints(part.problem, name)
-    places = (tuple(dict.fromkeys(found)) for found in (cuts or (), hints, gaps))
-    return Level(name, law, own.problem, own.places, inner, is_flat, cost, *places)
+    if any(level.gaps for level in inner):
+        raise Declined  # a search in each row would still not show the rows in which a region lies
+    is_solved = (is_listed or cuts is not None) and all(level.is_solved for level in inner)
+    turns, gaps, hints = list[Expr](), list[Expr](), list[Expr]()
+    if not is_flat and not is_listed:
+        try:
+            turns, gaps = _turns(inner, name)
+        except Unsolved:
+            if not families[0].is_count:
+                raise Declined from None
+            is_solved = False
+        hints = _hints(part.problem, name) + _inner_hints(inner, name)
+    is_solved = is_solved and not gaps
+    gaps = [] if families[0].is_count else gaps
+    places = (tuple(dict.fromkeys(found)) for found in (cuts or (), turns, hints, gaps))
+    return Level(name, law, own.problem, own.places, inner, is_flat, is_solved, cost, *places)
 
 
 def _cuts(own: Problem, name: str) -> list[Expr] | None:
@@ -137,21 +155,42 @@ def _hints(problem: Problem, name: str) -> list[Expr]:
     return hints
 
 
+def _bounds(level: Level) -> Iterator[list[Expr]]:
+    """For the level and each within it that is cut: its cuts, turns and ends that read none of them."""
+    if level.cuts or level.turns:
+        yield list(dict.fromkeys([*level.cuts, *level.turns, *_anchors(level.law, with_mean=False)]))
+    for inner in level.inner:
+        for places in _bounds(inner):
+            yield [place for place in places if not mentions(place, level.name)]
+
+
 def _turns(inner: tuple[Level, ...], name: str) -> tuple[list[Expr], list[Expr]]:
-    """Where the inner cuts appear or cross, as at the tips of a small region: solved, or else as gaps."""
+    """Where the inner bounds appear or cross, as at the tips of a small region: solved, or else as gaps."""
+    pairs: list[tuple[Expr, Expr]] = []
+    for places in (places for level in inner for places in _bounds(level)):
+        moving = [place for place in places if mentions(place, name)]
+        if len(moving) * len(places) > _MOST_PAIRS:
+            raise Unsolved
+        pairs += [*combinations(moving, 2), *product(moving, (p for p in places if p not in moving))]
+        pairs += switches(moving, name)
     turns, gaps = list[Expr](), list[Expr]()
-    for level in inner:
-        places = [place for place in (*level.cuts, *level.hints) if mentions(place, name)][:_MOST_PAIRED]
-        fixed = [cut for cut in level.cuts if not mentions(cut, name)][:_MOST_PAIRED]
-        for place in places:
-            with suppress(Unsolved):
-                turns += breaks([place], name)
-        for pair in (*combinations(places, 2), *product(places, fixed)):
-            try:
-                turns += [found.expression for found in meetings(*pair, name)]
-            except Unsolved:
-                gaps.append(Call("-", pair))
+    for pair in dict.fromkeys(pairs):
+        try:
+            turns += [found.expression for found in meetings(*pair, name)]
+        except Unsolved:
+            gaps.append(Call("-", pair))
     return turns, gaps
+
+
+def _inner_hints(inner: tuple[Level, ...], name: str) -> list[Expr]:
+    """Where an inner peak passes a cut, or another peak."""
+    hints: list[Expr] = []
+    for level in inner:
+        peaks = [place for place in level.hints if mentions(place, name)][:_MOST_PAIRED]
+        for pair in (*combinations(peaks, 2), *product(peaks, level.cuts[:_MOST_PAIRED])):
+            with suppress(Unsolved):
+                hints += [found.expression for found in meetings(*pair, name)]
+    return hints
 
 
 def _surprises(reading: Reading) -> list[Expr]:

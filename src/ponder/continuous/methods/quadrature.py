@@ -9,10 +9,12 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ponder.continuous.algebra import is_truth
 from ponder.continuous.families import FAMILIES, Family
 from ponder.continuous.limits import MAX_NODES, MAX_NODES_AT_ONCE
 from ponder.continuous.methods.nesting import READINGS_PER_NODE, Level, nested
@@ -24,6 +26,7 @@ from ponder.continuous.methods.sums import (
     SIZE,
     WEIGHT_ERROR,
     Sums,
+    beside,
     placed,
     weighted,
 )
@@ -44,7 +47,7 @@ _TOLERANCE = {
 _ROUNDING = 1e-14
 _UNSETTLED = 1e-3
 _MOST_HINTS = 24
-_LOOKS, _CLOSER_LOOKS = 257, 5
+_LOOKS, _CLOSER_LOOKS = 257, 6
 
 _MOST_PARTS = 16
 _LARGEST_COUNT = 2.0**52
@@ -52,7 +55,18 @@ _FARTHEST = 1e300
 
 
 def by_quadrature(problem: Problem, effort: Effort) -> Solved:
-    integrator = _Integrator()
+    solved = _integrated(problem, _Integrator(is_apart=False))
+    return solved._replace(
+        cells={tuple(value for _, value in sorted(key)): cell for key, cell in solved.cells.items()}
+    )
+
+
+def each_output(problem: Problem) -> Solved:
+    """A cell `((place, value),)` for each value of each output on its own, and `()` for the whole."""
+    return _integrated(problem, _Integrator(is_apart=True))
+
+
+def _integrated(problem: Problem, integrator: _Integrator) -> Solved:
     level = nested(Part(problem, tuple(range(len(problem.outputs)))), MAX_NODES / 4)
     with np.errstate(all="ignore"):
         outcomes, (logs,), (means,) = integrator.integral(level, {}, 1)
@@ -65,10 +79,16 @@ def by_quadrature(problem: Problem, effort: Effort) -> Solved:
     if not mean_error < _UNSETTLED or not np.isfinite(means[kept]).all():
         raise unbounded()
     cells = {
-        tuple(value for _, value in sorted(outcome)): Cell(Log(log), mean)
+        outcome: Cell(Log(log), mean)
         for outcome, log, mean in zip(outcomes, logs.tolist(), means[:, MEAN].tolist())
         if log > -math.inf
     }
+    met = {pair for outcome in cells for pair in outcome}
+    truths = product(
+        (place for place, output in enumerate(problem.outputs) if is_truth(output)), (True, False)
+    )
+    if not level.is_solved and not (cells and met.issuperset(truths)):
+        raise Declined  # what a search did not find may still be possible
     error = float(max(weight_error, mean_error))
     if not integrator.has_integrated and error < _ROUNDING:
         return Solved(cells)
@@ -101,7 +121,10 @@ class _Pieces(NamedTuple):
 
 
 class _Integrator:
-    def __init__(self) -> None:
+    """With `is_apart`, the outcomes are those of `each_output`, whose number grows only linearly."""
+
+    def __init__(self, is_apart: bool) -> None:
+        self.is_apart = is_apart
         self.budget = Budget(MAX_NODES)
         self.has_integrated = False
 
@@ -121,20 +144,26 @@ class _Integrator:
         """The rows that may have any weight, and their values."""
         self.budget.spend(count * len(level.own.readings) // READINGS_PER_NODE)
         rows, logs, columns = weighed(level.own, columns, count)
-        outcomes, places = outcomes_of(level.own.outputs, columns, len(rows))
-        self.spend(len(rows) * len(outcomes))
+        own = level.own
         means = np.zeros((len(rows), 1, CHANNELS))
-        if level.own.moments:
-            means[:, 0, MEAN] = moments_of(level.own, columns, len(rows))
+        if own.moments:
+            means[:, 0, MEAN] = moments_of(own, columns, len(rows))
             means[:, 0, SIZE] = np.abs(means[:, 0, MEAN])
-        table = np.where(places[:, None] == np.arange(len(outcomes)), logs[:, None], -np.inf)
-        labels = [tuple(zip(level.places, outcome)) for outcome in outcomes]
-        sums = Sums(labels, table, np.broadcast_to(means, (*table.shape, CHANNELS)))
+        labels: list[Any] = []
+        tables = []
+        outputs = list(zip(level.places, own.outputs))
+        for group in [[], *([output] for output in outputs)] if self.is_apart else [outputs]:
+            outcomes, places = outcomes_of(tuple(output for _, output in group), columns, len(rows))
+            self.spend(len(rows) * len(outcomes))
+            labels += [tuple(zip((place for place, _ in group), outcome)) for outcome in outcomes]
+            tables.append(np.where(places[:, None] == np.arange(len(outcomes)), logs[:, None], -np.inf))
+        table = np.hstack(tables)
+        parts = [Sums(labels, table, np.broadcast_to(means, (*table.shape, CHANNELS)))]
         for inner in level.inner if len(rows) else ():
             found = self.integral(inner, columns, len(rows))
-            self.spend(sums.logs.size * len(found.outcomes))
-            sums = sums.times(found)
-        return rows, sums
+            self.spend(found.logs.size * (1 if self.is_apart else len(parts[0].outcomes)))
+            parts = [*parts, found] if self.is_apart else [parts[0].times(found)]
+        return rows, beside(parts) if self.is_apart else parts[0]
 
 
 class _Axis:
@@ -194,13 +223,18 @@ class _Axis:
             )
         rows = np.repeat(np.arange(self.count), logs.shape[1])
         kept, sums = self._at(rows, values.ravel(), logs.ravel())
+        if not self.family.is_count:
+            # The rounding of its ends leaves a thin piece with few digits.
+            blur = _ROUNDING * np.minimum(np.abs(lefts), np.abs(rights)) / (rights - lefts)
+            sums = sums._replace(means=sums.means.copy())
+            sums.means[..., WEIGHT_ERROR] += np.nan_to_num(blur).ravel()[kept, None]
         return sums.by_group(rows[kept], self.count)
 
     def refined(self) -> Sums:
         """Split the pieces that are in doubt, and reach further out while the outermost still count."""
         self.integrator.has_integrated |= not self.family.is_count
         pieces = self._first_pieces()
-        if self.count == 1 and self.level.gaps and not self.family.is_count:
+        if self.level.gaps:
             pieces = self._first_pieces(self._sign_changes(pieces))
         sums = self._estimates(pieces)
         for turn in range(_ROUNDS + 1):
@@ -233,24 +267,21 @@ class _Axis:
         return total._replace(means=means)
 
     def _sign_changes(self, pieces: _Pieces) -> list[float]:
-        """Where the level's gaps change sign, found by looking ever closer between neighbouring places."""
+        """Where the level's gaps change sign, found by looking ever closer wherever they come near 0."""
         found: list[float] = []
         for gap in self.level.gaps:
             lows, highs = pieces.lows, pieces.highs
             with suppress(QuestionError):
                 for _ in range(_CLOSER_LOOKS):
                     places = np.linspace(lows, highs, _LOOKS, axis=1)
-                    columns = taken(self.columns, np.zeros(places.size, int))
-                    columns[self.level.name] = self.family.unwarp(places.ravel())
-                    signs = np.broadcast_to(evaluate_floats(gap, columns) > 0, places.size)
-                    rows, steps = (
-                        at[:_MOST_HINTS] for at in np.nonzero(np.diff(signs.reshape(places.shape)))
-                    )
-                    lows, highs = places[rows, steps], places[rows, steps + 1]
-                found += self.family.unwarp(lows).tolist()
+                    columns = {self.level.name: self.family.unwarp(places.ravel())}
+                    values = np.broadcast_to(evaluate_floats(gap, columns), places.size)
+                    rows, firsts, lasts, changes = _near_zero(values.reshape(places.shape))
+                    lows, highs = places[rows, firsts], places[rows, lasts]
+                found += self.family.unwarp(lows[:changes]).tolist()
         return found
 
-    def _first_pieces(self, turns: Sequence[float] = ()) -> _Pieces:
+    def _first_pieces(self, searched: Sequence[float] = ()) -> _Pieces:
         family = self.family
         marks = np.stack(
             [np.broadcast_to(mark, self.count) for mark in family.landmarks(*self.parameters)], 1
@@ -259,7 +290,8 @@ class _Axis:
         hints = np.sort(self._places(self.level.hints, optional=True))
         if hints.shape[1] > _MOST_HINTS:
             hints = hints[:, np.linspace(0, hints.shape[1] - 1, _MOST_HINTS).astype(int)]
-        cuts = family.warp(np.hstack([self._places(self.level.cuts), hints, np.tile(turns, (self.count, 1))]))
+        turns = self._places(self.level.turns, optional=True), np.tile(searched, (self.count, 1))
+        cuts = family.warp(np.hstack([self._places(self.level.cuts), hints, *turns]))
         cuts = np.where(np.abs(cuts) < _FARTHEST, cuts, marks[:, [marks.shape[1] // 2]])
         # Whatever lies past the farthest cut gets a piece of its own.
         margin = marks[:, -1:] - marks[:, -2:-1]
@@ -329,6 +361,18 @@ class _Axis:
         sums = sums._replace(means=means).by_group(owners[kept], len(places))
         sums.means[..., -2:] = np.abs(sums.means[..., -2:])
         return sums
+
+
+def _near_zero(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The rows, and first and last places, of so many changes of sign, and then of the lowest dips."""
+    rows, steps = (at[:_MOST_HINTS] for at in np.nonzero(np.diff(values > 0)))
+    sizes = np.pad(np.abs(values), ((0, 0), (1, 1)), constant_values=np.inf)
+    is_dip = (sizes[:, 1:-1] < sizes[:, :-2]) & (sizes[:, 1:-1] <= sizes[:, 2:])
+    is_dip[rows, steps] = is_dip[rows, steps + 1] = False
+    lowest = np.argsort(np.abs(values[is_dip]))[:_MOST_HINTS]
+    dip_rows, dips = (at[lowest] for at in np.nonzero(is_dip))
+    firsts, lasts = np.maximum(dips - 1, 0), np.minimum(dips + 1, _LOOKS - 1)
+    return np.append(rows, dip_rows), np.append(steps, firsts), np.append(steps + 1, lasts), len(rows)
 
 
 def _is_sliver(lows: np.ndarray, highs: np.ndarray, coarseness: float = 1) -> np.ndarray:

@@ -16,6 +16,7 @@ from ponder.logic import Call, Const, Expr, Is, Var, evaluate, names_in, rewrite
 from ponder.model import Draw
 
 _MOST_AVERAGED = 24
+_MOST_LISTED, _MOST_LISTED_VARIABLES = 100, 4
 
 
 def averaged(problem: Problem, effort: Effort) -> Cases:
@@ -32,6 +33,8 @@ def averaged(problem: Problem, effort: Effort) -> Cases:
                 family.check(*map(float, fixed))
             parameters = list(map(Formula, law.parameters))
             mean = family.mean(*parameters)
+            if mean.expression == ZERO and any(map(_may_be_infinite, found)):
+                continue
             powers = [1, mean, family.variance(*parameters) + mean * mean]
             terms = [
                 (c * power).expression
@@ -41,6 +44,44 @@ def averaged(problem: Problem, effort: Effort) -> Cases:
             moments = tuple(part for term in terms for part in summands(term))
             laws = tuple(entry for entry in problem.laws if entry[0] != name)
             return [(problem._replace(laws=laws, moments=moments), 1)]
+    raise Declined
+
+
+def _may_be_infinite(coefficients: list[Formula] | None) -> bool:
+    """In E(x / y), a mean of 0 for x would hide that 1 / y has none."""
+    for part in parts_of(*(coefficient.expression for coefficient in (coefficients or ())[1:2])):
+        match part:
+            case Call("/", (_, divisor)) if names_in(divisor):
+                return True
+            case Call("^", (_, power)) if type(power) is not Const or power.value < 0:
+                return True
+    return False
+
+
+def listed(problem: Problem, effort: Effort) -> Cases:
+    """For a fraction: go through the values of a Poisson count that a condition like `n + m = 4` bounds."""
+    counts = {
+        name: law for name, law in problem.laws if isinstance(law, Draw) and FAMILIES[law.family].is_count
+    }
+    if not effort.exact or not 1 < len(problem.laws) + len(problem.readings) <= _MOST_LISTED_VARIABLES:
+        raise Declined
+    for condition in problem.conditions:
+        match condition:
+            case Call("=" | "<" | "<=", (left, right)) | Call(">" | ">=", (right, left)):
+                form = linear(call("-", left, right)) or {}
+            case _:
+                continue
+        shares = {powers[0]: share for powers, share in form.items() if powers}
+        if not shares.keys() <= counts.keys() or min(shares.values(), default=0) <= 0:
+            continue
+        for name, share in shares.items():
+            most, rate = -form.get((), 0) // share, fixed_parameters(counts[name])
+            if counts[name].family == "poisson" and rate and most <= _MOST_LISTED:
+                rest = problem._replace(laws=tuple(entry for entry in problem.laws if entry[0] != name))
+                return [
+                    (rest.given({name: Const(k)}), FAMILIES["poisson"].density(k, rate, True))
+                    for k in range(int(most) + 1)
+                ]
     raise Declined
 
 

@@ -44,6 +44,24 @@ class Sums(NamedTuple):
         return Sums(self.outcomes, logs, _added(weighted(shares, self.means), groups, count))
 
 
+def beside(parts: Sequence[Sums]) -> Sums:
+    """For independent parts that each have the outcome `()` for their whole: each outcome on its own."""
+    if not all(part.outcomes for part in parts):
+        return Sums([], parts[0].logs[:, :0], parts[0].means[:, :0])
+    wholes = [part.outcomes.index(()) for part in parts]
+    total = sum(part.logs[:, [whole]] for part, whole in zip(parts, wholes))
+    error = sum(part.means[:, [whole]] for part, whole in zip(parts, wholes))
+    outcomes: list[Any] = [()]
+    logs: list[Any] = [total]
+    means: list[Any] = [error]
+    for part, whole in zip(parts, wholes):
+        outcomes += [outcome for outcome in part.outcomes if outcome]
+        shares = np.delete(part.logs, whole, axis=1) - part.logs[:, [whole]]
+        logs.append(np.where(total > -np.inf, total + shares, -np.inf))
+        means.append(error + np.delete(part.means, whole, axis=1))
+    return Sums(outcomes, np.hstack(logs), np.hstack(means))
+
+
 def weighted(weights: np.ndarray, means: np.ndarray) -> np.ndarray:
     """What has no weight counts for nothing, even if it is infinite."""
     return np.where(weights[..., None] > 0, weights[..., None] * means, 0)

@@ -12,6 +12,7 @@ import numpy as np
 from ponder.continuous.algebra import call, is_truth, with_operands
 from ponder.continuous.crossings import Unsolved, breaks, is_stepwise
 from ponder.continuous.families import FAMILIES, Family
+from ponder.continuous.limits import FARTHEST_LOG
 from ponder.continuous.polynomials import linear
 from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
 from ponder.continuous.weights import Log, Weight, is_rational, log_of, plain, quotient
@@ -19,7 +20,6 @@ from ponder.logic import Call, Const, Expr, Lookup, conjoin, evaluate
 from ponder.model import Draw
 from ponder.model.columns import as_column, evaluate_columns
 
-_FARTHEST = 10**300
 _MANY_PIECES = 64
 _SLIVER, _LEVEL = 1e-7, 1e-5
 
@@ -84,7 +84,7 @@ class _Line:
         self.family, self.exact = family, exact or family.name == "uniform"
         self.parameters = [Fraction(p) if is_rational(p) else p for p in parameters]
         low, high = family.support(*parameters)
-        cuts = [cut for cut in cuts if abs(cut) < _FARTHEST]
+        cuts = [cut for cut in cuts if abs(cut) < math.inf]
         if family.is_count:
             high += 1
             cuts = [round(cut) + step for cut in cuts for step in (0, 1)]
@@ -103,12 +103,16 @@ class _Line:
         inner = self.edges[1:-1]
         if not inner:
             return [1]
+        known: list[Weight | None] = [None] * (len(inner) + 1)
         if self.exact and is_rational(*inner, *self.parameters):
             below: list[Any] = [self.family.exact_below(edge, *self.parameters) for edge in inner]
             if None not in below:
                 return [right - left for left, right in pairwise([0, *below, 1])]
+            known = [self.family.exact_mass(*ends, *self.parameters) for ends in pairwise(self.edges)]
         logs = self.family.log_pieces(self.edges, self.parameters)
-        return [self._sliver(piece) or Log(log) for piece, log in enumerate(logs.tolist())]
+        if not self.family.is_count or self.family.variance(*self.parameters):
+            logs = np.fmax(logs, 2 * FARTHEST_LOG)  # no piece of the support is impossible
+        return [known[piece] or self._sliver(piece) or Log(log) for piece, log in enumerate(logs.tolist())]
 
     def _sliver(self, piece: int) -> Weight:
         """The mass of a piece whose width would be lost in rounding its edges; else 0."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.methods.simulation import VARIANTS
+from ponder.continuous.problems import are_few_truths
 from ponder.continuous.reduction import Accuracy, Reduction
 from ponder.continuous.tables import not_rational
 from ponder.continuous.weights import is_rational, log_of
@@ -34,9 +35,15 @@ class Attempt:
         is_faint = any(table.is_faint for table in self.reduction.tables)
         if is_faint and -math.inf < self.solvers[-1].weight(self.reduction.premise).log < FAINTEST_LOG:
             raise too_faint()
-        for table in self.reduction.tables:
+        for table in (table for table in self.reduction.tables if table.faults):
+            premise = self.reduction.premise
+            if not are_few_truths(table.block.problem.outputs):
+                # An unsolved case may have an outcome that meets the findings, though none listed does.
+                ancestors = self.reduction.spec().ancestors
+                apart = (f for f in premise.findings if table.block.name not in ancestors(names_in(f)))
+                premise = premise._replace(findings=tuple(apart))
             for case, error in table.faults:
-                if self.solvers[-1].weight(self.reduction.premise.assuming(*case)).log > -math.inf:
+                if self.solvers[-1].weight(premise.assuming(*case)).log > -math.inf:
                     raise error
 
     @cached_property

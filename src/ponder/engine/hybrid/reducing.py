@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ponder.continuous.crowds import crowd_marginals
 from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.problems import KINDS, Declined, Effort
 from ponder.continuous.reduction import Accuracy, Reduction, Request
@@ -142,7 +143,7 @@ class ReducingSolver:
         return Weight(attempt.logs[0], attempt.fraction)
 
     def marginals(self, premise: Premise, exact: bool) -> dict[str, dict[Any, Any]]:
-        """All from one rewriting if that is quick; else each by a question of its own."""
+        """All from one rewriting if that is quick; else by one integration, or a question for each."""
         names = self._listed(premise)
         with suppress(Declined, TooLarge):
             attempt = self._sound(premise, Effort(exact), kept=names, is_hasty=True)
@@ -151,11 +152,15 @@ class ReducingSolver:
                 self.refuse(premise)
             tables = attempt.solvers[0].marginals(reduction.premise, exact)
             return {name: _graded(tables[name], reduction.accuracy_for([name])) for name in names}
-        found = {name: self.solve(Question("distribution", (Var(name),), premise), exact) for name in names}
-        return {
-            name: dict(s.table or {}) if s.kind == "exact" else Approximate(s.table or {}, s.kind, s.interval)
-            for name, s in found.items()
-        }
+        found: dict[str, dict[Any, Any]] = {}
+        crowds = crowd_marginals(self.survey, self._standing.plus(premise), names)
+        for name in (name for name in names if name not in found):
+            alone = self.solve(Question("distribution", (Var(name),), premise), exact)
+            table = dict(alone.table or {})
+            if alone.kind == "numerical":
+                found |= {other: _graded(chances, accuracy) for other, chances, accuracy in crowds}
+            found[name] = table if alone.kind == "exact" else Approximate(table, alone.kind, alone.interval)
+        return {name: found[name] for name in names}
 
     def _listed(self, premise: Premise) -> list[str]:
         """The variables with listed states, but for those that hang on a choice which is not yet made."""
