@@ -225,3 +225,10 @@ def test_convert(run_ponder, tmp_path):
     assert gzip.decompress(target.read_bytes()).startswith(b"BAYES\n3\n2 3 2\n")
     assert run_ponder("convert", str(target), "-", "--format", "bif").out.startswith("network garden {")
     assert run_ponder("convert", str(target), "-").status == 2
+
+
+def test_a_pond_is_saved_with_its_rock_once_and_by_name(tmp_path):
+    (tmp_path / "shape.svg").write_text('<svg><path d="M0 0H4V1H1V3H0Z"/></svg>')
+    ponder.load(tmp_path / "shape.svg").save(tmp_path / "pond.prob")
+    assert (tmp_path / "pond.prob").read_text().count("polygon") == 1
+    assert ponder.load(tmp_path / "pond.prob").ask("P(blue in rock)").value == 1

@@ -12,6 +12,12 @@ from ponder.language import parse_model
 from ponder.model import Choice, NoisyMax
 
 PUZZLES = {
+    "lists, which count from 1": (
+        "rates := [[0.1, 0.2], [0.3, 0.4]]; line ~ uniform(1..2); fault ~ chance(rates[line][2])",
+        "P(line = 1 | fault)",
+        F(1, 3),
+    ),
+    "a rounded average": ("die[i] ~ uniform(1..6) for i in 1..2", "P(round(mean(die)) = 6)", F(1, 12)),
     "Monty Hall": (
         """
         car, pick ~ uniform(1..3)
@@ -320,3 +326,24 @@ def test_choices_attributes_and_overrides():
 def test_a_curve_states_its_tolerance():
     spec = parse_model("blue ~ uniform(difference(circle((0, 0), 2, tolerance: 0.01), box((0, 0), (1, 1))))")
     assert "0.01" in spec.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "hint"),
+    [
+        ("E([5, 6][k - 1])", "numbered from 1"),
+        ("E([5, 6][3])", "numbered from 1"),
+        ("P(x in [0.2, 0.4])", "0.2 <= x <= 0.4"),
+        ("E(mean(k))", "for an expectation"),
+        ("P(k in {1, 2} - {1})", "leave some members out"),
+    ],
+)
+def test_a_spelling_that_could_be_misread_is_refused(question, hint):
+    with pytest.raises(ponder.QuestionError) as caught:
+        ponder.parse("k ~ uniform(1..2); x ~ uniform(0, 1)").ask(question)
+    assert hint in caught.value.hint
+
+
+def test_a_noisy_or_has_a_parameter_for_each_cause_and_for_its_leak():
+    model = ponder.parse("a, b ~ chance(0.5); c ~ noisy_or({a: 0.5, b: 0.2}, leak: 0.1)")
+    assert "5 free parameters" in str(model.info())

@@ -62,7 +62,8 @@ def _columns(sheet: Sheet) -> tuple[list[int], dict[str, list[str]]]:
         if name and not (name == "Unnamed: 0" and _counts_rows(column)):
             columns[name] = column
         elif any(column) and not _counts_rows(column):
-            raise sheet.error(f"column {index + 1} has no name", sheet.header_line)
+            hint = "name its variable; in a cross table, name both in the corner: Cavity \\ Weather"
+            raise sheet.error(f"column {index + 1} has no name", sheet.header_line, hint)
     if len(columns) < 2 or not lines:
         raise sheet.error(
             "there is only one column" if lines else "there are no rows under the header", 0, _SHAPE
@@ -218,4 +219,5 @@ def _check_rows(sheet: Sheet, lines: list[int], columns: dict[str, list[str]]) -
     seen: dict[tuple[str, ...], int] = {}
     for line, row in zip(lines, zip(*columns.values())):
         if seen.setdefault(row, line) != line:
-            raise sheet.error(f"the row ({listing(row)}) is also on line {seen[row]}", line)
+            hint = "a joint table has each combination once; for a row per case, use ponder learn"
+            raise sheet.error(f"the row ({listing(row)}) is also on line {seen[row]}", line, hint)

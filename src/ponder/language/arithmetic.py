@@ -95,6 +95,9 @@ def gather(op: str, values: Sequence[Any]) -> Any:
 
 
 def read_sum(scope: Scope, node: Node) -> Any:
+    if node[2][0][1][0] == "set":
+        hint = "to leave some members out, write: {d for d in 1..3 if d != car}"
+        raise PonderError("sets cannot be added or subtracted", hint=hint)
     terms = [(sign, number(scope, term)) for sign, term in node[2]]
     if len(terms) == 2:
         return operate(terms[1][0], terms[0][1], terms[1][1])

@@ -164,6 +164,11 @@ def _read_membership(scope: Scope, node: Node) -> Any:
     subject, among = scope.value(node[2]), node[3]
     if type(subject) is not Var:
         scope.weigh(subject)
+    is_real = type(subject) is Var and scope.variables[subject.name].kind == "real"
+    if is_real and among[0] == "tuple" and len(among[2]) == 2:
+        low, high = (brief(scope.value(end)) for end in among[2])
+        hint = f"for an interval write {low} <= {brief(subject)} <= {high}"
+        raise PonderError(f"{brief(subject)} is continuous, and this is a list of two values", hint=hint)
     if among[0] not in ("set", "tuple") or any(item[0] in ("each", "range") for item in among[2]):
         return _member(scope, subject, scope.value(among))
     tests = []

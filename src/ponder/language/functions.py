@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 from typing import Any
 
 from ponder.errors import PonderError, listing, nearest
@@ -67,7 +68,7 @@ def count_of(parts: list[Any]) -> Any:
 
 
 def _gathered(scope: Scope, call: Node) -> Any:
-    op, neutral = ("+", 0) if call[2] == "sum" else ("*", 1)
+    op, neutral = ("*", 1) if call[2] == "product" else ("+", 0)
     pairs = _operands(scope, call, as_number)
     return gather(
         op, [part if guard is True else operate("if", guard, part, neutral) for part, guard in pairs]
@@ -92,7 +93,16 @@ def _of_one_number(scope: Scope, call: Node) -> Any:
     value = number(scope, arguments(scope, call, "x")["x"])
     if call[2] == "ceil":
         return operate("neg", operate("floor", operate("neg", value)))
+    if call[2] == "round":
+        return operate("floor", gather("+", [value, Fraction(1, 2)]))
     return operate(call[2], value)
+
+
+def _mean(scope: Scope, call: Node) -> Any:
+    guards = [guard for _, guard in _operands(scope, call, as_number)]
+    if len(guards) == 1 and call[3][0][0] != "each":
+        raise PonderError("mean takes the average of several numbers", hint="for an expectation write E(x)")
+    return operate("/", _gathered(scope, call), count_of(guards))
 
 
 def _combinations(scope: Scope, call: Node) -> int:
@@ -141,8 +151,9 @@ FUNCTIONS: dict[str, Handler] = {
     "count": lambda scope, call: count_of(_truths(scope, call)),
     "size": _size,
     **dict.fromkeys(("sum", "product"), _gathered),
+    "mean": _mean,
     **dict.fromkeys(("min", "max"), _extreme),
-    **dict.fromkeys(("abs", "floor", "ceil", "sqrt", "exp", "log"), _of_one_number),
+    **dict.fromkeys(("abs", "floor", "ceil", "round", "sqrt", "exp", "log"), _of_one_number),
     "combinations": _combinations,
     "distance": _distance,
     "grid": _grid,

@@ -139,8 +139,10 @@ def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
         return choose(
             scope, entries.subject, entries.keys, (_entry(scope, o, indices) for o in entries.options)
         )
+    if type(entries) is tuple:
+        return _item(scope, entries, indices)
     if type(entries) is not dict:
-        raise mismatch(scope, entries, MAP, "only families and maps take an index: {1: 0.2, 2: 0.5}[i]")
+        raise mismatch(scope, entries, MAP, "only families, maps and lists take an index")
     words = _words_first(scope, indices)
     for spelt in (words, None):
         wanted = _flat(spelt or [index_value(scope, node) for node in indices])
@@ -158,6 +160,18 @@ def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
         hint = f"the keys are {listing(map(brief, entries))}"
         raise PonderError(f"every key needs {len(wanted)} parts, one for each index", hint=hint)
     return _narrowed(scope, rows, wanted)
+
+
+def _item(scope: Scope, items: tuple[Any, ...], indices: list[Node]) -> Any:
+    """A list counts from 1, as grids do. An index that may be 0 was meant otherwise."""
+    index = scope.value(indices[0])
+    places = _values_of(scope, index) if isinstance(index, Expr) else (index,)
+    if any(type(place) is not int or place < 1 for place in places) or min(places) > len(items):
+        hint = f"its items are numbered from 1 to {len(items)}; a map takes any keys: {{0: 0.2, 1: 0.5}}[i]"
+        raise PonderError(f"{brief(index)} does not number an item of the list", hint=hint)
+    options = {place: items[place - 1] for place in places if place <= len(items)}
+    item = _cases(scope, index, options) if isinstance(index, Expr) else options[index]
+    return _entry(scope, item, indices[1:]) if indices[1:] else item
 
 
 def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]) -> Any:

@@ -112,7 +112,7 @@ class Scope:
         names = list(dict.fromkeys(name.partition("[")[0] or name for name in self.names()))
         for variable in self.variables.values():
             if word in variable.states and not variable.hidden:
-                return f"{word} is a state: write {show_name(variable.name)} = {word}"
+                return f'{word} is a state: write {show_name(variable.name)} = {word}, or alone "{word}"'
         close = [name for name in names if name.casefold() == word.casefold()]
         close = close or nearest(word, [*self.bound, *names[:20_000]])
         if close:

@@ -82,6 +82,8 @@ STRAY_HINTS = {
     "\\": "write and, or, not, or the signs ∧ ∨ ¬",
     "else": "write: A if CONDITION else B",
     "if": "write: A if CONDITION else B",
+    "is": "= compares: x = sunny, or x % 2 = 0",
+    "mod": "% gives the remainder: x % 2 = 0",
     "?": "write: A if CONDITION else B",
     "for": "a loop stands inside brackets, as in any(x[i] for i in 1..3), or ends a statement",
     **dict.fromkeys(("<", ">", "<=", ">="), 'a state with signs in it goes in double quotes: X = "<5"'),
@@ -95,10 +97,13 @@ FOREIGN_WORDS = {
         "categorical discrete": "x ~ choice({a: 0.3, b: 0.7})",
         "u uniform": "x ~ uniform(18, 26) for an interval, or x ~ uniform(1..6) for whole numbers",
         "n gaussian": "x ~ normal(mean: 0, sd: 1)",
+        "weibull": "u ~ exponential(1), and then x := scale * u ^ (1 / shape)",
+        "hypergeometric": "x ~ choice({k: combinations(m, k) * combinations(t - m, n - k) for k in 0..n}, "
+        "normalise: true)",
         "len": "size(collection)",
         "range": "1..10, which includes both ends",
         "pr prob": "P(a | b)",
-        "e mean": "E(x | b)",
+        "e": "E(x | b)",
         "var variance": "E(x^2) and E(x); the variance is the first less the square of the second",
     }.items()
     for word in words.split()

@@ -81,7 +81,10 @@ class _Tester:
         together, product = self._sides(self.floats, left, right, given)
         if not np.allclose(together, product, rtol=ROUNDING + len(together) * 1e-16, atol=0):
             return False
-        return self.integers is None or np.array_equal(*self._sides(self.integers, left, right, given))
+        if self.integers is None:
+            return True
+        together, product = self._sides(self.integers, left, right, given)
+        return np.array_equal(together, product)
 
 
 def factorise(law: Joint, sizes: Mapping[str, int]) -> Factorisation:

@@ -128,9 +128,8 @@ def _parameters(law: Any) -> int:
         case Table():
             return law.weights.size - law.weights.size // law.weights.shape[-1]
         case NoisyMax():
-            return sum(bool(row[:-1].any()) for rows in (*law.effects, [law.leak]) for row in rows) * (
-                len(law.leak) - 1
-            )
+            rows = [law.leak, *(row for effect in law.effects for row in effect)]
+            return sum(bool(row[:-1].any()) for row in rows) * (len(law.leak) - 1)
         case Branch():
             return _parameters(law.then) + _parameters(law.otherwise)
     return len(law.parameters) if isinstance(law, Draw) else 0

@@ -9,8 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from ponder.errors import ModelError, TooLarge
 from ponder.formats.lexing import quoted
-from ponder.logic import Value, show, show_name, show_value
+from ponder.language.lexer import ModelSource
+from ponder.language.limits import MAX_TOKENS
+from ponder.language.values import is_region
+from ponder.logic import Const, Expr, Value, show, show_name, show_value
 from ponder.model import (
     Branch,
     Choice,
@@ -32,12 +36,20 @@ def write(spec: Spec, notices: list[str]) -> str:
     if spec.source:
         return spec.source
     lines = ["version 1", *([f"model {quoted(spec.name)}"] if spec.name else []), ""]
+    lines += (f"{name} := {show(region)}" for region, name in _regions(spec).items())
     for variable in spec.variables:
         lines += _statements(spec, variable)
     lines += (_utility(spec, utility) for utility in spec.utilities)
     lines += (f"weigh {_cells(spec, factor.names, factor.weights)}" for factor in spec.potentials)
     lines += (f"observe {show(observation)}" for observation in spec.observations)
-    return "\n".join([*lines, *spec.questions, ""])
+    text = "\n".join([*lines, *spec.questions, ""])
+    try:
+        if len(text) > MAX_TOKENS:
+            ModelSource(text, ModelError)
+    except TooLarge as error:
+        message = f"as .prob the model could not be opened again: {error.message}"
+        raise ModelError(message, hint="save it as .xdsl or .net") from None
+    return text
 
 
 def _name(name: str) -> str:
@@ -137,15 +149,22 @@ def _law(spec: Spec, variable: Variable) -> str:
             head = f"{states}{_normalise(leak, *effects)}, leak: {_rows(leak)[0]}"
             return f"noisy_max({head}, causes: {{\n{causes}}})"
         case Draw() | Branch():
-            return _draw(law)
+            return _draw(spec, law)
     return f"free({states})"
 
 
-def _draw(law: Draw | Branch) -> str:
+def _draw(spec: Spec, law: Draw | Branch) -> str:
     if isinstance(law, Branch):
-        then = f"({_draw(law.then)})" if isinstance(law.then, Branch) else _draw(law.then)
-        return f"{then} if ({show(law.condition)}) else {_draw(law.otherwise)}"
-    return f"{'uniform' if law.family == 'point' else law.family}({', '.join(map(show, law.parameters))})"
+        then = f"({_draw(spec, law.then)})" if isinstance(law.then, Branch) else _draw(spec, law.then)
+        return f"{then} if ({show(law.condition)}) else {_draw(spec, law.otherwise)}"
+    if law.family == "point":
+        return f"uniform({_regions(spec).get(law.parameters[0]) or show(law.parameters[0])})"
+    return f"{law.family}({', '.join(map(show, law.parameters))})"
+
+
+def _regions(spec: Spec) -> dict[Expr, str]:
+    """Those that have a name, such as a pond's `rock`."""
+    return {Const(value): _name(name) for name, value in spec.constants.items() if is_region(value)}
 
 
 def _joint(spec: Spec, law: Joint) -> str:
