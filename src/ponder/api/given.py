@@ -40,9 +40,9 @@ def read_given(given: Any, spec: Spec, depth: int = 0) -> Premise:
 
 
 def _joined(parts: list[Premise]) -> Premise:
-    findings, likelihoods, interventions = (
-        tuple(item for part in parts for item in part[i]) for i in range(3)
-    )
+    findings = tuple(chain.from_iterable(part.findings for part in parts))
+    likelihoods = tuple(chain.from_iterable(part.likelihoods for part in parts))
+    interventions = tuple(chain.from_iterable(part.interventions for part in parts))
     settings: dict[str, Any] = {}
     for name, value in interventions:
         if settings.setdefault(name, value) != value:

@@ -34,7 +34,7 @@ def checked_count(count: Any, least: int = 0) -> int:
     if not is_whole or isinstance(count, bool) or count < least:
         raise QuestionError(f"the number of samples must be a whole number from {least} up, not {count!r}")
     if count > MAX_SAMPLES:
-        raise TooLarge(f"{int(count):,} samples are more than the limit of {MAX_SAMPLES:,}")
+        raise TooLarge(f"the number of samples is over the limit of {MAX_SAMPLES:,}")
     return int(count)
 
 

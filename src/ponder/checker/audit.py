@@ -154,7 +154,7 @@ class Audit:
                 self._excuse(step, label, mine, its)
         if step.is_rounded:
             self.lower("estimate" if step.kind == "estimate" else "checked numerically")
-        if found.doubt > NUMERICAL_TOLERANCE * float(max(map(abs, truth.values()))) + 1e-12:
+        if (found.doubt - 1e-12) / NUMERICAL_TOLERANCE > max(map(abs, truth.values())):
             raise Unchecked(f"the checker's own integral agrees, but is good only to about {found.doubt:.0e}")
         step.worked = value if step.kind == "exact" else step.value
 

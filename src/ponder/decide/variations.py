@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
@@ -19,9 +18,8 @@ def variations(spec: Spec, constant: str, values: Iterable[Any]) -> Iterator[tup
             hint=f"save it as .prob, and define {constant} := ... there",
         )
     values = list(values)
-    if not values or not all(
-        isinstance(value, Real) and abs(value) <= sys.float_info.max for value in values
-    ):
+    are_numbers = all(isinstance(value, Real) for value in values)
+    if not (values and are_numbers and all(abs(value) < 1e308 for value in values)):
         raise QuestionError(f"the values of {constant} must be one or more numbers within ±1e308")
     for value in values:
         yield value, parse_model(spec.source, spec.name, overrides={constant: value})

@@ -20,7 +20,8 @@ class Settings(NamedTuple):
         for name, value in self._asdict().items():
             whole = name in ("iterations", "seed")
             least = int(name == "iterations")
-            if not isinstance(value, Integral if whole else Real) or not least <= value < 1e100:
+            is_number = isinstance(value, Integral if whole else Real)
+            if not (is_number and least <= value < 1e100):
                 kind = "a whole number" if whole else "a number"
                 raise PonderError(f"{name} must be {kind}, {least} or more, not {value!r}")
         return self._replace(prior=float(self.prior))

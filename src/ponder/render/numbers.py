@@ -16,7 +16,7 @@ _SHORT = Context(prec=6, Emin=WIDE.Emin, Emax=WIDE.Emax)
 
 
 def show_decimal(number: Any) -> str:
-    near = rounded(number) if isinstance(number, Fraction) else number
+    near = rounded(Fraction(number)) if isinstance(number, (int, Fraction)) else number
     if isinstance(near, Decimal):
         return f"{near.normalize(_SHORT):e}"
     text = number_text(float(near))
