@@ -71,7 +71,7 @@ def network_jobs(name, folder):
             "compare",
             question,
         ),
-        "sample": (lambda: model.sample(WORLDS, findings, 1), ["sample", "-n", WORLDS, *evidence]),
+        "sample": (lambda: model.sample(WORLDS, findings, seed=1), ["sample", "-n", WORLDS, *evidence]),
         "likeliest": (lambda: model.most_likely(findings), ["likeliest", *evidence], "likeliest", body),
         "diagnose": (
             lambda: model.diagnose(asked, findings),
@@ -106,12 +106,13 @@ def written_jobs(size, folder):
         "chain": f"s[0] ~ chance(1/3)\ns[t] ~ chance(0.75 if s[t-1] else 1/6) for t in 1..{steps}",
         "sensors": "t[i] ~ uniform(18, 26) for i in 1..N\nr[i] ~ normal(t[i], 0.5) for i in 1..N\n"
         "observe r[i] = 21.6 for i in 1..N".replace("N", str((1, 100)[size])),
-        "plant": maintenance((2, 5)[size]),
     }
     paths = {name: folder / f"{name}{size}.prob" for name in texts} | {"coast": folder / f"coast{size}.wkt"}
     texts["coast"] = coastline((10, 1000)[size], np.random.default_rng(2027)).wkt
     for name, path in paths.items():
         path.write_text(texts[name])
+    paths["plant"] = folder / f"plant{size}.xdsl"
+    maintenance((2, 5)[size]).save(paths["plant"])
     models = {name: ponder.load(path) for name, path in paths.items()}
 
     def asking(feature, name, question, exact=False):

@@ -105,6 +105,19 @@ def test_a_huge_cave_gives_the_small_caves_answers():
         assert huge.ask(question).value == pytest.approx(small.ask(question).value)
 
 
+def test_gamblers_ruin():
+    step = "x[t-1] if x[t-1] in {0, 10} else x[t-1] + (1 if win[t] else -1)"
+    model = ponder.parse(f"x[0] := 5\nwin[t] ~ chance(0.5) for t in 1..200\nx[t] := {step} for t in 1..200")
+    moves = (np.eye(11, k=1) + np.eye(11, k=-1)) / 2
+    moves[[0, 10]] = np.eye(11)[[0, 10]]
+    assert model.ask("P(x[200] = 10)").value == pytest.approx(np.linalg.matrix_power(moves, 200)[5, 10])
+
+
+@pytest.mark.parametrize("claim", ["sqrt(d)^2 = d", "exp(log(d)) = d", "floor(log(3^d) / log(3)) = d"])
+def test_rounding_does_not_break_an_identity(claim):
+    assert ponder.parse("d ~ uniform(1..20)").ask(claim).value == 1
+
+
 def test_a_table_that_cannot_fit_is_refused():
     model = ponder.parse(PARTS.format(n=40))
     with pytest.raises(ponder.TooLarge, match="rows"):

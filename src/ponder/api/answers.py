@@ -112,7 +112,7 @@ class Answer:
         if self.fraction is None:
             return rounded
         exact = fraction_text(self.fraction)
-        if self.fraction.denominator == 1:
+        if self.fraction.denominator == 1 or math.isinf(self.value):
             return exact
         return f"{exact} {'=' if Fraction(rounded) == self.fraction else '≈'} {rounded}"
 
@@ -135,7 +135,7 @@ class Answer:
 
         return {
             "question": str(self.question),
-            "value": labelled(self.value, float),
+            "value": None if self.value in (math.inf, -math.inf) else labelled(self.value, float),
             "fraction": labelled(self.fraction, fraction_text),
             "kind": self.kind,
             "log_value": None if self.log_value == -math.inf else self.log_value,

@@ -16,9 +16,8 @@ from ponder.checker.nodes import Node, Rejected, Unchecked, rows
 from ponder.checker.scenes import Scene
 from ponder.derivation import outcome_label, rounded
 from ponder.derivation.estimates import Tally, spread
-from ponder.derivation.steps import KINDS
 from ponder.language import parse_expression, parse_proposition
-from ponder.logic import Expr, Premise, Question, names_in
+from ponder.logic import KINDS, Expr, Premise, Question, names_in
 from ponder.model import Spec
 
 _VERDICTS = ("proved", "checked numerically", "estimate")

@@ -12,10 +12,9 @@ from typing import Any
 
 from ponder.checker.limits import MAX_CHARACTERS, MAX_EXPONENTS, MAX_STEPS
 from ponder.derivation import VERSION, read_number
-from ponder.derivation.steps import KINDS, Kind
 from ponder.errors import DataError
 from ponder.language import parse_question
-from ponder.logic import Question
+from ponder.logic import KINDS, Kind, Question
 from ponder.model import Spec
 from ponder.support.text import decode
 

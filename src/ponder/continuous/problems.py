@@ -6,18 +6,16 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ponder.continuous.algebra import is_truth, put
 from ponder.continuous.weights import Weight, plain, quotient
-from ponder.logic import Const, Expr, names_in
+from ponder.logic import Const, Expr, Kind, names_in
 from ponder.model import Branch, Defined, Draw
 
 Law = Draw | Branch | Defined
-Kind = Literal["exact", "numerical", "estimate"]
-KINDS: tuple[Kind, ...] = ("exact", "numerical", "estimate")
 
 
 _MOST_IMAGINED = 8

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from ponder.continuous.blocks import Block, Blocks, ValuesOf
 from ponder.continuous.limits import MAX_CASES
-from ponder.continuous.problems import KINDS, Declined, Effort, Groups, Kind, draws_of
+from ponder.continuous.problems import Declined, Effort, Groups, draws_of
 from ponder.continuous.scenes import Scene, Survey
 from ponder.continuous.solving import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, Solving
 from ponder.continuous.tables import Tabled
 from ponder.continuous.weights import product_of
-from ponder.logic import Expr, Is, Premise, names_in
+from ponder.logic import KINDS, Expr, Is, Kind, Premise, names_in
 from ponder.model import Joint, Spec
 
 _FEW_CASES = 128

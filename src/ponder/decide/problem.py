@@ -11,10 +11,9 @@ import numpy as np
 from ponder.decide.agenda import Agenda
 from ponder.decide.induction import FORBIDDEN, Induction, Solved, Term
 from ponder.decide.utilities import average, formula_terms, is_finite, supposing
-from ponder.derivation.steps import KINDS
 from ponder.engine.solver import Solver
 from ponder.errors import ModelError, NotApplicable
-from ponder.logic import TRUE, Expr, Var, names_in
+from ponder.logic import KINDS, TRUE, Expr, Var, names_in
 from ponder.model import Defined, UtilityTable, exactly
 
 

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.derivation.estimates import spread
-from ponder.derivation.steps import KINDS, Step
+from ponder.derivation.steps import Step
 from ponder.derivation.values import Amount, rounded
-from ponder.logic import Call, Const, Expr, Question, Var, evaluate
+from ponder.logic import KINDS, Call, Const, Expr, Question, Var, evaluate
 
 
 def use(position: int) -> Expr:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any
 
-from ponder.logic import Expr, Question
+from ponder.logic import Expr, Kind, Question
 from ponder.model import Spec
 
 SAMPLERS = ("sample-complete", "sample-partial")
@@ -23,8 +23,6 @@ METHODS = (
     "rules",
     "eliminate",
 )
-Kind = Literal["exact", "numerical", "estimate"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ponder.engine.factors import Query
+from ponder.logic import Kind
 from ponder.model.numbers import logarithm
 
 if TYPE_CHECKING:
     from ponder.engine.graph import FactorGraph
-
-Kind = Literal["exact", "numerical", "estimate"]
 
 
 class Solution(NamedTuple):

@@ -22,10 +22,11 @@ from ponder.logic.expressions import (
     rewrite,
 )
 from ponder.logic.printing import RESERVED, show, show_name, show_value, state_label
-from ponder.logic.questions import NOTHING, Intervention, Likelihood, Premise, Question
+from ponder.logic.questions import KINDS, NOTHING, Intervention, Kind, Likelihood, Premise, Question
 
 __all__ = [
     "FALSE",
+    "KINDS",
     "NOTHING",
     "OPERATIONS",
     "RESERVED",
@@ -35,6 +36,7 @@ __all__ = [
     "Expr",
     "Intervention",
     "Is",
+    "Kind",
     "Level",
     "Likelihood",
     "Lookup",

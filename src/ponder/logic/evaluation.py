@@ -11,22 +11,51 @@ from typing import Any
 from ponder.errors import QuestionError
 from ponder.logic.expressions import Call, Const, Expr, Is, Level, Lookup, Var
 
-MAX_POWER_BITS = 100_000
+MAX_BITS = 100_000  # in the numerator or denominator of a product, quotient or power
+_ROUNDING = 1e-15
+
+
+def _bits(number: Any) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def _check_bits(bits: int) -> None:
+    """Definitions that square one another would double the digits at each link."""
+    if bits > MAX_BITS:
+        raise OverflowError(f"a number may have at most {MAX_BITS:,} bits")
+
+
+def _snapped(number: float) -> float:
+    """Without the last bits that rounding adds, so that `sqrt(2)^2` is 2 and `log(8) / log(2)` is 3."""
+    if math.isfinite(number) and abs(number - round(number)) <= _ROUNDING * abs(number):
+        return float(round(number))
+    return number
+
+
+def _product(*factors: Any) -> Any:
+    product: Any = 1
+    for factor in factors:
+        product = product * factor
+        if type(product) is int:
+            _check_bits(product.bit_length())
+        elif type(product) is Fraction:
+            _check_bits(_bits(product))
+    return _snapped(product) if type(product) is float else product
 
 
 def _divide(top: Any, bottom: Any) -> Any:
     if isinstance(top, float) or isinstance(bottom, float):
-        return top / bottom
+        return _snapped(top / bottom)
     quotient = Fraction(top) / bottom
+    _check_bits(_bits(quotient))
     return quotient.numerator if quotient.denominator == 1 else quotient
 
 
 def _power(base: Any, exponent: Any) -> Any:
     if isinstance(base, float) or exponent != int(exponent):
-        return math.pow(base, exponent)
+        return _snapped(math.pow(base, exponent))
     ratio = Fraction(base)
-    if (max(abs(ratio.numerator), ratio.denominator).bit_length() - 1) * abs(exponent) > MAX_POWER_BITS:
-        raise OverflowError(f"a power may have at most {MAX_POWER_BITS:,} bits")
+    _check_bits((_bits(ratio) - 1) * abs(exponent))
     return _divide(ratio ** int(exponent), 1)
 
 
@@ -46,7 +75,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": lambda *terms: sum(terms),
     "-": operator.sub,
     "neg": operator.neg,
-    "*": lambda *factors: math.prod(factors),
+    "*": _product,
     "/": _divide,
     "%": operator.mod,
     "^": _power,
@@ -56,8 +85,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "floor": math.floor,
     "sqrt": math.sqrt,
-    "exp": math.exp,
-    "log": math.log,
+    "exp": lambda power: _snapped(math.exp(power)),
+    "log": lambda number: _snapped(math.log(number)),
     "x": operator.itemgetter(0),
     "y": operator.itemgetter(1),
     "distance": math.dist,

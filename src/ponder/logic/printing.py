@@ -46,8 +46,9 @@ def show_name(name: str) -> str:
 def _show_fraction(number: Fraction) -> str:
     if number.denominator > 1 and 10**_LONGEST_DECIMAL % number.denominator == 0:
         digits = number.numerator * 10**_LONGEST_DECIMAL // number.denominator
-        return format(Decimal(f"{digits}e-{_LONGEST_DECIMAL}"), "f").rstrip("0")
-    return str(number)
+        return format(Decimal(f"{Decimal(digits)}e-{_LONGEST_DECIMAL}"), "f").rstrip("0")
+    top = show_value(number.numerator)
+    return top if number.denominator == 1 else f"{top}/{show_value(number.denominator)}"
 
 
 def state_label(state: Any) -> str:
@@ -62,6 +63,8 @@ def show_value(value: Any) -> str:
             return "true" if value else "false"
         case str():
             return value if _is_word(value) or value.lower() in ("true", "false") else _quoted(value, '"')
+        case int():
+            return str(Decimal(value))  # `str` alone refuses a long one
         case Fraction():
             return _show_fraction(value)
         case tuple():

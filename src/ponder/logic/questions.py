@@ -7,6 +7,9 @@ from typing import Any, Literal, NamedTuple
 from ponder.logic.expressions import Const, Expr, Number, Value, names_in
 from ponder.logic.printing import show, show_name, show_value
 
+Kind = Literal["exact", "numerical", "estimate"]  # how far an answer can be trusted
+KINDS: tuple[Kind, ...] = ("exact", "numerical", "estimate")
+
 
 class Likelihood(NamedTuple):
     """Virtual evidence: a weight for each of a variable's states, all of them, in their order."""

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.cases.cells import BLANK
-from ponder.derivation.steps import KINDS
 from ponder.engine.solver import Solution, Solver
 from ponder.errors import ImpossibleEvidence
-from ponder.logic import Expr, Is, Premise, Question, Var
+from ponder.logic import KINDS, Expr, Is, Premise, Question, Var
 from ponder.score.targets import Target
 
 

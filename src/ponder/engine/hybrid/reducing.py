@@ -13,7 +13,7 @@ import numpy as np
 
 from ponder.continuous.crowds import crowd_marginals
 from ponder.continuous.limits import FAINTEST_LOG
-from ponder.continuous.problems import KINDS, Declined, Effort
+from ponder.continuous.problems import Declined, Effort
 from ponder.continuous.reduction import Accuracy, Reduction, Request
 from ponder.continuous.scenes import Survey
 from ponder.continuous.weights import Log, fraction_near
@@ -24,7 +24,7 @@ from ponder.engine.hybrid.attempts import Attempt, settled
 from ponder.engine.hybrid.intervals import around_probability, around_weight
 from ponder.engine.solutions import Approximate, Lowered, Solution, Weight
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
-from ponder.logic import NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
+from ponder.logic import KINDS, NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
 from ponder.model import Choice, Free, Potential, Spec, Variable
 
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.

@@ -78,6 +78,9 @@ class Translator:
             if waiting:
                 stack += waiting
             elif (ready := stack.pop()) not in done:
+                for parent in law.parents:  # each mention of a parent must read one and the same gate
+                    if isinstance(term := done.get(parent), Term) and len(term.scope) > 1:
+                        done[parent] = self.circuit.narrowed(term)
                 done[ready] = self.value(law.expression)
         return done[name]
 
