@@ -20,6 +20,7 @@ resource = pytest.importorskip("resource")
 MEMORY, SECONDS = 4 * 2**30, 120
 PAGE = Path(__file__).parents[1] / "docs" / "limits.md"
 DEEP, ABSURD = 100_000, 10**5000
+SQUARES = "x[0] ~ uniform(2..3)\nx[i] := x[i-1] * x[i-1] for i in 1..60"
 NEGATIONS = "x[0] ~ chance(0.3)\nx[i] := not x[i-1] for i in 1..3000"
 POND = """blue, gold ~ uniform(box((0, 0), (1, 1))); x[0] := blue east of gold
 x[i] := x[i-1] and (x[i-1] or blue north of gold) for i in 1..1500"""
@@ -103,6 +104,8 @@ REFUSED = {
     "states": (lambda: parse("x ~ uniform(1..100001)"), ModelError, "100,000 states"),
     "number": (lambda: parse("x ~ chance(1e-999999999)"), ModelError, "digits"),
     "power": (lambda: parse("x ~ uniform(1..6)").ask("E(x ^ 10^9)"), QuestionError, "100,000 bits"),
+    "squares": (lambda: parse(SQUARES).ask("x[60] > 5"), QuestionError, "100,000 bits"),
+    "sampled squares": (lambda: parse(SQUARES).sample(3), QuestionError, "100,000 bits"),
     "expectation": (lambda: parse("x ~ uniform(1..6)").ask("E(x ^ 999)"), QuestionError, "floating point"),
     "nested evidence": (lambda: asked(given=nested("smoke")), QuestionError, "10 deep"),
     "nested state": (lambda: asked(given={"smoke": nested("yes")}), QuestionError, "too deep"),
@@ -174,6 +177,14 @@ ANSWERED = {
     "checked doubling": (lambda: verdict(parse(POND), "x[30]"), "unchecked"),
     "checked expectation": (lambda: verdict(parse("x ~ uniform(1..6)"), "E(x ^ 1000)"), "proved"),
     "long fraction": (lambda: "differs from it by" in str(chain(3000).independent("x[0]", "x[3000]")), True),
+    "long value": (
+        lambda: f"1{'0' * 5000}: 0.5" in str(parse("x ~ uniform({1, 10})").ask("P(x ^ 5000)")),
+        True,
+    ),
+    "large expectation": (
+        lambda: parse("x ~ uniform({0, 10})").ask("E(x ^ 400)", exact=True).as_json()["value"],
+        None,
+    ),
 }
 
 
@@ -219,8 +230,7 @@ def test_large_input_is_answered(name, tmp_path):
 CONSTANTS = {
     "Writing a model or a question": """
         language.limits MAX_TEXT_LENGTH MAX_TOKENS MAX_DEPTH MAX_VARIABLES MAX_NAME_LENGTH MAX_STATES
-        MAX_MODEL_STEPS MAX_QUESTION_STEPS MAX_NUMBER_BITS logic.evaluation MAX_POWER_BITS
-        api.given MAX_NESTING""",
+        MAX_MODEL_STEPS MAX_QUESTION_STEPS MAX_NUMBER_BITS logic.evaluation MAX_BITS api.given MAX_NESTING""",
     "Opening and saving files": """
         support.text MAX_BYTES ALWAYS_UNPACKED MAX_PACKING_RATIO formats.limits MAX_PARENTS MAX_IMPLIED_CELLS
         MAX_IMPLIED_STATES MAX_JOINT_COLUMNS MAX_DENOMINATOR_BITS MAX_NESTING MAX_DOCTYPE_DEFAULT

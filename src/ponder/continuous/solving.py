@@ -17,7 +17,6 @@ from ponder.continuous.methods.shortcuts import averaged, fixed_density, listed,
 from ponder.continuous.methods.simulation import by_sampling, infinite_density
 from ponder.continuous.methods.thresholds import by_thresholds
 from ponder.continuous.problems import (
-    KINDS,
     Cases,
     Cell,
     Declined,
@@ -30,7 +29,7 @@ from ponder.continuous.problems import (
 )
 from ponder.continuous.weights import Weight, log_of, product_of, quotient, shared_power
 from ponder.errors import TooLarge
-from ponder.logic import FALSE, conjoin, conjuncts, evaluate
+from ponder.logic import FALSE, KINDS, conjoin, conjuncts, evaluate
 
 Method = Callable[[Problem, Effort], Solved]
 Rule = Callable[[Problem, Effort], Cases]
