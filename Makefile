@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: .venv/base
 	$(BIN)/ponder ask asia "P(tub or lung | dysp, xray != no)"
 	$(BIN)/ponder marginals asia --given "dysp, xray != no"
-	$(BIN)/ponder ask meningitis --explain
+	$(BIN)/ponder ask meningitis "P(meningitis | stiff_neck)" --explain
 
 test: .venv/test
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
