@@ -16,7 +16,7 @@ from ponder.shapes.points import magnitude
 
 RELATIVE_ERROR = 1e-9
 
-# Below this many corners, fractions take no longer than a try with long decimals would save.
+# Below this many corners, fractions cost no more than a try with long decimals would save.
 _FEW_CORNERS = 12
 # Floats whose relative error is estimated below this are tried again before they are given up.
 _WORTH_REPEATING = 1e-5

@@ -28,11 +28,7 @@ def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
     return weights / np.where(np.abs(sums - 1) <= weights.shape[-1] * _ROUNDING, 1.0, sums)
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A conditional table. The axes of `weights` are the parents in order, then the variable itself."""
-
-    parents: tuple[str, ...]
+class _Weighted:
     weights: np.ndarray
 
     @cached_property
@@ -42,6 +38,14 @@ class Table:
     @cached_property
     def fractions(self) -> np.ndarray:
         return _normalised(self.weights, exact=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Table(_Weighted):
+    """A conditional table. The axes of `weights` are the parents in order, then the variable itself."""
+
+    parents: tuple[str, ...]
+    weights: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +78,7 @@ class NoisyMax:
 
 
 @dataclass(frozen=True, eq=False)
-class Joint:
+class Joint(_Weighted):
     """One table that draws several variables at once; each of them has this same object as its law.
 
     `rows[r, i]` is the index of the state of `names[i]` in row r. Rows are distinct; absent ones weigh 0.
@@ -87,14 +91,6 @@ class Joint:
     @property
     def parents(self) -> tuple[str, ...]:
         return ()
-
-    @cached_property
-    def probabilities(self) -> np.ndarray:
-        return _normalised(self.weights, exact=False)
-
-    @cached_property
-    def fractions(self) -> np.ndarray:
-        return _normalised(self.weights, exact=True)
 
 
 @dataclass(frozen=True, eq=False)

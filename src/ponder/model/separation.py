@@ -10,17 +10,6 @@ from ponder.model.laws import Joint
 from ponder.model.spec import Spec
 
 
-def separated(
-    spec: Spec,
-    left: Iterable[str],
-    right: Iterable[str],
-    given: Iterable[str] = (),
-    linked: Iterable[Collection[str]] | None = None,
-    cut: Collection[str] = (),
-) -> bool:
-    return open_path(spec, left, right, given, linked, cut) is None
-
-
 def open_path(
     spec: Spec,
     left: Iterable[str],

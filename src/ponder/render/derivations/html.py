@@ -9,21 +9,8 @@ from importlib.resources import files
 from ponder.model import Spec
 from ponder.render.derivations.formulas import Quotient
 from ponder.render.derivations.outline import Entry, Outline
+from ponder.render.page import whole_page
 
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>
-:root {{ color-scheme: light dark; font: 16px system-ui, sans-serif; }}
-body {{ max-width: 52rem; margin: 2rem auto; padding: 0 1rem; }}
-{style}</style>
-<body>
-{body}
-</body>
-</html>
-"""
 _OPEN_STEPS = 12  # in a longer derivation only the first two levels start unfolded
 
 
@@ -32,9 +19,7 @@ def stylesheet() -> str:
 
 
 def page(outline: Outline, spec: Spec, detail: bool) -> str:
-    return _PAGE.format(
-        title=escape(outline.question), style=stylesheet(), body=fragment(outline, spec, detail)
-    )
+    return whole_page(escape(outline.question), stylesheet(), fragment(outline, spec, detail))
 
 
 def fragment(outline: Outline, spec: Spec, detail: bool) -> str:

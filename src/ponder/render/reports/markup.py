@@ -6,23 +6,9 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 
+from ponder.render.page import whole_page
 from ponder.render.reports.blocks import Block, Grid, Heading, Report
 from ponder.render.reports.charts import draw_chart
-
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>
-:root {{ color-scheme: light dark; }}
-body {{ max-width: 46rem; margin: 2rem auto; padding: 0 1rem; }}
-{style}</style>
-<body>
-{report}
-</body>
-</html>
-"""
 
 
 def read_stylesheet() -> str:
@@ -47,4 +33,4 @@ def _block(block: Block) -> str:
 def write_html(report: Report, page: bool) -> str:
     title, blocks = escape(report.title), "\n".join(map(_block, report.blocks))
     fragment = f'<div class="ponder-report">\n<h1>{title}</h1>\n{blocks}\n</div>'
-    return _PAGE.format(title=title, style=read_stylesheet(), report=fragment) if page else fragment
+    return whole_page(title, read_stylesheet(), fragment) if page else fragment

@@ -25,10 +25,6 @@ class Pair(NamedTuple):
         """
         return sum(COMPASS[self.premise]) != sum(COMPASS[self.conclusion])
 
-    def reverse(self) -> "Pair":
-        """The same relations, said of gold with respect to blue."""
-        return Pair(OPPOSITE[self.premise], OPPOSITE[self.conclusion])
-
 
 PAIRS = tuple(Pair(one, other) for one in COMPASS for other in COMPASS if other not in (one, OPPOSITE[one]))
 QUESTIONS = PAIRS + tuple(Pair(one, other) for one, other in OPPOSITE.items())
