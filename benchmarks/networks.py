@@ -24,7 +24,7 @@ from benchmarks.timing import SHARED, best_times, geometric_mean, print_table
 ENGINES = (pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference, pyagrum.VariableElimination)
 LARGE = ("mildew", "barley", "diabetes", "munin1", "munin", "link")
 TOO_LARGE_FOR_AGRUM = ("munin1", "link")  # all marginals take it gigabytes and many seconds
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 4
 
 
 def agrum_posterior(engine: Any, asked: Asked) -> list[float]:
@@ -84,10 +84,14 @@ def race(name: str, ours: Any, theirs: list[Any], items: list[Any]) -> list[Any]
     """A row of a table. Each job gives numbers, which have to agree."""
     for job in theirs:
         np.testing.assert_allclose(_numbers(job(items[0])), _numbers(ours(items[0])), atol=1e-9)
-    seconds = time_each({"ours": ours, **{str(i): job for i, job in enumerate(theirs)}}, items)
+    return _row(name, time_each({"ours": ours, **{str(i): job for i, job in enumerate(theirs)}}, items))
+
+
+def _row(name: str, seconds: dict[str, float]) -> list[Any]:
+    """pyAgrum is left out where it takes gigabytes."""
     own = seconds.pop("ours")
     other = min(seconds.values(), default=math.nan)
-    return [name, own * 1e3, other * 1e3, other / own] if theirs else [name, own * 1e3, "see below", ""]
+    return [name, own * 1e3, other * 1e3, other / own] if seconds else [name, own * 1e3, "left out", ""]
 
 
 def _numbers(found: Any) -> np.ndarray:
@@ -117,22 +121,20 @@ def measure(name: str) -> list[list[Any]]:
             [partial(agrum_marginals, e(network), names) for e in whole],
             few,
         ),
-        race_compounds(name, compounds, engines),
+        race_compounds(name, compounds, () if name == "link" else engines),
     ]
 
 
 def race_compounds(name: str, compounds: list[Any], engines: Any) -> list[Any]:
     """Ponder sees each question once, so that no cache of parsed text can help it."""
     model = load(name)
-    network = as_agrum(model)
-    np.testing.assert_allclose(
-        model.ask(compounds[0][0]).value, agrum_compound(network, engines[0], compounds[0])
-    )
+    network, first = as_agrum(model), model.ask(compounds[0][0]).value
+    for engine in engines[:1]:
+        np.testing.assert_allclose(first, agrum_compound(network, engine, compounds[0]))
     jobs = {"ours": lambda question: model.ask(question[0])}
     jobs |= {engine.__name__: partial(agrum_compound, network, engine) for engine in engines}
     seconds = time_each(jobs, compounds[1:], rounds=1)
-    own = seconds.pop("ours")
-    return [name, own * 1e3, min(seconds.values()) * 1e3, min(seconds.values()) / own]
+    return _row(name, seconds)
 
 
 def print_leads(title: str, rows: list[list[Any]]) -> None:

@@ -130,6 +130,12 @@ def test_a_hopeless_question_is_refused_and_names_sampling(count, monkeypatch):
     assert plan.operations > 2**50
 
 
+def test_long_fractions_are_refused_where_floats_are_quick():
+    sizes, factors = grid(19, 19)
+    with pytest.raises(TooLarge, match="floats are much quicker"):
+        FactorGraph(sizes, factors, exact=True).posterior({}, 0)
+
+
 def test_an_answer_too_large_to_hold_is_refused():
     graph = FactorGraph([2] * 1100, [])
     with pytest.raises(TooLarge, match="fewer variables"):

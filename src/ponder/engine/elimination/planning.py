@@ -36,6 +36,7 @@ from ponder.support.memory import budget, show_size
 SURE_CELLS = 2**22  # so few are taken without asking how much memory is free
 _FLOAT_BYTES, _EXACT_BYTES = 8, 128
 _EXACT_SLOWDOWN = 100
+_SAMPLED_RATIOS, _QUICK_BITS = 100, 1000
 _REMEMBERED_CELLS = 2**24
 _CASE_COST, _CASE_COST_PER_LEAF = 2e6, 2e3
 _PATIENCE, _FIRST_PATIENCE = 2e11, 1e10  # effort before a plan is run, and before a hopeless one is refused
@@ -105,7 +106,7 @@ def memory_in_cells(request: Request, wanted: float) -> float:
 
 def finish(search: Search, purpose: int, wide: bool = False) -> Program:
     """Search as long as it pays, and fit the tree to memory. `wide` leaves room for exponents."""
-    most_cost, patience, before = _most_cost(search.request), _FIRST_PATIENCE, math.inf
+    most_cost, patience, before = _most_cost(search), _FIRST_PATIENCE, math.inf
     search.improve(patience)
     while most_cost < search.cost < min(before / 2, _HOPE * most_cost):
         patience, before = 2 * patience, search.cost
@@ -127,9 +128,12 @@ def finish(search: Search, purpose: int, wide: bool = False) -> Program:
     )
 
 
-def _most_cost(request: Request) -> float:
-    if request.exact:
-        return MOST_EXACT_COST * _EXACT_SLOWDOWN
+def _most_cost(search: Search) -> float:
+    if search.request.exact:
+        # Exact numbers grow by about a denominator with each leaf, and long ones are slow.
+        sampled = search.request.model.cells.ratios[:_SAMPLED_RATIOS]
+        bits = search.tree.leaves * sum(denominator.bit_length() for _, denominator in sampled) / len(sampled)
+        return MOST_EXACT_COST * _EXACT_SLOWDOWN / (1 + bits / _QUICK_BITS)
     return MOST_COST if current().scheduler is None else MOST_CLUSTER_COST
 
 
@@ -141,7 +145,7 @@ def _fit(search: Search, purpose: int, room: float, wide: bool) -> Program | Non
         program = Program(
             search.request, search.problem, search.tree, laid_out, split, sizes, 2 * cells <= room
         )
-        if program.cases * max(program.case_cost, search.cost) > _most_cost(search.request):
+        if program.cases * max(program.case_cost, search.cost) > _most_cost(search):
             return None
         if cells * (1 + wide) <= room:
             return program
@@ -196,7 +200,7 @@ def _refuse(request: Request, tree: Tree, room: float | None) -> NoReturn:
         needs = f"every plan found needs a table of over {_largest_cells(tree):.0e} cells"
     hint = 'to estimate the answer, use --method sample-complete (in Python, method="sample-complete")'
     if room is not None:
-        within = f" in {show_size(room * _cell_bytes(request))} of memory"
+        within = f" in {show_size(room * _cell_bytes(request) / _TABLES_SHARE)} of memory"
         hint = f"allow more with --memory; or, {hint}"
     if request.exact:
         hint = f"floats are much quicker than exact fractions; or, {hint}"
