@@ -79,6 +79,26 @@ def test_ctrl_c_stops_a_long_question_and_leaves_the_graph_whole(compiled):
     assert graph.posterior({}, 0) == before
 
 
+def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(compiled):
+    code = """
+import os, signal, threading
+from ponder.engine.factors import Query
+from ponder.engine.graph import FactorGraph, warm_up
+from tests.engine.graphs import grid
+signal.signal(signal.SIGINT, signal.default_int_handler)
+warm_up()
+graph = FactorGraph(*grid(13, 13))
+for turn in range(40):
+    try:
+        threading.Timer(turn / 2000, os.kill, (os.getpid(), signal.SIGINT)).start()
+        while True:
+            graph.maximise(Query({})) if turn % 2 else graph.posterior({}, 0)
+    except KeyboardInterrupt:
+        print(end=".")
+"""
+    assert run_python(code).stdout == "." * 40
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_answer(compiled):
     distributed = pytest.importorskip("distributed")
     graph, query = FactorGraph(*grid(8, 8)), Query({10: 1})

@@ -74,18 +74,22 @@ class FactorGraph:
     def _zero(self) -> tuple[float, Fraction | None]:
         return -math.inf, Fraction(0) if self.exact else None
 
-    def _quickly(self, query: Integers, cells: Cells, jointly: bool) -> tuple[Floats, float]:
-        """What `answer_quickly` gives, if it is compiled and floats can hold every cell."""
+    def _quickly(self, query: Integers, cells: Cells, jointly: bool, size: int) -> tuple[Floats, float]:
+        """The `size` numbers that `answer_quickly` finds and its result, if it can be tried."""
         model, (values, exponents, _, _), bounds = self._model
-        if not ready or self.exact or exponents is not None or cells.exponents is not None:
+        is_wide = exponents is not None or cells.exponents is not None
+        if not ready or self.exact or is_wide or size > SURE_CELLS:
             return NO_CELLS.values, DECLINED
         memory = current().memory
         room = _this_thread.room if memory is None else _this_thread.room[: RESERVED_CELLS + memory // 8]
-        return ready[answer_quickly](model, values, bounds, query, cells.values, jointly, room)
+        found = np.zeros(size)
+        return found, ready[answer_quickly](model, values, bounds, query, cells.values, jointly, room, found)
 
     def posterior(self, observed: Mapping[int, int], target: int) -> list[float] | None:
         """One variable's distribution, or None if the findings are impossible."""
-        table, log_total = self._quickly(pack_findings(observed, (target,)), NO_CELLS, True)
+        table, log_total = self._quickly(
+            pack_findings(observed, (target,)), NO_CELLS, True, self.sizes[target]
+        )
         if log_total == DECLINED:
             request = pack_query(self._model, Query(observed), [target])
             table, log_total, _, _ = self._joint(request, [self.sizes[target]], logs=False)
@@ -93,7 +97,7 @@ class FactorGraph:
 
     def joint(self, query: Query, targets: Sequence[int], logs: bool = False) -> Weighed:
         request, shape = pack_query(self._model, query, targets), self._sizes_of(query, targets)
-        table, log_total = self._quickly(request.query.numbers, request.query.cells, True)
+        table, log_total = self._quickly(request.query.numbers, request.query.cells, True, math.prod(shape))
         if log_total == DECLINED:
             return self._joint(request, shape, logs)
         table = table.reshape(shape)
@@ -120,7 +124,7 @@ class FactorGraph:
         return [0, *accumulate(self.sizes)]
 
     def _marginals(self, offsets: list[int], request: Request) -> Marginals:
-        flat, log_total = self._quickly(request.query.numbers, request.query.cells, False)
+        flat, log_total = self._quickly(request.query.numbers, request.query.cells, False, offsets[-1])
         if log_total != DECLINED:
             return Marginals(flat, offsets, log_total)
         search = start_search(request, MARGINALS)

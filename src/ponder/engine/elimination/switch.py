@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable
-from threading import Lock
+from functools import partial
+from threading import Lock, current_thread, main_thread
 from typing import Any
 
 import numpy as np
@@ -88,5 +90,23 @@ def _compiled_kernels() -> dict[Callable[..., Any], Any]:
         cells[1],
         True,
         np.empty(2 * RESERVED_CELLS),
+        np.zeros(1),
     )
-    return loaded
+    return {
+        function: kernel if function in (answer_quickly, load, run) else partial(_uninterrupted, kernel)
+        for function, kernel in loaded.items()
+    }
+
+
+def _uninterrupted(kernel: Callable[..., Any], *arguments: Any) -> Any:
+    """Put Ctrl-C off until a kernel has returned. Numba crashes if it comes while arrays are handed back."""
+    if current_thread() is not main_thread() or not callable(signal.getsignal(signal.SIGINT)):
+        return kernel(*arguments)
+    heard = []
+    handler = signal.signal(signal.SIGINT, lambda number, frame: heard.append(number))
+    try:
+        return kernel(*arguments)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if heard:
+            signal.raise_signal(signal.SIGINT)

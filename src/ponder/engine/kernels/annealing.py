@@ -220,7 +220,7 @@ def _rank(nodes: _Nodes, tree: Tree, steps: Integers, variables: Integers) -> tu
 def _replant(
     tables: Tables, nodes: _Nodes, steps: Integers, holders: Integers, horizon: int, numbers: Integers
 ) -> None:
-    for leaf in range(tables.count[0]):
+    for leaf in range(tables.used[0]):
         numbers[leaf] = leaf
     for node in steps:
         numbers[node] = join(tables, numbers[nodes.left[node]], numbers[nodes.right[node]], holders, horizon)

@@ -34,8 +34,10 @@ def answer_quickly(
     query_cells: Floats,
     jointly: bool,
     workspace: Floats,
-) -> tuple[Floats, float]:
-    """The wanted variables' joint table, or else their distributions side by side; and the log of the total.
+    found: Floats,
+) -> float:
+    """Write the wanted variables' joint table, or else their distributions side by side, over the zeros in
+    `found`. Return the logarithm of the total weight.
 
     That is DECLINED if the question is dear or needs a wider range than floats have, or if its tables do not
     fit in the workspace beyond its first RESERVED_CELLS.
@@ -49,35 +51,32 @@ def answer_quickly(
     heap[0] = 1
     model_cells, query_cells = unowned(model_cells), unowned(query_cells)
     problem = gather(heap, model, query)
-    fates, cells = filled(heap, len(problem.sizes), SUMMED), 1.0 if jointly else 0.0
+    fates = filled(heap, len(problem.sizes), SUMMED)
     for variable in problem.wanted:
-        size = full_size(model, query, problem.variables[variable])
-        fates[variable], cells = (KEPT, cells * size) if jointly else (SUMMED, cells + size)
-    if cells > len(room):
-        return np.zeros(0), DECLINED
-    found, aim = np.zeros(int(cells)), Aim(fates, 1.0 if jointly else REVERSE_PASSES, False, True)
+        fates[variable] = KEPT if jointly else SUMMED
+    aim = Aim(fates, 1.0 if jointly else REVERSE_PASSES, False, True)
     tree, is_possible = draft(heap, problem, aim, model_cells, query_cells)
     if not is_possible:
-        return found, -math.inf
+        return -math.inf
     if aim.passes * tree.cost > _CHEAP + _CHEAP_PER_LEAF * tree.leaves:
-        return found, DECLINED
+        return DECLINED
     outputs, places, needed, _ = schedule(heap, problem, tree, ROOT if jointly else MARGINALS, 0.0)
     if needed > len(room):
-        return found, DECLINED
+        return DECLINED
     arena = float_arena(heap, problem, room, bounds, len(places))
     load(heap, problem, tree, model_cells, query_cells, room)
     if not run(heap, tree, places, arena, tile, tree.leaves, len(places), 0, 1):
-        return found, DECLINED
+        return DECLINED
     total = _sum(room, places[tree.root], int(tree.tables.cells[tree.root]))
     if total == 0:
-        return found, -math.inf
+        return -math.inf
     if jointly:
         if not _read_joint(model, query, problem, tree, room[places[tree.root] :], total, fates, found):
-            return found, DECLINED
+            return DECLINED
     elif len(outputs):
         _read_marginals(model, query, problem, room[places[outputs[0]] :], found)
     fraction, exponent = math.frexp(total)
-    return found, math.log(2 * fraction) + (exponent - 1 + arena.shifts[tree.root]) * _LOG_2
+    return math.log(2 * fraction) + (exponent - 1 + arena.shifts[tree.root]) * _LOG_2
 
 
 @lean_kernel

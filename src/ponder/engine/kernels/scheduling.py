@@ -51,7 +51,7 @@ class _Reversal(NamedTuple):
 def schedule(heap: Heap, problem: Problem, tree: Tree, purpose: int, stretch: float) -> Schedule:
     """Stretches of the tree of up to `stretch` cells are not kept for the reverse pass, but made again."""
     tables, count = tree.tables, tree.root + 1
-    tables.count[0] = count
+    tables.used[0] = count
     outputs = integers(
         heap, len(problem.wanted) if purpose == MARGINALS else tree.leaves * (purpose > MARGINALS)
     )
@@ -79,7 +79,7 @@ def schedule(heap: Heap, problem: Problem, tree: Tree, purpose: int, stretch: fl
             outputs[ONE] = _add_step(tree, tree.root, ONE, ONE, NONE)
         _forget_stretches(tree, reversal, stretch, floats(heap, count))
         _reverse(tree, reversal, purpose, outputs)
-    total = tables.count[0]
+    total = tables.used[0]
     places, last_uses = filled(heap, total, NONE), filled(heap, total, NONE)
     fixed = _place_lasting(tree, outputs, purpose == TRACE, places, last_uses)
     cells = _place_passing(
@@ -160,7 +160,7 @@ def _recall(tree: Tree, reversal: _Reversal, wanted: int) -> int:
             stack[height] = left if current[left] == NONE else right
             height += 1
         else:
-            stop = tables.starts[tables.count[0]]
+            stop = tables.starts[tables.used[0]]
             for index in range(tables.starts[table], tables.starts[table + 1]):
                 tables.scopes[stop] = tables.scopes[index]
                 stop += 1
@@ -174,7 +174,7 @@ def _recall(tree: Tree, reversal: _Reversal, wanted: int) -> int:
 def _add_step(tree: Tree, left: int, right: int, like: int, extra: int) -> int:
     """Add the product of two tables, summed down to the ranks of `like`, the rank `extra` and the root's."""
     tables = tree.tables
-    start = stop = tables.starts[tables.count[0]]
+    start = stop = tables.starts[tables.used[0]]
     if extra != NONE:
         tables.scopes[stop] = extra
         stop += 1

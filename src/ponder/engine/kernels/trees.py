@@ -30,7 +30,7 @@ _BEYOND = 1 << 62
 
 
 class Tables(NamedTuple):
-    """Tables in the order in which they are computed, the leaves first; `count[0]` of them so far.
+    """Tables in the order in which they are computed, the leaves first; `used[0]` of them so far.
 
     Table t has the ranks `scopes[starts[t] : starts[t + 1]]` and `cells[t]` cells, and takes `operations[t]`
     multiplications to compute from `left[t]` and `right[t]`. Rank r has `sizes[r]` states.
@@ -43,7 +43,7 @@ class Tables(NamedTuple):
     operations: Floats
     left: Integers
     right: Integers
-    count: Integers
+    used: Integers
 
 
 class Tree(NamedTuple):
@@ -124,10 +124,10 @@ def _add_leaves(
 @inline_kernel
 def add_table(tables: Tables, left: int, right: int, stop: int, cells: float, operations: float) -> int:
     """Finish the next table, whose scope has been written up to `stop`."""
-    table = tables.count[0]
+    table = tables.used[0]
     tables.left[table], tables.right[table], tables.starts[table + 1] = left, right, stop
     tables.cells[table], tables.operations[table] = cells, operations
-    tables.count[0] += 1
+    tables.used[0] += 1
     return table
 
 
@@ -136,7 +136,7 @@ def join(tables: Tables, left: int, right: int, holders: Integers, horizon: int)
     """Add the product of two tables, less the ranks below `horizon` that no other table holds."""
     in_left, left_stop = tables.starts[left], tables.starts[left + 1]
     in_right, right_stop = tables.starts[right], tables.starts[right + 1]
-    stop, cells, operations = tables.starts[tables.count[0]], 1.0, 1.0
+    stop, cells, operations = tables.starts[tables.used[0]], 1.0, 1.0
     while in_left < left_stop or in_right < right_stop:
         left_rank = tables.scopes[in_left] if in_left < left_stop else _BEYOND
         right_rank = tables.scopes[in_right] if in_right < right_stop else _BEYOND
@@ -174,7 +174,7 @@ def _empty_buckets(
 ) -> int:
     """A table waits in the bucket of its first rank, or in the last bucket. Return the root."""
     last, product = order.eliminated, ONE
-    for leaf in range(ONE + 1, tables.count[0]):
+    for leaf in range(ONE + 1, tables.used[0]):
         _file(tables, leaf, buckets, waiting.nexts)
     for rank in range(last + 1):
         if buckets[rank] != NONE:
