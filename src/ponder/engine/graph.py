@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from threading import local
+from typing import Any
 
 import numpy as np
 
@@ -187,17 +188,20 @@ class FactorGraph:
         targets: Sequence[int] = (),
         counts: bool = False,
         weights: np.ndarray | None = None,
+        plans: dict[bytes, Any] | None = None,
     ) -> Batch:
         """Answer the query with each row's findings added. `rows[row, column]` is a state, or negative for a
-        blank. With `counts`, each row counts `weights[row]` times."""
+        blank. With `counts`, each row counts `weights[row]` times; and calls with the same query and rows
+        may share a dictionary of `plans`, whatever their graphs."""
         from ponder.engine.elimination.batches import Rows
 
         if self.exact:
-            return self._in_floats.batch(query, columns, rows, targets, counts, weights)
+            return self._in_floats.batch(query, columns, rows, targets, counts, weights, plans)
         table = Rows(self._model, query, [*self.sizes, *query.sizes], columns, rows)
         expected = None
         if counts:
-            expected, log_totals = table.count([factor.table for factor in self.factors], weights)
+            tables = [factor.table for factor in self.factors]
+            expected, log_totals = table.count(tables, weights, {} if plans is None else plans)
             if not targets:
                 return Batch([], log_totals, expected)
         offsets = [0, *accumulate(self._sizes_of(query, targets))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,13 +67,16 @@ class _Expectation:
                 raise ModelError(f"the table of {show_name(family.names[-1])} cannot be learnt")
         self.data, self.columns = data, [lowered.number[name] for name in data.names]
         self.states = data.states.astype(np.int32)
+        self.plans: dict[bytes, Any] = {}
 
     def __call__(self, tables: list[np.ndarray]) -> tuple[list[np.ndarray], float]:
         factors = list(self.factors)
         for place, table in zip(self.places, tables):
             factors[place] = factors[place]._replace(table=table)
         graph = FactorGraph(self.sizes, factors, exact=False)
-        batch = graph.batch(self.query, self.columns, self.states, counts=True, weights=self.data.weights)
+        batch = graph.batch(
+            self.query, self.columns, self.states, counts=True, weights=self.data.weights, plans=self.plans
+        )
         if (impossible := batch.log_totals == -math.inf).any():
             raise self.data.error(
                 impossible,

@@ -118,12 +118,20 @@ class Rows:
             return None, math.inf
         return rowwise, cost / len(tried) + declined * _MOST_ROWWISE_COST
 
-    def count(self, tables: list[np.ndarray], weights: Floats | None) -> tuple[list[Floats], Floats]:
+    def count(
+        self, tables: list[np.ndarray], weights: Floats | None, plans: dict[bytes, Any]
+    ) -> tuple[list[Floats], Floats]:
         """How often each cell of the model's tables is expected to occur; and each row's log total."""
         everything, unfolding = range(len(self._sizes)), Unfolding(tables)
         request = pack_query(self._model, self._query, everything)
         row_weights = np.where(self._clashes, 0.0, 1.0 if weights is None else weights)
-        program, row_cost = self._plan(request, everything, BELIEFS)
+        # A plan for counts is never narrowed, so it serves any numbers in tables of the same layout.
+        layout = self._model.numbers.tobytes()
+        if layout not in plans:
+            plans[layout] = self._plan(request, everything, BELIEFS)
+        program, row_cost = plans[layout]
+        if program is not None:
+            program = program._replace(request=program.request._replace(model=self._model))
 
         def ask(rows: range) -> Floats:
             if program is not None:

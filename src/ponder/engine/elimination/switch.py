@@ -23,6 +23,7 @@ from ponder.engine.kernels.running import float_arena, run
 from ponder.engine.kernels.scheduling import TRACE, schedule
 from ponder.engine.kernels.tracing import trace_best
 from ponder.engine.kernels.trees import build_tree
+from ponder.support.collector import collector_paused
 from ponder.support.compiling import Function, compiled, pays
 
 # What plain kernels take, in seconds.
@@ -55,7 +56,8 @@ def warm_up() -> None:
     """Load the compiled kernels, compiling them if they are not cached."""
     with _loading:
         if not ready:
-            ready.update(_compiled_kernels())
+            with collector_paused():
+                ready.update(_compiled_kernels())
 
 
 def _compiled_kernels() -> dict[Callable[..., Any], Any]:
