@@ -73,7 +73,7 @@ def agrum_job(instance: Path) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[""])
-    parser.add_argument("--patience", type=float, default=1.5, help="seconds that pyAgrum is given")
+    parser.add_argument("--patience", type=float, default=12, help="seconds that pyAgrum is given")
     arguments, rows = parser.parse_args(), []
     ponder.warm_up()
     for instance in sorted((SHARED / "uai").glob("*.uai.gz")):

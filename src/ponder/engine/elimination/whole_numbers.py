@@ -1,4 +1,4 @@
-"""Exact arithmetic. Each leaf is brought to a common denominator, as integers are far quicker than fractions."""
+"""Exact arithmetic. Each leaf gets a common denominator, as integers are far quicker than fractions."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _FEW_OPERATIONS, _UNBROKEN_OPERATIONS = 32, 1e7  # the second so that Ctrl-C is 
 
 
 def fill_leaves(program: Program, codes: Floats, values: Numbers) -> list[int]:
-    """Write the numerators of the leaves, from their indices into the ratios. Return each one's denominator."""
+    """Write the numerators of the leaves, from their indices into the ratios. Return the denominators."""
     (model, query), cells = program.request, codes.astype(np.int64).tolist()
     starts, numerators, denominators = (
         program.schedule.places[: program.tree.leaves].tolist(),
