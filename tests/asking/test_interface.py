@@ -52,6 +52,11 @@ def test_none_is_not_guessed_to_be_a_state_or_a_blank():
         model.posterior("pain", {"pain": None})
 
 
+def test_a_posterior_of_nothing_is_refused():
+    with pytest.raises(ponder.QuestionError, match="at least one"):
+        ponder.load("asia").posterior([])
+
+
 def test_an_intervention_cuts_the_causes():
     asia = ponder.load("asia")
     assert asia.ask("P(smoke | do(lung = yes))", exact=True).fraction == Fraction(1, 2)

@@ -73,6 +73,8 @@ class Asking(Core):
                 found.name = variable
                 return found
         targets = tuple(map(self._expression, [variable] if isinstance(variable, str) else variable))
+        if not targets:
+            raise QuestionError("a posterior is of at least one variable", hint="marginals gives them all")
         question = Question("distribution", targets, self.premise(given))
         return self.ask(question, exact=exact, memory=memory, scheduler=scheduler).distribution
 
