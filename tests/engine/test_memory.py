@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 from ponder.engine.elimination import planning
 from ponder.engine.factors import Factor, Query
-from ponder.engine.graph import FactorGraph
+from ponder.engine.graph import FactorGraph, warm_up
 from ponder.errors import TooLarge
 from ponder.support.budget import spending
 from ponder.support.progress import showing_progress
@@ -93,6 +93,7 @@ def test_a_summed_variable_is_never_split_under_a_maximum():
 
 
 def test_the_budget_bounds_the_peak():
+    warm_up()  # or loading Numba might be counted
     graph, budget = FactorGraph(*grid(17, 17)), 2**21
     whole = graph.marginals(Query({}))
     assert graph.plan(Query({})).memory > 2 * budget

@@ -44,7 +44,7 @@ def test_no_findings(read, text):
         ("case.evid", "3 1 2 2 0", "starts with 3, but 4 numbers follow"),
         ("case.json", '{"Hose": "hihg"}', "did you mean high"),
         ("case.json", '{"Hose": {"low": 1}}', "neither a state"),
-        ("case.json", '{"Hose": "low",\n}', "line 2"),
+        ("case.json", '{"Hose": "low"\n"Wet": "yes"}', "line 2"),
         ("case.json", "[" * 100_000, "nested too deeply"),
         ("case.csv", "Hose,Wet\nlow,yes\nhigh,no", "line 3.*more than one case"),
         ("case.csv", "Hoze,Wet\nlow,yes", "no variable Hoze"),
