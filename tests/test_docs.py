@@ -56,7 +56,7 @@ def fits(expected, shown):
 
 
 def fits_but_for_figures(expected, shown):
-    return fits(*(re.sub(r"<?\d+(\.\d+)?|─+", "#", text) for text in (expected, shown)))
+    return fits(*(re.sub(r"[<-]?\d+(\.\d+)?|─+", "#", text) for text in (expected, shown)))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
