@@ -115,7 +115,8 @@ def test_gamblers_ruin():
 
 @pytest.mark.parametrize("claim", ["sqrt(d)^2 = d", "exp(log(d)) = d", "floor(log(3^d) / log(3)) = d"])
 def test_rounding_does_not_break_an_identity(claim):
-    assert ponder.parse("d ~ uniform(1..20)").ask(claim).value == 1
+    model = ponder.parse("d ~ uniform(1..20)")
+    assert model.ask(claim).value == model.ask(claim, method="sample-complete", samples=500).value == 1
 
 
 def test_a_table_that_cannot_fit_is_refused():

@@ -12,7 +12,7 @@ from ponder.errors import QuestionError
 from ponder.logic.expressions import Call, Const, Expr, Is, Level, Lookup, Var
 
 MAX_BITS = 100_000  # in the numerator or denominator of a product, quotient or power
-_ROUNDING = 1e-15
+ROUNDING = 1e-15
 
 
 def _bits(number: Any) -> int:
@@ -27,7 +27,7 @@ def _check_bits(bits: int) -> None:
 
 def _snapped(number: float) -> float:
     """Without the last bits that rounding adds, so that `sqrt(2)^2` is 2 and `log(8) / log(2)` is 3."""
-    if math.isfinite(number) and abs(number - round(number)) <= _ROUNDING * abs(number):
+    if math.isfinite(number) and abs(number - round(number)) <= ROUNDING * abs(number):
         return float(round(number))
     return number
 

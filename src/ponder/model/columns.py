@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from ponder.errors import QuestionError
-from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var, names_in
+from ponder.logic.evaluation import ROUNDING
 
 Columns = Mapping[str, Any]
 
@@ -98,6 +99,14 @@ def _rounded(number: Expr) -> Expr:
     return number
 
 
+def _snapped(column: np.ndarray) -> np.ndarray:
+    """An irrational function of discrete values, with the whole numbers that `evaluate` would give."""
+    if column.dtype != float:
+        return column
+    wholes = np.rint(column)
+    return np.where(np.abs(column - wholes) <= ROUNDING * np.abs(column), wholes, column)
+
+
 def _given(value: Any) -> np.ndarray:
     """Points are held as complex numbers, so that every column has one axis at most."""
     if type(value) is tuple:
@@ -146,8 +155,12 @@ def _column(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
             )
         case Call("inside", (point, Const(region))):
             return np.asarray(region.contains_many(evaluate_columns(point, columns, live)))
-        case Call(_, operands):
-            return _operated(expression, [_column(operand, columns, live) for operand in operands], live)
+        case Call(op, operands):
+            values = [_column(operand, columns, live) for operand in operands]
+            is_delicate = (op in _COMPARISONS or op == "floor") and any(v.dtype == float for v in values)
+            if is_delicate and all(np.asarray(columns[n]).dtype.kind != "f" for n in names_in(expression)):
+                values = list(map(_snapped, values))
+            return _operated(expression, values, live)
     raise TypeError(f"not an expression: {expression!r}")
 
 
