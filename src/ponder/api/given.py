@@ -55,7 +55,7 @@ def _entry(variable: Variable, value: Any, spec: Spec) -> Premise:
     name = show_name(variable.name)
     if not isinstance(value, str):
         _check_plain(name, value, 2)  # as deep as a list of a grid's cells
-    if value is None or (not isinstance(value, str) and _is_blank(value)):
+    if _is_blank(value):
         if variable.find_state(str(value)) is not None:
             hint = f'write "{value}" for the state, or leave {name} out'
             raise QuestionError(f"{value} may mean that {name} is unknown, or its state {value}", hint=hint)
@@ -83,8 +83,10 @@ def _check_plain(name: str, value: Any, depth: int) -> None:
 
 
 def _is_blank(value: Any) -> bool:
-    """NaN, or the NA of pandas."""
-    return (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
+    """None, NaN, or the NA of pandas."""
+    return (
+        value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
+    )
 
 
 def _numeral(name: str, value: Any) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -15,7 +15,18 @@ from ponder.engine import conflicts, readout
 from ponder.engine.lowering import Assumed, Network
 from ponder.engine.solutions import Lowered, Solution, Weight
 from ponder.errors import QuestionError, TooLarge, listing
-from ponder.logic import Expr, Is, Premise, Question, conjuncts, names_in, show_name, show_value
+from ponder.logic import (
+    Expr,
+    Intervention,
+    Is,
+    Premise,
+    Question,
+    Var,
+    conjuncts,
+    names_in,
+    show_name,
+    show_value,
+)
 from ponder.model import Choice, Defined, Free, Joint, Spec, Table, Variable
 from ponder.support.collector import collector_paused
 
@@ -28,6 +39,7 @@ class FiniteSolver:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self._networks: dict[bool, Network] = {}
+        self._network_setting = lru_cache(2)(partial(_network_setting, spec))
         self._lowered_in_parts = 0
 
     def network(self, exact: bool = False) -> Network:
@@ -44,8 +56,9 @@ class FiniteSolver:
         kind, targets, premise = question
         if exact not in self._networks and (part := self._small_part(question)):
             return part.solve(question, exact)
-        if kind == "probability" and self._is_long_conjunction(targets[0]):
-            self._assume(premise, targets, exact)
+        if kind == "probability" and _is_long_conjunction(targets[0]):
+            if self.choices:  # as a finding, the conclusion would make a choice that is open
+                self._assume(premise, targets, exact)
             both = self.weight(premise.assuming(*conjuncts(targets[0])), exact)
             solution = readout.ratio(both, self.weight(premise, exact))
         else:
@@ -62,11 +75,6 @@ class FiniteSolver:
         if self._lowered_in_parts > len(spec.variables) // 4:
             return None
         return FiniteSolver(Spec(tuple(spec[name] for name in sorted(names)), (), spec.observations))
-
-    def _is_long_conjunction(self, proposition: Expr) -> bool:
-        """Such a conclusion is cheaper observed than computed."""
-        parts = conjuncts(proposition)
-        return len(parts) >= _MANY_CONJUNCTS and all(type(part) is Is for part in parts)
 
     def weight(self, premise: Premise, exact: bool = False) -> Weight:
         assumed = self._assume(premise, (), exact)
@@ -106,7 +114,7 @@ class FiniteSolver:
         return {variable.name: found[variable.name] for variable in wanted}
 
     def _marginals(self, group: list[Variable], premise: Premise, exact: bool) -> Iterator[tuple[str, Any]]:
-        assumed = self._assume(premise, (), exact, asked=[variable.name for variable in group])
+        assumed = self._assume(premise, [Var(variable.name) for variable in group], exact)
         numbers = [assumed.numbered(variable.name) for variable in group]
         result = assumed.graph.marginals(assumed.finish(), numbers)
         if result.log_total == -math.inf:
@@ -128,18 +136,13 @@ class FiniteSolver:
         return [variable for variable in listed if variable.name not in hanging] or listed
 
     def _assume(
-        self,
-        premise: Premise,
-        targets: Sequence[Expr],
-        exact: bool,
-        free_choices: bool = False,
-        asked: Iterable[str] = (),
+        self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool = False
     ) -> Assumed:
         assumed = Assumed(self._network_under(premise, exact), premise, self.spec.observations)
         open_choices = self._open_choices(assumed) if self.choices and not free_choices else []
         if open_choices or exact:
             cut = {intervention.name for intervention in premise.interventions}
-            named = (*asked, *names_in(*targets, *self.spec.observations), *premise.names())
+            named = (*names_in(*targets, *self.spec.observations), *premise.names())
             relevant = self.spec.ancestors(named, cut.union(choice.name for choice in self.choices)) - cut
             _require_made([choice for choice in open_choices if choice.name in relevant])
             if exact:
@@ -151,7 +154,6 @@ class FiniteSolver:
         return [c for c in self.choices if assumed.network.number[c.name] not in assumed.circuit.observed]
 
     def _network_under(self, premise: Premise, exact: bool) -> Network:
-        """A definition is written into whatever reads it, so setting one takes a graph of its own."""
         if not premise.interventions:
             return self.network(exact)
         done = [self.spec[intervention.name] for intervention in premise.interventions]
@@ -160,15 +162,25 @@ class FiniteSolver:
                 source = "a joint table" if isinstance(variable.law, Joint) else "an undirected model"
                 message = f"do cannot set {show_name(variable.name)}: {source} says nothing about causes"
                 raise QuestionError(message, hint="to observe it instead, leave out do")
-        freed = {
-            v.name: Variable(v.name, states, Table((), np.ones(len(states))))
-            for v, (_, value) in zip(done, premise.interventions)
-            if isinstance(v.law, Defined) and (states := v.states or (value,))
-        }
-        if not freed:
-            return self.network(exact)
-        variables = tuple(freed.get(variable.name, variable) for variable in self.spec.variables)
-        return Network(replace(self.spec, variables=variables), exact)
+        settings = tuple(
+            item for item in premise.interventions if isinstance(self.spec[item.name].law, Defined)
+        )
+        return self._network_setting(settings, exact) if settings else self.network(exact)
+
+
+def _is_long_conjunction(proposition: Expr) -> bool:
+    """Such a conclusion is cheaper observed than computed."""
+    parts = conjuncts(proposition)
+    return len(parts) >= _MANY_CONJUNCTS and all(type(part) is Is for part in parts)
+
+
+def _network_setting(spec: Spec, settings: tuple[Intervention, ...], exact: bool) -> Network:
+    """A definition is written into whatever reads it, so setting one takes a graph of its own."""
+    freed = {}
+    for name, value in settings:
+        states = spec[name].states or (value,)
+        freed[name] = Variable(name, states, Table((), np.ones(len(states))))
+    return Network(replace(spec, variables=tuple(freed.get(v.name, v) for v in spec.variables)), exact)
 
 
 def _passes(drawn: list[Variable], defined: list[Variable]) -> list[list[Variable]]:

@@ -9,7 +9,16 @@ from typing import Any
 
 from ponder.engine.lowering.circuit import Circuit
 from ponder.engine.lowering.folds import NOT_PICKED, STEPS, Fold, Folder
-from ponder.engine.lowering.terms import Function, Term, apply_one, constant, joint_scope, tabulate
+from ponder.engine.lowering.terms import (
+    DECISIVE,
+    Function,
+    Term,
+    apply_one,
+    constant,
+    joint_scope,
+    simplest,
+    tabulate,
+)
 from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var
 from ponder.model import Defined, Spec
 
@@ -19,7 +28,6 @@ TRUTHS = (True, False)
 _ALWAYS_TABULATED = 48
 _NEVER_FOLDED = 256
 _COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
-_DECISIVE = {"and": False, "or": True}
 
 
 class Translator:
@@ -58,8 +66,7 @@ class Translator:
         if isinstance(value, Fold) and value.chained is None:
             return Fold(value.op, value.operands, value.origin, (*value.readers, reader))
         term = self.folder.term(value)
-        cells = apply_one(reader, term.values, origin)
-        return Term(term.scope, cells) if len(set(cells)) > 1 else constant(cells[0])
+        return simplest(term.scope, apply_one(reader, term.values, origin))
 
     def _named(self, name: str) -> Value:
         number = self.number.get(name)
@@ -86,14 +93,14 @@ class Translator:
 
     def _call(self, op: str, values: list[Value], origin: Expr) -> Value:
         op = "+" if op == "count" else op  # a truth adds 0 or 1
-        varying = [place for place, value in enumerate(values) if isinstance(value, Fold) or value.scope]
         function = OPERATIONS[op]
-        if op in _DECISIVE and any(_fixed(value) is _DECISIVE[op] for value in values):
-            return constant(_DECISIVE[op])
+        if function in DECISIVE and any(_fixed(value) is DECISIVE[function] for value in values):
+            return constant(DECISIVE[function])
         if not any(isinstance(value, Fold) and value.chained is None for value in values):
             return self._combine(op, function, [self.folder.term(value) for value in values], origin)
         if op in STEPS and any(isinstance(value, Fold) and value.is_open(op) for value in values):
             return Fold(op, values, origin)
+        varying = [place for place, value in enumerate(values) if isinstance(value, Fold) or value.scope]
         if len(varying) == 1:
             before, after = (
                 list(map(_fixed, part)) for part in (values[: varying[0]], values[varying[0] + 1 :])

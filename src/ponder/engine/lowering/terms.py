@@ -18,7 +18,7 @@ Function = Callable[..., Any]
 
 _CACHED_CELLS = 4096
 _FAULTS = (ArithmeticError, ValueError, TypeError, LookupError)
-_DECISIVE = {OPERATIONS["and"]: False, OPERATIONS["or"]: True}
+DECISIVE = {OPERATIONS["and"]: False, OPERATIONS["or"]: True}  # the operand that settles the result alone
 
 
 class Term(NamedTuple):
@@ -43,6 +43,11 @@ class Undefined:
 
 def constant(value: Any) -> Term:
     return Term((), (value,))
+
+
+def simplest(scope: tuple[int, ...], values: Sequence[Any]) -> Term:
+    """The term, or a constant if it does not vary."""
+    return Term(scope, values) if len(set(values)) > 1 else constant(values[0])
 
 
 def too_large(what: str) -> TooLarge:
@@ -70,8 +75,7 @@ def tabulate(function: Function, terms: Sequence[Term], size_of: Callable[[int],
         else list(repeat(term.values[0], cells))
         for term in terms
     ]
-    values = apply(function, columns, origin)
-    return Term(scope, values) if len(set(values)) > 1 else constant(values[0])
+    return simplest(scope, apply(function, columns, origin))
 
 
 def apply(function: Function, columns: Sequence[Sequence[Any]], origin: Any) -> list[Any]:
@@ -96,8 +100,8 @@ def _guarded(function: Function, row: Sequence[Any], origin: Any, faults: dict[t
         return function(*row)
     except _FAULTS as error:
         known = [value for value in row if type(value) is not Undefined]
-        if function in _DECISIVE and _DECISIVE[function] in map(bool, known):
-            return _DECISIVE[function]
+        if function in DECISIVE and DECISIVE[function] in map(bool, known):
+            return DECISIVE[function]
         if len(known) < len(row):
             return next(value for value in row if type(value) is Undefined)
         if type(error) not in faults:
