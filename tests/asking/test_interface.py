@@ -52,6 +52,13 @@ def test_none_is_not_guessed_to_be_a_state_or_a_blank():
         model.posterior("pain", {"pain": None})
 
 
+def test_a_file_opens_though_its_name_looks_like_a_model(tmp_path):
+    (tmp_path / "draft~ 2.prob").write_text("a ~ chance(1/4)")
+    assert ponder.load(tmp_path / "draft~ 2.prob").ask("a").value == 0.25
+    with pytest.raises(ponder.ModelError, match="parse"):
+        ponder.load("a ~ chance(1/4)")
+
+
 def test_a_posterior_of_nothing_is_refused():
     with pytest.raises(ponder.QuestionError, match="at least one"):
         ponder.load("asia").posterior([])

@@ -29,10 +29,10 @@ def load(source: str | os.PathLike[str]) -> Model:
     if not isinstance(source, (str, os.PathLike)):
         raise ModelError(f"load takes a path or an example's name, not {type(source).__name__}")
     path = os.fspath(source)
-    if "\n" in path or "~ " in path:
-        raise ModelError("this looks like a model's text, not a path", hint="use ponder.parse(text)")
     if os.path.exists(path) and not os.path.isdir(path):
         return Model(formats.read(path))
+    if "\n" in path or "~ " in path:
+        raise ModelError("this looks like a model's text, not a path", hint="use ponder.parse(text)")
     from ponder import examples
 
     if path in examples.names():
