@@ -15,6 +15,7 @@ from ponder.shapes import Region
 from ponder.shapes.points import magnitude
 
 RELATIVE_ERROR = 1e-9
+SMALLEST_FLOAT_CHANCE = 1e-150
 
 # Below this many corners, fractions cost no more than a try with long decimals would save.
 _FEW_CORNERS = 12
@@ -51,7 +52,7 @@ def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], exact: bool) 
 
 def _as_float(chance: Any) -> Any:
     """A chance too small for a float stays a fraction: it must not be taken for 0."""
-    return float(chance) if chance > 1e-150 else chance
+    return float(chance) if chance > SMALLEST_FLOAT_CHANCE else chance
 
 
 def _sure_side(rocks: Sequence[Region], line: Line) -> bool | None:

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ponder.errors import ModelError, QuestionError, listing
+from ponder.geometry.chances import RELATIVE_ERROR
 from ponder.geometry.compass import answer
 from ponder.logic import Number
 from ponder.shapes import Region, box, difference, polygon, union
@@ -17,7 +18,6 @@ from ponder.shapes.points import as_number
 _NEARLY_ONE = 1 - Fraction(1, 10**18)
 _SCANNED = 32
 _HALVINGS = 130
-_FLOAT_ERROR = 1e-9
 
 
 class Family(NamedTuple):
@@ -99,14 +99,15 @@ def design(
         if not isinstance(rock, Region):
             raise QuestionError(f"the family must return a region, not {type(rock).__name__}")
         rough = float(answer(rock) - target)
-        doubtful = abs(abs(rough) - allowed) < _FLOAT_ERROR and allowed <= 10 * _FLOAT_ERROR
+        doubtful = abs(abs(rough) - allowed) < RELATIVE_ERROR and allowed <= 10 * RELATIVE_ERROR
         return answer(rock, exact=True) - target if doubtful else rough
 
     scanned = list(_scan(miss, low, high))
     for dimension in _candidates(miss, scanned, allowed):
         with suppress(ModelError):
             if low <= dimension <= high and abs(miss(dimension)) <= allowed:
-                return Design(build(dimension), dimension, float(answer(build(dimension))))
+                rock = build(dimension)
+                return Design(rock, dimension, float(answer(rock)))
     least, most = (float(target + pick(missed for _, missed in scanned)) for pick in (min, max))
     raise QuestionError(
         f"no rock of the family gives {probability}: its answers run from {least:.6g} to {most:.6g}"

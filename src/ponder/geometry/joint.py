@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ponder.errors import TooLarge
 from ponder.geometry.atoms import NotLinear, Test, read_atom
-from ponder.geometry.chances import side_chances
+from ponder.geometry.chances import SMALLEST_FLOAT_CHANCE, side_chances
 from ponder.geometry.limits import MAX_CELLS, MAX_LINES, MAX_PIECES
 from ponder.geometry.lines import Line, cut
 from ponder.logic import Expr, Point
@@ -73,7 +73,7 @@ def cells(
 def _times(one: Any, other: Any) -> Any:
     """A product that turns to a fraction rather than underflow."""
     result = one * other
-    return result if result > 1e-150 else Fraction(one) * Fraction(other)
+    return result if result > SMALLEST_FLOAT_CHANCE else Fraction(one) * Fraction(other)
 
 
 @lru_cache(maxsize=256)
