@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from ponder.formats import limits
-from ponder.formats.lexing import STRING, Scanner, pattern, unquoted
+from ponder.formats.lexing import STRING, Scanner, pattern, unquoted, words_of
 
 _PLAIN = rf'[^;"{{}}=]++|{STRING}'
 _ITEM = pattern(
@@ -46,7 +46,7 @@ class Block:
         value = self.fields[name]["value"]
         if '"' in value:
             return [unquoted(entry) for entry in _ENTRY.findall(value)]
-        return value.replace("(", " ").replace(")", " ").replace(",", " ").split()
+        return words_of(value)
 
 
 def parse(scanner: Scanner) -> list[Block]:

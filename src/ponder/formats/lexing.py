@@ -77,6 +77,11 @@ def names_of(text: str, expected: int | None = None) -> list[str]:
     return names
 
 
+def words_of(text: str) -> list[str]:
+    """The bare words of a list in parentheses, however it is nested."""
+    return text.replace("(", " ").replace(")", " ").replace(",", " ").split()
+
+
 def refuse_underflow(text: str) -> None:
     """A float would make 0 of 1e-400, and so call possible evidence impossible."""
     for exponent in _TINY_EXPONENT.finditer(text):

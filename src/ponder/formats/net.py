@@ -5,7 +5,16 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from ponder.formats.lexing import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
+from ponder.formats.lexing import (
+    STRING,
+    Scanner,
+    names_of,
+    pattern,
+    position_of,
+    unquoted,
+    without_comments,
+    words_of,
+)
 from ponder.formats.network import Kind, Network, Node
 from ponder.formats.properties import apply_annotation
 from ponder.model import Spec
@@ -82,15 +91,11 @@ def _text(value: str) -> str:
     return "".join(map(unquoted, _STRING.findall(value)))
 
 
-def _words(value: str) -> list[str]:
-    return value.replace("(", " ").replace(")", " ").replace(",", " ").split()
-
-
 def _describe(network: Network, node: Node, attributes: dict[str, str]) -> None:
     if node.kind != "utility":
         node.states = names_of(attributes.get("states", "").strip().removeprefix("(").removesuffix(")"))
         subtype = attributes.get("subtype", "").strip().lower()
-        if values := _words(attributes.get("state_values", "")):
+        if values := words_of(attributes.get("state_values", "")):
             node.levels = tuple(network.numbers(node, values, "list of state values").tolist())
         if not any(node.states):
             node.states = _implied_states(subtype, values) or node.states
@@ -112,7 +117,7 @@ def _fill(network: Network, node: Node, attributes: dict[str, str]) -> None:
     if node.kind == "decision":  # its data is a policy, and no part of the model
         return
     if "data" in attributes:
-        node.table = network.numbers(node, _words(attributes["data"]))
+        node.table = network.numbers(node, words_of(attributes["data"]))
     elif "model_data" in attributes:
         hint = "have Hugin generate the tables, and save them with the network"
         raise network.error(node, f"{node.name} has an expression (model_data) in place of a table", hint)

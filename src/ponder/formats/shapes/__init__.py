@@ -11,7 +11,6 @@ from ponder.model import Draw, Spec, Variable
 from ponder.shapes import Region, region
 from ponder.support.text import decode
 
-EXTENSIONS = (".wkt", ".geojson", ".svg")
 QUESTION = "P(blue east of gold | blue north of gold)"
 
 

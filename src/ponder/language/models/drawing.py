@@ -161,8 +161,8 @@ def _tabled(scope: ModelScope, name: str, law: Law, parents: tuple[str, ...]) ->
         return copy_of(scope.tables[key], name, parents)
     states = _states(scope, law)
     count = count_worlds((scope.variables[name] for name in parents), scope.max_steps) or scope.max_steps
-    scope.spend(count * _row_cost(scope, law, len(states)))
-    rows = in_each_world(scope, parents, lambda world: _row(scope, law, world))
+    scope.spend(count * _row_cost(law, len(states)))
+    rows = in_each_world(scope, parents, lambda world: row_of(*_picked(law, world)))
     is_rounded = any(float in map(type, row.values()) for row in rows if row)
     variable = Variable(name, states, _table(scope, parents, states, rows), rounded=is_rounded)
     if None not in rows:
@@ -176,7 +176,7 @@ def copy_of(pattern: Any, name: str, parents: tuple[str, ...]) -> Variable:
     return Variable(name, pattern.states, law, rounded=pattern.rounded)
 
 
-def _row_cost(scope: ModelScope, law: Law, width: int) -> int:
+def _row_cost(law: Law, width: int) -> int:
     is_binomial = any(recipe.family == "binomial" for recipe in _recipes(law))
     return _STEPS_PER_CELL * width * (1 + is_binomial * (width // 64) ** 2 // 4)
 
@@ -205,10 +205,6 @@ def _picked(law: Law, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
             raise PonderError(f"there is no law for {brief(key)}", hint="give the map an entry for it")
         law = law.options[law.keys.index(key)]
     return law, [evaluate(parameter, world) for parameter in law.parameters]
-
-
-def _row(scope: ModelScope, law: Law, world: Mapping[str, Any]) -> dict[Value, Any]:
-    return row_of(*_picked(law, world))
 
 
 def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[Value, ...], rows: list[Any]) -> Table:
