@@ -73,7 +73,7 @@ class FrameChunk:
             return coded_list(as_list(self.cells(column)))
 
     def error(self, row: int, message: str, hint: str = "") -> DataError:
-        return row_error(self.name, self.before + row, message, hint)
+        return row_error(Place(file=self.name), self.before + row, message, hint)
 
 
 def as_list(series: Any) -> list[Any]:

@@ -45,8 +45,8 @@ def rows_at_once(columns: int) -> int:
     return max(1, min(MOST_ROWS_AT_ONCE, MOST_CELLS_AT_ONCE // max(columns, 1)))
 
 
-def row_error(name: str, row: int, message: str, hint: str) -> DataError:
-    return DataError(f"row {row + 1}, {message}", Place(file=name), hint)
+def row_error(place: Place, row: int, message: str, hint: str) -> DataError:
+    return DataError(f"row {row + 1}, {message}", place, hint)
 
 
 class SheetChunk:
@@ -62,7 +62,7 @@ class SheetChunk:
 
     def error(self, row: int, message: str, hint: str = "") -> DataError:
         place = Place(int(self.batch.lines[row]), file=self.name)
-        return DataError(f"row {self.before + row + 1}, {message}", place, hint)
+        return row_error(place, self.before + row, message, hint)
 
 
 class ListChunk:
@@ -81,7 +81,7 @@ class ListChunk:
         return self.columns[column]
 
     def error(self, row: int, message: str, hint: str = "") -> DataError:
-        return row_error("", row, message, hint)
+        return row_error(Place(), row, message, hint)
 
 
 def coded_list(cells: Sequence[Any]) -> tuple[list[Any], np.ndarray]:

@@ -28,13 +28,8 @@ class _Tree:
     """A branch is None if it may end in something that is not allowed."""
 
     def __init__(self, solver: Solver, given: Premise, agenda: Agenda, exact: bool) -> None:
-        self.solver, self.spec, self.given, self.agenda, self.exact = (
-            solver,
-            solver.spec,
-            given,
-            agenda,
-            exact,
-        )
+        self.solver, self.spec = solver, solver.spec
+        self.given, self.agenda, self.exact = given, agenda, exact
         seen = {f.name for f in given.findings if isinstance(f, Is) and len(f.states) == 1}
         self.order = [name for name in agenda.known_at(len(agenda.turns)) if name not in seen]
         self.nodes = 0
@@ -49,9 +44,9 @@ class _Tree:
         if len(history) == len(self.order):
             return self._leaf(claim, history)
         name = self.order[len(history)]
-        return (self._choose if isinstance(self.spec[name].law, Choice) else self._average)(
-            claim, history, name
-        )
+        if isinstance(self.spec[name].law, Choice):
+            return self._choose(claim, history, name)
+        return self._average(claim, history, name)
 
     def _solve(self, kind: Any, targets: tuple[Any, ...], history: History) -> Any:
         premise = supposing(self.spec, self.agenda.premise, self.agenda.somehow() | history)

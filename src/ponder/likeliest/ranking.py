@@ -9,7 +9,7 @@ from itertools import count
 
 import numpy as np
 
-from ponder.engine.factors import NO_CHILD, Factor, Query
+from ponder.engine.factors import Factor, Query
 from ponder.engine.graph import FactorGraph
 from ponder.engine.results import Best
 
@@ -21,7 +21,7 @@ def with_functions(graph: FactorGraph, query: Query, over: Sequence[int], spare:
     would join all the inputs of a long `or` in one table.
     """
     settled = {*over, *query.observed}
-    laws = [f for f in (*graph.factors, *query.factors) if f.child in spare and f.child != NO_CHILD]
+    laws = [f for f in (*graph.factors, *query.factors) if f.child in spare]
     waiting = [law for law in laws if (np.count_nonzero(law.table, axis=-1) <= 1).all()]
     functions: list[int] = []
     while True:
