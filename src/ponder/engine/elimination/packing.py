@@ -10,7 +10,7 @@ import numpy as np
 
 from ponder.engine.factors import NO_CHILD, Factor, Query
 from ponder.engine.kernels.arrays import NONE, Floats, Integers
-from ponder.engine.kernels.gathering import OBSERVED, OBSERVED_STATES, WANTED
+from ponder.engine.kernels.gathering import CHILDREN, OBSERVED, OBSERVED_STATES, WANTED, Problem
 
 _SAFE_EXPONENT = 1000
 _HEADER = OBSERVED_STATES + 2
@@ -45,6 +45,11 @@ class Request(NamedTuple):
     @property
     def exact(self) -> bool:
         return bool(self.model.cells.ratios)
+
+    def children_of_leaves(self, problem: Problem) -> Integers:
+        """For each leaf of a problem, the model's or the query's variable whose law it is, or NONE."""
+        children = [numbers[numbers[CHILDREN] : numbers[CHILDREN + 1]] for numbers, _, _ in self]
+        return np.concatenate([*children, [NONE]])[problem.factors]
 
     def observing(self, variables: Integers, states: Integers) -> Request:
         """The same with more findings."""

@@ -12,7 +12,7 @@ from ponder.engine.elimination.planning import relevant_part
 from ponder.engine.elimination.switch import PER_LEAF, quickest, ready
 from ponder.engine.factors import Query
 from ponder.engine.kernels.arrays import NO_HEAP, NONE, Floats, Integers
-from ponder.engine.kernels.gathering import CHILDREN, SIZES, Problem
+from ponder.engine.kernels.gathering import SIZES, Problem, length
 from ponder.engine.kernels.ordering import MIN_FILL, SUMMED, find_order
 from ponder.engine.kernels.rows import Layout, answer_rows, empty_buckets
 from ponder.support.compiling import compiled
@@ -53,17 +53,12 @@ def warm_up_rows() -> None:
     rowwise.answer(np.zeros((2, 0), np.int32), [0, 2], math.inf)
 
 
-def _section(packed: Packed, section: int) -> Integers:
-    return packed.numbers[packed.numbers[section] : packed.numbers[section + 1]]
-
-
 def _layout(request: Request, problem: Problem, columns: Integers) -> Layout:
     """In the problem's own numbering."""
-    count = sum(len(_section(packed, SIZES)) for packed in request)
+    count = sum(length(packed.numbers, SIZES) for packed in request)
     numbers = np.full(count + 1, NONE)  # the last serves NONE
     numbers[problem.variables] = np.arange(len(problem.variables))
-    every_child = np.concatenate([*(_section(packed, CHILDREN) for packed in request), [NONE]])
-    children = numbers[every_child[problem.factors]]
+    children = numbers[request.children_of_leaves(problem)]
     leaves = _children_first(problem, children)
     lengths = (problem.stops - problem.starts)[leaves]
     starts = np.concatenate([[0], lengths.cumsum()])

@@ -8,8 +8,6 @@ from ponder.engine.elimination.limits import MOST_COST
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.planning import relevant_part, start_search
 from ponder.engine.elimination.searching import Search
-from ponder.engine.factors import NO_CHILD
-from ponder.engine.kernels.gathering import CHILDREN
 from ponder.engine.kernels.scheduling import MARGINALS
 
 _PASS_COST, _PASS_COST_PER_LEAF = 2e6, 2e4
@@ -40,8 +38,6 @@ def cheaper_parts(whole: Search) -> list[Search]:
 def _sinks(request: Request) -> list[int]:
     """The wanted variables that are in their own laws alone."""
     problem = relevant_part(request)
-    children = [numbers[numbers[CHILDREN] : numbers[CHILDREN + 1]] for numbers, _, _ in request]
-    children_of_leaves = np.concatenate([*children, [NO_CHILD]])[problem.factors]
     is_alone = np.bincount(problem.scopes, minlength=len(problem.sizes)) == 1
     lone = problem.wanted[is_alone[problem.wanted]]
-    return np.intersect1d(children_of_leaves, problem.variables[lone]).tolist()
+    return np.intersect1d(request.children_of_leaves(problem), problem.variables[lone]).tolist()
