@@ -13,7 +13,7 @@ from typing import Any
 from ponder.continuous.algebra import ORDERS, call, is_truth, parts_of, with_operands
 from ponder.continuous.families import FAMILIES
 from ponder.continuous.methods.shortcuts import as_summable
-from ponder.continuous.polynomials import linear
+from ponder.continuous.polynomials import linear, shares_of
 from ponder.continuous.problems import draws_of
 from ponder.continuous.scenes import Scene
 from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Var, names_in, negate
@@ -132,7 +132,7 @@ class Atoms:
     def _capped(self, total: Expr, bound: Any) -> Expr | None:
         """A sum of independent counts, each stopped where it alone takes the sum past the bound."""
         form = linear(total) or {}
-        shares = {powers[0]: share for powers, share in form.items() if powers}
+        shares = shares_of(form)
         counts = [name for name in shares if name in self.inner]
         if len(counts) < 2 or ({shares[name] for name in counts} == {1} and self._is_pool(counts)):
             return None

@@ -75,8 +75,13 @@ def linear(expression: Expr) -> Polynomial | None:
     return as_polynomial(expression, 1)
 
 
+def shares_of(form: Polynomial) -> dict[str, Any]:
+    """Each variable's coefficient in a linear form."""
+    return {powers[0]: share for powers, share in form.items() if powers}
+
+
 def directed(form: Polynomial) -> tuple[Direction, Any, Any]:
     """A linear form that is not constant, as `scale * direction + constant`."""
-    (first, scale), *others = sorted((powers[0], c) for powers, c in form.items() if powers)
+    (first, scale), *others = sorted(shares_of(form).items())
     unit = scale if scale in (1, -1) else Fraction(1) / scale
     return ((first, 1), *((name, c * unit) for name, c in others)), scale, form.get((), 0)

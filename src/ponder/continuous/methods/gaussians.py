@@ -10,7 +10,7 @@ import numpy as np
 
 from ponder.continuous.algebra import COMPARISONS, ZERO, Formula, call, with_operands
 from ponder.continuous.families import FAMILIES
-from ponder.continuous.polynomials import Direction, Polynomial, added, degree, directed, linear
+from ponder.continuous.polynomials import Direction, Polynomial, added, degree, directed, linear, shares_of
 from ponder.continuous.problems import Cases, Declined, Effort, Law, Problem
 from ponder.continuous.weights import Log
 from ponder.logic import Call, Const, Expr, Var
@@ -65,11 +65,7 @@ def _equation(law: Law, value: Expr, normals: dict[str, _Equation]) -> _Equation
             form, sd = linear(expression), 0
         case _:
             return None
-    return _Equation(form, float(sd)) if form is not None and normals.keys() >= set(_names(form)) else None
-
-
-def _names(form: Polynomial) -> list[str]:
-    return [powers[0] for powers in form if powers]
+    return _Equation(form, float(sd)) if form is not None and normals.keys() >= set(shares_of(form)) else None
 
 
 class _Forms:
@@ -81,7 +77,7 @@ class _Forms:
 
     def form(self, expression: Expr) -> Polynomial | None:
         form = linear(expression)
-        return form if form and degree(form) and self.normals.keys() >= set(_names(form)) else None
+        return form if form and degree(form) and self.normals.keys() >= set(shares_of(form)) else None
 
     def replaced(self, expression: Expr) -> Expr:
         if form := self.form(expression):
@@ -112,8 +108,9 @@ class _Belief:
         self.means, self.roots, self.log = np.zeros(len(rows)), np.zeros((len(rows), 0)), 0.0
 
     def _of(self, form: Polynomial) -> tuple[float, np.ndarray]:
-        places = [self.rows.index(name) for name in _names(form)]
-        weights = np.array([float(c) for powers, c in form.items() if powers])
+        shares = shares_of(form)
+        places = [self.rows.index(name) for name in shares]
+        weights = np.array([float(share) for share in shares.values()])
         return float(form.get((), 0)) + weights @ self.means[places], weights @ self.roots[places]
 
     def add(self, name: str, equation: _Equation, shares: list[tuple[int, Any]]) -> None:
@@ -174,21 +171,22 @@ def _posterior(normals: dict[str, _Equation], readings: list[_Equation], wanted:
             shares.setdefault(name, []).append((row, share))
     place = {name: index for index, name in enumerate(normals)}
     readings = sorted(
-        readings, key=lambda reading: max(map(place.__getitem__, _names(reading.form)), default=0)
+        readings, key=lambda reading: max(map(place.__getitem__, shares_of(reading.form)), default=0)
     )
     steps = _schedule(
         normals, [*readings, *(_Equation({(name,): 1}, 0) for name in normals if name in shares)]
     )
     steps = [(name, equation) for name, equation in steps if name or equation.sd]
-    uses = Counter(name for _, equation in steps for name in _names(equation.form))
+    uses = Counter(name for _, equation in steps for name in shares_of(equation.form))
     belief = _Belief(range(len(wanted)))
     for name, equation in steps:
         if name:
             belief.add(name, equation, shares.get(name, []))
         else:
             belief.read(equation)
-        uses.subtract(_names(equation.form))
-        belief.forget({used for used in (name, *_names(equation.form)) if used and not uses[used]})
+        parents = list(shares_of(equation.form))
+        uses.subtract(parents)
+        belief.forget({used for used in (name, *parents) if used and not uses[used]})
     return belief
 
 
@@ -196,7 +194,7 @@ def _schedule(normals: dict[str, _Equation], goals: list[_Equation]) -> list[tup
     """Each goal, unnamed, after the variables that it needs. The longest lines of descent go first."""
     depth: dict[str, int] = {}
     for name, equation in normals.items():
-        depth[name] = 1 + max(map(depth.__getitem__, _names(equation.form)), default=0)
+        depth[name] = 1 + max(map(depth.__getitem__, shares_of(equation.form)), default=0)
     steps, entered = [], set()
     stack = [("", goal, False) for goal in reversed(goals)]
     while stack:
@@ -206,6 +204,6 @@ def _schedule(normals: dict[str, _Equation], goals: list[_Equation]) -> list[tup
         elif not name or name not in entered:
             entered.add(name)
             stack.append((name, equation, True))
-            parents = sorted(_names(equation.form), key=depth.__getitem__)
+            parents = sorted(shares_of(equation.form), key=depth.__getitem__)
             stack += [(parent, normals[parent], False) for parent in parents]
     return steps

@@ -11,7 +11,7 @@ from ponder.continuous.algebra import COMPARISONS, ONE, ZERO, Formula, parts_of,
 from ponder.continuous.crossings import is_stepwise
 from ponder.continuous.families import FAMILIES
 from ponder.continuous.families.base import require_few_bits
-from ponder.continuous.polynomials import linear
+from ponder.continuous.polynomials import linear, shares_of
 from ponder.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
 from ponder.continuous.weights import exact_or_log, is_rational
 from ponder.logic import Call, Const, Expr, Var, names_in
@@ -65,10 +65,10 @@ def _orders(problem: Problem) -> list[Expr]:
     for part in dict.fromkeys(parts_of(*problem.asked())):
         if type(part) is Call and part.op in COMPARISONS and not _reads_only_truths(part):
             gap = linear(Call("-", part.args)) if len(part.args) == 2 else None
-            if gap is None or sum(share for powers, share in gap.items() if powers):
+            if gap is None or sum(shares_of(gap).values()):
                 raise Declined
             orders += [part] * (len(gap) == 2 and () not in gap)
-    return list(orders)
+    return orders
 
 
 def _reads_only_truths(comparison: Call) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ponder.continuous.algebra import ONE, ZERO, Formula, call, in_powers, parts_of, summands
 from ponder.continuous.families import FAMILIES
-from ponder.continuous.polynomials import linear
+from ponder.continuous.polynomials import linear, shares_of
 from ponder.continuous.problems import Cases, Declined, Effort, Law, Problem, Reading, fixed_parameters
 from ponder.continuous.weights import Log, Weight, is_rational, quotient
 from ponder.logic import Call, Const, Expr, Is, Var, evaluate, names_in, rewrite
@@ -71,7 +71,7 @@ def listed(problem: Problem, effort: Effort) -> Cases:
                 form = linear(call("-", left, right)) or {}
             case _:
                 continue
-        shares = {powers[0]: share for powers, share in form.items() if powers}
+        shares = shares_of(form)
         if not shares.keys() <= counts.keys() or min(shares.values(), default=0) <= 0:
             continue
         for name, share in shares.items():
