@@ -12,7 +12,7 @@ from ponder.errors import NotApplicable, QuestionError
 from ponder.logic import Question, Var, evaluate, names_in, show_value
 from ponder.methods.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.methods.locality import Locality, scope_of
-from ponder.methods.moves import Context, Move
+from ponder.methods.moves import Context, Move, outcome_in
 from ponder.methods.weights import Weigh, is_drawn
 from ponder.model import Defined, Spec, Variable
 
@@ -91,7 +91,7 @@ def _worlds(context: Context, goal: Question, locality: Locality, columns: list[
         return [
             World(tuple(world[n] for n in columns), math.prod(factors, start=Fraction(1)), factors, outcome)
             for world, factors in partial
-            for outcome in [_outcome(goal, world)]
+            for outcome in [outcome_in(goal, world)]
         ]
     except QuestionError as error:
         raise NotApplicable(f"in one of the worlds, {error.message}") from None
@@ -109,8 +109,3 @@ def _grow(
                 break
         else:
             yield grown, factors + tuple(weight for weight in weights if weight != 1)
-
-
-def _outcome(goal: Question, world: dict[str, Any]) -> Any:
-    values = tuple(evaluate(target, world) for target in goal.targets)
-    return bool(values[0]) if goal.kind == "probability" else values[0] if len(values) == 1 else values

@@ -13,7 +13,7 @@ import numpy as np
 
 from ponder.derivation import Step
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import Call, Expr, Premise, Question, conjoin, names_in, rewrite
+from ponder.logic import Call, Expr, Premise, Question, conjoin, evaluate, names_in, rewrite
 from ponder.methods.limits import MAX_SPELT_CELLS
 from ponder.methods.locality import Locality, bearing, lawless, locate
 from ponder.methods.ordering import never_by_logic, never_by_order
@@ -159,6 +159,12 @@ def conclusion_of(goal: Question) -> Expr:
         article = "an" if goal.kind == "expectation" else "a"
         raise NotApplicable(f"it finds the probability of a proposition, and this is {article} {goal.kind}")
     return goal.targets[0]
+
+
+def outcome_in(goal: Question, world: Mapping[str, Any]) -> Any:
+    """The value in one world of what is asked: a truth, a value, or one for each target."""
+    values = tuple(evaluate(target, world) for target in goal.targets)
+    return bool(values[0]) if goal.kind == "probability" else values[0] if len(values) == 1 else values
 
 
 def split_premise(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:

@@ -16,9 +16,9 @@ from typing import Any
 from ponder.derivation import Step, rounded
 from ponder.derivation.formulas import conclude, use
 from ponder.errors import NotApplicable
-from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, evaluate, names_in, state_label
+from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, names_in, state_label
 from ponder.methods.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
-from ponder.methods.moves import Context, Move
+from ponder.methods.moves import Context, Move, outcome_in
 from ponder.methods.ordering import unfold
 from ponder.methods.relabelling.maps import Leaf, Relabelling, orbit
 from ponder.methods.relabelling.search import Graph, Matcher
@@ -53,7 +53,8 @@ class Search:
     def __init__(self, goal: Question, context: Context) -> None:
         self.goal, self.context, self.spec = goal, context, context.spec
         self.targets = tuple(unfold(self.spec, target, goal.premise) for target in goal.targets)
-        self.locality = context.locate(goal._replace(targets=self.targets))
+        self._unfolded = goal._replace(targets=self.targets)
+        self.locality = context.locate(self._unfolded)
         self.names = [name for name in names_in(*self.targets) if name not in self.locality.known]
         if goal.kind == "density" or any(self.spec[name].kind == "point" for name in self.locality.free):
             raise NotApplicable(
@@ -81,9 +82,7 @@ class Search:
         return {row if len(sizes) > 1 else (row,): chance for row, chance in table.items() if chance}
 
     def outcome(self, states: Sequence[Any]) -> Any:
-        world = self.locality.known | dict(zip(self.names, states))
-        values = tuple(evaluate(target, world) for target in self.targets)
-        return bool(values[0]) if self.goal.kind == "probability" else values if values[1:] else values[0]
+        return outcome_in(self._unfolded, self.locality.known | dict(zip(self.names, states)))
 
     @cached_property
     def _shares(self) -> float | None:

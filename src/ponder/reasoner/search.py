@@ -38,7 +38,9 @@ class Search:
         self._tried: dict[Question, tuple[int, float]] = {}
 
     def best(self, goal: Question) -> Plan:
-        return [self._best(goal, depth, math.inf, 0) for depth in range(2, MAX_DEPTH + 1)][-1]
+        for depth in range(2, MAX_DEPTH + 1):
+            self._best(goal, depth, math.inf, 0)
+        return self._plans[goal]
 
     def best_of(self, goal: Question, moves: Sequence[Move]) -> Plan:
         plans = [self._follow(goal, move, depth, math.inf) for depth in range(MAX_DEPTH) for move in moves]
