@@ -72,6 +72,7 @@ FAULTS = {
         ("<parents>Pain<", "<parents>Fee<", "Fee cannot be a parent of Treat"),
     ],
     "garden.dne": [
+        ("probs =", "functable = (yes); functable = (no); probs =", "has functable twice"),
         ("(((0.7", "((0.7", "line 21.*Wet has no partner"),
         ("0.99, 0.01", "@undef, @undef", "Wet has entries that were never filled"),
         ("probs = (0.25, 0.75);", 'equation = "p (Rain) = 0.25";', "Rain has no table"),

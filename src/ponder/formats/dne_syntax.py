@@ -18,6 +18,7 @@ _ITEM = pattern(
 _ENTRY = re.compile(rf'{STRING}|[^\s,()"]++', re.S)
 _BRACKETS = re.compile(r"[()]")
 _CONTINUATION = re.compile(r"\\\n\s*+")
+_SAID_ONCE = ("probs", "functable", "states", "levels", "parents", "kind")
 
 
 @dataclass(slots=True)
@@ -55,7 +56,7 @@ def parse(scanner: Scanner) -> list[Block]:
     while item := scanner.accept(_ITEM):
         if item.lastgroup == "value":
             name = item["field"].lower()
-            if stack[-1].fields.setdefault(name, item) is not item and name in ("probs", "states", "parents"):
+            if stack[-1].fields.setdefault(name, item) is not item and name in _SAID_ONCE:
                 raise scanner.error(f"{' '.join(stack[-1].head)} has {name} twice", item.start())
         elif item.lastgroup == "head":
             block = Block(item["head"].replace("(", " ( ").split(), item.start("head"))
