@@ -11,8 +11,9 @@ from typing import Any
 from ponder.engine.solutions import Solution
 from ponder.errors import QuestionError
 from ponder.logic import Question, show, state_label
+from ponder.logic.printing import fraction_text
 from ponder.model import Free, Variable
-from ponder.render.figures import fraction_text, number_text
+from ponder.render.figures import number_text
 
 
 class Distribution(dict[Any, Any]):

@@ -12,7 +12,7 @@ from ponder.checker import answers
 from ponder.checker.answers import Found
 from ponder.checker.limits import BUDGET, ESTIMATE_TAIL, NUMERICAL_TOLERANCE, TOLERANCE
 from ponder.checker.meanings import fails_in_every_order, meaning, parts_of, same_asked
-from ponder.checker.nodes import Node, Rejected, Unchecked, rows
+from ponder.checker.nodes import Node, OverBudget, Rejected, Unchecked, rows
 from ponder.checker.scenes import Scene
 from ponder.derivation import outcome_label, rounded
 from ponder.derivation.estimates import Tally, spread
@@ -62,7 +62,7 @@ class Audit:
     def spend(self, cost: float) -> None:
         """A cost that cannot be met is refused whole, so that cheaper steps can still be checked."""
         if cost > self.left:
-            raise Unchecked("it would take more than the checker's budget")
+            raise OverBudget("it would take more than the checker's budget")
         self.left -= cost
 
     def lower(self, verdict: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.checker.limits import MAX_CELLS
-from ponder.checker.nodes import Unchecked
+from ponder.checker.nodes import OverBudget
 from ponder.checker.tables import Factor, Tables
 from ponder.derivation.values import from_log
 from ponder.model import as_fractions
@@ -133,7 +133,7 @@ class Elimination:
     def run(self, arithmetic: Arithmetic) -> np.ndarray:
         """A table over `kept`."""
         if self.order.largest > MAX_CELLS:
-            raise Unchecked(f"it needs a table of more than {MAX_CELLS:,} cells, the checker's budget")
+            raise OverBudget(f"it needs a table of more than {MAX_CELLS:,} cells, the checker's budget")
         self.tables.spend(self.cost(arithmetic))
         axis = {key: place for place, key in enumerate((*self.order.keys, *self.kept))}
         buckets: list[list[tuple[list[Hashable], np.ndarray]]] = [[] for _ in range(len(self.order.keys) + 1)]

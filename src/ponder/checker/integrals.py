@@ -17,7 +17,7 @@ import numpy as np
 from ponder.checker.densities import Law, law_in, log_density
 from ponder.checker.limits import MAX_INTEGRALS
 from ponder.checker.meanings import COMPARISONS, unfolded
-from ponder.checker.nodes import Unchecked
+from ponder.checker.nodes import OverBudget, Unchecked
 from ponder.checker.scenes import Part, Region, Scene, World, drawn_law
 from ponder.checker.worlds import grow, outcome
 from ponder.derivation.values import from_log
@@ -214,5 +214,5 @@ def _counts(variable: Variable, law: Law) -> list[tuple[Any, float]]:
     values = variable.states or range(min(_LARGEST_COUNT, 10 * int(law("isf", 1e-12)) + 50))
     logs = law("logpmf", np.array(values, float))
     if not abs(np.exp(logs).sum() - 1) < 1e-10:
-        raise Unchecked(f"{variable.name} has more values than the checker's budget allows")
+        raise OverBudget(f"{variable.name} has more values than the checker's budget allows")
     return [(value, log) for value, log in zip(values, logs.tolist()) if log > _NEGLIGIBLE_LOG]

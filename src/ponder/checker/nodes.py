@@ -37,6 +37,10 @@ class Unchecked(Exception):
     """A step is beyond the checker; the message says why."""
 
 
+class OverBudget(Unchecked):
+    """It is beyond the checker for its size alone."""
+
+
 @dataclass(eq=False)
 class Node:
     """One step. `value` is a `Fraction`, or a dict of them by the label of each outcome.

@@ -11,7 +11,7 @@ import numpy as np
 
 from ponder.checker.limits import MAX_CELLS
 from ponder.checker.meanings import COMPARISONS
-from ponder.checker.nodes import Unchecked
+from ponder.checker.nodes import OverBudget, Unchecked
 from ponder.checker.scenes import Part, Region, Scene, drawn_law
 from ponder.errors import QuestionError
 from ponder.logic import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
@@ -160,7 +160,7 @@ class Tables:
     def _tabulate(self, expression: Expr, inputs: dict[str, Any], output: Hashable = None) -> Hashable:
         keys = list(dict.fromkeys(inputs.values()))
         if self._cells(keys) > MAX_CELLS / 30:
-            raise Unchecked("an expression has more cases than the checker's budget allows")
+            raise OverBudget("an expression has more cases than the checker's budget allows")
         self.spend(30 + self._cells(keys) * (2 + len(expression.operands)))
         places = {name: keys.index(key) for name, key in inputs.items()}
         seen: dict[Any, int] = {}
@@ -174,7 +174,7 @@ class Tables:
                 value = UNDEFINED
             results.append(seen.setdefault(value, len(seen)))
         if len(results) * len(seen) > MAX_CELLS:
-            raise Unchecked("an expression has more cases than the checker's budget allows")
+            raise OverBudget("an expression has more cases than the checker's budget allows")
         self.spend(len(results) * len(seen) / 15)
         output = self._fresh(()) if output is None else output
         self.values[output] = list(seen)

@@ -11,10 +11,9 @@ from ponder.continuous.algebra import call, is_truth, summands, with_operands
 from ponder.continuous.atoms import Atoms
 from ponder.continuous.problems import Groups, Law, Problem, Reading, pruned
 from ponder.continuous.scenes import Scene
-from ponder.logic import Call, Expr, Is, Var, conjuncts, names_in
+from ponder.logic import TRUTHS, Call, Expr, Is, Var, conjuncts, names_in
 from ponder.model import Defined, Variable
 
-TRUTHS = (True, False)
 ValuesOf = Callable[[Expr], Sequence[Any] | None]
 
 _FEW_CASES = 16

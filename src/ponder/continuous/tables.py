@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from ponder.continuous.algebra import call, is_truth
-from ponder.continuous.blocks import TRUTHS, Block
+from ponder.continuous.blocks import Block
 from ponder.continuous.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_CASES, MAX_CELLS
 from ponder.continuous.problems import Cell, Declined, Solved, draws_of, imagined
 from ponder.continuous.solving import Solving
 from ponder.continuous.weights import Log, Weight, fraction_near, is_rational, log_of, quotient, shared_power
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
-from ponder.logic import KINDS, Const, Expr, Is, Kind, Lookup, Var, show_name
+from ponder.logic import KINDS, TRUTHS, Const, Expr, Is, Kind, Lookup, Var, show_name
 from ponder.model import Defined, Free, Potential, Variable
 
 _SMALLEST_LOG = -600

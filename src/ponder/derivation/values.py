@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.logic import show_value
+from ponder.logic.printing import fraction_text
 
 Amount = Fraction | float | Decimal
 
@@ -38,9 +39,7 @@ def write_number(number: Amount | int) -> str:
         return repr(float(number))
     if isinstance(number, Decimal):
         return f"{number:e}"
-    # Decimal prints integers of any length, which `str` refuses to.
-    top, bottom = Decimal(number.numerator), Decimal(number.denominator)
-    return f"{top:f}" if bottom == 1 else f"{top:f}/{bottom:f}"
+    return fraction_text(number)
 
 
 def read_number(text: Any) -> tuple[Fraction, bool]:

@@ -13,12 +13,11 @@ from ponder.language.arithmetic import calculate, tidy
 from ponder.language.kinds import TRUTH, kind_of
 from ponder.language.limits import MAX_LISTED_STATES
 from ponder.language.scope import Scope
-from ponder.logic import Call, Const, Expr, Level, Lookup, Var, evaluate, names_in
+from ponder.logic import TRUTHS, Call, Const, Expr, Level, Lookup, Var, evaluate, names_in
 from ponder.model import Variable
 
 Values = tuple[Any, ...]
 
-TRUTHS = (True, False)
 _FEW_WORLDS = 4_096
 _MOST_PAIRS = 50_000
 _ASSOCIATIVE = ("+", "*", "min", "max")

@@ -4,6 +4,7 @@ from ponder.logic.evaluation import OPERATIONS, evaluate
 from ponder.logic.expressions import (
     FALSE,
     TRUE,
+    TRUTHS,
     Call,
     Const,
     Expr,
@@ -31,6 +32,7 @@ __all__ = [
     "OPERATIONS",
     "RESERVED",
     "TRUE",
+    "TRUTHS",
     "Call",
     "Const",
     "Expr",

@@ -123,6 +123,7 @@ class Call(Expr):
         return self.args
 
 
+TRUTHS = (True, False)  # the states of a proposition, in order
 TRUE = Const(True)
 FALSE = Const(False)
 

@@ -43,12 +43,17 @@ def show_name(name: str) -> str:
     return name if is_bare else _quoted(name, "`")
 
 
+def fraction_text(fraction: Fraction | int) -> str:
+    """`Decimal` prints integers of any length, which `str` refuses to."""
+    top, bottom = Decimal(fraction.numerator), Decimal(fraction.denominator)
+    return f"{top:f}" if bottom == 1 else f"{top:f}/{bottom:f}"
+
+
 def _show_fraction(number: Fraction) -> str:
     if number.denominator > 1 and 10**_LONGEST_DECIMAL % number.denominator == 0:
         digits = number.numerator * 10**_LONGEST_DECIMAL // number.denominator
         return format(Decimal(f"{Decimal(digits)}e-{_LONGEST_DECIMAL}"), "f").rstrip("0")
-    top = show_value(number.numerator)
-    return top if number.denominator == 1 else f"{top}/{show_value(number.denominator)}"
+    return fraction_text(number)
 
 
 def state_label(state: Any) -> str:

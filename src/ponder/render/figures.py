@@ -6,14 +6,14 @@ import math
 from decimal import MIN_EMIN, Context, Decimal
 from fractions import Fraction
 
+from ponder.logic.printing import fraction_text
+
 _DIGITS = 6
 _SMALLEST_FULL_FLOAT = 1e-300
 
 
-def fraction_text(fraction: Fraction | int) -> str:
-    """`Decimal` prints integers of any length, which `str` refuses to."""
-    top, bottom = Decimal(fraction.numerator), Decimal(fraction.denominator)
-    return f"{top:f}" if bottom == 1 else f"{top:f}/{bottom:f}"
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (round(count) != 1)}"
 
 
 def number_text(number: float | Fraction, log: float | None = None) -> str:

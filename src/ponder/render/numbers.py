@@ -8,7 +8,8 @@ from typing import Any
 
 from ponder.derivation import rounded
 from ponder.derivation.values import WIDE
-from ponder.render.figures import fraction_text, number_text
+from ponder.logic.printing import fraction_text
+from ponder.render.figures import number_text
 
 _LONGEST_TERM = 100_000  # numerator or denominator
 _LONGEST_PLAIN = 9  # characters in a small number without an exponent

@@ -8,7 +8,7 @@ from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from ponder.checker.nodes import Unchecked
+from ponder.checker.nodes import OverBudget, Unchecked
 from ponder.checker.ponds.reading import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
 from ponder.checker.ponds.wedges import Spend, step_chances
 from ponder.logic import Expr, Question, Var, names_in
@@ -62,9 +62,9 @@ def solve(question: Question, audit: Audit) -> Any:
         for values, weight in _outcomes(question, audit):
             key = values[0] if len(values) == 1 else values
             totals[key] = totals.get(key, 0) + weight
-    except Unchecked as reason:
-        if "budget" in str(reason):
-            raise
+    except OverBudget:
+        raise
+    except Unchecked:
         return None
     total = sum(totals.values())
     if not total:

@@ -8,7 +8,7 @@ from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, say
 from ponder.errors import listing
 from ponder.logic import state_label
-from ponder.render.figures import fraction_text
+from ponder.logic.printing import fraction_text
 
 
 def configure(parser: ArgumentParser) -> None:

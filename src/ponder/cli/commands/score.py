@@ -20,7 +20,8 @@ from ponder.cli.options import (
 )
 from ponder.cli.output import say
 from ponder.cli.reporting import add_names
-from ponder.render.reports.blocks import Grid, counted, figure
+from ponder.render.figures import counted
+from ponder.render.reports.blocks import Grid, figure
 from ponder.render.reports.plain import grid_lines
 from ponder.score.results import Tally
 

@@ -19,12 +19,11 @@ from ponder.engine.lowering.terms import (
     simplest,
     tabulate,
 )
-from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.logic import OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
 from ponder.model import Defined, Spec
 
 Value = Term | Fold
 
-TRUTHS = (True, False)
 _ALWAYS_TABULATED = 48
 _NEVER_FOLDED = 256
 _COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})

@@ -9,12 +9,12 @@ import numpy as np
 
 from ponder.engine.factors import Factor, Query
 from ponder.engine.lowering.circuit import Circuit
-from ponder.engine.lowering.expressions import TRUTHS, Translator
+from ponder.engine.lowering.expressions import Translator
 from ponder.engine.lowering.folds import Fold
 from ponder.engine.lowering.network import Network, numbers
 from ponder.engine.lowering.terms import Term, constant
 from ponder.errors import QuestionError
-from ponder.logic import Call, Expr, Is, Premise, Var
+from ponder.logic import TRUTHS, Call, Expr, Is, Premise, Var
 from ponder.model import Defined, Variable
 
 

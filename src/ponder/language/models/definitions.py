@@ -9,10 +9,10 @@ from typing import Any
 from ponder.errors import PonderError
 from ponder.language.kinds import POINT, TRUTH, kind_of
 from ponder.language.models.reachable import reachable
-from ponder.language.possible import TRUTHS, count_worlds, possible_values, worlds
+from ponder.language.possible import count_worlds, possible_values, worlds
 from ponder.language.scope import Scope
 from ponder.language.values import brief
-from ponder.logic import Call, Expr, Is, Lookup, Var, evaluate, names_in
+from ponder.logic import TRUTHS, Call, Expr, Is, Lookup, Var, evaluate, names_in
 from ponder.model import Defined, Variable
 
 FEW_WORLDS = 1_024

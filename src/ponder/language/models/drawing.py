@@ -21,9 +21,10 @@ from ponder.language.models.definitions import (
 )
 from ponder.language.models.laws import Recipe, check_parameters, checked_states, row_of
 from ponder.language.models.members import ModelScope
-from ponder.language.possible import TRUTHS, count_worlds, possible_values
+from ponder.language.possible import count_worlds, possible_values
 from ponder.language.values import Cases, as_expression, brief, select
 from ponder.logic import (
+    TRUTHS,
     Call,
     Const,
     Expr,

@@ -21,10 +21,9 @@ from ponder.language.models.tables import (
     probabilities,
     rational,
 )
-from ponder.language.possible import TRUTHS
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.logic import Call, Const, Expr, Is, negate
+from ponder.logic import TRUTHS, Call, Const, Expr, Is, negate
 from ponder.model import NoisyMax, Variable, exactly
 
 Cause = tuple[Any, Any]  # a proposition, and the chance that it alone brings the effect about

@@ -15,11 +15,10 @@ from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, guarded_items, label
 from ponder.language.kinds import as_fixed_number, mismatch, read, variable_of
 from ponder.language.models.laws import TOLERANCE, as_state, check_weights, checked_states
-from ponder.language.possible import TRUTHS
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import brief
-from ponder.logic import Is, Value
+from ponder.logic import TRUTHS, Is, Value
 from ponder.model import Free, Joint, Table, Variable, as_fractions, exactly
 
 _PLAIN_DIGITS = 15

@@ -11,7 +11,8 @@ from ponder.logic import names_in, show
 from ponder.methods.locality import ancestry
 from ponder.model import Spec
 from ponder.render.derivations.formulas import Quotient, shortened, show_claim, spell, vector
-from ponder.render.derivations.words import counted, in_full, named, question_of
+from ponder.render.derivations.words import in_full, named, question_of
+from ponder.render.figures import counted
 from ponder.render.narration import Narration
 from ponder.render.numbers import show_number
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from ponder.derivation import Derivation, Step, outcome_label
 from ponder.logic import Expr, show
+from ponder.logic.printing import fraction_text
 from ponder.model import Spec
 from ponder.render.derivations import arguments, sums, symmetries
 from ponder.render.derivations.formulas import shortened, show_amount, show_claim, spell
-from ponder.render.derivations.words import counted
-from ponder.render.figures import fraction_text
+from ponder.render.figures import counted
 from ponder.render.narration import Grid, Narration
 from ponder.render.numbers import is_shown_exactly, show_decimal, show_number
 

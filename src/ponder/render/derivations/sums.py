@@ -10,7 +10,8 @@ from ponder.derivation.estimates import NEXT_TO_NOTHING
 from ponder.logic import names_in, show, show_name, show_value
 from ponder.model import Branch, Defined, Draw, Spec
 from ponder.render.derivations.formulas import Quotient, shortened, show_amount
-from ponder.render.derivations.words import counted, in_full, named, question_of
+from ponder.render.derivations.words import in_full, named, question_of
+from ponder.render.figures import counted
 from ponder.render.narration import Grid, Narration
 from ponder.render.numbers import show_number
 

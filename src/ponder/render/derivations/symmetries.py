@@ -12,7 +12,8 @@ from ponder.methods.relabelling.maps import Relabelling
 from ponder.model import Spec
 from ponder.render.derivations.formulas import Quotient, shortened
 from ponder.render.derivations.sums import heading, outcome_cell, summed
-from ponder.render.derivations.words import counted, named, question_of
+from ponder.render.derivations.words import named, question_of
+from ponder.render.figures import counted
 from ponder.render.narration import Grid, Narration
 
 _MOST_MOVES = 6

@@ -17,10 +17,6 @@ def question_of(step: Step) -> Question:
     return step.claim
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (round(count) != 1)}"
-
-
 def named(names: Sequence[str]) -> str:
     return listing(map(show_name, names), _MOST_NAMED)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ponder.render.figures import fraction_text
+from ponder.logic.printing import fraction_text
 
 
 class Heading(NamedTuple):
@@ -71,10 +71,6 @@ def figure(number: float | Fraction | None, digits: int = 4, signed: bool = Fals
     while 1 - 1e-12 > number > 0.5 and f"{number:.{digits}g}" == "1":
         digits += 1
     return f"{sign}{number + 0.0:.{digits}g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def caveats(kind: str) -> list[Block]:

@@ -4,18 +4,8 @@ from __future__ import annotations
 
 from ponder.diagnose import Diagnosis
 from ponder.logic import show_name, state_label
-from ponder.render.reports.blocks import (
-    Bar,
-    Block,
-    Chart,
-    Grid,
-    Heading,
-    Note,
-    Report,
-    caveats,
-    counted,
-    figure,
-)
+from ponder.render.figures import counted
+from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
 
 _SLIGHT_CONFLICT, _CLEAR_CONFLICT = 0.01, 0.5  # bits: factors of about 1.01 and 1.4
 

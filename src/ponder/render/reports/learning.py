@@ -8,7 +8,8 @@ from ponder.cases.cells import show_states
 from ponder.errors import listing
 from ponder.learn.learning import Learning
 from ponder.logic import show_name
-from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, counted, figure
+from ponder.render.figures import counted
+from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, figure
 
 _ROWS_NAMED = 3
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from ponder.api.answers import Answer, outcome_label
 from ponder.logic import Question
-from ponder.render.figures import fraction_text, number_text
+from ponder.logic.printing import fraction_text
+from ponder.render.figures import number_text
 from ponder.web.jobs.bench import Bench
 from ponder.web.limits import MOST_ROWS
 
