@@ -198,7 +198,7 @@ def _refuse(request: Request, tree: Tree, room: float | None) -> NoReturn:
         needs = f"the best plan found takes {tree.cost:.1e} operations and a table of {show_size(size)}"
     else:
         needs = f"every plan found needs a table of over {_largest_cells(tree):.0e} cells"
-    hint = 'to estimate the answer, use --method sample-complete (in Python, method="sample-complete")'
+    hint = 'for an estimate, use ponder ask with --method sample-complete (or method="sample-complete")'
     if room is not None:
         within = f" in {show_size(room * _cell_bytes(request) / _TABLES_SHARE)} of memory"
         hint = f"allow more with --memory; or, {hint}"
