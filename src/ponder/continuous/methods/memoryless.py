@@ -61,7 +61,7 @@ def by_winner(problem: Problem, effort: Effort) -> Cases:
 
 def _orders(problem: Problem) -> list[Expr]:
     """The comparisons that just put two waits in order. Declines unless all ignore a shift of the clock."""
-    orders = []
+    orders: list[Expr] = []
     for part in dict.fromkeys(parts_of(*problem.asked())):
         if type(part) is Call and part.op in COMPARISONS and not _reads_only_truths(part):
             gap = linear(Call("-", part.args)) if len(part.args) == 2 else None
