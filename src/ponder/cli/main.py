@@ -13,6 +13,7 @@ from ponder import __version__
 from ponder.cli.output import say
 from ponder.errors import PonderError, nearest
 from ponder.support.budget import spending
+from ponder.support.inputs import keeping_inputs
 from ponder.support.progress import showing_progress, terminal_bar
 
 COMMANDS = {
@@ -73,7 +74,7 @@ def _run(words: list[str]) -> int:
     # Options may stand between the questions, but argparse allows that only without subcommands.
     arguments = parser.parse_args(rest) if name == "study" else parser.parse_intermixed_args(rest)
     budget = spending(getattr(arguments, "memory", None), getattr(arguments, "query_scheduler", None))
-    with showing_progress(terminal_bar), budget:
+    with showing_progress(terminal_bar), budget, keeping_inputs():
         return command.run(arguments) or 0
 
 

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ponder.support.inputs import claim_output
+
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A scratch path beside `path` that takes its place if the block ends well."""
+def replacing(path: str | os.PathLike[str], kind: str = "") -> Iterator[Path]:
+    """A scratch path beside `path` that takes its place if the block ends well.
+
+    It never takes the place of an input of the job in hand, unless that was read as the same `kind`.
+    """
     target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "This is a folder", os.fspath(path))
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device is written to, not replaced
+        yield Path(path)
+        return
     if not target.parent.is_dir():
-        raise FileNotFoundError(2, "No such folder", str(Path(path).parent))
+        raise FileNotFoundError(errno.ENOENT, "No such folder", str(Path(path).parent))
+    claim_output(path, kind)
     scratch = target.with_name(f".{os.urandom(6).hex()}.{target.name}")
     try:
         yield scratch
@@ -26,6 +38,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
-    with replacing(path) as scratch:
+def write_atomically(path: str | os.PathLike[str], content: str | bytes, kind: str = "") -> None:
+    with replacing(path, kind) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
