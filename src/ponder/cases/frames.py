@@ -13,6 +13,7 @@ import numpy as np
 from ponder.cases.tables import Chunk, Table, coded_list, row_error, rows_at_once
 from ponder.errors import DataError, Place
 from ponder.support.extras import require
+from ponder.support.inputs import note_input
 
 _READ_BUFFER = 1 << 16
 
@@ -115,6 +116,7 @@ def _parquet_chunks(file: Any, name: str) -> Iterator[Chunk]:
 def open_parquet(path: str | os.PathLike[str]) -> Iterator[Table]:
     arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
     name = os.fspath(path)
+    note_input(path)
     with open(path, "rb") as stream:
         try:
             file = parquet.ParquetFile(stream, buffer_size=_READ_BUFFER, pre_buffer=False)

@@ -14,6 +14,7 @@ from ponder.formats.lexing import refuse_underflow
 from ponder.logic import Premise
 from ponder.model import Spec
 from ponder.support.collector import collector_paused
+from ponder.support.inputs import MODEL
 from ponder.support.text import decode, read_file, unpack
 
 __all__ = ["EXTENSIONS", "WRITABLE", "read", "read_bytes", "read_evidence", "to_text", "write"]
@@ -38,7 +39,7 @@ def _naming(file_name: str, kind: type[PonderError] = ModelError) -> Iterator[No
 def read(path: Path) -> Spec:
     """The model in a file of any format, plain or gzipped."""
     with _naming(os.fspath(path)):
-        return _parse(read_file(path), os.fspath(path))
+        return _parse(read_file(path, MODEL), os.fspath(path))
 
 
 def read_bytes(data: bytes, file_name: str = "") -> Spec:
@@ -110,5 +111,5 @@ def write(spec: Spec, path: Path, format: str | None = None) -> list[str]:
         from gzip import compress
 
         data = compress(data, compresslevel=6, mtime=0)
-    write_atomically(path, data)
+    write_atomically(path, data, MODEL)
     return notices

@@ -16,6 +16,7 @@ from ponder.study.design.directions import COMPASS, QUESTIONS, Pair
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import FINGERPRINT, Pond
 from ponder.study.limits import MAX_TRIALS
+from ponder.support.inputs import inspecting_output
 from ponder.support.spreadsheet import Sheet, open_sheet, writing_sheet
 
 COLUMNS = ("participant", "pond", "premise", "conclusion", "response")
@@ -84,7 +85,7 @@ class Trials:
 def _holds_other_data(path: Path) -> bool:
     if not path.is_file() or not path.stat().st_size:
         return False
-    with open_sheet(path, expected=COLUMNS) as sheet:
+    with inspecting_output(), open_sheet(path, expected=COLUMNS) as sheet:
         return not all(SIMULATED in cells for _, cells in sheet.rows())
 
 

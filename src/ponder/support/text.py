@@ -9,6 +9,7 @@ from io import BufferedIOBase, BytesIO
 from itertools import islice
 
 from ponder.errors import DataError
+from ponder.support.inputs import note_input
 
 MAX_BYTES = 512 * 2**20  # of a file that is read whole, once it is unpacked
 MAX_PACKING_RATIO = 100  # how many times its own size a gzip file may unpack to
@@ -49,8 +50,9 @@ def unpack(data: bytes) -> bytes:
     return content
 
 
-def read_file(path: str | os.PathLike[str]) -> bytes:
-    """A file's content, unpacked if it is gzipped."""
+def read_file(path: str | os.PathLike[str], kind: str = "") -> bytes:
+    """A file's content, unpacked if it is gzipped. `kind` is as for `note_input`."""
+    note_input(path, kind)
     with open(path, "rb") as file:
         if (
             os.fstat(file.fileno()).st_size > MAX_BYTES

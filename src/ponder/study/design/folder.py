@@ -17,6 +17,7 @@ from ponder.study.design.settings import Settings, read_settings, template
 from ponder.study.limits import MAX_PONDS
 from ponder.study.server.store import Store
 from ponder.support.atomic import write_atomically
+from ponder.support.inputs import note_input
 
 SETTINGS = "study.toml"
 DATABASE = "responses.sqlite"
@@ -64,6 +65,7 @@ def load(folder: str | PathLike[str]) -> Study:
         raise DataError(
             f"there is no {SETTINGS} here", Place(file=str(folder)), "`ponder study new` makes one"
         )
+    note_study(folder)
     settings = read_settings(folder / SETTINGS)
     place = Place(file=str(folder / "ponds"))
     paths = _pond_files(folder / "ponds")
@@ -76,6 +78,14 @@ def load(folder: str | PathLike[str]) -> Study:
     if not study.rated_ponds:
         raise DataError("there are no ponds to rate", place, "add files named CATEGORY-K.wkt")
     return study
+
+
+def note_study(folder: Path) -> None:
+    """Keep the job in hand from replacing any file that a study consists of."""
+    for name in (SETTINGS, DATABASE, f"{DATABASE}-journal"):
+        note_input(folder / name)
+    for path in folder.glob("ponds/*.[wW][kK][tT]"):
+        note_input(path)
 
 
 def _pond_files(folder: Path) -> list[Path]:

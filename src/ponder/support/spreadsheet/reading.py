@@ -14,6 +14,7 @@ from gzip import GzipFile
 from typing import IO, Any
 
 from ponder.errors import DataError, Place
+from ponder.support.inputs import note_input
 from ponder.support.spreadsheet.batches import Batch, ParsedBatch, PlainBatch
 from ponder.support.spreadsheet.cells import cleaned, decimal_mark, folded, readings
 from ponder.support.spreadsheet.layout import find_layout
@@ -40,6 +41,8 @@ def open_sheet(
     Empty lines are skipped. So are rows of empty cells, unless `keep_blank` says that they are cases too.
     """
     name = name or ("" if isinstance(source, bytes) else os.fspath(source))
+    if not isinstance(source, bytes):
+        note_input(source)
     with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
         size = len(source) if isinstance(source, bytes) else os.fstat(file.fileno()).st_size
         yield Sheet(_Blocks(file, size, name), expected, keep_blank)
