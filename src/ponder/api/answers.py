@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Mapping
+from decimal import MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
+from numbers import Rational, Real
 from typing import Any
 
 from ponder.engine.solutions import Solution
@@ -54,10 +57,43 @@ class Marginals(dict[str, Any]):
         return draw_marginals(self).svg
 
 
+def _comparison(holds: Callable[[Any, Any], bool]) -> Callable[[Answer, Any], Any]:
+    def compare(answer: Answer, other: Any) -> Any:
+        if not isinstance(other, (Answer, Real, Decimal)):
+            return NotImplemented
+        # A float is compared with the float, or else 1/10 would fall short of 0.1.
+        exactly = all(_is_rational(side) for side in (answer, other))
+        return holds(*(_number(side, exactly) for side in (answer, other)))
+
+    return compare
+
+
+def _arithmetic(operate: Callable[[Any, Any], Any]) -> tuple[Callable[[Answer, Any], Any], ...]:
+    """An operator and its reflection."""
+    return lambda one, other: operate(float(one), other), lambda one, other: operate(other, float(one))
+
+
+def _is_rational(number: Any) -> bool:
+    return isinstance(number.fraction if isinstance(number, Answer) else number, (Rational, Decimal))
+
+
+def _number(side: Any, exactly: bool = False) -> Any:
+    """An answer that is too small for a float is still above 0."""
+    if not isinstance(side, Answer):
+        return side
+    value = float(side)
+    if exactly:
+        return side.fraction
+    if value == 0 and side.log_value is not None and side.log_value > -math.inf:
+        return Decimal(side.log_value).exp(Context(prec=15, Emin=MIN_EMIN))
+    return value
+
+
 class Answer:
     """`value` is a float, or a `Distribution` if one was asked for; `fraction` is the same, exactly.
 
-    `kind` is "exact", "numerical" or "estimate"; the last two have an `interval`.
+    `kind` is "exact", "numerical" or "estimate"; the last two have an `interval`. An answer that is a number
+    can be compared, formatted and calculated with as that number.
     """
 
     def __init__(self, question: Question, solution: Solution, derive: Callable[[], Any]) -> None:
@@ -95,6 +131,37 @@ class Answer:
         if self.solution.table is not None:
             raise TypeError(f"the answer to {self.question} is a distribution; pick a state of it")
         return self.value
+
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
+    __pow__, __rpow__ = _arithmetic(operator.pow)
+
+    def __eq__(self, other: object) -> bool:
+        if any(isinstance(side, Answer) and side.solution.table is not None for side in (self, other)):
+            return self.value == (other.value if isinstance(other, Answer) else other)
+        return _comparison(operator.eq)(self, other)
+
+    def __hash__(self) -> int:
+        return hash(self.value if self.solution.table is None else frozenset(self.value.items()))
+
+    def __neg__(self) -> float:
+        return -float(self)
+
+    def __abs__(self) -> float:
+        return abs(float(self))
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(float(self), digits)
+
+    def __format__(self, style: str) -> str:
+        if not style:
+            return str(self)
+        if self.solution.table is None:
+            return format(_number(self), style)
+        return f"{{{', '.join(f'{outcome_label(o)}: {p:{style}}' for o, p in self.value.items())}}}"
 
     def __str__(self) -> str:
         sign = "=" if self.kind == "exact" else "≈"

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ponder.api.given import read_given
 from ponder.engine.solver import Solver
 from ponder.logic import Premise, Question
 from ponder.model import Spec
+from ponder.support.inputs import MODEL, keeping_inputs, note_input
+
+if TYPE_CHECKING:
+    from ponder.api.reports import Learning
 
 _REMEMBERED_QUESTIONS, _LONGEST_REMEMBERED = 64, 1000
 
@@ -20,13 +26,32 @@ def _parse(spec: Spec, text: str) -> Question:
 
 
 class Core:
-    def __init__(self, spec: Spec) -> None:
-        self.spec = spec
-        self.solver = Solver(spec)
-        self._parsed = lru_cache(_REMEMBERED_QUESTIONS)(partial(_parse, spec))
+    spec: Spec
+    solver: Solver
+    learning: Learning | None
+    """How the model was learnt, if it came from `learn` or `naive_bayes`."""
+    _file: str
+    _parsed: Callable[[str], Question]
+
+    def __init__(self, spec: Spec, learning: Learning | None = None, file: str = "") -> None:
+        parsed = lru_cache(_REMEMBERED_QUESTIONS)(partial(_parse, spec))
+        self.__dict__.update(spec=spec, solver=Solver(spec), learning=learning, _file=file, _parsed=parsed)
+
+    def __setattr__(self, name: str, value: Any = None) -> NoReturn:
+        raise AttributeError(f"a model never changes, so its {name} cannot be set or deleted")
+
+    __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.spec,)
+        return type(self), (self.spec, self.learning, self._file)
+
+    @contextmanager
+    def _job(self) -> Iterator[None]:
+        """A call that writes a file, which must be neither one that it reads nor the model's own."""
+        with keeping_inputs():
+            if self._file:
+                note_input(self._file, MODEL)
+            yield
 
     def premise(self, given: Any = None) -> Premise:
         """Evidence as text, as a mapping from variable to state, or as a list of those."""

@@ -6,6 +6,7 @@ Every plain question imports this file, so all that it needs is imported late.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ponder.api.answers import Answer
@@ -163,7 +164,7 @@ class Explaining(Core):
         derivation = reasoner.explain(
             self.solver, question, exact, method, count, checked_seed(seed), tuple(dict.fromkeys(names))
         )
-        return Answer(question, reasoner.solution_of(derivation), lambda: Explanation(derivation))
+        return Answer(question, reasoner.solution_of(derivation), partial(Explanation, derivation))
 
     def _plain_derivation(self, question: Question, solution: Solution, exact: bool) -> Explanation:
         from ponder import reasoner

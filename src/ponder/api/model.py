@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from fractions import Fraction
 from typing import Any
 
 from ponder import formats
@@ -14,6 +15,7 @@ from ponder.api.files import Files
 from ponder.api.pictures import Pictures
 from ponder.api.structure import Structure
 from ponder.errors import ModelError, nearest
+from ponder.model.numbers import exactly, number_named
 
 
 class Model(Asking, Explaining, Structure, Analysis, Files, Ponds, Pictures):
@@ -30,13 +32,13 @@ def load(source: str | os.PathLike[str]) -> Model:
         raise ModelError(f"load takes a path or an example's name, not {type(source).__name__}")
     path = os.fspath(source)
     if os.path.exists(path) and not os.path.isdir(path):
-        return Model(formats.read(path))
+        return Model(formats.read(path), file=os.path.abspath(path))
     if "\n" in path or "~ " in path:
         raise ModelError("this looks like a model's text, not a path", hint="use ponder.parse(text)")
     from ponder import examples
 
     if path in examples.names():
-        return Model(formats.read(examples.path(path)))
+        return load(examples.path(path))
     if os.path.isdir(path):
         raise ModelError(f"{path} is a folder, not a model file")
     folder, name = os.path.split(path)
@@ -48,15 +50,29 @@ def load(source: str | os.PathLike[str]) -> Model:
     raise ModelError(f"there is no file or example {path}", hint=hint)
 
 
-def parse(text: str, name: str = "", **constants: Any) -> Model:
-    """Read `.prob` text. Keyword arguments give its numeric constants other values."""
+def parse(text: str | None = None, name: str = "", /, **constants: Any) -> Model:
+    """Read `.prob` text. Keyword arguments give its numeric constants other values.
+
+    `text` and `name` may be given by keyword too; as numbers, they are constants like any other.
+    """
     from ponder.language import parse_model
 
+    if text is None:
+        text = constants.pop("text", None)
+    if not name and isinstance(constants.get("name"), str):
+        name = constants.pop("name")
     if not isinstance(text, str):
         raise ModelError(
             f"parse takes a model's text, not {type(text).__name__}", hint="use ponder.load(path)"
         )
-    return Model(parse_model(text, name, overrides=constants))
+    return Model(parse_model(text, name, overrides={key: _number(key, v) for key, v in constants.items()}))
+
+
+def _number(constant: str, value: Any) -> Fraction:
+    try:
+        return exactly(number_named(value.strip()) if isinstance(value, str) else value)
+    except (TypeError, ValueError, ArithmeticError):
+        raise ModelError(f"the constant {constant} takes a finite number, not {repr(value)[:40]}") from None
 
 
 def warm_up() -> None:

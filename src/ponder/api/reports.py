@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from ponder.render.reports.diagnosis import outline_diagnosis
 from ponder.render.reports.explanation import outline_explanation
 from ponder.render.reports.learning import outline_learning
 from ponder.render.reports.policy import outline_decision, outline_sweep
+from ponder.support.frozen import frozen
 
 if TYPE_CHECKING:
     from ponder.api import explaining
@@ -93,6 +95,12 @@ class Likeliest(likeliest.Explanation, Shown):
         return [{"rank": rank, **each.to_json()} for rank, each in enumerate(self.ranked, start=1)]
 
 
+@dataclass(frozen=True)
 class Learning(learning.Learning, Shown):
+    """It is part of a model, and so never changes."""
+
+    def __post_init__(self) -> None:
+        vars(self).update(frozen(vars(self)))
+
     def outline(self) -> Report:
         return outline_learning(self)

@@ -14,12 +14,14 @@ from ponder.model import Spec
 def variations(spec: Spec, constant: str, values: Iterable[Any]) -> Iterator[tuple[Any, Spec]]:
     if not spec.source:
         raise ModelError(
-            "only a model that was read from .prob text has constants to vary",
-            hint=f"save it as .prob, and define {constant} := ... there",
+            "only a model that is just as its .prob text says has constants to vary",
+            hint="vary the model that this one was made from, and give it any findings"
+            if spec.constants
+            else f"save it as .prob, and define {constant} := ... there",
         )
-    values = list(values)
+    values = list(values) if isinstance(values, Iterable) else [values]
     are_numbers = all(isinstance(value, Real) for value in values)
     if not (values and are_numbers and all(abs(value) < 1e308 for value in values)):
         raise QuestionError(f"the values of {constant} must be one or more numbers within ±1e308")
     for value in values:
-        yield value, parse_model(spec.source, spec.name, overrides={constant: value})
+        yield value, parse_model(spec.source, spec.name, overrides={**spec.overrides, constant: value})

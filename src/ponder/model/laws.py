@@ -1,7 +1,7 @@
 """How a variable gets its value.
 
 Arrays of weights hold the numbers as they were written: float64 from a network file, or an object array
-of `Fraction`s from `.prob` text. Nothing changes them after the law is made.
+of `Fraction`s from `.prob` text. A law keeps a read-only copy of each array that it is given.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import numpy as np
 
 from ponder.logic import Expr, names_in
 from ponder.model.numbers import as_fractions
+from ponder.support.frozen import HoldsArrays, frozen_array
 
 _ROUNDING = 2.3e-16
 
@@ -28,16 +29,21 @@ def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
     return weights / np.where(np.abs(sums - 1) <= weights.shape[-1] * _ROUNDING, 1.0, sums)
 
 
-class _Weighted:
+class _HoldsWeights(HoldsArrays):
     weights: np.ndarray
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", frozen_array(self.weights))
+
+
+class _Weighted(_HoldsWeights):
     @cached_property
     def probabilities(self) -> np.ndarray:
-        return _normalised(self.weights, exact=False)
+        return frozen_array(_normalised(self.weights, exact=False))
 
     @cached_property
     def fractions(self) -> np.ndarray:
-        return _normalised(self.weights, exact=True)
+        return frozen_array(_normalised(self.weights, exact=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ class Table(_Weighted):
 
 
 @dataclass(frozen=True, eq=False)
-class NoisyMax:
+class NoisyMax(HoldsArrays):
     """Each parent, and the leak, draws an effect on its own; the variable takes the strongest.
 
     The variable's states run from strongest to absent. `effects[i][s]` is the distribution of the effect
@@ -59,6 +65,10 @@ class NoisyMax:
     parents: tuple[str, ...]
     effects: tuple[np.ndarray, ...]
     leak: np.ndarray
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "effects", tuple(map(frozen_array, self.effects)))
+        object.__setattr__(self, "leak", frozen_array(self.leak))
 
     def rows(self, exact: bool = False) -> tuple[list[np.ndarray], np.ndarray]:
         """The effects and the leak, normalised."""
@@ -87,6 +97,10 @@ class Joint(_Weighted):
     names: tuple[str, ...]
     rows: np.ndarray
     weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "rows", frozen_array(self.rows))
 
     @property
     def parents(self) -> tuple[str, ...]:
@@ -159,7 +173,7 @@ class Free:
 
 
 @dataclass(frozen=True, eq=False)
-class Potential:
+class Potential(_HoldsWeights):
     """A factor of an undirected model, with an axis for each name. It is never normalised."""
 
     names: tuple[str, ...]

@@ -15,10 +15,11 @@ from ponder.errors import ModelError, QuestionError, listing, nearest
 from ponder.logic import Expr, Value, show_name
 from ponder.model.laws import Branch, Draw, Joint, Potential
 from ponder.model.variables import Variable
+from ponder.support.frozen import FrozenDict, HoldsArrays, frozen, frozen_array, thawed
 
 
 @dataclass(frozen=True, eq=False)
-class UtilityTable:
+class UtilityTable(HoldsArrays):
     """A payoff for each combination of the parents' states; minus infinity where it is not allowed."""
 
     name: str
@@ -26,6 +27,9 @@ class UtilityTable:
     values: np.ndarray
     label: str = ""
     position: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", frozen_array(self.values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +58,28 @@ class Spec:
     utilities: tuple[Utility, ...] = ()
     name: str = ""
     questions: tuple[str, ...] = ()
-    saved_findings: Mapping[str, Value] = field(default_factory=dict)
-    constants: Mapping[str, Any] = field(default_factory=dict)
+    saved_findings: Mapping[str, Value] = field(default_factory=FrozenDict)
+    constants: Mapping[str, Any] = field(default_factory=FrozenDict)
     notices: tuple[str, ...] = ()
-    source: str = ""  # the `.prob` text, if the model is exactly what that text says
+    source: str = ""  # the `.prob` text, if the model is exactly what that text says but for `overrides`
+    overrides: Mapping[str, Any] = field(default_factory=FrozenDict)  # other values for its constants
+
+    def __post_init__(self) -> None:
+        for name in ("saved_findings", "constants", "overrides"):
+            if type(given := getattr(self, name)) is not FrozenDict:
+                object.__setattr__(self, name, frozen(dict(given)))
 
     def __getitem__(self, name: str) -> Variable:
         return self.by_name[name]
 
     @cached_property
     def by_name(self) -> dict[str, Variable]:
-        return {variable.name: variable for variable in self.variables}
+        return FrozenDict({variable.name: variable for variable in self.variables})
+
+    @cached_property
+    def _plain_constants(self) -> dict[str, Any]:
+        """For the language alone, which tells a map by its type and changes none."""
+        return thawed(self.constants)
 
     @cached_property
     def visible(self) -> tuple[Variable, ...]:
@@ -92,12 +107,12 @@ class Spec:
             raise ModelError(f"the model has a cycle: {' -> '.join(error.args[1][:20])}") from None
 
     @cached_property
-    def children(self) -> dict[str, list[str]]:
+    def children(self) -> Mapping[str, tuple[str, ...]]:
         children: dict[str, list[str]] = {variable.name: [] for variable in self.variables}
         for variable in self.variables:
             for parent in variable.parents:
                 children[parent].append(variable.name)
-        return children
+        return FrozenDict(zip(children, map(tuple, children.values())))
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[Variable]]:

@@ -13,6 +13,7 @@ from ponder.errors import QuestionError, listing, nearest
 from ponder.logic import Number, Value, show_value, state_label
 from ponder.model.laws import Law
 from ponder.model.numbers import number_named
+from ponder.support.frozen import FrozenDict
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -69,7 +70,7 @@ class Variable:
 
     @cached_property
     def index_by_label(self) -> dict[str, int]:
-        return {state_label(state): index for index, state in enumerate(self.states)}
+        return FrozenDict({state_label(state): index for index, state in enumerate(self.states)})
 
     def find_state(self, wanted: Any) -> int | None:
         """The index of the state that `wanted` names: exactly, else as the only state that is the same
