@@ -13,7 +13,7 @@ from ponder.learn.settings import DEFAULTS, Settings
 from ponder.logic import Question, Var
 
 if TYPE_CHECKING:
-    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
+    from ponder.api.reports import Decision, Diagnosis, Likeliest, Sweep
     from ponder.score.job import Job
     from ponder.score.results import Tally
 
@@ -46,9 +46,6 @@ _SIMPLIFY = "give more findings, or simplify the model"
 class Analysis(Core):
     """`given` takes any evidence that `ask` does. `cases` is a pandas, Polars or Arrow frame, the path of a
     CSV or Parquet file, a mapping from column to cells, or a list of mappings."""
-
-    learning: Learning | None = None
-    """How the model was learnt, if it came from `learn` or `naive_bayes`."""
 
     def _target(self, text: str, given: Any = None) -> Question:
         """A variable's bare name, whatever it is like, asks for its distribution."""
@@ -104,7 +101,7 @@ class Analysis(Core):
         """As `score`, streamed in bounded memory to a CSV, Parquet or JSON lines file."""
         from ponder.score.results import write_scores
 
-        with self._scoring(cases, targets, given, log_probability, keep, client) as job:
+        with self._job(), self._scoring(cases, targets, given, log_probability, keep, client) as job:
             return write_scores(job, out, as_json)
 
     @_exact_only(_SIMPLIFY)
@@ -175,9 +172,7 @@ class Analysis(Core):
         with open_table(cases, [variable.name for variable in self.spec.visible]) as table:
             data = read_data(self.spec, table, weight, _listed(ignore))
         spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))
-        model = type(self)(spec)
-        model.learning = Learning(**vars(report))
-        return model
+        return type(self)(spec, Learning(**vars(report)))
 
     @classmethod
     def naive_bayes(

@@ -34,7 +34,7 @@ class Scope:
         self.spec = spec
         self.handlers = handlers
         self.variables: dict[str, Variable] = spec.by_name
-        self.constants: Mapping[str, Any] = spec.constants
+        self.constants: Mapping[str, Any] = spec._plain_constants
         self.bound: dict[str, Any] = {}
         self.notices: dict[str, None] = {}
         self.steps = 0

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,12 +19,12 @@ NUMBERS = (int, Fraction, float)
 SCALARS = (bool, *NUMBERS, str)
 
 
+@dataclass(frozen=True, eq=False)
 class Grid:
     """The cells (x, y), with x in 1..width and y in 1..height."""
 
-    def __init__(self, width: int, height: int) -> None:
-        self.width = width
-        self.height = height
+    width: int
+    height: int
 
     def __len__(self) -> int:
         return self.width * self.height

@@ -25,6 +25,7 @@ from ponder.shapes.points import (
     where,
 )
 from ponder.shapes.sweep import trapezoids
+from ponder.support.frozen import FrozenList, frozen_array
 
 
 class Region:
@@ -42,8 +43,10 @@ class Region:
     def __init__(self, rings: Iterable[Ring], tolerance: float = 0, spelling: str = "") -> None:
         self.__dict__.update(rings=tuple(rings), tolerance=tolerance, spelling=spelling)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError("a region never changes")
+
+    __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Region, (self.rings, self.tolerance, self.spelling)
@@ -88,7 +91,8 @@ class Region:
 
     @cached_property
     def lattice(self) -> tuple[int, list[Ring]]:
-        return on_lattice(self.rings)
+        scale, rings = on_lattice(self.rings)
+        return scale, FrozenList(rings)
 
     @cached_property
     def corners(self) -> int:
@@ -142,7 +146,7 @@ class Region:
     @cached_property
     def outlines(self) -> tuple[np.ndarray, ...]:
         """The rings as arrays of floats."""
-        return tuple(_frozen(np.array(ring, dtype=float)) for ring in self.rings)
+        return tuple(frozen_array(np.array(ring, dtype=float)) for ring in self.rings)
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -156,7 +160,7 @@ class Region:
             for ring in rings
         ]
         following = [np.roll(ring, -1, axis=0) for ring in ends]
-        return _frozen(np.stack([np.concatenate(ends).T, np.concatenate(following).T], axis=1).copy())
+        return frozen_array(np.stack([np.concatenate(ends).T, np.concatenate(following).T], axis=1))
 
     def transformed(self, a: Any, b: Any, c: Any, d: Any, e: Any = 0, f: Any = 0) -> Region:
         """The image under (x, y) -> (ax + by + e, cx + dy + f)."""
@@ -243,11 +247,6 @@ def in_the_water(name: str, point: Point, rock: Region) -> str:
     along = np.clip((offset * side).sum(axis=1) / np.maximum((side**2).sum(axis=1), 1e-300), 0, 1)[:, None]
     x, y = (start + along * side)[np.argmin(np.hypot(*(offset - along * side).T))] + centre
     return f"{name} is in the water at {where(point)}: the nearest rock is at ({x:.10g}, {y:.10g})"
-
-
-def _frozen(array: np.ndarray) -> np.ndarray:
-    array.flags.writeable = False
-    return array
 
 
 def _called(function: str, arguments: list[str]) -> str:

@@ -33,7 +33,7 @@ _EXACT_ENOUGH = 1e-10  # the language asks for `normalise` at 1e-9
 
 
 def write(spec: Spec, notices: list[str]) -> str:
-    if spec.source:
+    if spec.source and not spec.overrides:
         return spec.source
     lines = ["version 1", *([f"model {quoted(spec.name)}"] if spec.name else []), ""]
     lines += (f"{name} := {show(region)}" for region, name in _regions(spec).items())

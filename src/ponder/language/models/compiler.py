@@ -48,7 +48,7 @@ def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Any])
     source = ModelSource(text, ModelError, file)
     script = read_script(Parser(source))
     spec = _Compiler(source, script, overrides).compile()
-    return replace(spec, name=script.name or name, source="" if overrides else text)
+    return replace(spec, name=script.name or name, source=text, overrides=overrides)
 
 
 class _Compiler:
