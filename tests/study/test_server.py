@@ -201,8 +201,38 @@ def test_export_replaces_ids_unless_asked_and_keeps_them_text(client, folder):
     row = exported(folder, ids=True)[0]
     assert (row["participant"], row["study_id"], row["session_id"]) == ("'=1+1", "STUDY7", "SESSION9")
     assert study.read_trials(study.load(folder), folder / "trials.csv").people == ("=1+1",)
-    with pytest.raises(DataError, match="place of the database"):
-        study.export(folder, folder / "responses.sqlite")
+
+
+def test_export_spares_the_study(client, folder):
+    for name in ("responses.sqlite", "study.toml", "ponds/none-1.wkt"):
+        before = (folder / name).read_bytes()
+        with pytest.raises(DataError, match="would replace an input"):
+            study.export(folder, folder / name)
+        assert (folder / name).read_bytes() == before
+    with pytest.raises(DataError, match="own ponds"):
+        study.export(folder, ponds=folder / "ponds")
+
+
+def test_export_replaces_no_fuller_export(folder):
+    with serving(folder) as client:
+        Person(client).begin(study_id="STUDY7").finish()
+        assert len(exported(folder)) == 26
+        Person(client).begin().finish()
+    assert len(exported(folder)) == len(exported(folder, ids=True)) == 52
+    before = (folder / "trials.csv").read_bytes()
+    with pytest.raises(DataError, match="holds the columns study_id, answered_at"):
+        exported(folder)
+    (folder / "responses.sqlite").unlink()
+    with serving(folder) as client:
+        with pytest.raises(DataError, match="holds 52 responses"):
+            exported(folder, ids=True)
+        for _ in range(3):
+            person = Person(client).begin()
+            for trial in person.plan:
+                person.rate(trial["number"], 99)
+    with pytest.raises(DataError, match="holds 52 responses"):
+        exported(folder, ids=True)
+    assert (folder / "trials.csv").read_bytes() == before
 
 
 def test_a_swapped_pond_is_kept_and_analysed_as_it_was_shown(folder):

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from collections import Counter
+from contextlib import ExitStack, closing
 from os import PathLike
 from pathlib import Path
 from sqlite3 import Row
 from typing import NamedTuple
 
-from ponder.errors import DataError, Place
-from ponder.study.design.folder import DATABASE
+from ponder.errors import DataError, Place, listing
+from ponder.render.figures import counted
+from ponder.study.design.folder import DATABASE, note_study
 from ponder.study.server.store import Store
-from ponder.study.trials import COLUMNS
+from ponder.study.trials import COLUMNS, SIMULATED
 from ponder.support.atomic import write_atomically
-from ponder.support.spreadsheet import writing_sheet
+from ponder.support.inputs import inspecting_output, keeping_inputs
+from ponder.support.spreadsheet import open_sheet, writing_sheet
 
 _FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape")
 # The time of a response identifies a person to anyone who has the recruiter's records.
 _IDENTIFYING = ("study_id", "session_id", "answered_at")
+_TELLING = (*COLUMNS[1:], "trial", "milliseconds")  # what tells one response from another
 
 
 class Exported(NamedTuple):
@@ -25,6 +29,7 @@ class Exported(NamedTuple):
     trials: int
 
 
+@keeping_inputs()
 def export(
     folder: str | PathLike[str],
     output: str | PathLike[str] | None = None,
@@ -35,23 +40,54 @@ def export(
     """Write every stored response, to standard output if there is no `output`.
 
     People are numbered in order of consent unless `ids` asks for their recruitment ids. `ponds` names a
-    folder for the rocks and pictures as they were shown. It reads only the database, at any time.
+    folder for the rocks and pictures as they were shown. It reads only the database, at any time, and
+    replaces no trials file that holds more than it would write.
     """
     database = Path(folder, DATABASE)
     if not database.is_file():
         raise DataError(f"there is no {DATABASE}", Place(file=str(folder)), "`ponder study serve` makes it")
-    if output is not None and Path(output).resolve() == database.resolve():
-        raise DataError("the trials file cannot take the place of the database", Place(file=str(output)))
+    note_study(Path(folder))
+    if ponds is not None and Path(ponds).resolve() == Path(folder, "ponds").resolve():
+        raise DataError("the study's own ponds are here", Place(file=str(ponds)), "name another folder")
     with closing(Store(database)) as store:
         responses, shown = store.responses(), store.shown_ponds()
-    with writing_sheet(output, [*COLUMNS, *_FURTHER, *(_IDENTIFYING if ids else ())]) as out:
-        out.write_rows(_cells(row, ids) for row in responses)
+    header, rows = [*COLUMNS, *_FURTHER, *(_IDENTIFYING if ids else ())], [_cells(r, ids) for r in responses]
+    if output is not None and (loss := _loss(Path(output), header, rows)):
+        raise DataError(
+            f"this file holds {loss}, which the export would not",
+            Place(file=str(output)),
+            "export to another file, or remove this one first",
+        )
+    with writing_sheet(output, header) as out:
+        out.write_rows(rows)
     if ponds is not None:
         Path(ponds).mkdir(parents=True, exist_ok=True)
-        for pond in shown:
+        for stem, pond in {f"{pond['name']}.{pond['shape']}": pond for pond in shown}.items():
             for kind in ("wkt", "svg"):
-                write_atomically(Path(ponds, f"{pond['name']}.{pond['shape']}.{kind}"), pond[kind])
+                write_atomically(Path(ponds, f"{stem}.{kind}"), pond[kind])
     return Exported(len({row["participant"] for row in responses}), len(responses))
+
+
+def _loss(path: Path, header: list[str], rows: list[list[str]]) -> str:
+    """What real responses or columns a trials file has beyond the rows, whatever it calls the people."""
+    if not path.is_file():
+        return ""
+    with inspecting_output(), ExitStack() as stack:
+        try:
+            sheet = stack.enter_context(open_sheet(path, expected=COLUMNS))
+        except DataError:  # it is no table, and so no trials file
+            return ""
+        places = {name: place for name in header if (place := sheet.find(name)) is not None}
+        if not places.keys() >= set(COLUMNS):
+            return ""
+        real = [cells for _, cells in sheet.rows() if SIMULATED not in cells]
+    telling = {header.index(name): places[name] for name in _TELLING if name in places}
+    held = Counter(tuple(cells[place] for place in telling.values()) for cells in real)
+    if lost := (held - Counter(tuple(row[place] for place in telling) for row in rows)).total():
+        return counted(lost, "response")
+    others = [place for place in range(len(sheet.header)) if place not in places.values()]
+    filled = [sheet.header[place] for place in others if any(cells[place] for cells in real)]
+    return f"the column{'s' * (len(filled) > 1)} {listing(filled)}" if filled else ""
 
 
 def _cells(row: Row, ids: bool) -> list[str]:
