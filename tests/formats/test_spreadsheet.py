@@ -66,7 +66,20 @@ def test_encodings(encoding, pack):
 @settings(max_examples=200, deadline=None)
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")))
 def test_utf_8_is_never_taken_for_another_encoding(text):
-    assert decode(f"a {text}".encode()) == f"a {text}"
+    assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_texts_are_read_in_their_own_encoding(encoding):
+    for word in "é É ß ñ € £5 20°C ±1 µg ½ m² “a” – œuf Þór Größe ação".split():
+        for text in (word, f"a,b\n{word},yes\n", f"{word};{word}\n"):
+            assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_block_may_end_within_a_character(shift):
+    _, found = read("a,b" + " " * shift + "\n" + f"1,{'€' * 1000}\n" * 400)
+    assert {cell for _, (_, cell) in found} == {"€" * 1000}
 
 
 def test_lines_are_counted_across_blocks_and_quoted_line_breaks():

@@ -8,6 +8,8 @@ from functools import partial
 from io import BufferedIOBase, BytesIO
 from itertools import islice
 
+from charset_normalizer import from_bytes
+
 from ponder.errors import DataError
 from ponder.support.inputs import note_input
 
@@ -18,7 +20,7 @@ GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)
 
 _BLOCK = 2**20
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # the first that fits
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def unpacked_limit(packed_size: int) -> int:
@@ -62,21 +64,16 @@ def read_file(path: str | os.PathLike[str], kind: str = "") -> bytes:
     return unpack(data)
 
 
-def encoding_of(data: bytes, cut: bool = False) -> str:
-    """`cut` says that the data is only a file's start, and so may end within a character."""
-    if cut and b"\0" not in data:
-        data = data[: data.rfind(b"\n") + 1] or data
-    if data.isascii():  # the usual case, spared an import that takes longer than reading a network
-        return "utf_8"
-    from charset_normalizer import from_bytes
-
-    possible = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    return min((match.encoding for match in possible), key=_ENCODINGS.index, default="latin_1")
+def encoding_of(data: bytes) -> str:
+    """No text is sampled, so only a byte-order mark and validity count. Statistics misread short files."""
+    return from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False)[
+        0
+    ].encoding
 
 
 def decode(data: bytes) -> str:
     """The text, without a byte-order mark, and with every line ending in a line feed."""
-    text = data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
+    text = data.decode(encoding_of(data)).removeprefix("\ufeff")
     if "\0" in text:
         raise DataError("the file is not text", hint="save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -26,6 +26,7 @@ MAX_SHEET_PACKING = 5  # times the limit for other gzip files: cases repeat, and
 
 _BLOCK = 2**20
 _SAMPLE_LINES = 60
+_NOT_ASCII = bytes(range(128, 256))
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -69,7 +70,9 @@ class _Blocks:
         if data.startswith(_WORKBOOK_MARKS):
             raise DataError("this is a workbook, not a CSV file")
         if self._decoder is None and not data.isascii():
-            self._decoder = codecs.getincrementaldecoder(encoding_of(data, cut=len(data) == _BLOCK))()
+            may_be_cut = len(data) == _BLOCK and b"\0" not in data  # within a character of UTF-8
+            whole = data.rstrip(_NOT_ASCII) if may_be_cut else data
+            self._decoder = codecs.getincrementaldecoder(encoding_of(whole))()
         text = self._decoder.decode(data, not data) if self._decoder else data.decode()
         if "\0" in text:
             raise DataError("the file is not text")
