@@ -35,7 +35,7 @@ def test_scores_match_brute_force(seed):
     given, cases = random_given(rng, model), random_cases(rng, model, 12)
     target, other = rng.sample(model.spec.visible, 2)
     proposition = f"{target.name} = {target.states[0]} or {other.name} != {other.states[-1]}"
-    scored = model.score(cases, target.name, proposition, given=given, log_probability=True)
+    scored = model.score(cases, target.name, proposition, given=given, log_probability=True, fill_blanks=True)
     everything = worlds(model, given)
     for row, case in enumerate(cases):
         fitting = [(w, p) for w, p in everything if all(s is None or w[n] == s for n, s in case.items())]
@@ -80,7 +80,9 @@ def test_trap_10_odd_names_are_states(write):
     model = with_states("2nd reading", states, [0.1, 0.2, 0.3, 0.4, 0.9])
     path = write("cases.csv", "id,2nd reading\n" + "".join(f"7,{state}\n" for state in [*states, ""]))
     assert model.score(path, "Y")["P(Y=yes)"] == pytest.approx([0.1, 0.2, 0.3, 0.4, 0.9, 0.38])
-    assert model.score(path, "2nd reading")["P(2nd reading=n/a)"] == pytest.approx([0, 0, 1, 0, 0, 0.2])
+    assert model.score(path, "2nd reading", fill_blanks=True)["P(2nd reading=n/a)"] == pytest.approx(
+        [0, 0, 1, 0, 0, 0.2]
+    )
     with pytest.warns(UserWarning, match="keep_default_na"):
         model.score(pd.read_csv(path), "Y")
 
@@ -125,7 +127,7 @@ def test_scores_on_real_networks_match_single_questions(shared, name):
     cases = model.sample(40, seed=1).astype(object)
     cases = cases.mask(np.random.default_rng(1).random(cases.shape) < np.linspace(0, 1, 40)[:, None])
     target = cases.columns[20]
-    scored = model.score(cases, target).iloc[:, :-1].to_numpy()
+    scored = model.score(cases, target, fill_blanks=True).iloc[:, :-1].to_numpy()
     for case, found in zip(cases.to_dict("records"), scored):
         given = {name: cell for name, cell in case.items() if isinstance(cell, str)}
         assert found == pytest.approx(list(model.posterior(target, given).values()))
@@ -157,7 +159,7 @@ def test_choices_and_measurements_are_columns():
     scored = ponder.load("airport").score({"leave": [90, 120]}, "on_time")
     assert scored["P(on_time=true)"] == pytest.approx([0.7, 0.95])
     model = ponder.parse("ill ~ chance(0.1)\nheat ~ normal(39 if ill else 37, 1)")
-    scored = model.score({"heat": [38, None, 39]}, "ill", "heat > 100")
+    scored = model.score({"heat": [38, None, 39]}, "ill", "heat > 100", fill_blanks=True)
     assert scored["P(ill=true)"] == pytest.approx([0.1, 0.1, 1 / (1 + 9 * math.exp(-2))])
 
 
@@ -222,6 +224,23 @@ def test_other_spellings_of_a_state(cell, chance):
             model.score({"é": [cell]}, "Y")
     else:
         assert model.score({"e\u0301": [cell]}, "Y")["P(Y=yes)"] == pytest.approx([chance])
+
+
+@pytest.mark.parametrize("target", ["F", "P(F)", "not not F", "F and (M or not M)"])
+def test_a_targets_own_column_is_the_truth(lamps, target):
+    cases = {"F": [False, True, None], "L": [True] * 3, "M": [None] * 3}
+    scored = lamps.score(cases, target, log_probability=True)
+    chances = next(cells for heading, cells in scored.items() if heading.startswith("P("))
+    assert (scored["F"], chances) == (cases["F"], pytest.approx([3 / 5] * 3))
+    assert scored["log_probability"] == pytest.approx([math.log(1 / 4)] * 3)
+    assert next(iter(lamps.score(cases, target, fill_blanks=True).values())) == pytest.approx([0, 1, 3 / 5])
+
+
+def test_the_command_fills_blanks_on_request(lamps, write, run_ponder):
+    words = "score", write("m.prob", lamps.spec.source), write("c.csv", "F,L\nfalse,true\n"), "F", "--json"
+    assert json.loads(run_ponder(*words).out)["P(F=true)"] == pytest.approx(3 / 5)
+    assert json.loads(run_ponder(*words, "--fill-blanks").out)["P(F=true)"] == 0
+    assert json.loads(run_ponder(*words, "--missing", "true").out)["P(F=true)"] == pytest.approx(1 / 5)
 
 
 def test_a_kept_column_is_no_evidence(lamps):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from ponder.api.core import Core
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from ponder.score.job import Job
     from ponder.score.results import Tally
 
-Names = str | Iterable[str]
+Names = str | int | Iterable[str | int]  # a frame's columns may have numbers for labels
 
 
 def _listed(names: Names) -> list[str]:
@@ -28,6 +29,10 @@ def _listed(names: Names) -> list[str]:
 
 def _listed_if_any(names: Names | None) -> list[str] | None:
     return None if names is None else _listed(names)
+
+
+def _heading(label: str | int | None) -> str | None:
+    return None if label is None else str(label)
 
 
 @contextmanager
@@ -56,14 +61,24 @@ class Analysis(Core):
 
     @contextmanager
     def _scoring(
-        self, cases: Any, targets: Sequence[Names], given: Any, logs: bool, keep: Names, client: Any
+        self,
+        cases: Any,
+        targets: Sequence[Names],
+        given: Any,
+        logs: bool,
+        keep: Names,
+        client: Any,
+        fill_blanks: bool,
+        missing: Names,
     ) -> Iterator[Job]:
         from ponder.cases.tables import open_table
         from ponder.score.job import Job, Request
 
         questions = [self._target(text) for target in targets for text in _listed(target)]
-        request = Request(questions, self.premise(given), logs, _listed(keep), client)
-        with open_table(cases, [variable.name for variable in self.spec.visible]) as table:
+        request = Request(
+            questions, self.premise(given), logs, _listed(keep), client, fill_blanks, _listed(missing)
+        )
+        with open_table(cases, self.spec) as table:
             yield Job(self.solver, table, request)
 
     @_exact_only(_SIMPLIFY)
@@ -74,16 +89,19 @@ class Analysis(Core):
         given: Any = None,
         log_probability: bool = False,
         keep: Names = (),
+        fill_blanks: bool = False,
+        missing: Names = (),
         client: Any = None,
     ) -> Any:
         """The targets' posteriors for each case: a frame of the same kind, or else a dict of lists.
 
-        Columns that are no variable, or are named in `keep`, pass through. `client` is a Dask client or a
+        Columns that are no variable, or are named in `keep`, pass through. So does a target's own column,
+        unless `fill_blanks` makes it evidence. Cells in `missing` are blank. `client` is a Dask client or a
         scheduler's address.
         """
         from ponder.score.results import as_frame, as_lists
 
-        with self._scoring(cases, targets, given, log_probability, keep, client) as job:
+        with self._scoring(cases, targets, given, log_probability, keep, client, fill_blanks, missing) as job:
             return as_lists(job) if job.table.frame is None else as_frame(job)
 
     @_exact_only(_SIMPLIFY)
@@ -95,13 +113,18 @@ class Analysis(Core):
         given: Any = None,
         log_probability: bool = False,
         keep: Names = (),
+        fill_blanks: bool = False,
+        missing: Names = (),
         client: Any = None,
         as_json: bool = False,
     ) -> Tally:
         """As `score`, streamed in bounded memory to a CSV, Parquet or JSON lines file."""
         from ponder.score.results import write_scores
 
-        with self._job(), self._scoring(cases, targets, given, log_probability, keep, client) as job:
+        with (
+            self._job(),
+            self._scoring(cases, targets, given, log_probability, keep, client, fill_blanks, missing) as job,
+        ):
             return write_scores(job, out, as_json)
 
     @_exact_only(_SIMPLIFY)
@@ -153,15 +176,17 @@ class Analysis(Core):
         given: Any = None,
         prior: float = DEFAULTS.prior,
         only: Names | None = None,
-        weight: str | None = None,
+        weight: str | int | None = None,
         ignore: Names = (),
+        missing: Names = (),
         iterations: int = DEFAULTS.iterations,
         tolerance: float = DEFAULTS.tolerance,
         seed: int = DEFAULTS.seed,
     ) -> Self:
         """A new model with its tables, or `only` some, learnt from cases; `.learning` says how it went.
 
-        `prior` is added to every count. `weight` names a column that says how much each row counts.
+        `prior` is added to every count. `weight` names a column that says how much each row counts; by
+        default it is Netica's `NumCases`. Cells in `missing` are blank.
         """
         from ponder.api.reports import Learning
         from ponder.cases.tables import open_table
@@ -169,19 +194,38 @@ class Analysis(Core):
         from ponder.learn.learning import learn
 
         premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
-        with open_table(cases, [variable.name for variable in self.spec.visible]) as table:
-            data = read_data(self.spec, table, weight, _listed(ignore))
+        with open_table(cases, self.spec) as table:
+            data = read_data(self.spec, table, _heading(weight), _listed(ignore), _listed(missing))
         spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))
         return type(self)(spec, Learning(**vars(report)))
 
     @classmethod
     def naive_bayes(
-        cls, cases: Any, column: str, *, weight: str | None = None, ignore: Names = (), **settings: Any
+        cls,
+        cases: Any,
+        column: str | int,
+        *,
+        weight: str | int | None = None,
+        ignore: Names = (),
+        missing: Names | None = None,
+        match_case: bool | None = None,
+        every_row: bool = False,
+        **settings: Any,
     ) -> Self:
-        """A model in which `column` is the one parent of every other, learnt as by `learn`."""
-        from ponder.cases.tables import open_table
-        from ponder.learn.naive_bayes import naive_structure
+        """A model in which `column` is the one parent of every other, learnt as by `learn`.
 
-        with open_table(cases, [column]) as table:
-            spec, left_out = naive_structure(table, column, _listed(ignore) + ([weight] if weight else []))
-        return cls(spec).learn(cases, weight=weight, ignore=left_out, **settings)
+        `missing` lists the marks of a blank, in place of `NA`, `?` and the like. `match_case` says whether
+        `Aa` and `aa` are two states. `every_row` takes even what looks like a total or a header for a case.
+        """
+        from ponder.cases.tables import open_table
+        from ponder.learn.data import weight_column
+        from ponder.learn.naive_bayes import WRITTEN_BLANKS, Reading, naive_structure
+
+        reading = Reading(WRITTEN_BLANKS if missing is None else _listed(missing), match_case, every_row)
+        column, unwanted = str(column), _listed(ignore)
+        with open_table(cases, None, [column]) as table:
+            weight = weight_column(table, _heading(weight), [column, *unwanted])
+            unwanted += [] if weight is None else [weight]
+            spec, left_out = naive_structure(table, column, unwanted, reading)
+        learnt = cls(spec).learn(cases, weight=weight, ignore=left_out, missing=reading.missing, **settings)
+        return cls(replace(learnt.spec, notices=spec.notices), learnt.learning)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 from unicodedata import normalize
 
-import numpy as np
-
 from ponder.errors import QuestionError
 from ponder.logic import Is, Number, Value, show_value, state_label
-from ponder.model import Variable, truth_of
+from ponder.model import Spec, Variable, truth_of
 from ponder.model.numbers import number_named
 from ponder.support.spreadsheet.cells import readings
 
@@ -18,22 +16,34 @@ BLANK = -1
 
 # How R, pandas, databases, spreadsheets, Weka and Netica write a missing cell.
 MISSING_MARKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "*"})
+_NULLS = ("nan", "NaN", "NaT", "<NA>")  # as NumPy, Decimal and pandas print theirs
 
 
 def is_empty(cell: Any) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
-    return cell is None or (isinstance(cell, (float, np.floating)) and cell != cell)
+    return cell is None or str(cell) in _NULLS
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     return isinstance(cell, str) and cell.strip().casefold() in MISSING_MARKS
+
+
+def is_marked(cell: Any, marks: Collection[str]) -> bool:
+    """A frame with blanks holds the mark -999 as -999.0."""
+    text = str(cell).strip()
+    return text in marks or text.removesuffix(".0") in marks
 
 
 def spellings(text: str) -> list[str]:
     """A text as it is, then with plain spaces and in each of the ways that Unicode can write its letters."""
     spaced = " ".join(text.split())
     return list(dict.fromkeys([text, *(normalize(form, spaced) for form in ("NFC", "NFD", "NFKC"))]))
+
+
+def variable_of(heading: str, spec: Spec) -> Variable | None:
+    variable = spec.find(heading) or next(filter(None, map(spec.find, spellings(heading))), None)
+    return None if variable is None or variable.hidden else variable
 
 
 def spelt_number(cell: Any) -> Number | None:
@@ -68,7 +78,7 @@ def state_in(cell: Any, variable: Variable) -> int:
             return index
     if (number := spelt_number(cell)) is not None and (index := variable.find_state(number)) is not None:
         return index
-    if _is_missing(cell) and not any(map(_is_missing, map(state_label, variable.states))):
+    if is_missing(cell) and not any(map(is_missing, map(state_label, variable.states))):
         return BLANK
     index = _truth_as_number(variable, cell)
     return variable.state_index(cell) if index is None else index
@@ -76,7 +86,7 @@ def state_in(cell: Any, variable: Variable) -> int:
 
 def number_in(cell: Any, variable: Variable) -> Number | None:
     """The value of a variable with no list of states, or None for a blank."""
-    if is_empty(cell) or _is_missing(cell):
+    if is_empty(cell) or is_missing(cell):
         return None
     number = spelt_number(cell)
     if number is None:
@@ -85,6 +95,14 @@ def number_in(cell: Any, variable: Variable) -> Number | None:
             hint="write it with a decimal point and no separator of thousands",
         )
     return number
+
+
+def fits(cell: Any, variable: Variable) -> bool:
+    try:
+        (state_in if variable.kind == "finite" else number_in)(cell, variable)
+    except QuestionError:
+        return False
+    return True
 
 
 def show_states(case: Mapping[str, Value]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_like_dataframe
 
 from ponder.cases.tables import Chunk, Table, coded_list, row_error, rows_at_once
 from ponder.errors import DataError, Place
@@ -25,13 +26,16 @@ def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
     if hasattr(array, "__arrow_array__") and getattr(array.dtype, "storage", "") == "pyarrow":
         return _coded_arrow(array.__arrow_array__())
     codes, cells = array.factorize()
-    distinct = cells.tolist()
+    # A date or a single-precision number is what it prints as, just as in a file.
+    is_printed = cells.dtype.kind == "M" or (cells.dtype.kind == "f" and cells.dtype.itemsize < 8)
+    distinct = (series.__class__(cells).astype(str) if is_printed else cells).tolist()
     if series.dtype == object and not all(isinstance(cell, str) for cell in distinct):
         return coded_list(series.where(series.notna(), None).tolist())
     return distinct, codes
 
 
 def _coded_arrow(column: Any) -> tuple[Sequence[Any], np.ndarray]:
+    column = column.cast("string") if column.type == "float" else column  # single precision, as it prints
     coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     codes = coded.indices.cast("int32").fill_null(-1) if coded.null_count else coded.indices
     return coded.dictionary.to_pylist(), codes.to_numpy()
@@ -40,7 +44,7 @@ def _coded_arrow(column: Any) -> tuple[Sequence[Any], np.ndarray]:
 def _coded_polars(series: Any) -> tuple[Sequence[Any], np.ndarray]:
     import polars
 
-    texts = series.cast(polars.String)
+    texts = (series.fill_nan(None) if series.dtype.is_float() else series).cast(polars.String)
     distinct = texts.unique().drop_nulls()
     codes = texts.cast(polars.Enum(distinct)).to_physical().to_numpy()  # a null comes as NaN
     return distinct.to_list(), np.fmax(codes, -1.0).astype(np.int32)
@@ -82,7 +86,24 @@ def as_list(series: Any) -> list[Any]:
     return [None if null else cell for cell, null in zip(series.to_list(), series.is_null().to_list())]
 
 
+def _with_index(frame: Any) -> Any:
+    """A pandas frame with the named levels of its index as columns too, as it would be saved."""
+    added = frame.copy(deep=False)
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        if name is not None:
+            cells = frame.index.get_level_values(level)
+            if name not in frame.columns:
+                added.insert(0, name, cells, allow_duplicates=True)
+            elif not cells.equals(frame.set_index(name).index):
+                raise DataError(f"the index and a column are both called {name}, but differ")
+    return added
+
+
 def frame_table(cases: Any) -> Table:
+    indexed = 0
+    if is_pandas_like_dataframe(cases) and any(name is not None for name in cases.index.names):
+        width, cases = len(cases.columns), _with_index(cases)
+        indexed = len(cases.columns) - width
     try:
         frame = nw.from_native(cases, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -97,7 +118,9 @@ def frame_table(cases: Any) -> Table:
     step = rows_at_once(len(frame.columns))
     parts = [frame] if len(frame) <= step else (frame[at : at + step] for at in range(0, len(frame), step))
     chunks = (FrameChunk(part, "", index * step) for index, part in enumerate(parts))
-    return Table([str(name).strip() for name in frame.columns], chunks, len(frame), frame=frame)
+    return Table(
+        [str(name).strip() for name in frame.columns], chunks, len(frame), frame=frame, indexed=indexed
+    )
 
 
 def _parquet_chunks(file: Any, name: str) -> Iterator[Chunk]:

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import BLANK, MISSING_MARKS, is_empty, number_in, spellings, state_in
+from ponder.cases.cells import (
+    BLANK,
+    MISSING_MARKS,
+    fits,
+    is_empty,
+    is_marked,
+    is_missing,
+    number_in,
+    state_in,
+    variable_of,
+)
 from ponder.cases.tables import Chunk, Table
 from ponder.errors import DataError, Place, QuestionError, listing
 from ponder.logic import Number, show_name, show_value
@@ -42,25 +52,12 @@ def _likeness(heading: str, name: str) -> float:
     return _MISSPELT if swapped else matcher.ratio()
 
 
-def _fits(cell: Any, variable: Variable) -> bool:
-    try:
-        (state_in if variable.kind == "finite" else number_in)(cell, variable)
-    except QuestionError:
-        return False
-    return True
-
-
 def _could_be(likeness: float, cells: Sequence[Any], variable: Variable) -> bool:
     """The less the name is alike, the more the cells must be: `case` holding 1, 2, 3 is not `cause`."""
-    fits = [_fits(cell, variable) for cell in cells[:_CELLS_COMPARED] if not is_empty(cell)]
+    fitting = [fits(cell, variable) for cell in cells[:_CELLS_COMPARED] if not is_empty(cell)]
     if likeness >= _MISSPELT:
-        return likeness == 1 or not fits or 2 * sum(fits) >= len(fits)
-    return variable.kind == "finite" and bool(fits) and all(fits)
-
-
-def _variable_of(heading: str, spec: Spec) -> Variable | None:
-    variable = spec.find(heading) or next(filter(None, map(spec.find, spellings(heading))), None)
-    return None if variable is None or variable.hidden else variable
+        return likeness == 1 or not fitting or 2 * sum(fitting) >= len(fitting)
+    return variable.kind == "finite" and bool(fitting) and all(fitting)
 
 
 class Column(NamedTuple):
@@ -73,21 +70,37 @@ class Reader:
     """`columns` hold variables; `others` are the places of the rest, which are no evidence.
 
     So are the columns named in `keep`, whatever they are called; `option` is the user's word for that.
+    A cell in `missing` is blank, even where a state has its name.
     """
 
-    def __init__(self, spec: Spec, table: Table, keep: Sequence[str] = (), option: str = "keep") -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        table: Table,
+        keep: Sequence[str] = (),
+        option: str = "keep",
+        missing: Sequence[str] = (),
+    ) -> None:
+        self.missing = frozenset(missing)
         self.spec, self.table, self.option = spec, table, option
         self.kept = {place_of(heading, table) for heading in keep}
         self.columns: list[Column] = []
         self.others: list[int] = []
         for place, heading in enumerate(table.header):
-            variable = None if place in self.kept else _variable_of(heading, spec)
+            variable = None if place in self.kept else variable_of(heading, spec)
             if variable is None:
                 self.others.append(place)
             else:
                 self.columns.append(Column(place, heading, variable))
         self._refuse_repeats()
         self._may_have_lost_states = table.frame is not None and table.frame.implementation.is_pandas()
+
+    def set_aside(self, names: Collection[str]) -> None:
+        """Make the columns of these variables no evidence."""
+        places = {column.place for column in self.columns if column.variable.name in names}
+        self.kept |= places
+        self.others = sorted({*self.others, *places})
+        self.columns = [column for column in self.columns if column.place not in places]
 
     def _error(self, message: str, hint: str = "") -> DataError:
         return DataError(message, Place(file=self.table.name), hint)
@@ -101,7 +114,7 @@ class Reader:
     def check_header(self, first: Chunk) -> None:
         """Refuse a column that looks like a misspelt variable, lest its evidence be lost in silence."""
         present = {column.variable.name for column in self.columns}
-        present |= {v.name for at in self.kept if (v := _variable_of(self.table.header[at], self.spec))}
+        present |= {v.name for at in self.kept if (v := variable_of(self.table.header[at], self.spec))}
         absent = [variable for variable in self.spec.visible if variable.name not in present]
         for place in self.others:
             if place not in self.kept and (meant := self._meant(place, absent, first)):
@@ -130,13 +143,16 @@ class Reader:
         meanings = []
         for code, cell in enumerate([*cells, None]):
             try:
-                meanings.append(read(cell, column.variable))
+                meanings.append(
+                    read(None if self.missing and is_marked(cell, self.missing) else cell, column.variable)
+                )
             except QuestionError as error:
                 meanings.append(read(None, column.variable))
                 if (codes == code).any():  # a frame may list categories that no row has
                     row = int(np.argmax(codes == code))
                     message = f"column {show_name(column.heading)}: {error.message}"
-                    raise chunk.error(row, message, error.hint) from None
+                    hint = f"{error.hint}; if it is a blank, list it after --missing (missing= in Python)"
+                    raise chunk.error(row, message, hint if is_missing(cell) else error.hint) from None
         return meanings, codes
 
     def states(self, chunk: Chunk, columns: Sequence[Column]) -> np.ndarray:

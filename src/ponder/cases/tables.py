@@ -5,12 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ponder.cases.cells import fits, variable_of
 from ponder.cases.limits import MOST_CELLS_AT_ONCE, MOST_ROWS_AT_ONCE
 from ponder.errors import DataError, Place
+from ponder.model import Spec
+
+if TYPE_CHECKING:
+    from ponder.support.spreadsheet import Sheet
 
 
 class Chunk(Protocol):
@@ -32,13 +37,17 @@ class Chunk(Protocol):
 
 
 class Table(NamedTuple):
-    """`frame` is the whole Narwhals frame, if the cases came as one."""
+    """`frame` is the whole Narwhals frame, if the cases came as one.
+
+    Its first `indexed` columns are the named levels of a pandas index.
+    """
 
     header: list[str]
     chunks: Iterable[Chunk]
     extent: float | None
     name: str = ""
     frame: Any = None
+    indexed: int = 0
 
 
 def rows_at_once(columns: int) -> int:
@@ -108,7 +117,7 @@ def _listed(cases: Mapping[Any, Any] | Sequence[Any]) -> Table:
     return Table([str(name).strip() for name in cases], [ListChunk(columns, rows)], rows)
 
 
-def _sheet_chunks(sheet: Any) -> Iterator[Chunk]:
+def _sheet_chunks(sheet: Sheet) -> Iterator[Chunk]:
     before = 0
     for batch in sheet.batches():
         yield SheetChunk(batch, sheet.name, before)
@@ -117,15 +126,25 @@ def _sheet_chunks(sheet: Any) -> Iterator[Chunk]:
         yield ListChunk([[] for _ in sheet.header], 0)
 
 
+def _settle_rows(sheet: Sheet, spec: Spec | None) -> None:
+    """Every row is a case, unless it cannot be one."""
+    variables = [variable_of(heading, spec) if spec else None for heading in sheet.header]
+    sheet.keep_repeats = all(fits(heading, v) for heading, v in zip(sheet.header, variables) if v)
+    # Where each case has an id, a row of empty cells is only a gap.
+    others = ([row.cells[at : at + 1] for row in sheet.sample] for at, v in enumerate(variables) if not v)
+    ids = ({cells[0] for cells in column if any(cells)} for column in others)
+    sheet.keep_blank = not any(1 < len(distinct) == len(sheet.sample) for distinct in ids)
+
+
 def is_parquet(path: str | os.PathLike[str]) -> bool:
     return os.fspath(path).lower().endswith((".parquet", ".pq", ".parq"))
 
 
 @contextmanager
-def open_table(cases: Any, expected: Sequence[str] = ()) -> Iterator[Table]:
+def open_table(cases: Any, spec: Spec | None, expected: Sequence[str] = ()) -> Iterator[Table]:
     """Open a path, a frame, a mapping of columns or a list of mappings. There is always at least one chunk.
 
-    `expected` names columns that help to find a CSV file's header under a title.
+    The model's variables, or else the names in `expected`, help to find a CSV file's header under a title.
     """
     if isinstance(cases, (Mapping, list, tuple)):
         yield _listed(cases)
@@ -141,7 +160,7 @@ def open_table(cases: Any, expected: Sequence[str] = ()) -> Iterator[Table]:
     else:
         from ponder.support.spreadsheet import open_sheet
 
-        with open_sheet(cases, expected=expected) as sheet:
-            # A row of empty cells is a case with nothing observed, unless it lacks the id that cases have.
-            sheet.keep_blank = {h.casefold() for h in sheet.header} <= {n.casefold() for n in expected}
+        names = [variable.name for variable in spec.visible] if spec else expected
+        with open_sheet(cases, expected=names) as sheet:
+            _settle_rows(sheet, spec)
             yield Table(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)

@@ -63,6 +63,7 @@ def _sheet_pairs(data: bytes, spec: Spec) -> Iterable[tuple[str, Any]]:
 
     listed = ("variable", "state")
     with open_sheet(data, expected=[*spec.by_name, *listed]) as sheet:
+        sheet.keep_repeats = True
         if len(sheet.header) == 2 and not any(map(spec.find, sheet.header)) and sheet.find("variable") == 0:
             return [(name, cell) for _, (name, cell) in sheet.rows() if cell]
         rows = list(islice(sheet.rows(), 2))

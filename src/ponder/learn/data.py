@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ponder.model import Spec
 from ponder.support.progress import progress
 
 _HEAVIEST = 10**100
+_NETICA_WEIGHT = "NumCases"
 
 
 class Data(NamedTuple):
@@ -64,14 +65,24 @@ def _weights(chunk: Chunk, place: int | None) -> np.ndarray:
     return weights
 
 
-def read_data(spec: Spec, table: Table, weight: str | None, ignore: Sequence[str]) -> Data:
-    reader = Reader(spec, table, [*ignore, *([weight] if weight else [])], option="ignore")
+def weight_column(table: Table, weight: str | None, taken: Collection[str]) -> str | None:
+    """The one that was named; or else Netica's, unless it has another use."""
+    if weight is None and _NETICA_WEIGHT.casefold() not in map(str.casefold, taken):
+        return next((name for name in table.header if name.casefold() == _NETICA_WEIGHT.casefold()), None)
+    return weight
+
+
+def read_data(
+    spec: Spec, table: Table, weight: str | None, ignore: Sequence[str], missing: Sequence[str]
+) -> Data:
+    weight = weight_column(table, weight, [*ignore, *spec.by_name])
+    reader = Reader(spec, table, ignore if weight is None else [*ignore, weight], "ignore", missing)
     for column in reader.columns:
         if column.variable.kind != "finite":
             hint = f"leave it out with --ignore {column.heading} (ignore= in Python)"
             raise DataError(f"column {show_name(column.heading)} has no list of states to count", hint=hint)
     kind = np.min_scalar_type(-max((len(c.variable.states) for c in reader.columns), default=1))
-    place = place_of(weight, table) if weight else None
+    place = None if weight is None else place_of(weight, table)
     parts: list[tuple[np.ndarray, ...]] = []
     cases = 0
     with progress("Reading the cases", table.extent) as advance:

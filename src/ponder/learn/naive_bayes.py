@@ -2,80 +2,201 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from ponder.cases.cells import is_empty, spelt_number
+from ponder.cases.cells import is_empty, is_marked, is_missing, spelt_number
 from ponder.cases.reading import place_of
+from ponder.cases.tables import Chunk
 from ponder.cases.tables import Table as Cases
-from ponder.errors import DataError, Place
+from ponder.errors import DataError, Place, listing
 from ponder.learn.limits import MOST_FEATURE_STATES
 from ponder.logic import show_name, state_label
 from ponder.model import Spec, Table, Variable, truth_of
+from ponder.support.spreadsheet.cells import says_total
+
+# What R, pandas, Excel, databases, Weka and Netica write. People may mean `None`, `n/a` or `Na` as an answer.
+WRITTEN_BLANKS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?", "*")
 
 _FEWEST_IDS = 8  # in fewer rows than this, distinct cells may well be states
+_ID_HEADINGS = ("", "id", "idnum", "unnamed: 0")
+_FEWEST_COUNTED = 4  # under fewer rows than this, a number is easily their count or sum by chance
+_CODE = re.compile(r"[0-9]+|.*[%/].*|\w*[eE]\w*")
+_EVERY_ROW = "if so, delete it; if it is a case, add --every-row (every_row=True in Python)"
+
+
+class Reading(NamedTuple):
+    """What a user may say of a table, where there is no model to say it."""
+
+    missing: Sequence[str]
+    match_case: bool | None
+    every_row: bool
 
 
 def _label(cell: Any) -> str:
-    """`1.0` is the state 1, as a frame with blanks holds it, and `0,5` is 0.5. `007` and `5%` stay."""
-    if isinstance(cell, str):
-        text = normalize("NFC", " ".join(cell.split()))
-        is_kept = (text.isascii() and text.isdigit()) or any(mark in text for mark in "%/eE")
-        number = None if is_kept else spelt_number(text)
-        return text if number is None else state_label(number)
-    cell = cell.item() if isinstance(cell, np.generic) else cell
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else state_label(cell)
+    """The same for a cell of a frame and for its spelling in a file.
+
+    `1.0` is the state 1, as a frame with blanks holds it, and `0,5` is 0.5. `007`, `5%` and `2E3` stay.
+    """
+    text = normalize("NFC", " ".join(str(cell).split()))
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    number = None if _CODE.fullmatch(text) else spelt_number(text)
+    return text if number is None else state_label(number)
 
 
-def _states(labels: Iterable[str]) -> tuple[str, ...]:
-    """One for each label, whatever its letter case: numbers by size, true before false, words by alphabet."""
-    distinct = {label.casefold(): label for label in reversed(list(labels))}.values()
-
-    def key(label: str) -> tuple[Any, ...]:
-        number = spelt_number(label)
-        return truth_of(label) is not True, number is None, number or 0, label.casefold()
-
-    return tuple(sorted(distinct, key=key))
+def _order(label: str) -> tuple[Any, ...]:
+    """Numbers by size, true before false, words by alphabet."""
+    number = spelt_number(label)
+    return truth_of(label) is not True, number is None, number or 0, label.casefold(), label
 
 
-def _survey(table: Cases) -> tuple[list[Counter[str]], int]:
-    """How often each column has each label, until it has too many; and the number of rows."""
-    seen: list[Counter[str]] = [Counter() for _ in table.header]
-    rows = 0
-    for chunk in table.chunks:
-        rows += len(chunk)
-        for place, labels in enumerate(seen):
-            if len(labels) <= MOST_FEATURE_STATES:
-                cells, codes = chunk.coded(place)
-                for cell, count in zip(cells, np.bincount(codes[codes >= 0], minlength=len(cells)).tolist()):
-                    if count and not is_empty(cell):
-                        labels[_label(cell)] += count
-    return seen, rows
+def _is_tally(label: str, column: Counter[str], has_caption: bool) -> bool:
+    """Whether a number stands among words, or is the count or the sum of its column's other numbers."""
+    others = [(spelt_number(other), count) for other, count in column.items() if other != label]
+    if others and all(number is None for number, _ in others):
+        return True
+    tallies = column.total() - 1, sum((number or 0) * count for number, count in others)
+    return has_caption and spelt_number(label) in tallies
 
 
-def _is_feature(heading: str, labels: Counter[str], rows: int) -> bool:
-    is_id = heading.casefold() in ("", "id") or (len(labels) == rows >= _FEWEST_IDS)
-    return 0 < len(labels) <= MOST_FEATURE_STATES and not is_id
+class _Survey:
+    """How often each column has each label, until it has too many; and which marks stood for blanks."""
+
+    def __init__(self, table: Cases, places: Iterable[int], reading: Reading) -> None:
+        self.table, self.reading = table, reading
+        self.labels: dict[int, Counter[str]] = {place: Counter() for place in places}
+        self.marks: dict[int, set[str]] = {place: set() for place in self.labels}
+        self.ends: list[tuple[Chunk, int]] = []  # the first and the last row that has any cell
+        self.rows = self.repeats = 0
+        self.at_repeat: tuple[Chunk, int] | None = None
+        for chunk in table.chunks:
+            self._add(chunk)
+
+    def _add(self, chunk: Chunk) -> None:
+        filled, repeated = np.zeros(len(chunk), dtype=bool), np.ones(len(chunk), dtype=bool)
+        for place, seen in self.labels.items():
+            if len(seen) <= MOST_FEATURE_STATES:
+                labels, codes = self._count(chunk, place)
+                filled |= np.array(list(map(bool, labels)))[codes]
+                heading = _label(self.table.header[place])
+                repeated &= np.array([label == heading for label in labels])[codes]
+        if filled.any():
+            first, last = np.flatnonzero(filled)[[0, -1]].tolist()
+            self.ends = [*(self.ends[:1] or [(chunk, first)]), (chunk, last)]
+        if repeated.any() and not self.repeats:
+            self.at_repeat = chunk, int(repeated.argmax())
+        self.rows += int(filled.sum())
+        self.repeats += int(repeated.sum())
+
+    def _count(self, chunk: Chunk, place: int) -> tuple[list[str], np.ndarray]:
+        """The label of each distinct cell and then of a null, and each row's index into them."""
+        cells, codes = chunk.coded(place)
+        labels = [""] * (len(cells) + 1)
+        for code, count in enumerate(np.bincount(codes[codes >= 0], minlength=len(cells)).tolist()):
+            if not count or is_empty(cell := cells[code]):
+                continue
+            if is_marked(cell, self.reading.missing):
+                self.marks[place].add(str(cell).strip())
+            else:
+                labels[code] = _label(cell)
+                self.labels[place][labels[code]] += count
+        return labels, codes
+
+    def is_feature(self, place: int) -> bool:
+        labels = self.labels[place]
+        is_id = self.table.header[place].casefold() in _ID_HEADINGS or len(labels) == self.rows >= _FEWEST_IDS
+        return 0 < len(labels) <= MOST_FEATURE_STATES and not is_id
+
+    def refuse_odd_rows(self, used: Collection[int]) -> None:
+        """A second header, or a row of totals, would make states that no case has."""
+        headings = [(self.labels[place], _label(self.table.header[place])) for place in used]
+        is_apart = all(labels[heading] == self.repeats for labels, heading in headings)
+        # Beside one other state the heading is a state too, as in `fever` or `none`.
+        if self.at_repeat and is_apart and any(len(labels) > 2 for labels, _ in headings):
+            chunk, row = self.at_repeat
+            raise chunk.error(row, "this looks like a second header", _EVERY_ROW)
+        for chunk, row in self.ends:
+            labels = self._row(chunk, row)
+            if self._is_total(labels, used):
+                raise chunk.error(row, f"({listing(labels.values())}) looks like a row of totals", _EVERY_ROW)
+
+    def _row(self, chunk: Chunk, row: int) -> dict[int, str]:
+        coded = enumerate(map(chunk.coded, range(len(self.table.header))))
+        cells = {place: cells[codes[row]] for place, (cells, codes) in coded if codes[row] >= 0}
+        marks = self.reading.missing
+        return {
+            at: _label(cell) for at, cell in cells.items() if not (is_empty(cell) or is_marked(cell, marks))
+        }
+
+    def _is_total(self, row: dict[int, str], used: Collection[int]) -> bool:
+        """A row of totals shares no word with any case, and is called a total or holds a tally."""
+        words = {place: label for place, label in row.items() if spelt_number(label) is None}
+        if any(self.labels[place][label] > 1 for place, label in words.items() if place in used):
+            return False
+        if any(map(says_total, words.values())):
+            return all(says_total(label) for place, label in words.items() if place in used)
+        numbers = {place: row[place] for place in used if place in row and place not in words}
+        return (
+            self.rows > _FEWEST_COUNTED
+            and all(self.labels[place][label] == 1 for place, label in numbers.items())
+            and any(_is_tally(label, self.labels[place], bool(words)) for place, label in numbers.items())
+        )
+
+    def states(self, place: int) -> tuple[str, ...]:
+        """Spellings that are one state take the commonest."""
+        labels, match_case = self.labels[place], self.reading.match_case
+        usual: dict[str, str] = {}
+        for label in sorted(labels, key=lambda label: (-labels[label], label)):
+            first = usual.setdefault(label if match_case else label.casefold(), label)
+            if first != label and match_case is None and truth_of(label) is None:
+                raise DataError(
+                    f"column {show_name(self.table.header[place])} has both {first} and {label}",
+                    Place(file=self.table.name),
+                    "if they are two states, add --match-case, and if one, --no-match-case "
+                    "(match_case=True or False in Python)",
+                )
+        return tuple(sorted(usual.values(), key=_order))
+
+    def notices(self, used: Collection[int]) -> list[str]:
+        if self.reading.missing is not WRITTEN_BLANKS:
+            return []
+        blanks = sorted({mark for place in used for mark in self.marks[place]})
+        states = sorted({label for place in used for label in self.labels[place] if is_missing(label)})
+        taken = [
+            f"{listing(cells)} as {kind}" for cells, kind in ((blanks, "blank"), (states, "a state")) if cells
+        ]
+        advice = (
+            "to change that, list all the marks of a blank, or none, after --missing (missing= in Python)"
+        )
+        return [f"read {', and '.join(taken)}; {advice}"] if taken else []
 
 
-def naive_structure(table: Cases, column: str, ignore: Sequence[str]) -> tuple[Spec, list[str]]:
+def naive_structure(
+    table: Cases, column: str, ignore: Sequence[str], reading: Reading
+) -> tuple[Spec, list[str]]:
     """A model with uniform tables, and the columns left out: ids, and those with no or too many values."""
     cause, unwanted = place_of(column, table), {place_of(heading, table) for heading in ignore}
-    seen, rows = _survey(table)
-    name, classes = table.header[cause], _states(label for label, _ in seen[cause].most_common())
-    if not 0 < len(classes) <= MOST_FEATURE_STATES:
-        count = f"more than {MOST_FEATURE_STATES} different values" if classes else "no values"
+    places = [place for place in range(len(table.header)) if place == cause or place not in unwanted]
+    survey, name = _Survey(table, places, reading), table.header[cause]
+    if not 0 < len(survey.labels[cause]) <= MOST_FEATURE_STATES:
+        count = f"more than {MOST_FEATURE_STATES} different values" if survey.labels[cause] else "no values"
         raise DataError(f"column {show_name(name)} has {count}", Place(file=table.name))
+    used = [cause, *(place for place in places if place != cause and survey.is_feature(place))]
+    if not reading.every_row:
+        survey.refuse_odd_rows(used)
+    classes = survey.states(cause)
     variables = [Variable(name, classes, Table((), np.ones(len(classes))))]
-    left_out = []
-    for place, (heading, labels) in enumerate(zip(table.header, seen)):
-        if place != cause and place not in unwanted and _is_feature(heading, labels, rows):
-            states = _states(label for label, _ in labels.most_common())
-            variables.append(Variable(heading, states, Table((name,), np.ones((len(classes), len(states))))))
-        elif place != cause:
-            left_out.append(heading)
-    return Spec(tuple(variables), name=f"Naive Bayes for {name}"), left_out
+    for place in used[1:]:
+        states = survey.states(place)
+        law = Table((name,), np.ones((len(classes), len(states))))
+        variables.append(Variable(table.header[place], states, law))
+    left_out = [heading for place, heading in enumerate(table.header) if place not in used]
+    return Spec(
+        tuple(variables), name=f"Naive Bayes for {name}", notices=tuple(survey.notices(used))
+    ), left_out

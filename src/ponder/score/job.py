@@ -14,22 +14,27 @@ from ponder.cases.reading import Reader
 from ponder.cases.tables import Chunk, Table
 from ponder.engine.solver import Solver
 from ponder.errors import DataError, Place, QuestionError
-from ponder.logic import NOTHING, Call, Const, Intervention, Premise, Question, Var
+from ponder.logic import NOTHING, Call, Const, Intervention, Premise, Question, Var, names_in
 from ponder.model import Choice
 from ponder.score.scorer import Group, Rows, Scorer, Scores
-from ponder.score.targets import target_of
+from ponder.score.targets import Target, target_of
 from ponder.support.cluster import ordered_map
 from ponder.support.progress import progress
 
 
 class Request(NamedTuple):
-    """What to add to each case. `keep` names columns to pass through whatever they are called."""
+    """What to add to each case. `keep` names columns to pass through whatever they are called.
+
+    So do a target's own columns, which hold the truth, unless `fill_blanks` makes them evidence.
+    """
 
     questions: Sequence[Question]
     premise: Premise = NOTHING
     log_probability: bool = False
     keep: Sequence[str] = ()
     scheduler: Any = None
+    fill_blanks: bool = False
+    missing: Sequence[str] = ()
 
 
 class Job:
@@ -42,7 +47,9 @@ class Job:
             )
         self.table, self.request, spec = table, request, solver.spec
         targets = list(dict.fromkeys(target_of(question, spec) for question in request.questions))
-        self.reader = Reader(spec, table, request.keep)
+        self.reader = Reader(spec, table, request.keep, missing=request.missing)
+        if not request.fill_blanks:
+            self.reader.set_aside(self._truths(targets))
         self.passed = self.reader.others
         self.headings = [heading for target in targets for heading in target.headings]
         self.headings += ["log_probability"] * request.log_probability + ["kind"] * (
@@ -55,6 +62,12 @@ class Job:
         self.measured = [column for column in columns if column.variable.kind != "finite"]
         self.listed = [c for c in columns if c.variable.kind == "finite" and c not in self.choices]
         self.scorer = Scorer(solver, request.premise, targets, [c.variable.name for c in self.listed])
+
+    def _truths(self, targets: Sequence[Target]) -> set[str]:
+        """The variables of each target whose answer stands in the table. A choice is no answer."""
+        spec, present = self.reader.spec, {column.variable.name for column in self.reader.columns}
+        own = ({n for n in names_in(t.expression) if not isinstance(spec[n].law, Choice)} for t in targets)
+        return {name for names in own if names <= present for name in names}
 
     def _refuse_clashes(self) -> None:
         seen: set[str] = set()

@@ -61,7 +61,8 @@ def as_frame(job: Job) -> Any:
     from ponder.cases.frames import extended
 
     parts = zip(*(columns for _, columns in job.run()))
-    return extended(job.table.frame, job.passed, dict(zip(job.headings, map(np.concatenate, parts))))
+    kept = [place for place in job.passed if place >= job.table.indexed]
+    return extended(job.table.frame, kept, dict(zip(job.headings, map(np.concatenate, parts))))
 
 
 def _write_csv(job: Job, scored: Scored, path: Path) -> None:

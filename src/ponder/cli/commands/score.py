@@ -40,6 +40,10 @@ def configure(parser: ArgumentParser) -> None:
         "--log-probability", action="store_true", help="add each case's own, as a natural log"
     )
     add_names(parser, "--keep", "columns to pass through as no evidence, whatever their names", "COLUMN")
+    parser.add_argument(
+        "--fill-blanks", action="store_true", help="take a target's own column as evidence, not as the truth"
+    )
+    add_names(parser, "--missing", "further cells that mean unobserved", "MARK")
     add_json(parser)
     add_scheduler(parser)
     add_memory(parser)
@@ -66,6 +70,8 @@ def run(arguments: Namespace) -> None:
             given=read_premise(model, arguments),
             log_probability=arguments.log_probability,
             keep=arguments.keep or (),
+            fill_blanks=arguments.fill_blanks,
+            missing=arguments.missing or (),
             client=arguments.scheduler,
             as_json=arguments.json,
         )

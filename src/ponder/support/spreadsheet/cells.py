@@ -10,6 +10,7 @@ _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@])")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.A)
 _USUAL_NUMBER = re.compile(r"(\d{1,40})|0\.(\d{1,40})", re.A)
 _LONGEST_NUMBER = 400
+_TOTALS = ("total", "totals", "subtotal", "grandtotal", "sum", "all", "overall")
 _SPELLINGS = str.maketrans("\u2212\u00a0\u202f\u2009\u2019０１２３４５６７８９．，％", "-   '0123456789.,%")
 _RATIO = re.compile(r"([+-]?\d+) ?/ ?([1-9]\d*)", re.A)
 _NUMBERS = {
@@ -36,6 +37,11 @@ def cleaned(cell: str) -> str:
 def folded(name: str) -> str:
     """A column's name without what people vary: case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]+", "", name).casefold() or name
+
+
+def says_total(label: str) -> bool:
+    """Whether a label reads like that of a total. It may be a state, so this alone settles nothing."""
+    return folded(label.rstrip(":")) in _TOTALS
 
 
 def readings(cell: str) -> dict[str, Fraction]:

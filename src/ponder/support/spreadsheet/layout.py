@@ -75,7 +75,12 @@ def _fit(records: list[Record], wanted: set[str]) -> tuple[int, int, int]:
 def _header_index(records: list[Record], wanted: set[str]) -> int:
     matches = [_matches(record, wanted) for record in records]
     if max(matches):
-        return matches.index(max(matches))
+        # A row's cells may spell more of the names than the header does, so look up the table from there.
+        index = first = matches.index(max(matches))
+        while index and _continues(records[index - 1], records[index]):
+            index -= 1
+            first = index if matches[index] else first
+        return first
     body = records[len(records) // 2 :]
     usual = sorted(len(record.filled) for record in body)[(len(body) - 1) // 2]
     # An index column may have no name, so a header may be one cell short; a title is shorter still.
@@ -91,6 +96,10 @@ def _header_index(records: list[Record], wanted: set[str]) -> int:
         if not (set_apart and _has_number(records[-1]) and not _has_number(records[following])):
             return index
     return full[-1]
+
+
+def _continues(record: Record, following: Record) -> bool:
+    return following.line == record.line + 1 and record.filled >= following.filled
 
 
 def _has_number(record: Record) -> bool:

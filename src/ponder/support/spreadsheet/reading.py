@@ -40,6 +40,7 @@ def open_sheet(
     """Open a path, or a file's content. The names in `expected` help to find the header under a title.
 
     Empty lines are skipped. So are rows of empty cells, unless `keep_blank` says that they are cases too.
+    In a table of one column, an empty line is such a row.
     """
     name = name or ("" if isinstance(source, bytes) else os.fspath(source))
     if not isinstance(source, bytes):
@@ -103,7 +104,13 @@ class _Blocks:
 
 
 class Sheet:
-    """The rows can be read once, by `rows` or by `batches`. Each has as many cells as the header."""
+    """The rows can be read once, by `rows` or by `batches`. Each has as many cells as the header.
+
+    A row that repeats the header, as in files that were joined, is skipped. Whoever could have such a row
+    among the data sets `keep_repeats`.
+    """
+
+    keep_repeats = False
 
     def __init__(self, blocks: _Blocks, expected: Collection[str], keep_blank: bool) -> None:
         self.name = blocks.name
@@ -123,7 +130,7 @@ class Sheet:
         if self._full_width > MAX_COLUMNS:
             raise self.error(f"there are more than {MAX_COLUMNS:,} columns", self.header_line)
         self._header_text = lines[self.header_line - 1]
-        self._sample = layout.sample
+        self.sample = layout.sample
         self._first_block = "".join(lines[self.header_line :]) + rest
         self._line = self.header_line  # the last one read
 
@@ -144,7 +151,7 @@ class Sheet:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        return decimal_mark(cell for record in self._sample for cell in record.cells)
+        return decimal_mark(cell for record in self.sample for cell in record.cells)
 
     def number(self, cell: str, line: int = 0, mark: str | None = None) -> Fraction:
         """The exact number in a cell. Where `1,234` could be two numbers, the decimal `mark` decides, or
@@ -175,12 +182,12 @@ class Sheet:
                 yield batch
 
     def _plain(self, block: str) -> Batch | None:
-        if not self.delimiter.isascii() or self._header_text in block:
+        if not self.delimiter.isascii() or (not self.keep_repeats and self._header_text in block):
             return None
         batch = PlainBatch.split(block, self.delimiter, self._full_width, self._line + 1)
         if batch is None or batch.lengths[len(self.header) :].any():
             return None
-        if not (self.keep_blank and self._full_width > 1) and self._may_have_blank_row(batch):
+        if not self.keep_blank and self._may_have_blank_row(batch):
             return None
         self._line += len(batch)
         return batch
@@ -221,12 +228,13 @@ class Sheet:
         raise EOFError
 
     def _is_data(self, cells: list[str]) -> bool:
-        if cells == ["```"]:  # the table was pasted with its Markdown fence
+        if cells == ["```"] and len(self.header) > 1:  # the table was pasted with its Markdown fence
             return False
         if not any(map(str.strip, cells)):
-            return self.keep_blank and len(cells) >= len(self.header)
+            return self.keep_blank and max(1, len(cells)) >= len(self.header)
         return (
-            cleaned(cells[0]) != self.header[0]
+            self.keep_repeats
+            or cleaned(cells[0]) != self.header[0]
             or list(map(cleaned, cells[: len(self.header)])) != self.header
         )
 
