@@ -1,4 +1,6 @@
+import random
 from fractions import Fraction
+from itertools import product
 
 import pytest
 
@@ -14,8 +16,8 @@ CELLS = {
 }
 
 
-def read(text):
-    return formats.read_bytes(text.encode(), "table.csv")
+def read(text, **options):
+    return formats.read_bytes(text.encode(), "table.csv", **options)
 
 
 def cells(spec):
@@ -85,6 +87,91 @@ def test_a_cross_table_of_numeric_states():
 
 def test_numeric_states_take_a_decimal_point():
     assert read("dose;p\n0,5;0,25\n2;0,75").variables[0].numbers == (Fraction(1, 2), 2)
+
+
+SMOKERS = {("f", "no"): 80, ("f", "yes"): 20, ("m", "no"): 70, ("m", "yes"): 30}
+LONG = "Sex,Smoker,count\n" + "".join(f"{sex},{smoker},{count}\n" for (sex, smoker), count in SMOKERS.items())
+SHARES = {row: Fraction(count, 200) for row, count in SMOKERS.items()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LONG + "f,All,100\nm,All,100\nAll,no,150\nAll,yes,50\nAll,All,200",
+        LONG + "Total,Total,200",
+        LONG + ",,200",
+        "Sex \\ Smoker,no,yes,Sum\nf,80,20,100\nm,70,30,100\nSum,150,50,200",
+        "Sex \\ Smoker,no,yes,Gesamt\nf,.4,.1,.5\nm,.35,.15,.5\nBeide,.75,.25,1",
+        "Smoker =,no,yes,Total\nSex=f,80,20,100\nSex=m,70,30,100\nTotal,150,50,200",
+        "Sex,Smoker,percent\nany,any,100\nf,no,40\nf,yes,10\nm,no,35\nm,yes,15",
+    ],
+)
+def test_rows_that_can_only_be_totals_are_left_out(text):
+    spec = read(text)
+    assert cells(spec) == SHARES and "left out as totals" in spec.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "margins", "line"),
+    [
+        (LONG + "f,Any,100\nm,Any,100", ["Any"], 6),
+        (LONG + "f,Any,100\nm,Any,100\nBoth,Any,200", ["Both", "Any"], 6),
+        (LONG + "Insgesamt,,200", ["Insgesamt", ""], 6),
+        ("Sex \\ Smoker,no,yes\nBoth,150,50\nf,80,20\nm,70,30", ["Both"], 2),
+        ("Sex \\ Smoker,no,yes,Total\nf,80,20,104\nm,70,30,103\nTotal,150,50,207", ["Total"], 4),
+    ],
+)
+def test_rows_that_may_be_totals_are_named(text, margins, line):
+    with pytest.raises(ModelError, match=rf"(?s)line {line}: the row .*--read margins={margins[0]}"):
+        read(text)
+    assert cells(read(text, margins=margins)) == SHARES
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_margins_of_any_name_never_become_states(seed):
+    rng = random.Random(seed)
+    sizes = [rng.randint(2, 4) for _ in range(rng.randint(1, 3))]
+    counts = {row: rng.randint(1, 999) for row in product(*("abcd"[:size] for size in sizes))}
+    summed = rng.sample(range(len(sizes)), rng.randint(1, len(sizes)))
+    labels = [[*"abcd"[:size], *[f"z{axis}"] * (axis in summed)] for axis, size in enumerate(sizes)]
+
+    def count(row):
+        return sum(n for own, n in counts.items() if all(a == b or b[0] == "z" for a, b in zip(own, row)))
+
+    rows = [",".join([*row, str(count(row))]) for row in product(*labels)][:: rng.choice([1, -1])]
+    text = "\n".join([",".join([*"XYZ"[: len(sizes)], "n"]), *rows])
+    margins = [f"z{axis}" for axis in summed]
+    for told in range(len(margins)):
+        with pytest.raises(ModelError, match=f"margins={margins[told]}"):
+            read(text, margins=margins[:told])
+    assert cells(read(text, margins=margins)) == {
+        r: Fraction(n, sum(counts.values())) for r, n in counts.items()
+    }
+
+
+def test_a_state_may_be_called_total(tmp_path, run_ponder):
+    (path := tmp_path / "damage.csv").write_text(text := "Damage,count\nnone,10\npartial,5\ntotal,15")
+    assert "line 4: the row (total)" in run_ponder("ask", path, "Damage = none").err
+    assert "1/3" in run_ponder("ask", path, "Damage = none", "--read", "states=total", "--exact").out
+    assert cells(read(text, margins="total"))["none",] == Fraction(2, 3)
+    assert cells(read(text.replace("15", "25")))["total",] == Fraction(5, 8)
+    assert cells(read("Damage,p\nnone,0.3\npartial,0.2\ntotal,0.5"))["total",] == Fraction(1, 2)
+    assert cells(read("Damage \\ Paid,yes,no\nnone,1,4\ntotal,3,2"))["total", "no"] == Fraction(1, 5)
+    with pytest.raises(ModelError, match="no row is labelled 'All'"):
+        read(text, margins="All")
+
+
+def test_a_chance_sum_is_no_margin():
+    assert len(cells(read("genotype,n\nAA,25\nAB,50\nBB,25"))) == 3
+    assert len(cells(read("a,b,n\nx,x,5\nx,y,5\ny,x,5\ny,y,5"))) == 4
+
+
+@pytest.mark.parametrize("numbers", [(23, 71, 19, 64), (1.82, 1.75, 1.6, 1.71), (30, 20, 25, 24)])
+def test_raw_cases_are_no_joint_table(numbers):
+    text = "Sex,Smoker,Age\n" + "".join(f"{a},{b},{n}\n" for (a, b), n in zip(SMOKERS, numbers))
+    with pytest.raises(ModelError, match=r"(?s)Age may be a variable.*ponder learn.*--read weight=Age"):
+        read(text)
+    assert cells(read(text, weight="age"))["f", "no"] == pytest.approx(numbers[0] / sum(numbers))
 
 
 def test_a_rounded_table_is_scaled_with_a_notice():

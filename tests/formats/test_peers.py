@@ -40,10 +40,21 @@ def test_pyagrum_reads_our_files(gum, extension, tmp_path):
 def test_we_read_pyagrums_files(gum, extension, tmp_path):
     gum.saveBN(gum.loadBN(str(SAMPLES / "garden.bif")), str(tmp_path / f"garden.{extension}"))
     model = ponder.load(tmp_path / f"garden.{extension}")
-    if extension == "uai":
-        assert "first parent fastest" in model.spec.notices[0]
-    else:
-        assert model.ask("P(Wet | Hose = low)").value == pytest.approx(WET_GIVEN_LOW)
+    question = "P(x2 = 0 | x1 = 1)" if extension == "uai" else "P(Wet | Hose = low)"
+    assert model.ask(question).value == pytest.approx(WET_GIVEN_LOW)
+
+
+@pytest.mark.parametrize("digits", [None, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_we_read_pgmpys_uai(seed, digits, tmp_path):
+    models, readwrite = pytest.importorskip("pgmpy.models"), pytest.importorskip("pgmpy.readwrite")
+    network = models.DiscreteBayesianNetwork([("a", "d"), ("b", "d"), ("c", "d"), ("a", "b")])
+    network.get_random_cpds(n_states={"a": 2, "b": 3, "c": 3, "d": 4}, inplace=True, seed=seed)
+    readwrite.UAIWriter(network, round_values=digits).write(tmp_path / "m.uai")
+    found, wanted = ponder.load(tmp_path / "m.uai"), Model.from_pgmpy(network)
+    assert list(found.posterior("x1", {"x3": 0, "x2": 1}).values()) == pytest.approx(
+        list(wanted.posterior("b", {"d": 0, "c": 1}).values()), abs=0.01 if digits else 1e-9
+    )
 
 
 def test_a_name_that_is_a_keyword_of_bif_is_respelt(gum, tmp_path):

@@ -196,6 +196,45 @@ def test_uai_tables_that_are_no_network_stay_factors(old, new):
     assert bool(spec.notices) == (new != "MARKOV")
 
 
+def test_uai_with_the_child_slowest():
+    text = b"BAYES\n2\n2 2\n2\n1 0\n2 0 1\n\n2\n0.3 0.7\n4\n0.9 0.2 0.1 0.8"
+    spec = formats.read_bytes(text)
+    assert spec["x1"].law.weights.tolist() == [[0.9, 0.1], [0.2, 0.8]] and "pgmpy" in spec.notices[0]
+    assert formats.read_bytes(text, order="standard").potentials[1].weights.tolist() == [
+        [0.9, 0.2],
+        [0.1, 0.8],
+    ]
+    with pytest.raises(ModelError, match="no order sideways"):
+        formats.read_bytes(text, order="sideways")
+
+
+def test_uai_that_is_a_network_in_either_order():
+    text = b"BAYES 2 3 3 2 1 0 2 0 1 3 0.2 0.3 0.5 9 0 1 0 0 0 1 1 0 0"
+    spec = formats.read_bytes(text)
+    assert spec["x1"].law.weights[0].tolist() == [0, 1, 0] and "order=pgmpy" in spec.notices[0]
+    assert formats.read_bytes(text, order="pgmpy")["x1"].law.weights[0].tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "expression"),
+    [
+        (
+            'node A {{ states = ("y" "n"); }} potential (A) {{ model_data = ({}); data = (0.5 0.5); }}',
+            "Distribution(0.9, 0.1)",
+        ),
+        (
+            'bnet n {{ node A {{ states = (y, n); probs = (0.5, 0.5); equation = "{}"; }}; }};',
+            "p (A | ) = BernoulliDist(A, 0.9)",
+        ),
+    ],
+    ids=["net", "dne"],
+)
+def test_an_expression_beside_a_table_is_reported(text, expression):
+    assert formats.read_bytes(text.format("").encode()).notices == ()
+    (notice,) = formats.read_bytes(text.format(expression).encode()).notices
+    assert "not the expression beside it, for A" in notice
+
+
 def test_errors_name_the_file(tmp_path):
     (tmp_path / "empty.bif").touch()
     with pytest.raises(ModelError, match=r"empty\.bif: the file is empty"):

@@ -71,7 +71,25 @@ def test_utf_8_is_never_taken_for_another_encoding(text):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_short_texts_are_read_in_their_own_encoding(encoding):
-    for word in "é É ß ñ € £5 20°C ±1 µg ½ m² “a” – œuf Þór Größe ação".split():
+    for word in [
+        "é",
+        "É",
+        "ß",
+        "ñ",
+        "€",
+        "£5",
+        "20°C",
+        "±1",
+        "µg",
+        "½",
+        "m²",
+        "“a”",
+        "–",
+        "œuf",
+        "Þór",
+        "Größe",
+        "ação",
+    ]:
         for text in (word, f"a,b\n{word},yes\n", f"{word};{word}\n"):
             assert decode(text.encode(encoding)) == text
 

@@ -15,8 +15,8 @@ from tests.ponds.rocks import TWO_SQUARES
 RING = difference(box((1, 1), (9, 9)), box((3, 5), (5, 7)))
 
 
-def rock_of(text, name):
-    return read_bytes(text.encode(), name).constants["rock"]
+def rock_of(text, name, **options):
+    return read_bytes(text.encode(), name, **options).constants["rock"]
 
 
 def svg(body, root='width="210mm" height="210mm" viewBox="0 0 10 10"'):
@@ -31,10 +31,10 @@ SQUARES = '<rect x="1" y="6" width="3" height="3"/><rect x="6" y="1" width="3" h
     ("body", "rock"),
     [
         (SQUARES, TWO_SQUARES),
-        ('<rect width="100%" height="100%" fill="#fff"/>' + SQUARES, TWO_SQUARES),
-        ('<rect width="10" height="10" fill="teal"/>' + SQUARES, TWO_SQUARES),
-        ('<rect x=".5" y=".5" width="9" height="9" style="fill:#aaccff"/>' + SQUARES, TWO_SQUARES),
-        (f'<g fill="none" stroke="black">{SQUARES}<rect width="10" height="10"/></g>', TWO_SQUARES),
+        (f'<g fill="none" stroke="black">{SQUARES}</g>', TWO_SQUARES),
+        (f'<g fill="white">{SQUARES}</g>', TWO_SQUARES),
+        (SQUARES.replace("<rect", '<rect fill="#000"', 1), TWO_SQUARES),
+        (SQUARES.replace('x="1"', 'fill="red" x="1"').replace('x="6"', 'fill="#F00" x="6"'), TWO_SQUARES),
         (
             SQUARES + '<g style="display:none"><circle r="5"/></g><text>rock</text><path d="M0 0 9 9"/>',
             TWO_SQUARES,
@@ -55,7 +55,6 @@ SQUARES = '<rect x="1" y="6" width="3" height="3"/><rect x="6" y="1" width="3" h
         ('<path fill-rule="evenodd" d="M1 1H9V9H1Z M3 3H5V5H3Z"/>', RING),
         ('<path d="m1,1 h8 v8 h-8 z m2,2 v2 h2 v-2 z"/>', RING),
         ('<path d="M1 1H9V9H1Z M3 3H5V5H3Z"/>', box((1, 1), (9, 9))),
-        ('<rect x="1" y="1" width="8" height="8" fill="gray"/><path fill="white" d="M3 3H5V5H3Z"/>', RING),
         ('<path d="m.1.1.2 0 0 .7z"/>', polygon((0.1, 9.9), (0.3, 9.9), (0.3, 9.2))),
         (
             '<path d="M1 1h1v1zh-1v-1z"/>',
@@ -111,6 +110,59 @@ def test_curves_keep_their_mirrors_and_state_their_tolerance(body, area):
 def test_bad_drawings_name_the_shape(body, message):
     with pytest.raises(ModelError, match=message):
         rock_of(svg(body), "pond.svg")
+
+
+BLUE_ROCK = (
+    '<rect x="1" y="1" width="8" height="6" fill="#4472C4"/>'
+    '<rect x="4" y="4" width="2" height="2" fill="#ED7D31"/>'
+)
+OUTLINED = (
+    '<polygon points="1,1 9,1 1,9" fill="white" stroke="black"/><circle cx="3" cy="3" r="0.2" fill="gold"/>'
+)
+GARDEN = (
+    '<rect width="10" height="10" fill="green"/><rect x="1" y="1" width="8" height="8" fill="lightblue"/>'
+    '<g id="slab"><polygon points="2,2 8,2 2,8" fill="grey"/></g>'
+)
+HOLED = '<rect x="1" y="1" width="8" height="8" fill="gray"/><path fill="#FFF" d="M3 3H5V5H3Z"/>'
+FRAMED = f'<rect width="10" height="10"/>{SQUARES}'
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "area"),
+    [
+        (BLUE_ROCK, {"rock": 1}, 48),
+        (BLUE_ROCK, {"rock": "#4472c4", "water": 2}, 44),
+        (OUTLINED, {"rock": "white"}, 32),
+        (OUTLINED.replace("white", "none"), {"rock": "none"}, 32),
+        (GARDEN, {"rock": "slab"}, 18),
+        (GARDEN, {"water": [1, 2]}, 18),
+        (HOLED, {"water": "white"}, 60),
+        (f'<g fill="none" stroke="black">{FRAMED}</g>', {"rock": [2, 3]}, 18),
+        (f'<g fill="white" stroke="black">{FRAMED}</g>', {"rock": [2, 3]}, 18),
+        (f'<g fill-opacity="0.5">{FRAMED}</g>', {"rock": [2, 3]}, 18),
+        (f'<rect width="10" height="10" opacity="0.1"/>{SQUARES}', {"water": 1}, 18),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_no_colour_is_taken_for_water(body, options, area):
+    with pytest.raises(ModelError, match=r"(?s)unclear what is rock.*1\. <.*2\. <.*--read rock="):
+        rock_of(svg(body), "pond.svg")
+    assert rock_of(svg(body), "pond.svg", **options).area == area
+
+
+def test_shapes_are_chosen_from_python_and_the_command_line(tmp_path, run_ponder):
+    (path := tmp_path / "pond.svg").write_text(svg(GARDEN))
+    assert ponds.load_rock(path, rock=3).area == 18
+    assert "2/3" in run_ponder("ask", path, "--read", "water=1", "--read", "water=2", "--exact").out
+    for option, message in [
+        ("rock=4", "no shape has the number, id or fill '4'"),
+        ("rock=boulder", "3. <polygon>, fill grey, area 18"),
+        ("margins=All", "no reading option margins"),
+        ("rock", "write it like"),
+    ]:
+        assert message in run_ponder("ask", path, "--read", option).err
+    with pytest.raises(ModelError, match="no rock is left"):
+        ponds.load_rock(path, rock=3, water=3)
 
 
 def test_a_loop_too_small_to_see_is_left_out():

@@ -6,7 +6,7 @@ Wherever a rock is wanted, well-known text or a Shapely polygon will do.
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ponder.errors import ModelError
 from ponder.geometry.compass import answer, answer_given, quadrant_areas, sample_pairs
@@ -63,11 +63,14 @@ def pond(rock: Region | str, gold_rock: Region | str | None = None) -> Model:
     return Model(pond_spec(as_region(rock), None if gold_rock is None else as_region(gold_rock)))
 
 
-def load_rock(path: str | os.PathLike[str]) -> Region:
-    """The rock in a `.wkt`, `.geojson` or `.svg` file, or in a model that calls it `rock`."""
+def load_rock(path: str | os.PathLike[str], **options: Any) -> Region:
+    """The rock in a `.wkt`, `.geojson` or `.svg` file, or in a model that calls it `rock`.
+
+    In a drawing, `rock=` and `water=` choose shapes, as in `ponder.load`.
+    """
     from ponder.formats import read
 
-    rock = read(path).constants.get("rock")
+    rock = read(path, **options).constants.get("rock")
     if not isinstance(rock, Region):
         raise ModelError(f"{os.fspath(path)} holds no rock")
     return rock

@@ -41,6 +41,10 @@ def read(text: str) -> Spec:
             _fix_constant(network, node)
         elif node.kind != "decision":  # a decision's table is a policy saved earlier
             _fill(network, node, block)
+    drawn = (block for node, block in zip(nodes, blocks) if node.table is not None)
+    network.note_expressions(
+        [b.head[1] for b in drawn if b.offset not in constants and b.text("equation").strip()]
+    )
     return network.spec()
 
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
 from ponder.errors import DataError, ModelError, Place, PonderError, QuestionError, listing
 from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refusal_by_name
 from ponder.formats.lexing import refuse_underflow
+from ponder.formats.options import options_for
 from ponder.logic import Premise
 from ponder.model import Spec
 from ponder.support.collector import collector_paused
@@ -36,39 +38,40 @@ def _naming(file_name: str, kind: type[PonderError] = ModelError) -> Iterator[No
         raise
 
 
-def read(path: Path) -> Spec:
-    """The model in a file of any format, plain or gzipped."""
+def read(path: Path, /, **options: Any) -> Spec:
+    """The model in a file of any format, plain or gzipped. `options` settle what it leaves unclear."""
     with _naming(os.fspath(path)):
-        return _parse(read_file(path, MODEL), os.fspath(path))
+        return _parse(read_file(path, MODEL), os.fspath(path), options)
 
 
-def read_bytes(data: bytes, file_name: str = "") -> Spec:
+def read_bytes(data: bytes, file_name: str = "", **options: Any) -> Spec:
     """As `read`, for a file's content. The name serves only to settle the format and to word errors."""
     with _naming(file_name):
-        return _parse(unpack(data), file_name)
+        return _parse(unpack(data), file_name, options)
 
 
 @collector_paused()
-def _parse(data: bytes, file_name: str) -> Spec:
+def _parse(data: bytes, file_name: str, given: Mapping[str, Any]) -> Spec:
     try:
         text = decode(data)
     except DataError as error:
         reason = refusal_by_name(file_name)
         raise (ModelError(reason) if reason else error) from None
     format = format_of(text, file_name)
+    options = options_for("svg" if format == "shape" and text.lstrip()[0] == "<" else format, given)
     stem = os.path.basename(file_name).partition(".")[0]
     if format == "prob":
         from ponder.language import parse_model
 
         return parse_model(text, name=stem, file=file_name)
     if format == "shape":
-        return import_module("ponder.formats.shapes").read(data, file_name)
+        return import_module("ponder.formats.shapes").read(text, file_name, options)
     if format == "csv":
-        spec: Spec = import_module("ponder.formats.joint").read(data)
+        spec: Spec = import_module("ponder.formats.joint").read(data, options)
     else:
         refuse_underflow(text)
         declares_encoding = format in ("xmlbif", "xdsl")
-        spec = import_module(f"ponder.formats.{format}").read(data if declares_encoding else text)
+        spec = import_module(f"ponder.formats.{format}").read(data if declares_encoding else text, **options)
     return spec if spec.name not in ("", "unknown") else replace(spec, name=stem)
 
 

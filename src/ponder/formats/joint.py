@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
+from itertools import compress
 from math import lcm, prod
 from unicodedata import normalize
 
@@ -12,30 +13,55 @@ import numpy as np
 
 from ponder.errors import DataError, listing
 from ponder.formats import limits
-from ponder.formats.cross_tables import TOTALS, unfolded
+from ponder.formats.cross_tables import unfolded
+from ponder.formats.margins import find_margins
+from ponder.formats.options import Options, how_to_say
 from ponder.formats.rows import ROUNDING
 from ponder.model import Joint, Spec, Variable, truth_of
 from ponder.support.spreadsheet import Sheet, open_sheet
-from ponder.support.spreadsheet.cells import decimal_mark, folded, readings
+from ponder.support.spreadsheet.cells import decimal_mark, folded, readings, says_total
 
-_PROBABILITIES = ("p", "pr", "prob", "probability", "probabilities", "%", "percent", "percentage")
-_COUNTS = ("n", "count", "counts", "freq", "frequency")
+_PROBABILITIES = (
+    "p",
+    "pr",
+    "prob",
+    "probability",
+    "probabilities",
+    "%",
+    "percent",
+    "percentage",
+    "pct",
+    "proportion",
+    "share",
+)
+_COUNTS = ("n", "count", "counts", "freq", "frequency", "frequencies", "tally", "numcases")
 _WEIGHTS = ("weight", "weights")
 _HEADER_WORDS = ("probability", "prob", "percent", "count", "frequency", "weight")
 _SHAPE = "a joint table has a header, a column for each variable, then one of probabilities or counts"
+_HUGE = 2**900  # sums of floats up to this stay finite
+_RAW = "if each row is one case, use ponder learn"
 
 
-def read(data: bytes) -> Spec:
-    with open_sheet(data, expected=_HEADER_WORDS) as sheet:
+def read(data: bytes, options: Options) -> Spec:
+    declared = options.get("weight", [])
+    with open_sheet(data, expected=declared or _HEADER_WORDS) as sheet:
         lines, columns = _columns(sheet)
-        weight_name = _weight_column(columns)
+        weight_name = _declared_column(sheet, declared[0], columns) if declared else _weight_column(columns)
         notices = _drop_remarks(columns, weight_name)
-        weights = _weights(sheet, lines, weight_name, columns.pop(weight_name))
-        _refuse_cross_table(sheet, weight_name, columns)
-        if _ends_in_total(columns, weights):
-            lines, weights = lines[:-1], weights[:-1]
-            columns = {name: cells[:-1] for name, cells in columns.items()}
-        notices += _check_total(sheet, weight_name, weights)
+        cells = columns.pop(weight_name)
+        if not declared:
+            _refuse_cross_table(sheet, weight_name, columns)
+        kept = _outside(columns, _known_labels(columns, options, "margins"))
+        lines, cells, columns = list(compress(lines, kept)), list(compress(cells, kept)), _only(columns, kept)
+        weights = _weights(sheet, lines, weight_name, cells)
+        if margins := _margins(sheet, lines, columns, weight_name, weights, options):
+            kept = _outside(columns, margins)
+            notices.append(
+                f"left out as totals: the rows labelled {listing(m or 'nothing' for m in margins)}"
+            )
+            lines, weights = list(compress(lines, kept)), list(compress(weights, kept))
+            columns = _only(columns, kept)
+        notices += _check_total(sheet, weight_name, weights, bool(declared))
         notices += _unify_spellings(columns)
         states = {name: tuple(dict.fromkeys(cells)) for name, cells in columns.items()}
         _check_rows(sheet, lines, columns)
@@ -105,8 +131,17 @@ def _refuse_cross_table(sheet: Sheet, weight_name: str, columns: dict[str, list[
             f"{list(columns)[-1]} and {weight_name} both hold numbers, as in a cross table",
             sheet.header_line,
             f"name both variables in its corner, as in {next(iter(columns))} \\ OTHER; or if the last column "
-            "holds the only weights, name it p or count",
+            f"holds the only weights, add {how_to_say('weight', weight_name)}; {_RAW}",
         )
+
+
+def _declared_column(sheet: Sheet, name: str, columns: dict[str, list[str]]) -> str:
+    found = [title for title in columns if title == name] or [t for t in columns if folded(t) == folded(name)]
+    if len(found) != 1:
+        raise sheet.error(
+            f"there is no column {name}", sheet.header_line, f"the columns are {listing(columns)}"
+        )
+    return found[0]
 
 
 def _weight_column(columns: dict[str, list[str]]) -> str:
@@ -127,7 +162,7 @@ def _weights(sheet: Sheet, lines: list[int], name: str, cells: list[str]) -> lis
         try:
             numbers[cell] = number = sheet.number(cell, line, mark)
         except DataError as error:
-            hint = error.hint or f"{_SHAPE}, and no rows of units or remarks"
+            hint = error.hint or f"{_SHAPE}, and no rows of units or remarks; {_RAW}"
             raise sheet.error(f"under {name}, {error.message}", line, hint) from None
         common = lcm(common, number.denominator)
         if common.bit_length() > limits.MAX_DENOMINATOR_BITS:
@@ -147,30 +182,101 @@ def _mark_of_counts(cells: Iterable[str]) -> str | None:
     return next((mark for mark in ".," if all(numbers[mark].denominator == 1 for numbers in found)), None)
 
 
-def _ends_in_total(columns: dict[str, list[str]], weights: list[Fraction]) -> bool:
-    labels = {folded(cells[-1].rstrip(":")) for cells in columns.values()}
-    if len(weights) < 2 or (labels != {""} and labels.isdisjoint(TOTALS)):
+def _outside(columns: dict[str, list[str]], labels: Collection[str]) -> list[bool]:
+    """Which rows have none of the labels."""
+    if not labels:
+        return [True] * len(next(iter(columns.values())))
+    return list(map(set(labels).isdisjoint, zip(*columns.values())))
+
+
+def _only(columns: dict[str, list[str]], kept: list[bool]) -> dict[str, list[str]]:
+    return {name: list(compress(cells, kept)) for name, cells in columns.items()}
+
+
+def _known_labels(columns: dict[str, list[str]], options: Options, option: str) -> list[str]:
+    for label in options.get(option, []):
+        if not any(label in cells for cells in columns.values()):
+            raise DataError(f"no row is labelled {label!r}, which was given under {option}")
+    return options.get(option, [])
+
+
+def _are_probabilities(name: str, weights: list[Fraction]) -> bool:
+    """Whether they sum to 1 or 100, and not by the chance that counts may."""
+    total = sum(weights, Fraction(0))
+    if abs(total - 1) > ROUNDING and abs(total / 100 - 1) > ROUNDING:
         return False
-    return abs(sum(weights[:-1]) - weights[-1]) <= ROUNDING * weights[-1]
+    is_whole = all(weight.denominator == 1 for weight in weights)
+    return (
+        total == 1 or folded(name) in _PROBABILITIES or not (is_whole or folded(name) in _COUNTS + _WEIGHTS)
+    )
 
 
-def _check_total(sheet: Sheet, name: str, weights: list[Fraction]) -> list[str]:
+def _margins(
+    sheet: Sheet,
+    lines: list[int],
+    columns: dict[str, list[str]],
+    name: str,
+    weights: list[Fraction],
+    options: Options,
+) -> list[str]:
+    """The labels of rows that can only be totals. Rows that may as well be states are refused."""
+    states = _known_labels(columns, options, "states")
+    if len(weights) < 2 or _are_probabilities(name, weights):
+        return []
+    floats = np.array([float(w) if w.numerator < _HUGE or w < _HUGE else _HUGE for w in weights], dtype=float)
+    found = {label: row for label, row in find_margins(columns, floats).items() if label not in states}
+    if not found:
+        return []
+    kept = _outside(columns, found)
+    rest = list(compress(weights, kept))
+    are_shares = folded(name) not in _COUNTS + _WEIGHTS and _are_probabilities(name, rest)
+    # No state is blank; and the corner of a full set of margins adds up all the rest.
+    corners = (
+        weight
+        for weight, row in zip(weights, zip(*columns.values()))
+        if len(row) > 1 and all(not cell or (cell in found and says_total(cell)) for cell in row)
+    )
+    total = sum(rest, Fraction(0))
+    is_plain = all(not label or says_total(label) for label in found)
+    has_corner = is_plain and any(abs(weight / total - 1) <= ROUNDING for weight in corners if total)
+    if are_shares or has_corner or (list(found) == [""] and kept.count(False) == 1 == len(columns)):
+        return list(found)
+    labels = [label for label in found if label]
+    if not labels:
+        return []  # an empty cell is refused later
+    row = min(map(found.__getitem__, labels))
+    raise sheet.error(
+        f"the row ({listing(cells[row] for cells in columns.values())}) weighs as much as others together, "
+        f"so {listing(labels)} could be a total or a state",
+        lines[row],
+        f"for a total, delete its rows or add {how_to_say('margins', *found)}; for a state, add "
+        f"{how_to_say('states', *labels)}" + ("" if _says_weights(name) else f"; {_RAW}"),
+    )
+
+
+def _check_total(sheet: Sheet, name: str, weights: list[Fraction], is_declared: bool) -> list[str]:
     """Notices of how the weights were taken."""
     total = sum(weights, Fraction(0))
     if total == 0:
         raise sheet.error(f"every number under {name} is 0")
-    if total == 1:
+    sums = f"the numbers under {name} sum to {float(min(total, Fraction(10**300))):.8g}"
+    is_whole = all(weight.denominator == 1 for weight in weights)
+    if is_declared or folded(name) in _COUNTS or (is_whole and name.startswith("P(")):
         return []
-    shown = f"{float(min(total, Fraction(10**300))):.8g}"
-    if min(abs(total - 1), abs(total / 100 - 1)) <= ROUNDING:
-        return (
-            [] if total == 100 else [f"the numbers under {name} sum to {shown}, and were scaled to sum to 1"]
-        )
-    if folded(name) in _COUNTS + _WEIGHTS or all(weight.denominator == 1 for weight in weights):
-        claimed = folded(name) in _PROBABILITIES
-        return [f"the numbers under {name} sum to {shown}, and were taken as counts"] if claimed else []
-    hint = "is a row missing or mistyped? If they are weights to be scaled, name the column weight"
-    raise sheet.error(f"the numbers under {name} sum to {shown}, not to 1 or 100", hint=hint)
+    if folded(name) in _WEIGHTS:
+        return [f"{name} is taken for how much each row counts; {_RAW}"]
+    if total in (1, 100):
+        return [f"{sums}, and were taken as weights"] if is_whole and not _says_weights(name) else []
+    if is_whole and _says_weights(name):
+        return [f"{sums}, and were taken as counts"]
+    if not is_whole and min(abs(total - 1), abs(total / 100 - 1)) <= ROUNDING:
+        return [f"{sums}, and were scaled to sum to 1"]
+    advice = f"if they are counts or weights, name the column weight or add {how_to_say('weight', name)}"
+    if _says_weights(name):
+        raise sheet.error(f"{sums}, not to 1 or 100", hint=f"is a row missing or mistyped? Or, {advice}")
+    raise sheet.error(
+        f"{sums}, not to 1 or 100, so {name} may be a variable", sheet.header_line, f"{_RAW}; {advice}"
+    )
 
 
 def _gist(cell: str) -> object:

@@ -64,6 +64,8 @@ def read(text: str) -> Spec:
     _check_end(scanner)
     for node, attributes in zip(network.attach(families), contents):
         _fill(network, node, attributes)
+    pairs = zip(families, contents)
+    network.note_expressions([node.name for node, own in pairs if own.get("model_data", "").strip("() \t\n")])
     return network.spec()
 
 

@@ -129,6 +129,13 @@ class Network:
         if declared and declared != str(len(node.states)):
             self.notices.append(f"{node.name} declares {declared[:20]} states, but lists {len(node.states)}")
 
+    def note_expressions(self, names: Sequence[str]) -> None:
+        if names:
+            self.notices.append(
+                f"the saved table is used, and not the expression beside it, for {listing(names)}; if they "
+                "may differ, have the program that wrote the file make the table again"
+            )
+
     def reserve(self, node: Node, cells: int) -> None:
         """Account for cells that the file implies but does not spell out, before memory is taken."""
         self._implied_cells += cells

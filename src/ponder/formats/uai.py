@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from math import prod
 
 import numpy as np
 
-from ponder.errors import ModelError, Place
+from ponder.errors import ModelError, Place, listing
 from ponder.formats import limits
 from ponder.formats.lexing import numbers_of, unquoted
 from ponder.formats.network import Network, Node
+from ponder.formats.options import how_to_say
 from ponder.formats.properties import apply_annotation
-from ponder.formats.rows import plainly_sound
+from ponder.formats.rows import plainly_sound, sums_to_one
 from ponder.model import Free, Potential, Spec, Table
 
 # Only what single precision or six digits can explain. A table further from summing to 1 is a factor.
 ROUNDING = 2e-6
-_AGRUM_SCOPE = re.compile(r"\n(?:\d++ ){4,}+ {1,2}# \S++\n")
+_COARSE_ROUNDING = 0.02  # rows this close to 1 still show which way round a table is
+_NAMED_SCOPE = re.compile(r"^(?:\d++ ){2,}+ {2}# \S.*+$", re.M)  # as aGrUM lays one out
+_ORDERS = {
+    "standard": "the last variable fastest",
+    "pgmpy": "the child slowest",
+    "agrum": "the first parent fastest",
+}
 
 
 class _Words:
@@ -51,7 +59,7 @@ class _Words:
         return self.counts(1, what)[0]
 
 
-def read(text: str) -> Spec:
+def read(text: str, order: Sequence[str] = ()) -> Spec:
     words = _Words(text)
     kind = words.take(1, "its first word")[0].upper()
     if kind not in ("BAYES", "MARKOV"):
@@ -61,12 +69,13 @@ def read(text: str) -> Spec:
     scopes = [_scope(words, table, len(sizes)) for table in range(words.count("the number of tables"))]
     tables = [_table(words, table, scope, sizes) for table, scope in enumerate(scopes)]
     notices = _after_tables(words, len(sizes))
-    if kind == "BAYES" and _AGRUM_SCOPE.search(text):
-        notices.append(
-            "the comments look like aGrUM's, which writes the first parent fastest; the tables are read "
-            "in the UAI order, last parent fastest, so from pyAgrum save as BIF instead"
-        )
     _check_weights(scopes, tables)
+    chosen = (
+        order[0].lower() if order else _order_of(text, tables, notices) if kind == "BAYES" else "standard"
+    )
+    if chosen not in _ORDERS:
+        raise ModelError(f"there is no order {order[0][:40]}", hint=f"the orders are {listing(_ORDERS)}")
+    tables = [_reordered(table, chosen) for table in tables]
     network = Network()
     nodes = [Node(f"x{number}", states=own) for number, own in enumerate(states)]
     for number, annotation in re.findall(r"^# ponder x(\d{1,9}) (\S+)", text, re.M):
@@ -89,6 +98,50 @@ def read(text: str) -> Spec:
         name=unquoted(title[1]) if (title := re.search(r"^# ponder model (.*)", text, re.M)) else "",
         saved_findings=network.saved_findings(),
         notices=(*notices, *network.notices),
+    )
+
+
+def _reordered(table: np.ndarray, order: str) -> np.ndarray:
+    """The table that was meant, from one that was filled in the standard order."""
+    if order == "standard" or table.ndim < 2:
+        return table
+    axes = list(reversed(range(table.ndim)))
+    axes = axes if order == "pgmpy" else [*axes[1:], axes[0]]
+    return table.reshape([table.shape[axis] for axis in axes]).transpose(axes).copy()
+
+
+def _order_of(text: str, tables: list[np.ndarray], notices: list[str]) -> str:
+    """aGrUM shows by its layout, and pgmpy by the way in which its tables sum to 1."""
+
+    def misfits(order: str) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.array([abs(_reordered(t, order).sum(axis=-1) - 1).max() for t in tables if t.ndim])
+
+    order = "standard"
+    if any(table.ndim > 2 for table in tables) and len(_NAMED_SCOPE.findall(text)) == len(tables):
+        order = "agrum"
+    elif not any(table.ndim > 1 for table in tables):
+        return order
+    elif not plainly_sound([table for table in tables if table.ndim], ROUNDING):
+        turned = misfits("pgmpy")
+        if turned.max() <= _COARSE_ROUNDING and turned.sum() < misfits(order).sum() - ROUNDING:
+            order = "pgmpy"
+    elif _fits_pgmpy_too(tables):
+        advice = how_to_say("order", "pgmpy")
+        notices.append(f"the tables are read in the standard order; if pgmpy wrote them, add {advice}")
+    if order != "standard":
+        notices.append(
+            f"the tables are read with {_ORDERS[order]}, as {'aGrUM' if order == 'agrum' else order} writes "
+            f"them; if it did not, add {how_to_say('order', 'standard')}"
+        )
+    return order
+
+
+def _fits_pgmpy_too(tables: list[np.ndarray]) -> bool:
+    """Whether its order gives another network."""
+    turned = (_reordered(table, "pgmpy") for table in tables if table.ndim)
+    return all(sums_to_one(table, ROUNDING) for table in turned) and any(
+        (_reordered(table, "pgmpy") != table).any() for table in tables
     )
 
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from ponder.formats.options import Options
 from ponder.logic import Const
 from ponder.model import Draw, Spec, Variable
 from ponder.shapes import Region, region
-from ponder.support.text import decode
 
 QUESTION = "P(blue east of gold | blue north of gold)"
 
@@ -29,13 +29,12 @@ def pond_spec(
     )
 
 
-def read(data: bytes, file_name: str = "") -> Spec:
-    text = decode(data)
+def read(text: str, file_name: str, options: Options) -> Spec:
     notices: list[str] = []
     if re.match(r"\s*<", text):
         from ponder.formats.shapes.svg import read_svg
 
-        rock = read_svg(text, notices)
+        rock = read_svg(text, notices, options)
     elif re.match(r"\s*[{\[\x1e]", text) or '"coordinates"' in text:
         from ponder.formats.shapes.geojson import read_geojson
 

@@ -1,7 +1,8 @@
-"""SVG drawings. What is painted is rock, except in white or in the colour of a background."""
+"""SVG drawings. Shapes that are all painted alike are the rock; of others, the user says which are."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import groupby
 from xml.etree.ElementTree import Element, ParseError
 
@@ -10,36 +11,34 @@ from defusedxml.ElementTree import fromstring
 from svgelements import Color
 
 from ponder.errors import ModelError, Place, listing
+from ponder.formats.options import Options, how_to_say
 from ponder.formats.shapes.svg_tree import Drawing, Painted, tag_of
 from ponder.shapes import Region, split, union
 
-_WHITE = "#ffffff"
+_MOST_LISTED = 20
 
 
-def read_svg(text: str, notices: list[str]) -> Region:
+def read_svg(text: str, notices: list[str], options: Options) -> Region:
     drawing = Drawing(_root(text.lstrip()))
-    shapes = [shape._replace(fill=shape.fill and _colour(shape.fill)) for shape in drawing.shapes()]
-    flat = [shape.label for shape in shapes if shape.fill and not shape.rock]
-    filled = [(shape.fill, shape.rock) for shape in shapes if shape.fill and isinstance(shape.rock, Region)]
-    outlined = [shape for shape in shapes if not shape.fill and shape.rock]
-    water = _water(filled, drawing.page, bool(outlined))
-    rock = _painted(filled, water)
-    if any(fill in water for fill, _ in filled):
-        notices.append(
-            f"what is painted {listing(sorted(water & {fill for fill, _ in filled}))} is taken for water"
-        )
-    if not rock and outlined:
-        rock = _within(outlined, drawing.page)
-        notices.append("no shape is filled, so the rock is what the closed outlines enclose")
-    else:
-        drawing.unread["unfilled outline"] = sum(not shape.fill for shape in shapes)
-    if not rock:
+    drawn = drawing.shapes()
+    shapes = [shape for shape in drawn if shape.rock]
+    shapes = [shape for shape in shapes if shape.fill or shape.stroke] or shapes
+    if not shapes:
+        flat = [shape.label for shape in drawn if shape.fill]
         raise ModelError(
             f"{listing(flat)} has no area"
             if flat
             else "the drawing is empty: it shows no filled or closed shape",
             hint="text, images and strokes are not rock until they are turned into paths",
         )
+    if not any(options.values()):
+        _refuse_unclear(shapes)
+    water = _chosen(shapes, options.get("water", []))
+    land = _chosen(shapes, options.get("rock", [])) or set(range(len(shapes)))
+    rock = _painted([(index in water, _region(shapes[index])) for index in sorted(land | water)])
+    if not rock:
+        raise ModelError(f"no rock is left above the water. {_listed(shapes)}")
+    drawing.unread["unfilled outline"] = sum(not s.fill for s in drawn) - sum(not s.fill for s in shapes)
     if +drawing.unread:
         counts = (f"{count} {kind}{'s' * (count > 1)}" for kind, count in (+drawing.unread).items())
         notices.append(f"left out of the rock: {listing(counts)}")
@@ -61,58 +60,77 @@ def _root(text: str) -> Element:
     return root
 
 
-def _colour(fill: str) -> str:
-    try:
-        return fill if fill.startswith("url") else Color(fill).hexrgb
-    except (ValueError, TypeError, ArithmeticError):
-        raise ModelError(f"cannot read the colour {fill[:40]!r}") from None
+def _colour(paint: str | None) -> str | None:
+    """One spelling for `white`, `#fff` and `rgb(255, 255, 255)`."""
+    with suppress(ValueError, TypeError, ArithmeticError):
+        # The library takes any word that it does not know for black.
+        if paint and (hexa := Color(paint).hexa) not in (None, "#000000ff"):
+            return hexa
+    return "black" if paint in ("#000", "#000000", "rgb(0,0,0)", "rgb(0, 0, 0)") else paint
 
 
-def _fills_page(rock: Region, page: list[float]) -> bool:
-    width, height = rock.extent
-    return (
-        rock.corners == 4
-        and min(width, float(rock.area) / height) >= 0.99 * page[2] > 0
-        and height >= 0.99 * page[3]
+def _region(shape: Painted) -> Region:
+    if not isinstance(shape.rock, Region):
+        raise shape.rock or ModelError(shape.label)
+    return shape.rock
+
+
+def _refuse_unclear(shapes: list[Painted]) -> None:
+    paints = {(shape.fill, shape.stroke, shape.opacity) for shape in shapes}
+    if len({(_colour(fill), _colour(stroke), opacity) for fill, stroke, opacity in paints}) > 1:
+        reason = "the shapes are not all painted alike"
+    elif (shapes[0].stroke or not shapes[0].fill or shapes[0].opacity < 1) and _are_nested(shapes):
+        reason = "one outline lies within another"
+    else:
+        return
+    raise ModelError(
+        f"{reason}, so it is unclear what is rock. {_listed(shapes)}",
+        hint=f"choose by number, id or fill, as in {how_to_say('rock', str(len(shapes)))}, and likewise any "
+        "water to cut out of it; or delete the other shapes",
     )
 
 
-def _water(filled: list[tuple[str, Region]], page: list[float], has_outlines: bool) -> set[str]:
-    """White, and the colour of a bottom shape that fills the page, or is blue and lies under all."""
-    colours = {fill for fill, _ in filled}
-    if len(colours) + has_outlines < 2:
-        return set()
-    (colour, bottom), *others = [shape for shape in filled if shape[0] != _WHITE] or filled
-    others = [shape for shape in others if shape[0] not in (colour, _WHITE)]
-    shade = Color(colour)
-    is_blue = colour.startswith("#") and shade.blue > shade.red + 20 and shade.blue >= shade.green
-    if others and (
-        _fills_page(bottom, page) or (is_blue and not split(union(*(r for _, r in others)), bottom)[0])
-    ):
-        return {_WHITE, colour}
-    return {_WHITE}
+def _are_nested(shapes: list[Painted]) -> bool:
+    import shapely
+
+    parts = [part for region in set(map(_region, shapes)) for part in region.parts]
+    polygons = [shapely.Polygon(part.outlines[0], part.outlines[1:]) for part in parts]
+    outer, inner = shapely.STRtree(polygons).query(polygons, "covers")
+    return bool((outer != inner).any())
 
 
-def _painted(filled: list[tuple[str, Region]], water: set[str]) -> Region | None:
+def _listed(shapes: list[Painted]) -> str:
+    lines = ["From the bottom up, the shapes are:"]
+    for number, shape in enumerate(shapes[:_MOST_LISTED], 1):
+        area = f", area {float(shape.rock.area):.4g}" if isinstance(shape.rock, Region) else ""
+        stroke = f", stroke {shape.stroke[:40]}" if shape.stroke else ""
+        lines.append(f"  {number}. {shape.label}, fill {(shape.fill or 'none')[:40]}{stroke}{area}")
+    if len(shapes) > _MOST_LISTED:
+        lines.append(f"  and {len(shapes) - _MOST_LISTED:,} more")
+    return "\n".join(lines)
+
+
+def _chosen(shapes: list[Painted], words: list[str]) -> set[int]:
+    """The shapes that have one of the words as their number, else as an id, else as their fill."""
+    chosen: set[int] = set()
+    for word in words:
+        colour = _colour(word.lower())
+        found = (
+            [index for index in range(len(shapes)) if str(index + 1) == word]
+            or [index for index, shape in enumerate(shapes) if word in shape.ids]
+            or [index for index, shape in enumerate(shapes) if _colour(shape.fill or "none") == colour]
+        )
+        if not found:
+            raise ModelError(f"no shape has the number, id or fill {word[:40]!r}. {_listed(shapes)}")
+        chosen.update(found)
+    return chosen
+
+
+def _painted(layers: list[tuple[bool, Region]]) -> Region | None:
+    """Water hides the rock under it."""
     rock = None
-    for wet, run in groupby(filled, key=lambda shape: shape[0] in water):
+    for wet, run in groupby(layers, key=lambda layer: layer[0]):
         regions = [region for _, region in run] + ([] if wet or not rock else [rock])
         paint = regions[0] if len(regions) == 1 else union(*regions)
         rock = (rock and split(rock, paint)[0]) if wet else paint
     return rock
-
-
-def _within(outlined: list[Painted], page: list[float]) -> Region:
-    """A frame around the page is no rock, and an outline wholly within another is ambiguous."""
-    rocks = []
-    for shape in outlined:
-        if not isinstance(shape.rock, Region):
-            raise shape.rock or ModelError(shape.label)
-        rocks.append(shape.rock)
-    rocks = [rock for rock in rocks if not _fills_page(rock, page)] or rocks
-    united = union(*rocks)
-    if len(set(rocks)) > 1 and united in rocks:
-        raise ModelError(
-            "one unfilled outline holds all the others, so it is unclear what is rock", hint="fill the rock"
-        )
-    return united

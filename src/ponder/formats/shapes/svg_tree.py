@@ -27,11 +27,17 @@ _LENGTH = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?(?:px|pt|pc|mm|cm|in|%)?\s
 
 
 class Painted(NamedTuple):
-    """`fill` is None for a shape that is only outlined; `rock` is then its error, if it encloses nothing."""
+    """`fill` is None for a shape that is only outlined; `rock` is then its error, if it encloses nothing.
+
+    `ids` are its own and those of the groups around it.
+    """
 
     label: str
     fill: str | None
     rock: Region | ModelError | None
+    stroke: str | None
+    opacity: float
+    ids: tuple[str, ...] = ()
 
 
 def tag_of(element: Element) -> str:
@@ -45,8 +51,14 @@ def _declarations(text: str) -> dict[str, str]:
     }
 
 
-def _is_clear(opacity: str) -> bool:
-    return numbers_in(opacity)[:1] == [0]
+def _opacity(text: str) -> float:
+    return next((number / 100 if "%" in text else number for number in numbers_in(text)), 1)
+
+
+def _paint_of(style: dict[str, str], part: str, default: str) -> str | None:
+    paint = style.get(part, default).lower()
+    paint = style.get("color", "black").lower() if paint == "currentcolor" else paint
+    return None if paint in ("none", "transparent") else paint
 
 
 class Drawing:
@@ -128,7 +140,8 @@ class Drawing:
                 f"the drawing has over {MAX_ELEMENTS:,} elements, or nests them over {MAX_DEPTH} deep"
             )
         tag, style = tag_of(element), self._style(element, inherited)
-        if style.get("display") == "none" or _is_clear(style.get("opacity", "")):
+        opacity = _opacity(style.get("opacity", ""))
+        if style.get("display") == "none" or not opacity:
             return
         if tag in _UNREAD:
             self.unread[_UNREAD[tag]] += 1
@@ -146,7 +159,8 @@ class Drawing:
         for shape in found:
             if clip is not True and isinstance(shape.rock, Region):
                 shape = shape._replace(rock=split(shape.rock, clip)[1] if clip else None)
-            yield shape
+            ids = (*shape.ids, element.attrib["id"]) if "id" in element.attrib else shape.ids
+            yield shape._replace(ids=ids, opacity=shape.opacity * opacity)
 
     def _content(
         self, element: Element, label: str, matrix: Matrix, style: dict[str, str], depth: int
@@ -197,19 +211,19 @@ class Drawing:
         if self.characters > MAX_PATH_CHARACTERS:
             raise TooLarge(f"the drawing's paths are longer than {MAX_PATH_CHARACTERS:,} characters")
         outline = outline_of(data, matrix)
-        fill = style.get("fill", "black").lower()
-        fill = style.get("color", "black").lower() if fill == "currentcolor" else fill
+        fill, stroke = _paint_of(style, "fill", "black"), _paint_of(style, "stroke", "none")
+        opacity = _opacity(style.get("fill-opacity", ""))
         even_odd = (
             style.get("clip-rule" if style.get("stroke") == "clip" else "fill-rule", "").lower() == "evenodd"
         )
-        if style.get("stroke") == "clip" or not (
-            fill in ("none", "transparent") or _is_clear(style.get("fill-opacity", ""))
-        ):
-            return Painted(label, fill, self._filled(outline, even_odd))
+        if stroke == "clip" or (fill and opacity):
+            return Painted(label, fill, self._filled(outline, even_odd), stroke, opacity)
         try:
-            return Painted(label, None, self._filled(outline, even_odd) if outline.closed else None)
+            return Painted(
+                label, None, self._filled(outline, even_odd) if outline.closed else None, stroke, 1
+            )
         except ModelError as error:
-            return Painted(label, None, _labelled(error, label))
+            return Painted(label, None, _labelled(error, label), stroke, 1)
 
     def _filled(self, outline: Outline, even_odd: bool) -> Region | None:
         """The subpaths together, by the fill rule."""
