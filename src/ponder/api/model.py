@@ -26,19 +26,23 @@ class Model(Asking, Explaining, Structure, Analysis, Files, Ponds, Pictures):
         return f"<Model {self.name}{': ' * bool(self.name)}{count:,} variable{'s' * (count != 1)}>"
 
 
-def load(source: str | os.PathLike[str]) -> Model:
-    """Open a model file of any format, plain or gzipped, or a bundled example by its name."""
+def load(source: str | os.PathLike[str], **options: Any) -> Model:
+    """Open a model file of any format, plain or gzipped, or a bundled example by its name.
+
+    `options` settle what a file leaves unclear: `weight`, `margins` and `states` for a joint table, `rock`
+    and `water` for a drawing, and `order` for UAI.
+    """
     if not isinstance(source, (str, os.PathLike)):
         raise ModelError(f"load takes a path or an example's name, not {type(source).__name__}")
     path = os.fspath(source)
     if os.path.exists(path) and not os.path.isdir(path):
-        return Model(formats.read(path), file=os.path.abspath(path))
+        return Model(formats.read(path, **options), file=os.path.abspath(path))
     if "\n" in path or "~ " in path:
         raise ModelError("this looks like a model's text, not a path", hint="use ponder.parse(text)")
     from ponder import examples
 
     if path in examples.names():
-        return load(examples.path(path))
+        return load(examples.path(path), **options)
     if os.path.isdir(path):
         raise ModelError(f"{path} is a folder, not a model file")
     folder, name = os.path.split(path)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import ponder
 from ponder.cli.output import say
+from ponder.errors import PonderError, listing
+from ponder.formats.options import NAMES
 
 if TYPE_CHECKING:
     from ponder.logic import Premise
@@ -15,6 +17,13 @@ if TYPE_CHECKING:
 def add_model(parser: ArgumentParser, optional: bool = False) -> None:
     nargs = "?" if optional else None
     parser.add_argument("model", metavar="MODEL", nargs=nargs, help="a model file, or an example's name")
+    parser.add_argument(
+        "--read",
+        metavar="OPTION=VALUE",
+        action="append",
+        default=[],
+        help="settle what the model's file leaves unclear, as in rock=2 or margins=All",
+    )
 
 
 def add_evidence(parser: ArgumentParser) -> None:
@@ -49,7 +58,13 @@ def add_memory(parser: ArgumentParser) -> None:
 
 
 def load_model(arguments: Namespace) -> ponder.Model:
-    model = ponder.load(arguments.model)
+    options: dict[str, list[str]] = {}
+    for name, equals, value in (text.partition("=") for text in arguments.read):
+        if not equals or name not in NAMES:
+            hint = f"write it like --read rock=2; the options are {listing(NAMES)}"
+            raise PonderError(f"cannot read --read {name}{equals}{value}", hint=hint)
+        options.setdefault(name, []).append(value)
+    model = ponder.load(arguments.model, **options)
     for notice in model.spec.notices:
         say(f"note: {notice}")
     return model

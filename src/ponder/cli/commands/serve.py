@@ -37,6 +37,7 @@ def run(arguments: Namespace) -> None:
     import webbrowser
 
     require("fastapi", "web")
+    from ponder.formats import to_text
     from ponder.web.app import create_app
     from ponder.web.shelf import Source
 
@@ -50,8 +51,10 @@ def run(arguments: Namespace) -> None:
         raise PonderError(f"the time limit must be a number above 0, not {arguments.time_limit:g}")
     served = None
     if arguments.model is not None:
-        load_model(arguments)  # a fault in the file is reported here, before anything listens
+        model = load_model(arguments)  # a fault in the file is reported here, before anything listens
         path = Path(arguments.model) if Path(arguments.model).is_file() else examples.path(arguments.model)
         served = Source.of(path.name, path.read_bytes())
+        if arguments.read:  # the page reads its source again, and knows no options
+            served = Source.of(f"{path.stem}.prob", to_text(model.spec, "prob").encode())
     app = create_app(served, arguments.time_limit, arguments.memory)
     serve(app, LOOPBACK, arguments.port, announce, "web")
