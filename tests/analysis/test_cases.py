@@ -166,6 +166,7 @@ NUMBERS = "name,fever,sick\n" + "".join(f"n{row},{row % 2},{int(row % 3 == 0)}\n
         (WORDS + "Total,", 8),
         (WORDS + "3,3", 8),
         (WORDS.replace("\n", "\nAlle,6\n", 1), 2),
+        (NUMBERS.replace("\n", "\n,(0/1),\n", 1), 2),
         (NUMBERS + "Summe,150,100", 302),
     ],
     ids=lambda value: str(value)[-12:],

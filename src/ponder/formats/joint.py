@@ -51,8 +51,10 @@ def read(data: bytes, options: Options) -> Spec:
         cells = columns.pop(weight_name)
         if not declared:
             _refuse_cross_table(sheet, weight_name, columns)
-        kept = _outside(columns, _known_labels(columns, options, "margins"))
-        lines, cells, columns = list(compress(lines, kept)), list(compress(cells, kept)), _only(columns, kept)
+        if margins := _known_labels(columns, options, "margins"):
+            kept = _outside(columns, margins)
+            lines, cells = list(compress(lines, kept)), list(compress(cells, kept))
+            columns = _only(columns, kept)
         weights = _weights(sheet, lines, weight_name, cells)
         if margins := _margins(sheet, lines, columns, weight_name, weights, options):
             kept = _outside(columns, margins)
@@ -184,8 +186,6 @@ def _mark_of_counts(cells: Iterable[str]) -> str | None:
 
 def _outside(columns: dict[str, list[str]], labels: Collection[str]) -> list[bool]:
     """Which rows have none of the labels."""
-    if not labels:
-        return [True] * len(next(iter(columns.values())))
     return list(map(set(labels).isdisjoint, zip(*columns.values())))
 
 
@@ -200,9 +200,17 @@ def _known_labels(columns: dict[str, list[str]], options: Options, option: str) 
     return options.get(option, [])
 
 
+def _sum(weights: list[Fraction]) -> Fraction:
+    """Many times quicker than adding them one by one."""
+    numerators: dict[int, int] = {}
+    for numerator, denominator in map(Fraction.as_integer_ratio, weights):
+        numerators[denominator] = numerators.get(denominator, 0) + numerator
+    return sum(map(Fraction, numerators.values(), numerators), Fraction(0))
+
+
 def _are_probabilities(name: str, weights: list[Fraction]) -> bool:
     """Whether they sum to 1 or 100, and not by the chance that counts may."""
-    total = sum(weights, Fraction(0))
+    total = _sum(weights)
     if abs(total - 1) > ROUNDING and abs(total / 100 - 1) > ROUNDING:
         return False
     is_whole = all(weight.denominator == 1 for weight in weights)
@@ -223,7 +231,10 @@ def _margins(
     states = _known_labels(columns, options, "states")
     if len(weights) < 2 or _are_probabilities(name, weights):
         return []
-    floats = np.array([float(w) if w.numerator < _HUGE or w < _HUGE else _HUGE for w in weights], dtype=float)
+    ratios = map(Fraction.as_integer_ratio, weights)
+    floats = np.array(
+        [above / below if above < _HUGE or above < _HUGE * below else _HUGE for above, below in ratios], float
+    )
     found = {label: row for label, row in find_margins(columns, floats).items() if label not in states}
     if not found:
         return []
@@ -236,7 +247,7 @@ def _margins(
         for weight, row in zip(weights, zip(*columns.values()))
         if len(row) > 1 and all(not cell or (cell in found and says_total(cell)) for cell in row)
     )
-    total = sum(rest, Fraction(0))
+    total = _sum(rest)
     is_plain = all(not label or says_total(label) for label in found)
     has_corner = is_plain and any(abs(weight / total - 1) <= ROUNDING for weight in corners if total)
     if are_shares or has_corner or (list(found) == [""] and kept.count(False) == 1 == len(columns)):
@@ -256,7 +267,7 @@ def _margins(
 
 def _check_total(sheet: Sheet, name: str, weights: list[Fraction], is_declared: bool) -> list[str]:
     """Notices of how the weights were taken."""
-    total = sum(weights, Fraction(0))
+    total = _sum(weights)
     if total == 0:
         raise sheet.error(f"every number under {name} is 0")
     sums = f"the numbers under {name} sum to {float(min(total, Fraction(10**300))):.8g}"
@@ -266,7 +277,7 @@ def _check_total(sheet: Sheet, name: str, weights: list[Fraction], is_declared: 
     if folded(name) in _WEIGHTS:
         return [f"{name} is taken for how much each row counts; {_RAW}"]
     if total in (1, 100):
-        return [f"{sums}, and were taken as weights"] if is_whole and not _says_weights(name) else []
+        return [f"{sums}, and were taken as weights; {_RAW}"] if is_whole and not _says_weights(name) else []
     if is_whole and _says_weights(name):
         return [f"{sums}, and were taken as counts"]
     if not is_whole and min(abs(total - 1), abs(total / 100 - 1)) <= ROUNDING:

@@ -17,17 +17,18 @@ _FEWEST_TERMS = 2  # a state that equals one other is merely as likely
 def find_margins(columns: dict[str, list[str]], weights: np.ndarray) -> dict[str, int]:
     """Each label that could be that of a margin, with its first row."""
     coded = [_coded(cells) for cells in columns.values()]
-    # A row's key is the sum of a random number for each cell, so any one cell can be taken out of it.
-    rng = np.random.default_rng(0)
-    salts = [rng.integers(2**64, size=len(labels), dtype=np.uint64) for labels, _ in coded]
-    keys = sum(salt[codes] for salt, (_, codes) in zip(salts, coded))
+    # A row's key is the sum of a hash of each cell, so any one cell can be taken out of it.
+    hashes = [np.array([hash(f"{at} {label}") for label in own]) for at, (own, _) in enumerate(coded)]
+    keys = sum(own[codes] for own, (_, codes) in zip(hashes, coded))
+    is_heavy = weights.max() >= (1 - _NAMED_ROUNDING) * weights.sum() / 2
     found: dict[str, int] = {}
-    for salt, (labels, codes) in zip(salts, coded):
+    for own, (labels, codes) in zip(hashes, coded):
         named = np.array([says_total(label) for label in labels])[codes]
-        by_state = _sums(codes, keys - salt[codes], weights, named)
-        # A grand total adds up every other row, and has a label of its own.
-        grand = _sums(codes, np.zeros_like(codes), weights, named)
-        for row in (*by_state, *(row for row in grand if np.count_nonzero(codes == codes[row]) == 1)):
+        rows = list(_sums(codes, keys - own[codes], weights, named))
+        if is_heavy:  # a grand total adds up every other row, and has a label of its own
+            grand = _sums(codes, np.zeros_like(codes), weights, named)
+            rows += [row for row in grand if np.count_nonzero(codes == codes[row]) == 1]
+        for row in rows:
             found.setdefault(labels[codes[row]], row)
     return found
 
@@ -44,10 +45,11 @@ def _sums(codes: np.ndarray, keys: np.ndarray, weights: np.ndarray, named: np.nd
     terms = np.bincount(groups, weights > 0)[groups] - (weights > 0)
     adds_up = (terms > 0) & (abs(rest - weights) <= np.where(named, _NAMED_ROUNDING, ROUNDING) * weights)
     telling = adds_up & (named | (terms >= _FEWEST_TERMS))
-    for code in np.unique(codes[telling]):
+    if not telling.any():
+        return
+    mostly = np.bincount(codes, adds_up) >= _MOST * np.bincount(codes, terms > 0)
+    for code in np.unique(codes[telling & mostly[codes]]):
         rows = np.flatnonzero((codes == code) & (terms > 0))
-        if adds_up[rows].mean() < _MOST:
-            continue
         # One sum is easily chance, as in the genotypes' 1 : 2 : 1, unless it stands where totals do.
         if len(rows) > 1 or named[rows[0]] or rows[0] in np.flatnonzero(groups == groups[rows[0]])[[0, -1]]:
             yield int(rows[0])

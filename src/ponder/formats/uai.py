@@ -16,7 +16,7 @@ from ponder.formats.lexing import numbers_of, unquoted
 from ponder.formats.network import Network, Node
 from ponder.formats.options import how_to_say
 from ponder.formats.properties import apply_annotation
-from ponder.formats.rows import plainly_sound, sums_to_one
+from ponder.formats.rows import plainly_sound
 from ponder.model import Free, Potential, Spec, Table
 
 # Only what single precision or six digits can explain. A table further from summing to 1 is a factor.
@@ -110,39 +110,31 @@ def _reordered(table: np.ndarray, order: str) -> np.ndarray:
     return table.reshape([table.shape[axis] for axis in axes]).transpose(axes).copy()
 
 
+def _misfit(table: np.ndarray) -> float:
+    """How far a table's rows are from summing to 1."""
+    return float(abs(np.minimum(table, 2).sum(axis=-1) - 1).max())
+
+
 def _order_of(text: str, tables: list[np.ndarray], notices: list[str]) -> str:
     """aGrUM shows by its layout, and pgmpy by the way in which its tables sum to 1."""
-
-    def misfits(order: str) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return np.array([abs(_reordered(t, order).sum(axis=-1) - 1).max() for t in tables if t.ndim])
-
-    order = "standard"
-    if any(table.ndim > 2 for table in tables) and len(_NAMED_SCOPE.findall(text)) == len(tables):
-        order = "agrum"
-    elif not any(table.ndim > 1 for table in tables):
-        return order
-    elif not plainly_sound([table for table in tables if table.ndim], ROUNDING):
-        turned = misfits("pgmpy")
-        if turned.max() <= _COARSE_ROUNDING and turned.sum() < misfits(order).sum() - ROUNDING:
-            order = "pgmpy"
-    elif _fits_pgmpy_too(tables):
-        advice = how_to_say("order", "pgmpy")
-        notices.append(f"the tables are read in the standard order; if pgmpy wrote them, add {advice}")
-    if order != "standard":
-        notices.append(
-            f"the tables are read with {_ORDERS[order]}, as {'aGrUM' if order == 'agrum' else order} writes "
-            f"them; if it did not, add {how_to_say('order', 'standard')}"
-        )
+    conditional = [table for table in tables if table.ndim > 1]
+    is_agrum = "   # " in text and len(_NAMED_SCOPE.findall(text)) == len(tables)
+    if is_agrum and any(table.ndim > 2 for table in conditional):
+        order, writer = "agrum", "aGrUM"
+    elif all(_misfit(_reordered(table, "pgmpy")) <= _COARSE_ROUNDING for table in conditional):
+        turned = [_reordered(table, "pgmpy") for table in conditional]
+        gain = sum(map(_misfit, conditional)) - sum(map(_misfit, turned))
+        if gain <= ROUNDING:
+            if gain >= -ROUNDING and not all(map(np.array_equal, conditional, turned)):
+                advice = f"if pgmpy wrote them, add {how_to_say('order', 'pgmpy')}"
+                notices.append(f"the tables are read in the standard order; {advice}")
+            return "standard"
+        order = writer = "pgmpy"
+    else:
+        return "standard"
+    advice = f"if it did not, add {how_to_say('order', 'standard')}"
+    notices.append(f"the tables are read with {_ORDERS[order]}, as {writer} writes them; {advice}")
     return order
-
-
-def _fits_pgmpy_too(tables: list[np.ndarray]) -> bool:
-    """Whether its order gives another network."""
-    turned = (_reordered(table, "pgmpy") for table in tables if table.ndim)
-    return all(sums_to_one(table, ROUNDING) for table in turned) and any(
-        (_reordered(table, "pgmpy") != table).any() for table in tables
-    )
 
 
 def _after_tables(words: _Words, variable_count: int) -> list[str]:

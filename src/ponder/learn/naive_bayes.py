@@ -25,7 +25,7 @@ WRITTEN_BLANKS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\
 
 _FEWEST_IDS = 8  # in fewer rows than this, distinct cells may well be states
 _ID_HEADINGS = ("", "id", "idnum", "unnamed: 0")
-_FEWEST_COUNTED = 4  # under fewer rows than this, a number is easily their count or sum by chance
+_FEWEST_COUNTED = 4  # under fewer rows than this, a cell easily stands out by chance
 _CODE = re.compile(r"[0-9]+|.*[%/].*|\w*[eE]\w*")
 _EVERY_ROW = "if so, delete it; if it is a case, add --every-row (every_row=True in Python)"
 
@@ -56,13 +56,13 @@ def _order(label: str) -> tuple[Any, ...]:
     return truth_of(label) is not True, number is None, number or 0, label.casefold(), label
 
 
-def _is_tally(label: str, column: Counter[str], has_caption: bool) -> bool:
-    """Whether a number stands among words, or is the count or the sum of its column's other numbers."""
+def _stands_out(label: str, column: Counter[str], has_caption: bool) -> bool:
+    """Whether it is a number among words, a word among numbers, or the count or the sum of those numbers."""
+    number = spelt_number(label)
     others = [(spelt_number(other), count) for other, count in column.items() if other != label]
-    if others and all(number is None for number, _ in others):
+    if others and all((other is None) != (number is None) for other, _ in others):
         return True
-    tallies = column.total() - 1, sum((number or 0) * count for number, count in others)
-    return has_caption and spelt_number(label) in tallies
+    return has_caption and number in (column.total() - 1, sum((n or 0) * count for n, count in others))
 
 
 class _Survey:
@@ -114,7 +114,7 @@ class _Survey:
         return 0 < len(labels) <= MOST_FEATURE_STATES and not is_id
 
     def refuse_odd_rows(self, used: Collection[int]) -> None:
-        """A second header, or a row of totals, would make states that no case has."""
+        """A second header, or a row of totals or units, would make states that no case has."""
         headings = [(self.labels[place], _label(self.table.header[place])) for place in used]
         is_apart = all(labels[heading] == self.repeats for labels, heading in headings)
         # Beside one other state the heading is a state too, as in `fever` or `none`.
@@ -123,8 +123,10 @@ class _Survey:
             raise chunk.error(row, "this looks like a second header", _EVERY_ROW)
         for chunk, row in self.ends:
             labels = self._row(chunk, row)
-            if self._is_total(labels, used):
-                raise chunk.error(row, f"({listing(labels.values())}) looks like a row of totals", _EVERY_ROW)
+            if self._is_no_case(labels, used):
+                raise chunk.error(
+                    row, f"({listing(labels.values())}) looks like a row of totals or units", _EVERY_ROW
+                )
 
     def _row(self, chunk: Chunk, row: int) -> dict[int, str]:
         coded = enumerate(map(chunk.coded, range(len(self.table.header))))
@@ -134,18 +136,18 @@ class _Survey:
             at: _label(cell) for at, cell in cells.items() if not (is_empty(cell) or is_marked(cell, marks))
         }
 
-    def _is_total(self, row: dict[int, str], used: Collection[int]) -> bool:
-        """A row of totals shares no word with any case, and is called a total or holds a tally."""
+    def _is_no_case(self, row: dict[int, str], used: Collection[int]) -> bool:
+        """A row of totals or units shares no word with any case, and is called a total or stands out."""
         words = {place: label for place, label in row.items() if spelt_number(label) is None}
         if any(self.labels[place][label] > 1 for place, label in words.items() if place in used):
             return False
         if any(map(says_total, words.values())):
             return all(says_total(label) for place, label in words.items() if place in used)
-        numbers = {place: row[place] for place in used if place in row and place not in words}
+        own = [(row[place], self.labels[place]) for place in used if place in row]
         return (
             self.rows > _FEWEST_COUNTED
-            and all(self.labels[place][label] == 1 for place, label in numbers.items())
-            and any(_is_tally(label, self.labels[place], bool(words)) for place, label in numbers.items())
+            and all(column[label] == 1 for label, column in own)
+            and any(_stands_out(label, column, bool(words)) for label, column in own)
         )
 
     def states(self, place: int) -> tuple[str, ...]:
@@ -153,7 +155,7 @@ class _Survey:
         labels, match_case = self.labels[place], self.reading.match_case
         usual: dict[str, str] = {}
         for label in sorted(labels, key=lambda label: (-labels[label], label)):
-            first = usual.setdefault(label if match_case else label.casefold(), label)
+            first = usual.setdefault(label if match_case else normalize("NFKC", label).casefold(), label)
             if first != label and match_case is None and truth_of(label) is None:
                 raise DataError(
                     f"column {show_name(self.table.header[place])} has both {first} and {label}",
