@@ -118,3 +118,11 @@ def test_a_bad_table_names_its_node_and_row(wet, message):
 def test_a_bad_network(arguments, message):
     with pytest.raises(ModelError, match=message):
         Model.from_tables(*arguments)
+
+
+def test_columns_may_have_numbers_for_labels():
+    pandas = pytest.importorskip("pandas")
+    root = pandas.DataFrame([["a", 0.25], ["b", 0.75]])
+    child = pandas.DataFrame([["a", "x", 1.0], ["b", "x", 0.5], ["b", "y", 0.5]])
+    for tables in ([root, child], {0: root, 1: child}, {0: root, "1 | 0": child}):
+        assert Model.from_tables(tables).posterior("1")["y"] == pytest.approx(0.375)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 from ponder.api.core import Core
@@ -52,8 +53,9 @@ class Analysis(Core):
     """`given` takes any evidence that `ask` does. `cases` is a pandas, Polars or Arrow frame, the path of a
     CSV or Parquet file, a mapping from column to cells, or a list of mappings."""
 
-    def _target(self, text: str, given: Any = None) -> Question:
+    def _target(self, text: Any, given: Any = None) -> Question:
         """A variable's bare name, whatever it is like, asks for its distribution."""
+        text = str(text) if isinstance(text, Integral) else text
         variable = self.spec.find(text) if isinstance(text, str) else None
         if variable is not None and variable.states:
             return Question("distribution", (Var(variable.name),), self.premise(given))

@@ -74,6 +74,9 @@ def _named(tables: Any) -> Iterable[tuple[Any, Any]]:
         raise ModelError(
             "the tables are a dictionary from each variable to its table, or a list of data frames"
         )
+    frames = [
+        frame.rename(columns=str) if hasattr(frame, "index") else frame for frame in frames
+    ]  # of pandas
     return [(list(_columns(frame))[-2], frame) for frame in frames]
 
 
@@ -129,12 +132,21 @@ def _columns(frame: Any) -> dict[Any, list[Any]]:
     return {column.name: column.to_list() for column in table.iter_columns()}
 
 
+def _holds_labels(cells: list[Any]) -> bool:
+    return any(isinstance(cell, (str, bool)) for cell in cells)
+
+
 def _frame_entries(node: Node, columns: dict[Any, list[Any]]) -> list[tuple[tuple[Any, ...], Any]]:
     """A long frame has a column for the node and one of probabilities. A wide one has one for each state."""
+    columns = {  # a number may label a variable as well as a state
+        str(label) if str(label) in node.parents or _holds_labels(cells) else label: cells
+        for label, cells in columns.items()
+    }
     others = [column for column in columns if column not in node.parents and column != node.name]
     if missing := [parent for parent in node.parents if parent not in columns]:
         raise ModelError(f"the data frame of {node.name} has no column for its parent {missing[0]}")
     if node.name in columns:
+        columns, others = {str(label): cells for label, cells in columns.items()}, list(map(str, others))
         weight = next(
             (c for c in reversed(others) if str(c).lower() in _WEIGHT_COLUMNS), others[-1] if others else None
         )
@@ -144,7 +156,7 @@ def _frame_entries(node: Node, columns: dict[Any, list[Any]]) -> list[tuple[tupl
             )
         node.parents = node.parents or [column for column in others if column != weight]
         return list(zip(zip(*(columns[name] for name in (*node.parents, node.name))), columns[weight]))
-    labels = [c for c in others if any(isinstance(cell, (str, bool)) for cell in columns[c])]
+    labels = [c for c in others if _holds_labels(columns[c])]
     node.parents = node.parents or labels
     keys = list(zip(*(columns[parent] for parent in node.parents)))
     outcomes = [column for column in others if column not in node.parents]
