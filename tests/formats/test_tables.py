@@ -124,5 +124,5 @@ def test_columns_may_have_numbers_for_labels():
     pandas = pytest.importorskip("pandas")
     root = pandas.DataFrame([["a", 0.25], ["b", 0.75]])
     child = pandas.DataFrame([["a", "x", 1.0], ["b", "x", 0.5], ["b", "y", 0.5]])
-    for tables in ([root, child], {0: root, 1: child}, {0: root, "1 | 0": child}):
-        assert Model.from_tables(tables).posterior("1")["y"] == pytest.approx(0.375)
+    for frames in ([root, child], {0: root, 1: child}, {0: root, "1 | 0": child}):
+        assert Model.from_tables(frames).posterior("1")["y"] == pytest.approx(0.375)

@@ -33,6 +33,7 @@ SQUARES = '<rect x="1" y="6" width="3" height="3"/><rect x="6" y="1" width="3" h
         (SQUARES, TWO_SQUARES),
         (f'<g fill="none" stroke="black">{SQUARES}</g>', TWO_SQUARES),
         (f'<g fill="white">{SQUARES}</g>', TWO_SQUARES),
+        (f'<rect class="water" width="10" height="10"/><g id="rock">{SQUARES}</g>', TWO_SQUARES),
         (SQUARES.replace("<rect", '<rect fill="#000"', 1), TWO_SQUARES),
         (SQUARES.replace('x="1"', 'fill="red" x="1"').replace('x="6"', 'fill="#F00" x="6"'), TWO_SQUARES),
         (

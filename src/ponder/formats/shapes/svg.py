@@ -32,7 +32,10 @@ def read_svg(text: str, notices: list[str], options: Options) -> Region:
             hint="text, images and strokes are not rock until they are turned into paths",
         )
     if not any(options.values()):
-        _refuse_unclear(shapes)
+        if all("rock" in shape.names or "water" in shape.names for shape in shapes):
+            options = {"water": ["water"] if any("water" in shape.names for shape in shapes) else []}
+        else:
+            _refuse_unclear(shapes)
     water = _chosen(shapes, options.get("water", []))
     land = _chosen(shapes, options.get("rock", [])) or set(range(len(shapes)))
     rock = _painted([(index in water, _region(shapes[index])) for index in sorted(land | water)])
@@ -86,7 +89,7 @@ def _refuse_unclear(shapes: list[Painted]) -> None:
     raise ModelError(
         f"{reason}, so it is unclear what is rock. {_listed(shapes)}",
         hint=f"choose by number, id or fill, as in {how_to_say('rock', str(len(shapes)))}, and likewise any "
-        "water to cut out of it; or delete the other shapes",
+        "water to cut out of it; or give every shape the class rock or water",
     )
 
 
@@ -111,13 +114,13 @@ def _listed(shapes: list[Painted]) -> str:
 
 
 def _chosen(shapes: list[Painted], words: list[str]) -> set[int]:
-    """The shapes that have one of the words as their number, else as an id, else as their fill."""
+    """The shapes that have one of the words as their number, else as a name, else as their fill."""
     chosen: set[int] = set()
     for word in words:
         colour = _colour(word.lower())
         found = (
             [index for index in range(len(shapes)) if str(index + 1) == word]
-            or [index for index, shape in enumerate(shapes) if word in shape.ids]
+            or [index for index, shape in enumerate(shapes) if word in shape.names]
             or [index for index, shape in enumerate(shapes) if _colour(shape.fill or "none") == colour]
         )
         if not found:

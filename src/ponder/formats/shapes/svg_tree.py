@@ -29,7 +29,7 @@ _LENGTH = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?(?:px|pt|pc|mm|cm|in|%)?\s
 class Painted(NamedTuple):
     """`fill` is None for a shape that is only outlined; `rock` is then its error, if it encloses nothing.
 
-    `ids` are its own and those of the groups around it.
+    `names` are its own id and classes, and those of the groups around it.
     """
 
     label: str
@@ -37,7 +37,7 @@ class Painted(NamedTuple):
     rock: Region | ModelError | None
     stroke: str | None
     opacity: float
-    ids: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
 
 
 def tag_of(element: Element) -> str:
@@ -156,11 +156,11 @@ class Drawing:
             found = self._content(element, label, matrix, style, depth)
         except ModelError as error:
             raise error if error.message.startswith("<") else _labelled(error, label) from None
+        names = tuple(f"{element.get('id', '')} {element.get('class', '')}".split())
         for shape in found:
             if clip is not True and isinstance(shape.rock, Region):
                 shape = shape._replace(rock=split(shape.rock, clip)[1] if clip else None)
-            ids = (*shape.ids, element.attrib["id"]) if "id" in element.attrib else shape.ids
-            yield shape._replace(ids=ids, opacity=shape.opacity * opacity)
+            yield shape._replace(names=shape.names + names, opacity=shape.opacity * opacity)
 
     def _content(
         self, element: Element, label: str, matrix: Matrix, style: dict[str, str], depth: int
