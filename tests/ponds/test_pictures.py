@@ -26,7 +26,7 @@ def at(image, x, y):
 
 def test_a_plain_rock_has_north_up_and_reads_back():
     picture = ponds.draw_rock(T, frame=FRAME, size=10)
-    assert read_bytes(picture.svg.encode(), "pond.svg", rock=2).constants["rock"] == T
+    assert read_bytes(picture.svg.encode(), "pond.svg").constants["rock"] == T
 
 
 @pytest.mark.parametrize(

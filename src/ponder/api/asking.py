@@ -72,7 +72,7 @@ class Asking(Core):
                 found = Distribution(pairs)
                 found.name = variable
                 return found
-        targets = tuple(map(self._expression, [variable] if isinstance(variable, str) else variable))
+        targets = tuple(map(self._expression, [variable] if isinstance(variable, (str, int)) else variable))
         if not targets:
             raise QuestionError("a posterior is of at least one variable", hint="marginals gives them all")
         question = Question("distribution", targets, self.premise(given))
@@ -111,5 +111,6 @@ class Asking(Core):
         """A variable's bare name, whatever it is like, or else any expression."""
         from ponder.language import parse_expression
 
+        text = str(text) if type(text) is int else text
         variable = self.spec.find(text) if isinstance(text, str) else None
         return Var(variable.name) if variable else parse_expression(text, self.spec)

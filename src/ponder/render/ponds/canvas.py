@@ -57,7 +57,7 @@ class Canvas:
         self.west, south, east, self.north = (as_number(side, "a side of the frame") for side in frame)
         self.scale = size / float(max(east - self.west, self.north - south))
         self.width, self.height = float(east - self.west) * self.scale, float(self.north - south) * self.scale
-        self.marks = [element("rect", width=self.width, height=self.height, fill=WATER)]
+        self.marks = [element("rect", width=self.width, height=self.height, fill=WATER, class_="water")]
 
     def add(self, tag: str, *children: Markup, **attributes: object) -> None:
         self.marks.append(element(tag, *children, **attributes))
@@ -82,10 +82,18 @@ class Canvas:
             drawn.append("M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in ring[moves].tolist()) + "Z")
         return "".join(drawn)
 
-    def rock(self, rock: Region, fill: str = ROCK, stroke: str = SHORE, opacity: float | None = None) -> None:
+    def rock(
+        self,
+        rock: Region,
+        fill: str = ROCK,
+        stroke: str = SHORE,
+        opacity: float | None = None,
+        role: str | None = None,
+    ) -> None:
         thickness = 1.2 if rock.corners < 1000 else 0.5
         self.add(
             "path",
+            class_=role,
             d=self.path(rock),
             fill=fill,
             fill_opacity=opacity,

@@ -17,7 +17,7 @@ def draw_rock(
     """Water and rock within `frame` (west, south, east, north), with any beetles at their places."""
     rock = as_region(rock)
     canvas = Canvas(frame or frame_around([rock]), size)
-    canvas.rock(rock)
+    canvas.rock(rock, role="rock")
     places = beetles or {}
     for name, colour in beetle_colours(places).items():
         canvas.beetle(as_point(places[name]), colour)
