@@ -23,7 +23,7 @@ COUNTS = ponder.parse("""
     [
         ("(x - 0.313)^2 + (y - 0.617)^2 + (z - 0.7)^2 < 1e-10", 4 / 3 * math.pi * 1e-15, "numerical"),
         ("y > exp(x - 0.4137) - x - 0.2863 and y < 0.30000001", 4 / 3 * math.sqrt(2) * 1e-12, "numerical"),
-        ("y > 0.3 + (x - 0.4137)^4 + (x - 0.4137)^2 and y < 0.3 + 1e-14", 4 / 3 * 1e-21, "estimate"),
+        ("y > 0.3 + (x - 0.4137)^4 + (x - 0.4137)^2 and y < 0.3 + 1e-14", 4 / 3 * 1e-21, "numerical"),
         (LENS, LENS_VOLUME, "estimate"),
         (f"({LENS}) or z < 1e-15", LENS_VOLUME + 1e-15, "estimate"),
     ],

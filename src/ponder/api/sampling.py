@@ -11,7 +11,7 @@ import numpy as np
 from ponder.api.explaining import one_of
 from ponder.derivation import SAMPLERS
 from ponder.errors import QuestionError, TooLarge
-from ponder.logic import Premise, Question, names_in
+from ponder.logic import Expr, Premise, Question, names_in
 from ponder.methods.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
 from ponder.methods.moves import Context, conclusion_of
 from ponder.model import Variable
@@ -54,11 +54,12 @@ def _equal_worlds(
     count: int,
     seed: Any,
     read: Callable[[Worlds], Iterable[np.ndarray]],
+    asked: Sequence[Expr] = (),
 ) -> list[np.ndarray]:
     from ponder.methods.sampling.equal import draw_equal
 
     rng = np.random.default_rng(checked_seed(seed))
-    columns, doubt = draw_equal(solver, premise, names, max(count, 1), rng, read)
+    columns, doubt = draw_equal(solver, premise, names, max(count, 1), rng, read, asked)
     if doubt:
         warnings.warn(doubt, RoughSample, stacklevel=5)
     return [column[:count] for column in columns]
@@ -130,7 +131,7 @@ def outcomes(solver: Solver, question: Question, count: Any, method: str, seed: 
     conclusion, count = conclusion_of(question), checked_count(count)
 
     def drawn(names: Sequence[str], read: Callable[[Worlds], Iterable[np.ndarray]]) -> list[np.ndarray]:
-        return _equal_worlds(solver, question.premise, names, count, seed, read)
+        return _equal_worlds(solver, question.premise, names, count, seed, read, [conclusion])
 
     if one_of(method, SAMPLERS, "sampler") == "sample-complete":
         return (

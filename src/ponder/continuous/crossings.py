@@ -27,10 +27,10 @@ def breaks(expressions: list[Expr], name: str) -> list[Expr]:
 
 def switches(expressions: list[Expr], name: str) -> list[tuple[Expr, Expr]]:
     """The pairs at whose meeting something jumps or bends."""
-    return [pair for part in dict.fromkeys(parts_of(*expressions)) for pair in _switches(part, name)]
+    return [pair for part in dict.fromkeys(parts_of(*expressions)) for pair in switches_of(part, name)]
 
 
-def _switches(part: Expr, name: str) -> list[tuple[Expr, Expr]]:
+def switches_of(part: Expr, name: str) -> list[tuple[Expr, Expr]]:
     match part:
         case Call(op, (subject, *others)) if op in COMPARISONS:
             return [(subject, other) for other in others]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
+from ponder.continuous.algebra import call
 from ponder.logic import Call, Const, Expr, Var
 
 Polynomial = dict[tuple[str, ...], Any]
@@ -73,6 +74,14 @@ def _combined(op: str, parts: list[Polynomial], most: int) -> Polynomial | None:
 
 def linear(expression: Expr) -> Polynomial | None:
     return as_polynomial(expression, 1)
+
+
+def collected(expression: Expr) -> Expr:
+    """A linear expression with one term for each variable, so that nothing in it cancels; any other as it
+    is."""
+    if not expression.operands or (form := linear(expression)) is None:
+        return expression
+    return call("+", *(call("*", Const(share), *map(Var, powers)) for powers, share in form.items()))
 
 
 def shares_of(form: Polynomial) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import count, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -160,6 +160,11 @@ class Effort:
     @cached_property
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(0 if self.seed is None else self.seed)
+
+    @cached_property
+    def turns(self) -> Iterator[int]:
+        """Numbers the outcomes that are estimated, over all the blocks of the question."""
+        return count()
 
 
 class Groups:

@@ -10,54 +10,72 @@ from typing import Any
 
 import numpy as np
 
+from ponder.continuous.arithmetic.base import Numbers
+from ponder.continuous.arithmetic.evaluation import FLOATS, Arithmetic
+from ponder.continuous.arithmetic.extended import Extended, floats
 from ponder.continuous.families import FAMILIES
 from ponder.logic import Const
 from ponder.model import Branch, Draw
-from ponder.model.columns import Columns, evaluate_columns, evaluate_floats
+from ponder.model.columns import Columns
 
 
-def draw(law: Draw | Branch, columns: Columns, count: int, rng: np.random.Generator) -> np.ndarray:
-    """A value for each of `count` rows: floats, whole numbers, truths, or points of shape (count, 2)."""
-    parts = [
-        (rows, FAMILIES[family].draw(rng, int(rows.sum()), *parameters))
-        for rows, family, parameters in leaves(law, columns, np.ones(count, bool))
-    ]
-    if len(parts) == 1:
-        return parts[0][1]
-    values = np.empty((count, *parts[0][1].shape[1:]), np.result_type(*(part for _, part in parts)))
-    for rows, part in parts:
-        values[rows] = part
+def draw(
+    law: Draw | Branch,
+    columns: Columns,
+    count: int,
+    rng: np.random.Generator,
+    arithmetic: Arithmetic = FLOATS,
+) -> Numbers:
+    """A value for each of `count` rows: reals, whole numbers, truths, or points of shape (count, 2)."""
+    values = None
+    for rows, family, parameters in leaves(law, columns, np.ones(count, bool), arithmetic):
+        with np.errstate(all="ignore"):
+            part = FAMILIES[family].draw(rng, int(rows.sum()), *parameters)
+        if not rows.all():
+            part = part[np.maximum(np.cumsum(rows) - 1, 0)]
+        values = part if values is None else np.where(rows[:, None] if part.ndim > 1 else rows, part, values)
     return values
 
 
-def log_density(law: Draw | Branch, values: Any, columns: Columns, count: int) -> np.ndarray:
+def log_density(
+    law: Draw | Branch, values: Numbers, columns: Columns, count: int, arithmetic: Arithmetic = FLOATS
+) -> np.ndarray:
     """For each row, the logarithm of the density at its value; of the probability, for a count or a truth.
 
     `values` is a column, or one value for all rows.
     """
     logs = np.empty(count)
-    for rows, family, parameters in leaves(law, columns, np.ones(count, bool)):
-        shape = (count, 2) if family == "point" else (count,)
+    values = values if isinstance(values, Extended) else floats(values)
+    for rows, family, parameters in leaves(law, columns, np.ones(count, bool), arithmetic):
+        at = np.broadcast_to(values, (count, 2)) if family == "point" else values
         with np.errstate(all="ignore"):
-            at = np.broadcast_to(np.asarray(values, dtype=float), shape)[rows]
-            logs[rows] = FAMILIES[family].log_density(at, *parameters)
+            logs[rows if isinstance(law, Branch) else ...] = floats(
+                FAMILIES[family].log_density(_in(rows, at), *parameters)
+            )
     return logs
 
 
 def leaves(
-    law: Draw | Branch, columns: Columns, rows: np.ndarray
+    law: Draw | Branch, columns: Columns, rows: np.ndarray, arithmetic: Arithmetic = FLOATS
 ) -> Iterator[tuple[np.ndarray, str, list[Any]]]:
     """Each draw of the law: the rows that it is for, its family, and its checked parameters in those rows."""
     if isinstance(law, Branch):
-        holds = evaluate_columns(law.condition, columns, rows).astype(bool)
+        holds = arithmetic.values(law.condition, columns, rows).astype(bool)
         for side, chosen in ((law.then, rows & holds), (law.otherwise, rows & ~holds)):
             if chosen.any() or not rows.any():
-                yield from leaves(side, columns, chosen)
+                yield from leaves(side, columns, chosen, arithmetic)
     elif law.family == "point":
         yield rows, law.family, [region.value for region in law.parameters if isinstance(region, Const)]
     else:
-        found = (evaluate_floats(parameter, columns, rows) for parameter in law.parameters)
-        parameters = [column[rows] if column.ndim else column for column in found]
+        parameters = [_in(rows, arithmetic.numbers(p, columns, rows)) for p in law.parameters]
         if rows.any():
             FAMILIES[law.family].check(*parameters)
         yield rows, law.family, parameters
+
+
+def _in(rows: np.ndarray, column: Numbers) -> Numbers:
+    return column[rows] if column.ndim and not rows.all() else column
+
+
+def taken(columns: Columns, rows: np.ndarray) -> dict[str, Numbers]:
+    return {name: column[rows] if column.ndim else column for name, column in columns.items()}

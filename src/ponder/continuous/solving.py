@@ -14,8 +14,9 @@ from ponder.continuous.methods.points import by_geometry
 from ponder.continuous.methods.polytopes import by_polytopes
 from ponder.continuous.methods.quadrature import by_quadrature
 from ponder.continuous.methods.shortcuts import averaged, fixed_density, listed, pooled, summarised, updated
-from ponder.continuous.methods.simulation import by_sampling, infinite_density
+from ponder.continuous.methods.simulation import by_sampling
 from ponder.continuous.methods.thresholds import by_thresholds
+from ponder.continuous.methods.worlds import infinite_density
 from ponder.continuous.problems import (
     Cases,
     Cell,

@@ -38,7 +38,9 @@ def _sample(goal: Question, context: Context) -> Step:
     def read(worlds: Worlds) -> list[np.ndarray]:
         return [*map(worlds.value, goal.targets), *(worlds[name] for name in points)]
 
-    drawn = draw_worlds(context.solver, goal.premise, asked, context.samples or usual, context.rng, read)
+    drawn = draw_worlds(
+        context.solver, goal.premise, asked, context.samples or usual, context.rng, read, goal.targets
+    )
     places = {name: column[:_SHOWN] for name, column in zip(points, drawn.columns[len(goal.targets) :])}
     first = drawn.columns[0].astype(bool) if goal.kind == "probability" else drawn.columns[0]
     said = _indicators(goal, spec, drawn) if goal.kind == "distribution" else first

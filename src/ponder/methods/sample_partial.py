@@ -67,6 +67,8 @@ def _sample(goal: Question, names: tuple[str, ...], context: Context) -> Step:
     drawn = draw_worlds(
         context.solver, goal.premise, names, count, context.rng, lambda w: [w[n] for n in names]
     )
+    if drawn.sampler.extended and not all(context.spec[name].states for name in names):
+        raise NotApplicable("floating point cannot tell the draws apart well enough to solve each")
     cases, answers, places = solve_draws(goal, names, drawn.columns, context)
     said: Any
     if goal.kind == "distribution":

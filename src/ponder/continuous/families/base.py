@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ponder.continuous.arithmetic.extended import Extended, fits_float, floats, side_by_side
 from ponder.continuous.limits import MAX_EXACT_BITS
 from ponder.continuous.weights import Log, Weight, is_rational
 from ponder.errors import QuestionError, TooLarge
@@ -51,12 +52,15 @@ class Family:
     | `lever(x)` | E((X - mean) if X >= x else 0) / density(x), by Stein's identity |
     | `landmarks()` | where an integral over the law is first cut up, from tail to tail, in warped terms |
 
-    Integrals run over `warp(x)`, in which the density is smooth and bounded.
+    Integrals run over `warp(x)`, in which the density is smooth and bounded. Values and parameters may be
+    floats or extended numbers, and those of the densities and warps may be enclosures too.
     """
 
     name: ClassVar[str]
     rules: ClassVar[tuple[Rule, ...]] = ()
     is_count: ClassVar[bool] = False
+    may_pile: ClassVar[bool] = False
+    is_listed: ClassVar[bool] = False  # it has few values, and no tails
     draw: Callable[..., np.ndarray]
     log_density: Callable[..., Any]
     mean: Callable[..., Any]
@@ -67,8 +71,8 @@ class Family:
 
     def check(self, *parameters: Any) -> None:
         for (name, holds, words), values in zip(self.rules, parameters):
-            if not np.all(passed := holds(values)):
-                wrong = max(np.asarray(values)[~np.asarray(passed)], key=abs)
+            if not (passed := np.asarray(holds(values))).all():
+                wrong = max(np.asarray(values)[~passed], key=abs)
                 raise QuestionError(
                     f"{self.name} cannot have {name} = {float(wrong):.6g}, which the model allows",
                     hint=f"{name} must be {words} whatever it depends on; min, max or abs can bound it",
@@ -85,6 +89,14 @@ class Family:
 
     def log_warped(self, t: Any, *parameters: Any) -> Any:
         return self.log_density(t, *parameters)
+
+    def blur(self, t: np.ndarray) -> np.ndarray | None:
+        """The share of its distance from an end of the support that the float `unwarp(t)` may have lost."""
+        return None
+
+    def is_piled(self, *parameters: Any) -> bool:
+        """Whether much of the law lies nearer to an end than floats can tell apart from it."""
+        return False
 
     def exact_density(self, x: Any, *parameters: Any) -> Weight | None:
         """For rational arguments within the support; None unless it is a fraction, or one times e^x."""
@@ -110,18 +122,19 @@ class Family:
         ):
             return found
         with np.errstate(all="ignore"):
-            return Log(float(self.log_density(*map(np.float64, (x, *parameters)))))
+            return Log(float(floats(self.log_density(*as_arrays([x, *parameters])))))
 
     def log_pieces(self, edges: list[Any], parameters: list[Any]) -> np.ndarray:
         """`log_masses` for one law, from numbers that may have more digits than a float."""
         with np.errstate(all="ignore"):
-            return self.log_masses(np.array(edges, float), *map(np.float64, parameters))
+            numbers = as_arrays([*edges, *parameters])
+            return self.log_masses(side_by_side(numbers[: len(edges)], 1), *numbers[len(edges) :])[0]
 
-    def log_masses(self, edges: np.ndarray, *parameters: Any) -> np.ndarray:
+    def log_masses(self, edges: Any, *parameters: Any) -> np.ndarray:
         """The log of P(left <= X < right) between neighbouring edges, which run along the last axis."""
         low, high = self.support(*parameters)
         is_first, is_last = edges <= low, edges >= high + self.is_count
-        below, above = self.log_tails(edges, *parameters)
+        below, above = map(floats, self.log_tails(edges, *parameters))
         below = np.where(is_first, -np.inf, np.where(is_last, 0, below))
         above = np.where(is_last, -np.inf, np.where(is_first, 0, above))
         # The smaller tail keeps its digits.
@@ -129,12 +142,31 @@ class Family:
         whole = np.where(is_upper, above[..., :-1], below[..., 1:])
         gap = np.where(is_upper, above[..., 1:], below[..., :-1]) - whole
         masses = np.where(whole > -np.inf, whole + np.log(-np.expm1(gap)), -np.inf)
-        widths = np.diff(edges)
-        middles = edges[..., :-1] + (widths // 2 if self.is_count else widths / 2)
-        is_narrow = (gap > -_NARROW) | (self.is_count & (widths == 1))
-        if (is_narrow & (widths > 0)).any():
-            masses = np.where(is_narrow, self.log_density(middles, *parameters) + np.log(widths), masses)
-        return np.where(widths > 0, masses, -np.inf)
+        lefts, rights = edges[..., :-1], edges[..., 1:]
+        is_narrow = ((gap > -_NARROW) | (self.is_count and rights == lefts + 1)) & (rights > lefts)
+        if is_narrow.any():
+            masses = np.where(is_narrow, self._log_narrow(lefts, rights, parameters), masses)
+        return np.where(rights > lefts, masses, -np.inf)
+
+    def _log_narrow(self, lefts: Any, rights: Any, parameters: tuple[Any, ...]) -> np.ndarray:
+        """The mass of a piece over which the density, or else the warped density, is nearly level."""
+        widths = rights - lefts
+        middles = lefts + (np.floor(widths / 2) if self.is_count else widths / 2)
+        logs = floats(self.log_density(middles, *parameters) + np.log(widths))
+        start, end = floats(self.warp(lefts)), floats(self.warp(rights))
+        if self.is_count or not (is_wide := (end - start > _NARROW) & (floats(lefts) != start)).any():
+            return logs
+        half = (end - start) / 2
+        terms = [
+            floats(self.log_warped(start + half * (1 + node), *parameters)) + np.log(half * weight)
+            for node, weight in zip(*np.polynomial.legendre.leggauss(16))
+        ]
+        return np.where(is_wide, np.logaddexp.reduce(terms), logs)
+
+
+def as_arrays(constants: list[Any]) -> list[Any]:
+    """As floats, or all as extended numbers if floats would spoil any of them."""
+    return list(map(floats if all(map(fits_float, constants)) else Extended.of, constants))
 
 
 class OnRegion(Family):

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ponder.continuous.arithmetic.enclosures import Enclosure, log_of_factor
+from ponder.continuous.arithmetic.extended import floats
 from ponder.continuous.families.base import Family, Rule, finite, require_few_bits, special
 from ponder.continuous.families.reals import Beta, Gamma, binomial_sum
 from ponder.continuous.weights import Weight, power_of_e
@@ -31,10 +33,12 @@ def _require_drawable(sizes: Any) -> None:
 
 def _log_poisson(k: Any, rate: Any) -> Any:
     """For large k, Loader's saddle-point form, in which no large terms cancel."""
+    small = special().xlogy(k, rate) - rate - special().gammaln(k + 1)
+    if isinstance(small, Enclosure) or np.all(k < _STIRLING_FROM):
+        return small
     stirling = (1 / 12 - (1 / 360 - 1 / (1260 * k * k)) / (k * k)) / k
     large = (k - rate) - special().xlog1py(k, (k - rate) / rate) - np.log(math.tau * k) / 2 - stirling
-    is_small = (k < _STIRLING_FROM) | (k < rate * 1e-9)
-    return np.where(is_small, special().xlogy(k, rate) - rate - special().gammaln(k + 1), large)
+    return np.where((k < _STIRLING_FROM) | (k < rate * 1e-9), small, large)
 
 
 class _Count(Family):
@@ -53,7 +57,7 @@ class Poisson(_Count):
 
     def draw(self, rng: np.random.Generator, count: int, rate: Any) -> np.ndarray:
         _require_drawable(rate)
-        return rng.poisson(rate, count)
+        return rng.poisson(floats(rate), count)
 
     def log_density(self, k: Any, rate: Any) -> Any:
         return np.where(_whole(k, 0), _log_poisson(k, rate), -np.inf)
@@ -85,10 +89,10 @@ class Geometric(_Count):
 
     def draw(self, rng: np.random.Generator, count: int, p: Any) -> np.ndarray:
         _require_drawable(_LONGEST_WAIT / p)
-        return rng.geometric(p, count)
+        return rng.geometric(floats(p), count)
 
     def log_density(self, k: Any, p: Any) -> Any:
-        return np.where(_whole(k, 1), special().xlog1py(k - 1, -p) + np.log(p), -np.inf)
+        return np.where(_whole(k, 1), special().xlog1py(k - 1, -p) + log_of_factor(p), -np.inf)
 
     def support(self, *parameters: Any) -> tuple[Any, Any]:
         return 1, math.inf
@@ -119,7 +123,7 @@ class Binomial(_Count):
 
     def draw(self, rng: np.random.Generator, count: int, n: Any, p: Any) -> np.ndarray:
         _require_drawable(n)
-        return rng.binomial(n.astype(np.int64), p, count)
+        return rng.binomial(floats(n).astype(np.int64), floats(p), count)
 
     def log_density(self, k: Any, n: Any, p: Any) -> Any:
         inside = _log_poisson(k, n * p) + _log_poisson(n - k, n * (1 - p)) - _log_poisson(n, n)
@@ -154,7 +158,7 @@ class Waiting(_Count):
 
     def draw(self, rng: np.random.Generator, count: int, wins: Any, p: Any) -> np.ndarray:
         _require_drawable(_LONGEST_WAIT * wins / p)
-        return rng.negative_binomial(wins, p, count) + wins.astype(np.int64)
+        return rng.negative_binomial(floats(wins), floats(p), count) + floats(wins).astype(np.int64)
 
     def log_density(self, k: Any, wins: Any, p: Any) -> Any:
         return np.where(_whole(k, wins), Binomial().log_density(wins, k, p) + np.log(wins / k), -np.inf)
@@ -184,15 +188,15 @@ class Waiting(_Count):
 class Choice(_Count):
     """An index from 0, given the probability of each."""
 
-    name = "choice"
+    name, is_listed = "choice", True
 
     def draw(self, rng: np.random.Generator, count: int, *chances: Any) -> np.ndarray:
-        sums = np.cumsum(np.stack(np.broadcast_arrays(*chances), axis=-1), axis=-1)
+        sums = np.cumsum(np.stack(np.broadcast_arrays(*map(floats, chances)), axis=-1), axis=-1)
         drawn = rng.random(count) * sums[..., -1]
         return sums.searchsorted(drawn, "right") if sums.ndim == 1 else (drawn[:, None] >= sums).sum(axis=1)
 
     def log_density(self, k: Any, *chances: Any) -> Any:
-        return np.log(sum(np.where(k == index, chance, 0) for index, chance in enumerate(chances)))
+        return log_of_factor(sum(np.where(k == index, chance, 0) for index, chance in enumerate(chances)))
 
     def support(self, *parameters: Any) -> tuple[Any, Any]:
         return 0, len(parameters) - 1
@@ -208,10 +212,12 @@ class Chance(Choice):
     name, rules = "chance", (_PROBABILITY,)
 
     def draw(self, rng: np.random.Generator, count: int, *chances: Any) -> np.ndarray:
-        return rng.random(count) < chances[0]
+        return rng.random(count) < floats(chances[0])
 
     def log_density(self, k: Any, *chances: Any) -> Any:
-        return np.where(k == 1, np.log(chances[0]), np.log1p(-chances[0]))
+        if not isinstance(k, Enclosure) and not floats(k).ndim:
+            return log_of_factor(chances[0] if floats(k) else 1 - chances[0])
+        return log_of_factor(np.where(k == 1, chances[0], 1 - chances[0]))
 
     def support(self, *parameters: Any) -> tuple[Any, Any]:
         return 0, 1

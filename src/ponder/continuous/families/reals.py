@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ponder.continuous.arithmetic.base import DuckArray
+from ponder.continuous.arithmetic.enclosures import Enclosure, log_of_factor
+from ponder.continuous.arithmetic.extended import EPSILON, Extended, floats
 from ponder.continuous.families.base import Family, finite, positive, require_few_bits, special
 from ponder.continuous.weights import Weight, power_of_e
 from ponder.errors import QuestionError
@@ -16,6 +19,8 @@ _LOG_ROOT_TAU = math.log(math.tau) / 2
 _SMALLEST_TAIL = 1e-280
 _LARGEST_LOG = 690
 _BELOW_ONE = 1 - 2**-53
+_POWER_LAW_BELOW = -200  # the logarithm of a distance from an end, within which the density is a pure power
+_PILED_SHAPE = 0.45  # with less, over 1e-7 of a law may lie within a float's rounding of an end
 _FARTHEST_SCORE = 1e140  # its square is still a float, so that what is far is not taken for impossible
 
 
@@ -30,7 +35,7 @@ class Uniform(Family):
             )
 
     def draw(self, rng: np.random.Generator, count: int, low: Any, high: Any) -> np.ndarray:
-        return rng.uniform(low, high, count)
+        return low + (high - low) * rng.random(count)
 
     def log_density(self, x: Any, low: Any, high: Any) -> Any:
         return np.where((low <= x) & (x <= high), -np.log(high - low), -np.inf)
@@ -61,17 +66,18 @@ class Uniform(Family):
 
 
 def _score(x: Any, mean: Any, sd: Any) -> Any:
-    return np.clip((x - mean) / sd, -_FARTHEST_SCORE, _FARTHEST_SCORE)
+    score = (x - mean) / sd
+    return score if isinstance(score, Enclosure) else np.clip(score, -_FARTHEST_SCORE, _FARTHEST_SCORE)
 
 
 class Normal(Family):
     name, rules = "normal", (finite("mean"), positive("sd"))
 
     def draw(self, rng: np.random.Generator, count: int, mean: Any, sd: Any) -> np.ndarray:
-        return rng.normal(mean, sd, count)
+        return mean + sd * rng.standard_normal(count)
 
     def log_density(self, x: Any, mean: Any, sd: Any) -> Any:
-        return -(_score(x, mean, sd) ** 2) / 2 - np.log(sd) - _LOG_ROOT_TAU
+        return -0.5 * _score(x, mean, sd) ** 2 - (np.log(sd) + _LOG_ROOT_TAU)
 
     def support(self, *parameters: Any) -> tuple[Any, Any]:
         return -math.inf, math.inf
@@ -83,7 +89,7 @@ class Normal(Family):
         return sd**2
 
     def log_tails(self, x: Any, mean: Any, sd: Any) -> tuple[Any, Any]:
-        score = _score(x, mean, sd)
+        score = floats(_score(x, mean, sd))
         return special().log_ndtr(score), special().log_ndtr(-score)
 
     def lever(self, x: Any, mean: Any, sd: Any) -> Any:
@@ -103,10 +109,10 @@ class Exponential(Family):
     name, rules = "exponential", (positive("rate"),)
 
     def draw(self, rng: np.random.Generator, count: int, rate: Any) -> np.ndarray:
-        return rng.exponential(1 / rate, count)
+        return rng.standard_exponential(count) / rate
 
     def log_density(self, x: Any, rate: Any) -> Any:
-        return np.where(x >= 0, np.log(rate) - rate * x, -np.inf)
+        return np.where(x >= 0, log_of_factor(rate) - rate * x, -np.inf)
 
     def mean(self, rate: Any) -> Any:
         return 1 / rate
@@ -132,20 +138,31 @@ class Exponential(Family):
 
 class _Warped(Family):
     def log_tails_from(self, x: Any, below: Any, above: Any, *parameters: Any) -> tuple[Any, Any]:
-        """The logarithms of two tails, of which one may have underflowed."""
-        low, high = self.support()
-        is_far = (np.minimum(below, above) < _SMALLEST_TAIL) & (x > low) & (x < high)
-        logs = np.log(np.minimum(below, above) * np.ones(is_far.shape))
+        """The logarithms of two tails, of which one may have underflowed.
+
+        Near 0 the lower tail is a power of x, whose exponent is the first parameter.
+        """
+        start = floats(self.warp(x))
+        logs = np.log(np.minimum(below, above))
+        if (is_tiny := start < _POWER_LAW_BELOW).any():
+            lower = floats(self.log_warped(start, *parameters)) - floats(np.log(parameters[0]))
+            is_tiny = is_tiny & (lower < 0)
+            below, above = np.where(is_tiny, np.exp(lower), below), np.where(is_tiny, -np.expm1(lower), above)
+            logs = np.where(is_tiny & (below < above), lower, np.log(np.minimum(below, above)))
+        is_far = (np.minimum(below, above) < _SMALLEST_TAIL) & np.isfinite(start) & ~is_tiny
         if is_far.any():
-            far = (np.broadcast_to(column, is_far.shape)[is_far][:, None] for column in (x, *parameters))
-            logs[is_far] = self._log_far_tail(*far)
+            columns = (start, *map(floats, parameters))
+            logs = np.array(logs)
+            logs[is_far] = self._log_far_tail(
+                *(np.broadcast_to(c, is_far.shape)[is_far][:, None] for c in columns)
+            )
         rest = np.log1p(-np.exp(logs))
         return np.where(below < above, logs, rest), np.where(below < above, rest, logs)
 
-    def _log_far_tail(self, x: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
+    def _log_far_tail(self, start: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
         """So far out the density falls almost as an exponential, which Gauss-Laguerre nodes integrate."""
         nodes, weights = np.polynomial.laguerre.laggauss(12)
-        start, step = self.warp(x), 1e-6
+        step = 1e-6
         slope = (self.log_warped(start + step, *parameters) - self.log_warped(start - step, *parameters)) / 2
         logs = self.log_warped(start - nodes * step / slope, *parameters) + nodes
         return special().logsumexp(logs, axis=1, b=weights) - np.log(np.abs(slope[:, 0]) / step)
@@ -156,14 +173,17 @@ class _Positive(_Warped):
         return np.log(x)
 
     def unwarp(self, t: Any) -> Any:
-        return np.exp(np.clip(t, -_LARGEST_LOG, _LARGEST_LOG))
+        return np.exp(t if isinstance(t, DuckArray) else np.clip(t, -_LARGEST_LOG, _LARGEST_LOG))
+
+    def blur(self, t: np.ndarray) -> np.ndarray:
+        return np.minimum(EPSILON * np.exp(np.maximum(-t, t / 8)), 1)
 
 
 class LogNormal(_Positive):
     name, rules = "lognormal", (finite("mu"), positive("sigma"))
 
     def draw(self, rng: np.random.Generator, count: int, mu: Any, sigma: Any) -> np.ndarray:
-        return rng.lognormal(mu, sigma, count)
+        return np.exp(Normal().draw(rng, count, mu, sigma))
 
     def log_density(self, x: Any, mu: Any, sigma: Any) -> Any:
         return np.where(x > 0, self.log_warped(np.log(x), mu, sigma) - np.log(x), -np.inf)
@@ -186,9 +206,17 @@ class LogNormal(_Positive):
 
 class Gamma(_Positive):
     name, rules = "gamma", (positive("shape"), positive("rate"))
+    may_pile = True
 
     def draw(self, rng: np.random.Generator, count: int, shape: Any, rate: Any) -> np.ndarray:
-        return np.maximum(rng.gamma(shape, 1 / rate, count), np.finfo(float).tiny)
+        if isinstance(shape, Extended):
+            # A gamma variable is a larger one times a power of a uniform one, and that power cannot
+            # underflow.
+            return rng.standard_gamma(floats(shape) + 1, count) * rng.random(count) ** (1 / shape) / rate
+        return np.maximum(rng.standard_gamma(shape, count) / rate, np.finfo(float).tiny)
+
+    def is_piled(self, *parameters: Any) -> bool:
+        return bool(np.any(parameters[0] < _PILED_SHAPE))
 
     def log_density(self, x: Any, shape: Any, rate: Any) -> Any:
         inside = special().xlogy(shape - 1, rate * x) - rate * x + np.log(rate) - special().gammaln(shape)
@@ -205,8 +233,9 @@ class Gamma(_Positive):
         return shape / rate**2
 
     def log_tails(self, x: Any, shape: Any, rate: Any) -> tuple[Any, Any]:
-        tails = special().gammainc(shape, rate * x), special().gammaincc(shape, rate * x)
-        return self.log_tails_from(x, *tails, shape, rate)
+        scaled = rate * x
+        tails = (tail(floats(shape), floats(scaled)) for tail in (special().gammainc, special().gammaincc))
+        return self.log_tails_from(scaled, *tails, shape, 1.0)
 
     def lever(self, x: Any, shape: Any, rate: Any) -> Any:
         return x / rate
@@ -218,9 +247,15 @@ class Gamma(_Positive):
 
 class Beta(_Warped):
     name, rules = "beta", (positive("alpha"), positive("beta"))
+    may_pile = True
 
     def draw(self, rng: np.random.Generator, count: int, alpha: Any, beta: Any) -> np.ndarray:
+        if isinstance(alpha, Extended):
+            return 1 / (1 + Gamma().draw(rng, count, beta, 1) / Gamma().draw(rng, count, alpha, 1))
         return np.clip(rng.beta(alpha, beta, count), np.finfo(float).tiny, _BELOW_ONE)
+
+    def is_piled(self, *parameters: Any) -> bool:
+        return any(np.any(parameter < _PILED_SHAPE) for parameter in parameters)
 
     def log_density(self, x: Any, alpha: Any, beta: Any) -> Any:
         inside = special().xlogy(alpha - 1, x) + special().xlog1py(beta - 1, -x)
@@ -230,10 +265,15 @@ class Beta(_Warped):
         return 0, 1
 
     def warp(self, x: Any) -> Any:
-        return special().logit(x)
+        return np.log(x) - np.log1p(-x)
 
     def unwarp(self, t: Any) -> Any:
+        if isinstance(t, DuckArray):
+            return 1 / (1 + np.exp(-t))
         return np.minimum(special().expit(np.maximum(t, -_LARGEST_LOG)), _BELOW_ONE)
+
+    def blur(self, t: np.ndarray) -> np.ndarray:
+        return np.minimum(EPSILON * np.exp(np.abs(t)), 1)
 
     def log_warped(self, t: Any, *parameters: Any) -> Any:
         alpha, beta = parameters
@@ -246,8 +286,13 @@ class Beta(_Warped):
         return alpha * beta / ((alpha + beta) ** 2 * (alpha + beta + 1))
 
     def log_tails(self, x: Any, alpha: Any, beta: Any) -> tuple[Any, Any]:
-        tails = special().betainc(alpha, beta, x), special().betaincc(alpha, beta, x)
-        return self.log_tails_from(x, *tails, alpha, beta)
+        """Floats are too coarse near 1, so the tails of an upper x are those of the mirrored law."""
+        is_upper = np.asarray(x > 0.5)
+        near = np.where(is_upper, 1 - x, x)
+        shapes = floats(np.where(is_upper, beta, alpha)), floats(np.where(is_upper, alpha, beta))
+        tails = (tail(*shapes, floats(near)) for tail in (special().betainc, special().betaincc))
+        inside, outside = self.log_tails_from(near, *tails, *shapes)
+        return np.where(is_upper, outside, inside), np.where(is_upper, inside, outside)
 
     def lever(self, x: Any, alpha: Any, beta: Any) -> Any:
         return x * (1 - x) / (alpha + beta)
@@ -257,11 +302,6 @@ class Beta(_Warped):
         widen = np.sqrt(1 / alpha + 1 / beta)
         left = [peak - reach for reach in _reaches(alpha, widen)]
         return [*left, peak, *(peak + reach for reach in reversed(_reaches(beta, widen)))]
-
-    def log_pieces(self, edges: list[Any], parameters: list[Any]) -> np.ndarray:
-        """Floats are too coarse near 1, so the upper pieces are taken from the mirrored law."""
-        mirrored = super().log_pieces([1 - edge for edge in reversed(edges)], parameters[::-1])[::-1]
-        return np.where(np.array(edges[:-1]) > 0.5, mirrored, super().log_pieces(edges, parameters))
 
     def exact_density(self, x: Any, *parameters: Any) -> Fraction | None:
         alpha, beta = parameters

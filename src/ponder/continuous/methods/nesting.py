@@ -8,13 +8,25 @@ from contextlib import suppress
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
-from ponder.continuous.algebra import COMPARISONS, Formula, mentions, parts_of, put
-from ponder.continuous.crossings import Unsolved, breaks, is_stepwise, meetings, switches
+from ponder.continuous.algebra import COMPARISONS, ORDERS, ZERO, Formula, call, mentions, parts_of, put
+from ponder.continuous.arithmetic.extended import fits_float
+from ponder.continuous.crossings import Unsolved, breaks, is_stepwise, meetings, switches, switches_of
 from ponder.continuous.families import FAMILIES
-from ponder.continuous.problems import Declined, Law, Part, Problem, Reading, draws_of, separated
-from ponder.logic import Call, Expr, names_in
+from ponder.continuous.polynomials import as_polynomial, collected, degree
+from ponder.continuous.problems import (
+    Declined,
+    Law,
+    Part,
+    Problem,
+    Reading,
+    draws_of,
+    expressions_of,
+    separated,
+)
+from ponder.logic import Call, Const, Expr, Is, Var, names_in
 from ponder.model import Branch, Defined, Draw
 
+MOST_HINTS = 24
 READINGS_PER_NODE = 10  # a reading is so much cheaper than a node's other work
 
 _NODES_ON_A_LINE = 400
@@ -24,6 +36,23 @@ _TERMS_OF_A_SERIES = 75
 _PIECES = 4
 _FEW_VARIABLES = 4
 _MOST_GUESSES = 27
+_MOMENT_DEGREE = 4
+_MODERATE = 1e-6  # coefficients between this and its inverse do not drown one another in rounding
+_CONVEX = ORDERS | {"and"}
+_PIECEWISE = COMPARISONS | {
+    "not",
+    "and",
+    "or",
+    "implies",
+    "if",
+    "min",
+    "max",
+    "abs",
+    "count",
+    "+",
+    "-",
+    "neg",
+}
 
 
 class Level(NamedTuple):
@@ -32,6 +61,7 @@ class Level(NamedTuple):
     `own` may jump only at the `cuts`. An inner region may begin or end only at the `turns`, or where one of
     the `gaps` changes sign, which has to be searched for. The rest may change fast at the `hints`.
     Unless `is_solved`, something may hide between the places that are looked at.
+    If `is_charted`, every peak of the integrand is at one of these places, or is its only peak.
     If `is_stepwise`, nothing changes between cuts, and the law's tails give the integral.
     `places` are those of `own`'s outputs.
     """
@@ -43,6 +73,7 @@ class Level(NamedTuple):
     inner: tuple[Level, ...]
     is_stepwise: bool
     is_solved: bool
+    is_charted: bool
     cost: float
     cuts: tuple[Expr, ...]
     turns: tuple[Expr, ...]
@@ -79,7 +110,7 @@ def _level(part: Part, name: str, allowance: float) -> Level:
         Part(problem, tuple(part.places[place] for place in places))
         for problem, places in separated(part.problem._replace(laws=tuple(laws.items())))
     )
-    is_listed = not hasattr(families[0], "log_tails")
+    is_listed = families[0].is_listed
     cuts = None if is_listed else _cuts(own.problem, name)
     if cuts is None and not families[0].is_count:
         raise Declined
@@ -96,7 +127,7 @@ def _level(part: Part, name: str, allowance: float) -> Level:
     if any(level.gaps for level in inner):
         raise Declined  # a search in each row would still not show the rows in which a region lies
     is_solved = (is_listed or cuts is not None) and all(level.is_solved for level in inner)
-    turns, gaps, hints = list[Expr](), list[Expr](), list[Expr]()
+    turns, gaps, hints, is_charted = list[Expr](), list[Expr](), _Hints(name), True
     if not is_flat and not is_listed:
         try:
             turns, gaps = _turns(inner, name)
@@ -104,17 +135,19 @@ def _level(part: Part, name: str, allowance: float) -> Level:
             if not families[0].is_count:
                 raise Declined from None
             is_solved = False
-        hints = _hints(part.problem, name) + _inner_hints(inner, name)
+        hints.add_own(part.problem)
+        hints.add_inner(inner)
+        is_charted = is_solved and not gaps and _is_charted(part.problem, inner, hints)
     is_solved = is_solved and not gaps
     gaps = [] if families[0].is_count else gaps
-    places = (tuple(dict.fromkeys(found)) for found in (cuts or (), turns, hints, gaps))
-    return Level(name, law, own.problem, own.places, inner, is_flat, is_solved, cost, *places)
+    places = (tuple(dict.fromkeys(found)) for found in (cuts or (), turns, hints.places, gaps))
+    return Level(name, law, own.problem, own.places, inner, is_flat, is_solved, is_charted, cost, *places)
 
 
 def _cuts(own: Problem, name: str) -> list[Expr] | None:
     edges = [Call("<", (r.value, end)) for r in own.readings for end in _anchors(r.law, with_mean=False)]
     try:
-        return breaks([*own.expressions(), *edges], name)
+        return list(map(collected, breaks([*own.expressions(), *edges], name)))
     except Unsolved:
         return None
 
@@ -130,29 +163,105 @@ def _anchors(law: Law, with_mean: bool = True) -> list[Expr]:
     return [Formula(anchor).expression for anchor in anchors]
 
 
-def _hints(problem: Problem, name: str) -> list[Expr]:
-    """Where a comparison turns, or a reading is just as expected, if the inner variables sit at anchors."""
-    inner = {other: law for other, law in problem.laws if other != name}
-    place = {other: index for index, other in enumerate(inner)}
-    sides: list[Expr] = [
-        Call("-", part.args)
-        for part in dict.fromkeys(parts_of(*problem.expressions()))
-        if type(part) is Call and part.op in COMPARISONS and len(part.args) == 2
-    ]
-    sides += [gap for reading in dict.fromkeys(problem.readings) for gap in _surprises(reading)]
-    hints: list[Expr] = []
-    for side in sides:
-        guesses = [side]
-        for _ in range(_FEW_VARIABLES):
-            if unknown := [other for other in names_in(*guesses) if other in inner]:
-                last = max(unknown, key=place.__getitem__)
-                tried = (put(guess, {last: anchor}) for guess in guesses for anchor in _anchors(inner[last]))
-                guesses = list(islice(tried, _MOST_GUESSES))
-        for guess in dict.fromkeys(guesses):
-            if mentions(guess, name) and inner.keys().isdisjoint(names_in(guess)):
-                with suppress(Unsolved):
-                    hints += [found.expression for found in meetings(guess, Formula(0).expression, name)]
-    return hints
+class _Hints:
+    """Places where the integrand may change fast. Unless `is_complete`, some could not be worked out."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.is_complete = name, True
+        self.places: dict[Expr, None] = {}
+
+    def _add(self, left: Expr, right: Expr) -> None:
+        try:
+            self.places.update((found.expression, None) for found in meetings(left, right, self.name))
+        except Unsolved:
+            self.is_complete = False
+        self.is_complete &= len(self.places) <= MOST_HINTS
+
+    def add_own(self, problem: Problem) -> None:
+        """Where a comparison turns, or a reading is just as expected, if the inner variables sit at
+        anchors."""
+        inner = {other: law for other, law in problem.laws if other != self.name}
+        place = {other: index for index, other in enumerate(inner)}
+        sides: list[Expr] = [
+            Call("-", part.args)
+            for part in dict.fromkeys(parts_of(*problem.expressions()))
+            if type(part) is Call and part.op in COMPARISONS and len(part.args) == 2
+        ]
+        sides += [gap for reading in dict.fromkeys(problem.readings) for gap in _surprises(reading)]
+        for side in dict.fromkeys(sides):
+            guesses = [side]
+            for _ in range(_FEW_VARIABLES):
+                if unknown := [other for other in names_in(*guesses) if other in inner]:
+                    last = max(unknown, key=place.__getitem__)
+                    tried = (put(guess, {last: at}) for guess in guesses for at in _anchors(inner[last]))
+                    guesses = list(islice(tried, _MOST_GUESSES))
+                    self.is_complete &= 0 < len(guesses) < _MOST_GUESSES
+            for guess in dict.fromkeys(guesses):
+                if not inner.keys().isdisjoint(names_in(guess)):
+                    self.is_complete = False
+                elif mentions(guess, self.name):
+                    self._add(guess, ZERO)
+
+    def add_inner(self, inner: tuple[Level, ...]) -> None:
+        """Where an inner peak passes a cut, or another peak."""
+        for level in inner:
+            peaks = [place for place in level.hints if mentions(place, self.name)]
+            others = [*level.cuts, *(place for place in level.hints if place not in peaks)]
+            self.is_complete &= not peaks or max(len(peaks), len(others)) <= _MOST_PAIRED
+            peaks = peaks[:_MOST_PAIRED]
+            for pair in (*combinations(peaks, 2), *product(peaks, others[:_MOST_PAIRED])):
+                self._add(*pair)
+
+
+def _is_charted(problem: Problem, inner: tuple[Level, ...], hints: _Hints) -> bool:
+    """Whether the integrand is simple enough to need no search for hidden peaks.
+
+    If everything is linear in each variable, a peak can only be where a reading is as expected or a
+    comparison turns, and those are the hints. If everything is linear and nothing branches, the weight is
+    log-concave in the means, so that its one peak shows in the logarithms however narrow it is.
+    """
+    is_count = FAMILIES[next(draws_of(dict(problem.laws)[hints.name])).family].is_count
+    if not all(_is_even(level, hints.name, is_count) for level in inner):
+        return False
+    forms = [_multilinear(part) for part in dict.fromkeys(problem._replace(moments=()).expressions())]
+    if None in forms or not all(
+        as_polynomial(m, _MOMENT_DEGREE) is not None or _multilinear(m) is not None for m in problem.moments
+    ):
+        return False
+    laws = [law for _, law in problem.laws] + [reading.law for reading in problem.readings]
+    is_single = all(isinstance(law, Draw) for law in laws) and not any(
+        FAMILIES[draw.family].is_listed for _, law in problem.laws for draw in draws_of(law)
+    )
+    return hints.is_complete or (is_single and all(forms))
+
+
+def _is_even(level: Level, name: str, is_count: bool) -> bool:
+    """False if the inner integral is a comb, with a tooth or a step for each value of a count."""
+    families = [FAMILIES[draw.family] for draw in draws_of(level.law)]
+    if any(family.is_count and not family.is_listed for family in families):
+        is_moving = any(mentions(cut, name) for cut in level.cuts)
+        if not level.is_stepwise or (is_moving and not is_count):
+            return False
+    return all(_is_even(inner, name, is_count) for inner in level.inner)
+
+
+def _multilinear(expression: Expr) -> bool | None:
+    """True if linear, False if only piecewise or in each variable on its own, and otherwise None."""
+    match expression:
+        case Const(value):
+            return True if fits_float(value) else None
+        case Is() | Var():
+            return True
+        case Call("*" | "/" | "+" | "-" | "neg") if (
+            form := as_polynomial(expression, _FEW_VARIABLES)
+        ) is not None:
+            is_flat = all(len(set(powers)) == len(powers) for powers in form)
+            is_moderate = all(_MODERATE < abs(share) < 1 / _MODERATE for share in form.values())
+            return degree(form) <= 1 if is_flat and is_moderate else None
+        case Call(op) if op not in _PIECEWISE:
+            return None
+    forms = list(map(_multilinear, expression.operands))
+    return None if None in forms else all(forms) and type(expression) is Call and expression.op in _CONVEX
 
 
 def _bounds(level: Level) -> Iterator[list[Expr]]:
@@ -164,6 +273,20 @@ def _bounds(level: Level) -> Iterator[list[Expr]]:
             yield [place for place in places if not mentions(place, level.name)]
 
 
+def _outer_switches(
+    inner: tuple[Level, ...], name: str, between: frozenset[str]
+) -> Iterator[tuple[Expr, Expr]]:
+    """The pairs at whose meeting an inner integrand jumps or bends, whatever the inner variables are."""
+    for level in inner:
+        unknown = between | {level.name}
+        for part in dict.fromkeys(parts_of(*expressions_of(level.law), *level.own.expressions())):
+            with suppress(Unsolved):  # the steps of `floor` are left to the search for hidden peaks
+                for pair in switches_of(part, name):
+                    if name in (names := names_in(*pair)) and unknown.isdisjoint(names):
+                        yield pair
+        yield from _outer_switches(level.inner, name, unknown)
+
+
 def _turns(inner: tuple[Level, ...], name: str) -> tuple[list[Expr], list[Expr]]:
     """Where the inner bounds appear or cross, as at the tips of a small region: solved, or else as gaps."""
     pairs: list[tuple[Expr, Expr]] = []
@@ -173,6 +296,7 @@ def _turns(inner: tuple[Level, ...], name: str) -> tuple[list[Expr], list[Expr]]
             raise Unsolved
         pairs += [*combinations(moving, 2), *product(moving, (p for p in places if p not in moving))]
         pairs += switches(moving, name)
+    pairs += _outer_switches(inner, name, frozenset())
     turns, gaps = list[Expr](), list[Expr]()
     for pair in dict.fromkeys(pairs):
         try:
@@ -182,16 +306,13 @@ def _turns(inner: tuple[Level, ...], name: str) -> tuple[list[Expr], list[Expr]]
     return turns, gaps
 
 
-def _inner_hints(inner: tuple[Level, ...], name: str) -> list[Expr]:
-    """Where an inner peak passes a cut, or another peak."""
-    hints: list[Expr] = []
-    for level in inner:
-        peaks = [place for place in level.hints if mentions(place, name)][:_MOST_PAIRED]
-        for pair in (*combinations(peaks, 2), *product(peaks, level.cuts[:_MOST_PAIRED])):
-            with suppress(Unsolved):
-                hints += [found.expression for found in meetings(*pair, name)]
-    return hints
-
-
 def _surprises(reading: Reading) -> list[Expr]:
-    return [Call("-", (anchor, reading.value)) for anchor in _anchors(reading.law)]
+    """A normal reading is rounded to its sd, so that readings which lie close together share one hint."""
+    gaps: list[Expr] = []
+    for draw in draws_of(reading.law):
+        value = reading.value
+        match draw, value:
+            case Draw("normal", (_, Const(sd))), Const(seen) if sd > 0 and isinstance(reading.law, Branch):
+                value = Const(round(seen / sd) * sd)
+        gaps += [call("-", anchor, value) for anchor in _anchors(draw) if names_in(anchor, value)]
+    return gaps

@@ -1,24 +1,28 @@
 """Nested integrals and series, worked in logarithms and refined until every outcome has its digits.
 
-Each level is worked for all the values of the outer variables at once, a row for each.
+Each level is worked for all the values of the outer variables at once, a row for each. A piece is done when
+two rules agree on it and, unless the level `is_charted`, when bounds show that no peak hides between its
+nodes. The work is done in floats, and done again in extended numbers if the rounding of floats could matter.
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ponder.continuous.algebra import is_truth
-from ponder.continuous.families import FAMILIES, Family
-from ponder.continuous.limits import MAX_NODES, MAX_NODES_AT_ONCE
+from ponder.continuous.arithmetic.base import Numbers
+from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic, is_delicate
+from ponder.continuous.arithmetic.extended import EPSILON, floats, rounding
+from ponder.continuous.families import FAMILIES
+from ponder.continuous.limits import MAX_NODES
+from ponder.continuous.methods.axes import FARTHEST, Axis, Imprecise, Run
 from ponder.continuous.methods.nesting import READINGS_PER_NODE, Level, nested
-from ponder.continuous.methods.simulation import moments_of, outcomes_of, taken, unbounded, weighed
+from ponder.continuous.methods.peaks import PeakSearch
+from ponder.continuous.methods.pieces import ROUNDING, UNSEEN, Pieces
 from ponder.continuous.methods.sums import (
     CHANNELS,
     MEAN,
@@ -28,34 +32,26 @@ from ponder.continuous.methods.sums import (
     Sums,
     beside,
     placed,
-    weighted,
 )
-from ponder.continuous.methods.volumes import Budget
+from ponder.continuous.methods.worlds import moments_of, outcomes_of, unbounded, weighed
 from ponder.continuous.problems import Cell, Declined, Effort, Part, Problem, Solved
-from ponder.continuous.sampling import leaves
+from ponder.continuous.sampling import leaves, taken
 from ponder.continuous.weights import Log
 from ponder.errors import QuestionError
-from ponder.logic import Expr
-from ponder.model.columns import Columns, evaluate_floats
+from ponder.model.columns import Columns
 
-_NODES = 25
-_ROUNDS = 60
-_TOLERANCE = {
-    False: 1e-10,
-    True: 1e-17,
-}  # a piece's error as a share of the whole, in an integral or a series
-_ROUNDING = 1e-14
+_ROUNDS = 80
+_INTEGRAL_TOLERANCE, _SERIES_TOLERANCE = 1e-10, 1e-17  # a piece's error as a share of the whole
+_IMPRECISE = 1e-6  # a larger error is worth another try in extended numbers
 _UNSETTLED = 1e-3
-_MOST_HINTS = 24
-_LOOKS, _CLOSER_LOOKS = 257, 6
+_POLE = 30  # beside a pole, two rules may agree this much better with each other than with the truth
 
-_MOST_PARTS = 16
-_LARGEST_COUNT = 2.0**52
-_FARTHEST = 1e300
+# Two more channels of a piece's sums: how much the two rules differ on its weight and on its moment.
+_WEIGHT_DOUBT, _MEAN_DOUBT = CHANNELS, CHANNELS + 1
 
 
 def by_quadrature(problem: Problem, effort: Effort) -> Solved:
-    solved = _integrated(problem, _Integrator(is_apart=False))
+    solved = _in_enough_precision(problem, is_apart=False)
     return solved._replace(
         cells={tuple(value for _, value in sorted(key)): cell for key, cell in solved.cells.items()}
     )
@@ -63,318 +59,204 @@ def by_quadrature(problem: Problem, effort: Effort) -> Solved:
 
 def each_output(problem: Problem) -> Solved:
     """A cell `((place, value),)` for each value of each output on its own, and `()` for the whole."""
-    return _integrated(problem, _Integrator(is_apart=True))
+    return _in_enough_precision(problem, is_apart=True)
 
 
-def _integrated(problem: Problem, integrator: _Integrator) -> Solved:
+def _in_enough_precision(problem: Problem, is_apart: bool) -> Solved:
     level = nested(Part(problem, tuple(range(len(problem.outputs)))), MAX_NODES / 4)
     with np.errstate(all="ignore"):
-        outcomes, (logs,), (means,) = integrator.integral(level, {}, 1)
-        kept = logs > -np.inf
-        sizes = np.where(means[:, SIZE] > 0, means[:, SIZE], 1)
-        mean_error = (means[:, MEAN_ERROR] / sizes)[kept].max(initial=0)
-    weight_error = means[kept, WEIGHT_ERROR].max(initial=0)
-    if not weight_error < _UNSETTLED:
-        raise Declined
-    if not mean_error < _UNSETTLED or not np.isfinite(means[kept]).all():
-        raise unbounded()
-    cells = {
-        outcome: Cell(Log(log), mean)
-        for outcome, log, mean in zip(outcomes, logs.tolist(), means[:, MEAN].tolist())
-        if log > -math.inf
-    }
-    met = {pair for outcome in cells for pair in outcome}
-    truths = product(
-        (place for place, output in enumerate(problem.outputs) if is_truth(output)), (True, False)
-    )
-    if not level.is_solved and not (cells and met.issuperset(truths)):
-        raise Declined  # what a search did not find may still be possible
-    error = float(max(weight_error, mean_error))
-    if not integrator.has_integrated and error < _ROUNDING:
-        return Solved(cells)
-    error += _TOLERANCE[False] + _ROUNDING * float(np.abs(logs[kept]).max(initial=0))
-    return Solved(cells, 1, "numerical", error, float(means[kept, SIZE].max(initial=0)))
-
-
-@cache
-def _clenshaw_curtis(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and weights on [0, 1]. The nodes include the ends, so a peak at a piece's edge is not missed."""
-    angles = np.linspace(np.pi, 0, count)
-    orders = np.arange(count)
-    integrals = [1 / (1 - order**2) if order % 2 == 0 else 0 for order in orders]
-    return (np.cos(angles) + 1) / 2, np.linalg.solve(np.cos(np.outer(orders, angles)), integrals)
-
-
-class _Pieces(NamedTuple):
-    """Stretches of the warped variable, each for one row. `outward` is ±1 for the last on an open side."""
-
-    rows: np.ndarray
-    lows: np.ndarray
-    highs: np.ndarray
-    outward: np.ndarray
-
-    def only(self, chosen: np.ndarray) -> _Pieces:
-        return _Pieces(*(column[chosen] for column in self))
-
-    def plus(self, other: _Pieces) -> _Pieces:
-        return _Pieces(*map(np.concatenate, zip(self, other)))
+        try:
+            solved = _Integrator(problem, FLOATS, is_apart).solve(level)
+        except Imprecise:
+            return _Integrator(problem, EXTENDED, is_apart).solve(level)
+        except QuestionError:
+            # A division by zero, say, may be one by a number that underflowed.
+            with suppress(Declined, QuestionError):
+                return _Integrator(problem, EXTENDED, is_apart).solve(level)
+            raise
+        if solved.error > _IMPRECISE:
+            with suppress(Declined):
+                return _Integrator(problem, EXTENDED, is_apart).solve(level)
+        return solved
 
 
 class _Integrator:
     """With `is_apart`, the outcomes are those of `each_output`, whose number grows only linearly."""
 
-    def __init__(self, is_apart: bool) -> None:
-        self.is_apart = is_apart
-        self.budget = Budget(MAX_NODES)
-        self.has_integrated = False
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, is_apart: bool) -> None:
+        self.problem, self.arithmetic, self.is_apart = problem, arithmetic, is_apart
+        self.run = Run(arithmetic, is_delicate(*problem.expressions()))
 
-    def spend(self, values: int) -> None:
-        self.budget.spend(values)
-        if values > MAX_NODES_AT_ONCE:
+    def solve(self, level: Level) -> Solved:
+        problem, sums = self.problem, self._integral(level, {}, 1)
+        kept = np.flatnonzero(sums.logs > -np.inf)
+        logs, means = sums.logs[kept, 0], sums.means[:, kept, 0]
+        mean_error = (means[MEAN_ERROR] / np.where(means[SIZE] > 0, means[SIZE], 1)).max(initial=0)
+        error = float(np.maximum(means[WEIGHT_ERROR].max(initial=0), mean_error))
+        if not mean_error < _UNSETTLED and problem.moments:
+            raise unbounded()
+        outcomes = [sums.outcomes[place] for place in kept.tolist()]
+        truths = [place for place, output in enumerate(problem.outputs) if is_truth(output)]
+        met = {pair for outcome in outcomes for pair in outcome}
+        is_complete = outcomes and met.issuperset(product(truths, (True, False)))
+        if not error < _UNSETTLED or (not is_complete and self.run.may_lose_weight):
+            self.run.require_extended()
+        # What was not found may still be possible.
+        if not error < _UNSETTLED or not (is_complete or (level.is_solved and not self.run.has_skipped)):
             raise Declined
+        cells = dict(zip(outcomes, map(Cell, map(Log, logs.tolist()), means[MEAN].tolist())))
+        if not self.run.has_integrated and error < 100 * ROUNDING:
+            return Solved(cells)
+        error += _INTEGRAL_TOLERANCE + ROUNDING * float(np.abs(logs).max(initial=0))
+        return Solved(cells, 1, "numerical", error, float(means[SIZE].max(initial=0)))
 
-    def integral(self, level: Level, columns: Columns, count: int) -> Sums:
+    def _integral(self, level: Level, columns: Columns, count: int) -> Sums:
         parts = []
-        for rows, name, parameters in leaves(level.law, columns, np.ones(count, bool)):
-            axis = _Axis(self, level, FAMILIES[name], parameters, taken(columns, rows), int(rows.sum()))
-            parts.append((np.flatnonzero(rows), axis.stepped() if level.is_stepwise else axis.refined()))
+        for chosen, name, parameters in leaves(level.law, columns, np.ones(count, bool), self.arithmetic):
+            rows = np.flatnonzero(chosen)
+            given = columns if len(rows) == count else taken(columns, rows)
+            axis = Axis(self.run, level, FAMILIES[name], parameters, given, len(rows))
+            parts.append((rows, self._stepped(axis) if level.is_stepwise else self._refined(axis)))
         return parts[0][1] if len(parts) == 1 else placed(parts, count)
 
-    def integrand(self, level: Level, columns: Columns, count: int) -> tuple[np.ndarray, Sums]:
-        """The rows that may have any weight, and their values."""
-        self.budget.spend(count * len(level.own.readings) // READINGS_PER_NODE)
-        rows, logs, columns = weighed(level.own, columns, count)
-        own = level.own
-        means = np.zeros((len(rows), 1, CHANNELS))
+    def _integrand(
+        self, axis: Axis, rows: np.ndarray, values: Numbers, logs: np.ndarray
+    ) -> tuple[np.ndarray, Sums]:
+        """At values of the variable, each in some row and with some weight: those that keep any, and their
+        sums."""
+        own, columns = axis.level.own, {**taken(axis.columns, rows), axis.level.name: values}
+        self.run.budget.spend(len(rows) * len(own.readings) // READINGS_PER_NODE * self.arithmetic.cost)
+        kept, weights, columns = weighed(own, columns, len(rows), self.arithmetic)
+        logs, means = weights + logs[kept], np.zeros((CHANNELS, 1, len(kept)))
         if own.moments:
-            means[:, 0, MEAN] = moments_of(own, columns, len(rows))
-            means[:, 0, SIZE] = np.abs(means[:, 0, MEAN])
+            # The weight takes up what a moment has too much. That is harmless while it stays negligible.
+            means[MEAN], excess = moments_of(own, columns, len(kept), self.arithmetic)
+            means[SIZE], means[WEIGHT_ERROR], logs = np.abs(means[MEAN]), excess > 0, logs + excess
+            if not (np.isfinite(means[MEAN]).all() and np.isfinite(excess).all()):
+                raise unbounded()
         labels: list[Any] = []
         tables = []
-        outputs = list(zip(level.places, own.outputs))
+        outputs = list(zip(axis.level.places, own.outputs))
         for group in [[], *([output] for output in outputs)] if self.is_apart else [outputs]:
-            outcomes, places = outcomes_of(tuple(output for _, output in group), columns, len(rows))
-            self.spend(len(rows) * len(outcomes))
+            outcomes, places = outcomes_of(tuple(o for _, o in group), columns, len(kept), self.arithmetic)
+            self.run.spend(len(kept) * len(outcomes))
             labels += [tuple(zip((place for place, _ in group), outcome)) for outcome in outcomes]
-            tables.append(np.where(places[:, None] == np.arange(len(outcomes)), logs[:, None], -np.inf))
-        table = np.hstack(tables)
-        parts = [Sums(labels, table, np.broadcast_to(means, (*table.shape, CHANNELS)))]
-        for inner in level.inner if len(rows) else ():
-            found = self.integral(inner, columns, len(rows))
-            self.spend(found.logs.size * (1 if self.is_apart else len(parts[0].outcomes)))
+            tables.append(np.where(places == np.arange(len(outcomes))[:, None], logs, -np.inf))
+        parts = [Sums(labels, np.concatenate(tables), means.repeat(len(labels), axis=1))]
+        for inner in axis.level.inner if len(kept) else ():
+            found = self._integral(inner, columns, len(kept))
+            self.run.spend(found.logs.size * (1 if self.is_apart else len(parts[0].outcomes)))
             parts = [*parts, found] if self.is_apart else [parts[0].times(found)]
-        return rows, beside(parts) if self.is_apart else parts[0]
+        return kept, beside(parts) if self.is_apart else parts[0]
 
-
-class _Axis:
-    """One variable's range in each of `count` rows, in all of which its law is of one family."""
-
-    def __init__(
-        self,
-        integrator: _Integrator,
-        level: Level,
-        family: Family,
-        parameters: list[Any],
-        columns: Columns,
-        count: int,
-    ) -> None:
-        self.integrator, self.level, self.family = integrator, level, family
-        self.columns, self.count = columns, count
-        self.parameters = [np.broadcast_to(parameter, count) for parameter in parameters]
-        low, high = family.support(*self.parameters)
-        self.low, self.high = (np.broadcast_to(end, count)[:, None] for end in (low, high + family.is_count))
-
-    def _places(self, expressions: tuple[Expr, ...], optional: bool = False) -> np.ndarray:
-        """`[row, place]`, within the support."""
-        found = []
-        for expression in expressions:
-            try:
-                found.append(np.broadcast_to(evaluate_floats(expression, self.columns), self.count))
-            except QuestionError:
-                if not optional:
-                    raise Declined from None
-        self.integrator.spend(self.count * len(found))
-        places = np.nan_to_num(np.array(found).reshape(len(found), self.count).T)
-        if self.family.is_count:
-            places = np.clip(np.round(places), -1, _LARGEST_COUNT)
-            places = np.hstack([places, places + 1])
-        return np.clip(places, self.low, self.high)
-
-    def _at(self, rows: np.ndarray, values: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, Sums]:
-        """The integrand, times weights, at values of the variable; and which of those have any weight."""
-        live = np.flatnonzero(logs > -np.inf)
-        columns = {**taken(self.columns, rows[live]), self.level.name: values[live]}
-        kept, sums = self.integrator.integrand(self.level, columns, len(live))
-        return live[kept], sums._replace(logs=sums.logs + logs[live[kept], None])
-
-    def stepped(self) -> Sums:
-        edges = np.hstack([self.low, np.sort(self._places(self.level.cuts)), self.high])
-        logs = self.family.log_masses(edges, *(parameter[:, None] for parameter in self.parameters))
-        lefts, rights = edges[:, :-1], edges[:, 1:]
-        if self.family.is_count:
-            values = lefts.astype(np.int64)
-        else:
-            logs[_is_sliver(lefts, rights)] = -np.inf
-            beyond = np.where(
-                rights == np.inf, np.nextafter(lefts + 1, np.inf), np.nextafter(rights - 1, -np.inf)
-            )
+    def _stepped(self, axis: Axis) -> Sums:
+        """Nothing changes between cuts, so each piece weighs a difference of the law's tails."""
+        family, parameters = axis.family, axis.parameters((slice(None), None))
+        if axis.level.cuts and family.is_piled(*parameters):
+            self.run.require_extended()
+        edges = np.hstack([axis.low, np.sort(axis.places(axis.level.cuts)), axis.high])
+        logs = family.log_masses(edges, *parameters)
+        rows, steps = np.nonzero(logs > -np.inf)
+        logs, lefts, rights = logs[rows, steps], edges[rows, steps], edges[rows, steps + 1]
+        if family.is_count:
+            kept, sums = self._integrand(axis, rows, floats(lefts).astype(np.int64), logs)
+            return sums.by_group(rows[kept], axis.count)
+        # The rounding of its ends leaves a thin piece with few digits, or with none.
+        blur = floats(ROUNDING / EPSILON * np.minimum(rounding(lefts), rounding(rights)) / (rights - lefts))
+        values = (lefts + rights) / 2
+        if not np.isfinite(values).all():
+            first = np.where(rights < np.inf, rights - abs(rights) - 1, 0)
             values = np.where(
-                np.isfinite(rights - lefts), (lefts + rights) / 2, np.nan_to_num(beyond, posinf=0, neginf=0)
+                np.isfinite(values), values, np.where(lefts > -np.inf, lefts + abs(lefts) + 1, first)
             )
-        rows = np.repeat(np.arange(self.count), logs.shape[1])
-        kept, sums = self._at(rows, values.ravel(), logs.ravel())
-        if not self.family.is_count:
-            # The rounding of its ends leaves a thin piece with few digits.
-            blur = _ROUNDING * np.minimum(np.abs(lefts), np.abs(rights)) / (rights - lefts)
-            sums = sums._replace(means=sums.means.copy())
-            sums.means[..., WEIGHT_ERROR] += np.nan_to_num(blur).ravel()[kept, None]
-        return sums.by_group(rows[kept], self.count)
+        logs = np.where(blur >= 1, -np.inf, logs) if self.arithmetic is FLOATS else logs
+        kept, sums = self._integrand(axis, rows, values, logs)
+        sums.means[WEIGHT_ERROR] += np.fmax(blur, 0)[kept]
+        return sums.by_group(rows[kept], axis.count)
 
-    def refined(self) -> Sums:
+    def _refined(self, axis: Axis) -> Sums:
         """Split the pieces that are in doubt, and reach further out while the outermost still count."""
-        self.integrator.has_integrated |= not self.family.is_count
-        pieces = self._first_pieces()
-        if self.level.gaps:
-            pieces = self._first_pieces(self._sign_changes(pieces))
-        sums = self._estimates(pieces)
+        is_count = axis.family.is_count
+        self.run.has_integrated |= not is_count
+        tolerance = _SERIES_TOLERANCE if is_count else _INTEGRAL_TOLERANCE
+        search = None if axis.level.is_charted else PeakSearch(axis, tolerance / 10)
+        pieces = axis.first_pieces()
+        sums = self._estimates(axis, pieces)
         for turn in range(_ROUNDS + 1):
-            total = sums.by_group(pieces.rows, self.count)
-            shares = sums.shares(pieces.rows, self.count)[1]
-            parts = weighted(shares, sums.means)
-            sizes = np.where(total.means[..., SIZE] > 0, total.means[..., SIZE], 1)[pieces.rows]
-            tolerance = _TOLERANCE[self.family.is_count]
-            if not self.family.is_count:
-                tolerance += _ROUNDING * np.nan_to_num(np.abs(total.logs[pieces.rows]), posinf=0)
-            doubtful = (parts[..., -2] + parts[..., -1] / sizes > tolerance).any(axis=1)
-            counting = (shares + parts[..., SIZE] / sizes > tolerance).any(axis=1)
+            total, shares, parts = sums.shared_out(pieces.rows, axis.count)
+            sizes = np.where(total.means[SIZE] > 0, total.means[SIZE], 1)[:, pieces.rows]
+            allowed = (
+                tolerance
+                + (not is_count) * ROUNDING * np.minimum(np.abs(total.logs), FARTHEST)[:, pieces.rows]
+            )
+            doubtful = (parts[_WEIGHT_DOUBT] + parts[_MEAN_DOUBT] / sizes > allowed).any(axis=0)
+            counting = (shares + parts[SIZE] / sizes > allowed).any(axis=0)
             # A series may have no cuts to say where its conditions first hold.
-            is_searching = self.family.is_count and not self.columns and turn < _ROUNDS // 8
-            is_lost = is_searching and not (total.logs > -np.inf).any()
+            is_lost = is_count and not axis.columns and turn < 8 and not (total.logs > -np.inf).any()
             growing = (pieces.outward != 0) & (counting | is_lost)
-            splitting = doubtful & ~_is_sliver(pieces.lows, pieces.highs, 1e3 * (not self.family.is_count))
-            if turn == _ROUNDS or not (growing | splitting).any():
+            splitting = doubtful & pieces.can_split(is_count)
+            if is_settled := not (growing | splitting).any():
+                if search is None:
+                    break
+                if not axis.columns and total.means[WEIGHT_ERROR].max(initial=0) > _IMPRECISE:
+                    self.run.require_extended()  # bounds in floats would be of no use either
+                pieces, sums = _with_horizon(axis, pieces, sums)
+                splitting, growing = search.suspects(pieces, sums, total)
+                if not (growing | splitting).any():
+                    break
+            if turn == _ROUNDS:
+                if is_settled or (search and not axis.level.own.moments):
+                    raise Declined
+                total.means[MEAN_ERROR if axis.level.own.moments else WEIGHT_ERROR][
+                    :, pieces.rows[growing]
+                ] = np.inf
                 break
-            further = self._beyond(pieces.only(growing))
+            last = pieces.only(growing)
             pieces.outward[growing] = 0
-            fresh = self._split(pieces.only(splitting)).plus(further)
-            kept, pieces = sums.only(~splitting), pieces.only(~splitting).plus(fresh)
-            places = np.arange(len(pieces.rows))
-            both = (places[: len(kept.logs)], kept), (places[len(kept.logs) :], self._estimates(fresh))
-            sums = placed(both, len(places))
-        means = total.means[..., :CHANNELS].copy()
-        means[..., [WEIGHT_ERROR, MEAN_ERROR]] += total.means[..., -2:]
-        means[pieces.rows[growing], :, MEAN_ERROR if self.level.own.moments else WEIGHT_ERROR] = np.inf
-        return total._replace(means=means)
+            fresh = pieces.only(splitting).split(2 if axis.count > 1 else 4, is_count, is_graded=turn > 2)
+            if len(last.rows):
+                fresh = fresh.plus(last if is_settled else axis.beyond(last))
+            kept = ~(splitting | growing) if is_settled else ~splitting
+            pieces, sums = (
+                pieces.only(kept).plus(fresh),
+                sums.only(kept).followed_by(self._estimates(axis, fresh)),
+            )
+        errors = total.means[WEIGHT_ERROR : MEAN_ERROR + 1]
+        errors += total.means[_WEIGHT_DOUBT:]
+        if len(stuck := np.flatnonzero(doubtful)):
+            np.add.at(errors.T, pieces.rows[stuck], _POLE * parts[_WEIGHT_DOUBT:, :, stuck].T)
+        if search:
+            search.add_rounding_to(total)
+        return total._replace(means=total.means[:CHANNELS])
 
-    def _sign_changes(self, pieces: _Pieces) -> list[float]:
-        """Where the level's gaps change sign, found by looking ever closer wherever they come near 0."""
-        found: list[float] = []
-        for gap in self.level.gaps:
-            lows, highs = pieces.lows, pieces.highs
-            with suppress(QuestionError):
-                for _ in range(_CLOSER_LOOKS):
-                    places = np.linspace(lows, highs, _LOOKS, axis=1)
-                    columns = {self.level.name: self.family.unwarp(places.ravel())}
-                    values = np.broadcast_to(evaluate_floats(gap, columns), places.size)
-                    rows, firsts, lasts, changes = _near_zero(values.reshape(places.shape))
-                    lows, highs = places[rows, firsts], places[rows, lasts]
-                found += self.family.unwarp(lows[:changes]).tolist()
-        return found
-
-    def _first_pieces(self, searched: Sequence[float] = ()) -> _Pieces:
-        family = self.family
-        marks = np.stack(
-            [np.broadcast_to(mark, self.count) for mark in family.landmarks(*self.parameters)], 1
-        )
-        low, high = self._ends()
-        hints = np.sort(self._places(self.level.hints, optional=True))
-        if hints.shape[1] > _MOST_HINTS:
-            hints = hints[:, np.linspace(0, hints.shape[1] - 1, _MOST_HINTS).astype(int)]
-        turns = self._places(self.level.turns, optional=True), np.tile(searched, (self.count, 1))
-        cuts = family.warp(np.hstack([self._places(self.level.cuts), hints, *turns]))
-        cuts = np.where(np.abs(cuts) < _FARTHEST, cuts, marks[:, [marks.shape[1] // 2]])
-        # Whatever lies past the farthest cut gets a piece of its own.
-        margin = marks[:, -1:] - marks[:, -2:-1]
-        first = np.minimum(marks[:, :1], cuts.min(axis=1, keepdims=True, initial=np.inf) - margin)
-        last = np.maximum(marks[:, -1:], cuts.max(axis=1, keepdims=True, initial=-np.inf) + margin)
-        edges = np.clip(np.sort(np.hstack([first, marks, cuts, last])), low, high)
-        if family.is_count and edges.max() > 2 * _LARGEST_COUNT:
-            raise Declined
-        rows, places = np.nonzero(~_is_sliver(edges[:, :-1], edges[:, 1:], not family.is_count))
-        lows, highs = edges[rows, places], edges[rows, places + 1]
-        is_first, is_last = np.diff(rows, prepend=-1) != 0, np.diff(rows, append=-1) != 0
-        is_open = is_first & (edges[rows, 0] > low[rows, 0]), is_last & (edges[rows, -1] < high[rows, 0])
-        return _Pieces(rows, lows, highs, is_open[1].astype(int) - is_open[0])
-
-    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.family.warp(self.low.astype(float)), self.family.warp(self.high.astype(float))
-
-    def _beyond(self, last: _Pieces) -> _Pieces:
-        low, high = (end[last.rows, 0] for end in self._ends())
-        is_up = last.outward > 0
-        near = np.where(is_up, last.highs, last.lows)
-        far = np.clip(near + 2 * last.outward * (last.highs - last.lows), low, high)
-        outward = np.where((far > low) & (far < high), last.outward, 0)
-        return _Pieces(last.rows, np.minimum(near, far), np.maximum(near, far), outward)
-
-    def _split(self, pieces: _Pieces) -> _Pieces:
-        widths = pieces.highs - pieces.lows
-        counts = np.full(len(widths), 2 if self.count > 1 else 4)
-        if self.family.is_count:
-            counts = np.clip(np.ceil(widths / _NODES), 2, _MOST_PARTS).astype(int)
-        which = np.repeat(np.arange(len(widths)), counts)
-        steps = np.arange(len(which)) - np.repeat(np.cumsum(counts) - counts, counts)
-        old, counts, widths = pieces.only(which), counts[which], widths[which]
-        lows, highs = (old.lows + widths * (step / counts) for step in (steps, steps + 1))
-        if self.family.is_count:
-            lows, highs = np.round(lows), np.round(highs)
-        is_outermost = steps == np.where(old.outward > 0, counts - 1, 0)
-        return _Pieces(old.rows, lows, highs, old.outward * is_outermost)
-
-    def _rule(self, pieces: _Pieces) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`[piece, node]`: places, weights, and the share of each weight by which a coarser rule differs."""
-        lows, widths = pieces.lows[:, None], (pieces.highs - pieces.lows)[:, None]
-        if self.family.is_count:
-            # A long run of whole numbers is only glanced at, and all of it is in doubt.
-            steps, is_long = np.arange(int(min(widths.max(initial=1), _NODES))), widths > _NODES
-            places = lows + np.where(is_long, np.round(steps * (widths - 1) / (_NODES - 1)), steps)
-            return places, np.where(is_long, widths / _NODES, steps < widths), is_long * np.ones(places.shape)
-        nodes, weights = _clenshaw_curtis(_NODES)
-        coarse = np.zeros(_NODES)
-        coarse[::2] = _clenshaw_curtis(_NODES // 2 + 1)[1]
-        # The end nodes stay just inside, on the piece's own side of any jump.
-        inset = np.clip(_ROUNDING * (np.abs(lows) + np.abs(lows + widths)) / widths, 1e-11, 1e-3)
-        places = lows + widths * np.clip(nodes, inset, 1 - inset)
-        return places, widths * weights, np.broadcast_to(1 - coarse / weights, places.shape)
-
-    def _estimates(self, pieces: _Pieces) -> Sums:
-        """Each piece's integral, with two more channels: the doubt of its weight and of its moment."""
-        places, weights, doubts = self._rule(pieces)
-        self.integrator.spend(places.size)
-        parameters = (parameter[pieces.rows, None] for parameter in self.parameters)
-        logs = self.family.log_warped(places, *parameters) + np.log(weights)
-        owners = np.repeat(np.arange(len(places)), places.shape[1])
-        kept, sums = self._at(pieces.rows[owners], self.family.unwarp(places).ravel(), logs.ravel())
-        doubts = np.broadcast_to(doubts.ravel()[kept, None], sums.logs.shape)
-        moments = sums.means[..., SIZE if self.family.is_count else MEAN]
-        means = np.concatenate([sums.means, np.stack([doubts, doubts * moments], axis=-1)], axis=-1)
-        sums = sums._replace(means=means).by_group(owners[kept], len(places))
-        sums.means[..., -2:] = np.abs(sums.means[..., -2:])
+    def _estimates(self, axis: Axis, pieces: Pieces) -> Sums:
+        """Each piece's integral, with the two channels of doubt."""
+        family = axis.family
+        places, weights, doubts = pieces.rule(family.is_count)
+        self.run.spend(places.size)
+        logs = floats(family.log_warped(places, *axis.parameters(pieces.rows[:, None]))) + np.log(weights)
+        logs[pieces.status == UNSEEN] = -np.inf
+        owners, _ = live = np.nonzero(logs > -np.inf)
+        places = places[live]
+        values = family.unwarp(places if family.is_count else self.arithmetic.of(places))
+        kept, sums = self._integrand(axis, pieces.rows[owners], values, logs[live])
+        means = np.empty((CHANNELS + 2, *sums.logs.shape))
+        means[:CHANNELS], means[_WEIGHT_DOUBT] = sums.means, doubts[live][kept]
+        means[_MEAN_DOUBT] = means[_WEIGHT_DOUBT] * means[SIZE if family.is_count else MEAN]
+        if self.arithmetic is FLOATS and (blur := family.blur(places[kept])) is not None:
+            means[WEIGHT_ERROR] += blur
+            means[MEAN_ERROR] += blur * means[SIZE]
+        sums = sums._replace(means=means).by_group(owners[kept], len(pieces.rows))
+        sums.means[_WEIGHT_DOUBT:] = np.abs(sums.means[_WEIGHT_DOUBT:])
         return sums
 
 
-def _near_zero(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """The rows, and first and last places, of so many changes of sign, and then of the lowest dips."""
-    rows, steps = (at[:_MOST_HINTS] for at in np.nonzero(np.diff(values > 0)))
-    sizes = np.pad(np.abs(values), ((0, 0), (1, 1)), constant_values=np.inf)
-    is_dip = (sizes[:, 1:-1] < sizes[:, :-2]) & (sizes[:, 1:-1] <= sizes[:, 2:])
-    is_dip[rows, steps] = is_dip[rows, steps + 1] = False
-    lowest = np.argsort(np.abs(values[is_dip]))[:_MOST_HINTS]
-    dip_rows, dips = (at[lowest] for at in np.nonzero(is_dip))
-    firsts, lasts = np.maximum(dips - 1, 0), np.minimum(dips + 1, _LOOKS - 1)
-    return np.append(rows, dip_rows), np.append(steps, firsts), np.append(steps + 1, lasts), len(rows)
-
-
-def _is_sliver(lows: np.ndarray, highs: np.ndarray, coarseness: float = 1) -> np.ndarray:
-    """Whether a stretch is no more than the rounding of its ends."""
-    return highs - lows <= coarseness * _ROUNDING * np.minimum(np.abs(lows), np.abs(highs))
+def _with_horizon(axis: Axis, pieces: Pieces, sums: Sums) -> tuple[Pieces, Sums]:
+    if not pieces.outward.any():
+        return pieces, sums
+    unseen = axis.horizon(pieces.only(pieces.outward != 0))
+    pieces.outward[:] = 0
+    shape = len(sums.outcomes), len(unseen.rows)
+    return pieces.plus(unseen), sums.followed_by(
+        Sums(sums.outcomes, np.full(shape, -np.inf), np.zeros((CHANNELS + 2, *shape)))
+    )

@@ -21,6 +21,7 @@ from ponder.model import Draw
 from ponder.model.columns import as_column, evaluate_columns
 
 _MANY_PIECES = 64
+_MOST_CANCELLED = 1e4
 _SLIVER, _LEVEL = 1e-7, 1e-5
 
 
@@ -130,7 +131,12 @@ class _Line:
         if not hasattr(self.family, "lever"):
             raise Declined
         left, right = self.edges[piece : piece + 2]
-        mean += self._pull(left, mass) - self._pull(right, mass)
+        terms = mean, self._pull(left, mass), -self._pull(right, mass)
+        mean = sum(terms)
+        # Quadrature does better where the terms cancel down to far less than the piece's own values.
+        size = max(abs(mean), min(abs(left), abs(right)) if left >= 0 or right <= 0 else right - left)
+        if not is_rational(mean) and not max(map(abs, terms)) <= _MOST_CANCELLED * size:
+            raise Declined
         return min(max(mean, left), right - self.family.is_count)
 
     def _pull(self, edge: Any, mass: Weight) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ponder.continuous.limits import FAINTEST_LOG
+from ponder.continuous.methods.blind_spots import JUST_MISSED
 from ponder.continuous.methods.simulation import VARIANTS
 from ponder.continuous.problems import are_few_truths
 from ponder.continuous.reduction import Accuracy, Reduction
@@ -72,7 +73,8 @@ class Attempt:
             return 0.0
         if -math.inf in self.logs:
             return math.inf
-        return standard_error(np.exp(np.array(self.logs) - self.logs[0]).tolist())
+        ratios = np.exp(np.minimum(np.array(self.logs) - self.logs[0], 100))
+        return max(standard_error(ratios.tolist()), (float(ratios[:-1].max()) - 1) / JUST_MISSED)
 
     def solutions(self, kind: Any) -> tuple[list[Solution], Accuracy]:
         """The answer in each variant that bears on it, and the accuracy of what does."""

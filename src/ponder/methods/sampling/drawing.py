@@ -22,7 +22,7 @@ import numpy as np
 
 from ponder.engine.solver import Lowered, Solver
 from ponder.errors import NotApplicable, TooLarge
-from ponder.logic import Premise
+from ponder.logic import Expr, Premise
 from ponder.methods.sampling.forward import Forward, Worlds
 from ponder.methods.weights import is_drawn
 from ponder.model import Defined, NoisyMax, Spec, Table, Variable
@@ -40,10 +40,15 @@ Batches = Iterator[tuple[Worlds, np.ndarray]]  # worlds, and the rows of them to
 
 
 class Drawn(NamedTuple):
-    """`weights` is None if all are equal. `chains` numbers each world's chain, if there are any."""
+    """`weights` is None if all are equal. `chains` numbers each world's chain, if there are any.
+
+    `sampler` drew them, and `example` is the batch with the heaviest world.
+    """
 
     way: str
     columns: list[np.ndarray]
+    sampler: Forward
+    example: Worlds
     weights: np.ndarray | None = None
     chains: np.ndarray | None = None
 
@@ -55,24 +60,32 @@ def draw_worlds(
     count: int,
     rng: np.random.Generator,
     read: Callable[[Worlds], Iterable[np.ndarray]],
+    asked: Sequence[Expr] = (),
 ) -> Drawn:
-    """The columns that `read` takes from `count` possible worlds; from fewer if they are hard to find."""
+    """The columns that `read` takes from `count` possible worlds; from fewer if they are hard to find.
+
+    `asked` are the expressions that `read` works out.
+    """
     source = _Source(solver, premise, names, count, rng)
+    source.forward.choose_arithmetic(asked)
+    example = None
     way, batches = source.choose()
     parts, logs, chains, missing = [], [], [], count
     with progress("Sampling", count) as advance:
         for worlds, rows in batches:
             if len(rows := rows[:missing]):
-                parts.append([column[rows] for column in read(worlds)])
+                parts.append([np.asarray(column)[rows] for column in read(worlds)])
+                if example is None or worlds.log_weights.max() > example.log_weights.max():
+                    example = worlds
                 logs += [worlds.log_weights[rows]] if way in ("weighted", "chains") else []
                 chains += [] if worlds.chains is None else [worlds.chains[rows]]
                 missing -= len(rows)
                 advance(len(rows))
             if not missing:
                 break
-    if not parts:
+    if example is None:
         source.give_up()
-    drawn = Drawn(way, [np.concatenate(column) for column in zip(*parts)])
+    drawn = Drawn(way, [np.concatenate(column) for column in zip(*parts)], source.forward, example)
     if logs:
         log_weights = np.concatenate(logs)
         drawn = drawn._replace(weights=np.exp(log_weights - log_weights.max()))
@@ -114,6 +127,7 @@ class _Source:
         if (share := self._share_kept(self.batch)) * self.patience >= 2 * self.count:
             return "forward", self._thinned(share)
         cautious = Forward(self.solver.spec, self.premise, self.names, caution=True)
+        cautious.extended = self.forward.extended
         if causes and lowered and not self._is_useful(cautious):
             return "chains", self._chains(causes.spec)
         return "weighted", self._weighted(cautious)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponder.logic import Premise
+from ponder.logic import Expr, Premise
 from ponder.methods.sampling.drawing import draw_worlds, effective_size
 from ponder.methods.sampling.forward import Worlds
 
@@ -26,13 +26,14 @@ def draw_equal(
     count: int,
     rng: np.random.Generator,
     read: Callable[[Worlds], Iterable[np.ndarray]],
+    asked: Sequence[Expr],
 ) -> tuple[list[np.ndarray], str]:
     """The columns of `count` worlds, and a warning if they are much less than independent."""
-    drawn = draw_worlds(solver, premise, names, count, rng, read)
+    drawn = draw_worlds(solver, premise, names, count, rng, read, asked)
     if drawn.way == "weighted" and drawn.weights is not None:
         wanted = _POOL_PER_WORLD * count * len(drawn.weights) / effective_size(drawn.weights)
         pool = max(count, min(max(int(wanted), _LEAST_POOL), _POOL_CELLS // len(solver.spec.variables)))
-        drawn = draw_worlds(solver, premise, names, pool, rng, read)
+        drawn = draw_worlds(solver, premise, names, pool, rng, read, asked)
     found, doubt = len(drawn.columns[0]), ""
     if drawn.weights is None and drawn.chains is None and found == count:
         return drawn.columns, doubt

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ponder.errors import QuestionError
-from ponder.logic import Call, Expr, Is, Premise, names_in, show_name
+from ponder.logic import Call, Const, Expr, Is, Premise, names_in, show_name
 from ponder.methods.locality import all_findings, ancestry, known_values, lawless, setting
 from ponder.methods.sampling.rows import Rows
 from ponder.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 from ponder.model.columns import as_column, evaluate_columns
+
+if TYPE_CHECKING:
+    from ponder.continuous.arithmetic.evaluation import Arithmetic
+    from ponder.continuous.problems import Problem
 
 _MOST_CAUTION = 0.25
 _TRIES = 200
@@ -23,8 +27,8 @@ _TRIES = 200
 class Worlds(dict[str, np.ndarray]):
     """A column of values for each variable, made on demand from the indices of its states, or the reverse."""
 
-    def __init__(self, spec: Spec, count: int) -> None:
-        self.spec, self.count = spec, count
+    def __init__(self, spec: Spec, count: int, extended: Arithmetic | None) -> None:
+        self.spec, self.count, self.extended = spec, count, extended
         self.indices: dict[str, np.ndarray] = {}
         self.log_weights = np.zeros(count)
         self.chains: np.ndarray | None = None
@@ -51,7 +55,8 @@ class Worlds(dict[str, np.ndarray]):
         if isinstance(expression, Is) and expression.name in self.indices:
             among = [state in expression.states for state in self.spec[expression.name].states]
             return np.array(among)[self.indices[expression.name]]
-        values = evaluate_columns(expression, self, self.log_weights > -np.inf)
+        evaluate = self.extended.defined if self.extended else evaluate_columns
+        values = evaluate(expression, self, self.log_weights > -np.inf)
         return values if values.ndim else np.broadcast_to(values, self.count)
 
 
@@ -59,7 +64,10 @@ class Forward:
     """Draws `names` and the `causes` of the evidence. No log weight passes `bound`.
 
     With `caution`, some draws ignore the laws and are weighed for it, so that rare causes are seen too.
+    Numbers are floats, unless `extended` is set.
     """
+
+    extended: Arithmetic | None = None
 
     def __init__(self, spec: Spec, premise: Premise, names: Iterable[str], caution: bool = False) -> None:
         self.spec, self.known, self.outside = spec, known_values(spec, premise), lawless(spec, premise)
@@ -77,6 +85,29 @@ class Forward:
         self.bound += sum(logs.max() for _, logs in self.potentials)
         if caution or any(spec[name].kind in ("real", "point") for name in self.known.keys() - self.outside):
             self.bound = math.inf
+
+    def problem(self, asked: Sequence[Expr]) -> Problem:
+        """The draws that no table holds, with their readings, the findings, and what is asked of them."""
+        from ponder.continuous.problems import Problem, Reading
+
+        laws, readings = [], []
+        for variable in self.variables:
+            name, law = variable.name, variable.law
+            if isinstance(law, (Draw, Branch)) and name in self.known and name not in self.outside:
+                readings.append(Reading(law, Const(self.known[name])))
+            elif isinstance(law, (Draw, Branch, Defined)) and name not in self.outside:
+                laws.append((name, law))
+        findings = (finding for due in self.due.values() for finding in due)
+        return Problem(tuple(laws), tuple(readings), tuple(findings), tuple(asked))
+
+    def choose_arithmetic(self, asked: Sequence[Expr]) -> None:
+        if any(isinstance(variable.law, (Draw, Branch)) for variable in self.variables):
+            from ponder.continuous.arithmetic.evaluation import EXTENDED
+            from ponder.continuous.methods.blind_spots import need_extended
+
+            pilot = self.draw(_TRIES, np.random.default_rng(0))
+            columns = {variable.name: pilot[variable.name] for variable in self.variables}
+            self.extended = EXTENDED if need_extended(self.problem(asked), columns, _TRIES) else None
 
     def _take_in(self, premise: Premise) -> None:
         """Evidence on a variable's state steers its draw; other findings are tested when they can be."""
@@ -111,7 +142,7 @@ class Forward:
 
     def draw(self, count: int, rng: np.random.Generator, drawn: Mapping[str, np.ndarray] = {}) -> Worlds:
         """`drawn` holds the indices of states that another sampler has settled."""
-        worlds = Worlds(self.spec, count)
+        worlds = Worlds(self.spec, count, self.extended)
         worlds.indices.update(drawn)
         self._test(None, worlds)
         for variable in self.variables:
@@ -165,15 +196,16 @@ class Forward:
     def _draw_number(
         self, variable: Variable, law: Draw | Branch, worlds: Worlds, rng: np.random.Generator
     ) -> None:
+        from ponder.continuous.arithmetic.evaluation import FLOATS
         from ponder.continuous.sampling import draw, log_density
 
-        name, count = variable.name, worlds.count
+        name, count, arithmetic = variable.name, worlds.count, self.extended or FLOATS
         if name in self.known:
             worlds[name] = _constant(self.known[name], variable, count)
-            worlds.log_weights += log_density(law, worlds[name], worlds, count)
+            worlds.log_weights += log_density(law, worlds[name], worlds, count, arithmetic)
             return
-        worlds[name] = values = draw(law, worlds, count, rng)
-        if variable.kind == "real" and (share := self.caution[name]):
+        worlds[name] = values = draw(law, worlds, count, rng, arithmetic)
+        if variable.kind == "real" and not self.extended and (share := self.caution[name]):
             # A Cauchy law about the usual values reaches far into the tails.
             low, centre, high = np.quantile(draw(law, worlds, count, rng), (0.25, 0.5, 0.75))
             scale = high - low or 1

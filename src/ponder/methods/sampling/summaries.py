@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ponder.derivation import Step, outcome_label
 from ponder.derivation.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import Call, Expr, Question, evaluate, names_in
+from ponder.logic import TRUTHS, Call, Expr, Question, evaluate, names_in
 from ponder.methods.sampling.drawing import FEWEST_TRUSTED, Drawn, effective_size
 from ponder.model import Spec
+
+if TYPE_CHECKING:
+    from ponder.continuous.arithmetic.evaluation import Arithmetic
 
 _STUCK = 3  # how much more the chains must differ from one another than from themselves
 _MOST_COMBINATIONS = 10_000
@@ -29,14 +32,16 @@ def estimate(
     rule: str, goal: Question, spec: Spec, drawn: Drawn, said: Any, shown: Mapping[str, Any]
 ) -> Step:
     """`said` is a value for each sample; for a distribution, it yields each outcome with such values."""
+    most = _most_worth(drawn)
     if goal.kind == "distribution":
-        tallies = {outcome: _tally(values, drawn, (0, 1)) for outcome, values in said}
+        tallies = {outcome: _tally(values, drawn, (0, 1), most) for outcome, values in said}
         value: Any = {outcome: found.mean for outcome, found in tallies.items()}
         interval: Any = {outcome: found.interval() for outcome, found in tallies.items()}
         witness = {outcome_label(outcome): found.witness() for outcome, found in tallies.items()}
         least = min(found.effective for found in tallies.values())
     else:
-        found = _tally(said, drawn, (0, 1) if goal.kind == "probability" else _range(goal.targets[0], spec))
+        bounds = (0, 1) if goal.kind == "probability" else _range(goal.targets[0], spec)
+        found = _tally(said, drawn, bounds or _reach(goal.targets[0], said, drawn), most)
         value, interval, witness, least = found.mean, found.interval(), found.witness(), found.effective
     shown = {**shown, "way": drawn.way, "count": len(drawn.columns[0]), "effective": least}
     shown["is_weighed"] = drawn.weights is not None
@@ -45,16 +50,55 @@ def estimate(
     )
 
 
-def _tally(values: np.ndarray, drawn: Drawn, bounds: Interval | None) -> Tally:
+def _examples(drawn: Drawn) -> tuple[Arithmetic, dict[str, Any], dict[str, Any]]:
+    """Columns of possible worlds in their arithmetic, and the range of each variable that has listed
+    numbers."""
+    from ponder.continuous.arithmetic.evaluation import FLOATS
+
+    variables, rows = drawn.sampler.variables, np.flatnonzero(drawn.example.log_weights > -np.inf)
+    ranges = {v.name: (min(v.states), max(v.states)) for v in variables if v.states and v.numbers == v.states}
+    ranges |= {v.name: (0, 1) for v in variables if v.states == TRUTHS}
+    ranges |= {name: (x, x) for name, x in drawn.sampler.known.items() if not isinstance(x, (str, tuple))}
+    columns = {variable.name: drawn.example[variable.name][rows] for variable in variables}
+    return drawn.sampler.extended or FLOATS, columns, ranges
+
+
+def _most_worth(drawn: Drawn) -> float:
+    """Weighted worlds are worth few equal ones if some reading could fit far better than in any of them."""
+    if drawn.way != "weighted" or drawn.weights is None or drawn.example.spec.is_finite:
+        return math.inf
+    from ponder.continuous.methods.blind_spots import unseen_log_weight
+
+    unseen = math.expm1(min(unseen_log_weight(drawn.sampler.problem(()), *_examples(drawn)), 100))
+    return float(drawn.weights.sum()) / unseen if unseen > 1 else math.inf
+
+
+def _reach(quantity: Expr, values: np.ndarray, drawn: Drawn) -> Interval:
+    """In place of bounds: the most extreme values that the samples may have missed."""
+    from ponder.continuous.algebra import summands
+    from ponder.continuous.methods.blind_spots import Extremes
+
+    extremes, weights = (
+        Extremes(len(values)),
+        np.ones(len(values)) if drawn.weights is None else drawn.weights,
+    )
+    with np.errstate(divide="ignore"):
+        extremes.add(values.astype(float), np.log(weights))
+    problem = drawn.sampler.problem(())._replace(moments=tuple(summands(quantity)))
+    return extremes.reach(problem, *_examples(drawn))
+
+
+def _tally(values: np.ndarray, drawn: Drawn, bounds: Interval, most: float) -> Tally:
     if drawn.chains is not None and drawn.weights is None:
         return _tally_chains(values.astype(float), drawn.chains, bounds)
     found = tally(values, drawn.weights, bounds, drawn.chains)
     # When a few weights swamp the rest, a heavier one that was never drawn may well swamp those.
     is_swamped = drawn.weights is not None and effective_size(drawn.weights) < FEWEST_TRUSTED
-    return found.worth(NEXT_TO_NOTHING) if is_swamped else found
+    worth = NEXT_TO_NOTHING if is_swamped else max(most, NEXT_TO_NOTHING)
+    return found.worth(worth) if worth < found.effective else found
 
 
-def _tally_chains(values: np.ndarray, chains: np.ndarray, bounds: Interval | None) -> Tally:
+def _tally_chains(values: np.ndarray, chains: np.ndarray, bounds: Interval) -> Tally:
     """Chains that stay apart say nothing of how to weigh their worlds, so the interval must span them."""
     found = tally(values, np.ones(len(values)), bounds, chains)
     runs = [run for run in np.split(values, np.flatnonzero(np.diff(chains)) + 1) if len(run) > 1]
