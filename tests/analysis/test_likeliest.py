@@ -6,6 +6,8 @@ from collections import Counter
 import pytest
 
 import ponder
+from ponder.engine.elimination.execution import Runner
+from ponder.support import memory
 from tests.analysis.brute import random_given, random_network, total, worlds
 
 
@@ -76,3 +78,23 @@ def test_the_command_prints_a_line_for_each_rank(run_ponder):
     assert [(line["rank"], list(line["assignment"])) for line in lines] == [
         (rank, ["mine[1,3]", "mine[3,1]"]) for rank in (1, 2)
     ]
+
+
+def test_the_runners_up_of_a_long_chain_take_one_run(monkeypatch):
+    runs, run = [], Runner.run
+    monkeypatch.setattr(Runner, "run", lambda *arguments: runs.append(1) or run(*arguments))
+    model = ponder.parse("x[0] ~ chance(0.4)\nx[t] ~ chance(0.9 if x[t-1] else 0.2) for t in 1..2000")
+    ranked = model.most_likely(top=3).ranked
+    assert [list(each.assignment.values()).count(False) for each in ranked] == [0, 1, 2]
+    starts = [0.4 * 0.9 * 0.9, 0.6 * 0.2 * 0.9, 0.6 * 0.8 * 0.2]
+    expected = [math.log(start) + 1998 * math.log(0.9) for start in starts]
+    assert [each.log_probability for each in ranked] == pytest.approx(expected)
+    assert len(runs) <= 2  # one may be for the total
+
+
+def test_more_explanations_than_memory_holds_are_refused(monkeypatch):
+    monkeypatch.setattr(memory, "available", lambda: 10**7)
+    model = ponder.parse("x[i] ~ chance(0.4) for i in 1..100")
+    with pytest.raises(ponder.TooLarge, match="10,000 explanations would take"):
+        model.most_likely(top=10_000)
+    assert len(model.most_likely({f"x[{i}]": True for i in range(3, 101)}, top=10_000).ranked) == 4

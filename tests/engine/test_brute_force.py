@@ -80,6 +80,17 @@ def test_maximise(cases):
             assert weights[tuple(found.states[variable] for variable in over)] == weights.max()
 
 
+def test_heaviest(cases):
+    for case in cases:
+        for over in (case.some(3), list(range(case.count))):
+            found, weights = case.graph.heaviest(case.query, over, 30), summed_to(case.weights, over)
+            cells = [tuple(best.states[variable] for variable in over) for best in found]
+            assert len(set(cells)) == len(cells)
+            assert [weights[cell] for cell in cells] == sorted(filter(None, weights.flat), reverse=True)[:30]
+            logs = [math.log(weights[cell]) - math.log(case.scale.denominator) for cell in cells]
+            assert [best.log_weight for best in found] == pytest.approx(logs, abs=1e-11)
+
+
 def test_gradients(cases):
     for case in (case for case in cases if case.total and case.weights.size < 500):
         sizes, factors, query = case.exact_parts

@@ -69,6 +69,17 @@ def test_split_maximum_equals_the_whole(graph):
     assert split.log_weight == pytest.approx(whole.log_weight, rel=1e-13)
 
 
+def test_split_ranking_equals_the_whole(graph):
+    over = range(len(graph.sizes))
+    whole = graph.heaviest(FINDINGS, over, 20)
+    with splitting(FEW_BYTES):
+        split = graph.heaviest(FINDINGS, over, 20)
+    assert [best.states for best in split] == [best.states for best in whole]
+    assert [best.log_weight for best in split] == pytest.approx(
+        [best.log_weight for best in whole], rel=1e-13
+    )
+
+
 def test_split_samples_follow_the_marginals(graph):
     with splitting(4 * FEW_BYTES):
         draws = graph.sample(FINDINGS, 4000, np.random.default_rng(0))

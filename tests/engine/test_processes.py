@@ -14,13 +14,16 @@ from ponder.engine.factors import Query
 from ponder.engine.graph import FactorGraph
 from ponder.support.budget import spending
 from ponder.support.progress import showing_progress
+from ponder.support.signals import uninterrupted
 from ponder.support.threads import thread_map
 from tests.engine.graphs import grid
 
 
 def run_python(code, **environment):
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    assert done.returncode == 0, done.stderr
+    return done
 
 
 def watching(advance):
@@ -99,6 +102,58 @@ for turn in range(40):
     assert run_python(code).stdout == "." * 40
 
 
+def test_any_handler_may_raise_during_any_kernel(compiled):
+    code = """
+import signal, numpy as np, ponder
+from ponder.engine.factors import Query
+from ponder.engine.graph import FactorGraph
+from ponder.methods.sampling.chains import Chains
+from tests.engine.graphs import grid
+class Late(Exception):
+    pass
+def time_out(number, frame):
+    raise Late
+ponder.warm_up()
+signal.signal(signal.SIGALRM, time_out)
+graph, chains = FactorGraph(*grid(13, 13)), Chains(*grid(2, 2), Query({}))
+jobs = [
+    lambda: graph.heaviest(Query({}), range(169), 3),
+    lambda: graph.marginals(Query({})).flat.tolist(),
+    lambda: graph.sample(Query({}), 3, np.random.default_rng(0)).states.tolist(),
+    lambda: chains.run(1, np.random.default_rng(0))[1],
+]
+before = [job() for job in jobs]
+for turn in range(1, 201):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, turn / 20_000)
+        while True:
+            jobs[turn % 4]()
+    except Late:
+        print(end=".")
+assert [job() for job in jobs] == before and signal.getsignal(signal.SIGALRM) is time_out
+"""
+    assert run_python(code).stdout == "." * 200
+
+
+def test_signals_that_are_put_off_all_reach_their_handlers():
+    heard, numbers = [], (signal.SIGUSR1, signal.SIGUSR2)
+
+    def handler(number, frame):
+        heard.append(number)
+        raise LookupError
+
+    def work():
+        for number in numbers:
+            signal.raise_signal(number)
+        heard.append("done")
+
+    before = [signal.signal(number, handler) for number in numbers]
+    with pytest.raises(LookupError):
+        uninterrupted(work)
+    assert list(map(signal.signal, numbers, before)) == [handler, handler]
+    assert heard == ["done", *numbers]
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_answer(compiled):
     distributed = pytest.importorskip("distributed")
     graph, query = FactorGraph(*grid(8, 8)), Query({10: 1})
@@ -133,27 +188,111 @@ print("numba" in sys.modules)
     assert run_python(code).stdout == "False\n"
 
 
-def test_kernels_are_cached_where_their_folder_cannot_be_written(tmp_path):
-    source = """
+KERNELS = {
+    "constants": "SCALE = 2\nSHIFT = 0",
+    "pairs": "from typing import NamedTuple\nclass Pair(NamedTuple):\n    first: int\n    second: int",
+    "inner": """
+import constants
+from constants import SCALE
 from ponder.support.compiling import kernel
 @kernel
-def double(number):
-    return {} * number
+def scaled(number):
+    return SCALE * number + constants.SHIFT
+""",
+    "outer": "from inner import *\n@kernel\ndef twice(pair):\n    return scaled(scaled(pair.first))",
+}
+READ_ONLY = """
+def refuse(event, arguments):  # unlike permissions, this stops the superuser too
+    if event == "os.mkdir" or event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        raise PermissionError(13, "Read-only file system")
+sys.addaudithook(refuse)
 """
-    (tmp_path / "inner.py").write_text(source.format(2))
-    (tmp_path / "outer.py").write_text(
-        "from inner import *\n@kernel\ndef twice(n):\n    return double(double(n))"
-    )
-    (tmp_path / "__pycache__").touch()  # unlike permissions, this stops the superuser too
-    code = f"""
-import sys; sys.path.insert(0, {str(tmp_path)!r})
-import outer; from ponder.support.compiling import compiled
-print(compiled(outer.twice)(1))
+
+
+@pytest.fixture
+def twice(tmp_path):
+    """Runs a small kernel in a new process, and gives its result and whether it was compiled."""
+    for name, source in KERNELS.items():
+        (tmp_path / f"{name}.py").write_text(source)
+
+    def run(first="", **environment):
+        code = f"""
+import os, sys; sys.path.insert(0, {str(tmp_path)!r}); sys.dont_write_bytecode = True
+import outer, pairs; from ponder.support.compiling import compiled
+{first}
+print(compiled(outer.twice)(pairs.Pair(first=1, second=7)))
 """
-    home = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path), "NUMBA_CACHE_DIR": ""}
-    first, second = run_python(code, **home), run_python(code, **home)
-    assert (first.stdout, second.stdout) == ("4\n", "4\n")
-    assert "happens once" in first.stderr
-    assert second.stderr == ""
-    (tmp_path / "inner.py").write_text(source.format(3))
-    assert run_python(code, **home).stdout == "9\n"
+        home = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path), "NUMBA_CACHE_DIR": ""}
+        done = run_python(code, **home | environment)
+        return int(done.stdout), "happens once" in done.stderr
+
+    return run
+
+
+def test_kernels_are_cached_where_their_folder_cannot_be_written(twice, tmp_path):
+    (tmp_path / "__pycache__").touch()
+    assert [twice(READ_ONLY), twice(), twice()] == [(4, True), (4, True), (4, False)]
+
+
+def test_a_warmed_cache_serves_when_it_is_read_only_but_not_when_it_is_damaged(twice, tmp_path):
+    assert twice() == (4, True)
+    assert twice(READ_ONLY, NUMBA_CACHE_DIR=str(tmp_path / "elsewhere")) == (4, False)
+    (cached,) = tmp_path.glob("__pycache__/*.kernel")
+    cached.write_bytes(cached.read_bytes()[:-100])
+    assert twice() == (4, True)
+
+
+def test_the_cache_notices_a_change_to_anything_that_a_kernel_uses(twice, tmp_path):
+    assert twice() == (4, True)
+    for name, old, new, result in [
+        ("constants", "SCALE = 2", "SCALE = 3", 9),
+        ("constants", "SHIFT = 0", "SHIFT = 1", 13),
+        ("inner", "+ constants", "- constants", 5),
+        ("pairs", "first: int\n    second", "second: int\n    first", 5),
+    ]:
+        path = tmp_path / f"{name}.py"
+        path.write_text(path.read_text().replace(old, new))
+        assert twice() == (result, True)
+
+
+def test_a_handler_may_raise_while_a_kernel_is_compiled(twice):
+    first = """
+import signal
+def time_out(number, frame):
+    raise TimeoutError
+signal.signal(signal.SIGALRM, time_out)
+interruptions = 0
+while True:
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        compiled(outer.twice)(pairs.Pair(1, 7))
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        break
+    except TimeoutError:
+        interruptions += 1
+assert interruptions > 3
+"""
+    assert twice(first) == (4, True)
+
+
+def test_warming_up_leaves_no_kernel_to_compile():
+    code = """
+import numpy as np, ponder
+from ponder.engine.factors import Query
+from ponder.methods.sampling.chains import Chains
+from ponder.support import compiling
+from tests.engine.graphs import grid
+def forms():
+    return {kernel.__name__: len(found.overloads) for kernel, found in compiling._dispatchers.items()}
+ponder.warm_up()
+warmed, compiling.LOADING_SECONDS = forms(), -1
+asia, rock = ponder.load("asia"), ponder.ponds.polygon([(0, 0), (3, 1), (1, 2)])
+asia.most_likely("dysp", top=3), asia.diagnose("lung", "xray"), asia.sample(9, "xray", frame="numpy")
+asia.learn([{"smoke": "yes"}, {"xray": "no"}]).score([{"smoke": "yes"}, {"xray": "no"}], "lung")
+ponder.ponds.answer(rock), ponder.ponds.quadrant_areas(rock, [(1, 1), (2, 1)])
+ponder.ponds.pond(rock).draw(heat=True), ponder.ponds.answer(rock, (1, 1), (1, -2))
+ponder.ponds.pond(rock).ask("P(blue.x + blue.y > 2 | blue.x - blue.y < 1)")
+Chains(*grid(3, 3), Query({0: 1})).run(5, np.random.default_rng(0))
+assert forms() == warmed, (forms(), warmed)
+"""
+    run_python(code)

@@ -25,6 +25,8 @@ from ponder.engine.elimination.packing import (
     pack_query,
 )
 from ponder.engine.elimination.planning import SURE_CELLS, describe, require_room, start_search
+from ponder.engine.elimination.ranking import merge_heaviest, read_heaviest
+from ponder.engine.elimination.relaxing import needed_masks
 from ponder.engine.elimination.searching import Search
 from ponder.engine.elimination.sinks import cheaper_parts
 from ponder.engine.elimination.switch import ready, warm_up
@@ -159,10 +161,29 @@ class FactorGraph:
     def maximise(self, query: Query, over: Sequence[int] | None = None) -> Best:
         """The heaviest assignment of some variables, by default all, with the others summed out."""
         over = range(len(self.sizes) + len(query.sizes)) if over is None else over
+        found = self._heaviest(query, over, 1)
+        return found[0] if found else Best(dict.fromkeys(over, 0), *self._zero())
+
+    def heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Best]:
+        """As `maximise`, for the `most` heaviest assignments above zero, in order. It works in floats."""
+        return (self._in_floats if self.exact else self)._heaviest(query, over, most)
+
+    def _heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Best]:
         search = start_search(pack_query(self._model, query, over), TRACE, MAXIMISED)
         if not search.is_possible:
-            return Best(dict.fromkeys(over, 0), *self._zero())
-        return answer(search, Reader(TRACE, reading.read_best, reading.merge_best))
+            return []
+        found = answer(search, Reader(TRACE, partial(read_heaviest, most), partial(merge_heaviest, most)))
+        return [best for best in found if best.log_weight > -math.inf]
+
+    def needed_masks(self, query: Query, masks: Sequence[Factor], most_cost: float) -> list[int] | None:
+        """The places of some masks that give the query the weight zero, with none to spare.
+
+        None if all of them together do not, or if the work would pass `most_cost`.
+        """
+        first = len(self.factors) + len(query.factors)
+        request = pack_query(self._model, query._replace(factors=[*query.factors, *masks]), ())
+        needed = needed_masks(request, range(first, first + len(masks)), most_cost)
+        return None if needed is None else sorted(factor - first for factor in needed)
 
     def sample(self, query: Query, count: int, rng: np.random.Generator) -> Draws:
         """Independent draws from the exact posterior."""

@@ -11,10 +11,14 @@ import numpy as np
 
 from ponder.engine.solver import Solver
 from ponder.errors import QuestionError, TooLarge
+from ponder.likeliest.functions import with_functions
 from ponder.likeliest.limits import MOST_EXPLANATIONS
-from ponder.likeliest.ranking import ranked, with_functions
 from ponder.logic import Premise, Value, Var, evaluate, show_name, state_label
 from ponder.model import Defined, Spec, Variable
+from ponder.support.memory import budget, show_size
+
+_SURE_STATES = 200_000  # so few are listed without asking how much memory is free
+_STATE_BYTES = 50  # of an entry in an assignment
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,13 @@ def _check_count(top: Any) -> None:
         raise TooLarge(f"at most {MOST_EXPLANATIONS:,} explanations are listed")
 
 
+def _require_room(count: int, states: int) -> None:
+    size = count * states * _STATE_BYTES
+    if size > budget():
+        message = f"{count:,} explanations would take about {show_size(size)} of memory, which is not free"
+        raise TooLarge(message, hint="ask for fewer, or choose over fewer variables", cost=size)
+
+
 def explain(
     solver: Solver, premise: Premise, over: Sequence[str] | None, top: int, result: type[Result]
 ) -> Result:
@@ -102,8 +113,12 @@ def explain(
     numbers = lowered.targets
     named = {lowered.number.get(variable.name, -1) for variable in spec.visible if variable not in settled}
     spare = set(range(len(graph.sizes) + len(query.sizes))) - named
+    maximised = with_functions(graph, query, numbers, spare)
+    if top * (len(maximised) + len(asked)) > _SURE_STATES:
+        choices = math.prod(len(v.states) for v, n in zip(searched, numbers) if n not in query.observed)
+        _require_room(min(top, choices), len(maximised) + len(asked))
     explanations: list[Result] = []
-    for best in ranked(graph, query, numbers, with_functions(graph, query, numbers, spare), top):
+    for best in graph.heaviest(query, maximised, int(top)):
         world: dict[str, Any] = {v.name: v.states[best.states[n]] for v, n in zip(searched, numbers)}
         for variable in consequences:
             assert isinstance(variable.law, Defined)

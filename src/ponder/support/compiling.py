@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from threading import RLock
-from types import FunctionType
-from typing import Any, TypeVar
+from types import FunctionType, NoneType
+from typing import Any, TypeVar, get_type_hints
+
+from ponder.support.signals import aside, stop_if_abandoned, uninterrupted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array")
@@ -22,6 +24,7 @@ _lock = RLock()
 _options: dict[Callable[..., Any], dict[str, Any]] = {}
 _registered: set[Callable[..., Any]] = set()
 _compiled: dict[Callable[..., Any], Any] = {}
+_dispatchers: dict[Callable[..., Any], Any] = {}
 _uncompiled_seconds: dict[Callable[..., Any], float] = {}
 
 
@@ -66,40 +69,69 @@ def fastest(function: Function, seconds: float) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """The kernel as machine code that releases the GIL, cached on disk. Division by zero gives infinity."""
+    """The kernel as machine code that releases the GIL, cached on disk. Division by zero gives infinity.
+
+    A signal's handler may raise at any moment, even while the kernel is being compiled.
+    """
     if function not in _compiled:
-        with _lock:
-            if function not in _compiled:
-                _compiled[function] = _compile(function)
+        aside(_compile, function)
     return _compiled[function]
 
 
-def _compile(function: Any) -> Any:
-    from hashlib import sha256
-    from inspect import getmodule, getsource
+def stop_compiling(function: Callable[..., Any]) -> None:
+    """From now on, callers convert their arguments to the types that the kernel has been compiled for."""
+    _dispatchers[function].disable_compile()
 
+
+def _compile(function: Any) -> None:
+    with _lock:
+        if function not in _compiled:
+            dispatcher = _dispatchers[function] = _dispatcher(function)
+            _compiled[function] = partial(_call_whole, dispatcher) if _runs_python(function) else dispatcher
+
+
+def _dispatcher(function: Any) -> Any:
     from numba import njit
     from numba.extending import register_jitable
 
-    _announce_compilations()
+    from ponder.support.kernel_cache import KernelCache, fingerprint
+
+    _listen_to_compilations()
     _define_unowned()
     reached = _reached_from(function)
     for callee in reached & _options.keys() - _registered:
         register_jitable(error_model="numpy", no_cfunc_wrapper=True, **_options[callee])(callee)
         _registered.add(callee)
-    # Numba watches only the file of the outermost function, so the cache's name covers the other files.
-    modules = {module for module in map(getmodule, reached) if module}
-    digest = sha256("".join(sorted(map(getsource, modules))).encode()).hexdigest()
+    digest = fingerprint([*reached, unowned])  # the last brings in this file, with its options
     # A callee that is compiled already is linked in as it is.
-    linked = {name: _compiled[callee] for name, callee in _callees(function).items() if callee in _compiled}
+    linked = {
+        name: _dispatchers[callee] for name, callee in _callees(function).items() if callee in _compiled
+    }
     twin = FunctionType(function.__code__, function.__globals__ | linked, None, function.__defaults__)
     twin.__qualname__ = f"{function.__name__}_{digest[:12]}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **_options[function]}
     options["forceinline"] = False
-    try:
-        return njit(cache=True, **options)(twin)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return njit(**options)(twin)
+    dispatcher: Any = njit(**options)(twin)
+    dispatcher._cache = KernelCache(function, digest)
+    # An exception from a handler would be lost in Numba, or leave it half set up.
+    dispatcher.compile = partial(aside, dispatcher.compile)
+    return dispatcher
+
+
+def _runs_python(function: Any) -> bool:
+    """Whether Numba runs Python code within a call, and so crashes if a signal's handler raises there.
+
+    It does to hand back anything but a number, and to take in a random generator.
+    """
+    hints = get_type_hints(function)
+    returns_number = hints.get("return") in (NoneType, bool, int, float)
+    return not returns_number or any(hasattr(hint, "bit_generator") for hint in hints.values())
+
+
+def _call_whole(dispatcher: Any, *arguments: Any) -> Any:
+    if not dispatcher.overloads:  # this takes too long for signals to wait
+        dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+    return uninterrupted(dispatcher, *arguments)
 
 
 def _callees(caller: Any) -> dict[str, Any]:
@@ -134,18 +166,21 @@ def _define_unowned() -> None:
 
 
 @cache
-def _announce_compilations() -> None:
+def _listen_to_compilations() -> None:
     from numba.core import event
 
-    class Announcer(event.Listener):
+    class Listener(event.Listener):
         said = False
 
         def on_start(self, started: Any) -> None:
-            if not self.said and started.data["dispatcher"] in _compiled.values():
+            stop_if_abandoned()
+            if not self.said and started.data.get("dispatcher") in _dispatchers.values():
                 self.said = True
                 print("Compiling Ponder's kernels. This happens once and is cached.", file=sys.stderr)
 
         def on_end(self, ended: Any) -> None:
             pass
 
-    event.register("numba:compile", Announcer())
+    listener = Listener()
+    for kind in ("numba:compile", "numba:run_pass"):
+        event.register(kind, listener)

@@ -75,5 +75,7 @@ def _container_room() -> list[int]:
 def _read(path: Path) -> str:
     try:
         return path.read_text().strip()
-    except OSError:
+    except OSError as error:
+        if error.errno is None:  # no fault of the file's, but a signal handler's TimeoutError
+            raise
         return ""

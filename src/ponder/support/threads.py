@@ -8,8 +8,10 @@ from contextvars import copy_context
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
+from ponder.support.signals import uninterrupted
+
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -49,10 +51,23 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
         finally:
             waiting.clear()
 
-    pool = _pool(os.getpid())
-    helpers = [pool.submit(copy_context().run, work) for _ in range(min(core_count(), len(items)) - 1)]
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    def enlist() -> None:
+        pool = _pool(os.getpid())
+        helpers.extend(
+            pool.submit(copy_context().run, work) for _ in range(min(core_count(), len(items)) - 1)
+        )
+
+    def dismiss() -> None:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+    # A signal's handler that raised within the pool's own code could leave one of its locks held.
+    helpers: list[Future[None]] = []
+    try:
+        uninterrupted(enlist)
+        work()
+    finally:
+        waiting.clear()
+    uninterrupted(dismiss)
     return [results[index] for index in range(len(items))]

@@ -11,11 +11,9 @@ import numpy as np
 
 from ponder.engine.elimination.execution import Runner, shares
 from ponder.engine.elimination.planning import possible_states
-from ponder.engine.elimination.switch import PER_LEAF, quickest
-from ponder.engine.kernels.arrays import NO_HEAP, Integers, Numbers
+from ponder.engine.kernels.arrays import Integers, Numbers
 from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.tracing import trace_best
-from ponder.engine.results import Best, Marginals, Weighed
+from ponder.engine.results import Marginals, Weighed
 from ponder.model.numbers import logarithm
 
 
@@ -90,21 +88,6 @@ def merge_marginals(one: Marginals, other: Marginals) -> Marginals:
         return one if other.log_total == -math.inf else other
     flat, log_total, total = _mixed(one, other)
     return Marginals(flat, one.offsets, log_total, total)
-
-
-def read_best(runner: Runner) -> Best:
-    problem, tree = runner.problem, runner.tree
-    kernel = trace_best if runner.exact else quickest(trace_best, PER_LEAF * tree.leaves)
-    positions = np.zeros(len(problem.sizes), np.int64)
-    positions[tree.order] = kernel(NO_HEAP, tree, runner.places, runner.arena)
-    states = problem.states[problem.first_states + positions][problem.wanted]
-    return Best(dict(zip(problem.variables[problem.wanted].tolist(), states.tolist())), *runner.total())
-
-
-def merge_best(one: Best, other: Best) -> Best:
-    if one.weight is not None and other.weight is not None:
-        return other if other.weight > one.weight else one
-    return other if other.log_weight > one.log_weight else one
 
 
 class Unfolding:

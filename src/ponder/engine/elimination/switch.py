@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import signal
 from collections.abc import Callable
-from functools import partial
-from threading import Lock, current_thread, main_thread
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ import numpy as np
 from ponder.engine.elimination.packing import pack_model, pack_query
 from ponder.engine.factors import Factor, Query
 from ponder.engine.kernels.annealing import anneal
-from ponder.engine.kernels.arrays import NO_HEAP
+from ponder.engine.kernels.arrays import NO_HEAP, NONE
 from ponder.engine.kernels.drafting import Aim, draft
 from ponder.engine.kernels.gathering import gather
 from ponder.engine.kernels.loading import load
@@ -24,7 +22,8 @@ from ponder.engine.kernels.scheduling import TRACE, schedule
 from ponder.engine.kernels.tracing import trace_best
 from ponder.engine.kernels.trees import build_tree
 from ponder.support.collector import collector_paused
-from ponder.support.compiling import Function, compiled, pays
+from ponder.support.compiling import Function, compiled, pays, stop_compiling
+from ponder.support.signals import aside
 
 # What plain kernels take, in seconds.
 PER_LEAF = 4e-5  # in each stage
@@ -54,6 +53,11 @@ def quickest(function: Function, seconds: float) -> Function:
 
 def warm_up() -> None:
     """Load the compiled kernels, compiling them if they are not cached."""
+    if not ready:
+        aside(_load)
+
+
+def _load() -> None:
     with _loading:
         if not ready:
             with collector_paused():
@@ -67,7 +71,7 @@ def _compiled_kernels() -> dict[Callable[..., Any], Any]:
     def call(function: Callable[..., Any], *arguments: Any) -> Any:
         loaded[function] = compiled(function)
         result = loaded[function](*arguments)
-        loaded[function].disable_compile()  # or a caller's constant would get a version of its own
+        stop_compiling(function)  # or a caller's constant would get a version of its own
         return result
 
     model, query = pack_query(pack_model([2], [Factor((0,), np.ones(2))], False), Query({}), ())
@@ -82,7 +86,7 @@ def _compiled_kernels() -> dict[Callable[..., Any], Any]:
     arena = call(float_arena, NO_HEAP, problem, np.empty(size), model.bounds, len(places))
     call(load, NO_HEAP, problem, tree, *cells, arena.values)
     call(run, NO_HEAP, tree, places, arena, np.zeros(0), tree.leaves, len(places), 0, 1)
-    call(trace_best, NO_HEAP, tree, places, arena)
+    call(trace_best, NO_HEAP, tree, places, arena, np.zeros(len(tree.order), np.int64), NONE, np.zeros(0))
     call(
         answer_quickly,
         model.numbers,
@@ -94,21 +98,4 @@ def _compiled_kernels() -> dict[Callable[..., Any], Any]:
         np.empty(2 * RESERVED_CELLS),
         np.zeros(1),
     )
-    return {
-        function: kernel if function in (answer_quickly, load, run) else partial(_uninterrupted, kernel)
-        for function, kernel in loaded.items()
-    }
-
-
-def _uninterrupted(kernel: Callable[..., Any], *arguments: Any) -> Any:
-    """Put Ctrl-C off until a kernel has returned. Numba crashes if it comes while arrays are handed back."""
-    if current_thread() is not main_thread() or not callable(signal.getsignal(signal.SIGINT)):
-        return kernel(*arguments)
-    heard = []
-    handler = signal.signal(signal.SIGINT, lambda number, frame: heard.append(number))
-    try:
-        return kernel(*arguments)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if heard:
-            signal.raise_signal(signal.SIGINT)
+    return loaded

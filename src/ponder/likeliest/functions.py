@@ -1,0 +1,33 @@
+"""The variables that are functions of those being chosen, and so can be maximised with them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ponder.engine.factors import Query
+from ponder.engine.graph import FactorGraph
+
+
+def with_functions(graph: FactorGraph, query: Query, over: Sequence[int], spare: set[int]) -> list[int]:
+    """`over`, and those of `spare` that are functions of it.
+
+    Summing such a variable out or maximising it comes to the same, but a sum must be taken first, which
+    would join all the inputs of a long `or` in one table.
+    """
+    settled = {*over, *query.observed}
+    laws = [f for f in (*graph.factors, *query.factors) if f.child in spare]
+    waiting = [law for law in laws if (np.count_nonzero(law.table, axis=-1) <= 1).all()]
+    functions: list[int] = []
+    while True:
+        stuck = []
+        for law in waiting:
+            if settled.issuperset(law.scope[:-1]):
+                settled.add(law.child)
+                functions.append(law.child)
+            else:
+                stuck.append(law)
+        if len(stuck) == len(waiting):
+            return list(dict.fromkeys([*over, *functions]))
+        waiting = stuck
