@@ -84,7 +84,9 @@ def warm_up() -> None:
     from ponder import geometry
     from ponder.engine import graph
     from ponder.engine.elimination.rowwise import warm_up_rows
+    from ponder.methods.sampling import chains
 
     graph.warm_up()
     warm_up_rows()
     geometry.warm_up()
+    chains.warm_up()

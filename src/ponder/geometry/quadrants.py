@@ -46,6 +46,7 @@ def _image(rock: Region, first: Line, second: Line, arithmetic: Arithmetic) -> _
     mapped = np.array(
         [arithmetic.number(line.a) * x + arithmetic.number(line.b) * y for line in (first, second)]
     )
+    mapped.flags.writeable = False  # like `Region.edges`, so that one compilation serves both
     return _Image(mapped, arithmetic.number(rock.area * first.cross(second)))
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.engine.factors import NO_CHILD, Factor, Query
-from ponder.support.compiling import fastest, kernel
+from ponder.support.compiling import compiled, fastest, kernel
 
 _COOLING_SWEEPS, _SETTLING_SWEEPS = 300, 100
 _IMPOSSIBLE_GAP = 20.0  # how far the logarithm of an impossible cell lies below the least possible one's
@@ -91,6 +91,12 @@ class Chains:
         seconds = self.affordable * len(coldness) * len(self.wiring.tables) * _SECONDS_PER_LINK
         log_weight = fastest(_run_chain, seconds)(self.wiring, coldness, rng, states, possible)
         return states[possible], log_weight
+
+
+def warm_up() -> None:
+    """Load the compiled kernel now."""
+    compiled(_run_chain)
+    Chains([2], [Factor((0,), np.ones(2))], Query({})).run(1, np.random.default_rng(0))
 
 
 @kernel
