@@ -92,10 +92,14 @@ class FiniteSolver:
 
     def refuse(self, premise: Premise) -> NoReturn:
         def possible(part: Premise) -> bool:
-            assumed = Assumed(self._network_under(part, False), part, ())
+            assumed = self.assuming_only(part)
             return assumed.graph.joint(assumed.finish(check=False), ()).log_total > -math.inf
 
-        conflicts.refuse(premise, self.spec.observations, possible)
+        conflicts.refuse(premise, self.spec, possible, lambda part, items: (self.assuming_only(part), items))
+
+    def assuming_only(self, premise: Premise) -> Assumed:
+        """Without the standing observations, and with every choice free."""
+        return Assumed(self._network_under(premise, False), premise, ())
 
     def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
         """Every variable's distribution, but for those that hang on a choice which is not yet made."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,6 +22,7 @@ from ponder.engine.finite import FiniteSolver
 from ponder.engine.hybrid import counts, refusals
 from ponder.engine.hybrid.attempts import Attempt, settled
 from ponder.engine.hybrid.intervals import around_probability, around_weight
+from ponder.engine.lowering import Assumed
 from ponder.engine.solutions import Approximate, Lowered, Solution, Weight
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
 from ponder.logic import KINDS, NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
@@ -210,9 +211,22 @@ class ReducingSolver:
         whole = self._standing.plus(premise)
         self._check_readings(whole)
         try:
-            conflicts.refuse(premise, self.spec.observations, lambda part: self._logs(part)[-1] > -math.inf)
+            conflicts.refuse(
+                premise, self.spec, lambda part: self._logs(part)[-1] > -math.inf, self._reworded
+            )
         except ImpossibleEvidence as error:
             raise refusals.about_beetles(error, list(whole.findings), self.spec) from None
+
+    def _reworded(self, premise: Premise, items: list[Any]) -> tuple[Assumed, list[Any]]:
+        """The premise on a finite model, and each of the items that is an event as a proposition there."""
+        is_reading = partial(refusals.is_continuous_equality, spec=self.spec, finite=self.survey.finite)
+        events = [item for item in items if isinstance(item, Expr) and not is_reading(item)]
+        try:
+            reduction = self._attempt(Request(premise, events, is_hasty=True), Effort()).reduction
+        except Declined:
+            raise TooLarge("these findings have no quick finite form") from None
+        worded = dict(zip(events, reduction.targets))
+        return FiniteSolver(reduction.spec()).assuming_only(reduction.premise), list(map(worded.get, items))
 
 
 def _graded(table: dict[Any, Any], accuracy: Accuracy) -> dict[Any, Any]:
