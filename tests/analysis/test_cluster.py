@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from contextlib import contextmanager
 
 import polars as pl
@@ -9,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import ponder
 from ponder.cases import tables
+from ponder.support.cluster import ordered_map
 from ponder.support.progress import showing_progress
 
 ROWS_AT_ONCE = 20
@@ -52,3 +54,28 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(
         assert_frame_equal(
             pl.read_csv(there), pl.read_csv(tmp_path / "here.csv"), rel_tol=1e-14, abs_tol=1e-15
         )
+
+
+def meet(folder, item):
+    """Ends well only once six tasks have begun."""
+    (folder / str(item)).touch()
+    deadline = time.monotonic() + 30
+    while len(list(folder.iterdir())) < 6:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return item
+
+
+def test_workers_that_join_late_get_work(tmp_path):
+    options = {"threads_per_worker": 1, "processes": False, "protocol": "tcp", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=1, host="127.0.0.1", **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+
+        def items():
+            yield 0
+            cluster.scale(8)
+            yield from range(1, 30)
+
+        assert list(ordered_map(meet, tmp_path, items(), client)) == list(range(30))

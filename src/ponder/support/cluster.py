@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+from threading import Event
+from time import monotonic
 from typing import Any, TypeVar
 
 from ponder.errors import PonderError
@@ -17,6 +21,7 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 30
 _TASKS_PER_THREAD = 2
+_RECOUNT_SECONDS = 0.2
 
 
 def ordered_map(
@@ -34,17 +39,28 @@ def ordered_map(
     with _connected(scheduler) as client:
         # Scattered data dies with its worker, whereas a task's result can be made again.
         common = client.submit(_Parcel(shared).open, pure=False)
-        window = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
-        flying: deque[Any] = deque()
+        waiting, flying = iter(items), deque[tuple[Any, Event]]()
+        window, counted_at = 0, -math.inf
         try:
-            for item in items:
-                flying.append(client.submit(_Parcel(item).apply, function, common, pure=False))
-                if len(flying) > window:
-                    yield flying.popleft().result()
-            while flying:
-                yield flying.popleft().result()
+            while True:
+                if monotonic() - counted_at >= _RECOUNT_SECONDS:  # workers may join at any time
+                    window = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values())) + 1
+                    counted_at = monotonic()
+                for item in islice(waiting, max(0, window - len(flying))):
+                    flying.append(_watched(client.submit(_Parcel(item).apply, function, common, pure=False)))
+                if not flying:
+                    return
+                future, ended = flying[0]
+                if ended.wait(_RECOUNT_SECONDS) or future.done():
+                    yield flying.popleft()[0].result()
         finally:
-            client.cancel([*flying, common])
+            client.cancel([*(future for future, _ in flying), common])
+
+
+def _watched(future: Any) -> tuple[Any, Event]:
+    ended = Event()
+    future.add_done_callback(lambda _: ended.set())
+    return future, ended
 
 
 class _Parcel:
