@@ -136,3 +136,59 @@ def test_names_stay_text_in_the_page():
     }
     page = ponder.Model.from_tables(tables, {name: ["<b>", "</svg>"]}).diagnose(name, "more = 0").html()
     assert "<script>" not in page and "<b>" not in page and page.count("<svg") == page.count("</svg>") == 3
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_is_no_effect(seed):
+    rng = random.Random(seed)
+    a, b, c, d, e = (round(rng.uniform(0.05, 0.95), 3) for _ in range(5))
+    model = ponder.parse(f"""
+        t ~ chance({a * 10 ** -(2 * seed):.3e})
+        s ~ chance({b} if t else {c})
+        u[i] ~ chance({d} if s else {e}) for i in 1..3
+        v ~ chance({e})
+        x ~ beta(2, 3)
+        w ~ chance(x * exp(-x))
+    """)
+    for target in ("t", "not t"):
+        report = model.diagnose(target, "s, u[1], u[2], v")
+        idle = [(i.shift, i.weight) for i in report.findings if i.finding != "s"]
+        assert idle == [(0, 0)] * 3
+        assert [i.conflict for i in report.findings if i.finding == "v"] == [0]
+        assert [test.bits for test in report.tests] == [0, 0] and not report.unranked
+    report = model.diagnose("x > 0.5", "v, w")
+    assert [(i.finding, i.shift == 0) for i in report.findings] == [("w", False), ("v", True)]
+
+
+def test_a_faint_effect_is_kept():
+    report = ponder.parse("t ~ chance(0.5)\ns ~ chance(0.5 + 1e-9 if t else 0.5)").diagnose("t", "s")
+    assert report.findings[0].shift == pytest.approx(5e-10, rel=1e-5)
+
+
+def test_variables_with_no_list_of_states_are_ranked():
+    from scipy.stats import norm, poisson
+
+    def bits(one, other):
+        mixed = 0.3 * one + 0.7 * other
+        return sum(p * (f * np.log2(f / mixed)).sum() for p, f in [(0.3, one), (0.7, other)])
+
+    model = ponder.parse("""
+        ill ~ chance(0.3)
+        heat ~ normal(39 if ill else 37, 1)
+        spots ~ poisson(3 if ill else 1)
+        height ~ normal(170, 9)
+        weight ~ normal(70.001 if ill else 70, 9)
+    """)
+    report, grid, counts = model.diagnose("ill", costs={"heat": 4}), np.arange(30, 46, 0.01), np.arange(30)
+    assert [(test.variable, test.kind) for test in report.tests] == [
+        ("spots", "estimate"),
+        ("heat", "estimate"),
+    ]
+    truths = (
+        bits(*(poisson.pmf(counts, r) for r in (3, 1))),
+        bits(*(norm.pdf(grid, m) / 100 for m in (39, 37))),
+    )
+    assert [test.bits for test in report.tests] == pytest.approx(truths, abs=0.01)
+    assert report.unranked == ["weight"]
+    assert "≈ 0.42" in str(report) and "Measuring weight may tell more" in str(report)
+    assert "would tell more" in str(model.diagnose("ill", "heat = 38", tests=["heat", "height"]))

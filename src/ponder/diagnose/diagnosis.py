@@ -28,6 +28,7 @@ class Diagnosis:
 
     `findings` (with `conflict`) and `parameters` are about the conclusion; `tests` and `entropy` are about
     the whole target. Each list has the most important first; `top` is how many parameters to keep.
+    `unranked` names the variables that may tell more, by an amount that could not be estimated.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class Diagnosis:
         self.prior = prior.probability
         self.entropy = entropy(self.distribution.values())
         weighed = [(cases[value], chance) for value, chance in self.distribution.items()]
-        self.tests = rank_tests(solver, weighed, premise, names, costs)
+        self.tests, self.unranked = rank_tests(solver, weighed, premise, names, costs)
         self.parameters = rank_parameters(solver, self.conclusion, premise, belief, top)
 
     def to_json(self) -> dict[str, Any]:
@@ -82,5 +83,6 @@ class Diagnosis:
             "conflict": self.conflict,
             "findings": [_finite(impact._asdict()) for impact in self.findings],
             "tests": [test._asdict() for test in self.tests],
+            "unranked": self.unranked,
             "parameters": [_finite(parameter._asdict()) for parameter in self.parameters],
         }

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ponder.diagnose.measurements import bearing
 from ponder.engine.solver import Solver
-from ponder.logic import Call, Expr, Likelihood, Premise, names_in
+from ponder.logic import NOTHING, Call, Expr, Likelihood, Premise, names_in
 from ponder.model import Choice
 from ponder.support.progress import progress
 
 _BITS = 1 / math.log(2)
+_ROUNDING = 1e-13
 
 
 class Belief(NamedTuple):
@@ -69,10 +71,24 @@ def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Belief:
     return Belief(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, lowered.kind)
 
 
+def _bits(*logs: float) -> float:
+    """The sum of some logarithms, in bits. It is 0 if it is no more than their rounding."""
+    total = sum(logs)
+    is_rounding = math.isfinite(total) and abs(total) <= _ROUNDING * (1 + sum(map(abs, logs)))
+    return 0.0 if is_rounding else total * _BITS
+
+
 def _weight(after: Belief, before: Belief) -> float:
     if -math.inf in (before.log_true, before.log_false):
         return 0.0
-    return ((after.log_true - after.log_false) - (before.log_true - before.log_false)) * _BITS
+    return _bits(after.log_true, -after.log_false, -before.log_true, before.log_false)
+
+
+def _shift(after: Belief, before: Belief) -> float:
+    """From the less likely side, which keeps its digits where the other rounds to 1."""
+    if before.log_true > before.log_false:
+        return math.exp(before.log_false) - math.exp(after.log_false)
+    return after.probability - before.probability
 
 
 def _adding(context: Premise, items: list[Expr | Likelihood]) -> Premise:
@@ -92,32 +108,38 @@ def weigh_findings(solver: Solver, conclusion: Expr, premise: Premise, posterior
     # A finding given twice is one finding, whereas a likelihood given twice counts twice.
     items = [item for at, item in enumerate(items) if isinstance(item, Likelihood) or item not in items[:at]]
     prior = believe(solver, conclusion, context)
-    impacts, apart = [], 0.0
+    impacts, apart = [], list[float]()
     with progress("Weighing the findings", len(items)) as advance:
         for place, item in enumerate(items):
             alone = believe(solver, conclusion, _adding(context, [item]))
-            without = believe(solver, conclusion, _adding(context, items[:place] + items[place + 1 :]))
+            others = _adding(context, items[:place] + items[place + 1 :])
+            without = believe(solver, conclusion, others)
             by_itself, after_others = (
                 alone.log_total - prior.log_total,
                 posterior.log_total - without.log_total,
             )
             is_event = isinstance(item, Expr) and not _is_measurement(item, solver)
+            weight = _weight(posterior, without)
+            if weight and posterior.kind != "exact":  # its error is more than rounding, so the graph is asked
+                weight = (
+                    weight if bearing(spec, conclusion, others, _adding(NOTHING, [item]).names()) else 0.0
+                )
             impacts.append(
                 Impact(
                     str(item),
                     without.probability,
                     alone.probability,
-                    posterior.probability - without.probability,
-                    _weight(posterior, without),
+                    _shift(posterior, without) if weight else 0.0,
+                    weight,
                     math.exp(min(after_others, 0)) if is_event else None,
                     math.exp(min(by_itself, 0)) if is_event else None,
-                    (by_itself - after_others) * _BITS,
+                    _bits(alone.log_total, -prior.log_total, -posterior.log_total, without.log_total),
                 )
             )
-            apart += by_itself
+            apart += [alone.log_total, -prior.log_total]
             advance(1)
     impacts.sort(key=lambda impact: -abs(impact.weight))
-    return Weighing(prior, impacts, (apart - (posterior.log_total - prior.log_total)) * _BITS)
+    return Weighing(prior, impacts, _bits(*apart, -posterior.log_total, prior.log_total))
 
 
 def _is_measurement(finding: Expr, solver: Solver) -> bool:

@@ -10,21 +10,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.diagnose.limits import MOST_CASE_CELLS
+from ponder.diagnose.measurements import bearing, binned, less_chance
 from ponder.engine.solver import Solver
 from ponder.errors import QuestionError, TooLarge
-from ponder.logic import Expr, Premise, names_in, show_name
+from ponder.logic import KINDS, Expr, Premise, names_in, show_name
 from ponder.model import Choice, Spec
 
-_NOTHING_LEARNT = 1e-14
+_ROUNDING = 1e-12
 
 
 class Test(NamedTuple):
-    """`bits` is how far observing the variable is expected to lower the target's entropy."""
+    """`bits` is how far observing the variable is expected to lower the target's entropy.
+
+    `kind` says how far that figure can be trusted, as for an answer.
+    """
 
     variable: str
     bits: float
     cost: float
     bits_per_cost: float
+    kind: str
 
 
 def entropy(probabilities: Iterable[float]) -> float:
@@ -41,15 +46,28 @@ def checked_costs(spec: Spec, costs: Mapping[str, float]) -> dict[str, float]:
 
 
 def candidates(spec: Spec, target: Expr, tests: Iterable[str] | None) -> list[str]:
-    testable = {v.name: None for v in spec.visible if v.kind == "finite" and not isinstance(v.law, Choice)}
+    testable = {v.name: None for v in spec.visible if not isinstance(v.law, Choice)}
     if tests is None:
         own = names_in(target)
         return [name for name in testable if name not in own]
     names = [spec.variable(name).name for name in tests]
     for name in names:
         if name not in testable:
-            raise QuestionError(f"{show_name(name)} is no chance variable with a list of states")
+            raise QuestionError(f"{show_name(name)} is no chance variable")
     return list(dict.fromkeys(names))
+
+
+def _information(chances: np.ndarray, given_case: np.ndarray) -> float:
+    """In bits. Each term is of second order in how far its row is from the rest, and so is its rounding."""
+    overall = chances @ given_case
+    given_case, overall = given_case[:, overall > 0], overall[overall > 0]
+    if (np.abs(given_case - overall) <= _ROUNDING * overall).all():
+        return 0.0
+    gaps = given_case - overall
+    is_near = np.abs(gaps) < overall / 2
+    logs = np.log(np.where(given_case > 0, given_case, overall)) - np.log(overall)
+    logs[is_near] = np.log1p(np.divide(gaps, overall, where=is_near, out=0 * gaps)[is_near])
+    return max(0.0, float(chances @ (given_case * logs - gaps).sum(axis=1)) / math.log(2))
 
 
 def rank_tests(
@@ -58,27 +76,40 @@ def rank_tests(
     premise: Premise,
     names: Sequence[str],
     costs: Mapping[str, float],
-) -> list[Test]:
-    """`cases` are the target's values, as propositions, with their probabilities. One pass for each gives
+) -> tuple[list[Test], list[str]]:
+    """The tests, and the variables that bear on the target by an amount that samples cannot tell.
+
+    `cases` are the target's values, as propositions, with their probabilities. One pass for each gives
     every variable's distribution in that case. Variables that are already certain are left out, and so are
     those that hang on an open choice."""
-    cases = [(case, chance) for case, chance in cases if chance > 0]
-    if len(cases) > 2 and len(cases) * sum(len(v.states) for v in solver.spec.visible) > MOST_CASE_CELLS:
+    spec, cases = solver.spec, [(case, chance) for case, chance in cases if chance > 0]
+    if len(cases) > 2 and len(cases) * sum(len(v.states) for v in spec.visible) > MOST_CASE_CELLS:
         raise TooLarge(
             f"the target's {len(cases):,} values, times the model's states, pass {MOST_CASE_CELLS:,}",
             hint="diagnose a proposition about it, such as a threshold",
         )
-    chances = np.array([chance for _, chance in cases])
-    passes = [solver.marginals(premise.assuming(case)) for case, _ in cases]
-    tests = []
-    for name in (name for name in names if name in passes[0]):
+    chances, tests = np.array([chance for _, chance in cases]), []
+
+    def add(name: str, bits: float, kind: str) -> None:
+        cost = costs.get(name, 1.0)
+        tests.append(Test(name, bits, cost, bits / cost, kind))
+
+    listed = [name for name in names if spec[name].kind == "finite"]
+    passes = [solver.marginals(premise.assuming(case)) for case, _ in cases] if listed else []
+    for name in (name for name in listed if name in passes[0]):
         given_case = np.array([list(marginals[name].values()) for marginals in passes])
-        overall = chances @ given_case
-        if np.count_nonzero(overall) > 1:
-            seen = (given_case > 0) & (overall > 0)
-            ratios = np.divide(given_case, overall, out=np.ones_like(given_case), where=seen)
-            bits = float(chances @ (given_case * np.log2(ratios)).sum(axis=1))
-            bits = bits if bits > _NOTHING_LEARNT * entropy(chances) and len(cases) > 1 else 0.0
-            cost = costs.get(name, 1.0)
-            tests.append(Test(name, bits, cost, bits / cost))
-    return sorted(tests, key=lambda test: -test.bits_per_cost)
+        if np.count_nonzero(chances @ given_case) > 1:
+            kinds = (getattr(marginals[name], "kind", "exact") for marginals in passes)
+            kind = max(kinds, key=KINDS.index)
+            is_apart = kind != "exact" and not bearing(spec, cases[0][0], premise, [name])
+            add(name, 0.0 if is_apart else _information(chances, given_case), kind)
+
+    unlisted = [name for name in names if spec[name].kind != "finite"] if len(cases) > 1 else []
+    unranked = dict.fromkeys(bearing(spec, cases[0][0], premise, unlisted) if unlisted else ())
+    if unranked:
+        for name, counts in binned(solver, [case for case, _ in cases], premise, list(unranked)).items():
+            bits = less_chance(_information(chances, counts / counts[0].sum()), chances, counts)
+            if bits is not None:
+                add(name, bits, "estimate")
+                del unranked[name]
+    return sorted(tests, key=lambda test: -test.bits_per_cost), list(unranked)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from ponder.diagnose import Diagnosis
+from ponder.diagnose.information import Test
+from ponder.errors import listing
 from ponder.logic import show_name, state_label
 from ponder.render.figures import counted
 from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
@@ -42,7 +44,7 @@ def _conflict(diagnosis: Diagnosis) -> list[Block]:
     if len(diagnosis.findings) < 2:
         return []
     bits = diagnosis.conflict
-    measure = f"(conflict {figure(round(bits, 9), 3, True)} bits)"
+    measure = f"(conflict {figure(round(bits, 9) + 0.0, 3, True)} bits)"
     if bits > _SLIGHT_CONFLICT:
         answer = "Yes" if bits > _CLEAR_CONFLICT else "Slightly"
         verdict = f"{answer}: they are less likely together than if they were independent {measure}."
@@ -56,16 +58,26 @@ def _conflict(diagnosis: Diagnosis) -> list[Block]:
     return [Heading("Do the findings conflict?"), Note(verdict), *([Grid(headings, rows)] if odd else [])]
 
 
+def _marked(test: Test, amount: float) -> str:
+    return f"≈ {figure(amount, 2)}" if test.kind == "estimate" else figure(amount, 3)
+
+
 def _tests(diagnosis: Diagnosis) -> list[Block]:
     useful = [test for test in diagnosis.tests if test.bits > 0]
     heading = Heading("What to test next")
+    names = listing(map(show_name, diagnosis.unranked))
+    unranked = [Note(f"Measuring {names} may tell more, by an amount that samples could not show.")] * bool(
+        names
+    )
     if not useful:
-        return [heading, Note("No variable that is still unknown would tell more.")]
+        return [heading, *(unranked or [Note("No variable that is left to test would tell more.")])]
     shown, has_costs = useful[: diagnosis.top], any(test.cost != 1 for test in useful)
     columns = 4 if has_costs else 2
     rows = [
-        [show_name(t.variable), figure(t.bits, 3), figure(t.cost), figure(t.bits_per_cost, 3)] for t in shown
+        [show_name(t.variable), _marked(t, t.bits), figure(t.cost), _marked(t, t.bits_per_cost)]
+        for t in shown
     ]
+    is_sampled = any(test.kind == "estimate" for test in shown)
     axis = "expected information, bits" + " per unit of cost" * has_costs
     chart = Chart([[Bar(0, test.bits_per_cost)] for test in shown], 0, axis)
     note = f"The information expected from each, of the {figure(diagnosis.entropy, 3)} bits that are missing."
@@ -75,6 +87,8 @@ def _tests(diagnosis: Diagnosis) -> list[Block]:
         heading,
         Note(note + more),
         Grid(headings[:columns], [row[:columns] for row in rows], chart=chart),
+        *[Note("Figures marked ≈ are estimates from samples.")] * is_sampled,
+        *unranked,
     ]
 
 

@@ -1,0 +1,84 @@
+"""What measuring a variable with no list of states would tell, estimated from samples.
+
+The variable is drawn in each of the target's cases, and cut into bins that hold equally many draws. The
+mutual information of the bins approaches the variable's own from below.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ponder.engine.solver import Solver
+from ponder.errors import QuestionError, TooLarge
+from ponder.logic import Call, Const, Expr, Is, Premise, Var, conjuncts, names_in
+from ponder.model import Choice, Spec
+from ponder.model.separation import open_path
+
+_DRAWS, _FEWEST_DRAWS, _MOST_CELLS = 50_000, 5_000, 10_000_000  # in each case; and of all cases together
+_DRAWS_PER_BIN = 100
+_DOUBT = 4  # standard deviations by which the information must pass what chance alone would show
+
+
+def _fixed_name(finding: Expr) -> str | None:
+    match finding:
+        case Is(name, (_,)) | Call("=", (Var(name), Const())):
+            return name
+    return None
+
+
+def bearing(spec: Spec, target: Expr, premise: Premise, names: Sequence[str]) -> list[str]:
+    """Those of the names that are unknown, hang on no open choice, and are not cut off from the target."""
+    findings = [part for finding in (*spec.observations, *premise.findings) for part in conjuncts(finding)]
+    done = {intervention.name for intervention in premise.interventions}
+    known = done.union(filter(None, map(_fixed_name, findings)))
+    linked = [names_in(finding) for finding in findings] + [(item.name,) for item in premise.likelihoods]
+    open_choices = {v.name for v in spec.variables if isinstance(v.law, Choice)} - known
+    return [
+        name
+        for name in names
+        if not (open_choices and open_choices & spec.ancestors([name], known))
+        if open_path(spec, [name], names_in(target), known, linked, done)
+    ]
+
+
+def binned(
+    solver: Solver, cases: Sequence[Expr], premise: Premise, names: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """For each name, `counts[case, bin]`. It is empty if independent draws cannot be had."""
+    from ponder.methods.sampling.equal import draw_equal
+
+    count, rng = min(_DRAWS, _MOST_CELLS // (len(cases) * len(names))), np.random.default_rng(0)
+    drawn = []
+    for case in cases if count >= _FEWEST_DRAWS else ():
+        try:
+            given = premise.assuming(*conjuncts(case))
+            columns, doubt = draw_equal(solver, given, names, count, rng, lambda w: [w[n] for n in names])
+        except (TooLarge, QuestionError):
+            return {}
+        if doubt:
+            return {}
+        drawn.append(columns)
+    return {name: _counts(np.array(columns, dtype=float)) for name, columns in zip(names, zip(*drawn))}
+
+
+def _counts(draws: np.ndarray) -> np.ndarray:
+    """`draws[case, draw]` is a number, or a point."""
+    cases, count = draws.shape[:2]
+    coordinates = draws.reshape(cases * count, -1).T
+    steps = round((count // _DRAWS_PER_BIN) ** (1 / len(coordinates)))
+    bins = np.zeros(cases * count, np.int64)
+    for values in coordinates:
+        edges = np.sort(values)[np.arange(1, steps) * len(values) // steps]
+        bins = bins * steps + edges.searchsorted(values, "right")
+    _, bins = np.unique(bins, return_inverse=True)
+    return np.array([np.bincount(row, minlength=bins.max() + 1) for row in bins.reshape(cases, count)])
+
+
+def less_chance(bits: float, chances: np.ndarray, counts: np.ndarray) -> float | None:
+    """The bins' information less what independent draws would show; None if it may be no more than that."""
+    free = counts.shape[1] - 1
+    unit = float(chances @ (1 - chances)) / (2 * math.log(2) * int(counts[0].sum()))
+    return bits - free * unit if bits > (free + _DOUBT * math.sqrt(2 * free)) * unit else None
