@@ -257,9 +257,12 @@ def test_the_cache_notices_a_change_to_anything_that_a_kernel_uses(twice, tmp_pa
 
 def test_a_handler_may_raise_while_a_kernel_is_compiled(twice):
     first = """
-import signal
+import _imp, signal
+_imp.acquire_lock()  # as a handler that raises during an import can leave it
+class Late(Exception):
+    pass
 def time_out(number, frame):
-    raise TimeoutError
+    raise Late
 signal.signal(signal.SIGALRM, time_out)
 interruptions = 0
 while True:
@@ -268,7 +271,7 @@ while True:
         compiled(outer.twice)(pairs.Pair(1, 7))
         signal.setitimer(signal.ITIMER_REAL, 0)
         break
-    except TimeoutError:
+    except Late:
         interruptions += 1
 assert interruptions > 3
 """

@@ -5,9 +5,10 @@ Python runs handlers in the main thread alone. So a short call puts them off, an
 
 from __future__ import annotations
 
+import _imp
 import _signal  # the wrappers in `signal` would take longer than most kernels
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from threading import Thread, current_thread, main_thread
 from typing import Any, TypeVar
@@ -21,34 +22,42 @@ def uninterrupted(function: Callable[..., Result], *arguments: Any) -> Result:
     """Call a function, and only then the handlers of the signals that came meanwhile."""
     if current_thread() is not main_thread():
         return function(*arguments)
-    handlers = {n: handler for n, handler in zip(_SIGNALS, map(_signal.getsignal, _SIGNALS)) if handler}
+    found = zip(_SIGNALS, map(_signal.getsignal, _SIGNALS))
+    handlers = {number: handler for number, handler in found if handler and callable(handler)}
     heard: dict[int, Any] = {}
-    is_busy = True
 
-    def hear(number: int, frame: Any) -> None:
-        if is_busy:
-            heard[number] = frame
-        else:  # one handler raised before this one was put back
-            handlers[number](number, frame)
+    def restore() -> None:
+        for number, handler in handlers.items():
+            _signal.signal(number, handler)
 
     try:
-        for number, handler in handlers.items():
-            if callable(handler):
-                _signal.signal(number, hear)
+        for number in handlers:
+            _signal.signal(number, heard.__setitem__)
         return function(*arguments)
     finally:
-        is_busy = False
-        for number, handler in handlers.items():
-            if callable(handler):
-                _signal.signal(number, handler)
-        if heard:
-            with ExitStack() as due:  # all of them run, whichever raise
-                for number, frame in reversed(heard.items()):
-                    due.callback(handlers[number], number, frame)
+        try:
+            restore()
+        except BaseException:  # a handler that was back raised before the others were
+            restore()
+            raise
+        finally:
+            if heard:
+                with ExitStack() as due:  # all of them run, whichever raise
+                    for number, frame in reversed(heard.items()):
+                        due.callback(handlers[number], number, frame)
 
 
 class _Errand(Thread):
     """Work that the main thread waits for."""
+
+
+def _start(errand: _Errand) -> None:
+    # A handler that raised during some earlier import may have left this thread with Python's import lock,
+    # and then no other thread could import anything. Releasing it fails if this thread does not hold it.
+    with suppress(RuntimeError):
+        while _imp.lock_held():
+            _imp.release_lock()
+    errand.start()
 
 
 def aside(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -63,7 +72,7 @@ def aside(function: Callable[..., Result], *arguments: Any) -> Result:
         except BaseException as error:
             outcomes.put((None, error))
 
-    uninterrupted(_Errand(target=work, name="ponder-aside").start)
+    uninterrupted(_start, _Errand(target=work, name="ponder-aside"))
     result, error = outcomes.get()
     if error is not None:
         raise error
