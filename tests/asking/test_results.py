@@ -36,7 +36,7 @@ def pickled(thing):
 
 def public_parts(thing, seen):
     """The thing, and all that its items, public attributes and cached properties hold."""
-    if isinstance(thing, (str, int, float, Fraction, type(None), Expr)) or id(thing) in seen:
+    if isinstance(thing, (str, int, float, Fraction, type(None))) or id(thing) in seen:
         return
     seen[id(thing)] = thing
     yield thing
@@ -46,6 +46,8 @@ def public_parts(thing, seen):
         parts = list(thing)
     elif isinstance(thing, np.ndarray):
         parts = []
+    elif isinstance(thing, Expr):
+        parts = [getattr(thing, name) for name in thing.__slots__]
     else:
         kept = [n for n in dir(type(thing)) if isinstance(getattr(type(thing), n, None), cached_property)]
         parts = [getattr(thing, name) for name in [*vars(thing), *kept] if not name.startswith("_")]
@@ -64,7 +66,7 @@ def assert_cannot_change(part):
             with pytest.raises(TypeError, match="never changes"):
                 change()
     elif not isinstance(part, tuple):
-        for name in vars(part):
+        for name in part.__slots__ if isinstance(part, Expr) else vars(part):
             with pytest.raises(AttributeError):
                 setattr(part, name, None)
             with pytest.raises(AttributeError):

@@ -19,6 +19,11 @@ class Expr:
     _hash: int
     _key: tuple[Any, ...]
 
+    def __setattr__(self, name: str, value: Any = None) -> None:
+        raise AttributeError("an expression never changes")
+
+    __delattr__ = __setattr__
+
     def __hash__(self) -> int:
         return self._hash
 
@@ -47,60 +52,70 @@ class Const(Expr):
     """A `Value`, a `Point` or a region."""
 
     __slots__ = __match_args__ = ("value",)
+    value: Any
 
     def __init__(self, value: Any) -> None:
-        self.value = value
-        self._key = (value, type(value) is bool)
-        self._hash = hash(self._key)
+        _set_const_value(self, value)
+        _set_key(self, key := (value, type(value) is bool))
+        _set_hash(self, hash(key))
 
 
 class Var(Expr):
     """The value that a variable takes. A member of a family has its index in its name: `pit[1,3]`."""
 
     __slots__ = __match_args__ = ("name",)
+    name: str
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self._key = (name,)
-        self._hash = hash(name)
+        _set_var_name(self, name)
+        _set_key(self, (name,))
+        _set_hash(self, hash(name))
 
 
 class Is(Expr):
     """A variable with listed states takes one of these."""
 
     __slots__ = __match_args__ = ("name", "states")
+    name: str
+    states: tuple[Value, ...]
 
     def __init__(self, name: str, states: tuple[Value, ...]) -> None:
-        self.name = name
-        self.states = states
-        self._key = (name, states)
-        self._hash = hash(self._key)
+        _set_is_name(self, name)
+        _set_is_states(self, states)
+        _set_key(self, key := (name, states))
+        _set_hash(self, hash(key))
 
 
 class Level(Expr):
     """The number that stands behind a variable's named state: 2 for the state "2"."""
 
     __slots__ = __match_args__ = ("name", "states", "levels")
+    name: str
+    states: tuple[Value, ...]
+    levels: tuple[Number, ...]
 
     def __init__(self, name: str, states: tuple[Value, ...], levels: tuple[Number, ...]) -> None:
-        self.name = name
-        self.states = states
-        self.levels = levels
-        self._key = (name, states, levels)
-        self._hash = hash((name, states))
+        _set_level_name(self, name)
+        _set_level_states(self, states)
+        _set_level_levels(self, levels)
+        _set_key(self, (name, states, levels))
+        _set_hash(self, hash((name, states)))
 
 
 class Lookup(Expr):
     """`{key: option, ...}[subject]`."""
 
     __slots__ = __match_args__ = ("subject", "keys", "options")
+    subject: Expr
+    keys: tuple[Value, ...]
+    options: tuple[Expr, ...]
 
     def __init__(self, subject: Expr, keys: tuple[Value, ...], options: tuple[Expr, ...]) -> None:
-        self.subject = subject
-        self.keys = keys
-        self.options = options
-        self._key = (subject, keys, options)
-        self._hash = hash(self._key)
+        _set_lookup_subject(self, subject)
+        _set_lookup_keys(self, keys)
+        _set_lookup_options(self, options)
+        _set_key(self, key := (subject, keys, options))
+        _set_hash(self, hash(key))
 
     @property
     def operands(self) -> tuple[Expr, ...]:
@@ -111,17 +126,32 @@ class Call(Expr):
     """An operation on operands; `evaluation.OPERATIONS` lists them."""
 
     __slots__ = __match_args__ = ("op", "args")
+    op: str
+    args: tuple[Expr, ...]
 
     def __init__(self, op: str, args: tuple[Expr, ...]) -> None:
-        self.op = op
-        self.args = args
-        self._key = (op, args)
-        self._hash = hash(self._key)
+        _set_call_op(self, op)
+        _set_call_args(self, args)
+        _set_key(self, key := (op, args))
+        _set_hash(self, hash(key))
 
     @property
     def operands(self) -> tuple[Expr, ...]:
         return self.args
 
+
+def _setters(kind: Any) -> list[Callable[[Any, Any], None]]:
+    """The slots' own setters, which pass by `__setattr__` in half the time that `object`'s takes."""
+    return [getattr(kind, slot).__set__ for slot in kind.__slots__]
+
+
+_set_hash, _set_key = _setters(Expr)
+(_set_const_value,) = _setters(Const)
+(_set_var_name,) = _setters(Var)
+_set_is_name, _set_is_states = _setters(Is)
+_set_level_name, _set_level_states, _set_level_levels = _setters(Level)
+_set_lookup_subject, _set_lookup_keys, _set_lookup_options = _setters(Lookup)
+_set_call_op, _set_call_args = _setters(Call)
 
 TRUTHS = (True, False)  # the states of a proposition, in order
 TRUE = Const(True)
