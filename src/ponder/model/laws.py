@@ -26,7 +26,9 @@ def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
         return rows if exact else rows.astype(np.float64)
     sums = weights.sum(axis=-1, keepdims=True)
     # A row that misses 1 by rounding alone stays as it is, so saving and loading change no bit.
-    return weights / np.where(np.abs(sums - 1) <= weights.shape[-1] * _ROUNDING, 1.0, sums)
+    is_off = np.abs(sums - 1) > weights.shape[-1] * _ROUNDING
+    is_ready = weights.dtype == np.float64 and not np.count_nonzero(is_off)
+    return weights if is_ready else weights / np.where(is_off, sums, 1.0)
 
 
 class _HoldsWeights(HoldsArrays):
