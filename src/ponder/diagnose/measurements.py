@@ -55,7 +55,7 @@ def binned(
     for case in cases if count >= _FEWEST_DRAWS else ():
         try:
             given = premise.assuming(*conjuncts(case))
-            columns, doubt = draw_equal(solver, given, names, count, rng, lambda w: [w[n] for n in names])
+            columns, doubt = draw_equal(solver, given, names, count, rng, lambda w: [w[n] for n in names], ())
         except (TooLarge, QuestionError):
             return {}
         if doubt:
