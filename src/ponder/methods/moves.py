@@ -15,10 +15,10 @@ from ponder.derivation import Step
 from ponder.errors import NotApplicable, QuestionError
 from ponder.logic import Call, Expr, Premise, Question, conjoin, evaluate, names_in, rewrite
 from ponder.methods.limits import MAX_SPELT_CELLS
-from ponder.methods.locality import Locality, bearing, lawless, locate
-from ponder.methods.ordering import never_by_logic, never_by_order
+from ponder.methods.locality import Locality, bearing, known_values, lawless, locate
 from ponder.methods.weights import weigher
 from ponder.model import Variable
+from ponder.model.ordering import never_by_logic, never_by_order
 
 if TYPE_CHECKING:
     from ponder.engine.solver import Solution, Solver
@@ -135,7 +135,7 @@ class Context:
         """Whether the proposition has probability 0, given a premise that is possible."""
         return (
             never_by_logic(self.spec, proposition)
-            or never_by_order(self.spec, proposition, premise)
+            or never_by_order(self.spec, proposition, premise, known_values(self.spec, premise))
             or not self.possible(assume(premise, proposition))
         )
 

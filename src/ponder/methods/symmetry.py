@@ -19,11 +19,11 @@ from ponder.errors import NotApplicable
 from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, names_in, state_label
 from ponder.methods.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
 from ponder.methods.moves import Context, Move, outcome_in
-from ponder.methods.ordering import unfold
 from ponder.methods.relabelling.maps import Leaf, Relabelling, orbit
 from ponder.methods.relabelling.search import Graph, Matcher
 from ponder.methods.relabelling.terms import Forest, Term, canonical, in_order
 from ponder.model import Defined
+from ponder.model.ordering import unfold
 
 _MOST_PERMUTED = 6
 _MOST_SIFTED = 24

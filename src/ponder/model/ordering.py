@@ -1,24 +1,38 @@
 """Seeing that a proposition cannot hold, without weighing any worlds.
 
 One that only compares variables with one another depends on the order of their values alone, so k variables
-need only k values each, however many sides the dice have.
+need only k values each, however many sides the dice have. The methods and the checker both rely on this.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 from contextlib import suppress
 from itertools import combinations, product
 
 from ponder.errors import QuestionError
-from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Premise, Var, evaluate, names_in, rewrite
-from ponder.methods.locality import all_findings, known_values
-from ponder.model import Branch, Defined, Draw, Spec
+from ponder.logic import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Premise,
+    Var,
+    conjuncts,
+    evaluate,
+    names_in,
+    rewrite,
+)
+from ponder.model.laws import Branch, Defined, Draw
+from ponder.model.spec import Spec
 
 _MOST_COMPARED = 5
 _MOST_UNFOLDED = 50
 _FEW_CASES = 64
-_COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
+COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 
 
 def unfold(spec: Spec, expression: Expr, premise: Premise) -> Expr:
@@ -52,7 +66,7 @@ def _is_value(term: Expr) -> bool:
 
 def _only_compares(part: Expr) -> bool:
     if isinstance(part, Call):
-        return (part.op in _COMPARISONS and all(map(_is_value, part.args))) or all(
+        return (part.op in COMPARISONS and all(map(_is_value, part.args))) or all(
             map(_only_compares, part.args)
         )
     return isinstance(part, Const)
@@ -68,15 +82,16 @@ def never_by_logic(spec: Spec, proposition: Expr) -> bool:
     return False
 
 
-def never_by_order(spec: Spec, proposition: Expr, premise: Premise) -> bool:
-    """True if no ordering of the variables allows both the proposition and the findings."""
+def never_by_order(spec: Spec, proposition: Expr, premise: Premise, known: Container[str]) -> bool:
+    """True if no ordering of the variables allows both the proposition and the findings. Two continuous
+    variables never tie, unless the premise makes one `known`."""
     claim = unfold(spec, proposition, premise)
     names = names_in(claim)
     if len(names) > _MOST_COMPARED or not _only_compares(claim):
         return False
-    findings = [unfold(spec, finding, premise) for finding in all_findings(spec, premise)]
+    given = (part for finding in (*spec.observations, *premise.findings) for part in conjuncts(finding))
+    findings = [unfold(spec, finding, premise) for finding in given]
     conditions = [claim, *(f for f in findings if _only_compares(f) and set(names_in(f)) <= set(names))]
-    known = known_values(spec, premise)
     continuous = [
         name
         for name in names
