@@ -1,22 +1,97 @@
-"""Brute force in fractions, and random models and questions to try it on."""
+"""Brute force in fractions, and random models and questions to try it on.
 
+It reads a model's data, and calls nothing of Ponder's to work anything out.
+"""
+
+import operator
 import random
 from fractions import Fraction
 from itertools import product
-from math import prod
+from math import floor, prod
 
-from ponder.logic import evaluate
-from ponder.model import Defined, Joint, NoisyMax, Table, exactly
+import numpy as np
+
+from ponder.logic import Const, Is, Level, Lookup, Var
+from ponder.model import Defined, Joint, NoisyMax, Table
+
+OPERATIONS = {
+    "not": operator.not_,
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "in": lambda subject, *options: any(subject == option for option in options),
+    "+": lambda *terms: sum(terms),
+    "-": operator.sub,
+    "neg": operator.neg,
+    "*": lambda *factors: prod(factors),
+    "/": lambda top, bottom: Fraction(top) / bottom,
+    "%": lambda top, bottom: top - bottom * floor(Fraction(top) / bottom),
+    "^": lambda base, power: Fraction(base) ** operator.index(power),
+    "count": lambda *truths: len([truth for truth in truths if truth]),
+    "size": lambda *members: len(set(members)),
+    "min": lambda *numbers: min(numbers),
+    "max": lambda *numbers: max(numbers),
+    "abs": abs,
+    "floor": floor,
+}
+
+
+def evaluate(expression, world):
+    """Of rational expressions only."""
+    if isinstance(expression, Const):
+        return expression.value
+    if isinstance(expression, Var):
+        return world[expression.name]
+    if isinstance(expression, Is):
+        return world[expression.name] in expression.states
+    if isinstance(expression, Level):
+        return dict(zip(expression.states, expression.levels))[world[expression.name]]
+    if isinstance(expression, Lookup):
+        options = dict(zip(expression.keys, expression.options))
+        return evaluate(options[evaluate(expression.subject, world)], world)
+    values = (evaluate(operand, world) for operand in expression.args)
+    if expression.op == "if":
+        return evaluate(expression.args[1 if next(values) else 2], world)
+    if expression.op == "implies":
+        return not next(values) or bool(next(values))
+    if expression.op in ("and", "or"):
+        return all(values) if expression.op == "and" else any(values)
+    return OPERATIONS[expression.op](*values)
+
+
+def written(number):
+    return Fraction(repr(float(number))) if isinstance(number, float) else Fraction(number)
+
+
+def shares(weights):
+    numbers = list(map(written, weights))
+    return [number / sum(numbers) for number in numbers]
+
+
+def rows_of(law):
+    """The distribution of a variable for each combination of its parents' states, by their indices."""
+    if isinstance(law, Table):
+        return {cell: shares(law.weights[cell]) for cell in np.ndindex(law.weights.shape[:-1])}
+    rows = {}
+    for cell in product(*(range(len(effect)) for effect in law.effects)):
+        row = shares(law.leak)
+        for effect, cause in zip(law.effects, cell):
+            pairs = list(product(enumerate(row), enumerate(shares(effect[cause]))))
+            row = [sum(p * q for (i, p), (j, q) in pairs if min(i, j) == state) for state in range(len(row))]
+        rows[cell] = row
+    return rows
 
 
 def worlds(spec, premise=None):
     """Every world that has some weight, with that weight."""
     done = dict(premise.interventions) if premise else {}
     drawn = [v for v in spec.variables if not isinstance(v.law, Defined) and v.name not in done]
-    tables = {v.name: v.law.expanded(True) for v in drawn if isinstance(v.law, NoisyMax)}
-    tables |= {v.name: v.law.fractions for v in drawn if isinstance(v.law, Table)}
+    tables = {v.name: rows_of(v.law) for v in drawn if isinstance(v.law, (Table, NoisyMax))}
     joints = {
-        law: dict(zip(map(tuple, law.rows.tolist()), law.fractions))
+        law: dict(zip(map(tuple, law.rows.tolist()), shares(law.weights)))
         for law in {v.law for v in drawn if isinstance(v.law, Joint)}
     }
     for states in product(*(v.states for v in drawn)):
@@ -28,9 +103,9 @@ def worlds(spec, premise=None):
         def cell(names, world=world):
             return tuple(spec[name].states.index(world[name]) for name in names)
 
-        weight = prod(table[cell((*spec[name].parents, name))] for name, table in tables.items())
+        weight = prod(rows[cell(spec[name].parents)][cell([name])[0]] for name, rows in tables.items())
         weight *= prod(rows.get(cell(law.names), 0) for law, rows in joints.items())
-        weight *= prod(exactly(potential.weights[cell(potential.names)]) for potential in spec.potentials)
+        weight *= prod(written(potential.weights[cell(potential.names)]) for potential in spec.potentials)
         if premise:
             weight *= prod(weights[cell([name])[0]] for name, _, weights in premise.likelihoods)
         if weight and all(
