@@ -59,3 +59,21 @@ def markov(path, count, edges, coupling, field):
     tables += [f"4 {math.exp(j)} {math.exp(-j)} {math.exp(-j)} {math.exp(j)}" for j in couplings]
     path.write_text("\n".join(["MARKOV", str(count), "2 " * count, str(len(scopes)), *scopes, *tables]))
     return ponder.load(path)
+
+
+def leaf(claim, value, rule="eliminate.blocks", **fields):
+    """A step as it is saved, but for its number."""
+    step = {"method": rule.partition(".")[0], "rule": rule, "claim": claim, "value": value}
+    return step | {"uses": [], "witness": {}} | fields
+
+
+def forged(*steps):
+    steps = [step | {"step": number} for number, step in enumerate(steps, 1)]
+    root = steps[0]
+    head = {
+        "version": 1,
+        "question": root["claim"],
+        "value": root["value"],
+        "kind": root.get("kind", "exact"),
+    }
+    return head | {"steps": steps}

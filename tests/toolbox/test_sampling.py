@@ -88,7 +88,7 @@ def test_a_hopeless_undirected_model_gets_an_honest_interval(tmp_path, monkeypat
     answer = model.ask("P(x0 = 1)", method="sample-complete", samples=5000, seed=0)
     assert answer.interval[0] < truth < answer.interval[1] < answer.interval[0] + 0.25
     verdict = answer.derivation.check()
-    assert (verdict.verdict, "true value" in verdict.reason) == ("estimate", True)
+    assert (verdict.verdict, "true value" in verdict.reason) == ("unchecked", True)
 
 
 def test_chains_that_disagree_and_cannot_be_weighed_give_no_interval(tmp_path, monkeypatch):

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from itertools import combinations
 from operator import mul
 from typing import Any
 
 from ponder.checker.audit import Audit
+from ponder.checker.bounds import ZERO, Bounds, product, total
 from ponder.checker.meanings import meaning, parts_of, same_asked, same_question
-from ponder.checker.nodes import Node, Rejected, rows
+from ponder.checker.nodes import Node, Rejected
 from ponder.checker.scenes import fixed_by
 from ponder.checker.worlds import outcome
 from ponder.language import parse_premise
@@ -69,8 +68,8 @@ def ignore_by_numbers(step: Node, audit: Audit) -> None:
     audit.require(
         same_asked(step.question, _named_as_dropped(step, audit), audit.spec), "it asks something else"
     )
-    audit.follows(step, lambda value: value)
     audit.equals(step, audit.solve(step.question))
+    audit.follows(step, lambda value: value, is_proof=False)
 
 
 def ratio(step: Node, audit: Audit) -> None:
@@ -104,12 +103,12 @@ def _normalise(step: Node, rivals: Sequence[Expr], rest: Premise, audit: Audit) 
     _require_partition(rivals, rest, audit)
     outcomes, run = [_outcome_under(rival, step, audit) for rival in rivals], len(step.uses) // len(rivals)
 
-    def shares(*values: Any) -> Any:
-        weights = [math.prod(values[start : start + run]) for start in range(0, len(values), run)]
-        total, table = sum(weights), dict.fromkeys(outcomes, Fraction(0))
+    def shares(*values: Bounds) -> Any:
+        weights = [product(values[start : start + run]) for start in range(0, len(values), run)]
+        whole, table = total(weights), dict.fromkeys(outcomes, ZERO)
         for found, weight in zip(outcomes, weights):
-            table[found] += Fraction(weight) / total
-        return table if step.question.kind == "distribution" else table.get(True, 0)
+            table[found] += weight / whole
+        return table if step.question.kind == "distribution" else table.get(True, ZERO)
 
     audit.follows(step, shares)
 
@@ -142,22 +141,29 @@ def cases(step: Node, audit: Audit) -> None:
     question, premise = step.question, step.question.premise
     possible, impossible = (audit.propositions(step.field(name, list)) for name in ("cases", "impossible"))
     _require_partition(possible, premise, audit)
+    if question.kind == "density":
+        # A density is taken at one value, so it matters what the cases say there, though it never comes up.
+        at_the_value = premise.assuming(*question.targets)
+        if audit.possible(at_the_value):
+            _require_partition(possible, at_the_value, audit)
+        chances = (used.truth[""] for used in step.uses[1::2] if used.truth)
+        audit.require(not any(chance.is_zero() for chance in chances), "a case has probability 0")
     for case in impossible:
         audit.require(audit.never(case, premise), f"the case {case} is possible")
     supposing = [question._replace(premise=premise.assuming(*conjuncts(case))) for case in possible]
     audit.expect_goals(
         step, [g for goal, case in zip(supposing, possible) for g in (goal, _chance(case, premise))]
     )
-    audit.follows(step, lambda *values: sum(map(mul, values[::2], values[1::2])))
+    audit.follows(step, lambda *values: total(map(mul, values[::2], values[1::2])))
 
 
 def chain(step: Node, audit: Audit) -> None:
     parts = [conclusion(used, audit) for used in step.uses]
     audit.expect_goals(step, _chained(parts, step.question.premise))
     taken, wanted = parts_of(parts, audit.spec), parts_of([conclusion(step, audit)], audit.spec)
-    ends_at_zero = taken <= wanted and any(rows(used.worked) == {"": 0} for used in step.uses)
+    ends_at_zero = taken <= wanted and any(used.value == 0 and used.kind == "exact" for used in step.uses)
     audit.require(taken == wanted or ends_at_zero, "the factors are not the parts of the conclusion")
-    audit.follows(step, lambda *values: math.prod(values))
+    audit.follows(step, lambda *values: product(values))
 
 
 def complement(step: Node, audit: Audit) -> None:
@@ -171,14 +177,14 @@ def inclusion_exclusion(step: Node, audit: Audit) -> None:
         raise Rejected("the conclusion is not a short disjunction")
     overlaps = [each for size in range(len(either.args)) for each in combinations(either.args, size + 1)]
     audit.expect_goals(step, [_chance(conjoin(overlap), step.question.premise) for overlap in overlaps])
-    audit.follows(step, lambda *values: -sum((-1) ** len(each) * p for each, p in zip(overlaps, values)))
+    audit.follows(step, lambda *values: -total((-1) ** len(each) * p for each, p in zip(overlaps, values)))
 
 
 def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Any, Any]]:
     """The terms of a sum with their coefficients. A truth counts as 0 or 1."""
     match quantity:
         case Const(number):
-            yield 1, sign * number
+            yield from [(1, sign * number)] if number else []
         case Call("+" | "-" | "neg" as op, args):
             for place, arg in enumerate(args, op == "neg"):
                 yield from _terms(arg, -sign if place and op != "+" else sign, audit)
@@ -193,19 +199,18 @@ def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Any, Any]]
 
 def linearity(step: Node, audit: Audit) -> None:
     question, signs = step.question, step.field("signs", list)
-    is_signed = len(signs) == len(step.uses) and set(signs) <= {1, -1}
+    is_signed = len(signs) == len(step.uses) and all(type(s) is int and abs(s) == 1 for s in signs)
     audit.require(question.kind == "expectation" and is_signed, "it is not the mean of a sum")
-    terms = list(_terms(question.targets[0], -1, audit))
+    terms: list[tuple[Any, Any]] = []
     for used, sign in zip(step.uses, signs):
         kind, targets, _ = used.question
         audit.require(kind in ("probability", "expectation"), f"step {used.number} is not a mean")
         terms += _terms(Call("count", targets) if kind == "probability" else targets[0], sign, audit)
-    left: Counter[Any] = Counter()
-    for term, coefficient in terms:
-        left[term] += coefficient
-    audit.require(not any(left.values()), "the terms do not add up to the quantity")
+    # No term may cancel another, since it might have no value or no mean.
+    is_sum = Counter(terms) == Counter(_terms(question.targets[0], 1, audit))
+    audit.require(is_sum, "the terms do not add up to the quantity")
     audit.expect_goals(step, [used.question._replace(premise=question.premise) for used in step.uses])
-    audit.follows(step, lambda *values: sum(map(mul, signs, values)))
+    audit.follows(step, lambda *values: total(map(mul, signs, values)))
 
 
 RULES = {

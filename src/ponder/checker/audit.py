@@ -4,56 +4,36 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from fractions import Fraction
 from typing import Any
 
 from ponder.checker import answers
-from ponder.checker.answers import Found
-from ponder.checker.limits import BUDGET, ESTIMATE_TAIL, NUMERICAL_TOLERANCE, TOLERANCE
-from ponder.checker.meanings import fails_in_every_order, meaning, parts_of, same_asked
-from ponder.checker.nodes import Node, OverBudget, Rejected, Unchecked, rows
+from ponder.checker.agreement import check_arithmetic, check_value, work_out
+from ponder.checker.bounds import Bounds
+from ponder.checker.limits import BUDGET
+from ponder.checker.meanings import meaning, parts_of, same_asked
+from ponder.checker.nodes import Node, OverBudget, Rejected
+from ponder.checker.outcomes import labelled
+from ponder.checker.possibility import fails_by_logic, is_possible
 from ponder.checker.scenes import Scene
-from ponder.derivation import outcome_label, rounded
-from ponder.derivation.estimates import Tally, spread
 from ponder.language import parse_expression, parse_proposition
 from ponder.logic import KINDS, Expr, Premise, Question, names_in
 from ponder.model import Spec
+from ponder.model.ordering import never_by_order
 
 _VERDICTS = ("proved", "checked numerically", "estimate")
-_CANCELLATION = Fraction(1, 10**12)
-_DOUBT_MARGIN = 100
-
-
-def _shown(number: Fraction) -> str:
-    return (
-        str(number) if max(abs(number.numerator), number.denominator) < 10**9 else f"{rounded(number):.12g}"
-    )
-
-
-def _labelled(value: Any) -> Any:
-    """A distribution by the labels of its outcomes, as it is saved."""
-    return (
-        {outcome_label(o): Fraction(p) for o, p in value.items()}
-        if isinstance(value, dict)
-        else Fraction(value)
-    )
 
 
 class Audit:
-    def __init__(self, spec: Spec, nodes: Sequence[Node]) -> None:
+    """Unless it `is_thorough`, it works only as closely as a step seems to need, and has then `hurried`."""
+
+    def __init__(self, spec: Spec, nodes: Sequence[Node], is_thorough: bool) -> None:
         self.spec, self.verdict, self.left = spec, _VERDICTS[0], float(BUDGET)
-        self.caveat = ""
+        self.is_thorough, self.hurried = is_thorough, False
         orders = [node.witness["order"] for node in nodes if isinstance(node.witness.get("order"), list)]
         self.order = [name for name in max(orders, key=len, default=[]) if isinstance(name, str)]
         self._scenes: dict[tuple[Premise, tuple[str, ...]], Scene] = {}
         self._possible: dict[Premise, bool] = {}
-        self.begin(nodes[-1])
-
-    def begin(self, step: Node) -> None:
-        """Until a rule works the step out, its own word stands in for the steps that use it."""
-        self._step, self._found = step, Found(None)
-        step.worked = step.value
+        self.step = nodes[-1]
 
     def require(self, holds: Any, reason: str) -> None:
         if not holds:
@@ -84,26 +64,31 @@ class Audit:
 
     def possible(self, premise: Premise) -> bool:
         if premise not in self._possible:
-            self._possible[premise] = answers.is_possible(premise, self)
+            self._possible[premise] = self._is_implied(premise) or is_possible(premise, self)
         return self._possible[premise]
+
+    def _is_implied(self, premise: Premise) -> bool:
+        """Whether it is a possible premise, less some findings that are no readings."""
+        findings = set(premise.findings)
+        self.spend(len(self._possible) * (1 + len(findings) / 10))
+        return any(
+            all(self.spec[name].states for name in names_in(*set(other.findings) - findings))
+            for other, holds in self._possible.items()
+            if holds and other[1:] == premise[1:] and findings.issubset(other.findings)
+        )
 
     def never(self, proposition: Expr, premise: Premise) -> bool:
         scene = self.scene(premise)
+        self.spend(min(len(names_in(proposition)), 5) ** 5)
         return (
-            fails_in_every_order(proposition, scene, self.spend)
-            or answers.fails_by_logic(proposition, scene, self.spend)
+            never_by_order(self.spec, proposition, premise, scene.known)
+            or fails_by_logic(proposition, scene, self.spend)
             or not self.possible(premise.assuming(proposition))
         )
 
     def solve(self, question: Question, order: Sequence[str] = ()) -> Any:
-        """In fractions if the step in hand claims to be exact and that is affordable."""
-        return self.noted(answers.answer(question, self, self._step.is_exact, order))
-
-    def noted(self, found: Found) -> Any:
-        """The value, once its precision has been taken into the account of the step in hand."""
-        so_far = self._found
-        self._found = Found(None, so_far.is_exact and found.is_exact, *map(max, so_far[2:], found[2:]))  # type: ignore[arg-type]
-        return found.value
+        """Bounds on the answer, or for a distribution a dict of them by outcome."""
+        return answers.answer(question, self, order)
 
     def expect_goals(self, step: Node, goals: Sequence[Question]) -> None:
         """Each step that it uses answers one of these in turn, perhaps without irrelevant findings."""
@@ -136,110 +121,27 @@ class Audit:
 
     def equals(self, step: Node, value: Any) -> None:
         """The step's value is this one, which the checker has worked out."""
-        self._match(step, _labelled(value))
-
-    def _match(self, step: Node, value: Any) -> None:
         self.require(isinstance(value, dict) == isinstance(step.value, dict), "its value has the wrong shape")
-        found, claimed, truth = self._found, rows(step.value), rows(value)
-        step.is_rounded = not (found.is_exact and step.is_exact)
-        is_decision = step.rule.startswith("decide.")
-        is_signed = is_decision or step.question.kind == "expectation"
-        slack = is_signed * _CANCELLATION * Fraction(max(found.scale, 1e3 * is_decision))
-        slack += _DOUBT_MARGIN * Fraction(found.doubt)
-        tolerance = Fraction(NUMERICAL_TOLERANCE if found.doubt or step.kind == "numerical" else TOLERANCE)
-        for label in claimed | truth:
-            mine, its = truth.get(label, Fraction(0)), claimed.get(label, Fraction(0))
-            if abs(mine - its) > step.is_rounded * (tolerance * abs(mine) + slack):
-                self._excuse(step, label, mine, its)
-        if step.is_rounded:
+        self._settle(step, labelled(value))
+
+    def _settle(self, step: Node, truth: dict[str, Bounds]) -> None:
+        step.truth = truth
+        if not (step.is_exact and all(bounds.is_exact for bounds in truth.values())):
             self.lower("estimate" if step.kind == "estimate" else "checked numerically")
-        if (found.doubt - 1e-12) / NUMERICAL_TOLERANCE > max(map(abs, truth.values())):
-            raise Unchecked(f"the checker's own integral agrees, but is good only to about {found.doubt:.0e}")
-        step.worked = value if step.kind == "exact" else step.value
+        check_value(step, may_be_closer=self.hurried)
 
-    def _excuse(self, step: Node, label: str, mine: Fraction, its: Fraction) -> None:
-        """The solver's own approximation need only be near what its interval allows."""
-        low, high = step.interval.get(label, (its, its)) if step.interval and not step.uses else (its, its)
-        if low <= its <= high and abs(mine - its) <= 2 * (high - low):
-            self.lower("estimate" if high - low > NUMERICAL_TOLERANCE else "checked numerically")
-            return
-        fault = f"the value{f' for {label}' * bool(label)} should be {_shown(mine)}, not {_shown(its)}"
-        raise (
-            Unchecked(f"{fault}, unless the checker's integral errs")
-            if self._found.may_miss
-            else Rejected(fault)
-        )
+    def follows(self, step: Node, function: Callable[..., Any], is_proof: bool = True) -> None:
+        """The step's value is a function of those of the steps that it uses; for tables, row by row.
 
-    def follows(self, step: Node, function: Callable[..., Any]) -> None:
-        """The step's value is a function of those of the steps that it uses; for tables, row by row."""
-        uses = step.uses
-        kind = max((used.kind for used in uses), key=KINDS.index, default="exact")
+        If that `is_proof`, the same function of their true values is its own true value.
+        """
+        kind = max((used.kind for used in step.uses), key=KINDS.index, default="exact")
         self.require(step.kind == kind, f"its kind should be {kind}")
-        sizes = [float(min(abs(number), 1e300)) for used in uses for number in rows(used.worked).values()]
-        self.noted(
-            Found(None, all(u.is_exact and not u.is_rounded for u in uses), 1e3 * max(sizes, default=0))
-        )
-        labels = dict.fromkeys(
-            label for used in uses if isinstance(used.worked, dict) for label in used.worked
-        )
-
-        def entries(label: str, of: Callable[[Node], Any], absent: Any) -> list[Any]:
-            return [
-                (of(used) or {}).get(label if isinstance(used.worked, dict) else "", absent) for used in uses
-            ]
-
-        def values(label: str) -> list[Fraction]:
-            return entries(label, lambda used: rows(used.worked), Fraction(0))
-
-        def row(label: str, *numbers: Any) -> Any:
-            return function(*numbers) if labels else rows(_labelled(function(*numbers))).get(label, 0)
-
-        try:
-            value = {label: row(label, *values(label)) for label in labels} or _labelled(
-                function(*values(""))
-            )
-        except ZeroDivisionError:
-            raise Rejected("it divides by zero") from None
-        self._match(step, value)
-        for label, (low, high) in (step.interval or {}).items():
-            intervals = entries(label, lambda used: used.interval, None)
-            least, most = spread(lambda *moved, label=label: row(label, *moved), values(label), intervals)
-            self.require(high - low >= (most - least) * 0.99 - 1e-12, "its interval is too narrow")
-
-    def estimated(self, step: Node, truth: Any) -> None:
-        """The value and its interval are those of the tally, which is not wildly far from the truth."""
-        is_table = step.question.kind == "distribution"
-        self.require(step.kind == "estimate", "a value from samples is an estimate")
+        is_table = not step.is_decision and step.question.kind == "distribution"
         self.require(is_table == isinstance(step.value, dict), "its value has the wrong shape")
-        written = step.field("tally", dict) if is_table else {"": step.field("tally", dict)}
-        self.require(written.keys() == rows(step.value).keys(), "the tally has other outcomes")
-        for label, its in rows(step.value).items():
-            tally = Tally(**written[label])
-            is_chance = step.question.kind == "expectation" or tally.bounds == [0, 1]
-            is_sound = is_chance and 0 < tally.effective <= tally.samples and tally.variance >= 0
-            self.require(is_sound, "the tally is impossible")
-            for claimed, mine in zip((its, *step.interval[label]), (tally.mean, *tally.interval())):
-                is_near = abs(claimed - Fraction(mine)) <= TOLERANCE * (abs(mine) + 1e-9)
-                self.require(is_near, "the value or its interval is not that of the tally")
-            if truth is not None and not self._found.may_miss:
-                mine, (low, high) = (
-                    rows(_labelled(truth)).get(label, Fraction(0)),
-                    tally.interval(ESTIMATE_TAIL),
-                )
-                slack = TOLERANCE * abs(float(mine)) + _DOUBT_MARGIN * self._found.doubt
-                # Samples of a quantity without bounds may all have missed a rare large value.
-                is_fair = low - slack <= mine <= high + slack or (tally.bounds is None and low == high)
-                self.require(is_fair, f"the estimate is too far from the true value, {_shown(mine)}")
-        self.lower("estimate")
-        if truth is None:
-            self.take_on_trust()
-
-    def take_on_trust(self) -> None:
-        self.lower("estimate")
-        self.caveat = "the checker could not work out the true value to hold it against"
-
-    def truth_if_cheap(self, question: Question) -> Any:
-        with suppress(Unchecked):
-            self.require(self.possible(question.premise), "the premise is impossible")
-            return self.solve(question)
-        return None
+        truths = [used.truth for used in step.uses if used.truth is not None]
+        is_known = is_proof and len(truths) == len(step.uses)
+        if not is_known or kind != "exact":
+            check_arithmetic(step, function, self.spend)
+        if is_known:
+            self._settle(step, work_out(step, function, truths))

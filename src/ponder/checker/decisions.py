@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 from ponder.checker.audit import Audit
+from ponder.checker.bounds import ZERO, Bounds, greatest, total
 from ponder.checker.nodes import Node, Rejected
 from ponder.language import parse_premise
 from ponder.logic import (
@@ -81,34 +81,37 @@ class _Position:
     def after(self, variable: Variable, state: Any) -> Premise:
         return self.premise.assuming(Is(variable.name, (state,)))
 
-    def chances(self, variable: Variable) -> dict[Any, Any]:
+    def chances(self, variable: Variable) -> dict[Any, Bounds]:
         chances = {state: self._chance(Is(variable.name, (state,))) for state in variable.states}
-        return {state: chance for state, chance in chances.items() if chance}
+        return {state: chance for state, chance in chances.items() if not chance.is_zero()}
 
     def _chance(self, proposition: Expr) -> Any:
         return self.audit.solve(Question("probability", (proposition,), self.evidence))
 
-    def _table(self, utility: UtilityTable) -> Any:
+    def _table(self, utility: UtilityTable) -> Bounds | None:
         parents = [self.spec[name] for name in utility.parents]
         question = Question("distribution", tuple(map(Var, utility.parents)), self.evidence)
-        total: Any = Fraction(0)
-        for outcome, chance in (self.audit.solve(question) if parents else {(): 1}).items():
+        mean = ZERO
+        for outcome, chance in (self.audit.solve(question) if parents else {(): Bounds.around(1)}).items():
             states = [outcome] if len(parents) == 1 else outcome
             payoff = utility.values.item(tuple(v.states.index(state) for v, state in zip(parents, states)))
-            if chance:
-                total += -math.inf if payoff == -math.inf else chance * exactly(payoff)
-        return total
+            if payoff != -math.inf:
+                mean += chance * exactly(payoff)
+            elif not chance.is_zero():
+                return None
+        return mean
 
-    def utility(self) -> Any:
-        """With every choice made. Minus infinity if something may happen that is not allowed."""
+    def utility(self) -> Bounds | None:
+        """With every choice made. None if something may happen that is not allowed."""
         if not all(evaluate(rule, self.made) for rule in self.rules):
-            return -math.inf
-        return sum(
+            return None
+        means = [
             self.audit.solve(Question("expectation", (utility.expression,), self.evidence))
             if isinstance(utility, UtilityFormula)
             else self._table(utility)
             for utility in self.spec.utilities
-        )
+        ]
+        return None if None in means else total(filter(None, means))
 
 
 def _is_barred(premise: Premise, audit: Audit) -> bool:
@@ -116,7 +119,7 @@ def _is_barred(premise: Premise, audit: Audit) -> bool:
     position = _Position(premise, audit)
     variable = position.next()
     if variable is None:
-        return bool(position.utility() == -math.inf)
+        return position.utility() is None
     if isinstance(variable.law, Choice):
         return all(_is_barred(position.after(variable, option), audit) for option in variable.states)
     return any(_is_barred(position.after(variable, state), audit) for state in position.chances(variable))
@@ -139,7 +142,7 @@ def _verify_choose(step: Node, audit: Audit) -> None:
     for premise, option in options.items():
         if premise not in compared and not _is_barred(premise, audit):
             raise Rejected(f"the option {state_label(option)} is allowed, but left out")
-    audit.follows(step, lambda *values: max(values))
+    audit.follows(step, lambda *values: greatest(values))
 
 
 def _verify_average(step: Node, audit: Audit) -> None:
@@ -152,7 +155,7 @@ def _verify_average(step: Node, audit: Audit) -> None:
         [_premise(branch, audit) for branch in step.uses] == [position.after(variable, s) for s in chances],
         f"the branches are not the possible states of {variable.name}",
     )
-    audit.follows(step, lambda *values: sum(p * value for p, value in zip(chances.values(), values)))
+    audit.follows(step, lambda *values: total(p * value for p, value in zip(chances.values(), values)))
 
 
 def _verify_utility(step: Node, audit: Audit) -> None:
@@ -160,7 +163,7 @@ def _verify_utility(step: Node, audit: Audit) -> None:
     audit.require(not position.open and not step.uses, "a choice is still open, or the step is no leaf")
     audit.require(audit.possible(position.evidence), "the premise is impossible")
     utility = position.utility()
-    audit.require(utility != -math.inf, "this may end in something that is not allowed")
+    audit.require(utility is not None, "this may end in something that is not allowed")
     audit.equals(step, utility)
 
 

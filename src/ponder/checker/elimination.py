@@ -16,9 +16,11 @@ from ponder.checker.nodes import OverBudget
 from ponder.checker.tables import Factor, Tables
 from ponder.derivation.values import from_log
 from ponder.model import as_fractions
+from ponder.model.numbers import logarithm
 
 _WORTH_ANOTHER_ORDER = 1e6
 _MOST_NEIGHBOURS = 50
+_ROUNDING = 2.0**-51
 
 
 class Arithmetic(NamedTuple):
@@ -47,11 +49,10 @@ def _wholes(factor: Factor) -> np.ndarray:
 def _logs(factor: Factor) -> np.ndarray:
     if factor.cells.dtype == object:
         cells = _fractions(factor)
-        logs = [math.log(c.numerator) - math.log(c.denominator) if c else -math.inf for c in cells.flat]
-        return np.reshape(logs, cells.shape)
+        return np.reshape(list(map(logarithm, cells.flat)), cells.shape)
     totals = 1 if factor.totals is None else factor.totals.sum(axis=-1, keepdims=True)
     with np.errstate(divide="ignore"):
-        return np.log(factor.cells.astype(float) / totals)
+        return np.log(factor.cells.astype(float)) - np.log(totals)
 
 
 def _add_logs(cells: np.ndarray) -> np.ndarray:
@@ -71,13 +72,16 @@ class Order(NamedTuple):
 
 
 class Elimination:
-    """Sums out all but `kept`: smallest table first, or if that is dear, as given or by least fill."""
+    """Sums out all but `kept`: smallest table first, or if that is dear, as given or by least fill.
+
+    After a run in logarithms, `error` bounds the relative error of each cell.
+    """
 
     def __init__(self, tables: Tables, kept: Sequence[Hashable], given: Sequence[str]) -> None:
         self.tables, self.kept = tables, list(dict.fromkeys(kept))
         self.size = {key: len(values) for key, values in tables.values.items()}
         self.factors = tables.factors + [Factor((key,), np.ones(self.size[key], bool)) for key in self.kept]
-        self.order = self._order({}, False)
+        self.order, self.error = self._order({}, False), 0.0
         for ranks, by_fill in ((self._ranks(given), False), ({}, True)):
             if self.order.cells > _WORTH_ANOTHER_ORDER:
                 self.order = min(self.order, self._order(ranks, by_fill), key=lambda order: order.cells)
@@ -143,6 +147,12 @@ class Elimination:
 
         def product(bucket: list[tuple[list[Hashable], np.ndarray]]) -> tuple[list[Hashable], np.ndarray]:
             keys = sorted({key for own, _ in bucket for key in own}, key=axis.__getitem__)
+            if arithmetic is LOGS:
+                # Each addition errs by a rounding of its result, which is at most the sum of these sizes.
+                size = sum(1 + np.abs(cells).max(initial=0, where=cells > -np.inf) for _, cells in bucket)
+                self.error += (
+                    _ROUNDING * float(size) * (len(bucket) + (self.size[keys[0]] if keys else 0) + 4)
+                )
             spread = (
                 cells.transpose(np.argsort([axis[key] for key in own]).tolist()).reshape(
                     [self.size[key] if key in own else 1 for key in keys] + [1]

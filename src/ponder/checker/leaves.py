@@ -7,14 +7,17 @@ from collections import defaultdict
 from fractions import Fraction
 from typing import Any
 
-from ponder.checker.answers import Found, summary
+from ponder.checker.answers import summary
 from ponder.checker.audit import Audit
-from ponder.checker.nodes import Node, rows
+from ponder.checker.bounds import rounding_in
+from ponder.checker.estimates import check_samples
+from ponder.checker.nodes import Node
+from ponder.checker.outcomes import as_tabled
 from ponder.checker.scenes import Part, World, drawn_law
 from ponder.checker.worlds import grow, outcome
 from ponder.derivation import read_number
 from ponder.logic import names_in, show_value
-from ponder.model import Defined, Variable
+from ponder.model import Defined
 
 
 def worlds(step: Node, audit: Audit) -> None:
@@ -45,9 +48,8 @@ def worlds(step: Node, audit: Audit) -> None:
     expected = [(states, weight) for states, (weight, found) in table.items() if found or not is_partial]
     listed = [(tuple(states), read_number(weight)[0]) for *states, weight in step.field("worlds", list)]
     audit.require(sorted(listed) == sorted(expected), "the model gives other worlds, or other weights")
-    audit.noted(Found(None, not any(isinstance(part, Variable) and part.rounded for part in region.parts)))
     audit.require(step.kind == "exact", "a sum over worlds is exact")
-    audit.equals(step, audit.noted(summary(question.kind, weights)))
+    audit.equals(step, summary(question.kind, weights, rounding_in(region.parts)))
 
 
 def elimination(step: Node, audit: Audit) -> None:
@@ -61,18 +63,12 @@ def elimination(step: Node, audit: Audit) -> None:
 
 def integration(step: Node, audit: Audit) -> None:
     audit.expect_goals(step, [])
-    for label, (low, high) in (step.interval or {}).items():
-        audit.require(low <= rows(step.value)[label] <= high, "the value is outside its own interval")
-    truth = audit.truth_if_cheap(step.question) if step.kind == "estimate" else audit.solve(step.question)
-    if truth is None:
-        audit.take_on_trust()
-    else:
-        audit.equals(step, truth)
+    audit.equals(step, audit.solve(as_tabled(step)))
 
 
 def samples(step: Node, audit: Audit) -> None:
     audit.expect_goals(step, [])
-    audit.estimated(step, audit.truth_if_cheap(step.question))
+    check_samples(step, audit)
 
 
 RULES = {

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
-from itertools import combinations, product
+from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ponder.checker.scenes import Scene
-from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Question, Var, evaluate, names_in, rewrite
-from ponder.model import Branch, Defined, Draw, Spec
-
-COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
-_MOST_COMPARED = 5
+from ponder.logic import Call, Const, Expr, Is, Question
+from ponder.model import Spec
 
 
 def meaning(proposition: Expr, spec: Spec, holds: bool = True) -> Any:
@@ -57,55 +52,3 @@ def same_question(one: Question, other: Question, spec: Spec) -> bool:
         for findings, likelihoods, interventions in (one.premise, other.premise)
     ]
     return same_asked(one, other, spec) and givens[0] == givens[1]
-
-
-def unfolded(expression: Expr, scene: Scene, spend: Callable[[float], None]) -> Expr:
-    """With its definition in place of each defined variable."""
-
-    def definition(part: Expr) -> Expr | None:
-        spend(3)
-        if not isinstance(part, (Is, Var, Level)) or part.name in scene.set_outside:
-            return None
-        if not isinstance(law := scene.spec[part.name].law, Defined):
-            return None
-        body = rewrite(law.expression, definition)
-        match part:
-            case Is(_, (bool(truth),)):
-                return body if truth else Call("not", (body,))
-            case Is(_, states):
-                return Call("in", (body, *map(Const, states)))
-            case Level(_, states, levels):
-                return Lookup(body, states, tuple(map(Const, levels)))
-        return body
-
-    return rewrite(expression, definition)
-
-
-def _is_value(term: Expr) -> bool:
-    is_extreme = isinstance(term, Call) and term.op in ("min", "max")
-    return isinstance(term, Var) or (is_extreme and all(map(_is_value, term.operands)))
-
-
-def _only_compares(part: Expr) -> bool:
-    if not isinstance(part, Call):
-        return isinstance(part, Const)
-    return (part.op in COMPARISONS and all(map(_is_value, part.args))) or all(map(_only_compares, part.args))
-
-
-def fails_in_every_order(proposition: Expr, scene: Scene, spend: Callable[[float], None]) -> bool:
-    """A proposition that only compares k variables depends on their order alone, which k ranks can show."""
-    claim, spec = unfolded(proposition, scene, spend), scene.spec
-    names = names_in(claim)
-    if len(names) > _MOST_COMPARED or not _only_compares(claim):
-        return False
-    findings = (unfolded(finding, scene, spend) for finding in scene.findings)
-    conditions = [claim, *(f for f in findings if _only_compares(f) and set(names_in(f)) <= set(names))]
-    drawn = [name for name in names if name not in scene.known and isinstance(spec[name].law, (Draw, Branch))]
-    never_tied = list(combinations((name for name in drawn if spec[name].kind == "real"), 2))
-    spend(len(names) ** len(names) * sum(len(str(condition)) for condition in conditions) / 10)
-    for ranks in product(range(len(names)), repeat=len(names)):
-        world = dict(zip(names, ranks))
-        is_tied = any(world[one] == world[other] for one, other in never_tied)
-        if not is_tied and all(evaluate(condition, world) for condition in conditions):
-            return False
-    return True

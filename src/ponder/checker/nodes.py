@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ponder.checker.limits import MAX_CHARACTERS, MAX_EXPONENTS, MAX_STEPS
 from ponder.derivation import VERSION, read_number
@@ -18,6 +19,10 @@ from ponder.logic import KINDS, Kind, Question
 from ponder.model import Spec
 from ponder.support.text import decode
 
+if TYPE_CHECKING:
+    from ponder.checker.bounds import Bounds
+
+ENDLESS = Fraction(10**400)  # stands for the end of an interval that has none
 _FIELDS: dict[str, Any] = {
     "method": str,
     "rule": str,
@@ -37,6 +42,10 @@ class Unchecked(Exception):
     """A step is beyond the checker; the message says why."""
 
 
+class Imprecise(Unchecked):
+    """The checker's own bounds are too wide to settle it."""
+
+
 class OverBudget(Unchecked):
     """It is beyond the checker for its size alone."""
 
@@ -45,7 +54,8 @@ class OverBudget(Unchecked):
 class Node:
     """One step. `value` is a `Fraction`, or a dict of them by the label of each outcome.
 
-    `worked` is the value that the checker got for it, so that rounding cannot build up from step to step.
+    `truth` has the checker's own bounds, by label, once it has any. Later steps are held against those, and
+    not against the value, so that no error can build up or be amplified from step to step.
     """
 
     spec: Spec
@@ -58,9 +68,20 @@ class Node:
     interval: Any
     witness: dict[str, Any]
     uses: list[Node] = field(default_factory=list)
-    worked: Any = None
-    is_rounded: bool = False
+    truth: dict[str, Bounds] | None = None
     read: set[str] = field(default_factory=set)
+
+    @property
+    def is_decision(self) -> bool:
+        return self.rule.startswith("decide.")
+
+    @property
+    def is_mean(self) -> bool:
+        return self.is_decision or self.question.kind == "expectation"
+
+    @property
+    def is_chance(self) -> bool:
+        return not self.is_mean and self.question.kind != "density"
 
     @cached_property
     def question(self) -> Question:
@@ -91,8 +112,18 @@ def split_documents(text: str) -> Iterator[str]:
             return
 
 
-def load(text: str | bytes) -> dict[str, Any]:
-    """What is not a derivation at all is the user's error, and gets no verdict."""
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Readers differ on which of two fields with one name counts."""
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("an object has two fields with the same name")
+    return fields
+
+
+def load(text: str | bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The derivation, and the answer that `ask --json` puts around it, if any.
+
+    What is not a derivation at all is the user's error, and gets no verdict.
+    """
     hint = "save one with: ponder ask MODEL QUESTION --format json"
     if len(text) > MAX_CHARACTERS:
         raise DataError(f"the derivation is longer than the limit of {MAX_CHARACTERS:,} characters")
@@ -100,16 +131,17 @@ def load(text: str | bytes) -> dict[str, Any]:
     if sum(map(int, _LARGE_EXPONENT.findall(text))) > MAX_EXPONENTS:
         raise DataError(f"the exponents of the derivation's numbers add up to more than {MAX_EXPONENTS:,}")
     try:
-        document = json.loads(text)
+        document = json.loads(text, object_pairs_hook=_unambiguous)
     except (ValueError, RecursionError) as error:
         raise DataError(f"the derivation is not JSON: {error}", hint=hint) from None
+    answer = {}
     if isinstance(document, dict) and isinstance(document.get("derivation"), dict):
-        document = document["derivation"]
+        answer, document = document, document["derivation"]
     if not isinstance(document, dict) or not {"version", "steps"} & document.keys():
         raise DataError("this JSON is not a derivation", hint=hint)
     if type(version := document.get("version")) is int and version > VERSION:
         raise DataError(f"the derivation has version {version}", hint="check it with a newer Ponder")
-    return document
+    return document, answer
 
 
 def read_node(record: Any, number: int, spec: Spec) -> Node:
@@ -128,7 +160,9 @@ def read_node(record: Any, number: int, spec: Spec) -> Node:
     values, interval = {label: number for label, (number, _) in numbers.items()}, None
     if kind != "exact":
         ends = record["interval"] if is_table else {"": record["interval"]}
-        interval = {label: _interval(ends[label]) for label in values}
+        if ends.keys() != values.keys():
+            raise Rejected("its value and its interval have different outcomes")
+        interval = {label: _interval(ends[label], value) for label, value in values.items()}
     is_exact = kind == "exact" and all(exact for _, exact in numbers.values())
     value = values if is_table else values[""]
     return Node(
@@ -136,9 +170,16 @@ def read_node(record: Any, number: int, spec: Spec) -> Node:
     )
 
 
-def _interval(ends: Any) -> tuple[Fraction, Fraction]:
-    low, high = (read_number(end)[0] for end in ends)
-    return low, high
+def _interval(ends: Any, value: Fraction) -> tuple[Fraction, Fraction]:
+    """The ends are floats, so they say nothing of a value below the range of floats."""
+    endless = {"inf": ENDLESS, "-inf": -ENDLESS}
+    low, high = (endless.get(end) or read_number(end)[0] for end in ends)
+    if value and max(map(abs, (low, value, high))) < sys.float_info.min:
+        return min(low, value) if low else value, max(high, value) if high else value
+    rounding = abs(value) / 10**14
+    if not isinstance(ends, list) or not low - rounding <= value <= high + rounding:
+        raise Rejected("the value is outside its own interval")
+    return min(low, value), max(high, value)
 
 
 def records_of(document: dict[str, Any]) -> list[Any]:

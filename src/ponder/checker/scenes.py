@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -51,6 +51,16 @@ def drawn_law(part: Part) -> Draw | Branch | None:
     return part.law if isinstance(part, Variable) and isinstance(part.law, (Draw, Branch)) else None
 
 
+def asserted(finding: Expr) -> Iterator[Expr]:
+    """The parts of a finding. `not (x != 1)` is a reading, just as `x = 1` is."""
+    for part in conjuncts(finding):
+        match part:
+            case Call("not", (Call("!=", sides),)):
+                yield Call("=", sides)
+            case _:
+                yield part
+
+
 def fixed_by(findings: Iterable[Expr], spec: Spec) -> dict[str, Any]:
     """The variables whose values the findings leave in no doubt."""
     known, left = {}, {}
@@ -69,7 +79,7 @@ class Scene:
     def __init__(self, spec: Spec, premise: Premise, asked: Iterable[str] = ()) -> None:
         self.spec, self.premise, self.asked = spec, premise, tuple(asked)
         self.findings = [
-            part for found in (*spec.observations, *premise.findings) for part in conjuncts(found)
+            part for found in (*spec.observations, *premise.findings) for part in asserted(found)
         ]
         self.known = fixed_by(self.findings, spec) | dict(premise.interventions)
         choices = {name for name in self.known if isinstance(spec[name].law, Choice)}
@@ -124,7 +134,7 @@ class Scene:
         if isinstance(part, Expr):
             return int(bool(evaluate(part, world)))
         if isinstance(part, Likelihood):
-            return part.weights[part.states.index(world[part.name])]
+            return exactly(part.weights[part.states.index(world[part.name])])
         if isinstance(part, Variable) and isinstance(part.law, Defined):
             return int(evaluate(part.law.expression, world) == world[part.name])
         cell = tuple(self.spec[name].states.index(world[name]) for name in scope(part))

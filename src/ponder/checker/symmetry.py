@@ -6,10 +6,10 @@ from collections import Counter
 from fractions import Fraction
 from typing import Any
 
-from ponder.checker.answers import Found, summary
+from ponder.checker.answers import summary
 from ponder.checker.arguments import conclusion
 from ponder.checker.audit import Audit
-from ponder.checker.meanings import unfolded
+from ponder.checker.bounds import Bounds, rounding_in
 from ponder.checker.nodes import Node
 from ponder.checker.relabelling import STILL, Relabelling
 from ponder.checker.scenes import Scene, drawn_law
@@ -17,15 +17,14 @@ from ponder.checker.worlds import grow, outcome
 from ponder.derivation import read_number
 from ponder.logic import Call, Const, Is, Question, conjoin, disjoin, names_in, negate
 from ponder.model import Variable
+from ponder.model.ordering import unfold
 
 
 def _unfolded(step: Node, audit: Audit) -> tuple[Question, Scene]:
     question = step.question
     audit.expect_goals(step, [])
     audit.require(step.kind == "exact" and question.kind != "density", "symmetry gives an exact probability")
-    targets = tuple(
-        unfolded(target, audit.scene(question.premise), audit.spend) for target in question.targets
-    )
+    targets = tuple(unfold(audit.spec, target, question.premise) for target in question.targets)
     return question._replace(targets=targets), audit.scene(question.premise, names_in(*targets))
 
 
@@ -34,9 +33,6 @@ def _symmetries(witnesses: list[Any], scene: Scene, audit: Audit) -> list[Relabe
     maps = [Relabelling(witness, scene, audit) for witness in (STILL, *witnesses)]
     for each in maps[1:]:
         each.require_onto(scene)
-    # Two irrational numbers that are written alike may still differ.
-    if any(isinstance(part, Variable) and part.rounded for part in scene.near.parts):
-        audit.noted(Found(None, is_exact=False))
     return maps
 
 
@@ -47,7 +43,8 @@ def _share_out(step: Node, witnesses: list[Any], audit: Audit) -> tuple[Question
     holding = Call("count", (question.targets[0], *(each.carry(question.targets[0]) for each in maps[1:])))
     is_shared = audit.never(Call("!=", (holding, Const(1))), question.premise)
     audit.require(is_shared, "the conclusion and its images do not share out the premise")
-    audit.equals(step, Fraction(1, len(maps)))
+    # Two irrational numbers that are rounded alike may still differ.
+    audit.equals(step, Bounds.around(Fraction(1, len(maps)), 5 * rounding_in(scene.near.parts)))
     return question, maps
 
 
@@ -95,7 +92,7 @@ def equal_cases(step: Node, audit: Audit) -> None:
     either = disjoin(conjoin(Is(name, (state,)) for name, state in case.items()) for case in cases)
     audit.require(audit.never(negate(either), question.premise), "a case is missing")
     counts = Counter(outcome(question, scene.known | case) for case in cases)
-    audit.equals(step, audit.noted(summary(question.kind, counts)))
+    audit.equals(step, summary(question.kind, counts, 2 * rounding_in(scene.near.parts)))
 
 
 def reuse(step: Node, audit: Audit) -> None:
@@ -108,8 +105,8 @@ def reuse(step: Node, audit: Audit) -> None:
     audit.require(
         is_image and is_alike, f"the relabelling does not turn the question into step {used.number}"
     )
-    audit.require(audit.possible(used.question.premise), f"the premise of step {used.number} is impossible")
-    audit.follows(step, lambda value: value)
+    error = 5 * rounding_in([*own.near.parts, *other.near.parts])
+    audit.follows(step, lambda value: value.widened(error * value.scale))
 
 
 RULES = {

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ponder.checker.bounds import rounding_in
 from ponder.checker.limits import MAX_CELLS
-from ponder.checker.meanings import COMPARISONS
 from ponder.checker.nodes import OverBudget, Unchecked
 from ponder.checker.scenes import Part, Region, Scene, drawn_law
 from ponder.errors import QuestionError
 from ponder.logic import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
 from ponder.model import Defined, Joint, NoisyMax, Potential, Table, Variable
+from ponder.model.ordering import COMPARISONS
 
 UNDEFINED = object()
 _SMALL = 256
@@ -32,7 +34,11 @@ class Factor(NamedTuple):
 
 
 class Tables:
-    """`values[key]` lists what a variable can be. The model's go by name, and gates by number."""
+    """`values[key]` lists what a variable can be. The model's go by name, and gates by number.
+
+    `error` bounds the relative error in any world's weight. A finding rules out no world in which it has no
+    value, and `doubtful` lists the gates of those findings.
+    """
 
     def __init__(self, scene: Scene, region: Region, spend: Callable[[float], None]) -> None:
         self.spec, self.known, self.spend = scene.spec, scene.known, spend
@@ -40,7 +46,8 @@ class Tables:
         self.values |= {name: self.spec[name].states for name in region.free}
         self.rank = {name: place for place, name in enumerate(region.free)}
         self.factors: list[Factor] = []
-        self.is_rounded = False
+        self.error = rounding_in(region.parts)
+        self.doubtful: list[Hashable] = []
         for part in region.parts:
             self.spend(50)
             self._add(part)
@@ -60,12 +67,12 @@ class Tables:
         return [place[value] for value in self.values[name]]
 
     def _require(self, key: Hashable, test: Callable[[Any], Any]) -> None:
+        self.doubtful += [key] * any(value is UNDEFINED for value in self.values[key])
         self.factors.append(
-            Factor((key,), np.array([v is not UNDEFINED and bool(test(v)) for v in self.values[key]]))
+            Factor((key,), np.array([v is UNDEFINED or bool(test(v)) for v in self.values[key]]))
         )
 
     def _add(self, part: Part) -> None:
-        self.is_rounded |= isinstance(part, Variable) and part.rounded
         if isinstance(part, Expr):
             self._require(self.gate(part), bool)
         elif isinstance(part, Likelihood):
@@ -93,14 +100,19 @@ class Tables:
             case NoisyMax():
                 self._add_noisy(variable, law)
             case _ if drawn := drawn_law(variable):
-                from ponder.checker.densities import log_density
-                from ponder.derivation.values import from_log
+                self._add_drawn(variable, (*drawn.parents, name))
 
-                self.is_rounded, names = True, (*drawn.parents, name)
-                self.spend(200 * self._cells(names))
-                worlds = (dict(zip(names, row)) for row in product(*(self.values[n] for n in names)))
-                cells = np.array([from_log(log_density(drawn, w[name], w)) for w in worlds], object)
-                self.factors.append(Factor(names, cells.reshape([len(self.values[n]) for n in names])))
+    def _add_drawn(self, variable: Variable, names: tuple[str, ...]) -> None:
+        from ponder.checker.integrals.answers import weight_in
+
+        self.spend(500 * self._cells(names))
+        worlds = (dict(zip(names, row)) for row in product(*(self.values[name] for name in names)))
+        weights = [weight_in(variable, world) for world in worlds]
+        if any(weight.low <= 0 < weight.high for weight in weights):
+            raise Unchecked(f"the checker cannot work out the density of {variable.name}")
+        self.error += Fraction(float(max((w.high / w.low - 1 for w in weights if w.high), default=0)))
+        cells = np.array([weight.low for weight in weights], object)
+        self.factors.append(Factor(names, cells.reshape([len(self.values[name]) for name in names])))
 
     def _add_noisy(self, variable: Variable, law: NoisyMax) -> None:
         """The strongest effect so far, one cause at a time."""

@@ -9,11 +9,12 @@ from time import thread_time
 from typing import Any, NamedTuple
 
 from ponder.checker import arguments, leaves, symmetry
+from ponder.checker.agreement import remark
 from ponder.checker.audit import Audit
+from ponder.checker.headings import match_heading
 from ponder.checker.limits import MAX_SECONDS
-from ponder.checker.meanings import same_question
-from ponder.checker.nodes import Node, Rejected, Unchecked, load, read_node, records_of
-from ponder.errors import PonderError
+from ponder.checker.nodes import Imprecise, Node, Rejected, Unchecked, load, read_node, records_of
+from ponder.errors import PonderError, TooLarge
 from ponder.logic import Question
 from ponder.model import Spec
 
@@ -29,7 +30,7 @@ class Verdict(NamedTuple):
     """`verdict` is "proved", "checked numerically", "estimate", "unchecked" or "rejected".
 
     The last two have a `reason`, and the `step` (from 1) with its `claim` if one step is at fault.
-    An estimate has a `reason` if nothing but its own arithmetic could be checked.
+    Otherwise `reason` gives an estimate's interval, or says that a mean is 0 but for rounding.
     """
 
     verdict: str
@@ -57,12 +58,13 @@ class Verdict(NamedTuple):
 
 
 class _Checking:
-    def __init__(self, spec: Spec, document: dict[str, Any]) -> None:
-        self.spec, self.document = spec, document
+    def __init__(self, spec: Spec, document: dict[str, Any], answer: dict[str, Any]) -> None:
+        self.spec, self.document, self.answer = spec, document, answer
         self.step: int | None = None
         self.claim: str | None = None
         self.deadline = thread_time() + MAX_SECONDS
         self.doubts: list[Verdict] = []
+        self.is_imprecise = False
 
     def verdict(self, word: str, reason: str = "") -> Verdict:
         place = (self.step, self.claim) if reason else (None, None)
@@ -77,6 +79,9 @@ class _Checking:
             yield
         except Unchecked as reason:
             self.doubts.append(self.verdict("unchecked", str(reason)))
+            self.is_imprecise |= isinstance(reason, Imprecise)
+        except TooLarge as error:
+            self.doubts.append(self.verdict("unchecked", error.message))
         except RecursionError:
             self.doubts.append(self.verdict("unchecked", "it is nested too deeply"))
         except PonderError as error:
@@ -106,30 +111,31 @@ class _Checking:
         except CycleError:
             raise Rejected("the steps argue in a circle") from None
 
-    def match_root(self, root: Node, asked: Question | None, audit: Audit) -> None:
-        head, first = self.document, self.document["steps"][0]
-        audit.require(head.get("value") == first["value"], "its value is not the derivation's answer")
-        audit.require(head.get("kind", root.kind) == root.kind, "its kind is not the derivation's")
-        if root.rule.startswith("decide."):
-            audit.require(head.get("question") == root.claim and not asked, "it answers another question")
-            return
-        for question in filter(None, (root.reading(head["question"]), asked)):
-            audit.require(same_question(question, root.question, self.spec), f"it does not answer {question}")
-        # Every rule is sound if its premise is possible, so this one test serves for all the steps.
-        is_possible = root.rule == "sample-complete.worlds" or audit.possible(root.question.premise)
-        audit.require(is_possible, "the premise is impossible")
+    def examine(self, nodes: list[Node], audit: Audit) -> None:
+        """A rule may take its premise to be possible. The first step's comes first, as it implies many."""
+        for node in reversed(nodes):
+            with self.at(node.number, node.claim):
+                is_possible = node.is_decision or audit.possible(node.question.premise)
+                audit.require(is_possible, "the premise is impossible")
+        for node in nodes:
+            with self.at(node.number, node.claim):
+                audit.step, node.truth = node, None
+                _rule(node.rule)(node, audit)
+                audit.require(node.read == node.witness.keys(), "the witness has fields that mean nothing")
 
     def run(self, asked: Question | None) -> Verdict:
         nodes = self.read()
-        audit = Audit(self.spec, nodes)
         with self.at(1, nodes[-1].claim):
-            self.match_root(nodes[-1], asked, audit)
-        for node in nodes:
-            with self.at(node.number, node.claim):
-                audit.begin(node)
-                _rule(node.rule)(node, audit)
-                audit.require(node.read == node.witness.keys(), "the witness has fields that mean nothing")
-        return self.doubts[0] if self.doubts else self.verdict(audit.verdict)._replace(reason=audit.caveat)
+            match_heading(nodes[-1], self.document, self.answer, asked)
+        if self.doubts:
+            return self.doubts[0]
+        self.examine(nodes, audit := Audit(self.spec, nodes, is_thorough=False))
+        if self.is_imprecise and audit.hurried:
+            self.doubts.clear()
+            self.examine(nodes, audit := Audit(self.spec, nodes, is_thorough=True))
+        return (
+            self.doubts[0] if self.doubts else self.verdict(audit.verdict)._replace(reason=remark(nodes[-1]))
+        )
 
 
 def _rule(name: str) -> Rule:
@@ -144,7 +150,7 @@ def _rule(name: str) -> Rule:
 
 
 def verify(spec: Spec, text: str | bytes, asked: Question | None = None) -> Verdict:
-    checking = _Checking(spec, load(text))
+    checking = _Checking(spec, *load(text))
     try:
         return checking.run(asked)
     except Rejected as reason:

@@ -8,11 +8,12 @@ from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from ponder.checker.nodes import OverBudget, Unchecked
+from ponder.checker.bounds import rounding_in
+from ponder.checker.nodes import Unchecked
 from ponder.checker.ponds.reading import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
 from ponder.checker.ponds.wedges import Spend, step_chances
 from ponder.logic import Expr, Question, Var, names_in
-from ponder.model import Defined, Joint, Table
+from ponder.model import Defined, Joint, Table, exactly
 from ponder.shapes import Region
 
 if TYPE_CHECKING:
@@ -53,25 +54,15 @@ def cells_of(rocks: Mapping[str, Region], expressions: Sequence[Expr], spend: Sp
     return cells
 
 
-def solve(question: Question, audit: Audit) -> Any:
-    """None if the question is beyond this method; `ZeroDivisionError` if its premise is impossible."""
-    if question.kind == "density":
-        return None
+def weights(question: Question, audit: Audit) -> tuple[dict[Any, Fraction], Fraction]:
+    """The weight of each outcome, and the relative error in them."""
     totals: dict[Any, Fraction] = {}
-    try:
-        for values, weight in _outcomes(question, audit):
-            key = values[0] if len(values) == 1 else values
-            totals[key] = totals.get(key, 0) + weight
-    except OverBudget:
-        raise
-    except Unchecked:
-        return None
-    total = sum(totals.values())
-    if not total:
-        raise ZeroDivisionError
-    if question.kind == "distribution":
-        return {key: weight / total for key, weight in totals.items()}
-    return sum(value * weight for value, weight in totals.items()) / total
+    for values, weight in _outcomes(question, audit):
+        key = values[0] if len(values) == 1 else values
+        totals[key] = totals.get(key, 0) + weight
+    named = (*names_in(*question.targets, *audit.spec.observations), *question.premise.names())
+    laws = (audit.spec[name] for name in audit.spec.ancestors(named))
+    return totals, rounding_in([*laws, *question.premise.likelihoods])
 
 
 def _outcomes(question: Question, audit: Audit) -> Iterator[tuple[tuple[Any, ...], Fraction]]:
@@ -117,7 +108,8 @@ def _outcomes(question: Question, audit: Audit) -> Iterator[tuple[tuple[Any, ...
                     * prod(_law_weight(audit, variable.name, values) for variable in discrete)
                 )
                 weight *= prod(
-                    hint.weights[hint.states.index(values[hint.name])] for hint in premise.likelihoods
+                    exactly(hint.weights[hint.states.index(values[hint.name])])
+                    for hint in premise.likelihoods
                 )
                 if weight:
                     yield tuple(truth(meanings[target], truths) for target in question.targets), weight

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple
 
 from ponder.checker.nodes import Unchecked
 from ponder.checker.ponds.wedges import Line, clip
+from ponder.checker.scenes import asserted
 from ponder.logic import (
     Call,
     Const,
@@ -17,7 +19,6 @@ from ponder.logic import (
     Lookup,
     Question,
     Var,
-    conjuncts,
     evaluate,
     names_in,
     rewrite,
@@ -70,7 +71,7 @@ def givens(question: Question, spec: Spec) -> tuple[dict[str, Any], list[Expr]]:
     places: dict[str, Any] = {}
     others = []
     for finding in (
-        part for given in (*spec.observations, *question.premise.findings) for part in conjuncts(given)
+        part for given in (*spec.observations, *question.premise.findings) for part in asserted(given)
     ):
         match finding:
             case Call("=", (Var(name), Const(tuple() as place)) | (Const(tuple() as place), Var(name))) if (
@@ -113,7 +114,7 @@ def _degree(expression: Expr) -> int:
     """0 for a rational constant, 1 for a linear form in coordinates, and more for anything else."""
     match expression:
         case _ if not names_in(expression):
-            return 2 * isinstance(evaluate(expression, {}), float)
+            return 0 if isinstance(evaluate(expression, {}), (int, Fraction)) else 2
         case Call("x" | "y", (Var(),)):
             return 1
         case Call("+" | "-" | "neg", operands):

@@ -2,50 +2,33 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from fractions import Fraction
 from itertools import compress, product
 from math import prod
 from operator import mul
 from typing import TYPE_CHECKING, Any
 
-from ponder.checker.nodes import Node, Rejected, Unchecked
-from ponder.checker.ponds.answers import solve
+from ponder.checker.bounds import total
+from ponder.checker.leaves import samples
+from ponder.checker.nodes import Node, Rejected
 from ponder.checker.ponds.claims import exact_number, pond_of
 from ponder.checker.ponds.reading import Atom, atoms_of
 from ponder.checker.ponds.symmetry import indifference, symmetry, twins
-from ponder.logic import Call, Const, Expr, Question, Var, show_name
+from ponder.logic import Call, Const, Expr, Var, show_name
 from ponder.shapes import Region, box, union
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit
 
 
-def _solved(question: Question, audit: Audit) -> Any:
-    try:
-        value = solve(question, audit)
-    except ZeroDivisionError:
-        raise Rejected("the premise is impossible") from None
-    if value is None:
-        raise Unchecked("the checker has no exact method for this question")
-    return value
-
-
 def integral(step: Node, audit: Audit) -> None:
     audit.expect_goals(step, [])
-    audit.equals(step, _solved(step.question, audit))
+    audit.equals(step, audit.solve(step.question))
 
 
 def settled(step: Node, audit: Audit) -> None:
     audit.require(step.value in (0, 1), "the value is neither 0 nor 1")
     integral(step, audit)
-
-
-def partial_samples(step: Node, audit: Audit) -> None:
-    audit.expect_goals(step, [])
-    truth = None
-    with suppress(Unchecked):
-        truth = _solved(step.question, audit)
-    audit.estimated(step, truth)
 
 
 def areas(step: Node, audit: Audit) -> None:
@@ -57,7 +40,7 @@ def areas(step: Node, audit: Audit) -> None:
     audit.require(premise > 0, "the premise is impossible")
     claimed = exact_number(step.field("both", str)), exact_number(step.field("premise", str))
     audit.require(claimed == (both, premise), f"the areas are {float(both):.9g} and {float(premise):.9g}")
-    audit.equals(step, both / premise)
+    audit.equals(step, Fraction(both) / premise)
 
 
 def _is_product(rock: Region) -> bool:
@@ -113,20 +96,20 @@ def rock_cases(step: Node, audit: Audit) -> None:
         * pond._replace(rocks=pond.rocks | case).premise_chance(audit)
         for case in cases
     ]
-    total = sum(weights)
-    audit.require(total > 0, "the premise is impossible")
-    weights = [weight / total for weight in weights]
+    whole = sum(weights)
+    audit.require(whole > 0, "the premise is impossible")
+    weights = [Fraction(weight) / whole for weight in weights]
     audit.require(
         [*map(exact_number, step.field("weights", list))] == weights, "the cases have other weights"
     )
     placed = ([Call("inside", (Var(name), Const(part))) for name, part in case.items()] for case in cases)
     goals = (question._replace(premise=question.premise.assuming(*findings)) for findings in placed)
     audit.expect_goals(step, list(compress(goals, weights)))
-    audit.follows(step, lambda *values: sum(map(mul, filter(None, weights), values)))
+    audit.follows(step, lambda *values: total(map(mul, filter(None, weights), values)))
 
 
 RULES = {
-    "sample-partial.beetle": partial_samples,
+    "sample-partial.beetle": samples,
     "twins.beetles": twins,
     "symmetry.rock": symmetry,
     "symmetry.directions": indifference,

@@ -1,4 +1,4 @@
-"""Verify a saved derivation against a model. The exit status is 1 if it is rejected."""
+"""Verify a saved derivation against a model. The exit status is 0 only if it is verified."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import ponder
 from ponder.cli import options
 from ponder.cli.output import print_json, printable
 
-REJECTED = 1
+NOT_VERIFIED = 1
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,7 +20,6 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--question", metavar="TEXT", help="reject a derivation that answers another question"
     )
-    parser.add_argument("--strict", action="store_true", help="also exit with 1 if a step stays unchecked")
     options.add_json(parser)
 
 
@@ -37,6 +36,6 @@ def run(arguments: Namespace) -> int:
             print_json({"ok": verdict.ok, **verdict._asdict()})
         else:
             print(printable(verdict))
-        if verdict.verdict == "rejected" or (arguments.strict and not verdict.ok):
-            status = REJECTED
+        if not verdict.ok:
+            status = NOT_VERIFIED
     return status

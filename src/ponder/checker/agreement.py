@@ -1,0 +1,172 @@
+"""Whether a step's numbers agree with the checker's bounds, and follow from the steps that it uses.
+
+A number is accepted only if all that the bounds allow is close to it, and rejected only if none is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from ponder.checker.bounds import ZERO, Bounds
+from ponder.checker.nodes import ENDLESS, Imprecise, Node, Rejected, Unchecked, rows
+from ponder.checker.outcomes import labelled
+from ponder.derivation import rounded
+
+TOLERANCE = Fraction(1, 10**9)  # a decimal is rejected once it is known to have a larger relative error
+PRECISION = Fraction(1, 10**6)  # and accepted only once it is known to have a smaller one than this
+_NOISE = Fraction(1, 10**13)  # of the size of a mean's terms: what rounding may leave where they cancel
+_BAD_LUCK = Fraction(3, 4)  # of its width, by which a 95% interval may miss: about 5 standard errors in all
+_NEAR_MISS = Fraction(1, 50)  # of the value, by which it may miss if no tally shows that to be bad luck
+_VACUOUS = Fraction(98, 100)  # wider than the interval from one sample
+
+Table = Mapping[str, Bounds]
+
+
+def shown(number: Fraction) -> str:
+    is_short = max(abs(number.numerator), number.denominator) < 10**9
+    return str(number) if is_short else f"{rounded(number):.12g}"
+
+
+def _described(bounds: Bounds) -> str:
+    if bounds.high - bounds.low <= bounds.size / 10**10:
+        return shown((bounds.low + bounds.high) / 2)
+    return f"between {rounded(bounds.low):.9g} and {rounded(bounds.high):.9g}"
+
+
+def _subject(label: str) -> str:
+    return f"the value for {label}" if label else "the value"
+
+
+def check_value(step: Node, may_be_closer: bool) -> None:
+    """A row that is left out is claimed to be 0. A fault in any row outranks a doubt about another."""
+    assert step.truth is not None
+    doubts = []
+    for label in rows(step.value) | step.truth:
+        value, truth = rows(step.value).get(label, Fraction(0)), step.truth.get(label, ZERO)
+        interval = Bounds.between(*(step.interval or {}).get(label, (value, value)))
+        try:
+            if step.kind == "estimate":
+                _check_estimate(step, label, value, interval, truth)
+            else:
+                _check_number(step, label, value, interval, truth, may_be_closer)
+        except Unchecked as doubt:
+            doubts.append(doubt)
+    if doubts:
+        raise doubts[0]
+
+
+def _rounding(step: Node, value: Fraction, truth: Bounds) -> Fraction:
+    return Fraction(0) if step.is_exact else TOLERANCE * abs(value) + step.is_mean * _NOISE * truth.scale
+
+
+def _check_number(
+    step: Node, label: str, value: Fraction, interval: Bounds, truth: Bounds, may_be_closer: bool
+) -> None:
+    if truth.is_exact and truth.low == value:
+        return
+    fault = f"{_subject(label)} should be {_described(truth)}, not {shown(value)}"
+    if not truth.meets(interval.widened(_rounding(step, value, truth))):
+        raise Rejected(fault)
+    close = Bounds.around(value, PRECISION)
+    if truth.lies_in(close) or (_is_zero(step, value, truth) and (truth.is_exact or not may_be_closer)):
+        return
+    if truth.meets(close):
+        raise Imprecise(f"the checker can show only that {_subject(label)} is {_described(truth)}")
+    raise Imprecise(f"{fault}: it has lost too many digits")
+
+
+def _is_zero(step: Node, value: Fraction, truth: Bounds) -> bool:
+    """Where the terms of a mean cancel, no error is small beside the mean, so it must be beside the terms."""
+    is_small = max(abs(value), truth.size) <= min(TOLERANCE * truth.scale, PRECISION)
+    return step.is_mean and truth.meets(ZERO) and is_small
+
+
+def _check_estimate(step: Node, label: str, value: Fraction, interval: Bounds, truth: Bounds) -> None:
+    width, rounding = interval.high - interval.low, _rounding(step, value, truth)
+    if not truth.meets(interval.widened(_BAD_LUCK * width + rounding)):
+        where = f" for {label}" * bool(label)
+        raise Rejected(f"the estimate{where} is too far from the true value, {_described(truth)}")
+    if width >= (_VACUOUS if step.is_chance else ENDLESS / 2):
+        raise Unchecked("the interval of the estimate is so wide that it says nothing")
+    miss = _BAD_LUCK * width if "tally" in step.read else min(_BAD_LUCK * width, _NEAR_MISS * truth.scale)
+    if not truth.lies_in(interval.widened(miss + TOLERANCE * abs(value))) and not _is_zero(
+        step, value, truth
+    ):
+        raise Imprecise(f"{_subject(label)} is {_described(truth)}, which its interval may not hold")
+
+
+def remark(root: Node) -> str:
+    """What a reader of an accepted value must know besides."""
+    if isinstance(root.value, dict) or root.truth is None:
+        return ""
+    truth = root.truth[""]
+    if root.kind == "estimate":
+        low, high = (f"{rounded(end):.6g}" for end in root.interval[""])
+        return f"95% interval {low} to {high}; the true value is {_described(truth)}"
+    if truth.lies_in(Bounds.around(root.value, PRECISION)):
+        return ""
+    return f"its terms cancel, and it is 0 to within {rounded(max(abs(root.value), truth.size)):.0e}"
+
+
+def work_out(step: Node, function: Callable[..., Any], inputs: Sequence[Table]) -> dict[str, Bounds]:
+    """The function of a table for each step used. If some are distributions, it is taken row by row."""
+    is_table = [isinstance(used.value, dict) for used in step.uses]
+    if not any(is_table):
+        return labelled(function(*(table[""] for table in inputs)))
+    labels = dict.fromkeys(label for table, has_rows in zip(inputs, is_table) if has_rows for label in table)
+    return {
+        label: function(
+            *(table.get(label if has_rows else "", ZERO) for table, has_rows in zip(inputs, is_table))
+        )
+        for label in labels
+    }
+
+
+def _stated(step: Node, error: Fraction = Fraction(0)) -> dict[str, Bounds]:
+    return {label: Bounds.around(v, 0 if step.is_exact else error) for label, v in rows(step.value).items()}
+
+
+def check_arithmetic(step: Node, function: Callable[..., Any], spend: Callable[[float], None]) -> None:
+    """The value follows from the values that the steps used give, and the interval from their intervals."""
+    results = work_out(step, function, [_stated(used, TOLERANCE) for used in step.uses])
+    for label in rows(step.value) | results:
+        value, result = rows(step.value).get(label, Fraction(0)), results.get(label, ZERO)
+        if not result.meets(Bounds.around(value).widened(_rounding(step, value, result))):
+            middle = shown((result.low + result.high) / 2)
+            raise Rejected(f"by the steps that it uses, {_subject(label)} is {middle}, not {shown(value)}")
+    for label, (below, above) in _reaches(step, function, spend) if step.interval else ():
+        value = rows(step.value).get(label, Fraction(0))
+        low, high = step.interval.get(label, (value, value))
+        rounding = _NOISE * len(step.uses) * abs(value) + Fraction(1, 10**300) * (abs(value) < 1e-290)
+        if value - low + rounding < below * Fraction(99, 100) or high - value + rounding < above * Fraction(
+            99, 100
+        ):
+            raise Rejected("its interval is narrower than those of the steps that it uses allow")
+
+
+def _reaches(
+    step: Node, function: Callable[..., Any], spend: Callable[[float], None]
+) -> Iterator[tuple[str, tuple[Fraction, Fraction]]]:
+    """How far each row can go down and up: the effects of moving each input to its ends, added up."""
+    inputs = list(map(_stated, step.uses))
+    centres = work_out(step, function, inputs)
+    below, above = dict.fromkeys(centres, Fraction(0)), dict.fromkeys(centres, Fraction(0))
+    for place, used in enumerate(step.uses):
+        if used.interval:
+            spend(60 * len(inputs) * len(centres))
+            # An end at 0 may be a denominator, so stop just short of it.
+            ends = (
+                {
+                    label: Bounds.around(pair[side] or rows(used.value).get(label, 0) * TOLERANCE)
+                    for label, pair in used.interval.items()
+                }
+                for side in (0, 1)
+            )
+            moved = [work_out(step, function, [*inputs[:place], end, *inputs[place + 1 :]]) for end in ends]
+            for label, centre in centres.items():
+                changes = [table[label].low - centre.low for table in moved]
+                below[label] -= min(Fraction(0), *changes)
+                above[label] += max(Fraction(0), *changes)
+    return ((label, (below[label], above[label])) for label in centres)

@@ -1,0 +1,1 @@
+"""Integrals and infinite sums, between bounds that interval arithmetic vouches for."""

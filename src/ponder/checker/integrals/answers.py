@@ -1,0 +1,111 @@
+"""Probabilities, means and densities from the bounds on integrals."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ponder.checker.bounds import ZERO, Bounds, rounding_in
+from ponder.checker.integrals.cases import MOMENT, UNKNOWN
+from ponder.checker.integrals.cubature import FINEST, Sums, integrate
+from ponder.checker.integrals.enclosures import Enclosure
+from ponder.checker.integrals.formulas import first_jump, translate
+from ponder.checker.integrals.integrands import integrands, law_weight
+from ponder.checker.integrals.intervals import Interval, constant
+from ponder.checker.nodes import Imprecise, Rejected, Unchecked
+from ponder.checker.scenes import Region, Scene
+from ponder.logic import TRUE, Const, Question, names_in
+from ponder.model import Variable
+
+if TYPE_CHECKING:
+    from ponder.checker.audit import Audit
+
+# The relative error that will do: to see that a sum is not 0, for an estimate, and for six digits.
+_ROUGH, _FAIR, _CLOSE = 0.5, 1e-3, 6e-7
+_LARGEST_EXPONENT = 200_000
+_ANYTHING = Question("probability", (TRUE,))
+
+
+def _bounds(interval: Interval) -> Bounds:
+    if interval.exponent.max() > _LARGEST_EXPONENT:
+        raise Unchecked("the checker can put no bound on it: it may be infinite, or somewhere have no value")
+    return Bounds.between(*interval.fractions())
+
+
+@np.errstate(all="ignore")
+def weight_in(variable: Variable, world: Mapping[str, Any]) -> Bounds:
+    """The density or the probability that a `Draw` gives the variable's value in a world."""
+    if variable.kind == "point":
+        raise Unchecked("the checker has no method of its own for this question about places")
+    formula = law_weight(variable, {name: translate(Const(value), {}) for name, value in world.items()})
+    if isinstance(formula, Const):
+        return Bounds.around(formula.value)
+    if first_jump(formula):
+        raise Unchecked(f"the checker cannot work out the density of {variable.name}")
+    return _bounds(Enclosure({})(formula))
+
+
+def _sums(scene: Scene, region: Region, question: Question, audit: Audit, enough: float) -> Sums:
+    """If that gives no bound, the integrand may be infinite at the end of a uniform."""
+    for stretched in (False, True):
+        parts = integrands(scene, region, question.targets, stretched, audit.spend)
+        coarse = (False,) if question.kind == "probability" else None
+        sums = integrate(parts, question.kind == "expectation", coarse, enough, audit.spend)
+        is_finite = all(np.isfinite(value.mantissa).all() for value in sums.values.values())
+        if is_finite or not any((axis.low, axis.high) == (0, 1) for part in parts for axis in part.axes):
+            break
+    audit.lower("checked numerically")
+    return sums
+
+
+def _whole(sums: Sums) -> Interval:
+    weights = [value for key, value in sums.values.items() if key is not MOMENT]
+    return reduce(Interval.plus, weights, constant(0))
+
+
+@np.errstate(all="ignore")
+def has_weight(scene: Scene, audit: Audit) -> bool:
+    low, high = _whole(_sums(scene, scene.whole, _ANYTHING, audit, _ROUGH)).mantissa[:, 0]
+    if low <= 0 < high:
+        raise Unchecked("the checker can neither find a world that meets the premise nor rule one out")
+    return bool(high)
+
+
+@np.errstate(all="ignore")
+def integrated(question: Question, audit: Audit) -> Any:
+    enough = FINEST if audit.is_thorough else _FAIR if audit.step.kind == "estimate" else _CLOSE
+    premise, asked = question.premise, names_in(*question.targets)
+    scene = audit.scene(premise, asked)
+    region = scene.whole if question.kind == "density" else scene.near
+    sums = _sums(scene, region, _ANYTHING if question.kind == "density" else question, audit, enough)
+    audit.hurried |= FINEST < sums.error < enough
+    whole, error = _whole(sums), 3 * rounding_in(region.parts)
+    if not whole.mantissa[1, 0]:
+        raise Rejected("the premise is impossible")
+    if not whole.mantissa[0, 0]:
+        raise Imprecise("the checker's integral finds no world that meets the premise")
+
+    def share(part: Interval) -> Bounds:
+        found = _bounds(part.times(whole.power(-1)))
+        return found.widened(error * found.size) if found.size else found
+
+    if question.kind == "density":
+        # The weight of the premise with the reading, over its weight without.
+        audit.require(scene.known.keys().isdisjoint(asked), "a variable that is given has no density")
+        read = audit.scene(premise.assuming(*question.targets))
+        return share(_whole(_sums(read, read.whole, _ANYTHING, audit, enough)))
+    if question.kind == "expectation":
+        if MOMENT not in sums.values:
+            return ZERO
+        mean, size = share(sums.values[MOMENT]), share(sums.sizes[MOMENT])
+        return Bounds(mean.low, mean.high, size.low).widened(error * size.high)
+    chances = {}
+    for outcome, value in sums.values.items():
+        if outcome is UNKNOWN and value.mantissa.any():
+            raise Unchecked("the checker cannot list the values of what is asked")
+        if isinstance(outcome, tuple) and value.mantissa.any():
+            chances[outcome if outcome[1:] else outcome[0]] = share(value)
+    return chances if question.kind == "distribution" else chances.get(True, ZERO)

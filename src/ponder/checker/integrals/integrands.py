@@ -1,0 +1,115 @@
+"""A region as a sum of integrals over boxes: one for each state of its finite variables and each chart."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from ponder.checker.integrals.boxes import Axis
+from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate
+from ponder.checker.integrals.laws import Chart, branches, charts, density
+from ponder.checker.limits import MAX_COUNTS, MAX_INTEGRALS
+from ponder.checker.nodes import Unchecked
+from ponder.checker.scenes import Part, Region, Scene, drawn_law
+from ponder.logic import FALSE, TRUE, Const, Expr, Var
+from ponder.model import Defined, Variable
+
+Values = Mapping[str, Expr]
+
+
+class Integrand(NamedTuple):
+    """The formula is 0 where the premise fails, and elsewhere the list of a weight and of what is asked."""
+
+    formula: Expr
+    axes: tuple[Axis, ...]
+
+
+class _Partial(NamedTuple):
+    """What the variables so far contribute."""
+
+    values: Values
+    conditions: tuple[Expr, ...] = ()
+    factors: tuple[Expr, ...] = ()
+    axes: tuple[Axis, ...] = ()
+
+    def extended(self, name: str, value: Expr, condition: Expr, factor: Expr, *axes: Axis) -> _Partial:
+        values = {**self.values, name: value}
+        return _Partial(values, (*self.conditions, condition), (*self.factors, factor), self.axes + axes)
+
+
+def law_weight(variable: Variable, values: Values) -> Expr:
+    """The density or the probability that a variable's `Draw` gives its value."""
+    law = drawn_law(variable)
+    assert law is not None
+    options = branches(law, values)
+    return add(*(make("if", when, density(f, values[variable.name], p), ZERO) for when, f, p in options))
+
+
+def integrands(
+    scene: Scene, region: Region, targets: Sequence[Expr], stretched: bool, spend: Callable[[float], None]
+) -> list[Integrand]:
+    unlisted = [v for name in region.free if drawn_law(v := scene.spec[name]) and not v.states]
+    for kind, noun, most in (("real", "continuous unknowns", MAX_INTEGRALS), ("count", "counts", MAX_COUNTS)):
+        if sum(variable.kind == kind for variable in unlisted) > most:
+            raise Unchecked(f"the checker integrates over {most} {noun} at most")
+    partials = [_Partial({name: translate(Const(value), {}) for name, value in scene.known.items()})]
+    for name in region.free:
+        spend(200 * len(partials) * max(len(scene.spec[name].states), 1))
+        partials = [each for start in partials for each in _grown(start, scene.spec[name], stretched)]
+    shares: dict[tuple[Expr, Expr, tuple[Axis, ...]], Fraction] = defaultdict(Fraction)
+    for values, conditions, factors, axes in partials:
+        spend(100 * len(region.parts))
+        world = {name: value.value for name, value in values.items() if isinstance(value, Const)}
+        tabled, tests, weights = [], list(conditions), list(factors)
+        for part in region.parts:
+            if isinstance(part, Expr):
+                tests.append(translate(part, values))
+            elif not _is_formula(part):
+                tabled.append(scene.weight(part, world))
+            elif isinstance(part, Variable) and part.name in scene.known and isinstance(part.law, Defined):
+                tests.append(make("=", translate(part.law.expression, values), values[part.name]))
+            elif isinstance(part, Variable) and part.name in scene.known:
+                weights.append(law_weight(part, values))
+        listed = make("list", times(*weights), *(translate(target, values) for target in targets))
+        shares[make("and", *tests), listed, axes] += math.prod(tabled)
+    return [
+        Integrand(make("if", test, make("list", times(Const(share), weight), *asked), ZERO), axes)
+        for (test, listed, axes), share in shares.items()
+        if share and test != FALSE
+        for weight, *asked in [listed.operands]
+    ]
+
+
+def _is_formula(part: Part) -> bool:
+    return isinstance(part, Variable) and bool(drawn_law(part) or isinstance(part.law, Defined))
+
+
+def _grown(start: _Partial, variable: Variable, stretched: bool) -> Iterator[_Partial]:
+    name, law, always = variable.name, drawn_law(variable), TRUE
+    if isinstance(variable.law, Defined):
+        value = translate(variable.law.expression, start.values)
+        if isinstance(value, Const) or not variable.states:
+            yield start.extended(name, value, always, ONE)
+        else:
+            yield from (
+                start.extended(name, s, make("=", value, s), ONE) for s in map(Const, variable.states)
+            )
+    elif law is None or variable.states:
+        for state in map(Const, variable.states):
+            weight = law_weight(variable, {**start.values, name: state}) if law else ONE
+            yield start.extended(name, state, always, weight)
+    elif variable.kind == "point":
+        raise Unchecked("the checker has no method of its own for this question about places")
+    else:
+        for when, family, parameters in branches(law, start.values):
+            for chart in charts(family, Var(name), parameters, stretched):
+                yield from (start.extended(name, chart.value, when, *each) for each in _axes(name, chart))
+
+
+def _axes(name: str, chart: Chart) -> Iterator[tuple[Expr, Axis]]:
+    yield chart.density, Axis(name, chart.is_count, chart.low, chart.high)
+    for end, mass in chart.tails.items():
+        yield make("chance", mass), Axis(name, chart.is_count, *sorted((end, math.copysign(math.inf, end))))

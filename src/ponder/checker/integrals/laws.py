@@ -1,0 +1,165 @@
+"""The distributions that no table holds, as formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from ponder.checker.integrals.formulas import ONE, ZERO, add, exp, log, make, minus, over, times, translate
+from ponder.checker.nodes import Unchecked
+from ponder.logic import TRUE, Const, Expr
+from ponder.model import Branch, Draw
+
+_TWO, _HALF, _LESS = Const(2), Const(Fraction(1, 2)), Const(-1)
+_LOG_ROOT_2_PI = Const(Fraction("0.918938533204672741780329736405617639861"))
+# How far the axes go. A distribution with ordinary parameters leaves less than exp(-1e9) beyond them.
+_FARTHEST_SCORE, _LEAST_LOG, _GREATEST_LOG, _GREATEST_COUNT = 10**7, -(10**13), 30, 2**44
+
+
+class Chart(NamedTuple):
+    """Part of a distribution, along an axis z from `low` to `high`: the variable's value, and z's density.
+
+    `tails` has the ends at which z goes on for ever, each with a bound on the probability out there.
+    """
+
+    value: Expr
+    density: Expr
+    low: int
+    high: int
+    tails: Mapping[int, Expr] = {}
+    is_count: bool = False
+
+
+def branches(law: Draw | Branch, values: Mapping[str, Expr]) -> Iterator[tuple[Expr, str, list[Expr]]]:
+    """Each family that may apply: when it does, its name, and its parameters."""
+    if isinstance(law, Draw):
+        yield TRUE, law.family, [translate(parameter, values) for parameter in law.parameters]
+        return
+    condition = translate(law.condition, values)
+    for holds, option in ((condition, law.then), (make("not", condition), law.otherwise)):
+        if not isinstance(holds, Const) or holds.value:
+            yield from ((make("and", holds, when), *rest) for when, *rest in branches(option, values))  # type: ignore[misc]
+
+
+def _log_gamma(number: Expr) -> Expr:
+    return minus(make("log_factorial", number), log(number))
+
+
+def _log_beta(alpha: Expr, beta: Expr) -> Expr:
+    return minus(add(_log_gamma(alpha), _log_gamma(beta)), _log_gamma(add(alpha, beta)))
+
+
+def _normal(score: Expr) -> Expr:
+    return exp(minus(times(_LESS, _HALF, make("^", score, _TWO)), _LOG_ROOT_2_PI))
+
+
+def _valid(*numbers: Expr) -> Expr:
+    return times(*(make("valid", number) for number in numbers))
+
+
+def support(family: str, x: Expr, parameters: list[Expr]) -> Expr:
+    """Whether x is among the values of the family."""
+    is_whole = make("=", make("floor", x), x) if isinstance(x, Const) else TRUE
+    match family, parameters:
+        case "uniform", (low, high):
+            return make("and", make(">=", x, low), make("<=", x, high))
+        case "exponential" | "gamma", _:
+            return make(">=", x, ZERO)
+        case "lognormal", _:
+            return make(">", x, ZERO)
+        case "beta", _:
+            return make("and", make(">=", x, ZERO), make("<=", x, ONE))
+        case "poisson" | "geometric", _:
+            return make("and", is_whole, make(">=", x, ONE if family == "geometric" else ZERO))
+        case "binomial", (trials, _):
+            return make("and", is_whole, make(">=", x, ZERO), make("<=", x, trials))
+    return TRUE
+
+
+def density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
+    """The density or the probability of x."""
+    return make("if", support(family, x, parameters), _density(family, x, parameters), ZERO)
+
+
+def _density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
+    match family, parameters:
+        case "uniform", (low, high):
+            return over(ONE, minus(high, low))
+        case "normal", (mean, sd):
+            return times(_valid(sd), over(_normal(over(minus(x, mean), sd)), sd))
+        case "lognormal", _:
+            return over(_density("normal", log(x), parameters), x)
+        case "exponential", (rate,):
+            return times(_valid(rate), rate, exp(times(_LESS, rate, x)))
+        case "gamma", (shape, rate):
+            power = minus(times(shape, log(rate)), add(times(rate, x), _log_gamma(shape)))
+            return times(make("^", x, minus(shape, ONE)), exp(power))
+        case "beta", (alpha, beta):
+            powers = make("^", x, minus(alpha, ONE)), make("^", minus(ONE, x), minus(beta, ONE))
+            return times(*powers, exp(times(_LESS, _log_beta(alpha, beta))))
+        case "poisson", (rate,):
+            divisor = exp(times(_LESS, add(rate, make("log_factorial", x))))
+            return times(_valid(rate), make("chance", times(make("^", rate, x), divisor)))
+        case "geometric", (p,):
+            return times(_valid(p, minus(ONE, p)), p, make("^", minus(ONE, p), minus(x, ONE)))
+        case "chance", (p,):
+            return times(_valid(p, minus(ONE, p)), make("if", x, p, minus(ONE, p)))
+        case "binomial", (trials, p):
+            whole, hits, misses = (make("log_factorial", count) for count in (trials, x, minus(trials, x)))
+            powers = make("^", p, x), make("^", minus(ONE, p), minus(trials, x))
+            chance = times(exp(minus(whole, add(hits, misses))), *powers)
+            return times(_valid(p, minus(ONE, p)), make("chance", chance))
+    raise Unchecked(f"the checker cannot integrate over a {family}")
+
+
+def charts(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> list[Chart]:
+    """An end at which a density may pile up is stretched out by a logarithm; a uniform's if `stretched`."""
+    match family, parameters:
+        case "uniform", (low, high):
+            shares = charts("beta", z, [ONE, ONE], True) if stretched else [Chart(z, ONE, 0, 1)]
+            width = minus(high, low)
+            return [
+                each._replace(
+                    value=add(low, times(width, each.value)), density=times(_valid(width), each.density)
+                )
+                for each in shares
+            ]
+        case "normal" | "lognormal", (mean, sd):
+            value, ends = add(mean, times(sd, z)), (-_FARTHEST_SCORE, _FARTHEST_SCORE)
+            tails = dict.fromkeys(ends, _normal(z))
+            return [
+                Chart(
+                    value if family == "normal" else exp(value), times(_valid(sd), _normal(z)), *ends, tails
+                )
+            ]
+        case "exponential", (rate,):
+            return charts("gamma", z, [ONE, rate], stretched)
+        case "gamma", (shape, rate):
+            below = exp(minus(times(shape, z), make("log_factorial", shape)))
+            above = exp(
+                minus(times(shape, log(Const(100))), times(Const(Fraction(99, 100)), exp(z)))
+            )  # Chernoff's
+            height = times(_valid(rate), exp(minus(times(shape, z), add(exp(z), _log_gamma(shape)))))
+            tails = {_LEAST_LOG: below, _GREATEST_LOG: above}
+            return [Chart(exp(minus(z, log(rate))), height, _LEAST_LOG, _GREATEST_LOG, tails)]
+        case "beta", (alpha, beta):
+            near = times(_HALF, exp(z))
+            return [_beta_end(near, z, alpha, beta), _beta_end(minus(ONE, near), z, beta, alpha)]
+        case "binomial", (Const(trials), _):
+            return [Chart(z, _density(family, z, parameters), 0, trials, is_count=True)]
+        case "geometric", (p,):
+            beyond = make("^", minus(ONE, p), z)
+        case _:
+            beyond = exp(minus(times(*parameters), times(z, log(_TWO))))  # Chernoff's, given the mean
+    least, tails = int(family == "geometric"), {_GREATEST_COUNT: beyond}
+    return [Chart(z, density(family, z, parameters), least, _GREATEST_COUNT, tails, is_count=True)]
+
+
+def _beta_end(value: Expr, z: Expr, own: Expr, other: Expr) -> Chart:
+    """The half of a beta distribution whose distance from one end is exp(z) / 2."""
+    power = minus(times(own, minus(z, log(_TWO))), _log_beta(own, other))
+    rest = make("^", minus(ONE, times(_HALF, exp(z))), minus(other, ONE))
+    return Chart(
+        value, times(exp(power), rest), _LEAST_LOG, 0, {_LEAST_LOG: over(times(_TWO, exp(power)), own)}
+    )

@@ -1,0 +1,68 @@
+"""The rows of a distribution, as a derivation saves them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ponder.checker.bounds import ZERO, Bounds, bounds_of
+from ponder.checker.nodes import Node
+from ponder.derivation import outcome_label
+from ponder.logic import Call, Const, Expr, Question, Var, names_in, show_value
+from ponder.model import Defined, Spec
+from ponder.model.numbers import number_named
+
+_COLUMN = re.compile(r'"(?:\\.|[^"\\])*"|\([^)]*\)|[^, ]+')
+_TAIL = re.compile(r'"([<>]) (.*)"')
+
+
+def labelled(value: Any) -> dict[str, Bounds]:
+    """Bounds by the label of each outcome. A number is a table of one row."""
+    if not isinstance(value, dict):
+        return {"": bounds_of(value)}
+    table: dict[str, Bounds] = {}
+    for outcome, chance in value.items():
+        label = outcome_label(outcome)
+        table[label] = table[label] + chance if label in table else ZERO + chance
+    return table
+
+
+def as_tabled(step: Node) -> Question:
+    """The step's question. The values of a count beyond the rows of its table make one row on each side."""
+    question = step.question
+    if question.kind != "distribution" or not isinstance(step.value, dict):
+        return question
+    rows = [_COLUMN.findall(label) for label in step.value]
+    if not rows or any(len(row) != len(question.targets) for row in rows):
+        return question
+    targets = (
+        target
+        if all(step.spec[name].states for name in names_in(target))
+        else _row(target, column, step.spec)
+        for target, column in zip(question.targets, zip(*rows))
+    )
+    return question._replace(targets=tuple(targets))
+
+
+def _row(count: Expr, labels: tuple[str, ...], spec: Spec) -> Expr:
+    row: Expr
+    match count:
+        case Call("%", (Var(name), Const(int(size)))) if spec[name].kind == "count" and 0 < size <= len(
+            labels
+        ):
+            if not isinstance(spec[name].law, Defined):  # so it is whole, and the remainders can be listed
+                row = Const(0)
+                for left in range(1, size):
+                    row = Call("if", (Call(">=", (count, Const(left))), Const(left), row))
+                return row
+    numbers = [number for label in labels if (number := number_named(label)) is not None]
+    if not numbers:
+        return count
+    ends = {"<": min(numbers), ">": max(numbers)}
+    for tail in filter(None, map(_TAIL.fullmatch, labels)):
+        if (number := number_named(tail[2])) is not None:
+            ends[tail[1]] = number
+    row = count
+    for side, end in ends.items():
+        row = Call("if", (Call(side, (count, Const(end))), Const(f"{side} {show_value(end)}"), row))
+    return row
