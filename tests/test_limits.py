@@ -230,7 +230,7 @@ def test_large_input_is_answered(name, tmp_path):
 CONSTANTS = {
     "Writing a model or a question": """
         language.limits MAX_TEXT_LENGTH MAX_TOKENS MAX_DEPTH MAX_VARIABLES MAX_NAME_LENGTH MAX_STATES
-        MAX_MODEL_STEPS MAX_QUESTION_STEPS MAX_NUMBER_BITS logic.evaluation MAX_BITS api.given MAX_NESTING""",
+        MAX_MODEL_STEPS MAX_QUESTION_STEPS MAX_NUMBER_BITS logic.reals MAX_BITS api.given MAX_NESTING""",
     "Opening and saving files": """
         support.text MAX_BYTES ALWAYS_UNPACKED MAX_PACKING_RATIO formats.limits MAX_PARENTS MAX_IMPLIED_CELLS
         MAX_IMPLIED_STATES MAX_JOINT_COLUMNS MAX_DENOMINATOR_BITS MAX_NESTING MAX_DOCTYPE_DEFAULT

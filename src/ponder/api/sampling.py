@@ -15,7 +15,9 @@ from ponder.logic import Expr, Premise, Question, names_in
 from ponder.methods.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
 from ponder.methods.moves import Context, conclusion_of
 from ponder.model import Variable
+from ponder.model.ball_columns import BallColumn
 from ponder.model.columns import as_column
+from ponder.model.numbers import holds_reals
 from ponder.support.extras import require
 
 if TYPE_CHECKING:
@@ -77,10 +79,18 @@ def draw_columns(solver: Solver, premise: Premise, count: Any, seed: Any) -> dic
     def read(worlds: Worlds) -> Iterable[np.ndarray]:
         for variable in variables:
             small = np.min_scalar_type(len(variable.states))
-            yield worlds.index(variable.name).astype(small) if _has_texts(variable) else worlds[variable.name]
+            yield (
+                worlds.index(variable.name).astype(small)
+                if _has_texts(variable)
+                else _without_reals(worlds[variable.name])
+            )
 
     names = [variable.name for variable in variables]
     return dict(zip(variables, _equal_worlds(solver, premise, names, count, seed, read)))
+
+
+def _without_reals(column: np.ndarray) -> np.ndarray:
+    return BallColumn.of(column).floats() if holds_reals(column) and str not in map(type, column) else column
 
 
 def _has_texts(variable: Variable) -> bool:

@@ -5,9 +5,7 @@ The fewer variables an atom ties together, the better, so comparisons are first 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from fractions import Fraction
 from typing import Any
 
 from ponder.continuous.algebra import ORDERS, call, is_truth, parts_of, with_operands
@@ -140,7 +138,7 @@ class Atoms:
         if None in least.values() or min(shares.values()) < 0:
             return None
         room = bound - form.get((), 0) - sum(share * least[name] for name, share in shares.items())
-        reach = {name: max(math.floor(Fraction(room) / Fraction(shares[name])), 0) + 1 for name in counts}
+        reach = {name: max(int(room // shares[name]), 0) + 1 for name in counts}
         if sum(cap * cap for cap in reach.values()) > _MOST_PAIRS:
             return None
         parts = {name: self._staircase(Var(name), least[name], least[name] + reach[name]) for name in counts}

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.continuous.algebra import call
-from ponder.logic import Call, Const, Expr, Var
+from ponder.logic import Call, Const, Expr, Real, Var
 
 Polynomial = dict[tuple[str, ...], Any]
 Direction = tuple[tuple[str, Any], ...]  # the coefficients of a linear form, by name; the first is 1
@@ -39,7 +39,7 @@ def degree(polynomial: Polynomial) -> int:
 def as_polynomial(expression: Expr, most: int) -> Polynomial | None:
     """None unless the expression is a polynomial whose degree is at most `most`."""
     match expression:
-        case Const(value) if isinstance(value, (int, float, Fraction)):
+        case Const(value) if isinstance(value, (int, float, Fraction, Real)):
             return {(): value} if value else {}
         case Var(name):
             return {(name,): 1}

@@ -11,15 +11,26 @@ import numpy as np
 from ponder.decide.agenda import Agenda
 from ponder.decide.induction import FORBIDDEN, Induction, Solved, Term
 from ponder.decide.utilities import average, formula_terms, is_finite, supposing
+from ponder.engine.means import is_affordable
 from ponder.engine.solver import Solver
-from ponder.errors import ModelError, NotApplicable
-from ponder.logic import KINDS, TRUE, Expr, Var, names_in
+from ponder.errors import ModelError, NotApplicable, QuestionError
+from ponder.logic import KINDS, TRUE, Expr, Real, Var, names_in, settled, show_exactly
 from ponder.model import Defined, UtilityTable, exactly
+from ponder.model.numbers import as_weight, holds_reals
+from ponder.model.rounding import rounded_to
+
+_PRECISIONS = (100, 2_000)  # in bits
+_SPARE_BITS = 23  # a difference that is not so much larger than rounding may be mere rounding
+_FLOAT_BITS = 53
+_MANY_DIGITS = 10**4  # the expected utility is wanted to more digits than it takes to choose
 
 
 class Problem:
-    def __init__(self, solver: Solver, agenda: Agenda, exact: bool) -> None:
-        self.solver, self.agenda, self.exact = solver, agenda, exact
+    """An exact problem refuses irrational utilities, unless it may round them to so many `bits`."""
+
+    def __init__(self, solver: Solver, agenda: Agenda, exact: bool, bits: int | None = None) -> None:
+        self.solver, self.agenda, self.exact, self.bits = solver, agenda, exact, bits
+        self._is_irrational = False
         spec = solver.spec
         self.formulas = formula_terms(spec, agenda.premise)
         self.tables = [(u.parents, u.values) for u in spec.utilities if isinstance(u, UtilityTable)]
@@ -60,13 +71,23 @@ class Problem:
 
     def _numbers(self, values: Any) -> np.ndarray:
         table = np.asarray(values, dtype=object if self.exact else None)
+        self._is_irrational |= holds_reals(table)
         if self.exact:
-            cells = [cell if cell == FORBIDDEN else exactly(cell) for cell in table.flat]
+            cells = [self._fraction(settled(cell)) for cell in table.flat]
             return np.array(cells, dtype=object).reshape(table.shape)
         try:
             return table.astype(float, copy=False)
         except OverflowError:
             raise ModelError("a utility is too large for a floating-point number", hint="use exact") from None
+
+    def _fraction(self, utility: Any) -> Any:
+        if type(utility) is not Real:
+            return utility if utility == FORBIDDEN else exactly(utility)
+        if self.bits is None:
+            raise QuestionError(
+                f"the utility {show_exactly(utility)} is not rational", hint="leave out exact"
+            )
+        return utility.fraction(self.bits)
 
     def _term(self, scope: Sequence[int], values: Any, names: Sequence[str]) -> Term:
         return Term(tuple(scope), self._numbers(values), self.agenda.last_cause_of(names))
@@ -80,7 +101,7 @@ class Problem:
             zip(expressions, lowered.targets, lowered.values)
         ):
             if place < len(self.formulas):
-                cells: list[Any] = [self.formulas[expression] * exactly(value) for value in values]
+                cells: list[Any] = [self.formulas[expression] * as_weight(value) for value in values]
             else:
                 cells = [Fraction(0) if holds else FORBIDDEN for holds in values]
             yield self._term([target], cells, names_in(expression))
@@ -88,7 +109,45 @@ class Problem:
             yield self._term([], self.constant, [])
 
     def solve(self) -> Solved:
-        solved = self.induction.solve(list(self._terms()))
+        terms = list(self._terms())
+        solved = self.induction.solve(terms)
         if solved.expected_utility == FORBIDDEN:
             raise ModelError("every policy may lead to something that is not allowed")
-        return solved
+        spec, premise = self.solver.spec, self.agenda.premise
+        parts: list[Any] = [*spec.variables, *spec.potentials, *premise.likelihoods]
+        is_rounded = any(part.rounded for part in parts)
+        if self.exact or not spec.has_finite_draws or not (self._is_irrational or is_rounded):
+            return solved
+        return self._refined(solved, terms)
+
+    def _refined(self, rough: Solved, terms: list[Term]) -> Solved:
+        """Where irrational utilities come too close for floats, it is solved again with more digits."""
+        solved, known = rough, _FLOAT_BITS
+        for bits in _PRECISIONS:
+            if not _is_close(solved, terms, Fraction(1, 2 ** (known - _SPARE_BITS))):
+                break
+            if not is_affordable(self.lowered.graph, self.lowered.query, bits):
+                break
+            spec, premise = rounded_to(bits, self.solver.spec, self.agenda.premise)
+            problem = Problem(Solver(spec), self.agenda._replace(premise=premise), True, bits)
+            solved, known = problem.induction.solve(terms := list(problem._terms())), bits
+        rules = [
+            own._replace(utilities=rule.utilities.astype(float), best=rule.best, most=rule.most.astype(float))
+            for own, rule in zip(rough.rules, solved.rules)
+        ]
+        return Solved(rules, float(solved.expected_utility))
+
+
+def _is_close(solved: Solved, terms: list[Term], share: Any) -> bool:
+    """Whether a best option beats the next, or the expected utility 0, by a mere share of the stakes."""
+    tables = [np.where(term.table == FORBIDDEN, 0, term.table) for term in terms]
+    cancels = any((table < 0).any() for table in tables) and any((table > 0).any() for table in tables)
+    stakes = sum(np.abs(table).max() for table in tables) if cancels else 0
+    if abs(solved.expected_utility) < share * stakes * _MANY_DIGITS:
+        return True
+    for rule in solved.rules:
+        ranked = np.sort(rule.utilities[rule.chances > 0], axis=-1)
+        pairs = (row[-2:] for row in ranked.tolist() if len(row) > 1 and row[-2] != FORBIDDEN)
+        if any(best - second <= share * (stakes or abs(best)) for second, best in pairs):
+            return True
+    return False

@@ -17,7 +17,7 @@ from ponder.derivation import Derivation, Step
 from ponder.derivation.formulas import add, conclude, multiply, use
 from ponder.engine.solver import Solver
 from ponder.errors import NotApplicable, TooLarge
-from ponder.logic import Call, Const, Expr, Is, Premise, Question, Value, Var, evaluate, names_in
+from ponder.logic import Call, Const, Expr, Is, Premise, Question, Real, Value, Var, evaluate, names_in
 from ponder.model import Choice, UtilityFormula, UtilityTable, exactly
 
 History = dict[str, Value]
@@ -87,7 +87,11 @@ class _Tree:
                     v.states.index(s) for v, s in zip(parents, [states] if len(parents) == 1 else states)
                 )
                 payoff = utility.values.item(cell)
-                payoff = exactly(payoff) if self.exact and payoff != FORBIDDEN else payoff
+                payoff = (
+                    exactly(payoff)
+                    if (self.exact or type(payoff) is Real) and payoff != FORBIDDEN
+                    else payoff
+                )
                 chances[payoff] = chances.get(payoff, 0) + chance
         return [(chance, payoff) for payoff, chance in chances.items()]
 

@@ -17,7 +17,7 @@ from ponder.errors import ImpossibleEvidence, TooLarge
 from ponder.logic import TRUE, Call, Const, Expr, Intervention, Is, Premise, Question, Var, names_in
 from ponder.model import Choice, Defined, Spec, UtilityFormula
 
-Weights = dict[Expr, Fraction]
+Weights = dict[Expr, Any]  # each a `Fraction` or a `Real`
 
 
 class Averaged(NamedTuple):
@@ -31,7 +31,7 @@ class Averaged(NamedTuple):
 def _spread(expression: Expr, weight: Fraction, into: Weights) -> None:
     match expression:
         case Const(value):
-            into[TRUE] += weight * Fraction(value)
+            into[TRUE] += weight * value
         case Call("+" | "count", parts):
             for part in parts:
                 _spread(part, weight, into)
@@ -41,9 +41,9 @@ def _spread(expression: Expr, weight: Fraction, into: Weights) -> None:
         case Call("neg", (inner,)):
             _spread(inner, -weight, into)
         case Call("*", (Const(factor), inner) | (inner, Const(factor))):
-            _spread(inner, weight * Fraction(factor), into)
+            _spread(inner, weight * factor, into)
         case Call("/", (inner, Const(divisor))) if divisor:
-            _spread(inner, weight / Fraction(divisor), into)
+            _spread(inner, weight / divisor, into)
         case _:
             into[expression] += weight
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ponder.engine import conflicts, readout
+from ponder.engine import conflicts, means, readout
 from ponder.engine.lowering import Assumed, Network
 from ponder.engine.solutions import Lowered, Solution, Weight
 from ponder.errors import QuestionError, TooLarge, listing
@@ -28,10 +28,12 @@ from ponder.logic import (
     show_value,
 )
 from ponder.model import Choice, Defined, Free, Joint, Spec, Table, Variable
+from ponder.model.rounding import rounded_to
 from ponder.support.collector import collector_paused
 
 _MOST_PASSES = 16
 _MANY_CONJUNCTS = 4
+_BLURRED_LOG = -1e5  # beyond it, the difference of two logarithms has lost too many digits
 _HUGE_MODEL, _VARIABLES_PER_SET_UP = 1500, 50
 
 
@@ -60,21 +62,45 @@ class FiniteSolver:
             if self.choices:  # as a finding, the conclusion would make a choice that is open
                 self._assume(premise, targets, exact)
             both = self.weight(premise.assuming(*conjuncts(targets[0])), exact)
-            solution = readout.ratio(both, self.weight(premise, exact))
-        else:
-            solution = readout.READERS[kind](self._assume(premise, targets, exact), targets)
-        return self.refuse(premise) if solution is None else solution
+            whole = self.weight(premise, exact)
+            if not -math.inf < whole.log < _BLURRED_LOG or exact:
+                return readout.ratio(both, whole) or self.refuse(premise)
+        assumed = self._assume(premise, targets, exact)
+        if kind != "expectation":
+            return readout.READERS[kind](assumed, targets) or self.refuse(premise)
+        is_rounded = bool(self._irrational(premise, targets))
+        in_fractions = partial(self._in_fractions, question)
+        return means.expectation(assumed, targets[0], is_rounded, in_fractions) or self.refuse(premise)
+
+    def _in_fractions(self, question: Question, bits: int) -> Assumed | None:
+        _, targets, premise = question
+        part = self._part(self._bearing_on(question))
+        assumed = part._assume(premise, targets, False)
+        assumed.summands(targets[0])
+        if not means.is_affordable(assumed.graph, assumed.finish(check=False), bits):
+            return None
+        spec, premise = rounded_to(bits, part.spec, premise)
+        return FiniteSolver(spec)._assume(premise, targets, True)
+
+    def _bearing_on(self, question: Question) -> set[str]:
+        spec = self.spec
+        named = (*names_in(*question.targets, *spec.observations), *question.premise.names())
+        return spec.ancestors((*named, *(name for potential in spec.potentials for name in potential.names)))
+
+    def _part(self, names: set[str]) -> FiniteSolver:
+        variables = tuple(self.spec[name] for name in sorted(names))
+        return FiniteSolver(Spec(variables, self.spec.potentials, self.spec.observations))
 
     def _small_part(self, question: Question) -> FiniteSolver | None:
         """What a question on a huge model depends on, until such parts have cost as much as the whole."""
         spec = self.spec
         if len(spec.variables) < _HUGE_MODEL or spec.potentials:
             return None
-        names = spec.ancestors((*names_in(*question.targets, *spec.observations), *question.premise.names()))
+        names = self._bearing_on(question)
         self._lowered_in_parts += len(names) + _VARIABLES_PER_SET_UP
         if self._lowered_in_parts > len(spec.variables) // 4:
             return None
-        return FiniteSolver(Spec(tuple(spec[name] for name in sorted(names)), (), spec.observations))
+        return self._part(names)
 
     def weight(self, premise: Premise, exact: bool = False) -> Weight:
         assumed = self._assume(premise, (), exact)
@@ -144,15 +170,35 @@ class FiniteSolver:
     ) -> Assumed:
         assumed = Assumed(self._network_under(premise, exact), premise, self.spec.observations)
         open_choices = self._open_choices(assumed) if self.choices and not free_choices else []
-        if open_choices or exact:
-            cut = {intervention.name for intervention in premise.interventions}
-            named = (*names_in(*targets, *self.spec.observations), *premise.names())
-            relevant = self.spec.ancestors(named, cut.union(choice.name for choice in self.choices)) - cut
+        if open_choices:
+            relevant = self._relevant(premise, targets)
             _require_made([choice for choice in open_choices if choice.name in relevant])
-            if exact:
-                _require_rational([name for name in relevant if self.spec[name].rounded])
             assumed.circuit.observed.update((assumed.network.number[c.name], 0) for c in open_choices)
+        if exact and (holder := self._irrational(premise, targets)):
+            message = f"the answer is not rational: {holder} holds an irrational number"
+            raise QuestionError(message, hint="leave out exact")
         return assumed
+
+    def _relevant(self, premise: Premise, targets: Sequence[Expr], *others: str) -> set[str]:
+        cut = {intervention.name for intervention in premise.interventions}
+        named = (*names_in(*targets, *self.spec.observations), *premise.names(), *others)
+        return self.spec.ancestors(named, cut.union(choice.name for choice in self.choices)) - cut
+
+    @cached_property
+    def _rounded(self) -> set[str]:
+        return {variable.name for variable in self.spec.variables if variable.rounded}
+
+    def _irrational(self, premise: Premise, targets: Sequence[Expr]) -> str:
+        """Words for something that bears on the question and has an irrational weight, if anything does."""
+        for likelihood in premise.likelihoods:
+            if likelihood.rounded:
+                return f"the likelihood on {show_name(likelihood.name)}"
+        for potential in self.spec.potentials:
+            if potential.rounded:
+                return f"the factor over {listing(map(show_name, potential.names))}"
+        weighed = (name for potential in self.spec.potentials for name in potential.names)
+        names = self._rounded and self._rounded & self._relevant(premise, targets, *weighed)
+        return f"the law of {show_name(min(names))}" if names else ""
 
     def _open_choices(self, assumed: Assumed) -> list[Variable]:
         return [c for c in self.choices if assumed.network.number[c.name] not in assumed.circuit.observed]
@@ -210,12 +256,4 @@ def _require_made(choices: list[Variable]) -> None:
             f"this depends on the choice of {listing(show_name(choice.name) for choice in choices)}, "
             "and a choice has no probability",
             hint=f"give it, as in {example}, or let decide choose",
-        )
-
-
-def _require_rational(rounded: list[str]) -> None:
-    if rounded:
-        raise QuestionError(
-            f"the answer is not rational: the law of {show_name(min(rounded))} holds an irrational number",
-            hint="leave out exact",
         )

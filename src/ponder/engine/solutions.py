@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ponder.engine.factors import Query
-from ponder.logic import Kind
-from ponder.model.numbers import logarithm
+from ponder.logic import Kind, Real, Undecidable
+from ponder.model.numbers import as_float, logarithm
 
 if TYPE_CHECKING:
     from ponder.engine.graph import FactorGraph
@@ -31,13 +30,13 @@ class Solution(NamedTuple):
     note: str = ""
 
     @classmethod
-    def of(cls, number: Fraction | float) -> Solution:
+    def of(cls, number: Fraction | float | Real) -> Solution:
         fraction = number if isinstance(number, Fraction) else None
         try:
-            value = float(number)
-        except OverflowError:
-            value = math.inf if number > 0 else -math.inf
-        return cls(value, logarithm(number) if number >= 0 else None, fraction)
+            log = logarithm(number) if number >= 0 else None
+        except Undecidable:  # it is too near 0 to tell, and so is 0 as a float
+            log = None
+        return cls(as_float(number), log, fraction)
 
 
 class Approximate(dict[Any, float]):

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ponder.geometry.lines import Line
-from ponder.logic import Call, Const, Expr, Number, Point, Var, evaluate, names_in
+from ponder.logic import Call, Const, Expr, Number, Point, Real, Var, evaluate, names_in
 from ponder.model import exactly
 from ponder.shapes import Region
 
@@ -63,9 +63,9 @@ def _test(weights: dict[tuple[str, str], Number], constant: Number, sign: int) -
 
 
 def _constant(value: Any, exact: bool) -> _Form:
-    if not isinstance(value, (int, Fraction)) and (exact or not isinstance(value, float)):
+    if not isinstance(value, (int, Fraction)) and (exact or not isinstance(value, (float, Real))):
         raise NotLinear
-    return {None: exactly(value) if isinstance(value, float) else value}
+    return {None: exactly(float(value)) if isinstance(value, (float, Real)) else value}
 
 
 def _sum(*terms: tuple[Number, _Form]) -> _Form:

@@ -13,11 +13,11 @@ from ponder.language.kinds import number
 from ponder.language.limits import MAX_DEPTH, MAX_NUMBER_BITS
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import as_expression, bit_length
-from ponder.logic import OPERATIONS, Call, Expr
+from ponder.language.values import as_expression
+from ponder.logic import OPERATIONS, Call, Expr, Real, settled
+from ponder.logic.reals import bit_length, total
 
 _MAX_DIGITS = int(MAX_NUMBER_BITS * math.log10(2))
-_EXACT_VALUES = {("exp", 0): 1, ("log", 1): 0}
 
 
 def _too_many_digits() -> PonderError:
@@ -25,7 +25,9 @@ def _too_many_digits() -> PonderError:
 
 
 def tidy(value: Any) -> Any:
-    """A whole fraction as an int; a number past the limits is refused."""
+    """A rational number as a fraction, and a whole one as an int; a number past the limits is refused."""
+    if type(value) is Real:
+        value = settled(value)
     if type(value) is Fraction:
         if bit_length(value) > MAX_NUMBER_BITS:
             raise _too_many_digits()
@@ -45,19 +47,8 @@ def number_written(digits: str) -> int | Fraction:
     return tidy(Fraction(digits))
 
 
-def _exact_root(square: Any) -> Any:
-    if type(square) is float or square < 0:
-        return None
-    root = Fraction(math.isqrt(square.numerator), math.isqrt(square.denominator))
-    return root if root * root == square else None
-
-
 def calculate(op: str, values: Sequence[Any]) -> Any:
     """An operation on constants."""
-    if op == "sqrt" and (root := _exact_root(values[0])) is not None:
-        return tidy(root)
-    if op in ("exp", "log") and (op, values[0]) in _EXACT_VALUES:
-        return _EXACT_VALUES[op, values[0]]
     try:
         return tidy(OPERATIONS[op](*values))
     except ZeroDivisionError:
@@ -79,13 +70,19 @@ def gather(op: str, values: Sequence[Any]) -> Any:
     """A sum or product of any length as one operation, with its constants merged where the first stood."""
     neutral = int(op == "*")
     parts: list[Any] = []
+    reals: list[Real] = []
     constant, constant_at = neutral, None
     for value in values:
         if isinstance(value, Expr):
             parts += value.args if type(value) is Call and value.op == op else (value,)
+            continue
+        if type(value) is Real:
+            reals.append(value)
         else:
             constant = calculate(op, (constant, value))
-            constant_at = len(parts) if constant_at is None else constant_at
+        constant_at = len(parts) if constant_at is None else constant_at
+    if reals:
+        constant = calculate(op, (constant, total(reals)) if op == "+" else (constant, *reals))
     if not parts:
         return constant
     # A lone truth keeps its neutral partner, which is what makes it a number.

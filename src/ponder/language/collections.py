@@ -1,4 +1,4 @@
-"""Sets, maps, ranges, and the loops over them."""
+"""Collections, and the loops over them."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from ponder.language.limits import STEPS_PER_TURN
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import SCALARS, Cases, Grid, Guarded, brief
+from ponder.language.values import SCALARS, Cases, Distinct, Grid, Guarded, brief
 from ponder.logic import Expr, Is, Var, negate
 
-COLLECTIONS = (tuple, range, dict, Grid, Guarded, Cases)
+COLLECTIONS = (tuple, range, dict, Grid, Guarded, Distinct, Cases)
 
 Turn = tuple[tuple[Any, ...], Any]  # the values of a loop's names, and the condition for its being taken
 
@@ -30,13 +30,15 @@ def as_collection(scope: Scope, value: Any) -> Any:
     return value
 
 
-def _merged_cases(scope: Scope, cases: Cases) -> Guarded:
+def _merged_cases(scope: Scope, cases: Cases) -> Any:
+    from ponder.language.sets import set_of
+
     pairs = []
     for key, option in zip(cases.keys, cases.options):
         holds = is_value(cases.subject, key)
         items = guarded_items(scope, as_collection(scope, option))
         pairs += [(item, every((holds, guard))) for item, guard in items]
-    return _without_repeats(pairs)
+    return set_of(scope, pairs)
 
 
 def is_value(subject: Expr, value: Any) -> Expr:
@@ -49,7 +51,16 @@ def is_value(subject: Expr, value: Any) -> Expr:
 
 def guarded_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
     """Each member, with the condition for its being one."""
-    if type(collection) is Guarded:
+    if type(collection) is Distinct:
+        from ponder.language.sets import first_occurrences
+
+        return first_occurrences(scope, collection)
+    return listed_items(scope, collection)
+
+
+def listed_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
+    """As `guarded_items`, where it does no harm that a value comes twice."""
+    if type(collection) in (Guarded, Distinct):
         scope.spend(STEPS_PER_TURN * len(collection.items))
         return zip(collection.items, collection.guards)
     size = max(0, collection.stop - collection.start) if type(collection) is range else len(collection)
@@ -62,7 +73,7 @@ def _collected(pairs: Iterable[tuple[Any, Any]]) -> Any:
     return items if all(guard is True for guard in guards) else Guarded(items, guards)
 
 
-def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> Any:
+def without_repeats(pairs: Iterable[tuple[Any, Any]]) -> Any:
     guards: dict[Any, list[Any]] = {}
     for item, guard in pairs:
         guards.setdefault(as_key(item), []).append(guard)
@@ -81,24 +92,13 @@ def as_key(value: Any) -> Any:
 
 
 def label(scope: Scope, node: Node, constants: bool = False) -> Any:
-    """A key or a set's member, where a bare word stands for itself unless a loop binds it."""
+    """A key, where a bare word stands for itself unless a loop binds it."""
     if node[0] == "tuple":
         return tuple(label(scope, part, constants) for part in node[2])
     if node[0] != "name" or node[2] in scope.bound:
         return scope.value(node)
     constant = scope.constant(node[2]) if constants else None
     return constant if type(constant) in (*SCALARS, tuple) else node[2]
-
-
-def _read_set(scope: Scope, node: Node) -> Any:
-    pairs: list[tuple[Any, Any]] = []
-    for item in node[2]:
-        value = label(scope, item, constants=True)
-        pairs += guarded_items(scope, value) if item[0] in ("each", "range") else [(value, True)]
-    members = _without_repeats(pairs)
-    if len(pairs) == len(node[2]) and type(members) is tuple and len(members) < len(pairs):
-        raise PonderError("this set has a member twice", hint="keep one; a list [1, 1, 2] may repeat")
-    return members
 
 
 def _add_entry(scope: Scope, entries: dict[Any, Any], key_node: Node, value_node: Node) -> None:
@@ -150,7 +150,9 @@ def _extreme(scope: Scope, end: Any, pick: Any) -> int:
     return pick(as_whole_number(scope, int(value) if type(value) is bool else value) for value in values)
 
 
-def loop_turns(scope: Scope, clauses: list[Node]) -> tuple[list[str], list[Turn]]:
+def loop_turns(
+    scope: Scope, clauses: list[Node], members: Any = guarded_items
+) -> tuple[list[str], list[Turn]]:
     """The names that the clauses bind, and their values on each turn."""
     outer = scope.bound
     names: list[str] = []
@@ -160,7 +162,7 @@ def loop_turns(scope: Scope, clauses: list[Node]) -> tuple[list[str], list[Turn]
             extensions = []
             for values, guard in scope.turns(turns, clause[1]):
                 scope.bound = {**outer, **dict(zip(names, values))} if names else outer
-                extensions.append(_extend(scope, clause, values, guard))
+                extensions.append(_extend(scope, clause, values, guard, members))
             # Only now that all the turns are paid for are they made.
             turns = list(chain.from_iterable(extensions))
             names += clause[2] if clause[0] == "for" else ()
@@ -169,7 +171,7 @@ def loop_turns(scope: Scope, clauses: list[Node]) -> tuple[list[str], list[Turn]
     return names, turns
 
 
-def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> Iterable[Turn]:
+def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any, members: Any) -> Iterable[Turn]:
     if clause[0] == "where":
         holds = truth(scope, clause[2])
         return [] if holds is False else [(values, holds if guard is True else every((guard, holds)))]
@@ -178,7 +180,7 @@ def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any) -> 
         collection = read(scope, clause[3], as_collection)
         if clause[3][0] not in ("call", "name"):
             scope.weigh(collection)
-        items = guarded_items(scope, collection)
+        items = members(scope, collection)
     except PonderError as error:
         raise scope.placed(error, clause[3][1]) from None
     return (
@@ -210,7 +212,6 @@ def loop(scope: Scope, clauses: list[Node]) -> Iterator[Any]:
 
 HANDLERS = {
     "tuple": lambda scope, node: tuple(map(scope.value, node[2])),
-    "set": _read_set,
     "map": _read_map,
     "range": _read_range,
     "each": lambda scope, node: _collected([(scope.value(node[2]), guard) for guard in loop(scope, node[3])]),

@@ -8,14 +8,15 @@ from typing import Any
 from ponder.errors import PonderError, listing
 from ponder.language import kinds
 from ponder.language.arithmetic import gather, operate
-from ponder.language.collections import as_collection, as_key, guarded_items
+from ponder.language.collections import as_collection, as_key, listed_items
 from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, kind_of, read, variable_of
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import NUMBERS, SCALARS, Cases, Grid, brief, cell_named, is_region, select
-from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Var, negate, show_name, show_value
+from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Real, Var, negate, show_name, show_value
+from ponder.logic.printing import decimal_text
 from ponder.model import Free, Variable, exactly, truth_of
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -74,7 +75,7 @@ def _compared_value(scope: Scope, subject: Any, node: Node) -> Any:
         return scope.value(node)
     index = variable.find_state(word)
     if index is None:
-        return scope.value(node) if scope.knows(word) else word
+        return scope.value(node) if scope.knows(word) or (word == "pi" and variable.numbers) else word
     if scope.has(word) and kind_of(scope, scope.exact(word)) == kind_of(scope, subject):
         return scope.value(node)
     return variable.states[index]
@@ -109,8 +110,16 @@ def equal(scope: Scope, left: Any, right: Any) -> Any:
         state = listed.states[listed.state_index(right)]
         return operate("=", left, state) if type(state) is not bool else left if state else negate(left)
     if pair == {kinds.POINT}:
-        return operate("=", as_point(scope, left), as_point(scope, right))
+        points = as_point(scope, left), as_point(scope, right)
+        return operate("=", *(map(_as_place, points) if isinstance(left, Expr) else points))
     return operate("=", *_comparable(scope, left, right, pair))
+
+
+def _as_place(point: Any) -> Any:
+    """A place in a region is rounded as the region's corners are."""
+    if type(point) is not tuple:
+        return point
+    return tuple(float(decimal_text(part)) if type(part) is Real else part for part in point)
 
 
 def _comparable(scope: Scope, left: Any, right: Any, pair: set[str]) -> tuple[Any, Any]:
@@ -184,7 +193,7 @@ def _member(scope: Scope, subject: Any, among: Any) -> Any:
     if type(among) is Cases:
         return select(among.subject, among.keys, tuple(_member(scope, subject, o) for o in among.options))
     if is_region(among):
-        return operate("inside", as_point(scope, subject), among)
+        return operate("inside", _as_place(as_point(scope, subject)), among)
     if type(among) is Grid and type(subject) is tuple and not any(isinstance(i, Expr) for i in subject):
         return subject in among
     if type(among) is range and not isinstance(subject, Expr):
@@ -192,7 +201,7 @@ def _member(scope: Scope, subject: Any, among: Any) -> Any:
     if type(among) is range and type(subject) is Var and scope.variables[subject.name].kind == "real":
         hint = f"for an interval write {among.start} <= {brief(subject)} <= {among.stop - 1}"
         raise PonderError(f"{brief(subject)} is continuous, and a range holds whole numbers only", hint=hint)
-    items = guarded_items(scope, as_collection(scope, among))
+    items = listed_items(scope, as_collection(scope, among))
     if type(among) is range and (variable := variable_of(scope, subject)) and variable.numbers:
         inside = [n == int(n) and int(n) in among for n in variable.numbers]
         return Is(variable.name, tuple(state for state, kept in zip(variable.states, inside) if kept))

@@ -10,14 +10,15 @@ from ponder.errors import PonderError, listing, nearest
 from ponder.language import regions
 from ponder.language.arithmetic import calculate, gather, operate
 from ponder.language.calls import arguments, flag, plain_arguments
-from ponder.language.collections import COLLECTIONS, as_collection, guarded_items
+from ponder.language.collections import COLLECTIONS, as_collection, guarded_items, listed_items
 from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number, mismatch, number, read
 from ponder.language.limits import MAX_MODEL_STEPS
 from ponder.language.scope import Handler, Scope
+from ponder.language.sets import read_set, set_of_numbers, size_of
 from ponder.language.syntax import FOREIGN_WORDS, Node
-from ponder.language.values import Grid, brief
-from ponder.logic import Expr
+from ponder.language.values import Distinct, Grid, brief
+from ponder.logic import Expr, reals
 
 LAWS = (
     *("chance", "choice", "uniform", "binomial", "poisson", "geometric", "normal", "exponential", "beta"),
@@ -34,14 +35,15 @@ _MISPLACED = {
 
 def _operands(scope: Scope, call: Node, convert: Any) -> list[tuple[Any, Any]]:
     """The arguments, and the members of those that are collections, each with its guard."""
+    members = listed_items if convert is as_truth or call[2] in ("min", "max") else guarded_items
     pairs = []
     for node in plain_arguments(scope, call):
-        is_braced = node[0] == "set" and all(item[0] != "range" for item in node[2])
-        for inner in node[2] if is_braced else (node,):
-            value = scope.value(inner)
+        # Propositions in braces are not merged: as a set they would have two values at most.
+        for inner in node[2] if node[0] == "set" and convert is as_truth else (node,):
+            value = set_of_numbers(scope, inner) if inner[0] == "set" else scope.value(inner)
             try:
                 is_many = type(value) in COLLECTIONS
-                items = guarded_items(scope, as_collection(scope, value)) if is_many else [(value, True)]
+                items = members(scope, as_collection(scope, value)) if is_many else [(value, True)]
                 pairs += [(convert(scope, item), guard) for item, guard in items]
             except PonderError as error:
                 raise scope.placed(error, inner[1]) from None
@@ -85,7 +87,13 @@ def _extreme(scope: Scope, call: Node) -> Any:
 
 
 def _size(scope: Scope, call: Node) -> Any:
-    collection = read(scope, arguments(scope, call, "collection")["collection"], as_collection)
+    node = arguments(scope, call, "collection")["collection"]
+    if node[0] in ("set", "map"):
+        members = node[2] if node[0] == "set" else [key for key, _ in node[2]]
+        node = ("constant", node[1], read_set(scope, ("set", node[1], members), is_counted=True))
+    collection = read(scope, node, as_collection)
+    if type(collection) is Distinct and (size := size_of(scope, collection)):
+        return size
     return count_of([guard for _, guard in guarded_items(scope, collection)])
 
 
@@ -153,7 +161,7 @@ FUNCTIONS: dict[str, Handler] = {
     **dict.fromkeys(("sum", "product"), _gathered),
     "mean": _mean,
     **dict.fromkeys(("min", "max"), _extreme),
-    **dict.fromkeys(("abs", "floor", "ceil", "round", "sqrt", "exp", "log"), _of_one_number),
+    **dict.fromkeys(("abs", "floor", "ceil", "round", *reals.FUNCTIONS), _of_one_number),
     "combinations": _combinations,
     "distance": _distance,
     "grid": _grid,

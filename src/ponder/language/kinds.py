@@ -9,8 +9,9 @@ from ponder.errors import PonderError, listing
 from ponder.language.limits import BITS_PER_STEP
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import NUMBERS, Cases, Grid, Guarded, bit_length, brief, is_point, is_region
+from ponder.language.values import NUMBERS, Cases, Distinct, Grid, Guarded, brief, is_point, is_region
 from ponder.logic import Call, Const, Is, Level, Lookup, Var, show_name, show_value
+from ponder.logic.reals import bit_length
 from ponder.model import Variable
 
 TRUTH, NUMBER, TEXT, POINT = "a proposition", "a number", "a text", "a point"
@@ -26,7 +27,7 @@ _PLAIN_KINDS: dict[type, str] = {
     str: TEXT,
     dict: MAP,
     **dict.fromkeys((*NUMBERS, Level), NUMBER),
-    **dict.fromkeys((range, Grid, Guarded), COLLECTION),
+    **dict.fromkeys((range, Grid, Guarded, Distinct), COLLECTION),
 }
 
 

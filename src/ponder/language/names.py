@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from ponder.errors import PonderError, listing
@@ -15,10 +14,11 @@ from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import Cases, brief, cell_named, member_name
 from ponder.logic import Expr, show_value
+from ponder.logic.reals import PI
 from ponder.model import Free, Variable
 from ponder.model.numbers import number_named
 
-_BUILT_IN = {"true": True, "false": False, "pi": math.pi}
+_BUILT_IN = {"true": True, "false": False, "pi": PI}
 
 
 def _read_name(scope: Scope, node: Node) -> Any:
@@ -196,6 +196,10 @@ def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]
     # A value with no entry may never occur, or be guarded against; beside a stray word it is a slip.
     if not groups or (missing and str in map(type, strays)):
         hint = f"the keys are {listing(map(brief, dict.fromkeys(key[0] for key, _ in rows)))}"
+        if named := [key for key in strays if type(key) is str and key in scope.variables]:
+            hint += (
+                f"; {named[0]} is a word here, since a map that is looked up has fixed keys: use if and else"
+            )
         raise PonderError(f"the map has no entry for {brief(missing[0])}", hint=hint)
     options = {value: _narrowed(scope, groups[value], wanted[1:]) for value in values if value in groups}
     return _cases(scope, index, options) if isinstance(index, Expr) else options[index]

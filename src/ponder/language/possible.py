@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice, product
 from math import prod
 from typing import Any
 
@@ -13,7 +13,8 @@ from ponder.language.arithmetic import calculate, tidy
 from ponder.language.kinds import TRUTH, kind_of
 from ponder.language.limits import MAX_LISTED_STATES
 from ponder.language.scope import Scope
-from ponder.logic import TRUTHS, Call, Const, Expr, Level, Lookup, Var, evaluate, names_in
+from ponder.logic import TRUTHS, Call, Const, Expr, Level, Lookup, Undecidable, Var, evaluate, names_in
+from ponder.logic.reals import told_apart
 from ponder.model import Variable
 
 Values = tuple[Any, ...]
@@ -44,15 +45,33 @@ def possible_values(scope: Scope, expression: Expr) -> Values | None:
         return scope.variables[expression.name].states or None
     if kind_of(scope, expression) == TRUTH:
         return TRUTHS
-    values = _bound(scope, expression)
-    if values is None or any(isinstance(value, str) for value in values):
-        return values
-    return tuple(sorted(int(value) if type(value) is bool else value for value in values))
+    try:
+        values = _bound(scope, expression)
+        if values is None or any(isinstance(value, str) for value in values):
+            return values
+        return tuple(told_apart(int(value) if type(value) is bool else value for value in values))
+    except Undecidable:
+        return None
 
 
 def _distinct(values: Iterable[Any]) -> Values | None:
-    distinct = tuple(dict.fromkeys(values))
-    return distinct if 0 < len(distinct) <= MAX_LISTED_STATES else None
+    distinct: dict[Any, None] = {}
+    values = iter(values)
+    while batch := dict.fromkeys(islice(values, MAX_LISTED_STATES + 1)):
+        distinct |= batch
+        if len(distinct) > MAX_LISTED_STATES:
+            return None
+    return tuple(distinct) or None
+
+
+def _where_defined(function: Callable[[Any], Any], cases: Iterable[Any]) -> Iterator[Any]:
+    for case in cases:
+        try:
+            yield function(case)
+        except Undecidable:
+            raise
+        except PonderError:
+            continue
 
 
 def _bound(scope: Scope, expression: Expr) -> Values | None:
@@ -68,6 +87,10 @@ def _bound(scope: Scope, expression: Expr) -> Values | None:
     match expression:
         case Call("count", parts):
             return _distinct(range(len(parts) + 1))
+        case Call("size", members):
+            bounds = [_bound(scope, member) for member in members]
+            most = len({value for bound in bounds for value in bound or ()}) if all(bounds) else len(members)
+            return _distinct(range(1, min(most, len(members)) + 1))
         case Call("if", (_, *options)) | Lookup(_, _, options):
             return _by_enumeration(scope, expression) or _union(scope, options)
         case Call(op, parts):
@@ -87,11 +110,7 @@ def _by_enumeration(scope: Scope, expression: Expr) -> Values | None:
     if count is None:
         return None
     scope.spend(count)
-    values = []
-    for world in worlds(variables):
-        with suppress(PonderError):
-            values.append(tidy(evaluate(expression, world)))
-    return _distinct(values)
+    return _distinct(_where_defined(lambda world: tidy(evaluate(expression, world)), worlds(variables)))
 
 
 def _by_operands(scope: Scope, op: str, parts: tuple[Expr, ...]) -> Values | None:
@@ -113,8 +132,4 @@ def _results(scope: Scope, op: str, *operands: Any) -> Values | None:
         sign = 1 if op == "+" else -1
         return _distinct({left + sign * right for right in operands[1] for left in operands[0]})
     scope.spend(pairs)
-    results = []
-    for values in product(*operands):
-        with suppress(PonderError):
-            results.append(calculate(op, values))
-    return _distinct(results)
+    return _distinct(_where_defined(partial(calculate, op), product(*operands)))

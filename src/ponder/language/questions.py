@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ponder.errors import PonderError, QuestionError, listing
-from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names
+from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names, sets
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.functions import read_call
 from ponder.language.kinds import as_fixed_number, kind_of, read, reading_as_truth, truth, variable_of
@@ -30,7 +30,8 @@ from ponder.logic import (
     conjuncts,
     show_value,
 )
-from ponder.model import Spec, exactly
+from ponder.model import Spec
+from ponder.model.numbers import as_weight
 
 HANDLERS: dict[str, Handler] = {
     **names.HANDLERS,
@@ -38,6 +39,7 @@ HANDLERS: dict[str, Handler] = {
     **connectives.HANDLERS,
     **comparisons.HANDLERS,
     **collections.HANDLERS,
+    **sets.HANDLERS,
     "call": read_call,
 }
 HEADS = frozenset({"P", "p", "Pr", "E", "density", "distribution"})
@@ -230,4 +232,4 @@ def _likelihood(scope: Scope, call: Node) -> Likelihood:
             raise PonderError(f"the likelihood on {variable.name} names a state twice", hint=hint)
     except PonderError as error:
         raise scope.placed(error, found["weights"][1]) from None
-    return Likelihood(variable.name, variable.states, tuple(exactly(weights[i]) for i in sorted(weights)))
+    return Likelihood(variable.name, variable.states, tuple(as_weight(weights[i]) for i in sorted(weights)))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from typing import Any
 
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.kinds import REGION, as_fixed_number, mismatch, read
 from ponder.language.scope import Handler, Scope
 from ponder.language.syntax import Node
-from ponder.language.values import is_point, is_region
+from ponder.language.values import brief, is_point, is_region
+from ponder.logic import Real
+from ponder.logic.printing import decimal_text
 
 _STEPS_PER_SHAPE = 200
 _STEPS_PER_CORNER = 20
@@ -40,10 +43,20 @@ _PARAMETERS = {
 }
 
 
+def _rational(scope: Scope, value: Any) -> Any:
+    """A region's corners are rational, so it is given the float that is nearest to any other number."""
+    if type(value) is tuple:
+        return tuple(_rational(scope, part) for part in value)
+    if type(value) is not Real:
+        return value
+    scope.notices[f"in a region, {brief(value)} is rounded to {decimal_text(value)}"] = None
+    return Decimal(decimal_text(value))
+
+
 def _made(scope: Scope, function: str, values: list[Any]) -> Any:
     from ponder import shapes
 
-    region = shapes.FUNCTIONS[function](*values)
+    region = shapes.FUNCTIONS[function](*(_rational(scope, value) for value in values))
     scope.spend(_STEPS_PER_SHAPE + _STEPS_PER_CORNER * region.corners)
     if region.notice and function in ("circle", "ellipse"):
         scope.notices[region.notice] = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -28,6 +29,8 @@ class Scope:
     """The variables and constants of a finished model. `bound` holds the names of the loops around."""
 
     max_steps = MAX_QUESTION_STEPS
+    is_model = False
+    words = ""  # "states" or "values", where it is settled how a set takes the names of variables
 
     def __init__(self, source: Source, spec: Spec, handlers: Mapping[str, Handler]) -> None:
         self.source = source
@@ -63,6 +66,34 @@ class Scope:
     def constant(self, word: str) -> Any:
         """The constant of this name, if there is one, where the word could also stand for itself."""
         return self.constants.get(word)
+
+    def names_variable(self, word: str, loosely: bool) -> bool:
+        """Whether a word in a set could be a variable; `loosely`, also a family, or one in another case."""
+        if self.has(word):
+            return word not in self.constants
+        if loosely and self.has_family(word) and self.members(word):
+            return True
+        other = self.alike(word) if loosely or not self.is_model else None
+        if other is None or other in self.constants:
+            return False
+        return not any(word in variable.states for variable in self.variables.values())
+
+    def variable_value(self, word: str) -> Any:
+        """None if the variable itself depends on what is being read."""
+        return self.find(word)
+
+    def takes_values(self, named: Sequence[str], fits: bool, has_states: bool) -> bool:
+        """Whether a set takes these names for values, given whether that `fits` any states that it lists."""
+        return fits
+
+    @contextmanager
+    def listing_states(self) -> Iterator[None]:
+        """Where no variable could stand, every word in a set is a state."""
+        words, self.words = self.words, "states"
+        try:
+            yield
+        finally:
+            self.words = words
 
     def has(self, name: str) -> bool:
         return name in self.variables or name in self.constants

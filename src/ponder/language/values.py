@@ -1,7 +1,7 @@
 """What a piece of text can stand for.
 
 A constant is a plain Python value: a truth, a number, a text, a tuple, a range, a dict, a `Grid` or a region.
-Anything that depends on a variable is an `Expr`, or one of the two shapes here that no `Expr` can hold.
+Anything that depends on a variable is an `Expr`, or one of the three shapes here that no `Expr` can hold.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
 
-from ponder.logic import Call, Const, Expr, Lookup, show_value
+from ponder.logic import Call, Const, Expr, Lookup, Real, show_value
 
-NUMBERS = (int, Fraction, float)
+NUMBERS = (int, Fraction, Real, float)
 SCALARS = (bool, *NUMBERS, str)
 
 
@@ -48,6 +48,13 @@ class Guarded(NamedTuple):
     guards: tuple[Any, ...]
 
 
+class Distinct(NamedTuple):
+    """As `Guarded`, for a set whose members' values depend on the world, and so may coincide."""
+
+    items: tuple[Any, ...]
+    guards: tuple[Any, ...]
+
+
 class Cases(NamedTuple):
     """One of several collections, regions or laws: `options[i]` where `subject` is `keys[i]`."""
 
@@ -69,10 +76,6 @@ def unwrapped(expression: Expr) -> Any:
 
 def is_scalar(value: Any) -> bool:
     return isinstance(value, Expr) or type(value) in SCALARS
-
-
-def bit_length(number: int | Fraction) -> int:
-    return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
 def is_point(value: Any) -> bool:

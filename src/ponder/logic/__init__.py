@@ -22,8 +22,9 @@ from ponder.logic.expressions import (
     negate,
     rewrite,
 )
-from ponder.logic.printing import RESERVED, show, show_name, show_value, state_label
+from ponder.logic.printing import RESERVED, show, show_exactly, show_name, show_value, state_label
 from ponder.logic.questions import KINDS, NOTHING, Intervention, Kind, Likelihood, Premise, Question
+from ponder.logic.reals import Real, Undecidable, settled
 
 __all__ = [
     "FALSE",
@@ -46,6 +47,8 @@ __all__ = [
     "Point",
     "Premise",
     "Question",
+    "Real",
+    "Undecidable",
     "Value",
     "Var",
     "conjoin",
@@ -55,7 +58,9 @@ __all__ = [
     "names_in",
     "negate",
     "rewrite",
+    "settled",
     "show",
+    "show_exactly",
     "show_name",
     "show_value",
     "state_label",

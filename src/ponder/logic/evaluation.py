@@ -1,4 +1,4 @@
-"""What an expression means in one world. Rational operations stay exact; a truth counts as 0 or 1."""
+"""What an expression means in one world. Exact numbers stay exact; a truth counts as 0 or 1."""
 
 from __future__ import annotations
 
@@ -10,53 +10,50 @@ from typing import Any
 
 from ponder.errors import QuestionError
 from ponder.logic.expressions import Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.logic.reals import FUNCTIONS, Real, bit_length, check_bits, power, settled, sqrt, whole
 
-MAX_BITS = 100_000  # in the numerator or denominator of a product, quotient or power
-ROUNDING = 1e-15
-
-
-def _bits(number: Any) -> int:
-    return max(number.numerator.bit_length(), number.denominator.bit_length())
+_GUARDS = frozenset({"if", "and", "or", "implies"})
 
 
-def _check_bits(bits: int) -> None:
-    """Definitions that square one another would double the digits at each link."""
-    if bits > MAX_BITS:
-        raise OverflowError(f"a number may have at most {MAX_BITS:,} bits")
-
-
-def _snapped(number: float) -> float:
-    """Without the last bits that rounding adds, so that `sqrt(2)^2` is 2 and `log(8) / log(2)` is 3."""
-    if math.isfinite(number) and abs(number - round(number)) <= ROUNDING * abs(number):
-        return float(round(number))
-    return number
+def _sum(*terms: Any) -> Any:
+    """Zeros are left out, since adding one to a fraction takes as long as any other sum."""
+    total = 0
+    for term in terms:
+        if type(term) is not int or term:
+            total = term if type(total) is int and not total and type(term) is not bool else total + term
+    return total
 
 
 def _product(*factors: Any) -> Any:
     product: Any = 1
     for factor in factors:
-        product = product * factor
+        if type(factor) is bool:
+            product = product if factor else 0 if type(product) is not float else product * 0
+            continue
+        product = factor if type(product) is int and product == 1 else product * factor
         if type(product) is int:
-            _check_bits(product.bit_length())
+            check_bits(product.bit_length())
         elif type(product) is Fraction:
-            _check_bits(_bits(product))
-    return _snapped(product) if type(product) is float else product
+            check_bits(bit_length(product))
+    return product
 
 
 def _divide(top: Any, bottom: Any) -> Any:
-    if isinstance(top, float) or isinstance(bottom, float):
-        return _snapped(top / bottom)
-    quotient = Fraction(top) / bottom
-    _check_bits(_bits(quotient))
-    return quotient.numerator if quotient.denominator == 1 else quotient
+    if isinstance(top, (float, Real)) or isinstance(bottom, (float, Real)):
+        return top / bottom
+    quotient = Fraction(top, bottom)
+    check_bits(bit_length(quotient))
+    return whole(quotient)
 
 
-def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, float) or exponent != int(exponent):
-        return _snapped(math.pow(base, exponent))
-    ratio = Fraction(base)
-    _check_bits((_bits(ratio) - 1) * abs(exponent))
-    return _divide(ratio ** int(exponent), 1)
+def _distance(one: Any, other: Any) -> Any:
+    across, up = one[0] - other[0], one[1] - other[1]
+    is_rounded = isinstance(across, float) or isinstance(up, float)
+    return math.hypot(across, up) if is_rounded else sqrt(across * across + up * up)
+
+
+def _size(*values: Any) -> int:
+    return len(set(values))
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -72,58 +69,70 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
     "in": lambda subject, *options: subject in options,
-    "+": lambda *terms: sum(terms),
+    "+": _sum,
     "-": operator.sub,
     "neg": operator.neg,
     "*": _product,
     "/": _divide,
     "%": operator.mod,
-    "^": _power,
+    "^": power,
     "count": lambda *truths: sum(map(bool, truths)),
+    "size": _size,
     "min": lambda *numbers: min(numbers),
     "max": lambda *numbers: max(numbers),
     "abs": abs,
     "floor": math.floor,
-    "sqrt": math.sqrt,
-    "exp": lambda power: _snapped(math.exp(power)),
-    "log": lambda number: _snapped(math.log(number)),
+    **FUNCTIONS,
     "x": operator.itemgetter(0),
     "y": operator.itemgetter(1),
-    "distance": math.dist,
+    "distance": _distance,
     "inside": lambda point, region: region.contains(point),
 }
 
 
 def evaluate(expression: Expr, world: Mapping[str, Any]) -> Any:
-    """The value of an expression, given the value of every variable that it mentions."""
+    """The value of an expression, given the value of every variable that it mentions.
+
+    A number is a float only if one went into it. Otherwise it is an int or a fraction, or else a `Real`.
+    """
+    value = unsettled_value(expression, world)
+    return settled(value) if type(value) is Real else value
+
+
+def unsettled_value(expression: Expr, world: Mapping[str, Any]) -> Any:
+    """As `evaluate`, without the algebra that finds out whether a `Real` is rational."""
     match expression:
-        case Is(name, states):
-            return world[name] in states
-        case Const(value):
-            return value
-        case Var(name):
-            return world[name]
-        case Call("if", (condition, then, otherwise)):
-            return evaluate(then if evaluate(condition, world) else otherwise, world)
-        case Call("and", args):
-            return all(evaluate(arg, world) for arg in args)
-        case Call("or", args):
-            return any(evaluate(arg, world) for arg in args)
-        case Call("implies", (premise, conclusion)):
-            return not evaluate(premise, world) or bool(evaluate(conclusion, world))
-        case Call(op, args):
-            values = [evaluate(arg, world) for arg in args]
+        case Call():
+            op, args = expression.op, expression.args
+            if op in _GUARDS:
+                return _guarded(op, args, world)
+            values = [unsettled_value(arg, world) for arg in args]
             try:
                 return OPERATIONS[op](*values)
             except ZeroDivisionError:
                 raise QuestionError(f"{expression} divides by zero") from None
             except (ArithmeticError, ValueError) as error:
                 raise QuestionError(f"{expression} has no value: {error}") from None
+        case Const():
+            return expression.value
+        case Is():
+            return world[expression.name] in expression.states
+        case Var():
+            return world[expression.name]
         case Level(name, states, levels):
             return levels[states.index(world[name])]
         case Lookup(subject, keys, options):
-            key = evaluate(subject, world)
+            key = unsettled_value(subject, world)
             if key not in keys:
                 raise QuestionError(f"{expression} has no entry for {key}")
-            return evaluate(options[keys.index(key)], world)
+            return unsettled_value(options[keys.index(key)], world)
     raise TypeError(f"not an expression: {expression!r}")
+
+
+def _guarded(op: str, args: tuple[Expr, ...], world: Mapping[str, Any]) -> Any:
+    """An operation that leaves some of its operands unread."""
+    if op == "if":
+        return unsettled_value(args[1 if unsettled_value(args[0], world) else 2], world)
+    if op == "implies":
+        return not unsettled_value(args[0], world) or bool(unsettled_value(args[1], world))
+    return (all if op == "and" else any)(unsettled_value(arg, world) for arg in args)

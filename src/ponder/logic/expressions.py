@@ -49,7 +49,7 @@ class Expr:
 
 
 class Const(Expr):
-    """A `Value`, a `Point` or a region."""
+    """A `Value`, an irrational `Real`, a `Point` or a region."""
 
     __slots__ = __match_args__ = ("value",)
     value: Any

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from ponder.logic.expressions import Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.logic.reals import Real, bottom_up, settled
 
 RESERVED = frozenset({"not", "and", "or", "implies", "in", "if", "else", "for", "true", "false"})
 
@@ -15,6 +17,9 @@ _WORD = re.compile(r"[^\W\d]\w*")
 _INDEX = r"(0|-?[1-9][0-9]*|[^\W\d]\w*)"
 _MEMBER = re.compile(rf"[^\W\d]\w*\[{_INDEX}(,{_INDEX})*\]")
 _LONGEST_DECIMAL = 20
+_LONGEST_FORMULA, _DEEPEST_FORMULA = 5_000, 40
+_ROUND_DIGITS = 11  # a decimal so short would be taken for the number itself
+_FLOAT_BITS, _FLOAT_RANGE = 53, 1_020
 
 _IF, _IMPLIES, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(11)
 _BINDING = {
@@ -56,13 +61,54 @@ def _show_fraction(number: Fraction) -> str:
     return fraction_text(number)
 
 
+def decimal_text(number: Real) -> str:
+    """The nearest float as Python prints it, or as many digits beyond the range of floats."""
+    if number.op == "sqrt" and type(square := number.operands[0]) is int and square < 2**_FLOAT_BITS:
+        return repr(math.sqrt(square))
+    mantissa, exponent = number.digits(_FLOAT_BITS)
+    if abs(exponent + mantissa.bit_length()) <= _FLOAT_RANGE:
+        return repr(math.ldexp(mantissa, exponent))
+    return _many_digits(number, 16)
+
+
+def _many_digits(number: Real, digits: int) -> str:
+    return next(each for each in number.intervals() if each.digits(5 * digits)).decimal(digits)
+
+
+def _formula(number: Real) -> Expr | None:
+    """None if it is too long to read back, as one may be that a loop builds by using each step twice."""
+    made: dict[int, tuple[Expr, int, int]] = {}  # with its size and depth
+    for part in bottom_up(number, lambda part: id(part) in made):
+        inner = [made[id(each)] if type(each) is Real else (Const(each), 1, 1) for each in part.operands]
+        operands, sizes, depths = zip(*inner) if inner else ((), (), ())
+        size, depth = 1 + sum(sizes), 1 + max(depths, default=0)
+        if part.op in ("+", "*") and type(operands[0]) is Call and operands[0].op == part.op:
+            operands, depth = (*operands[0].args, *operands[1:]), max(depths[0], 1 + max(depths[1:]))
+        if size > _LONGEST_FORMULA or depth > _DEEPEST_FORMULA:
+            return None
+        made[id(part)] = Call(part.op, operands) if operands else Var(part.op), size, depth
+    return made[id(number)][0]
+
+
+def show_exactly(value: Any) -> str:
+    """As `show_value`, but an irrational number is its formula."""
+    if type(value) is tuple:
+        return f"({', '.join(map(show_exactly, value))})"
+    return _spell_real(value)[0] if type(value) is Real else show_value(value)
+
+
+def _spell_real(number: Real) -> tuple[str, int]:
+    formula = _formula(number)
+    return _spell(formula) if formula else (_many_digits(number, 40), _SIGN)
+
+
 def state_label(state: Any) -> str:
     """A state as a heading or a JSON key has it: never quoted."""
     return state if isinstance(state, str) else show_value(state)
 
 
 def show_value(value: Any) -> str:
-    """A value as it is written after `X =`."""
+    """A value as it is written after `X =`. An irrational number is a decimal, unless that would mislead."""
     match value:
         case bool():
             return "true" if value else "false"
@@ -74,6 +120,12 @@ def show_value(value: Any) -> str:
             return _show_fraction(value)
         case tuple():
             return f"({', '.join(map(show_value, value))})"
+        case Real() if type(rational := settled(value)) is not Real:
+            return show_value(rational)
+        case Real():
+            text = decimal_text(value)
+            is_round = len(text.partition("e")[0].replace(".", "").strip("-0")) <= _ROUND_DIGITS
+            return show_exactly(value) if is_round or value.has_twin else text
     return str(value)
 
 
@@ -85,11 +137,11 @@ def show(expression: Expr, above: int = _IF) -> str:
 
 def _spell_membership(name: str, states: tuple[Any, ...], holds: bool) -> tuple[str, int]:
     if len(states) != 1:
-        listed = ", ".join(map(show_value, states))
+        listed = ", ".join(map(show_exactly, states))
         return f"{show_name(name)} {'in' if holds else 'not in'} {{{listed}}}", _COMPARISON
     if isinstance(states[0], bool):
         return (show_name(name), _ATOM) if states[0] == holds else (f"not {show_name(name)}", _NOT)
-    return f"{show_name(name)} {'=' if holds else '!='} {show_value(states[0])}", _COMPARISON
+    return f"{show_name(name)} {'=' if holds else '!='} {show_exactly(states[0])}", _COMPARISON
 
 
 def _spell(expression: Expr) -> tuple[str, int]:
@@ -99,8 +151,10 @@ def _spell(expression: Expr) -> tuple[str, int]:
         case Const(int() | Fraction() as number):
             text = show_value(number)
             return text, _PRODUCT if "/" in text else _SIGN if number < 0 else _ATOM
+        case Const(Real() as number):
+            return _spell_real(number)
         case Const(value):
-            return show_value(value), _ATOM
+            return show_exactly(value), _ATOM
         case Var(name) | Level(name):
             return show_name(name), _ATOM
         case Is(name, states):
@@ -125,6 +179,8 @@ def _spell_call(call: Call) -> tuple[str, int]:
             return f"{show(then, _IMPLIES)} if {show(condition, _IMPLIES)} else {show(otherwise)}", _IF
         case "in", (subject, *options):
             return f"{show(subject, _SUM)} in {{{', '.join(map(show, options))}}}", _COMPARISON
+        case "size", members:
+            return f"size({{{', '.join(map(show, members))}}})", _ATOM
         case "inside", (point, region):
             return f"{show(point, _SUM)} in {show(region, _SUM)}", _COMPARISON
         case "x" | "y", (point,):

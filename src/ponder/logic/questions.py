@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from ponder.logic.expressions import Const, Expr, Number, Value, names_in
-from ponder.logic.printing import show, show_name, show_value
+from ponder.logic.expressions import Const, Expr, Value, names_in
+from ponder.logic.printing import show, show_exactly, show_name
+from ponder.logic.reals import Real
 
 Kind = Literal["exact", "numerical", "estimate"]  # how far an answer can be trusted
 KINDS: tuple[Kind, ...] = ("exact", "numerical", "estimate")
@@ -16,10 +17,15 @@ class Likelihood(NamedTuple):
 
     name: str
     states: tuple[Value, ...]
-    weights: tuple[Number, ...]
+    weights: tuple[Any, ...]  # each a `Number` or a `Real`
+
+    @property
+    def rounded(self) -> bool:
+        """Whether it holds a number that is not rational."""
+        return Real in map(type, self.weights)
 
     def __str__(self) -> str:
-        entries = ", ".join(f"{show_value(s)}: {show(Const(w))}" for s, w in zip(self.states, self.weights))
+        entries = ", ".join(f"{show_exactly(s)}: {show(Const(w))}" for s, w in zip(self.states, self.weights))
         return f"likelihood({show_name(self.name)}, {{{entries}}})"
 
 
@@ -30,7 +36,7 @@ class Intervention(NamedTuple):
     value: Any
 
     def __str__(self) -> str:
-        return f"do({show_name(self.name)} = {show_value(self.value)})"
+        return f"do({show_name(self.name)} = {show_exactly(self.value)})"
 
 
 class Premise(NamedTuple):

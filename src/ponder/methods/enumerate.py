@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from ponder.derivation import Step, rounded, write_number
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import Question, Var, evaluate, names_in, show_value
+from ponder.logic import Question, Real, Var, evaluate, names_in, show_value
 from ponder.methods.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.methods.locality import Locality, scope_of
-from ponder.methods.moves import Context, Move, outcome_in
+from ponder.methods.moves import Context, Move, mean_of, outcome_in
 from ponder.methods.weights import Weigh, is_drawn
-from ponder.model import Defined, Spec, Variable
+from ponder.model import Defined, Spec, Variable, exactly
 
 _FEW_ROWS = 6
 
@@ -65,8 +65,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 
 def _value(spec: Spec, goal: Question, worlds: list[World], total: Any) -> Any:
     if goal.kind != "distribution":
-        mean = sum(world.weight * Fraction(world.outcome) for world in worlds) / Fraction(total)
-        return rounded(mean) if any(isinstance(world.outcome, float) for world in worlds) else mean
+        return mean_of([(world.weight / total, world.outcome) for world in worlds])
     (first, *others) = goal.targets
     states = spec[first.name].states if isinstance(first, Var) and not others else ()
     table = dict.fromkeys(states, Fraction(0))
@@ -104,7 +103,7 @@ def _grow(
     for state in [evaluate(law.expression, world)] if isinstance(law, Defined) else variable.states:
         grown, weights = {**world, variable.name: state}, []
         for weigh in weighers:
-            weights.append(weigh(grown))
+            weights.append(exactly(weight) if type(weight := weigh(grown)) is Real else weight)
             if not weights[-1]:
                 break
         else:

@@ -6,19 +6,22 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ponder.derivation import Step
+from ponder.derivation import Step, rounded
+from ponder.derivation.values import Amount
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import Call, Expr, Premise, Question, conjoin, evaluate, names_in, rewrite
+from ponder.logic import Call, Expr, Premise, Question, Real, conjoin, evaluate, names_in, rewrite, settled
+from ponder.logic.reals import total
 from ponder.methods.limits import MAX_SPELT_CELLS
 from ponder.methods.locality import Locality, bearing, known_values, lawless, locate
 from ponder.methods.weights import weigher
-from ponder.model import Variable
 from ponder.model.ordering import never_by_logic, never_by_order
+from ponder.model import exactly
 
 if TYPE_CHECKING:
     from ponder.engine.solver import Solution, Solver
@@ -102,9 +105,9 @@ class Context:
         return _read(self._solve(question, False))
 
     def is_rounded(self, question: Question) -> bool:
-        """Whether a law that bears on the question holds an irrational number."""
+        """Whether a weight that bears on the question is irrational."""
         parts = self.locate(question).parts
-        return any(isinstance(part, Variable) and part.rounded for part in parts)
+        return any(not isinstance(part, Expr) and part.rounded for part in parts)
 
     def is_wide(self, names: tuple[str, ...]) -> bool:
         """Whether a table over these variables is better not built."""
@@ -129,7 +132,10 @@ class Context:
         from ponder.methods.sampling.forward import turns_up
 
         is_large = self.spec.potentials or self.is_wide(premise.names())
-        return bool(is_large and turns_up(self.spec, premise)) or self.solver.weight(premise).log > -math.inf
+        with suppress(OverflowError):  # a weight may be too large for the sampler's floats
+            if is_large and turns_up(self.spec, premise):
+                return True
+        return self.solver.weight(premise).log > -math.inf
 
     def never(self, proposition: Expr, premise: Premise) -> bool:
         """Whether the proposition has probability 0, given a premise that is possible."""
@@ -165,6 +171,12 @@ def outcome_in(goal: Question, world: Mapping[str, Any]) -> Any:
     """The value in one world of what is asked: a truth, a value, or one for each target."""
     values = tuple(evaluate(target, world) for target in goal.targets)
     return bool(values[0]) if goal.kind == "probability" else values[0] if len(values) == 1 else values
+
+
+def mean_of(weighted: list[tuple[Fraction, Any]]) -> Amount:
+    """From each value and its probability: a fraction if the mean is rational, and else rounded."""
+    mean = settled(total(chance * value for chance, value in weighted))
+    return rounded(exactly(mean)) if isinstance(mean, (float, Real)) else Fraction(mean)
 
 
 def split_premise(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:

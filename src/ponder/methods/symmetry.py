@@ -13,12 +13,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from ponder.derivation import Step, rounded
+from ponder.derivation import Step
 from ponder.derivation.formulas import conclude, use
 from ponder.errors import NotApplicable
 from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, names_in, state_label
 from ponder.methods.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
-from ponder.methods.moves import Context, Move, outcome_in
+from ponder.methods.moves import Context, Move, mean_of, outcome_in
 from ponder.methods.relabelling.maps import Leaf, Relabelling, orbit
 from ponder.methods.relabelling.search import Graph, Matcher
 from ponder.methods.relabelling.terms import Forest, Term, canonical, in_order
@@ -204,8 +204,7 @@ def _counted(search: Search, outcomes: dict[Any, Any]) -> Any:
     values = list(outcomes.values())
     if search.goal.kind == "distribution":
         return {outcome: Fraction(count, len(values)) for outcome, count in Counter(values).items()}
-    mean = sum(map(Fraction, values), Fraction(0)) / len(values)
-    return rounded(mean) if any(isinstance(value, float) for value in values) else mean
+    return mean_of([(Fraction(1, len(values)), value) for value in values])
 
 
 def _same_as_image(goal: Question, context: Context) -> Move | None:

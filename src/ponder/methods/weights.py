@@ -8,12 +8,13 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from ponder.logic import Expr, Likelihood, evaluate
+from ponder.logic import Expr, Likelihood, Real, evaluate
 from ponder.methods.locality import Part, scope_of
 from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table, Variable, exactly
+from ponder.model.numbers import as_weight
 
 World = Mapping[str, Any]
-Weigh = Callable[[World], Fraction | int]
+Weigh = Callable[[World], Fraction | int | Real]
 
 
 def is_drawn(part: Part) -> bool:
@@ -33,18 +34,18 @@ def weigher(spec: Spec, part: Part) -> Weigh:
     return lambda world: cell(tuple(place[world[name]] for name, place in places))
 
 
-def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction | int]:
+def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction | int | Real]:
     law = part.law if isinstance(part, Variable) else part
-    if isinstance(law, Potential):
-        return lambda cell: exactly(law.weights[cell])
+    if isinstance(law, Potential) or (isinstance(law, Table) and part.rounded):
+        return lambda cell: as_weight(law.weights[cell])
     if isinstance(law, Joint):
-        rows = dict(zip(map(tuple, law.rows.tolist()), law.fractions))
+        rows = dict(zip(map(tuple, law.rows.tolist()), law.weights if part.rounded else law.fractions))
         return lambda cell: rows.get(cell, 0)
     if isinstance(law, Table):
         total = cache(lambda row: sum(map(exactly, law.weights[row])))
         return lambda cell: exactly(law.weights[cell]) / total(cell[:-1])
     if isinstance(law, NoisyMax):
-        effects, leak = law.rows(exact=True)
+        effects, leak = (list(law.effects), law.leak) if part.rounded else law.rows(exact=True)
 
         def no_stronger(causes: tuple[int, ...], state: int) -> Any:
             rows = [leak, *(effect[cause] for effect, cause in zip(effects, causes))]

@@ -1,6 +1,6 @@
 """What an expression means in many worlds at once: `logic.evaluate` over NumPy columns, a row per world.
 
-A column of floats is worked in floats. Truths, whole numbers, fractions and texts stay exact. A column of
+A column of floats is worked in floats. All else stays exact, irrational numbers too. A column of
 points has the shape (rows, 2). A plain value may stand for a column in which every row is the same.
 """
 
@@ -8,20 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from ponder.errors import QuestionError
-from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var, names_in
-from ponder.logic.evaluation import ROUNDING
+from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var, settled
+from ponder.logic.reals import FUNCTIONS
+from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
+from ponder.model.numbers import as_float
 
 Columns = Mapping[str, Any]
 
 _SAFE_WHOLE = 2**62
-_LARGEST_FLOAT = 10**308
 _FEW_OPTIONS = 8
 _MANY_ROWS = 200
 
@@ -47,16 +47,12 @@ _ON_FLOATS: dict[str, Callable[..., Any]] = {
     "%": np.mod,
     "^": np.power,
     "floor": np.floor,
-    "sqrt": np.sqrt,
-    "exp": np.exp,
-    "log": np.log,
+    **{name: getattr(np, name) for name in FUNCTIONS},
     "x": np.real,
     "y": np.imag,
     "distance": lambda one, other: np.abs(one - other),
 }
-_IRRATIONAL = frozenset({"sqrt", "exp", "log"})
-_SMOOTH = _IRRATIONAL | {"+", "-", "neg", "*", "/", "min", "max", "abs"}
-_PARTIAL = frozenset({"/", "%", "^", "sqrt", "log"})
+_PARTIAL = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp"})
 
 
 def evaluate_columns(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
@@ -65,7 +61,7 @@ def evaluate_columns(expression: Expr, columns: Columns, where: Any = True) -> n
     A row in which it has no value is an error, unless `where` is false there.
     """
     with np.errstate(all="ignore"):
-        values = _column(expression, columns, np.asarray(where))
+        values = _array(expression, columns, np.asarray(where))
     return np.stack([values.real, values.imag], axis=-1) if values.dtype.kind == "c" else values
 
 
@@ -79,32 +75,30 @@ def as_column(values: Sequence[Any]) -> np.ndarray:
 
 def evaluate_floats(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
     """As `evaluate_columns`, for a number that is wanted as a float. One too large becomes infinite."""
-    column = evaluate_columns(_rounded(expression), columns, where)
-    if column.dtype == object:
-        column = np.where(np.abs(column) > _LARGEST_FLOAT, np.where(column > 0, np.inf, -np.inf), column)
-    return column.astype(float, copy=False)
+    with np.errstate(all="ignore"):
+        return _floats(_column(expression, columns, np.asarray(where)), np.asarray(where))
 
 
-def _rounded(number: Expr) -> Expr:
-    """Fractions are slow, so they become floats wherever no comparison or rounding hangs on them."""
-    match number:
-        case Const(Fraction() as value) if abs(value.numerator) < _LARGEST_FLOAT:
-            return Const(float(value))
-        case Call("if", (condition, *options)):
-            return Call("if", (condition, *map(_rounded, options)))
-        case Call(op, operands) if op in _SMOOTH:
-            return Call(op, tuple(map(_rounded, operands)))
-        case Lookup(subject, keys, options):
-            return Lookup(subject, keys, tuple(map(_rounded, options)))
-    return number
+def _floats(column: Any, live: np.ndarray) -> np.ndarray:
+    if type(column) is not BallColumn and column.dtype != object:
+        return column if column.dtype.kind == "c" else column.astype(float, copy=False)
+    if type(column) is not BallColumn and not column.ndim:
+        return np.asarray(as_float(column.item()))
+    return BallColumn.of(column).floats(live)
 
 
-def _snapped(column: np.ndarray) -> np.ndarray:
-    """An irrational function of discrete values, with the whole numbers that `evaluate` would give."""
-    if column.dtype != float:
+def _array(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
+    return _written_out(_column(expression, columns, live), live)
+
+
+def _written_out(column: Any, live: np.ndarray) -> np.ndarray:
+    if type(column) is not BallColumn:
         return column
-    wholes = np.rint(column)
-    return np.where(np.abs(column - wholes) <= ROUNDING * np.abs(column), wholes, column)
+    rows = np.flatnonzero(np.broadcast_to(live if len(column) > 1 else live.any(), len(column)))
+    values, codes = column.exact(rows)
+    places = np.zeros(len(column), np.intp)
+    places[rows] = codes
+    return as_column(list(map(settled, values)) or [0])[places]
 
 
 def _given(value: Any) -> np.ndarray:
@@ -117,8 +111,8 @@ def _given(value: Any) -> np.ndarray:
     return column[:, 0].astype(float) + 1j * column[:, 1].astype(float) if column.ndim == 2 else column
 
 
-def _column(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
-    """`live` marks the rows whose value is needed; what the others get is arbitrary."""
+def _column(expression: Expr, columns: Columns, live: np.ndarray) -> Any:
+    """An array or a `BallColumn`. `live` marks the rows whose value is needed; the others are arbitrary."""
     match expression:
         case Is(name, states):
             return _among(_given(columns[name]), states)
@@ -143,7 +137,7 @@ def _column(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
         case Call("if", (condition, then, otherwise)):
             return _picked(_truths(condition, columns, live), (otherwise, then), columns, live)
         case Lookup(subject, keys, options):
-            found = _column(subject, columns, live)
+            found = _array(subject, columns, live)
             places = _places(found, keys)
             if (missing := (places < 0) & live).any():
                 key = np.broadcast_to(found, missing.shape)[missing][0]
@@ -155,17 +149,13 @@ def _column(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
             )
         case Call("inside", (point, Const(region))):
             return np.asarray(region.contains_many(evaluate_columns(point, columns, live)))
-        case Call(op, operands):
-            values = [_column(operand, columns, live) for operand in operands]
-            is_delicate = (op in _COMPARISONS or op == "floor") and any(v.dtype == float for v in values)
-            if is_delicate and all(np.asarray(columns[n]).dtype.kind != "f" for n in names_in(expression)):
-                values = list(map(_snapped, values))
-            return _operated(expression, values, live)
+        case Call(_, operands):
+            return _operated(expression, [_column(operand, columns, live) for operand in operands], live)
     raise TypeError(f"not an expression: {expression!r}")
 
 
 def _truths(proposition: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
-    return _column(proposition, columns, live).astype(bool, copy=False)
+    return _array(proposition, columns, live).astype(bool, copy=False)
 
 
 def _among(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
@@ -182,34 +172,62 @@ def _places(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
     return _row_by_row(lambda value: place.get(value, -1), [column]).astype(np.intp)
 
 
-def _picked(places: np.ndarray, options: Sequence[Expr], columns: Columns, live: np.ndarray) -> np.ndarray:
-    chosen = [(places == index, option) for index, option in enumerate(options)]
-    parts = [(rows, _column(option, columns, live & rows)) for rows, option in chosen if (live & rows).any()]
-    kinds = {part.dtype.kind for _, part in parts}
-    if "f" in kinds:
-        parts = [(rows, part.astype(float)) for rows, part in parts]
-    result = parts[0][1] if parts else np.asarray(0)
-    for rows, part in parts[1:]:
-        result = np.where(rows, part, result)
+def _kind(column: Any) -> str:
+    return "O" if type(column) is BallColumn else column.dtype.kind
+
+
+def _picked(places: np.ndarray, options: Sequence[Expr], columns: Columns, live: np.ndarray) -> Any:
+    chosen = {index: rows for index in range(len(options)) if (rows := live & (places == index)).any()}
+    parts = {index: _column(options[index], columns, rows) for index, rows in chosen.items()}
+    if "f" in map(_kind, parts.values()):
+        parts = {index: _floats(part, chosen[index]) for index, part in parts.items()}
+    elif balls := [part for part in parts.values() if type(part) is BallColumn]:
+        places = np.broadcast_arrays(places, balls[0].centre)[0]
+        return picked(places, {index: BallColumn.of(part) for index, part in parts.items()})
+    result, *others = parts.values() or [np.asarray(0)]
+    for index, part in zip(list(parts)[1:], others):
+        result = np.where(places == index, part, result)
     return np.broadcast_arrays(result, places)[0]
 
 
-def _operated(call: Call, operands: list[np.ndarray], live: np.ndarray) -> np.ndarray:
-    kinds = {operand.dtype.kind for operand in operands}
-    if kinds <= set("bi") and call.op in _ON_WHOLES and _stay_small(call.op, operands):
-        return np.asarray(_ON_WHOLES[call.op](*(operand.astype(np.int64) for operand in operands)))
-    if call.op in ("=", "!=") and not kinds & set("fc"):
-        return np.asarray(_COMPARISONS[call.op](*operands), dtype=bool)
+def _operated(call: Call, operands: list[Any], live: np.ndarray) -> Any:
+    op, kinds = call.op, set(map(_kind, operands))
+    has_balls = BallColumn in map(type, operands)
+    if kinds <= set("bi") and op in _ON_WHOLES and _stay_small(op, operands):
+        return np.asarray(_ON_WHOLES[op](*(operand.astype(np.int64) for operand in operands)))
+    if op in ("=", "!=") and not kinds & set("fc") and not has_balls:
+        return np.asarray(_COMPARISONS[op](*operands), dtype=bool)
     if not live.any():
         return np.asarray(0)
+    if op == "size":
+        return _sizes([_written_out(operand, live) for operand in operands])
+    if kinds & set("fc"):
+        return _checked(call, _in_floats, op, operands, live)
+    # A remainder of rational numbers is mostly wanted exactly.
+    if has_balls or (op in BALL_OPERATIONS and op != "%" and any(operand.ndim for operand in operands)):
+        return operated(op, list(map(BallColumn.of, operands)), partial(_checked, call, _each_row), live)
+    return _checked(call, _exactly, op, operands, live)
+
+
+def _checked(call: Call, work: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        if kinds & set("fc") or call.op in _IRRATIONAL:
-            return _in_floats(call.op, operands, live)
-        return _exactly(call.op, operands, live)
+        return work(*arguments)
     except ZeroDivisionError:
         raise QuestionError(f"{call} divides by zero") from None
     except (ArithmeticError, ValueError) as error:
         raise QuestionError(f"{call} has no value: {error}") from None
+
+
+def _each_row(op: str, operands: list[list[Any]]) -> list[Any]:
+    return list(map(OPERATIONS[op], *operands))
+
+
+def _sizes(members: list[np.ndarray]) -> np.ndarray:
+    """How many different values each row has."""
+    if any(member.dtype.kind not in "bifc" for member in members):
+        return _row_by_row(OPERATIONS["size"], members)
+    ordered = np.sort(np.broadcast_arrays(*members), axis=0)
+    return np.asarray(1 + (ordered[1:] != ordered[:-1]).sum(axis=0))
 
 
 def _stay_small(op: str, operands: list[np.ndarray]) -> bool:
@@ -217,8 +235,8 @@ def _stay_small(op: str, operands: list[np.ndarray]) -> bool:
     return bool((np.prod(sizes) if op == "*" else sum(sizes)) < _SAFE_WHOLE)
 
 
-def _in_floats(op: str, operands: list[np.ndarray], live: np.ndarray) -> np.ndarray:
-    floats = [operand if operand.dtype.kind in "fc" else operand.astype(float) for operand in operands]
+def _in_floats(op: str, operands: list[Any], live: np.ndarray) -> np.ndarray:
+    floats = [_floats(operand, live) for operand in operands]
     result = np.asarray(_ON_FLOATS[op](*floats))
     if op in _PARTIAL and (failed := ~np.isfinite(result) & live).any():
         # One world's own arithmetic says what is wrong. A float that overflows is merely infinite.
@@ -246,5 +264,5 @@ def _row_by_row(function: Callable[..., Any], operands: list[np.ndarray]) -> np.
             return _row_by_row(function, [found if operand.ndim else operand for operand in operands])[places]
     rows = list(zip(*(operand.ravel().tolist() for operand in spread)))
     distinct = {row: index for index, row in enumerate(dict.fromkeys(rows))}
-    values = as_column([function(*row) for row in distinct])
+    values = as_column([settled(function(*row)) for row in distinct])
     return values[np.fromiter(map(distinct.__getitem__, rows), np.intp, len(rows))].reshape(spread[0].shape)

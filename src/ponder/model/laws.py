@@ -1,7 +1,8 @@
 """How a variable gets its value.
 
 Arrays of weights hold the numbers as they were written: float64 from a network file, or an object array
-of `Fraction`s from `.prob` text. A law keeps a read-only copy of each array that it is given.
+of `Fraction`s from `.prob` text. Irrational ones are `Real`s, and then the rows already sum to 1. A law keeps
+a read-only copy of each array that it is given.
 """
 
 from __future__ import annotations
@@ -12,13 +13,15 @@ from functools import cached_property
 import numpy as np
 
 from ponder.logic import Expr, names_in
-from ponder.model.numbers import as_fractions
+from ponder.model.numbers import as_fractions, holds_reals
 from ponder.support.frozen import HoldsArrays, frozen_array
 
 _ROUNDING = 2.3e-16
 
 
 def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
+    if not exact and holds_reals(weights):
+        return weights.astype(np.float64)
     if exact or weights.dtype == object:
         rows = as_fractions(weights)
         sums = rows.sum(axis=-1, keepdims=True)
@@ -180,6 +183,11 @@ class Potential(_HoldsWeights):
 
     names: tuple[str, ...]
     weights: np.ndarray
+
+    @cached_property
+    def rounded(self) -> bool:
+        """Whether it holds a number that is not rational."""
+        return holds_reals(self.weights)
 
 
 Law = Table | NoisyMax | Joint | Defined | Draw | Branch | Choice | Free

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ponder.errors import QuestionError, listing, nearest
-from ponder.logic import Number, Value, show_value, state_label
+from ponder.logic import Number, Real, Value, show_value, state_label
 from ponder.model.laws import Law
 from ponder.model.numbers import number_named
 from ponder.support.frozen import FrozenDict
@@ -25,10 +25,10 @@ def truth_of(state: Value) -> bool | None:
     return _TRUTHS.get(state.lower()) if isinstance(state, str) else None
 
 
-def _number_of(state: Any) -> Number | None:
+def _number_of(state: Any) -> Any:
     if isinstance(state, bool):
         return None
-    return state if isinstance(state, (int, Fraction)) else number_named(str(state))
+    return state if isinstance(state, (int, Fraction, Real)) else number_named(str(state))
 
 
 @dataclass(frozen=True, eq=False)

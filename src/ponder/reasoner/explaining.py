@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ponder.engine.solver import Solver
 
 _WORTH_NAMING = 3  # drawn variables that have no bearing
+_SAME_MEAN = 1e-10
 
 
 def explain(
@@ -41,6 +43,12 @@ def explain(
         _require_answerable(question, context)
     plan = _forced(method, on, question, context) if method else _chosen(question, context)
     root = Builder(context).build(plan)
+    if _has_lost_digits(root, question, context):
+        if method not in (None, "eliminate"):
+            raise NotApplicable(
+                f"{method} does not apply: the terms of this mean cancel, and lose their digits"
+            )
+        root = eliminate.record(question, context.solve(question), solver)
     if exact and method not in SAMPLERS and not _is_rational(root):
         # The solver says why there is no fraction.
         solver.solve(question, exact=True)
@@ -99,6 +107,15 @@ def _is_small(solver: Solver, question: Question) -> bool:
 def _is_rational(step: Step) -> bool:
     values = step.value.values() if isinstance(step.value, Mapping) else [step.value]
     return all(isinstance(value, Fraction) for value in values)
+
+
+def _has_lost_digits(root: Step, question: Question, context: Context) -> bool:
+    """Steps pass on rounded numbers, whereas the solver keeps the digits of irrational terms that cancel."""
+    if question.kind != "expectation" or root.kind != "exact" or _is_rational(root):
+        return False
+    if not context.spec.has_finite_draws or not (context.exact or context.is_rounded(question)):
+        return False
+    return not math.isclose(root.value, context.roughly(question), rel_tol=_SAME_MEAN)
 
 
 def _forced(method: str, on: tuple[str, ...], question: Question, context: Context) -> Plan:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.model import Joint, as_fractions, exactly
+from ponder.model.numbers import holds_reals
 
 Names = frozenset[str]
 
@@ -40,7 +41,9 @@ class Factorisation(NamedTuple):
 
 
 def is_machine_rounded(law: Joint) -> bool:
-    """Whether some weight is a decimal so long that it must be what a program made of a product."""
+    """Whether some weight is irrational, or a decimal so long that a program must have rounded it."""
+    if holds_reals(law.weights):
+        return True
     scaled = (exactly(weight) * _ANY_DECIMAL for weight in set(law.weights.tolist()) if weight % 1)
     return any(w.denominator == 1 and len(str(w).rstrip("0")) >= _MACHINE_DIGITS for w in scaled)
 

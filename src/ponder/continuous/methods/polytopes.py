@@ -22,7 +22,7 @@ from ponder.continuous.problems import (
     gathered,
 )
 from ponder.continuous.weights import Log, log_of
-from ponder.logic import FALSE, TRUE, Call, Const, Expr, Var, conjoin, rewrite
+from ponder.logic import FALSE, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
 from ponder.model import Branch, Draw
 
 _HIGHEST_DEGREE = 200
@@ -33,7 +33,9 @@ Fork = list[tuple[Expr, list[Polynomial]]]  # what an operation comes to where s
 
 def by_polytopes(problem: Problem, effort: Effort) -> Solved:
     budget = Budget(MAX_EXACT_POLYTOPE_STEPS if effort.exact else MAX_POLYTOPE_STEPS)
-    floats = {p for p in parts_of(*problem.expressions()) if type(p) is Const and type(p.value) is float}
+    floats = {
+        p for p in parts_of(*problem.expressions()) if type(p) is Const and type(p.value) in (float, Real)
+    }
     if floats:
         problem = problem.mapped(lambda whole: rewrite(whole, _as_fraction))
     if not all(_is_real(law) for _, law in problem.laws):
@@ -56,7 +58,12 @@ def by_polytopes(problem: Problem, effort: Effort) -> Solved:
 
 
 def _as_fraction(part: Expr) -> Expr | None:
-    return Const(Fraction(part.value)) if type(part) is Const and type(part.value) is float else None
+    match part:
+        case Const(float(number)):
+            return Const(Fraction(number))
+        case Const(Real() as number):
+            return Const(number.fraction(128))
+    return None
 
 
 def _is_real(law: Law) -> bool:

@@ -16,8 +16,8 @@ from ponder.continuous.limits import FARTHEST_LOG
 from ponder.continuous.polynomials import linear
 from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
 from ponder.continuous.weights import Log, Weight, is_rational, log_of, plain, quotient
-from ponder.logic import Call, Const, Expr, Lookup, conjoin, evaluate
-from ponder.model import Draw
+from ponder.logic import Call, Const, Expr, Lookup, Real, conjoin, evaluate
+from ponder.model import Draw, exactly
 from ponder.model.columns import as_column, evaluate_columns
 
 _MANY_PIECES = 64
@@ -78,6 +78,10 @@ def _resolved(expression: Expr, world: dict[str, Any]) -> Expr:
     return with_operands(expression, [_resolved(operand, world) for operand in expression.operands])
 
 
+def _exact(number: Any) -> Any:
+    return number if type(number) is Real else Fraction(number)
+
+
 class _Line:
     """A law's support in pieces, each from one edge up to, but not including, the next."""
 
@@ -96,7 +100,7 @@ class _Line:
         if self.family.is_count:
             return self.edges[:-1]
         first, last = self.edges[0], self.edges[-1]
-        finite = [Fraction(edge) for edge in self.edges if abs(edge) < math.inf] or [Fraction(0)]
+        finite = [_exact(edge) for edge in self.edges if abs(edge) < math.inf] or [Fraction(0)]
         ends = [finite[0] - 1] * (first == -math.inf) + finite + [finite[-1] + 1] * (last == math.inf)
         return [(left + right) / 2 for left, right in pairwise(ends)][: len(self.edges) - 1]
 
@@ -122,7 +126,7 @@ class _Line:
             return 0
         ends = [self.family.density(end, self.parameters, False) for end in (left, right)]
         is_level = abs(log_of(ends[0]) - log_of(ends[1])) < _LEVEL
-        return (ends[0] + ends[1]) * (Fraction(right - left) / 2) if is_level else 0
+        return (ends[0] + ends[1]) * (exactly(right - left) / 2) if is_level else 0
 
     def mean(self, piece: int, mass: Weight) -> Any:
         mean = self.family.mean(*self.parameters)

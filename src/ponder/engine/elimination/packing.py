@@ -11,8 +11,8 @@ import numpy as np
 from ponder.engine.factors import NO_CHILD, Factor, Query
 from ponder.engine.kernels.arrays import NONE, Floats, Integers
 from ponder.engine.kernels.gathering import CHILDREN, OBSERVED, OBSERVED_STATES, WANTED, Problem
+from ponder.model.numbers import scaled
 
-_SAFE_EXPONENT = 1000
 _HEADER = OBSERVED_STATES + 2
 _EMPTY_SECTIONS = (_HEADER,) * OBSERVED
 
@@ -160,15 +160,8 @@ def _with_exponents(table: np.ndarray) -> tuple[Floats, Floats]:
         return table, exponents
     values = np.empty(table.shape)
     for index, number in enumerate(table.flat):
-        values.flat[index], exponents.flat[index] = _scaled(*_ratio(number))
+        values.flat[index], exponents.flat[index] = scaled(number)
     return values, exponents
-
-
-def _scaled(numerator: int, denominator: int) -> tuple[float, int]:
-    exponent = numerator.bit_length() - denominator.bit_length()
-    if abs(exponent) <= _SAFE_EXPONENT:
-        return numerator / denominator, 0
-    return (numerator << max(0, -exponent)) / (denominator << max(0, exponent)), exponent
 
 
 NO_CELLS = Cells(np.zeros(0), None, np.zeros(0))

@@ -11,7 +11,7 @@ import numpy as np
 from ponder.engine.factors import NO_CHILD, Factor, Query
 from ponder.engine.graph import FactorGraph
 from ponder.engine.lowering.limits import MAX_GATE_CELLS
-from ponder.engine.lowering.terms import Term, Undefined, too_large
+from ponder.engine.lowering.terms import Term, Undefined, lacks_a_value, too_large
 
 _SMALL_TABLE = 4096
 
@@ -70,7 +70,7 @@ class Circuit:
 
     def defined(self, term: Term, *fallback: Any) -> Term:
         """The term with some value in place of each `Undefined`, which is put down as a doubt."""
-        if Undefined not in map(type, term.values):
+        if not lacks_a_value(term.values):
             return term
         lacking = [type(value) is Undefined for value in term.values]
         gate = self.gate(Term(term.scope, lacking), (True, False))
@@ -89,10 +89,7 @@ class Circuit:
 
 def states_of(cells: Sequence[Any], values: Sequence[Any]) -> list[int]:
     index = {value: state for state, value in enumerate(values)}
-    try:
-        return [index[cell] for cell in cells]
-    except KeyError:  # an irrational sum's last digit depends on the order of its parts
-        return [index[cell if cell in index else min(values, key=lambda v: abs(v - cell))] for cell in cells]
+    return [index[cell] for cell in cells]
 
 
 def _indicator(shape: tuple[int, ...], states: tuple[int, ...]) -> np.ndarray:

@@ -11,10 +11,12 @@ from ponder.engine.lowering.circuit import Circuit
 from ponder.engine.lowering.folds import NOT_PICKED, STEPS, Fold, Folder
 from ponder.engine.lowering.terms import (
     DECISIVE,
+    Applied,
     Function,
     Term,
     apply_one,
     constant,
+    count_distinct,
     joint_scope,
     simplest,
     tabulate,
@@ -26,6 +28,7 @@ Value = Term | Fold
 
 _ALWAYS_TABULATED = 48
 _NEVER_FOLDED = 256
+_FEW_MEMBER_VALUES = 12
 _COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 
 
@@ -48,6 +51,8 @@ class Translator:
                 if states == (True,) and self.variables[name].states == TRUTHS:
                     return self._named(name)
                 return self.read(self._named(name), frozenset(states).__contains__, expression)
+            case Call("size", members):
+                return self._size([self.term(member) for member in members], expression)
             case Call(op, args):
                 return self._call(op, [self.value(arg) for arg in args], expression)
             case Var(name):
@@ -104,22 +109,37 @@ class Translator:
             before, after = (
                 list(map(_fixed, part)) for part in (values[: varying[0]], values[varying[0] + 1 :])
             )
-            return self.read(values[varying[0]], lambda value: function(*before, value, *after), origin)
+            return self.read(values[varying[0]], Applied(function, before, after), origin)
         if (op == "-" or op in _COMPARISONS) and any(isinstance(v, Fold) and v.is_open("+") for v in values):
             difference = Fold("+", [values[0], *self._negated(values[1], origin)], origin)
-            return difference if op == "-" else self.read(difference, lambda gap: function(gap, 0), origin)
+            return difference if op == "-" else self.read(difference, Applied(function, (), (0,)), origin)
         return self._combine(op, function, [self.folder.term(value) for value in values], origin)
+
+    def _size(self, members: list[Term], origin: Expr) -> Value:
+        """By the set of values seen so far if they are few, or else by counting the members that are new."""
+        if len({value for member in members for value in member.values}) <= _FEW_MEMBER_VALUES:
+            sets = [self.read(member, lambda value: frozenset([value]), origin) for member in members]
+            return Fold("union", sets, origin, (len,))
+        members = list(map(self.circuit.narrowed, members))
+        news = [
+            self._call(
+                "and", [self._call("!=", [member, other], origin) for other in members[:place]], origin
+            )
+            for place, member in enumerate(members)
+            if place
+        ]
+        return self._call("+", [self.read(members[0], lambda _: 1, origin), *news], origin)
 
     def _negated(self, value: Value, origin: Expr) -> list[Value]:
         is_sum = isinstance(value, Fold) and value.is_open("+")
         parts: Sequence[Value] = self.folder.leaves(value) if is_sum else [value]  # type: ignore[arg-type]
-        return [self.read(part, operator.neg, origin) for part in parts]
+        return [self.read(part, Applied(operator.neg), origin) for part in parts]
 
     def _combine(self, op: str, function: Function, terms: list[Term], origin: Expr) -> Value:
         circuit = self.circuit
         cells = math.prod(map(circuit.size_of, joint_scope(terms)))
         if cells > _ALWAYS_TABULATED and cells > max(len(term.values) for term in terms):
-            narrowed_cells = math.prod(len(set(term.values)) for term in terms)
+            narrowed_cells = math.prod(count_distinct(term.values) for term in terms)
             if min(cells, narrowed_cells) > _NEVER_FOLDED and op in STEPS:
                 return Fold(op, terms, origin)
             if min(cells, narrowed_cells) > _NEVER_FOLDED and op == "in" and len(terms) > 2:

@@ -12,7 +12,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ponder.engine.lowering.circuit import Circuit
+from ponder.engine.lowering.coordinates import coordinates
 from ponder.engine.lowering.limits import MAX_FOLD_STEPS
 from ponder.engine.lowering.sums import Sum, is_rational
 from ponder.engine.lowering.sweeps import Group, Sweep
@@ -23,10 +26,15 @@ from ponder.engine.lowering.terms import (
     apply_one,
     brief,
     constant,
+    count_distinct,
+    in_balls,
+    is_irrational,
+    joint_scope,
     tabulate,
     too_large,
 )
 from ponder.logic import OPERATIONS
+from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn
 
 NOT_PICKED = object()
 STEPS: dict[str, Function] = {
@@ -34,6 +42,7 @@ STEPS: dict[str, Function] = {
     "+": operator.add,
     "min": min,
     "max": max,
+    "union": frozenset.union,
     "pick": lambda picked, other: other if picked is NOT_PICKED else picked,
 }
 _MOST_BRANCH_VALUES = 64
@@ -51,7 +60,7 @@ class Fold:
     readers: tuple[Function, ...] = ()
     chained: Term | None = None
 
-    def read(self, results: list[Any]) -> list[Any]:
+    def read(self, results: Sequence[Any]) -> Sequence[Any]:
         for reader in self.readers:
             results = apply_one(reader, results, self.origin)
         return results
@@ -87,11 +96,21 @@ class Folder:
 
     def _fold(self, fold: Fold) -> Term:
         leaves = self.leaves(fold)
+        if fold.op in BALL_OPERATIONS and self._is_irrational_pair(leaves):
+            scope, cells = tabulate(OPERATIONS[fold.op], leaves, self.circuit.size_of, fold.origin)
+            return Term(scope, fold.read(cells))
         group = [term for term in leaves if not term.scope]
         group += self.sweep.grouped([term for term in leaves if term.scope])
         values = [term.values for term in leaves]
         is_sum = fold.op == "+" and is_rational(values)
         return self._chain(fold, group, Sum.read_by(fold.read, values) if is_sum else None)
+
+    def _is_irrational_pair(self, leaves: list[Term]) -> bool:
+        """Irrational partial results seldom coincide, so a chain of two would save nothing."""
+        if sum(bool(term.scope) for term in leaves) > 2 or not any(is_irrational(t.values) for t in leaves):
+            return False
+        cells = math.prod(map(self.circuit.size_of, joint_scope(leaves)))
+        return cells <= min(MAX_FOLD_STEPS, 4 * math.prod(count_distinct(term.values) for term in leaves))
 
     def _operands(self, fold: Fold, group: Group, whole: Sum | None) -> Iterator[Term]:
         """A side branch is a fold of its own, unless its result would have too many values."""
@@ -109,17 +128,24 @@ class Folder:
         operands = list(self._operands(fold, group, whole))
         values = [term.values for term in operands]
         total = whole and whole.regrouped(values)
-        explored = _explore(fold, total.operands if total else values, total)
+        is_real = fold.op in ("+", "*") and any(map(is_irrational, values))
+        wholes = coordinates(fold.op, values) if is_real else None
+        tracked = Fold("+", (), fold.origin) if wholes else fold
+        explored = _explore(tracked, total.operands if total else wholes or values, total)
         if explored is None:
             assert total is not None
             units = total.in_digits(self.circuit, [term.scope for term in operands], fold.origin)
             return Term(units.scope, fold.read(total.totals(units.values)))
         layers, results = explored
-        outcomes = _merge(layers, fold.read(total.totals(results) if total else results))
+        found = fold.read(
+            _results(fold, values, layers) if wholes else total.totals(results) if total else results
+        )
+        outcomes = _merge(layers, range(len(found)) if type(found) is BallColumn else found)
         state = constant(0)
         for moves, operand in zip(layers, operands):
             state = self._advanced(self.circuit.narrowed(state), operand, moves, fold)
-        return Term(state.scope, [outcomes[at] for at in state.values])
+        cells = [outcomes[at] for at in state.values]
+        return Term(state.scope, found.taken(np.array(cells)) if type(found) is BallColumn else cells)
 
     def _advanced(self, state: Term, operand: Term, moves: Moves, fold: Fold) -> Term:
         if state.scope and set(state.scope).isdisjoint(operand.scope):
@@ -160,7 +186,18 @@ def _explore(fold: Fold, operands: Sequence[Any], total: Sum | None) -> tuple[li
     return layers, states
 
 
-def _merge(layers: list[Moves], results: list[Any]) -> list[Any]:
+def _results(fold: Fold, operands: list[Sequence[Any]], layers: list[Moves]) -> Sequence[Any]:
+    """The value of each final state, by one of the ways to reach it."""
+    states = np.arange(1 + max(map(max, layers[-1])))
+    columns = []
+    for values, moves in zip(reversed(operands), reversed(layers)):
+        firsts = np.unique(moves, return_index=True)[1]
+        states, cells = np.divmod(firsts[states], len(values))
+        columns.append(BallColumn.of(values).taken(cells))
+    return in_balls(OPERATIONS[fold.op], columns[::-1], fold.origin)
+
+
+def _merge(layers: list[Moves], results: Sequence[Any]) -> list[Any]:
     """Merge, in place, the states that have the same future. Returns what each final state stands for."""
     outcomes: dict[Any, int] = {}
     merged = [outcomes.setdefault(result, len(outcomes)) for result in results]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,12 @@ from ponder.engine.graph import FactorGraph
 from ponder.engine.lowering.circuit import Circuit, states_of
 from ponder.engine.lowering.expressions import Translator
 from ponder.engine.lowering.folds import Fold
+from ponder.engine.lowering.limits import MAX_LOG_WEIGHT
 from ponder.engine.lowering.terms import Term
+from ponder.errors import TooLarge
+from ponder.logic.balls import TINY
 from ponder.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Variable, as_fractions
+from ponder.model.numbers import holds_reals, scaled
 
 _SAFE_BITS = 960
 _SMALL_NOISY_TABLE = 256
@@ -61,7 +66,10 @@ class Network:
         key = id(law.weights)
         if key not in self._tables:
             is_rational = self.exact or law.weights.dtype == object
-            self._tables[key] = numbers(law.fractions, self.exact) if is_rational else law.probabilities
+            if holds_reals(law.weights):
+                self._tables[key] = numbers(law.weights, self.exact)
+            else:
+                self._tables[key] = numbers(law.fractions, self.exact) if is_rational else law.probabilities
         return self._tables[key]
 
     def _add_plain(self, variable: Variable) -> bool:
@@ -138,7 +146,26 @@ def numbers(weights: np.ndarray, exact: bool) -> np.ndarray:
     """Fractions if they are asked for, or if a float could not hold some weight; else floats."""
     if weights.dtype != object:
         return as_fractions(weights) if exact else weights
+    if holds_reals(weights):
+        return _with_reals(weights, exact)
     return weights if exact or not all(map(_fits_a_float, weights.flat)) else weights.astype(np.float64)
+
+
+def _with_reals(weights: np.ndarray, exact: bool) -> np.ndarray:
+    """An exact graph answers nothing that hangs on an irrational weight, so there a rough one will do."""
+    parts = list(map(scaled, weights.flat))
+    mantissas, exponents = zip(*parts)
+    if exact:
+        rough = [mantissa * (TINY if exponent < 0 else 1) for mantissa, exponent in parts]
+        return np.array(list(map(Fraction, rough)), dtype=object).reshape(weights.shape)
+    if not (widest := max(map(abs, exponents))):
+        return np.array(mantissas).reshape(weights.shape)
+    if widest > MAX_LOG_WEIGHT / math.log(2):
+        raise TooLarge(
+            f"a probability or a weight lies beyond exp(±{MAX_LOG_WEIGHT:.0e})",
+            hint="bound the power, as in exp(-min(x, 1e9))",
+        )
+    return weights
 
 
 def _fits_a_float(weight: Any) -> bool:

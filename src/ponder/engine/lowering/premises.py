@@ -15,6 +15,7 @@ from ponder.engine.lowering.network import Network, numbers
 from ponder.engine.lowering.terms import Term, constant
 from ponder.errors import QuestionError
 from ponder.logic import TRUTHS, Call, Expr, Is, Premise, Var
+from ponder.logic.reals import told_apart
 from ponder.model import Defined, Variable
 
 
@@ -122,4 +123,4 @@ def outcomes(term: Term) -> Sequence[Any]:
     values = list(dict.fromkeys(term.values))
     if all(type(value) is bool for value in values):
         return TRUTHS
-    return values if any(isinstance(value, str) for value in values) else sorted(values)
+    return values if any(isinstance(value, str) for value in values) else told_apart(values)

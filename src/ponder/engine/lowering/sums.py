@@ -11,6 +11,7 @@ from typing import Any
 from ponder.engine.lowering.circuit import Circuit
 from ponder.engine.lowering.limits import MAX_TERM_CELLS
 from ponder.engine.lowering.terms import Term, brief, constant, tabulate, too_large
+from ponder.model.ball_columns import BallColumn
 
 _MOST_TOTALS_TRIED = 200_000
 _BASE = 16
@@ -31,13 +32,14 @@ class Sum:
         self.low, self.high = 0, self.span
 
     @classmethod
-    def read_by(cls, read: Callable[[list[Any]], list[Any]], operands: list[Sequence[Any]]) -> Sum:
+    def read_by(cls, read: Callable[[list[Any]], Sequence[Any]], operands: list[Sequence[Any]]) -> Sum:
         rises = {value - values[0] for values in operands for value in values}
         top, bottom = math.gcd(*(r.numerator for r in rises)) or 1, math.lcm(*(r.denominator for r in rises))
         made = cls(operands, Fraction(top, bottom) if bottom > 1 else top)
-        if made.span <= _MOST_TOTALS_TRIED:
+        results = read(made.totals(range(made.span + 1))) if made.span <= _MOST_TOTALS_TRIED else None
+        if results is not None and type(results) is not BallColumn:
             index: dict[Any, int] = {}
-            verdicts = [index.setdefault(v, len(index)) for v in read(made.totals(range(made.span + 1)))]
+            verdicts = [index.setdefault(v, len(index)) for v in results]
             made.high -= _run(verdicts[::-1]) - 1
             made.low = min(_run(verdicts) - 1, made.high)
         return made

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple, NoReturn
@@ -12,17 +13,24 @@ import numpy as np
 
 from ponder.engine.lowering.limits import MAX_TERM_CELLS
 from ponder.errors import TooLarge
-from ponder.logic import OPERATIONS
+from ponder.logic import OPERATIONS, Real
+from ponder.logic.reals import FUNCTIONS
+from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
 
 Function = Callable[..., Any]
 
 _CACHED_CELLS = 4096
+_MANY_CELLS = 32  # from which on irrational numbers are worked a column at a time
+_NAMES = {OPERATIONS[op]: op for op in (*BALL_OPERATIONS, "if") if op in OPERATIONS}
 _FAULTS = (ArithmeticError, ValueError, TypeError, LookupError)
 DECISIVE = {OPERATIONS["and"]: False, OPERATIONS["or"]: True}  # the operand that settles the result alone
 
 
 class Term(NamedTuple):
-    """`values` runs over the states of `scope` in row-major order. A constant has an empty scope."""
+    """`values` runs over the states of `scope` in row-major order. A constant has an empty scope.
+
+    Many irrational values are a `BallColumn`, which is slow to go through.
+    """
 
     scope: tuple[int, ...]
     values: Sequence[Any]
@@ -41,13 +49,42 @@ class Undefined:
     __hash__ = object.__hash__
 
 
+@dataclass(eq=False)
+class Applied:
+    """A function of one value, which stands between some fixed ones."""
+
+    function: Function
+    before: Sequence[Any] = ()
+    after: Sequence[Any] = ()
+
+    def __call__(self, value: Any) -> Any:
+        return self.function(*self.before, value, *self.after)
+
+
+def lacks_a_value(values: Sequence[Any]) -> bool:
+    return Undefined in map(
+        type, values.values_at(values.doubtful()) if type(values) is BallColumn else values
+    )
+
+
+def is_irrational(values: Sequence[Any]) -> bool:
+    """At a glance, which may miss a few irrational values among many that are not."""
+    return type(values) is BallColumn or Real in map(type, (*values[:2], values[-1]))
+
+
+def count_distinct(values: Sequence[Any]) -> int:
+    """Roughly, for a `BallColumn`."""
+    return len(np.unique(values.centre) if type(values) is BallColumn else set(values))
+
+
 def constant(value: Any) -> Term:
     return Term((), (value,))
 
 
 def simplest(scope: tuple[int, ...], values: Sequence[Any]) -> Term:
     """The term, or a constant if it does not vary."""
-    return Term(scope, values) if len(set(values)) > 1 else constant(values[0])
+    varies = is_irrational(values) or len(set(values)) > 1
+    return Term(scope, values) if varies and scope else constant(values[0])
 
 
 def too_large(what: str) -> TooLarge:
@@ -66,6 +103,9 @@ def tabulate(function: Function, terms: Sequence[Term], size_of: Callable[[int],
     cells = math.prod(shape)
     if cells > MAX_TERM_CELLS:
         raise too_large(brief(origin))
+    if cells >= _MANY_CELLS and _suits_balls(function, [term.values for term in terms]):
+        balls = [_spread(term, scope, shape) for term in terms]
+        return simplest(scope, in_balls(function, balls, origin))
     places = _cached_places if cells <= _CACHED_CELLS else _places
     columns = [
         term.values
@@ -78,6 +118,38 @@ def tabulate(function: Function, terms: Sequence[Term], size_of: Callable[[int],
     return simplest(scope, apply(function, columns, origin))
 
 
+def _suits_balls(function: Function, operands: Sequence[Sequence[Any]]) -> bool:
+    """Whether it is an operation that balls can do, and is likely to meet irrational numbers."""
+    op = _NAMES.get(function)
+    if op in FUNCTIONS or (op == "^" and not _are_whole(operands[1])):
+        return True
+    return bool(op) and any(map(is_irrational, operands))
+
+
+def _are_whole(values: Sequence[Any]) -> bool:
+    return type(values) is not BallColumn and {int, bool}.issuperset(map(type, values))
+
+
+def _spread(term: Term, scope: tuple[int, ...], shape: tuple[int, ...]) -> BallColumn:
+    column = BallColumn.of(term.values)
+    if term.scope in (scope, ()):
+        return column
+    return column.taken(_place_array(shape, tuple(map(scope.index, term.scope))))
+
+
+def in_balls(function: Function, operands: list[BallColumn], origin: Any) -> Sequence[Any]:
+    def work(op: str, columns: list[list[Any]]) -> list[Any]:
+        return apply(OPERATIONS[op], columns, origin)
+
+    if _NAMES[function] != "if":
+        result = operated(_NAMES[function], operands, work)
+        return result if type(result) is BallColumn else result.tolist()
+    condition, then, otherwise = operands
+    places = np.where(np.isfinite(condition.radius), condition.centre != 0, -1)
+    cells = max(map(len, operands))
+    return picked(np.broadcast_to(places, cells), {1: then, 0: otherwise, -1: condition})
+
+
 def apply(function: Function, columns: Sequence[Sequence[Any]], origin: Any) -> list[Any]:
     """`function` of each row of the columns, `Undefined` where it has no value."""
     try:
@@ -87,8 +159,12 @@ def apply(function: Function, columns: Sequence[Sequence[Any]], origin: Any) -> 
         return [_guarded(function, row, origin, faults) for row in zip(*columns)]
 
 
-def apply_one(function: Function, values: Sequence[Any], origin: Any) -> list[Any]:
+def apply_one(function: Function, values: Sequence[Any], origin: Any) -> Sequence[Any]:
     """As `apply`, for a function of one value that might take `Undefined` for an ordinary one."""
+    if type(function) is Applied:
+        operands = [*zip(function.before), values, *zip(function.after)]
+        if len(values) >= _MANY_CELLS and _suits_balls(function.function, operands):
+            return in_balls(function.function, list(map(BallColumn.of, operands)), origin)
     results = apply(function, [values], origin)
     if Undefined in map(type, values):
         return [value if type(value) is Undefined else result for value, result in zip(values, results)]
@@ -121,10 +197,14 @@ def brief(origin: Any) -> str:
 
 
 def _places(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
+    return _place_array(shape, axes).tolist()
+
+
+def _place_array(shape: tuple[int, ...], axes: tuple[int, ...]) -> np.ndarray:
     """For each cell of a table, the matching cell of a table over some of its axes."""
     indices = np.indices(shape, sparse=True)
     flat = np.ravel_multi_index([indices[axis] for axis in axes], [shape[axis] for axis in axes])
-    return np.broadcast_to(flat, shape).ravel().tolist()
+    return np.broadcast_to(flat, shape).ravel()
 
 
 _cached_places = lru_cache(1024)(_places)

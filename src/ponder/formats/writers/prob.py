@@ -14,7 +14,7 @@ from ponder.formats.lexing import quoted
 from ponder.language.lexer import ModelSource
 from ponder.language.limits import MAX_TOKENS
 from ponder.language.values import is_region
-from ponder.logic import Const, Expr, Value, show, show_name, show_value
+from ponder.logic import Const, Expr, Real, Value, show, show_exactly, show_name
 from ponder.model import (
     Branch,
     Choice,
@@ -28,6 +28,7 @@ from ponder.model import (
     UtilityTable,
     Variable,
 )
+from ponder.model.numbers import holds_reals
 
 _EXACT_ENOUGH = 1e-10  # the language asks for `normalise` at 1e-9
 
@@ -59,12 +60,14 @@ def _name(name: str) -> str:
 
 def _state(state: Value) -> str:
     return (
-        quoted(state) if isinstance(state, str) and state.lower() in ("true", "false") else show_value(state)
+        quoted(state)
+        if isinstance(state, str) and state.lower() in ("true", "false")
+        else show_exactly(state)
     )
 
 
 def _number(number: Any) -> str:
-    return show_value(number) if isinstance(number, Fraction) else repr(number)
+    return show_exactly(number) if isinstance(number, (Fraction, Real)) else repr(number)
 
 
 def _list(items: Iterable[str]) -> str:
@@ -97,6 +100,7 @@ def _normalise(*tables: np.ndarray) -> str:
     off = any(
         (abs(table.sum(axis=-1, keepdims=True) - 1) > _EXACT_ENOUGH * (table.dtype != object)).any()
         for table in tables
+        if not holds_reals(table)
     )
     return ", normalise: true" if off else ""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -30,7 +31,7 @@ from ponder.logic import FALSE, Expr, Value, conjuncts
 from ponder.model import Choice, Potential, Spec, Utility, UtilityFormula, UtilityTable, Variable, exactly
 from ponder.support.collector import collector_paused
 
-_MAKES_NAMES = ("draw", "define", "choose")
+_READ_AS_STATES = "the words in the model's sets are taken for states, since as variables they make no sense"
 _WHOLE_LAWS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
 
 
@@ -47,27 +48,43 @@ def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Any])
         raise ModelError(f"a model is parsed from text, not {type(text).__name__}", hint="load reads a file")
     source = ModelSource(text, ModelError, file)
     script = read_script(Parser(source))
-    spec = _Compiler(source, script, overrides).compile()
+    spec = _compiled(source, script, overrides)
     return replace(spec, name=script.name or name, source=text, overrides=overrides)
+
+
+def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, Any]) -> Spec:
+    """A word in a set may be a state or a variable. A model that makes sense just one way is read so."""
+    first = _Compiler(source, script, overrides)
+    try:
+        return first.compile()
+    except ModelError as error:
+        for reading in sorted(first.scope.readings):
+            other = _Compiler(source, script, overrides)
+            other.scope.words = "states" if reading == "values" else "values"
+            if reading == "values":
+                place = error.place.label() if error.place else ""
+                other.scope.notices[f"{_READ_AS_STATES} ({place}: {error.message})"] = None
+            with suppress(PonderError):
+                return other.compile()
+        raise
 
 
 class _Compiler:
     def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, Any]) -> None:
         self.script = script
         self.overrides = overrides
-        self.makers = [statement for statement in script.statements if statement.verb in _MAKES_NAMES]
-        self.scope = ModelScope(source, self.makers, HANDLERS)
+        self.scope = ModelScope(source, script, HANDLERS)
         self.templates: dict[Statement, Template] = {}
         self.findings: dict[str, Value] = {}
 
     def compile(self) -> Spec:
         scope = self.scope
-        Ordering(scope, self._compile_member).run(self.makers)
-        scope.handlers = HANDLERS
+        Ordering(scope, self._compile_member).run(scope.makers)
+        scope.handlers, scope.statement = HANDLERS, None
         self._check_names()
         for statement in self._turns("describe"):
             self._describe(statement)
-        members = (member for statement in self.makers for member in scope.listed[statement])
+        members = (member for statement in scope.makers for member in scope.listed[statement])
         return Spec(
             tuple(
                 scope.variables[variable.name] for member in members for variable in member.variables or ()
@@ -154,7 +171,7 @@ class _Compiler:
 
     def _choose(self, member: Member) -> Variable:
         options, *known = member.statement.body
-        states = read(self.scope, options, tables.as_states)
+        states = tables.read_states(self.scope, options)
         parents = [
             variable.name for node in known for variable in read(self.scope, node, tables.as_variables)
         ]
@@ -219,6 +236,7 @@ class _Compiler:
         source = self.scope.source
         offsets = list(source.offsets()) if self.script.questions else []
         texts = []
+        self.scope.is_model, self.scope.words = False, ""
         for asked, span in self.script.questions:
             resolve_question(self.scope, asked)
             gaps = (offsets[at] > offsets[at - 1] + len(source.tokens[at - 1]) for at in span[1:])

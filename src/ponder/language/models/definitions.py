@@ -12,17 +12,19 @@ from ponder.language.models.reachable import reachable
 from ponder.language.possible import count_worlds, possible_values, worlds
 from ponder.language.scope import Scope
 from ponder.language.values import brief
-from ponder.logic import TRUTHS, Call, Expr, Is, Lookup, Var, evaluate, names_in
+from ponder.logic import TRUTHS, Call, Expr, Is, Lookup, Var, names_in
+from ponder.logic.evaluation import unsettled_value
+from ponder.logic.reals import FUNCTIONS
 from ponder.model import Defined, Variable
 
 FEW_WORLDS = 1_024
-_PARTIAL_OPERATIONS = frozenset({"/", "%", "^", "sqrt", "log"})
+_PARTIAL_OPERATIONS = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp"})
 
 
 def defined_variable(scope: Scope, name: str, expression: Expr, hidden: bool = False) -> Variable:
     law, kind = Defined(expression), kind_of(scope, expression)
     if _may_lack_a_value(expression):
-        check_in_few_worlds(scope, law.parents, lambda world: evaluate(expression, world))
+        check_in_few_worlds(scope, law.parents, lambda world: unsettled_value(expression, world))
     if kind == POINT:
         return Variable(name, (), law, "point", hidden)
     states = TRUTHS if kind == TRUTH else possible_values(scope, expression)
@@ -42,7 +44,9 @@ def _may_lack_a_value(expression: Expr) -> bool:
 def is_continuous(scope: Scope, expression: Expr) -> bool:
     if type(expression) is Var:
         return scope.variables[expression.name].kind in ("real", "point")
-    if kind_of(scope, expression) == TRUTH or (type(expression) is Call and expression.op == "floor"):
+    if kind_of(scope, expression) == TRUTH or (
+        type(expression) is Call and expression.op in ("floor", "size")
+    ):
         return False
     return any(is_continuous(scope, operand) for operand in expression.operands)
 

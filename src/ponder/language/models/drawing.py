@@ -11,6 +11,7 @@ import numpy as np
 
 from ponder.errors import PonderError
 from ponder.language.collections import is_value
+from ponder.language.connectives import choose
 from ponder.language.kinds import TRUTH, kind_of
 from ponder.language.limits import MAX_TABLED_TRIALS
 from ponder.language.models.definitions import (
@@ -19,7 +20,7 @@ from ponder.language.models.definitions import (
     defined_variable,
     in_each_world,
 )
-from ponder.language.models.laws import Recipe, check_parameters, checked_states, row_of
+from ponder.language.models.laws import Recipe, as_weights, check_parameters, checked_states, row_of
 from ponder.language.models.members import ModelScope
 from ponder.language.possible import count_worlds, possible_values
 from ponder.language.values import Cases, as_expression, brief, select
@@ -37,13 +38,15 @@ from ponder.logic import (
     names_in,
     rewrite,
 )
+from ponder.logic.evaluation import unsettled_value
 from ponder.model import Branch, Draw, Table, Variable
+from ponder.model.numbers import holds_reals
 
 Law = Recipe | Cases
 
 _TABLED = frozenset({"chance", "choice", "weights", "binomial", "certain"})
 _KINDS = {"chance": "finite", "binomial": "count", "poisson": "count", "geometric": "count", "point": "point"}
-_FOLDS = frozenset({"count", "+", "*", "min", "max", "floor"})
+_FOLDS = frozenset({"count", "+", "*", "min", "max", "floor", "size"})
 _SMALL_PART = 8
 _STEPS_PER_CELL = 6
 
@@ -52,7 +55,9 @@ def drawn_variable(scope: ModelScope, name: str, law: Any, scaffolding: Scaffold
     match law:
         case Recipe("chance", (Const(Fraction() as chance),)):  # the commonest law, and already checked
             return Variable(name, TRUTHS, Table((), np.array([chance, 1 - chance], dtype=object)))
-    law = _with_certainties(law)
+    if isinstance(law, Recipe) and law.members:
+        return defined_variable(scope, name, _member_drawn(scope, name, law, scaffolding))
+    law = _with_certainties(law, lambda recipe: _member_drawn(scope, name, recipe, scaffolding))
     recipes = list(_recipes(law))
     if all(_fits_a_table(scope, recipe) for recipe in recipes):
         law = _narrowed(law, scaffolding)
@@ -73,11 +78,20 @@ def _check(recipe: Recipe, values: list[Any]) -> None:
     check_parameters(recipe.family, values)
 
 
-def _with_certainties(law: Any) -> Law:
-    """A plain value among the cases is a law that always gives it."""
+def _member_drawn(scope: ModelScope, name: str, recipe: Recipe, scaffolding: Scaffolding) -> Expr:
+    """The member that a hidden variable picks."""
+    pick = drawn_variable(scope, name, recipe._replace(members=()), scaffolding)
+    place = scaffolding.add(replace(pick, name=scaffolding.next_name(), hidden=True))
+    return choose(scope, place, recipe.states, recipe.members)
+
+
+def _with_certainties(law: Any, drawn: Callable[[Recipe], Expr]) -> Law:
+    """A plain value among the cases is a law that always gives it, and so is a member once it is drawn."""
     if type(law) is Cases:
-        return law._replace(options=tuple(map(_with_certainties, law.options)))
-    return law if type(law) is Recipe else Recipe("certain", (as_expression(law),), (), 0)
+        return law._replace(options=tuple(_with_certainties(option, drawn) for option in law.options))
+    if type(law) is Recipe and not law.members:
+        return law
+    return Recipe("certain", (drawn(law) if type(law) is Recipe else as_expression(law),), (), 0)
 
 
 def _recipes(law: Law) -> Iterator[Recipe]:
@@ -141,7 +155,7 @@ def _shape(part: Any, places: Mapping[str, int]) -> Any:
     """A law or an expression with each name replaced by its place among the parents."""
     kind = type(part)
     if kind is Const:
-        return part, type(part.value)  # a rounded 0.5 is not 1/2
+        return part
     if kind is Is:
         return places[part.name], part.states
     if kind is Call:
@@ -164,8 +178,8 @@ def _tabled(scope: ModelScope, name: str, law: Law, parents: tuple[str, ...]) ->
     count = count_worlds((scope.variables[name] for name in parents), scope.max_steps) or scope.max_steps
     scope.spend(count * _row_cost(law, len(states)))
     rows = in_each_world(scope, parents, lambda world: row_of(*_picked(law, world)))
-    is_rounded = any(float in map(type, row.values()) for row in rows if row)
-    variable = Variable(name, states, _table(scope, parents, states, rows), rounded=is_rounded)
+    table = _table(scope, parents, states, rows)
+    variable = Variable(name, states, table, rounded=holds_reals(table.weights))
     if None not in rows:
         scope.tables[key] = variable
     return variable
@@ -205,15 +219,14 @@ def _picked(law: Law, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
         if key not in law.keys:
             raise PonderError(f"there is no law for {brief(key)}", hint="give the map an entry for it")
         law = law.options[law.keys.index(key)]
-    return law, [evaluate(parameter, world) for parameter in law.parameters]
+    return law, [unsettled_value(parameter, world) for parameter in law.parameters]
 
 
 def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[Value, ...], rows: list[Any]) -> Table:
     """A row that cannot occur gives the first state."""
     cells = [(row or {states[0]: 1}).get(state, 0) for row in rows for state in states]
-    weights = np.array([cell if type(cell) is Fraction else Fraction(cell) for cell in cells], dtype=object)
     shape = (*(len(scope.variables[name].states) for name in parents), len(states))
-    return Table(parents, weights.reshape(shape))
+    return Table(parents, as_weights(cells).reshape(shape))
 
 
 def _as_draw(scope: ModelScope, law: Law) -> Draw | Branch:

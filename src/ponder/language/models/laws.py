@@ -7,6 +7,8 @@ from fractions import Fraction
 from math import comb
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ponder.errors import PonderError
 from ponder.language.arithmetic import operate, tidy
 from ponder.language.calls import arguments, flag
@@ -14,20 +16,27 @@ from ponder.language.collections import as_collection, as_key, guarded_items
 from ponder.language.kinds import as_number, mismatch, number
 from ponder.language.limits import MAX_STATES
 from ponder.language.scope import Handler, Scope
+from ponder.language.sets import member_values, varies
 from ponder.language.syntax import Node
 from ponder.language.values import Cases, as_expression, brief, is_region
-from ponder.logic import Const, Expr, Value, show_value, state_label
+from ponder.logic import Const, Expr, Real, Value, settled, show_value, state_label
+from ponder.logic.reals import told_apart, total
+from ponder.model.numbers import as_weight
 
 TOLERANCE = 1e-9
 
 
 class Recipe(NamedTuple):
-    """A law before its parents are known. `states` are those that the parameters weigh, where they do."""
+    """A law before its parents are known. `states` are those that the parameters weigh, where they do.
+
+    If it draws among the values of variables, those are its `members`, and its states number them.
+    """
 
     family: str
     parameters: tuple[Expr, ...]
     states: tuple[Value, ...]
     at: int
+    members: tuple[Any, ...] = ()
 
 
 # Each family's parameters, with the test that a value must pass and the words for it.
@@ -81,32 +90,51 @@ def check_weights(states: Sequence[Any], weights: Sequence[Any], normalise: bool
         if weight < 0:
             message = f"the probability of {brief(state)} is {brief(weight)}"
             raise PonderError(message, hint="a probability cannot be negative")
-    total = sum(weights)
-    if total == 0:
+    whole = total(weights)
+    if whole == 0:
         raise PonderError(
             "there is nothing to draw: no value has any weight", hint="allow at least one value"
         )
-    if not normalise and abs(total - 1) > TOLERANCE:
-        shown = f"{total:.12g}" if isinstance(total, float) else brief(tidy(Fraction(total)))
+    if not normalise and not 1 - TOLERANCE <= whole <= 1 + TOLERANCE:
+        whole = tidy(whole)
+        shown = f"{whole:.12g}" if isinstance(whole, (float, Real)) else brief(whole)
         hint = "write exact numbers such as 1/3, or add normalise: true to divide them by their sum"
         raise PonderError(f"the probabilities sum to {shown}, not 1", hint=hint)
+
+
+def normalised(weights: Sequence[Any]) -> Sequence[Any]:
+    whole = total(weights)
+    if type(whole) is Real:
+        return [weight / whole for weight in weights]
+    if whole == 1:
+        return weights
+    scaled = {weight: Fraction(weight, whole) for weight in set(weights)}
+    return list(map(scaled.__getitem__, weights))
 
 
 def row_of(recipe: Recipe, values: Sequence[Any]) -> dict[Value, Any]:
     """The probability of each state, given the parameters' values."""
     if recipe.family in ("choice", "weights"):
         check_weights(recipe.states, values, normalise=recipe.family == "weights")
-        total = sum(values)
-        scale = 1 if total == 1 else 1 / (total if isinstance(total, float) else Fraction(total))
-        scaled = {weight: weight * scale for weight in set(values)}
-        return dict(zip(recipe.states, map(scaled.__getitem__, values)))
+        return dict(zip(recipe.states, normalised(values)))
     if recipe.family == "certain":
-        return {values[0]: 1}
+        return {settled(values[0]): 1}
     check_parameters(recipe.family, values)
     if recipe.family == "chance":
         return {True: values[0], False: 1 - values[0]}
     trials, chance = int(values[0]), values[1]
-    return {k: comb(trials, k) * chance**k * (1 - chance) ** (trials - k) for k in range(trials + 1)}
+    miss = 1 - chance
+    return {k: comb(trials, k) * chance**k * miss ** (trials - k) for k in range(trials + 1)}
+
+
+def as_weights(cells: Sequence[Any]) -> np.ndarray:
+    """An array of fractions. It holds a `Real` only if some cell is irrational."""
+    weights = np.fromiter(map(as_weight, cells), object, len(cells))
+    for place in [place for place, cell in enumerate(cells) if type(cell) is Real]:
+        weights[place] = as_weight(settled(cells[place]))
+        if type(weights[place]) is Real:
+            break
+    return weights
 
 
 def as_state(value: Any) -> Value:
@@ -123,6 +151,9 @@ def checked_states(values: Sequence[Any]) -> tuple[Value, ...]:
     if len(states) > MAX_STATES:
         hint = "use a continuous law, such as uniform(low, high)"
         raise PonderError(f"a variable may have at most {MAX_STATES:,} states", hint=hint)
+    if Real in map(type, states):
+        spelt = {number: number for number in told_apart(s for s in states if type(s) is not str)}
+        states = tuple(spelt[state] if type(state) is Real else state for state in states)
     if len(set(map(state_label, states))) < len(states):
         raise PonderError("two of these states read the same", hint="give each state its own name")
     return states
@@ -157,7 +188,23 @@ def _choice(scope: Scope, call: Node) -> Any:
         weights = tuple(as_expression(as_number(scope, weight)) for weight in entries.values())
         return Recipe(family, weights, checked_states(list(entries)), call[1])
 
-    return recipe(scope.value(found["probabilities"]))
+    node = found["probabilities"]
+    if node[0] == "map":
+        keys = [key for key, _ in node[2]]
+        if any(key[0] not in ("number", "text") for key in keys) and varies(
+            tuple(members := member_values(scope, keys, constants=False))
+        ):
+            return _among(
+                family, [(m, number(scope, weight)) for m, (_, weight) in zip(members, node[2])], call
+            )
+    return recipe(scope.value(node))
+
+
+def _among(family: str, weighted: list[tuple[Any, Any]], call: Node) -> Recipe:
+    """A draw of one of several values that depend on variables."""
+    members = tuple(item if isinstance(item, Expr) else as_state(item) for item, _ in weighted)
+    weights = tuple(as_expression(weight) for _, weight in weighted)
+    return Recipe(family, weights, tuple(range(1, len(members) + 1)), call[1], members)
 
 
 def _uniform(scope: Scope, call: Node) -> Any:
@@ -173,7 +220,10 @@ def _uniform(scope: Scope, call: Node) -> Any:
         if is_region(among):
             return Recipe("point", (Const(among),), (), call[1])
         weights: dict[Any, Any] = {}
-        for item, guard in guarded_items(scope, as_collection(scope, among)):
+        items = list(guarded_items(scope, as_collection(scope, among)))
+        if type(among) is not range and any(varies(item) for item, _ in items):
+            return _among("weights", items, call)
+        for item, guard in items:
             if as_key(item) in weights:
                 guard = operate("+", weights[item], guard)
             weights[item] = guard

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ponder.errors import listing
 from ponder.language.lexer import Source
 from ponder.language.limits import MAX_MODEL_STEPS
-from ponder.language.models.statements import Statement
+from ponder.language.models.statements import Script, Statement
+from ponder.language.models.usage import is_compared
 from ponder.language.scope import Handler, Scope
 from ponder.language.syntax import Node
 from ponder.logic import Var
 from ponder.model import Spec, Variable
 
+_MAKES_NAMES = ("draw", "define", "choose")
 _FEW_INDICES = 4
 _is_small = re.compile(r"[0-9]{1,9}").fullmatch
 
@@ -81,14 +84,20 @@ def _family_made_by(target: Node) -> str:
 
 class ModelScope(Scope):
     max_steps = MAX_MODEL_STEPS
+    is_model = True
 
-    def __init__(self, source: Source, statements: list[Statement], handlers: Mapping[str, Handler]) -> None:
+    def __init__(self, source: Source, script: Script, handlers: Mapping[str, Handler]) -> None:
         super().__init__(source, Spec(()), handlers)
+        self.script = script
+        self.makers = statements = [s for s in script.statements if s.verb in _MAKES_NAMES]
+        self.statement: Statement | None = None  # the one that is being compiled, if it makes names
+        self.readings: set[str] = set()  # how its sets have taken the names of variables
         self.variables: dict[str, Variable] = {}
         self.constants: dict[str, Any] = {}
         self.declared: dict[str, Member] = {}
         self.listed: dict[Statement, list[Member]] = {}
-        self.only_words: set[Task] = set()
+        self.only_words: set[tuple[Statement | None, Task]] = set()  # a statement, and what depends on it
+        self._compared: dict[tuple[Any, ...], bool] = {}
         self.tables: dict[Any, Any] = {}
         self._waiting: dict[str, list[Statement]] = {}
         self._by_family: dict[str, list[str]] = {}
@@ -130,10 +139,39 @@ class ModelScope(Scope):
 
     def constant(self, word: str) -> Any:
         member = self.declared[word] if self.has(word) else None
-        is_open = member and member.variables is None and member not in self.only_words
+        is_open = member and member.variables is None and (self.statement, member) not in self.only_words
         if member and is_open and member.statement.verb == "define":
             raise Needs(member, is_soft=True)
         return self.constants.get(word)
+
+    def variable_value(self, word: str) -> Any:
+        member = self.declared[word]
+        if (self.statement, member) in self.only_words:
+            return None
+        if member.variables is None:
+            raise Needs(member, is_soft=True)
+        return self.exact(word)
+
+    def takes_values(self, named: Sequence[str], fits: bool, has_states: bool) -> bool:
+        """Where the model could mean either, a notice says which it is taken to mean."""
+        key = (self.statement, *named)
+        if self.statement and self.words != "values" and key not in self._compared:
+            self._compared[key] = is_compared(self.script.statements, self.statement, named)
+        takes = fits and not self._compared.get(key)
+        if fits:
+            self.readings.add("values" if takes else "states")
+        if named and (has_states or not takes):
+            read, other = (
+                ("the values of variables", f'for a state, write "{named[0]}"')
+                if takes
+                else (
+                    "states, although they name variables too",
+                    f"for a variable's value, write ({named[0]})",
+                )
+            )
+            line = f"line {self.source.place(self.statement.at).line}: " if self.statement else ""
+            self.notices[f"{line}the set takes the words {listing(named)} for {read}; {other}"] = None
+        return takes
 
     def names(self) -> list[str]:
         return [*self.declared, *(family for family, waiting in self._waiting.items() if waiting)]

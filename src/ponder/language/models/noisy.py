@@ -5,26 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from ponder.errors import PonderError
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import loop
 from ponder.language.kinds import read, truth
 from ponder.language.models.definitions import Scaffolding
-from ponder.language.models.laws import Recipe, check_parameters
+from ponder.language.models.laws import Recipe, as_weights, check_parameters
 from ponder.language.models.tables import (
     as_array,
-    as_states,
     as_variables,
     every_row,
+    fixed_weight,
     probabilities,
-    rational,
+    read_states,
 )
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.logic import TRUTHS, Call, Const, Expr, Is, negate
+from ponder.logic import TRUTHS, Call, Const, Expr, Is, Value, negate
 from ponder.model import NoisyMax, Variable, exactly
+from ponder.model.numbers import as_weight, holds_reals
 
 Cause = tuple[Any, Any]  # a proposition, and the chance that it alone brings the effect about
 
@@ -48,7 +47,7 @@ def _entries(scope: Scope, causes: Node, usage: str) -> Iterator[tuple[Node, Nod
 
 
 def _as_chance(scope: Scope, value: Any) -> Any:
-    chance = rational(scope, value)
+    chance = fixed_weight(scope, value)
     check_parameters("chance", [chance])
     return chance
 
@@ -73,8 +72,14 @@ def any_cause(name: str, causes: list[Cause], scaffolding: Scaffolding) -> Varia
         states = scaffolding.scope.variables[test.name].states
         so_far = spared_by.get(test.name) or [_ONE] * len(states)
         spared_by[test.name] = [p * (1 - strength) if s in test.states else p for s, p in zip(states, so_far)]
-    effects = tuple(np.array([[1 - p, p] for p in spared], dtype=object) for spared in spared_by.values())
-    return Variable(name, TRUTHS, NoisyMax(tuple(spared_by), effects, np.array([1 - sparing, sparing])))
+    effects = [as_weights([q for p in row for q in (1 - p, p)]).reshape(-1, 2) for row in spared_by.values()]
+    return _variable(
+        name, TRUTHS, NoisyMax(tuple(spared_by), tuple(effects), as_weights([1 - sparing, sparing]))
+    )
+
+
+def _variable(name: str, states: tuple[Value, ...], law: NoisyMax) -> Variable:
+    return Variable(name, states, law, rounded=any(map(holds_reals, (law.leak, *law.effects))))
 
 
 def written_out_causes(law: Any) -> list[Cause] | None:
@@ -83,9 +88,9 @@ def written_out_causes(law: Any) -> list[Cause] | None:
         case Recipe("chance", (Call("-", (Const(1), sparing)),)):
             factors = sparing.args if type(sparing) is Call and sparing.op == "*" else (sparing,)
             spared = [pair for factor in factors for pair in _spared(factor)]
-            is_plain = all(type(q) is not float and q is not None and 0 <= q <= 1 for _, q in spared)
+            is_plain = all(q is not None and 0 <= q <= 1 for _, q in spared)
             if is_plain and len(spared) >= _MANY_CAUSES:
-                return [(cause, 1 - exactly(q)) for cause, q in spared]
+                return [(cause, 1 - as_weight(q)) for cause, q in spared]
     return None
 
 
@@ -104,7 +109,7 @@ def _spared(factor: Expr) -> list[tuple[Any, Any]]:
 
 def noisy_max(scope: Scope, name: str, call: Node) -> Variable:
     found = arguments(scope, call, "states", "causes", optional=["leak", "normalise"])
-    states, normalise = read(scope, found["states"], as_states), flag(scope, found, "normalise")
+    states, normalise = read_states(scope, found["states"]), flag(scope, found, "normalise")
 
     def cells(row: Node) -> list[Any]:
         return probabilities(scope, states, row, normalise)
@@ -118,4 +123,4 @@ def noisy_max(scope: Scope, name: str, call: Node) -> Variable:
         effects[given[0].name] = as_array(every_row(scope, name, given, rows, cells), (-1, len(states)))
     absent = [[0] * (len(states) - 1) + [1]]
     leak = every_row(scope, f"the leak of {name}", [], found["leak"], cells) if "leak" in found else absent
-    return Variable(name, states, NoisyMax(tuple(effects), tuple(effects.values()), as_array(leak, (-1,))))
+    return _variable(name, states, NoisyMax(tuple(effects), tuple(effects.values()), as_array(leak, (-1,))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ponder.errors import PonderError, TooLarge
-from ponder.language.collections import as_key, loop_turns
+from ponder.language.collections import as_key, listed_items, loop_turns
 from ponder.language.limits import MAX_NAME_LENGTH, MAX_VARIABLES
 from ponder.language.models.members import Member, ModelScope, Needs, Task, names_by_turn
 from ponder.language.models.statements import Statement
@@ -35,7 +35,11 @@ def fixed_turns(scope: ModelScope, statement: Statement) -> list[dict[str, objec
     """What the statement's loops bind on each turn."""
     if not statement.clauses:
         return [{}]
-    names, turns = loop_turns(scope, statement.clauses)
+    if statement.verb == "observe":  # to observe something twice does no harm
+        names, turns = loop_turns(scope, statement.clauses, listed_items)
+    else:
+        with scope.listing_states():
+            names, turns = loop_turns(scope, statement.clauses)
     count = len(scope.declared) + len(turns) * len(statement.targets) if statement.targets else len(turns)
     if count > MAX_VARIABLES:
         message = f"the model expands to more than {MAX_VARIABLES:,} names"
@@ -46,6 +50,10 @@ def fixed_turns(scope: ModelScope, statement: Statement) -> list[dict[str, objec
             "a statement's loop cannot depend on a variable", statement.clauses[-1][1], hint
         )
     return [dict(zip(names, values)) for values, _ in turns]
+
+
+def _statement_of(task: Task) -> Statement:
+    return task.statement if isinstance(task, Member) else task
 
 
 class Ordering:
@@ -65,6 +73,7 @@ class Ordering:
 
     def _attempt(self, task: Task) -> Needs | None:
         scope, steps = self.scope, self.scope.steps
+        scope.statement = statement = _statement_of(task)
         try:
             if isinstance(task, Member):
                 scope.bound = task.bound
@@ -76,7 +85,6 @@ class Ordering:
             scope.steps = steps + (scope.steps - steps) // 4
             return need
         except PonderError as error:
-            statement = task.statement if isinstance(task, Member) else task
             placed = scope.placed(error, statement.at)
             if isinstance(task, Member) and task.bound:
                 placed.message += f" (in {task.names[0]})"
@@ -107,13 +115,14 @@ class Ordering:
         soft = need.task if need.is_soft else next((task for task in cycle[1:] if stack[task]), None)
         if soft is None:
             raise self._cycle_error(cycle)
-        self.scope.only_words.add(soft)
+        asker = cycle[-1] if need.is_soft else cycle[cycle.index(soft) - 1]
+        self.scope.only_words.add((_statement_of(asker), soft))
         while not need.is_soft and soft in stack:
             stack.popitem()
 
     def _cycle_error(self, cycle: list[Task]) -> PonderError:
         members = [task for task in cycle if isinstance(task, Member)]
-        last = cycle[-1].statement if isinstance(cycle[-1], Member) else cycle[-1]
+        last = _statement_of(cycle[-1])
         if len(members) < len(cycle):
             message = "the model has a cycle: this loop or index depends on the names that it makes"
             return self.scope.source.error(message, last.at, "loop over values that are fixed beforehand")

@@ -10,7 +10,7 @@ from typing import Any
 
 from ponder.errors import PonderError
 from ponder.language.scope import Scope
-from ponder.logic import evaluate
+from ponder.logic import Undecidable, evaluate
 from ponder.model import Defined, Table, Variable
 
 _MOST_COMBINATIONS = 20_000
@@ -61,6 +61,8 @@ def _states_allowed(scope: Scope, variable: Variable, world: Mapping[str, Any]) 
     if isinstance(law, Defined) and is_known:
         try:
             return (evaluate(law.expression, world),)
+        except Undecidable:
+            return variable.states or (None,)
         except PonderError:
             return ()
     if isinstance(law, Table) and is_known:

@@ -14,12 +14,20 @@ from ponder.errors import PonderError, listing
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, guarded_items, label
 from ponder.language.kinds import as_fixed_number, mismatch, read, variable_of
-from ponder.language.models.laws import TOLERANCE, as_state, check_weights, checked_states
+from ponder.language.models.laws import (
+    TOLERANCE,
+    as_state,
+    as_weights,
+    check_weights,
+    checked_states,
+    normalised,
+)
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import brief
-from ponder.logic import TRUTHS, Is, Value
-from ponder.model import Free, Joint, Table, Variable, as_fractions, exactly
+from ponder.logic import TRUTHS, Is, Real, Value
+from ponder.model import Free, Joint, Table, Variable, exactly
+from ponder.model.numbers import as_weight, holds_reals
 
 _PLAIN_DIGITS = 15
 
@@ -29,6 +37,11 @@ def as_states(scope: Scope, value: Any) -> tuple[Value, ...]:
     if any(guard is not True for _, guard in items):
         raise PonderError("a list of states cannot depend on a variable", hint="list them all")
     return checked_states([item for item, _ in items])
+
+
+def read_states(scope: Scope, node: Node) -> tuple[Value, ...]:
+    with scope.listing_states():
+        return read(scope, node, as_states)
 
 
 def as_variables(scope: Scope, value: Any) -> list[Variable]:
@@ -141,36 +154,36 @@ def _computed_numbers(scope: Scope, states: Sequence[Value], row: Node) -> list[
         written = tuple(by_index.get(index, 0) for index in range(len(states)))
     if type(written) is not tuple:
         raise mismatch(scope, written, "a list of probabilities", "write: [0.9, 0.1]")
-    return [rational(scope, number) for number in written]
+    return [fixed_weight(scope, number) for number in written]
 
 
-def rational(scope: Scope, value: Any) -> Any:
-    if type(as_fixed_number(scope, value)) is float:
-        hint = "write it as a decimal, or use chance(...) or choice(...), which take any number"
-        raise PonderError(f"{brief(value)} is not rational, as the numbers of a table must be", hint=hint)
-    return exactly(value)
+def fixed_weight(scope: Scope, value: Any) -> Any:
+    return as_weight(as_fixed_number(scope, value))
 
 
 def as_array(rows: list[list[Any]], shape: Sequence[int]) -> np.ndarray:
-    """Floats where every row was read as floats, and else fractions."""
+    """Floats where every row was read as floats, and else exact numbers."""
     if all(type(row[0]) is float for row in rows):
         return np.array(rows).reshape(shape)
-    return as_fractions(np.array(rows, dtype=object)).reshape(shape)
+    if any(Real in map(type, row) for row in rows):
+        rows = [list(normalised(list(map(as_weight, row)))) for row in rows]
+    return as_weights([cell for row in rows for cell in row]).reshape(shape)
 
 
 def conditional(scope: Scope, name: str, call: Node) -> Variable:
     found = arguments(scope, call, "states", "rows", optional=["given", "normalise"])
-    states, given = read(scope, found["states"], as_states), _given(scope, found)
+    states, given = read_states(scope, found["states"]), _given(scope, found)
     normalise = flag(scope, found, "normalise")
     rows = every_row(
         scope, name, given, found["rows"], lambda row: probabilities(scope, states, row, normalise)
     )
     weights = as_array(rows, [*(len(variable.states) for variable in given), len(states)])
-    return Variable(name, states, Table(tuple(variable.name for variable in given), weights))
+    law = Table(tuple(variable.name for variable in given), weights)
+    return Variable(name, states, law, rounded=holds_reals(weights))
 
 
 def free(scope: Scope, name: str, call: Node) -> Variable:
-    return Variable(name, read(scope, arguments(scope, call, "states")["states"], as_states), Free())
+    return Variable(name, read_states(scope, arguments(scope, call, "states")["states"]), Free())
 
 
 def _with_truths(names: Sequence[str], rows: Node) -> Node:
@@ -206,17 +219,20 @@ def joint(scope: Scope, names: Sequence[str], call: Node) -> list[Variable]:
         if len(key) != len(names):
             hint = f"each key has a state for each of {listing(names)}"
             raise PonderError(f"the key {brief(key)} needs {len(names)} parts", hint=hint)
-    weights = [rational(scope, weight) for weight in entries.values()]
+    weights = [fixed_weight(scope, weight) for weight in entries.values()]
     check_weights(list(entries), weights, flag(scope, found, "normalise"))
-    columns = scope.value(found["states"]) if "states" in found else tuple(map(_column_states, zip(*keys)))
+    with scope.listing_states():
+        columns = (
+            scope.value(found["states"]) if "states" in found else tuple(map(_column_states, zip(*keys)))
+        )
     if type(columns) is not tuple or len(columns) != len(names):
         raise PonderError(f"states needs {len(names)} sets", hint="write: states: [{a, b}, {c, d}]")
     drafts = [Variable(name, as_states(scope, column), Free()) for name, column in zip(names, columns)]
     rows = [tuple(draft.state_index(as_state(part)) for draft, part in zip(drafts, key)) for key in keys]
     if len(set(rows)) < len(rows):
         raise PonderError("two keys name the same states", hint="keep one row for each combination")
-    law = Joint(tuple(names), np.array(rows), np.array(weights, dtype=object))
-    return [Variable(draft.name, draft.states, law) for draft in drafts]
+    law = Joint(tuple(names), np.array(rows), as_array([weights], (-1,)))
+    return [Variable(draft.name, draft.states, law, rounded=holds_reals(law.weights)) for draft in drafts]
 
 
 def _column_states(column: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -228,7 +244,7 @@ def extended_number(scope: Scope, node: Node) -> Any:
     sign, bare = (-1, node[2]) if node[0] == "neg" else (1, node)
     if bare[0] == "name" and bare[2] == "inf":
         return sign * math.inf
-    return read(scope, node, rational)
+    return read(scope, node, fixed_weight)
 
 
 def valued_table(scope: Scope, owner: str, call: Node, least: float) -> tuple[tuple[str, ...], np.ndarray]:
@@ -245,7 +261,8 @@ def valued_table(scope: Scope, owner: str, call: Node, least: float) -> tuple[tu
     given = _given(scope, found)
     cells = every_row(scope, owner, given, found["rows"], cell)
     is_plain = all(
-        type(cell) is float or (abs(cell) <= sys.float_info.max and exactly(float(cell)) == cell)
+        type(cell) is float
+        or (type(cell) is not Real and abs(cell) <= sys.float_info.max and exactly(float(cell)) == cell)
         for cell in cells
     )
     values = np.array(cells, dtype=float if is_plain else object)

@@ -1,0 +1,142 @@
+"""Means. Where irrational terms cancel, floats lose their digits, and the mean is worked again with more."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.engine.factors import Factor, Query
+from ponder.engine.graph import FactorGraph
+from ponder.engine.lowering import Assumed
+from ponder.engine.lowering.limits import MAX_BIT_OPERATIONS
+from ponder.engine.lowering.terms import brief
+from ponder.engine.readout import NEAR_UNDERFLOW, observable
+from ponder.engine.solutions import Solution
+from ponder.errors import QuestionError
+from ponder.logic import Expr, Real, settled
+from ponder.logic.reals import total
+from ponder.model.ball_columns import BallColumn
+from ponder.model.numbers import PRECISION
+
+Weighted = tuple[np.ndarray, Sequence[Any]]  # the probabilities of a term's values, and the values
+InFractions = Callable[[int], Assumed | None]
+
+_TRUSTED = 1e-11  # a bound on the relative error of a mean in floats
+_ROUNDING = 1e-14  # of a probability in floats
+_PRECISIONS = (160, 1_280)  # in bits
+_FLOAT_BITS = 53
+_SPARE_BITS = 80  # for the digits of the answer, and for the errors of many factors
+_SMALLEST_FLOAT = Fraction(1, 2**1_075)
+
+
+class Mean(NamedTuple):
+    """`error` is how far rounding may have moved it."""
+
+    value: float
+    error: float
+
+
+def expectation(
+    assumed: Assumed, target: Expr, is_rounded: bool, in_fractions: InFractions
+) -> Solution | None:
+    """None if the premise is impossible. `in_fractions(bits)` is the premise in an exact graph, where an
+    irrational weight, if one `is_rounded`, has so many bits; or None if that would take too long."""
+    terms = _weighted(assumed, target)
+    if terms is None:
+        return None
+    if assumed.network.exact:
+        if type(mean := settled(_exact_mean(terms))) is Real:
+            message = f"the expectation of {brief(target)} is not rational, as far as can be shown"
+            raise QuestionError(message, hint="leave out exact")
+        return Solution.of(Fraction(mean))
+    is_irrational = any(type(values) is BallColumn or Real in map(type, values) for _, values in terms)
+    if is_irrational or is_rounded:
+        rough = _rough_mean(terms)
+        is_trusted = rough.error <= _TRUSTED * abs(rough.value) < math.inf
+        solution = (
+            Solution.of(rough.value) if is_trusted else _refined(target, rough, is_rounded, in_fractions)
+        )
+    else:
+        solution = Solution.of(sum(map(_rational_mean, terms), Fraction(0)))
+    if not math.isfinite(solution.value or 0):
+        hint = "ask for its logarithm, or scale it" if is_irrational else "ask for it with exact"
+        raise QuestionError(f"the expectation of {brief(target)} is too large for floating point", hint=hint)
+    return solution._replace(fraction=None)
+
+
+def _weighted(assumed: Assumed, target: Expr) -> list[Weighted] | None:
+    """The expectation of a sum is the sum of the expectations, all of which one pass gives."""
+    terms = [observable(assumed, term) for term in assumed.summands(target)]
+    query = assumed.finish()
+    single = list({term.scope[0]: None for term in terms if len(term.scope) == 1})
+    marginals = assumed.graph.marginals(query, single)
+    if marginals.log_total == -math.inf:
+        return None
+    tables: dict[Any, np.ndarray] = {
+        (variable,): table for variable, table in zip(single, marginals.tables())
+    }
+    tables[()] = np.ones(1, object if assumed.network.exact else float)
+    return [
+        (tables[scope] if scope in tables else assumed.graph.joint(query, scope).table.ravel(), values)
+        for scope, values in terms
+    ]
+
+
+def _rational_mean(term: Weighted) -> Fraction:
+    pairs = [(cell, value) for cell, value in zip(term[0].tolist(), term[1]) if cell]
+    if all(abs(value) < 1 / NEAR_UNDERFLOW for _, value in pairs):
+        return Fraction(math.fsum(cell * value for cell, value in pairs))
+    return sum((Fraction(cell) * Fraction(value) for cell, value in pairs), Fraction(0))
+
+
+def _exact_mean(terms: Sequence[Weighted]) -> Any:
+    pairs = ((cell, value) for cells, values in terms for cell, value in zip(cells.tolist(), values) if cell)
+    return total(cell * (Fraction(value) if isinstance(value, float) else value) for cell, value in pairs)
+
+
+@np.errstate(all="ignore")
+def _rough_mean(terms: list[Weighted]) -> Mean:
+    listed = [term for term in terms if type(term[1]) is not BallColumn]
+    wide = [term for term in terms if type(term[1]) is BallColumn]
+    cells = np.concatenate([cells for cells, _ in (*listed, *wide)])
+    joined = [value for _, values in listed for value in values]
+    columns = list(map(BallColumn.of, (joined, *(values for _, values in wide))))
+    centres, radii = (np.concatenate(part) for part in zip(*((c.centre, c.radius) for c in columns)))
+    if not radii @ cells <= _TRUSTED / 2 * abs(centres @ cells):
+        centres = np.concatenate([column.floats() for column in columns])
+        radii = np.minimum(np.nan_to_num(radii, nan=np.inf), PRECISION * np.abs(centres) + NEAR_UNDERFLOW)
+    sizes = np.abs(centres)
+    lost = NEAR_UNDERFLOW * sizes.max(initial=0)  # a probability may have underflowed
+    error = float((radii + _ROUNDING * sizes) @ cells + lost)
+    return Mean(float((centres * cells).sum()), error)
+
+
+def is_affordable(graph: FactorGraph, query: Query, bits: int) -> bool:
+    """Whether all of the graph can be worked in fractions of so many bits."""
+    wanted = [Factor((v,), np.ones(size)) for v, size in enumerate([*graph.sizes, *query.sizes])]
+    plan = graph.plan(query._replace(factors=[*query.factors, *wanted]), ())
+    return plan.operations * len(wanted) * bits <= MAX_BIT_OPERATIONS
+
+
+def _refined(target: Expr, rough: Mean, is_rounded: bool, in_fractions: InFractions) -> Solution:
+    """Where that takes too long, the mean in floats is given with its error."""
+    for bits in _PRECISIONS:
+        if (assumed := in_fractions(bits if is_rounded else _FLOAT_BITS)) is None:
+            break
+        terms = _weighted(assumed, target) or []
+        mean = _exact_mean(terms)
+        if not is_rounded:
+            return Solution.of(mean)
+        sizes = [(cells, list(map(abs, values))) for cells, values in terms]
+        doubt = _exact_mean(sizes) / 2 ** (bits - _SPARE_BITS)
+        if not -doubt < mean < doubt or not doubt:
+            return Solution.of(mean)
+        if doubt < _SMALLEST_FLOAT:
+            return Solution(0.0)
+    return Solution(
+        rough.value, None, None, "numerical", (rough.value - rough.error, rough.value + rough.error)
+    )

@@ -1,0 +1,430 @@
+"""The algebra that shows real numbers to be equal. What it proves is true; it does not prove all that is.
+
+A form is a sum of rational multiples of monomials, and a monomial is a product of rational powers of atoms.
+Every atom is positive: a prime, a factor too large to split, or an `Atom`. A sum that is multiplied, divided
+by, or put under a root or a logarithm becomes an atom, and is multiplied out only when a proof needs that.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from fractions import Fraction
+from functools import cached_property, lru_cache, reduce
+from itertools import count
+from typing import Any
+from weakref import WeakValueDictionary
+
+from ponder.logic.balls import MARGIN
+from ponder.logic.reals import (
+    PRECISIONS,
+    UNREAD,
+    Real,
+    bit_length,
+    bottom_up,
+    check_bits,
+    total,
+    whole_root,
+)
+
+Monomial = frozenset[tuple[Any, Any]]
+Form = dict[Monomial, Any]
+
+_ONE: Monomial = frozenset()
+_PRIMES = [n for n in range(2, 1_000) if all(n % d for d in range(2, math.isqrt(n) + 1))]
+_MOST_TERMS = 2_000  # in an operand
+_GLANCE, _SHORT_PROOF, _PROOF = 200, 800, 20_000  # products of terms
+_LEVEL = 100  # what each level of a proof counts as
+_SHORT_DENOMINATOR = 10**5
+
+
+class _TooHard(ArithmeticError):
+    """The algebra gives up."""
+
+
+class _Budget:
+    def __init__(self, products: int) -> None:
+        self.left = products
+
+    def spend(self, products: int) -> None:
+        self.left -= products
+        if self.left < 0:
+            raise _TooHard
+
+
+class _Kept(dict[Monomial, Any]):
+    """The form of a number, which many others may divide by."""
+
+    @cached_property
+    def term(self) -> tuple[Any, Monomial]:
+        return _as_term(dict(self))
+
+
+class Atom:
+    """A positive number that is not whole. `value` is the number, or `sign` times it.
+
+    | kind | inner |
+    |---|---|
+    | sum | the terms of a form, of which the largest is 1 or -1 |
+    | exp | the monomial that is the exponent |
+    | log | an atom |
+    | any other function | the terms of its operands' forms |
+    """
+
+    __slots__ = ("__weakref__", "age", "inner", "kind", "sign", "size", "value")
+    _ages = count()
+
+    def __init__(self, kind: str, inner: Any, value: Any, sign: int) -> None:
+        self.kind, self.inner, self.sign, self.age = kind, inner, sign, next(Atom._ages)
+        self.value = value if sign > 0 else -value
+        self.size = 1.0 if kind == "exp" and not inner else _log_size(self.value)
+
+
+_atoms: WeakValueDictionary[Any, Atom] = WeakValueDictionary()
+
+
+def _atom(kind: str, inner: Any, value: Any, sign: int = 0) -> Atom:
+    """The one atom of this description."""
+    return _atoms.get((kind, inner)) or _atoms.setdefault(
+        (kind, inner), Atom(kind, inner, value, sign or _numeric_sign(value))
+    )
+
+
+def _log_size(value: Real) -> float:
+    """Roughly; it only puts terms in order."""
+    if value.op == "exp" and type(value.operands[0]) is Real:
+        return value.operands[0].centre
+    return math.log(value.centre) if value.centre > 0 else 0.0
+
+
+def _numeric_sign(number: Any) -> int:
+    if type(number) is not Real:
+        return 1 if number > 0 else -1
+    if abs(number.centre) > number.radius * MARGIN:
+        return 1 if number.centre > 0 else -1
+    from ponder.logic.intervals import interval_of
+
+    for bits in PRECISIONS[:-1]:
+        if sign := interval_of(number, bits).sign:
+            return sign
+    raise _TooHard
+
+
+def _is_sum(atom: Any) -> bool:
+    return type(atom) is Atom and atom.kind == "sum"
+
+
+@lru_cache(4096)
+def _factors(number: int) -> tuple[tuple[int, int], ...]:
+    """Its small prime factors and the rest, each with its exponent."""
+    found: dict[int, int] = {}
+    for prime in _PRIMES:
+        if prime * prime > number:
+            break
+        while number % prime == 0:
+            number, found[prime] = number // prime, found.get(prime, 0) + 1
+    exponent = 1
+    for degree in _PRIMES:
+        if number < _PRIMES[-1] ** degree:
+            break
+        while root := whole_root(number, degree):
+            number, exponent = root, exponent * degree
+    if number > 1:
+        found[number] = found.get(number, 0) + exponent
+    return tuple(found.items())
+
+
+def _powers_of(rational: Any) -> list[tuple[Any, Any]]:
+    return [*_factors(rational.numerator), *((p, -e) for p, e in _factors(rational.denominator))]
+
+
+def _term(coefficient: Any, *parts: Iterable[tuple[Any, Any]]) -> Form:
+    """The product of a coefficient and powers. Whole powers of whole numbers go to the coefficient."""
+    powers: dict[Any, Any] = {}
+    for part in parts:
+        for atom, exponent in part:
+            powers[atom] = powers[atom] + exponent if atom in powers else exponent
+    for atom, exponent in powers.items():
+        if type(atom) is int and (times := math.floor(exponent)):
+            check_bits(abs(times) * (atom.bit_length() - 1) + bit_length(coefficient))
+            coefficient, powers[atom] = coefficient * Fraction(atom) ** times, exponent - times
+    return {frozenset([power for power in powers.items() if power[1]]): coefficient}
+
+
+def _sum(forms: Iterable[Form]) -> Form:
+    result: Form = {}
+    for form in forms:
+        if not result:
+            result = dict(form)
+            continue
+        for monomial, coefficient in form.items():
+            if coefficient := result.pop(monomial, 0) + coefficient:
+                result[monomial] = coefficient
+    return result
+
+
+def _scaled(form: Form, factor: Any) -> Form:
+    return {monomial: coefficient * factor for monomial, coefficient in form.items()} if factor else {}
+
+
+def _distributed(one: Form, other: Form, budget: _Budget | None = None) -> Form:
+    if budget:
+        budget.spend(len(one) * len(other))
+    if len(other) == 1 and _ONE in other:
+        return _scaled(one, other[_ONE])
+    return _sum(_term(a * b, m, n) for m, a in one.items() for n, b in other.items())
+
+
+def _repeated(form: Form, times: int, budget: _Budget) -> Form:
+    budget.spend(times)
+    return reduce(lambda so_far, _: _distributed(so_far, form, budget), range(times - 1), form)
+
+
+def _multiplied_out(form: Form, budget: _Budget) -> Form:
+    """Without whole positive powers of sums."""
+    done: list[Form] = []
+    pending = list(form.items())
+    while pending:
+        monomial, coefficient = pending.pop()
+        for atom, exponent in monomial:
+            if exponent >= 1 and _is_sum(atom):
+                rest = _term(coefficient, monomial, [(atom, -int(exponent))])
+                pending += _distributed(
+                    _repeated(dict(atom.inner), int(exponent), budget), rest, budget
+                ).items()
+                break
+        else:
+            done.append({monomial: coefficient})
+    return _sum(done)
+
+
+def _cleared(form: Form, budget: _Budget) -> tuple[Form, list[tuple[Any, Any]]]:
+    """A numerator in which sums stand only under roots, and the powers of sums that divide it."""
+    denominator: list[tuple[Any, Any]] = []
+    while True:
+        lowest: dict[Atom, int] = {}
+        for atom, exponent in (power for monomial in form for power in monomial if power[1] < 0):
+            if _is_sum(atom):
+                lowest[atom] = max(lowest.get(atom, 0), -math.floor(exponent))
+        if lowest:
+            budget.spend(len(form) * len(lowest))
+            form = _distributed(form, _term(1, lowest.items()))
+            denominator += lowest.items()
+        elif any(exponent >= 1 and _is_sum(atom) for monomial in form for atom, exponent in monomial):
+            form = _multiplied_out(form, budget)
+        else:
+            return form, denominator
+
+
+def _value(form: Mapping[Monomial, Any]) -> Any:
+    def factor(atom: Any, exponent: Any) -> Any:
+        if type(atom) is int:
+            return Real("^", (atom, exponent))
+        if atom.kind == "exp":
+            return Real("exp", (atom.value.operands[0] * exponent,))
+        return atom.value if exponent == 1 else Real("^", (atom.value, exponent))
+
+    return total(math.prod((factor(*power) for power in m), start=c) for m, c in form.items())
+
+
+def _size(term: tuple[Monomial, Any]) -> float:
+    monomial, coefficient = term
+    sizes = (exponent * (math.log(atom) if type(atom) is int else atom.size) for atom, exponent in monomial)
+    return math.fsum([math.log(abs(coefficient.numerator)), -math.log(coefficient.denominator), *sizes])
+
+
+def _as_term(form: Form) -> tuple[Any, Monomial]:
+    """A form as a coefficient and a monomial."""
+    if type(form) is _Kept:
+        return form.term
+    denominator: list[tuple[Any, Any]] = []
+    if len(form) > 1:
+        with suppress(_TooHard):
+            form, denominator = _cleared(form, _Budget(_GLANCE))
+    if not form:
+        return 0, _ONE
+    monomial, coefficient = max(form.items(), key=_size) if len(form) > 1 else next(iter(form.items()))
+    powers = [(atom, -exponent) for atom, exponent in denominator]
+    if len(form) > 1:
+        inner = _distributed(form, _term(1 / Fraction(coefficient), [(a, -e) for a, e in monomial]))
+        if _numeric_sign(value := _value(inner)) < 0:
+            inner, value, coefficient = _scaled(inner, -1), -value, -coefficient
+        powers.append((_atom("sum", frozenset(inner.items()), value, 1), 1))
+    ((monomial, coefficient),) = _term(coefficient, monomial, powers).items()
+    return coefficient, monomial
+
+
+def _product(one: Form, other: Form) -> Form:
+    for simple, rest in ((other, one), (one, other)):
+        if len(simple) < 2 and not any(_is_sum(atom) for monomial in simple for atom, _ in monomial):
+            return _distributed(rest, simple)
+    (a, m), (b, n) = _as_term(one), _as_term(other)
+    return _term(a * b, m, n) if a and b else {}
+
+
+def _raised(form: Form, exponent: Any) -> Form:
+    coefficient, monomial = _as_term(form)
+    powers = [(atom, own * exponent) for atom, own in monomial]
+    if exponent.denominator > 1 and coefficient > 0:
+        return _term(1, powers, [(prime, own * exponent) for prime, own in _powers_of(coefficient)])
+    check_bits((bit_length(coefficient) - 1) * abs(exponent))
+    return _term(Fraction(coefficient) ** exponent.numerator, powers) if coefficient else {}
+
+
+def _log(form: Form) -> Form:
+    def of_atom(atom: Any) -> Form:
+        if type(atom) is Atom and atom.kind == "exp":
+            return {atom.inner: 1}
+        if type(atom) is int:
+            made = _atom("log", atom, Real("log", (atom,)), 1)
+        else:
+            excess = _value(_sum([dict(atom.inner), {_ONE: -1}])) if _is_sum(atom) else atom.value - 1
+            made = _atom("log", atom, Real("log", (atom.value,)), _numeric_sign(excess))
+        return {frozenset([(made, 1)]): made.sign}
+
+    coefficient, monomial = _as_term(form)
+    return _sum(_scaled(of_atom(atom), exponent) for atom, exponent in (*_powers_of(coefficient), *monomial))
+
+
+def _logarithm_in(monomial: Monomial) -> Atom | None:
+    """The logarithm that the monomial is, if it is one."""
+    for atom, exponent in monomial if len(monomial) == 1 else ():
+        if exponent == 1 and type(atom) is Atom and atom.kind == "log":
+            return atom
+    return None
+
+
+def _exp(form: Form) -> Form:
+    with suppress(_TooHard):
+        form = _multiplied_out(form, _Budget(_GLANCE))
+    powers = []
+    for monomial, coefficient in form.items():
+        if logarithm := _logarithm_in(monomial):
+            powers.append((logarithm.inner, coefficient * logarithm.sign))
+        else:
+            powers.append((_atom("exp", monomial, Real("exp", (_value({monomial: 1}),)), 1), coefficient))
+    return _term(1, powers)
+
+
+def _power(base: Form, exponent: Form) -> Form:
+    if exponent.keys() == {_ONE}:
+        return _raised(base, exponent[_ONE])
+    return _exp(_product(exponent, _log(base)))
+
+
+_RULES: dict[str, Any] = {
+    "+": lambda *terms: _sum(terms),
+    "-": lambda one, other: _sum([one, _scaled(other, -1)]),
+    "neg": lambda form: _scaled(form, -1),
+    "*": _product,
+    "/": lambda top, bottom: _product(top, _raised(bottom, -1)),
+    "^": _power,
+    "sqrt": lambda square: _raised(square, Fraction(1, 2)),
+    "exp": _exp,
+    "log": _log,
+}
+
+
+def form_of(number: Any) -> Form | None:
+    """None if it is too large or too hard to write."""
+    if type(number) is not Real:
+        return {_ONE: number} if number else {}
+    for part in bottom_up(number, lambda part: part.form is not UNREAD) if number.form is UNREAD else ():
+        operands: list[Any] = [form_of(operand) for operand in part.operands]
+        form = None
+        with suppress(ArithmeticError, ValueError):
+            if None not in operands and max(map(len, operands), default=0) <= _MOST_TERMS:
+                form = _RULES[part.op](*operands) if part.op in _RULES else _unknown(part, operands)
+        part.form = form and _Kept(form)
+    return number.form
+
+
+def _unknown(number: Real, operands: list[Form]) -> Form:
+    atom = _atom(number.op, tuple(frozenset(form.items()) for form in operands), number)
+    return {frozenset([(atom, 1)]): atom.sign}
+
+
+def _is_zero(form: Form, budget: _Budget) -> bool:
+    budget.spend(_LEVEL)
+    form = _cleared(form, budget)[0] if len(form) > 1 else form
+    if len(form) < 2:
+        return not form
+    if all(map(_logarithm_in, form)):
+        wholes = _scaled(form, 1 / Fraction(min(form.values(), key=abs)))
+        return _is_zero(_sum([_exp(wholes), {_ONE: -1}]), budget)
+    atoms = {atom for monomial in form for atom, _ in monomial}
+    roots = [atom for atom in atoms if _is_sum(atom) or (type(atom) is int and atom > _PRIMES[-1] ** 2)]
+    if not roots:
+        return False
+    # The newest root stands inside no other, so raising both sides to a power removes it for good.
+    root = max(roots, key=lambda atom: (-1, atom) if type(atom) is int else (atom.age, 0))
+    groups: dict[Any, Form] = {}
+    for monomial, coefficient in form.items():
+        exponent = dict(monomial).get(root, 0)
+        groups.setdefault(exponent, {})[monomial - {(root, exponent)}] = coefficient
+    if all(_is_zero(group, budget) for group in groups.values()):
+        return True
+    if len(groups) != 2:
+        return False
+    (low, left), (high, right) = sorted(groups.items(), key=lambda group: group[0])
+    if _numeric_sign(_value(left)) == _numeric_sign(_value(right)):
+        return False
+    times, degree = Fraction(high - low).as_integer_ratio()
+    right = _distributed(_repeated(_scaled(right, -1), degree, budget), _term(-1, [(root, times)]))
+    return _is_zero(_sum([_repeated(left, degree, budget), right]), budget)
+
+
+def _is_proved_zero(form: Form, products: int = _PROOF) -> bool:
+    with suppress(ArithmeticError):
+        return _is_zero(form, _Budget(products + len(form)))
+    return False
+
+
+def evident_sign(number: Real) -> int | None:
+    """Where all the terms of its form have one sign."""
+    form = form_of(number)
+    signs = {1 if coefficient > 0 else -1 for coefficient in form.values()} if form else {0}
+    return None if form is None or len(signs) > 1 else signs.pop()
+
+
+def rational_value(number: Real) -> Any:
+    """The rational number that it can be shown to be, or None."""
+    form = form_of(number)
+    if form is None or form.keys() <= {_ONE}:
+        return None if form is None else form.get(_ONE, 0)
+    atoms = {atom for monomial in form for atom, _ in monomial}
+    if any(map(_is_sum, atoms)):
+        with suppress(ArithmeticError):
+            budget = _Budget(_GLANCE + 4 * len(form))
+            top, powers = _cleared(form, budget)
+            bottom = _multiplied_out(_term(1, powers), budget)
+            monomial = next(iter(bottom))
+            if top == _scaled(bottom, ratio := Fraction(top.get(monomial, 0)) / bottom[monomial]):
+                return ratio
+    # Roots of sums and of large numbers can hide a rational number, which its digits then give away.
+    elif all(type(atom) is int and atom < _PRIMES[-1] ** 2 for atom in atoms):
+        return None
+    if not number.radius < _SHORT_DENOMINATOR**-2:
+        return None
+    guess = Fraction(number.centre).limit_denominator(_SHORT_DENOMINATOR)
+    is_near = abs(float(guess) - number.centre) <= 2 * number.radius
+    return guess if is_near and _is_proved_zero(_sum([form, _scaled({_ONE: -1}, guess)])) else None
+
+
+def simplified(number: Real) -> Any:
+    """An equal number, written so that whatever cancels exactly is gone."""
+    form = form_of(number)
+    if form is None:
+        return number
+    if len(form) > 1:
+        with suppress(ArithmeticError):
+            top, powers = _cleared(form, _Budget(_GLANCE + 4 * len(form)))
+            return _value(top) * _value(_term(1, [(atom, -exponent) for atom, exponent in powers]))
+    return _value(form)
+
+
+def is_zero(number: Real, tries_hard: bool) -> bool:
+    """Whether it can be shown to be 0."""
+    form = form_of(number)
+    return form is not None and _is_proved_zero(form, _PROOF if tries_hard else _SHORT_PROOF)

@@ -1,0 +1,539 @@
+"""Real numbers, held exactly as the formulas that made them.
+
+Arithmetic only records a step and its value in floats, with a bound on the error. What that bound leaves open
+is settled by algebra (`forms`) and by intervals of growing precision (`intervals`), or else refused.
+
+A new function needs an entry in `FUNCTIONS`, and a rule each in `balls` and `intervals`; `forms` takes it
+for an unknown number until it is given identities.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from functools import lru_cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from ponder.errors import TooLarge
+from ponder.logic.balls import BALLS, MARGIN, UNKNOWN, Ball, ball_of, complement_of_exp
+
+if TYPE_CHECKING:
+    from ponder.logic.intervals import Interval
+
+PRECISIONS = (128, 512, 2_048, 8_192, 32_768)  # in bits
+MAX_BITS = 100_000  # in the numerator or denominator of a product, quotient or power
+MAX_FRACTION_BITS = 2_000_000  # in a fraction that stands in for a number
+FULL_PRECISION = 2.0**-47  # the relative error of `float`
+UNREAD: Any = object()
+
+_RATIONALS = (int, Fraction, bool)
+_FLOAT_BITS, _FLOAT_RANGE = 53, 1_000
+_BELOW_FLOATS = -1_075
+_HASHED_BITS = 32
+_NEAR_ONE = 2.0**-4
+_PROOFS = (128, 2_048)  # the precisions after which algebra is tried, first briefly and then at length
+
+
+class Undecidable(TooLarge):
+    """Two numbers agree in every digit that is worked out, and no known identity makes them equal."""
+
+
+def _arithmetic(op: str, plain: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+    """An operator and its reflection. As with a `Fraction`, a float among the operands makes a float."""
+
+    def forward(self: Real, other: Any) -> Any:
+        if type(other) is Real or type(other) in _RATIONALS:
+            return _OPERATORS[op](self, other)
+        return plain(float(self), other) if isinstance(other, float) else NotImplemented
+
+    def reflected(self: Real, other: Any) -> Any:
+        if type(other) in _RATIONALS:
+            return _OPERATORS[op](other, self)
+        return plain(other, float(self)) if isinstance(other, float) else NotImplemented
+
+    return forward, reflected
+
+
+def _comparison(holds: Callable[[Any, Any], bool]) -> Any:
+    def compared(self: Real, other: Any) -> Any:
+        if isinstance(other, float) and not math.isfinite(other):
+            return holds(0.0, other)
+        if type(other) is Real or type(other) in _RATIONALS:
+            return holds(_order(self, other), 0)
+        return holds(_order(self, Fraction(other)), 0) if isinstance(other, float) else NotImplemented
+
+    return compared
+
+
+class Real:
+    """The operation `op` on its `operands`, which lies within `radius` of the float `centre`.
+
+    It mixes with ints and fractions, and equal numbers hash alike however they are written. It may be a
+    rational number in disguise, such as sqrt(2) * sqrt(2), unless it `is_settled`; see `settled`.
+    """
+
+    __slots__ = ("_hash", "centre", "form", "has_twin", "interval", "is_settled", "op", "operands", "radius")
+
+    centre: float
+    radius: float
+
+    def __init__(self, op: str, operands: tuple[Any, ...], is_settled: bool = False) -> None:
+        self.op, self.operands, self.is_settled = op, operands, is_settled
+        self.form: Any = UNREAD
+        self.interval: tuple[int, Any] = 0, None
+        self.has_twin = False  # another in the same list reads the same in decimals
+        self._hash: int | None = None
+        balls: tuple[float, ...] = ()
+        for operand in operands:
+            balls += (operand.centre, operand.radius) if type(operand) is Real else ball_of(operand)
+        try:
+            self.centre, self.radius = BALLS[op](math, *balls) if len(operands) < 3 else _summed(balls)
+        except (ArithmeticError, ValueError):
+            self.centre, self.radius = UNKNOWN
+
+    __add__, __radd__ = _arithmetic("+", operator.add)
+    __sub__, __rsub__ = _arithmetic("-", operator.sub)
+    __mul__, __rmul__ = _arithmetic("*", operator.mul)
+    __truediv__, __rtruediv__ = _arithmetic("/", operator.truediv)
+    __floordiv__, __rfloordiv__ = _arithmetic("//", operator.floordiv)
+    __mod__, __rmod__ = _arithmetic("%", operator.mod)
+    __pow__, __rpow__ = _arithmetic("^", math.pow)
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+
+    def __neg__(self) -> Real:
+        return self.operands[0] if self.op == "neg" else Real("neg", (self,), self.is_settled)
+
+    def __abs__(self) -> Real:
+        with suppress(Undecidable):
+            return -self if self < 0 else self
+        return Real("abs", (self,))
+
+    def __bool__(self) -> bool:
+        return _order(self, 0) != 0
+
+    def __floor__(self) -> int:
+        if self.radius < 0.25:
+            near = round(self.centre)
+        else:
+            near = next(each for each in self.intervals() if each.is_narrower_than(-1)).whole_number()
+        return near - (self < near)
+
+    def __ceil__(self) -> int:
+        return -math.floor(-self)
+
+    def __int__(self) -> int:
+        return math.ceil(self) if self < 0 else math.floor(self)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return math.floor(self + Fraction(1, 2)) if digits is None else round(float(self), digits)
+
+    def __float__(self) -> float:
+        if self.radius <= FULL_PRECISION * abs(self.centre) < math.inf:
+            return self.centre
+        if any(each.is_below(_BELOW_FLOATS) for each in self._intervals_until(_FLOAT_BITS)):
+            return 0.0
+        return math.ldexp(*self.digits(_FLOAT_BITS))
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = _hash_of(settled(self))
+        return self._hash
+
+    def __str__(self) -> str:
+        from ponder.logic.printing import show_value
+
+        return show_value(self)
+
+    __repr__ = __str__
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As a flat list of steps, since a formula may be thousands deep."""
+        places: dict[int, int] = {}
+        steps: list[Any] = []
+        for part in bottom_up(self, lambda part: id(part) in places):
+            places[id(part)] = len(steps)
+            operands = [[places[id(each)]] if type(each) is Real else each for each in part.operands]
+            steps.append((part.op, operands, part.is_settled))
+        return _rebuilt, (steps, self.has_twin)
+
+    def is_within(self, error: float) -> bool:
+        """Whether `centre` has at most this relative error."""
+        return self.radius <= error * abs(self.centre) < math.inf
+
+    def intervals(self) -> Iterator[Interval]:
+        """Ever narrower intervals around it. To ask for one more than there are is to be refused."""
+        from ponder.logic.forms import is_zero, simplified
+        from ponder.logic.intervals import interval_of
+
+        yield (found := interval_of(self, PRECISIONS[0]))
+        number = self if found.digits(PRECISIONS[0] // 2) else simplified(self)
+        for bits in PRECISIONS:
+            yield (found := interval_of(number, bits))
+            if not found.sign and bits in _PROOFS and is_zero(self, tries_hard=bits == _PROOFS[-1]):
+                number = 0
+        raise self._undecidable()
+
+    def _intervals_until(self, bits: int) -> Iterator[Interval]:
+        for interval in self.intervals():
+            yield interval
+            if interval.digits(bits):
+                return
+
+    def digits(self, bits: int) -> tuple[int, int]:
+        """(m, e) such that m * 2^e is the nearest number of so many bits, however large or small."""
+        return next(digits for interval in self.intervals() if (digits := interval.digits(bits)))
+
+    def frexp(self, error: float = FULL_PRECISION) -> tuple[float, int]:
+        """As `math.frexp`, within a relative error, and with an exponent of any size."""
+        if self.is_within(error):
+            return math.frexp(self.centre)
+        mantissa, exponent = self.digits(_FLOAT_BITS)
+        fraction, twos = math.frexp(mantissa)
+        return fraction, twos + exponent
+
+    def fraction(self, bits: int | None = None) -> Fraction:
+        """The nearest fraction of so many bits; by default, one as near as `float` comes."""
+        if bits is None and self.is_within(FULL_PRECISION):
+            return Fraction(self.centre)
+        mantissa, exponent = self.digits(bits or _FLOAT_BITS)
+        if abs(exponent) > MAX_FRACTION_BITS:
+            raise TooLarge(f"{self} is too {'large' if exponent > 0 else 'small'} to be worked as a fraction")
+        return Fraction(mantissa << exponent) if exponent >= 0 else Fraction(mantissa, 1 << -exponent)
+
+    def _undecidable(self) -> Undecidable:
+        from ponder.logic.printing import show_exactly
+
+        digits = f"{PRECISIONS[-1] * math.log10(2):,.0f} digits"
+        sides = [text if len(text) <= 80 else f"{text[:77]}..." for text in map(show_exactly, self.operands)]
+        if self.op == "-":
+            message = f"cannot tell whether {sides[0]} equals {sides[1]}: {digits} do not tell them apart"
+        else:
+            message = f"cannot work out {show_exactly(self)[:160]}: {digits} are not enough"
+        return Undecidable(
+            f"{message}, and no known identity settles it",
+            hint="write equal numbers in the same way, or allow a tolerance: abs(a - b) < 1e-12",
+        )
+
+
+def _rebuilt(steps: list[Any], has_twin: bool) -> Real:
+    made: list[Real] = []
+    for op, operands, is_settled in steps:
+        made.append(Real(op, tuple(made[o[0]] if type(o) is list else o for o in operands), is_settled))
+    made[-1].has_twin = has_twin
+    return made[-1]
+
+
+def _summed(balls: Any) -> Ball:
+    return BALLS["+"](math, math.fsum(balls[::2]), math.fsum(balls[1::2]), 0.0, 0.0)
+
+
+def bottom_up(root: Real, is_done: Callable[[Real], bool]) -> Iterator[Real]:
+    """The parts that are not done, each after its operands. The caller does each as it comes."""
+    stack = [root]
+    while stack:
+        part = stack[-1]
+        if is_done(part):
+            stack.pop()
+        elif waiting := [each for each in part.operands if type(each) is Real and not is_done(each)]:
+            stack += waiting
+        else:
+            yield stack.pop()
+
+
+def settled(value: Any) -> Any:
+    """An int or a fraction in place of a `Real` that can be shown to be one; anything else as it is."""
+    if type(value) is not Real or value.is_settled:
+        return value
+    from ponder.logic.forms import rational_value
+
+    if (rational := rational_value(value)) is not None:
+        return whole(rational)
+    value.is_settled = True
+    return value
+
+
+def told_apart(numbers: Iterable[Any]) -> list[Any]:
+    """The different numbers in rising order. Those that would read the same in decimals read as formulas."""
+    ordered = sorted(map(settled, dict.fromkeys(numbers)))
+    for place, (one, other) in enumerate(pairwise(list(ordered)) if Real in map(type, ordered) else ()):
+        if _read_alike(one, other):
+            ordered[place : place + 2] = map(_with_twin, (one, other))
+    return ordered
+
+
+def _read_alike(one: Any, other: Any) -> bool:
+    if Real not in (type(one), type(other)):
+        return False
+    (a, r), (b, s) = _ball(one), _ball(other)
+    if b - a > 2 * (r + s) + FULL_PRECISION * abs(a):
+        return False
+    reals = (n if type(n) is Real else Real("+", (n, 0)) for n in (one, other))
+    return len({real.digits(_FLOAT_BITS) for real in reals}) == 1
+
+
+def _with_twin(number: Any) -> Any:
+    if type(number) is Real:
+        number = Real(number.op, number.operands, number.is_settled)
+        number.has_twin = True
+    return number
+
+
+def whole(number: Any) -> Any:
+    return number.numerator if number.denominator == 1 else number
+
+
+def _order(one: Real, other: Any) -> int:
+    """The sign of one - other."""
+    centre, radius = (other.centre, other.radius) if type(other) is Real else ball_of(other)
+    gap = one.centre - centre
+    if abs(gap) > (one.radius + radius) * MARGIN:
+        return 1 if gap > 0 else -1
+    if _are_alike(one, other):
+        return 0
+    if _is(other, 1):
+        return -_sign(_minus(1, one))
+    return _sign(_minus(one, other))
+
+
+def _sign(number: Real) -> int:
+    if _is_positive(number):
+        return 1
+    if -number.centre > number.radius * MARGIN:
+        return -1
+    from ponder.logic.forms import evident_sign
+
+    if (sign := evident_sign(number)) is not None:
+        return sign
+    return next(each.sign for each in number.intervals() if each.sign or each.digits(1))
+
+
+def _ball(number: Any) -> Ball:
+    return (number.centre, number.radius) if type(number) is Real else ball_of(number)
+
+
+def _are_alike(one: Any, other: Any, depth: int = 4) -> bool:
+    """Whether two short formulas are the same."""
+    if type(one) is not Real or type(other) is not Real:
+        return Real not in (type(one), type(other)) and one == other
+    if one is other:
+        return True
+    if not depth or one.op != other.op or len(one.operands) != len(other.operands):
+        return False
+    return all(_are_alike(*pair, depth - 1) for pair in zip(one.operands, other.operands))
+
+
+def _is_positive(number: Any, depth: int = 4) -> bool:
+    """Evidently, although it may be too small for a float."""
+    if type(number) is not Real:
+        return number > 0
+    if number.centre > number.radius * MARGIN or number.op in ("exp", "sqrt", "^"):
+        return True
+    return (
+        bool(depth) and number.op in "+*/" and all(_is_positive(part, depth - 1) for part in number.operands)
+    )
+
+
+def _hash_of(number: Any, peels: bool = True) -> int:
+    """From the leading digits. Numbers crowd round short decimals, as 1 - exp(-n) does, so there the distance
+    from that decimal counts instead."""
+    if type(number) is not Real:
+        return hash(number)
+    low, high = _leading(number.centre - 2 * number.radius), _leading(number.centre + 2 * number.radius)
+    try:
+        if low != high or not number.is_within(1):
+            mantissa, exponent = number.digits(_HASHED_BITS)
+            if abs(exponent) > _FLOAT_RANGE - _FLOAT_BITS:
+                return hash((mantissa, exponent))
+            low = math.ldexp(mantissa, exponent)
+    except Undecidable:
+        return 0
+    if peels and abs(float(short := f"{low:.4e}") - low) <= abs(low) * 2.0 ** (1 - _HASHED_BITS):
+        return hash(Fraction(short)) ^ _hash_of(number - Fraction(short), peels=False)
+    return hash(low)
+
+
+def _leading(number: float) -> float:
+    """Rounded to the bits that are hashed; not a number near the ends of the floats' range."""
+    if not 1e-250 < abs(number) < 1e250:
+        return math.nan
+    scaled = number * (2.0 ** (_FLOAT_BITS - _HASHED_BITS) + 1)
+    return scaled - (scaled - number)
+
+
+def _step(op: str, one: Any, other: Any) -> Real:
+    """An irrational number stays irrational under arithmetic with a rational one."""
+    is_settled = type(other) is not Real and one.is_settled if type(one) is Real else other.is_settled
+    return Real(op, (one, other), is_settled)
+
+
+def _is(number: Any, rational: int) -> bool:
+    return type(number) is not Real and number == rational
+
+
+def _plus(one: Any, other: Any) -> Any:
+    return other if _is(one, 0) else one if _is(other, 0) else _step("+", one, other)
+
+
+def _minus(one: Any, other: Any) -> Any:
+    if _is(one, 0) or _is(other, 0):
+        return -other if _is(one, 0) else one
+    if _is(one, 1) and other.operands and not abs(1 - other.centre) > _NEAR_ONE:
+        return _complement(other)
+    return _step("-", one, other)
+
+
+def _complement(chance: Real) -> Any:
+    """1 minus the formulas that usually give a probability, in a form that keeps its digits in floats."""
+    first, last = chance.operands[0], chance.operands[-1]
+    if chance.op == "-" and _is(first, 1):
+        return last
+    if chance.op == "/" and type(last) is Real and last.op == "+" and len(last.operands) == 2:
+        for part, rest in (last.operands, last.operands[::-1]):
+            if _are_alike(part, first):
+                return Real("/", (rest, last), chance.is_settled)
+    result = _step("-", 1, chance)
+    if chance.op == "exp" and chance.radius < 1:
+        result.centre, result.radius = complement_of_exp(*_ball(first))
+    return result
+
+
+def _times(one: Any, other: Any) -> Any:
+    if _is(one, 0) or _is(other, 0):
+        return 0
+    return other if _is(one, 1) else one if _is(other, 1) else _step("*", one, other)
+
+
+def _over(top: Any, bottom: Any) -> Any:
+    if not bottom:
+        raise ZeroDivisionError("division by zero")
+    return 0 if _is(top, 0) else top if _is(bottom, 1) else _step("/", top, bottom)
+
+
+def total(terms: Iterable[Any]) -> Any:
+    """The sum of exact numbers, as one step however many they are."""
+    reals, rational = [], 0
+    for term in terms:
+        if type(term) is Real:
+            reals.append(term)
+        else:
+            rational += term
+    return (Real("+", tuple(reals)) if len(reals) > 1 else reals[0] if reals else 0) + rational
+
+
+def bit_length(number: int | Fraction) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def check_bits(bits: int) -> None:
+    """Definitions that square one another would double the digits at each link."""
+    if bits > MAX_BITS:
+        raise OverflowError(f"a number may have at most {MAX_BITS:,} bits")
+
+
+def whole_root(number: int, degree: int) -> int | None:
+    """Of a whole number that is not negative, if it is a whole number too."""
+    if degree == 2 or number < 2:
+        root = math.isqrt(number)
+    elif degree >= number.bit_length():
+        return None
+    else:
+        root = 1 << -(-number.bit_length() // degree)
+        with suppress(OverflowError):  # Newton's method is slow from far above
+            root = int(2 ** (math.log2(number) / degree) * MARGIN) + 1
+        while (nearer := ((degree - 1) * root + number // root ** (degree - 1)) // degree) < root:
+            root = nearer
+    return root if number < 2 or root**degree == number else None
+
+
+def _rational_root(number: int | Fraction, degree: int) -> Any:
+    top = whole_root(number.numerator, degree)
+    bottom = None if top is None else whole_root(number.denominator, degree)
+    return None if top is None or bottom is None else top if bottom == 1 else Fraction(top, bottom)
+
+
+def power(base: Any, exponent: Any) -> Any:
+    exponent = settled(exponent)
+    if isinstance(base, float) or isinstance(exponent, float):
+        return math.pow(base, exponent)
+    is_whole = type(exponent) is not Real and exponent.denominator == 1
+    if is_whole and type(base) is not Real:
+        check_bits((bit_length(base) - 1) * abs(exponent.numerator))
+        result = whole(Fraction(base) ** exponent.numerator)
+        check_bits(bit_length(result))
+        return result
+    if _is(exponent, 0) or _is(base, 1):
+        return 1
+    if not base > 0:
+        if not base:
+            return 0 if exponent > 0 else _over(1, 0)
+        if not is_whole and exponent != math.floor(exponent):
+            raise ValueError("a negative number has no fractional power")
+        return power(-base, exponent) * (-1 if exponent % 2 else 1)
+    if type(base) is not Real and type(exponent) is not Real:
+        root = _rational_root(base, exponent.denominator)
+        return Real("^", (base, exponent), True) if root is None else power(root, exponent.numerator)
+    return base if _is(exponent, 1) else Real("^", (base, exponent))
+
+
+def sqrt(square: Any) -> Any:
+    if type(square) is int and square >= 0:
+        return _root_of(square)
+    if square < 0:
+        raise ValueError("a negative number has no square root")
+    if type(square) is Real:
+        return Real("sqrt", (square,), square.is_settled) if square else 0
+    if isinstance(square, float):
+        return math.sqrt(square)
+    root = _rational_root(square, 2)
+    return Real("sqrt", (square,), True) if root is None else root
+
+
+@lru_cache(4096)
+def _root_of(square: int) -> int | Real:
+    root = math.isqrt(square)
+    return root if root * root == square else Real("sqrt", (square,), True)
+
+
+def exp(exponent: Any) -> Any:
+    if type(exponent) is Real:
+        return Real("exp", (exponent,))
+    if isinstance(exponent, float):
+        return math.exp(exponent)
+    return _power_of_e(*exponent.as_integer_ratio()) if exponent else 1
+
+
+@lru_cache(4096)
+def _power_of_e(top: int, bottom: int) -> Real:
+    """The cells of a table often share one, and so share the work on it."""
+    return Real("exp", (top if bottom == 1 else Fraction(top, bottom),), True)
+
+
+def log(number: Any) -> Any:
+    if number <= 0:
+        raise ValueError("only a positive number has a logarithm")
+    if isinstance(number, float):
+        return math.log(number)
+    return 0 if _is(number, 1) else Real("log", (number,), type(number) is not Real)
+
+
+PI = Real("pi", (), True)
+FUNCTIONS: dict[str, Callable[[Any], Any]] = {"sqrt": sqrt, "exp": exp, "log": log}
+
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": _plus,
+    "-": _minus,
+    "*": _times,
+    "/": _over,
+    "//": lambda one, other: math.floor(one / other),
+    "%": lambda one, other: one - other * math.floor(one / other),
+    "^": power,
+}
