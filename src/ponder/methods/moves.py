@@ -20,8 +20,8 @@ from ponder.logic.reals import total
 from ponder.methods.limits import MAX_SPELT_CELLS
 from ponder.methods.locality import Locality, bearing, known_values, lawless, locate
 from ponder.methods.weights import weigher
-from ponder.model.ordering import never_by_logic, never_by_order
 from ponder.model import exactly
+from ponder.model.ordering import never_by_logic, never_by_order
 
 if TYPE_CHECKING:
     from ponder.engine.solver import Solution, Solver

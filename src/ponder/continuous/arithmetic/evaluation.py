@@ -16,7 +16,7 @@ from ponder.continuous.arithmetic.base import DuckArray, Numbers
 from ponder.continuous.arithmetic.enclosures import Enclosure, log_of_factor
 from ponder.continuous.arithmetic.extended import Extended, fits_float, floats
 from ponder.continuous.problems import Declined
-from ponder.logic import Call, Const, Expr, Is, Lookup, Var, names_in, rewrite
+from ponder.logic import Call, Const, Expr, Is, Lookup, Real, Var, names_in, rewrite
 from ponder.model.columns import _ON_FLOATS as ON_FLOATS
 from ponder.model.columns import Columns, evaluate_columns, evaluate_floats
 
@@ -160,7 +160,7 @@ def enclose(expression: Expr, columns: Columns, arithmetic: Arithmetic) -> Numbe
     enclosures."""
 
     def constant(number: Any) -> Numbers:
-        if arithmetic is FLOATS and isinstance(number, (int, Fraction)) and not fits_float(number):
+        if arithmetic is FLOATS and isinstance(number, (int, Fraction, Real)) and not fits_float(number):
             return Enclosure.rounded(floats(Extended.of(number)))
         return arithmetic.of(number)
 

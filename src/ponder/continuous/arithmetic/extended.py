@@ -9,12 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ponder.continuous.arithmetic.base import DuckArray, Numbers, where
+from ponder.logic import Real
 
 EPSILON = 2.0**-52
 
@@ -99,9 +99,11 @@ class Extended(DuckArray):
 
     @classmethod
     def of(cls, numbers: Numbers) -> Extended:
-        """Floats, or one fraction of any size, such as 1 - 1e-400."""
+        """Floats, or one exact number of any size, such as 1 - 1e-400."""
         if isinstance(numbers, Extended):
             return numbers
+        if isinstance(numbers, Real):
+            return cls._of_real(numbers)
         if not isinstance(numbers, (int, Fraction)):
             return cls(_Scaled.of(np.asarray(numbers, float)))
         number = Fraction(numbers)
@@ -109,6 +111,16 @@ class Extended(DuckArray):
         if abs(number - simple) * 2**_SMALL_BITS * simple.denominator**2 >= min(abs(simple), 1):
             simple = number
         return cls(_Scaled.of_fraction(simple), _Scaled.of_fraction(number - simple))
+
+    @classmethod
+    def _of_real(cls, number: Real) -> Extended:
+        """A simple fraction that is near it, plus the rest."""
+        is_moderate = 1 / _SIMPLE_DENOMINATOR < abs(number) < 2**53
+        simple: Any = Fraction(float(number)).limit_denominator(_SIMPLE_DENOMINATOR) if is_moderate else 0
+        if abs(number - simple) * 2**_SMALL_BITS * simple.denominator**2 >= min(abs(simple), 1):
+            simple = 0
+        mantissa, exponent = (number - simple).frexp()
+        return cls.of(simple) + cls(_Scaled.of(mantissa, float(exponent)))
 
     @classmethod
     def _settled(cls, head: _Scaled, tail: _Scaled) -> Extended:
@@ -288,7 +300,7 @@ def side_by_side(columns: Sequence[Numbers], count: int) -> Numbers:
 
 def fits_float(number: Any) -> bool:
     """Whether a constant keeps its digits as a float, and so does its distance from 1."""
-    if not isinstance(number, Real) or number in (0, 1, -math.inf, math.inf):
+    if not isinstance(number, (int, float, Fraction, Real)) or number in (0, 1, -math.inf, math.inf):
         return True
     size: Any = number
     return bool(1e-290 < abs(size) < 1e290 and abs(size - 1) > 1e-4)
