@@ -132,6 +132,17 @@ FORGERIES = {
         "should be 1e-20",
     ),
     "a value below the floats": (NORMAL, [leaf("P(x > 50)", "0.0")], "should be 1.08"),
+    "roots that floats tell apart": (
+        "n ~ uniform(1..100)",
+        [leaf("P(sqrt(n) * sqrt(2) = sqrt(2 * n))", "61/100", **ORDER)],
+        "should be 1,",
+    ),
+    "powers that floats take for 0": (
+        "n ~ uniform(1..1000)",
+        [leaf("P(exp(-n) > 0)", "149/200", **ORDER)],
+        "should be 1,",
+    ),
+    "a chance that floats take for 0": ("f ~ chance(1 - exp(-1e-20))", [leaf("P(f)", "0", **ORDER)], "1e-20"),
     "a narrow peak": (
         "x ~ uniform(0, 1000); c ~ chance(0.0001 + 0.9 * exp(-(x - 637)^2))",
         [numerical("P(c)", "0.0001", "0.00009999999998", "0.00010000000002")],
@@ -287,12 +298,21 @@ def test_what_rests_on_floats_is_never_proved(text, question):
         (f"{NORMAL}; c ~ chance(exp(x) / (1 + exp(x)))", "P(x > 41 | c, x > 40)"),
         ("s ~ normal(1, 1); x ~ normal(0, s)", "P(x > 0 | s > 0)"),
         ("a, b ~ uniform({0.1, 0.7, 1e6})", "E(a - b)"),
+        ("n ~ poisson(2)", "P(sqrt(n) >= n)"),
+        ("a ~ chance(exp(-2000))", "P(a)"),
+        ("a ~ chance(0.5); b ~ chance(1 / (1 + exp(-40 if a else -41)))", "P(a | not b)"),
+        ("x ~ normal(pi, sqrt(2)); c ~ chance((1 - exp(-1e-15)) / (1 + x^2))", "P(c, x > log(3))"),
     ],
 )
 def test_an_honest_derivation_is_accepted(text, question):
     model = ponder.parse(text)
     for answer in (model.ask(question), model.ask(question, explain=True)):
         assert (verdict := answer.derivation.check()).ok, verdict
+
+
+def test_a_saved_table_may_spell_a_whole_root_as_a_decimal():
+    step = leaf("P(sqrt(n))", {"1.0": "1/2", "1.4142135623730951": "1/2"}, **ORDER)
+    assert verdict_on(ponder.parse("n ~ uniform(1..2)"), forged(step)).ok
 
 
 def test_the_command_succeeds_only_on_what_it_has_verified(run_ponder, tmp_path):

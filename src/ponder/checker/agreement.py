@@ -114,7 +114,7 @@ def work_out(step: Node, function: Callable[..., Any], inputs: Sequence[Table]) 
     """The function of a table for each step used. If some are distributions, it is taken row by row."""
     is_table = [isinstance(used.value, dict) for used in step.uses]
     if not any(is_table):
-        return labelled(function(*(table[""] for table in inputs)))
+        return labelled(function(*(table[""] for table in inputs)), step)
     labels = dict.fromkeys(label for table, has_rows in zip(inputs, is_table) if has_rows for label in table)
     return {
         label: function(

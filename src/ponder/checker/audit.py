@@ -122,7 +122,7 @@ class Audit:
     def equals(self, step: Node, value: Any) -> None:
         """The step's value is this one, which the checker has worked out."""
         self.require(isinstance(value, dict) == isinstance(step.value, dict), "its value has the wrong shape")
-        self._settle(step, labelled(value))
+        self._settle(step, labelled(value, step))
 
     def _settle(self, step: Node, truth: dict[str, Bounds]) -> None:
         step.truth = truth

@@ -64,7 +64,7 @@ def check_samples(step: Node, audit: Audit) -> None:
     except Unchecked as reason:
         raise type(reason)(f"the checker has no true value to hold the estimate against: {reason}") from None
     fewest = min(tallies.values(), key=lambda tally: tally.effective)
-    for label, bounds in (dict.fromkeys(tallies, ZERO) | labelled(truth)).items():
+    for label, bounds in (dict.fromkeys(tallies, ZERO) | labelled(truth, step)).items():
         if label not in tallies:  # no sample had this outcome
             tallies[label] = fewest._replace(total=0, variance=0)
             step.interval[label] = tuple(map(Fraction, tallies[label].interval()))

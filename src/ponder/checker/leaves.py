@@ -7,6 +7,7 @@ from collections import defaultdict
 from fractions import Fraction
 from typing import Any
 
+from ponder.checker.agreement import TOLERANCE
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import rounding_in
@@ -44,12 +45,19 @@ def worlds(step: Node, audit: Audit) -> None:
         weight, found = math.prod(factors), outcome(question, world)
         table[tuple(show_value(world[name]) for name in names)] = weight, found
         weights[found] += weight
-    is_partial = question.kind == "probability" and sum(weights.values()) == 1
-    expected = [(states, weight) for states, (weight, found) in table.items() if found or not is_partial]
-    listed = [(tuple(states), read_number(weight)[0]) for *states, weight in step.field("worlds", list)]
-    audit.require(sorted(listed) == sorted(expected), "the model gives other worlds, or other weights")
+    # Irrational weights may have been rounded in another way.
+    error = rounding_in(region.parts)
+    tolerance = TOLERANCE if error else Fraction(0)
+    listed = sorted((tuple(states), read_number(weight)[0]) for *states, weight in step.field("worlds", list))
+    may_be_partial = question.kind == "probability" and abs(sum(weights.values(), Fraction(-1))) <= tolerance
+    is_partial = may_be_partial and len(listed) < len(table)
+    expected = sorted(states for states, (_, found) in table.items() if found or not is_partial)
+    is_alike = [states for states, _ in listed] == expected and all(
+        abs(weight - table[states][0]) <= tolerance * weight for states, weight in listed
+    )
+    audit.require(is_alike, "the model gives other worlds, or other weights")
     audit.require(step.kind == "exact", "a sum over worlds is exact")
-    audit.equals(step, summary(question.kind, weights, rounding_in(region.parts)))
+    audit.equals(step, summary(question.kind, weights, error))
 
 
 def elimination(step: Node, audit: Audit) -> None:

@@ -6,23 +6,25 @@ import re
 from typing import Any
 
 from ponder.checker.bounds import ZERO, Bounds, bounds_of
-from ponder.checker.nodes import Node
+from ponder.checker.nodes import Node, rows
 from ponder.derivation import outcome_label
 from ponder.logic import Call, Const, Expr, Question, Var, names_in, show_value
 from ponder.model import Defined, Spec
 from ponder.model.numbers import number_named
 
 _COLUMN = re.compile(r'"(?:\\.|[^"\\])*"|\([^)]*\)|[^, ]+')
+_WHOLE_DECIMAL = re.compile(r"(?<=\d)\.0(?=, |$)")  # a saved table may have 2.0 for the root of 4
 _TAIL = re.compile(r'"([<>]) (.*)"')
 
 
-def labelled(value: Any) -> dict[str, Bounds]:
-    """Bounds by the label of each outcome. A number is a table of one row."""
+def labelled(value: Any, step: Node) -> dict[str, Bounds]:
+    """Bounds by the label of each outcome, as the step spells it. A number is a table of one row."""
     if not isinstance(value, dict):
         return {"": bounds_of(value)}
+    spellings = {_WHOLE_DECIMAL.sub("", label): label for label in rows(step.value)}
     table: dict[str, Bounds] = {}
     for outcome, chance in value.items():
-        label = outcome_label(outcome)
+        label = spellings.get(label := outcome_label(outcome), label)
         table[label] = table[label] + chance if label in table else ZERO + chance
     return table
 
@@ -32,14 +34,14 @@ def as_tabled(step: Node) -> Question:
     question = step.question
     if question.kind != "distribution" or not isinstance(step.value, dict):
         return question
-    rows = [_COLUMN.findall(label) for label in step.value]
-    if not rows or any(len(row) != len(question.targets) for row in rows):
+    cells = [_COLUMN.findall(label) for label in step.value]
+    if not cells or any(len(row) != len(question.targets) for row in cells):
         return question
     targets = (
         target
         if all(step.spec[name].states for name in names_in(target))
         else _row(target, column, step.spec)
-        for target, column in zip(question.targets, zip(*rows))
+        for target, column in zip(question.targets, zip(*cells))
     )
     return question._replace(targets=tuple(targets))
 
