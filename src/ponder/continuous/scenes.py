@@ -181,7 +181,7 @@ class Scene:
             self.values[name] = Lookup(Var(name), tuple(range(len(states))), tuple(map(Const, states)))
 
     def _read_likelihood(self, likelihood: Likelihood) -> None:
-        top = max(likelihood.weights) or Fraction(1)
+        top = Fraction(1) * (max(likelihood.weights) or 1)
         shares = tuple(Const(weight / top) for weight in likelihood.weights)
         chance = self._put(Lookup(Var(likelihood.name), likelihood.states, shares))
         self.readings.append(Reading(Draw("chance", (chance,)), TRUE))

@@ -18,7 +18,7 @@ from ponder.continuous.arithmetic.base import Numbers
 from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic, is_delicate
 from ponder.continuous.arithmetic.extended import EPSILON, floats, rounding
 from ponder.continuous.families import FAMILIES
-from ponder.continuous.limits import MAX_NODES
+from ponder.continuous.limits import FAINTEST_LOG, MAX_NODES
 from ponder.continuous.methods.axes import FARTHEST, Axis, Imprecise, Run
 from ponder.continuous.methods.nesting import READINGS_PER_NODE, Level, nested
 from ponder.continuous.methods.peaks import PeakSearch
@@ -91,8 +91,9 @@ class _Integrator:
         problem, sums = self.problem, self._integral(level, {}, 1)
         kept = np.flatnonzero(sums.logs > -np.inf)
         logs, means = sums.logs[kept, 0], sums.means[:, kept, 0]
-        mean_error = (means[MEAN_ERROR] / np.where(means[SIZE] > 0, means[SIZE], 1)).max(initial=0)
-        error = float(np.maximum(means[WEIGHT_ERROR].max(initial=0), mean_error))
+        counts = logs >= logs.max(initial=-np.inf) + FAINTEST_LOG  # any other outcome is merely possible
+        mean_error = (means[MEAN_ERROR] / np.where(means[SIZE] > 0, means[SIZE], 1))[counts].max(initial=0)
+        error = float(np.maximum(means[WEIGHT_ERROR, counts].max(initial=0), mean_error))
         if not mean_error < _UNSETTLED and problem.moments:
             raise unbounded()
         outcomes = [sums.outcomes[place] for place in kept.tolist()]
@@ -107,7 +108,7 @@ class _Integrator:
         cells = dict(zip(outcomes, map(Cell, map(Log, logs.tolist()), means[MEAN].tolist())))
         if not self.run.has_integrated and error < 100 * ROUNDING:
             return Solved(cells)
-        error += _INTEGRAL_TOLERANCE + ROUNDING * float(np.abs(logs).max(initial=0))
+        error += _INTEGRAL_TOLERANCE + ROUNDING * float(np.abs(logs[counts]).max(initial=0))
         return Solved(cells, 1, "numerical", error, float(means[SIZE].max(initial=0)))
 
     def _integral(self, level: Level, columns: Columns, count: int) -> Sums:
