@@ -1,6 +1,8 @@
 """Answers that hang on irrational numbers, against sums that SymPy works to many digits."""
 
 import json
+import os
+import random
 import subprocess
 import sys
 from fractions import Fraction as F
@@ -10,6 +12,8 @@ import pytest
 from sympy import E, Rational, binomial, exp, log, sqrt
 
 import ponder
+from ponder.language import parse_expression
+from ponder.logic import evaluate
 
 TINY = Rational(1, 10**15)
 
@@ -127,6 +131,37 @@ def test_a_distribution_has_a_row_for_each_value(quantity, key):
     assert len(json.loads(json.dumps(answer.as_json()))["value"]) == len(expected)
 
 
+def random_number(rng, depth):
+    if not depth:
+        return rng.choice(["a", "a", "b", "c", "(a + b * c)", "2", "(1/2)", "pi"])
+    x, y = random_number(rng, depth - 1), random_number(rng, rng.randrange(depth))
+    return rng.choice(
+        [f"({x} {op} {y})" for op in "+-*/%"]
+        + [f"{name}({x})" for name in ("sqrt", "log", "floor", "abs")]
+        + [f"exp(-abs({x}))", f"max({x}, {y})", f"({x} if b > c else {y})", f"sqrt(abs({x}))", f"({x} ^ 2)"]
+        + [f"(sqrt(a) * {y} + log(b) + sqrt(c))"]
+    )
+
+
+def test_whole_columns_and_folds_agree_with_single_worlds():
+    model, rng = ponder.parse("a ~ uniform(0..35); b ~ uniform(1..4); c ~ uniform(1..2)"), random.Random(4)
+    worlds = [dict(zip("abc", row)) for row in product(range(36), range(1, 5), (1, 2))]
+    refused, rounds = 0, int(os.environ.get("ROUNDS", 40))
+    for _ in range(rounds):
+        x, y = random_number(rng, 2), random_number(rng, 2)
+        text = rng.choice([f"{x} = {y}", f"{x} <= {y}", f"{x} + a", f"a > 0 and {x} > {y}"])
+        try:
+            expression = parse_expression(text, model.spec)
+            expected = mean(float(evaluate(expression, world)) for world in worlds)
+        except ponder.QuestionError:
+            refused += 1
+            with pytest.raises(ponder.QuestionError):
+                model.ask(f"E({text})")
+        else:
+            assert model.ask(f"E({text})").value == pytest.approx(expected, rel=1e-9), text
+    assert 0 < refused < rounds / 2
+
+
 def test_a_row_is_found_by_its_float():
     assert ponder.parse("n ~ uniform(1..4)").ask("P(sqrt(n))")[2**0.5] == 0.25
 
@@ -137,6 +172,21 @@ def test_a_row_is_found_by_its_float():
 def test_counts_without_bound_are_compared_exactly(law, claim, method):
     model = ponder.parse(f"n ~ {law}; y := sqrt(n)")
     assert model.ask(f"P({claim})", method=method, samples=2_000, seed=1).value == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "expected"),
+    [
+        ("n ~ poisson(3)", "E(1 - exp(-1e-15 * n))", 1 - exp(3 * (exp(-TINY) - 1))),
+        ("n ~ poisson(3)", "E(sqrt(1e30 + n) - 1e15)", 3 * TINY / 2),
+        ("n ~ poisson(3)", "E(exp(-n) * (sqrt(n) ^ 2 % 1))", Rational(0)),
+        ("n ~ poisson(3); c ~ chance(1 - exp(-50 - n))", "P(not c)", exp(-50 + 3 * (1 / E - 1))),
+        ("n ~ geometric(1 - exp(-500))", "P(n > 1)", exp(-500)),
+        ("n ~ binomial(5000, 1 - exp(-50))", "P(n < 5000)", 5000 * exp(-50)),
+    ],
+)
+def test_counts_without_bound_keep_their_digits(text, question, expected):
+    assert ponder.parse(text).ask(question).value == pytest.approx(float(expected.evalf(40)), rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize(

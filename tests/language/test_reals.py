@@ -180,6 +180,11 @@ def test_a_chaotic_chain_of_constants_keeps_its_digits():
         assert each.ask("x").value == pytest.approx(float(expected), rel=1e-12)
 
 
+def test_a_long_chain_of_constants_that_settles():
+    chain = "p[0] := exp(-1)\np[t] := 2.5 * p[t-1] * (1 - p[t-1]) for t in 1..500\nx ~ chance(p[500])"
+    assert ponder.parse(chain).ask("x").value == pytest.approx(0.6, rel=1e-14)
+
+
 def test_columns_of_whole_numbers_agree_with_single_worlds():
     rng = random.Random(3)
     columns = {"n": np.array([1, 2, 4, 8, 9, 900, 2, 10**17 + 1]), "m": np.array([1, 8, 2, 2, 4, 901, 8, 3])}

@@ -9,6 +9,7 @@ from typing import Any
 from ponder.errors import PonderError
 from ponder.language.arithmetic import calculate
 from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Var, conjoin, disjoin, names_in, negate
+from ponder.logic.reals import FUNCTIONS
 
 ZERO, ONE = Const(0), Const(1)
 ORDERS = frozenset({"<", "<=", ">", ">="})
@@ -141,8 +142,13 @@ class Formula:
 
 
 def summands(expression: Expr) -> list[Expr]:
-    """Terms that add up to the expression, with constant factors multiplied out."""
+    """Terms that add up to the expression, with constant factors multiplied out.
+
+    A formula in one variable, such as 1 - exp(-x), stays whole, since its terms' means might cancel.
+    """
     match expression:
+        case Call("+" | "-", terms) if len(names_in(expression)) == 1 and any(map(_is_curved, terms)):
+            return [expression]
         case Call("+", terms):
             return [part for term in terms for part in summands(term)]
         case Call("-", (left, right)):
@@ -154,6 +160,10 @@ def summands(expression: Expr) -> list[Expr]:
         case Call("/", (inner, Const(divisor))) if divisor:
             return [call("/", term, Const(divisor)) for term in summands(inner)]
     return [expression]
+
+
+def _is_curved(expression: Expr) -> bool:
+    return any(type(part) is Call and part.op in FUNCTIONS for part in parts_of(expression))
 
 
 def in_powers(expression: Expr, name: str) -> list[Formula] | None:

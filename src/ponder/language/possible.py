@@ -20,6 +20,7 @@ from ponder.model import Variable
 Values = tuple[Any, ...]
 
 _FEW_WORLDS = 4_096
+_MOST_ALIKE = 32
 _MOST_PAIRS = 50_000
 _ASSOCIATIVE = ("+", "*", "min", "max")
 
@@ -55,11 +56,14 @@ def possible_values(scope: Scope, expression: Expr) -> Values | None:
 
 
 def _distinct(values: Iterable[Any]) -> Values | None:
+    """Numbers that agree in all their leading digits hash alike, so many such are too slow to list."""
     distinct: dict[Any, None] = {}
+    hashes: set[int] = set()
     values = iter(values)
-    while batch := dict.fromkeys(islice(values, MAX_LISTED_STATES + 1)):
+    while batch := dict.fromkeys(islice(values, 2 * _MOST_ALIKE)):
         distinct |= batch
-        if len(distinct) > MAX_LISTED_STATES:
+        hashes.update(map(hash, batch))
+        if len(distinct) > min(MAX_LISTED_STATES, 4 * len(hashes) + _MOST_ALIKE):
             return None
     return tuple(distinct) or None
 

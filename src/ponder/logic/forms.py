@@ -34,6 +34,7 @@ Form = dict[Monomial, Any]
 _ONE: Monomial = frozenset()
 _PRIMES = [n for n in range(2, 1_000) if all(n % d for d in range(2, math.isqrt(n) + 1))]
 _MOST_TERMS = 2_000  # in an operand
+_DEEPEST = 8  # sums inside one another
 _GLANCE, _SHORT_PROOF, _PROOF = 200, 800, 20_000  # products of terms
 _LEVEL = 100  # what each level of a proof counts as
 _SHORT_DENOMINATOR = 10**5
@@ -72,11 +73,12 @@ class Atom:
     | any other function | the terms of its operands' forms |
     """
 
-    __slots__ = ("__weakref__", "age", "inner", "kind", "sign", "size", "value")
+    __slots__ = ("__weakref__", "age", "depth", "inner", "kind", "sign", "size", "value")
     _ages = count()
 
     def __init__(self, kind: str, inner: Any, value: Any, sign: int) -> None:
         self.kind, self.inner, self.sign, self.age = kind, inner, sign, next(Atom._ages)
+        self.depth = 1 + max(map(_depth, (m for m, _ in inner) if kind == "sum" else ()), default=0)
         self.value = value if sign > 0 else -value
         self.size = 1.0 if kind == "exp" and not inner else _log_size(self.value)
 
@@ -89,6 +91,10 @@ def _atom(kind: str, inner: Any, value: Any, sign: int = 0) -> Atom:
     return _atoms.get((kind, inner)) or _atoms.setdefault(
         (kind, inner), Atom(kind, inner, value, sign or _numeric_sign(value))
     )
+
+
+def _depth(monomial: Monomial) -> int:
+    return max((atom.depth for atom, _ in monomial if type(atom) is Atom), default=0)
 
 
 def _log_size(value: Real) -> float:
@@ -247,6 +253,8 @@ def _as_term(form: Form) -> tuple[Any, Monomial]:
     monomial, coefficient = max(form.items(), key=_size) if len(form) > 1 else next(iter(form.items()))
     powers = [(atom, -exponent) for atom, exponent in denominator]
     if len(form) > 1:
+        if max(map(_depth, form)) > _DEEPEST:
+            raise _TooHard
         inner = _distributed(form, _term(1 / Fraction(coefficient), [(a, -e) for a, e in monomial]))
         if _numeric_sign(value := _value(inner)) < 0:
             inner, value, coefficient = _scaled(inner, -1), -value, -coefficient
@@ -260,6 +268,7 @@ def _product(one: Form, other: Form) -> Form:
         if len(simple) < 2 and not any(_is_sum(atom) for monomial in simple for atom, _ in monomial):
             return _distributed(rest, simple)
     (a, m), (b, n) = _as_term(one), _as_term(other)
+    check_bits(bit_length(a) + bit_length(b))
     return _term(a * b, m, n) if a and b else {}
 
 

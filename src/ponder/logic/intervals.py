@@ -28,6 +28,10 @@ class Interval(NamedTuple):
         """0 unless the whole interval lies on one side of 0."""
         return 1 if mpf.mpf_sign(self.low) > 0 else -1 if mpf.mpf_sign(self.high) < 0 else 0
 
+    def beside(self, other: Interval) -> int:
+        """1 if it lies above the other, -1 if below, and 0 if they meet."""
+        return 1 if mpf.mpf_gt(self.low, other.high) else -1 if mpf.mpf_lt(self.high, other.low) else 0
+
     def is_below(self, exponent: int) -> bool:
         """Whether all of it is smaller in size than 2^exponent."""
         return all(mpf.mpf_lt(mpf.mpf_abs(end), mpf.from_man_exp(1, exponent)) for end in self)
@@ -99,6 +103,8 @@ _RULES: dict[str, Callable[..., Any]] = {
 def interval_of(number: int | Fraction | Real, bits: int) -> Interval:
     """An interval that holds the number, from arithmetic on at least so many bits."""
     if type(number) is Real:
+        if number.interval[0] >= bits:
+            return number.interval[1]
         for part in bottom_up(number, lambda part: part.interval[0] >= bits):
             found = _RULES[part.op](*[_known(operand, bits) for operand in part.operands], bits)
             part.interval = bits, Interval(*(_EVERYTHING if mpf.fnan in found else found))

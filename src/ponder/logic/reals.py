@@ -299,9 +299,30 @@ def _order(one: Real, other: Any) -> int:
         return 1 if gap > 0 else -1
     if _are_alike(one, other):
         return 0
+    if type(other) is Real and one._hash is not None and other._hash is not None:
+        from ponder.logic.forms import form_of
+
+        if (form := form_of(one)) is not None and form == form_of(other):
+            return 0
+        if sign := _order_in_a_crowd(one, other):
+            return sign
     if _is(other, 1):
         return -_sign(_minus(1, one))
     return _sign(_minus(one, other))
+
+
+def _order_in_a_crowd(one: Real, other: Real) -> int:
+    """Numbers that hash alike are compared again and again, so the intervals that they keep go first."""
+    from ponder.logic.intervals import interval_of
+
+    return next(
+        (
+            sign
+            for bits in PRECISIONS[:3]
+            if (sign := interval_of(one, bits).beside(interval_of(other, bits)))
+        ),
+        0,
+    )
 
 
 def _sign(number: Real) -> int:

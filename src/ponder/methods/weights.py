@@ -11,7 +11,7 @@ from typing import Any
 from ponder.logic import Expr, Likelihood, Real, evaluate
 from ponder.methods.locality import Part, scope_of
 from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table, Variable, exactly
-from ponder.model.numbers import as_weight
+from ponder.model.numbers import as_weight, holds_reals
 
 World = Mapping[str, Any]
 Weigh = Callable[[World], Fraction | int | Real]
@@ -36,16 +36,19 @@ def weigher(spec: Spec, part: Part) -> Weigh:
 
 def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction | int | Real]:
     law = part.law if isinstance(part, Variable) else part
-    if isinstance(law, Potential) or (isinstance(law, Table) and part.rounded):
+    if isinstance(law, Potential) or (isinstance(law, Table) and holds_reals(law.weights)):
         return lambda cell: as_weight(law.weights[cell])
     if isinstance(law, Joint):
-        rows = dict(zip(map(tuple, law.rows.tolist()), law.weights if part.rounded else law.fractions))
+        rows = dict(
+            zip(map(tuple, law.rows.tolist()), law.weights if holds_reals(law.weights) else law.fractions)
+        )
         return lambda cell: rows.get(cell, 0)
     if isinstance(law, Table):
         total = cache(lambda row: sum(map(exactly, law.weights[row])))
         return lambda cell: exactly(law.weights[cell]) / total(cell[:-1])
     if isinstance(law, NoisyMax):
-        effects, leak = (list(law.effects), law.leak) if part.rounded else law.rows(exact=True)
+        is_real = any(map(holds_reals, (law.leak, *law.effects)))
+        effects, leak = (list(law.effects), law.leak) if is_real else law.rows(exact=True)
 
         def no_stronger(causes: tuple[int, ...], state: int) -> Any:
             rows = [leak, *(effect[cause] for effect, cause in zip(effects, causes))]

@@ -91,7 +91,7 @@ class BallColumn(Sequence[Any]):
         is_near = ((self.radius <= PRECISION * size) & (size < np.inf)) | (
             self.radius + size < _NEXT_TO_NOTHING
         )
-        floats = self.centre.copy()
+        floats = np.where(size > self.radius, self.centre, 0.0)
         if len(rows := _live_rows(~is_near, live)):
             values, codes = self.exact(rows)
             floats[rows] = np.array(list(map(as_float, values)))[codes]

@@ -16,6 +16,7 @@ from ponder.continuous.arithmetic.base import DuckArray, Numbers
 from ponder.continuous.arithmetic.enclosures import Enclosure, log_of_factor
 from ponder.continuous.arithmetic.extended import Extended, fits_float, floats
 from ponder.continuous.problems import Declined
+from ponder.errors import QuestionError
 from ponder.logic import Call, Const, Expr, Is, Lookup, Real, Var, names_in, rewrite
 from ponder.model.columns import _ON_FLOATS as ON_FLOATS
 from ponder.model.columns import Columns, evaluate_columns, evaluate_floats
@@ -28,6 +29,8 @@ _LOGIC: dict[str, Callable[..., Numbers]] = {
     "if": np.where,
 }
 _LOW_POWER, _FEW_DIGITS = 3, 10**6
+_MAY_CANCEL = frozenset({"+", "-", "floor", "%"})
+_SMALLEST, _NEAR_ONE, _AGREEMENT = 1e-290, 1e-4, 1e-12
 _ON_POINTS = frozenset({"x", "y", "distance"})
 
 
@@ -60,6 +63,20 @@ def _evaluate(expression: Expr, columns: Columns, constant: Callable[[Any], Numb
         return found if isinstance(found, DuckArray) else constant(found)
 
     def value(part: Expr) -> Numbers:
+        if type(part) is not Call or part.op not in _MAY_CANCEL or not _are_discrete(names_in(part), columns):
+            return worked(part)
+        try:
+            near = evaluate_floats(part, columns)
+        except QuestionError:  # it has no value in some row, which may not matter
+            return worked(part)
+        fits = (np.abs(near) > _SMALLEST) & (np.abs(near) < 1 / _SMALLEST) & (np.abs(near - 1) > _NEAR_ONE)
+        if fits.all():
+            return constant(near)
+        wide = worked(part)  # it knows more where it agrees, on what is tiny or next to 1
+        agrees = np.isclose(floats(wide), near, rtol=_AGREEMENT, atol=_SMALLEST)
+        return np.where(agrees & ~fits, wide, constant(near))
+
+    def worked(part: Expr) -> Numbers:
         match part:
             case Const(str() | tuple()):
                 raise Declined
@@ -104,6 +121,12 @@ def _factors(product: Expr) -> list[Expr]:
         case Call("neg", (inner,)):
             return [Const(-1), *_factors(inner)]
     return [product]
+
+
+def _are_discrete(names: Sequence[str], columns: Columns) -> bool:
+    """Then `evaluate_floats` gives every digit that a float has room for."""
+    found = [columns[name] for name in names]
+    return bool(found) and all(type(column) is np.ndarray and column.dtype.kind in "biO" for column in found)
 
 
 def _are_special(names: Sequence[str], columns: Columns) -> bool:
