@@ -17,20 +17,19 @@ _GUARDS = frozenset({"if", "and", "or", "implies"})
 
 def _sum(*terms: Any) -> Any:
     """Zeros are left out, since adding one to a fraction takes as long as any other sum."""
-    total = 0
-    for term in terms:
-        if type(term) is not int or term:
-            total = term if type(total) is int and not total and type(term) is not bool else total + term
-    return total
+    first, *others = [term for term in terms if type(term) is not int or term] or [0]
+    return sum(others, first + 0 if type(first) is bool else first)
 
 
 def _product(*factors: Any) -> Any:
     product: Any = 1
     for factor in factors:
-        if type(factor) is bool:
-            product = product if factor else 0 if type(product) is not float else product * 0
-            continue
-        product = factor if type(product) is int and product == 1 else product * factor
+        if type(factor) is bool and type(product) is Fraction:  # as fractions, these would be slow
+            product = product if factor else 0
+        elif type(factor) is Fraction and type(product) is int and product == 1:
+            product = factor
+        else:
+            product = product * factor
         if type(product) is int:
             check_bits(product.bit_length())
         elif type(product) is Fraction:

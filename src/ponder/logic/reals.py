@@ -106,6 +106,9 @@ class Real:
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
 
+    def __pos__(self) -> Real:
+        return self
+
     def __neg__(self) -> Real:
         return self.operands[0] if self.op == "neg" else Real("neg", (self,), self.is_settled)
 

@@ -22,7 +22,7 @@ Function = Callable[..., Any]
 _CACHED_CELLS = 4096
 _MANY_CELLS = 32  # from which on irrational numbers are worked a column at a time
 _NAMES = {OPERATIONS[op]: op for op in (*BALL_OPERATIONS, "if") if op in OPERATIONS}
-_FAULTS = (ArithmeticError, ValueError, TypeError, LookupError)
+_FAULTS = (ArithmeticError, ValueError, TypeError, AttributeError, LookupError)
 DECISIVE = {OPERATIONS["and"]: False, OPERATIONS["or"]: True}  # the operand that settles the result alone
 
 
