@@ -1,11 +1,13 @@
 """Answers that hang on irrational numbers, against sums that SymPy works to many digits."""
 
 import json
+import math
 import os
 import random
 import subprocess
 import sys
 from fractions import Fraction as F
+from functools import cache
 from itertools import product
 
 import pytest
@@ -114,19 +116,19 @@ def test_an_irrational_answer_has_no_fraction(text, question, explain):
 @pytest.mark.parametrize(
     ("quantity", "key"),
     [
-        ("sum(log(d[i]) for i in 1..5)", lambda d: log(d[0] * d[1] * d[2] * d[3] * d[4])),
-        ("sum(sqrt(2 * d[i]) for i in 1..5)", lambda d: sum(sqrt(2 * each) for each in d)),
-        ("product(sqrt(d[i]) for i in 1..5)", lambda d: sqrt(d[0] * d[1] * d[2] * d[3] * d[4])),
+        ("sum(log(d[i]) for i in 1..7)", lambda d: log(math.prod(d))),
+        ("sum(sqrt(2 * d[i]) for i in 1..7)", lambda d: sum(sqrt(2 * each) for each in d)),
+        ("product(sqrt(d[i]) for i in 1..7)", lambda d: sqrt(math.prod(d))),
         ("1 - exp(-50 * d[1] * d[2])", lambda d: 1 - exp(-50 * d[0] * d[1])),
         ("sqrt(2) + exp(-900 - d[1] - d[2])", lambda d: sqrt(2) + exp(-900 - d[0] - d[1])),
     ],
 )
 def test_a_distribution_has_a_row_for_each_value(quantity, key):
-    counts = {}
-    for dice in product(range(1, 5), repeat=5):
-        counts[key(dice)] = counts.get(key(dice), 0) + 1
-    expected = [F(counts[value], 4**5) for value in sorted(counts, key=lambda value: value.evalf(500))]
-    answer = ponder.parse("d[i] ~ uniform(1..4) for i in 1..5").ask(f"P({quantity})", exact=True)
+    counts, key = {}, cache(key)
+    for dice in product(range(1, 5), repeat=7):
+        counts[value] = counts.get(value := key((*dice[:2], *sorted(dice[2:]))), 0) + 1
+    expected = [F(counts[value], 4**7) for value in sorted(counts, key=lambda value: value.evalf(500))]
+    answer = ponder.parse("d[i] ~ uniform(1..4) for i in 1..7").ask(f"P({quantity})", exact=True)
     assert list(answer.fraction.values()) == expected
     assert len(json.loads(json.dumps(answer.as_json()))["value"]) == len(expected)
 

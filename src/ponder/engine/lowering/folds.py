@@ -46,6 +46,7 @@ STEPS: dict[str, Function] = {
     "pick": lambda picked, other: other if picked is NOT_PICKED else picked,
 }
 _MOST_BRANCH_VALUES = 64
+_SMALL_TABLE = 4_096
 
 Moves = list[list[int]]  # the next state, by state and then by the operand's cell
 
@@ -96,7 +97,7 @@ class Folder:
 
     def _fold(self, fold: Fold) -> Term:
         leaves = self.leaves(fold)
-        if fold.op in BALL_OPERATIONS and self._is_irrational_pair(leaves):
+        if fold.op in BALL_OPERATIONS and self._is_irrational_table(leaves):
             scope, cells = tabulate(OPERATIONS[fold.op], leaves, self.circuit.size_of, fold.origin)
             return Term(scope, fold.read(cells))
         group = [term for term in leaves if not term.scope]
@@ -105,12 +106,13 @@ class Folder:
         is_sum = fold.op == "+" and is_rational(values)
         return self._chain(fold, group, Sum.read_by(fold.read, values) if is_sum else None)
 
-    def _is_irrational_pair(self, leaves: list[Term]) -> bool:
-        """Irrational partial results seldom coincide, so a chain of two would save nothing."""
-        if sum(bool(term.scope) for term in leaves) > 2 or not any(is_irrational(t.values) for t in leaves):
+    def _is_irrational_table(self, leaves: list[Term]) -> bool:
+        """Irrational partial results seldom coincide, so a chain saves nothing on two, or on few cells."""
+        if not any(is_irrational(term.values) for term in leaves):
             return False
         cells = math.prod(map(self.circuit.size_of, joint_scope(leaves)))
-        return cells <= min(MAX_FOLD_STEPS, 4 * math.prod(count_distinct(term.values) for term in leaves))
+        most = MAX_FOLD_STEPS if sum(bool(term.scope) for term in leaves) <= 2 else _SMALL_TABLE
+        return cells <= min(most, 4 * math.prod(count_distinct(term.values) for term in leaves))
 
     def _operands(self, fold: Fold, group: Group, whole: Sum | None) -> Iterator[Term]:
         """A side branch is a fold of its own, unless its result would have too many values."""
