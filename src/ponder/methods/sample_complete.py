@@ -36,7 +36,8 @@ def _sample(goal: Question, context: Context) -> Step:
     points = [v.name for v in spec.variables if v.kind == "point" and v.name in needed]
 
     def read(worlds: Worlds) -> list[np.ndarray]:
-        return [*map(worlds.value, goal.targets), *(worlds[name] for name in points)]
+        values = (worlds.value(target, in_floats=goal.kind == "expectation") for target in goal.targets)
+        return [*values, *(worlds[name] for name in points)]
 
     drawn = draw_worlds(
         context.solver, goal.premise, asked, context.samples or usual, context.rng, read, goal.targets

@@ -14,7 +14,7 @@ from ponder.logic import Call, Const, Expr, Is, Premise, names_in, show_name
 from ponder.methods.locality import all_findings, ancestry, known_values, lawless, setting
 from ponder.methods.sampling.rows import Rows
 from ponder.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
-from ponder.model.columns import as_column, evaluate_columns
+from ponder.model.columns import as_column, evaluate_columns, evaluate_floats
 
 if TYPE_CHECKING:
     from ponder.continuous.arithmetic.evaluation import Arithmetic
@@ -50,12 +50,13 @@ class Worlds(dict[str, np.ndarray]):
             row += self.index(name)
         return row
 
-    def value(self, expression: Expr) -> np.ndarray:
-        """What it gives in a world of weight 0 is arbitrary."""
+    def value(self, expression: Expr, in_floats: bool = False) -> np.ndarray:
+        """What it gives in a world of weight 0 is arbitrary. A number is quicker `in_floats` than exactly."""
         if isinstance(expression, Is) and expression.name in self.indices:
             among = [state in expression.states for state in self.spec[expression.name].states]
             return np.array(among)[self.indices[expression.name]]
-        evaluate = self.extended.defined if self.extended else evaluate_columns
+        plain = evaluate_floats if in_floats else evaluate_columns
+        evaluate = self.extended.defined if self.extended else plain
         values = evaluate(expression, self, self.log_weights > -np.inf)
         return values if values.ndim else np.broadcast_to(values, self.count)
 
