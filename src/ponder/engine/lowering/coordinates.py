@@ -9,33 +9,38 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import accumulate
+from operator import mul
 from typing import Any
 
 from ponder.logic import Real
 from ponder.logic.reals import log
 
-_MOST_BITS = 20_000
+_MOST_BITS = 4_000
 
 
-def coordinates(op: str, operands: list[Sequence[Any]]) -> list[list[int]] | None:
-    """An integer for each value of each operand, if they all have one."""
+def _form(op: str, value: Any) -> dict[Any, Any]:
+    """What the algebra cannot take apart is a monomial of its own."""
     from ponder.logic.forms import form_of
 
+    if not isinstance(value, (int, Fraction, Real)):
+        return {id(value): 1}
+    if op == "*" and not value:
+        return {"zero": 1}
+    form = form_of(value if op == "+" else log(abs(value)))
+    return {id(value): 1} if form is None else {**form, "minus": 1} if op == "*" and value < 0 else form
+
+
+def coordinates(op: str, operands: list[Sequence[Any]]) -> list[list[int]]:
+    """An integer for each value of each operand. Where those would be too long, no two results are equal."""
     numbers = {id(value): value for values in operands for value in values}
-    if not all(
-        isinstance(value, (int, Fraction, Real)) and (op == "+" or value > 0) for value in numbers.values()
-    ):
-        return None
-    forms: dict[int, Any] = {
-        key: form_of(value if op == "+" else log(value)) for key, value in numbers.items()
-    }
-    if None in forms.values():
-        return None
+    forms = {key: _form(op, value) for key, value in numbers.items()}
     coefficients = [coefficient for form in forms.values() for coefficient in form.values()]
     unit = math.lcm(*{coefficient.denominator for coefficient in coefficients})
     width = int(2 * len(operands) * unit * max(map(abs, coefficients), default=0)).bit_length()
     shifts = {m: width * place for place, m in enumerate({m for form in forms.values() for m in form})}
     if width * len(shifts) > _MOST_BITS:
-        return None
+        strides = accumulate(map(len, operands), mul, initial=1)
+        return [list(range(0, stride * len(values), stride)) for values, stride in zip(operands, strides)]
     packed = {key: sum(int(c * unit) << shifts[m] for m, c in form.items()) for key, form in forms.items()}
     return [[packed[id(value)] for value in values] for values in operands]
