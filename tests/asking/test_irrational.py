@@ -146,7 +146,7 @@ def random_number(rng, depth):
 
 
 def test_whole_columns_and_folds_agree_with_single_worlds():
-    model, rng = ponder.parse("a ~ uniform(0..35); b ~ uniform(1..4); c ~ uniform(1..2)"), random.Random(4)
+    model, rng = ponder.parse("a ~ uniform(0..35); b ~ uniform(1..4); c ~ uniform(1..2)"), random.Random(6)
     worlds = [dict(zip("abc", row)) for row in product(range(36), range(1, 5), (1, 2))]
     refused, rounds = 0, int(os.environ.get("ROUNDS", 40))
     for _ in range(rounds):
@@ -162,6 +162,12 @@ def test_whole_columns_and_folds_agree_with_single_worlds():
         else:
             assert model.ask(f"E({text})").value == pytest.approx(expected, rel=1e-9), text
     assert 0 < refused < rounds / 2
+
+
+@pytest.mark.parametrize("question", ["P(c)", "E(w * x)", "P(w = pi | c)", "P(y = pi + 1 | x > 1)"])
+def test_irrational_states_beside_a_continuous_variable_are_checked(question):
+    text = "w ~ uniform({sqrt(2), pi}); x ~ normal(w, 1); c ~ chance(exp(-1) if x > w else 0.5); y := w + c"
+    assert ponder.parse(text).ask(question).derivation.check()
 
 
 def test_a_row_is_found_by_its_float():

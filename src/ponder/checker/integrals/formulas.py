@@ -106,7 +106,7 @@ def log(number: Expr) -> Expr:
     return make("log", number)
 
 
-def _unwrapped(part: Expr) -> Expr | None:
+def unwrapped(part: Expr) -> Expr | None:
     return part.args[0] if isinstance(part, Call) and part.op == "irrational" else None
 
 
@@ -115,7 +115,7 @@ def make(op: str, *args: Expr) -> Expr:
     is_jump = op in COMPARISONS or op == "floor"
     if all(isinstance(arg, Const) for arg in args) or (is_jump and not names_in(*args)):
         with suppress(QuestionError, KeyError):  # it has no value, or has an operation of our own
-            value = evaluate(rewrite(Call(op, args), _unwrapped), {})
+            value = evaluate(rewrite(Call(op, args), unwrapped), {})
             if isinstance(value, _PLAIN):
                 return Const(value)
     match op, args:
@@ -171,7 +171,7 @@ def translate(expression: Expr, values: Mapping[str, Expr]) -> Expr:
     def lookup(subject: Expr, keys: Iterable[Any], options: Iterable[Expr]) -> Expr:
         found: Expr = UNDEFINED
         for key, option in reversed(list(zip(keys, options))):
-            found = make("if", make("=", subject, Const(key)), option, found)
+            found = make("if", make("=", subject, translate(Const(key), {})), option, found)
         return found
 
     match expression:
@@ -180,7 +180,7 @@ def translate(expression: Expr, values: Mapping[str, Expr]) -> Expr:
         case Var(name):
             return values[name]
         case Is(name, states):
-            return make("in", values[name], *map(Const, states))
+            return make("in", values[name], *(translate(Const(state), {}) for state in states))
         case Level(name, states, levels):
             return lookup(values[name], states, map(Const, levels))
         case Lookup(subject, keys, options):

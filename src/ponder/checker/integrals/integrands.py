@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ponder.checker.integrals.boxes import Axis
-from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate
+from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate, unwrapped
 from ponder.checker.integrals.laws import Chart, branches, charts, density
 from ponder.checker.limits import MAX_COUNTS, MAX_INTEGRALS
 from ponder.checker.nodes import Unchecked
@@ -62,7 +62,8 @@ def integrands(
     shares: dict[tuple[Expr, Expr, tuple[Axis, ...]], Fraction] = defaultdict(Fraction)
     for values, conditions, factors, axes in partials:
         spend(100 * len(region.parts))
-        world = {name: value.value for name, value in values.items() if isinstance(value, Const)}
+        fixed = {name: unwrapped(value) or value for name, value in values.items()}
+        world = {name: value.value for name, value in fixed.items() if isinstance(value, Const)}
         tabled, tests, weights = [], list(conditions), list(factors)
         for part in region.parts:
             if isinstance(part, Expr):
@@ -89,16 +90,15 @@ def _is_formula(part: Part) -> bool:
 
 def _grown(start: _Partial, variable: Variable, stretched: bool) -> Iterator[_Partial]:
     name, law, always = variable.name, drawn_law(variable), TRUE
+    states = [translate(Const(state), {}) for state in variable.states]
     if isinstance(variable.law, Defined):
         value = translate(variable.law.expression, start.values)
         if isinstance(value, Const) or not variable.states:
             yield start.extended(name, value, always, ONE)
         else:
-            yield from (
-                start.extended(name, s, make("=", value, s), ONE) for s in map(Const, variable.states)
-            )
+            yield from (start.extended(name, s, make("=", value, s), ONE) for s in states)
     elif law is None or variable.states:
-        for state in map(Const, variable.states):
+        for state in states:
             weight = law_weight(variable, {**start.values, name: state}) if law else ONE
             yield start.extended(name, state, always, weight)
     elif variable.kind == "point":
