@@ -62,3 +62,8 @@ def test_random_models_agree_with_simulation():
             assert low - 4.5 * error <= mean <= high + 4.5 * error, (simulated.text, question)
             kinds[answer.kind] += 1
     assert min(kinds["exact"], kinds["numerical"]) >= 15
+
+
+def test_a_mean_from_partial_samples_has_an_interval():
+    low, high = ponder.parse("x, y ~ uniform(0, 1)").ask("E(x * y)", method="sample-partial", seed=0).interval
+    assert 0.2 < low < 1 / 4 < high < 0.3

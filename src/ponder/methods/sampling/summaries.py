@@ -12,7 +12,7 @@ import numpy as np
 from ponder.derivation import Step, outcome_label
 from ponder.derivation.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import TRUTHS, Call, Expr, Question, evaluate, names_in
+from ponder.logic import TRUTHS, Call, Expr, Question, Var, evaluate, names_in
 from ponder.methods.sampling.drawing import FEWEST_TRUSTED, Drawn, effective_size
 from ponder.model import Spec
 
@@ -84,8 +84,13 @@ def _reach(quantity: Expr, values: np.ndarray, drawn: Drawn) -> Interval:
     )
     with np.errstate(divide="ignore"):
         extremes.add(values.astype(float), np.log(weights))
-    problem = drawn.sampler.problem(())._replace(moments=tuple(summands(quantity)))
-    return extremes.reach(problem, *_examples(drawn))
+    arithmetic, columns, ranges = _examples(drawn)
+    terms = summands(quantity)
+    if not columns.keys() >= set(names_in(quantity)):  # the samples are means, given the variables drawn
+        terms, columns = [Var("#mean")], {"#mean": values.astype(float)}
+    return extremes.reach(
+        drawn.sampler.problem(())._replace(moments=tuple(terms)), arithmetic, columns, ranges
+    )
 
 
 def _tally(values: np.ndarray, drawn: Drawn, bounds: Interval, most: float) -> Tally:
