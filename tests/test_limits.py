@@ -7,12 +7,21 @@ import re
 from fractions import Fraction
 from functools import reduce
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 
 import ponder
-from ponder import DataError, ModelError, NotApplicable, PonderError, QuestionError, TooLarge, load, parse
+from ponder import (
+    DataError,
+    ModelError,
+    NotApplicable,
+    PonderError,
+    QuestionError,
+    TooLarge,
+    limits,
+    load,
+    parse,
+)
 from ponder.model import exactly
 
 resource = pytest.importorskip("resource")
@@ -229,50 +238,46 @@ def test_large_input_is_answered(name, tmp_path):
 # The constants behind each section's figures, in the page's order. A module holds the names that follow it.
 CONSTANTS = {
     "Writing a model or a question": """
-        language.limits MAX_TEXT_LENGTH MAX_TOKENS MAX_DEPTH MAX_VARIABLES MAX_NAME_LENGTH MAX_STATES
-        MAX_MODEL_STEPS MAX_QUESTION_STEPS MAX_NUMBER_BITS logic.reals MAX_BITS api.given MAX_NESTING""",
+        MAX_TEXT_LENGTH MAX_TOKENS MAX_EXPRESSION_DEPTH MAX_VARIABLES MAX_NAME_LENGTH MAX_STATES
+        MAX_MODEL_STEPS MAX_QUESTION_STEPS MAX_NUMBER_BITS MAX_RESULT_BITS MAX_EVIDENCE_DEPTH""",
     "Opening and saving files": """
-        support.text MAX_BYTES ALWAYS_UNPACKED MAX_PACKING_RATIO formats.limits MAX_PARENTS MAX_IMPLIED_CELLS
-        MAX_IMPLIED_STATES MAX_JOINT_COLUMNS MAX_DENOMINATOR_BITS MAX_NESTING MAX_DOCTYPE_DEFAULT
+        MAX_FILE_BYTES ALWAYS_UNPACKED MAX_PACKING_RATIO MAX_PARENTS MAX_IMPLIED_CELLS
+        MAX_IMPLIED_STATES MAX_JOINT_COLUMNS MAX_DENOMINATOR_BITS MAX_NETICA_DEPTH MAX_DOCTYPE_DEFAULT
         MAX_TABULATED_CELLS""",
     "Exact answers": """
-        support.memory SAFE_SHARE engine.elimination.limits MOST_COST MOST_CLUSTER_COST MOST_EXACT_COST
-        engine.lowering.limits MAX_OUTCOMES MAX_TERM_CELLS MAX_FOLD_STEPS MAX_GATE_CELLS""",
+        DEFAULT_MEMORY_SHARE MAX_COST MAX_CLUSTER_COST MAX_EXACT_COST MAX_OUTCOMES MAX_TERM_CELLS
+        MAX_FOLD_STEPS MAX_GATE_CELLS MAX_PRECISION MAX_LOG_WEIGHT MAX_FRACTION_BITS MAX_BIT_OPERATIONS""",
     "Continuous variables and ponds": """
-        continuous.limits MAX_CASES MAX_NODES FARTHEST_LOG BLURRED_LOG MAX_COUNT_ROWS MAX_EXACT_BITS
-        shapes.limits MAX_CORNERS MAX_CROSSINGS MAX_MAGNITUDE MAX_DENOMINATOR formats.shapes.limits MAX_DEPTH
-        shapes.limits MAX_COLLECTION_DEPTH formats.shapes.limits MAX_VALUES MAX_ELEMENTS MAX_PATH_CHARACTERS
-        geometry.limits MAX_LINES MAX_PIECES MAX_FLOAT_PAIRS MAX_FRACTION_PAIRS""",
+        MAX_BLOCK_CASES MAX_QUADRATURE_NODES FARTHEST_LOG BLURRED_LOG MAX_COUNT_ROWS MAX_EXACT_BITS
+        MAX_CORNERS MAX_CROSSINGS MAX_COORDINATE MAX_COORDINATE_DENOMINATOR MAX_GROUP_DEPTH
+        MAX_COLLECTION_DEPTH MAX_GEOJSON_VALUES MAX_SVG_ELEMENTS MAX_PATH_CHARACTERS MAX_LINES
+        MAX_PIECES MAX_FLOAT_PAIRS MAX_FRACTION_PAIRS""",
     "Explaining, sampling and checking": """
-        reasoner.limits MAX_EXACT_VARIABLES MAX_EXACT_CELLS methods.limits MAX_WORLDS MAX_CASES
-        methods.ponds.limits MAX_CASE_CORNERS geometry.limits MAX_DEFINITIONS MAX_DEFINITION_DEPTH
-        methods.limits MAX_SOLVED_DRAWS MAX_SAMPLED_OUTCOMES MAX_SAMPLES
-        MAX_SAMPLED_CELLS checker.limits MAX_CHARACTERS MAX_STEPS MAX_CELLS MAX_INTEGRALS MAX_SECONDS""",
+        MAX_EXACT_VARIABLES MAX_EXACT_CELLS MAX_WORLDS MAX_CASES MAX_CASE_CORNERS MAX_DEFINITIONS
+        MAX_DEFINITION_DEPTH MAX_SOLVED_DRAWS MAX_SAMPLED_OUTCOMES MAX_SAMPLES MAX_SAMPLED_CELLS
+        MAX_DERIVATION_CHARACTERS MAX_DERIVATION_STEPS MAX_CHECKED_CELLS MAX_CHECKED_DIMENSIONS
+        MAX_CHECKED_COUNTS INTEGRAL_BUDGET MAX_CHECK_SECONDS""",
     "Deciding, scoring and learning": """
-        decide.limits MOST_POLICY_CELLS MOST_ROWS_LISTED MOST_INTEGRALS MOST_TREE_NODES MOST_TREE_DEPTH
-        likeliest.limits MOST_EXPLANATIONS diagnose.limits MOST_CASE_CELLS
-        support.spreadsheet.reading MAX_COLUMNS MAX_LINE_CHARACTERS
-        learn.limits MOST_TABLE_CELLS MOST_FEATURE_STATES""",
-    "Drawing": "render.networks.limits MOST_NODES MOST_LINKS MOST_BARS render.pictures.limits MOST_PIXELS",
+        MAX_POLICY_CELLS MAX_POLICY_ROWS MAX_UTILITY_INTEGRALS MAX_TREE_NODES MAX_TREE_DEPTH
+        MAX_EXPLANATIONS MAX_DIAGNOSIS_CELLS MAX_COLUMNS MAX_LINE_CHARACTERS MAX_LEARNT_CELLS
+        MAX_FEATURE_STATES""",
+    "Drawing": "MAX_DRAWN_NODES MAX_DRAWN_LINKS MAX_BARS MAX_PIXELS",
     "The workbench": """
-        web.limits QUERY_SECONDS MOST_UPLOAD_BYTES MOST_JSON_BYTES MOST_QUESTION_LETTERS MOST_FINDINGS
-        MOST_SAMPLES MOST_POND_CORNERS MOST_POND_RINGS MOST_WORKERS MOST_WAITING MOST_MODELS MOST_HELD_BYTES
-        MOST_ROWS MOST_EDITED_CELLS MOST_EDITED_LETTERS""",
+        QUERY_SECONDS MAX_UPLOAD_BYTES MAX_JSON_BYTES MAX_QUESTION_CHARACTERS MAX_FINDINGS
+        MAX_REQUESTED_SAMPLES MAX_POND_CORNERS MAX_POND_RINGS MAX_WORKERS MAX_WAITING MAX_HELD_MODELS
+        MAX_HELD_BYTES MAX_SHOWN_ROWS MAX_EDITED_CELLS MAX_EDITED_CHARACTERS""",
     "Studies": """
-        study.limits MAX_SETTINGS_BYTES MAX_PONDS MAX_POND_VERTICES MAX_TRIALS MAX_PEOPLE MAX_SIMULATED_PEOPLE
-        MAX_SAMPLES MAX_PREDICTIONS MAX_REQUEST_BYTES MAX_ID_LENGTH PARTICIPANT_RATE SIGN_UP_RATE
-        VISITOR_RATE""",
+        MAX_SETTINGS_BYTES MAX_PONDS MAX_POND_VERTICES MAX_TRIALS MAX_PEOPLE MAX_SIMULATED_PEOPLE
+        MAX_PROCESS_SAMPLES MAX_PREDICTIONS MAX_REQUEST_BYTES MAX_ID_LENGTH PARTICIPANT_RATE
+        SIGN_UP_RATE VISITOR_RATE""",
 }
 UNITS = {"": 1, " MB": 2**20, "%": Fraction(1, 100)}
 
 
 def constants(names):
-    for word in names.split():
-        if word.islower():
-            module = word
-        else:
-            value = resolve_name(f"ponder.{module}:{word}")
-            yield from map(exactly, value if isinstance(value, tuple) else [value])
+    for name in names.split():
+        value = getattr(limits, name)
+        yield from map(exactly, value if isinstance(value, tuple) else [value])
 
 
 def figures(section):

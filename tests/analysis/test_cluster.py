@@ -26,7 +26,7 @@ def client():
 def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(
     client, tmp_path, monkeypatch, run_ponder
 ):
-    monkeypatch.setattr(tables, "MOST_ROWS_AT_ONCE", ROWS_AT_ONCE)
+    monkeypatch.setattr(tables, "MAX_ROWS_AT_ONCE", ROWS_AT_ONCE)
     model, rows = ponder.load("asia"), 30 * ROWS_AT_ONCE
     columns = {
         name: [(None, "yes", "no")[row // 3**k % 3] for row in range(rows)]

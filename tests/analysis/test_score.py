@@ -264,7 +264,7 @@ def test_files_as_people_save_them(lamps, write, text):
 @pytest.mark.parametrize("ending", ["csv", "csv.gz", "jsonl", "parquet"])
 @pytest.mark.parametrize("source", ["csv", "parquet"])
 def test_files_stream_to_the_same_scores(gate, tmp_path, monkeypatch, source, ending):
-    monkeypatch.setattr(tables, "MOST_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(tables, "MAX_ROWS_AT_ONCE", 2)
     cases = pl.DataFrame(
         {"id": list("abcde"), "A": [True, None, False, True, None], "C": [True, None] * 2 + [False]}
     )

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from ponder import study
+from ponder import limits, study
 from ponder.errors import DataError, PonderError
-from ponder.study import limits
 from ponder.study.design.directions import PAIRS
 from ponder.study.server import jspsych as pins
 from ponder.study.server.store import Store

@@ -181,7 +181,7 @@ def test_what_is_beyond_the_checker_is_unchecked_and_not_ok(monkeypatch):
     model = ponder.parse(MIXED)
     verdict = model.ask("P(x + u + v > 1)").derivation.check()
     assert (verdict.verdict, verdict.ok, verdict.step) == ("unchecked", False, 1)
-    monkeypatch.setattr(audit, "BUDGET", 100)
+    monkeypatch.setattr(audit, "CHECK_BUDGET", 100)
     assert "budget" in ponder.load("wumpus").ask(WUMPUS).derivation.check().reason
 
 

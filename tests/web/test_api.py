@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import ponder
-from ponder.web import limits
+from ponder import limits
 from tests.web.running import workbench
 
 LAMP = "fault ~ chance(1/5)\nlamp ~ chance(3/4 if fault else 1/8)\nnoise ~ chance(0.5)\n"
@@ -181,9 +181,9 @@ def test_no_path_that_a_request_names_is_read(api, server, tmp_path):
 
 
 def test_uploads_are_limited(api):
-    chunks = (bytes(2**20) for _ in range(limits.MOST_UPLOAD_BYTES // 2**20 + 1))
+    chunks = (bytes(2**20) for _ in range(limits.MAX_UPLOAD_BYTES // 2**20 + 1))
     assert api.post("models", content=chunks).status_code == 413
-    assert api.post("pond", content=bytes(limits.MOST_JSON_BYTES + 1)).json()["type"] == "TooLarge"
+    assert api.post("pond", content=bytes(limits.MAX_JSON_BYTES + 1)).json()["type"] == "TooLarge"
 
 
 def workers_of(server):

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import ponder
-from ponder.render.networks import limits
+from ponder import limits
 from ponder.render.networks.readings import percent
 
 HOSTILE = '`<script>&"` ~ choice({"</text><img>": 0.25, "]]>": 0.75})'
@@ -87,7 +87,7 @@ def test_only_the_certain_and_the_impossible_read_so():
 
 
 def test_a_model_too_large_to_draw_is_refused_and_a_notebook_shows_its_name():
-    model = ponder.parse(f"x[i] ~ chance(0.5) for i in 0..{limits.MOST_NODES}")
+    model = ponder.parse(f"x[i] ~ chance(0.5) for i in 0..{limits.MAX_DRAWN_NODES}")
     with pytest.raises(ponder.TooLarge, match="too many to draw"):
         model.draw()
     assert model._repr_svg_() is None

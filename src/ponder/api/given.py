@@ -9,12 +9,12 @@ from itertools import chain
 from typing import Any
 
 from ponder.errors import QuestionError
+from ponder.limits import MAX_EVIDENCE_DEPTH
 from ponder.logic import NOTHING, Expr, Is, Premise, conjuncts, show_name, show_value
 from ponder.model import Spec, Variable
 from ponder.model.numbers import number_named
 
 _SEVERAL = (list, tuple, set, frozenset)
-MAX_NESTING = 10  # of lists of evidence
 _LARGEST_WHOLE = 10**4000  # Python does not print one much larger
 
 
@@ -32,8 +32,10 @@ def read_given(given: Any, spec: Spec, depth: int = 0) -> Premise:
     if hasattr(given, "items"):
         return _joined([_entry(spec.variable(str(name)), value, spec) for name, value in given.items()])
     if isinstance(given, _SEVERAL):
-        if depth > MAX_NESTING:
-            raise QuestionError(f"the evidence is nested more than {MAX_NESTING} deep", hint="use one list")
+        if depth > MAX_EVIDENCE_DEPTH:
+            raise QuestionError(
+                f"the evidence is nested more than {MAX_EVIDENCE_DEPTH} deep", hint="use one list"
+            )
         return _joined([read_given(part, spec, depth + 1) for part in given])
     hint = 'write given="BP = LOW" or given={"BP": "LOW"}'
     raise QuestionError(f"evidence is text or a mapping, not {type(given).__name__}", hint=hint)

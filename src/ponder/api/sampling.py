@@ -11,8 +11,8 @@ import numpy as np
 from ponder.api.explaining import one_of
 from ponder.derivation import SAMPLERS
 from ponder.errors import QuestionError, TooLarge
+from ponder.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
 from ponder.logic import Expr, Premise, Question, names_in
-from ponder.methods.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
 from ponder.methods.moves import Context, conclusion_of
 from ponder.model import Variable
 from ponder.model.ball_columns import BallColumn

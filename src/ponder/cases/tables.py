@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from ponder.cases.cells import fits, variable_of
-from ponder.cases.limits import MOST_CELLS_AT_ONCE, MOST_ROWS_AT_ONCE
 from ponder.errors import DataError, Place
+from ponder.limits import MAX_CELLS_AT_ONCE, MAX_ROWS_AT_ONCE
 from ponder.model import Spec
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Table(NamedTuple):
 
 
 def rows_at_once(columns: int) -> int:
-    return max(1, min(MOST_ROWS_AT_ONCE, MOST_CELLS_AT_ONCE // max(columns, 1)))
+    return max(1, min(MAX_ROWS_AT_ONCE, MAX_CELLS_AT_ONCE // max(columns, 1)))
 
 
 def row_error(place: Place, row: int, message: str, hint: str) -> DataError:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.checker.bounds import ROUNDING, Bounds, total
 from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
-from ponder.checker.limits import BUDGET
 from ponder.checker.nodes import Rejected, Unchecked
 from ponder.checker.scenes import Region, Scene
 from ponder.checker.tables import UNDEFINED, Tables
+from ponder.limits import CHECK_BUDGET
 from ponder.logic import Call, Question, names_in
 from ponder.model import Defined, Variable, exactly
 
@@ -77,7 +77,7 @@ def _eliminated(question: Question, scene: Scene, audit: Audit, order: Sequence[
     keys = list(map(tables.gate, question.targets))
     require_values(tables, order)
     elimination = Elimination(tables, keys, order)
-    is_affordable = elimination.cost(WHOLES) < BUDGET / 2
+    is_affordable = elimination.cost(WHOLES) < CHECK_BUDGET / 2
     arithmetic = WHOLES if is_affordable and (audit.step.is_exact or audit.is_thorough) else LOGS
     if arithmetic is LOGS:
         audit.hurried |= is_affordable

@@ -9,13 +9,13 @@ from typing import Any
 from ponder.checker import answers
 from ponder.checker.agreement import check_arithmetic, check_value, work_out
 from ponder.checker.bounds import Bounds
-from ponder.checker.limits import BUDGET
 from ponder.checker.meanings import meaning, parts_of, same_asked
 from ponder.checker.nodes import Node, OverBudget, Rejected
 from ponder.checker.outcomes import labelled
 from ponder.checker.possibility import fails_by_logic, is_possible
 from ponder.checker.scenes import Scene
 from ponder.language import parse_expression, parse_proposition
+from ponder.limits import CHECK_BUDGET
 from ponder.logic import KINDS, Expr, Premise, Question, names_in
 from ponder.model import Spec
 from ponder.model.ordering import never_by_order
@@ -27,7 +27,7 @@ class Audit:
     """Unless it `is_thorough`, it works only as closely as a step seems to need, and has then `hurried`."""
 
     def __init__(self, spec: Spec, nodes: Sequence[Node], is_thorough: bool) -> None:
-        self.spec, self.verdict, self.left = spec, _VERDICTS[0], float(BUDGET)
+        self.spec, self.verdict, self.left = spec, _VERDICTS[0], float(CHECK_BUDGET)
         self.is_thorough, self.hurried = is_thorough, False
         orders = [node.witness["order"] for node in nodes if isinstance(node.witness.get("order"), list)]
         self.order = [name for name in max(orders, key=len, default=[]) if isinstance(name, str)]

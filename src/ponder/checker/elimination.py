@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.checker.limits import MAX_CELLS
 from ponder.checker.nodes import OverBudget
 from ponder.checker.tables import Factor, Tables
 from ponder.derivation.values import from_log
+from ponder.limits import MAX_CHECKED_CELLS
 from ponder.model import as_fractions
 from ponder.model.numbers import logarithm
 
@@ -118,7 +118,7 @@ class Elimination:
         heap = sorted(entry(key) for key in near if key not in self.kept)
         keys: list[Hashable] = []
         cells: list[float] = [math.prod(self.size[key] for key in self.kept)]
-        while heap and cells[-1] <= MAX_CELLS:
+        while heap and cells[-1] <= MAX_CHECKED_CELLS:
             *_, key = first = heapq.heappop(heap)
             if key in near and first != (now := entry(key)):
                 heapq.heappush(heap, now)
@@ -127,17 +127,19 @@ class Elimination:
                 cells.append(first[1])
                 others = near.pop(key) - {key}
                 self.tables.spend(min(len(others), _MOST_NEIGHBOURS) ** (1 + by_fill) * 5)
-                for other in others if cells[-1] <= MAX_CELLS else ():
+                for other in others if cells[-1] <= MAX_CHECKED_CELLS else ():
                     near[other] |= others
                     near[other].discard(key)
                     if other not in self.kept:
                         heapq.heappush(heap, entry(other))
-        return Order(sum(cells) if max(cells) <= MAX_CELLS else math.inf, max(cells), keys)
+        return Order(sum(cells) if max(cells) <= MAX_CHECKED_CELLS else math.inf, max(cells), keys)
 
     def run(self, arithmetic: Arithmetic) -> np.ndarray:
         """A table over `kept`."""
-        if self.order.largest > MAX_CELLS:
-            raise OverBudget(f"it needs a table of more than {MAX_CELLS:,} cells, the checker's budget")
+        if self.order.largest > MAX_CHECKED_CELLS:
+            raise OverBudget(
+                f"it needs a table of more than {MAX_CHECKED_CELLS:,} cells, the checker's budget"
+            )
         self.tables.spend(self.cost(arithmetic))
         axis = {key: place for place, key in enumerate((*self.order.keys, *self.kept))}
         buckets: list[list[tuple[list[Hashable], np.ndarray]]] = [[] for _ in range(len(self.order.keys) + 1)]

@@ -11,10 +11,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ponder.checker.limits import MAX_CHARACTERS, MAX_EXPONENTS, MAX_STEPS
 from ponder.derivation import VERSION, read_number
 from ponder.errors import DataError
 from ponder.language import parse_question
+from ponder.limits import MAX_DERIVATION_CHARACTERS, MAX_DERIVATION_EXPONENTS, MAX_DERIVATION_STEPS
 from ponder.logic import KINDS, Kind, Question
 from ponder.model import Spec
 from ponder.support.text import decode
@@ -125,11 +125,15 @@ def load(text: str | bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     What is not a derivation at all is the user's error, and gets no verdict.
     """
     hint = "save one with: ponder ask MODEL QUESTION --format json"
-    if len(text) > MAX_CHARACTERS:
-        raise DataError(f"the derivation is longer than the limit of {MAX_CHARACTERS:,} characters")
+    if len(text) > MAX_DERIVATION_CHARACTERS:
+        raise DataError(
+            f"the derivation is longer than the limit of {MAX_DERIVATION_CHARACTERS:,} characters"
+        )
     text = text.removeprefix("\ufeff") if isinstance(text, str) else decode(text)
-    if sum(map(int, _LARGE_EXPONENT.findall(text))) > MAX_EXPONENTS:
-        raise DataError(f"the exponents of the derivation's numbers add up to more than {MAX_EXPONENTS:,}")
+    if sum(map(int, _LARGE_EXPONENT.findall(text))) > MAX_DERIVATION_EXPONENTS:
+        raise DataError(
+            f"the exponents of the derivation's numbers add up to more than {MAX_DERIVATION_EXPONENTS:,}"
+        )
     try:
         document = json.loads(text, object_pairs_hook=_unambiguous)
     except (ValueError, RecursionError) as error:
@@ -186,8 +190,8 @@ def records_of(document: dict[str, Any]) -> list[Any]:
     records = document.get("steps")
     if type(document.get("version")) is not int or document["version"] < 1:
         raise Rejected("the derivation has no proper version")
-    if not isinstance(records, list) or not 0 < len(records) <= MAX_STEPS:
-        raise Rejected(f"a derivation has from 1 to {MAX_STEPS:,} steps")
+    if not isinstance(records, list) or not 0 < len(records) <= MAX_DERIVATION_STEPS:
+        raise Rejected(f"a derivation has from 1 to {MAX_DERIVATION_STEPS:,} steps")
     return records
 
 

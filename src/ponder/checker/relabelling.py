@@ -10,9 +10,9 @@ from itertools import product
 from typing import Any
 
 from ponder.checker.audit import Audit
-from ponder.checker.limits import MAX_SPELT_CELLS
 from ponder.checker.scenes import Part, Scene, drawn_law, scope
 from ponder.errors import QuestionError
+from ponder.limits import MAX_COMPARED_CELLS
 from ponder.logic import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate, rewrite
 from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Table
 
@@ -85,7 +85,7 @@ class Relabelling:
         known = self.scene.known
         names = [name for name in dict.fromkeys(scope(part)) if name not in known]
         cells = math.prod(len(self.spec[name].states) for name in names)
-        if 0 < cells <= MAX_SPELT_CELLS and not drawn_law(part):
+        if 0 < cells <= MAX_COMPARED_CELLS and not drawn_law(part):
             self.audit.spend(10 * cells)
             fixed = {name: known[name] for name in scope(part) if name in known}
             worlds = [dict(zip(names, states)) for states in product(*(self.spec[n].states for n in names))]

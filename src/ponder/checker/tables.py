@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.checker.bounds import rounding_in
-from ponder.checker.limits import MAX_CELLS
 from ponder.checker.nodes import OverBudget, Unchecked
 from ponder.checker.scenes import Part, Region, Scene, drawn_law
 from ponder.errors import QuestionError
+from ponder.limits import MAX_CHECKED_CELLS
 from ponder.logic import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
 from ponder.model import Defined, Joint, NoisyMax, Potential, Table, Variable
 from ponder.model.ordering import COMPARISONS
@@ -171,7 +171,7 @@ class Tables:
 
     def _tabulate(self, expression: Expr, inputs: dict[str, Any], output: Hashable = None) -> Hashable:
         keys = list(dict.fromkeys(inputs.values()))
-        if self._cells(keys) > MAX_CELLS / 30:
+        if self._cells(keys) > MAX_CHECKED_CELLS / 30:
             raise OverBudget("an expression has more cases than the checker's budget allows")
         self.spend(30 + self._cells(keys) * (2 + len(expression.operands)))
         places = {name: keys.index(key) for name, key in inputs.items()}
@@ -185,7 +185,7 @@ class Tables:
             except (KeyError, QuestionError):
                 value = UNDEFINED
             results.append(seen.setdefault(value, len(seen)))
-        if len(results) * len(seen) > MAX_CELLS:
+        if len(results) * len(seen) > MAX_CHECKED_CELLS:
             raise OverBudget("an expression has more cases than the checker's budget allows")
         self.spend(len(results) * len(seen) / 15)
         output = self._fresh(()) if output is None else output

@@ -12,9 +12,9 @@ from ponder.checker import arguments, leaves, symmetry
 from ponder.checker.agreement import remark
 from ponder.checker.audit import Audit
 from ponder.checker.headings import match_heading
-from ponder.checker.limits import MAX_SECONDS
 from ponder.checker.nodes import Imprecise, Node, Rejected, Unchecked, load, read_node, records_of
 from ponder.errors import PonderError, TooLarge
+from ponder.limits import MAX_CHECK_SECONDS
 from ponder.logic import Question
 from ponder.model import Spec
 
@@ -62,7 +62,7 @@ class _Checking:
         self.spec, self.document, self.answer = spec, document, answer
         self.step: int | None = None
         self.claim: str | None = None
-        self.deadline = thread_time() + MAX_SECONDS
+        self.deadline = thread_time() + MAX_CHECK_SECONDS
         self.doubts: list[Verdict] = []
         self.is_imprecise = False
 
@@ -74,7 +74,7 @@ class _Checking:
     def at(self, step: int | None, claim: str | None = None) -> Iterator[None]:
         self.step, self.claim = step, claim
         if thread_time() > self.deadline:
-            raise Unchecked(f"checking has taken more than {MAX_SECONDS} seconds")
+            raise Unchecked(f"checking has taken more than {MAX_CHECK_SECONDS} seconds")
         try:
             yield
         except Unchecked as reason:

@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ponder.continuous.blocks import Block, Blocks, ValuesOf
-from ponder.continuous.limits import MAX_CASES
 from ponder.continuous.problems import Declined, Effort, Groups, draws_of
 from ponder.continuous.scenes import Scene, Survey
 from ponder.continuous.solving import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, Solving
 from ponder.continuous.tables import Tabled
 from ponder.continuous.weights import product_of
+from ponder.limits import MAX_BLOCK_CASES
 from ponder.logic import KINDS, Expr, Is, Kind, Premise, names_in
 from ponder.model import Joint, Spec
 
@@ -144,7 +144,7 @@ def _uncrowded(survey: Survey, request: Request, effort: Effort, values_of: Valu
 def _crowding(block: Block, blocks: Blocks, effort: Effort) -> list[str]:
     has_points = any(draw.family == "point" for _, law in block.laws for draw in draws_of(law))
     widest = max(map(len, block.parents.values()), default=0)
-    most = MAX_CASES if effort.exact or has_points else min(max(_FEW_CASES, widest), MAX_CASES)
+    most = MAX_BLOCK_CASES if effort.exact or has_points else min(max(_FEW_CASES, widest), MAX_BLOCK_CASES)
     names = block.names if block.cases > most else set()
     if len(block.outputs) > _FEW_OUTPUTS and len(block.laws) > _FEW_OUTPUTS:
         names = names | block.users

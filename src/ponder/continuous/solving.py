@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ponder.continuous.algebra import call, summands
-from ponder.continuous.limits import MAX_CELLS
 from ponder.continuous.methods.gaussians import without_gaussians
 from ponder.continuous.methods.memoryless import by_remainder, by_winner
 from ponder.continuous.methods.points import by_geometry
@@ -30,6 +29,7 @@ from ponder.continuous.problems import (
 )
 from ponder.continuous.weights import Weight, log_of, product_of, quotient, shared_power
 from ponder.errors import TooLarge
+from ponder.limits import MAX_BLOCK_CELLS
 from ponder.logic import FALSE, KINDS, conjoin, conjuncts, evaluate
 
 Method = Callable[[Problem, Effort], Solved]
@@ -133,7 +133,7 @@ def _without_power(solved: Solved) -> Solved:
 
 
 def _product(one: Solved, other: Solved) -> Solved:
-    if len(one.cells) * len(other.cells) > MAX_CELLS:
+    if len(one.cells) * len(other.cells) > MAX_BLOCK_CELLS:
         raise TooLarge("the question has too many outcomes to work out each", hint="ask about fewer things")
     cells = {
         first + second: Cell(left.weight * right.weight, left.mean + right.mean)

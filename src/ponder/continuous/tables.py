@@ -11,11 +11,11 @@ import numpy as np
 
 from ponder.continuous.algebra import call, is_truth
 from ponder.continuous.blocks import Block
-from ponder.continuous.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_CASES, MAX_CELLS
 from ponder.continuous.problems import Cell, Declined, Solved, draws_of, imagined
 from ponder.continuous.solving import Solving
 from ponder.continuous.weights import Log, Weight, fraction_near, is_rational, log_of, quotient, shared_power
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
+from ponder.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_BLOCK_CASES, MAX_BLOCK_CELLS
 from ponder.logic import KINDS, TRUTHS, Const, Expr, Is, Kind, Lookup, Var, show_name
 from ponder.model import Defined, Free, Potential, Variable
 
@@ -31,9 +31,9 @@ class Tabled:
     """
 
     def __init__(self, block: Block, outer: dict[str, Variable], solving: Solving, rational: bool) -> None:
-        if block.cases > MAX_CASES:
+        if block.cases > MAX_BLOCK_CASES:
             raise TooLarge(
-                f"{_subject(block)} depends on more than {MAX_CASES:,} combinations of the values of "
+                f"{_subject(block)} depends on more than {MAX_BLOCK_CASES:,} combinations of the values of "
                 + (listing((show_name(p) for p in block.parents if p[0] != "#"), 6) or "discrete variables"),
                 hint="estimate the answer with --method sample-complete",
             )
@@ -52,7 +52,7 @@ class Tabled:
         met = [outcome for answer in found for outcome in answer.cells]
         unmet = imagined(block.problem.outputs, bool(met)) if self.faults or not met else ()
         self.outcomes = list(dict.fromkeys([*met, *unmet]))
-        if len(self.outcomes) * math.prod(len(parent.states) for parent in self.parents) > MAX_CELLS:
+        if len(self.outcomes) * math.prod(len(parent.states) for parent in self.parents) > MAX_BLOCK_CELLS:
             raise TooLarge(f"{_subject(block)} has too many outcomes", hint="ask about fewer things")
         self.scale: Weight = found[0].scale if len(solved) == len(found) == 1 else power if rational else 1
         self._cells = [self._row(answer, len(solved) > 1) for answer in solved]

@@ -12,12 +12,12 @@ import numpy as np
 from ponder.cases.cells import show_states
 from ponder.decide.agenda import plan_agenda
 from ponder.decide.induction import FORBIDDEN, Rule
-from ponder.decide.limits import MOST_ROWS_LISTED
 from ponder.decide.problem import Problem
 from ponder.derivation import write_number
 from ponder.engine.factors import Factor
 from ponder.engine.solver import Solver
 from ponder.errors import QuestionError, TooLarge
+from ponder.limits import MAX_POLICY_ROWS
 from ponder.logic import Premise, Value, show_name, state_label
 from ponder.model import Choice, Variable
 from ponder.support.progress import progress
@@ -118,10 +118,10 @@ class Decision:
         """A mask of those that some earlier choices can lead to, and in which some option is allowed; and
         each known variable's state in each."""
         possible = np.asarray((rule.chances > 0) & (rule.most != FORBIDDEN))
-        if (count := np.count_nonzero(possible)) > MOST_ROWS_LISTED:
+        if (count := np.count_nonzero(possible)) > MAX_POLICY_ROWS:
             raise TooLarge(
                 f"the policy for {show_name(self._problem.name_of[rule.choice])} has {count:,} situations;"
-                f" at most {MOST_ROWS_LISTED:,} are listed",
+                f" at most {MAX_POLICY_ROWS:,} are listed",
                 hint="give some of what the choice knows as findings",
             )
         variables = [self.spec[self._problem.name_of[number]] for number in rule.knowing]

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.decide.limits import MOST_POLICY_CELLS
 from ponder.decide.relevance import Relevance
 from ponder.engine.factors import Factor, Query
 from ponder.engine.graph import FactorGraph
 from ponder.errors import TooLarge
+from ponder.limits import MAX_POLICY_CELLS
 
 FORBIDDEN = -math.inf
 _GAIN, _LOSS, _BARRED, _REST = range(4)
@@ -129,10 +129,10 @@ class Induction:
         border = self.relevance.border((v for term in affected for v in term.scope), place)
         knowing = tuple(sorted(border - {choice}, key=self.rank.__getitem__))
         over = (*knowing, choice)
-        if (cells := self._cells(over)) > MOST_POLICY_CELLS:
+        if (cells := self._cells(over)) > MAX_POLICY_CELLS:
             raise TooLarge(
                 f"choice {place + 1} depends on {len(knowing)} known variables, so its policy would have"
-                f" {cells:,} cells; the limit is {MOST_POLICY_CELLS:,}",
+                f" {cells:,} cells; the limit is {MAX_POLICY_CELLS:,}",
                 hint="give some of them as findings, or let the choice know a summary of them",
                 cost=8 * cells,
             )

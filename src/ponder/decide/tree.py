@@ -11,12 +11,12 @@ from typing import Any
 
 from ponder.decide.agenda import Agenda
 from ponder.decide.induction import FORBIDDEN
-from ponder.decide.limits import MOST_TREE_DEPTH, MOST_TREE_NODES
 from ponder.decide.utilities import supposing
 from ponder.derivation import Derivation, Step
 from ponder.derivation.formulas import add, conclude, multiply, use
 from ponder.engine.solver import Solver
 from ponder.errors import NotApplicable, TooLarge
+from ponder.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 from ponder.logic import Call, Const, Expr, Is, Premise, Question, Real, Value, Var, evaluate, names_in
 from ponder.model import Choice, UtilityFormula, UtilityTable, exactly
 
@@ -33,12 +33,12 @@ class _Tree:
         seen = {f.name for f in given.findings if isinstance(f, Is) and len(f.states) == 1}
         self.order = [name for name in agenda.known_at(len(agenda.turns)) if name not in seen]
         self.nodes = 0
-        if len(self.order) > MOST_TREE_DEPTH:
+        if len(self.order) > MAX_TREE_DEPTH:
             raise _too_large()
 
     def branch(self, history: History) -> Step | None:
         self.nodes += 1
-        if self.nodes > MOST_TREE_NODES:
+        if self.nodes > MAX_TREE_NODES:
             raise _too_large()
         claim = f"EU({self.given.assuming(*(Is(name, (state,)) for name, state in history.items()))})"
         if len(history) == len(self.order):
@@ -122,7 +122,7 @@ class _Tree:
 
 def _too_large() -> TooLarge:
     return TooLarge(
-        f"the decision tree has more than {MOST_TREE_NODES:,} nodes or {MOST_TREE_DEPTH} levels",
+        f"the decision tree has more than {MAX_TREE_NODES:,} nodes or {MAX_TREE_DEPTH} levels",
         hint="the policy is still exact; give the first choices and observations to derive a part of it",
     )
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.decide.agenda import Agenda
-from ponder.decide.limits import MOST_INTEGRALS
 from ponder.engine.solver import Solver
 from ponder.errors import ImpossibleEvidence, TooLarge
+from ponder.limits import MAX_UTILITY_INTEGRALS
 from ponder.logic import TRUE, Call, Const, Expr, Intervention, Is, Premise, Question, Var, names_in
 from ponder.model import Choice, Defined, Spec, UtilityFormula
 
@@ -80,10 +80,10 @@ def average(term: Expr, solver: Solver, agenda: Agenda, exact: bool) -> Averaged
     spec = solver.spec
     parents = tuple(agenda.known_at(agenda.last_cause_of(names_in(term))))
     shape = [len(spec[name].states) for name in parents]
-    if math.prod(shape) > MOST_INTEGRALS:
+    if math.prod(shape) > MAX_UTILITY_INTEGRALS:
         raise TooLarge(
             f"the utility {term} would be integrated in {math.prod(shape):,} situations;"
-            f" the limit is {MOST_INTEGRALS:,}",
+            f" the limit is {MAX_UTILITY_INTEGRALS:,}",
             hint="give its variables lists of states",
         )
     values: list[Any] = []

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.diagnose.limits import MOST_CASE_CELLS
 from ponder.diagnose.measurements import bearing, binned, less_chance
 from ponder.engine.solver import Solver
 from ponder.errors import QuestionError, TooLarge
+from ponder.limits import MAX_DIAGNOSIS_CELLS
 from ponder.logic import KINDS, Expr, Premise, names_in, show_name
 from ponder.model import Choice, Spec
 
@@ -83,9 +83,9 @@ def rank_tests(
     every variable's distribution in that case. Variables that are already certain are left out, and so are
     those that hang on an open choice."""
     spec, cases = solver.spec, [(case, chance) for case, chance in cases if chance > 0]
-    if len(cases) > 2 and len(cases) * sum(len(v.states) for v in spec.visible) > MOST_CASE_CELLS:
+    if len(cases) > 2 and len(cases) * sum(len(v.states) for v in spec.visible) > MAX_DIAGNOSIS_CELLS:
         raise TooLarge(
-            f"the target's {len(cases):,} values, times the model's states, pass {MOST_CASE_CELLS:,}",
+            f"the target's {len(cases):,} values, times the model's states, pass {MAX_DIAGNOSIS_CELLS:,}",
             hint="diagnose a proposition about it, such as a threshold",
         )
     chances, tests = np.array([chance for _, chance in cases]), []

@@ -12,11 +12,11 @@ import numpy as np
 from ponder.engine.factors import Factor, Query
 from ponder.engine.graph import FactorGraph
 from ponder.engine.lowering import Assumed
-from ponder.engine.lowering.limits import MAX_BIT_OPERATIONS
 from ponder.engine.lowering.terms import brief
 from ponder.engine.readout import NEAR_UNDERFLOW, observable
 from ponder.engine.solutions import Solution
 from ponder.errors import QuestionError
+from ponder.limits import MAX_BIT_OPERATIONS
 from ponder.logic import Expr, Real, settled
 from ponder.logic.reals import total
 from ponder.model.ball_columns import BallColumn

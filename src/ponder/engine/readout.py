@@ -9,11 +9,11 @@ from itertools import product
 from typing import Any
 
 from ponder.engine.lowering import Assumed
-from ponder.engine.lowering.limits import MAX_OUTCOMES
 from ponder.engine.lowering.premises import outcomes
 from ponder.engine.lowering.terms import Term, tabulate
 from ponder.engine.solutions import Solution, Weight
 from ponder.errors import TooLarge
+from ponder.limits import MAX_OUTCOMES
 from ponder.logic import Expr, Var
 from ponder.model.ball_columns import BallColumn
 

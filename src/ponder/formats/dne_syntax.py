@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from ponder.formats import limits
+from ponder import limits
 from ponder.formats.lexing import STRING, Scanner, pattern, unquoted, words_of
 
 _PLAIN = rf'[^;"{{}}=]++|{STRING}'
@@ -62,8 +62,10 @@ def parse(scanner: Scanner) -> list[Block]:
             block = Block(item["head"].replace("(", " ( ").split(), item.start("head"))
             stack[-1].blocks.append(block)
             stack.append(block)
-            if len(stack) > limits.MAX_NESTING:
-                raise scanner.error(f"blocks are nested more than {limits.MAX_NESTING} deep", block.offset)
+            if len(stack) > limits.MAX_NETICA_DEPTH:
+                raise scanner.error(
+                    f"blocks are nested more than {limits.MAX_NETICA_DEPTH} deep", block.offset
+                )
         elif item.lastgroup == "close":
             if len(stack) == 1:
                 raise scanner.error("this brace closes nothing", item.start())

@@ -11,8 +11,8 @@ from unicodedata import normalize
 
 import numpy as np
 
+from ponder import limits
 from ponder.errors import DataError, listing
-from ponder.formats import limits
 from ponder.formats.cross_tables import unfolded
 from ponder.formats.margins import find_margins
 from ponder.formats.options import Options, how_to_say

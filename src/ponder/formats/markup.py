@@ -9,8 +9,8 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.parsers import expat
 
+from ponder import limits
 from ponder.errors import ModelError, Place
-from ponder.formats import limits
 from ponder.support.text import decode
 
 # JavaBayes opens with a declaration in capitals, and people put blank lines before one. Neither is XML.

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
+from ponder import limits
 from ponder.errors import ModelError, Place, listing, nearest
-from ponder.formats import limits
 from ponder.formats.lexing import numbers_of
 from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
 from ponder.logic import Value, state_label

@@ -10,8 +10,8 @@ from math import prod
 
 import numpy as np
 
+from ponder import limits
 from ponder.errors import ModelError, Place, listing
-from ponder.formats import limits
 from ponder.formats.lexing import numbers_of, unquoted
 from ponder.formats.network import Network, Node
 from ponder.formats.options import how_to_say

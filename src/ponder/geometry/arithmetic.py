@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.geometry.limits import MAX_DECIMAL_PAIRS, MAX_FLOAT_PAIRS, MAX_FRACTION_PAIRS
+from ponder.limits import MAX_DECIMAL_PAIRS, MAX_FLOAT_PAIRS, MAX_FRACTION_PAIRS
 from ponder.logic import Number
 from ponder.shapes import Region
 from ponder.shapes.points import sides

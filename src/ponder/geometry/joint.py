@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from ponder.errors import TooLarge
 from ponder.geometry.atoms import NotLinear, Test, read_atom
 from ponder.geometry.chances import SMALLEST_FLOAT_CHANCE, side_chances
-from ponder.geometry.limits import MAX_CELLS, MAX_LINES, MAX_PIECES
 from ponder.geometry.lines import Line, cut
+from ponder.limits import MAX_GEOMETRY_OUTCOMES, MAX_LINES, MAX_PIECES
 from ponder.logic import Expr, Point
 from ponder.shapes import Region, split
 
@@ -91,7 +91,7 @@ def _plan(atoms: tuple[Expr, ...], places: tuple[tuple[str, Point], ...], exact:
     if len(paired) < 2 * len(pairs) or sum(map(len, against.values())) > MAX_LINES:
         return None
     # n lines cut a plane into this many cells at most.
-    if prod(1 + len(each) * (len(each) + 1) // 2 for each in against.values()) > MAX_CELLS:
+    if prod(1 + len(each) * (len(each) + 1) // 2 for each in against.values()) > MAX_GEOMETRY_OUTCOMES:
         return None
     groups = []
     for beetles in (*pairs, *(alone for alone in against if alone[0] not in paired)):

@@ -11,7 +11,7 @@ from typing import Any
 from ponder.errors import NotApplicable
 from ponder.geometry.atoms import NotLinear, Test, read_atom
 from ponder.geometry.joint import cells, pieces
-from ponder.geometry.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
+from ponder.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
 from ponder.logic import (
     TRUE,
     Call,

@@ -10,10 +10,10 @@ from typing import Any
 
 from ponder.errors import PonderError
 from ponder.language.kinds import number
-from ponder.language.limits import MAX_DEPTH, MAX_NUMBER_BITS
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import as_expression
+from ponder.limits import MAX_EXPRESSION_DEPTH, MAX_NUMBER_BITS
 from ponder.logic import OPERATIONS, Call, Expr, Real, settled
 from ponder.logic.reals import bit_length, total
 
@@ -113,7 +113,7 @@ def read_product(scope: Scope, node: Node) -> Any:
             raise scope.source.error("this divides by zero", operand[1], "a divisor cannot be 0")
         factors = [operate(sign, _product(factors), value)]
         depth += isinstance(factors[0], Expr)
-        if depth > MAX_DEPTH // 10:
+        if depth > MAX_EXPRESSION_DEPTH // 10:
             raise PonderError("too many divisions in a row", hint="divide once, by the product: a / (b * c)")
     return _product(factors)
 

@@ -10,11 +10,11 @@ from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
 from ponder.language.connectives import every, some
 from ponder.language.kinds import COLLECTION, as_whole_number, mismatch, number, read, truth
-from ponder.language.limits import STEPS_PER_TURN
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import SCALARS, Cases, Distinct, Grid, Guarded, brief
+from ponder.limits import STEPS_PER_TURN
 from ponder.logic import Expr, Is, Var, negate
 
 COLLECTIONS = (tuple, range, dict, Grid, Guarded, Distinct, Cases)

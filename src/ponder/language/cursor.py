@@ -6,8 +6,8 @@ import re
 
 from ponder.errors import PonderError
 from ponder.language.lexer import CLOSERS, END, NEWLINE, NUMBER, QUOTES, Source
-from ponder.language.limits import MAX_DEPTH
 from ponder.language.syntax import KEYWORDS, STRAY_HINTS, Node
+from ponder.limits import MAX_EXPRESSION_DEPTH
 
 _is_number = re.compile(NUMBER).fullmatch
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -51,7 +51,7 @@ class Cursor:
 
     def too_deep(self) -> PonderError:
         return self.source.error(
-            f"this is nested more than {MAX_DEPTH} deep",
+            f"this is nested more than {MAX_EXPRESSION_DEPTH} deep",
             self.at,
             "give inner parts names of their own with :=, or use a map for a long chain of else",
         )

@@ -13,11 +13,11 @@ from ponder.language.calls import arguments, flag, plain_arguments
 from ponder.language.collections import COLLECTIONS, as_collection, guarded_items, listed_items
 from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number, mismatch, number, read
-from ponder.language.limits import MAX_MODEL_STEPS
 from ponder.language.scope import Handler, Scope
 from ponder.language.sets import read_set, set_of_numbers, size_of
 from ponder.language.syntax import FOREIGN_WORDS, Node
 from ponder.language.values import Distinct, Grid, brief
+from ponder.limits import MAX_MODEL_STEPS
 from ponder.logic import Expr, reals
 
 LAWS = (

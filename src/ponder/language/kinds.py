@@ -6,10 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.errors import PonderError, listing
-from ponder.language.limits import BITS_PER_STEP
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import NUMBERS, Cases, Distinct, Grid, Guarded, brief, is_point, is_region
+from ponder.limits import BITS_PER_STEP
 from ponder.logic import Call, Const, Is, Level, Lookup, Var, show_name, show_value
 from ponder.logic.reals import bit_length
 from ponder.model import Variable

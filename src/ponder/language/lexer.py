@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ponder.errors import Place, PonderError, TooLarge
-from ponder.language.limits import MAX_TEXT_LENGTH, MAX_TOKENS
+from ponder.limits import MAX_TEXT_LENGTH, MAX_TOKENS
 
 END = ""
 NEWLINE = "\n"

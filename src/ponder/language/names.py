@@ -8,11 +8,11 @@ from ponder.errors import PonderError, listing
 from ponder.language.collections import as_key, label
 from ponder.language.connectives import choose
 from ponder.language.kinds import MAP, TRUTH, kind_of, mismatch, reading_as_truth
-from ponder.language.limits import STEPS_PER_TURN
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import Cases, brief, cell_named, member_name
+from ponder.limits import STEPS_PER_TURN
 from ponder.logic import Expr, show_value
 from ponder.logic.reals import PI
 from ponder.model import Free, Variable

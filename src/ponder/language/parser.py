@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ponder.language.cursor import Cursor
 from ponder.language.lexer import CLOSERS, END, NEWLINE
-from ponder.language.limits import MAX_DEPTH
 from ponder.language.syntax import (
     AND,
     BARS,
@@ -24,6 +23,7 @@ from ponder.language.syntax import (
     SUM,
     Node,
 )
+from ponder.limits import MAX_EXPRESSION_DEPTH
 
 _NO_OPERATOR = (LOOSEST, "")
 _ENDS_ITEM = frozenset({",", ":", ")", "]", "}", END, NEWLINE})
@@ -39,7 +39,7 @@ class Parser(Cursor):
         """Read operands and the operators between them that bind more tightly than `above`."""
         tokens, at = self.tokens, self.at
         outer = self.depth
-        if outer >= MAX_DEPTH:
+        if outer >= MAX_EXPRESSION_DEPTH:
             raise self.too_deep()
         self.depth = outer + 1
         left = self.leaf(at)
@@ -211,7 +211,7 @@ class Parser(Cursor):
                 parts.append(self.expression(binding))
             return (sign, at, parts)
         self.depth += 1
-        if self.depth > MAX_DEPTH:
+        if self.depth > MAX_EXPRESSION_DEPTH:
             raise self.too_deep()
         if binding in (SUM, PRODUCT):
             return self._arithmetic(left, binding)

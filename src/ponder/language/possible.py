@@ -11,8 +11,8 @@ from typing import Any
 from ponder.errors import PonderError
 from ponder.language.arithmetic import calculate, tidy
 from ponder.language.kinds import TRUTH, kind_of
-from ponder.language.limits import MAX_LISTED_STATES
 from ponder.language.scope import Scope
+from ponder.limits import MAX_LISTED_STATES
 from ponder.logic import TRUTHS, Call, Const, Expr, Level, Lookup, Undecidable, Var, evaluate, names_in
 from ponder.logic.reals import told_apart
 from ponder.model import Variable

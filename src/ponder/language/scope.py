@@ -9,8 +9,8 @@ from typing import Any
 
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
-from ponder.language.limits import MAX_DEPTH, MAX_QUESTION_STEPS
 from ponder.language.syntax import FOREIGN_WORDS, Node
+from ponder.limits import MAX_EXPRESSION_DEPTH, MAX_QUESTION_STEPS
 from ponder.logic import Const, Expr, Var, show, show_name
 from ponder.model import Spec, Variable
 
@@ -165,12 +165,14 @@ class Scope:
     def weigh(self, value: Any) -> None:
         """Pay for a value that is about to be used many times, since repeated use can double it forever."""
         level = [value]
-        for _ in range(MAX_DEPTH):
+        for _ in range(MAX_EXPRESSION_DEPTH):
             self.spend(4 * len(level))
             level = [part for whole in level for part in _parts(whole)]
             if not level:
                 return
-        raise PonderError(f"this is nested more than {MAX_DEPTH} deep", hint="name its parts with :=")
+        raise PonderError(
+            f"this is nested more than {MAX_EXPRESSION_DEPTH} deep", hint="name its parts with :="
+        )
 
     def turns(self, rows: Sequence[Any], at: int) -> Iterable[Any]:
         """The rows of a loop, given up as soon as the turns so far show that the rest cannot be afforded."""

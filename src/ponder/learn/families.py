@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.errors import ModelError, TooLarge
-from ponder.learn.limits import MOST_TABLE_CELLS
+from ponder.limits import MAX_LEARNT_CELLS
 from ponder.logic import show_name
 from ponder.model import Free, Joint, Law, NoisyMax, Spec, Table, Variable
 
@@ -25,9 +25,9 @@ class Family(NamedTuple):
 
 def _refuse_large(spec: Spec, names: tuple[str, ...]) -> tuple[int, ...]:
     shape = tuple(len(spec[name].states) for name in names)
-    if math.prod(shape) > MOST_TABLE_CELLS:
+    if math.prod(shape) > MAX_LEARNT_CELLS:
         raise TooLarge(
-            f"the full table of {show_name(names[-1])} would have over {MOST_TABLE_CELLS:,} cells",
+            f"the full table of {show_name(names[-1])} would have over {MAX_LEARNT_CELLS:,} cells",
             hint="name the variables to learn with --only (only= in Python)",
         )
     return shape

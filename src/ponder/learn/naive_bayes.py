@@ -15,7 +15,7 @@ from ponder.cases.reading import place_of
 from ponder.cases.tables import Chunk
 from ponder.cases.tables import Table as Cases
 from ponder.errors import DataError, Place, listing
-from ponder.learn.limits import MOST_FEATURE_STATES
+from ponder.limits import MAX_FEATURE_STATES
 from ponder.logic import show_name, state_label
 from ponder.model import Spec, Table, Variable, truth_of
 from ponder.support.spreadsheet.cells import says_total
@@ -81,7 +81,7 @@ class _Survey:
     def _add(self, chunk: Chunk) -> None:
         filled, repeated = np.zeros(len(chunk), dtype=bool), np.ones(len(chunk), dtype=bool)
         for place, seen in self.labels.items():
-            if len(seen) <= MOST_FEATURE_STATES:
+            if len(seen) <= MAX_FEATURE_STATES:
                 labels, codes = self._count(chunk, place)
                 filled |= np.array(list(map(bool, labels)))[codes]
                 heading = _label(self.table.header[place])
@@ -111,7 +111,7 @@ class _Survey:
     def is_feature(self, place: int) -> bool:
         labels = self.labels[place]
         is_id = self.table.header[place].casefold() in _ID_HEADINGS or len(labels) == self.rows >= _FEWEST_IDS
-        return 0 < len(labels) <= MOST_FEATURE_STATES and not is_id
+        return 0 < len(labels) <= MAX_FEATURE_STATES and not is_id
 
     def refuse_odd_rows(self, used: Collection[int]) -> None:
         """A second header, or a row of totals or units, would make states that no case has."""
@@ -186,8 +186,8 @@ def naive_structure(
     cause, unwanted = place_of(column, table), {place_of(heading, table) for heading in ignore}
     places = [place for place in range(len(table.header)) if place == cause or place not in unwanted]
     survey, name = _Survey(table, places, reading), table.header[cause]
-    if not 0 < len(survey.labels[cause]) <= MOST_FEATURE_STATES:
-        count = f"more than {MOST_FEATURE_STATES} different values" if survey.labels[cause] else "no values"
+    if not 0 < len(survey.labels[cause]) <= MAX_FEATURE_STATES:
+        count = f"more than {MAX_FEATURE_STATES} different values" if survey.labels[cause] else "no values"
         raise DataError(f"column {show_name(name)} has {count}", Place(file=table.name))
     used = [cause, *(place for place in places if place != cause and survey.is_feature(place))]
     if not reading.every_row:

@@ -12,7 +12,7 @@ import numpy as np
 from ponder.engine.solver import Solver
 from ponder.errors import QuestionError, TooLarge
 from ponder.likeliest.functions import with_functions
-from ponder.likeliest.limits import MOST_EXPLANATIONS
+from ponder.limits import MAX_EXPLANATIONS
 from ponder.logic import Premise, Value, Var, evaluate, show_name, state_label
 from ponder.model import Defined, Spec, Variable
 from ponder.support.memory import budget, show_size
@@ -83,8 +83,8 @@ def _consequences(spec: Spec, asked: list[Variable], premise: Premise) -> list[V
 def _check_count(top: Any) -> None:
     if not isinstance(top, (int, np.integer)) or top < 1:
         raise QuestionError(f"top must be a whole number, 1 or more, not {top!r}")
-    if top > MOST_EXPLANATIONS:
-        raise TooLarge(f"at most {MOST_EXPLANATIONS:,} explanations are listed")
+    if top > MAX_EXPLANATIONS:
+        raise TooLarge(f"at most {MAX_EXPLANATIONS:,} explanations are listed")
 
 
 def _require_room(count: int, states: int) -> None:

@@ -19,14 +19,13 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from ponder.errors import TooLarge
+from ponder.limits import MAX_FRACTION_BITS, MAX_PRECISION, MAX_RESULT_BITS
 from ponder.logic.balls import BALLS, MARGIN, UNKNOWN, Ball, ball_of, complement_of_exp
 
 if TYPE_CHECKING:
     from ponder.logic.intervals import Interval
 
-PRECISIONS = (128, 512, 2_048, 8_192, 32_768)  # in bits
-MAX_BITS = 100_000  # in the numerator or denominator of a product, quotient or power
-MAX_FRACTION_BITS = 2_000_000  # in a fraction that stands in for a number
+PRECISIONS = (128, 512, 2_048, 8_192, MAX_PRECISION)  # in bits
 FULL_PRECISION = 2.0**-47  # the relative error of `float`
 UNREAD: Any = object()
 
@@ -459,8 +458,8 @@ def bit_length(number: int | Fraction) -> int:
 
 def check_bits(bits: int) -> None:
     """Definitions that square one another would double the digits at each link."""
-    if bits > MAX_BITS:
-        raise OverflowError(f"a number may have at most {MAX_BITS:,} bits")
+    if bits > MAX_RESULT_BITS:
+        raise OverflowError(f"a number may have at most {MAX_RESULT_BITS:,} bits")
 
 
 def whole_root(number: int, degree: int) -> int | None:

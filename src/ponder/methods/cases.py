@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ponder.derivation.formulas import add, multiply, use
 from ponder.errors import NotApplicable
+from ponder.limits import MAX_CASES
 from ponder.logic import Expr, Question, names_in
-from ponder.methods.limits import MAX_CASES
 from ponder.methods.locality import scope_of
 from ponder.methods.moves import Context, Move, assume
 from ponder.methods.partitions import states_of

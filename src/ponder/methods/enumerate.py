@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ponder.derivation import Step, rounded, write_number
 from ponder.errors import NotApplicable, QuestionError
+from ponder.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.logic import Question, Real, Var, evaluate, names_in, show_value
-from ponder.methods.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.methods.locality import Locality, scope_of
 from ponder.methods.moves import Context, Move, mean_of, outcome_in
 from ponder.methods.weights import Weigh, is_drawn

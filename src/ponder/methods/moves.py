@@ -15,9 +15,9 @@ import numpy as np
 from ponder.derivation import Step, rounded
 from ponder.derivation.values import Amount
 from ponder.errors import NotApplicable, QuestionError
+from ponder.limits import MAX_SPELT_CELLS
 from ponder.logic import Call, Expr, Premise, Question, Real, conjoin, evaluate, names_in, rewrite, settled
 from ponder.logic.reals import total
-from ponder.methods.limits import MAX_SPELT_CELLS
 from ponder.methods.locality import Locality, bearing, known_values, lawless, locate
 from ponder.methods.weights import weigher
 from ponder.model import exactly

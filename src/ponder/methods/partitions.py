@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ponder.derivation.formulas import add, const, divide
 from ponder.errors import NotApplicable
+from ponder.limits import MAX_CASES
 from ponder.logic import Call, Expr, Is, Question, Var, conjoin, negate
-from ponder.methods.limits import MAX_CASES
 from ponder.methods.moves import Context, conclusion_of
 from ponder.model import Spec
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ponder.derivation import Step
 from ponder.errors import NotApplicable
+from ponder.limits import MAX_SAMPLED_OUTCOMES
 from ponder.logic import Question, Var, names_in
-from ponder.methods.limits import MAX_SAMPLED_OUTCOMES
 from ponder.methods.locality import ancestry
 from ponder.methods.moves import Context, Move
 from ponder.methods.sampling.drawing import Drawn, draw_worlds

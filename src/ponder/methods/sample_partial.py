@@ -9,9 +9,9 @@ import numpy as np
 
 from ponder.derivation import Step
 from ponder.errors import NotApplicable
+from ponder.limits import MAX_SOLVED_DRAWS
 from ponder.logic import Call, Const, Expr, Is, Question, Var, conjoin, names_in, show_name
 from ponder.methods.cases import pivots
-from ponder.methods.limits import MAX_SOLVED_DRAWS
 from ponder.methods.moves import Context, Move, assume
 from ponder.methods.sampling.drawing import draw_worlds
 from ponder.methods.sampling.summaries import distinct_rows, estimate, require_mean

@@ -16,8 +16,8 @@ from typing import Any
 from ponder.derivation import Step
 from ponder.derivation.formulas import conclude, use
 from ponder.errors import NotApplicable
+from ponder.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
 from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, names_in, state_label
-from ponder.methods.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
 from ponder.methods.moves import Context, Move, mean_of, outcome_in
 from ponder.methods.relabelling.maps import Leaf, Relabelling, orbit
 from ponder.methods.relabelling.search import Graph, Matcher

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from ponder.derivation import SAMPLERS, Derivation, Step
 from ponder.engine.solutions import Solution
 from ponder.errors import NotApplicable
+from ponder.limits import MAX_EXACT_CELLS, MAX_EXACT_VARIABLES
 from ponder.logic import Question, Var, names_in
 from ponder.methods import eliminate, ignore
 from ponder.methods.locality import ancestry, locate, unrelated
 from ponder.methods.moves import Context
 from ponder.model import Choice, Defined, Joint, Table
 from ponder.reasoner.building import Builder
-from ponder.reasoner.limits import MAX_EXACT_CELLS, MAX_EXACT_VARIABLES
 from ponder.reasoner.search import Plan, Search
 from ponder.reasoner.toolbox import moves_of
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ponder.errors import NotApplicable, TooLarge
+from ponder.limits import MAX_ARGUED_UNKNOWNS, MAX_ARGUED_VARIABLES, MAX_ARGUMENT_DEPTH, MAX_SEARCH_WORK
 from ponder.logic import Question, names_in
 from ponder.methods.locality import ancestry
 from ponder.methods.moves import Context, Move
-from ponder.reasoner.limits import MAX_ARGUED_UNKNOWNS, MAX_ARGUED_VARIABLES, MAX_DEPTH, MAX_SEARCH_WORK
 from ponder.reasoner.toolbox import is_about_points, moves_of
 
 _LEAST_EFFORT = 0.5
@@ -38,12 +38,14 @@ class Search:
         self._tried: dict[Question, tuple[int, float]] = {}
 
     def best(self, goal: Question) -> Plan:
-        for depth in range(2, MAX_DEPTH + 1):
+        for depth in range(2, MAX_ARGUMENT_DEPTH + 1):
             self._best(goal, depth, math.inf, 0)
         return self._plans[goal]
 
     def best_of(self, goal: Question, moves: Sequence[Move]) -> Plan:
-        plans = [self._follow(goal, move, depth, math.inf) for depth in range(MAX_DEPTH) for move in moves]
+        plans = [
+            self._follow(goal, move, depth, math.inf) for depth in range(MAX_ARGUMENT_DEPTH) for move in moves
+        ]
         return min(filter(None, plans), key=lambda plan: plan.effort)
 
     def _best(self, goal: Question, depth: int, bound: float, enough: float = _GOOD_ENOUGH) -> Plan:

@@ -7,8 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.errors import ModelError, TooLarge
+from ponder.limits import MAX_CORNERS
 from ponder.logic import Point
-from ponder.shapes.limits import MAX_CORNERS
 from ponder.shapes.outlines import outline
 from ponder.shapes.points import Ring, as_point, doubled_area, off_lattice, on_lattice, where
 from ponder.shapes.regions import Region

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.errors import ModelError, TooLarge
+from ponder.limits import MAX_CORNERS
 from ponder.logic import show_value
 from ponder.shapes.building import enclosed
-from ponder.shapes.limits import MAX_CORNERS
 from ponder.shapes.points import as_number, as_point
 from ponder.shapes.regions import Region
 

@@ -10,8 +10,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from ponder.errors import ModelError
+from ponder.limits import MAX_COORDINATE, MAX_COORDINATE_DENOMINATOR
 from ponder.logic import Number, Point, show_value
-from ponder.shapes.limits import MAX_DENOMINATOR, MAX_MAGNITUDE
 
 Ring = tuple[Point, ...]
 
@@ -44,7 +44,7 @@ def as_number(value: Any, what: str = "a coordinate") -> Number:
         if not decimal.is_finite() or (decimal and abs(decimal.adjusted()) > 400):
             raise ModelError(f"{what} cannot be {decimal:.3g}")
         top, bottom = decimal.as_integer_ratio()
-    if bottom > MAX_DENOMINATOR or abs(top) > MAX_MAGNITUDE * bottom:
+    if bottom > MAX_COORDINATE_DENOMINATOR or abs(top) > MAX_COORDINATE * bottom:
         raise ModelError(f"{what} must lie within ±1e100 and have at most 400 decimals")
     return top if bottom == 1 else Fraction(top, bottom)
 

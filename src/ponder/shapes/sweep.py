@@ -14,8 +14,8 @@ from functools import cmp_to_key
 from typing import NamedTuple
 
 from ponder.errors import TooLarge
+from ponder.limits import MAX_CROSSINGS
 from ponder.logic import Number, Point
-from ponder.shapes.limits import MAX_CROSSINGS
 from ponder.shapes.points import quotient, sides
 
 

@@ -8,9 +8,9 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from ponder.errors import ModelError, Place
+from ponder.limits import MAX_COLLECTION_DEPTH
 from ponder.logic import Point
 from ponder.shapes.building import check_corners, enclosed, union
-from ponder.shapes.limits import MAX_COLLECTION_DEPTH
 from ponder.shapes.points import as_number
 from ponder.shapes.regions import Region
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ponder.limits import MAX_PEOPLE, MAX_PREDICTIONS, MAX_SIMULATED_PEOPLE
 from ponder.study.arguments import check_range
 from ponder.study.design.directions import PAIRS, QUESTIONS, catch_pair
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import FIFTY_CATEGORIES, Pond
-from ponder.study.limits import MAX_PEOPLE, MAX_PREDICTIONS, MAX_SIMULATED_PEOPLE
 from ponder.study.process import PondTask, Population, Process, Style
 from ponder.study.process.population import People, as_process
 from ponder.study.process.style import PLAIN

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ponder.limits import MAX_MATCHED_SAMPLES
 from ponder.study.design.ponds import CATEGORIES
-from ponder.study.limits import MAX_MATCHED_SAMPLES
 
 if TYPE_CHECKING:
     from ponder.study.analysis.results import Analysis

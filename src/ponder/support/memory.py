@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from ponder.errors import QuestionError
+from ponder.limits import DEFAULT_MEMORY_SHARE
 
-SAFE_SHARE = 0.5
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -20,7 +20,7 @@ _CONTROL_FILES = (
 
 def budget(memory: float | str | None = None) -> int:
     """Bytes, from a number or a text such as "4GB"; by default a safe share of what is available."""
-    return int(available() * SAFE_SHARE) if memory is None else parse_size(memory)
+    return int(available() * DEFAULT_MEMORY_SHARE) if memory is None else parse_size(memory)
 
 
 def parse_size(memory: float | str) -> int:

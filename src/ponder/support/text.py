@@ -11,11 +11,9 @@ from itertools import islice
 from charset_normalizer import from_bytes
 
 from ponder.errors import DataError
+from ponder.limits import ALWAYS_UNPACKED, MAX_FILE_BYTES, MAX_PACKING_RATIO
 from ponder.support.inputs import note_input
 
-MAX_BYTES = 512 * 2**20  # of a file that is read whole, once it is unpacked
-MAX_PACKING_RATIO = 100  # how many times its own size a gzip file may unpack to
-ALWAYS_UNPACKED = 16 * 2**20  # what any gzip file may unpack to, however small it is
 GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)
 
@@ -39,7 +37,7 @@ def unpack(data: bytes) -> bytes:
         return data
     from gzip import GzipFile
 
-    limit = min(MAX_BYTES, unpacked_limit(len(data)))
+    limit = min(MAX_FILE_BYTES, unpacked_limit(len(data)))
     try:
         content = _read_past(GzipFile(fileobj=BytesIO(data)), limit)
     except GZIP_FAULTS as error:
@@ -57,10 +55,10 @@ def read_file(path: str | os.PathLike[str], kind: str = "") -> bytes:
     note_input(path, kind)
     with open(path, "rb") as file:
         if (
-            os.fstat(file.fileno()).st_size > MAX_BYTES
-            or len(data := _read_past(file, MAX_BYTES)) > MAX_BYTES
+            os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+            or len(data := _read_past(file, MAX_FILE_BYTES)) > MAX_FILE_BYTES
         ):
-            raise DataError(f"the file is larger than the limit of {MAX_BYTES >> 20} MB")
+            raise DataError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
     return unpack(data)
 
 

@@ -14,11 +14,11 @@ from pydantic import ValidationError
 
 from ponder import examples
 from ponder.errors import PonderError, TooLarge, listing
+from ponder.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MAX_WORKERS, QUERY_SECONDS
 from ponder.support.memory import budget
 from ponder.support.serving import Guard
 from ponder.web import bodies
 from ponder.web.jobs import asking, describing, ponds, reporting
-from ponder.web.limits import MOST_JSON_BYTES, MOST_UPLOAD_BYTES, MOST_WORKERS, QUERY_SECONDS
 from ponder.web.pool import Pool
 from ponder.web.replies import Reply, UnknownModel
 from ponder.web.shelf import Shelf, Source
@@ -40,7 +40,7 @@ def create_app(
     served: Source | None = None, seconds: float = QUERY_SECONDS, memory: str | None = None
 ) -> Guard:
     """`seconds` and `memory` limit each request; by default the workers share half of the free memory."""
-    pool = Pool(seconds, budget() // MOST_WORKERS if memory is None else budget(memory))
+    pool = Pool(seconds, budget() // MAX_WORKERS if memory is None else budget(memory))
     shelf = Shelf(served)
 
     @asynccontextmanager
@@ -56,7 +56,7 @@ def create_app(
     _add_routes(app, pool, shelf, served)
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and modules then fail to load
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    return Guard(app, MOST_UPLOAD_BYTES, local_only=True)
+    return Guard(app, MAX_UPLOAD_BYTES, local_only=True)
 
 
 def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -> None:
@@ -103,8 +103,8 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -
 
 async def _arguments(request: Request, body: type[bodies.Body]) -> dict[str, Any]:
     data = await request.body()
-    if len(data) > MOST_JSON_BYTES:
-        raise TooLarge(f"the request is over the limit of {MOST_JSON_BYTES:,} bytes")
+    if len(data) > MAX_JSON_BYTES:
+        raise TooLarge(f"the request is over the limit of {MAX_JSON_BYTES:,} bytes")
     try:
         return body.model_validate_json(data or b"{}").model_dump()
     except ValidationError as invalid:

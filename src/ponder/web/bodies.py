@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ponder.web import limits
+from ponder import limits
 
-Text = Annotated[str, Field(max_length=limits.MOST_QUESTION_LETTERS)]
+Text = Annotated[str, Field(max_length=limits.MAX_QUESTION_CHARACTERS)]
 Findings = Annotated[
     list[Text],
-    Field(max_length=limits.MOST_FINDINGS),
+    Field(max_length=limits.MAX_FINDINGS),
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
 ]
 Point = tuple[float, float]
@@ -36,7 +36,7 @@ class Questioning(Given):
 
 class Comparing(Questioning):
     exact: bool = False
-    samples: Annotated[int, Field(ge=1, le=limits.MOST_SAMPLES)] | None = None
+    samples: Annotated[int, Field(ge=1, le=limits.MAX_REQUESTED_SAMPLES)] | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
 
 
@@ -55,7 +55,7 @@ class Ring(Body):
 
 
 class Pond(Body):
-    rings: Annotated[list[Ring], Field(min_length=1, max_length=limits.MOST_POND_RINGS)]
+    rings: Annotated[list[Ring], Field(min_length=1, max_length=limits.MAX_POND_RINGS)]
     gold: Point | None = None
     blue: Point | None = None
     premise: Direction = "north"
@@ -67,8 +67,8 @@ class Pond(Body):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(len(ring.points) for ring in self.rings) > limits.MOST_POND_CORNERS:
-            raise ValueError(f"a pond may have {limits.MOST_POND_CORNERS:,} corners at most")
+        if sum(len(ring.points) for ring in self.rings) > limits.MAX_POND_CORNERS:
+            raise ValueError(f"a pond may have {limits.MAX_POND_CORNERS:,} corners at most")
         if self.frame and not (self.frame[0] < self.frame[2] and self.frame[1] < self.frame[3]):
             raise ValueError("the frame is west, south, east, north")
         return self

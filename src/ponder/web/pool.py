@@ -13,8 +13,8 @@ from ctypes import c_bool
 import psutil
 
 from ponder.errors import PonderError, TooLarge
+from ponder.limits import ABANDONED_SECONDS, MAX_WAITING, MAX_WORKERS, WORKER_BYTES
 from ponder.support.memory import show_size
-from ponder.web.limits import ABANDONED_SECONDS, MOST_WAITING, MOST_WORKERS, WORKER_BYTES
 from ponder.web.replies import Busy, Failure, Reply
 from ponder.web.worker import Job, work
 
@@ -71,9 +71,9 @@ class Pool:
         self.memory = memory
         self.workers: list[_Worker] = []
         self._busy: dict[_Worker, asyncio.Future[Reply]] = {}
-        self._places = asyncio.Semaphore(MOST_WORKERS)
+        self._places = asyncio.Semaphore(MAX_WORKERS)
         self._requests = 0
-        self._threads = ThreadPoolExecutor(MOST_WORKERS)
+        self._threads = ThreadPoolExecutor(MAX_WORKERS)
 
     @property
     def is_warm(self) -> bool:
@@ -88,7 +88,7 @@ class Pool:
         self._threads.shutdown()
 
     async def run(self, job: Job, is_abandoned: IsAbandoned) -> Reply:
-        if self._requests >= MOST_WORKERS + MOST_WAITING:
+        if self._requests >= MAX_WORKERS + MAX_WAITING:
             raise Busy("too many requests are waiting", hint="try again in a moment")
         self._requests += 1
         try:
@@ -119,7 +119,7 @@ class Pool:
         )
 
     def _keep_a_spare(self) -> None:
-        if len(self._busy) == len(self.workers) < MOST_WORKERS:
+        if len(self._busy) == len(self.workers) < MAX_WORKERS:
             self.workers.append(_Worker(self.memory))
 
     async def _run_on(self, worker: _Worker, job: Job, is_abandoned: IsAbandoned) -> Reply:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hashlib import sha256
 from typing import NamedTuple
 
-from ponder.web.limits import MOST_HELD_BYTES, MOST_MODELS
+from ponder.limits import MAX_HELD_BYTES, MAX_HELD_MODELS
 from ponder.web.replies import UnknownModel
 
 
@@ -32,7 +32,8 @@ class Shelf:
         sources = self._sources
         sources[source.id] = sources.pop(source.id, source)
         while (
-            len(sources) > MOST_MODELS or sum(len(held.data) for held in sources.values()) > MOST_HELD_BYTES
+            len(sources) > MAX_HELD_MODELS
+            or sum(len(held.data) for held in sources.values()) > MAX_HELD_BYTES
         ):
             del sources[next(iter(sources))]
 

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import ponder
 from ponder.errors import ImpossibleEvidence, PonderError, TooLarge
+from ponder.limits import MAX_OPEN_MODELS
 from ponder.web.jobs.bench import Bench
-from ponder.web.limits import MOST_OPEN_MODELS
 from ponder.web.replies import Failure, Reply
 from ponder.web.shelf import Source
 
@@ -75,6 +75,6 @@ def _reply(job: Job, benches: dict[str, Bench]) -> Reply:
 
 def _open(source: Source, benches: dict[str, Bench]) -> Bench:
     bench = benches[source.id] = benches.pop(source.id) if source.id in benches else Bench(source)
-    if len(benches) > MOST_OPEN_MODELS:
+    if len(benches) > MAX_OPEN_MODELS:
         del benches[next(iter(benches))]
     return bench

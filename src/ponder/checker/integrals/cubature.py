@@ -14,8 +14,8 @@ from ponder.checker.integrals.cases import UNKNOWN, Cases
 from ponder.checker.integrals.gauss import Terms
 from ponder.checker.integrals.integrands import Integrand
 from ponder.checker.integrals.intervals import LOG_2, Interval, rounded_out
-from ponder.checker.limits import INTEGRAL_BUDGET
 from ponder.checker.nodes import OverBudget
+from ponder.limits import INTEGRAL_BUDGET
 
 _MOST_ROUNDS = 60
 _FEW_BOXES = 200

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from ponder.checker.integrals.boxes import Axis
 from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate, unwrapped
 from ponder.checker.integrals.laws import Chart, branches, charts, density
-from ponder.checker.limits import MAX_COUNTS, MAX_INTEGRALS
 from ponder.checker.nodes import Unchecked
 from ponder.checker.scenes import Part, Region, Scene, drawn_law
+from ponder.limits import MAX_CHECKED_COUNTS, MAX_CHECKED_DIMENSIONS
 from ponder.logic import FALSE, TRUE, Const, Expr, Var
 from ponder.model import Defined, Variable
 
@@ -52,7 +52,10 @@ def integrands(
     scene: Scene, region: Region, targets: Sequence[Expr], stretched: bool, spend: Callable[[float], None]
 ) -> list[Integrand]:
     unlisted = [v for name in region.free if drawn_law(v := scene.spec[name]) and not v.states]
-    for kind, noun, most in (("real", "continuous unknowns", MAX_INTEGRALS), ("count", "counts", MAX_COUNTS)):
+    for kind, noun, most in (
+        ("real", "continuous unknowns", MAX_CHECKED_DIMENSIONS),
+        ("count", "counts", MAX_CHECKED_COUNTS),
+    ):
         if sum(variable.kind == kind for variable in unlisted) > most:
             raise Unchecked(f"the checker integrates over {most} {noun} at most")
     partials = [_Partial({name: translate(Const(value), {}) for name, value in scene.known.items()})]

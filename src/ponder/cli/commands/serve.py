@@ -10,9 +10,9 @@ from ponder import examples
 from ponder.cli.options import add_memory, add_model, load_model
 from ponder.cli.output import say
 from ponder.errors import PonderError
+from ponder.limits import QUERY_SECONDS
 from ponder.support.extras import require
 from ponder.support.serving import LOOPBACK, serve
-from ponder.web.limits import QUERY_SECONDS
 
 _PORT = 8750
 

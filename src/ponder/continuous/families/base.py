@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ponder.continuous.arithmetic.extended import Extended, fits_float, floats, side_by_side
-from ponder.continuous.limits import MAX_EXACT_BITS
 from ponder.continuous.weights import Log, Weight, is_rational
 from ponder.errors import QuestionError, TooLarge
+from ponder.limits import MAX_EXACT_BITS
 
 Rule = tuple[str, Callable[[Any], Any], str]  # a parameter's name, its test, and the test in words
 

@@ -11,12 +11,12 @@ from ponder.continuous.arithmetic.base import Numbers
 from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic
 from ponder.continuous.arithmetic.extended import floats, side_by_side
 from ponder.continuous.families import Family
-from ponder.continuous.limits import MAX_NODES, MAX_NODES_AT_ONCE
 from ponder.continuous.methods.nesting import MOST_HINTS, Level
 from ponder.continuous.methods.pieces import UNSEEN, Pieces, is_sliver
 from ponder.continuous.methods.volumes import Budget
 from ponder.continuous.problems import Declined
 from ponder.errors import QuestionError
+from ponder.limits import MAX_NODES_AT_ONCE, MAX_QUADRATURE_NODES
 from ponder.logic import Expr
 from ponder.model.columns import Columns, evaluate_floats
 
@@ -35,7 +35,7 @@ class Run:
     """One attempt at an integral, in one arithmetic."""
 
     def __init__(self, arithmetic: Arithmetic, is_delicate: bool) -> None:
-        self.arithmetic, self.budget = arithmetic, Budget(MAX_NODES)
+        self.arithmetic, self.budget = arithmetic, Budget(MAX_QUADRATURE_NODES)
         self.may_lose_weight = is_delicate and arithmetic is FLOATS  # so a weight of 0 proves nothing
         self.has_integrated = False  # rather than only summed
         self.has_skipped = False  # some stretch between two cuts was too thin to integrate over

@@ -8,7 +8,6 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.continuous.algebra import COMPARISONS, ONE, ZERO, Formula, call, parts_of, put
-from ponder.continuous.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
 from ponder.continuous.methods.volumes import Budget, Polytope, integral, where_positive
 from ponder.continuous.polynomials import Polynomial, added, as_polynomial, degree, linear, times
 from ponder.continuous.problems import (
@@ -22,6 +21,7 @@ from ponder.continuous.problems import (
     gathered,
 )
 from ponder.continuous.weights import Log, log_of
+from ponder.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
 from ponder.logic import FALSE, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
 from ponder.model import Branch, Draw
 

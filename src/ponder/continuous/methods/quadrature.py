@@ -18,7 +18,6 @@ from ponder.continuous.arithmetic.base import Numbers
 from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic, is_delicate
 from ponder.continuous.arithmetic.extended import EPSILON, floats, rounding
 from ponder.continuous.families import FAMILIES
-from ponder.continuous.limits import FAINTEST_LOG, MAX_NODES
 from ponder.continuous.methods.axes import FARTHEST, Axis, Imprecise, Run
 from ponder.continuous.methods.nesting import READINGS_PER_NODE, Level, nested
 from ponder.continuous.methods.peaks import PeakSearch
@@ -38,6 +37,7 @@ from ponder.continuous.problems import Cell, Declined, Effort, Part, Problem, So
 from ponder.continuous.sampling import leaves, taken
 from ponder.continuous.weights import Log
 from ponder.errors import QuestionError
+from ponder.limits import FAINTEST_LOG, MAX_QUADRATURE_NODES
 from ponder.model.columns import Columns
 
 _ROUNDS = 80
@@ -63,7 +63,7 @@ def each_output(problem: Problem) -> Solved:
 
 
 def _in_enough_precision(problem: Problem, is_apart: bool) -> Solved:
-    level = nested(Part(problem, tuple(range(len(problem.outputs)))), MAX_NODES / 4)
+    level = nested(Part(problem, tuple(range(len(problem.outputs)))), MAX_QUADRATURE_NODES / 4)
     with np.errstate(all="ignore"):
         try:
             solved = _Integrator(problem, FLOATS, is_apart).solve(level)

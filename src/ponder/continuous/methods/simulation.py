@@ -16,13 +16,13 @@ import numpy as np
 
 from ponder.continuous.arithmetic.base import Numbers
 from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic
-from ponder.continuous.limits import MAX_CELLS
 from ponder.continuous.methods.blind_spots import JUST_MISSED, Extremes, need_extended, unseen_log_weight
 from ponder.continuous.methods.worlds import moments_of, outcomes_of, unbounded, weighed
 from ponder.continuous.problems import Cell, Effort, Problem, Solved, imagined
 from ponder.continuous.sampling import draw
 from ponder.continuous.weights import Log
 from ponder.errors import TooLarge
+from ponder.limits import MAX_BLOCK_CELLS
 from ponder.model import Defined
 
 BATCHES, _TRIALS = 16, 6
@@ -69,7 +69,7 @@ def by_sampling(problem: Problem, effort: Effort) -> Solved:
             outcomes, np.bincount(places, weights), np.bincount(places, weights * moments)
         ):
             sums.setdefault(outcome, np.zeros((2, BATCHES)))[:, batch] += totals
-        if len(sums) * VARIANTS > MAX_CELLS:
+        if len(sums) * VARIANTS > MAX_BLOCK_CELLS:
             raise TooLarge(
                 "the question has too many outcomes to estimate each", hint="ask about fewer things"
             )

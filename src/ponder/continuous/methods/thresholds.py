@@ -12,10 +12,10 @@ import numpy as np
 from ponder.continuous.algebra import call, is_truth, with_operands
 from ponder.continuous.crossings import Unsolved, breaks, is_stepwise
 from ponder.continuous.families import FAMILIES, Family
-from ponder.continuous.limits import FARTHEST_LOG
 from ponder.continuous.polynomials import linear
 from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
 from ponder.continuous.weights import Log, Weight, is_rational, log_of, plain, quotient
+from ponder.limits import FARTHEST_LOG
 from ponder.logic import Call, Const, Expr, Lookup, Real, conjoin, evaluate
 from ponder.model import Draw, exactly
 from ponder.model.columns import as_column, evaluate_columns

@@ -9,7 +9,6 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ponder.engine.elimination.limits import MOST_CLUSTER_COST, MOST_COST, MOST_EXACT_COST
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.searching import Search
 from ponder.engine.elimination.switch import PER_LEAF, quickest
@@ -30,6 +29,7 @@ from ponder.engine.kernels.scheduling import (
 from ponder.engine.kernels.trees import Tree
 from ponder.engine.results import Plan
 from ponder.errors import TooLarge
+from ponder.limits import MAX_CLUSTER_COST, MAX_COST, MAX_EXACT_COST
 from ponder.support.budget import current
 from ponder.support.memory import budget, show_size
 
@@ -133,8 +133,8 @@ def _most_cost(search: Search) -> float:
         # Exact numbers grow by about a denominator with each leaf, and long ones are slow.
         sampled = search.request.model.cells.ratios[:_SAMPLED_RATIOS]
         bits = search.tree.leaves * sum(denominator.bit_length() for _, denominator in sampled) / len(sampled)
-        return MOST_EXACT_COST * _EXACT_SLOWDOWN / (1 + bits / _QUICK_BITS)
-    return MOST_COST if current().scheduler is None else MOST_CLUSTER_COST
+        return MAX_EXACT_COST * _EXACT_SLOWDOWN / (1 + bits / _QUICK_BITS)
+    return MAX_COST if current().scheduler is None else MAX_CLUSTER_COST
 
 
 def _fit(search: Search, purpose: int, room: float, wide: bool) -> Program | None:

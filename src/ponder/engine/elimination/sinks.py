@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ponder.engine.elimination.limits import MOST_COST
 from ponder.engine.elimination.packing import Request
 from ponder.engine.elimination.planning import relevant_part, start_search
 from ponder.engine.elimination.searching import Search
 from ponder.engine.kernels.scheduling import MARGINALS
+from ponder.limits import MAX_COST
 
 _PASS_COST, _PASS_COST_PER_LEAF = 2e6, 2e4
 _LEAST_GAIN = 4  # since a longer search would make the whole cheaper too
@@ -17,7 +17,7 @@ _LEAST_GAIN = 4  # since a longer search would make the whole cheaper too
 def cheaper_parts(whole: Search) -> list[Search]:
     """A search for each variable that nothing depends on, which also wants those of its ancestors that no
     other search does. There are none if they would cost more than the whole."""
-    request, allowance = whole.request, min(whole.cost / _LEAST_GAIN, MOST_COST)
+    request, allowance = whole.request, min(whole.cost / _LEAST_GAIN, MAX_COST)
     if allowance < 2 * (_PASS_COST + _PASS_COST_PER_LEAF * whole.tree.leaves):
         return []
     sinks, parts = _sinks(request), []

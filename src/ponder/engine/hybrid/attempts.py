@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.methods.blind_spots import JUST_MISSED
 from ponder.continuous.methods.simulation import VARIANTS
 from ponder.continuous.problems import are_few_truths
@@ -20,6 +19,7 @@ from ponder.engine.finite import FiniteSolver
 from ponder.engine.hybrid.intervals import around_mean, around_probability, standard_error
 from ponder.engine.hybrid.refusals import too_faint
 from ponder.engine.solutions import Solution
+from ponder.limits import FAINTEST_LOG
 from ponder.logic import Question, names_in
 
 

@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any
 
 from ponder.continuous.algebra import is_truth
-from ponder.continuous.limits import MAX_COUNT_ROWS
 from ponder.errors import QuestionError, TooLarge
+from ponder.limits import MAX_COUNT_ROWS
 from ponder.logic import Call, Const, Expr, Var
 from ponder.model import Spec
 

@@ -12,7 +12,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ponder.continuous.crowds import crowd_marginals
-from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.problems import Declined, Effort
 from ponder.continuous.reduction import Accuracy, Reduction, Request
 from ponder.continuous.scenes import Survey
@@ -25,6 +24,7 @@ from ponder.engine.hybrid.intervals import around_probability, around_weight
 from ponder.engine.lowering import Assumed
 from ponder.engine.solutions import Approximate, Lowered, Solution, Weight
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
+from ponder.limits import FAINTEST_LOG
 from ponder.logic import KINDS, NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
 from ponder.model import Choice, Free, Potential, Spec, Variable
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from ponder.continuous.limits import FAINTEST_LOG
 from ponder.continuous.observing import Observed
 from ponder.continuous.problems import draws_of, fixed_parameters
 from ponder.continuous.scenes import Survey
 from ponder.engine.hybrid.counts import spread
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge, listing
+from ponder.limits import FAINTEST_LOG
 from ponder.logic import Call, Const, Expr, Premise, Var, conjuncts, names_in, show_name
 from ponder.model import Branch, Draw, Spec
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ponder.engine.factors import NO_CHILD, Factor, Query
 from ponder.engine.graph import FactorGraph
-from ponder.engine.lowering.limits import MAX_GATE_CELLS
 from ponder.engine.lowering.terms import Term, Undefined, lacks_a_value, too_large
+from ponder.limits import MAX_GATE_CELLS
 
 _SMALL_TABLE = 4096
 

@@ -16,7 +16,6 @@ import numpy as np
 
 from ponder.engine.lowering.circuit import Circuit
 from ponder.engine.lowering.coordinates import coordinates
-from ponder.engine.lowering.limits import MAX_FOLD_STEPS
 from ponder.engine.lowering.sums import Sum, is_rational
 from ponder.engine.lowering.sweeps import Group, Sweep
 from ponder.engine.lowering.terms import (
@@ -33,6 +32,7 @@ from ponder.engine.lowering.terms import (
     tabulate,
     too_large,
 )
+from ponder.limits import MAX_FOLD_STEPS
 from ponder.logic import OPERATIONS
 from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn
 

@@ -14,9 +14,9 @@ from ponder.engine.graph import FactorGraph
 from ponder.engine.lowering.circuit import Circuit, states_of
 from ponder.engine.lowering.expressions import Translator
 from ponder.engine.lowering.folds import Fold
-from ponder.engine.lowering.limits import MAX_LOG_WEIGHT
 from ponder.engine.lowering.terms import Term
 from ponder.errors import TooLarge
+from ponder.limits import MAX_LOG_WEIGHT
 from ponder.logic.balls import TINY
 from ponder.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Variable, as_fractions
 from ponder.model.numbers import holds_reals, scaled

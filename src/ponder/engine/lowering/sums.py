@@ -9,8 +9,8 @@ from itertools import accumulate, takewhile
 from typing import Any
 
 from ponder.engine.lowering.circuit import Circuit
-from ponder.engine.lowering.limits import MAX_TERM_CELLS
 from ponder.engine.lowering.terms import Term, brief, constant, tabulate, too_large
+from ponder.limits import MAX_TERM_CELLS
 from ponder.model.ball_columns import BallColumn
 
 _MOST_TOTALS_TRIED = 200_000

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ponder.engine.lowering.limits import MAX_TERM_CELLS
 from ponder.errors import TooLarge
+from ponder.limits import MAX_TERM_CELLS
 from ponder.logic import OPERATIONS, Real
 from ponder.logic.reals import FUNCTIONS
 from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked

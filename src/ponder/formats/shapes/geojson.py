@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from ponder.errors import ModelError, Place, TooLarge, listing
-from ponder.formats.shapes.limits import MAX_DEPTH, MAX_VALUES
+from ponder.limits import MAX_GEOJSON_VALUES, MAX_GROUP_DEPTH
 from ponder.logic import Point
 from ponder.model.numbers import number_named
 from ponder.shapes import Region, enclosed, union
@@ -25,8 +25,8 @@ Rings = list[list[Any]]
 
 
 def read_geojson(text: str, notices: list[str]) -> Region:
-    if text.count(",") > MAX_VALUES:
-        raise TooLarge(f"the file has more than {MAX_VALUES:,} values", hint="simplify its outlines")
+    if text.count(",") > MAX_GEOJSON_VALUES:
+        raise TooLarge(f"the file has more than {MAX_GEOJSON_VALUES:,} values", hint="simplify its outlines")
     skipped: Counter[str] = Counter()
     polygons = [polygon for item in _documents(text) for polygon in _polygons(item, "", skipped, 0)]
     check_corners(sum(len(ring) for _, rings in polygons for ring in rings))
@@ -64,8 +64,8 @@ def _listed(value: Any, path: str, what: str) -> list[Any]:
 
 def _polygons(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterator[tuple[str, Rings]]:
     """Each polygon's rings, after a `path` that says where it is, for messages."""
-    if depth > MAX_DEPTH:
-        raise ModelError(f"collections are nested more than {MAX_DEPTH} deep")
+    if depth > MAX_GROUP_DEPTH:
+        raise ModelError(f"collections are nested more than {MAX_GROUP_DEPTH} deep")
     kind = str(item.get("type", "")).strip().lower() if isinstance(item, dict) else ""
     if kind in _MEMBERS:
         for number, member in enumerate(_listed(item.get(_MEMBERS[kind]), path, _MEMBERS[kind]), 1):

@@ -12,9 +12,9 @@ import numpy as np
 import svgelements
 
 from ponder.errors import ModelError, TooLarge
+from ponder.limits import MAX_CORNERS
 from ponder.logic import Point
 from ponder.shapes.building import check_corners
-from ponder.shapes.limits import MAX_CORNERS
 from ponder.shapes.points import as_number, quotient
 
 SHAPES = ("path", "rect", "circle", "ellipse", "polygon", "polyline")

@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element
 from svgelements import Length, Matrix, Viewbox
 
 from ponder.errors import ModelError, TooLarge
-from ponder.formats.shapes.limits import MAX_DEPTH, MAX_ELEMENTS, MAX_PATH_CHARACTERS
 from ponder.formats.shapes.svg_paths import SHAPES, Outline, numbers_in, outline_of, path_text, transform_of
+from ponder.limits import MAX_GROUP_DEPTH, MAX_PATH_CHARACTERS, MAX_SVG_ELEMENTS
 from ponder.logic import Point
 from ponder.shapes import Region, enclosed, overlay, split, union
 from ponder.shapes.building import untangled
@@ -135,9 +135,10 @@ class Drawing:
         self, element: Element, matrix: Matrix, inherited: dict[str, str], depth: int
     ) -> Iterator[Painted]:
         self.visited += 1
-        if depth > MAX_DEPTH or self.visited > MAX_ELEMENTS:
+        if depth > MAX_GROUP_DEPTH or self.visited > MAX_SVG_ELEMENTS:
             raise TooLarge(
-                f"the drawing has over {MAX_ELEMENTS:,} elements, or nests them over {MAX_DEPTH} deep"
+                f"the drawing has over {MAX_SVG_ELEMENTS:,} elements, "
+                f"or nests them over {MAX_GROUP_DEPTH} deep"
             )
         tag, style = tag_of(element), self._style(element, inherited)
         opacity = _opacity(style.get("opacity", ""))

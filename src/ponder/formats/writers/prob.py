@@ -12,8 +12,8 @@ import numpy as np
 from ponder.errors import ModelError, TooLarge
 from ponder.formats.lexing import quoted
 from ponder.language.lexer import ModelSource
-from ponder.language.limits import MAX_TOKENS
 from ponder.language.values import is_region
+from ponder.limits import MAX_TOKENS
 from ponder.logic import Const, Expr, Real, Value, show, show_exactly, show_name
 from ponder.model import (
     Branch,

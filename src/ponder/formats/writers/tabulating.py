@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ponder import limits
 from ponder.errors import ModelError, QuestionError, listing
-from ponder.formats import limits
 from ponder.formats.network import Node
 from ponder.formats.rows import ROUNDING, sums_to_one
 from ponder.logic import Expr, names_in, state_label

@@ -13,7 +13,6 @@ from ponder.errors import PonderError
 from ponder.language.collections import is_value
 from ponder.language.connectives import choose
 from ponder.language.kinds import TRUTH, kind_of
-from ponder.language.limits import MAX_TABLED_TRIALS
 from ponder.language.models.definitions import (
     Scaffolding,
     check_in_few_worlds,
@@ -24,6 +23,7 @@ from ponder.language.models.laws import Recipe, as_weights, check_parameters, ch
 from ponder.language.models.members import ModelScope
 from ponder.language.possible import count_worlds, possible_values
 from ponder.language.values import Cases, as_expression, brief, select
+from ponder.limits import MAX_TABLED_TRIALS
 from ponder.logic import (
     TRUTHS,
     Call,

@@ -14,11 +14,11 @@ from ponder.language.arithmetic import operate, tidy
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, as_key, guarded_items
 from ponder.language.kinds import as_number, mismatch, number
-from ponder.language.limits import MAX_STATES
 from ponder.language.scope import Handler, Scope
 from ponder.language.sets import member_values, varies
 from ponder.language.syntax import Node
 from ponder.language.values import Cases, as_expression, brief, is_region
+from ponder.limits import MAX_STATES
 from ponder.logic import Const, Expr, Real, Value, settled, show_value, state_label
 from ponder.logic.reals import told_apart, total
 from ponder.model.numbers import as_weight

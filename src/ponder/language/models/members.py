@@ -10,11 +10,11 @@ from typing import Any
 
 from ponder.errors import listing
 from ponder.language.lexer import Source
-from ponder.language.limits import MAX_MODEL_STEPS
 from ponder.language.models.statements import Script, Statement
 from ponder.language.models.usage import is_compared
 from ponder.language.scope import Handler, Scope
 from ponder.language.syntax import Node
+from ponder.limits import MAX_MODEL_STEPS
 from ponder.logic import Var
 from ponder.model import Spec, Variable
 

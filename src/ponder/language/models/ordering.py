@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from ponder.errors import PonderError, TooLarge
 from ponder.language.collections import as_key, listed_items, loop_turns
-from ponder.language.limits import MAX_NAME_LENGTH, MAX_VARIABLES
 from ponder.language.models.members import Member, ModelScope, Needs, Task, names_by_turn
 from ponder.language.models.statements import Statement
 from ponder.language.names import index_word
 from ponder.language.syntax import Node
 from ponder.language.values import member_name
+from ponder.limits import MAX_NAME_LENGTH, MAX_VARIABLES
 from ponder.logic import show_name
 from ponder.model import Variable
 

@@ -13,9 +13,9 @@ from ponder.derivation.formulas import add, const, multiply, use
 from ponder.errors import NotApplicable
 from ponder.geometry.lines import Line, cut
 from ponder.geometry.setting import Setting, is_small, setting_of
+from ponder.limits import MAX_CASE_CORNERS
 from ponder.logic import Call, Const, Question, Var
 from ponder.methods.moves import Context, Move
-from ponder.methods.ponds.limits import MAX_CASE_CORNERS
 from ponder.shapes import Region, box
 
 # For each beetle. More are worth reading only when cases are asked for by name.

@@ -15,9 +15,9 @@ from ponder.geometry.compass import quadrant_areas
 from ponder.geometry.lines import Line
 from ponder.geometry.quadrants import Quadrants
 from ponder.geometry.setting import setting_of
+from ponder.limits import MAX_POINT_DRAWS, MAX_STRIPS
 from ponder.logic import Question, names_in
 from ponder.methods.moves import Context, Move
-from ponder.methods.ponds.limits import MAX_DRAWS, MAX_STRIPS
 from ponder.methods.ponds.plane import Plane, plane_of
 from ponder.model.columns import evaluate_columns
 
@@ -86,7 +86,7 @@ def draw_given_premise(plane: Plane, drawn: str, count: int, rng: np.random.Gene
     """Both beetles are drawn until the premise holds, and one is kept."""
     setting = plane.setting
     chance = float(sum(setting.chances(exact=False)))
-    if count > chance * MAX_DRAWS:
+    if count > chance * MAX_POINT_DRAWS:
         raise NotApplicable(f"the premise holds too rarely ({chance:.2g}) for {count:,} samples")
     if count * max(rock.corners for rock in setting.rocks.values()) > MAX_STRIPS:
         raise TooLarge(f"{count:,} partial samples are too many for a rock with so many corners")

@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from ponder.errors import NotApplicable
-from ponder.methods.limits import MAX_SYMMETRY_WORK
+from ponder.limits import MAX_SYMMETRY_WORK
 from ponder.methods.relabelling.maps import Leaf, Relabelling, relabelling
 from ponder.methods.relabelling.terms import Forest, Term, read_as_values
 

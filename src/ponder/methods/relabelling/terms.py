@@ -13,8 +13,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ponder.errors import NotApplicable, QuestionError
+from ponder.limits import MANY_STATES, MAX_SPELT_CELLS, MAX_SYMMETRY_CELLS
 from ponder.logic import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate
-from ponder.methods.limits import MANY_STATES, MAX_SPELT_CELLS, MAX_SYMMETRY_CELLS
 from ponder.methods.locality import Locality, Part, scope_of
 from ponder.methods.relabelling.maps import Leaf
 from ponder.methods.weights import is_drawn, weigher

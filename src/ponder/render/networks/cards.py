@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ponder.limits import MAX_BARS
 from ponder.render.networks import colours
 from ponder.render.networks.layout import Size
-from ponder.render.networks.limits import MOST_BARS
 from ponder.render.networks.nodes import Card
 from ponder.render.networks.readings import Readings, Spread, percent
 from ponder.render.pictures import Markup, element, shortened, text, text_width
@@ -23,7 +23,7 @@ _CORNER = {"chance": 7, "definition": 7, "choice": 1, "utility": 15}
 
 
 def has_histogram(card: Card) -> bool:
-    return card.role != "utility" and not 0 < len(card.states) <= MOST_BARS
+    return card.role != "utility" and not 0 < len(card.states) <= MAX_BARS
 
 
 def card_size(card: Card, bars: bool = True) -> Size:

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
+from ponder.limits import MAX_CHARTS
 from ponder.logic import state_label
 from ponder.render.networks import colours
 from ponder.render.networks.cards import card_size
 from ponder.render.networks.drawing import draw_node
 from ponder.render.networks.layout import Box
-from ponder.render.networks.limits import MOST_CHARTS
 from ponder.render.networks.nodes import Card
 from ponder.render.networks.readings import Readings
 from ponder.render.pictures import Picture, document, element, text
@@ -21,8 +21,8 @@ _GAP = 10
 
 
 def draw_marginals(marginals: Mapping[str, Mapping[Any, Any]]) -> Picture:
-    """The first `MOST_CHARTS` variables; a line counts the rest."""
-    shown = islice(marginals.items(), MOST_CHARTS)
+    """The first `MAX_CHARTS` variables; a line counts the rest."""
+    shown = islice(marginals.items(), MAX_CHARTS)
     cards = [Card(name, states=tuple(map(state_label, marginal))) for name, marginal in shown]
     sizes = [card_size(card) for card in cards]
     width = max((size[0] for size in sizes), default=0)

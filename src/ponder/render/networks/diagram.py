@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import combinations, pairwise
 
 from ponder.errors import TooLarge
+from ponder.limits import MAX_DRAWN_LINKS, MAX_DRAWN_NODES
 from ponder.logic import names_in
 from ponder.model import Choice, Defined, Joint, Spec, Utility, UtilityTable, Variable
 from ponder.render.networks import layout
 from ponder.render.networks.boards import board_size
 from ponder.render.networks.cards import card_size
-from ponder.render.networks.limits import MOST_LINKS, MOST_NODES
 from ponder.render.networks.nodes import Board, Card, Node, Role, find_boards
 
 _LARGEST_CLIQUE = 4
@@ -22,7 +22,7 @@ class Diagram:
     """`links` maps a pair of node numbers to whether it has an arrow. Without `bars`, cards are bare."""
 
     def __init__(self, spec: Spec, bars: bool = True) -> None:
-        _check_size(len(spec.visible) + len(spec.utilities), MOST_NODES, "variables")
+        _check_size(len(spec.visible) + len(spec.utilities), MAX_DRAWN_NODES, "variables")
         self.spec = spec
         self.bars = bars
         board_of = {v.name: board for board in find_boards(spec) for v in board.cells.values()}
@@ -34,7 +34,7 @@ class Diagram:
         for first, second, directed in self._connections():
             if first != second and (directed or (second, first) not in self.links):
                 self.links.setdefault((first, second), directed)
-                _check_size(len(self.links), MOST_LINKS, "links")
+                _check_size(len(self.links), MAX_DRAWN_LINKS, "links")
 
     @cached_property
     def layout(self) -> layout.Layout:

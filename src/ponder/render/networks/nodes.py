@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ponder.language import grid_families
+from ponder.limits import MAX_DRAWN_NODES
 from ponder.model import Spec, Variable
 from ponder.render.networks.layout import Point
-from ponder.render.networks.limits import MOST_NODES
 
 Role = Literal["chance", "definition", "choice", "utility"]
 Cell = tuple[int, int]
@@ -40,7 +40,7 @@ def find_boards(spec: Spec) -> list[Board]:
     boards = []
     for name, grid in grid_families(spec).items():
         columns, rows = range(1, grid.width + 1), range(1, grid.height + 1)
-        if len(columns) * len(rows) <= MOST_NODES:
+        if len(columns) * len(rows) <= MAX_DRAWN_NODES:
             members = {(x, y): spec.by_name.get(f"{name}[{x},{y}]") for x in columns for y in rows}
             cells = {cell: variable for cell, variable in members.items() if variable and not variable.hidden}
             if cells and all(variable.states for variable in cells.values()):

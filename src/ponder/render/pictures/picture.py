@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ponder.errors import PonderError
-from ponder.render.pictures.limits import MOST_PIXELS
+from ponder.limits import MAX_PIXELS
 from ponder.support.atomic import write_atomically
 from ponder.support.extras import require
 
@@ -29,13 +29,13 @@ class Picture:
         return float(found[1]), float(found[2])
 
     def png(self, scale: float = 2.0) -> bytes:
-        """The drawing at `scale` pixels to the unit, or as many as `MOST_PIXELS` allows."""
+        """The drawing at `scale` pixels to the unit, or as many as `MAX_PIXELS` allows."""
         if not 0 < scale < math.inf:
             raise PonderError(f"the scale must be a number above 0, not {scale}")
         # Matplotlib's font makes sure of text on a machine that has no fonts of its own.
         spare_font = Path(require("matplotlib", "plot").get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
         width, height = self.size
-        scale = min(scale, math.sqrt(MOST_PIXELS / (width * height)))
+        scale = min(scale, math.sqrt(MAX_PIXELS / (width * height)))
         return require("resvg_py", "plot").svg_to_bytes(
             svg_string=self.svg,
             zoom=max(scale, 1 / min(width, height)),

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ponder.limits import MAX_MATCHED_SAMPLES
 from ponder.study.design.directions import PAIRS
 from ponder.study.design.ponds import FIFTY_CATEGORIES, Pond
-from ponder.study.limits import MAX_MATCHED_SAMPLES
 from ponder.study.process import CompleteSampling, PartialSampling, PondTask
 
 SAMPLERS = {"complete": CompleteSampling, "partial": PartialSampling}

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ponder.api import ponds as geometry
 from ponder.errors import DataError, Place, TooLarge, listing
+from ponder.limits import MAX_POND_VERTICES
 from ponder.study.design.directions import Pair
 from ponder.study.design.pictures import pond_picture
-from ponder.study.limits import MAX_POND_VERTICES
 
 CATEGORIES = {
     "none": "no symmetry",

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ponder.errors import DataError, Place, TooLarge, listing, nearest
-from ponder.study.limits import MAX_SETTINGS_BYTES
+from ponder.limits import MAX_SETTINGS_BYTES
 from ponder.support.text import decode
 
 Settings = dict[str, Any]

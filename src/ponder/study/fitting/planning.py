@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from ponder.errors import PonderError
+from ponder.limits import MAX_PEOPLE
 from ponder.study.analysis.statistics import crossed_test, mann_whitney
 from ponder.study.arguments import check_range
 from ponder.study.design.folder import Study
 from ponder.study.fitting.likelihood import STYLES
 from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter, Strategies
-from ponder.study.limits import MAX_PEOPLE
 from ponder.study.process import Population, Style
 from ponder.study.process.population import People
 from ponder.study.simulation import Experiment, category_columns, generator, rate_ponds

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ponder.limits import MAX_PROCESS_SAMPLES
 from ponder.study.arguments import check_range
-from ponder.study.limits import MAX_SAMPLES
 from ponder.study.process.tasks import Task
 
 Grid = dict[str, tuple[Any, ...]]
@@ -106,7 +106,7 @@ class Sampler(Process):
     grid: ClassVar[Grid] = {"m": SAMPLE_COUNTS}
 
     def __post_init__(self) -> None:
-        check_range("m", self.m, 1, MAX_SAMPLES, whole=True)
+        check_range("m", self.m, 1, MAX_PROCESS_SAMPLES, whole=True)
 
     @property
     def prior_weight(self) -> float:

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from ponder.limits import MAX_PROCESS_SAMPLES
 from ponder.study.arguments import check_range
-from ponder.study.limits import MAX_SAMPLES
 from ponder.study.process.base import Grid, Law, Process, Shortcut
 from ponder.study.process.samplers import CompleteSampling
 from ponder.study.process.tasks import Task
@@ -26,7 +26,7 @@ class BayesianSampler(CompleteSampling):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range("beta", self.beta, 0, MAX_SAMPLES)
+        check_range("beta", self.beta, 0, MAX_PROCESS_SAMPLES)
 
     def _hedged(self, share: np.ndarray) -> np.ndarray:
         return (share * self.m + self.beta) / (self.m + 2 * self.beta)

@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from ponder.errors import PonderError
+from ponder.limits import MAX_PROCESS_SAMPLES
 from ponder.study.arguments import check_range
-from ponder.study.limits import MAX_SAMPLES
 from ponder.study.process.base import Grid, Law, Process, Sampler, Shortcut
 from ponder.study.process.tasks import Task
 
@@ -62,7 +62,7 @@ class Toolbox(Process):
         check_range("double", self.double, 0, 1)
         if self.sampler not in ("complete", "partial"):
             raise PonderError(f"sampler must be complete or partial, not {self.sampler!r}")
-        check_range("m", self.m, 1, MAX_SAMPLES, whole=True)
+        check_range("m", self.m, 1, MAX_PROCESS_SAMPLES, whole=True)
 
     @cached_property
     def estimator(self) -> Sampler:

@@ -13,8 +13,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from ponder import limits
 from ponder.errors import DataError
-from ponder.study import limits
 from ponder.study.design.folder import Study
 from ponder.study.design.pictures import example_picture
 from ponder.study.server import jspsych

@@ -7,7 +7,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Hashable
 
-from ponder.study.limits import MAX_RATE_KEYS, Rate
+from ponder.limits import MAX_RATE_KEYS, Rate
 
 
 class Limiter:

@@ -14,14 +14,13 @@ from gzip import GzipFile
 from typing import IO, Any
 
 from ponder.errors import DataError, Place
+from ponder.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS
 from ponder.support.inputs import note_input
 from ponder.support.spreadsheet.batches import Batch, ParsedBatch, PlainBatch
 from ponder.support.spreadsheet.cells import cleaned, decimal_mark, folded, readings
 from ponder.support.spreadsheet.layout import find_layout
 from ponder.support.text import GZIP_FAULTS, GZIP_MARK, encoding_of, unpacked_limit
 
-MAX_LINE_CHARACTERS = 4_000_000
-MAX_COLUMNS = 100_000
 MAX_SHEET_PACKING = 5  # times the limit for other gzip files: cases repeat, and are streamed
 
 _BLOCK = 2**20

@@ -6,11 +6,11 @@ import heapq
 from typing import Any
 
 from ponder.api.answers import Answer, outcome_label
+from ponder.limits import MAX_SHOWN_ROWS
 from ponder.logic import Question
 from ponder.logic.printing import fraction_text
 from ponder.render.figures import number_text
 from ponder.web.jobs.bench import Bench
-from ponder.web.limits import MOST_ROWS
 
 
 def parse(bench: Bench, question: str | None, given: list[str]) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def as_json(answer: Answer) -> dict[str, Any]:
     if answer.solution.table is None:
         words = {"shown": number_text(answer.value, answer.log_value), "remark": answer.remark.strip(" ()")}
         return content | words
-    kept = set(heapq.nlargest(MOST_ROWS, answer.value, key=answer.value.get))
+    kept = set(heapq.nlargest(MAX_SHOWN_ROWS, answer.value, key=answer.value.get))
     rows = [_row(answer, outcome) for outcome in answer.value if outcome in kept]
     return content | {"rows": rows, "omitted": len(answer.value) - len(rows)}
 

@@ -8,13 +8,13 @@ from typing import Any
 from ponder import examples, formats
 from ponder.derivation import METHODS
 from ponder.errors import ModelError, TooLarge, listing
+from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS
 from ponder.logic import show_name, show_value, state_label
 from ponder.model import Spec, Variable
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of, visible_sources
 from ponder.web.jobs.bench import Bench
 from ponder.web.jobs.ponds import scene_of
-from ponder.web.limits import MOST_EDITED_CELLS, MOST_EDITED_LETTERS
 
 _FIRST_EXAMPLE = "asia"
 
@@ -64,9 +64,9 @@ def _variable(spec: Spec, variable: Variable) -> dict[str, Any]:
 
 def _text(spec: Spec) -> str | None:
     if spec.source or not spec.variables:
-        return spec.source if len(spec.source) <= MOST_EDITED_LETTERS else None
+        return spec.source if len(spec.source) <= MAX_EDITED_CHARACTERS else None
     laws = {id(law): law for law in [*spec.potentials, *(variable.law for variable in spec.variables)]}
-    if sum(law.weights.size for law in laws.values() if hasattr(law, "weights")) > MOST_EDITED_CELLS:
+    if sum(law.weights.size for law in laws.values() if hasattr(law, "weights")) > MAX_EDITED_CELLS:
         return None
     try:
         return formats.to_text(spec, "prob")

@@ -9,10 +9,10 @@ from typing import Any
 
 import ponder
 from ponder.errors import NotApplicable, PonderError
+from ponder.limits import MAX_POND_CORNERS, MAX_POND_RINGS
 from ponder.logic import Call, Const, Point, Var, show_value
 from ponder.model import exactly
 from ponder.web.jobs.asking import as_json, explained
-from ponder.web.limits import MOST_POND_CORNERS, MOST_POND_RINGS
 
 _SEED = 0  # the same samples from frame to frame, so that they do not flicker
 _MOST_LIVE_CORNERS = 64  # the fraction of a larger rock would hold up a drag, so it comes with the derivation
@@ -75,7 +75,7 @@ def scene_of(model: Any) -> dict[str, Any] | None:
     if len(model.spec.variables) != 2 or set(rocks) != {"blue", "gold"} or model.spec.observations:
         return None
     rock = rocks["blue"]
-    if rock != rocks["gold"] or rock.corners > MOST_POND_CORNERS or len(rock.rings) > MOST_POND_RINGS:
+    if rock != rocks["gold"] or rock.corners > MAX_POND_CORNERS or len(rock.rings) > MAX_POND_RINGS:
         return None
     # An island must come after the hole that it lies in, and is narrower than the part around it.
     parts = sorted(rock.parts, key=lambda part: part.bounds[0] - part.bounds[2])

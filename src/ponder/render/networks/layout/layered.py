@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 
+from ponder.limits import MAX_GAPS
 from ponder.render.networks.layout.geometry import Box, Layout, Link, Point, Size, framed, joined_straight
 from ponder.render.networks.layout.lanes import Slot, arrange, straighten
 from ponder.render.networks.layout.rows import assign_rows
-from ponder.render.networks.limits import MOST_GAPS
 
 _BESIDE = 20
 _BETWEEN_ROWS = 36
@@ -78,7 +78,7 @@ def _thread(
     lengths: dict[int, int] = defaultdict(int)
     for upper, lower in links:
         lengths[upper] = max(lengths[upper], row_of[lower] - row_of[upper] - 1)
-    if sum(lengths.values()) > MOST_GAPS:
+    if sum(lengths.values()) > MAX_GAPS:
         for upper, lower in links:
             _join(slots[upper], slots[lower])
         return None

@@ -1,3 +1,0 @@
-"""Limits on pictures."""
-
-MOST_PIXELS = 40_000_000
