@@ -11,8 +11,8 @@ from pyagrum.influence_diagram import InfluenceDiagram, LabelizedVariable, Shafe
 
 import ponder
 from benchmarks.timing import SHARED, best_times, geometric_mean, print_table
-from ponder.decide.agenda import choices_in_order
-from ponder.model import Choice
+from ponder.analysis.decide.agenda import choices_in_order
+from ponder.core.model import Choice
 
 SLOW = 1e-3
 

@@ -12,7 +12,7 @@ import pyagrum
 
 import ponder
 from benchmarks.timing import SHARED, best_times, geometric_mean, print_table
-from ponder.model import Spec, Table
+from ponder.core.model import Spec, Table
 
 SMALLEST = 50_000
 SHARED_FORMATS = ["bif", "bifxml", "net", "xdsl", "uai"]

@@ -16,7 +16,7 @@ import psutil
 
 import ponder
 from benchmarks.timing import SHARED
-from ponder.engine.factors import Query
+from ponder.inference.discrete.factors import Query
 
 NETWORKS = (
     *("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "pathfinder", "water"),

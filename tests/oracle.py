@@ -11,8 +11,8 @@ from math import floor, prod
 
 import numpy as np
 
-from ponder.logic import Const, Is, Level, Lookup, Var
-from ponder.model import Defined, Joint, NoisyMax, Table
+from ponder.core.expressions import Const, Is, Level, Lookup, Var
+from ponder.core.model import Defined, Joint, NoisyMax, Table
 
 OPERATIONS = {
     "not": operator.not_,

@@ -22,7 +22,7 @@ from ponder import (
     load,
     parse,
 )
-from ponder.model import exactly
+from ponder.core.model import exactly
 
 resource = pytest.importorskip("resource")
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ponder.api.answers import Answer, Distribution
     from ponder.api.explaining import check
     from ponder.api.model import Model, load, parse, warm_up
-    from ponder.support.budget import spending
+    from ponder.runtime.budget import spending
 
 __version__ = "0.1.0"
 __all__ = [
@@ -52,7 +52,7 @@ _HOMES = {
     **dict.fromkeys(("Model", "load", "parse", "warm_up"), "ponder.api.model"),
     **dict.fromkeys(("Answer", "Distribution"), "ponder.api.answers"),
     "check": "ponder.api.explaining",
-    "spending": "ponder.support.budget",
+    "spending": "ponder.runtime.budget",
 }
 _MODULES = {"ponds": "ponder.api.ponds", "study": "ponder.study", "examples": "ponder.examples"}
 

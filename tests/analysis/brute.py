@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 
 import ponder
-from ponder.logic import evaluate
-from ponder.model import Choice, Spec, Table, UtilityTable, Variable
+from ponder.core.expressions import evaluate
+from ponder.core.model import Choice, Spec, Table, UtilityTable, Variable
 from tests import oracle
 
 

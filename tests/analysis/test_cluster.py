@@ -9,9 +9,9 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import ponder
-from ponder.cases import tables
-from ponder.support.cluster import ordered_map
-from ponder.support.progress import showing_progress
+from ponder.formats.datasets import tables
+from ponder.runtime.cluster import ordered_map
+from ponder.runtime.progress import showing_progress
 
 ROWS_AT_ONCE = 20
 

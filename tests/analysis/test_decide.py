@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import ponder
-from ponder.decide import induction
-from ponder.model import Choice
+from ponder.analysis.decide import induction
+from ponder.core.model import Choice
 from tests.analysis.brute import payoff, random_diagram, total, worlds
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ponder
-from ponder.model import Table
+from ponder.core.model import Table
 from tests.analysis.brute import chance, random_network, total, worlds
 
 

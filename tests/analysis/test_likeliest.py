@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 import ponder
-from ponder.engine.elimination.execution import Runner
-from ponder.support import memory
+from ponder.inference.discrete.elimination.execution import Runner
+from ponder.runtime import memory
 from tests.analysis.brute import random_given, random_network, total, worlds
 
 

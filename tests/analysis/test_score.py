@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 import ponder
-from ponder.cases import tables
 from ponder.errors import DataError
+from ponder.formats.datasets import tables
 from tests.analysis.brute import chance, random_cases, random_given, random_network, total, worlds
 
 KINDS = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table, "dict": dict}

@@ -6,8 +6,8 @@ import random
 import pytest
 
 import ponder
-from ponder.engine.lowering import expressions, network, sums, sweeps
-from ponder.logic import Premise, conjuncts
+from ponder.core.expressions import Premise, conjuncts
+from ponder.inference.discrete.compiler import expressions, network, sums, sweeps
 from tests import oracle
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import ponder
-from ponder.engine import conflicts
+from ponder.inference import conflicts
 from tests import oracle
 from tests.analysis.brute import random_network
 

@@ -176,5 +176,5 @@ def test_a_small_question_loads_no_heavy_library():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert "ponder.engine.finite" in loaded
+    assert "ponder.inference.discrete.backend" in loaded
     assert not {"numba", "scipy", "rich", "shapely", "pandas", "jinja2"} & set(loaded)

@@ -14,8 +14,8 @@ import pytest
 from sympy import E, Rational, binomial, exp, log, sqrt
 
 import ponder
+from ponder.core.expressions import evaluate
 from ponder.language import parse_expression
-from ponder.logic import evaluate
 
 TINY = Rational(1, 10**15)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ponder
-from ponder.logic import Expr
+from ponder.core.expressions import Expr
 
 EVERY_LAW = """
 field := grid(2, 2)

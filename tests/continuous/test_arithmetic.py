@@ -7,8 +7,8 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from ponder.continuous.arithmetic.enclosures import DRIFT, HIDDEN, Enclosure
-from ponder.continuous.arithmetic.extended import Extended, floats
+from ponder.core.numbers.enclosures import DRIFT, HIDDEN, Enclosure
+from ponder.core.numbers.extended import Extended, floats
 
 STEPS = [
     lambda x, lib: 1 - lib.exp(-x),

@@ -6,10 +6,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from ponder.core.expressions import Call, Const, Is, Level, Lookup, Var, evaluate
+from ponder.core.expressions.columns import as_column, evaluate_columns
+from ponder.core.regions import box
 from ponder.errors import QuestionError
-from ponder.logic import Call, Const, Is, Level, Lookup, Var, evaluate
-from ponder.model.columns import as_column, evaluate_columns
-from ponder.shapes import box
 
 WORLDS = [
     {"n": n, "q": q, "x": x, "a": a, "w": w}

@@ -6,9 +6,9 @@ from fractions import Fraction as F
 import pytest
 
 import ponder
-from ponder.continuous import reduction, solving
-from ponder.continuous.methods.quadrature import by_quadrature
-from ponder.continuous.methods.simulation import by_sampling
+from ponder.inference.continuous import block_solver, reduction
+from ponder.inference.continuous.monte_carlo import by_sampling
+from ponder.inference.continuous.quadrature.integrator import by_quadrature
 
 UNIT = "x ~ uniform(0, 1)\ny ~ uniform(0, 1)\nz ~ uniform(0, 1)\ntotal := x + y"
 WAITS = "g ~ geometric(1/6)\nh ~ geometric(1/6)\nk ~ geometric(1/2)\ne[i] ~ exponential(i) for i in 1..3"
@@ -96,7 +96,7 @@ def test_fractions(text, question, expected):
 
 @pytest.mark.parametrize(("text", "question", "expected"), CASES, ids=[case[1] for case in CASES])
 def test_quadrature_alone_agrees(text, question, expected, monkeypatch):
-    monkeypatch.setattr(solving, "RULES", ())
+    monkeypatch.setattr(block_solver, "RULES", ())
     monkeypatch.setattr(reduction, "EVERY_METHOD", (by_quadrature, by_sampling))
     answer = ponder.parse(text).ask(question)
     low, high = answer.interval or (answer.value - 1e-13, answer.value + 1e-13)

@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import ponder
-from ponder.continuous.sampling import draw, log_density
+from ponder.inference.continuous.draws import draw, log_density
 
 LAWS = {
     "uniform(-1, 5)": stats.uniform(-1, 6),

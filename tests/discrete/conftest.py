@@ -1,6 +1,6 @@
 import pytest
 
-from ponder.engine.elimination import switch
+from ponder.inference.discrete.elimination import switch
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ponder.engine.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 
 
 def random_table(rng, shape, normalised):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ponder.engine.elimination import batches
-from ponder.engine.factors import NO_CHILD, Factor
-from ponder.engine.graph import FactorGraph
-from tests.engine.graphs import every_weight, in_floats, random_case, summed_to
+from ponder.inference.discrete.elimination import batches
+from ponder.inference.discrete.factors import NO_CHILD, Factor
+from ponder.inference.discrete.graph import FactorGraph
+from tests.discrete.graphs import every_weight, in_floats, random_case, summed_to
 
 SEEDS = range(60)
 TINY = Fraction(1, 10**400)

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ponder.engine.elimination import planning
-from ponder.engine.factors import Factor, Query
-from ponder.engine.graph import FactorGraph, warm_up
 from ponder.errors import TooLarge
-from ponder.support.budget import spending
-from ponder.support.progress import showing_progress
-from tests.engine.graphs import grid
+from ponder.inference.discrete.elimination import planner
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.graph import FactorGraph, warm_up
+from ponder.runtime.budget import spending
+from ponder.runtime.progress import showing_progress
+from tests.discrete.graphs import grid
 
 pytestmark = pytest.mark.usefixtures("compiled")
 
@@ -122,14 +122,14 @@ def test_the_budget_bounds_the_peak():
 def test_tables_made_again_give_the_same_reverse_pass(monkeypatch):
     graph = FactorGraph(*grid(7, 7))
     kept = graph.gradients(FINDINGS)
-    monkeypatch.setattr(planning, "_REMEMBERED_CELLS", 0)
+    monkeypatch.setattr(planner, "_REMEMBERED_CELLS", 0)
     for again, once in zip(graph.gradients(FINDINGS).tables, kept.tables, strict=True):
         assert_allclose(again, once, rtol=1e-12)
 
 
 @pytest.mark.parametrize("count", [70, 130])
 def test_a_hopeless_question_is_refused_and_names_sampling(count, monkeypatch):
-    monkeypatch.setattr(planning, "_FIRST_PATIENCE", 1e8)
+    monkeypatch.setattr(planner, "_FIRST_PATIENCE", 1e8)
     rng = np.random.default_rng(0)
     graph = FactorGraph(
         [2] * count, [Factor(pair, rng.random((2, 2))) for pair in combinations(range(count), 2)]

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 import pytest
 from numpy.testing import assert_allclose
 
-from ponder.engine.factors import Query
-from ponder.engine.graph import FactorGraph
-from ponder.support.budget import spending
-from ponder.support.progress import showing_progress
-from ponder.support.signals import uninterrupted
-from ponder.support.threads import thread_map
-from tests.engine.graphs import grid
+from ponder.inference.discrete.factors import Query
+from ponder.inference.discrete.graph import FactorGraph
+from ponder.runtime.budget import spending
+from ponder.runtime.progress import showing_progress
+from ponder.runtime.signals import uninterrupted
+from ponder.runtime.threads import thread_map
+from tests.discrete.graphs import grid
 
 
 def run_python(code, **environment):
@@ -53,7 +53,7 @@ def test_threads_share_a_graph(compiled):
 def test_threads_may_load_the_kernels_at_once(compiled):
     code = """
 from concurrent.futures import ThreadPoolExecutor
-from ponder.engine.graph import warm_up
+from ponder.inference.discrete.graph import warm_up
 for loading in [ThreadPoolExecutor(1).submit(warm_up) for _ in range(4)]:
     loading.result()
 """
@@ -85,9 +85,9 @@ def test_ctrl_c_stops_a_long_question_and_leaves_the_graph_whole(compiled):
 def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(compiled):
     code = """
 import os, signal, threading
-from ponder.engine.factors import Query
-from ponder.engine.graph import FactorGraph, warm_up
-from tests.engine.graphs import grid
+from ponder.inference.discrete.factors import Query
+from ponder.inference.discrete.graph import FactorGraph, warm_up
+from tests.discrete.graphs import grid
 signal.signal(signal.SIGINT, signal.default_int_handler)
 warm_up()
 graph = FactorGraph(*grid(13, 13))
@@ -105,10 +105,10 @@ for turn in range(40):
 def test_any_handler_may_raise_during_any_kernel(compiled):
     code = """
 import signal, numpy as np, ponder
-from ponder.engine.factors import Query
-from ponder.engine.graph import FactorGraph
-from ponder.methods.sampling.chains import Chains
-from tests.engine.graphs import grid
+from ponder.inference.discrete.factors import Query
+from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.sampling.gibbs import Chains
+from tests.discrete.graphs import grid
 class Late(Exception):
     pass
 def time_out(number, frame):
@@ -194,7 +194,7 @@ KERNELS = {
     "inner": """
 import constants
 from constants import SCALE
-from ponder.support.compiling import kernel
+from ponder.runtime.jit import kernel
 @kernel
 def scaled(number):
     return SCALE * number + constants.SHIFT
@@ -218,7 +218,7 @@ def twice(tmp_path):
     def run(first="", **environment):
         code = f"""
 import os, sys; sys.path.insert(0, {str(tmp_path)!r}); sys.dont_write_bytecode = True
-import outer, pairs; from ponder.support.compiling import compiled
+import outer, pairs; from ponder.runtime.jit import compiled
 {first}
 print(compiled(outer.twice)(pairs.Pair(first=1, second=7)))
 """
@@ -281,14 +281,14 @@ assert interruptions > 3
 def test_warming_up_leaves_no_kernel_to_compile():
     code = """
 import numpy as np, ponder
-from ponder.engine.factors import Query
-from ponder.methods.sampling.chains import Chains
-from ponder.support import compiling
-from tests.engine.graphs import grid
+from ponder.inference.discrete.factors import Query
+from ponder.inference.sampling.gibbs import Chains
+from ponder.runtime import jit
+from tests.discrete.graphs import grid
 def forms():
-    return {kernel.__name__: len(found.overloads) for kernel, found in compiling._dispatchers.items()}
+    return {kernel.__name__: len(found.overloads) for kernel, found in jit._dispatchers.items()}
 ponder.warm_up()
-warmed, compiling.LOADING_SECONDS = forms(), -1
+warmed, jit.LOADING_SECONDS = forms(), -1
 asia, rock = ponder.load("asia"), ponder.ponds.polygon([(0, 0), (3, 1), (1, 2)])
 asia.most_likely("dysp", top=3), asia.diagnose("lung", "xray"), asia.sample(9, "xray", frame="numpy")
 asia.learn([{"smoke": "yes"}, {"xray": "no"}]).score([{"smoke": "yes"}, {"xray": "no"}], "lung")

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ponder.engine.factors import Factor, Query
-from ponder.engine.graph import FactorGraph
-from tests.engine.graphs import in_floats, random_case
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.graph import FactorGraph
+from tests.discrete.graphs import in_floats, random_case
 
 HALVES, SIGN = np.array([0.5, 0.5]), np.array([[0.9, 0.1], [0.1, 0.9]])
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import ponder
 from benchmarks.uai import findings, largest_error, published
-from ponder.engine.factors import Query
+from ponder.inference.discrete.factors import Query
 
 pytestmark = pytest.mark.usefixtures("compiled")
 

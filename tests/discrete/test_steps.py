@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ponder.engine.elimination import execution, switch, whole_numbers
-from ponder.engine.factors import Factor, Query
-from ponder.engine.graph import FactorGraph
-from ponder.engine.kernels.quick import DECLINED
-from tests.engine.graphs import every_weight, grid, summed_to
+from ponder.inference.discrete.elimination import execution, switch, whole_numbers
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.discrete.kernels.quick import DECLINED
+from tests.discrete.graphs import every_weight, grid, summed_to
 
 
 def dense_case(seed, most_cells):

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ponder import formats
-from ponder.logic import state_label
-from ponder.model import Joint, NoisyMax, Table
+from ponder.core.expressions import state_label
+from ponder.core.model import Joint, NoisyMax, Table
 
 SAMPLES = Path(__file__).parent / "samples"
 WET = [[[0.7, 0.3], [0.8, 0.2], [0.99, 0.01]], [[0.05, 0.95], [0.4, 0.6], [0.9, 0.1]]]

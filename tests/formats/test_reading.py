@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ponder import formats
+from ponder.core.model import Choice, Free, NoisyMax
 from ponder.errors import ModelError
-from ponder.model import Choice, Free, NoisyMax
 from tests.formats.comparing import SAMPLES, WET, edited, sample, tables
 
 GARDENS = sorted(path.name for path in SAMPLES.glob("garden*"))

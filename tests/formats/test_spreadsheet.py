@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ponder.errors import DataError
-from ponder.support.spreadsheet import as_text, open_sheet, sheet_text, writing_sheet
-from ponder.support.text import decode
+from ponder.formats.spreadsheet import as_text, open_sheet, sheet_text, writing_sheet
+from ponder.runtime.text import decode
 
 
 def read(data, **options):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import ponder
 from ponder import formats
+from ponder.core.model import NoisyMax, Spec, Table, Variable
 from ponder.errors import ModelError
-from ponder.model import NoisyMax, Spec, Table, Variable
 from tests.formats.comparing import SAMPLES, extras, sample, saved_and_read, tables
 
 every_format = pytest.mark.parametrize("format", formats.WRITABLE)

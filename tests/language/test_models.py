@@ -8,8 +8,8 @@ from fractions import Fraction as F
 import pytest
 
 import ponder
+from ponder.core.model import Choice, NoisyMax
 from ponder.language import parse_model
-from ponder.model import Choice, NoisyMax
 
 PUZZLES = {
     "lists, which count from 1": (

@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from ponder.core.expressions import Call, Const, Intervention, Is, Level, Likelihood, Var, evaluate, names_in
+from ponder.core.model import Spec, Table, Variable
 from ponder.errors import QuestionError
 from ponder.language import Grid, grid_families, parse_model, parse_premise, parse_proposition, parse_question
-from ponder.logic import Call, Const, Intervention, Is, Level, Likelihood, Var, evaluate, names_in
-from ponder.model import Spec, Table, Variable
 
 
 def variable(name, *states, **others):

@@ -11,9 +11,9 @@ import pytest
 import sympy
 
 import ponder
+from ponder.core.expressions import Real, Undecidable, evaluate, show_exactly, show_value
+from ponder.core.expressions.columns import evaluate_columns, evaluate_floats
 from ponder.language import parse_expression
-from ponder.logic import Real, Undecidable, evaluate, show_exactly, show_value
-from ponder.model.columns import evaluate_columns, evaluate_floats
 
 ROUNDS = int(os.environ.get("ROUNDS", 120))
 SPEC = ponder.parse("n, m ~ uniform(1..40)").spec

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ponder.core.expressions import Call, Const, Is, Level, Lookup, Var, evaluate, names_in, show
+from ponder.core.model import Spec, Table, Variable
 from ponder.errors import PonderError
 from ponder.language import parse_expression, parse_model, parse_premise, parse_question
-from ponder.logic import Call, Const, Is, Level, Lookup, Var, evaluate, names_in, show
-from ponder.model import Spec, Table, Variable
 
 
 def variable(name, *states):

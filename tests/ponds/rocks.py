@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from ponder.core.regions import box, difference, polygon, union
 from ponder.errors import ModelError
-from ponder.shapes import box, difference, polygon, union
 
 T = union(box((4, 1), (6, 7)), box((1, 7), (9, 9)))
 SQUARE = box((2, 2), (8, 8))

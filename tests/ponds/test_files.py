@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ponder.api import ponds
+from ponder.core.regions import box, difference, polygon, union
 from ponder.errors import ModelError, PonderError, TooLarge
 from ponder.formats import read_bytes
-from ponder.shapes import box, difference, polygon, union
 from tests.ponds.rocks import TWO_SQUARES
 
 RING = difference(box((1, 1), (9, 9)), box((3, 5), (5, 7)))

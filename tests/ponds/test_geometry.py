@@ -6,13 +6,13 @@ import pytest
 import shapely
 
 from ponder.api import ponds
+from ponder.core.expressions.columns import evaluate_columns
+from ponder.core.regions import box, circle, polygon, region, split, union
 from ponder.errors import ModelError, QuestionError, TooLarge
 from ponder.formats.shapes import pond_spec
-from ponder.geometry import arithmetic, cells, warm_up
-from ponder.geometry.symmetry import describe
+from ponder.inference.geometry import arithmetic, cells, warm_up
+from ponder.inference.geometry.symmetry import describe
 from ponder.language import parse_expression
-from ponder.model.columns import evaluate_columns
-from ponder.shapes import box, circle, polygon, region, split, union
 from tests.ponds.rocks import PINWHEEL, SQUARE, TRIANGLE, TWO_SQUARES, S, T, random_rock, shared_rocks, star
 
 EAST, NORTH = "blue east of gold", "blue north of gold"
@@ -123,7 +123,9 @@ def test_compiled_kernels_agree_with_fractions():
 def test_a_long_thin_coast_stays_in_floats_and_keeps_its_digits(monkeypatch):
     coast = star(100, np.random.default_rng(4), 0.1).transformed(1, 0, 1, Fraction(1, 100))
     exact = joint(coast, coast, EAST, NORTH)
-    monkeypatch.setattr("ponder.geometry.chances.DECIMALS", arithmetic.DECIMALS._replace(most_pairs=0))
+    monkeypatch.setattr(
+        "ponder.inference.geometry.chances.DECIMALS", arithmetic.DECIMALS._replace(most_pairs=0)
+    )
     assert joint(coast, coast, EAST, NORTH, exact=False) == pytest.approx(exact, rel=1e-9, abs=0)
 
 
@@ -141,7 +143,7 @@ def test_other_atoms_have_no_exact_method(text):
 
 def test_too_much_exact_work_is_refused(monkeypatch):
     few = arithmetic.FRACTIONS._replace(most_pairs=10)
-    monkeypatch.setattr("ponder.geometry.chances.FRACTIONS", few)
+    monkeypatch.setattr("ponder.inference.geometry.chances.FRACTIONS", few)
     with pytest.raises(TooLarge, match="pairs"):
         joint(PINWHEEL, PINWHEEL, EAST, NORTH)
 

@@ -8,8 +8,8 @@ import pytest
 
 import ponder
 from ponder import ponds
+from ponder.core.regions import box, circle, difference, polygon, region, union
 from ponder.errors import ImpossibleEvidence, NotApplicable
-from ponder.shapes import box, circle, difference, polygon, region, union
 from tests.ponds.rocks import PINWHEEL, SQUARE, TRIANGLE, TWO_SQUARES, S, T, random_rock, shared_rocks
 
 QUESTION = "P(blue east of gold | blue north of gold)"

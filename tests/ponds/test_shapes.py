@@ -8,8 +8,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ponder.core.regions import box, circle, difference, ellipse, in_the_water, polygon, region, split, union
 from ponder.errors import ModelError, PonderError, TooLarge
-from ponder.shapes import box, circle, difference, ellipse, in_the_water, polygon, region, split, union
 from tests.ponds.rocks import T, random_rock, star
 
 

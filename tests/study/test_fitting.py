@@ -7,8 +7,8 @@ from scipy import stats
 
 from ponder import study
 from ponder.study.design.directions import PAIRS
+from ponder.study.fitting.hierarchy import pooled_priors
 from ponder.study.fitting.likelihood import STYLES, Predictions
-from ponder.study.fitting.pooling import pooled_priors
 from ponder.study.fitting.selection import select
 from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter
 from ponder.study.process import PartialSampling, PondTask, Style, Toolbox

@@ -7,7 +7,7 @@ import pytest
 
 from ponder import study
 from ponder.errors import DataError
-from ponder.support.progress import showing_progress
+from ponder.runtime.progress import showing_progress
 
 
 def test_figure_4_has_no_symmetry_effect_for_samplers_and_one_for_the_toolbox(standard):

@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 
 import ponder
-from ponder.derivation import METHODS
+from ponder.core.derivations import METHODS
 from tests import oracle
 
 WUMPUS = "P(pit[1,3] | not breeze[1,1], breeze[1,2], breeze[2,1])"

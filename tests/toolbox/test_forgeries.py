@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ponder
-from ponder.derivation import outcome_label, rounded, write_number
-from ponder.derivation.estimates import Tally
+from ponder.core.derivations import outcome_label, rounded, write_number
+from ponder.core.derivations.estimates import Tally
 from tests import oracle
 from tests.toolbox.helpers import every_answer, forged, leaf, saved, verdict_on
 

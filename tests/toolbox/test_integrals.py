@@ -16,7 +16,7 @@ from ponder.checker.integrals import cubature
 from ponder.checker.integrals.enclosures import Drift, Enclosure
 from ponder.checker.integrals.intervals import between
 from ponder.checker.nodes import Unchecked, read_node
-from ponder.logic import Call, Const, Var
+from ponder.core.expressions import Call, Const, Var
 from tests.toolbox.helpers import leaf
 
 PHI, ROOT_PI = mpmath.ncdf, mpmath.sqrt(mpmath.pi)

@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 
 import ponder
-from ponder.derivation import METHODS
+from ponder.core.derivations import METHODS
 from tests.toolbox.helpers import DICE, WUMPUS, dice, every_answer, markov, proved, random_questions, rules
 
 COINS = "coin[i] ~ chance(0.5) for i in 1..31\nheads := count(coin[i] for i in 1..31)"

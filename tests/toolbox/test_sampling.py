@@ -8,7 +8,7 @@ import pytest
 
 import ponder
 from ponder.api.sampling import RoughSample
-from ponder.methods.sampling import chains, drawing
+from ponder.inference.sampling import gibbs, sampler
 from tests.toolbox.helpers import markov
 
 LAMP = "fault ~ chance({})\nlamp ~ chance({} if fault else {})\nsmoke ~ chance(0.7 if fault else 0.1)"
@@ -20,7 +20,7 @@ RUNS = 60
 
 @pytest.fixture
 def without_elimination(monkeypatch):
-    monkeypatch.setattr(drawing, "_CHEAP_OPERATIONS", -1)
+    monkeypatch.setattr(sampler, "_CHEAP_OPERATIONS", -1)
 
 
 def misses(model, question, way, runs=RUNS, truth=None, method="sample-complete", samples=400):
@@ -83,7 +83,7 @@ def ferromagnet(tmp_path, count, coupling, field):
 
 @pytest.mark.parametrize("coupling", [0.8, 2.5])
 def test_a_hopeless_undirected_model_gets_an_honest_interval(tmp_path, monkeypatch, coupling):
-    monkeypatch.setattr(chains, "_MOST_CHAINS", 100)
+    monkeypatch.setattr(gibbs, "_MOST_CHAINS", 100)
     model, truth = ferromagnet(tmp_path, 45, coupling, 0.015)
     answer = model.ask("P(x0 = 1)", method="sample-complete", samples=5000, seed=0)
     assert answer.interval[0] < truth < answer.interval[1] < answer.interval[0] + 0.25
@@ -92,8 +92,8 @@ def test_a_hopeless_undirected_model_gets_an_honest_interval(tmp_path, monkeypat
 
 
 def test_chains_that_disagree_and_cannot_be_weighed_give_no_interval(tmp_path, monkeypatch):
-    monkeypatch.setattr(chains, "_MOST_CHAINS", 32)
-    monkeypatch.setattr(chains, "_COOLING_SWEEPS", 3)
+    monkeypatch.setattr(gibbs, "_MOST_CHAINS", 32)
+    monkeypatch.setattr(gibbs, "_COOLING_SWEEPS", 3)
     model, _ = ferromagnet(tmp_path, 45, 4, 0.015)
     answer = model.ask("P(x0 = 1)", method="sample-complete", samples=1000, seed=0)
     assert answer.interval == pytest.approx((0, 1))

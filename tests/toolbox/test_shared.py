@@ -9,11 +9,11 @@ import mpmath
 import pytest
 
 import ponder
-from ponder.derivation.estimates import Tally
+from ponder.core.derivations.estimates import Tally
+from ponder.core.expressions import evaluate
+from ponder.core.model.contradictions import never_by_logic, never_by_order, unfold
+from ponder.core.regions import polygon, split, union
 from ponder.language import parse_expression
-from ponder.logic import evaluate
-from ponder.model.ordering import never_by_logic, never_by_order, unfold
-from ponder.shapes import polygon, split, union
 from tests import oracle
 
 VALUES = (-2, 0, 1, Fraction(5, 2))

@@ -9,15 +9,15 @@ from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
+from ponder.analysis.learn.settings import DEFAULTS, Settings
 from ponder.api.core import Core
+from ponder.core.expressions import Question, Var
 from ponder.errors import TooLarge
-from ponder.learn.settings import DEFAULTS, Settings
-from ponder.logic import Question, Var
 
 if TYPE_CHECKING:
+    from ponder.analysis.score.job import Job
+    from ponder.analysis.score.results import Tally
     from ponder.api.reports import Decision, Diagnosis, Likeliest, Sweep
-    from ponder.score.job import Job
-    from ponder.score.results import Tally
 
 Names = str | int | Iterable[str | int]  # a frame's columns may have numbers for labels
 
@@ -73,8 +73,8 @@ class Analysis(Core):
         fill_blanks: bool,
         missing: Names,
     ) -> Iterator[Job]:
-        from ponder.cases.tables import open_table
-        from ponder.score.job import Job, Request
+        from ponder.analysis.score.job import Job, Request
+        from ponder.formats.datasets.tables import open_table
 
         questions = [self._target(text) for target in targets for text in _listed(target)]
         request = Request(
@@ -101,7 +101,7 @@ class Analysis(Core):
         unless `fill_blanks` makes it evidence. Cells in `missing` are blank. `client` is a Dask client or a
         scheduler's address.
         """
-        from ponder.score.results import as_frame, as_lists
+        from ponder.analysis.score.results import as_frame, as_lists
 
         with self._scoring(cases, targets, given, log_probability, keep, client, fill_blanks, missing) as job:
             return as_lists(job) if job.table.frame is None else as_frame(job)
@@ -121,7 +121,7 @@ class Analysis(Core):
         as_json: bool = False,
     ) -> Tally:
         """As `score`, streamed in bounded memory to a CSV, Parquet or JSON lines file."""
-        from ponder.score.results import write_scores
+        from ponder.analysis.score.results import write_scores
 
         with (
             self._job(),
@@ -138,8 +138,8 @@ class Analysis(Core):
 
     def vary(self, constant: str, values: Iterable[Any], given: Any = None, *, exact: bool = False) -> Sweep:
         """The decision for each value of one of a `.prob` model's constants, as a mapping from the value."""
+        from ponder.analysis.decide.variations import variations
         from ponder.api.reports import Sweep
-        from ponder.decide.variations import variations
 
         specs = variations(self.spec, constant, values)
         return Sweep(constant, {value: type(self)(spec).decide(given, exact=exact) for value, spec in specs})
@@ -150,8 +150,8 @@ class Analysis(Core):
 
         `.ranked` has the `top` likeliest.
         """
+        from ponder.analysis.likeliest import explain
         from ponder.api.reports import Likeliest
-        from ponder.likeliest import explain
 
         return explain(self.solver, self.premise(given), _listed_if_any(over), top, Likeliest)
 
@@ -190,10 +190,10 @@ class Analysis(Core):
         `prior` is added to every count. `weight` names a column that says how much each row counts; by
         default it is Netica's `NumCases`. Cells in `missing` are blank.
         """
+        from ponder.analysis.learn.data import read_data
+        from ponder.analysis.learn.parameters import learn
         from ponder.api.reports import Learning
-        from ponder.cases.tables import open_table
-        from ponder.learn.data import read_data
-        from ponder.learn.learning import learn
+        from ponder.formats.datasets.tables import open_table
 
         premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
         with open_table(cases, self.spec) as table:
@@ -219,9 +219,9 @@ class Analysis(Core):
         `missing` lists the marks of a blank, in place of `NA`, `?` and the like. `match_case` says whether
         `Aa` and `aa` are two states. `every_row` takes even what looks like a total or a header for a case.
         """
-        from ponder.cases.tables import open_table
-        from ponder.learn.data import weight_column
-        from ponder.learn.naive_bayes import WRITTEN_BLANKS, Reading, naive_structure
+        from ponder.analysis.learn.data import weight_column
+        from ponder.analysis.learn.naive_bayes import WRITTEN_BLANKS, Reading, naive_structure
+        from ponder.formats.datasets.tables import open_table
 
         reading = Reading(WRITTEN_BLANKS if missing is None else _listed(missing), match_case, every_row)
         column, unwanted = str(column), _listed(ignore)

@@ -11,11 +11,11 @@ from functools import cached_property
 from numbers import Rational, Real
 from typing import Any
 
-from ponder.engine.solutions import Solution
+from ponder.core.expressions import Question, show, state_label
+from ponder.core.expressions.notation import fraction_text
+from ponder.core.model import Free, Variable
 from ponder.errors import QuestionError
-from ponder.logic import Question, show, state_label
-from ponder.logic.printing import fraction_text
-from ponder.model import Free, Variable
+from ponder.inference.solutions import Solution
 from ponder.render.figures import number_text
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from ponder.api.answers import Answer, Distribution, Marginals
 from ponder.api.core import Core
-from ponder.engine.direct import Direct
-from ponder.engine.solutions import Approximate
+from ponder.core.expressions import Expr, Question, Var
 from ponder.errors import QuestionError
-from ponder.logic import Expr, Question, Var
-from ponder.support.budget import spending
+from ponder.inference.discrete.direct import Direct
+from ponder.inference.solutions import Approximate
+from ponder.runtime.budget import spending
 
 
 class Asking(Core):

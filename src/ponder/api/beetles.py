@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.api.answers import Answer
 from ponder.api.core import Core
+from ponder.core.expressions import Const, show_name
+from ponder.core.model import Defined, Draw
 from ponder.errors import QuestionError
-from ponder.logic import Const, show_name
-from ponder.model import Defined, Draw
 
 if TYPE_CHECKING:
-    from ponder.geometry.symmetry import Symmetries
+    from ponder.core.regions import Region
+    from ponder.inference.geometry.symmetry import Symmetries
     from ponder.render.pictures import Picture
-    from ponder.shapes import Region
 
 
 class Ponds(Core):
@@ -35,7 +35,7 @@ class Ponds(Core):
 
     def symmetries(self) -> Symmetries:
         """The mirrors and turns of the rock that all the beetles are on."""
-        from ponder.geometry.symmetry import classify
+        from ponder.inference.geometry.symmetry import classify
 
         rocks = self.rocks
         if len(set(rocks.values())) != 1 or len(rocks) < len(self._beetles()):

@@ -9,14 +9,14 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ponder.api.answers import Answer
-from ponder.derivation import METHODS
+from ponder.core.derivations import METHODS
+from ponder.core.expressions import Question
 from ponder.errors import NotApplicable, TooLarge
-from ponder.logic import Question
-from ponder.reasoner.toolbox import load_methods
 from ponder.render.derivations import html
 from ponder.render.derivations.formulas import show_amount
 from ponder.render.figures import number_text
 from ponder.render.terminal import aligned
+from ponder.toolbox.registry import load_methods
 
 if TYPE_CHECKING:
     from ponder.api.explaining import Explaining

@@ -8,10 +8,10 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ponder.api.given import read_given
-from ponder.engine.solver import Solver
-from ponder.logic import Premise, Question
-from ponder.model import Spec
-from ponder.support.inputs import MODEL, keeping_inputs, note_input
+from ponder.core.expressions import Premise, Question
+from ponder.core.model import Spec
+from ponder.inference.solver import Solver
+from ponder.runtime.inputs import MODEL, keeping_inputs, note_input
 
 if TYPE_CHECKING:
     from ponder.api.reports import Learning

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
     from ponder.api.comparing import Comparison
     from ponder.checker.verdicts import Verdict
-    from ponder.derivation import Derivation, Step
-    from ponder.engine.solver import Solution
-    from ponder.logic import Question
+    from ponder.core.derivations import Derivation, Step
+    from ponder.core.expressions import Question
+    from ponder.inference.solver import Solution
 
 FORMATS = ("text", "markdown", "latex", "html", "json")
 
@@ -51,7 +51,7 @@ class Explanation:
 
     def render(self, format: str = "text", detail: bool = False) -> str:
         """LaTeX and HTML come as whole documents. `detail` shows every row, name and step."""
-        from ponder.derivation import to_json
+        from ponder.core.derivations import to_json
         from ponder.render.derivations import html, latex, markdown, text
         from ponder.render.derivations.outline import outline
 
@@ -152,24 +152,24 @@ class Explaining(Core):
         seed: Any,
         on: str | Iterable[str] | None = None,
     ) -> Answer:
-        from ponder import reasoner
+        from ponder import toolbox
         from ponder.api.sampling import checked_count, checked_seed
-        from ponder.derivation import METHODS
+        from ponder.core.derivations import METHODS
 
         method = None if method is None else one_of(method, METHODS, "method")
         names = tuple(self.spec.variable(name).name for name in ([on] if isinstance(on, str) else on or ()))
         if names and method not in ("cases", "sample-partial"):
             raise QuestionError("on needs a method to go with it", hint="choose cases or sample-partial")
         count = None if samples is None else checked_count(samples, least=1)
-        derivation = reasoner.explain(
+        derivation = toolbox.explain(
             self.solver, question, exact, method, count, checked_seed(seed), tuple(dict.fromkeys(names))
         )
-        return Answer(question, reasoner.solution_of(derivation), partial(Explanation, derivation))
+        return Answer(question, toolbox.solution_of(derivation), partial(Explanation, derivation))
 
     def _plain_derivation(self, question: Question, solution: Solution, exact: bool) -> Explanation:
-        from ponder import reasoner
+        from ponder import toolbox
 
-        return Explanation(reasoner.retell(self.solver, question, solution, exact))
+        return Explanation(toolbox.retell(self.solver, question, solution, exact))
 
 
 def one_of(name: Any, names: tuple[str, ...], noun: str) -> str:

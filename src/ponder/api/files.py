@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ponder import formats
 from ponder.api.core import Core
-from ponder.logic import Is, Value
+from ponder.core.expressions import Is, Value
 
 
 class Files(Core):

@@ -8,11 +8,11 @@ from fractions import Fraction
 from itertools import chain
 from typing import Any
 
+from ponder.core.expressions import NOTHING, Expr, Is, Premise, conjuncts, show_name, show_value
+from ponder.core.model import Spec, Variable
+from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError
 from ponder.limits import MAX_EVIDENCE_DEPTH
-from ponder.logic import NOTHING, Expr, Is, Premise, conjuncts, show_name, show_value
-from ponder.model import Spec, Variable
-from ponder.model.numbers import number_named
 
 _SEVERAL = (list, tuple, set, frozenset)
 _LARGEST_WHOLE = 10**4000  # Python does not print one much larger

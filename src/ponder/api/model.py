@@ -14,8 +14,8 @@ from ponder.api.explaining import Explaining
 from ponder.api.files import Files
 from ponder.api.pictures import Pictures
 from ponder.api.structure import Structure
+from ponder.core.numbers.decimals import exactly, number_named
 from ponder.errors import ModelError, nearest
-from ponder.model.numbers import exactly, number_named
 
 
 class Model(Asking, Explaining, Structure, Analysis, Files, Ponds, Pictures):
@@ -81,12 +81,12 @@ def _number(constant: str, value: Any) -> Fraction:
 
 def warm_up() -> None:
     """Load the compiled kernels now, instead of when they are first worth loading."""
-    from ponder import geometry
-    from ponder.engine import graph
-    from ponder.engine.elimination.rowwise import warm_up_rows
-    from ponder.methods.sampling import chains
+    from ponder.inference import geometry
+    from ponder.inference.discrete import graph
+    from ponder.inference.discrete.elimination.rowwise import warm_up_rows
+    from ponder.inference.sampling import gibbs
 
     graph.warm_up()
     warm_up_rows()
     geometry.warm_up()
-    chains.warm_up()
+    gibbs.warm_up()

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ponder.api.core import Core
+from ponder.core.expressions import Premise, conjuncts, names_in
+from ponder.core.model import Choice, Table
 from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, listing
-from ponder.logic import Premise, conjuncts, names_in
-from ponder.model import Choice, Table
 
 if TYPE_CHECKING:
     from ponder.render.networks import Diagram, Readings, Spread

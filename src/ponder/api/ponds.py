@@ -8,12 +8,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from ponder.errors import ModelError
-from ponder.geometry.compass import answer, answer_given, quadrant_areas, sample_pairs
-from ponder.geometry.design import FAMILIES, Design, Family, design
-from ponder.geometry.symmetry import Symmetries, classify
-from ponder.render.ponds.rocks import draw_rock
-from ponder.shapes import (
+from ponder.core.regions import (
     Region,
     as_region,
     box,
@@ -25,6 +20,11 @@ from ponder.shapes import (
     region,
     union,
 )
+from ponder.errors import ModelError
+from ponder.inference.geometry.compass import answer, answer_given, quadrant_areas, sample_pairs
+from ponder.inference.geometry.design import FAMILIES, Design, Family, design
+from ponder.inference.geometry.symmetry import Symmetries, classify
+from ponder.render.ponds.rocks import draw_rock
 
 if TYPE_CHECKING:
     from ponder.api.model import Model

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ponder import decide, diagnose, likeliest
-from ponder.learn import learning
+from ponder.analysis import decide, diagnose, likeliest
+from ponder.analysis.learn import parameters as learning
 from ponder.render import reports
 from ponder.render.reports.blocks import Report
 from ponder.render.reports.diagnosis import outline_diagnosis
 from ponder.render.reports.explanation import outline_explanation
 from ponder.render.reports.learning import outline_learning
 from ponder.render.reports.policy import outline_decision, outline_sweep
-from ponder.support.frozen import frozen
+from ponder.runtime.frozen import frozen
 
 if TYPE_CHECKING:
     from ponder.api import explaining
@@ -53,8 +53,8 @@ class Decision(decide.Decision, Shown):
     @cached_property
     def derivation(self) -> explaining.Explanation:
         """The decision tree, rolled back."""
+        from ponder.analysis.decide.tree import derive
         from ponder.api import explaining
-        from ponder.decide.tree import derive
 
         return explaining.Explanation(derive(self.solver, self.given, self.agenda, self.exact))
 

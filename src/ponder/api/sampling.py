@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ponder.api.explaining import one_of
-from ponder.derivation import SAMPLERS
+from ponder.core.derivations import SAMPLERS
+from ponder.core.expressions import Expr, Premise, Question, names_in
+from ponder.core.expressions.ball_columns import BallColumn
+from ponder.core.expressions.columns import as_column
+from ponder.core.model import Variable
+from ponder.core.numbers.decimals import holds_reals
 from ponder.errors import QuestionError, TooLarge
 from ponder.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
-from ponder.logic import Expr, Premise, Question, names_in
-from ponder.methods.moves import Context, conclusion_of
-from ponder.model import Variable
-from ponder.model.ball_columns import BallColumn
-from ponder.model.columns import as_column
-from ponder.model.numbers import holds_reals
-from ponder.support.extras import require
+from ponder.runtime.extras import require
+from ponder.toolbox.moves import Context, conclusion_of
 
 if TYPE_CHECKING:
-    from ponder.engine.solver import Solver
-    from ponder.methods.sampling.forward import Worlds
+    from ponder.inference.sampling.forward import Worlds
+    from ponder.inference.solver import Solver
 
 _FRAMES = ("pandas", "polars", "numpy")
 
@@ -58,7 +58,7 @@ def _equal_worlds(
     read: Callable[[Worlds], Iterable[np.ndarray]],
     asked: Sequence[Expr] = (),
 ) -> list[np.ndarray]:
-    from ponder.methods.sampling.equal import draw_equal
+    from ponder.inference.sampling.resampled import draw_equal
 
     rng = np.random.default_rng(checked_seed(seed))
     columns, doubt = draw_equal(solver, premise, names, max(count, 1), rng, read, asked)
@@ -149,12 +149,12 @@ def outcomes(solver: Solver, question: Question, count: Any, method: str, seed: 
             .astype(bool)
             .astype(float)
         )
-    from ponder.methods.sample_partial import chosen_variables, solve_draws
-    from ponder.reasoner.toolbox import is_about_points
+    from ponder.toolbox.methods.sample_partial import chosen_variables, solve_draws
+    from ponder.toolbox.registry import is_about_points
 
     context = Context(solver, seed=checked_seed(seed), forced=True)
     if is_about_points(question, context):
-        from ponder.methods.ponds import partial_outcomes
+        from ponder.toolbox.ponds import partial_outcomes
 
         if (found := partial_outcomes(solver, question, (), count, context.rng)) is not None:
             return found

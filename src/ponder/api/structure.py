@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ponder.api.core import Core
-from ponder.logic import Value
+from ponder.core.expressions import Value
 
 if TYPE_CHECKING:
-    from ponder.structure.independence import Independence
-    from ponder.structure.summary import Summary
+    from ponder.analysis.structure.independence import Independence
+    from ponder.analysis.structure.summary import Summary
 
 
 class Structure(Core):
@@ -33,13 +33,13 @@ class Structure(Core):
         return self.spec.variable(variable).states
 
     def parents(self, variable: str) -> tuple[str, ...]:
-        from ponder.structure.summary import visible_parents
+        from ponder.analysis.structure.summary import visible_parents
 
         return visible_parents(self.spec, self.spec.variable(variable))
 
     def info(self) -> Summary:
         """The model's size, its free parameters, and how a joint table factorises."""
-        from ponder.structure.summary import summarise
+        from ponder.analysis.structure.summary import summarise
 
         return summarise(self.spec)
 
@@ -50,7 +50,7 @@ class Structure(Core):
 
         A variable's name in `given` stands for all its values. Anything else there is evidence.
         """
-        from ponder.structure.independence import Sides, judge
+        from ponder.analysis.structure.independence import Sides, judge
 
         items = given if isinstance(given, (list, tuple, set)) and not hasattr(given, "findings") else [given]
         items = [part for item in items for part in self._split_names(item)]

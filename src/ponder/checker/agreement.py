@@ -12,7 +12,7 @@ from typing import Any
 from ponder.checker.bounds import ZERO, Bounds
 from ponder.checker.nodes import ENDLESS, Imprecise, Node, Rejected, Unchecked, rows
 from ponder.checker.outcomes import labelled
-from ponder.derivation import rounded
+from ponder.core.derivations import rounded
 
 TOLERANCE = Fraction(1, 10**9)  # a decimal is rejected once it is known to have a larger relative error
 PRECISION = Fraction(1, 10**6)  # and accepted only once it is known to have a smaller one than this

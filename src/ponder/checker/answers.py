@@ -12,9 +12,9 @@ from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
 from ponder.checker.nodes import Rejected, Unchecked
 from ponder.checker.scenes import Region, Scene
 from ponder.checker.tables import UNDEFINED, Tables
+from ponder.core.expressions import Call, Question, names_in
+from ponder.core.model import Defined, Variable, exactly
 from ponder.limits import CHECK_BUDGET
-from ponder.logic import Call, Question, names_in
-from ponder.model import Defined, Variable, exactly
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit

@@ -14,8 +14,8 @@ from ponder.checker.meanings import meaning, parts_of, same_asked, same_question
 from ponder.checker.nodes import Node, Rejected
 from ponder.checker.scenes import fixed_by
 from ponder.checker.worlds import outcome
+from ponder.core.expressions import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
 from ponder.language import parse_premise
-from ponder.logic import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
 
 _MOST_INCLUDED = 10
 

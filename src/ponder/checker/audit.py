@@ -14,11 +14,11 @@ from ponder.checker.nodes import Node, OverBudget, Rejected
 from ponder.checker.outcomes import labelled
 from ponder.checker.possibility import fails_by_logic, is_possible
 from ponder.checker.scenes import Scene
+from ponder.core.expressions import KINDS, Expr, Premise, Question, names_in
+from ponder.core.model import Spec
+from ponder.core.model.contradictions import never_by_order
 from ponder.language import parse_expression, parse_proposition
 from ponder.limits import CHECK_BUDGET
-from ponder.logic import KINDS, Expr, Premise, Question, names_in
-from ponder.model import Spec
-from ponder.model.ordering import never_by_order
 
 _VERDICTS = ("proved", "checked numerically", "estimate")
 

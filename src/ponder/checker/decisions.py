@@ -13,8 +13,7 @@ from typing import Any
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds, greatest, total
 from ponder.checker.nodes import Node, Rejected
-from ponder.language import parse_premise
-from ponder.logic import (
+from ponder.core.expressions import (
     Expr,
     Intervention,
     Is,
@@ -25,7 +24,8 @@ from ponder.logic import (
     names_in,
     state_label,
 )
-from ponder.model import Choice, Spec, UtilityFormula, UtilityTable, Variable, exactly
+from ponder.core.model import Choice, Spec, UtilityFormula, UtilityTable, Variable, exactly
+from ponder.language import parse_premise
 
 
 def _choices(spec: Spec) -> list[Variable]:

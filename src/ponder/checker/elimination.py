@@ -13,10 +13,10 @@ import numpy as np
 
 from ponder.checker.nodes import OverBudget
 from ponder.checker.tables import Factor, Tables
-from ponder.derivation.values import from_log
+from ponder.core.derivations.values import from_log
+from ponder.core.model import as_fractions
+from ponder.core.numbers.decimals import logarithm
 from ponder.limits import MAX_CHECKED_CELLS
-from ponder.model import as_fractions
-from ponder.model.numbers import logarithm
 
 _WORTH_ANOTHER_ORDER = 1e6
 _MOST_NEIGHBOURS = 50

@@ -12,8 +12,8 @@ from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds
 from ponder.checker.nodes import Node, Unchecked, rows
 from ponder.checker.outcomes import as_tabled, labelled
-from ponder.derivation.estimates import Tally
-from ponder.logic import Call, Const
+from ponder.core.derivations.estimates import Tally
+from ponder.core.expressions import Call, Const
 
 _TAIL = 1e-9  # the chance that a fair tally is taken to be too far from the truth
 _ROUNDING = 1e-9

@@ -9,9 +9,9 @@ from typing import Any
 
 from ponder.checker.meanings import same_question
 from ponder.checker.nodes import Node, Rejected, rows
-from ponder.derivation import read_number
-from ponder.logic import Question
-from ponder.model.numbers import logarithm
+from ponder.core.derivations import read_number
+from ponder.core.expressions import Question
+from ponder.core.numbers.decimals import logarithm
 
 _ROUNDING = Fraction(1, 10**12)
 

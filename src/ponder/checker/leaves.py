@@ -16,9 +16,9 @@ from ponder.checker.nodes import Node
 from ponder.checker.outcomes import as_tabled
 from ponder.checker.scenes import Part, World, drawn_law
 from ponder.checker.worlds import grow, outcome
-from ponder.derivation import read_number
-from ponder.logic import names_in, show_value
-from ponder.model import Defined
+from ponder.core.derivations import read_number
+from ponder.core.expressions import names_in, show_value
+from ponder.core.model import Defined
 
 
 def worlds(step: Node, audit: Audit) -> None:

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ponder.logic import Call, Const, Expr, Is, Question
-from ponder.model import Spec
+from ponder.core.expressions import Call, Const, Expr, Is, Question
+from ponder.core.model import Spec
 
 
 def meaning(proposition: Expr, spec: Spec, holds: bool = True) -> Any:

@@ -11,13 +11,13 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ponder.derivation import VERSION, read_number
+from ponder.core.derivations import VERSION, read_number
+from ponder.core.expressions import KINDS, Kind, Question
+from ponder.core.model import Spec
 from ponder.errors import DataError
 from ponder.language import parse_question
 from ponder.limits import MAX_DERIVATION_CHARACTERS, MAX_DERIVATION_EXPONENTS, MAX_DERIVATION_STEPS
-from ponder.logic import KINDS, Kind, Question
-from ponder.model import Spec
-from ponder.support.text import decode
+from ponder.runtime.text import decode
 
 if TYPE_CHECKING:
     from ponder.checker.bounds import Bounds

@@ -7,10 +7,10 @@ from typing import Any
 
 from ponder.checker.bounds import ZERO, Bounds, bounds_of
 from ponder.checker.nodes import Node, rows
-from ponder.derivation import outcome_label
-from ponder.logic import Call, Const, Expr, Question, Var, names_in, show_value
-from ponder.model import Defined, Spec
-from ponder.model.numbers import number_named
+from ponder.core.derivations import outcome_label
+from ponder.core.expressions import Call, Const, Expr, Question, Var, names_in, show_value
+from ponder.core.model import Defined, Spec
+from ponder.core.numbers.decimals import number_named
 
 _COLUMN = re.compile(r'"(?:\\.|[^"\\])*"|\([^)]*\)|[^, ]+')
 _WHOLE_DECIMAL = re.compile(r"(?<=\d)\.0(?=, |$)")  # a saved table may have 2.0 for the root of 4

@@ -11,10 +11,10 @@ from typing import Any
 
 from ponder.checker.audit import Audit
 from ponder.checker.scenes import Part, Scene, drawn_law, scope
+from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate, rewrite
+from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Table
 from ponder.errors import QuestionError
 from ponder.limits import MAX_COMPARED_CELLS
-from ponder.logic import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate, rewrite
-from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Table
 
 _UNORDERED = frozenset({"and", "or", "+", "*", "count", "min", "max", "=", "!="})
 _MIRRORED = {">": "<", ">=": "<="}

@@ -16,9 +16,9 @@ from ponder.checker.nodes import Unchecked
 from ponder.checker.scenes import Part, Region, Scene, World, drawn_law
 from ponder.checker.tables import Tables
 from ponder.checker.worlds import grow
+from ponder.core.expressions import TRUE, Expr, Premise, Question, evaluate, names_in
+from ponder.core.model import Branch, Draw, Variable
 from ponder.errors import QuestionError
-from ponder.logic import TRUE, Expr, Premise, Question, evaluate, names_in
-from ponder.model import Branch, Draw, Variable
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit

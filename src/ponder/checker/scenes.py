@@ -10,8 +10,19 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ponder.checker.nodes import Rejected, Unchecked
-from ponder.logic import Call, Const, Expr, Is, Likelihood, Premise, Var, conjuncts, evaluate, names_in
-from ponder.model import (
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Likelihood,
+    Premise,
+    Var,
+    conjuncts,
+    evaluate,
+    names_in,
+)
+from ponder.core.model import (
     Branch,
     Choice,
     Defined,

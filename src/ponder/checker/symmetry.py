@@ -11,13 +11,13 @@ from ponder.checker.arguments import conclusion
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import Bounds, rounding_in
 from ponder.checker.nodes import Node
-from ponder.checker.relabelling import STILL, Relabelling
+from ponder.checker.permutations import STILL, Relabelling
 from ponder.checker.scenes import Scene, drawn_law
 from ponder.checker.worlds import grow, outcome
-from ponder.derivation import read_number
-from ponder.logic import Call, Const, Is, Question, conjoin, disjoin, names_in, negate
-from ponder.model import Variable
-from ponder.model.ordering import unfold
+from ponder.core.derivations import read_number
+from ponder.core.expressions import Call, Const, Is, Question, conjoin, disjoin, names_in, negate
+from ponder.core.model import Variable
+from ponder.core.model.contradictions import unfold
 
 
 def _unfolded(step: Node, audit: Audit) -> tuple[Question, Scene]:

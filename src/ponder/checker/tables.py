@@ -13,11 +13,11 @@ import numpy as np
 from ponder.checker.bounds import rounding_in
 from ponder.checker.nodes import OverBudget, Unchecked
 from ponder.checker.scenes import Part, Region, Scene, drawn_law
+from ponder.core.expressions import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
+from ponder.core.model import Defined, Joint, NoisyMax, Potential, Table, Variable
+from ponder.core.model.contradictions import COMPARISONS
 from ponder.errors import QuestionError
 from ponder.limits import MAX_CHECKED_CELLS
-from ponder.logic import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
-from ponder.model import Defined, Joint, NoisyMax, Potential, Table, Variable
-from ponder.model.ordering import COMPARISONS
 
 UNDEFINED = object()
 _SMALL = 256

@@ -13,10 +13,10 @@ from ponder.checker.agreement import remark
 from ponder.checker.audit import Audit
 from ponder.checker.headings import match_heading
 from ponder.checker.nodes import Imprecise, Node, Rejected, Unchecked, load, read_node, records_of
+from ponder.core.expressions import Question
+from ponder.core.model import Spec
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_CHECK_SECONDS
-from ponder.logic import Question
-from ponder.model import Spec
 
 Rule = Callable[[Node, Audit], None]
 

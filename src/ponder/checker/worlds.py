@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ponder.checker.scenes import Part, Region, Scene, World, drawn_law, scope
-from ponder.logic import Question, evaluate
-from ponder.model import Defined, Variable
+from ponder.core.expressions import Question, evaluate
+from ponder.core.model import Defined, Variable
 
 Options = Callable[[Variable, World], Iterable[tuple[Any, Any]]]
 Weigh = Callable[[Part, World], Any]

@@ -12,9 +12,9 @@ from importlib import import_module
 from ponder import __version__
 from ponder.cli.output import say
 from ponder.errors import PonderError, nearest
-from ponder.support.budget import spending
-from ponder.support.inputs import keeping_inputs
-from ponder.support.progress import showing_progress, terminal_bar
+from ponder.runtime.budget import spending
+from ponder.runtime.inputs import keeping_inputs
+from ponder.runtime.progress import showing_progress, terminal_bar
 
 COMMANDS = {
     "ask": "answer questions, and show the work",

@@ -11,7 +11,7 @@ from ponder.errors import PonderError, listing
 from ponder.formats.options import NAMES
 
 if TYPE_CHECKING:
-    from ponder.logic import Premise
+    from ponder.core.expressions import Premise
 
 
 def add_model(parser: ArgumentParser, optional: bool = False) -> None:

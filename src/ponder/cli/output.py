@@ -52,7 +52,7 @@ def print_table(headings: Sequence[Any] | None, rows: Iterable[Sequence[Any]]) -
 
 def distribution_rows(table: Distribution) -> list[list[str]]:
     """For each outcome: its values, its probability, an estimate's interval, and a bar."""
-    from ponder.logic import state_label
+    from ponder.core.expressions import state_label
 
     interval = table.interval if table.kind == "estimate" else None
     return [

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from ponder.cli.options import add_json
 from ponder.cli.output import print_json, say
+from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError
-from ponder.model.numbers import number_named
-from ponder.support.atomic import write_atomically
+from ponder.runtime.atomic import write_atomically
 
 if TYPE_CHECKING:
     from ponder.api.reports import Shown
-    from ponder.model import Spec
+    from ponder.core.model import Spec
 
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[\]]*\])")
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 
+from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
-from ponder.formats.lexing import (
+from ponder.formats.network import Network, Node
+from ponder.formats.properties import apply_property, setting_of
+from ponder.formats.tokens import (
     STRING,
     Scanner,
     names_of,
@@ -13,9 +16,6 @@ from ponder.formats.lexing import (
     unquoted,
     without_comments,
 )
-from ponder.formats.network import Network, Node
-from ponder.formats.properties import apply_property, setting_of
-from ponder.model import Spec
 
 _NAME = rf'{STRING}|[^\s{{}}"]++'
 _IN_BRACKETS = rf'(?:[^()"{{}};]++|{STRING})*+'

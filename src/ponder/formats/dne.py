@@ -8,11 +8,11 @@ from math import prod
 
 import numpy as np
 
+from ponder.core.model import Spec
 from ponder.errors import ModelError
 from ponder.formats.dne_syntax import Block, parse, unmatched_bracket
-from ponder.formats.lexing import Scanner, position_of, without_comments
 from ponder.formats.network import Kind, Network, Node
-from ponder.model import Spec
+from ponder.formats.tokens import Scanner, position_of, without_comments
 
 _KINDS: dict[str, Kind] = {
     "NATURE": "chance",

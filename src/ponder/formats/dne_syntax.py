@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from ponder import limits
-from ponder.formats.lexing import STRING, Scanner, pattern, unquoted, words_of
+from ponder.formats.tokens import STRING, Scanner, pattern, unquoted, words_of
 
 _PLAIN = rf'[^;"{{}}=]++|{STRING}'
 _ITEM = pattern(

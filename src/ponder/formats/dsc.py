@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
-from ponder.formats.lexing import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
 from ponder.formats.network import Network, Node
-from ponder.model import Spec
+from ponder.formats.tokens import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
 
 _IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
 _HEADER = pattern(rf'(?:belief\s++)?network\b[ \t]*+({STRING}|[^\s{{"]*+)(?:\s*+\{{{_IN_BRACES}\}})?')

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from ponder.core.expressions import Is, Premise, show_name
+from ponder.core.model import Spec
 from ponder.errors import Place, QuestionError
 from ponder.formats.detection import format_by_name
-from ponder.logic import Is, Premise, show_name
-from ponder.model import Spec
-from ponder.support.text import decode
+from ponder.runtime.text import decode
 
 
 def parse_evidence(data: bytes, file_name: str, spec: Spec) -> Premise:
@@ -59,7 +59,7 @@ def _json_pairs(text: str) -> Iterable[tuple[str, Any]]:
 
 
 def _sheet_pairs(data: bytes, spec: Spec) -> Iterable[tuple[str, Any]]:
-    from ponder.support.spreadsheet import open_sheet
+    from ponder.formats.spreadsheet import open_sheet
 
     listed = ("variable", "state")
     with open_sheet(data, expected=[*spec.by_name, *listed]) as sheet:

@@ -9,15 +9,15 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+from ponder.core.expressions import Premise
+from ponder.core.model import Spec
 from ponder.errors import DataError, ModelError, Place, PonderError, QuestionError, listing
 from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refusal_by_name
-from ponder.formats.lexing import refuse_underflow
 from ponder.formats.options import options_for
-from ponder.logic import Premise
-from ponder.model import Spec
-from ponder.support.collector import collector_paused
-from ponder.support.inputs import MODEL
-from ponder.support.text import decode, read_file, unpack
+from ponder.formats.tokens import refuse_underflow
+from ponder.runtime.collector import collector_paused
+from ponder.runtime.inputs import MODEL
+from ponder.runtime.text import decode, read_file, unpack
 
 __all__ = ["EXTENSIONS", "WRITABLE", "read", "read_bytes", "read_evidence", "to_text", "write"]
 
@@ -98,7 +98,7 @@ def _written(spec: Spec, format: str, notices: list[str]) -> str:
 def write(spec: Spec, path: Path, format: str | None = None) -> list[str]:
     """Save the model, in the format that the extension names; gzipped if that is followed by `.gz`.
     Returns notices of what other programs will see differently."""
-    from ponder.support.atomic import write_atomically
+    from ponder.runtime.atomic import write_atomically
 
     name = os.fspath(path)
     notices: list[str] = []

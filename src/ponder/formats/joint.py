@@ -12,14 +12,14 @@ from unicodedata import normalize
 import numpy as np
 
 from ponder import limits
+from ponder.core.model import Joint, Spec, Variable, truth_of
 from ponder.errors import DataError, listing
 from ponder.formats.cross_tables import unfolded
 from ponder.formats.margins import find_margins
 from ponder.formats.options import Options, how_to_say
 from ponder.formats.rows import ROUNDING
-from ponder.model import Joint, Spec, Variable, truth_of
-from ponder.support.spreadsheet import Sheet, open_sheet
-from ponder.support.spreadsheet.cells import decimal_mark, folded, readings, says_total
+from ponder.formats.spreadsheet import Sheet, open_sheet
+from ponder.formats.spreadsheet.cells import decimal_mark, folded, readings, says_total
 
 _PROBABILITIES = (
     "p",

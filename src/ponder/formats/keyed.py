@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ponder.errors import listing
-from ponder.formats.lexing import names_of
 from ponder.formats.network import Network, Node
+from ponder.formats.tokens import names_of
 
 Labels = Sequence[Sequence[Any]]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ponder.formats.rows import ROUNDING
-from ponder.support.spreadsheet.cells import says_total
+from ponder.formats.spreadsheet.cells import says_total
 
 _NAMED_ROUNDING = 0.1  # a row that is called a total may also count cases that the others leave out
 _MOST = 0.75  # of a margin's rows add up, even if one is mistyped

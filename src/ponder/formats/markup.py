@@ -11,7 +11,7 @@ from xml.parsers import expat
 
 from ponder import limits
 from ponder.errors import ModelError, Place
-from ponder.support.text import decode
+from ponder.runtime.text import decode
 
 # JavaBayes opens with a declaration in capitals, and people put blank lines before one. Neither is XML.
 _OPENING = re.compile(rb"\A(\s*+)<\?(?:XML\b[^>]*+>|(xml\b[^>]*+>))")

@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from ponder.formats.lexing import (
+from ponder.core.model import Spec
+from ponder.formats.network import Kind, Network, Node
+from ponder.formats.properties import apply_annotation
+from ponder.formats.tokens import (
     STRING,
     Scanner,
     names_of,
@@ -15,9 +18,6 @@ from ponder.formats.lexing import (
     without_comments,
     words_of,
 )
-from ponder.formats.network import Kind, Network, Node
-from ponder.formats.properties import apply_annotation
-from ponder.model import Spec
 
 _NAME = r"[^\s{}()|:;]++"
 _BLOCK = pattern(

@@ -11,11 +11,11 @@ from typing import Literal
 import numpy as np
 
 from ponder import limits
+from ponder.core.expressions import Value, state_label
+from ponder.core.model import Choice, Law, NoisyMax, Spec, Table, UtilityTable, Variable
 from ponder.errors import ModelError, Place, listing, nearest
-from ponder.formats.lexing import numbers_of
 from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
-from ponder.logic import Value, state_label
-from ponder.model import Choice, Law, NoisyMax, Spec, Table, UtilityTable, Variable
+from ponder.formats.tokens import numbers_of
 
 Kind = Literal["chance", "decision", "utility"]
 

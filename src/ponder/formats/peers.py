@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.model import Free, Potential, Spec
 from ponder.errors import ModelError, listing
 from ponder.formats.network import Network, Node
 from ponder.formats.tables import as_state
-from ponder.model import Free, Potential, Spec
 
 
 def _undirected(network: Network, potentials: list[Potential]) -> Spec:

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 
-from ponder.formats.lexing import position_of, unquoted
 from ponder.formats.network import Network, Node
+from ponder.formats.tokens import position_of, unquoted
 
 _SETTING = re.compile(r"\s*(\w*)\s*=?(.*)", re.S)
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.expressions import Value, state_label
+from ponder.core.model import Free, Spec, Variable, exactly
 from ponder.errors import ModelError, QuestionError, listing
 from ponder.formats.network import Network, Node
-from ponder.logic import Value, state_label
-from ponder.model import Free, Spec, Variable, exactly
 
 _FIELDS = {"table", "states", "parents"}
 _WEIGHT_COLUMNS = {"p", "pr", "prob", "probability", "value", "weight", "count"}

@@ -11,13 +11,13 @@ from math import prod
 import numpy as np
 
 from ponder import limits
+from ponder.core.model import Free, Potential, Spec, Table
 from ponder.errors import ModelError, Place, listing
-from ponder.formats.lexing import numbers_of, unquoted
 from ponder.formats.network import Network, Node
 from ponder.formats.options import how_to_say
 from ponder.formats.properties import apply_annotation
 from ponder.formats.rows import plainly_sound
-from ponder.model import Free, Potential, Spec, Table
+from ponder.formats.tokens import numbers_of, unquoted
 
 # Only what single precision or six digits can explain. A table further from summing to 1 is a factor.
 ROUNDING = 2e-6

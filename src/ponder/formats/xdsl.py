@@ -9,12 +9,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from ponder.core.model import Spec
 from ponder.errors import ModelError, listing
-from ponder.formats.lexing import identifier, position_of
 from ponder.formats.markup import attribute, only_text, parse, parts
 from ponder.formats.network import Network, Node
 from ponder.formats.properties import apply_annotation
-from ponder.model import Spec
+from ponder.formats.tokens import identifier, position_of
 
 _CONTENT = {
     "cpt": ("state", "probabilities"),

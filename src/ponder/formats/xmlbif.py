@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element
 
+from ponder.core.model import Spec
 from ponder.errors import ModelError
 from ponder.formats.markup import attribute, only_text, parse, parts, texts
 from ponder.formats.network import Kind, Network, Node
 from ponder.formats.properties import apply_property
-from ponder.model import Spec
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("", "nature", "chance", "discrete"), "chance"),

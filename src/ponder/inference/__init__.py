@@ -1,1 +1,1 @@
-"""Lowers models and questions to factors, plans, and runs the kernels."""
+"""Answers questions. Each backend is a way to do so, and the solver chooses among them."""

@@ -12,11 +12,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ponder.engine.factors import Factor
-from ponder.engine.lowering import Assumed
+from ponder.core.expressions import Expr, Intervention, Likelihood, Premise, conjuncts
+from ponder.core.model import Defined, Spec
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge, listing
-from ponder.logic import Expr, Intervention, Likelihood, Premise, conjuncts
-from ponder.model import Defined, Spec
+from ponder.inference.discrete.compiler import Assumed
+from ponder.inference.discrete.factors import Factor
 
 _FEW_ITEMS = 16
 _FEW_MEMBERS = 4  # the walk is tried after so many, and again at each power of this

@@ -10,8 +10,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ponder.logic import Call, Const, Expr, Is, Likelihood, Premise, Question, Var, conjuncts, names_in
-from ponder.model import Choice, Joint, Potential, Spec, Variable
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Likelihood,
+    Premise,
+    Question,
+    Var,
+    conjuncts,
+    names_in,
+)
+from ponder.core.model import Choice, Joint, Potential, Spec, Variable
 
 Part = Variable | Potential | Likelihood | Expr
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ponder.engine.factors import Query
-from ponder.logic import Kind, Real, Undecidable
-from ponder.model.numbers import as_float, logarithm
+from ponder.core.expressions import Kind, Real, Undecidable
+from ponder.core.numbers.decimals import as_float, logarithm
+from ponder.inference.discrete.factors import Query
 
 if TYPE_CHECKING:
-    from ponder.engine.graph import FactorGraph
+    from ponder.inference.discrete.graph import FactorGraph
 
 
 class Solution(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
-from ponder.engine.finite import FiniteSolver
-from ponder.engine.solutions import Lowered, Solution, Weight
-from ponder.logic import Expr, Premise, Question
-from ponder.model import Spec
+from ponder.core.expressions import Expr, Premise, Question
+from ponder.core.model import Spec
+from ponder.inference.discrete.backend import FiniteSolver
+from ponder.inference.solutions import Lowered, Solution, Weight
 
 __all__ = ["Lowered", "Solution", "Solver", "Weight"]
 
@@ -27,7 +27,7 @@ class Solver:
     def backend(self) -> Any:
         if self.spec.has_finite_draws:
             return FiniteSolver(self.spec)
-        from ponder.engine.hybrid import HybridSolver
+        from ponder.inference.continuous.dispatch import HybridSolver
 
         return HybridSolver(self.spec)
 

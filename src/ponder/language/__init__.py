@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ponder.core.model import Spec
 from ponder.language.questions import parse_expression, parse_premise, parse_proposition, parse_question
 from ponder.language.values import Grid
-from ponder.model import Spec
 
 __all__ = [
     "Grid",

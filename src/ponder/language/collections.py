@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from typing import Any
 
+from ponder.core.expressions import Expr, Is, Var, negate
 from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
 from ponder.language.connectives import every, some
@@ -15,7 +16,6 @@ from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import SCALARS, Cases, Distinct, Grid, Guarded, brief
 from ponder.limits import STEPS_PER_TURN
-from ponder.logic import Expr, Is, Var, negate
 
 COLLECTIONS = (tuple, range, dict, Grid, Guarded, Distinct, Cases)
 

@@ -5,6 +5,20 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import Any
 
+from ponder.core.expressions import (
+    OPERATIONS,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Real,
+    Var,
+    negate,
+    show_name,
+    show_value,
+)
+from ponder.core.expressions.notation import decimal_text
+from ponder.core.model import Free, Variable, exactly, truth_of
 from ponder.errors import PonderError, listing
 from ponder.language import kinds
 from ponder.language.arithmetic import gather, operate
@@ -15,9 +29,6 @@ from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import NUMBERS, SCALARS, Cases, Grid, brief, cell_named, is_region, select
-from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Real, Var, negate, show_name, show_value
-from ponder.logic.printing import decimal_text
-from ponder.model import Free, Variable, exactly, truth_of
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _LEAVES = ("name", "text", "number")

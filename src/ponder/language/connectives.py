@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ponder.core.expressions import Expr, conjoin, disjoin, negate
 from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
 from ponder.language.kinds import (
@@ -22,7 +23,6 @@ from ponder.language.kinds import (
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import as_expression, select, unwrapped
-from ponder.logic import Expr, conjoin, disjoin, negate
 
 
 def opposite(proposition: Any) -> Any:

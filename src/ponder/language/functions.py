@@ -6,9 +6,12 @@ import math
 from fractions import Fraction
 from typing import Any
 
+from ponder.core.expressions import Expr
+from ponder.core.expressions.constants import calculate
+from ponder.core.numbers import reals
 from ponder.errors import PonderError, listing, nearest
 from ponder.language import regions
-from ponder.language.arithmetic import calculate, gather, operate
+from ponder.language.arithmetic import gather, operate
 from ponder.language.calls import arguments, flag, plain_arguments
 from ponder.language.collections import COLLECTIONS, as_collection, guarded_items, listed_items
 from ponder.language.connectives import every, opposite, some
@@ -18,7 +21,6 @@ from ponder.language.sets import read_set, set_of_numbers, size_of
 from ponder.language.syntax import FOREIGN_WORDS, Node
 from ponder.language.values import Distinct, Grid, brief
 from ponder.limits import MAX_MODEL_STEPS
-from ponder.logic import Expr, reals
 
 LAWS = (
     *("chance", "choice", "uniform", "binomial", "poisson", "geometric", "normal", "exponential", "beta"),

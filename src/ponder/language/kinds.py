@@ -5,14 +5,14 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
+from ponder.core.expressions import Call, Const, Is, Level, Lookup, Var, show_name, show_value
+from ponder.core.model import Variable
+from ponder.core.numbers.reals import bit_length
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import NUMBERS, Cases, Distinct, Grid, Guarded, brief, is_point, is_region
 from ponder.limits import BITS_PER_STEP
-from ponder.logic import Call, Const, Is, Level, Lookup, Var, show_name, show_value
-from ponder.logic.reals import bit_length
-from ponder.model import Variable
 
 TRUTH, NUMBER, TEXT, POINT = "a proposition", "a number", "a text", "a point"
 MIXED = "a mixture of numbers and texts"

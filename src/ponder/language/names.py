@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ponder.core.expressions import Expr, show_value
+from ponder.core.model import Free, Variable
+from ponder.core.numbers.decimals import number_named
+from ponder.core.numbers.reals import PI
 from ponder.errors import PonderError, listing
 from ponder.language.collections import as_key, label
 from ponder.language.connectives import choose
@@ -13,10 +17,6 @@ from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import Cases, brief, cell_named, member_name
 from ponder.limits import STEPS_PER_TURN
-from ponder.logic import Expr, show_value
-from ponder.logic.reals import PI
-from ponder.model import Free, Variable
-from ponder.model.numbers import number_named
 
 _BUILT_IN = {"true": True, "false": False, "pi": PI}
 

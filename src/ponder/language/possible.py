@@ -8,14 +8,25 @@ from itertools import islice, product
 from math import prod
 from typing import Any
 
+from ponder.core.expressions import (
+    TRUTHS,
+    Call,
+    Const,
+    Expr,
+    Level,
+    Lookup,
+    Undecidable,
+    Var,
+    evaluate,
+    names_in,
+)
+from ponder.core.expressions.constants import calculate, tidy
+from ponder.core.model import Variable
+from ponder.core.numbers.reals import told_apart
 from ponder.errors import PonderError
-from ponder.language.arithmetic import calculate, tidy
 from ponder.language.kinds import TRUTH, kind_of
 from ponder.language.scope import Scope
 from ponder.limits import MAX_LISTED_STATES
-from ponder.logic import TRUTHS, Call, Const, Expr, Level, Lookup, Undecidable, Var, evaluate, names_in
-from ponder.logic.reals import told_apart
-from ponder.model import Variable
 
 Values = tuple[Any, ...]
 

@@ -5,17 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ponder.errors import PonderError, QuestionError, listing
-from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names, sets
-from ponder.language.calls import arguments, plain_arguments
-from ponder.language.functions import read_call
-from ponder.language.kinds import as_fixed_number, kind_of, read, reading_as_truth, truth, variable_of
-from ponder.language.lexer import END, Source
-from ponder.language.parser import Parser
-from ponder.language.scope import Handler, Scope
-from ponder.language.syntax import BARS, Node
-from ponder.language.values import as_expression, brief, is_scalar
-from ponder.logic import (
+from ponder.core.expressions import (
     NOTHING,
     Call,
     Const,
@@ -30,8 +20,18 @@ from ponder.logic import (
     conjuncts,
     show_value,
 )
-from ponder.model import Spec
-from ponder.model.numbers import as_weight
+from ponder.core.model import Spec
+from ponder.core.numbers.decimals import as_weight
+from ponder.errors import PonderError, QuestionError, listing
+from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names, sets
+from ponder.language.calls import arguments, plain_arguments
+from ponder.language.functions import read_call
+from ponder.language.kinds import as_fixed_number, kind_of, read, reading_as_truth, truth, variable_of
+from ponder.language.lexer import END, Source
+from ponder.language.parser import Parser
+from ponder.language.scope import Handler, Scope
+from ponder.language.syntax import BARS, Node
+from ponder.language.values import as_expression, brief, is_scalar
 
 HANDLERS: dict[str, Handler] = {
     **names.HANDLERS,

@@ -5,13 +5,13 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import Any
 
+from ponder.core.expressions import Real
+from ponder.core.expressions.notation import decimal_text
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.kinds import REGION, as_fixed_number, mismatch, read
 from ponder.language.scope import Handler, Scope
 from ponder.language.syntax import Node
 from ponder.language.values import brief, is_point, is_region
-from ponder.logic import Real
-from ponder.logic.printing import decimal_text
 
 _STEPS_PER_SHAPE = 200
 _STEPS_PER_CORNER = 20
@@ -54,9 +54,9 @@ def _rational(scope: Scope, value: Any) -> Any:
 
 
 def _made(scope: Scope, function: str, values: list[Any]) -> Any:
-    from ponder import shapes
+    from ponder.core import regions
 
-    region = shapes.FUNCTIONS[function](*(_rational(scope, value) for value in values))
+    region = regions.FUNCTIONS[function](*(_rational(scope, value) for value in values))
     scope.spend(_STEPS_PER_SHAPE + _STEPS_PER_CORNER * region.corners)
     if region.notice and function in ("circle", "ellipse"):
         scope.notices[region.notice] = None

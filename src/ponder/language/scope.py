@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
+from ponder.core.expressions import Const, Expr, Var, show, show_name
+from ponder.core.model import Spec, Variable
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
 from ponder.language.syntax import FOREIGN_WORDS, Node
 from ponder.limits import MAX_EXPRESSION_DEPTH, MAX_QUESTION_STEPS
-from ponder.logic import Const, Expr, Var, show, show_name
-from ponder.model import Spec, Variable
 
 Handler = Callable[["Scope", Node], Any]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ponder.core.expressions import Call, Expr, Undecidable, names_in
 from ponder.errors import PonderError
 from ponder.language.collections import (
     COLLECTIONS,
@@ -20,7 +21,6 @@ from ponder.language.kinds import TEXT, kind_of, reading_as_number, reading_as_t
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import Distinct, as_expression, brief, is_scalar
-from ponder.logic import Call, Expr, Undecidable, names_in
 
 
 def _leaves(nodes: Sequence[Node]) -> Iterator[Node]:

@@ -13,7 +13,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
 
-from ponder.logic import Call, Const, Expr, Lookup, Real, show_value
+from ponder.core.expressions import Call, Const, Expr, Lookup, Real, show_value
 
 NUMBERS = (int, Fraction, Real, float)
 SCALARS = (bool, *NUMBERS, str)

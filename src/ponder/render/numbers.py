@@ -6,9 +6,9 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-from ponder.derivation import rounded
-from ponder.derivation.values import WIDE
-from ponder.logic.printing import fraction_text
+from ponder.core.derivations import rounded
+from ponder.core.derivations.values import WIDE
+from ponder.core.expressions.notation import fraction_text
 from ponder.render.figures import number_text
 
 _LONGEST_TERM = 100_000  # numerator or denominator

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ponder.support.inputs import claim_output
+from ponder.runtime.inputs import claim_output
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from ponder.support.memory import parse_size
+from ponder.runtime.memory import parse_size
 
 
 class Budget(NamedTuple):

@@ -12,7 +12,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from ponder.errors import PonderError
-from ponder.support.extras import require
+from ponder.runtime.extras import require
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")

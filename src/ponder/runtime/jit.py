@@ -13,7 +13,7 @@ from threading import RLock
 from types import FunctionType, NoneType
 from typing import Any, TypeVar, get_type_hints
 
-from ponder.support.signals import aside, stop_if_abandoned, uninterrupted
+from ponder.runtime.signals import aside, stop_if_abandoned, uninterrupted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array")
@@ -94,7 +94,7 @@ def _dispatcher(function: Any) -> Any:
     from numba import njit
     from numba.extending import register_jitable
 
-    from ponder.support.kernel_cache import KernelCache, fingerprint
+    from ponder.runtime.kernel_cache import KernelCache, fingerprint
 
     _listen_to_compilations()
     _define_unowned()

@@ -25,7 +25,7 @@ from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
-from ponder.support.atomic import write_atomically
+from ponder.runtime.atomic import write_atomically
 
 _settings: Any = _config  # Numba fills it in as it starts
 _CHECK_BYTES = sha256().digest_size

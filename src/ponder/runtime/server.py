@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ponder.errors import PonderError
-from ponder.support.extras import require
+from ponder.runtime.extras import require
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]

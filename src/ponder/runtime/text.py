@@ -12,7 +12,7 @@ from charset_normalizer import from_bytes
 
 from ponder.errors import DataError
 from ponder.limits import ALWAYS_UNPACKED, MAX_FILE_BYTES, MAX_PACKING_RATIO
-from ponder.support.inputs import note_input
+from ponder.runtime.inputs import note_input
 
 GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)

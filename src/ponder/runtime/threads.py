@@ -8,7 +8,7 @@ from contextvars import copy_context
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
-from ponder.support.signals import uninterrupted
+from ponder.runtime.signals import uninterrupted
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor

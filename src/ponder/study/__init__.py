@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from ponder.study.analysis.results import analyze
     from ponder.study.analysis.samples import Curves
     from ponder.study.design.folder import Study, load, new
-    from ponder.study.fitting.planning import power
+    from ponder.study.fitting.power import power
     from ponder.study.fitting.strategies import fit
     from ponder.study.server.export import export
-    from ponder.study.server.running import serve
+    from ponder.study.server.launch import serve
     from ponder.study.simulation import predict, simulate, simulate_trials
     from ponder.study.trials import Trials, read_trials
 
@@ -21,10 +21,10 @@ _HOMES = {
     "analysis.results": ("analyze",),
     "analysis.samples": ("Curves",),
     "design.folder": ("Study", "load", "new"),
-    "fitting.planning": ("power",),
+    "fitting.power": ("power",),
     "fitting.strategies": ("fit",),
     "server.export": ("export",),
-    "server.running": ("serve",),
+    "server.launch": ("serve",),
     "simulation": ("predict", "simulate", "simulate_trials"),
     "trials": ("Trials", "read_trials"),
 }

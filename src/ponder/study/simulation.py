@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ponder.limits import MAX_PEOPLE, MAX_PREDICTIONS, MAX_SIMULATED_PEOPLE
+from ponder.runtime.cluster import ordered_map
+from ponder.runtime.progress import progress
 from ponder.study.arguments import check_range
 from ponder.study.design.directions import PAIRS, QUESTIONS, catch_pair
 from ponder.study.design.folder import Study
@@ -19,8 +21,6 @@ from ponder.study.process.population import People, as_process
 from ponder.study.process.style import PLAIN
 from ponder.study.process.tasks import task_for
 from ponder.study.trials import SIMULATED, Trials
-from ponder.support.cluster import ordered_map
-from ponder.support.progress import progress
 
 if TYPE_CHECKING:
     from ponder import Model

@@ -11,7 +11,7 @@ from ponder.study.design.ponds import CATEGORIES
 if TYPE_CHECKING:
     from ponder.study.analysis.results import Analysis
     from ponder.study.design.folder import Study
-    from ponder.study.fitting.planning import Power
+    from ponder.study.fitting.power import Power
     from ponder.study.fitting.strategies import Fit
     from ponder.study.simulation import Simulation
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from ponder.errors import DataError, Place, listing, nearest
+from ponder.formats.spreadsheet import Sheet, open_sheet, writing_sheet
 from ponder.limits import MAX_TRIALS
+from ponder.runtime.inputs import inspecting_output
 from ponder.study.design.directions import COMPASS, QUESTIONS, Pair
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import FINGERPRINT, Pond
-from ponder.support.inputs import inspecting_output
-from ponder.support.spreadsheet import Sheet, open_sheet, writing_sheet
 
 COLUMNS = ("participant", "pond", "premise", "conclusion", "response")
 SIMULATED = "simulated"

@@ -1,5 +1,5 @@
 """Chooses and composes the methods."""
 
-from ponder.reasoner.explaining import explain, retell, solution_of
+from ponder.toolbox.reasoner import explain, retell, solution_of
 
 __all__ = ["explain", "retell", "solution_of"]

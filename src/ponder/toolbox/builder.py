@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ponder.derivation import Step
-from ponder.derivation.formulas import conclude
+from ponder.core.derivations import Step
+from ponder.core.derivations.formulas import conclude
+from ponder.core.expressions import Question
 from ponder.errors import NotApplicable
-from ponder.logic import Question
-from ponder.methods.moves import Context
-from ponder.reasoner.search import Plan
-from ponder.reasoner.toolbox import is_about_points
+from ponder.toolbox.moves import Context
+from ponder.toolbox.registry import is_about_points
+from ponder.toolbox.search import Plan
 
 _WORTH_BORROWING = 2.5
 _MOST_LENDERS = 3
@@ -40,7 +40,7 @@ class Builder:
         return self._steps[plan.goal]
 
     def _borrowed(self, goal: Question, step: Step, earlier: Sequence[Step]) -> Step:
-        from ponder.methods.symmetry import reuse
+        from ponder.toolbox.methods.symmetry import reuse
 
         for lender in [other for other in earlier if other.value == step.value][:_MOST_LENDERS]:
             with suppress(NotApplicable):

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ponder.derivation import Step, outcome_label
-from ponder.derivation.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
+from ponder.core.derivations import Step, outcome_label
+from ponder.core.derivations.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
+from ponder.core.expressions import TRUTHS, Call, Expr, Question, Var, evaluate, names_in
+from ponder.core.model import Spec
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import TRUTHS, Call, Expr, Question, Var, evaluate, names_in
-from ponder.methods.sampling.drawing import FEWEST_TRUSTED, Drawn, effective_size
-from ponder.model import Spec
+from ponder.inference.sampling.sampler import FEWEST_TRUSTED, Drawn, effective_size
 
 if TYPE_CHECKING:
-    from ponder.continuous.arithmetic.evaluation import Arithmetic
+    from ponder.inference.continuous.arithmetic import Arithmetic
 
 _STUCK = 3  # how much more the chains must differ from one another than from themselves
 _MOST_COMBINATIONS = 10_000
@@ -53,7 +53,7 @@ def estimate(
 def _examples(drawn: Drawn) -> tuple[Arithmetic, dict[str, Any], dict[str, Any]]:
     """Columns of possible worlds in their arithmetic, and the range of each variable that has listed
     numbers."""
-    from ponder.continuous.arithmetic.evaluation import FLOATS
+    from ponder.inference.continuous.arithmetic import FLOATS
 
     variables, rows = drawn.sampler.variables, np.flatnonzero(drawn.example.log_weights > -np.inf)
     ranges = {v.name: (min(v.states), max(v.states)) for v in variables if v.states and v.numbers == v.states}
@@ -67,7 +67,7 @@ def _most_worth(drawn: Drawn) -> float:
     """Weighted worlds are worth few equal ones if some reading could fit far better than in any of them."""
     if drawn.way != "weighted" or drawn.weights is None or drawn.example.spec.is_finite:
         return math.inf
-    from ponder.continuous.methods.blind_spots import unseen_log_weight
+    from ponder.inference.continuous.blind_spots import unseen_log_weight
 
     unseen = math.expm1(min(unseen_log_weight(drawn.sampler.problem(()), *_examples(drawn)), 100))
     return float(drawn.weights.sum()) / unseen if unseen > 1 else math.inf
@@ -75,8 +75,8 @@ def _most_worth(drawn: Drawn) -> float:
 
 def _reach(quantity: Expr, values: np.ndarray, drawn: Drawn) -> Interval:
     """In place of bounds: the most extreme values that the samples may have missed."""
-    from ponder.continuous.algebra import summands
-    from ponder.continuous.methods.blind_spots import Extremes
+    from ponder.core.expressions.algebra import summands
+    from ponder.inference.continuous.blind_spots import Extremes
 
     extremes, weights = (
         Extremes(len(values)),

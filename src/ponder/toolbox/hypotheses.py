@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from ponder.derivation.formulas import add, const, divide
+from ponder.core.derivations.formulas import add, const, divide
+from ponder.core.expressions import Call, Expr, Is, Question, Var, conjoin, negate
+from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.limits import MAX_CASES
-from ponder.logic import Call, Expr, Is, Question, Var, conjoin, negate
-from ponder.methods.moves import Context, conclusion_of
-from ponder.model import Spec
+from ponder.toolbox.moves import Context, conclusion_of
 
 _FEW_STATES = 6
 

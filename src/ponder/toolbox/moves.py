@@ -12,19 +12,30 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ponder.derivation import Step, rounded
-from ponder.derivation.values import Amount
+from ponder.core.derivations import Step, rounded
+from ponder.core.derivations.values import Amount
+from ponder.core.expressions import (
+    Call,
+    Expr,
+    Premise,
+    Question,
+    Real,
+    conjoin,
+    evaluate,
+    names_in,
+    rewrite,
+    settled,
+)
+from ponder.core.model import exactly
+from ponder.core.model.contradictions import never_by_logic, never_by_order
+from ponder.core.numbers.reals import total
 from ponder.errors import NotApplicable, QuestionError
+from ponder.inference.relevance import Locality, bearing, known_values, lawless, locate
+from ponder.inference.world_weights import weigher
 from ponder.limits import MAX_SPELT_CELLS
-from ponder.logic import Call, Expr, Premise, Question, Real, conjoin, evaluate, names_in, rewrite, settled
-from ponder.logic.reals import total
-from ponder.methods.locality import Locality, bearing, known_values, lawless, locate
-from ponder.methods.weights import weigher
-from ponder.model import exactly
-from ponder.model.ordering import never_by_logic, never_by_order
 
 if TYPE_CHECKING:
-    from ponder.engine.solver import Solution, Solver
+    from ponder.inference.solver import Solution, Solver
 
 _SEVERAL_STATES = 12
 _CHEAP_OPERATIONS = 1e8
@@ -129,7 +140,7 @@ class Context:
 
     def _is_possible(self, premise: Premise) -> bool:
         """One world that meets the premise is proof enough, where weighing them all would be dear."""
-        from ponder.methods.sampling.forward import turns_up
+        from ponder.inference.sampling.forward import turns_up
 
         is_large = self.spec.potentials or self.is_wide(premise.names())
         with suppress(OverflowError):  # a weight may be too large for the sampler's floats

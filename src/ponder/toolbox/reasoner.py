@@ -9,21 +9,21 @@ from fractions import Fraction
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from ponder.derivation import SAMPLERS, Derivation, Step
-from ponder.engine.solutions import Solution
+from ponder.core.derivations import SAMPLERS, Derivation, Step
+from ponder.core.expressions import Question, Var, names_in
+from ponder.core.model import Choice, Defined, Joint, Table
 from ponder.errors import NotApplicable
+from ponder.inference.relevance import ancestry, locate, unrelated
+from ponder.inference.solutions import Solution
 from ponder.limits import MAX_EXACT_CELLS, MAX_EXACT_VARIABLES
-from ponder.logic import Question, Var, names_in
-from ponder.methods import eliminate, ignore
-from ponder.methods.locality import ancestry, locate, unrelated
-from ponder.methods.moves import Context
-from ponder.model import Choice, Defined, Joint, Table
-from ponder.reasoner.building import Builder
-from ponder.reasoner.search import Plan, Search
-from ponder.reasoner.toolbox import moves_of
+from ponder.toolbox.builder import Builder
+from ponder.toolbox.methods import eliminate, ignore
+from ponder.toolbox.moves import Context
+from ponder.toolbox.registry import moves_of
+from ponder.toolbox.search import Plan, Search
 
 if TYPE_CHECKING:
-    from ponder.engine.solver import Solver
+    from ponder.inference.solver import Solver
 
 _WORTH_NAMING = 3  # drawn variables that have no bearing
 _SAME_MEAN = 1e-10
@@ -98,7 +98,7 @@ def _is_small(solver: Solver, question: Question) -> bool:
     if len(names) > MAX_EXACT_VARIABLES or cells > MAX_EXACT_CELLS:
         return False
     if any(spec[name].kind == "point" for name in names):
-        from ponder.geometry.setting import is_small
+        from ponder.inference.geometry.placements import is_small
 
         return is_small(spec)
     return True

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from ponder.derivation import METHODS
+from ponder.core.derivations import METHODS
+from ponder.core.expressions import Question
 from ponder.errors import NotApplicable
-from ponder.logic import Question
-from ponder.methods.moves import Context, Method, Move
+from ponder.toolbox.moves import Context, Method, Move
 
 
 def _general_form(method: str) -> Method:
-    return import_module(f"ponder.methods.{method.replace('-', '_')}").propose
+    return import_module(f"ponder.toolbox.methods.{method.replace('-', '_')}").propose
 
 
 def load_methods() -> None:
@@ -25,7 +25,7 @@ def moves_of(method: str, goal: Question, context: Context) -> list[Move]:
     """Raises `NotApplicable` if there are none. Where beetles matter, the form for ponds comes first."""
     forms: list[Method] = [_general_form(method)]
     if is_about_points(goal, context):
-        from ponder.methods import ponds
+        from ponder.toolbox import ponds
 
         forms[:0] = [ponds.METHODS[method]] if method in ponds.METHODS else []
     reasons = []

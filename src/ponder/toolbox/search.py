@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ponder.core.expressions import Question, names_in
 from ponder.errors import NotApplicable, TooLarge
+from ponder.inference.relevance import ancestry
 from ponder.limits import MAX_ARGUED_UNKNOWNS, MAX_ARGUED_VARIABLES, MAX_ARGUMENT_DEPTH, MAX_SEARCH_WORK
-from ponder.logic import Question, names_in
-from ponder.methods.locality import ancestry
-from ponder.methods.moves import Context, Move
-from ponder.reasoner.toolbox import is_about_points, moves_of
+from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.registry import is_about_points, moves_of
 
 _LEAST_EFFORT = 0.5
 _GOOD_ENOUGH = 4  # a part of an argument that is this short is not argued further

@@ -15,24 +15,24 @@ from pydantic import ValidationError
 from ponder import examples
 from ponder.errors import PonderError, TooLarge, listing
 from ponder.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MAX_WORKERS, QUERY_SECONDS
-from ponder.support.memory import budget
-from ponder.support.serving import Guard
+from ponder.runtime.memory import budget
+from ponder.runtime.server import Guard
 from ponder.web import bodies
-from ponder.web.jobs import asking, describing, ponds, reporting
+from ponder.web.jobs import models, ponds, questions, reports
 from ponder.web.pool import Pool
 from ponder.web.replies import Reply, UnknownModel
 from ponder.web.shelf import Shelf, Source
 from ponder.web.worker import Job
 
 ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., Any]]] = {
-    "marginals": (bodies.Given, reporting.marginals),
-    "parse": (bodies.Parsing, asking.parse),
-    "ask": (bodies.Asking, asking.ask),
-    "compare": (bodies.Comparing, asking.compare),
-    "diagnose": (bodies.Questioning, reporting.diagnose),
-    "likeliest": (bodies.Given, reporting.likeliest),
-    "decide": (bodies.Given, reporting.decide),
-    "export": (bodies.Exporting, describing.export),
+    "marginals": (bodies.Given, reports.marginals),
+    "parse": (bodies.Parsing, questions.parse),
+    "ask": (bodies.Asking, questions.ask),
+    "compare": (bodies.Comparing, questions.compare),
+    "diagnose": (bodies.Questioning, reports.diagnose),
+    "likeliest": (bodies.Given, reports.likeliest),
+    "decide": (bodies.Given, reports.decide),
+    "export": (bodies.Exporting, models.export),
 }
 
 
@@ -64,7 +64,7 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -
         return _respond(await pool.run(job, request.is_disconnected))
 
     async def describe(request: Request, source: Source) -> Response:
-        response = await run(request, Job(describing.describe, {}, source))
+        response = await run(request, Job(models.describe, {}, source))
         if response.status_code == 200:
             shelf.put(source)
         return response
@@ -72,7 +72,7 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -
     @app.get("/api/start")
     async def start() -> Response:
         model = {"id": served.id, "name": served.name} if served else None
-        return _respond(Reply.of(describing.start(model) | {"warm": pool.is_warm}))
+        return _respond(Reply.of(models.start(model) | {"warm": pool.is_warm}))
 
     @app.post("/api/models")
     async def upload(request: Request, name: str = "") -> Response:

@@ -14,7 +14,7 @@ import psutil
 
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import ABANDONED_SECONDS, MAX_WAITING, MAX_WORKERS, WORKER_BYTES
-from ponder.support.memory import show_size
+from ponder.runtime.memory import show_size
 from ponder.web.replies import Busy, Failure, Reply
 from ponder.web.worker import Job, work
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ponder.core.expressions import Expr, Intervention, Premise, Value, evaluate, names_in, show_name
+from ponder.core.model import Choice, Spec, Variable
 from ponder.errors import ImpossibleEvidence, ModelError, QuestionError
-from ponder.logic import Expr, Intervention, Premise, Value, evaluate, names_in, show_name
-from ponder.model import Choice, Spec, Variable
 
 
 class Turn(NamedTuple):

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import show_states
-from ponder.decide.agenda import plan_agenda
-from ponder.decide.induction import FORBIDDEN, Rule
-from ponder.decide.problem import Problem
-from ponder.derivation import write_number
-from ponder.engine.factors import Factor
-from ponder.engine.solver import Solver
+from ponder.analysis.decide.agenda import plan_agenda
+from ponder.analysis.decide.induction import FORBIDDEN, Rule
+from ponder.analysis.decide.problem import Problem
+from ponder.core.derivations import write_number
+from ponder.core.expressions import Premise, Value, show_name, state_label
+from ponder.core.model import Choice, Variable
 from ponder.errors import QuestionError, TooLarge
+from ponder.formats.datasets.cells import show_states
+from ponder.inference.discrete.factors import Factor
+from ponder.inference.solver import Solver
 from ponder.limits import MAX_POLICY_ROWS
-from ponder.logic import Premise, Value, show_name, state_label
-from ponder.model import Choice, Variable
-from ponder.support.progress import progress
+from ponder.runtime.progress import progress
 
 Amount = float | Fraction
 _ROUNDING = 1e-12

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.decide.relevance import Relevance
-from ponder.engine.factors import Factor, Query
-from ponder.engine.graph import FactorGraph
+from ponder.analysis.decide.relevance import Relevance
 from ponder.errors import TooLarge
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.graph import FactorGraph
 from ponder.limits import MAX_POLICY_CELLS
 
 FORBIDDEN = -math.inf

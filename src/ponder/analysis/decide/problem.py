@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ponder.decide.agenda import Agenda
-from ponder.decide.induction import FORBIDDEN, Induction, Solved, Term
-from ponder.decide.utilities import average, formula_terms, is_finite, supposing
-from ponder.engine.means import is_affordable
-from ponder.engine.solver import Solver
+from ponder.analysis.decide.agenda import Agenda
+from ponder.analysis.decide.induction import FORBIDDEN, Induction, Solved, Term
+from ponder.analysis.decide.utilities import average, formula_terms, is_finite, supposing
+from ponder.core.expressions import KINDS, TRUE, Expr, Real, Var, names_in, settled, show_exactly
+from ponder.core.model import Defined, UtilityTable, exactly
+from ponder.core.model.rational_approximations import rounded_to
+from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.errors import ModelError, NotApplicable, QuestionError
-from ponder.logic import KINDS, TRUE, Expr, Real, Var, names_in, settled, show_exactly
-from ponder.model import Defined, UtilityTable, exactly
-from ponder.model.numbers import as_weight, holds_reals
-from ponder.model.rounding import rounded_to
+from ponder.inference.discrete.means import is_affordable
+from ponder.inference.solver import Solver
 
 _PRECISIONS = (100, 2_000)  # in bits
 _SPARE_BITS = 23  # a difference that is not so much larger than rounding may be mere rounding

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ponder.engine.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 
 
 class Relevance:

@@ -9,16 +9,28 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from ponder.decide.agenda import Agenda
-from ponder.decide.induction import FORBIDDEN
-from ponder.decide.utilities import supposing
-from ponder.derivation import Derivation, Step
-from ponder.derivation.formulas import add, conclude, multiply, use
-from ponder.engine.solver import Solver
+from ponder.analysis.decide.agenda import Agenda
+from ponder.analysis.decide.induction import FORBIDDEN
+from ponder.analysis.decide.utilities import supposing
+from ponder.core.derivations import Derivation, Step
+from ponder.core.derivations.formulas import add, conclude, multiply, use
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Premise,
+    Question,
+    Real,
+    Value,
+    Var,
+    evaluate,
+    names_in,
+)
+from ponder.core.model import Choice, UtilityFormula, UtilityTable, exactly
 from ponder.errors import NotApplicable, TooLarge
+from ponder.inference.solver import Solver
 from ponder.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
-from ponder.logic import Call, Const, Expr, Is, Premise, Question, Real, Value, Var, evaluate, names_in
-from ponder.model import Choice, UtilityFormula, UtilityTable, exactly
 
 History = dict[str, Value]
 _MOST_VALUES_SHOWN = 12

@@ -10,12 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.decide.agenda import Agenda
-from ponder.engine.solver import Solver
+from ponder.analysis.decide.agenda import Agenda
+from ponder.core.expressions import (
+    TRUE,
+    Call,
+    Const,
+    Expr,
+    Intervention,
+    Is,
+    Premise,
+    Question,
+    Var,
+    names_in,
+)
+from ponder.core.model import Choice, Defined, Spec, UtilityFormula
 from ponder.errors import ImpossibleEvidence, TooLarge
+from ponder.inference.solver import Solver
 from ponder.limits import MAX_UTILITY_INTEGRALS
-from ponder.logic import TRUE, Call, Const, Expr, Intervention, Is, Premise, Question, Var, names_in
-from ponder.model import Choice, Defined, Spec, UtilityFormula
 
 Weights = dict[Expr, Any]  # each a `Fraction` or a `Real`
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
 
+from ponder.core.model import Spec
 from ponder.errors import ModelError, QuestionError
 from ponder.language import parse_model
-from ponder.model import Spec
 
 
 def variations(spec: Spec, constant: str, values: Iterable[Any]) -> Iterator[tuple[Any, Spec]]:

@@ -1,5 +1,5 @@
 """Why a conclusion has its probability: the findings, the tests still to make, and the parameters."""
 
-from ponder.diagnose.diagnosis import Diagnosis
+from ponder.analysis.diagnose.diagnosis import Diagnosis
 
 __all__ = ["Diagnosis"]

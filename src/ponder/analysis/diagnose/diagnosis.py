@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ponder.diagnose.findings import believe, weigh_findings
-from ponder.diagnose.information import candidates, checked_costs, entropy, rank_tests
-from ponder.diagnose.sensitivity import rank_parameters
-from ponder.engine.solver import Solver
+from ponder.analysis.diagnose.findings import believe, weigh_findings
+from ponder.analysis.diagnose.information import candidates, checked_costs, entropy, rank_tests
+from ponder.analysis.diagnose.sensitivity import rank_parameters
+from ponder.core.expressions import Call, Const, Expr, Is, Question, Value, Var, negate, state_label
 from ponder.errors import QuestionError
-from ponder.logic import Call, Const, Expr, Is, Question, Value, Var, negate, state_label
+from ponder.inference.solver import Solver
 
 
 def _equation(target: Expr, value: Value) -> Expr:

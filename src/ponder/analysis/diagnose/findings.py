@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.diagnose.measurements import bearing
-from ponder.engine.solver import Solver
-from ponder.logic import NOTHING, Call, Expr, Likelihood, Premise, names_in
-from ponder.model import Choice
-from ponder.support.progress import progress
+from ponder.analysis.diagnose.measurements import bearing
+from ponder.core.expressions import NOTHING, Call, Expr, Likelihood, Premise, names_in
+from ponder.core.model import Choice
+from ponder.inference.solver import Solver
+from ponder.runtime.progress import progress
 
 _BITS = 1 / math.log(2)
 _ROUNDING = 1e-13

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.diagnose.measurements import bearing, binned, less_chance
-from ponder.engine.solver import Solver
+from ponder.analysis.diagnose.measurements import bearing, binned, less_chance
+from ponder.core.expressions import KINDS, Expr, Premise, names_in, show_name
+from ponder.core.model import Choice, Spec
 from ponder.errors import QuestionError, TooLarge
+from ponder.inference.solver import Solver
 from ponder.limits import MAX_DIAGNOSIS_CELLS
-from ponder.logic import KINDS, Expr, Premise, names_in, show_name
-from ponder.model import Choice, Spec
 
 _ROUNDING = 1e-12
 

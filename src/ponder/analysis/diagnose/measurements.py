@@ -11,11 +11,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.engine.solver import Solver
+from ponder.core.expressions import Call, Const, Expr, Is, Premise, Var, conjuncts, names_in
+from ponder.core.model import Choice, Spec
+from ponder.core.model.separation import open_path
 from ponder.errors import QuestionError, TooLarge
-from ponder.logic import Call, Const, Expr, Is, Premise, Var, conjuncts, names_in
-from ponder.model import Choice, Spec
-from ponder.model.separation import open_path
+from ponder.inference.solver import Solver
 
 _DRAWS, _FEWEST_DRAWS, _MOST_CELLS = 50_000, 5_000, 10_000_000  # in each case; and of all cases together
 _DRAWS_PER_BIN = 100
@@ -48,7 +48,7 @@ def binned(
     solver: Solver, cases: Sequence[Expr], premise: Premise, names: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """For each name, `counts[case, bin]`. It is empty if independent draws cannot be had."""
-    from ponder.methods.sampling.equal import draw_equal
+    from ponder.inference.sampling.resampled import draw_equal
 
     count, rng = min(_DRAWS, _MOST_CELLS // (len(cases) * len(names))), np.random.default_rng(0)
     drawn = []

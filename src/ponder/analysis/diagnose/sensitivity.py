@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.diagnose.findings import Belief
-from ponder.diagnose.sources import as_tables
-from ponder.engine.factors import NO_CHILD, Factor
-from ponder.engine.solver import Lowered, Solver
-from ponder.logic import Expr, Premise
+from ponder.analysis.diagnose.findings import Belief
+from ponder.analysis.diagnose.sources import as_tables
+from ponder.core.expressions import Expr, Premise
+from ponder.inference.discrete.factors import NO_CHILD, Factor
+from ponder.inference.solver import Lowered, Solver
 
 ODDS_FACTOR = 2.0
 _ROUNDING = 1e-11

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import show_states
-from ponder.logic import Call, Const, negate
-from ponder.model import Defined, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.expressions import Call, Const, negate
+from ponder.core.model import Defined, Joint, NoisyMax, Spec, Table, Variable
+from ponder.formats.datasets.cells import show_states
 
 Cell = Sequence[int]
 

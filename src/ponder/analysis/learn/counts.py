@@ -6,10 +6,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ponder.cases.cells import BLANK
-from ponder.learn.data import Data
-from ponder.learn.families import Family
-from ponder.model import Spec
+from ponder.analysis.learn.data import Data
+from ponder.analysis.learn.families import Family
+from ponder.core.model import Spec
+from ponder.formats.datasets.cells import BLANK
 
 
 def _cells(family: Family, data: Data) -> np.ndarray:

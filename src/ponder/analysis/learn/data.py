@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import BLANK, is_empty, spelt_number
-from ponder.cases.reading import Reader, place_of
-from ponder.cases.tables import Chunk, Table
+from ponder.core.expressions import show_name
+from ponder.core.model import Spec
 from ponder.errors import DataError, Place
-from ponder.logic import show_name
-from ponder.model import Spec
-from ponder.support.progress import progress
+from ponder.formats.datasets.cells import BLANK, is_empty, spelt_number
+from ponder.formats.datasets.evidence import Reader, place_of
+from ponder.formats.datasets.tables import Chunk, Table
+from ponder.runtime.progress import progress
 
 _HEAVIEST = 10**100
 _NETICA_WEIGHT = "NumCases"

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.engine.factors import Query
-from ponder.engine.graph import FactorGraph
-from ponder.engine.solver import Solver
+from ponder.analysis.learn.counts import complete_counts
+from ponder.analysis.learn.data import Data
+from ponder.analysis.learn.families import Family, normalised, with_tables
+from ponder.analysis.learn.settings import Settings
+from ponder.core.expressions import Premise, Var, show_name
+from ponder.core.model import Spec
 from ponder.errors import ModelError
-from ponder.learn.counting import complete_counts
-from ponder.learn.data import Data
-from ponder.learn.families import Family, normalised, with_tables
-from ponder.learn.settings import Settings
-from ponder.logic import Premise, Var, show_name
-from ponder.model import Spec
-from ponder.support.progress import progress
+from ponder.inference.discrete.factors import Query
+from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.solver import Solver
+from ponder.runtime.progress import progress
 
 _JITTER = 0.1
 

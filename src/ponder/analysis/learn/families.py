@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ponder.core.expressions import show_name
+from ponder.core.model import Free, Joint, Law, NoisyMax, Spec, Table, Variable
 from ponder.errors import ModelError, TooLarge
 from ponder.limits import MAX_LEARNT_CELLS
-from ponder.logic import show_name
-from ponder.model import Free, Joint, Law, NoisyMax, Spec, Table, Variable
 
 
 class Family(NamedTuple):

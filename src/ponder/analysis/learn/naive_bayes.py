@@ -10,15 +10,15 @@ from unicodedata import normalize
 
 import numpy as np
 
-from ponder.cases.cells import is_empty, is_marked, is_missing, spelt_number
-from ponder.cases.reading import place_of
-from ponder.cases.tables import Chunk
-from ponder.cases.tables import Table as Cases
+from ponder.core.expressions import show_name, state_label
+from ponder.core.model import Spec, Table, Variable, truth_of
 from ponder.errors import DataError, Place, listing
+from ponder.formats.datasets.cells import is_empty, is_marked, is_missing, spelt_number
+from ponder.formats.datasets.evidence import place_of
+from ponder.formats.datasets.tables import Chunk
+from ponder.formats.datasets.tables import Table as Cases
+from ponder.formats.spreadsheet.cells import says_total
 from ponder.limits import MAX_FEATURE_STATES
-from ponder.logic import show_name, state_label
-from ponder.model import Spec, Table, Variable, truth_of
-from ponder.support.spreadsheet.cells import says_total
 
 # What R, pandas, Excel, databases, Weka and Netica write. People may mean `None`, `n/a` or `Na` as an answer.
 WRITTEN_BLANKS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?", "*")

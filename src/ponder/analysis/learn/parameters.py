@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import BLANK
+from ponder.analysis.learn.counts import complete_counts, rows_reached, telling_cases
+from ponder.analysis.learn.data import Data
+from ponder.analysis.learn.em import Fit, estimate, fit_by_em
+from ponder.analysis.learn.families import Family, find_families, with_learnt, with_tables
+from ponder.analysis.learn.settings import Settings
+from ponder.core.expressions import Premise, Value, names_in, show_name, state_label
+from ponder.core.model import Choice, Spec
 from ponder.errors import ModelError
-from ponder.learn.counting import complete_counts, rows_reached, telling_cases
-from ponder.learn.data import Data
-from ponder.learn.em import Fit, estimate, fit_by_em
-from ponder.learn.families import Family, find_families, with_learnt, with_tables
-from ponder.learn.settings import Settings
-from ponder.logic import Premise, Value, names_in, show_name, state_label
-from ponder.model import Choice, Spec
+from ponder.formats.datasets.cells import BLANK
 
 
 class Gap(NamedTuple):

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ponder.engine.solver import Solver
+from ponder.analysis.likeliest.functions import with_functions
+from ponder.core.expressions import Premise, Value, Var, evaluate, show_name, state_label
+from ponder.core.model import Defined, Spec, Variable
 from ponder.errors import QuestionError, TooLarge
-from ponder.likeliest.functions import with_functions
+from ponder.inference.solver import Solver
 from ponder.limits import MAX_EXPLANATIONS
-from ponder.logic import Premise, Value, Var, evaluate, show_name, state_label
-from ponder.model import Defined, Spec, Variable
-from ponder.support.memory import budget, show_size
+from ponder.runtime.memory import budget, show_size
 
 _SURE_STATES = 200_000  # so few are listed without asking how much memory is free
 _STATE_BYTES = 50  # of an entry in an assignment

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.engine.factors import Query
-from ponder.engine.graph import FactorGraph
+from ponder.inference.discrete.factors import Query
+from ponder.inference.discrete.graph import FactorGraph
 
 
 def with_functions(graph: FactorGraph, query: Query, over: Sequence[int], spare: set[int]) -> list[int]:

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import BLANK
-from ponder.cases.reading import Reader
-from ponder.cases.tables import Chunk, Table
-from ponder.engine.solver import Solver
+from ponder.analysis.score.scorer import Group, Rows, Scorer, Scores
+from ponder.analysis.score.targets import Target, target_of
+from ponder.core.expressions import NOTHING, Call, Const, Intervention, Premise, Question, Var, names_in
+from ponder.core.model import Choice
 from ponder.errors import DataError, Place, QuestionError
-from ponder.logic import NOTHING, Call, Const, Intervention, Premise, Question, Var, names_in
-from ponder.model import Choice
-from ponder.score.scorer import Group, Rows, Scorer, Scores
-from ponder.score.targets import Target, target_of
-from ponder.support.cluster import ordered_map
-from ponder.support.progress import progress
+from ponder.formats.datasets.cells import BLANK
+from ponder.formats.datasets.evidence import Reader
+from ponder.formats.datasets.tables import Chunk, Table
+from ponder.inference.solver import Solver
+from ponder.runtime.cluster import ordered_map
+from ponder.runtime.progress import progress
 
 
 class Request(NamedTuple):

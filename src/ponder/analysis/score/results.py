@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.tables import Chunk, is_parquet
+from ponder.analysis.score.job import Job
 from ponder.errors import DataError, Place
-from ponder.score.job import Job
-from ponder.support.atomic import replacing
-from ponder.support.extras import require
-from ponder.support.spreadsheet import writing_sheet
+from ponder.formats.datasets.tables import Chunk, is_parquet
+from ponder.formats.spreadsheet import writing_sheet
+from ponder.runtime.atomic import replacing
+from ponder.runtime.extras import require
 
 Path = str | os.PathLike[str]
 Scored = Iterator[tuple[Chunk, list[np.ndarray]]]
@@ -35,7 +35,7 @@ def _as_list(cells: Any) -> list[Any]:
         return cells
     if isinstance(cells, np.ndarray):
         return [None if cell != cell else cell for cell in cells.tolist()]
-    from ponder.cases.frames import as_list
+    from ponder.formats.datasets.frames import as_list
 
     return as_list(cells)
 
@@ -58,7 +58,7 @@ def as_lists(job: Job) -> dict[str, list[Any]]:
 
 def as_frame(job: Job) -> Any:
     """A frame of the kind that held the cases, with their index if they had one."""
-    from ponder.cases.frames import extended
+    from ponder.formats.datasets.frames import extended
 
     parts = zip(*(columns for _, columns in job.run()))
     kept = [place for place in job.passed if place >= job.table.indexed]

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import BLANK
-from ponder.engine.solver import Solution, Solver
+from ponder.analysis.score.targets import Target
+from ponder.core.expressions import KINDS, Expr, Is, Premise, Question, Var
 from ponder.errors import ImpossibleEvidence
-from ponder.logic import KINDS, Expr, Is, Premise, Question, Var
-from ponder.score.targets import Target
+from ponder.formats.datasets.cells import BLANK
+from ponder.inference.solver import Solution, Solver
 
 
 class Group(NamedTuple):

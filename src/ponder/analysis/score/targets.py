@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ponder.core.expressions import Expr, Question, Value, Var, names_in, state_label
+from ponder.core.model import Spec
 from ponder.errors import QuestionError
-from ponder.logic import Expr, Question, Value, Var, names_in, state_label
-from ponder.model import Spec
 
 
 class Target(NamedTuple):

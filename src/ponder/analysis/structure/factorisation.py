@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.model import Joint, as_fractions, exactly
-from ponder.model.numbers import holds_reals
+from ponder.core.model import Joint, as_fractions, exactly
+from ponder.core.numbers.decimals import holds_reals
 
 Names = frozenset[str]
 

@@ -10,13 +10,25 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ponder.engine.solver import Solver
+from ponder.analysis.structure.factorisation import ROUNDING, is_machine_rounded
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Premise,
+    Question,
+    Var,
+    conjoin,
+    conjuncts,
+    names_in,
+    negate,
+)
+from ponder.core.expressions.columns import evaluate_columns
+from ponder.core.model import Joint, Spec, exactly
+from ponder.core.model.separation import open_path
 from ponder.errors import ImpossibleEvidence, NotApplicable, QuestionError, TooLarge, listing
-from ponder.logic import Call, Const, Expr, Is, Premise, Question, Var, conjoin, conjuncts, names_in, negate
-from ponder.model import Joint, Spec, exactly
-from ponder.model.columns import evaluate_columns
-from ponder.model.separation import open_path
-from ponder.structure.factorisation import ROUNDING, is_machine_rounded
+from ponder.inference.solver import Solver
 
 Worlds = Callable[[int], Mapping[str, np.ndarray]]
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from decimal import MAX_EMAX, Context, Decimal
 from typing import Any, NamedTuple
 
-from ponder.logic import Value, show_name, state_label
-from ponder.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
-from ponder.structure.factorisation import Factorisation, factorise
+from ponder.analysis.structure.factorisation import Factorisation, factorise
+from ponder.core.expressions import Value, show_name, state_label
+from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 
 _LAWS = {Table: "table", NoisyMax: "noisy", Joint: "joint table", Defined: "definition", Choice: "choice"}
 _LONGEST_COUNT = 10**15
@@ -93,8 +93,8 @@ def summarise(spec: Spec) -> Summary:
 
 
 def _rocks(spec: Spec) -> list[dict[str, str]]:
-    from ponder.geometry.setting import rocks_in
-    from ponder.geometry.symmetry import classify, describe
+    from ponder.inference.geometry.placements import rocks_in
+    from ponder.inference.geometry.symmetry import classify, describe
 
     return [{"description": describe(rock), "category": classify(rock).category} for rock in rocks_in(spec)]
 

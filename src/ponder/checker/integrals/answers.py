@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ponder.checker.bounds import ZERO, Bounds, rounding_in
-from ponder.checker.integrals.cases import MOMENT, UNKNOWN
+from ponder.checker.integrals.branches import MOMENT, UNKNOWN
 from ponder.checker.integrals.cubature import FINEST, Sums, integrate
 from ponder.checker.integrals.enclosures import Enclosure
 from ponder.checker.integrals.formulas import first_jump, translate
@@ -17,8 +17,8 @@ from ponder.checker.integrals.integrands import integrands, law_weight
 from ponder.checker.integrals.intervals import Interval, constant
 from ponder.checker.nodes import Imprecise, Rejected, Unchecked
 from ponder.checker.scenes import Region, Scene
-from ponder.logic import TRUE, Const, Question, names_in
-from ponder.model import Variable
+from ponder.core.expressions import TRUE, Const, Question, names_in
+from ponder.core.model import Variable
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit

@@ -9,7 +9,7 @@ import numpy as np
 
 from ponder.checker.integrals.enclosures import Enclosure
 from ponder.checker.integrals.intervals import Interval, between
-from ponder.logic import Expr, names_in
+from ponder.core.expressions import Expr, names_in
 
 
 class Axis(NamedTuple):

@@ -21,8 +21,8 @@ from ponder.checker.integrals.gauss import ROUNDING, Terms, integral
 from ponder.checker.integrals.integrands import Integrand
 from ponder.checker.integrals.intervals import between
 from ponder.checker.nodes import Unchecked
+from ponder.core.expressions import Call, Const, Expr, Var, evaluate, names_in
 from ponder.errors import QuestionError
-from ponder.logic import Call, Const, Expr, Var, evaluate, names_in
 
 WEIGHT, MOMENT, UNKNOWN = object(), object(), object()  # the sums that are not those of an outcome
 _TAIL_MARGIN = 100  # as a power of 2, so that the tail of a mean that only just diverges is not overlooked

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.checker.integrals.boxes import Boxes
-from ponder.checker.integrals.cases import UNKNOWN, Cases
+from ponder.checker.integrals.branches import UNKNOWN, Cases
 from ponder.checker.integrals.gauss import Terms
 from ponder.checker.integrals.integrands import Integrand
 from ponder.checker.integrals.intervals import LOG_2, Interval, rounded_out

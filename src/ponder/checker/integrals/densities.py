@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ponder.checker.integrals.formulas import ONE, ZERO, add, exp, log, make, minus, over, times, translate
 from ponder.checker.nodes import Unchecked
-from ponder.logic import TRUE, Const, Expr
-from ponder.model import Branch, Draw
+from ponder.core.expressions import TRUE, Const, Expr
+from ponder.core.model import Branch, Draw
 
 _TWO, _HALF, _LESS = Const(2), Const(Fraction(1, 2)), Const(-1)
 _LOG_ROOT_2_PI = Const(Fraction("0.918938533204672741780329736405617639861"))

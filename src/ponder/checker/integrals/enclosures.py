@@ -9,8 +9,8 @@ from functools import reduce
 import numpy as np
 
 from ponder.checker.integrals.intervals import Interval, between, constant, rounded_out
-from ponder.logic import Call, Const, Expr, Var
-from ponder.model import exactly
+from ponder.core.expressions import Call, Const, Expr, Var
+from ponder.core.model import exactly
 
 
 class Enclosure:

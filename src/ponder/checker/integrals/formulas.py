@@ -16,8 +16,7 @@ from functools import partial, reduce
 from typing import Any, SupportsFloat
 
 from ponder.checker.nodes import Unchecked
-from ponder.errors import QuestionError
-from ponder.logic import (
+from ponder.core.expressions import (
     Call,
     Const,
     Expr,
@@ -31,7 +30,8 @@ from ponder.logic import (
     names_in,
     rewrite,
 )
-from ponder.model.ordering import COMPARISONS
+from ponder.core.model.contradictions import COMPARISONS
+from ponder.errors import QuestionError
 
 ZERO, ONE = Const(0), Const(1)
 UNDEFINED = Call("undefined", ())

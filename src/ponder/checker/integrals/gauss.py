@@ -15,7 +15,7 @@ import numpy as np
 from ponder.checker.integrals.boxes import Boxes, Space
 from ponder.checker.integrals.enclosures import Drift
 from ponder.checker.integrals.intervals import LOG_2
-from ponder.logic import Expr
+from ponder.core.expressions import Expr
 
 ROUNDING = 2.0**-46  # of a rule's nodes, weights and sum
 _RADII = np.array([[2.0], [4.0], [16.0], [128.0], [4096.0]])  # of the discs, in half-widths of the box

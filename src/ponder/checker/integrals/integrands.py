@@ -9,13 +9,13 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ponder.checker.integrals.boxes import Axis
+from ponder.checker.integrals.densities import Chart, branches, charts, density
 from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate, unwrapped
-from ponder.checker.integrals.laws import Chart, branches, charts, density
 from ponder.checker.nodes import Unchecked
 from ponder.checker.scenes import Part, Region, Scene, drawn_law
+from ponder.core.expressions import FALSE, TRUE, Const, Expr, Var
+from ponder.core.model import Defined, Variable
 from ponder.limits import MAX_CHECKED_COUNTS, MAX_CHECKED_DIMENSIONS
-from ponder.logic import FALSE, TRUE, Const, Expr, Var
-from ponder.model import Defined, Variable
 
 Values = Mapping[str, Expr]
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.checker.bounds import rounding_in
 from ponder.checker.nodes import Unchecked
-from ponder.checker.ponds.reading import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
+from ponder.checker.ponds.atoms import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
 from ponder.checker.ponds.wedges import Spend, step_chances
-from ponder.logic import Expr, Question, Var, names_in
-from ponder.model import Defined, Joint, Table, exactly
-from ponder.shapes import Region
+from ponder.core.expressions import Expr, Question, Var, names_in
+from ponder.core.model import Defined, Joint, Table, exactly
+from ponder.core.regions import Region
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit

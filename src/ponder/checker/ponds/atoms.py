@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ponder.checker.nodes import Unchecked
 from ponder.checker.ponds.wedges import Line, clip
 from ponder.checker.scenes import asserted
-from ponder.logic import (
+from ponder.core.expressions import (
     Call,
     Const,
     Expr,
@@ -23,8 +23,8 @@ from ponder.logic import (
     names_in,
     rewrite,
 )
-from ponder.model import Branch, Defined, Draw, Spec
-from ponder.shapes import Region, polygon, split
+from ponder.core.model import Branch, Defined, Draw, Spec
+from ponder.core.regions import Region, polygon, split
 
 _ORDERS = ("<", "<=", ">", ">=")
 _MOST_DEFINITIONS = 5_000  # a chain of them may double in length at each link

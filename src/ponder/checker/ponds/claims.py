@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ponder.checker.nodes import Node, Rejected
 from ponder.checker.ponds.answers import cells_of
-from ponder.checker.ponds.reading import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
+from ponder.checker.ponds.atoms import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
 from ponder.checker.ponds.wedges import probes
-from ponder.derivation import read_number
-from ponder.logic import TRUE, Expr, Is, Var, conjoin, names_in
-from ponder.shapes import Region, union
+from ponder.core.derivations import read_number
+from ponder.core.expressions import TRUE, Expr, Is, Var, conjoin, names_in
+from ponder.core.regions import Region, union
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from ponder.checker.bounds import total
 from ponder.checker.leaves import samples
 from ponder.checker.nodes import Node, Rejected
+from ponder.checker.ponds.atoms import Atom, atoms_of
 from ponder.checker.ponds.claims import exact_number, pond_of
-from ponder.checker.ponds.reading import Atom, atoms_of
 from ponder.checker.ponds.symmetry import indifference, symmetry, twins
-from ponder.logic import Call, Const, Expr, Var, show_name
-from ponder.shapes import Region, box, union
+from ponder.core.expressions import Call, Const, Expr, Var, show_name
+from ponder.core.regions import Region, box, union
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit

@@ -6,10 +6,10 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ponder.checker.nodes import Node
+from ponder.checker.ponds.atoms import Atom, atoms_of, is_positive
 from ponder.checker.ponds.claims import Pond, exact_number, pond_of
-from ponder.checker.ponds.reading import Atom, atoms_of, is_positive
 from ponder.checker.ponds.wedges import Line, Pair, probes
-from ponder.shapes import Region
+from ponder.core.regions import Region
 
 if TYPE_CHECKING:
     from ponder.checker.audit import Audit

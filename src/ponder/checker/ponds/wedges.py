@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.shapes import Region
+from ponder.core.regions import Region
 
 Pair = tuple[Any, Any]
 Line = tuple[Any, Any, Any]  # a·x + b·y + c, positive on one side

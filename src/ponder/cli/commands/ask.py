@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, printable, say
+from ponder.core.expressions import Question, show, show_name
 from ponder.errors import QuestionError
-from ponder.logic import Question, show, show_name
 
 if TYPE_CHECKING:
     from ponder import Answer, Model

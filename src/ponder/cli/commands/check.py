@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ponder.checker.nodes import split_documents
-    from ponder.support.text import decode, read_text
+    from ponder.runtime.text import decode, read_text
 
     model, path = options.load_model(arguments), arguments.derivation
     text = decode(sys.stdin.buffer.read()) if path == "-" else read_text(path)

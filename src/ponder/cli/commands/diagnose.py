@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from fractions import Fraction
 
 from ponder.cli.options import add_evidence, add_memory, add_model, load_model, read_premise
-from ponder.cli.reporting import add_names, add_report, deliver, read_names, read_setting
+from ponder.cli.reports import add_names, add_report, deliver, read_names, read_setting
 from ponder.errors import QuestionError
 
 
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _costs_in_file(path: str) -> dict[str, Fraction]:
-    from ponder.support.spreadsheet import open_sheet
+    from ponder.formats.spreadsheet import open_sheet
 
     with open_sheet(path, expected=("variable", "cost")) as sheet:
         names, costs = sheet.find("variable"), sheet.find("cost")

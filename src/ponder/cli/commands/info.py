@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 from ponder.cli.options import add_json, add_model, load_model
 from ponder.cli.output import print_json, print_table, printable
+from ponder.core.expressions import state_label
 from ponder.errors import listing
-from ponder.logic import state_label
 
 _MOST_ROWS = 60
 _UNLISTED = {"count": "whole numbers", "real": "real numbers", "point": "points"}

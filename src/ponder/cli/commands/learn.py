@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 import ponder
+from ponder.analysis.learn.settings import DEFAULTS
 from ponder.cli.options import add_evidence, add_memory, add_model, load_model, read_premise
 from ponder.cli.output import say
-from ponder.cli.reporting import add_names, add_report, deliver, read_names
+from ponder.cli.reports import add_names, add_report, deliver, read_names
 from ponder.errors import PonderError
-from ponder.learn.settings import DEFAULTS
 
 
 def configure(parser: ArgumentParser) -> None:

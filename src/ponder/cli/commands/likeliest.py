@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ponder.cli.options import add_evidence, add_memory, add_model, load_model, read_premise
-from ponder.cli.reporting import add_names, add_report, deliver, read_names
+from ponder.cli.reports import add_names, add_report, deliver, read_names
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 
 from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, say
+from ponder.core.expressions import state_label
+from ponder.core.expressions.notation import fraction_text
 from ponder.errors import listing
-from ponder.logic import state_label
-from ponder.logic.printing import fraction_text
 
 
 def configure(parser: ArgumentParser) -> None:

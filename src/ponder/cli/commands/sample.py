@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
     import numpy as np
 
     from ponder.api.sampling import RoughSample, draw_columns, flat_columns, spelt_out
-    from ponder.support.spreadsheet import writing_sheet
+    from ponder.formats.spreadsheet import writing_sheet
 
     if arguments.json and arguments.output:
         raise QuestionError("--json writes to standard output, so it takes no --output")

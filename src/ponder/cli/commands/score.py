@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ponder.analysis.score.results import Tally
 from ponder.cli.options import (
     add_evidence,
     add_json,
@@ -19,11 +20,10 @@ from ponder.cli.options import (
     read_premise,
 )
 from ponder.cli.output import say
-from ponder.cli.reporting import add_names
+from ponder.cli.reports import add_names
 from ponder.render.figures import counted
 from ponder.render.reports.blocks import Grid, figure
 from ponder.render.reports.plain import grid_lines
-from ponder.score.results import Tally
 
 _MOST_ROWS_ALIGNED = 1000
 

@@ -11,8 +11,8 @@ from ponder.cli.options import add_memory, add_model, load_model
 from ponder.cli.output import say
 from ponder.errors import PonderError
 from ponder.limits import QUERY_SECONDS
-from ponder.support.extras import require
-from ponder.support.serving import LOOPBACK, serve
+from ponder.runtime.extras import require
+from ponder.runtime.server import LOOPBACK, serve
 
 _PORT = 8750
 

@@ -75,7 +75,7 @@ def simulate(arguments: Namespace) -> None:
 
     def draw(folder: Path) -> Path:
         from ponder.study.figures.paper import samples_figure, simulated_distance_figure
-        from ponder.study.figures.saving import save_figure
+        from ponder.study.figures.style import save_figure
 
         save_figure(simulated_distance_figure(results), folder, "figure-4")
         save_figure(samples_figure(curves, {}, simulated=True), folder, "figure-5")
@@ -113,7 +113,7 @@ def fit(arguments: Namespace) -> None:
 
 
 def power(arguments: Namespace) -> None:
-    from ponder.study.fitting.planning import DEFAULT_STYLE
+    from ponder.study.fitting.power import DEFAULT_STYLE
 
     options = _given(
         arguments, "model", "experiments", "alpha", "target", "exclusion", "people_per_strategy", "seed"

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from ponder.derivation.estimates import spread
-from ponder.derivation.steps import Step
-from ponder.derivation.values import Amount, rounded
-from ponder.logic import KINDS, Call, Const, Expr, Question, Var, evaluate
+from ponder.core.derivations.estimates import spread
+from ponder.core.derivations.steps import Step
+from ponder.core.derivations.values import Amount, rounded
+from ponder.core.expressions import KINDS, Call, Const, Expr, Question, Var, evaluate
 
 
 def use(position: int) -> Expr:

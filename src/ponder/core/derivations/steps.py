@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ponder.logic import Expr, Kind, Question
-from ponder.model import Spec
+from ponder.core.expressions import Expr, Kind, Question
+from ponder.core.model import Spec
 
 SAMPLERS = ("sample-complete", "sample-partial")
 METHODS = (

@@ -6,8 +6,8 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ponder.derivation.steps import Derivation, Step
-from ponder.derivation.values import outcome_label, write_number
+from ponder.core.derivations.steps import Derivation, Step
+from ponder.core.derivations.values import outcome_label, write_number
 
 VERSION = 1
 

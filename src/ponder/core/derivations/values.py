@@ -8,8 +8,8 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-from ponder.logic import show_value
-from ponder.logic.printing import fraction_text
+from ponder.core.expressions import show_value
+from ponder.core.expressions.notation import fraction_text
 
 Amount = Fraction | float | Decimal
 

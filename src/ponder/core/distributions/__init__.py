@@ -1,8 +1,8 @@
 """The families of laws. Their methods take arrays of values and of parameters, unless they are exact."""
 
-from ponder.continuous.families.base import Family, OnRegion
-from ponder.continuous.families.counts import Binomial, Chance, Choice, Geometric, Poisson, Waiting
-from ponder.continuous.families.reals import Beta, Exponential, Gamma, LogNormal, Normal, Uniform
+from ponder.core.distributions.base import Family, OnRegion
+from ponder.core.distributions.counts import Binomial, Chance, Choice, Geometric, Poisson, Waiting
+from ponder.core.distributions.reals import Beta, Exponential, Gamma, LogNormal, Normal, Uniform
 
 _REALS = (Uniform, Normal, LogNormal, Exponential, Gamma, Beta)
 _COUNTS = (Poisson, Geometric, Waiting, Binomial, Chance, Choice)

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ponder.continuous.arithmetic.extended import Extended, fits_float, floats, side_by_side
-from ponder.continuous.weights import Log, Weight, is_rational
+from ponder.core.numbers.extended import Extended, fits_float, floats, side_by_side
+from ponder.core.numbers.weights import Log, Weight, is_rational
 from ponder.errors import QuestionError, TooLarge
 from ponder.limits import MAX_EXACT_BITS
 

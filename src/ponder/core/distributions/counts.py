@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.arithmetic.enclosures import Enclosure, log_of_factor
-from ponder.continuous.arithmetic.extended import floats
-from ponder.continuous.families.base import Family, Rule, finite, require_few_bits, special
-from ponder.continuous.families.reals import Beta, Gamma, binomial_sum
-from ponder.continuous.weights import Weight, power_of_e
+from ponder.core.distributions.base import Family, Rule, finite, require_few_bits, special
+from ponder.core.distributions.reals import Beta, Gamma, binomial_sum
+from ponder.core.numbers.enclosures import Enclosure, log_of_factor
+from ponder.core.numbers.extended import floats
+from ponder.core.numbers.weights import Weight, power_of_e
 from ponder.errors import TooLarge
 
 _PROBABILITY: Rule = ("p", lambda p: (p >= 0) & (p <= 1), "between 0 and 1")

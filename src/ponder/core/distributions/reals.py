@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.arithmetic.base import DuckArray
-from ponder.continuous.arithmetic.enclosures import Enclosure, log_of_factor
-from ponder.continuous.arithmetic.extended import EPSILON, Extended, floats
-from ponder.continuous.families.base import Family, finite, positive, require_few_bits, special
-from ponder.continuous.weights import Weight, power_of_e
+from ponder.core.distributions.base import Family, finite, positive, require_few_bits, special
+from ponder.core.numbers.duck_arrays import DuckArray
+from ponder.core.numbers.enclosures import Enclosure, log_of_factor
+from ponder.core.numbers.extended import EPSILON, Extended, floats
+from ponder.core.numbers.weights import Weight, power_of_e
 from ponder.errors import QuestionError
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2

@@ -1,7 +1,7 @@
 """Expressions and questions: immutable, hashable and printable, with every name already resolved."""
 
-from ponder.logic.evaluation import OPERATIONS, evaluate
-from ponder.logic.expressions import (
+from ponder.core.expressions.evaluation import OPERATIONS, evaluate
+from ponder.core.expressions.nodes import (
     FALSE,
     TRUE,
     TRUTHS,
@@ -22,9 +22,17 @@ from ponder.logic.expressions import (
     negate,
     rewrite,
 )
-from ponder.logic.printing import RESERVED, show, show_exactly, show_name, show_value, state_label
-from ponder.logic.questions import KINDS, NOTHING, Intervention, Kind, Likelihood, Premise, Question
-from ponder.logic.reals import Real, Undecidable, settled
+from ponder.core.expressions.notation import RESERVED, show, show_exactly, show_name, show_value, state_label
+from ponder.core.expressions.questions import (
+    KINDS,
+    NOTHING,
+    Intervention,
+    Kind,
+    Likelihood,
+    Premise,
+    Question,
+)
+from ponder.core.numbers.reals import Real, Undecidable, settled
 
 __all__ = [
     "FALSE",

@@ -6,10 +6,22 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Var,
+    conjoin,
+    disjoin,
+    names_in,
+    negate,
+)
+from ponder.core.expressions.constants import calculate
+from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import PonderError
-from ponder.language.arithmetic import calculate
-from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Var, conjoin, disjoin, names_in, negate
-from ponder.logic.reals import FUNCTIONS
 
 ZERO, ONE = Const(0), Const(1)
 ORDERS = frozenset({"<", "<=", ">", ">="})

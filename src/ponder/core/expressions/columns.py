@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.expressions import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var, settled
+from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
+from ponder.core.numbers.decimals import as_float
+from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import QuestionError
-from ponder.logic import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var, settled
-from ponder.logic.reals import FUNCTIONS
-from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
-from ponder.model.numbers import as_float
 
 Columns = Mapping[str, Any]
 
@@ -41,7 +41,7 @@ _ON_WHOLES: dict[str, Callable[..., Any]] = {
     "max": _folded(np.maximum),
     "abs": np.abs,
 }
-_ON_FLOATS: dict[str, Callable[..., Any]] = {
+ON_FLOATS: dict[str, Callable[..., Any]] = {
     **_ON_WHOLES,
     "/": np.divide,
     "%": np.mod,
@@ -237,7 +237,7 @@ def _stay_small(op: str, operands: list[np.ndarray]) -> bool:
 
 def _in_floats(op: str, operands: list[Any], live: np.ndarray) -> np.ndarray:
     floats = [_floats(operand, live) for operand in operands]
-    result = np.asarray(_ON_FLOATS[op](*floats))
+    result = np.asarray(ON_FLOATS[op](*floats))
     if op in _PARTIAL and (failed := ~np.isfinite(result) & live).any():
         # One world's own arithmetic says what is wrong. A float that overflows is merely infinite.
         with suppress(OverflowError):

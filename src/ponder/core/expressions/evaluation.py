@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
+from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.core.numbers.reals import FUNCTIONS, Real, bit_length, check_bits, power, settled, sqrt, whole
 from ponder.errors import QuestionError
-from ponder.logic.expressions import Call, Const, Expr, Is, Level, Lookup, Var
-from ponder.logic.reals import FUNCTIONS, Real, bit_length, check_bits, power, settled, sqrt, whole
 
 _GUARDS = frozenset({"if", "and", "or", "implies"})
 

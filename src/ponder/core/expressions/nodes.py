@@ -36,7 +36,7 @@ class Expr:
         return type(self), tuple(getattr(self, field) for field in self.__match_args__)
 
     def __str__(self) -> str:
-        from ponder.logic.printing import show
+        from ponder.core.expressions.notation import show
 
         return show(self)
 

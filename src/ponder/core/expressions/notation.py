@@ -8,8 +8,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from ponder.logic.expressions import Call, Const, Expr, Is, Level, Lookup, Var
-from ponder.logic.reals import Real, bottom_up, settled
+from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.core.numbers.reals import Real, bottom_up, settled
 
 RESERVED = frozenset({"not", "and", "or", "implies", "in", "if", "else", "for", "true", "false"})
 

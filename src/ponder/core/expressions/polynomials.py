@@ -5,8 +5,8 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
-from ponder.continuous.algebra import call
-from ponder.logic import Call, Const, Expr, Real, Var
+from ponder.core.expressions import Call, Const, Expr, Real, Var
+from ponder.core.expressions.algebra import call
 
 Polynomial = dict[tuple[str, ...], Any]
 Direction = tuple[tuple[str, Any], ...]  # the coefficients of a linear form, by name; the first is 1

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from ponder.logic.expressions import Const, Expr, Value, names_in
-from ponder.logic.printing import show, show_exactly, show_name
-from ponder.logic.reals import Real
+from ponder.core.expressions.nodes import Const, Expr, Value, names_in
+from ponder.core.expressions.notation import show, show_exactly, show_name
+from ponder.core.numbers.reals import Real
 
 Kind = Literal["exact", "numerical", "estimate"]  # how far an answer can be trusted
 KINDS: tuple[Kind, ...] = ("exact", "numerical", "estimate")

@@ -1,9 +1,9 @@
 """What a model says: variables, their laws, standing observations and utilities. Immutable and picklable."""
 
-from ponder.model.laws import Branch, Choice, Defined, Draw, Free, Joint, Law, NoisyMax, Potential, Table
-from ponder.model.numbers import as_fractions, exactly
-from ponder.model.spec import Spec, Utility, UtilityFormula, UtilityTable
-from ponder.model.variables import Variable, truth_of
+from ponder.core.model.cpds import Branch, Choice, Defined, Draw, Free, Joint, Law, NoisyMax, Potential, Table
+from ponder.core.model.spec import Spec, Utility, UtilityFormula, UtilityTable
+from ponder.core.model.variables import Variable, truth_of
+from ponder.core.numbers.decimals import as_fractions, exactly
 
 __all__ = [
     "Branch",

@@ -11,8 +11,7 @@ from collections.abc import Container
 from contextlib import suppress
 from itertools import combinations, product
 
-from ponder.errors import QuestionError
-from ponder.logic import (
+from ponder.core.expressions import (
     Call,
     Const,
     Expr,
@@ -26,8 +25,9 @@ from ponder.logic import (
     names_in,
     rewrite,
 )
-from ponder.model.laws import Branch, Defined, Draw
-from ponder.model.spec import Spec
+from ponder.core.model.cpds import Branch, Defined, Draw
+from ponder.core.model.spec import Spec
+from ponder.errors import QuestionError
 
 _MOST_COMPARED = 5
 _MOST_UNFOLDED = 50

@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ponder.logic import Expr, names_in
-from ponder.model.numbers import as_fractions, holds_reals
-from ponder.support.frozen import HoldsArrays, frozen_array
+from ponder.core.expressions import Expr, names_in
+from ponder.core.numbers.decimals import as_fractions, holds_reals
+from ponder.runtime.frozen import HoldsArrays, frozen_array
 
 _ROUNDING = 2.3e-16
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ponder.logic import Premise, Real
-from ponder.model.laws import NoisyMax
-from ponder.model.spec import Spec
-from ponder.model.variables import Variable
+from ponder.core.expressions import Premise, Real
+from ponder.core.model.cpds import NoisyMax
+from ponder.core.model.spec import Spec
+from ponder.core.model.variables import Variable
 
 
 def rounded_to(bits: int, spec: Spec, premise: Premise) -> tuple[Spec, Premise]:

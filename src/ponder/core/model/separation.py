@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 
-from ponder.logic import conjuncts, names_in
-from ponder.model.laws import Joint
-from ponder.model.spec import Spec
+from ponder.core.expressions import conjuncts, names_in
+from ponder.core.model.cpds import Joint
+from ponder.core.model.spec import Spec
 
 
 def open_path(

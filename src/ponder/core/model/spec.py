@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.expressions import Expr, Value, show_name
+from ponder.core.model.cpds import Branch, Draw, Joint, Potential
+from ponder.core.model.variables import Variable
 from ponder.errors import ModelError, QuestionError, listing, nearest
-from ponder.logic import Expr, Value, show_name
-from ponder.model.laws import Branch, Draw, Joint, Potential
-from ponder.model.variables import Variable
-from ponder.support.frozen import FrozenDict, HoldsArrays, frozen, frozen_array, thawed
+from ponder.runtime.frozen import FrozenDict, HoldsArrays, frozen, frozen_array, thawed
 
 
 @dataclass(frozen=True, eq=False)

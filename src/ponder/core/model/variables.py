@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ponder.core.expressions import Number, Real, Value, show_value, state_label
+from ponder.core.model.cpds import Law
+from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError, listing, nearest
-from ponder.logic import Number, Real, Value, show_value, state_label
-from ponder.model.laws import Law
-from ponder.model.numbers import number_named
-from ponder.support.frozen import FrozenDict
+from ponder.runtime.frozen import FrozenDict
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.logic import Real
+from ponder.core.expressions import Real
 
 PRECISION = 2.0**-42  # a bound on the relative error of a float that stands for an exact number
 

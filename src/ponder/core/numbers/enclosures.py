@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.arithmetic.base import DuckArray, Numbers, where
-from ponder.continuous.arithmetic.extended import Extended, floats, rounding
+from ponder.core.numbers.duck_arrays import DuckArray, Numbers, where
+from ponder.core.numbers.extended import Extended, floats, rounding
 
 # The rows of `Enclosure.errors`.
 DRIFT, HIDDEN, ROUNDING = range(3)

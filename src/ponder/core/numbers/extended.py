@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.continuous.arithmetic.base import DuckArray, Numbers, where
-from ponder.logic import Real
+from ponder.core.expressions import Real
+from ponder.core.numbers.duck_arrays import DuckArray, Numbers, where
 
 EPSILON = 2.0**-52
 

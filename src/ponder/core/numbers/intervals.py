@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mpmath.libmp import libmpf as mpf
 from mpmath.libmp import libmpi as mpi
 
-from ponder.logic.reals import Real, bottom_up
+from ponder.core.numbers.reals import Real, bottom_up
 
 _EVERYTHING = mpf.fninf, mpf.finf
 _LARGEST_LOG = mpf.from_man_exp(1, 4_000)  # beyond it, not even the exponent of a power of e is worked out

@@ -16,8 +16,8 @@ from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
-from ponder.logic.balls import MARGIN
-from ponder.logic.reals import (
+from ponder.core.numbers.balls import MARGIN
+from ponder.core.numbers.reals import (
     PRECISIONS,
     UNREAD,
     Real,
@@ -109,7 +109,7 @@ def _numeric_sign(number: Any) -> int:
         return 1 if number > 0 else -1
     if abs(number.centre) > number.radius * MARGIN:
         return 1 if number.centre > 0 else -1
-    from ponder.logic.intervals import interval_of
+    from ponder.core.numbers.intervals import interval_of
 
     for bits in PRECISIONS[:-1]:
         if sign := interval_of(number, bits).sign:

@@ -18,12 +18,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from ponder.core.numbers.balls import BALLS, MARGIN, UNKNOWN, Ball, ball_of, complement_of_exp
 from ponder.errors import TooLarge
 from ponder.limits import MAX_FRACTION_BITS, MAX_PRECISION, MAX_RESULT_BITS
-from ponder.logic.balls import BALLS, MARGIN, UNKNOWN, Ball, ball_of, complement_of_exp
 
 if TYPE_CHECKING:
-    from ponder.logic.intervals import Interval
+    from ponder.core.numbers.intervals import Interval
 
 PRECISIONS = (128, 512, 2_048, 8_192, MAX_PRECISION)  # in bits
 FULL_PRECISION = 2.0**-47  # the relative error of `float`
@@ -148,7 +148,7 @@ class Real:
         return self._hash
 
     def __str__(self) -> str:
-        from ponder.logic.printing import show_value
+        from ponder.core.expressions.notation import show_value
 
         return show_value(self)
 
@@ -173,8 +173,8 @@ class Real:
 
     def intervals(self) -> Iterator[Interval]:
         """Ever narrower intervals around it. To ask for one more than there are is to be refused."""
-        from ponder.logic.forms import is_zero, simplified
-        from ponder.logic.intervals import interval_of
+        from ponder.core.numbers.intervals import interval_of
+        from ponder.core.numbers.normal_forms import is_zero, simplified
 
         yield (found := interval_of(self, PRECISIONS[0]))
         number = self if found.digits(PRECISIONS[0] // 2) else simplified(self)
@@ -212,7 +212,7 @@ class Real:
         return Fraction(mantissa << exponent) if exponent >= 0 else Fraction(mantissa, 1 << -exponent)
 
     def _undecidable(self) -> Undecidable:
-        from ponder.logic.printing import show_exactly
+        from ponder.core.expressions.notation import show_exactly
 
         digits = f"{PRECISIONS[-1] * math.log10(2):,.0f} digits"
         sides = [text if len(text) <= 80 else f"{text[:77]}..." for text in map(show_exactly, self.operands)]
@@ -255,7 +255,7 @@ def settled(value: Any) -> Any:
     """An int or a fraction in place of a `Real` that can be shown to be one; anything else as it is."""
     if type(value) is not Real or value.is_settled:
         return value
-    from ponder.logic.forms import rational_value
+    from ponder.core.numbers.normal_forms import rational_value
 
     if (rational := rational_value(value)) is not None:
         return whole(rational)
@@ -302,7 +302,7 @@ def _order(one: Real, other: Any) -> int:
     if _are_alike(one, other):
         return 0
     if type(other) is Real and one._hash is not None and other._hash is not None:
-        from ponder.logic.forms import form_of
+        from ponder.core.numbers.normal_forms import form_of
 
         if (form := form_of(one)) is not None and form == form_of(other):
             return 0
@@ -315,7 +315,7 @@ def _order(one: Real, other: Any) -> int:
 
 def _order_in_a_crowd(one: Real, other: Real) -> int:
     """Numbers that hash alike are compared again and again, so the intervals that they keep go first."""
-    from ponder.logic.intervals import interval_of
+    from ponder.core.numbers.intervals import interval_of
 
     return next(
         (
@@ -332,7 +332,7 @@ def _sign(number: Real) -> int:
         return 1
     if -number.centre > number.radius * MARGIN:
         return -1
-    from ponder.logic.forms import evident_sign
+    from ponder.core.numbers.normal_forms import evident_sign
 
     if (sign := evident_sign(number)) is not None:
         return sign

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.model.numbers import logarithm
+from ponder.core.numbers.decimals import logarithm
 
 
 class Log:

@@ -2,10 +2,19 @@
 
 from collections.abc import Callable
 
-from ponder.shapes.building import box, difference, enclosed, intersection, overlay, polygon, split, union
-from ponder.shapes.curves import circle, ellipse
-from ponder.shapes.regions import Region, in_the_water
-from ponder.shapes.wkt import as_region, quoted_region, region
+from ponder.core.regions.curves import circle, ellipse
+from ponder.core.regions.operations import (
+    box,
+    difference,
+    enclosed,
+    intersection,
+    overlay,
+    polygon,
+    split,
+    union,
+)
+from ponder.core.regions.region import Region, in_the_water
+from ponder.core.regions.wkt import as_region, quoted_region, region
 
 FUNCTIONS: dict[str, Callable[..., Region]] = {
     "box": box,

@@ -6,12 +6,12 @@ import math
 from fractions import Fraction
 from typing import Any
 
+from ponder.core.expressions import show_value
+from ponder.core.regions.operations import enclosed
+from ponder.core.regions.points import as_number, as_point
+from ponder.core.regions.region import Region
 from ponder.errors import ModelError, TooLarge
 from ponder.limits import MAX_CORNERS
-from ponder.logic import show_value
-from ponder.shapes.building import enclosed
-from ponder.shapes.points import as_number, as_point
-from ponder.shapes.regions import Region
 
 # Of the radius, unless a tolerance is given.
 DEFAULT_TOLERANCE = Fraction(1, 1000)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
+from ponder.core.expressions import Point
+from ponder.core.regions.outlines import outline
+from ponder.core.regions.points import Ring, as_point, doubled_area, off_lattice, on_lattice, where
+from ponder.core.regions.region import Region
+from ponder.core.regions.sweep import Event, sweep
 from ponder.errors import ModelError, TooLarge
 from ponder.limits import MAX_CORNERS
-from ponder.logic import Point
-from ponder.shapes.outlines import outline
-from ponder.shapes.points import Ring, as_point, doubled_area, off_lattice, on_lattice, where
-from ponder.shapes.regions import Region
-from ponder.shapes.sweep import Event, sweep
 
 _SMALLEST_SIZE = 1e-100
 _LONGEST_SPELLING = 400

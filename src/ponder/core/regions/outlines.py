@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from ponder.logic import Point
-from ponder.shapes.points import Ring, doubled_area, turn
-from ponder.shapes.sweep import Event, Piece, sweep
+from ponder.core.expressions import Point
+from ponder.core.regions.points import Ring, doubled_area, turn
+from ponder.core.regions.sweep import Event, Piece, sweep
 
 
 def outline(events: Iterable[Event], is_rock: Callable[[int], bool]) -> list[Ring]:

@@ -9,9 +9,9 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 
+from ponder.core.expressions import Number, Point, show_value
 from ponder.errors import ModelError
 from ponder.limits import MAX_COORDINATE, MAX_COORDINATE_DENOMINATOR
-from ponder.logic import Number, Point, show_value
 
 Ring = tuple[Point, ...]
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ponder.errors import ModelError
-from ponder.logic import Number, Point, show_value
-from ponder.shapes.outlines import from_least, in_order, nesting
-from ponder.shapes.points import (
+from ponder.core.expressions import Number, Point, show_value
+from ponder.core.regions.outlines import from_least, in_order, nesting
+from ponder.core.regions.points import (
     Ring,
     as_number,
     as_point,
@@ -24,8 +23,9 @@ from ponder.shapes.points import (
     turn,
     where,
 )
-from ponder.shapes.sweep import trapezoids
-from ponder.support.frozen import FrozenList, frozen_array
+from ponder.core.regions.sweep import trapezoids
+from ponder.errors import ModelError
+from ponder.runtime.frozen import FrozenList, frozen_array
 
 
 class Region:

@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cmp_to_key
 from typing import NamedTuple
 
+from ponder.core.expressions import Number, Point
+from ponder.core.regions.points import quotient, sides
 from ponder.errors import TooLarge
 from ponder.limits import MAX_CROSSINGS
-from ponder.logic import Number, Point
-from ponder.shapes.points import quotient, sides
 
 
 class Piece:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, TypeVar
 
+from ponder.core.expressions import Point
+from ponder.core.regions.operations import check_corners, enclosed, union
+from ponder.core.regions.points import as_number
+from ponder.core.regions.region import Region
 from ponder.errors import ModelError, Place
 from ponder.limits import MAX_COLLECTION_DEPTH
-from ponder.logic import Point
-from ponder.shapes.building import check_corners, enclosed, union
-from ponder.shapes.points import as_number
-from ponder.shapes.regions import Region
 
 _NUMBER = r"[+-]?(?:[0-9]{1,200}(?:\.[0-9]{0,400})?|\.[0-9]{1,400})(?:[eE][+-]?[0-9]{1,4})?"
 _POINT = re.compile(rf"\s*({_NUMBER})\s+({_NUMBER})(?:\s+{_NUMBER}){{0,2}}(?=\s*(?:[,)]|\Z))")

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from typing import Any
 from unicodedata import normalize
 
+from ponder.core.expressions import Is, Number, Value, show_value, state_label
+from ponder.core.model import Spec, Variable, truth_of
+from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError
-from ponder.logic import Is, Number, Value, show_value, state_label
-from ponder.model import Spec, Variable, truth_of
-from ponder.model.numbers import number_named
-from ponder.support.spreadsheet.cells import readings
+from ponder.formats.spreadsheet.cells import readings
 
 BLANK = -1
 

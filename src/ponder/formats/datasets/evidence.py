@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.cases.cells import (
+from ponder.core.expressions import Number, show_name, show_value
+from ponder.core.model import Spec, Variable
+from ponder.errors import DataError, Place, QuestionError, listing
+from ponder.formats.datasets.cells import (
     BLANK,
     MISSING_MARKS,
     fits,
@@ -21,11 +24,8 @@ from ponder.cases.cells import (
     state_in,
     variable_of,
 )
-from ponder.cases.tables import Chunk, Table
-from ponder.errors import DataError, Place, QuestionError, listing
-from ponder.logic import Number, show_name, show_value
-from ponder.model import Spec, Variable
-from ponder.support.threads import thread_map
+from ponder.formats.datasets.tables import Chunk, Table
+from ponder.runtime.threads import thread_map
 
 _MISSPELT = 0.8
 _MISSPELT_GIVEN_ITS_CELLS = 0.5

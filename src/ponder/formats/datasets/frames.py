@@ -11,10 +11,10 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_like_dataframe
 
-from ponder.cases.tables import Chunk, Table, coded_list, row_error, rows_at_once
 from ponder.errors import DataError, Place
-from ponder.support.extras import require
-from ponder.support.inputs import note_input
+from ponder.formats.datasets.tables import Chunk, Table, coded_list, row_error, rows_at_once
+from ponder.runtime.extras import require
+from ponder.runtime.inputs import note_input
 
 _READ_BUFFER = 1 << 16
 

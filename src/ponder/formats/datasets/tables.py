@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ponder.cases.cells import fits, variable_of
+from ponder.core.model import Spec
 from ponder.errors import DataError, Place
+from ponder.formats.datasets.cells import fits, variable_of
 from ponder.limits import MAX_CELLS_AT_ONCE, MAX_ROWS_AT_ONCE
-from ponder.model import Spec
 
 if TYPE_CHECKING:
-    from ponder.support.spreadsheet import Sheet
+    from ponder.formats.spreadsheet import Sheet
 
 
 class Chunk(Protocol):
@@ -149,16 +149,16 @@ def open_table(cases: Any, spec: Spec | None, expected: Sequence[str] = ()) -> I
     if isinstance(cases, (Mapping, list, tuple)):
         yield _listed(cases)
     elif not isinstance(cases, (str, os.PathLike)):
-        from ponder.cases.frames import frame_table
+        from ponder.formats.datasets.frames import frame_table
 
         yield frame_table(cases)
     elif is_parquet(cases):
-        from ponder.cases.frames import open_parquet
+        from ponder.formats.datasets.frames import open_parquet
 
         with open_parquet(cases) as table:
             yield table
     else:
-        from ponder.support.spreadsheet import open_sheet
+        from ponder.formats.spreadsheet import open_sheet
 
         names = [variable.name for variable in spec.visible] if spec else expected
         with open_sheet(cases, expected=names) as sheet:

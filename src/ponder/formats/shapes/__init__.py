@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from ponder.core.expressions import Const
+from ponder.core.model import Draw, Spec, Variable
+from ponder.core.regions import Region, region
 from ponder.formats.options import Options
-from ponder.logic import Const
-from ponder.model import Draw, Spec, Variable
-from ponder.shapes import Region, region
 
 QUESTION = "P(blue east of gold | blue north of gold)"
 

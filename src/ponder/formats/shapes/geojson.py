@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from ponder.core.expressions import Point
+from ponder.core.numbers.decimals import number_named
+from ponder.core.regions import Region, enclosed, union
+from ponder.core.regions.operations import check_corners
+from ponder.core.regions.points import as_point
 from ponder.errors import ModelError, Place, TooLarge, listing
 from ponder.limits import MAX_GEOJSON_VALUES, MAX_GROUP_DEPTH
-from ponder.logic import Point
-from ponder.model.numbers import number_named
-from ponder.shapes import Region, enclosed, union
-from ponder.shapes.building import check_corners
-from ponder.shapes.points import as_point
 
 _MEMBERS = {"featurecollection": "features", "geometrycollection": "geometries"}
 _NO_AREA = {kind.lower(): kind for kind in ("Point", "MultiPoint", "LineString", "MultiLineString")}

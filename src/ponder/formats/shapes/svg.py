@@ -10,10 +10,10 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 from svgelements import Color
 
+from ponder.core.regions import Region, split, union
 from ponder.errors import ModelError, Place, listing
 from ponder.formats.options import Options, how_to_say
 from ponder.formats.shapes.svg_tree import Drawing, Painted, tag_of
-from ponder.shapes import Region, split, union
 
 _MOST_LISTED = 20
 

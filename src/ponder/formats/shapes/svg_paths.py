@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import svgelements
 
+from ponder.core.expressions import Point
+from ponder.core.regions.operations import check_corners
+from ponder.core.regions.points import as_number, quotient
 from ponder.errors import ModelError, TooLarge
 from ponder.limits import MAX_CORNERS
-from ponder.logic import Point
-from ponder.shapes.building import check_corners
-from ponder.shapes.points import as_number, quotient
 
 SHAPES = ("path", "rect", "circle", "ellipse", "polygon", "polyline")
 

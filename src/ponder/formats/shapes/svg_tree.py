@@ -10,13 +10,13 @@ from xml.etree.ElementTree import Element
 
 from svgelements import Length, Matrix, Viewbox
 
+from ponder.core.expressions import Point
+from ponder.core.regions import Region, enclosed, overlay, split, union
+from ponder.core.regions.operations import untangled
+from ponder.core.regions.points import doubled_area, turn
 from ponder.errors import ModelError, TooLarge
 from ponder.formats.shapes.svg_paths import SHAPES, Outline, numbers_in, outline_of, path_text, transform_of
 from ponder.limits import MAX_GROUP_DEPTH, MAX_PATH_CHARACTERS, MAX_SVG_ELEMENTS
-from ponder.logic import Point
-from ponder.shapes import Region, enclosed, overlay, split, union
-from ponder.shapes.building import untangled
-from ponder.shapes.points import doubled_area, turn
 
 _INHERITED = ("fill", "fill-rule", "clip-rule", "fill-opacity", "visibility", "color", "stroke")
 _CONTAINERS = ("svg", "g", "a", "switch")

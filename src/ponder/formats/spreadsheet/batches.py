@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ponder.support.spreadsheet.cells import cleaned
+from ponder.formats.spreadsheet.cells import cleaned
 
 _WORD = 8
 _LONGEST_PACKED = 6 * _WORD

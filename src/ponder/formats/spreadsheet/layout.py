@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from ponder.support.spreadsheet.cells import cleaned, folded, readings
+from ponder.formats.spreadsheet.cells import cleaned, folded, readings
 
 _DELIMITERS = "\t;,|"  # a tie goes to the first: commas also occur in numbers and in prose
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.I)

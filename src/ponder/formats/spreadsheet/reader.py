@@ -14,12 +14,12 @@ from gzip import GzipFile
 from typing import IO, Any
 
 from ponder.errors import DataError, Place
+from ponder.formats.spreadsheet.batches import Batch, ParsedBatch, PlainBatch
+from ponder.formats.spreadsheet.cells import cleaned, decimal_mark, folded, readings
+from ponder.formats.spreadsheet.layout import find_layout
 from ponder.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS
-from ponder.support.inputs import note_input
-from ponder.support.spreadsheet.batches import Batch, ParsedBatch, PlainBatch
-from ponder.support.spreadsheet.cells import cleaned, decimal_mark, folded, readings
-from ponder.support.spreadsheet.layout import find_layout
-from ponder.support.text import GZIP_FAULTS, GZIP_MARK, encoding_of, unpacked_limit
+from ponder.runtime.inputs import note_input
+from ponder.runtime.text import GZIP_FAULTS, GZIP_MARK, encoding_of, unpacked_limit
 
 MAX_SHEET_PACKING = 5  # times the limit for other gzip files: cases repeat, and are streamed
 

@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from ponder.support.atomic import replacing
-from ponder.support.spreadsheet.cells import as_text
+from ponder.formats.spreadsheet.cells import as_text
+from ponder.runtime.atomic import replacing
 
 
 class SheetWriter:

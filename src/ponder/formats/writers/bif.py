@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from ponder.formats.lexing import quoted
+from ponder.core.model import Spec
 from ponder.formats.network import Node
-from ponder.formats.writers.spelling import (
+from ponder.formats.tokens import quoted
+from ponder.formats.writers.names import (
     IDENTIFIER,
     annotation,
     is_plain_text,
@@ -16,8 +17,7 @@ from ponder.formats.writers.spelling import (
     rows_of,
     use_aliases,
 )
-from ponder.formats.writers.tabulating import Format, nodes_of
-from ponder.model import Spec
+from ponder.formats.writers.plain_tables import Format, nodes_of
 
 _DELIMITER = re.compile(r'[\s,;|(){}"]|//|/\*')
 _KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "default", "table")

@@ -9,8 +9,8 @@ from urllib.parse import quote, urlencode
 import numpy as np
 
 from ponder.errors import listing
-from ponder.formats.lexing import identifier
 from ponder.formats.network import Node
+from ponder.formats.tokens import identifier
 
 Rule = Callable[[str], object]
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder import limits
+from ponder.core.expressions import Expr, names_in, state_label
+from ponder.core.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Utility, UtilityTable, Variable
 from ponder.errors import ModelError, QuestionError, listing
 from ponder.formats.network import Node
 from ponder.formats.rows import ROUNDING, sums_to_one
-from ponder.logic import Expr, names_in, state_label
-from ponder.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Utility, UtilityTable, Variable
 
 
 class Format(NamedTuple):
@@ -149,7 +149,7 @@ class _Tabulator:
 
     def _values(self, name: str, expression: Expr, shape: Sequence[int]) -> np.ndarray:
         """The expression's value for each row."""
-        from ponder.model.columns import evaluate_columns
+        from ponder.core.expressions.columns import evaluate_columns
 
         indices = np.indices(shape).reshape(len(shape), prod(shape))
         parents = map(self.spec.__getitem__, names_in(expression))

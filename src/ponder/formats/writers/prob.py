@@ -9,13 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ponder.errors import ModelError, TooLarge
-from ponder.formats.lexing import quoted
-from ponder.language.lexer import ModelSource
-from ponder.language.values import is_region
-from ponder.limits import MAX_TOKENS
-from ponder.logic import Const, Expr, Real, Value, show, show_exactly, show_name
-from ponder.model import (
+from ponder.core.expressions import Const, Expr, Real, Value, show, show_exactly, show_name
+from ponder.core.model import (
     Branch,
     Choice,
     Defined,
@@ -28,7 +23,12 @@ from ponder.model import (
     UtilityTable,
     Variable,
 )
-from ponder.model.numbers import holds_reals
+from ponder.core.numbers.decimals import holds_reals
+from ponder.errors import ModelError, TooLarge
+from ponder.formats.tokens import quoted
+from ponder.language.lexer import ModelSource
+from ponder.language.values import is_region
+from ponder.limits import MAX_TOKENS
 
 _EXACT_ENOUGH = 1e-10  # the language asks for `normalise` at 1e-9
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ponder.formats.lexing import quoted
+from ponder.core.model import Spec
+from ponder.formats.tokens import quoted
 from ponder.formats.uai import ROUNDING
-from ponder.formats.writers.spelling import annotation, rows_of
-from ponder.formats.writers.tabulating import Format, floats, nodes_of
-from ponder.model import Spec
+from ponder.formats.writers.names import annotation, rows_of
+from ponder.formats.writers.plain_tables import Format, floats, nodes_of
 
 _FORMAT = Format("UAI", potentials=True, rounding=ROUNDING)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from html import escape
 
-from ponder.formats.lexing import identifier
+from ponder.core.model import Spec
 from ponder.formats.network import Node
-from ponder.formats.writers.spelling import annotation, is_plain_text, number, rows_of, use_aliases
-from ponder.formats.writers.tabulating import Format, nodes_of
-from ponder.model import Spec
+from ponder.formats.tokens import identifier
+from ponder.formats.writers.names import annotation, is_plain_text, number, rows_of, use_aliases
+from ponder.formats.writers.plain_tables import Format, nodes_of
 
 _TYPES = {"chance": "nature", "decision": "decision", "utility": "utility"}
 

@@ -11,15 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.continuous.algebra import COMPARISONS, is_truth, parts_of
-from ponder.continuous.arithmetic.base import DuckArray, Numbers
-from ponder.continuous.arithmetic.enclosures import Enclosure, log_of_factor
-from ponder.continuous.arithmetic.extended import Extended, fits_float, floats
-from ponder.continuous.problems import Declined
+from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Real, Var, names_in, rewrite
+from ponder.core.expressions.algebra import COMPARISONS, is_truth, parts_of
+from ponder.core.expressions.columns import ON_FLOATS, Columns, evaluate_columns, evaluate_floats
+from ponder.core.numbers.duck_arrays import DuckArray, Numbers
+from ponder.core.numbers.enclosures import Enclosure, log_of_factor
+from ponder.core.numbers.extended import Extended, fits_float, floats
 from ponder.errors import QuestionError
-from ponder.logic import Call, Const, Expr, Is, Lookup, Real, Var, names_in, rewrite
-from ponder.model.columns import _ON_FLOATS as ON_FLOATS
-from ponder.model.columns import Columns, evaluate_columns, evaluate_floats
+from ponder.inference.continuous.problems import Declined
 
 _LOGIC: dict[str, Callable[..., Numbers]] = {
     "not": np.invert,

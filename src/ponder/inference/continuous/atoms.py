@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ponder.continuous.algebra import ORDERS, call, is_truth, parts_of, with_operands
-from ponder.continuous.families import FAMILIES
-from ponder.continuous.methods.shortcuts import as_summable
-from ponder.continuous.polynomials import linear, shares_of
-from ponder.continuous.problems import draws_of
-from ponder.continuous.scenes import Scene
-from ponder.logic import Call, Const, Expr, Is, Level, Lookup, Var, names_in, negate
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Call, Const, Expr, Is, Level, Lookup, Var, names_in, negate
+from ponder.core.expressions.algebra import ORDERS, call, is_truth, parts_of, with_operands
+from ponder.core.expressions.polynomials import linear, shares_of
+from ponder.inference.continuous.closed_forms.shortcuts import as_summable
+from ponder.inference.continuous.problems import draws_of
+from ponder.inference.continuous.submodel import Scene
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _MOST_PAIRS = 1_000_000

@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.methods.blind_spots import JUST_MISSED
-from ponder.continuous.methods.simulation import VARIANTS
-from ponder.continuous.problems import are_few_truths
-from ponder.continuous.reduction import Accuracy, Reduction
-from ponder.continuous.tables import not_rational
-from ponder.continuous.weights import is_rational, log_of
-from ponder.engine.finite import FiniteSolver
-from ponder.engine.hybrid.intervals import around_mean, around_probability, standard_error
-from ponder.engine.hybrid.refusals import too_faint
-from ponder.engine.solutions import Solution
+from ponder.core.expressions import Question, names_in
+from ponder.core.numbers.weights import is_rational, log_of
+from ponder.inference.continuous.blind_spots import JUST_MISSED
+from ponder.inference.continuous.intervals import around_mean, around_probability, standard_error
+from ponder.inference.continuous.monte_carlo import VARIANTS
+from ponder.inference.continuous.problems import are_few_truths
+from ponder.inference.continuous.reduction import Accuracy, Reduction
+from ponder.inference.continuous.refusals import too_faint
+from ponder.inference.continuous.tables import not_rational
+from ponder.inference.discrete.backend import FiniteSolver
+from ponder.inference.solutions import Solution
 from ponder.limits import FAINTEST_LOG
-from ponder.logic import Question, names_in
 
 
 class Attempt:
-    """Only an estimate has more than one variant; see `ponder.continuous.methods.simulation`."""
+    """Only an estimate has more than one variant; see `ponder.inference.continuous.monte_carlo`."""
 
     def __init__(self, reduction: Reduction, exact: bool) -> None:
         self.reduction, self.exact = reduction, exact

@@ -11,22 +11,22 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ponder.continuous.crowds import crowd_marginals
-from ponder.continuous.problems import Declined, Effort
-from ponder.continuous.reduction import Accuracy, Reduction, Request
-from ponder.continuous.scenes import Survey
-from ponder.continuous.weights import Log, fraction_near
-from ponder.engine import conflicts
-from ponder.engine.finite import FiniteSolver
-from ponder.engine.hybrid import counts, refusals
-from ponder.engine.hybrid.attempts import Attempt, settled
-from ponder.engine.hybrid.intervals import around_probability, around_weight
-from ponder.engine.lowering import Assumed
-from ponder.engine.solutions import Approximate, Lowered, Solution, Weight
+from ponder.core.expressions import KINDS, NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
+from ponder.core.model import Choice, Free, Potential, Spec, Variable
+from ponder.core.numbers.weights import Log, fraction_near
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
+from ponder.inference import conflicts
+from ponder.inference.continuous import count_tables, refusals
+from ponder.inference.continuous.attempts import Attempt, settled
+from ponder.inference.continuous.intervals import around_probability, around_weight
+from ponder.inference.continuous.problems import Declined, Effort
+from ponder.inference.continuous.reduction import Accuracy, Reduction, Request
+from ponder.inference.continuous.shared_marginals import crowd_marginals
+from ponder.inference.continuous.submodel import Survey
+from ponder.inference.discrete.backend import FiniteSolver
+from ponder.inference.discrete.compiler import Assumed
+from ponder.inference.solutions import Approximate, Lowered, Solution, Weight
 from ponder.limits import FAINTEST_LOG
-from ponder.logic import KINDS, NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
-from ponder.model import Choice, Free, Potential, Spec, Variable
 
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
 _PERSISTENCE = (1, 36)
@@ -109,14 +109,18 @@ class ReducingSolver:
             question = Question(kind, (target,), premise)
             return self._solutions(question, replace(effort, exact=False))[0][0].value or 0.0
 
-        spreads = [counts.spread(target, self.spec, self.survey.finite) for target in targets]
+        spreads = [count_tables.spread(target, self.spec, self.survey.finite) for target in targets]
         if "real" in spreads:
-            raise counts.unlistable(targets[spreads.index("real")])
-        windows = [counts.window(t, ask) if s == "count" else None for t, s in zip(targets, spreads)]
-        listed = tuple(counts.clipped(t, bounds) if bounds else t for t, bounds in zip(targets, windows))
+            raise count_tables.unlistable(targets[spreads.index("real")])
+        windows = [count_tables.window(t, ask) if s == "count" else None for t, s in zip(targets, spreads)]
+        listed = tuple(
+            count_tables.clipped(t, bounds) if bounds else t for t, bounds in zip(targets, windows)
+        )
         states = [self.spec[target.name].states if type(target) is Var else () for target in targets]
         solutions, accuracy = self._solutions(Question("distribution", listed, premise), effort)
-        solutions = [Solution(table=counts.relabelled(s.table or {}, windows, states)) for s in solutions]
+        solutions = [
+            Solution(table=count_tables.relabelled(s.table or {}, windows, states)) for s in solutions
+        ]
         return settled("distribution", solutions, accuracy)
 
     def _density(self, reading: Expr, premise: Premise, effort: Effort) -> Solution:
@@ -179,8 +183,8 @@ class ReducingSolver:
     def lower(self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool) -> Lowered:
         """Every variable with listed states is numbered, and the graph's total is the premise's weight."""
         for target in targets:
-            if counts.spread(target, self.spec, self.survey.finite) != "finite":
-                raise counts.unlistable(target)
+            if count_tables.spread(target, self.spec, self.survey.finite) != "finite":
+                raise count_tables.unlistable(target)
         kept = [variable.name for variable in self.spec.variables if variable.states]
         reduction = self._sound(premise, Effort(exact), targets=targets, kept=kept).reduction
         scale = reduction.scale

@@ -9,19 +9,19 @@ from itertools import islice
 
 import numpy as np
 
-from ponder.continuous.algebra import COMPARISONS, is_truth, parts_of
-from ponder.continuous.arithmetic.enclosures import ROUNDING, Enclosure
-from ponder.continuous.arithmetic.evaluation import FLOATS, Arithmetic, enclose, is_delicate
-from ponder.continuous.arithmetic.extended import floats
-from ponder.continuous.families import FAMILIES
-from ponder.continuous.methods.bounds import log_density_bounds
-from ponder.continuous.methods.worlds import unbounded, weighed
-from ponder.continuous.problems import Declined, Problem, draws_of, expressions_of
-from ponder.continuous.sampling import leaves
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Call, Number
+from ponder.core.expressions.algebra import COMPARISONS, is_truth, parts_of
+from ponder.core.expressions.columns import Columns
+from ponder.core.model import Defined
+from ponder.core.numbers.enclosures import ROUNDING, Enclosure
+from ponder.core.numbers.extended import floats
 from ponder.errors import QuestionError
-from ponder.logic import Call, Number
-from ponder.model import Defined
-from ponder.model.columns import Columns
+from ponder.inference.continuous.arithmetic import FLOATS, Arithmetic, enclose, is_delicate
+from ponder.inference.continuous.draws import leaves
+from ponder.inference.continuous.problems import Declined, Problem, draws_of, expressions_of
+from ponder.inference.continuous.quadrature.bounds import log_density_bounds
+from ponder.inference.continuous.worlds import unbounded, weighed
 
 Ranges = Mapping[str, tuple[Number, Number]]  # of the variables that the problem reads but does not draw
 

@@ -6,17 +6,25 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 
-from ponder.continuous.algebra import call, summands
-from ponder.continuous.methods.gaussians import without_gaussians
-from ponder.continuous.methods.memoryless import by_remainder, by_winner
-from ponder.continuous.methods.points import by_geometry
-from ponder.continuous.methods.polytopes import by_polytopes
-from ponder.continuous.methods.quadrature import by_quadrature
-from ponder.continuous.methods.shortcuts import averaged, fixed_density, listed, pooled, summarised, updated
-from ponder.continuous.methods.simulation import by_sampling
-from ponder.continuous.methods.thresholds import by_thresholds
-from ponder.continuous.methods.worlds import infinite_density
-from ponder.continuous.problems import (
+from ponder.core.expressions import FALSE, KINDS, conjoin, conjuncts, evaluate
+from ponder.core.expressions.algebra import call, summands
+from ponder.core.numbers.weights import Weight, log_of, product_of, quotient, shared_power
+from ponder.errors import TooLarge
+from ponder.inference.continuous.closed_forms.gaussians import without_gaussians
+from ponder.inference.continuous.closed_forms.memoryless import by_remainder, by_winner
+from ponder.inference.continuous.closed_forms.points import by_geometry
+from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
+from ponder.inference.continuous.closed_forms.shortcuts import (
+    averaged,
+    fixed_density,
+    listed,
+    pooled,
+    summarised,
+    updated,
+)
+from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
+from ponder.inference.continuous.monte_carlo import by_sampling
+from ponder.inference.continuous.problems import (
     Cases,
     Cell,
     Declined,
@@ -27,10 +35,9 @@ from ponder.continuous.problems import (
     pruned,
     separated,
 )
-from ponder.continuous.weights import Weight, log_of, product_of, quotient, shared_power
-from ponder.errors import TooLarge
+from ponder.inference.continuous.quadrature.integrator import by_quadrature
+from ponder.inference.continuous.worlds import infinite_density
 from ponder.limits import MAX_BLOCK_CELLS
-from ponder.logic import FALSE, KINDS, conjoin, conjuncts, evaluate
 
 Method = Callable[[Problem, Effort], Solved]
 Rule = Callable[[Problem, Effort], Cases]

@@ -7,12 +7,12 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ponder.continuous.algebra import call, is_truth, summands, with_operands
-from ponder.continuous.atoms import Atoms
-from ponder.continuous.problems import Groups, Law, Problem, Reading, pruned
-from ponder.continuous.scenes import Scene
-from ponder.logic import TRUTHS, Call, Expr, Is, Var, conjuncts, names_in
-from ponder.model import Defined, Variable
+from ponder.core.expressions import TRUTHS, Call, Expr, Is, Var, conjuncts, names_in
+from ponder.core.expressions.algebra import call, is_truth, summands, with_operands
+from ponder.core.model import Defined, Variable
+from ponder.inference.continuous.atoms import Atoms
+from ponder.inference.continuous.problems import Groups, Law, Problem, Reading, pruned
+from ponder.inference.continuous.submodel import Scene
 
 ValuesOf = Callable[[Expr], Sequence[Any] | None]
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from ponder.continuous.algebra import is_truth
+from ponder.core.expressions import Call, Const, Expr, Var
+from ponder.core.expressions.algebra import is_truth
+from ponder.core.model import Spec
 from ponder.errors import QuestionError, TooLarge
 from ponder.limits import MAX_COUNT_ROWS
-from ponder.logic import Call, Const, Expr, Var
-from ponder.model import Spec
 
 NEGLIGIBLE = 1e-12
 

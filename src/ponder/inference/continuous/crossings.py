@@ -8,8 +8,17 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
-from ponder.continuous.algebra import COMPARISONS, Formula, call, in_powers, is_truth, mentions, parts_of, put
-from ponder.logic import FALSE, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
+from ponder.core.expressions import FALSE, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
+from ponder.core.expressions.algebra import (
+    COMPARISONS,
+    Formula,
+    call,
+    in_powers,
+    is_truth,
+    mentions,
+    parts_of,
+    put,
+)
 
 _MOST_FORKS = 64
 _LARGEST_LOG = 700

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ponder.engine.solutions import Lowered, Solution, Weight
-from ponder.logic import Expr, Premise, Question
-from ponder.model import Spec
+from ponder.core.expressions import Expr, Premise, Question
+from ponder.core.model import Spec
+from ponder.inference.solutions import Lowered, Solution, Weight
 
 if TYPE_CHECKING:
-    from ponder.engine.hybrid.reducing import ReducingSolver
+    from ponder.inference.continuous.backend import ReducingSolver
 
 
 class HybridSolver:
@@ -21,13 +21,13 @@ class HybridSolver:
         self.spec = spec
         self._pond_plan: Any = None
         if any(variable.kind == "point" for variable in spec.variables):
-            from ponder.geometry.direct import plan
+            from ponder.inference.geometry.direct import plan
 
             self._pond_plan = lru_cache(maxsize=256)(partial(plan, spec))
 
     @cached_property
     def _general(self) -> ReducingSolver:
-        from ponder.engine.hybrid.reducing import ReducingSolver
+        from ponder.inference.continuous.backend import ReducingSolver
 
         return ReducingSolver(self.spec)
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.arithmetic.base import Numbers
-from ponder.continuous.arithmetic.evaluation import FLOATS, Arithmetic
-from ponder.continuous.arithmetic.extended import Extended, floats
-from ponder.continuous.families import FAMILIES
-from ponder.logic import Const
-from ponder.model import Branch, Draw
-from ponder.model.columns import Columns
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Const
+from ponder.core.expressions.columns import Columns
+from ponder.core.model import Branch, Draw
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.extended import Extended, floats
+from ponder.inference.continuous.arithmetic import FLOATS, Arithmetic
 
 
 def draw(

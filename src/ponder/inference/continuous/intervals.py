@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.continuous.methods.simulation import BATCHES
-from ponder.continuous.reduction import Accuracy
+from ponder.inference.continuous.monte_carlo import BATCHES
+from ponder.inference.continuous.reduction import Accuracy
 
 Interval = tuple[float, float]
 

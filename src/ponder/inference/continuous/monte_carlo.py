@@ -14,16 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.arithmetic.base import Numbers
-from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic
-from ponder.continuous.methods.blind_spots import JUST_MISSED, Extremes, need_extended, unseen_log_weight
-from ponder.continuous.methods.worlds import moments_of, outcomes_of, unbounded, weighed
-from ponder.continuous.problems import Cell, Effort, Problem, Solved, imagined
-from ponder.continuous.sampling import draw
-from ponder.continuous.weights import Log
+from ponder.core.model import Defined
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.weights import Log
 from ponder.errors import TooLarge
+from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
+from ponder.inference.continuous.blind_spots import JUST_MISSED, Extremes, need_extended, unseen_log_weight
+from ponder.inference.continuous.draws import draw
+from ponder.inference.continuous.problems import Cell, Effort, Problem, Solved, imagined
+from ponder.inference.continuous.worlds import moments_of, outcomes_of, unbounded, weighed
 from ponder.limits import MAX_BLOCK_CELLS
-from ponder.model import Defined
 
 BATCHES, _TRIALS = 16, 6
 VARIANTS = 1 + BATCHES + _TRIALS + 1

@@ -5,9 +5,21 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from typing import Any
 
-from ponder.continuous.algebra import among, call
-from ponder.logic import FALSE, TRUE, Call, Const, Expr, Is, Lookup, Premise, Var, conjuncts, negate
-from ponder.model import Branch, Defined, Draw, Spec
+from ponder.core.expressions import (
+    FALSE,
+    TRUE,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Lookup,
+    Premise,
+    Var,
+    conjuncts,
+    negate,
+)
+from ponder.core.expressions.algebra import among, call
+from ponder.core.model import Branch, Defined, Draw, Spec
 
 
 class Observed:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.continuous.algebra import is_truth, put
-from ponder.continuous.weights import Weight, plain, quotient
-from ponder.logic import Const, Expr, Kind, names_in
-from ponder.model import Branch, Defined, Draw
+from ponder.core.expressions import Const, Expr, Kind, names_in
+from ponder.core.expressions.algebra import is_truth, put
+from ponder.core.model import Branch, Defined, Draw
+from ponder.core.numbers.weights import Weight, plain, quotient
 
 Law = Draw | Branch | Defined
 

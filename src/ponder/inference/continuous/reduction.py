@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ponder.continuous.blocks import Block, Blocks, ValuesOf
-from ponder.continuous.problems import Declined, Effort, Groups, draws_of
-from ponder.continuous.scenes import Scene, Survey
-from ponder.continuous.solving import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, Solving
-from ponder.continuous.tables import Tabled
-from ponder.continuous.weights import product_of
+from ponder.core.expressions import KINDS, Expr, Is, Kind, Premise, names_in
+from ponder.core.model import Joint, Spec
+from ponder.core.numbers.weights import product_of
+from ponder.inference.continuous.block_solver import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, Solving
+from ponder.inference.continuous.blocks import Block, Blocks, ValuesOf
+from ponder.inference.continuous.problems import Declined, Effort, Groups, draws_of
+from ponder.inference.continuous.submodel import Scene, Survey
+from ponder.inference.continuous.tables import Tabled
 from ponder.limits import MAX_BLOCK_CASES
-from ponder.logic import KINDS, Expr, Is, Kind, Premise, names_in
-from ponder.model import Joint, Spec
 
 _FEW_CASES = 128
 _FEW_OUTPUTS = 8

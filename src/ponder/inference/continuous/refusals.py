@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from ponder.continuous.observing import Observed
-from ponder.continuous.problems import draws_of, fixed_parameters
-from ponder.continuous.scenes import Survey
-from ponder.engine.hybrid.counts import spread
+from ponder.core.expressions import Call, Const, Expr, Premise, Var, conjuncts, names_in, show_name
+from ponder.core.model import Branch, Draw, Spec
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge, listing
+from ponder.inference.continuous.count_tables import spread
+from ponder.inference.continuous.observations import Observed
+from ponder.inference.continuous.problems import draws_of, fixed_parameters
+from ponder.inference.continuous.submodel import Survey
 from ponder.limits import FAINTEST_LOG
-from ponder.logic import Call, Const, Expr, Premise, Var, conjuncts, names_in, show_name
-from ponder.model import Branch, Draw, Spec
 
 
 def is_continuous_equality(proposition: Expr, spec: Spec, finite: Container[str]) -> bool:
@@ -72,7 +72,7 @@ def about_beetles(error: ImpossibleEvidence, findings: list[Expr], spec: Spec) -
         draws = draws_of(law) if isinstance(law, (Draw, Branch)) else ()
         rocks = [rock for draw in draws for rock in fixed_parameters(draw) or ()]
         if rocks and not any(rock.contains(place) for rock in rocks):
-            from ponder.shapes import in_the_water
+            from ponder.core.regions import in_the_water
 
             return ImpossibleEvidence(in_the_water(name, place, rocks[0]), error.conflict, error.hint)
     beetles = [name for name in names_in(*conflict) if spec[name].kind == "point" and name not in placed]

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ponder.continuous.methods.quadrature import each_output
-from ponder.continuous.problems import Declined, Problem, separated
-from ponder.continuous.reduction import Accuracy
-from ponder.continuous.scenes import Scene, Survey
-from ponder.continuous.weights import log_of
+from ponder.core.expressions import Premise, Var, names_in
+from ponder.core.numbers.weights import log_of
 from ponder.errors import QuestionError
-from ponder.logic import Premise, Var, names_in
+from ponder.inference.continuous.problems import Declined, Problem, separated
+from ponder.inference.continuous.quadrature.integrator import each_output
+from ponder.inference.continuous.reduction import Accuracy
+from ponder.inference.continuous.submodel import Scene, Survey
 
 _FEW_VARIABLES = 4
 

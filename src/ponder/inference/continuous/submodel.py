@@ -10,13 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.algebra import Formula, in_powers, put
-from ponder.continuous.observing import Observed
-from ponder.continuous.problems import Law, Reading, draws_of, mapped_law
-from ponder.continuous.weights import Weight, exact_or_log
+from ponder.core.expressions import (
+    TRUE,
+    Call,
+    Const,
+    Expr,
+    Likelihood,
+    Lookup,
+    Premise,
+    Var,
+    conjuncts,
+    names_in,
+)
+from ponder.core.expressions.algebra import Formula, in_powers, put
+from ponder.core.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
+from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import QuestionError
-from ponder.logic import TRUE, Call, Const, Expr, Likelihood, Lookup, Premise, Var, conjuncts, names_in
-from ponder.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
+from ponder.inference.continuous.observations import Observed
+from ponder.inference.continuous.problems import Law, Reading, draws_of, mapped_law
 
 _MOST_LISTED_TRIALS = 127
 _DEEPEST = 40

@@ -9,15 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.algebra import call, is_truth
-from ponder.continuous.blocks import Block
-from ponder.continuous.problems import Cell, Declined, Solved, draws_of, imagined
-from ponder.continuous.solving import Solving
-from ponder.continuous.weights import Log, Weight, fraction_near, is_rational, log_of, quotient, shared_power
+from ponder.core.expressions import KINDS, TRUTHS, Const, Expr, Is, Kind, Lookup, Var, show_name
+from ponder.core.expressions.algebra import call, is_truth
+from ponder.core.model import Defined, Free, Potential, Variable
+from ponder.core.numbers.weights import (
+    Log,
+    Weight,
+    fraction_near,
+    is_rational,
+    log_of,
+    quotient,
+    shared_power,
+)
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
+from ponder.inference.continuous.block_solver import Solving
+from ponder.inference.continuous.blocks import Block
+from ponder.inference.continuous.problems import Cell, Declined, Solved, draws_of, imagined
 from ponder.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_BLOCK_CASES, MAX_BLOCK_CELLS
-from ponder.logic import KINDS, TRUTHS, Const, Expr, Is, Kind, Lookup, Var, show_name
-from ponder.model import Defined, Free, Potential, Variable
 
 _SMALLEST_LOG = -600
 _DECISIVE_LOG = 100

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.algebra import call
-from ponder.continuous.arithmetic.base import Numbers
-from ponder.continuous.arithmetic.evaluation import EXTENDED, Arithmetic
-from ponder.continuous.arithmetic.extended import Extended, floats
-from ponder.continuous.problems import Problem, draws_of
-from ponder.continuous.sampling import log_density, taken
+from ponder.core.expressions import Expr, conjoin
+from ponder.core.expressions.algebra import call
+from ponder.core.expressions.columns import Columns
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.extended import Extended, floats
 from ponder.errors import QuestionError
-from ponder.logic import Expr, conjoin
-from ponder.model.columns import Columns
+from ponder.inference.continuous.arithmetic import EXTENDED, Arithmetic
+from ponder.inference.continuous.draws import log_density, taken
+from ponder.inference.continuous.problems import Problem, draws_of
 
 LARGEST_MOMENT = 1e200
 

@@ -1,5 +1,1 @@
-"""Questions on a model with continuous variables, or counts without bound."""
-
-from ponder.engine.hybrid.solver import HybridSolver
-
-__all__ = ["HybridSolver"]
+"""Exact inference on discrete variables: compiles a question to factors, plans, and eliminates variables."""

@@ -11,11 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ponder.engine import conflicts, means, readout
-from ponder.engine.lowering import Assumed, Network
-from ponder.engine.solutions import Lowered, Solution, Weight
-from ponder.errors import QuestionError, TooLarge, listing
-from ponder.logic import (
+from ponder.core.expressions import (
     Expr,
     Intervention,
     Is,
@@ -27,9 +23,14 @@ from ponder.logic import (
     show_name,
     show_value,
 )
-from ponder.model import Choice, Defined, Free, Joint, Spec, Table, Variable
-from ponder.model.rounding import rounded_to
-from ponder.support.collector import collector_paused
+from ponder.core.model import Choice, Defined, Free, Joint, Spec, Table, Variable
+from ponder.core.model.rational_approximations import rounded_to
+from ponder.errors import QuestionError, TooLarge, listing
+from ponder.inference import conflicts
+from ponder.inference.discrete import means, readout
+from ponder.inference.discrete.compiler import Assumed, Network
+from ponder.inference.solutions import Lowered, Solution, Weight
+from ponder.runtime.collector import collector_paused
 
 _MOST_PASSES = 16
 _MANY_CONJUNCTS = 4

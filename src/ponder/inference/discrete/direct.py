@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ponder.engine.factors import Query
-from ponder.engine.solver import Solver
+from ponder.inference.discrete.factors import Query
+from ponder.inference.solver import Solver
 
 
 class Direct:

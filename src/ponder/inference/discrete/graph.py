@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.elimination import reading
-from ponder.engine.elimination.cases import Reader, answer, with_room
-from ponder.engine.elimination.execution import Runner
-from ponder.engine.elimination.packing import (
+from ponder.inference.discrete.elimination import readers
+from ponder.inference.discrete.elimination.conditioning import Reader, answer, with_room
+from ponder.inference.discrete.elimination.conflict_masks import needed_masks
+from ponder.inference.discrete.elimination.execution import Runner
+from ponder.inference.discrete.elimination.flat_arrays import (
     NO_CELLS,
     Cells,
     Packed,
@@ -24,19 +25,18 @@ from ponder.engine.elimination.packing import (
     pack_model,
     pack_query,
 )
-from ponder.engine.elimination.planning import SURE_CELLS, describe, require_room, start_search
-from ponder.engine.elimination.ranking import merge_heaviest, read_heaviest
-from ponder.engine.elimination.relaxing import needed_masks
-from ponder.engine.elimination.searching import Search
-from ponder.engine.elimination.sinks import cheaper_parts
-from ponder.engine.elimination.switch import ready, warm_up
-from ponder.engine.factors import NO_CHILD, Factor, Query
-from ponder.engine.kernels.arrays import Floats, Integers
-from ponder.engine.kernels.ordering import KEPT, MAXIMISED
-from ponder.engine.kernels.quick import DECLINED, RESERVED_CELLS, answer_quickly
-from ponder.engine.kernels.scheduling import ADJOINTS, MARGINALS, ROOT, TRACE
-from ponder.engine.results import Batch, Best, Draws, Gradients, Marginals, Plan, Weighed
-from ponder.support.budget import current
+from ponder.inference.discrete.elimination.planner import SURE_CELLS, describe, require_room, start_search
+from ponder.inference.discrete.elimination.sinks import cheaper_parts
+from ponder.inference.discrete.elimination.switch import ready, warm_up
+from ponder.inference.discrete.elimination.top_k import merge_heaviest, read_heaviest
+from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.kernels.arrays import Floats, Integers
+from ponder.inference.discrete.kernels.greedy_order import KEPT, MAXIMISED
+from ponder.inference.discrete.kernels.quick import DECLINED, RESERVED_CELLS, answer_quickly
+from ponder.inference.discrete.kernels.schedule import ADJOINTS, MARGINALS, ROOT, TRACE
+from ponder.inference.discrete.results import Batch, Best, Draws, Gradients, Marginals, Plan, Weighed
+from ponder.runtime.budget import current
 
 __all__ = ["FactorGraph", "warm_up"]
 
@@ -111,8 +111,8 @@ class FactorGraph:
         search = start_search(request, ROOT, KEPT)
         if not search.is_possible:
             log_table = np.full(shape, -math.inf) if logs else None
-            return Weighed(reading.zeros(shape, self.exact), *self._zero(), log_table)
-        return answer(search, Reader(ROOT, partial(reading.read_joint, shape, logs), reading.merge_joints))
+            return Weighed(readers.zeros(shape, self.exact), *self._zero(), log_table)
+        return answer(search, Reader(ROOT, partial(readers.read_joint, shape, logs), readers.merge_joints))
 
     def marginals(self, query: Query, wanted: Sequence[int] | None = None) -> Marginals:
         """The distribution of each wanted variable; by default, of all of the model's."""
@@ -132,7 +132,7 @@ class FactorGraph:
             return Marginals(flat, offsets, log_total)
         search = start_search(request, MARGINALS)
         if not search.is_possible:
-            return Marginals(reading.zeros(offsets[-1], self.exact), offsets, *self._zero())
+            return Marginals(readers.zeros(offsets[-1], self.exact), offsets, *self._zero())
         parts = cheaper_parts(search)
         if not parts:
             return _read_marginals(search, offsets)
@@ -150,12 +150,12 @@ class FactorGraph:
 
     def gradients(self, query: Query) -> Gradients:
         request = pack_query(self._model, query, ())
-        unfolding = reading.Unfolding([factor.table for factor in (*self.factors, *query.factors)])
-        cells = reading.zeros(unfolding.size, self.exact)
+        unfolding = readers.Unfolding([factor.table for factor in (*self.factors, *query.factors)])
+        cells = readers.zeros(unfolding.size, self.exact)
         runner = with_room(start_search(request, ADJOINTS), ADJOINTS, Runner.once)
         log_total, total = runner.total()
         if log_total > -math.inf:
-            cells[unfolding.places(runner)] = reading.read_derivatives(runner)
+            cells[unfolding.places(runner)] = readers.read_derivatives(runner)
         return Gradients(unfolding.tables(cells), log_total, total)
 
     def maximise(self, query: Query, over: Sequence[int] | None = None) -> Best:
@@ -187,7 +187,7 @@ class FactorGraph:
 
     def sample(self, query: Query, count: int, rng: np.random.Generator) -> Draws:
         """Independent draws from the exact posterior."""
-        from ponder.engine.elimination.drawing import draw_forwards, draw_relevant
+        from ponder.inference.discrete.elimination.samples import draw_forwards, draw_relevant
 
         if self.exact:
             return self._in_floats.sample(query, count, rng)
@@ -214,7 +214,7 @@ class FactorGraph:
         """Answer the query with each row's findings added. `rows[row, column]` is a state, or negative for a
         blank. With `counts`, each row counts `weights[row]` times; and calls with the same query and rows
         may share a dictionary of `plans`, whatever their graphs."""
-        from ponder.engine.elimination.batches import Rows
+        from ponder.inference.discrete.elimination.batches import Rows
 
         if self.exact:
             return self._in_floats.batch(query, columns, rows, targets, counts, weights, plans)
@@ -236,7 +236,7 @@ def _wanted_by(search: Search) -> list[int]:
 
 def _read_marginals(search: Search, offsets: list[int]) -> Marginals:
     return answer(
-        search, Reader(MARGINALS, partial(reading.read_marginals, offsets), reading.merge_marginals)
+        search, Reader(MARGINALS, partial(readers.read_marginals, offsets), readers.merge_marginals)
     )
 
 

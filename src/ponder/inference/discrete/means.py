@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.engine.factors import Factor, Query
-from ponder.engine.graph import FactorGraph
-from ponder.engine.lowering import Assumed
-from ponder.engine.lowering.terms import brief
-from ponder.engine.readout import NEAR_UNDERFLOW, observable
-from ponder.engine.solutions import Solution
+from ponder.core.expressions import Expr, Real, settled
+from ponder.core.expressions.ball_columns import BallColumn
+from ponder.core.numbers.decimals import PRECISION
+from ponder.core.numbers.reals import total
 from ponder.errors import QuestionError
+from ponder.inference.discrete.compiler import Assumed
+from ponder.inference.discrete.compiler.terms import brief
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.discrete.readout import NEAR_UNDERFLOW, observable
+from ponder.inference.solutions import Solution
 from ponder.limits import MAX_BIT_OPERATIONS
-from ponder.logic import Expr, Real, settled
-from ponder.logic.reals import total
-from ponder.model.ball_columns import BallColumn
-from ponder.model.numbers import PRECISION
 
 Weighted = tuple[np.ndarray, Sequence[Any]]  # the probabilities of a term's values, and the values
 InFractions = Callable[[int], Assumed | None]

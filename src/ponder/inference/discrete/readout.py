@@ -8,14 +8,14 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
-from ponder.engine.lowering import Assumed
-from ponder.engine.lowering.premises import outcomes
-from ponder.engine.lowering.terms import Term, tabulate
-from ponder.engine.solutions import Solution, Weight
+from ponder.core.expressions import Expr, Var
+from ponder.core.expressions.ball_columns import BallColumn
 from ponder.errors import TooLarge
+from ponder.inference.discrete.compiler import Assumed
+from ponder.inference.discrete.compiler.premises import outcomes
+from ponder.inference.discrete.compiler.terms import Term, tabulate
+from ponder.inference.solutions import Solution, Weight
 from ponder.limits import MAX_OUTCOMES
-from ponder.logic import Expr, Var
-from ponder.model.ball_columns import BallColumn
 
 NEAR_UNDERFLOW = 1e-280
 _LARGEST_GATE = 100_000

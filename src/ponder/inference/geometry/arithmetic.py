@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ponder.core.expressions import Number
+from ponder.core.regions import Region
+from ponder.core.regions.points import sides
 from ponder.limits import MAX_DECIMAL_PAIRS, MAX_FLOAT_PAIRS, MAX_FRACTION_PAIRS
-from ponder.logic import Number
-from ponder.shapes import Region
-from ponder.shapes.points import sides
 
 LONG = Context(prec=76)
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ponder.geometry.lines import Line
-from ponder.logic import Call, Const, Expr, Number, Point, Real, Var, evaluate, names_in
-from ponder.model import exactly
-from ponder.shapes import Region
+from ponder.core.expressions import Call, Const, Expr, Number, Point, Real, Var, evaluate, names_in
+from ponder.core.model import exactly
+from ponder.core.regions import Region
+from ponder.inference.geometry.lines import Line
 
 _ORDERS = {">": 1, ">=": 1, "<": -1, "<=": -1}
 

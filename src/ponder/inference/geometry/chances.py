@@ -7,12 +7,12 @@ from decimal import localcontext
 from fractions import Fraction
 from typing import Any
 
-from ponder.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Arithmetic
-from ponder.geometry.lines import Line, arrangement
-from ponder.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
-from ponder.logic import Number
-from ponder.shapes import Region
-from ponder.shapes.points import magnitude
+from ponder.core.expressions import Number
+from ponder.core.regions import Region
+from ponder.core.regions.points import magnitude
+from ponder.inference.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Arithmetic
+from ponder.inference.geometry.lines import Line, arrangement
+from ponder.inference.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
 
 RELATIVE_ERROR = 1e-9
 SMALLEST_FLOAT_CHANCE = 1e-150

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.regions import Region, as_region
+from ponder.core.regions.points import as_point
 from ponder.errors import ModelError, QuestionError
-from ponder.geometry.chances import side_chances
-from ponder.geometry.kernels import add_quadrant_areas
-from ponder.geometry.lines import Line
-from ponder.geometry.quadrants import SECONDS_A_STRIP
-from ponder.shapes import Region, as_region
-from ponder.shapes.points import as_point
-from ponder.support.compiling import fastest
+from ponder.inference.geometry.chances import side_chances
+from ponder.inference.geometry.kernels import add_quadrant_areas
+from ponder.inference.geometry.lines import Line
+from ponder.inference.geometry.quadrants import SECONDS_A_STRIP
+from ponder.runtime.jit import fastest
 
 Direction = str | tuple[Any, Any]
 

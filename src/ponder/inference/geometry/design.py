@@ -8,12 +8,12 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from ponder.core.expressions import Number
+from ponder.core.regions import Region, box, difference, polygon, union
+from ponder.core.regions.points import as_number
 from ponder.errors import ModelError, QuestionError, listing
-from ponder.geometry.chances import RELATIVE_ERROR
-from ponder.geometry.compass import answer
-from ponder.logic import Number
-from ponder.shapes import Region, box, difference, polygon, union
-from ponder.shapes.points import as_number
+from ponder.inference.geometry.chances import RELATIVE_ERROR
+from ponder.inference.geometry.compass import answer
 
 _NEARLY_ONE = 1 - Fraction(1, 10**18)
 _SCANNED = 32

@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ponder.core.expressions import Question, conjuncts, evaluate, names_in
+from ponder.core.model import Draw, Spec
 from ponder.errors import NotApplicable
-from ponder.geometry.setting import Setting, setting_of
-from ponder.logic import Question, conjuncts, evaluate, names_in
-from ponder.model import Draw, Spec
+from ponder.inference.geometry.placements import Setting, setting_of
 
 
 class Plan(NamedTuple):

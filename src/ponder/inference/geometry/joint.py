@@ -9,13 +9,13 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
+from ponder.core.expressions import Expr, Point
+from ponder.core.regions import Region, split
 from ponder.errors import TooLarge
-from ponder.geometry.atoms import NotLinear, Test, read_atom
-from ponder.geometry.chances import SMALLEST_FLOAT_CHANCE, side_chances
-from ponder.geometry.lines import Line, cut
+from ponder.inference.geometry.atoms import NotLinear, Test, read_atom
+from ponder.inference.geometry.chances import SMALLEST_FLOAT_CHANCE, side_chances
+from ponder.inference.geometry.lines import Line, cut
 from ponder.limits import MAX_GEOMETRY_OUTCOMES, MAX_LINES, MAX_PIECES
-from ponder.logic import Expr, Point
-from ponder.shapes import Region, split
 
 # What is tested, without the truth that it is tested for.
 _Key = tuple[tuple[str, ...], Line | Region]

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.support.compiling import inline_kernel, lean_kernel
+from ponder.runtime.jit import inline_kernel, lean_kernel
 
 
 class Spans(NamedTuple):

@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from ponder.logic import Number, Point
-from ponder.shapes import Region, polygon, split
-from ponder.shapes.points import magnitude, quotient
+from ponder.core.expressions import Number, Point
+from ponder.core.regions import Region, polygon, split
+from ponder.core.regions.points import magnitude, quotient
 
 
 class Line(NamedTuple):

@@ -8,11 +8,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain, count
 from typing import Any
 
-from ponder.errors import NotApplicable
-from ponder.geometry.atoms import NotLinear, Test, read_atom
-from ponder.geometry.joint import cells, pieces
-from ponder.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
-from ponder.logic import (
+from ponder.core.expressions import (
     TRUE,
     Call,
     Const,
@@ -29,8 +25,12 @@ from ponder.logic import (
     negate,
     rewrite,
 )
-from ponder.model import Branch, Defined, Draw, Law, Spec
-from ponder.shapes import Region, union
+from ponder.core.model import Branch, Defined, Draw, Law, Spec
+from ponder.core.regions import Region, union
+from ponder.errors import NotApplicable
+from ponder.inference.geometry.atoms import NotLinear, Test, read_atom
+from ponder.inference.geometry.joint import cells, pieces
+from ponder.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
 
 _COMPARISONS = ("<", "<=", ">", ">=", "=", "!=", "inside")
 _FEW_CORNERS = 60

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ponder.core.regions import Region
 from ponder.errors import TooLarge
-from ponder.geometry.arithmetic import FLOATS, Arithmetic
-from ponder.geometry.kernels import Spans, add_all_pairs, add_quadrant_areas
-from ponder.geometry.lines import Line
-from ponder.shapes import Region
-from ponder.support.compiling import compiled, fastest
+from ponder.inference.geometry.arithmetic import FLOATS, Arithmetic
+from ponder.inference.geometry.kernels import Spans, add_all_pairs, add_quadrant_areas
+from ponder.inference.geometry.lines import Line
+from ponder.runtime.jit import compiled, fastest
 
 # Uncompiled, for choosing when to compile.
 _SECONDS_AN_EDGE = 1e-4
@@ -177,7 +177,7 @@ def _spans(
 
 def warm_up() -> None:
     """Load the compiled kernels now."""
-    from ponder.shapes import box
+    from ponder.core.regions import box
 
     for function in (add_all_pairs, add_quadrant_areas):
         compiled(function)

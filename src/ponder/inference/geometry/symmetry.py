@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.logic import Number, Point
-from ponder.shapes import Region, as_region
-from ponder.shapes.points import where
+from ponder.core.expressions import Number, Point
+from ponder.core.regions import Region, as_region
+from ponder.core.regions.points import where
 
 
 class Motion(NamedTuple):

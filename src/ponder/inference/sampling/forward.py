@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ponder.core.expressions import Call, Const, Expr, Is, Premise, names_in, show_name
+from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
+from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 from ponder.errors import QuestionError
-from ponder.logic import Call, Const, Expr, Is, Premise, names_in, show_name
-from ponder.methods.locality import all_findings, ancestry, known_values, lawless, setting
-from ponder.methods.sampling.rows import Rows
-from ponder.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
-from ponder.model.columns import as_column, evaluate_columns, evaluate_floats
+from ponder.inference.relevance import all_findings, ancestry, known_values, lawless, setting
+from ponder.inference.sampling.rows import Rows
 
 if TYPE_CHECKING:
-    from ponder.continuous.arithmetic.evaluation import Arithmetic
-    from ponder.continuous.problems import Problem
+    from ponder.inference.continuous.arithmetic import Arithmetic
+    from ponder.inference.continuous.problems import Problem
 
 _MOST_CAUTION = 0.25
 _TRIES = 200
@@ -89,7 +89,7 @@ class Forward:
 
     def problem(self, asked: Sequence[Expr]) -> Problem:
         """The draws that no table holds, with their readings, the findings, and what is asked of them."""
-        from ponder.continuous.problems import Problem, Reading
+        from ponder.inference.continuous.problems import Problem, Reading
 
         laws, readings = [], []
         for variable in self.variables:
@@ -103,8 +103,8 @@ class Forward:
 
     def choose_arithmetic(self, asked: Sequence[Expr]) -> None:
         if any(isinstance(variable.law, (Draw, Branch)) for variable in self.variables):
-            from ponder.continuous.arithmetic.evaluation import EXTENDED
-            from ponder.continuous.methods.blind_spots import need_extended
+            from ponder.inference.continuous.arithmetic import EXTENDED
+            from ponder.inference.continuous.blind_spots import need_extended
 
             pilot = self.draw(_TRIES, np.random.default_rng(0))
             columns = {variable.name: pilot[variable.name] for variable in self.variables}
@@ -197,8 +197,8 @@ class Forward:
     def _draw_number(
         self, variable: Variable, law: Draw | Branch, worlds: Worlds, rng: np.random.Generator
     ) -> None:
-        from ponder.continuous.arithmetic.evaluation import FLOATS
-        from ponder.continuous.sampling import draw, log_density
+        from ponder.inference.continuous.arithmetic import FLOATS
+        from ponder.inference.continuous.draws import draw, log_density
 
         name, count, arithmetic = variable.name, worlds.count, self.extended or FLOATS
         if name in self.known:

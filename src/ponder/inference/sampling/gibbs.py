@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.factors import NO_CHILD, Factor, Query
-from ponder.support.compiling import compiled, fastest, kernel
+from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
+from ponder.runtime.jit import compiled, fastest, kernel
 
 _COOLING_SWEEPS, _SETTLING_SWEEPS = 300, 100
 _IMPOSSIBLE_GAP = 20.0  # how far the logarithm of an impossible cell lies below the least possible one's

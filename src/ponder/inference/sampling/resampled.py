@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponder.logic import Expr, Premise
-from ponder.methods.sampling.drawing import draw_worlds, effective_size
-from ponder.methods.sampling.forward import Worlds
+from ponder.core.expressions import Expr, Premise
+from ponder.inference.sampling.forward import Worlds
+from ponder.inference.sampling.sampler import draw_worlds, effective_size
 
 if TYPE_CHECKING:
-    from ponder.engine.solver import Solver
+    from ponder.inference.solver import Solver
 
 _POOL_PER_WORLD = 5  # in effective samples
 _POOL_CELLS = 20_000_000

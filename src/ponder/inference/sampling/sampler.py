@@ -20,13 +20,13 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ponder.engine.solver import Lowered, Solver
+from ponder.core.expressions import Expr, Premise
+from ponder.core.model import Defined, NoisyMax, Spec, Table, Variable
 from ponder.errors import NotApplicable, TooLarge
-from ponder.logic import Expr, Premise
-from ponder.methods.sampling.forward import Forward, Worlds
-from ponder.methods.weights import is_drawn
-from ponder.model import Defined, NoisyMax, Spec, Table, Variable
-from ponder.support.progress import progress
+from ponder.inference.sampling.forward import Forward, Worlds
+from ponder.inference.solver import Lowered, Solver
+from ponder.inference.world_weights import is_drawn
+from ponder.runtime.progress import progress
 
 FEWEST_TRUSTED = 25  # independent samples that unequal weights must be worth
 _PILOT = 2_000
@@ -183,7 +183,7 @@ class _Source:
             yield self._completed(lowered, numbers(), draws.states), np.arange(size)
 
     def _chains(self, spec: Spec) -> Batches:
-        from ponder.methods.sampling.chains import Chains
+        from ponder.inference.sampling.gibbs import Chains
 
         lowered = Solver(_with_plain_tables(spec)).lower(self.premise)
         chains = Chains(lowered.graph.sizes, lowered.graph.factors, lowered.query)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from ponder.core.expressions import Value
+from ponder.core.model import Variable
 from ponder.errors import PonderError, listing
 from ponder.language.collections import label
 from ponder.language.kinds import mismatch, read
-from ponder.language.models.laws import as_state
+from ponder.language.models.distributions import as_state
 from ponder.language.models.tables import extended_number
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import is_point
-from ponder.logic import Value
-from ponder.model import Variable
 
 OF_VARIABLES = ("label", "position", "levels", "hidden", "finding")
 OF_UTILITIES = ("name", "label", "position")

@@ -8,18 +8,30 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ponder.core.expressions import FALSE, Expr, Value, conjuncts
+from ponder.core.expressions.constants import tidy
+from ponder.core.model import (
+    Choice,
+    Potential,
+    Spec,
+    Utility,
+    UtilityFormula,
+    UtilityTable,
+    Variable,
+    exactly,
+)
 from ponder.errors import ModelError, PonderError, listing
-from ponder.language.arithmetic import operate, tidy
+from ponder.language.arithmetic import operate
 from ponder.language.functions import read_call
 from ponder.language.kinds import LAW, kind_of, mismatch, number, read, truth
 from ponder.language.lexer import ModelSource
 from ponder.language.models import noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
 from ponder.language.models.definitions import Scaffolding, defined_variable
-from ponder.language.models.drawing import drawn_variable
-from ponder.language.models.laws import LAW_FUNCTIONS
+from ponder.language.models.dependencies import Ordering, fixed_turns, target_name
+from ponder.language.models.distributions import LAW_FUNCTIONS
 from ponder.language.models.members import Member, ModelScope
-from ponder.language.models.ordering import Ordering, fixed_turns, target_name
+from ponder.language.models.random_variables import drawn_variable
 from ponder.language.models.statements import Script, Statement, read_script
 from ponder.language.models.templates import Template
 from ponder.language.parser import Parser
@@ -27,9 +39,7 @@ from ponder.language.questions import HANDLERS, resolve_question
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import NUMBERS, as_expression
-from ponder.logic import FALSE, Expr, Value, conjuncts
-from ponder.model import Choice, Potential, Spec, Utility, UtilityFormula, UtilityTable, Variable, exactly
-from ponder.support.collector import collector_paused
+from ponder.runtime.collector import collector_paused
 
 _READ_AS_STATES = "the words in the model's sets are taken for states, since as variables they make no sense"
 _WHOLE_LAWS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}

@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ponder.core.expressions import TRUTHS, Call, Expr, Is, Lookup, Var, names_in
+from ponder.core.expressions.evaluation import unsettled_value
+from ponder.core.model import Defined, Variable
+from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import PonderError
 from ponder.language.kinds import POINT, TRUTH, kind_of
 from ponder.language.models.reachable import reachable
 from ponder.language.possible import count_worlds, possible_values, worlds
 from ponder.language.scope import Scope
 from ponder.language.values import brief
-from ponder.logic import TRUTHS, Call, Expr, Is, Lookup, Var, names_in
-from ponder.logic.evaluation import unsettled_value
-from ponder.logic.reals import FUNCTIONS
-from ponder.model import Defined, Variable
 
 FEW_WORLDS = 1_024
 _PARTIAL_OPERATIONS = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp"})

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ponder.core.expressions import show_name
+from ponder.core.model import Variable
 from ponder.errors import PonderError, TooLarge
 from ponder.language.collections import as_key, listed_items, loop_turns
 from ponder.language.models.members import Member, ModelScope, Needs, Task, names_by_turn
@@ -12,8 +14,6 @@ from ponder.language.names import index_word
 from ponder.language.syntax import Node
 from ponder.language.values import member_name
 from ponder.limits import MAX_NAME_LENGTH, MAX_VARIABLES
-from ponder.logic import show_name
-from ponder.model import Variable
 
 Compile = Callable[[ModelScope, Member], list[Variable]]
 

@@ -9,8 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ponder.core.expressions import Const, Expr, Real, Value, settled, show_value, state_label
+from ponder.core.expressions.constants import tidy
+from ponder.core.numbers.decimals import as_weight
+from ponder.core.numbers.reals import told_apart, total
 from ponder.errors import PonderError
-from ponder.language.arithmetic import operate, tidy
+from ponder.language.arithmetic import operate
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, as_key, guarded_items
 from ponder.language.kinds import as_number, mismatch, number
@@ -19,9 +23,6 @@ from ponder.language.sets import member_values, varies
 from ponder.language.syntax import Node
 from ponder.language.values import Cases, as_expression, brief, is_region
 from ponder.limits import MAX_STATES
-from ponder.logic import Const, Expr, Real, Value, settled, show_value, state_label
-from ponder.logic.reals import told_apart, total
-from ponder.model.numbers import as_weight
 
 TOLERANCE = 1e-9
 

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ponder.core.expressions import Var
+from ponder.core.model import Spec, Variable
 from ponder.errors import listing
 from ponder.language.lexer import Source
 from ponder.language.models.statements import Script, Statement
@@ -15,8 +17,6 @@ from ponder.language.models.usage import is_compared
 from ponder.language.scope import Handler, Scope
 from ponder.language.syntax import Node
 from ponder.limits import MAX_MODEL_STEPS
-from ponder.logic import Var
-from ponder.model import Spec, Variable
 
 _MAKES_NAMES = ("draw", "define", "choose")
 _FEW_INDICES = 4

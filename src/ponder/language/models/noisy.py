@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ponder.core.expressions import TRUTHS, Call, Const, Expr, Is, Value, negate
+from ponder.core.model import NoisyMax, Variable, exactly
+from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.errors import PonderError
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import loop
 from ponder.language.kinds import read, truth
 from ponder.language.models.definitions import Scaffolding
-from ponder.language.models.laws import Recipe, as_weights, check_parameters
+from ponder.language.models.distributions import Recipe, as_weights, check_parameters
 from ponder.language.models.tables import (
     as_array,
     as_variables,
@@ -21,9 +24,6 @@ from ponder.language.models.tables import (
 )
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.logic import TRUTHS, Call, Const, Expr, Is, Value, negate
-from ponder.model import NoisyMax, Variable, exactly
-from ponder.model.numbers import as_weight, holds_reals
 
 Cause = tuple[Any, Any]  # a proposition, and the chance that it alone brings the effect about
 

@@ -9,22 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.errors import PonderError
-from ponder.language.collections import is_value
-from ponder.language.connectives import choose
-from ponder.language.kinds import TRUTH, kind_of
-from ponder.language.models.definitions import (
-    Scaffolding,
-    check_in_few_worlds,
-    defined_variable,
-    in_each_world,
-)
-from ponder.language.models.laws import Recipe, as_weights, check_parameters, checked_states, row_of
-from ponder.language.models.members import ModelScope
-from ponder.language.possible import count_worlds, possible_values
-from ponder.language.values import Cases, as_expression, brief, select
-from ponder.limits import MAX_TABLED_TRIALS
-from ponder.logic import (
+from ponder.core.expressions import (
     TRUTHS,
     Call,
     Const,
@@ -38,9 +23,24 @@ from ponder.logic import (
     names_in,
     rewrite,
 )
-from ponder.logic.evaluation import unsettled_value
-from ponder.model import Branch, Draw, Table, Variable
-from ponder.model.numbers import holds_reals
+from ponder.core.expressions.evaluation import unsettled_value
+from ponder.core.model import Branch, Draw, Table, Variable
+from ponder.core.numbers.decimals import holds_reals
+from ponder.errors import PonderError
+from ponder.language.collections import is_value
+from ponder.language.connectives import choose
+from ponder.language.kinds import TRUTH, kind_of
+from ponder.language.models.definitions import (
+    Scaffolding,
+    check_in_few_worlds,
+    defined_variable,
+    in_each_world,
+)
+from ponder.language.models.distributions import Recipe, as_weights, check_parameters, checked_states, row_of
+from ponder.language.models.members import ModelScope
+from ponder.language.possible import count_worlds, possible_values
+from ponder.language.values import Cases, as_expression, brief, select
+from ponder.limits import MAX_TABLED_TRIALS
 
 Law = Recipe | Cases
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ponder.core.expressions import Undecidable, evaluate
+from ponder.core.model import Defined, Table, Variable
 from ponder.errors import PonderError
 from ponder.language.scope import Scope
-from ponder.logic import Undecidable, evaluate
-from ponder.model import Defined, Table, Variable
 
 _MOST_COMBINATIONS = 20_000
 

@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.expressions import TRUTHS, Is, Real, Value
+from ponder.core.model import Free, Joint, Table, Variable, exactly
+from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.errors import PonderError, listing
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, guarded_items, label
 from ponder.language.kinds import as_fixed_number, mismatch, read, variable_of
-from ponder.language.models.laws import (
+from ponder.language.models.distributions import (
     TOLERANCE,
     as_state,
     as_weights,
@@ -25,9 +28,6 @@ from ponder.language.models.laws import (
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
 from ponder.language.values import brief
-from ponder.logic import TRUTHS, Is, Real, Value
-from ponder.model import Free, Joint, Table, Variable, exactly
-from ponder.model.numbers import as_weight, holds_reals
 
 _PLAIN_DIGITS = 15
 

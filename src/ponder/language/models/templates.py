@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any
 
+from ponder.core.expressions import Var
+from ponder.core.model import Free, Table, Variable
 from ponder.errors import PonderError
 from ponder.language.models.definitions import Scaffolding
-from ponder.language.models.drawing import copy_of
 from ponder.language.models.members import Member, ModelScope, names_by_turn
+from ponder.language.models.random_variables import copy_of
 from ponder.language.models.statements import Statement
 from ponder.language.syntax import Node
 from ponder.language.values import SCALARS
-from ponder.logic import Var
-from ponder.model import Free, Table, Variable
 
 CompileLaw = Callable[[str, Node, Scaffolding], Variable]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ponder.derivation import Step
-from ponder.derivation.formulas import add, apply, divide, use
-from ponder.logic import names_in, show
-from ponder.methods.locality import ancestry
-from ponder.model import Spec
+from ponder.core.derivations import Step
+from ponder.core.derivations.formulas import add, apply, divide, use
+from ponder.core.expressions import names_in, show
+from ponder.core.model import Spec
+from ponder.inference.relevance import ancestry
 from ponder.render.derivations.formulas import Quotient, shortened, show_claim, spell, vector
 from ponder.render.derivations.words import in_full, named, question_of
 from ponder.render.figures import counted

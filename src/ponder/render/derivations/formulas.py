@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ponder.logic import Call, Const, Expr, Question, Var
+from ponder.core.expressions import Call, Const, Expr, Question, Var
 from ponder.render.numbers import show_number
 
 _LONGEST_SIDE = 110

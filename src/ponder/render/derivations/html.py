@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
-from ponder.model import Spec
+from ponder.core.model import Spec
 from ponder.render.derivations.formulas import Quotient
 from ponder.render.derivations.outline import Entry, Outline
 from ponder.render.page import whole_page

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ponder.derivation import Derivation, Step, outcome_label
-from ponder.logic import Expr, show
-from ponder.logic.printing import fraction_text
-from ponder.model import Spec
+from ponder.core.derivations import Derivation, Step, outcome_label
+from ponder.core.expressions import Expr, show
+from ponder.core.expressions.notation import fraction_text
+from ponder.core.model import Spec
 from ponder.render.derivations import arguments, sums, symmetries
 from ponder.render.derivations.formulas import shortened, show_amount, show_claim, spell
 from ponder.render.figures import counted

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ponder.derivation import Step, outcome_label
-from ponder.derivation.estimates import NEXT_TO_NOTHING
-from ponder.logic import names_in, show, show_name, show_value
-from ponder.model import Branch, Defined, Draw, Spec
+from ponder.core.derivations import Step, outcome_label
+from ponder.core.derivations.estimates import NEXT_TO_NOTHING
+from ponder.core.expressions import names_in, show, show_name, show_value
+from ponder.core.model import Branch, Defined, Draw, Spec
 from ponder.render.derivations.formulas import Quotient, shortened, show_amount
 from ponder.render.derivations.words import in_full, named, question_of
 from ponder.render.figures import counted

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ponder.derivation import Step
+from ponder.core.derivations import Step
+from ponder.core.expressions import show_name, show_value
+from ponder.core.model import Spec
 from ponder.errors import listing
-from ponder.logic import show_name, show_value
-from ponder.methods.relabelling.maps import Relabelling
-from ponder.model import Spec
 from ponder.render.derivations.formulas import Quotient, shortened
 from ponder.render.derivations.sums import heading, outcome_cell, summed
 from ponder.render.derivations.words import named, question_of
 from ponder.render.figures import counted
 from ponder.render.narration import Grid, Narration
+from ponder.toolbox.automorphisms.maps import Relabelling
 
 _MOST_MOVES = 6
 _KEEPS = "leaves the laws and the evidence as they were"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ponder.derivation import Step
+from ponder.core.derivations import Step
+from ponder.core.expressions import Question, show_name
 from ponder.errors import listing
-from ponder.logic import Question, show_name
 
 _MOST_NAMED = 10
 _MOST_IN_FULL = 2_000

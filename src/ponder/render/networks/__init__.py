@@ -2,7 +2,7 @@
 
 from ponder.render.networks.charts import draw_marginals
 from ponder.render.networks.diagram import Diagram
-from ponder.render.networks.drawing import draw_network
 from ponder.render.networks.readings import Readings, Spread
+from ponder.render.networks.svg import draw_network
 
 __all__ = ["Diagram", "Readings", "Spread", "draw_marginals", "draw_network"]

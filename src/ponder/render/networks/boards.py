@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ponder.logic import state_label
-from ponder.model import Variable
+from ponder.core.expressions import state_label
+from ponder.core.model import Variable
 from ponder.render.networks import colours
 from ponder.render.networks.cards import HEAD, TITLE_SIZE
 from ponder.render.networks.layout import Size

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
+from ponder.core.expressions import state_label
 from ponder.limits import MAX_CHARTS
-from ponder.logic import state_label
 from ponder.render.networks import colours
 from ponder.render.networks.cards import card_size
-from ponder.render.networks.drawing import draw_node
 from ponder.render.networks.layout import Box
 from ponder.render.networks.nodes import Card
 from ponder.render.networks.readings import Readings
+from ponder.render.networks.svg import draw_node
 from ponder.render.pictures import Picture, document, element, text
 
 _WIDTH = 900

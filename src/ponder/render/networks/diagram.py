@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import combinations, pairwise
 
+from ponder.core.expressions import names_in
+from ponder.core.model import Choice, Defined, Joint, Spec, Utility, UtilityTable, Variable
 from ponder.errors import TooLarge
 from ponder.limits import MAX_DRAWN_LINKS, MAX_DRAWN_NODES
-from ponder.logic import names_in
-from ponder.model import Choice, Defined, Joint, Spec, Utility, UtilityTable, Variable
 from ponder.render.networks import layout
 from ponder.render.networks.boards import board_size
 from ponder.render.networks.cards import card_size

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from ponder.core.model import Spec, Variable
 from ponder.language import grid_families
 from ponder.limits import MAX_DRAWN_NODES
-from ponder.model import Spec, Variable
 from ponder.render.networks.layout import Point
 
 Role = Literal["chance", "definition", "choice", "utility"]

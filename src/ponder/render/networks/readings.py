@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.logic import state_label
+from ponder.core.expressions import state_label
 
 _BINS = 32
 _DOTS = 400

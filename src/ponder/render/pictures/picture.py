@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ponder.errors import PonderError
 from ponder.limits import MAX_PIXELS
-from ponder.support.atomic import write_atomically
-from ponder.support.extras import require
+from ponder.runtime.atomic import write_atomically
+from ponder.runtime.extras import require
 
 _SIZE = re.compile(r'viewBox="\S+ \S+ (\S+) (\S+)"')
 

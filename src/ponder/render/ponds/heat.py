@@ -8,10 +8,10 @@ from base64 import b64encode
 
 import numpy as np
 
-from ponder.methods.ponds.partial import answers_at
-from ponder.methods.ponds.plane import Plane
 from ponder.render.pictures import Markup, element, text
 from ponder.render.ponds.canvas import INK, SHORE, WATER, Canvas
+from ponder.toolbox.ponds.partial import answers_at
+from ponder.toolbox.ponds.plane import Plane
 
 KEY_HEIGHT = 38
 

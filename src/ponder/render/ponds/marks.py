@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.derivation import Step
+from ponder.core.derivations import Step
+from ponder.core.expressions.columns import evaluate_columns
+from ponder.core.regions import Region
 from ponder.errors import NotApplicable
-from ponder.geometry.atoms import Test
-from ponder.geometry.lines import Line
-from ponder.geometry.setting import Setting
-from ponder.methods.ponds.symmetry import Argument
-from ponder.methods.ponds.twins import inland
-from ponder.model.columns import evaluate_columns
+from ponder.inference.geometry.atoms import Test
+from ponder.inference.geometry.lines import Line
+from ponder.inference.geometry.placements import Setting
 from ponder.render.numbers import show_number
 from ponder.render.ponds.canvas import AXIS, INK, PAPER, SHORE, Canvas
 from ponder.render.ponds.narration import action
-from ponder.shapes import Region
+from ponder.toolbox.ponds.symmetry import Argument
+from ponder.toolbox.ponds.twins import inland
 
 _SHOWN_PAIRS, _SHOWN_PLACES = 30, 150
 _TRIES = 300

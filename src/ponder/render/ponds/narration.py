@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ponder.derivation import Amount, Step
+from ponder.core.derivations import Amount, Step
+from ponder.core.expressions import conjoin, show_name
+from ponder.core.model import Spec
+from ponder.core.regions import Region
+from ponder.core.regions.points import where
 from ponder.errors import listing
-from ponder.geometry.setting import setting_of
-from ponder.logic import conjoin, show_name
-from ponder.methods.ponds.symmetry import Argument, Image
-from ponder.model import Spec
+from ponder.inference.geometry.placements import setting_of
 from ponder.render.narration import Grid, Narration
 from ponder.render.numbers import show_number
-from ponder.shapes import Region
-from ponder.shapes.points import where
+from ponder.toolbox.ponds.symmetry import Argument, Image
 
 _LONGEST_NAME = 40
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ponder.core.regions import Region, as_region
+from ponder.core.regions.points import as_point
 from ponder.render.pictures import Picture
 from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, frame_around
-from ponder.shapes import Region, as_region
-from ponder.shapes.points import as_point
 
 
 def draw_rock(

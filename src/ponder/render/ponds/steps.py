@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ponder.derivation import Step
+from ponder.core.derivations import Step
+from ponder.core.expressions import Premise, Question, names_in, show_name
+from ponder.core.model import Spec
+from ponder.core.regions import Region
 from ponder.errors import NotApplicable, QuestionError
-from ponder.geometry.setting import Setting, rocks_in, setting_of
-from ponder.logic import Premise, Question, names_in, show_name
-from ponder.methods.ponds.partial import chosen_beetle
-from ponder.methods.ponds.plane import plane_of
-from ponder.model import Spec
+from ponder.inference.geometry.placements import Setting, rocks_in, setting_of
 from ponder.render.numbers import is_shown_exactly, show_number
 from ponder.render.pictures import Markup, Picture, element
 from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, captioned, frame_around
 from ponder.render.ponds.heat import KEY_HEIGHT, heat_key, paint_heat
 from ponder.render.ponds.marks import MARKS, Scene, example, plain
-from ponder.shapes import Region
+from ponder.toolbox.ponds.partial import chosen_beetle
+from ponder.toolbox.ponds.plane import plane_of
 
 SIZE = 420
 _INLINE_SIZE = 280

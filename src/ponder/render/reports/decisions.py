@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ponder.derivation import Step
+from ponder.core.derivations import Step
+from ponder.core.expressions import show_name, show_value
+from ponder.core.model import Spec
 from ponder.errors import listing
-from ponder.logic import show_name, show_value
-from ponder.model import Spec
 from ponder.render.narration import Grid, Narration
 from ponder.render.numbers import show_number
 

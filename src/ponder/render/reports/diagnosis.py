@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ponder.diagnose import Diagnosis
-from ponder.diagnose.information import Test
+from ponder.analysis.diagnose import Diagnosis
+from ponder.analysis.diagnose.information import Test
+from ponder.core.expressions import show_name, state_label
 from ponder.errors import listing
-from ponder.logic import show_name, state_label
 from ponder.render.figures import counted
 from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ponder.cases.cells import show_states
-from ponder.likeliest import Explanation
-from ponder.logic import state_label
+from ponder.analysis.likeliest import Explanation
+from ponder.core.expressions import state_label
+from ponder.formats.datasets.cells import show_states
 from ponder.render.figures import number_text
 from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, caveats
 

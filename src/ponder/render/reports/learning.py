@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ponder.cases.cells import show_states
+from ponder.analysis.learn.parameters import Learning
+from ponder.core.expressions import show_name
 from ponder.errors import listing
-from ponder.learn.learning import Learning
-from ponder.logic import show_name
+from ponder.formats.datasets.cells import show_states
 from ponder.render.figures import counted
 from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, figure
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 
-from ponder.decide import Decision, Stage
+from ponder.analysis.decide import Decision, Stage
+from ponder.core.expressions import Number, show_name, show_value, state_label
 from ponder.errors import listing
-from ponder.logic import Number, show_name, show_value, state_label
 from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
 
 _DIGITS = 6

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ponder.runtime.atomic import write_atomically
 from ponder.study import tables
 from ponder.study.design.pictures import embedded
 from ponder.study.figures.paper import accuracy_figure, distance_figure, samples_figure
-from ponder.study.figures.saving import save_figure
-from ponder.study.templating import render
-from ponder.support.atomic import write_atomically
+from ponder.study.figures.style import save_figure
+from ponder.study.templates import render
 
 if TYPE_CHECKING:
     from ponder.study.analysis.results import Analysis

@@ -11,13 +11,13 @@ from ponder.api.ponds import region
 from ponder.errors import DataError, Place, TooLarge
 from ponder.limits import MAX_PONDS
 from ponder.render.pictures import Picture
+from ponder.runtime.atomic import write_atomically
+from ponder.runtime.inputs import note_input
 from ponder.study.design.contact_sheet import contact_sheet
 from ponder.study.design.ponds import POND_NAME, Pond, listed_order, read_pond
 from ponder.study.design.rocks import standard_rocks
 from ponder.study.design.settings import Settings, read_settings, template
 from ponder.study.server.store import Store
-from ponder.support.atomic import write_atomically
-from ponder.support.inputs import note_input
 
 SETTINGS = "study.toml"
 DATABASE = "responses.sqlite"

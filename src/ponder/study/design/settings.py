@@ -10,7 +10,7 @@ from typing import Any
 
 from ponder.errors import DataError, Place, TooLarge, listing, nearest
 from ponder.limits import MAX_SETTINGS_BYTES
-from ponder.support.text import decode
+from ponder.runtime.text import decode
 
 Settings = dict[str, Any]
 

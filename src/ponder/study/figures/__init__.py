@@ -1,5 +1,5 @@
 """The paper's figures and Ponder's own, as Matplotlib figures."""
 
-from ponder.support.extras import require
+from ponder.runtime.extras import require
 
 require("matplotlib", "study")

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from ponder.limits import MAX_MATCHED_SAMPLES
 from ponder.study.analysis.samples import ALL, SAMPLERS
 from ponder.study.design.ponds import CATEGORIES
-from ponder.study.figures.saving import ACCENT, COLOURS, FAINT, INK, MARKERS, MUTED, panels, styled
+from ponder.study.figures.style import ACCENT, COLOURS, FAINT, INK, MARKERS, MUTED, panels, styled
 
 if TYPE_CHECKING:
     from ponder.study.analysis.results import Analysis

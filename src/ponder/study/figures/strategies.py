@@ -10,10 +10,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from ponder.study.figures.saving import ACCENT, COLOURS, INK, MUTED, panels, styled
+from ponder.study.figures.style import ACCENT, COLOURS, INK, MUTED, panels, styled
 
 if TYPE_CHECKING:
-    from ponder.study.fitting.planning import Power
+    from ponder.study.fitting.power import Power
     from ponder.study.fitting.strategies import Fit
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f6f8fa", "#7fb0cd", ACCENT])

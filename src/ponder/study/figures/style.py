@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ponder.support.atomic import replacing
+from ponder.runtime.atomic import replacing
 
 INK, MUTED, FAINT, ACCENT = "#1f2933", "#5f6c7b", "#d5dce4", "#22577a"
 COLOURS = {"none": "#e08a3c", "single": "#3aa394", "double": ACCENT, "non50": "#8a6fb0"}

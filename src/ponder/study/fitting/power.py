@@ -15,6 +15,8 @@ import numpy as np
 
 from ponder.errors import PonderError
 from ponder.limits import MAX_PEOPLE
+from ponder.runtime.cluster import ordered_map
+from ponder.runtime.progress import progress
 from ponder.study.analysis.statistics import crossed_test, mann_whitney
 from ponder.study.arguments import check_range
 from ponder.study.design.folder import Study
@@ -23,8 +25,6 @@ from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter, Strategi
 from ponder.study.process import Population, Style
 from ponder.study.process.population import People
 from ponder.study.simulation import Experiment, category_columns, generator, rate_ponds
-from ponder.support.cluster import ordered_map
-from ponder.support.progress import progress
 
 # Half the people have symmetry in their toolbox, which gives distances from 50 near those the paper implies.
 DEFAULT_POPULATION = "toolbox + complete:m=6"
@@ -72,8 +72,8 @@ class Power:
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write the figure into a folder, and give its path."""
-        from ponder.study.figures.saving import save_figure
         from ponder.study.figures.strategies import power_figure
+        from ponder.study.figures.style import save_figure
 
         return save_figure(power_figure(self), Path(folder), "power")
 

@@ -14,18 +14,18 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from ponder.errors import PonderError
+from ponder.formats.spreadsheet import writing_sheet
+from ponder.runtime.progress import Advance, progress
 from ponder.study.analysis.exclusion import Source, screen
 from ponder.study.design.directions import PAIRS
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import Pond
+from ponder.study.fitting.hierarchy import pooled_priors
 from ponder.study.fitting.likelihood import STYLES, Predictions
-from ponder.study.fitting.pooling import pooled_priors
 from ponder.study.fitting.selection import select
 from ponder.study.process import PondTask, Process
 from ponder.study.process.population import process_class
 from ponder.study.trials import SIMULATED, Trials
-from ponder.support.progress import Advance, progress
-from ponder.support.spreadsheet import writing_sheet
 
 Strategies = Iterable[str | type[Process]]
 
@@ -121,8 +121,8 @@ class Fit:
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write a table of the people and a figure into a folder, and give the table's path."""
-        from ponder.study.figures.saving import save_figure
         from ponder.study.figures.strategies import fit_figure
+        from ponder.study.figures.style import save_figure
 
         save_figure(fit_figure(self), Path(folder), "strategies")
         path, source = Path(folder, "strategies.csv"), SIMULATED if self.simulated else ""

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ponder.api import ponds as geometry
+from ponder.core.expressions import negate
 from ponder.errors import NotApplicable, QuestionError
-from ponder.logic import negate
 from ponder.study.design.directions import COMPASS, PAIRS, Pair
 from ponder.study.design.ponds import Pond
 

@@ -15,14 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ponder import limits
 from ponder.errors import DataError
+from ponder.runtime.server import Guard
 from ponder.study.design.folder import Study
 from ponder.study.design.pictures import example_picture
 from ponder.study.server import jspsych
 from ponder.study.server.rates import Limiter
 from ponder.study.server.sessions import Sessions
 from ponder.study.server.store import Conflict, Recruitment, Store
-from ponder.study.templating import render
-from ponder.support.serving import Guard
+from ponder.study.templates import render
 
 _MEDIA_TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 

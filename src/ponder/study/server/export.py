@@ -10,13 +10,13 @@ from sqlite3 import Row
 from typing import NamedTuple
 
 from ponder.errors import DataError, Place, listing
+from ponder.formats.spreadsheet import open_sheet, writing_sheet
 from ponder.render.figures import counted
+from ponder.runtime.atomic import write_atomically
+from ponder.runtime.inputs import inspecting_output, keeping_inputs
 from ponder.study.design.folder import DATABASE, note_study
 from ponder.study.server.store import Store
 from ponder.study.trials import COLUMNS, SIMULATED
-from ponder.support.atomic import write_atomically
-from ponder.support.inputs import inspecting_output, keeping_inputs
-from ponder.support.spreadsheet import open_sheet, writing_sheet
 
 _FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape")
 # The time of a response identifies a person to anyone who has the recruiter's records.

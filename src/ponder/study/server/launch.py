@@ -7,11 +7,11 @@ from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
+from ponder.runtime import server as serving
+from ponder.runtime.extras import require
 from ponder.study.design.folder import DATABASE, Study
 from ponder.study.server.jspsych import read_installed
 from ponder.study.server.store import Store
-from ponder.support import serving
-from ponder.support.extras import require
 
 DEFAULT_PORT = 8800
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ponder.logic import Const, Expr, Is, Level, Lookup, Var, evaluate, rewrite, state_label
-from ponder.model import Spec
+from ponder.core.expressions import Const, Expr, Is, Level, Lookup, Var, evaluate, rewrite, state_label
+from ponder.core.model import Spec
 
 
 class Leaf(NamedTuple):

@@ -13,8 +13,8 @@ import numpy as np
 
 from ponder.errors import NotApplicable
 from ponder.limits import MAX_SYMMETRY_WORK
-from ponder.methods.relabelling.maps import Leaf, Relabelling, relabelling
-from ponder.methods.relabelling.terms import Forest, Term, read_as_values
+from ponder.toolbox.automorphisms.maps import Leaf, Relabelling, relabelling
+from ponder.toolbox.automorphisms.terms import Forest, Term, read_as_values
 
 _LINKS_PER_ROUND = 10_000  # what a round costs in itself
 Pairs = Sequence[tuple[int, int]]

@@ -12,13 +12,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
+from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate
+from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table
 from ponder.errors import NotApplicable, QuestionError
+from ponder.inference.relevance import Locality, Part, scope_of
+from ponder.inference.world_weights import is_drawn, weigher
 from ponder.limits import MANY_STATES, MAX_SPELT_CELLS, MAX_SYMMETRY_CELLS
-from ponder.logic import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate
-from ponder.methods.locality import Locality, Part, scope_of
-from ponder.methods.relabelling.maps import Leaf
-from ponder.methods.weights import is_drawn, weigher
-from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table
+from ponder.toolbox.automorphisms.maps import Leaf
 
 _UNORDERED = frozenset({"and", "or", "+", "*", "count", "min", "max", "=", "!="})
 _MIRRORED = {">": "<", ">=": "<="}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ponder.derivation.formulas import divide, multiply, use
+from ponder.core.derivations.formulas import divide, multiply, use
+from ponder.core.expressions import Expr, Premise, Question, conjoin, names_in
 from ponder.errors import NotApplicable
-from ponder.logic import Expr, Premise, Question, conjoin, names_in
-from ponder.methods.locality import lawless
-from ponder.methods.moves import Context, Move, assume, evidence_of
-from ponder.methods.partitions import Rivals, normalised, rivals_of
+from ponder.inference.relevance import lawless
+from ponder.toolbox.hypotheses import Rivals, normalised, rivals_of
+from ponder.toolbox.moves import Context, Move, assume, evidence_of
 
 _MOST_GROUPED = 200
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ponder.derivation.formulas import add, multiply, use
+from ponder.core.derivations.formulas import add, multiply, use
+from ponder.core.expressions import Expr, Question, names_in
+from ponder.core.model import Joint
 from ponder.errors import NotApplicable
+from ponder.inference.relevance import scope_of
 from ponder.limits import MAX_CASES
-from ponder.logic import Expr, Question, names_in
-from ponder.methods.locality import scope_of
-from ponder.methods.moves import Context, Move, assume
-from ponder.methods.partitions import states_of
-from ponder.model import Joint
+from ponder.toolbox.hypotheses import states_of
+from ponder.toolbox.moves import Context, Move, assume
 
 _FEW_STATES = 6
 _MOST_TRIED = 2

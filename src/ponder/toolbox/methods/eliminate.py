@@ -7,15 +7,15 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ponder.derivation import Step
-from ponder.derivation.values import from_log
-from ponder.logic import Expr, Question, Var, names_in
-from ponder.methods.locality import ancestry, known_values
-from ponder.methods.moves import Context, Move
-from ponder.methods.weights import is_drawn
+from ponder.core.derivations import Step
+from ponder.core.derivations.values import from_log
+from ponder.core.expressions import Expr, Question, Var, names_in
+from ponder.inference.relevance import ancestry, known_values
+from ponder.inference.world_weights import is_drawn
+from ponder.toolbox.moves import Context, Move
 
 if TYPE_CHECKING:
-    from ponder.engine.solver import Solution, Solver
+    from ponder.inference.solver import Solution, Solver
 
 _EFFORT = 25  # any argument that a reader can follow by hand is worth more than this one
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ponder.derivation import Step, rounded, write_number
+from ponder.core.derivations import Step, rounded, write_number
+from ponder.core.expressions import Question, Real, Var, evaluate, names_in, show_value
+from ponder.core.model import Defined, Spec, Variable, exactly
 from ponder.errors import NotApplicable, QuestionError
+from ponder.inference.relevance import Locality, scope_of
+from ponder.inference.world_weights import Weigh, is_drawn
 from ponder.limits import FEW_WORLDS, MAX_WORLDS
-from ponder.logic import Question, Real, Var, evaluate, names_in, show_value
-from ponder.methods.locality import Locality, scope_of
-from ponder.methods.moves import Context, Move, mean_of, outcome_in
-from ponder.methods.weights import Weigh, is_drawn
-from ponder.model import Defined, Spec, Variable, exactly
+from ponder.toolbox.moves import Context, Move, mean_of, outcome_in
 
 _FEW_ROWS = 6
 

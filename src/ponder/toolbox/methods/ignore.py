@@ -6,13 +6,13 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ponder.derivation.formulas import use
+from ponder.core.derivations.formulas import use
+from ponder.core.expressions import Expr, Question, names_in
+from ponder.core.model import Joint
 from ponder.errors import NotApplicable
-from ponder.logic import Expr, Question, names_in
-from ponder.methods.locality import unrelated
-from ponder.methods.moves import Context, Move, split_premise
-from ponder.methods.weights import is_drawn
-from ponder.model import Joint
+from ponder.inference.relevance import unrelated
+from ponder.inference.world_weights import is_drawn
+from ponder.toolbox.moves import Context, Move, split_premise
 
 _MOST_TESTED = 8
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ponder.derivation.formulas import divide, use
-from ponder.logic import Expr, Question, conjoin, conjuncts
-from ponder.methods.moves import Context, Move, evidence_of
-from ponder.methods.partitions import normalised, rivals_of
+from ponder.core.derivations.formulas import divide, use
+from ponder.core.expressions import Expr, Question, conjoin, conjuncts
+from ponder.toolbox.hypotheses import normalised, rivals_of
+from ponder.toolbox.moves import Context, Move, evidence_of
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations
 
-from ponder.derivation.formulas import add, const, multiply, subtract, use
+from ponder.core.derivations.formulas import add, const, multiply, subtract, use
+from ponder.core.expressions import Call, Expr, Question, conjoin, conjuncts, names_in, negate
 from ponder.errors import NotApplicable
-from ponder.logic import Call, Expr, Question, conjoin, conjuncts, names_in, negate
-from ponder.methods.moves import Context, Move, assume, conclusion_of
+from ponder.toolbox.moves import Context, Move, assume, conclusion_of
 
 _MOST_INCLUDED = 4
 _MOST_CHAINED = 200

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ponder.derivation import Step
+from ponder.core.derivations import Step
+from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, conjoin, names_in, show_name
+from ponder.core.model import Defined, exactly
 from ponder.errors import NotApplicable
+from ponder.inference.sampling.sampler import draw_worlds
 from ponder.limits import MAX_SOLVED_DRAWS
-from ponder.logic import Call, Const, Expr, Is, Question, Var, conjoin, names_in, show_name
-from ponder.methods.cases import pivots
-from ponder.methods.moves import Context, Move, assume
-from ponder.methods.sampling.drawing import draw_worlds
-from ponder.methods.sampling.summaries import distinct_rows, estimate, require_mean
-from ponder.model import Defined, exactly
+from ponder.toolbox.estimates import distinct_rows, estimate, require_mean
+from ponder.toolbox.methods.cases import pivots
+from ponder.toolbox.moves import Context, Move, assume
 
 _BY_DEFAULT, _CONTINUOUS_BY_DEFAULT = 10_000, 200
 

@@ -13,17 +13,17 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from ponder.derivation import Step
-from ponder.derivation.formulas import conclude, use
+from ponder.core.derivations import Step
+from ponder.core.derivations.formulas import conclude, use
+from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin, disjoin, names_in, state_label
+from ponder.core.model import Defined
+from ponder.core.model.contradictions import unfold
 from ponder.errors import NotApplicable
 from ponder.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
-from ponder.logic import Call, Const, Expr, Question, Var, conjoin, disjoin, names_in, state_label
-from ponder.methods.moves import Context, Move, mean_of, outcome_in
-from ponder.methods.relabelling.maps import Leaf, Relabelling, orbit
-from ponder.methods.relabelling.search import Graph, Matcher
-from ponder.methods.relabelling.terms import Forest, Term, canonical, in_order
-from ponder.model import Defined
-from ponder.model.ordering import unfold
+from ponder.toolbox.automorphisms.maps import Leaf, Relabelling, orbit
+from ponder.toolbox.automorphisms.search import Graph, Matcher
+from ponder.toolbox.automorphisms.terms import Forest, Term, canonical, in_order
+from ponder.toolbox.moves import Context, Move, mean_of, outcome_in
 
 _MOST_PERMUTED = 6
 _MOST_SIFTED = 24

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ponder.derivation import Step, write_number
+from ponder.core.derivations import Step, write_number
+from ponder.core.expressions import Expr, Question, evaluate, state_label
+from ponder.core.model import Defined
 from ponder.errors import NotApplicable
-from ponder.logic import Expr, Question, evaluate, state_label
-from ponder.methods.moves import Context, Move, assume, conclusion_of
-from ponder.methods.sampling.drawing import draw_worlds
-from ponder.methods.symmetry import Search
-from ponder.model import Defined
+from ponder.inference.sampling.sampler import draw_worlds
+from ponder.toolbox.methods.symmetry import Search
+from ponder.toolbox.moves import Context, Move, assume, conclusion_of
 
 _EXAMPLES = 20
 

@@ -1,7 +1,7 @@
 """The toolbox on ponds. Complete sampling and Bayes' rule need nothing of their own here."""
 
-from ponder.methods.ponds import cases, ignore, integral, partial, ratio, symmetry, twins
-from ponder.methods.ponds.partial import partial_outcomes
+from ponder.toolbox.ponds import cases, ignore, integral, partial, ratio, symmetry, twins
+from ponder.toolbox.ponds.partial import partial_outcomes
 
 METHODS = {
     "sample-partial": partial.propose,

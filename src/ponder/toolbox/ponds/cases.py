@@ -8,15 +8,15 @@ from itertools import pairwise, product
 from math import prod
 from typing import NamedTuple
 
-from ponder.derivation import write_number
-from ponder.derivation.formulas import add, const, multiply, use
+from ponder.core.derivations import write_number
+from ponder.core.derivations.formulas import add, const, multiply, use
+from ponder.core.expressions import Call, Const, Question, Var
+from ponder.core.regions import Region, box
 from ponder.errors import NotApplicable
-from ponder.geometry.lines import Line, cut
-from ponder.geometry.setting import Setting, is_small, setting_of
+from ponder.inference.geometry.lines import Line, cut
+from ponder.inference.geometry.placements import Setting, is_small, setting_of
 from ponder.limits import MAX_CASE_CORNERS
-from ponder.logic import Call, Const, Question, Var
-from ponder.methods.moves import Context, Move
-from ponder.shapes import Region, box
+from ponder.toolbox.moves import Context, Move
 
 # For each beetle. More are worth reading only when cases are asked for by name.
 _FEW_PIECES, _MOST_PIECES = 3, 6

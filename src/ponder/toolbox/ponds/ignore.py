@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ponder.derivation.formulas import use
+from ponder.core.derivations.formulas import use
+from ponder.core.expressions import Expr, Question
 from ponder.errors import NotApplicable
-from ponder.geometry.atoms import Test
-from ponder.geometry.lines import Line
-from ponder.geometry.setting import Setting, atoms_in, setting_of
-from ponder.geometry.symmetry import is_product
-from ponder.logic import Expr, Question
-from ponder.methods.moves import Context, Move
+from ponder.inference.geometry.atoms import Test
+from ponder.inference.geometry.lines import Line
+from ponder.inference.geometry.placements import Setting, atoms_in, setting_of
+from ponder.inference.geometry.symmetry import is_product
+from ponder.toolbox.moves import Context, Move
 
 
 def _axes(setting: Setting, proposition: Expr) -> set[str]:

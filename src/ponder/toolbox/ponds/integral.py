@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 
-from ponder.derivation import Step
+from ponder.core.derivations import Step
+from ponder.core.expressions import Question
 from ponder.errors import NotApplicable
-from ponder.geometry.setting import setting_of
-from ponder.logic import Question
-from ponder.methods import eliminate
-from ponder.methods.moves import Context, Move
+from ponder.inference.geometry.placements import setting_of
+from ponder.toolbox.methods import eliminate
+from ponder.toolbox.moves import Context, Move
 
 _EFFORT, _CASES = 20, 3
 

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ponder.derivation import Step
-from ponder.derivation.estimates import tally
+from ponder.core.derivations import Step
+from ponder.core.derivations.estimates import tally
+from ponder.core.expressions import Question, names_in
+from ponder.core.expressions.columns import evaluate_columns
 from ponder.errors import NotApplicable, TooLarge
-from ponder.geometry.chances import from_quadrants
-from ponder.geometry.compass import quadrant_areas
-from ponder.geometry.lines import Line
-from ponder.geometry.quadrants import Quadrants
-from ponder.geometry.setting import setting_of
+from ponder.inference.geometry.chances import from_quadrants
+from ponder.inference.geometry.compass import quadrant_areas
+from ponder.inference.geometry.lines import Line
+from ponder.inference.geometry.placements import setting_of
+from ponder.inference.geometry.quadrants import Quadrants
 from ponder.limits import MAX_POINT_DRAWS, MAX_STRIPS
-from ponder.logic import Question, names_in
-from ponder.methods.moves import Context, Move
-from ponder.methods.ponds.plane import Plane, plane_of
-from ponder.model.columns import evaluate_columns
+from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.ponds.plane import Plane, plane_of
 
 if TYPE_CHECKING:
-    from ponder.engine.solver import Solver
+    from ponder.inference.solver import Solver
 
 DEFAULT_SAMPLES = 1000
 _BATCH = 500_000

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ponder.core.expressions import Point
 from ponder.errors import NotApplicable
-from ponder.geometry.atoms import Test
-from ponder.geometry.lines import Line
-from ponder.geometry.setting import Setting, truths_of
-from ponder.logic import Point
+from ponder.inference.geometry.atoms import Test
+from ponder.inference.geometry.lines import Line
+from ponder.inference.geometry.placements import Setting, truths_of
 
 
 class Plane(NamedTuple):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ponder.derivation import Step, write_number
+from ponder.core.derivations import Step, write_number
+from ponder.core.expressions import Question
 from ponder.errors import NotApplicable
-from ponder.geometry.setting import setting_of
-from ponder.logic import Question
-from ponder.methods.moves import Context, Move
+from ponder.inference.geometry.placements import setting_of
+from ponder.toolbox.moves import Context, Move
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:

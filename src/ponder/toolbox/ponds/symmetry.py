@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ponder.derivation import Step, write_number
+from ponder.core.derivations import Step, write_number
+from ponder.core.expressions import Point, Question
+from ponder.core.regions.points import quotient
 from ponder.errors import NotApplicable
-from ponder.geometry.lines import Line, arrangement
-from ponder.geometry.setting import setting_of
-from ponder.geometry.symmetry import MOTIONS, STILL, Motion, carries
-from ponder.logic import Point, Question
-from ponder.methods.moves import Context, Move
-from ponder.methods.ponds import ignore
-from ponder.methods.ponds.plane import Plane, plane_of
-from ponder.shapes.points import quotient
+from ponder.inference.geometry.lines import Line, arrangement
+from ponder.inference.geometry.placements import setting_of
+from ponder.inference.geometry.symmetry import MOTIONS, STILL, Motion, carries
+from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.ponds import ignore
+from ponder.toolbox.ponds.plane import Plane, plane_of
 
 _MOST_LINES = 6
 

@@ -7,14 +7,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from ponder.derivation import Step, write_number
+from ponder.core.derivations import Step, write_number
+from ponder.core.expressions import Point, Question
+from ponder.core.regions import Region
 from ponder.errors import NotApplicable
-from ponder.geometry.setting import setting_of
-from ponder.logic import Point, Question
-from ponder.methods.moves import Context, Move
-from ponder.methods.ponds.plane import plane_of
-from ponder.methods.ponds.symmetry import Argument, argue
-from ponder.shapes import Region
+from ponder.inference.geometry.placements import setting_of
+from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.ponds.plane import plane_of
+from ponder.toolbox.ponds.symmetry import Argument, argue
 
 _TRIES = 400
 _NUDGES = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])

@@ -9,8 +9,8 @@ from typing import Any
 
 import ponder
 from ponder import formats
+from ponder.core.expressions import NOTHING, Premise
 from ponder.errors import PonderError, QuestionError
-from ponder.logic import NOTHING, Premise
 from ponder.web.shelf import Source
 
 

@@ -6,11 +6,11 @@ from base64 import b64encode
 from typing import Any
 
 from ponder import examples, formats
-from ponder.derivation import METHODS
+from ponder.core.derivations import METHODS
+from ponder.core.expressions import show_name, show_value, state_label
+from ponder.core.model import Spec, Variable
 from ponder.errors import ModelError, TooLarge, listing
 from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS
-from ponder.logic import show_name, show_value, state_label
-from ponder.model import Spec, Variable
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of, visible_sources
 from ponder.web.jobs.bench import Bench

@@ -8,11 +8,11 @@ from itertools import groupby
 from typing import Any
 
 import ponder
+from ponder.core.expressions import Call, Const, Point, Var, show_value
+from ponder.core.model import exactly
 from ponder.errors import NotApplicable, PonderError
 from ponder.limits import MAX_POND_CORNERS, MAX_POND_RINGS
-from ponder.logic import Call, Const, Point, Var, show_value
-from ponder.model import exactly
-from ponder.web.jobs.asking import as_json, explained
+from ponder.web.jobs.questions import as_json, explained
 
 _SEED = 0  # the same samples from frame to frame, so that they do not flicker
 _MOST_LIVE_CORNERS = 64  # the fraction of a larger rock would hold up a drag, so it comes with the derivation

@@ -6,9 +6,9 @@ import heapq
 from typing import Any
 
 from ponder.api.answers import Answer, outcome_label
+from ponder.core.expressions import Question
+from ponder.core.expressions.notation import fraction_text
 from ponder.limits import MAX_SHOWN_ROWS
-from ponder.logic import Question
-from ponder.logic.printing import fraction_text
 from ponder.render.figures import number_text
 from ponder.web.jobs.bench import Bench
 

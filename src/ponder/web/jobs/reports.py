@@ -6,11 +6,11 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from ponder.core.expressions import Premise
 from ponder.errors import PonderError, TooLarge
-from ponder.logic import Premise
 from ponder.render import reports
 from ponder.render.figures import number_text
-from ponder.render.networks.drawing import faces
+from ponder.render.networks.svg import faces
 from ponder.web.jobs.bench import Bench
 
 _EXPLANATIONS = 3

@@ -8,13 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.continuous.algebra import COMPARISONS, ZERO, Formula, call, with_operands
-from ponder.continuous.families import FAMILIES
-from ponder.continuous.polynomials import Direction, Polynomial, added, degree, directed, linear, shares_of
-from ponder.continuous.problems import Cases, Declined, Effort, Law, Problem
-from ponder.continuous.weights import Log
-from ponder.logic import Call, Const, Expr, Var
-from ponder.model import Defined, Draw
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Call, Const, Expr, Var
+from ponder.core.expressions.algebra import COMPARISONS, ZERO, Formula, call, with_operands
+from ponder.core.expressions.polynomials import (
+    Direction,
+    Polynomial,
+    added,
+    degree,
+    directed,
+    linear,
+    shares_of,
+)
+from ponder.core.model import Defined, Draw
+from ponder.core.numbers.weights import Log
+from ponder.inference.continuous.problems import Cases, Declined, Effort, Law, Problem
 
 _MOST_FORMS = 100
 _FEW_FORMS = 4

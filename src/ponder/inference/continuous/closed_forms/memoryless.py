@@ -7,15 +7,15 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
-from ponder.continuous.algebra import COMPARISONS, ONE, ZERO, Formula, parts_of, put
-from ponder.continuous.crossings import is_stepwise
-from ponder.continuous.families import FAMILIES
-from ponder.continuous.families.base import require_few_bits
-from ponder.continuous.polynomials import linear, shares_of
-from ponder.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
-from ponder.continuous.weights import exact_or_log, is_rational
-from ponder.logic import Call, Const, Expr, Var, names_in
-from ponder.model import Draw
+from ponder.core.distributions import FAMILIES
+from ponder.core.distributions.base import require_few_bits
+from ponder.core.expressions import Call, Const, Expr, Var, names_in
+from ponder.core.expressions.algebra import COMPARISONS, ONE, ZERO, Formula, parts_of, put
+from ponder.core.expressions.polynomials import linear, shares_of
+from ponder.core.model import Draw
+from ponder.core.numbers.weights import exact_or_log, is_rational
+from ponder.inference.continuous.crossings import is_stepwise
+from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
 
 _MOST_RACERS = 5
 _LONGEST_PERIOD = 100

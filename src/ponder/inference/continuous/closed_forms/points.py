@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from ponder.continuous.algebra import call, parts_of, put
-from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
-from ponder.continuous.weights import exact_or_log
-from ponder.logic import FALSE, TRUE, Call, Const, conjoin
-from ponder.model import Draw
+from ponder.core.expressions import FALSE, TRUE, Call, Const, conjoin
+from ponder.core.expressions.algebra import call, parts_of, put
+from ponder.core.model import Draw
+from ponder.core.numbers.weights import exact_or_log
+from ponder.inference.continuous.problems import (
+    Cell,
+    Declined,
+    Effort,
+    Problem,
+    Solved,
+    fixed_parameters,
+    gathered,
+)
 
 
 def by_geometry(problem: Problem, effort: Effort) -> Solved:
@@ -17,8 +25,8 @@ def by_geometry(problem: Problem, effort: Effort) -> Solved:
     }
     if problem.readings or len(regions) < len(problem.laws):
         raise Declined
-    from ponder.geometry import cells
-    from ponder.geometry.setting import atoms_in
+    from ponder.inference.geometry import cells
+    from ponder.inference.geometry.placements import atoms_in
 
     atoms = list(dict.fromkeys(atoms_in(*problem.asked())))
     chances = cells(regions, atoms, effort.exact)

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from ponder.continuous.algebra import COMPARISONS, ONE, ZERO, Formula, call, parts_of, put
-from ponder.continuous.methods.volumes import Budget, Polytope, integral, where_positive
-from ponder.continuous.polynomials import Polynomial, added, as_polynomial, degree, linear, times
-from ponder.continuous.problems import (
+from ponder.core.expressions import FALSE, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
+from ponder.core.expressions.algebra import COMPARISONS, ONE, ZERO, Formula, call, parts_of, put
+from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, degree, linear, times
+from ponder.core.model import Branch, Draw
+from ponder.core.numbers.weights import Log, log_of
+from ponder.inference.continuous.closed_forms.volumes import Budget, Polytope, integral, where_positive
+from ponder.inference.continuous.problems import (
     Cell,
     Declined,
     Effort,
@@ -20,10 +23,7 @@ from ponder.continuous.problems import (
     fixed_parameters,
     gathered,
 )
-from ponder.continuous.weights import Log, log_of
 from ponder.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
-from ponder.logic import FALSE, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
-from ponder.model import Branch, Draw
 
 _HIGHEST_DEGREE = 200
 _NO_LAW = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial

@@ -7,13 +7,21 @@ from collections import Counter
 from fractions import Fraction
 from typing import Any
 
-from ponder.continuous.algebra import ONE, ZERO, Formula, call, in_powers, parts_of, summands
-from ponder.continuous.families import FAMILIES
-from ponder.continuous.polynomials import linear, shares_of
-from ponder.continuous.problems import Cases, Declined, Effort, Law, Problem, Reading, fixed_parameters
-from ponder.continuous.weights import Log, Weight, is_rational, quotient
-from ponder.logic import Call, Const, Expr, Is, Var, evaluate, names_in, rewrite
-from ponder.model import Draw
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Call, Const, Expr, Is, Var, evaluate, names_in, rewrite
+from ponder.core.expressions.algebra import ONE, ZERO, Formula, call, in_powers, parts_of, summands
+from ponder.core.expressions.polynomials import linear, shares_of
+from ponder.core.model import Draw
+from ponder.core.numbers.weights import Log, Weight, is_rational, quotient
+from ponder.inference.continuous.problems import (
+    Cases,
+    Declined,
+    Effort,
+    Law,
+    Problem,
+    Reading,
+    fixed_parameters,
+)
 
 _MOST_AVERAGED = 24
 _MOST_LISTED, _MOST_LISTED_VARIABLES = 100, 4

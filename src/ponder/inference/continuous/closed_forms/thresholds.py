@@ -9,16 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.algebra import call, is_truth, with_operands
-from ponder.continuous.crossings import Unsolved, breaks, is_stepwise
-from ponder.continuous.families import FAMILIES, Family
-from ponder.continuous.polynomials import linear
-from ponder.continuous.problems import Cell, Declined, Effort, Problem, Solved, fixed_parameters, gathered
-from ponder.continuous.weights import Log, Weight, is_rational, log_of, plain, quotient
+from ponder.core.distributions import FAMILIES, Family
+from ponder.core.expressions import Call, Const, Expr, Lookup, Real, conjoin, evaluate
+from ponder.core.expressions.algebra import call, is_truth, with_operands
+from ponder.core.expressions.columns import as_column, evaluate_columns
+from ponder.core.expressions.polynomials import linear
+from ponder.core.model import Draw, exactly
+from ponder.core.numbers.weights import Log, Weight, is_rational, log_of, plain, quotient
+from ponder.inference.continuous.crossings import Unsolved, breaks, is_stepwise
+from ponder.inference.continuous.problems import (
+    Cell,
+    Declined,
+    Effort,
+    Problem,
+    Solved,
+    fixed_parameters,
+    gathered,
+)
 from ponder.limits import FARTHEST_LOG
-from ponder.logic import Call, Const, Expr, Lookup, Real, conjoin, evaluate
-from ponder.model import Draw, exactly
-from ponder.model.columns import as_column, evaluate_columns
 
 _MANY_PIECES = 64
 _MOST_CANCELLED = 1e4

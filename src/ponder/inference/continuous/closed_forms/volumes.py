@@ -9,8 +9,8 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
-from ponder.continuous.polynomials import Direction, Polynomial, added, degree, directed, times
-from ponder.continuous.problems import Declined
+from ponder.core.expressions.polynomials import Direction, Polynomial, added, degree, directed, times
+from ponder.inference.continuous.problems import Declined
 
 Polytope = dict[Direction, tuple[Any, Any]]  # the least and the greatest value of each linear form
 

@@ -7,18 +7,18 @@ from contextlib import suppress
 
 import numpy as np
 
-from ponder.continuous.arithmetic.base import Numbers
-from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic
-from ponder.continuous.arithmetic.extended import floats, side_by_side
-from ponder.continuous.families import Family
-from ponder.continuous.methods.nesting import MOST_HINTS, Level
-from ponder.continuous.methods.pieces import UNSEEN, Pieces, is_sliver
-from ponder.continuous.methods.volumes import Budget
-from ponder.continuous.problems import Declined
+from ponder.core.distributions import Family
+from ponder.core.expressions import Expr
+from ponder.core.expressions.columns import Columns, evaluate_floats
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.extended import floats, side_by_side
 from ponder.errors import QuestionError
+from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
+from ponder.inference.continuous.closed_forms.volumes import Budget
+from ponder.inference.continuous.problems import Declined
+from ponder.inference.continuous.quadrature.levels import MOST_HINTS, Level
+from ponder.inference.continuous.quadrature.pieces import UNSEEN, Pieces, is_sliver
 from ponder.limits import MAX_NODES_AT_ONCE, MAX_QUADRATURE_NODES
-from ponder.logic import Expr
-from ponder.model.columns import Columns, evaluate_floats
 
 FARTHEST = 1e300
 

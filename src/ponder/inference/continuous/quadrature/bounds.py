@@ -14,20 +14,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.continuous.algebra import call
-from ponder.continuous.arithmetic import enclosures
-from ponder.continuous.arithmetic.base import Numbers, where
-from ponder.continuous.arithmetic.enclosures import VISIBLE_LOG, Enclosure
-from ponder.continuous.arithmetic.evaluation import Arithmetic, enclose, enclose_log_size
-from ponder.continuous.arithmetic.extended import floats
-from ponder.continuous.families import FAMILIES, Family
-from ponder.continuous.methods.nesting import Level
-from ponder.continuous.methods.sums import log_totals
-from ponder.continuous.problems import Law, Reading
-from ponder.continuous.sampling import taken
-from ponder.logic import TRUE, Expr, conjoin, negate
-from ponder.model import Branch, Draw
-from ponder.model.columns import Columns
+from ponder.core.distributions import FAMILIES, Family
+from ponder.core.expressions import TRUE, Expr, conjoin, negate
+from ponder.core.expressions.algebra import call
+from ponder.core.expressions.columns import Columns
+from ponder.core.model import Branch, Draw
+from ponder.core.numbers import enclosures
+from ponder.core.numbers.duck_arrays import Numbers, where
+from ponder.core.numbers.enclosures import VISIBLE_LOG, Enclosure
+from ponder.core.numbers.extended import floats
+from ponder.inference.continuous.arithmetic import Arithmetic, enclose, enclose_log_size
+from ponder.inference.continuous.draws import taken
+from ponder.inference.continuous.problems import Law, Reading
+from ponder.inference.continuous.quadrature.levels import Level
+from ponder.inference.continuous.quadrature.sums import log_totals
 
 WEIGHT = 0
 DRIFT, HIDDEN, ROUNDING = (1 + row for row in (enclosures.DRIFT, enclosures.HIDDEN, enclosures.ROUNDING))

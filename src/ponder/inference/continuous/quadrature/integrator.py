@@ -13,16 +13,21 @@ from typing import Any
 
 import numpy as np
 
-from ponder.continuous.algebra import is_truth
-from ponder.continuous.arithmetic.base import Numbers
-from ponder.continuous.arithmetic.evaluation import EXTENDED, FLOATS, Arithmetic, is_delicate
-from ponder.continuous.arithmetic.extended import EPSILON, floats, rounding
-from ponder.continuous.families import FAMILIES
-from ponder.continuous.methods.axes import FARTHEST, Axis, Imprecise, Run
-from ponder.continuous.methods.nesting import READINGS_PER_NODE, Level, nested
-from ponder.continuous.methods.peaks import PeakSearch
-from ponder.continuous.methods.pieces import ROUNDING, UNSEEN, Pieces
-from ponder.continuous.methods.sums import (
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions.algebra import is_truth
+from ponder.core.expressions.columns import Columns
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.extended import EPSILON, floats, rounding
+from ponder.core.numbers.weights import Log
+from ponder.errors import QuestionError
+from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic, is_delicate
+from ponder.inference.continuous.draws import leaves, taken
+from ponder.inference.continuous.problems import Cell, Declined, Effort, Part, Problem, Solved
+from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis, Imprecise, Run
+from ponder.inference.continuous.quadrature.levels import READINGS_PER_NODE, Level, nested
+from ponder.inference.continuous.quadrature.peaks import PeakSearch
+from ponder.inference.continuous.quadrature.pieces import ROUNDING, UNSEEN, Pieces
+from ponder.inference.continuous.quadrature.sums import (
     CHANNELS,
     MEAN,
     MEAN_ERROR,
@@ -32,13 +37,8 @@ from ponder.continuous.methods.sums import (
     beside,
     placed,
 )
-from ponder.continuous.methods.worlds import moments_of, outcomes_of, unbounded, weighed
-from ponder.continuous.problems import Cell, Declined, Effort, Part, Problem, Solved
-from ponder.continuous.sampling import leaves, taken
-from ponder.continuous.weights import Log
-from ponder.errors import QuestionError
+from ponder.inference.continuous.worlds import moments_of, outcomes_of, unbounded, weighed
 from ponder.limits import FAINTEST_LOG, MAX_QUADRATURE_NODES
-from ponder.model.columns import Columns
 
 _ROUNDS = 80
 _INTEGRAL_TOLERANCE, _SERIES_TOLERANCE = 1e-10, 1e-17  # a piece's error as a share of the whole

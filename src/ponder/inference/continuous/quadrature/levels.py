@@ -8,12 +8,21 @@ from contextlib import suppress
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
-from ponder.continuous.algebra import COMPARISONS, ORDERS, ZERO, Formula, call, mentions, parts_of, put
-from ponder.continuous.arithmetic.extended import fits_float
-from ponder.continuous.crossings import Unsolved, breaks, is_stepwise, meetings, switches, switches_of
-from ponder.continuous.families import FAMILIES
-from ponder.continuous.polynomials import as_polynomial, collected, degree
-from ponder.continuous.problems import (
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Call, Const, Expr, Is, Var, names_in
+from ponder.core.expressions.algebra import COMPARISONS, ORDERS, ZERO, Formula, call, mentions, parts_of, put
+from ponder.core.expressions.polynomials import as_polynomial, collected, degree
+from ponder.core.model import Branch, Defined, Draw
+from ponder.core.numbers.extended import fits_float
+from ponder.inference.continuous.crossings import (
+    Unsolved,
+    breaks,
+    is_stepwise,
+    meetings,
+    switches,
+    switches_of,
+)
+from ponder.inference.continuous.problems import (
     Declined,
     Law,
     Part,
@@ -23,8 +32,6 @@ from ponder.continuous.problems import (
     expressions_of,
     separated,
 )
-from ponder.logic import Call, Const, Expr, Is, Var, names_in
-from ponder.model import Branch, Defined, Draw
 
 MOST_HINTS = 24
 READINGS_PER_NODE = 10  # a reading is so much cheaper than a node's other work

@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from ponder.continuous.arithmetic.extended import floats
-from ponder.continuous.methods.axes import FARTHEST, Axis
-from ponder.continuous.methods.bounds import DRIFT, HIDDEN, ROUNDING, WEIGHT, Bounds
-from ponder.continuous.methods.pieces import CHECKED, NODES, UNCHECKED, UNSEEN, Pieces
-from ponder.continuous.methods.sums import SIZE, WEIGHT_ERROR, Sums
-from ponder.continuous.sampling import taken
+from ponder.core.numbers.extended import floats
+from ponder.inference.continuous.draws import taken
+from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis
+from ponder.inference.continuous.quadrature.bounds import DRIFT, HIDDEN, ROUNDING, WEIGHT, Bounds
+from ponder.inference.continuous.quadrature.pieces import CHECKED, NODES, UNCHECKED, UNSEEN, Pieces
+from ponder.inference.continuous.quadrature.sums import SIZE, WEIGHT_ERROR, Sums
 
 _NEAR_THE_WORST = 40  # the pieces that may hide most go first, with those whose logarithm is this near
 _TIGHT = math.log(20)  # a bound is near the truth if the integrand's logarithm changes by less than 20

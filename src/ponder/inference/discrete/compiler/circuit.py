@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.factors import NO_CHILD, Factor, Query
-from ponder.engine.graph import FactorGraph
-from ponder.engine.lowering.terms import Term, Undefined, lacks_a_value, too_large
+from ponder.inference.discrete.compiler.terms import Term, Undefined, lacks_a_value, too_large
+from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.graph import FactorGraph
 from ponder.limits import MAX_GATE_CELLS
 
 _SMALL_TABLE = 4096

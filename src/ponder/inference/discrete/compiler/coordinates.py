@@ -13,15 +13,15 @@ from itertools import accumulate
 from operator import mul
 from typing import Any
 
-from ponder.logic import Real
-from ponder.logic.reals import log
+from ponder.core.expressions import Real
+from ponder.core.numbers.reals import log
 
 _MOST_BITS = 4_000
 
 
 def _form(op: str, value: Any) -> dict[Any, Any]:
     """What the algebra cannot take apart is a monomial of its own."""
-    from ponder.logic.forms import form_of
+    from ponder.core.numbers.normal_forms import form_of
 
     if not isinstance(value, (int, Fraction, Real)):
         return {id(value): 1}

@@ -7,9 +7,11 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ponder.engine.lowering.circuit import Circuit
-from ponder.engine.lowering.folds import NOT_PICKED, STEPS, Fold, Folder
-from ponder.engine.lowering.terms import (
+from ponder.core.expressions import OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.core.model import Defined, Spec
+from ponder.inference.discrete.compiler.circuit import Circuit
+from ponder.inference.discrete.compiler.folds import NOT_PICKED, STEPS, Fold, Folder
+from ponder.inference.discrete.compiler.terms import (
     DECISIVE,
     Applied,
     Function,
@@ -21,8 +23,6 @@ from ponder.engine.lowering.terms import (
     simplest,
     tabulate,
 )
-from ponder.logic import OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
-from ponder.model import Defined, Spec
 
 Value = Term | Fold
 

@@ -14,11 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.lowering.circuit import Circuit
-from ponder.engine.lowering.coordinates import coordinates
-from ponder.engine.lowering.sums import Sum, is_rational
-from ponder.engine.lowering.sweeps import Group, Sweep
-from ponder.engine.lowering.terms import (
+from ponder.core.expressions import OPERATIONS
+from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn
+from ponder.inference.discrete.compiler.circuit import Circuit
+from ponder.inference.discrete.compiler.coordinates import coordinates
+from ponder.inference.discrete.compiler.sums import Sum, is_rational
+from ponder.inference.discrete.compiler.sweeps import Group, Sweep
+from ponder.inference.discrete.compiler.terms import (
     Function,
     Term,
     apply,
@@ -33,8 +35,6 @@ from ponder.engine.lowering.terms import (
     too_large,
 )
 from ponder.limits import MAX_FOLD_STEPS
-from ponder.logic import OPERATIONS
-from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn
 
 NOT_PICKED = object()
 STEPS: dict[str, Function] = {

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.factors import Factor
-from ponder.engine.graph import FactorGraph
-from ponder.engine.lowering.circuit import Circuit, states_of
-from ponder.engine.lowering.expressions import Translator
-from ponder.engine.lowering.folds import Fold
-from ponder.engine.lowering.terms import Term
+from ponder.core.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Variable, as_fractions
+from ponder.core.numbers.balls import TINY
+from ponder.core.numbers.decimals import holds_reals, scaled
 from ponder.errors import TooLarge
+from ponder.inference.discrete.compiler.circuit import Circuit, states_of
+from ponder.inference.discrete.compiler.expressions import Translator
+from ponder.inference.discrete.compiler.folds import Fold
+from ponder.inference.discrete.compiler.terms import Term
+from ponder.inference.discrete.factors import Factor
+from ponder.inference.discrete.graph import FactorGraph
 from ponder.limits import MAX_LOG_WEIGHT
-from ponder.logic.balls import TINY
-from ponder.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Variable, as_fractions
-from ponder.model.numbers import holds_reals, scaled
 
 _SAFE_BITS = 960
 _SMALL_NOISY_TABLE = 256

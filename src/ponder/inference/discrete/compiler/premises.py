@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.factors import Factor, Query
-from ponder.engine.lowering.circuit import Circuit
-from ponder.engine.lowering.expressions import Translator
-from ponder.engine.lowering.folds import Fold
-from ponder.engine.lowering.network import Network, numbers
-from ponder.engine.lowering.terms import Term, constant
+from ponder.core.expressions import TRUTHS, Call, Expr, Is, Premise, Var
+from ponder.core.model import Defined, Variable
+from ponder.core.numbers.reals import told_apart
 from ponder.errors import QuestionError
-from ponder.logic import TRUTHS, Call, Expr, Is, Premise, Var
-from ponder.logic.reals import told_apart
-from ponder.model import Defined, Variable
+from ponder.inference.discrete.compiler.circuit import Circuit
+from ponder.inference.discrete.compiler.expressions import Translator
+from ponder.inference.discrete.compiler.folds import Fold
+from ponder.inference.discrete.compiler.network import Network, numbers
+from ponder.inference.discrete.compiler.terms import Term, constant
+from ponder.inference.discrete.factors import Factor, Query
 
 
 class Assumed:

@@ -8,10 +8,10 @@ from fractions import Fraction
 from itertools import accumulate, takewhile
 from typing import Any
 
-from ponder.engine.lowering.circuit import Circuit
-from ponder.engine.lowering.terms import Term, brief, constant, tabulate, too_large
+from ponder.core.expressions.ball_columns import BallColumn
+from ponder.inference.discrete.compiler.circuit import Circuit
+from ponder.inference.discrete.compiler.terms import Term, brief, constant, tabulate, too_large
 from ponder.limits import MAX_TERM_CELLS
-from ponder.model.ball_columns import BallColumn
 
 _MOST_TOTALS_TRIED = 200_000
 _BASE = 16

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.factors import Factor, Query
-from ponder.engine.graph import FactorGraph
-from ponder.engine.lowering.circuit import Circuit
-from ponder.engine.lowering.terms import Term
+from ponder.inference.discrete.compiler.circuit import Circuit
+from ponder.inference.discrete.compiler.terms import Term
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.graph import FactorGraph
 
 Group = list[Any]  # terms, and groups of them
 MAIN = -1

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from ponder.core.expressions import OPERATIONS, Real
+from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
+from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import TooLarge
 from ponder.limits import MAX_TERM_CELLS
-from ponder.logic import OPERATIONS, Real
-from ponder.logic.reals import FUNCTIONS
-from ponder.model.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
 
 Function = Callable[..., Any]
 

@@ -15,28 +15,28 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.elimination.cases import with_room
-from ponder.engine.elimination.execution import Runner, shares
-from ponder.engine.elimination.packing import Packed, Request, pack_query
-from ponder.engine.elimination.planning import (
+from ponder.inference.discrete.elimination.conditioning import with_room
+from ponder.inference.discrete.elimination.execution import Runner, shares
+from ponder.inference.discrete.elimination.flat_arrays import Packed, Request, pack_query
+from ponder.inference.discrete.elimination.planner import (
     Program,
     finish,
     memory_in_cells,
     relevant_part,
     start_search,
 )
-from ponder.engine.elimination.reading import Unfolding, wanted_cells
-from ponder.engine.elimination.rowwise import Rowwise
-from ponder.engine.elimination.searching import Search
-from ponder.engine.elimination.switch import PER_COST, quickest
-from ponder.engine.factors import Factor, Query
-from ponder.engine.kernels.arrays import Floats, Integers
-from ponder.engine.kernels.drafting import Aim
-from ponder.engine.kernels.ordering import KEPT, SUMMED
-from ponder.engine.kernels.running import run
-from ponder.engine.kernels.scheduling import BELIEFS, MARGINALS, REVERSE_PASSES
-from ponder.engine.results import Marginals
-from ponder.support.threads import core_count, thread_map
+from ponder.inference.discrete.elimination.readers import Unfolding, wanted_cells
+from ponder.inference.discrete.elimination.rowwise import Rowwise
+from ponder.inference.discrete.elimination.switch import PER_COST, quickest
+from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.kernels.arrays import Floats, Integers
+from ponder.inference.discrete.kernels.first_tree import Aim
+from ponder.inference.discrete.kernels.greedy_order import KEPT, SUMMED
+from ponder.inference.discrete.kernels.interpreter import run
+from ponder.inference.discrete.kernels.schedule import BELIEFS, MARGINALS, REVERSE_PASSES
+from ponder.inference.discrete.results import Marginals
+from ponder.runtime.threads import core_count, thread_map
 
 _ROW_COST = {MARGINALS: 1e5, BELIEFS: 3e6}  # of asking a row as a question of its own
 _ROW_COST_PER_LEAF = 3e3

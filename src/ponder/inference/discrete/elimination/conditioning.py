@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ponder.engine.elimination.execution import NoRoomForExponents, Runner
-from ponder.engine.elimination.planning import Program, finish
-from ponder.engine.elimination.searching import Search
-from ponder.support.budget import current
-from ponder.support.progress import progress
+from ponder.inference.discrete.elimination.execution import NoRoomForExponents, Runner
+from ponder.inference.discrete.elimination.planner import Program, finish
+from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.runtime.budget import current
+from ponder.runtime.progress import progress
 
 Found = TypeVar("Found")
 
@@ -52,7 +52,7 @@ def run_cases(program: Program, reader: Reader[Found]) -> Found:
             runner = Runner(program, advance if cost > _TASK_COST else None)
             results: Any = (_run_task(runner, reader, task) for task in tasks)
         else:
-            from ponder.support.cluster import ordered_map
+            from ponder.runtime.cluster import ordered_map
 
             results = ordered_map(_run_remotely, (program, reader), tasks, scheduler)
         merged = None

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.elimination.execution import Runner
-from ponder.engine.elimination.packing import Request
-from ponder.engine.elimination.planning import finish, start_search
-from ponder.engine.kernels.scheduling import ADJOINTS
+from ponder.inference.discrete.elimination.execution import Runner
+from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.planner import finish, start_search
+from ponder.inference.discrete.kernels.schedule import ADJOINTS
 
 
 class _Support(NamedTuple):

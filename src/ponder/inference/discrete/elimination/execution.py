@@ -8,17 +8,17 @@ from fractions import Fraction
 
 import numpy as np
 
-from ponder.engine.elimination import whole_numbers
-from ponder.engine.elimination.planning import Program
-from ponder.engine.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
-from ponder.engine.kernels.arrays import NO_HEAP, Floats, Integers, Numbers
-from ponder.engine.kernels.blocks import TILE_CELLS
-from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.loading import load
-from ponder.engine.kernels.running import Arena, float_arena, run
-from ponder.engine.kernels.trees import CELL_COST
-from ponder.model.numbers import logarithm
-from ponder.support.threads import core_count, thread_map
+from ponder.core.numbers.decimals import logarithm
+from ponder.inference.discrete.elimination import whole_numbers
+from ponder.inference.discrete.elimination.planner import Program
+from ponder.inference.discrete.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
+from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats, Integers, Numbers
+from ponder.inference.discrete.kernels.blocks import TILE_CELLS
+from ponder.inference.discrete.kernels.interpreter import Arena, float_arena, run
+from ponder.inference.discrete.kernels.leaves import load
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.trees import CELL_COST
+from ponder.runtime.threads import core_count, thread_map
 
 _SHARED_COST = 4e6  # a dearer step is shared among the cores
 _CALL_COST = 5e8  # so that Ctrl-C is heard

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.engine.factors import NO_CHILD, Factor, Query
-from ponder.engine.kernels.arrays import NONE, Floats, Integers
-from ponder.engine.kernels.gathering import CHILDREN, OBSERVED, OBSERVED_STATES, WANTED, Problem
-from ponder.model.numbers import scaled
+from ponder.core.numbers.decimals import scaled
+from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.kernels.arrays import NONE, Floats, Integers
+from ponder.inference.discrete.kernels.subproblem import CHILDREN, OBSERVED, OBSERVED_STATES, WANTED, Problem
 
 _HEADER = OBSERVED_STATES + 2
 _EMPTY_SECTIONS = (_HEADER,) * OBSERVED

@@ -9,14 +9,14 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ponder.engine.elimination.packing import Request
-from ponder.engine.elimination.searching import Search
-from ponder.engine.elimination.switch import PER_LEAF, quickest
-from ponder.engine.kernels.arrays import NO_HEAP, NONE, Integers
-from ponder.engine.kernels.drafting import Aim
-from ponder.engine.kernels.gathering import ANCHORS, OBSERVED, WANTED, Problem, gather, length
-from ponder.engine.kernels.ordering import HOPELESS_BITS, KEPT, SUMMED
-from ponder.engine.kernels.scheduling import (
+from ponder.errors import TooLarge
+from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest
+from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Integers
+from ponder.inference.discrete.kernels.first_tree import Aim
+from ponder.inference.discrete.kernels.greedy_order import HOPELESS_BITS, KEPT, SUMMED
+from ponder.inference.discrete.kernels.schedule import (
     ADJOINTS,
     MARGINALS,
     REVERSE_PASSES,
@@ -26,12 +26,12 @@ from ponder.engine.kernels.scheduling import (
     Schedule,
     schedule,
 )
-from ponder.engine.kernels.trees import Tree
-from ponder.engine.results import Plan
-from ponder.errors import TooLarge
+from ponder.inference.discrete.kernels.subproblem import ANCHORS, OBSERVED, WANTED, Problem, gather, length
+from ponder.inference.discrete.kernels.trees import Tree
+from ponder.inference.discrete.results import Plan
 from ponder.limits import MAX_CLUSTER_COST, MAX_COST, MAX_EXACT_COST
-from ponder.support.budget import current
-from ponder.support.memory import budget, show_size
+from ponder.runtime.budget import current
+from ponder.runtime.memory import budget, show_size
 
 SURE_CELLS = 2**22  # so few are taken without asking how much memory is free
 _FLOAT_BYTES, _EXACT_BYTES = 8, 128

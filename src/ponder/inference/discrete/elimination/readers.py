@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.elimination.execution import Runner, shares
-from ponder.engine.elimination.planning import possible_states
-from ponder.engine.kernels.arrays import Integers, Numbers
-from ponder.engine.kernels.gathering import Problem
-from ponder.engine.results import Marginals, Weighed
-from ponder.model.numbers import logarithm
+from ponder.core.numbers.decimals import logarithm
+from ponder.inference.discrete.elimination.execution import Runner, shares
+from ponder.inference.discrete.elimination.planner import possible_states
+from ponder.inference.discrete.kernels.arrays import Integers, Numbers
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.results import Marginals, Weighed
 
 
 def zeros(shape: Any, exact: bool) -> Numbers:

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.engine.elimination.packing import Packed, Request, pack_model, pack_query
-from ponder.engine.elimination.planning import relevant_part
-from ponder.engine.elimination.switch import PER_LEAF, quickest, ready
-from ponder.engine.factors import Query
-from ponder.engine.kernels.arrays import NO_HEAP, NONE, Floats, Integers
-from ponder.engine.kernels.gathering import SIZES, Problem, length
-from ponder.engine.kernels.ordering import MIN_FILL, SUMMED, find_order
-from ponder.engine.kernels.rows import Layout, answer_rows, empty_buckets
-from ponder.support.compiling import compiled
+from ponder.inference.discrete.elimination.flat_arrays import Packed, Request, pack_model, pack_query
+from ponder.inference.discrete.elimination.planner import relevant_part
+from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest, ready
+from ponder.inference.discrete.factors import Query
+from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Floats, Integers
+from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, SUMMED, find_order
+from ponder.inference.discrete.kernels.rows import Layout, answer_rows, empty_buckets
+from ponder.inference.discrete.kernels.subproblem import SIZES, Problem, length
+from ponder.runtime.jit import compiled
 
 
 class Rowwise:

@@ -8,12 +8,12 @@ from operator import add
 
 import numpy as np
 
-from ponder.engine.elimination.cases import Reader, run_cases
-from ponder.engine.elimination.execution import Runner
-from ponder.engine.elimination.planning import Program
-from ponder.engine.factors import Factor
-from ponder.engine.kernels.arrays import Floats, Integers
-from ponder.engine.kernels.scheduling import TRACE
+from ponder.inference.discrete.elimination.conditioning import Reader, run_cases
+from ponder.inference.discrete.elimination.execution import Runner
+from ponder.inference.discrete.elimination.planner import Program
+from ponder.inference.discrete.factors import Factor
+from ponder.inference.discrete.kernels.arrays import Floats, Integers
+from ponder.inference.discrete.kernels.schedule import TRACE
 
 _CHUNK_CELLS = 2**18
 _FEW_STATES = 8

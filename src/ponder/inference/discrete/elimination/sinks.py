@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ponder.engine.elimination.packing import Request
-from ponder.engine.elimination.planning import relevant_part, start_search
-from ponder.engine.elimination.searching import Search
-from ponder.engine.kernels.scheduling import MARGINALS
+from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.planner import relevant_part, start_search
+from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.kernels.schedule import MARGINALS
 from ponder.limits import MAX_COST
 
 _PASS_COST, _PASS_COST_PER_LEAF = 2e6, 2e4

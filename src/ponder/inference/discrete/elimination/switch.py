@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from ponder.engine.elimination.packing import pack_model, pack_query
-from ponder.engine.factors import Factor, Query
-from ponder.engine.kernels.annealing import anneal
-from ponder.engine.kernels.arrays import NO_HEAP, NONE
-from ponder.engine.kernels.drafting import Aim, draft
-from ponder.engine.kernels.gathering import gather
-from ponder.engine.kernels.loading import load
-from ponder.engine.kernels.ordering import MIN_FILL, find_order
-from ponder.engine.kernels.quick import RESERVED_CELLS, answer_quickly
-from ponder.engine.kernels.running import float_arena, run
-from ponder.engine.kernels.scheduling import TRACE, schedule
-from ponder.engine.kernels.tracing import trace_best
-from ponder.engine.kernels.trees import build_tree
-from ponder.support.collector import collector_paused
-from ponder.support.compiling import Function, compiled, pays, stop_compiling
-from ponder.support.signals import aside
+from ponder.inference.discrete.elimination.flat_arrays import pack_model, pack_query
+from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.kernels.annealing import anneal
+from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE
+from ponder.inference.discrete.kernels.first_tree import Aim, draft
+from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, find_order
+from ponder.inference.discrete.kernels.interpreter import float_arena, run
+from ponder.inference.discrete.kernels.leaves import load
+from ponder.inference.discrete.kernels.quick import RESERVED_CELLS, answer_quickly
+from ponder.inference.discrete.kernels.schedule import TRACE, schedule
+from ponder.inference.discrete.kernels.subproblem import gather
+from ponder.inference.discrete.kernels.traceback import trace_best
+from ponder.inference.discrete.kernels.trees import build_tree
+from ponder.runtime.collector import collector_paused
+from ponder.runtime.jit import Function, compiled, pays, stop_compiling
+from ponder.runtime.signals import aside
 
 # What plain kernels take, in seconds.
 PER_LEAF = 4e-5  # in each stage

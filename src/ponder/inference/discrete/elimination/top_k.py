@@ -13,11 +13,11 @@ from itertools import count, islice
 
 import numpy as np
 
-from ponder.engine.elimination.execution import Runner
-from ponder.engine.elimination.switch import PER_LEAF, quickest
-from ponder.engine.kernels.arrays import NO_HEAP, NONE, Floats, Integers
-from ponder.engine.kernels.tracing import trace_best
-from ponder.engine.results import Best
+from ponder.inference.discrete.elimination.execution import Runner
+from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest
+from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Floats, Integers
+from ponder.inference.discrete.kernels.traceback import trace_best
+from ponder.inference.discrete.results import Best
 
 _NO_LOSSES = np.zeros(0)
 

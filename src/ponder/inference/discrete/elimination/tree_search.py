@@ -13,15 +13,15 @@ from operator import call
 
 import numpy as np
 
-from ponder.engine.elimination.packing import Request
-from ponder.engine.elimination.switch import PER_CELL, PER_LEAF, PER_MOVE, quickest, ready
-from ponder.engine.kernels.annealing import COLD, COOL, HOT, WARM, anneal, can_anneal
-from ponder.engine.kernels.arrays import NO_HEAP, Floats
-from ponder.engine.kernels.drafting import MOVE_EFFORT, Aim, draft
-from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.ordering import MIN_FILL, MIN_WEIGHT, Heuristic, Order, find_order
-from ponder.engine.kernels.trees import Tree, build_tree
-from ponder.support.threads import thread_map
+from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.switch import PER_CELL, PER_LEAF, PER_MOVE, quickest, ready
+from ponder.inference.discrete.kernels.annealing import COLD, COOL, HOT, WARM, anneal, can_anneal
+from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats
+from ponder.inference.discrete.kernels.first_tree import MOVE_EFFORT, Aim, draft
+from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, MIN_WEIGHT, Heuristic, Order, find_order
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.trees import Tree, build_tree
+from ponder.runtime.threads import thread_map
 
 _CALL_EFFORT, _LEAF_EFFORT = 2e5, 1000.0
 _GREEDY_SHARE, _ANNEALING_SHARE = 0.1, 0.4  # of the time to run the tree

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from ponder.engine.elimination.planning import Program
-from ponder.engine.kernels.arrays import NO_HEAP, Floats, Numbers
-from ponder.engine.kernels.blocks import TILE_CELLS
-from ponder.engine.kernels.running import Arena, run
+from ponder.inference.discrete.elimination.planner import Program
+from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats, Numbers
+from ponder.inference.discrete.kernels.blocks import TILE_CELLS
+from ponder.inference.discrete.kernels.interpreter import Arena, run
 
 _FEW_OPERATIONS, _UNBROKEN_OPERATIONS = 32, 1e7  # the second so that Ctrl-C is heard
 

@@ -10,11 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, filled, floats, integers, unsigned
-from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.ordering import Order
-from ponder.engine.kernels.trees import CELL_COST, Tables, Tree, cost_of, join, plant
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.inference.discrete.kernels.arrays import (
+    NONE,
+    Floats,
+    Heap,
+    Integers,
+    filled,
+    floats,
+    integers,
+    unsigned,
+)
+from ponder.inference.discrete.kernels.greedy_order import Order
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.trees import CELL_COST, Tables, Tree, cost_of, join, plant
+from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 # Temperatures. A long run does best from WARM or HOT to COOL, and a short one from COOL to COLD.
 HOT, WARM, COOL, COLD = 1.0, 0.3, 0.08, 0.03

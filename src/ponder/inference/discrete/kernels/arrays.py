@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 Integers: TypeAlias = np.ndarray
 Floats: TypeAlias = np.ndarray

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import Integers, Numbers, unsigned
-from ponder.support.compiling import inline_kernel, lean_kernel, vector_kernel
+from ponder.inference.discrete.kernels.arrays import Integers, Numbers, unsigned
+from ponder.runtime.jit import inline_kernel, lean_kernel, vector_kernel
 
 LEFT, RIGHT, OUT = range(3)
 TILE_LANES, TILE_TERMS = 128, 32  # a tile of this many numbers stays in the fastest cache

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import NONE, Heap, Integers, Numbers, integers, unsigned
-from ponder.engine.kernels.blocks import (
+from ponder.inference.discrete.kernels.arrays import NONE, Heap, Integers, Numbers, integers, unsigned
+from ponder.inference.discrete.kernels.blocks import (
     LEFT,
     OUT,
     RIGHT,
@@ -18,8 +18,8 @@ from ponder.engine.kernels.blocks import (
     multiply_wide,
     sum_runs,
 )
-from ponder.engine.kernels.trees import Tables, Tree
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.inference.discrete.kernels.trees import Tables, Tree
+from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 # An axis is of a kind that says which tables have it: one bit for each. A set of kinds has a bit for each.
 IN_LEFT, IN_RIGHT, IN_OUT = 1 << LEFT, 1 << RIGHT, 1 << OUT

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.annealing import COLD, COOL, WARM, anneal, can_anneal
-from ponder.engine.kernels.arrays import Floats, Heap, Integers, filled_floats
-from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.narrowing import narrow
-from ponder.engine.kernels.ordering import MIN_FILL, MIN_WEIGHT, find_order
-from ponder.engine.kernels.trees import Tree, build_tree
-from ponder.support.compiling import kernel
+from ponder.inference.discrete.kernels.annealing import COLD, COOL, WARM, anneal, can_anneal
+from ponder.inference.discrete.kernels.arrays import Floats, Heap, Integers, filled_floats
+from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, MIN_WEIGHT, find_order
+from ponder.inference.discrete.kernels.simplification import narrow
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.trees import Tree, build_tree
+from ponder.runtime.jit import kernel
 
 # What planning takes, in the units of a tree's cost.
 MOVE_EFFORT = 400.0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import (
+from ponder.inference.discrete.kernels.arrays import (
     NONE,
     Floats,
     Heap,
@@ -18,8 +18,8 @@ from ponder.engine.kernels.arrays import (
     start_tournament,
     unsigned,
 )
-from ponder.engine.kernels.gathering import Problem
-from ponder.support.compiling import inline_kernel, kernel
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.runtime.jit import inline_kernel, kernel
 
 # What becomes of a variable. They are eliminated in this order.
 SUMMED, MAXIMISED, KEPT = range(3)

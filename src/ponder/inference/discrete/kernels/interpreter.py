@@ -12,11 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, Numbers, filled, filled_floats
-from ponder.engine.kernels.contracting import Scratch, contract, make_scratch
-from ponder.engine.kernels.gathering import ONE, Problem
-from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.inference.discrete.kernels.arrays import (
+    NONE,
+    Floats,
+    Heap,
+    Integers,
+    Numbers,
+    filled,
+    filled_floats,
+)
+from ponder.inference.discrete.kernels.contraction import Scratch, contract, make_scratch
+from ponder.inference.discrete.kernels.subproblem import ONE, Problem
+from ponder.inference.discrete.kernels.trees import Tree
+from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 TINY, HUGE = 1e-290, 1e290  # leave room to add up a table
 _FARTHEST_SHIFT = 1000

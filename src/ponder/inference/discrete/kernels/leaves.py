@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import Heap, Integers, Numbers, integers, unsigned
-from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import inline_kernel, kernel
+from ponder.inference.discrete.kernels.arrays import Heap, Integers, Numbers, integers, unsigned
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.trees import Tree
+from ponder.runtime.jit import inline_kernel, kernel
 
 _ROW_CELLS = 64  # a row takes axes until it is this long
 

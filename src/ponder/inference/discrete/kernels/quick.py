@@ -6,16 +6,16 @@ import math
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import Floats, Integers, filled
-from ponder.engine.kernels.blocks import TILE_CELLS
-from ponder.engine.kernels.drafting import Aim, draft
-from ponder.engine.kernels.gathering import Problem, full_size, gather
-from ponder.engine.kernels.loading import load
-from ponder.engine.kernels.ordering import KEPT, SUMMED
-from ponder.engine.kernels.running import TINY, float_arena, run
-from ponder.engine.kernels.scheduling import MARGINALS, REVERSE_PASSES, ROOT, schedule
-from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel, unowned
+from ponder.inference.discrete.kernels.arrays import Floats, Integers, filled
+from ponder.inference.discrete.kernels.blocks import TILE_CELLS
+from ponder.inference.discrete.kernels.first_tree import Aim, draft
+from ponder.inference.discrete.kernels.greedy_order import KEPT, SUMMED
+from ponder.inference.discrete.kernels.interpreter import TINY, float_arena, run
+from ponder.inference.discrete.kernels.leaves import load
+from ponder.inference.discrete.kernels.schedule import MARGINALS, REVERSE_PASSES, ROOT, schedule
+from ponder.inference.discrete.kernels.subproblem import Problem, full_size, gather
+from ponder.inference.discrete.kernels.trees import Tree
+from ponder.runtime.jit import inline_kernel, kernel, lean_kernel, unowned
 
 DECLINED = math.inf
 _HEAP_CELLS = 2**17

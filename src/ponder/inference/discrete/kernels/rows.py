@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.engine.kernels.arrays import NONE, Floats, Integers, unsigned
-from ponder.support.compiling import inline_kernel, lean_kernel
+from ponder.inference.discrete.kernels.arrays import NONE, Floats, Integers, unsigned
+from ponder.runtime.jit import inline_kernel, lean_kernel
 
 _WIDEST = 17  # variables in one bucket
 _MOST_CELLS = 2 ** (_WIDEST - 1)  # of one bucket

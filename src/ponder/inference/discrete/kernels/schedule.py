@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, filled, floats, integers
-from ponder.engine.kernels.gathering import ONE, Problem
-from ponder.engine.kernels.trees import Tables, Tree, add_table, cost_of
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.inference.discrete.kernels.arrays import NONE, Floats, Heap, Integers, filled, floats, integers
+from ponder.inference.discrete.kernels.subproblem import ONE, Problem
+from ponder.inference.discrete.kernels.trees import Tables, Tree, add_table, cost_of
+from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 # What a run is for, besides the root: nothing; every table, left in place; the weights of the states of each
 # wanted variable; the adjoint of each leaf; the weights of the cells of each leaf.

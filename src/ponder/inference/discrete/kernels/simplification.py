@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import Floats, Heap, Integers, filled, floats, unsigned
-from ponder.engine.kernels.gathering import Problem
-from ponder.engine.kernels.loading import Copier, copy_leaf, make_copier
-from ponder.support.compiling import inline_kernel, kernel, lean_kernel
+from ponder.inference.discrete.kernels.arrays import Floats, Heap, Integers, filled, floats, unsigned
+from ponder.inference.discrete.kernels.leaves import Copier, copy_leaf, make_copier
+from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 _MOST_SWEEPS = 200  # stopping early only leaves some impossible states in
 _MOST_CELLS = 2**22  # larger leaves are passed over

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import NONE, Heap, Integers, filled, integers
-from ponder.support.compiling import inline_kernel, kernel
+from ponder.inference.discrete.kernels.arrays import NONE, Heap, Integers, filled, integers
+from ponder.runtime.jit import inline_kernel, kernel
 
 # Both begin with these sections. A factor's scope is `scopes[starts[f] : starts[f + 1]]`, and its cells
 # begin at `origins[f]`.

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import math
 
-from ponder.engine.kernels.arrays import NONE, Floats, Heap, Integers, filled
-from ponder.engine.kernels.blocks import LEFT, RIGHT, halved
-from ponder.engine.kernels.contracting import IN_OUT, Axes, list_axes, make_axes
-from ponder.engine.kernels.running import Arena
-from ponder.engine.kernels.trees import Tree
-from ponder.support.compiling import kernel, lean_kernel
+from ponder.inference.discrete.kernels.arrays import NONE, Floats, Heap, Integers, filled
+from ponder.inference.discrete.kernels.blocks import LEFT, RIGHT, halved
+from ponder.inference.discrete.kernels.contraction import IN_OUT, Axes, list_axes, make_axes
+from ponder.inference.discrete.kernels.interpreter import Arena
+from ponder.inference.discrete.kernels.trees import Tree
+from ponder.runtime.jit import kernel, lean_kernel
 
 _LOG_2 = math.log(2)
 

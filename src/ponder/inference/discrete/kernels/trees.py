@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ponder.engine.kernels.arrays import (
+from ponder.inference.discrete.kernels.arrays import (
     NONE,
     Floats,
     Heap,
@@ -20,9 +20,9 @@ from ponder.engine.kernels.arrays import (
     rescore,
     start_tournament,
 )
-from ponder.engine.kernels.gathering import ONE, Problem
-from ponder.engine.kernels.ordering import Order
-from ponder.support.compiling import inline_kernel, kernel
+from ponder.inference.discrete.kernels.greedy_order import Order
+from ponder.inference.discrete.kernels.subproblem import ONE, Problem
+from ponder.runtime.jit import inline_kernel, kernel
 
 # Time is counted in multiplications of the fastest kind. Writing a cell and reading it again takes this many.
 CELL_COST = 8.0

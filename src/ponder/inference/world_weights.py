@@ -8,10 +8,21 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from ponder.logic import Expr, Likelihood, Real, evaluate
-from ponder.methods.locality import Part, scope_of
-from ponder.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table, Variable, exactly
-from ponder.model.numbers import as_weight, holds_reals
+from ponder.core.expressions import Expr, Likelihood, Real, evaluate
+from ponder.core.model import (
+    Branch,
+    Defined,
+    Draw,
+    Joint,
+    NoisyMax,
+    Potential,
+    Spec,
+    Table,
+    Variable,
+    exactly,
+)
+from ponder.core.numbers.decimals import as_weight, holds_reals
+from ponder.inference.relevance import Part, scope_of
 
 World = Mapping[str, Any]
 Weigh = Callable[[World], Fraction | int | Real]

@@ -1,0 +1,1 @@
+"""The data that everything else works on: numbers, expressions, models, regions and derivations."""

@@ -1,0 +1,1 @@
+"""Nested adaptive quadrature, and series."""
