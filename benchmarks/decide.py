@@ -39,15 +39,15 @@ def maintenance(periods):
 def as_diagram(spec):
     diagram = InfluenceDiagram()
     for variable in spec.variables:
-        add = diagram.addDecisionNode if isinstance(variable.law, Choice) else diagram.addChanceNode
+        add = diagram.addDecisionNode if isinstance(variable.cpd, Choice) else diagram.addChanceNode
         add(LabelizedVariable(variable.name, "", len(variable.states)))
     for utility in spec.utilities:
         diagram.addUtilityNode(LabelizedVariable(utility.name, "", 1))
     for node in (*spec.variables, *spec.utilities):
         diagram.addArcs([(parent, node.name) for parent in reversed(node.parents)])
     for variable in spec.variables:
-        if not isinstance(variable.law, Choice):
-            diagram.cpt(variable.name).fillWith(variable.law.probabilities.ravel().tolist())
+        if not isinstance(variable.cpd, Choice):
+            diagram.cpt(variable.name).fillWith(variable.cpd.probabilities.ravel().tolist())
     for utility in spec.utilities:
         diagram.utility(utility.name).fillWith(np.maximum(utility.values, -1e6).ravel().tolist())
     return diagram

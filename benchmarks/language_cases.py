@@ -131,7 +131,7 @@ def chain(steps):
 
 
 def parts(count):
-    """Parts that differ, so that no program can use the binomial law."""
+    """Parts that differ, so that no program can use the binomial distribution."""
 
     def in_lea():
         failed = lea.vals(0)

@@ -39,7 +39,7 @@ def compare(title, paths):
 
 def rows_of(variable):
     return [
-        ", ".join(map(repr, row)) for row in variable.law.weights.reshape(-1, len(variable.states)).tolist()
+        ", ".join(map(repr, row)) for row in variable.cpd.weights.reshape(-1, len(variable.states)).tolist()
     ]
 
 
@@ -49,7 +49,7 @@ def as_dsc(spec):
         states = ", ".join(f'"{state}"' for state in v.states)
         lines.append(f"node {v.name} {{\n  type : discrete [ {len(v.states)} ] = {{ {states} }};\n}}")
     for v in spec.variables:
-        keys = product(*(map(str, range(size)) for size in v.law.weights.shape[:-1]))
+        keys = product(*(map(str, range(size)) for size in v.cpd.weights.shape[:-1]))
         lines.append(
             f"probability ( {' | '.join([v.name, ', '.join(v.parents)]) if v.parents else v.name} ) {{"
         )
@@ -83,7 +83,7 @@ def save(spec, path):
 def copies(spec, count):
     return Spec(
         tuple(
-            replace(v, name=f"{v.name}_{n}", law=Table(tuple(f"{p}_{n}" for p in v.parents), v.law.weights))
+            replace(v, name=f"{v.name}_{n}", cpd=Table(tuple(f"{p}_{n}" for p in v.parents), v.cpd.weights))
             for n in range(count)
             for v in spec.variables
         )

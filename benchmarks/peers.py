@@ -32,7 +32,7 @@ def pgmpy_jobs(model: ponder.Model) -> tuple[list[Job], list[Job]]:
     spec, network = model.spec, DiscreteBayesianNetwork()
     network.add_nodes_from(variable.name for variable in spec.variables)
     for variable in spec.variables:
-        parents, table = list(variable.parents), variable.law.probabilities
+        parents, table = list(variable.parents), variable.cpd.probabilities
         network.add_edges_from((parent, variable.name) for parent in parents)
         states = {name: list(spec[name].states) for name in (variable.name, *parents)}
         columns = table.reshape(-1, table.shape[-1]).T
@@ -57,7 +57,7 @@ def bayesian_jobs(model: ponder.Model) -> tuple[list[Job], list[Job]]:
     }
     factors = [
         bayesian.Potential(
-            [nodes[name] for name in (*v.parents, v.name)], v.law.probabilities.ravel().tolist()
+            [nodes[name] for name in (*v.parents, v.name)], v.cpd.probabilities.ravel().tolist()
         )
         for v in spec.variables
     ]

@@ -66,7 +66,7 @@ def as_agrum(model: ponder.Model) -> Any:
     for variable in model.spec.variables:
         for parent in reversed(variable.parents):
             network.addArc(parent, variable.name)
-        network.cpt(variable.name).fillWith(variable.law.probabilities.ravel().tolist())
+        network.cpt(variable.name).fillWith(variable.cpd.probabilities.ravel().tolist())
     return network
 
 

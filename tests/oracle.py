@@ -71,14 +71,14 @@ def shares(weights):
     return [number / sum(numbers) for number in numbers]
 
 
-def rows_of(law):
+def rows_of(cpd):
     """The distribution of a variable for each combination of its parents' states, by their indices."""
-    if isinstance(law, Table):
-        return {cell: shares(law.weights[cell]) for cell in np.ndindex(law.weights.shape[:-1])}
+    if isinstance(cpd, Table):
+        return {cell: shares(cpd.weights[cell]) for cell in np.ndindex(cpd.weights.shape[:-1])}
     rows = {}
-    for cell in product(*(range(len(effect)) for effect in law.effects)):
-        row = shares(law.leak)
-        for effect, cause in zip(law.effects, cell):
+    for cell in product(*(range(len(effect)) for effect in cpd.effects)):
+        row = shares(cpd.leak)
+        for effect, cause in zip(cpd.effects, cell):
             pairs = list(product(enumerate(row), enumerate(shares(effect[cause]))))
             row = [sum(p * q for (i, p), (j, q) in pairs if min(i, j) == state) for state in range(len(row))]
         rows[cell] = row
@@ -88,23 +88,23 @@ def rows_of(law):
 def worlds(spec, premise=None):
     """Every world that has some weight, with that weight."""
     done = dict(premise.interventions) if premise else {}
-    drawn = [v for v in spec.variables if not isinstance(v.law, Defined) and v.name not in done]
-    tables = {v.name: rows_of(v.law) for v in drawn if isinstance(v.law, (Table, NoisyMax))}
+    drawn = [v for v in spec.variables if not isinstance(v.cpd, Defined) and v.name not in done]
+    tables = {v.name: rows_of(v.cpd) for v in drawn if isinstance(v.cpd, (Table, NoisyMax))}
     joints = {
-        law: dict(zip(map(tuple, law.rows.tolist()), shares(law.weights)))
-        for law in {v.law for v in drawn if isinstance(v.law, Joint)}
+        cpd: dict(zip(map(tuple, cpd.rows.tolist()), shares(cpd.weights)))
+        for cpd in {v.cpd for v in drawn if isinstance(v.cpd, Joint)}
     }
     for states in product(*(v.states for v in drawn)):
         world = done | {v.name: state for v, state in zip(drawn, states)}
         for variable in spec.parents_first:
             if variable.name not in world:
-                world[variable.name] = evaluate(variable.law.expression, world)
+                world[variable.name] = evaluate(variable.cpd.expression, world)
 
         def cell(names, world=world):
             return tuple(spec[name].states.index(world[name]) for name in names)
 
         weight = prod(rows[cell(spec[name].parents)][cell([name])[0]] for name, rows in tables.items())
-        weight *= prod(rows.get(cell(law.names), 0) for law, rows in joints.items())
+        weight *= prod(rows.get(cell(cpd.names), 0) for cpd, rows in joints.items())
         weight *= prod(written(potential.weights[cell(potential.names)]) for potential in spec.potentials)
         if premise:
             weight *= prod(weights[cell([name])[0]] for name, _, weights in premise.likelihoods)
@@ -155,13 +155,13 @@ class Inventor:
         roll, has_parents = self.rng.random(), bool(self.drawn) and self.rng.random() < 0.8
         if roll < 0.1 and len(self.truths) > 1:
             causes = ", ".join(f"{cause}: {self._chance()}" for cause in self.truths)
-            law = f"noisy_or({{{causes}}}, leak: {self._chance()})"
+            cpd = f"noisy_or({{{causes}}}, leak: {self._chance()})"
         elif roll < 0.7:
             other = f" if {self.proposition(1)} else {self._chance()}" if has_parents else ""
-            law = f"chance({self._chance()}{other})"
+            cpd = f"chance({self._chance()}{other})"
         else:
-            law = self._row() + (f" if {self.proposition(1)} else {self._row()}" if has_parents else "")
-        self.lines.append(f"{name} ~ {law}")
+            cpd = self._row() + (f" if {self.proposition(1)} else {self._row()}" if has_parents else "")
+        self.lines.append(f"{name} ~ {cpd}")
         (self.truths if roll < 0.7 else self.numbers).append(name)
         self.drawn.append(name)
 

@@ -119,7 +119,7 @@ MAX_STRIPS = 5_000_000_000  # partial samples times the rock's corners
 
 # The search for a derivation
 MAX_ARGUMENT_DEPTH = 4  # steps from the question to a leaf
-MAX_SEARCH_WORK = 2_000  # laws and findings looked at, over all the goals of one search
+MAX_SEARCH_WORK = 2_000  # distributions and findings looked at, over all the goals of one search
 MAX_ARGUED_UNKNOWNS = 30  # that bear on a goal which is broken into others unasked
 MAX_ARGUED_VARIABLES = 80  # that such a goal and its premise depend on
 MAX_EXACT_VARIABLES = 40  # a question that depends on more is explained in floats, unless `exact` is set
@@ -132,7 +132,7 @@ MAX_DERIVATION_EXPONENTS = 20_000_000  # of all its numbers together, each of wh
 MAX_CHECK_SECONDS = 60  # of processor time; the steps that are left by then are unchecked
 CHECK_BUDGET = 10_000_000  # for one derivation, in units of about a microsecond
 MAX_CHECKED_CELLS = 30_000_000  # in one table of an elimination
-MAX_COMPARED_CELLS = 4_096  # of a law or a proposition that is compared cell by cell
+MAX_COMPARED_CELLS = 4_096  # of a distribution or a proposition that is compared cell by cell
 MAX_CHECKED_DIMENSIONS = 2  # continuous unknowns that are integrated together
 MAX_CHECKED_COUNTS = 3  # counts without a list of states that are summed together
 INTEGRAL_BUDGET = 5_000_000  # of the budget, for one integral

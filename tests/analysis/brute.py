@@ -23,8 +23,8 @@ def _variables(rng, count, zeros, choices=()):
     for place in range(count):
         states = tuple(f"s{index}" for index in range(rng.choice([2, 2, 3]) if place else 2))
         parents = rng.sample(variables, min(place, rng.randint(0, 2)))
-        law = _table(rng, parents, states, zeros and place)
-        variables.append(Variable(f"v{place}", states, Choice(law.parents) if place in choices else law))
+        cpd = _table(rng, parents, states, zeros and place)
+        variables.append(Variable(f"v{place}", states, Choice(cpd.parents) if place in choices else cpd))
     return variables
 
 

@@ -66,7 +66,7 @@ def scores(cases, _):
 
 
 def described(model):
-    tables = {v.name: (v.states, v.law.probabilities.round(9).tolist()) for v in model.spec.variables}
+    tables = {v.name: (v.states, v.cpd.probabilities.round(9).tolist()) for v in model.spec.variables}
     return tables, model.learning.cases
 
 

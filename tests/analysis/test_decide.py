@@ -14,7 +14,7 @@ from tests.analysis.brute import payoff, random_diagram, total, worlds
 
 def outcomes(model, given):
     """Every world under every way of choosing, with its probability and its payoff."""
-    choices = [variable for variable in model.spec.variables if isinstance(variable.law, Choice)]
+    choices = [variable for variable in model.spec.variables if isinstance(variable.cpd, Choice)]
     found = []
     for options in product(*(choice.states for choice in choices)):
         made = [f"do({choice.name} = {option})" for choice, option in zip(choices, options)]

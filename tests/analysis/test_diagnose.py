@@ -56,10 +56,10 @@ def test_findings_and_tests_match_brute_force(seed):
 
 
 def with_entry(model, variable, cell, value):
-    table = variable.law.probabilities.copy()
+    table = variable.cpd.probabilities.copy()
     table[cell[:-1]] *= (1 - value) / (1 - table[cell])
     table[cell] = value
-    changed = replace(variable, law=Table(variable.parents, table))
+    changed = replace(variable, cpd=Table(variable.parents, table))
     variables = tuple(changed if other is variable else other for other in model.spec.variables)
     return ponder.Model(replace(model.spec, variables=variables))
 
@@ -70,10 +70,10 @@ def test_sensitivities_match_changing_each_entry(seed):
     diagnosis = model.diagnose(conclusion, ", ".join(findings), top=None)
     listed = {parameter.parameter: parameter for parameter in diagnosis.parameters}
     for variable in model.spec.variables:
-        for cell in np.ndindex(variable.law.weights.shape):
+        for cell in np.ndindex(variable.cpd.weights.shape):
             *parents, child = (f"{name} = s{s}" for name, s in zip((*variable.parents, variable.name), cell))
             parameter = listed.pop(f"P({child} | {', '.join(parents)})" if parents else f"P({child})", None)
-            p = variable.law.probabilities[cell]
+            p = variable.cpd.probabilities[cell]
             halved, doubled, nudged = (
                 with_entry(model, variable, cell, value).ask(conclusion, ", ".join(findings)).value
                 for value in (p / (2 - p), 2 * p / (1 + p), p + 1e-7)
@@ -98,7 +98,7 @@ def test_sensitivities_match_changing_each_entry(seed):
         ),
     ],
 )
-def test_the_parameters_of_compact_laws_are_those_written(source, parameter, value):
+def test_the_parameters_of_compact_distributions_are_those_written(source, parameter, value):
     diagnosis = ponder.parse(source.replace("@", str(value))).diagnose("a", "e", top=None)
     (found,) = (entry for entry in diagnosis.parameters if entry.parameter == parameter)
     assert found.at_high == pytest.approx(ponder.parse(source.replace("@", "2/3")).ask("a", "e").value)

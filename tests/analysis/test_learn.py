@@ -18,7 +18,7 @@ PAIR = "A ~ chance(0.5)\nX ~ chance(0.6 if A else 0.3)"
 def expected_counts(model, cases):
     """The counts of each family's cells, and the log-likelihood."""
     variables, everything = model.spec.variables, worlds(model)
-    counts, log_likelihood = {v.name: np.zeros(v.law.weights.shape) for v in variables}, 0
+    counts, log_likelihood = {v.name: np.zeros(v.cpd.weights.shape) for v in variables}, 0
     for case in cases:
         fitting = [
             (w, float(p)) for w, p in everything if all(s is None or w[n] == s for n, s in case.items())
@@ -42,7 +42,7 @@ def test_the_learnt_tables_are_their_own_expected_counts(seed, blank):
     assert learnt.learning.log_likelihood == pytest.approx(log_likelihood)
     for name, count in counts.items():
         estimate = (count + 0.5) / (count + 0.5).sum(axis=-1, keepdims=True)
-        assert learnt.spec[name].law.probabilities == pytest.approx(estimate, abs=1e-5)
+        assert learnt.spec[name].cpd.probabilities == pytest.approx(estimate, abs=1e-5)
 
 
 def test_trap_21_rows_with_blanks_count():

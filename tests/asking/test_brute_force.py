@@ -106,8 +106,8 @@ def test_independence(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_a_sum_over_a_forest(seed, lowering):
     rng = random.Random(seed)
-    laws = [f"0.7 if x{rng.randrange(i)} else 0.2" if i and rng.random() < 0.8 else "0.4" for i in range(9)]
-    model = ponder.parse("\n".join(f"x{i} ~ chance({law})" for i, law in enumerate(laws)))
+    cpds = [f"0.7 if x{rng.randrange(i)} else 0.2" if i and rng.random() < 0.8 else "0.4" for i in range(9)]
+    model = ponder.parse("\n".join(f"x{i} ~ chance({cpd})" for i, cpd in enumerate(cpds)))
     total = " + ".join(
         f"({rng.choice([1, 1, 2, -1, 0.5, 3])} if x{i} else {rng.choice([0, -2])})" for i in range(9)
     )

@@ -174,11 +174,11 @@ def test_a_row_is_found_by_its_float():
     assert ponder.parse("n ~ uniform(1..4)").ask("P(sqrt(n))")[2**0.5] == 0.25
 
 
-@pytest.mark.parametrize("law", ["poisson(800)", "geometric(0.05)"])
+@pytest.mark.parametrize("cpd", ["poisson(800)", "geometric(0.05)"])
 @pytest.mark.parametrize("claim", ["exp(-40 * n) > 0", "y * sqrt(2) = sqrt(2 * n)", "1 - exp(-n) < 1"])
 @pytest.mark.parametrize("method", [None, "sample-complete"])
-def test_counts_without_bound_are_compared_exactly(law, claim, method):
-    model = ponder.parse(f"n ~ {law}; y := sqrt(n)")
+def test_counts_without_bound_are_compared_exactly(cpd, claim, method):
+    model = ponder.parse(f"n ~ {cpd}; y := sqrt(n)")
     assert model.ask(f"P({claim})", method=method, samples=2_000, seed=1).value == pytest.approx(1, abs=1e-9)
 
 

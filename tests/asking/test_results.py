@@ -13,7 +13,7 @@ import pytest
 import ponder
 from ponder.core.expressions import Expr
 
-EVERY_LAW = """
+EVERY_CPD = """
 field := grid(2, 2)
 odds := {1: {1: 0.2, 2: 0.3}, 2: {1: 0.5, 2: 0.6}}
 a ~ uniform(1..2)
@@ -75,7 +75,7 @@ def assert_cannot_change(part):
 
 @pytest.mark.parametrize("again", [lambda model: model, pickled, copy.deepcopy])
 def test_no_part_of_a_model_can_be_changed(again):
-    models = [ponder.parse(EVERY_LAW), ponder.load("asia").learn(CASES)]
+    models = [ponder.parse(EVERY_CPD), ponder.load("asia").learn(CASES)]
     models += [ponder.load(name) for name in ponder.examples.names()]
     kinds = set()
     for model in map(again, models):
@@ -83,7 +83,7 @@ def test_no_part_of_a_model_can_be_changed(again):
         for part in public_parts((model.spec, model.learning), {}):
             kinds.add(type(part).__name__)
             assert_cannot_change(part)
-    assert kinds >= {"Table", "NoisyMax", "Joint", "Potential", "UtilityTable", "Grid", "Region", "Gap"}
+    assert kinds >= {"Table", "NoisyMax", "Joint", "Potential", "UtilityTable", "CellGrid", "Region", "Gap"}
 
 
 def test_a_model_copies_the_arrays_that_it_is_given():
@@ -98,7 +98,7 @@ def test_a_model_copies_the_arrays_that_it_is_given():
 
 def test_a_pickled_family_still_shares_one_table():
     spec = pickled(ponder.parse("a ~ chance(0.5)\nb[i] ~ chance(0.2 if a else 0.4) for i in 1..9")).spec
-    assert spec["b[2]"].law.weights is spec["b[9]"].law.weights
+    assert spec["b[2]"].cpd.weights is spec["b[9]"].cpd.weights
 
 
 def test_a_pickled_model_keeps_how_it_was_learnt():

@@ -53,7 +53,7 @@ class RandomModel:
         value = self.pick.choice([1, 2, 0.5])
         return str(value), value
 
-    def law(self, is_count):
+    def cpd(self, is_count):
         rng, count = self.rng, self.worlds
         (place, at), (size, by) = self.location(), self.size()
         counts = [
@@ -75,21 +75,21 @@ class RandomModel:
 
     def draw(self, name):
         is_count = self.pick.random() < 0.25
-        text, values = self.law(is_count)
+        text, values = self.cpd(is_count)
         if (self.truths or self.numbers) and self.pick.random() < 0.3:
-            (condition, holds), (other, others) = self.atom(), self.law(is_count and self.pick.random() < 0.8)
+            (condition, holds), (other, others) = self.atom(), self.cpd(is_count and self.pick.random() < 0.8)
             text, values = f"{text} if {condition} else {other}", np.where(holds, values, others)
         self.lines.append(f"{name} ~ {text}")
         self.numbers[name] = values
 
     def read(self):
         (name, values), seen = self.some(self.numbers), self.pick.choice([0.25, 1, 1.5])
-        law, density = f"normal({name}, 0.5)", np.exp(-2 * (values - seen) ** 2) / np.sqrt(np.pi / 2)
+        cpd, density = f"normal({name}, 0.5)", np.exp(-2 * (values - seen) ** 2) / np.sqrt(np.pi / 2)
         if self.truths and self.pick.random() < 0.5:
             condition, holds = self.some(self.truths)
-            law = f"uniform({name} - 2, {name} + 2) if {condition} else {law}"
+            cpd = f"uniform({name} - 2, {name} + 2) if {condition} else {cpd}"
             density = np.where(holds, (abs(values - seen) <= 2) / 4, density)
-        self.lines.append(f"reading ~ {law}")
+        self.lines.append(f"reading ~ {cpd}")
         self.given.append(f"reading = {seen}")
         self.weights = self.weights * density
 

@@ -122,7 +122,7 @@ def test_a_binomial_too_large_for_a_table():
     assert model.ask("P(n < 3)", exact=True).fraction == expected
 
 
-def test_a_law_may_depend_on_the_sum_of_many_dice():
+def test_a_distribution_may_depend_on_the_sum_of_many_dice():
     model = ponder.parse("die[i] ~ uniform(1..6) for i in 1..8\nx ~ uniform(0, sum(die))")
     assert model.ask("P(x < 1)", exact=True).fraction == model.ask("E(1 / sum(die))", exact=True).fraction
 

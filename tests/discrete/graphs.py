@@ -30,15 +30,15 @@ def random_factors(rng, sizes, children, potentials):
 
 
 def random_case(seed, most=7):
-    """Sizes, factors and a query with findings, variables of its own, cuts and new laws."""
+    """Sizes, factors and a query with findings, variables of its own, cuts and new distributions."""
     rng = np.random.default_rng(seed)
     count = int(rng.integers(1, most + 1))
     sizes = rng.choice([1, 2, 2, 2, 3, 3, 4], count + rng.integers(3)).tolist()
-    lawful = [v for v in range(count) if rng.random() < 0.8]
-    factors = random_factors(rng, sizes[:count], lawful, rng.integers(3))
-    cut = [v for v in lawful if rng.random() < 0.15]
-    lawless = [v for v in range(len(sizes)) if v in cut or v not in lawful]
-    added = random_factors(rng, sizes, [v for v in lawless if rng.random() < 0.6], rng.integers(2))
+    with_cpds = [v for v in range(count) if rng.random() < 0.8]
+    factors = random_factors(rng, sizes[:count], with_cpds, rng.integers(3))
+    cut = [v for v in with_cpds if rng.random() < 0.15]
+    intervened = [v for v in range(len(sizes)) if v in cut or v not in with_cpds]
+    added = random_factors(rng, sizes, [v for v in intervened if rng.random() < 0.6], rng.integers(2))
     observed = {v: int(rng.integers(size)) for v, size in enumerate(sizes) if rng.random() < 0.2}
     return sizes[:count], factors, Query(observed, sizes[count:], added, cut)
 

@@ -158,11 +158,11 @@ def test_marginals_of_a_tangled_network_are_taken_a_sink_at_a_time():
     """Every pair of 50 causes has a child, so that the whole has a table of 2 ** 50 cells."""
     rng = np.random.default_rng(0)
     priors, pairs = rng.dirichlet([1, 1], 50), list(combinations(range(50), 2))
-    laws = rng.dirichlet([1, 1], (len(pairs), 2, 2))
+    cpds = rng.dirichlet([1, 1], (len(pairs), 2, 2))
     factors = [Factor((v,), prior, v) for v, prior in enumerate(priors)]
-    factors += [Factor((*pair, 50 + i), laws[i], 50 + i) for i, pair in enumerate(pairs)]
+    factors += [Factor((*pair, 50 + i), cpds[i], 50 + i) for i, pair in enumerate(pairs)]
     found = FactorGraph([2] * len(factors), factors).marginals(Query({0: 1}))
     assert found.log_total == pytest.approx(math.log(priors[0, 1]))
     priors[0] = 0, 1
-    expected = [priors[a] @ (priors[b] @ law) for (a, b), law in zip(pairs, laws)]
+    expected = [priors[a] @ (priors[b] @ cpd) for (a, b), cpd in zip(pairs, cpds)]
     assert_allclose(found.tables(), [*priors, *expected], rtol=1e-12)

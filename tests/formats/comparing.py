@@ -30,15 +30,15 @@ def saved_and_read(spec, format):
 def tables(spec):
     """Names, states, parents and numbers, as plain values that compare to the last bit."""
 
-    def numbers(law):
-        if isinstance(law, Joint):
-            return dict(zip(map(tuple, law.rows.tolist()), law.fractions))
-        if isinstance(law, NoisyMax):
-            return law.expanded().tolist()
-        return law.probabilities.tolist() if isinstance(law, Table) else type(law).__name__
+    def numbers(cpd):
+        if isinstance(cpd, Joint):
+            return dict(zip(map(tuple, cpd.rows.tolist()), cpd.fractions))
+        if isinstance(cpd, NoisyMax):
+            return cpd.expanded().tolist()
+        return cpd.probabilities.tolist() if isinstance(cpd, Table) else type(cpd).__name__
 
     return (
-        [(v.name, list(map(state_label, v.states)), v.parents, numbers(v.law)) for v in spec.variables],
+        [(v.name, list(map(state_label, v.states)), v.parents, numbers(v.cpd)) for v in spec.variables],
         [
             (utility.name, utility.parents, np.asarray(utility.values, float).tolist())
             for utility in spec.utilities

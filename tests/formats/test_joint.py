@@ -21,9 +21,9 @@ def read(text, **options):
 
 
 def cells(spec):
-    law = spec.variables[0].law
-    rows = (tuple(v.states[index] for v, index in zip(spec.variables, row)) for row in law.rows)
-    return dict(zip(rows, law.fractions))
+    cpd = spec.variables[0].cpd
+    rows = (tuple(v.states[index] for v, index in zip(spec.variables, row)) for row in cpd.rows)
+    return dict(zip(rows, cpd.fractions))
 
 
 def weighted(*weights, name="p", delimiter=","):

@@ -97,10 +97,10 @@ def test_from_pyagrum_takes_gates_and_undirected_models(gum):
     network = gum.fastBN("a;b")
     network.addOR(gum.LabelizedVariable("either", "", 2))
     network.addArcs([("a", "either"), ("b", "either")])
-    assert Model.from_pyagrum(network).spec["either"].law.weights[..., 1].tolist() == [[0, 1], [1, 1]]
+    assert Model.from_pyagrum(network).spec["either"].cpd.weights[..., 1].tolist() == [[0, 1], [1, 1]]
     network.addNoisyOR(gum.LabelizedVariable("noisy", "", 2), 0.1)
     network.addWeightedArc("a", "noisy", 0.5)
-    assert Model.from_pyagrum(network).spec["noisy"].law.weights[..., 1] == pytest.approx([0.1, 0.5])
+    assert Model.from_pyagrum(network).spec["noisy"].cpd.weights[..., 1] == pytest.approx([0.1, 0.5])
     field = gum.fastMRF("a[3]--b;b--c[4]")
     inference = gum.ShaferShenoyMRFInference(field)
     assert list(Model.from_pyagrum(field).posterior("c").values()) == pytest.approx(

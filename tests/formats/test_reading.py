@@ -16,7 +16,7 @@ EVERY_SAMPLE = sorted(path.name for path in SAMPLES.iterdir())
 @pytest.mark.parametrize("name", GARDENS)
 def test_every_dialect_gives_the_same_network(name):
     spec = sample(name)
-    assert [(v.name, v.states, v.parents, v.law.weights.tolist()) for v in spec.variables] == [
+    assert [(v.name, v.states, v.parents, v.cpd.weights.tolist()) for v in spec.variables] == [
         ("Rain", ("yes", "no"), (), [0.25, 0.75]),
         ("Hose", ("off", "low", "high"), (), [0.5, 0.3, 0.2]),
         ("Wet", ("yes", "no"), ("Rain", "Hose"), WET),
@@ -69,19 +69,19 @@ def test_trap_06_rows_are_read_by_label_in_any_order():
     head += "probability (A) { table 0.25, 0.75; } probability (B) { table 2, 1; }"
     for order in permutations(rows):
         spec = formats.read_bytes(f"{head} probability (Y | A, B) {{ {' '.join(order)} }}".encode())
-        a, b, y = (variable.law.probabilities for variable in spec.variables)
+        a, b, y = (variable.cpd.probabilities for variable in spec.variables)
         assert a @ y[..., 0] @ b == pytest.approx(5 / 16)
 
 
 def test_a_default_row_fills_the_rest():
     spec = edited("garden.bif", "(no, off) 0.05, 0.95;", "default 0.05, 0.95;")
-    assert spec["Wet"].law.weights.tolist() == WET
+    assert spec["Wet"].cpd.weights.tolist() == WET
     spec = edited("garden.dsc", "(1, 0) :", "default :")
-    assert spec["Wet"].law.weights.tolist() == WET
+    assert spec["Wet"].cpd.weights.tolist() == WET
 
 
 def test_keys_may_be_spaced_and_quoted_in_any_way():
-    assert edited("garden.bif", "(no, low)", '( "no"   low )')["Wet"].law.weights.tolist() == WET
+    assert edited("garden.bif", "(no, low)", '( "no"   low )')["Wet"].cpd.weights.tolist() == WET
 
 
 def test_bare_states_need_not_be_identifiers():
@@ -93,7 +93,7 @@ def test_bare_states_need_not_be_identifiers():
 def test_bare_states_may_hold_spaces_where_the_count_shows_it(default):
     text = (SAMPLES / "garden.bif").read_text().replace("high", "very high").replace("(no, off)", default)
     spec = formats.read_bytes(text.encode())
-    assert (spec["Hose"].states[2], spec["Wet"].law.weights.tolist()) == ("very high", WET)
+    assert (spec["Hose"].states[2], spec["Wet"].cpd.weights.tolist()) == ("very high", WET)
 
 
 def test_a_finding_saved_by_javabayes():
@@ -109,7 +109,7 @@ def test_a_wrong_count_of_states_is_reported():
 @pytest.mark.parametrize("row", ["10 30", "25.0 75.0", "24.99 74.97"])
 def test_counts_and_percentages_are_scaled_with_a_notice(row):
     spec = edited("garden.net", "0.25 0.75", row)
-    assert spec["Rain"].law.probabilities == pytest.approx([0.25, 0.75])
+    assert spec["Rain"].cpd.probabilities == pytest.approx([0.25, 0.75])
     assert "Rain" in spec.notices[0]
 
 
@@ -141,16 +141,16 @@ def test_hugin_states_without_labels():
 
 
 def test_noisy_max_rows_follow_the_strengths():
-    law = sample("clinic.xdsl")["Pain"].law
-    assert isinstance(law, NoisyMax)
-    assert law.effects[0].tolist() == [[0, 0, 1], [0.1, 0.2, 0.7], [0.5, 0.3, 0.2]]
-    assert law.expanded()[2] == pytest.approx([0.5, 0.32, 0.18])
+    cpd = sample("clinic.xdsl")["Pain"].cpd
+    assert isinstance(cpd, NoisyMax)
+    assert cpd.effects[0].tolist() == [[0, 0, 1], [0.1, 0.2, 0.7], [0.5, 0.3, 0.2]]
+    assert cpd.expanded()[2] == pytest.approx([0.5, 0.32, 0.18])
 
 
 def test_deterministic_decision_and_weighted_utility_nodes():
     spec = sample("clinic.xdsl")
-    assert spec["AtRisk"].law.weights.tolist() == [[0, 1], [0, 1], [1, 0]]
-    assert spec["Treat"].law == Choice(("Pain",))
+    assert spec["AtRisk"].cpd.weights.tolist() == [[0, 1], [0, 1], [1, 0]]
+    assert spec["Treat"].cpd == Choice(("Pain",))
     assert tables(spec)[1] == [
         ("Fee", ("Treat",), [-15, 0]),
         ("Health", ("AtRisk", "Treat"), [[80, 0], [100, 120]]),
@@ -159,27 +159,27 @@ def test_deterministic_decision_and_weighted_utility_nodes():
 
 def test_netica_function_tables():
     spec = sample("exam.dne")
-    assert spec["Effort"].law == Choice()
+    assert spec["Effort"].cpd == Choice()
     assert (spec["Score"].states, spec["Score"].levels) == (("#0", "#1", "#2"), (0, 50, 80, np.inf))
-    assert spec["Score"].law.weights.tolist() == [[0, 1, 0], [0, 0, 1]]
-    assert spec["Passed"].law.weights.tolist() == [[0, 1], [1, 0], [1, 0]]
+    assert spec["Score"].cpd.weights.tolist() == [[0, 1, 0], [0, 0, 1]]
+    assert spec["Passed"].cpd.weights.tolist() == [[0, 1], [1, 0], [1, 0]]
     assert spec.utilities[0].values.tolist() == [[20, 15], [-5, -np.inf]]
 
 
 def test_netica_rows_that_are_never_reached():
     spec = edited("garden.dne", "(0.8, 0.2)", "(@imposs, @imposs)")
-    assert spec["Wet"].law.weights[0, 1].tolist() == [0.5, 0.5]
+    assert spec["Wet"].cpd.weights[0, 1].tolist() == [0.5, 0.5]
     assert "@imposs" in spec.notices[0]
 
 
 def test_a_netica_constant_that_is_a_parent_has_its_value():
     spec = edited("garden.dne", "kind = NATURE; discrete = TRUE;", "kind = CONSTANT; evidence = no;")
-    assert spec["Rain"].law.weights.tolist() == [0, 1]
+    assert spec["Rain"].cpd.weights.tolist() == [0, 1]
 
 
 def test_uai_tables_belong_to_scopes_not_to_variables():
     spec = sample("numbered.uai")
-    assert (spec["x2"].parents, spec["x2"].states, spec["x2"].law.weights.tolist()) == (
+    assert (spec["x2"].parents, spec["x2"].states, spec["x2"].cpd.weights.tolist()) == (
         ("x0", "x1"),
         ("0", "1"),
         WET,
@@ -191,7 +191,7 @@ def test_uai_tables_belong_to_scopes_not_to_variables():
 )
 def test_uai_tables_that_are_no_network_stay_factors(old, new):
     spec = edited("numbered.uai", old, new)
-    assert all(variable.law == Free() for variable in spec.variables)
+    assert all(variable.cpd == Free() for variable in spec.variables)
     assert spec.potentials[0].weights.tolist() == WET
     assert bool(spec.notices) == (new != "MARKOV")
 
@@ -199,7 +199,7 @@ def test_uai_tables_that_are_no_network_stay_factors(old, new):
 def test_uai_with_the_child_slowest():
     text = b"BAYES\n2\n2 2\n2\n1 0\n2 0 1\n\n2\n0.3 0.7\n4\n0.9 0.2 0.1 0.8"
     spec = formats.read_bytes(text)
-    assert spec["x1"].law.weights.tolist() == [[0.9, 0.1], [0.2, 0.8]] and "pgmpy" in spec.notices[0]
+    assert spec["x1"].cpd.weights.tolist() == [[0.9, 0.1], [0.2, 0.8]] and "pgmpy" in spec.notices[0]
     assert formats.read_bytes(text, order="standard").potentials[1].weights.tolist() == [
         [0.9, 0.2],
         [0.1, 0.8],
@@ -211,8 +211,8 @@ def test_uai_with_the_child_slowest():
 def test_uai_that_is_a_network_in_either_order():
     text = b"BAYES 2 3 3 2 1 0 2 0 1 3 0.2 0.3 0.5 9 0 1 0 0 0 1 1 0 0"
     spec = formats.read_bytes(text)
-    assert spec["x1"].law.weights[0].tolist() == [0, 1, 0] and "order=pgmpy" in spec.notices[0]
-    assert formats.read_bytes(text, order="pgmpy")["x1"].law.weights[0].tolist() == [0, 0, 1]
+    assert spec["x1"].cpd.weights[0].tolist() == [0, 1, 0] and "order=pgmpy" in spec.notices[0]
+    assert formats.read_bytes(text, order="pgmpy")["x1"].cpd.weights[0].tolist() == [0, 0, 1]
 
 
 @pytest.mark.parametrize(

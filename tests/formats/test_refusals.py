@@ -129,7 +129,7 @@ def test_trap_13_an_invalid_row_names_its_variable_and_row(row, reason):
         (b"net Lawn {\n HEADER = { ID = Lawn; };\n};", "model.dsl", "old DSL"),
         (b"<html><body>Not found</body></html>", "model.bif", "root is <html>"),
         (b"PK\x03\x04\x00\x00\x81", "table.xlsx", "save the sheet as CSV"),
-        (gzip.compress(b"network x {}" * 100)[:-20], "model.bif.gz", "damaged"),
+        (gzip.compress(b"network x {}" * 100, mtime=0)[:-20], "model.bif.gz", "damaged"),
     ],
 )
 def test_other_kinds_of_file(data, name, message):

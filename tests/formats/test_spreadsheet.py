@@ -155,7 +155,7 @@ def test_other_numbers_settle_an_ambiguous_one(other, number):
         (b'a,b\n1,2\n1,"2\n3,4\n', "line 3.*not closed"),
         (b"PK\x03\x04\x14\x00\x00\x00", "workbook"),
         (b"a," * 3_000_000, "longer than"),
-        (gzip.compress(b"a,b\n1,2\n")[:-6], "damaged"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-6], "damaged"),
     ],
     ids=lambda value: str(value[:12]),
 )

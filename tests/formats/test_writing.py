@@ -51,11 +51,11 @@ def networks(draw):
         weights = rng.random([*(len(parent.states) for parent in parents), len(states)]) ** draw(
             st.sampled_from([1, 60])
         )
-        law = Table(tuple(parent.name for parent in parents), weights / weights.sum(axis=-1, keepdims=True))
+        cpd = Table(tuple(parent.name for parent in parents), weights / weights.sum(axis=-1, keepdims=True))
         levels = draw(st.none() | st.tuples(*[floats] * len(states)))
         label = draw(texts.filter(lambda text, name=name: text != name))
         variables.append(
-            Variable(name, states, law, levels=levels, label=label, position=draw(st.tuples(floats, floats)))
+            Variable(name, states, cpd, levels=levels, label=label, position=draw(st.tuples(floats, floats)))
         )
     findings = {variable.name: variable.states[-1] for variable in variables[: draw(st.integers(0, 1))]}
     return Spec(tuple(draw(st.permutations(variables))), saved_findings=findings, name="my model")
@@ -68,8 +68,8 @@ def test_a_round_trip_keeps_every_name_and_bit(format, spec):
     again = saved_and_read(spec, format)
     assert (tables(again), extras(again)) == (tables(spec), extras(spec))
     assert [v.position for v in again.variables] == [v.position for v in spec.variables]
-    assert [v.law.weights.tolist() for v in again.variables] == [
-        v.law.weights.tolist() for v in spec.variables
+    assert [v.cpd.weights.tolist() for v in again.variables] == [
+        v.cpd.weights.tolist() for v in spec.variables
     ]
 
 
@@ -89,7 +89,7 @@ def test_decisions_and_utilities(format):
     spec = sample("clinic.xdsl")
     again = saved_and_read(spec, format)
     assert tables(again) == tables(spec)
-    assert isinstance(again["Pain"].law, NoisyMax) == (format in ("prob", "xdsl"))
+    assert isinstance(again["Pain"].cpd, NoisyMax) == (format in ("prob", "xdsl"))
 
 
 @pytest.mark.parametrize("format", ["prob", "uai"])
@@ -131,8 +131,8 @@ def test_trap_11_small_probabilities(format, tmp_path):
 def noisy_or(count):
     causes = [Variable(f"c{n}", ("yes", "no"), Table((), np.array([0.1, 0.9]))) for n in range(count)]
     effects = (np.array([[0.5, 0.5], [0, 1]]),) * count
-    law = NoisyMax(tuple(cause.name for cause in causes), effects, np.array([0.0, 1]))
-    return ponder.Model(Spec((*causes, Variable("effect", ("yes", "no"), law))))
+    cpd = NoisyMax(tuple(cause.name for cause in causes), effects, np.array([0.0, 1]))
+    return ponder.Model(Spec((*causes, Variable("effect", ("yes", "no"), cpd))))
 
 
 @pytest.mark.parametrize("format", ["prob", "xdsl"])

@@ -39,7 +39,7 @@ def check(parse, marked, fault, *words):
         ("w ▸= 0.5", ":= defines"),
         ("P(cavity) ▸= 0.2", "x ~ chance(0.2)"),
         ("w := ▸chance(0.5)", "right of ~"),
-        ("w ~ ▸0.5", "not a law"),
+        ("w ~ ▸0.5", "not a distribution"),
         ("w ~ ▸bernoulli(0.5)", "chance(p)"),
         ("w ~ chance▸(0.5\nv ~ chance(0.5)", "never closed"),
         ('w ~ uniform({▸"a, b})', "never closed"),

@@ -82,7 +82,7 @@ def test_asia_has_the_published_numbers(shared):
     for variable in published.spec.variables:
         mine = ours.spec[variable.name]
         assert (mine.states, mine.parents) == (variable.states, variable.parents)
-        assert mine.law.probabilities.tolist() == variable.law.probabilities.tolist()
+        assert mine.cpd.probabilities.tolist() == variable.cpd.probabilities.tolist()
 
 
 @pytest.mark.parametrize(("name", "utility"), [("airport", -170), ("oil", 22.5)])

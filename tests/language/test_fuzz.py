@@ -38,7 +38,7 @@ FORMS = """
 min(@); max(@, @); size(@); abs(@); ceil(@); sqrt(@); log(@); exp(@); combinations(@, @); distance(@, @);
 grid(@, @); neighbours(@, @); box(@, @); union(@, @); polygon(@, @, @); region(@)
 """
-LAWS = """
+CPDS = """
 chance(@); choice(@); choice({x: @, y: @}, normalise: true); uniform(@); uniform(@, @); binomial(@, @);
 poisson(@); normal(@, variance: @); gamma(@, scale: @); table(@); table(@, states: @);
 conditional(@, given: @, rows: @); free(@); conditional({x, y}, given: [a], rows: {true: @, @: [1, 0]});
@@ -61,7 +61,7 @@ def pick(rng, forms):
 def grown(rng, form, depth):
     def fill(match):
         if match[0] == "$":
-            return grown(rng, pick(rng, LAWS) if depth else "chance(0.5)", depth - (depth > 0))
+            return grown(rng, pick(rng, CPDS) if depth else "chance(0.5)", depth - (depth > 0))
         is_leaf = not depth or rng.random() < 0.6
         return rng.choice(LEAVES) if is_leaf else f"({grown(rng, pick(rng, FORMS), depth - 1)})"
 

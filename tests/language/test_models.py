@@ -68,12 +68,12 @@ PUZZLES = {
         "P(a | y)",
         F(16, 25),
     ),
-    "a map of laws": (
+    "a map of distributions": (
         "kind ~ uniform({d4, d6})\nroll ~ {d4: uniform(1..4), d6: uniform(1..6)}[kind]",
         "P(kind = d4 | roll <= 4)",
         F(3, 5),
     ),
-    "a law or a value": ("c ~ chance(1/2)\nk ~ uniform(1..2) if c else 0", "E(k)", F(3, 4)),
+    "a distribution or a value": ("c ~ chance(1/2)\nk ~ uniform(1..2) if c else 0", "E(k)", F(3, 4)),
     "a state with a variable's name": ("w ~ uniform({rain, sun})\nrain := w = rain", "P(rain)", F(1, 2)),
     "indices that are words": (
         "people := {ann, bob}\nsmokes[p] ~ chance(0.3) for p in people",
@@ -199,7 +199,7 @@ def test_exact_answers(name):
         ("x ~ chance(sqrt(2) / 2)", "x", math.sqrt(0.5)),
     ],
 )
-def test_laws(text, question, expected):
+def test_distributions(text, question, expected):
     assert ponder.parse(text).ask(question).value == pytest.approx(expected, abs=1e-9)
 
 
@@ -229,8 +229,8 @@ def test_trap_06_rows_are_read_by_label():
         "(no, no): [0.05, 0.95]",
     ]
     for order in itertools.permutations(rows):
-        law = f"conditional({{yes, no}}, given: [a, b], rows: {{{', '.join(order)}}})"
-        model = ponder.parse(f"a ~ chance(1/4)\nb ~ chance(2/3)\ny ~ {law}")
+        cpd = f"conditional({{yes, no}}, given: [a, b], rows: {{{', '.join(order)}}})"
+        model = ponder.parse(f"a ~ chance(1/4)\nb ~ chance(2/3)\ny ~ {cpd}")
         assert model.ask("y", exact=True).fraction == F(5, 16)
 
 
@@ -244,7 +244,7 @@ def test_trap_06_rows_are_read_by_label():
 )
 def test_trap_17_many_parents_make_no_full_table(effect):
     model = ponder.parse(f"cause[i] ~ chance(1/10) for i in 1..40\neffect {effect}")
-    assert isinstance(model.spec["effect"].law, NoisyMax)
+    assert isinstance(model.spec["effect"].cpd, NoisyMax)
     spared = F(19, 20)
     assert model.ask("cause[1] | effect", exact=True).fraction == (1 - spared**39 / 2) / 10 / (1 - spared**40)
 
@@ -257,9 +257,9 @@ def test_a_tables_numbers_are_the_decimals_as_written():
         c ~ conditional({u, v}, rows: [0.1000000000000000000001, 0.8999999999999999999999])
         """
     )
-    assert spec["a"].law.weights.tolist() == [0.1 + 0.2, 0.7]
-    assert spec["b"].law.weights[0] == F(1, 10**400)
-    assert spec["c"].law.fractions[0] == F("0.1000000000000000000001")
+    assert spec["a"].cpd.weights.tolist() == [0.1 + 0.2, 0.7]
+    assert spec["b"].cpd.weights[0] == F(1, 10**400)
+    assert spec["c"].cpd.fractions[0] == F("0.1000000000000000000001")
 
 
 def test_members_of_a_family_share_their_table():
@@ -270,7 +270,7 @@ def test_members_of_a_family_share_their_table():
         r[t] ~ chance(0.75 if any(s[u] for u in t-1..t) else 1/6) for t in 1..50
         """
     )
-    assert len({id(variable.law.weights) for variable in spec.variables}) == 3
+    assert len({id(variable.cpd.weights) for variable in spec.variables}) == 3
 
 
 def test_a_total_written_first_is_not_read_once_for_each_part():
@@ -291,7 +291,7 @@ def test_a_file_as_people_save_it():
     one, other = parse_model(clean), parse_model(pasted)
     assert one.questions == other.questions
     for mine, theirs in zip(one.variables, other.variables, strict=True):
-        assert (mine.states, mine.law.weights.tolist()) == (theirs.states, theirs.law.weights.tolist())
+        assert (mine.states, mine.cpd.weights.tolist()) == (theirs.states, theirs.cpd.weights.tolist())
 
 
 def test_choices_attributes_and_overrides():
@@ -315,7 +315,7 @@ def test_choices_attributes_and_overrides():
         (1, -2.5),
         (0, 1, math.inf),
     )
-    assert spec["drill"].law == Choice(("oil",))
+    assert spec["drill"].cpd == Choice(("oil",))
     formula, table = spec.utilities
     assert str(formula.expression) == "-(0.1 if drill = yes else 0)"
     assert (table.name, table.values.tolist()) == ("Sale", [-math.inf, 0.5])

@@ -11,7 +11,14 @@ import pytest
 from ponder.core.expressions import Call, Const, Intervention, Is, Level, Likelihood, Var, evaluate, names_in
 from ponder.core.model import Spec, Table, Variable
 from ponder.errors import QuestionError
-from ponder.language import Grid, grid_families, parse_model, parse_premise, parse_proposition, parse_question
+from ponder.language import (
+    CellGrid,
+    grid_families,
+    parse_model,
+    parse_premise,
+    parse_proposition,
+    parse_question,
+)
 
 
 def variable(name, *states, **others):
@@ -193,7 +200,7 @@ def test_questions_use_a_models_grids():
     around = finding("any(pit[n] for n in neighbours(cave, (1, 1), diagonal: true))", cave)
     assert names_in(around) == ("pit[1,2]", "pit[2,1]", "pit[2,2]")
     (family, grid), *others = grid_families(cave).items()
-    assert (family, type(grid), grid.width, grid.height, others) == ("pit", Grid, 3, 2, [])
+    assert (family, type(grid), grid.width, grid.height, others) == ("pit", CellGrid, 3, 2, [])
 
 
 @pytest.mark.parametrize(("sign", "tail"), [(" or ", ""), (" + ", " > 3"), (" - ", " > 3"), (" * ", " = 1")])

@@ -55,7 +55,7 @@ def test_questions_and_definitions(quantity, meaning):
 
 
 @pytest.mark.parametrize(
-    ("law", "weights"),
+    ("cpd", "weights"),
     [
         ("uniform({a, b})", lambda a, b, c: [(v, 1) for v in {a, b}]),
         ("uniform({a, b, c + 1, 3})", lambda a, b, c: [(v, 1) for v in {a, b, c + 1, 3}]),
@@ -65,13 +65,13 @@ def test_questions_and_definitions(quantity, meaning):
         ("uniform({a, b}) if c > 1 else 7", lambda a, b, c: [(v, 1) for v in ({a, b} if c > 1 else {7})]),
     ],
 )
-def test_draws(law, weights):
+def test_draws(cpd, weights):
     expected = {}
     for world in WORLDS:
         for value, weight in (pairs := weights(*world)):
             share = F(weight, len(WORLDS) * sum(each for _, each in pairs))
             expected[value, world[0]] = expected.get((value, world[0]), 0) + share
-    table = ponder.parse(f"x ~ {law}\n{DICE}").ask("P(x, a)", exact=True).fraction
+    table = ponder.parse(f"x ~ {cpd}\n{DICE}").ask("P(x, a)", exact=True).fraction
     assert {outcome: p for outcome, p in table.items() if p} == expected
 
 

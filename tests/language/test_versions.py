@@ -11,7 +11,7 @@ import ponder
 FOLDER = Path(__file__).parent / "version-1"
 
 
-def test_every_statement_and_finite_law():
+def test_every_statement_and_finite_distribution():
     model = ponder.load(FOLDER / "everything.prob")
     assert [model.ask(question, exact=True).fraction for question in model.questions] == [
         F(3, 8),
@@ -31,7 +31,7 @@ def test_every_statement_and_finite_law():
     assert "spin" not in model.variables
 
 
-def test_every_infinite_law():
+def test_every_infinite_distribution():
     model = ponder.load(FOLDER / "infinite.prob")
     assert [model.ask(question).value for question in model.questions] == pytest.approx(
         [22, 5, 1 / 2, 2 / 3, 3 / 2, 0.8413447460685429, math.exp(-3), 1 / 4, 2 / 3]

@@ -74,7 +74,7 @@ def test_mean_ratings_on_the_two_squares(process, expected):
 
 
 @pytest.mark.parametrize("sampler", ["complete", "partial"])
-def test_a_ponds_samples_have_the_law_of_the_toolboxs_method(standard, sampler):
+def test_a_ponds_samples_have_the_distribution_of_the_toolboxs_method(standard, sampler):
     pond = standard.pond_as_shown("non50-5")
     ours = getattr(PondTask(pond, Pair("west", "north")), f"sample_{sampler}")(4000, np.random.default_rng(0))
     question = "blue north of gold | blue west of gold"
@@ -106,14 +106,14 @@ def test_one_sample_on_the_axis_gives_50_only_when_the_premise_runs_along_it():
 
 
 @pytest.mark.parametrize("name", PROCESSES)
-def test_the_law_that_is_fitted_is_the_law_that_is_simulated(standard, name):
+def test_the_distribution_that_is_fitted_is_the_distribution_that_is_simulated(standard, name):
     process = PROCESSES[name]()
     for pond in ("single-2", "non50-4"):
         task = PondTask(standard.pond_as_shown(pond), Pair("west", "north"))
         ratings = Style().rate(process, task, 4000, np.random.default_rng(1))
-        (chance, answer), law = process.shortcut(task), process.law(task)
-        assert law.on_scale().sum() == pytest.approx(1)
-        mean = chance * answer + (1 - chance) * law.weights @ law.values
+        (chance, answer), distribution = process.shortcut(task), process.distribution(task)
+        assert distribution.on_scale().sum() == pytest.approx(1)
+        mean = chance * answer + (1 - chance) * distribution.weights @ distribution.values
         assert ratings.mean() == pytest.approx(100 * mean, abs=1.6)
         assert abs(ratings - 50).mean() == pytest.approx(process.distance(task), abs=0.9)
 

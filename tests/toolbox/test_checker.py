@@ -122,9 +122,9 @@ def test_a_false_symmetry_is_rejected(method, sides):
     document = saved(model, DICE, method=method)
     faces = f"{{i: 2 * i / {sides * (sides + 1)} for i in 1..{sides}}}"
     loaded = f"die[1] ~ uniform(1..{sides})\ndie[2] ~ choice({faces})"
-    assert "changes the laws" in verdict_on(ponder.parse(loaded), document).reason
+    assert "changes the distributions" in verdict_on(ponder.parse(loaded), document).reason
     lopsided = reworded(document, "die[1] != die[2]", "die[1] != die[2], die[1] > 2")
-    assert "changes the laws or the evidence" in verdict_on(model, lopsided).reason
+    assert "changes the distributions or the evidence" in verdict_on(model, lopsided).reason
     if sides == 6:
         assert "share out" in verdict_on(model, reworded(document, " | die[1] != die[2]", "")).reason
 

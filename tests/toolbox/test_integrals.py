@@ -13,7 +13,7 @@ from mpmath import mpf
 import ponder
 from ponder.checker.audit import Audit
 from ponder.checker.integrals import cubature
-from ponder.checker.integrals.enclosures import Drift, Enclosure
+from ponder.checker.integrals.enclosures import DiscBound, Drift
 from ponder.checker.integrals.intervals import between
 from ponder.checker.nodes import Unchecked, read_node
 from ponder.core.expressions import Call, Const, Var
@@ -188,8 +188,8 @@ CONSTANTS = st.sampled_from([Fraction(-1, 3), -1, 7, Fraction(1, 10**400), -(10*
 )
 def test_a_formula_stays_within_its_range_and_its_drift(formula, centre, radius):
     with np.errstate(all="ignore"), mpmath.workdps(60):
-        found = Enclosure({"x": between(centre - radius, centre + radius)})(formula)
-        drift = Drift(Enclosure({"x": between(centre, centre)}), {"x": np.log([radius])})(formula).item()
+        found = DiscBound({"x": between(centre - radius, centre + radius)})(formula)
+        drift = Drift(DiscBound({"x": between(centre, centre)}), {"x": np.log([radius])})(formula).item()
         low, high = (mpmath.ldexp(mpf(m), int(e)) for m, e in zip(found.mantissa.flat, found.exponent.flat))
         middle = worked(formula, mpf(centre))
         for turn in range(6):

@@ -164,7 +164,7 @@ def test_an_open_choice_has_no_probability(method):
         ponder.load("airport").ask("P(on_time)", explain=True, method=method)
 
 
-def test_a_law_that_is_not_rational_gives_no_fraction():
+def test_a_distribution_that_is_not_rational_gives_no_fraction():
     model = ponder.parse("a ~ chance(exp(-1))\nb ~ chance(0.9 if a else 0.2)")
     assert model.ask("P(a | b)", explain=True).derivation.check().verdict == "checked numerically"
     with pytest.raises(ponder.QuestionError, match="not rational"):

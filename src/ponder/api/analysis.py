@@ -15,8 +15,8 @@ from ponder.core.expressions import Question, Var
 from ponder.errors import TooLarge
 
 if TYPE_CHECKING:
-    from ponder.analysis.score.job import Job
-    from ponder.analysis.score.results import Tally
+    from ponder.analysis.score.job import ScoreJob
+    from ponder.analysis.score.results import RowCounts
     from ponder.api.reports import Decision, Diagnosis, Likeliest, Sweep
 
 Names = str | int | Iterable[str | int]  # a frame's columns may have numbers for labels
@@ -72,16 +72,16 @@ class Analysis(Core):
         client: Any,
         fill_blanks: bool,
         missing: Names,
-    ) -> Iterator[Job]:
-        from ponder.analysis.score.job import Job, Request
+    ) -> Iterator[ScoreJob]:
+        from ponder.analysis.score.job import ScoreJob, ScoreRequest
         from ponder.formats.datasets.tables import open_table
 
         questions = [self._target(text) for target in targets for text in _listed(target)]
-        request = Request(
+        request = ScoreRequest(
             questions, self.premise(given), logs, _listed(keep), client, fill_blanks, _listed(missing)
         )
         with open_table(cases, self.spec) as table:
-            yield Job(self.solver, table, request)
+            yield ScoreJob(self.solver, table, request)
 
     @_exact_only(_SIMPLIFY)
     def score(
@@ -119,7 +119,7 @@ class Analysis(Core):
         missing: Names = (),
         client: Any = None,
         as_json: bool = False,
-    ) -> Tally:
+    ) -> RowCounts:
         """As `score`, streamed in bounded memory to a CSV, Parquet or JSON lines file."""
         from ponder.analysis.score.results import write_scores
 
@@ -220,10 +220,12 @@ class Analysis(Core):
         `Aa` and `aa` are two states. `every_row` takes even what looks like a total or a header for a case.
         """
         from ponder.analysis.learn.data import weight_column
-        from ponder.analysis.learn.naive_bayes import WRITTEN_BLANKS, Reading, naive_structure
+        from ponder.analysis.learn.naive_bayes import WRITTEN_BLANKS, ColumnOptions, naive_structure
         from ponder.formats.datasets.tables import open_table
 
-        reading = Reading(WRITTEN_BLANKS if missing is None else _listed(missing), match_case, every_row)
+        reading = ColumnOptions(
+            WRITTEN_BLANKS if missing is None else _listed(missing), match_case, every_row
+        )
         column, unwanted = str(column), _listed(ignore)
         with open_table(cases, None, [column]) as table:
             weight = weight_column(table, _heading(weight), [column, *unwanted])

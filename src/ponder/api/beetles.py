@@ -24,13 +24,13 @@ class Ponds(Core):
         return bool(self._beetles())
 
     def _beetles(self) -> list[str]:
-        return [v.name for v in self.spec.variables if v.kind == "point" and not isinstance(v.law, Defined)]
+        return [v.name for v in self.spec.variables if v.kind == "point" and not isinstance(v.cpd, Defined)]
 
     @property
     def rocks(self) -> dict[str, Region]:
         """The rock of each beetle whose rock depends on nothing else."""
-        laws = {name: self.spec[name].law for name in self._beetles()}
-        fixed = {name: law.parameters[0] for name, law in laws.items() if isinstance(law, Draw)}
+        cpds = {name: self.spec[name].cpd for name in self._beetles()}
+        fixed = {name: cpd.parameters[0] for name, cpd in cpds.items() if isinstance(cpd, Draw)}
         return {name: rock.value for name, rock in fixed.items() if isinstance(rock, Const)}
 
     def symmetries(self) -> Symmetries:

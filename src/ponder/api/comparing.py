@@ -25,7 +25,7 @@ _HEADINGS = ("method", "answer", "error", "time", "")
 _ELIMINATING = ("sample-partial", "ratio", "bayes", "cases", "rules", "eliminate")
 
 
-class Row(NamedTuple):
+class MethodResult(NamedTuple):
     """`error` is the distance from the plain answer, if there is one; in a distribution, the largest."""
 
     method: str
@@ -66,22 +66,22 @@ class Row(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class Comparison:
     question: Question
-    rows: tuple[Row, ...]
+    rows: tuple[MethodResult, ...]
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[MethodResult]:
         return iter(self.rows)
 
-    def __getitem__(self, method: str) -> Row:
+    def __getitem__(self, method: str) -> MethodResult:
         return {row.method: row for row in self.rows}[method]
 
     def as_json(self) -> list[dict[str, Any]]:
         return [row.as_json() for row in self.rows]
 
     def __repr__(self) -> str:
-        return "\n".join([str(self.question), *aligned(_HEADINGS, map(Row.cells, self.rows))])
+        return "\n".join([str(self.question), *aligned(_HEADINGS, map(MethodResult.cells, self.rows))])
 
     def _repr_html_(self) -> str:
-        table = html.table((str(self.question), *_HEADINGS[1:]), map(Row.cells, self.rows))
+        table = html.table((str(self.question), *_HEADINGS[1:]), map(MethodResult.cells, self.rows))
         return f"<style>{html.stylesheet()}</style>{html.wrapped(table)}"
 
 
@@ -94,15 +94,19 @@ def compare(model: Explaining, question: Question, exact: bool, samples: int | N
     rows = []
     for method in METHODS:
         if plain is None and method in _ELIMINATING:
-            rows.append(Row(method, reason="it leaves a question that is too large to answer exactly"))
+            rows.append(
+                MethodResult(method, reason="it leaves a question that is too large to answer exactly")
+            )
             continue
         start = perf_counter()
         try:
             answer = model._explained(question, exact=exact, method=method, samples=samples, seed=seed)
         except (NotApplicable, TooLarge) as refusal:
-            rows.append(Row(method, reason=refusal.message.removeprefix(f"{method} does not apply: ")))
+            rows.append(
+                MethodResult(method, reason=refusal.message.removeprefix(f"{method} does not apply: "))
+            )
         else:
-            rows.append(Row(method, answer, _distance(answer.value, truth), perf_counter() - start))
+            rows.append(MethodResult(method, answer, _distance(answer.value, truth), perf_counter() - start))
     return Comparison(question, tuple(rows))
 
 

@@ -69,7 +69,7 @@ class Pictures(Core):
         marginals = model.solver.marginals(premise)
         notes = []
         if model is not self:
-            choices = {variable.name for variable in self.spec.variables if isinstance(variable.law, Choice)}
+            choices = {variable.name for variable in self.spec.variables if isinstance(variable.cpd, Choice)}
             if choices - set(premise.names()):
                 notes.append("A choice that is not yet made counts as made at random.")
         if rough := [name for name, table in marginals.items() if getattr(table, "kind", "") == "estimate"]:
@@ -81,10 +81,10 @@ class Pictures(Core):
     def _choosing_at_random(self) -> Any:
         """The model with a fair draw in place of each choice, since a choice has no probability."""
         variables = self.spec.variables
-        if not any(isinstance(variable.law, Choice) for variable in variables):
+        if not any(isinstance(variable.cpd, Choice) for variable in variables):
             return self
         drawn = tuple(
-            replace(v, law=Table((), np.ones(len(v.states)))) if isinstance(v.law, Choice) else v
+            replace(v, cpd=Table((), np.ones(len(v.states)))) if isinstance(v.cpd, Choice) else v
             for v in variables
         )
         return type(self)(replace(self.spec, variables=drawn, utilities=(), source=""))

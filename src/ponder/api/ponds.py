@@ -22,7 +22,7 @@ from ponder.core.regions import (
 )
 from ponder.errors import ModelError
 from ponder.inference.geometry.compass import answer, answer_given, quadrant_areas, sample_pairs
-from ponder.inference.geometry.design import FAMILIES, Design, Family, design
+from ponder.inference.geometry.design import FAMILIES, Design, RockFamily, design
 from ponder.inference.geometry.symmetry import Symmetries, classify
 from ponder.render.ponds.rocks import draw_rock
 
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 __all__ = [
     "FAMILIES",
     "Design",
-    "Family",
     "Region",
+    "RockFamily",
     "Symmetries",
     "answer",
     "answer_given",

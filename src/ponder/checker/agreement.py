@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.checker.bounds import ZERO, Bounds
-from ponder.checker.nodes import ENDLESS, Imprecise, Node, Rejected, Unchecked, rows
+from ponder.checker.nodes import ENDLESS, BoundsTooWide, Rejected, SavedStep, Unchecked, rows
 from ponder.checker.outcomes import labelled
 from ponder.core.derivations import rounded
 
@@ -39,7 +39,7 @@ def _subject(label: str) -> str:
     return f"the value for {label}" if label else "the value"
 
 
-def check_value(step: Node, may_be_closer: bool) -> None:
+def check_value(step: SavedStep, may_be_closer: bool) -> None:
     """A row that is left out is claimed to be 0. A fault in any row outranks a doubt about another."""
     assert step.truth is not None
     doubts = []
@@ -57,12 +57,12 @@ def check_value(step: Node, may_be_closer: bool) -> None:
         raise doubts[0]
 
 
-def _rounding(step: Node, value: Fraction, truth: Bounds) -> Fraction:
+def _rounding(step: SavedStep, value: Fraction, truth: Bounds) -> Fraction:
     return Fraction(0) if step.is_exact else TOLERANCE * abs(value) + step.is_mean * _NOISE * truth.scale
 
 
 def _check_number(
-    step: Node, label: str, value: Fraction, interval: Bounds, truth: Bounds, may_be_closer: bool
+    step: SavedStep, label: str, value: Fraction, interval: Bounds, truth: Bounds, may_be_closer: bool
 ) -> None:
     if truth.is_exact and truth.low == value:
         return
@@ -73,17 +73,17 @@ def _check_number(
     if truth.lies_in(close) or (_is_zero(step, value, truth) and (truth.is_exact or not may_be_closer)):
         return
     if truth.meets(close):
-        raise Imprecise(f"the checker can show only that {_subject(label)} is {_described(truth)}")
-    raise Imprecise(f"{fault}: it has lost too many digits")
+        raise BoundsTooWide(f"the checker can show only that {_subject(label)} is {_described(truth)}")
+    raise BoundsTooWide(f"{fault}: it has lost too many digits")
 
 
-def _is_zero(step: Node, value: Fraction, truth: Bounds) -> bool:
+def _is_zero(step: SavedStep, value: Fraction, truth: Bounds) -> bool:
     """Where the terms of a mean cancel, no error is small beside the mean, so it must be beside the terms."""
     is_small = max(abs(value), truth.size) <= min(TOLERANCE * truth.scale, PRECISION)
     return step.is_mean and truth.meets(ZERO) and is_small
 
 
-def _check_estimate(step: Node, label: str, value: Fraction, interval: Bounds, truth: Bounds) -> None:
+def _check_estimate(step: SavedStep, label: str, value: Fraction, interval: Bounds, truth: Bounds) -> None:
     width, rounding = interval.high - interval.low, _rounding(step, value, truth)
     if not truth.meets(interval.widened(_BAD_LUCK * width + rounding)):
         where = f" for {label}" * bool(label)
@@ -94,10 +94,10 @@ def _check_estimate(step: Node, label: str, value: Fraction, interval: Bounds, t
     if not truth.lies_in(interval.widened(miss + TOLERANCE * abs(value))) and not _is_zero(
         step, value, truth
     ):
-        raise Imprecise(f"{_subject(label)} is {_described(truth)}, which its interval may not hold")
+        raise BoundsTooWide(f"{_subject(label)} is {_described(truth)}, which its interval may not hold")
 
 
-def remark(root: Node) -> str:
+def remark(root: SavedStep) -> str:
     """What a reader of an accepted value must know besides."""
     if isinstance(root.value, dict) or root.truth is None:
         return ""
@@ -110,7 +110,7 @@ def remark(root: Node) -> str:
     return f"its terms cancel, and it is 0 to within {rounded(max(abs(root.value), truth.size)):.0e}"
 
 
-def work_out(step: Node, function: Callable[..., Any], inputs: Sequence[Table]) -> dict[str, Bounds]:
+def work_out(step: SavedStep, function: Callable[..., Any], inputs: Sequence[Table]) -> dict[str, Bounds]:
     """The function of a table for each step used. If some are distributions, it is taken row by row."""
     is_table = [isinstance(used.value, dict) for used in step.uses]
     if not any(is_table):
@@ -124,11 +124,11 @@ def work_out(step: Node, function: Callable[..., Any], inputs: Sequence[Table]) 
     }
 
 
-def _stated(step: Node, error: Fraction = Fraction(0)) -> dict[str, Bounds]:
+def _stated(step: SavedStep, error: Fraction = Fraction(0)) -> dict[str, Bounds]:
     return {label: Bounds.around(v, 0 if step.is_exact else error) for label, v in rows(step.value).items()}
 
 
-def check_arithmetic(step: Node, function: Callable[..., Any], spend: Callable[[float], None]) -> None:
+def check_arithmetic(step: SavedStep, function: Callable[..., Any], spend: Callable[[float], None]) -> None:
     """The value follows from the values that the steps used give, and the interval from their intervals."""
     results = work_out(step, function, [_stated(used, TOLERANCE) for used in step.uses])
     for label in rows(step.value) | results:
@@ -147,7 +147,7 @@ def check_arithmetic(step: Node, function: Callable[..., Any], spend: Callable[[
 
 
 def _reaches(
-    step: Node, function: Callable[..., Any], spend: Callable[[float], None]
+    step: SavedStep, function: Callable[..., Any], spend: Callable[[float], None]
 ) -> Iterator[tuple[str, tuple[Fraction, Fraction]]]:
     """How far each row can go down and up: the effects of moving each input to its ends, added up."""
     inputs = list(map(_stated, step.uses))

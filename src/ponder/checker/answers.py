@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ponder.checker.bounds import ROUNDING, Bounds, total
 from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
 from ponder.checker.nodes import Rejected, Unchecked
-from ponder.checker.scenes import Region, Scene
-from ponder.checker.tables import UNDEFINED, Tables
+from ponder.checker.scenes import Component, ConditionedModel
+from ponder.checker.tables import UNDEFINED, CheckerTables
 from ponder.core.expressions import Call, Question, names_in
 from ponder.core.model import Defined, Variable, exactly
 from ponder.limits import CHECK_BUDGET
@@ -38,15 +38,15 @@ def summary(kind: str, weights: Mapping[Any, Any], error: Fraction) -> Any:
     return Bounds(mean, mean, scale).widened(3 * error * scale)
 
 
-def has_points(region: Region) -> bool:
+def has_points(region: Component) -> bool:
     return any(isinstance(part, Variable) and part.kind == "point" for part in region.parts)
 
 
-def is_tabular(scene: Scene, region: Region) -> bool:
-    return all(scene.spec[name].states or isinstance(scene.spec[name].law, Defined) for name in region.free)
+def is_tabular(scene: ConditionedModel, region: Component) -> bool:
+    return all(scene.spec[name].states or isinstance(scene.spec[name].cpd, Defined) for name in region.free)
 
 
-def require_values(tables: Tables, order: Sequence[str]) -> None:
+def require_values(tables: CheckerTables, order: Sequence[str]) -> None:
     for key in tables.doubtful:
         may_be = Elimination(tables, [key], order).run(TRUTHS)
         if any(value is UNDEFINED and holds for value, holds in zip(tables.values[key], may_be)):
@@ -71,9 +71,9 @@ def answer(question: Question, audit: Audit, order: Sequence[str] = ()) -> Any:
     return _eliminated(question, scene, audit, order)
 
 
-def _eliminated(question: Question, scene: Scene, audit: Audit, order: Sequence[str]) -> Any:
+def _eliminated(question: Question, scene: ConditionedModel, audit: Audit, order: Sequence[str]) -> Any:
     """In whole numbers if that is affordable, and the step claims to be exact or floats fell short."""
-    tables = Tables(scene, scene.near, audit.spend)
+    tables = CheckerTables(scene, scene.near, audit.spend)
     keys = list(map(tables.gate, question.targets))
     require_values(tables, order)
     elimination = Elimination(tables, keys, order)

@@ -11,7 +11,7 @@ from typing import Any
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds, product, total
 from ponder.checker.meanings import meaning, parts_of, same_asked, same_question
-from ponder.checker.nodes import Node, Rejected
+from ponder.checker.nodes import Rejected, SavedStep
 from ponder.checker.scenes import fixed_by
 from ponder.checker.worlds import outcome
 from ponder.core.expressions import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
@@ -24,12 +24,12 @@ def _chance(proposition: Expr, premise: Premise) -> Question:
     return Question("probability", (proposition,), premise)
 
 
-def conclusion(step: Node, audit: Audit) -> Expr:
+def conclusion(step: SavedStep, audit: Audit) -> Expr:
     audit.require(step.question.kind == "probability", "the rule is for the probability of a proposition")
     return step.question.targets[0]
 
 
-def _set_apart(step: Node, evidence: Sequence[Expr], audit: Audit) -> Premise:
+def _set_apart(step: SavedStep, evidence: Sequence[Expr], audit: Audit) -> Premise:
     """The premise without the evidence, which must be part of it."""
     premise, moved = step.question.premise, parts_of(evidence, audit.spec)
     audit.require(moved <= parts_of(premise.findings, audit.spec), "the evidence is not part of the premise")
@@ -44,7 +44,7 @@ def _require_partition(cases: Sequence[Expr], premise: Premise, audit: Audit) ->
         audit.require(audit.never(not_one, premise), "the cases are not exclusive and exhaustive")
 
 
-def _named_as_dropped(step: Node, audit: Audit) -> Question:
+def _named_as_dropped(step: SavedStep, audit: Audit) -> Question:
     """The smaller question, once the witness is seen to list what it lacks."""
     (used,) = step.uses
     listed = parse_premise(", ".join(step.field("findings", list)), audit.spec)
@@ -54,7 +54,7 @@ def _named_as_dropped(step: Node, audit: Audit) -> Question:
     return used.question
 
 
-def ignore_by_graph(step: Node, audit: Audit) -> None:
+def ignore_by_graph(step: SavedStep, audit: Audit) -> None:
     audit.expect_goals(step, [step.question])
     _named_as_dropped(step, audit)
     scene = audit.scene(step.question.premise, names_in(*step.question.targets))
@@ -64,7 +64,7 @@ def ignore_by_graph(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda value: value)
 
 
-def ignore_by_numbers(step: Node, audit: Audit) -> None:
+def ignore_by_numbers(step: SavedStep, audit: Audit) -> None:
     audit.require(
         same_asked(step.question, _named_as_dropped(step, audit), audit.spec), "it asks something else"
     )
@@ -72,14 +72,14 @@ def ignore_by_numbers(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda value: value, is_proof=False)
 
 
-def ratio(step: Node, audit: Audit) -> None:
+def ratio(step: SavedStep, audit: Audit) -> None:
     evidence = audit.propositions(step.field("evidence", list))
     rest, both = _set_apart(step, evidence, audit), conjoin((conclusion(step, audit), *evidence))
     audit.expect_goals(step, [_chance(both, rest), _chance(conjoin(evidence), rest)])
     audit.follows(step, lambda joint, whole: joint / whole)
 
 
-def bayes(step: Node, audit: Audit) -> None:
+def bayes(step: SavedStep, audit: Audit) -> None:
     evidence, hypothesis = audit.propositions(step.field("evidence", list)), conclusion(step, audit)
     rest, seen = _set_apart(step, evidence, audit), conjoin(evidence)
     supposing = rest.assuming(*conjuncts(hypothesis))
@@ -87,7 +87,7 @@ def bayes(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda likelihood, prior, whole: likelihood * prior / whole)
 
 
-def _outcome_under(rival: Expr, step: Node, audit: Audit) -> Any:
+def _outcome_under(rival: Expr, step: SavedStep, audit: Audit) -> Any:
     question = step.question
     for holds in (True, False) if question.kind == "probability" else ():
         if audit.is_same(rival, question.targets[0], holds):
@@ -97,7 +97,7 @@ def _outcome_under(rival: Expr, step: Node, audit: Audit) -> Any:
     return outcome(question, world)
 
 
-def _normalise(step: Node, rivals: Sequence[Expr], rest: Premise, audit: Audit) -> None:
+def _normalise(step: SavedStep, rivals: Sequence[Expr], rest: Premise, audit: Audit) -> None:
     """Each rival has an equal run of the steps used, whose product is its weight."""
     audit.require(step.question.kind in ("probability", "distribution"), "only probabilities are normalised")
     _require_partition(rivals, rest, audit)
@@ -113,7 +113,7 @@ def _normalise(step: Node, rivals: Sequence[Expr], rest: Premise, audit: Audit) 
     audit.follows(step, shares)
 
 
-def ratio_normalised(step: Node, audit: Audit) -> None:
+def ratio_normalised(step: SavedStep, audit: Audit) -> None:
     rivals, evidence = (audit.propositions(step.field(name, list)) for name in ("rivals", "evidence"))
     rest = _set_apart(step, evidence, audit)
     audit.expect_goals(step, [_chance(conjoin((rival, *evidence)), rest) for rival in rivals])
@@ -128,7 +128,7 @@ def _chained(parts: Sequence[Expr], premise: Premise) -> list[Question]:
     return goals
 
 
-def bayes_normalised(step: Node, audit: Audit) -> None:
+def bayes_normalised(step: SavedStep, audit: Audit) -> None:
     rivals = audit.propositions(step.field("rivals", list))
     groups = [conjoin(audit.propositions(group)) for group in step.field("evidence", list)]
     rest = _set_apart(step, groups, audit)
@@ -137,7 +137,7 @@ def bayes_normalised(step: Node, audit: Audit) -> None:
     _normalise(step, rivals, rest, audit)
 
 
-def cases(step: Node, audit: Audit) -> None:
+def cases(step: SavedStep, audit: Audit) -> None:
     question, premise = step.question, step.question.premise
     possible, impossible = (audit.propositions(step.field(name, list)) for name in ("cases", "impossible"))
     _require_partition(possible, premise, audit)
@@ -157,7 +157,7 @@ def cases(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda *values: total(map(mul, values[::2], values[1::2])))
 
 
-def chain(step: Node, audit: Audit) -> None:
+def chain(step: SavedStep, audit: Audit) -> None:
     parts = [conclusion(used, audit) for used in step.uses]
     audit.expect_goals(step, _chained(parts, step.question.premise))
     taken, wanted = parts_of(parts, audit.spec), parts_of([conclusion(step, audit)], audit.spec)
@@ -166,12 +166,12 @@ def chain(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda *values: product(values))
 
 
-def complement(step: Node, audit: Audit) -> None:
+def complement(step: SavedStep, audit: Audit) -> None:
     audit.expect_goals(step, [_chance(negate(conclusion(step, audit)), step.question.premise)])
     audit.follows(step, lambda opposite: 1 - opposite)
 
 
-def inclusion_exclusion(step: Node, audit: Audit) -> None:
+def inclusion_exclusion(step: SavedStep, audit: Audit) -> None:
     either = conclusion(step, audit)
     if not (isinstance(either, Call) and either.op == "or" and len(either.args) <= _MOST_INCLUDED):
         raise Rejected("the conclusion is not a short disjunction")
@@ -197,7 +197,7 @@ def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Any, Any]]
             yield quantity, sign
 
 
-def linearity(step: Node, audit: Audit) -> None:
+def linearity(step: SavedStep, audit: Audit) -> None:
     question, signs = step.question, step.field("signs", list)
     is_signed = len(signs) == len(step.uses) and all(type(s) is int and abs(s) == 1 for s in signs)
     audit.require(question.kind == "expectation" and is_signed, "it is not the mean of a sum")

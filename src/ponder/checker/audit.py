@@ -10,10 +10,10 @@ from ponder.checker import answers
 from ponder.checker.agreement import check_arithmetic, check_value, work_out
 from ponder.checker.bounds import Bounds
 from ponder.checker.meanings import meaning, parts_of, same_asked
-from ponder.checker.nodes import Node, OverBudget, Rejected
+from ponder.checker.nodes import OverBudget, Rejected, SavedStep
 from ponder.checker.outcomes import labelled
 from ponder.checker.possibility import fails_by_logic, is_possible
-from ponder.checker.scenes import Scene
+from ponder.checker.scenes import ConditionedModel
 from ponder.core.expressions import KINDS, Expr, Premise, Question, names_in
 from ponder.core.model import Spec
 from ponder.core.model.contradictions import never_by_order
@@ -26,12 +26,12 @@ _VERDICTS = ("proved", "checked numerically", "estimate")
 class Audit:
     """Unless it `is_thorough`, it works only as closely as a step seems to need, and has then `hurried`."""
 
-    def __init__(self, spec: Spec, nodes: Sequence[Node], is_thorough: bool) -> None:
+    def __init__(self, spec: Spec, nodes: Sequence[SavedStep], is_thorough: bool) -> None:
         self.spec, self.verdict, self.left = spec, _VERDICTS[0], float(CHECK_BUDGET)
         self.is_thorough, self.hurried = is_thorough, False
         orders = [node.witness["order"] for node in nodes if isinstance(node.witness.get("order"), list)]
         self.order = [name for name in max(orders, key=len, default=[]) if isinstance(name, str)]
-        self._scenes: dict[tuple[Premise, tuple[str, ...]], Scene] = {}
+        self._scenes: dict[tuple[Premise, tuple[str, ...]], ConditionedModel] = {}
         self._possible: dict[Premise, bool] = {}
         self.step = nodes[-1]
 
@@ -55,11 +55,11 @@ class Audit:
         self.require(isinstance(texts, list), "the witness has no proper list of propositions")
         return [parse_proposition(text, self.spec) for text in texts]
 
-    def scene(self, premise: Premise, asked: Iterable[str] = ()) -> Scene:
+    def scene(self, premise: Premise, asked: Iterable[str] = ()) -> ConditionedModel:
         key = premise, tuple(asked)
         if key not in self._scenes:
             self.spend(50 + len(self.spec.variables) / 5 + 10 * len(premise.findings))
-            self._scenes[key] = Scene(self.spec, *key)
+            self._scenes[key] = ConditionedModel(self.spec, *key)
         return self._scenes[key]
 
     def possible(self, premise: Premise) -> bool:
@@ -90,7 +90,7 @@ class Audit:
         """Bounds on the answer, or for a distribution a dict of them by outcome."""
         return answers.answer(question, self, order)
 
-    def expect_goals(self, step: Node, goals: Sequence[Question]) -> None:
+    def expect_goals(self, step: SavedStep, goals: Sequence[Question]) -> None:
         """Each step that it uses answers one of these in turn, perhaps without irrelevant findings."""
         self.require(len(step.uses) == len(goals), f"it needs {len(goals)} steps, and uses {len(step.uses)}")
         for used, goal in zip(step.uses, goals):
@@ -119,18 +119,18 @@ class Audit:
     def is_same(self, one: Expr, other: Expr, holds: bool = True) -> bool:
         return bool(meaning(one, self.spec) == meaning(other, self.spec, holds))
 
-    def equals(self, step: Node, value: Any) -> None:
+    def equals(self, step: SavedStep, value: Any) -> None:
         """The step's value is this one, which the checker has worked out."""
         self.require(isinstance(value, dict) == isinstance(step.value, dict), "its value has the wrong shape")
         self._settle(step, labelled(value, step))
 
-    def _settle(self, step: Node, truth: dict[str, Bounds]) -> None:
+    def _settle(self, step: SavedStep, truth: dict[str, Bounds]) -> None:
         step.truth = truth
         if not (step.is_exact and all(bounds.is_exact for bounds in truth.values())):
             self.lower("estimate" if step.kind == "estimate" else "checked numerically")
         check_value(step, may_be_closer=self.hurried)
 
-    def follows(self, step: Node, function: Callable[..., Any], is_proof: bool = True) -> None:
+    def follows(self, step: SavedStep, function: Callable[..., Any], is_proof: bool = True) -> None:
         """The step's value is a function of those of the steps that it uses; for tables, row by row.
 
         If that `is_proof`, the same function of their true values is its own true value.

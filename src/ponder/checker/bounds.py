@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ponder.checker.nodes import Imprecise, Rejected
+from ponder.checker.nodes import BoundsTooWide, Rejected
 
 ROUNDING = Fraction(1, 2**48)  # the relative error of an irrational number that is worked as a float
 
@@ -56,7 +56,7 @@ class Bounds:
 
     def is_zero(self) -> bool:
         if self.low <= 0 <= self.high and not self.is_exact:
-            raise Imprecise("the checker cannot tell whether one of its values is 0")
+            raise BoundsTooWide("the checker cannot tell whether one of its values is 0")
         return not self.size
 
     def __add__(self, other: Operand) -> Bounds:

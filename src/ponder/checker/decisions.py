@@ -12,7 +12,7 @@ from typing import Any
 
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds, greatest, total
-from ponder.checker.nodes import Node, Rejected
+from ponder.checker.nodes import Rejected, SavedStep
 from ponder.core.expressions import (
     Expr,
     Intervention,
@@ -30,7 +30,7 @@ from ponder.language import parse_premise
 
 def _choices(spec: Spec) -> list[Variable]:
     """In the order of play: as written, except that a choice waits for those that it depends on."""
-    waiting = [variable for variable in spec.variables if isinstance(variable.law, Choice)]
+    waiting = [variable for variable in spec.variables if isinstance(variable.cpd, Choice)]
     ordered = []
     while waiting:
         names = {choice.name for choice in waiting}
@@ -120,21 +120,21 @@ def _is_barred(premise: Premise, audit: Audit) -> bool:
     variable = position.next()
     if variable is None:
         return position.utility() is None
-    if isinstance(variable.law, Choice):
+    if isinstance(variable.cpd, Choice):
         return all(_is_barred(position.after(variable, option), audit) for option in variable.states)
     return any(_is_barred(position.after(variable, state), audit) for state in position.chances(variable))
 
 
-def _premise(step: Node, audit: Audit) -> Premise:
+def _premise(step: SavedStep, audit: Audit) -> Premise:
     if not (step.claim.startswith("EU(") and step.claim.endswith(")")):
         raise Rejected("a step of a decision must claim an expected utility, EU(...)")
     return parse_premise(step.claim[3:-1], audit.spec)
 
 
-def _verify_choose(step: Node, audit: Audit) -> None:
+def _verify_choose(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
     choice = position.next()
-    if choice is None or not isinstance(choice.law, Choice):
+    if choice is None or not isinstance(choice.cpd, Choice):
         raise Rejected("no choice is made at this point")
     options = {position.after(choice, option): option for option in choice.states}
     compared = [_premise(branch, audit) for branch in step.uses]
@@ -145,10 +145,10 @@ def _verify_choose(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda *values: greatest(values))
 
 
-def _verify_average(step: Node, audit: Audit) -> None:
+def _verify_average(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
     variable = position.next()
-    if variable is None or isinstance(variable.law, Choice):
+    if variable is None or isinstance(variable.cpd, Choice):
         raise Rejected("nothing is learnt at this point")
     chances = position.chances(variable)
     audit.require(
@@ -158,7 +158,7 @@ def _verify_average(step: Node, audit: Audit) -> None:
     audit.follows(step, lambda *values: total(p * value for p, value in zip(chances.values(), values)))
 
 
-def _verify_utility(step: Node, audit: Audit) -> None:
+def _verify_utility(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
     audit.require(not position.open and not step.uses, "a choice is still open, or the step is no leaf")
     audit.require(audit.possible(position.evidence), "the premise is impossible")
@@ -167,7 +167,7 @@ def _verify_utility(step: Node, audit: Audit) -> None:
     audit.equals(step, utility)
 
 
-RULES: dict[str, Callable[[Node, Audit], None]] = {
+RULES: dict[str, Callable[[SavedStep, Audit], None]] = {
     "decide.choose": _verify_choose,
     "decide.average": _verify_average,
     "decide.utility": _verify_utility,

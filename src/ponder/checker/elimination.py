@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.checker.nodes import OverBudget
-from ponder.checker.tables import Factor, Tables
+from ponder.checker.tables import CheckerFactor, CheckerTables
 from ponder.core.derivations.values import from_log
 from ponder.core.model import as_fractions
 from ponder.core.numbers.decimals import logarithm
@@ -23,22 +23,22 @@ _MOST_NEIGHBOURS = 50
 _ROUNDING = 2.0**-51
 
 
-class Arithmetic(NamedTuple):
+class Semiring(NamedTuple):
     """A table may be scaled as a whole, since only ratios are wanted in the end."""
 
-    read: Callable[[Factor], np.ndarray]
+    read: Callable[[CheckerFactor], np.ndarray]
     times: np.ufunc
     add_up: Callable[[np.ndarray], np.ndarray]  # over the first axis
     as_fraction: Callable[[Any], Fraction]
     cost: float  # of one operation
 
 
-def _fractions(factor: Factor) -> np.ndarray:
+def _fractions(factor: CheckerFactor) -> np.ndarray:
     cells = as_fractions(factor.cells)
     return cells if factor.totals is None else cells / as_fractions(factor.totals).sum(axis=-1, keepdims=True)
 
 
-def _wholes(factor: Factor) -> np.ndarray:
+def _wholes(factor: CheckerFactor) -> np.ndarray:
     if factor.cells.dtype == bool:
         return factor.cells.astype(np.int8).astype(object)
     cells = _fractions(factor)
@@ -46,7 +46,7 @@ def _wholes(factor: Factor) -> np.ndarray:
     return np.array([int(cell * scale) for cell in cells.flat], object).reshape(cells.shape)
 
 
-def _logs(factor: Factor) -> np.ndarray:
+def _logs(factor: CheckerFactor) -> np.ndarray:
     if factor.cells.dtype == object:
         cells = _fractions(factor)
         return np.reshape(list(map(logarithm, cells.flat)), cells.shape)
@@ -60,12 +60,12 @@ def _add_logs(cells: np.ndarray) -> np.ndarray:
     return sums - sums.max() if sums.max() > -np.inf else sums
 
 
-WHOLES = Arithmetic(_wholes, np.multiply, np.add.reduce, Fraction, 0.15)
-LOGS = Arithmetic(_logs, np.add, _add_logs, lambda log: Fraction(from_log(log)), 0.015)
-TRUTHS = Arithmetic(lambda f: f.cells != 0, np.logical_and, np.logical_or.reduce, Fraction, 0.003)
+WHOLES = Semiring(_wholes, np.multiply, np.add.reduce, Fraction, 0.15)
+LOGS = Semiring(_logs, np.add, _add_logs, lambda log: Fraction(from_log(log)), 0.015)
+TRUTHS = Semiring(lambda f: f.cells != 0, np.logical_and, np.logical_or.reduce, Fraction, 0.003)
 
 
-class Order(NamedTuple):
+class OrderCost(NamedTuple):
     cells: float
     largest: float
     keys: list[Hashable]
@@ -77,10 +77,12 @@ class Elimination:
     After a run in logarithms, `error` bounds the relative error of each cell.
     """
 
-    def __init__(self, tables: Tables, kept: Sequence[Hashable], given: Sequence[str]) -> None:
+    def __init__(self, tables: CheckerTables, kept: Sequence[Hashable], given: Sequence[str]) -> None:
         self.tables, self.kept = tables, list(dict.fromkeys(kept))
         self.size = {key: len(values) for key, values in tables.values.items()}
-        self.factors = tables.factors + [Factor((key,), np.ones(self.size[key], bool)) for key in self.kept]
+        self.factors = tables.factors + [
+            CheckerFactor((key,), np.ones(self.size[key], bool)) for key in self.kept
+        ]
         self.order, self.error = self._order({}, False), 0.0
         for ranks, by_fill in ((self._ranks(given), False), ({}, True)):
             if self.order.cells > _WORTH_ANOTHER_ORDER:
@@ -93,15 +95,15 @@ class Elimination:
             ranks.setdefault(output, max(ranks.get(key, 0) for key in inputs))
         return ranks
 
-    def cost(self, arithmetic: Arithmetic) -> float:
+    def cost(self, arithmetic: Semiring) -> float:
         exact = (f for f in self.factors if f.cells.dtype == object or arithmetic is WHOLES)
         fractions = sum(f.cells.size for f in exact if f.cells.dtype != bool and arithmetic is not TRUTHS)
         return 3 * self.order.cells * arithmetic.cost + 40 * len(self.factors) + 10 * fractions
 
-    def _open(self, factor: Factor) -> list[Hashable]:
+    def _open(self, factor: CheckerFactor) -> list[Hashable]:
         return [key for key in factor.scope if self.size[key] > 1 or key in self.kept]
 
-    def _order(self, ranks: dict[Hashable, int], by_fill: bool) -> Order:
+    def _order(self, ranks: dict[Hashable, int], by_fill: bool) -> OrderCost:
         near: dict[Hashable, set[Hashable]] = {}
         for scope in map(self._open, self.factors):
             for key in scope:
@@ -132,9 +134,9 @@ class Elimination:
                     near[other].discard(key)
                     if other not in self.kept:
                         heapq.heappush(heap, entry(other))
-        return Order(sum(cells) if max(cells) <= MAX_CHECKED_CELLS else math.inf, max(cells), keys)
+        return OrderCost(sum(cells) if max(cells) <= MAX_CHECKED_CELLS else math.inf, max(cells), keys)
 
-    def run(self, arithmetic: Arithmetic) -> np.ndarray:
+    def run(self, arithmetic: Semiring) -> np.ndarray:
         """A table over `kept`."""
         if self.order.largest > MAX_CHECKED_CELLS:
             raise OverBudget(
@@ -170,5 +172,5 @@ class Elimination:
             keys, cells = product(buckets[place])
             buckets[place] = []
             put(keys[1:], arithmetic.add_up(cells)[..., 0])
-        put([], arithmetic.read(Factor((), np.ones(1, bool))).reshape(()))
+        put([], arithmetic.read(CheckerFactor((), np.ones(1, bool))).reshape(()))
         return arithmetic.add_up(product(buckets[-1])[1][None])[..., 0]

@@ -10,7 +10,7 @@ from typing import Any
 from ponder.checker.agreement import TOLERANCE, shown
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds
-from ponder.checker.nodes import Node, Unchecked, rows
+from ponder.checker.nodes import SavedStep, Unchecked, rows
 from ponder.checker.outcomes import as_tabled, labelled
 from ponder.core.derivations.estimates import Tally
 from ponder.core.expressions import Call, Const
@@ -19,7 +19,7 @@ _TAIL = 1e-9  # the chance that a fair tally is taken to be too far from the tru
 _ROUNDING = 1e-9
 
 
-def _is_possible(tally: Tally, step: Node) -> bool:
+def _is_possible(tally: Tally, step: SavedStep) -> bool:
     numbers = (*tally[:4], *(tally.bounds or ()))
     if not all(type(number) in (int, float) and math.isfinite(number) for number in numbers):
         return False
@@ -36,7 +36,7 @@ def _is_possible(tally: Tally, step: Node) -> bool:
     return is_within and least - slack * (high - low) <= tally.variance <= most + slack * max(-low, high)
 
 
-def _tallies(step: Node, audit: Audit) -> dict[str, Tally]:
+def _tallies(step: SavedStep, audit: Audit) -> dict[str, Tally]:
     is_table = step.question.kind == "distribution"
     audit.require(step.kind == "estimate", "a value from samples is an estimate")
     audit.require(step.question.kind != "density", "samples give no density")
@@ -57,7 +57,7 @@ def _tallies(step: Node, audit: Audit) -> dict[str, Tally]:
     return tallies
 
 
-def check_samples(step: Node, audit: Audit) -> None:
+def check_samples(step: SavedStep, audit: Audit) -> None:
     tallies = _tallies(step, audit)
     try:
         truth = audit.solve(as_tabled(step))
@@ -81,7 +81,7 @@ def check_samples(step: Node, audit: Audit) -> None:
         _require_attainable(step, truth, audit)
 
 
-def _require_attainable(step: Node, truth: Bounds, audit: Audit) -> None:
+def _require_attainable(step: SavedStep, truth: Bounds, audit: Audit) -> None:
     """However wide its interval, a mean of samples lies between the least and the greatest possible value."""
     margin = TOLERANCE * max(abs(step.value), truth.scale)
     side, edge = (">=", step.value - margin) if step.value > truth.high else ("<=", step.value + margin)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.checker.meanings import same_question
-from ponder.checker.nodes import Node, Rejected, rows
+from ponder.checker.nodes import Rejected, SavedStep, rows
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Question
 from ponder.core.numbers.decimals import logarithm
@@ -16,7 +16,9 @@ from ponder.core.numbers.decimals import logarithm
 _ROUNDING = Fraction(1, 10**12)
 
 
-def match_heading(root: Node, head: dict[str, Any], answer: dict[str, Any], asked: Question | None) -> None:
+def match_heading(
+    root: SavedStep, head: dict[str, Any], answer: dict[str, Any], asked: Question | None
+) -> None:
     """`answer` is what `ask --json` puts around a derivation."""
     if head.get("value") != head["steps"][0]["value"]:
         raise Rejected("its value is not the derivation's answer")
@@ -32,7 +34,7 @@ def match_heading(root: Node, head: dict[str, Any], answer: dict[str, Any], aske
                 raise Rejected(f"its {name} is not the derivation's")
 
 
-def _agrees(name: str, written: Any, root: Node) -> bool:
+def _agrees(name: str, written: Any, root: SavedStep) -> bool:
     if name == "kind":
         return bool(written == root.kind)
     if name == "log_value":

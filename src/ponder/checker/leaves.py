@@ -12,25 +12,25 @@ from ponder.checker.answers import summary
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import rounding_in
 from ponder.checker.estimates import check_samples
-from ponder.checker.nodes import Node
+from ponder.checker.nodes import SavedStep
 from ponder.checker.outcomes import as_tabled
-from ponder.checker.scenes import Part, World, drawn_law
+from ponder.checker.scenes import Part, World, drawn_cpd
 from ponder.checker.worlds import grow, outcome
 from ponder.core.derivations import read_number
 from ponder.core.expressions import names_in, show_value
 from ponder.core.model import Defined
 
 
-def worlds(step: Node, audit: Audit) -> None:
+def worlds(step: SavedStep, audit: Audit) -> None:
     """It lists the possible worlds; if their weights add up to 1, those that support the conclusion."""
     question, names = step.question, step.field("variables", list)
     audit.expect_goals(step, [])
     scene = audit.scene(question.premise, names_in(*question.targets))
     region = scene.near
     audit.require(
-        question.kind != "density" and not any(map(drawn_law, region.parts)), "no table lists the worlds"
+        question.kind != "density" and not any(map(drawn_cpd, region.parts)), "no table lists the worlds"
     )
-    drawn = [name for name in region.free if not isinstance(audit.spec[name].law, Defined)]
+    drawn = [name for name in region.free if not isinstance(audit.spec[name].cpd, Defined)]
     audit.require(sorted(names) == sorted(drawn), "the table does not have just the variables that matter")
 
     def weigh(part: Part, world: World) -> Any:
@@ -60,7 +60,7 @@ def worlds(step: Node, audit: Audit) -> None:
     audit.equals(step, summary(question.kind, weights, error))
 
 
-def elimination(step: Node, audit: Audit) -> None:
+def elimination(step: SavedStep, audit: Audit) -> None:
     order = step.field("order", list)
     is_proper = len(set(order)) == len(order) and audit.spec.by_name.keys() >= set(order)
     audit.require(is_proper, "the order is not one of the model's variables")
@@ -69,12 +69,12 @@ def elimination(step: Node, audit: Audit) -> None:
     audit.equals(step, audit.solve(step.question, order))
 
 
-def integration(step: Node, audit: Audit) -> None:
+def integration(step: SavedStep, audit: Audit) -> None:
     audit.expect_goals(step, [])
     audit.equals(step, audit.solve(as_tabled(step)))
 
 
-def samples(step: Node, audit: Audit) -> None:
+def samples(step: SavedStep, audit: Audit) -> None:
     audit.expect_goals(step, [])
     check_samples(step, audit)
 

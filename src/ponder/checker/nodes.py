@@ -42,7 +42,7 @@ class Unchecked(Exception):
     """A step is beyond the checker; the message says why."""
 
 
-class Imprecise(Unchecked):
+class BoundsTooWide(Unchecked):
     """The checker's own bounds are too wide to settle it."""
 
 
@@ -51,7 +51,7 @@ class OverBudget(Unchecked):
 
 
 @dataclass(eq=False)
-class Node:
+class SavedStep:
     """One step. `value` is a `Fraction`, or a dict of them by the label of each outcome.
 
     `truth` has the checker's own bounds, by label, once it has any. Later steps are held against those, and
@@ -67,7 +67,7 @@ class Node:
     kind: Kind
     interval: Any
     witness: dict[str, Any]
-    uses: list[Node] = field(default_factory=list)
+    uses: list[SavedStep] = field(default_factory=list)
     truth: dict[str, Bounds] | None = None
     read: set[str] = field(default_factory=set)
 
@@ -148,7 +148,7 @@ def load(text: str | bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     return document, answer
 
 
-def read_node(record: Any, number: int, spec: Spec) -> Node:
+def read_node(record: Any, number: int, spec: Spec) -> SavedStep:
     for name, kind in _FIELDS.items():
         if not isinstance(record, dict) or not isinstance(record.get(name), kind):
             raise Rejected(f"it has no proper {name}")
@@ -169,7 +169,7 @@ def read_node(record: Any, number: int, spec: Spec) -> Node:
         interval = {label: _interval(ends[label], value) for label, value in values.items()}
     is_exact = kind == "exact" and all(exact for _, exact in numbers.values())
     value = values if is_table else values[""]
-    return Node(
+    return SavedStep(
         spec, number, record["rule"], record["claim"], value, is_exact, kind, interval, record["witness"]
     )
 

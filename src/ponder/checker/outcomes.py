@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ponder.checker.bounds import ZERO, Bounds, bounds_of
-from ponder.checker.nodes import Node, rows
+from ponder.checker.nodes import SavedStep, rows
 from ponder.core.derivations import outcome_label
 from ponder.core.expressions import Call, Const, Expr, Question, Var, names_in, show_value
 from ponder.core.model import Defined, Spec
@@ -17,7 +17,7 @@ _WHOLE_DECIMAL = re.compile(r"(?<=\d)\.0(?=, |$)")  # a saved table may have 2.0
 _TAIL = re.compile(r'"([<>]) (.*)"')
 
 
-def labelled(value: Any, step: Node) -> dict[str, Bounds]:
+def labelled(value: Any, step: SavedStep) -> dict[str, Bounds]:
     """Bounds by the label of each outcome, as the step spells it. A number is a table of one row."""
     if not isinstance(value, dict):
         return {"": bounds_of(value)}
@@ -29,7 +29,7 @@ def labelled(value: Any, step: Node) -> dict[str, Bounds]:
     return table
 
 
-def as_tabled(step: Node) -> Question:
+def as_tabled(step: SavedStep) -> Question:
     """The step's question. The values of a count beyond the rows of its table make one row on each side."""
     question = step.question
     if question.kind != "distribution" or not isinstance(step.value, dict):
@@ -52,7 +52,7 @@ def _row(count: Expr, labels: tuple[str, ...], spec: Spec) -> Expr:
         case Call("%", (Var(name), Const(int(size)))) if spec[name].kind == "count" and 0 < size <= len(
             labels
         ):
-            if not isinstance(spec[name].law, Defined):  # so it is whole, and the remainders can be listed
+            if not isinstance(spec[name].cpd, Defined):  # so it is whole, and the remainders can be listed
                 row = Const(0)
                 for left in range(1, size):
                     row = Call("if", (Call(">=", (count, Const(left))), Const(left), row))

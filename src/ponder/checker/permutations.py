@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any
 
 from ponder.checker.audit import Audit
-from ponder.checker.scenes import Part, Scene, drawn_law, scope
+from ponder.checker.scenes import ConditionedModel, Part, drawn_cpd, scope
 from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate, rewrite
 from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Table
 from ponder.errors import QuestionError
@@ -25,10 +25,10 @@ def _bag(items: Iterable[Hashable]) -> Hashable:
     return frozenset(Counter(items).items())
 
 
-class Relabelling:
+class Permutation:
     """It moves the unknowns of a scene. What its witness does not list keeps its name."""
 
-    def __init__(self, witness: dict[str, Any], scene: Scene, audit: Audit) -> None:
+    def __init__(self, witness: dict[str, Any], scene: ConditionedModel, audit: Audit) -> None:
         audit.require(witness.keys() == STILL.keys(), "a relabelling lists variables and states")
         self.scene, self.audit, self.spec = scene, audit, audit.spec
         self.names: dict[str, str] = witness["variables"]
@@ -72,20 +72,20 @@ class Relabelling:
 
         return rewrite(expression, image)
 
-    def require_onto(self, other: Scene) -> None:
-        """The laws and the evidence near what is asked become those of the other scene."""
-        still, own = Relabelling(STILL, other, self.audit), self.scene.near
+    def require_onto(self, other: ConditionedModel) -> None:
+        """The distributions and the evidence near what is asked become those of the other scene."""
+        still, own = Permutation(STILL, other, self.audit), self.scene.near
         is_onto = sorted(map(self.name, own.free)) == sorted(other.near.free)
         self.audit.require(is_onto, "the relabelling does not match the variables that matter")
         is_kept = _bag(map(self._form, own.parts)) == _bag(map(still._form, other.near.parts))
-        self.audit.require(is_kept, "the relabelling changes the laws or the evidence")
+        self.audit.require(is_kept, "the relabelling changes the distributions or the evidence")
 
     def _form(self, part: Part) -> Hashable:
         """The part's image, in a form that is equal only to that of a part with the same weights."""
         known = self.scene.known
         names = [name for name in dict.fromkeys(scope(part)) if name not in known]
         cells = math.prod(len(self.spec[name].states) for name in names)
-        if 0 < cells <= MAX_COMPARED_CELLS and not drawn_law(part):
+        if 0 < cells <= MAX_COMPARED_CELLS and not drawn_cpd(part):
             self.audit.spend(10 * cells)
             fixed = {name: known[name] for name in scope(part) if name in known}
             worlds = [dict(zip(names, states)) for states in product(*(self.spec[n].states for n in names))]
@@ -96,29 +96,29 @@ class Relabelling:
         if isinstance(part, Expr):
             return "finding", self.written(part)
         axes = [(self.spec[name].states, self.written(Var(name))) for name in scope(part)]
-        match law := part if isinstance(part, (Likelihood, Potential)) else part.law:
+        match cpd := part if isinstance(part, (Likelihood, Potential)) else part.cpd:
             case Defined():
-                return "definition", axes[-1][1], self.written(law.expression)
+                return "definition", axes[-1][1], self.written(cpd.expression)
             case Draw() | Branch():
-                return "draw", axes[-1][1], self._law(law)
+                return "draw", axes[-1][1], self._cpd(cpd)
             case NoisyMax():
-                return axes[-1], tuple(law.leak), _bag(zip(axes, (tuple(e.flat) for e in law.effects)))
+                return axes[-1], tuple(cpd.leak), _bag(zip(axes, (tuple(e.flat) for e in cpd.effects)))
             case Likelihood():
-                return "likelihood", law.weights, *axes
+                return "likelihood", cpd.weights, *axes
             case Table() | Potential() | Joint():
-                self.audit.spend(law.weights.size)
+                self.audit.spend(cpd.weights.size)
                 return (
-                    type(law).__name__,
-                    tuple(law.weights.flat),
-                    isinstance(law, Joint) and law.rows.tobytes(),
+                    type(cpd).__name__,
+                    tuple(cpd.weights.flat),
+                    isinstance(cpd, Joint) and cpd.rows.tobytes(),
                     *axes,
                 )
         return "free", *axes
 
-    def _law(self, law: Draw | Branch) -> Hashable:
-        if isinstance(law, Draw):
-            return law.family, *map(self.written, law.parameters)
-        return self.written(law.condition), self._law(law.then), self._law(law.otherwise)
+    def _cpd(self, cpd: Draw | Branch) -> Hashable:
+        if isinstance(cpd, Draw):
+            return cpd.family, *map(self.written, cpd.parameters)
+        return self.written(cpd.condition), self._cpd(cpd.then), self._cpd(cpd.otherwise)
 
     def written(self, expression: Expr) -> Hashable:
         """The expression's image, but for the order of operands where that does not matter."""

@@ -13,8 +13,8 @@ import numpy as np
 from ponder.checker.answers import has_points, is_tabular, require_values
 from ponder.checker.elimination import TRUTHS, Elimination
 from ponder.checker.nodes import Unchecked
-from ponder.checker.scenes import Part, Region, Scene, World, drawn_law
-from ponder.checker.tables import Tables
+from ponder.checker.scenes import Component, ConditionedModel, Part, World, drawn_cpd
+from ponder.checker.tables import CheckerTables
 from ponder.checker.worlds import grow
 from ponder.core.expressions import TRUE, Expr, Premise, Question, evaluate, names_in
 from ponder.core.model import Branch, Draw, Variable
@@ -34,7 +34,7 @@ def is_possible(premise: Premise, audit: Audit) -> bool:
         return True
     if is_plain and not has_points(scene.whole):
         try:
-            tables = Tables(scene, scene.whole, audit.spend)
+            tables = CheckerTables(scene, scene.whole, audit.spend)
             require_values(tables, audit.order)
             return bool(Elimination(tables, (), audit.order).run(TRUTHS))
         except Unchecked:
@@ -51,7 +51,7 @@ def is_possible(premise: Premise, audit: Audit) -> bool:
     return has_weight(scene, audit)
 
 
-def _turns_up(scene: Scene, spend: Callable[[float], None]) -> bool:
+def _turns_up(scene: ConditionedModel, spend: Callable[[float], None]) -> bool:
     """One world that meets the premise proves it possible, so a few are tried at random, in exact numbers."""
     from ponder.checker.integrals.answers import weight_in
 
@@ -59,23 +59,23 @@ def _turns_up(scene: Scene, spend: Callable[[float], None]) -> bool:
 
     def options(variable: Variable, world: World) -> Iterator[tuple[Any, None]]:
         nonlocal turns
-        law, states = drawn_law(variable), variable.states
+        cpd, states = drawn_cpd(variable), variable.states
         for place in rng.choice(len(states) or _BRANCHES, min(len(states) or _BRANCHES, _BRANCHES), False):
             if (turns := turns - 1) > 0:
                 spend(20)
                 value = (
-                    _random_value(_picked(law, world), world, rng) if law and not states else states[place]
+                    _random_value(_picked(cpd, world), world, rng) if cpd and not states else states[place]
                 )
-                if not law or weigh(variable, {**world, variable.name: value}):
+                if not cpd or weigh(variable, {**world, variable.name: value}):
                     yield value, None
 
     def weigh(part: Part, world: World) -> Any:
-        if not (isinstance(part, Variable) and (law := drawn_law(part))):
+        if not (isinstance(part, Variable) and (cpd := drawn_cpd(part))):
             return scene.weight(part, world) or None
         spend(300)
         if part.kind == "point":
-            return evaluate(_picked(law, world).parameters[0], world).contains(world[part.name]) or None
-        return weight_in(part, {name: world[name] for name in (*law.parents, part.name)}).low > 0 or None
+            return evaluate(_picked(cpd, world).parameters[0], world).contains(world[part.name]) or None
+        return weight_in(part, {name: world[name] for name in (*cpd.parents, part.name)}).low > 0 or None
 
     for _ in range(_TRIES):
         turns = 3 * len(scene.whole.free) + 20
@@ -85,20 +85,20 @@ def _turns_up(scene: Scene, spend: Callable[[float], None]) -> bool:
     return False
 
 
-def _picked(law: Draw | Branch, world: World) -> Draw:
-    while isinstance(law, Branch):
-        law = law.then if evaluate(law.condition, world) else law.otherwise
-    return law
+def _picked(cpd: Draw | Branch, world: World) -> Draw:
+    while isinstance(cpd, Branch):
+        cpd = cpd.then if evaluate(cpd.condition, world) else cpd.otherwise
+    return cpd
 
 
-def _random_value(law: Draw, world: World, rng: np.random.Generator) -> Any:
-    parameters = [evaluate(parameter, world) for parameter in law.parameters]
-    if law.family == "point":
+def _random_value(cpd: Draw, world: World, rng: np.random.Generator) -> Any:
+    parameters = [evaluate(parameter, world) for parameter in cpd.parameters]
+    if cpd.family == "point":
         return tuple(map(_generic, parameters[0].sample(1, rng)[0].tolist()))
-    numbers = [int(n) if law.family == "binomial" and n == int(n) else float(n) for n in parameters]
-    if law.family in ("exponential", "gamma"):
+    numbers = [int(n) if cpd.family == "binomial" and n == int(n) else float(n) for n in parameters]
+    if cpd.family in ("exponential", "gamma"):
         numbers[-1] = 1 / numbers[-1]
-    value = getattr(rng, law.family)(*numbers)
+    value = getattr(rng, cpd.family)(*numbers)
     return _generic(value) if isinstance(value, float) else int(value)
 
 
@@ -108,11 +108,13 @@ def _generic(number: float) -> Fraction:
     return Fraction(number) * (1 - digits) or digits
 
 
-def fails_by_logic(proposition: Expr, scene: Scene, spend: Callable[[float], None]) -> bool:
+def fails_by_logic(proposition: Expr, scene: ConditionedModel, spend: Callable[[float], None]) -> bool:
     """Whether no states of its own variables make the proposition true."""
     names = [name for name in names_in(proposition) if name not in scene.known]
     if not all(scene.spec[name].states for name in names):
         return False
     with suppress(Unchecked):
-        return not Elimination(Tables(scene, Region(names, [proposition]), spend), (), ()).run(TRUTHS)
+        return not Elimination(CheckerTables(scene, Component(names, [proposition]), spend), (), ()).run(
+            TRUTHS
+        )
     return False

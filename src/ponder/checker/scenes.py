@@ -1,4 +1,4 @@
-"""A model under a premise, as a product of parts: laws, potentials, likelihoods and findings."""
+"""A model under a premise, as a product of parts: distributions, potentials, likelihoods and findings."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ Part = Variable | Potential | Likelihood | Expr
 World = Mapping[str, Any]
 
 
-class Region(NamedTuple):
+class Component(NamedTuple):
     """Unknown variables, parents first, with every part that mentions one of them."""
 
     free: list[str]
@@ -49,7 +49,7 @@ class Region(NamedTuple):
 
 def scope(part: Part) -> tuple[str, ...]:
     match part:
-        case Variable(law=Joint(names=names)) | Potential(names=names):
+        case Variable(cpd=Joint(names=names)) | Potential(names=names):
             return names
         case Variable():
             return (*part.parents, part.name)
@@ -58,8 +58,8 @@ def scope(part: Part) -> tuple[str, ...]:
     return names_in(part)
 
 
-def drawn_law(part: Part) -> Draw | Branch | None:
-    return part.law if isinstance(part, Variable) and isinstance(part.law, (Draw, Branch)) else None
+def drawn_cpd(part: Part) -> Draw | Branch | None:
+    return part.cpd if isinstance(part, Variable) and isinstance(part.cpd, (Draw, Branch)) else None
 
 
 def asserted(finding: Expr) -> Iterator[Expr]:
@@ -84,8 +84,9 @@ def fixed_by(findings: Iterable[Expr], spec: Spec) -> dict[str, Any]:
     return {name: states[0] for name, states in left.items() if len(states) == 1} | known
 
 
-class Scene:
-    """The laws of the variables that `asked` and the evidence depend on; the other laws sum to 1."""
+class ConditionedModel:
+    """The distributions of the variables that `asked` and the evidence depend on; the other distributions sum
+    to 1."""
 
     def __init__(self, spec: Spec, premise: Premise, asked: Iterable[str] = ()) -> None:
         self.spec, self.premise, self.asked = spec, premise, tuple(asked)
@@ -93,29 +94,29 @@ class Scene:
             part for found in (*spec.observations, *premise.findings) for part in asserted(found)
         ]
         self.known = fixed_by(self.findings, spec) | dict(premise.interventions)
-        choices = {name for name in self.known if isinstance(spec[name].law, Choice)}
+        choices = {name for name in self.known if isinstance(spec[name].cpd, Choice)}
         self.set_outside = choices | {name for name, _ in premise.interventions}
 
     @cached_property
-    def whole(self) -> Region:
+    def whole(self) -> Component:
         spec, premise = self.spec, self.premise
         weighed = (name for potential in spec.potentials for name in potential.names)
         named = (*self.asked, *premise.names(), *names_in(*self.findings), *weighed)
         needed = spec.ancestors(named, self.set_outside)
         variables = [variable for variable in spec.parents_first if variable.name in needed]
-        laws: dict[Any, Part] = {}
+        cpds: dict[Any, Part] = {}
         for variable in variables:
-            name, law = variable.name, variable.law
-            if isinstance(law, Choice) and name not in self.set_outside:
+            name, cpd = variable.name, variable.cpd
+            if isinstance(cpd, Choice) and name not in self.set_outside:
                 raise Rejected(f"it depends on the choice of {name}, which is not made")
-            if name in self.set_outside and isinstance(law, Joint):
+            if name in self.set_outside and isinstance(cpd, Joint):
                 raise Rejected(f"do cannot set {name}, which is part of a joint table")
             if name not in self.set_outside:
-                if name in self.known and isinstance(law, Defined) and variable.kind in ("real", "point"):
+                if name in self.known and isinstance(cpd, Defined) and variable.kind in ("real", "point"):
                     raise Unchecked(f"{name} is defined, so an exact reading of it has no density")
-                laws.setdefault(law if isinstance(law, Joint) else name, variable)
-        parts: list[Part] = [*laws.values(), *spec.potentials, *premise.likelihoods, *self.findings]
-        return Region([variable.name for variable in variables if variable.name not in self.known], parts)
+                cpds.setdefault(cpd if isinstance(cpd, Joint) else name, variable)
+        parts: list[Part] = [*cpds.values(), *spec.potentials, *premise.likelihoods, *self.findings]
+        return Component([variable.name for variable in variables if variable.name not in self.known], parts)
 
     def linked(self, known: Iterable[str]) -> tuple[set[str], set[int]]:
         """The variables and parts that a path joins to what is asked, without passing a known variable."""
@@ -134,11 +135,11 @@ class Scene:
         return reached, places
 
     @cached_property
-    def near(self) -> Region:
+    def near(self) -> Component:
         """The other parts multiply every world alike, and so cancel out if the premise is possible."""
         reached, places = self.linked(self.known)
         free = [name for name in self.whole.free if name in reached]
-        return Region(free, [self.whole.parts[place] for place in sorted(places)])
+        return Component(free, [self.whole.parts[place] for place in sorted(places)])
 
     def weight(self, part: Part, world: World) -> Fraction | int:
         """Exactly, for any part but a `Draw`."""
@@ -146,18 +147,18 @@ class Scene:
             return int(bool(evaluate(part, world)))
         if isinstance(part, Likelihood):
             return exactly(part.weights[part.states.index(world[part.name])])
-        if isinstance(part, Variable) and isinstance(part.law, Defined):
-            return int(evaluate(part.law.expression, world) == world[part.name])
+        if isinstance(part, Variable) and isinstance(part.cpd, Defined):
+            return int(evaluate(part.cpd.expression, world) == world[part.name])
         cell = tuple(self.spec[name].states.index(world[name]) for name in scope(part))
-        match law := part.law if isinstance(part, Variable) else part:
+        match cpd := part.cpd if isinstance(part, Variable) else part:
             case Potential():
-                return exactly(law.weights[cell])
+                return exactly(cpd.weights[cell])
             case Table():
-                return law.fractions[cell]
+                return cpd.fractions[cell]
             case Joint():
-                return law.fractions[(law.rows == cell).all(axis=1)].sum()
+                return cpd.fractions[(cpd.rows == cell).all(axis=1)].sum()
             case NoisyMax():
-                effects, leak = law.rows(exact=True)
+                effects, leak = cpd.rows(exact=True)
                 drawn = [leak, *(effect[cause] for effect, cause in zip(effects, cell))]
                 at_most, below = (math.prod(sum(row[cell[-1] + i :]) for row in drawn) for i in (0, 1))
                 return at_most - below

@@ -10,9 +10,9 @@ from ponder.checker.answers import summary
 from ponder.checker.arguments import conclusion
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import Bounds, rounding_in
-from ponder.checker.nodes import Node
-from ponder.checker.permutations import STILL, Relabelling
-from ponder.checker.scenes import Scene, drawn_law
+from ponder.checker.nodes import SavedStep
+from ponder.checker.permutations import STILL, Permutation
+from ponder.checker.scenes import ConditionedModel, drawn_cpd
 from ponder.checker.worlds import grow, outcome
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Call, Const, Is, Question, conjoin, disjoin, names_in, negate
@@ -20,7 +20,7 @@ from ponder.core.model import Variable
 from ponder.core.model.contradictions import unfold
 
 
-def _unfolded(step: Node, audit: Audit) -> tuple[Question, Scene]:
+def _unfolded(step: SavedStep, audit: Audit) -> tuple[Question, ConditionedModel]:
     question = step.question
     audit.expect_goals(step, [])
     audit.require(step.kind == "exact" and question.kind != "density", "symmetry gives an exact probability")
@@ -28,15 +28,15 @@ def _unfolded(step: Node, audit: Audit) -> tuple[Question, Scene]:
     return question._replace(targets=targets), audit.scene(question.premise, names_in(*targets))
 
 
-def _symmetries(witnesses: list[Any], scene: Scene, audit: Audit) -> list[Relabelling]:
+def _symmetries(witnesses: list[Any], scene: ConditionedModel, audit: Audit) -> list[Permutation]:
     """The one that moves nothing, then those of the witness."""
-    maps = [Relabelling(witness, scene, audit) for witness in (STILL, *witnesses)]
+    maps = [Permutation(witness, scene, audit) for witness in (STILL, *witnesses)]
     for each in maps[1:]:
         each.require_onto(scene)
     return maps
 
 
-def _share_out(step: Node, witnesses: list[Any], audit: Audit) -> tuple[Question, list[Relabelling]]:
+def _share_out(step: SavedStep, witnesses: list[Any], audit: Audit) -> tuple[Question, list[Permutation]]:
     conclusion(step, audit)
     question, scene = _unfolded(step, audit)
     maps = _symmetries(witnesses, scene, audit)
@@ -48,7 +48,7 @@ def _share_out(step: Node, witnesses: list[Any], audit: Audit) -> tuple[Question
     return question, maps
 
 
-def images(step: Node, audit: Audit) -> None:
+def images(step: SavedStep, audit: Audit) -> None:
     _share_out(step, step.field("maps", list), audit)
 
 
@@ -59,7 +59,7 @@ def _values(written: dict[str, str], audit: Audit) -> dict[str, Any]:
     return {name: value(audit.spec[name], text) for name, text in written.items()}
 
 
-def twins(step: Node, audit: Audit) -> None:
+def twins(step: SavedStep, audit: Audit) -> None:
     question, (_, pairing) = _share_out(step, [step.field("map", dict)], audit)
     world, twin = (_values(step.field(name, dict), audit) for name in ("world", "twin"))
     audit.require(pairing.world(world) == twin, "the twin is not the image of the world")
@@ -69,13 +69,13 @@ def twins(step: Node, audit: Audit) -> None:
         scene,
         scene.near,
         lambda variable, _: [(world[variable.name], None)],
-        lambda part, values: bool(drawn_law(part)) or scene.weight(part, values) or None,
+        lambda part, values: bool(drawn_cpd(part)) or scene.weight(part, values) or None,
     )
     supports = any(outcome(question, values) for values, _ in example)
     audit.require(supports, "the example does not meet the premise and the conclusion")
 
 
-def equal_cases(step: Node, audit: Audit) -> None:
+def equal_cases(step: SavedStep, audit: Audit) -> None:
     question, scene = _unfolded(step, audit)
     first = _values(step.field("case", dict), audit)
     audit.require(
@@ -95,10 +95,10 @@ def equal_cases(step: Node, audit: Audit) -> None:
     audit.equals(step, summary(question.kind, counts, 2 * rounding_in(scene.near.parts)))
 
 
-def reuse(step: Node, audit: Audit) -> None:
+def reuse(step: SavedStep, audit: Audit) -> None:
     (used,) = step.uses
     own, other = (audit.scene(q.premise, names_in(*q.targets)) for q in (step.question, used.question))
-    moving, still = Relabelling(step.field("map", dict), own, audit), Relabelling(STILL, other, audit)
+    moving, still = Permutation(step.field("map", dict), own, audit), Permutation(STILL, other, audit)
     moving.require_onto(other)
     is_image = [*map(moving.written, step.question.targets)] == [*map(still.written, used.question.targets)]
     is_alike = step.question.kind == used.question.kind != "density"

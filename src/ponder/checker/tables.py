@@ -12,7 +12,7 @@ import numpy as np
 
 from ponder.checker.bounds import rounding_in
 from ponder.checker.nodes import OverBudget, Unchecked
-from ponder.checker.scenes import Part, Region, Scene, drawn_law
+from ponder.checker.scenes import Component, ConditionedModel, Part, drawn_cpd
 from ponder.core.expressions import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
 from ponder.core.model import Defined, Joint, NoisyMax, Potential, Table, Variable
 from ponder.core.model.contradictions import COMPARISONS
@@ -25,7 +25,7 @@ _FOLDED = frozenset({"and", "or", "+", "*", "min", "max", "count"})
 _SO_FAR, _NEXT = Var("0"), Var("1")
 
 
-class Factor(NamedTuple):
+class CheckerFactor(NamedTuple):
     """`cells` are truths, floats or fractions. A factor with `totals` is divided by them, row by row."""
 
     scope: tuple[Hashable, ...]
@@ -33,19 +33,19 @@ class Factor(NamedTuple):
     totals: np.ndarray | None = None
 
 
-class Tables:
+class CheckerTables:
     """`values[key]` lists what a variable can be. The model's go by name, and gates by number.
 
     `error` bounds the relative error in any world's weight. A finding rules out no world in which it has no
     value, and `doubtful` lists the gates of those findings.
     """
 
-    def __init__(self, scene: Scene, region: Region, spend: Callable[[float], None]) -> None:
+    def __init__(self, scene: ConditionedModel, region: Component, spend: Callable[[float], None]) -> None:
         self.spec, self.known, self.spend = scene.spec, scene.known, spend
         self.values: dict[Hashable, Sequence[Any]] = {name: (value,) for name, value in scene.known.items()}
         self.values |= {name: self.spec[name].states for name in region.free}
         self.rank = {name: place for place, name in enumerate(region.free)}
-        self.factors: list[Factor] = []
+        self.factors: list[CheckerFactor] = []
         self.error = rounding_in(region.parts)
         self.doubtful: list[Hashable] = []
         for part in region.parts:
@@ -69,37 +69,41 @@ class Tables:
     def _require(self, key: Hashable, test: Callable[[Any], Any]) -> None:
         self.doubtful += [key] * any(value is UNDEFINED for value in self.values[key])
         self.factors.append(
-            Factor((key,), np.array([v is UNDEFINED or bool(test(v)) for v in self.values[key]]))
+            CheckerFactor((key,), np.array([v is UNDEFINED or bool(test(v)) for v in self.values[key]]))
         )
 
     def _add(self, part: Part) -> None:
         if isinstance(part, Expr):
             self._require(self.gate(part), bool)
         elif isinstance(part, Likelihood):
-            self.factors.append(Factor((part.name,), np.array(part.weights, object)[self._picks(part.name)]))
+            self.factors.append(
+                CheckerFactor((part.name,), np.array(part.weights, object)[self._picks(part.name)])
+            )
         elif isinstance(part, Potential):
-            self.factors.append(Factor(part.names, part.weights[np.ix_(*map(self._picks, part.names))]))
+            self.factors.append(
+                CheckerFactor(part.names, part.weights[np.ix_(*map(self._picks, part.names))])
+            )
         else:
-            self._add_law(part)
+            self._add_cpd(part)
 
-    def _add_law(self, variable: Variable) -> None:
+    def _add_cpd(self, variable: Variable) -> None:
         name = variable.name
-        match law := variable.law:
+        match cpd := variable.cpd:
             case Defined() if name in self.known:
-                self._require(self.gate(law.expression), lambda value: value == self.known[name])
+                self._require(self.gate(cpd.expression), lambda value: value == self.known[name])
             case Defined():
-                self._tabulate(_SO_FAR, {"0": self.gate(law.expression)}, name)
+                self._tabulate(_SO_FAR, {"0": self.gate(cpd.expression)}, name)
             case Table():
-                rows = law.weights[np.ix_(*map(self._picks, law.parents), range(len(variable.states)))]
-                self.factors.append(Factor((*law.parents, name), rows[..., self._picks(name)], rows))
+                rows = cpd.weights[np.ix_(*map(self._picks, cpd.parents), range(len(variable.states)))]
+                self.factors.append(CheckerFactor((*cpd.parents, name), rows[..., self._picks(name)], rows))
             case Joint():
-                row = self._fresh(range(len(law.rows)))
-                self.factors.append(Factor((row,), law.weights))
-                for column, member in zip(law.rows.T, law.names):
-                    self.factors.append(Factor((row, member), column[:, None] == self._picks(member)))
+                row = self._fresh(range(len(cpd.rows)))
+                self.factors.append(CheckerFactor((row,), cpd.weights))
+                for column, member in zip(cpd.rows.T, cpd.names):
+                    self.factors.append(CheckerFactor((row, member), column[:, None] == self._picks(member)))
             case NoisyMax():
-                self._add_noisy(variable, law)
-            case _ if drawn := drawn_law(variable):
+                self._add_noisy(variable, cpd)
+            case _ if drawn := drawn_cpd(variable):
                 self._add_drawn(variable, (*drawn.parents, name))
 
     def _add_drawn(self, variable: Variable, names: tuple[str, ...]) -> None:
@@ -112,14 +116,14 @@ class Tables:
             raise Unchecked(f"the checker cannot work out the density of {variable.name}")
         self.error += Fraction(float(max((w.high / w.low - 1 for w in weights if w.high), default=0)))
         cells = np.array([weight.low for weight in weights], object)
-        self.factors.append(Factor(names, cells.reshape([len(self.values[name]) for name in names])))
+        self.factors.append(CheckerFactor(names, cells.reshape([len(self.values[name]) for name in names])))
 
-    def _add_noisy(self, variable: Variable, law: NoisyMax) -> None:
+    def _add_noisy(self, variable: Variable, cpd: NoisyMax) -> None:
         """The strongest effect so far, one cause at a time."""
-        (effects, leak), states = law.rows(exact=True), range(len(variable.states))
+        (effects, leak), states = cpd.rows(exact=True), range(len(variable.states))
         so_far = self._fresh(states)
-        self.factors.append(Factor((so_far,), leak))
-        for parent, effect in zip(law.parents, effects):
+        self.factors.append(CheckerFactor((so_far,), leak))
+        for parent, effect in zip(cpd.parents, effects):
             cells = [
                 [
                     [row[new] if new < old else sum(row[old:]) * (new == old) for new in states]
@@ -128,9 +132,9 @@ class Tables:
                 for row in effect[self._picks(parent)]
             ]
             before, so_far = so_far, self._fresh(states)
-            self.factors.append(Factor((parent, before, so_far), np.array(cells, object)))
+            self.factors.append(CheckerFactor((parent, before, so_far), np.array(cells, object)))
         self.factors.append(
-            Factor((so_far, variable.name), np.array(states)[:, None] == self._picks(variable.name))
+            CheckerFactor((so_far, variable.name), np.array(states)[:, None] == self._picks(variable.name))
         )
 
     def gate(self, expression: Expr, cap: Any = None) -> Hashable:
@@ -193,5 +197,5 @@ class Tables:
         cells = np.array(results).reshape([*(len(self.values[key]) for key in keys), 1]) == np.arange(
             len(seen)
         )
-        self.factors.append(Factor((*keys, output), cells))
+        self.factors.append(CheckerFactor((*keys, output), cells))
         return output

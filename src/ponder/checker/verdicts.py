@@ -12,13 +12,13 @@ from ponder.checker import arguments, leaves, symmetry
 from ponder.checker.agreement import remark
 from ponder.checker.audit import Audit
 from ponder.checker.headings import match_heading
-from ponder.checker.nodes import Imprecise, Node, Rejected, Unchecked, load, read_node, records_of
+from ponder.checker.nodes import BoundsTooWide, Rejected, SavedStep, Unchecked, load, read_node, records_of
 from ponder.core.expressions import Question
 from ponder.core.model import Spec
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_CHECK_SECONDS
 
-Rule = Callable[[Node, Audit], None]
+Rule = Callable[[SavedStep, Audit], None]
 
 _RULES: dict[str, Rule] = {**arguments.RULES, **leaves.RULES, **symmetry.RULES}
 # What a witness of the wrong shape leads to.
@@ -79,7 +79,7 @@ class _Checking:
             yield
         except Unchecked as reason:
             self.doubts.append(self.verdict("unchecked", str(reason)))
-            self.is_imprecise |= isinstance(reason, Imprecise)
+            self.is_imprecise |= isinstance(reason, BoundsTooWide)
         except TooLarge as error:
             self.doubts.append(self.verdict("unchecked", error.message))
         except RecursionError:
@@ -89,7 +89,7 @@ class _Checking:
         except _MALFORMED as error:
             raise Rejected(f"it is malformed ({type(error).__name__}: {error})") from None
 
-    def read(self) -> list[Node]:
+    def read(self) -> list[SavedStep]:
         """The steps, each after those that it uses; so the root is last."""
         records, nodes = records_of(self.document), []
         for number, record in enumerate(records, 1):
@@ -111,7 +111,7 @@ class _Checking:
         except CycleError:
             raise Rejected("the steps argue in a circle") from None
 
-    def examine(self, nodes: list[Node], audit: Audit) -> None:
+    def examine(self, nodes: list[SavedStep], audit: Audit) -> None:
         """A rule may take its premise to be possible. The first step's comes first, as it implies many."""
         for node in reversed(nodes):
             with self.at(node.number, node.claim):

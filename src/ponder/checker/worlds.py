@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ponder.checker.scenes import Part, Region, Scene, World, drawn_law, scope
+from ponder.checker.scenes import Component, ConditionedModel, Part, World, drawn_cpd, scope
 from ponder.core.expressions import Question, evaluate
 from ponder.core.model import Defined, Variable
 
@@ -14,16 +14,18 @@ Options = Callable[[Variable, World], Iterable[tuple[Any, Any]]]
 Weigh = Callable[[Part, World], Any]
 
 
-def grow(scene: Scene, region: Region, options: Options, weigh: Weigh) -> Iterator[tuple[World, list[Any]]]:
+def grow(
+    scene: ConditionedModel, region: Component, options: Options, weigh: Weigh
+) -> Iterator[tuple[World, list[Any]]]:
     """Each possible world, with its weights. The same dict serves for all of them.
 
-    `options` gives a variable's values, each with a weight that stands in for its law if that is a `Draw`.
-    `weigh` gives any other part's weight, or None if the part rules the world out.
+    `options` gives a variable's values, each with a weight that stands in for its distribution if that is a
+    `Draw`. `weigh` gives any other part's weight, or None if the part rules the world out.
     """
     place, due = {name: index for index, name in enumerate(region.free)}, defaultdict(list)
     for part in region.parts:
         is_own = isinstance(part, Variable) and part.name in place
-        if not (is_own and (drawn_law(part) or isinstance(getattr(part, "law", None), Defined))):
+        if not (is_own and (drawn_cpd(part) or isinstance(getattr(part, "cpd", None), Defined))):
             due[max((place.get(name, -1) for name in scope(part)), default=-1)].append(part)
     world = dict(scene.known)
     weights: list[list[Any]] = []
@@ -31,8 +33,8 @@ def grow(scene: Scene, region: Region, options: Options, weigh: Weigh) -> Iterat
     def fits(level: int) -> Iterator[list[Any]]:
         variable = scene.spec[region.free[level]] if level >= 0 else None
         choices: Iterable[tuple[Any, Any]] = [(None, None)]
-        if variable and isinstance(variable.law, Defined):
-            choices = [(evaluate(variable.law.expression, world), None)]
+        if variable and isinstance(variable.cpd, Defined):
+            choices = [(evaluate(variable.cpd.expression, world), None)]
         elif variable:
             choices = options(variable, world)
         for value, own in choices:

@@ -6,7 +6,7 @@ import re
 
 from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.properties import apply_property, setting_of
 from ponder.formats.tokens import (
     STRING,
@@ -41,7 +41,7 @@ _FAMILY = re.compile(rf'{STRING}|[^\s,|"]++')
 
 def read(text: str) -> Spec:
     scanner = Scanner(without_comments(text, "//"))
-    network = Network(scanner.text)
+    network = NetworkBuilder(scanner.text)
     families, bodies = [], []
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
@@ -63,7 +63,7 @@ def read(text: str) -> Spec:
     return network.spec()
 
 
-def _read_variable(scanner: Scanner, node: Node, network: Network) -> None:
+def _read_variable(scanner: Scanner, node: Node, network: NetworkBuilder) -> None:
     properties = []
     while True:
         if not node.states and (declared := scanner.accept(_TYPE)):
@@ -94,7 +94,7 @@ def _skip_body(scanner: Scanner, name: str) -> slice:
     return slice(start, end)
 
 
-def _read_table(scanner: Scanner, node: Node, body: slice, network: Network) -> None:
+def _read_table(scanner: Scanner, node: Node, body: slice, network: NetworkBuilder) -> None:
     rows = KeyedRows(network, node, [parent.states for parent in network.parents_of(node)])
     if rows.read_plain(scanner.text[body]):
         return
@@ -116,7 +116,7 @@ def _read_table(scanner: Scanner, node: Node, body: slice, network: Network) -> 
         rows.finish()
 
 
-def _refuse_function(node: Node, text: str, network: Network, offset: int) -> None:
+def _refuse_function(node: Node, text: str, network: NetworkBuilder, offset: int) -> None:
     if setting_of(text)[0] == "function":
         raise network.error(
             node,

@@ -10,8 +10,8 @@ import numpy as np
 
 from ponder.core.model import Spec
 from ponder.errors import ModelError
-from ponder.formats.dne_syntax import Block, parse, unmatched_bracket
-from ponder.formats.network import Kind, Network, Node
+from ponder.formats.dne_syntax import NeticaBlock, parse, unmatched_bracket
+from ponder.formats.network import Kind, NetworkBuilder, Node
 from ponder.formats.tokens import Scanner, position_of, without_comments
 
 _KINDS: dict[str, Kind] = {
@@ -28,7 +28,7 @@ _IMPOSSIBLE = "@imposs"
 
 def read(text: str) -> Spec:
     scanner = Scanner(without_comments(text, "//"))
-    network = Network(scanner.text)
+    network = NetworkBuilder(scanner.text)
     blocks = _node_blocks(scanner, network)
     constants = {block.offset for block in blocks if block.text("kind").upper() in ("CONSTANT", "ASSUME")}
     if constants:
@@ -48,7 +48,7 @@ def read(text: str) -> Spec:
     return network.spec()
 
 
-def _node_blocks(scanner: Scanner, network: Network) -> list[Block]:
+def _node_blocks(scanner: Scanner, network: NetworkBuilder) -> list[NeticaBlock]:
     outermost = parse(scanner)
     if [block.kind for block in outermost] != ["bnet"]:
         raise ModelError("a Netica file should hold exactly one 'bnet NAME { ... };' and nothing else")
@@ -63,7 +63,7 @@ def _node_blocks(scanner: Scanner, network: Network) -> list[Block]:
     return blocks
 
 
-def _declare(network: Network, block: Block) -> Node:
+def _declare(network: NetworkBuilder, block: NeticaBlock) -> Node:
     node = Node(
         block.head[1], parents=block.entries("parents"), label=block.text("title"), offset=block.offset
     )
@@ -83,12 +83,12 @@ def _declare(network: Network, block: Block) -> Node:
     return node
 
 
-def _levels(network: Network, node: Node, block: Block) -> tuple[float, ...]:
+def _levels(network: NetworkBuilder, node: Node, block: NeticaBlock) -> tuple[float, ...]:
     words = block.entries("levels")
     return tuple(network.numbers(node, words, "list of levels").tolist()) if words else ()
 
 
-def _unnamed_states(network: Network, node: Node, block: Block) -> list[str]:
+def _unnamed_states(network: NetworkBuilder, node: Node, block: NeticaBlock) -> list[str]:
     is_continuous = block.text("discrete").upper() == "FALSE"
     if node.levels:
         return network.numbered_states(node, len(node.levels) - is_continuous, "#")
@@ -126,7 +126,7 @@ def _state_of(node: Node, word: str) -> int | None:
     return _bin_of(node, word)
 
 
-def _save_finding(network: Network, node: Node, block: Block) -> None:
+def _save_finding(network: NetworkBuilder, node: Node, block: NeticaBlock) -> None:
     if node.kind == "utility":
         return
     if "evidence" in block.fields:
@@ -137,7 +137,7 @@ def _save_finding(network: Network, node: Node, block: Block) -> None:
         network.notices.append(f"the finding saved for {node.name} is not a single state, and is left out")
 
 
-def _fix_constant(network: Network, node: Node) -> None:
+def _fix_constant(network: NetworkBuilder, node: Node) -> None:
     if node.finding is None:
         raise network.error(node, f"the constant {node.name} is a parent, but has no value")
     node.parents = ()
@@ -145,7 +145,7 @@ def _fix_constant(network: Network, node: Node) -> None:
     node.finding = None
 
 
-def _fill(network: Network, node: Node, block: Block) -> None:
+def _fill(network: NetworkBuilder, node: Node, block: NeticaBlock) -> None:
     field = "probs" if "probs" in block.fields and node.kind == "chance" else "functable"
     if field not in block.fields:
         hint = "have Netica turn its equation into a table" if "equation" in block.fields else ""
@@ -166,14 +166,14 @@ def _fill(network: Network, node: Node, block: Block) -> None:
         _fill_function(network, node, words)
 
 
-def _utilities(network: Network, node: Node, block: Block, words: list[str]) -> np.ndarray:
+def _utilities(network: NetworkBuilder, node: Node, block: NeticaBlock, words: list[str]) -> np.ndarray:
     levels = list(map(repr, _levels(network, node, block)))
     meanings = {f"#{index}": level for index, level in enumerate(levels)}
     meanings |= dict(zip(block.entries("states"), levels)) | {_IMPOSSIBLE: "-inf"}
     return network.numbers(node, [meanings.get(word, word) for word in words])
 
 
-def _fill_probabilities(network: Network, node: Node, words: list[str], has_impossible: bool) -> None:
+def _fill_probabilities(network: NetworkBuilder, node: Node, words: list[str], has_impossible: bool) -> None:
     count, width = prod(network.parent_sizes(node)), len(node.states)
     numbers = network.numbers(
         node, ["0" if w == _IMPOSSIBLE else w for w in words] if has_impossible else words
@@ -190,7 +190,7 @@ def _fill_probabilities(network: Network, node: Node, words: list[str], has_impo
         _spread_impossible(network, node, numbers, words)
 
 
-def _fill_function(network: Network, node: Node, words: list[str]) -> None:
+def _fill_function(network: NetworkBuilder, node: Node, words: list[str]) -> None:
     network.reserve(node, len(set(words)) * len(node.states))  # the work of looking the states up
     states = {word: 0 if word == _IMPOSSIBLE else _state_of(node, word) for word in dict.fromkeys(words)}
     for word, state in states.items():
@@ -203,7 +203,7 @@ def _fill_function(network: Network, node: Node, words: list[str]) -> None:
         _spread_impossible(network, node, table, words)
 
 
-def _spread_impossible(network: Network, node: Node, table: np.ndarray, words: list[str]) -> None:
+def _spread_impossible(network: NetworkBuilder, node: Node, table: np.ndarray, words: list[str]) -> None:
     """A row marked impossible is never reached, so any distribution serves."""
     rows = table.reshape(-1, len(node.states))
     marked = np.array([word == _IMPOSSIBLE for word in words]).reshape(len(rows), -1)

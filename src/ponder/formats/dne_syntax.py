@@ -22,13 +22,13 @@ _SAID_ONCE = ("probs", "functable", "states", "levels", "parents", "kind")
 
 
 @dataclass(slots=True)
-class Block:
+class NeticaBlock:
     """`head` has the words before the brace. `fields` maps a name, in lower case, to its match."""
 
     head: list[str]
     offset: int
     fields: dict[str, re.Match[str]] = field(default_factory=dict)
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[NeticaBlock] = field(default_factory=list)
 
     @property
     def kind(self) -> str:
@@ -50,16 +50,16 @@ class Block:
         return words_of(value)
 
 
-def parse(scanner: Scanner) -> list[Block]:
+def parse(scanner: Scanner) -> list[NeticaBlock]:
     """The outermost blocks."""
-    stack = [Block(["file"], 0)]
+    stack = [NeticaBlock(["file"], 0)]
     while item := scanner.accept(_ITEM):
         if item.lastgroup == "value":
             name = item["field"].lower()
             if stack[-1].fields.setdefault(name, item) is not item and name in _SAID_ONCE:
                 raise scanner.error(f"{' '.join(stack[-1].head)} has {name} twice", item.start())
         elif item.lastgroup == "head":
-            block = Block(item["head"].replace("(", " ( ").split(), item.start("head"))
+            block = NeticaBlock(item["head"].replace("(", " ( ").split(), item.start("head"))
             stack[-1].blocks.append(block)
             stack.append(block)
             if len(stack) > limits.MAX_NETICA_DEPTH:

@@ -6,7 +6,7 @@ import re
 
 from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.tokens import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
 
 _IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
@@ -27,7 +27,7 @@ _FUNCTION = pattern(r"function\s*+[:=]\s*+(\w+)")
 
 def read(text: str) -> Spec:
     scanner = Scanner(without_comments(text, "//"))
-    network = Network(scanner.text)
+    network = NetworkBuilder(scanner.text)
     if header := scanner.accept(_HEADER):
         network.name = unquoted(header[1])
     families, blocks = [], []
@@ -49,7 +49,7 @@ def read(text: str) -> Spec:
     return network.spec()
 
 
-def _read_node(scanner: Scanner, network: Network, node: Node) -> None:
+def _read_node(scanner: Scanner, network: NetworkBuilder, node: Node) -> None:
     while not scanner.accept(_CLOSE):
         if not node.states and (declared := scanner.accept(_TYPE)):
             count = int(declared[1])

@@ -68,8 +68,8 @@ def read(data: bytes, options: Options) -> Spec:
         states = {name: tuple(dict.fromkeys(cells)) for name, cells in columns.items()}
         _check_rows(sheet, lines, columns)
     indices = [list(map(dict(zip(own, range(len(own)))).get, columns[name])) for name, own in states.items()]
-    law = Joint(tuple(states), np.array(indices, dtype=np.intp).T.copy(), np.array(weights, dtype=object))
-    return Spec(tuple(Variable(name, own, law) for name, own in states.items()), notices=tuple(notices))
+    cpd = Joint(tuple(states), np.array(indices, dtype=np.intp).T.copy(), np.array(weights, dtype=object))
+    return Spec(tuple(Variable(name, own, cpd) for name, own in states.items()), notices=tuple(notices))
 
 
 def _columns(sheet: Sheet) -> tuple[list[int], dict[str, list[str]]]:

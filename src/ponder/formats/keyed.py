@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ponder.errors import listing
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.tokens import names_of
 
 Labels = Sequence[Sequence[Any]]
@@ -22,7 +22,7 @@ _FEW_ROWS = 32  # with more, spelling out the keys could take far more memory th
 class KeyedRows:
     """Fills one node's table. `labels` has, for each parent, what the keys call its states."""
 
-    def __init__(self, network: Network, node: Node, labels: Labels) -> None:
+    def __init__(self, network: NetworkBuilder, node: Node, labels: Labels) -> None:
         self.network = network
         self.node = node
         self.labels = labels

@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 
 from ponder.core.model import Spec
-from ponder.formats.network import Kind, Network, Node
+from ponder.formats.network import Kind, NetworkBuilder, Node
 from ponder.formats.properties import apply_annotation
 from ponder.formats.tokens import (
     STRING,
@@ -44,7 +44,7 @@ _KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": 
 
 def read(text: str) -> Spec:
     scanner = Scanner(without_comments(text, "%"))
-    network = Network(scanner.text)
+    network = NetworkBuilder(scanner.text)
     families, contents = [], []
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
@@ -93,7 +93,7 @@ def _text(value: str) -> str:
     return "".join(map(unquoted, _STRING.findall(value)))
 
 
-def _describe(network: Network, node: Node, attributes: dict[str, str]) -> None:
+def _describe(network: NetworkBuilder, node: Node, attributes: dict[str, str]) -> None:
     if node.kind != "utility":
         node.states = names_of(attributes.get("states", "").strip().removeprefix("(").removesuffix(")"))
         subtype = attributes.get("subtype", "").strip().lower()
@@ -115,7 +115,7 @@ def _implied_states(subtype: str, values: list[str]) -> list[str]:
     return [f"{low} - {high}" for low, high in pairwise(values)] if subtype == "interval" else values
 
 
-def _fill(network: Network, node: Node, attributes: dict[str, str]) -> None:
+def _fill(network: NetworkBuilder, node: Node, attributes: dict[str, str]) -> None:
     if node.kind == "decision":  # its data is a policy, and no part of the model
         return
     if "data" in attributes:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ponder import limits
 from ponder.core.expressions import Value, state_label
-from ponder.core.model import Choice, Law, NoisyMax, Spec, Table, UtilityTable, Variable
+from ponder.core.model import CPD, Choice, NoisyMax, Spec, Table, UtilityTable, Variable
 from ponder.errors import ModelError, Place, listing, nearest
 from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
 from ponder.formats.tokens import numbers_of
@@ -41,10 +41,10 @@ class Node:
     alias_of: tuple[str, Sequence[str]] | None = None  # the true name and states, if the format forbids them
     rank: int | None = None  # the node's place in the model, if the format dictates another order
 
-    def variable(self, law: Law) -> Variable:
+    def variable(self, cpd: CPD) -> Variable:
         label = "" if self.label == self.name else self.label
         return Variable(
-            self.name, tuple(self.states), law, "finite", self.hidden, self.levels, label, self.position
+            self.name, tuple(self.states), cpd, "finite", self.hidden, self.levels, label, self.position
         )
 
 
@@ -52,7 +52,7 @@ def _repeated(names: Sequence[Value]) -> str:
     return state_label(Counter(names).most_common(1)[0][0])
 
 
-class Network:
+class NetworkBuilder:
     """Collects the nodes of a file. `text` is the file's text, for errors that show their line."""
 
     def __init__(self, text: str = "") -> None:
@@ -205,10 +205,10 @@ class Network:
             nodes.sort(key=lambda node: node.rank or 0)
         for node in nodes:
             self._check_states(node)
-        variables = tuple(node.variable(self._law(node)) for node in nodes if node.kind != "utility")
+        variables = tuple(node.variable(self._cpd(node)) for node in nodes if node.kind != "utility")
         if not variables:
             raise ModelError("the file declares no variables")
-        self._check_rows([variable for variable in variables if isinstance(variable.law, Table)])
+        self._check_rows([variable for variable in variables if isinstance(variable.cpd, Table)])
         spec = Spec(
             variables,
             utilities=tuple(self._utility(node) for node in nodes if node.kind == "utility"),
@@ -241,7 +241,7 @@ class Network:
         self.check_count(node, node.table.size, prod(shape))
         return node.table.reshape(shape)
 
-    def _law(self, node: Node) -> Law:
+    def _cpd(self, node: Node) -> CPD:
         if node.kind == "decision":
             return Choice(tuple(node.parents))
         if node.effects is not None and node.table is not None:
@@ -264,7 +264,7 @@ class Network:
         return UtilityTable(node.name, tuple(node.parents), values, label, node.position)
 
     def _check_rows(self, variables: list[Variable]) -> None:
-        tables = [variable.law.weights for variable in variables if isinstance(variable.law, Table)]
+        tables = [variable.cpd.weights for variable in variables if isinstance(variable.cpd, Table)]
         if plainly_sound(tables):
             return
         weighted = []

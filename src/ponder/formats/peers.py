@@ -9,11 +9,11 @@ import numpy as np
 
 from ponder.core.model import Free, Potential, Spec
 from ponder.errors import ModelError, listing
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.tables import as_state
 
 
-def _undirected(network: Network, potentials: list[Potential]) -> Spec:
+def _undirected(network: NetworkBuilder, potentials: list[Potential]) -> Spec:
     for potential in potentials:
         if not (np.isfinite(potential.weights) & (potential.weights >= 0)).all():
             raise ModelError(
@@ -35,7 +35,7 @@ def from_pgmpy(model: Any) -> Spec:
                 f"{factor.variable} has a {type(factor).__name__}; only discrete tables can be read"
             )
         states |= {name: factor.state_names[name] for name in factor.variables[: 1 if is_directed else None]}
-    network = Network()
+    network = NetworkBuilder()
     network.name = str(getattr(model, "name", "") or "")
     for name in (name for name in model.nodes() if name not in factors):
         if name not in states:
@@ -70,7 +70,7 @@ def from_pyagrum(model: Any) -> Spec:
     if not hasattr(model, "variable") or not (hasattr(model, "cpt") or hasattr(model, "factors")):
         kinds = "Bayesian network, influence diagram or Markov random field"
         raise ModelError(f"a {type(model).__name__} is not a {kinds} of pyAgrum")
-    network = Network()
+    network = NetworkBuilder()
     for number in sorted(model.nodes()):
         variable = model.variable(number)
         node = network.add(Node(variable.name(), states=variable.labels(), label=variable.description()))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.tokens import position_of, unquoted
 
 _SETTING = re.compile(r"\s*(\w*)\s*=?(.*)", re.S)
@@ -20,7 +20,7 @@ def setting_of(text: str) -> tuple[str, str]:
     return (setting[1].lower(), unquoted(setting[2].strip())) if setting else ("", "")
 
 
-def apply_property(network: Network, node: Node, text: str) -> None:
+def apply_property(network: NetworkBuilder, node: Node, text: str) -> None:
     key, value = setting_of(text)
     if key == "position":
         node.position = position_of(value)
@@ -32,7 +32,7 @@ def apply_property(network: Network, node: Node, text: str) -> None:
         apply_annotation(network, node, value)
 
 
-def apply_annotation(network: Network, node: Node, annotation: str) -> None:
+def apply_annotation(network: NetworkBuilder, node: Node, annotation: str) -> None:
     from urllib.parse import unquote
 
     values: dict[str, list[str]] = {}

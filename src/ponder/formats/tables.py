@@ -15,7 +15,7 @@ import numpy as np
 from ponder.core.expressions import Value, state_label
 from ponder.core.model import Free, Spec, Variable, exactly
 from ponder.errors import ModelError, QuestionError, listing
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 
 _FIELDS = {"table", "states", "parents"}
 _WEIGHT_COLUMNS = {"p", "pr", "prob", "probability", "value", "weight", "count"}
@@ -48,7 +48,7 @@ def from_tables(
 ) -> Spec:
     """`Model.from_tables` describes the arguments."""
     states, parents = states or {}, parents or {}
-    network = Network()
+    network = NetworkBuilder()
     network.name = name
     given = [_take(key, table, states, parents) for key, table in _named(tables)]
     for table in given:
@@ -195,7 +195,7 @@ def _numbers(node: Node, table: Any) -> np.ndarray:
     return np.array([exactly(cell) for cell in array.flat], dtype=object).reshape(array.shape)
 
 
-def _from_array(network: Network, table: _Given) -> np.ndarray:
+def _from_array(network: NetworkBuilder, table: _Given) -> np.ndarray:
     node, array = table.node, _numbers(table.node, table.array)
     sizes = network.parent_sizes(node)
     shape, rows = (*sizes, len(node.states)), (prod(sizes), len(node.states))
@@ -207,7 +207,7 @@ def _from_array(network: Network, table: _Given) -> np.ndarray:
     return array
 
 
-def _from_entries(network: Network, table: _Given) -> np.ndarray:
+def _from_entries(network: NetworkBuilder, table: _Given) -> np.ndarray:
     node = table.node
     axes = [other.variable(Free()) for other in (*network.parents_of(node), node)]
     width, count = len(node.states), prod(network.parent_sizes(node))

@@ -13,7 +13,7 @@ import numpy as np
 from ponder import limits
 from ponder.core.model import Free, Potential, Spec, Table
 from ponder.errors import ModelError, Place, listing
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.options import how_to_say
 from ponder.formats.properties import apply_annotation
 from ponder.formats.rows import plainly_sound
@@ -76,7 +76,7 @@ def read(text: str, order: Sequence[str] = ()) -> Spec:
     if chosen not in _ORDERS:
         raise ModelError(f"there is no order {order[0][:40]}", hint=f"the orders are {listing(_ORDERS)}")
     tables = [_reordered(table, chosen) for table in tables]
-    network = Network()
+    network = NetworkBuilder()
     nodes = [Node(f"x{number}", states=own) for number, own in enumerate(states)]
     for number, annotation in re.findall(r"^# ponder x(\d{1,9}) (\S+)", text, re.M):
         if int(number) < len(nodes):
@@ -87,14 +87,14 @@ def read(text: str, order: Sequence[str] = ()) -> Spec:
     potentials = [
         Potential(tuple(nodes[v].name for v in scope), table) for scope, table in zip(scopes, tables)
     ]
-    laws = _laws(len(nodes), potentials) if kind == "BAYES" else None
-    if kind == "BAYES" and not laws:
+    cpds = _cpds(len(nodes), potentials) if kind == "BAYES" else None
+    if kind == "BAYES" and not cpds:
         notices.append(
             "the file says BAYES, but its tables are no Bayesian network; they are read as factors"
         )
     return Spec(
-        tuple(node.variable(laws[node.name] if laws else Free()) for node in nodes),
-        () if laws else tuple(potentials),
+        tuple(node.variable(cpds[node.name] if cpds else Free()) for node in nodes),
+        () if cpds else tuple(potentials),
         name=unquoted(title[1]) if (title := re.search(r"^# ponder model (.*)", text, re.M)) else "",
         saved_findings=network.saved_findings(),
         notices=(*notices, *network.notices),
@@ -155,7 +155,7 @@ def _states(sizes: list[int]) -> list[tuple[str, ...]]:
         raise ModelError("the file declares no variables")
     if 0 in sizes:
         raise ModelError(f"x{sizes.index(0)} has no states")
-    network = Network()
+    network = NetworkBuilder()
     shared: dict[int, tuple[str, ...]] = {}
     for number, size in enumerate(sizes):
         if size not in shared:
@@ -206,16 +206,16 @@ def _check_weights(scopes: list[list[int]], tables: list[np.ndarray]) -> None:
         raise ModelError(f"{_table_name(table, scopes[table])} holds a number that is negative or not finite")
 
 
-def _laws(variable_count: int, tables: list[Potential]) -> dict[str, Table] | None:
+def _cpds(variable_count: int, tables: list[Potential]) -> dict[str, Table] | None:
     """The Bayesian network, if each variable has one table of distributions and there is no cycle."""
-    laws = {table.names[-1]: Table(table.names[:-1], table.weights) for table in tables if table.names}
-    if not len(laws) == len(tables) == variable_count:
+    cpds = {table.names[-1]: Table(table.names[:-1], table.weights) for table in tables if table.names}
+    if not len(cpds) == len(tables) == variable_count:
         return None
     try:
-        TopologicalSorter({name: law.parents for name, law in laws.items()}).prepare()
+        TopologicalSorter({name: cpd.parents for name, cpd in cpds.items()}).prepare()
     except CycleError:
         return None
-    return laws if plainly_sound([table.weights for table in tables], ROUNDING) else None
+    return cpds if plainly_sound([table.weights for table in tables], ROUNDING) else None
 
 
 def read_findings(text: str) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ import numpy as np
 from ponder.core.model import Spec
 from ponder.errors import ModelError, listing
 from ponder.formats.markup import attribute, only_text, parse, parts
-from ponder.formats.network import Network, Node
+from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.properties import apply_annotation
 from ponder.formats.tokens import identifier, position_of
 
@@ -42,7 +42,7 @@ def read(data: bytes) -> Spec:
     sections = parts(root, _SECTIONS, "the network")
     elements = [element for section in sections["nodes"] for element in section]
     _refuse_dynamic(sections["dynamic"], elements)
-    network = Network()
+    network = NetworkBuilder()
     network.name = attribute(root, "id")
     if cases := [attribute(case, "name") for section in sections["cases"] for case in section]:
         network.notices.append(f"the file has saved cases, which are left out: {listing(cases)}")
@@ -75,7 +75,7 @@ def _words(node: Node, elements: list[Element]) -> list[str]:
     return (only_text(elements, node.name) or "").split()
 
 
-def _declare(network: Network, element: Element) -> tuple[Node, Fields]:
+def _declare(network: NetworkBuilder, element: Element) -> tuple[Node, Fields]:
     node = Node(attribute(element, "id"))
     if element.tag not in _CONTENT:
         reason = _REFUSED.get(
@@ -91,7 +91,7 @@ def _declare(network: Network, element: Element) -> tuple[Node, Fields]:
     return network.add(node), fields
 
 
-def _fill(network: Network, node: Node, tag: str, fields: Fields) -> None:
+def _fill(network: NetworkBuilder, node: Node, tag: str, fields: Fields) -> None:
     content = fields[_CONTENT[tag][-1]]
     if tag == "decision" or not content:
         return
@@ -107,7 +107,9 @@ def _fill(network: Network, node: Node, tag: str, fields: Fields) -> None:
         node.table = network.numbers(node, words)
 
 
-def _fill_noisy_max(network: Network, node: Node, strengths: list[str], parameters: np.ndarray) -> None:
+def _fill_noisy_max(
+    network: NetworkBuilder, node: Node, strengths: list[str], parameters: np.ndarray
+) -> None:
     """Row j of a parent's block is for the state that its j-th strength names. The leak comes last."""
     parents = network.parents_of(node)
     count, width = sum(len(parent.states) for parent in parents), len(node.states)
@@ -128,7 +130,7 @@ def _fill_noisy_max(network: Network, node: Node, strengths: list[str], paramete
     node.effects, node.table = effects, rows[-1]
 
 
-def _undo_reversed_parents(network: Network, app: str) -> None:
+def _undo_reversed_parents(network: NetworkBuilder, app: str) -> None:
     """aGrUM writes the first parent fastest, where GeNIe has the last."""
     network.notices.append(
         f"the file is from {app[:20]}, so its tables are read in aGrUM's order, not GeNIe's"
@@ -141,7 +143,7 @@ def _undo_reversed_parents(network: Network, app: str) -> None:
             node.table = np.ascontiguousarray(np.moveaxis(table.T, 0, -1))
 
 
-def _read_looks(network: Network, extensions: Element) -> None:
+def _read_looks(network: NetworkBuilder, extensions: Element) -> None:
     for genie in extensions.iter("genie"):
         if identifier(genie.get("name", "")) == network.name:
             network.name = genie.get("name", "")
@@ -154,7 +156,7 @@ def _read_looks(network: Network, extensions: Element) -> None:
                 node.position = corner[0] / 2 + opposite[0] / 2, corner[1] / 2 + opposite[1] / 2
 
 
-def _fold_sums(network: Network, sums: list[Node]) -> None:
+def _fold_sums(network: NetworkBuilder, sums: list[Node]) -> None:
     """Utilities add up anyway, so each weighted sum (a MAU node) gives way to its scaled terms."""
     if not sums:
         return

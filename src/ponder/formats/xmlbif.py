@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from ponder.core.model import Spec
 from ponder.errors import ModelError
 from ponder.formats.markup import attribute, only_text, parse, parts, texts
-from ponder.formats.network import Kind, Network, Node
+from ponder.formats.network import Kind, NetworkBuilder, Node
 from ponder.formats.properties import apply_property
 
 _KINDS: dict[str, Kind] = {
@@ -29,7 +29,7 @@ def read(data: bytes) -> Spec:
     if len(networks) != 1:
         raise ModelError(f"the file holds {len(networks)} networks, not one")
     content = parts(networks[0], ("name", "property", "variable", "definition", "probability"), "the network")
-    network = Network()
+    network = NetworkBuilder()
     network.name = only_text(content["name"], "the network") or ""
     for element in content["variable"]:
         _read_variable(network, element)
@@ -42,7 +42,7 @@ def read(data: bytes) -> Spec:
     return network.spec()
 
 
-def _read_variable(network: Network, element: Element) -> None:
+def _read_variable(network: NetworkBuilder, element: Element) -> None:
     owner = f"the variable {(element.findtext('name') or '').strip()}"
     content = parts(element, ("name", "type", "outcome", "value", "property"), owner)
     node = network.add(Node(only_text(content["name"], owner) or ""))
@@ -56,7 +56,7 @@ def _read_variable(network: Network, element: Element) -> None:
         apply_property(network, node, text)
 
 
-def _read_family(network: Network, element: Element) -> Node:
+def _read_family(network: NetworkBuilder, element: Element) -> Node:
     owner = f"the definition of {(element.findtext('for') or '').strip()}"
     content = parts(element, ("for", "given", "table", "property"), owner)
     family = Node(only_text(content["for"], owner) or "", parents=texts(content["given"]))

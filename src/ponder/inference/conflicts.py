@@ -15,7 +15,7 @@ import numpy as np
 from ponder.core.expressions import Expr, Intervention, Likelihood, Premise, conjuncts
 from ponder.core.model import Defined, Spec
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge, listing
-from ponder.inference.discrete.compiler import Assumed
+from ponder.inference.discrete.compiler import CompiledPremise
 from ponder.inference.discrete.factors import Factor
 
 _FEW_ITEMS = 16
@@ -23,7 +23,7 @@ _FEW_MEMBERS = 4  # the walk is tried after so many, and again at each power of 
 # What the search spends on each member, in the units of the walk's cost.
 _COST_PER_PART, _COST_PER_OPERATION = 3e4, 0.2
 
-Lowering = Callable[[Premise, list[Any]], tuple[Assumed, list[Any]]]
+Lowering = Callable[[Premise, list[Any]], tuple[CompiledPremise, list[Any]]]
 
 
 def refuse(premise: Premise, spec: Spec, possible: Callable[[Premise], bool], lowering: Lowering) -> NoReturn:
@@ -91,8 +91,8 @@ class _Trial:
         needed = doubtful = done
         if len(done) > _FEW_ITEMS:
             # Setting a definition takes a graph of its own, so no mask can stand for that.
-            defined = [item for item in done if isinstance(spec[item.name].law, Defined)]
-            drawn = [item for item in done if not isinstance(spec[item.name].law, Defined)]
+            defined = [item for item in done if isinstance(spec[item.name].cpd, Defined)]
+            drawn = [item for item in done if not isinstance(spec[item.name].cpd, Defined)]
             if (walked := self._walk(defined + conflict, drawn, len(drawn))) is not None:
                 needed, doubtful = list(filter({*defined, *walked}.__contains__, done)), defined
         for intervention in doubtful:
@@ -108,8 +108,8 @@ class _Trial:
             cost = _COST_PER_PART * (len(items) + len(query.factors))
             cost += _COST_PER_OPERATION * whole.graph.plan(query).operations
             assumed, worded = self._lowering(_premise(fixed), items)
-            laws = {factor.child: factor for factor in assumed.graph.factors}
-            masked = [(item, _mask(assumed, laws, words)) for item, words in zip(items, worded) if words]
+            cpds = {factor.child: factor for factor in assumed.graph.factors}
+            masked = [(item, _mask(assumed, cpds, words)) for item, words in zip(items, worded) if words]
             masks = [mask for _, mask in masked]
             needed = assumed.graph.needed_masks(assumed.finish(check=False), masks, members * cost)
             # A continuous model's tables may hold a zero that is only a very small number.
@@ -118,7 +118,7 @@ class _Trial:
         return None
 
 
-def _mask(assumed: Assumed, laws: dict[int, Factor], item: Any) -> Factor:
+def _mask(assumed: CompiledPremise, cpds: dict[int, Factor], item: Any) -> Factor:
     """A factor that does what the item does, and whose absence undoes it."""
     circuit = assumed.circuit
     if isinstance(item, Likelihood):
@@ -129,10 +129,10 @@ def _mask(assumed: Assumed, laws: dict[int, Factor], item: Any) -> Factor:
     variable = assumed.network.spec[item.name]
     number = assumed.network.number[item.name]
     setting = np.eye(1, len(variable.states), variable.state_index(item.value))[0]
-    if number not in laws:
+    if number not in cpds:
         return Factor((number,), setting)
-    # A switch chooses between the setting and the variable's own law.
-    switch, (scope, table, _) = circuit.variable(2), laws[number]
+    # A switch chooses between the setting and the variable's own distribution.
+    switch, (scope, table, _) = circuit.variable(2), cpds[number]
     circuit.cut.append(number)
     either = np.stack([np.broadcast_to(setting, table.shape), (table != 0).astype(float)])
     circuit.factors.append(Factor((switch, *scope), either, number))

@@ -1,7 +1,7 @@
 """The part of a model that bears on a question.
 
-Take the ancestors of everything mentioned, link the variables that share a law, a potential or a finding,
-and remove those whose values are known. What is still linked to the conclusion is all that matters.
+Take the ancestors of everything mentioned, link the variables that share a distribution, a potential or a
+finding, and remove those whose values are known. What is still linked to the conclusion is all that matters.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ Part = Variable | Potential | Likelihood | Expr
 
 
 class Locality(NamedTuple):
-    """`free` are the unknown variables that matter, parents first. `parts` are the laws, potentials,
+    """`free` are the unknown variables that matter, parents first. `parts` are the distributions, potentials,
     likelihoods and findings that mention one of them. `border` are the known variables that matter."""
 
     free: tuple[str, ...]
@@ -57,9 +57,9 @@ def known_values(spec: Spec, premise: Premise) -> dict[str, Any]:
     return dict(found for found in settings if found) | dict(premise.interventions)
 
 
-def lawless(spec: Spec, premise: Premise) -> set[str]:
+def intervened(spec: Spec, premise: Premise) -> set[str]:
     """The variables that are set from outside: by an intervention, or as a decision."""
-    decisions = {name for name in premise.names() if isinstance(spec[name].law, Choice)}
+    decisions = {name for name in premise.names() if isinstance(spec[name].cpd, Choice)}
     return decisions | {done.name for done in premise.interventions}
 
 
@@ -67,12 +67,12 @@ def ancestry(spec: Spec, premise: Premise, names: Iterable[str] = ()) -> set[str
     """Everything that the names, the premise and the model's own evidence depend on."""
     weighed = [name for potential in spec.potentials for name in potential.names]
     mentioned = (*names, *premise.names(), *names_in(*spec.observations), *weighed)
-    return spec.ancestors(mentioned, cut=lawless(spec, premise))
+    return spec.ancestors(mentioned, cut=intervened(spec, premise))
 
 
 def scope_of(part: Part) -> tuple[str, ...]:
     match part:
-        case Variable(law=Joint(names=names)) | Potential(names=names):
+        case Variable(cpd=Joint(names=names)) | Potential(names=names):
             return names
         case Variable():
             return (*part.parents, part.name)
@@ -82,12 +82,12 @@ def scope_of(part: Part) -> tuple[str, ...]:
 
 
 def _parts(spec: Spec, premise: Premise, variables: Iterable[Variable]) -> Iterator[Part]:
-    cut, tables = lawless(spec, premise), set()
+    cut, tables = intervened(spec, premise), set()
     for variable in variables:
-        if variable.name not in cut and id(variable.law) not in tables:
+        if variable.name not in cut and id(variable.cpd) not in tables:
             yield variable
-            if isinstance(variable.law, Joint):
-                tables.add(id(variable.law))
+            if isinstance(variable.cpd, Joint):
+                tables.add(id(variable.cpd))
     yield from spec.potentials
     yield from premise.likelihoods
     yield from all_findings(spec, premise)
@@ -118,7 +118,7 @@ def locate(spec: Spec, question: Question) -> Locality:
 
 def bearing(spec: Spec, premise: Premise, locality: Locality) -> Premise:
     """The premise without the findings and likelihoods that make no difference."""
-    free, outside = set(locality.free), lawless(spec, premise)
+    free, outside = set(locality.free), intervened(spec, premise)
 
     def matters(finding: Expr) -> bool:
         fixed = setting(spec, finding)

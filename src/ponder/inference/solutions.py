@@ -55,7 +55,7 @@ class Weight(NamedTuple):
     fraction: Fraction | None = None
 
 
-class Lowered(NamedTuple):
+class FactorQuery(NamedTuple):
     """A question as numbered variables: `values[i][s]` is what state s of `targets[i]` stands for."""
 
     graph: FactorGraph

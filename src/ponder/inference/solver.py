@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
-from ponder.inference.discrete.backend import FiniteSolver
-from ponder.inference.solutions import Lowered, Solution, Weight
+from ponder.inference.discrete.backend import DiscreteBackend
+from ponder.inference.solutions import FactorQuery, Solution, Weight
 
-__all__ = ["Lowered", "Solution", "Solver", "Weight"]
+__all__ = ["FactorQuery", "Solution", "Solver", "Weight"]
 
 
 class Solver:
@@ -26,7 +26,7 @@ class Solver:
     @cached_property
     def backend(self) -> Any:
         if self.spec.has_finite_draws:
-            return FiniteSolver(self.spec)
+            return DiscreteBackend(self.spec)
         from ponder.inference.continuous.dispatch import HybridSolver
 
         return HybridSolver(self.spec)
@@ -43,7 +43,7 @@ class Solver:
 
     def lower(
         self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
-    ) -> Lowered:
+    ) -> FactorQuery:
         """The question as a query on a factor graph. With `free_choices`, each option weighs 1."""
         return self.backend.lower(premise, targets, exact, free_choices)
 

@@ -29,8 +29,8 @@ Weigh = Callable[[World], Fraction | int | Real]
 
 
 def is_drawn(part: Part) -> bool:
-    """Whether this is a law that no finite table holds."""
-    return isinstance(part, Variable) and isinstance(part.law, (Draw, Branch))
+    """Whether this is a distribution that no finite table holds."""
+    return isinstance(part, Variable) and isinstance(part.cpd, (Draw, Branch))
 
 
 def weigher(spec: Spec, part: Part) -> Weigh:
@@ -38,28 +38,28 @@ def weigher(spec: Spec, part: Part) -> Weigh:
         return lambda world: int(bool(evaluate(part, world)))
     if isinstance(part, Likelihood):
         return lambda world: part.weights[part.states.index(world[part.name])]
-    if isinstance(part, Variable) and isinstance(law := part.law, Defined):
-        return lambda world: int(evaluate(law.expression, world) == world[part.name])
+    if isinstance(part, Variable) and isinstance(cpd := part.cpd, Defined):
+        return lambda world: int(evaluate(cpd.expression, world) == world[part.name])
     places = [(name, {s: i for i, s in enumerate(spec[name].states)}) for name in scope_of(part)]
     cell = cache(_cells(part))
     return lambda world: cell(tuple(place[world[name]] for name, place in places))
 
 
 def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction | int | Real]:
-    law = part.law if isinstance(part, Variable) else part
-    if isinstance(law, Potential) or (isinstance(law, Table) and holds_reals(law.weights)):
-        return lambda cell: as_weight(law.weights[cell])
-    if isinstance(law, Joint):
+    cpd = part.cpd if isinstance(part, Variable) else part
+    if isinstance(cpd, Potential) or (isinstance(cpd, Table) and holds_reals(cpd.weights)):
+        return lambda cell: as_weight(cpd.weights[cell])
+    if isinstance(cpd, Joint):
         rows = dict(
-            zip(map(tuple, law.rows.tolist()), law.weights if holds_reals(law.weights) else law.fractions)
+            zip(map(tuple, cpd.rows.tolist()), cpd.weights if holds_reals(cpd.weights) else cpd.fractions)
         )
         return lambda cell: rows.get(cell, 0)
-    if isinstance(law, Table):
-        total = cache(lambda row: sum(map(exactly, law.weights[row])))
-        return lambda cell: exactly(law.weights[cell]) / total(cell[:-1])
-    if isinstance(law, NoisyMax):
-        is_real = any(map(holds_reals, (law.leak, *law.effects)))
-        effects, leak = (list(law.effects), law.leak) if is_real else law.rows(exact=True)
+    if isinstance(cpd, Table):
+        total = cache(lambda row: sum(map(exactly, cpd.weights[row])))
+        return lambda cell: exactly(cpd.weights[cell]) / total(cell[:-1])
+    if isinstance(cpd, NoisyMax):
+        is_real = any(map(holds_reals, (cpd.leak, *cpd.effects)))
+        effects, leak = (list(cpd.effects), cpd.leak) if is_real else cpd.rows(exact=True)
 
         def no_stronger(causes: tuple[int, ...], state: int) -> Any:
             rows = [leak, *(effect[cause] for effect, cause in zip(effects, causes))]

@@ -7,10 +7,10 @@ from typing import Any
 
 from ponder.core.model import Spec
 from ponder.language.questions import parse_expression, parse_premise, parse_proposition, parse_question
-from ponder.language.values import Grid
+from ponder.language.values import CellGrid
 
 __all__ = [
-    "Grid",
+    "CellGrid",
     "grid_families",
     "parse_expression",
     "parse_model",
@@ -29,9 +29,9 @@ def parse_model(
     return compile_model(text, name, file, overrides or {})
 
 
-def grid_families(spec: Spec) -> dict[str, Grid]:
+def grid_families(spec: Spec) -> dict[str, CellGrid]:
     """The families whose members are cells of one of the model's grids, each with the smallest that fits."""
-    grids = sorted((value for value in spec.constants.values() if type(value) is Grid), key=len)
+    grids = sorted((value for value in spec.constants.values() if type(value) is CellGrid), key=len)
     indices: dict[str, list[tuple[int | str, ...]]] = {}
     for variable in spec.visible if grids else ():
         family, _, index = variable.name.rstrip("]").partition("[")

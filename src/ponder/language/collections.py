@@ -14,10 +14,10 @@ from ponder.language.kinds import COLLECTION, as_whole_number, mismatch, number,
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import SCALARS, Cases, Distinct, Grid, Guarded, brief
+from ponder.language.values import SCALARS, Cases, CellGrid, Distinct, Guarded, brief
 from ponder.limits import STEPS_PER_TURN
 
-COLLECTIONS = (tuple, range, dict, Grid, Guarded, Distinct, Cases)
+COLLECTIONS = (tuple, range, dict, CellGrid, Guarded, Distinct, Cases)
 
 Turn = tuple[tuple[Any, ...], Any]  # the values of a loop's names, and the condition for its being taken
 

@@ -28,7 +28,7 @@ from ponder.language.kinds import as_number, as_point, kind_of, read, variable_o
 from ponder.language.possible import possible_values
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import NUMBERS, SCALARS, Cases, Grid, brief, cell_named, is_region, select
+from ponder.language.values import NUMBERS, SCALARS, Cases, CellGrid, brief, cell_named, is_region, select
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _LEAVES = ("name", "text", "number")
@@ -205,7 +205,7 @@ def _member(scope: Scope, subject: Any, among: Any) -> Any:
         return select(among.subject, among.keys, tuple(_member(scope, subject, o) for o in among.options))
     if is_region(among):
         return operate("inside", _as_place(as_point(scope, subject)), among)
-    if type(among) is Grid and type(subject) is tuple and not any(isinstance(i, Expr) for i in subject):
+    if type(among) is CellGrid and type(subject) is tuple and not any(isinstance(i, Expr) for i in subject):
         return subject in among
     if type(among) is range and not isinstance(subject, Expr):
         return type(as_number(scope, subject)) is int and subject in among

@@ -19,17 +19,17 @@ from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number
 from ponder.language.scope import Handler, Scope
 from ponder.language.sets import read_set, set_of_numbers, size_of
 from ponder.language.syntax import FOREIGN_WORDS, Node
-from ponder.language.values import Distinct, Grid, brief
+from ponder.language.values import CellGrid, Distinct, brief
 from ponder.limits import MAX_MODEL_STEPS
 
-LAWS = (
+CPDS = (
     *("chance", "choice", "uniform", "binomial", "poisson", "geometric", "normal", "exponential", "beta"),
     *("gamma", "lognormal", "noisy_or", "noisy_max", "conditional", "table", "free"),
 )
 _SIDES = ((-1, 0), (0, -1), (0, 1), (1, 0))
 _SIDES_AND_CORNERS = tuple(sorted((*_SIDES, (-1, -1), (-1, 1), (1, -1), (1, 1))))
 _MISPLACED = {
-    **dict.fromkeys(LAWS, "a law stands right of ~, as in x ~ chance(0.5); then use the name x"),
+    **dict.fromkeys(CPDS, "a distribution stands right of ~, as in x ~ chance(0.5); then use the name x"),
     **dict.fromkeys(("do", "likelihood"), "it stands on its own right of the bar: P(a | do(b = on), c)"),
     **dict.fromkeys(("P", "E", "density"), "a question stands on its own: ask one at a time"),
 }
@@ -133,19 +133,19 @@ def _distance(scope: Scope, call: Node) -> Any:
     return calculate("sqrt", (sum((a - b) ** 2 for a, b in zip(one, other)),))
 
 
-def _grid(scope: Scope, call: Node) -> Grid:
+def _grid(scope: Scope, call: Node) -> CellGrid:
     found = arguments(scope, call, "width", "height")
     width, height = (read(scope, found[name], as_whole_number) for name in ("width", "height"))
     if min(width, height) < 1:
         raise PonderError("a grid needs at least one cell", hint="write: grid(4, 4)")
     scope.afford(min(width * height, MAX_MODEL_STEPS + 1))
-    return Grid(width, height)
+    return CellGrid(width, height)
 
 
 def _neighbours(scope: Scope, call: Node) -> tuple[tuple[int, int], ...]:
     found = arguments(scope, call, "grid", "cell", optional=["diagonal"])
     grid, cell = scope.value(found["grid"]), scope.value(found["cell"])
-    if type(grid) is not Grid:
+    if type(grid) is not CellGrid:
         raise scope.placed(mismatch(scope, grid, "a grid", "write: cave := grid(4, 4)"), found["grid"][1])
     if cell not in grid:
         hint = f"a cell is two fixed numbers, from (1, 1) to ({grid.width}, {grid.height})"
@@ -182,8 +182,8 @@ def read_call(scope: Scope, call: Node) -> Any:
         hint = f"a family's index goes in square brackets: {name}[...]"
     elif name.lower() in FOREIGN_WORDS:
         hint = FOREIGN_WORDS[name.lower()]
-    elif close := nearest(name, [*FUNCTIONS, *LAWS], 1):
+    elif close := nearest(name, [*FUNCTIONS, *CPDS], 1):
         hint = f"did you mean {close[0]}?"
     else:
-        hint = f"the functions are {listing(FUNCTIONS, 30)}; the laws are {listing(LAWS, 30)}"
+        hint = f"the functions are {listing(FUNCTIONS, 30)}; the distributions are {listing(CPDS, 30)}"
     raise PonderError(f"there is no function {name[:80]}", hint=hint)

@@ -11,12 +11,12 @@ from ponder.core.numbers.reals import bit_length
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node
-from ponder.language.values import NUMBERS, Cases, Distinct, Grid, Guarded, brief, is_point, is_region
+from ponder.language.values import NUMBERS, Cases, CellGrid, Distinct, Guarded, brief, is_point, is_region
 from ponder.limits import BITS_PER_STEP
 
 TRUTH, NUMBER, TEXT, POINT = "a proposition", "a number", "a text", "a point"
 MIXED = "a mixture of numbers and texts"
-COLLECTION, MAP, REGION, LAW = "a collection", "a map", "a region", "a law"
+COLLECTION, MAP, REGION, CPD = "a collection", "a map", "a region", "a distribution"
 
 _TRUTH_OPERATIONS = frozenset(
     ["not", "and", "or", "implies", "=", "!=", "<", "<=", ">", ">=", "in", "inside"]
@@ -27,7 +27,7 @@ _PLAIN_KINDS: dict[type, str] = {
     str: TEXT,
     dict: MAP,
     **dict.fromkeys((*NUMBERS, Level), NUMBER),
-    **dict.fromkeys((range, Grid, Guarded, Distinct), COLLECTION),
+    **dict.fromkeys((range, CellGrid, Guarded, Distinct), COLLECTION),
 }
 
 
@@ -45,7 +45,7 @@ def kind_of(scope: Scope, value: Any) -> str:
             return kind_of(scope, constant)
     if type(value) is tuple:
         return POINT if is_point(value) else COLLECTION
-    return REGION if is_region(value) else LAW
+    return REGION if is_region(value) else CPD
 
 
 def variable_kind(variable: Variable) -> str:
@@ -55,8 +55,8 @@ def variable_kind(variable: Variable) -> str:
 
 
 def common_kind(kinds: set[str]) -> str:
-    if LAW in kinds and kinds <= {LAW, TRUTH, NUMBER, TEXT}:
-        return LAW
+    if CPD in kinds and kinds <= {CPD, TRUTH, NUMBER, TEXT}:
+        return CPD
     return next(iter(kinds)) if len(kinds) == 1 else NUMBER if kinds == {TRUTH, NUMBER} else MIXED
 
 

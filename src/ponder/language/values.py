@@ -1,7 +1,8 @@
 """What a piece of text can stand for.
 
-A constant is a plain Python value: a truth, a number, a text, a tuple, a range, a dict, a `Grid` or a region.
-Anything that depends on a variable is an `Expr`, or one of the three shapes here that no `Expr` can hold.
+A constant is a plain Python value: a truth, a number, a text, a tuple, a range, a dict, a `CellGrid` or a
+region. Anything that depends on a variable is an `Expr`, or one of the three shapes here that no `Expr` can
+hold.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ SCALARS = (bool, *NUMBERS, str)
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CellGrid:
     """The cells (x, y), with x in 1..width and y in 1..height."""
 
     width: int
@@ -56,7 +57,7 @@ class Distinct(NamedTuple):
 
 
 class Cases(NamedTuple):
-    """One of several collections, regions or laws: `options[i]` where `subject` is `keys[i]`."""
+    """One of several collections, regions or distributions: `options[i]` where `subject` is `keys[i]`."""
 
     subject: Expr
     keys: tuple[Any, ...]

@@ -20,7 +20,7 @@ _SHOWN_SAMPLES = (1, 3, 5, 6, 8, 10, 20)
 _PAPER_MEDIANS = {"none": "16", "single": "13", "double": "0"}
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     headings: Sequence[str]
     rows: list[list[str]]
 
@@ -34,26 +34,26 @@ def _p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else decimal(value, 3)
 
 
-def ponds(study: Study) -> Table:
+def ponds(study: Study) -> ResultTable:
     rows = []
     for pond in study.ponds:
         norm = 0 if pond.category == "catch" else 100 * pond.probability
         rows.append([pond.name, decimal(norm), str(pond.mirrors), str(pond.rock.holes)])
-    return Table(["pond", "norm", "mirrors", "holes"], rows)
+    return ResultTable(["pond", "norm", "mirrors", "holes"], rows)
 
 
-def distances(analysis: Analysis) -> Table:
+def distances(analysis: Analysis) -> ResultTable:
     rows = []
     for name, mean in analysis.mean_distance.items():
         median, count = analysis.median_distance[name], analysis.trial_counts[name]
         needed = [str(m[name] or f">{MAX_MATCHED_SAMPLES}") for m in analysis.samples_needed.values()]
         rows.append([CATEGORIES[name], f"{count:,}", decimal(mean), decimal(median, 1), *needed])
-    return Table(
+    return ResultTable(
         ["ponds", "trials", "mean", "median", *(f"m, {name}" for name in analysis.samples_needed)], rows
     )
 
 
-def tests(analysis: Analysis) -> Table:
+def tests(analysis: Analysis) -> ResultTable:
     rows = []
     for comparison in analysis.comparisons:
         ranks, crossed = comparison.mann_whitney, comparison.crossed
@@ -63,10 +63,10 @@ def tests(analysis: Analysis) -> Table:
         for test, statistic, result in results:
             sides = [_p_value(result[side]) for side in ("p_one_sided", "p_two_sided")]
             rows.append([f"{comparison.farther} > {comparison.nearer}", test, statistic, *sides])
-    return Table(["hypothesis", "test", "statistic", "p, one-sided", "p, two-sided"], rows)
+    return ResultTable(["hypothesis", "test", "statistic", "p, one-sided", "p, two-sided"], rows)
 
 
-def beside_the_paper(analysis: Analysis) -> Table:
+def beside_the_paper(analysis: Analysis) -> ResultTable:
     """The right-hand column quotes Kemp and Eddy (2017)."""
     accurate = sum(r is not None and r > 0.5 for r in analysis.individual_correlations.values())
     rows = [
@@ -82,49 +82,49 @@ def beside_the_paper(analysis: Analysis) -> Table:
         rows.append(
             [f"median distance from 50, {CATEGORIES[name]}", decimal(median, 1), _PAPER_MEDIANS[name]]
         )
-    return Table(["", "this simulation" if analysis.simulated else "this study", "the paper"], rows)
+    return ResultTable(["", "this simulation" if analysis.simulated else "this study", "the paper"], rows)
 
 
-def simulations(results: Sequence[Simulation]) -> Table:
+def simulations(results: Sequence[Simulation]) -> ResultTable:
     rows = [
         [one.model, *map(decimal, one.mean_distance.values()), decimal(one.correlation)] for one in results
     ]
-    return Table(["model", *results[0].mean_distance, "r"], rows)
+    return ResultTable(["model", *results[0].mean_distance, "r"], rows)
 
 
-def curves(table: dict[str, dict[str, list[float]]]) -> Table:
+def curves(table: dict[str, dict[str, list[float]]]) -> ResultTable:
     rows = [
         [f"{sampler}, {name}", *(decimal(curve[m - 1]) for m in _SHOWN_SAMPLES)]
         for sampler, by_category in table.items()
         for name, curve in by_category.items()
     ]
-    return Table(["m", *map(str, _SHOWN_SAMPLES)], rows)
+    return ResultTable(["m", *map(str, _SHOWN_SAMPLES)], rows)
 
 
-def people(fit: Fit) -> Table:
+def people(fit: Fit) -> ResultTable:
     rows = [[one.participant, one.strategy, *map(decimal, one.posterior.values())] for one in fit.people]
-    return Table(["participant", "strategy", *fit.share], rows)
+    return ResultTable(["participant", "strategy", *fit.share], rows)
 
 
-def group(fit: Fit) -> Table:
+def group(fit: Fit) -> ResultTable:
     columns = (fit.share, fit.exceedance, fit.protected_exceedance)
     rows = [
         [name, str(count), *(decimal(column[name]) for column in columns)]
         for name, count in fit.counts.items()
     ]
-    return Table(["strategy", "people", "share", "exceedance", "protected"], rows)
+    return ResultTable(["strategy", "people", "share", "exceedance", "protected"], rows)
 
 
-def recovery(power: Power) -> Table:
+def recovery(power: Power) -> ResultTable:
     rows = [[name, *(f"{share:.0%}" for share in row.values())] for name, row in power.confusion.items()]
-    return Table(["true strategy", *power.confusion], rows)
+    return ResultTable(["true strategy", *power.confusion], rows)
 
 
-def effects(power: Power) -> Table:
+def effects(power: Power) -> ResultTable:
     headings, columns = ["people"], []
     for effect in power.effects:
         headings += [f"{effect.farther} > {effect.nearer}", "by Mann-Whitney"]
         columns += [effect.crossed, effect.mann_whitney]
-    return Table(
+    return ResultTable(
         headings, [[str(size), *(f"{x:.0%}" for x in row)] for size, *row in zip(power.sizes, *columns)]
     )

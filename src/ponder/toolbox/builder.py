@@ -11,7 +11,7 @@ from ponder.core.expressions import Question
 from ponder.errors import NotApplicable
 from ponder.toolbox.moves import Context
 from ponder.toolbox.registry import is_about_points
-from ponder.toolbox.search import Plan
+from ponder.toolbox.search import Argument
 
 _WORTH_BORROWING = 2.5
 _MOST_LENDERS = 3
@@ -22,7 +22,7 @@ class Builder:
         self.context = context
         self._steps: dict[Question, Step] = {}
 
-    def build(self, plan: Plan) -> Step:
+    def build(self, plan: Argument) -> Step:
         move = plan.move
         if move.work:
             return move.work()
@@ -30,7 +30,7 @@ class Builder:
         uses = [self._part(part) for part in plan.parts]
         return conclude(move.rule, plan.goal, move.formula, uses, witness=move.witness, shown=move.shown)
 
-    def _part(self, plan: Plan) -> Step:
+    def _part(self, plan: Argument) -> Step:
         if plan.goal not in self._steps:
             earlier = list(self._steps.values())
             step = self.build(plan)

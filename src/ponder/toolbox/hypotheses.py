@@ -17,14 +17,14 @@ from ponder.toolbox.moves import Context, conclusion_of
 _FEW_STATES = 6
 
 
-class Rivals(NamedTuple):
+class Hypotheses(NamedTuple):
     """`outcomes[i]` is the value that what is asked takes when `propositions[i]` holds."""
 
     propositions: tuple[Expr, ...]
     outcomes: tuple[Any, ...]
 
 
-def states_of(spec: Spec, names: Sequence[str]) -> Rivals:
+def states_of(spec: Spec, names: Sequence[str]) -> Hypotheses:
     """One proposition for each combination of the variables' states."""
     for name in names:
         if not spec[name].states:
@@ -33,10 +33,10 @@ def states_of(spec: Spec, names: Sequence[str]) -> Rivals:
         raise NotApplicable(f"there would be {count:,} cases, and the limit is {MAX_CASES}")
     rows = list(product(*(spec[name].states for name in names)))
     propositions = tuple(conjoin(Is(name, (state,)) for name, state in zip(names, row)) for row in rows)
-    return Rivals(propositions, tuple(row if len(names) > 1 else row[0] for row in rows))
+    return Hypotheses(propositions, tuple(row if len(names) > 1 else row[0] for row in rows))
 
 
-def rivals_of(goal: Question, context: Context) -> Rivals:
+def hypotheses_of(goal: Question, context: Context) -> Hypotheses:
     spec = context.spec
     if goal.kind == "distribution":
         names = [target.name for target in goal.targets if isinstance(target, Var)]
@@ -47,10 +47,10 @@ def rivals_of(goal: Question, context: Context) -> Rivals:
         case Is(name, states) | Call("not", (Is(name, states),)) if len(spec[name].states) <= _FEW_STATES:
             rivals, denied = states_of(spec, [name]), isinstance(conclusion, Call)
             return rivals._replace(outcomes=tuple((state in states) != denied for state in rivals.outcomes))
-    return Rivals((conclusion, negate(conclusion)), (True, False))
+    return Hypotheses((conclusion, negate(conclusion)), (True, False))
 
 
-def normalised(goal: Question, rivals: Rivals, terms: Mapping[int, Expr]) -> Expr | dict[Any, Expr]:
+def normalised(goal: Question, rivals: Hypotheses, terms: Mapping[int, Expr]) -> Expr | dict[Any, Expr]:
     """Each rival's term over the sum of them all. A rival without a term has probability 0."""
     total = add(*terms.values())
     if goal.kind == "probability":

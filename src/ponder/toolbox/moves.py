@@ -30,7 +30,7 @@ from ponder.core.model import exactly
 from ponder.core.model.contradictions import never_by_logic, never_by_order
 from ponder.core.numbers.reals import total
 from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.relevance import Locality, bearing, known_values, lawless, locate
+from ponder.inference.relevance import Locality, bearing, intervened, known_values, locate
 from ponder.inference.world_weights import weigher
 from ponder.limits import MAX_SPELT_CELLS
 
@@ -193,7 +193,7 @@ def mean_of(weighted: list[tuple[Fraction, Any]]) -> Amount:
 def split_premise(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:
     """The findings that are events with a probability of their own, and the rest of the premise:
     interventions, decisions, likelihoods and the exact readings of continuous variables."""
-    spec, outside = context.spec, lawless(context.spec, goal.premise)
+    spec, outside = context.spec, intervened(context.spec, goal.premise)
 
     def is_event(finding: Expr) -> bool:
         readings: list[Expr] = []

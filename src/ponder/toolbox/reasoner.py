@@ -20,7 +20,7 @@ from ponder.toolbox.builder import Builder
 from ponder.toolbox.methods import eliminate, ignore
 from ponder.toolbox.moves import Context
 from ponder.toolbox.registry import moves_of
-from ponder.toolbox.search import Plan, Search
+from ponder.toolbox.search import Argument, ArgumentSearch
 
 if TYPE_CHECKING:
     from ponder.inference.solver import Solver
@@ -86,15 +86,15 @@ def _require_answerable(question: Question, context: Context) -> None:
     """The solver knows why a question has no answer: an impossible premise, or a choice that is not made."""
     if not context.possible(question.premise):
         context.solver.refuse(question.premise)
-    if any(isinstance(context.spec[name].law, Choice) for name in context.locate(question).free):
+    if any(isinstance(context.spec[name].cpd, Choice) for name in context.locate(question).free):
         context.roughly(question)
 
 
 def _is_small(solver: Solver, question: Question) -> bool:
     spec = solver.spec
     names = ancestry(spec, question.premise, names_in(*question.targets))
-    laws = {id(law): law for name in names if isinstance(law := spec[name].law, (Table, Joint))}
-    cells = sum(table.weights.size for table in (*laws.values(), *spec.potentials))
+    cpds = {id(cpd): cpd for name in names if isinstance(cpd := spec[name].cpd, (Table, Joint))}
+    cells = sum(table.weights.size for table in (*cpds.values(), *spec.potentials))
     if len(names) > MAX_EXACT_VARIABLES or cells > MAX_EXACT_CELLS:
         return False
     if any(spec[name].kind == "point" for name in names):
@@ -118,25 +118,25 @@ def _has_lost_digits(root: Step, question: Question, context: Context) -> bool:
     return not math.isclose(root.value, context.roughly(question), rel_tol=_SAME_MEAN)
 
 
-def _forced(method: str, on: tuple[str, ...], question: Question, context: Context) -> Plan:
+def _forced(method: str, on: tuple[str, ...], question: Question, context: Context) -> Argument:
     try:
         moves = moves_of(method, question, replace(context, forced=True, on=on))
     except NotApplicable as reason:
         raise NotApplicable(f"{method} does not apply: {reason.message}", hint=reason.hint) from None
-    return Search(context).best_of(question, moves)
+    return ArgumentSearch(context).best_of(question, moves)
 
 
-def _chosen(question: Question, context: Context) -> Plan:
+def _chosen(question: Question, context: Context) -> Argument:
     """A teacher starts by saying what does not matter: by the graph, and then by the numbers."""
     moves, by_graph = [], ignore.by_the_graph(question, context)
-    drawn = sum(not isinstance(context.spec[name].law, Defined) for name in by_graph.witness["variables"])
+    drawn = sum(not isinstance(context.spec[name].cpd, Defined) for name in by_graph.witness["variables"])
     if by_graph.goals != (question,) or drawn >= _WORTH_NAMING:
         moves.append((question, by_graph))
     goal = by_graph.goals[0]
     if by_numbers := ignore.by_the_numbers(goal, context):
         moves.append((goal, by_numbers))
         goal = by_numbers.goals[0]
-    plan = Search(context).best(goal)
+    plan = ArgumentSearch(context).best(goal)
     for goal, move in reversed(moves):
-        plan = Plan(move.effort + plan.effort, goal, move, (plan,))
+        plan = Argument(move.effort + plan.effort, goal, move, (plan,))
     return plan

@@ -21,38 +21,40 @@ _ARGUED = {"symmetry": 1.1, "bayes": 1.6, "rules": 2, "ratio": 3, "cases": 2.8}
 _ON_PONDS = {"rules": 0.5, "symmetry": 1, "ignore": 1.5, "ratio": 1.5, "cases": 2}
 
 
-class Plan(NamedTuple):
+class Argument(NamedTuple):
     effort: float
     goal: Question
     move: Move
-    parts: tuple[Plan, ...] = ()
+    parts: tuple[Argument, ...] = ()
 
 
-class Search:
+class ArgumentSearch:
     """Every step costs something, so an argument that comes back to its own goal is never the best."""
 
     def __init__(self, context: Context) -> None:
         self.context, self.work = context, 0
         self._moves: dict[tuple[Question, str], list[Move]] = {}
-        self._plans: dict[Question, Plan] = {}
+        self._plans: dict[Question, Argument] = {}
         self._tried: dict[Question, tuple[int, float]] = {}
 
-    def best(self, goal: Question) -> Plan:
+    def best(self, goal: Question) -> Argument:
         for depth in range(2, MAX_ARGUMENT_DEPTH + 1):
             self._best(goal, depth, math.inf, 0)
         return self._plans[goal]
 
-    def best_of(self, goal: Question, moves: Sequence[Move]) -> Plan:
+    def best_of(self, goal: Question, moves: Sequence[Move]) -> Argument:
         plans = [
             self._follow(goal, move, depth, math.inf) for depth in range(MAX_ARGUMENT_DEPTH) for move in moves
         ]
         return min(filter(None, plans), key=lambda plan: plan.effort)
 
-    def _best(self, goal: Question, depth: int, bound: float, enough: float = _GOOD_ENOUGH) -> Plan:
+    def _best(self, goal: Question, depth: int, bound: float, enough: float = _GOOD_ENOUGH) -> Argument:
         """Nothing is sought that would cost `bound` or more."""
         if goal not in self._plans:
             moves = (move for method in _DIRECT for move in self._offers(method, goal))
-            self._plans[goal] = min((Plan(move.effort, goal, move) for move in moves), key=lambda p: p.effort)
+            self._plans[goal] = min(
+                (Argument(move.effort, goal, move) for move in moves), key=lambda p: p.effort
+            )
         deepest, widest = self._tried.get(goal, (0, math.inf))
         if self._plans[goal].effort > enough and depth and (depth > deepest or bound > widest):
             self._tried[goal] = depth, bound
@@ -98,13 +100,13 @@ class Search:
         return self._moves[goal, method]
 
     def _size(self, goal: Question) -> int:
-        """A continuous goal is dearer to look at than its few laws suggest."""
+        """A continuous goal is dearer to look at than its few distributions suggest."""
         context = self.context
         scale = 1 if context.spec.is_finite or is_about_points(goal, context) else 10
         locality = context.locate(goal)
         return scale * (1 + max(len(locality.parts), 2 * len(locality.free)))
 
-    def _follow(self, goal: Question, move: Move, depth: int, bound: float) -> Plan | None:
+    def _follow(self, goal: Question, move: Move, depth: int, bound: float) -> Argument | None:
         """The best plan that starts with a move, unless it would cost `bound` or more."""
         goals = list(dict.fromkeys(move.goals))
         effort, plans = move.effort + _LEAST_EFFORT * len(goals), {}
@@ -113,4 +115,8 @@ class Search:
                 return None
             plans[part] = self._best(part, depth, bound - effort + _LEAST_EFFORT)
             effort += plans[part].effort - _LEAST_EFFORT
-        return Plan(effort, goal, move, tuple(plans[part] for part in move.goals)) if effort < bound else None
+        return (
+            Argument(effort, goal, move, tuple(plans[part] for part in move.goals))
+            if effort < bound
+            else None
+        )

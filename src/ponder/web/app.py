@@ -21,23 +21,23 @@ from ponder.web import bodies
 from ponder.web.jobs import models, ponds, questions, reports
 from ponder.web.pool import Pool
 from ponder.web.replies import Reply, UnknownModel
-from ponder.web.shelf import Shelf, Source
-from ponder.web.worker import Job
+from ponder.web.shelf import Shelf, Upload
+from ponder.web.worker import WorkerJob
 
 ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., Any]]] = {
-    "marginals": (bodies.Given, reports.marginals),
+    "marginals": (bodies.EvidenceBody, reports.marginals),
     "parse": (bodies.Parsing, questions.parse),
-    "ask": (bodies.Asking, questions.ask),
+    "ask": (bodies.QuestionBody, questions.ask),
     "compare": (bodies.Comparing, questions.compare),
     "diagnose": (bodies.Questioning, reports.diagnose),
-    "likeliest": (bodies.Given, reports.likeliest),
-    "decide": (bodies.Given, reports.decide),
+    "likeliest": (bodies.EvidenceBody, reports.likeliest),
+    "decide": (bodies.EvidenceBody, reports.decide),
     "export": (bodies.Exporting, models.export),
 }
 
 
 def create_app(
-    served: Source | None = None, seconds: float = QUERY_SECONDS, memory: str | None = None
+    served: Upload | None = None, seconds: float = QUERY_SECONDS, memory: str | None = None
 ) -> Guard:
     """`seconds` and `memory` limit each request; by default the workers share half of the free memory."""
     pool = Pool(seconds, budget() // MAX_WORKERS if memory is None else budget(memory))
@@ -59,12 +59,12 @@ def create_app(
     return Guard(app, MAX_UPLOAD_BYTES, local_only=True)
 
 
-def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -> None:
-    async def run(request: Request, job: Job) -> Response:
+def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Upload | None) -> None:
+    async def run(request: Request, job: WorkerJob) -> Response:
         return _respond(await pool.run(job, request.is_disconnected))
 
-    async def describe(request: Request, source: Source) -> Response:
-        response = await run(request, Job(models.describe, {}, source))
+    async def describe(request: Request, source: Upload) -> Response:
+        response = await run(request, WorkerJob(models.describe, {}, source))
         if response.status_code == 200:
             shelf.put(source)
         return response
@@ -76,14 +76,14 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -
 
     @app.post("/api/models")
     async def upload(request: Request, name: str = "") -> Response:
-        return await describe(request, Source.of(name[-200:], await request.body()))
+        return await describe(request, Upload.of(name[-200:], await request.body()))
 
     @app.post("/api/examples/{name}")
     async def example(request: Request, name: str) -> Response:
         if name not in examples.names():
             raise UnknownModel("there is no such example", hint=f"they are {listing(examples.names())}")
         path = examples.path(name)
-        return await describe(request, Source.of(path.name, path.read_bytes()))
+        return await describe(request, Upload.of(path.name, path.read_bytes()))
 
     @app.get("/api/models/{model_id}")
     async def model(request: Request, model_id: str) -> Response:
@@ -94,11 +94,11 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Source | None) -
         if action not in ACTIONS:
             raise PonderError("there is no such action", hint=f"they are {listing(ACTIONS)}")
         body, function = ACTIONS[action]
-        return await run(request, Job(function, await _arguments(request, body), shelf.get(model_id)))
+        return await run(request, WorkerJob(function, await _arguments(request, body), shelf.get(model_id)))
 
     @app.post("/api/pond")
     async def pond(request: Request) -> Response:
-        return await run(request, Job(ponds.solve, await _arguments(request, bodies.Pond)))
+        return await run(request, WorkerJob(ponds.solve, await _arguments(request, bodies.PondBody)))
 
 
 async def _arguments(request: Request, body: type[bodies.Body]) -> dict[str, Any]:

@@ -22,15 +22,15 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Given(Body):
+class EvidenceBody(Body):
     given: Findings = []
 
 
-class Parsing(Given):
+class Parsing(EvidenceBody):
     question: Text | None = None
 
 
-class Questioning(Given):
+class Questioning(EvidenceBody):
     question: Text
 
 
@@ -40,12 +40,12 @@ class Comparing(Questioning):
     seed: Annotated[int, Field(ge=0)] | None = None
 
 
-class Asking(Comparing):
+class QuestionBody(Comparing):
     explain: bool = False
     method: Text | None = None
 
 
-class Exporting(Given):
+class Exporting(EvidenceBody):
     format: Text
 
 
@@ -54,7 +54,7 @@ class Ring(Body):
     hole: bool = False
 
 
-class Pond(Body):
+class PondBody(Body):
     rings: Annotated[list[Ring], Field(min_length=1, max_length=limits.MAX_POND_RINGS)]
     gold: Point | None = None
     blue: Point | None = None

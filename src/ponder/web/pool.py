@@ -16,7 +16,7 @@ from ponder.errors import PonderError, TooLarge
 from ponder.limits import ABANDONED_SECONDS, MAX_WAITING, MAX_WORKERS, WORKER_BYTES
 from ponder.runtime.memory import show_size
 from ponder.web.replies import Busy, Failure, Reply
-from ponder.web.worker import Job, work
+from ponder.web.worker import WorkerJob, work
 
 IsAbandoned = Callable[[], Awaitable[bool]]
 
@@ -35,10 +35,10 @@ class _Worker:
         far_end.close()
         self.open_models: list[str] = []
 
-    def holds(self, job: Job) -> bool:
+    def holds(self, job: WorkerJob) -> bool:
         return job.source is not None and job.source.id in self.open_models
 
-    def exchange(self, job: Job) -> Reply:
+    def exchange(self, job: WorkerJob) -> Reply:
         """Blocks until the reply comes or the process ends."""
         if job.source and self.holds(job):
             job = job._replace(source=job.source._replace(data=b""))
@@ -87,7 +87,7 @@ class Pool:
             worker.kill()
         self._threads.shutdown()
 
-    async def run(self, job: Job, is_abandoned: IsAbandoned) -> Reply:
+    async def run(self, job: WorkerJob, is_abandoned: IsAbandoned) -> Reply:
         if self._requests >= MAX_WORKERS + MAX_WAITING:
             raise Busy("too many requests are waiting", hint="try again in a moment")
         self._requests += 1
@@ -100,14 +100,14 @@ class Pool:
         finally:
             self._requests -= 1
 
-    async def _let_holder_finish(self, job: Job) -> None:
+    async def _let_holder_finish(self, job: WorkerJob) -> None:
         """A short wait for the worker that has the model open is cheaper than opening it in another."""
         holders = [worker for worker in self.workers if worker.holds(job)]
         if holders and all(worker in self._busy for worker in holders):
             replies = [self._busy[worker] for worker in holders]
             await asyncio.wait(replies, timeout=_PATIENCE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
 
-    def _idle_worker(self, job: Job) -> _Worker:
+    def _idle_worker(self, job: WorkerJob) -> _Worker:
         """One that has the model open if possible, else the oldest, whose kernels are the warmest."""
         self.workers = [
             worker for worker in self.workers if worker in self._busy or worker.process.is_alive()
@@ -122,7 +122,7 @@ class Pool:
         if len(self._busy) == len(self.workers) < MAX_WORKERS:
             self.workers.append(_Worker(self.memory))
 
-    async def _run_on(self, worker: _Worker, job: Job, is_abandoned: IsAbandoned) -> Reply:
+    async def _run_on(self, worker: _Worker, job: WorkerJob, is_abandoned: IsAbandoned) -> Reply:
         reply = asyncio.get_running_loop().run_in_executor(self._threads, worker.exchange, job)
         self._busy[worker] = reply
         started = last_wanted = time.monotonic()

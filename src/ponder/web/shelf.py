@@ -9,7 +9,7 @@ from ponder.limits import MAX_HELD_BYTES, MAX_HELD_MODELS
 from ponder.web.replies import UnknownModel
 
 
-class Source(NamedTuple):
+class Upload(NamedTuple):
     """`name` hints at the format and appears in messages; it is never opened."""
 
     id: str
@@ -17,18 +17,18 @@ class Source(NamedTuple):
     data: bytes
 
     @classmethod
-    def of(cls, name: str, data: bytes) -> Source:
+    def of(cls, name: str, data: bytes) -> Upload:
         return cls(sha256(ascii(name).encode() + data).hexdigest()[:20], name, data)
 
 
 class Shelf:
     """The model that the server was started on stays; the others go when they are the least recently used."""
 
-    def __init__(self, served: Source | None) -> None:
+    def __init__(self, served: Upload | None) -> None:
         self._served = served
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, Upload] = {}
 
-    def put(self, source: Source) -> None:
+    def put(self, source: Upload) -> None:
         sources = self._sources
         sources[source.id] = sources.pop(source.id, source)
         while (
@@ -37,7 +37,7 @@ class Shelf:
         ):
             del sources[next(iter(sources))]
 
-    def get(self, model_id: str) -> Source:
+    def get(self, model_id: str) -> Upload:
         if self._served and self._served.id == model_id:
             return self._served
         if model_id not in self._sources:

@@ -18,15 +18,15 @@ from ponder.errors import ImpossibleEvidence, PonderError, TooLarge
 from ponder.limits import MAX_OPEN_MODELS
 from ponder.web.jobs.bench import Bench
 from ponder.web.replies import Failure, Reply
-from ponder.web.shelf import Source
+from ponder.web.shelf import Upload
 
 
-class Job(NamedTuple):
+class WorkerJob(NamedTuple):
     """`function(bench, **arguments)`, or `function(**arguments)` if there is no source."""
 
     function: Callable[..., Any]
     arguments: dict[str, Any]
-    source: Source | None = None
+    source: Upload | None = None
 
 
 def work(connection: Connection, memory: int, warm: c_bool) -> None:
@@ -53,7 +53,7 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
-def _reply(job: Job, benches: dict[str, Bench]) -> Reply:
+def _reply(job: WorkerJob, benches: dict[str, Bench]) -> Reply:
     try:
         if job.source is None:
             return Reply.of(job.function(**job.arguments))
@@ -73,7 +73,7 @@ def _reply(job: Job, benches: dict[str, Bench]) -> Reply:
         )
 
 
-def _open(source: Source, benches: dict[str, Bench]) -> Bench:
+def _open(source: Upload, benches: dict[str, Bench]) -> Bench:
     bench = benches[source.id] = benches.pop(source.id) if source.id in benches else Bench(source)
     if len(benches) > MAX_OPEN_MODELS:
         del benches[next(iter(benches))]

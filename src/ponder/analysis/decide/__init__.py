@@ -1,5 +1,5 @@
 """Decisions by maximum expected utility, taken in sequence by someone who forgets nothing."""
 
-from ponder.analysis.decide.decision import Decision, Row, Stage
+from ponder.analysis.decide.decision import Decision, Situation, Stage
 
-__all__ = ["Decision", "Row", "Stage"]
+__all__ = ["Decision", "Situation", "Stage"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ponder.analysis.decide.agenda import plan_agenda
 from ponder.analysis.decide.induction import FORBIDDEN, Rule
-from ponder.analysis.decide.problem import Problem
+from ponder.analysis.decide.problem import DecisionProblem
 from ponder.core.derivations import write_number
 from ponder.core.expressions import Premise, Value, show_name, state_label
 from ponder.core.model import Choice, Variable
@@ -26,7 +26,7 @@ Amount = float | Fraction
 _ROUNDING = 1e-12
 
 
-class Row(NamedTuple):
+class Situation(NamedTuple):
     """A situation in which a choice may be made, and its probability if the policy is followed.
 
     `options` has each option's expected utility, None where it is not allowed. For the first choice that
@@ -44,7 +44,7 @@ class Stage(NamedTuple):
 
     choice: str
     knowing: tuple[str, ...]
-    rows: list[Row]
+    rows: list[Situation]
 
 
 def _amounts(options: Sequence[Value], utilities: np.ndarray) -> dict[Value, Amount | None]:
@@ -72,7 +72,7 @@ class Decision:
         self._learning = None if learning is None else [self.spec.variable(name).name for name in learning]
         self.agenda = plan_agenda(solver.spec, premise)
         self.solver = solver
-        self._problem = Problem(solver, self.agenda, exact)
+        self._problem = DecisionProblem(solver, self.agenda, exact)
         self._solved = self._problem.solve()
         self.kind = self._problem.kind
         self.expected_utility: Amount = (Fraction if exact else float)(self._solved.expected_utility)
@@ -104,7 +104,7 @@ class Decision:
             cells, situations = self._situations(rule)
             chances = graph.joint(query, rule.knowing).table[cells].tolist()
             rows = [
-                Row(dict(zip(names, states)), chance, options[best], _amounts(options, utilities))
+                Situation(dict(zip(names, states)), chance, options[best], _amounts(options, utilities))
                 for chance, best, utilities, *states in zip(
                     chances, rule.best[cells], rule.utilities[cells], *situations
                 )
@@ -131,13 +131,16 @@ class Decision:
         """What the expected utility gains if a variable is learnt first, or as soon as the choices that
         affect it have been made. That is the most that learning it is worth paying."""
         variable = self.spec.variable(name)
-        if variable.kind != "finite" or isinstance(variable.law, Choice):
+        if variable.kind != "finite" or isinstance(variable.cpd, Choice):
             kind = "is a choice" if variable.kind == "finite" else "has no list of states"
             raise QuestionError(f"{show_name(variable.name)} {kind}, so learning it cannot be valued")
         informed = self.agenda.learning(variable.name)
         if informed is None:
             raise QuestionError(f"{show_name(variable.name)} is settled only after the last choice")
-        gain = Problem(self.solver, informed, self.exact).solve().expected_utility - self.expected_utility
+        gain = (
+            DecisionProblem(self.solver, informed, self.exact).solve().expected_utility
+            - self.expected_utility
+        )
         if self.exact:
             return gain
         return float(gain) if gain > _ROUNDING * abs(float(self.expected_utility)) else 0.0
@@ -159,7 +162,7 @@ class Decision:
         return [
             variable.name
             for variable in self.spec.visible
-            if variable.kind == "finite" and not isinstance(variable.law, Choice)
+            if variable.kind == "finite" and not isinstance(variable.cpd, Choice)
             if self.agenda.last_cause[variable.name] + 1 < learnt_at.get(variable.name, len(turns))
             if lowered.number.get(variable.name) not in lowered.query.observed
         ]
@@ -183,7 +186,7 @@ def _policy_json(stage: Stage) -> Any:
     return best if stage.knowing else best[""]
 
 
-def _row_json(row: Row) -> dict[str, Any]:
+def _row_json(row: Situation) -> dict[str, Any]:
     return {
         "situation": {name: state_label(state) for name, state in row.situation.items()},
         "probability": float(row.probability),

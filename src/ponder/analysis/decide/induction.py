@@ -27,7 +27,7 @@ _FEW_CELLS = 2048  # a table so small costs less than one more query
 _FEW_UNKNOWN_CELLS = 8
 
 
-class Term(NamedTuple):
+class UtilityTerm(NamedTuple):
     """A utility for each combination of states. `last_cause` is the last turn that can affect it, or -1."""
 
     scope: tuple[int, ...]
@@ -50,7 +50,7 @@ class Rule(NamedTuple):
     most: np.ndarray
 
 
-class Solved(NamedTuple):
+class InductionResult(NamedTuple):
     rules: list[Rule]
     expected_utility: Any
 
@@ -61,20 +61,21 @@ class Solved(NamedTuple):
 
 
 def _lottery(table: np.ndarray) -> tuple[np.ndarray, Any]:
-    """A utility as the law of a prize, and the prize's size. Gains and losses stay apart, so none cancel."""
+    """A utility as the distribution of a prize, and the prize's size. Gains and losses stay apart, so none
+    cancel."""
     barred = table == FORBIDDEN
     finite = np.where(barred, 0, table)
     stake = np.abs(finite).max() or 1
     shares = finite / (Fraction(stake) if table.dtype == object else stake)
-    law = np.empty((*table.shape, 4), dtype=table.dtype)
-    law[..., _GAIN] = np.maximum(shares, 0)
-    law[..., _LOSS] = np.maximum(-shares, 0)
-    law[..., _BARRED] = barred * 1
-    law[..., _REST] = 1 - np.abs(shares) - barred
-    return law, stake
+    cpd = np.empty((*table.shape, 4), dtype=table.dtype)
+    cpd[..., _GAIN] = np.maximum(shares, 0)
+    cpd[..., _LOSS] = np.maximum(-shares, 0)
+    cpd[..., _BARRED] = barred * 1
+    cpd[..., _REST] = 1 - np.abs(shares) - barred
+    return cpd, stake
 
 
-def _aligned(term: Term, over: tuple[int, ...]) -> np.ndarray:
+def _aligned(term: UtilityTerm, over: tuple[int, ...]) -> np.ndarray:
     """The table with an axis for each of `over`, of length 1 where the term does not vary."""
     axes = sorted(range(len(term.scope)), key=lambda axis: over.index(term.scope[axis]))
     lengths = dict(zip(term.scope, term.table.shape))
@@ -107,24 +108,24 @@ class Induction:
         self.relevance = Relevance(graph.factors, query, learnt)
         self.rank = {variable: rank for rank, variable in enumerate(v for turn in learnt for v in turn)}
 
-    def solve(self, terms: Sequence[Term]) -> Solved:
-        due: list[list[Term]] = [[] for _ in range(len(self.learnt) + 1)]
+    def solve(self, terms: Sequence[UtilityTerm]) -> InductionResult:
+        due: list[list[UtilityTerm]] = [[] for _ in range(len(self.learnt) + 1)]
         for term in terms:
             due[term.last_cause].append(term)
         rules = []
         for place in reversed(range(len(self.learnt))):
             rule = self._rule(place, due[place], due[-1] if place == 0 else ())
             last_cause = max((self.last_cause[variable] for variable in rule.knowing), default=-1)
-            due[last_cause].append(Term(rule.knowing, rule.most, last_cause))
+            due[last_cause].append(UtilityTerm(rule.knowing, rule.most, last_cause))
             rules.append(rule)
         if not rules:
-            return Solved([], self._expected(due[-1], ())[0][()])
-        return Solved(rules[::-1], _weighted(rule.most, rule.chances, len(rule.knowing)))
+            return InductionResult([], self._expected(due[-1], ())[0][()])
+        return InductionResult(rules[::-1], _weighted(rule.most, rule.chances, len(rule.knowing)))
 
     def _cells(self, variables: Iterable[int]) -> int:
         return math.prod([self.sizes[variable] for variable in variables])
 
-    def _rule(self, place: int, affected: Sequence[Term], others: Sequence[Term]) -> Rule:
+    def _rule(self, place: int, affected: Sequence[UtilityTerm], others: Sequence[UtilityTerm]) -> Rule:
         choice = self.learnt[place][-1]
         border = self.relevance.border((v for term in affected for v in term.scope), place)
         knowing = tuple(sorted(border - {choice}, key=self.rank.__getitem__))
@@ -143,7 +144,7 @@ class Induction:
             utilities, most = utilities + unaffected[..., None], most + unaffected
         return Rule(choice, knowing, np.asarray(chances.sum(axis=-1)), utilities, best, np.asarray(most))
 
-    def _expected(self, terms: Sequence[Term], over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    def _expected(self, terms: Sequence[UtilityTerm], over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The expected sum of the terms given each combination of `over`, and each combination's chance."""
         unknown = tuple({v: None for term in terms for v in term.scope if v not in over})
         if self._cells(unknown) <= max(_FEW_UNKNOWN_CELLS, _FEW_CELLS // self._cells(over)):
@@ -158,12 +159,12 @@ class Induction:
             weighted, chances = self._by_lottery(terms[0], over)
         return np.asarray(weighted / np.where(chances > 0, chances, 1)), np.asarray(chances)
 
-    def _by_lottery(self, term: Term, over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    def _by_lottery(self, term: UtilityTerm, over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The term as a factor, so that the engine sums out its unknown variables in an order of its own."""
-        law, stake = _lottery(term.table)
+        cpd, stake = _lottery(term.table)
         prize, query = len(self.sizes), self.query
-        factors = [*query.factors, Factor((*term.scope, prize), law, prize)]
-        query = query._replace(sizes=[*query.sizes, law.shape[-1]], factors=factors)
+        factors = [*query.factors, Factor((*term.scope, prize), cpd, prize)]
+        query = query._replace(sizes=[*query.sizes, cpd.shape[-1]], factors=factors)
         joint = self.graph.joint(query, (prize, *over)).table
         return np.where(joint[_BARRED] > 0, FORBIDDEN, (joint[_GAIN] - joint[_LOSS]) * stake), joint.sum(
             axis=0

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ponder.analysis.decide.agenda import Agenda
-from ponder.analysis.decide.induction import FORBIDDEN, Induction, Solved, Term
+from ponder.analysis.decide.induction import FORBIDDEN, Induction, InductionResult, UtilityTerm
 from ponder.analysis.decide.utilities import average, formula_terms, is_finite, supposing
 from ponder.core.expressions import KINDS, TRUE, Expr, Real, Var, names_in, settled, show_exactly
 from ponder.core.model import Defined, UtilityTable, exactly
@@ -25,7 +25,7 @@ _FLOAT_BITS = 53
 _MANY_DIGITS = 10**4  # the expected utility is wanted to more digits than it takes to choose
 
 
-class Problem:
+class DecisionProblem:
     """An exact problem refuses irrational utilities, unless it may round them to so many `bits`."""
 
     def __init__(self, solver: Solver, agenda: Agenda, exact: bool, bits: int | None = None) -> None:
@@ -39,7 +39,7 @@ class Problem:
 
         known = agenda.known_at(len(agenda.turns))
         named = dict.fromkeys([*known, *(name for parents, _ in self.tables for name in parents)])
-        defined = [Var(name) for name in named if isinstance(spec[name].law, Defined)]
+        defined = [Var(name) for name in named if isinstance(spec[name].cpd, Defined)]
         targets = [*self.formulas, *agenda.rules, *defined]
         self.lowered = lowered = solver.lower(agenda.premise, targets, exact, free_choices=True)
         self.kind = max([lowered.kind, *kinds], key=KINDS.index)
@@ -89,10 +89,10 @@ class Problem:
             )
         return utility.fraction(self.bits)
 
-    def _term(self, scope: Sequence[int], values: Any, names: Sequence[str]) -> Term:
-        return Term(tuple(scope), self._numbers(values), self.agenda.last_cause_of(names))
+    def _term(self, scope: Sequence[int], values: Any, names: Sequence[str]) -> UtilityTerm:
+        return UtilityTerm(tuple(scope), self._numbers(values), self.agenda.last_cause_of(names))
 
-    def _terms(self) -> Iterator[Term]:
+    def _terms(self) -> Iterator[UtilityTerm]:
         lowered = self.lowered
         for parents, table in self.tables:
             yield self._term([lowered.number[name] for name in parents], table, parents)
@@ -108,7 +108,7 @@ class Problem:
         if self.constant:
             yield self._term([], self.constant, [])
 
-    def solve(self) -> Solved:
+    def solve(self) -> InductionResult:
         terms = list(self._terms())
         solved = self.induction.solve(terms)
         if solved.expected_utility == FORBIDDEN:
@@ -120,7 +120,7 @@ class Problem:
             return solved
         return self._refined(solved, terms)
 
-    def _refined(self, rough: Solved, terms: list[Term]) -> Solved:
+    def _refined(self, rough: InductionResult, terms: list[UtilityTerm]) -> InductionResult:
         """Where irrational utilities come too close for floats, it is solved again with more digits."""
         solved, known = rough, _FLOAT_BITS
         for bits in _PRECISIONS:
@@ -129,16 +129,16 @@ class Problem:
             if not is_affordable(self.lowered.graph, self.lowered.query, bits):
                 break
             spec, premise = rounded_to(bits, self.solver.spec, self.agenda.premise)
-            problem = Problem(Solver(spec), self.agenda._replace(premise=premise), True, bits)
+            problem = DecisionProblem(Solver(spec), self.agenda._replace(premise=premise), True, bits)
             solved, known = problem.induction.solve(terms := list(problem._terms())), bits
         rules = [
             own._replace(utilities=rule.utilities.astype(float), best=rule.best, most=rule.most.astype(float))
             for own, rule in zip(rough.rules, solved.rules)
         ]
-        return Solved(rules, float(solved.expected_utility))
+        return InductionResult(rules, float(solved.expected_utility))
 
 
-def _is_close(solved: Solved, terms: list[Term], share: Any) -> bool:
+def _is_close(solved: InductionResult, terms: list[UtilityTerm], share: Any) -> bool:
     """Whether a best option beats the next, or the expected utility 0, by a mere share of the stakes."""
     tables = [np.where(term.table == FORBIDDEN, 0, term.table) for term in terms]
     cancels = any((table < 0).any() for table in tables) and any((table > 0).any() for table in tables)

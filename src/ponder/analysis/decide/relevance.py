@@ -24,7 +24,7 @@ class Relevance:
         for factor in kept:
             for variable in factor.scope:
                 self.touching[variable].append(factor)
-        # The first turn at which a variable's law counts, because something known depends on it.
+        # The first turn at which a variable's distribution counts, because something known depends on it.
         self.counts_from = {NO_CHILD: -1}
         standing = [v for factor in kept if factor.child == NO_CHILD for v in factor.scope]
         for place, variables in enumerate([[*standing, *query.observed], *learnt], start=-1):

@@ -56,7 +56,7 @@ class _Tree:
         if len(history) == len(self.order):
             return self._leaf(claim, history)
         name = self.order[len(history)]
-        if isinstance(self.spec[name].law, Choice):
+        if isinstance(self.spec[name].cpd, Choice):
             return self._choose(claim, history, name)
         return self._average(claim, history, name)
 

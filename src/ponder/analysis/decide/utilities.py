@@ -67,8 +67,8 @@ def formula_terms(spec: Spec, premise: Premise) -> Weights:
             _spread(utility.expression, Fraction(1), terms)
     forced = {intervention.name for intervention in premise.interventions}
     for variable in reversed(spec.parents_first if terms else ()):
-        if isinstance(variable.law, Defined) and variable.name not in forced and Var(variable.name) in terms:
-            _spread(variable.law.expression, terms.pop(Var(variable.name)), terms)
+        if isinstance(variable.cpd, Defined) and variable.name not in forced and Var(variable.name) in terms:
+            _spread(variable.cpd.expression, terms.pop(Var(variable.name)), terms)
     return {term: weight for term, weight in terms.items() if weight}
 
 
@@ -78,7 +78,7 @@ def is_finite(term: Expr, spec: Spec) -> bool:
 
 def supposing(spec: Spec, premise: Premise, states: dict[str, Any]) -> Premise:
     """The premise with some choices made and some variables seen."""
-    chosen = [name for name in states if isinstance(spec[name].law, Choice)]
+    chosen = [name for name in states if isinstance(spec[name].cpd, Choice)]
     findings = tuple(Is(name, (state,)) for name, state in states.items() if name not in chosen)
     return premise.plus(Premise(findings, (), tuple(Intervention(name, states[name]) for name in chosen)))
 

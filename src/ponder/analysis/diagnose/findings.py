@@ -17,7 +17,7 @@ _BITS = 1 / math.log(2)
 _ROUNDING = 1e-13
 
 
-class Belief(NamedTuple):
+class Probability(NamedTuple):
     """The logarithms of the conclusion's probability, of its negation's, and of the premise's weight."""
 
     log_true: float
@@ -55,12 +55,12 @@ class Impact(NamedTuple):
 class Weighing(NamedTuple):
     """`conflict` is log2 of the product of the findings' probabilities over their joint probability."""
 
-    prior: Belief
+    prior: Probability
     impacts: list[Impact]
     conflict: float
 
 
-def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Belief:
+def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Probability:
     lowered = solver.lower(premise, [conclusion])
     weighed = lowered.graph.joint(lowered.query, lowered.targets, logs=True)
     if weighed.log_total == -math.inf:
@@ -68,7 +68,7 @@ def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Belief:
     assert weighed.log_table is not None
     holds = np.array(lowered.values[0], dtype=bool)
     true, false = (np.logaddexp.reduce(weighed.log_table[side], initial=-np.inf) for side in (holds, ~holds))
-    return Belief(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, lowered.kind)
+    return Probability(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, lowered.kind)
 
 
 def _bits(*logs: float) -> float:
@@ -78,13 +78,13 @@ def _bits(*logs: float) -> float:
     return 0.0 if is_rounding else total * _BITS
 
 
-def _weight(after: Belief, before: Belief) -> float:
+def _weight(after: Probability, before: Probability) -> float:
     if -math.inf in (before.log_true, before.log_false):
         return 0.0
     return _bits(after.log_true, -after.log_false, -before.log_true, before.log_false)
 
 
-def _shift(after: Belief, before: Belief) -> float:
+def _shift(after: Probability, before: Probability) -> float:
     """From the less likely side, which keeps its digits where the other rounds to 1."""
     if before.log_true > before.log_false:
         return math.exp(before.log_false) - math.exp(after.log_false)
@@ -96,10 +96,10 @@ def _adding(context: Premise, items: list[Expr | Likelihood]) -> Premise:
     return context.plus(Premise(findings, tuple(item for item in items if isinstance(item, Likelihood))))
 
 
-def weigh_findings(solver: Solver, conclusion: Expr, premise: Premise, posterior: Belief) -> Weighing:
+def weigh_findings(solver: Solver, conclusion: Expr, premise: Premise, posterior: Probability) -> Weighing:
     """Interventions and choices are the setting: they hold throughout, and are not weighed."""
     spec = solver.spec
-    chosen = [f for f in premise.findings if all(isinstance(spec[n].law, Choice) for n in names_in(f))]
+    chosen = [f for f in premise.findings if all(isinstance(spec[n].cpd, Choice) for n in names_in(f))]
     context = Premise(tuple(chosen), (), premise.interventions)
     items: list[Expr | Likelihood] = [
         *(finding for finding in premise.findings if finding not in chosen),

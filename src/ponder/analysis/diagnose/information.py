@@ -19,7 +19,7 @@ from ponder.limits import MAX_DIAGNOSIS_CELLS
 _ROUNDING = 1e-12
 
 
-class Test(NamedTuple):
+class Measurement(NamedTuple):
     """`bits` is how far observing the variable is expected to lower the target's entropy.
 
     `kind` says how far that figure can be trusted, as for an answer.
@@ -46,7 +46,7 @@ def checked_costs(spec: Spec, costs: Mapping[str, float]) -> dict[str, float]:
 
 
 def candidates(spec: Spec, target: Expr, tests: Iterable[str] | None) -> list[str]:
-    testable = {v.name: None for v in spec.visible if not isinstance(v.law, Choice)}
+    testable = {v.name: None for v in spec.visible if not isinstance(v.cpd, Choice)}
     if tests is None:
         own = names_in(target)
         return [name for name in testable if name not in own]
@@ -76,7 +76,7 @@ def rank_tests(
     premise: Premise,
     names: Sequence[str],
     costs: Mapping[str, float],
-) -> tuple[list[Test], list[str]]:
+) -> tuple[list[Measurement], list[str]]:
     """The tests, and the variables that bear on the target by an amount that samples cannot tell.
 
     `cases` are the target's values, as propositions, with their probabilities. One pass for each gives
@@ -92,7 +92,7 @@ def rank_tests(
 
     def add(name: str, bits: float, kind: str) -> None:
         cost = costs.get(name, 1.0)
-        tests.append(Test(name, bits, cost, bits / cost, kind))
+        tests.append(Measurement(name, bits, cost, bits / cost, kind))
 
     listed = [name for name in names if spec[name].kind == "finite"]
     passes = [solver.marginals(premise.assuming(case)) for case, _ in cases] if listed else []

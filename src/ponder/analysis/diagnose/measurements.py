@@ -35,7 +35,7 @@ def bearing(spec: Spec, target: Expr, premise: Premise, names: Sequence[str]) ->
     done = {intervention.name for intervention in premise.interventions}
     known = done.union(filter(None, map(_fixed_name, findings)))
     linked = [names_in(finding) for finding in findings] + [(item.name,) for item in premise.likelihoods]
-    open_choices = {v.name for v in spec.variables if isinstance(v.law, Choice)} - known
+    open_choices = {v.name for v in spec.variables if isinstance(v.cpd, Choice)} - known
     return [
         name
         for name in names

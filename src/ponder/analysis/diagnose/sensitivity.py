@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.diagnose.findings import Belief
+from ponder.analysis.diagnose.findings import Probability
 from ponder.analysis.diagnose.sources import as_tables
 from ponder.core.expressions import Expr, Premise
 from ponder.inference.discrete.factors import NO_CHILD, Factor
-from ponder.inference.solver import Lowered, Solver
+from ponder.inference.solver import FactorQuery, Solver
 
 ODDS_FACTOR = 2.0
 _ROUNDING = 1e-11
@@ -46,7 +46,9 @@ def _others(cells: np.ndarray) -> np.ndarray:
     return rest
 
 
-def _figures(table: np.ndarray, gradients: list[np.ndarray], belief: Belief) -> tuple[np.ndarray, np.ndarray]:
+def _figures(
+    table: np.ndarray, gradients: list[np.ndarray], belief: Probability
+) -> tuple[np.ndarray, np.ndarray]:
     """For each cell the numbers of a `Parameter`; and its swing, which is 0 if it is not worth listing."""
     rest = _others(table)
     movable = (table > 0) & (rest > 0)
@@ -66,13 +68,13 @@ def _figures(table: np.ndarray, gradients: list[np.ndarray], belief: Belief) -> 
     return np.stack([table, derivative, *values, *answers], axis=-1), swings
 
 
-def _gradients(lowered: Lowered, truth: bool) -> list[np.ndarray]:
+def _gradients(lowered: FactorQuery, truth: bool) -> list[np.ndarray]:
     mask = Factor((lowered.targets[0],), np.array([bool(v) == truth for v in lowered.values[0]], dtype=float))
     return lowered.graph.gradients(lowered.query._replace(factors=[*lowered.query.factors, mask])).tables
 
 
 def rank_parameters(
-    solver: Solver, conclusion: Expr, premise: Premise, belief: Belief, top: int | None
+    solver: Solver, conclusion: Expr, premise: Premise, belief: Probability, top: int | None
 ) -> list[Parameter]:
     """The entries with the widest swings. A certain conclusion has none: zeros stay zeros."""
     if -np.inf in (belief.log_true, belief.log_false):

@@ -16,7 +16,7 @@ from ponder.formats.datasets.cells import show_states
 Cell = Sequence[int]
 
 
-class Source(NamedTuple):
+class TableSource(NamedTuple):
     """The model's variable that a table belongs to, and how to name an entry of it."""
 
     variable: str
@@ -32,8 +32,8 @@ def _entry(variables: Sequence[Variable], suffix: str, cell: Cell) -> str:
 def _condition(variable: Variable, state: int) -> str:
     """A hidden parent is named by the expression that it stands for."""
     value = variable.states[state]
-    if variable.hidden and isinstance(variable.law, Defined):
-        expression = variable.law.expression
+    if variable.hidden and isinstance(variable.cpd, Defined):
+        expression = variable.cpd.expression
         if isinstance(value, bool):
             return str(expression if value else negate(expression))
         return str(Call("=", (expression, Const(value))))
@@ -45,43 +45,46 @@ def _joint_entry(spec: Spec, joint: Joint, cell: Cell) -> str:
     return f"P({show_states(states)})"
 
 
-def _opened_noisy_max(spec: Spec, variable: Variable, law: NoisyMax) -> dict[Variable, Source | None]:
+def _opened_noisy_max(spec: Spec, variable: Variable, cpd: NoisyMax) -> dict[Variable, TableSource | None]:
     """Each cause's effect, and the leak, becomes a variable; the strongest of them is then certain."""
-    opened: dict[Variable, Source | None] = {}
-    for parents, table in [*(((p,), effect) for p, effect in zip(law.parents, law.effects)), ((), law.leak)]:
+    opened: dict[Variable, TableSource | None] = {}
+    for parents, table in [*(((p,), effect) for p, effect in zip(cpd.parents, cpd.effects)), ((), cpd.leak)]:
         effect = Variable(
             f"\0{variable.name}\0{parents}", variable.states, Table(parents, table), hidden=True
         )
         family = [*(spec[parent] for parent in parents), variable]
-        opened[effect] = Source(variable.name, partial(_entry, family, " alone" if parents else "no cause"))
+        opened[effect] = TableSource(
+            variable.name, partial(_entry, family, " alone" if parents else "no cause")
+        )
     same = np.eye(len(variable.states))
     strongest = NoisyMax(tuple(effect.name for effect in opened), (same,) * len(opened), same[-1])
-    return opened | {replace(variable, law=strongest): None}
+    return opened | {replace(variable, cpd=strongest): None}
 
 
-def _opened_joint(spec: Spec, variable: Variable, law: Joint) -> dict[Variable, Source | None]:
+def _opened_joint(spec: Spec, variable: Variable, cpd: Joint) -> dict[Variable, TableSource | None]:
     """The row of the table becomes a variable, which settles each member."""
-    name, place = f"\0{law.names[0]}", law.names.index(variable.name)
-    opened: dict[Variable, Source | None] = {}
+    name, place = f"\0{cpd.names[0]}", cpd.names.index(variable.name)
+    opened: dict[Variable, TableSource | None] = {}
     if place == 0:
-        row = Variable(name, tuple(range(len(law.rows))), Table((), law.weights), hidden=True)
-        opened[row] = Source(", ".join(law.names), partial(_joint_entry, spec, law))
-    member = Table((name,), np.eye(len(variable.states))[law.rows[:, place]])
-    return opened | {replace(variable, law=member): None}
+        row = Variable(name, tuple(range(len(cpd.rows))), Table((), cpd.weights), hidden=True)
+        opened[row] = TableSource(", ".join(cpd.names), partial(_joint_entry, spec, cpd))
+    member = Table((name,), np.eye(len(variable.states))[cpd.rows[:, place]])
+    return opened | {replace(variable, cpd=member): None}
 
 
-def as_tables(spec: Spec, forced: Collection[str]) -> tuple[Spec, dict[str, Source]]:
-    """The same model with its noisy-MAX and joint laws opened up, and the tables that hold parameters."""
-    opened: dict[Variable, Source | None] = {}
+def as_tables(spec: Spec, forced: Collection[str]) -> tuple[Spec, dict[str, TableSource]]:
+    """The same model with its noisy-MAX and joint distributions opened up, and the tables that hold
+    parameters."""
+    opened: dict[Variable, TableSource | None] = {}
     for variable in spec.variables:
-        law = variable.law
-        if isinstance(law, NoisyMax):
-            opened |= _opened_noisy_max(spec, variable, law)
-        elif isinstance(law, Joint):
-            opened |= _opened_joint(spec, variable, law)
-        elif isinstance(law, Table) and variable.name not in forced:
-            family = [*(spec[parent] for parent in law.parents), variable]
-            opened[variable] = Source(variable.name, partial(_entry, family, ""))
+        cpd = variable.cpd
+        if isinstance(cpd, NoisyMax):
+            opened |= _opened_noisy_max(spec, variable, cpd)
+        elif isinstance(cpd, Joint):
+            opened |= _opened_joint(spec, variable, cpd)
+        elif isinstance(cpd, Table) and variable.name not in forced:
+            family = [*(spec[parent] for parent in cpd.parents), variable]
+            opened[variable] = TableSource(variable.name, partial(_entry, family, ""))
         else:
             opened[variable] = None
     sources = {variable.name: source for variable, source in opened.items() if source}

@@ -7,16 +7,16 @@ from collections.abc import Collection
 import numpy as np
 
 from ponder.analysis.learn.data import Data
-from ponder.analysis.learn.families import Family
+from ponder.analysis.learn.families import LearntTable
 from ponder.core.model import Spec
 from ponder.formats.datasets.cells import BLANK
 
 
-def _cells(family: Family, data: Data) -> np.ndarray:
+def _cells(family: LearntTable, data: Data) -> np.ndarray:
     return np.array([data.column(name) for name in family.names])
 
 
-def complete_counts(family: Family, data: Data) -> np.ndarray:
+def complete_counts(family: LearntTable, data: Data) -> np.ndarray:
     """The weight in each cell, of the cases that show the whole family."""
     cells = _cells(family, data)
     whole = (cells != BLANK).all(axis=0)
@@ -25,7 +25,8 @@ def complete_counts(family: Family, data: Data) -> np.ndarray:
 
 
 def telling_cases(spec: Spec, data: Data, given: Collection[str]) -> dict[str, np.ndarray]:
-    """For each variable, which cases show it or something that it affects. Others say nothing of its law."""
+    """For each variable, which cases show it or something that it affects. Others say nothing of its
+    distribution."""
     telling: dict[str, np.ndarray] = {}
     for variable in reversed(spec.parents_first):
         seen = (data.column(variable.name) != BLANK) | (variable.name in given)
@@ -35,7 +36,7 @@ def telling_cases(spec: Spec, data: Data, given: Collection[str]) -> dict[str, n
     return telling
 
 
-def rows_reached(family: Family, data: Data, telling: np.ndarray) -> np.ndarray:
+def rows_reached(family: LearntTable, data: Data, telling: np.ndarray) -> np.ndarray:
     """Which rows of a table some telling case may fall in, whatever its blanks hide."""
     reached = np.zeros(family.table.shape[:-1], dtype=bool)
     cells = _cells(family, data)[:-1, telling]

@@ -11,8 +11,8 @@ from ponder.core.expressions import show_name
 from ponder.core.model import Spec
 from ponder.errors import DataError, Place
 from ponder.formats.datasets.cells import BLANK, is_empty, spelt_number
-from ponder.formats.datasets.evidence import Reader, place_of
-from ponder.formats.datasets.tables import Chunk, Table
+from ponder.formats.datasets.evidence import EvidenceReader, place_of
+from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.runtime.progress import progress
 
 _HEAVIEST = 10**100
@@ -65,7 +65,7 @@ def _weights(chunk: Chunk, place: int | None) -> np.ndarray:
     return weights
 
 
-def weight_column(table: Table, weight: str | None, taken: Collection[str]) -> str | None:
+def weight_column(table: Dataset, weight: str | None, taken: Collection[str]) -> str | None:
     """The one that was named; or else Netica's, unless it has another use."""
     if weight is None and _NETICA_WEIGHT.casefold() not in map(str.casefold, taken):
         return next((name for name in table.header if name.casefold() == _NETICA_WEIGHT.casefold()), None)
@@ -73,10 +73,10 @@ def weight_column(table: Table, weight: str | None, taken: Collection[str]) -> s
 
 
 def read_data(
-    spec: Spec, table: Table, weight: str | None, ignore: Sequence[str], missing: Sequence[str]
+    spec: Spec, table: Dataset, weight: str | None, ignore: Sequence[str], missing: Sequence[str]
 ) -> Data:
     weight = weight_column(table, weight, [*ignore, *spec.by_name])
-    reader = Reader(spec, table, ignore if weight is None else [*ignore, weight], "ignore", missing)
+    reader = EvidenceReader(spec, table, ignore if weight is None else [*ignore, weight], "ignore", missing)
     for column in reader.columns:
         if column.variable.kind != "finite":
             hint = f"leave it out with --ignore {column.heading} (ignore= in Python)"

@@ -10,7 +10,7 @@ import numpy as np
 
 from ponder.analysis.learn.counts import complete_counts
 from ponder.analysis.learn.data import Data
-from ponder.analysis.learn.families import Family, normalised, with_tables
+from ponder.analysis.learn.families import LearntTable, normalised, with_tables
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, Var, show_name
 from ponder.core.model import Spec
@@ -23,7 +23,7 @@ from ponder.runtime.progress import progress
 _JITTER = 0.1
 
 
-class Fit(NamedTuple):
+class EMResult(NamedTuple):
     """`history` has the log-likelihood at the start and after each iteration."""
 
     tables: list[np.ndarray]
@@ -32,11 +32,11 @@ class Fit(NamedTuple):
     converged: bool
 
 
-def estimate(families: Sequence[Family], counts: Sequence[np.ndarray], prior: float) -> list[np.ndarray]:
+def estimate(families: Sequence[LearntTable], counts: Sequence[np.ndarray], prior: float) -> list[np.ndarray]:
     return [normalised(count + prior * family.span, family.table) for family, count in zip(families, counts)]
 
 
-def _start(family: Family, data: Data, rng: np.random.Generator) -> np.ndarray:
+def _start(family: LearntTable, data: Data, rng: np.random.Generator) -> np.ndarray:
     """The complete cases, and one more case shaped like the model's row. Noise keeps every cell above zero,
     and tells apart the states of a variable that is never seen."""
     noise = rng.dirichlet(np.ones(family.table.shape[-1]), family.table.shape[:-1])
@@ -47,7 +47,7 @@ def _start(family: Family, data: Data, rng: np.random.Generator) -> np.ndarray:
 class _Expectation:
     """The expected counts of the cases under any tables for the families."""
 
-    def __init__(self, spec: Spec, families: list[Family], data: Data, premise: Premise) -> None:
+    def __init__(self, spec: Spec, families: list[LearntTable], data: Data, premise: Premise) -> None:
         solver = Solver(with_tables(spec, families))
         names = [*data.names, *(family.names[-1] for family in families)]
         lowered = solver.lower(premise, list(map(Var, names)), free_choices=True)
@@ -81,13 +81,15 @@ class _Expectation:
             raise self.data.error(
                 impossible,
                 "cannot happen, whatever is learnt",
-                "it contradicts a definition, a law that is kept, or what is given",
+                "it contradicts a definition, a distribution that is kept, or what is given",
             )
         assert batch.counts is not None
         return [batch.counts[place] for place in self.places], float(batch.log_totals @ self.data.weights)
 
 
-def fit_by_em(spec: Spec, families: list[Family], data: Data, premise: Premise, settings: Settings) -> Fit:
+def fit_by_em(
+    spec: Spec, families: list[LearntTable], data: Data, premise: Premise, settings: Settings
+) -> EMResult:
     rng = np.random.default_rng(settings.seed)
     tables = [_start(family, data, rng) for family in families]
     expect = _Expectation(spec, [f._replace(table=t) for f, t in zip(families, tables)], data, premise)
@@ -101,4 +103,4 @@ def fit_by_em(spec: Spec, families: list[Family], data: Data, premise: Premise, 
             moved = max(np.abs(new - old).max() for new, old in zip(counts, before))
             converged = bool(moved <= settings.tolerance * data.weights.sum())
             advance(1)
-    return Fit(tables, counts, history, converged)
+    return EMResult(tables, counts, history, converged)

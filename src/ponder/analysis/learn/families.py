@@ -1,4 +1,4 @@
-"""The laws to be learnt, each as one conditional table; and the way back to a model."""
+"""The distributions to be learnt, each as one conditional table; and the way back to a model."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.core.expressions import show_name
-from ponder.core.model import Free, Joint, Law, NoisyMax, Spec, Table, Variable
+from ponder.core.model import CPD, Free, Joint, NoisyMax, Spec, Table, Variable
 from ponder.errors import ModelError, TooLarge
 from ponder.limits import MAX_LEARNT_CELLS
 
 
-class Family(NamedTuple):
-    """`names` are the parents, then the variable. A cell stands for `span` cells of the model's law."""
+class LearntTable(NamedTuple):
+    """`names` are the parents, then the variable. A cell stands for `span` cells of the model's
+    distribution."""
 
     names: tuple[str, ...]
     table: np.ndarray
@@ -33,7 +34,7 @@ def _refuse_large(spec: Spec, names: tuple[str, ...]) -> tuple[int, ...]:
     return shape
 
 
-def _chain(spec: Spec, joint: Joint) -> list[Family]:
+def _chain(spec: Spec, joint: Joint) -> list[LearntTable]:
     """A joint table as each member given those before it. With the prior scaled by `span`, the product of
     the estimates is the estimate of the joint table."""
     dense = np.zeros(_refuse_large(spec, joint.names))
@@ -42,7 +43,7 @@ def _chain(spec: Spec, joint: Joint) -> list[Family]:
     for count in range(1, dense.ndim + 1):
         margin = dense.sum(axis=tuple(range(count, dense.ndim)))
         table = normalised(margin, np.full(margin.shape, 1 / margin.shape[-1]))
-        families.append(Family(joint.names[:count], table, dense.size // margin.size))
+        families.append(LearntTable(joint.names[:count], table, dense.size // margin.size))
     return families
 
 
@@ -52,23 +53,23 @@ def normalised(weights: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
 
 
-def _families_of(variable: Variable, spec: Spec) -> list[Family]:
-    law, names = variable.law, (*variable.parents, variable.name)
-    if isinstance(law, Table):
-        return [Family(names, law.probabilities)]
-    if isinstance(law, NoisyMax):
+def _families_of(variable: Variable, spec: Spec) -> list[LearntTable]:
+    cpd, names = variable.cpd, (*variable.parents, variable.name)
+    if isinstance(cpd, Table):
+        return [LearntTable(names, cpd.probabilities)]
+    if isinstance(cpd, NoisyMax):
         _refuse_large(spec, names)
-        return [Family(names, law.expanded())]
-    return _chain(spec, law) if isinstance(law, Joint) else []
+        return [LearntTable(names, cpd.expanded())]
+    return _chain(spec, cpd) if isinstance(cpd, Joint) else []
 
 
-def find_families(spec: Spec, only: Collection[str] | None, forced: Collection[str]) -> list[Family]:
+def find_families(spec: Spec, only: Collection[str] | None, forced: Collection[str]) -> list[LearntTable]:
     """Those of the variables in `only`, or of all. A forced variable's table plays no part in the cases."""
-    if spec.potentials or any(isinstance(variable.law, Free) for variable in spec.variables):
+    if spec.potentials or any(isinstance(variable.cpd, Free) for variable in spec.variables):
         raise ModelError("an undirected model has no conditional tables to learn")
-    families: dict[str, Family] = {}
+    families: dict[str, LearntTable] = {}
     for variable in spec.variables if only is None else map(spec.variable, only):
-        if variable.name in forced and isinstance(variable.law, Joint):
+        if variable.name in forced and isinstance(variable.cpd, Joint):
             raise ModelError(f"{show_name(variable.name)} is drawn by a joint table, so it cannot be forced")
         if variable.name not in families:
             found = _families_of(variable, spec)
@@ -78,23 +79,23 @@ def find_families(spec: Spec, only: Collection[str] | None, forced: Collection[s
     return [family for name, family in families.items() if name not in forced]
 
 
-def _with_laws(spec: Spec, laws: Mapping[str, Law]) -> Spec:
-    variables = tuple(replace(v, law=laws[v.name]) if v.name in laws else v for v in spec.variables)
+def _with_cpds(spec: Spec, cpds: Mapping[str, CPD]) -> Spec:
+    variables = tuple(replace(v, cpd=cpds[v.name]) if v.name in cpds else v for v in spec.variables)
     return replace(spec, variables=variables, source="", notices=())
 
 
-def with_tables(spec: Spec, families: list[Family]) -> Spec:
-    return _with_laws(spec, {family.names[-1]: Table(family.names[:-1], family.table) for family in families})
+def with_tables(spec: Spec, families: list[LearntTable]) -> Spec:
+    return _with_cpds(spec, {family.names[-1]: Table(family.names[:-1], family.table) for family in families})
 
 
-def with_learnt(spec: Spec, families: list[Family]) -> Spec:
+def with_learnt(spec: Spec, families: list[LearntTable]) -> Spec:
     """As `with_tables`, but a joint table is one again."""
     tabled = with_tables(spec, families)
-    laws: dict[str, Law] = {family.names[-1]: tabled[family.names[-1]].law for family in families}
+    cpds: dict[str, CPD] = {family.names[-1]: tabled[family.names[-1]].cpd for family in families}
     tables = {family.names[-1]: family.table for family in families}
-    for joint in {law for name in tables if isinstance(law := spec[name].law, Joint)}:
+    for joint in {cpd for name in tables if isinstance(cpd := spec[name].cpd, Joint)}:
         dense = np.ones(())
         for name in joint.names:
             dense = dense[..., None] * tables[name]
-        laws |= dict.fromkeys(joint.names, Joint(joint.names, np.argwhere(dense), dense[dense > 0]))
-    return _with_laws(spec, laws)
+        cpds |= dict.fromkeys(joint.names, Joint(joint.names, np.argwhere(dense), dense[dense > 0]))
+    return _with_cpds(spec, cpds)

@@ -15,8 +15,7 @@ from ponder.core.model import Spec, Table, Variable, truth_of
 from ponder.errors import DataError, Place, listing
 from ponder.formats.datasets.cells import is_empty, is_marked, is_missing, spelt_number
 from ponder.formats.datasets.evidence import place_of
-from ponder.formats.datasets.tables import Chunk
-from ponder.formats.datasets.tables import Table as Cases
+from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.formats.spreadsheet.cells import says_total
 from ponder.limits import MAX_FEATURE_STATES
 
@@ -30,7 +29,7 @@ _CODE = re.compile(r"[0-9]+|.*[%/].*|\w*[eE]\w*")
 _EVERY_ROW = "if so, delete it; if it is a case, add --every-row (every_row=True in Python)"
 
 
-class Reading(NamedTuple):
+class ColumnOptions(NamedTuple):
     """What a user may say of a table, where there is no model to say it."""
 
     missing: Sequence[str]
@@ -68,7 +67,7 @@ def _stands_out(label: str, column: Counter[str], has_caption: bool) -> bool:
 class _Survey:
     """How often each column has each label, until it has too many; and which marks stood for blanks."""
 
-    def __init__(self, table: Cases, places: Iterable[int], reading: Reading) -> None:
+    def __init__(self, table: Dataset, places: Iterable[int], reading: ColumnOptions) -> None:
         self.table, self.reading = table, reading
         self.labels: dict[int, Counter[str]] = {place: Counter() for place in places}
         self.marks: dict[int, set[str]] = {place: set() for place in self.labels}
@@ -180,7 +179,7 @@ class _Survey:
 
 
 def naive_structure(
-    table: Cases, column: str, ignore: Sequence[str], reading: Reading
+    table: Dataset, column: str, ignore: Sequence[str], reading: ColumnOptions
 ) -> tuple[Spec, list[str]]:
     """A model with uniform tables, and the columns left out: ids, and those with no or too many values."""
     cause, unwanted = place_of(column, table), {place_of(heading, table) for heading in ignore}
@@ -196,8 +195,8 @@ def naive_structure(
     variables = [Variable(name, classes, Table((), np.ones(len(classes))))]
     for place in used[1:]:
         states = survey.states(place)
-        law = Table((name,), np.ones((len(classes), len(states))))
-        variables.append(Variable(table.header[place], states, law))
+        cpd = Table((name,), np.ones((len(classes), len(states))))
+        variables.append(Variable(table.header[place], states, cpd))
     left_out = [heading for place, heading in enumerate(table.header) if place not in used]
     return Spec(
         tuple(variables), name=f"Naive Bayes for {name}", notices=tuple(survey.notices(used))

@@ -11,8 +11,8 @@ import numpy as np
 
 from ponder.analysis.learn.counts import complete_counts, rows_reached, telling_cases
 from ponder.analysis.learn.data import Data
-from ponder.analysis.learn.em import Fit, estimate, fit_by_em
-from ponder.analysis.learn.families import Family, find_families, with_learnt, with_tables
+from ponder.analysis.learn.em import EMResult, estimate, fit_by_em
+from ponder.analysis.learn.families import LearntTable, find_families, with_learnt, with_tables
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, Value, names_in, show_name, state_label
 from ponder.core.model import Choice, Spec
@@ -58,34 +58,34 @@ class Learning:
 
 def _refuse_unknown_choices(spec: Spec, data: Data, premise: Premise) -> None:
     for variable in spec.variables:
-        is_open = isinstance(variable.law, Choice) and variable.name not in premise.names()
+        is_open = isinstance(variable.cpd, Choice) and variable.name not in premise.names()
         if is_open and (blank := data.column(variable.name) == BLANK).any():
-            hint = "a choice has no law by which to fill it in"
+            hint = "a choice has no distribution by which to fill it in"
             raise data.error(blank, f"does not say what {show_name(variable.name)} was chosen", hint)
 
 
-def _is_complete(spec: Spec, families: list[Family], data: Data, premise: Premise) -> bool:
+def _is_complete(spec: Spec, families: list[LearntTable], data: Data, premise: Premise) -> bool:
     """Whether the cases show every learnt variable and nothing else, so that counting is all there is."""
     learnt, needed = {f.names[-1] for f in families}, {name for f in families for name in f.names}
     is_plain = not premise.names() and not spec.observations
     return is_plain and learnt == needed == set(data.names) and bool((data.states != BLANK).all())
 
 
-def _fit_by_counting(families: list[Family], data: Data, prior: float) -> Fit:
+def _fit_by_counting(families: list[LearntTable], data: Data, prior: float) -> EMResult:
     counts = [complete_counts(family, data) for family in families]
     tables = estimate(families, counts, prior)
     log_likelihood = math.fsum(c[c > 0] @ np.log(table[c > 0]) for c, table in zip(counts, tables))
-    return Fit(tables, counts, [log_likelihood], True)
+    return EMResult(tables, counts, [log_likelihood], True)
 
 
-def _unreached(spec: Spec, families: list[Family], data: Data, premise: Premise) -> list[np.ndarray]:
+def _unreached(spec: Spec, families: list[LearntTable], data: Data, premise: Premise) -> list[np.ndarray]:
     soft = (likelihood.name for likelihood in premise.likelihoods)
     given = {*names_in(*premise.findings, *spec.observations), *soft}
     telling = telling_cases(with_tables(spec, families), data, given)
     return [~rows_reached(family, data, telling[family.names[-1]]) for family in families]
 
 
-def _named(spec: Spec, family: Family, rows: np.ndarray) -> Iterator[Gap]:
+def _named(spec: Spec, family: LearntTable, rows: np.ndarray) -> Iterator[Gap]:
     for row in np.argwhere(rows).tolist():
         yield Gap(family.names[-1], {name: spec[name].states[s] for name, s in zip(family.names, row)})
 
@@ -104,7 +104,7 @@ def learn(
     else:
         fit = fit_by_em(spec, families, data, premise, settings)
 
-    learnt, unestimated = list[Family](), list[Gap]()
+    learnt, unestimated = list[LearntTable](), list[Gap]()
     unreached = _unreached(spec, families, data, premise)
     for family, table, counts, rows in zip(families, fit.tables, fit.counts, unreached):
         rows = rows | (counts.sum(axis=-1) == 0)

@@ -67,13 +67,13 @@ def _asked(spec: Spec, over: Sequence[str] | None) -> list[Variable]:
 
 def _consequences(spec: Spec, asked: list[Variable], premise: Premise) -> list[Variable]:
     """The definitions that the other asked variables settle. They need no search."""
-    if not any(isinstance(variable.law, Defined) for variable in asked):
+    if not any(isinstance(variable.cpd, Defined) for variable in asked):
         return []
     forced = {intervention.name for intervention in premise.interventions}
-    settled = {v.name for v in asked if not isinstance(v.law, Defined) or v.name in forced}
+    settled = {v.name for v in asked if not isinstance(v.cpd, Defined) or v.name in forced}
     consequences = []
     for variable in spec.parents_first:
-        is_defined = isinstance(variable.law, Defined) and variable.name not in forced
+        is_defined = isinstance(variable.cpd, Defined) and variable.name not in forced
         if is_defined and settled.issuperset(variable.parents):
             settled.add(variable.name)
             consequences.append(variable)
@@ -121,8 +121,8 @@ def explain(
     for best in graph.heaviest(query, maximised, int(top)):
         world: dict[str, Any] = {v.name: v.states[best.states[n]] for v, n in zip(searched, numbers)}
         for variable in consequences:
-            assert isinstance(variable.law, Defined)
-            world[variable.name] = evaluate(variable.law.expression, world)
+            assert isinstance(variable.cpd, Defined)
+            world[variable.name] = evaluate(variable.cpd.expression, world)
         assignment = {variable.name: world[variable.name] for variable in asked}
         log_probability = min(best.log_weight - log_total, 0.0)
         summed_out = any(variable.name not in world for variable in spec.visible)

@@ -17,17 +17,17 @@ def with_functions(graph: FactorGraph, query: Query, over: Sequence[int], spare:
     would join all the inputs of a long `or` in one table.
     """
     settled = {*over, *query.observed}
-    laws = [f for f in (*graph.factors, *query.factors) if f.child in spare]
-    waiting = [law for law in laws if (np.count_nonzero(law.table, axis=-1) <= 1).all()]
+    cpds = [f for f in (*graph.factors, *query.factors) if f.child in spare]
+    waiting = [cpd for cpd in cpds if (np.count_nonzero(cpd.table, axis=-1) <= 1).all()]
     functions: list[int] = []
     while True:
         stuck = []
-        for law in waiting:
-            if settled.issuperset(law.scope[:-1]):
-                settled.add(law.child)
-                functions.append(law.child)
+        for cpd in waiting:
+            if settled.issuperset(cpd.scope[:-1]):
+                settled.add(cpd.child)
+                functions.append(cpd.child)
             else:
-                stuck.append(law)
+                stuck.append(cpd)
         if len(stuck) == len(waiting):
             return list(dict.fromkeys([*over, *functions]))
         waiting = stuck

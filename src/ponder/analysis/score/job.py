@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.analysis.score.scorer import Group, Rows, Scorer, Scores
+from ponder.analysis.score.scorer import EncodedRows, RowGroup, Scorer, Scores
 from ponder.analysis.score.targets import Target, target_of
 from ponder.core.expressions import NOTHING, Call, Const, Intervention, Premise, Question, Var, names_in
 from ponder.core.model import Choice
 from ponder.errors import DataError, Place, QuestionError
 from ponder.formats.datasets.cells import BLANK
-from ponder.formats.datasets.evidence import Reader
-from ponder.formats.datasets.tables import Chunk, Table
+from ponder.formats.datasets.evidence import EvidenceReader
+from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.inference.solver import Solver
 from ponder.runtime.cluster import ordered_map
 from ponder.runtime.progress import progress
 
 
-class Request(NamedTuple):
+class ScoreRequest(NamedTuple):
     """What to add to each case. `keep` names columns to pass through whatever they are called.
 
     So do a target's own columns, which hold the truth, unless `fill_blanks` makes them evidence.
@@ -37,17 +37,17 @@ class Request(NamedTuple):
     missing: Sequence[str] = ()
 
 
-class Job:
+class ScoreJob:
     """`passed` are the places of the columns that pass through; `headings` name the ones that follow them."""
 
-    def __init__(self, solver: Solver, table: Table, request: Request) -> None:
+    def __init__(self, solver: Solver, table: Dataset, request: ScoreRequest) -> None:
         if not request.questions and not request.log_probability:
             raise QuestionError(
                 "there is nothing to score", hint="name a target, or ask for the log-probability"
             )
         self.table, self.request, spec = table, request, solver.spec
         targets = list(dict.fromkeys(target_of(question, spec) for question in request.questions))
-        self.reader = Reader(spec, table, request.keep, missing=request.missing)
+        self.reader = EvidenceReader(spec, table, request.keep, missing=request.missing)
         if not request.fill_blanks:
             self.reader.set_aside(self._truths(targets))
         self.passed = self.reader.others
@@ -58,7 +58,7 @@ class Job:
         self.headings.append("impossible")
         self._refuse_clashes()
         columns = self.reader.columns
-        self.choices = [column for column in columns if isinstance(column.variable.law, Choice)]
+        self.choices = [column for column in columns if isinstance(column.variable.cpd, Choice)]
         self.measured = [column for column in columns if column.variable.kind != "finite"]
         self.listed = [c for c in columns if c.variable.kind == "finite" and c not in self.choices]
         self.scorer = Scorer(solver, request.premise, targets, [c.variable.name for c in self.listed])
@@ -66,7 +66,7 @@ class Job:
     def _truths(self, targets: Sequence[Target]) -> set[str]:
         """The variables of each target whose answer stands in the table. A choice is no answer."""
         spec, present = self.reader.spec, {column.variable.name for column in self.reader.columns}
-        own = ({n for n in names_in(t.expression) if not isinstance(spec[n].law, Choice)} for t in targets)
+        own = ({n for n in names_in(t.expression) if not isinstance(spec[n].cpd, Choice)} for t in targets)
         return {name for names in own if names <= present for name in names}
 
     def _refuse_clashes(self) -> None:
@@ -84,10 +84,10 @@ class Job:
         self.reader.check_header(first)
         waiting: deque[Chunk] = deque()
 
-        def read() -> Iterator[Rows]:
+        def read() -> Iterator[EncodedRows]:
             for chunk in chain([first], chunks):
                 waiting.append(chunk)
-                yield Rows(self.reader.states(chunk, self.listed), self._groups(chunk))
+                yield EncodedRows(self.reader.states(chunk, self.listed), self._groups(chunk))
 
         with progress("Scoring", self.table.extent) as advance:
             for scores in ordered_map(Scorer.score, self.scorer, read(), self.request.scheduler):
@@ -101,15 +101,15 @@ class Job:
         columns += [] if scores.kinds is None else [scores.kinds]
         return [*columns, scores.log_probabilities == -np.inf]
 
-    def _groups(self, chunk: Chunk) -> list[Group]:
+    def _groups(self, chunk: Chunk) -> list[RowGroup]:
         if not self.choices and not self.measured:
-            return [Group(slice(None), NOTHING)]
+            return [RowGroup(slice(None), NOTHING)]
         chosen = map(tuple, self.reader.states(chunk, self.choices).tolist())
         numbers = [self.reader.numbers(chunk, column) for column in self.measured]
         rows = defaultdict(list)
         for row, key in enumerate(zip(chosen, *numbers)):
             rows[key].append(row)
-        return [Group(np.array(members), self._premise(key[0], key[1:])) for key, members in rows.items()]
+        return [RowGroup(np.array(members), self._premise(key[0], key[1:])) for key, members in rows.items()]
 
     def _premise(self, chosen: Sequence[int], numbers: Sequence[Any]) -> Premise:
         measured = [(c.variable.name, n) for c, n in zip(self.measured, numbers) if n is not None]

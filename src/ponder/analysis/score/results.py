@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.analysis.score.job import Job
+from ponder.analysis.score.job import ScoreJob
 from ponder.errors import DataError, Place
 from ponder.formats.datasets.tables import Chunk, is_parquet
 from ponder.formats.spreadsheet import writing_sheet
@@ -22,7 +22,7 @@ Path = str | os.PathLike[str]
 Scored = Iterator[tuple[Chunk, list[np.ndarray]]]
 
 
-class Tally(NamedTuple):
+class RowCounts(NamedTuple):
     """How many rows were written, and how many of them cannot happen; and how many columns passed through."""
 
     rows: int
@@ -40,15 +40,15 @@ def _as_list(cells: Any) -> list[Any]:
     return as_list(cells)
 
 
-def _header(job: Job) -> list[str]:
+def _header(job: ScoreJob) -> list[str]:
     return [*(job.table.header[place] for place in job.passed), *job.headings]
 
 
-def _lists(job: Job, chunk: Chunk, columns: Sequence[np.ndarray]) -> list[list[Any]]:
+def _lists(job: ScoreJob, chunk: Chunk, columns: Sequence[np.ndarray]) -> list[list[Any]]:
     return [_as_list(cells) for cells in (*map(chunk.cells, job.passed), *columns)]
 
 
-def as_lists(job: Job) -> dict[str, list[Any]]:
+def as_lists(job: ScoreJob) -> dict[str, list[Any]]:
     result: dict[str, list[Any]] = {heading: [] for heading in _header(job)}
     for chunk, columns in job.run():
         for so_far, cells in zip(result.values(), _lists(job, chunk, columns)):
@@ -56,7 +56,7 @@ def as_lists(job: Job) -> dict[str, list[Any]]:
     return result
 
 
-def as_frame(job: Job) -> Any:
+def as_frame(job: ScoreJob) -> Any:
     """A frame of the kind that held the cases, with their index if they had one."""
     from ponder.formats.datasets.frames import extended
 
@@ -65,14 +65,14 @@ def as_frame(job: Job) -> Any:
     return extended(job.table.frame, kept, dict(zip(job.headings, map(np.concatenate, parts))))
 
 
-def _write_csv(job: Job, scored: Scored, path: Path) -> None:
+def _write_csv(job: ScoreJob, scored: Scored, path: Path) -> None:
     with writing_sheet(path, _header(job)) as sheet:
         for chunk, columns in scored:
             marks = np.where(columns[-1], "true", "false")
             sheet.write_columns([*(_as_list(chunk.cells(at)) for at in job.passed), *columns[:-1], marks])
 
 
-def _write_json(job: Job, scored: Scored, path: Path) -> None:
+def _write_json(job: ScoreJob, scored: Scored, path: Path) -> None:
     header = _header(job)
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         for chunk, columns in scored:
@@ -81,7 +81,7 @@ def _write_json(job: Job, scored: Scored, path: Path) -> None:
                 file.write(json.dumps(dict(zip(header, cells)), default=str, ensure_ascii=False) + "\n")
 
 
-def _write_parquet(job: Job, scored: Scored, path: Path) -> None:
+def _write_parquet(job: ScoreJob, scored: Scored, path: Path) -> None:
     arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
 
     def array(cells: Any) -> Any:
@@ -102,7 +102,7 @@ def _write_parquet(job: Job, scored: Scored, path: Path) -> None:
             writer.write_table(table.cast(first.schema))
 
 
-def write_scores(job: Job, path: Path, as_json: bool = False) -> Tally:
+def write_scores(job: ScoreJob, path: Path, as_json: bool = False) -> RowCounts:
     """Parquet, JSON lines or CSV, by the path's ending. The file appears whole or not at all."""
     seen: Counter[str] = Counter()
 
@@ -117,4 +117,4 @@ def write_scores(job: Job, path: Path, as_json: bool = False) -> Tally:
         raise DataError(message, Place(file=os.fspath(path)), hint)
     is_json = as_json or name.endswith((".json", ".jsonl", ".ndjson"))
     (_write_parquet if is_parquet(path) else _write_json if is_json else _write_csv)(job, scored(), path)
-    return Tally(seen["rows"], seen["impossible"], len(job.passed))
+    return RowCounts(seen["rows"], seen["impossible"], len(job.passed))

@@ -17,16 +17,16 @@ from ponder.formats.datasets.cells import BLANK
 from ponder.inference.solver import Solution, Solver
 
 
-class Group(NamedTuple):
+class RowGroup(NamedTuple):
     """Rows that share what cannot be a column of states: choices made and continuous values."""
 
     rows: np.ndarray | slice
     premise: Premise
 
 
-class Rows(NamedTuple):
+class EncodedRows(NamedTuple):
     states: np.ndarray
-    groups: list[Group]
+    groups: list[RowGroup]
 
 
 class Scores(NamedTuple):
@@ -47,7 +47,7 @@ class Scorer:
         self.solver, self.premise, self.targets, self.names = solver, premise, targets, names
         self._log_totals: dict[Premise, float] = {}
 
-    def score(self, rows: Rows) -> Scores:
+    def score(self, rows: EncodedRows) -> Scores:
         count = len(rows.states)
         values = np.empty((count, sum(len(target.headings) for target in self.targets)), order="F")
         logs = np.empty(count)

@@ -40,24 +40,24 @@ class Factorisation(NamedTuple):
     independences: list[Apart]
 
 
-def is_machine_rounded(law: Joint) -> bool:
+def is_machine_rounded(cpd: Joint) -> bool:
     """Whether some weight is irrational, or a decimal so long that a program must have rounded it."""
-    if holds_reals(law.weights):
+    if holds_reals(cpd.weights):
         return True
-    scaled = (exactly(weight) * _ANY_DECIMAL for weight in set(law.weights.tolist()) if weight % 1)
+    scaled = (exactly(weight) * _ANY_DECIMAL for weight in set(cpd.weights.tolist()) if weight % 1)
     return any(w.denominator == 1 and len(str(w).rstrip("0")) >= _MACHINE_DIGITS for w in scaled)
 
 
 class _Tester:
     """Tests independence in floats, and confirms it in fractions."""
 
-    def __init__(self, law: Joint) -> None:
-        kept = law.weights != 0
-        self.columns = dict(zip(law.names, law.rows[kept].T.astype(np.int64)))
-        self.floats = law.probabilities[kept]
+    def __init__(self, cpd: Joint) -> None:
+        kept = cpd.weights != 0
+        self.columns = dict(zip(cpd.names, cpd.rows[kept].T.astype(np.int64)))
+        self.floats = cpd.probabilities[kept]
         self.integers: np.ndarray | None = None
-        if not is_machine_rounded(law):
-            fractions = as_fractions(law.weights[kept])
+        if not is_machine_rounded(cpd):
+            fractions = as_fractions(cpd.weights[kept])
             scale = math.lcm(*{fraction.denominator for fraction in fractions})
             self.integers = np.array([int(fraction * scale) for fraction in fractions], dtype=object)
         self.groups = lru_cache(max(8, min(256, 10**7 // len(self.floats))))(self._groups)
@@ -90,14 +90,14 @@ class _Tester:
         return np.array_equal(together, product)
 
 
-def factorise(law: Joint, sizes: Mapping[str, int]) -> Factorisation:
-    tester = _Tester(law)
+def factorise(cpd: Joint, sizes: Mapping[str, int]) -> Factorisation:
+    tester = _Tester(cpd)
 
     def entries(names: Iterable[str]) -> int:
         return math.prod(sizes[name] for name in names)
 
     def written(names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted(names, key=law.names.index))
+        return tuple(sorted(names, key=cpd.names.index))
 
     def cost(name: str, parents: Iterable[str]) -> int:
         return entries(parents) * (sizes[name] - 1)
@@ -126,7 +126,7 @@ def factorise(law: Joint, sizes: Mapping[str, int]) -> Factorisation:
         )
         return min(totals, key=lambda option: option[0])
 
-    groups = sorted(map(written, _groups(tester, law.names)), key=lambda group: law.names.index(group[0]))
+    groups = sorted(map(written, _groups(tester, cpd.names)), key=lambda group: cpd.names.index(group[0]))
     parents: dict[str, tuple[str, ...]] = {}
     independences = []
     for group in groups:
@@ -138,7 +138,7 @@ def factorise(law: Joint, sizes: Mapping[str, int]) -> Factorisation:
             earlier.add(name)
     parameters = sum(cost(*family) for family in parents.items())
     return Factorisation(
-        entries(law.names), groups, sum(map(entries, groups)), parents, parameters, independences
+        entries(cpd.names), groups, sum(map(entries, groups)), parents, parameters, independences
     )
 
 

@@ -136,7 +136,7 @@ def _by_numbers(solver: Solver, sides: Sides, premise: Premise) -> Independence:
     if found is None and solution.kind != "exact":
         raise NotApplicable("the graph does not separate them, and the numbers are too rough to tell")
     if found is None and (table := _exact_table(solver, question)) is not None:
-        joints = {variable.law for variable in solver.spec.variables if isinstance(variable.law, Joint)}
+        joints = {variable.cpd for variable in solver.spec.variables if isinstance(variable.cpd, Joint)}
         tolerance = ROUNDING if any(map(is_machine_rounded, joints)) else 0
         found = _widest_gap(table, sides, premise, tolerance, 0)
     if found is not None:

@@ -12,13 +12,13 @@ from ponder.analysis.structure.factorisation import Factorisation, factorise
 from ponder.core.expressions import Value, show_name, state_label
 from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 
-_LAWS = {Table: "table", NoisyMax: "noisy", Joint: "joint table", Defined: "definition", Choice: "choice"}
+_CPDS = {Table: "table", NoisyMax: "noisy", Joint: "joint table", Defined: "definition", Choice: "choice"}
 _LONGEST_COUNT = 10**15
 
 
-class Row(NamedTuple):
+class VariableSummary(NamedTuple):
     name: str
-    law: str
+    law: str  # the kind of its distribution, under the name that the JSON gives it
     states: tuple[Value, ...]
     parents: tuple[str, ...]
     kind: str
@@ -29,7 +29,7 @@ class Summary:
     """`joint_parameters` is what one table over the drawn variables would take; None if it is infinite."""
 
     name: str
-    variables: list[Row]
+    variables: list[VariableSummary]
     arcs: int
     parameters: int
     joint_parameters: int | None
@@ -70,13 +70,16 @@ class Summary:
 
 
 def summarise(spec: Spec) -> Summary:
-    rows = [Row(v.name, _law_name(v), v.states, visible_parents(spec, v), v.kind) for v in spec.visible]
-    joints = list(dict.fromkeys(v.law for v in spec.variables if isinstance(v.law, Joint)))
+    rows = [
+        VariableSummary(v.name, _cpd_name(v), v.states, visible_parents(spec, v), v.kind)
+        for v in spec.visible
+    ]
+    joints = list(dict.fromkeys(v.cpd for v in spec.variables if isinstance(v.cpd, Joint)))
     sizes = {variable.name: len(variable.states) for variable in spec.variables}
-    parameters = sum(_parameters(variable.law) for variable in spec.variables)
-    parameters += sum(math.prod(sizes[name] for name in law.names) - 1 for law in joints)
+    parameters = sum(_parameters(variable.cpd) for variable in spec.variables)
+    parameters += sum(math.prod(sizes[name] for name in cpd.names) - 1 for cpd in joints)
     parameters += sum(potential.weights.size - 1 for potential in spec.potentials)
-    drawn = Counter(len(v.states) for v in spec.visible if not isinstance(v.law, (Defined, Choice)))
+    drawn = Counter(len(v.states) for v in spec.visible if not isinstance(v.cpd, (Defined, Choice)))
     worlds = math.prod(size**count for size, count in drawn.items())
     return Summary(
         spec.name,
@@ -87,7 +90,7 @@ def summarise(spec: Spec) -> Summary:
         len(spec.observations),
         len(spec.potentials),
         len(spec.utilities),
-        [factorise(law, sizes) for law in joints if len(law.names) > 1],
+        [factorise(cpd, sizes) for cpd in joints if len(cpd.names) > 1],
         _rocks(spec) if any(variable.kind == "point" for variable in spec.variables) else [],
     )
 
@@ -110,29 +113,29 @@ def visible_parents(spec: Spec, variable: Variable) -> tuple[str, ...]:
     return tuple(name for name in seen if not spec[name].hidden)
 
 
-def _law_name(variable: Variable) -> str:
-    law = variable.law
-    while isinstance(law, Branch):
-        law = law.then
+def _cpd_name(variable: Variable) -> str:
+    cpd = variable.cpd
+    while isinstance(cpd, Branch):
+        cpd = cpd.then
     return (
         "cases"
-        if law is not variable.law
-        else law.family
-        if isinstance(law, Draw)
-        else _LAWS.get(type(law), "free")
+        if cpd is not variable.cpd
+        else cpd.family
+        if isinstance(cpd, Draw)
+        else _CPDS.get(type(cpd), "free")
     )
 
 
-def _parameters(law: Any) -> int:
-    match law:
+def _parameters(cpd: Any) -> int:
+    match cpd:
         case Table():
-            return law.weights.size - law.weights.size // law.weights.shape[-1]
+            return cpd.weights.size - cpd.weights.size // cpd.weights.shape[-1]
         case NoisyMax():
-            rows = [law.leak, *(row for effect in law.effects for row in effect)]
-            return sum(bool(row[:-1].any()) for row in rows) * (len(law.leak) - 1)
+            rows = [cpd.leak, *(row for effect in cpd.effects for row in effect)]
+            return sum(bool(row[:-1].any()) for row in rows) * (len(cpd.leak) - 1)
         case Branch():
-            return _parameters(law.then) + _parameters(law.otherwise)
-    return len(law.parameters) if isinstance(law, Draw) else 0
+            return _parameters(cpd.then) + _parameters(cpd.otherwise)
+    return len(cpd.parameters) if isinstance(cpd, Draw) else 0
 
 
 def _figure(count: int) -> str:

@@ -10,13 +10,13 @@ import numpy as np
 
 from ponder.checker.bounds import ZERO, Bounds, rounding_in
 from ponder.checker.integrals.branches import MOMENT, UNKNOWN
-from ponder.checker.integrals.cubature import FINEST, Sums, integrate
-from ponder.checker.integrals.enclosures import Enclosure
+from ponder.checker.integrals.cubature import FINEST, SumBounds, integrate
+from ponder.checker.integrals.enclosures import DiscBound
 from ponder.checker.integrals.formulas import first_jump, translate
-from ponder.checker.integrals.integrands import integrands, law_weight
-from ponder.checker.integrals.intervals import Interval, constant
-from ponder.checker.nodes import Imprecise, Rejected, Unchecked
-from ponder.checker.scenes import Region, Scene
+from ponder.checker.integrals.integrands import cpd_weight, integrands
+from ponder.checker.integrals.intervals import IntervalArray, constant
+from ponder.checker.nodes import BoundsTooWide, Rejected, Unchecked
+from ponder.checker.scenes import Component, ConditionedModel
 from ponder.core.expressions import TRUE, Const, Question, names_in
 from ponder.core.model import Variable
 
@@ -29,7 +29,7 @@ _LARGEST_EXPONENT = 200_000
 _ANYTHING = Question("probability", (TRUE,))
 
 
-def _bounds(interval: Interval) -> Bounds:
+def _bounds(interval: IntervalArray) -> Bounds:
     if interval.exponent.max() > _LARGEST_EXPONENT:
         raise Unchecked("the checker can put no bound on it: it may be infinite, or somewhere have no value")
     return Bounds.between(*interval.fractions())
@@ -40,15 +40,17 @@ def weight_in(variable: Variable, world: Mapping[str, Any]) -> Bounds:
     """The density or the probability that a `Draw` gives the variable's value in a world."""
     if variable.kind == "point":
         raise Unchecked("the checker has no method of its own for this question about places")
-    formula = law_weight(variable, {name: translate(Const(value), {}) for name, value in world.items()})
+    formula = cpd_weight(variable, {name: translate(Const(value), {}) for name, value in world.items()})
     if isinstance(formula, Const):
         return Bounds.around(formula.value)
     if first_jump(formula):
         raise Unchecked(f"the checker cannot work out the density of {variable.name}")
-    return _bounds(Enclosure({})(formula))
+    return _bounds(DiscBound({})(formula))
 
 
-def _sums(scene: Scene, region: Region, question: Question, audit: Audit, enough: float) -> Sums:
+def _sums(
+    scene: ConditionedModel, region: Component, question: Question, audit: Audit, enough: float
+) -> SumBounds:
     """If that gives no bound, the integrand may be infinite at the end of a uniform."""
     for stretched in (False, True):
         parts = integrands(scene, region, question.targets, stretched, audit.spend)
@@ -61,13 +63,13 @@ def _sums(scene: Scene, region: Region, question: Question, audit: Audit, enough
     return sums
 
 
-def _whole(sums: Sums) -> Interval:
+def _whole(sums: SumBounds) -> IntervalArray:
     weights = [value for key, value in sums.values.items() if key is not MOMENT]
-    return reduce(Interval.plus, weights, constant(0))
+    return reduce(IntervalArray.plus, weights, constant(0))
 
 
 @np.errstate(all="ignore")
-def has_weight(scene: Scene, audit: Audit) -> bool:
+def has_weight(scene: ConditionedModel, audit: Audit) -> bool:
     low, high = _whole(_sums(scene, scene.whole, _ANYTHING, audit, _ROUGH)).mantissa[:, 0]
     if low <= 0 < high:
         raise Unchecked("the checker can neither find a world that meets the premise nor rule one out")
@@ -86,9 +88,9 @@ def integrated(question: Question, audit: Audit) -> Any:
     if not whole.mantissa[1, 0]:
         raise Rejected("the premise is impossible")
     if not whole.mantissa[0, 0]:
-        raise Imprecise("the checker's integral finds no world that meets the premise")
+        raise BoundsTooWide("the checker's integral finds no world that meets the premise")
 
-    def share(part: Interval) -> Bounds:
+    def share(part: IntervalArray) -> Bounds:
         found = _bounds(part.times(whole.power(-1)))
         return found.widened(error * found.size) if found.size else found
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.checker.integrals.enclosures import Enclosure
-from ponder.checker.integrals.intervals import Interval, between
+from ponder.checker.integrals.enclosures import DiscBound
+from ponder.checker.integrals.intervals import IntervalArray, between
 from ponder.core.expressions import Expr, names_in
 
 
-class Axis(NamedTuple):
+class BoxAxis(NamedTuple):
     """An axis with an infinite end is the tail of a distribution, and is never cut."""
 
     name: str
@@ -54,21 +54,21 @@ class Boxes(NamedTuple):
 class Space:
     """Each axis `is_real`, `is_count` or `is_tail`."""
 
-    def __init__(self, axes: Sequence[Axis], spend: Callable[[float], None]) -> None:
+    def __init__(self, axes: Sequence[BoxAxis], spend: Callable[[float], None]) -> None:
         self.axes, self.spend, self.names = axes, spend, [axis.name for axis in axes]
         self.is_tail = np.isinf([axis.high - axis.low for axis in axes])
         self.is_count = np.array([axis.is_count for axis in axes], bool) & ~self.is_tail
         self.is_real = ~self.is_count & ~self.is_tail
 
-    def enclosure(self, low: np.ndarray, high: np.ndarray) -> Enclosure:
+    def enclosure(self, low: np.ndarray, high: np.ndarray) -> DiscBound:
         self.spend(15 * len(self.axes))
-        return Enclosure(dict(zip(self.names, map(between, low, high))))
+        return DiscBound(dict(zip(self.names, map(between, low, high))))
 
-    def range_of(self, formula: Expr, low: np.ndarray, high: np.ndarray) -> Interval:
+    def range_of(self, formula: Expr, low: np.ndarray, high: np.ndarray) -> IntervalArray:
         enclosure = self.enclosure(low, high)
         found = enclosure(formula)
         self.spend(len(enclosure.found) * (20 + low.shape[1] / 30))
-        return Interval(*(np.broadcast_to(array, (2, low.shape[1])) for array in found))
+        return IntervalArray(*(np.broadcast_to(array, (2, low.shape[1])) for array in found))
 
     def is_plain(self, boxes: Boxes) -> np.ndarray:
         """Whether only the real axes have more than one value."""

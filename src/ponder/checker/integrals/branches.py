@@ -63,7 +63,7 @@ def _narrowed(boxes: Boxes, line: np.ndarray, doubt: np.ndarray) -> tuple[np.nda
     return np.array([*direction, floor, roof]), boxes.strip + doubt + turn
 
 
-class Cases:
+class Branches:
     """`keys` numbers the sums: a weight and a moment for a mean, and else one for each outcome."""
 
     def __init__(

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.checker.integrals.boxes import Boxes
-from ponder.checker.integrals.branches import UNKNOWN, Cases
+from ponder.checker.integrals.branches import UNKNOWN, Branches
 from ponder.checker.integrals.gauss import Terms
 from ponder.checker.integrals.integrands import Integrand
-from ponder.checker.integrals.intervals import LOG_2, Interval, rounded_out
+from ponder.checker.integrals.intervals import LOG_2, IntervalArray, rounded_out
 from ponder.checker.nodes import OverBudget
 from ponder.limits import INTEGRAL_BUDGET
 
@@ -24,11 +24,11 @@ FINEST = 1e-10  # the relative error at which rounding begins to tell
 _CHEAP = 30_000  # of the budget: until so much is spent, bounds are made closer than is needed
 
 
-class Sums(NamedTuple):
+class SumBounds(NamedTuple):
     """Bounds on each sum and on the sum of its terms' sizes, and the greatest relative error among them."""
 
-    values: dict[Hashable, Interval]
-    sizes: dict[Hashable, Interval]
+    values: dict[Hashable, IntervalArray]
+    sizes: dict[Hashable, IntervalArray]
     error: float
 
 
@@ -40,7 +40,7 @@ class _Cubature:
     ) -> None:
         self.keys: dict[Hashable, int] = {}
         self.spent, self._spend = 0.0, spend
-        self.cases = [Cases(each, is_mean, self.keys, self.spend) for each in integrands]
+        self.cases = [Branches(each, is_mean, self.keys, self.spend) for each in integrands]
         self.is_count = np.array([each.space.is_count for each in self.cases]).T
         self.owner = np.arange(len(integrands))
         self.low = np.array([[axis.low for axis in each.axes] for each in integrands], float).T
@@ -62,7 +62,7 @@ class _Cubature:
             found += self.cases[owner].terms(Boxes.whole(own, self.low[:, own], self.high[:, own]))
         self.terms = Terms(*(np.concatenate(arrays, axis=-1) for arrays in zip(*found)))
 
-    def _summed(self, ends: np.ndarray) -> Interval:
+    def _summed(self, ends: np.ndarray) -> IntervalArray:
         """Key by key, with room for the rounding of so many additions."""
         key, count = self.terms.key, len(self.keys)
         rounding = (np.bincount(key, minlength=count)[key] + 16) * 2.0**-52
@@ -74,17 +74,17 @@ class _Cubature:
             sums.append(np.bincount(key, scaled, count))
         return rounded_out(np.array(sums, float), tops)
 
-    def _values_and_sizes(self) -> tuple[Interval, Interval]:
+    def _values_and_sizes(self) -> tuple[IntervalArray, IntervalArray]:
         low, high = self.terms.ends
         sizes = np.array([np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high)])
         return self._summed(self.terms.ends), self._summed(sizes)
 
-    def sums(self, error: float) -> Sums:
+    def sums(self, error: float) -> SumBounds:
         values, sizes = (
-            {name: Interval(*(a[:, [key]] for a in bounds)) for name, key in self.keys.items()}
+            {name: IntervalArray(*(a[:, [key]] for a in bounds)) for name, key in self.keys.items()}
             for bounds in self._values_and_sizes()
         )
-        return Sums(values, sizes, error)
+        return SumBounds(values, sizes, error)
 
     def log_errors(self, coarse: Hashable) -> np.ndarray:
         """Each term's gap as a share of the least that its sum can be. The sum for `coarse` matters only as
@@ -151,10 +151,10 @@ def integrate(
     coarse: Hashable,
     enough: float,
     spend: Callable[[float], None],
-) -> Sums:
+) -> SumBounds:
     """Bounds that are true in any case, and if the budget allows have a relative error below `enough`."""
     if not integrands or not (cubature := _Cubature(integrands, is_mean, spend)).keys:
-        return Sums({}, {}, 0)
+        return SumBounds({}, {}, 0)
     with suppress(OverBudget):
         for _ in range(_MOST_ROUNDS):
             errors = cubature.log_errors(coarse)

@@ -17,7 +17,7 @@ _LOG_ROOT_2_PI = Const(Fraction("0.918938533204672741780329736405617639861"))
 _FARTHEST_SCORE, _LEAST_LOG, _GREATEST_LOG, _GREATEST_COUNT = 10**7, -(10**13), 30, 2**44
 
 
-class Chart(NamedTuple):
+class Parametrisation(NamedTuple):
     """Part of a distribution, along an axis z from `low` to `high`: the variable's value, and z's density.
 
     `tails` has the ends at which z goes on for ever, each with a bound on the probability out there.
@@ -31,13 +31,13 @@ class Chart(NamedTuple):
     is_count: bool = False
 
 
-def branches(law: Draw | Branch, values: Mapping[str, Expr]) -> Iterator[tuple[Expr, str, list[Expr]]]:
+def branches(cpd: Draw | Branch, values: Mapping[str, Expr]) -> Iterator[tuple[Expr, str, list[Expr]]]:
     """Each family that may apply: when it does, its name, and its parameters."""
-    if isinstance(law, Draw):
-        yield TRUE, law.family, [translate(parameter, values) for parameter in law.parameters]
+    if isinstance(cpd, Draw):
+        yield TRUE, cpd.family, [translate(parameter, values) for parameter in cpd.parameters]
         return
-    condition = translate(law.condition, values)
-    for holds, option in ((condition, law.then), (make("not", condition), law.otherwise)):
+    condition = translate(cpd.condition, values)
+    for holds, option in ((condition, cpd.then), (make("not", condition), cpd.otherwise)):
         if not isinstance(holds, Const) or holds.value:
             yield from ((make("and", holds, when), *rest) for when, *rest in branches(option, values))  # type: ignore[misc]
 
@@ -113,11 +113,11 @@ def _density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
     raise Unchecked(f"the checker cannot integrate over a {family}")
 
 
-def charts(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> list[Chart]:
+def charts(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> list[Parametrisation]:
     """An end at which a density may pile up is stretched out by a logarithm; a uniform's if `stretched`."""
     match family, parameters:
         case "uniform", (low, high):
-            shares = charts("beta", z, [ONE, ONE], True) if stretched else [Chart(z, ONE, 0, 1)]
+            shares = charts("beta", z, [ONE, ONE], True) if stretched else [Parametrisation(z, ONE, 0, 1)]
             width = minus(high, low)
             return [
                 each._replace(
@@ -129,7 +129,7 @@ def charts(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> lis
             value, ends = add(mean, times(sd, z)), (-_FARTHEST_SCORE, _FARTHEST_SCORE)
             tails = dict.fromkeys(ends, _normal(z))
             return [
-                Chart(
+                Parametrisation(
                     value if family == "normal" else exp(value), times(_valid(sd), _normal(z)), *ends, tails
                 )
             ]
@@ -142,24 +142,24 @@ def charts(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> lis
             )  # Chernoff's
             height = times(_valid(rate), exp(minus(times(shape, z), add(exp(z), _log_gamma(shape)))))
             tails = {_LEAST_LOG: below, _GREATEST_LOG: above}
-            return [Chart(exp(minus(z, log(rate))), height, _LEAST_LOG, _GREATEST_LOG, tails)]
+            return [Parametrisation(exp(minus(z, log(rate))), height, _LEAST_LOG, _GREATEST_LOG, tails)]
         case "beta", (alpha, beta):
             near = times(_HALF, exp(z))
             return [_beta_end(near, z, alpha, beta), _beta_end(minus(ONE, near), z, beta, alpha)]
         case "binomial", (Const(trials), _):
-            return [Chart(z, _density(family, z, parameters), 0, trials, is_count=True)]
+            return [Parametrisation(z, _density(family, z, parameters), 0, trials, is_count=True)]
         case "geometric", (p,):
             beyond = make("^", minus(ONE, p), z)
         case _:
             beyond = exp(minus(times(*parameters), times(z, log(_TWO))))  # Chernoff's, given the mean
     least, tails = int(family == "geometric"), {_GREATEST_COUNT: beyond}
-    return [Chart(z, density(family, z, parameters), least, _GREATEST_COUNT, tails, is_count=True)]
+    return [Parametrisation(z, density(family, z, parameters), least, _GREATEST_COUNT, tails, is_count=True)]
 
 
-def _beta_end(value: Expr, z: Expr, own: Expr, other: Expr) -> Chart:
+def _beta_end(value: Expr, z: Expr, own: Expr, other: Expr) -> Parametrisation:
     """The half of a beta distribution whose distance from one end is exp(z) / 2."""
     power = minus(times(own, minus(z, log(_TWO))), _log_beta(own, other))
     rest = make("^", minus(ONE, times(_HALF, exp(z))), minus(other, ONE))
-    return Chart(
+    return Parametrisation(
         value, times(exp(power), rest), _LEAST_LOG, 0, {_LEAST_LOG: over(times(_TWO, exp(power)), own)}
     )

@@ -8,30 +8,30 @@ from functools import reduce
 
 import numpy as np
 
-from ponder.checker.integrals.intervals import Interval, between, constant, rounded_out
+from ponder.checker.integrals.intervals import IntervalArray, between, constant, rounded_out
 from ponder.core.expressions import Call, Const, Expr, Var
 from ponder.core.model import exactly
 
 
-class Enclosure:
+class DiscBound:
     """Intervals that hold the values of smooth formulas, given intervals for their variables."""
 
-    def __init__(self, variables: Mapping[str, Interval]) -> None:
-        self.found: dict[Expr, Interval] = {Var(name): interval for name, interval in variables.items()}
+    def __init__(self, variables: Mapping[str, IntervalArray]) -> None:
+        self.found: dict[Expr, IntervalArray] = {Var(name): interval for name, interval in variables.items()}
 
-    def __call__(self, formula: Expr) -> Interval:
+    def __call__(self, formula: Expr) -> IntervalArray:
         if formula not in self.found:
             self.found[formula] = self._work_out(formula)
         return self.found[formula]
 
-    def _work_out(self, formula: Expr) -> Interval:
+    def _work_out(self, formula: Expr) -> IntervalArray:
         match formula:
             case Const(number) | Call("irrational", (Const(number),)):
                 return constant(exactly(number))
             case Call("+", terms):
-                return reduce(Interval.plus, map(self, terms))
+                return reduce(IntervalArray.plus, map(self, terms))
             case Call("*", factors):
-                return reduce(Interval.times, map(self, factors))
+                return reduce(IntervalArray.times, map(self, factors))
             case Call("^", (base, Const(power))):
                 return self(base).power(power)
             case Call("exp" | "log" | "log_factorial" as op, (number,)):
@@ -51,7 +51,7 @@ class Drift:
     It is infinite unless f is analytic there. Each rule is the mean value inequality.
     """
 
-    def __init__(self, centre: Enclosure, log_radii: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, centre: DiscBound, log_radii: Mapping[str, np.ndarray]) -> None:
         self.centre = centre
         self.found: dict[Expr, np.ndarray] = {Var(name): radius for name, radius in log_radii.items()}
 

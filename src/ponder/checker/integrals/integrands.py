@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ponder.checker.integrals.boxes import Axis
-from ponder.checker.integrals.densities import Chart, branches, charts, density
+from ponder.checker.integrals.boxes import BoxAxis
+from ponder.checker.integrals.densities import Parametrisation, branches, charts, density
 from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate, unwrapped
 from ponder.checker.nodes import Unchecked
-from ponder.checker.scenes import Part, Region, Scene, drawn_law
+from ponder.checker.scenes import Component, ConditionedModel, Part, drawn_cpd
 from ponder.core.expressions import FALSE, TRUE, Const, Expr, Var
 from ponder.core.model import Defined, Variable
 from ponder.limits import MAX_CHECKED_COUNTS, MAX_CHECKED_DIMENSIONS
@@ -24,7 +24,7 @@ class Integrand(NamedTuple):
     """The formula is 0 where the premise fails, and elsewhere the list of a weight and of what is asked."""
 
     formula: Expr
-    axes: tuple[Axis, ...]
+    axes: tuple[BoxAxis, ...]
 
 
 class _Partial(NamedTuple):
@@ -33,25 +33,29 @@ class _Partial(NamedTuple):
     values: Values
     conditions: tuple[Expr, ...] = ()
     factors: tuple[Expr, ...] = ()
-    axes: tuple[Axis, ...] = ()
+    axes: tuple[BoxAxis, ...] = ()
 
-    def extended(self, name: str, value: Expr, condition: Expr, factor: Expr, *axes: Axis) -> _Partial:
+    def extended(self, name: str, value: Expr, condition: Expr, factor: Expr, *axes: BoxAxis) -> _Partial:
         values = {**self.values, name: value}
         return _Partial(values, (*self.conditions, condition), (*self.factors, factor), self.axes + axes)
 
 
-def law_weight(variable: Variable, values: Values) -> Expr:
+def cpd_weight(variable: Variable, values: Values) -> Expr:
     """The density or the probability that a variable's `Draw` gives its value."""
-    law = drawn_law(variable)
-    assert law is not None
-    options = branches(law, values)
+    cpd = drawn_cpd(variable)
+    assert cpd is not None
+    options = branches(cpd, values)
     return add(*(make("if", when, density(f, values[variable.name], p), ZERO) for when, f, p in options))
 
 
 def integrands(
-    scene: Scene, region: Region, targets: Sequence[Expr], stretched: bool, spend: Callable[[float], None]
+    scene: ConditionedModel,
+    region: Component,
+    targets: Sequence[Expr],
+    stretched: bool,
+    spend: Callable[[float], None],
 ) -> list[Integrand]:
-    unlisted = [v for name in region.free if drawn_law(v := scene.spec[name]) and not v.states]
+    unlisted = [v for name in region.free if drawn_cpd(v := scene.spec[name]) and not v.states]
     for kind, noun, most in (
         ("real", "continuous unknowns", MAX_CHECKED_DIMENSIONS),
         ("count", "counts", MAX_CHECKED_COUNTS),
@@ -62,7 +66,7 @@ def integrands(
     for name in region.free:
         spend(200 * len(partials) * max(len(scene.spec[name].states), 1))
         partials = [each for start in partials for each in _grown(start, scene.spec[name], stretched)]
-    shares: dict[tuple[Expr, Expr, tuple[Axis, ...]], Fraction] = defaultdict(Fraction)
+    shares: dict[tuple[Expr, Expr, tuple[BoxAxis, ...]], Fraction] = defaultdict(Fraction)
     for values, conditions, factors, axes in partials:
         spend(100 * len(region.parts))
         fixed = {name: unwrapped(value) or value for name, value in values.items()}
@@ -73,10 +77,10 @@ def integrands(
                 tests.append(translate(part, values))
             elif not _is_formula(part):
                 tabled.append(scene.weight(part, world))
-            elif isinstance(part, Variable) and part.name in scene.known and isinstance(part.law, Defined):
-                tests.append(make("=", translate(part.law.expression, values), values[part.name]))
+            elif isinstance(part, Variable) and part.name in scene.known and isinstance(part.cpd, Defined):
+                tests.append(make("=", translate(part.cpd.expression, values), values[part.name]))
             elif isinstance(part, Variable) and part.name in scene.known:
-                weights.append(law_weight(part, values))
+                weights.append(cpd_weight(part, values))
         listed = make("list", times(*weights), *(translate(target, values) for target in targets))
         shares[make("and", *tests), listed, axes] += math.prod(tabled)
     return [
@@ -88,31 +92,34 @@ def integrands(
 
 
 def _is_formula(part: Part) -> bool:
-    return isinstance(part, Variable) and bool(drawn_law(part) or isinstance(part.law, Defined))
+    return isinstance(part, Variable) and bool(drawn_cpd(part) or isinstance(part.cpd, Defined))
 
 
 def _grown(start: _Partial, variable: Variable, stretched: bool) -> Iterator[_Partial]:
-    name, law, always = variable.name, drawn_law(variable), TRUE
+    name, cpd, always = variable.name, drawn_cpd(variable), TRUE
     states = [translate(Const(state), {}) for state in variable.states]
-    if isinstance(variable.law, Defined):
-        value = translate(variable.law.expression, start.values)
+    if isinstance(variable.cpd, Defined):
+        value = translate(variable.cpd.expression, start.values)
         if isinstance(value, Const) or not variable.states:
             yield start.extended(name, value, always, ONE)
         else:
             yield from (start.extended(name, s, make("=", value, s), ONE) for s in states)
-    elif law is None or variable.states:
+    elif cpd is None or variable.states:
         for state in states:
-            weight = law_weight(variable, {**start.values, name: state}) if law else ONE
+            weight = cpd_weight(variable, {**start.values, name: state}) if cpd else ONE
             yield start.extended(name, state, always, weight)
     elif variable.kind == "point":
         raise Unchecked("the checker has no method of its own for this question about places")
     else:
-        for when, family, parameters in branches(law, start.values):
+        for when, family, parameters in branches(cpd, start.values):
             for chart in charts(family, Var(name), parameters, stretched):
                 yield from (start.extended(name, chart.value, when, *each) for each in _axes(name, chart))
 
 
-def _axes(name: str, chart: Chart) -> Iterator[tuple[Expr, Axis]]:
-    yield chart.density, Axis(name, chart.is_count, chart.low, chart.high)
+def _axes(name: str, chart: Parametrisation) -> Iterator[tuple[Expr, BoxAxis]]:
+    yield chart.density, BoxAxis(name, chart.is_count, chart.low, chart.high)
     for end, mass in chart.tails.items():
-        yield make("chance", mass), Axis(name, chart.is_count, *sorted((end, math.copysign(math.inf, end))))
+        yield (
+            make("chance", mass),
+            BoxAxis(name, chart.is_count, *sorted((end, math.copysign(math.inf, end)))),
+        )

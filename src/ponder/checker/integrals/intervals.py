@@ -16,7 +16,7 @@ _SMALLEST_FRACTION = -200_000  # as a power of 2
 _LEAST_FACTORIAL = 0.4616321449683623  # where x! is least
 
 
-class Interval(NamedTuple):
+class IntervalArray(NamedTuple):
     """Row 0 holds the low ends and row 1 the high ends, each as `mantissa * 2 ** exponent`.
 
     What has no value is the whole line. NumPy's warnings about infinities should be off.
@@ -45,37 +45,37 @@ class Interval(NamedTuple):
         logs = np.log(np.abs(self.mantissa)) + self.exponent * LOG_2
         return np.where(self.mantissa[0] * self.mantissa[1] > 0, logs.min(axis=0), -np.inf), logs.max(axis=0)
 
-    def plus(self, other: Interval) -> Interval:
+    def plus(self, other: IntervalArray) -> IntervalArray:
         unit = np.maximum(self.exponent, other.exponent)
         return rounded_out(self.floats(unit) + other.floats(unit), unit)
 
-    def negated(self) -> Interval:
-        return Interval(-self.mantissa[::-1], self.exponent[::-1])
+    def negated(self) -> IntervalArray:
+        return IntervalArray(-self.mantissa[::-1], self.exponent[::-1])
 
-    def times(self, other: Interval) -> Interval:
+    def times(self, other: IntervalArray) -> IntervalArray:
         """Any number is its positive part less that of its negative."""
         if other.mantissa.min() >= 0:
             return self._scaled(other)
         below = self._scaled(other.negated()._positive_part()).negated()
         return below if other.mantissa.max() <= 0 else below.plus(self._scaled(other._positive_part()))
 
-    def _positive_part(self) -> Interval:
+    def _positive_part(self) -> IntervalArray:
         is_positive = self.mantissa > 0
-        return Interval(
+        return IntervalArray(
             np.where(is_positive, self.mantissa, 0), np.where(is_positive, self.exponent, -_LARGEST_EXPONENT)
         )
 
-    def at_most_one(self) -> Interval:
+    def at_most_one(self) -> IntervalArray:
         is_over = self.floats() > 1
-        return Interval(np.where(is_over, 0.5, self.mantissa), np.where(is_over, 1, self.exponent))
+        return IntervalArray(np.where(is_over, 0.5, self.mantissa), np.where(is_over, 1, self.exponent))
 
-    def _scaled(self, factor: Interval) -> Interval:
+    def _scaled(self, factor: IntervalArray) -> IntervalArray:
         grows = self.mantissa * _OUTWARDS > 0
         mantissa = self.mantissa * np.where(grows, factor.mantissa[1], factor.mantissa[0])
         exponent = self.exponent + np.where(grows, factor.exponent[1], factor.exponent[0])
         return rounded_out(np.where(np.isnan(mantissa), 0, mantissa), exponent)  # an end at 0 times infinity
 
-    def power(self, count: Fraction | int) -> Interval:
+    def power(self, count: Fraction | int) -> IntervalArray:
         if count.denominator > 1:
             return self.log().times(constant(count)).exp()
         if count < 0:
@@ -85,24 +85,24 @@ class Interval(NamedTuple):
         size = self._positive_part().plus(self.negated()._positive_part())
         return size.times(size).power(count // 2)
 
-    def _inverse(self) -> Interval:
+    def _inverse(self) -> IntervalArray:
         low, high = self.mantissa
         mantissa = np.where(self.mantissa == 0, -_OUTWARDS * np.inf, 1 / self.mantissa)[::-1]
         return rounded_out(np.where((low < 0) & (high > 0), np.nan, mantissa), -self.exponent[::-1])
 
-    def exp(self) -> Interval:
+    def exp(self) -> IntervalArray:
         powers = np.clip(self.floats() / LOG_2, -2 * _LARGEST_EXPONENT, 2 * _LARGEST_EXPONENT)
         powers += _OUTWARDS * _ROUNDING * np.abs(powers)
         return rounded_out(np.exp2(powers - np.floor(powers)), np.floor(powers))
 
-    def log(self) -> Interval:
+    def log(self) -> IntervalArray:
         """Of the part that has a logarithm. That of 0 is taken to be as far down as exponents go."""
         logs = np.log(np.maximum(self.mantissa, 0)) + self.exponent * LOG_2
         logs[1] = np.maximum(logs[1], -_LARGEST_EXPONENT)
         logs += _OUTWARDS * _ROUNDING * (np.abs(logs) + 1)
         return rounded_out(np.where(self.mantissa[1] < 0, np.nan, logs))
 
-    def log_factorial(self) -> Interval:
+    def log_factorial(self) -> IntervalArray:
         """Of the part that is not negative."""
         from scipy.special import gammaln
 
@@ -112,7 +112,7 @@ class Interval(NamedTuple):
         return rounded_out(logs + _OUTWARDS * 8 * _ROUNDING * (np.abs(logs) + 1))
 
 
-def rounded_out(mantissa: np.ndarray, exponent: np.ndarray | float = 0.0) -> Interval:
+def rounded_out(mantissa: np.ndarray, exponent: np.ndarray | float = 0.0) -> IntervalArray:
     """The interval with these ends, once each has been moved outwards by what rounding may have done."""
     mantissa = np.where(np.isnan(mantissa), _OUTWARDS * np.inf, mantissa)
     is_outer = mantissa * _OUTWARDS > 0
@@ -123,13 +123,13 @@ def rounded_out(mantissa: np.ndarray, exponent: np.ndarray | float = 0.0) -> Int
         mantissa = np.where(~is_outer & (exponent < -_LARGEST_EXPONENT), 0, mantissa)
         exponent = np.clip(exponent, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
     exponent[mantissa == 0], exponent[np.isinf(mantissa)] = -_LARGEST_EXPONENT, _LARGEST_EXPONENT
-    return Interval(mantissa, exponent)
+    return IntervalArray(mantissa, exponent)
 
 
-def between(low: np.ndarray | float, high: np.ndarray | float) -> Interval:
+def between(low: np.ndarray | float, high: np.ndarray | float) -> IntervalArray:
     return rounded_out(np.array([low, high], float).reshape(2, -1))
 
 
-def constant(number: Fraction | int) -> Interval:
+def constant(number: Fraction | int) -> IntervalArray:
     exponent = number.numerator.bit_length() - number.denominator.bit_length()
     return rounded_out(np.full((2, 1), float(number / Fraction(2) ** exponent)), exponent)

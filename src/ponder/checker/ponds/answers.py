@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.checker.bounds import rounding_in
 from ponder.checker.nodes import Unchecked
-from ponder.checker.ponds.atoms import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
+from ponder.checker.ponds.atoms import (
+    HalfPlaneOrRegion,
+    atoms_of,
+    cut_up,
+    expand,
+    givens,
+    home,
+    is_positive,
+    truth,
+)
 from ponder.checker.ponds.wedges import Spend, step_chances
 from ponder.core.expressions import Expr, Question, Var, names_in
 from ponder.core.model import Defined, Joint, Table, exactly
@@ -25,7 +34,7 @@ Cells = list[tuple[dict[Expr, bool], Fraction]]
 def cells_of(rocks: Mapping[str, Region], expressions: Sequence[Expr], spend: Spend) -> Cells:
     """Truths of the expressions' atoms with their chances, for independent beetles on the rocks."""
     read = dict(found for expression in expressions for found in atoms_of(expression))
-    atoms = {expression: atom for expression, atom in read.items() if isinstance(atom, Atom)}
+    atoms = {expression: atom for expression, atom in read.items() if isinstance(atom, HalfPlaneOrRegion)}
     pairs = sorted({atom.beetles for atom in atoms.values() if len(atom.beetles) == 2})
     if len({name for pair in pairs for name in pair}) < 2 * len(pairs):
         raise Unchecked("directions link more than two beetles")
@@ -61,8 +70,8 @@ def weights(question: Question, audit: Audit) -> tuple[dict[Any, Fraction], Frac
         key = values[0] if len(values) == 1 else values
         totals[key] = totals.get(key, 0) + weight
     named = (*names_in(*question.targets, *audit.spec.observations), *question.premise.names())
-    laws = (audit.spec[name] for name in audit.spec.ancestors(named))
-    return totals, rounding_in([*laws, *question.premise.likelihoods])
+    cpds = (audit.spec[name] for name in audit.spec.ancestors(named))
+    return totals, rounding_in([*cpds, *question.premise.likelihoods])
 
 
 def _outcomes(question: Question, audit: Audit) -> Iterator[tuple[tuple[Any, ...], Fraction]]:
@@ -76,10 +85,10 @@ def _outcomes(question: Question, audit: Audit) -> Iterator[tuple[tuple[Any, ...
         *(hint.name for hint in premise.likelihoods),
     )
     relevant = spec.ancestors(mentioned, done) - done.keys()
-    drawn = [v for v in spec.variables if v.name in relevant and not isinstance(v.law, Defined)]
+    drawn = [v for v in spec.variables if v.name in relevant and not isinstance(v.cpd, Defined)]
     discrete = [variable for variable in drawn if variable.kind != "point"]
-    if spec.potentials or not all(isinstance(variable.law, (Table, Joint)) for variable in discrete):
-        raise Unchecked("the model has laws other than tables and rocks")
+    if spec.potentials or not all(isinstance(variable.cpd, (Table, Joint)) for variable in discrete):
+        raise Unchecked("the model has distributions other than tables and rocks")
     audit.spend(100 * prod(len(variable.states) for variable in discrete))
     parents = {name for variable in discrete for name in variable.parents} | {
         hint.name for hint in premise.likelihoods
@@ -105,7 +114,7 @@ def _outcomes(question: Question, audit: Audit) -> Iterator[tuple[tuple[Any, ...
                 weight = (
                     density
                     * chance
-                    * prod(_law_weight(audit, variable.name, values) for variable in discrete)
+                    * prod(_cpd_weight(audit, variable.name, values) for variable in discrete)
                 )
                 weight *= prod(
                     exactly(hint.weights[hint.states.index(values[hint.name])])
@@ -115,12 +124,12 @@ def _outcomes(question: Question, audit: Audit) -> Iterator[tuple[tuple[Any, ...
                     yield tuple(truth(meanings[target], truths) for target in question.targets), weight
 
 
-def _law_weight(audit: Audit, name: str, world: Mapping[str, Any]) -> Any:
+def _cpd_weight(audit: Audit, name: str, world: Mapping[str, Any]) -> Any:
     def indices(names: Sequence[str]) -> tuple[int, ...]:
         return tuple(audit.spec[each].states.index(world[each]) for each in names)
 
-    law = audit.spec[name].law
-    if isinstance(law, Table):
-        return law.fractions[indices((*law.parents, name))]
-    assert isinstance(law, Joint)
-    return law.fractions[(law.rows == indices(law.names)).all(axis=1)].sum() if name == law.names[0] else 1
+    cpd = audit.spec[name].cpd
+    if isinstance(cpd, Table):
+        return cpd.fractions[indices((*cpd.parents, name))]
+    assert isinstance(cpd, Joint)
+    return cpd.fractions[(cpd.rows == indices(cpd.names)).all(axis=1)].sum() if name == cpd.names[0] else 1

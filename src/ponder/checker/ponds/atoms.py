@@ -36,13 +36,13 @@ def expand(expression: Expr, spec: Spec, world: Mapping[str, Any]) -> Expr:
 
     def replace(part: Expr) -> Expr | None:
         if isinstance(part, (Var, Is, Level)):
-            law = spec[part.name].law
+            cpd = spec[part.name].cpd
             if part.name in world:
                 return Const(evaluate(part, world))
-            if isinstance(law, Defined):
+            if isinstance(cpd, Defined):
                 if next(opened) > _MOST_DEFINITIONS:
                     raise Unchecked("its definitions are too long to write out")
-                meaning = rewrite(law.expression, replace)
+                meaning = rewrite(cpd.expression, replace)
                 if isinstance(part, Level):
                     return Lookup(meaning, part.states, tuple(map(Const, part.levels)))
                 return meaning if isinstance(part, Var) else Call("in", (meaning, *map(Const, part.states)))
@@ -58,12 +58,12 @@ def home(name: str, spec: Spec, world: Mapping[str, Any]) -> Region:
             raise Unchecked(f"the rock of {name} depends on {names_in(expanded)[0]}")
         return evaluate(expanded, {})
 
-    law = spec[name].law
-    while isinstance(law, Branch):
-        law = law.then if settled(law.condition) else law.otherwise
-    if not isinstance(law, Draw) or law.family != "point":
+    cpd = spec[name].cpd
+    while isinstance(cpd, Branch):
+        cpd = cpd.then if settled(cpd.condition) else cpd.otherwise
+    if not isinstance(cpd, Draw) or cpd.family != "point":
         raise Unchecked(f"{name} is not uniform on a rock")
-    return settled(law.parameters[0])
+    return settled(cpd.parameters[0])
 
 
 def givens(question: Question, spec: Spec) -> tuple[dict[str, Any], list[Expr]]:
@@ -83,20 +83,20 @@ def givens(question: Question, spec: Spec) -> tuple[dict[str, Any], list[Expr]]:
     return places, others
 
 
-class Atom(NamedTuple):
+class HalfPlaneOrRegion(NamedTuple):
     """True inside a region, or on a line's positive side: of one beetle, or of the first less the second."""
 
     beetles: tuple[str, ...]
     shape: Any
 
 
-def atoms_of(expression: Expr) -> Iterator[tuple[Expr, Atom | bool]]:
+def atoms_of(expression: Expr) -> Iterator[tuple[Expr, HalfPlaneOrRegion | bool]]:
     """Every comparison of coordinates, read. Any other use of a variable is beyond the checker."""
     match expression:
         case _ if not names_in(expression):
             return
         case Call("inside", (Var(name), region)) if not names_in(region):
-            yield expression, Atom((name,), evaluate(region, {}))
+            yield expression, HalfPlaneOrRegion((name,), evaluate(region, {}))
         case Call("=" | "!=" as op, (Var() | Const(tuple()) as left, Var() | Const(tuple()) as right)):
             yield expression, (left == right) == (op == "=")
         case Call(op, (left, right)) if (
@@ -126,7 +126,7 @@ def _degree(expression: Expr) -> int:
     return 2
 
 
-def _comparison(op: str, excess: Expr) -> Atom | bool:
+def _comparison(op: str, excess: Expr) -> HalfPlaneOrRegion | bool:
     origin = dict.fromkeys(sorted(names_in(excess)), (0, 0))
     constant = evaluate(excess, origin)
     slopes = {
@@ -147,7 +147,7 @@ def _comparison(op: str, excess: Expr) -> Atom | bool:
     (a, b), *others = slopes.values()
     if others not in ([], [[-a, -b]]):
         raise Unchecked(f"{excess} is not a direction between two beetles")
-    return Atom(tuple(slopes), (a, b, constant))
+    return HalfPlaneOrRegion(tuple(slopes), (a, b, constant))
 
 
 def is_positive(line: Line, point: Sequence[Any]) -> bool:
@@ -158,7 +158,9 @@ def truth(expression: Expr, truths: Mapping[Expr, Any]) -> Any:
     return evaluate(rewrite(expression, lambda part: Const(truths[part]) if part in truths else None), {})
 
 
-def cut_up(rock: Region, atoms: Mapping[Expr, Atom], spend: Any) -> list[tuple[Region, dict[Expr, bool]]]:
+def cut_up(
+    rock: Region, atoms: Mapping[Expr, HalfPlaneOrRegion], spend: Any
+) -> list[tuple[Region, dict[Expr, bool]]]:
     """The pieces of a rock on which atoms about its beetle alone keep their truths."""
     pieces: list[tuple[Region, dict[Expr, bool]]] = [(rock, {})]
     west, south, east, north = rock.bounds

@@ -6,9 +6,18 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ponder.checker.nodes import Node, Rejected
+from ponder.checker.nodes import Rejected, SavedStep
 from ponder.checker.ponds.answers import cells_of
-from ponder.checker.ponds.atoms import Atom, atoms_of, cut_up, expand, givens, home, is_positive, truth
+from ponder.checker.ponds.atoms import (
+    HalfPlaneOrRegion,
+    atoms_of,
+    cut_up,
+    expand,
+    givens,
+    home,
+    is_positive,
+    truth,
+)
 from ponder.checker.ponds.wedges import probes
 from ponder.core.derivations import read_number
 from ponder.core.expressions import TRUE, Expr, Is, Var, conjoin, names_in
@@ -18,7 +27,7 @@ if TYPE_CHECKING:
     from ponder.checker.audit import Audit
 
 
-class Pond(NamedTuple):
+class PointClaim(NamedTuple):
     """Beetles that are independent and uniform on `rocks`, but for the `relations`: findings, with their
     meanings."""
 
@@ -46,7 +55,9 @@ class Pond(NamedTuple):
     def require_possible(self, audit: Audit) -> None:
         """On one rock the step between two beetles can point any way; any other premise has to be weighed."""
         atoms = dict(atoms_of(self.premise))
-        lines = {e: a.shape for e, a in atoms.items() if isinstance(a, Atom) and len(a.beetles) == 2}
+        lines = {
+            e: a.shape for e, a in atoms.items() if isinstance(a, HalfPlaneOrRegion) and len(a.beetles) == 2
+        }
         one_rock = len(self.rocks) == 2 and len(set(self.rocks.values())) == 1
         if one_rock and len(lines) == len(atoms) and not any(offset for _, _, offset in lines.values()):
             ways = ({e: is_positive(line, p) for e, line in lines.items()} for p in probes([*lines.values()]))
@@ -56,7 +67,7 @@ class Pond(NamedTuple):
         audit.require(possible, "the premise is impossible")
 
 
-def pond_of(step: Node, audit: Audit) -> Pond:
+def pond_of(step: SavedStep, audit: Audit) -> PointClaim:
     """Findings that cannot depend on a beetle may fix the rocks, and say nothing more about the beetles."""
     spec, question = audit.spec, step.question
     audit.require(question.kind == "probability", "the claim is not a probability")
@@ -85,12 +96,14 @@ def pond_of(step: Node, audit: Audit) -> Pond:
         if name in rocks and not more:
             rocks[name] = _where(rocks[name], meaning, audit)
             del meanings[finding]
-    return Pond(rocks, meanings, conclusion)
+    return PointClaim(rocks, meanings, conclusion)
 
 
 def _where(rock: Region, proposition: Expr, audit: Audit) -> Region:
     read = dict(atoms_of(proposition))
-    pieces = cut_up(rock, {e: atom for e, atom in read.items() if isinstance(atom, Atom)}, audit.spend)
+    pieces = cut_up(
+        rock, {e: atom for e, atom in read.items() if isinstance(atom, HalfPlaneOrRegion)}, audit.spend
+    )
     kept = [piece for piece, truths in pieces if truth(proposition, {**read, **truths})]
     audit.require(bool(kept), "the premise leaves no rock for a beetle")
     return union(*kept)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.checker.bounds import total
 from ponder.checker.leaves import samples
-from ponder.checker.nodes import Node, Rejected
-from ponder.checker.ponds.atoms import Atom, atoms_of
+from ponder.checker.nodes import Rejected, SavedStep
+from ponder.checker.ponds.atoms import HalfPlaneOrRegion, atoms_of
 from ponder.checker.ponds.claims import exact_number, pond_of
 from ponder.checker.ponds.symmetry import indifference, symmetry, twins
 from ponder.core.expressions import Call, Const, Expr, Var, show_name
@@ -21,17 +21,17 @@ if TYPE_CHECKING:
     from ponder.checker.audit import Audit
 
 
-def integral(step: Node, audit: Audit) -> None:
+def integral(step: SavedStep, audit: Audit) -> None:
     audit.expect_goals(step, [])
     audit.equals(step, audit.solve(step.question))
 
 
-def settled(step: Node, audit: Audit) -> None:
+def settled(step: SavedStep, audit: Audit) -> None:
     audit.require(step.value in (0, 1), "the value is neither 0 nor 1")
     integral(step, audit)
 
 
-def areas(step: Node, audit: Audit) -> None:
+def areas(step: SavedStep, audit: Audit) -> None:
     pond = pond_of(step, audit)
     audit.expect_goals(step, [])
     audit.require(len(pond.rocks) == 1, "a ratio of areas needs exactly one beetle of unknown place")
@@ -53,11 +53,11 @@ def _is_product(rock: Region) -> bool:
 
 
 def _axes(proposition: Expr) -> set[str]:
-    shapes = [atom.shape for _, atom in atoms_of(proposition) if isinstance(atom, Atom)]
+    shapes = [atom.shape for _, atom in atoms_of(proposition) if isinstance(atom, HalfPlaneOrRegion)]
     return {axis for s in shapes for index, axis in enumerate("xy") if isinstance(s, Region) or s[index]}
 
 
-def other_axis(step: Node, audit: Audit) -> None:
+def other_axis(step: SavedStep, audit: Audit) -> None:
     pond, axis, premise = pond_of(step, audit), step.field("axis", str), step.question.premise
     audit.require(all(map(_is_product, pond.rocks.values())), "a rock is not a product of intervals")
     audit.require(_axes(pond.conclusion) == {axis}, f"the conclusion is not about {axis} alone")
@@ -81,7 +81,7 @@ def _piece(name: str, text: str, audit: Audit) -> Region:
     raise Rejected("a piece is not a region")
 
 
-def rock_cases(step: Node, audit: Audit) -> None:
+def rock_cases(step: SavedStep, audit: Audit) -> None:
     pond, question = pond_of(step, audit), step.question
     pieces: dict[str, list[Any]] = {}
     for name, texts in step.field("pieces", dict).items():

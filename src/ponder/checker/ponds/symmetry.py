@@ -1,13 +1,13 @@
-"""Symmetry and twins: the images keep the beetles' law, and with the conclusion tile the premise."""
+"""Symmetry and twins: the images keep the beetles' distribution, and with the conclusion tile the premise."""
 
 from __future__ import annotations
 
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ponder.checker.nodes import Node
-from ponder.checker.ponds.atoms import Atom, atoms_of, is_positive
-from ponder.checker.ponds.claims import Pond, exact_number, pond_of
+from ponder.checker.nodes import SavedStep
+from ponder.checker.ponds.atoms import HalfPlaneOrRegion, atoms_of, is_positive
+from ponder.checker.ponds.claims import PointClaim, exact_number, pond_of
 from ponder.checker.ponds.wedges import Line, Pair, probes
 from ponder.core.regions import Region
 
@@ -37,10 +37,12 @@ class _Map(NamedTuple):
 class _Plane:
     """A claim that turns on one point: the place of one beetle, or the step between two."""
 
-    def __init__(self, pond: Pond, audit: Audit) -> None:
+    def __init__(self, pond: PointClaim, audit: Audit) -> None:
         self.pond = pond
         self.atoms = dict((*atoms_of(pond.conclusion), *atoms_of(pond.premise)))
-        unsure = {expression: atom for expression, atom in self.atoms.items() if isinstance(atom, Atom)}
+        unsure = {
+            expression: atom for expression, atom in self.atoms.items() if isinstance(atom, HalfPlaneOrRegion)
+        }
         self.lines = {e: atom.shape for e, atom in unsure.items() if not isinstance(atom.shape, Region)}
         about = {atom.beetles for atom in unsure.values()}
         audit.require(len(about) == 1 and len(self.lines) == len(unsure), "the claim is not about directions")
@@ -56,7 +58,7 @@ def _point(written: Any) -> Pair:
     return exact_number(x), exact_number(y)
 
 
-def _images(plane: _Plane, step: Node, audit: Audit) -> list[tuple[_Map, bool]]:
+def _images(plane: _Plane, step: SavedStep, audit: Audit) -> list[tuple[_Map, bool]]:
     """Each image as its motion, and whether the beetles then change places."""
     x, y = _point(step.field("centre", list))
     west, south, east, north = zip(*(rock.bounds for rock in plane.rocks))
@@ -76,7 +78,7 @@ def _images(plane: _Plane, step: Node, audit: Audit) -> list[tuple[_Map, bool]]:
     return images
 
 
-def _shared_out(plane: _Plane, step: Node, audit: Audit) -> list[tuple[_Map, bool]]:
+def _shared_out(plane: _Plane, step: SavedStep, audit: Audit) -> list[tuple[_Map, bool]]:
     images = _images(plane, step, audit)
     maps = [_Map((1, 0, 0, 1))]
     for motion, swap in images:
@@ -94,17 +96,17 @@ def _shared_out(plane: _Plane, step: Node, audit: Audit) -> list[tuple[_Map, boo
     return images
 
 
-def symmetry(step: Node, audit: Audit) -> None:
+def symmetry(step: SavedStep, audit: Audit) -> None:
     images = _shared_out(_Plane(pond_of(step, audit), audit), step, audit)
     audit.equals(step, Fraction(1, 1 + len(images)))
 
 
-def indifference(step: Node, audit: Audit) -> None:
+def indifference(step: SavedStep, audit: Audit) -> None:
     audit.require(not pond_of(step, audit).relations, "something is known of the directions")
     symmetry(step, audit)
 
 
-def twins(step: Node, audit: Audit) -> None:
+def twins(step: SavedStep, audit: Audit) -> None:
     plane = _Plane(pond_of(step, audit), audit)
     (motion, swap), *more = _shared_out(plane, step, audit)
     audit.require(not more, "twins need exactly one image")

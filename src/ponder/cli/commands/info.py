@@ -27,10 +27,10 @@ def run(arguments: Namespace) -> None:
     print(printable(summary), end="\n\n")
     rows = summary.variables if arguments.all else summary.variables[:_MOST_ROWS]
     print_table(
-        ["variable", "law", "states", "parents"],
+        ["variable", "distribution", "states", "parents"],
         [
-            [name, law, listing(map(state_label, states), 6) or _UNLISTED[kind], listing(parents, 6)]
-            for name, law, states, parents, kind in rows
+            [name, cpd, listing(map(state_label, states), 6) or _UNLISTED[kind], listing(parents, 6)]
+            for name, cpd, states, parents, kind in rows
         ],
     )
     if len(rows) < len(summary.variables):

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ponder.analysis.score.results import Tally
+from ponder.analysis.score.results import RowCounts
 from ponder.cli.options import (
     add_evidence,
     add_json,
@@ -49,7 +49,7 @@ def configure(parser: ArgumentParser) -> None:
     add_memory(parser)
 
 
-def _print_aligned(path: Path, tally: Tally) -> None:
+def _print_aligned(path: Path, tally: RowCounts) -> None:
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     for row in rows:
@@ -62,7 +62,7 @@ def _print_aligned(path: Path, tally: Tally) -> None:
 def run(arguments: Namespace) -> None:
     model = load_model(arguments)
 
-    def write(path: str | Path) -> Tally:
+    def write(path: str | Path) -> RowCounts:
         return model.score_file(
             arguments.cases,
             path,

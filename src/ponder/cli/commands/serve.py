@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
     require("fastapi", "web")
     from ponder.formats import to_text
     from ponder.web.app import create_app
-    from ponder.web.shelf import Source
+    from ponder.web.shelf import Upload
 
     def announce(address: str) -> None:
         print(f"The workbench is at {address}", flush=True)
@@ -53,8 +53,8 @@ def run(arguments: Namespace) -> None:
     if arguments.model is not None:
         model = load_model(arguments)  # a fault in the file is reported here, before anything listens
         path = Path(arguments.model) if Path(arguments.model).is_file() else examples.path(arguments.model)
-        served = Source.of(path.name, path.read_bytes())
+        served = Upload.of(path.name, path.read_bytes())
         if arguments.read:  # the page reads its source again, and knows no options
-            served = Source.of(f"{path.stem}.prob", to_text(model.spec, "prob").encode())
+            served = Upload.of(f"{path.stem}.prob", to_text(model.spec, "prob").encode())
     app = create_app(served, arguments.time_limit, arguments.memory)
     serve(app, LOOPBACK, arguments.port, announce, "web")

@@ -159,7 +159,7 @@ def _print_sample(result: Any) -> None:
     print(f"{label}Participants: {result.kept:,} kept, {result.excluded:,} excluded.")
 
 
-def _section(heading: str, table: tables.Table) -> None:
+def _section(heading: str, table: tables.ResultTable) -> None:
     if table.rows:
         print(heading)
         print_table(*table)

@@ -54,7 +54,7 @@ class Tally(NamedTuple):
 
 def _upper_end(mean: float, variance: float, count: float, tail: float) -> float:
     """For values in [0, 1]: add one sample at 1, for what may not have been seen, and take the upper
-    quantile of the beta law that has the moments of the samples' randomly reweighted mean."""
+    quantile of the beta distribution that has the moments of the samples' randomly reweighted mean."""
     from scipy.special import betainccinv
 
     centre = (count * mean + 1) / (count + 1)

@@ -40,7 +40,7 @@ def require_few_bits(base: Fraction | int, exponent: int) -> None:
 
 
 class Family:
-    """Each method takes the law's parameters last.
+    """Each method takes the distribution's parameters last.
 
     | method | gives |
     |---|---|
@@ -50,7 +50,7 @@ class Family:
     | `mean()`, `variance()` | by arithmetic alone, so that they also work on a `Formula` |
     | `log_tails(x)` | the logarithms of P(X < x) and P(X >= x), for x inside the support |
     | `lever(x)` | E((X - mean) if X >= x else 0) / density(x), by Stein's identity |
-    | `landmarks()` | where an integral over the law is first cut up, from tail to tail, in warped terms |
+    | `landmarks()` | where an integral is first cut up, from tail to tail, in warped terms |
 
     Integrals run over `warp(x)`, in which the density is smooth and bounded. Values and parameters may be
     floats or extended numbers, and those of the densities and warps may be enclosures too.
@@ -95,7 +95,7 @@ class Family:
         return None
 
     def is_piled(self, *parameters: Any) -> bool:
-        """Whether much of the law lies nearer to an end than floats can tell apart from it."""
+        """Whether much of the distribution lies nearer to an end than floats can tell apart from it."""
         return False
 
     def exact_density(self, x: Any, *parameters: Any) -> Weight | None:
@@ -125,7 +125,7 @@ class Family:
             return Log(float(floats(self.log_density(*as_arrays([x, *parameters])))))
 
     def log_pieces(self, edges: list[Any], parameters: list[Any]) -> np.ndarray:
-        """`log_masses` for one law, from numbers that may have more digits than a float."""
+        """`log_masses` for one distribution, from numbers that may have more digits than a float."""
         with np.errstate(all="ignore"):
             numbers = as_arrays([*edges, *parameters])
             return self.log_masses(side_by_side(numbers[: len(edges)], 1), *numbers[len(edges) :])[0]

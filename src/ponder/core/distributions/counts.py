@@ -1,4 +1,4 @@
-"""The laws of whole numbers."""
+"""The distributions of whole numbers."""
 
 from __future__ import annotations
 
@@ -151,7 +151,7 @@ class Binomial(_Count):
         return binomial_sum(int(parameters[0]), parameters[1], 0, int(x))
 
 
-class Waiting(_Count):
+class Pascal(_Count):
     """The trials up to a given number of successes: a sum of geometric counts."""
 
     name, rules = "waiting", (finite("successes"), *Geometric.rules)
@@ -185,7 +185,7 @@ class Waiting(_Count):
         return 1 - Binomial().exact_below(parameters[0], x - 1, parameters[1])
 
 
-class Choice(_Count):
+class Categorical(_Count):
     """An index from 0, given the probability of each."""
 
     name, is_listed = "choice", True
@@ -208,7 +208,7 @@ class Choice(_Count):
         return parameters[int(x)]
 
 
-class Chance(Choice):
+class Chance(Categorical):
     name, rules = "chance", (_PROBABILITY,)
 
     def draw(self, rng: np.random.Generator, count: int, *chances: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The laws of real numbers."""
+"""The distributions of real numbers."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _SMALLEST_TAIL = 1e-280
 _LARGEST_LOG = 690
 _BELOW_ONE = 1 - 2**-53
 _POWER_LAW_BELOW = -200  # the logarithm of a distance from an end, within which the density is a pure power
-_PILED_SHAPE = 0.45  # with less, over 1e-7 of a law may lie within a float's rounding of an end
+_PILED_SHAPE = 0.45  # with less, over 1e-7 of a distribution may lie within a float's rounding of an end
 _FARTHEST_SCORE = 1e140  # its square is still a float, so that what is far is not taken for impossible
 
 
@@ -286,7 +286,7 @@ class Beta(_Warped):
         return alpha * beta / ((alpha + beta) ** 2 * (alpha + beta + 1))
 
     def log_tails(self, x: Any, alpha: Any, beta: Any) -> tuple[Any, Any]:
-        """Floats are too coarse near 1, so the tails of an upper x are those of the mirrored law."""
+        """Floats are too coarse near 1, so the tails of an upper x are those of the mirrored distribution."""
         is_upper = np.asarray(x > 0.5)
         near = np.where(is_upper, 1 - x, x)
         shapes = floats(np.where(is_upper, beta, alpha)), floats(np.where(is_upper, alpha, beta))

@@ -30,7 +30,7 @@ class Likelihood(NamedTuple):
 
 
 class Intervention(NamedTuple):
-    """`do(name = value)`: the variable's law is replaced by the value."""
+    """`do(name = value)`: the variable's distribution is replaced by the value."""
 
     name: str
     value: Any

@@ -43,10 +43,10 @@ def unfold(spec: Spec, expression: Expr, premise: Premise) -> Expr:
         nonlocal room
         if not isinstance(part, (Is, Var, Level)) or part.name in done or room == 0:
             return None
-        if not isinstance(law := spec[part.name].law, Defined):
+        if not isinstance(cpd := spec[part.name].cpd, Defined):
             return None
         room -= 1
-        body = rewrite(law.expression, definition)
+        body = rewrite(cpd.expression, definition)
         match part:
             case Is(_, (bool(truth),)):
                 return body if truth else Call("not", (body,))
@@ -95,7 +95,7 @@ def never_by_order(spec: Spec, proposition: Expr, premise: Premise, known: Conta
     continuous = [
         name
         for name in names
-        if spec[name].kind == "real" and isinstance(spec[name].law, (Draw, Branch)) and name not in known
+        if spec[name].kind == "real" and isinstance(spec[name].cpd, (Draw, Branch)) and name not in known
     ]
     for ranks in product(range(len(names)), repeat=len(names)):
         world = dict(zip(names, ranks))

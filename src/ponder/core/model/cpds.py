@@ -1,8 +1,8 @@
 """How a variable gets its value.
 
 Arrays of weights hold the numbers as they were written: float64 from a network file, or an object array
-of `Fraction`s from `.prob` text. Irrational ones are `Real`s, and then the rows already sum to 1. A law keeps
-a read-only copy of each array that it is given.
+of `Fraction`s from `.prob` text. Irrational ones are `Real`s, and then the rows already sum to 1. A
+distribution keeps a read-only copy of each array that it is given.
 """
 
 from __future__ import annotations
@@ -94,7 +94,7 @@ class NoisyMax(HoldsArrays):
 
 @dataclass(frozen=True, eq=False)
 class Joint(_Weighted):
-    """One table that draws several variables at once; each of them has this same object as its law.
+    """One table that draws several variables at once; each of them has this same object as its distribution.
 
     `rows[r, i]` is the index of the state of `names[i]` in row r. Rows are distinct; absent ones weigh 0.
     """
@@ -125,7 +125,7 @@ class Defined:
 
 @dataclass(frozen=True)
 class Draw:
-    """A law that no finite table holds.
+    """A distribution that no finite table holds.
 
     | family | parameters |
     |---|---|
@@ -152,7 +152,7 @@ class Draw:
 
 @dataclass(frozen=True)
 class Branch:
-    """`then if condition else otherwise`, between laws that are not tables."""
+    """`then if condition else otherwise`, between distributions that are not tables."""
 
     condition: Expr
     then: Draw | Branch
@@ -172,7 +172,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Free:
-    """No law of its own: every state weighs 1, and the model's potentials do the rest."""
+    """No distribution of its own: every state weighs 1, and the model's potentials do the rest."""
 
     parents: tuple[str, ...] = ()
 
@@ -190,4 +190,4 @@ class Potential(_HoldsWeights):
         return holds_reals(self.weights)
 
 
-Law = Table | NoisyMax | Joint | Defined | Draw | Branch | Choice | Free
+CPD = Table | NoisyMax | Joint | Defined | Draw | Branch | Choice | Free

@@ -15,7 +15,7 @@ from ponder.core.model.variables import Variable
 
 def rounded_to(bits: int, spec: Spec, premise: Premise) -> tuple[Spec, Premise]:
     """Each irrational weight gives way to the nearest fraction of so many bits."""
-    laws: dict[int, Any] = {}  # the variables of a joint table share theirs
+    cpds: dict[int, Any] = {}  # the variables of a joint table share theirs
 
     def array(weights: Any) -> np.ndarray:
         cells = [cell.fraction(bits) if type(cell) is Real else cell for cell in np.ravel(weights).tolist()]
@@ -27,9 +27,9 @@ def rounded_to(bits: int, spec: Spec, premise: Premise) -> tuple[Spec, Premise]:
         return replace(part, weights=array(part.weights))
 
     def variable(own: Variable) -> Variable:
-        if id(own.law) not in laws:
-            laws[id(own.law)] = holder(own.law)
-        return replace(own, law=laws[id(own.law)], rounded=False)
+        if id(own.cpd) not in cpds:
+            cpds[id(own.cpd)] = holder(own.cpd)
+        return replace(own, cpd=cpds[id(own.cpd)], rounded=False)
 
     variables = tuple(variable(own) if own.rounded else own for own in spec.variables)
     potentials = tuple(holder(own) if own.rounded else own for own in spec.potentials)

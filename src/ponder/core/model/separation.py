@@ -53,5 +53,5 @@ def open_path(
 
 def _families(spec: Spec, names: Iterable[str]) -> Iterator[Collection[str]]:
     for name in names:
-        law = spec[name].law
-        yield law.names if isinstance(law, Joint) else (*law.parents, name)
+        cpd = spec[name].cpd
+        yield cpd.names if isinstance(cpd, Joint) else (*cpd.parents, name)

@@ -45,7 +45,8 @@ Utility = UtilityTable | UtilityFormula
 
 @dataclass(frozen=True, eq=False)
 class Spec:
-    """A world weighs the product of its variables' laws and the potentials, or 0 if it breaks an observation.
+    """A world weighs the product of its variables' distributions and the potentials, or 0 if it breaks an
+    observation.
 
     `variables` keep the order in which they were written. Utilities add up. `saved_findings` came with a
     file and hold only when asked for. `constants` are the names, other than variables, that questions may
@@ -92,7 +93,7 @@ class Spec:
     @cached_property
     def has_finite_draws(self) -> bool:
         """Whether the worlds are finitely many, though a definition may have too many values to list."""
-        return {Draw, Branch}.isdisjoint(map(type, map(attrgetter("law"), self.variables)))
+        return {Draw, Branch}.isdisjoint(map(type, map(attrgetter("cpd"), self.variables)))
 
     @cached_property
     def parents_first(self) -> tuple[Variable, ...]:
@@ -148,8 +149,8 @@ class Spec:
         while stack:
             name = stack.pop()
             if name not in stops:
-                law = self.by_name[name].law
-                fresh = [n for n in (law.names if isinstance(law, Joint) else law.parents) if n not in found]
+                cpd = self.by_name[name].cpd
+                fresh = [n for n in (cpd.names if isinstance(cpd, Joint) else cpd.parents) if n not in found]
                 found.update(fresh)
                 stack += fresh
         return found

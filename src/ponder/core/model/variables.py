@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ponder.core.expressions import Number, Real, Value, show_value, state_label
-from ponder.core.model.cpds import Law
+from ponder.core.model.cpds import CPD
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError, listing, nearest
 from ponder.runtime.frozen import FrozenDict
@@ -33,7 +33,7 @@ def _number_of(state: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A named quantity and its law.
+    """A named quantity and its distribution.
 
     A `finite` variable lists its states: texts from a network file; truths `(True, False)`, numbers or texts
     from `.prob`. A definition may list states that never occur. The other kinds list none: a `count`
@@ -43,17 +43,19 @@ class Variable:
 
     name: str
     states: tuple[Value, ...]
-    law: Law
+    cpd: CPD
     kind: Literal["finite", "count", "real", "point"] = "finite"
     hidden: bool = False
     levels: tuple[float, ...] | None = None  # a file's number for each state, or its n + 1 bin edges
     label: str = ""
     position: tuple[float, float] | None = None  # y points down
-    rounded: bool = False  # its law holds a number that is not rational, so it allows no exact answer
+    rounded: bool = (
+        False  # its distribution holds a number that is not rational, so it allows no exact answer
+    )
 
     @property
     def parents(self) -> tuple[str, ...]:
-        return self.law.parents
+        return self.cpd.parents
 
     @cached_property
     def true_state(self) -> Value | None:

@@ -1,7 +1,7 @@
 """The algebra that shows real numbers to be equal. What it proves is true; it does not prove all that is.
 
 A form is a sum of rational multiples of monomials, and a monomial is a product of rational powers of atoms.
-Every atom is positive: a prime, a factor too large to split, or an `Atom`. A sum that is multiplied, divided
+Every atom is positive: a prime, a factor too large to split, or an `Base`. A sum that is multiplied, divided
 by, or put under a root or a logarithm becomes an atom, and is multiplied out only when a proof needs that.
 """
 
@@ -62,7 +62,7 @@ class _Kept(dict[Monomial, Any]):
         return _as_term(dict(self))
 
 
-class Atom:
+class Base:
     """A positive number that is not whole. `value` is the number, or `sign` times it.
 
     | kind | inner |
@@ -77,24 +77,24 @@ class Atom:
     _ages = count()
 
     def __init__(self, kind: str, inner: Any, value: Any, sign: int) -> None:
-        self.kind, self.inner, self.sign, self.age = kind, inner, sign, next(Atom._ages)
+        self.kind, self.inner, self.sign, self.age = kind, inner, sign, next(Base._ages)
         self.depth = 1 + max(map(_depth, (m for m, _ in inner) if kind == "sum" else ()), default=0)
         self.value = value if sign > 0 else -value
         self.size = 1.0 if kind == "exp" and not inner else _log_size(self.value)
 
 
-_atoms: WeakValueDictionary[Any, Atom] = WeakValueDictionary()
+_atoms: WeakValueDictionary[Any, Base] = WeakValueDictionary()
 
 
-def _atom(kind: str, inner: Any, value: Any, sign: int = 0) -> Atom:
+def _atom(kind: str, inner: Any, value: Any, sign: int = 0) -> Base:
     """The one atom of this description."""
     return _atoms.get((kind, inner)) or _atoms.setdefault(
-        (kind, inner), Atom(kind, inner, value, sign or _numeric_sign(value))
+        (kind, inner), Base(kind, inner, value, sign or _numeric_sign(value))
     )
 
 
 def _depth(monomial: Monomial) -> int:
-    return max((atom.depth for atom, _ in monomial if type(atom) is Atom), default=0)
+    return max((atom.depth for atom, _ in monomial if type(atom) is Base), default=0)
 
 
 def _log_size(value: Real) -> float:
@@ -118,7 +118,7 @@ def _numeric_sign(number: Any) -> int:
 
 
 def _is_sum(atom: Any) -> bool:
-    return type(atom) is Atom and atom.kind == "sum"
+    return type(atom) is Base and atom.kind == "sum"
 
 
 @lru_cache(4096)
@@ -209,7 +209,7 @@ def _cleared(form: Form, budget: _Budget) -> tuple[Form, list[tuple[Any, Any]]]:
     """A numerator in which sums stand only under roots, and the powers of sums that divide it."""
     denominator: list[tuple[Any, Any]] = []
     while True:
-        lowest: dict[Atom, int] = {}
+        lowest: dict[Base, int] = {}
         for atom, exponent in (power for monomial in form for power in monomial if power[1] < 0):
             if _is_sum(atom):
                 lowest[atom] = max(lowest.get(atom, 0), -math.floor(exponent))
@@ -283,7 +283,7 @@ def _raised(form: Form, exponent: Any) -> Form:
 
 def _log(form: Form) -> Form:
     def of_atom(atom: Any) -> Form:
-        if type(atom) is Atom and atom.kind == "exp":
+        if type(atom) is Base and atom.kind == "exp":
             return {atom.inner: 1}
         if type(atom) is int:
             made = _atom("log", atom, Real("log", (atom,)), 1)
@@ -296,10 +296,10 @@ def _log(form: Form) -> Form:
     return _sum(_scaled(of_atom(atom), exponent) for atom, exponent in (*_powers_of(coefficient), *monomial))
 
 
-def _logarithm_in(monomial: Monomial) -> Atom | None:
+def _logarithm_in(monomial: Monomial) -> Base | None:
     """The logarithm that the monomial is, if it is one."""
     for atom, exponent in monomial if len(monomial) == 1 else ():
-        if exponent == 1 and type(atom) is Atom and atom.kind == "log":
+        if exponent == 1 and type(atom) is Base and atom.kind == "log":
             return atom
     return None
 

@@ -24,7 +24,7 @@ from ponder.formats.datasets.cells import (
     state_in,
     variable_of,
 )
-from ponder.formats.datasets.tables import Chunk, Table
+from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.runtime.threads import thread_map
 
 _MISSPELT = 0.8
@@ -66,7 +66,7 @@ class Column(NamedTuple):
     variable: Variable
 
 
-class Reader:
+class EvidenceReader:
     """`columns` hold variables; `others` are the places of the rest, which are no evidence.
 
     So are the columns named in `keep`, whatever they are called; `option` is the user's word for that.
@@ -76,7 +76,7 @@ class Reader:
     def __init__(
         self,
         spec: Spec,
-        table: Table,
+        table: Dataset,
         keep: Sequence[str] = (),
         option: str = "keep",
         missing: Sequence[str] = (),
@@ -201,7 +201,7 @@ class Reader:
                 )
 
 
-def place_of(heading: str, table: Table) -> int:
+def place_of(heading: str, table: Dataset) -> int:
     """Where a column is: the one of that name, else the only one that differs in case alone."""
     alike = [place for place, name in enumerate(table.header) if name.casefold() == heading.casefold()]
     exact = [place for place in alike if table.header[place] == heading] or alike

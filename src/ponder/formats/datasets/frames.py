@@ -12,7 +12,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_like_dataframe
 
 from ponder.errors import DataError, Place
-from ponder.formats.datasets.tables import Chunk, Table, coded_list, row_error, rows_at_once
+from ponder.formats.datasets.tables import Chunk, Dataset, coded_list, row_error, rows_at_once
 from ponder.runtime.extras import require
 from ponder.runtime.inputs import note_input
 
@@ -99,7 +99,7 @@ def _with_index(frame: Any) -> Any:
     return added
 
 
-def frame_table(cases: Any) -> Table:
+def frame_table(cases: Any) -> Dataset:
     indexed = 0
     if is_pandas_like_dataframe(cases) and any(name is not None for name in cases.index.names):
         width, cases = len(cases.columns), _with_index(cases)
@@ -118,7 +118,7 @@ def frame_table(cases: Any) -> Table:
     step = rows_at_once(len(frame.columns))
     parts = [frame] if len(frame) <= step else (frame[at : at + step] for at in range(0, len(frame), step))
     chunks = (FrameChunk(part, "", index * step) for index, part in enumerate(parts))
-    return Table(
+    return Dataset(
         [str(name).strip() for name in frame.columns], chunks, len(frame), frame=frame, indexed=indexed
     )
 
@@ -136,7 +136,7 @@ def _parquet_chunks(file: Any, name: str) -> Iterator[Chunk]:
 
 
 @contextmanager
-def open_parquet(path: str | os.PathLike[str]) -> Iterator[Table]:
+def open_parquet(path: str | os.PathLike[str]) -> Iterator[Dataset]:
     arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
     name = os.fspath(path)
     note_input(path)
@@ -144,7 +144,7 @@ def open_parquet(path: str | os.PathLike[str]) -> Iterator[Table]:
         try:
             file = parquet.ParquetFile(stream, buffer_size=_READ_BUFFER, pre_buffer=False)
             header = [column.strip() for column in file.schema_arrow.names]
-            yield Table(header, _parquet_chunks(file, name), file.metadata.num_rows, name)
+            yield Dataset(header, _parquet_chunks(file, name), file.metadata.num_rows, name)
         except (arrow.ArrowException, nw.exceptions.DuplicateError) as error:
             raise DataError(f"cannot read this as Parquet: {error}", Place(file=name)) from None
 

@@ -36,7 +36,7 @@ class Chunk(Protocol):
     def error(self, row: int, message: str, hint: str = "") -> DataError: ...
 
 
-class Table(NamedTuple):
+class Dataset(NamedTuple):
     """`frame` is the whole Narwhals frame, if the cases came as one.
 
     Its first `indexed` columns are the named levels of a pandas index.
@@ -100,7 +100,7 @@ def coded_list(cells: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
     return [cells[first] for first in np.unique(codes, return_index=True)[1]], codes
 
 
-def _listed(cases: Mapping[Any, Any] | Sequence[Any]) -> Table:
+def _listed(cases: Mapping[Any, Any] | Sequence[Any]) -> Dataset:
     rows = None
     if not isinstance(cases, Mapping):
         if not all(isinstance(case, Mapping) for case in cases):
@@ -114,7 +114,7 @@ def _listed(cases: Mapping[Any, Any] | Sequence[Any]) -> Table:
     if len(set(map(len, columns))) > 1:
         raise DataError("the columns differ in length")
     rows = len(columns[0]) if columns else rows or 0
-    return Table([str(name).strip() for name in cases], [ListChunk(columns, rows)], rows)
+    return Dataset([str(name).strip() for name in cases], [ListChunk(columns, rows)], rows)
 
 
 def _sheet_chunks(sheet: Sheet) -> Iterator[Chunk]:
@@ -141,7 +141,7 @@ def is_parquet(path: str | os.PathLike[str]) -> bool:
 
 
 @contextmanager
-def open_table(cases: Any, spec: Spec | None, expected: Sequence[str] = ()) -> Iterator[Table]:
+def open_table(cases: Any, spec: Spec | None, expected: Sequence[str] = ()) -> Iterator[Dataset]:
     """Open a path, a frame, a mapping of columns or a list of mappings. There is always at least one chunk.
 
     The model's variables, or else the names in `expected`, help to find a CSV file's header under a title.
@@ -163,4 +163,4 @@ def open_table(cases: Any, spec: Spec | None, expected: Sequence[str] = ()) -> I
         names = [variable.name for variable in spec.visible] if spec else expected
         with open_sheet(cases, expected=names) as sheet:
             _settle_rows(sheet, spec)
-            yield Table(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)
+            yield Dataset(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)

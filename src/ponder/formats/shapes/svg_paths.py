@@ -38,7 +38,7 @@ _ARGUMENTS = {
 }
 
 
-class Outline(NamedTuple):
+class Rings(NamedTuple):
     rings: list[list[Point]]
     tolerance: float
     closed: bool
@@ -83,10 +83,10 @@ def path_text(tag: str, attributes: dict[str, str], length: Callable[[str], floa
     )
 
 
-def outline_of(data: str, matrix: svgelements.Matrix) -> Outline:
+def outline_of(data: str, matrix: svgelements.Matrix) -> Rings:
     segments = _segments(data)
     if not segments:
-        return Outline([], 0, False)
+        return Rings([], 0, False)
     linear, shift = (
         np.array([[matrix.a, matrix.b], [matrix.c, matrix.d]], float),
         np.array([matrix.e, matrix.f]),
@@ -119,7 +119,7 @@ def outline_of(data: str, matrix: svgelements.Matrix) -> Outline:
             coarse = min(decimals, 3 - math.floor(math.log10(tolerance)))
             rings[-1] += _snapped(placed(_along(segment, steps))[1:-1], coarse)
         rings[-1].append(end)
-    return Outline(
+    return Rings(
         rings, tolerance, isinstance(segments[-1], svgelements.Close) or rings[-1][0] == rings[-1][-1]
     )
 

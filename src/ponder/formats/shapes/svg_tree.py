@@ -15,7 +15,7 @@ from ponder.core.regions import Region, enclosed, overlay, split, union
 from ponder.core.regions.operations import untangled
 from ponder.core.regions.points import doubled_area, turn
 from ponder.errors import ModelError, TooLarge
-from ponder.formats.shapes.svg_paths import SHAPES, Outline, numbers_in, outline_of, path_text, transform_of
+from ponder.formats.shapes.svg_paths import SHAPES, Rings, numbers_in, outline_of, path_text, transform_of
 from ponder.limits import MAX_GROUP_DEPTH, MAX_PATH_CHARACTERS, MAX_SVG_ELEMENTS
 
 _INHERITED = ("fill", "fill-rule", "clip-rule", "fill-opacity", "visibility", "color", "stroke")
@@ -226,7 +226,7 @@ class Drawing:
         except ModelError as error:
             return Painted(label, None, _labelled(error, label), stroke, 1)
 
-    def _filled(self, outline: Outline, even_odd: bool) -> Region | None:
+    def _filled(self, outline: Rings, even_odd: bool) -> Region | None:
         """The subpaths together, by the fill rule."""
         layers = []
         for ring in outline.rings:

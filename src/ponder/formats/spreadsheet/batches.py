@@ -16,7 +16,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _NEWLINE, _QUOTE = b'\n"'
 
 
-class Batch(ABC):
+class RowBatch(ABC):
     """`lines[r]` is the line on which row r starts; `size` is how much of the file the batch took."""
 
     def __init__(self, lines: Sequence[int], size: int) -> None:
@@ -47,7 +47,7 @@ def _merged(raw: list[str], codes: np.ndarray) -> tuple[list[str], np.ndarray]:
     return cells, codes if len(cells) == len(raw) else places[codes]
 
 
-class ParsedBatch(Batch):
+class ParsedBatch(RowBatch):
     """Rows that the csv module has split."""
 
     def __init__(self, rows: list[list[str]], lines: Sequence[int], size: int) -> None:
@@ -58,7 +58,7 @@ class ParsedBatch(Batch):
         return _merged(*_code(self._columns[index], len(self)))
 
 
-class PlainBatch(Batch):
+class PlainBatch(RowBatch):
     """Rows of equal width with no quoted delimiter, split by NumPy without making a string for each cell.
 
     Cell c of row r is `data[starts[c, r] : starts[c, r] + lengths[c, r]]`.

@@ -25,13 +25,13 @@ class Record(NamedTuple):
         return {index for index, cell in enumerate(self.cells) if cell}
 
 
-class Layout(NamedTuple):
+class Dialect(NamedTuple):
     delimiter: str
     header: Record
     sample: list[Record]  # the first rows under the header
 
 
-def find_layout(lines: list[str], expected: Collection[str]) -> Layout | None:
+def find_layout(lines: list[str], expected: Collection[str]) -> Dialect | None:
     """None if the lines hold nothing."""
     wanted = {folded(name) for name in expected}
     declared = _DECLARED.fullmatch(lines[0]) if lines else None
@@ -46,7 +46,7 @@ def find_layout(lines: list[str], expected: Collection[str]) -> Layout | None:
     if not records:
         return None
     index = _header_index(records, wanted)
-    return Layout(delimiter, records[index], records[index + 1 :])
+    return Dialect(delimiter, records[index], records[index + 1 :])
 
 
 def _records(lines: list[str], delimiter: str) -> list[Record]:

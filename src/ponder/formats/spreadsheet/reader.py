@@ -14,7 +14,7 @@ from gzip import GzipFile
 from typing import IO, Any
 
 from ponder.errors import DataError, Place
-from ponder.formats.spreadsheet.batches import Batch, ParsedBatch, PlainBatch
+from ponder.formats.spreadsheet.batches import ParsedBatch, PlainBatch, RowBatch
 from ponder.formats.spreadsheet.cells import cleaned, decimal_mark, folded, readings
 from ponder.formats.spreadsheet.layout import find_layout
 from ponder.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS
@@ -172,7 +172,7 @@ class Sheet:
             columns = map(batch.column, range(len(self.header)))
             yield from zip(batch.lines, map(list, zip(*columns)))
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         block, self._first_block = self._first_block, ""
         while block := block or self._blocks.read():
             batch = self._plain(block) or self._parsed(block)
@@ -180,7 +180,7 @@ class Sheet:
             if len(batch):
                 yield batch
 
-    def _plain(self, block: str) -> Batch | None:
+    def _plain(self, block: str) -> RowBatch | None:
         if not self.delimiter.isascii() or (not self.keep_repeats and self._header_text in block):
             return None
         batch = PlainBatch.split(block, self.delimiter, self._full_width, self._line + 1)
@@ -199,7 +199,7 @@ class Sheet:
                 return False
         return True
 
-    def _parsed(self, block: str) -> Batch:
+    def _parsed(self, block: str) -> RowBatch:
         lines = io.StringIO(block, newline="\n").readlines()
         reader = csv.reader(self._continued(lines), delimiter=self.delimiter, skipinitialspace=True)
         rows, numbers, first = [], [], self._line

@@ -76,7 +76,7 @@ class _Tabulator:
                 }
                 raise self.format.refusal(f"{variable.name}, which {kind[variable.kind]}")
             if (
-                not isinstance(variable.law, (Table, NoisyMax, Joint, Defined, Choice))
+                not isinstance(variable.cpd, (Table, NoisyMax, Joint, Defined, Choice))
                 and not self.format.potentials
             ):
                 raise self.format.refusal(f"{variable.name}, which has no conditional table", ".uai or ")
@@ -86,7 +86,7 @@ class _Tabulator:
             )
         if spec.observations:
             raise self.format.refusal(f"the standing observation '{spec.observations[0]}'")
-        chosen = [f"the decision {v.name}" for v in spec.variables if isinstance(v.law, Choice)]
+        chosen = [f"the decision {v.name}" for v in spec.variables if isinstance(v.cpd, Choice)]
         chosen += [f"the utility {utility.name}".rstrip() for utility in spec.utilities]
         if chosen and not self.format.decisions:
             raise self.format.refusal(listing(chosen, 3), ".xdsl, .net, .xmlbif or ")
@@ -97,7 +97,7 @@ class _Tabulator:
         self._cells += prod(shape)
         too_many = self._cells > limits.MAX_IMPLIED_CELLS or len(shape) > limits.MAX_PARENTS + 1
         if too_many or prod(shape) > limits.MAX_TABULATED_CELLS:
-            is_gate = name in self.spec.by_name and isinstance(self.spec[name].law, NoisyMax)
+            is_gate = name in self.spec.by_name and isinstance(self.spec[name].cpd, NoisyMax)
             size = f"{prod(shape):,}" if prod(shape) < 10**15 else "over 10^15"
             what = f"{name}: as a full table it would have {size} cells, which is too many"
             raise self.format.refusal(what, ".xdsl or " if is_gate and not self.format.noisy_max else "")
@@ -114,36 +114,36 @@ class _Tabulator:
         return weights
 
     def variable(self, variable: Variable) -> Node:
-        name, law = variable.name, variable.law
-        node = Node(name, "chance", list(map(state_label, variable.states)), law.parents)
+        name, cpd = variable.name, variable.cpd
+        node = Node(name, "chance", list(map(state_label, variable.states)), cpd.parents)
         node.levels, node.label, node.position = variable.levels, variable.label, variable.position
         node.hidden = variable.hidden
         if len(set(node.states)) < len(node.states):
             raise self.format.refusal(f"the states of {name}, of which two are spelt alike")
         if name in self.spec.saved_findings:
             node.finding = variable.state_index(self.spec.saved_findings[name])
-        match law:
+        match cpd:
             case Choice():
                 node.kind = "decision"
             case Table():
-                node.table = self._rows(name, law.weights)
-            case NoisyMax() if self.format.noisy_max and law.parents and all(map(off_states, law.effects)):
-                node.effects = [self._rows(name, effect) for effect in law.effects]
-                node.table = self._rows(name, law.leak)
+                node.table = self._rows(name, cpd.weights)
+            case NoisyMax() if self.format.noisy_max and cpd.parents and all(map(off_states, cpd.effects)):
+                node.effects = [self._rows(name, effect) for effect in cpd.effects]
+                node.table = self._rows(name, cpd.leak)
             case NoisyMax():
-                self._shape(name, (*law.parents, name))
-                node.table = law.expanded()
+                self._shape(name, (*cpd.parents, name))
+                node.table = cpd.expanded()
             case Joint():
-                node.parents = law.names[: law.names.index(name)]
-                node.table = self._link_of_chain(name, law, node.parents)
+                node.parents = cpd.names[: cpd.names.index(name)]
+                node.table = self._link_of_chain(name, cpd, node.parents)
             case Defined():
-                node.table = self._definition(variable, law)
+                node.table = self._definition(variable, cpd)
         return node
 
-    def _link_of_chain(self, name: str, law: Joint, parents: Sequence[str]) -> np.ndarray:
+    def _link_of_chain(self, name: str, cpd: Joint, parents: Sequence[str]) -> np.ndarray:
         """By the chain rule, a joint table is each variable's table given the ones before it."""
         weights = np.zeros(self._shape(name, (*parents, name)), dtype=object)
-        np.add.at(weights, tuple(law.rows.T[: len(parents) + 1]), law.fractions)
+        np.add.at(weights, tuple(cpd.rows.T[: len(parents) + 1]), cpd.fractions)
         weights[(weights == 0).all(axis=-1)] = 1  # never reached
         return self._rows(name, weights)
 
@@ -159,9 +159,9 @@ class _Tabulator:
         except QuestionError as error:
             raise self.format.refusal(f"{name}: {error.message}") from None
 
-    def _definition(self, variable: Variable, law: Defined) -> np.ndarray:
-        shape = self._shape(variable.name, (*law.parents, variable.name))
-        values = self._values(variable.name, law.expression, shape[:-1]).tolist()
+    def _definition(self, variable: Variable, cpd: Defined) -> np.ndarray:
+        shape = self._shape(variable.name, (*cpd.parents, variable.name))
+        values = self._values(variable.name, cpd.expression, shape[:-1]).tolist()
         places = {state: place for place, state in enumerate(variable.states)}
         table = np.zeros((len(values), len(places)))
         # A value that is not among the states comes from parents' states that never occur together.

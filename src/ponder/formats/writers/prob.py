@@ -118,7 +118,7 @@ def _looks(owner: Variable | UtilityTable) -> dict[str, str | None]:
 
 
 def _statements(spec: Spec, variable: Variable) -> Iterator[str]:
-    name, law = _name(variable.name), variable.law
+    name, cpd = _name(variable.name), variable.cpd
     finding = spec.saved_findings.get(variable.name)
     settings = _with(
         **_looks(variable),
@@ -126,23 +126,23 @@ def _statements(spec: Spec, variable: Variable) -> Iterator[str]:
         finding=None if finding is None else _state(finding),
         hidden="true" if variable.hidden else None,
     )
-    if isinstance(law, Joint):
-        if variable.name == law.names[0]:
-            yield _joint(spec, law)
+    if isinstance(cpd, Joint):
+        if variable.name == cpd.names[0]:
+            yield _joint(spec, cpd)
         if settings:
             yield f"describe {name}{settings}"
-    elif isinstance(law, Defined):
-        yield f"{name} := {show(law.expression)}{settings}"
-    elif isinstance(law, Choice):
-        knowing = f" knowing {', '.join(map(_name, law.parents))}" if law.parents else ""
+    elif isinstance(cpd, Defined):
+        yield f"{name} := {show(cpd.expression)}{settings}"
+    elif isinstance(cpd, Choice):
+        knowing = f" knowing {', '.join(map(_name, cpd.parents))}" if cpd.parents else ""
         yield f"choose {name} in {_states(variable)}{knowing}{settings}"
     else:
-        yield f"{name} ~ {_law(spec, variable)}{settings}"
+        yield f"{name} ~ {_cpd(spec, variable)}{settings}"
 
 
-def _law(spec: Spec, variable: Variable) -> str:
-    law, states = variable.law, _states(variable)
-    match law:
+def _cpd(spec: Spec, variable: Variable) -> str:
+    cpd, states = variable.cpd, _states(variable)
+    match cpd:
         case Table(parents, weights):
             given = f", given: {_list(map(_name, parents))}" if parents else ""
             rows = _keyed(spec, parents, _rows(weights))
@@ -153,17 +153,17 @@ def _law(spec: Spec, variable: Variable) -> str:
             head = f"{states}{_normalise(leak, *effects)}, leak: {_rows(leak)[0]}"
             return f"noisy_max({head}, causes: {{\n{causes}}})"
         case Draw() | Branch():
-            return _draw(spec, law)
+            return _draw(spec, cpd)
     return f"free({states})"
 
 
-def _draw(spec: Spec, law: Draw | Branch) -> str:
-    if isinstance(law, Branch):
-        then = f"({_draw(spec, law.then)})" if isinstance(law.then, Branch) else _draw(spec, law.then)
-        return f"{then} if ({show(law.condition)}) else {_draw(spec, law.otherwise)}"
-    if law.family == "point":
-        return f"uniform({_regions(spec).get(law.parameters[0]) or show(law.parameters[0])})"
-    return f"{law.family}({', '.join(map(show, law.parameters))})"
+def _draw(spec: Spec, cpd: Draw | Branch) -> str:
+    if isinstance(cpd, Branch):
+        then = f"({_draw(spec, cpd.then)})" if isinstance(cpd.then, Branch) else _draw(spec, cpd.then)
+        return f"{then} if ({show(cpd.condition)}) else {_draw(spec, cpd.otherwise)}"
+    if cpd.family == "point":
+        return f"uniform({_regions(spec).get(cpd.parameters[0]) or show(cpd.parameters[0])})"
+    return f"{cpd.family}({', '.join(map(show, cpd.parameters))})"
 
 
 def _regions(spec: Spec) -> dict[Expr, str]:
@@ -171,15 +171,15 @@ def _regions(spec: Spec) -> dict[Expr, str]:
     return {Const(value): _name(name) for name, value in spec.constants.items() if is_region(value)}
 
 
-def _joint(spec: Spec, law: Joint) -> str:
-    labels = [list(map(_state, spec[name].states)) for name in law.names]
+def _joint(spec: Spec, cpd: Joint) -> str:
+    labels = [list(map(_state, spec[name].states)) for name in cpd.names]
     rows = "".join(
         f"  {_key([own[index] for own, index in zip(labels, row)])}: {_number(weight)},\n"
-        for row, weight in zip(law.rows.tolist(), law.weights.tolist())
+        for row, weight in zip(cpd.rows.tolist(), cpd.weights.tolist())
     )
-    states = _list(_states(spec[name]) for name in law.names)
+    states = _list(_states(spec[name]) for name in cpd.names)
     return (
-        f"{', '.join(map(_name, law.names))} ~ table({{\n{rows}}}, states: {states}{_normalise(law.weights)})"
+        f"{', '.join(map(_name, cpd.names))} ~ table({{\n{rows}}}, states: {states}{_normalise(cpd.weights)})"
     )
 
 

@@ -14,7 +14,7 @@ from ponder.core.expressions.algebra import ORDERS, call, is_truth, parts_of, wi
 from ponder.core.expressions.polynomials import linear, shares_of
 from ponder.inference.continuous.closed_forms.shortcuts import as_summable
 from ponder.inference.continuous.problems import draws_of
-from ponder.inference.continuous.submodel import Scene
+from ponder.inference.continuous.submodel import Submodel
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _MOST_PAIRS = 1_000_000
@@ -25,10 +25,10 @@ def _rounds(expression: Expr) -> bool:
 
 
 class Atoms:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Submodel) -> None:
         self.scene, self.inner = scene, scene.inner
         self._numeric: set[Expr] = set()  # the atoms that are not propositions
-        self._read = {name for law in scene.inner.values() for name in law.parents}
+        self._read = {name for cpd in scene.inner.values() for name in cpd.parents}
         self._read.update(name for reading in scene.readings for name in reading.names())
 
     def reads_inner(self, expression: Expr) -> bool:
@@ -147,17 +147,17 @@ class Atoms:
 
     def _is_pool(self, names: list[str]) -> bool:
         """Whether the counts add up to one of a known family."""
-        laws = [self.inner[name] for name in names]
-        found = {(summable := as_summable(law)) and summable[0] for law in laws}
-        return len(found) == 1 and None not in found and not any(law.parents for law in laws)
+        cpds = [self.inner[name] for name in names]
+        found = {(summable := as_summable(cpd)) and summable[0] for cpd in cpds}
+        return len(found) == 1 and None not in found and not any(cpd.parents for cpd in cpds)
 
     def _least(self, name: str) -> Any:
         """The least value of a finite variable, or of a count that is tied to no other inner variable."""
         if name in self.scene.outer:
             return min(self.scene.outer[name].states, default=None)
-        law = self.inner[name]
-        families = [FAMILIES[draw.family] for draw in draws_of(law)]
-        is_alone = name not in self._read and self.inner.keys().isdisjoint(law.parents)
+        cpd = self.inner[name]
+        families = [FAMILIES[draw.family] for draw in draws_of(cpd)]
+        is_alone = name not in self._read and self.inner.keys().isdisjoint(cpd.parents)
         if not is_alone or not families or not all(f.is_count and hasattr(f, "log_tails") for f in families):
             return None
         return min(family.support(0, 0)[0] for family in families)

@@ -18,7 +18,7 @@ from ponder.inference.continuous.problems import are_few_truths
 from ponder.inference.continuous.reduction import Accuracy, Reduction
 from ponder.inference.continuous.refusals import too_faint
 from ponder.inference.continuous.tables import not_rational
-from ponder.inference.discrete.backend import FiniteSolver
+from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.solutions import Solution
 from ponder.limits import FAINTEST_LOG
 
@@ -29,7 +29,7 @@ class Attempt:
     def __init__(self, reduction: Reduction, exact: bool) -> None:
         self.reduction, self.exact = reduction, exact
         variants = VARIANTS if reduction.accuracy.kind == "estimate" else 1
-        self.solvers = [FiniteSolver(reduction.spec(variant)) for variant in range(variants)]
+        self.solvers = [DiscreteBackend(reduction.spec(variant)) for variant in range(variants)]
 
     def check_faults(self) -> None:
         """Raise the error of any case that could not be solved, or weighed, and yet matters."""

@@ -20,12 +20,12 @@ from ponder.inference.continuous import count_tables, refusals
 from ponder.inference.continuous.attempts import Attempt, settled
 from ponder.inference.continuous.intervals import around_probability, around_weight
 from ponder.inference.continuous.problems import Declined, Effort
-from ponder.inference.continuous.reduction import Accuracy, Reduction, Request
+from ponder.inference.continuous.reduction import Accuracy, Reduction, ReductionRequest
 from ponder.inference.continuous.shared_marginals import crowd_marginals
 from ponder.inference.continuous.submodel import Survey
-from ponder.inference.discrete.backend import FiniteSolver
-from ponder.inference.discrete.compiler import Assumed
-from ponder.inference.solutions import Approximate, Lowered, Solution, Weight
+from ponder.inference.discrete.backend import DiscreteBackend
+from ponder.inference.discrete.compiler import CompiledPremise
+from ponder.inference.solutions import Approximate, FactorQuery, Solution, Weight
 from ponder.limits import FAINTEST_LOG
 
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
@@ -33,18 +33,18 @@ _PERSISTENCE = (1, 36)
 _RETRIED_DOUBT, _REFUSED_DOUBT = 0.05, 0.3
 
 
-class ReducingSolver:
+class ContinuousBackend:
     def __init__(self, spec: Spec) -> None:
         self.spec, self.survey = spec, Survey(spec)
         self._standing = Premise(tuple(part for given in spec.observations for part in conjuncts(given)))
         self._observes_finitely = self.survey.finite.issuperset(self._standing.names())
 
     @cached_property
-    def _finite(self) -> FiniteSolver:
+    def _finite(self) -> DiscreteBackend:
         """The variables on which nothing continuous bears. Their factor graph serves many questions."""
         variables = tuple(v for v in self.spec.variables if v.name in self.survey.finite)
         observations = self.spec.observations if self._observes_finitely else ()
-        return FiniteSolver(Spec(variables, self.spec.potentials, observations))
+        return DiscreteBackend(Spec(variables, self.spec.potentials, observations))
 
     def _is_finite(self, premise: Premise, targets: Sequence[Expr] = ()) -> bool:
         return self._observes_finitely and self.survey.finite.issuperset(
@@ -54,11 +54,11 @@ class ReducingSolver:
     def _values_of(self, expression: Expr) -> Sequence[Any] | None:
         if self.survey.finite.issuperset(names_in(expression)):
             with suppress(TooLarge, QuestionError):
-                bare = FiniteSolver(replace(self._finite.spec, observations=()))
+                bare = DiscreteBackend(replace(self._finite.spec, observations=()))
                 return bare.lower(NOTHING, [expression], free_choices=True).values[0]
         return None
 
-    def _attempt(self, request: Request, effort: Effort) -> Attempt:
+    def _attempt(self, request: ReductionRequest, effort: Effort) -> Attempt:
         attempt = Attempt(Reduction(self.survey, request, effort, self._values_of), effort.exact)
         if attempt.reduction.is_ambiguous and attempt.logs[-1] == -math.inf:
             return self._attempt(request._replace(as_densities=True), effort)
@@ -66,7 +66,7 @@ class ReducingSolver:
 
     def _sound(self, premise: Premise, effort: Effort, **asked: Any) -> Attempt:
         """An attempt with enough samples, if it needs any, and with no fault in a possible world."""
-        request = Request(self._standing.plus(premise), **asked)
+        request = ReductionRequest(self._standing.plus(premise), **asked)
         for persistence in _PERSISTENCE[: 1 if effort.samples else None]:
             attempt = self._attempt(request, replace(effort, persistence=persistence))
             if attempt.doubt <= _RETRIED_DOUBT:
@@ -127,7 +127,7 @@ class ReducingSolver:
         whole = self._sound(premise, effort)
         if whole.logs[0] == -math.inf:
             self.refuse(premise)
-        request = Request(self._standing.plus(premise), probe=reading)
+        request = ReductionRequest(self._standing.plus(premise), probe=reading)
         part = self._attempt(request, effort)
         part.check_faults()
         if effort.exact:
@@ -174,13 +174,15 @@ class ReducingSolver:
         made = done | {found.name for found in findings if type(found) is Is and len(found.states) == 1}
         hanging = set(self.survey.choices) - made
         for variable in self.spec.parents_first if hanging else ():
-            is_cut = variable.name in done or isinstance(variable.law, Choice)
+            is_cut = variable.name in done or isinstance(variable.cpd, Choice)
             if not is_cut and not hanging.isdisjoint(variable.parents):
                 hanging.add(variable.name)
         listed = [variable.name for variable in self.spec.visible if variable.states]
         return [name for name in listed if name not in hanging] or listed
 
-    def lower(self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool) -> Lowered:
+    def lower(
+        self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool
+    ) -> FactorQuery:
         """Every variable with listed states is numbered, and the graph's total is the premise's weight."""
         for target in targets:
             if count_tables.spread(target, self.spec, self.survey.finite) != "finite":
@@ -192,14 +194,14 @@ class ReducingSolver:
             scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], FAINTEST_LOG, -FAINTEST_LOG)))
         spec, unit = reduction.spec(), Variable("#scale", (0,), Free(), hidden=True)
         potentials = (*spec.potentials, Potential((unit.name,), np.array([scale], dtype=object)))
-        solver = FiniteSolver(Spec((*spec.variables, unit), potentials))
+        solver = DiscreteBackend(Spec((*spec.variables, unit), potentials))
         lowered = solver.lower(reduction.premise, reduction.targets, exact, free_choices)
         return lowered._replace(kind=reduction.accuracy.kind)
 
     def _logs(self, premise: Premise) -> list[float]:
         """The weight of a premise alone. One that cannot be worked out counts as possible."""
         try:
-            return self._attempt(Request(premise), Effort()).logs
+            return self._attempt(ReductionRequest(premise), Effort()).logs
         except QuestionError:
             return [0.0]
 
@@ -221,16 +223,18 @@ class ReducingSolver:
         except ImpossibleEvidence as error:
             raise refusals.about_beetles(error, list(whole.findings), self.spec) from None
 
-    def _reworded(self, premise: Premise, items: list[Any]) -> tuple[Assumed, list[Any]]:
+    def _reworded(self, premise: Premise, items: list[Any]) -> tuple[CompiledPremise, list[Any]]:
         """The premise on a finite model, and each of the items that is an event as a proposition there."""
         is_reading = partial(refusals.is_continuous_equality, spec=self.spec, finite=self.survey.finite)
         events = [item for item in items if isinstance(item, Expr) and not is_reading(item)]
         try:
-            reduction = self._attempt(Request(premise, events, is_hasty=True), Effort()).reduction
+            reduction = self._attempt(ReductionRequest(premise, events, is_hasty=True), Effort()).reduction
         except Declined:
             raise TooLarge("these findings have no quick finite form") from None
         worded = dict(zip(events, reduction.targets))
-        return FiniteSolver(reduction.spec()).assuming_only(reduction.premise), list(map(worded.get, items))
+        return DiscreteBackend(reduction.spec()).assuming_only(reduction.premise), list(
+            map(worded.get, items)
+        )
 
 
 def _graded(table: dict[Any, Any], accuracy: Accuracy) -> dict[Any, Any]:

@@ -36,17 +36,17 @@ _SHORTEST_TAIL = 20
 
 def need_extended(problem: Problem, columns: Columns, count: int) -> bool:
     """Whether floats would spoil an estimate, to judge by some worlds that were drawn in floats."""
-    laws = (law for _, law in problem.laws if not isinstance(law, Defined))
-    for law in dict.fromkeys(law for law in laws if any(FAMILIES[d.family].may_pile for d in draws_of(law))):
+    cpds = (cpd for _, cpd in problem.cpds if not isinstance(cpd, Defined))
+    for cpd in dict.fromkeys(cpd for cpd in cpds if any(FAMILIES[d.family].may_pile for d in draws_of(cpd))):
         if any(
-            FAMILIES[name].is_piled(*given) for _, name, given in leaves(law, columns, np.ones(count, bool))
+            FAMILIES[name].is_piled(*given) for _, name, given in leaves(cpd, columns, np.ones(count, bool))
         ):
             return True
     points = {
         name: Enclosure.rounded(c) if c.dtype == float and c.ndim == 1 else c for name, c in columns.items()
     }
     with suppress(Declined, QuestionError), np.errstate(all="ignore"):
-        delicate = (r for r in problem.readings if is_delicate(*expressions_of(r.law)))
+        delicate = (r for r in problem.readings if is_delicate(*expressions_of(r.cpd)))
         logs = Enclosure.of(
             sum(log_density_bounds(r, points, FLOATS) for r in islice(delicate, _MOST_EXAMINED))
         )
@@ -68,14 +68,14 @@ def need_extended(problem: Problem, columns: Columns, count: int) -> bool:
 def _supports(problem: Problem, ranges: Ranges) -> Columns:
     """An enclosure of each variable that is a number."""
     found = {name: Enclosure(floats(low), floats(high)) for name, (low, high) in ranges.items()}
-    for name, law in problem.laws:
+    for name, cpd in problem.cpds:
         with suppress(Declined, KeyError):
-            if isinstance(law, Defined):
-                found[name] = Enclosure.of(enclose(law.expression, found, FLOATS))
-            elif all(draw.family != "point" for draw in draws_of(law)):
+            if isinstance(cpd, Defined):
+                found[name] = Enclosure.of(enclose(cpd.expression, found, FLOATS))
+            elif all(draw.family != "point" for draw in draws_of(cpd)):
                 ends = [
                     Enclosure.of(end)
-                    for draw in draws_of(law)
+                    for draw in draws_of(cpd)
                     for end in FAMILIES[draw.family].support(
                         *(enclose(p, found, FLOATS) for p in draw.parameters)
                     )
@@ -90,7 +90,7 @@ def unseen_log_weight(problem: Problem, arithmetic: Arithmetic, columns: Columns
     supports = _supports(problem, ranges) if problem.readings else {}
     supports = {name: Enclosure(*map(arithmetic.of, (s.low, s.high))) for name, s in supports.items()}
     # The readings that are not linear are the ones whose peaks can be narrow and many.
-    readings = sorted(dict.fromkeys(problem.readings), key=lambda r: not is_delicate(*expressions_of(r.law)))
+    readings = sorted(dict.fromkeys(problem.readings), key=lambda r: not is_delicate(*expressions_of(r.cpd)))
     for reading in readings[:_MOST_EXAMINED]:
         with suppress(Declined, KeyError, QuestionError), np.errstate(all="ignore"):
             if (
@@ -162,7 +162,8 @@ def _beyond(values: np.ndarray, shares: np.ndarray) -> float:
 
 
 def pareto_shape(tail: np.ndarray) -> float:
-    """Of the generalised Pareto law that fits some sorted largest samples, by Zhang and Stephens' method.
+    """Of the generalised Pareto distribution that fits some sorted largest samples, by Zhang and Stephens'
+    method.
 
     >>> quantiles = 1 / np.linspace(1, 0, 500, endpoint=False)
     >>> round(pareto_shape(quantiles**0.5), 1), round(pareto_shape(np.log(quantiles)), 1) + 0

@@ -58,7 +58,7 @@ RULES: tuple[Rule, ...] = (
 )
 
 
-class Solving:
+class BlockSolver:
     """Works the problems of one question, each only once. Raises `Declined` if no method applies."""
 
     def __init__(self, effort: Effort, methods: tuple[Method, ...]) -> None:

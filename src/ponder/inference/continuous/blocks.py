@@ -1,4 +1,4 @@
-"""Blocks: inner variables that laws or atoms tie together, with all that is asked of them."""
+"""Blocks: inner variables that distributions or atoms tie together, with all that is asked of them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from ponder.core.expressions import TRUTHS, Call, Expr, Is, Var, conjuncts, name
 from ponder.core.expressions.algebra import call, is_truth, summands, with_operands
 from ponder.core.model import Defined, Variable
 from ponder.inference.continuous.atoms import Atoms
-from ponder.inference.continuous.problems import Groups, Law, Problem, Reading, pruned
-from ponder.inference.continuous.submodel import Scene
+from ponder.inference.continuous.problems import CPD, Groups, Problem, Reading, pruned
+from ponder.inference.continuous.submodel import Submodel
 
 ValuesOf = Callable[[Expr], Sequence[Any] | None]
 
@@ -24,7 +24,7 @@ class Block:
     """`outputs` names the variable that stands for each. `users` are the outer names read beside them."""
 
     name: str
-    laws: list[tuple[str, Law]] = field(default_factory=list)
+    cpds: list[tuple[str, CPD]] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     conditions: list[Expr] = field(default_factory=list)
     outputs: dict[Expr, str] = field(default_factory=dict)
@@ -51,16 +51,16 @@ class Blocks:
     `values_of` lists the values of an expression in outer variables, where it can.
     """
 
-    def __init__(self, scene: Scene, is_expectation: bool, values_of: ValuesOf) -> None:
+    def __init__(self, scene: Submodel, is_expectation: bool, values_of: ValuesOf) -> None:
         self.scene, self._values_of = scene, values_of
         self.outer = dict(scene.outer)
         self._atoms = atoms = Atoms(scene)
         self._groups, self._lifted = Groups(), dict[Expr, Expr]()
         self._blocks: dict[Hashable, Block] = {}
         definitions = {
-            name: atoms.opened(variable.law.expression)
+            name: atoms.opened(variable.cpd.expression)
             for name, variable in scene.outer.items()
-            if isinstance(variable.law, Defined) and not scene.inner.keys().isdisjoint(variable.parents)
+            if isinstance(variable.cpd, Defined) and not scene.inner.keys().isdisjoint(variable.parents)
         }
         findings = [part for finding in scene.findings for part in conjuncts(atoms.opened(finding))]
         if is_expectation:
@@ -72,7 +72,7 @@ class Blocks:
         self._gather([*definitions.values(), *findings, *targets], moments)
 
         for name, expression in definitions.items():
-            self.outer[name] = replace(self.outer[name], law=Defined(self._finite(expression, name)))
+            self.outer[name] = replace(self.outer[name], cpd=Defined(self._finite(expression, name)))
         self.findings: list[Expr] = []
         for finding in findings:
             if block := self._holder(finding):
@@ -89,13 +89,13 @@ class Blocks:
     def _gather(self, expressions: list[Expr], moments: list[Expr]) -> None:
         inner, readings = self.scene.inner, tuple(self.scene.readings)
         atoms = [atom for expression in expressions for atom in self._atoms.within(expression)]
-        laws = pruned(Problem(tuple(inner.items()), readings, tuple(atoms), (), tuple(moments))).laws
-        ties = [(name, *law.parents) for name, law in laws]
+        cpds = pruned(Problem(tuple(inner.items()), readings, tuple(atoms), (), tuple(moments))).cpds
+        ties = [(name, *cpd.parents) for name, cpd in cpds]
         ties += [*(reading.names() for reading in readings), *map(names_in, (*atoms, *moments))]
         for names in ties:
             self._groups.join(name for name in names if name in inner)
-        for name, law in laws:
-            self._block((name, *law.parents)).laws.append((name, law))
+        for name, cpd in cpds:
+            self._block((name, *cpd.parents)).cpds.append((name, cpd))
         for reading in readings:
             self._block(reading.names()).readings.append(reading)
         for moment in moments:
@@ -145,7 +145,7 @@ class Blocks:
         return result
 
     def _finish(self, block: Block) -> None:
-        fields: Any = block.laws, block.readings, block.conditions, block.outputs, block.moments
+        fields: Any = block.cpds, block.readings, block.conditions, block.outputs, block.moments
         block.problem = Problem(*map(tuple, fields))
         if self._cases([name for name in block.names if name in self.outer]) > _FEW_CASES:
             block.problem = block.problem.mapped(self._narrowed)

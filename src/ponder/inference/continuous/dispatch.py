@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
-from ponder.inference.solutions import Lowered, Solution, Weight
+from ponder.inference.solutions import FactorQuery, Solution, Weight
 
 if TYPE_CHECKING:
-    from ponder.inference.continuous.backend import ReducingSolver
+    from ponder.inference.continuous.backend import ContinuousBackend
 
 
 class HybridSolver:
@@ -26,10 +26,10 @@ class HybridSolver:
             self._pond_plan = lru_cache(maxsize=256)(partial(plan, spec))
 
     @cached_property
-    def _general(self) -> ReducingSolver:
-        from ponder.inference.continuous.backend import ReducingSolver
+    def _general(self) -> ContinuousBackend:
+        from ponder.inference.continuous.backend import ContinuousBackend
 
-        return ReducingSolver(self.spec)
+        return ContinuousBackend(self.spec)
 
     def solve(
         self, question: Question, exact: bool = False, samples: int | None = None, seed: Any = None
@@ -49,7 +49,7 @@ class HybridSolver:
 
     def lower(
         self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
-    ) -> Lowered:
+    ) -> FactorQuery:
         return self._general.lower(premise, targets, exact, free_choices)
 
     def refuse(self, premise: Premise) -> NoReturn:

@@ -20,7 +20,7 @@ from ponder.inference.continuous.arithmetic import FLOATS, Arithmetic
 
 
 def draw(
-    law: Draw | Branch,
+    cpd: Draw | Branch,
     columns: Columns,
     count: int,
     rng: np.random.Generator,
@@ -28,7 +28,7 @@ def draw(
 ) -> Numbers:
     """A value for each of `count` rows: reals, whole numbers, truths, or points of shape (count, 2)."""
     values = None
-    for rows, family, parameters in leaves(law, columns, np.ones(count, bool), arithmetic):
+    for rows, family, parameters in leaves(cpd, columns, np.ones(count, bool), arithmetic):
         with np.errstate(all="ignore"):
             part = FAMILIES[family].draw(rng, int(rows.sum()), *parameters)
         if not rows.all():
@@ -38,7 +38,7 @@ def draw(
 
 
 def log_density(
-    law: Draw | Branch, values: Numbers, columns: Columns, count: int, arithmetic: Arithmetic = FLOATS
+    cpd: Draw | Branch, values: Numbers, columns: Columns, count: int, arithmetic: Arithmetic = FLOATS
 ) -> np.ndarray:
     """For each row, the logarithm of the density at its value; of the probability, for a count or a truth.
 
@@ -46,31 +46,32 @@ def log_density(
     """
     logs = np.empty(count)
     values = values if isinstance(values, Extended) else floats(values)
-    for rows, family, parameters in leaves(law, columns, np.ones(count, bool), arithmetic):
+    for rows, family, parameters in leaves(cpd, columns, np.ones(count, bool), arithmetic):
         at = np.broadcast_to(values, (count, 2)) if family == "point" else values
         with np.errstate(all="ignore"):
-            logs[rows if isinstance(law, Branch) else ...] = floats(
+            logs[rows if isinstance(cpd, Branch) else ...] = floats(
                 FAMILIES[family].log_density(_in(rows, at), *parameters)
             )
     return logs
 
 
 def leaves(
-    law: Draw | Branch, columns: Columns, rows: np.ndarray, arithmetic: Arithmetic = FLOATS
+    cpd: Draw | Branch, columns: Columns, rows: np.ndarray, arithmetic: Arithmetic = FLOATS
 ) -> Iterator[tuple[np.ndarray, str, list[Any]]]:
-    """Each draw of the law: the rows that it is for, its family, and its checked parameters in those rows."""
-    if isinstance(law, Branch):
-        holds = arithmetic.values(law.condition, columns, rows).astype(bool)
-        for side, chosen in ((law.then, rows & holds), (law.otherwise, rows & ~holds)):
+    """Each draw of the distribution: the rows that it is for, its family, and its checked parameters in those
+    rows."""
+    if isinstance(cpd, Branch):
+        holds = arithmetic.values(cpd.condition, columns, rows).astype(bool)
+        for side, chosen in ((cpd.then, rows & holds), (cpd.otherwise, rows & ~holds)):
             if chosen.any() or not rows.any():
                 yield from leaves(side, columns, chosen, arithmetic)
-    elif law.family == "point":
-        yield rows, law.family, [region.value for region in law.parameters if isinstance(region, Const)]
+    elif cpd.family == "point":
+        yield rows, cpd.family, [region.value for region in cpd.parameters if isinstance(region, Const)]
     else:
-        parameters = [_in(rows, arithmetic.numbers(p, columns, rows)) for p in law.parameters]
+        parameters = [_in(rows, arithmetic.numbers(p, columns, rows)) for p in cpd.parameters]
         if rows.any():
-            FAMILIES[law.family].check(*parameters)
-        yield rows, law.family, parameters
+            FAMILIES[cpd.family].check(*parameters)
+        yield rows, cpd.family, parameters
 
 
 def _in(rows: np.ndarray, column: Numbers) -> Numbers:

@@ -43,10 +43,10 @@ _PATTERNS = [
 def by_sampling(problem: Problem, effort: Effort) -> Solved:
     pilot = _columns(problem, _PILOT, effort.rng, FLOATS)
     arithmetic = EXTENDED if need_extended(problem, pilot, _PILOT) else FLOATS
-    affordable = _USUAL_VALUES // (len(problem.laws) + len(problem.readings)) // arithmetic.cost
+    affordable = _USUAL_VALUES // (len(problem.cpds) + len(problem.readings)) // arithmetic.cost
     usual = min(_USUAL_SAMPLES * effort.persistence, affordable * math.isqrt(effort.persistence))
     size = -(-(effort.samples or max(usual, _FEWEST)) // BATCHES)
-    chunk = max(_VALUES_AT_ONCE // len(problem.laws) // arithmetic.cost, 100)
+    chunk = max(_VALUES_AT_ONCE // len(problem.cpds) // arithmetic.cost, 100)
     sums: dict[tuple[Any, ...], np.ndarray] = {}  # [weight or weighted moment, batch], over exp(top)
     top, best, extremes = -math.inf, pilot, Extremes(size * BATCHES)
     for batch, start in product(range(BATCHES), range(0, size, chunk)):
@@ -88,11 +88,11 @@ def _columns(
     problem: Problem, count: int, rng: np.random.Generator, arithmetic: Arithmetic
 ) -> dict[str, Numbers]:
     columns: dict[str, Numbers] = {}
-    for name, law in problem.laws:
-        if isinstance(law, Defined):
-            columns[name] = arithmetic.defined(law.expression, columns)
+    for name, cpd in problem.cpds:
+        if isinstance(cpd, Defined):
+            columns[name] = arithmetic.defined(cpd.expression, columns)
         else:
-            columns[name] = draw(law, columns, count, rng, arithmetic)
+            columns[name] = draw(cpd, columns, count, rng, arithmetic)
     return columns
 
 

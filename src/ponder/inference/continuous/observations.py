@@ -25,9 +25,9 @@ from ponder.core.model import Branch, Defined, Draw, Spec
 class Observed:
     """`done` has the values that interventions set, and `allowed` the states that findings leave.
 
-    `seen` has the values of variables with no list of states: each is weighed by its law, or by its entry in
-    `mixed` if it is drawn continuous in some cases only. Where such a variable could also take the value
-    seen with a probability above 0, that is what is meant, unless `as_densities`.
+    `seen` has the values of variables with no list of states: each is weighed by its distribution, or by its
+    entry in `mixed` if it is drawn continuous in some cases only. Where such a variable could also take the
+    value seen with a probability above 0, that is what is meant, unless `as_densities`.
 
     A definition outside `finite` whose value is known is `opened`: its expression is among the `findings`.
     """
@@ -50,11 +50,11 @@ class Observed:
             match finding:
                 case Is(name, states) if name not in self.done:
                     self.allowed[name] = tuple(s for s in self.allowed.get(name, states) if s in states)
-                    law = spec[name].law
-                    is_closed = isinstance(law, Defined) and name not in finite and name not in self.opened
-                    if is_closed and isinstance(law, Defined) and len(states) == 1:
+                    cpd = spec[name].cpd
+                    is_closed = isinstance(cpd, Defined) and name not in finite and name not in self.opened
+                    if is_closed and isinstance(cpd, Defined) and len(states) == 1:
                         self.opened[name] = states[0]
-                        pending += _parts([among(law.expression, states)])
+                        pending += _parts([among(cpd.expression, states)])
                 case Call("=", (Var(name), Const() as value) | (Const() as value, Var(name))):
                     self.see(name, value)
 
@@ -64,14 +64,14 @@ class Observed:
 
     def see(self, name: str, value: Const, as_density: bool = False) -> bool:
         """Take the value as a reading, if the variable is drawn and has no value yet."""
-        law = self.spec[name].law
+        cpd = self.spec[name].cpd
         if name in self.done or name in self.seen or self.spec[name].states:
             return False
-        if isinstance(law, Defined) and type(law.expression) is Var:
-            return self.see(law.expression.name, value, as_density)
-        if isinstance(law, Defined):
+        if isinstance(cpd, Defined) and type(cpd.expression) is Var:
+            return self.see(cpd.expression.name, value, as_density)
+        if isinstance(cpd, Defined):
             others: list[Expr] = []
-            mixture, is_continuous = self._mixture(law.expression, others)
+            mixture, is_continuous = self._mixture(cpd.expression, others)
             if mixture is None:
                 return False
             if not (as_density or self.as_densities) and any(self._may_be(o, value.value) for o in others):
@@ -83,11 +83,12 @@ class Observed:
         return True
 
     def _mixture(self, expression: Expr, others: list[Expr]) -> tuple[Draw | Branch | None, Expr]:
-        """The law in the cases that are continuous draws of the variable's own, and when those hold."""
+        """The distribution in the cases that are continuous draws of the variable's own, and when those
+        hold."""
         match expression:
             case Var(name) if (drawn := self.spec[name]).hidden and drawn.kind == "real":
-                if isinstance(drawn.law, (Draw, Branch)):
-                    return drawn.law, TRUE
+                if isinstance(drawn.cpd, (Draw, Branch)):
+                    return drawn.cpd, TRUE
             case Lookup(_, (_,), (only,)):
                 return self._mixture(only, others)
             case Lookup(subject, keys, options):
@@ -99,8 +100,8 @@ class Observed:
                 return self._mixture(Call("if", (among(subject, keys[:half]), *halves)), others)
             case Call("if", (condition, *sides)):
                 (then, first), (otherwise, second) = (self._mixture(side, others) for side in sides)
-                law = Branch(condition, then, otherwise) if then and otherwise else then or otherwise
-                return law, call("or", call("and", condition, first), call("and", negate(condition), second))
+                cpd = Branch(condition, then, otherwise) if then and otherwise else then or otherwise
+                return cpd, call("or", call("and", condition, first), call("and", negate(condition), second))
         others.append(expression)
         return None, FALSE
 

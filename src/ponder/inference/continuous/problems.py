@@ -15,7 +15,7 @@ from ponder.core.expressions.algebra import is_truth, put
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.weights import Weight, plain, quotient
 
-Law = Draw | Branch | Defined
+CPD = Draw | Branch | Defined
 
 
 _MOST_IMAGINED = 8
@@ -28,20 +28,20 @@ class Declined(Exception):
 class Reading(NamedTuple):
     """A value seen, which weighs a world by its density."""
 
-    law: Draw | Branch
+    cpd: Draw | Branch
     value: Expr
 
     def names(self) -> tuple[str, ...]:
-        return self.law.parents + names_in(self.value)
+        return self.cpd.parents + names_in(self.value)
 
 
 class Problem(NamedTuple):
-    """Draw each variable of `laws`, in order. Weigh by the readings, and by 0 unless the conditions hold.
+    """Draw each variable of `cpds`, in order. Weigh by the readings, and by 0 unless the conditions hold.
 
     Wanted, for each combination of the outputs' values: its weight, and the mean of the sum of the moments.
     """
 
-    laws: tuple[tuple[str, Law], ...] = ()
+    cpds: tuple[tuple[str, CPD], ...] = ()
     readings: tuple[Reading, ...] = ()
     conditions: tuple[Expr, ...] = ()
     outputs: tuple[Expr, ...] = ()
@@ -49,8 +49,8 @@ class Problem(NamedTuple):
 
     def mapped(self, change: Callable[[Expr], Expr]) -> Problem:
         return Problem(
-            tuple((name, mapped_law(law, change)) for name, law in self.laws),
-            tuple(Reading(mapped_law(law, change), change(value)) for law, value in self.readings),
+            tuple((name, mapped_cpd(cpd, change)) for name, cpd in self.cpds),
+            tuple(Reading(mapped_cpd(cpd, change), change(value)) for cpd, value in self.readings),
             *(tuple(map(change, part)) for part in (self.conditions, self.outputs, self.moments)),
         )
 
@@ -61,43 +61,43 @@ class Problem(NamedTuple):
         return [*self.conditions, *self.outputs, *self.moments]
 
     def expressions(self) -> list[Expr]:
-        laws = [law for _, law in self.laws] + [reading.law for reading in self.readings]
+        cpds = [cpd for _, cpd in self.cpds] + [reading.cpd for reading in self.readings]
         values = [reading.value for reading in self.readings]
-        return [*(part for law in laws for part in expressions_of(law)), *values, *self.asked()]
+        return [*(part for cpd in cpds for part in expressions_of(cpd)), *values, *self.asked()]
 
 
 Cases = list[tuple[Problem, Weight]]  # problems whose answers, so weighted, add up to another's
 
 
-def mapped_law(law: Any, change: Callable[[Expr], Expr]) -> Any:
-    if isinstance(law, Draw):
-        return Draw(law.family, tuple(map(change, law.parameters)))
-    if isinstance(law, Defined):
-        return Defined(change(law.expression))
-    condition = change(law.condition)
+def mapped_cpd(cpd: Any, change: Callable[[Expr], Expr]) -> Any:
+    if isinstance(cpd, Draw):
+        return Draw(cpd.family, tuple(map(change, cpd.parameters)))
+    if isinstance(cpd, Defined):
+        return Defined(change(cpd.expression))
+    condition = change(cpd.condition)
     if type(condition) is Const:
-        return mapped_law(law.then if condition.value else law.otherwise, change)
-    return Branch(condition, mapped_law(law.then, change), mapped_law(law.otherwise, change))
+        return mapped_cpd(cpd.then if condition.value else cpd.otherwise, change)
+    return Branch(condition, mapped_cpd(cpd.then, change), mapped_cpd(cpd.otherwise, change))
 
 
-def expressions_of(law: Law) -> Iterator[Expr]:
-    if isinstance(law, Branch):
-        yield from (law.condition, *expressions_of(law.then), *expressions_of(law.otherwise))
+def expressions_of(cpd: CPD) -> Iterator[Expr]:
+    if isinstance(cpd, Branch):
+        yield from (cpd.condition, *expressions_of(cpd.then), *expressions_of(cpd.otherwise))
     else:
-        yield from law.parameters if isinstance(law, Draw) else (law.expression,)
+        yield from cpd.parameters if isinstance(cpd, Draw) else (cpd.expression,)
 
 
-def draws_of(law: Law) -> Iterator[Draw]:
-    if isinstance(law, Branch):
-        yield from (*draws_of(law.then), *draws_of(law.otherwise))
-    elif isinstance(law, Draw):
-        yield law
+def draws_of(cpd: CPD) -> Iterator[Draw]:
+    if isinstance(cpd, Branch):
+        yield from (*draws_of(cpd.then), *draws_of(cpd.otherwise))
+    elif isinstance(cpd, Draw):
+        yield cpd
 
 
-def fixed_parameters(law: Law) -> list[Any] | None:
+def fixed_parameters(cpd: CPD) -> list[Any] | None:
     """The parameters of a plain draw, if they are all constants."""
-    if isinstance(law, Draw) and all(type(parameter) is Const for parameter in law.parameters):
-        return [parameter.value for parameter in law.parameters if type(parameter) is Const]
+    if isinstance(cpd, Draw) and all(type(parameter) is Const for parameter in cpd.parameters):
+        return [parameter.value for parameter in cpd.parameters if type(parameter) is Const]
     return None
 
 
@@ -193,9 +193,9 @@ class Part(NamedTuple):
 
 def separated(problem: Problem) -> list[Part]:
     """Parts that share no variable. The first, which may be empty, has no variables at all."""
-    drawn, groups = dict(problem.laws), Groups()
+    drawn, groups = dict(problem.cpds), Groups()
     named = [
-        [(name, *law.parents) for name, law in problem.laws],
+        [(name, *cpd.parents) for name, cpd in problem.cpds],
         [reading.names() for reading in problem.readings],
         *(list(map(names_in, part)) for part in problem[2:]),
     ]
@@ -220,7 +220,7 @@ def pruned(problem: Problem) -> Problem:
         *names_in(*problem.asked()),
         *(name for reading in problem.readings for name in reading.names()),
     }
-    for name, law in reversed(problem.laws):
+    for name, cpd in reversed(problem.cpds):
         if name in needed:
-            needed.update(law.parents)
-    return problem._replace(laws=tuple(entry for entry in problem.laws if entry[0] in needed))
+            needed.update(cpd.parents)
+    return problem._replace(cpds=tuple(entry for entry in problem.cpds if entry[0] in needed))

@@ -10,21 +10,21 @@ from typing import NamedTuple
 from ponder.core.expressions import KINDS, Expr, Is, Kind, Premise, names_in
 from ponder.core.model import Joint, Spec
 from ponder.core.numbers.weights import product_of
-from ponder.inference.continuous.block_solver import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, Solving
+from ponder.inference.continuous.block_solver import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, BlockSolver
 from ponder.inference.continuous.blocks import Block, Blocks, ValuesOf
 from ponder.inference.continuous.problems import Declined, Effort, Groups, draws_of
-from ponder.inference.continuous.submodel import Scene, Survey
-from ponder.inference.continuous.tables import Tabled
+from ponder.inference.continuous.submodel import Submodel, Survey
+from ponder.inference.continuous.tables import BlockTable
 from ponder.limits import MAX_BLOCK_CASES
 
 _FEW_CASES = 128
 _FEW_OUTPUTS = 8
 
 
-class Request(NamedTuple):
+class ReductionRequest(NamedTuple):
     """`premise` includes any standing observations. `kept` variables must stay finite and keep their names.
 
-    Without targets or kept variables, what is wanted is the premise's weight. See `Scene` for the rest.
+    Without targets or kept variables, what is wanted is the premise's weight. See `Submodel` for the rest.
     """
 
     premise: Premise
@@ -44,7 +44,7 @@ class Accuracy(NamedTuple):
     magnitude: float = 0.0
 
     @classmethod
-    def of(cls, parts: Iterable[Tabled | Accuracy]) -> Accuracy:
+    def of(cls, parts: Iterable[BlockTable | Accuracy]) -> Accuracy:
         total = cls()
         for part in parts:
             kind = max(total.kind, part.kind, key=KINDS.index)
@@ -55,28 +55,33 @@ class Accuracy(NamedTuple):
 class Reduction:
     """The `premise` and `targets` to put to `spec(variant)`, whose weights lack the factor `scale`."""
 
-    def __init__(self, survey: Survey, request: Request, effort: Effort, values_of: ValuesOf) -> None:
+    def __init__(
+        self, survey: Survey, request: ReductionRequest, effort: Effort, values_of: ValuesOf
+    ) -> None:
         self._blocks = blocks = _uncrowded(survey, request, effort, values_of)
         self._exact = effort.exact
         self.targets, scene = tuple(blocks.targets), blocks.scene
         self.is_ambiguous = scene.observed.is_ambiguous
         findings = blocks.findings
         if survey.choices or effort.exact:
-            # Mentioning the blocks' parents lets the finite solver see an open choice or a rounded law.
+            # Mentioning the blocks' parents lets the finite solver see an open choice or a rounded
+            # distribution.
             parents = {name: None for block in blocks.blocks for name in block.parents}
             findings = [*findings, *(Is(name, blocks.outer[name].states) for name in parents)]
         self.premise = Premise(tuple(findings), scene.likelihoods, scene.interventions)
 
         asked = [*names_in(*self.targets), *request.kept]
         related = set(map(self._groups.of, asked)) if effort.exact else set()
-        closed = Solving(effort, CLOSED_FORMS)
-        free = Solving(replace(effort, exact=False), WITHOUT_SAMPLING if request.is_hasty else EVERY_METHOD)
+        closed = BlockSolver(effort, CLOSED_FORMS)
+        free = BlockSolver(
+            replace(effort, exact=False), WITHOUT_SAMPLING if request.is_hasty else EVERY_METHOD
+        )
         self.tables = []
         for block in blocks.blocks:
             rational = effort.exact and (
                 self._groups.of(block.name) in related or not (request.targets or asked)
             )
-            self.tables.append(Tabled(block, blocks.outer, closed if rational else free, rational))
+            self.tables.append(BlockTable(block, blocks.outer, closed if rational else free, rational))
         self.scale = product_of([scene.scale, *(table.scale for table in self.tables)])
 
     def spec(self, variant: int = 0) -> Spec:
@@ -92,14 +97,14 @@ class Reduction:
         ties += [potential.names for potential in blocks.scene.spec.potentials]
         ties += [(b.name, b.mean_name, *b.outputs.values(), *b.parents) for b in blocks.blocks]
         for name, variable in blocks.outer.items():
-            ties.append(variable.law.names if isinstance(variable.law, Joint) else (name, *variable.parents))
+            ties.append(variable.cpd.names if isinstance(variable.cpd, Joint) else (name, *variable.parents))
         for names in ties:
             groups.join(name for name in names if name not in blocks.scene.known)
         return groups
 
     @cached_property
     def _accuracies(self) -> dict[object, Accuracy]:
-        tables: dict[object, list[Tabled]] = {}
+        tables: dict[object, list[BlockTable]] = {}
         for table in self.tables:
             tables.setdefault(self._groups.of(table.block.name), []).append(table)
         return {group: Accuracy.of(members) for group, members in tables.items()}
@@ -116,13 +121,13 @@ class Reduction:
         return Accuracy.of(self._accuracies.get(group, Accuracy()) for group in groups)
 
 
-def _uncrowded(survey: Survey, request: Request, effort: Effort, values_of: ValuesOf) -> Blocks:
+def _uncrowded(survey: Survey, request: ReductionRequest, effort: Effort, values_of: ValuesOf) -> Blocks:
     """A block with too many cases or outcomes to go through takes in the finite variables around it."""
 
     def build() -> Blocks:
         premise, targets, is_expectation, kept, probe, as_densities, _ = request
         return Blocks(
-            Scene(survey, premise, targets, kept, absorbed, probe, as_densities), is_expectation, values_of
+            Submodel(survey, premise, targets, kept, absorbed, probe, as_densities), is_expectation, values_of
         )
 
     absorbed: set[str] = set()
@@ -142,10 +147,10 @@ def _uncrowded(survey: Survey, request: Request, effort: Effort, values_of: Valu
 
 
 def _crowding(block: Block, blocks: Blocks, effort: Effort) -> list[str]:
-    has_points = any(draw.family == "point" for _, law in block.laws for draw in draws_of(law))
+    has_points = any(draw.family == "point" for _, cpd in block.cpds for draw in draws_of(cpd))
     widest = max(map(len, block.parents.values()), default=0)
     most = MAX_BLOCK_CASES if effort.exact or has_points else min(max(_FEW_CASES, widest), MAX_BLOCK_CASES)
     names = block.names if block.cases > most else set()
-    if len(block.outputs) > _FEW_OUTPUTS and len(block.laws) > _FEW_OUTPUTS:
+    if len(block.outputs) > _FEW_OUTPUTS and len(block.cpds) > _FEW_OUTPUTS:
         names = names | block.users
     return sorted(name for name in names if name in blocks.scene.outer)

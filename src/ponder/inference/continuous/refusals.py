@@ -68,8 +68,8 @@ def about_beetles(error: ImpossibleEvidence, findings: list[Expr], spec: Spec) -
             case Call("=", (Var(name), Const(tuple() as place))):
                 placed[name] = place
     for name, place in placed.items():
-        law = spec[name].law
-        draws = draws_of(law) if isinstance(law, (Draw, Branch)) else ()
+        cpd = spec[name].cpd
+        draws = draws_of(cpd) if isinstance(cpd, (Draw, Branch)) else ()
         rocks = [rock for draw in draws for rock in fixed_parameters(draw) or ()]
         if rocks and not any(rock.contains(place) for rock in rocks):
             from ponder.core.regions import in_the_water

@@ -13,7 +13,7 @@ from ponder.errors import QuestionError
 from ponder.inference.continuous.problems import Declined, Problem, separated
 from ponder.inference.continuous.quadrature.integrator import each_output
 from ponder.inference.continuous.reduction import Accuracy
-from ponder.inference.continuous.submodel import Scene, Survey
+from ponder.inference.continuous.submodel import Submodel, Survey
 
 _FEW_VARIABLES = 4
 
@@ -23,17 +23,17 @@ def crowd_marginals(
 ) -> Iterator[tuple[str, dict[Any, float], Accuracy]]:
     """For those of the variables that can be worked so. The premise must be known to be possible."""
     spec, targets = survey.spec, list(map(Var, names))
-    scene = Scene(survey, premise, targets, (), (), None, False)
+    scene = Submodel(survey, premise, targets, (), (), None, False)
     if spec.potentials or scene.observed.is_ambiguous:
         return
-    scene = Scene(survey, premise, targets, (), scene.absorbable(scene.outer), None, False)
+    scene = Submodel(survey, premise, targets, (), scene.absorbable(scene.outer), None, False)
     for name in scene.known.keys() & names:
         yield name, {state: float(state == scene.known[name]) for state in spec[name].states}, Accuracy()
     whole = Problem(
         tuple(scene.inner.items()), tuple(scene.readings), tuple(scene.findings), tuple(scene.targets)
     )
     for problem, places in separated(whole)[1:]:
-        drawn = {name for name, _ in problem.laws}
+        drawn = {name for name, _ in problem.cpds}
         if len(places) <= _FEW_VARIABLES or drawn <= survey.finite:
             continue
         if not drawn.issuperset(names_in(*problem.expressions())):

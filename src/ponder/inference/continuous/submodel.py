@@ -27,7 +27,7 @@ from ponder.core.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, 
 from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import QuestionError
 from ponder.inference.continuous.observations import Observed
-from ponder.inference.continuous.problems import Law, Reading, draws_of, mapped_law
+from ponder.inference.continuous.problems import CPD, Reading, draws_of, mapped_cpd
 
 _MOST_LISTED_TRIALS = 127
 _DEEPEST = 40
@@ -49,16 +49,16 @@ class Survey:
         self.spec = spec
         self.finite: set[str] = set()  # the variables on which nothing continuous bears
         for variable in spec.parents_first:
-            if not isinstance(variable.law, (Draw, Branch)) and self.finite.issuperset(variable.parents):
+            if not isinstance(variable.cpd, (Draw, Branch)) and self.finite.issuperset(variable.parents):
                 self.finite.add(variable.name)
-        self.choices = [variable.name for variable in spec.variables if isinstance(variable.law, Choice)]
+        self.choices = [variable.name for variable in spec.variables if isinstance(variable.cpd, Choice)]
 
     @cached_property
     def place(self) -> dict[str, int]:
         return {variable.name: place for place, variable in enumerate(self.spec.parents_first)}
 
 
-class Scene:
+class Submodel:
     """`outer` variables stay finite, though a definition among them may still read `inner` ones.
 
     Inner definitions are written out in `values`, which also has each value that is known. Finite variables
@@ -98,7 +98,7 @@ class Scene:
 
     def _sort(self) -> None:
         self.outer: dict[str, Variable] = {}
-        self.inner: dict[str, Law] = {}
+        self.inner: dict[str, CPD] = {}
         self.readings: list[Reading] = []
         self.known = self.observed.known
         self.values: dict[str, Expr] = {name: Const(value) for name, value in self.known.items()}
@@ -106,22 +106,22 @@ class Scene:
         self._room, self._repeat_room = _MOST_WRITTEN_OUT, _MOST_REPEATED
         for name in self._order:
             variable = self.spec[name]
-            law = self.observed.mixed.get(name, variable.law)
-            is_reached = name in self.absorbed or not all(parent in self.outer for parent in law.parents)
-            if isinstance(law, Choice):
-                self.outer[name] = replace(variable, law=Choice())
+            cpd = self.observed.mixed.get(name, variable.cpd)
+            is_reached = name in self.absorbed or not all(parent in self.outer for parent in cpd.parents)
+            if isinstance(cpd, Choice):
+                self.outer[name] = replace(variable, cpd=Choice())
             elif name in self.observed.done:
                 if variable.states:
-                    cut = law if isinstance(law, (Joint, Free)) else Table((), np.ones(len(variable.states)))
+                    cut = cpd if isinstance(cpd, (Joint, Free)) else Table((), np.ones(len(variable.states)))
                     self.outer[name] = Variable(name, variable.states, cut, hidden=variable.hidden)
             elif name in self.observed.opened:
-                self.outer[name] = replace(variable, law=Defined(Const(self.observed.opened[name])))
-            elif isinstance(law, (Draw, Branch)):
-                self._add_draw(variable, mapped_law(law, self._put))
-            elif isinstance(law, Defined) and (is_reached or variable.kind == "point"):
-                self._add_definition(variable, self._put(law.expression))
-            elif isinstance(law, Table) and is_reached:
-                self._add_table(variable, law)
+                self.outer[name] = replace(variable, cpd=Defined(Const(self.observed.opened[name])))
+            elif isinstance(cpd, (Draw, Branch)):
+                self._add_draw(variable, mapped_cpd(cpd, self._put))
+            elif isinstance(cpd, Defined) and (is_reached or variable.kind == "point"):
+                self._add_definition(variable, self._put(cpd.expression))
+            elif isinstance(cpd, Table) and is_reached:
+                self._add_table(variable, cpd)
             else:
                 self.outer[name] = variable
 
@@ -133,20 +133,20 @@ class Scene:
             expression if all(name in self.outer for name in names_in(expression)) else self._put(expression)
         )
 
-    def _add_draw(self, variable: Variable, law: Draw | Branch) -> None:
+    def _add_draw(self, variable: Variable, cpd: Draw | Branch) -> None:
         name = variable.name
         if name in self.observed.seen:
             self.values[name] = self.observed.seen[name]
-            self.readings.append(Reading(law, self.values[name]))
-        elif name not in self.absorbed and (states := variable.states or self._few_trials(law)):
+            self.readings.append(Reading(cpd, self.values[name]))
+        elif name not in self.absorbed and (states := variable.states or self._few_trials(cpd)):
             self.outer[name] = Variable(name, states, Free(), hidden=variable.hidden or not variable.states)
-            self.readings.append(Reading(law, self._put(Var(name))))
+            self.readings.append(Reading(cpd, self._put(Var(name))))
         else:
-            self.inner[name] = law
+            self.inner[name] = cpd
 
-    def _few_trials(self, law: Draw | Branch) -> tuple[int, ...]:
+    def _few_trials(self, cpd: Draw | Branch) -> tuple[int, ...]:
         """The states of a small binomial whose p is unknown. Each is a reading of p, which may be exact."""
-        match law:
+        match cpd:
             case Draw("binomial", (Const(int(trials)), p)) if trials <= _MOST_LISTED_TRIALS:
                 return tuple(range(trials + 1)) if any(name in self.inner for name in names_in(p)) else ()
         return ()
@@ -154,7 +154,7 @@ class Scene:
     def _add_definition(self, variable: Variable, expression: Expr) -> None:
         name = variable.name
         if variable.states and name not in self.absorbed:
-            self.outer[name] = replace(variable, law=Defined(expression))
+            self.outer[name] = replace(variable, cpd=Defined(expression))
             return
         depth, size = self._measure(expression)
         fits = depth <= _DEEPEST and size <= max(self._room, _DEEPEST)
@@ -183,12 +183,12 @@ class Scene:
 
         name, states = variable.name, variable.states
         columns = np.moveaxis(table.probabilities, -1, 0)
-        law = Draw("choice", tuple(self._put(chance(column, table.parents)) for column in columns))
+        cpd = Draw("choice", tuple(self._put(chance(column, table.parents)) for column in columns))
         if name in self.known:
             self.outer[name] = Variable(name, states, Free())
-            self.readings.append(Reading(law, Const(states.index(self.known[name]))))
+            self.readings.append(Reading(cpd, Const(states.index(self.known[name]))))
         else:
-            self.inner[name] = law
+            self.inner[name] = cpd
             self.values[name] = Lookup(Var(name), tuple(range(len(states))), tuple(map(Const, states)))
 
     def _read_likelihood(self, likelihood: Likelihood) -> None:
@@ -233,10 +233,10 @@ class Scene:
         return found
 
     def _can_be_drawn(self, name: str) -> bool:
-        return isinstance(self.spec[name].law, (Table, Defined, Draw, Branch))
+        return isinstance(self.spec[name].cpd, (Table, Defined, Draw, Branch))
 
     def followers(self, name: str) -> list[str]:
         """The children that could not stay finite if this variable did not."""
         children = (child for child in self.spec.children[name] if child in self.relevant)
-        laws = ((child, self.spec[child].law) for child in children if child not in self.observed.done)
-        return [child for child, law in laws if not isinstance(law, (Draw, Branch, Choice))]
+        cpds = ((child, self.spec[child].cpd) for child in children if child not in self.observed.done)
+        return [child for child, cpd in cpds if not isinstance(cpd, (Draw, Branch, Choice))]

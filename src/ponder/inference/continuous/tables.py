@@ -22,7 +22,7 @@ from ponder.core.numbers.weights import (
     shared_power,
 )
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
-from ponder.inference.continuous.block_solver import Solving
+from ponder.inference.continuous.block_solver import BlockSolver
 from ponder.inference.continuous.blocks import Block
 from ponder.inference.continuous.problems import Cell, Declined, Solved, draws_of, imagined
 from ponder.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_BLOCK_CASES, MAX_BLOCK_CELLS
@@ -31,14 +31,16 @@ _SMALLEST_LOG = -600
 _DECISIVE_LOG = 100
 
 
-class Tabled:
+class BlockTable:
     """A block, solved for each case of its parents. With `rational`, its numbers must be fractions.
 
     A case that cannot be solved is among the `faults`, and weighs 1: it matters only if it is possible.
     If `is_faint`, some case's weight may be overstated, being too small for the finite solver's numbers.
     """
 
-    def __init__(self, block: Block, outer: dict[str, Variable], solving: Solving, rational: bool) -> None:
+    def __init__(
+        self, block: Block, outer: dict[str, Variable], solving: BlockSolver, rational: bool
+    ) -> None:
         if block.cases > MAX_BLOCK_CASES:
             raise TooLarge(
                 f"{_subject(block)} depends on more than {MAX_BLOCK_CASES:,} combinations of the values of "
@@ -76,7 +78,7 @@ class Tabled:
         if weights and np.max(log_of(self.scale)) < FARTHEST_LOG:
             raise _too_far()
 
-    def _solved(self, case: tuple[Any, ...], solving: Solving) -> Solved | None:
+    def _solved(self, case: tuple[Any, ...], solving: BlockSolver) -> Solved | None:
         block = self.block
         try:
             solved = solving.solve(block.problem.given(dict(zip(block.parents, map(Const, case)))))
@@ -120,12 +122,12 @@ class Tabled:
         block, states = self.block, tuple(range(len(self.outcomes)))
         variables = [Variable(block.name, states, Free(), hidden=True)]
         for (output, name), values in zip(block.outputs.items(), zip(*self.outcomes)):
-            law = Defined(Lookup(Var(block.name), states, tuple(map(Const, values))))
-            variables.append(Variable(name, TRUTHS if is_truth(output) else (), law, hidden=True))
+            cpd = Defined(Lookup(Var(block.name), states, tuple(map(Const, values))))
+            variables.append(Variable(name, TRUTHS if is_truth(output) else (), cpd, hidden=True))
         if block.moments:
             means = [Const(_variant(cell.mean, variant)) for row in self._cells for cell in row]
-            law = Defined(Lookup(self._place(), tuple(range(len(means))), tuple(means)))
-            variables.append(Variable(block.mean_name, (), law, "count", hidden=True))
+            cpd = Defined(Lookup(self._place(), tuple(range(len(means))), tuple(means)))
+            variables.append(Variable(block.mean_name, (), cpd, "count", hidden=True))
         return variables
 
     def _place(self) -> Expr:
@@ -180,7 +182,7 @@ def _magnitude(solved: Solved) -> float:
 
 
 def _subject(block: Block) -> str:
-    names = [show_name(name.partition("#")[0]) for name, _ in block.laws]
+    names = [show_name(name.partition("#")[0]) for name, _ in block.cpds]
     return listing(dict.fromkeys(names), 4) or "a reading"
 
 
@@ -192,8 +194,8 @@ def _too_far() -> TooLarge:
 
 
 def not_rational(block: Block) -> QuestionError:
-    laws = [law for _, law in block.laws] + [reading.law for reading in block.readings]
-    families = dict.fromkeys(draw.family for law in laws for draw in draws_of(law) if draw.family != "choice")
+    cpds = [cpd for _, cpd in block.cpds] + [reading.cpd for reading in block.readings]
+    families = dict.fromkeys(draw.family for cpd in cpds for draw in draws_of(cpd) if draw.family != "choice")
     return QuestionError(
         f"the answer is not rational, as far as can be shown: no rule gives a fraction for this question "
         f"about {_subject(block)} ({listing(families)})",

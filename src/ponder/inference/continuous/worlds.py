@@ -42,10 +42,10 @@ def weighed(
         rows = rows[np.broadcast_to(holds, count)]
         columns = taken(columns, rows)
     logs = np.zeros(len(rows))
-    for law, value in problem.readings if len(rows) else ():
-        is_number = arithmetic is EXTENDED and not any(draw.family == "point" for draw in draws_of(law))
+    for cpd, value in problem.readings if len(rows) else ():
+        is_number = arithmetic is EXTENDED and not any(draw.family == "point" for draw in draws_of(cpd))
         seen = (arithmetic.numbers if is_number else arithmetic.values)(value, columns)
-        logs += log_density(law, seen, columns, len(rows), arithmetic)
+        logs += log_density(cpd, seen, columns, len(rows), arithmetic)
     if (logs == np.inf).any():
         raise infinite_density()
     kept = logs > -np.inf

@@ -28,8 +28,8 @@ from ponder.core.model.rational_approximations import rounded_to
 from ponder.errors import QuestionError, TooLarge, listing
 from ponder.inference import conflicts
 from ponder.inference.discrete import means, readout
-from ponder.inference.discrete.compiler import Assumed, Network
-from ponder.inference.solutions import Lowered, Solution, Weight
+from ponder.inference.discrete.compiler import CompiledModel, CompiledPremise
+from ponder.inference.solutions import FactorQuery, Solution, Weight
 from ponder.runtime.collector import collector_paused
 
 _MOST_PASSES = 16
@@ -38,22 +38,22 @@ _BLURRED_LOG = -1e5  # beyond it, the difference of two logarithms has lost too 
 _HUGE_MODEL, _VARIABLES_PER_SET_UP = 1500, 50
 
 
-class FiniteSolver:
+class DiscreteBackend:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self._networks: dict[bool, Network] = {}
+        self._networks: dict[bool, CompiledModel] = {}
         self._network_setting = lru_cache(2)(partial(_network_setting, spec))
         self._lowered_in_parts = 0
 
-    def network(self, exact: bool = False) -> Network:
+    def network(self, exact: bool = False) -> CompiledModel:
         if exact not in self._networks:
             with collector_paused():
-                self._networks[exact] = Network(self.spec, exact)
+                self._networks[exact] = CompiledModel(self.spec, exact)
         return self._networks[exact]
 
     @cached_property
     def choices(self) -> list[Variable]:
-        return [variable for variable in self.spec.variables if isinstance(variable.law, Choice)]
+        return [variable for variable in self.spec.variables if isinstance(variable.cpd, Choice)]
 
     def solve(self, question: Question, exact: bool = False) -> Solution:
         kind, targets, premise = question
@@ -73,7 +73,7 @@ class FiniteSolver:
         in_fractions = partial(self._in_fractions, question)
         return means.expectation(assumed, targets[0], is_rounded, in_fractions) or self.refuse(premise)
 
-    def _in_fractions(self, question: Question, bits: int) -> Assumed | None:
+    def _in_fractions(self, question: Question, bits: int) -> CompiledPremise | None:
         _, targets, premise = question
         part = self._part(self._bearing_on(question))
         assumed = part._assume(premise, targets, False)
@@ -81,18 +81,18 @@ class FiniteSolver:
         if not means.is_affordable(assumed.graph, assumed.finish(check=False), bits):
             return None
         spec, premise = rounded_to(bits, part.spec, premise)
-        return FiniteSolver(spec)._assume(premise, targets, True)
+        return DiscreteBackend(spec)._assume(premise, targets, True)
 
     def _bearing_on(self, question: Question) -> set[str]:
         spec = self.spec
         named = (*names_in(*question.targets, *spec.observations), *question.premise.names())
         return spec.ancestors((*named, *(name for potential in spec.potentials for name in potential.names)))
 
-    def _part(self, names: set[str]) -> FiniteSolver:
+    def _part(self, names: set[str]) -> DiscreteBackend:
         variables = tuple(self.spec[name] for name in sorted(names))
-        return FiniteSolver(Spec(variables, self.spec.potentials, self.spec.observations))
+        return DiscreteBackend(Spec(variables, self.spec.potentials, self.spec.observations))
 
-    def _small_part(self, question: Question) -> FiniteSolver | None:
+    def _small_part(self, question: Question) -> DiscreteBackend | None:
         """What a question on a huge model depends on, until such parts have cost as much as the whole."""
         spec = self.spec
         if len(spec.variables) < _HUGE_MODEL or spec.potentials:
@@ -110,12 +110,12 @@ class FiniteSolver:
 
     def lower(
         self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
-    ) -> Lowered:
+    ) -> FactorQuery:
         assumed = self._assume(premise, targets, exact, free_choices)
         found = [assumed.target(target) for target in targets]
         numbers, values = [number for number, _ in found], [values for _, values in found]
         number = ChainMap(assumed.defined, assumed.network.number)
-        return Lowered(assumed.graph, assumed.finish(), numbers, values, number)
+        return FactorQuery(assumed.graph, assumed.finish(), numbers, values, number)
 
     def refuse(self, premise: Premise) -> NoReturn:
         def possible(part: Premise) -> bool:
@@ -124,9 +124,9 @@ class FiniteSolver:
 
         conflicts.refuse(premise, self.spec, possible, lambda part, items: (self.assuming_only(part), items))
 
-    def assuming_only(self, premise: Premise) -> Assumed:
+    def assuming_only(self, premise: Premise) -> CompiledPremise:
         """Without the standing observations, and with every choice free."""
-        return Assumed(self._network_under(premise, False), premise, ())
+        return CompiledPremise(self._network_under(premise, False), premise, ())
 
     def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
         """Every variable's distribution, but for those that hang on a choice which is not yet made."""
@@ -139,7 +139,7 @@ class FiniteSolver:
             try:
                 found.update(self._marginals(group, premise, exact))
             except TooLarge:
-                if len(group) < 2 or not any(isinstance(variable.law, Defined) for variable in group):
+                if len(group) < 2 or not any(isinstance(variable.cpd, Defined) for variable in group):
                     raise
                 passes += [group[: len(group) // 2], group[len(group) // 2 :]]
         return {variable.name: found[variable.name] for variable in wanted}
@@ -161,15 +161,15 @@ class FiniteSolver:
         hanging = {choice.name for choice in self._open_choices(assumed)}
         fixed = {intervention.name for intervention in premise.interventions}
         for variable in self.spec.parents_first:
-            is_fixed = variable.name in fixed or isinstance(variable.law, Choice)
+            is_fixed = variable.name in fixed or isinstance(variable.cpd, Choice)
             if not is_fixed and not hanging.isdisjoint(variable.parents):
                 hanging.add(variable.name)
         return [variable for variable in listed if variable.name not in hanging] or listed
 
     def _assume(
         self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool = False
-    ) -> Assumed:
-        assumed = Assumed(self._network_under(premise, exact), premise, self.spec.observations)
+    ) -> CompiledPremise:
+        assumed = CompiledPremise(self._network_under(premise, exact), premise, self.spec.observations)
         open_choices = self._open_choices(assumed) if self.choices and not free_choices else []
         if open_choices:
             relevant = self._relevant(premise, targets)
@@ -199,22 +199,22 @@ class FiniteSolver:
                 return f"the factor over {listing(map(show_name, potential.names))}"
         weighed = (name for potential in self.spec.potentials for name in potential.names)
         names = self._rounded and self._rounded & self._relevant(premise, targets, *weighed)
-        return f"the law of {show_name(min(names))}" if names else ""
+        return f"the distribution of {show_name(min(names))}" if names else ""
 
-    def _open_choices(self, assumed: Assumed) -> list[Variable]:
+    def _open_choices(self, assumed: CompiledPremise) -> list[Variable]:
         return [c for c in self.choices if assumed.network.number[c.name] not in assumed.circuit.observed]
 
-    def _network_under(self, premise: Premise, exact: bool) -> Network:
+    def _network_under(self, premise: Premise, exact: bool) -> CompiledModel:
         if not premise.interventions:
             return self.network(exact)
         done = [self.spec[intervention.name] for intervention in premise.interventions]
         for variable in done:
-            if isinstance(variable.law, (Joint, Free)):
-                source = "a joint table" if isinstance(variable.law, Joint) else "an undirected model"
+            if isinstance(variable.cpd, (Joint, Free)):
+                source = "a joint table" if isinstance(variable.cpd, Joint) else "an undirected model"
                 message = f"do cannot set {show_name(variable.name)}: {source} says nothing about causes"
                 raise QuestionError(message, hint="to observe it instead, leave out do")
         settings = tuple(
-            item for item in premise.interventions if isinstance(self.spec[item.name].law, Defined)
+            item for item in premise.interventions if isinstance(self.spec[item.name].cpd, Defined)
         )
         return self._network_setting(settings, exact) if settings else self.network(exact)
 
@@ -225,13 +225,13 @@ def _is_long_conjunction(proposition: Expr) -> bool:
     return len(parts) >= _MANY_CONJUNCTS and all(type(part) is Is for part in parts)
 
 
-def _network_setting(spec: Spec, settings: tuple[Intervention, ...], exact: bool) -> Network:
+def _network_setting(spec: Spec, settings: tuple[Intervention, ...], exact: bool) -> CompiledModel:
     """A definition is written into whatever reads it, so setting one takes a graph of its own."""
     freed = {}
     for name, value in settings:
         states = spec[name].states or (value,)
         freed[name] = Variable(name, states, Table((), np.ones(len(states))))
-    return Network(replace(spec, variables=tuple(freed.get(v.name, v) for v in spec.variables)), exact)
+    return CompiledModel(replace(spec, variables=tuple(freed.get(v.name, v) for v in spec.variables)), exact)
 
 
 def _passes(drawn: list[Variable], defined: list[Variable]) -> list[list[Variable]]:

@@ -14,8 +14,8 @@ class Factor(NamedTuple):
     """A table with an axis for each variable of `scope`, which has no repeats.
 
     `table` is float64, or an object array of exact numbers (which may lie outside the range of floats).
-    If the table is the normalised law of a variable, that is its `child`, last in the scope; such a factor
-    is dropped when nothing depends on its child. Any other factor always counts.
+    If the table is the normalised distribution of a variable, that is its `child`, last in the scope; such a
+    factor is dropped when nothing depends on its child. Any other factor always counts.
     """
 
     scope: tuple[int, ...]
@@ -28,7 +28,7 @@ class Query(NamedTuple):
 
     `observed` maps a variable to the index of its state. `sizes` declares further variables, numbered on
     from the model's. `factors` may mention any variable; masks and likelihoods are factors on one.
-    The laws of the variables in `cut` are dropped, as an intervention needs.
+    The distributions of the variables in `cut` are dropped, as an intervention needs.
     """
 
     observed: Mapping[int, int]

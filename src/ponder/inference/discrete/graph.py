@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from ponder.inference.discrete.elimination import readers
-from ponder.inference.discrete.elimination.conditioning import Reader, answer, with_room
+from ponder.inference.discrete.elimination.conditioning import ResultReader, answer, with_room
 from ponder.inference.discrete.elimination.conflict_masks import needed_masks
 from ponder.inference.discrete.elimination.execution import Runner
 from ponder.inference.discrete.elimination.flat_arrays import (
     NO_CELLS,
     Cells,
     Packed,
-    Request,
+    PackedRequest,
     pack_findings,
     pack_model,
     pack_query,
@@ -29,13 +29,21 @@ from ponder.inference.discrete.elimination.planner import SURE_CELLS, describe, 
 from ponder.inference.discrete.elimination.sinks import cheaper_parts
 from ponder.inference.discrete.elimination.switch import ready, warm_up
 from ponder.inference.discrete.elimination.top_k import merge_heaviest, read_heaviest
-from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 from ponder.inference.discrete.kernels.arrays import Floats, Integers
 from ponder.inference.discrete.kernels.greedy_order import KEPT, MAXIMISED
 from ponder.inference.discrete.kernels.quick import DECLINED, RESERVED_CELLS, answer_quickly
 from ponder.inference.discrete.kernels.schedule import ADJOINTS, MARGINALS, ROOT, TRACE
-from ponder.inference.discrete.results import Batch, Best, Draws, Gradients, Marginals, Plan, Weighed
+from ponder.inference.discrete.results import (
+    Batch,
+    Best,
+    Draws,
+    EliminationPlan,
+    FlatMarginals,
+    Gradients,
+    Weighed,
+)
 from ponder.runtime.budget import current
 
 __all__ = ["FactorGraph", "warm_up"]
@@ -106,15 +114,17 @@ class FactorGraph:
         table = table.reshape(shape)
         return Weighed(table, log_total, None, _logs_of(table) if logs else None)
 
-    def _joint(self, request: Request, shape: list[int], logs: bool) -> Weighed:
+    def _joint(self, request: PackedRequest, shape: list[int], logs: bool) -> Weighed:
         require_room(request, math.prod(shape))
         search = start_search(request, ROOT, KEPT)
         if not search.is_possible:
             log_table = np.full(shape, -math.inf) if logs else None
             return Weighed(readers.zeros(shape, self.exact), *self._zero(), log_table)
-        return answer(search, Reader(ROOT, partial(readers.read_joint, shape, logs), readers.merge_joints))
+        return answer(
+            search, ResultReader(ROOT, partial(readers.read_joint, shape, logs), readers.merge_joints)
+        )
 
-    def marginals(self, query: Query, wanted: Sequence[int] | None = None) -> Marginals:
+    def marginals(self, query: Query, wanted: Sequence[int] | None = None) -> FlatMarginals:
         """The distribution of each wanted variable; by default, of all of the model's."""
         if wanted is None:
             wanted, offsets = range(len(self.sizes)), self._offsets
@@ -126,13 +136,13 @@ class FactorGraph:
     def _offsets(self) -> list[int]:
         return [0, *accumulate(self.sizes)]
 
-    def _marginals(self, offsets: list[int], request: Request) -> Marginals:
+    def _marginals(self, offsets: list[int], request: PackedRequest) -> FlatMarginals:
         flat, log_total = self._quickly(request.query.numbers, request.query.cells, False, offsets[-1])
         if log_total != DECLINED:
-            return Marginals(flat, offsets, log_total)
+            return FlatMarginals(flat, offsets, log_total)
         search = start_search(request, MARGINALS)
         if not search.is_possible:
-            return Marginals(readers.zeros(offsets[-1], self.exact), offsets, *self._zero())
+            return FlatMarginals(readers.zeros(offsets[-1], self.exact), offsets, *self._zero())
         parts = cheaper_parts(search)
         if not parts:
             return _read_marginals(search, offsets)
@@ -143,7 +153,7 @@ class FactorGraph:
             tables.update(zip(_wanted_by(part), found.tables()))
         return found._replace(flat=np.concatenate([tables[variable] for variable in wanted]), offsets=offsets)
 
-    def plan(self, query: Query, targets: Sequence[int] = ()) -> Plan:
+    def plan(self, query: Query, targets: Sequence[int] = ()) -> EliminationPlan:
         """What `joint` would keep and do, after a short search. This never refuses."""
         request = pack_query(self._model, query, targets)
         return describe(request, len(self.factors) + len(query.factors))
@@ -172,7 +182,9 @@ class FactorGraph:
         search = start_search(pack_query(self._model, query, over), TRACE, MAXIMISED)
         if not search.is_possible:
             return []
-        found = answer(search, Reader(TRACE, partial(read_heaviest, most), partial(merge_heaviest, most)))
+        found = answer(
+            search, ResultReader(TRACE, partial(read_heaviest, most), partial(merge_heaviest, most))
+        )
         return [best for best in found if best.log_weight > -math.inf]
 
     def needed_masks(self, query: Query, masks: Sequence[Factor], most_cost: float) -> list[int] | None:
@@ -197,8 +209,8 @@ class FactorGraph:
             return Draws(states.T, -math.inf)
         log_total = with_room(search, TRACE, partial(draw_relevant, states, rng))
         drawn = {NO_CHILD, *search.problem.variables.tolist()}
-        laws = {law.child: law for law in (*self.factors, *query.factors) if law.child not in drawn}
-        draw_forwards(states, laws, rng)
+        cpds = {cpd.child: cpd for cpd in (*self.factors, *query.factors) if cpd.child not in drawn}
+        draw_forwards(states, cpds, rng)
         return Draws(states.T, log_total)
 
     def batch(
@@ -214,11 +226,11 @@ class FactorGraph:
         """Answer the query with each row's findings added. `rows[row, column]` is a state, or negative for a
         blank. With `counts`, each row counts `weights[row]` times; and calls with the same query and rows
         may share a dictionary of `plans`, whatever their graphs."""
-        from ponder.inference.discrete.elimination.batches import Rows
+        from ponder.inference.discrete.elimination.batches import EvidenceRows
 
         if self.exact:
             return self._in_floats.batch(query, columns, rows, targets, counts, weights, plans)
-        table = Rows(self._model, query, [*self.sizes, *query.sizes], columns, rows)
+        table = EvidenceRows(self._model, query, [*self.sizes, *query.sizes], columns, rows)
         expected = None
         if counts:
             tables = [factor.table for factor in self.factors]
@@ -230,13 +242,13 @@ class FactorGraph:
         return Batch([flat[start:stop].T for start, stop in pairwise(offsets)], log_totals, expected)
 
 
-def _wanted_by(search: Search) -> list[int]:
+def _wanted_by(search: TreeSearch) -> list[int]:
     return search.problem.variables[search.problem.wanted].tolist()
 
 
-def _read_marginals(search: Search, offsets: list[int]) -> Marginals:
+def _read_marginals(search: TreeSearch, offsets: list[int]) -> FlatMarginals:
     return answer(
-        search, Reader(MARGINALS, partial(readers.read_marginals, offsets), readers.merge_marginals)
+        search, ResultReader(MARGINALS, partial(readers.read_marginals, offsets), readers.merge_marginals)
     )
 
 

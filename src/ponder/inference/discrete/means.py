@@ -14,7 +14,7 @@ from ponder.core.expressions.ball_columns import BallColumn
 from ponder.core.numbers.decimals import PRECISION
 from ponder.core.numbers.reals import total
 from ponder.errors import QuestionError
-from ponder.inference.discrete.compiler import Assumed
+from ponder.inference.discrete.compiler import CompiledPremise
 from ponder.inference.discrete.compiler.terms import brief
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
@@ -23,7 +23,7 @@ from ponder.inference.solutions import Solution
 from ponder.limits import MAX_BIT_OPERATIONS
 
 Weighted = tuple[np.ndarray, Sequence[Any]]  # the probabilities of a term's values, and the values
-InFractions = Callable[[int], Assumed | None]
+InFractions = Callable[[int], CompiledPremise | None]
 
 _TRUSTED = 1e-11  # a bound on the relative error of a mean in floats
 _ROUNDING = 1e-14  # of a probability in floats
@@ -41,7 +41,7 @@ class Mean(NamedTuple):
 
 
 def expectation(
-    assumed: Assumed, target: Expr, is_rounded: bool, in_fractions: InFractions
+    assumed: CompiledPremise, target: Expr, is_rounded: bool, in_fractions: InFractions
 ) -> Solution | None:
     """None if the premise is impossible. `in_fractions(bits)` is the premise in an exact graph, where an
     irrational weight, if one `is_rounded`, has so many bits; or None if that would take too long."""
@@ -68,7 +68,7 @@ def expectation(
     return solution._replace(fraction=None)
 
 
-def _weighted(assumed: Assumed, target: Expr) -> list[Weighted] | None:
+def _weighted(assumed: CompiledPremise, target: Expr) -> list[Weighted] | None:
     """The expectation of a sum is the sum of the expectations, all of which one pass gives."""
     terms = [observable(assumed, term) for term in assumed.summands(target)]
     query = assumed.finish()

@@ -11,7 +11,7 @@ from typing import Any
 from ponder.core.expressions import Expr, Var
 from ponder.core.expressions.ball_columns import BallColumn
 from ponder.errors import TooLarge
-from ponder.inference.discrete.compiler import Assumed
+from ponder.inference.discrete.compiler import CompiledPremise
 from ponder.inference.discrete.compiler.premises import outcomes
 from ponder.inference.discrete.compiler.terms import Term, tabulate
 from ponder.inference.solutions import Solution, Weight
@@ -21,7 +21,7 @@ NEAR_UNDERFLOW = 1e-280
 _LARGEST_GATE = 100_000
 
 
-def probability(assumed: Assumed, targets: Sequence[Expr]) -> Solution | None:
+def probability(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution | None:
     term = assumed.term(targets[0])
     if len(term.scope) > 1:
         term = assumed.circuit.gate(term)
@@ -52,7 +52,7 @@ def ratio(part: Weight, whole: Weight) -> Solution | None:
     return Solution(math.exp(log_value), log_value)
 
 
-def observable(assumed: Assumed, term: Term) -> Term:
+def observable(assumed: CompiledPremise, term: Term) -> Term:
     """A gate leaves the planner freer, unless its table is so large that adding up the cells is better."""
     if len(term.scope) < 2 or type(term.values) is BallColumn:
         return term
@@ -60,7 +60,7 @@ def observable(assumed: Assumed, term: Term) -> Term:
     return assumed.circuit.gate(term) if is_small else term
 
 
-def distribution(assumed: Assumed, targets: Sequence[Expr]) -> Solution | None:
+def distribution(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution | None:
     terms = [assumed.term(target) for target in targets]
     variables = assumed.network.spec.by_name
     axes = [
@@ -81,7 +81,7 @@ def distribution(assumed: Assumed, targets: Sequence[Expr]) -> Solution | None:
     return Solution(table=table)
 
 
-def _zero(assumed: Assumed) -> Any:
+def _zero(assumed: CompiledPremise) -> Any:
     return Fraction(0) if assumed.network.exact else 0.0
 
 
@@ -89,7 +89,7 @@ def _tupled(*values: Any) -> tuple[Any, ...]:
     return values
 
 
-READERS: dict[str, Callable[[Assumed, Sequence[Expr]], Solution | None]] = {
+READERS: dict[str, Callable[[CompiledPremise, Sequence[Expr]], Solution | None]] = {
     "probability": probability,
     "distribution": distribution,
 }

@@ -23,7 +23,7 @@ class Weighed(NamedTuple):
     log_table: np.ndarray | None = None
 
 
-class Marginals(NamedTuple):
+class FlatMarginals(NamedTuple):
     """The distribution of the i-th wanted variable is `flat[offsets[i] : offsets[i + 1]]`."""
 
     flat: np.ndarray
@@ -38,7 +38,8 @@ class Marginals(NamedTuple):
 class Gradients(NamedTuple):
     """The derivative of `log_total` by each cell of the model's factors, then of the query's.
 
-    A law on which nothing depends counts as summing to 1 whatever its cells, so its derivatives are 0.
+    A distribution on which nothing depends counts as summing to 1 whatever its cells, so its derivatives are
+    0.
     """
 
     tables: list[np.ndarray]
@@ -72,7 +73,7 @@ class Batch(NamedTuple):
     counts: list[np.ndarray] | None = None
 
 
-class Plan(NamedTuple):
+class EliminationPlan(NamedTuple):
     """How a query is answered. Factors are numbered the model's first, then the query's.
 
     `order` lists the variables summed out; it leaves out the targets and the variables with one possible

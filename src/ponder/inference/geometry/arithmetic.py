@@ -17,7 +17,7 @@ from ponder.limits import MAX_DECIMAL_PAIRS, MAX_FLOAT_PAIRS, MAX_FRACTION_PAIRS
 LONG = Context(prec=76)
 
 
-class Arithmetic(NamedTuple):
+class Precision(NamedTuple):
     """`number` makes one from a rational, with a relative error of up to `rounding`."""
 
     name: str
@@ -47,6 +47,6 @@ def _as_decimal(number: Number) -> Decimal:
     return LONG.divide(number.numerator, number.denominator)
 
 
-FLOATS = Arithmetic("floats", float, 2.0**-53, MAX_FLOAT_PAIRS)
-DECIMALS = Arithmetic("long decimals", _as_decimal, 10.0 ** (1 - LONG.prec), MAX_DECIMAL_PAIRS)
-FRACTIONS = Arithmetic("exact fractions", Fraction, 0.0, MAX_FRACTION_PAIRS)
+FLOATS = Precision("floats", float, 2.0**-53, MAX_FLOAT_PAIRS)
+DECIMALS = Precision("long decimals", _as_decimal, 10.0 ** (1 - LONG.prec), MAX_DECIMAL_PAIRS)
+FRACTIONS = Precision("exact fractions", Fraction, 0.0, MAX_FRACTION_PAIRS)

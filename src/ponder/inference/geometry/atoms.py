@@ -17,7 +17,7 @@ _ORDERS = {">": 1, ">=": 1, "<": -1, "<=": -1}
 _Form = dict[tuple[str, str] | None, Number]
 
 
-class Test(NamedTuple):
+class PointTest(NamedTuple):
     """The place of one beetle, or the first beetle's less the second's, against a line or a region.
 
     The atom is true when "on the positive side", or "inside", has the truth `holds`.
@@ -32,7 +32,7 @@ class NotLinear(Exception):
     """The atom is of no kind that has an exact method."""
 
 
-def read_atom(atom: Expr, places: Mapping[str, Point], exact: bool = False) -> Test | bool:
+def read_atom(atom: Expr, places: Mapping[str, Point], exact: bool = False) -> PointTest | bool:
     """A test, or the truth that the atom has with probability 1. `places` are those that are known."""
     if all(name in places for name in names_in(atom)):
         return bool(evaluate(atom, places))
@@ -41,7 +41,7 @@ def read_atom(atom: Expr, places: Mapping[str, Point], exact: bool = False) -> T
             test = read_atom(inner, places, exact)
             return not test if isinstance(test, bool) else test._replace(holds=not test.holds)
         case Call("inside", (Var(name), Const(Region() as region))):
-            return Test((name,), region)
+            return PointTest((name,), region)
         case Call("=" | "!=" as op, (Var() | Const(tuple()) as left, Var() | Const(tuple()) as right)):
             return (left == right) == (op == "=")
         case Call(op, (left, right)) if op in _ORDERS or op in ("=", "!="):
@@ -54,12 +54,12 @@ def read_atom(atom: Expr, places: Mapping[str, Point], exact: bool = False) -> T
     raise NotLinear
 
 
-def _test(weights: dict[tuple[str, str], Number], constant: Number, sign: int) -> Test:
+def _test(weights: dict[tuple[str, str], Number], constant: Number, sign: int) -> PointTest:
     beetles = tuple(sorted({name for name, _ in weights}))
     (a, b), *others = ((weights.get((name, "x"), 0), weights.get((name, "y"), 0)) for name in beetles)
     if others not in ([], [(-a, -b)]):
         raise NotLinear
-    return Test(beetles, *Line(sign * a, sign * b, sign * constant).standard())
+    return PointTest(beetles, *Line(sign * a, sign * b, sign * constant).standard())
 
 
 def _constant(value: Any, exact: bool) -> _Form:

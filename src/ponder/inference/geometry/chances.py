@@ -10,7 +10,7 @@ from typing import Any
 from ponder.core.expressions import Number
 from ponder.core.regions import Region
 from ponder.core.regions.points import magnitude
-from ponder.inference.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Arithmetic
+from ponder.inference.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Precision
 from ponder.inference.geometry.lines import Line, arrangement
 from ponder.inference.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
 
@@ -81,7 +81,7 @@ def _repeats(rocks: Sequence[Region], lines: tuple[Line, ...], floats: Chances) 
 
 
 def _cell_chances(
-    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Arithmetic, stretch: Number = 1
+    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Precision, stretch: Number = 1
 ) -> tuple[Chances, float]:
     def quadrants(first: Line, second: Line) -> Quadrants:
         if stretch != 1:

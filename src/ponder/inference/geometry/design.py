@@ -20,7 +20,7 @@ _SCANNED = 32
 _HALVINGS = 130
 
 
-class Family(NamedTuple):
+class RockFamily(NamedTuple):
     """`build` makes the rock for any dimension within `between`."""
 
     build: Callable[[Fraction], Region]
@@ -65,17 +65,19 @@ def _pierced(west: Fraction) -> Region:
 
 
 FAMILIES = {
-    "parallelogram": Family(_parallelogram, (-_NEARLY_ONE, _NEARLY_ONE), "a square that leans; any value"),
-    "band": Family(_band, (-_NEARLY_ONE, _NEARLY_ONE), "a square less two opposite corners; any value"),
-    "two-squares": Family(_two_squares, (-2, 2), "two squares that slide past each other; 1/4 to 3/4"),
-    "lopsided-t": Family(_lopsided_t, (0, 4), "a T with a foot; 1/2 with no symmetry"),
-    "kite": Family(_kite, (1, 9), "four unequal sides; 1/2 with no symmetry"),
-    "pierced": Family(_pierced, (2, 5), "a square with two unequal pools; 1/2 with no symmetry"),
+    "parallelogram": RockFamily(
+        _parallelogram, (-_NEARLY_ONE, _NEARLY_ONE), "a square that leans; any value"
+    ),
+    "band": RockFamily(_band, (-_NEARLY_ONE, _NEARLY_ONE), "a square less two opposite corners; any value"),
+    "two-squares": RockFamily(_two_squares, (-2, 2), "two squares that slide past each other; 1/4 to 3/4"),
+    "lopsided-t": RockFamily(_lopsided_t, (0, 4), "a T with a foot; 1/2 with no symmetry"),
+    "kite": RockFamily(_kite, (1, 9), "four unequal sides; 1/2 with no symmetry"),
+    "pierced": RockFamily(_pierced, (2, 5), "a square with two unequal pools; 1/2 with no symmetry"),
 }
 
 
 def design(
-    family: str | Family | Callable[[Fraction], Region],
+    family: str | RockFamily | Callable[[Fraction], Region],
     probability: Any,
     *,
     between: tuple[Any, Any] | None = None,
@@ -119,7 +121,7 @@ def design(
 def _chosen(family: Any, between: Any) -> tuple[Callable[[Fraction], Region], list[Fraction]]:
     if isinstance(family, str) and family.lower() in FAMILIES:
         family = FAMILIES[family.lower()]
-    if isinstance(family, Family):
+    if isinstance(family, RockFamily):
         family, between = family.build, between or family.between
     if not callable(family):
         raise QuestionError(f"there is no family {family!r}", hint=f"the families are {listing(FAMILIES)}")

@@ -11,7 +11,7 @@ from ponder.errors import NotApplicable
 from ponder.inference.geometry.placements import Setting, setting_of
 
 
-class Plan(NamedTuple):
+class DirectQuery(NamedTuple):
     setting: Setting
 
     def chances(self, exact: bool) -> tuple[Any, Any] | None:
@@ -22,14 +22,14 @@ class Plan(NamedTuple):
             return None
 
 
-def plan(spec: Spec, question: Question) -> Plan | None:
+def plan(spec: Spec, question: Question) -> DirectQuery | None:
     """None for any other question, and where the premise leaves a beetle no rock."""
     premise = question.premise
     findings = [part for given in (*spec.observations, *premise.findings) for part in conjuncts(given)]
     beetles = [spec[name] for name in names_in(*question.targets, *findings)]
     if premise.likelihoods or premise.interventions or spec.potentials:
         return None
-    if not all(v.kind == "point" and isinstance(v.law, Draw) and not v.parents for v in beetles):
+    if not all(v.kind == "point" and isinstance(v.cpd, Draw) and not v.parents for v in beetles):
         return None
     with suppress(NotApplicable):
         setting = setting_of(question, spec)
@@ -37,5 +37,5 @@ def plan(spec: Spec, question: Question) -> Plan | None:
         dry = all(setting.homes[name].contains(place) for name, place in places.items())
         settled = (finding for finding in findings if places.keys() >= set(names_in(finding)))
         if dry and all(evaluate(finding, places) for finding in settled):
-            return Plan(setting)
+            return DirectQuery(setting)
     return None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ponder.core.expressions import Expr, Point
 from ponder.core.regions import Region, split
 from ponder.errors import TooLarge
-from ponder.inference.geometry.atoms import NotLinear, Test, read_atom
+from ponder.inference.geometry.atoms import NotLinear, PointTest, read_atom
 from ponder.inference.geometry.chances import SMALLEST_FLOAT_CHANCE, side_chances
 from ponder.inference.geometry.lines import Line, cut
 from ponder.limits import MAX_GEOMETRY_OUTCOMES, MAX_LINES, MAX_PIECES
@@ -84,7 +84,7 @@ def _plan(atoms: tuple[Expr, ...], places: tuple[tuple[str, Point], ...], exact:
         return None
     against: dict[tuple[str, ...], dict[Line | Region, None]] = {}
     for test in tests:
-        if isinstance(test, Test):
+        if isinstance(test, PointTest):
             against.setdefault(test.beetles, {})[test.against] = None
     pairs = [beetles for beetles in against if len(beetles) == 2]
     paired = {name for pair in pairs for name in pair}
@@ -107,7 +107,10 @@ def _plan(atoms: tuple[Expr, ...], places: tuple[tuple[str, Point], ...], exact:
     keys = [key for group in groups for key in group.tested()]
     return _Plan(
         groups,
-        [(keys.index(test[:2]), test.holds) if isinstance(test, Test) else (None, test) for test in tests],
+        [
+            (keys.index(test[:2]), test.holds) if isinstance(test, PointTest) else (None, test)
+            for test in tests
+        ],
     )
 
 

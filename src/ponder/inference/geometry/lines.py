@@ -47,7 +47,7 @@ class Line(NamedTuple):
         return quotient(sum(moves), 2)
 
 
-class Cell(NamedTuple):
+class ConvexCell(NamedTuple):
     """A convex cell: its side of each line, the lines that bound it, and the pairs that meet at its corners.
 
     A point is in it, 1 or 0: 1 - (the bounding lines that it is beyond) + (the corners that it is beyond).
@@ -81,7 +81,7 @@ def _frame(west: Number, south: Number, east: Number, north: Number) -> _Outline
 
 
 @lru_cache(maxsize=256)
-def arrangement(lines: tuple[Line, ...]) -> list[Cell]:
+def arrangement(lines: tuple[Line, ...]) -> list[ConvexCell]:
     """The cells of distinct lines in standard form."""
     meetings = [one.meet(other) for one, other in combinations(lines, 2) if one.cross(other)]
     far = 1 + max(magnitude(number) for numbers in (*meetings, *lines, (0,)) for number in numbers)
@@ -96,14 +96,14 @@ def arrangement(lines: tuple[Line, ...]) -> list[Cell]:
     return [_cell(sides, outline) for sides, outline in outlines.items()]
 
 
-def _cell(sides: tuple[bool, ...], outline: _Outline) -> Cell:
+def _cell(sides: tuple[bool, ...], outline: _Outline) -> ConvexCell:
     points, walls = zip(*outline)
     x, y = (quotient(sum(numbers), len(points)) for numbers in zip(*points))
     pairs = zip(walls, (*walls[1:], walls[0]))
     corners = (
         (min(one, other), max(one, other)) for one, other in pairs if one is not None and other is not None
     )
-    return Cell(sides, tuple(wall for wall in walls if wall is not None), tuple(corners), (x, y))
+    return ConvexCell(sides, tuple(wall for wall in walls if wall is not None), tuple(corners), (x, y))
 
 
 def cut(rock: Region, line: Line) -> tuple[Region | None, Region | None]:

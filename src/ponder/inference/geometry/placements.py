@@ -25,10 +25,10 @@ from ponder.core.expressions import (
     negate,
     rewrite,
 )
-from ponder.core.model import Branch, Defined, Draw, Law, Spec
+from ponder.core.model import CPD, Branch, Defined, Draw, Spec
 from ponder.core.regions import Region, union
 from ponder.errors import NotApplicable
-from ponder.inference.geometry.atoms import NotLinear, Test, read_atom
+from ponder.inference.geometry.atoms import NotLinear, PointTest, read_atom
 from ponder.inference.geometry.joint import cells, pieces
 from ponder.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
 
@@ -76,11 +76,11 @@ class Setting:
         return conjoin(self.relations)
 
     @cached_property
-    def tests(self) -> dict[Expr, Test | bool]:
+    def tests(self) -> dict[Expr, PointTest | bool]:
         """The atoms of the conclusion and the relations."""
         return self._read(self.conclusion, *self.relations)
 
-    def _read(self, *propositions: Expr) -> dict[Expr, Test | bool]:
+    def _read(self, *propositions: Expr) -> dict[Expr, PointTest | bool]:
         tests = {}
         for atom in atoms_in(*propositions):
             try:
@@ -103,7 +103,7 @@ class Setting:
     def confined(self, name: str, findings: Sequence[Expr]) -> Region:
         """The part of a beetle's rock where findings about no other free beetle hold."""
         tests = self._read(*findings)
-        cutters = tuple(dict.fromkeys(test.against for test in tests.values() if isinstance(test, Test)))
+        cutters = tuple(dict.fromkeys(test.against for test in tests.values() if isinstance(test, PointTest)))
         parts = pieces(self.homes[name], cutters)
         kept = [
             part
@@ -133,11 +133,11 @@ class Setting:
 
 
 def truths_of(
-    tests: Mapping[Expr, Test | bool], against: Sequence[Any], sides: Sequence[bool]
+    tests: Mapping[Expr, PointTest | bool], against: Sequence[Any], sides: Sequence[bool]
 ) -> dict[Expr, bool]:
     """The atoms' truths, given the side of each line or region that they test against."""
     return {
-        atom: sides[against.index(test.against)] == test.holds if isinstance(test, Test) else test
+        atom: sides[against.index(test.against)] == test.holds if isinstance(test, PointTest) else test
         for atom, test in tests.items()
     }
 
@@ -178,7 +178,7 @@ def setting_of(goal: Question, spec: Spec) -> Setting:
 def rocks_in(spec: Spec) -> list[Region]:
     """Every rock that some beetle may be on."""
 
-    def regions(part: Law | Expr) -> Iterator[Region]:
+    def regions(part: CPD | Expr) -> Iterator[Region]:
         match part:
             case Const(Region() as rock):
                 yield rock
@@ -187,7 +187,7 @@ def rocks_in(spec: Spec) -> list[Region]:
             case Draw(_, operands) | Expr(operands=operands):
                 yield from chain(*map(regions, operands))
 
-    return list(dict.fromkeys(rock for v in spec.variables if v.kind == "point" for rock in regions(v.law)))
+    return list(dict.fromkeys(rock for v in spec.variables if v.kind == "point" for rock in regions(v.cpd)))
 
 
 def is_small(spec: Spec) -> bool:
@@ -216,12 +216,12 @@ def spelt_out(expression: Expr, spec: Spec, values: Mapping[str, Any]) -> Expr:
             return None
         if part.name in values:
             return Const(evaluate(part, values))
-        law = spec[part.name].law
-        if not isinstance(law, Defined) or isinstance(part, Level):
+        cpd = spec[part.name].cpd
+        if not isinstance(cpd, Defined) or isinstance(part, Level):
             return None
         if depth >= MAX_DEFINITION_DEPTH or next(opened) > MAX_DEFINITIONS:
             raise NotApplicable("the definitions are too long to write out")
-        meaning = rewrite(law.expression, partial(replace, depth=depth + 1))
+        meaning = rewrite(cpd.expression, partial(replace, depth=depth + 1))
         if isinstance(part, Var):
             return meaning
         if len(part.states) == 1 and isinstance(part.states[0], bool):
@@ -238,9 +238,9 @@ def _home(name: str, spec: Spec, values: Mapping[str, Any]) -> Region:
             raise NotApplicable(f"which rock {name} is on depends on {names_in(spelt)[0]}")
         return evaluate(spelt, {})
 
-    law = spec[name].law
-    while isinstance(law, Branch):
-        law = law.then if value(law.condition) else law.otherwise
-    if not isinstance(law, Draw):
+    cpd = spec[name].cpd
+    while isinstance(cpd, Branch):
+        cpd = cpd.then if value(cpd.condition) else cpd.otherwise
+    if not isinstance(cpd, Draw):
         raise NotApplicable(f"{name} is not uniform on a rock")
-    return value(law.parameters[0])
+    return value(cpd.parameters[0])

@@ -13,7 +13,7 @@ import numpy as np
 
 from ponder.core.regions import Region
 from ponder.errors import TooLarge
-from ponder.inference.geometry.arithmetic import FLOATS, Arithmetic
+from ponder.inference.geometry.arithmetic import FLOATS, Precision
 from ponder.inference.geometry.kernels import Spans, add_all_pairs, add_quadrant_areas
 from ponder.inference.geometry.lines import Line
 from ponder.runtime.jit import compiled, fastest
@@ -38,7 +38,7 @@ class _Image(NamedTuple):
     area: Any  # negative if the map is a reflection
 
 
-def _image(rock: Region, first: Line, second: Line, arithmetic: Arithmetic) -> _Image:
+def _image(rock: Region, first: Line, second: Line, arithmetic: Precision) -> _Image:
     edges = arithmetic.edges(rock)
     if (first.a, first.b, second.a, second.b) == (1, 0, 0, 1):
         return _Image(edges, arithmetic.number(rock.area))
@@ -56,7 +56,7 @@ def _reach(rock: Region, line: Line) -> float:
     return (abs(float(line.a)) * width + abs(float(line.b)) * height) / 2
 
 
-def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Arithmetic) -> Quadrants:
+def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Precision) -> Quadrants:
     """For one beetle, uniform on the rock: the four areas of the ratio rule."""
     edges, area = _image(rock, first, second, arithmetic)
     place = np.array([[-arithmetic.number(line.at(rock.centre)) for line in (first, second)]])
@@ -80,7 +80,7 @@ def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Arithm
 
 
 def step_quadrants(
-    figure: Region, ground: Region, first: Line, second: Line, arithmetic: Arithmetic
+    figure: Region, ground: Region, first: Line, second: Line, arithmetic: Precision
 ) -> Quadrants:
     """For the step to a beetle on `figure` from an independent one on `ground`."""
     lines = first, second
@@ -108,7 +108,7 @@ def step_quadrants(
 
 
 def _agreement(
-    figure: _Image, ground: _Image, reaches: list[float], arithmetic: Arithmetic
+    figure: _Image, ground: _Image, reaches: list[float], arithmetic: Precision
 ) -> tuple[Any, float]:
     """The mean of sign(u)·sign(v), Kendall's tau on one rock: Σ Σ Δy Δx ∫∫|u||v| over both areas."""
     # Floats are brought to about 1 by a power of two, so that nothing is rounded and nothing overflows.
@@ -137,7 +137,7 @@ def _agreement(
 
 
 def _pair_sums(
-    x: np.ndarray, y: np.ndarray, rise: np.ndarray, run: np.ndarray, arithmetic: Arithmetic
+    x: np.ndarray, y: np.ndarray, rise: np.ndarray, run: np.ndarray, arithmetic: Precision
 ) -> np.ndarray:
     count = len(rise)
     x_order, y_order = np.minimum(*x).argsort(), np.minimum(*y).argsort()

@@ -13,8 +13,8 @@ from ponder.core.expressions import Call, Const, Expr, Is, Premise, names_in, sh
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
 from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 from ponder.errors import QuestionError
-from ponder.inference.relevance import all_findings, ancestry, known_values, lawless, setting
-from ponder.inference.sampling.rows import Rows
+from ponder.inference.relevance import all_findings, ancestry, intervened, known_values, setting
+from ponder.inference.sampling.rows import TableSampler
 
 if TYPE_CHECKING:
     from ponder.inference.continuous.arithmetic import Arithmetic
@@ -64,14 +64,14 @@ class Worlds(dict[str, np.ndarray]):
 class Forward:
     """Draws `names` and the `causes` of the evidence. No log weight passes `bound`.
 
-    With `caution`, some draws ignore the laws and are weighed for it, so that rare causes are seen too.
-    Numbers are floats, unless `extended` is set.
+    With `caution`, some draws ignore the distributions and are weighed for it, so that rare causes are seen
+    too. Numbers are floats, unless `extended` is set.
     """
 
     extended: Arithmetic | None = None
 
     def __init__(self, spec: Spec, premise: Premise, names: Iterable[str], caution: bool = False) -> None:
-        self.spec, self.known, self.outside = spec, known_values(spec, premise), lawless(spec, premise)
+        self.spec, self.known, self.outside = spec, known_values(spec, premise), intervened(spec, premise)
         needed, self.causes = ancestry(spec, premise, names), ancestry(spec, premise)
         self.variables = [variable for variable in spec.parents_first if variable.name in needed]
         share = min(_MOST_CAUTION, 2 / max(len(self.causes), 1)) * caution
@@ -91,18 +91,18 @@ class Forward:
         """The draws that no table holds, with their readings, the findings, and what is asked of them."""
         from ponder.inference.continuous.problems import Problem, Reading
 
-        laws, readings = [], []
+        cpds, readings = [], []
         for variable in self.variables:
-            name, law = variable.name, variable.law
-            if isinstance(law, (Draw, Branch)) and name in self.known and name not in self.outside:
-                readings.append(Reading(law, Const(self.known[name])))
-            elif isinstance(law, (Draw, Branch, Defined)) and name not in self.outside:
-                laws.append((name, law))
+            name, cpd = variable.name, variable.cpd
+            if isinstance(cpd, (Draw, Branch)) and name in self.known and name not in self.outside:
+                readings.append(Reading(cpd, Const(self.known[name])))
+            elif isinstance(cpd, (Draw, Branch, Defined)) and name not in self.outside:
+                cpds.append((name, cpd))
         findings = (finding for due in self.due.values() for finding in due)
-        return Problem(tuple(laws), tuple(readings), tuple(findings), tuple(asked))
+        return Problem(tuple(cpds), tuple(readings), tuple(findings), tuple(asked))
 
     def choose_arithmetic(self, asked: Sequence[Expr]) -> None:
-        if any(isinstance(variable.law, (Draw, Branch)) for variable in self.variables):
+        if any(isinstance(variable.cpd, (Draw, Branch)) for variable in self.variables):
             from ponder.inference.continuous.arithmetic import EXTENDED
             from ponder.inference.continuous.blind_spots import need_extended
 
@@ -125,21 +125,21 @@ class Forward:
 
     def _is_reading(self, finding: Expr) -> bool:
         name, value = setting(self.spec, finding) or ("", None)
-        return bool(name) and isinstance(self.spec[name].law, (Draw, Branch)) and self.known[name] == value
+        return bool(name) and isinstance(self.spec[name].cpd, (Draw, Branch)) and self.known[name] == value
 
     def _fit(self, name: str, weights: list[Any]) -> None:
         self.fits[name] = self.fits.get(name, 1) * np.array(weights, dtype=float)
 
-    def _rows_of(self, variable: Variable) -> Rows | None:
-        name, law = variable.name, variable.law
-        if isinstance(law, Joint) and name == law.names[0]:
-            steered = [(i, n) for i, n in enumerate(law.names) if n in self.fits and n not in self.outside]
-            fit = math.prod(self.fits[member][law.rows[:, column]] for column, member in steered)
-            return Rows(law.probabilities, fit, self.caution[name])
-        if name in self.outside or isinstance(law, (Joint, NoisyMax, Defined, Draw, Branch, Choice)):
+    def _rows_of(self, variable: Variable) -> TableSampler | None:
+        name, cpd = variable.name, variable.cpd
+        if isinstance(cpd, Joint) and name == cpd.names[0]:
+            steered = [(i, n) for i, n in enumerate(cpd.names) if n in self.fits and n not in self.outside]
+            fit = math.prod(self.fits[member][cpd.rows[:, column]] for column, member in steered)
+            return TableSampler(cpd.probabilities, fit, self.caution[name])
+        if name in self.outside or isinstance(cpd, (Joint, NoisyMax, Defined, Draw, Branch, Choice)):
             return None
-        table = law.probabilities if isinstance(law, Table) else np.ones(len(variable.states))
-        return Rows(table, self.fits.get(name, 1), self.caution[name])
+        table = cpd.probabilities if isinstance(cpd, Table) else np.ones(len(variable.states))
+        return TableSampler(table, self.fits.get(name, 1), self.caution[name])
 
     def draw(self, count: int, rng: np.random.Generator, drawn: Mapping[str, np.ndarray] = {}) -> Worlds:
         """`drawn` holds the indices of states that another sampler has settled."""
@@ -163,39 +163,41 @@ class Forward:
 
     def _draw(self, variable: Variable, worlds: Worlds, rng: np.random.Generator) -> bool:
         """Fill in a variable, and say whether that took account of its evidence."""
-        name, law = variable.name, variable.law
-        if isinstance(law, Joint):
-            self._draw_joint(law, worlds, rng)
+        name, cpd = variable.name, variable.cpd
+        if isinstance(cpd, Joint):
+            self._draw_joint(cpd, worlds, rng)
         if name in self.outside and name in self.known:
             worlds[name] = _constant(self.known[name], variable, worlds.count)
-        elif isinstance(law, Choice):
+        elif isinstance(cpd, Choice):
             raise QuestionError(
-                f"{show_name(name)} is a choice, so it has no law to draw from",
+                f"{show_name(name)} is a choice, so it has no distribution to draw from",
                 hint=f"say what is chosen, as in do({Is(name, variable.states[:1])})",
             )
-        elif isinstance(law, Defined):
-            worlds[name] = worlds.value(law.expression)
-        elif isinstance(law, (Draw, Branch)):
-            self._draw_number(variable, law, worlds, rng)
+        elif isinstance(cpd, Defined):
+            worlds[name] = worlds.value(cpd.expression)
+        elif isinstance(cpd, (Draw, Branch)):
+            self._draw_number(variable, cpd, worlds, rng)
         else:
-            if isinstance(law, NoisyMax):
-                rows = Rows(_strongest_effect(law, worlds), self.fits.get(name, 1), self.caution[name])
+            if isinstance(cpd, NoisyMax):
+                rows = TableSampler(
+                    _strongest_effect(cpd, worlds), self.fits.get(name, 1), self.caution[name]
+                )
                 worlds.indices[name] = rows.draw(np.arange(worlds.count), worlds.log_weights, rng)
-            elif not isinstance(law, Joint):
+            elif not isinstance(cpd, Joint):
                 worlds.indices[name] = self.tables[name].draw(
-                    worlds.row(law.parents), worlds.log_weights, rng
+                    worlds.row(cpd.parents), worlds.log_weights, rng
                 )
             return True
         return False
 
-    def _draw_joint(self, law: Joint, worlds: Worlds, rng: np.random.Generator) -> None:
-        members = {name: column for column, name in enumerate(law.names) if name not in self.outside}
-        if law.names[0] in self.tables and not members.keys() <= worlds.indices.keys():
-            row = self.tables[law.names[0]].draw(worlds.row(()), worlds.log_weights, rng)
-            worlds.indices.update({name: law.rows[row, column] for name, column in members.items()})
+    def _draw_joint(self, cpd: Joint, worlds: Worlds, rng: np.random.Generator) -> None:
+        members = {name: column for column, name in enumerate(cpd.names) if name not in self.outside}
+        if cpd.names[0] in self.tables and not members.keys() <= worlds.indices.keys():
+            row = self.tables[cpd.names[0]].draw(worlds.row(()), worlds.log_weights, rng)
+            worlds.indices.update({name: cpd.rows[row, column] for name, column in members.items()})
 
     def _draw_number(
-        self, variable: Variable, law: Draw | Branch, worlds: Worlds, rng: np.random.Generator
+        self, variable: Variable, cpd: Draw | Branch, worlds: Worlds, rng: np.random.Generator
     ) -> None:
         from ponder.inference.continuous.arithmetic import FLOATS
         from ponder.inference.continuous.draws import draw, log_density
@@ -203,15 +205,15 @@ class Forward:
         name, count, arithmetic = variable.name, worlds.count, self.extended or FLOATS
         if name in self.known:
             worlds[name] = _constant(self.known[name], variable, count)
-            worlds.log_weights += log_density(law, worlds[name], worlds, count, arithmetic)
+            worlds.log_weights += log_density(cpd, worlds[name], worlds, count, arithmetic)
             return
-        worlds[name] = values = draw(law, worlds, count, rng, arithmetic)
+        worlds[name] = values = draw(cpd, worlds, count, rng, arithmetic)
         if variable.kind == "real" and not self.extended and (share := self.caution[name]):
-            # A Cauchy law about the usual values reaches far into the tails.
-            low, centre, high = np.quantile(draw(law, worlds, count, rng), (0.25, 0.5, 0.75))
+            # A Cauchy distribution about the usual values reaches far into the tails.
+            low, centre, high = np.quantile(draw(cpd, worlds, count, rng), (0.25, 0.5, 0.75))
             scale = high - low or 1
             tried = np.where(rng.random(count) < share, centre + scale * rng.standard_cauchy(count), values)
-            logs = log_density(law, tried, worlds, count)
+            logs = log_density(cpd, tried, worlds, count)
             far = np.log(share / (np.pi * scale * (1 + ((tried - centre) / scale) ** 2)))
             worlds.log_weights -= np.logaddexp(math.log1p(-share), far - logs)
             worlds[name] = np.where(logs > -np.inf, tried, values)
@@ -222,11 +224,11 @@ def _constant(value: Any, variable: Variable, count: int) -> np.ndarray:
     return np.repeat(np.array([value], dtype=float) if is_continuous else as_column([value]), count, axis=0)
 
 
-def _strongest_effect(law: NoisyMax, worlds: Worlds) -> np.ndarray:
+def _strongest_effect(cpd: NoisyMax, worlds: Worlds) -> np.ndarray:
     """A noisy variable's distribution in each world."""
-    effects, leak = law.rows()
+    effects, leak = cpd.rows()
     no_stronger = np.tile(leak[::-1].cumsum(), (worlds.count, 1))
-    for parent, effect in zip(law.parents, effects):
+    for parent, effect in zip(cpd.parents, effects):
         no_stronger *= effect[:, ::-1].cumsum(axis=1)[worlds.index(parent)]
     return np.diff(no_stronger, axis=1, prepend=0)[:, ::-1]
 

@@ -37,16 +37,16 @@ class Wiring(NamedTuple):
 
 
 def _bearing(factors: Sequence[Factor], query: Query) -> list[Factor]:
-    """The factors other than the laws on which no evidence depends."""
+    """The factors other than the distributions on which no evidence depends."""
     cut = set(query.cut)
     everything = [*(factor for factor in factors if factor.child not in cut), *query.factors]
-    laws = {factor.child: factor for factor in everything if factor.child != NO_CHILD}
+    cpds = {factor.child: factor for factor in everything if factor.child != NO_CHILD}
     kept = [factor for factor in everything if factor.child == NO_CHILD]
     stack = [*query.observed, *(variable for factor in kept for variable in factor.scope)]
     while stack:
-        if law := laws.pop(stack.pop(), None):
-            kept.append(law)
-            stack += law.scope
+        if cpd := cpds.pop(stack.pop(), None):
+            kept.append(cpd)
+            stack += cpd.scope
     return kept
 
 

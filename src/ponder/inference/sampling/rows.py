@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 
-class Rows:
+class TableSampler:
     """Draws a state in proportion to its probability times its `fit` to the evidence.
 
     A share `caution` of the draws takes any possible state alike. `bound` is the largest log weight.

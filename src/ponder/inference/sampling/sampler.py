@@ -24,7 +24,7 @@ from ponder.core.expressions import Expr, Premise
 from ponder.core.model import Defined, NoisyMax, Spec, Table, Variable
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.sampling.forward import Forward, Worlds
-from ponder.inference.solver import Lowered, Solver
+from ponder.inference.solver import FactorQuery, Solver
 from ponder.inference.world_weights import is_drawn
 from ponder.runtime.progress import progress
 
@@ -167,17 +167,17 @@ class _Source:
             worlds = forward.draw(self.batch, self.rng)
             yield worlds, np.flatnonzero(worlds.log_weights > -np.inf)
 
-    def _completed(self, lowered: Lowered, variables: Iterable[int], states: np.ndarray) -> Worlds:
+    def _completed(self, lowered: FactorQuery, variables: Iterable[int], states: np.ndarray) -> Worlds:
         """Whole worlds, from the states of some of the factor graph's variables."""
         column = dict(zip(variables, states.T))
         column |= {
             variable: np.full(len(states), state) for variable, state in lowered.query.observed.items()
         }
-        causes = (name for name in self.forward.causes if not isinstance(self.solver.spec[name].law, Defined))
+        causes = (name for name in self.forward.causes if not isinstance(self.solver.spec[name].cpd, Defined))
         drawn = {name: column[number] for name in causes if (number := lowered.number.get(name)) in column}
         return self.forward.draw(len(states), self.rng, drawn)
 
-    def _backward(self, lowered: Lowered) -> Batches:
+    def _backward(self, lowered: FactorQuery) -> Batches:
         size = min(self.count, max(4 * _BATCH_CELLS // len(lowered.graph.sizes), _PILOT))
         while (draws := lowered.graph.sample(lowered.query, size, self.rng)).log_total > -math.inf:
             yield self._completed(lowered, numbers(), draws.states), np.arange(size)
@@ -201,12 +201,13 @@ class _Source:
 
 
 def _with_plain_tables(spec: Spec) -> Spec:
-    """A noisy law is lowered to a chain of hidden variables, in which a Gibbs sampler would stick."""
+    """A noisy distribution is lowered to a chain of hidden variables, in which a Gibbs sampler would
+    stick."""
 
     def plain(variable: Variable) -> Variable:
-        law = variable.law
-        if isinstance(law, NoisyMax) and math.prod(map(len, (law.leak, *law.effects))) <= _LARGEST_EXPANDED:
-            return replace(variable, law=Table(law.parents, law.expanded()))
+        cpd = variable.cpd
+        if isinstance(cpd, NoisyMax) and math.prod(map(len, (cpd.leak, *cpd.effects))) <= _LARGEST_EXPANDED:
+            return replace(variable, cpd=Table(cpd.parents, cpd.expanded()))
         return variable
 
     return replace(spec, variables=tuple(map(plain, spec.variables)))

@@ -1,1 +1,1 @@
-"""The model language: statements, laws, and the compiler that turns them into a `Spec`."""
+"""The model language: statements, distributions, and the compiler that turns them into a `Spec`."""

@@ -23,13 +23,13 @@ from ponder.core.model import (
 from ponder.errors import ModelError, PonderError, listing
 from ponder.language.arithmetic import operate
 from ponder.language.functions import read_call
-from ponder.language.kinds import LAW, kind_of, mismatch, number, read, truth
+from ponder.language.kinds import CPD, kind_of, mismatch, number, read, truth
 from ponder.language.lexer import ModelSource
 from ponder.language.models import noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
 from ponder.language.models.definitions import Scaffolding, defined_variable
 from ponder.language.models.dependencies import Ordering, fixed_turns, target_name
-from ponder.language.models.distributions import LAW_FUNCTIONS
+from ponder.language.models.distributions import DISTRIBUTION_FUNCTIONS
 from ponder.language.models.members import Member, ModelScope
 from ponder.language.models.random_variables import drawn_variable
 from ponder.language.models.statements import Script, Statement, read_script
@@ -42,14 +42,14 @@ from ponder.language.values import NUMBERS, as_expression
 from ponder.runtime.collector import collector_paused
 
 _READ_AS_STATES = "the words in the model's sets are taken for states, since as variables they make no sense"
-_WHOLE_LAWS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
+_WHOLE_CPDS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
 
 
-def _read_call_or_law(scope: Scope, call: Node) -> Any:
-    return LAW_FUNCTIONS.get(call[2], read_call)(scope, call)
+def _read_call_or_cpd(scope: Scope, call: Node) -> Any:
+    return DISTRIBUTION_FUNCTIONS.get(call[2], read_call)(scope, call)
 
 
-_DRAWING = {**HANDLERS, "call": _read_call_or_law}
+_DRAWING = {**HANDLERS, "call": _read_call_or_cpd}
 
 
 @collector_paused()
@@ -140,8 +140,8 @@ class _Compiler:
         try:
             if function == "table":
                 return tables.joint(scope, member.names, node)
-            if function in _WHOLE_LAWS:
-                return [_WHOLE_LAWS[function](scope, name, node) for name in member.names]
+            if function in _WHOLE_CPDS:
+                return [_WHOLE_CPDS[function](scope, name, node) for name in member.names]
             if member.bound and len(member.names) == 1 and member.statement not in self.templates:
                 self.templates[member.statement] = Template(scope, member.statement, self._drawn)
             variables = []
@@ -151,7 +151,7 @@ class _Compiler:
                 variables += [*scaffolding.variables, drawn]
             return variables
         except PonderError as error:
-            if error.place is None and not member.bound and function not in _WHOLE_LAWS:
+            if error.place is None and not member.bound and function not in _WHOLE_CPDS:
                 error.message = f"{listing(member.names)}: {error.message}"
             raise scope.placed(error, node[1]) from None
 
@@ -159,13 +159,15 @@ class _Compiler:
         scope = self.scope
         if node[0] == "call" and node[2] == "noisy_or":
             return noisy.noisy_or(scope, name, node, scaffolding)
-        law = scope.value(node)
-        if kind_of(scope, law) != LAW and node[0] != "if":
-            hint = "~ draws from a law, such as chance(0.2), uniform(1..6) or choice({...}); := defines"
-            raise scope.source.error(f"this is {kind_of(scope, law)}, not a law", node[1], hint)
-        if causes := noisy.written_out_causes(law):
+        cpd = scope.value(node)
+        if kind_of(scope, cpd) != CPD and node[0] != "if":
+            hint = (
+                "~ draws from a distribution, such as chance(0.2), uniform(1..6) or choice({...}); := defines"
+            )
+            raise scope.source.error(f"this is {kind_of(scope, cpd)}, not a distribution", node[1], hint)
+        if causes := noisy.written_out_causes(cpd):
             return noisy.any_cause(name, causes, scaffolding)
-        return drawn_variable(scope, name, law, scaffolding)
+        return drawn_variable(scope, name, cpd, scaffolding)
 
     def _define(self, member: Member) -> list[Variable]:
         scope, name, node = self.scope, member.names[0], member.statement.body[0]

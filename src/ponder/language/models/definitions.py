@@ -22,15 +22,15 @@ _PARTIAL_OPERATIONS = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp"})
 
 
 def defined_variable(scope: Scope, name: str, expression: Expr, hidden: bool = False) -> Variable:
-    law, kind = Defined(expression), kind_of(scope, expression)
+    cpd, kind = Defined(expression), kind_of(scope, expression)
     if _may_lack_a_value(expression):
-        check_in_few_worlds(scope, law.parents, lambda world: unsettled_value(expression, world))
+        check_in_few_worlds(scope, cpd.parents, lambda world: unsettled_value(expression, world))
     if kind == POINT:
-        return Variable(name, (), law, "point", hidden)
+        return Variable(name, (), cpd, "point", hidden)
     states = TRUTHS if kind == TRUTH else possible_values(scope, expression)
     if states:
-        return Variable(name, states, law, hidden=hidden)
-    return Variable(name, (), law, "real" if is_continuous(scope, expression) else "count", hidden)
+        return Variable(name, states, cpd, hidden=hidden)
+    return Variable(name, (), cpd, "real" if is_continuous(scope, expression) else "count", hidden)
 
 
 def _may_lack_a_value(expression: Expr) -> bool:

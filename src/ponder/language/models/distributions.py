@@ -1,4 +1,4 @@
-"""What stands right of `~`, read into a law whose parameters may depend on other variables."""
+"""What stands right of `~`, read into a distribution whose parameters may depend on other variables."""
 
 from __future__ import annotations
 
@@ -28,7 +28,8 @@ TOLERANCE = 1e-9
 
 
 class Recipe(NamedTuple):
-    """A law before its parents are known. `states` are those that the parameters weigh, where they do.
+    """A distribution before its parents are known. `states` are those that the parameters weigh, where they
+    do.
 
     If it draws among the values of variables, those are its `members`, and its states number them.
     """
@@ -150,7 +151,7 @@ def checked_states(values: Sequence[Any]) -> tuple[Value, ...]:
             "there is nothing to draw from", hint="list at least one value; a range runs upwards"
         )
     if len(states) > MAX_STATES:
-        hint = "use a continuous law, such as uniform(low, high)"
+        hint = "use a continuous distribution, such as uniform(low, high)"
         raise PonderError(f"a variable may have at most {MAX_STATES:,} states", hint=hint)
     if Real in map(type, states):
         spelt = {number: number for number in told_apart(s for s in states if type(s) is not str)}
@@ -234,7 +235,7 @@ def _uniform(scope: Scope, call: Node) -> Any:
     return recipe(scope.value(call[3][0]))
 
 
-LAW_FUNCTIONS: dict[str, Handler] = {
+DISTRIBUTION_FUNCTIONS: dict[str, Handler] = {
     **dict.fromkeys(_PARAMETERS, _with_numbers),
     "choice": _choice,
     "uniform": _uniform,

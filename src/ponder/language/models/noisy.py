@@ -78,13 +78,13 @@ def any_cause(name: str, causes: list[Cause], scaffolding: Scaffolding) -> Varia
     )
 
 
-def _variable(name: str, states: tuple[Value, ...], law: NoisyMax) -> Variable:
-    return Variable(name, states, law, rounded=any(map(holds_reals, (law.leak, *law.effects))))
+def _variable(name: str, states: tuple[Value, ...], cpd: NoisyMax) -> Variable:
+    return Variable(name, states, cpd, rounded=any(map(holds_reals, (cpd.leak, *cpd.effects))))
 
 
-def written_out_causes(law: Any) -> list[Cause] | None:
+def written_out_causes(cpd: Any) -> list[Cause] | None:
     """The causes in `chance(1 - q ^ count(...))` or `chance(1 - product(q if cause else 1 ...))`."""
-    match law:
+    match cpd:
         case Recipe("chance", (Call("-", (Const(1), sparing)),)):
             factors = sparing.args if type(sparing) is Call and sparing.op == "*" else (sparing,)
             spared = [pair for factor in factors for pair in _spared(factor)]

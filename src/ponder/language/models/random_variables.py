@@ -42,7 +42,7 @@ from ponder.language.possible import count_worlds, possible_values
 from ponder.language.values import Cases, as_expression, brief, select
 from ponder.limits import MAX_TABLED_TRIALS
 
-Law = Recipe | Cases
+CPD = Recipe | Cases
 
 _TABLED = frozenset({"chance", "choice", "weights", "binomial", "certain"})
 _KINDS = {"chance": "finite", "binomial": "count", "poisson": "count", "geometric": "count", "point": "point"}
@@ -51,25 +51,27 @@ _SMALL_PART = 8
 _STEPS_PER_CELL = 6
 
 
-def drawn_variable(scope: ModelScope, name: str, law: Any, scaffolding: Scaffolding) -> Variable:
-    match law:
-        case Recipe("chance", (Const(Fraction() as chance),)):  # the commonest law, and already checked
+def drawn_variable(scope: ModelScope, name: str, cpd: Any, scaffolding: Scaffolding) -> Variable:
+    match cpd:
+        case Recipe(
+            "chance", (Const(Fraction() as chance),)
+        ):  # the commonest distribution, and already checked
             return Variable(name, TRUTHS, Table((), np.array([chance, 1 - chance], dtype=object)))
-    if isinstance(law, Recipe) and law.members:
-        return defined_variable(scope, name, _member_drawn(scope, name, law, scaffolding))
-    law = _with_certainties(law, lambda recipe: _member_drawn(scope, name, recipe, scaffolding))
-    recipes = list(_recipes(law))
+    if isinstance(cpd, Recipe) and cpd.members:
+        return defined_variable(scope, name, _member_drawn(scope, name, cpd, scaffolding))
+    cpd = _with_certainties(cpd, lambda recipe: _member_drawn(scope, name, recipe, scaffolding))
+    recipes = list(_recipes(cpd))
     if all(_fits_a_table(scope, recipe) for recipe in recipes):
-        law = _narrowed(law, scaffolding)
-        parents = names_in(*_expressions(law))
+        cpd = _narrowed(cpd, scaffolding)
+        parents = names_in(*_expressions(cpd))
         if all(scope.variables[parent].states for parent in parents):
-            return _tabled(scope, name, law, parents)
+            return _tabled(scope, name, cpd, parents)
     kinds = {_KINDS.get(recipe.family, "real") for recipe in recipes}
     if len(kinds) > 1 or any(recipe.states or recipe.family == "certain" for recipe in recipes):
-        return _mixture(scope, name, law, scaffolding)
-    draw = _as_draw(scope, law)
+        return _mixture(scope, name, cpd, scaffolding)
+    draw = _as_draw(scope, cpd)
     if draw.parents:
-        check_in_few_worlds(scope, draw.parents, lambda world: _check(*_picked(law, world)))
+        check_in_few_worlds(scope, draw.parents, lambda world: _check(*_picked(cpd, world)))
     kind: Any = kinds.pop()
     return Variable(name, TRUTHS if kind == "finite" else (), draw, kind)
 
@@ -85,33 +87,34 @@ def _member_drawn(scope: ModelScope, name: str, recipe: Recipe, scaffolding: Sca
     return choose(scope, place, recipe.states, recipe.members)
 
 
-def _with_certainties(law: Any, drawn: Callable[[Recipe], Expr]) -> Law:
-    """A plain value among the cases is a law that always gives it, and so is a member once it is drawn."""
-    if type(law) is Cases:
-        return law._replace(options=tuple(_with_certainties(option, drawn) for option in law.options))
-    if type(law) is Recipe and not law.members:
-        return law
-    return Recipe("certain", (drawn(law) if type(law) is Recipe else as_expression(law),), (), 0)
+def _with_certainties(cpd: Any, drawn: Callable[[Recipe], Expr]) -> CPD:
+    """A plain value among the cases is a distribution that always gives it, and so is a member once it is
+    drawn."""
+    if type(cpd) is Cases:
+        return cpd._replace(options=tuple(_with_certainties(option, drawn) for option in cpd.options))
+    if type(cpd) is Recipe and not cpd.members:
+        return cpd
+    return Recipe("certain", (drawn(cpd) if type(cpd) is Recipe else as_expression(cpd),), (), 0)
 
 
-def _recipes(law: Law) -> Iterator[Recipe]:
-    if isinstance(law, Recipe):
-        yield law
+def _recipes(cpd: CPD) -> Iterator[Recipe]:
+    if isinstance(cpd, Recipe):
+        yield cpd
     else:
-        for option in law.options:
+        for option in cpd.options:
             yield from _recipes(option)
 
 
-def _expressions(law: Law) -> list[Expr]:
-    if isinstance(law, Recipe):
-        return list(law.parameters)
-    return [law.subject, *(expression for option in law.options for expression in _expressions(option))]
+def _expressions(cpd: CPD) -> list[Expr]:
+    if isinstance(cpd, Recipe):
+        return list(cpd.parameters)
+    return [cpd.subject, *(expression for option in cpd.options for expression in _expressions(option))]
 
 
-def _mapped(law: Law, change: Callable[[Expr], Expr]) -> Law:
-    if isinstance(law, Recipe):
-        return law._replace(parameters=tuple(map(change, law.parameters)))
-    return Cases(change(law.subject), law.keys, tuple(_mapped(option, change) for option in law.options))
+def _mapped(cpd: CPD, change: Callable[[Expr], Expr]) -> CPD:
+    if isinstance(cpd, Recipe):
+        return cpd._replace(parameters=tuple(map(change, cpd.parameters)))
+    return Cases(change(cpd.subject), cpd.keys, tuple(_mapped(option, change) for option in cpd.options))
 
 
 def _fits_a_table(scope: ModelScope, recipe: Recipe) -> bool:
@@ -130,8 +133,9 @@ def _narrows(part: Expr) -> bool:
     )
 
 
-def _narrowed(law: Law, scaffolding: Scaffolding) -> Law:
-    """The law with its wide or continuous parts, such as `count(...) >= 3`, made parents of their own."""
+def _narrowed(cpd: CPD, scaffolding: Scaffolding) -> CPD:
+    """The distribution with its wide or continuous parts, such as `count(...) >= 3`, made parents of their
+    own."""
 
     def is_small(part: Expr) -> bool:
         return not part.operands or scaffolding.is_narrow(part, most=_SMALL_PART)
@@ -146,13 +150,13 @@ def _narrowed(law: Law, scaffolding: Scaffolding) -> Law:
         return scaffolding.standing_for(part) if stands_alone else None
 
     for change in (lambda expression: rewrite(expression, inner), whole):
-        if not scaffolding.is_narrow(*_expressions(law)):
-            law = _mapped(law, change)
-    return law
+        if not scaffolding.is_narrow(*_expressions(cpd)):
+            cpd = _mapped(cpd, change)
+    return cpd
 
 
 def _shape(part: Any, places: Mapping[str, int]) -> Any:
-    """A law or an expression with each name replaced by its place among the parents."""
+    """A distribution or an expression with each name replaced by its place among the parents."""
     kind = type(part)
     if kind is Const:
         return part
@@ -168,16 +172,16 @@ def _shape(part: Any, places: Mapping[str, int]) -> Any:
     return kind, part.keys, *[_shape(operand, places) for operand in (part.subject, *part.options)]
 
 
-def _tabled(scope: ModelScope, name: str, law: Law, parents: tuple[str, ...]) -> Variable:
+def _tabled(scope: ModelScope, name: str, cpd: CPD, parents: tuple[str, ...]) -> Variable:
     """The members of a family mostly have one table between them, which is worked out once."""
     places = {name: place for place, name in enumerate(parents)}
-    key = (_shape(law, places), *[scope.variables[name].states for name in parents])
+    key = (_shape(cpd, places), *[scope.variables[name].states for name in parents])
     if key in scope.tables:
         return copy_of(scope.tables[key], name, parents)
-    states = _states(scope, law)
+    states = _states(scope, cpd)
     count = count_worlds((scope.variables[name] for name in parents), scope.max_steps) or scope.max_steps
-    scope.spend(count * _row_cost(law, len(states)))
-    rows = in_each_world(scope, parents, lambda world: row_of(*_picked(law, world)))
+    scope.spend(count * _row_cost(cpd, len(states)))
+    rows = in_each_world(scope, parents, lambda world: row_of(*_picked(cpd, world)))
     table = _table(scope, parents, states, rows)
     variable = Variable(name, states, table, rounded=holds_reals(table.weights))
     if None not in rows:
@@ -187,18 +191,18 @@ def _tabled(scope: ModelScope, name: str, law: Law, parents: tuple[str, ...]) ->
 
 def copy_of(pattern: Any, name: str, parents: tuple[str, ...]) -> Variable:
     """A variable with the pattern's states and table, over other parents."""
-    law = Table(parents, pattern.law.weights) if parents else pattern.law
-    return Variable(name, pattern.states, law, rounded=pattern.rounded)
+    cpd = Table(parents, pattern.cpd.weights) if parents else pattern.cpd
+    return Variable(name, pattern.states, cpd, rounded=pattern.rounded)
 
 
-def _row_cost(law: Law, width: int) -> int:
-    is_binomial = any(recipe.family == "binomial" for recipe in _recipes(law))
+def _row_cost(cpd: CPD, width: int) -> int:
+    is_binomial = any(recipe.family == "binomial" for recipe in _recipes(cpd))
     return _STEPS_PER_CELL * width * (1 + is_binomial * (width // 64) ** 2 // 4)
 
 
-def _states(scope: ModelScope, law: Law) -> tuple[Value, ...]:
+def _states(scope: ModelScope, cpd: CPD) -> tuple[Value, ...]:
     states: list[Value] = []
-    for recipe in _recipes(law):
+    for recipe in _recipes(cpd):
         values = recipe.states or (TRUTHS if recipe.family == "chance" else None)
         values = values or possible_values(scope, recipe.parameters[0]) or ()
         states += range(int(max(0, *values)) + 1) if recipe.family == "binomial" else values
@@ -209,17 +213,19 @@ def _states(scope: ModelScope, law: Law) -> tuple[Value, ...]:
         hint = "use true and false in every case, or in none"
         raise PonderError("this is a proposition in one case and not in another", hint=hint)
     distinct = list(dict.fromkeys(states))
-    is_numeric = type(law) is Cases and not any(type(state) is str for state in distinct)
+    is_numeric = type(cpd) is Cases and not any(type(state) is str for state in distinct)
     return checked_states(sorted(distinct) if is_numeric else distinct)
 
 
-def _picked(law: Law, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
-    while isinstance(law, Cases):
-        key = evaluate(law.subject, world)
-        if key not in law.keys:
-            raise PonderError(f"there is no law for {brief(key)}", hint="give the map an entry for it")
-        law = law.options[law.keys.index(key)]
-    return law, [unsettled_value(parameter, world) for parameter in law.parameters]
+def _picked(cpd: CPD, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
+    while isinstance(cpd, Cases):
+        key = evaluate(cpd.subject, world)
+        if key not in cpd.keys:
+            raise PonderError(
+                f"there is no distribution for {brief(key)}", hint="give the map an entry for it"
+            )
+        cpd = cpd.options[cpd.keys.index(key)]
+    return cpd, [unsettled_value(parameter, world) for parameter in cpd.parameters]
 
 
 def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[Value, ...], rows: list[Any]) -> Table:
@@ -229,12 +235,12 @@ def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[Value, ...
     return Table(parents, as_weights(cells).reshape(shape))
 
 
-def _as_draw(scope: ModelScope, law: Law) -> Draw | Branch:
-    if isinstance(law, Recipe):
-        return Draw(law.family, law.parameters)
-    if len(law.keys) < len(possible_values(scope, law.subject) or ()):
-        check_in_few_worlds(scope, names_in(law.subject), lambda world: _picked(_keys_only(law), world))
-    return _branches(law.subject, law.keys, [_as_draw(scope, option) for option in law.options])
+def _as_draw(scope: ModelScope, cpd: CPD) -> Draw | Branch:
+    if isinstance(cpd, Recipe):
+        return Draw(cpd.family, cpd.parameters)
+    if len(cpd.keys) < len(possible_values(scope, cpd.subject) or ()):
+        check_in_few_worlds(scope, names_in(cpd.subject), lambda world: _picked(_keys_only(cpd), world))
+    return _branches(cpd.subject, cpd.keys, [_as_draw(scope, option) for option in cpd.options])
 
 
 def _keys_only(cases: Cases) -> Cases:
@@ -254,13 +260,14 @@ def _branches(subject: Expr, keys: tuple[Value, ...], draws: list[Draw | Branch]
     return Branch(condition, then, otherwise)
 
 
-def _mixture(scope: ModelScope, name: str, law: Law, scaffolding: Scaffolding) -> Variable:
-    """Laws of different kinds are each drawn on their own, and the variable is the one that is picked."""
-    if isinstance(law, Recipe):
+def _mixture(scope: ModelScope, name: str, cpd: CPD, scaffolding: Scaffolding) -> Variable:
+    """Distributions of different kinds are each drawn on their own, and the variable is the one that is
+    picked."""
+    if isinstance(cpd, Recipe):
         hint = "use chance(p) or binomial(n, p), or compare the variable with a threshold"
         raise PonderError("these probabilities depend on a variable with too many values to list", hint=hint)
 
-    def value(option: Law) -> Any:
+    def value(option: CPD) -> Any:
         if isinstance(option, Cases):
             return select(option.subject, option.keys, tuple(map(value, option.options)))
         if option.family == "certain":
@@ -268,7 +275,7 @@ def _mixture(scope: ModelScope, name: str, law: Law, scaffolding: Scaffolding) -
         variable = drawn_variable(scope, name, option, scaffolding)
         return scaffolding.add(replace(variable, name=scaffolding.next_name(), hidden=True))
 
-    if any(r.family in ("chance", "point") or str in map(type, r.states) for r in _recipes(law)):
-        hint = "give every case a law of the same kind: propositions, texts, numbers or points"
-        raise PonderError("these laws draw different kinds of value", hint=hint)
-    return defined_variable(scope, name, value(law))
+    if any(r.family in ("chance", "point") or str in map(type, r.states) for r in _recipes(cpd)):
+        hint = "give every case a distribution of the same kind: propositions, texts, numbers or points"
+        raise PonderError("these distributions draw different kinds of value", hint=hint)
+    return defined_variable(scope, name, value(cpd))

@@ -1,4 +1,4 @@
-"""Which combinations of states can occur at all, so that a law need not make sense for the others.
+"""Which combinations of states can occur at all, so that a distribution need not make sense for the others.
 
 Drawing from an urn, `chance(red_left / balls_left)` is no probability where `red_left` is -1, which never is.
 """
@@ -56,18 +56,18 @@ def _ancestors(scope: Scope, names: Sequence[str]) -> list[Variable]:
 
 def _states_allowed(scope: Scope, variable: Variable, world: Mapping[str, Any]) -> Iterable[Any]:
     """None stands for any value of a variable that lists no states."""
-    law = variable.law
-    is_known = all(world[parent] is not None for parent in law.parents)
-    if isinstance(law, Defined) and is_known:
+    cpd = variable.cpd
+    is_known = all(world[parent] is not None for parent in cpd.parents)
+    if isinstance(cpd, Defined) and is_known:
         try:
-            return (evaluate(law.expression, world),)
+            return (evaluate(cpd.expression, world),)
         except Undecidable:
             return variable.states or (None,)
         except PonderError:
             return ()
-    if isinstance(law, Table) and is_known:
-        row = law.weights[
-            tuple(scope.variables[parent].states.index(world[parent]) for parent in law.parents)
+    if isinstance(cpd, Table) and is_known:
+        row = cpd.weights[
+            tuple(scope.variables[parent].states.index(world[parent]) for parent in cpd.parents)
         ]
         return [state for state, weight in zip(variable.states, row) if weight]
     return variable.states or (None,)

@@ -178,8 +178,8 @@ def conditional(scope: Scope, name: str, call: Node) -> Variable:
         scope, name, given, found["rows"], lambda row: probabilities(scope, states, row, normalise)
     )
     weights = as_array(rows, [*(len(variable.states) for variable in given), len(states)])
-    law = Table(tuple(variable.name for variable in given), weights)
-    return Variable(name, states, law, rounded=holds_reals(weights))
+    cpd = Table(tuple(variable.name for variable in given), weights)
+    return Variable(name, states, cpd, rounded=holds_reals(weights))
 
 
 def free(scope: Scope, name: str, call: Node) -> Variable:
@@ -231,8 +231,8 @@ def joint(scope: Scope, names: Sequence[str], call: Node) -> list[Variable]:
     rows = [tuple(draft.state_index(as_state(part)) for draft, part in zip(drafts, key)) for key in keys]
     if len(set(rows)) < len(rows):
         raise PonderError("two keys name the same states", hint="keep one row for each combination")
-    law = Joint(tuple(names), np.array(rows), as_array([weights], (-1,)))
-    return [Variable(draft.name, draft.states, law, rounded=holds_reals(law.weights)) for draft in drafts]
+    cpd = Joint(tuple(names), np.array(rows), as_array([weights], (-1,)))
+    return [Variable(draft.name, draft.states, cpd, rounded=holds_reals(cpd.weights)) for draft in drafts]
 
 
 def _column_states(column: tuple[Any, ...]) -> tuple[Any, ...]:

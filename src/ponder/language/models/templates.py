@@ -1,7 +1,8 @@
-"""Compiling a family's law once for all its members.
+"""Compiling a family's distribution once for all its members.
 
 In `state[t] ~ chance(0.75 if state[t-1] else 1/6)` the loop is felt only through `state[t-1]`. Such a part is
-a hole. The law is compiled with a stand-in for each hole, and a member only has to name what fills them.
+a hole. The distribution is compiled with a stand-in for each hole, and a member only has to name what fills
+them.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from ponder.language.models.statements import Statement
 from ponder.language.syntax import Node
 from ponder.language.values import SCALARS
 
-CompileLaw = Callable[[str, Node, Scaffolding], Variable]
+CompileCPD = Callable[[str, Node, Scaffolding], Variable]
 
 _STEPS_PER_NAME = 4
 
@@ -48,18 +49,18 @@ def _filled(part: Any, fillings: dict[int, Any]) -> Any:
 
 
 def _signature(value: Any) -> Any:
-    """All that the law can tell about a hole's value. 1 equals true, so the types count too."""
+    """All that the distribution can tell about a hole's value. 1 equals true, so the types count too."""
     if type(value) is not Variable:
         return (type(value), value) if type(value) in SCALARS else None
     return (value.states, type(value.states[0]), value.levels) if value.states else None
 
 
 class Template:
-    def __init__(self, scope: ModelScope, statement: Statement, compile_law: CompileLaw) -> None:
+    def __init__(self, scope: ModelScope, statement: Statement, compile_cpd: CompileCPD) -> None:
         self.scope = scope
-        self.law = statement.body[0]
-        self.compile_law = compile_law
-        self.holes = _holes(self.law, scope.bound)
+        self.cpd = statement.body[0]
+        self.compile_cpd = compile_cpd
+        self.holes = _holes(self.cpd, scope.bound)
         self.stand_ins = {f"\0{place}": place for place in range(len(self.holes or ()))}
         self.compiled: dict[Any, Variable | None] = {}
         self.spelt = self._spell_holes(scope.listed[statement])
@@ -88,7 +89,7 @@ class Template:
         if pattern is None:
             return None
         places = self.stand_ins
-        parents = tuple([values[places[p]].name if p in places else p for p in pattern.law.parents])
+        parents = tuple([values[places[p]].name if p in places else p for p in pattern.cpd.parents])
         return copy_of(pattern, name, parents) if len(set(parents)) == len(parents) else None
 
     def _fillings(self, member: Member) -> list[Any] | None:
@@ -112,10 +113,10 @@ class Template:
                 variables[stand_in] = Variable(stand_in, value.states, Free(), levels=value.levels)
             fillings[id(hole)] = Var(stand_in) if type(value) is Variable else value
         try:
-            pattern = self.compile_law(name, _filled(self.law, fillings), scaffolding)
+            pattern = self.compile_cpd(name, _filled(self.cpd, fillings), scaffolding)
         except PonderError:
             return None
         finally:
             for scrap in (*self.stand_ins, *(variable.name for variable in scaffolding.variables)):
                 variables.pop(scrap, None)
-        return pattern if isinstance(pattern.law, Table) and not scaffolding.variables else None
+        return pattern if isinstance(pattern.cpd, Table) and not scaffolding.variables else None

@@ -121,24 +121,24 @@ def _eliminate(step: Step, spec: Spec) -> Narration:
     return Narration("Variable elimination", "\n".join(lines), detail=detail)
 
 
-def _law(law: Draw | Branch) -> str:
-    if isinstance(law, Branch):
-        return f"{_law(law.then)} if {law.condition} else {_law(law.otherwise)}"
-    return f"{'uniform' if law.family == 'point' else law.family}({', '.join(map(show, law.parameters))})"
+def _cpd(cpd: Draw | Branch) -> str:
+    if isinstance(cpd, Branch):
+        return f"{_cpd(cpd.then)} if {cpd.condition} else {_cpd(cpd.otherwise)}"
+    return f"{'uniform' if cpd.family == 'point' else cpd.family}({', '.join(map(show, cpd.parameters))})"
 
 
 def _integrate(step: Step, spec: Spec) -> Narration:
     unknown, known = step.shown["unknown"], step.shown["known"]
-    laws = {name: law for name in (*unknown, *known) if isinstance(law := spec[name].law, (Draw, Branch))}
-    drawn = [name for name in unknown if name in laws and spec[name].kind in ("real", "point")]
-    listed = [name for name in unknown if name not in drawn and not isinstance(spec[name].law, Defined)]
+    cpds = {name: cpd for name in (*unknown, *known) if isinstance(cpd := spec[name].cpd, (Draw, Branch))}
+    drawn = [name for name in unknown if name in cpds and spec[name].kind in ("real", "point")]
+    listed = [name for name in unknown if name not in drawn and not isinstance(spec[name].cpd, Defined)]
     done = {name for name, _ in question_of(step).premise.interventions}
     read = [name for name in known if spec[name].kind in ("real", "point") and name not in done]
     how = {"exact": "in closed form", "numerical": "numerically", "estimate": "by sampling"}[step.kind]
-    stated = [shortened(f"{show_name(name)} ~ {_law(law)}") for name, law in laws.items() if name not in done]
+    stated = [shortened(f"{show_name(name)} ~ {_cpd(cpd)}") for name, cpd in cpds.items() if name not in done]
     lines = _setting_up(step) + stated * (len(stated) <= _MOST_TERMS // 2)
-    if question_of(step).kind == "density" and len(unknown) == len(laws) == 1:
-        return Narration("Density", "\n".join([*lines, "Read off the law's density at that value."]))
+    if question_of(step).kind == "density" and len(unknown) == len(cpds) == 1:
+        return Narration("Density", "\n".join([*lines, "Read off the distribution's density at that value."]))
     lines += [f"Weigh each world by the density of the known value of {named(read)}."] * bool(read)
     lines += [f"Integrate over {named(drawn)} {how}."] * bool(drawn)
     lines += [f"Sum over {named(listed)}."] * bool(listed)

@@ -17,7 +17,7 @@ from ponder.render.narration import Grid, Narration
 from ponder.toolbox.automorphisms.maps import Relabelling
 
 _MOST_MOVES = 6
-_KEEPS = "leaves the laws and the evidence as they were"
+_KEEPS = "leaves the distributions and the evidence as they were"
 
 
 def _moves(pairs: Mapping[Any, Any], spell: Any) -> str:
@@ -76,9 +76,7 @@ def _cases(step: Step, spec: Spec) -> Narration:
 
 
 def _reuse(step: Step, spec: Spec) -> Narration:
-    text = (
-        f"The relabelling {describe(step.shown['maps'][0])} turns this question, laws and all, into another."
-    )
+    text = f"The relabelling {describe(step.shown['maps'][0])} turns this question into another."
     return Narration("Symmetry", text)
 
 

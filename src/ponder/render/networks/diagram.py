@@ -59,7 +59,7 @@ class Diagram:
         for number, utility in enumerate(spec.utilities, len(self.nodes) - len(spec.utilities)):
             parents = utility.parents if isinstance(utility, UtilityTable) else names_in(utility.expression)
             yield from ((one, number, True) for one in self._numbers(parents))
-        joints = dict.fromkeys(v.law for v in spec.variables if isinstance(v.law, Joint))
+        joints = dict.fromkeys(v.cpd for v in spec.variables if isinstance(v.cpd, Joint))
         for names in [potential.names for potential in spec.potentials] + [joint.names for joint in joints]:
             group = sorted(self._numbers(names))
             pairs = combinations(group, 2) if len(group) <= _LARGEST_CLIQUE else pairwise(group)
@@ -84,8 +84,8 @@ def visible_sources(spec: Spec, names: Iterable[str]) -> list[str]:
 
 
 def role_of(variable: Variable) -> Role:
-    law = variable.law
-    return "choice" if isinstance(law, Choice) else "definition" if isinstance(law, Defined) else "chance"
+    cpd = variable.cpd
+    return "choice" if isinstance(cpd, Choice) else "definition" if isinstance(cpd, Defined) else "chance"
 
 
 def _card(variable: Variable) -> Card:

@@ -14,20 +14,20 @@ from ponder.core.derivations import Step
 from ponder.core.expressions.columns import evaluate_columns
 from ponder.core.regions import Region
 from ponder.errors import NotApplicable
-from ponder.inference.geometry.atoms import Test
+from ponder.inference.geometry.atoms import PointTest
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.placements import Setting
 from ponder.render.numbers import show_number
 from ponder.render.ponds.canvas import AXIS, INK, PAPER, SHORE, Canvas
 from ponder.render.ponds.narration import action
-from ponder.toolbox.ponds.symmetry import Argument
+from ponder.toolbox.ponds.symmetry import PointArgument
 from ponder.toolbox.ponds.twins import inland
 
 _SHOWN_PAIRS, _SHOWN_PLACES = 30, 150
 _TRIES = 300
 
 
-class Scene(NamedTuple):
+class PondPicture(NamedTuple):
     canvas: Canvas
     setting: Setting
     colours: dict[str, str]
@@ -65,14 +65,14 @@ def _rocks(setting: Setting) -> dict[str, Region]:
     return {name: setting.homes[name] for name in setting.free}
 
 
-def plain(scene: Scene, step: Step) -> list[str]:
+def plain(scene: PondPicture, step: Step) -> list[str]:
     if "worlds" in step.shown:
         return _complete_samples(scene, step)
     scene.beetles(example(scene.setting, _rocks(scene.setting)))
     return []
 
 
-def _axes(canvas: Canvas, argument: Argument) -> None:
+def _axes(canvas: Canvas, argument: PointArgument) -> None:
     x, y = argument.centre
     for motion, _ in argument.images:
         if motion.is_mirror:
@@ -82,14 +82,14 @@ def _axes(canvas: Canvas, argument: Argument) -> None:
             canvas.turn(argument.centre, 180 if motion.a else 90 * motion.c)
 
 
-def _symmetry(scene: Scene, step: Step) -> list[str]:
-    argument: Argument = step.shown["argument"]
+def _symmetry(scene: PondPicture, step: Step) -> list[str]:
+    argument: PointArgument = step.shown["argument"]
     _axes(scene.canvas, argument)
     scene.beetles(example(scene.setting, scene.setting.rocks))
     return [f"Nothing changes on {action(argument, argument.images[0])}."] * (len(argument.images) == 1)
 
 
-def _twins(scene: Scene, step: Step) -> list[str]:
+def _twins(scene: PondPicture, step: Step) -> list[str]:
     argument, placing, twin = (step.shown[key] for key in ("argument", "placing", "twin"))
     _axes(scene.canvas, argument)
     for places, dashes in ((twin, "2 3"), (placing, None)):
@@ -99,7 +99,7 @@ def _twins(scene: Scene, step: Step) -> list[str]:
     return ["The solid beetles meet the conclusion; their hollow twins do not."]
 
 
-def _other_axis(scene: Scene, step: Step) -> list[str]:
+def _other_axis(scene: PondPicture, step: Step) -> list[str]:
     """Each beetle's shadow on the axis that matters."""
     canvas, across = scene.canvas, step.witness["axis"] == "x"
     places = example(scene.setting, scene.setting.rocks)
@@ -114,13 +114,13 @@ def _other_axis(scene: Scene, step: Step) -> list[str]:
     return [f"Only {step.witness['axis']} matters."]
 
 
-def _areas(scene: Scene, step: Step) -> list[str]:
+def _areas(scene: PondPicture, step: Step) -> list[str]:
     setting, (name,) = scene.setting, scene.setting.free
     for findings, upright in ((setting.findings, True), ((*setting.findings, setting.conclusion), False)):
         with suppress(NotApplicable):
             scene.canvas.hatch(setting.confined(name, findings), upright)
     for test in setting.tests.values():
-        if isinstance(test, Test) and isinstance(test.against, Line):
+        if isinstance(test, PointTest) and isinstance(test.against, Line):
             scene.canvas.line(test.against)
     both, premise = map(show_number, step.shown["areas"])
     return [
@@ -129,21 +129,21 @@ def _areas(scene: Scene, step: Step) -> list[str]:
     ]
 
 
-def _cases(scene: Scene, step: Step) -> list[str]:
+def _cases(scene: PondPicture, step: Step) -> list[str]:
     """All the pieces in one picture."""
     for piece in dict.fromkeys(piece for case in step.shown["cases"] for piece in case.pieces.values()):
         scene.canvas.rock(piece, "none", INK)
     return plain(scene, step)
 
 
-def _partial_samples(scene: Scene, step: Step) -> list[str]:
+def _partial_samples(scene: PondPicture, step: Step) -> list[str]:
     name, places = step.shown["beetle"], step.shown["places"][:_SHOWN_PLACES]
     for place in places.tolist():
         scene.canvas.dot(place, scene.colours[name], stroke=INK)
     return [f"{_some(len(places), step.shown['count'])} places of {name}, drawn given the premise."]
 
 
-def _complete_samples(scene: Scene, step: Step) -> list[str]:
+def _complete_samples(scene: PondPicture, step: Step) -> list[str]:
     worlds = step.shown["worlds"]
     names = [name for name in scene.setting.free if name in worlds]
     outcomes: Sequence[Any] = step.shown["outcomes"][: _SHOWN_PAIRS if len(names) > 1 else _SHOWN_PLACES]
@@ -165,7 +165,7 @@ def _some(shown: int, count: int) -> str:
     return f"The first {shown} of {count:,}" if shown < count else f"All {count}"
 
 
-MARKS: dict[str, Callable[[Scene, Step], list[str]]] = {
+MARKS: dict[str, Callable[[PondPicture, Step], list[str]]] = {
     "sample-partial.beetle": _partial_samples,
     "twins.beetles": _twins,
     "symmetry.rock": _symmetry,

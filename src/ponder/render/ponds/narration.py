@@ -11,12 +11,12 @@ from ponder.errors import listing
 from ponder.inference.geometry.placements import setting_of
 from ponder.render.narration import Grid, Narration
 from ponder.render.numbers import show_number
-from ponder.toolbox.ponds.symmetry import Argument, Image
+from ponder.toolbox.ponds.symmetry import PointArgument, PointMap
 
 _LONGEST_NAME = 40
 
 
-def action(argument: Argument, image: Image) -> str:
+def action(argument: PointArgument, image: PointMap) -> str:
     """What an image does, as in "Reflecting the pond in its vertical mirror"."""
     motion, (x, y) = image.motion, where(argument.centre).strip("()").split(", ")
     slope, sense = "rising" if motion.b > 0 else "falling", "anticlockwise" if motion.c > 0 else "clockwise"
@@ -30,7 +30,7 @@ def action(argument: Argument, image: Image) -> str:
     return " and ".join(filter(None, (moving.get(motion.name), "swapping the beetles" * image.swap)))
 
 
-def _pairing(argument: Argument) -> str:
+def _pairing(argument: PointArgument) -> str:
     doing = action(argument, argument.images[0])
     setting = argument.plane.setting
     among = f"Among the placings with {setting.premise}, it" if setting.relations else "It"
@@ -41,7 +41,7 @@ def _pairing(argument: Argument) -> str:
 
 
 def _symmetry(step: Step, spec: Spec) -> Narration:
-    argument: Argument = step.shown["argument"]
+    argument: PointArgument = step.shown["argument"]
     count = len(argument.images) + 1
     title = "Symmetry: indifference" if step.rule == "symmetry.directions" else "Symmetry"
     if count == 2:
@@ -57,7 +57,7 @@ def _symmetry(step: Step, spec: Spec) -> Narration:
 
 
 def _twins(step: Step, spec: Spec) -> Narration:
-    argument: Argument = step.shown["argument"]
+    argument: PointArgument = step.shown["argument"]
     placing, twin = step.shown["placing"], step.shown["twin"]
     rows = [
         [label, *map(where, each.values()), holds]

@@ -17,7 +17,7 @@ from ponder.render.numbers import is_shown_exactly, show_number
 from ponder.render.pictures import Markup, Picture, element
 from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, captioned, frame_around
 from ponder.render.ponds.heat import KEY_HEIGHT, heat_key, paint_heat
-from ponder.render.ponds.marks import MARKS, Scene, example, plain
+from ponder.render.ponds.marks import MARKS, PondPicture, example, plain
 from ponder.toolbox.ponds.partial import chosen_beetle
 from ponder.toolbox.ponds.plane import plane_of
 
@@ -57,11 +57,11 @@ def _setting(question: Question, spec: Spec) -> Setting | None:
     return None
 
 
-def _scene(setting: Setting, spec: Spec, frame: Frame | None, size: float) -> Scene:
+def _scene(setting: Setting, spec: Spec, frame: Frame | None, size: float) -> PondPicture:
     canvas = Canvas(frame or frame_around(setting.homes.values()), size)
     for rock in dict.fromkeys(setting.homes.values()):
         canvas.rock(rock)
-    return Scene(canvas, setting, beetle_colours(v.name for v in spec.variables if v.kind == "point"))
+    return PondPicture(canvas, setting, beetle_colours(v.name for v in spec.variables if v.kind == "point"))
 
 
 def _draw(

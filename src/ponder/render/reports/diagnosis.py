@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ponder.analysis.diagnose import Diagnosis
-from ponder.analysis.diagnose.information import Test
+from ponder.analysis.diagnose.information import Measurement
 from ponder.core.expressions import show_name, state_label
 from ponder.errors import listing
 from ponder.render.figures import counted
@@ -58,7 +58,7 @@ def _conflict(diagnosis: Diagnosis) -> list[Block]:
     return [Heading("Do the findings conflict?"), Note(verdict), *([Grid(headings, rows)] if odd else [])]
 
 
-def _marked(test: Test, amount: float) -> str:
+def _marked(test: Measurement, amount: float) -> str:
     return f"≈ {figure(amount, 2)}" if test.kind == "estimate" else figure(amount, 3)
 
 

@@ -33,7 +33,7 @@ class PondSummary:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CategoryComparison:
     """Are ratings farther from 50 in the category `farther` than in `nearer`? That is the one-sided test.
 
     `crossed` is None with fewer than two people, or two ponds in either category.
@@ -56,7 +56,7 @@ class Analysis:
     mean_distance: dict[str, float]
     median_distance: dict[str, float]
     trial_counts: dict[str, int]
-    comparisons: list[Comparison]
+    comparisons: list[CategoryComparison]
     samples_needed: dict[str, dict[str, int | None]]
     ponds: list[PondSummary] = field(repr=False)
     individual_correlations: dict[str, float | None] = field(repr=False)
@@ -126,14 +126,14 @@ def _rows_of_each(labels: np.ndarray) -> list[np.ndarray]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
-def _compare(trials: Trials, farther: str, nearer: str) -> Comparison:
+def _compare(trials: Trials, farther: str, nearer: str) -> CategoryComparison:
     rows = [trials.in_category(name) for name in (farther, nearer)]
     # 100 - r and r are equally far from 50, which floats may miss by a hair, and ties matter to ranks.
     ranks = mann_whitney(*(np.round(abs(trials.response[side] - 50), 9) for side in rows))
     in_both = np.isin(trials.person, np.intersect1d(*(trials.person[side] for side in rows)))
     tables = [_distance_table(trials.select(side & in_both)) for side in rows]
     crossed = crossed_test(*tables) if all(min(table.shape) > 1 for table in tables) else None
-    return Comparison(
+    return CategoryComparison(
         farther, nearer, _plain(ranks._asdict()), _plain(crossed._asdict()) if crossed else None
     )
 

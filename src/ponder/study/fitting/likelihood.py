@@ -2,7 +2,8 @@
 
 A rating r has probability
 
-    lapse * Guess(r) + (1 - lapse) * [s * K_slip(r | shortcut) + (1 - s) * sum_z Law(z) * K_noise(r | z)]
+    lapse * Guess(r) + (1 - lapse) * [s * K_slip(r | shortcut) + (1 - s) * sum_z Distribution(z) * K_noise(r |
+    z)]
 
 where s is the chance of the process's shortcut, and K adds noise, clips to the scale and rounds.
 """
@@ -18,7 +19,7 @@ from scipy.linalg import block_diag
 from scipy.special import ndtr
 
 from ponder.study.process import Guessing, Process, Style, Task
-from ponder.study.process.base import Law
+from ponder.study.process.base import EstimateDistribution
 
 _SCALE = np.arange(101)
 # Someone who rounds to fives or tens is finer now and then.
@@ -50,7 +51,7 @@ def _rounding(step: int) -> np.ndarray:
 def _kernels() -> np.ndarray:
     """[rating, source, style], where the sources are 101 estimates and then 101 answers seen outright."""
     kernels = []
-    guess = Guessing.LAW.on_scale()
+    guess = Guessing.GUESSES.on_scale()
     for style in STYLES:
         blurred = np.vstack([_blur(style.noise), _blur(style.slip)])
         habit = sum(share * _rounding(step) for step, share in _HABITS[style.rounding].items())
@@ -59,7 +60,8 @@ def _kernels() -> np.ndarray:
 
 
 class Predictions:
-    """What each candidate predicts for one task. Many share a law, so each distinct source is kept once."""
+    """What each candidate predicts for one task. Many share a distribution, so each distinct source is kept
+    once."""
 
     def __init__(self, candidates: Sequence[Process], task: Task) -> None:
         estimators: dict[Process, int] = {}
@@ -70,8 +72,8 @@ class Predictions:
         answers, which = np.unique(answers, return_inverse=True)
         self._chance, self._outright = chances[:, None], len(estimators) + which
         self._sources = block_diag(
-            [estimator.law(task).on_scale() for estimator in estimators],
-            [Law(np.array([answer]), np.ones(1)).on_scale() for answer in answers],
+            [estimator.distribution(task).on_scale() for estimator in estimators],
+            [EstimateDistribution(np.array([answer]), np.ones(1)).on_scale() for answer in answers],
         )
 
     def log_likelihood(self, rating: int) -> np.ndarray:

@@ -20,7 +20,7 @@ PROCESSES: dict[str, type[Process]] = {}
 # Ratings reveal m, so a strategy whose grid lacked an m would lose its users to any rival that had it.
 SAMPLE_COUNTS = (*range(1, 13), 20)
 
-# Draws behind the law of an estimate that has no formula. They are seeded, so every run agrees.
+# Draws behind the distribution of an estimate that has no formula. They are seeded, so every run agrees.
 _DRAWS = 5_000
 _POINTS = 101
 
@@ -32,7 +32,7 @@ class Shortcut(NamedTuple):
     answer: float = 0.5
 
 
-class Law(NamedTuple):
+class EstimateDistribution(NamedTuple):
     """The values that an estimate can take, from 0 to 1, and their probabilities."""
 
     values: np.ndarray
@@ -71,17 +71,21 @@ class Process(ABC):
 
     @property
     def estimator(self) -> Process:
-        """The process that makes the estimates. Where many share one, `fit` works out its law once."""
+        """The process that makes the estimates. Where many share one, `fit` works out its distribution
+        once."""
         return self
 
-    def law(self, task: Task) -> Law:
+    def distribution(self, task: Task) -> EstimateDistribution:
         """The distribution of `estimate`."""
         return _empirical(self.estimate(task, _DRAWS, np.random.default_rng(task.seed)))
 
     def distance(self, task: Task) -> float:
         """The expected distance of a rating from 50."""
-        law, (chance, answer) = self.law(task), self.shortcut(task)
-        return 100 * float(chance * abs(answer - 0.5) + (1 - chance) * (law.weights @ abs(law.values - 0.5)))
+        distribution, (chance, answer) = self.distribution(task), self.shortcut(task)
+        return 100 * float(
+            chance * abs(answer - 0.5)
+            + (1 - chance) * (distribution.weights @ abs(distribution.values - 0.5))
+        )
 
     @property
     def prior_weight(self) -> float:
@@ -128,14 +132,14 @@ class Sampler(Process):
             task.memory[single] = _empirical(draws).on_scale()
         return task.memory[single]
 
-    def law(self, task: Task) -> Law:
-        """The law of one draw, convolved with itself `m` times."""
+    def distribution(self, task: Task) -> EstimateDistribution:
+        """The distribution of one draw, convolved with itself `m` times."""
         single = self.one_draw(task)
         size = (len(single) - 1) * self.m + 1
         padded = 1 << size.bit_length()
         weights = np.fft.irfft(np.fft.rfft(single, padded) ** self.m, padded)[:size]
-        return Law(np.arange(size) / (size - 1), np.maximum(weights, 0))
+        return EstimateDistribution(np.arange(size) / (size - 1), np.maximum(weights, 0))
 
 
-def _empirical(values: np.ndarray) -> Law:
-    return Law(np.asarray(values, float), np.full(len(values), 1 / len(values)))
+def _empirical(values: np.ndarray) -> EstimateDistribution:
+    return EstimateDistribution(np.asarray(values, float), np.full(len(values), 1 / len(values)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ponder.limits import MAX_PROCESS_SAMPLES
 from ponder.study.arguments import check_range
-from ponder.study.process.base import Grid, Law, Process, Shortcut
+from ponder.study.process.base import EstimateDistribution, Grid, Process, Shortcut
 from ponder.study.process.samplers import CompleteSampling
 from ponder.study.process.tasks import Task
 
@@ -34,9 +34,9 @@ class BayesianSampler(CompleteSampling):
     def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
         return self._hedged(super().estimate(task, count, rng))
 
-    def law(self, task: Task) -> Law:
-        shares, weights = super().law(task)
-        return Law(self._hedged(shares), weights)
+    def distribution(self, task: Task) -> EstimateDistribution:
+        shares, weights = super().distribution(task)
+        return EstimateDistribution(self._hedged(shares), weights)
 
 
 @dataclass(frozen=True)
@@ -85,13 +85,15 @@ class Guessing(Process):
     """Picks any point of the scale."""
 
     name = "guess"
-    LAW: ClassVar[Law] = Law((np.arange(100) + 0.5) / 100, np.full(100, 0.01))
+    GUESSES: ClassVar[EstimateDistribution] = EstimateDistribution(
+        (np.arange(100) + 0.5) / 100, np.full(100, 0.01)
+    )
 
     def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.random(count)
 
-    def law(self, task: Task) -> Law:
-        return self.LAW
+    def distribution(self, task: Task) -> EstimateDistribution:
+        return self.GUESSES
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from ponder.errors import PonderError
 from ponder.limits import MAX_PROCESS_SAMPLES
 from ponder.study.arguments import check_range
-from ponder.study.process.base import Grid, Law, Process, Sampler, Shortcut
+from ponder.study.process.base import EstimateDistribution, Grid, Process, Sampler, Shortcut
 from ponder.study.process.tasks import Task
 
 
@@ -78,5 +78,5 @@ class Toolbox(Process):
     def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.estimator.estimate(task, count, rng)
 
-    def law(self, task: Task) -> Law:
-        return self.estimator.law(task)
+    def distribution(self, task: Task) -> EstimateDistribution:
+        return self.estimator.distribution(task)

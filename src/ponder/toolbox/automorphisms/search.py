@@ -14,16 +14,16 @@ import numpy as np
 from ponder.errors import NotApplicable
 from ponder.limits import MAX_SYMMETRY_WORK
 from ponder.toolbox.automorphisms.maps import Leaf, Relabelling, relabelling
-from ponder.toolbox.automorphisms.terms import Forest, Term, read_as_values
+from ponder.toolbox.automorphisms.terms import ColouredTree, Forest, read_as_values
 
 _LINKS_PER_ROUND = 10_000  # what a round costs in itself
 Pairs = Sequence[tuple[int, int]]
 
 
-class Graph:
+class ColouredGraph:
     """Nodes are numbered leaves first, variables before states. `links` lead from a term to its parts."""
 
-    def __init__(self, forest: Forest, extra: Iterable[Term] = (), keep_states: bool = False) -> None:
+    def __init__(self, forest: Forest, extra: Iterable[ColouredTree] = (), keep_states: bool = False) -> None:
         terms = (*forest.terms, *extra)
         pinned = set(forest.free) if keep_states else read_as_values(terms)
         self.leaves = [Leaf(name) for name in forest.free]
@@ -41,7 +41,7 @@ class Graph:
         for term in terms:
             self._add(term)
 
-    def _add(self, term: Term | Leaf) -> int:
+    def _add(self, term: ColouredTree | Leaf) -> int:
         if isinstance(term, Leaf):
             return self.node[term]
         node = len(self.colours)
@@ -60,7 +60,7 @@ def _mixed(numbers: np.ndarray) -> np.ndarray:
 class Matcher:
     """Two graphs side by side, the second numbered on from the first. All its searches share one budget."""
 
-    def __init__(self, one: Graph, other: Graph) -> None:
+    def __init__(self, one: ColouredGraph, other: ColouredGraph) -> None:
         self.one, self.other, self.size = one, other, len(one.colours)
         self.work = 0
         palette: dict[Hashable, int] = {}

@@ -1,7 +1,8 @@
 """The part of a model that bears on a question, as coloured trees whose leaves are variables and states.
 
-A small law or finding is spelt out cell by cell, so that any symmetry of its numbers shows. A large one keeps
-its written form. The values of known variables are put in, so a symmetry needs to keep only their effect.
+A small distribution or finding is spelt out cell by cell, so that any symmetry of its numbers shows. A large
+one keeps its written form. The values of known variables are put in, so a symmetry needs to keep only their
+effect.
 """
 
 from __future__ import annotations
@@ -24,36 +25,36 @@ _UNORDERED = frozenset({"and", "or", "+", "*", "count", "min", "max", "=", "!="}
 _MIRRORED = {">": "<", ">=": "<="}
 
 
-class Term(NamedTuple):
+class ColouredTree(NamedTuple):
     """The order of `parts` means nothing."""
 
     colour: Hashable
-    parts: tuple[Term | Leaf, ...] = ()
+    parts: tuple[ColouredTree | Leaf, ...] = ()
 
 
-def in_order(colour: Hashable, parts: Iterable[Term]) -> Term:
-    return Term(colour, tuple(Term(place, (part,)) for place, part in enumerate(parts)))
+def in_order(colour: Hashable, parts: Iterable[ColouredTree]) -> ColouredTree:
+    return ColouredTree(colour, tuple(ColouredTree(place, (part,)) for place, part in enumerate(parts)))
 
 
-def read_as_values(terms: Iterable[Term | Leaf]) -> set[str]:
+def read_as_values(terms: Iterable[ColouredTree | Leaf]) -> set[str]:
     """The variables whose states must keep their names, since a written form computes with them."""
-    names, stack = set(), [term for term in terms if isinstance(term, Term)]
+    names, stack = set(), [term for term in terms if isinstance(term, ColouredTree)]
     while stack:
         colour, parts = stack.pop()
         if isinstance(colour, tuple) and colour[:1] == ("value",):
             names |= {part.name for part in parts if isinstance(part, Leaf)}
-        stack += (part for part in parts if isinstance(part, Term))
+        stack += (part for part in parts if isinstance(part, ColouredTree))
     return names
 
 
-def canonical(term: Term | Leaf) -> Hashable:
+def canonical(term: ColouredTree | Leaf) -> Hashable:
     if isinstance(term, Leaf):
         return term
     return term.colour, frozenset(Counter(map(canonical, term.parts)).items())
 
 
 class Forest:
-    """A term for each law, potential, likelihood and finding."""
+    """A term for each distribution, potential, likelihood and finding."""
 
     def __init__(self, spec: Spec, locality: Locality) -> None:
         self.spec, self.free, self.known = spec, locality.free, locality.known
@@ -65,7 +66,7 @@ class Forest:
         states = self.spec[name].states
         return states if len(states) <= MANY_STATES else ()
 
-    def _part(self, part: Part) -> Term:
+    def _part(self, part: Part) -> ColouredTree:
         names = [name for name in dict.fromkeys(scope_of(part)) if name not in self.known]
         cells = math.prod(len(self.states(name)) for name in names)
         is_small = 0 < cells <= MAX_SPELT_CELLS and not is_drawn(part)
@@ -77,58 +78,60 @@ class Forest:
         except QuestionError:
             return self._as_written(part)
 
-    def _spelt_out(self, part: Part, names: list[str]) -> Term:
+    def _spelt_out(self, part: Part, names: list[str]) -> ColouredTree:
         weigh, cells = weigher(self.spec, part), []
         world = {name: self.known.get(name) for name in scope_of(part)}
         for states in product(*map(self.states, names)):
             world.update(zip(names, states))
             if weight := weigh(world):
-                cells.append(Term(("weight", weight), tuple(map(Leaf, names, states))))
-        return Term("cells", tuple(cells))
+                cells.append(ColouredTree(("weight", weight), tuple(map(Leaf, names, states))))
+        return ColouredTree("cells", tuple(cells))
 
-    def _as_written(self, part: Part) -> Term:
+    def _as_written(self, part: Part) -> ColouredTree:
         if isinstance(part, Expr):
-            return Term("finding", (self.expression(part),))
+            return ColouredTree("finding", (self.expression(part),))
         values = [self.expression(Var(name)) for name in scope_of(part)]
         axes = [self.spec[name].states for name in scope_of(part)]
-        match law := part if isinstance(part, (Likelihood, Potential)) else part.law:
+        match cpd := part if isinstance(part, (Likelihood, Potential)) else part.cpd:
             case Defined():
-                return in_order("definition", (values[-1], self.expression(law.expression)))
+                return in_order("definition", (values[-1], self.expression(cpd.expression)))
             case Draw() | Branch():
-                return in_order("draw", (values[-1], self._law(law)))
+                return in_order("draw", (values[-1], self._cpd(cpd)))
             case NoisyMax():
-                causes = zip(law.effects, axes, values)
-                effects = (Term((tuple(effect.flat), axis), (value,)) for effect, axis, value in causes)
-                return Term(("noisy", tuple(law.leak), axes[-1]), (values[-1], *effects))
+                causes = zip(cpd.effects, axes, values)
+                effects = (
+                    ColouredTree((tuple(effect.flat), axis), (value,)) for effect, axis, value in causes
+                )
+                return ColouredTree(("noisy", tuple(cpd.leak), axes[-1]), (values[-1], *effects))
             case Likelihood():
-                return in_order((law.weights, *axes), values)
+                return in_order((cpd.weights, *axes), values)
             case Table() | Potential() | Joint():
-                rows = law.rows.tobytes() if isinstance(law, Joint) else None
-                return in_order((type(law).__name__, tuple(law.weights.flat), rows, *axes), values)
-        return Term("free", tuple(values))
+                rows = cpd.rows.tobytes() if isinstance(cpd, Joint) else None
+                return in_order((type(cpd).__name__, tuple(cpd.weights.flat), rows, *axes), values)
+        return ColouredTree("free", tuple(values))
 
-    def _law(self, law: Draw | Branch) -> Term:
-        if isinstance(law, Draw):
-            return in_order(law.family, map(self.expression, law.parameters))
-        return in_order("if", (self.expression(law.condition), self._law(law.then), self._law(law.otherwise)))
+    def _cpd(self, cpd: Draw | Branch) -> ColouredTree:
+        if isinstance(cpd, Draw):
+            return in_order(cpd.family, map(self.expression, cpd.parameters))
+        return in_order("if", (self.expression(cpd.condition), self._cpd(cpd.then), self._cpd(cpd.otherwise)))
 
-    def expression(self, expression: Expr) -> Term:
+    def expression(self, expression: Expr) -> ColouredTree:
         match expression:
             case Const(value):
-                return Term(("constant", value))
+                return ColouredTree(("constant", value))
             case Is(name) | Var(name) | Level(name) if name in self.known:
-                return Term(("constant", evaluate(expression, self.known)))
+                return ColouredTree(("constant", evaluate(expression, self.known)))
             case Is(name, states) if self.states(name):
-                return Term("among", tuple(Leaf(name, state) for state in states))
+                return ColouredTree("among", tuple(Leaf(name, state) for state in states))
             case Is(name, states):
-                return Term(("among", frozenset(states)), (Leaf(name),))
+                return ColouredTree(("among", frozenset(states)), (Leaf(name),))
             case Var(name) | Level(name):
                 levels = zip(expression.states, expression.levels) if isinstance(expression, Level) else ()
-                return Term(("value", *levels), (Leaf(name),))
+                return ColouredTree(("value", *levels), (Leaf(name),))
             case Call(op, args) if op in _MIRRORED:
                 return in_order(_MIRRORED[op], map(self.expression, args[::-1]))
             case Call(op, args) if op in _UNORDERED:
-                return Term(op, tuple(map(self.expression, args)))
+                return ColouredTree(op, tuple(map(self.expression, args)))
             case Call(colour) | Lookup(keys=colour):
                 return in_order(colour, map(self.expression, expression.operands))
         raise TypeError(f"not an expression: {expression!r}")

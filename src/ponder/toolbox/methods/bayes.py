@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from ponder.core.derivations.formulas import divide, multiply, use
 from ponder.core.expressions import Expr, Premise, Question, conjoin, names_in
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import lawless
-from ponder.toolbox.hypotheses import Rivals, normalised, rivals_of
+from ponder.inference.relevance import intervened
+from ponder.toolbox.hypotheses import Hypotheses, hypotheses_of, normalised
 from ponder.toolbox.moves import Context, Move, assume, evidence_of
 
 _MOST_GROUPED = 200
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    rivals = rivals_of(goal, context)
+    rivals = hypotheses_of(goal, context)
     moves = [move for effects in _evidence(goal, context) for move in _turn(goal, rivals, effects, context)]
     if not moves:
         raise NotApplicable("the conclusion has probability 0 before any finding, so nothing follows from it")
@@ -25,7 +25,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 def _evidence(goal: Question, context: Context) -> list[tuple[Expr, ...]]:
     """The findings to turn round: those downstream of the conclusion, or all that are not upstream of it."""
     events, _ = evidence_of(goal, context)
-    spec, asked, cut = context.spec, names_in(*goal.targets), lawless(context.spec, goal.premise)
+    spec, asked, cut = context.spec, names_in(*goal.targets), intervened(context.spec, goal.premise)
     downstream, upstream = set(asked), spec.ancestors(asked, cut)
     for variable in spec.parents_first:
         if variable.name not in cut and not downstream.isdisjoint(variable.parents):
@@ -38,7 +38,7 @@ def _evidence(goal: Question, context: Context) -> list[tuple[Expr, ...]]:
     return list(dict.fromkeys((effects, others))) if effects else [events]
 
 
-def _turn(goal: Question, rivals: Rivals, effects: Sequence[Expr], context: Context) -> Iterator[Move]:
+def _turn(goal: Question, rivals: Hypotheses, effects: Sequence[Expr], context: Context) -> Iterator[Move]:
     kept = tuple(finding for finding in goal.premise.findings if finding not in effects)
     background = goal.premise._replace(findings=kept)
     possible = [at for at, rival in enumerate(rivals.propositions) if not context.never(rival, background)]
@@ -72,7 +72,7 @@ def _are_independent(effects: Sequence[Expr], premises: Sequence[Premise], conte
 
 def _normalise(
     goal: Question,
-    rivals: Rivals,
+    rivals: Hypotheses,
     possible: Sequence[int],
     groups: list[list[Expr]],
     background: Premise,

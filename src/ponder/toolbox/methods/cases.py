@@ -20,7 +20,7 @@ _MOST_TRIED = 2
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     # Cases make a joint table no simpler.
     useful = [
-        n for n in pivots(goal, context) if context.forced or not isinstance(context.spec[n].law, Joint)
+        n for n in pivots(goal, context) if context.forced or not isinstance(context.spec[n].cpd, Joint)
     ]
     choices = [context.on] if context.on else [(name,) for name in useful[:_MOST_TRIED]]
     if not choices:

@@ -34,7 +34,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         raise NotApplicable(
             "a variable that matters has infinitely many values, so no table lists the worlds"
         )
-    columns = [name for name in locality.free if not isinstance(spec[name].law, Defined)]
+    columns = [name for name in locality.free if not isinstance(spec[name].cpd, Defined)]
     count = math.prod(len(spec[name].states) for name in columns)
     if count > (MAX_WORLDS if context.forced else FEW_WORLDS):
         size = f"{count:,}" if count < 10**12 else f"about 10^{math.log10(count):.0f}"
@@ -79,7 +79,7 @@ def _worlds(context: Context, goal: Question, locality: Locality, columns: list[
     spec, place = context.spec, {name: index for index, name in enumerate(locality.free)}
     due: list[list[Weigh]] = [[] for _ in locality.free]
     for part in locality.parts:
-        if not (isinstance(part, Variable) and isinstance(part.law, Defined) and part.name in place):
+        if not (isinstance(part, Variable) and isinstance(part.cpd, Defined) and part.name in place):
             due[max(place.get(name, -1) for name in scope_of(part))].append(context.weigher(part))
     partial: list[tuple[dict[str, Any], tuple[Any, ...]]] = [
         ({n: locality.known[n] for n in locality.border}, ())
@@ -99,8 +99,8 @@ def _worlds(context: Context, goal: Question, locality: Locality, columns: list[
 def _grow(
     variable: Variable, weighers: list[Weigh], world: dict[str, Any], factors: tuple[Any, ...]
 ) -> Iterator[tuple[dict[str, Any], tuple[Any, ...]]]:
-    law = variable.law
-    for state in [evaluate(law.expression, world)] if isinstance(law, Defined) else variable.states:
+    cpd = variable.cpd
+    for state in [evaluate(cpd.expression, world)] if isinstance(cpd, Defined) else variable.states:
         grown, weights = {**world, variable.name: state}, []
         for weigh in weighers:
             weights.append(exactly(weight) if type(weight := weigh(grown)) is Real else weight)

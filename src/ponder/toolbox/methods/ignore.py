@@ -60,7 +60,7 @@ def _idle_findings(goal: Question, context: Context) -> list[Expr]:
     spec, locality = context.spec, context.locate(goal)
     events, _ = split_premise(goal, context)
     # A joint table has no graph to show its independences; elsewhere they are too rare to seek unasked.
-    worth_a_look = context.forced or any(isinstance(spec[name].law, Joint) for name in locality.free)
+    worth_a_look = context.forced or any(isinstance(spec[name].cpd, Joint) for name in locality.free)
     if (
         not worth_a_look
         or not 0 < len(events) <= _MOST_TESTED

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from ponder.core.derivations.formulas import divide, use
 from ponder.core.expressions import Expr, Question, conjoin, conjuncts
-from ponder.toolbox.hypotheses import normalised, rivals_of
+from ponder.toolbox.hypotheses import hypotheses_of, normalised
 from ponder.toolbox.moves import Context, Move, evidence_of
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    rivals = rivals_of(goal, context)
+    rivals = hypotheses_of(goal, context)
     events, background = evidence_of(goal, context)
 
     def with_evidence(proposition: Expr) -> Question:

@@ -29,10 +29,10 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 def chosen_variables(goal: Question, context: Context) -> tuple[str, ...]:
     """Unless some are named, the variable that would be best to split into cases."""
     spec, free = context.spec, context.locate(goal).free
-    drawable = [n for n in free if spec[n].kind != "point" and not isinstance(spec[n].law, Defined)]
+    drawable = [n for n in free if spec[n].kind != "point" and not isinstance(spec[n].cpd, Defined)]
     for name in context.on:
         if not spec[name].states and name not in drawable:
-            raise NotApplicable(f"{show_name(name)} is not an unknown number drawn from a law")
+            raise NotApplicable(f"{show_name(name)} is not an unknown number drawn from a distribution")
     others = [name for name in drawable if (name,) != names_in(*goal.targets)]
     names = context.on or tuple((pivots(goal, context) or others)[:1])
     if not names:

@@ -1,4 +1,4 @@
-"""Symmetry: a relabelling s that keeps the laws and the evidence gives P(A | E) = P(sA | E).
+"""Symmetry: a relabelling s that keeps the distributions and the evidence gives P(A | E) = P(sA | E).
 
 If k images share out the premise between them, each has probability 1/k: the principle of indifference.
 Otherwise the answer to one question serves for its image.
@@ -21,8 +21,8 @@ from ponder.core.model.contradictions import unfold
 from ponder.errors import NotApplicable
 from ponder.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
 from ponder.toolbox.automorphisms.maps import Leaf, Relabelling, orbit
-from ponder.toolbox.automorphisms.search import Graph, Matcher
-from ponder.toolbox.automorphisms.terms import Forest, Term, canonical, in_order
+from ponder.toolbox.automorphisms.search import ColouredGraph, Matcher
+from ponder.toolbox.automorphisms.terms import ColouredTree, Forest, canonical, in_order
 from ponder.toolbox.moves import Context, Move, mean_of, outcome_in
 
 _MOST_PERMUTED = 6
@@ -32,7 +32,7 @@ _FEW_UNKNOWNS = 20
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    search = Search(goal, context)
+    search = SymmetrySearch(goal, context)
     if maps := search.exchanges():
         yield _images(search, maps)
     elif move := _equally_likely(search):
@@ -43,11 +43,11 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         yield move
     else:
         raise NotApplicable(
-            "no relabelling that keeps the laws and the evidence settles the question or makes it another"
+            "no relabelling that keeps the model and the evidence settles the question or makes it another"
         )
 
 
-class Search:
+class SymmetrySearch:
     """A question with its definitions unfolded, so that it speaks only of the variables that are drawn."""
 
     def __init__(self, goal: Question, context: Context) -> None:
@@ -62,7 +62,7 @@ class Search:
             )
         if not self.names:
             raise NotApplicable("the premise leaves nothing in doubt")
-        if any(isinstance(self.spec[name].law, Defined) for name in self.names):
+        if any(isinstance(self.spec[name].cpd, Defined) for name in self.names):
             raise NotApplicable("the conclusion rests on too many definitions")
 
     @cached_property
@@ -130,11 +130,13 @@ class Search:
             return None
         if self.chances:
             cells = {tuple(map(Leaf, self.names, states)): self.outcome(states) for states in self.chances}
-            sides = ([Term(holds == side, cell) for cell, holds in cells.items()] for side in (True, False))
-            return Matcher(*(Graph(self.forest, terms) for terms in sides)).find()
+            sides = (
+                [ColouredTree(holds == side, cell) for cell, holds in cells.items()] for side in (True, False)
+            )
+            return Matcher(*(ColouredGraph(self.forest, terms) for terms in sides)).find()
         if len(self.names) > _MOST_REVERSED:
             return None
-        graph, listed = Graph(self.forest), {name: self.forest.states(name) for name in self.names}
+        graph, listed = ColouredGraph(self.forest), {name: self.forest.states(name) for name in self.names}
         reversal = [
             (Leaf(name, old), Leaf(name, new))
             for name, states in listed.items()
@@ -149,7 +151,7 @@ def _permutations(forest: Forest, targets: Sequence[Expr]) -> list[Relabelling]:
     leaves = [Leaf(name) for name in names_in(*targets) if name not in forest.known]
     if len(leaves) > _MOST_PERMUTED:
         return []
-    graph = Graph(forest, keep_states=True)
+    graph = ColouredGraph(forest, keep_states=True)
     matcher, generators = Matcher(graph, graph), []
     for place, leaf in enumerate(leaves):
         held = [(earlier, earlier) for earlier in leaves[:place]]
@@ -163,19 +165,19 @@ def _permutations(forest: Forest, targets: Sequence[Expr]) -> list[Relabelling]:
     return list(orbit(generators, form, MAX_IMAGES).values())[1:]
 
 
-def _images(search: Search, maps: list[Relabelling]) -> Move:
+def _images(search: SymmetrySearch, maps: list[Relabelling]) -> Move:
     witness = {"maps": [each.witness() for each in maps]}
     shown = {"maps": maps, "conclusion": search.targets[0], "images": list(map(search.image, maps))}
     step = Step("symmetry.images", search.goal, Fraction(1, len(maps) + 1), witness=witness, shown=shown)
     return Move(step.rule, 1 + min(len(maps), 10) / 10, work=lambda: step)
 
 
-def _equally_likely(search: Search) -> Move | None:
+def _equally_likely(search: SymmetrySearch) -> Move | None:
     """The classical rule: favourable cases over possible cases."""
     chances, names = search.chances, search.names
     if not 1 < len(chances) <= MAX_IMAGES or max(chances.values()) > min(chances.values()) * (1 + 1e-9):
         return None
-    graph, first = Graph(search.forest), next(iter(chances))
+    graph, first = ColouredGraph(search.forest), next(iter(chances))
     matcher, generators = Matcher(graph, graph), []
     reached: dict[Any, Relabelling] = {}
 
@@ -200,7 +202,7 @@ def _equally_likely(search: Search) -> Move | None:
     return Move(step.rule, 2.5, work=lambda: step)
 
 
-def _counted(search: Search, outcomes: dict[Any, Any]) -> Any:
+def _counted(search: SymmetrySearch, outcomes: dict[Any, Any]) -> Any:
     values = list(outcomes.values())
     if search.goal.kind == "distribution":
         return {outcome: Fraction(count, len(values)) for outcome, count in Counter(values).items()}
@@ -221,7 +223,9 @@ def reuse(goal: Question, earlier: Step, context: Context) -> Step | None:
     graphs = []
     for question in (goal, earlier.claim):
         forest = Forest(context.spec, context.locate(question))
-        graphs.append(Graph(forest, [in_order(question.kind, map(forest.expression, question.targets))]))
+        graphs.append(
+            ColouredGraph(forest, [in_order(question.kind, map(forest.expression, question.targets))])
+        )
     found = Matcher(*graphs).find()
     if found is None or not (found.variables or found.states):
         return None

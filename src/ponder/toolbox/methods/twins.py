@@ -13,7 +13,7 @@ from ponder.core.expressions import Expr, Question, evaluate, state_label
 from ponder.core.model import Defined
 from ponder.errors import NotApplicable
 from ponder.inference.sampling.sampler import draw_worlds
-from ponder.toolbox.methods.symmetry import Search
+from ponder.toolbox.methods.symmetry import SymmetrySearch
 from ponder.toolbox.moves import Context, Move, assume, conclusion_of
 
 _EXAMPLES = 20
@@ -21,7 +21,7 @@ _EXAMPLES = 20
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     conclusion_of(goal)
-    search = Search(goal, context)
+    search = SymmetrySearch(goal, context)
     maps = search.exchanges()
     if len(maps) > 1:
         raise NotApplicable(f"worlds come in sets of {len(maps) + 1} here, not in pairs; try symmetry")
@@ -46,10 +46,10 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     yield Move(step.rule, 3, work=lambda: step)
 
 
-def _example(search: Search) -> dict[str, Any]:
+def _example(search: SymmetrySearch) -> dict[str, Any]:
     """A world in which the premise and the conclusion hold, in numbers that are short to write."""
     spec, locality, goal = search.spec, search.locality, search.goal
-    names = [name for name in locality.free if not isinstance(spec[name].law, Defined)]
+    names = [name for name in locality.free if not isinstance(spec[name].cpd, Defined)]
     premise, rng = assume(goal.premise, search.targets[0]), np.random.default_rng(0)
     drawn = draw_worlds(
         search.context.solver, premise, names, _EXAMPLES, rng, lambda w: [w[n] for n in names]
@@ -62,8 +62,8 @@ def _example(search: Search) -> dict[str, Any]:
             }
             world = locality.known | example
             for name in locality.free:
-                if isinstance(law := spec[name].law, Defined):
-                    world[name] = evaluate(law.expression, world)
+                if isinstance(cpd := spec[name].cpd, Defined):
+                    world[name] = evaluate(cpd.expression, world)
             if all(evaluate(condition, world) for condition in conditions):
                 return example
     raise NotApplicable("no world that meets the premise turned up to serve as the example")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ponder.core.derivations.formulas import use
 from ponder.core.expressions import Expr, Question
 from ponder.errors import NotApplicable
-from ponder.inference.geometry.atoms import Test
+from ponder.inference.geometry.atoms import PointTest
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.placements import Setting, atoms_in, setting_of
 from ponder.inference.geometry.symmetry import is_product
@@ -17,7 +17,9 @@ from ponder.toolbox.moves import Context, Move
 def _axes(setting: Setting, proposition: Expr) -> set[str]:
     tests = (setting.tests[atom] for atom in atoms_in(proposition))
     lines = (
-        test.against if isinstance(test.against, Line) else (1, 1) for test in tests if isinstance(test, Test)
+        test.against if isinstance(test.against, Line) else (1, 1)
+        for test in tests
+        if isinstance(test, PointTest)
     )
     return {axis for line in lines for axis, weight in zip("xy", line) if weight}
 

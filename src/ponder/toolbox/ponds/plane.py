@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ponder.core.expressions import Point
 from ponder.errors import NotApplicable
-from ponder.inference.geometry.atoms import Test
+from ponder.inference.geometry.atoms import PointTest
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.placements import Setting, truths_of
 
@@ -27,7 +27,7 @@ class Plane(NamedTuple):
 
 
 def plane_of(setting: Setting) -> Plane:
-    tests = [test for test in setting.tests.values() if isinstance(test, Test)]
+    tests = [test for test in setting.tests.values() if isinstance(test, PointTest)]
     lines = [test.against for test in tests if isinstance(test.against, Line)]
     if len(lines) < len(tests) or len({test.beetles for test in tests}) != 1:
         raise NotApplicable("it needs a question about directions between the same two beetles")

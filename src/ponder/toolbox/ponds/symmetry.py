@@ -20,7 +20,7 @@ from ponder.toolbox.ponds.plane import Plane, plane_of
 _MOST_LINES = 6
 
 
-class Image(NamedTuple):
+class PointMap(NamedTuple):
     """Move the beetles by the motion, and then perhaps let them change places."""
 
     motion: Motion
@@ -30,12 +30,12 @@ class Image(NamedTuple):
         return {"matrix": list(self.motion[1:]), "swap": self.swap}
 
 
-class Argument(NamedTuple):
+class PointArgument(NamedTuple):
     """The conclusion and its images, all about `centre`, share out the premise."""
 
     plane: Plane
     centre: Point
-    images: tuple[Image, ...]
+    images: tuple[PointMap, ...]
 
     def witness(self) -> dict[str, Any]:
         return {
@@ -43,7 +43,7 @@ class Argument(NamedTuple):
             "images": [image.witness() for image in self.images],
         }
 
-    def moved(self, image: Image, point: Point) -> Point:
+    def moved(self, image: PointMap, point: Point) -> Point:
         """The image of a point of the plane."""
         if len(self.plane.beetles) == 1:
             return image.motion.apply(point, self.centre)
@@ -62,21 +62,21 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     yield Move(rule, 1 if indifferent else 1 + len(argument.images), work=lambda: step)
 
 
-def argue(plane: Plane) -> Argument:
+def argue(plane: Plane) -> PointArgument:
     if len(plane.lines) > _MOST_LINES:
         raise NotApplicable(f"it is not sought among more than {_MOST_LINES} directions")
     rocks = [plane.setting.rocks[name] for name in plane.beetles]
     wests, souths, easts, norths = zip(*(rock.bounds for rock in rocks))
     centre = quotient(min(wests) + max(easts), 2), quotient(min(souths) + max(norths), 2)
     images = [
-        Image(motion, swap)
+        PointMap(motion, swap)
         for motion in (STILL, *MOTIONS)
         for swap in (False, True)[: len(rocks)]
         if (swap or motion != STILL)
         and all(carries(motion, *pair, centre) for pair in set(zip(rocks, rocks[::-1] if swap else rocks)))
     ]
     images.sort(key=lambda image: image.swap and image.motion != STILL)
-    argument = Argument(plane, centre, tuple(images))
+    argument = PointArgument(plane, centre, tuple(images))
     chosen = _sharing_out(argument)
     if chosen:
         return argument._replace(images=chosen)
@@ -88,17 +88,17 @@ def argue(plane: Plane) -> Argument:
     raise NotApplicable("no mirror or quarter turn maps the rock exactly onto itself")
 
 
-def _carried(argument: Argument, image: Image, line: Line) -> Line:
+def _carried(argument: PointArgument, image: PointMap, line: Line) -> Line:
     """The image of a line, through the images of two of its points."""
     foot = line.meet(Line(-line.b, line.a))
     (x0, y0), (x1, y1) = (argument.moved(image, p) for p in (foot, (foot[0] - line.b, foot[1] + line.a)))
     return Line(y0 - y1, x1 - x0, x0 * y1 - x1 * y0).standard()[0]
 
 
-def _sharing_out(argument: Argument) -> tuple[Image, ...] | None:
+def _sharing_out(argument: PointArgument) -> tuple[PointMap, ...] | None:
     """The first few images that cover each cell where the conclusion fails exactly once, and no other."""
     plane = argument.plane
-    shares: dict[frozenset[int], Image] = {}
+    shares: dict[frozenset[int], PointMap] = {}
     lines = {_carried(argument, image, line) for image in argument.images for line in plane.lines}
     points = [cell.within for cell in arrangement(tuple(sorted(lines | set(plane.lines))))]
     verdicts = [plane.verdict_at(point) for point in points]
@@ -109,7 +109,7 @@ def _sharing_out(argument: Argument) -> tuple[Image, ...] | None:
         )
         shares.setdefault(share, image)
 
-    def cover(left: frozenset[int]) -> tuple[Image, ...] | None:
+    def cover(left: frozenset[int]) -> tuple[PointMap, ...] | None:
         if not left:
             return ()
         for share, image in shares.items():

@@ -14,7 +14,7 @@ from ponder.errors import NotApplicable
 from ponder.inference.geometry.placements import setting_of
 from ponder.toolbox.moves import Context, Move
 from ponder.toolbox.ponds.plane import plane_of
-from ponder.toolbox.ponds.symmetry import Argument, argue
+from ponder.toolbox.ponds.symmetry import PointArgument, argue
 
 _TRIES = 400
 _NUDGES = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
@@ -42,13 +42,13 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     )
 
 
-def _twin(argument: Argument, placing: Placing) -> Placing:
+def _twin(argument: PointArgument, placing: Placing) -> Placing:
     motion, swap = argument.images[0]
     moved = [motion.apply(place, argument.centre) for place in placing.values()]
     return dict(zip(placing, moved[::-1] if swap else moved))
 
 
-def _supports(argument: Argument, placing: Placing) -> bool:
+def _supports(argument: PointArgument, placing: Placing) -> bool:
     plane = argument.plane
     (x, y), *other = placing.values()
     point = (x - other[0][0], y - other[0][1]) if other else (x, y)
@@ -61,7 +61,7 @@ def inland(rock: Region, places: np.ndarray, size: float) -> np.ndarray:
     return np.asarray(rock.contains_many(places[:, None] + size / 22 * _NUDGES).all(axis=1))
 
 
-def _example(argument: Argument) -> Placing:
+def _example(argument: PointArgument) -> Placing:
     """A placing that is easy to read and to see: short decimals, clear of the shore and of its twin."""
     names, rng = argument.plane.beetles, np.random.default_rng(0)
     rocks = [argument.plane.setting.rocks[name] for name in names]

@@ -11,11 +11,11 @@ import ponder
 from ponder import formats
 from ponder.core.expressions import NOTHING, Premise
 from ponder.errors import PonderError, QuestionError
-from ponder.web.shelf import Source
+from ponder.web.shelf import Upload
 
 
 class Bench:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Upload) -> None:
         self.id = source.id
         self.model = ponder.Model(formats.read_bytes(source.data, source.name))
 

@@ -65,8 +65,8 @@ def _variable(spec: Spec, variable: Variable) -> dict[str, Any]:
 def _text(spec: Spec) -> str | None:
     if spec.source or not spec.variables:
         return spec.source if len(spec.source) <= MAX_EDITED_CHARACTERS else None
-    laws = {id(law): law for law in [*spec.potentials, *(variable.law for variable in spec.variables)]}
-    if sum(law.weights.size for law in laws.values() if hasattr(law, "weights")) > MAX_EDITED_CELLS:
+    cpds = {id(cpd): cpd for cpd in [*spec.potentials, *(variable.cpd for variable in spec.variables)]}
+    if sum(cpd.weights.size for cpd in cpds.values() if hasattr(cpd, "weights")) > MAX_EDITED_CELLS:
         return None
     try:
         return formats.to_text(spec, "prob")

@@ -22,7 +22,7 @@ from ponder.core.expressions.polynomials import (
 )
 from ponder.core.model import Defined, Draw
 from ponder.core.numbers.weights import Log
-from ponder.inference.continuous.problems import Cases, Declined, Effort, Law, Problem
+from ponder.inference.continuous.problems import CPD, Cases, Declined, Effort, Problem
 
 _MOST_FORMS = 100
 _FEW_FORMS = 4
@@ -40,15 +40,15 @@ class _Equation(NamedTuple):
 def without_gaussians(problem: Problem, effort: Effort) -> Cases:
     """The problem over as few normal variables as it needs, and the weight of the readings absorbed."""
     normals: dict[str, _Equation] = {}
-    for name, law in problem.laws:
-        if equation := _equation(law, ZERO, normals):
+    for name, cpd in problem.cpds:
+        if equation := _equation(cpd, ZERO, normals):
             normals[name] = equation
-    seen = [_equation(law, value, normals) for law, value in problem.readings]
+    seen = [_equation(cpd, value, normals) for cpd, value in problem.readings]
     readings = [equation for equation in seen if equation]
     if not readings and len(normals) < 2:
         raise Declined
     forms = _Forms(normals)
-    others = tuple(entry for entry in problem.laws if entry[0] not in normals)
+    others = tuple(entry for entry in problem.cpds if entry[0] not in normals)
     unread = tuple(reading for reading, equation in zip(problem.readings, seen) if not equation)
     flat = [moment for moment in problem.moments if forms.form(moment)]
     rest = Problem(others, unread, problem.conditions, problem.outputs).mapped(forms.replaced)
@@ -61,12 +61,12 @@ def without_gaussians(problem: Problem, effort: Effort) -> Cases:
     if count > _MOST_FORMS or (not readings and count >= len(normals) and count > _FEW_FORMS):
         raise Declined
     belief = _posterior(normals, readings, list(forms.names))
-    laws, dependent = belief.laws(list(forms.names.values()))
-    return [(rest._replace(laws=(*laws, *rest.laws)).given(dependent), Log(belief.log) if readings else 1)]
+    cpds, dependent = belief.cpds(list(forms.names.values()))
+    return [(rest._replace(cpds=(*cpds, *rest.cpds)).given(dependent), Log(belief.log) if readings else 1)]
 
 
-def _equation(law: Law, value: Expr, normals: dict[str, _Equation]) -> _Equation | None:
-    match law:
+def _equation(cpd: CPD, value: Expr, normals: dict[str, _Equation]) -> _Equation | None:
+    match cpd:
         case Draw("normal", (mean, Const(sd))) if sd > 0:
             form = linear(call("-", mean, value))
         case Defined(expression):
@@ -153,9 +153,9 @@ class _Belief:
         if self.roots.shape[1] > 2 * len(self.rows) + 16:
             self.roots = np.transpose(np.linalg.qr(self.roots.T, mode="r"))
 
-    def laws(self, names: list[str]) -> tuple[list[tuple[str, Law]], dict[str, Expr]]:
+    def cpds(self, names: list[str]) -> tuple[list[tuple[str, CPD]], dict[str, Expr]]:
         """The first rows, each given those before it; a row that they settle gets a formula instead."""
-        laws: list[tuple[str, Law]] = []
+        cpds: list[tuple[str, CPD]] = []
         dependent: dict[str, Expr] = {}
         free: list[int] = []
         for row, name in enumerate(names):
@@ -164,11 +164,11 @@ class _Belief:
             terms = [call("*", Const(slope), Var(names[i])) for i, slope in zip(free, slopes.tolist())]
             mean = call("+", Const(float(self.means[row] - slopes @ self.means[free])), *terms)
             if sd > _DEPENDENT * np.linalg.norm(self.roots[row]):
-                laws.append((name, Draw("normal", (mean, Const(sd)))))
+                cpds.append((name, Draw("normal", (mean, Const(sd)))))
                 free.append(row)
             else:
                 dependent[name] = mean
-        return laws, dependent
+        return cpds, dependent
 
 
 def _posterior(normals: dict[str, _Equation], readings: list[_Equation], wanted: list[Direction]) -> _Belief:

@@ -24,10 +24,10 @@ _LONGEST_PERIOD = 100
 def _waits(problem: Problem, family: str) -> dict[str, Any]:
     """Each variable's parameter, if all are of this family and nothing is read."""
     waits = {}
-    for name, law in problem.laws:
-        if problem.readings or not isinstance(law, Draw) or law.family != family:
+    for name, cpd in problem.cpds:
+        if problem.readings or not isinstance(cpd, Draw) or cpd.family != family:
             return {}
-        if not (parameters := fixed_parameters(law)):
+        if not (parameters := fixed_parameters(cpd)):
             return {}
         FAMILIES[family].check(float(parameters[0]))
         waits[name] = Fraction(parameters[0]) if is_rational(*parameters) else parameters[0]
@@ -54,7 +54,7 @@ def by_winner(problem: Problem, effort: Effort) -> Cases:
         values: dict[Any, Expr] = dict.fromkeys(tie, ZERO)
         later = {name: ZERO if name in tie else ONE for name in names}
         values |= {order: put(order, later) for order in orders if set(names_in(order)) & set(tie)}
-        rest = problem._replace(laws=tuple(entry for entry in problem.laws if entry[0] not in tie))
+        rest = problem._replace(cpds=tuple(entry for entry in problem.cpds if entry[0] not in tie))
         cases.append((rest.given(values), exact_or_log(weight / total)))
     return cases
 
@@ -91,7 +91,7 @@ def by_remainder(problem: Problem, effort: Effort) -> Cases:
         raise Declined
     require_few_bits(p, period)
     within = 1 - (1 - p) ** period
-    periods = problem._replace(laws=((name, Draw("geometric", (Const(within),))),))
+    periods = problem._replace(cpds=((name, Draw("geometric", (Const(within),))),))
     cases = []
     for first in range(1, period + 1):
         values: dict[Any, Expr] = {part: Const(first % modulus) for part, modulus in moduli.items()}

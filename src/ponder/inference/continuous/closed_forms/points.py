@@ -20,10 +20,10 @@ from ponder.inference.continuous.problems import (
 def by_geometry(problem: Problem, effort: Effort) -> Solved:
     regions = {
         name: parameters[0]
-        for name, law in problem.laws
-        if isinstance(law, Draw) and law.family == "point" and (parameters := fixed_parameters(law))
+        for name, cpd in problem.cpds
+        if isinstance(cpd, Draw) and cpd.family == "point" and (parameters := fixed_parameters(cpd))
     }
-    if problem.readings or len(regions) < len(problem.laws):
+    if problem.readings or len(regions) < len(problem.cpds):
         raise Declined
     from ponder.inference.geometry import cells
     from ponder.inference.geometry.placements import atoms_in

@@ -12,12 +12,12 @@ from ponder.core.expressions.algebra import COMPARISONS, ONE, ZERO, Formula, cal
 from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, degree, linear, times
 from ponder.core.model import Branch, Draw
 from ponder.core.numbers.weights import Log, log_of
-from ponder.inference.continuous.closed_forms.volumes import Budget, Polytope, integral, where_positive
+from ponder.inference.continuous.closed_forms.volumes import Polytope, StepBudget, integral, where_positive
 from ponder.inference.continuous.problems import (
+    CPD,
     Cell,
     Declined,
     Effort,
-    Law,
     Problem,
     Solved,
     fixed_parameters,
@@ -26,23 +26,23 @@ from ponder.inference.continuous.problems import (
 from ponder.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
 
 _HIGHEST_DEGREE = 200
-_NO_LAW = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial
+_NO_CPD = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial
 
 Fork = list[tuple[Expr, list[Polynomial]]]  # what an operation comes to where some linear forms are positive
 
 
 def by_polytopes(problem: Problem, effort: Effort) -> Solved:
-    budget = Budget(MAX_EXACT_POLYTOPE_STEPS if effort.exact else MAX_POLYTOPE_STEPS)
+    budget = StepBudget(MAX_EXACT_POLYTOPE_STEPS if effort.exact else MAX_POLYTOPE_STEPS)
     floats = {
         p for p in parts_of(*problem.expressions()) if type(p) is Const and type(p.value) in (float, Real)
     }
     if floats:
         problem = problem.mapped(lambda whole: rewrite(whole, _as_fraction))
-    if not all(_is_real(law) for _, law in problem.laws):
+    if not all(_is_real(cpd) for _, cpd in problem.cpds):
         raise Declined
     supports: list[Polynomial] = []
-    factors = [_density(law, Var(name), supports) for name, law in problem.laws]
-    factors += [_density(law, value, supports) for law, value in problem.readings]
+    factors = [_density(cpd, Var(name), supports) for name, cpd in problem.cpds]
+    factors += [_density(cpd, value, supports) for cpd, value in problem.readings]
     weight = call("*", *factors)
     asked = [conjoin(problem.conditions), weight, call("+", *problem.moments), *problem.outputs]
     found = []
@@ -66,10 +66,10 @@ def _as_fraction(part: Expr) -> Expr | None:
     return None
 
 
-def _is_real(law: Law) -> bool:
-    if isinstance(law, Branch):
-        return _is_real(law.then) and _is_real(law.otherwise)
-    return isinstance(law, Draw) and law.family in ("uniform", "beta")
+def _is_real(cpd: CPD) -> bool:
+    if isinstance(cpd, Branch):
+        return _is_real(cpd.then) and _is_real(cpd.otherwise)
+    return isinstance(cpd, Draw) and cpd.family in ("uniform", "beta")
 
 
 def _polynomial(expression: Expr, most: int = _HIGHEST_DEGREE) -> Polynomial:
@@ -78,19 +78,19 @@ def _polynomial(expression: Expr, most: int = _HIGHEST_DEGREE) -> Polynomial:
     return polynomial
 
 
-def _density(law: Law, value: Expr, supports: list[Polynomial] | None) -> Expr:
+def _density(cpd: CPD, value: Expr, supports: list[Polynomial] | None) -> Expr:
     """A piecewise polynomial. Bounds that always apply go to `supports`, if given, rather than into it."""
-    if isinstance(law, Branch):
-        sides = (_density(side, value, None) for side in (law.then, law.otherwise))
-        return call("if", law.condition, *sides)
+    if isinstance(cpd, Branch):
+        sides = (_density(side, value, None) for side in (cpd.then, cpd.otherwise))
+        return call("if", cpd.condition, *sides)
     x, inside = Formula(value), Formula(1)
-    match law:
+    match cpd:
         case Draw("uniform", (low, high)):
             width = _polynomial(call("-", high, low), 1)
             if degree(width) or width.get((), 0) <= 0:
                 raise Declined
             inside /= width[()]
-        case Draw("beta") if (shape := fixed_parameters(law)) and all(type(p) is int for p in shape):
+        case Draw("beta") if (shape := fixed_parameters(cpd)) and all(type(p) is int for p in shape):
             (alpha, beta), low, high = shape, ZERO, ONE
             if not 2 <= alpha + beta <= _HIGHEST_DEGREE:
                 raise Declined
@@ -118,11 +118,11 @@ def _successes(trials: int, p: Expr, seen: Expr) -> Expr:
         return ZERO
     wins = int(seen.value)
     mass = math.comb(trials, wins) * Formula(p) ** wins * (1 - Formula(p)) ** (trials - wins)
-    return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, _NO_LAW))
+    return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, _NO_CPD))
 
 
 def _cases(
-    whole: Polytope | None, asked: list[Expr], budget: Budget
+    whole: Polytope | None, asked: list[Expr], budget: StepBudget
 ) -> Iterator[tuple[Polytope, list[Expr]]]:
     """Polytopes in which the expressions are smooth. The first must be true and the next not 0."""
     pending = [(whole, asked)] if whole is not None else []

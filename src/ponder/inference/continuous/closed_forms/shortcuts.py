@@ -14,10 +14,10 @@ from ponder.core.expressions.polynomials import linear, shares_of
 from ponder.core.model import Draw
 from ponder.core.numbers.weights import Log, Weight, is_rational, quotient
 from ponder.inference.continuous.problems import (
+    CPD,
     Cases,
     Declined,
     Effort,
-    Law,
     Problem,
     Reading,
     fixed_parameters,
@@ -29,17 +29,17 @@ _MOST_LISTED, _MOST_LISTED_VARIABLES = 100, 4
 
 def averaged(problem: Problem, effort: Effort) -> Cases:
     """The tower rule: a variable that only the moments read, and at most squared, gives way to its own."""
-    if not problem.moments or len(problem.laws) > _MOST_AVERAGED:
+    if not problem.moments or len(problem.cpds) > _MOST_AVERAGED:
         raise Declined
     read = names_in(*problem._replace(moments=()).expressions())
-    for name, law in reversed(problem.laws):
-        if name in read or not isinstance(law, Draw) or not hasattr(family := FAMILIES[law.family], "mean"):
+    for name, cpd in reversed(problem.cpds):
+        if name in read or not isinstance(cpd, Draw) or not hasattr(family := FAMILIES[cpd.family], "mean"):
             continue
         found = [in_powers(moment, name) for moment in problem.moments]
         if all(found):
-            if (fixed := fixed_parameters(law)) is not None:
+            if (fixed := fixed_parameters(cpd)) is not None:
                 family.check(*map(float, fixed))
-            parameters = list(map(Formula, law.parameters))
+            parameters = list(map(Formula, cpd.parameters))
             mean = family.mean(*parameters)
             if mean.expression == ZERO and any(map(_may_be_infinite, found)):
                 continue
@@ -50,8 +50,8 @@ def averaged(problem: Problem, effort: Effort) -> Cases:
                 for c, power in zip(coefficients or (), powers)
             ]
             moments = tuple(part for term in terms for part in summands(term))
-            laws = tuple(entry for entry in problem.laws if entry[0] != name)
-            return [(problem._replace(laws=laws, moments=moments), 1)]
+            cpds = tuple(entry for entry in problem.cpds if entry[0] != name)
+            return [(problem._replace(cpds=cpds, moments=moments), 1)]
     raise Declined
 
 
@@ -69,9 +69,9 @@ def _may_be_infinite(coefficients: list[Formula] | None) -> bool:
 def listed(problem: Problem, effort: Effort) -> Cases:
     """For a fraction: go through the values of a Poisson count that a condition like `n + m = 4` bounds."""
     counts = {
-        name: law for name, law in problem.laws if isinstance(law, Draw) and FAMILIES[law.family].is_count
+        name: cpd for name, cpd in problem.cpds if isinstance(cpd, Draw) and FAMILIES[cpd.family].is_count
     }
-    if not effort.exact or not 1 < len(problem.laws) + len(problem.readings) <= _MOST_LISTED_VARIABLES:
+    if not effort.exact or not 1 < len(problem.cpds) + len(problem.readings) <= _MOST_LISTED_VARIABLES:
         raise Declined
     for condition in problem.conditions:
         match condition:
@@ -85,7 +85,7 @@ def listed(problem: Problem, effort: Effort) -> Cases:
         for name, share in shares.items():
             most, rate = -form.get((), 0) // share, fixed_parameters(counts[name])
             if counts[name].family == "poisson" and rate and most <= _MOST_LISTED:
-                rest = problem._replace(laws=tuple(entry for entry in problem.laws if entry[0] != name))
+                rest = problem._replace(cpds=tuple(entry for entry in problem.cpds if entry[0] != name))
                 return [
                     (rest.given({name: Const(k)}), FAMILIES["poisson"].density(k, rate, True))
                     for k in range(int(most) + 1)
@@ -93,9 +93,9 @@ def listed(problem: Problem, effort: Effort) -> Cases:
     raise Declined
 
 
-def _as_conjugate(law: Law) -> tuple[str, list[Any]] | None:
-    """A fixed law as a beta or a gamma."""
-    match law, fixed_parameters(law):
+def _as_conjugate(cpd: CPD) -> tuple[str, list[Any]] | None:
+    """A fixed distribution as a beta or a gamma."""
+    match cpd, fixed_parameters(cpd):
         case Draw("uniform"), [0, 1]:
             return "beta", [1, 1]
         case Draw("exponential"), [rate]:
@@ -106,7 +106,7 @@ def _as_conjugate(law: Law) -> tuple[str, list[Any]] | None:
 
 
 def _gain(family: str, name: str, reading: Reading) -> tuple[Any, Any] | None:
-    """What the reading adds to the two parameters of the variable's law, if they are conjugate."""
+    """What the reading adds to the two parameters of the variable's distribution, if they are conjugate."""
     match family, reading:
         case "beta", (Draw("chance", (Var(p),)), Const(seen)) if p == name:
             return int(seen), 1 - seen
@@ -121,8 +121,8 @@ def _gain(family: str, name: str, reading: Reading) -> tuple[Any, Any] | None:
 
 def updated(problem: Problem, effort: Effort) -> Cases:
     """Conjugate updating. The readings weigh prior times likelihood over posterior, at any one value."""
-    for name, law in problem.laws if problem.readings else ():
-        if not isinstance(law, Draw) or (prior := _as_conjugate(law)) is None:
+    for name, cpd in problem.cpds if problem.readings else ():
+        if not isinstance(cpd, Draw) or (prior := _as_conjugate(cpd)) is None:
             continue
         family, counts = FAMILIES[prior[0]], Counter(problem.readings)
         gains = {reading: gain for reading in counts if (gain := _gain(family.name, name, reading))}
@@ -141,37 +141,37 @@ def updated(problem: Problem, effort: Effort) -> Cases:
             for _ in range(counts[reading]):
                 weight *= likelihood
         new = Draw(family.name, tuple(map(Const, posterior)))
-        laws = tuple((other, new if other == name else old) for other, old in problem.laws)
+        cpds = tuple((other, new if other == name else old) for other, old in problem.cpds)
         others = tuple(reading for reading in problem.readings if reading not in gains)
-        return [(problem._replace(laws=laws, readings=others), weight)]
+        return [(problem._replace(cpds=cpds, readings=others), weight)]
     raise Declined
 
 
 def fixed_density(reading: Reading, effort: Effort) -> Weight:
     """The weight of a reading that depends on no variable."""
-    law = reading.law
-    while not isinstance(law, Draw):
-        law = law.then if evaluate(law.condition, {}) else law.otherwise
-    family, parameters = FAMILIES[law.family], [evaluate(parameter, {}) for parameter in law.parameters]
+    cpd = reading.cpd
+    while not isinstance(cpd, Draw):
+        cpd = cpd.then if evaluate(cpd.condition, {}) else cpd.otherwise
+    family, parameters = FAMILIES[cpd.family], [evaluate(parameter, {}) for parameter in cpd.parameters]
     if family.rules:
         family.check(*map(float, parameters))
     return family.density(evaluate(reading.value, {}), parameters, effort.exact)
 
 
 def summarised(problem: Problem, effort: Effort) -> Cases:
-    """Many readings of one normal law say no more than their mean and their scatter do."""
+    """Many readings of one normal distribution say no more than their mean and their scatter do."""
     samples: dict[Draw, list[float]] = {}
-    for law, value in problem.readings:
-        if isinstance(law, Draw) and law.family == "normal" and type(value) is Const:
-            samples.setdefault(law, []).append(float(value.value))
-    for law, values in samples.items():
+    for cpd, value in problem.readings:
+        if isinstance(cpd, Draw) and cpd.family == "normal" and type(value) is Const:
+            samples.setdefault(cpd, []).append(float(value.value))
+    for cpd, values in samples.items():
         count, middle = len(values), math.fsum(values) / len(values)
         scatter = math.fsum((value - middle) ** 2 for value in values)
         if count > 2 and scatter:
-            mean, sd = law.parameters
+            mean, sd = cpd.parameters
             of_mean = Draw("normal", (mean, (Formula(sd) / math.sqrt(count)).expression))
             of_scatter = Draw("gamma", (Const((count - 1) / 2), (0.5 / Formula(sd) ** 2).expression))
-            others = (seen for seen in problem.readings if seen.law != law or type(seen.value) is not Const)
+            others = (seen for seen in problem.readings if seen.cpd != cpd or type(seen.value) is not Const)
             readings = (*others, Reading(of_mean, Const(middle)), Reading(of_scatter, Const(scatter)))
             # The two densities are those of the readings, times the area of the sphere on which they lie.
             half = (count - 1) / 2
@@ -180,23 +180,23 @@ def summarised(problem: Problem, effort: Effort) -> Cases:
     raise Declined
 
 
-def as_summable(law: Law) -> tuple[tuple[Any, ...], Expr] | None:
+def as_summable(cpd: CPD) -> tuple[tuple[Any, ...], Expr] | None:
     """The family and the parameters that terms must share, and the parameter that adds up."""
-    match law:
+    match cpd:
         case Draw("poisson", (rate,)):
             return ("poisson",), rate
         case Draw("geometric", (p,)):
             return ("waiting", p), ONE
         case Draw("chance", (p,)) | Draw("binomial", (_, p)):
-            return ("binomial", p), law.parameters[0] if law.family == "binomial" else ONE
+            return ("binomial", p), cpd.parameters[0] if cpd.family == "binomial" else ONE
         case Draw("exponential", (rate,)) | Draw("gamma", (_, rate)):
-            return ("gamma", rate), law.parameters[0] if law.family == "gamma" else ONE
+            return ("gamma", rate), cpd.parameters[0] if cpd.family == "gamma" else ONE
     return None
 
 
 def pooled(problem: Problem, effort: Effort) -> Cases:
     """Variables that are only ever added together become one, where their family is closed under sums."""
-    summable = {name: found for name, law in problem.laws if (found := as_summable(law))}
+    summable = {name: found for name, cpd in problem.cpds if (found := as_summable(cpd))}
     if len(summable) < 2:
         raise Declined
     moments = (call("+", *problem.moments),) if problem.moments else ()
@@ -212,16 +212,16 @@ def pooled(problem: Problem, effort: Effort) -> Cases:
     for name, (shared, _) in summable.items():
         if len(places := sums.get(name, ())) == mentions[name]:
             pools.setdefault((shared, tuple(places)), []).append(name)
-    laws: dict[str, Any] = dict(problem.laws)
+    cpds: dict[str, Any] = dict(problem.cpds)
     dropped: dict[str, Expr] = {}
     for ((family, *common), _), names in pools.items():
         if len(names) > 1:
-            laws[names[-1]] = Draw(family, (call("+", *(summable[name][1] for name in names)), *common))
+            cpds[names[-1]] = Draw(family, (call("+", *(summable[name][1] for name in names)), *common))
             dropped.update(dict.fromkeys(names[:-1], ZERO))
     if not dropped:
         raise Declined
-    kept = tuple(entry for entry in laws.items() if entry[0] not in dropped)
-    return [(problem._replace(laws=kept).given(dropped), 1)]
+    kept = tuple(entry for entry in cpds.items() if entry[0] not in dropped)
+    return [(problem._replace(cpds=kept).given(dropped), 1)]
 
 
 def _count_as_sum(part: Expr) -> Expr | None:

@@ -1,4 +1,5 @@
-"""One variable, cut where any comparison changes: each piece weighs a difference of the law's tails."""
+"""One variable, cut where any comparison changes: each piece weighs a difference of the distribution's
+tails."""
 
 from __future__ import annotations
 
@@ -34,11 +35,11 @@ _SLIVER, _LEVEL = 1e-7, 1e-5
 
 
 def by_thresholds(problem: Problem, effort: Effort) -> Solved:
-    (name, law), *others = problem.laws
-    parameters = fixed_parameters(law)
-    if others or problem.readings or parameters is None or not isinstance(law, Draw):
+    (name, cpd), *others = problem.cpds
+    parameters = fixed_parameters(cpd)
+    if others or problem.readings or parameters is None or not isinstance(cpd, Draw):
         raise Declined
-    family = FAMILIES[law.family]
+    family = FAMILIES[cpd.family]
     if not hasattr(family, "log_tails") or not all(is_stepwise(output, name) for output in problem.outputs):
         raise Declined
     family.check(*map(np.float64, parameters))
@@ -91,7 +92,7 @@ def _exact(number: Any) -> Any:
 
 
 class _Line:
-    """A law's support in pieces, each from one edge up to, but not including, the next."""
+    """A distribution's support in pieces, each from one edge up to, but not including, the next."""
 
     def __init__(self, family: Family, parameters: list[Any], cuts: list[Any], exact: bool) -> None:
         self.family, self.exact = family, exact or family.name == "uniform"

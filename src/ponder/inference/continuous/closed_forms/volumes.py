@@ -17,7 +17,7 @@ Polytope = dict[Direction, tuple[Any, Any]]  # the least and the greatest value 
 _UNBOUNDED = (-math.inf, math.inf)
 
 
-class Budget:
+class StepBudget:
     def __init__(self, steps: float) -> None:
         self.steps = steps
 
@@ -52,7 +52,7 @@ def _reach(direction: Direction, polytope: Polytope) -> tuple[Any, Any]:
     return sum(end[0] for end in ends), sum(end[1] for end in ends)
 
 
-def integral(polynomial: Polynomial, polytope: Polytope, budget: Budget) -> Fraction:
+def integral(polynomial: Polynomial, polytope: Polytope, budget: StepBudget) -> Fraction:
     slanted = [direction for direction in polytope if len(direction) > 1]
     names = {name for direction in polytope for name, _ in direction}
     if len(slanted) == 1 and not degree(polynomial) and all(map(math.isfinite, _reach(slanted[0], polytope))):
@@ -71,7 +71,7 @@ def integral(polynomial: Polynomial, polytope: Polytope, budget: Budget) -> Frac
 
 
 def _integrated(
-    integrand: Polynomial, polytope: Polytope, name: str, budget: Budget
+    integrand: Polynomial, polytope: Polytope, name: str, budget: StepBudget
 ) -> Iterator[tuple[Polytope, Polynomial]]:
     """The integral over one variable, for each choice of the bounds on it that are the tightest."""
     rest: Polytope = {}
@@ -96,7 +96,7 @@ def _integrated(
             yield part, added((1, top), (-1, bottom))
 
 
-def _antiderivative(integrand: Polynomial, name: str, at: Polynomial, budget: Budget) -> Polynomial:
+def _antiderivative(integrand: Polynomial, name: str, at: Polynomial, budget: StepBudget) -> Polynomial:
     by_power: dict[int, Polynomial] = {}
     for powers, coefficient in integrand.items():
         power = powers.count(name) + 1
@@ -109,7 +109,7 @@ def _antiderivative(integrand: Polynomial, name: str, at: Polynomial, budget: Bu
     return total
 
 
-def _slab(polytope: Polytope, direction: Direction, budget: Budget) -> Fraction:
+def _slab(polytope: Polytope, direction: Direction, budget: StepBudget) -> Fraction:
     """The volume of a box between two parallel planes, by inclusion and exclusion over its corners."""
     sides = {other[0][0]: high - low for other, (low, high) in polytope.items() if other != direction}
     least, most = _reach(direction, polytope)

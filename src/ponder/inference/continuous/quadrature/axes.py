@@ -14,9 +14,9 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import floats, side_by_side
 from ponder.errors import QuestionError
 from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
-from ponder.inference.continuous.closed_forms.volumes import Budget
+from ponder.inference.continuous.closed_forms.volumes import StepBudget
 from ponder.inference.continuous.problems import Declined
-from ponder.inference.continuous.quadrature.levels import MOST_HINTS, Level
+from ponder.inference.continuous.quadrature.levels import MOST_HINTS, IntegrationLevel
 from ponder.inference.continuous.quadrature.pieces import UNSEEN, Pieces, is_sliver
 from ponder.limits import MAX_NODES_AT_ONCE, MAX_QUADRATURE_NODES
 
@@ -35,7 +35,7 @@ class Run:
     """One attempt at an integral, in one arithmetic."""
 
     def __init__(self, arithmetic: Arithmetic, is_delicate: bool) -> None:
-        self.arithmetic, self.budget = arithmetic, Budget(MAX_QUADRATURE_NODES)
+        self.arithmetic, self.budget = arithmetic, StepBudget(MAX_QUADRATURE_NODES)
         self.may_lose_weight = is_delicate and arithmetic is FLOATS  # so a weight of 0 proves nothing
         self.has_integrated = False  # rather than only summed
         self.has_skipped = False  # some stretch between two cuts was too thin to integrate over
@@ -51,10 +51,16 @@ class Run:
 
 
 class Axis:
-    """A level's variable in each of `count` rows, in all of which its law is of one family."""
+    """A level's variable in each of `count` rows, in all of which its distribution is of one family."""
 
     def __init__(
-        self, run: Run, level: Level, family: Family, parameters: list[Numbers], columns: Columns, count: int
+        self,
+        run: Run,
+        level: IntegrationLevel,
+        family: Family,
+        parameters: list[Numbers],
+        columns: Columns,
+        count: int,
     ) -> None:
         self.run, self.level, self.family, self.columns, self.count = run, level, family, columns, count
         self._parameters = parameters
@@ -92,7 +98,7 @@ class Axis:
         family, (low, high) = self.family, self._ends()
         marks = floats(side_by_side(family.landmarks(*self._parameters), self.count))
         if not family.is_count and is_sliver(marks[:, 0], marks[:, -1], 1e4).all():
-            raise Declined  # the whole law lies within the rounding of its place
+            raise Declined  # the whole distribution lies within the rounding of its place
         places = [self.places(self.level.cuts), self.places(self.level.turns, is_optional=True)]
         if self.run.arithmetic is EXTENDED and not family.is_count:
             ordered = np.sort(np.hstack([self.low, *places, self.high]))

@@ -25,8 +25,8 @@ from ponder.core.numbers.enclosures import VISIBLE_LOG, Enclosure
 from ponder.core.numbers.extended import floats
 from ponder.inference.continuous.arithmetic import Arithmetic, enclose, enclose_log_size
 from ponder.inference.continuous.draws import taken
-from ponder.inference.continuous.problems import Law, Reading
-from ponder.inference.continuous.quadrature.levels import Level
+from ponder.inference.continuous.problems import CPD, Reading
+from ponder.inference.continuous.quadrature.levels import IntegrationLevel
 from ponder.inference.continuous.quadrature.sums import log_totals
 
 WEIGHT = 0
@@ -39,7 +39,7 @@ _BOX_COST = 8  # in values of an integrand
 _MOST_ERRORS = np.array([[np.inf], [1], [1]])
 
 
-class Bounds(NamedTuple):
+class IntegrandBounds(NamedTuple):
     """A moment as large as `size` counts as much as the weight that it belongs to."""
 
     arithmetic: Arithmetic
@@ -48,7 +48,7 @@ class Bounds(NamedTuple):
 
     def of_pieces(
         self,
-        level: Level,
+        level: IntegrationLevel,
         family: Family,
         parameters: Sequence[Numbers],
         lows: np.ndarray,
@@ -60,7 +60,7 @@ class Bounds(NamedTuple):
         return self._of_boxes(level, family, density, Enclosure.moving(lows, highs), columns)
 
     def _of_boxes(
-        self, level: Level, family: Family, density: Enclosure, place: Enclosure, columns: Columns
+        self, level: IntegrationLevel, family: Family, density: Enclosure, place: Enclosure, columns: Columns
     ) -> np.ndarray:
         count = len(place.low)
         self.spend(_BOX_COST * count * (1 + len(level.own.readings)))
@@ -75,7 +75,7 @@ class Bounds(NamedTuple):
     def _enclose(self, expression: Expr, columns: Columns) -> Numbers:
         return enclose(expression, columns, self.arithmetic)
 
-    def _integrand(self, level: Level, columns: Columns, count: int) -> np.ndarray:
+    def _integrand(self, level: IntegrationLevel, columns: Columns, count: int) -> np.ndarray:
         own = level.own
         total = _product([log_density_bounds(r, columns, self.arithmetic) for r in own.readings], count)
         total = self._where(conjoin(own.conditions), columns, total)
@@ -90,9 +90,9 @@ class Bounds(NamedTuple):
             return bounds
         return np.where(Enclosure.of(self._enclose(condition, columns)).high > 0, bounds, -np.inf)
 
-    def _integral(self, level: Level, columns: Columns, count: int) -> np.ndarray:
+    def _integral(self, level: IntegrationLevel, columns: Columns, count: int) -> np.ndarray:
         parts = []
-        for condition, draw in _draws(level.law):
+        for condition, draw in _draws(level.cpd):
             family = FAMILIES[draw.family]
             parameters = [self._enclose(parameter, columns) for parameter in draw.parameters]
             work = self._listed if family.is_listed else self._stepped if level.is_stepwise else self._smooth
@@ -100,7 +100,7 @@ class Bounds(NamedTuple):
         return reduce(np.logaddexp, parts)
 
     def _listed(
-        self, level: Level, family: Family, parameters: list[Numbers], columns: Columns, count: int
+        self, level: IntegrationLevel, family: Family, parameters: list[Numbers], columns: Columns, count: int
     ) -> np.ndarray:
         terms = []
         for state in np.arange(family.support(*parameters)[1] + 1):
@@ -109,7 +109,7 @@ class Bounds(NamedTuple):
         return reduce(np.logaddexp, terms)
 
     def _stepped(
-        self, level: Level, family: Family, parameters: list[Numbers], columns: Columns, count: int
+        self, level: IntegrationLevel, family: Family, parameters: list[Numbers], columns: Columns, count: int
     ) -> np.ndarray:
         """The weight is at most 1, and it changes only as fast as the density at some cut does."""
         marks = _landmarks(family, parameters, count)
@@ -122,7 +122,7 @@ class Bounds(NamedTuple):
         return total
 
     def _smooth(
-        self, level: Level, family: Family, parameters: list[Numbers], columns: Columns, count: int
+        self, level: IntegrationLevel, family: Family, parameters: list[Numbers], columns: Columns, count: int
     ) -> np.ndarray:
         """Boxes of the inner variable are split for as long as that may show that nothing is hidden."""
         edges = _edges(family, parameters, count)
@@ -153,7 +153,7 @@ class Bounds(NamedTuple):
         return total
 
     def _cuts(
-        self, level: Level, family: Family, parameters: list[Numbers], columns: Columns
+        self, level: IntegrationLevel, family: Family, parameters: list[Numbers], columns: Columns
     ) -> Iterator[Enclosure]:
         """Where the inner variable's range is cut or ends, warped, if that moves at all."""
         low, high = family.support(*parameters)
@@ -165,7 +165,7 @@ class Bounds(NamedTuple):
 
 def log_density_bounds(reading: Reading, columns: Columns, arithmetic: Arithmetic) -> Enclosure:
     logs = None
-    for condition, draw in _draws(reading.law):
+    for condition, draw in _draws(reading.cpd):
         family = FAMILIES[draw.family]
         seen, *parameters = (enclose(part, columns, arithmetic) for part in (reading.value, *draw.parameters))
         found = Enclosure.of(family.log_density(seen, *parameters))
@@ -175,13 +175,13 @@ def log_density_bounds(reading: Reading, columns: Columns, arithmetic: Arithmeti
     return Enclosure.of(logs)
 
 
-def _draws(law: Law, condition: Expr = TRUE) -> Iterator[tuple[Expr, Draw]]:
-    """Each draw of a law, with the condition under which it applies."""
-    if isinstance(law, Branch):
-        yield from _draws(law.then, conjoin([condition, law.condition]))
-        yield from _draws(law.otherwise, conjoin([condition, negate(law.condition)]))
-    elif isinstance(law, Draw):
-        yield condition, law
+def _draws(cpd: CPD, condition: Expr = TRUE) -> Iterator[tuple[Expr, Draw]]:
+    """Each draw of a distribution, with the condition under which it applies."""
+    if isinstance(cpd, Branch):
+        yield from _draws(cpd.then, conjoin([condition, cpd.condition]))
+        yield from _draws(cpd.otherwise, conjoin([condition, negate(cpd.condition)]))
+    elif isinstance(cpd, Draw):
+        yield condition, cpd
 
 
 def _landmarks(family: Family, parameters: list[Numbers], count: int) -> np.ndarray:

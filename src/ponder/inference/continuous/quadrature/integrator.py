@@ -24,7 +24,7 @@ from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic,
 from ponder.inference.continuous.draws import leaves, taken
 from ponder.inference.continuous.problems import Cell, Declined, Effort, Part, Problem, Solved
 from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis, Imprecise, Run
-from ponder.inference.continuous.quadrature.levels import READINGS_PER_NODE, Level, nested
+from ponder.inference.continuous.quadrature.levels import READINGS_PER_NODE, IntegrationLevel, nested
 from ponder.inference.continuous.quadrature.peaks import PeakSearch
 from ponder.inference.continuous.quadrature.pieces import ROUNDING, UNSEEN, Pieces
 from ponder.inference.continuous.quadrature.sums import (
@@ -87,7 +87,7 @@ class _Integrator:
         self.problem, self.arithmetic, self.is_apart = problem, arithmetic, is_apart
         self.run = Run(arithmetic, is_delicate(*problem.expressions()))
 
-    def solve(self, level: Level) -> Solved:
+    def solve(self, level: IntegrationLevel) -> Solved:
         problem, sums = self.problem, self._integral(level, {}, 1)
         kept = np.flatnonzero(sums.logs > -np.inf)
         logs, means = sums.logs[kept, 0], sums.means[:, kept, 0]
@@ -111,9 +111,9 @@ class _Integrator:
         error += _INTEGRAL_TOLERANCE + ROUNDING * float(np.abs(logs[counts]).max(initial=0))
         return Solved(cells, 1, "numerical", error, float(means[SIZE].max(initial=0)))
 
-    def _integral(self, level: Level, columns: Columns, count: int) -> Sums:
+    def _integral(self, level: IntegrationLevel, columns: Columns, count: int) -> Sums:
         parts = []
-        for chosen, name, parameters in leaves(level.law, columns, np.ones(count, bool), self.arithmetic):
+        for chosen, name, parameters in leaves(level.cpd, columns, np.ones(count, bool), self.arithmetic):
             rows = np.flatnonzero(chosen)
             given = columns if len(rows) == count else taken(columns, rows)
             axis = Axis(self.run, level, FAMILIES[name], parameters, given, len(rows))
@@ -151,7 +151,7 @@ class _Integrator:
         return kept, beside(parts) if self.is_apart else parts[0]
 
     def _stepped(self, axis: Axis) -> Sums:
-        """Nothing changes between cuts, so each piece weighs a difference of the law's tails."""
+        """Nothing changes between cuts, so each piece weighs a difference of the distribution's tails."""
         family, parameters = axis.family, axis.parameters((slice(None), None))
         if axis.level.cuts and family.is_piled(*parameters):
             self.run.require_extended()

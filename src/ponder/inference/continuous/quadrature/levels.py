@@ -23,8 +23,8 @@ from ponder.inference.continuous.crossings import (
     switches_of,
 )
 from ponder.inference.continuous.problems import (
+    CPD,
     Declined,
-    Law,
     Part,
     Problem,
     Reading,
@@ -62,22 +62,22 @@ _PIECEWISE = COMPARISONS | {
 }
 
 
-class Level(NamedTuple):
+class IntegrationLevel(NamedTuple):
     """One variable's integral. Once it is set, `own` can be evaluated and the `inner` levels are independent.
 
     `own` may jump only at the `cuts`. An inner region may begin or end only at the `turns`, or where one of
     the `gaps` changes sign, which has to be searched for. The rest may change fast at the `hints`.
     Unless `is_solved`, something may hide between the places that are looked at.
     If `is_charted`, every peak of the integrand is at one of these places, or is its only peak.
-    If `is_stepwise`, nothing changes between cuts, and the law's tails give the integral.
+    If `is_stepwise`, nothing changes between cuts, and the distribution's tails give the integral.
     `places` are those of `own`'s outputs.
     """
 
     name: str
-    law: Draw | Branch
+    cpd: Draw | Branch
     own: Problem
     places: tuple[int, ...]
-    inner: tuple[Level, ...]
+    inner: tuple[IntegrationLevel, ...]
     is_stepwise: bool
     is_solved: bool
     is_charted: bool
@@ -88,13 +88,13 @@ class Level(NamedTuple):
     gaps: tuple[Expr, ...]
 
 
-def nested(part: Part, allowance: float) -> Level:
+def nested(part: Part, allowance: float) -> IntegrationLevel:
     """The cheapest order that is found for a connected problem, if it takes few enough evaluations."""
-    laws = dict(part.problem.laws)
-    if allowance < 1 or any(isinstance(law, Defined) for law in laws.values()):
+    cpds = dict(part.problem.cpds)
+    if allowance < 1 or any(isinstance(cpd, Defined) for cpd in cpds.values()):
         raise Declined
-    ready = [name for name, law in laws.items() if laws.keys().isdisjoint(law.parents)]
-    if len(laws) > _FEW_VARIABLES:
+    ready = [name for name, cpd in cpds.items() if cpds.keys().isdisjoint(cpd.parents)]
+    if len(cpds) > _FEW_VARIABLES:
         uses = [name for expression in part.problem.expressions() for name in names_in(expression)]
         ready = [max(ready[:64], key=uses.count)]
     levels = []
@@ -106,16 +106,16 @@ def nested(part: Part, allowance: float) -> Level:
     return min(levels, key=lambda level: level.cost)
 
 
-def _level(part: Part, name: str, allowance: float) -> Level:
-    laws = dict(part.problem.laws)
-    law = laws.pop(name)
-    assert not isinstance(law, Defined)
-    families = [FAMILIES[draw.family] for draw in draws_of(law)]
+def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
+    cpds = dict(part.problem.cpds)
+    cpd = cpds.pop(name)
+    assert not isinstance(cpd, Defined)
+    families = [FAMILIES[draw.family] for draw in draws_of(cpd)]
     if not all(hasattr(family, "landmarks") for family in families):
         raise Declined
     own, *others = (
         Part(problem, tuple(part.places[place] for place in places))
-        for problem, places in separated(part.problem._replace(laws=tuple(laws.items())))
+        for problem, places in separated(part.problem._replace(cpds=tuple(cpds.items())))
     )
     is_listed = families[0].is_listed
     cuts = None if is_listed else _cuts(own.problem, name)
@@ -124,7 +124,7 @@ def _level(part: Part, name: str, allowance: float) -> Level:
     is_flat = cuts is not None and not others and not own.problem.readings
     is_flat = is_flat and all(is_stepwise(expression, name) for expression in own.problem.asked())
     if is_listed:
-        nodes = max(2, len(next(draws_of(law)).parameters))
+        nodes = max(2, len(next(draws_of(cpd)).parameters))
     else:
         nodes = _PIECES if is_flat else _TERMS_OF_A_SERIES if families[0].is_count else _NODES_ON_A_LINE
     inner = tuple(nested(other, allowance / nodes) for other in others)
@@ -148,21 +148,23 @@ def _level(part: Part, name: str, allowance: float) -> Level:
     is_solved = is_solved and not gaps
     gaps = [] if families[0].is_count else gaps
     places = (tuple(dict.fromkeys(found)) for found in (cuts or (), turns, hints.places, gaps))
-    return Level(name, law, own.problem, own.places, inner, is_flat, is_solved, is_charted, cost, *places)
+    return IntegrationLevel(
+        name, cpd, own.problem, own.places, inner, is_flat, is_solved, is_charted, cost, *places
+    )
 
 
 def _cuts(own: Problem, name: str) -> list[Expr] | None:
-    edges = [Call("<", (r.value, end)) for r in own.readings for end in _anchors(r.law, with_mean=False)]
+    edges = [Call("<", (r.value, end)) for r in own.readings for end in _anchors(r.cpd, with_mean=False)]
     try:
         return list(map(collected, breaks([*own.expressions(), *edges], name)))
     except Unsolved:
         return None
 
 
-def _anchors(law: Law, with_mean: bool = True) -> list[Expr]:
-    """The ends of the law's support, and its mean."""
+def _anchors(cpd: CPD, with_mean: bool = True) -> list[Expr]:
+    """The ends of the distribution's support, and its mean."""
     anchors = []
-    for draw in draws_of(law):
+    for draw in draws_of(cpd):
         family, parameters = FAMILIES[draw.family], list(map(Formula, draw.parameters))
         if hasattr(family, "mean"):
             anchors += [end for end in family.support(*parameters) if end not in (-math.inf, math.inf)]
@@ -187,7 +189,7 @@ class _Hints:
     def add_own(self, problem: Problem) -> None:
         """Where a comparison turns, or a reading is just as expected, if the inner variables sit at
         anchors."""
-        inner = {other: law for other, law in problem.laws if other != self.name}
+        inner = {other: cpd for other, cpd in problem.cpds if other != self.name}
         place = {other: index for index, other in enumerate(inner)}
         sides: list[Expr] = [
             Call("-", part.args)
@@ -209,7 +211,7 @@ class _Hints:
                 elif mentions(guess, self.name):
                     self._add(guess, ZERO)
 
-    def add_inner(self, inner: tuple[Level, ...]) -> None:
+    def add_inner(self, inner: tuple[IntegrationLevel, ...]) -> None:
         """Where an inner peak passes a cut, or another peak."""
         for level in inner:
             peaks = [place for place in level.hints if mentions(place, self.name)]
@@ -220,14 +222,14 @@ class _Hints:
                 self._add(*pair)
 
 
-def _is_charted(problem: Problem, inner: tuple[Level, ...], hints: _Hints) -> bool:
+def _is_charted(problem: Problem, inner: tuple[IntegrationLevel, ...], hints: _Hints) -> bool:
     """Whether the integrand is simple enough to need no search for hidden peaks.
 
     If everything is linear in each variable, a peak can only be where a reading is as expected or a
     comparison turns, and those are the hints. If everything is linear and nothing branches, the weight is
     log-concave in the means, so that its one peak shows in the logarithms however narrow it is.
     """
-    is_count = FAMILIES[next(draws_of(dict(problem.laws)[hints.name])).family].is_count
+    is_count = FAMILIES[next(draws_of(dict(problem.cpds)[hints.name])).family].is_count
     if not all(_is_even(level, hints.name, is_count) for level in inner):
         return False
     forms = [_multilinear(part) for part in dict.fromkeys(problem._replace(moments=()).expressions())]
@@ -235,16 +237,16 @@ def _is_charted(problem: Problem, inner: tuple[Level, ...], hints: _Hints) -> bo
         as_polynomial(m, _MOMENT_DEGREE) is not None or _multilinear(m) is not None for m in problem.moments
     ):
         return False
-    laws = [law for _, law in problem.laws] + [reading.law for reading in problem.readings]
-    is_single = all(isinstance(law, Draw) for law in laws) and not any(
-        FAMILIES[draw.family].is_listed for _, law in problem.laws for draw in draws_of(law)
+    cpds = [cpd for _, cpd in problem.cpds] + [reading.cpd for reading in problem.readings]
+    is_single = all(isinstance(cpd, Draw) for cpd in cpds) and not any(
+        FAMILIES[draw.family].is_listed for _, cpd in problem.cpds for draw in draws_of(cpd)
     )
     return hints.is_complete or (is_single and all(forms))
 
 
-def _is_even(level: Level, name: str, is_count: bool) -> bool:
+def _is_even(level: IntegrationLevel, name: str, is_count: bool) -> bool:
     """False if the inner integral is a comb, with a tooth or a step for each value of a count."""
-    families = [FAMILIES[draw.family] for draw in draws_of(level.law)]
+    families = [FAMILIES[draw.family] for draw in draws_of(level.cpd)]
     if any(family.is_count and not family.is_listed for family in families):
         is_moving = any(mentions(cut, name) for cut in level.cuts)
         if not level.is_stepwise or (is_moving and not is_count):
@@ -271,22 +273,22 @@ def _multilinear(expression: Expr) -> bool | None:
     return None if None in forms else all(forms) and type(expression) is Call and expression.op in _CONVEX
 
 
-def _bounds(level: Level) -> Iterator[list[Expr]]:
+def _bounds(level: IntegrationLevel) -> Iterator[list[Expr]]:
     """For the level and each within it that is cut: its cuts, turns and ends that read none of them."""
     if level.cuts or level.turns:
-        yield list(dict.fromkeys([*level.cuts, *level.turns, *_anchors(level.law, with_mean=False)]))
+        yield list(dict.fromkeys([*level.cuts, *level.turns, *_anchors(level.cpd, with_mean=False)]))
     for inner in level.inner:
         for places in _bounds(inner):
             yield [place for place in places if not mentions(place, level.name)]
 
 
 def _outer_switches(
-    inner: tuple[Level, ...], name: str, between: frozenset[str]
+    inner: tuple[IntegrationLevel, ...], name: str, between: frozenset[str]
 ) -> Iterator[tuple[Expr, Expr]]:
     """The pairs at whose meeting an inner integrand jumps or bends, whatever the inner variables are."""
     for level in inner:
         unknown = between | {level.name}
-        for part in dict.fromkeys(parts_of(*expressions_of(level.law), *level.own.expressions())):
+        for part in dict.fromkeys(parts_of(*expressions_of(level.cpd), *level.own.expressions())):
             with suppress(Unsolved):  # the steps of `floor` are left to the search for hidden peaks
                 for pair in switches_of(part, name):
                     if name in (names := names_in(*pair)) and unknown.isdisjoint(names):
@@ -294,7 +296,7 @@ def _outer_switches(
         yield from _outer_switches(level.inner, name, unknown)
 
 
-def _turns(inner: tuple[Level, ...], name: str) -> tuple[list[Expr], list[Expr]]:
+def _turns(inner: tuple[IntegrationLevel, ...], name: str) -> tuple[list[Expr], list[Expr]]:
     """Where the inner bounds appear or cross, as at the tips of a small region: solved, or else as gaps."""
     pairs: list[tuple[Expr, Expr]] = []
     for places in (places for level in inner for places in _bounds(level)):
@@ -316,10 +318,10 @@ def _turns(inner: tuple[Level, ...], name: str) -> tuple[list[Expr], list[Expr]]
 def _surprises(reading: Reading) -> list[Expr]:
     """A normal reading is rounded to its sd, so that readings which lie close together share one hint."""
     gaps: list[Expr] = []
-    for draw in draws_of(reading.law):
+    for draw in draws_of(reading.cpd):
         value = reading.value
         match draw, value:
-            case Draw("normal", (_, Const(sd))), Const(seen) if sd > 0 and isinstance(reading.law, Branch):
+            case Draw("normal", (_, Const(sd))), Const(seen) if sd > 0 and isinstance(reading.cpd, Branch):
                 value = Const(round(seen / sd) * sd)
         gaps += [call("-", anchor, value) for anchor in _anchors(draw) if names_in(anchor, value)]
     return gaps

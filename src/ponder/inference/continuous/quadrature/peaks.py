@@ -9,7 +9,7 @@ import numpy as np
 from ponder.core.numbers.extended import floats
 from ponder.inference.continuous.draws import taken
 from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis
-from ponder.inference.continuous.quadrature.bounds import DRIFT, HIDDEN, ROUNDING, WEIGHT, Bounds
+from ponder.inference.continuous.quadrature.bounds import DRIFT, HIDDEN, ROUNDING, WEIGHT, IntegrandBounds
 from ponder.inference.continuous.quadrature.pieces import CHECKED, NODES, UNCHECKED, UNSEEN, Pieces
 from ponder.inference.continuous.quadrature.sums import SIZE, WEIGHT_ERROR, Sums
 
@@ -73,7 +73,7 @@ class PeakSearch:
         lows, highs = pieces.inside(axis.family.is_count)
         middles = np.floor((lows + highs) / 2) if axis.family.is_count else (lows + highs) / 2
         rows, lows, highs = map(np.concatenate, ([pieces.rows] * 2, [lows, middles], [highs, middles]))
-        bounds = Bounds(
+        bounds = IntegrandBounds(
             axis.run.arithmetic,
             axis.run.spend,
             sizes[sizes > 0].min(initial=1e300 if sizes.any() else 1e-300),

@@ -1,6 +1,6 @@
 """Models and questions as factors, with no blow-up on wide expressions."""
 
-from ponder.inference.discrete.compiler.network import Network
-from ponder.inference.discrete.compiler.premises import Assumed
+from ponder.inference.discrete.compiler.network import CompiledModel
+from ponder.inference.discrete.compiler.premises import CompiledPremise
 
-__all__ = ["Assumed", "Network"]
+__all__ = ["CompiledModel", "CompiledPremise"]

@@ -83,16 +83,16 @@ class Translator:
         """Parents go first, on a stack of our own, since definitions may be chained by the thousand."""
         done, stack = self._definitions, [name]
         while stack:
-            law = self.variables[stack[-1]].law
-            assert isinstance(law, Defined)
-            waiting = [parent for parent in law.parents if parent not in self.number and parent not in done]
+            cpd = self.variables[stack[-1]].cpd
+            assert isinstance(cpd, Defined)
+            waiting = [parent for parent in cpd.parents if parent not in self.number and parent not in done]
             if waiting:
                 stack += waiting
             elif (ready := stack.pop()) not in done:
-                for parent in law.parents:  # each mention of a parent must read one and the same gate
+                for parent in cpd.parents:  # each mention of a parent must read one and the same gate
                     if isinstance(term := done.get(parent), Term) and len(term.scope) > 1:
                         done[parent] = self.circuit.narrowed(term)
-                done[ready] = self.value(law.expression)
+                done[ready] = self.value(cpd.expression)
         return done[name]
 
     def _call(self, op: str, values: list[Value], origin: Expr) -> Value:

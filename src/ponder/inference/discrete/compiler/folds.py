@@ -19,7 +19,7 @@ from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.coordinates import coordinates
 from ponder.inference.discrete.compiler.sums import Sum, is_rational
-from ponder.inference.discrete.compiler.sweeps import Group, Sweep
+from ponder.inference.discrete.compiler.sweeps import FoldOrder, Group
 from ponder.inference.discrete.compiler.terms import (
     Function,
     Term,
@@ -74,7 +74,7 @@ class Fold:
 class Folder:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
-        self.sweep = Sweep(circuit)
+        self.sweep = FoldOrder(circuit)
 
     def term(self, value: Term | Fold) -> Term:
         if isinstance(value, Term):

@@ -1,4 +1,4 @@
-"""A model's laws as one factor graph, which every question then shares."""
+"""A model's distributions as one factor graph, which every question then shares."""
 
 from __future__ import annotations
 
@@ -26,21 +26,21 @@ _SMALL_NOISY_TABLE = 256
 _MANY_STATES = 256
 
 
-class Network:
+class CompiledModel:
     """`number` lists the variables that are drawn, and the definitions on which some draw depends."""
 
     def __init__(self, spec: Spec, exact: bool) -> None:
         self.spec, self.exact = spec, exact
         self._circuit = circuit = Circuit()
         self._tables: dict[int, np.ndarray] = {}
-        drawn = [variable for variable in spec.variables if not isinstance(variable.law, Defined)]
-        read = {parent for v in drawn if not isinstance(v.law, Choice) for parent in v.parents}
-        whole = {parent for v in drawn if isinstance(v.law, NoisyMax) for parent in v.parents}
+        drawn = [variable for variable in spec.variables if not isinstance(variable.cpd, Defined)]
+        read = {parent for v in drawn if not isinstance(v.cpd, Choice) for parent in v.parents}
+        whole = {parent for v in drawn if isinstance(v.cpd, NoisyMax) for parent in v.parents}
         whole.update(name for potential in spec.potentials for name in potential.names)
         self.number = {
             v.name: circuit.variable(len(v.states))
             for v in spec.variables
-            if not isinstance(v.law, Defined)
+            if not isinstance(v.cpd, Defined)
             or v.name in whole
             or (v.name in read and len(v.states) <= _MANY_STATES)
         }
@@ -52,7 +52,7 @@ class Network:
             self._add_folded(variable)
         if len(self.number) > len(drawn):
             for variable in spec.parents_first:
-                if isinstance(variable.law, Defined) and variable.name in self.number:
+                if isinstance(variable.cpd, Defined) and variable.name in self.number:
                     self._equate(variable, self._translator.definition(variable.name))
         self.doubts = circuit.doubts
         self.graph = FactorGraph(circuit.sizes, circuit.factors, exact)
@@ -61,66 +61,66 @@ class Network:
     def _scope(self, names: Sequence[str]) -> tuple[int, ...]:
         return tuple([self.number[name] for name in names])
 
-    def _probabilities(self, law: Table | Joint) -> np.ndarray:
+    def _probabilities(self, cpd: Table | Joint) -> np.ndarray:
         """The members of a family share their weights, and so their probabilities."""
-        key = id(law.weights)
+        key = id(cpd.weights)
         if key not in self._tables:
-            is_rational = self.exact or law.weights.dtype == object
-            if holds_reals(law.weights):
-                self._tables[key] = numbers(law.weights, self.exact)
+            is_rational = self.exact or cpd.weights.dtype == object
+            if holds_reals(cpd.weights):
+                self._tables[key] = numbers(cpd.weights, self.exact)
             else:
-                self._tables[key] = numbers(law.fractions, self.exact) if is_rational else law.probabilities
+                self._tables[key] = numbers(cpd.fractions, self.exact) if is_rational else cpd.probabilities
         return self._tables[key]
 
     def _add_plain(self, variable: Variable) -> bool:
-        law, child, factors = variable.law, self.number[variable.name], self._circuit.factors
-        if isinstance(law, Table):
-            if not all(parent in self.number for parent in law.parents):
+        cpd, child, factors = variable.cpd, self.number[variable.name], self._circuit.factors
+        if isinstance(cpd, Table):
+            if not all(parent in self.number for parent in cpd.parents):
                 return False
-            factors.append(Factor((*self._scope(law.parents), child), self._probabilities(law), child))
-        elif isinstance(law, NoisyMax):
-            if math.prod(map(len, law.effects)) * len(variable.states) > _SMALL_NOISY_TABLE:
+            factors.append(Factor((*self._scope(cpd.parents), child), self._probabilities(cpd), child))
+        elif isinstance(cpd, NoisyMax):
+            if math.prod(map(len, cpd.effects)) * len(variable.states) > _SMALL_NOISY_TABLE:
                 return False
-            table = numbers(law.expanded(self.exact or law.leak.dtype == object), self.exact)
-            factors.append(Factor((*self._scope(law.parents), child), table, child))
-        elif isinstance(law, Joint) and variable.name == law.names[0]:
-            self._add_joint(law)
+            table = numbers(cpd.expanded(self.exact or cpd.leak.dtype == object), self.exact)
+            factors.append(Factor((*self._scope(cpd.parents), child), table, child))
+        elif isinstance(cpd, Joint) and variable.name == cpd.names[0]:
+            self._add_joint(cpd)
         return True
 
-    def _add_joint(self, law: Joint) -> None:
+    def _add_joint(self, cpd: Joint) -> None:
         """A dense table, or where most rows are absent, a hidden row that settles each variable."""
-        circuit, scope, weights = self._circuit, self._scope(law.names), self._probabilities(law)
+        circuit, scope, weights = self._circuit, self._scope(cpd.names), self._probabilities(cpd)
         shape = [circuit.size_of(variable) for variable in scope]
         if math.prod(shape) <= len(weights) * sum(shape):
             table = np.zeros(shape, dtype=weights.dtype)
-            table[tuple(law.rows.T)] = weights
+            table[tuple(cpd.rows.T)] = weights
             circuit.factors.append(Factor(scope, table))
             return
         row = circuit.variable(len(weights))
         circuit.factors.append(Factor((row,), weights, row))
-        for variable, states in zip(scope, law.rows.T.tolist()):
+        for variable, states in zip(scope, cpd.rows.T.tolist()):
             circuit.define(variable, (row,), states)
 
     def _add_folded(self, variable: Variable) -> None:
-        if isinstance(variable.law, NoisyMax):
-            self._add_noisy_max(variable, variable.law)
-        elif isinstance(variable.law, Table):
-            self._add_coarse_table(variable, variable.law)
+        if isinstance(variable.cpd, NoisyMax):
+            self._add_noisy_max(variable, variable.cpd)
+        elif isinstance(variable.cpd, Table):
+            self._add_coarse_table(variable, variable.cpd)
 
-    def _add_noisy_max(self, variable: Variable, law: NoisyMax) -> None:
+    def _add_noisy_max(self, variable: Variable, cpd: NoisyMax) -> None:
         circuit, strengths = self._circuit, range(len(variable.states))
-        effects, leak = law.rows(self.exact or law.leak.dtype == object)
+        effects, leak = cpd.rows(self.exact or cpd.leak.dtype == object)
         terms = []
-        for causes, table in [((), leak), *zip(zip(self._scope(law.parents)), effects)]:
+        for causes, table in [((), leak), *zip(zip(self._scope(cpd.parents)), effects)]:
             effect = circuit.variable(len(strengths))
             circuit.factors.append(Factor((*causes, effect), numbers(table, self.exact), effect))
             terms.append(Term((effect,), strengths))
         self._equate(variable, Fold("min", terms, variable.name, (variable.states.__getitem__,)))
 
-    def _add_coarse_table(self, variable: Variable, law: Table) -> None:
+    def _add_coarse_table(self, variable: Variable, cpd: Table) -> None:
         """Of a definition with many values, such as a count, keep only what the table tells apart."""
-        table, scope, child = self._probabilities(law), [], self.number[variable.name]
-        for axis, name in enumerate(law.parents):
+        table, scope, child = self._probabilities(cpd), [], self.number[variable.name]
+        for axis, name in enumerate(cpd.parents):
             if name in self.number:
                 scope.append(self.number[name])
                 continue

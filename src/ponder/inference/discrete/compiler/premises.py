@@ -14,15 +14,15 @@ from ponder.errors import QuestionError
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.expressions import Translator
 from ponder.inference.discrete.compiler.folds import Fold
-from ponder.inference.discrete.compiler.network import Network, numbers
+from ponder.inference.discrete.compiler.network import CompiledModel, numbers
 from ponder.inference.discrete.compiler.terms import Term, constant
 from ponder.inference.discrete.factors import Factor, Query
 
 
-class Assumed:
+class CompiledPremise:
     """Take the premise and the observations; then lower any targets; then `finish`."""
 
-    def __init__(self, network: Network, premise: Premise, observations: Sequence[Expr]) -> None:
+    def __init__(self, network: CompiledModel, premise: Premise, observations: Sequence[Expr]) -> None:
         self.network = network
         self.graph = network.graph
         self.circuit = circuit = Circuit(network.graph)
@@ -62,11 +62,11 @@ class Assumed:
             elif variable.name in number:
                 if observed.setdefault(number[variable.name], state) != state:
                     self.circuit.require(constant(False))
-            elif not isinstance(variable.law, Defined) or type(variable.states[state]) is not bool:
+            elif not isinstance(variable.cpd, Defined) or type(variable.states[state]) is not bool:
                 left.append(entry)
             elif (variable.name, state) not in opened:
                 opened.add((variable.name, state))
-                stack.append((variable.law.expression, variable.states[state] is True))
+                stack.append((variable.cpd.expression, variable.states[state] is True))
         return left
 
     def numbered(self, name: str) -> int:

@@ -25,7 +25,7 @@ _FEW_OPERANDS = 5
 _LOCAL_PLANS = 3
 
 
-class Sweep:
+class FoldOrder:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
         self.place: dict[int, int] = {}

@@ -17,7 +17,7 @@ import numpy as np
 
 from ponder.inference.discrete.elimination.conditioning import with_room
 from ponder.inference.discrete.elimination.execution import Runner, shares
-from ponder.inference.discrete.elimination.flat_arrays import Packed, Request, pack_query
+from ponder.inference.discrete.elimination.flat_arrays import Packed, PackedRequest, pack_query
 from ponder.inference.discrete.elimination.planner import (
     Program,
     finish,
@@ -28,14 +28,14 @@ from ponder.inference.discrete.elimination.planner import (
 from ponder.inference.discrete.elimination.readers import Unfolding, wanted_cells
 from ponder.inference.discrete.elimination.rowwise import Rowwise
 from ponder.inference.discrete.elimination.switch import PER_COST, quickest
-from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.discrete.kernels.arrays import Floats, Integers
 from ponder.inference.discrete.kernels.first_tree import Aim
 from ponder.inference.discrete.kernels.greedy_order import KEPT, SUMMED
 from ponder.inference.discrete.kernels.interpreter import run
 from ponder.inference.discrete.kernels.schedule import BELIEFS, MARGINALS, REVERSE_PASSES
-from ponder.inference.discrete.results import Marginals
+from ponder.inference.discrete.results import FlatMarginals
 from ponder.runtime.threads import core_count, thread_map
 
 _ROW_COST = {MARGINALS: 1e5, BELIEFS: 3e6}  # of asking a row as a question of its own
@@ -52,7 +52,7 @@ _PLANNING_COST_PER_LEAF = 3e5  # a cheaper job is not worth planning
 _PLAIN_ROW_SECONDS = 1e-5  # for each leaf
 
 
-class Rows:
+class EvidenceRows:
     """`states[row, column]` are findings on top of a query's, negative where blank."""
 
     def __init__(
@@ -70,7 +70,7 @@ class Rows:
         self._states = states if is_used.all() else states[:, is_used]
 
     def score(
-        self, targets: Sequence[int], offsets: list[int], marginals: Callable[[Request], Marginals]
+        self, targets: Sequence[int], offsets: list[int], marginals: Callable[[PackedRequest], FlatMarginals]
     ) -> tuple[Floats, Floats]:
         """The targets' distributions, from `offsets` on in a column for each row; and the log totals."""
         request = pack_query(self._model, self._query, targets)
@@ -103,7 +103,7 @@ class Rows:
         return flat, np.where(self._clashes, -math.inf, self._log_totals)
 
     def _try_rowwise(
-        self, request: Request, targets: Sequence[int], offsets: list[int]
+        self, request: PackedRequest, targets: Sequence[int], offsets: list[int]
     ) -> tuple[Rowwise | None, float]:
         """That route, unless it declines most of a few rows; and its cost for a row."""
         if not len(self._states) or any(packed.cells.exponents is not None for packed in request):
@@ -166,12 +166,12 @@ class Rows:
         for first in range(0, len(tasks), group):
             yield from thread_map(ask, tasks[first : first + group])
 
-    def _asking(self, request: Request, row: int) -> Request:
+    def _asking(self, request: PackedRequest, row: int) -> PackedRequest:
         seen = self._states[row] >= 0
         return request.observing(self._columns[seen], self._states[row][seen])
 
     def _plan(
-        self, request: Request, wanted: Sequence[int], purpose: int, to_beat: float = math.inf
+        self, request: PackedRequest, wanted: Sequence[int], purpose: int, to_beat: float = math.inf
     ) -> tuple[Program | None, float]:
         """A program for many rows at a time, or None if single rows are cheaper; and the cost of a row."""
         count, single_cost = len(self._states), _ROW_COST[purpose]
@@ -189,7 +189,7 @@ class Rows:
                 max(1.0, count / lanes) * (REVERSE_PASSES if purpose == BELIEFS else 1),
             )
             fates = np.where(problem.variables == len(self._sizes), KEPT, SUMMED)
-            search = Search(request, problem, Aim(fates, passes, False, narrowable=purpose != BELIEFS))
+            search = TreeSearch(request, problem, Aim(fates, passes, False, narrowable=purpose != BELIEFS))
             if search.is_possible:
                 search.improve(to_beat / 20)
             if not search.is_possible or search.cost >= to_beat:
@@ -202,7 +202,7 @@ class Rows:
                 return finish(search, purpose), search.cost / count
         return None, single_cost
 
-    def _masked(self, wanted: Sequence[int], lanes: int) -> Request:
+    def _masked(self, wanted: Sequence[int], lanes: int) -> PackedRequest:
         """Cells that are all different keep narrowing from assuming anything about the rows."""
         query, row = self._query, len(self._sizes)
         masks = [
@@ -215,7 +215,7 @@ class Rows:
     def _own_runner(self, program: Program) -> Runner:
         model, (numbers, cells, _) = program.request
         query = Packed(numbers, cells._replace(values=cells.values.copy()))
-        return Runner(program._replace(request=Request(model, query)))
+        return Runner(program._replace(request=PackedRequest(model, query)))
 
     def _run_together(self, runner: Runner, rows: range) -> Iterator[tuple[slice, Floats]]:
         """The masks are the last cells of the query, and are written afresh for each chunk of rows."""

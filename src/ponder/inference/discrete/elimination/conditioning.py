@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from ponder.inference.discrete.elimination.execution import NoRoomForExponents, Runner
 from ponder.inference.discrete.elimination.planner import Program, finish
-from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.runtime.budget import current
 from ponder.runtime.progress import progress
 
@@ -19,7 +19,7 @@ _TASK_COST = 2e9  # cheaper cases travel together
 _FEWEST_TASKS = 16
 
 
-class Reader(NamedTuple, Generic[Found]):
+class ResultReader(NamedTuple, Generic[Found]):
     """What a run is for, how to read a case, and how to merge two. Both functions have to pickle."""
 
     purpose: int
@@ -27,11 +27,11 @@ class Reader(NamedTuple, Generic[Found]):
     merge: Callable[[Found, Found], Found]
 
 
-def answer(search: Search, reader: Reader[Found]) -> Found:
+def answer(search: TreeSearch, reader: ResultReader[Found]) -> Found:
     return with_room(search, reader.purpose, lambda program: run_cases(program, reader))
 
 
-def with_room(search: Search, purpose: int, job: Callable[[Program], Found]) -> Found:
+def with_room(search: TreeSearch, purpose: int, job: Callable[[Program], Found]) -> Found:
     """Do a job with a program, or with one for half the memory if floats turn out to be too narrow."""
     try:
         return job(finish(search, purpose))
@@ -40,7 +40,7 @@ def with_room(search: Search, purpose: int, job: Callable[[Program], Found]) -> 
     return job(finish(search, purpose, wide=True))
 
 
-def run_cases(program: Program, reader: Reader[Found]) -> Found:
+def run_cases(program: Program, reader: ResultReader[Found]) -> Found:
     cases, cost = program.cases, program.schedule.cost
     if cases == 1 and cost < _SILENT_COST:
         return reader.read(Runner.once(program))
@@ -65,10 +65,10 @@ def run_cases(program: Program, reader: Reader[Found]) -> Found:
     return merged
 
 
-def _run_task(runner: Runner, reader: Reader[Found], cases: range) -> Found:
+def _run_task(runner: Runner, reader: ResultReader[Found], cases: range) -> Found:
     return reduce(reader.merge, (reader.read(runner.run(runner.program.case(case))) for case in cases))
 
 
-def _run_remotely(shared: tuple[Program, Reader[Found]], cases: range) -> Found:
+def _run_remotely(shared: tuple[Program, ResultReader[Found]], cases: range) -> Found:
     program, reader = shared
     return _run_task(Runner(program), reader, cases)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.inference.discrete.elimination.execution import Runner
-from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
 from ponder.inference.discrete.elimination.planner import finish, start_search
 from ponder.inference.discrete.kernels.schedule import ADJOINTS
 
@@ -33,7 +33,7 @@ def _product(one: _Support, other: _Support, kept: Collection[int]) -> _Support:
     return _Support(ranks, np.einsum(one.cells, left, other.cells, right, out))
 
 
-def needed_masks(request: Request, masks: Collection[int], most_cost: float) -> set[int] | None:
+def needed_masks(request: PackedRequest, masks: Collection[int], most_cost: float) -> set[int] | None:
     """`masks` are numbers of factors. None if the walk would cost too much, or if the weight is not zero."""
     search = start_search(request, ADJOINTS)  # no leaf is narrowed, since a mask may yet be lifted
     search.improve(most_cost)

@@ -16,7 +16,7 @@ from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats, Integers, 
 from ponder.inference.discrete.kernels.blocks import TILE_CELLS
 from ponder.inference.discrete.kernels.interpreter import Arena, float_arena, run
 from ponder.inference.discrete.kernels.leaves import load
-from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.inference.discrete.kernels.trees import CELL_COST
 from ponder.runtime.threads import core_count, thread_map
 
@@ -47,7 +47,7 @@ class Runner:
     def once(cls, program: Program) -> Runner:
         return cls(program).run(program.problem)
 
-    def run(self, problem: Problem) -> Runner:
+    def run(self, problem: Subproblem) -> Runner:
         self.problem, (model, query) = problem, (part.cells for part in self.program.request)
         if self.exact:
             codes = self.loaded(problem, model.values, query.values)
@@ -66,7 +66,9 @@ class Runner:
             self._run_widely(self.loaded(problem, model.values, query.values, leaves), exponents)
         return self
 
-    def loaded(self, problem: Problem, model: Floats, query: Floats, values: Floats | None = None) -> Floats:
+    def loaded(
+        self, problem: Subproblem, model: Floats, query: Floats, values: Floats | None = None
+    ) -> Floats:
         """The leaves, taken from any arrays that are laid out like the model's and the query's cells."""
         values = np.empty(self.leaf_cells) if values is None else values
         seconds = PER_LEAF * self.tree.leaves + PER_CELL * self.leaf_cells

@@ -11,7 +11,13 @@ import numpy as np
 from ponder.core.numbers.decimals import scaled
 from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 from ponder.inference.discrete.kernels.arrays import NONE, Floats, Integers
-from ponder.inference.discrete.kernels.subproblem import CHILDREN, OBSERVED, OBSERVED_STATES, WANTED, Problem
+from ponder.inference.discrete.kernels.subproblem import (
+    CHILDREN,
+    OBSERVED,
+    OBSERVED_STATES,
+    WANTED,
+    Subproblem,
+)
 
 _HEADER = OBSERVED_STATES + 2
 _EMPTY_SECTIONS = (_HEADER,) * OBSERVED
@@ -38,7 +44,7 @@ class Packed(NamedTuple):
     bounds: Floats = np.zeros(0)
 
 
-class Request(NamedTuple):
+class PackedRequest(NamedTuple):
     model: Packed
     query: Packed
 
@@ -46,37 +52,38 @@ class Request(NamedTuple):
     def exact(self) -> bool:
         return bool(self.model.cells.ratios)
 
-    def children_of_leaves(self, problem: Problem) -> Integers:
-        """For each leaf of a problem, the model's or the query's variable whose law it is, or NONE."""
+    def children_of_leaves(self, problem: Subproblem) -> Integers:
+        """For each leaf of a problem, the model's or the query's variable whose distribution it is, or
+        NONE."""
         children = [numbers[numbers[CHILDREN] : numbers[CHILDREN + 1]] for numbers, _, _ in self]
         return np.concatenate([*children, [NONE]])[problem.factors]
 
-    def observing(self, variables: Integers, states: Integers) -> Request:
+    def observing(self, variables: Integers, states: Integers) -> PackedRequest:
         """The same with more findings."""
         numbers, middle = self.query.numbers, self.query.numbers[OBSERVED_STATES]
         numbers = np.concatenate((numbers[:middle], variables, numbers[middle:], states))
         numbers[OBSERVED_STATES], numbers[OBSERVED_STATES + 1] = middle + len(variables), len(numbers)
-        return Request(self.model, Packed(numbers, self.query.cells))
+        return PackedRequest(self.model, Packed(numbers, self.query.cells))
 
-    def wanting(self, variables: Integers) -> Request:
+    def wanting(self, variables: Integers) -> PackedRequest:
         """The same about other variables."""
         start, stop = self.query.numbers[WANTED : WANTED + 2]
         numbers = np.concatenate((self.query.numbers[:start], variables, self.query.numbers[stop:]))
         numbers[WANTED + 1 : _HEADER] += len(variables) - (stop - start)
-        return Request(self.model, Packed(numbers, self.query.cells))
+        return PackedRequest(self.model, Packed(numbers, self.query.cells))
 
 
 def pack_model(sizes: Sequence[int], factors: Sequence[Factor], exact: bool) -> Packed:
-    laws, anchors = [NONE] * len(sizes), []
+    cpds, anchors = [NONE] * len(sizes), []
     for number, factor in enumerate(factors):
         if factor.child == NO_CHILD:
             anchors.append(number)
         else:
-            laws[factor.child] = number
-    lawless = [variable for variable, law in enumerate(laws) if law == NONE]
+            cpds[factor.child] = number
+    intervened = [variable for variable, cpd in enumerate(cpds) if cpd == NONE]
     tables = [np.ones(1)]
     sections = _sections(factors, tables, 1)
-    packed = Packed(_joined(sizes, *sections, laws, lawless, anchors), _cells(tables, exact))
+    packed = Packed(_joined(sizes, *sections, cpds, intervened, anchors), _cells(tables, exact))
     return packed if exact else packed._replace(bounds=_bounds(packed.cells.values, tables, sections[1]))
 
 
@@ -87,13 +94,13 @@ def _bounds(values: Floats, tables: list[np.ndarray], origins: list[int]) -> Flo
     return np.column_stack((lows, highs))[starts.searchsorted(origins)].ravel()
 
 
-def pack_query(model: Packed, query: Query, wanted: Sequence[int]) -> Request:
+def pack_query(model: Packed, query: Query, wanted: Sequence[int]) -> PackedRequest:
     if not (query.factors or query.sizes or query.cut):
-        return Request(model, Packed(pack_findings(query.observed, wanted), NO_CELLS))
+        return PackedRequest(model, Packed(pack_findings(query.observed, wanted), NO_CELLS))
     exact, tables = bool(model.cells.ratios), list[np.ndarray]()
     sections = _sections(query.factors, tables, len(model.cells.values))
     numbers = _joined(query.sizes, *sections, query.cut, wanted, query.observed, query.observed.values())
-    return Request(model, Packed(numbers, _cells(tables, exact) if tables else NO_CELLS))
+    return PackedRequest(model, Packed(numbers, _cells(tables, exact) if tables else NO_CELLS))
 
 
 def pack_findings(observed: Mapping[int, int], wanted: Sequence[int]) -> Integers:

@@ -10,9 +10,9 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from ponder.errors import TooLarge
-from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
 from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest
-from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Integers
 from ponder.inference.discrete.kernels.first_tree import Aim
 from ponder.inference.discrete.kernels.greedy_order import HOPELESS_BITS, KEPT, SUMMED
@@ -26,9 +26,9 @@ from ponder.inference.discrete.kernels.schedule import (
     Schedule,
     schedule,
 )
-from ponder.inference.discrete.kernels.subproblem import ANCHORS, OBSERVED, WANTED, Problem, gather, length
+from ponder.inference.discrete.kernels.subproblem import ANCHORS, OBSERVED, WANTED, Subproblem, gather, length
 from ponder.inference.discrete.kernels.trees import Tree
-from ponder.inference.discrete.results import Plan
+from ponder.inference.discrete.results import EliminationPlan
 from ponder.limits import MAX_CLUSTER_COST, MAX_COST, MAX_EXACT_COST
 from ponder.runtime.budget import current
 from ponder.runtime.memory import budget, show_size
@@ -53,8 +53,8 @@ class Program(NamedTuple):
     `spare` says whether memory has room for an exponent beside each cell.
     """
 
-    request: Request
-    problem: Problem
+    request: PackedRequest
+    problem: Subproblem
     tree: Tree
     schedule: Schedule
     split: Sequence[int] = ()
@@ -69,7 +69,7 @@ class Program(NamedTuple):
     def case_cost(self) -> float:
         return self.schedule.cost + _CASE_COST + _CASE_COST_PER_LEAF * self.tree.leaves
 
-    def case(self, number: int) -> Problem:
+    def case(self, number: int) -> Subproblem:
         if not self.split:
             return self.problem
         states = self.problem.states.copy()
@@ -80,23 +80,25 @@ class Program(NamedTuple):
         return self.problem._replace(states=states)
 
 
-def relevant_part(request: Request) -> Problem:
+def relevant_part(request: PackedRequest) -> Subproblem:
     model, query = request.model.numbers, request.query.numbers
     roots = length(model, ANCHORS) + length(query, OBSERVED) + length(query, WANTED)
     return quickest(gather, PER_LEAF * roots)(NO_HEAP, model, query)
 
 
-def start_search(request: Request, purpose: int, fate: int = SUMMED, singly: bool = False) -> Search:
+def start_search(
+    request: PackedRequest, purpose: int, fate: int = SUMMED, singly: bool = False
+) -> TreeSearch:
     """`fate` is that of the wanted variables."""
     problem = relevant_part(request)
     fates = np.full(len(problem.sizes), SUMMED)
     fates[problem.wanted] = fate
     passes = (REVERSE_PASSES if purpose >= MARGINALS else 1.0) * (_EXACT_SLOWDOWN if request.exact else 1)
     # What is found for each cell of a leaf needs all of its cells, even those that are zero.
-    return Search(request, problem, Aim(fates, passes, singly, narrowable=purpose < ADJOINTS))
+    return TreeSearch(request, problem, Aim(fates, passes, singly, narrowable=purpose < ADJOINTS))
 
 
-def memory_in_cells(request: Request, wanted: float) -> float:
+def memory_in_cells(request: PackedRequest, wanted: float) -> float:
     """How many cells there is room for, or at least that many as are wanted."""
     memory = current().memory
     if memory is None and wanted <= SURE_CELLS:
@@ -104,7 +106,7 @@ def memory_in_cells(request: Request, wanted: float) -> float:
     return _TABLES_SHARE * budget(memory) / _cell_bytes(request)
 
 
-def finish(search: Search, purpose: int, wide: bool = False) -> Program:
+def finish(search: TreeSearch, purpose: int, wide: bool = False) -> Program:
     """Search as long as it pays, and fit the tree to memory. `wide` leaves room for exponents."""
     most_cost, patience, before = _most_cost(search), _FIRST_PATIENCE, math.inf
     search.improve(patience)
@@ -128,7 +130,7 @@ def finish(search: Search, purpose: int, wide: bool = False) -> Program:
     )
 
 
-def _most_cost(search: Search) -> float:
+def _most_cost(search: TreeSearch) -> float:
     if search.request.exact:
         # Exact numbers grow by about a denominator with each leaf, and long ones are slow.
         sampled = search.request.model.cells.ratios[:_SAMPLED_RATIOS]
@@ -137,7 +139,7 @@ def _most_cost(search: Search) -> float:
     return MAX_COST if current().scheduler is None else MAX_CLUSTER_COST
 
 
-def _fit(search: Search, purpose: int, room: float, wide: bool) -> Program | None:
+def _fit(search: TreeSearch, purpose: int, room: float, wide: bool) -> Program | None:
     """Split into cases until one fits in `room` cells. None if that takes too many."""
     search, split, sizes = copy(search), list[int](), list[int]()
     while True:
@@ -158,7 +160,7 @@ def _fit(search: Search, purpose: int, room: float, wide: bool) -> Program | Non
         search.settle(variable)
 
 
-def _lay_out(problem: Problem, tree: Tree, purpose: int, room: float) -> tuple[Schedule, float]:
+def _lay_out(problem: Subproblem, tree: Tree, purpose: int, room: float) -> tuple[Schedule, float]:
     """A schedule, and the cells that it takes beyond the leaves, the results and the smallest tables."""
     kernel, cells = quickest(schedule, PER_LEAF * tree.leaves), tree.tables.cells
     steps = cells[tree.leaves : tree.root + 1]
@@ -192,7 +194,7 @@ def _largest_cells(tree: Tree) -> float:
     return float(tree.tables.cells[: tree.root + 1].max()) if tree.leaves else 2.0**HOPELESS_BITS
 
 
-def _refuse(request: Request, tree: Tree, room: float | None) -> NoReturn:
+def _refuse(request: PackedRequest, tree: Tree, room: float | None) -> NoReturn:
     size, within = _largest_cells(tree) * _cell_bytes(request), ""
     if tree.leaves:
         needs = f"the best plan found takes {tree.cost:.1e} operations and a table of {show_size(size)}"
@@ -207,23 +209,23 @@ def _refuse(request: Request, tree: Tree, room: float | None) -> NoReturn:
     raise TooLarge(f"this question is too large to answer exactly{within}: {needs}", hint=hint, cost=size)
 
 
-def _cell_bytes(request: Request) -> int:
+def _cell_bytes(request: PackedRequest) -> int:
     return _EXACT_BYTES if request.exact else _FLOAT_BYTES
 
 
-def possible_states(problem: Problem, variable: int) -> Integers:
+def possible_states(problem: Subproblem, variable: int) -> Integers:
     first = problem.first_states[variable]
     return problem.states[first : first + problem.sizes[variable]]
 
 
-def require_room(request: Request, cells: int) -> None:
+def require_room(request: PackedRequest, cells: int) -> None:
     """Refuse an answer that would not fit, along with the copies made of it on the way out."""
     if cells > SURE_CELLS and _ANSWER_COPIES * cells > memory_in_cells(request, cells):
         message = f"the answer, a table of about 10^{math.log10(cells):.0f} cells, is too large for memory"
         raise TooLarge(message, hint="ask about fewer variables", cost=min(cells, 1e300) * _FLOAT_BYTES)
 
 
-def describe(request: Request, factor_count: int) -> Plan:
+def describe(request: PackedRequest, factor_count: int) -> EliminationPlan:
     search = start_search(request, ROOT, KEPT)
     if search.is_possible:
         search.improve(_BRIEF_PATIENCE)
@@ -233,4 +235,4 @@ def describe(request: Request, factor_count: int) -> Plan:
     order, largest = tuple(problem.variables[tree.order[: tree.eliminated]].tolist()), _largest_cells(tree)
     operations = float(tree.tables.operations[: tree.root + 1].sum()) if tree.leaves else largest
     cells = max(largest, float(tree.tables.cells[: tree.root + 1].sum()))
-    return Plan(kept, dropped, order, largest, operations, cells * _cell_bytes(request))
+    return EliminationPlan(kept, dropped, order, largest, operations, cells * _cell_bytes(request))

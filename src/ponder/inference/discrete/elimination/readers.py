@@ -13,8 +13,8 @@ from ponder.core.numbers.decimals import logarithm
 from ponder.inference.discrete.elimination.execution import Runner, shares
 from ponder.inference.discrete.elimination.planner import possible_states
 from ponder.inference.discrete.kernels.arrays import Integers, Numbers
-from ponder.inference.discrete.kernels.subproblem import Problem
-from ponder.inference.discrete.results import Marginals, Weighed
+from ponder.inference.discrete.kernels.subproblem import Subproblem
+from ponder.inference.discrete.results import FlatMarginals, Weighed
 
 
 def zeros(shape: Any, exact: bool) -> Numbers:
@@ -68,26 +68,26 @@ def _mixed(one: Any, other: Any) -> tuple[Numbers, float, Fraction | None]:
     return np.asarray((one[0] + odds * other[0]) / (1 + odds)), one.log_total + math.log1p(odds), None
 
 
-def wanted_cells(problem: Problem, offsets: Integers) -> tuple[Integers, Integers]:
+def wanted_cells(problem: Subproblem, offsets: Integers) -> tuple[Integers, Integers]:
     """How many possible states each wanted variable has, and the place of each among all of their states."""
     sizes = problem.sizes[problem.wanted]
     listed = (problem.first_states[problem.wanted] - sizes.cumsum() + sizes).repeat(sizes)
     return sizes, offsets[:-1].repeat(sizes) + problem.states[listed + np.arange(len(listed))]
 
 
-def read_marginals(offsets: Sequence[int], runner: Runner) -> Marginals:
+def read_marginals(offsets: Sequence[int], runner: Runner) -> FlatMarginals:
     flat, outputs = zeros(offsets[-1], runner.exact), runner.program.schedule.outputs
     if len(outputs):
         sizes, places = wanted_cells(runner.problem, np.array(offsets))
         flat[places] = shares(*runner.weights(outputs[0], len(places)), sizes)
-    return Marginals(flat, offsets, *runner.total())
+    return FlatMarginals(flat, offsets, *runner.total())
 
 
-def merge_marginals(one: Marginals, other: Marginals) -> Marginals:
+def merge_marginals(one: FlatMarginals, other: FlatMarginals) -> FlatMarginals:
     if -math.inf in (one.log_total, other.log_total):
         return one if other.log_total == -math.inf else other
     flat, log_total, total = _mixed(one, other)
-    return Marginals(flat, one.offsets, log_total, total)
+    return FlatMarginals(flat, one.offsets, log_total, total)
 
 
 class Unfolding:

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.inference.discrete.elimination.flat_arrays import Packed, Request, pack_model, pack_query
+from ponder.inference.discrete.elimination.flat_arrays import Packed, PackedRequest, pack_model, pack_query
 from ponder.inference.discrete.elimination.planner import relevant_part
 from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest, ready
 from ponder.inference.discrete.factors import Query
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Floats, Integers
 from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, SUMMED, find_order
-from ponder.inference.discrete.kernels.rows import Layout, answer_rows, empty_buckets
-from ponder.inference.discrete.kernels.subproblem import SIZES, Problem, length
+from ponder.inference.discrete.kernels.rows import RowProgram, answer_rows, empty_buckets
+from ponder.inference.discrete.kernels.subproblem import SIZES, Subproblem, length
 from ponder.runtime.jit import compiled
 
 
@@ -53,7 +53,7 @@ def warm_up_rows() -> None:
     rowwise.answer(np.zeros((2, 0), np.int32), [0, 2], math.inf)
 
 
-def _layout(request: Request, problem: Problem, columns: Integers) -> Layout:
+def _layout(request: PackedRequest, problem: Subproblem, columns: Integers) -> RowProgram:
     """In the problem's own numbering."""
     count = sum(length(packed.numbers, SIZES) for packed in request)
     numbers = np.full(count + 1, NONE)  # the last serves NONE
@@ -67,7 +67,7 @@ def _layout(request: Request, problem: Problem, columns: Integers) -> Layout:
     counted[children[children != NONE]] = 0
     fixed = np.where(problem.sizes == 1, problem.states[problem.first_states], NONE)
     scopes, strides = problem.scopes[entries], problem.strides[entries]
-    return Layout(
+    return RowProgram(
         problem.sizes,
         fixed,
         counted,
@@ -80,21 +80,21 @@ def _layout(request: Request, problem: Problem, columns: Integers) -> Layout:
     )
 
 
-def _children_first(problem: Problem, children: Integers) -> list[int]:
-    """The leaves, each law after every other leaf that holds its variable."""
+def _children_first(problem: Subproblem, children: Integers) -> list[int]:
+    """The leaves, each distribution after every other leaf that holds its variable."""
     scopes, starts, stops = problem.scopes.tolist(), problem.starts.tolist(), problem.stops.tolist()
     waiting = np.bincount(problem.scopes, minlength=len(problem.sizes)).tolist()
-    laws = {child: leaf for leaf, child in enumerate(children.tolist()) if child != NONE}
-    leaves = np.flatnonzero(children == NONE).tolist() + [laws[v] for v in laws if waiting[v] == 1]
+    cpds = {child: leaf for leaf, child in enumerate(children.tolist()) if child != NONE}
+    leaves = np.flatnonzero(children == NONE).tolist() + [cpds[v] for v in cpds if waiting[v] == 1]
     for leaf in leaves:
         for variable in scopes[starts[leaf] : stops[leaf]]:
             waiting[variable] -= 1
-            if waiting[variable] == 1 and variable in laws:
-                leaves.append(laws[variable])
+            if waiting[variable] == 1 and variable in cpds:
+                leaves.append(cpds[variable])
     return leaves
 
 
-def _order(problem: Problem) -> Integers:
+def _order(problem: Subproblem) -> Integers:
     """A good order for all the variables is no worse for any row's blanks. Failing that, any order."""
     count = len(problem.sizes)
     find = quickest(find_order, PER_LEAF * count)
@@ -105,7 +105,7 @@ def _order(problem: Problem) -> Integers:
     return np.argsort(ranks, kind="stable")
 
 
-def _renumbered(layout: Layout, order: Integers, last: int) -> Layout:
+def _renumbered(layout: RowProgram, order: Integers, last: int) -> RowProgram:
     counted = layout.counted.copy()
     if last != NONE:
         order, counted[last] = np.append(order[order != last], last), 1

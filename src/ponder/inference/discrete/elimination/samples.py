@@ -8,7 +8,7 @@ from operator import add
 
 import numpy as np
 
-from ponder.inference.discrete.elimination.conditioning import Reader, run_cases
+from ponder.inference.discrete.elimination.conditioning import ResultReader, run_cases
 from ponder.inference.discrete.elimination.execution import Runner
 from ponder.inference.discrete.elimination.planner import Program
 from ponder.inference.discrete.factors import Factor
@@ -41,7 +41,7 @@ def _log_totals(runner: Runner) -> list[float]:
     return [runner.total()[0]]
 
 
-_TOTALS = Reader(TRACE, _log_totals, add)
+_TOTALS = ResultReader(TRACE, _log_totals, add)
 
 
 def _draw_case(runner: Runner, count: int, rng: np.random.Generator) -> Integers:
@@ -74,13 +74,13 @@ def _draw_case(runner: Runner, count: int, rng: np.random.Generator) -> Integers
     return positions
 
 
-def draw_forwards(states: Integers, laws: Mapping[int, Factor], rng: np.random.Generator) -> None:
-    """Fill the rows of the variables that have these laws, from the rows of their parents."""
+def draw_forwards(states: Integers, cpds: Mapping[int, Factor], rng: np.random.Generator) -> None:
+    """Fill the rows of the variables that have these distributions, from the rows of their parents."""
     from graphlib import TopologicalSorter
 
-    for variable in TopologicalSorter({child: law.scope[:-1] for child, law in laws.items()}).static_order():
-        if variable in laws:
-            scope, table, _ = laws[variable]
+    for variable in TopologicalSorter({child: cpd.scope[:-1] for child, cpd in cpds.items()}).static_order():
+        if variable in cpds:
+            scope, table, _ = cpds[variable]
             sums = _running_sums(np.array(table.reshape(-1, table.shape[-1]).T, np.float64, order="C"))
             for draws in _chunks(states.shape[1], min(len(sums), _FEW_STATES)):
                 rows = _flat_index(

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
 from ponder.inference.discrete.elimination.planner import relevant_part, start_search
-from ponder.inference.discrete.elimination.tree_search import Search
+from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.inference.discrete.kernels.schedule import MARGINALS
 from ponder.limits import MAX_COST
 
@@ -14,7 +14,7 @@ _PASS_COST, _PASS_COST_PER_LEAF = 2e6, 2e4
 _LEAST_GAIN = 4  # since a longer search would make the whole cheaper too
 
 
-def cheaper_parts(whole: Search) -> list[Search]:
+def cheaper_parts(whole: TreeSearch) -> list[TreeSearch]:
     """A search for each variable that nothing depends on, which also wants those of its ancestors that no
     other search does. There are none if they would cost more than the whole."""
     request, allowance = whole.request, min(whole.cost / _LEAST_GAIN, MAX_COST)
@@ -35,8 +35,8 @@ def cheaper_parts(whole: Search) -> list[Search]:
     return parts
 
 
-def _sinks(request: Request) -> list[int]:
-    """The wanted variables that are in their own laws alone."""
+def _sinks(request: PackedRequest) -> list[int]:
+    """The wanted variables that are in their own distributions alone."""
     problem = relevant_part(request)
     is_alone = np.bincount(problem.scopes, minlength=len(problem.sizes)) == 1
     lone = problem.wanted[is_alone[problem.wanted]]

@@ -13,13 +13,13 @@ from operator import call
 
 import numpy as np
 
-from ponder.inference.discrete.elimination.flat_arrays import Request
+from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
 from ponder.inference.discrete.elimination.switch import PER_CELL, PER_LEAF, PER_MOVE, quickest, ready
 from ponder.inference.discrete.kernels.annealing import COLD, COOL, HOT, WARM, anneal, can_anneal
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats
 from ponder.inference.discrete.kernels.first_tree import MOVE_EFFORT, Aim, draft
 from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, MIN_WEIGHT, Heuristic, Order, find_order
-from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.inference.discrete.kernels.trees import Tree, build_tree
 from ponder.runtime.threads import thread_map
 
@@ -34,10 +34,10 @@ _SWEEP = Heuristic(0.0, 0.0, 1.0, False)
 _HEURISTICS = (Heuristic(1.0, 0.1, 0.0, False), Heuristic(0.0, 1.0, 0.5, False), MIN_FILL)
 
 
-class Search:
+class TreeSearch:
     """Holds the best `tree` so far, which means nothing unless the problem `is_possible`."""
 
-    def __init__(self, request: Request, problem: Problem, aim: Aim) -> None:
+    def __init__(self, request: PackedRequest, problem: Subproblem, aim: Aim) -> None:
         self.request, self.problem, self.aim = request, problem, aim
         leaves = len(problem.factors)
         kernel = quickest(draft, 4 * PER_LEAF * leaves)

@@ -21,8 +21,8 @@ from ponder.inference.discrete.kernels.arrays import (
     unsigned,
 )
 from ponder.inference.discrete.kernels.greedy_order import Order
-from ponder.inference.discrete.kernels.subproblem import Problem
-from ponder.inference.discrete.kernels.trees import CELL_COST, Tables, Tree, cost_of, join, plant
+from ponder.inference.discrete.kernels.subproblem import Subproblem
+from ponder.inference.discrete.kernels.trees import CELL_COST, Tree, TreeNodes, cost_of, join, plant
 from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 # Temperatures. A long run does best from WARM or HOT to COOL, and a short one from COOL to COLD.
@@ -55,7 +55,7 @@ def can_anneal(tree: Tree) -> bool:
 
 @kernel
 def anneal(
-    heap: Heap, problem: Problem, tree: Tree, sweeps: int, hottest: float, coldest: float, seed: int
+    heap: Heap, problem: Subproblem, tree: Tree, sweeps: int, hottest: float, coldest: float, seed: int
 ) -> Tree:
     """Try a move at every step `sweeps` times, while cooling. The problem's sizes may have shrunk since the
     tree was made. With no sweeps, the tree is only put in depth-first order."""
@@ -85,7 +85,7 @@ def anneal(
 
 
 @lean_kernel
-def _copy(nodes: _Nodes, problem: Problem, tree: Tree) -> None:
+def _copy(nodes: _Nodes, problem: Subproblem, tree: Tree) -> None:
     tables = tree.tables
     for rank in range(len(tree.order)):
         nodes.sizes[rank] = problem.sizes[tree.order[rank]]
@@ -227,7 +227,7 @@ def _rank(nodes: _Nodes, tree: Tree, steps: Integers, variables: Integers) -> tu
 
 @lean_kernel
 def _replant(
-    tables: Tables, nodes: _Nodes, steps: Integers, holders: Integers, horizon: int, numbers: Integers
+    tables: TreeNodes, nodes: _Nodes, steps: Integers, holders: Integers, horizon: int, numbers: Integers
 ) -> None:
     for leaf in range(tables.used[0]):
         numbers[leaf] = leaf

@@ -21,7 +21,7 @@ TILE_CELLS = TILE_LANES * (TILE_TERMS + 1)
 _VANISHED = -1100  # no float survives this many halvings
 
 
-class Block(NamedTuple):
+class Strides(NamedTuple):
     left: int
     right: int
     out: int
@@ -40,13 +40,13 @@ def _combined(one: Any, other: Any, maximising: bool) -> Any:
 
 
 @inline_kernel
-def _deliver(values: Numbers, cell: int, result: Any, block: Block) -> None:
+def _deliver(values: Numbers, cell: int, result: Any, block: Strides) -> None:
     place = unsigned(cell)
     values[place] = result if block.fresh else _combined(values[place], result, block.maximising)
 
 
 @lean_kernel
-def multiply_scattered(values: Numbers, block: Block, lanes: np.ndarray, terms: np.ndarray) -> None:
+def multiply_scattered(values: Numbers, block: Strides, lanes: np.ndarray, terms: np.ndarray) -> None:
     """For any layout. Four results are taken at a time, so that no addition waits for the one before."""
     maximising, zero = block.maximising, values[0] - values[0]
     whole = block.lanes - block.lanes % 4
@@ -81,7 +81,7 @@ def _product(values: Numbers, left: int, right: int) -> Any:
 
 @vector_kernel
 def multiply_runs(
-    values: Numbers, block: Block, lanes: np.ndarray, terms: np.ndarray, in_right: bool
+    values: Numbers, block: Strides, lanes: np.ndarray, terms: np.ndarray, in_right: bool
 ) -> None:
     """Each offset starts a run of `columns` cells in the left table, the result and perhaps the right one."""
     run, maximising = block.columns, block.maximising
@@ -103,7 +103,7 @@ def multiply_runs(
 
 
 @vector_kernel
-def sum_runs(values: Numbers, block: Block, lanes: np.ndarray, terms: np.ndarray) -> None:
+def sum_runs(values: Numbers, block: Strides, lanes: np.ndarray, terms: np.ndarray) -> None:
     """Each offset starts a run of `columns` cells in both operands, which is summed."""
     for lane in range(block.lanes):
         result = values[0] - values[0]
@@ -117,7 +117,7 @@ def sum_runs(values: Numbers, block: Block, lanes: np.ndarray, terms: np.ndarray
 
 @lean_kernel
 def multiply_matrices(
-    values: Numbers, block: Block, lanes: np.ndarray, columns: np.ndarray, terms: np.ndarray, tile: Numbers
+    values: Numbers, block: Strides, lanes: np.ndarray, columns: np.ndarray, terms: np.ndarray, tile: Numbers
 ) -> None:
     """The left table has the lanes and the right one the columns. A tile of the left one is copied into
     unbroken rows, and serves every column."""
@@ -168,7 +168,7 @@ def _mix_rows(
 
 @lean_kernel
 def multiply_wide(
-    values: Numbers, exponents: Integers, block: Block, lanes: np.ndarray, terms: np.ndarray
+    values: Numbers, exponents: Integers, block: Strides, lanes: np.ndarray, terms: np.ndarray
 ) -> None:
     """For numbers that are each a value times 2 to an exponent of their own."""
     for lane in range(block.lanes):

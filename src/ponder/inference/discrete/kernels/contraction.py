@@ -11,14 +11,14 @@ from ponder.inference.discrete.kernels.blocks import (
     LEFT,
     OUT,
     RIGHT,
-    Block,
+    Strides,
     multiply_matrices,
     multiply_runs,
     multiply_scattered,
     multiply_wide,
     sum_runs,
 )
-from ponder.inference.discrete.kernels.trees import Tables, Tree
+from ponder.inference.discrete.kernels.trees import Tree, TreeNodes
 from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 # An axis is of a kind that says which tables have it: one bit for each. A set of kinds has a bit for each.
@@ -70,7 +70,7 @@ def _rows(heap: Heap, length: int) -> np.ndarray:
 
 
 @inline_kernel
-def list_axes(tables: Tables, left: int, right: int, out: int, axes: Axes) -> int:
+def list_axes(tables: TreeNodes, left: int, right: int, out: int, axes: Axes) -> int:
     """Merge the scopes of three tables, and count the axes."""
     starts, scopes = tables.starts, tables.scopes
     in_left, in_right, in_out = starts[left + 1], starts[right + 1], starts[out + 1]
@@ -143,7 +143,7 @@ def contract(
                 at_right + places[right],
                 at_out + places[table],
             )
-            block = Block(at_left, at_right, at_out, lanes, columns, terms, summed_index == 0, maximising)
+            block = Strides(at_left, at_right, at_out, lanes, columns, terms, summed_index == 0, maximising)
             if loop == _SCATTERED:
                 multiply_scattered(values, block, scratch.lanes, scratch.terms)
             elif loop == _RUNS:

@@ -8,7 +8,7 @@ from ponder.inference.discrete.kernels.annealing import COLD, COOL, WARM, anneal
 from ponder.inference.discrete.kernels.arrays import Floats, Heap, Integers, filled_floats
 from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, MIN_WEIGHT, find_order
 from ponder.inference.discrete.kernels.simplification import narrow
-from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.inference.discrete.kernels.trees import Tree, build_tree
 from ponder.runtime.jit import kernel
 
@@ -34,7 +34,7 @@ class Aim(NamedTuple):
 
 @kernel
 def draft(
-    heap: Heap, problem: Problem, aim: Aim, model_cells: Floats, query_cells: Floats
+    heap: Heap, problem: Subproblem, aim: Aim, model_cells: Floats, query_cells: Floats
 ) -> tuple[Tree, bool]:
     """A tree, and False if narrowing has shown that the total weight is zero."""
     leaves, even = len(problem.factors), filled_floats(heap, len(problem.sizes), 1.0)

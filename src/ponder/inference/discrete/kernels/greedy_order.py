@@ -18,7 +18,7 @@ from ponder.inference.discrete.kernels.arrays import (
     start_tournament,
     unsigned,
 )
-from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.runtime.jit import inline_kernel, kernel
 
 # What becomes of a variable. They are eliminated in this order.
@@ -85,7 +85,7 @@ _LINKS, _STALE_COUNT = range(2)  # the entries of `counts`
 
 @kernel
 def find_order(
-    heap: Heap, problem: Problem, fates: Integers, heuristic: Heuristic, handicaps: Floats
+    heap: Heap, problem: Subproblem, fates: Integers, heuristic: Heuristic, handicaps: Floats
 ) -> Order:
     count, links = len(problem.sizes), 16
     for leaf in range(len(problem.factors)):
@@ -121,7 +121,7 @@ def find_order(
 
 
 @inline_kernel
-def _link_leaves(graph: _Graph, problem: Problem, heuristic: Heuristic) -> None:
+def _link_leaves(graph: _Graph, problem: Subproblem, heuristic: Heuristic) -> None:
     needs_fill = heuristic.per_fill + heuristic.any_fill > 0
     for variable in range(len(problem.sizes)):
         size = problem.sizes[variable]

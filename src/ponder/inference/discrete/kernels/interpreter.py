@@ -22,7 +22,7 @@ from ponder.inference.discrete.kernels.arrays import (
     filled_floats,
 )
 from ponder.inference.discrete.kernels.contraction import Scratch, contract, make_scratch
-from ponder.inference.discrete.kernels.subproblem import ONE, Problem
+from ponder.inference.discrete.kernels.subproblem import ONE, Subproblem
 from ponder.inference.discrete.kernels.trees import Tree
 from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
@@ -46,7 +46,7 @@ class Arena(NamedTuple):
 
 
 @kernel
-def float_arena(heap: Heap, problem: Problem, values: Floats, bounds: Floats, tables: int) -> Arena:
+def float_arena(heap: Heap, problem: Subproblem, values: Floats, bounds: Floats, tables: int) -> Arena:
     """`bounds` has a low and a high for each of the model's factors."""
     lows, highs = filled_floats(heap, tables, 0.0), filled_floats(heap, tables, 0.0)
     for leaf, factor in enumerate(problem.factors):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ponder.inference.discrete.kernels.arrays import Heap, Integers, Numbers, integers, unsigned
-from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.inference.discrete.kernels.trees import Tree
 from ponder.runtime.jit import inline_kernel, kernel
 
@@ -25,7 +25,7 @@ class Copier(NamedTuple):
 
 @kernel
 def make_copier(
-    heap: Heap, problem: Problem, model_cells: Numbers, query_cells: Numbers, most_cells: int
+    heap: Heap, problem: Subproblem, model_cells: Numbers, query_cells: Numbers, most_cells: int
 ) -> Copier:
     variables, rows = len(problem.sizes), most_cells // _ROW_CELLS + 1
     return Copier(
@@ -40,7 +40,7 @@ def make_copier(
 
 @kernel
 def load(
-    heap: Heap, problem: Problem, tree: Tree, model_cells: Numbers, query_cells: Numbers, values: Numbers
+    heap: Heap, problem: Subproblem, tree: Tree, model_cells: Numbers, query_cells: Numbers, values: Numbers
 ) -> None:
     """Write the leaves one after another at the front of `values`, with their axes in the tree's order."""
     largest = 1.0
@@ -50,7 +50,7 @@ def load(
 
 
 @inline_kernel
-def _load(problem: Problem, tree: Tree, copier: Copier, values: Numbers) -> None:
+def _load(problem: Subproblem, tree: Tree, copier: Copier, values: Numbers) -> None:
     tables, place = tree.tables, 0
     for leaf in range(tree.leaves):
         start, count = tables.starts[leaf], tables.starts[leaf + 1] - tables.starts[leaf]
@@ -60,7 +60,7 @@ def _load(problem: Problem, tree: Tree, copier: Copier, values: Numbers) -> None
 
 
 @inline_kernel
-def copy_leaf(problem: Problem, leaf: int, copier: Copier, count: int, values: Numbers, place: int) -> int:
+def copy_leaf(problem: Subproblem, leaf: int, copier: Copier, count: int, values: Numbers, place: int) -> int:
     """Write a leaf at `place`, and say where it ends. The first `count` axes are its unsettled variables."""
     cells, origin = copier.model_cells, problem.origins[leaf]
     if origin >= len(cells):
@@ -86,7 +86,7 @@ def copy_leaf(problem: Problem, leaf: int, copier: Copier, count: int, values: N
 
 
 @inline_kernel
-def _spread(problem: Problem, variable: int, stride: int, offsets: Integers, count: int) -> int:
+def _spread(problem: Subproblem, variable: int, stride: int, offsets: Integers, count: int) -> int:
     """Repeat `count` offsets for each possible state of a variable, and count them."""
     for position in range(problem.sizes[variable] - 1, -1, -1):
         offset = problem.states[unsigned(problem.first_states[variable] + position)] * stride

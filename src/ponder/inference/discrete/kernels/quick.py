@@ -13,7 +13,7 @@ from ponder.inference.discrete.kernels.greedy_order import KEPT, SUMMED
 from ponder.inference.discrete.kernels.interpreter import TINY, float_arena, run
 from ponder.inference.discrete.kernels.leaves import load
 from ponder.inference.discrete.kernels.schedule import MARGINALS, REVERSE_PASSES, ROOT, schedule
-from ponder.inference.discrete.kernels.subproblem import Problem, full_size, gather
+from ponder.inference.discrete.kernels.subproblem import Subproblem, full_size, gather
 from ponder.inference.discrete.kernels.trees import Tree
 from ponder.runtime.jit import inline_kernel, kernel, lean_kernel, unowned
 
@@ -91,7 +91,7 @@ def _sum(values: Floats, place: int, count: int) -> float:
 def _read_joint(
     model: Integers,
     query: Integers,
-    problem: Problem,
+    problem: Subproblem,
     tree: Tree,
     weights: Floats,
     total: float,
@@ -120,7 +120,7 @@ def _read_joint(
 
 @inline_kernel
 def _read_marginals(
-    model: Integers, query: Integers, problem: Problem, weights: Floats, found: Floats
+    model: Integers, query: Integers, problem: Subproblem, weights: Floats, found: Floats
 ) -> None:
     place = start = 0
     for variable in problem.wanted:

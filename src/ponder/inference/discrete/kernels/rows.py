@@ -24,8 +24,9 @@ _FEW_STATES = 3  # not worth trimming
 _LEAF_COST, _TABLE_COST, _RUN_COST, _CELL_COST = 30, 80, 12, 4
 
 
-class Layout(NamedTuple):
-    """Variables are numbered in the order of elimination, and a leaf comes before the laws of its parents.
+class RowProgram(NamedTuple):
+    """Variables are numbered in the order of elimination, and a leaf comes before the distributions of its
+    parents.
 
     `fixed` has the state of each variable that has only one, else NONE; `counted` marks those that count
     though nothing depends on them. `columns` are the variables of the rows' cells. The variables of leaf l
@@ -70,7 +71,7 @@ class Buckets(NamedTuple):
     positions: Integers
 
 
-def empty_buckets(layout: Layout) -> Buckets:
+def empty_buckets(layout: RowProgram) -> Buckets:
     variables = len(layout.sizes)
     tables, entries = len(layout.origins) + variables + 1, len(layout.scopes) + _WIDEST * variables + 1
     arrays = [
@@ -87,7 +88,7 @@ def empty_buckets(layout: Layout) -> Buckets:
 
 @lean_kernel
 def answer_rows(
-    layout: Layout,
+    layout: RowProgram,
     cells: Floats,
     buckets: Buckets,
     rows: Integers,
@@ -113,7 +114,7 @@ def answer_rows(
 
 
 @inline_kernel
-def _observe(layout: Layout, row: Integers, buckets: Buckets) -> None:
+def _observe(layout: RowProgram, row: Integers, buckets: Buckets) -> None:
     for variable in range(len(layout.sizes)):
         buckets.states[variable] = layout.fixed[variable]
         buckets.needed[variable] = layout.counted[variable]
@@ -153,7 +154,7 @@ def _trim(buckets: Buckets, variable: int, cells: Floats, origin: int, stride: i
 
 
 @inline_kernel
-def _slice(layout: Layout, cells: Floats, buckets: Buckets) -> tuple[float, int]:
+def _slice(layout: RowProgram, cells: Floats, buckets: Buckets) -> tuple[float, int]:
     """The logarithm of the product of the leaves that the row settles, and how many others count.
 
     Blanks fall at random, so a branch on them would be guessed wrong: every leaf is written down, and one

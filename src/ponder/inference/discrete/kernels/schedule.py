@@ -10,8 +10,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ponder.inference.discrete.kernels.arrays import NONE, Floats, Heap, Integers, filled, floats, integers
-from ponder.inference.discrete.kernels.subproblem import ONE, Problem
-from ponder.inference.discrete.kernels.trees import Tables, Tree, add_table, cost_of
+from ponder.inference.discrete.kernels.subproblem import ONE, Subproblem
+from ponder.inference.discrete.kernels.trees import Tree, TreeNodes, add_table, cost_of
 from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 # What a run is for, besides the root: nothing; every table, left in place; the weights of the states of each
@@ -48,7 +48,7 @@ class _Reversal(NamedTuple):
 
 
 @kernel
-def schedule(heap: Heap, problem: Problem, tree: Tree, purpose: int, stretch: float) -> Schedule:
+def schedule(heap: Heap, problem: Subproblem, tree: Tree, purpose: int, stretch: float) -> Schedule:
     """Stretches of the tree of up to `stretch` cells are not kept for the reverse pass, but made again."""
     tables, count = tree.tables, tree.root + 1
     tables.used[0] = count
@@ -90,7 +90,7 @@ def schedule(heap: Heap, problem: Problem, tree: Tree, purpose: int, stretch: fl
 
 @inline_kernel
 def _choose_sources(
-    problem: Problem, tree: Tree, reversal: _Reversal, ranks: Integers, smallest: Integers
+    problem: Subproblem, tree: Tree, reversal: _Reversal, ranks: Integers, smallest: Integers
 ) -> None:
     """Read each wanted variable from the smallest table that has it, and a settled one from the root."""
     tables = tree.tables
@@ -217,7 +217,7 @@ def _place_lasting(
 
 @inline_kernel
 def _place_passing(
-    tables: Tables, places: Integers, last_uses: Integers, top: int, starts: Integers, stops: Integers
+    tables: TreeNodes, places: Integers, last_uses: Integers, top: int, starts: Integers, stops: Integers
 ) -> int:
     """Put each remaining table in the first hole that fits it. Holes are sorted; the last is endless."""
     starts[0], stops[0], holes = top, _ENDLESS, 1

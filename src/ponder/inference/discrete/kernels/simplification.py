@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ponder.inference.discrete.kernels.arrays import Floats, Heap, Integers, filled, floats, unsigned
 from ponder.inference.discrete.kernels.leaves import Copier, copy_leaf, make_copier
-from ponder.inference.discrete.kernels.subproblem import Problem
+from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 _MOST_SWEEPS = 200  # stopping early only leaves some impossible states in
@@ -23,7 +23,7 @@ class _Ledger(NamedTuple):
 
 
 @kernel
-def narrow(heap: Heap, problem: Problem, model_cells: Floats, query_cells: Floats, small: float) -> bool:
+def narrow(heap: Heap, problem: Subproblem, model_cells: Floats, query_cells: Floats, small: float) -> bool:
     """Strike out each state that some leaf rules out (arc consistency), and take each variable out of the
     leaves that do not vary with it. False if a leaf is all zeros.
 
@@ -41,7 +41,7 @@ def narrow(heap: Heap, problem: Problem, model_cells: Floats, query_cells: Float
 
 
 @lean_kernel
-def _open(ledger: _Ledger, problem: Problem, small: float) -> int:
+def _open(ledger: _Ledger, problem: Subproblem, small: float) -> int:
     """Count the holders, make the small and the observed leaves due, and find the most cells to revise."""
     largest = 1
     for leaf in range(len(problem.factors)):
@@ -57,7 +57,7 @@ def _open(ledger: _Ledger, problem: Problem, small: float) -> int:
 
 
 @lean_kernel
-def _sweep(problem: Problem, ledger: _Ledger, copier: Copier, table: Floats) -> bool:
+def _sweep(problem: Subproblem, ledger: _Ledger, copier: Copier, table: Floats) -> bool:
     leaves, clock = len(problem.factors), _AT_FIRST
     for sweep in range(_MOST_SWEEPS):
         began = clock
@@ -76,7 +76,7 @@ def _sweep(problem: Problem, ledger: _Ledger, copier: Copier, table: Floats) -> 
 
 
 @inline_kernel
-def _list_axes(problem: Problem, leaf: int, axes: Integers, changed_at: Integers) -> tuple[int, int, int]:
+def _list_axes(problem: Subproblem, leaf: int, axes: Integers, changed_at: Integers) -> tuple[int, int, int]:
     """List a leaf's unsettled variables. Return their count, its cells, and when a variable last changed."""
     count, cells, changed = 0, 1, _NEVER
     for index in range(problem.stops[leaf] - 1, problem.starts[leaf] - 1, -1):
@@ -90,7 +90,7 @@ def _list_axes(problem: Problem, leaf: int, axes: Integers, changed_at: Integers
 
 @inline_kernel
 def _revise(
-    problem: Problem, ledger: _Ledger, leaf: int, axes: Integers, count: int, table: Floats, cells: int
+    problem: Subproblem, ledger: _Ledger, leaf: int, axes: Integers, count: int, table: Floats, cells: int
 ) -> None:
     run = cells
     for axis in range(count):
@@ -130,7 +130,7 @@ def _is_flat(table: Floats, cells: int, size: int, run: int) -> bool:
 
 
 @lean_kernel
-def _forget(problem: Problem, leaf: int, variable: int) -> None:
+def _forget(problem: Subproblem, leaf: int, variable: int) -> None:
     """Read a leaf at the first possible state of a variable, and drop that from its scope."""
     kept = problem.starts[leaf]
     for index in range(problem.starts[leaf], problem.stops[leaf]):

@@ -15,15 +15,16 @@ from ponder.runtime.jit import inline_kernel, kernel
 # Both begin with these sections. A factor's scope is `scopes[starts[f] : starts[f + 1]]`, and its cells
 # begin at `origins[f]`.
 SIZES, CHILDREN, ORIGINS, STARTS, SCOPES = range(5)
-# A model goes on with each variable's law, the variables that have none, and the factors that are not laws.
-LAWS, LAWLESS, ANCHORS = range(5, 8)
-# A query goes on with the variables whose laws are cut, those asked about, and the findings.
+# A model goes on with each variable's distribution, the variables that have none, and the factors that are
+# not distributions.
+CPDS, UNNORMALISED, ANCHORS = range(5, 8)
+# A query goes on with the variables whose distributions are cut, those asked about, and the findings.
 CUT, WANTED, OBSERVED, OBSERVED_STATES = range(5, 9)
 
 ONE = 0  # the leaf that holds just the number 1, which is also the first cell of every model
 
 
-class Problem(NamedTuple):
+class Subproblem(NamedTuple):
     """The relevant variables, numbered afresh, and the relevant factors, called leaves.
 
     Variable v is the model's `variables[v]`. It can be in `sizes[v]` states, which are listed in `states`
@@ -62,14 +63,14 @@ def full_size(model: Integers, query: Integers, variable: int) -> int:
 
 
 @kernel
-def gather(heap: Heap, model: Integers, query: Integers) -> Problem:
-    """Keep what the wanted variables, the findings and the factors that are not laws depend on."""
+def gather(heap: Heap, model: Integers, query: Integers) -> Subproblem:
+    """Keep what the wanted variables, the findings and the factors that are not distributions depend on."""
     variable_count = length(model, SIZES) + length(query, SIZES)
     factor_count = length(model, CHILDREN) + length(query, CHILDREN)
     entry_count = length(model, SCOPES) + length(query, SCOPES) + variable_count
     leaf_count = 1 + factor_count + variable_count
     # Only the relevant part of this room is ever touched.
-    room = Problem(
+    room = Subproblem(
         integers(heap, variable_count),
         integers(heap, variable_count),
         integers(heap, variable_count),
@@ -90,7 +91,7 @@ def gather(heap: Heap, model: Integers, query: Integers) -> Problem:
         room.sizes[variable] = full_size(model, query, room.variables[variable])
         room.first_states[variable] = state_count
         state_count += room.sizes[variable]
-    problem = Problem(
+    problem = Subproblem(
         room.variables[:variables],
         room.sizes[:variables],
         room.first_states[:variables],
@@ -109,58 +110,59 @@ def gather(heap: Heap, model: Integers, query: Integers) -> Problem:
 
 @inline_kernel
 def _reach(
-    model: Integers, query: Integers, room: Problem, numbers: Integers, laws: Integers
+    model: Integers, query: Integers, room: Subproblem, numbers: Integers, cpds: Integers
 ) -> tuple[int, int]:
     """List the relevant variables and factors, and count both. `numbers` gets each variable's new number."""
-    _find_laws(model, query, laws)
+    _find_cpds(model, query, cpds)
     room.factors[ONE], room.origins[ONE], room.starts[ONE], room.stops[ONE] = NONE, 0, 0, 0
-    variables, leaves = _list_roots(model, query, room, numbers, laws)
+    variables, leaves = _list_roots(model, query, room, numbers, cpds)
     followed, copied = 0, 1
     while followed < variables or copied < leaves:
         if copied < leaves:
             variables = _copy_scope(model, query, room, numbers, copied, variables)
             copied += 1
         else:
-            law = laws[room.variables[followed]]
+            cpd = cpds[room.variables[followed]]
             followed += 1
-            if law != NONE:
-                room.factors[leaves] = law
+            if cpd != NONE:
+                room.factors[leaves] = cpd
                 leaves += 1
     return variables, leaves
 
 
 @inline_kernel
-def _find_laws(model: Integers, query: Integers, laws: Integers) -> None:
-    own = length(model, LAWS)
-    model_laws = model[model[LAWS] :]
+def _find_cpds(model: Integers, query: Integers, cpds: Integers) -> None:
+    own = length(model, CPDS)
+    model_cpds = model[model[CPDS] :]
     for variable in range(own):
-        laws[variable] = model_laws[variable]
-    for variable in range(own, len(laws)):
-        laws[variable] = NONE
+        cpds[variable] = model_cpds[variable]
+    for variable in range(own, len(cpds)):
+        cpds[variable] = NONE
     for index in range(length(query, CUT)):
-        laws[entry(query, CUT, index)] = NONE
+        cpds[entry(query, CUT, index)] = NONE
     for index in range(length(query, CHILDREN)):
         if entry(query, CHILDREN, index) != NONE:
-            laws[entry(query, CHILDREN, index)] = length(model, CHILDREN) + index
+            cpds[entry(query, CHILDREN, index)] = length(model, CHILDREN) + index
 
 
 @inline_kernel
 def _list_roots(
-    model: Integers, query: Integers, room: Problem, numbers: Integers, laws: Integers
+    model: Integers, query: Integers, room: Subproblem, numbers: Integers, cpds: Integers
 ) -> tuple[int, int]:
-    """What counts whether or not anything depends on it. A variable with no law does not sum to 1."""
+    """What counts whether or not anything depends on it. A variable with no distribution does not sum to
+    1."""
     variables, leaves = 0, 1
     for index in range(length(query, WANTED)):
         variables = _number(room.variables, numbers, entry(query, WANTED, index), variables)
         room.wanted[index] = numbers[entry(query, WANTED, index)]
     for index in range(length(query, OBSERVED)):
         variables = _number(room.variables, numbers, entry(query, OBSERVED, index), variables)
-    for packed, section in ((model, LAWLESS), (query, CUT)):
+    for packed, section in ((model, UNNORMALISED), (query, CUT)):
         for index in range(length(packed, section)):
-            if laws[entry(packed, section, index)] == NONE:
+            if cpds[entry(packed, section, index)] == NONE:
                 variables = _number(room.variables, numbers, entry(packed, section, index), variables)
-    for variable in range(length(model, SIZES), len(laws)):
-        if laws[variable] == NONE:
+    for variable in range(length(model, SIZES), len(cpds)):
+        if cpds[variable] == NONE:
             variables = _number(room.variables, numbers, variable, variables)
     for index in range(length(model, ANCHORS)):
         room.factors[leaves] = entry(model, ANCHORS, index)
@@ -183,7 +185,7 @@ def _number(listed: Integers, numbers: Integers, variable: int, count: int) -> i
 
 @inline_kernel
 def _copy_scope(
-    model: Integers, query: Integers, room: Problem, numbers: Integers, leaf: int, variables: int
+    model: Integers, query: Integers, room: Subproblem, numbers: Integers, leaf: int, variables: int
 ) -> int:
     factor, packed = room.factors[leaf], model
     if factor >= length(model, CHILDREN):
@@ -202,7 +204,7 @@ def _copy_scope(
 
 
 @inline_kernel
-def _cover(room: Problem, variables: int, leaves: int, covered: Integers) -> int:
+def _cover(room: Subproblem, variables: int, leaves: int, covered: Integers) -> int:
     """Add a leaf of ones for each variable that is in no leaf, and count the leaves."""
     stop = room.stops[leaves - 1]
     for index in range(stop):
@@ -217,7 +219,7 @@ def _cover(room: Problem, variables: int, leaves: int, covered: Integers) -> int
 
 
 @inline_kernel
-def _observe(problem: Problem, query: Integers, numbers: Integers) -> None:
+def _observe(problem: Subproblem, query: Integers, numbers: Integers) -> None:
     for variable in range(len(problem.sizes)):
         for state in range(problem.sizes[variable]):
             problem.states[problem.first_states[variable] + state] = state

@@ -21,7 +21,7 @@ from ponder.inference.discrete.kernels.arrays import (
     start_tournament,
 )
 from ponder.inference.discrete.kernels.greedy_order import Order
-from ponder.inference.discrete.kernels.subproblem import ONE, Problem
+from ponder.inference.discrete.kernels.subproblem import ONE, Subproblem
 from ponder.runtime.jit import inline_kernel, kernel
 
 # Time is counted in multiplications of the fastest kind. Writing a cell and reading it again takes this many.
@@ -29,7 +29,7 @@ CELL_COST = 8.0
 _BEYOND = 1 << 62
 
 
-class Tables(NamedTuple):
+class TreeNodes(NamedTuple):
     """Tables in the order in which they are computed, the leaves first; `used[0]` of them so far.
 
     Table t has the ranks `scopes[starts[t] : starts[t + 1]]` and `cells[t]` cells, and takes `operations[t]`
@@ -54,7 +54,7 @@ class Tree(NamedTuple):
     given up, the tree has no steps and its cost is infinite.
     """
 
-    tables: Tables
+    tables: TreeNodes
     order: Integers
     summed: int
     eliminated: int
@@ -65,7 +65,7 @@ class Tree(NamedTuple):
 
 
 @kernel
-def build_tree(heap: Heap, problem: Problem, order: Order, singly: bool) -> Tree:
+def build_tree(heap: Heap, problem: Subproblem, order: Order, singly: bool) -> Tree:
     """Bucket elimination. Unless `singly`, a variable is eliminated as soon as only one table has it."""
     tables, holders = plant(heap, problem, order)
     if order.width == NONE:
@@ -81,11 +81,11 @@ def build_tree(heap: Heap, problem: Problem, order: Order, singly: bool) -> Tree
 
 
 @kernel
-def plant(heap: Heap, problem: Problem, order: Order) -> tuple[Tables, Integers]:
+def plant(heap: Heap, problem: Subproblem, order: Order) -> tuple[TreeNodes, Integers]:
     """The leaves, and how many of them hold each rank."""
     ranks = len(order.variables)
     room = 6 * len(problem.factors) + 3 * ranks + len(problem.wanted) + 6
-    tables = Tables(
+    tables = TreeNodes(
         integers(heap, ranks),
         integers(heap, room + 1),
         integers(heap, room * (order.width + 1) + len(problem.scopes)),
@@ -102,7 +102,7 @@ def plant(heap: Heap, problem: Problem, order: Order) -> tuple[Tables, Integers]
 
 @inline_kernel
 def _add_leaves(
-    tables: Tables, problem: Problem, order: Integers, ranks: Integers, holders: Integers
+    tables: TreeNodes, problem: Subproblem, order: Integers, ranks: Integers, holders: Integers
 ) -> None:
     for rank in range(len(order)):
         ranks[order[rank]], tables.sizes[rank] = rank, problem.sizes[order[rank]]
@@ -122,7 +122,7 @@ def _add_leaves(
 
 
 @inline_kernel
-def add_table(tables: Tables, left: int, right: int, stop: int, cells: float, operations: float) -> int:
+def add_table(tables: TreeNodes, left: int, right: int, stop: int, cells: float, operations: float) -> int:
     """Finish the next table, whose scope has been written up to `stop`."""
     table = tables.used[0]
     tables.left[table], tables.right[table], tables.starts[table + 1] = left, right, stop
@@ -132,7 +132,7 @@ def add_table(tables: Tables, left: int, right: int, stop: int, cells: float, op
 
 
 @inline_kernel
-def join(tables: Tables, left: int, right: int, holders: Integers, horizon: int) -> int:
+def join(tables: TreeNodes, left: int, right: int, holders: Integers, horizon: int) -> int:
     """Add the product of two tables, less the ranks below `horizon` that no other table holds."""
     in_left, left_stop = tables.starts[left], tables.starts[left + 1]
     in_right, right_stop = tables.starts[right], tables.starts[right + 1]
@@ -152,7 +152,7 @@ def join(tables: Tables, left: int, right: int, holders: Integers, horizon: int)
 
 
 @inline_kernel
-def cost_of(tables: Tables, first: int, stop: int) -> float:
+def cost_of(tables: TreeNodes, first: int, stop: int) -> float:
     cost = 0.0
     for table in range(first, stop):
         cost += tables.operations[table] + CELL_COST * tables.cells[table]
@@ -170,7 +170,7 @@ class _Waiting(NamedTuple):
 
 @inline_kernel
 def _empty_buckets(
-    tables: Tables, order: Order, singly: bool, holders: Integers, buckets: Integers, waiting: _Waiting
+    tables: TreeNodes, order: Order, singly: bool, holders: Integers, buckets: Integers, waiting: _Waiting
 ) -> int:
     """A table waits in the bucket of its first rank, or in the last bucket. Return the root."""
     last, product = order.eliminated, ONE
@@ -186,7 +186,7 @@ def _empty_buckets(
 
 
 @inline_kernel
-def _file(tables: Tables, table: int, buckets: Integers, nexts: Integers) -> None:
+def _file(tables: TreeNodes, table: int, buckets: Integers, nexts: Integers) -> None:
     start, bucket = tables.starts[table], len(buckets) - 1
     if start < tables.starts[table + 1]:
         bucket = min(bucket, tables.scopes[start])
@@ -194,7 +194,9 @@ def _file(tables: Tables, table: int, buckets: Integers, nexts: Integers) -> Non
 
 
 @inline_kernel
-def _multiply_bucket(tables: Tables, first: int, holders: Integers, horizon: int, waiting: _Waiting) -> int:
+def _multiply_bucket(
+    tables: TreeNodes, first: int, holders: Integers, horizon: int, waiting: _Waiting
+) -> int:
     """Join the two smallest tables until one is left."""
     second = waiting.nexts[first]
     if second == NONE or waiting.nexts[second] == NONE:

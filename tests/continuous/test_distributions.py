@@ -9,7 +9,7 @@ from scipy import integrate, special, stats
 import ponder
 from ponder.inference.continuous.draws import draw, log_density
 
-LAWS = {
+CPDS = {
     "uniform(-1, 5)": stats.uniform(-1, 6),
     "normal(2, 3)": stats.norm(2, 3),
     "exponential(0.5)": stats.expon(scale=2),
@@ -31,9 +31,9 @@ def agrees(answer, expected, kind):
         assert low <= expected <= high and high - low < 1e-7 * abs(expected)
 
 
-@pytest.mark.parametrize("law", LAWS)
-def test_thresholds_means_and_densities(law):
-    model, peer = ponder.parse(f"x ~ {law}"), LAWS[law]
+@pytest.mark.parametrize("cpd", CPDS)
+def test_thresholds_means_and_densities(cpd):
+    model, peer = ponder.parse(f"x ~ {cpd}"), CPDS[cpd]
     is_count = hasattr(peer, "pmf")
     low, high = (round(float(peer.ppf(share)), 3) for share in (0.3, 0.8))
     agrees(model.ask(f"P(x <= {low})"), peer.cdf(low), "exact")
@@ -47,9 +47,9 @@ def test_thresholds_means_and_densities(law):
     agrees(model.ask(f"{asked}(x = {low})"), expected, "exact")
 
 
-@pytest.mark.parametrize("law", LAWS)
-def test_draws_and_their_densities(law):
-    peer, own = LAWS[law], ponder.parse(f"x ~ {law}").spec["x"].law
+@pytest.mark.parametrize("cpd", CPDS)
+def test_draws_and_their_densities(cpd):
+    peer, own = CPDS[cpd], ponder.parse(f"x ~ {cpd}").spec["x"].cpd
     values = draw(own, {}, 20_000, np.random.default_rng(1))
     assert abs(values.mean() - peer.mean()) < 4 * peer.std() / math.sqrt(len(values))
     assert values.std() == pytest.approx(peer.std(), rel=0.05)
