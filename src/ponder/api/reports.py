@@ -46,7 +46,7 @@ class Shown(ABC):
         return f"<style>{reports.stylesheet()}</style>{reports.html(self)}"
 
 
-class Decision(decide.Decision, Shown):
+class Decision(decide.OptimalPolicy, Shown):
     def outline(self) -> Report:
         return outline_decision(self)
 
@@ -79,7 +79,7 @@ class Sweep(Shown, dict[Any, Decision]):
         return {"decisions": self.records()}
 
 
-class Diagnosis(diagnose.Diagnosis, Shown):
+class Diagnosis(diagnose.EvidenceAnalysis, Shown):
     def outline(self) -> Report:
         return outline_diagnosis(self)
 
@@ -87,7 +87,7 @@ class Diagnosis(diagnose.Diagnosis, Shown):
         return f"<Diagnosis of {self.question} = {self.posterior:.6g}>"
 
 
-class Likeliest(likeliest.Explanation, Shown):
+class Likeliest(likeliest.RankedAssignment, Shown):
     def outline(self) -> Report:
         return outline_explanation(self)
 
@@ -96,7 +96,7 @@ class Likeliest(likeliest.Explanation, Shown):
 
 
 @dataclass(frozen=True)
-class Learning(learning.Learning, Shown):
+class Learning(learning.LearningRecord, Shown):
     """It is part of a model, and so never changes."""
 
     def __post_init__(self) -> None:

@@ -59,7 +59,7 @@ def _plain(amount: Amount | None) -> float | None:
     return None if amount is None else float(amount)
 
 
-class Decision:
+class OptimalPolicy:
     """The policy of maximum expected utility. With `exact`, every amount is a Fraction.
 
     `learning` names the variables that `value_of_information` covers, if not all.

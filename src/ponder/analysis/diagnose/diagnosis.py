@@ -23,7 +23,7 @@ def _finite(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key: None if isinstance(v, float) and math.isinf(v) else v for key, v in record.items()}
 
 
-class Diagnosis:
+class EvidenceAnalysis:
     """The `conclusion` is the target if that is a proposition, and otherwise its likeliest state.
 
     `findings` (with `conflict`) and `parameters` are about the conclusion; `tests` and `entropy` are about

@@ -28,7 +28,7 @@ class Gap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Learning:
+class LearningRecord:
     """`method` is "counting" or "EM"; `history` has the log-likelihood before and after each iteration.
 
     `blank` is the share of blank cells. `unseen` variables have no column, and `ignored` columns were not
@@ -92,7 +92,7 @@ def _named(spec: Spec, family: LearntTable, rows: np.ndarray) -> Iterator[Gap]:
 
 def learn(
     spec: Spec, data: Data, premise: Premise, settings: Settings, only: Collection[str] | None = None
-) -> tuple[Spec, Learning]:
+) -> tuple[Spec, LearningRecord]:
     """`premise` holds in every case."""
     families = find_families(spec, only, {intervention.name for intervention in premise.interventions})
     if not families:
@@ -114,7 +114,7 @@ def learn(
         unestimated += _named(spec, family, rows)
     names = [family.names[-1] for family in families]
     blanks = (data.states == BLANK).sum(axis=1) / max(1, len(data.names))
-    report = Learning(
+    report = LearningRecord(
         cases=data.cases,
         blank=float(np.average(blanks, weights=data.weights)),
         method="counting" if is_complete else "EM",

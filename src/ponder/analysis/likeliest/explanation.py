@@ -22,7 +22,7 @@ _STATE_BYTES = 50  # of an entry in an assignment
 
 
 @dataclass(frozen=True)
-class Explanation:
+class RankedAssignment:
     """An assignment and its probability given the evidence.
 
     `summed_out` says whether the model has further variables, which were summed out. `ranked` has all the
@@ -49,7 +49,7 @@ class Explanation:
         }
 
 
-Result = TypeVar("Result", bound=Explanation)
+Result = TypeVar("Result", bound=RankedAssignment)
 
 
 def _asked(spec: Spec, over: Sequence[str] | None) -> list[Variable]:

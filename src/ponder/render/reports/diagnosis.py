@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ponder.analysis.diagnose import Diagnosis
+from ponder.analysis.diagnose import EvidenceAnalysis
 from ponder.analysis.diagnose.information import Measurement
 from ponder.core.expressions import show_name, state_label
 from ponder.errors import listing
@@ -12,7 +12,7 @@ from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note,
 _SLIGHT_CONFLICT, _CLEAR_CONFLICT = 0.01, 0.5  # bits: factors of about 1.01 and 1.4
 
 
-def _summary(diagnosis: Diagnosis) -> list[Block]:
+def _summary(diagnosis: EvidenceAnalysis) -> list[Block]:
     blocks = caveats(diagnosis.kind)
     if diagnosis.findings:
         blocks.append(Note(f"Before the findings it was {figure(diagnosis.prior)}."))
@@ -23,7 +23,7 @@ def _summary(diagnosis: Diagnosis) -> list[Block]:
     return blocks
 
 
-def _findings(diagnosis: Diagnosis) -> list[Block]:
+def _findings(diagnosis: EvidenceAnalysis) -> list[Block]:
     impacts = diagnosis.findings
     if not impacts:
         return []
@@ -40,7 +40,7 @@ def _findings(diagnosis: Diagnosis) -> list[Block]:
     ]
 
 
-def _conflict(diagnosis: Diagnosis) -> list[Block]:
+def _conflict(diagnosis: EvidenceAnalysis) -> list[Block]:
     if len(diagnosis.findings) < 2:
         return []
     bits = diagnosis.conflict
@@ -62,7 +62,7 @@ def _marked(test: Measurement, amount: float) -> str:
     return f"≈ {figure(amount, 2)}" if test.kind == "estimate" else figure(amount, 3)
 
 
-def _tests(diagnosis: Diagnosis) -> list[Block]:
+def _tests(diagnosis: EvidenceAnalysis) -> list[Block]:
     useful = [test for test in diagnosis.tests if test.bits > 0]
     heading = Heading("What to test next")
     names = listing(map(show_name, diagnosis.unranked))
@@ -92,7 +92,7 @@ def _tests(diagnosis: Diagnosis) -> list[Block]:
     ]
 
 
-def _parameters(diagnosis: Diagnosis) -> list[Block]:
+def _parameters(diagnosis: EvidenceAnalysis) -> list[Block]:
     heading, shown, centre = Heading("Which parameters matter"), diagnosis.parameters, diagnosis.posterior
     if not shown:
         return [heading, Note("No entry of a conditional table moves the answer when its odds are doubled.")]
@@ -110,7 +110,7 @@ def _parameters(diagnosis: Diagnosis) -> list[Block]:
     ]
 
 
-def outline_diagnosis(diagnosis: Diagnosis) -> Report:
+def outline_diagnosis(diagnosis: EvidenceAnalysis) -> Report:
     parts = (_summary, _findings, _conflict, _tests, _parameters)
     title = f"{diagnosis.question} = {figure(diagnosis.posterior)}"
     return Report(title, [block for part in parts for block in part(diagnosis)])

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from ponder.analysis.likeliest import Explanation
+from ponder.analysis.likeliest import RankedAssignment
 from ponder.core.expressions import state_label
 from ponder.formats.datasets.cells import show_states
 from ponder.render.figures import number_text
 from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, caveats
 
 
-def _probability(explanation: Explanation) -> str:
+def _probability(explanation: RankedAssignment) -> str:
     return number_text(explanation.probability, explanation.log_probability)
 
 
-def _changes(best: Explanation, other: Explanation) -> str:
+def _changes(best: RankedAssignment, other: RankedAssignment) -> str:
     changed = {name: state for name, state in other.assignment.items() if state != best.assignment[name]}
     return show_states(changed)
 
 
-def outline_explanation(best: Explanation) -> Report:
+def outline_explanation(best: RankedAssignment) -> Report:
     given = f" given {best.given}" if str(best.given) else ""
     rows = [[name, state_label(state)] for name, state in best.assignment.items()]
     blocks: list[Block] = [*caveats(best.kind), Grid(["variable", "state"], rows, labels=2)]

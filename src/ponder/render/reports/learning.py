@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ponder.analysis.learn.parameters import Learning
+from ponder.analysis.learn.parameters import LearningRecord
 from ponder.core.expressions import show_name
 from ponder.errors import listing
 from ponder.formats.datasets.cells import show_states
@@ -14,7 +14,7 @@ from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, fig
 _ROWS_NAMED = 3
 
 
-def _gaps(learning: Learning) -> list[Block]:
+def _gaps(learning: LearningRecord) -> list[Block]:
     if not learning.unestimated:
         return [Note("Every row of every table had data.")]
     by_variable = defaultdict(list)
@@ -32,7 +32,7 @@ def _gaps(learning: Learning) -> list[Block]:
     ]
 
 
-def outline_learning(learning: Learning) -> Report:
+def outline_learning(learning: LearningRecord) -> Report:
     notes = [
         f"Prior {figure(learning.prior)} in each cell; log-likelihood {figure(learning.log_likelihood, 8)}."
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 
-from ponder.analysis.decide import Decision, Stage
+from ponder.analysis.decide import OptimalPolicy, Stage
 from ponder.core.expressions import Number, show_name, show_value, state_label
 from ponder.errors import listing
 from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
@@ -70,7 +70,7 @@ def _information(values: Mapping[str, float | Fraction]) -> list[Block]:
     return blocks
 
 
-def outline_decision(decision: Decision) -> Report:
+def outline_decision(decision: OptimalPolicy) -> Report:
     given = f" given {decision.given}" if str(decision.given) else ""
     blocks = caveats(decision.kind)
     for place, stage in enumerate(decision.stages):
@@ -81,7 +81,7 @@ def outline_decision(decision: Decision) -> Report:
     return Report(title, blocks + _information(decision.value_of_information))
 
 
-def outline_sweep(name: str, decisions: Mapping[Number, Decision]) -> Report:
+def outline_sweep(name: str, decisions: Mapping[Number, OptimalPolicy]) -> Report:
     first = next(iter(decisions.values()))
     options = list(dict.fromkeys(option for decision in decisions.values() for option in decision.options))
     options = options if len(options) <= _MOST_OPTION_COLUMNS else []
