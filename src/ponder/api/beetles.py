@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ponder.api.answers import Answer
 from ponder.api.core import Core
@@ -31,7 +31,7 @@ class Ponds(Core):
         """The rock of each beetle whose rock depends on nothing else."""
         cpds = {name: self.spec[name].cpd for name in self._beetles()}
         fixed = {name: cpd.parameters[0] for name, cpd in cpds.items() if isinstance(cpd, Draw)}
-        return {name: rock.value for name, rock in fixed.items() if isinstance(rock, Const)}
+        return {name: cast("Region", rock.value) for name, rock in fixed.items() if isinstance(rock, Const)}
 
     def symmetries(self) -> Symmetries:
         """The mirrors and turns of the rock that all the beetles are on."""

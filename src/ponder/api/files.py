@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ponder import formats
 from ponder.api.core import Core
-from ponder.core.expressions import Is, Value
+from ponder.core.expressions import Is, State
 
 
 class Files(Core):
@@ -22,7 +22,7 @@ class Files(Core):
         return formats.write(self.spec, path, format)
 
     @property
-    def saved_findings(self) -> dict[str, Value]:
+    def saved_findings(self) -> dict[str, State]:
         """The findings that came with the file. They hold only where they are passed as `given`."""
         return dict(self.spec.saved_findings)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ponder.api.core import Core
-from ponder.core.expressions import Value
+from ponder.core.expressions import State
 
 if TYPE_CHECKING:
     from ponder.analysis.structure.independence import Independence
@@ -28,7 +28,7 @@ class Structure(Core):
         """The questions written in the model's file."""
         return self.spec.questions
 
-    def states(self, variable: str) -> tuple[Value, ...]:
+    def states(self, variable: str) -> tuple[State, ...]:
         """The variable's states; none if it is continuous or has too many to list."""
         return self.spec.variable(variable).states
 

@@ -183,7 +183,7 @@ def inclusion_exclusion(step: SavedStep, audit: Audit) -> None:
 def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Any, Any]]:
     """The terms of a sum with their coefficients. A truth counts as 0 or 1."""
     match quantity:
-        case Const(number):
+        case Const(number=number):
             yield from [(1, sign * number)] if number else []
         case Call("+" | "-" | "neg" as op, args):
             for place, arg in enumerate(args, op == "neg"):

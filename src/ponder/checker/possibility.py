@@ -16,8 +16,9 @@ from ponder.checker.nodes import Unchecked
 from ponder.checker.scenes import Component, ConditionedModel, Part, World, drawn_cpd
 from ponder.checker.tables import CheckerTables
 from ponder.checker.worlds import grow
-from ponder.core.expressions import TRUE, Expr, Premise, Question, evaluate, names_in
+from ponder.core.expressions import TRUE, Expr, Premise, Question, evaluate, evaluate_number, names_in
 from ponder.core.model import Branch, Draw, Variable
+from ponder.core.regions import as_region
 from ponder.errors import QuestionError
 
 if TYPE_CHECKING:
@@ -74,7 +75,10 @@ def _turns_up(scene: ConditionedModel, spend: Callable[[float], None]) -> bool:
             return scene.weight(part, world) or None
         spend(300)
         if part.kind == "point":
-            return evaluate(_picked(cpd, world).parameters[0], world).contains(world[part.name]) or None
+            return (
+                as_region(evaluate(_picked(cpd, world).parameters[0], world)).contains(world[part.name])
+                or None
+            )
         return weight_in(part, {name: world[name] for name in (*cpd.parents, part.name)}).low > 0 or None
 
     for _ in range(_TRIES):
@@ -92,9 +96,9 @@ def _picked(cpd: Draw | Branch, world: World) -> Draw:
 
 
 def _random_value(cpd: Draw, world: World, rng: np.random.Generator) -> Any:
-    parameters = [evaluate(parameter, world) for parameter in cpd.parameters]
     if cpd.family == "point":
-        return tuple(map(_generic, parameters[0].sample(1, rng)[0].tolist()))
+        return tuple(map(_generic, as_region(evaluate(cpd.parameters[0], world)).sample(1, rng)[0].tolist()))
+    parameters = [evaluate_number(parameter, world) for parameter in cpd.parameters]
     numbers = [int(n) if cpd.family == "binomial" and n == int(n) else float(n) for n in parameters]
     if cpd.family in ("exponential", "gamma"):
         numbers[-1] = 1 / numbers[-1]

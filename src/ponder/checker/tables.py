@@ -145,7 +145,7 @@ class CheckerTables:
         if not expression.operands or len(names) < 2 or self._cells(names) <= _SMALL:
             return self._tabulate(expression, {name: name for name in names})
         match expression:
-            case Call(op, (Call("count"), Const(limit))) if op in COMPARISONS:
+            case Call(op, (Call("count"), Const(number=limit))) if op in COMPARISONS:
                 inputs = [self.gate(expression.operands[0], limit + 1), self.gate(expression.operands[1])]
             case Call(op, args) if op in _FOLDED:
                 return self._fold(op, args, cap)
@@ -183,7 +183,7 @@ class CheckerTables:
         results = []
         for row in product(*(self.values[key] for key in keys)):
             try:
-                value = evaluate(
+                value: object = evaluate(
                     expression, {n: row[at] for n, at in places.items() if row[at] is not UNDEFINED}
                 )
             except (KeyError, QuestionError):

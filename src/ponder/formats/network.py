@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from ponder import limits
-from ponder.core.expressions import Value, state_label
+from ponder.core.expressions import State, state_label
 from ponder.core.model import CPD, Choice, NoisyMax, Spec, Table, UtilityTable, Variable
 from ponder.errors import ModelError, Place, listing, nearest
 from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
@@ -28,7 +28,7 @@ class Node:
 
     name: str
     kind: Kind = "chance"
-    states: Sequence[Value] = ()
+    states: Sequence[State] = ()
     parents: Sequence[str] = ()
     table: np.ndarray | None = None
     effects: Sequence[np.ndarray] | None = None
@@ -48,7 +48,7 @@ class Node:
         )
 
 
-def _repeated(names: Sequence[Value]) -> str:
+def _repeated(names: Sequence[State]) -> str:
     return state_label(Counter(names).most_common(1)[0][0])
 
 
@@ -191,7 +191,7 @@ class NetworkBuilder:
                 node.alias_of = None
             self.add(node)
 
-    def saved_findings(self) -> dict[str, Value]:
+    def saved_findings(self) -> dict[str, State]:
         found = {n.name: n.states[n.finding] for n in self.nodes.values() if n.finding is not None}
         if found:
             shown = listing(f"{name} = {state}" for name, state in found.items())

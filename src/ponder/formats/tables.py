@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import Value, state_label
+from ponder.core.expressions import State, state_label
 from ponder.core.model import Free, Spec, Variable, exactly
 from ponder.errors import ModelError, QuestionError, listing
 from ponder.formats.network import NetworkBuilder, Node
@@ -31,7 +31,7 @@ class _Given:
     entries: list[tuple[tuple[Any, ...], Any]] = field(default_factory=list)
 
 
-def as_state(state: Any) -> Value:
+def as_state(state: Any) -> State:
     state = state.item() if isinstance(state, np.generic) else state
     if isinstance(state, (float, Decimal)) and isfinite(state):
         state = exactly(state)
@@ -167,12 +167,12 @@ def _frame_entries(node: Node, columns: dict[Any, list[Any]]) -> list[tuple[tupl
     ]
 
 
-def _own_states(table: _Given) -> list[Value]:
+def _own_states(table: _Given) -> list[State]:
     count = len(table.node.parents)
     return list(dict.fromkeys(as_state(key[count]) for key, _ in table.entries if len(key) == count + 1))
 
 
-def _numbered_states(table: _Given) -> list[Value]:
+def _numbered_states(table: _Given) -> list[State]:
     """Rows of bare numbers do not name the states, which are then numbered from 0."""
     row = table.entries[0][1] if table.entries else table.array
     shape = _numbers(table.node, row).shape

@@ -11,7 +11,7 @@ import numpy as np
 
 from ponder.core.derivations import Step, outcome_label
 from ponder.core.derivations.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
-from ponder.core.expressions import TRUTHS, Call, Expr, Question, Var, evaluate, names_in
+from ponder.core.expressions import TRUTHS, Call, Expr, Question, Var, evaluate_number, names_in
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.sampling.sampler import FEWEST_TRUSTED, Drawn, effective_size
@@ -129,7 +129,9 @@ def _range(quantity: Expr, spec: Spec) -> Interval | None:
     if not 0 < math.prod(map(len, states.values())) <= _MOST_COMBINATIONS:
         return None
     try:
-        values = [float(evaluate(quantity, dict(zip(states, row)))) for row in product(*states.values())]
+        values = [
+            float(evaluate_number(quantity, dict(zip(states, row)))) for row in product(*states.values())
+        ]
     except QuestionError:
         return None
     return min(values), max(values)

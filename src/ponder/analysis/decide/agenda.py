@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ponder.core.expressions import Expr, Intervention, Premise, Value, evaluate, names_in, show_name
+from ponder.core.expressions import Expr, Intervention, Premise, State, evaluate, names_in, show_name
 from ponder.core.model import Choice, Spec, Variable
 from ponder.errors import ImpossibleEvidence, ModelError, QuestionError
 
@@ -35,7 +35,7 @@ class Agenda(NamedTuple):
         """All that is known once the choice at this place has been made."""
         return [name for turn in self.turns[: place + 1] for name in (*turn.learnt, turn.choice.name)]
 
-    def somehow(self) -> dict[str, Value]:
+    def somehow(self) -> dict[str, State]:
         """An option for each open choice, for questions on which none of them bears."""
         return {turn.choice.name: turn.choice.states[0] for turn in self.turns}
 

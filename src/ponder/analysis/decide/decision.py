@@ -13,7 +13,7 @@ from ponder.analysis.decide.agenda import plan_agenda
 from ponder.analysis.decide.induction import FORBIDDEN, Rule
 from ponder.analysis.decide.problem import DecisionProblem
 from ponder.core.derivations import write_number
-from ponder.core.expressions import Premise, Value, show_name, state_label
+from ponder.core.expressions import Premise, State, show_name, state_label
 from ponder.core.model import Choice, Variable
 from ponder.errors import QuestionError, TooLarge
 from ponder.formats.datasets.cells import show_states
@@ -33,10 +33,10 @@ class Situation(NamedTuple):
     is the whole utility; for a later one, the part that the choice can still affect.
     """
 
-    situation: dict[str, Value]
+    situation: dict[str, State]
     probability: Amount
-    best: Value
-    options: dict[Value, Amount | None]
+    best: State
+    options: dict[State, Amount | None]
 
 
 class Stage(NamedTuple):
@@ -47,11 +47,11 @@ class Stage(NamedTuple):
     rows: list[Situation]
 
 
-def _amounts(options: Sequence[Value], utilities: np.ndarray) -> dict[Value, Amount | None]:
+def _amounts(options: Sequence[State], utilities: np.ndarray) -> dict[State, Amount | None]:
     return {option: None if u == FORBIDDEN else u for option, u in zip(options, utilities.tolist())}
 
 
-def _states_at(variable: Variable, indices: np.ndarray) -> list[Value]:
+def _states_at(variable: Variable, indices: np.ndarray) -> list[State]:
     return np.array(variable.states, dtype=object)[indices].tolist()
 
 
@@ -78,7 +78,7 @@ class OptimalPolicy:
         self.expected_utility: Amount = (Fraction if exact else float)(self._solved.expected_utility)
 
     @cached_property
-    def options(self) -> dict[Value, Amount | None]:
+    def options(self) -> dict[State, Amount | None]:
         """The expected utility of each option of the first choice, the later ones being made well."""
         turns = self.agenda.turns
         return _amounts(turns[0].choice.states, self._solved.options()) if turns else {}
@@ -114,7 +114,7 @@ class OptimalPolicy:
             query = query._replace(factors=[*query.factors, followed])
         return stages
 
-    def _situations(self, rule: Rule) -> tuple[np.ndarray, list[list[Value]]]:
+    def _situations(self, rule: Rule) -> tuple[np.ndarray, list[list[State]]]:
         """A mask of those that some earlier choices can lead to, and in which some option is allowed; and
         each known variable's state in each."""
         possible = np.asarray((rule.chances > 0) & (rule.most != FORBIDDEN))

@@ -22,7 +22,7 @@ from ponder.core.expressions import (
     Premise,
     Question,
     Real,
-    Value,
+    State,
     Var,
     evaluate,
     names_in,
@@ -32,7 +32,7 @@ from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 
-History = dict[str, Value]
+History = dict[str, State]
 _MOST_VALUES_SHOWN = 12
 
 

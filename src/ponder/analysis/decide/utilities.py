@@ -39,9 +39,9 @@ class Averaged(NamedTuple):
     kinds: set[str]
 
 
-def _spread(expression: Expr, weight: Fraction, into: Weights) -> None:
+def _spread(expression: Expr, weight: Any, into: Weights) -> None:
     match expression:
-        case Const(value):
+        case Const(number=value):
             into[TRUE] += weight * value
         case Call("+" | "count", parts):
             for part in parts:
@@ -51,9 +51,9 @@ def _spread(expression: Expr, weight: Fraction, into: Weights) -> None:
             _spread(right, -weight, into)
         case Call("neg", (inner,)):
             _spread(inner, -weight, into)
-        case Call("*", (Const(factor), inner) | (inner, Const(factor))):
+        case Call("*", (Const(number=factor), inner) | (inner, Const(number=factor))):
             _spread(inner, weight * factor, into)
-        case Call("/", (inner, Const(divisor))) if divisor:
+        case Call("/", (inner, Const(number=divisor))) if divisor:
             _spread(inner, weight / divisor, into)
         case _:
             into[expression] += weight

@@ -9,12 +9,12 @@ from typing import Any
 from ponder.analysis.diagnose.findings import believe, weigh_findings
 from ponder.analysis.diagnose.information import candidates, checked_costs, entropy, rank_tests
 from ponder.analysis.diagnose.sensitivity import rank_parameters
-from ponder.core.expressions import Call, Const, Expr, Is, Question, Value, Var, negate, state_label
+from ponder.core.expressions import Call, Const, Expr, Is, Question, State, Var, negate, state_label
 from ponder.errors import QuestionError
 from ponder.inference.solver import Solver
 
 
-def _equation(target: Expr, value: Value) -> Expr:
+def _equation(target: Expr, value: State) -> Expr:
     return Is(target.name, (value,)) if isinstance(target, Var) else Call("=", (target, Const(value)))
 
 
@@ -47,11 +47,11 @@ class EvidenceAnalysis:
         names, costs = candidates(spec, target, tests), checked_costs(spec, {} if costs is None else costs)
         self.target, self.given, self.top = str(target), premise, top
 
-        cases: dict[Value, Expr] = {True: target, False: negate(target)}
+        cases: dict[State, Expr] = {True: target, False: negate(target)}
         if question.kind == "distribution":
             table = solver.solve(question).table
             assert table is not None
-            self.distribution: dict[Value, float] = {value: float(p) for value, p in table.items()}
+            self.distribution: dict[State, float] = {value: float(p) for value, p in table.items()}
             cases = {value: _equation(target, value) for value in table}
             truth = spec[target.name].true_state if isinstance(target, Var) else None
             self.conclusion = cases[max(table, key=self.distribution.__getitem__) if truth is None else truth]

@@ -14,7 +14,7 @@ from ponder.analysis.learn.data import Data
 from ponder.analysis.learn.em import EMResult, estimate, fit_by_em
 from ponder.analysis.learn.families import LearntTable, find_families, with_learnt, with_tables
 from ponder.analysis.learn.settings import Settings
-from ponder.core.expressions import Premise, Value, names_in, show_name, state_label
+from ponder.core.expressions import Premise, State, names_in, show_name, state_label
 from ponder.core.model import Choice, Spec
 from ponder.errors import ModelError
 from ponder.formats.datasets.cells import BLANK
@@ -24,7 +24,7 @@ class Gap(NamedTuple):
     """A row of a variable's table that no case says anything about."""
 
     variable: str
-    parents: dict[str, Value]
+    parents: dict[str, State]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ponder.analysis.likeliest.functions import with_functions
-from ponder.core.expressions import Premise, Value, Var, evaluate, show_name, state_label
+from ponder.core.expressions import Premise, State, Var, evaluate, show_name, state_label
 from ponder.core.model import Defined, Spec, Variable
 from ponder.errors import QuestionError, TooLarge
 from ponder.inference.solver import Solver
@@ -29,7 +29,7 @@ class RankedAssignment:
     explanations that were asked for, the likeliest first.
     """
 
-    assignment: dict[str, Value]
+    assignment: dict[str, State]
     log_probability: float
     kind: str
     given: Premise = field(repr=False)

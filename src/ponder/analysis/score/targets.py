@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Expr, Question, Value, Var, names_in, state_label
+from ponder.core.expressions import Expr, Question, State, Var, names_in, state_label
 from ponder.core.model import Spec
 from ponder.errors import QuestionError
 
@@ -19,7 +19,7 @@ class Target(NamedTuple):
     """
 
     expression: Expr
-    outcomes: tuple[Value, ...]
+    outcomes: tuple[State, ...]
     headings: tuple[str, ...]
     is_integral: bool = False
 

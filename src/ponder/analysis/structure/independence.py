@@ -214,7 +214,8 @@ def _tried(
     def event(expression: Expr, row: int, op: str) -> Expr:
         value = np.asarray(evaluate_columns(expression, worlds))[row : row + 1].tolist()[0]
         if isinstance(value, list):
-            point = tuple(exactly(float(f"{part:.4g}")) for part in value)
+            x, y = (exactly(float(f"{part:.4g}")) for part in value)
+            point = x, y
             subject, bound = (
                 (expression, point) if op == "=" else (Call("xy"[row % 2], (expression,)), point[row % 2])
             )

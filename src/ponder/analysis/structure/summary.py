@@ -9,7 +9,7 @@ from decimal import MAX_EMAX, Context, Decimal
 from typing import Any, NamedTuple
 
 from ponder.analysis.structure.factorisation import Factorisation, factorise
-from ponder.core.expressions import Value, show_name, state_label
+from ponder.core.expressions import State, show_name, state_label
 from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 
 _CPDS = {Table: "table", NoisyMax: "noisy", Joint: "joint table", Defined: "definition", Choice: "choice"}
@@ -19,7 +19,7 @@ _LONGEST_COUNT = 10**15
 class VariableSummary(NamedTuple):
     name: str
     law: str  # the kind of its distribution, under the name that the JSON gives it
-    states: tuple[Value, ...]
+    states: tuple[State, ...]
     parents: tuple[str, ...]
     kind: str
 

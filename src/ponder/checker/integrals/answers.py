@@ -42,7 +42,7 @@ def weight_in(variable: Variable, world: Mapping[str, Any]) -> Bounds:
         raise Unchecked("the checker has no method of its own for this question about places")
     formula = cpd_weight(variable, {name: translate(Const(value), {}) for name, value in world.items()})
     if isinstance(formula, Const):
-        return Bounds.around(formula.value)
+        return Bounds.around(formula.rational)
     if first_jump(formula):
         raise Unchecked(f"the checker cannot work out the density of {variable.name}")
     return _bounds(DiscBound({})(formula))

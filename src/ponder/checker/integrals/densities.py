@@ -146,8 +146,8 @@ def charts(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> lis
         case "beta", (alpha, beta):
             near = times(_HALF, exp(z))
             return [_beta_end(near, z, alpha, beta), _beta_end(minus(ONE, near), z, beta, alpha)]
-        case "binomial", (Const(trials), _):
-            return [Parametrisation(z, _density(family, z, parameters), 0, trials, is_count=True)]
+        case "binomial", (Const(rational=trials), _):
+            return [Parametrisation(z, _density(family, z, parameters), 0, int(trials), is_count=True)]
         case "geometric", (p,):
             beyond = make("^", minus(ONE, p), z)
         case _:

@@ -11,6 +11,7 @@ import numpy as np
 from ponder.checker.integrals.intervals import IntervalArray, between, constant, rounded_out
 from ponder.core.expressions import Call, Const, Expr, Var
 from ponder.core.model import exactly
+from ponder.core.numbers.reals import magnitude
 
 
 class DiscBound:
@@ -32,7 +33,7 @@ class DiscBound:
                 return reduce(IntervalArray.plus, map(self, terms))
             case Call("*", factors):
                 return reduce(IntervalArray.times, map(self, factors))
-            case Call("^", (base, Const(power))):
+            case Call("^", (base, Const(rational=power))):
                 return self(base).power(power)
             case Call("exp" | "log" | "log_factorial" as op, (number,)):
                 return getattr(self(number), op)()
@@ -80,10 +81,12 @@ class Drift:
                 sizes = list(map(self._largest, factors))
                 changes = (self(f) + sum(sizes[:at] + sizes[at + 1 :]) for at, f in enumerate(factors))
                 return reduce(np.logaddexp, changes)
-            case Call("^", (base, Const(power))):
+            case Call("^", (base, Const(rational=power))):
                 size = self._largest(base) if power > 1 else self._smallest(base)
                 is_clear = power.denominator == 1 or self._smallest(base) > -np.inf  # of the branch point
-                return np.where(is_clear, self(base) + math.log(abs(power)) + float(power - 1) * size, np.inf)
+                return np.where(
+                    is_clear, self(base) + math.log(magnitude(power)) + float(power - 1) * size, np.inf
+                )
             case Call("exp", (power,)):
                 return self(power) + self.centre(formula).log_sizes()[1] + np.exp(self(power))
             case Call("log", (number,)):

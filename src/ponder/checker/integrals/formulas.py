@@ -31,6 +31,7 @@ from ponder.core.expressions import (
     rewrite,
 )
 from ponder.core.model.contradictions import COMPARISONS
+from ponder.core.numbers.reals import magnitude
 from ponder.errors import QuestionError
 
 ZERO, ONE = Const(0), Const(1)
@@ -83,7 +84,7 @@ def add(*formulas: Expr) -> Expr:
 
 def times(*formulas: Expr) -> Expr:
     factors = [factor for formula in formulas for factor in _factors(formula)]
-    number = math.prod(factor.value for factor in factors if isinstance(factor, Const))
+    number = math.prod(factor.rational for factor in factors if isinstance(factor, Const))
     counts = Counter(factor for factor in factors if not isinstance(factor, Const))
     others = tuple(factor if n == 1 else make("^", factor, Const(n)) for factor, n in counts.items())
     rest = Call("*", others) if others[1:] else others[0] if others else ONE
@@ -133,7 +134,7 @@ def make(op: str, *args: Expr) -> Expr:
             return minus(top, times(bottom, make("floor", over(top, bottom))))
         case "^", (Call("exp", (inner,)), power):
             return exp(times(inner, power))
-        case "^", (base, Const(power)) if abs(power) <= _LARGEST_POWER:
+        case "^", (base, Const(rational=power)) if magnitude(power) <= _LARGEST_POWER:
             return ONE if power == 0 else base if power == 1 else Call("^", args)
         case "^", (base, power):
             return exp(times(power, log(base)))
@@ -158,7 +159,7 @@ def make(op: str, *args: Expr) -> Expr:
             return add(*(make("if", truth, ONE, ZERO) for truth in args))
         case "chance", (Const() as number,):
             return number
-        case "valid", (Const(number),):
+        case "valid", (Const(rational=number),):
             return ONE if number >= 0 else UNDEFINED
         case _ if op in _OWN or op in _LOGICAL or op in ("if", "floor", "exp", "log"):
             return Call(op, args)
@@ -242,7 +243,7 @@ def derivative(formula: Expr, name: str) -> Expr:
             return add(*map(slope, terms))
         case Call("*", factors):
             return add(*(times(*factors[:at], slope(f), *factors[at + 1 :]) for at, f in enumerate(factors)))
-        case Call("^", (base, Const(power))):
+        case Call("^", (base, Const(rational=power))):
             return times(Const(power), make("^", base, Const(power - 1)), slope(base))
         case Call("exp", (power,)):
             return times(formula, slope(power))

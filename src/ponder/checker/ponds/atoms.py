@@ -20,6 +20,7 @@ from ponder.core.expressions import (
     Question,
     Var,
     evaluate,
+    evaluate_number,
     names_in,
     rewrite,
 )
@@ -128,9 +129,9 @@ def _degree(expression: Expr) -> int:
 
 def _comparison(op: str, excess: Expr) -> HalfPlaneOrRegion | bool:
     origin = dict.fromkeys(sorted(names_in(excess)), (0, 0))
-    constant = evaluate(excess, origin)
+    constant = evaluate_number(excess, origin)
     slopes = {
-        name: [evaluate(excess, origin | {name: unit}) - constant for unit in ((1, 0), (0, 1))]
+        name: [evaluate_number(excess, origin | {name: unit}) - constant for unit in ((1, 0), (0, 1))]
         for name in origin
     }
     slopes = {name: slope for name, slope in slopes.items() if any(slope)}

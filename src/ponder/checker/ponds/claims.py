@@ -20,7 +20,7 @@ from ponder.checker.ponds.atoms import (
 )
 from ponder.checker.ponds.wedges import probes
 from ponder.core.derivations import read_number
-from ponder.core.expressions import TRUE, Expr, Is, Var, conjoin, names_in
+from ponder.core.expressions import TRUE, Expr, Is, Value, Var, conjoin, names_in
 from ponder.core.regions import Region, union
 
 if TYPE_CHECKING:
@@ -83,7 +83,9 @@ def pond_of(step: SavedStep, audit: Audit) -> PointClaim:
     if plain or question.premise.likelihoods:
         others = question.premise._replace(findings=tuple(plain))
         audit.require(audit.possible(others), "the premise is impossible")
-    states = {each.name: each.states[0] for each in plain if isinstance(each, Is) and len(each.states) == 1}
+    states: dict[str, Value] = {
+        each.name: each.states[0] for each in plain if isinstance(each, Is) and len(each.states) == 1
+    }
     states |= {name: value for name, value in done.items() if spec[name].kind != "point"}
     world = states | done | places
     meanings = {finding: expand(finding, spec, world) for finding in findings if finding not in plain}

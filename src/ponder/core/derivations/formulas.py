@@ -9,7 +9,8 @@ from typing import Any
 from ponder.core.derivations.estimates import spread
 from ponder.core.derivations.steps import Step
 from ponder.core.derivations.values import Amount, rounded
-from ponder.core.expressions import KINDS, Call, Const, Expr, Question, Var, evaluate
+from ponder.core.expressions import KINDS, Call, Const, Expr, Question, Var, evaluate_number
+from ponder.core.numbers.decimals import exactly
 
 
 def use(position: int) -> Expr:
@@ -38,7 +39,9 @@ def divide(top: Expr, bottom: Expr) -> Expr:
 
 def apply(formula: Expr, values: Sequence[Amount]) -> Amount:
     """Exact arithmetic, rounded once at the end if any value was rounded."""
-    result = Fraction(evaluate(formula, {str(place): Fraction(value) for place, value in enumerate(values)}))
+    result = exactly(
+        evaluate_number(formula, {str(place): Fraction(value) for place, value in enumerate(values)})
+    )
     return result if all(isinstance(value, (int, Fraction)) for value in values) else rounded(result)
 
 

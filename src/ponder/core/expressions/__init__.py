@@ -1,6 +1,6 @@
 """Expressions and questions: immutable, hashable and printable, with every name already resolved."""
 
-from ponder.core.expressions.evaluation import OPERATIONS, evaluate
+from ponder.core.expressions.evaluation import OPERATIONS, evaluate, evaluate_number
 from ponder.core.expressions.nodes import (
     FALSE,
     TRUE,
@@ -11,10 +11,11 @@ from ponder.core.expressions.nodes import (
     Is,
     Level,
     Lookup,
-    Number,
     Point,
+    State,
     Value,
     Var,
+    World,
     conjoin,
     conjuncts,
     disjoin,
@@ -32,7 +33,7 @@ from ponder.core.expressions.questions import (
     Premise,
     Question,
 )
-from ponder.core.numbers.reals import Real, Undecidable, settled
+from ponder.core.numbers.reals import ExactNumber, Number, Rational, Real, Undecidable, settled
 
 __all__ = [
     "FALSE",
@@ -44,6 +45,7 @@ __all__ = [
     "TRUTHS",
     "Call",
     "Const",
+    "ExactNumber",
     "Expr",
     "Intervention",
     "Is",
@@ -55,14 +57,18 @@ __all__ = [
     "Point",
     "Premise",
     "Question",
+    "Rational",
     "Real",
+    "State",
     "Undecidable",
     "Value",
     "Var",
+    "World",
     "conjoin",
     "conjuncts",
     "disjoin",
     "evaluate",
+    "evaluate_number",
     "names_in",
     "negate",
     "rewrite",

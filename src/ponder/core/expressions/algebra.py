@@ -191,7 +191,7 @@ def in_powers(expression: Expr, name: str) -> list[Formula] | None:
             return in_powers(Call("*", (Const(-1), inner)), name)
         case Call("/", (top, bottom)) if not mentions(bottom, name):
             return in_powers(Call("*", (top, call("/", ONE, bottom))), name)
-        case Call("^", (base, Const(1 | 2 as exponent))):
+        case Call("^", (base, Const(number=exponent))) if exponent in (1, 2):
             return in_powers(Call("*", (base,) * int(exponent)), name)
         case Call("+" | "*" as op, operands):
             total = [Formula(int(op == "*"))]

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Var, settled
+from ponder.core.expressions import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Number, Var, settled
 from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
 from ponder.core.numbers.decimals import as_float
 from ponder.core.numbers.reals import FUNCTIONS
@@ -147,7 +147,7 @@ def _column(expression: Expr, columns: Columns, live: np.ndarray) -> Any:
             return _column(
                 Call("or", tuple(Call("=", (subject, option)) for option in options)), columns, live
             )
-        case Call("inside", (point, Const(region))):
+        case Call("inside", (point, Const(region))) if not isinstance(region, (str, tuple, Number)):
             return np.asarray(region.contains_many(evaluate_columns(point, columns, live)))
         case Call(_, operands):
             return _operated(expression, [_column(operand, columns, live) for operand in operands], live)

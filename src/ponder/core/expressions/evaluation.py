@@ -6,10 +6,20 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
-from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Var
-from ponder.core.numbers.reals import FUNCTIONS, Real, bit_length, check_bits, power, settled, sqrt, whole
+from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Value, Var, World
+from ponder.core.numbers.reals import (
+    FUNCTIONS,
+    Number,
+    Real,
+    bit_length,
+    check_bits,
+    power,
+    settled,
+    sqrt,
+    whole,
+)
 from ponder.errors import QuestionError
 
 _GUARDS = frozenset({"if", "and", "or", "implies"})
@@ -89,13 +99,18 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def evaluate(expression: Expr, world: Mapping[str, Any]) -> Any:
+def evaluate(expression: Expr, world: World) -> Value:
     """The value of an expression, given the value of every variable that it mentions.
 
     A number is a float only if one went into it. Otherwise it is an int or a fraction, or else a `Real`.
     """
     value = unsettled_value(expression, world)
     return settled(value) if type(value) is Real else value
+
+
+def evaluate_number(expression: Expr, world: World) -> Number:
+    """As `evaluate`, for an expression that the parser has found to be numeric."""
+    return cast(Number, evaluate(expression, world))
 
 
 def unsettled_value(expression: Expr, world: Mapping[str, Any]) -> Any:

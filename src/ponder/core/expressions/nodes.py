@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Union
 
-Number = int | Fraction
-Point = tuple[Number, Number]
-Value = bool | int | Fraction | str
+from ponder.core.numbers.reals import ExactNumber, Number, Rational, Real
+
+if TYPE_CHECKING:
+    from ponder.core.regions import Region
+
+State = bool | str | ExactNumber  # one of the listed values of a finite variable
+Point = tuple[Rational, Rational]
+# What a constant can be, and what an expression can come to. Floats arise only from continuous variables.
+Value = Union[State, float, tuple[Number, Number], "Region"]
+World = Mapping[str, Value]  # a value for each of some variables
 
 
 class Expr:
@@ -17,9 +24,9 @@ class Expr:
     __slots__ = ("_hash", "_key")
     __match_args__: ClassVar[tuple[str, ...]] = ()
     _hash: int
-    _key: tuple[Any, ...]
+    _key: tuple[object, ...]
 
-    def __setattr__(self, name: str, value: Any = None) -> None:
+    def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError("an expression never changes")
 
     __delattr__ = __setattr__
@@ -32,7 +39,7 @@ class Expr:
             type(other) is type(self) and self._hash == other._hash and self._key == other._key
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), tuple(getattr(self, field) for field in self.__match_args__)
 
     def __str__(self) -> str:
@@ -49,15 +56,29 @@ class Expr:
 
 
 class Const(Expr):
-    """A `Value`, an irrational `Real`, a `Point` or a region."""
+    """A value that is the same in every world."""
 
     __slots__ = __match_args__ = ("value",)
-    value: Any
+    value: Value
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Value) -> None:
         _set_const_value(self, value)
         _set_key(self, key := (value, type(value) is bool))
         _set_hash(self, hash(key))
+
+    @property
+    def number(self) -> Number:
+        """The value, as a number. The pattern `Const(number=n)` does not match any other constant."""
+        if isinstance(self.value, (int, float, Real, Fraction)):
+            return self.value
+        raise AttributeError("this constant is not a number")
+
+    @property
+    def rational(self) -> Rational:
+        """As `number`, for a whole number or a fraction."""
+        if isinstance(self.value, (int, Fraction)):
+            return self.value
+        raise AttributeError("this constant is not a rational number")
 
 
 class Var(Expr):
@@ -77,9 +98,9 @@ class Is(Expr):
 
     __slots__ = __match_args__ = ("name", "states")
     name: str
-    states: tuple[Value, ...]
+    states: tuple[State, ...]
 
-    def __init__(self, name: str, states: tuple[Value, ...]) -> None:
+    def __init__(self, name: str, states: tuple[State, ...]) -> None:
         _set_is_name(self, name)
         _set_is_states(self, states)
         _set_key(self, key := (name, states))
@@ -91,10 +112,10 @@ class Level(Expr):
 
     __slots__ = __match_args__ = ("name", "states", "levels")
     name: str
-    states: tuple[Value, ...]
-    levels: tuple[Number, ...]
+    states: tuple[State, ...]
+    levels: tuple[ExactNumber, ...]
 
-    def __init__(self, name: str, states: tuple[Value, ...], levels: tuple[Number, ...]) -> None:
+    def __init__(self, name: str, states: tuple[State, ...], levels: tuple[ExactNumber, ...]) -> None:
         _set_level_name(self, name)
         _set_level_states(self, states)
         _set_level_levels(self, levels)
@@ -107,10 +128,10 @@ class Lookup(Expr):
 
     __slots__ = __match_args__ = ("subject", "keys", "options")
     subject: Expr
-    keys: tuple[Value, ...]
+    keys: tuple[State, ...]
     options: tuple[Expr, ...]
 
-    def __init__(self, subject: Expr, keys: tuple[Value, ...], options: tuple[Expr, ...]) -> None:
+    def __init__(self, subject: Expr, keys: tuple[State, ...], options: tuple[Expr, ...]) -> None:
         _set_lookup_subject(self, subject)
         _set_lookup_keys(self, keys)
         _set_lookup_options(self, options)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from ponder.core.expressions.nodes import Const, Expr, Value, names_in
+from ponder.core.expressions.nodes import Const, Expr, State, Value, names_in
 from ponder.core.expressions.notation import show, show_exactly, show_name
-from ponder.core.numbers.reals import Real
+from ponder.core.numbers.reals import ExactNumber, Real
 
 Kind = Literal["exact", "numerical", "estimate"]  # how far an answer can be trusted
 KINDS: tuple[Kind, ...] = ("exact", "numerical", "estimate")
@@ -16,8 +16,8 @@ class Likelihood(NamedTuple):
     """Virtual evidence: a weight for each of a variable's states, all of them, in their order."""
 
     name: str
-    states: tuple[Value, ...]
-    weights: tuple[Any, ...]  # each a `Number` or a `Real`
+    states: tuple[State, ...]
+    weights: tuple[ExactNumber, ...]
 
     @property
     def rounded(self) -> bool:
@@ -33,7 +33,7 @@ class Intervention(NamedTuple):
     """`do(name = value)`: the variable's distribution is replaced by the value."""
 
     name: str
-    value: Any
+    value: Value
 
     def __str__(self) -> str:
         return f"do({show_name(self.name)} = {show_exactly(self.value)})"

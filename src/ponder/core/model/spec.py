@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import Expr, Value, show_name
+from ponder.core.expressions import Expr, State, show_name
 from ponder.core.model.cpds import Branch, Draw, Joint, Potential
 from ponder.core.model.variables import Variable
 from ponder.errors import ModelError, QuestionError, listing, nearest
@@ -59,7 +59,7 @@ class Spec:
     utilities: tuple[Utility, ...] = ()
     name: str = ""
     questions: tuple[str, ...] = ()
-    saved_findings: Mapping[str, Value] = field(default_factory=FrozenDict)
+    saved_findings: Mapping[str, State] = field(default_factory=FrozenDict)
     constants: Mapping[str, Any] = field(default_factory=FrozenDict)
     notices: tuple[str, ...] = ()
     source: str = ""  # the `.prob` text, if the model is exactly what that text says but for `overrides`

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ponder.core.expressions import Number, Real, Value, show_value, state_label
+from ponder.core.expressions import Rational, Real, State, show_value, state_label
 from ponder.core.model.cpds import CPD
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError, listing, nearest
@@ -18,7 +18,7 @@ from ponder.runtime.frozen import FrozenDict
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
-def truth_of(state: Value) -> bool | None:
+def truth_of(state: State) -> bool | None:
     """True or False for a state that reads as one of them."""
     if isinstance(state, bool):
         return state
@@ -42,7 +42,7 @@ class Variable:
     """
 
     name: str
-    states: tuple[Value, ...]
+    states: tuple[State, ...]
     cpd: CPD
     kind: Literal["finite", "count", "real", "point"] = "finite"
     hidden: bool = False
@@ -58,13 +58,13 @@ class Variable:
         return self.cpd.parents
 
     @cached_property
-    def true_state(self) -> Value | None:
+    def true_state(self) -> State | None:
         """The state that reads as true, if the variable is a proposition."""
         truths = [truth_of(state) for state in self.states[:3]]
         return self.states[truths.index(True)] if truths in ([True, False], [False, True]) else None
 
     @cached_property
-    def numbers(self) -> tuple[Number, ...] | None:
+    def numbers(self) -> tuple[Rational, ...] | None:
         """The number behind each state, if they all have one."""
         given = self.levels if self.levels and len(self.levels) == len(self.states) else self.states
         numbers = tuple(number for state in given if (number := _number_of(state)) is not None)

@@ -16,7 +16,7 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, overload
 
 from ponder.core.numbers.balls import BALLS, MARGIN, UNKNOWN, Ball, ball_of, complement_of_exp
 from ponder.errors import TooLarge
@@ -24,6 +24,8 @@ from ponder.limits import MAX_FRACTION_BITS, MAX_PRECISION, MAX_RESULT_BITS
 
 if TYPE_CHECKING:
     from ponder.core.numbers.intervals import Interval
+
+Rational = int | Fraction
 
 PRECISIONS = (128, 512, 2_048, 8_192, MAX_PRECISION)  # in bits
 FULL_PRECISION = 2.0**-47  # the relative error of `float`
@@ -41,7 +43,14 @@ class Undecidable(TooLarge):
     """Two numbers agree in every digit that is worked out, and no known identity makes them equal."""
 
 
-def _arithmetic(op: str, plain: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+class _Operator(Protocol):
+    @overload
+    def __call__(self, other: ExactNumber, /) -> ExactNumber: ...
+    @overload
+    def __call__(self, other: float, /) -> Number: ...
+
+
+def _arithmetic(op: str, plain: Callable[[float, float], float]) -> tuple[_Operator, _Operator]:
     """An operator and its reflection. As with a `Fraction`, a float among the operands makes a float."""
 
     def forward(self: Real, other: Any) -> Any:
@@ -54,7 +63,7 @@ def _arithmetic(op: str, plain: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
             return _OPERATORS[op](other, self)
         return plain(other, float(self)) if isinstance(other, float) else NotImplemented
 
-    return forward, reflected
+    return cast(_Operator, forward), cast(_Operator, reflected)
 
 
 def _comparison(holds: Callable[[Any, Any], bool]) -> Any:
@@ -226,6 +235,11 @@ class Real:
         )
 
 
+ExactNumber = Rational | Real
+Number = ExactNumber | float
+_Number = TypeVar("_Number", bound=Number)
+
+
 def _rebuilt(steps: list[Any], has_twin: bool) -> Real:
     made: list[Real] = []
     for op, operands, is_settled in steps:
@@ -287,6 +301,11 @@ def _with_twin(number: Any) -> Any:
         number = Real(number.op, number.operands, number.is_settled)
         number.has_twin = True
     return number
+
+
+def magnitude(number: _Number) -> _Number:
+    """`abs`, whose result a type checker would take for any object."""
+    return cast(_Number, abs(number))
 
 
 def whole(number: Any) -> Any:

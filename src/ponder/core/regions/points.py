@@ -9,7 +9,7 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 
-from ponder.core.expressions import Number, Point, show_value
+from ponder.core.expressions import Point, Rational, show_value
 from ponder.errors import ModelError
 from ponder.limits import MAX_COORDINATE, MAX_COORDINATE_DENOMINATOR
 
@@ -18,7 +18,7 @@ Ring = tuple[Point, ...]
 _FINEST_LATTICE = 10**60
 
 
-def quotient(top: Number, bottom: Number) -> Number:
+def quotient(top: Rational, bottom: Rational) -> Rational:
     """An exact quotient, kept as an int where it is whole: ints are many times faster."""
     if type(top) is int and type(bottom) is int and top % bottom == 0:
         return top // bottom
@@ -26,12 +26,7 @@ def quotient(top: Number, bottom: Number) -> Number:
     return ratio.numerator if ratio.denominator == 1 else ratio
 
 
-def magnitude(number: Number) -> Number:
-    """`abs`, with a type."""
-    return -number if number < 0 else number
-
-
-def as_number(value: Any, what: str = "a coordinate") -> Number:
+def as_number(value: Any, what: str = "a coordinate") -> Rational:
     """A float stands for the shortest decimal that reads back as it."""
     if isinstance(value, bool) or not isinstance(value, (Real, Decimal)):
         raise ModelError(f"{what} must be a number, not {str(value)[:40]!r}")
@@ -67,12 +62,12 @@ def sides(ring: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
     return zip(ring, (*ring[1:], *ring[:1]))
 
 
-def turn(first: Point, second: Point, third: Point) -> Number:
+def turn(first: Point, second: Point, third: Point) -> Rational:
     """Positive if the three points turn left, 0 if they are in line."""
     return (second[0] - first[0]) * (third[1] - first[1]) - (second[1] - first[1]) * (third[0] - first[0])
 
 
-def doubled_area(ring: Sequence[Point]) -> Number:
+def doubled_area(ring: Sequence[Point]) -> Rational:
     """Twice the area within a ring, negative if the ring runs clockwise."""
     return sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides(ring))
 
@@ -85,7 +80,7 @@ def on_lattice(rings: Iterable[Sequence[Point]]) -> tuple[int, list[Ring]]:
         finer = math.lcm(scale, denominator)
         scale = finer if finer <= _FINEST_LATTICE else scale
 
-    def enlarged(number: Number) -> Number:
+    def enlarged(number: Rational) -> Rational:
         return quotient(number.numerator * scale, number.denominator)
 
     return scale, [tuple((enlarged(x), enlarged(y)) for x, y in ring) for ring in rings]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import Number, Point, show_value
+from ponder.core.expressions import Point, Rational, show_value
 from ponder.core.regions.outlines import from_least, in_order, nesting
 from ponder.core.regions.points import (
     Ring,
@@ -99,7 +99,7 @@ class Region:
         return sum(map(len, self.rings))
 
     @cached_property
-    def area(self) -> Number:
+    def area(self) -> Rational:
         scale, rings = self.lattice
         return quotient(sum(map(doubled_area, rings)), 2 * scale**2)
 
@@ -113,7 +113,7 @@ class Region:
         return quotient(x, 6 * self.area * scale**3), quotient(y, 6 * self.area * scale**3)
 
     @cached_property
-    def bounds(self) -> tuple[Number, Number, Number, Number]:
+    def bounds(self) -> tuple[Rational, Rational, Rational, Rational]:
         """West, south, east, north."""
         scale, rings = self.lattice
         xs, ys = zip(*(point for ring in rings for point in ring))
@@ -238,9 +238,9 @@ class Region:
         return chosen[:, 0] + (along[0] * chosen[:, 1] + along[1] * chosen[:, 2])
 
 
-def in_the_water(name: str, point: Point, rock: Region) -> str:
+def in_the_water(name: str, place: object, rock: Region) -> str:
     """The sentence for a beetle placed off its rock."""
-    point = as_point(point)
+    point = as_point(place)
     centre = np.array(rock.centre, dtype=float)
     start, end = rock.edges.transpose(1, 2, 0)
     offset, side = np.array(point, dtype=float) - centre - start, end - start

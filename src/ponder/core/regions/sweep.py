@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cmp_to_key
 from typing import NamedTuple
 
-from ponder.core.expressions import Number, Point
+from ponder.core.expressions import Point, Rational
 from ponder.core.regions.points import quotient, sides
 from ponder.errors import TooLarge
 from ponder.limits import MAX_CROSSINGS
@@ -38,11 +38,11 @@ class Piece:
         rest.start, rest.run, rest.rise, rest.level = start, self.run, self.rise, self.level
         return rest
 
-    def overhead(self, point: Point) -> Number:
+    def overhead(self, point: Point) -> Rational:
         """Positive if the line passes north of the point, 0 if through it."""
         return self.level + self.rise * point[0] - self.run * point[1]
 
-    def height(self, x: Number) -> Number:
+    def height(self, x: Rational) -> Rational:
         return quotient(self.level + self.rise * x, self.run)
 
 
@@ -133,15 +133,15 @@ def sweep(rings: Iterable[tuple[Sequence[Point], int]]) -> Iterator[Event]:
 class Trapezoid(NamedTuple):
     """The rock between two pieces, from one x to another."""
 
-    west: Number
-    east: Number
+    west: Rational
+    east: Rational
     floor: Piece
     roof: Piece
 
 
 def trapezoids(rings: Iterable[Sequence[Point]]) -> Iterator[Trapezoid]:
     """A rock cut by upright lines into at most two trapezoids for each corner."""
-    opened: dict[Piece, Number] = {}
+    opened: dict[Piece, Rational] = {}
     for point, ended, started, below, above in sweep((ring, 1) for ring in rings):
         for floor, roof in zip((below, *ended), (*ended, above)):
             if floor and roof and floor.winding_above and (west := opened.pop(floor)) < point[0]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 from unicodedata import normalize
 
-from ponder.core.expressions import Is, Number, Value, show_value, state_label
+from ponder.core.expressions import Is, Rational, State, show_value, state_label
 from ponder.core.model import Spec, Variable, truth_of
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError
@@ -46,7 +46,7 @@ def variable_of(heading: str, spec: Spec) -> Variable | None:
     return None if variable is None or variable.hidden else variable
 
 
-def spelt_number(cell: Any) -> Number | None:
+def spelt_number(cell: Any) -> Rational | None:
     """The number in a cell, unless it could be two: `1,500` is not the same in every country."""
     plain = number_named(str(cell).strip())
     numbers = set(readings(str(cell)).values()) if plain is None else {plain}
@@ -84,7 +84,7 @@ def state_in(cell: Any, variable: Variable) -> int:
     return variable.state_index(cell) if index is None else index
 
 
-def number_in(cell: Any, variable: Variable) -> Number | None:
+def number_in(cell: Any, variable: Variable) -> Rational | None:
     """The value of a variable with no list of states, or None for a blank."""
     if is_empty(cell) or is_missing(cell):
         return None
@@ -105,6 +105,6 @@ def fits(cell: Any, variable: Variable) -> bool:
     return True
 
 
-def show_states(case: Mapping[str, Value]) -> str:
+def show_states(case: Mapping[str, State]) -> str:
     """A case as the findings that say it."""
     return ", ".join(str(Is(name, (state,))) for name, state in case.items())

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Number, show_name, show_value
+from ponder.core.expressions import Rational, show_name, show_value
 from ponder.core.model import Spec, Variable
 from ponder.errors import DataError, Place, QuestionError, listing
 from ponder.formats.datasets.cells import (
@@ -176,7 +176,7 @@ class EvidenceReader:
             self._warn_of_lost_state(columns, found, states)
         return states
 
-    def numbers(self, chunk: Chunk, column: Column) -> list[Number | None]:
+    def numbers(self, chunk: Chunk, column: Column) -> list[Rational | None]:
         numbers, codes = self._read(chunk, column, number_in)
         return [numbers[code] for code in codes.tolist()]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import Const, Expr, Real, Value, show, show_exactly, show_name
+from ponder.core.expressions import Const, Expr, Real, State, show, show_exactly, show_name
 from ponder.core.model import (
     Branch,
     Choice,
@@ -58,7 +58,7 @@ def _name(name: str) -> str:
     return f"`{shown}`" if shown == name and "[" in name else shown
 
 
-def _state(state: Value) -> str:
+def _state(state: State) -> str:
     return (
         quoted(state)
         if isinstance(state, str) and state.lower() in ("true", "false")

@@ -17,6 +17,7 @@ from ponder.core.expressions.columns import ON_FLOATS, Columns, evaluate_columns
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers
 from ponder.core.numbers.enclosures import Enclosure, log_of_factor
 from ponder.core.numbers.extended import Extended, fits_float, floats
+from ponder.core.numbers.reals import magnitude
 from ponder.errors import QuestionError
 from ponder.inference.continuous.problems import Declined
 
@@ -166,8 +167,8 @@ def is_delicate(*expressions: Expr) -> bool:
 
 def _is_delicate(part: Expr) -> bool:
     match part:
-        case Call("^", (_, Const(power))):
-            return abs(power) > _LOW_POWER
+        case Call("^", (_, Const(number=power))):
+            return magnitude(power) > _LOW_POWER
         case Call(op):
             return op in ("^", "exp", "log")
         case Const(int() | Fraction() as number):
@@ -194,7 +195,7 @@ def enclose_log_size(expression: Expr, columns: Columns, arithmetic: Arithmetic)
     match expression:
         case Call("exp", (power,)):
             return enclose(power, columns, arithmetic)
-        case Call("^", (base, power)) if type(base) is Const or (type(power) is Const and power.value > 0):
+        case Call("^", (base, power)) if type(base) is Const or (type(power) is Const and power.number > 0):
             return enclose_log_size(base, columns, arithmetic) * enclose(power, columns, arithmetic)
         case Call("*", factors):
             return reduce(operator.add, (enclose_log_size(f, columns, arithmetic) for f in factors))

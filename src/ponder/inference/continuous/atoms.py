@@ -67,11 +67,13 @@ class Atoms:
     def listed(self, target: Expr) -> Expr:
         """A target whose values are to be listed. A count comes as `max(min(count, high), low)`."""
         match target := self.opened(target):
-            case Call("max", (Call("min", (count, Const(high))), Const(low))) if self.is_exposed(count):
+            case Call("max", (Call("min", (count, Const(number=high))), Const(number=low))) if (
+                self.is_exposed(count)
+            ):
                 if (capped := self._capped(count, high)) is not None:
                     return call("max", call("min", capped, Const(high)), Const(low))
                 if self._is_whole(count):
-                    return self._staircase(count, low, high)
+                    return self._staircase(count, int(low), int(high))
         if self.is_exposed(target):
             self._numeric.add(target)
         return target
@@ -99,13 +101,13 @@ class Atoms:
                 return call("and" if is_every else "or", *(again(op, option) for option in options))
             case Call("neg", (inner,)), _:
                 return again(_MIRRORED[op], inner, call("neg", right))
-            case Call("*", (Const(factor), inner)), _ if _rounds(inner):
+            case Call("*", (Const(number=factor), inner)), _ if _rounds(inner):
                 return again(op if factor > 0 else _MIRRORED[op], inner, call("/", right, Const(factor)))
             case Call("+", (Const() as term, inner)), _ if _rounds(inner):
                 return again(op, inner, call("-", right, term))
             case Call("-", (one, other)), _ if _rounds(left) and Const in (type(one), type(other)):
                 return again(op, call("+", one, call("neg", other)))
-            case Call("/", (inner, Const(divisor))), _ if _rounds(inner) and divisor:
+            case Call("/", (inner, Const(number=divisor))), _ if _rounds(inner) and divisor:
                 return again(op if divisor > 0 else _MIRRORED[op], inner, call("*", right, Const(divisor)))
             case Call("floor", (inner,)), _:
                 is_strict = op in ("<", ">=")

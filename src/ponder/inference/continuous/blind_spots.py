@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Number
+from ponder.core.expressions import Call, Rational
 from ponder.core.expressions.algebra import COMPARISONS, is_truth, parts_of
 from ponder.core.expressions.columns import Columns
 from ponder.core.model import Defined
@@ -23,7 +23,7 @@ from ponder.inference.continuous.problems import Declined, Problem, draws_of, ex
 from ponder.inference.continuous.quadrature.bounds import log_density_bounds
 from ponder.inference.continuous.worlds import unbounded, weighed
 
-Ranges = Mapping[str, tuple[Number, Number]]  # of the variables that the problem reads but does not draw
+Ranges = Mapping[str, tuple[Rational, Rational]]  # of the variables that the problem reads but does not draw
 
 JUST_MISSED = -math.log(0.025)  # the most hits that may be expected where there were none
 

@@ -19,6 +19,7 @@ from ponder.core.expressions.algebra import (
     parts_of,
     put,
 )
+from ponder.core.numbers.reals import magnitude
 
 _MOST_FORKS = 64
 _LARGEST_LOG = 700
@@ -168,9 +169,9 @@ def _undone(whole: Call, inner: Expr, target: Formula) -> list[Formula]:
             return [Formula.of("exp", Formula.of("min", target, _LARGEST_LOG))]
         case "^" if not is_first:
             return [_over(_log(target), _log(others[0]))]
-        case "^" if type(others[0]) is Const and (power := others[0].value):
+        case "^" if type(others[0]) is Const and (power := others[0].number):
             size = Formula.of("abs", target if power > 0 else _over(1, target))
-            root = Formula.of("sqrt", size) if abs(power) == 2 else size ** (Formula(1) / abs(power))
+            root = Formula.of("sqrt", size) if abs(power) == 2 else size ** (Formula(1) / magnitude(power))
             return [root] if power % 1 else [root, 0 - root, Formula(0)][: 2 + (power < 0)]
     raise Unsolved
 

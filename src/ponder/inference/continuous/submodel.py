@@ -24,6 +24,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.algebra import Formula, in_powers, put
 from ponder.core.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
+from ponder.core.numbers.reals import magnitude
 from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import QuestionError
 from ponder.inference.continuous.observations import Observed
@@ -196,7 +197,7 @@ class Submodel:
         shares = tuple(Const(weight / top) for weight in likelihood.weights)
         chance = self._put(Lookup(Var(likelihood.name), likelihood.states, shares))
         self.readings.append(Reading(Draw("chance", (chance,)), TRUE))
-        self.scale *= top
+        self.scale *= exact_or_log(top)
 
     def _probe(self, subject: Any, value: Any) -> None:
         """A linear definition is read by giving its last variable the value that makes it come out right."""
@@ -211,9 +212,9 @@ class Submodel:
         last = next((name for name in reversed(self.inner) if name in names), "")
         is_drawn = last and any(draws_of(self.inner[last])) and self.spec[last].kind == "real"
         match in_powers(expression, last) if is_drawn else None:
-            case [rest, Formula(expression=Const(slope))] if slope:
+            case [rest, Formula(expression=Const(number=slope))] if slope:
                 self.observed.seen[last] = ((value - rest) / slope).expression
-                self.scale = exact_or_log(Fraction(1) / abs(slope))
+                self.scale = exact_or_log(Fraction(1) / magnitude(slope))
             case _:
                 raise QuestionError(
                     f"the density of {subject} is not known: it is neither drawn nor linear in what is",

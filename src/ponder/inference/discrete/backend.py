@@ -7,7 +7,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ponder.core.expressions import (
     Is,
     Premise,
     Question,
+    State,
     Var,
     conjuncts,
     names_in,
@@ -229,7 +230,7 @@ def _network_setting(spec: Spec, settings: tuple[Intervention, ...], exact: bool
     """A definition is written into whatever reads it, so setting one takes a graph of its own."""
     freed = {}
     for name, value in settings:
-        states = spec[name].states or (value,)
+        states = spec[name].states or (cast(State, value),)  # a finite model has no points
         freed[name] = Variable(name, states, Table((), np.ones(len(states))))
     return CompiledModel(replace(spec, variables=tuple(freed.get(v.name, v) for v in spec.variables)), exact)
 

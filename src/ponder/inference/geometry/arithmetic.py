@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Number
+from ponder.core.expressions import Rational
 from ponder.core.regions import Region
 from ponder.core.regions.points import sides
 from ponder.limits import MAX_DECIMAL_PAIRS, MAX_FLOAT_PAIRS, MAX_FRACTION_PAIRS
@@ -21,7 +21,7 @@ class Precision(NamedTuple):
     """`number` makes one from a rational, with a relative error of up to `rounding`."""
 
     name: str
-    number: Callable[[Number], Any]
+    number: Callable[[Rational], Any]
     rounding: float
     most_pairs: int
 
@@ -43,7 +43,7 @@ class Precision(NamedTuple):
         return self.total(terms[:half]) + self.total(terms[half:]) if half > 4 else terms.sum()
 
 
-def _as_decimal(number: Number) -> Decimal:
+def _as_decimal(number: Rational) -> Decimal:
     return LONG.divide(number.numerator, number.denominator)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ponder.core.expressions import Call, Const, Expr, Number, Point, Real, Var, evaluate, names_in
+from ponder.core.expressions import Call, Const, Expr, Point, Rational, Real, Var, evaluate, names_in
 from ponder.core.model import exactly
 from ponder.core.regions import Region
 from ponder.inference.geometry.lines import Line
@@ -14,7 +14,7 @@ from ponder.inference.geometry.lines import Line
 _ORDERS = {">": 1, ">=": 1, "<": -1, "<=": -1}
 
 # The weight of each (beetle, axis), and the constant under the key None.
-_Form = dict[tuple[str, str] | None, Number]
+_Form = dict[tuple[str, str] | None, Rational]
 
 
 class PointTest(NamedTuple):
@@ -54,7 +54,7 @@ def read_atom(atom: Expr, places: Mapping[str, Point], exact: bool = False) -> P
     raise NotLinear
 
 
-def _test(weights: dict[tuple[str, str], Number], constant: Number, sign: int) -> PointTest:
+def _test(weights: dict[tuple[str, str], Rational], constant: Rational, sign: int) -> PointTest:
     beetles = tuple(sorted({name for name, _ in weights}))
     (a, b), *others = ((weights.get((name, "x"), 0), weights.get((name, "y"), 0)) for name in beetles)
     if others not in ([], [(-a, -b)]):
@@ -68,7 +68,7 @@ def _constant(value: Any, exact: bool) -> _Form:
     return {None: exactly(float(value)) if isinstance(value, (float, Real)) else value}
 
 
-def _sum(*terms: tuple[Number, _Form]) -> _Form:
+def _sum(*terms: tuple[Rational, _Form]) -> _Form:
     total: _Form = {}
     for factor, form in terms:
         for key, weight in form.items():

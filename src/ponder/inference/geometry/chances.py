@@ -7,9 +7,9 @@ from decimal import localcontext
 from fractions import Fraction
 from typing import Any
 
-from ponder.core.expressions import Number
+from ponder.core.expressions import Rational
+from ponder.core.numbers.reals import magnitude
 from ponder.core.regions import Region
-from ponder.core.regions.points import magnitude
 from ponder.inference.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Precision
 from ponder.inference.geometry.lines import Line, arrangement
 from ponder.inference.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
@@ -81,7 +81,7 @@ def _repeats(rocks: Sequence[Region], lines: tuple[Line, ...], floats: Chances) 
 
 
 def _cell_chances(
-    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Precision, stretch: Number = 1
+    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Precision, stretch: Rational = 1
 ) -> tuple[Chances, float]:
     def quadrants(first: Line, second: Line) -> Quadrants:
         if stretch != 1:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ponder.core.expressions import Number
+from ponder.core.expressions import Rational
 from ponder.core.regions import Region, box, difference, polygon, union
 from ponder.core.regions.points import as_number
 from ponder.errors import ModelError, QuestionError, listing
@@ -24,7 +24,7 @@ class RockFamily(NamedTuple):
     """`build` makes the rock for any dimension within `between`."""
 
     build: Callable[[Fraction], Region]
-    between: tuple[Number, Number]
+    between: tuple[Rational, Rational]
     description: str
 
 

@@ -6,22 +6,23 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from ponder.core.expressions import Number, Point
+from ponder.core.expressions import Point, Rational
+from ponder.core.numbers.reals import magnitude
 from ponder.core.regions import Region, polygon, split
-from ponder.core.regions.points import magnitude, quotient
+from ponder.core.regions.points import quotient
 
 
 class Line(NamedTuple):
     """Where a·x + b·y + c is 0. Its positive side is where that is above 0."""
 
-    a: Number
-    b: Number
-    c: Number = 0
+    a: Rational
+    b: Rational
+    c: Rational = 0
 
-    def at(self, point: Point) -> Number:
+    def at(self, point: Point) -> Rational:
         return self.a * point[0] + self.b * point[1] + self.c
 
-    def cross(self, other: Line) -> Number:
+    def cross(self, other: Line) -> Rational:
         """0 if the lines are parallel."""
         return self.a * other.b - self.b * other.a
 
@@ -37,7 +38,7 @@ class Line(NamedTuple):
         lead = self.a if magnitude(self.a) >= magnitude(self.b) else self.b
         return Line(*(quotient(number, lead) for number in self)), lead > 0
 
-    def spread(self, *rocks: Region) -> Number:
+    def spread(self, *rocks: Region) -> Rational:
         """How far the value can move, in all, as a point on each rock leaves the rock's centre."""
         bounds = (rock.bounds for rock in rocks)
         moves = (
@@ -76,7 +77,7 @@ def _clipped(outline: _Outline, line: Line, number: int | None, positive: bool) 
     return kept
 
 
-def _frame(west: Number, south: Number, east: Number, north: Number) -> _Outline:
+def _frame(west: Rational, south: Rational, east: Rational, north: Rational) -> _Outline:
     return [(point, None) for point in ((west, south), (east, south), (east, north), (west, north))]
 
 

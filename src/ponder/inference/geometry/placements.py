@@ -27,6 +27,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.model import CPD, Branch, Defined, Draw, Spec
 from ponder.core.regions import Region, union
+from ponder.core.regions.points import as_point
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.atoms import NotLinear, PointTest, read_atom
 from ponder.inference.geometry.joint import cells, pieces
@@ -167,7 +168,9 @@ def setting_of(goal: Question, spec: Spec) -> Setting:
     for name in (*hints, *names):
         if spec[name].kind != "point":
             raise NotApplicable(f"the question also turns on {name}, which is not a beetle's place")
-    places = dict(filter(None, map(_placement, findings))) | {n: known[n] for n in names if n in known}
+    places = dict(filter(None, map(_placement, findings))) | {
+        n: as_point(known[n]) for n in names if n in known
+    }
     homes = {name: _home(name, spec, values) for name in sorted(names, key=list(spec.by_name).index)}
     # What is said of known places alone has no bearing on the other beetles.
     return Setting(
@@ -199,7 +202,7 @@ def _placement(finding: Expr) -> tuple[str, Point] | None:
     """The beetle and the place, if the finding is like `gold = (2, 3)`."""
     match finding:
         case Call("=", (Var(name), Const(tuple() as place)) | (Const(tuple() as place), Var(name))):
-            return name, place
+            return name, as_point(place)
     return None
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Number, Point
+from ponder.core.expressions import Point, Rational
 from ponder.core.regions import Region, as_region
 from ponder.core.regions.points import where
 
@@ -69,9 +69,9 @@ def _nearly_keeps(motion: Motion, rock: Region, tolerance: float) -> bool:
     return True
 
 
-def _shadow(rock: Region, axis: int) -> Number:
+def _shadow(rock: Region, axis: int) -> Rational:
     """The length of the rock's projection on an axis."""
-    length: Number = 0
+    length: Rational = 0
     covered = rock.bounds[axis]
     for low, high in sorted((part.bounds[axis], part.bounds[axis + 2]) for part in rock.parts):
         length += max(0, high - max(low, covered))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ponder.core.expressions import Value
+from ponder.core.expressions import State
 from ponder.core.model import Variable
 from ponder.errors import PonderError, listing
 from ponder.language.collections import label
@@ -55,7 +55,7 @@ def read_attributes(scope: Scope, nodes: dict[str, Node], allowed: tuple[str, ..
 
 
 def described(
-    scope: Scope, variable: Variable, nodes: dict[str, Node], findings: dict[str, Value]
+    scope: Scope, variable: Variable, nodes: dict[str, Node], findings: dict[str, State]
 ) -> Variable:
     """The variable with its attributes. Its saved finding, if it has one, goes into `findings`."""
     values = read_attributes(scope, nodes, OF_VARIABLES)

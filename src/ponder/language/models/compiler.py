@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ponder.core.expressions import FALSE, Expr, Value, conjuncts
+from ponder.core.expressions import FALSE, Expr, State, conjuncts
 from ponder.core.expressions.constants import tidy
 from ponder.core.model import (
     Choice,
@@ -85,7 +85,7 @@ class _Compiler:
         self.overrides = overrides
         self.scope = ModelScope(source, script, HANDLERS)
         self.templates: dict[Statement, Template] = {}
-        self.findings: dict[str, Value] = {}
+        self.findings: dict[str, State] = {}
 
     def compile(self) -> Spec:
         scope = self.scope

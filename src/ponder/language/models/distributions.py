@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Const, Expr, Real, Value, settled, show_value, state_label
+from ponder.core.expressions import Const, Expr, Real, State, settled, show_value, state_label
 from ponder.core.expressions.constants import tidy
 from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.reals import told_apart, total
@@ -36,7 +36,7 @@ class Recipe(NamedTuple):
 
     family: str
     parameters: tuple[Expr, ...]
-    states: tuple[Value, ...]
+    states: tuple[State, ...]
     at: int
     members: tuple[Any, ...] = ()
 
@@ -114,7 +114,7 @@ def normalised(weights: Sequence[Any]) -> Sequence[Any]:
     return list(map(scaled.__getitem__, weights))
 
 
-def row_of(recipe: Recipe, values: Sequence[Any]) -> dict[Value, Any]:
+def row_of(recipe: Recipe, values: Sequence[Any]) -> dict[State, Any]:
     """The probability of each state, given the parameters' values."""
     if recipe.family in ("choice", "weights"):
         check_weights(recipe.states, values, normalise=recipe.family == "weights")
@@ -139,12 +139,12 @@ def as_weights(cells: Sequence[Any]) -> np.ndarray:
     return weights
 
 
-def as_state(value: Any) -> Value:
+def as_state(value: Any) -> State:
     """A cell is a state by its label, "(1, 3)"."""
     return show_value(value) if type(as_key(value)) is tuple else value
 
 
-def checked_states(values: Sequence[Any]) -> tuple[Value, ...]:
+def checked_states(values: Sequence[Any]) -> tuple[State, ...]:
     states = tuple(map(as_state, values))
     if not states:
         raise PonderError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ponder.core.expressions import TRUTHS, Call, Const, Expr, Is, Value, negate
+from ponder.core.expressions import TRUTHS, Call, Const, Expr, Is, State, negate
 from ponder.core.model import NoisyMax, Variable, exactly
 from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.errors import PonderError
@@ -78,7 +78,7 @@ def any_cause(name: str, causes: list[Cause], scaffolding: Scaffolding) -> Varia
     )
 
 
-def _variable(name: str, states: tuple[Value, ...], cpd: NoisyMax) -> Variable:
+def _variable(name: str, states: tuple[State, ...], cpd: NoisyMax) -> Variable:
     return Variable(name, states, cpd, rounded=any(map(holds_reals, (cpd.leak, *cpd.effects))))
 
 

@@ -16,7 +16,7 @@ from ponder.core.expressions import (
     Expr,
     Is,
     Level,
-    Value,
+    State,
     Var,
     disjoin,
     evaluate,
@@ -200,8 +200,8 @@ def _row_cost(cpd: CPD, width: int) -> int:
     return _STEPS_PER_CELL * width * (1 + is_binomial * (width // 64) ** 2 // 4)
 
 
-def _states(scope: ModelScope, cpd: CPD) -> tuple[Value, ...]:
-    states: list[Value] = []
+def _states(scope: ModelScope, cpd: CPD) -> tuple[State, ...]:
+    states: list[State] = []
     for recipe in _recipes(cpd):
         values = recipe.states or (TRUTHS if recipe.family == "chance" else None)
         values = values or possible_values(scope, recipe.parameters[0]) or ()
@@ -228,7 +228,7 @@ def _picked(cpd: CPD, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
     return cpd, [unsettled_value(parameter, world) for parameter in cpd.parameters]
 
 
-def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[Value, ...], rows: list[Any]) -> Table:
+def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[State, ...], rows: list[Any]) -> Table:
     """A row that cannot occur gives the first state."""
     cells = [(row or {states[0]: 1}).get(state, 0) for row in rows for state in states]
     shape = (*(len(scope.variables[name].states) for name in parents), len(states))
@@ -247,7 +247,7 @@ def _keys_only(cases: Cases) -> Cases:
     return cases._replace(options=(Recipe("certain", (), (), 0),) * len(cases.keys))
 
 
-def _branches(subject: Expr, keys: tuple[Value, ...], draws: list[Draw | Branch]) -> Draw | Branch:
+def _branches(subject: Expr, keys: tuple[State, ...], draws: list[Draw | Branch]) -> Draw | Branch:
     """A balanced tree, so that many cases are not deep."""
     if len(keys) == 1:
         return draws[0]

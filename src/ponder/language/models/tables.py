@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import TRUTHS, Is, Real, Value
+from ponder.core.expressions import TRUTHS, Is, Real, State
 from ponder.core.model import Free, Joint, Table, Variable, exactly
 from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.errors import PonderError, listing
@@ -32,14 +32,14 @@ from ponder.language.values import brief
 _PLAIN_DIGITS = 15
 
 
-def as_states(scope: Scope, value: Any) -> tuple[Value, ...]:
+def as_states(scope: Scope, value: Any) -> tuple[State, ...]:
     items = list(guarded_items(scope, as_collection(scope, value)))
     if any(guard is not True for _, guard in items):
         raise PonderError("a list of states cannot depend on a variable", hint="list them all")
     return checked_states([item for item, _ in items])
 
 
-def read_states(scope: Scope, node: Node) -> tuple[Value, ...]:
+def read_states(scope: Scope, node: Node) -> tuple[State, ...]:
     with scope.listing_states():
         return read(scope, node, as_states)
 
@@ -133,7 +133,7 @@ def _as_floats(token: str) -> list[float] | None:
     return floats if is_exact else None
 
 
-def probabilities(scope: Scope, states: Sequence[Value], row: Node, normalise: bool) -> list[Any]:
+def probabilities(scope: Scope, states: Sequence[State], row: Node, normalise: bool) -> list[Any]:
     """A list with a number for each state in order, or a map from state to number."""
     numbers: Any = _as_floats(row[2]) if row[0] == "row" else None
     if numbers and len(numbers) == len(states) and abs(sum(numbers) - 1) <= TOLERANCE:
@@ -146,7 +146,7 @@ def probabilities(scope: Scope, states: Sequence[Value], row: Node, normalise: b
     return numbers
 
 
-def _computed_numbers(scope: Scope, states: Sequence[Value], row: Node) -> list[Any]:
+def _computed_numbers(scope: Scope, states: Sequence[State], row: Node) -> list[Any]:
     written = scope.value(row)
     if type(written) is dict:
         variable = Variable("it", tuple(states), Free())

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from ponder.analysis.decide import OptimalPolicy, Stage
-from ponder.core.expressions import Number, show_name, show_value, state_label
+from ponder.core.expressions import Rational, show_name, show_value, state_label
 from ponder.errors import listing
 from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
 
@@ -81,7 +81,7 @@ def outline_decision(decision: OptimalPolicy) -> Report:
     return Report(title, blocks + _information(decision.value_of_information))
 
 
-def outline_sweep(name: str, decisions: Mapping[Number, OptimalPolicy]) -> Report:
+def outline_sweep(name: str, decisions: Mapping[Rational, OptimalPolicy]) -> Report:
     first = next(iter(decisions.values()))
     options = list(dict.fromkeys(option for decision in decisions.values() for option in decision.options))
     options = options if len(options) <= _MOST_OPTION_COLUMNS else []

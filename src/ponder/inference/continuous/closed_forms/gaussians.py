@@ -67,7 +67,7 @@ def without_gaussians(problem: Problem, effort: Effort) -> Cases:
 
 def _equation(cpd: CPD, value: Expr, normals: dict[str, _Equation]) -> _Equation | None:
     match cpd:
-        case Draw("normal", (mean, Const(sd))) if sd > 0:
+        case Draw("normal", (mean, Const(number=sd))) if sd > 0:
             form = linear(call("-", mean, value))
         case Defined(expression):
             form, sd = linear(expression), 0

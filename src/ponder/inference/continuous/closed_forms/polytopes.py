@@ -116,7 +116,7 @@ def _successes(trials: int, p: Expr, seen: Expr) -> Expr:
         raise Declined
     if seen.value not in range(trials + 1):
         return ZERO
-    wins = int(seen.value)
+    wins = int(seen.number)
     mass = math.comb(trials, wins) * Formula(p) ** wins * (1 - Formula(p)) ** (trials - wins)
     return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, _NO_CPD))
 

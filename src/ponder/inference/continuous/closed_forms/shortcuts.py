@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Const, Expr, Is, Var, evaluate, names_in, rewrite
+from ponder.core.expressions import Call, Const, Expr, Is, Var, evaluate, evaluate_number, names_in, rewrite
 from ponder.core.expressions.algebra import ONE, ZERO, Formula, call, in_powers, parts_of, summands
 from ponder.core.expressions.polynomials import linear, shares_of
 from ponder.core.model import Draw
@@ -61,7 +61,7 @@ def _may_be_infinite(coefficients: list[Formula] | None) -> bool:
         match part:
             case Call("/", (_, divisor)) if names_in(divisor):
                 return True
-            case Call("^", (_, power)) if type(power) is not Const or power.value < 0:
+            case Call("^", (_, power)) if type(power) is not Const or power.number < 0:
                 return True
     return False
 
@@ -108,11 +108,13 @@ def _as_conjugate(cpd: CPD) -> tuple[str, list[Any]] | None:
 def _gain(family: str, name: str, reading: Reading) -> tuple[Any, Any] | None:
     """What the reading adds to the two parameters of the variable's distribution, if they are conjugate."""
     match family, reading:
-        case "beta", (Draw("chance", (Var(p),)), Const(seen)) if p == name:
+        case "beta", (Draw("chance", (Var(p),)), Const(number=seen)) if p == name:
             return int(seen), 1 - seen
-        case "beta", (Draw("binomial", (Const(int(n)), Var(p))), Const(seen)) if p == name and 0 <= seen <= n:
+        case "beta", (Draw("binomial", (Const(int(n)), Var(p))), Const(number=seen)) if (
+            p == name and 0 <= seen <= n
+        ):
             return seen, n - seen
-        case "gamma", (Draw("poisson" | "exponential" as kind, (rate,)), Const(seen)) if seen >= 0:
+        case "gamma", (Draw("poisson" | "exponential" as kind, (rate,)), Const(number=seen)) if seen >= 0:
             form = linear(rate) or {}
             if list(form) == [(name,)] and (exposure := form[name,]) > 0:
                 return (seen, exposure) if kind == "poisson" else (1, exposure * seen)
@@ -152,7 +154,10 @@ def fixed_density(reading: Reading, effort: Effort) -> Weight:
     cpd = reading.cpd
     while not isinstance(cpd, Draw):
         cpd = cpd.then if evaluate(cpd.condition, {}) else cpd.otherwise
-    family, parameters = FAMILIES[cpd.family], [evaluate(parameter, {}) for parameter in cpd.parameters]
+    family, parameters = (
+        FAMILIES[cpd.family],
+        [evaluate_number(parameter, {}) for parameter in cpd.parameters],
+    )
     if family.rules:
         family.check(*map(float, parameters))
     return family.density(evaluate(reading.value, {}), parameters, effort.exact)
@@ -163,7 +168,7 @@ def summarised(problem: Problem, effort: Effort) -> Cases:
     samples: dict[Draw, list[float]] = {}
     for cpd, value in problem.readings:
         if isinstance(cpd, Draw) and cpd.family == "normal" and type(value) is Const:
-            samples.setdefault(cpd, []).append(float(value.value))
+            samples.setdefault(cpd, []).append(float(value.number))
     for cpd, values in samples.items():
         count, middle = len(values), math.fsum(values) / len(values)
         scatter = math.fsum((value - middle) ** 2 for value in values)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ponder.core.distributions import FAMILIES, Family
-from ponder.core.expressions import Call, Const, Expr, Lookup, Real, conjoin, evaluate
+from ponder.core.expressions import Call, Const, Expr, Lookup, Real, conjoin, evaluate, evaluate_number
 from ponder.core.expressions.algebra import call, is_truth, with_operands
 from ponder.core.expressions.columns import as_column, evaluate_columns
 from ponder.core.expressions.polynomials import linear
@@ -79,9 +79,11 @@ def _resolved(expression: Expr, world: dict[str, Any]) -> Expr:
         case Call("if", (condition, then, otherwise)):
             return _resolved(then if evaluate(condition, world) else otherwise, world)
         case Call("min" | "max" as op, options):
-            return _resolved((min if op == "min" else max)(options, key=lambda o: evaluate(o, world)), world)
+            return _resolved(
+                (min if op == "min" else max)(options, key=lambda o: evaluate_number(o, world)), world
+            )
         case Call("abs", (inner,)):
-            return _resolved(inner if evaluate(inner, world) >= 0 else call("neg", inner), world)
+            return _resolved(inner if evaluate_number(inner, world) >= 0 else call("neg", inner), world)
         case Lookup(subject, keys, options) if (key := evaluate(subject, world)) in keys:
             return _resolved(options[keys.index(key)], world)
     return with_operands(expression, [_resolved(operand, world) for operand in expression.operands])

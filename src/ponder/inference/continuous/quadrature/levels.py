@@ -321,7 +321,9 @@ def _surprises(reading: Reading) -> list[Expr]:
     for draw in draws_of(reading.cpd):
         value = reading.value
         match draw, value:
-            case Draw("normal", (_, Const(sd))), Const(seen) if sd > 0 and isinstance(reading.cpd, Branch):
+            case Draw("normal", (_, Const(number=sd))), Const(number=seen) if sd > 0 and isinstance(
+                reading.cpd, Branch
+            ):
                 value = Const(round(seen / sd) * sd)
         gaps += [call("-", anchor, value) for anchor in _anchors(draw) if names_in(anchor, value)]
     return gaps

@@ -29,8 +29,8 @@ class CompiledPremise:
         self.translator = Translator(network.spec, network.number, circuit)
         self.defined: dict[str, int] = {}
         self._variables = network.spec.by_name
-        for name, value in premise.interventions:
-            circuit.observed[network.number[name]] = self._variables[name].state_index(value)
+        for name, state in premise.interventions:
+            circuit.observed[network.number[name]] = self._variables[name].state_index(state)
             circuit.cut.append(network.number[name])
         self._wide: list[Fold] = []
         for proposition, truth in self._observe([*observations, *premise.findings]):
