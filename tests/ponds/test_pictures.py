@@ -8,7 +8,7 @@ import ponder
 from ponder import ponds
 from ponder.errors import QuestionError
 from ponder.formats import read_bytes
-from ponder.render.ponds.canvas import AXIS, BLUE, GOLD
+from ponder.toolbox.ponds.canvas import AXIS, BLUE, GOLD
 from tests.ponds.rocks import PINWHEEL, SQUARE, TRIANGLE, TWO_SQUARES, T
 
 QUESTION = "P(blue east of gold | blue north of gold)"

@@ -11,12 +11,12 @@ from functools import cached_property
 from numbers import Rational, Real
 from typing import Any
 
+from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question, show, state_label
 from ponder.core.expressions.notation import fraction_text
 from ponder.core.model import Free, Variable
 from ponder.errors import QuestionError
 from ponder.inference.solutions import Solution
-from ponder.render.figures import number_text
 
 
 class Distribution(dict[Any, Any]):

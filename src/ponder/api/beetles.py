@@ -12,9 +12,9 @@ from ponder.core.model import Defined, Draw
 from ponder.errors import QuestionError
 
 if TYPE_CHECKING:
+    from ponder.core.documents.pictures import Picture
     from ponder.core.regions import Region
     from ponder.inference.geometry.symmetry import Symmetries
-    from ponder.render.pictures import Picture
 
 
 class Ponds(Core):

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ponder.api.answers import Answer
 from ponder.core.derivations import METHODS
+from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question
 from ponder.errors import NotApplicable, TooLarge
 from ponder.render.derivations import html
 from ponder.render.derivations.formulas import show_amount
-from ponder.render.figures import number_text
 from ponder.render.terminal import aligned
 from ponder.toolbox.registry import load_methods
 

@@ -14,8 +14,8 @@ from ponder.core.model import Choice, Table
 from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, listing
 
 if TYPE_CHECKING:
+    from ponder.core.documents.pictures import Picture
     from ponder.render.networks import Diagram, Readings, Spread
-    from ponder.render.pictures import Picture
 
 _HISTOGRAM_SAMPLES = 4000
 _MOST_SHOWN_UNASKED = 300

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.analysis import decide, diagnose, likeliest
 from ponder.analysis.learn import parameters as learning
+from ponder.core.documents.blocks import Report
 from ponder.render import reports
-from ponder.render.reports.blocks import Report
 from ponder.render.reports.diagnosis import outline_diagnosis
 from ponder.render.reports.explanation import outline_explanation
 from ponder.render.reports.learning import outline_learning

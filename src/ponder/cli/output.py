@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ponder.render.figures import number_text as number
+from ponder.core.documents.labels import number_text as number
 
 if TYPE_CHECKING:
     from ponder import Distribution

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from ponder.render.pictures import Markup, document, element, shortened, text, text_width
-from ponder.render.reports.blocks import Chart
+from ponder.core.documents.blocks import Chart
+from ponder.core.documents.pictures import Markup, document, element, shortened, text, text_width
 
 _WIDTH, _MARGIN, _FONT, _SMALL_FONT = 680, 28, 12, 10
 _WIDEST_LABEL = 360

@@ -21,8 +21,8 @@ from ponder.cli.options import (
 )
 from ponder.cli.output import say
 from ponder.cli.reports import add_names
-from ponder.render.figures import counted
-from ponder.render.reports.blocks import Grid, figure
+from ponder.core.documents.blocks import Grid, figure
+from ponder.core.documents.labels import counted
 from ponder.render.reports.plain import grid_lines
 
 _MOST_ROWS_ALIGNED = 1000

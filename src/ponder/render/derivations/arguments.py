@@ -7,12 +7,12 @@ from typing import Any
 
 from ponder.core.derivations import Step
 from ponder.core.derivations.formulas import add, apply, divide, use
+from ponder.core.documents.labels import counted
 from ponder.core.expressions import names_in, show
 from ponder.core.model import Spec
 from ponder.inference.relevance import ancestry
 from ponder.render.derivations.formulas import Quotient, shortened, show_claim, spell, vector
 from ponder.render.derivations.words import in_full, named, question_of
-from ponder.render.figures import counted
 from ponder.render.narration import Narration
 from ponder.render.numbers import show_number
 

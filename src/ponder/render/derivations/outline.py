@@ -7,12 +7,12 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ponder.core.derivations import Derivation, Step, outcome_label
+from ponder.core.documents.labels import counted
 from ponder.core.expressions import Expr, show
 from ponder.core.expressions.notation import fraction_text
 from ponder.core.model import Spec
 from ponder.render.derivations import arguments, sums, symmetries
 from ponder.render.derivations.formulas import shortened, show_amount, show_claim, spell
-from ponder.render.figures import counted
 from ponder.render.narration import Grid, Narration
 from ponder.render.numbers import is_shown_exactly, show_decimal, show_number
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from ponder.core.derivations import Step, outcome_label
 from ponder.core.derivations.estimates import NEXT_TO_NOTHING
+from ponder.core.documents.labels import counted
 from ponder.core.expressions import names_in, show, show_name, show_value
 from ponder.core.model import Branch, Defined, Draw, Spec
 from ponder.render.derivations.formulas import Quotient, shortened, show_amount
 from ponder.render.derivations.words import in_full, named, question_of
-from ponder.render.figures import counted
 from ponder.render.narration import Grid, Narration
 from ponder.render.numbers import show_number
 

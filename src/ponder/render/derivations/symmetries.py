@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ponder.core.derivations import Step
+from ponder.core.documents.labels import counted
 from ponder.core.expressions import show_name, show_value
 from ponder.core.model import Spec
 from ponder.errors import listing
 from ponder.render.derivations.formulas import Quotient, shortened
 from ponder.render.derivations.sums import heading, outcome_cell, summed
 from ponder.render.derivations.words import named, question_of
-from ponder.render.figures import counted
 from ponder.render.narration import Grid, Narration
 from ponder.toolbox.automorphisms.maps import Relabelling
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ponder.core.documents.pictures import Markup, element, shortened, text
 from ponder.core.expressions import state_label
 from ponder.core.model import Variable
 from ponder.render.networks import colours
@@ -12,7 +13,6 @@ from ponder.render.networks.cards import HEAD, TITLE_SIZE
 from ponder.render.networks.layout import Size
 from ponder.render.networks.nodes import Board
 from ponder.render.networks.readings import Readings
-from ponder.render.pictures import Markup, element, shortened, text
 
 _CELL = 44
 _AXIS = 22

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ponder.core.documents.pictures import Markup, element, shortened, text, text_width
 from ponder.limits import MAX_BARS
 from ponder.render.networks import colours
 from ponder.render.networks.layout import Size
 from ponder.render.networks.nodes import Card
 from ponder.render.networks.readings import Readings, Spread, percent
-from ponder.render.pictures import Markup, element, shortened, text, text_width
 
 HEAD = 24
 TITLE_SIZE = 12.5

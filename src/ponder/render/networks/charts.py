@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
+from ponder.core.documents.pictures import Picture, document, element, text
 from ponder.core.expressions import state_label
 from ponder.limits import MAX_CHARTS
 from ponder.render.networks import colours
@@ -14,7 +15,6 @@ from ponder.render.networks.layout import Box
 from ponder.render.networks.nodes import Card
 from ponder.render.networks.readings import Readings
 from ponder.render.networks.svg import draw_node
-from ponder.render.pictures import Picture, document, element, text
 
 _WIDTH = 900
 _GAP = 10

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from textwrap import wrap
 from typing import Any
 
+from ponder.core.documents.pictures import Markup, Picture, document, element, text, text_width
 from ponder.render.networks import colours
 from ponder.render.networks.boards import cell_face, draw_board
 from ponder.render.networks.cards import card_size, draw_card, has_histogram, histogram_face
@@ -14,7 +15,6 @@ from ponder.render.networks.layout import Box
 from ponder.render.networks.links import link_path
 from ponder.render.networks.nodes import Board, Node
 from ponder.render.networks.readings import Readings
-from ponder.render.pictures import Markup, Picture, document, element, text, text_width
 
 _NOTE_LINE = 17
 _NOTE_MARGIN = 24

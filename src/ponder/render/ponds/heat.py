@@ -8,8 +8,8 @@ from base64 import b64encode
 
 import numpy as np
 
-from ponder.render.pictures import Markup, element, text
-from ponder.render.ponds.canvas import INK, SHORE, WATER, Canvas
+from ponder.core.documents.pictures import Markup, element, text
+from ponder.toolbox.ponds.canvas import INK, SHORE, WATER, Canvas
 from ponder.toolbox.ponds.partial import answers_at
 from ponder.toolbox.ponds.plane import Plane
 

@@ -18,8 +18,8 @@ from ponder.inference.geometry.atoms import PointTest
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.placements import Setting
 from ponder.render.numbers import show_number
-from ponder.render.ponds.canvas import AXIS, INK, PAPER, SHORE, Canvas
 from ponder.render.ponds.narration import action
+from ponder.toolbox.ponds.canvas import AXIS, INK, PAPER, SHORE, Canvas
 from ponder.toolbox.ponds.symmetry import PointArgument
 from ponder.toolbox.ponds.twins import inland
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ponder.core.documents.pictures import Picture
 from ponder.core.regions import Region, as_region
 from ponder.core.regions.points import as_point
-from ponder.render.pictures import Picture
-from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, frame_around
+from ponder.toolbox.ponds.canvas import Canvas, Frame, beetle_colours, frame_around
 
 
 def draw_rock(

@@ -8,16 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ponder.core.derivations import Step
+from ponder.core.documents.pictures import Markup, Picture, element
 from ponder.core.expressions import Premise, Question, names_in, show_name
 from ponder.core.model import Spec
 from ponder.core.regions import Region
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.geometry.placements import Setting, rocks_in, setting_of
 from ponder.render.numbers import is_shown_exactly, show_number
-from ponder.render.pictures import Markup, Picture, element
-from ponder.render.ponds.canvas import Canvas, Frame, beetle_colours, captioned, frame_around
 from ponder.render.ponds.heat import KEY_HEIGHT, heat_key, paint_heat
 from ponder.render.ponds.marks import MARKS, PondPicture, example, plain
+from ponder.toolbox.ponds.canvas import Canvas, Frame, beetle_colours, captioned, frame_around
 from ponder.toolbox.ponds.partial import chosen_beetle
 from ponder.toolbox.ponds.plane import plane_of
 

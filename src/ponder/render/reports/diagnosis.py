@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ponder.analysis.diagnose import EvidenceAnalysis
 from ponder.analysis.diagnose.information import Measurement
+from ponder.core.documents.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
+from ponder.core.documents.labels import counted
 from ponder.core.expressions import show_name, state_label
 from ponder.errors import listing
-from ponder.render.figures import counted
-from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
 
 _SLIGHT_CONFLICT, _CLEAR_CONFLICT = 0.01, 0.5  # bits: factors of about 1.01 and 1.4
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ponder.analysis.likeliest import RankedAssignment
+from ponder.core.documents.blocks import Block, Grid, Heading, Note, Report, caveats
+from ponder.core.documents.labels import number_text
 from ponder.core.expressions import state_label
 from ponder.formats.datasets.cells import show_states
-from ponder.render.figures import number_text
-from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, caveats
 
 
 def _probability(explanation: RankedAssignment) -> str:

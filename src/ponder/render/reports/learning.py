@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ponder.analysis.learn.parameters import LearningRecord
+from ponder.core.documents.blocks import Block, Grid, Heading, Note, Report, figure
+from ponder.core.documents.labels import counted
 from ponder.core.expressions import show_name
 from ponder.errors import listing
 from ponder.formats.datasets.cells import show_states
-from ponder.render.figures import counted
-from ponder.render.reports.blocks import Block, Grid, Heading, Note, Report, figure
 
 _ROWS_NAMED = 3
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 
+from ponder.core.documents.blocks import Block, Grid, Heading, Report
+from ponder.render.charts import draw_chart
 from ponder.render.page import whole_page
-from ponder.render.reports.blocks import Block, Grid, Heading, Report
-from ponder.render.reports.charts import draw_chart
 
 
 def read_stylesheet() -> str:

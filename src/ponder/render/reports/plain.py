@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 
-from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Report
+from ponder.core.documents.blocks import Bar, Block, Chart, Grid, Heading, Report
 from ponder.render.terminal import printable, width
 
 _LINE = 100

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from ponder.analysis.decide import OptimalPolicy, Stage
+from ponder.core.documents.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
 from ponder.core.expressions import Rational, show_name, show_value, state_label
 from ponder.errors import listing
-from ponder.render.reports.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
 
 _DIGITS = 6
 _MOST_ROWS = 60

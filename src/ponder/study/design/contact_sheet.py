@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ponder.render.pictures import Markup, Picture, document, element, shortened, text
+from ponder.core.documents.pictures import Markup, Picture, document, element, shortened, text
 from ponder.study.design.pictures import embedded
 from ponder.study.design.ponds import CATEGORIES, Pond
 

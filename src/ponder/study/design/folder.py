@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 
 from ponder.api.ponds import region
+from ponder.core.documents.pictures import Picture
 from ponder.errors import DataError, Place, TooLarge
 from ponder.limits import MAX_PONDS
-from ponder.render.pictures import Picture
 from ponder.runtime.atomic import write_atomically
 from ponder.runtime.inputs import note_input
 from ponder.study.design.contact_sheet import contact_sheet

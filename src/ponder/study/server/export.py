@@ -9,9 +9,9 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import NamedTuple
 
+from ponder.core.documents.labels import counted
 from ponder.errors import DataError, Place, listing
 from ponder.formats.spreadsheet import open_sheet, writing_sheet
-from ponder.render.figures import counted
 from ponder.runtime.atomic import write_atomically
 from ponder.runtime.inputs import inspecting_output, keeping_inputs
 from ponder.study.design.folder import DATABASE, note_study

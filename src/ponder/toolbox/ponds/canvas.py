@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.documents.pictures import Markup, Picture, document, element, shortened, text, text_width
 from ponder.core.expressions import Point
 from ponder.core.regions import Region
 from ponder.core.regions.points import as_number
 from ponder.errors import PonderError
 from ponder.inference.geometry.lines import Line
-from ponder.render.pictures import Markup, Picture, document, element, shortened, text, text_width
 
 WATER, ROCK, SHORE, INK, PAPER = "#d5e8f2", "#b3afa6", "#6b675f", "#23272d", "#ffffff"
 BLUE, GOLD, AXIS = "#2563c9", "#e8a80c", "#b3303c"

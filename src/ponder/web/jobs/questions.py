@@ -6,10 +6,10 @@ import heapq
 from typing import Any
 
 from ponder.api.answers import Answer, outcome_label
+from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question
 from ponder.core.expressions.notation import fraction_text
 from ponder.limits import MAX_SHOWN_ROWS
-from ponder.render.figures import number_text
 from ponder.web.jobs.bench import Bench
 
 

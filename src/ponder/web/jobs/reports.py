@@ -6,10 +6,10 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Premise
 from ponder.errors import PonderError, TooLarge
 from ponder.render import reports
-from ponder.render.figures import number_text
 from ponder.render.networks.svg import faces
 from ponder.web.jobs.bench import Bench
 
