@@ -6,6 +6,7 @@ from fractions import Fraction as F
 import pytest
 
 import ponder
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.inference.continuous import block_solver, reduction
 from ponder.inference.continuous.monte_carlo import by_sampling
 from ponder.inference.continuous.quadrature.integrator import by_quadrature
@@ -150,4 +151,4 @@ def test_a_lowered_question_keeps_the_weight_of_its_premise():
     assert joint.table == pytest.approx([1 / 13, 12 / 13])
     assert joint.log_total == pytest.approx(math.log(13 / 16 / math.sqrt(math.tau)))
     assert model.solver.weight(premise).log == pytest.approx(joint.log_total)
-    assert model.solver.weight(model.premise("x = 1/2"), exact=True).fraction == F(13, 16)
+    assert model.solver.weight(model.premise("x = 1/2"), FRACTIONS).fraction == F(13, 16)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ponder.core.numbers.number_types import number_type
 from ponder.inference.discrete.elimination import batches
 from ponder.inference.discrete.factors import NO_CHILD, Factor
 from ponder.inference.discrete.graph import FactorGraph
@@ -30,7 +31,7 @@ class Case:
         if arithmetic == "wide":
             self.scale = TINY
             query = query._replace(factors=[*query.factors, Factor((), np.array(TINY, object))])
-        self.graph, self.query = FactorGraph(sizes, factors, self.exact), query
+        self.graph, self.query = FactorGraph(sizes, factors, number_type(self.exact)), query
 
     def some(self, most):
         return self.rng.permutation(self.count)[: self.rng.integers(most + 1)].tolist()

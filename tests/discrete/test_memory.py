@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import TooLarge
 from ponder.inference.discrete.elimination import planner
 from ponder.inference.discrete.factors import Factor, Query
@@ -48,7 +49,7 @@ def graph(request):
     sizes, factors = grid(6, 6, states=3)
     factors[7].table[0, :2] = factors[30].table[1:, 1] = 0
     tiny = [Factor((9,), np.array([Fraction(n, 10**400) for n in (1, 2, 3)]))]
-    return FactorGraph(sizes, factors + tiny * (request.param == "wide"), exact=False)
+    return FactorGraph(sizes, factors + tiny * (request.param == "wide"))
 
 
 def test_split_joint_and_marginals_equal_the_whole(graph):
@@ -90,7 +91,7 @@ def test_split_samples_follow_the_marginals(graph):
 
 def test_split_fractions_equal_the_whole():
     sizes, factors = grid(4, 4, states=3)
-    graph = FactorGraph(sizes, [f._replace(table=np.ceil(f.table * 5)) for f in factors], exact=True)
+    graph = FactorGraph(sizes, [f._replace(table=np.ceil(f.table * 5)) for f in factors], FRACTIONS)
     whole = graph.marginals(Query({}))
     with splitting(20_000):
         split = graph.marginals(Query({}))
@@ -145,7 +146,7 @@ def test_a_hopeless_question_is_refused_and_names_sampling(count, monkeypatch):
 def test_long_fractions_are_refused_where_floats_are_quick():
     sizes, factors = grid(19, 19)
     with pytest.raises(TooLarge, match="floats are much quicker"):
-        FactorGraph(sizes, factors, exact=True).posterior({}, 0)
+        FactorGraph(sizes, factors, FRACTIONS).posterior({}, 0)
 
 
 def test_an_answer_too_large_to_hold_is_refused():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
 from tests.discrete.graphs import in_floats, random_case
@@ -64,7 +65,9 @@ def test_cells_from_the_least_float_to_the_greatest_agree_with_fractions(compile
     sizes, factors, _ = random_case(seed)
     scales = [2.0 ** rng.choice([-1070, -600, -300, 0, 300, 600, 1020], f.table.shape) for f in factors]
     factors = [Factor(f.scope, np.asarray(f.table * scale)) for f, scale in zip(in_floats(factors), scales)]
-    exact, rounded = (FactorGraph(sizes, factors, exact).marginals(Query({})) for exact in (True, False))
+    exact, rounded = (
+        FactorGraph(sizes, factors, numbers).marginals(Query({})) for numbers in (FRACTIONS, FLOATS)
+    )
     assert rounded.log_total == pytest.approx(exact.log_total, rel=1e-13, abs=1e-12)
     if exact.total:
         assert_allclose(rounded.flat, exact.flat.astype(float), rtol=1e-12, atol=1e-300)
@@ -73,7 +76,7 @@ def test_cells_from_the_least_float_to_the_greatest_agree_with_fractions(compile
 def test_a_long_exact_chain():
     step = np.array([[Fraction(3, 4), Fraction(1, 4)], [Fraction(1, 6), Fraction(5, 6)]])
     factors = [Factor((0,), step[0], 0), *(Factor((v - 1, v), step, v) for v in range(1, 300))]
-    found = FactorGraph([2] * 300, factors).joint(Query({}), [299])
+    found = FactorGraph([2] * 300, factors, FRACTIONS).joint(Query({}), [299])
     assert found.table[0] == Fraction(2, 5) + Fraction(3, 5) * Fraction(7, 12) ** 300
 
 

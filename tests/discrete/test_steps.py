@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ponder.core.numbers.number_types import number_type
 from ponder.inference.discrete.elimination import execution, switch, whole_numbers
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
@@ -49,7 +50,7 @@ def test_middling_steps(kernels, monkeypatch, exact):
     monkeypatch.setattr(whole_numbers, "_UNBROKEN_OPERATIONS", 1000)
     for seed in range(8):
         sizes, factors, rng = dense_case(seed, 4000)
-        check_against_the_whole_table(FactorGraph(sizes, factors, exact), rng)
+        check_against_the_whole_table(FactorGraph(sizes, factors, number_type(exact)), rng)
 
 
 def test_a_grid_is_planned_near_its_best_and_summed_right(compiled):

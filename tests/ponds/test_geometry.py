@@ -7,6 +7,7 @@ import shapely
 
 from ponder.api import ponds
 from ponder.core.expressions.columns import evaluate_columns
+from ponder.core.numbers.number_types import number_type
 from ponder.core.regions import box, circle, polygon, region, split, union
 from ponder.errors import ModelError, QuestionError, TooLarge
 from ponder.formats.shapes import pond_spec
@@ -23,7 +24,7 @@ def atoms(*texts):
 
 
 def joint(blue, gold, *texts, exact=True):
-    return cells({"blue": blue, "gold": gold}, atoms(*texts), exact)
+    return cells({"blue": blue, "gold": gold}, atoms(*texts), number_type(exact))
 
 
 def east_given_north(blue, gold, exact):
@@ -142,8 +143,8 @@ def test_other_atoms_have_no_exact_method(text):
 
 
 def test_too_much_exact_work_is_refused(monkeypatch):
-    few = arithmetic.FRACTIONS._replace(most_pairs=10)
-    monkeypatch.setattr("ponder.inference.geometry.chances.FRACTIONS", few)
+    few = arithmetic.UNROUNDED._replace(most_pairs=10)
+    monkeypatch.setattr("ponder.inference.geometry.chances.UNROUNDED", few)
     with pytest.raises(TooLarge, match="pairs"):
         joint(PINWHEEL, PINWHEEL, EAST, NORTH)
 

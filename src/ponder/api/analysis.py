@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ponder.analysis.learn.settings import DEFAULTS, Settings
 from ponder.api.core import Core
 from ponder.core.expressions import Question, Var
+from ponder.core.numbers.number_types import number_type
 from ponder.errors import TooLarge
 
 if TYPE_CHECKING:
@@ -134,7 +135,7 @@ class Analysis(Core):
         """The policy of maximum expected utility. `learning` narrows `.value_of_information`."""
         from ponder.api.reports import Decision
 
-        return Decision(self.solver, self.premise(given), exact, _listed_if_any(learning))
+        return Decision(self.solver, self.premise(given), number_type(exact), _listed_if_any(learning))
 
     def vary(self, constant: str, values: Iterable[Any], given: Any = None, *, exact: bool = False) -> Sweep:
         """The decision for each value of one of a `.prob` model's constants, as a mapping from the value."""

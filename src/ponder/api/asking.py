@@ -9,6 +9,7 @@ from typing import Any
 from ponder.api.answers import Answer, Distribution, Marginals
 from ponder.api.core import Core
 from ponder.core.expressions import Expr, Question, Var
+from ponder.core.numbers.number_types import number_type
 from ponder.errors import QuestionError
 from ponder.inference.discrete.direct import Direct
 from ponder.inference.solutions import Approximate
@@ -53,7 +54,7 @@ class Asking(Core):
             from ponder.api.sampling import checked_count, checked_seed
 
             samples, seed = None if samples is None else checked_count(samples, 1), checked_seed(seed)
-        solution = self.solver.solve(asked, exact, samples=samples, seed=seed)
+        solution = self.solver.solve(asked, number_type(exact), samples=samples, seed=seed)
         return Answer(asked, solution, partial(self._plain_derivation, asked, solution, exact))
 
     def posterior(
@@ -93,7 +94,7 @@ class Asking(Core):
             if cells is not None:
                 return Marginals({name: Distribution(zip(states, cells)) for name, states in direct.states})
         with spending(memory, scheduler):
-            tables = self.solver.marginals(self.premise(given), exact)
+            tables = self.solver.marginals(self.premise(given), number_type(exact))
         return Marginals(
             {
                 name: Distribution.of(name, table, table.kind, table.interval)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ponder.api.answers import Answer
 from ponder.api.core import Core
+from ponder.core.numbers.number_types import number_type
 from ponder.errors import QuestionError, listing, nearest
 
 if TYPE_CHECKING:
@@ -162,14 +163,20 @@ class Explaining(Core):
             raise QuestionError("on needs a method to go with it", hint="choose cases or sample-partial")
         count = None if samples is None else checked_count(samples, least=1)
         derivation = toolbox.explain(
-            self.solver, question, exact, method, count, checked_seed(seed), tuple(dict.fromkeys(names))
+            self.solver,
+            question,
+            number_type(exact),
+            method,
+            count,
+            checked_seed(seed),
+            tuple(dict.fromkeys(names)),
         )
         return Answer(question, toolbox.solution_of(derivation), partial(Explanation, derivation))
 
     def _plain_derivation(self, question: Question, solution: Solution, exact: bool) -> Explanation:
         from ponder import toolbox
 
-        return Explanation(toolbox.retell(self.solver, question, solution, exact))
+        return Explanation(toolbox.retell(self.solver, question, solution, number_type(exact)))
 
 
 def one_of(name: Any, names: tuple[str, ...], noun: str) -> str:

@@ -56,7 +56,7 @@ class Decision(decide.OptimalPolicy, Shown):
         from ponder.analysis.decide.tree import derive
         from ponder.api import explaining
 
-        return explaining.Explanation(derive(self.solver, self.given, self.agenda, self.exact))
+        return explaining.Explanation(derive(self.solver, self.given, self.agenda, self.numbers))
 
     def __repr__(self) -> str:
         return f"<Decision with expected utility {self.expected_utility}>"

@@ -35,6 +35,7 @@ from ponder.core.model import (
     Variable,
     exactly,
 )
+from ponder.core.numbers.number_types import FRACTIONS
 
 Part = Variable | Potential | Likelihood | Expr
 World = Mapping[str, Any]
@@ -158,7 +159,7 @@ class ConditionedModel:
             case Joint():
                 return cpd.fractions[(cpd.rows == cell).all(axis=1)].sum()
             case NoisyMax():
-                effects, leak = cpd.rows(exact=True)
+                effects, leak = cpd.rows(FRACTIONS)
                 drawn = [leak, *(effect[cause] for effect, cause in zip(effects, cell))]
                 at_most, below = (math.prod(sum(row[cell[-1] + i :]) for row in drawn) for i in (0, 1))
                 return at_most - below

@@ -16,6 +16,7 @@ from ponder.checker.scenes import Component, ConditionedModel, Part, drawn_cpd
 from ponder.core.expressions import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
 from ponder.core.model import Defined, Joint, NoisyMax, Potential, Table, Variable
 from ponder.core.model.contradictions import COMPARISONS
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import QuestionError
 from ponder.limits import MAX_CHECKED_CELLS
 
@@ -120,7 +121,7 @@ class CheckerTables:
 
     def _add_noisy(self, variable: Variable, cpd: NoisyMax) -> None:
         """The strongest effect so far, one cause at a time."""
-        (effects, leak), states = cpd.rows(exact=True), range(len(variable.states))
+        (effects, leak), states = cpd.rows(FRACTIONS), range(len(variable.states))
         so_far = self._fresh(states)
         self.factors.append(CheckerFactor((so_far,), leak))
         for parent, effect in zip(cpd.parents, effects):

@@ -31,7 +31,7 @@ class Solution(NamedTuple):
 
     @classmethod
     def of(cls, number: Fraction | float | Real) -> Solution:
-        fraction = number if isinstance(number, Fraction) else None
+        fraction = None if isinstance(number, (int, float, Real)) else number
         try:
             log = logarithm(number) if number >= 0 else None
         except Undecidable:  # it is too near 0 to tell, and so is 0 as a float

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
+from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.solutions import FactorQuery, Solution, Weight
 
@@ -31,21 +32,25 @@ class Solver:
 
         return HybridSolver(self.spec)
 
-    def solve(self, question: Question, exact: bool = False, **sampling: Any) -> Solution:
+    def solve(self, question: Question, numbers: NumberType = FLOATS, **sampling: Any) -> Solution:
         """`samples` and `seed` matter only to a continuous question that can only be estimated."""
-        return self.backend.solve(question, exact, **({} if self.spec.has_finite_draws else sampling))
+        return self.backend.solve(question, numbers, **({} if self.spec.has_finite_draws else sampling))
 
-    def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
-        return self.backend.marginals(premise, exact)
+    def marginals(self, premise: Premise, numbers: NumberType = FLOATS) -> dict[str, dict[Any, Any]]:
+        return self.backend.marginals(premise, numbers)
 
-    def weight(self, premise: Premise, exact: bool = False) -> Weight:
-        return self.backend.weight(premise, exact)
+    def weight(self, premise: Premise, numbers: NumberType = FLOATS) -> Weight:
+        return self.backend.weight(premise, numbers)
 
     def lower(
-        self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
+        self,
+        premise: Premise,
+        targets: Sequence[Expr] = (),
+        numbers: NumberType = FLOATS,
+        free_choices: bool = False,
     ) -> FactorQuery:
         """The question as a query on a factor graph. With `free_choices`, each option weighs 1."""
-        return self.backend.lower(premise, targets, exact, free_choices)
+        return self.backend.lower(premise, targets, numbers, free_choices)
 
     def refuse(self, premise: Premise) -> NoReturn:  # type: ignore[misc]
         """Raise `ImpossibleEvidence`, with a minimal conflict, for a premise of weight 0."""

@@ -22,6 +22,7 @@ from ponder.core.model import (
     exactly,
 )
 from ponder.core.numbers.decimals import as_weight, holds_reals
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.inference.relevance import Part, scope_of
 
 World = Mapping[str, Any]
@@ -59,7 +60,7 @@ def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction |
         return lambda cell: exactly(cpd.weights[cell]) / total(cell[:-1])
     if isinstance(cpd, NoisyMax):
         is_real = any(map(holds_reals, (cpd.leak, *cpd.effects)))
-        effects, leak = (list(cpd.effects), cpd.leak) if is_real else cpd.rows(exact=True)
+        effects, leak = (list(cpd.effects), cpd.leak) if is_real else cpd.rows(FRACTIONS)
 
         def no_stronger(causes: tuple[int, ...], state: int) -> Any:
             rows = [leak, *(effect[cause] for effect, cause in zip(effects, causes))]

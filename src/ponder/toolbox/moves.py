@@ -28,6 +28,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.model import exactly
 from ponder.core.model.contradictions import never_by_logic, never_by_order
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.reals import total
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, bearing, intervened, known_values, locate
@@ -61,7 +62,7 @@ class Context:
     """One search. `forced` and `on` hold only for a first step whose method the user named."""
 
     solver: Solver
-    exact: bool = False
+    numbers: NumberType = FLOATS
     samples: int | None = None
     seed: Any = None
     forced: bool = False
@@ -71,7 +72,7 @@ class Context:
         self.spec = self.solver.spec
         self.weigher = cache(partial(weigher, self.spec))
         self._localities: dict[Question, Locality] = {}
-        self._solutions: dict[tuple[Question, bool], Solution] = {}
+        self._solutions: dict[tuple[Question, NumberType], Solution] = {}
         self._possible: dict[Premise, bool] = {}
 
     @cached_property
@@ -92,16 +93,18 @@ class Context:
 
     def solve(self, question: Question) -> Solution:
         """In fractions if the search is exact and the answer allows it."""
-        if self.exact:
+        if self.numbers.is_exact:
             with suppress(QuestionError):
-                return self._solve(question, True)
-        return self._solve(question, False)
+                return self._solve(question, self.numbers)
+        return self._solve(question, FLOATS)
 
-    def _solve(self, question: Question, exact: bool) -> Solution:
-        if (question, exact) not in self._solutions:
+    def _solve(self, question: Question, numbers: NumberType) -> Solution:
+        if (question, numbers) not in self._solutions:
             sampling = {"samples": self.samples} if self.samples else {}
-            self._solutions[question, exact] = self.solver.solve(question, exact, seed=self.seed, **sampling)
-        return self._solutions[question, exact]
+            self._solutions[question, numbers] = self.solver.solve(
+                question, numbers, seed=self.seed, **sampling
+            )
+        return self._solutions[question, numbers]
 
     def value(self, question: Question) -> Any:
         return _read(self.solve(question))
@@ -109,11 +112,11 @@ class Context:
     def exactly(self, question: Question) -> Any:
         """None if the answer is not rational."""
         with suppress(QuestionError):
-            return _read(self._solve(question, True))
+            return _read(self._solve(question, FRACTIONS))
         return None
 
     def roughly(self, question: Question) -> Any:
-        return _read(self._solve(question, False))
+        return _read(self._solve(question, FLOATS))
 
     def is_rounded(self, question: Question) -> bool:
         """Whether a weight that bears on the question is irrational."""

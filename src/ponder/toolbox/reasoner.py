@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ponder.core.derivations import SAMPLERS, Derivation, Step
 from ponder.core.expressions import Question, Var, names_in
 from ponder.core.model import Choice, Defined, Joint, Table
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import ancestry, locate, unrelated
 from ponder.inference.solutions import Solution
@@ -32,13 +33,15 @@ _SAME_MEAN = 1e-10
 def explain(
     solver: Solver,
     question: Question,
-    exact: bool = False,
+    numbers: NumberType = FLOATS,
     method: str | None = None,
     samples: int | None = None,
     seed: Any = None,
     on: tuple[str, ...] = (),
 ) -> Derivation:
-    context = Context(solver, exact or _is_small(solver, question), samples, seed)
+    context = Context(
+        solver, FRACTIONS if not numbers.is_exact and _is_small(solver, question) else numbers, samples, seed
+    )
     if method not in SAMPLERS:
         _require_answerable(question, context)
     plan = _forced(method, on, question, context) if method else _chosen(question, context)
@@ -49,16 +52,16 @@ def explain(
                 f"{method} does not apply: the terms of this mean cancel, and lose their digits"
             )
         root = eliminate.record(question, context.solve(question), solver)
-    if exact and method not in SAMPLERS and not _is_rational(root):
+    if numbers.is_exact and method not in SAMPLERS and not _is_rational(root):
         # The solver says why there is no fraction.
-        solver.solve(question, exact=True)
-    return Derivation(root, solver.spec, unrelated(solver.spec, context.locate(question)), exact)
+        solver.solve(question, numbers)
+    return Derivation(root, solver.spec, unrelated(solver.spec, context.locate(question)), numbers.is_exact)
 
 
-def retell(solver: Solver, question: Question, solution: Solution, exact: bool) -> Derivation:
+def retell(solver: Solver, question: Question, solution: Solution, numbers: NumberType) -> Derivation:
     """The derivation of a plain answer, which is one elimination."""
     ignored = unrelated(solver.spec, locate(solver.spec, question))
-    return Derivation(eliminate.record(question, solution, solver), solver.spec, ignored, exact)
+    return Derivation(eliminate.record(question, solution, solver), solver.spec, ignored, numbers.is_exact)
 
 
 def solution_of(derivation: Derivation) -> Solution:
@@ -113,7 +116,7 @@ def _has_lost_digits(root: Step, question: Question, context: Context) -> bool:
     """Steps pass on rounded numbers, whereas the solver keeps the digits of irrational terms that cancel."""
     if question.kind != "expectation" or root.kind != "exact" or _is_rational(root):
         return False
-    if not context.spec.has_finite_draws or not (context.exact or context.is_rounded(question)):
+    if not context.spec.has_finite_draws or not (context.numbers.is_exact or context.is_rounded(question)):
         return False
     return not math.isclose(root.value, context.roughly(question), rel_tol=_SAME_MEAN)
 

@@ -15,6 +15,7 @@ from ponder.analysis.decide.problem import DecisionProblem
 from ponder.core.derivations import write_number
 from ponder.core.expressions import Premise, State, show_name, state_label
 from ponder.core.model import Choice, Variable
+from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import QuestionError, TooLarge
 from ponder.formats.datasets.cells import show_states
 from ponder.inference.discrete.factors import Factor
@@ -66,16 +67,20 @@ class OptimalPolicy:
     """
 
     def __init__(
-        self, solver: Solver, premise: Premise, exact: bool = False, learning: Iterable[str] | None = None
+        self,
+        solver: Solver,
+        premise: Premise,
+        numbers: NumberType = FLOATS,
+        learning: Iterable[str] | None = None,
     ) -> None:
-        self.spec, self.given, self.exact = solver.spec, premise, exact
+        self.spec, self.given, self.numbers = solver.spec, premise, numbers
         self._learning = None if learning is None else [self.spec.variable(name).name for name in learning]
         self.agenda = plan_agenda(solver.spec, premise)
         self.solver = solver
-        self._problem = DecisionProblem(solver, self.agenda, exact)
+        self._problem = DecisionProblem(solver, self.agenda, numbers)
         self._solved = self._problem.solve()
         self.kind = self._problem.kind
-        self.expected_utility: Amount = (Fraction if exact else float)(self._solved.expected_utility)
+        self.expected_utility: Amount = numbers.convert(self._solved.expected_utility)
 
     @cached_property
     def options(self) -> dict[State, Amount | None]:
@@ -138,10 +143,10 @@ class OptimalPolicy:
         if informed is None:
             raise QuestionError(f"{show_name(variable.name)} is settled only after the last choice")
         gain = (
-            DecisionProblem(self.solver, informed, self.exact).solve().expected_utility
+            DecisionProblem(self.solver, informed, self.numbers).solve().expected_utility
             - self.expected_utility
         )
-        if self.exact:
+        if self.numbers.is_exact:
             return gain
         return float(gain) if gain > _ROUNDING * abs(float(self.expected_utility)) else 0.0
 
@@ -171,7 +176,7 @@ class OptimalPolicy:
         stages = [{**s._asdict(), "rows": [_row_json(row) for row in s.rows]} for s in self.stages]
         return {
             "expected_utility": float(self.expected_utility),
-            "fraction": write_number(self.expected_utility) if self.exact else None,
+            "fraction": write_number(self.expected_utility) if self.numbers.is_exact else None,
             "kind": self.kind,
             "given": str(self.given),
             "policy": {stage.choice: _policy_json(stage) for stage in self.stages},

@@ -15,6 +15,7 @@ from ponder.core.expressions import KINDS, TRUE, Expr, Real, Var, names_in, sett
 from ponder.core.model import Defined, UtilityTable, exactly
 from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.decimals import as_weight, holds_reals
+from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.errors import ModelError, NotApplicable, QuestionError
 from ponder.inference.discrete.means import is_affordable
 from ponder.inference.solver import Solver
@@ -28,8 +29,8 @@ _MANY_DIGITS = 10**4  # the expected utility is wanted to more digits than it ta
 class DecisionProblem:
     """An exact problem refuses irrational utilities, unless it may round them to so many `bits`."""
 
-    def __init__(self, solver: Solver, agenda: Agenda, exact: bool, bits: int | None = None) -> None:
-        self.solver, self.agenda, self.exact, self.bits = solver, agenda, exact, bits
+    def __init__(self, solver: Solver, agenda: Agenda, numbers: NumberType, bits: int | None = None) -> None:
+        self.solver, self.agenda, self.numbers, self.bits = solver, agenda, numbers, bits
         self._is_irrational = False
         spec = solver.spec
         self.formulas = formula_terms(spec, agenda.premise)
@@ -41,7 +42,7 @@ class DecisionProblem:
         named = dict.fromkeys([*known, *(name for parents, _ in self.tables for name in parents)])
         defined = [Var(name) for name in named if isinstance(spec[name].cpd, Defined)]
         targets = [*self.formulas, *agenda.rules, *defined]
-        self.lowered = lowered = solver.lower(agenda.premise, targets, exact, free_choices=True)
+        self.lowered = lowered = solver.lower(agenda.premise, targets, numbers, free_choices=True)
         self.kind = max([lowered.kind, *kinds], key=KINDS.index)
         if (
             agenda.premise.findings or agenda.premise.likelihoods or spec.observations
@@ -59,7 +60,7 @@ class DecisionProblem:
     def _average_continuous_terms(self) -> set[str]:
         kinds = set()
         for term in [term for term in self.formulas if not is_finite(term, self.solver.spec)]:
-            averaged = average(term, self.solver, self.agenda, self.exact)
+            averaged = average(term, self.solver, self.agenda, self.numbers)
             if any(value is None for value in averaged.values.flat):
                 raise NotApplicable(f"the expectation of {term} is no fraction", hint="leave out exact")
             self.tables.append((averaged.parents, averaged.values * self.formulas.pop(term)))
@@ -70,9 +71,9 @@ class DecisionProblem:
         return self.lowered.graph.joint(self.lowered.query, ()).log_total == -np.inf
 
     def _numbers(self, values: Any) -> np.ndarray:
-        table = np.asarray(values, dtype=object if self.exact else None)
+        table = np.asarray(values, dtype=object if self.numbers.is_exact else None)
         self._is_irrational |= holds_reals(table)
-        if self.exact:
+        if self.numbers.is_exact:
             cells = [self._fraction(settled(cell)) for cell in table.flat]
             return np.array(cells, dtype=object).reshape(table.shape)
         try:
@@ -116,7 +117,7 @@ class DecisionProblem:
         spec, premise = self.solver.spec, self.agenda.premise
         parts: list[Any] = [*spec.variables, *spec.potentials, *premise.likelihoods]
         is_rounded = any(part.rounded for part in parts)
-        if self.exact or not spec.has_finite_draws or not (self._is_irrational or is_rounded):
+        if self.numbers.is_exact or not spec.has_finite_draws or not (self._is_irrational or is_rounded):
             return solved
         return self._refined(solved, terms)
 
@@ -129,7 +130,7 @@ class DecisionProblem:
             if not is_affordable(self.lowered.graph, self.lowered.query, bits):
                 break
             spec, premise = rounded_to(bits, self.solver.spec, self.agenda.premise)
-            problem = DecisionProblem(Solver(spec), self.agenda._replace(premise=premise), True, bits)
+            problem = DecisionProblem(Solver(spec), self.agenda._replace(premise=premise), FRACTIONS, bits)
             solved, known = problem.induction.solve(terms := list(problem._terms())), bits
         rules = [
             own._replace(utilities=rule.utilities.astype(float), best=rule.best, most=rule.most.astype(float))

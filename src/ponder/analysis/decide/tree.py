@@ -6,7 +6,6 @@ Each step claims `EU(...)`: the expected utility given what is listed, if the re
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 from typing import Any
 
 from ponder.analysis.decide.agenda import Agenda
@@ -28,6 +27,7 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.model import Choice, UtilityFormula, UtilityTable, exactly
+from ponder.core.numbers.number_types import NumberType
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
@@ -39,9 +39,9 @@ _MOST_VALUES_SHOWN = 12
 class _Tree:
     """A branch is None if it may end in something that is not allowed."""
 
-    def __init__(self, solver: Solver, given: Premise, agenda: Agenda, exact: bool) -> None:
+    def __init__(self, solver: Solver, given: Premise, agenda: Agenda, numbers: NumberType) -> None:
         self.solver, self.spec = solver, solver.spec
-        self.given, self.agenda, self.exact = given, agenda, exact
+        self.given, self.agenda, self.numbers = given, agenda, numbers
         seen = {f.name for f in given.findings if isinstance(f, Is) and len(f.states) == 1}
         self.order = [name for name in agenda.known_at(len(agenda.turns)) if name not in seen]
         self.nodes = 0
@@ -62,7 +62,7 @@ class _Tree:
 
     def _solve(self, kind: Any, targets: tuple[Any, ...], history: History) -> Any:
         premise = supposing(self.spec, self.agenda.premise, self.agenda.somehow() | history)
-        solution = self.solver.solve(Question(kind, targets, premise), self.exact)
+        solution = self.solver.solve(Question(kind, targets, premise), self.numbers)
         if solution.kind == "estimate":
             raise NotApplicable("a decision that rests on sampling has no derivation")
         return solution
@@ -101,7 +101,7 @@ class _Tree:
                 payoff = utility.values.item(cell)
                 payoff = (
                     exactly(payoff)
-                    if (self.exact or type(payoff) is Real) and payoff != FORBIDDEN
+                    if (self.numbers.is_exact or type(payoff) is Real) and payoff != FORBIDDEN
                     else payoff
                 )
                 chances[payoff] = chances.get(payoff, 0) + chance
@@ -114,7 +114,7 @@ class _Tree:
             chances = self._solve("distribution", (formula,), history).table
             return [(chance, exactly(value)) for value, chance in chances.items() if chance]
         solution = self._solve("expectation", (formula,), history)
-        return [(1, solution.fraction if self.exact else solution.value)]
+        return [(1, solution.fraction if self.numbers.is_exact else solution.value)]
 
     def _leaf(self, claim: str, history: History) -> Step | None:
         chosen = {intervention.name: intervention.value for intervention in self.agenda.premise.interventions}
@@ -128,7 +128,7 @@ class _Tree:
                 terms += self._outcomes(utility, history)
         if any(payoff == FORBIDDEN for _, payoff in terms):
             return None
-        value = sum((chance * payoff for chance, payoff in terms), Fraction(0) if self.exact else 0.0)
+        value = sum((chance * payoff for chance, payoff in terms), self.numbers.zero)
         return Step("decide.utility", claim, value, shown={"terms": terms})
 
 
@@ -139,7 +139,7 @@ def _too_large() -> TooLarge:
     )
 
 
-def derive(solver: Solver, given: Premise, agenda: Agenda, exact: bool) -> Derivation:
-    root = _Tree(solver, given, agenda, exact).branch({})
+def derive(solver: Solver, given: Premise, agenda: Agenda, numbers: NumberType) -> Derivation:
+    root = _Tree(solver, given, agenda, numbers).branch({})
     assert root is not None, "the decision was solved, so some policy is allowed"
     return Derivation(root, solver.spec)

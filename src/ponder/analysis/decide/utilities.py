@@ -24,6 +24,7 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.model import Choice, Defined, Spec, UtilityFormula
+from ponder.core.numbers.number_types import NumberType
 from ponder.errors import ImpossibleEvidence, TooLarge
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_UTILITY_INTEGRALS
@@ -83,7 +84,7 @@ def supposing(spec: Spec, premise: Premise, states: dict[str, Any]) -> Premise:
     return premise.plus(Premise(findings, (), tuple(Intervention(name, states[name]) for name in chosen)))
 
 
-def average(term: Expr, solver: Solver, agenda: Agenda, exact: bool) -> Averaged:
+def average(term: Expr, solver: Solver, agenda: Agenda, numbers: NumberType) -> Averaged:
     """A continuous term, averaged given all that is known when it can last be affected.
 
     No policy can tell the term from that average, so either has the same expectation under each.
@@ -102,10 +103,10 @@ def average(term: Expr, solver: Solver, agenda: Agenda, exact: bool) -> Averaged
     for states in product(*(spec[name].states for name in parents)):
         premise = supposing(spec, agenda.premise, agenda.somehow() | dict(zip(parents, states)))
         try:
-            solution = solver.solve(Question("expectation", (term,), premise), exact)
+            solution = solver.solve(Question("expectation", (term,), premise), numbers)
         except ImpossibleEvidence:
             values.append(Fraction(0))
         else:
-            values.append(solution.fraction if exact else solution.value)
+            values.append(solution.fraction if numbers.is_exact else solution.value)
             kinds.add(solution.kind)
     return Averaged(parents, np.array(values, dtype=object).reshape(shape), kinds)

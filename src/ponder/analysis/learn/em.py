@@ -73,7 +73,7 @@ class _Expectation:
         factors = list(self.factors)
         for place, table in zip(self.places, tables):
             factors[place] = factors[place]._replace(table=table)
-        graph = FactorGraph(self.sizes, factors, exact=False)
+        graph = FactorGraph(self.sizes, factors)
         batch = graph.batch(
             self.query, self.columns, self.states, counts=True, weights=self.data.weights, plans=self.plans
         )

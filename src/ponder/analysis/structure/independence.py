@@ -27,6 +27,7 @@ from ponder.core.expressions import (
 from ponder.core.expressions.columns import evaluate_columns
 from ponder.core.model import Joint, Spec, exactly
 from ponder.core.model.separation import open_path
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import ImpossibleEvidence, NotApplicable, QuestionError, TooLarge, listing
 from ponder.inference.solver import Solver
 
@@ -157,7 +158,7 @@ def _exact_table(solver: Solver, question: Question) -> Mapping[Any, Fraction] |
     ):
         return None
     try:
-        return solver.solve(question, exact=True).table
+        return solver.solve(question, FRACTIONS).table
     except QuestionError:  # the numbers are not rational
         return None
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ponder.core.numbers.extended import Extended, fits_float, floats, side_by_side
+from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.weights import Log, Weight, is_rational
 from ponder.errors import QuestionError, TooLarge
 from ponder.limits import MAX_EXACT_BITS
@@ -110,13 +111,13 @@ class Family:
         """P(left <= X < right), as `exact_density`, in a family whose tails are not fractions."""
         return None
 
-    def density(self, x: Any, parameters: list[Any], exact: bool) -> Weight:
-        """At one value. A fraction if `exact` and there is one."""
+    def density(self, x: Any, parameters: list[Any], numbers: NumberType) -> Weight:
+        """At one value. A fraction if the `numbers` are exact and there is one."""
         low, high = self.support(*parameters)
         if not low <= x <= high or (self.is_count and x != int(x)):
             return 0
         if (
-            exact
+            numbers.is_exact
             and is_rational(x, *parameters)
             and (found := self.exact_density(x, *parameters)) is not None
         ):
@@ -178,5 +179,5 @@ class OnRegion(Family):
     def log_density(self, points: Any, region: Any) -> Any:
         return np.where(region.contains_many(points), -math.log(region.area), -np.inf)
 
-    def density(self, x: Any, parameters: list[Any], exact: bool) -> Weight:
+    def density(self, x: Any, parameters: list[Any], numbers: NumberType) -> Weight:
         return Fraction(parameters[0].contains(x)) / parameters[0].area

@@ -13,25 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from ponder.core.expressions import Expr, names_in
-from ponder.core.numbers.decimals import as_fractions, holds_reals
+from ponder.core.numbers.decimals import holds_reals
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.runtime.frozen import HoldsArrays, frozen_array
-
-_ROUNDING = 2.3e-16
-
-
-def _normalised(weights: np.ndarray, exact: bool) -> np.ndarray:
-    if not exact and holds_reals(weights):
-        return weights.astype(np.float64)
-    if exact or weights.dtype == object:
-        rows = as_fractions(weights)
-        sums = rows.sum(axis=-1, keepdims=True)
-        rows = rows if all(total == 1 for total in sums.flat) else rows / sums
-        return rows if exact else rows.astype(np.float64)
-    sums = weights.sum(axis=-1, keepdims=True)
-    # A row that misses 1 by rounding alone stays as it is, so saving and loading change no bit.
-    is_off = np.abs(sums - 1) > weights.shape[-1] * _ROUNDING
-    is_ready = weights.dtype == np.float64 and not np.count_nonzero(is_off)
-    return weights if is_ready else weights / np.where(is_off, sums, 1.0)
 
 
 class _HoldsWeights(HoldsArrays):
@@ -43,12 +27,21 @@ class _HoldsWeights(HoldsArrays):
 
 class _Weighted(_HoldsWeights):
     @cached_property
-    def probabilities(self) -> np.ndarray:
-        return frozen_array(_normalised(self.weights, exact=False))
+    def _normalised(self) -> dict[NumberType, np.ndarray]:
+        return {}
 
-    @cached_property
+    def normalised(self, numbers: NumberType) -> np.ndarray:
+        if numbers not in self._normalised:
+            self._normalised[numbers] = frozen_array(numbers.normalised(self.weights))
+        return self._normalised[numbers]
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return self.normalised(FLOATS)
+
+    @property
     def fractions(self) -> np.ndarray:
-        return frozen_array(_normalised(self.weights, exact=True))
+        return self.normalised(FRACTIONS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +68,13 @@ class NoisyMax(HoldsArrays):
         object.__setattr__(self, "effects", tuple(map(frozen_array, self.effects)))
         object.__setattr__(self, "leak", frozen_array(self.leak))
 
-    def rows(self, exact: bool = False) -> tuple[list[np.ndarray], np.ndarray]:
+    def rows(self, numbers: NumberType = FLOATS) -> tuple[list[np.ndarray], np.ndarray]:
         """The effects and the leak, normalised."""
-        return [_normalised(effect, exact) for effect in self.effects], _normalised(self.leak, exact)
+        return list(map(numbers.normalised, self.effects)), numbers.normalised(self.leak)
 
-    def expanded(self, exact: bool = False) -> np.ndarray:
+    def expanded(self, numbers: NumberType = FLOATS) -> np.ndarray:
         """The full conditional table, whose size is exponential in the parents."""
-        effects, table = self.rows(exact)
+        effects, table = self.rows(numbers)
         states = np.arange(len(table))
         for effect in effects:
             so_far = table[..., None, :]

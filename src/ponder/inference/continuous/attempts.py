@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ponder.core.expressions import Question, names_in
+from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.weights import is_rational, log_of
 from ponder.inference.continuous.blind_spots import JUST_MISSED
 from ponder.inference.continuous.intervals import around_mean, around_probability, standard_error
@@ -26,8 +27,8 @@ from ponder.limits import FAINTEST_LOG
 class Attempt:
     """Only an estimate has more than one variant; see `ponder.inference.continuous.monte_carlo`."""
 
-    def __init__(self, reduction: Reduction, exact: bool) -> None:
-        self.reduction, self.exact = reduction, exact
+    def __init__(self, reduction: Reduction, numbers: NumberType) -> None:
+        self.reduction, self.numbers = reduction, numbers
         variants = VARIANTS if reduction.accuracy.kind == "estimate" else 1
         self.solvers = [DiscreteBackend(reduction.spec(variant)) for variant in range(variants)]
 
@@ -51,19 +52,19 @@ class Attempt:
     def logs(self) -> list[float]:
         """The premise's weight in each variant."""
         premise = self.reduction.premise
-        logs = np.array([solver.weight(premise, self.exact).log for solver in self.solvers])
+        logs = np.array([solver.weight(premise, self.numbers).log for solver in self.solvers])
         return (logs + log_of(self.reduction.scale)).tolist()
 
     @property
     def fraction(self) -> Fraction | None:
         """The premise's weight, if it is to be exact."""
-        if not self.exact:
+        if not self.numbers.is_exact:
             return None
         for table in self.reduction.tables:
             if not is_rational(table.scale):
                 raise not_rational(table.block)
         scale: Any = self.reduction.scale
-        total = self.solvers[0].weight(self.reduction.premise, True).fraction or 0
+        total = self.solvers[0].weight(self.reduction.premise, self.numbers).fraction or 0
         return Fraction(total * scale) if is_rational(scale) else None
 
     @property
@@ -82,7 +83,7 @@ class Attempt:
         accuracy = reduction.accuracy_for(names_in(*reduction.targets))
         question = Question(kind, reduction.targets, reduction.premise)
         solvers = self.solvers if accuracy.kind == "estimate" else self.solvers[:1]
-        return [solver.solve(question, self.exact) for solver in solvers], accuracy
+        return [solver.solve(question, self.numbers) for solver in solvers], accuracy
 
 
 def settled(kind: str, solutions: list[Solution], accuracy: Accuracy) -> Solution:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ponder.core.expressions import KINDS, NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
 from ponder.core.model import Choice, Free, Potential, Spec, Variable
+from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Log, fraction_near
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
 from ponder.inference import conflicts
@@ -59,7 +60,7 @@ class ContinuousBackend:
         return None
 
     def _attempt(self, request: ReductionRequest, effort: Effort) -> Attempt:
-        attempt = Attempt(Reduction(self.survey, request, effort, self._values_of), effort.exact)
+        attempt = Attempt(Reduction(self.survey, request, effort, self._values_of), effort.numbers)
         if attempt.reduction.is_ambiguous and attempt.logs[-1] == -math.inf:
             return self._attempt(request._replace(as_densities=True), effort)
         return attempt
@@ -78,12 +79,12 @@ class ContinuousBackend:
         return attempt
 
     def solve(
-        self, question: Question, exact: bool, samples: int | None = None, seed: Any = None
+        self, question: Question, numbers: NumberType, samples: int | None = None, seed: Any = None
     ) -> Solution:
         kind, targets, premise = question
         if kind != "density" and self._is_finite(premise, targets):
-            return self._finite.solve(question, exact)
-        effort = Effort(exact, samples, seed)
+            return self._finite.solve(question, numbers)
+        effort = Effort(numbers, samples, seed)
         if kind == "density":
             return self._density(targets[0], premise, effort)
         if kind == "distribution":
@@ -91,10 +92,10 @@ class ContinuousBackend:
         solution = settled(kind, *self._solutions(question, effort))
         if kind == "probability" and solution.log_value == -math.inf:
             return solution._replace(note=refusals.zero_note(targets[0], self.spec, self.survey.finite))
-        if kind == "probability" and (solution.log_value or 0) < FAINTEST_LOG and not exact:
+        if kind == "probability" and (solution.log_value or 0) < FAINTEST_LOG and not numbers.is_exact:
             # As a finding, the conclusion's smallness goes to the scale, which is a logarithm.
-            both = self.weight(premise.assuming(*conjuncts(targets[0])), exact)
-            return solution._replace(log_value=both.log - self.weight(premise, exact).log)
+            both = self.weight(premise.assuming(*conjuncts(targets[0])), numbers)
+            return solution._replace(log_value=both.log - self.weight(premise, numbers).log)
         return solution
 
     def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Accuracy]:
@@ -107,7 +108,7 @@ class ContinuousBackend:
     def _distribution(self, targets: Sequence[Expr], premise: Premise, effort: Effort) -> Solution:
         def ask(kind: Any, target: Expr) -> float:
             question = Question(kind, (target,), premise)
-            return self._solutions(question, replace(effort, exact=False))[0][0].value or 0.0
+            return self._solutions(question, replace(effort, numbers=FLOATS))[0][0].value or 0.0
 
         spreads = [count_tables.spread(target, self.spec, self.survey.finite) for target in targets]
         if "real" in spreads:
@@ -130,7 +131,7 @@ class ContinuousBackend:
         request = ReductionRequest(self._standing.plus(premise), probe=reading)
         part = self._attempt(request, effort)
         part.check_faults()
-        if effort.exact:
+        if effort.numbers.is_exact:
             if (top := part.fraction) is None or not (bottom := whole.fraction):
                 raise QuestionError(f"the density at {reading} is not rational", hint="leave out exact")
             return Solution.of(top / bottom)
@@ -141,26 +142,26 @@ class ContinuousBackend:
             value, low, high = np.exp([log, above[0] - below[1], above[1] - below[0]]).tolist()
         return Solution(value, log, None, kind, None if kind == "exact" else (low, high))
 
-    def weight(self, premise: Premise, exact: bool) -> Weight:
+    def weight(self, premise: Premise, numbers: NumberType) -> Weight:
         if self._is_finite(premise):
-            return self._finite.weight(premise, exact)
-        attempt = self._sound(premise, Effort(exact))
+            return self._finite.weight(premise, numbers)
+        attempt = self._sound(premise, Effort(numbers))
         return Weight(attempt.logs[0], attempt.fraction)
 
-    def marginals(self, premise: Premise, exact: bool) -> dict[str, dict[Any, Any]]:
+    def marginals(self, premise: Premise, numbers: NumberType) -> dict[str, dict[Any, Any]]:
         """All from one rewriting if that is quick; else by one integration, or a question for each."""
         names = self._listed(premise)
         with suppress(Declined, TooLarge):
-            attempt = self._sound(premise, Effort(exact), kept=names, is_hasty=True)
+            attempt = self._sound(premise, Effort(numbers), kept=names, is_hasty=True)
             reduction = attempt.reduction
             if attempt.logs[0] == -math.inf:
                 self.refuse(premise)
-            tables = attempt.solvers[0].marginals(reduction.premise, exact)
+            tables = attempt.solvers[0].marginals(reduction.premise, numbers)
             return {name: _graded(tables[name], reduction.accuracy_for([name])) for name in names}
         found: dict[str, dict[Any, Any]] = {}
         crowds = crowd_marginals(self.survey, self._standing.plus(premise), names)
         for name in (name for name in names if name not in found):
-            alone = self.solve(Question("distribution", (Var(name),), premise), exact)
+            alone = self.solve(Question("distribution", (Var(name),), premise), numbers)
             table = dict(alone.table or {})
             if alone.kind == "numerical":
                 found |= {other: _graded(chances, accuracy) for other, chances, accuracy in crowds}
@@ -181,21 +182,21 @@ class ContinuousBackend:
         return [name for name in listed if name not in hanging] or listed
 
     def lower(
-        self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool
+        self, premise: Premise, targets: Sequence[Expr], numbers: NumberType, free_choices: bool
     ) -> FactorQuery:
         """Every variable with listed states is numbered, and the graph's total is the premise's weight."""
         for target in targets:
             if count_tables.spread(target, self.spec, self.survey.finite) != "finite":
                 raise count_tables.unlistable(target)
         kept = [variable.name for variable in self.spec.variables if variable.states]
-        reduction = self._sound(premise, Effort(exact), targets=targets, kept=kept).reduction
+        reduction = self._sound(premise, Effort(numbers), targets=targets, kept=kept).reduction
         scale = reduction.scale
         if isinstance(scale, Log):
             scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], FAINTEST_LOG, -FAINTEST_LOG)))
         spec, unit = reduction.spec(), Variable("#scale", (0,), Free(), hidden=True)
         potentials = (*spec.potentials, Potential((unit.name,), np.array([scale], dtype=object)))
         solver = DiscreteBackend(Spec((*spec.variables, unit), potentials))
-        lowered = solver.lower(reduction.premise, reduction.targets, exact, free_choices)
+        lowered = solver.lower(reduction.premise, reduction.targets, numbers, free_choices)
         return lowered._replace(kind=reduction.accuracy.kind)
 
     def _logs(self, premise: Premise) -> list[float]:

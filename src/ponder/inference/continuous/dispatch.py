@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
+from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.inference.solutions import FactorQuery, Solution, Weight
 
 if TYPE_CHECKING:
@@ -32,25 +33,33 @@ class HybridSolver:
         return ContinuousBackend(self.spec)
 
     def solve(
-        self, question: Question, exact: bool = False, samples: int | None = None, seed: Any = None
+        self, question: Question, numbers: NumberType = FLOATS, samples: int | None = None, seed: Any = None
     ) -> Solution:
         plan = self._pond_plan and self._pond_plan(question)
-        odds = plan and plan.chances(exact)
+        odds = plan and plan.chances(numbers)
         if odds and odds[0]:
             solution = Solution.of(odds[0] / (odds[0] + odds[1]))
-            return solution if exact or solution.fraction is None else solution._replace(fraction=None)
-        return self._general.solve(question, exact, samples, seed)
+            return (
+                solution
+                if numbers.is_exact or solution.fraction is None
+                else solution._replace(fraction=None)
+            )
+        return self._general.solve(question, numbers, samples, seed)
 
-    def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
-        return self._general.marginals(premise, exact)
+    def marginals(self, premise: Premise, numbers: NumberType = FLOATS) -> dict[str, dict[Any, Any]]:
+        return self._general.marginals(premise, numbers)
 
-    def weight(self, premise: Premise, exact: bool = False) -> Weight:
-        return self._general.weight(premise, exact)
+    def weight(self, premise: Premise, numbers: NumberType = FLOATS) -> Weight:
+        return self._general.weight(premise, numbers)
 
     def lower(
-        self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
+        self,
+        premise: Premise,
+        targets: Sequence[Expr] = (),
+        numbers: NumberType = FLOATS,
+        free_choices: bool = False,
     ) -> FactorQuery:
-        return self._general.lower(premise, targets, exact, free_choices)
+        return self._general.lower(premise, targets, numbers, free_choices)
 
     def refuse(self, premise: Premise) -> NoReturn:
         self._general.refuse(premise)

@@ -13,6 +13,7 @@ import numpy as np
 from ponder.core.expressions import Const, Expr, Kind, names_in
 from ponder.core.expressions.algebra import is_truth, put
 from ponder.core.model import Branch, Defined, Draw
+from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Weight, plain, quotient
 
 CPD = Draw | Branch | Defined
@@ -147,12 +148,12 @@ def imagined(outputs: tuple[Expr, ...], any_met: bool) -> Iterator[tuple[Any, ..
 
 @dataclass(frozen=True)
 class Effort:
-    """How one question is to be worked. With `exact`, fractions are kept wherever there are any.
+    """How one question is to be worked. With exact `numbers`, fractions are kept wherever there are any.
 
     Unless `samples` are given, an estimate takes up to `persistence` times as many as is usual for its size.
     """
 
-    exact: bool = False
+    numbers: NumberType = FLOATS
     samples: int | None = None
     seed: Any = None
     persistence: int = 1

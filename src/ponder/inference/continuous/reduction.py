@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ponder.core.expressions import KINDS, Expr, Is, Kind, Premise, names_in
 from ponder.core.model import Joint, Spec
+from ponder.core.numbers.number_types import FLOATS
 from ponder.core.numbers.weights import product_of
 from ponder.inference.continuous.block_solver import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, BlockSolver
 from ponder.inference.continuous.blocks import Block, Blocks, ValuesOf
@@ -59,11 +60,11 @@ class Reduction:
         self, survey: Survey, request: ReductionRequest, effort: Effort, values_of: ValuesOf
     ) -> None:
         self._blocks = blocks = _uncrowded(survey, request, effort, values_of)
-        self._exact = effort.exact
+        self._numbers = effort.numbers
         self.targets, scene = tuple(blocks.targets), blocks.scene
         self.is_ambiguous = scene.observed.is_ambiguous
         findings = blocks.findings
-        if survey.choices or effort.exact:
+        if survey.choices or effort.numbers.is_exact:
             # Mentioning the blocks' parents lets the finite solver see an open choice or a rounded
             # distribution.
             parents = {name: None for block in blocks.blocks for name in block.parents}
@@ -71,14 +72,14 @@ class Reduction:
         self.premise = Premise(tuple(findings), scene.likelihoods, scene.interventions)
 
         asked = [*names_in(*self.targets), *request.kept]
-        related = set(map(self._groups.of, asked)) if effort.exact else set()
+        related = set(map(self._groups.of, asked)) if effort.numbers.is_exact else set()
         closed = BlockSolver(effort, CLOSED_FORMS)
         free = BlockSolver(
-            replace(effort, exact=False), WITHOUT_SAMPLING if request.is_hasty else EVERY_METHOD
+            replace(effort, numbers=FLOATS), WITHOUT_SAMPLING if request.is_hasty else EVERY_METHOD
         )
         self.tables = []
         for block in blocks.blocks:
-            rational = effort.exact and (
+            rational = effort.numbers.is_exact and (
                 self._groups.of(block.name) in related or not (request.targets or asked)
             )
             self.tables.append(BlockTable(block, blocks.outer, closed if rational else free, rational))
@@ -86,7 +87,7 @@ class Reduction:
 
     def spec(self, variant: int = 0) -> Spec:
         made = (variable for table in self.tables for variable in table.variables(variant))
-        potentials = (table.potential(variant, self._exact) for table in self.tables)
+        potentials = (table.potential(variant, self._numbers) for table in self.tables)
         return Spec((*made, *self._blocks.outer.values()), (*self._blocks.scene.spec.potentials, *potentials))
 
     @cached_property
@@ -149,7 +150,11 @@ def _uncrowded(survey: Survey, request: ReductionRequest, effort: Effort, values
 def _crowding(block: Block, blocks: Blocks, effort: Effort) -> list[str]:
     has_points = any(draw.family == "point" for _, cpd in block.cpds for draw in draws_of(cpd))
     widest = max(map(len, block.parents.values()), default=0)
-    most = MAX_BLOCK_CASES if effort.exact or has_points else min(max(_FEW_CASES, widest), MAX_BLOCK_CASES)
+    most = (
+        MAX_BLOCK_CASES
+        if effort.numbers.is_exact or has_points
+        else min(max(_FEW_CASES, widest), MAX_BLOCK_CASES)
+    )
     names = block.names if block.cases > most else set()
     if len(block.outputs) > _FEW_OUTPUTS and len(block.cpds) > _FEW_OUTPUTS:
         names = names | block.users

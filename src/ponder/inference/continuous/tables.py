@@ -12,6 +12,7 @@ import numpy as np
 from ponder.core.expressions import KINDS, TRUTHS, Const, Expr, Is, Kind, Lookup, Var, show_name
 from ponder.core.expressions.algebra import call, is_truth
 from ponder.core.model import Defined, Free, Potential, Variable
+from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.weights import (
     Log,
     Weight,
@@ -142,14 +143,14 @@ class BlockTable:
             stride *= len(steps)
         return call("+", *terms)
 
-    def potential(self, variant: int, exact: bool) -> Potential:
+    def potential(self, variant: int, numbers: NumberType) -> Potential:
         cells: Any = [[cell.weight for cell in row] for row in self._cells]
         if self._top is not None:
             logs = (
                 np.array([[_variant(log_of(weight), variant) for weight in row] for row in cells]) - self._top
             )
             cells = np.exp(logs)
-            if exact or (logs[logs > -np.inf] < _SMALLEST_LOG).any():
+            if numbers.is_exact or (logs[logs > -np.inf] < _SMALLEST_LOG).any():
                 cells = np.frompyfunc(_as_fraction, 1, 1)(logs)
         else:
             cells = np.array([list(map(Fraction, row)) for row in cells], dtype=object)

@@ -26,6 +26,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.model import Choice, Defined, Free, Joint, Spec, Table, Variable
 from ponder.core.model.rational_approximations import rounded_to
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.errors import QuestionError, TooLarge, listing
 from ponder.inference import conflicts
 from ponder.inference.discrete import means, readout
@@ -42,32 +43,32 @@ _HUGE_MODEL, _VARIABLES_PER_SET_UP = 1500, 50
 class DiscreteBackend:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self._networks: dict[bool, CompiledModel] = {}
+        self._networks: dict[NumberType, CompiledModel] = {}
         self._network_setting = lru_cache(2)(partial(_network_setting, spec))
         self._lowered_in_parts = 0
 
-    def network(self, exact: bool = False) -> CompiledModel:
-        if exact not in self._networks:
+    def network(self, numbers: NumberType = FLOATS) -> CompiledModel:
+        if numbers not in self._networks:
             with collector_paused():
-                self._networks[exact] = CompiledModel(self.spec, exact)
-        return self._networks[exact]
+                self._networks[numbers] = CompiledModel(self.spec, numbers)
+        return self._networks[numbers]
 
     @cached_property
     def choices(self) -> list[Variable]:
         return [variable for variable in self.spec.variables if isinstance(variable.cpd, Choice)]
 
-    def solve(self, question: Question, exact: bool = False) -> Solution:
+    def solve(self, question: Question, numbers: NumberType = FLOATS) -> Solution:
         kind, targets, premise = question
-        if exact not in self._networks and (part := self._small_part(question)):
-            return part.solve(question, exact)
+        if numbers not in self._networks and (part := self._small_part(question)):
+            return part.solve(question, numbers)
         if kind == "probability" and _is_long_conjunction(targets[0]):
             if self.choices:  # as a finding, the conclusion would make a choice that is open
-                self._assume(premise, targets, exact)
-            both = self.weight(premise.assuming(*conjuncts(targets[0])), exact)
-            whole = self.weight(premise, exact)
-            if not -math.inf < whole.log < _BLURRED_LOG or exact:
+                self._assume(premise, targets, numbers)
+            both = self.weight(premise.assuming(*conjuncts(targets[0])), numbers)
+            whole = self.weight(premise, numbers)
+            if not -math.inf < whole.log < _BLURRED_LOG or numbers.is_exact:
                 return readout.ratio(both, whole) or self.refuse(premise)
-        assumed = self._assume(premise, targets, exact)
+        assumed = self._assume(premise, targets, numbers)
         if kind != "expectation":
             return readout.READERS[kind](assumed, targets) or self.refuse(premise)
         is_rounded = bool(self._irrational(premise, targets))
@@ -77,12 +78,12 @@ class DiscreteBackend:
     def _in_fractions(self, question: Question, bits: int) -> CompiledPremise | None:
         _, targets, premise = question
         part = self._part(self._bearing_on(question))
-        assumed = part._assume(premise, targets, False)
+        assumed = part._assume(premise, targets, FLOATS)
         assumed.summands(targets[0])
         if not means.is_affordable(assumed.graph, assumed.finish(check=False), bits):
             return None
         spec, premise = rounded_to(bits, part.spec, premise)
-        return DiscreteBackend(spec)._assume(premise, targets, True)
+        return DiscreteBackend(spec)._assume(premise, targets, FRACTIONS)
 
     def _bearing_on(self, question: Question) -> set[str]:
         spec = self.spec
@@ -104,19 +105,23 @@ class DiscreteBackend:
             return None
         return self._part(names)
 
-    def weight(self, premise: Premise, exact: bool = False) -> Weight:
-        assumed = self._assume(premise, (), exact)
+    def weight(self, premise: Premise, numbers: NumberType = FLOATS) -> Weight:
+        assumed = self._assume(premise, (), numbers)
         weighed = assumed.graph.joint(assumed.finish(), ())
         return Weight(weighed.log_total, weighed.total)
 
     def lower(
-        self, premise: Premise, targets: Sequence[Expr] = (), exact: bool = False, free_choices: bool = False
+        self,
+        premise: Premise,
+        targets: Sequence[Expr] = (),
+        numbers: NumberType = FLOATS,
+        free_choices: bool = False,
     ) -> FactorQuery:
-        assumed = self._assume(premise, targets, exact, free_choices)
+        assumed = self._assume(premise, targets, numbers, free_choices)
         found = [assumed.target(target) for target in targets]
-        numbers, values = [number for number, _ in found], [values for _, values in found]
+        variables, values = [number for number, _ in found], [values for _, values in found]
         number = ChainMap(assumed.defined, assumed.network.number)
-        return FactorQuery(assumed.graph, assumed.finish(), numbers, values, number)
+        return FactorQuery(assumed.graph, assumed.finish(), variables, values, number)
 
     def refuse(self, premise: Premise) -> NoReturn:
         def possible(part: Premise) -> bool:
@@ -127,28 +132,30 @@ class DiscreteBackend:
 
     def assuming_only(self, premise: Premise) -> CompiledPremise:
         """Without the standing observations, and with every choice free."""
-        return CompiledPremise(self._network_under(premise, False), premise, ())
+        return CompiledPremise(self._network_under(premise, FLOATS), premise, ())
 
-    def marginals(self, premise: Premise, exact: bool = False) -> dict[str, dict[Any, Any]]:
+    def marginals(self, premise: Premise, numbers: NumberType = FLOATS) -> dict[str, dict[Any, Any]]:
         """Every variable's distribution, but for those that hang on a choice which is not yet made."""
         wanted = self._settled(premise)
-        number = self._network_under(premise, exact).number
+        number = self._network_under(premise, numbers).number
         found: dict[str, dict[Any, Any]] = {}
         passes = _passes([v for v in wanted if v.name in number], [v for v in wanted if v.name not in number])
         while passes:
             group = passes.pop()
             try:
-                found.update(self._marginals(group, premise, exact))
+                found.update(self._marginals(group, premise, numbers))
             except TooLarge:
                 if len(group) < 2 or not any(isinstance(variable.cpd, Defined) for variable in group):
                     raise
                 passes += [group[: len(group) // 2], group[len(group) // 2 :]]
         return {variable.name: found[variable.name] for variable in wanted}
 
-    def _marginals(self, group: list[Variable], premise: Premise, exact: bool) -> Iterator[tuple[str, Any]]:
-        assumed = self._assume(premise, [Var(variable.name) for variable in group], exact)
-        numbers = [assumed.numbered(variable.name) for variable in group]
-        result = assumed.graph.marginals(assumed.finish(), numbers)
+    def _marginals(
+        self, group: list[Variable], premise: Premise, numbers: NumberType
+    ) -> Iterator[tuple[str, Any]]:
+        assumed = self._assume(premise, [Var(variable.name) for variable in group], numbers)
+        wanted = [assumed.numbered(variable.name) for variable in group]
+        result = assumed.graph.marginals(assumed.finish(), wanted)
         if result.log_total == -math.inf:
             self.refuse(premise)
         cells = iter(result.flat.tolist())
@@ -158,7 +165,7 @@ class DiscreteBackend:
         listed = [variable for variable in self.spec.visible if variable.states]
         if not self.choices:
             return listed
-        assumed = self._assume(premise, (), False, free_choices=True)
+        assumed = self._assume(premise, (), FLOATS, free_choices=True)
         hanging = {choice.name for choice in self._open_choices(assumed)}
         fixed = {intervention.name for intervention in premise.interventions}
         for variable in self.spec.parents_first:
@@ -168,15 +175,15 @@ class DiscreteBackend:
         return [variable for variable in listed if variable.name not in hanging] or listed
 
     def _assume(
-        self, premise: Premise, targets: Sequence[Expr], exact: bool, free_choices: bool = False
+        self, premise: Premise, targets: Sequence[Expr], numbers: NumberType, free_choices: bool = False
     ) -> CompiledPremise:
-        assumed = CompiledPremise(self._network_under(premise, exact), premise, self.spec.observations)
+        assumed = CompiledPremise(self._network_under(premise, numbers), premise, self.spec.observations)
         open_choices = self._open_choices(assumed) if self.choices and not free_choices else []
         if open_choices:
             relevant = self._relevant(premise, targets)
             _require_made([choice for choice in open_choices if choice.name in relevant])
             assumed.circuit.observed.update((assumed.network.number[c.name], 0) for c in open_choices)
-        if exact and (holder := self._irrational(premise, targets)):
+        if numbers.is_exact and (holder := self._irrational(premise, targets)):
             message = f"the answer is not rational: {holder} holds an irrational number"
             raise QuestionError(message, hint="leave out exact")
         return assumed
@@ -205,9 +212,9 @@ class DiscreteBackend:
     def _open_choices(self, assumed: CompiledPremise) -> list[Variable]:
         return [c for c in self.choices if assumed.network.number[c.name] not in assumed.circuit.observed]
 
-    def _network_under(self, premise: Premise, exact: bool) -> CompiledModel:
+    def _network_under(self, premise: Premise, numbers: NumberType) -> CompiledModel:
         if not premise.interventions:
-            return self.network(exact)
+            return self.network(numbers)
         done = [self.spec[intervention.name] for intervention in premise.interventions]
         for variable in done:
             if isinstance(variable.cpd, (Joint, Free)):
@@ -217,7 +224,7 @@ class DiscreteBackend:
         settings = tuple(
             item for item in premise.interventions if isinstance(self.spec[item.name].cpd, Defined)
         )
-        return self._network_setting(settings, exact) if settings else self.network(exact)
+        return self._network_setting(settings, numbers) if settings else self.network(numbers)
 
 
 def _is_long_conjunction(proposition: Expr) -> bool:
@@ -226,13 +233,15 @@ def _is_long_conjunction(proposition: Expr) -> bool:
     return len(parts) >= _MANY_CONJUNCTS and all(type(part) is Is for part in parts)
 
 
-def _network_setting(spec: Spec, settings: tuple[Intervention, ...], exact: bool) -> CompiledModel:
+def _network_setting(spec: Spec, settings: tuple[Intervention, ...], numbers: NumberType) -> CompiledModel:
     """A definition is written into whatever reads it, so setting one takes a graph of its own."""
     freed = {}
     for name, value in settings:
         states = spec[name].states or (cast(State, value),)  # a finite model has no points
         freed[name] = Variable(name, states, Table((), np.ones(len(states))))
-    return CompiledModel(replace(spec, variables=tuple(freed.get(v.name, v) for v in spec.variables)), exact)
+    return CompiledModel(
+        replace(spec, variables=tuple(freed.get(v.name, v) for v in spec.variables)), numbers
+    )
 
 
 def _passes(drawn: list[Variable], defined: list[Variable]) -> list[list[Variable]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from threading import local
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.numbers.number_types import FLOATS, NumberType, Scalar
 from ponder.inference.discrete.elimination import readers
 from ponder.inference.discrete.elimination.conditioning import ResultReader, answer, with_room
 from ponder.inference.discrete.elimination.conflict_masks import needed_masks
@@ -62,34 +62,33 @@ _this_thread = _Workspace()
 class FactorGraph:
     """Variables with `sizes` states, whose every assignment weighs the product of the `factors`.
 
-    An exact graph answers in fractions. A graph never changes, so threads may share it. Its methods keep to
+    It answers in its `numbers`. A graph never changes, so threads may share it. Its methods keep to
     the memory and use the scheduler of `support.budget`, and raise `TooLarge` before they take on too much.
     """
 
-    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], exact: bool | None = None) -> None:
-        self.sizes, self.factors = tuple(sizes), tuple(factors)
-        self.exact = any(f.table.dtype == object for f in factors) if exact is None else exact
+    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], numbers: NumberType = FLOATS) -> None:
+        self.sizes, self.factors, self.numbers = tuple(sizes), tuple(factors), numbers
 
     @cached_property
     def _model(self) -> Packed:
-        return pack_model(self.sizes, self.factors, self.exact)
+        return pack_model(self.sizes, self.factors, self.numbers)
 
     @cached_property
     def _in_floats(self) -> FactorGraph:
-        return FactorGraph(self.sizes, self.factors, exact=False)
+        return FactorGraph(self.sizes, self.factors)
 
     def _sizes_of(self, query: Query, variables: Sequence[int]) -> list[int]:
         own = len(self.sizes)
         return [self.sizes[v] if v < own else query.sizes[v - own] for v in variables]
 
-    def _zero(self) -> tuple[float, Fraction | None]:
-        return -math.inf, Fraction(0) if self.exact else None
+    def _zero(self) -> tuple[float, Scalar | None]:
+        return -math.inf, self.numbers.zero if self.numbers.is_exact else None
 
     def _quickly(self, query: Integers, cells: Cells, jointly: bool, size: int) -> tuple[Floats, float]:
         """The `size` numbers that `answer_quickly` finds and its result, if it can be tried."""
-        model, (values, exponents, _, _), bounds = self._model
+        model, (values, exponents, _, _, _), bounds = self._model
         is_wide = exponents is not None or cells.exponents is not None
-        if not ready or self.exact or is_wide or size > SURE_CELLS:
+        if not ready or self.numbers.is_exact or is_wide or size > SURE_CELLS:
             return NO_CELLS.values, DECLINED
         memory = current().memory
         room = _this_thread.room if memory is None else _this_thread.room[: RESERVED_CELLS + memory // 8]
@@ -119,9 +118,12 @@ class FactorGraph:
         search = start_search(request, ROOT, KEPT)
         if not search.is_possible:
             log_table = np.full(shape, -math.inf) if logs else None
-            return Weighed(readers.zeros(shape, self.exact), *self._zero(), log_table)
+            return Weighed(self.numbers.zeros(shape), *self._zero(), log_table)
         return answer(
-            search, ResultReader(ROOT, partial(readers.read_joint, shape, logs), readers.merge_joints)
+            search,
+            ResultReader(
+                ROOT, partial(readers.read_joint, shape, logs), partial(readers.merge_joints, self.numbers)
+            ),
         )
 
     def marginals(self, query: Query, wanted: Sequence[int] | None = None) -> FlatMarginals:
@@ -142,7 +144,7 @@ class FactorGraph:
             return FlatMarginals(flat, offsets, log_total)
         search = start_search(request, MARGINALS)
         if not search.is_possible:
-            return FlatMarginals(readers.zeros(offsets[-1], self.exact), offsets, *self._zero())
+            return FlatMarginals(self.numbers.zeros(offsets[-1]), offsets, *self._zero())
         parts = cheaper_parts(search)
         if not parts:
             return _read_marginals(search, offsets)
@@ -161,7 +163,7 @@ class FactorGraph:
     def gradients(self, query: Query) -> Gradients:
         request = pack_query(self._model, query, ())
         unfolding = readers.Unfolding([factor.table for factor in (*self.factors, *query.factors)])
-        cells = readers.zeros(unfolding.size, self.exact)
+        cells = self.numbers.zeros(unfolding.size)
         runner = with_room(start_search(request, ADJOINTS), ADJOINTS, Runner.once)
         log_total, total = runner.total()
         if log_total > -math.inf:
@@ -176,7 +178,7 @@ class FactorGraph:
 
     def heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Best]:
         """As `maximise`, for the `most` heaviest assignments above zero, in order. It works in floats."""
-        return (self._in_floats if self.exact else self)._heaviest(query, over, most)
+        return (self._in_floats if self.numbers.is_exact else self)._heaviest(query, over, most)
 
     def _heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Best]:
         search = start_search(pack_query(self._model, query, over), TRACE, MAXIMISED)
@@ -201,7 +203,7 @@ class FactorGraph:
         """Independent draws from the exact posterior."""
         from ponder.inference.discrete.elimination.samples import draw_forwards, draw_relevant
 
-        if self.exact:
+        if self.numbers.is_exact:
             return self._in_floats.sample(query, count, rng)
         states = np.zeros((len(self.sizes) + len(query.sizes), count), np.int32)
         search = start_search(pack_query(self._model, query, ()), TRACE, singly=True)
@@ -228,7 +230,7 @@ class FactorGraph:
         may share a dictionary of `plans`, whatever their graphs."""
         from ponder.inference.discrete.elimination.batches import EvidenceRows
 
-        if self.exact:
+        if self.numbers.is_exact:
             return self._in_floats.batch(query, columns, rows, targets, counts, weights, plans)
         table = EvidenceRows(self._model, query, [*self.sizes, *query.sizes], columns, rows)
         expected = None
@@ -248,7 +250,12 @@ def _wanted_by(search: TreeSearch) -> list[int]:
 
 def _read_marginals(search: TreeSearch, offsets: list[int]) -> FlatMarginals:
     return answer(
-        search, ResultReader(MARGINALS, partial(readers.read_marginals, offsets), readers.merge_marginals)
+        search,
+        ResultReader(
+            MARGINALS,
+            partial(readers.read_marginals, offsets),
+            partial(readers.merge_marginals, search.request.numbers),
+        ),
     )
 
 

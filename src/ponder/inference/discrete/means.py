@@ -48,11 +48,11 @@ def expectation(
     terms = _weighted(assumed, target)
     if terms is None:
         return None
-    if assumed.network.exact:
+    if (numbers := assumed.network.numbers).is_exact:
         if type(mean := settled(_exact_mean(terms))) is Real:
             message = f"the expectation of {brief(target)} is not rational, as far as can be shown"
             raise QuestionError(message, hint="leave out exact")
-        return Solution.of(Fraction(mean))
+        return Solution.of(numbers.convert(mean))
     is_irrational = any(type(values) is BallColumn or Real in map(type, values) for _, values in terms)
     if is_irrational or is_rounded:
         rough = _rough_mean(terms)
@@ -79,7 +79,7 @@ def _weighted(assumed: CompiledPremise, target: Expr) -> list[Weighted] | None:
     tables: dict[Any, np.ndarray] = {
         (variable,): table for variable, table in zip(single, marginals.tables())
     }
-    tables[()] = np.ones(1, object if assumed.network.exact else float)
+    tables[()] = np.ones(1, assumed.network.numbers.dtype)
     return [
         (tables[scope] if scope in tables else assumed.graph.joint(query, scope).table.ravel(), values)
         for scope, values in terms

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from itertools import product
 from typing import Any
 
@@ -31,8 +30,8 @@ def probability(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution |
         return None
     cells = weighed.table.ravel().tolist()
     value = sum([cell for cell, holds in zip(cells, term.values) if holds])
-    if assumed.network.exact:
-        return Solution.of(Fraction(value))
+    if (numbers := assumed.network.numbers).is_exact:
+        return Solution.of(numbers.convert(value))
     if value > NEAR_UNDERFLOW or not any(term.values):
         return Solution.of(value / sum(cells))
     log_table = assumed.graph.joint(query, term.scope, logs=True).log_table
@@ -75,14 +74,10 @@ def distribution(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution 
     weighed = assumed.graph.joint(assumed.finish(), outcome.scope)
     if weighed.log_total == -math.inf:
         return None
-    table = dict.fromkeys(axes[0] if len(axes) == 1 else product(*axes), _zero(assumed))
+    table = dict.fromkeys(axes[0] if len(axes) == 1 else product(*axes), assumed.network.numbers.zero)
     for value, cell in zip(outcome.values, weighed.table.ravel().tolist()):
         table[value] = table.get(value, 0) + cell
     return Solution(table=table)
-
-
-def _zero(assumed: CompiledPremise) -> Any:
-    return Fraction(0) if assumed.network.exact else 0.0
 
 
 def _tupled(*values: Any) -> tuple[Any, ...]:

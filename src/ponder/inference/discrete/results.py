@@ -8,10 +8,11 @@ graph, else None.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+
+from ponder.core.numbers.number_types import Scalar
 
 
 class Weighed(NamedTuple):
@@ -19,7 +20,7 @@ class Weighed(NamedTuple):
 
     table: np.ndarray
     log_total: float
-    total: Fraction | None = None
+    total: Scalar | None = None
     log_table: np.ndarray | None = None
 
 
@@ -29,7 +30,7 @@ class FlatMarginals(NamedTuple):
     flat: np.ndarray
     offsets: Sequence[int]
     log_total: float
-    total: Fraction | None = None
+    total: Scalar | None = None
 
     def tables(self) -> list[np.ndarray]:
         return [self.flat[start:stop] for start, stop in zip(self.offsets, self.offsets[1:])]
@@ -44,7 +45,7 @@ class Gradients(NamedTuple):
 
     tables: list[np.ndarray]
     log_total: float
-    total: Fraction | None = None
+    total: Scalar | None = None
 
 
 class Best(NamedTuple):
@@ -52,7 +53,7 @@ class Best(NamedTuple):
 
     states: dict[int, int]
     log_weight: float
-    weight: Fraction | None = None
+    weight: Scalar | None = None
 
 
 class Draws(NamedTuple):

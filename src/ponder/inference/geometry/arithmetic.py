@@ -27,7 +27,7 @@ class Precision(NamedTuple):
 
     def edges(self, rock: Region) -> np.ndarray:
         """As `Region.edges`, in this arithmetic."""
-        if self is FLOATS:
+        if self is DOUBLES:
             return rock.edges
         x, y = rock.centre
         rings = (
@@ -37,7 +37,7 @@ class Precision(NamedTuple):
 
     def total(self, terms: np.ndarray) -> Any:
         """A sum taken pairwise, which keeps the errors of floats and the lengths of fractions down."""
-        if self is FLOATS:
+        if self is DOUBLES:
             return float(terms.sum())
         half = len(terms) // 2
         return self.total(terms[:half]) + self.total(terms[half:]) if half > 4 else terms.sum()
@@ -47,6 +47,6 @@ def _as_decimal(number: Rational) -> Decimal:
     return LONG.divide(number.numerator, number.denominator)
 
 
-FLOATS = Precision("floats", float, 2.0**-53, MAX_FLOAT_PAIRS)
+DOUBLES = Precision("floats", float, 2.0**-53, MAX_FLOAT_PAIRS)
 DECIMALS = Precision("long decimals", _as_decimal, 10.0 ** (1 - LONG.prec), MAX_DECIMAL_PAIRS)
-FRACTIONS = Precision("exact fractions", Fraction, 0.0, MAX_FRACTION_PAIRS)
+UNROUNDED = Precision("exact fractions", Fraction, 0.0, MAX_FRACTION_PAIRS)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ponder.core.expressions import Call, Const, Expr, Point, Rational, Real, Var, evaluate, names_in
 from ponder.core.model import exactly
+from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.regions import Region
 from ponder.inference.geometry.lines import Line
 
@@ -32,20 +33,20 @@ class NotLinear(Exception):
     """The atom is of no kind that has an exact method."""
 
 
-def read_atom(atom: Expr, places: Mapping[str, Point], exact: bool = False) -> PointTest | bool:
+def read_atom(atom: Expr, places: Mapping[str, Point], numbers: NumberType = FLOATS) -> PointTest | bool:
     """A test, or the truth that the atom has with probability 1. `places` are those that are known."""
     if all(name in places for name in names_in(atom)):
         return bool(evaluate(atom, places))
     match atom:
         case Call("not", (inner,)):
-            test = read_atom(inner, places, exact)
+            test = read_atom(inner, places, numbers)
             return not test if isinstance(test, bool) else test._replace(holds=not test.holds)
         case Call("inside", (Var(name), Const(Region() as region))):
             return PointTest((name,), region)
         case Call("=" | "!=" as op, (Var() | Const(tuple()) as left, Var() | Const(tuple()) as right)):
             return (left == right) == (op == "=")
         case Call(op, (left, right)) if op in _ORDERS or op in ("=", "!="):
-            form = _form(Call("-", (left, right)), places, exact)
+            form = _form(Call("-", (left, right)), places, numbers)
             constant = form.pop(None, 0)
             weights = {key: weight for key, weight in form.items() if key and weight}
             if not weights:
@@ -62,8 +63,8 @@ def _test(weights: dict[tuple[str, str], Rational], constant: Rational, sign: in
     return PointTest(beetles, *Line(sign * a, sign * b, sign * constant).standard())
 
 
-def _constant(value: Any, exact: bool) -> _Form:
-    if not isinstance(value, (int, Fraction)) and (exact or not isinstance(value, (float, Real))):
+def _constant(value: Any, numbers: NumberType) -> _Form:
+    if not isinstance(value, (int, Fraction)) and (numbers.is_exact or not isinstance(value, (float, Real))):
         raise NotLinear
     return {None: exactly(float(value)) if isinstance(value, (float, Real)) else value}
 
@@ -76,14 +77,14 @@ def _sum(*terms: tuple[Rational, _Form]) -> _Form:
     return total
 
 
-def _form(expression: Expr, places: Mapping[str, Point], exact: bool) -> _Form:
+def _form(expression: Expr, places: Mapping[str, Point], numbers: NumberType) -> _Form:
     if all(name in places for name in names_in(expression)):
-        return _constant(evaluate(expression, places), exact)
+        return _constant(evaluate(expression, places), numbers)
     match expression:
         case Call("x" | "y" as axis, (Var(name),)):
             return {(name, axis): 1}
         case Call("+" | "-" | "neg" | "*" | "/" as op, operands):
-            return _combined(op, [_form(operand, places, exact) for operand in operands])
+            return _combined(op, [_form(operand, places, numbers) for operand in operands])
     raise NotLinear
 
 

@@ -8,9 +8,10 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.core.expressions import Rational
+from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.reals import magnitude
 from ponder.core.regions import Region
-from ponder.inference.geometry.arithmetic import DECIMALS, FLOATS, FRACTIONS, LONG, Precision
+from ponder.inference.geometry.arithmetic import DECIMALS, DOUBLES, LONG, UNROUNDED, Precision
 from ponder.inference.geometry.lines import Line, arrangement
 from ponder.inference.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
 
@@ -26,17 +27,17 @@ _STRETCHES = Fraction(10, 7), Fraction(13, 11)
 Chances = dict[tuple[bool, ...], Any]
 
 
-def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], exact: bool) -> Chances:
+def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], numbers: NumberType) -> Chances:
     """The positive chances, by side of each line. Two rocks mean the step between two beetles."""
     if not lines:
-        return {(): FRACTIONS.number(1) if exact else 1.0}
+        return {(): numbers.one}
     for index, line in enumerate(lines):
         side = _sure_side(rocks, line)
         if side is not None:
-            rest = side_chances(rocks, lines[:index] + lines[index + 1 :], exact)
+            rest = side_chances(rocks, lines[:index] + lines[index + 1 :], numbers)
             return {(*sides[:index], side, *sides[index:]): chance for sides, chance in rest.items()}
-    if not exact:
-        floats, error = _cell_chances(rocks, lines, FLOATS)
+    if not numbers.is_exact:
+        floats, error = _cell_chances(rocks, lines, DOUBLES)
         if _within(RELATIVE_ERROR, floats, error):
             return floats
         if sum(rock.corners for rock in rocks) > _FEW_CORNERS * len(rocks):
@@ -46,8 +47,12 @@ def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], exact: bool) 
                 decimals, error = _cell_chances(rocks, lines, DECIMALS)
             if _within(RELATIVE_ERROR, floats := {sides: float(p) for sides, p in decimals.items()}, error):
                 return floats
-    fractions, _ = _cell_chances(rocks, lines, FRACTIONS)
-    return {sides: chance if exact else _as_float(chance) for sides, chance in fractions.items() if chance}
+    fractions, _ = _cell_chances(rocks, lines, UNROUNDED)
+    return {
+        sides: chance if numbers.is_exact else _as_float(chance)
+        for sides, chance in fractions.items()
+        if chance
+    }
 
 
 def _as_float(chance: Any) -> Any:
@@ -74,7 +79,7 @@ def _repeats(rocks: Sequence[Region], lines: tuple[Line, ...], floats: Chances) 
     """The estimate of the error is often far too high. Stretching the plane changes no chance, but rounds
     every number differently, and so shows what the error really is."""
     for stretch in _STRETCHES:
-        again, _ = _cell_chances(rocks, lines, FLOATS, stretch)
+        again, _ = _cell_chances(rocks, lines, DOUBLES, stretch)
         if not _within(RELATIVE_ERROR / 10, floats, max(abs(again[key] - floats[key]) for key in floats)):
             return False
     return True

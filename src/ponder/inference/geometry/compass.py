@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.numbers.number_types import number_type
 from ponder.core.regions import Region, as_region
 from ponder.core.regions.points import as_point
 from ponder.errors import ModelError, QuestionError
@@ -49,11 +50,12 @@ def answer(
     """P(blue lies in the direction `conclusion` from gold | it lies in the direction `premise`)."""
     (asked, asked_side), (given, given_side) = _line(conclusion).standard(), _line(premise).standard()
     lines = tuple(dict.fromkeys((asked, given)))
-    chances = side_chances([as_region(rock)] * 2, lines, exact)
+    numbers = number_type(exact)
+    chances = side_chances([as_region(rock)] * 2, lines, numbers)
     both = sum(
         chance for sides, chance in chances.items() if (sides[0], sides[-1]) == (asked_side, given_side)
     )
-    return Fraction(2 * both) if exact else float(2 * both)
+    return numbers.convert(2 * both)
 
 
 def quadrant_areas(

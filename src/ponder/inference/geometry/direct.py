@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ponder.core.expressions import Question, conjuncts, evaluate, names_in
 from ponder.core.model import Draw, Spec
+from ponder.core.numbers.number_types import NumberType
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.placements import Setting, setting_of
 
@@ -14,10 +15,10 @@ from ponder.inference.geometry.placements import Setting, setting_of
 class DirectQuery(NamedTuple):
     setting: Setting
 
-    def chances(self, exact: bool) -> tuple[Any, Any] | None:
+    def chances(self, numbers: NumberType) -> tuple[Any, Any] | None:
         """The odds for and against the conclusion, given the premise; None if there is no exact method."""
         try:
-            return self.setting.chances(exact)
+            return self.setting.chances(numbers)
         except NotApplicable:
             return None
 

@@ -10,6 +10,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from ponder.core.expressions import Expr, Point
+from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.regions import Region, split
 from ponder.errors import TooLarge
 from ponder.inference.geometry.atoms import NotLinear, PointTest, read_atom
@@ -41,27 +42,28 @@ class _Plan(NamedTuple):
 
 
 def cells(
-    regions: Mapping[str, Region | Point], atoms: Sequence[Expr], exact: bool = False
+    regions: Mapping[str, Region | Point], atoms: Sequence[Expr], numbers: NumberType = FLOATS
 ) -> dict[tuple[bool, ...], Any] | None:
     """The chance of each combination of the atoms' truths, or None where there is no exact method.
 
     Beetles are independent, and uniform on their regions or at known places. Combinations that cannot occur
-    are left out; the others are fractions if `exact`, else floats with a relative error below 1e-9.
+    are left out; the others are fractions if the `numbers` are exact, else floats with a relative error below
+    1e-9.
     """
     rocks = {name: rock for name, rock in regions.items() if isinstance(rock, Region)}
     places = tuple((name, place) for name, place in regions.items() if not isinstance(place, Region))
-    plan = _plan(tuple(atoms), places, exact)
+    plan = _plan(tuple(atoms), places, numbers)
     if plan is None or not all(name in rocks for group in plan.groups for name in group.beetles):
         return None
-    joint: dict[tuple[bool, ...], Any] = {(): Fraction(1) if exact else 1.0}
+    joint: dict[tuple[bool, ...], Any] = {(): numbers.one}
     try:
         for group in plan.groups:
-            found = list(_group_chances(group, [rocks[name] for name in group.beetles], exact))
+            found = list(_group_chances(group, [rocks[name] for name in group.beetles], numbers))
             joint = {
                 old + new: _times(before, chance) for old, before in joint.items() for new, chance in found
             }
     except TooLarge:
-        if exact:
+        if numbers.is_exact:
             raise
         return None
     return {
@@ -77,9 +79,11 @@ def _times(one: Any, other: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _plan(atoms: tuple[Expr, ...], places: tuple[tuple[str, Point], ...], exact: bool) -> _Plan | None:
+def _plan(
+    atoms: tuple[Expr, ...], places: tuple[tuple[str, Point], ...], numbers: NumberType
+) -> _Plan | None:
     try:
-        tests = [read_atom(atom, dict(places), exact) for atom in atoms]
+        tests = [read_atom(atom, dict(places), numbers) for atom in atoms]
     except NotLinear:
         return None
     against: dict[tuple[str, ...], dict[Line | Region, None]] = {}
@@ -114,14 +118,16 @@ def _plan(atoms: tuple[Expr, ...], places: tuple[tuple[str, Point], ...], exact:
     )
 
 
-def _group_chances(group: _Group, rocks: list[Region], exact: bool) -> Iterator[tuple[tuple[bool, ...], Any]]:
+def _group_chances(
+    group: _Group, rocks: list[Region], numbers: NumberType
+) -> Iterator[tuple[tuple[bool, ...], Any]]:
     if not any(group.cutters):
-        yield from side_chances(rocks, group.lines, exact).items()
+        yield from side_chances(rocks, group.lines, numbers).items()
         return
     for chosen in product(*(pieces(rock, cutters).items() for rock, cutters in zip(rocks, group.cutters))):
         truths, parts = zip(*chosen)
         share = prod(Fraction(part.area, rock.area) for part, rock in zip(parts, rocks))
-        for sides, chance in side_chances(parts, group.lines, exact).items():
+        for sides, chance in side_chances(parts, group.lines, numbers).items():
             yield sum(truths, ()) + sides, _times(share, chance)
 
 

@@ -26,6 +26,7 @@ from ponder.core.expressions import (
     rewrite,
 )
 from ponder.core.model import CPD, Branch, Defined, Draw, Spec
+from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.core.regions import Region, union
 from ponder.core.regions.points import as_point
 from ponder.errors import NotApplicable
@@ -85,7 +86,7 @@ class Setting:
         tests = {}
         for atom in atoms_in(*propositions):
             try:
-                tests[atom] = read_atom(atom, self.places, exact=True)
+                tests[atom] = read_atom(atom, self.places, FRACTIONS)
             except NotLinear:
                 raise NotApplicable(f"{atom} is neither a direction nor a region") from None
         for proposition in propositions:
@@ -115,9 +116,9 @@ class Setting:
             raise NotApplicable(f"the premise leaves no rock for {name}")
         return self.homes[name] if len(kept) == len(parts) else kept[0] if len(kept) == 1 else union(*kept)
 
-    def chances(self, exact: bool, rocks: Mapping[str, Region] | None = None) -> tuple[Any, Any]:
+    def chances(self, numbers: NumberType, rocks: Mapping[str, Region] | None = None) -> tuple[Any, Any]:
         """P(premise and conclusion) and P(premise and not conclusion), with the beetles on `rocks`."""
-        found = cells({**(rocks or self.rocks), **self.places}, list(self.tests), exact)
+        found = cells({**(rocks or self.rocks), **self.places}, list(self.tests), numbers)
         if found is None:
             raise NotApplicable("only directions between two beetles, and regions, can be worked out exactly")
         sums: dict[bool | None, Any] = {True: 0, False: 0, None: 0}

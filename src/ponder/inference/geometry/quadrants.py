@@ -13,7 +13,7 @@ import numpy as np
 
 from ponder.core.regions import Region
 from ponder.errors import TooLarge
-from ponder.inference.geometry.arithmetic import FLOATS, Precision
+from ponder.inference.geometry.arithmetic import DOUBLES, Precision
 from ponder.inference.geometry.kernels import Spans, add_all_pairs, add_quadrant_areas
 from ponder.inference.geometry.lines import Line
 from ponder.runtime.jit import compiled, fastest
@@ -63,7 +63,7 @@ def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Precis
     areas = np.zeros((1, 2, 2), dtype=edges.dtype)
     add = (
         fastest(add_quadrant_areas, rock.corners * SECONDS_A_STRIP)
-        if arithmetic is FLOATS
+        if arithmetic is DOUBLES
         else add_quadrant_areas
     )
     add(edges, place, areas)
@@ -112,7 +112,7 @@ def _agreement(
 ) -> tuple[Any, float]:
     """The mean of sign(u)·sign(v), Kendall's tau on one rock: Σ Σ Δy Δx ∫∫|u||v| over both areas."""
     # Floats are brought to about 1 by a power of two, so that nothing is rounded and nothing overflows.
-    x_unit, y_unit = (2.0 ** -math.frexp(reach)[1] if arithmetic is FLOATS else 1 for reach in reaches)
+    x_unit, y_unit = (2.0 ** -math.frexp(reach)[1] if arithmetic is DOUBLES else 1 for reach in reaches)
     edges = figure.edges if figure is ground else np.concatenate([figure.edges, ground.edges], axis=2)
     x, y = edges[0] * x_unit, edges[1] * y_unit
     run, rise = x[1] - x[0], y[1] - y[0]
@@ -150,7 +150,7 @@ def _pair_sums(
             hint="simplify the outline" if arithmetic.rounding else "without exact, the error is below 1e-9",
         )
     seconds = count * _SECONDS_AN_EDGE + pairs * _SECONDS_A_PAIR
-    add = fastest(add_all_pairs, seconds) if arithmetic is FLOATS else add_all_pairs
+    add = fastest(add_all_pairs, seconds) if arithmetic is DOUBLES else add_all_pairs
     totals = np.zeros(count, dtype=x.dtype)
     add(along_x, along_y, along_y.stop[along_x.rank], np.zeros((count + 1, 8), dtype=x.dtype), totals)
     return totals
@@ -182,5 +182,5 @@ def warm_up() -> None:
     for function in (add_all_pairs, add_quadrant_areas):
         compiled(function)
     square, east, north = box((0, 0), (1, 1)), Line(1, 0, 0), Line(0, 1, 0)
-    step_quadrants(square, square, east, north, FLOATS)
-    beetle_quadrants(square, east, north, FLOATS)
+    step_quadrants(square, square, east, north, DOUBLES)
+    beetle_quadrants(square, east, north, DOUBLES)

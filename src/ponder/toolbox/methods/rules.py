@@ -49,7 +49,7 @@ def _is_denial(proposition: Expr) -> bool:
 
 
 def _may_subtract(goal: Question, context: Context) -> bool:
-    if context.exact and context.spec.is_finite and not context.is_rounded(goal):
+    if context.numbers.is_exact and context.spec.is_finite and not context.is_rounded(goal):
         return True
     value = context.value(goal)
     return isinstance(value, Fraction) or abs(value) > _SMALLEST_ROUNDED_DIFFERENCE

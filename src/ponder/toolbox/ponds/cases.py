@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ponder.core.derivations import write_number
 from ponder.core.derivations.formulas import add, const, multiply, use
 from ponder.core.expressions import Call, Const, Question, Var
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.regions import Region, box
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.lines import Line, cut
@@ -71,7 +72,7 @@ def _weighed(setting: Setting, pieces: dict[str, list[Region]]) -> list[Case]:
             (Fraction(piece.area, setting.rocks[name].area) for name, piece in placed.items()),
             start=Fraction(1),
         )
-        fit = Fraction(sum(setting.chances(True, setting.rocks | placed)))
+        fit = Fraction(sum(setting.chances(FRACTIONS, setting.rocks | placed)))
         cases.append(Case(placed, share, fit, share * fit))
     total = sum(case.weight for case in cases)
     return [case._replace(weight=case.weight / total) for case in cases]

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from ponder.core.derivations import Step
 from ponder.core.expressions import Question
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.placements import setting_of
 from ponder.toolbox.methods import eliminate
@@ -22,10 +23,10 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         # One step would hide an integral for each discrete case, so a longer argument is worth reading.
         yield from (move._replace(effort=_CASES * move.effort) for move in eliminate.propose(goal, context))
         return
-    rough = setting.chances(exact=False)
+    rough = setting.chances(FLOATS)
 
     def integrate() -> Step:
-        supporting, refuting = setting.chances(exact=True) if context.exact else rough
+        supporting, refuting = setting.chances(FRACTIONS) if context.numbers.is_exact else rough
         premise = supporting + refuting
         return Step(
             "eliminate.integral", goal, supporting / premise, shown={"chances": (supporting, premise)}
@@ -35,7 +36,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 
 
 def propose_settled(goal: Question, context: Context) -> Iterator[Move]:
-    supporting, refuting = setting_of(goal, context.spec).chances(exact=False)
+    supporting, refuting = setting_of(goal, context.spec).chances(FLOATS)
     if supporting and refuting:
         raise NotApplicable("the premise leaves the conclusion in doubt")
     yield Move("rules.settled", 0.5, work=lambda: Step("rules.settled", goal, Fraction(not refuting)))

@@ -11,6 +11,7 @@ from ponder.core.derivations import Step
 from ponder.core.derivations.estimates import tally
 from ponder.core.expressions import Question, names_in
 from ponder.core.expressions.columns import evaluate_columns
+from ponder.core.numbers.number_types import FLOATS
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.geometry.chances import from_quadrants
 from ponder.inference.geometry.compass import quadrant_areas
@@ -85,7 +86,7 @@ def chosen_beetle(plane: Plane, on: Sequence[str] = ()) -> str:
 def draw_given_premise(plane: Plane, drawn: str, count: int, rng: np.random.Generator) -> np.ndarray:
     """Both beetles are drawn until the premise holds, and one is kept."""
     setting = plane.setting
-    chance = float(sum(setting.chances(exact=False)))
+    chance = float(sum(setting.chances(FLOATS)))
     if count > chance * MAX_POINT_DRAWS:
         raise NotApplicable(f"the premise holds too rarely ({chance:.2g}) for {count:,} samples")
     if count * max(rock.corners for rock in setting.rocks.values()) > MAX_STRIPS:

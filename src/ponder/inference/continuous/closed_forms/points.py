@@ -29,7 +29,7 @@ def by_geometry(problem: Problem, effort: Effort) -> Solved:
     from ponder.inference.geometry.placements import atoms_in
 
     atoms = list(dict.fromkeys(atoms_in(*problem.asked())))
-    chances = cells(regions, atoms, effort.exact)
+    chances = cells(regions, atoms, effort.numbers)
     if chances is None:
         raise Declined
     moment = call("+", *problem.moments)

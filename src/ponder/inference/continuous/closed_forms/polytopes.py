@@ -32,7 +32,7 @@ Fork = list[tuple[Expr, list[Polynomial]]]  # what an operation comes to where s
 
 
 def by_polytopes(problem: Problem, effort: Effort) -> Solved:
-    budget = StepBudget(MAX_EXACT_POLYTOPE_STEPS if effort.exact else MAX_POLYTOPE_STEPS)
+    budget = StepBudget(MAX_EXACT_POLYTOPE_STEPS if effort.numbers.is_exact else MAX_POLYTOPE_STEPS)
     floats = {
         p for p in parts_of(*problem.expressions()) if type(p) is Const and type(p.value) in (float, Real)
     }

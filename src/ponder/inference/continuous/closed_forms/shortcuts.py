@@ -12,6 +12,7 @@ from ponder.core.expressions import Call, Const, Expr, Is, Var, evaluate, evalua
 from ponder.core.expressions.algebra import ONE, ZERO, Formula, call, in_powers, parts_of, summands
 from ponder.core.expressions.polynomials import linear, shares_of
 from ponder.core.model import Draw
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.numbers.weights import Log, Weight, is_rational, quotient
 from ponder.inference.continuous.problems import (
     CPD,
@@ -71,7 +72,10 @@ def listed(problem: Problem, effort: Effort) -> Cases:
     counts = {
         name: cpd for name, cpd in problem.cpds if isinstance(cpd, Draw) and FAMILIES[cpd.family].is_count
     }
-    if not effort.exact or not 1 < len(problem.cpds) + len(problem.readings) <= _MOST_LISTED_VARIABLES:
+    if (
+        not effort.numbers.is_exact
+        or not 1 < len(problem.cpds) + len(problem.readings) <= _MOST_LISTED_VARIABLES
+    ):
         raise Declined
     for condition in problem.conditions:
         match condition:
@@ -87,7 +91,7 @@ def listed(problem: Problem, effort: Effort) -> Cases:
             if counts[name].family == "poisson" and rate and most <= _MOST_LISTED:
                 rest = problem._replace(cpds=tuple(entry for entry in problem.cpds if entry[0] != name))
                 return [
-                    (rest.given({name: Const(k)}), FAMILIES["poisson"].density(k, rate, True))
+                    (rest.given({name: Const(k)}), FAMILIES["poisson"].density(k, rate, FRACTIONS))
                     for k in range(int(most) + 1)
                 ]
     raise Declined
@@ -136,7 +140,7 @@ def updated(problem: Problem, effort: Effort) -> Cases:
             for side, first in enumerate(prior[1])
         ]
         middle = family.mean(*(Fraction(p) if is_rational(p) else p for p in posterior))
-        weight = quotient(*(family.density(middle, shape, effort.exact) for shape in (prior[1], posterior)))
+        weight = quotient(*(family.density(middle, shape, effort.numbers) for shape in (prior[1], posterior)))
         for reading in gains:
             fixed = Problem(readings=(reading,)).given({name: Const(middle)}).readings[0]
             likelihood = fixed_density(fixed, effort)
@@ -160,7 +164,7 @@ def fixed_density(reading: Reading, effort: Effort) -> Weight:
     )
     if family.rules:
         family.check(*map(float, parameters))
-    return family.density(evaluate(reading.value, {}), parameters, effort.exact)
+    return family.density(evaluate(reading.value, {}), parameters, effort.numbers)
 
 
 def summarised(problem: Problem, effort: Effort) -> Cases:

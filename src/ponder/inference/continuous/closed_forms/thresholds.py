@@ -16,6 +16,7 @@ from ponder.core.expressions.algebra import call, is_truth, with_operands
 from ponder.core.expressions.columns import as_column, evaluate_columns
 from ponder.core.expressions.polynomials import linear
 from ponder.core.model import Draw, exactly
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.weights import Log, Weight, is_rational, log_of, plain, quotient
 from ponder.inference.continuous.crossings import Unsolved, breaks, is_stepwise
 from ponder.inference.continuous.problems import (
@@ -47,7 +48,7 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
         cuts = [evaluate(place, {}) for place in breaks(problem.asked(), name)]
     except Unsolved:
         raise Declined from None
-    line = _Line(family, parameters, cuts, effort.exact)
+    line = _Line(family, parameters, cuts, effort.numbers)
     points = line.points()
     columns = {
         name: as_column(points if family.is_count or len(points) < _MANY_PIECES else list(map(float, points)))
@@ -96,8 +97,8 @@ def _exact(number: Any) -> Any:
 class _Line:
     """A distribution's support in pieces, each from one edge up to, but not including, the next."""
 
-    def __init__(self, family: Family, parameters: list[Any], cuts: list[Any], exact: bool) -> None:
-        self.family, self.exact = family, exact or family.name == "uniform"
+    def __init__(self, family: Family, parameters: list[Any], cuts: list[Any], numbers: NumberType) -> None:
+        self.family, self.numbers = family, FRACTIONS if family.name == "uniform" else numbers
         self.parameters = [Fraction(p) if is_rational(p) else p for p in parameters]
         low, high = family.support(*parameters)
         cuts = [cut for cut in cuts if abs(cut) < math.inf]
@@ -120,7 +121,7 @@ class _Line:
         if not inner:
             return [1]
         known: list[Weight | None] = [None] * (len(inner) + 1)
-        if self.exact and is_rational(*inner, *self.parameters):
+        if self.numbers.is_exact and is_rational(*inner, *self.parameters):
             below: list[Any] = [self.family.exact_below(edge, *self.parameters) for edge in inner]
             if None not in below:
                 return [right - left for left, right in pairwise([0, *below, 1])]
@@ -135,7 +136,7 @@ class _Line:
         left, right = self.edges[piece : piece + 2]
         if self.family.is_count or not right - left < _SLIVER * min(abs(left), abs(right)):
             return 0
-        ends = [self.family.density(end, self.parameters, False) for end in (left, right)]
+        ends = [self.family.density(end, self.parameters, FLOATS) for end in (left, right)]
         is_level = abs(log_of(ends[0]) - log_of(ends[1])) < _LEVEL
         return (ends[0] + ends[1]) * (exactly(right - left) / 2) if is_level else 0
 
@@ -156,4 +157,6 @@ class _Line:
 
     def _pull(self, edge: Any, mass: Weight) -> Any:
         lever = self.family.lever(edge, *self.parameters) if abs(edge) < math.inf else 0
-        return lever and lever * plain(quotient(self.family.density(edge, self.parameters, self.exact), mass))
+        return lever and lever * plain(
+            quotient(self.family.density(edge, self.parameters, self.numbers), mass)
+        )

@@ -14,7 +14,7 @@ from ponder.errors import QuestionError
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.expressions import Translator
 from ponder.inference.discrete.compiler.folds import Fold
-from ponder.inference.discrete.compiler.network import CompiledModel, numbers
+from ponder.inference.discrete.compiler.network import CompiledModel
 from ponder.inference.discrete.compiler.terms import Term, constant
 from ponder.inference.discrete.factors import Factor, Query
 
@@ -40,7 +40,7 @@ class CompiledPremise:
             else:
                 circuit.require(value)
         for name, _, weights in premise.likelihoods:
-            table = numbers(np.array(weights, dtype=object), network.exact)
+            table = network.numbers.table(np.array(weights, dtype=object))
             circuit.factors.append(Factor((self.numbered(name),), table))
 
     def _observe(self, findings: Iterable[Expr]) -> list[tuple[Expr, bool]]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 
 import numpy as np
 
-from ponder.core.numbers.decimals import logarithm
+from ponder.core.numbers.number_types import FLOATS, ExactType, NumberType, Scalar
 from ponder.inference.discrete.elimination import whole_numbers
 from ponder.inference.discrete.elimination.planner import Program
 from ponder.inference.discrete.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
@@ -36,12 +35,12 @@ class Runner:
 
     def __init__(self, program: Program, advance: Callable[[float], None] | None = None) -> None:
         self.program, self.problem, self._advance = program, program.problem, advance
-        self.exact, self.tree, self.places = program.request.exact, program.tree, program.schedule.places
+        self.numbers, self.tree, self.places = program.request.numbers, program.tree, program.schedule.places
         self.cells = program.tree.tables.cells[: len(self.places)].astype(np.int64)
         self.leaf_cells = int(self.places[self.tree.leaves - 1] + self.cells[self.tree.leaves - 1])
-        self._values = np.empty(program.schedule.cells, object if self.exact else np.float64)
+        self._values: Numbers = np.empty(program.schedule.cells, self.numbers.dtype)
         self.arena: Arena
-        self.denominators: list[int] = []
+        self.denominators: list[Scalar] = []
 
     @classmethod
     def once(cls, program: Program) -> Runner:
@@ -49,9 +48,9 @@ class Runner:
 
     def run(self, problem: Subproblem) -> Runner:
         self.problem, (model, query) = problem, (part.cells for part in self.program.request)
-        if self.exact:
+        if isinstance(self.numbers, ExactType):
             codes = self.loaded(problem, model.values, query.values)
-            self.denominators = whole_numbers.fill_leaves(self.program, codes, self._values)
+            self.denominators = whole_numbers.fill_leaves(self.program, codes, self._values, self.numbers)
             self.arena = self._unbounded_arena(_NO_EXPONENTS)
             whole_numbers.run_steps(self.program, self.arena)
             return self
@@ -131,12 +130,12 @@ class Runner:
             shifts = self.arena.shifts[table] + powers - 1 + (0 if exponents is None else exponents)
             return np.log(2 * fractions) + shifts * _LOG_2
 
-    def total(self) -> tuple[float, Fraction | None]:
+    def total(self) -> tuple[float, Scalar | None]:
         """The logarithm of the sum of the root, and that sum if it is exact."""
         values, exponents = self.weights(self.tree.root)
-        if self.exact:
-            total = Fraction(values.sum(), whole_numbers.product(self.denominators))
-            return logarithm(total), total
+        if isinstance(self.numbers, ExactType):
+            total = self.numbers.divide(values.sum(), whole_numbers.product(self.denominators))
+            return self.numbers.log(total), total
         top = int(self.arena.shifts[self.tree.root])
         if exponents is not None and values.any():
             top = int(exponents[values > 0].max())
@@ -149,7 +148,9 @@ def _share(call: Callable[..., bool], step: int, parts: int) -> None:
     thread_map(lambda part: call(step, step + 1, part, parts), range(parts))
 
 
-def shares(values: Numbers, exponents: Integers | None, sizes: Integers) -> Numbers:
+def shares(
+    values: Numbers, exponents: Integers | None, sizes: Integers, numbers: NumberType = FLOATS
+) -> Numbers:
     """Each stretch of `sizes` rows divided by its sum, column by column. Zeros stay zeros."""
     starts = sizes.cumsum() - sizes
     if exponents is not None:
@@ -157,5 +158,4 @@ def shares(values: Numbers, exponents: Integers | None, sizes: Integers) -> Numb
         values = np.ldexp(values, exponents - np.maximum.reduceat(exponents, starts).repeat(sizes, axis=0))
     totals = np.add.reduceat(values, starts)
     totals[totals == 0] = 1
-    divide = np.frompyfunc(Fraction, 2, 1) if values.dtype == object else np.divide
-    return divide(values, totals.repeat(sizes, axis=0))
+    return numbers.divide(values, totals.repeat(sizes, axis=0))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.core.numbers.decimals import scaled
+from ponder.core.numbers.number_types import FLOATS, ExactType, NumberType, Scalar
 from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 from ponder.inference.discrete.kernels.arrays import NONE, Floats, Integers
 from ponder.inference.discrete.kernels.subproblem import (
@@ -33,7 +34,8 @@ class Cells(NamedTuple):
     values: Floats
     exponents: Floats | None
     patterns: Floats
-    ratios: Sequence[tuple[int, int]] = ()
+    ratios: Sequence[tuple[Scalar, Scalar]] = ()
+    numbers: NumberType = FLOATS
 
 
 class Packed(NamedTuple):
@@ -49,8 +51,8 @@ class PackedRequest(NamedTuple):
     query: Packed
 
     @property
-    def exact(self) -> bool:
-        return bool(self.model.cells.ratios)
+    def numbers(self) -> NumberType:
+        return self.model.cells.numbers
 
     def children_of_leaves(self, problem: Subproblem) -> Integers:
         """For each leaf of a problem, the model's or the query's variable whose distribution it is, or
@@ -73,7 +75,7 @@ class PackedRequest(NamedTuple):
         return PackedRequest(self.model, Packed(numbers, self.query.cells))
 
 
-def pack_model(sizes: Sequence[int], factors: Sequence[Factor], exact: bool) -> Packed:
+def pack_model(sizes: Sequence[int], factors: Sequence[Factor], numbers: NumberType = FLOATS) -> Packed:
     cpds, anchors = [NONE] * len(sizes), []
     for number, factor in enumerate(factors):
         if factor.child == NO_CHILD:
@@ -83,8 +85,12 @@ def pack_model(sizes: Sequence[int], factors: Sequence[Factor], exact: bool) -> 
     intervened = [variable for variable, cpd in enumerate(cpds) if cpd == NONE]
     tables = [np.ones(1)]
     sections = _sections(factors, tables, 1)
-    packed = Packed(_joined(sizes, *sections, cpds, intervened, anchors), _cells(tables, exact))
-    return packed if exact else packed._replace(bounds=_bounds(packed.cells.values, tables, sections[1]))
+    packed = Packed(_joined(sizes, *sections, cpds, intervened, anchors), _cells(tables, numbers))
+    return (
+        packed
+        if numbers.is_exact
+        else packed._replace(bounds=_bounds(packed.cells.values, tables, sections[1]))
+    )
 
 
 def _bounds(values: Floats, tables: list[np.ndarray], origins: list[int]) -> Floats:
@@ -97,10 +103,10 @@ def _bounds(values: Floats, tables: list[np.ndarray], origins: list[int]) -> Flo
 def pack_query(model: Packed, query: Query, wanted: Sequence[int]) -> PackedRequest:
     if not (query.factors or query.sizes or query.cut):
         return PackedRequest(model, Packed(pack_findings(query.observed, wanted), NO_CELLS))
-    exact, tables = bool(model.cells.ratios), list[np.ndarray]()
+    tables: list[np.ndarray] = []
     sections = _sections(query.factors, tables, len(model.cells.values))
     numbers = _joined(query.sizes, *sections, query.cut, wanted, query.observed, query.observed.values())
-    return PackedRequest(model, Packed(numbers, _cells(tables, exact) if tables else NO_CELLS))
+    return PackedRequest(model, Packed(numbers, _cells(tables, model.cells.numbers) if tables else NO_CELLS))
 
 
 def pack_findings(observed: Mapping[int, int], wanted: Sequence[int]) -> Integers:
@@ -131,9 +137,9 @@ def _joined(*sections: Any) -> Integers:
     return np.fromiter(chain(bounds, *sections), np.int64, bounds[-1])
 
 
-def _cells(tables: list[np.ndarray], exact: bool) -> Cells:
-    if exact:
-        return _exact_cells(tables)
+def _cells(tables: list[np.ndarray], numbers: NumberType) -> Cells:
+    if isinstance(numbers, ExactType):
+        return _exact_cells(tables, numbers)
     if all(table.dtype != object for table in tables):
         values = np.concatenate(tables, axis=None, dtype=np.float64)
         return Cells(values, None, values)
@@ -143,21 +149,17 @@ def _cells(tables: list[np.ndarray], exact: bool) -> Cells:
     return Cells(values, exponents if exponents.any() else None, patterns)
 
 
-def _exact_cells(tables: list[np.ndarray]) -> Cells:
-    codes, cells = {(0, 1): 0}, list[int]()
+def _exact_cells(tables: list[np.ndarray], numbers: ExactType) -> Cells:
+    codes, cells = {numbers.as_ratio(numbers.zero): 0}, list[int]()
     for table in tables:
-        numbers = table.ravel().tolist()
+        entries = table.ravel().tolist()
         if table.dtype == object:
-            cells += [codes.setdefault(_ratio(number), len(codes)) for number in numbers]
+            cells += [codes.setdefault(numbers.as_ratio(entry), len(codes)) for entry in entries]
         else:
-            known = {number: codes.setdefault(_ratio(number), len(codes)) for number in set(numbers)}
-            cells += map(known.__getitem__, numbers)
+            known = {entry: codes.setdefault(numbers.as_ratio(entry), len(codes)) for entry in set(entries)}
+            cells += map(known.__getitem__, entries)
     values = np.array(cells, np.float64)
-    return Cells(values, None, values, list(codes))
-
-
-def _ratio(number: Any) -> tuple[int, int]:
-    return (number.item() if isinstance(number, np.generic) else number).as_integer_ratio()
+    return Cells(values, None, values, list(codes), numbers)
 
 
 def _with_exponents(table: np.ndarray) -> tuple[Floats, Floats]:

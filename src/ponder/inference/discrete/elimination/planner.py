@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from ponder.core.numbers.number_types import ExactType
 from ponder.errors import TooLarge
 from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
 from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest
@@ -93,7 +94,9 @@ def start_search(
     problem = relevant_part(request)
     fates = np.full(len(problem.sizes), SUMMED)
     fates[problem.wanted] = fate
-    passes = (REVERSE_PASSES if purpose >= MARGINALS else 1.0) * (_EXACT_SLOWDOWN if request.exact else 1)
+    passes = (REVERSE_PASSES if purpose >= MARGINALS else 1.0) * (
+        _EXACT_SLOWDOWN if request.numbers.is_exact else 1
+    )
     # What is found for each cell of a leaf needs all of its cells, even those that are zero.
     return TreeSearch(request, problem, Aim(fates, passes, singly, narrowable=purpose < ADJOINTS))
 
@@ -131,10 +134,12 @@ def finish(search: TreeSearch, purpose: int, wide: bool = False) -> Program:
 
 
 def _most_cost(search: TreeSearch) -> float:
-    if search.request.exact:
+    if isinstance(numbers := search.request.numbers, ExactType):
         # Exact numbers grow by about a denominator with each leaf, and long ones are slow.
         sampled = search.request.model.cells.ratios[:_SAMPLED_RATIOS]
-        bits = search.tree.leaves * sum(denominator.bit_length() for _, denominator in sampled) / len(sampled)
+        bits = (
+            search.tree.leaves * sum(numbers.bits(denominator) for _, denominator in sampled) / len(sampled)
+        )
         return MAX_EXACT_COST * _EXACT_SLOWDOWN / (1 + bits / _QUICK_BITS)
     return MAX_COST if current().scheduler is None else MAX_CLUSTER_COST
 
@@ -204,13 +209,13 @@ def _refuse(request: PackedRequest, tree: Tree, room: float | None) -> NoReturn:
     if room is not None:
         within = f" in {show_size(room * _cell_bytes(request) / _TABLES_SHARE)} of memory"
         hint = f"allow more with --memory; or, {hint}"
-    if request.exact:
+    if request.numbers.is_exact:
         hint = f"floats are much quicker than exact fractions; or, {hint}"
     raise TooLarge(f"this question is too large to answer exactly{within}: {needs}", hint=hint, cost=size)
 
 
 def _cell_bytes(request: PackedRequest) -> int:
-    return _EXACT_BYTES if request.exact else _FLOAT_BYTES
+    return _EXACT_BYTES if request.numbers.is_exact else _FLOAT_BYTES
 
 
 def possible_states(problem: Subproblem, variable: int) -> Integers:

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from ponder.core.numbers.decimals import logarithm
+from ponder.core.numbers.number_types import ExactType, NumberType, Scalar
 from ponder.inference.discrete.elimination.execution import Runner, shares
 from ponder.inference.discrete.elimination.planner import possible_states
 from ponder.inference.discrete.kernels.arrays import Integers, Numbers
 from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.inference.discrete.results import FlatMarginals, Weighed
-
-
-def zeros(shape: Any, exact: bool) -> Numbers:
-    return np.full(shape, Fraction(0), object) if exact else np.zeros(shape)
 
 
 def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
@@ -31,13 +25,13 @@ def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
         possible_states(problem, variable).reshape([-1 if variable == other else 1 for other in kept])
         for variable in problem.wanted.tolist()
     )
-    chances = shares(*runner.weights(tree.root), runner.cells[tree.root : tree.root + 1])
-    table, log_table = zeros(shape, runner.exact), None
+    chances = shares(*runner.weights(tree.root), runner.cells[tree.root : tree.root + 1], runner.numbers)
+    table, log_table = runner.numbers.zeros(shape), None
     table[index] = chances.reshape(sizes)[()]
     if logs:
         log_table = np.full(shape, -math.inf)
-        if runner.exact:
-            log_table[index] = np.reshape([logarithm(chance) for chance in chances], sizes)
+        if isinstance(runner.numbers, ExactType):
+            log_table[index] = np.reshape([runner.numbers.log(chance) for chance in chances], sizes)
         elif log_total > -math.inf:
             is_held = chances > 1e-290
             cells = np.log(chances, out=runner.log_weights(tree.root) - log_total, where=is_held)
@@ -45,10 +39,10 @@ def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
     return Weighed(table, log_total, total, log_table)
 
 
-def merge_joints(one: Weighed, other: Weighed) -> Weighed:
+def merge_joints(numbers: NumberType, one: Weighed, other: Weighed) -> Weighed:
     if -math.inf in (one.log_total, other.log_total):
         return one if other.log_total == -math.inf else other
-    table, log_total, total = _mixed(one, other)
+    table, log_total, total = _mixed(numbers, one, other)
     if one.log_table is None or other.log_table is None:
         return Weighed(table, log_total, total)
     logs = np.logaddexp(
@@ -57,11 +51,13 @@ def merge_joints(one: Weighed, other: Weighed) -> Weighed:
     return Weighed(table, log_total, total, np.asarray(logs))
 
 
-def _mixed(one: Any, other: Any) -> tuple[Numbers, float, Fraction | None]:
-    """The tables that come first in two results, weighed by their totals; and the sum of those."""
-    if one.total is not None:
+def _mixed(
+    numbers: NumberType, one: Weighed | FlatMarginals, other: Weighed | FlatMarginals
+) -> tuple[Numbers, float, Scalar | None]:
+    """The mixture of the tables of two results, in proportion to their totals; and the sum of the totals."""
+    if isinstance(numbers, ExactType) and one.total is not None:
         total = one.total + other.total
-        return np.asarray((one[0] * one.total + other[0] * other.total) / total), logarithm(total), total
+        return np.asarray((one[0] * one.total + other[0] * other.total) / total), numbers.log(total), total
     if one.log_total < other.log_total:
         one, other = other, one
     odds = math.exp(other.log_total - one.log_total)
@@ -76,17 +72,17 @@ def wanted_cells(problem: Subproblem, offsets: Integers) -> tuple[Integers, Inte
 
 
 def read_marginals(offsets: Sequence[int], runner: Runner) -> FlatMarginals:
-    flat, outputs = zeros(offsets[-1], runner.exact), runner.program.schedule.outputs
+    flat, outputs = runner.numbers.zeros(offsets[-1]), runner.program.schedule.outputs
     if len(outputs):
         sizes, places = wanted_cells(runner.problem, np.array(offsets))
-        flat[places] = shares(*runner.weights(outputs[0], len(places)), sizes)
+        flat[places] = shares(*runner.weights(outputs[0], len(places)), sizes, runner.numbers)
     return FlatMarginals(flat, offsets, *runner.total())
 
 
-def merge_marginals(one: FlatMarginals, other: FlatMarginals) -> FlatMarginals:
+def merge_marginals(numbers: NumberType, one: FlatMarginals, other: FlatMarginals) -> FlatMarginals:
     if -math.inf in (one.log_total, other.log_total):
         return one if other.log_total == -math.inf else other
-    flat, log_total, total = _mixed(one, other)
+    flat, log_total, total = _mixed(numbers, one, other)
     return FlatMarginals(flat, one.offsets, log_total, total)
 
 
@@ -123,8 +119,10 @@ def read_derivatives(runner: Runner) -> Numbers:
     values, exponents = runner.weights(outputs[0], runner.leaf_cells)
     (total,), total_exponents = runner.weights(root)
     sizes = runner.cells[outputs]
-    if runner.exact:
-        return values * np.array([Fraction(common, total) for common in runner.denominators]).repeat(sizes)
+    if runner.numbers.is_exact:
+        return values * np.array(
+            [runner.numbers.divide(common, total) for common in runner.denominators]
+        ).repeat(sizes)
     fraction, power = math.frexp(total)
     powers = runner.arena.shifts[outputs].repeat(sizes) - runner.arena.shifts[root] - power
     if exponents is not None and total_exponents is not None:

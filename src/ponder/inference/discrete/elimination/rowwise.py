@@ -49,7 +49,7 @@ class Rowwise:
 
 def warm_up_rows() -> None:
     nothing = np.zeros(0, np.int64)
-    rowwise = Rowwise(pack_model([2], [], False), Query({}), nothing, nothing, [0])
+    rowwise = Rowwise(pack_model([2], []), Query({}), nothing, nothing, [0])
     rowwise.answer(np.zeros((2, 0), np.int32), [0, 2], math.inf)
 
 

@@ -74,7 +74,7 @@ def _compiled_kernels() -> dict[Callable[..., Any], Any]:
         stop_compiling(function)  # or a caller's constant would get a version of its own
         return result
 
-    model, query = pack_query(pack_model([2], [Factor((0,), np.ones(2))], False), Query({}), ())
+    model, query = pack_query(pack_model([2], [Factor((0,), np.ones(2))]), Query({}), ())
     cells, fates = (model.cells.values, query.cells.values), np.zeros(1, np.int64)
     problem = call(gather, NO_HEAP, model.numbers, query.numbers)
     tree = call(

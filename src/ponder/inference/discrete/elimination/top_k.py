@@ -34,7 +34,7 @@ def read_heaviest(most: int, runner: Runner) -> list[Best]:
         wanted = most - len(found) - 1 if log_total > -math.inf else 0
         losses = np.full(len(runner.places), math.inf) if wanted else _NO_LOSSES
         seconds = PER_LEAF * tree.leaves * (1 if found else most)
-        kernel = trace_best if runner.exact else quickest(trace_best, seconds)
+        kernel = trace_best if runner.numbers.is_exact else quickest(trace_best, seconds)
         kernel(NO_HEAP, tree, runner.places, runner.arena, positions, turning, losses)
         chosen = np.zeros(len(problem.sizes), np.int64)
         chosen[tree.order] = positions

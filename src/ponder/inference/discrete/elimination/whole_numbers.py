@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ponder.core.numbers.number_types import ExactType, Scalar
 from ponder.inference.discrete.elimination.planner import Program
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats, Numbers
 from ponder.inference.discrete.kernels.blocks import TILE_CELLS
@@ -14,18 +15,18 @@ from ponder.inference.discrete.kernels.interpreter import Arena, run
 _FEW_OPERATIONS, _UNBROKEN_OPERATIONS = 32, 1e7  # the second so that Ctrl-C is heard
 
 
-def fill_leaves(program: Program, codes: Floats, values: Numbers) -> list[int]:
+def fill_leaves(program: Program, codes: Floats, values: Numbers, numbers: ExactType) -> list[Scalar]:
     """Write the numerators of the leaves, from their indices into the ratios. Return the denominators."""
     (model, query), cells = program.request, codes.astype(np.int64).tolist()
     starts, numerators, denominators = (
         program.schedule.places[: program.tree.leaves].tolist(),
-        list[int](),
+        list[Scalar](),
         [],
     )
     for origin, start, stop in zip(program.problem.origins.tolist(), starts, [*starts[1:], len(cells)]):
         ratios, leaf = (model if origin < len(model.cells.values) else query).cells.ratios, cells[start:stop]
         distinct = set(leaf)
-        common = math.lcm(*[ratios[code][1] for code in distinct])
+        common = numbers.common_denominator([ratios[code][1] for code in distinct])
         scaled = {code: ratios[code][0] * (common // ratios[code][1]) for code in distinct}
         numerators += map(scaled.__getitem__, leaf)
         denominators.append(common)
@@ -66,7 +67,7 @@ def _sum_products(program: Program, values: Numbers, step: int) -> None:
         out[piece] = sums.reshape([sums.shape[kept.index(axis)] if axis in kept else 1 for axis in axes])
 
 
-def product(numbers: list[int]) -> int:
+def product(numbers: list[Scalar]) -> Scalar:
     """By halves, so that long numbers meet only a few times."""
     middle = len(numbers) // 2
     return math.prod(numbers) if middle < 8 else product(numbers[:middle]) * product(numbers[middle:])
