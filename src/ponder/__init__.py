@@ -22,7 +22,7 @@ from ponder.errors import (
 if TYPE_CHECKING:
     from ponder.api import ponds
     from ponder.api.answers import Answer, Distribution
-    from ponder.api.explaining import check
+    from ponder.api.explanation import check
     from ponder.api.model import Model, load, parse, warm_up
     from ponder.runtime.budget import spending
 
@@ -51,7 +51,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Model", "load", "parse", "warm_up"), "ponder.api.model"),
     **dict.fromkeys(("Answer", "Distribution"), "ponder.api.answers"),
-    "check": "ponder.api.explaining",
+    "check": "ponder.api.explanation",
     "spending": "ponder.runtime.budget",
 }
 _MODULES = {"ponds": "ponder.api.ponds", "study": "ponder.study", "examples": "ponder.examples"}

@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 import ponder
-from ponder.api.explaining import FORMATS
+from ponder.api.explanation import FORMATS
 from tests.conftest import missing
 from tests.toolbox.helpers import DICE, WUMPUS, dice, every_answer
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ponder
-from ponder.api.sampling import RoughSample
+from ponder.api.samples import RoughSample
 from ponder.inference.sampling import gibbs, sampler
 from tests.toolbox.helpers import markov
 

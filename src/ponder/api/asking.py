@@ -51,7 +51,7 @@ class Asking(Core):
         if on is not None:
             raise QuestionError("on needs a method to go with it", hint="choose cases or sample-partial")
         if samples is not None or seed is not None:
-            from ponder.api.sampling import checked_count, checked_seed
+            from ponder.api.samples import checked_count, checked_seed
 
             samples, seed = None if samples is None else checked_count(samples, 1), checked_seed(seed)
         solution = self.solver.solve(asked, number_type(exact), samples=samples, seed=seed)

@@ -10,7 +10,7 @@ from ponder import formats
 from ponder.api.analysis import Analysis
 from ponder.api.asking import Asking
 from ponder.api.beetles import Ponds
-from ponder.api.explaining import Explaining
+from ponder.api.explanation import Explaining
 from ponder.api.files import Files
 from ponder.api.pictures import Pictures
 from ponder.api.structure import Structure

@@ -19,7 +19,7 @@ from ponder.render.reports.policy import outline_decision, outline_sweep
 from ponder.runtime.frozen import frozen
 
 if TYPE_CHECKING:
-    from ponder.api import explaining
+    from ponder.api import explanation as explaining
 
 
 class Shown(ABC):
@@ -54,7 +54,7 @@ class Decision(decide.OptimalPolicy, Shown):
     def derivation(self) -> explaining.Explanation:
         """The decision tree, rolled back."""
         from ponder.analysis.decide.tree import derive
-        from ponder.api import explaining
+        from ponder.api import explanation as explaining
 
         return explaining.Explanation(derive(self.solver, self.given, self.agenda, self.numbers))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ponder.api.explaining import FORMATS
+from ponder.api.explanation import FORMATS
 from ponder.cli.options import add_evidence, add_exact, add_memory, add_model, load_model, read_premise
 from ponder.cli.reports import add_names, add_report, deliver, read_names, read_setting
 from ponder.errors import QuestionError

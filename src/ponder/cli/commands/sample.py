@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import numpy as np
 
-    from ponder.api.sampling import RoughSample, draw_columns, flat_columns, spelt_out
+    from ponder.api.samples import RoughSample, draw_columns, flat_columns, spelt_out
     from ponder.formats.spreadsheet import writing_sheet
 
     if arguments.json and arguments.output:

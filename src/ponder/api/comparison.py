@@ -19,7 +19,7 @@ from ponder.render.terminal import aligned
 from ponder.toolbox.registry import load_methods
 
 if TYPE_CHECKING:
-    from ponder.api.explaining import Explaining
+    from ponder.api.explanation import Explaining
 
 _HEADINGS = ("method", "answer", "error", "time", "")
 _ELIMINATING = ("sample-partial", "ratio", "bayes", "cases", "rules", "eliminate")

@@ -17,7 +17,7 @@ from ponder.errors import QuestionError, listing, nearest
 if TYPE_CHECKING:
     import numpy as np
 
-    from ponder.api.comparing import Comparison
+    from ponder.api.comparison import Comparison
     from ponder.checker.verdicts import Verdict
     from ponder.core.derivations import Derivation, Step
     from ponder.core.expressions import Question
@@ -115,7 +115,7 @@ class Explaining(Core):
         seed: Any = None,
     ) -> Comparison:
         """Every method's answer, error and time, or the reason why it does not apply."""
-        from ponder.api.comparing import compare
+        from ponder.api.comparison import compare
 
         return compare(self, self.question(question, given), exact, samples, seed)
 
@@ -124,7 +124,7 @@ class Explaining(Core):
 
         `frame` is "pandas", "polars", or "numpy" for a mapping from variable to array.
         """
-        from ponder.api.sampling import sample
+        from ponder.api.samples import sample
 
         return sample(self.solver, self.premise(given), count, seed, frame)
 
@@ -138,7 +138,7 @@ class Explaining(Core):
         seed: Any = None,
     ) -> np.ndarray:
         """What each of `count` samples says of a proposition: 0 or 1, or if partial its probability."""
-        from ponder.api.sampling import outcomes
+        from ponder.api.samples import outcomes
 
         return outcomes(self.solver, self.question(question, given), count, method, seed)
 
@@ -154,7 +154,7 @@ class Explaining(Core):
         on: str | Iterable[str] | None = None,
     ) -> Answer:
         from ponder import toolbox
-        from ponder.api.sampling import checked_count, checked_seed
+        from ponder.api.samples import checked_count, checked_seed
         from ponder.core.derivations import METHODS
 
         method = None if method is None else one_of(method, METHODS, "method")

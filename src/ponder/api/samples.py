@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ponder.api.explaining import one_of
+from ponder.api.explanation import one_of
 from ponder.core.derivations import SAMPLERS
 from ponder.core.expressions import Expr, Premise, Question, names_in
 from ponder.core.expressions.ball_columns import BallColumn
