@@ -10,8 +10,16 @@ from ponder.core.expressions.constants import calculate, number_written
 from ponder.core.numbers.reals import total
 from ponder.errors import PonderError
 from ponder.language.kinds import number
-from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import (
+    ArithmeticNode,
+    MinusNode,
+    NumberNode,
+    PercentNode,
+    PowerNode,
+    RowNode,
+    SetNode,
+)
 from ponder.language.values import as_expression
 from ponder.limits import MAX_EXPRESSION_DEPTH
 
@@ -48,26 +56,29 @@ def gather(op: str, values: Sequence[Any]) -> Any:
     return operate(op, *parts)
 
 
-def read_sum(scope: Scope, node: Node) -> Any:
-    if node[2][0][1][0] == "set":
+def _read_arithmetic(scope: Scope, node: ArithmeticNode) -> Any:
+    sign, first = node.terms[0]
+    if sign == "*":
+        return _read_product(scope, node)
+    if type(first) is SetNode:
         hint = "to leave some members out, write: {d for d in 1..3 if d != car}"
         raise PonderError("sets cannot be added or subtracted", hint=hint)
-    terms = [(sign, number(scope, term)) for sign, term in node[2]]
+    terms = [(sign, number(scope, term)) for sign, term in node.terms]
     if len(terms) == 2:
         return operate(terms[1][0], terms[0][1], terms[1][1])
     return gather("+", [term if sign == "+" else operate("neg", term) for sign, term in terms])
 
 
-def read_product(scope: Scope, node: Node) -> Any:
+def _read_product(scope: Scope, node: ArithmeticNode) -> Any:
     factors: list[Any] = []
     depth = 0
-    for sign, operand in node[2]:
+    for sign, operand in node.terms:
         value = number(scope, operand)
         if sign == "*":
             factors.append(value)
             continue
         if value == 0:
-            raise scope.source.error("this divides by zero", operand[1], "a divisor cannot be 0")
+            raise scope.source.error("this divides by zero", operand.at, "a divisor cannot be 0")
         factors = [operate(sign, _product(factors), value)]
         depth += isinstance(factors[0], Expr)
         if depth > MAX_EXPRESSION_DEPTH // 10:
@@ -79,12 +90,11 @@ def _product(factors: list[Any]) -> Any:
     return factors[0] if len(factors) == 1 else gather("*", factors)
 
 
-HANDLERS = {
-    "number": lambda scope, node: number_written(node[2]),
-    "row": lambda scope, node: tuple(number_written(digits.strip()) for digits in node[2][1:-1].split(",")),
-    "percent": lambda scope, node: calculate("/", (scope.value(node[2]), 100)),
-    "neg": lambda scope, node: operate("neg", number(scope, node[2])),
-    "power": lambda scope, node: operate("^", number(scope, node[2]), number(scope, node[3])),
-    "sum": read_sum,
-    "product": read_product,
+HANDLERS: Handlers = {
+    NumberNode: lambda scope, node: number_written(node.text),
+    RowNode: lambda scope, node: tuple(number_written(text.strip()) for text in node.text[1:-1].split(",")),
+    PercentNode: lambda scope, node: calculate("/", (scope.value(node.operand), 100)),
+    MinusNode: lambda scope, node: operate("neg", number(scope, node.operand)),
+    PowerNode: lambda scope, node: operate("^", number(scope, node.left), number(scope, node.right)),
+    ArithmeticNode: _read_arithmetic,
 }

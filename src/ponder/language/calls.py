@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.syntax import CallNode, ComparisonNode, NameNode, Node
 
 _USAGES = {
     "choice": "choice({sunny: 0.7, rain: 0.3})",
@@ -16,9 +16,9 @@ _USAGES = {
 }
 
 
-def arguments(scope: Scope, call: Node, *required: str, optional: Sequence[str] = ()) -> dict[str, Node]:
+def arguments(scope: Scope, call: CallNode, *required: str, optional: Sequence[str] = ()) -> dict[str, Node]:
     """The arguments by parameter. Required ones come in order or by name; optional ones by name only."""
-    _, at, function, plain, named = call
+    function, plain = call.function, call.arguments
 
     def fault(message: str, at: int) -> PonderError:
         listed = ", ".join([*required, *(f"{name}: ..." for name in optional)])
@@ -27,37 +27,38 @@ def arguments(scope: Scope, call: Node, *required: str, optional: Sequence[str] 
         return scope.source.error(message, at, scope.source.comma_hint(at, usage) if is_surplus else usage)
 
     for node in plain:
-        name = node[3][2] if node[0] == "compare" and node[2] == "=" and node[3][0] == "name" else None
-        if name and name in (*required, *optional) and not scope.knows(name):
-            raise scope.source.error("= compares, and names no argument", node[1], f"write: {name}: ...")
+        if type(node) is ComparisonNode and node.sign == "=" and type(node.left) is NameNode:
+            name = node.left.text
+            if name in (*required, *optional) and not scope.knows(name):
+                raise scope.source.error(
+                    "= compares two values, and does not name an argument", node.at, f"write: {name}: ..."
+                )
     if len(plain) > len(required):
         takes = f"{len(required)} argument{'s' * (len(required) != 1)}"
-        raise fault(f"{function} takes {takes}, not {len(plain)}", plain[len(required)][1])
+        raise fault(f"{function} takes {takes}, not {len(plain)}", plain[len(required)].at)
     found = dict(zip(required, plain))
-    for name, node in named.items():
+    for name, node in call.named.items():
         if name in found:
-            raise fault(f"{name} is given twice", node[1])
+            raise fault(f"{name} is given twice", node.at)
         if name not in required and name not in optional:
-            raise fault(f"{function} has no argument {name}", node[1])
+            raise fault(f"{function} has no argument {name}", node.at)
         found[name] = node
     if len(plain) < len(required) and (missing := [name for name in required if name not in found]):
-        raise fault(f"{function} needs {listing(missing)}", at)
+        raise fault(f"{function} needs {listing(missing)}", call.at)
     return found
 
 
-def plain_arguments(scope: Scope, call: Node) -> list[Node]:
-    """The arguments of a function that takes any number, none by name."""
-    _, at, function, plain, named = call
-    if named or not plain:
-        raise scope.source.error(
-            f"{function} takes one or more plain arguments", at, f"write: {function}(a, b)"
-        )
-    return plain
+def plain_arguments(scope: Scope, call: CallNode) -> list[Node]:
+    """The arguments of a function that takes any number of them, and none by name."""
+    if call.named or not call.arguments:
+        message = f"{call.function} takes one or more arguments, without names"
+        raise scope.source.error(message, call.at, f"write: {call.function}(a, b)")
+    return call.arguments
 
 
 def flag(scope: Scope, found: dict[str, Node], name: str) -> bool:
     """An optional argument that is true or false."""
     value = scope.value(found[name]) if name in found else False
     if type(value) is not bool:
-        raise scope.source.error(f"{name} is true or false", found[name][1], f"write: {name}: true")
+        raise scope.source.error(f"{name} is true or false", found[name].at, f"write: {name}: true")
     return value

@@ -6,15 +6,26 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from typing import Any
 
-from ponder.core.expressions import Expr, Is, Var, negate
+from ponder.core.expressions import Expr, Is, Undecidable, Var, negate
 from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
-from ponder.language.connectives import every, some
+from ponder.language.comparisons import equal
+from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import COLLECTION, as_whole_number, mismatch, number, read, truth
 from ponder.language.possible import possible_values
-from ponder.language.scope import Scope
-from ponder.language.syntax import Node
-from ponder.language.values import SCALARS, Cases, CellGrid, Distinct, Guarded, brief
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import (
+    CallNode,
+    Clause,
+    EachNode,
+    MapEachNode,
+    MapNode,
+    NameNode,
+    Node,
+    RangeNode,
+    TupleNode,
+)
+from ponder.language.values import SCALARS, Cases, CellGrid, Distinct, Guarded, as_key, brief, is_scalar
 from ponder.limits import STEPS_PER_TURN
 
 COLLECTIONS = (tuple, range, dict, CellGrid, Guarded, Distinct, Cases)
@@ -31,8 +42,6 @@ def as_collection(scope: Scope, value: Any) -> Any:
 
 
 def _merged_cases(scope: Scope, cases: Cases) -> Any:
-    from ponder.language.sets import set_of
-
     pairs = []
     for key, option in zip(cases.keys, cases.options):
         holds = is_value(cases.subject, key)
@@ -52,9 +61,7 @@ def is_value(subject: Expr, value: Any) -> Expr:
 def guarded_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
     """Each member, with the condition for its being one."""
     if type(collection) is Distinct:
-        from ponder.language.sets import first_occurrences
-
-        return first_occurrences(scope, collection)
+        return _first_occurrences(scope, collection)
     return listed_items(scope, collection)
 
 
@@ -80,25 +87,52 @@ def without_repeats(pairs: Iterable[tuple[Any, Any]]) -> Any:
     return _collected((item, some(conditions)) for item, conditions in guards.items())
 
 
-def as_key(value: Any) -> Any:
-    """A value that can be a state, a key or an index."""
-    if type(value) is tuple:
-        for part in value:
-            as_key(part)
-    elif type(value) not in SCALARS:
-        hint = "use a fixed number, word, text or tuple; square brackets make a list of anything"
-        raise PonderError(f"{brief(value)} is not a fixed value", hint=hint)
-    return value
+def varies(item: Any) -> bool:
+    """Whether it depends on a variable."""
+    return any(map(varies, item)) if type(item) is tuple else isinstance(item, Expr)
+
+
+def set_of(scope: Scope, pairs: list[tuple[Any, Any]]) -> Any:
+    """From each member and the condition for its being one."""
+    if not any(varies(item) for item, _ in pairs):
+        return without_repeats(pairs)
+    for item, _ in pairs:
+        if not is_scalar(item) and type(item) is not tuple:
+            raise PonderError(f"{brief(item)} cannot be a member of a set", hint="list its members instead")
+    return Distinct(*zip(*pairs))
+
+
+def _first_occurrences(scope: Scope, members: Distinct) -> list[tuple[Any, Any]]:
+    """Each member, with the condition that it is one and equals none before it."""
+    pairs = list(zip(*members))
+    scope.spend(4 * len(pairs) ** 2)
+
+    def is_same(one: Any, other: Any) -> Any:
+        try:
+            return one is other or equal(scope, one, other)
+        except Undecidable:
+            raise
+        except PonderError:  # they have no value in common
+            return False
+
+    firsts = [
+        (
+            item,
+            every([guard, *(opposite(every((held, is_same(item, other)))) for other, held in pairs[:place])]),
+        )
+        for place, (item, guard) in enumerate(pairs)
+    ]
+    return [(item, guard) for item, guard in firsts if guard is not False]
 
 
 def label(scope: Scope, node: Node, constants: bool = False) -> Any:
     """A key, where a bare word stands for itself unless a loop binds it."""
-    if node[0] == "tuple":
-        return tuple(label(scope, part, constants) for part in node[2])
-    if node[0] != "name" or node[2] in scope.bound:
+    if type(node) is TupleNode:
+        return tuple(label(scope, part, constants) for part in node.items)
+    if type(node) is not NameNode or node.text in scope.bound:
         return scope.value(node)
-    constant = scope.constant(node[2]) if constants else None
-    return constant if type(constant) in (*SCALARS, tuple) else node[2]
+    constant = scope.constant(node.text) if constants else None
+    return constant if type(constant) in (*SCALARS, tuple) else node.text
 
 
 def _add_entry(scope: Scope, entries: dict[Any, Any], key_node: Node, value_node: Node) -> None:
@@ -107,29 +141,29 @@ def _add_entry(scope: Scope, entries: dict[Any, Any], key_node: Node, value_node
         if key in entries:
             raise PonderError(f"the key {brief(key)} stands twice", hint="keep one of the entries")
     except PonderError as error:
-        raise scope.placed(error, key_node[1]) from None
+        raise scope.placed(error, key_node.at) from None
     entries[key] = scope.value(value_node)
 
 
-def _read_map(scope: Scope, node: Node) -> dict[Any, Any]:
+def _read_map(scope: Scope, node: MapNode) -> dict[Any, Any]:
     entries: dict[Any, Any] = {}
-    scope.spend(len(node[2]))
-    for key, value in node[2]:
+    scope.spend(len(node.entries))
+    for key, value in node.entries:
         _add_entry(scope, entries, key, value)
     return entries
 
 
-def _read_map_loop(scope: Scope, node: Node) -> dict[Any, Any]:
+def _read_map_loop(scope: Scope, node: MapEachNode) -> dict[Any, Any]:
     entries: dict[Any, Any] = {}
-    for guard in loop(scope, node[3]):
+    for guard in loop(scope, node.clauses):
         if guard is not True:
             raise PonderError("a map's keys cannot depend on a variable", hint="put the if in the value")
-        _add_entry(scope, entries, *node[2])
+        _add_entry(scope, entries, node.key, node.body)
     return entries
 
 
-def _read_range(scope: Scope, node: Node) -> Any:
-    low, high = number(scope, node[2]), number(scope, node[3])
+def _read_range(scope: Scope, node: RangeNode) -> Any:
+    low, high = number(scope, node.left), number(scope, node.right)
     ends = [_extreme(scope, low, min), _extreme(scope, high, max)]
     numbers = range(ends[0], ends[1] + 1)
     if not isinstance(low, Expr) and not isinstance(high, Expr):
@@ -151,7 +185,7 @@ def _extreme(scope: Scope, end: Any, pick: Any) -> int:
 
 
 def loop_turns(
-    scope: Scope, clauses: list[Node], members: Any = guarded_items
+    scope: Scope, clauses: list[Clause], members: Any = guarded_items
 ) -> tuple[list[str], list[Turn]]:
     """The names that the clauses bind, and their values on each turn."""
     outer = scope.bound
@@ -160,29 +194,31 @@ def loop_turns(
     try:
         for clause in clauses:
             extensions = []
-            for values, guard in scope.turns(turns, clause[1]):
+            for values, guard in scope.turns(turns, clause.at):
                 scope.bound = {**outer, **dict(zip(names, values))} if names else outer
                 extensions.append(_extend(scope, clause, values, guard, members))
             # Only now that all the turns are paid for are they made.
             turns = list(chain.from_iterable(extensions))
-            names += clause[2] if clause[0] == "for" else ()
+            names += clause.names
     finally:
         scope.bound = outer
     return names, turns
 
 
-def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any, members: Any) -> Iterable[Turn]:
-    if clause[0] == "where":
-        holds = truth(scope, clause[2])
+def _extend(
+    scope: Scope, clause: Clause, values: tuple[Any, ...], guard: Any, members: Any
+) -> Iterable[Turn]:
+    if not clause.names:
+        holds = truth(scope, clause.operand)
         return [] if holds is False else [(values, holds if guard is True else every((guard, holds)))]
-    width = len(clause[2])
+    width = len(clause.names)
     try:
-        collection = read(scope, clause[3], as_collection)
-        if clause[3][0] not in ("call", "name"):
+        collection = read(scope, clause.operand, as_collection)
+        if type(clause.operand) not in (CallNode, NameNode):
             scope.weigh(collection)
         items = members(scope, collection)
     except PonderError as error:
-        raise scope.placed(error, clause[3][1]) from None
+        raise scope.placed(error, clause.operand.at) from None
     return (
         (
             (*values, item) if width == 1 else values + _unpacked(scope, clause, item),
@@ -192,28 +228,32 @@ def _extend(scope: Scope, clause: Node, values: tuple[Any, ...], guard: Any, mem
     )
 
 
-def _unpacked(scope: Scope, clause: Node, item: Any) -> tuple[Any, ...]:
-    if type(item) is not tuple or len(item) != len(clause[2]):
-        message = f"{brief(item)} does not have {len(clause[2])} parts"
-        raise scope.source.error(message, clause[1], "loop with one name for each part")
+def _unpacked(scope: Scope, clause: Clause, item: Any) -> tuple[Any, ...]:
+    if type(item) is not tuple or len(item) != len(clause.names):
+        message = f"{brief(item)} does not have {len(clause.names)} parts"
+        raise scope.source.error(message, clause.at, "loop with one name for each part")
     return item
 
 
-def loop(scope: Scope, clauses: list[Node]) -> Iterator[Any]:
+def loop(scope: Scope, clauses: list[Clause]) -> Iterator[Any]:
     """Bind the clauses' names for each turn, and give the condition for that turn's being taken."""
     names, turns = loop_turns(scope, clauses)
     outer = scope.bound
     scope.bound = bound = dict(outer)
-    for values, guard in scope.turns(turns, clauses[0][1]):
+    for values, guard in scope.turns(turns, clauses[0].at):
         bound.update(zip(names, values))
         yield guard
     scope.bound = outer
 
 
-HANDLERS = {
-    "tuple": lambda scope, node: tuple(map(scope.value, node[2])),
-    "map": _read_map,
-    "range": _read_range,
-    "each": lambda scope, node: _collected([(scope.value(node[2]), guard) for guard in loop(scope, node[3])]),
-    "map_each": _read_map_loop,
+def _read_each(scope: Scope, node: EachNode) -> Any:
+    return _collected([(scope.value(node.body), guard) for guard in loop(scope, node.clauses)])
+
+
+HANDLERS: Handlers = {
+    TupleNode: lambda scope, node: tuple(map(scope.value, node.items)),
+    MapNode: _read_map,
+    RangeNode: _read_range,
+    EachNode: _read_each,
+    MapEachNode: _read_map_loop,
 }

@@ -1,4 +1,4 @@
-"""Comparisons, membership and directions."""
+"""Comparisons and directions."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 from ponder.core.expressions import (
     OPERATIONS,
     Call,
-    Const,
     Expr,
     Is,
     Real,
@@ -22,25 +21,33 @@ from ponder.core.model import Free, Variable, exactly, truth_of
 from ponder.errors import PonderError, listing
 from ponder.language import kinds
 from ponder.language.arithmetic import gather, operate
-from ponder.language.collections import as_collection, as_key, listed_items
-from ponder.language.connectives import every, opposite, some
+from ponder.language.connectives import every, opposite
 from ponder.language.kinds import as_number, as_point, kind_of, read, variable_of
 from ponder.language.possible import possible_values
-from ponder.language.scope import Scope
-from ponder.language.syntax import Node
-from ponder.language.values import NUMBERS, SCALARS, Cases, CellGrid, brief, cell_named, is_region, select
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import (
+    ArithmeticNode,
+    AxisNode,
+    ComparisonNode,
+    DirectionNode,
+    NameNode,
+    Node,
+    NumberNode,
+    TextNode,
+)
+from ponder.language.values import NUMBERS, SCALARS, as_key, brief, cell_named, select
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_LEAVES = ("name", "text", "number")
 
 
-def _read_comparison(scope: Scope, node: Node) -> Any:
-    _, _, sign, left, right = node
+def _read_comparison(scope: Scope, node: ComparisonNode) -> Any:
+    sign, left, right = node.sign, node.left, node.right
     if sign not in ("=", "!="):
         return _order(scope, sign, scope.value(left), scope.value(right))
-    variable = scope.variables.get(left[2]) if left[0] == "name" and not scope.bound else None
-    if variable and right[0] in _LEAVES and (index := variable.index_by_label.get(right[2])) is not None:
-        holds = Is(variable.name, (variable.states[index],))
+    variable = scope.variables.get(left.text) if type(left) is NameNode and not scope.bound else None
+    label = right.text if isinstance(right, (NameNode, TextNode, NumberNode)) else None
+    if variable and label in variable.index_by_label:
+        holds = Is(variable.name, (variable.states[variable.index_by_label[label]],))
     else:
         holds = _equality(scope, left, right)
     if sign == "=":
@@ -49,15 +56,18 @@ def _read_comparison(scope: Scope, node: Node) -> Any:
 
 
 def _equality(scope: Scope, left: Node, right: Node) -> Any:
-    if left[0] == "name" and right[0] == "name" and not scope.knows(left[2]):
-        other = variable_of(scope, scope.find(right[2]))
-        if other and left[2] in other.states:
+    if type(left) is NameNode and type(right) is NameNode and not scope.knows(left.text):
+        other = variable_of(scope, scope.find(right.text))
+        if other and left.text in other.states:
             left, right = right, left
-    subject = scope.value(left)
+    return equals_node(scope, scope.value(left), right)
+
+
+def equals_node(scope: Scope, subject: Any, node: Node) -> Any:
     try:
-        return equal(scope, subject, _compared_value(scope, subject, right))
+        return equal(scope, subject, _compared_value(scope, subject, node))
     except PonderError as error:
-        raise scope.placed(error, right[1]) from None
+        raise scope.placed(error, node.at) from None
 
 
 def _listed(scope: Scope, subject: Any) -> Variable | None:
@@ -71,10 +81,10 @@ def _listed(scope: Scope, subject: Any) -> Variable | None:
 
 def _compared_value(scope: Scope, subject: Any, node: Node) -> Any:
     """What follows `subject =`, where a state wins over a variable of the same name."""
-    if node[0] not in ("name", "number") or node[2] in scope.bound:
+    if not isinstance(node, (NameNode, NumberNode)) or node.text in scope.bound:
         return _computed_value(scope, subject, node)
-    word = node[2]
-    if type(subject) is str and node[0] == "name":
+    word = node.text
+    if type(subject) is str and type(node) is NameNode:
         is_text = scope.has(word) and kind_of(scope, scope.exact(word)) == kinds.TEXT
         return scope.value(node) if is_text and word != subject else word
     variable = _listed(scope, subject)
@@ -82,7 +92,7 @@ def _compared_value(scope: Scope, subject: Any, node: Node) -> Any:
         return scope.value(node)
     if word in variable.index_by_label:
         return variable.states[variable.index_by_label[word]]
-    if node[0] == "number":
+    if type(node) is NumberNode:
         return scope.value(node)
     index = variable.find_state(word)
     if index is None:
@@ -97,7 +107,7 @@ def _computed_value(scope: Scope, subject: Any, node: Node) -> Any:
         return scope.value(node)
     except PonderError as error:
         variable = variable_of(scope, subject)
-        if variable and node[0] in ("sum", "product") and kind_of(scope, subject) == kinds.TEXT:
+        if variable and type(node) is ArithmeticNode and kind_of(scope, subject) == kinds.TEXT:
             error.hint = (
                 f"a state with signs goes in double quotes: {listing(map(show_value, variable.states))}"
             )
@@ -122,11 +132,11 @@ def equal(scope: Scope, left: Any, right: Any) -> Any:
         return operate("=", left, state) if type(state) is not bool else left if state else negate(left)
     if pair == {kinds.POINT}:
         points = as_point(scope, left), as_point(scope, right)
-        return operate("=", *(map(_as_place, points) if isinstance(left, Expr) else points))
+        return operate("=", *(map(as_place, points) if isinstance(left, Expr) else points))
     return operate("=", *_comparable(scope, left, right, pair))
 
 
-def _as_place(point: Any) -> Any:
+def as_place(point: Any) -> Any:
     """A place in a region is rounded as the region's corners are."""
     if type(point) is not tuple:
         return point
@@ -180,74 +190,21 @@ def _bins_beyond(variable: Variable, sign: str, threshold: Any) -> Expr:
     return Is(variable.name, tuple(states))
 
 
-def _read_membership(scope: Scope, node: Node) -> Any:
-    subject, among = scope.value(node[2]), node[3]
-    if type(subject) is not Var:
-        scope.weigh(subject)
-    is_real = type(subject) is Var and scope.variables[subject.name].kind == "real"
-    if is_real and among[0] == "tuple" and len(among[2]) == 2:
-        low, high = (brief(scope.value(end)) for end in among[2])
-        hint = f"for an interval write {low} <= {brief(subject)} <= {high}"
-        raise PonderError(f"{brief(subject)} is continuous, and this is a list of two values", hint=hint)
-    if among[0] not in ("set", "tuple") or any(item[0] in ("each", "range") for item in among[2]):
-        return _member(scope, subject, scope.value(among))
-    tests = []
-    for item in among[2]:
-        try:
-            tests.append(equal(scope, subject, _compared_value(scope, subject, item)))
-        except PonderError as error:
-            raise scope.placed(error, item[1]) from None
-    return _any_of(subject, tests)
-
-
-def _member(scope: Scope, subject: Any, among: Any) -> Any:
-    if type(among) is Cases:
-        return select(among.subject, among.keys, tuple(_member(scope, subject, o) for o in among.options))
-    if is_region(among):
-        return operate("inside", _as_place(as_point(scope, subject)), among)
-    if type(among) is CellGrid and type(subject) is tuple and not any(isinstance(i, Expr) for i in subject):
-        return subject in among
-    if type(among) is range and not isinstance(subject, Expr):
-        return type(as_number(scope, subject)) is int and subject in among
-    if type(among) is range and type(subject) is Var and scope.variables[subject.name].kind == "real":
-        hint = f"for an interval write {among.start} <= {brief(subject)} <= {among.stop - 1}"
-        raise PonderError(f"{brief(subject)} is continuous, and a range holds whole numbers only", hint=hint)
-    items = listed_items(scope, as_collection(scope, among))
-    if type(among) is range and (variable := variable_of(scope, subject)) and variable.numbers:
-        inside = [n == int(n) and int(n) in among for n in variable.numbers]
-        return Is(variable.name, tuple(state for state, kept in zip(variable.states, inside) if kept))
-    return _any_of(subject, [every((guard, equal(scope, subject, item))) for item, guard in items])
-
-
-def _any_of(subject: Any, tests: list[Any]) -> Any:
-    """Tests of one subject against constants become one test."""
-    if not isinstance(subject, Expr):
-        return some(tests)
-    states = [test.states[0] for test in tests if type(test) is Is]
-    others = [test.args for test in tests if type(test) is Call and test.op == "="]
-    constants = [args[1] for args in others if args[0] == subject and type(args[1]) is Const]
-    if len(states) + len(constants) < len(tests) or len(tests) < 2:
-        return some(tests)
-    if type(subject) is Var and states:
-        return Is(subject.name, tuple(dict.fromkeys(states)))
-    return some(tests) if states else Call("in", (subject, *constants))
-
-
 def coordinate(point: Any, axis: str) -> Any:
     return point["xy".index(axis)] if type(point) is tuple else Call(axis, (point,))
 
 
-def _read_axis(scope: Scope, node: Node) -> Any:
-    subject = scope.value(node[2])
+def _read_axis(scope: Scope, node: AxisNode) -> Any:
+    subject = scope.value(node.operand)
     variable = variable_of(scope, subject)
     cells = [cell_named(state) for state in variable.states] if variable else ()
     if variable and all(cells):
-        return select(subject, variable.states, tuple(coordinate(cell, node[3]) for cell in cells))
-    return coordinate(as_point(scope, subject), node[3])
+        return select(subject, variable.states, tuple(coordinate(cell, node.axis) for cell in cells))
+    return coordinate(as_point(scope, subject), node.axis)
 
 
-def _read_direction(scope: Scope, node: Node) -> Any:
-    vector, one, other = (read(scope, part, as_point) for part in node[2:])
+def _read_direction(scope: Scope, node: DirectionNode) -> Any:
+    vector, one, other = (read(scope, part, as_point) for part in (node.vector, node.left, node.right))
     if isinstance(vector, Expr) or not any(vector):
         raise PonderError("a direction is two fixed numbers, not both 0", hint="write: toward (2, 1) of")
     if not all(vector):
@@ -261,9 +218,4 @@ def _along(vector: tuple[Any, Any], point: Any) -> Any:
     return gather("+", [part if weight == 1 else operate("*", weight, part) for weight, part in parts])
 
 
-HANDLERS = {
-    "compare": _read_comparison,
-    "in": _read_membership,
-    "direction": _read_direction,
-    "axis": _read_axis,
-}
+HANDLERS: Handlers = {ComparisonNode: _read_comparison, DirectionNode: _read_direction, AxisNode: _read_axis}

@@ -20,8 +20,8 @@ from ponder.language.kinds import (
     reading_as_truth,
     truth,
 )
-from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import ConnectiveNode, IfNode, JunctionNode, NotNode
 from ponder.language.values import as_expression, select, unwrapped
 
 
@@ -47,17 +47,15 @@ def choose(scope: Scope, subject: Expr, keys: tuple[Any, ...], options: Iterable
             if not any(option is None for option in readings):
                 return select(subject, keys, readings)
     if len(kinds) > 1 and common_kind(kinds) == MIXED and kinds != {POINT, COLLECTION}:
-        raise PonderError(f"this is {' in one case and '.join(sorted(kinds)[:2])} in another", hint=_ONE_KIND)
+        hint = "give every case a value of the same kind"
+        raise PonderError(f"this is {' in one case and '.join(sorted(kinds)[:2])} in another", hint=hint)
     return select(subject, keys, options)
 
 
-_ONE_KIND = "give every case a value of the same kind"
-
-
-def _read_junction(scope: Scope, node: Node) -> Any:
-    settles = node[0] == "or"
+def _read_junction(scope: Scope, node: JunctionNode) -> Any:
+    settles = node.sign == "or"
     parts = []
-    for operand in node[2]:
+    for operand in node.parts:
         part = truth(scope, operand)
         if part is settles:
             return part
@@ -66,27 +64,23 @@ def _read_junction(scope: Scope, node: Node) -> Any:
     return unwrapped(disjoin(parts) if settles else conjoin(parts))
 
 
-def _read_implication(scope: Scope, node: Node) -> Any:
-    premise = truth(scope, node[2])
-    if type(premise) is bool:
-        return truth(scope, node[3]) if premise else True
-    return operate("implies", premise, truth(scope, node[3]))
+def _read_connective(scope: Scope, node: ConnectiveNode) -> Any:
+    left = truth(scope, node.left)
+    if node.sign == "implies" and type(left) is bool:
+        return truth(scope, node.right) if left else True
+    return operate({"iff": "=", "xor": "!="}.get(node.sign, node.sign), left, truth(scope, node.right))
 
 
-def _read_if(scope: Scope, node: Node) -> Any:
-    _, _, test, then, otherwise = node
-    condition = truth(scope, test)
+def _read_if(scope: Scope, node: IfNode) -> Any:
+    condition = truth(scope, node.condition)
     if type(condition) is bool:
-        return scope.value(then if condition else otherwise)
-    return choose(scope, condition, (True, False), (scope.value(then), scope.value(otherwise)))
+        return scope.value(node.then if condition else node.otherwise)
+    return choose(scope, condition, (True, False), (scope.value(node.then), scope.value(node.otherwise)))
 
 
-HANDLERS = {
-    "not": lambda scope, node: opposite(truth(scope, node[2])),
-    "and": _read_junction,
-    "or": _read_junction,
-    "implies": _read_implication,
-    "iff": lambda scope, node: operate("=", truth(scope, node[2]), truth(scope, node[3])),
-    "xor": lambda scope, node: operate("!=", truth(scope, node[2]), truth(scope, node[3])),
-    "if": _read_if,
+HANDLERS: Handlers = {
+    NotNode: lambda scope, node: opposite(truth(scope, node.operand)),
+    JunctionNode: _read_junction,
+    ConnectiveNode: _read_connective,
+    IfNode: _read_if,
 }

@@ -6,11 +6,37 @@ import re
 
 from ponder.errors import PonderError
 from ponder.language.lexer import CLOSERS, END, NEWLINE, NUMBER, QUOTES, Source
-from ponder.language.syntax import KEYWORDS, STRAY_HINTS, Node
+from ponder.language.syntax import (
+    ConstantNode,
+    LeafNode,
+    NameNode,
+    Node,
+    NumberNode,
+    PercentNode,
+    QuotedNode,
+    TextNode,
+)
 from ponder.limits import MAX_EXPRESSION_DEPTH
 
 _is_number = re.compile(NUMBER).fullmatch
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_KEYWORDS = frozenset({"not", "and", "or", "implies", "in", "if", "else", "for"})
+
+_STRAY_HINTS = {
+    "|": "| means 'given' and stands once in a question; write or for a disjunction",
+    "||": "write or for a disjunction, and one | for 'given'",
+    "//": "a comment starts with #; floor(a / b) divides whole numbers",
+    ":=": "each statement starts on a line of its own; = compares",
+    "~": "each statement starts on a line of its own",
+    "\\": "write and, or, not, or the signs ∧ ∨ ¬",
+    "else": "write: A if CONDITION else B",
+    "if": "write: A if CONDITION else B",
+    "is": "= compares: x = sunny, or x % 2 = 0",
+    "mod": "% gives the remainder: x % 2 = 0",
+    "?": "write: A if CONDITION else B",
+    "for": "a loop stands inside brackets, as in any(x[i] for i in 1..3), or ends a statement",
+    **dict.fromkeys(("<", ">", "<=", ">="), 'a state with signs in it goes in double quotes: X = "<5"'),
+}
 
 
 class Cursor:
@@ -47,7 +73,7 @@ class Cursor:
         found = {END: "the end", NEWLINE: "the end of the line"}.get(token, token[:40])
         if not found.isprintable():
             found = ascii(found)
-        return self.source.error(f"expected {wanted}, found {found}", self.at, STRAY_HINTS.get(token, hint))
+        return self.source.error(f"expected {wanted}, found {found}", self.at, _STRAY_HINTS.get(token, hint))
 
     def too_deep(self) -> PonderError:
         return self.source.error(
@@ -61,16 +87,16 @@ class Cursor:
         token = self.tokens[at]
         first = token[:1]
         if first.isalpha() or first == "_":
-            if token in KEYWORDS:
+            if token in _KEYWORDS:
                 return None
-            return ("constant", at, token == "true") if token in ("true", "false") else ("name", at, token)
+            return ConstantNode(at, token == "true") if token in ("true", "false") else NameNode(at, token)
         if first in QUOTES:
-            return ("quoted" if first == "`" else "text", at, self._unquoted(token, at))
+            return (QuotedNode if first == "`" else TextNode)(at, self._unquoted(token, at))
         if _is_number(token):
-            return ("number", at, token)
+            return NumberNode(at, token)
         if token.endswith("%") and len(token) > 1:
-            return ("percent", at, ("number", at, token[:-1]))
-        return ("name", at, token) if first.isalnum() else None
+            return PercentNode(at, NumberNode(at, token[:-1]))
+        return NameNode(at, token) if first.isalnum() else None
 
     def _unquoted(self, token: str, at: int) -> str:
         inside = token[1:-1]
@@ -81,10 +107,10 @@ class Cursor:
             raise self.source.error("this quotation is never closed", at, f"add {closer} on the same line")
         return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), inside) if escaped else inside
 
-    def name(self, what: str) -> Node:
+    def name(self, what: str) -> LeafNode:
         """Read a plain or quoted name."""
         node = self.leaf(self.at)
-        if node is None or node[0] not in ("name", "quoted"):
+        if not isinstance(node, (NameNode, QuotedNode)):
             raise self.unexpected(what, "a name starts with a letter; backticks make a name of any text")
         self.at += 1
         return node

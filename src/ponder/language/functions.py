@@ -16,9 +16,9 @@ from ponder.language.calls import arguments, flag, plain_arguments
 from ponder.language.collections import COLLECTIONS, as_collection, guarded_items, listed_items
 from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number, mismatch, number, read
-from ponder.language.scope import Handler, Scope
+from ponder.language.scope import FOREIGN_WORDS, Function, Scope
 from ponder.language.sets import read_set, set_of_numbers, size_of
-from ponder.language.syntax import FOREIGN_WORDS, Node
+from ponder.language.syntax import CallNode, ConstantNode, EachNode, MapNode, SetNode
 from ponder.language.values import CellGrid, Distinct, brief
 from ponder.limits import MAX_MODEL_STEPS
 
@@ -35,30 +35,30 @@ _MISPLACED = {
 }
 
 
-def _operands(scope: Scope, call: Node, convert: Any) -> list[tuple[Any, Any]]:
+def _operands(scope: Scope, call: CallNode, convert: Any) -> list[tuple[Any, Any]]:
     """The arguments, and the members of those that are collections, each with its guard."""
-    members = listed_items if convert is as_truth or call[2] in ("min", "max") else guarded_items
+    members = listed_items if convert is as_truth or call.function in ("min", "max") else guarded_items
     pairs = []
     for node in plain_arguments(scope, call):
         # Propositions in braces are not merged: as a set they would have two values at most.
-        for inner in node[2] if node[0] == "set" and convert is as_truth else (node,):
-            value = set_of_numbers(scope, inner) if inner[0] == "set" else scope.value(inner)
+        for inner in node.items if type(node) is SetNode and convert is as_truth else (node,):
+            value = set_of_numbers(scope, inner) if type(inner) is SetNode else scope.value(inner)
             try:
                 is_many = type(value) in COLLECTIONS
                 items = members(scope, as_collection(scope, value)) if is_many else [(value, True)]
                 pairs += [(convert(scope, item), guard) for item, guard in items]
             except PonderError as error:
-                raise scope.placed(error, inner[1]) from None
+                raise scope.placed(error, inner.at) from None
     return pairs
 
 
-def _truths(scope: Scope, call: Node) -> list[Any]:
+def _truths(scope: Scope, call: CallNode) -> list[Any]:
     return [
         part if guard is True else every((guard, part)) for part, guard in _operands(scope, call, as_truth)
     ]
 
 
-def _all(scope: Scope, call: Node) -> Any:
+def _all(scope: Scope, call: CallNode) -> Any:
     pairs = _operands(scope, call, as_truth)
     return every(part if guard is True else some((opposite(guard), part)) for part, guard in pairs)
 
@@ -71,51 +71,54 @@ def count_of(parts: list[Any]) -> Any:
     return operate("+", operate("count", *uncertain), certain) if certain else operate("count", *uncertain)
 
 
-def _gathered(scope: Scope, call: Node) -> Any:
-    op, neutral = ("*", 1) if call[2] == "product" else ("+", 0)
+def _gathered(scope: Scope, call: CallNode) -> Any:
+    op, neutral = ("*", 1) if call.function == "product" else ("+", 0)
     pairs = _operands(scope, call, as_number)
     return gather(
         op, [part if guard is True else operate("if", guard, part, neutral) for part, guard in pairs]
     )
 
 
-def _extreme(scope: Scope, call: Node) -> Any:
+def _extreme(scope: Scope, call: CallNode) -> Any:
     pairs = _operands(scope, call, as_number)
     certain = [part for part, guard in pairs if guard is True]
     if not certain:
-        raise PonderError(f"this may be the {call[2]} of nothing", hint=f"add a value: {call[2]}(0, ...)")
+        raise PonderError(
+            f"this may be the {call.function} of nothing", hint=f"add a value: {call.function}(0, ...)"
+        )
     parts = [part if guard is True else operate("if", guard, part, certain[0]) for part, guard in pairs]
-    return operate(call[2], *parts)
+    return operate(call.function, *parts)
 
 
-def _size(scope: Scope, call: Node) -> Any:
+def _size(scope: Scope, call: CallNode) -> Any:
     node = arguments(scope, call, "collection")["collection"]
-    if node[0] in ("set", "map"):
-        members = node[2] if node[0] == "set" else [key for key, _ in node[2]]
-        node = ("constant", node[1], read_set(scope, ("set", node[1], members), is_counted=True))
+    if type(node) is MapNode:
+        node = SetNode(node.at, [key for key, _ in node.entries])
+    if type(node) is SetNode:
+        node = ConstantNode(node.at, read_set(scope, node, is_counted=True))
     collection = read(scope, node, as_collection)
     if type(collection) is Distinct and (size := size_of(scope, collection)):
         return size
     return count_of([guard for _, guard in guarded_items(scope, collection)])
 
 
-def _of_one_number(scope: Scope, call: Node) -> Any:
+def _of_one_number(scope: Scope, call: CallNode) -> Any:
     value = number(scope, arguments(scope, call, "x")["x"])
-    if call[2] == "ceil":
+    if call.function == "ceil":
         return operate("neg", operate("floor", operate("neg", value)))
-    if call[2] == "round":
+    if call.function == "round":
         return operate("floor", gather("+", [value, Fraction(1, 2)]))
-    return operate(call[2], value)
+    return operate(call.function, value)
 
 
-def _mean(scope: Scope, call: Node) -> Any:
+def _mean(scope: Scope, call: CallNode) -> Any:
     guards = [guard for _, guard in _operands(scope, call, as_number)]
-    if len(guards) == 1 and call[3][0][0] != "each":
+    if len(guards) == 1 and type(call.arguments[0]) is not EachNode:
         raise PonderError("mean takes the average of several numbers", hint="for an expectation write E(x)")
     return operate("/", _gathered(scope, call), count_of(guards))
 
 
-def _combinations(scope: Scope, call: Node) -> int:
+def _combinations(scope: Scope, call: CallNode) -> int:
     found = arguments(scope, call, "n", "k")
     total, chosen = (read(scope, found[name], as_whole_number) for name in ("n", "k"))
     if not 0 <= chosen <= total:
@@ -125,7 +128,7 @@ def _combinations(scope: Scope, call: Node) -> int:
     return calculate("+", (math.comb(total, chosen),))
 
 
-def _distance(scope: Scope, call: Node) -> Any:
+def _distance(scope: Scope, call: CallNode) -> Any:
     found = arguments(scope, call, "a", "b")
     one, other = read(scope, found["a"], as_point), read(scope, found["b"], as_point)
     if isinstance(one, Expr) or isinstance(other, Expr):
@@ -133,7 +136,7 @@ def _distance(scope: Scope, call: Node) -> Any:
     return calculate("sqrt", (sum((a - b) ** 2 for a, b in zip(one, other)),))
 
 
-def _grid(scope: Scope, call: Node) -> CellGrid:
+def _grid(scope: Scope, call: CallNode) -> CellGrid:
     found = arguments(scope, call, "width", "height")
     width, height = (read(scope, found[name], as_whole_number) for name in ("width", "height"))
     if min(width, height) < 1:
@@ -142,20 +145,20 @@ def _grid(scope: Scope, call: Node) -> CellGrid:
     return CellGrid(width, height)
 
 
-def _neighbours(scope: Scope, call: Node) -> tuple[tuple[int, int], ...]:
+def _neighbours(scope: Scope, call: CallNode) -> tuple[tuple[int, int], ...]:
     found = arguments(scope, call, "grid", "cell", optional=["diagonal"])
     grid, cell = scope.value(found["grid"]), scope.value(found["cell"])
     if type(grid) is not CellGrid:
-        raise scope.placed(mismatch(scope, grid, "a grid", "write: cave := grid(4, 4)"), found["grid"][1])
+        raise scope.placed(mismatch(scope, grid, "a grid", "write: cave := grid(4, 4)"), found["grid"].at)
     if cell not in grid:
         hint = f"a cell is two fixed numbers, from (1, 1) to ({grid.width}, {grid.height})"
-        raise scope.source.error(f"{brief(cell)} is not a cell of {grid}", found["cell"][1], hint)
+        raise scope.source.error(f"{brief(cell)} is not a cell of {grid}", found["cell"].at, hint)
     steps = _SIDES_AND_CORNERS if flag(scope, found, "diagonal") else _SIDES
     around = ((cell[0] + across, cell[1] + up) for across, up in steps)
     return tuple((x, y) for x, y in around if 0 < x <= grid.width and 0 < y <= grid.height)
 
 
-FUNCTIONS: dict[str, Handler] = {
+FUNCTIONS: dict[str, Function] = {
     "any": lambda scope, call: some(_truths(scope, call)),
     "all": _all,
     "count": lambda scope, call: count_of(_truths(scope, call)),
@@ -172,8 +175,8 @@ FUNCTIONS: dict[str, Handler] = {
 }
 
 
-def read_call(scope: Scope, call: Node) -> Any:
-    name = call[2]
+def read_call(scope: Scope, call: CallNode) -> Any:
+    name = call.function
     if name in FUNCTIONS:
         return FUNCTIONS[name](scope, call)
     if name in _MISPLACED:

@@ -10,7 +10,7 @@ from ponder.core.model import Variable
 from ponder.core.numbers.reals import bit_length
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.syntax import ComparisonNode, JunctionNode, Node, NotNode, NumberNode
 from ponder.language.values import NUMBERS, Cases, CellGrid, Distinct, Guarded, brief, is_point, is_region
 from ponder.limits import BITS_PER_STEP
 
@@ -135,13 +135,14 @@ def read(scope: Scope, node: Node, convert: Any) -> Any:
     try:
         return convert(scope, value)
     except PonderError as error:
-        if node[0] == "number":
-            error.hint = scope.source.comma_hint(node[1], error.hint)
-        raise scope.placed(error, node[1]) from None
+        if type(node) is NumberNode:
+            error.hint = scope.source.comma_hint(node.at, error.hint)
+        raise scope.placed(error, node.at) from None
 
 
 def truth(scope: Scope, node: Node) -> Any:
-    return scope.value(node) if node[0] in ("compare", "and", "or", "not") else read(scope, node, as_truth)
+    is_truth = type(node) in (ComparisonNode, JunctionNode, NotNode)
+    return scope.value(node) if is_truth else read(scope, node, as_truth)
 
 
 def number(scope: Scope, node: Node) -> Any:

@@ -35,32 +35,8 @@ _INVISIBLE = r"\ufeff\u200b-\u200f\u2060"
 _IN_QUESTION = re.compile(rf"[\s{_INVISIBLE}]*+(?:#.*+\s*+)*+({_TOKEN})")
 _IN_MODEL = rf"(?:[^\S\n]++|[{_INVISIBLE}]|#.*+)*+({_TOKEN})"
 
-_GOES_ON_AFTER = frozenset(
-    [
-        "~",
-        ":=",
-        ",",
-        "+",
-        "-",
-        "*",
-        "/",
-        "=",
-        "if",
-        "else",
-        "for",
-        "in",
-        "not",
-        "and",
-        "or",
-        "implies",
-        "knowing",
-        "with",
-        "∧",
-        "∨",
-        "&",
-    ]
-)
 _GOES_ON_BEFORE = frozenset(["if", "else", "for", "and", "or", "implies", "+", "*", "∧", "∨", "&"])
+_GOES_ON_AFTER = _GOES_ON_BEFORE | {"~", ":=", ",", "-", "/", "=", "in", "not", "knowing", "with"}
 _DECIMAL_COMMA = re.compile(r"(?<![\w.\[])([0-9]+),([0-9]+)(?![\w.\]])")
 _LOOKAHEAD = [END] * 4
 

@@ -9,20 +9,28 @@ from ponder.core.model import Free, Variable
 from ponder.core.numbers.decimals import number_named
 from ponder.core.numbers.reals import PI
 from ponder.errors import PonderError, listing
-from ponder.language.collections import as_key, label
 from ponder.language.connectives import choose
 from ponder.language.kinds import MAP, TRUTH, kind_of, mismatch, reading_as_truth
 from ponder.language.possible import possible_values
-from ponder.language.scope import Scope
-from ponder.language.syntax import Node
-from ponder.language.values import Cases, brief, cell_named, member_name
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import (
+    ConstantNode,
+    GroupNode,
+    IndexNode,
+    LeafNode,
+    NameNode,
+    Node,
+    QuotedNode,
+    TextNode,
+)
+from ponder.language.values import Cases, as_key, brief, cell_named, member_name
 from ponder.limits import STEPS_PER_TURN
 
 _BUILT_IN = {"true": True, "false": False, "pi": PI}
 
 
-def _read_name(scope: Scope, node: Node) -> Any:
-    name = node[2]
+def _read_name(scope: Scope, node: LeafNode) -> Any:
+    name = node.text
     if name in scope.bound:
         return scope.bound[name]
     value = scope.find(name)
@@ -31,22 +39,26 @@ def _read_name(scope: Scope, node: Node) -> Any:
     if members := scope.members(name):
         scope.spend(len(scope.variables) // 16 + len(members))
         return tuple(map(scope.exact, members))
-    if node[0] == "name" and name.lower() in _BUILT_IN:
+    if type(node) is NameNode and name.lower() in _BUILT_IN:
         return _BUILT_IN[name.lower()]
     raise scope.unknown(name)
 
 
-def _read_index(scope: Scope, node: Node) -> Any:
-    _, _, base, indices = node
-    if base[0] in ("name", "quoted") and base[2] not in scope.bound and scope.indexes_family(base[2]):
-        return _member(scope, base[2], indices)
-    return _entry(scope, scope.value(base), indices)
+def _read_index(scope: Scope, node: IndexNode) -> Any:
+    base = node.base
+    if (
+        isinstance(base, (NameNode, QuotedNode))
+        and base.text not in scope.bound
+        and scope.indexes_family(base.text)
+    ):
+        return _member(scope, base.text, node.indices)
+    return _entry(scope, scope.value(base), node.indices)
 
 
 def index_value(scope: Scope, node: Node) -> Any:
     """An index, where a word that names nothing stands for itself."""
-    if node[0] == "name":
-        word = node[2]
+    if type(node) is NameNode:
+        word = node.text
         if word in scope.bound:
             return scope.bound[word]
         if not scope.has(word):
@@ -54,17 +66,12 @@ def index_value(scope: Scope, node: Node) -> Any:
     return scope.value(node)
 
 
-def index_word(scope: Scope, node: Node) -> Any:
-    """An index left of `~` or `:=`, where no word is a variable."""
-    return label(scope, node, constants=True)
-
-
 def _words_first(scope: Scope, indices: list[Node]) -> list[Any] | None:
     """The indices with every free word standing for itself, if some such word is also a name."""
-    free = [node[0] == "name" and node[2] not in scope.bound for node in indices]
-    if not any(is_free and scope.has(node[2]) for is_free, node in zip(free, indices)):
+    words = [node.text if type(node) is NameNode and node.text not in scope.bound else "" for node in indices]
+    if not any(word and scope.has(word) for word in words):
         return None
-    values = [node[2] if is_free else scope.value(node) for is_free, node in zip(free, indices)]
+    values = [word or scope.value(node) for word, node in zip(words, indices)]
     return None if any(isinstance(value, Expr) for value in _flat(values)) else values
 
 
@@ -73,7 +80,7 @@ def _flat(values: Any) -> list[Any]:
 
 
 def _member(scope: Scope, family: str, indices: list[Node]) -> Any:
-    if len(indices) == 1 and (indices[0][0] != "name" or indices[0][2] in scope.bound):
+    if len(indices) == 1 and (type(indices[0]) is not NameNode or indices[0].text in scope.bound):
         index = scope.value(indices[0])
         if type(index) is int:
             return scope.find(f"{family}[{index}]") or _member_at(scope, family, [index])
@@ -96,7 +103,7 @@ def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = Fa
                 raise scope.unknown(f"{family}[{brief(index)}]")
             options = {
                 key: _member_at(
-                    scope, family, [*indices[:place], *_spelt(key), *indices[place + 1 :]], guarded=True
+                    scope, family, [*indices[:place], *_indices_of(key), *indices[place + 1 :]], guarded=True
                 )
                 for key in _values_of(scope, index)
             }
@@ -112,7 +119,7 @@ def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = Fa
     return member
 
 
-def _spelt(state: Any) -> tuple[Any, ...]:
+def _indices_of(state: Any) -> tuple[Any, ...]:
     """The indices that a state stands for: the text "2" for 2, and "(1, 3)" for a cell."""
     number = number_named(state) if type(state) is str else None
     return cell_named(state) or (state if number is None else number,)
@@ -144,8 +151,8 @@ def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
     if type(entries) is not dict:
         raise mismatch(scope, entries, MAP, "only families, maps and lists take an index")
     words = _words_first(scope, indices)
-    for spelt in (words, None):
-        wanted = _flat(spelt or [index_value(scope, node) for node in indices])
+    for written in (words, None):
+        wanted = _flat(written or [index_value(scope, node) for node in indices])
         if not any(isinstance(index, Expr) for index in wanted):
             key = as_key(wanted[0] if len(wanted) == 1 else tuple(wanted))
             if key in entries:
@@ -205,11 +212,11 @@ def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]
     return _cases(scope, index, options) if isinstance(index, Expr) else options[index]
 
 
-HANDLERS = {
-    "name": _read_name,
-    "quoted": _read_name,
-    "index": _read_index,
-    "group": lambda scope, node: scope.value(node[2]),
-    "text": lambda scope, node: node[2],
-    "constant": lambda scope, node: node[2],
+HANDLERS: Handlers = {
+    NameNode: _read_name,
+    QuotedNode: _read_name,
+    IndexNode: _read_index,
+    GroupNode: lambda scope, node: scope.value(node.operand),
+    TextNode: lambda scope, node: node.text,
+    ConstantNode: lambda scope, node: node.value,
 }

@@ -2,28 +2,55 @@
 
 from __future__ import annotations
 
+from ponder.language import syntax
 from ponder.language.cursor import Cursor
 from ponder.language.lexer import CLOSERS, END, NEWLINE
-from ponder.language.syntax import (
-    AND,
-    BARS,
-    COMPARISON,
-    COMPASS,
-    IF,
-    INFIX,
-    LOOSEST,
-    NEGATIONS,
-    NOT,
-    OR,
-    POWER,
-    PRODUCT,
-    RANGE,
-    SIGN,
-    SUFFIX,
-    SUM,
-    Node,
-)
+from ponder.language.syntax import Node
 from ponder.limits import MAX_EXPRESSION_DEPTH
+
+# How tightly the operators bind.
+LOOSEST, IF, IFF, IMPLIES, OR, XOR, AND, NOT, COMPARISON, RANGE, SUM, PRODUCT, SIGN, POWER, SUFFIX = range(15)
+
+COMPASS = {
+    "east": (1, 0),
+    "west": (-1, 0),
+    "north": (0, 1),
+    "south": (0, -1),
+    "northeast": (1, 1),
+    "northwest": (-1, 1),
+    "southeast": (1, -1),
+    "southwest": (-1, -1),
+}
+
+_SPELLINGS = [
+    (IF, "if", ""),
+    (IFF, "iff", "<-> <=> ↔ ⇔ ⟺ ≡"),
+    (IMPLIES, "implies", "IMPLIES -> => → ⇒ ⟹"),
+    (OR, "or", "OR Or ∨ ⋁"),
+    (XOR, "xor", "XOR ⊕"),
+    (AND, "and", "AND And & && ∧ ⋀"),
+    (COMPARISON, "=", "=="),
+    (COMPARISON, "!=", "≠ <>"),
+    (COMPARISON, "<", ""),
+    (COMPARISON, "<=", "≤ ⩽"),
+    (COMPARISON, ">", ""),
+    (COMPARISON, ">=", "≥ ⩾"),
+    (COMPARISON, "in", "IN ∈"),
+    (COMPARISON, "not", "NOT ∉"),
+    (COMPARISON, "toward", " ".join(COMPASS)),
+    (RANGE, "..", ""),
+    (SUM, "+", ""),
+    (SUM, "-", "− –"),
+    (PRODUCT, "*", "× · ⋅"),
+    (PRODUCT, "/", "÷"),
+    (PRODUCT, "%", ""),
+    (POWER, "^", "**"),
+    (SUFFIX, "[", ""),
+    (SUFFIX, ".", ""),
+]
+INFIX = {token: (binding, sign) for binding, sign, others in _SPELLINGS for token in (sign, *others.split())}
+NEGATIONS = frozenset({"not", "¬", "!", "~", "￢"})
+BARS = frozenset({"|", "∣", "│", "given"})
 
 _NO_OPERATOR = (LOOSEST, "")
 _ENDS_ITEM = frozenset({",", ":", ")", "]", "}", END, NEWLINE})
@@ -41,9 +68,12 @@ class Parser(Cursor):
         outer = self.depth
         if outer >= MAX_EXPRESSION_DEPTH:
             raise self.too_deep()
-        self.depth = outer + 1
         left = self.leaf(at)
         following = tokens[at + 1]
+        if left is not None and following in _ENDS_ITEM:
+            self.at = at + 1
+            return left
+        self.depth = outer + 1
         if left is None:
             left = self._compound()
         elif (
@@ -53,12 +83,11 @@ class Parser(Cursor):
             and (right := self.leaf(at + 2))
         ):
             # Most of what is ever asked is `X = state`.
-            left = ("compare", at + 1, following, left, right)
+            left = syntax.ComparisonNode(at + 1, following, left, right)
             self.at = at + 3
         else:
             self.at = at + 1
-            if following not in _ENDS_ITEM:
-                left = self._after_leaf(left, following)
+            left = self._after_leaf(left, following)
         binding, sign = INFIX.get(tokens[self.at], _NO_OPERATOR)
         while binding > above:
             left = self._infix(left, binding, sign)
@@ -74,19 +103,19 @@ class Parser(Cursor):
             nodes.append(self.expression())
         return nodes
 
-    def clauses(self) -> list[Node]:
+    def clauses(self) -> list[syntax.Clause]:
         """Read `for NAMES in COLLECTION` and `if CONDITION`, as many as follow."""
-        clauses: list[Node] = []
+        clauses: list[syntax.Clause] = []
         outer, self.depth = self.depth, self.depth + 1  # A loop, like a call, takes twice the stack to read.
         while True:
             at = self.at
-            if self.take("for") or (clauses and self._another_loop() and self.take(",")):
+            if self.take("for") or (clauses and self.tokens[at + 2] in ("in", "∈") and self.take(",")):
                 names = self._loop_names()
                 if not self.take("∈"):
                     self.expect("in", "write: for i in 1..10")
-                clauses.append(("for", at + 1, names, self.expression(IF)))
+                clauses.append(syntax.Clause(at + 1, names, self.expression(IF)))
             elif clauses and self.take("if"):
-                clauses.append(("where", at + 1, self.expression(IF)))
+                clauses.append(syntax.Clause(at + 1, [], self.expression(IF)))
             else:
                 self.depth = outer
                 return clauses
@@ -95,37 +124,37 @@ class Parser(Cursor):
         """Read `name: value, ...`."""
         named: dict[str, Node] = {}
         while self.tokens[self.at + 1] == ":":
-            _, at, name = self.name("a name")
-            if name in named:
-                raise self.source.error(f"{name} is given twice", at, "keep one of them")
+            name = self.name("a name")
+            if name.text in named:
+                raise self.source.error(f"{name.text} is given twice", name.at, "keep one of them")
             self.at += 1
-            named[name] = self.expression()
+            named[name.text] = self.expression()
             if not self.take(","):
                 break
         return named
 
-    def _another_loop(self) -> bool:
-        return self.tokens[self.at + 2] in ("in", "∈")
-
     def _loop_names(self) -> list[str]:
         opened_at = self.at
         bracketed = self.take("(")
-        names = [self.name("a name for the loop")[2]]
+        names = [self.name("a name for the loop").text]
         while self.take(","):
-            names.append(self.name("a name for the loop")[2])
+            names.append(self.name("a name for the loop").text)
         if bracketed:
             self.close(opened_at)
         return names
 
     def _after_leaf(self, leaf: Node, following: str) -> Node:
-        kind, at, word = leaf
-        if kind == "name" and word in ("NOT", "Not") and following not in INFIX and following not in BARS:
-            return ("not", at, self.expression(NOT))
-        if kind == "name" and following == "(":
-            return self._call(at, word)
-        if kind == "number" and following == "%" and self.tokens[at + 2] in _ENDS_PERCENTAGE:
+        if type(leaf) is syntax.NameNode:
+            if leaf.text in ("NOT", "Not") and following not in INFIX and following not in BARS:
+                return syntax.NotNode(leaf.at, self.expression(NOT))
+            return self._call(leaf.at, leaf.text) if following == "(" else leaf
+        if (
+            type(leaf) is syntax.NumberNode
+            and following == "%"
+            and self.tokens[leaf.at + 2] in _ENDS_PERCENTAGE
+        ):
             self.at += 1
-            return ("percent", at, leaf)
+            return syntax.PercentNode(leaf.at, leaf)
         return leaf
 
     def _compound(self) -> Node:
@@ -135,13 +164,13 @@ class Parser(Cursor):
         if token in CLOSERS:
             return self._braces(at) if token == "{" else self._brackets(at)
         if token in NEGATIONS:
-            return ("not", at, self.expression(NOT))
+            return syntax.NotNode(at, self.expression(NOT))
         if token.startswith("["):
-            return ("row", at, token)
+            return syntax.RowNode(at, token)
         if INFIX.get(token) == (SUM, "-"):
-            return ("neg", at, self.expression(SIGN))
+            return syntax.MinusNode(at, self.expression(SIGN))
         if token == "+":
-            return ("sum", at, [("+", self.expression(SIGN))])
+            return syntax.ArithmeticNode(at, [("+", self.expression(SIGN))])
         self.at = at
         raise self.unexpected("a name, a number or a bracket", "something is missing here")
 
@@ -154,38 +183,39 @@ class Parser(Cursor):
 
     def _brackets(self, at: int) -> Node:
         if self.take(CLOSERS[self.tokens[at]]):
-            return ("tuple", at, [])
+            return syntax.TupleNode(at, [])
         first = self.expression()
         if self.tokens[at] == "(" and self.take(")"):
-            return ("group", at, first) if first[0] == "name" else first
+            return syntax.GroupNode(at, first) if type(first) is syntax.NameNode else first
         if self.tokens[self.at] == "for":
-            return self._loop("each", first, at)
-        return ("tuple", at, self._items(first, at))
+            return self._loop(first, at)
+        return syntax.TupleNode(at, self._items(first, at))
 
-    def _loop(self, kind: str, body: Node, opened_at: int) -> Node:
-        node = (kind, opened_at, body, self.clauses())
+    def _loop(self, body: Node, opened_at: int) -> syntax.EachNode:
+        node = syntax.EachNode(opened_at, body, self.clauses())
         self.close(opened_at)
         return node
 
     def _braces(self, at: int) -> Node:
         self.depth += 1
         if self.take("}"):
-            return ("set", at, [])
+            return syntax.SetNode(at, [])
         first = self.expression()
         if not self.take(":"):
             if self.tokens[self.at] == "for":
-                return ("set", at, [self._loop("each", first, at)])
-            return ("set", at, self._items(first, at))
+                return syntax.SetNode(at, [self._loop(first, at)])
+            return syntax.SetNode(at, self._items(first, at))
         entries = [(first, self.expression())]
         if self.tokens[self.at] == "for":
-            return self._loop("map_each", entries[0], at)
+            each = self._loop(entries[0][1], at)
+            return syntax.MapEachNode(at, each.body, each.clauses, first)
         while self.take(",") and self.tokens[self.at] != "}":
             key = self.expression()
             if not self.take(":"):
-                raise self.unexpected(":", self.source.comma_hint(key[1], "write: {key: value, key: value}"))
+                raise self.unexpected(":", self.source.comma_hint(key.at, "write: {key: value, key: value}"))
             entries.append((key, self.expression()))
         self.close(at)
-        return ("map", at, entries)
+        return syntax.MapNode(at, entries)
 
     def _call(self, at: int, name: str) -> Node:
         self.at += 1
@@ -194,13 +224,13 @@ class Parser(Cursor):
         while self.tokens[self.at] != ")" and self.tokens[self.at + 1] != ":":
             argument = self.expression()
             if self.tokens[self.at] == "for":
-                argument = ("each", argument[1], argument, self.clauses())
+                argument = syntax.EachNode(argument.at, argument, self.clauses())
             arguments.append(argument)
             if not self.take(","):
                 break
         named = self.named_arguments() if self.tokens[self.at - 1] in ("(", ",") else {}
         self.close(at + 1)
-        return ("call", at, name, arguments, named)
+        return syntax.CallNode(at, name, arguments, named)
 
     def _infix(self, left: Node, binding: int, sign: str) -> Node:
         at = self.at
@@ -209,7 +239,7 @@ class Parser(Cursor):
             while INFIX.get(self.tokens[self.at], _NO_OPERATOR)[0] == binding:
                 self.at += 1
                 parts.append(self.expression(binding))
-            return (sign, at, parts)
+            return syntax.JunctionNode(at, sign, parts)
         self.depth += 1
         if self.depth > MAX_EXPRESSION_DEPTH:
             raise self.too_deep()
@@ -224,10 +254,16 @@ class Parser(Cursor):
             condition = self.expression(IF)
             self.expect("else", "write: A if CONDITION else B")
             self.depth -= 1
-            return ("if", at, condition, left, self.expression())
-        kind = {RANGE: "range", POWER: "power"}.get(binding, sign)
-        groups_rightwards = kind in ("implies", "power")
-        return (kind, at, left, self.expression(binding - groups_rightwards))
+            return syntax.IfNode(at, condition, left, self.expression())
+        kind = (
+            syntax.RangeNode
+            if binding == RANGE
+            else syntax.PowerNode
+            if binding == POWER
+            else syntax.ConnectiveNode
+        )
+        groups_rightwards = binding in (IMPLIES, POWER)
+        return kind(at, sign, left, self.expression(binding - groups_rightwards))
 
     def _arithmetic(self, first: Node, binding: int) -> Node:
         at = self.at
@@ -235,7 +271,7 @@ class Parser(Cursor):
         while (operator := INFIX.get(self.tokens[self.at], _NO_OPERATOR))[0] == binding:
             self.at += 1
             terms.append((operator[1], self.expression(binding)))
-        return ("sum" if binding == SUM else "product", at, terms)
+        return syntax.ArithmeticNode(at, terms)
 
     def _comparison(self, left: Node, sign: str, at: int) -> Node:
         if sign == "toward":
@@ -243,16 +279,16 @@ class Parser(Cursor):
         if sign == "not":
             if self.tokens[self.at] == "toward" or self.tokens[self.at] in COMPASS:
                 self.at += 1
-                return ("not", at, self._direction(left, at + 1))
+                return syntax.NotNode(at, self._direction(left, at + 1))
             if self.tokens[at] != "∉" and not self.take("in") and not self.take("IN"):
                 self.at = at
                 raise self.unexpected("an operator", "join propositions with and, or, or a comma")
-            return ("not", at, ("in", at, left, self.expression(COMPARISON)))
+            return syntax.NotNode(at, syntax.InNode(at, "in", left, self.expression(COMPARISON)))
         chains = self.chains
         right = self.expression(COMPARISON)
         if sign == "in":
-            return ("in", at, left, right)
-        links: list[Node] = [("compare", at, sign, left, right)]
+            return syntax.InNode(at, "in", left, right)
+        links: list[Node] = [syntax.ComparisonNode(at, sign, left, right)]
         while (sign := INFIX.get(self.tokens[self.at], _NO_OPERATOR)[1]) in _RELATIONS:
             at = self.at
             if chains != self.chains:
@@ -261,21 +297,21 @@ class Parser(Cursor):
                 )
             self.at += 1
             left, right = right, self.expression(COMPARISON)
-            links.append(("compare", at, sign, left, right))
+            links.append(syntax.ComparisonNode(at, sign, left, right))
         self.chains += len(links) > 1
-        return links[0] if len(links) == 1 else ("and", at, links)
+        return links[0] if len(links) == 1 else syntax.JunctionNode(at, "and", links)
 
     def _direction(self, left: Node, at: int) -> Node:
         word = self.tokens[at]
-        vector = ("constant", at, COMPASS[word]) if word in COMPASS else self.expression(COMPARISON)
+        vector = syntax.ConstantNode(at, COMPASS[word]) if word in COMPASS else self.expression(COMPARISON)
         self.expect("of", "write: blue east of gold, or blue toward (2, 1) of gold")
-        return ("direction", at, vector, left, self.expression(COMPARISON))
+        return syntax.DirectionNode(at, vector, left, self.expression(COMPARISON))
 
     def _suffix(self, left: Node, at: int) -> Node:
         if self.tokens[at] == "[":
-            return ("index", left[1], left, self._items(self.expression(), at))
+            return syntax.IndexNode(left.at, left, self._items(self.expression(), at))
         if self.tokens[self.at] not in ("x", "y"):
             hint = 'a name with a dot goes in backticks, and a state in double quotes: `a.b` = "c.d"'
             raise self.unexpected("x or y", hint)
         self.at += 1
-        return ("axis", at, left, self.tokens[self.at - 1])
+        return syntax.AxisNode(at, left, self.tokens[self.at - 1])

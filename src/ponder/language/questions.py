@@ -26,21 +26,21 @@ from ponder.errors import PonderError, QuestionError, listing
 from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names, sets
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.functions import read_call
-from ponder.language.kinds import as_fixed_number, kind_of, read, reading_as_truth, truth, variable_of
+from ponder.language.kinds import as_fixed_number, read, reading_as_truth, truth, variable_of
 from ponder.language.lexer import END, Source
-from ponder.language.parser import Parser
-from ponder.language.scope import Handler, Scope
-from ponder.language.syntax import BARS, Node
+from ponder.language.parser import BARS, Parser
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import CallNode, JunctionNode, Node
 from ponder.language.values import as_expression, brief, is_scalar
 
-HANDLERS: dict[str, Handler] = {
+HANDLERS: Handlers = {
     **names.HANDLERS,
     **arithmetic.HANDLERS,
     **connectives.HANDLERS,
     **comparisons.HANDLERS,
     **collections.HANDLERS,
     **sets.HANDLERS,
-    "call": read_call,
+    CallNode: read_call,
 }
 HEADS = frozenset({"P", "p", "Pr", "E", "density", "distribution"})
 
@@ -117,8 +117,8 @@ def resolve_question(scope: Scope, asked: Asked) -> Question:
     head, targets, given = asked
     if head in ("E", "density"):
         if len(targets) > 1:
-            hint = scope.source.comma_hint(targets[1][1], "write: E(x + y | b), or density(x = 1 | b)")
-            raise scope.source.error(f"{head} takes one thing left of the bar", targets[1][1], hint)
+            hint = scope.source.comma_hint(targets[1].at, "write: E(x + y | b), or density(x = 1 | b)")
+            raise scope.source.error(f"{head} takes one thing left of the bar", targets[1].at, hint)
         if head == "E":
             target = as_expression(kinds.number(scope, targets[0]))
             return Question("expectation", (target,), _premise(scope, given))
@@ -162,10 +162,14 @@ def _as_reading(scope: Scope, value: Any) -> Expr:
     return value
 
 
+def _may_be_no_finding(node: Node) -> bool:
+    return type(node) is CallNode or (type(node) is JunctionNode and node.sign == "and")
+
+
 def _parts(nodes: list[Node]) -> Iterator[Node]:
     for node in nodes:
-        if node[0] == "and" and any(part[0] in ("call", "and") for part in node[2]):
-            yield from _parts(node[2])
+        if type(node) is JunctionNode and node.sign == "and" and any(map(_may_be_no_finding, node.parts)):
+            yield from _parts(node.parts)
         else:
             yield node
 
@@ -175,14 +179,13 @@ def _premise(scope: Scope, nodes: list[Node]) -> Premise:
     likelihoods = []
     interventions: dict[str, Intervention] = {}
     for node in _parts(nodes):
-        function = node[2] if node[0] == "call" else None
-        if function == "likelihood":
+        if type(node) is CallNode and node.function == "likelihood":
             likelihoods.append(_likelihood(scope, node))
-        elif function == "do":
+        elif type(node) is CallNode and node.function == "do":
             for part in _parts(plain_arguments(scope, node)):
                 for done in read(scope, part, _as_interventions):
                     if interventions.setdefault(done.name, done) != done:
-                        raise scope.source.error(f"{done.name} is set twice", part[1], "keep one value")
+                        raise scope.source.error(f"{done.name} is set twice", part.at, "keep one value")
         elif type(finding := truth(scope, node)) is Is:
             findings.append(finding)
         else:
@@ -208,17 +211,17 @@ def _intervention(scope: Scope, proposition: Expr) -> Intervention:
     return Intervention(*setting)
 
 
-def _likelihood(scope: Scope, call: Node) -> Likelihood:
+def _likelihood(scope: Scope, call: CallNode) -> Likelihood:
     found = arguments(scope, call, "variable", "weights")
     variable = variable_of(scope, scope.value(found["variable"]))
     if variable is None:
         hint = "write: likelihood(lamp, {on: 0.7, off: 0.3})"
         raise scope.source.error(
-            "a likelihood is on a variable with listed states", found["variable"][1], hint
+            "a likelihood is on a variable with listed states", found["variable"].at, hint
         )
     given = scope.value(found["weights"])
-    try:
-        if kind_of(scope, given) != kinds.MAP or type(given) is not dict:
+    with scope.pointing_at(found["weights"]):
+        if type(given) is not dict:
             raise kinds.mismatch(scope, given, "a map from state to weight", "write: {on: 0.7, off: 0.3}")
         weights = {variable.state_index(key): as_fixed_number(scope, value) for key, value in given.items()}
         hint = f"give each of {listing(map(show_value, variable.states))} one weight of 0 or more"
@@ -230,6 +233,4 @@ def _likelihood(scope: Scope, call: Node) -> Likelihood:
                 )
         if len(weights) < len(given):
             raise PonderError(f"the likelihood on {variable.name} names a state twice", hint=hint)
-    except PonderError as error:
-        raise scope.placed(error, found["weights"][1]) from None
     return Likelihood(variable.name, variable.states, tuple(as_weight(weights[i]) for i in sorted(weights)))

@@ -9,8 +9,8 @@ from ponder.core.expressions import Real
 from ponder.core.expressions.notation import decimal_text
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.kinds import REGION, as_fixed_number, mismatch, read
-from ponder.language.scope import Handler, Scope
-from ponder.language.syntax import Node
+from ponder.language.scope import Function, Scope
+from ponder.language.syntax import CallNode
 from ponder.language.values import brief, is_point, is_region
 
 _STEPS_PER_SHAPE = 200
@@ -63,17 +63,17 @@ def _made(scope: Scope, function: str, values: list[Any]) -> Any:
     return region
 
 
-def _shape(scope: Scope, call: Node) -> Any:
-    parameters = _PARAMETERS[call[2]]
+def _shape(scope: Scope, call: CallNode) -> Any:
+    parameters = _PARAMETERS[call.function]
     found = arguments(scope, call, *parameters, optional=["tolerance"] * ("centre" in parameters))
     values = [read(scope, found[name], convert) for name, convert in parameters.items()]
     if "tolerance" in found:
         values.append(read(scope, found["tolerance"], as_fixed_number))
-    return _made(scope, call[2], values)
+    return _made(scope, call.function, values)
 
 
-def _of_many(scope: Scope, call: Node) -> Any:
-    convert = _as_fixed_point if call[2] == "polygon" else _as_region
+def _of_many(scope: Scope, call: CallNode) -> Any:
+    convert = _as_fixed_point if call.function == "polygon" else _as_region
 
     def as_parts(scope: Scope, value: Any) -> list[Any]:
         is_list = type(value) is tuple and not any(
@@ -83,12 +83,12 @@ def _of_many(scope: Scope, call: Node) -> Any:
 
     return _made(
         scope,
-        call[2],
+        call.function,
         [part for node in plain_arguments(scope, call) for part in read(scope, node, as_parts)],
     )
 
 
-FUNCTIONS: dict[str, Handler] = {
+FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(_PARAMETERS, _shape),
     **dict.fromkeys(("polygon", "union", "difference", "intersection"), _of_many),
 }

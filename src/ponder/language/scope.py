@@ -11,12 +11,34 @@ from ponder.core.expressions import Const, Expr, Var, show, show_name
 from ponder.core.model import Spec, Variable
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
-from ponder.language.syntax import FOREIGN_WORDS, Node
+from ponder.language.syntax import CallNode, Node
 from ponder.limits import MAX_EXPRESSION_DEPTH, MAX_QUESTION_STEPS
 
-Handler = Callable[["Scope", Node], Any]
+Handlers = Mapping[type, Callable[["Scope", Any], Any]]  # each takes the nodes of its own class
+Function = Callable[["Scope", CallNode], Any]
 
 _TURNS_BEFORE_FORECAST = 8
+
+
+# What textbooks and other languages write before a bracket, in lower case.
+FOREIGN_WORDS = {
+    word: f"write: {form}"
+    for words, form in {
+        "bernoulli bern flip": "x ~ chance(p)",
+        "categorical discrete": "x ~ choice({a: 0.3, b: 0.7})",
+        "u uniform": "x ~ uniform(18, 26) for an interval, or x ~ uniform(1..6) for whole numbers",
+        "n gaussian": "x ~ normal(mean: 0, sd: 1)",
+        "weibull": "u ~ exponential(1), and then x := scale * u ^ (1 / shape)",
+        "hypergeometric": "x ~ choice({k: combinations(m, k) * combinations(t - m, n - k) for k in 0..n}, "
+        "normalise: true)",
+        "len": "size(collection)",
+        "range": "1..10, which includes both ends",
+        "pr prob": "P(a | b)",
+        "e": "E(x | b)",
+        "var variance": "E(x^2) and E(x); the variance is the first less the square of the second",
+    }.items()
+    for word in words.split()
+}
 
 
 def _parts(value: Any) -> Iterable[Any]:
@@ -32,7 +54,7 @@ class Scope:
     is_model = False
     words = ""  # "states" or "values", where it is settled how a set takes the names of variables
 
-    def __init__(self, source: Source, spec: Spec, handlers: Mapping[str, Handler]) -> None:
+    def __init__(self, source: Source, spec: Spec, handlers: Handlers) -> None:
         self.source = source
         self.spec = spec
         self.handlers = handlers
@@ -46,9 +68,17 @@ class Scope:
         """What a node stands for. An error with no place of its own gets the node's."""
         self.steps += 1
         try:
-            return self.handlers[node[0]](self, node)
+            return self.handlers[type(node)](self, node)
         except PonderError as error:
-            raise self.placed(error, node[1]) from None
+            raise self.placed(error, node.at) from None
+
+    @contextmanager
+    def pointing_at(self, node: Node) -> Iterator[None]:
+        """Give the node's place to an error that has none. A plain `try` is quicker where that matters."""
+        try:
+            yield
+        except PonderError as error:
+            raise self.placed(error, node.at) from None
 
     def placed(self, error: PonderError, at: int) -> PonderError:
         if error.place is not None and error.place.text:

@@ -1,41 +1,53 @@
-"""Sets. One that names variables holds their values, and a value that several have counts once."""
+"""Sets and membership. A set that names variables holds their values, and a value that several have counts
+once."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ponder.core.expressions import Call, Expr, Undecidable, names_in
+from ponder.core.expressions import Call, Const, Expr, Is, Var, names_in
 from ponder.errors import PonderError
-from ponder.language.collections import (
-    COLLECTIONS,
-    as_collection,
-    guarded_items,
-    label,
-    listed_items,
-    without_repeats,
+from ponder.language.arithmetic import operate
+from ponder.language.collections import COLLECTIONS, as_collection, guarded_items, label, listed_items, set_of
+from ponder.language.comparisons import as_place, equal, equals_node
+from ponder.language.connectives import every, some
+from ponder.language.kinds import (
+    TEXT,
+    as_number,
+    as_point,
+    kind_of,
+    reading_as_number,
+    reading_as_truth,
+    variable_of,
 )
-from ponder.language.comparisons import equal
-from ponder.language.connectives import every, opposite
-from ponder.language.kinds import TEXT, kind_of, reading_as_number, reading_as_truth, variable_of
-from ponder.language.scope import Scope
-from ponder.language.syntax import Node
-from ponder.language.values import Distinct, as_expression, brief, is_scalar
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import EachNode, InNode, NameNode, Node, RangeNode, SetNode, TextNode, TupleNode
+from ponder.language.values import (
+    Cases,
+    CellGrid,
+    Distinct,
+    as_expression,
+    brief,
+    is_region,
+    is_scalar,
+    select,
+)
 
 
 def _leaves(nodes: Sequence[Node]) -> Iterator[Node]:
     for node in nodes:
-        yield from _leaves(node[2]) if node[0] == "tuple" else (node,)
+        yield from _leaves(node.items) if type(node) is TupleNode else (node,)
 
 
 def _words_with_values(scope: Scope, nodes: Sequence[Node], is_counted: bool) -> set[str]:
     """The bare words among the members that stand for values. Every other one is a state."""
     leaves = list(_leaves(nodes))
-    names = dict.fromkeys(node[2] for node in leaves if node[0] == "name" and node[2] not in scope.bound)
-    words = [word for word in names if label(scope, ("name", 0, word), constants=True) is word]
+    names = {node.text: node for node in leaves if type(node) is NameNode and node.text not in scope.bound}
+    words = [word for word, node in names.items() if label(scope, node, constants=True) is node.text]
     named = [word for word in words if scope.names_variable(word, is_counted)]
     others = [word for word in words if word not in named]
-    texts = [node[2] for node in leaves if node[0] == "text"]
+    texts = [node.text for node in leaves if type(node) is TextNode]
     pi = {"pi"} if others == ["pi"] and not texts and len(leaves) > 1 and not scope.has("pi") else set()
     states = [*(word for word in others if word not in pi), *texts]
     if is_counted and not (states and scope.words == "states"):
@@ -66,89 +78,60 @@ def member_values(
     valued = _words_with_values(scope, nodes, is_counted)
 
     def value(node: Node) -> Any:
-        if node[0] == "tuple":
-            return tuple(map(value, node[2]))
-        return scope.value(node) if node[0] == "name" and node[2] in valued else label(scope, node, constants)
+        if type(node) is TupleNode:
+            return tuple(map(value, node.items))
+        return (
+            scope.value(node)
+            if type(node) is NameNode and node.text in valued
+            else label(scope, node, constants)
+        )
 
     return list(map(value, nodes))
 
 
-def read_set(scope: Scope, node: Node, is_counted: bool = False) -> Any:
+def read_set(scope: Scope, node: SetNode, is_counted: bool = False) -> Any:
     pairs: list[tuple[Any, Any]] = []
-    for item, value in zip(node[2], member_values(scope, node[2], is_counted)):
-        is_family = item[0] == "name" and item[2] not in scope.bound and is_counted and scope.members(item[2])
-        is_many = item[0] in ("each", "range") or (is_family and type(value) is tuple)
+    for item, value in zip(node.items, member_values(scope, node.items, is_counted)):
+        is_family = (
+            type(item) is NameNode
+            and item.text not in scope.bound
+            and is_counted
+            and scope.members(item.text)
+        )
+        is_many = type(item) in (EachNode, RangeNode) or (is_family and type(value) is tuple)
         pairs += guarded_items(scope, value) if is_many else [(value, True)]
     members = set_of(scope, pairs)
     if type(members) is Distinct:
         _require_one_kind(scope, node, members)
     elif (
-        not is_counted and len(pairs) == len(node[2]) and type(members) is tuple and len(members) < len(pairs)
+        not is_counted
+        and len(pairs) == len(node.items)
+        and type(members) is tuple
+        and len(members) < len(pairs)
     ):
         raise PonderError("this set has a member twice", hint="keep one; a list [1, 1, 2] may repeat")
     return members
 
 
-def _require_one_kind(scope: Scope, node: Node, members: Distinct) -> None:
+def _require_one_kind(scope: Scope, node: SetNode, members: Distinct) -> None:
     """A stray word among numbers is a slip, which would otherwise count as one more value."""
-    if not any(isinstance(item, Expr) and kind_of(scope, item) == TEXT for item in members.items):
-        for item in node[2]:
-            if item[0] == "name" and item[2] in members.items and any(map(_is_expression, members.items)):
-                raise scope.placed(scope.unknown(item[2]), item[1])
+    kinds = {kind_of(scope, item) for item in members.items if isinstance(item, Expr)}
+    if kinds and TEXT not in kinds:
+        for item in node.items:
+            if type(item) is NameNode and item.text in members.items:
+                raise scope.placed(scope.unknown(item.text), item.at)
 
 
-def _is_expression(item: Any) -> bool:
-    return isinstance(item, Expr)
-
-
-def varies(item: Any) -> bool:
-    """Whether it depends on a variable."""
-    return any(map(varies, item)) if type(item) is tuple else isinstance(item, Expr)
-
-
-def set_of(scope: Scope, pairs: list[tuple[Any, Any]]) -> Any:
-    """From each member and the condition for its being one."""
-    if not any(varies(item) for item, _ in pairs):
-        return without_repeats(pairs)
-    for item, _ in pairs:
-        if not is_scalar(item) and type(item) is not tuple:
-            raise PonderError(f"{brief(item)} cannot be a member of a set", hint="list its members instead")
-    return Distinct(*zip(*pairs))
-
-
-def set_of_numbers(scope: Scope, node: Node) -> Any:
+def set_of_numbers(scope: Scope, node: SetNode) -> Any:
     """A set in which no word is a state, and where a family or a list stands for its members."""
     pairs: list[tuple[Any, Any]] = []
-    for value in map(scope.value, node[2]):
+    for value in map(scope.value, node.items):
         pairs += (
             listed_items(scope, as_collection(scope, value))
             if type(value) in COLLECTIONS
             else [(value, True)]
         )
     return set_of(scope, pairs)
-
-
-def first_occurrences(scope: Scope, members: Distinct) -> list[tuple[Any, Any]]:
-    """Each member, with the condition that it is one and equals none before it."""
-    pairs = list(zip(*members))
-    scope.spend(4 * len(pairs) ** 2)
-
-    def is_same(one: Any, other: Any) -> Any:
-        try:
-            return one is other or equal(scope, one, other)
-        except Undecidable:
-            raise
-        except PonderError:  # they have no value in common
-            return False
-
-    firsts = [
-        (
-            item,
-            every([guard, *(opposite(every((held, is_same(item, other)))) for other, held in pairs[:place])]),
-        )
-        for place, (item, guard) in enumerate(pairs)
-    ]
-    return [(item, guard) for item, guard in firsts if guard is not False]
 
 
 def size_of(scope: Scope, members: Distinct) -> Expr | None:
@@ -168,4 +151,51 @@ def size_of(scope: Scope, members: Distinct) -> Expr | None:
     return None
 
 
-HANDLERS = {"set": read_set}
+def _read_membership(scope: Scope, node: InNode) -> Any:
+    subject, among = scope.value(node.left), node.right
+    if type(subject) is not Var:
+        scope.weigh(subject)
+    is_real = type(subject) is Var and scope.variables[subject.name].kind == "real"
+    if is_real and type(among) is TupleNode and len(among.items) == 2:
+        low, high = (brief(scope.value(end)) for end in among.items)
+        hint = f"for an interval write {low} <= {brief(subject)} <= {high}"
+        raise PonderError(f"{brief(subject)} is continuous, and this is a list of two values", hint=hint)
+    if not isinstance(among, (SetNode, TupleNode)) or {EachNode, RangeNode} & set(map(type, among.items)):
+        return _member(scope, subject, scope.value(among))
+    return _any_of(subject, [equals_node(scope, subject, item) for item in among.items])
+
+
+def _member(scope: Scope, subject: Any, among: Any) -> Any:
+    if type(among) is Cases:
+        return select(among.subject, among.keys, tuple(_member(scope, subject, o) for o in among.options))
+    if is_region(among):
+        return operate("inside", as_place(as_point(scope, subject)), among)
+    if type(among) is CellGrid and type(subject) is tuple and not any(isinstance(i, Expr) for i in subject):
+        return subject in among
+    if type(among) is range and not isinstance(subject, Expr):
+        return type(as_number(scope, subject)) is int and subject in among
+    if type(among) is range and type(subject) is Var and scope.variables[subject.name].kind == "real":
+        hint = f"for an interval write {among.start} <= {brief(subject)} <= {among.stop - 1}"
+        raise PonderError(f"{brief(subject)} is continuous, and a range holds whole numbers only", hint=hint)
+    items = listed_items(scope, as_collection(scope, among))
+    if type(among) is range and (variable := variable_of(scope, subject)) and variable.numbers:
+        inside = [n == int(n) and int(n) in among for n in variable.numbers]
+        return Is(variable.name, tuple(state for state, kept in zip(variable.states, inside) if kept))
+    return _any_of(subject, [every((guard, equal(scope, subject, item))) for item, guard in items])
+
+
+def _any_of(subject: Any, tests: list[Any]) -> Any:
+    """Tests of one subject against constants become one test."""
+    if not isinstance(subject, Expr):
+        return some(tests)
+    states = [test.states[0] for test in tests if type(test) is Is]
+    others = [test.args for test in tests if type(test) is Call and test.op == "="]
+    constants = [args[1] for args in others if args[0] == subject and type(args[1]) is Const]
+    if len(states) + len(constants) < len(tests) or len(tests) < 2:
+        return some(tests)
+    if type(subject) is Var and states:
+        return Is(subject.name, tuple(dict.fromkeys(states)))
+    return some(tests) if states else Call("in", (subject, *constants))
+
+
+HANDLERS: Handlers = {SetNode: read_set, InNode: _read_membership}

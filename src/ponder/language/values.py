@@ -15,6 +15,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ponder.core.expressions import Call, Const, Expr, Lookup, Real, show_value
+from ponder.errors import PonderError
 
 NUMBERS = (int, Fraction, Real, float)
 SCALARS = (bool, *NUMBERS, str)
@@ -85,6 +86,17 @@ def is_point(value: Any) -> bool:
 
 def is_region(value: Any) -> bool:
     return hasattr(value, "contains_many")
+
+
+def as_key(value: Any) -> Any:
+    """A value that can be a state, a key or an index."""
+    if type(value) is tuple:
+        for part in value:
+            as_key(part)
+    elif type(value) not in SCALARS:
+        hint = "use a fixed number, word, text or tuple; square brackets make a list of anything"
+        raise PonderError(f"{brief(value)} is not a fixed value", hint=hint)
+    return value
 
 
 def select(subject: Expr, keys: tuple[Any, ...], options: tuple[Any, ...]) -> Any:

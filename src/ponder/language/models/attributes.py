@@ -9,11 +9,11 @@ from ponder.core.expressions import State
 from ponder.core.model import Variable
 from ponder.errors import PonderError, listing
 from ponder.language.collections import label
-from ponder.language.kinds import mismatch, read
+from ponder.language.kinds import mismatch
 from ponder.language.models.distributions import as_state
 from ponder.language.models.tables import extended_number
 from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.syntax import Node, RowNode, TupleNode
 from ponder.language.values import is_point
 
 OF_VARIABLES = ("label", "position", "levels", "hidden", "finding")
@@ -30,10 +30,10 @@ def _as_float(number: Any) -> float:
 def _value(scope: Scope, key: str, node: Node) -> Any:
     if key == "finding":
         return as_state(label(scope, node))
-    if key == "levels" and node[0] == "tuple":
-        return tuple(_as_float(extended_number(scope, part)) for part in node[2])
+    if key == "levels" and type(node) is TupleNode:
+        return tuple(_as_float(extended_number(scope, part)) for part in node.items)
     value = scope.value(node)
-    if (key == "position" and is_point(value)) or (key == "levels" and node[0] == "row"):
+    if (key == "position" and is_point(value)) or (key == "levels" and type(node) is RowNode):
         return tuple(map(_as_float, value))
     if type(value) is {"label": str, "name": str, "hidden": bool}.get(key):
         return value
@@ -44,13 +44,11 @@ def _value(scope: Scope, key: str, node: Node) -> Any:
 def read_attributes(scope: Scope, nodes: dict[str, Node], allowed: tuple[str, ...]) -> dict[str, Any]:
     values = {}
     for key, node in nodes.items():
-        try:
+        with scope.pointing_at(node):
             if key not in allowed:
                 hint = f"the attributes are {listing(allowed)}" if allowed else "this statement takes none"
                 raise PonderError(f"there is no attribute {key}", hint=hint)
             values[key] = _value(scope, key, node)
-        except PonderError as error:
-            raise scope.placed(error, node[1]) from None
     return values
 
 
@@ -60,12 +58,11 @@ def described(
     """The variable with its attributes. Its saved finding, if it has one, goes into `findings`."""
     values = read_attributes(scope, nodes, OF_VARIABLES)
     if "finding" in values:
-        state = values.pop("finding")
-        index = read(scope, ("constant", nodes["finding"][1], state), lambda _, s: variable.state_index(s))
-        findings[variable.name] = variable.states[index]
+        with scope.pointing_at(nodes["finding"]):
+            findings[variable.name] = variable.states[variable.state_index(values.pop("finding"))]
     if "levels" in values and not 0 <= len(values["levels"]) - len(variable.states) <= 1:
         hint = "give a number for each state, or one more for the edges of bins"
         raise scope.source.error(
-            f"{variable.name} has {len(variable.states)} states", nodes["levels"][1], hint
+            f"{variable.name} has {len(variable.states)} states", nodes["levels"].at, hint
         )
     return replace(variable, **values)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ponder.core.expressions import FALSE, Expr, State, conjuncts
 from ponder.core.expressions.constants import tidy
 from ponder.core.model import (
@@ -37,7 +39,7 @@ from ponder.language.models.templates import Template
 from ponder.language.parser import Parser
 from ponder.language.questions import HANDLERS, resolve_question
 from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.syntax import CallNode, IfNode, Node
 from ponder.language.values import NUMBERS, as_expression
 from ponder.runtime.collector import collector_paused
 
@@ -45,11 +47,11 @@ _READ_AS_STATES = "the words in the model's sets are taken for states, since as 
 _WHOLE_CPDS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
 
 
-def _read_call_or_cpd(scope: Scope, call: Node) -> Any:
-    return DISTRIBUTION_FUNCTIONS.get(call[2], read_call)(scope, call)
+def _read_call_or_cpd(scope: Scope, call: CallNode) -> Any:
+    return DISTRIBUTION_FUNCTIONS.get(call.function, read_call)(scope, call)
 
 
-_DRAWING = {**HANDLERS, "call": _read_call_or_cpd}
+_DRAWING = {**HANDLERS, CallNode: _read_call_or_cpd}
 
 
 @collector_paused()
@@ -136,11 +138,11 @@ class _Compiler:
 
     def _draw(self, member: Member) -> list[Variable]:
         scope, node = self.scope, member.statement.body[0]
-        function = node[2] if node[0] == "call" else None
+        function = node.function if type(node) is CallNode else ""
         try:
-            if function == "table":
+            if type(node) is CallNode and function == "table":
                 return tables.joint(scope, member.names, node)
-            if function in _WHOLE_CPDS:
+            if type(node) is CallNode and function in _WHOLE_CPDS:
                 return [_WHOLE_CPDS[function](scope, name, node) for name in member.names]
             if member.bound and len(member.names) == 1 and member.statement not in self.templates:
                 self.templates[member.statement] = Template(scope, member.statement, self._drawn)
@@ -153,18 +155,18 @@ class _Compiler:
         except PonderError as error:
             if error.place is None and not member.bound and function not in _WHOLE_CPDS:
                 error.message = f"{listing(member.names)}: {error.message}"
-            raise scope.placed(error, node[1]) from None
+            raise scope.placed(error, node.at) from None
 
     def _drawn(self, name: str, node: Node, scaffolding: Scaffolding) -> Variable:
         scope = self.scope
-        if node[0] == "call" and node[2] == "noisy_or":
+        if type(node) is CallNode and node.function == "noisy_or":
             return noisy.noisy_or(scope, name, node, scaffolding)
         cpd = scope.value(node)
-        if kind_of(scope, cpd) != CPD and node[0] != "if":
+        if kind_of(scope, cpd) != CPD and type(node) is not IfNode:
             hint = (
                 "~ draws from a distribution, such as chance(0.2), uniform(1..6) or choice({...}); := defines"
             )
-            raise scope.source.error(f"this is {kind_of(scope, cpd)}, not a distribution", node[1], hint)
+            raise scope.source.error(f"this is {kind_of(scope, cpd)}, not a distribution", node.at, hint)
         if causes := noisy.written_out_causes(cpd):
             return noisy.any_cause(name, causes, scaffolding)
         return drawn_variable(scope, name, cpd, scaffolding)
@@ -173,7 +175,10 @@ class _Compiler:
         scope, name, node = self.scope, member.names[0], member.statement.body[0]
         value = scope.value(node)
         if isinstance(value, Expr):
-            return [read(scope, ("constant", node[1], value), lambda _, v: defined_variable(scope, name, v))]
+            try:
+                return [defined_variable(scope, name, value)]
+            except PonderError as error:
+                raise scope.placed(error, node.at) from None
         read_attributes(scope, member.statement.attributes, ())
         scope.weigh(value)
         if name in self.overrides and type(value) in NUMBERS:
@@ -202,9 +207,9 @@ class _Compiler:
 
     def _describe(self, statement: Statement) -> None:
         scope, target = self.scope, statement.targets[0]
-        name = read(scope, ("constant", target[1], target), target_name)
-        if name not in scope.variables:
-            raise scope.placed(scope.unknown(name), target[1])
+        with scope.pointing_at(target):
+            if (name := target_name(scope, target)) not in scope.variables:
+                raise scope.unknown(name)
         scope.variables[name] = described(scope, scope.variables[name], statement.attributes, self.findings)
 
     def _observations(self, statement: Statement) -> Iterator[Expr]:
@@ -212,19 +217,15 @@ class _Compiler:
         for node in statement.body:
             observation = as_expression(truth(self.scope, node))
             if observation == FALSE:
-                raise self.scope.source.error("this observation can never hold", node[1], "remove or mend it")
+                raise self.scope.source.error("this observation can never hold", node.at, "remove or mend it")
             yield from conjuncts(observation)
 
-    def _table(self, statement: Statement, owner: str, least: float) -> tuple[tuple[str, ...], Any]:
-        node = statement.body[0]
-        if node[0] != "call" or node[2] != "table":
-            error = mismatch(
-                self.scope, self.scope.value(node), "a table", "write: table(given: [a], rows: {...})"
-            )
-            raise self.scope.placed(error, node[1])
-        return read(
-            self.scope, ("constant", node[1], node), lambda s, n: tables.valued_table(s, owner, n, least)
-        )
+    def _table(self, statement: Statement, owner: str, least: float) -> tuple[tuple[str, ...], np.ndarray]:
+        scope, node = self.scope, statement.body[0]
+        with scope.pointing_at(node):
+            if type(node) is not CallNode or node.function != "table":
+                raise mismatch(scope, scope.value(node), "a table", "write: table(given: [a], rows: {...})")
+            return tables.valued_table(scope, owner, node, least)
 
     def _potential(self, statement: Statement) -> Potential:
         read_attributes(self.scope, statement.attributes, ())
@@ -236,7 +237,7 @@ class _Compiler:
             node = statement.body[0]
             attributes = read_attributes(self.scope, statement.attributes, OF_UTILITIES)
             name = attributes.pop("name", f"utility {len(utilities) + 1}" if utilities else "utility")
-            if statement.verb == "maximize" and node[0] == "call" and node[2] == "table":
+            if statement.verb == "maximize" and type(node) is CallNode and node.function == "table":
                 utilities.append(UtilityTable(name, *self._table(statement, name, -math.inf), **attributes))
             else:
                 value = number(self.scope, node)

@@ -7,12 +7,11 @@ from collections.abc import Callable
 from ponder.core.expressions import show_name
 from ponder.core.model import Variable
 from ponder.errors import PonderError, TooLarge
-from ponder.language.collections import as_key, listed_items, loop_turns
+from ponder.language.collections import label, listed_items, loop_turns
 from ponder.language.models.members import Member, ModelScope, Needs, Task, names_by_turn
-from ponder.language.models.statements import Statement
-from ponder.language.names import index_word
-from ponder.language.syntax import Node
-from ponder.language.values import member_name
+from ponder.language.models.statements import Statement, word_of
+from ponder.language.syntax import IndexNode, Node
+from ponder.language.values import as_key, member_name
 from ponder.limits import MAX_NAME_LENGTH, MAX_VARIABLES
 
 Compile = Callable[[ModelScope, Member], list[Variable]]
@@ -21,9 +20,11 @@ _PAST = {"draw": "drawn", "define": "defined", "choose": "chosen"}
 
 
 def target_name(scope: ModelScope, target: Node) -> str:
-    if target[0] != "index":
-        return target[2]
-    name = member_name(target[2][2], [as_key(index_word(scope, node)) for node in target[3]])
+    if type(target) is not IndexNode:
+        return word_of(target)
+    # Left of `~` or `:=`, no word in an index is a variable.
+    indices = [as_key(label(scope, node, constants=True)) for node in target.indices]
+    name = member_name(word_of(target), indices)
     if len(name) > MAX_NAME_LENGTH:
         raise PonderError(
             f"this name is longer than {MAX_NAME_LENGTH:,} characters", hint="use smaller indices"
@@ -43,11 +44,11 @@ def fixed_turns(scope: ModelScope, statement: Statement) -> list[dict[str, objec
     count = len(scope.declared) + len(turns) * len(statement.targets) if statement.targets else len(turns)
     if count > MAX_VARIABLES:
         message = f"the model expands to more than {MAX_VARIABLES:,} names"
-        raise TooLarge(message, scope.source.place(statement.clauses[-1][1]), "shorten the range")
+        raise TooLarge(message, scope.source.place(statement.clauses[-1].at), "shorten the range")
     if any(guard is not True for _, guard in turns):
         hint = "loop over fixed values, and put the condition inside with if or implies"
         raise scope.source.error(
-            "a statement's loop cannot depend on a variable", statement.clauses[-1][1], hint
+            "a statement's loop cannot depend on a variable", statement.clauses[-1].at, hint
         )
     return [dict(zip(names, values)) for values, _ in turns]
 
@@ -146,7 +147,7 @@ class Ordering:
 
     def _names(self, target: Node, turns: list[dict[str, object]]) -> list[str]:
         scope, names = self.scope, []
-        for bound in scope.turns(turns, target[1]):
+        for bound in scope.turns(turns, target.at):
             scope.bound = bound
             names.append(target_name(scope, target))
         return names
@@ -161,4 +162,4 @@ class Ordering:
         )
         if other is statement and statement.clauses:
             hint = "put every name of the loop in the index, as in x[i] ~ ... for i in 1..3"
-        return self.scope.source.error(f"{show_name(name)} is {fault}", max(target[1], second.at), hint)
+        return self.scope.source.error(f"{show_name(name)} is {fault}", max(target.at, second.at), hint)

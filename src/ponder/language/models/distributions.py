@@ -16,12 +16,12 @@ from ponder.core.numbers.reals import told_apart, total
 from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
 from ponder.language.calls import arguments, flag
-from ponder.language.collections import as_collection, as_key, guarded_items
+from ponder.language.collections import as_collection, guarded_items, varies
 from ponder.language.kinds import as_number, mismatch, number
-from ponder.language.scope import Handler, Scope
-from ponder.language.sets import member_values, varies
-from ponder.language.syntax import Node
-from ponder.language.values import Cases, as_expression, brief, is_region
+from ponder.language.scope import Function, Scope
+from ponder.language.sets import member_values
+from ponder.language.syntax import CallNode, MapNode, NumberNode, TextNode, TupleNode
+from ponder.language.values import Cases, as_expression, as_key, brief, is_region
 from ponder.limits import MAX_STATES
 
 TOLERANCE = 1e-9
@@ -161,14 +161,14 @@ def checked_states(values: Sequence[Any]) -> tuple[State, ...]:
     return states
 
 
-def _with_numbers(scope: Scope, call: Node) -> Recipe:
-    _, at, family, plain, named = call
+def _with_numbers(scope: Scope, call: CallNode) -> Recipe:
+    at, family, plain, named = call.at, call.function, call.arguments, call.named
     converters = {}
     for (owner, other), (name, convert) in _ALTERNATIVES.items() if named else ():
         if owner == family and other in named and name not in named:
             named = {name if key == other else key: node for key, node in named.items()}
             converters[name] = convert
-    found = arguments(scope, ("call", at, family, plain, named), *_PARAMETERS[family])
+    found = arguments(scope, CallNode(at, family, plain, named), *_PARAMETERS[family])
     values = [number(scope, found[name]) for name in _PARAMETERS[family]]
     if converters:
         values = [converters[n](v) if n in converters else v for n, v in zip(_PARAMETERS[family], values)]
@@ -176,7 +176,7 @@ def _with_numbers(scope: Scope, call: Node) -> Recipe:
     return Recipe(family, tuple(map(as_expression, values)), (), at)
 
 
-def _choice(scope: Scope, call: Node) -> Any:
+def _choice(scope: Scope, call: CallNode) -> Any:
     found = arguments(scope, call, "probabilities", optional=["normalise"])
     family = "weights" if flag(scope, found, "normalise") else "choice"
 
@@ -188,31 +188,31 @@ def _choice(scope: Scope, call: Node) -> Any:
             raise mismatch(scope, entries, "a map from state to probability", hint)
         scope.spend(len(entries))
         weights = tuple(as_expression(as_number(scope, weight)) for weight in entries.values())
-        return Recipe(family, weights, checked_states(list(entries)), call[1])
+        return Recipe(family, weights, checked_states(list(entries)), call.at)
 
     node = found["probabilities"]
-    if node[0] == "map":
-        keys = [key for key, _ in node[2]]
-        if any(key[0] not in ("number", "text") for key in keys) and varies(
+    if type(node) is MapNode:
+        keys = [key for key, _ in node.entries]
+        if any(type(key) not in (NumberNode, TextNode) for key in keys) and varies(
             tuple(members := member_values(scope, keys, constants=False))
         ):
             return _among(
-                family, [(m, number(scope, weight)) for m, (_, weight) in zip(members, node[2])], call
+                family, [(m, number(scope, weight)) for m, (_, weight) in zip(members, node.entries)], call
             )
     return recipe(scope.value(node))
 
 
-def _among(family: str, weighted: list[tuple[Any, Any]], call: Node) -> Recipe:
+def _among(family: str, weighted: list[tuple[Any, Any]], call: CallNode) -> Recipe:
     """A draw of one of several values that depend on variables."""
     members = tuple(item if isinstance(item, Expr) else as_state(item) for item, _ in weighted)
     weights = tuple(as_expression(weight) for _, weight in weighted)
-    return Recipe(family, weights, tuple(range(1, len(members) + 1)), call[1], members)
+    return Recipe(family, weights, tuple(range(1, len(members) + 1)), call.at, members)
 
 
-def _uniform(scope: Scope, call: Node) -> Any:
-    if len(call[3]) != 1 or call[4]:
+def _uniform(scope: Scope, call: CallNode) -> Any:
+    if len(call.arguments) != 1 or call.named:
         return _with_numbers(scope, call)
-    if call[3][0][0] == "tuple" and len(call[3][0][2]) == 2:
+    if type(call.arguments[0]) is TupleNode and len(call.arguments[0].items) == 2:
         hint = "write uniform(18, 26) for an interval, or uniform({18, 26}) for the two values"
         raise PonderError("this could be an interval or two values", hint=hint)
 
@@ -220,7 +220,7 @@ def _uniform(scope: Scope, call: Node) -> Any:
         if type(among) is Cases:
             return among.apply(recipe)
         if is_region(among):
-            return Recipe("point", (Const(among),), (), call[1])
+            return Recipe("point", (Const(among),), (), call.at)
         weights: dict[Any, Any] = {}
         items = list(guarded_items(scope, as_collection(scope, among)))
         if type(among) is not range and any(varies(item) for item, _ in items):
@@ -230,12 +230,12 @@ def _uniform(scope: Scope, call: Node) -> Any:
                 guard = operate("+", weights[item], guard)
             weights[item] = guard
         states = checked_states(list(weights))
-        return Recipe("weights", tuple(map(as_expression, weights.values())), states, call[1])
+        return Recipe("weights", tuple(map(as_expression, weights.values())), states, call.at)
 
-    return recipe(scope.value(call[3][0]))
+    return recipe(scope.value(call.arguments[0]))
 
 
-DISTRIBUTION_FUNCTIONS: dict[str, Handler] = {
+DISTRIBUTION_FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(_PARAMETERS, _with_numbers),
     "choice": _choice,
     "uniform": _uniform,

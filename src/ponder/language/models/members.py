@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +12,9 @@ from ponder.core.expressions import Var
 from ponder.core.model import Spec, Variable
 from ponder.errors import listing
 from ponder.language.lexer import Source
-from ponder.language.models.statements import Script, Statement
-from ponder.language.models.usage import is_compared
-from ponder.language.scope import Handler, Scope
-from ponder.language.syntax import Node
+from ponder.language.models.statements import Script, Statement, is_compared, word_of
+from ponder.language.scope import Handlers, Scope
+from ponder.language.syntax import ArithmeticNode, IndexNode, MapEachNode, MapNode, NameNode, Node, NumberNode
 from ponder.limits import MAX_MODEL_STEPS
 
 _MAKES_NAMES = ("draw", "define", "choose")
@@ -55,19 +54,21 @@ def family_of(name: str) -> str:
 def _shift(index: Node) -> tuple[str, int] | None:
     """`t - 1` as ("t", -1)."""
     match index:
-        case ("name", _, word):
+        case NameNode(text=word):
             return word, 0
-        case ("sum", _, [(_, ("name", _, word)), (sign, ("number", _, digits))]) if _is_small(digits):
-            return word, int(sign + digits)
+        case ArithmeticNode(terms=[("+", NameNode(text=word)), (sign, NumberNode(text=n))]) if _is_small(n):
+            return word, int(sign + n)
     return None
 
 
 def names_by_turn(node: Node, turns: list[dict[str, Any]]) -> list[str] | None:
     """What `x[t-1]` or `pit[i,j]` spells on every turn of a loop at once, if the indices are that plain."""
-    if node[0] != "index" or node[2][0] != "name" or len(node[3]) > _FEW_INDICES or not turns:
+    if type(node) is not IndexNode or type(node.base) is not NameNode:
+        return None
+    if len(node.indices) > _FEW_INDICES or not turns:
         return None
     columns = []
-    for shift in map(_shift, node[3]):
+    for shift in map(_shift, node.indices):
         if shift is None or shift[0] not in turns[0]:
             return None
         word, by = shift
@@ -75,18 +76,18 @@ def names_by_turn(node: Node, turns: list[dict[str, Any]]) -> list[str] | None:
         if set(map(type, values)) != {int} or max(map(abs, values)) > sys.maxsize:
             return None
         columns.append([str(value + by) for value in values])
-    return [f"{node[2][2]}[{index}]" for index in map(",".join, zip(*columns))]
+    return [f"{node.base.text}[{index}]" for index in map(",".join, zip(*columns))]
 
 
 def _family_made_by(target: Node) -> str:
-    return family_of((target[2] if target[0] == "index" else target)[2])
+    return family_of(word_of(target))
 
 
 class ModelScope(Scope):
     max_steps = MAX_MODEL_STEPS
     is_model = True
 
-    def __init__(self, source: Source, script: Script, handlers: Mapping[str, Handler]) -> None:
+    def __init__(self, source: Source, script: Script, handlers: Handlers) -> None:
         super().__init__(source, Spec(()), handlers)
         self.script = script
         self.makers = statements = [s for s in script.statements if s.verb in _MAKES_NAMES]
@@ -103,7 +104,7 @@ class ModelScope(Scope):
         self._by_family: dict[str, list[str]] = {}
         self._spellings: dict[str, set[str]] = {}
         self._indexed = {
-            _family_made_by(t).casefold() for s in statements for t in s.targets if t[0] == "index"
+            _family_made_by(t).casefold() for s in statements for t in s.targets if type(t) is IndexNode
         }
         for statement in reversed(statements):
             for family in map(_family_made_by, statement.targets):
@@ -126,7 +127,7 @@ class ModelScope(Scope):
         if name in self.declared:
             return True
         waiting = self._waiting.get(family_of(name), ())
-        if "[" in name or any(target[0] != "index" for s in waiting[-1:] for target in s.targets):
+        if "[" in name or any(type(target) is not IndexNode for s in waiting[-1:] for target in s.targets):
             self._await_listing(family_of(name))
         return name in self.declared
 
@@ -188,7 +189,7 @@ class ModelScope(Scope):
             return False
         if not self.has(word):
             return True
-        is_map = any(node[0] in ("map", "map_each") for node in self.declared[word].statement.body)
+        is_map = any(type(node) in (MapNode, MapEachNode) for node in self.declared[word].statement.body)
         return word.casefold() in self._indexed and not is_map
 
     def alike(self, name: str) -> str | None:

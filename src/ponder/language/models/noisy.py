@@ -23,7 +23,7 @@ from ponder.language.models.tables import (
     read_states,
 )
 from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.syntax import CallNode, MapEachNode, MapNode, Node, SetNode
 
 Cause = tuple[Any, Any]  # a proposition, and the chance that it alone brings the effect about
 
@@ -33,17 +33,17 @@ _ONE = exactly(1)
 
 def _entries(scope: Scope, causes: Node, usage: str) -> Iterator[tuple[Node, Node]]:
     """The keys and values of a map whose keys are expressions, each while its loop is bound."""
-    if causes[0] == "map":
-        yield from causes[2]
-    elif causes[0] == "map_each":
-        for guard in loop(scope, causes[3]):
+    if type(causes) is MapNode:
+        yield from causes.entries
+    elif type(causes) is MapEachNode:
+        for guard in loop(scope, causes.clauses):
             if guard is not True:
                 raise PonderError(
                     "the list of causes cannot depend on a variable", hint="join it on with and"
                 )
-            yield causes[2]
-    elif causes[0] != "set" or causes[2]:
-        raise scope.source.error("the causes are written out as a map", causes[1], usage)
+            yield causes.key, causes.body
+    elif type(causes) is not SetNode or causes.items:
+        raise scope.source.error("the causes are written out as a map", causes.at, usage)
 
 
 def _as_chance(scope: Scope, value: Any) -> Any:
@@ -52,7 +52,7 @@ def _as_chance(scope: Scope, value: Any) -> Any:
     return chance
 
 
-def noisy_or(scope: Scope, name: str, call: Node, scaffolding: Scaffolding) -> Variable:
+def noisy_or(scope: Scope, name: str, call: CallNode, scaffolding: Scaffolding) -> Variable:
     found = arguments(scope, call, "causes", optional=["leak"])
     entries = _entries(scope, found["causes"], "write: noisy_or({flu: 0.8, cold: 0.4}, leak: 0.01)")
     causes = [(truth(scope, key), read(scope, strength, _as_chance)) for key, strength in entries]
@@ -107,7 +107,7 @@ def _spared(factor: Expr) -> list[tuple[Any, Any]]:
     return [(None, None)]
 
 
-def noisy_max(scope: Scope, name: str, call: Node) -> Variable:
+def noisy_max(scope: Scope, name: str, call: CallNode) -> Variable:
     found = arguments(scope, call, "states", "causes", optional=["leak", "normalise"])
     states, normalise = read_states(scope, found["states"]), flag(scope, found, "normalise")
 
@@ -119,7 +119,7 @@ def noisy_max(scope: Scope, name: str, call: Node) -> Variable:
     for key, rows in _entries(scope, found["causes"], usage):
         given = read(scope, key, as_variables)
         if len(given) != 1 or given[0].name in effects:
-            raise scope.source.error("each cause is one variable, and stands once", key[1], usage)
+            raise scope.source.error("each cause is one variable, and stands once", key.at, usage)
         effects[given[0].name] = as_array(every_row(scope, name, given, rows, cells), (-1, len(states)))
     absent = [[0] * (len(states) - 1) + [1]]
     leak = every_row(scope, f"the leak of {name}", [], found["leak"], cells) if "leak" in found else absent

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ponder.language.lexer import END, NEWLINE
-from ponder.language.parser import Parser
+from ponder.language.parser import COMPARISON, Parser
 from ponder.language.questions import HEADS, Asked, read_question
-from ponder.language.syntax import COMPARISON, Node
+from ponder.language.syntax import (
+    Clause,
+    ComparisonNode,
+    IndexNode,
+    InNode,
+    NameNode,
+    Node,
+    NumberNode,
+    QuotedNode,
+    SetNode,
+    TextNode,
+    TupleNode,
+    children,
+)
 
 VERSION = 1
 
-_FORMS = "a statement is x ~ LAW, x := VALUE, observe ..., choose ..., maximize ... or P(...)"
+_FORMS = "a statement is x ~ DISTRIBUTION, x := VALUE, observe ..., choose ..., maximize ... or P(...)"
 _VERBS = {
     **{verb: verb for verb in ("observe", "choose", "maximize", "minimize", "weigh", "describe")},
     "maximise": "maximize",
@@ -28,7 +42,7 @@ class Statement:
     at: int
     targets: list[Node]
     body: list[Node]
-    clauses: list[Node]
+    clauses: list[Clause]
     attributes: dict[str, Node]
 
 
@@ -75,13 +89,13 @@ def _read_line(parser: Parser, script: Script) -> None:
 def _read_heading(parser: Parser, script: Script) -> None:
     is_version = parser.take("version") or not parser.take("model")
     leaf = parser.leaf(parser.at)
-    if leaf is None or leaf[0] != ("number" if is_version else "text"):
+    if not isinstance(leaf, (NumberNode, TextNode)) or is_version != (type(leaf) is NumberNode):
         raise parser.unexpected("a number" if is_version else "a text", 'write: version 1, or model "Asia"')
     if not is_version:
-        script.name = leaf[2]
-    elif leaf[2] != str(VERSION):
+        script.name = leaf.text
+    elif leaf.text != str(VERSION):
         message = (
-            f"this model is in version {leaf[2][:20]} of the language; this Ponder reads version {VERSION}"
+            f"this model is in version {leaf.text[:20]} of the language; this Ponder reads version {VERSION}"
         )
         raise parser.source.error(message, parser.at, "upgrade Ponder")
     parser.at += 1
@@ -92,7 +106,7 @@ def _target(parser: Parser) -> Node:
     if parser.leaf(at) is None:
         raise parser.unexpected("a statement", _FORMS)
     node = parser.expression(COMPARISON)
-    if (node[2] if node[0] == "index" else node)[0] not in ("name", "quoted"):
+    if type(node.base if type(node) is IndexNode else node) not in (NameNode, QuotedNode):
         hint = f"{_FORMS}; an index goes in square brackets, and a name with signs in backticks"
         raise parser.source.error("expected a name here", at, hint)
     return node
@@ -114,7 +128,7 @@ def _sign_statement(parser: Parser) -> Statement:
         hint = "~ draws, := defines, and = only compares" if sign in ("=", ":", "<") else _FORMS
         raise parser.source.error("expected ~ or := after the name", parser.at, hint)
     if len(targets) > 1 and _SIGNS[sign] == "define":
-        raise parser.source.error(":= defines one name at a time", targets[1][1], "give each its own line")
+        raise parser.source.error(":= defines one name at a time", targets[1].at, "give each its own line")
     parser.at += 1
     return _finished(parser, _SIGNS[sign], at, targets, [parser.expression()])
 
@@ -133,3 +147,34 @@ def _verb_statement(parser: Parser, verb: str, at: int) -> Statement:
     return _finished(
         parser, verb, at, [target], body + (parser.expressions() if parser.take("knowing") else [])
     )
+
+
+def word_of(node: Node) -> str:
+    """A name or a text, or the family of a member. It is empty for any other node."""
+    base = node.base if type(node) is IndexNode else node
+    return base.text if isinstance(base, (NameNode, QuotedNode, TextNode)) else ""
+
+
+def _within(nodes: list[Node]) -> Iterator[Node]:
+    stack = list(nodes)
+    while stack:
+        yield (node := stack.pop())
+        stack += children(node)
+
+
+def is_compared(statements: Sequence[Statement], maker: Statement, words: Sequence[str]) -> bool:
+    """Whether what the statement draws, or what is drawn from the set it defines, is said to equal a word."""
+    owners = set(map(word_of, maker.targets))
+    if maker.verb == "define":
+        users = (
+            s for s in statements if any(type(n) is NameNode and n.text in owners for n in _within(s.body))
+        )
+        owners = {word_of(target) for user in users if user.verb == "draw" for target in user.targets}
+    sides: list[tuple[Node, Node]] = []
+    for node in _within([node for statement in statements for node in statement.body]):
+        match node:
+            case ComparisonNode(sign="=" | "!="):
+                sides += [(node.left, node.right), (node.right, node.left)]
+            case InNode(right=SetNode(items=options) | TupleNode(items=options)):
+                sides += [(node.left, option) for option in options]
+    return any(word_of(a) in owners and type(b) is not IndexNode and word_of(b) in words for a, b in sides)

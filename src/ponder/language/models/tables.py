@@ -26,7 +26,18 @@ from ponder.language.models.distributions import (
     normalised,
 )
 from ponder.language.scope import Scope
-from ponder.language.syntax import Node
+from ponder.language.syntax import (
+    CallNode,
+    ConstantNode,
+    MapNode,
+    MinusNode,
+    NameNode,
+    Node,
+    NotNode,
+    RowNode,
+    TextNode,
+    TupleNode,
+)
 from ponder.language.values import brief
 
 _PLAIN_DIGITS = 15
@@ -59,7 +70,7 @@ def as_variables(scope: Scope, value: Any) -> list[Variable]:
 def _given(scope: Scope, found: dict[str, Node]) -> list[Variable]:
     given = read(scope, found["given"], as_variables) if "given" in found else []
     if len(set(given)) < len(given):
-        raise scope.source.error("a variable is listed twice", found["given"][1], "keep one")
+        raise scope.source.error("a variable is listed twice", found["given"].at, "keep one")
     return given
 
 
@@ -68,32 +79,32 @@ def _keyed(scope: Scope, given: list[Variable], rows: Node) -> Iterator[tuple[tu
     if not given:
         yield (), rows
         return
-    entries = rows[2] if rows[0] == "map" else _computed_rows(scope, rows)
+    entries = rows.entries if type(rows) is MapNode else _computed_rows(scope, rows)
     for key, row in entries:
-        parts = key[2] if key[0] == "tuple" else (key,)
+        parts = key.items if type(key) is TupleNode else (key,)
         if len(parts) != len(given):
             hint = f"it has a state for each of {listing(variable.name for variable in given)}"
-            raise scope.source.error(f"this key needs {len(given)} parts, not {len(parts)}", key[1], hint)
+            raise scope.source.error(f"this key needs {len(given)} parts, not {len(parts)}", key.at, hint)
         yield tuple(map(_state_index, [scope] * len(parts), given, parts)), row
 
 
 def _computed_rows(scope: Scope, rows: Node) -> list[tuple[Node, Node]]:
-    entries, at = scope.value(rows), rows[1]
+    entries, at = scope.value(rows), rows.at
     if type(entries) is not dict:
         raise scope.placed(
             mismatch(scope, entries, "a map of rows", "write: {(yes, no): [0.9, 0.1], ...}"), at
         )
-    keys = ([("constant", at, part) for part in (key if type(key) is tuple else (key,))] for key in entries)
-    return [(("tuple", at, parts), ("constant", at, row)) for parts, row in zip(keys, entries.values())]
+    keys = ([ConstantNode(at, part) for part in (key if type(key) is tuple else (key,))] for key in entries)
+    return [(TupleNode(at, [*parts]), ConstantNode(at, row)) for parts, row in zip(keys, entries.values())]
 
 
 def _state_index(scope: Scope, variable: Variable, node: Node) -> int:
-    if node[0] in ("name", "text") and not scope.bound and node[2] in variable.index_by_label:
-        return variable.index_by_label[node[2]]
+    if isinstance(node, (NameNode, TextNode)) and not scope.bound and node.text in variable.index_by_label:
+        return variable.index_by_label[node.text]
     try:
         return variable.state_index(as_state(label(scope, node)))
     except PonderError as error:
-        raise scope.placed(error, node[1]) from None
+        raise scope.placed(error, node.at) from None
 
 
 def every_row(
@@ -112,11 +123,11 @@ def every_row(
             found[key] = cells(row)
         except PonderError as error:
             error.message = f"{owner}{f' given {described(key)}' if key else ''}: {error.message}"
-            raise scope.placed(error, row[1]) from None
+            raise scope.placed(error, row.at) from None
     ordered = []
     for key in product(*(range(len(variable.states)) for variable in given)):
         if key not in found:
-            raise scope.source.error(f"{owner} has no row for {described(key)}", rows[1], "add that row")
+            raise scope.source.error(f"{owner} has no row for {described(key)}", rows.at, "add that row")
         ordered.append(found[key])
     return ordered
 
@@ -135,12 +146,12 @@ def _as_floats(token: str) -> list[float] | None:
 
 def probabilities(scope: Scope, states: Sequence[State], row: Node, normalise: bool) -> list[Any]:
     """A list with a number for each state in order, or a map from state to number."""
-    numbers: Any = _as_floats(row[2]) if row[0] == "row" else None
+    numbers: Any = _as_floats(row.text) if type(row) is RowNode else None
     if numbers and len(numbers) == len(states) and abs(sum(numbers) - 1) <= TOLERANCE:
         return numbers
     numbers = numbers or _computed_numbers(scope, states, row)
     if len(numbers) != len(states):
-        hint = scope.source.comma_hint(row[1], f"the states are {listing(map(brief, states))}")
+        hint = scope.source.comma_hint(row.at, f"the states are {listing(map(brief, states))}")
         raise PonderError(f"the row has {len(numbers)} numbers for {len(states)} states", hint=hint)
     check_weights(states, numbers, normalise)
     return numbers
@@ -170,7 +181,7 @@ def as_array(rows: list[list[Any]], shape: Sequence[int]) -> np.ndarray:
     return as_weights([cell for row in rows for cell in row]).reshape(shape)
 
 
-def conditional(scope: Scope, name: str, call: Node) -> Variable:
+def conditional(scope: Scope, name: str, call: CallNode) -> Variable:
     found = arguments(scope, call, "states", "rows", optional=["given", "normalise"])
     states, given = read_states(scope, found["states"]), _given(scope, found)
     normalise = flag(scope, found, "normalise")
@@ -182,19 +193,19 @@ def conditional(scope: Scope, name: str, call: Node) -> Variable:
     return Variable(name, states, cpd, rounded=holds_reals(weights))
 
 
-def free(scope: Scope, name: str, call: Node) -> Variable:
+def free(scope: Scope, name: str, call: CallNode) -> Variable:
     return Variable(name, read_states(scope, arguments(scope, call, "states")["states"]), Free())
 
 
 def _with_truths(names: Sequence[str], rows: Node) -> Node:
     """Keys that name the variables, as a slide has them: `(cavity, not catch)` becomes `(true, false)`."""
-    if rows[0] != "map":
+    if type(rows) is not MapNode:
         return rows
-    keys = [key[2] if key[0] == "tuple" else [key] for key, _ in rows[2]]
+    keys = [key.items if type(key) is TupleNode else [key] for key, _ in rows.entries]
 
     def stated(part: Node, name: str) -> bool | None:
-        word = part[2] if part[0] == "not" else part
-        return word is part if word[0] == "name" and word[2].casefold() == name.casefold() else None
+        word = part.operand if type(part) is NotNode else part
+        return word is part if type(word) is NameNode and word.text.casefold() == name.casefold() else None
 
     negates = any(stated(part, name) is False for key in keys for part, name in zip(key, names))
     if not negates or any(len(key) != len(names) for key in keys):
@@ -202,14 +213,14 @@ def _with_truths(names: Sequence[str], rows: Node) -> Node:
 
     def plain(part: Node, name: str) -> Node:
         truth = stated(part, name)
-        return part if truth is None else ("constant", part[1], truth)
+        return part if truth is None else ConstantNode(part.at, truth)
 
-    spelt = [list(map(plain, key, names)) for key in keys]
-    plain_keys = [parts[0] if len(parts) == 1 else ("tuple", parts[0][1], parts) for parts in spelt]
-    return ("map", rows[1], [(key, weight) for key, (_, weight) in zip(plain_keys, rows[2])])
+    written = [list(map(plain, key, names)) for key in keys]
+    plain_keys = [parts[0] if len(parts) == 1 else TupleNode(parts[0].at, parts) for parts in written]
+    return MapNode(rows.at, [(key, weight) for key, (_, weight) in zip(plain_keys, rows.entries)])
 
 
-def joint(scope: Scope, names: Sequence[str], call: Node) -> list[Variable]:
+def joint(scope: Scope, names: Sequence[str], call: CallNode) -> list[Variable]:
     found = arguments(scope, call, "rows", optional=["states", "normalise"])
     entries = scope.value(_with_truths(names, found["rows"]))
     if type(entries) is not dict:
@@ -241,13 +252,15 @@ def _column_states(column: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def extended_number(scope: Scope, node: Node) -> Any:
     """A fixed number, `inf` or `-inf`."""
-    sign, bare = (-1, node[2]) if node[0] == "neg" else (1, node)
-    if bare[0] == "name" and bare[2] == "inf":
+    sign, bare = (-1, node.operand) if type(node) is MinusNode else (1, node)
+    if type(bare) is NameNode and bare.text == "inf":
         return sign * math.inf
     return read(scope, node, fixed_weight)
 
 
-def valued_table(scope: Scope, owner: str, call: Node, least: float) -> tuple[tuple[str, ...], np.ndarray]:
+def valued_table(
+    scope: Scope, owner: str, call: CallNode, least: float
+) -> tuple[tuple[str, ...], np.ndarray]:
     """`table(given: [...], rows: {key: number})`: the names, and an array with an axis for each."""
 
     def cell(node: Node) -> Any:

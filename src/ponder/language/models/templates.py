@@ -16,8 +16,8 @@ from ponder.errors import PonderError
 from ponder.language.models.definitions import Scaffolding
 from ponder.language.models.members import Member, ModelScope, names_by_turn
 from ponder.language.models.random_variables import copy_of
-from ponder.language.models.statements import Statement
-from ponder.language.syntax import Node
+from ponder.language.models.statements import Statement, word_of
+from ponder.language.syntax import ConstantNode, EachNode, IndexNode, NameNode, Node, QuotedNode, children
 from ponder.language.values import SCALARS
 
 CompileCPD = Callable[[str, Node, Scaffolding], Variable]
@@ -25,24 +25,22 @@ CompileCPD = Callable[[str, Node, Scaffolding], Variable]
 _STEPS_PER_NAME = 4
 
 
-def _holes(part: Any, loop_names: Collection[str]) -> list[Node] | None:
+def _holes(node: Node, loop_names: Collection[str]) -> list[IndexNode] | None:
     """The innermost indexed names that mention the loop, or None if anything else does."""
-    if type(part) is dict:
-        part = list(part.values())
-    if type(part) not in (tuple, list) or not part:
-        return []
-    kind = part[0] if type(part[0]) is str else None
-    if kind in ("name", "quoted"):
-        return None if part[2] in loop_names else []
-    found = [None] if kind in ("each", "map_each") else [_holes(inner, loop_names) for inner in part]
+    if isinstance(node, (NameNode, QuotedNode)):
+        return None if node.text in loop_names else []
+    found = [None] if isinstance(node, EachNode) else [_holes(child, loop_names) for child in children(node)]
     if None in found:
-        return [part] if kind == "index" else None
+        return [node] if type(node) is IndexNode else None
     return [hole for holes in found for hole in holes or ()]
 
 
-def _filled(part: Any, fillings: dict[int, Any]) -> Any:
-    if id(part) in fillings:
-        return ("constant", part[1], fillings[id(part)])
+def _filled(part: Any, fillings: dict[Node, object]) -> Any:
+    """A copy of a node, or of one of its fields, with constants in the holes."""
+    if isinstance(part, Node) and type(part) is not ConstantNode:
+        if part in fillings:
+            return ConstantNode(part.at, fillings[part])
+        return type(part)(*[_filled(getattr(part, field), fillings) for field in part.__match_args__])
     if type(part) is dict:
         return {key: _filled(inner, fillings) for key, inner in part.items()}
     return type(part)([_filled(inner, fillings) for inner in part]) if type(part) in (tuple, list) else part
@@ -63,15 +61,15 @@ class Template:
         self.holes = _holes(self.cpd, scope.bound)
         self.stand_ins = {f"\0{place}": place for place in range(len(self.holes or ()))}
         self.compiled: dict[Any, Variable | None] = {}
-        self.spelt = self._spell_holes(scope.listed[statement])
+        self.names = self._names_in_holes(scope.listed[statement])
 
-    def _spell_holes(self, members: list[Member]) -> dict[Member, tuple[str, ...]]:
+    def _names_in_holes(self, members: list[Member]) -> dict[Member, tuple[str, ...]]:
         """For each member, the names that fill the holes, if they can be told without reading each."""
         turns, columns = [member.bound for member in members], []
         self.scope.spend(len(turns) * len(self.stand_ins) * _STEPS_PER_NAME)
         for hole in self.holes or ():
             names = names_by_turn(hole, turns)
-            if names is None or hole[2][2] in turns[0] or not self.scope.indexes_family(hole[2][2]):
+            if names is None or word_of(hole) in turns[0] or not self.scope.indexes_family(word_of(hole)):
                 return {}
             columns.append(names)
         return dict(zip(members, zip(*columns)))
@@ -97,7 +95,7 @@ class Template:
         variables = self.scope.variables
         if self.holes is None:
             return None
-        if member in self.spelt and all(found := list(map(variables.get, self.spelt[member]))):
+        if member in self.names and all(found := list(map(variables.get, self.names[member]))):
             return found
         try:
             values = [self.scope.value(hole) for hole in self.holes]
@@ -106,12 +104,12 @@ class Template:
         return [variables[value.name] if type(value) is Var else value for value in values]
 
     def _compile(self, name: str, values: list[Any]) -> Variable | None:
-        variables, fillings = self.scope.variables, {}
+        variables, fillings = self.scope.variables, dict[Node, object]()
         scaffolding = Scaffolding(self.scope, name)
         for stand_in, hole, value in zip(self.stand_ins, self.holes or (), values):
             if type(value) is Variable:
                 variables[stand_in] = Variable(stand_in, value.states, Free(), levels=value.levels)
-            fillings[id(hole)] = Var(stand_in) if type(value) is Variable else value
+            fillings[hole] = Var(stand_in) if type(value) is Variable else value
         try:
             pattern = self.compile_cpd(name, _filled(self.cpd, fillings), scaffolding)
         except PonderError:
