@@ -75,7 +75,7 @@ def _most_worth(drawn: Drawn) -> float:
 
 def _reach(quantity: Expr, values: np.ndarray, drawn: Drawn) -> Interval:
     """In place of bounds: the most extreme values that the samples may have missed."""
-    from ponder.core.expressions.algebra import summands
+    from ponder.core.expressions.rewriting import summands
     from ponder.inference.continuous.blind_spots import Extremes
 
     extremes, weights = (

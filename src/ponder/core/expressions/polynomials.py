@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.core.expressions import Call, Const, Expr, Real, Var
-from ponder.core.expressions.algebra import call
+from ponder.core.expressions.rewriting import call
 
 Polynomial = dict[tuple[str, ...], Any]
 Direction = tuple[tuple[str, Any], ...]  # the coefficients of a linear form, by name; the first is 1

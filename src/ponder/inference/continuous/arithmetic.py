@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Real, Var, names_in, rewrite
-from ponder.core.expressions.algebra import COMPARISONS, is_truth, parts_of
 from ponder.core.expressions.columns import ON_FLOATS, Columns, evaluate_columns, evaluate_floats
+from ponder.core.expressions.rewriting import COMPARISONS, is_truth, parts_of
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers
 from ponder.core.numbers.enclosures import Enclosure, log_of_factor
 from ponder.core.numbers.extended import Extended, fits_float, floats

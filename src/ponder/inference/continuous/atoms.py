@@ -10,8 +10,8 @@ from typing import Any
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Call, Const, Expr, Is, Level, Lookup, Var, names_in, negate
-from ponder.core.expressions.algebra import ORDERS, call, is_truth, parts_of, with_operands
 from ponder.core.expressions.polynomials import linear, shares_of
+from ponder.core.expressions.rewriting import ORDERS, call, is_truth, parts_of, with_operands
 from ponder.inference.continuous.closed_forms.shortcuts import as_summable
 from ponder.inference.continuous.problems import draws_of
 from ponder.inference.continuous.submodel import Submodel

@@ -11,8 +11,8 @@ import numpy as np
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Call, Rational
-from ponder.core.expressions.algebra import COMPARISONS, is_truth, parts_of
 from ponder.core.expressions.columns import Columns
+from ponder.core.expressions.rewriting import COMPARISONS, is_truth, parts_of
 from ponder.core.model import Defined
 from ponder.core.numbers.enclosures import ROUNDING, Enclosure
 from ponder.core.numbers.extended import floats

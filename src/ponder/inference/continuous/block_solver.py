@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ponder.core.expressions import FALSE, KINDS, conjoin, conjuncts, evaluate
-from ponder.core.expressions.algebra import call, summands
+from ponder.core.expressions.rewriting import call, summands
 from ponder.core.numbers.weights import Weight, log_of, product_of, quotient, shared_power
 from ponder.errors import TooLarge
 from ponder.inference.continuous.closed_forms.gaussians import without_gaussians

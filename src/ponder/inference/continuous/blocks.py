@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ponder.core.expressions import TRUTHS, Call, Expr, Is, Var, conjuncts, names_in
-from ponder.core.expressions.algebra import call, is_truth, summands, with_operands
+from ponder.core.expressions.rewriting import call, is_truth, summands, with_operands
 from ponder.core.model import Defined, Variable
 from ponder.inference.continuous.atoms import Atoms
 from ponder.inference.continuous.problems import CPD, Groups, Problem, Reading, pruned

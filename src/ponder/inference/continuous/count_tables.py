@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from ponder.core.expressions import Call, Const, Expr, Var
-from ponder.core.expressions.algebra import is_truth
+from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Spec
 from ponder.errors import QuestionError, TooLarge
 from ponder.limits import MAX_COUNT_ROWS

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ponder.core.expressions import FALSE, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
-from ponder.core.expressions.algebra import (
+from ponder.core.expressions.rewriting import (
     COMPARISONS,
     Formula,
     call,

@@ -18,7 +18,7 @@ from ponder.core.expressions import (
     conjuncts,
     negate,
 )
-from ponder.core.expressions.algebra import among, call
+from ponder.core.expressions.rewriting import among, call
 from ponder.core.model import Branch, Defined, Draw, Spec
 
 

@@ -22,7 +22,7 @@ from ponder.core.expressions import (
     conjuncts,
     names_in,
 )
-from ponder.core.expressions.algebra import Formula, in_powers, put
+from ponder.core.expressions.rewriting import Formula, in_powers, put
 from ponder.core.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
 from ponder.core.numbers.reals import magnitude
 from ponder.core.numbers.weights import Weight, exact_or_log

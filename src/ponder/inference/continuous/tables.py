@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ponder.core.expressions import KINDS, TRUTHS, Const, Expr, Is, Kind, Lookup, Var, show_name
-from ponder.core.expressions.algebra import call, is_truth
+from ponder.core.expressions.rewriting import call, is_truth
 from ponder.core.model import Defined, Free, Potential, Variable
 from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.weights import (

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ponder.core.expressions import Expr, conjoin
-from ponder.core.expressions.algebra import call
 from ponder.core.expressions.columns import Columns
+from ponder.core.expressions.rewriting import call
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import Extended, floats
 from ponder.errors import QuestionError

@@ -10,7 +10,6 @@ import numpy as np
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Call, Const, Expr, Var
-from ponder.core.expressions.algebra import COMPARISONS, ZERO, Formula, call, with_operands
 from ponder.core.expressions.polynomials import (
     Direction,
     Polynomial,
@@ -20,6 +19,7 @@ from ponder.core.expressions.polynomials import (
     linear,
     shares_of,
 )
+from ponder.core.expressions.rewriting import COMPARISONS, ZERO, Formula, call, with_operands
 from ponder.core.model import Defined, Draw
 from ponder.core.numbers.weights import Log
 from ponder.inference.continuous.problems import CPD, Cases, Declined, Effort, Problem

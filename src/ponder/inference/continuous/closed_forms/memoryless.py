@@ -10,8 +10,8 @@ from typing import Any
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.base import require_few_bits
 from ponder.core.expressions import Call, Const, Expr, Var, names_in
-from ponder.core.expressions.algebra import COMPARISONS, ONE, ZERO, Formula, parts_of, put
 from ponder.core.expressions.polynomials import linear, shares_of
+from ponder.core.expressions.rewriting import COMPARISONS, ONE, ZERO, Formula, parts_of, put
 from ponder.core.model import Draw
 from ponder.core.numbers.weights import exact_or_log, is_rational
 from ponder.inference.continuous.crossings import is_stepwise

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ponder.core.expressions import FALSE, TRUE, Call, Const, conjoin
-from ponder.core.expressions.algebra import call, parts_of, put
+from ponder.core.expressions.rewriting import call, parts_of, put
 from ponder.core.model import Draw
 from ponder.core.numbers.weights import exact_or_log
 from ponder.inference.continuous.problems import (

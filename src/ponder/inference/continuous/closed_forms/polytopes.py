@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.core.expressions import FALSE, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
-from ponder.core.expressions.algebra import COMPARISONS, ONE, ZERO, Formula, call, parts_of, put
 from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, degree, linear, times
+from ponder.core.expressions.rewriting import COMPARISONS, ONE, ZERO, Formula, call, parts_of, put
 from ponder.core.model import Branch, Draw
 from ponder.core.numbers.weights import Log, log_of
 from ponder.inference.continuous.closed_forms.volumes import Polytope, StepBudget, integral, where_positive

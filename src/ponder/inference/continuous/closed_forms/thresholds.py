@@ -12,9 +12,9 @@ import numpy as np
 
 from ponder.core.distributions import FAMILIES, Family
 from ponder.core.expressions import Call, Const, Expr, Lookup, Real, conjoin, evaluate, evaluate_number
-from ponder.core.expressions.algebra import call, is_truth, with_operands
 from ponder.core.expressions.columns import as_column, evaluate_columns
 from ponder.core.expressions.polynomials import linear
+from ponder.core.expressions.rewriting import call, is_truth, with_operands
 from ponder.core.model import Draw, exactly
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.weights import Log, Weight, is_rational, log_of, plain, quotient

@@ -16,8 +16,8 @@ import numpy as np
 
 from ponder.core.distributions import FAMILIES, Family
 from ponder.core.expressions import TRUE, Expr, conjoin, negate
-from ponder.core.expressions.algebra import call
 from ponder.core.expressions.columns import Columns
+from ponder.core.expressions.rewriting import call
 from ponder.core.model import Branch, Draw
 from ponder.core.numbers import enclosures
 from ponder.core.numbers.duck_arrays import Numbers, where

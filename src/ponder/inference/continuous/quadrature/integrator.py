@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions.algebra import is_truth
 from ponder.core.expressions.columns import Columns
+from ponder.core.expressions.rewriting import is_truth
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import EPSILON, floats, rounding
 from ponder.core.numbers.weights import Log

@@ -10,8 +10,17 @@ from typing import NamedTuple
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Call, Const, Expr, Is, Var, names_in
-from ponder.core.expressions.algebra import COMPARISONS, ORDERS, ZERO, Formula, call, mentions, parts_of, put
 from ponder.core.expressions.polynomials import as_polynomial, collected, degree
+from ponder.core.expressions.rewriting import (
+    COMPARISONS,
+    ORDERS,
+    ZERO,
+    Formula,
+    call,
+    mentions,
+    parts_of,
+    put,
+)
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.extended import fits_float
 from ponder.inference.continuous.crossings import (
