@@ -48,7 +48,7 @@ class _Position:
         audit.spend(20 * len(self.choices) * len(self.spec.variables))
         names = {choice.name for choice in self.choices}
         self.rules = [finding for finding in premise.findings if names.issuperset(names_in(finding))]
-        self.made = {forced.name: forced.value for forced in premise.interventions}
+        self.made = premise.intervened
         for rule in self.rules:
             if len(names_in(rule)) == 1:
                 (name,) = names_in(rule)

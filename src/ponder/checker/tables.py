@@ -13,9 +13,18 @@ import numpy as np
 from ponder.checker.bounds import rounding_in
 from ponder.checker.nodes import OverBudget, Unchecked
 from ponder.checker.scenes import Component, ConditionedModel, Part, drawn_cpd
-from ponder.core.expressions import Call, Const, Expr, Likelihood, Lookup, Var, evaluate, names_in
+from ponder.core.expressions import (
+    COMPARISONS,
+    Call,
+    Const,
+    Expr,
+    Likelihood,
+    Lookup,
+    Var,
+    evaluate,
+    names_in,
+)
 from ponder.core.model import Defined, Joint, NoisyMax, Potential, Table, Variable
-from ponder.core.model.contradictions import COMPARISONS
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import QuestionError
 from ponder.limits import MAX_CHECKED_CELLS

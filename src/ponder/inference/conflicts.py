@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ponder.core.expressions import Expr, Intervention, Likelihood, Premise, conjuncts
+from ponder.core.expressions import Expr, Intervention, Likelihood, Premise
 from ponder.core.model import Defined, Spec
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge, listing
 from ponder.inference.discrete.compiler import CompiledPremise
@@ -32,7 +32,7 @@ def refuse(premise: Premise, spec: Spec, possible: Callable[[Premise], bool], lo
     `lowering` assumes it on a finite model, and words some further findings, likelihoods or interventions for
     that model, with None for any that it cannot.
     """
-    standing = dict.fromkeys(part for observation in spec.observations for part in conjuncts(observation))
+    standing = dict.fromkeys(spec.findings())
     trial, done = _Trial(possible, lowering), list(premise.interventions)
     if not trial.holds(done):
         raise ImpossibleEvidence("the model gives every world the weight 0")

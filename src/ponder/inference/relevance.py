@@ -11,15 +11,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ponder.core.expressions import (
-    Call,
-    Const,
     Expr,
-    Is,
     Likelihood,
     Premise,
     Question,
-    Var,
-    conjuncts,
     names_in,
 )
 from ponder.core.model import Choice, Joint, Potential, Spec, Variable
@@ -37,30 +32,10 @@ class Locality(NamedTuple):
     parts: tuple[Part, ...]
 
 
-def setting(spec: Spec, finding: Expr) -> tuple[str, Any] | None:
-    """The variable that a finding fixes, and its value."""
-    match finding:
-        case Is(name, (value,)) | Call("=", (Var(name), Const(value))):
-            return name, value
-        case Call("not", (Is(name, excluded),)) if len(spec[name].states) <= len(excluded) + 1:
-            left = [state for state in spec[name].states if state not in excluded]
-            return (name, left[0]) if len(left) == 1 else None
-    return None
-
-
-def all_findings(spec: Spec, premise: Premise) -> tuple[Expr, ...]:
-    return tuple(part for observed in spec.observations for part in conjuncts(observed)) + premise.findings
-
-
-def known_values(spec: Spec, premise: Premise) -> dict[str, Any]:
-    settings = (setting(spec, finding) for finding in all_findings(spec, premise))
-    return dict(found for found in settings if found) | dict(premise.interventions)
-
-
 def intervened(spec: Spec, premise: Premise) -> set[str]:
     """The variables that are set from outside: by an intervention, or as a decision."""
     decisions = {name for name in premise.names() if isinstance(spec[name].cpd, Choice)}
-    return decisions | {done.name for done in premise.interventions}
+    return decisions.union(premise.intervened)
 
 
 def ancestry(spec: Spec, premise: Premise, names: Iterable[str] = ()) -> set[str]:
@@ -90,12 +65,12 @@ def _parts(spec: Spec, premise: Premise, variables: Iterable[Variable]) -> Itera
                 tables.add(id(variable.cpd))
     yield from spec.potentials
     yield from premise.likelihoods
-    yield from all_findings(spec, premise)
+    yield from spec.findings(premise)
 
 
 def locate(spec: Spec, question: Question) -> Locality:
     asked, premise = names_in(*question.targets), question.premise
-    known, ancestors = known_values(spec, premise), ancestry(spec, premise, asked)
+    known, ancestors = spec.known_values(premise), ancestry(spec, premise, asked)
     variables = [variable for variable in spec.parents_first if variable.name in ancestors]
     parts = list(_parts(spec, premise, variables))
     scopes = [scope_of(part) for part in parts]
@@ -121,7 +96,7 @@ def bearing(spec: Spec, premise: Premise, locality: Locality) -> Premise:
     free, outside = set(locality.free), intervened(spec, premise)
 
     def matters(finding: Expr) -> bool:
-        fixed = setting(spec, finding)
+        fixed = spec.fixed_value(finding)
         if fixed and fixed[0] in locality.border:
             return True
         return any(name in free or name in outside for name in names_in(finding))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ponder.core.expressions import Call, Expr, Real
-from ponder.core.expressions.constants import calculate, number_written
-from ponder.core.numbers.reals import total
+from ponder.core.expressions import Call, Const, Expr
+from ponder.core.expressions.evaluation import calculate, number_written
+from ponder.core.expressions.rewriting import split_constant
 from ponder.errors import PonderError
 from ponder.language.kinds import number
 from ponder.language.scope import Handlers, Scope
@@ -33,27 +33,13 @@ def operate(op: str, *values: Any) -> Any:
 
 def gather(op: str, values: Sequence[Any]) -> Any:
     """A sum or product of any length as one operation, with its constants merged where the first stood."""
-    neutral = int(op == "*")
-    parts: list[Any] = []
-    reals: list[Real] = []
-    constant, constant_at = neutral, None
-    for value in values:
-        if isinstance(value, Expr):
-            parts += value.args if type(value) is Call and value.op == op else (value,)
-            continue
-        if type(value) is Real:
-            reals.append(value)
-        else:
-            constant = calculate(op, (constant, value))
-        constant_at = len(parts) if constant_at is None else constant_at
-    if reals:
-        constant = calculate(op, (constant, total(reals)) if op == "+" else (constant, *reals))
+    constant, place, parts = split_constant(op, values)
     if not parts:
         return constant
     # A lone truth keeps its neutral partner, which is what makes it a number.
-    if constant != neutral or len(parts) == 1:
-        parts.insert(len(parts) if constant_at is None else constant_at, constant)
-    return operate(op, *parts)
+    if constant != (op == "*") or len(parts) == 1:
+        parts.insert(place, Const(constant))
+    return Call(op, tuple(parts))
 
 
 def _read_arithmetic(scope: Scope, node: ArithmeticNode) -> Any:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from ponder.core.expressions import (
+    MIRRORED,
     OPERATIONS,
     Call,
     Expr,
@@ -37,7 +38,6 @@ from ponder.language.syntax import (
 )
 from ponder.language.values import NUMBERS, SCALARS, as_key, brief, cell_named, select
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def _read_comparison(scope: Scope, node: ComparisonNode) -> Any:
@@ -167,7 +167,7 @@ def _comparable(scope: Scope, left: Any, right: Any, pair: set[str]) -> tuple[An
 
 def _order(scope: Scope, sign: str, left: Any, right: Any) -> Any:
     if type(left) in NUMBERS and type(right) is Var:
-        return _order(scope, _MIRRORED[sign], right, left)
+        return _order(scope, MIRRORED[sign], right, left)
     variable = variable_of(scope, left)
     if variable and type(right) in NUMBERS and len(variable.levels or ()) == len(variable.states) + 1:
         return _bins_beyond(variable, sign, right)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.core.expressions import Expr
-from ponder.core.expressions.constants import calculate
+from ponder.core.expressions.evaluation import calculate
 from ponder.core.numbers import reals
 from ponder.errors import PonderError, listing, nearest
 from ponder.language import regions

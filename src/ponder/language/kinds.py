@@ -5,7 +5,17 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
-from ponder.core.expressions import Call, Const, Is, Level, Lookup, Var, show_name, show_value
+from ponder.core.expressions import (
+    TRUTH_OPERATIONS,
+    Call,
+    Const,
+    Is,
+    Level,
+    Lookup,
+    Var,
+    show_name,
+    show_value,
+)
 from ponder.core.model import Variable
 from ponder.core.numbers.reals import bit_length
 from ponder.errors import PonderError, listing
@@ -18,9 +28,6 @@ TRUTH, NUMBER, TEXT, POINT = "a proposition", "a number", "a text", "a point"
 MIXED = "a mixture of numbers and texts"
 COLLECTION, MAP, REGION, CPD = "a collection", "a map", "a region", "a distribution"
 
-_TRUTH_OPERATIONS = frozenset(
-    ["not", "and", "or", "implies", "=", "!=", "<", "<=", ">", ">=", "in", "inside"]
-)
 _PLAIN_KINDS: dict[type, str] = {
     Is: TRUTH,
     bool: TRUTH,
@@ -40,7 +47,7 @@ def kind_of(scope: Scope, value: Any) -> str:
         case Call("if", (_, *options)) | Lookup(_, _, options) | Cases(_, _, options):
             return common_kind({kind_of(scope, option) for option in options})
         case Call(op):
-            return TRUTH if op in _TRUTH_OPERATIONS else NUMBER
+            return TRUTH if op in TRUTH_OPERATIONS else NUMBER
         case Const(constant):
             return kind_of(scope, constant)
     if type(value) is tuple:

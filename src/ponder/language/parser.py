@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ponder.core.expressions import COMPARISONS
 from ponder.language import syntax
 from ponder.language.cursor import Cursor
 from ponder.language.lexer import CLOSERS, END, NEWLINE
@@ -56,7 +57,6 @@ _NO_OPERATOR = (LOOSEST, "")
 _ENDS_ITEM = frozenset({",", ":", ")", "]", "}", END, NEWLINE})
 _ENDS_COMPARISON = _ENDS_ITEM | BARS | {token for token, (binding, _) in INFIX.items() if binding < NOT}
 _ENDS_PERCENTAGE = _ENDS_COMPARISON | {"else", "for"}
-_RELATIONS = ("=", "!=", "<", "<=", ">", ">=")
 
 
 class Parser(Cursor):
@@ -289,7 +289,7 @@ class Parser(Cursor):
         if sign == "in":
             return syntax.InNode(at, "in", left, right)
         links: list[Node] = [syntax.ComparisonNode(at, sign, left, right)]
-        while (sign := INFIX.get(self.tokens[self.at], _NO_OPERATOR)[1]) in _RELATIONS:
+        while (sign := INFIX.get(self.tokens[self.at], _NO_OPERATOR)[1]) in COMPARISONS:
             at = self.at
             if chains != self.chains:
                 raise self.source.error(

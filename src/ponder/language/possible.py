@@ -20,7 +20,7 @@ from ponder.core.expressions import (
     evaluate,
     names_in,
 )
-from ponder.core.expressions.constants import calculate, tidy
+from ponder.core.expressions.evaluation import calculate, tidy
 from ponder.core.model import Variable
 from ponder.core.numbers.reals import told_apart
 from ponder.errors import PonderError

@@ -20,6 +20,7 @@ from ponder.core.expressions import (
     conjuncts,
     show_value,
 )
+from ponder.core.expressions.rewriting import fixed_value
 from ponder.core.model import Spec
 from ponder.core.numbers.decimals import as_weight
 from ponder.errors import PonderError, QuestionError, listing
@@ -146,20 +147,12 @@ def _as_target(scope: Scope, value: Any) -> Any:
     return value
 
 
-def _setting(value: Any) -> tuple[str, Any] | None:
-    """The variable and the constant of `x = constant`."""
-    match value:
-        case Is(name, (state,)) | Call("=", (Var(name), Const(state))):
-            return name, state
-    return None
-
-
 def _as_reading(scope: Scope, value: Any) -> Expr:
-    setting = _setting(value)
+    setting = fixed_value(value)
     if setting is None or scope.variables[setting[0]].kind not in ("real", "point"):
         hint = "write: density(x = 20.5); for a variable with states, ask P(x = state)"
         raise PonderError("a density is asked of a continuous variable at a fixed value", hint=hint)
-    return value
+    return Call("=", (Var(setting[0]), Const(setting[1])))
 
 
 def _may_be_no_finding(node: Node) -> bool:
@@ -202,7 +195,7 @@ def _intervention(scope: Scope, proposition: Expr) -> Intervention:
     match proposition:
         case Call("not", (Is(name, excluded),)):
             proposition = Is(name, tuple(s for s in scope.variables[name].states if s not in excluded))
-    setting = _setting(proposition)
+    setting = fixed_value(proposition)
     if setting is None:
         raise PonderError("do sets a variable to one fixed value", hint="write: do(sprinkler = on)")
     variable = scope.variables[setting[0]]

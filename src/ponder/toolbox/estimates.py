@@ -11,7 +11,16 @@ import numpy as np
 
 from ponder.core.derivations import Step, outcome_label
 from ponder.core.derivations.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
-from ponder.core.expressions import TRUTHS, Call, Expr, Question, Var, evaluate_number, names_in
+from ponder.core.expressions import (
+    TRUTHS,
+    Call,
+    ExactNumber,
+    Expr,
+    Question,
+    Var,
+    evaluate_number,
+    names_in,
+)
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.sampling.sampler import FEWEST_TRUSTED, Drawn, effective_size
@@ -58,7 +67,7 @@ def _examples(drawn: Drawn) -> tuple[Arithmetic, dict[str, Any], dict[str, Any]]
     variables, rows = drawn.sampler.variables, np.flatnonzero(drawn.example.log_weights > -np.inf)
     ranges = {v.name: (min(v.states), max(v.states)) for v in variables if v.states and v.numbers == v.states}
     ranges |= {v.name: (0, 1) for v in variables if v.states == TRUTHS}
-    ranges |= {name: (x, x) for name, x in drawn.sampler.known.items() if not isinstance(x, (str, tuple))}
+    ranges |= {name: (x, x) for name, x in drawn.sampler.known.items() if isinstance(x, ExactNumber)}
     columns = {variable.name: drawn.example[variable.name][rows] for variable in variables}
     return drawn.sampler.extended or FLOATS, columns, ranges
 

@@ -31,7 +31,7 @@ from ponder.core.model.contradictions import never_by_logic, never_by_order
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.reals import total
 from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.relevance import Locality, bearing, intervened, known_values, locate
+from ponder.inference.relevance import Locality, bearing, intervened, locate
 from ponder.inference.world_weights import weigher
 from ponder.limits import MAX_SPELT_CELLS
 
@@ -155,7 +155,7 @@ class Context:
         """Whether the proposition has probability 0, given a premise that is possible."""
         return (
             never_by_logic(self.spec, proposition)
-            or never_by_order(self.spec, proposition, premise, known_values(self.spec, premise))
+            or never_by_order(self.spec, proposition, premise, self.spec.known_values(premise))
             or not self.possible(assume(premise, proposition))
         )
 

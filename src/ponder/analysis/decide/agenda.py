@@ -125,7 +125,7 @@ def plan_agenda(spec: Spec, premise: Premise) -> Agenda:
             hint="write `choose` and `maximize` in a .prob file, or open an influence diagram",
         )
     premise, rules = _settle(spec, premise)
-    settled = {intervention.name for intervention in premise.interventions}
+    settled = set(premise.intervened)
     turns = _turns(spec, settled)
     agenda = Agenda(turns, premise, rules, _last_causes(spec, turns, settled))
     _refuse_hindsight(spec, agenda)

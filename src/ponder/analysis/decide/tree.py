@@ -117,7 +117,7 @@ class _Tree:
         return [(1, solution.fraction if self.numbers.is_exact else solution.value)]
 
     def _leaf(self, claim: str, history: History) -> Step | None:
-        chosen = {intervention.name: intervention.value for intervention in self.agenda.premise.interventions}
+        chosen = self.agenda.premise.intervened
         if not all(evaluate(rule, chosen | history) for rule in self.agenda.rules):
             return None
         terms: list[tuple[Any, Any]] = []

@@ -13,16 +13,17 @@ import numpy as np
 from ponder.analysis.decide.agenda import Agenda
 from ponder.core.expressions import (
     TRUE,
-    Call,
     Const,
     Expr,
     Intervention,
     Is,
+    Number,
     Premise,
     Question,
     Var,
     names_in,
 )
+from ponder.core.expressions.rewriting import weighted_terms
 from ponder.core.model import Choice, Defined, Spec, UtilityFormula
 from ponder.core.numbers.number_types import NumberType
 from ponder.errors import ImpossibleEvidence, TooLarge
@@ -40,36 +41,22 @@ class Averaged(NamedTuple):
     kinds: set[str]
 
 
-def _spread(expression: Expr, weight: Any, into: Weights) -> None:
-    match expression:
-        case Const(number=value):
-            into[TRUE] += weight * value
-        case Call("+" | "count", parts):
-            for part in parts:
-                _spread(part, weight, into)
-        case Call("-", (left, right)):
-            _spread(left, weight, into)
-            _spread(right, -weight, into)
-        case Call("neg", (inner,)):
-            _spread(inner, -weight, into)
-        case Call("*", (Const(number=factor), inner) | (inner, Const(number=factor))):
-            _spread(inner, weight * factor, into)
-        case Call("/", (inner, Const(number=divisor))) if divisor:
-            _spread(inner, weight / divisor, into)
-        case _:
-            into[expression] += weight
-
-
 def formula_terms(spec: Spec, premise: Premise) -> Weights:
     """The `maximize` formulas as a weighted sum, definitions opened up. `TRUE` carries the constant."""
     terms: Weights = defaultdict(Fraction)
+
+    def add(expression: Expr, weight: Number) -> None:
+        for share, term in weighted_terms(expression, weight):
+            term, share = (TRUE, share * term.number) if isinstance(term, Const) else (term, share)
+            terms[term] += share
+
     for utility in spec.utilities:
         if isinstance(utility, UtilityFormula):
-            _spread(utility.expression, Fraction(1), terms)
-    forced = {intervention.name for intervention in premise.interventions}
+            add(utility.expression, Fraction(1))
+    forced = premise.intervened
     for variable in reversed(spec.parents_first if terms else ()):
         if isinstance(variable.cpd, Defined) and variable.name not in forced and Var(variable.name) in terms:
-            _spread(variable.cpd.expression, terms.pop(Var(variable.name)), terms)
+            add(variable.cpd.expression, terms.pop(Var(variable.name)))
     return {term: weight for term, weight in terms.items() if weight}
 
 

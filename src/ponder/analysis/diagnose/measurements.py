@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.core.expressions import Call, Const, Expr, Is, Premise, Var, conjuncts, names_in
+from ponder.core.expressions import Expr, Premise, conjuncts, names_in
 from ponder.core.model import Choice, Spec
 from ponder.core.model.separation import open_path
 from ponder.errors import QuestionError, TooLarge
@@ -22,18 +22,11 @@ _DRAWS_PER_BIN = 100
 _DOUBT = 4  # standard deviations by which the information must pass what chance alone would show
 
 
-def _fixed_name(finding: Expr) -> str | None:
-    match finding:
-        case Is(name, (_,)) | Call("=", (Var(name), Const())):
-            return name
-    return None
-
-
 def bearing(spec: Spec, target: Expr, premise: Premise, names: Sequence[str]) -> list[str]:
     """Those of the names that are unknown, hang on no open choice, and are not cut off from the target."""
-    findings = [part for finding in (*spec.observations, *premise.findings) for part in conjuncts(finding)]
-    done = {intervention.name for intervention in premise.interventions}
-    known = done.union(filter(None, map(_fixed_name, findings)))
+    findings = spec.findings(premise)
+    done = premise.intervened
+    known = set(spec.known_values(premise))
     linked = [names_in(finding) for finding in findings] + [(item.name,) for item in premise.likelihoods]
     open_choices = {v.name for v in spec.variables if isinstance(v.cpd, Choice)} - known
     return [

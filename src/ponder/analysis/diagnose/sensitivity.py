@@ -79,7 +79,7 @@ def rank_parameters(
     """The entries with the widest swings. A certain conclusion has none: zeros stay zeros."""
     if -np.inf in (belief.log_true, belief.log_false):
         return []
-    spec, sources = as_tables(solver.spec, {intervention.name for intervention in premise.interventions})
+    spec, sources = as_tables(solver.spec, premise.intervened)
     lowered = (solver if spec is solver.spec else Solver(spec)).lower(premise, [conclusion])
     passes = [_gradients(lowered, truth) for truth in (True, False)]
     factors = [*lowered.graph.factors, *lowered.query.factors]

@@ -94,7 +94,7 @@ def learn(
     spec: Spec, data: Data, premise: Premise, settings: Settings, only: Collection[str] | None = None
 ) -> tuple[Spec, LearningRecord]:
     """`premise` holds in every case."""
-    families = find_families(spec, only, {intervention.name for intervention in premise.interventions})
+    families = find_families(spec, only, premise.intervened)
     if not families:
         raise ModelError("the model has no table to learn")
     _refuse_unknown_choices(spec, data, premise)

@@ -69,7 +69,7 @@ def _consequences(spec: Spec, asked: list[Variable], premise: Premise) -> list[V
     """The definitions that the other asked variables settle. They need no search."""
     if not any(isinstance(variable.cpd, Defined) for variable in asked):
         return []
-    forced = {intervention.name for intervention in premise.interventions}
+    forced = premise.intervened
     settled = {v.name for v in asked if not isinstance(v.cpd, Defined) or v.name in forced}
     consequences = []
     for variable in spec.parents_first:

@@ -20,7 +20,6 @@ from ponder.core.expressions import (
     Question,
     Var,
     conjoin,
-    conjuncts,
     names_in,
     negate,
 )
@@ -106,9 +105,9 @@ def judge(solver: Solver, sides: Sides, premise: Premise, worlds: Worlds) -> Ind
 
 
 def _graph_reason(spec: Spec, sides: Sides, premise: Premise) -> str | None:
-    findings = [part for finding in (*spec.observations, *premise.findings) for part in conjuncts(finding)]
-    cut = [intervention.name for intervention in premise.interventions]
-    fixed = [*names_in(*sides.given), *cut, *(name for f in findings if (name := _fixed_by(f, spec)))]
+    findings = spec.findings(premise)
+    cut = premise.intervened
+    fixed = [*names_in(*sides.given), *spec.known_values(premise)]
     linked = [*map(names_in, findings), *((likelihood.name,) for likelihood in premise.likelihoods)]
     left, right = names_in(*sides.left), names_in(*sides.right)
     if open_path(spec, left, right, fixed, linked, cut):
@@ -117,15 +116,6 @@ def _graph_reason(spec: Spec, sides: Sides, premise: Premise) -> str | None:
     if open_path(spec, left, right, (), [*linked, *zip(fixed)], cut):
         return f"{between} is blocked once we know {listing(dict.fromkeys(fixed), 6)}"
     return f"{between}, if there is one, meets head to head at a variable about which nothing is known"
-
-
-def _fixed_by(finding: Expr, spec: Spec) -> str | None:
-    match finding:
-        case Is(name, (_,)) | Call("=", (Var(name), Const())):
-            return name
-        case Call("not", (Is(name, states),)) if len(spec[name].states) == len(states) + 1:
-            return name
-    return None
 
 
 def _by_numbers(solver: Solver, sides: Sides, premise: Premise) -> Independence:

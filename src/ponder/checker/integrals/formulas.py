@@ -17,6 +17,7 @@ from typing import Any, SupportsFloat
 
 from ponder.checker.nodes import Unchecked
 from ponder.core.expressions import (
+    COMPARISONS,
     Call,
     Const,
     Expr,
@@ -30,7 +31,6 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
-from ponder.core.model.contradictions import COMPARISONS
 from ponder.core.numbers.reals import magnitude
 from ponder.errors import QuestionError
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from itertools import count
 from typing import Any, NamedTuple
 
 from ponder.checker.nodes import Unchecked
 from ponder.checker.ponds.wedges import Line, clip
 from ponder.checker.scenes import asserted
 from ponder.core.expressions import (
+    COMPARISONS,
+    ORDERS,
     Call,
     Const,
     Expr,
-    Is,
-    Level,
     Lookup,
     Question,
     Var,
@@ -24,32 +23,19 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
-from ponder.core.model import Branch, Defined, Draw, Spec
+from ponder.core.expressions.rewriting import expand_definitions
+from ponder.core.model import Branch, Draw, Spec
 from ponder.core.regions import Region, polygon, split
 
-_ORDERS = ("<", "<=", ">", ">=")
-_MOST_DEFINITIONS = 5_000  # a chain of them may double in length at each link
+_MOST_DEFINITIONS = 5_000
 
 
 def expand(expression: Expr, spec: Spec, world: Mapping[str, Any]) -> Expr:
     """Put in the values that the world has, and the meanings of definitions."""
-    opened = count(1)
-
-    def replace(part: Expr) -> Expr | None:
-        if isinstance(part, (Var, Is, Level)):
-            cpd = spec[part.name].cpd
-            if part.name in world:
-                return Const(evaluate(part, world))
-            if isinstance(cpd, Defined):
-                if next(opened) > _MOST_DEFINITIONS:
-                    raise Unchecked("its definitions are too long to write out")
-                meaning = rewrite(cpd.expression, replace)
-                if isinstance(part, Level):
-                    return Lookup(meaning, part.states, tuple(map(Const, part.levels)))
-                return meaning if isinstance(part, Var) else Call("in", (meaning, *map(Const, part.states)))
-        return None
-
-    return rewrite(expression, replace)
+    expanded = expand_definitions(expression, spec.definitions, most=_MOST_DEFINITIONS, known=world)
+    if not spec.definitions.keys().isdisjoint(names_in(expanded)):
+        raise Unchecked("its definitions are too long to write out")
+    return expanded
 
 
 def home(name: str, spec: Spec, world: Mapping[str, Any]) -> Region:
@@ -100,9 +86,7 @@ def atoms_of(expression: Expr) -> Iterator[tuple[Expr, HalfPlaneOrRegion | bool]
             yield expression, HalfPlaneOrRegion((name,), evaluate(region, {}))
         case Call("=" | "!=" as op, (Var() | Const(tuple()) as left, Var() | Const(tuple()) as right)):
             yield expression, (left == right) == (op == "=")
-        case Call(op, (left, right)) if (
-            op in (*_ORDERS, "=", "!=") and _degree(Call("-", (left, right))) == 1
-        ):
+        case Call(op, (left, right)) if op in COMPARISONS and _degree(Call("-", (left, right))) == 1:
             yield expression, _comparison(op, Call("-", (left, right) if op[0] == ">" else (right, left)))
         case Call() | Lookup():
             for operand in expression.operands:
@@ -140,10 +124,10 @@ def _comparison(op: str, excess: Expr) -> HalfPlaneOrRegion | bool:
             constant > 0
             if op in ("<", ">")
             else constant >= 0
-            if op in _ORDERS
+            if op in ORDERS
             else (constant == 0) == (op == "=")
         )
-    if op not in _ORDERS:
+    if op not in ORDERS:
         return op == "!="
     (a, b), *others = slopes.values()
     if others not in ([], [[-a, -b]]):

@@ -19,8 +19,9 @@ from ponder.checker.ponds.atoms import (
     truth,
 )
 from ponder.checker.ponds.wedges import probes
+from ponder.checker.scenes import fixed_by
 from ponder.core.derivations import read_number
-from ponder.core.expressions import TRUE, Expr, Is, Value, Var, conjoin, names_in
+from ponder.core.expressions import TRUE, Expr, Var, conjoin, names_in
 from ponder.core.regions import Region, union
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def pond_of(step: SavedStep, audit: Audit) -> PointClaim:
     """Findings that cannot depend on a beetle may fix the rocks, and say nothing more about the beetles."""
     spec, question = audit.spec, step.question
     audit.require(question.kind == "probability", "the claim is not a probability")
-    done = {each.name: each.value for each in question.premise.interventions}
+    done = question.premise.intervened
     places, findings = givens(question, spec)
 
     def is_spatial(expression: Expr) -> bool:
@@ -83,9 +84,7 @@ def pond_of(step: SavedStep, audit: Audit) -> PointClaim:
     if plain or question.premise.likelihoods:
         others = question.premise._replace(findings=tuple(plain))
         audit.require(audit.possible(others), "the premise is impossible")
-    states: dict[str, Value] = {
-        each.name: each.states[0] for each in plain if isinstance(each, Is) and len(each.states) == 1
-    }
+    states = fixed_by(plain, spec)
     states |= {name: value for name, value in done.items() if spec[name].kind != "point"}
     world = states | done | places
     meanings = {finding: expand(finding, spec, world) for finding in findings if finding not in plain}

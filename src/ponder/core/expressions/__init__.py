@@ -2,8 +2,13 @@
 
 from ponder.core.expressions.evaluation import OPERATIONS, evaluate, evaluate_number
 from ponder.core.expressions.nodes import (
+    COMPARISONS,
     FALSE,
+    MIRRORED,
+    ORDERS,
+    RELATIONS,
     TRUE,
+    TRUTH_OPERATIONS,
     TRUTHS,
     Call,
     Const,
@@ -21,7 +26,6 @@ from ponder.core.expressions.nodes import (
     disjoin,
     names_in,
     negate,
-    rewrite,
 )
 from ponder.core.expressions.notation import RESERVED, show, show_exactly, show_name, show_value, state_label
 from ponder.core.expressions.questions import (
@@ -33,16 +37,22 @@ from ponder.core.expressions.questions import (
     Premise,
     Question,
 )
+from ponder.core.expressions.rewriting import rewrite
 from ponder.core.numbers.reals import ExactNumber, Number, Rational, Real, Undecidable, settled
 
 __all__ = [
+    "COMPARISONS",
     "FALSE",
     "KINDS",
+    "MIRRORED",
     "NOTHING",
     "OPERATIONS",
+    "ORDERS",
+    "RELATIONS",
     "RESERVED",
     "TRUE",
     "TRUTHS",
+    "TRUTH_OPERATIONS",
     "Call",
     "Const",
     "ExactNumber",

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import OPERATIONS, Real, settled
+from ponder.core.expressions import COMPARISONS, OPERATIONS, Real, settled
 from ponder.core.numbers.balls import BALLS, MARGIN, TINY, UNKNOWN, Ball, ball_of
 from ponder.core.numbers.decimals import PRECISION, as_float
 
 Coded = tuple[list[Any], np.ndarray]  # some values, and each row's index among them
 Work = Callable[[str, list[list[Any]]], list[Any]]  # an operation on columns of exact values
 
-COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 
 _RULES: dict[str, Callable[..., Ball]] = {
     **BALLS,

@@ -13,7 +13,19 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import OPERATIONS, Call, Const, Expr, Is, Level, Lookup, Number, Var, settled
+from ponder.core.expressions import (
+    COMPARISONS,
+    OPERATIONS,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Number,
+    Var,
+    settled,
+)
 from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
 from ponder.core.numbers.decimals import as_float
 from ponder.core.numbers.reals import FUNCTIONS
@@ -30,9 +42,8 @@ def _folded(function: Any) -> Callable[..., Any]:
     return lambda *columns: reduce(function, columns)
 
 
-_COMPARISONS = {sign: OPERATIONS[sign] for sign in ("=", "!=", "<", "<=", ">", ">=")}
 _ON_WHOLES: dict[str, Callable[..., Any]] = {
-    **_COMPARISONS,
+    **{sign: OPERATIONS[sign] for sign in COMPARISONS},
     "+": _folded(np.add),
     "-": np.subtract,
     "neg": np.negative,
@@ -196,7 +207,7 @@ def _operated(call: Call, operands: list[Any], live: np.ndarray) -> Any:
     if kinds <= set("bi") and op in _ON_WHOLES and _stay_small(op, operands):
         return np.asarray(_ON_WHOLES[op](*(operand.astype(np.int64) for operand in operands)))
     if op in ("=", "!=") and not kinds & set("fc") and not has_balls:
-        return np.asarray(_COMPARISONS[op](*operands), dtype=bool)
+        return np.asarray(OPERATIONS[op](*operands), dtype=bool)
     if not live.any():
         return np.asarray(0)
     if op == "size":

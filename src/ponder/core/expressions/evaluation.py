@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, cast
 
 from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Value, Var, World
@@ -20,8 +21,10 @@ from ponder.core.numbers.reals import (
     sqrt,
     whole,
 )
-from ponder.errors import QuestionError
+from ponder.errors import PonderError, QuestionError
+from ponder.limits import MAX_NUMBER_BITS
 
+_MAX_DIGITS = int(MAX_NUMBER_BITS * math.log10(2))
 _GUARDS = frozenset({"if", "and", "or", "implies"})
 
 
@@ -150,3 +153,42 @@ def _guarded(op: str, args: tuple[Expr, ...], world: Mapping[str, Any]) -> Any:
     if op == "implies":
         return not unsettled_value(args[0], world) or bool(unsettled_value(args[1], world))
     return (all if op == "and" else any)(unsettled_value(arg, world) for arg in args)
+
+
+def _too_many_digits() -> PonderError:
+    return PonderError(f"this number has more than {_MAX_DIGITS:,} digits", hint="use a smaller one")
+
+
+def tidy(value: Any) -> Any:
+    """A rational number as a fraction, and a whole one as an int; a number past the limits is refused."""
+    if type(value) is Real:
+        value = settled(value)
+    if type(value) is Fraction:
+        if bit_length(value) > MAX_NUMBER_BITS:
+            raise _too_many_digits()
+        return value.numerator if value.denominator == 1 else value
+    if type(value) is int and value.bit_length() > MAX_NUMBER_BITS:
+        raise _too_many_digits()
+    if type(value) is float and not math.isfinite(value):
+        raise PonderError("this number is too large", hint="use a smaller one")
+    return value
+
+
+@lru_cache(maxsize=1024)
+def number_written(digits: str) -> int | Fraction:
+    exponent = digits.lower().partition("e")[2]
+    if len(digits) > _MAX_DIGITS or (exponent and abs(int(exponent)) > _MAX_DIGITS):
+        raise _too_many_digits()
+    return tidy(Fraction(digits))
+
+
+def calculate(op: str, values: Sequence[Any]) -> Any:
+    """An operation on constants."""
+    try:
+        return tidy(OPERATIONS[op](*values))
+    except ZeroDivisionError:
+        raise PonderError("this divides by zero", hint="guard it: a / b if b != 0 else 0") from None
+    except OverflowError:
+        raise PonderError("this number is too large", hint="use a smaller one") from None
+    except ValueError:
+        raise PonderError(f"{op} has no real value here", hint="its argument must be positive") from None

@@ -17,6 +17,12 @@ Point = tuple[Rational, Rational]
 Value = Union[State, float, tuple[Number, Number], "Region"]
 World = Mapping[str, Value]  # a value for each of some variables
 
+ORDERS = frozenset({"<", "<=", ">", ">="})
+COMPARISONS = ORDERS | {"=", "!="}
+RELATIONS = COMPARISONS | {"in"}
+TRUTH_OPERATIONS = RELATIONS | {"inside", "not", "and", "or", "implies"}  # those that give true or false
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}  # with the sides exchanged
+
 
 class Expr:
     """An immutable expression, compared by structure. Its hash is computed once."""
@@ -231,16 +237,3 @@ def names_in(*expressions: Expr) -> tuple[str, ...]:
             visited.add(id(expression))
             stack += reversed(expression.operands)
     return tuple(names)
-
-
-def rewrite(expression: Expr, replace: Callable[[Expr], Expr | None]) -> Expr:
-    """Put `replace(part)` in place of each outermost part for which it is not None."""
-    replacement = replace(expression)
-    if replacement is not None:
-        return replacement
-    match expression:
-        case Call(op, args):
-            return Call(op, tuple(rewrite(arg, replace) for arg in args))
-        case Lookup(subject, keys, options):
-            return Lookup(rewrite(subject, replace), keys, tuple(rewrite(o, replace) for o in options))
-    return expression

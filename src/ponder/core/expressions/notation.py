@@ -8,7 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.core.expressions.nodes import COMPARISONS, Call, Const, Expr, Is, Level, Lookup, Var
 from ponder.core.numbers.reals import Real, bottom_up, settled
 
 RESERVED = frozenset({"not", "and", "or", "implies", "in", "if", "else", "for", "true", "false"})
@@ -26,7 +26,7 @@ _BINDING = {
     "implies": _IMPLIES,
     "or": _OR,
     "and": _AND,
-    **dict.fromkeys(("=", "!=", "<", "<=", ">", ">="), _COMPARISON),
+    **dict.fromkeys(COMPARISONS, _COMPARISON),
     **dict.fromkeys("+-", _SUM),
     **dict.fromkeys("*/%", _PRODUCT),
     "^": _POWER,

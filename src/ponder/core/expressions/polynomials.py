@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 from ponder.core.expressions import Call, Const, Expr, Real, Var
-from ponder.core.expressions.rewriting import call
+from ponder.core.expressions.rewriting import ONE, call, mentions
 
 Polynomial = dict[tuple[str, ...], Any]
 Direction = tuple[tuple[str, Any], ...]  # the coefficients of a linear form, by name; the first is 1
@@ -94,3 +95,66 @@ def directed(form: Polynomial) -> tuple[Direction, Any, Any]:
     (first, scale), *others = sorted(shares_of(form).items())
     unit = scale if scale in (1, -1) else Fraction(1) / scale
     return ((first, 1), *((name, c * unit) for name, c in others)), scale, form.get((), 0)
+
+
+class Formula:
+    """An expression under Python's operators, so that one formula serves numbers and expressions."""
+
+    def __init__(self, value: Any) -> None:
+        self.expression: Expr = (
+            value.expression
+            if isinstance(value, Formula)
+            else value
+            if isinstance(value, Expr)
+            else Const(value)
+        )
+
+    @staticmethod
+    def of(op: str, *operands: Any) -> Formula:
+        return Formula(call(op, *(Formula(operand).expression for operand in operands)))
+
+    @staticmethod
+    def _operators(op: str) -> tuple[Callable[[Any, Any], Formula], Callable[[Any, Any], Formula]]:
+        return lambda one, other: Formula.of(op, one, other), lambda one, other: Formula.of(op, other, one)
+
+    __add__, __radd__ = _operators("+")
+    __sub__, __rsub__ = _operators("-")
+    __mul__, __rmul__ = _operators("*")
+    __truediv__, __rtruediv__ = _operators("/")
+    __pow__, __rpow__ = _operators("^")
+
+
+def in_powers(expression: Expr, name: str) -> list[Formula] | None:
+    """The coefficients of 1, x and x², as far as they go; None unless it is such a polynomial in x."""
+    if not mentions(expression, name):
+        return [Formula(expression)]
+    match expression:
+        case Var():
+            return [Formula(0), Formula(1)]
+        case Call("-", (left, right)):
+            return in_powers(Call("+", (left, Call("neg", (right,)))), name)
+        case Call("neg", (inner,)):
+            return in_powers(Call("*", (Const(-1), inner)), name)
+        case Call("/", (top, bottom)) if not mentions(bottom, name):
+            return in_powers(Call("*", (top, call("/", ONE, bottom))), name)
+        case Call("^", (base, Const(number=exponent))) if exponent in (1, 2):
+            return in_powers(Call("*", (base,) * int(exponent)), name)
+        case Call("+" | "*" as op, operands):
+            total = [Formula(int(op == "*"))]
+            for operand in operands:
+                found = in_powers(operand, name)
+                if found is None or len(total := (_sum if op == "+" else _product)(total, found)) > 3:
+                    return None
+            return total
+    return None
+
+
+def _sum(one: list[Formula], other: list[Formula]) -> list[Formula]:
+    return [a + b for a, b in zip(one, other)] + one[len(other) :] + other[len(one) :]
+
+
+def _product(one: list[Formula], other: list[Formula]) -> list[Formula]:
+    total: list[Formula] = []
+    for power, coefficient in enumerate(one):
+        total = _sum(total, [Formula(0)] * power + [coefficient * factor for factor in other])
+    return total

@@ -49,6 +49,11 @@ class Premise(NamedTuple):
     def __str__(self) -> str:
         return ", ".join(map(str, (*self.interventions, *self.findings, *self.likelihoods)))
 
+    @property
+    def intervened(self) -> dict[str, Value]:
+        """The value that each intervention sets, by the variable's name."""
+        return dict(self.interventions)
+
     def plus(self, other: Premise) -> Premise:
         return Premise(
             self.findings + other.findings,

@@ -1,32 +1,35 @@
-"""Putting values into expressions, and tidying what results."""
+"""Rewriting expressions: substituting, folding constants, expanding definitions and splitting sums."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
-from ponder.core.expressions import (
+from ponder.core.expressions.evaluation import calculate, evaluate
+from ponder.core.expressions.nodes import (
+    TRUTH_OPERATIONS,
     Call,
     Const,
     Expr,
     Is,
     Level,
     Lookup,
+    State,
+    Value,
     Var,
+    World,
     conjoin,
     disjoin,
     names_in,
     negate,
 )
-from ponder.core.expressions.constants import calculate
-from ponder.core.numbers.reals import FUNCTIONS
+from ponder.core.numbers.reals import FUNCTIONS, Number, Real, total
 from ponder.errors import PonderError
 
 ZERO, ONE = Const(0), Const(1)
-ORDERS = frozenset({"<", "<=", ">", ">="})
-COMPARISONS = ORDERS | {"=", "!=", "in"}
-_TRUTH_OPERATIONS = COMPARISONS | {"not", "and", "or", "implies", "inside"}
 
 
 def is_truth(expression: Expr) -> bool:
@@ -34,7 +37,7 @@ def is_truth(expression: Expr) -> bool:
         case Call("if", (_, *options)) | Lookup(_, _, options):
             return all(map(is_truth, options))
         case Call(op):
-            return op in _TRUTH_OPERATIONS
+            return op in TRUTH_OPERATIONS
         case Const(value):
             return type(value) is bool
     return type(expression) is Is
@@ -48,8 +51,31 @@ def parts_of(*expressions: Expr) -> Iterator[Expr]:
         stack += reversed(part.operands)
 
 
+def rewrite(expression: Expr, replace: Callable[[Expr], Expr | None]) -> Expr:
+    """Put `replace(part)` in place of each outermost part for which it is not None."""
+    replacement = replace(expression)
+    if replacement is not None:
+        return replacement
+    match expression:
+        case Call(op, args):
+            return Call(op, tuple(rewrite(arg, replace) for arg in args))
+        case Lookup(subject, keys, options):
+            return Lookup(rewrite(subject, replace), keys, tuple(rewrite(o, replace) for o in options))
+    return expression
+
+
+def fixed_value(finding: Expr) -> tuple[str, Value] | None:
+    """The variable and the value, if the finding has the form `variable = value`."""
+    match finding:
+        case Is(name, (state,)):
+            return name, state
+        case Call("=", (Var(name), Const(value)) | (Const(value), Var(name))):
+            return name, value
+    return None
+
+
 def call(op: str, *operands: Expr) -> Expr:
-    """An operation, with whatever is constant worked out. One that has no value is left to fail later."""
+    """An operation with its constants folded. One that has no value stays as it is, and fails later."""
     if op == "and":
         return conjoin(operands)
     if op == "or":
@@ -71,10 +97,29 @@ def call(op: str, *operands: Expr) -> Expr:
     return Call(op, operands)
 
 
+def split_constant(op: str, operands: Iterable[Expr | Number]) -> tuple[Number, int, list[Expr]]:
+    """A sum or product, flattened: its constants as one number, where the first stood, and the rest."""
+    constant: Number = int(op == "*")
+    reals: list[Real] = []
+    others: list[Expr] = []
+    place = None
+    for operand in operands:
+        for part in operand.args if type(operand) is Call and operand.op == op else (operand,):
+            if isinstance(term := part.number if type(part) is Const else part, Expr):
+                others.append(term)
+                continue
+            place = len(others) if place is None else place
+            if type(term) is Real:
+                reals.append(term)
+            else:
+                constant = calculate(op, (constant, term))
+    if reals:  # at once, since each step with a `Real` makes its formula deeper
+        constant = calculate(op, (constant, total(reals)) if op == "+" else (constant, *reals))
+    return constant, len(others) if place is None else place, others
+
+
 def _gathered(op: str, operands: tuple[Expr, ...]) -> Expr:
-    flat = [part for o in operands for part in (o.args if type(o) is Call and o.op == op else (o,))]
-    constant = calculate(op, [part.value for part in flat if type(part) is Const])
-    parts = [part for part in flat if type(part) is not Const]
+    constant, _, parts = split_constant(op, operands)
     if op == "*" and constant == 0:
         return ZERO
     if constant != (op == "*") or (len(parts) == 1 and is_truth(parts[0])):
@@ -82,33 +127,66 @@ def _gathered(op: str, operands: tuple[Expr, ...]) -> Expr:
     return Call(op, tuple(parts)) if len(parts) > 1 else parts[0]
 
 
-def put(expression: Expr, values: Mapping[Any, Expr]) -> Expr:
-    """Replace variables, keyed by name, and operations, keyed by themselves; then tidy."""
+def substitute(expression: Expr, values: Mapping[Any, Expr]) -> Expr:
+    """Replace variables, keyed by name, and operations, keyed by themselves; then fold constants."""
     match expression:
         case Var(name):
             return values.get(name, expression)
         case Call() if expression in values:
             return values[expression]
         case Call("if", (condition, then, otherwise)):
-            condition = put(condition, values)
+            condition = substitute(condition, values)
             if type(condition) is Const:
-                return put(then if condition.value else otherwise, values)
-            return Call("if", (condition, put(then, values), put(otherwise, values)))
+                return substitute(then if condition.value else otherwise, values)
+            return Call("if", (condition, substitute(then, values), substitute(otherwise, values)))
         case Call(op, operands):
-            return call(op, *[put(operand, values) for operand in operands])
+            return call(op, *[substitute(operand, values) for operand in operands])
         case Is(name, states) if name in values:
             return among(values[name], states)
         case Level(name, states, levels) if name in values:
-            return put(Lookup(Var(name), states, tuple(map(Const, levels))), values)
+            return substitute(Lookup(Var(name), states, tuple(map(Const, levels))), values)
         case Lookup(subject, keys, options):
-            subject = put(subject, values)
+            subject = substitute(subject, values)
             if type(subject) is Const and subject.value in keys:
-                return put(options[keys.index(subject.value)], values)
-            return Lookup(subject, keys, tuple(put(option, values) for option in options))
+                return substitute(options[keys.index(subject.value)], values)
+            return Lookup(subject, keys, tuple(substitute(option, values) for option in options))
     return expression
 
 
-def among(subject: Expr, states: tuple[Any, ...]) -> Expr:
+def expand_definitions(
+    expression: Expr,
+    definitions: Mapping[str, Expr],
+    *,
+    most: int,
+    deepest: float = math.inf,
+    known: World | None = None,
+    kept: Container[str] = (),
+) -> Expr:
+    """Put their values in place of the `known` variables, and their definitions in place of defined ones.
+
+    A chain of definitions can double in length at each link. So a name stays once `most` have been expanded,
+    or if it lies `deepest` definitions down. So do the names in `kept`.
+    """
+
+    def expanded(part: Expr, depth: int = 0) -> Expr | None:
+        nonlocal most
+        if not isinstance(part, (Is, Var, Level)):
+            return None
+        if known and part.name in known:
+            return Const(evaluate(part, known))
+        if part.name not in definitions or part.name in kept or not most or depth >= deepest:
+            return None
+        most -= 1
+        body = rewrite(definitions[part.name], lambda inner: expanded(inner, depth + 1))
+        if isinstance(part, Level):
+            return Lookup(body, part.states, tuple(map(Const, part.levels)))
+        return among(body, part.states) if isinstance(part, Is) else body
+
+    return rewrite(expression, expanded)
+
+
+def among(subject: Expr, states: tuple[State, ...]) -> Expr:
+    """The proposition that the subject's value is one of the states."""
     if type(subject) is Const:
         return Const(subject.value in states)
     if len(states) == 1 and type(states[0]) is bool and is_truth(subject):
@@ -126,89 +204,42 @@ def mentions(expression: Expr, name: str) -> bool:
     return name in names_in(expression)
 
 
-class Formula:
-    """An expression under Python's operators, so that one formula serves numbers and expressions."""
-
-    def __init__(self, value: Any) -> None:
-        self.expression: Expr = (
-            value.expression
-            if isinstance(value, Formula)
-            else value
-            if isinstance(value, Expr)
-            else Const(value)
-        )
-
-    @staticmethod
-    def of(op: str, *operands: Any) -> Formula:
-        return Formula(call(op, *(Formula(operand).expression for operand in operands)))
-
-    @staticmethod
-    def _operators(op: str) -> tuple[Callable[[Any, Any], Formula], Callable[[Any, Any], Formula]]:
-        return lambda one, other: Formula.of(op, one, other), lambda one, other: Formula.of(op, other, one)
-
-    __add__, __radd__ = _operators("+")
-    __sub__, __rsub__ = _operators("-")
-    __mul__, __rmul__ = _operators("*")
-    __truediv__, __rtruediv__ = _operators("/")
-    __pow__, __rpow__ = _operators("^")
+def weighted_terms(
+    expression: Expr, weight: Number = 1, is_atom: Callable[[Expr], bool] | None = None
+) -> Iterator[tuple[Number, Expr]]:
+    """The expression times the weight, as a sum of terms with coefficients. What `is_atom` is one term."""
+    parts: Iterable[tuple[Number, Expr]]
+    match None if is_atom and is_atom(expression) else expression:
+        case Call("+" | "count", terms):
+            parts = ((weight, term) for term in terms)
+        case Call("-", (left, right)):
+            parts = (weight, left), (-weight, right)
+        case Call("neg", (inner,)):
+            parts = [(-weight, inner)]
+        case Call("*", (Const(number=factor), inner) | (inner, Const(number=factor))):
+            parts = [(weight * factor, inner)]
+        case Call("/", (inner, Const(number=divisor))) if divisor:
+            parts = [(Fraction(1) / divisor * weight, inner)]
+        case _:
+            yield weight, expression
+            return
+    for coefficient, part in parts:
+        yield from weighted_terms(part, coefficient, is_atom)
 
 
 def summands(expression: Expr) -> list[Expr]:
-    """Terms that add up to the expression, with constant factors multiplied out.
+    """Terms that add up to the expression, and whose means can be taken one by one."""
+    terms = weighted_terms(expression, is_atom=_is_one_summand)
+    return [term if weight == 1 else call("*", Const(weight), term) for weight, term in terms]
 
-    A formula in one variable, such as 1 - exp(-x), stays whole, since its terms' means might cancel.
-    """
+
+def _is_one_summand(expression: Expr) -> bool:
+    """A formula in one variable, such as 1 - exp(-x), stays whole, since its terms' means might cancel."""
     match expression:
-        case Call("+" | "-", terms) if len(names_in(expression)) == 1 and any(map(_is_curved, terms)):
-            return [expression]
-        case Call("+", terms):
-            return [part for term in terms for part in summands(term)]
-        case Call("-", (left, right)):
-            return summands(left) + summands(Call("neg", (right,)))
-        case Call("neg", (inner,)):
-            return [call("*", Const(-1), term) for term in summands(inner)]
-        case Call("*", (Const() as factor, inner) | (inner, Const() as factor)):
-            return [call("*", factor, term) for term in summands(inner)]
-        case Call("/", (inner, Const(divisor))) if divisor:
-            return [call("/", term, Const(divisor)) for term in summands(inner)]
-    return [expression]
+        case Call("+" | "-"):
+            return len(names_in(expression)) == 1 and _is_curved(expression)
+    return type(expression) is Call and expression.op == "count"
 
 
 def _is_curved(expression: Expr) -> bool:
     return any(type(part) is Call and part.op in FUNCTIONS for part in parts_of(expression))
-
-
-def in_powers(expression: Expr, name: str) -> list[Formula] | None:
-    """The coefficients of 1, x and x², as far as they go; None unless it is such a polynomial in x."""
-    if not mentions(expression, name):
-        return [Formula(expression)]
-    match expression:
-        case Var():
-            return [Formula(0), Formula(1)]
-        case Call("-", (left, right)):
-            return in_powers(Call("+", (left, Call("neg", (right,)))), name)
-        case Call("neg", (inner,)):
-            return in_powers(Call("*", (Const(-1), inner)), name)
-        case Call("/", (top, bottom)) if not mentions(bottom, name):
-            return in_powers(Call("*", (top, call("/", ONE, bottom))), name)
-        case Call("^", (base, Const(number=exponent))) if exponent in (1, 2):
-            return in_powers(Call("*", (base,) * int(exponent)), name)
-        case Call("+" | "*" as op, operands):
-            total = [Formula(int(op == "*"))]
-            for operand in operands:
-                found = in_powers(operand, name)
-                if found is None or len(total := (_sum if op == "+" else _product)(total, found)) > 3:
-                    return None
-            return total
-    return None
-
-
-def _sum(one: list[Formula], other: list[Formula]) -> list[Formula]:
-    return [a + b for a, b in zip(one, other)] + one[len(other) :] + other[len(one) :]
-
-
-def _product(one: list[Formula], other: list[Formula]) -> list[Formula]:
-    total: list[Formula] = []
-    for power, coefficient in enumerate(one):
-        total = _sum(total, [Formula(0)] * power + [coefficient * factor for factor in other])
-    return total

@@ -12,51 +12,28 @@ from contextlib import suppress
 from itertools import combinations, product
 
 from ponder.core.expressions import (
+    COMPARISONS,
     Call,
     Const,
     Expr,
-    Is,
-    Level,
-    Lookup,
     Premise,
     Var,
-    conjuncts,
     evaluate,
     names_in,
-    rewrite,
 )
-from ponder.core.model.cpds import Branch, Defined, Draw
+from ponder.core.expressions.rewriting import expand_definitions
+from ponder.core.model.cpds import Branch, Draw
 from ponder.core.model.spec import Spec
 from ponder.errors import QuestionError
 
 _MOST_COMPARED = 5
 _MOST_UNFOLDED = 50
 _FEW_CASES = 64
-COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 
 
 def unfold(spec: Spec, expression: Expr, premise: Premise) -> Expr:
     """Put their definitions in place of defined variables, while that stays short."""
-    done, room = {item.name for item in premise.interventions}, _MOST_UNFOLDED
-
-    def definition(part: Expr) -> Expr | None:
-        nonlocal room
-        if not isinstance(part, (Is, Var, Level)) or part.name in done or room == 0:
-            return None
-        if not isinstance(cpd := spec[part.name].cpd, Defined):
-            return None
-        room -= 1
-        body = rewrite(cpd.expression, definition)
-        match part:
-            case Is(_, (bool(truth),)):
-                return body if truth else Call("not", (body,))
-            case Is(_, states):
-                return Call("in", (body, *map(Const, states)))
-            case Level(_, states, levels):
-                return Lookup(body, states, tuple(map(Const, levels)))
-        return body
-
-    return rewrite(expression, definition)
+    return expand_definitions(expression, spec.definitions, most=_MOST_UNFOLDED, kept=premise.intervened)
 
 
 def _is_value(term: Expr) -> bool:
@@ -89,8 +66,7 @@ def never_by_order(spec: Spec, proposition: Expr, premise: Premise, known: Conta
     names = names_in(claim)
     if len(names) > _MOST_COMPARED or not _only_compares(claim):
         return False
-    given = (part for finding in (*spec.observations, *premise.findings) for part in conjuncts(finding))
-    findings = [unfold(spec, finding, premise) for finding in given]
+    findings = [unfold(spec, finding, premise) for finding in spec.findings(premise)]
     conditions = [claim, *(f for f in findings if _only_compares(f) and set(names_in(f)) <= set(names))]
     continuous = [
         name

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 
-from ponder.core.expressions import conjuncts, names_in
+from ponder.core.expressions import names_in
 from ponder.core.model.cpds import Joint
 from ponder.core.model.spec import Spec
 
@@ -25,7 +25,7 @@ def open_path(
     """
     left, right, given = list(left), set(right), set(given)
     if linked is None:
-        linked = [names_in(part) for observation in spec.observations for part in conjuncts(observation)]
+        linked = list(map(names_in, spec.findings()))
     scopes = [*linked, *(potential.names for potential in spec.potentials)]
     relevant = spec.ancestors([*left, *right, *given, *(name for scope in scopes for name in scope)], cut)
     scopes += _families(spec, sorted(relevant.difference(cut)))

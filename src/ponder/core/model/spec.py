@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import Expr, State, show_name
-from ponder.core.model.cpds import Branch, Draw, Joint, Potential
+from ponder.core.expressions import NOTHING, Call, Expr, Is, Premise, State, Value, conjuncts, show_name
+from ponder.core.expressions.rewriting import fixed_value
+from ponder.core.model.cpds import Branch, Defined, Draw, Joint, Potential
 from ponder.core.model.variables import Variable
 from ponder.errors import ModelError, QuestionError, listing, nearest
 from ponder.runtime.frozen import FrozenDict, HoldsArrays, frozen, frozen_array, thawed
@@ -114,6 +115,26 @@ class Spec:
             for parent in variable.parents:
                 children[parent].append(variable.name)
         return FrozenDict(zip(children, map(tuple, children.values())))
+
+    @cached_property
+    def definitions(self) -> Mapping[str, Expr]:
+        """The expression of each defined variable."""
+        return FrozenDict({v.name: v.cpd.expression for v in self.variables if isinstance(v.cpd, Defined)})
+
+    def findings(self, premise: Premise = NOTHING) -> tuple[Expr, ...]:
+        """The standing observations and then the premise's findings, with conjunctions taken apart."""
+        return tuple(part for whole in (*self.observations, *premise.findings) for part in conjuncts(whole))
+
+    def fixed_value(self, finding: Expr) -> tuple[str, Value] | None:
+        """The variable that a finding fixes, and its value. To deny every other state fixes one too."""
+        match finding:
+            case Call("not", (Is(name, denied),)) if len(self[name].states) <= len(denied) + 1:
+                finding = Is(name, tuple(state for state in self[name].states if state not in denied))
+        return fixed_value(finding)
+
+    def known_values(self, premise: Premise) -> dict[str, Value]:
+        """The values that findings fix or interventions set."""
+        return dict(filter(None, map(self.fixed_value, self.findings(premise)))) | premise.intervened
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[Variable]]:

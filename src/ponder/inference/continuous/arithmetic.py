@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Real, Var, names_in, rewrite
+from ponder.core.expressions import RELATIONS, Call, Const, Expr, Is, Lookup, Real, Var, names_in, rewrite
 from ponder.core.expressions.columns import ON_FLOATS, Columns, evaluate_columns, evaluate_floats
-from ponder.core.expressions.rewriting import COMPARISONS, is_truth, parts_of
+from ponder.core.expressions.rewriting import is_truth, parts_of
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers
 from ponder.core.numbers.enclosures import Enclosure, log_of_factor
 from ponder.core.numbers.extended import Extended, fits_float, floats
@@ -95,7 +95,7 @@ def _evaluate(expression: Expr, columns: Columns, constant: Callable[[Any], Numb
                 # A square is known not to be negative, and a product of two enclosures is not.
                 powers = Counter(_factors(part)).items()
                 return reduce(operator.mul, (number(f) ** n if n > 1 else number(f) for f, n in powers))
-            case Call(op, operands) if op not in COMPARISONS and op in ON_FLOATS and op not in _ON_POINTS:
+            case Call(op, operands) if op not in RELATIONS and op in ON_FLOATS and op not in _ON_POINTS:
                 return ON_FLOATS[op](*map(number, operands))
         if not _are_special(names_in(part), columns):
             return evaluate_columns(part, columns)
@@ -106,7 +106,7 @@ def _evaluate(expression: Expr, columns: Columns, constant: Callable[[Any], Numb
                 return value(Call("or", tuple(Call("=", (subject, member)) for member in members)))
             case Call("count", truths):
                 return value(Call("+", truths))
-            case Call(op, operands) if op in COMPARISONS:
+            case Call(op, operands) if op in RELATIONS:
                 return ON_FLOATS[op](*map(number, operands))
         raise Declined
 
@@ -145,7 +145,7 @@ def _extended_values(expression: Expr, columns: Columns, where: Any = True) -> n
     plain = {name: columns[name] for name in names_in(expression)}
 
     def decided(part: Expr) -> Expr | None:
-        is_discrete = type(part) is Call and (part.op in COMPARISONS or part.op == "floor")
+        is_discrete = type(part) is Call and (part.op in RELATIONS or part.op == "floor")
         if not is_discrete or not _are_special(names_in(part), columns):
             return None
         found = _evaluate(part, columns, Extended.of)

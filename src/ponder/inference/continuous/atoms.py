@@ -9,14 +9,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Const, Expr, Is, Level, Lookup, Var, names_in, negate
+from ponder.core.expressions import (
+    MIRRORED,
+    ORDERS,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Var,
+    names_in,
+    negate,
+)
 from ponder.core.expressions.polynomials import linear, shares_of
-from ponder.core.expressions.rewriting import ORDERS, call, is_truth, parts_of, with_operands
+from ponder.core.expressions.rewriting import call, is_truth, parts_of, with_operands
 from ponder.inference.continuous.closed_forms.shortcuts import as_summable
 from ponder.inference.continuous.problems import draws_of
 from ponder.inference.continuous.submodel import Submodel
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _MOST_PAIRS = 1_000_000
 
 
@@ -60,7 +71,7 @@ class Atoms:
         if not expression.operands or not self.reads_inner(expression):
             return expression
         operands = list(map(self.opened, expression.operands))
-        if type(expression) is Call and expression.op in _MIRRORED:
+        if type(expression) is Call and expression.op in MIRRORED:
             return self._compared(expression.op, operands[0], operands[1])
         return with_operands(expression, operands)
 
@@ -81,7 +92,7 @@ class Atoms:
     def _compared(self, op: str, left: Expr, right: Expr, capping: bool = True) -> Expr:
         ranks = self._rank(left), self._rank(right)
         if ranks[0] < ranks[1]:
-            return self._compared(_MIRRORED[op], right, left, capping)
+            return self._compared(MIRRORED[op], right, left, capping)
         if ranks[0] == ranks[1]:
             return call(op, left, right)
 
@@ -100,15 +111,15 @@ class Atoms:
                 is_every = (extreme == "max") == (op in ("<", "<="))
                 return call("and" if is_every else "or", *(again(op, option) for option in options))
             case Call("neg", (inner,)), _:
-                return again(_MIRRORED[op], inner, call("neg", right))
+                return again(MIRRORED[op], inner, call("neg", right))
             case Call("*", (Const(number=factor), inner)), _ if _rounds(inner):
-                return again(op if factor > 0 else _MIRRORED[op], inner, call("/", right, Const(factor)))
+                return again(op if factor > 0 else MIRRORED[op], inner, call("/", right, Const(factor)))
             case Call("+", (Const() as term, inner)), _ if _rounds(inner):
                 return again(op, inner, call("-", right, term))
             case Call("-", (one, other)), _ if _rounds(left) and Const in (type(one), type(other)):
                 return again(op, call("+", one, call("neg", other)))
             case Call("/", (inner, Const(number=divisor))), _ if _rounds(inner) and divisor:
-                return again(op if divisor > 0 else _MIRRORED[op], inner, call("*", right, Const(divisor)))
+                return again(op if divisor > 0 else MIRRORED[op], inner, call("*", right, Const(divisor)))
             case Call("floor", (inner,)), _:
                 is_strict = op in ("<", ">=")
                 ceiling = call("neg", call("floor", call("neg", right)))

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ponder.core.expressions import KINDS, NOTHING, Expr, Is, Premise, Question, Var, conjuncts, names_in
+from ponder.core.expressions import KINDS, NOTHING, Expr, Premise, Question, Var, conjuncts, names_in
 from ponder.core.model import Choice, Free, Potential, Spec, Variable
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Log, fraction_near
@@ -37,7 +37,7 @@ _RETRIED_DOUBT, _REFUSED_DOUBT = 0.05, 0.3
 class ContinuousBackend:
     def __init__(self, spec: Spec) -> None:
         self.spec, self.survey = spec, Survey(spec)
-        self._standing = Premise(tuple(part for given in spec.observations for part in conjuncts(given)))
+        self._standing = Premise(spec.findings())
         self._observes_finitely = self.survey.finite.issuperset(self._standing.names())
 
     @cached_property
@@ -170,10 +170,8 @@ class ContinuousBackend:
 
     def _listed(self, premise: Premise) -> list[str]:
         """The variables with listed states, but for those that hang on a choice which is not yet made."""
-        findings = self._standing.plus(premise).findings
-        done = {name for name, _ in premise.interventions}
-        made = done | {found.name for found in findings if type(found) is Is and len(found.states) == 1}
-        hanging = set(self.survey.choices) - made
+        done = premise.intervened
+        hanging = set(self.survey.choices).difference(self.spec.known_values(premise))
         for variable in self.spec.parents_first if hanging else ():
             is_cut = variable.name in done or isinstance(variable.cpd, Choice)
             if not is_cut and not hanging.isdisjoint(variable.parents):

@@ -10,9 +10,9 @@ from itertools import islice
 import numpy as np
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Rational
+from ponder.core.expressions import RELATIONS, Call, Rational
 from ponder.core.expressions.columns import Columns
-from ponder.core.expressions.rewriting import COMPARISONS, is_truth, parts_of
+from ponder.core.expressions.rewriting import is_truth, parts_of
 from ponder.core.model import Defined
 from ponder.core.numbers.enclosures import ROUNDING, Enclosure
 from ponder.core.numbers.extended import floats
@@ -56,7 +56,7 @@ def need_extended(problem: Problem, columns: Columns, count: int) -> bool:
         numbers += (
             Call("-", part.args)
             for part in parts_of(*problem.expressions())
-            if type(part) is Call and part.op in COMPARISONS and len(part.args) == 2
+            if type(part) is Call and part.op in RELATIONS and len(part.args) == 2
         )
         for number in islice(filter(is_delicate, dict.fromkeys(numbers)), _MOST_EXAMINED):
             found = Enclosure.of(enclose(number, points, FLOATS))

@@ -8,17 +8,9 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
-from ponder.core.expressions import FALSE, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
-from ponder.core.expressions.rewriting import (
-    COMPARISONS,
-    Formula,
-    call,
-    in_powers,
-    is_truth,
-    mentions,
-    parts_of,
-    put,
-)
+from ponder.core.expressions import FALSE, RELATIONS, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
+from ponder.core.expressions.polynomials import Formula, in_powers
+from ponder.core.expressions.rewriting import call, is_truth, mentions, parts_of, substitute
 from ponder.core.numbers.reals import magnitude
 
 _MOST_FORKS = 64
@@ -42,7 +34,7 @@ def switches(expressions: list[Expr], name: str) -> list[tuple[Expr, Expr]]:
 
 def switches_of(part: Expr, name: str) -> list[tuple[Expr, Expr]]:
     match part:
-        case Call(op, (subject, *others)) if op in COMPARISONS:
+        case Call(op, (subject, *others)) if op in RELATIONS:
             return [(subject, other) for other in others]
         case Call("min" | "max", options) if mentions(part, name):
             moving = [option for option in options if mentions(option, name)]
@@ -58,7 +50,7 @@ def switches_of(part: Expr, name: str) -> list[tuple[Expr, Expr]]:
 
 def is_stepwise(expression: Expr, name: str) -> bool:
     """Whether the variable matters only through comparisons."""
-    if type(expression) is Call and expression.op in COMPARISONS:
+    if type(expression) is Call and expression.op in RELATIONS:
         return True
     if not expression.operands:
         return not mentions(expression, name)
@@ -94,7 +86,7 @@ def _branches(expression: Expr, name: str) -> list[Expr]:
 
 
 def _replaced(whole: Expr, part: Expr, option: Expr) -> Expr:
-    return put(rewrite(whole, lambda found: option if found == part else None), {})
+    return substitute(rewrite(whole, lambda found: option if found == part else None), {})
 
 
 def _options(part: Expr) -> list[Expr]:

@@ -18,7 +18,7 @@ from ponder.core.expressions import (
     conjuncts,
     negate,
 )
-from ponder.core.expressions.rewriting import among, call
+from ponder.core.expressions.rewriting import among, call, fixed_value
 from ponder.core.model import Branch, Defined, Draw, Spec
 
 
@@ -55,8 +55,8 @@ class Observed:
                     if is_closed and isinstance(cpd, Defined) and len(states) == 1:
                         self.opened[name] = states[0]
                         pending += _parts([among(cpd.expression, states)])
-                case Call("=", (Var(name), Const() as value) | (Const() as value, Var(name))):
-                    self.see(name, value)
+                case Call() if fixed := fixed_value(finding):
+                    self.see(fixed[0], Const(fixed[1]))
 
     @property
     def known(self) -> dict[str, Any]:

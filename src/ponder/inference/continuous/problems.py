@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.core.expressions import Const, Expr, Kind, names_in
-from ponder.core.expressions.rewriting import is_truth, put
+from ponder.core.expressions.rewriting import is_truth, substitute
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Weight, plain, quotient
@@ -56,7 +56,7 @@ class Problem(NamedTuple):
         )
 
     def given(self, values: Mapping[Any, Expr]) -> Problem:
-        return self.mapped(lambda expression: put(expression, values))
+        return self.mapped(lambda expression: substitute(expression, values))
 
     def asked(self) -> list[Expr]:
         return [*self.conditions, *self.outputs, *self.moments]

@@ -22,7 +22,8 @@ from ponder.core.expressions import (
     conjuncts,
     names_in,
 )
-from ponder.core.expressions.rewriting import Formula, in_powers, put
+from ponder.core.expressions.polynomials import Formula, in_powers
+from ponder.core.expressions.rewriting import substitute
 from ponder.core.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
 from ponder.core.numbers.reals import magnitude
 from ponder.core.numbers.weights import Weight, exact_or_log
@@ -127,7 +128,7 @@ class Submodel:
                 self.outer[name] = variable
 
     def _put(self, expression: Expr) -> Expr:
-        return put(expression, self.values)
+        return substitute(expression, self.values)
 
     def _written_out(self, expression: Expr) -> Expr:
         return (

@@ -167,7 +167,7 @@ class DiscreteBackend:
             return listed
         assumed = self._assume(premise, (), FLOATS, free_choices=True)
         hanging = {choice.name for choice in self._open_choices(assumed)}
-        fixed = {intervention.name for intervention in premise.interventions}
+        fixed = premise.intervened
         for variable in self.spec.parents_first:
             is_fixed = variable.name in fixed or isinstance(variable.cpd, Choice)
             if not is_fixed and not hanging.isdisjoint(variable.parents):
@@ -189,7 +189,7 @@ class DiscreteBackend:
         return assumed
 
     def _relevant(self, premise: Premise, targets: Sequence[Expr], *others: str) -> set[str]:
-        cut = {intervention.name for intervention in premise.interventions}
+        cut = set(premise.intervened)
         named = (*names_in(*targets, *self.spec.observations), *premise.names(), *others)
         return self.spec.ancestors(named, cut.union(choice.name for choice in self.choices)) - cut
 

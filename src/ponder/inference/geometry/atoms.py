@@ -4,18 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ponder.core.expressions import Call, Const, Expr, Point, Rational, Real, Var, evaluate, names_in
+from ponder.core.expressions import (
+    COMPARISONS,
+    Call,
+    Const,
+    Expr,
+    Point,
+    Rational,
+    Real,
+    Var,
+    evaluate,
+    names_in,
+    rewrite,
+)
+from ponder.core.expressions.polynomials import linear
 from ponder.core.model import exactly
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.regions import Region
 from ponder.inference.geometry.lines import Line
 
 _ORDERS = {">": 1, ">=": 1, "<": -1, "<=": -1}
-
-# The weight of each (beetle, axis), and the constant under the key None.
-_Form = dict[tuple[str, str] | None, Rational]
 
 
 class PointTest(NamedTuple):
@@ -45,10 +55,12 @@ def read_atom(atom: Expr, places: Mapping[str, Point], numbers: NumberType = FLO
             return PointTest((name,), region)
         case Call("=" | "!=" as op, (Var() | Const(tuple()) as left, Var() | Const(tuple()) as right)):
             return (left == right) == (op == "=")
-        case Call(op, (left, right)) if op in _ORDERS or op in ("=", "!="):
-            form = _form(Call("-", (left, right)), places, numbers)
-            constant = form.pop(None, 0)
-            weights = {key: weight for key, weight in form.items() if key and weight}
+        case Call(op, (left, right)) if op in COMPARISONS:
+            form = linear(rewrite(Call("-", (left, right)), lambda part: _coordinate(part, places, numbers)))
+            if form is None:
+                raise NotLinear
+            constant = form.pop((), 0)
+            weights = {(key[1:], key[0]): weight for (key,), weight in form.items()}
             if not weights:
                 return bool(evaluate(Call(op, (Const(constant), Const(0))), {}))
             return _test(weights, constant, _ORDERS[op]) if op in _ORDERS else op == "!="
@@ -63,41 +75,18 @@ def _test(weights: dict[tuple[str, str], Rational], constant: Rational, sign: in
     return PointTest(beetles, *Line(sign * a, sign * b, sign * constant).standard())
 
 
-def _constant(value: Any, numbers: NumberType) -> _Form:
-    if not isinstance(value, (int, Fraction)) and (numbers.is_exact or not isinstance(value, (float, Real))):
-        raise NotLinear
-    return {None: exactly(float(value)) if isinstance(value, (float, Real)) else value}
-
-
-def _sum(*terms: tuple[Rational, _Form]) -> _Form:
-    total: _Form = {}
-    for factor, form in terms:
-        for key, weight in form.items():
-            total[key] = total.get(key, 0) + factor * weight
-    return total
-
-
-def _form(expression: Expr, places: Mapping[str, Point], numbers: NumberType) -> _Form:
-    if all(name in places for name in names_in(expression)):
-        return _constant(evaluate(expression, places), numbers)
-    match expression:
-        case Call("x" | "y" as axis, (Var(name),)):
-            return {(name, axis): 1}
-        case Call("+" | "-" | "neg" | "*" | "/" as op, operands):
-            return _combined(op, [_form(operand, places, numbers) for operand in operands])
-    raise NotLinear
-
-
-def _combined(op: str, forms: list[_Form]) -> _Form:
-    if op == "+":
-        return _sum(*((1, form) for form in forms))
-    if op == "-":
-        return _sum((1, forms[0]), (-1, forms[1]))
-    if op == "neg":
-        return _sum((-1, forms[0]))
-    product, *factors = sorted(forms, key=lambda form: list(form) == [None]) if op == "*" else forms
-    for factor in factors:
-        if list(factor) != [None] or (op == "/" and not factor[None]):
+def _coordinate(part: Expr, places: Mapping[str, Point], numbers: NumberType) -> Expr | None:
+    """A rational constant for what is known, and a variable such as `xgold` for a coordinate."""
+    if all(name in places for name in names_in(part)):
+        value = evaluate(part, places)
+        if not isinstance(value, (int, Fraction)) and (
+            numbers.is_exact or not isinstance(value, (float, Real))
+        ):
             raise NotLinear
-        product = _sum((factor[None] if op == "*" else 1 / Fraction(factor[None]), product))
-    return product
+        return Const(exactly(float(value)) if isinstance(value, (float, Real)) else value)
+    match part:
+        case Call("x" | "y" as axis, (Var(name),)):
+            return Var(axis + name)
+        case Call("+" | "-" | "neg" | "*" | "/"):
+            return None
+    raise NotLinear

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ponder.core.expressions import Question, conjuncts, evaluate, names_in
+from ponder.core.expressions import Question, evaluate, names_in
 from ponder.core.model import Draw, Spec
 from ponder.core.numbers.number_types import NumberType
 from ponder.errors import NotApplicable
@@ -26,7 +26,7 @@ class DirectQuery(NamedTuple):
 def plan(spec: Spec, question: Question) -> DirectQuery | None:
     """None for any other question, and where the premise leaves a beetle no rock."""
     premise = question.premise
-    findings = [part for given in (*spec.observations, *premise.findings) for part in conjuncts(given)]
+    findings = spec.findings(premise)
     beetles = [spec[name] for name in names_in(*question.targets, *findings)]
     if premise.likelihoods or premise.interventions or spec.potentials:
         return None

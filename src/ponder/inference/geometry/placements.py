@@ -4,28 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
-from itertools import chain, count
+from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 from ponder.core.expressions import (
+    COMPARISONS,
     TRUE,
     Call,
     Const,
     Expr,
-    Is,
-    Level,
     Point,
     Question,
     Var,
     conjoin,
-    conjuncts,
     evaluate,
     names_in,
-    negate,
     rewrite,
 )
-from ponder.core.model import CPD, Branch, Defined, Draw, Spec
+from ponder.core.expressions.rewriting import expand_definitions, fixed_value
+from ponder.core.model import CPD, Branch, Draw, Spec
 from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.core.regions import Region, union
 from ponder.core.regions.points import as_point
@@ -34,7 +32,7 @@ from ponder.inference.geometry.atoms import NotLinear, PointTest, read_atom
 from ponder.inference.geometry.joint import cells, pieces
 from ponder.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
 
-_COMPARISONS = ("<", "<=", ">", ">=", "=", "!=", "inside")
+_COMPARISONS = COMPARISONS | {"inside"}
 _FEW_CORNERS = 60
 
 
@@ -149,14 +147,10 @@ def setting_of(goal: Question, spec: Spec) -> Setting:
     """Not applicable unless, once the premise has fixed the rocks, only the beetles' places matter."""
     if goal.kind != "probability":
         raise NotApplicable("on a pond it needs a proposition")
-    known = {intervention.name: intervention.value for intervention in goal.premise.interventions}
+    known = goal.premise.intervened
     cut = set(known)
-    givens = [part for given in (*spec.observations, *goal.premise.findings) for part in conjuncts(given)]
-    known |= {
-        g.name: g.states[0]
-        for g in givens
-        if isinstance(g, Is) and len(g.states) == 1 and not _spatial(g, spec, cut)
-    }
+    givens = spec.findings(goal.premise)
+    known |= dict(filter(None, (spec.fixed_value(g) for g in givens if not _spatial(g, spec, cut))))
     values = {name: value for name, value in known.items() if spec[name].kind != "point"}
     conclusion = spelt_out(goal.targets[0], spec, values)
     findings = [spelt_out(given, spec, values) for given in givens if _spatial(given, spec, cut)]
@@ -201,10 +195,8 @@ def is_small(spec: Spec) -> bool:
 
 def _placement(finding: Expr) -> tuple[str, Point] | None:
     """The beetle and the place, if the finding is like `gold = (2, 3)`."""
-    match finding:
-        case Call("=", (Var(name), Const(tuple() as place)) | (Const(tuple() as place), Var(name))):
-            return name, as_point(place)
-    return None
+    name, place = fixed_value(finding) or ("", None)
+    return (name, as_point(place)) if isinstance(place, tuple) else None
 
 
 def _spatial(expression: Expr, spec: Spec, cut: set[str]) -> bool:
@@ -213,26 +205,12 @@ def _spatial(expression: Expr, spec: Spec, cut: set[str]) -> bool:
 
 def spelt_out(expression: Expr, spec: Spec, values: Mapping[str, Any]) -> Expr:
     """With values in place of the known variables, and definitions in place of their names."""
-    opened = count(1)
-
-    def replace(part: Expr, depth: int) -> Expr | None:
-        if not isinstance(part, (Var, Is, Level)):
-            return None
-        if part.name in values:
-            return Const(evaluate(part, values))
-        cpd = spec[part.name].cpd
-        if not isinstance(cpd, Defined) or isinstance(part, Level):
-            return None
-        if depth >= MAX_DEFINITION_DEPTH or next(opened) > MAX_DEFINITIONS:
-            raise NotApplicable("the definitions are too long to write out")
-        meaning = rewrite(cpd.expression, partial(replace, depth=depth + 1))
-        if isinstance(part, Var):
-            return meaning
-        if len(part.states) == 1 and isinstance(part.states[0], bool):
-            return meaning if part.states[0] else negate(meaning)
-        return Call("in", (meaning, *map(Const, part.states)))
-
-    return rewrite(expression, partial(replace, depth=0))
+    expanded = expand_definitions(
+        expression, spec.definitions, most=MAX_DEFINITIONS, deepest=MAX_DEFINITION_DEPTH, known=values
+    )
+    if not spec.definitions.keys().isdisjoint(names_in(expanded)):
+        raise NotApplicable("the definitions are too long to write out")
+    return expanded
 
 
 def _home(name: str, spec: Spec, values: Mapping[str, Any]) -> Region:

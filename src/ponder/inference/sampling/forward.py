@@ -13,7 +13,7 @@ from ponder.core.expressions import Call, Const, Expr, Is, Premise, names_in, sh
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
 from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 from ponder.errors import QuestionError
-from ponder.inference.relevance import all_findings, ancestry, intervened, known_values, setting
+from ponder.inference.relevance import ancestry, intervened
 from ponder.inference.sampling.rows import TableSampler
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Forward:
     extended: Arithmetic | None = None
 
     def __init__(self, spec: Spec, premise: Premise, names: Iterable[str], caution: bool = False) -> None:
-        self.spec, self.known, self.outside = spec, known_values(spec, premise), intervened(spec, premise)
+        self.spec, self.known, self.outside = spec, spec.known_values(premise), intervened(spec, premise)
         needed, self.causes = ancestry(spec, premise, names), ancestry(spec, premise)
         self.variables = [variable for variable in spec.parents_first if variable.name in needed]
         share = min(_MOST_CAUTION, 2 / max(len(self.causes), 1)) * caution
@@ -115,7 +115,7 @@ class Forward:
         place = {variable.name: index for index, variable in enumerate(self.variables)}
         for name, _, weights in premise.likelihoods:
             self._fit(name, [weight / (max(weights) or 1) for weight in weights])
-        for finding in all_findings(self.spec, premise):
+        for finding in self.spec.findings(premise):
             match finding:
                 case Is(name, states) | Call("not", (Is(name, states),)) if self.spec[name].states:
                     allowed = isinstance(finding, Is)
@@ -124,7 +124,7 @@ class Forward:
                     self.due[max(names_in(finding), key=place.__getitem__, default=None)].append(finding)
 
     def _is_reading(self, finding: Expr) -> bool:
-        name, value = setting(self.spec, finding) or ("", None)
+        name, value = self.spec.fixed_value(finding) or ("", None)
         return bool(name) and isinstance(self.spec[name].cpd, (Draw, Branch)) and self.known[name] == value
 
     def _fit(self, name: str, weights: list[Any]) -> None:

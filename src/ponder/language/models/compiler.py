@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ponder.core.expressions import FALSE, Expr, State, conjuncts
-from ponder.core.expressions.constants import tidy
+from ponder.core.expressions.evaluation import tidy
 from ponder.core.model import (
     Choice,
     Potential,

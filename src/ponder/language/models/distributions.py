@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.core.expressions import Const, Expr, Real, State, settled, show_value, state_label
-from ponder.core.expressions.constants import tidy
+from ponder.core.expressions.evaluation import tidy
 from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.reals import told_apart, total
 from ponder.errors import PonderError

@@ -132,7 +132,7 @@ def _integrate(step: Step, spec: Spec) -> Narration:
     cpds = {name: cpd for name in (*unknown, *known) if isinstance(cpd := spec[name].cpd, (Draw, Branch))}
     drawn = [name for name in unknown if name in cpds and spec[name].kind in ("real", "point")]
     listed = [name for name in unknown if name not in drawn and not isinstance(spec[name].cpd, Defined)]
-    done = {name for name, _ in question_of(step).premise.interventions}
+    done = question_of(step).premise.intervened
     read = [name for name in known if spec[name].kind in ("real", "point") and name not in done]
     how = {"exact": "in closed form", "numerical": "numerically", "estimate": "by sampling"}[step.kind]
     stated = [shortened(f"{show_name(name)} ~ {_cpd(cpd)}") for name, cpd in cpds.items() if name not in done]

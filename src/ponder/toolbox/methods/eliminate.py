@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ponder.core.derivations import Step
 from ponder.core.derivations.values import from_log
 from ponder.core.expressions import Expr, Question, Var, names_in
-from ponder.inference.relevance import ancestry, known_values
+from ponder.inference.relevance import ancestry
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Move
 
@@ -31,7 +31,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = True) -> Step:
     """How the solver got its solution. Only a first step needs to name what is dropped."""
     spec, asked = solver.spec, names_in(*goal.targets)
-    kept, known = ancestry(spec, goal.premise, asked), known_values(spec, goal.premise)
+    kept, known = ancestry(spec, goal.premise, asked), spec.known_values(goal.premise)
     shown: dict[str, Any] = {
         "dropped": [variable.name for variable in spec.visible if is_first and variable.name not in kept],
         "known": [variable.name for variable in spec.visible if variable.name in known],

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Const, Expr, Var
+from ponder.core.expressions import RELATIONS, Call, Const, Expr, Var
 from ponder.core.expressions.polynomials import (
     Direction,
+    Formula,
     Polynomial,
     added,
     degree,
@@ -19,7 +20,7 @@ from ponder.core.expressions.polynomials import (
     linear,
     shares_of,
 )
-from ponder.core.expressions.rewriting import COMPARISONS, ZERO, Formula, call, with_operands
+from ponder.core.expressions.rewriting import ZERO, call, with_operands
 from ponder.core.model import Defined, Draw
 from ponder.core.numbers.weights import Log
 from ponder.inference.continuous.problems import CPD, Cases, Declined, Effort, Problem
@@ -94,7 +95,7 @@ class _Forms:
             return (Formula(Var(name)) * scale + constant).expression
         operands = list(expression.operands)
         match expression:
-            case Call(op, (left, right)) if op in COMPARISONS and self.form(left) and self.form(right):
+            case Call(op, (left, right)) if op in RELATIONS and self.form(left) and self.form(right):
                 gap = added((1, self.form(left) or {}), (-1, self.form(right) or {}))
                 operands = [Call("-", (left, right)) if degree(gap) else Const(gap.get((), 0)), ZERO]
             case Call("+", terms) if sum(map(bool, flat := list(map(self.form, terms)))) > 1:

@@ -9,9 +9,9 @@ from typing import Any
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.base import require_few_bits
-from ponder.core.expressions import Call, Const, Expr, Var, names_in
-from ponder.core.expressions.polynomials import linear, shares_of
-from ponder.core.expressions.rewriting import COMPARISONS, ONE, ZERO, Formula, parts_of, put
+from ponder.core.expressions import RELATIONS, Call, Const, Expr, Var, names_in
+from ponder.core.expressions.polynomials import Formula, linear, shares_of
+from ponder.core.expressions.rewriting import ONE, ZERO, parts_of, substitute
 from ponder.core.model import Draw
 from ponder.core.numbers.weights import exact_or_log, is_rational
 from ponder.inference.continuous.crossings import is_stepwise
@@ -53,7 +53,7 @@ def by_winner(problem: Problem, effort: Effort) -> Cases:
     for tie, weight in winners.items():
         values: dict[Any, Expr] = dict.fromkeys(tie, ZERO)
         later = {name: ZERO if name in tie else ONE for name in names}
-        values |= {order: put(order, later) for order in orders if set(names_in(order)) & set(tie)}
+        values |= {order: substitute(order, later) for order in orders if set(names_in(order)) & set(tie)}
         rest = problem._replace(cpds=tuple(entry for entry in problem.cpds if entry[0] not in tie))
         cases.append((rest.given(values), exact_or_log(weight / total)))
     return cases
@@ -63,7 +63,7 @@ def _orders(problem: Problem) -> list[Expr]:
     """The comparisons that just put two waits in order. Declines unless all ignore a shift of the clock."""
     orders: list[Expr] = []
     for part in dict.fromkeys(parts_of(*problem.asked())):
-        if type(part) is Call and part.op in COMPARISONS and not _reads_only_truths(part):
+        if type(part) is Call and part.op in RELATIONS and not _reads_only_truths(part):
             gap = linear(Call("-", part.args)) if len(part.args) == 2 else None
             if gap is None or sum(shares_of(gap).values()):
                 raise Declined

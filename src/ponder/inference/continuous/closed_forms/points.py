@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ponder.core.expressions import FALSE, TRUE, Call, Const, conjoin
-from ponder.core.expressions.rewriting import call, parts_of, put
+from ponder.core.expressions.rewriting import call, parts_of, substitute
 from ponder.core.model import Draw
 from ponder.core.numbers.weights import exact_or_log
 from ponder.inference.continuous.problems import (
@@ -34,11 +34,13 @@ def by_geometry(problem: Problem, effort: Effort) -> Solved:
         raise Declined
     moment = call("+", *problem.moments)
     if problem.moments and not atoms and not any(map(_is_curved, parts_of(moment))):
-        moment = put(moment, {name: Const(region.centroid) for name, region in regions.items()})
+        moment = substitute(moment, {name: Const(region.centroid) for name, region in regions.items()})
     found = []
     for truths, chance in chances.items():
         values = {atom: TRUE if truth else FALSE for atom, truth in zip(atoms, truths)}
-        results = [put(part, values) for part in (conjoin(problem.conditions), moment, *problem.outputs)]
+        results = [
+            substitute(part, values) for part in (conjoin(problem.conditions), moment, *problem.outputs)
+        ]
         constants = [result.value for result in results if type(result) is Const]
         if len(constants) < len(results):
             raise Declined

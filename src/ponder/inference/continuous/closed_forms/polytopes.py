@@ -7,9 +7,17 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from ponder.core.expressions import FALSE, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
-from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, degree, linear, times
-from ponder.core.expressions.rewriting import COMPARISONS, ONE, ZERO, Formula, call, parts_of, put
+from ponder.core.expressions import FALSE, RELATIONS, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
+from ponder.core.expressions.polynomials import (
+    Formula,
+    Polynomial,
+    added,
+    as_polynomial,
+    degree,
+    linear,
+    times,
+)
+from ponder.core.expressions.rewriting import ONE, ZERO, call, parts_of, substitute
 from ponder.core.model import Branch, Draw
 from ponder.core.numbers.weights import Log, log_of
 from ponder.inference.continuous.closed_forms.volumes import Polytope, StepBudget, integral, where_positive
@@ -140,7 +148,9 @@ def _cases(
             continue
         for value, forms in forked[1]:
             if (side := where_positive(polytope, *forms)) is not None:
-                pending.append((side, [put(expression, {forked[0]: value}) for expression in expressions]))
+                pending.append(
+                    (side, [substitute(expression, {forked[0]: value}) for expression in expressions])
+                )
 
 
 def _fork(part: Expr) -> Fork | None:
@@ -148,7 +158,7 @@ def _fork(part: Expr) -> Fork | None:
         case Call("in", (subject, *options)):
             return [(call("or", *(call("=", subject, option) for option in options)), [])]
         case Call(op, (left, right)) if (
-            op in COMPARISONS and (gap := linear(Call("-", (left, right)))) is not None
+            op in RELATIONS and (gap := linear(Call("-", (left, right)))) is not None
         ):
             if not degree(gap) or op in ("=", "!="):
                 return [(call(op, Const(degree(gap) or gap.get((), 0)), ZERO), [])]

@@ -9,8 +9,8 @@ from typing import Any
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Call, Const, Expr, Is, Var, evaluate, evaluate_number, names_in, rewrite
-from ponder.core.expressions.polynomials import linear, shares_of
-from ponder.core.expressions.rewriting import ONE, ZERO, Formula, call, in_powers, parts_of, summands
+from ponder.core.expressions.polynomials import Formula, in_powers, linear, shares_of
+from ponder.core.expressions.rewriting import ONE, ZERO, call, parts_of, summands
 from ponder.core.model import Draw
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.numbers.weights import Log, Weight, is_rational, quotient

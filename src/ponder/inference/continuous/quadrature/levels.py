@@ -9,18 +9,9 @@ from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Const, Expr, Is, Var, names_in
-from ponder.core.expressions.polynomials import as_polynomial, collected, degree
-from ponder.core.expressions.rewriting import (
-    COMPARISONS,
-    ORDERS,
-    ZERO,
-    Formula,
-    call,
-    mentions,
-    parts_of,
-    put,
-)
+from ponder.core.expressions import ORDERS, RELATIONS, Call, Const, Expr, Is, Var, names_in
+from ponder.core.expressions.polynomials import Formula, as_polynomial, collected, degree
+from ponder.core.expressions.rewriting import ZERO, call, mentions, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.extended import fits_float
 from ponder.inference.continuous.crossings import (
@@ -55,7 +46,7 @@ _MOST_GUESSES = 27
 _MOMENT_DEGREE = 4
 _MODERATE = 1e-6  # coefficients between this and its inverse do not drown one another in rounding
 _CONVEX = ORDERS | {"and"}
-_PIECEWISE = COMPARISONS | {
+_PIECEWISE = RELATIONS | {
     "not",
     "and",
     "or",
@@ -203,7 +194,7 @@ class _Hints:
         sides: list[Expr] = [
             Call("-", part.args)
             for part in dict.fromkeys(parts_of(*problem.expressions()))
-            if type(part) is Call and part.op in COMPARISONS and len(part.args) == 2
+            if type(part) is Call and part.op in RELATIONS and len(part.args) == 2
         ]
         sides += [gap for reading in dict.fromkeys(problem.readings) for gap in _surprises(reading)]
         for side in dict.fromkeys(sides):
@@ -211,7 +202,9 @@ class _Hints:
             for _ in range(_FEW_VARIABLES):
                 if unknown := [other for other in names_in(*guesses) if other in inner]:
                     last = max(unknown, key=place.__getitem__)
-                    tried = (put(guess, {last: at}) for guess in guesses for at in _anchors(inner[last]))
+                    tried = (
+                        substitute(guess, {last: at}) for guess in guesses for at in _anchors(inner[last])
+                    )
                     guesses = list(islice(tried, _MOST_GUESSES))
                     self.is_complete &= 0 < len(guesses) < _MOST_GUESSES
             for guess in dict.fromkeys(guesses):

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ponder.core.expressions import OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.core.expressions import COMPARISONS, OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
 from ponder.core.model import Defined, Spec
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.folds import NOT_PICKED, STEPS, Fold, Folder
@@ -29,7 +29,6 @@ Value = Term | Fold
 _ALWAYS_TABULATED = 48
 _NEVER_FOLDED = 256
 _FEW_MEMBER_VALUES = 12
-_COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 
 
 class Translator:
@@ -110,7 +109,7 @@ class Translator:
                 list(map(_fixed, part)) for part in (values[: varying[0]], values[varying[0] + 1 :])
             )
             return self.read(values[varying[0]], Applied(function, before, after), origin)
-        if (op == "-" or op in _COMPARISONS) and any(isinstance(v, Fold) and v.is_open("+") for v in values):
+        if (op == "-" or op in COMPARISONS) and any(isinstance(v, Fold) and v.is_open("+") for v in values):
             difference = Fold("+", [values[0], *self._negated(values[1], origin)], origin)
             return difference if op == "-" else self.read(difference, Applied(function, (), (0,)), origin)
         return self._combine(op, function, [self.folder.term(value) for value in values], origin)
