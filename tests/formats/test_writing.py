@@ -174,7 +174,7 @@ def test_a_model_from_text_is_saved_as_that_text():
 @pytest.mark.parametrize("name", ponder.examples.names())
 def test_a_model_without_its_text_is_written_out(name):
     model = ponder.load(name)
-    again = ponder.parse(formats.to_text(replace(model.spec, source=""), "prob"))
+    again = ponder.parse(formats.to_text(model.spec.edited(), "prob"))
     assert [(v.name, v.kind, v.parents) for v in again.spec.variables] == [
         (v.name, v.kind, v.parents) for v in model.spec.variables
     ]

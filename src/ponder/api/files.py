@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 from ponder import formats
@@ -30,11 +29,7 @@ class Files(Core):
         """A model in which the file's saved findings hold in every question."""
         found = tuple(Is(name, (state,)) for name, state in self.spec.saved_findings.items())
         observations = self.spec.observations + found
-        return (
-            type(self)(replace(self.spec, observations=observations, saved_findings={}, source=""))
-            if found
-            else self
-        )
+        return type(self)(self.spec.edited(observations=observations, saved_findings={})) if found else self
 
     @classmethod
     def from_tables(

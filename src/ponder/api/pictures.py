@@ -87,7 +87,7 @@ class Pictures(Core):
             replace(v, cpd=Table((), np.ones(len(v.states)))) if isinstance(v.cpd, Choice) else v
             for v in variables
         )
-        return type(self)(replace(self.spec, variables=drawn, utilities=(), source=""))
+        return type(self)(self.spec.edited(variables=drawn, utilities=()))
 
     def _repr_svg_(self) -> str | None:
         """A notebook shows the plain `repr` of a model that is too large to take in at a glance."""

@@ -39,7 +39,6 @@ from ponder.language.syntax import (
 from ponder.language.values import NUMBERS, SCALARS, as_key, brief, cell_named, select
 
 
-
 def _read_comparison(scope: Scope, node: ComparisonNode) -> Any:
     sign, left, right = node.sign, node.left, node.right
     if sign not in ("=", "!="):

@@ -89,4 +89,4 @@ def as_tables(spec: Spec, forced: Collection[str]) -> tuple[Spec, dict[str, Tabl
             opened[variable] = None
     sources = {variable.name: source for variable, source in opened.items() if source}
     is_same = len(opened) == len(spec.variables)
-    return spec if is_same else replace(spec, variables=tuple(opened), source=""), sources
+    return spec if is_same else replace(spec, variables=tuple(opened)), sources

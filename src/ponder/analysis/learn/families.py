@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -79,23 +78,17 @@ def find_families(spec: Spec, only: Collection[str] | None, forced: Collection[s
     return [family for name, family in families.items() if name not in forced]
 
 
-def _with_cpds(spec: Spec, cpds: Mapping[str, CPD]) -> Spec:
-    variables = tuple(replace(v, cpd=cpds[v.name]) if v.name in cpds else v for v in spec.variables)
-    return replace(spec, variables=variables, source="", notices=())
-
-
 def with_tables(spec: Spec, families: list[LearntTable]) -> Spec:
-    return _with_cpds(spec, {family.names[-1]: Table(family.names[:-1], family.table) for family in families})
+    return spec.with_cpds({f.names[-1]: Table(f.names[:-1], f.table) for f in families}, notices=())
 
 
 def with_learnt(spec: Spec, families: list[LearntTable]) -> Spec:
     """As `with_tables`, but a joint table is one again."""
-    tabled = with_tables(spec, families)
-    cpds: dict[str, CPD] = {family.names[-1]: tabled[family.names[-1]].cpd for family in families}
+    cpds: dict[str, CPD] = {f.names[-1]: Table(f.names[:-1], f.table) for f in families}
     tables = {family.names[-1]: family.table for family in families}
     for joint in {cpd for name in tables if isinstance(cpd := spec[name].cpd, Joint)}:
         dense = np.ones(())
         for name in joint.names:
             dense = dense[..., None] * tables[name]
         cpds |= dict.fromkeys(joint.names, Joint(joint.names, np.argwhere(dense), dense[dense > 0]))
-    return _with_cpds(spec, cpds)
+    return spec.with_cpds(cpds, notices=())

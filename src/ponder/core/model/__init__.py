@@ -1,8 +1,22 @@
 """What a model says: variables, their distributions, standing observations and utilities. Immutable and
 picklable."""
 
-from ponder.core.model.cpds import CPD, Branch, Choice, Defined, Draw, Free, Joint, NoisyMax, Potential, Table
-from ponder.core.model.spec import Spec, Utility, UtilityFormula, UtilityTable
+from ponder.core.model.cpds import (
+    CPD,
+    Branch,
+    Choice,
+    Defined,
+    Draw,
+    Free,
+    Joint,
+    NoisyMax,
+    Potential,
+    Table,
+    Utility,
+    UtilityFormula,
+    UtilityTable,
+)
+from ponder.core.model.spec import Spec
 from ponder.core.model.variables import Variable, truth_of
 from ponder.core.numbers.decimals import as_fractions, exactly
 

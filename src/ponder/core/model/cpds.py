@@ -1,4 +1,4 @@
-"""How a variable gets its value.
+"""Conditional probability distributions (CPDs), and the other numeric parts of a model.
 
 Arrays of weights hold the numbers as they were written: float64 from a network file, or an object array
 of `Fraction`s from `.prob` text. Irrational ones are `Real`s, and then the rows already sum to 1. A
@@ -23,6 +23,11 @@ class _HoldsWeights(HoldsArrays):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", frozen_array(self.weights))
+
+    @cached_property
+    def rounded(self) -> bool:
+        """Whether it holds an irrational number."""
+        return holds_reals(self.weights)
 
 
 class _Weighted(_HoldsWeights):
@@ -67,6 +72,10 @@ class NoisyMax(HoldsArrays):
     def __post_init__(self) -> None:
         object.__setattr__(self, "effects", tuple(map(frozen_array, self.effects)))
         object.__setattr__(self, "leak", frozen_array(self.leak))
+
+    @cached_property
+    def rounded(self) -> bool:
+        return any(map(holds_reals, (self.leak, *self.effects)))
 
     def rows(self, numbers: NumberType = FLOATS) -> tuple[list[np.ndarray], np.ndarray]:
         """The effects and the leak, normalised."""
@@ -177,10 +186,34 @@ class Potential(_HoldsWeights):
     names: tuple[str, ...]
     weights: np.ndarray
 
-    @cached_property
-    def rounded(self) -> bool:
-        """Whether it holds a number that is not rational."""
-        return holds_reals(self.weights)
-
 
 CPD = Table | NoisyMax | Joint | Defined | Draw | Branch | Choice | Free
+
+
+@dataclass(frozen=True, eq=False)
+class UtilityTable(HoldsArrays):
+    """A payoff for each combination of the parents' states; minus infinity where it is not allowed."""
+
+    name: str
+    parents: tuple[str, ...]
+    values: np.ndarray
+    label: str = ""
+    position: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", frozen_array(self.values))
+
+
+@dataclass(frozen=True, eq=False)
+class UtilityFormula:
+    """`maximize expression`."""
+
+    name: str
+    expression: Expr
+
+    @cached_property
+    def parents(self) -> tuple[str, ...]:
+        return names_in(self.expression)
+
+
+Utility = UtilityTable | UtilityFormula

@@ -29,7 +29,7 @@ def rounded_to(bits: int, spec: Spec, premise: Premise) -> tuple[Spec, Premise]:
     def variable(own: Variable) -> Variable:
         if id(own.cpd) not in cpds:
             cpds[id(own.cpd)] = holder(own.cpd)
-        return replace(own, cpd=cpds[id(own.cpd)], rounded=False)
+        return replace(own, cpd=cpds[id(own.cpd)])
 
     variables = tuple(variable(own) if own.rounded else own for own in spec.variables)
     potentials = tuple(holder(own) if own.rounded else own for own in spec.potentials)

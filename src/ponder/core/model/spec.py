@@ -3,45 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
-
-from ponder.core.expressions import NOTHING, Call, Expr, Is, Premise, State, Value, conjuncts, show_name
+from ponder.core.expressions import (
+    NOTHING,
+    Call,
+    ExactNumber,
+    Expr,
+    Is,
+    Premise,
+    State,
+    Value,
+    conjuncts,
+    show_name,
+)
 from ponder.core.expressions.rewriting import fixed_value
-from ponder.core.model.cpds import Branch, Defined, Draw, Joint, Potential
+from ponder.core.model.cpds import CPD, Branch, Defined, Draw, Joint, Potential, Utility
+from ponder.core.model.validation import check_structure, check_weights
 from ponder.core.model.variables import Variable
 from ponder.errors import ModelError, QuestionError, listing, nearest
-from ponder.runtime.frozen import FrozenDict, HoldsArrays, frozen, frozen_array, thawed
-
-
-@dataclass(frozen=True, eq=False)
-class UtilityTable(HoldsArrays):
-    """A payoff for each combination of the parents' states; minus infinity where it is not allowed."""
-
-    name: str
-    parents: tuple[str, ...]
-    values: np.ndarray
-    label: str = ""
-    position: tuple[float, float] | None = None
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "values", frozen_array(self.values))
-
-
-@dataclass(frozen=True, eq=False)
-class UtilityFormula:
-    """`maximize expression`."""
-
-    name: str
-    expression: Expr
-
-
-Utility = UtilityTable | UtilityFormula
+from ponder.runtime.frozen import FrozenDict, frozen, thawed
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +37,12 @@ class Spec:
     `variables` keep the order in which they were written. Utilities add up. `saved_findings` came with a
     file and hold only when asked for. `constants` are the names, other than variables, that questions may
     use. `notices` tell the user what reading the file involved.
+
+    `source` is the `.prob` text that says exactly this model, once its constants take the values in
+    `overrides`. Only `read_from` sets the two, so no copy of a model can keep a text that is out of date.
+
+    To change a model, call `edited`, which checks the result. The constructor checks nothing: it is for
+    readers, which give errors with places of their own, and for the parts that inference cuts from a model.
     """
 
     variables: tuple[Variable, ...]
@@ -63,13 +54,33 @@ class Spec:
     saved_findings: Mapping[str, State] = field(default_factory=FrozenDict)
     constants: Mapping[str, Any] = field(default_factory=FrozenDict)
     notices: tuple[str, ...] = ()
-    source: str = ""  # the `.prob` text, if the model is exactly what that text says but for `overrides`
-    overrides: Mapping[str, Any] = field(default_factory=FrozenDict)  # other values for its constants
+    source: str = field(default="", init=False)
+    overrides: Mapping[str, ExactNumber] = field(default_factory=FrozenDict, init=False)
 
     def __post_init__(self) -> None:
-        for name in ("saved_findings", "constants", "overrides"):
+        for name in ("saved_findings", "constants"):
             if type(given := getattr(self, name)) is not FrozenDict:
                 object.__setattr__(self, name, frozen(dict(given)))
+
+    def read_from(self, source: str, name: str, overrides: Mapping[str, ExactNumber]) -> Spec:
+        """This model under its name, marked as being exactly what the text says."""
+        spec = replace(self, name=name)
+        vars(spec).update(source=source, overrides=FrozenDict(overrides))
+        return spec
+
+    def edited(self, **changes: Any) -> Spec:
+        """A copy with other values for some fields. A `ModelError` says why the result is not a model."""
+        spec = replace(self, **changes)
+        check_structure(spec)
+        for variable in spec.variables:
+            if self.by_name.get(variable.name) is not variable:
+                check_weights(variable)
+        return spec
+
+    def with_cpds(self, cpds: Mapping[str, CPD], **changes: Any) -> Spec:
+        """As `edited`, with other distributions for the named variables."""
+        changed = {name: replace(self[name], cpd=cpd) for name, cpd in cpds.items()}
+        return self.edited(variables=tuple((self.by_name | changed).values()), **changes)
 
     def __getitem__(self, name: str) -> Variable:
         return self.by_name[name]

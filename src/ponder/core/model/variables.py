@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ponder.core.expressions import Rational, Real, State, show_value, state_label
-from ponder.core.model.cpds import CPD
+from ponder.core.model.cpds import CPD, Joint, NoisyMax, Table
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError, listing, nearest
 from ponder.runtime.frozen import FrozenDict
@@ -49,9 +49,11 @@ class Variable:
     levels: tuple[float, ...] | None = None  # a file's number for each state, or its n + 1 bin edges
     label: str = ""
     position: tuple[float, float] | None = None  # y points down
-    rounded: bool = (
-        False  # its distribution holds a number that is not rational, so it allows no exact answer
-    )
+
+    @property
+    def rounded(self) -> bool:
+        """Whether its table holds an irrational number, so that answers which use it must be rounded."""
+        return isinstance(self.cpd, (Table, Joint, NoisyMax)) and self.cpd.rounded
 
     @property
     def parents(self) -> tuple[str, ...]:

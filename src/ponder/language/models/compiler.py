@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,7 @@ def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Any])
     source = ModelSource(text, ModelError, file)
     script = read_script(Parser(source))
     spec = _compiled(source, script, overrides)
-    return replace(spec, name=script.name or name, source=text, overrides=overrides)
+    return spec.read_from(text, script.name or name, overrides)
 
 
 def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, Any]) -> Spec:

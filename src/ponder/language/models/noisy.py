@@ -7,7 +7,7 @@ from typing import Any
 
 from ponder.core.expressions import TRUTHS, Call, Const, Expr, Is, State, negate
 from ponder.core.model import NoisyMax, Variable, exactly
-from ponder.core.numbers.decimals import as_weight, holds_reals
+from ponder.core.numbers.decimals import as_weight
 from ponder.errors import PonderError
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import loop
@@ -79,7 +79,7 @@ def any_cause(name: str, causes: list[Cause], scaffolding: Scaffolding) -> Varia
 
 
 def _variable(name: str, states: tuple[State, ...], cpd: NoisyMax) -> Variable:
-    return Variable(name, states, cpd, rounded=any(map(holds_reals, (cpd.leak, *cpd.effects))))
+    return Variable(name, states, cpd)
 
 
 def written_out_causes(cpd: Any) -> list[Cause] | None:

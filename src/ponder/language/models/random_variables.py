@@ -25,7 +25,6 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.evaluation import unsettled_value
 from ponder.core.model import Branch, Draw, Table, Variable
-from ponder.core.numbers.decimals import holds_reals
 from ponder.errors import PonderError
 from ponder.language.collections import is_value
 from ponder.language.connectives import choose
@@ -183,7 +182,7 @@ def _tabled(scope: ModelScope, name: str, cpd: CPD, parents: tuple[str, ...]) ->
     scope.spend(count * _row_cost(cpd, len(states)))
     rows = in_each_world(scope, parents, lambda world: row_of(*_picked(cpd, world)))
     table = _table(scope, parents, states, rows)
-    variable = Variable(name, states, table, rounded=holds_reals(table.weights))
+    variable = Variable(name, states, table)
     if None not in rows:
         scope.tables[key] = variable
     return variable
@@ -192,7 +191,7 @@ def _tabled(scope: ModelScope, name: str, cpd: CPD, parents: tuple[str, ...]) ->
 def copy_of(pattern: Any, name: str, parents: tuple[str, ...]) -> Variable:
     """A variable with the pattern's states and table, over other parents."""
     cpd = Table(parents, pattern.cpd.weights) if parents else pattern.cpd
-    return Variable(name, pattern.states, cpd, rounded=pattern.rounded)
+    return Variable(name, pattern.states, cpd)
 
 
 def _row_cost(cpd: CPD, width: int) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ponder.core.expressions import TRUTHS, Is, Real, State
 from ponder.core.model import Free, Joint, Table, Variable, exactly
-from ponder.core.numbers.decimals import as_weight, holds_reals
+from ponder.core.numbers.decimals import as_weight
 from ponder.errors import PonderError, listing
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, guarded_items, label
@@ -190,7 +190,7 @@ def conditional(scope: Scope, name: str, call: CallNode) -> Variable:
     )
     weights = as_array(rows, [*(len(variable.states) for variable in given), len(states)])
     cpd = Table(tuple(variable.name for variable in given), weights)
-    return Variable(name, states, cpd, rounded=holds_reals(weights))
+    return Variable(name, states, cpd)
 
 
 def free(scope: Scope, name: str, call: CallNode) -> Variable:
@@ -243,7 +243,7 @@ def joint(scope: Scope, names: Sequence[str], call: CallNode) -> list[Variable]:
     if len(set(rows)) < len(rows):
         raise PonderError("two keys name the same states", hint="keep one row for each combination")
     cpd = Joint(tuple(names), np.array(rows), as_array([weights], (-1,)))
-    return [Variable(draft.name, draft.states, cpd, rounded=holds_reals(cpd.weights)) for draft in drafts]
+    return [Variable(draft.name, draft.states, cpd) for draft in drafts]
 
 
 def _column_states(column: tuple[Any, ...]) -> tuple[Any, ...]:
