@@ -38,7 +38,7 @@ def load(name: str) -> ponder.Model:
 
 def draw(model: ponder.Model, count: int, seed: int) -> np.ndarray:
     """`[world, variable]` holds the index of a state."""
-    network = model.solver.backend.network()
+    network = model.solver.backend("discrete").network()
     states = network.graph.sample(Query({}), count, np.random.default_rng(seed)).states
     return states[:, [network.number[variable.name] for variable in model.spec.variables]]
 

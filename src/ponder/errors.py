@@ -77,13 +77,22 @@ class NotApplicable(PonderError):
 
 
 class TooLarge(PonderError):
-    """The work would pass a limit. `cost` is the estimate in bytes, where there is one."""
+    """The work would pass a limit. `cost` is the estimate in bytes, where there is one.
+
+    `suggests_sampling` says that the hint advises samples, which not every job can use.
+    """
 
     def __init__(
-        self, message: str, place: Place | None = None, hint: str = "", cost: float | None = None
+        self,
+        message: str,
+        place: Place | None = None,
+        hint: str = "",
+        cost: float | None = None,
+        suggests_sampling: bool = False,
     ) -> None:
         super().__init__(message, place, hint)
         self.cost = cost
+        self.suggests_sampling = suggests_sampling
 
 
 class MissingExtra(PonderError):

@@ -19,8 +19,7 @@ def binomial(n, k, p=Fraction(1, 100)):
 
 def largest_table(model, text):
     question = model.question(text)
-    lowered = model.solver.lower(question.premise, question.targets)
-    return lowered.graph.plan(lowered.query, lowered.targets).largest
+    return model.solver.compile(question.premise, question.targets).plan().largest
 
 
 @pytest.mark.parametrize("n", [200, 2000])

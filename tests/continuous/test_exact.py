@@ -143,11 +143,11 @@ def test_standing_observations_hold():
     assert model.marginals(exact=True)["low"][True] == 1
 
 
-def test_a_lowered_question_keeps_the_weight_of_its_premise():
+def test_a_compiled_question_keeps_the_weight_of_its_premise():
     model = ponder.parse(PARENTS)
     premise = model.premise("x = 1/2, noise = 0")
-    lowered = model.solver.lower(premise)
-    joint = lowered.graph.joint(lowered.query, [lowered.number["wide"]])
+    compiled = model.solver.compile(premise)
+    joint = compiled.joint([compiled.number["wide"]])
     assert joint.table == pytest.approx([1 / 13, 12 / 13])
     assert joint.log_total == pytest.approx(math.log(13 / 16 / math.sqrt(math.tau)))
     assert model.solver.weight(premise).log == pytest.approx(joint.log_total)

@@ -115,7 +115,7 @@ def time_out(number, frame):
     raise Late
 ponder.warm_up()
 signal.signal(signal.SIGALRM, time_out)
-graph, chains = FactorGraph(*grid(13, 13)), Chains(*grid(2, 2), Query({}))
+graph, chains = FactorGraph(*grid(13, 13)), Chains(*grid(2, 2), {})
 jobs = [
     lambda: graph.heaviest(Query({}), range(169), 3),
     lambda: graph.marginals(Query({})).flat.tolist(),
@@ -281,7 +281,6 @@ assert interruptions > 3
 def test_warming_up_leaves_no_kernel_to_compile():
     code = """
 import numpy as np, ponder
-from ponder.inference.discrete.factors import Query
 from ponder.inference.sampling.gibbs import Chains
 from ponder.runtime import jit
 from tests.discrete.graphs import grid
@@ -295,7 +294,7 @@ asia.learn([{"smoke": "yes"}, {"xray": "no"}]).score([{"smoke": "yes"}, {"xray":
 ponder.ponds.answer(rock), ponder.ponds.quadrant_areas(rock, [(1, 1), (2, 1)])
 ponder.ponds.pond(rock).draw(heat=True), ponder.ponds.answer(rock, (1, 1), (1, -2))
 ponder.ponds.pond(rock).ask("P(blue.x + blue.y > 2 | blue.x - blue.y < 1)")
-Chains(*grid(3, 3), Query({0: 1})).run(5, np.random.default_rng(0))
+Chains(*grid(3, 3), {0: 1}).run(5, np.random.default_rng(0))
 assert forms() == warmed, (forms(), warmed)
 """
     run_python(code)

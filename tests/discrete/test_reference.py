@@ -29,7 +29,7 @@ def test_uai_marginals_split_into_cases(shared):
 
 @pytest.mark.parametrize("name", ["hailfinder", "water", "mildew", "pigs", "munin1", "link"])
 def test_the_kinds_of_answer_agree_on_real_networks(shared, name):
-    graph = ponder.load(shared / "networks" / f"{name}.bif.gz").solver.backend.network().graph
+    graph = ponder.load(shared / "networks" / f"{name}.bif.gz").solver.backend("discrete").network().graph
     rng = np.random.default_rng(0)
     for world in graph.sample(Query({}), 2, rng).states.tolist():
         chosen = rng.permutation(len(world)).tolist()

@@ -43,7 +43,7 @@ def _exact_only(advice: str) -> Iterator[None]:
     try:
         yield
     except TooLarge as error:
-        error.hint = advice if "sample" in error.hint else error.hint
+        error.hint = advice if error.suggests_sampling else error.hint
         raise
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ponder.checker.verdicts import Verdict
     from ponder.core.derivations import Derivation, Step
     from ponder.core.expressions import Question
-    from ponder.inference.solver import Solution
+    from ponder.inference.solutions import Solution
 
 FORMATS = ("text", "markdown", "latex", "html", "json")
 

@@ -16,6 +16,7 @@ from ponder.core.expressions.columns import as_column
 from ponder.core.model import Variable
 from ponder.core.numbers.decimals import holds_reals
 from ponder.errors import QuestionError, TooLarge
+from ponder.inference.sampling.seeds import generator
 from ponder.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
 from ponder.runtime.extras import require
 from ponder.toolbox.moves import Context, conclusion_of
@@ -60,7 +61,7 @@ def _equal_worlds(
 ) -> list[np.ndarray]:
     from ponder.inference.sampling.resampled import draw_equal
 
-    rng = np.random.default_rng(checked_seed(seed))
+    rng = generator(checked_seed(seed), requested=True)
     columns, doubt = draw_equal(solver, premise, names, max(count, 1), rng, read, asked)
     if doubt:
         warnings.warn(doubt, RoughSample, stacklevel=5)

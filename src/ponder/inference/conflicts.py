@@ -8,25 +8,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from ponder.core.expressions import Expr, Intervention, Likelihood, Premise
 from ponder.core.model import Defined, Spec
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge, listing
-from ponder.inference.discrete.compiler import CompiledPremise
 from ponder.inference.discrete.factors import Factor
+
+if TYPE_CHECKING:
+    from ponder.inference.discrete.compiler import CompiledPremise
 
 _FEW_ITEMS = 16
 _FEW_MEMBERS = 4  # the walk is tried after so many, and again at each power of this
 # What the search spends on each member, in the units of the walk's cost.
 _COST_PER_PART, _COST_PER_OPERATION = 3e4, 0.2
 
-Lowering = Callable[[Premise, list[Any]], tuple[CompiledPremise, list[Any]]]
+Lowering = Callable[[Premise, list[Any]], tuple["CompiledPremise", list[Any]]]
 
 
-def refuse(premise: Premise, spec: Spec, possible: Callable[[Premise], bool], lowering: Lowering) -> NoReturn:
+def refuse(
+    premise: Premise, spec: Spec, possible: Callable[[Premise], bool], lowering: Lowering | None = None
+) -> NoReturn:
     """Raise `ImpossibleEvidence`. Both functions take a premise alone, without the standing observations.
 
     `lowering` assumes it on a finite model, and words some further findings, likelihoods or interventions for
@@ -52,7 +56,7 @@ def _premise(items: Sequence[Any]) -> Premise:
 
 
 class _Trial:
-    def __init__(self, possible: Callable[[Premise], bool], lowering: Lowering) -> None:
+    def __init__(self, possible: Callable[[Premise], bool], lowering: Lowering | None) -> None:
         self._possible, self._lowering = possible, lowering
 
     def holds(self, items: Sequence[Any]) -> bool:
@@ -102,6 +106,8 @@ class _Trial:
 
     def _walk(self, fixed: list[Any], items: list[Any], members: int) -> list[Any] | None:
         """The items that a conflict needs, unless that would cost more than a search for so many members."""
+        if self._lowering is None:
+            return None
         with suppress(TooLarge, QuestionError):
             whole, _ = self._lowering(_premise(fixed + items), [])
             query = whole.finish(check=False)

@@ -38,6 +38,26 @@ def intervened(spec: Spec, premise: Premise) -> set[str]:
     return decisions.union(premise.intervened)
 
 
+def open_choices(spec: Spec, premise: Premise) -> set[str]:
+    """The decisions that neither the premise nor the model's observations make."""
+    choices = {variable.name for variable in spec.variables if isinstance(variable.cpd, Choice)}
+    return choices and choices.difference(spec.known_values(premise))
+
+
+def marginal_variables(spec: Spec, premise: Premise, undecided: Iterable[str]) -> list[Variable]:
+    """The variables with listed states that depend on none of the `undecided` choices.
+
+    If there is no such variable, all are given, so that asking about one raises the error that says why.
+    """
+    listed = [variable for variable in spec.visible if variable.states]
+    dependent, done = set(undecided), premise.intervened
+    for variable in spec.parents_first if dependent else ():
+        is_set = variable.name in done or isinstance(variable.cpd, Choice)
+        if not is_set and not dependent.isdisjoint(variable.parents):
+            dependent.add(variable.name)
+    return [variable for variable in listed if variable.name not in dependent] or listed
+
+
 def ancestry(spec: Spec, premise: Premise, names: Iterable[str] = ()) -> set[str]:
     """Everything that the names, the premise and the model's own evidence depend on."""
     weighed = [name for potential in spec.potentials for name in potential.names]

@@ -1,36 +1,38 @@
-"""What a solver answers with."""
+"""What a backend answers with."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from ponder.core.expressions import Kind, Real, Undecidable
+from ponder.core.expressions import TRUTHS, Kind, Real, State, Undecidable
 from ponder.core.numbers.decimals import as_float, logarithm
-from ponder.inference.discrete.factors import Query
+from ponder.core.numbers.number_types import Scalar
+from ponder.core.numbers.reals import told_apart
 
-if TYPE_CHECKING:
-    from ponder.inference.discrete.graph import FactorGraph
+Outcome: TypeAlias = Any  # the value of a question's target, or a tuple of values if it has several targets
+Marginal = dict[State, Scalar]
 
 
 class Solution(NamedTuple):
     """A number, or for a distribution a `table` from each outcome to its probability.
 
-    An outcome is a value, or a tuple of them if there are several targets. `log_value` is right even where
-    `value` is too small for a float; a distribution and a negative number have none.
+    `fraction` is the number itself if the number type is exact. `log_value` is right even where `value` is
+    too small for a float; a distribution and a negative number have none. An answer that is not exact has an
+    `interval`, which for a distribution maps each outcome to one.
     """
 
     value: float | None = None
     log_value: float | None = None
-    fraction: Fraction | None = None
+    fraction: Scalar | None = None
     kind: Kind = "exact"
     interval: Any = None
-    table: Mapping[Any, Any] | None = None
+    table: Mapping[Outcome, Scalar] | None = None
     note: str = ""
 
     @classmethod
-    def of(cls, number: Fraction | float | Real) -> Solution:
+    def of(cls, number: Scalar) -> Solution:
         fraction = None if isinstance(number, (int, float, Real)) else number
         try:
             log = logarithm(number) if number >= 0 else None
@@ -38,34 +40,51 @@ class Solution(NamedTuple):
             log = None
         return cls(as_float(number), log, fraction)
 
+    @classmethod
+    def of_rows(cls, rows: Mapping[Outcome, Solution]) -> Solution:
+        """A distribution, from the probability of each outcome."""
+        return cls(table={row: p.value if p.fraction is None else p.fraction for row, p in rows.items()})
 
-class Approximate(dict[Any, float]):
-    """Among the marginals, a distribution that is not exact. `interval` has a pair for each state."""
+    def marginal(self) -> Marginal:
+        """The table of one variable, marked if it is not exact."""
+        table = dict(self.table or {})
+        return table if self.kind == "exact" else Approximate(table, self.kind, self.interval)
 
-    def __init__(self, table: Mapping[Any, float], kind: Kind, interval: Any) -> None:
+
+class Approximate(dict[State, float]):
+    """A marginal distribution that is not exact."""
+
+    def __init__(
+        self, table: Mapping[State, float], kind: Kind, interval: Mapping[State, tuple[float, float]]
+    ) -> None:
         super().__init__(table)
         self.kind = kind
         self.interval = interval
 
 
 class Weight(NamedTuple):
-    """The weight of a premise together with the standing observations."""
+    """The weight of a premise together with the model's observations: its natural logarithm, and the weight
+    itself if the number type is exact."""
 
     log: float
-    fraction: Fraction | None = None
-
-
-class FactorQuery(NamedTuple):
-    """A question as numbered variables: `values[i][s]` is what state s of `targets[i]` stands for."""
-
-    graph: FactorGraph
-    query: Query
-    targets: Sequence[int]
-    values: Sequence[Sequence[Any]]
-    number: Mapping[str, int]
+    fraction: Scalar | None = None
     kind: Kind = "exact"
 
-    @property
-    def names(self) -> dict[int, str]:
-        """The name of each numbered variable that is the model's own."""
-        return {number: name for name, number in self.number.items()}
+    @classmethod
+    def of(cls, number: Scalar) -> Weight:
+        return cls(logarithm(number), None if isinstance(number, float) else number)
+
+    def share_of(self, whole: Weight) -> Solution:
+        """The probability that this weight makes up of one that is not zero."""
+        if whole.fraction is not None:
+            return Solution.of((self.fraction or 0) / whole.fraction)
+        log_value = min(self.log - whole.log, 0.0)
+        return Solution(math.exp(log_value), log_value)
+
+
+def outcomes_in_order(values: Iterable[Outcome]) -> Sequence[Outcome]:
+    """The distinct values as a distribution lists them: both truths, numbers in order, texts as they come."""
+    distinct = list(dict.fromkeys(values))
+    if all(type(value) is bool for value in distinct):
+        return TRUTHS
+    return distinct if any(isinstance(value, str) for value in distinct) else told_apart(distinct)

@@ -1,57 +1,143 @@
-"""The one door to inference on a model of any kind."""
+"""The registry of backends, and the solver that gives each task to the cheapest of them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NoReturn
+from heapq import heappop, heappush
+from importlib import import_module
+from typing import NamedTuple, NoReturn, TypeVar
 
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
 from ponder.core.numbers.number_types import FLOATS, NumberType
-from ponder.inference.discrete.backend import DiscreteBackend
-from ponder.inference.solutions import FactorQuery, Solution, Weight
+from ponder.errors import NotApplicable, TooLarge
+from ponder.inference.backend import UNPLANNED, Backend, Task
+from ponder.inference.discrete.compiled_query import CompiledQuery
+from ponder.inference.sampling.seeds import Seed
+from ponder.inference.solutions import Marginal, Solution, Weight
 
-__all__ = ["FactorQuery", "Solution", "Solver", "Weight"]
+Found = TypeVar("Found")
+
+
+class Registration(NamedTuple):
+    """Where a backend's class is, as "module:Class", and what is known of it without importing it.
+
+    It is only imported for a model that it `suits`, and only once no other backend has offered to do a task
+    for its `least_cost`. One that is not `automatic` is used only when it is asked for by name.
+    """
+
+    path: str
+    suits: Callable[[Spec], bool] = lambda spec: True
+    least_cost: float = 0
+    automatic: bool = True
+
+
+BACKENDS = {
+    "geometry": Registration(
+        "ponder.inference.geometry.backend:GeometryBackend",
+        lambda spec: not spec.has_finite_draws and any(v.kind == "point" for v in spec.variables),
+    ),
+    "discrete": Registration(
+        "ponder.inference.discrete.backend:DiscreteBackend", lambda spec: spec.has_finite_draws, UNPLANNED
+    ),
+    "continuous": Registration(
+        "ponder.inference.continuous.backend:ContinuousBackend",
+        lambda spec: not spec.has_finite_draws,
+        UNPLANNED,
+    ),
+}
 
 
 class Solver:
-    """Safe to share between threads. The standing observations hold in every call."""
+    """Inference on one model. The model's observations hold in every call, and threads may share a solver.
+
+    Each method takes the name of a `backend` to use that one alone.
+    """
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
+        self._backends: dict[str, Backend] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Solver], tuple[Spec]]:
         return Solver, (self.spec,)
 
-    @cached_property
-    def backend(self) -> Any:
-        if self.spec.has_finite_draws:
-            return DiscreteBackend(self.spec)
-        from ponder.inference.continuous.dispatch import HybridSolver
+    def solve(
+        self,
+        question: Question,
+        numbers: NumberType = FLOATS,
+        samples: int | None = None,
+        seed: Seed = None,
+        backend: str | None = None,
+    ) -> Solution:
+        """`samples` and `seed` matter only to an answer that is estimated."""
+        task = Task(*question, self, numbers, samples, seed)
+        return self._first(task, backend, lambda chosen: chosen.solve(task))
 
-        return HybridSolver(self.spec)
+    def weight(self, premise: Premise, numbers: NumberType = FLOATS, backend: str | None = None) -> Weight:
+        task = Task("weight", (), premise, self, numbers)
+        return self._first(task, backend, lambda chosen: chosen.weight(task))
 
-    def solve(self, question: Question, numbers: NumberType = FLOATS, **sampling: Any) -> Solution:
-        """`samples` and `seed` matter only to a continuous question that can only be estimated."""
-        return self.backend.solve(question, numbers, **({} if self.spec.has_finite_draws else sampling))
+    def marginals(
+        self, premise: Premise, numbers: NumberType = FLOATS, backend: str | None = None
+    ) -> dict[str, Marginal]:
+        task = Task("marginals", (), premise, self, numbers)
+        return self._first(task, backend, lambda chosen: chosen.marginals(task))
 
-    def marginals(self, premise: Premise, numbers: NumberType = FLOATS) -> dict[str, dict[Any, Any]]:
-        return self.backend.marginals(premise, numbers)
+    def refuse(self, premise: Premise, backend: str | None = None) -> NoReturn:
+        """Raise `ImpossibleEvidence`, with a minimal conflict, for a premise of weight 0."""
+        task = Task("conflict", (), premise, self)
+        raise self._first(task, backend, lambda chosen: chosen.refuse(task))
 
-    def weight(self, premise: Premise, numbers: NumberType = FLOATS) -> Weight:
-        return self.backend.weight(premise, numbers)
-
-    def lower(
+    def compile(
         self,
         premise: Premise,
         targets: Sequence[Expr] = (),
         numbers: NumberType = FLOATS,
         free_choices: bool = False,
-    ) -> FactorQuery:
-        """The question as a query on a factor graph. With `free_choices`, each option weighs 1."""
-        return self.backend.lower(premise, targets, numbers, free_choices)
+        backend: str | None = None,
+    ) -> CompiledQuery:
+        """The question as factors. With `free_choices`, each option of an open choice weighs 1."""
+        task = Task("factors", tuple(targets), premise, self, numbers)
+        return self._first(task, backend, lambda chosen: chosen.compile(task, free_choices))
 
-    def refuse(self, premise: Premise) -> NoReturn:  # type: ignore[misc]
-        """Raise `ImpossibleEvidence`, with a minimal conflict, for a premise of weight 0."""
-        self.backend.refuse(premise)
+    @cached_property
+    def without_observations(self) -> Solver:
+        return Solver(replace(self.spec, observations=()))
+
+    def backend(self, name: str) -> Backend:
+        """This model's instance of a backend, which keeps whatever it has compiled."""
+        if name not in self._backends:
+            module, _, kind = BACKENDS[name].path.partition(":")
+            self._backends[name] = getattr(import_module(module), kind)(self.spec)
+        return self._backends[name]
+
+    def offers(self, task: Task, only: str | None = None) -> Iterator[Backend]:
+        """The backends that apply to a task, the cheapest first."""
+        quotes: list[tuple[float, str, Backend]] = []
+        for least_cost, name in self._candidates if only is None else self._suited([only]):
+            while quotes and quotes[0][0] <= least_cost:
+                yield heappop(quotes)[2]
+            if (cost := (backend := self.backend(name)).cost(task)) is not None:
+                heappush(quotes, (cost, name, backend))
+        while quotes:
+            yield heappop(quotes)[2]
+
+    @cached_property
+    def _candidates(self) -> list[tuple[float, str]]:
+        return self._suited([name for name, entry in BACKENDS.items() if entry.automatic])
+
+    def _suited(self, names: list[str]) -> list[tuple[float, str]]:
+        return sorted((BACKENDS[name].least_cost, name) for name in names if BACKENDS[name].suits(self.spec))
+
+    def _first(self, task: Task, only: str | None, work: Callable[[Backend], Found]) -> Found:
+        """If no backend succeeds, the first `TooLarge` is raised, or else the last reason for declining."""
+        refusal: NotApplicable | TooLarge | None = None
+        for backend in self.offers(task, only):
+            try:
+                return work(backend)
+            except (NotApplicable, TooLarge) as error:
+                if not isinstance(refusal, TooLarge):
+                    refusal = error.with_traceback(None)  # or its tables would stay in memory
+        raise refusal or NotApplicable(f"{only or 'inference'} does not apply to this question")

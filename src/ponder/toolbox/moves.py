@@ -32,11 +32,13 @@ from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.reals import total
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, bearing, intervened, locate
+from ponder.inference.sampling.seeds import Seed, generator
 from ponder.inference.world_weights import weigher
 from ponder.limits import MAX_SPELT_CELLS
 
 if TYPE_CHECKING:
-    from ponder.inference.solver import Solution, Solver
+    from ponder.inference.solutions import Solution
+    from ponder.inference.solver import Solver
 
 _SEVERAL_STATES = 12
 _CHEAP_OPERATIONS = 1e8
@@ -64,7 +66,7 @@ class Context:
     solver: Solver
     numbers: NumberType = FLOATS
     samples: int | None = None
-    seed: Any = None
+    seed: Seed = None
     forced: bool = False
     on: tuple[str, ...] = ()
 
@@ -77,7 +79,7 @@ class Context:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return np.random.default_rng(self.seed)
+        return generator(self.seed, requested=True)
 
     def locate(self, question: Question) -> Locality:
         if question not in self._localities:
@@ -100,10 +102,7 @@ class Context:
 
     def _solve(self, question: Question, numbers: NumberType) -> Solution:
         if (question, numbers) not in self._solutions:
-            sampling = {"samples": self.samples} if self.samples else {}
-            self._solutions[question, numbers] = self.solver.solve(
-                question, numbers, seed=self.seed, **sampling
-            )
+            self._solutions[question, numbers] = self.solver.solve(question, numbers, self.samples, self.seed)
         return self._solutions[question, numbers]
 
     def value(self, question: Question) -> Any:
@@ -133,8 +132,7 @@ class Context:
         """Whether solving it would take too long for a mere hint."""
         if not self.spec.is_finite:
             return True
-        lowered = self.solver.lower(question.premise, question.targets)
-        return lowered.graph.plan(lowered.query, lowered.targets).operations > _CHEAP_OPERATIONS
+        return self.solver.compile(question.premise, question.targets).plan().operations > _CHEAP_OPERATIONS
 
     def possible(self, premise: Premise) -> bool:
         if premise not in self._possible:

@@ -102,12 +102,12 @@ class OptimalPolicy:
 
     @cached_property
     def stages(self) -> list[Stage]:
-        graph, query = self._problem.lowered.graph, self._problem.lowered.query
+        compiled = self._problem.compiled
         stages = []
         for rule, turn in zip(self._solved.rules, self.agenda.turns):
             options, names = turn.choice.states, tuple(self._problem.name_of[n] for n in rule.knowing)
             cells, situations = self._situations(rule)
-            chances = graph.joint(query, rule.knowing).table[cells].tolist()
+            chances = compiled.joint(rule.knowing).table[cells].tolist()
             rows = [
                 Situation(dict(zip(names, states)), chance, options[best], _amounts(options, utilities))
                 for chance, best, utilities, *states in zip(
@@ -116,7 +116,7 @@ class OptimalPolicy:
             ]
             stages.append(Stage(turn.choice.name, names, rows))
             followed = Factor((*rule.knowing, rule.choice), np.eye(len(options))[rule.best], rule.choice)
-            query = query._replace(factors=[*query.factors, followed])
+            compiled = compiled.with_factors(followed)
         return stages
 
     def _situations(self, rule: Rule) -> tuple[np.ndarray, list[list[State]]]:
@@ -162,14 +162,14 @@ class OptimalPolicy:
         return dict(sorted(values.items(), key=lambda item: -item[1]))
 
     def _learnable(self) -> list[str]:
-        turns, lowered = self.agenda.turns, self._problem.lowered
+        turns, compiled = self.agenda.turns, self._problem.compiled
         learnt_at = {name: place for place, turn in enumerate(turns) for name in turn.learnt}
         return [
             variable.name
             for variable in self.spec.visible
             if variable.kind == "finite" and not isinstance(variable.cpd, Choice)
             if self.agenda.last_cause[variable.name] + 1 < learnt_at.get(variable.name, len(turns))
-            if lowered.number.get(variable.name) not in lowered.query.observed
+            if compiled.number.get(variable.name) not in compiled.observed
         ]
 
     def to_json(self) -> dict[str, Any]:

@@ -16,8 +16,8 @@ import numpy as np
 
 from ponder.analysis.decide.relevance import Relevance
 from ponder.errors import TooLarge
-from ponder.inference.discrete.factors import Factor, Query
-from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.discrete.compiled_query import CompiledQuery
+from ponder.inference.discrete.factors import Factor
 from ponder.limits import MAX_POLICY_CELLS
 
 FORBIDDEN = -math.inf
@@ -101,11 +101,11 @@ class Induction:
     """
 
     def __init__(
-        self, graph: FactorGraph, query: Query, learnt: Sequence[Sequence[int]], last_cause: dict[int, int]
+        self, compiled: CompiledQuery, learnt: Sequence[Sequence[int]], last_cause: dict[int, int]
     ) -> None:
-        self.graph, self.query, self.learnt, self.last_cause = graph, query, learnt, last_cause
-        self.sizes = [*graph.sizes, *query.sizes]
-        self.relevance = Relevance(graph.factors, query, learnt)
+        self.compiled, self.learnt, self.last_cause = compiled, learnt, last_cause
+        self.sizes = compiled.sizes
+        self.relevance = Relevance(compiled.factors, compiled.observed, learnt)
         self.rank = {variable: rank for rank, variable in enumerate(v for turn in learnt for v in turn)}
 
     def solve(self, terms: Sequence[UtilityTerm]) -> InductionResult:
@@ -148,7 +148,7 @@ class Induction:
         """The expected sum of the terms given each combination of `over`, and each combination's chance."""
         unknown = tuple({v: None for term in terms for v in term.scope if v not in over})
         if self._cells(unknown) <= max(_FEW_UNKNOWN_CELLS, _FEW_CELLS // self._cells(over)):
-            joint = self.graph.joint(self.query, (*unknown, *over)).table
+            joint = self.compiled.joint((*unknown, *over)).table
             table = sum([_aligned(term, (*unknown, *over)) for term in terms], np.zeros((), joint.dtype))
             weighted = _weighted(table, joint, len(unknown))
             chances = np.asarray(joint.sum(axis=tuple(range(len(unknown)))))
@@ -162,10 +162,9 @@ class Induction:
     def _by_lottery(self, term: UtilityTerm, over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The term as a factor, so that the engine sums out its unknown variables in an order of its own."""
         cpd, stake = _lottery(term.table)
-        prize, query = len(self.sizes), self.query
-        factors = [*query.factors, Factor((*term.scope, prize), cpd, prize)]
-        query = query._replace(sizes=[*query.sizes, cpd.shape[-1]], factors=factors)
-        joint = self.graph.joint(query, (prize, *over)).table
+        prize = len(self.sizes)
+        lottery = self.compiled.with_factors(Factor((*term.scope, prize), cpd, prize), sizes=cpd.shape[-1:])
+        joint = lottery.joint((prize, *over)).table
         return np.where(joint[_BARRED] > 0, FORBIDDEN, (joint[_GAIN] - joint[_LOSS]) * stake), joint.sum(
             axis=0
         )

@@ -1,4 +1,4 @@
-"""A decision problem, lowered to numbered variables and tables."""
+"""A decision problem, compiled to numbered variables and tables."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.errors import ModelError, NotApplicable, QuestionError
-from ponder.inference.discrete.means import is_affordable
 from ponder.inference.solver import Solver
 
 _PRECISIONS = (100, 2_000)  # in bits
@@ -42,20 +41,20 @@ class DecisionProblem:
         named = dict.fromkeys([*known, *(name for parents, _ in self.tables for name in parents)])
         defined = [Var(name) for name in named if isinstance(spec[name].cpd, Defined)]
         targets = [*self.formulas, *agenda.rules, *defined]
-        self.lowered = lowered = solver.lower(agenda.premise, targets, numbers, free_choices=True)
-        self.kind = max([lowered.kind, *kinds], key=KINDS.index)
+        self.compiled = compiled = solver.compile(agenda.premise, targets, numbers, free_choices=True)
+        self.kind = max([compiled.kind, *kinds], key=KINDS.index)
         if (
             agenda.premise.findings or agenda.premise.likelihoods or spec.observations
         ) and self._impossible():
             solver.refuse(supposing(spec, agenda.premise, agenda.somehow()))
 
-        number = lowered.number
+        number = compiled.number
         self.name_of = {number[name]: name for name in known}
         learnt = [
             [*(number[name] for name in turn.learnt), number[turn.choice.name]] for turn in agenda.turns
         ]
         last_cause = {number[name]: agenda.last_cause[name] for name in known}
-        self.induction = Induction(lowered.graph, lowered.query, learnt, last_cause)
+        self.induction = Induction(compiled, learnt, last_cause)
 
     def _average_continuous_terms(self) -> set[str]:
         kinds = set()
@@ -68,7 +67,7 @@ class DecisionProblem:
         return kinds
 
     def _impossible(self) -> bool:
-        return self.lowered.graph.joint(self.lowered.query, ()).log_total == -np.inf
+        return self.compiled.log_weight() == -np.inf
 
     def _numbers(self, values: Any) -> np.ndarray:
         table = np.asarray(values, dtype=object if self.numbers.is_exact else None)
@@ -94,12 +93,12 @@ class DecisionProblem:
         return UtilityTerm(tuple(scope), self._numbers(values), self.agenda.last_cause_of(names))
 
     def _terms(self) -> Iterator[UtilityTerm]:
-        lowered = self.lowered
+        compiled = self.compiled
         for parents, table in self.tables:
-            yield self._term([lowered.number[name] for name in parents], table, parents)
+            yield self._term([compiled.number[name] for name in parents], table, parents)
         expressions: list[Expr] = [*self.formulas, *self.agenda.rules]
         for place, (expression, target, values) in enumerate(
-            zip(expressions, lowered.targets, lowered.values)
+            zip(expressions, compiled.targets, compiled.values)
         ):
             if place < len(self.formulas):
                 cells: list[Any] = [self.formulas[expression] * as_weight(value) for value in values]
@@ -127,7 +126,7 @@ class DecisionProblem:
         for bits in _PRECISIONS:
             if not _is_close(solved, terms, Fraction(1, 2 ** (known - _SPARE_BITS))):
                 break
-            if not is_affordable(self.lowered.graph, self.lowered.query, bits):
+            if not self.compiled.is_affordable(bits):
                 break
             spec, premise = rounded_to(bits, self.solver.spec, self.agenda.premise)
             problem = DecisionProblem(Solver(spec), self.agenda._replace(premise=premise), FRACTIONS, bits)

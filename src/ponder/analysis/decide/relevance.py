@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.factors import NO_CHILD, Factor
 
 
 class Relevance:
@@ -14,20 +14,20 @@ class Relevance:
     `learnt[place]` are the variables that are first known at that turn, its own choice among them.
     """
 
-    def __init__(self, factors: Sequence[Factor], query: Query, learnt: Sequence[Sequence[int]]) -> None:
-        cut = set(query.cut)
-        kept = [*(factor for factor in factors if factor.child not in cut), *query.factors]
-        self.observed = query.observed
+    def __init__(
+        self, factors: Sequence[Factor], observed: Mapping[int, int], learnt: Sequence[Sequence[int]]
+    ) -> None:
+        self.observed = observed
         self.known_from = {variable: place for place, turn in enumerate(learnt) for variable in turn}
-        self.parents = {factor.child: factor.scope[:-1] for factor in kept if factor.child != NO_CHILD}
+        self.parents = {factor.child: factor.scope[:-1] for factor in factors if factor.child != NO_CHILD}
         self.touching: dict[int, list[Factor]] = defaultdict(list)
-        for factor in kept:
+        for factor in factors:
             for variable in factor.scope:
                 self.touching[variable].append(factor)
         # The first turn at which a variable's distribution counts, because something known depends on it.
         self.counts_from = {NO_CHILD: -1}
-        standing = [v for factor in kept if factor.child == NO_CHILD for v in factor.scope]
-        for place, variables in enumerate([[*standing, *query.observed], *learnt], start=-1):
+        standing = [v for factor in factors if factor.child == NO_CHILD for v in factor.scope]
+        for place, variables in enumerate([[*standing, *observed], *learnt], start=-1):
             self.counts_from |= dict.fromkeys(self._new_ancestors(variables, place), place)
 
     def _counts(self, variable: int, place: int) -> bool:

@@ -61,14 +61,14 @@ class Weighing(NamedTuple):
 
 
 def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Probability:
-    lowered = solver.lower(premise, [conclusion])
-    weighed = lowered.graph.joint(lowered.query, lowered.targets, logs=True)
+    compiled = solver.compile(premise, [conclusion])
+    weighed = compiled.joint(compiled.targets, logs=True)
     if weighed.log_total == -math.inf:
         solver.refuse(premise)
     assert weighed.log_table is not None
-    holds = np.array(lowered.values[0], dtype=bool)
+    holds = np.array(compiled.values[0], dtype=bool)
     true, false = (np.logaddexp.reduce(weighed.log_table[side], initial=-np.inf) for side in (holds, ~holds))
-    return Probability(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, lowered.kind)
+    return Probability(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, compiled.kind)
 
 
 def _bits(*logs: float) -> float:

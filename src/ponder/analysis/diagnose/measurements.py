@@ -15,6 +15,7 @@ from ponder.core.expressions import Expr, Premise, conjuncts, names_in
 from ponder.core.model import Choice, Spec
 from ponder.core.model.separation import open_path
 from ponder.errors import QuestionError, TooLarge
+from ponder.inference.sampling.seeds import generator
 from ponder.inference.solver import Solver
 
 _DRAWS, _FEWEST_DRAWS, _MOST_CELLS = 50_000, 5_000, 10_000_000  # in each case; and of all cases together
@@ -43,7 +44,7 @@ def binned(
     """For each name, `counts[case, bin]`. It is empty if independent draws cannot be had."""
     from ponder.inference.sampling.resampled import draw_equal
 
-    count, rng = min(_DRAWS, _MOST_CELLS // (len(cases) * len(names))), np.random.default_rng(0)
+    count, rng = min(_DRAWS, _MOST_CELLS // (len(cases) * len(names))), generator()
     drawn = []
     for case in cases if count >= _FEWEST_DRAWS else ():
         try:

@@ -14,8 +14,9 @@ import numpy as np
 from ponder.analysis.diagnose.findings import Probability
 from ponder.analysis.diagnose.sources import as_tables
 from ponder.core.expressions import Expr, Premise
+from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.factors import NO_CHILD, Factor
-from ponder.inference.solver import FactorQuery, Solver
+from ponder.inference.solver import Solver
 
 ODDS_FACTOR = 2.0
 _ROUNDING = 1e-11
@@ -68,9 +69,11 @@ def _figures(
     return np.stack([table, derivative, *values, *answers], axis=-1), swings
 
 
-def _gradients(lowered: FactorQuery, truth: bool) -> list[np.ndarray]:
-    mask = Factor((lowered.targets[0],), np.array([bool(v) == truth for v in lowered.values[0]], dtype=float))
-    return lowered.graph.gradients(lowered.query._replace(factors=[*lowered.query.factors, mask])).tables
+def _gradients(compiled: CompiledQuery, truth: bool) -> list[np.ndarray]:
+    mask = Factor(
+        (compiled.targets[0],), np.array([bool(v) == truth for v in compiled.values[0]], dtype=float)
+    )
+    return compiled.with_factors(mask).gradients()
 
 
 def rank_parameters(
@@ -80,13 +83,13 @@ def rank_parameters(
     if -np.inf in (belief.log_true, belief.log_false):
         return []
     spec, sources = as_tables(solver.spec, premise.intervened)
-    lowered = (solver if spec is solver.spec else Solver(spec)).lower(premise, [conclusion])
-    passes = [_gradients(lowered, truth) for truth in (True, False)]
-    factors = [*lowered.graph.factors, *lowered.query.factors]
+    compiled = (solver if spec is solver.spec else Solver(spec)).compile(premise, [conclusion])
+    passes = [_gradients(compiled, truth) for truth in (True, False)]
+    factors = compiled.factors
     place_of = {factor.child: place for place, factor in enumerate(factors) if factor.child != NO_CHILD}
     found = []
     for name, source in sources.items():
-        place = place_of.get(lowered.number.get(name, NO_CHILD), -1)
+        place = place_of.get(compiled.number.get(name, NO_CHILD), -1)
         # The factor of a table over a very wide definition has merged rows, which no entry names.
         shape = tuple(len(spec[member].states) for member in (*spec[name].parents, name))
         is_as_written = place >= 0 and factors[place].table.shape == shape

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, Var, show_name
 from ponder.core.model import Spec
 from ponder.errors import ModelError
-from ponder.inference.discrete.factors import Query
-from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.discrete.elimination.batches import Plans
 from ponder.inference.solver import Solver
 from ponder.runtime.progress import progress
 
@@ -50,33 +49,24 @@ class _Expectation:
     def __init__(self, spec: Spec, families: list[LearntTable], data: Data, premise: Premise) -> None:
         solver = Solver(with_tables(spec, families))
         names = [*data.names, *(family.names[-1] for family in families)]
-        lowered = solver.lower(premise, list(map(Var, names)), free_choices=True)
-        if lowered.graph.joint(lowered.query, ()).log_total == -math.inf:
+        compiled = solver.compile(premise, list(map(Var, names)), free_choices=True)
+        if compiled.log_weight() == -math.inf:
             solver.refuse(premise)
-        if lowered.kind == "estimate":
+        if compiled.kind == "estimate":
             raise ModelError("learning needs exact inference, and this model can only be sampled")
-        # Counts come for a graph's own factors, so the query's join them.
-        cut = set(lowered.query.cut)
-        self.factors = [*(f for f in lowered.graph.factors if f.child not in cut), *lowered.query.factors]
-        self.sizes = [*lowered.graph.sizes, *lowered.query.sizes]
-        self.query = Query(lowered.query.observed)
-        place_of = {factor.child: place for place, factor in enumerate(self.factors)}
-        self.places = [place_of.get(lowered.number[family.names[-1]], -1) for family in families]
+        self.compiled, factors = compiled, compiled.factors
+        place_of = {factor.child: place for place, factor in enumerate(factors)}
+        self.places = [place_of.get(compiled.number[family.names[-1]], -1) for family in families]
         for family, place in zip(families, self.places):
-            if place < 0 or self.factors[place].table.shape != family.table.shape:
+            if place < 0 or factors[place].table.shape != family.table.shape:
                 raise ModelError(f"the table of {show_name(family.names[-1])} cannot be learnt")
-        self.data, self.columns = data, [lowered.number[name] for name in data.names]
+        self.data, self.columns = data, [compiled.number[name] for name in data.names]
         self.states = data.states.astype(np.int32)
-        self.plans: dict[bytes, Any] = {}
+        self.plans: Plans = {}
 
     def __call__(self, tables: list[np.ndarray]) -> tuple[list[np.ndarray], float]:
-        factors = list(self.factors)
-        for place, table in zip(self.places, tables):
-            factors[place] = factors[place]._replace(table=table)
-        graph = FactorGraph(self.sizes, factors)
-        batch = graph.batch(
-            self.query, self.columns, self.states, counts=True, weights=self.data.weights, plans=self.plans
-        )
+        compiled = self.compiled.with_tables(dict(zip(self.places, tables)))
+        batch = compiled.expected_counts(self.columns, self.states, self.data.weights, self.plans)
         if (impossible := batch.log_totals == -math.inf).any():
             raise self.data.error(
                 impossible,

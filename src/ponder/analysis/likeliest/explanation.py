@@ -104,21 +104,20 @@ def explain(
     consequences = _consequences(spec, asked, premise)
     settled = set(consequences)
     searched = [variable for variable in asked if variable not in settled]
-    lowered = solver.lower(premise, [Var(variable.name) for variable in searched])
-    graph, query = lowered.graph, lowered.query
-    log_total = graph.joint(query, ()).log_total
+    compiled = solver.compile(premise, [Var(variable.name) for variable in searched])
+    log_total = compiled.log_weight()
     if log_total == -math.inf:
         solver.refuse(premise)
 
-    numbers = lowered.targets
-    named = {lowered.number.get(variable.name, -1) for variable in spec.visible if variable not in settled}
-    spare = set(range(len(graph.sizes) + len(query.sizes))) - named
-    maximised = with_functions(graph, query, numbers, spare)
+    numbers = compiled.targets
+    named = {compiled.number.get(variable.name, -1) for variable in spec.visible if variable not in settled}
+    spare = set(range(len(compiled.sizes))) - named
+    maximised = with_functions(compiled, numbers, spare)
     if top * (len(maximised) + len(asked)) > _SURE_STATES:
-        choices = math.prod(len(v.states) for v, n in zip(searched, numbers) if n not in query.observed)
+        choices = math.prod(len(v.states) for v, n in zip(searched, numbers) if n not in compiled.observed)
         _require_room(min(top, choices), len(maximised) + len(asked))
     explanations: list[Result] = []
-    for best in graph.heaviest(query, maximised, int(top)):
+    for best in compiled.heaviest(maximised, int(top)):
         world: dict[str, Any] = {v.name: v.states[best.states[n]] for v, n in zip(searched, numbers)}
         for variable in consequences:
             assert isinstance(variable.cpd, Defined)
@@ -127,6 +126,6 @@ def explain(
         log_probability = min(best.log_weight - log_total, 0.0)
         summed_out = any(variable.name not in world for variable in spec.visible)
         explanations.append(
-            result(assignment, log_probability, lowered.kind, premise, summed_out, explanations)
+            result(assignment, log_probability, compiled.kind, premise, summed_out, explanations)
         )
     return explanations[0]

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.inference.discrete.factors import Query
-from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.discrete.compiled_query import CompiledQuery
 
 
-def with_functions(graph: FactorGraph, query: Query, over: Sequence[int], spare: set[int]) -> list[int]:
+def with_functions(compiled: CompiledQuery, over: Sequence[int], spare: set[int]) -> list[int]:
     """`over`, and those of `spare` that are functions of it.
 
     Summing such a variable out or maximising it comes to the same, but a sum must be taken first, which
     would join all the inputs of a long `or` in one table.
     """
-    settled = {*over, *query.observed}
-    cpds = [f for f in (*graph.factors, *query.factors) if f.child in spare]
+    settled = {*over, *compiled.observed}
+    cpds = [f for f in compiled.factors if f.child in spare]
     waiting = [cpd for cpd in cpds if (np.count_nonzero(cpd.table, axis=-1) <= 1).all()]
     functions: list[int] = []
     while True:

@@ -14,7 +14,8 @@ from ponder.analysis.score.targets import Target
 from ponder.core.expressions import KINDS, Expr, Is, Premise, Question, Var
 from ponder.errors import ImpossibleEvidence
 from ponder.formats.datasets.cells import BLANK
-from ponder.inference.solver import Solution, Solver
+from ponder.inference.solutions import Solution
+from ponder.inference.solver import Solver
 
 
 class RowGroup(NamedTuple):
@@ -63,8 +64,7 @@ class Scorer:
         """The weight of what holds in every row, by which each row's weight is divided."""
         if chosen not in self._log_totals:
             premise = self.premise.plus(chosen)
-            lowered = self.solver.lower(premise)
-            self._log_totals[chosen] = lowered.graph.joint(lowered.query, ()).log_total
+            self._log_totals[chosen] = self.solver.compile(premise).log_weight()
             if self._log_totals[chosen] == -math.inf and not chosen.interventions:
                 self.solver.refuse(premise)
         return self._log_totals[chosen]
@@ -80,15 +80,15 @@ class Scorer:
         asked = [target.expression for target in self.targets if not target.is_integral]
         premise = self.premise.plus(shared)
         try:
-            lowered = self.solver.lower(premise, [*asked, *columns])
+            compiled = self.solver.compile(premise, [*asked, *columns])
         except ImpossibleEvidence:
             return math.nan, -math.inf, "exact"
-        numbers = lowered.targets
-        batch = lowered.graph.batch(lowered.query, numbers[len(asked) :], states, numbers[: len(asked)])
+        numbers = compiled.targets
+        batch = compiled.posteriors(numbers[len(asked) :], states, numbers[: len(asked)])
         listed, parts, kinds = (
-            zip(batch.posteriors, lowered.values),
+            zip(batch.posteriors, compiled.values),
             [np.empty((len(states), 0))],
-            [lowered.kind],
+            [compiled.kind],
         )
         for target in self.targets:
             if target.is_integral:

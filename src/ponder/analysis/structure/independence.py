@@ -141,11 +141,7 @@ def _by_numbers(solver: Solver, sides: Sides, premise: Premise) -> Independence:
 
 
 def _exact_table(solver: Solver, question: Question) -> Mapping[Any, Fraction] | None:
-    lowered = solver.lower(question.premise, question.targets)
-    if (
-        lowered.graph.plan(lowered.query, list(dict.fromkeys(lowered.targets))).operations
-        > _MOST_EXACT_OPERATIONS
-    ):
+    if solver.compile(question.premise, question.targets).plan().operations > _MOST_EXACT_OPERATIONS:
         return None
     try:
         return solver.solve(question, FRACTIONS).table

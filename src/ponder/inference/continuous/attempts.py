@@ -19,8 +19,8 @@ from ponder.inference.continuous.problems import are_few_truths
 from ponder.inference.continuous.reduction import Accuracy, Reduction
 from ponder.inference.continuous.refusals import too_faint
 from ponder.inference.continuous.tables import not_rational
-from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.solutions import Solution
+from ponder.inference.solver import Solver
 from ponder.limits import FAINTEST_LOG
 
 
@@ -30,7 +30,7 @@ class Attempt:
     def __init__(self, reduction: Reduction, numbers: NumberType) -> None:
         self.reduction, self.numbers = reduction, numbers
         variants = VARIANTS if reduction.accuracy.kind == "estimate" else 1
-        self.solvers = [DiscreteBackend(reduction.spec(variant)) for variant in range(variants)]
+        self.solvers = [Solver(reduction.spec(variant)) for variant in range(variants)]
 
     def check_faults(self) -> None:
         """Raise the error of any case that could not be solved, or weighed, and yet matters."""

@@ -12,11 +12,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ponder.core.expressions import KINDS, NOTHING, Expr, Premise, Question, Var, conjuncts, names_in
-from ponder.core.model import Choice, Free, Potential, Spec, Variable
-from ponder.core.numbers.number_types import FLOATS, NumberType
+from ponder.core.model import Free, Potential, Spec, Variable
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.core.numbers.weights import Log, fraction_near
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
 from ponder.inference import conflicts
+from ponder.inference.backend import UNPLANNED, Backend, Task
 from ponder.inference.continuous import count_tables, refusals
 from ponder.inference.continuous.attempts import Attempt, settled
 from ponder.inference.continuous.intervals import around_probability, around_weight
@@ -25,8 +26,11 @@ from ponder.inference.continuous.reduction import Accuracy, Reduction, Reduction
 from ponder.inference.continuous.shared_marginals import crowd_marginals
 from ponder.inference.continuous.submodel import Survey
 from ponder.inference.discrete.backend import DiscreteBackend
+from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.compiler import CompiledPremise
-from ponder.inference.solutions import Approximate, FactorQuery, Solution, Weight
+from ponder.inference.relevance import marginal_variables, open_choices
+from ponder.inference.solutions import Approximate, Marginal, Solution, Weight
+from ponder.inference.solver import Solver
 from ponder.limits import FAINTEST_LOG
 
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
@@ -34,18 +38,22 @@ _PERSISTENCE = (1, 36)
 _RETRIED_DOUBT, _REFUSED_DOUBT = 0.05, 0.3
 
 
-class ContinuousBackend:
+class ContinuousBackend(Backend):
     def __init__(self, spec: Spec) -> None:
-        self.spec, self.survey = spec, Survey(spec)
+        super().__init__(spec)
+        self.survey = Survey(spec)
         self._standing = Premise(spec.findings())
         self._observes_finitely = self.survey.finite.issuperset(self._standing.names())
 
+    def cost(self, task: Task) -> float | None:
+        return UNPLANNED if task.numbers in (FLOATS, FRACTIONS) else None
+
     @cached_property
-    def _finite(self) -> DiscreteBackend:
+    def _finite(self) -> Solver:
         """The variables on which nothing continuous bears. Their factor graph serves many questions."""
         variables = tuple(v for v in self.spec.variables if v.name in self.survey.finite)
         observations = self.spec.observations if self._observes_finitely else ()
-        return DiscreteBackend(Spec(variables, self.spec.potentials, observations))
+        return Solver(Spec(variables, self.spec.potentials, observations))
 
     def _is_finite(self, premise: Premise, targets: Sequence[Expr] = ()) -> bool:
         return self._observes_finitely and self.survey.finite.issuperset(
@@ -55,8 +63,9 @@ class ContinuousBackend:
     def _values_of(self, expression: Expr) -> Sequence[Any] | None:
         if self.survey.finite.issuperset(names_in(expression)):
             with suppress(TooLarge, QuestionError):
-                bare = DiscreteBackend(replace(self._finite.spec, observations=()))
-                return bare.lower(NOTHING, [expression], free_choices=True).values[0]
+                return self._finite.without_observations.compile(
+                    NOTHING, [expression], free_choices=True
+                ).values[0]
         return None
 
     def _attempt(self, request: ReductionRequest, effort: Effort) -> Attempt:
@@ -78,13 +87,12 @@ class ContinuousBackend:
         attempt.check_faults()
         return attempt
 
-    def solve(
-        self, question: Question, numbers: NumberType, samples: int | None = None, seed: Any = None
-    ) -> Solution:
-        kind, targets, premise = question
+    def solve(self, task: Task) -> Solution:
+        kind, targets, premise = question = task.question
+        numbers = task.numbers
         if kind != "density" and self._is_finite(premise, targets):
             return self._finite.solve(question, numbers)
-        effort = Effort(numbers, samples, seed)
+        effort = Effort(numbers, task.samples, task.seed)
         if kind == "density":
             return self._density(targets[0], premise, effort)
         if kind == "distribution":
@@ -94,8 +102,8 @@ class ContinuousBackend:
             return solution._replace(note=refusals.zero_note(targets[0], self.spec, self.survey.finite))
         if kind == "probability" and (solution.log_value or 0) < FAINTEST_LOG and not numbers.is_exact:
             # As a finding, the conclusion's smallness goes to the scale, which is a logarithm.
-            both = self.weight(premise.assuming(*conjuncts(targets[0])), numbers)
-            return solution._replace(log_value=both.log - self.weight(premise, numbers).log)
+            both = self.weight(task._replace(premise=premise.assuming(*conjuncts(targets[0]))))
+            return solution._replace(log_value=both.log - self.weight(task).log)
         return solution
 
     def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Accuracy]:
@@ -103,7 +111,7 @@ class ContinuousBackend:
         attempt = self._sound(premise, effort, targets=targets, is_expectation=kind == "expectation")
         with suppress(ImpossibleEvidence):
             return attempt.solutions(kind)
-        self.refuse(premise)
+        self._refuse(premise)
 
     def _distribution(self, targets: Sequence[Expr], premise: Premise, effort: Effort) -> Solution:
         def ask(kind: Any, target: Expr) -> float:
@@ -127,7 +135,7 @@ class ContinuousBackend:
     def _density(self, reading: Expr, premise: Premise, effort: Effort) -> Solution:
         whole = self._sound(premise, effort)
         if whole.logs[0] == -math.inf:
-            self.refuse(premise)
+            self._refuse(premise)
         request = ReductionRequest(self._standing.plus(premise), probe=reading)
         part = self._attempt(request, effort)
         part.check_faults()
@@ -142,47 +150,36 @@ class ContinuousBackend:
             value, low, high = np.exp([log, above[0] - below[1], above[1] - below[0]]).tolist()
         return Solution(value, log, None, kind, None if kind == "exact" else (low, high))
 
-    def weight(self, premise: Premise, numbers: NumberType) -> Weight:
+    def weight(self, task: Task) -> Weight:
+        premise, numbers = task.premise, task.numbers
         if self._is_finite(premise):
             return self._finite.weight(premise, numbers)
         attempt = self._sound(premise, Effort(numbers))
-        return Weight(attempt.logs[0], attempt.fraction)
+        return Weight(attempt.logs[0], attempt.fraction, attempt.reduction.accuracy.kind)
 
-    def marginals(self, premise: Premise, numbers: NumberType) -> dict[str, dict[Any, Any]]:
+    def marginals(self, task: Task) -> dict[str, Marginal]:
         """All from one rewriting if that is quick; else by one integration, or a question for each."""
-        names = self._listed(premise)
+        premise, numbers = task.premise, task.numbers
+        names = [v.name for v in marginal_variables(self.spec, premise, open_choices(self.spec, premise))]
         with suppress(Declined, TooLarge):
             attempt = self._sound(premise, Effort(numbers), kept=names, is_hasty=True)
             reduction = attempt.reduction
             if attempt.logs[0] == -math.inf:
-                self.refuse(premise)
+                self._refuse(premise)
             tables = attempt.solvers[0].marginals(reduction.premise, numbers)
             return {name: _graded(tables[name], reduction.accuracy_for([name])) for name in names}
-        found: dict[str, dict[Any, Any]] = {}
+        found: dict[str, Marginal] = {}
         crowds = crowd_marginals(self.survey, self._standing.plus(premise), names)
         for name in (name for name in names if name not in found):
-            alone = self.solve(Question("distribution", (Var(name),), premise), numbers)
-            table = dict(alone.table or {})
+            alone = self.solve(task._replace(kind="distribution", targets=(Var(name),)))
             if alone.kind == "numerical":
                 found |= {other: _graded(chances, accuracy) for other, chances, accuracy in crowds}
-            found[name] = table if alone.kind == "exact" else Approximate(table, alone.kind, alone.interval)
+            found[name] = alone.marginal()
         return {name: found[name] for name in names}
 
-    def _listed(self, premise: Premise) -> list[str]:
-        """The variables with listed states, but for those that hang on a choice which is not yet made."""
-        done = premise.intervened
-        hanging = set(self.survey.choices).difference(self.spec.known_values(premise))
-        for variable in self.spec.parents_first if hanging else ():
-            is_cut = variable.name in done or isinstance(variable.cpd, Choice)
-            if not is_cut and not hanging.isdisjoint(variable.parents):
-                hanging.add(variable.name)
-        listed = [variable.name for variable in self.spec.visible if variable.states]
-        return [name for name in listed if name not in hanging] or listed
-
-    def lower(
-        self, premise: Premise, targets: Sequence[Expr], numbers: NumberType, free_choices: bool
-    ) -> FactorQuery:
+    def compile(self, task: Task, free_choices: bool) -> CompiledQuery:
         """Every variable with listed states is numbered, and the graph's total is the premise's weight."""
+        _, targets, premise, _, numbers, _, _ = task
         for target in targets:
             if count_tables.spread(target, self.spec, self.survey.finite) != "finite":
                 raise count_tables.unlistable(target)
@@ -193,9 +190,10 @@ class ContinuousBackend:
             scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], FAINTEST_LOG, -FAINTEST_LOG)))
         spec, unit = reduction.spec(), Variable("#scale", (0,), Free(), hidden=True)
         potentials = (*spec.potentials, Potential((unit.name,), np.array([scale], dtype=object)))
-        solver = DiscreteBackend(Spec((*spec.variables, unit), potentials))
-        lowered = solver.lower(reduction.premise, reduction.targets, numbers, free_choices)
-        return lowered._replace(kind=reduction.accuracy.kind)
+        solver = Solver(Spec((*spec.variables, unit), potentials))
+        compiled = solver.compile(reduction.premise, reduction.targets, numbers, free_choices)
+        compiled.kind = reduction.accuracy.kind
+        return compiled
 
     def _logs(self, premise: Premise) -> list[float]:
         """The weight of a premise alone. One that cannot be worked out counts as possible."""
@@ -212,7 +210,10 @@ class ContinuousBackend:
                 if not refusals.is_reading(alone, self.survey) and self._logs(alone)[0] == -math.inf:
                     raise refusals.not_a_reading(finding)
 
-    def refuse(self, premise: Premise) -> NoReturn:
+    def refuse(self, task: Task) -> NoReturn:
+        self._refuse(task.premise)
+
+    def _refuse(self, premise: Premise) -> NoReturn:
         whole = self._standing.plus(premise)
         self._check_readings(whole)
         try:
@@ -236,7 +237,7 @@ class ContinuousBackend:
         )
 
 
-def _graded(table: dict[Any, Any], accuracy: Accuracy) -> dict[Any, Any]:
+def _graded(table: Marginal, accuracy: Accuracy) -> Marginal:
     if accuracy.kind == "exact":
         return table
     return Approximate(table, accuracy.kind, {s: around_probability([p], accuracy) for s, p in table.items()})

@@ -15,6 +15,7 @@ from ponder.core.expressions.rewriting import is_truth, substitute
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Weight, plain, quotient
+from ponder.inference.sampling.seeds import Seed, generator
 
 CPD = Draw | Branch | Defined
 
@@ -155,12 +156,12 @@ class Effort:
 
     numbers: NumberType = FLOATS
     samples: int | None = None
-    seed: Any = None
+    seed: Seed = None
     persistence: int = 1
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return np.random.default_rng(0 if self.seed is None else self.seed)
+        return generator(self.seed)
 
     @cached_property
     def turns(self) -> Iterator[int]:

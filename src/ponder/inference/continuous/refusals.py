@@ -56,6 +56,7 @@ def too_rare() -> TooLarge:
     return TooLarge(
         "too few samples meet the premise: it is impossible, or too unlikely to estimate from",
         hint="try more samples, or a weaker premise",
+        suggests_sampling=True,
     )
 
 

@@ -47,6 +47,7 @@ class BlockTable:
                 f"{_subject(block)} depends on more than {MAX_BLOCK_CASES:,} combinations of the values of "
                 + (listing((show_name(p) for p in block.parents if p[0] != "#"), 6) or "discrete variables"),
                 hint="estimate the answer with --method sample-complete",
+                suggests_sampling=True,
             )
         self.block, self.rational = block, rational
         self.parents = [outer[name] for name in block.parents]

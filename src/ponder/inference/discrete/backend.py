@@ -7,7 +7,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any, NoReturn, cast
+from typing import NoReturn, cast
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from ponder.core.expressions import (
     Intervention,
     Is,
     Premise,
-    Question,
     State,
     Var,
     conjuncts,
@@ -29,9 +28,12 @@ from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.errors import QuestionError, TooLarge, listing
 from ponder.inference import conflicts
+from ponder.inference.backend import UNPLANNED, Backend, Task
 from ponder.inference.discrete import means, readout
+from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.compiler import CompiledModel, CompiledPremise
-from ponder.inference.solutions import FactorQuery, Solution, Weight
+from ponder.inference.relevance import marginal_variables
+from ponder.inference.solutions import Marginal, Solution, Weight
 from ponder.runtime.collector import collector_paused
 
 _MOST_PASSES = 16
@@ -40,9 +42,9 @@ _BLURRED_LOG = -1e5  # beyond it, the difference of two logarithms has lost too 
 _HUGE_MODEL, _VARIABLES_PER_SET_UP = 1500, 50
 
 
-class DiscreteBackend:
+class DiscreteBackend(Backend):
     def __init__(self, spec: Spec) -> None:
-        self.spec = spec
+        super().__init__(spec)
         self._networks: dict[NumberType, CompiledModel] = {}
         self._network_setting = lru_cache(2)(partial(_network_setting, spec))
         self._lowered_in_parts = 0
@@ -57,122 +59,107 @@ class DiscreteBackend:
     def choices(self) -> list[Variable]:
         return [variable for variable in self.spec.variables if isinstance(variable.cpd, Choice)]
 
-    def solve(self, question: Question, numbers: NumberType = FLOATS) -> Solution:
-        kind, targets, premise = question
-        if numbers not in self._networks and (part := self._small_part(question)):
-            return part.solve(question, numbers)
+    def cost(self, task: Task) -> float:
+        return UNPLANNED
+
+    def solve(self, task: Task) -> Solution:
+        kind, targets, premise, _, numbers, _, _ = task
+        if numbers not in self._networks and (part := self._small_part(task)):
+            return part.solve(task)
         if kind == "probability" and _is_long_conjunction(targets[0]):
             if self.choices:  # as a finding, the conclusion would make a choice that is open
                 self._assume(premise, targets, numbers)
-            both = self.weight(premise.assuming(*conjuncts(targets[0])), numbers)
-            whole = self.weight(premise, numbers)
-            if not -math.inf < whole.log < _BLURRED_LOG or numbers.is_exact:
-                return readout.ratio(both, whole) or self.refuse(premise)
+            both = self.weight(task._replace(premise=premise.assuming(*conjuncts(targets[0]))))
+            if (whole := self.weight(task)).log == -math.inf:
+                self.refuse(task)
+            if whole.log >= _BLURRED_LOG or numbers.is_exact:
+                return both.share_of(whole)
         assumed = self._assume(premise, targets, numbers)
         if kind != "expectation":
-            return readout.READERS[kind](assumed, targets) or self.refuse(premise)
+            return readout.READERS[kind](assumed, targets) or self.refuse(task)
         is_rounded = bool(self._irrational(premise, targets))
-        in_fractions = partial(self._in_fractions, question)
-        return means.expectation(assumed, targets[0], is_rounded, in_fractions) or self.refuse(premise)
+        in_fractions = partial(self._in_fractions, task)
+        return means.expectation(assumed, targets[0], is_rounded, in_fractions) or self.refuse(task)
 
-    def _in_fractions(self, question: Question, bits: int) -> CompiledPremise | None:
-        _, targets, premise = question
-        part = self._part(self._bearing_on(question))
+    def _in_fractions(self, task: Task, bits: int) -> CompiledPremise | None:
+        targets, premise = task.targets, task.premise
+        part = self._part(self._bearing_on(task))
         assumed = part._assume(premise, targets, FLOATS)
         assumed.summands(targets[0])
-        if not means.is_affordable(assumed.graph, assumed.finish(check=False), bits):
+        if not CompiledQuery(assumed.graph, assumed.finish(check=False)).is_affordable(bits):
             return None
         spec, premise = rounded_to(bits, part.spec, premise)
         return DiscreteBackend(spec)._assume(premise, targets, FRACTIONS)
 
-    def _bearing_on(self, question: Question) -> set[str]:
+    def _bearing_on(self, task: Task) -> set[str]:
         spec = self.spec
-        named = (*names_in(*question.targets, *spec.observations), *question.premise.names())
+        named = (*names_in(*task.targets, *spec.observations), *task.premise.names())
         return spec.ancestors((*named, *(name for potential in spec.potentials for name in potential.names)))
 
     def _part(self, names: set[str]) -> DiscreteBackend:
         variables = tuple(self.spec[name] for name in sorted(names))
         return DiscreteBackend(Spec(variables, self.spec.potentials, self.spec.observations))
 
-    def _small_part(self, question: Question) -> DiscreteBackend | None:
+    def _small_part(self, task: Task) -> DiscreteBackend | None:
         """What a question on a huge model depends on, until such parts have cost as much as the whole."""
         spec = self.spec
         if len(spec.variables) < _HUGE_MODEL or spec.potentials:
             return None
-        names = self._bearing_on(question)
+        names = self._bearing_on(task)
         self._lowered_in_parts += len(names) + _VARIABLES_PER_SET_UP
         if self._lowered_in_parts > len(spec.variables) // 4:
             return None
         return self._part(names)
 
-    def weight(self, premise: Premise, numbers: NumberType = FLOATS) -> Weight:
-        assumed = self._assume(premise, (), numbers)
+    def weight(self, task: Task) -> Weight:
+        assumed = self._assume(task.premise, (), task.numbers)
         weighed = assumed.graph.joint(assumed.finish(), ())
         return Weight(weighed.log_total, weighed.total)
 
-    def lower(
-        self,
-        premise: Premise,
-        targets: Sequence[Expr] = (),
-        numbers: NumberType = FLOATS,
-        free_choices: bool = False,
-    ) -> FactorQuery:
-        assumed = self._assume(premise, targets, numbers, free_choices)
-        found = [assumed.target(target) for target in targets]
-        variables, values = [number for number, _ in found], [values for _, values in found]
+    def compile(self, task: Task, free_choices: bool) -> CompiledQuery:
+        assumed = self._assume(task.premise, task.targets, task.numbers, free_choices)
+        found = [assumed.target(target) for target in task.targets]
+        variables, values = [variable for variable, _ in found], [values for _, values in found]
         number = ChainMap(assumed.defined, assumed.network.number)
-        return FactorQuery(assumed.graph, assumed.finish(), variables, values, number)
+        return CompiledQuery(assumed.graph, assumed.finish(), number, variables, values)
 
-    def refuse(self, premise: Premise) -> NoReturn:
+    def refuse(self, task: Task) -> NoReturn:
         def possible(part: Premise) -> bool:
             assumed = self.assuming_only(part)
             return assumed.graph.joint(assumed.finish(check=False), ()).log_total > -math.inf
 
-        conflicts.refuse(premise, self.spec, possible, lambda part, items: (self.assuming_only(part), items))
+        conflicts.refuse(
+            task.premise, self.spec, possible, lambda part, items: (self.assuming_only(part), items)
+        )
 
     def assuming_only(self, premise: Premise) -> CompiledPremise:
         """Without the standing observations, and with every choice free."""
         return CompiledPremise(self._network_under(premise, FLOATS), premise, ())
 
-    def marginals(self, premise: Premise, numbers: NumberType = FLOATS) -> dict[str, dict[Any, Any]]:
-        """Every variable's distribution, but for those that hang on a choice which is not yet made."""
-        wanted = self._settled(premise)
-        number = self._network_under(premise, numbers).number
-        found: dict[str, dict[Any, Any]] = {}
+    def marginals(self, task: Task) -> dict[str, Marginal]:
+        undecided = self._open_choices(self._assume(task.premise, (), FLOATS, True)) if self.choices else []
+        wanted = marginal_variables(self.spec, task.premise, (choice.name for choice in undecided))
+        number = self._network_under(task.premise, task.numbers).number
+        found: dict[str, Marginal] = {}
         passes = _passes([v for v in wanted if v.name in number], [v for v in wanted if v.name not in number])
         while passes:
             group = passes.pop()
             try:
-                found.update(self._marginals(group, premise, numbers))
+                found.update(self._marginals(group, task))
             except TooLarge:
                 if len(group) < 2 or not any(isinstance(variable.cpd, Defined) for variable in group):
                     raise
                 passes += [group[: len(group) // 2], group[len(group) // 2 :]]
         return {variable.name: found[variable.name] for variable in wanted}
 
-    def _marginals(
-        self, group: list[Variable], premise: Premise, numbers: NumberType
-    ) -> Iterator[tuple[str, Any]]:
-        assumed = self._assume(premise, [Var(variable.name) for variable in group], numbers)
+    def _marginals(self, group: list[Variable], task: Task) -> Iterator[tuple[str, Marginal]]:
+        assumed = self._assume(task.premise, [Var(variable.name) for variable in group], task.numbers)
         wanted = [assumed.numbered(variable.name) for variable in group]
         result = assumed.graph.marginals(assumed.finish(), wanted)
         if result.log_total == -math.inf:
-            self.refuse(premise)
+            self.refuse(task)
         cells = iter(result.flat.tolist())
         return ((variable.name, dict(zip(variable.states, cells))) for variable in group)
-
-    def _settled(self, premise: Premise) -> list[Variable]:
-        listed = [variable for variable in self.spec.visible if variable.states]
-        if not self.choices:
-            return listed
-        assumed = self._assume(premise, (), FLOATS, free_choices=True)
-        hanging = {choice.name for choice in self._open_choices(assumed)}
-        fixed = premise.intervened
-        for variable in self.spec.parents_first:
-            is_fixed = variable.name in fixed or isinstance(variable.cpd, Choice)
-            if not is_fixed and not hanging.isdisjoint(variable.parents):
-                hanging.add(variable.name)
-        return [variable for variable in listed if variable.name not in hanging] or listed
 
     def _assume(
         self, premise: Premise, targets: Sequence[Expr], numbers: NumberType, free_choices: bool = False

@@ -6,6 +6,10 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ponder.core.expressions import NOTHING
+from ponder.errors import TooLarge
+from ponder.inference.backend import Task
+from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.discrete.factors import Query
 from ponder.inference.solver import Solver
 
@@ -17,9 +21,12 @@ class Direct:
         spec = solver.spec
         self._entries: dict[str, tuple[int, dict[str, int], Any]] = {}
         self._is_whole = False
-        if not spec.is_finite or spec.observations or solver.backend.choices:
+        if not spec.is_finite or spec.observations:
             return
-        network = solver.backend.network()
+        first, *others = solver.offers(Task("marginals", (), NOTHING, solver))
+        if not isinstance(first, DiscreteBackend) or first.choices:
+            return
+        network, self._has_fallback = first.network(), bool(others)
         if not network.doubts:
             self._graph = network.graph
             numbered = [variable for variable in spec.visible if variable.name in network.number]
@@ -52,7 +59,12 @@ class Direct:
         entry, observed = self._entries.get(name), self._observed(given)
         if entry is None or observed is None:
             return None
-        chances = self._graph.posterior(observed, entry[0])
+        try:
+            chances = self._graph.posterior(observed, entry[0])
+        except TooLarge:
+            if self._has_fallback:
+                return None
+            raise
         return None if chances is None else zip(entry[2].states, chances)
 
     def marginals(self, given: Any) -> Iterator[float] | None:
@@ -60,5 +72,10 @@ class Direct:
         observed = self._observed(given)
         if not self._is_whole or observed is None:
             return None
-        found = self._graph.marginals(Query(observed), None if self._are_all_wanted else self._wanted)
+        try:
+            found = self._graph.marginals(Query(observed), None if self._are_all_wanted else self._wanted)
+        except TooLarge:
+            if self._has_fallback:
+                return None
+            raise
         return None if found.log_total == -math.inf else iter(found.flat.tolist())

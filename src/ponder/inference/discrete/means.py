@@ -16,11 +16,8 @@ from ponder.core.numbers.reals import total
 from ponder.errors import QuestionError
 from ponder.inference.discrete.compiler import CompiledPremise
 from ponder.inference.discrete.compiler.terms import brief
-from ponder.inference.discrete.factors import Factor, Query
-from ponder.inference.discrete.graph import FactorGraph
 from ponder.inference.discrete.readout import NEAR_UNDERFLOW, observable
 from ponder.inference.solutions import Solution
-from ponder.limits import MAX_BIT_OPERATIONS
 
 Weighted = tuple[np.ndarray, Sequence[Any]]  # the probabilities of a term's values, and the values
 InFractions = Callable[[int], CompiledPremise | None]
@@ -113,13 +110,6 @@ def _rough_mean(terms: list[Weighted]) -> Mean:
     lost = NEAR_UNDERFLOW * sizes.max(initial=0)  # a probability may have underflowed
     error = float((radii + _ROUNDING * sizes) @ cells + lost)
     return Mean(float((centres * cells).sum()), error)
-
-
-def is_affordable(graph: FactorGraph, query: Query, bits: int) -> bool:
-    """Whether all of the graph can be worked in fractions of so many bits."""
-    wanted = [Factor((v,), np.ones(size)) for v, size in enumerate([*graph.sizes, *query.sizes])]
-    plan = graph.plan(query._replace(factors=[*query.factors, *wanted]), ())
-    return plan.operations * len(wanted) * bits <= MAX_BIT_OPERATIONS
 
 
 def _refined(target: Expr, rough: Mean, is_rounded: bool, in_fractions: InFractions) -> Solution:

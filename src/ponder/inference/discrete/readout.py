@@ -11,9 +11,8 @@ from ponder.core.expressions import Expr, Var
 from ponder.core.expressions.ball_columns import BallColumn
 from ponder.errors import TooLarge
 from ponder.inference.discrete.compiler import CompiledPremise
-from ponder.inference.discrete.compiler.premises import outcomes
 from ponder.inference.discrete.compiler.terms import Term, tabulate
-from ponder.inference.solutions import Solution, Weight
+from ponder.inference.solutions import Solution, outcomes_in_order
 from ponder.limits import MAX_OUTCOMES
 
 NEAR_UNDERFLOW = 1e-280
@@ -42,15 +41,6 @@ def probability(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution |
     return Solution(math.exp(log_value), log_value)
 
 
-def ratio(part: Weight, whole: Weight) -> Solution | None:
-    if whole.log == -math.inf:
-        return None
-    if whole.fraction is not None:
-        return Solution.of((part.fraction or 0) / whole.fraction)
-    log_value = min(part.log - whole.log, 0.0)
-    return Solution(math.exp(log_value), log_value)
-
-
 def observable(assumed: CompiledPremise, term: Term) -> Term:
     """A gate leaves the planner freer, unless its table is so large that adding up the cells is better."""
     if len(term.scope) < 2 or type(term.values) is BallColumn:
@@ -63,7 +53,7 @@ def distribution(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution 
     terms = [assumed.term(target) for target in targets]
     variables = assumed.network.spec.by_name
     axes = [
-        (isinstance(target, Var) and variables[target.name].states) or outcomes(term)
+        (isinstance(target, Var) and variables[target.name].states) or outcomes_in_order(term.values)
         for target, term in zip(targets, terms)
     ]
     if math.prod(map(len, axes)) > MAX_OUTCOMES:

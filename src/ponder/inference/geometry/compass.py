@@ -16,6 +16,7 @@ from ponder.inference.geometry.chances import side_chances
 from ponder.inference.geometry.kernels import add_quadrant_areas
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.quadrants import SECONDS_A_STRIP
+from ponder.inference.sampling.seeds import Seed, generator
 from ponder.runtime.jit import fastest
 
 Direction = str | tuple[Any, Any]
@@ -95,10 +96,10 @@ def answer_given(
 
 
 def sample_pairs(
-    rock: Region, count: int, rng: np.random.Generator | int | None = None, premise: Direction = "north"
+    rock: Region, count: int, rng: Seed = None, premise: Direction = "north"
 ) -> tuple[np.ndarray, np.ndarray]:
     """Places of blue and gold, given the premise: of two uniform points, blue is the one further on."""
-    rock, rng = as_region(rock), np.random.default_rng(rng)
+    rock, rng = as_region(rock), generator(rng, requested=True)
     one, other = rock.sample(count, rng), rock.sample(count, rng)
     ahead = ((one - other) @ np.array(_line(premise)[:2], dtype=float) > 0)[:, None]
     return np.where(ahead, one, other), np.where(ahead, other, one)

@@ -15,6 +15,7 @@ from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Sp
 from ponder.errors import QuestionError
 from ponder.inference.relevance import ancestry, intervened
 from ponder.inference.sampling.rows import TableSampler
+from ponder.inference.sampling.seeds import generator
 
 if TYPE_CHECKING:
     from ponder.inference.continuous.arithmetic import Arithmetic
@@ -106,7 +107,7 @@ class Forward:
             from ponder.inference.continuous.arithmetic import EXTENDED
             from ponder.inference.continuous.blind_spots import need_extended
 
-            pilot = self.draw(_TRIES, np.random.default_rng(0))
+            pilot = self.draw(_TRIES, generator())
             columns = {variable.name: pilot[variable.name] for variable in self.variables}
             self.extended = EXTENDED if need_extended(self.problem(asked), columns, _TRIES) else None
 
@@ -235,5 +236,5 @@ def _strongest_effect(cpd: NoisyMax, worlds: Worlds) -> np.ndarray:
 
 def turns_up(spec: Spec, premise: Premise) -> bool:
     """Whether one of a few draws meets the premise, which shows that it is possible."""
-    worlds = Forward(spec, premise, ()).draw(_TRIES, np.random.default_rng(0))
+    worlds = Forward(spec, premise, ()).draw(_TRIES, generator())
     return bool(worlds.log_weights.max() > -np.inf)

@@ -8,12 +8,13 @@ them; the worlds in which one is used are thrown away.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.factors import NO_CHILD, Factor
+from ponder.inference.sampling.seeds import generator
 from ponder.runtime.jit import compiled, fastest, kernel
 
 _COOLING_SWEEPS, _SETTLING_SWEEPS = 300, 100
@@ -36,13 +37,11 @@ class Wiring(NamedTuple):
     allowed: np.ndarray
 
 
-def _bearing(factors: Sequence[Factor], query: Query) -> list[Factor]:
+def _bearing(factors: Sequence[Factor], observed: Mapping[int, int]) -> list[Factor]:
     """The factors other than the distributions on which no evidence depends."""
-    cut = set(query.cut)
-    everything = [*(factor for factor in factors if factor.child not in cut), *query.factors]
-    cpds = {factor.child: factor for factor in everything if factor.child != NO_CHILD}
-    kept = [factor for factor in everything if factor.child == NO_CHILD]
-    stack = [*query.observed, *(variable for factor in kept for variable in factor.scope)]
+    cpds = {factor.child: factor for factor in factors if factor.child != NO_CHILD}
+    kept = [factor for factor in factors if factor.child == NO_CHILD]
+    stack = [*observed, *(variable for factor in kept for variable in factor.scope)]
     while stack:
         if cpd := cpds.pop(stack.pop(), None):
             kept.append(cpd)
@@ -53,11 +52,10 @@ def _bearing(factors: Sequence[Factor], query: Query) -> list[Factor]:
 class Chains:
     """`variables` are those that a chain moves."""
 
-    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], query: Query) -> None:
-        sizes, observed = [*sizes, *query.sizes], query.observed
+    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], observed: Mapping[int, int]) -> None:
         links: dict[int, list[tuple[int, int]]] = {}
         logs, allowed = [], []
-        for number, (scope, whole, _) in enumerate(_bearing(factors, query)):
+        for number, (scope, whole, _) in enumerate(_bearing(factors, observed)):
             table = np.array(whole[tuple(observed.get(v, slice(None)) for v in scope)], float, order="C")
             for variable, stride in zip((v for v in scope if v not in observed), table.strides):
                 links.setdefault(variable, []).append((number, stride // table.itemsize))
@@ -96,7 +94,7 @@ class Chains:
 def warm_up() -> None:
     """Load the compiled kernel now."""
     compiled(_run_chain)
-    Chains([2], [Factor((0,), np.ones(2))], Query({})).run(1, np.random.default_rng(0))
+    Chains([2], [Factor((0,), np.ones(2))], {}).run(1, generator())
 
 
 @kernel

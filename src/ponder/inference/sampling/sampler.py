@@ -23,8 +23,9 @@ import numpy as np
 from ponder.core.expressions import Expr, Premise
 from ponder.core.model import Defined, NoisyMax, Spec, Table, Variable
 from ponder.errors import NotApplicable, TooLarge
+from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.sampling.forward import Forward, Worlds
-from ponder.inference.solver import FactorQuery, Solver
+from ponder.inference.solver import Solver
 from ponder.inference.world_weights import is_drawn
 from ponder.runtime.progress import progress
 
@@ -117,18 +118,18 @@ class _Source:
         share = self._share_kept(_PILOT)
         if share >= _EASY_SHARE:
             return "forward", self._thinned(share)
-        causes, lowered = self._finite_causes(), None
+        causes, compiled = self._finite_causes(), None
         with suppress(TooLarge):
-            lowered = causes.lower(self.premise) if causes else None
-            if lowered and lowered.graph.plan(lowered.query).operations <= _CHEAP_OPERATIONS:
-                batches = self._backward(lowered)
+            compiled = causes.compile(self.premise) if causes else None
+            if compiled and compiled.plan().operations <= _CHEAP_OPERATIONS:
+                batches = self._backward(compiled)
                 # The first batch shows whether the tables fit in memory.
                 return "backward", chain(list(islice(batches, 1)), batches)
         if (share := self._share_kept(self.batch)) * self.patience >= 2 * self.count:
             return "forward", self._thinned(share)
         cautious = Forward(self.solver.spec, self.premise, self.names, caution=True)
         cautious.extended = self.forward.extended
-        if causes and lowered and not self._is_useful(cautious):
+        if causes and compiled and not self._is_useful(cautious):
             return "chains", self._chains(causes.spec)
         return "weighted", self._weighted(cautious)
 
@@ -167,32 +168,30 @@ class _Source:
             worlds = forward.draw(self.batch, self.rng)
             yield worlds, np.flatnonzero(worlds.log_weights > -np.inf)
 
-    def _completed(self, lowered: FactorQuery, variables: Iterable[int], states: np.ndarray) -> Worlds:
+    def _completed(self, compiled: CompiledQuery, variables: Iterable[int], states: np.ndarray) -> Worlds:
         """Whole worlds, from the states of some of the factor graph's variables."""
         column = dict(zip(variables, states.T))
-        column |= {
-            variable: np.full(len(states), state) for variable, state in lowered.query.observed.items()
-        }
+        column |= {variable: np.full(len(states), state) for variable, state in compiled.observed.items()}
         causes = (name for name in self.forward.causes if not isinstance(self.solver.spec[name].cpd, Defined))
-        drawn = {name: column[number] for name in causes if (number := lowered.number.get(name)) in column}
+        drawn = {name: column[number] for name in causes if (number := compiled.number.get(name)) in column}
         return self.forward.draw(len(states), self.rng, drawn)
 
-    def _backward(self, lowered: FactorQuery) -> Batches:
-        size = min(self.count, max(4 * _BATCH_CELLS // len(lowered.graph.sizes), _PILOT))
-        while (draws := lowered.graph.sample(lowered.query, size, self.rng)).log_total > -math.inf:
-            yield self._completed(lowered, numbers(), draws.states), np.arange(size)
+    def _backward(self, compiled: CompiledQuery) -> Batches:
+        size = min(self.count, max(4 * _BATCH_CELLS // len(compiled.sizes), _PILOT))
+        while (draws := compiled.sample(size, self.rng)).log_total > -math.inf:
+            yield self._completed(compiled, numbers(), draws.states), np.arange(size)
 
     def _chains(self, spec: Spec) -> Batches:
         from ponder.inference.sampling.gibbs import Chains
 
-        lowered = Solver(_with_plain_tables(spec)).lower(self.premise)
-        chains = Chains(lowered.graph.sizes, lowered.graph.factors, lowered.query)
+        compiled = Solver(_with_plain_tables(spec)).compile(self.premise)
+        chains = Chains(compiled.sizes, compiled.factors, compiled.observed)
         length = math.ceil(self.count / chains.affordable)
         together = max(self.batch // length, 1)
         total = math.ceil(self.count / length)
         for first in range(0, total, together):
             runs, logs = zip(*(chains.run(length, self.rng) for _ in range(min(together, total - first))))
-            worlds, lengths = self._completed(lowered, chains.variables, np.vstack(runs)), [*map(len, runs)]
+            worlds, lengths = self._completed(compiled, chains.variables, np.vstack(runs)), [*map(len, runs)]
             worlds.log_weights, worlds.chains = (
                 np.repeat(logs, lengths),
                 first + np.repeat(range(len(runs)), lengths),
@@ -201,7 +200,7 @@ class _Source:
 
 
 def _with_plain_tables(spec: Spec) -> Spec:
-    """A noisy distribution is lowered to a chain of hidden variables, in which a Gibbs sampler would
+    """A noisy distribution is compiled to a chain of hidden variables, in which a Gibbs sampler would
     stick."""
 
     def plain(variable: Variable) -> Variable:

@@ -15,7 +15,8 @@ from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Move
 
 if TYPE_CHECKING:
-    from ponder.inference.solver import Solution, Solver
+    from ponder.inference.solutions import Solution
+    from ponder.inference.solver import Solver
 
 _EFFORT = 25  # any argument that a reader can follow by hand is worth more than this one
 
@@ -40,9 +41,9 @@ def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = 
     fields: dict[str, Any] = {"kind": solution.kind, "interval": solution.interval, "shown": shown}
     if not spec.is_finite:
         return Step("eliminate.blocks", goal, _value(solution), **fields)
-    lowered = solver.lower(goal.premise, _kept(goal))
-    shown["plan"] = plan = lowered.graph.plan(lowered.query, list(dict.fromkeys(lowered.targets)))
-    names = lowered.names
+    compiled = solver.compile(goal.premise, _kept(goal))
+    shown["plan"] = plan = compiled.plan()
+    names = compiled.names
     order = [names[number] for number in plan.order if number in names]
     return Step("eliminate.order", goal, _value(solution), witness={"order": order}, **fields)
 

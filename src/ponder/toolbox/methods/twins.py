@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from ponder.core.derivations import Step, write_number
 from ponder.core.expressions import Expr, Question, evaluate, state_label
 from ponder.core.model import Defined
 from ponder.errors import NotApplicable
 from ponder.inference.sampling.sampler import draw_worlds
+from ponder.inference.sampling.seeds import generator
 from ponder.toolbox.methods.symmetry import SymmetrySearch
 from ponder.toolbox.moves import Context, Move, assume, conclusion_of
 
@@ -50,7 +49,7 @@ def _example(search: SymmetrySearch) -> dict[str, Any]:
     """A world in which the premise and the conclusion hold, in numbers that are short to write."""
     spec, locality, goal = search.spec, search.locality, search.goal
     names = [name for name in locality.free if not isinstance(spec[name].cpd, Defined)]
-    premise, rng = assume(goal.premise, search.targets[0]), np.random.default_rng(0)
+    premise, rng = assume(goal.premise, search.targets[0]), generator()
     drawn = draw_worlds(
         search.context.solver, premise, names, _EXAMPLES, rng, lambda w: [w[n] for n in names]
     )

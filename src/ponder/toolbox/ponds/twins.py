@@ -12,6 +12,7 @@ from ponder.core.expressions import Point, Question
 from ponder.core.regions import Region
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.placements import setting_of
+from ponder.inference.sampling.seeds import generator
 from ponder.toolbox.moves import Context, Move
 from ponder.toolbox.ponds.plane import plane_of
 from ponder.toolbox.ponds.symmetry import PointArgument, argue
@@ -63,7 +64,7 @@ def inland(rock: Region, places: np.ndarray, size: float) -> np.ndarray:
 
 def _example(argument: PointArgument) -> Placing:
     """A placing that is easy to read and to see: short decimals, clear of the shore and of its twin."""
-    names, rng = argument.plane.beetles, np.random.default_rng(0)
+    names, rng = argument.plane.beetles, generator()
     rocks = [argument.plane.setting.rocks[name] for name in names]
     size = max(max(rock.extent) for rock in rocks)
     drawn = np.stack([rock.sample(_TRIES, rng) for rock in rocks], axis=1)

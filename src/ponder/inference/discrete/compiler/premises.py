@@ -9,7 +9,6 @@ import numpy as np
 
 from ponder.core.expressions import TRUTHS, Call, Expr, Is, Premise, Var
 from ponder.core.model import Defined, Variable
-from ponder.core.numbers.reals import told_apart
 from ponder.errors import QuestionError
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.expressions import Translator
@@ -17,6 +16,7 @@ from ponder.inference.discrete.compiler.folds import Fold
 from ponder.inference.discrete.compiler.network import CompiledModel
 from ponder.inference.discrete.compiler.terms import Term, constant
 from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.solutions import outcomes_in_order
 
 
 class CompiledPremise:
@@ -87,7 +87,7 @@ class CompiledPremise:
         if isinstance(expression, Var) and self._variables[expression.name].states:
             return self.numbered(expression.name), self._variables[expression.name].states
         term = self.term(expression)
-        gate = self.circuit.gate(term, outcomes(term))
+        gate = self.circuit.gate(term, outcomes_in_order(term.values))
         return gate.scope[0], gate.values
 
     def summands(self, expression: Expr) -> list[Term]:
@@ -116,11 +116,3 @@ def _only_state(variable: Variable, listed: Sequence[Any], is_among: bool) -> in
         return states.index(listed[0]) if len(listed) == 1 and listed[0] in states else None
     others = set(states).difference(listed)
     return states.index(others.pop()) if len(others) == 1 else None
-
-
-def outcomes(term: Term) -> Sequence[Any]:
-    """A term's values as a distribution lists them: both truths, numbers in order, texts as they come."""
-    values = list(dict.fromkeys(term.values))
-    if all(type(value) is bool for value in values):
-        return TRUTHS
-    return values if any(isinstance(value, str) for value in values) else told_apart(values)

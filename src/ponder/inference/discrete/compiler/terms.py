@@ -89,7 +89,11 @@ def simplest(scope: tuple[int, ...], values: Sequence[Any]) -> Term:
 
 def too_large(what: str) -> TooLarge:
     hint = "ask about a threshold or an expectation, or estimate it with --method sample-complete"
-    return TooLarge(f"{what} has too many combinations of values to work through exactly", hint=hint)
+    return TooLarge(
+        f"{what} has too many combinations of values to work through exactly",
+        hint=hint,
+        suggests_sampling=True,
+    )
 
 
 def joint_scope(terms: Sequence[Term]) -> tuple[int, ...]:

@@ -51,6 +51,8 @@ _MASK_COST_PER_LEAF = 400  # of a row, beside its share of a plan
 _PLANNING_COST_PER_LEAF = 3e5  # a cheaper job is not worth planning
 _PLAIN_ROW_SECONDS = 1e-5  # for each leaf
 
+Plans = dict[bytes, Any]
+
 
 class EvidenceRows:
     """`states[row, column]` are findings on top of a query's, negative where blank."""
@@ -119,7 +121,7 @@ class EvidenceRows:
         return rowwise, cost / len(tried) + declined * _MOST_ROWWISE_COST
 
     def count(
-        self, tables: list[np.ndarray], weights: Floats | None, plans: dict[bytes, Any]
+        self, tables: list[np.ndarray], weights: Floats | None, plans: Plans
     ) -> tuple[list[Floats], Floats]:
         """How often each cell of the model's tables is expected to occur; and each row's log total."""
         everything, unfolding = range(len(self._sizes)), Unfolding(tables)

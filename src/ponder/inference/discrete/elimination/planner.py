@@ -211,7 +211,12 @@ def _refuse(request: PackedRequest, tree: Tree, room: float | None) -> NoReturn:
         hint = f"allow more with --memory; or, {hint}"
     if request.numbers.is_exact:
         hint = f"floats are much quicker than exact fractions; or, {hint}"
-    raise TooLarge(f"this question is too large to answer exactly{within}: {needs}", hint=hint, cost=size)
+    raise TooLarge(
+        f"this question is too large to answer exactly{within}: {needs}",
+        hint=hint,
+        cost=size,
+        suggests_sampling=True,
+    )
 
 
 def _cell_bytes(request: PackedRequest) -> int:
