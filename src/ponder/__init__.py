@@ -6,7 +6,7 @@ Fraction(3, 5)
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ponder.errors import (
     DataError,
@@ -20,50 +20,90 @@ from ponder.errors import (
 )
 
 if TYPE_CHECKING:
+    from ponder import examples, study
+    from ponder.analysis.score.results import RowCounts
+    from ponder.analysis.structure.independence import Independence
+    from ponder.analysis.structure.summary import Summary
     from ponder.api import ponds
-    from ponder.api.answers import Answer, Distribution
-    from ponder.api.explanation import check
-    from ponder.api.model import Model, load, parse, warm_up
+    from ponder.api.answers import Answer, Distribution, Marginals
+    from ponder.api.comparison import Comparison
+    from ponder.api.explanation import Explanation
+    from ponder.api.model import Model, check, load, parse, warm_up
+    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
+    from ponder.api.samples import RoughSample
+    from ponder.checker.verdicts import Verdict
+    from ponder.core.documents.pictures import Picture
+    from ponder.formats.evidence import Evidence
+    from ponder.inference.sampling.seeds import Seed
     from ponder.runtime.budget import spending
 
 __version__ = "0.1.0"
 __all__ = [
     "Answer",
+    "Comparison",
     "DataError",
+    "Decision",
+    "Diagnosis",
     "Distribution",
+    "Evidence",
+    "Explanation",
     "ImpossibleEvidence",
+    "Independence",
+    "Learning",
+    "Likeliest",
+    "Marginals",
     "MissingExtra",
     "Model",
     "ModelError",
     "NotApplicable",
+    "Picture",
     "PonderError",
     "QuestionError",
+    "RoughSample",
+    "RowCounts",
+    "Seed",
+    "Summary",
+    "Sweep",
     "TooLarge",
+    "Verdict",
     "check",
+    "examples",
     "load",
     "parse",
     "ponds",
     "spending",
+    "study",
     "warm_up",
 ]
 
-# These are imported on first use, so that the command line starts without NumPy.
+# Each name is imported on first use, so that the command line starts without NumPy.
+_MODULES = {"ponds": "api.ponds", "study": "study", "examples": "examples"}
 _HOMES = {
-    **dict.fromkeys(("Model", "load", "parse", "warm_up"), "ponder.api.model"),
-    **dict.fromkeys(("Answer", "Distribution"), "ponder.api.answers"),
-    "check": "ponder.api.explanation",
-    "spending": "ponder.runtime.budget",
+    "analysis.score.results": ["RowCounts"],
+    "analysis.structure.independence": ["Independence"],
+    "analysis.structure.summary": ["Summary"],
+    "api.answers": ["Answer", "Distribution", "Marginals"],
+    "api.comparison": ["Comparison"],
+    "api.explanation": ["Explanation"],
+    "api.model": ["Model", "check", "load", "parse", "warm_up"],
+    "api.reports": ["Decision", "Diagnosis", "Learning", "Likeliest", "Sweep"],
+    "api.samples": ["RoughSample"],
+    "checker.verdicts": ["Verdict"],
+    "formats.evidence": ["Evidence"],
+    "core.documents.pictures": ["Picture"],
+    "inference.sampling.seeds": ["Seed"],
+    "runtime.budget": ["spending"],
 }
-_MODULES = {"ponds": "ponder.api.ponds", "study": "ponder.study", "examples": "ponder.examples"}
 
+if not TYPE_CHECKING:  # a type checker that saw this would accept any name
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(_MODULES[name])
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return import_module(f"ponder.{_MODULES[name]}")
+        for home, names in _HOMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"ponder.{home}"), name))
         raise AttributeError(f"module 'ponder' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(_HOMES[name]), name)
-    return globals()[name]
 
 
 def __dir__() -> list[str]:

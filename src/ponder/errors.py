@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 _SHOWN_WIDTH = 100
@@ -37,7 +37,11 @@ class Place(NamedTuple):
 
 
 class PonderError(Exception):
-    """A fault in what was given or asked, with its place and a hint where there is one."""
+    """The base of every error that Ponder raises on purpose.
+
+    `message` says what is wrong. `place` has its `file`, `line` and `column` if they are known, and `hint`
+    may say how to put it right.
+    """
 
     def __init__(self, message: str, place: Place | None = None, hint: str = "") -> None:
         super().__init__(message)
@@ -61,11 +65,11 @@ class QuestionError(PonderError):
 
 
 class DataError(PonderError):
-    """A table of cases or trials is wrong."""
+    """A data set, or a file of a study, is wrong."""
 
 
 class ImpossibleEvidence(PonderError):
-    """The premise has probability 0. `conflict` is a minimal set of findings that cannot hold together."""
+    """The evidence has probability 0. `conflict` is a minimal set of findings that cannot hold together."""
 
     def __init__(self, message: str, conflict: Sequence[str] = (), hint: str = "") -> None:
         super().__init__(message, hint=hint)
@@ -77,9 +81,10 @@ class NotApplicable(PonderError):
 
 
 class TooLarge(PonderError):
-    """The work would pass a limit. `cost` is the estimate in bytes, where there is one.
+    """The work would pass a limit of memory, time or size.
 
-    `suggests_sampling` says that the hint advises samples, which not every job can use.
+    `cost` is the memory that it would take in bytes, if that is known. `suggests_sampling` says that the hint
+    advises an estimate from samples.
     """
 
     def __init__(
@@ -91,8 +96,7 @@ class TooLarge(PonderError):
         suggests_sampling: bool = False,
     ) -> None:
         super().__init__(message, place, hint)
-        self.cost = cost
-        self.suggests_sampling = suggests_sampling
+        self.cost, self.suggests_sampling = cost, suggests_sampling
 
 
 class MissingExtra(PonderError):
@@ -105,6 +109,14 @@ def nearest(wrong: str, names: Iterable[str], count: int = 3) -> list[str]:
 
     by_folded = {name.casefold(): name for name in names}
     return [by_folded[match] for match in get_close_matches(wrong[:100].casefold(), by_folded, count, 0.6)]
+
+
+def one_of(name: object, names: Collection[str], noun: str) -> str:
+    """The name, if it is among the names. Otherwise an error lists them."""
+    if not isinstance(name, str) or name not in names:
+        guess = "".join(f"did you mean {close}? " for close in nearest(str(name), names, 1))
+        raise QuestionError(f"there is no {noun} {name}", hint=f"{guess}the {noun}s are {listing(names, 20)}")
+    return name
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

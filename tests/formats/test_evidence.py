@@ -1,6 +1,6 @@
 import pytest
 
-from ponder import formats
+import ponder
 from ponder.errors import QuestionError
 from tests.formats.comparing import sample
 
@@ -9,7 +9,7 @@ from tests.formats.comparing import sample
 def read(tmp_path):
     def read(name, text):
         (tmp_path / name).write_text(text)
-        return str(formats.read_evidence(tmp_path / name, sample("garden.bif")))
+        return str(ponder.Model(sample("garden.bif")).premise(tmp_path / name))
 
     return read
 
@@ -43,7 +43,7 @@ def test_no_findings(read, text):
         ("case.evid", "1 1 3", "Hose has 3 states"),
         ("case.evid", "3 1 2 2 0", "starts with 3, but 4 numbers follow"),
         ("case.json", '{"Hose": "hihg"}', "did you mean high"),
-        ("case.json", '{"Hose": {"low": 1}}', "neither a state"),
+        ("case.json", '{"Hose": {"low": 1}}', "no weight for"),
         ("case.json", '{"Hose": "low"\n"Wet": "yes"}', "line 2"),
         ("case.json", "[" * 100_000, "nested too deeply"),
         ("case.csv", "Hose,Wet\nlow,yes\nhigh,no", "line 3.*more than one case"),

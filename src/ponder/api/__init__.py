@@ -1,1 +1,1 @@
-"""The public `Model`: a thin front, with a mixin for each group of jobs."""
+"""The public `Model`, the results that it gives, and `ponder.ponds`."""

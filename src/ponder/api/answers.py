@@ -4,30 +4,47 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
 from numbers import Rational, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, Union
 
 from ponder.core.documents.labels import number_text
-from ponder.core.expressions import Question, show, state_label
+from ponder.core.expressions import Kind, Question, State, show, state_label
 from ponder.core.expressions.notation import fraction_text
 from ponder.core.model import Free, Variable
 from ponder.errors import QuestionError
 from ponder.inference.solutions import Solution
 
+if TYPE_CHECKING:
+    import typing_extensions
 
-class Distribution(dict[Any, Any]):
-    """The probability of each state. A state can be looked up as a question would name it."""
+    from ponder.api.explanation import Explanation
 
-    name = ""
-    kind = "exact"
-    interval: Any = None
+    Chance = typing_extensions.TypeVar("Chance", float, Fraction, default=float)
+else:
+    Chance = TypeVar("Chance", float, Fraction)  # a default needs Python 3.13
 
-    def __missing__(self, wanted: Any) -> Any:
-        states = tuple(self)
+Outcome = State | float | tuple[State | float, ...]
+Interval = tuple[float, float]
+Operand = Union["Answer", float, Fraction, Decimal]
+
+
+class Distribution(dict[Outcome, Chance]):
+    """A dictionary from each state to its probability. A joint distribution has tuples of states as keys.
+
+    A state can be looked up as a question would name it, so `[True]` and `["YES"]` both find "yes". `name`
+    says what it is the distribution of. Unless its `kind` is "exact", `interval` has bounds for each state.
+    """
+
+    name: str = ""
+    kind: Kind = "exact"
+    interval: Mapping[Outcome, Interval] | None = None
+
+    def __missing__(self, wanted: Outcome) -> Chance:
+        states: tuple[Any, ...] = tuple(self)
         index = Variable(self.name, states, Free()).find_state(wanted)
         if index is None:
             raise KeyError(f"{wanted!r} is none of {', '.join(map(repr, states[:20]))}")
@@ -37,19 +54,29 @@ class Distribution(dict[Any, Any]):
         return super().__repr__() if self.kind == "exact" else f"{super().__repr__()} ({self.kind})"
 
     def _repr_svg_(self) -> str:
-        return Marginals({self.name: {outcome_label(o): p for o, p in self.items()}})._repr_svg_()
+        labelled = Distribution({outcome_label(outcome): float(p) for outcome, p in self.items()})
+        return Marginals({self.name: labelled})._repr_svg_()
 
-    @classmethod
+    def _refuse_arithmetic(self, other: object = None) -> NoReturn:
+        raise TypeError("this is a distribution, not a number; pick a state of it, as in answer[state]")
+
+    # Since these never return, a type checker takes `answer.value + 1` for a float.
+    __float__ = __round__ = __neg__ = __abs__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_arithmetic
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _refuse_arithmetic
+    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = _refuse_arithmetic
+
+    @staticmethod
     def of(
-        cls, name: str, table: Mapping[Any, Any], kind: str = "exact", interval: Any = None
-    ) -> Distribution:
-        made = cls(table)
+        name: str, table: Mapping[Any, Chance], kind: Kind, interval: Mapping[Any, Interval] | None
+    ) -> Distribution[Chance]:
+        """Return a distribution with the probabilities in `table`, and this `name`, `kind` and `interval`."""
+        made = Distribution(table)
         made.name, made.kind, made.interval = name, kind, interval
         return made
 
 
-class Marginals(dict[str, Any]):
-    """A `Distribution` for each variable."""
+class Marginals(dict[str, Distribution[Chance]]):
+    """A dictionary from each variable's name to its `Distribution`. A notebook displays it as bar charts."""
 
     def _repr_svg_(self) -> str:
         from ponder.render.networks import draw_marginals
@@ -57,8 +84,8 @@ class Marginals(dict[str, Any]):
         return draw_marginals(self).svg
 
 
-def _comparison(holds: Callable[[Any, Any], bool]) -> Callable[[Answer, Any], Any]:
-    def compare(answer: Answer, other: Any) -> Any:
+def _comparison(holds: Callable[..., bool]) -> Callable[[Answer, Operand], bool]:
+    def compare(answer: Answer, other: Operand) -> bool:
         if not isinstance(other, (Answer, Real, Decimal)):
             return NotImplemented
         # A float is compared with the float, or else 1/10 would fall short of 0.1.
@@ -68,16 +95,16 @@ def _comparison(holds: Callable[[Any, Any], bool]) -> Callable[[Answer, Any], An
     return compare
 
 
-def _arithmetic(operate: Callable[[Any, Any], Any]) -> tuple[Callable[[Answer, Any], Any], ...]:
+def _arithmetic(operate: Callable[..., float]) -> tuple[Callable[[Answer, Operand], float], ...]:
     """An operator and its reflection."""
     return lambda one, other: operate(float(one), other), lambda one, other: operate(other, float(one))
 
 
-def _is_rational(number: Any) -> bool:
+def _is_rational(number: object) -> bool:
     return isinstance(number.fraction if isinstance(number, Answer) else number, (Rational, Decimal))
 
 
-def _number(side: Any, exactly: bool = False) -> Any:
+def _number(side: object, exactly: bool = False) -> object:
     """An answer that is too small for a float is still above 0."""
     if not isinstance(side, Answer):
         return side
@@ -90,47 +117,56 @@ def _number(side: Any, exactly: bool = False) -> Any:
 
 
 class Answer:
-    """`value` is a float, or a `Distribution` if one was asked for; `fraction` is the same, exactly.
+    """The answer to a `question`: a number, or a distribution if the question asks for one.
 
-    `kind` is "exact", "numerical" or "estimate"; the last two have an `interval`. An answer that is a number
-    can be compared, formatted and calculated with as that number.
+    - `value` is a float, or a `Distribution` of floats.
+    - `fraction` is the same in fractions if `exact=True` was passed, and otherwise None.
+    - `log_value` is the natural logarithm of a number, and is right even where `value` underflows to 0.
+    - `kind` is "exact", "numerical" (by quadrature) or "estimate" (by sampling).
+    - `interval` bounds an answer that is not exact. For a distribution it has bounds for each state.
+    - `note` is any caveat on how the question was read or answered.
+
+    A number can be compared, formatted and used in arithmetic as it is, and `float(answer)` gives its value.
+    For a distribution, `answer[state]` gives one probability.
     """
 
-    def __init__(self, question: Question, solution: Solution, derive: Callable[[], Any]) -> None:
-        self.question = question
-        self.solution = solution
-        self.note = solution.note
-        self._derive = derive
-        self.value: Any = solution.value
-        self.fraction: Any = solution.fraction
-        self.log_value, self.kind, self.interval = solution.log_value, solution.kind, solution.interval
+    value: float | Distribution[float]
+    fraction: Fraction | Distribution[Fraction] | None
+    interval: Interval | Mapping[Outcome, Interval] | None
+
+    def __init__(self, question: Question, solution: Solution, derive: Callable[[], Explanation]) -> None:
+        self.question, self.solution, self._derive = question, solution, derive
+        self.log_value, self.kind, self.note = solution.log_value, solution.kind, solution.note
+        self.fraction, self.interval = solution.fraction, solution.interval
+        if solution.value is not None:
+            self.value = solution.value
         if (table := solution.table) is not None:
             name = ", ".join(map(show, question.targets))
             self.value = Distribution.of(
-                name, {o: float(p) for o, p in table.items()}, self.kind, self.interval
+                name, {o: float(p) for o, p in table.items()}, self.kind, solution.interval
             )
             if all(isinstance(chance, (Fraction, int)) for chance in table.values()):
-                self.fraction = Distribution.of(name, table)
+                self.fraction = Distribution.of(name, table, "exact", None)
 
     @cached_property
-    def derivation(self) -> Any:
+    def derivation(self) -> Explanation:
+        """The steps that gave the answer."""
         return self._derive()
 
     @property
-    def distribution(self) -> Distribution:
-        if self.solution.table is None:
+    def distribution(self) -> Distribution[float] | Distribution[Fraction]:
+        """The distribution that was asked for, in fractions if the answer has them."""
+        if not isinstance(self.value, Distribution):
             raise QuestionError(f"the answer to {self.question} is a number", hint="read its value")
-        return self.value if self.fraction is None else self.fraction
+        return self.fraction if isinstance(self.fraction, Distribution) else self.value
 
-    def __getitem__(self, outcome: Any) -> Any:
+    def __getitem__(self, outcome: Outcome) -> float | Fraction:
         return self.distribution[outcome]
 
     __iter__ = None  # or Python would take outcomes for positions
 
     def __float__(self) -> float:
-        if self.solution.table is not None:
-            raise TypeError(f"the answer to {self.question} is a distribution; pick a state of it")
-        return self.value
+        return float(self.value)
 
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
     __add__, __radd__ = _arithmetic(operator.add)
@@ -139,13 +175,13 @@ class Answer:
     __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
     __pow__, __rpow__ = _arithmetic(operator.pow)
 
-    def __eq__(self, other: object) -> bool:
-        if any(isinstance(side, Answer) and side.solution.table is not None for side in (self, other)):
+    def __eq__(self, other: Any) -> bool:
+        if any(isinstance(side, Answer) and isinstance(side.value, Distribution) for side in (self, other)):
             return self.value == (other.value if isinstance(other, Answer) else other)
         return _comparison(operator.eq)(self, other)
 
     def __hash__(self) -> int:
-        return hash(self.value if self.solution.table is None else frozenset(self.value.items()))
+        return hash(frozenset(self.value.items()) if isinstance(self.value, Distribution) else self.value)
 
     def __neg__(self) -> float:
         return -float(self)
@@ -159,60 +195,60 @@ class Answer:
     def __format__(self, style: str) -> str:
         if not style:
             return str(self)
-        if self.solution.table is None:
+        if not isinstance(self.value, Distribution):
             return format(_number(self), style)
         return f"{{{', '.join(f'{outcome_label(o)}: {p:{style}}' for o, p in self.value.items())}}}"
 
     def __str__(self) -> str:
         sign = "=" if self.kind == "exact" else "≈"
-        if self.solution.table is not None:
-            rows = (f"{outcome_label(o)}: {number_text(p)}" for o, p in self.distribution.items())
-            return f"{self.question} {sign} {{{', '.join(rows)}}}" + f" ({self.kind})" * (
-                self.kind != "exact"
-            )
-        return f"{self.question} {sign} {self._figure()}{self.remark}"
+        if not isinstance(self.value, Distribution):
+            return f"{self.question} {sign} {self._figure()}{self.remark}"
+        rows = ", ".join(f"{outcome_label(o)}: {number_text(p)}" for o, p in self.distribution.items())
+        return f"{self.question} {sign} {{{rows}}}{self.remark}"
 
     def __repr__(self) -> str:
         return f"<Answer {self}{'; ' * bool(self.note)}{self.note}>"
 
     def _figure(self) -> str:
-        rounded = number_text(self.value, self.log_value)
-        if self.fraction is None:
+        rounded = number_text(float(self), self.log_value)
+        if not isinstance(self.fraction, (Fraction, int)):
             return rounded
         exact = fraction_text(self.fraction)
-        if self.fraction.denominator == 1 or math.isinf(self.value):
+        if self.fraction.denominator == 1 or math.isinf(self):
             return exact
         return f"{exact} {'=' if Fraction(rounded) == self.fraction else '≈'} {rounded}"
 
     @property
     def remark(self) -> str:
-        """How far the number can be trusted, if it is not exact."""
-        if self.kind == "exact":
-            return ""
+        """Words in brackets that say how far the answer can be trusted. They are empty if it is exact."""
+        if self.kind == "exact" or not isinstance(self.interval, Sequence):
+            return "" if self.kind == "exact" else f" ({self.kind})"
         low, high = self.interval
         if self.kind == "estimate":
             return f" (estimate; 95% interval {number_text(low)} to {number_text(high)})"
-        error = max(high - self.value, self.value - low)
+        error = max(high - float(self), float(self) - low)
         return f" (numerical, within {error:.0e})" if error else " (numerical)"
 
     def as_json(self) -> dict[str, Any]:
-        def labelled(content: Any, spell: Callable[[Any], Any]) -> Any:
-            if isinstance(content, Mapping):
-                return {outcome_label(outcome): spell(cell) for outcome, cell in content.items()}
-            return None if content is None else spell(content)
-
+        """Return the answer as plain data, as `ponder ask --json` prints it."""
         return {
             "question": str(self.question),
-            "value": None if self.value in (math.inf, -math.inf) else labelled(self.value, float),
-            "fraction": labelled(self.fraction, fraction_text),
+            "value": None if self.value in (math.inf, -math.inf) else _labelled(self.value, float),
+            "fraction": _labelled(self.fraction, fraction_text),
             "kind": self.kind,
             "log_value": None if self.log_value == -math.inf else self.log_value,
-            "interval": labelled(self.interval, list),
+            "interval": _labelled(self.interval, list),
         } | ({"note": self.note} if self.note else {})
 
     def _repr_html_(self) -> str:
         return self.derivation._repr_html_()
 
 
-def outcome_label(outcome: Any) -> str:
+def _labelled(content: object, convert: Callable[..., object]) -> object:
+    if isinstance(content, Mapping):
+        return {outcome_label(outcome): convert(cell) for outcome, cell in content.items()}
+    return None if content is None else convert(content)
+
+
+def outcome_label(outcome: Outcome) -> str:
     return ", ".join(map(state_label, outcome)) if isinstance(outcome, tuple) else state_label(outcome)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ponder.api.answers import Answer
+from ponder.api.answers import Answer, Distribution, Outcome
 from ponder.core.derivations import METHODS
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question
@@ -19,14 +19,18 @@ from ponder.render.terminal import aligned
 from ponder.toolbox.registry import load_methods
 
 if TYPE_CHECKING:
-    from ponder.api.explanation import Explaining
+    from ponder.api.model import Model
+    from ponder.inference.sampling.seeds import Seed
 
 _HEADINGS = ("method", "answer", "error", "time", "")
 _ELIMINATING = ("sample-partial", "ratio", "bayes", "cases", "rules", "eliminate")
 
 
 class MethodResult(NamedTuple):
-    """`error` is the distance from the plain answer, if there is one; in a distribution, the largest."""
+    """What one `method` gave: an `answer` in so many `seconds`, or the `reason` why it does not apply.
+
+    `error` is the distance from the exact answer, if that is known. For a distribution it is the largest.
+    """
 
     method: str
     answer: Answer | None = None
@@ -35,16 +39,16 @@ class MethodResult(NamedTuple):
     reason: str = ""
 
     @property
-    def value(self) -> Any:
-        return self.answer and self.answer.value
+    def value(self) -> float | Distribution[float] | None:
+        return None if self.answer is None else self.answer.value
 
     @property
     def shown(self) -> str | None:
         if self.answer is None:
             return None
-        if self.answer.fraction is None and not isinstance(self.value, Mapping):
-            return number_text(self.value, self.answer.log_value)
-        return show_amount(self.value if self.answer.fraction is None else self.answer.fraction)
+        if self.answer.fraction is None and not isinstance(self.answer.value, Mapping):
+            return number_text(self.answer.value, self.answer.log_value)
+        return show_amount(self.answer.value if self.answer.fraction is None else self.answer.fraction)
 
     def cells(self) -> list[str]:
         if self.answer is None or self.seconds is None:
@@ -56,8 +60,8 @@ class MethodResult(NamedTuple):
         )
         return [self.method, str(self.shown), error, f"{1000 * self.seconds:,.1f} ms", remark]
 
-    def as_json(self) -> dict[str, Any]:
-        told = self.answer.as_json() if self.answer else {}
+    def as_json(self) -> dict[str, object]:
+        told = {} if self.answer is None else self.answer.as_json()
         fields = {key: told.get(key) for key in ("value", "fraction", "kind", "interval")}
         own = {"shown": self.shown, "error": self.error, "seconds": self.seconds, "reason": self.reason}
         return {"method": self.method, **fields, **own}
@@ -65,6 +69,11 @@ class MethodResult(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
+    """Every method's result for one `question`. Iterate over its `rows`, or look one up by the method's name.
+
+    A row has the `method`, and either its `answer`, `error` and `seconds`, or the `reason` why it gave none.
+    """
+
     question: Question
     rows: tuple[MethodResult, ...]
 
@@ -74,7 +83,8 @@ class Comparison:
     def __getitem__(self, method: str) -> MethodResult:
         return {row.method: row for row in self.rows}[method]
 
-    def as_json(self) -> list[dict[str, Any]]:
+    def as_json(self) -> list[dict[str, object]]:
+        """Return the rows as plain data, as `ponder ask --compare --json` prints them."""
         return [row.as_json() for row in self.rows]
 
     def __repr__(self) -> str:
@@ -85,7 +95,7 @@ class Comparison:
         return f"<style>{html.stylesheet()}</style>{html.wrapped(table)}"
 
 
-def compare(model: Explaining, question: Question, exact: bool, samples: int | None, seed: Any) -> Comparison:
+def compare(model: Model, question: Question, exact: bool, samples: int | None, seed: Seed) -> Comparison:
     plain = None
     with suppress(TooLarge):
         plain = model.solver.solve(question, seed=seed)
@@ -100,7 +110,7 @@ def compare(model: Explaining, question: Question, exact: bool, samples: int | N
             continue
         start = perf_counter()
         try:
-            answer = model._explained(question, exact=exact, method=method, samples=samples, seed=seed)
+            answer = model.ask(question, exact=exact, method=method, samples=samples, seed=seed)
         except (NotApplicable, TooLarge) as refusal:
             rows.append(
                 MethodResult(method, reason=refusal.message.removeprefix(f"{method} does not apply: "))
@@ -110,11 +120,12 @@ def compare(model: Explaining, question: Question, exact: bool, samples: int | N
     return Comparison(question, tuple(rows))
 
 
-def _distance(value: Any, truth: Any) -> float | None:
-    """Rounding is no error of a method's."""
+def _distance(
+    value: float | Distribution[float], truth: float | Mapping[Outcome, float] | None
+) -> float | None:
+    """A difference that rounding explains counts as 0."""
     if truth is None:
         return None
-    pairs = (
-        [(value.get(o, 0), p) for o, p in truth.items()] if isinstance(truth, Mapping) else [(value, truth)]
-    )
+    found: Mapping[Outcome, float] = value if isinstance(value, Mapping) else {(): value}
+    pairs = [(found.get(o, 0), p) for o, p in (truth if isinstance(truth, Mapping) else {(): truth}).items()]
     return max(abs(one - other) * (abs(one - other) > 1e-13 * abs(other)) for one, other in pairs)

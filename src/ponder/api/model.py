@@ -1,36 +1,783 @@
-"""`Model`, and the ways to get one."""
+"""`Model`, and the functions that make one.
+
+Every program that uses Ponder imports this file, so whatever a plain question does not need is imported late.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from fractions import Fraction
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypedDict, TypeVar, Unpack, overload
 
 from ponder import formats
-from ponder.api.analysis import Analysis
-from ponder.api.asking import Asking
-from ponder.api.beetles import Ponds
-from ponder.api.explanation import Explaining
-from ponder.api.files import Files
-from ponder.api.pictures import Pictures
-from ponder.api.structure import Structure
+from ponder.analysis.learn.settings import DEFAULTS, Settings
+from ponder.api.answers import Answer, Distribution, Marginals
+from ponder.api.explanation import Explanation, explained, plain_explanation
+from ponder.core.expressions import Const, Expr, Is, Premise, Question, State, Var
+from ponder.core.model import Defined, Draw, Spec
 from ponder.core.numbers.decimals import exactly, number_named
-from ponder.errors import ModelError, nearest
+from ponder.core.numbers.number_types import number_type
+from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, nearest
+from ponder.formats.evidence import Evidence, read_evidence
+from ponder.inference.discrete.direct import Direct
+from ponder.inference.solutions import Approximate
+from ponder.inference.solver import Solver
+from ponder.runtime.budget import spending
+from ponder.runtime.inputs import MODEL, keeping_inputs, note_input
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas
+    import polars
+    from distributed import Client
+
+    from ponder.analysis.score.job import ScoreJob
+    from ponder.analysis.score.results import RowCounts
+    from ponder.analysis.structure.independence import Independence
+    from ponder.analysis.structure.summary import Summary
+    from ponder.api.comparison import Comparison
+    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
+    from ponder.checker.verdicts import Verdict
+    from ponder.core.documents.pictures import Picture
+    from ponder.core.regions import Region
+    from ponder.formats.datasets.tables import Cases, Frame, PlainCases
+    from ponder.inference.geometry.symmetry import Symmetries
+    from ponder.inference.sampling.seeds import Seed
+    from ponder.render.networks import Diagram, Readings
+
+    Scheduler = str | Client | None
+
+Path = str | os.PathLike[str]
+Names = str | int | Iterable[str | int]  # a frame's columns may have numbers for labels
+Size = float | str | None
+FrameT = TypeVar("FrameT", bound="Frame")
+
+_REMEMBERED_QUESTIONS, _LONGEST_REMEMBERED = 64, 1000
+_MOST_DRAWN_UNASKED = 300
 
 
-class Model(Asking, Explaining, Structure, Analysis, Files, Ponds, Pictures):
-    """A probabilistic model. It never changes, keeps no evidence between calls, and serves many threads."""
+class Resources(TypedDict, total=False):
+    memory: Size
+    scheduler: Scheduler
+
+
+class ScoreOptions(TypedDict, total=False):
+    given: Evidence
+    log_probability: bool
+    keep: Names
+    fill_blanks: bool
+    missing: Names
+    client: Scheduler
+
+
+class LearnOptions(TypedDict, total=False):
+    prior: float
+    iterations: int
+    tolerance: float
+    seed: int
+
+
+@contextmanager
+def _without_sampling(advice: str = "give more findings, or simplify the model") -> Iterator[None]:
+    """No analysis can be done by sampling, so a refusal gives this advice instead."""
+    try:
+        yield
+    except TooLarge as error:
+        error.hint = advice if error.suggests_sampling else error.hint
+        raise
+
+
+class Model:
+    """A probabilistic model: a Bayesian or Markov network, a joint table, a decision problem or a pond.
+
+    Get one from `ponder.load`, `ponder.parse`, `Model.naive_bayes` or a `from_` method. It never changes and
+    keeps no evidence between calls, so threads can share it. `spec` holds it as plain data, and `learning`
+    says how it was learnt, if it was.
+
+    These arguments mean the same in every method that takes them:
+
+    - `given` is the evidence: text such as `"BP = LOW, not smoke"`, a mapping such as `{"BP": "LOW"}`, the
+      `pathlib.Path` of an evidence file, or a list of these.
+    - `exact=True` computes with fractions in place of floats.
+    - `seed` is a whole number or a NumPy generator, and makes sampling repeatable.
+    - `memory` bounds the working memory, in bytes or as text such as `"4GB"`.
+    - `scheduler` and `client` take a Dask client or a scheduler's address, and share out the work there.
+    - `cases` is a data set: a pandas, Polars or Arrow frame, the path of a CSV or Parquet file, a mapping
+      from column to cells, or a list of mappings.
+
+    Evidence of probability 0 raises `ImpossibleEvidence`, and work that would pass a limit `TooLarge`.
+    """
+
+    spec: Spec
+    solver: Solver
+    learning: Learning | None
+    _file: str
+    _parsed: Callable[[str], Question]
+
+    def __init__(self, spec: Spec, learning: Learning | None = None, file: str = "") -> None:
+        parsed = lru_cache(_REMEMBERED_QUESTIONS)(partial(_parse_question, spec))
+        self.__dict__.update(spec=spec, solver=Solver(spec), learning=learning, _file=file, _parsed=parsed)
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError(f"a model never changes, so its {name} cannot be set or deleted")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.spec, self.learning, self._file)
 
     def __repr__(self) -> str:
         count = len(self.spec.visible)
         return f"<Model {self.name}{': ' * bool(self.name)}{count:,} variable{'s' * (count != 1)}>"
 
+    # Questions
 
-def load(source: str | os.PathLike[str], **options: Any) -> Model:
-    """Open a model file of any format, plain or gzipped, or a bundled example by its name.
+    def ask(
+        self,
+        question: str | Question,
+        given: Evidence = None,
+        *,
+        exact: bool = False,
+        explain: bool = False,
+        method: str | None = None,
+        samples: int | None = None,
+        seed: Seed = None,
+        on: str | Iterable[str] | None = None,
+        memory: Size = None,
+        scheduler: Scheduler = None,
+    ) -> Answer:
+        """Return the answer to a `question` such as `P(a or b | c)`, `P(X | c)` or `E(x + y | c)`.
+
+        `explain` searches for the derivation that reads best, and `method` forces its first step. `on` names
+        the variables that the method "cases" conditions on, or that "sample-partial" draws. `samples` is how
+        many samples an estimate takes.
+        """
+        if memory is not None or scheduler is not None:
+            with spending(memory, scheduler):
+                return self.ask(
+                    question,
+                    given,
+                    exact=exact,
+                    explain=explain,
+                    method=method,
+                    samples=samples,
+                    seed=seed,
+                    on=on,
+                )
+        asked = self.question(question, given)
+        if samples is not None or seed is not None:
+            from ponder.api.samples import checked_count, checked_seed
+
+            samples, seed = None if samples is None else checked_count(samples, 1), checked_seed(seed)
+        if explain or method is not None or on is not None:
+            return explained(self.solver, asked, exact, method, samples, seed, on)
+        solution = self.solver.solve(asked, number_type(exact), samples=samples, seed=seed)
+        return Answer(asked, solution, partial(plain_explanation, self.solver, asked, solution, exact))
+
+    @overload
+    def posterior(
+        self, variable: Names, given: Evidence = ..., *, exact: Literal[False] = ..., **_: Unpack[Resources]
+    ) -> Distribution[float]: ...
+    @overload
+    def posterior(
+        self, variable: Names, given: Evidence = ..., *, exact: Literal[True], **_: Unpack[Resources]
+    ) -> Distribution[Fraction]: ...
+    @overload
+    def posterior(
+        self, variable: Names, given: Evidence = ..., *, exact: bool, **_: Unpack[Resources]
+    ) -> Distribution[float] | Distribution[Fraction]: ...
+    def posterior(
+        self,
+        variable: Names,
+        given: Evidence = None,
+        *,
+        exact: bool = False,
+        memory: Size = None,
+        scheduler: Scheduler = None,
+    ) -> Distribution[float] | Distribution[Fraction]:
+        """Return the distribution of a `variable`, or the joint distribution of a list, keyed by tuples."""
+        if not exact and memory is None and scheduler is None and type(variable) is str:
+            pairs = self._direct.posterior(variable, given)
+            if pairs is not None:
+                found = Distribution(pairs)
+                found.name = variable
+                return found
+        targets = tuple(map(self._expression, _listed(variable)))
+        if not targets:
+            raise QuestionError("a posterior needs at least one variable", hint="marginals gives them all")
+        question = Question("distribution", targets, self.premise(given))
+        return self.ask(question, exact=exact, memory=memory, scheduler=scheduler).distribution
+
+    @overload
+    def marginals(
+        self, given: Evidence = ..., *, exact: Literal[False] = ..., **_: Unpack[Resources]
+    ) -> Marginals[float]: ...
+    @overload
+    def marginals(
+        self, given: Evidence = ..., *, exact: Literal[True], **_: Unpack[Resources]
+    ) -> Marginals[Fraction]: ...
+    @overload
+    def marginals(
+        self, given: Evidence = ..., *, exact: bool, **_: Unpack[Resources]
+    ) -> Marginals[float] | Marginals[Fraction]: ...
+    def marginals(
+        self, given: Evidence = None, *, exact: bool = False, memory: Size = None, scheduler: Scheduler = None
+    ) -> Marginals[float] | Marginals[Fraction]:
+        """Return the posterior distribution of every variable, by name.
+
+        A variable is left out if it has no list of states, or depends on a choice that is not yet made.
+        """
+        if not exact and memory is None and scheduler is None:
+            direct = self._direct
+            cells = direct.marginals(given)
+            if cells is not None:
+                return Marginals({name: Distribution(zip(states, cells)) for name, states in direct.states})
+        with spending(memory, scheduler):
+            tables = self.solver.marginals(self.premise(given), number_type(exact))
+        return Marginals(
+            {
+                name: Distribution.of(name, table, table.kind, table.interval)
+                if isinstance(table, Approximate)
+                else Distribution(table.items())
+                for name, table in tables.items()
+            }
+        )
+
+    def compare(
+        self,
+        question: str | Question,
+        given: Evidence = None,
+        *,
+        exact: bool = False,
+        samples: int | None = None,
+        seed: Seed = None,
+    ) -> Comparison:
+        """Answer a `question` by every method, and return each one's answer, error and time.
+
+        A method that does not apply gives the reason. `samples` is how many the sampling methods take.
+        """
+        from ponder.api.comparison import compare
+
+        return compare(self, self.question(question, given), exact, samples, seed)
+
+    def independent(self, left: Names, right: Names, given: Evidence = None) -> Independence:
+        """Return whether `left` and `right` are independent, with the reason or a counterexample.
+
+        Each side is a variable, a proposition or a list of them. A variable's bare name in `given` stands for
+        all its values, and anything else there is evidence.
+        """
+        from ponder.analysis.structure.independence import Sides, judge
+
+        items = given if isinstance(given, (list, tuple, set)) and not isinstance(given, Premise) else [given]
+        parts = [part for item in items for part in _split_names(item, self.spec)]
+        names = [part for part in parts if isinstance(part, str) and self.spec.find(part)]
+        premise = self.premise([part for part in parts if part not in names])
+        sides = Sides(*(tuple(map(self._expression, _listed(side))) for side in (left, right, names)))
+        return judge(self.solver, sides, premise, partial(self.sample, given=premise, seed=0, frame="numpy"))
+
+    def question(self, text: str | Question, given: Evidence = None) -> Question:
+        """Return the question that `text` asks, with `given` added to its premise, without answering it."""
+        if isinstance(text, Question):
+            question = text
+        elif isinstance(text, str) and len(text) <= _LONGEST_REMEMBERED:
+            question = self._parsed(text)
+        else:
+            question = _parse_question(self.spec, text)
+        if given is None:
+            return question
+        return question._replace(premise=self.premise([question.premise, given]))
+
+    def premise(self, given: Evidence = None) -> Premise:
+        """Read and check evidence, and return it in a form that `given` takes again at no cost."""
+        return read_evidence(given, self.spec)
+
+    @cached_property
+    def _direct(self) -> Direct:
+        return Direct(self.solver)
+
+    def _expression(self, text: str) -> Expr:
+        """A variable's bare name, whatever signs it holds, or else any expression."""
+        from ponder.language import parse_expression
+
+        variable = self.spec.find(text)
+        return Var(variable.name) if variable else parse_expression(text, self.spec)
+
+    def _target(self, text: str | Question, given: Evidence = None) -> Question:
+        """A variable's bare name, whatever signs it holds, asks for its distribution."""
+        text = str(text) if isinstance(text, Integral) else text
+        variable = self.spec.find(text) if isinstance(text, str) else None
+        if variable is not None and variable.states:
+            return Question("distribution", (Var(variable.name),), self.premise(given))
+        return self.question(text, given)
+
+    # Sampling
+
+    @overload
+    def sample(
+        self, count: int, given: Evidence = ..., *, seed: Seed = ..., frame: Literal["pandas"] = ...
+    ) -> pandas.DataFrame: ...
+    @overload
+    def sample(
+        self, count: int, given: Evidence = ..., *, seed: Seed = ..., frame: Literal["polars"]
+    ) -> polars.DataFrame: ...
+    @overload
+    def sample(
+        self, count: int, given: Evidence = ..., *, seed: Seed = ..., frame: Literal["numpy"]
+    ) -> dict[str, np.ndarray]: ...
+    def sample(
+        self, count: int, given: Evidence = None, *, seed: Seed = None, frame: str = "pandas"
+    ) -> pandas.DataFrame | polars.DataFrame | dict[str, np.ndarray]:
+        """Return `count` worlds drawn from the posterior, one to a row and all of equal weight.
+
+        `frame` is "pandas", "polars", or "numpy" for a dictionary from variable to array.
+        """
+        from ponder.api.samples import sample
+
+        return sample(self.solver, self.premise(given), count, seed, frame)
+
+    def outcomes(
+        self,
+        question: str | Question,
+        count: int,
+        *,
+        given: Evidence = None,
+        method: str = "sample-complete",
+        seed: Seed = None,
+    ) -> np.ndarray:
+        """Return what each of `count` samples says of the proposition that a `question` asks about.
+
+        That is 0 or 1 if the `method` is "sample-complete", and a probability if it is "sample-partial".
+        """
+        from ponder.api.samples import outcomes
+
+        return outcomes(self.solver, self.question(question, given), count, method, seed)
+
+    # Analyses
+
+    @_without_sampling()
+    def decide(
+        self, given: Evidence = None, *, exact: bool = False, learning: Names | None = None
+    ) -> Decision:
+        """Return the policy of maximum expected utility.
+
+        `learning` limits the result's `value_of_information` to the variables that it names.
+        """
+        from ponder.api.reports import Decision
+
+        return Decision(self.solver, self.premise(given), number_type(exact), _listed_if_any(learning))
+
+    def vary(
+        self,
+        constant: str,
+        values: Iterable[float | Fraction],
+        given: Evidence = None,
+        *,
+        exact: bool = False,
+    ) -> Sweep:
+        """Decide again for each of the `values` of a `.prob` model's `constant`, and return all the
+        decisions."""
+        from ponder.analysis.decide.variations import variations
+        from ponder.api.reports import Sweep
+
+        specs = variations(self.spec, constant, values)
+        return Sweep(constant, {value: type(self)(spec).decide(given, exact=exact) for value, spec in specs})
+
+    @_without_sampling("give more findings; or choose over fewer variables, or over all of them")
+    def most_likely(self, given: Evidence = None, over: Names | None = None, *, top: int = 1) -> Likeliest:
+        """Return the most probable explanation of the evidence, with the `top` best in its `ranked`.
+
+        With `over`, only the variables that it names get states, and the rest are summed out (marginal MAP).
+        """
+        from ponder.analysis.likeliest import explain
+        from ponder.api.reports import Likeliest
+
+        return explain(self.solver, self.premise(given), _listed_if_any(over), top, Likeliest)
+
+    @_without_sampling()
+    def diagnose(
+        self,
+        target: str | Question,
+        given: Evidence = None,
+        *,
+        costs: Mapping[str, float | Fraction] | None = None,
+        tests: Names | None = None,
+        top: int | None = 10,
+    ) -> Diagnosis:
+        """Return how each finding moved the `target`, what to test next, and which parameters matter most.
+
+        The target is a variable or a proposition. `tests` names the variables that could be observed, by
+        default all, and `costs` gives their prices, by default 1. `top` is how many parameters to keep.
+        """
+        from ponder.api.reports import Diagnosis
+
+        return Diagnosis(self.solver, self._target(target, given), costs, _listed_if_any(tests), top)
+
+    # Data sets
+
+    @overload
+    def score(self, cases: FrameT, *targets: Names, **options: Unpack[ScoreOptions]) -> FrameT: ...
+    @overload
+    def score(
+        self, cases: PlainCases, *targets: Names, **options: Unpack[ScoreOptions]
+    ) -> dict[str, list[Any]]: ...
+    @overload
+    def score(
+        self, cases: polars.LazyFrame, *targets: Names, **options: Unpack[ScoreOptions]
+    ) -> polars.DataFrame: ...
+    def score(self, cases: Cases, *targets: Names, **options: Unpack[ScoreOptions]) -> object:
+        """Return the posteriors of the `targets` for each case: a frame of the same kind, or a dict of lists.
+
+        A target is a variable, a proposition or `E(...)`. Columns that are not variables are copied to the
+        result. The `options` are:
+
+        - `given`: evidence that holds in every case.
+        - `log_probability=True` adds the natural logarithm of each case's own probability.
+        - `keep` names further columns to copy, and not to use as evidence.
+        - `fill_blanks=True` uses a target's own column as evidence. By default it is only copied.
+        - `missing` lists further cells that mean "not observed".
+        - `client`: where to share out the work.
+        """
+        from ponder.analysis.score.results import as_frame, as_lists
+
+        with self._scoring(cases, targets, **options) as job:
+            return as_lists(job) if job.table.frame is None else as_frame(job)
+
+    def score_file(
+        self, cases: Cases, out: Path, *targets: Names, as_json: bool = False, **options: Unpack[ScoreOptions]
+    ) -> RowCounts:
+        """Stream the scores to the file `out` in bounded memory, and return how many rows were written.
+
+        `targets` and `options` are as in `score`. The file is CSV, Parquet or JSON lines, as its name says,
+        and `as_json` forces the last.
+        """
+        from ponder.analysis.score.results import write_scores
+
+        with keeping_inputs(), self._scoring(cases, targets, **options) as job:
+            if self._file:
+                note_input(self._file, MODEL)
+            return write_scores(job, out, as_json)
+
+    @contextmanager
+    def _scoring(
+        self,
+        cases: Cases,
+        targets: Iterable[Names],
+        given: Evidence = None,
+        log_probability: bool = False,
+        keep: Names = (),
+        fill_blanks: bool = False,
+        missing: Names = (),
+        client: Scheduler = None,
+    ) -> Iterator[ScoreJob]:
+        from ponder.analysis.score.job import ScoreJob, ScoreRequest
+        from ponder.formats.datasets.tables import open_table
+
+        questions = [self._target(text) for target in targets for text in _listed(target)]
+        request = ScoreRequest(
+            questions,
+            self.premise(given),
+            log_probability,
+            _listed(keep),
+            client,
+            fill_blanks,
+            _listed(missing),
+        )
+        with _without_sampling(), open_table(cases, self.spec) as table:
+            yield ScoreJob(self.solver, table, request)
+
+    @_without_sampling()
+    def learn(
+        self,
+        cases: Cases,
+        *,
+        given: Evidence = None,
+        prior: float = DEFAULTS.prior,
+        only: Names | None = None,
+        weight: str | int | None = None,
+        ignore: Names = (),
+        missing: Names = (),
+        iterations: int = DEFAULTS.iterations,
+        tolerance: float = DEFAULTS.tolerance,
+        seed: int = DEFAULTS.seed,
+    ) -> Self:
+        """Return a new model whose tables, or `only` those named, are learnt from the cases.
+
+        `prior` is added to every count. `weight` names a column that says how much each row counts, by
+        default Netica's `NumCases`. `ignore` names columns to leave out, and `missing` lists cells that mean
+        "not observed". Incomplete data are fitted by EM, which stops after `iterations`, or once no expected
+        count moves by `tolerance` per case. The new model's `learning` says how it went.
+        """
+        from ponder.analysis.learn.data import read_data
+        from ponder.analysis.learn.parameters import learn
+        from ponder.api.reports import Learning
+        from ponder.formats.datasets.tables import open_table
+
+        premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
+        with open_table(cases, self.spec) as table:
+            data = read_data(self.spec, table, _heading(weight), _listed(ignore), _listed(missing))
+        spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))
+        return type(self)(spec, Learning(**vars(report)))
+
+    @classmethod
+    def naive_bayes(
+        cls,
+        cases: Cases,
+        column: str | int,
+        *,
+        weight: str | int | None = None,
+        ignore: Names = (),
+        missing: Names | None = None,
+        match_case: bool | None = None,
+        every_row: bool = False,
+        **settings: Unpack[LearnOptions],
+    ) -> Self:
+        """Learn and return a model in which `column` is the only parent of every other column.
+
+        `missing` lists the cells that mean "not observed", in place of `NA`, `?` and the like. `match_case`
+        says whether `Aa` and `aa` are two states. `every_row` counts even a row that looks like a total or a
+        second header. `weight`, `ignore` and the other `settings` are as in `learn`.
+        """
+        from ponder.analysis.learn.data import weight_column
+        from ponder.analysis.learn.naive_bayes import WRITTEN_BLANKS, ColumnOptions, naive_structure
+        from ponder.formats.datasets.tables import open_table
+
+        blanks = WRITTEN_BLANKS if missing is None else _listed(missing)
+        column, unwanted = str(column), _listed(ignore)
+        with open_table(cases, None, [column]) as table:
+            weight = weight_column(table, _heading(weight), [column, *unwanted])
+            unwanted += [] if weight is None else [weight]
+            reading = ColumnOptions(blanks, match_case, every_row)
+            spec, left_out = naive_structure(table, column, unwanted, reading)
+        learnt = cls(spec).learn(cases, weight=weight, ignore=left_out, missing=blanks, **settings)
+        return cls(learnt.spec.edited(notices=spec.notices), learnt.learning)
+
+    # Structure
+
+    @property
+    def name(self) -> str:
+        """The name that the model's file gives it, or else the name of that file."""
+        return self.spec.name
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names of the variables, in the order in which they were written."""
+        return tuple(variable.name for variable in self.spec.visible)
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        """The questions written in the model's file."""
+        return self.spec.questions
+
+    def states(self, variable: str) -> tuple[State, ...]:
+        """Return the states of a `variable`. There are none if it is continuous or has too many to list."""
+        return self.spec.variable(variable).states
+
+    def parents(self, variable: str) -> tuple[str, ...]:
+        """Return the names of the variables on which the distribution of a `variable` depends."""
+        from ponder.analysis.structure.summary import visible_parents
+
+        return visible_parents(self.spec, self.spec.variable(variable))
+
+    def info(self) -> Summary:
+        """Return the model's size, its number of free parameters, and how its joint tables factorise."""
+        from ponder.analysis.structure.summary import summarise
+
+        return summarise(self.spec)
+
+    # Files and other libraries
+
+    def save(self, path: Path, format: str | None = None) -> list[str]:
+        """Write the model to `path`, and return notices of what other programs will see differently.
+
+        The `format` is "prob", "bif", "xmlbif", "net", "xdsl" or "uai", and by default the path's extension.
+        A final `.gz` compresses the file. If the format cannot hold the model, this raises `ModelError`.
+        """
+        return formats.write(self.spec, path, format)
+
+    def to_text(self, format: str = "prob") -> str:
+        """Return the text that `save` would write in a `format`."""
+        return formats.to_text(self.spec, format)
+
+    @property
+    def saved_findings(self) -> dict[str, State]:
+        """The findings that came with the model's file. They hold only where they are passed as `given`."""
+        return dict(self.spec.saved_findings)
+
+    def with_saved_findings(self) -> Self:
+        """Return a model in which the file's saved findings hold in every question."""
+        if not self.spec.saved_findings:
+            return self
+        found = tuple(Is(name, (state,)) for name, state in self.spec.saved_findings.items())
+        observations = self.spec.observations + found
+        return type(self)(self.spec.edited(observations=observations, saved_findings={}))
+
+    @classmethod
+    def from_bytes(cls, data: bytes, file_name: str = "", **options: Names | None) -> Self:
+        """Return the model in a file whose content is `data`, with the `options` of `ponder.load`.
+
+        `file_name` hints at the format and appears in errors. No file is opened.
+        """
+        return cls(formats.read_bytes(data, file_name, **options))
+
+    @classmethod
+    def from_tables(
+        cls,
+        tables: Mapping[Any, object] | Iterable[Frame],
+        states: Mapping[str, Iterable[object]] | None = None,
+        parents: Mapping[str, Iterable[str]] | None = None,
+        name: str = "",
+    ) -> Self:
+        """Return a Bayesian network called `name`, from a conditional probability table for each variable.
+
+        A key of `tables` is a variable's name. Its parents follow a bar, as in `"wet | rain, sprinkler"`, or
+        stand in `parents`. A table is one of these:
+
+        - An array or nested lists, with an axis for each parent and then one for the variable, whose states
+          are those in `states`, or else 0, 1, ...
+        - A dictionary from state to probability, or from the parents' states to such a row.
+        - A data frame with a column for each parent, and then either one for the variable and one of
+          probabilities, or one for each state.
+        - `{"table": ..., "states": [...], "parents": [...]}`.
+
+        `tables` may also be a list of data frames that each end in the variable and its probability.
+        """
+        from ponder.formats.tables import from_tables
+
+        return cls(from_tables(tables, states, parents, name))
+
+    @classmethod
+    def from_pgmpy(cls, model: object) -> Self:
+        """Return a copy of a pgmpy `model`: a discrete Bayesian network, Markov network or factor graph."""
+        from ponder.formats.peers import from_pgmpy
+
+        return cls(from_pgmpy(model))
+
+    @classmethod
+    def from_pyagrum(cls, model: object) -> Self:
+        """Return a copy of a pyAgrum `model`: a `BayesNet`, `InfluenceDiagram` or `MarkovRandomField`."""
+        from ponder.formats.peers import from_pyagrum
+
+        return cls(from_pyagrum(model))
+
+    # Pictures
+
+    def draw(
+        self,
+        given: Evidence = None,
+        *,
+        bars: bool = True,
+        question: str | None = None,
+        method: str | None = None,
+        heat: bool = False,
+    ) -> Picture:
+        """Return a picture of the network with each variable's posterior, or of a pond as in `draw_pond`.
+
+        `bars=False` draws the structure alone. A `question` adds its premise to the evidence, and fades the
+        variables that its derivation ignores. `method` forces that derivation's first step. `heat` is for
+        ponds.
+        """
+        from ponder.api.pictures import draw_model
+
+        if self.is_pond and bars:
+            return self.draw_pond(question, given, method=method, heat=heat)
+        if heat:
+            raise QuestionError("a heat map can be drawn only on a pond")
+        return draw_model(self, given, bars, question, method)
+
+    def draw_pond(
+        self,
+        question: str | Answer | None = None,
+        given: Evidence = None,
+        *,
+        method: str | None = None,
+        heat: bool = False,
+        frame: tuple[float, float, float, float] | None = None,
+    ) -> Picture:
+        """Return a picture of the pond that shows how a `question` is answered, by a `method` if one is
+        named.
+
+        The default question is the model's first, or else whether one point is east of the other, given that
+        it is north of it. `heat` colours each place by the answer when the second point is there. With a
+        `frame` (west, south, east, north), the picture is exactly that rectangle and has no caption.
+        """
+        from ponder.api.pictures import draw_pond
+
+        return draw_pond(self, question, given, method, heat, frame)
+
+    @cached_property
+    def diagram(self) -> Diagram:
+        """The nodes and links that `draw` shows, which keep their layout from one picture to the next."""
+        from ponder.render.networks import Diagram
+
+        return Diagram(self.spec)
+
+    def readings(self, given: Evidence = None) -> Readings:
+        """Return what `draw` shows on each variable: its posterior or histogram, and whether it is
+        observed."""
+        from ponder.api.pictures import readings
+
+        return readings(self, self.premise(given))
+
+    @cached_property
+    def _choosing_at_random(self) -> Model:
+        from ponder.api.pictures import with_random_choices
+
+        spec = with_random_choices(self.spec)
+        return self if spec is self.spec else Model(spec)
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the plain `repr` of a model that is too large to take in at a glance."""
+        if len(self.spec.visible) > _MOST_DRAWN_UNASKED:
+            return None
+        try:
+            return self.draw().svg
+        except PonderError:
+            return self.draw(bars=False).svg
+
+    # Ponds
+
+    @cached_property
+    def _points(self) -> list[str]:
+        return [v.name for v in self.spec.variables if v.kind == "point" and not isinstance(v.cpd, Defined)]
+
+    @property
+    def is_pond(self) -> bool:
+        """Whether some variable is a point drawn from a region."""
+        return bool(self._points)
+
+    @property
+    def rocks(self) -> dict[str, Region]:
+        """The region from which each point is drawn, for the points whose region depends on nothing else."""
+        from ponder.core.regions import Region
+
+        rocks = {}
+        for name in self._points:
+            match self.spec[name].cpd:
+                case Draw(parameters=(Const(Region() as rock),)):
+                    rocks[name] = rock
+        return rocks
+
+    def symmetries(self) -> Symmetries:
+        """Return the mirror and rotational symmetries of the rock from which all the points are drawn."""
+        from ponder.inference.geometry.symmetry import classify
+
+        rocks = self.rocks
+        if len(set(rocks.values())) != 1 or len(rocks) < len(self._points):
+            hint = "ponder.ponds.classify takes any region"
+            raise QuestionError("the model does not have one rock for all its points", hint=hint)
+        return classify(next(iter(rocks.values())))
+
+
+def load(source: Path, **options: Names | None) -> Model:
+    """Return the model in a file of any format, plain or gzipped. `source` is its path, or an example's name.
 
     `options` settle what a file leaves unclear: `weight`, `margins` and `states` for a joint table, `rock`
-    and `water` for a drawing, and `order` for UAI.
+    and `water` for an SVG drawing, and `order` for UAI.
     """
     if not isinstance(source, (str, os.PathLike)):
         raise ModelError(f"load takes a path or an example's name, not {type(source).__name__}")
@@ -48,39 +795,45 @@ def load(source: str | os.PathLike[str], **options: Any) -> Model:
     folder, name = os.path.split(path)
     siblings = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
     close = nearest(name, [*siblings, *(() if folder else examples.names())], 1)
-    hint = (
-        f"did you mean {os.path.join(folder, close[0])}?" if close else "ponder examples lists the examples"
-    )
+    hint = f"did you mean {os.path.join(folder, close[0])}?" if close else "`ponder examples` lists them"
     raise ModelError(f"there is no file or example {path}", hint=hint)
 
 
-def parse(text: str | None = None, name: str = "", /, **constants: Any) -> Model:
-    """Read `.prob` text. Keyword arguments give its numeric constants other values.
+def parse(text: str | None = None, name: str = "", /, **constants: float | Fraction | str) -> Model:
+    """Return the model that `text` describes in the `.prob` language, called `name`.
 
-    `text` and `name` may be given by keyword too; as numbers, they are constants like any other.
+    `constants` give other values to the model's numeric constants. `text` and `name` may be passed by keyword
+    too, but a number under either keyword sets the constant of that name.
     """
     from ponder.language import parse_model
 
-    if text is None:
-        text = constants.pop("text", None)
+    source = constants.pop("text", None) if text is None else text
     if not name and isinstance(constants.get("name"), str):
-        name = constants.pop("name")
-    if not isinstance(text, str):
-        raise ModelError(
-            f"parse takes a model's text, not {type(text).__name__}", hint="use ponder.load(path)"
-        )
-    return Model(parse_model(text, name, overrides={key: _number(key, v) for key, v in constants.items()}))
+        name = str(constants.pop("name"))
+    if not isinstance(source, str):
+        hint = "use ponder.load(path)"
+        raise ModelError(f"parse takes a model's text, not {type(source).__name__}", hint=hint)
+    return Model(parse_model(source, name, overrides={key: _number(key, v) for key, v in constants.items()}))
 
 
-def _number(constant: str, value: Any) -> Fraction:
-    try:
-        return exactly(number_named(value.strip()) if isinstance(value, str) else value)
-    except (TypeError, ValueError, ArithmeticError):
-        raise ModelError(f"the constant {constant} takes a finite number, not {repr(value)[:40]}") from None
+def check(
+    model: Model, derivation: str | bytes | Explanation, question: str | Question | None = None
+) -> Verdict:
+    """Verify a `derivation`, or its JSON text, against a `model`, and return the verdict.
+
+    If a `question` is given, a derivation that answers any other is rejected.
+    """
+    from ponder.checker.verdicts import verify
+
+    if not isinstance(model, Model) or not isinstance(derivation, (str, bytes, Explanation)):
+        hint = 'write ponder.check(model, answer.derivation.render("json"))'
+        raise QuestionError("check takes a model, and a derivation as JSON text", hint=hint)
+    text = derivation.render("json") if isinstance(derivation, Explanation) else derivation
+    return verify(model.spec, text, None if question is None else model.question(question))
 
 
 def warm_up() -> None:
-    """Load the compiled kernels now, instead of when they are first worth loading."""
+    """Load the compiled kernels now. Otherwise they are loaded by the first job that is large enough."""
     from ponder.inference import geometry
     from ponder.inference.discrete import graph
     from ponder.inference.discrete.elimination.rowwise import warm_up_rows
@@ -90,3 +843,38 @@ def warm_up() -> None:
     warm_up_rows()
     geometry.warm_up()
     gibbs.warm_up()
+
+
+def _parse_question(spec: Spec, text: str) -> Question:
+    from ponder.language import parse_question
+
+    return parse_question(text, spec)
+
+
+def _number(constant: str, value: float | Fraction | str) -> Fraction:
+    with suppress(TypeError, ValueError, ArithmeticError):
+        if (number := number_named(value.strip()) if isinstance(value, str) else value) is not None:
+            return exactly(number)
+    raise ModelError(f"the constant {constant} takes a finite number, not {repr(value)[:40]}")
+
+
+def _listed(names: Names) -> list[str]:
+    return (
+        [str(names)] if isinstance(names, str) or not isinstance(names, Iterable) else list(map(str, names))
+    )
+
+
+def _listed_if_any(names: Names | None) -> list[str] | None:
+    return None if names is None else _listed(names)
+
+
+def _heading(label: str | int | None) -> str | None:
+    return None if label is None else str(label)
+
+
+def _split_names(item: Evidence, spec: Spec) -> Iterable[Evidence]:
+    """The text `A, B` names two variables, as it does right of the bar in a textbook."""
+    if not isinstance(item, str) or spec.find(item) or any(mark in item for mark in '({"`'):
+        return [item]
+    parts = [part.strip() for part in re.findall(r"(?:\[[^]]*]|[^,])+", item)]
+    return parts if any(map(spec.find, parts)) else [item]

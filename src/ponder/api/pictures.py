@@ -1,113 +1,73 @@
-"""Drawing a model."""
+"""What the pictures of a model show: the posteriors on a network, or a question's working on a pond."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponder.api.core import Core
-from ponder.core.expressions import Premise, conjuncts, names_in
-from ponder.core.model import Choice, Table
+from ponder.api.answers import Answer
+from ponder.core.documents.pictures import Picture
+from ponder.core.expressions import Premise, conjuncts, names_in, show_name
+from ponder.core.model import Choice, Spec, Table
 from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, listing
+from ponder.render.networks import Diagram, Readings, Spread, draw_network
 
 if TYPE_CHECKING:
-    from ponder.core.documents.pictures import Picture
-    from ponder.render.networks import Diagram, Readings, Spread
+    from ponder.api.model import Model
+    from ponder.formats.evidence import Evidence
 
 _HISTOGRAM_SAMPLES = 4000
-_MOST_SHOWN_UNASKED = 300
 
 
-class Pictures(Core):
-    def draw(
-        self: Any,
-        given: Any = None,
-        *,
-        bars: bool = True,
-        question: str | None = None,
-        method: str | None = None,
-        heat: bool = False,
-    ) -> Picture:
-        """The network with each variable's posterior, or a pond with the working of a question.
+def draw_model(
+    model: Model, given: Evidence, bars: bool, question: str | None, method: str | None
+) -> Picture:
+    if method and not question:
+        raise QuestionError("there is no question for the method to answer", hint="give one")
+    diagram = model.diagram if bars else Diagram(model.spec, bars=False)
+    answer = model.ask(question, given, explain=True, method=method, seed=0) if question else None
+    premise = model.premise(given) if answer is None else answer.question.premise
+    shown = readings(model, premise) if bars else Readings(observed=_observed(premise))
+    if answer is not None:
+        shown = replace(shown, faded=set(answer.derivation.ignored), caption=str(answer))
+    elif evidence := [*premise.interventions, *premise.findings, *premise.likelihoods]:
+        shown = replace(shown, caption=f"Given {listing(evidence, 6)}.")
+    return draw_network(diagram, shown)
 
-        `bars=False` draws the structure alone. On a network, a `question` adds its premise to the evidence
-        and fades what its derivation ignores. `heat` is for ponds.
-        """
-        from ponder.render.networks import Diagram, Readings, draw_network
 
-        if self.is_pond and bars:
-            return self.draw_pond(question, given, method=method, heat=heat)
-        if heat:
-            raise QuestionError("a heat map can be drawn only on a pond")
-        if method and not question:
-            raise QuestionError("there is no question for the method to answer", hint="give one")
-        diagram = self.diagram if bars else Diagram(self.spec, bars=False)
-        answer = self.ask(question, given, explain=True, method=method, seed=0) if question else None
-        premise = answer.question.premise if answer else self.premise(given)
-        readings = self.readings(premise) if bars else Readings(observed=_observed(premise))
-        if answer:
-            readings = replace(readings, faded=set(answer.derivation.ignored), caption=str(answer))
-        elif evidence := [*premise.interventions, *premise.findings, *premise.likelihoods]:
-            readings = replace(readings, caption=f"Given {listing(evidence, 6)}.")
-        return draw_network(diagram, readings)
+def readings(model: Model, premise: Premise) -> Readings:
+    spec, at_random = model.spec, model._choosing_at_random
+    marginals = at_random.solver.marginals(premise)
+    notes = []
+    if at_random is not model and _choices(spec) - set(premise.names()):
+        notes.append("A choice that is not yet made counts as made at random.")
+    if rough := [name for name, table in marginals.items() if getattr(table, "kind", "") == "estimate"]:
+        notes.append(f"The bars of {listing(rough, 4)} are estimates from samples.")
+    spreads = {} if spec.is_finite else _sampled_spreads(at_random, premise, notes)
+    return Readings(marginals, spreads, _observed(premise.assuming(*spec.observations)), notes)
 
-    @cached_property
-    def diagram(self) -> Diagram:
-        """The nodes and links of the drawing, which keep their layout from one drawing to the next."""
-        from ponder.render.networks import Diagram
 
-        return Diagram(self.spec)
+def _choices(spec: Spec) -> set[str]:
+    return {variable.name for variable in spec.variables if isinstance(variable.cpd, Choice)}
 
-    def readings(self, given: Any = None) -> Readings:
-        """What the drawing shows on each variable."""
-        from ponder.render.networks import Readings
 
-        premise, model = self.premise(given), self._choosing_at_random
-        marginals = model.solver.marginals(premise)
-        notes = []
-        if model is not self:
-            choices = {variable.name for variable in self.spec.variables if isinstance(variable.cpd, Choice)}
-            if choices - set(premise.names()):
-                notes.append("A choice that is not yet made counts as made at random.")
-        if rough := [name for name, table in marginals.items() if getattr(table, "kind", "") == "estimate"]:
-            notes.append(f"The bars of {listing(rough, 4)} are estimates from samples.")
-        spreads = {} if self.spec.is_finite else _sampled_spreads(model, premise, notes)
-        return Readings(marginals, spreads, _observed(premise.assuming(*self.spec.observations)), notes)
-
-    @cached_property
-    def _choosing_at_random(self) -> Any:
-        """The model with a fair draw in place of each choice, since a choice has no probability."""
-        variables = self.spec.variables
-        if not any(isinstance(variable.cpd, Choice) for variable in variables):
-            return self
-        drawn = tuple(
-            replace(v, cpd=Table((), np.ones(len(v.states)))) if isinstance(v.cpd, Choice) else v
-            for v in variables
-        )
-        return type(self)(self.spec.edited(variables=drawn, utilities=()))
-
-    def _repr_svg_(self) -> str | None:
-        """A notebook shows the plain `repr` of a model that is too large to take in at a glance."""
-        if len(self.spec.visible) > _MOST_SHOWN_UNASKED:
-            return None
-        try:
-            return self.draw().svg
-        except PonderError:
-            return self.draw(bars=False).svg
+def with_random_choices(spec: Spec) -> Spec:
+    """The model with a uniform distribution in place of each choice, since a choice has no probability."""
+    if not (choices := _choices(spec)):
+        return spec
+    uniform = {name: Table((), np.ones(len(spec[name].states))) for name in choices}
+    return spec.with_cpds(uniform, utilities=())
 
 
 def _observed(premise: Premise) -> set[str]:
-    """The variables that have evidence of their own; a count over a whole board marks none of its cells."""
+    """The variables that have evidence of their own. A count over a whole board marks none of its cells."""
     parts = (part for finding in premise.findings for part in conjuncts(finding))
     return set(premise._replace(findings=tuple(part for part in parts if len(names_in(part)) == 1)).names())
 
 
-def _sampled_spreads(model: Any, premise: Premise, notes: list[str]) -> dict[str, Spread]:
-    from ponder.render.networks import Spread
-
+def _sampled_spreads(model: Model, premise: Premise, notes: list[str]) -> dict[str, Spread]:
     try:
         worlds = model.sample(_HISTOGRAM_SAMPLES, given=premise, seed=0, frame="numpy")
     except ImpossibleEvidence:
@@ -118,3 +78,38 @@ def _sampled_spreads(model: Any, premise: Premise, notes: list[str]) -> dict[str
     notes.append(f"Histograms marked ≈ are estimates from {_HISTOGRAM_SAMPLES:,} samples.")
     unlisted = (variable.name for variable in model.spec.visible if variable.kind != "finite")
     return {name: Spread.of_samples(np.asarray(worlds[name], dtype=float)) for name in unlisted}
+
+
+def draw_pond(
+    model: Model,
+    question: str | Answer | None,
+    given: Evidence,
+    method: str | None,
+    heat: bool,
+    frame: tuple[float, float, float, float] | None,
+) -> Picture:
+    from ponder.render.ponds.steps import draw_heat, draw_rocks, draw_step
+
+    if not model.is_pond:
+        raise QuestionError("the model is not a pond: nothing in it is drawn from a region")
+    asked = question if isinstance(question, Answer) else question or _pond_question(model)
+    if asked is None:
+        if heat or method or given:
+            raise QuestionError("there is no question to draw", hint="give one")
+        return draw_rocks(model.spec, frame)
+    if not isinstance(asked, Answer):
+        if heat:  # it needs no derivation, and the plain answer is enough to refuse impossible evidence
+            return draw_heat(model.ask(asked, given, seed=0).question, model.spec, frame)
+        asked = model.ask(asked, given, explain=True, method=method, seed=0)
+    if heat:
+        return draw_heat(asked.question, model.spec, frame)
+    return draw_step(asked.derivation.steps[0], model.spec, frame)
+
+
+def _pond_question(model: Model) -> str | None:
+    if model.questions:
+        return model.questions[0]
+    if len(model._points) < 2:
+        return None
+    first, second = map(show_name, model._points[:2])
+    return f"P({first} east of {second} | {first} north of {second})"

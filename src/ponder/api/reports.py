@@ -5,11 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ponder.analysis import decide, diagnose, likeliest
 from ponder.analysis.learn import parameters as learning
+from ponder.api.explanation import Explanation
 from ponder.core.documents.blocks import Report
 from ponder.render import reports
 from ponder.render.reports.diagnosis import outline_diagnosis
@@ -18,54 +20,54 @@ from ponder.render.reports.learning import outline_learning
 from ponder.render.reports.policy import outline_decision, outline_sweep
 from ponder.runtime.frozen import frozen
 
-if TYPE_CHECKING:
-    from ponder.api import explanation as explaining
 
-
-class Shown(ABC):
-    """`str` gives the report as text, and a notebook shows it with its charts."""
+class Reportable(ABC):
+    """The result of an analysis. `str` gives its report as text, and a notebook shows it with charts."""
 
     @abstractmethod
-    def outline(self) -> Report: ...
+    def outline(self) -> Report:
+        """Return the report as headings, paragraphs, tables and charts, in no particular format."""
 
     @abstractmethod
-    def to_json(self) -> dict[str, Any]: ...
+    def to_json(self) -> dict[str, Any]:
+        """Return the result as plain data that `json.dumps` takes."""
 
     def records(self) -> list[dict[str, Any]]:
-        """What `--json` prints, an object a line."""
+        """Return the objects that the command prints with `--json`, one to a line."""
         return [self.to_json()]
 
     def __str__(self) -> str:
         return reports.text(self)
 
     def html(self) -> str:
-        """A whole page that needs no other file."""
+        """Return the report as a web page that needs no other file."""
         return reports.html(self, page=True)
 
     def _repr_html_(self) -> str:
         return f"<style>{reports.stylesheet()}</style>{reports.html(self)}"
 
 
-class Decision(decide.OptimalPolicy, Shown):
+class Decision(decide.OptimalPolicy, Reportable):
+    """The best `policy`, and its `expected_utility`. With `exact=True`, every amount is a `Fraction`."""
+
     def outline(self) -> Report:
         return outline_decision(self)
 
     @cached_property
-    def derivation(self) -> explaining.Explanation:
-        """The decision tree, rolled back."""
+    def derivation(self) -> Explanation:
+        """The decision tree, solved by backward induction."""
         from ponder.analysis.decide.tree import derive
-        from ponder.api import explanation as explaining
 
-        return explaining.Explanation(derive(self.solver, self.given, self.agenda, self.numbers))
+        return Explanation(derive(self.solver, self.given, self.agenda, self.numbers))
 
     def __repr__(self) -> str:
         return f"<Decision with expected utility {self.expected_utility}>"
 
 
-class Sweep(Shown, dict[Any, Decision]):
-    """A decision for each value of a constant."""
+class Sweep(Reportable, dict[float | Fraction, Decision]):
+    """A dictionary from each value of a `constant` to the `Decision` that it leads to."""
 
-    def __init__(self, constant: str, decisions: Mapping[Any, Decision]) -> None:
+    def __init__(self, constant: str, decisions: Mapping[float | Fraction, Decision]) -> None:
         super().__init__(decisions)
         self.constant = constant
 
@@ -79,7 +81,14 @@ class Sweep(Shown, dict[Any, Decision]):
         return {"decisions": self.records()}
 
 
-class Diagnosis(diagnose.EvidenceAnalysis, Shown):
+class Diagnosis(diagnose.EvidenceAnalysis, Reportable):
+    """Why a `conclusion` went from its `prior` to its `posterior`, and what would change it further.
+
+    The conclusion is the target if that is a proposition, and otherwise the target's likeliest state.
+    `findings` has the impact of each finding, `tests` the information that each further observation would
+    give, and `parameters` the sensitivity to each entry of a table. Each list has the most important first.
+    """
+
     def outline(self) -> Report:
         return outline_diagnosis(self)
 
@@ -87,7 +96,12 @@ class Diagnosis(diagnose.EvidenceAnalysis, Shown):
         return f"<Diagnosis of {self.question} = {self.posterior:.6g}>"
 
 
-class Likeliest(likeliest.RankedAssignment, Shown):
+class Likeliest(likeliest.RankedAssignment, Reportable):
+    """The likeliest `assignment` of states to variables, and its `probability` given the evidence.
+
+    `ranked` lists all the assignments that were asked for, starting with this one.
+    """
+
     def outline(self) -> Report:
         return outline_explanation(self)
 
@@ -96,8 +110,12 @@ class Likeliest(likeliest.RankedAssignment, Shown):
 
 
 @dataclass(frozen=True)
-class Learning(learning.LearningRecord, Shown):
-    """It is part of a model, and so never changes."""
+class Learning(learning.LearningRecord, Reportable):
+    """How a model was learnt: by which `method`, from how many `cases`, and to what `log_likelihood`.
+
+    `unestimated` lists the rows of tables about which no case says anything. Like the model, it never
+    changes.
+    """
 
     def __post_init__(self) -> None:
         vars(self).update(frozen(vars(self)))

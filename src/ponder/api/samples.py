@@ -4,35 +4,39 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from ponder.api.explanation import one_of
 from ponder.core.derivations import SAMPLERS
-from ponder.core.expressions import Expr, Premise, Question, names_in
+from ponder.core.expressions import Expr, Premise, Question, State, names_in
 from ponder.core.expressions.ball_columns import BallColumn
 from ponder.core.expressions.columns import as_column
 from ponder.core.model import Variable
 from ponder.core.numbers.decimals import holds_reals
-from ponder.errors import QuestionError, TooLarge
-from ponder.inference.sampling.seeds import generator
+from ponder.errors import QuestionError, TooLarge, one_of
+from ponder.inference.sampling.seeds import Seed, generator
 from ponder.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
 from ponder.runtime.extras import require
 from ponder.toolbox.moves import Context, conclusion_of
 
 if TYPE_CHECKING:
+    import pandas
+    import polars
+
     from ponder.inference.sampling.forward import Worlds
     from ponder.inference.solver import Solver
+
+Column = TypeVar("Column")
 
 _FRAMES = ("pandas", "polars", "numpy")
 
 
 class RoughSample(UserWarning):
-    """The worlds are not independent draws given the evidence, which could not be had."""
+    """Independent samples from the posterior were out of reach, so the worlds drawn are correlated."""
 
 
-def checked_count(count: Any, least: int = 0) -> int:
+def checked_count(count: int, least: int = 0) -> int:
     is_whole = isinstance(count, (int, np.integer)) or (isinstance(count, float) and count.is_integer())
     if not is_whole or isinstance(count, bool) or count < least:
         raise QuestionError(f"the number of samples must be a whole number from {least} up, not {count!r}")
@@ -41,7 +45,7 @@ def checked_count(count: Any, least: int = 0) -> int:
     return int(count)
 
 
-def checked_seed(seed: Any) -> Any:
+def checked_seed(seed: Seed) -> Seed:
     if not (seed is None or isinstance(seed, np.random.Generator)):
         try:
             np.random.SeedSequence(seed)
@@ -55,20 +59,20 @@ def _equal_worlds(
     premise: Premise,
     names: Sequence[str],
     count: int,
-    seed: Any,
+    seed: Seed,
     read: Callable[[Worlds], Iterable[np.ndarray]],
     asked: Sequence[Expr] = (),
 ) -> list[np.ndarray]:
     from ponder.inference.sampling.resampled import draw_equal
 
     rng = generator(checked_seed(seed), requested=True)
-    columns, doubt = draw_equal(solver, premise, names, max(count, 1), rng, read, asked)
-    if doubt:
-        warnings.warn(doubt, RoughSample, stacklevel=5)
+    columns, warning = draw_equal(solver, premise, names, max(count, 1), rng, read, asked)
+    if warning:
+        warnings.warn(warning, RoughSample, stacklevel=5)
     return [column[:count] for column in columns]
 
 
-def draw_columns(solver: Solver, premise: Premise, count: Any, seed: Any) -> dict[Variable, np.ndarray]:
+def draw_columns(solver: Solver, premise: Premise, count: int, seed: Seed) -> dict[Variable, np.ndarray]:
     """The states of a variable whose states are all texts come as their indices."""
     variables, count = solver.spec.visible, checked_count(count)
     if count * len(variables) > MAX_SAMPLED_CELLS:
@@ -99,10 +103,10 @@ def _has_texts(variable: Variable) -> bool:
 
 
 def flat_columns(
-    drawn: dict[Variable, np.ndarray], texts: Callable[[np.ndarray, Any], Any]
-) -> dict[str, Any]:
+    drawn: dict[Variable, np.ndarray], texts: Callable[[np.ndarray, Sequence[State]], Column]
+) -> dict[str, Column | np.ndarray]:
     """A point takes two columns. `texts` makes a column from indices and the states that they stand for."""
-    columns: dict[str, Any] = {}
+    columns: dict[str, Column | np.ndarray] = {}
     for variable, column in drawn.items():
         if variable.kind == "point":
             columns |= {f"{variable.name}.x": column[:, 0], f"{variable.name}.y": column[:, 1]}
@@ -120,16 +124,18 @@ def _plain(column: np.ndarray) -> np.ndarray:
     return column.astype(str if any(isinstance(value, str) for value in column) else float)
 
 
-def spelt_out(indices: np.ndarray, states: Sequence[Any]) -> np.ndarray:
+def states_at(indices: np.ndarray, states: Sequence[State]) -> np.ndarray:
     return as_column(states)[indices]
 
 
-def sample(solver: Solver, premise: Premise, count: Any, seed: Any, frame: str) -> Any:
+def sample(
+    solver: Solver, premise: Premise, count: int, seed: Seed, frame: str
+) -> pandas.DataFrame | polars.DataFrame | dict[str, np.ndarray]:
     library = None if one_of(frame, _FRAMES, "frame") == "numpy" else require(frame, "frames")
     drawn = draw_columns(solver, premise, count, seed)
     if library is None:
         return {
-            v.name: spelt_out(column, v.states) if _has_texts(v) else column for v, column in drawn.items()
+            v.name: states_at(column, v.states) if _has_texts(v) else column for v, column in drawn.items()
         }
     if frame == "pandas":
         return library.DataFrame(flat_columns(drawn, library.Categorical.from_codes))
@@ -138,18 +144,15 @@ def sample(solver: Solver, premise: Premise, count: Any, seed: Any, frame: str) 
     )
 
 
-def outcomes(solver: Solver, question: Question, count: Any, method: str, seed: Any) -> np.ndarray:
+def outcomes(solver: Solver, question: Question, count: int, method: str, seed: Seed) -> np.ndarray:
     conclusion, count = conclusion_of(question), checked_count(count)
 
     def drawn(names: Sequence[str], read: Callable[[Worlds], Iterable[np.ndarray]]) -> list[np.ndarray]:
         return _equal_worlds(solver, question.premise, names, count, seed, read, [conclusion])
 
     if one_of(method, SAMPLERS, "sampler") == "sample-complete":
-        return (
-            drawn(names_in(conclusion), lambda worlds: [worlds.value(conclusion)])[0]
-            .astype(bool)
-            .astype(float)
-        )
+        (truths,) = drawn(names_in(conclusion), lambda worlds: [worlds.value(conclusion)])
+        return truths.astype(bool).astype(float)
     from ponder.toolbox.methods.sample_partial import chosen_variables, solve_draws
     from ponder.toolbox.registry import is_about_points
 

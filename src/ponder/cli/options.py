@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ponder
@@ -71,9 +72,5 @@ def load_model(arguments: Namespace) -> ponder.Model:
 
 
 def read_premise(model: ponder.Model, arguments: Namespace) -> Premise:
-    from ponder.formats import read_evidence
-
-    files = [read_evidence(path, model.spec) for path in arguments.evidence]
-    return model.premise(
-        [model.saved_findings if arguments.saved_findings else None, *files, *arguments.given]
-    )
+    saved = model.saved_findings if arguments.saved_findings else None
+    return model.premise([saved, *map(Path, arguments.evidence), *arguments.given])

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ponder.core.documents.labels import number_text as number
 
 if TYPE_CHECKING:
+    from fractions import Fraction
+
     from ponder import Distribution
 
 __all__ = ["bar", "distribution_rows", "number", "print_json", "print_table", "printable", "say"]
@@ -50,7 +52,7 @@ def print_table(headings: Sequence[Any] | None, rows: Iterable[Sequence[Any]]) -
     print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 
-def distribution_rows(table: Distribution) -> list[list[str]]:
+def distribution_rows(table: Distribution[float] | Distribution[Fraction]) -> list[list[str]]:
     """For each outcome: its values, its probability, an estimate's interval, and a bar."""
     from ponder.core.expressions import state_label
 

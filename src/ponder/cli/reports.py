@@ -14,7 +14,7 @@ from ponder.errors import QuestionError
 from ponder.runtime.atomic import write_atomically
 
 if TYPE_CHECKING:
-    from ponder.api.reports import Shown
+    from ponder.api.reports import Reportable
     from ponder.core.model import Spec
 
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[\]]*\])")
@@ -46,7 +46,7 @@ def read_setting(text: str, option: str, example: str) -> tuple[str, list[int | 
     return name.strip(), [number for number in numbers if number is not None]
 
 
-def deliver(report: Shown, arguments: Namespace) -> None:
+def deliver(report: Reportable, arguments: Namespace) -> None:
     if arguments.html:
         write_atomically(arguments.html, report.html())
         say(f"wrote {arguments.html}")

@@ -9,9 +9,8 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from ponder.core.expressions import Premise
 from ponder.core.model import Spec
-from ponder.errors import DataError, ModelError, Place, PonderError, QuestionError, listing
+from ponder.errors import DataError, ModelError, Place, PonderError, listing
 from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refusal_by_name
 from ponder.formats.options import options_for
 from ponder.formats.tokens import refuse_underflow
@@ -19,7 +18,7 @@ from ponder.runtime.collector import collector_paused
 from ponder.runtime.inputs import MODEL
 from ponder.runtime.text import decode, read_file, unpack
 
-__all__ = ["EXTENSIONS", "WRITABLE", "read", "read_bytes", "read_evidence", "to_text", "write"]
+__all__ = ["EXTENSIONS", "WRITABLE", "read", "read_bytes", "to_text", "write"]
 
 WRITABLE = ("prob", "bif", "xmlbif", "net", "xdsl", "uai")
 
@@ -27,7 +26,7 @@ Path = str | os.PathLike[str]
 
 
 @contextmanager
-def _naming(file_name: str, kind: type[PonderError] = ModelError) -> Iterator[None]:
+def naming_file(file_name: str, kind: type[PonderError] = ModelError) -> Iterator[None]:
     """Put the file's name into any error, and make a fault of the plumbing one of this kind."""
     try:
         yield
@@ -40,13 +39,13 @@ def _naming(file_name: str, kind: type[PonderError] = ModelError) -> Iterator[No
 
 def read(path: Path, /, **options: Any) -> Spec:
     """The model in a file of any format, plain or gzipped. `options` settle what it leaves unclear."""
-    with _naming(os.fspath(path)):
+    with naming_file(os.fspath(path)):
         return _parse(read_file(path, MODEL), os.fspath(path), options)
 
 
 def read_bytes(data: bytes, file_name: str = "", **options: Any) -> Spec:
     """As `read`, for a file's content. The name serves only to settle the format and to word errors."""
-    with _naming(file_name):
+    with naming_file(file_name):
         return _parse(unpack(data), file_name, options)
 
 
@@ -75,14 +74,6 @@ def _parse(data: bytes, file_name: str, given: Mapping[str, Any]) -> Spec:
     return spec if spec.name not in ("", "unknown") else replace(spec, name=stem)
 
 
-def read_evidence(path: Path, spec: Spec) -> Premise:
-    """The findings in a UAI evidence file, a JSON object, a CSV file of one case, or plain text."""
-    from ponder.formats.evidence import parse_evidence
-
-    with _naming(os.fspath(path), QuestionError):
-        return parse_evidence(read_file(path), os.fspath(path), spec)
-
-
 def to_text(spec: Spec, format: str) -> str:
     """The model in one of the `WRITABLE` formats; an error if that format cannot hold it."""
     return _written(spec, format, [])
@@ -102,7 +93,7 @@ def write(spec: Spec, path: Path, format: str | None = None) -> list[str]:
 
     name = os.fspath(path)
     notices: list[str] = []
-    with _naming(name):
+    with naming_file(name):
         format = format or format_by_name(name)
         if format is None:
             extensions = listing(f".{format}" for format in WRITABLE)

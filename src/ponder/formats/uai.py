@@ -11,6 +11,7 @@ from math import prod
 import numpy as np
 
 from ponder import limits
+from ponder.core.expressions import State
 from ponder.core.model import Free, Potential, Spec, Table
 from ponder.errors import ModelError, Place, listing
 from ponder.formats.network import NetworkBuilder, Node
@@ -218,9 +219,9 @@ def _cpds(variable_count: int, tables: list[Potential]) -> dict[str, Table] | No
     return cpds if plainly_sound([table.weights for table in tables], ROUNDING) else None
 
 
-def read_findings(text: str) -> list[tuple[int, int]]:
-    """An evidence file's pairs of a variable's number and a state's: `n v1 s1 ... vn sn`, on its own or
-    after the number of samples."""
+def read_findings(text: str, spec: Spec) -> list[dict[str, State]]:
+    """An evidence file numbers its variables and states: `n v1 s1 ... vn sn`, on its own or after the
+    number of samples."""
     words = _Words(text)
     numbers = words.counts(len(words.words), "the evidence")
     if not numbers or numbers[0] == 0:  # some files have a leftover pair after the 0
@@ -234,4 +235,12 @@ def read_findings(text: str) -> list[tuple[int, int]]:
             f"the evidence starts with {numbers[0]}, but {len(numbers) - 1} numbers follow",
             hint="it takes a count, then that many pairs of a variable and a state; one sample to a file",
         )
-    return list(zip(pairs[::2], pairs[1::2]))
+    findings = []
+    for number, index in zip(pairs[::2], pairs[1::2]):
+        if number >= len(spec.visible):
+            raise ModelError(f"there is no variable number {number}; the last is {len(spec.visible) - 1}")
+        variable = spec.visible[number]
+        if index >= len(variable.states):
+            raise ModelError(f"{variable.name} has {len(variable.states)} states, and none numbered {index}")
+        findings.append({variable.name: variable.states[index]})
+    return findings

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ponder.core.expressions import (
@@ -21,8 +21,9 @@ from ponder.core.expressions import (
     show_value,
 )
 from ponder.core.expressions.rewriting import fixed_value
-from ponder.core.model import Spec
+from ponder.core.model import Spec, Variable
 from ponder.core.numbers.decimals import as_weight
+from ponder.core.numbers.reals import ExactNumber
 from ponder.errors import PonderError, QuestionError, listing
 from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names, sets
 from ponder.language.calls import arguments, plain_arguments
@@ -216,14 +217,19 @@ def _likelihood(scope: Scope, call: CallNode) -> Likelihood:
     with scope.pointing_at(found["weights"]):
         if type(given) is not dict:
             raise kinds.mismatch(scope, given, "a map from state to weight", "write: {on: 0.7, off: 0.3}")
-        weights = {variable.state_index(key): as_fixed_number(scope, value) for key, value in given.items()}
-        hint = f"give each of {listing(map(show_value, variable.states))} one weight of 0 or more"
-        for index, state in enumerate(variable.states):
-            if index not in weights or weights[index] < 0:
-                fault = f"the weight {brief(weights[index])}" if index in weights else "no weight"
-                raise PonderError(
-                    f"the likelihood on {variable.name} has {fault} for {brief(state)}", hint=hint
-                )
-        if len(weights) < len(given):
-            raise PonderError(f"the likelihood on {variable.name} names a state twice", hint=hint)
+        return likelihood_on(variable, [(key, as_fixed_number(scope, value)) for key, value in given.items()])
+
+
+def likelihood_on(variable: Variable, given: Sequence[tuple[object, ExactNumber]]) -> Likelihood:
+    """Virtual evidence, from pairs of a state and its weight."""
+    weights = {variable.state_index(state): weight for state, weight in given}
+    hint = f"give each of {listing(map(show_value, variable.states))} one weight of 0 or more"
+    for index, state in enumerate(variable.states):
+        if index not in weights or weights[index] < 0:
+            fault = f"the weight {brief(weights[index])}" if index in weights else "no weight"
+            raise QuestionError(
+                f"the likelihood on {variable.name} has {fault} for {brief(state)}", hint=hint
+            )
+    if len(weights) < len(given):
+        raise QuestionError(f"the likelihood on {variable.name} names a state twice", hint=hint)
     return Likelihood(variable.name, variable.states, tuple(as_weight(weights[i]) for i in sorted(weights)))

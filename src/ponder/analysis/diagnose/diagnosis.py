@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
 from ponder.analysis.diagnose.findings import believe, weigh_findings
@@ -35,7 +36,7 @@ class EvidenceAnalysis:
         self,
         solver: Solver,
         question: Question,
-        costs: Mapping[str, float] | None = None,
+        costs: Mapping[str, float | Fraction] | None = None,
         tests: Iterable[str] | None = None,
         top: int | None = 10,
     ) -> None:

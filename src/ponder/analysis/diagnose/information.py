@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from numbers import Real
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def entropy(probabilities: Iterable[float]) -> float:
     return max(0.0, -sum(p * math.log2(p) for p in probabilities if p > 0))
 
 
-def checked_costs(spec: Spec, costs: Mapping[str, float]) -> dict[str, float]:
+def checked_costs(spec: Spec, costs: Mapping[str, float | Fraction]) -> dict[str, float]:
     if not hasattr(costs, "items"):
         raise QuestionError("costs must map each variable to its cost")
     for name, cost in costs.items():

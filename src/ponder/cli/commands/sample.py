@@ -27,19 +27,19 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import numpy as np
 
-    from ponder.api.samples import RoughSample, draw_columns, flat_columns, spelt_out
+    from ponder.api.samples import RoughSample, draw_columns, flat_columns, states_at
     from ponder.formats.spreadsheet import writing_sheet
 
     if arguments.json and arguments.output:
         raise QuestionError("--json writes to standard output, so it takes no --output")
     model = options.load_model(arguments)
     premise = options.read_premise(model, arguments)
-    with warnings.catch_warnings(record=True, action="always", category=RoughSample) as doubts:
+    with warnings.catch_warnings(record=True, action="always", category=RoughSample) as caught:
         drawn = draw_columns(model.solver, premise, arguments.count, arguments.seed)
-    for doubt in doubts:
-        say(f"note: {doubt.message}")
+    for warning in caught:
+        say(f"note: {warning.message}")
     blocks = (
-        flat_columns({v: column[start : start + _ROWS_AT_ONCE] for v, column in drawn.items()}, spelt_out)
+        flat_columns({v: column[start : start + _ROWS_AT_ONCE] for v, column in drawn.items()}, states_at)
         for start in range(0, arguments.count, _ROWS_AT_ONCE)
     )
     if arguments.json:
@@ -47,7 +47,7 @@ def run(arguments: Namespace) -> None:
             for row in zip(*(column.tolist() for column in block.values())):
                 print_json(dict(zip(block, row)))
         return
-    header = list(flat_columns({v: column[:0] for v, column in drawn.items()}, spelt_out))
+    header = list(flat_columns({v: column[:0] for v, column in drawn.items()}, states_at))
     with writing_sheet(arguments.output, header) as sheet:
         for block in blocks:
             sheet.write_columns(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Union
 
 import numpy as np
 
@@ -15,7 +15,20 @@ from ponder.formats.datasets.cells import fits, variable_of
 from ponder.limits import MAX_CELLS_AT_ONCE, MAX_ROWS_AT_ONCE
 
 if TYPE_CHECKING:
+    import polars
+
     from ponder.formats.spreadsheet import Sheet
+
+
+class Frame(Protocol):
+    """A data frame of pandas, Polars or Arrow."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+
+PlainCases = str | os.PathLike[str] | Mapping[Any, Iterable[object]] | Sequence[Mapping[Any, object]]
+Cases = Union[PlainCases, Frame, "polars.LazyFrame"]
 
 
 class Chunk(Protocol):
@@ -141,7 +154,7 @@ def is_parquet(path: str | os.PathLike[str]) -> bool:
 
 
 @contextmanager
-def open_table(cases: Any, spec: Spec | None, expected: Sequence[str] = ()) -> Iterator[Dataset]:
+def open_table(cases: Cases, spec: Spec | None, expected: Sequence[str] = ()) -> Iterator[Dataset]:
     """Open a path, a frame, a mapping of columns or a list of mappings. There is always at least one chunk.
 
     The model's variables, or else the names in `expected`, help to find a CSV file's header under a title.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import state_label
+from ponder.core.expressions import State, state_label
 
 _BINS = 32
 _DOTS = 400
@@ -25,7 +25,7 @@ class Spread(NamedTuple):
     dots: Sequence[Sequence[float]] = ()
 
     @classmethod
-    def of_states(cls, marginal: Mapping[object, float]) -> Spread:
+    def of_states(cls, marginal: Mapping[State, float]) -> Spread:
         likeliest = max(marginal, key=marginal.__getitem__)
         chances = np.array(list(marginal.values()), dtype=float)
         run = -(-len(chances) // (4 * _BINS))
@@ -50,7 +50,7 @@ class Spread(NamedTuple):
 class Readings:
     """`marginals` list each variable's states in the model's order. `notes` say how to read the numbers."""
 
-    marginals: Mapping[str, Mapping[object, float]] = field(default_factory=dict)
+    marginals: Mapping[str, Mapping[State, float]] = field(default_factory=dict)
     spreads: Mapping[str, Spread] = field(default_factory=dict)
     observed: Collection[str] = ()
     notes: Sequence[str] = ()

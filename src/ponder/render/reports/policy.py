@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from ponder.analysis.decide import OptimalPolicy, Stage
 from ponder.core.documents.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
-from ponder.core.expressions import Rational, show_name, show_value, state_label
+from ponder.core.expressions import show_name, show_value, state_label
 from ponder.errors import listing
 
 _DIGITS = 6
@@ -81,7 +81,7 @@ def outline_decision(decision: OptimalPolicy) -> Report:
     return Report(title, blocks + _information(decision.value_of_information))
 
 
-def outline_sweep(name: str, decisions: Mapping[Rational, OptimalPolicy]) -> Report:
+def outline_sweep(name: str, decisions: Mapping[float | Fraction, OptimalPolicy]) -> Report:
     first = next(iter(decisions.values()))
     options = list(dict.fromkeys(option for decision in decisions.values() for option in decision.options))
     options = options if len(options) <= _MOST_OPTION_COLUMNS else []

@@ -99,7 +99,7 @@ class ModelTask(Task):
         self._question = model.question(question, given)
         if self._question.kind != "probability":
             raise QuestionError(f"a process model judges one proposition, and {self._question} is not one")
-        super().__init__(model.ask(self._question).value, str(self._question))
+        super().__init__(float(model.ask(self._question)), str(self._question))
 
     @cached_property
     def mirrors(self) -> int:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import heapq
+from fractions import Fraction
 from typing import Any
 
-from ponder.api.answers import Answer, outcome_label
+from ponder.api.answers import Answer, Distribution, Outcome, outcome_label
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question
 from ponder.core.expressions.notation import fraction_text
@@ -38,22 +39,20 @@ def _asked(question: Question) -> dict[str, Any]:
 def as_json(answer: Answer) -> dict[str, Any]:
     """What `ponder ask --json` prints, and the same in words. A distribution has its likeliest `rows`."""
     content = answer.as_json() | _asked(answer.question)
-    if answer.solution.table is None:
-        words = {"shown": number_text(answer.value, answer.log_value), "remark": answer.remark.strip(" ()")}
-        return content | words
-    kept = set(heapq.nlargest(MAX_SHOWN_ROWS, answer.value, key=answer.value.get))
-    rows = [_row(answer, outcome) for outcome in answer.value if outcome in kept]
-    return content | {"rows": rows, "omitted": len(answer.value) - len(rows)}
+    if not isinstance(table := answer.value, Distribution):
+        return content | {"shown": number_text(table, answer.log_value), "remark": answer.remark.strip(" ()")}
+    kept = set(heapq.nlargest(MAX_SHOWN_ROWS, table, key=table.__getitem__))
+    rows = [_row(table, outcome, answer[outcome]) for outcome in table if outcome in kept]
+    return content | {"rows": rows, "omitted": len(table) - len(rows)}
 
 
-def _row(answer: Answer, outcome: Any) -> dict[str, Any]:
-    chance = answer.value[outcome]
-    shown = number_text(chance)
-    if answer.fraction is not None and len(exact := fraction_text(answer.fraction[outcome])) < 24:
+def _row(table: Distribution[float], outcome: Outcome, chance: float | Fraction) -> dict[str, object]:
+    shown = number_text(table[outcome])
+    if not isinstance(chance, float) and len(exact := fraction_text(chance)) < 24:
         shown = exact
-    elif answer.kind == "estimate":
-        shown += " ({} to {})".format(*map(number_text, answer.interval[outcome]))
-    return {"label": outcome_label(outcome), "value": chance, "shown": shown}
+    elif table.kind == "estimate" and table.interval:
+        shown += " ({} to {})".format(*map(number_text, table.interval[outcome]))
+    return {"label": outcome_label(outcome), "value": table[outcome], "shown": shown}
 
 
 def explained(answer: Answer) -> dict[str, Any]:
