@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ponder.checker.verdicts import Verdict
     from ponder.core.documents.pictures import Picture
     from ponder.formats.evidence import Evidence
-    from ponder.inference.sampling.seeds import Seed
+    from ponder.inference.seeds import Seed
     from ponder.runtime.budget import spending
 
 __version__ = "0.1.0"

@@ -20,7 +20,7 @@ from ponder.toolbox.registry import load_methods
 
 if TYPE_CHECKING:
     from ponder.api.model import Model
-    from ponder.inference.sampling.seeds import Seed
+    from ponder.inference.seeds import Seed
 
 _HEADINGS = ("method", "answer", "error", "time", "")
 _ELIMINATING = ("sample-partial", "ratio", "bayes", "cases", "rules", "eliminate")

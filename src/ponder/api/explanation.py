@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ponder.checker.verdicts import Verdict
     from ponder.core.derivations import Amount, Derivation, Step
     from ponder.core.expressions import Question
-    from ponder.inference.sampling.seeds import Seed
+    from ponder.inference.seeds import Seed
     from ponder.inference.solutions import Solution
     from ponder.inference.solver import Solver
 

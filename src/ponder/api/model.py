@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from ponder.core.regions import Region
     from ponder.formats.datasets.tables import Cases, Frame, PlainCases
     from ponder.inference.geometry.symmetry import Symmetries
-    from ponder.inference.sampling.seeds import Seed
+    from ponder.inference.seeds import Seed
     from ponder.render.networks import Diagram, Readings
 
     Scheduler = str | Client | None

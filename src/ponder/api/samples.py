@@ -15,7 +15,7 @@ from ponder.core.expressions.columns import as_column
 from ponder.core.model import Variable
 from ponder.core.numbers.decimals import holds_reals
 from ponder.errors import QuestionError, TooLarge, one_of
-from ponder.inference.sampling.seeds import Seed, generator
+from ponder.inference.seeds import Seed, generator
 from ponder.limits import MAX_SAMPLED_CELLS, MAX_SAMPLES
 from ponder.runtime.extras import require
 from ponder.toolbox.moves import Context, conclusion_of

@@ -31,7 +31,7 @@ from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType, Scal
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference import conflicts
 from ponder.inference.relevance import marginal_variables, open_choices
-from ponder.inference.sampling.seeds import Seed
+from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Marginal, Outcome, Solution, Weight, outcomes_in_order
 from ponder.limits import MAX_OUTCOMES
 

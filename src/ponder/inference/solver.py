@@ -15,7 +15,7 @@ from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import UNPLANNED, Backend, Task
 from ponder.inference.discrete.compiled_query import CompiledQuery
-from ponder.inference.sampling.seeds import Seed
+from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Marginal, Solution, Weight
 
 Found = TypeVar("Found")

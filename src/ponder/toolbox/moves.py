@@ -32,7 +32,7 @@ from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.reals import total
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, bearing, intervened, locate
-from ponder.inference.sampling.seeds import Seed, generator
+from ponder.inference.seeds import Seed, generator
 from ponder.inference.world_weights import weigher
 from ponder.limits import MAX_SPELT_CELLS
 

@@ -15,7 +15,7 @@ from ponder.core.expressions import Expr, Premise, conjuncts, names_in
 from ponder.core.model import Choice, Spec
 from ponder.core.model.separation import open_path
 from ponder.errors import QuestionError, TooLarge
-from ponder.inference.sampling.seeds import generator
+from ponder.inference.seeds import generator
 from ponder.inference.solver import Solver
 
 _DRAWS, _FEWEST_DRAWS, _MOST_CELLS = 50_000, 5_000, 10_000_000  # in each case; and of all cases together

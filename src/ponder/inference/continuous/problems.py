@@ -15,7 +15,7 @@ from ponder.core.expressions.rewriting import is_truth, substitute
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Weight, plain, quotient
-from ponder.inference.sampling.seeds import Seed, generator
+from ponder.inference.seeds import Seed, generator
 
 CPD = Draw | Branch | Defined
 

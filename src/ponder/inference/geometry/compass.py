@@ -16,7 +16,7 @@ from ponder.inference.geometry.chances import side_chances
 from ponder.inference.geometry.kernels import add_quadrant_areas
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.quadrants import SECONDS_A_STRIP
-from ponder.inference.sampling.seeds import Seed, generator
+from ponder.inference.seeds import Seed, generator
 from ponder.runtime.jit import fastest
 
 Direction = str | tuple[Any, Any]

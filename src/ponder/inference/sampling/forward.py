@@ -13,9 +13,9 @@ from ponder.core.expressions import Call, Const, Expr, Is, Premise, names_in, sh
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
 from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 from ponder.errors import QuestionError
+from ponder.inference.discrete.table_sampler import TableSampler
 from ponder.inference.relevance import ancestry, intervened
-from ponder.inference.sampling.rows import TableSampler
-from ponder.inference.sampling.seeds import generator
+from ponder.inference.seeds import generator
 
 if TYPE_CHECKING:
     from ponder.inference.continuous.arithmetic import Arithmetic

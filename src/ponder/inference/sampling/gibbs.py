@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.inference.discrete.factors import NO_CHILD, Factor
-from ponder.inference.sampling.seeds import generator
+from ponder.inference.seeds import generator
 from ponder.runtime.jit import compiled, fastest, kernel
 
 _COOLING_SWEEPS, _SETTLING_SWEEPS = 300, 100

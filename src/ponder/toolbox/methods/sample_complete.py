@@ -14,10 +14,10 @@ from ponder.core.expressions import Question, Var, names_in
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import ancestry
+from ponder.inference.sampling.estimates import distinct_rows, estimate, require_mean
 from ponder.inference.sampling.forward import Worlds
 from ponder.inference.sampling.sampler import Drawn, draw_worlds
 from ponder.limits import MAX_SAMPLED_OUTCOMES
-from ponder.toolbox.estimates import distinct_rows, estimate, require_mean
 from ponder.toolbox.moves import Context, Move
 
 _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _CELLS_BY_DEFAULT = 100_000, 2_000, 20_000_000

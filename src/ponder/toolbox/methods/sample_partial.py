@@ -11,9 +11,9 @@ from ponder.core.derivations import Step
 from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, conjoin, names_in, show_name
 from ponder.core.model import Defined, exactly
 from ponder.errors import NotApplicable
+from ponder.inference.sampling.estimates import distinct_rows, estimate, require_mean
 from ponder.inference.sampling.sampler import draw_worlds
 from ponder.limits import MAX_SOLVED_DRAWS
-from ponder.toolbox.estimates import distinct_rows, estimate, require_mean
 from ponder.toolbox.methods.cases import pivots
 from ponder.toolbox.moves import Context, Move, assume
 

@@ -11,7 +11,7 @@ from ponder.core.expressions import Expr, Question, evaluate, state_label
 from ponder.core.model import Defined
 from ponder.errors import NotApplicable
 from ponder.inference.sampling.sampler import draw_worlds
-from ponder.inference.sampling.seeds import generator
+from ponder.inference.seeds import generator
 from ponder.toolbox.methods.symmetry import SymmetrySearch
 from ponder.toolbox.moves import Context, Move, assume, conclusion_of
 

@@ -12,7 +12,7 @@ from ponder.core.expressions import Point, Question
 from ponder.core.regions import Region
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.placements import setting_of
-from ponder.inference.sampling.seeds import generator
+from ponder.inference.seeds import generator
 from ponder.toolbox.moves import Context, Move
 from ponder.toolbox.ponds.plane import plane_of
 from ponder.toolbox.ponds.symmetry import PointArgument, argue
