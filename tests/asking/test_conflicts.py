@@ -60,7 +60,9 @@ ALARM = PARTS + "alarm ~ chance(0.9 if count(f) >= 3 else 0)"
     ],
 )
 def test_a_long_conflict_takes_few_questions(text, given, size, monkeypatch):
-    asked, holds = [], conflicts._Trial.holds
-    monkeypatch.setattr(conflicts._Trial, "holds", lambda *arguments: asked.append(1) or holds(*arguments))
+    asked, holds = [], conflicts._ConflictSearch.holds
+    monkeypatch.setattr(
+        conflicts._ConflictSearch, "holds", lambda *arguments: asked.append(1) or holds(*arguments)
+    )
     assert len(conflict_of(ponder.parse(text), given, "f[1]")) == size
     assert len(asked) < 50

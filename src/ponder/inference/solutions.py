@@ -20,7 +20,8 @@ class Solution(NamedTuple):
 
     `fraction` is the number itself if the number type is exact. `log_value` is right even where `value` is
     too small for a float; a distribution and a negative number have none. An answer that is not exact has an
-    `interval`, which for a distribution maps each outcome to one.
+    `interval`, which for a distribution maps each outcome to one. `working` is whatever the backend keeps of
+    how it got the answer, for a derivation to show.
     """
 
     value: float | None = None
@@ -30,6 +31,7 @@ class Solution(NamedTuple):
     interval: Any = None
     table: Mapping[Outcome, Scalar] | None = None
     note: str = ""
+    working: object = None
 
     @classmethod
     def of(cls, number: Scalar) -> Solution:

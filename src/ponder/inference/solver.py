@@ -7,16 +7,18 @@ from dataclasses import replace
 from functools import cached_property
 from heapq import heappop, heappush
 from importlib import import_module
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
 
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import UNPLANNED, Backend, Task
-from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Marginal, Solution, Weight
+
+if TYPE_CHECKING:
+    from ponder.inference.discrete.compiled_query import CompiledQuery
 
 Found = TypeVar("Found")
 
@@ -47,6 +49,7 @@ BACKENDS = {
         lambda spec: not spec.has_finite_draws,
         UNPLANNED,
     ),
+    "sampling": Registration("ponder.inference.sampling.backend:SamplingBackend", automatic=False),
 }
 
 

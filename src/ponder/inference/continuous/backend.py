@@ -28,6 +28,7 @@ from ponder.inference.continuous.submodel import Survey
 from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.compiler import CompiledPremise
+from ponder.inference.discrete.long_conflicts import needed_items
 from ponder.inference.relevance import marginal_variables, open_choices
 from ponder.inference.solutions import Approximate, Marginal, Solution, Weight
 from ponder.inference.solver import Solver
@@ -218,12 +219,17 @@ class ContinuousBackend(Backend):
         self._check_readings(whole)
         try:
             conflicts.refuse(
-                premise, self.spec, lambda part: self._logs(part)[-1] > -math.inf, self._reworded
+                premise,
+                self.spec,
+                lambda part: self._logs(part)[-1] > -math.inf,
+                partial(needed_items, self._reworded),
             )
         except ImpossibleEvidence as error:
             raise refusals.about_beetles(error, list(whole.findings), self.spec) from None
 
-    def _reworded(self, premise: Premise, items: list[Any]) -> tuple[CompiledPremise, list[Any]]:
+    def _reworded(
+        self, premise: Premise, items: list[conflicts.Item]
+    ) -> tuple[CompiledPremise, list[Expr | None]]:
         """The premise on a finite model, and each of the items that is an event as a proposition there."""
         is_reading = partial(refusals.is_continuous_equality, spec=self.spec, finite=self.survey.finite)
         events = [item for item in items if isinstance(item, Expr) and not is_reading(item)]
@@ -231,7 +237,7 @@ class ContinuousBackend(Backend):
             reduction = self._attempt(ReductionRequest(premise, events, is_hasty=True), Effort()).reduction
         except Declined:
             raise TooLarge("these findings have no quick finite form") from None
-        worded = dict(zip(events, reduction.targets))
+        worded = dict[conflicts.Item, Expr](zip(events, reduction.targets))
         return DiscreteBackend(reduction.spec()).assuming_only(reduction.premise), list(
             map(worded.get, items)
         )

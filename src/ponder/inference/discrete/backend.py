@@ -32,6 +32,7 @@ from ponder.inference.backend import UNPLANNED, Backend, Task
 from ponder.inference.discrete import means, readout
 from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.compiler import CompiledModel, CompiledPremise
+from ponder.inference.discrete.long_conflicts import needed_items
 from ponder.inference.relevance import marginal_variables
 from ponder.inference.solutions import Marginal, Solution, Weight
 from ponder.runtime.collector import collector_paused
@@ -128,9 +129,8 @@ class DiscreteBackend(Backend):
             assumed = self.assuming_only(part)
             return assumed.graph.joint(assumed.finish(check=False), ()).log_total > -math.inf
 
-        conflicts.refuse(
-            task.premise, self.spec, possible, lambda part, items: (self.assuming_only(part), items)
-        )
+        one_pass = partial(needed_items, lambda part, items: (self.assuming_only(part), items))
+        conflicts.refuse(task.premise, self.spec, possible, one_pass)
 
     def assuming_only(self, premise: Premise) -> CompiledPremise:
         """Without the standing observations, and with every choice free."""

@@ -1,15 +1,14 @@
-"""From what each sample says to an estimate, as a step."""
+"""From the value of each sample to an estimate with its interval."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ponder.core.derivations import Step, outcome_label
 from ponder.core.derivations.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
 from ponder.core.expressions import (
     TRUTHS,
@@ -22,8 +21,10 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.model import Spec
-from ponder.errors import NotApplicable, QuestionError
+from ponder.core.numbers.number_types import Scalar
+from ponder.errors import QuestionError
 from ponder.inference.sampling.sampler import FEWEST_TRUSTED, Drawn, effective_size
+from ponder.inference.solutions import Outcome, Solution
 
 if TYPE_CHECKING:
     from ponder.inference.continuous.arithmetic import Arithmetic
@@ -32,48 +33,55 @@ _STUCK = 3  # how much more the chains must differ from one another than from th
 _MOST_COMBINATIONS = 10_000
 
 
-def require_mean(goal: Question) -> None:
-    if goal.kind == "density":
-        raise NotApplicable("samples estimate probabilities and means, and this is a density")
+class Estimate(NamedTuple):
+    """The samples behind an answer, and their tally: for a distribution, one tally for each outcome."""
+
+    drawn: Drawn
+    tally: Tally | dict[Outcome, Tally]
+
+    def solution(self) -> Solution:
+        if isinstance(self.tally, Tally):
+            found = Solution.of(self.tally.mean)._replace(interval=self.tally.interval())
+        else:
+            table = {outcome: row.mean for outcome, row in self.tally.items()}
+            found = Solution(
+                table=table, interval={outcome: row.interval() for outcome, row in self.tally.items()}
+            )
+        return found._replace(kind="estimate", working=self)
 
 
-def estimate(
-    rule: str, goal: Question, spec: Spec, drawn: Drawn, said: Any, shown: Mapping[str, Any]
-) -> Step:
-    """`said` is a value for each sample; for a distribution, it yields each outcome with such values."""
-    most = _most_worth(drawn)
-    if goal.kind == "distribution":
-        tallies = {outcome: _tally(values, drawn, (0, 1), most) for outcome, values in said}
-        value: Any = {outcome: found.mean for outcome, found in tallies.items()}
-        interval: Any = {outcome: found.interval() for outcome, found in tallies.items()}
-        witness = {outcome_label(outcome): found.witness() for outcome, found in tallies.items()}
-        least = min(found.effective for found in tallies.values())
-    else:
-        bounds = (0, 1) if goal.kind == "probability" else _range(goal.targets[0], spec)
-        found = _tally(said, drawn, bounds or _reach(goal.targets[0], said, drawn), most)
-        value, interval, witness, least = found.mean, found.interval(), found.witness(), found.effective
-    shown = {**shown, "way": drawn.way, "count": len(drawn.columns[0]), "effective": least}
-    shown["is_weighed"] = drawn.weights is not None
-    return Step(
-        rule, goal, value, witness={"tally": witness}, shown=shown, kind="estimate", interval=interval
+def estimate_mean(question: Question, drawn: Drawn, values: np.ndarray) -> Estimate:
+    """A probability or an expectation, from its value in each sample."""
+    (target,), spec = question.targets, drawn.sampler.spec
+    bounds = (0, 1) if question.kind == "probability" else _range(target, spec)
+    return Estimate(
+        drawn, _tally(values, drawn, bounds or _reach(target, values, drawn), _most_effective(drawn))
     )
 
 
-def _examples(drawn: Drawn) -> tuple[Arithmetic, dict[str, Any], dict[str, Any]]:
-    """Columns of possible worlds in their arithmetic, and the range of each variable that has listed
-    numbers."""
+def estimate_table(drawn: Drawn, rows: Iterable[tuple[Outcome, np.ndarray]]) -> Estimate:
+    """A distribution, from each outcome's probability in each sample."""
+    most = _most_effective(drawn)
+    return Estimate(drawn, {outcome: _tally(values, drawn, (0, 1), most) for outcome, values in rows})
+
+
+def _examples(drawn: Drawn) -> tuple[Arithmetic, dict[str, np.ndarray], dict[str, tuple[Scalar, Scalar]]]:
+    """The arithmetic of the samples, some possible worlds as columns, and the range of each variable whose
+    values are known numbers."""
     from ponder.inference.continuous.arithmetic import FLOATS
 
     variables, rows = drawn.sampler.variables, np.flatnonzero(drawn.example.log_weights > -np.inf)
-    ranges = {v.name: (min(v.states), max(v.states)) for v in variables if v.states and v.numbers == v.states}
+    ranges: dict[str, tuple[Scalar, Scalar]] = {
+        v.name: (min(v.numbers), max(v.numbers)) for v in variables if v.numbers and v.numbers == v.states
+    }
     ranges |= {v.name: (0, 1) for v in variables if v.states == TRUTHS}
     ranges |= {name: (x, x) for name, x in drawn.sampler.known.items() if isinstance(x, ExactNumber)}
     columns = {variable.name: drawn.example[variable.name][rows] for variable in variables}
     return drawn.sampler.extended or FLOATS, columns, ranges
 
 
-def _most_worth(drawn: Drawn) -> float:
-    """Weighted worlds are worth few equal ones if some reading could fit far better than in any of them."""
+def _most_effective(drawn: Drawn) -> float:
+    """A cap on the effective sample size, for a reading that could fit far better than in any sample."""
     if drawn.way != "weighted" or drawn.weights is None or drawn.example.spec.is_finite:
         return math.inf
     from ponder.inference.continuous.blind_spots import unseen_log_weight
@@ -87,10 +95,8 @@ def _reach(quantity: Expr, values: np.ndarray, drawn: Drawn) -> Interval:
     from ponder.core.expressions.rewriting import summands
     from ponder.inference.continuous.blind_spots import Extremes
 
-    extremes, weights = (
-        Extremes(len(values)),
-        np.ones(len(values)) if drawn.weights is None else drawn.weights,
-    )
+    extremes = Extremes(len(values))
+    weights = np.ones(len(values)) if drawn.weights is None else drawn.weights
     with np.errstate(divide="ignore"):
         extremes.add(values.astype(float), np.log(weights))
     arithmetic, columns, ranges = _examples(drawn)
@@ -146,9 +152,9 @@ def _range(quantity: Expr, spec: Spec) -> Interval | None:
     return min(values), max(values)
 
 
-def distinct_rows(columns: list[np.ndarray]) -> tuple[list[tuple[Any, ...]], np.ndarray]:
+def distinct_rows(columns: list[np.ndarray]) -> tuple[list[tuple[Outcome, ...]], np.ndarray]:
     """The different rows of some columns, and the place of each row among them."""
-    place: dict[tuple[Any, ...], int] = {}
+    place: dict[tuple[Outcome, ...], int] = {}
     rows = zip(*(column.tolist() for column in columns))
     places = np.array([place.setdefault(row, len(place)) for row in rows])
     return list(place), places

@@ -183,10 +183,10 @@ class Forward:
                 rows = TableSampler(
                     _strongest_effect(cpd, worlds), self.fits.get(name, 1), self.caution[name]
                 )
-                worlds.indices[name] = rows.draw(np.arange(worlds.count), worlds.log_weights, rng)
+                worlds.indices[name] = rows.draw(np.arange(worlds.count), rng, worlds.log_weights)
             elif not isinstance(cpd, Joint):
                 worlds.indices[name] = self.tables[name].draw(
-                    worlds.row(cpd.parents), worlds.log_weights, rng
+                    worlds.row(cpd.parents), rng, worlds.log_weights
                 )
             return True
         return False
@@ -194,7 +194,7 @@ class Forward:
     def _draw_joint(self, cpd: Joint, worlds: Worlds, rng: np.random.Generator) -> None:
         members = {name: column for column, name in enumerate(cpd.names) if name not in self.outside}
         if cpd.names[0] in self.tables and not members.keys() <= worlds.indices.keys():
-            row = self.tables[cpd.names[0]].draw(worlds.row(()), worlds.log_weights, rng)
+            row = self.tables[cpd.names[0]].draw(worlds.row(()), rng, worlds.log_weights)
             worlds.indices.update({name: cpd.rows[row, column] for name, column in members.items()})
 
     def _draw_number(

@@ -100,6 +100,17 @@ def _of_chains(drawn: Drawn, chains: np.ndarray) -> Drawn:
     return drawn._replace(chains=chains, weights=drawn.weights if is_weighed else None)
 
 
+def accepted(forward: Forward, share: float, count: int, batch: int, rng: np.random.Generator) -> Batches:
+    """Rejection sampling without end: each world is kept in proportion to its weight.
+
+    A `share` of them is expected to be kept, so a batch is no larger than `count` calls for.
+    """
+    size = min(batch, int(1.05 * count / share) + 30)
+    while True:
+        worlds = forward.draw(size, rng)
+        yield worlds, np.flatnonzero(rng.random(size) < np.exp(worlds.log_weights - forward.bound))
+
+
 def effective_size(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
@@ -117,7 +128,7 @@ class _Source:
     def choose(self) -> tuple[str, Batches]:
         share = self._share_kept(_PILOT)
         if share >= _EASY_SHARE:
-            return "forward", self._thinned(share)
+            return "forward", accepted(self.forward, share, self.count, self.batch, self.rng)
         causes, compiled = self._finite_causes(), None
         with suppress(TooLarge):
             compiled = causes.compile(self.premise) if causes else None
@@ -126,7 +137,7 @@ class _Source:
                 # The first batch shows whether the tables fit in memory.
                 return "backward", chain(list(islice(batches, 1)), batches)
         if (share := self._share_kept(self.batch)) * self.patience >= 2 * self.count:
-            return "forward", self._thinned(share)
+            return "forward", accepted(self.forward, share, self.count, self.batch, self.rng)
         cautious = Forward(self.solver.spec, self.premise, self.names, caution=True)
         cautious.extended = self.forward.extended
         if causes and compiled and not self._is_useful(cautious):
@@ -155,13 +166,6 @@ class _Source:
     def _is_useful(self, forward: Forward) -> bool:
         logs = forward.draw(self.batch, self.rng).log_weights
         return logs.max() > -np.inf and effective_size(np.exp(logs - logs.max())) > _USEFUL_SHARE * len(logs)
-
-    def _thinned(self, share: float) -> Batches:
-        size = min(self.batch, int(1.05 * self.count / share) + 30)
-        for _ in numbers():
-            worlds = self.forward.draw(size, self.rng)
-            chances = np.exp(worlds.log_weights - self.forward.bound)
-            yield worlds, np.flatnonzero(self.rng.random(size) < chances)
 
     def _weighted(self, forward: Forward) -> Batches:
         for _ in range(math.ceil(self.patience / self.batch)):

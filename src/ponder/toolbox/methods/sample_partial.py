@@ -11,9 +11,10 @@ from ponder.core.derivations import Step
 from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, conjoin, names_in, show_name
 from ponder.core.model import Defined, exactly
 from ponder.errors import NotApplicable
-from ponder.inference.sampling.estimates import distinct_rows, estimate, require_mean
+from ponder.inference.sampling.estimates import distinct_rows, estimate_mean, estimate_table
 from ponder.inference.sampling.sampler import draw_worlds
 from ponder.limits import MAX_SOLVED_DRAWS
+from ponder.toolbox.estimates import estimate, require_mean
 from ponder.toolbox.methods.cases import pivots
 from ponder.toolbox.moves import Context, Move, assume
 
@@ -70,12 +71,12 @@ def _sample(goal: Question, names: tuple[str, ...], context: Context) -> Step:
     if drawn.sampler.extended and not all(context.spec[name].states for name in names):
         raise NotApplicable("floating point cannot tell the draws apart well enough to solve each")
     cases, answers, places = solve_draws(goal, names, drawn.columns, context)
-    said: Any
     if goal.kind == "distribution":
         outcomes = dict.fromkeys(outcome for table in answers for outcome in table)
-        said = ((o, np.array([table.get(o, 0) for table in answers], float)[places]) for o in outcomes)
+        rows = ((o, np.array([table.get(o, 0) for table in answers], float)[places]) for o in outcomes)
+        found = estimate_table(drawn, rows)
     else:
-        said = np.array(answers, float)[places]
+        found = estimate_mean(goal, drawn, np.array(answers, float)[places])
     shares = np.bincount(places, drawn.weights)
     shown = {"names": names, "cases": cases, "answers": answers, "shares": (shares / shares.sum()).tolist()}
-    return estimate("sample-partial.variables", goal, context.spec, drawn, said, shown)
+    return estimate("sample-partial.variables", goal, found, shown)

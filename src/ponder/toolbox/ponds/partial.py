@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ponder.core.derivations import Step
 from ponder.core.derivations.estimates import tally
-from ponder.core.expressions import Question, names_in
-from ponder.core.expressions.columns import evaluate_columns
+from ponder.core.expressions import Const, Intervention, Premise, Question, names_in
+from ponder.core.model import Draw, Spec, Variable
 from ponder.core.numbers.number_types import FLOATS
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.geometry.chances import from_quadrants
@@ -18,6 +19,8 @@ from ponder.inference.geometry.compass import quadrant_areas
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.placements import setting_of
 from ponder.inference.geometry.quadrants import Quadrants
+from ponder.inference.sampling.forward import Forward
+from ponder.inference.sampling.sampler import accepted
 from ponder.limits import MAX_POINT_DRAWS, MAX_STRIPS
 from ponder.toolbox.moves import Context, Move
 from ponder.toolbox.ponds.plane import Plane, plane_of
@@ -91,15 +94,14 @@ def draw_given_premise(plane: Plane, drawn: str, count: int, rng: np.random.Gene
         raise NotApplicable(f"the premise holds too rarely ({chance:.2g}) for {count:,} samples")
     if count * max(rock.corners for rock in setting.rocks.values()) > MAX_STRIPS:
         raise TooLarge(f"{count:,} partial samples are too many for a rock with so many corners")
+    rocks = setting.homes | setting.rocks
+    spec = Spec(tuple(Variable(name, (), Draw("point", (Const(rocks[name]),)), "point") for name in rocks))
+    premise = Premise(setting.relations, (), tuple(starmap(Intervention, setting.places.items())))
+    batches = accepted(Forward(spec, premise, [drawn]), chance, count, _BATCH, rng)
     kept, missing = [np.empty((0, 2))], count
     while missing:
-        size = min(_BATCH, int(1.1 * missing / chance) + 16)
-        columns = {name: rock.sample(size, rng) for name, rock in setting.rocks.items()}
-        columns |= {
-            name: np.full((size, 2), np.array(place, dtype=float)) for name, place in setting.places.items()
-        }
-        meets = np.broadcast_to(evaluate_columns(setting.premise, columns), size).astype(bool)
-        kept.append(columns[drawn][meets][:missing])
+        worlds, rows = next(batches)
+        kept.append(worlds[drawn][rows[:missing]])
         missing -= len(kept[-1])
     return np.concatenate(kept)
 

@@ -14,9 +14,9 @@ from ponder.inference.discrete.elimination.planner import Program
 from ponder.inference.discrete.factors import Factor
 from ponder.inference.discrete.kernels.arrays import Floats, Integers
 from ponder.inference.discrete.kernels.schedule import TRACE
+from ponder.inference.discrete.table_sampler import TableSampler
 
 _CHUNK_CELLS = 2**18
-_FEW_STATES = 8
 
 
 def draw_relevant(states: Integers, rng: np.random.Generator, program: Program) -> float:
@@ -81,16 +81,10 @@ def draw_forwards(states: Integers, cpds: Mapping[int, Factor], rng: np.random.G
     for variable in TopologicalSorter({child: cpd.scope[:-1] for child, cpd in cpds.items()}).static_order():
         if variable in cpds:
             scope, table, _ = cpds[variable]
-            sums = _running_sums(np.array(table.reshape(-1, table.shape[-1]).T, np.float64, order="C"))
-            for draws in _chunks(states.shape[1], min(len(sums), _FEW_STATES)):
-                rows = _flat_index(
-                    [(states[parent, draws], size) for parent, size in zip(scope, table.shape[:-1])]
-                )
-                luck = rng.random(draws.stop - draws.start)
-                few = len(sums) <= _FEW_STATES
-                states[variable, draws] = (
-                    _pick(sums.take(rows, axis=1), luck) if few else _bisect(sums, rows, luck)
-                )
+            rows = _flat_index([(states[parent], size) for parent, size in zip(scope, table.shape[:-1])])
+            states[variable] = TableSampler(table.astype(float)).draw(
+                np.broadcast_to(rows, states.shape[1]), rng
+            )
 
 
 def _chunks(count: int, size: int) -> Iterator[slice]:
@@ -117,12 +111,3 @@ def _running_sums(weights: Floats) -> Floats:
 def _pick(sums: Floats, luck: Floats) -> Integers:
     """For each draw, the first state whose running sum passes a share `luck` of the whole."""
     return (sums[:-1] <= luck * sums[-1]).sum(axis=0, dtype=np.int32)
-
-
-def _bisect(sums: Floats, columns: Integers, luck: Floats) -> Integers:
-    """As `_pick` from the given columns, in as many steps as the number of states has bits."""
-    marks, states = luck * sums[-1].take(columns), np.zeros(len(luck), np.intp)
-    for bit in reversed(range((len(sums) - 1).bit_length())):
-        probes = np.minimum(states + ((1 << bit) - 1), len(sums) - 1)
-        states += (sums.take(probes * sums.shape[1] + columns) <= marks) << bit
-    return states
