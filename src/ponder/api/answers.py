@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, Union
 
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Kind, Question, State, show, state_label
-from ponder.core.expressions.notation import fraction_text
 from ponder.core.model import Free, Variable
+from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import QuestionError
 from ponder.inference.solutions import Solution
 

@@ -17,7 +17,6 @@ from ponder.core.expressions import (
     show_name,
     show_value,
 )
-from ponder.core.expressions.notation import decimal_text
 from ponder.core.model import Free, Variable, exactly, truth_of
 from ponder.errors import PonderError, listing
 from ponder.language import kinds
@@ -139,7 +138,7 @@ def as_place(point: Any) -> Any:
     """A place in a region is rounded as the region's corners are."""
     if type(point) is not tuple:
         return point
-    return tuple(float(decimal_text(part)) if type(part) is Real else part for part in point)
+    return tuple(float(part.decimal()) if type(part) is Real else part for part in point)
 
 
 def _comparable(scope: Scope, left: Any, right: Any, pair: set[str]) -> tuple[Any, Any]:

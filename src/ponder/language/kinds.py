@@ -17,7 +17,7 @@ from ponder.core.expressions import (
     show_value,
 )
 from ponder.core.model import Variable
-from ponder.core.numbers.reals import bit_length
+from ponder.core.numbers.rationals import bit_length
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
 from ponder.language.syntax import ComparisonNode, JunctionNode, Node, NotNode, NumberNode

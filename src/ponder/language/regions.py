@@ -6,7 +6,6 @@ from decimal import Decimal
 from typing import Any
 
 from ponder.core.expressions import Real
-from ponder.core.expressions.notation import decimal_text
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.kinds import REGION, as_fixed_number, mismatch, read
 from ponder.language.scope import Function, Scope
@@ -49,8 +48,8 @@ def _rational(scope: Scope, value: Any) -> Any:
         return tuple(_rational(scope, part) for part in value)
     if type(value) is not Real:
         return value
-    scope.notices[f"in a region, {brief(value)} is rounded to {decimal_text(value)}"] = None
-    return Decimal(decimal_text(value))
+    scope.notices[f"in a region, {brief(value)} is rounded to {value.decimal()}"] = None
+    return Decimal(value.decimal())
 
 
 def _made(scope: Scope, function: str, values: list[Any]) -> Any:

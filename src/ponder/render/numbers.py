@@ -9,7 +9,7 @@ from typing import Any
 from ponder.core.derivations import rounded
 from ponder.core.derivations.values import WIDE
 from ponder.core.documents.labels import number_text
-from ponder.core.expressions.notation import fraction_text
+from ponder.core.numbers.numerals import fraction_text
 
 _LONGEST_TERM = 100_000  # numerator or denominator
 _LONGEST_PLAIN = 9  # characters in a small number without an exponent

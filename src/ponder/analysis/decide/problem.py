@@ -11,7 +11,7 @@ import numpy as np
 from ponder.analysis.decide.agenda import Agenda
 from ponder.analysis.decide.induction import FORBIDDEN, Induction, InductionResult, UtilityTerm
 from ponder.analysis.decide.utilities import average, formula_terms, is_finite, supposing
-from ponder.core.expressions import KINDS, TRUE, Expr, Real, Var, names_in, settled, show_exactly
+from ponder.core.expressions import KINDS, TRUE, Const, Expr, Real, Var, names_in, settled, show_exactly
 from ponder.core.model import Defined, UtilityTable, exactly
 from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.decimals import as_weight, holds_reals
@@ -101,7 +101,9 @@ class DecisionProblem:
             zip(expressions, compiled.targets, compiled.values)
         ):
             if place < len(self.formulas):
-                cells: list[Any] = [self.formulas[expression] * as_weight(value) for value in values]
+                cells: list[Any] = [
+                    self.formulas[expression] * as_weight(Const(value).number) for value in values
+                ]
             else:
                 cells = [Fraction(0) if holds else FORBIDDEN for holds in values]
             yield self._term([target], cells, names_in(expression))

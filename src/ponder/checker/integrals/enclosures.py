@@ -11,7 +11,7 @@ import numpy as np
 from ponder.checker.integrals.intervals import IntervalArray, between, constant, rounded_out
 from ponder.core.expressions import Call, Const, Expr, Var
 from ponder.core.model import exactly
-from ponder.core.numbers.reals import magnitude
+from ponder.core.numbers.rationals import magnitude
 
 
 class DiscBound:
@@ -27,7 +27,7 @@ class DiscBound:
 
     def _work_out(self, formula: Expr) -> IntervalArray:
         match formula:
-            case Const(number) | Call("irrational", (Const(number),)):
+            case Const(number=number) | Call("irrational", (Const(number=number),)):
                 return constant(exactly(number))
             case Call("+", terms):
                 return reduce(IntervalArray.plus, map(self, terms))

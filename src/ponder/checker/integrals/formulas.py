@@ -31,7 +31,7 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
-from ponder.core.numbers.reals import magnitude
+from ponder.core.numbers.rationals import magnitude
 from ponder.errors import QuestionError
 
 ZERO, ONE = Const(0), Const(1)

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, say
 from ponder.core.expressions import state_label
-from ponder.core.expressions.notation import fraction_text
+from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import listing
 
 

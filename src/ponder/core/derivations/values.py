@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.core.expressions import show_value
-from ponder.core.expressions.notation import fraction_text
+from ponder.core.numbers.numerals import fraction_text
 
 Amount = Fraction | float | Decimal
 

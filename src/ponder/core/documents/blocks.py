@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ponder.core.expressions.notation import fraction_text
+from ponder.core.numbers.numerals import fraction_text
 
 
 class Heading(NamedTuple):

@@ -6,7 +6,7 @@ import math
 from decimal import MIN_EMIN, Context, Decimal
 from fractions import Fraction
 
-from ponder.core.expressions.notation import fraction_text
+from ponder.core.numbers.numerals import fraction_text
 
 _DIGITS = 6
 _SMALLEST_FULL_FLOAT = 1e-300

@@ -21,13 +21,10 @@ from ponder.core.expressions.nodes import (
     Value,
     Var,
     World,
-    conjoin,
-    conjuncts,
-    disjoin,
     names_in,
-    negate,
+    show,
 )
-from ponder.core.expressions.notation import RESERVED, show, show_exactly, show_name, show_value, state_label
+from ponder.core.expressions.notation import RESERVED, show_exactly, show_name, show_value, state_label
 from ponder.core.expressions.questions import (
     KINDS,
     NOTHING,
@@ -37,8 +34,9 @@ from ponder.core.expressions.questions import (
     Premise,
     Question,
 )
-from ponder.core.expressions.rewriting import rewrite
-from ponder.core.numbers.reals import ExactNumber, Number, Rational, Real, Undecidable, settled
+from ponder.core.expressions.rewriting import conjoin, conjuncts, disjoin, negate, rewrite
+from ponder.core.numbers.rationals import Rational
+from ponder.core.numbers.reals import ExactNumber, Number, Real, Undecidable, settled
 
 __all__ = [
     "COMPARISONS",

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, cast, final
 
 import numpy as np
 
-from ponder.core.expressions import COMPARISONS, OPERATIONS, Real, settled
+from ponder.core.expressions import COMPARISONS, OPERATIONS, Number, Rational, Real, Value, settled
 from ponder.core.numbers.balls import BALLS, MARGIN, TINY, UNKNOWN, Ball, ball_of
 from ponder.core.numbers.decimals import PRECISION, as_float
 
-Coded = tuple[list[Any], np.ndarray]  # some values, and each row's index among them
-Work = Callable[[str, list[list[Any]]], list[Any]]  # an operation on columns of exact values
+Coded = tuple[list[Value], np.ndarray]  # some values, and each row's index among them
+Work = Callable[[str, list[list[Value]]], list[Value]]  # an operation on columns of exact values
 
 
 _RULES: dict[str, Callable[..., Ball]] = {
@@ -26,6 +26,7 @@ _NEXT_TO_NOTHING = 1e-300
 _LARGEST_EXACT = 2.0**53
 
 
+@final
 class BallColumn(Sequence[Any]):
     """Each row's number lies within `radius` of `centre`; where it has no value, the radius is not finite.
 
@@ -38,7 +39,7 @@ class BallColumn(Sequence[Any]):
         self._exact = exact
 
     @classmethod
-    def of(cls, values: Any) -> BallColumn:
+    def of(cls, values: Sequence[Value] | np.ndarray) -> BallColumn:
         if type(values) is BallColumn:
             return values
         column = np.atleast_1d(values) if isinstance(values, np.ndarray) else _as_array(values)
@@ -56,11 +57,11 @@ class BallColumn(Sequence[Any]):
     def __getitem__(self, row: Any) -> Any:
         return self._values[row]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Value]:
         return iter(self._values)
 
     @cached_property
-    def _values(self) -> list[Any]:
+    def _values(self) -> list[Value]:
         return self.values_at(np.arange(len(self)))
 
     def exact(self, rows: np.ndarray) -> Coded:
@@ -68,7 +69,7 @@ class BallColumn(Sequence[Any]):
             return self._exact(np.zeros(1, np.intp))[0], np.zeros(len(rows), np.intp)
         return self._exact(rows)
 
-    def values_at(self, rows: np.ndarray) -> list[Any]:
+    def values_at(self, rows: np.ndarray) -> list[Value]:
         values, codes = self.exact(rows)
         return list(map(list(map(settled, values)).__getitem__, codes.tolist()))
 
@@ -84,7 +85,7 @@ class BallColumn(Sequence[Any]):
         """The rows that may have no value."""
         return np.flatnonzero(~np.isfinite(self.radius))
 
-    def floats(self, live: Any = True) -> np.ndarray:
+    def floats(self, live: np.ndarray | bool = True) -> np.ndarray:
         """Within `PRECISION` in the live rows, or infinite, or as good as 0."""
         size = np.abs(self.centre)
         is_near = ((self.radius <= PRECISION * size) & (size < np.inf)) | (
@@ -93,20 +94,23 @@ class BallColumn(Sequence[Any]):
         floats = np.where(size > self.radius, self.centre, 0.0)
         if len(rows := _live_rows(~is_near, live)):
             values, codes = self.exact(rows)
-            floats[rows] = np.array(list(map(as_float, values)))[codes]
+            floats[rows] = np.array(list(map(as_float, cast(list[Number], values))))[codes]
         return floats
 
 
-def _ball(value: Any) -> Ball:
+Column = np.ndarray | BallColumn
+
+
+def _ball(value: Value) -> Ball[float]:
     if type(value) is Real:
         return value.centre, value.radius
     try:
-        return ball_of(value)
-    except (AttributeError, ArithmeticError, ValueError):  # it is no finite number
+        return ball_of(cast(Rational, value))
+    except (AttributeError, ArithmeticError, ValueError):  # it is not a finite number
         return UNKNOWN
 
 
-def _as_array(values: Sequence[Any]) -> np.ndarray:
+def _as_array(values: Sequence[Value]) -> np.ndarray:
     if set(map(type, values)) in ({int}, {bool}) and (column := np.array(values)).dtype.kind in "bi":
         return column
     return np.fromiter(values, object, len(values))
@@ -124,12 +128,12 @@ def _by_identity(column: np.ndarray) -> Coded:
     return column[firsts].tolist(), codes
 
 
-def _compacted(values: list[Any], codes: np.ndarray) -> Coded:
-    used, codes = _by_value(codes)
-    return [values[code] for code in used], codes
+def _compacted(values: list[Value], codes: np.ndarray) -> Coded:
+    used, codes = np.unique(codes, return_inverse=True)
+    return [values[code] for code in used.tolist()], codes
 
 
-def _live_rows(wanted: np.ndarray, live: Any) -> np.ndarray:
+def _live_rows(wanted: np.ndarray, live: np.ndarray | bool) -> np.ndarray:
     return np.flatnonzero(wanted & (live if len(wanted) > 1 else np.any(live)))
 
 
@@ -144,18 +148,18 @@ def _worked(op: str, operands: list[BallColumn], work: Work, rows: np.ndarray) -
 
 
 @np.errstate(all="ignore")
-def operated(op: str, operands: list[BallColumn], work: Work, live: Any = True) -> Any:
+def operated(op: str, operands: list[BallColumn], work: Work, live: np.ndarray | bool = True) -> Column:
     """A `BallColumn`; for a comparison or a floor, an array that is exact in the live rows."""
     first, last = operands[0], operands[-1]
     if op == "%":
-        times = operated("floor", [operated("/", operands, work)], work, live)
-        return operated("-", [first, operated("*", [last, BallColumn.of(times)], work)], work)
+        times = operated("floor", [BallColumn.of(operated("/", operands, work))], work, live)
+        return operated("-", [first, BallColumn.of(operated("*", [last, BallColumn.of(times)], work))], work)
     if op in COMPARISONS:
-        gap, doubt = first.centre - last.centre, (first.radius + last.radius) * MARGIN
-        result, is_open = OPERATIONS[op](gap, 0), ~(np.abs(gap) > doubt)
+        gap, margin = first.centre - last.centre, (first.radius + last.radius) * MARGIN
+        result, is_open = OPERATIONS[op](gap, 0), ~(np.abs(gap) > margin)
     elif op == "floor":
-        floors, doubt = np.floor(first.centre), first.radius * MARGIN + 2 / _LARGEST_EXACT
-        is_open = ~((first.centre - floors > doubt) & (floors + 1 - first.centre > doubt))
+        floors, margin = np.floor(first.centre), first.radius * MARGIN + 2 / _LARGEST_EXACT
+        is_open = ~((first.centre - floors > margin) & (floors + 1 - first.centre > margin))
         result = np.where(is_open, 0, floors).astype(np.int64)
     else:
         balls = [(operand.centre, operand.radius) for operand in operands]
@@ -181,7 +185,7 @@ def picked(places: np.ndarray, options: dict[int, BallColumn]) -> BallColumn:
         np.copyto(radius, option.radius, where=places == place)
 
     def exact(rows: np.ndarray) -> Coded:
-        values, codes = list[Any](), np.zeros(len(rows), np.intp)
+        values, codes = list[Value](), np.zeros(len(rows), np.intp)
         for place, option in options.items():
             own, own_codes = option.exact(rows[is_own := places[rows] == place])
             codes[is_own] = own_codes + len(values)

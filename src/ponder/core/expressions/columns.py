@@ -1,4 +1,4 @@
-"""What an expression means in many worlds at once: `logic.evaluate` over NumPy columns, a row per world.
+"""What an expression means in many worlds at once: `evaluate` over NumPy columns, a row per world.
 
 A column of floats is worked in floats. All else stays exact, irrational numbers too. A column of
 points has the shape (rows, 2). A plain value may stand for a column in which every row is the same.
@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,26 +23,30 @@ from ponder.core.expressions import (
     Level,
     Lookup,
     Number,
+    State,
+    Value,
     Var,
     settled,
 )
-from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn, operated, picked
+from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn, Column, operated, picked
 from ponder.core.numbers.decimals import as_float
+from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import QuestionError
 
-Columns = Mapping[str, Any]
+Columns = Mapping[str, Numbers]
 
+_Result = TypeVar("_Result")
 _SAFE_WHOLE = 2**62
 _FEW_OPTIONS = 8
 _MANY_ROWS = 200
 
 
-def _folded(function: Any) -> Callable[..., Any]:
+def _folded(function: np.ufunc) -> Callable[..., np.ndarray]:
     return lambda *columns: reduce(function, columns)
 
 
-_ON_WHOLES: dict[str, Callable[..., Any]] = {
+_ON_WHOLES: dict[str, Callable[..., np.ndarray]] = {
     **{sign: OPERATIONS[sign] for sign in COMPARISONS},
     "+": _folded(np.add),
     "-": np.subtract,
@@ -52,7 +56,7 @@ _ON_WHOLES: dict[str, Callable[..., Any]] = {
     "max": _folded(np.maximum),
     "abs": np.abs,
 }
-ON_FLOATS: dict[str, Callable[..., Any]] = {
+ON_FLOATS: dict[str, Callable[..., np.ndarray]] = {
     **_ON_WHOLES,
     "/": np.divide,
     "%": np.mod,
@@ -66,7 +70,7 @@ ON_FLOATS: dict[str, Callable[..., Any]] = {
 _PARTIAL = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp"})
 
 
-def evaluate_columns(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
+def evaluate_columns(expression: Expr, columns: Columns, where: np.ndarray | bool = True) -> np.ndarray:
     """The expression's value in each row; an array with no axes if it is the same in all.
 
     A row in which it has no value is an error, unless `where` is false there.
@@ -84,13 +88,13 @@ def as_column(values: Sequence[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
-def evaluate_floats(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
+def evaluate_floats(expression: Expr, columns: Columns, where: np.ndarray | bool = True) -> np.ndarray:
     """As `evaluate_columns`, for a number that is wanted as a float. One too large becomes infinite."""
     with np.errstate(all="ignore"):
         return _floats(_column(expression, columns, np.asarray(where)), np.asarray(where))
 
 
-def _floats(column: Any, live: np.ndarray) -> np.ndarray:
+def _floats(column: Column, live: np.ndarray) -> np.ndarray:
     if type(column) is not BallColumn and column.dtype != object:
         return column if column.dtype.kind == "c" else column.astype(float, copy=False)
     if type(column) is not BallColumn and not column.ndim:
@@ -102,7 +106,7 @@ def _array(expression: Expr, columns: Columns, live: np.ndarray) -> np.ndarray:
     return _written_out(_column(expression, columns, live), live)
 
 
-def _written_out(column: Any, live: np.ndarray) -> np.ndarray:
+def _written_out(column: Column, live: np.ndarray) -> np.ndarray:
     if type(column) is not BallColumn:
         return column
     rows = np.flatnonzero(np.broadcast_to(live if len(column) > 1 else live.any(), len(column)))
@@ -112,7 +116,7 @@ def _written_out(column: Any, live: np.ndarray) -> np.ndarray:
     return as_column(list(map(settled, values)) or [0])[places]
 
 
-def _given(value: Any) -> np.ndarray:
+def _given(value: np.ndarray | Value) -> np.ndarray:
     """Points are held as complex numbers, so that every column has one axis at most."""
     if type(value) is tuple:
         return np.asarray(complex(*map(float, value)))
@@ -122,7 +126,7 @@ def _given(value: Any) -> np.ndarray:
     return column[:, 0].astype(float) + 1j * column[:, 1].astype(float) if column.ndim == 2 else column
 
 
-def _column(expression: Expr, columns: Columns, live: np.ndarray) -> Any:
+def _column(expression: Expr, columns: Columns, live: np.ndarray) -> Column:
     """An array or a `BallColumn`. `live` marks the rows whose value is needed; the others are arbitrary."""
     match expression:
         case Is(name, states):
@@ -169,13 +173,13 @@ def _truths(proposition: Expr, columns: Columns, live: np.ndarray) -> np.ndarray
     return _array(proposition, columns, live).astype(bool, copy=False)
 
 
-def _among(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
+def _among(column: np.ndarray, states: Sequence[State]) -> np.ndarray:
     if len(states) > _FEW_OPTIONS:
         return np.asarray(_places(column, states) >= 0)
     return np.asarray(reduce(np.logical_or, (column == s for s in states), np.zeros(column.shape, bool)))
 
 
-def _places(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
+def _places(column: np.ndarray, states: Sequence[State]) -> np.ndarray:
     """Each row's index among the states, or -1."""
     if len(states) <= _FEW_OPTIONS:
         return np.asarray(sum((index + 1) * (column == state) for index, state in enumerate(states)) - 1)
@@ -183,11 +187,11 @@ def _places(column: np.ndarray, states: Sequence[Any]) -> np.ndarray:
     return _row_by_row(lambda value: place.get(value, -1), [column]).astype(np.intp)
 
 
-def _kind(column: Any) -> str:
+def _kind(column: Column) -> str:
     return "O" if type(column) is BallColumn else column.dtype.kind
 
 
-def _picked(places: np.ndarray, options: Sequence[Expr], columns: Columns, live: np.ndarray) -> Any:
+def _picked(places: np.ndarray, options: Sequence[Expr], columns: Columns, live: np.ndarray) -> Column:
     chosen = {index: rows for index in range(len(options)) if (rows := live & (places == index)).any()}
     parts = {index: _column(options[index], columns, rows) for index, rows in chosen.items()}
     if "f" in map(_kind, parts.values()):
@@ -195,17 +199,18 @@ def _picked(places: np.ndarray, options: Sequence[Expr], columns: Columns, live:
     elif balls := [part for part in parts.values() if type(part) is BallColumn]:
         places = np.broadcast_arrays(places, balls[0].centre)[0]
         return picked(places, {index: BallColumn.of(part) for index, part in parts.items()})
-    result, *others = parts.values() or [np.asarray(0)]
+    result, *others = [_written_out(part, live) for part in parts.values()] or [np.asarray(0)]
     for index, part in zip(list(parts)[1:], others):
         result = np.where(places == index, part, result)
     return np.broadcast_arrays(result, places)[0]
 
 
-def _operated(call: Call, operands: list[Any], live: np.ndarray) -> Any:
+def _operated(call: Call, operands: list[Column], live: np.ndarray) -> Column:
     op, kinds = call.op, set(map(_kind, operands))
-    has_balls = BallColumn in map(type, operands)
-    if kinds <= set("bi") and op in _ON_WHOLES and _stay_small(op, operands):
-        return np.asarray(_ON_WHOLES[op](*(operand.astype(np.int64) for operand in operands)))
+    arrays = [operand for operand in operands if type(operand) is not BallColumn]
+    has_balls = len(arrays) < len(operands)
+    if kinds <= set("bi") and op in _ON_WHOLES and _stay_small(op, arrays):
+        return np.asarray(_ON_WHOLES[op](*(array.astype(np.int64) for array in arrays)))
     if op in ("=", "!=") and not kinds & set("fc") and not has_balls:
         return np.asarray(OPERATIONS[op](*operands), dtype=bool)
     if not live.any():
@@ -215,12 +220,12 @@ def _operated(call: Call, operands: list[Any], live: np.ndarray) -> Any:
     if kinds & set("fc"):
         return _checked(call, _in_floats, op, operands, live)
     # A remainder of rational numbers is mostly wanted exactly.
-    if has_balls or (op in BALL_OPERATIONS and op != "%" and any(operand.ndim for operand in operands)):
+    if has_balls or (op in BALL_OPERATIONS and op != "%" and any(array.ndim for array in arrays)):
         return operated(op, list(map(BallColumn.of, operands)), partial(_checked, call, _each_row), live)
     return _checked(call, _exactly, op, operands, live)
 
 
-def _checked(call: Call, work: Callable[..., Any], *arguments: Any) -> Any:
+def _checked(call: Call, work: Callable[..., _Result], *arguments: object) -> _Result:
     try:
         return work(*arguments)
     except ZeroDivisionError:
@@ -229,7 +234,7 @@ def _checked(call: Call, work: Callable[..., Any], *arguments: Any) -> Any:
         raise QuestionError(f"{call} has no value: {error}") from None
 
 
-def _each_row(op: str, operands: list[list[Any]]) -> list[Any]:
+def _each_row(op: str, operands: list[list[Value]]) -> list[Value]:
     return list(map(OPERATIONS[op], *operands))
 
 
@@ -246,7 +251,7 @@ def _stay_small(op: str, operands: list[np.ndarray]) -> bool:
     return bool((np.prod(sizes) if op == "*" else sum(sizes)) < _SAFE_WHOLE)
 
 
-def _in_floats(op: str, operands: list[Any], live: np.ndarray) -> np.ndarray:
+def _in_floats(op: str, operands: list[Column], live: np.ndarray) -> np.ndarray:
     floats = [_floats(operand, live) for operand in operands]
     result = np.asarray(ON_FLOATS[op](*floats))
     if op in _PARTIAL and (failed := ~np.isfinite(result) & live).any():
@@ -265,7 +270,7 @@ def _exactly(op: str, operands: list[np.ndarray], live: np.ndarray) -> np.ndarra
     return result
 
 
-def _row_by_row(function: Callable[..., Any], operands: list[np.ndarray]) -> np.ndarray:
+def _row_by_row(function: Callable[..., Value], operands: list[np.ndarray]) -> np.ndarray:
     """Python's own arithmetic, once for each distinct row."""
     spread = np.broadcast_arrays(*operands)
     varying = [operand for operand in operands if operand.ndim]

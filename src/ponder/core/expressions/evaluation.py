@@ -4,38 +4,30 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Value, Var, World
-from ponder.core.numbers.reals import (
-    FUNCTIONS,
-    Number,
-    Real,
-    bit_length,
-    check_bits,
-    power,
-    settled,
-    sqrt,
-    whole,
-)
+from ponder.core.numbers.rationals import Rational, bit_length, check_bits, whole
+from ponder.core.numbers.reals import FUNCTIONS, Number, Real, power, settled, sqrt
 from ponder.errors import PonderError, QuestionError
 from ponder.limits import MAX_NUMBER_BITS
 
 _MAX_DIGITS = int(MAX_NUMBER_BITS * math.log10(2))
+_Item = TypeVar("_Item")
 _GUARDS = frozenset({"if", "and", "or", "implies"})
 
 
-def _sum(*terms: Any) -> Any:
+def _sum(*terms: Number) -> Number:
     """Zeros are left out, since adding one to a fraction takes as long as any other sum."""
     first, *others = [term for term in terms if type(term) is not int or term] or [0]
     return sum(others, first + 0 if type(first) is bool else first)
 
 
-def _product(*factors: Any) -> Any:
-    product: Any = 1
+def _product(*factors: Number) -> Number:
+    product: Number = 1
     for factor in factors:
         if type(factor) is bool and type(product) is Fraction:  # as fractions, these would be slow
             product = product if factor else 0
@@ -50,7 +42,7 @@ def _product(*factors: Any) -> Any:
     return product
 
 
-def _divide(top: Any, bottom: Any) -> Any:
+def _divide(top: Number, bottom: Number) -> Number:
     if isinstance(top, (float, Real)) or isinstance(bottom, (float, Real)):
         return top / bottom
     quotient = Fraction(top, bottom)
@@ -58,16 +50,13 @@ def _divide(top: Any, bottom: Any) -> Any:
     return whole(quotient)
 
 
-def _distance(one: Any, other: Any) -> Any:
+def _distance(one: tuple[Number, Number], other: tuple[Number, Number]) -> Number:
     across, up = one[0] - other[0], one[1] - other[1]
     is_rounded = isinstance(across, float) or isinstance(up, float)
     return math.hypot(across, up) if is_rounded else sqrt(across * across + up * up)
 
 
-def _size(*values: Any) -> int:
-    return len(set(values))
-
-
+# The types of an operation's operands and result depend on the operation, and the parser has checked them.
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "not": operator.not_,
     "and": lambda *truths: all(truths),
@@ -89,7 +78,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "%": operator.mod,
     "^": power,
     "count": lambda *truths: sum(map(bool, truths)),
-    "size": _size,
+    "size": lambda *values: len(set(values)),
     "min": lambda *numbers: min(numbers),
     "max": lambda *numbers: max(numbers),
     "abs": abs,
@@ -116,7 +105,7 @@ def evaluate_number(expression: Expr, world: World) -> Number:
     return cast(Number, evaluate(expression, world))
 
 
-def unsettled_value(expression: Expr, world: Mapping[str, Any]) -> Any:
+def unsettled_value(expression: Expr, world: World) -> Value:
     """As `evaluate`, without the algebra that finds out whether a `Real` is rational."""
     match expression:
         case Call():
@@ -146,7 +135,7 @@ def unsettled_value(expression: Expr, world: Mapping[str, Any]) -> Any:
     raise TypeError(f"not an expression: {expression!r}")
 
 
-def _guarded(op: str, args: tuple[Expr, ...], world: Mapping[str, Any]) -> Any:
+def _guarded(op: str, args: tuple[Expr, ...], world: World) -> Value:
     """An operation that leaves some of its operands unread."""
     if op == "if":
         return unsettled_value(args[1 if unsettled_value(args[0], world) else 2], world)
@@ -159,19 +148,16 @@ def _too_many_digits() -> PonderError:
     return PonderError(f"this number has more than {_MAX_DIGITS:,} digits", hint="use a smaller one")
 
 
-def tidy(value: Any) -> Any:
-    """A rational number as a fraction, and a whole one as an int; a number past the limits is refused."""
-    if type(value) is Real:
-        value = settled(value)
-    if type(value) is Fraction:
-        if bit_length(value) > MAX_NUMBER_BITS:
+def tidy(value: _Item) -> _Item | Rational:
+    """A rational number as a fraction, and a whole one as an int. A number past the limits is refused."""
+    number = settled(value) if type(value) is Real else value
+    if type(number) is int or type(number) is Fraction:
+        if bit_length(number) > MAX_NUMBER_BITS:
             raise _too_many_digits()
-        return value.numerator if value.denominator == 1 else value
-    if type(value) is int and value.bit_length() > MAX_NUMBER_BITS:
-        raise _too_many_digits()
-    if type(value) is float and not math.isfinite(value):
+        return whole(number)
+    if type(number) is float and not math.isfinite(number):
         raise PonderError("this number is too large", hint="use a smaller one")
-    return value
+    return number
 
 
 @lru_cache(maxsize=1024)
@@ -182,8 +168,8 @@ def number_written(digits: str) -> int | Fraction:
     return tidy(Fraction(digits))
 
 
-def calculate(op: str, values: Sequence[Any]) -> Any:
-    """An operation on constants."""
+def calculate(op: str, values: Sequence[object]) -> Any:
+    """An operation on constants, within the limit on their digits."""
     try:
         return tidy(OPERATIONS[op](*values))
     except ZeroDivisionError:

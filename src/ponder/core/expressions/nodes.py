@@ -1,12 +1,29 @@
-"""The six kinds of expression, and how to combine and walk them."""
+"""The six kinds of expression, and their text in the question language."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, ClassVar, Union
+from typing import TYPE_CHECKING, ClassVar, Union
 
-from ponder.core.numbers.reals import ExactNumber, Number, Rational, Real
+from ponder.core.expressions.notation import quoted, show_exactly, show_name
+from ponder.core.numbers.numerals import (
+    AND,
+    ARITHMETIC,
+    ATOM,
+    COMPARISON,
+    IF,
+    IMPLIES,
+    NOT,
+    OR,
+    SUM,
+    Written,
+    bracketed,
+    write_operation,
+    write_rational,
+)
+from ponder.core.numbers.rationals import Rational
+from ponder.core.numbers.reals import ExactNumber, Number, Real
 
 if TYPE_CHECKING:
     from ponder.core.regions import Region
@@ -22,6 +39,9 @@ COMPARISONS = ORDERS | {"=", "!="}
 RELATIONS = COMPARISONS | {"in"}
 TRUTH_OPERATIONS = RELATIONS | {"inside", "not", "and", "or", "implies"}  # those that give true or false
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}  # with the sides exchanged
+
+_INFIX = {**ARITHMETIC, **dict.fromkeys(COMPARISONS, COMPARISON), "implies": IMPLIES, "or": OR, "and": AND}
+_DIRECTIONS = {("x", ">"): "east", ("x", "<"): "west", ("y", ">"): "north", ("y", "<"): "south"}
 
 
 class Expr:
@@ -49,8 +69,6 @@ class Expr:
         return type(self), tuple(getattr(self, field) for field in self.__match_args__)
 
     def __str__(self) -> str:
-        from ponder.core.expressions.notation import show
-
         return show(self)
 
     def __repr__(self) -> str:
@@ -167,7 +185,7 @@ class Call(Expr):
         return self.args
 
 
-def _setters(kind: Any) -> list[Callable[[Any, Any], None]]:
+def _setters(kind: type[Expr]) -> list[Callable[[Expr, object], None]]:
     """The slots' own setters, which pass by `__setattr__` in half the time that `object`'s takes."""
     return [getattr(kind, slot).__set__ for slot in kind.__slots__]
 
@@ -185,45 +203,6 @@ TRUE = Const(True)
 FALSE = Const(False)
 
 
-def negate(proposition: Expr) -> Expr:
-    match proposition:
-        case Const(value):
-            return FALSE if value else TRUE
-        case Call("not", (inner,)):
-            return inner
-        case Is(name, (bool(truth),)):
-            return Is(name, (not truth,))
-    return Call("not", (proposition,))
-
-
-def _join(op: str, parts: Iterable[Expr], neutral: Const, absorbing: Const) -> Expr:
-    kept: list[Expr] = []
-    for part in parts:
-        if type(part) is Const:
-            if bool(part.value) == absorbing.value:
-                return absorbing
-        elif type(part) is Call and part.op == op:
-            kept += part.args
-        else:
-            kept.append(part)
-    return Call(op, tuple(kept)) if len(kept) > 1 else kept[0] if kept else neutral
-
-
-def conjoin(parts: Iterable[Expr]) -> Expr:
-    return _join("and", parts, TRUE, FALSE)
-
-
-def disjoin(parts: Iterable[Expr]) -> Expr:
-    return _join("or", parts, FALSE, TRUE)
-
-
-def conjuncts(proposition: Expr) -> tuple[Expr, ...]:
-    """The parts of a conjunction; anything else is its own only part."""
-    if type(proposition) is Call and proposition.op == "and":
-        return tuple(inner for part in proposition.args for inner in conjuncts(part))
-    return () if proposition == TRUE else (proposition,)
-
-
 def names_in(*expressions: Expr) -> tuple[str, ...]:
     """The variables mentioned, in order of first mention."""
     names: dict[str, None] = {}
@@ -237,3 +216,62 @@ def names_in(*expressions: Expr) -> tuple[str, ...]:
             visited.add(id(expression))
             stack += reversed(expression.operands)
     return tuple(names)
+
+
+def show(expression: Expr, context: int = IF) -> str:
+    """The text of an expression, in brackets if it binds less tightly than its context needs."""
+    return bracketed(_write(expression), context)
+
+
+def _write(expression: Expr) -> Written:
+    match expression:
+        case Const(str(text)):
+            return quoted(text, '"'), ATOM
+        case Const(int() | Fraction() as number) if not isinstance(number, bool):
+            return write_rational(number)
+        case Const(Real() as number):
+            return number.written()
+        case Const(value):
+            return show_exactly(value), ATOM
+        case Var(name) | Level(name):
+            return show_name(name), ATOM
+        case Is(name, states):
+            return _write_membership(name, states, True)
+        case Lookup(subject, keys, options):
+            entries = ", ".join(f"{show(Const(key))}: {show(option)}" for key, option in zip(keys, options))
+            return f"{{{entries}}}[{show(subject)}]", ATOM
+        case Call():
+            return _write_call(expression)
+    raise TypeError(f"not an expression: {type(expression)}")
+
+
+def _write_membership(name: str, states: tuple[State, ...], holds: bool) -> Written:
+    if len(states) != 1:
+        listed = ", ".join(map(show_exactly, states))
+        return f"{show_name(name)} {'in' if holds else 'not in'} {{{listed}}}", COMPARISON
+    if isinstance(states[0], bool):
+        return (show_name(name), ATOM) if states[0] == holds else (f"not {show_name(name)}", NOT)
+    return f"{show_name(name)} {'=' if holds else '!='} {show_exactly(states[0])}", COMPARISON
+
+
+def _write_call(call: Call) -> Written:
+    match call.op, call.args:
+        case "not", (Is(name, states),):
+            return _write_membership(name, states, False)
+        case "not", (inner,):
+            return f"not {show(inner, SUM)}", NOT
+        case "if", (condition, then, otherwise):
+            return f"{show(then, IMPLIES)} if {show(condition, IMPLIES)} else {show(otherwise)}", IF
+        case "in", (subject, *options):
+            return f"{show(subject, SUM)} in {{{', '.join(map(show, options))}}}", COMPARISON
+        case "size", members:
+            return f"size({{{', '.join(map(show, members))}}})", ATOM
+        case "inside", (point, region):
+            return f"{show(point, SUM)} in {show(region, SUM)}", COMPARISON
+        case "x" | "y", (point,):
+            return f"{show(point, ATOM)}.{call.op}", ATOM
+        case "<" | ">", (Call("x" | "y" as axis, (Var() as one,)), Call(same, (Var() as other,))) if (
+            axis == same
+        ):
+            return f"{show(one)} {_DIRECTIONS[axis, call.op]} of {show(other)}", COMPARISON
+    return write_operation(call.op, [_write(arg) for arg in call.args], _INFIX)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from ponder.core.expressions import Call, Const, Expr, Real, Var
+from ponder.core.expressions import Call, Const, Expr, Number, Real, Value, Var
 from ponder.core.expressions.rewriting import ONE, call, mentions
 
 Polynomial = dict[tuple[str, ...], Any]
@@ -15,7 +15,7 @@ Direction = tuple[tuple[str, Any], ...]  # the coefficients of a linear form, by
 _MOST_TERMS = 20_000
 
 
-def added(*terms: tuple[Any, Polynomial]) -> Polynomial:
+def added(*terms: tuple[Number, Polynomial]) -> Polynomial:
     """The sum of polynomials, each times a number."""
     total: Polynomial = {}
     for factor, term in terms:
@@ -78,8 +78,7 @@ def linear(expression: Expr) -> Polynomial | None:
 
 
 def collected(expression: Expr) -> Expr:
-    """A linear expression with one term for each variable, so that nothing in it cancels; any other as it
-    is."""
+    """A linear expression with one term for each variable, so that nothing cancels. Any other is kept."""
     if not expression.operands or (form := linear(expression)) is None:
         return expression
     return call("+", *(call("*", Const(share), *map(Var, powers)) for powers, share in form.items()))
@@ -100,21 +99,16 @@ def directed(form: Polynomial) -> tuple[Direction, Any, Any]:
 class Formula:
     """An expression under Python's operators, so that one formula serves numbers and expressions."""
 
-    def __init__(self, value: Any) -> None:
-        self.expression: Expr = (
-            value.expression
-            if isinstance(value, Formula)
-            else value
-            if isinstance(value, Expr)
-            else Const(value)
-        )
+    def __init__(self, value: Formula | Expr | Value) -> None:
+        value = value.expression if isinstance(value, Formula) else value
+        self.expression: Expr = value if isinstance(value, Expr) else Const(value)
 
     @staticmethod
-    def of(op: str, *operands: Any) -> Formula:
+    def of(op: str, *operands: Formula | Expr | Value) -> Formula:
         return Formula(call(op, *(Formula(operand).expression for operand in operands)))
 
     @staticmethod
-    def _operators(op: str) -> tuple[Callable[[Any, Any], Formula], Callable[[Any, Any], Formula]]:
+    def _operators(op: str) -> tuple[Callable[..., Formula], Callable[..., Formula]]:
         return lambda one, other: Formula.of(op, one, other), lambda one, other: Formula.of(op, other, one)
 
     __add__, __radd__ = _operators("+")

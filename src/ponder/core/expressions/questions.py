@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from ponder.core.expressions.nodes import Const, Expr, State, Value, names_in
-from ponder.core.expressions.notation import show, show_exactly, show_name
+from ponder.core.expressions.nodes import Const, Expr, State, Value, names_in, show
+from ponder.core.expressions.notation import show_exactly, show_name
 from ponder.core.numbers.reals import ExactNumber, Real
 
 Kind = Literal["exact", "numerical", "estimate"]  # how far an answer can be trusted

@@ -10,6 +10,8 @@ from typing import Any
 
 from ponder.core.expressions.evaluation import calculate, evaluate
 from ponder.core.expressions.nodes import (
+    FALSE,
+    TRUE,
     TRUTH_OPERATIONS,
     Call,
     Const,
@@ -21,15 +23,51 @@ from ponder.core.expressions.nodes import (
     Value,
     Var,
     World,
-    conjoin,
-    disjoin,
     names_in,
-    negate,
 )
 from ponder.core.numbers.reals import FUNCTIONS, Number, Real, total
 from ponder.errors import PonderError
 
 ZERO, ONE = Const(0), Const(1)
+
+
+def negate(proposition: Expr) -> Expr:
+    match proposition:
+        case Const(value):
+            return FALSE if value else TRUE
+        case Call("not", (inner,)):
+            return inner
+        case Is(name, (bool(truth),)):
+            return Is(name, (not truth,))
+    return Call("not", (proposition,))
+
+
+def _join(op: str, parts: Iterable[Expr], neutral: Const, absorbing: Const) -> Expr:
+    kept: list[Expr] = []
+    for part in parts:
+        if type(part) is Const:
+            if bool(part.value) == absorbing.value:
+                return absorbing
+        elif type(part) is Call and part.op == op:
+            kept += part.args
+        else:
+            kept.append(part)
+    return Call(op, tuple(kept)) if len(kept) > 1 else kept[0] if kept else neutral
+
+
+def conjoin(parts: Iterable[Expr]) -> Expr:
+    return _join("and", parts, TRUE, FALSE)
+
+
+def disjoin(parts: Iterable[Expr]) -> Expr:
+    return _join("or", parts, FALSE, TRUE)
+
+
+def conjuncts(proposition: Expr) -> tuple[Expr, ...]:
+    """The parts of a conjunction; anything else is its own only part."""
+    if type(proposition) is Call and proposition.op == "and":
+        return tuple(inner for part in proposition.args for inner in conjuncts(part))
+    return () if proposition == TRUE else (proposition,)
 
 
 def is_truth(expression: Expr) -> bool:

@@ -3,37 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from functools import cache
 
 import numpy as np
 
-from ponder.core.expressions import Premise, Real
-from ponder.core.model.cpds import NoisyMax
+from ponder.core.expressions import ExactNumber, Premise, Real
+from ponder.core.model.cpds import CPD, Joint, NoisyMax, Potential, Table
 from ponder.core.model.spec import Spec
-from ponder.core.model.variables import Variable
 
 
 def rounded_to(bits: int, spec: Spec, premise: Premise) -> tuple[Spec, Premise]:
-    """Each irrational weight gives way to the nearest fraction of so many bits."""
-    cpds: dict[int, Any] = {}  # the variables of a joint table share theirs
+    """The model and the premise, with the nearest fraction of so many bits for each irrational weight."""
 
-    def array(weights: Any) -> np.ndarray:
-        cells = [cell.fraction(bits) if type(cell) is Real else cell for cell in np.ravel(weights).tolist()]
-        return np.array(cells, dtype=object).reshape(np.shape(weights))
+    def array(weights: np.ndarray | tuple[ExactNumber, ...]) -> np.ndarray:
+        cells = np.array(weights, dtype=object)
+        return np.frompyfunc(lambda cell: cell.fraction(bits) if type(cell) is Real else cell, 1, 1)(cells)
 
-    def holder(part: Any) -> Any:
-        if isinstance(part, NoisyMax):
-            return NoisyMax(part.parents, tuple(map(array, part.effects)), array(part.leak))
-        return replace(part, weights=array(part.weights))
+    @cache  # the variables of a joint table share it
+    def approximated(cpd: CPD) -> CPD:
+        if isinstance(cpd, NoisyMax):
+            return NoisyMax(cpd.parents, tuple(map(array, cpd.effects)), array(cpd.leak))
+        return replace(cpd, weights=array(cpd.weights)) if isinstance(cpd, (Table, Joint)) else cpd
 
-    def variable(own: Variable) -> Variable:
-        if id(own.cpd) not in cpds:
-            cpds[id(own.cpd)] = holder(own.cpd)
-        return replace(own, cpd=cpds[id(own.cpd)])
-
-    variables = tuple(variable(own) if own.rounded else own for own in spec.variables)
-    potentials = tuple(holder(own) if own.rounded else own for own in spec.potentials)
+    variables = tuple(replace(v, cpd=approximated(v.cpd)) if v.rounded else v for v in spec.variables)
+    potentials = tuple(Potential(p.names, array(p.weights)) if p.rounded else p for p in spec.potentials)
     likelihoods = tuple(own._replace(weights=tuple(array(own.weights))) for own in premise.likelihoods)
-    return replace(spec, variables=variables, potentials=potentials), premise._replace(
-        likelihoods=likelihoods
-    )
+    premise = premise._replace(likelihoods=likelihoods)
+    return replace(spec, variables=variables, potentials=potentials), premise

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from ponder.core.expressions import Rational, Real, State, show_value, state_label
+from ponder.core.expressions import ExactNumber, Real, State, show_value, state_label
 from ponder.core.model.cpds import CPD, Joint, NoisyMax, Table
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError, listing, nearest
@@ -18,14 +18,14 @@ from ponder.runtime.frozen import FrozenDict
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
-def truth_of(state: State) -> bool | None:
+def truth_of(state: object) -> bool | None:
     """True or False for a state that reads as one of them."""
     if isinstance(state, bool):
         return state
     return _TRUTHS.get(state.lower()) if isinstance(state, str) else None
 
 
-def _number_of(state: Any) -> Any:
+def _number_of(state: object) -> ExactNumber | None:
     if isinstance(state, bool):
         return None
     return state if isinstance(state, (int, Fraction, Real)) else number_named(str(state))
@@ -38,7 +38,7 @@ class Variable:
     A `finite` variable lists its states: texts from a network file; truths `(True, False)`, numbers or texts
     from `.prob`. A definition may list states that never occur. The other kinds list none: a `count`
     has infinitely many values or too many to list, a `real` is continuous, a `point` lies in the plane.
-    A `hidden` variable is scaffolding, left out of results.
+    A `hidden` variable is an auxiliary one that a reader added, and results leave it out.
     """
 
     name: str
@@ -66,7 +66,7 @@ class Variable:
         return self.states[truths.index(True)] if truths in ([True, False], [False, True]) else None
 
     @cached_property
-    def numbers(self) -> tuple[Rational, ...] | None:
+    def numbers(self) -> tuple[ExactNumber, ...] | None:
         """The number behind each state, if they all have one."""
         given = self.levels if self.levels and len(self.levels) == len(self.states) else self.states
         numbers = tuple(number for state in given if (number := _number_of(state)) is not None)
@@ -76,7 +76,7 @@ class Variable:
     def index_by_label(self) -> dict[str, int]:
         return FrozenDict({state_label(state): index for index, state in enumerate(self.states)})
 
-    def find_state(self, wanted: Any) -> int | None:
+    def find_state(self, wanted: object) -> int | None:
         """The index of the state that `wanted` names: exactly, else as the only state that is the same
         word in another case, the same truth, or the same number. A number is never taken as an index."""
         if isinstance(wanted, np.generic) and not isinstance(wanted, np.floating):
@@ -95,7 +95,7 @@ class Variable:
                 return found[0] if len(found) == 1 else None
         return None
 
-    def state_index(self, wanted: Any) -> int:
+    def state_index(self, wanted: object) -> int:
         """As `find_state`, with an error that lists the states."""
         index = self.find_state(wanted)
         if index is None:

@@ -8,9 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from fractions import Fraction
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeVar
 
-Ball = tuple[Any, Any]
+if TYPE_CHECKING:
+    import numpy as np
+
+_Floats = TypeVar("_Floats", float, "np.ndarray")
+Ball = tuple[_Floats, _Floats]  # a centre and a radius
 
 UNKNOWN = math.nan, math.inf
 TINY = 2.0**-1020  # more than any underflow loses
@@ -20,8 +26,8 @@ _LIBRARY_ROUNDING = 2.0**-50  # a library's functions are within four units of t
 _LARGEST_EXACT = 2**53
 
 
-def ball_of(number: Any) -> Ball:
-    """Of a rational number."""
+def ball_of(number: int | Fraction | float) -> Ball[float]:
+    """The ball around a rational number."""
     top, bottom = number.as_integer_ratio()
     if bottom == 1 and abs(top) <= _LARGEST_EXACT:
         return float(top), 0.0
@@ -31,34 +37,36 @@ def ball_of(number: Any) -> Ball:
         return UNKNOWN
 
 
-def _rounded(centre: Any, radius: Any, rounding: float = _ROUNDING) -> Ball:
+def _rounded(centre: _Floats, radius: _Floats, rounding: float = _ROUNDING) -> Ball[_Floats]:
     return centre, radius + abs(centre) * rounding + TINY
 
 
-def _room(centre: Any, radius: Any) -> Any:
+def _room(centre: _Floats, radius: _Floats) -> _Floats:
     """How far above 0 the whole ball lies, or 0."""
     gap = centre - radius
     return (gap + abs(gap)) / 2
 
 
-def _quotient(_: Any, a: Any, r: Any, b: Any, s: Any) -> Ball:
+def _quotient(_: ModuleType, a: _Floats, r: _Floats, b: _Floats, s: _Floats) -> Ball[_Floats]:
     centre = a / b
     return _rounded(centre, (r + (abs(centre) + TINY) * s) / _room(abs(b), s))
 
 
-def _power(xp: Any, a: Any, r: Any, b: Any, s: Any) -> Ball:
+def _power(xp: ModuleType, a: _Floats, r: _Floats, b: _Floats, s: _Floats) -> Ball[_Floats]:
     centre, drift = xp.pow(a, b), r / _room(abs(a), r)
-    doubt = xp.sqrt(xp.copysign(s, a)) ** 2  # no number if the base is negative and the exponent uncertain
-    growth = xp.expm1(abs(b) * drift + doubt * (abs(xp.log(abs(a))) + drift))
+    uncertainty = (
+        xp.sqrt(xp.copysign(s, a)) ** 2
+    )  # no number if the base is negative and the exponent uncertain
+    growth = xp.expm1(abs(b) * drift + uncertainty * (abs(xp.log(abs(a))) + drift))
     return _rounded(centre, (abs(centre) + TINY) * growth, _LIBRARY_ROUNDING)
 
 
-def _exp(xp: Any, a: Any, r: Any) -> Ball:
+def _exp(xp: ModuleType, a: _Floats, r: _Floats) -> Ball[_Floats]:
     centre = xp.exp(a)
     return _rounded(centre, (centre + TINY) * xp.expm1(r), _LIBRARY_ROUNDING)
 
 
-def complement_of_exp(a: float, r: float) -> Ball:
+def complement_of_exp(a: float, r: float) -> Ball[float]:
     """1 - exp(a), for an `a` near 0."""
     return _rounded(-math.expm1(a), math.exp(a) * math.expm1(r), _LIBRARY_ROUNDING)
 

@@ -1,15 +1,16 @@
-"""Numbers as fractions and as floats."""
+"""Conversions between exact numbers, floats and the decimals that people write."""
 
 from __future__ import annotations
 
 import math
 import re
+from decimal import Decimal
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import Real
+from ponder.core.numbers.rationals import whole
+from ponder.core.numbers.reals import Number, Real
 
 PRECISION = 2.0**-42  # a bound on the relative error of a float that stands for an exact number
 
@@ -18,25 +19,25 @@ _SAFE_LEAST = 2.0**-_SAFE_EXPONENT
 _NUMERAL = re.compile(r"[+-]?((\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,3})?|\d{1,40}/[1-9]\d{0,40})")
 
 
-def exactly(number: Any) -> Fraction:
-    """A float stands for the shortest decimal that reads back as it: 0.1 is 1/10.
+def exactly(number: Number | Decimal | np.floating) -> Fraction:
+    """The number as a fraction. A float stands for the shortest decimal that reads back as it: 0.1 is 1/10.
 
-    A `Real` can only be approached: it gets a float's digits, at any size.
+    A `Real` is rounded to as many digits as a float has, however large or small it is.
     """
     if type(number) is Fraction:
         return number
     if type(number) is Real:
         return number.fraction()
-    return Fraction(str(number)) if isinstance(number, (float, np.floating)) else Fraction(number)
+    return Fraction(str(number) if isinstance(number, (float, np.floating)) else number)
 
 
-def as_weight(number: Any) -> Fraction | Real:
+def as_weight(number: Number) -> Fraction | Real:
     """A number as exact tables hold it."""
     return number if type(number) is Real else exactly(number)
 
 
 def logarithm(number: Fraction | float | Real) -> float:
-    """Of 0 too, and of a number outside the range of floats.
+    """The natural logarithm, also of 0 and of a number outside the range of floats.
 
     >>> round(logarithm(Fraction(1, 10**400)) / math.log(10))
     -400
@@ -51,7 +52,7 @@ def logarithm(number: Fraction | float | Real) -> float:
     return math.log(number)
 
 
-def scaled(number: Any) -> tuple[float, int]:
+def scaled(number: Number | np.floating) -> tuple[float, int]:
     """A float, and the power of 2 by which to multiply it; that is 0 unless the number is beyond floats."""
     if type(number) is Real:
         if number.is_within(PRECISION) and _SAFE_LEAST < abs(number.centre) < 1 / _SAFE_LEAST:
@@ -65,8 +66,8 @@ def scaled(number: Any) -> tuple[float, int]:
     return (top << max(0, -exponent)) / (bottom << max(0, exponent)), exponent
 
 
-def as_float(number: Any) -> float:
-    """One that is too large becomes infinite."""
+def as_float(number: Number) -> float:
+    """The nearest float, which is infinite if the number is too large."""
     try:
         return float(number)
     except OverflowError:
@@ -87,8 +88,7 @@ def holds_reals(numbers: np.ndarray) -> bool:
 
 
 def number_named(text: str) -> int | Fraction | None:
-    """The number that a text spells, if it spells one."""
+    """The number that a text stands for, if there is one."""
     if not _NUMERAL.fullmatch(text):
         return None
-    number = Fraction(text)
-    return number.numerator if number.denominator == 1 else number
+    return whole(Fraction(text))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,17 +21,17 @@ class DuckArray(NDArrayOperatorsMixin):
     def of(cls, numbers: Numbers) -> Numbers:
         raise NotImplementedError
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *operands: Numbers, **options: Any) -> Numbers:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Numbers, **options: object) -> Numbers:
         return self._call(ufunc.__name__, operands)
 
     def __array_function__(
-        self, function: Callable[..., Any], types: Any, operands: Sequence[Any], options: Mapping[str, Any]
+        self, function: Callable[..., object], types: object, operands: Sequence[Numbers], options: object
     ) -> Numbers:
         if function is np.where:
             return self._call("choose", (*operands[1:], operands[0]), converted=2)
         return self._call(function.__name__, operands)
 
-    def _call(self, name: str, operands: Sequence[Any], converted: int | None = None) -> Numbers:
+    def _call(self, name: str, operands: Sequence[Numbers], converted: int | None = None) -> Numbers:
         if any(getattr(operand, "priority", 0) > self.priority for operand in operands):
             return NotImplemented
         first, *others = map(self.of, operands[:converted])

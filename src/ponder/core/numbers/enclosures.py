@@ -8,9 +8,6 @@ error.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers, where
@@ -201,7 +198,7 @@ class Enclosure(DuckArray):
         """The jump between the two is no error, since the range is cut wherever a comparison changes."""
         truth = Enclosure.of(condition)
 
-        def picked(mine: Numbers, theirs: Numbers, either: Callable[..., Any]) -> Numbers:
+        def picked(mine: Numbers, theirs: Numbers, either: np.ufunc) -> Numbers:
             return where(truth.low > 0, mine, np.where(truth.high > 0, either(mine, theirs), theirs))
 
         return Enclosure(

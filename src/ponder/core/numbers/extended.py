@@ -7,14 +7,18 @@ These arrays are some thirty times slower than floats, so they are used only whe
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
-from ponder.core.expressions import Real
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers, where
+from ponder.core.numbers.rationals import magnitude
+from ponder.core.numbers.reals import Real
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 EPSILON = 2.0**-52
 
@@ -31,7 +35,7 @@ class _Scaled(NamedTuple):
     exponent: np.ndarray
 
     @classmethod
-    def of(cls, mantissa: Any, exponent: Any = 0.0) -> _Scaled:
+    def of(cls, mantissa: np.ndarray | float, exponent: np.ndarray | float = 0.0) -> _Scaled:
         mantissa, shift = np.frexp(mantissa)
         special = np.where(mantissa == 0, -_BEYOND, _BEYOND)
         is_ordinary = (mantissa != 0) & (np.abs(mantissa) < 1)
@@ -116,10 +120,10 @@ class Extended(DuckArray):
     def _of_real(cls, number: Real) -> Extended:
         """A simple fraction that is near it, plus the rest."""
         is_moderate = 1 / _SIMPLE_DENOMINATOR < abs(number) < 2**53
-        simple: Any = Fraction(float(number)).limit_denominator(_SIMPLE_DENOMINATOR) if is_moderate else 0
-        if abs(number - simple) * 2**_SMALL_BITS * simple.denominator**2 >= min(abs(simple), 1):
+        simple = Fraction(float(number)).limit_denominator(_SIMPLE_DENOMINATOR) if is_moderate else 0
+        if magnitude(number - simple) * 2**_SMALL_BITS * simple.denominator**2 >= min(magnitude(simple), 1):
             simple = 0
-        mantissa, exponent = (number - simple).frexp()
+        mantissa, exponent = cast(Real, number - simple).frexp()
         return cls.of(simple) + cls(_Scaled.of(mantissa, float(exponent)))
 
     @classmethod
@@ -139,7 +143,7 @@ class Extended(DuckArray):
     def _total(self) -> _Scaled:
         return self.head.plus(self.tail)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         with np.errstate(all="ignore"):
             return np.asarray(self._total().floats(), dtype)
 
@@ -151,11 +155,11 @@ class Extended(DuckArray):
     def shape(self) -> tuple[int, ...]:
         return self._parts()[0].shape
 
-    def __getitem__(self, index: Any) -> Extended:
+    def __getitem__(self, index: Numbers) -> Extended:
         return self._of_parts([part[index] for part in self._parts()])
 
     def __array_function__(
-        self, function: Callable[..., Any], types: Any, operands: Sequence[Any], options: Mapping[str, Any]
+        self, function: Callable[..., object], types: object, operands: Sequence[Numbers], options: object
     ) -> Numbers:
         if function is np.hstack:
             return self._of_parts(
@@ -298,9 +302,8 @@ def side_by_side(columns: Sequence[Numbers], count: int) -> Numbers:
     return table
 
 
-def fits_float(number: Any) -> bool:
+def fits_float(number: object) -> bool:
     """Whether a constant keeps its digits as a float, and so does its distance from 1."""
     if not isinstance(number, (int, float, Fraction, Real)) or number in (0, 1, -math.inf, math.inf):
         return True
-    size: Any = number
-    return bool(1e-290 < abs(size) < 1e290 and abs(size - 1) > 1e-4)
+    return 1e-290 < magnitude(number) < 1e290 and magnitude(number - 1) > 1e-4

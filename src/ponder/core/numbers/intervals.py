@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mpmath.libmp import libmpf as mpf
 from mpmath.libmp import libmpi as mpi
 
-from ponder.core.numbers.reals import Real, bottom_up
+from ponder.core.numbers.computations import Computation, Operand, bottom_up
+
+_Raw = tuple[int, int, int, int]  # a float of mpmath: its sign, mantissa, exponent and length in bits
+_Ends = tuple[_Raw, _Raw]
 
 _EVERYTHING = mpf.fninf, mpf.finf
 _LARGEST_LOG = mpf.from_man_exp(1, 4_000)  # beyond it, not even the exponent of a power of e is worked out
@@ -18,10 +20,8 @@ _LONGEST_WHOLE_POWER = 64  # in bits
 
 
 class Interval(NamedTuple):
-    """Its ends are the raw floats of mpmath."""
-
-    low: Any
-    high: Any
+    low: _Raw
+    high: _Raw
 
     @property
     def sign(self) -> int:
@@ -54,13 +54,13 @@ class Interval(NamedTuple):
         return mpf.to_str(self.low, digits, min_fixed=0, max_fixed=0)
 
 
-def _widened(interval: Any, bits: int) -> Any:
+def _widened(interval: _Ends, bits: int) -> _Ends:
     """By a few units of the last place, since mpmath's functions do not promise to round outwards."""
     slack = mpf.from_man_exp((1 << bits) - 4, -bits), mpf.from_man_exp((1 << bits) + 4, -bits)
     return mpi.mpi_mul(interval, slack, bits)
 
 
-def _exp(power: Any, bits: int) -> Any:
+def _exp(power: _Ends, bits: int) -> _Ends:
     least = mpf.mpf_neg(_LARGEST_LOG)
     ends = [
         _LARGEST_LOG if mpf.mpf_gt(e, _LARGEST_LOG) else least if mpf.mpf_lt(e, least) else e for e in power
@@ -69,15 +69,15 @@ def _exp(power: Any, bits: int) -> Any:
     return mpf.fzero if ends[0] is least else low, mpf.finf if ends[1] is _LARGEST_LOG else high
 
 
-def _not_negative(interval: Any) -> Any:
+def _not_negative(interval: _Ends) -> _Ends:
     return interval if mpf.mpf_sign(interval[0]) >= 0 else (mpf.fzero, interval[1])
 
 
-def _log(number: Any, bits: int) -> Any:
+def _log(number: _Ends, bits: int) -> _Ends:
     return _widened(mpi.mpi_log(_not_negative(number), bits), bits)
 
 
-def _power(base: Any, exponent: Any, bits: int) -> Any:
+def _power(base: _Ends, exponent: _Ends, bits: int) -> _Ends:
     """A base that may be negative has a whole number as its exponent."""
     negative, mantissa, twos, length = exponent[0]
     if exponent[0] == exponent[1] and twos >= 0 and twos + length <= _LONGEST_WHOLE_POWER:
@@ -85,7 +85,7 @@ def _power(base: Any, exponent: Any, bits: int) -> Any:
     return _exp(mpi.mpi_mul(exponent, _log(base, bits), bits), bits)
 
 
-_RULES: dict[str, Callable[..., Any]] = {
+_RULES: dict[str, Callable[..., _Ends]] = {
     "+": lambda *parts: reduce(lambda total, term: mpi.mpi_add(total, term, parts[-1]), parts[:-1]),
     "-": mpi.mpi_sub,
     "neg": mpi.mpi_neg,
@@ -100,21 +100,25 @@ _RULES: dict[str, Callable[..., Any]] = {
 }
 
 
-def interval_of(number: int | Fraction | Real, bits: int) -> Interval:
+def interval_of(number: Operand, bits: int) -> Interval:
     """An interval that holds the number, from arithmetic on at least so many bits."""
-    if type(number) is Real:
-        if number.interval[0] >= bits:
-            return number.interval[1]
-        for part in bottom_up(number, lambda part: part.interval[0] >= bits):
-            found = _RULES[part.op](*[_known(operand, bits) for operand in part.operands], bits)
-            part.interval = bits, Interval(*(_EVERYTHING if mpf.fnan in found else found))
-    return Interval(*_known(number, bits))
+
+    def is_done(part: Computation) -> bool:
+        return part.interval is not None and part.interval[0] >= bits
+
+    for part in bottom_up(number, is_done) if isinstance(number, Computation) and not is_done(number) else ():
+        found = _RULES[part.op](*[_known(operand, bits) for operand in part.operands], bits)
+        part.interval = bits, Interval(*(_EVERYTHING if mpf.fnan in found else found))
+    return _known(number, bits)
 
 
-def _known(number: Any, bits: int) -> Any:
-    if type(number) is Real:
+def _known(number: Operand, bits: int) -> Interval:
+    if isinstance(number, Computation):
+        assert number.interval
         return number.interval[1]
     top, bottom = number.as_integer_ratio()
     if bottom == 1:
-        return (mpf.from_int(top),) * 2
-    return tuple(mpf.from_rational(top, bottom, bits, way) for way in (mpf.round_floor, mpf.round_ceiling))
+        return Interval(exact := mpf.from_int(top), exact)
+    return Interval(
+        *(mpf.from_rational(top, bottom, bits, way) for way in (mpf.round_floor, mpf.round_ceiling))
+    )

@@ -1,35 +1,29 @@
 """The algebra that shows real numbers to be equal. What it proves is true; it does not prove all that is.
 
 A form is a sum of rational multiples of monomials, and a monomial is a product of rational powers of atoms.
-Every atom is positive: a prime, a factor too large to split, or an `Base`. A sum that is multiplied, divided
+Every atom is positive: a prime, a factor too large to split, or a `Base`. A sum that is multiplied, divided
 by, or put under a root or a logarithm becomes an atom, and is multiplied out only when a proof needs that.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, lru_cache, reduce
-from itertools import count
-from typing import Any
+from itertools import count, starmap
+from typing import Any, TypeGuard, Union, final
 from weakref import WeakValueDictionary
 
 from ponder.core.numbers.balls import MARGIN
-from ponder.core.numbers.reals import (
-    PRECISIONS,
-    UNREAD,
-    Real,
-    bit_length,
-    bottom_up,
-    check_bits,
-    total,
-    whole_root,
-)
+from ponder.core.numbers.computations import PRECISIONS, UNREAD, Computation, Operand, bottom_up
+from ponder.core.numbers.rationals import Rational, bit_length, check_bits, magnitude, whole_root
 
-Monomial = frozenset[tuple[Any, Any]]
-Form = dict[Monomial, Any]
+Atom = Union[int, "Base"]
+Power = tuple[Atom, Rational]
+Monomial = frozenset[Power]
+Form = dict[Monomial, Rational]
 
 _ONE: Monomial = frozenset()
 _PRIMES = [n for n in range(2, 1_000) if all(n % d for d in range(2, math.isqrt(n) + 1))]
@@ -54,14 +48,15 @@ class _Budget:
             raise _TooHard
 
 
-class _Kept(dict[Monomial, Any]):
+class _Kept(Form):
     """The form of a number, which many others may divide by."""
 
     @cached_property
-    def term(self) -> tuple[Any, Monomial]:
+    def term(self) -> tuple[Rational, Monomial]:
         return _as_term(dict(self))
 
 
+@final
 class Base:
     """A positive number that is not whole. `value` is the number, or `sign` times it.
 
@@ -76,17 +71,17 @@ class Base:
     __slots__ = ("__weakref__", "age", "depth", "inner", "kind", "sign", "size", "value")
     _ages = count()
 
-    def __init__(self, kind: str, inner: Any, value: Any, sign: int) -> None:
+    def __init__(self, kind: str, inner: Any, value: Computation, sign: int) -> None:
         self.kind, self.inner, self.sign, self.age = kind, inner, sign, next(Base._ages)
         self.depth = 1 + max(map(_depth, (m for m, _ in inner) if kind == "sum" else ()), default=0)
-        self.value = value if sign > 0 else -value
+        self.value = value if sign > 0 else _negated(value)
         self.size = 1.0 if kind == "exp" and not inner else _log_size(self.value)
 
 
-_atoms: WeakValueDictionary[Any, Base] = WeakValueDictionary()
+_atoms: WeakValueDictionary[tuple[str, object], Base] = WeakValueDictionary()
 
 
-def _atom(kind: str, inner: Any, value: Any, sign: int = 0) -> Base:
+def _atom(kind: str, inner: Any, value: Computation, sign: int = 0) -> Base:
     """The one atom of this description."""
     return _atoms.get((kind, inner)) or _atoms.setdefault(
         (kind, inner), Base(kind, inner, value, sign or _numeric_sign(value))
@@ -97,15 +92,15 @@ def _depth(monomial: Monomial) -> int:
     return max((atom.depth for atom, _ in monomial if type(atom) is Base), default=0)
 
 
-def _log_size(value: Real) -> float:
-    """Roughly; it only puts terms in order."""
-    if value.op == "exp" and type(value.operands[0]) is Real:
+def _log_size(value: Computation) -> float:
+    """A rough logarithm, which serves only to put terms in order."""
+    if value.op == "exp" and isinstance(value.operands[0], Computation):
         return value.operands[0].centre
     return math.log(value.centre) if value.centre > 0 else 0.0
 
 
-def _numeric_sign(number: Any) -> int:
-    if type(number) is not Real:
+def _numeric_sign(number: Operand) -> int:
+    if not isinstance(number, Computation):
         return 1 if number > 0 else -1
     if abs(number.centre) > number.radius * MARGIN:
         return 1 if number.centre > 0 else -1
@@ -117,7 +112,7 @@ def _numeric_sign(number: Any) -> int:
     raise _TooHard
 
 
-def _is_sum(atom: Any) -> bool:
+def _is_sum(atom: Atom) -> TypeGuard[Base]:
     return type(atom) is Base and atom.kind == "sum"
 
 
@@ -141,13 +136,13 @@ def _factors(number: int) -> tuple[tuple[int, int], ...]:
     return tuple(found.items())
 
 
-def _powers_of(rational: Any) -> list[tuple[Any, Any]]:
+def _powers_of(rational: Rational) -> list[Power]:
     return [*_factors(rational.numerator), *((p, -e) for p, e in _factors(rational.denominator))]
 
 
-def _term(coefficient: Any, *parts: Iterable[tuple[Any, Any]]) -> Form:
+def _term(coefficient: Rational, *parts: Iterable[Power]) -> Form:
     """The product of a coefficient and powers. Whole powers of whole numbers go to the coefficient."""
-    powers: dict[Any, Any] = {}
+    powers: dict[Atom, Rational] = {}
     for part in parts:
         for atom, exponent in part:
             powers[atom] = powers[atom] + exponent if atom in powers else exponent
@@ -170,7 +165,7 @@ def _sum(forms: Iterable[Form]) -> Form:
     return result
 
 
-def _scaled(form: Form, factor: Any) -> Form:
+def _scaled(form: Form, factor: Rational) -> Form:
     return {monomial: coefficient * factor for monomial, coefficient in form.items()} if factor else {}
 
 
@@ -188,7 +183,7 @@ def _repeated(form: Form, times: int, budget: _Budget) -> Form:
 
 
 def _multiplied_out(form: Form, budget: _Budget) -> Form:
-    """Without whole positive powers of sums."""
+    """The form with every whole positive power of a sum multiplied out."""
     done: list[Form] = []
     pending = list(form.items())
     while pending:
@@ -205,9 +200,9 @@ def _multiplied_out(form: Form, budget: _Budget) -> Form:
     return _sum(done)
 
 
-def _cleared(form: Form, budget: _Budget) -> tuple[Form, list[tuple[Any, Any]]]:
+def _cleared(form: Form, budget: _Budget) -> tuple[Form, list[Power]]:
     """A numerator in which sums stand only under roots, and the powers of sums that divide it."""
-    denominator: list[tuple[Any, Any]] = []
+    denominator: list[Power] = []
     while True:
         lowest: dict[Base, int] = {}
         for atom, exponent in (power for monomial in form for power in monomial if power[1] < 0):
@@ -223,28 +218,43 @@ def _cleared(form: Form, budget: _Budget) -> tuple[Form, list[tuple[Any, Any]]]:
             return form, denominator
 
 
-def _value(form: Mapping[Monomial, Any]) -> Any:
-    def factor(atom: Any, exponent: Any) -> Any:
-        if type(atom) is int:
-            return Real("^", (atom, exponent))
+def _negated(number: Operand) -> Computation:
+    return Computation("neg", (number,))
+
+
+def _times(one: Operand, other: Operand) -> Operand:
+    if not isinstance(one, Computation) and (one == 1 or not isinstance(other, Computation)):
+        return other if isinstance(other, Computation) else one * other
+    return Computation("*", (one, other))
+
+
+def _value(form: Form) -> Operand:
+    """A computation that gives the form's value, or the value itself if it is rational."""
+
+    def factor(atom: Atom, exponent: Rational) -> Operand:
+        if isinstance(atom, int):
+            return Computation("^", (atom, exponent))
         if atom.kind == "exp":
-            return Real("exp", (atom.value.operands[0] * exponent,))
-        return atom.value if exponent == 1 else Real("^", (atom.value, exponent))
+            return Computation("exp", (_times(exponent, atom.value.operands[0]),))
+        return atom.value if exponent == 1 else Computation("^", (atom.value, exponent))
 
-    return total(math.prod((factor(*power) for power in m), start=c) for m, c in form.items())
+    terms = tuple(reduce(_times, [c, *starmap(factor, monomial)]) for monomial, c in form.items())
+    return Computation("+", terms) if len(terms) > 1 else terms[0] if terms else 0
 
 
-def _size(term: tuple[Monomial, Any]) -> float:
+def _size(term: tuple[Monomial, Rational]) -> float:
     monomial, coefficient = term
-    sizes = (exponent * (math.log(atom) if type(atom) is int else atom.size) for atom, exponent in monomial)
+    sizes = (
+        exponent * (math.log(atom) if isinstance(atom, int) else atom.size) for atom, exponent in monomial
+    )
     return math.fsum([math.log(abs(coefficient.numerator)), -math.log(coefficient.denominator), *sizes])
 
 
-def _as_term(form: Form) -> tuple[Any, Monomial]:
+def _as_term(form: Form) -> tuple[Rational, Monomial]:
     """A form as a coefficient and a monomial."""
     if type(form) is _Kept:
         return form.term
-    denominator: list[tuple[Any, Any]] = []
+    denominator: list[Power] = []
     if len(form) > 1:
         with suppress(_TooHard):
             form, denominator = _cleared(form, _Budget(_GLANCE))
@@ -256,8 +266,10 @@ def _as_term(form: Form) -> tuple[Any, Monomial]:
         if max(map(_depth, form)) > _DEEPEST:
             raise _TooHard
         inner = _distributed(form, _term(1 / Fraction(coefficient), [(a, -e) for a, e in monomial]))
-        if _numeric_sign(value := _value(inner)) < 0:
-            inner, value, coefficient = _scaled(inner, -1), -value, -coefficient
+        value = _value(inner)
+        assert isinstance(value, Computation)
+        if _numeric_sign(value) < 0:
+            inner, value, coefficient = _scaled(inner, -1), _negated(value), -coefficient
         powers.append((_atom("sum", frozenset(inner.items()), value, 1), 1))
     ((monomial, coefficient),) = _term(coefficient, monomial, powers).items()
     return coefficient, monomial
@@ -272,24 +284,28 @@ def _product(one: Form, other: Form) -> Form:
     return _term(a * b, m, n) if a and b else {}
 
 
-def _raised(form: Form, exponent: Any) -> Form:
+def _raised(form: Form, exponent: Rational) -> Form:
     coefficient, monomial = _as_term(form)
     powers = [(atom, own * exponent) for atom, own in monomial]
     if exponent.denominator > 1 and coefficient > 0:
         return _term(1, powers, [(prime, own * exponent) for prime, own in _powers_of(coefficient)])
-    check_bits((bit_length(coefficient) - 1) * abs(exponent))
+    check_bits((bit_length(coefficient) - 1) * magnitude(exponent))
     return _term(Fraction(coefficient) ** exponent.numerator, powers) if coefficient else {}
 
 
 def _log(form: Form) -> Form:
-    def of_atom(atom: Any) -> Form:
+    def of_atom(atom: Atom) -> Form:
         if type(atom) is Base and atom.kind == "exp":
             return {atom.inner: 1}
-        if type(atom) is int:
-            made = _atom("log", atom, Real("log", (atom,)), 1)
+        if isinstance(atom, int):
+            made = _atom("log", atom, Computation("log", (atom,)), 1)
         else:
-            excess = _value(_sum([dict(atom.inner), {_ONE: -1}])) if _is_sum(atom) else atom.value - 1
-            made = _atom("log", atom, Real("log", (atom.value,)), _numeric_sign(excess))
+            excess = (
+                _value(_sum([dict(atom.inner), {_ONE: -1}]))
+                if _is_sum(atom)
+                else Computation("-", (atom.value, 1))
+            )
+            made = _atom("log", atom, Computation("log", (atom.value,)), _numeric_sign(excess))
         return {frozenset([(made, 1)]): made.sign}
 
     coefficient, monomial = _as_term(form)
@@ -312,46 +328,47 @@ def _exp(form: Form) -> Form:
         if logarithm := _logarithm_in(monomial):
             powers.append((logarithm.inner, coefficient * logarithm.sign))
         else:
-            powers.append((_atom("exp", monomial, Real("exp", (_value({monomial: 1}),)), 1), coefficient))
+            powers.append(
+                (_atom("exp", monomial, Computation("exp", (_value({monomial: 1}),)), 1), coefficient)
+            )
     return _term(1, powers)
 
 
-def _power(base: Form, exponent: Form) -> Form:
-    if exponent.keys() == {_ONE}:
-        return _raised(base, exponent[_ONE])
-    return _exp(_product(exponent, _log(base)))
-
-
-_RULES: dict[str, Any] = {
-    "+": lambda *terms: _sum(terms),
-    "-": lambda one, other: _sum([one, _scaled(other, -1)]),
-    "neg": lambda form: _scaled(form, -1),
-    "*": _product,
-    "/": lambda top, bottom: _product(top, _raised(bottom, -1)),
-    "^": _power,
-    "sqrt": lambda square: _raised(square, Fraction(1, 2)),
-    "exp": _exp,
-    "log": _log,
-}
-
-
-def form_of(number: Any) -> Form | None:
-    """None if it is too large or too hard to write."""
-    if type(number) is not Real:
-        return {_ONE: number} if number else {}
-    for part in bottom_up(number, lambda part: part.form is not UNREAD) if number.form is UNREAD else ():
-        operands: list[Any] = [form_of(operand) for operand in part.operands]
-        form = None
-        with suppress(ArithmeticError, ValueError):
-            if None not in operands and max(map(len, operands), default=0) <= _MOST_TERMS:
-                form = _RULES[part.op](*operands) if part.op in _RULES else _unknown(part, operands)
-        part.form = form and _Kept(form)
-    return number.form
-
-
-def _unknown(number: Real, operands: list[Form]) -> Form:
+def _operated(number: Computation, operands: list[Form]) -> Form:
+    """The form of a computation, from those of its operands."""
+    match number.op, operands:
+        case "+", _:
+            return _sum(operands)
+        case "-" | "neg", (*kept, negated):
+            return _sum([*kept, _scaled(negated, -1)])
+        case "*", (one, other):
+            return _product(one, other)
+        case "/", (top, bottom):
+            return _product(top, _raised(bottom, -1))
+        case "^", (base, exponent) if exponent.keys() == {_ONE}:
+            return _raised(base, exponent[_ONE])
+        case "^", (base, exponent):
+            return _exp(_product(exponent, _log(base)))
+        case "sqrt", (square,):
+            return _raised(square, Fraction(1, 2))
+        case "exp" | "log", (form,):
+            return _exp(form) if number.op == "exp" else _log(form)
     atom = _atom(number.op, tuple(frozenset(form.items()) for form in operands), number)
     return {frozenset([(atom, 1)]): atom.sign}
+
+
+def form_of(number: Operand) -> Form | None:
+    """The number's normal form, or None if that is too large or too hard to find."""
+    if not isinstance(number, Computation):
+        return {_ONE: number} if number else {}
+    for part in bottom_up(number, lambda part: part.form is not UNREAD) if number.form is UNREAD else ():
+        operands = [form for operand in part.operands if (form := form_of(operand)) is not None]
+        form = None
+        with suppress(ArithmeticError, ValueError):
+            if len(operands) == len(part.operands) and max(map(len, operands), default=0) <= _MOST_TERMS:
+                form = _operated(part, operands)
+        part.form = form and _Kept(form)
+    return number.form
 
 
 def _is_zero(form: Form, budget: _Budget) -> bool:
@@ -360,15 +377,15 @@ def _is_zero(form: Form, budget: _Budget) -> bool:
     if len(form) < 2:
         return not form
     if all(map(_logarithm_in, form)):
-        wholes = _scaled(form, 1 / Fraction(min(form.values(), key=abs)))
+        wholes = _scaled(form, 1 / Fraction(min(form.values(), key=magnitude)))
         return _is_zero(_sum([_exp(wholes), {_ONE: -1}]), budget)
     atoms = {atom for monomial in form for atom, _ in monomial}
     roots = [atom for atom in atoms if _is_sum(atom) or (type(atom) is int and atom > _PRIMES[-1] ** 2)]
     if not roots:
         return False
     # The newest root stands inside no other, so raising both sides to a power removes it for good.
-    root = max(roots, key=lambda atom: (-1, atom) if type(atom) is int else (atom.age, 0))
-    groups: dict[Any, Form] = {}
+    root = max(roots, key=lambda atom: (-1, atom) if isinstance(atom, int) else (atom.age, 0))
+    groups: dict[Rational, Form] = {}
     for monomial, coefficient in form.items():
         exponent = dict(monomial).get(root, 0)
         groups.setdefault(exponent, {})[monomial - {(root, exponent)}] = coefficient
@@ -390,14 +407,14 @@ def _is_proved_zero(form: Form, products: int = _PROOF) -> bool:
     return False
 
 
-def evident_sign(number: Real) -> int | None:
-    """Where all the terms of its form have one sign."""
+def evident_sign(number: Computation) -> int | None:
+    """The number's sign, if all the terms of its form have the same one."""
     form = form_of(number)
     signs = {1 if coefficient > 0 else -1 for coefficient in form.values()} if form else {0}
     return None if form is None or len(signs) > 1 else signs.pop()
 
 
-def rational_value(number: Real) -> Any:
+def rational_value(number: Computation) -> Rational | None:
     """The rational number that it can be shown to be, or None."""
     form = form_of(number)
     if form is None or form.keys() <= {_ONE}:
@@ -421,7 +438,7 @@ def rational_value(number: Real) -> Any:
     return guess if is_near and _is_proved_zero(_sum([form, _scaled({_ONE: -1}, guess)])) else None
 
 
-def simplified(number: Real) -> Any:
+def simplified(number: Computation) -> Operand:
     """An equal number, written so that whatever cancels exactly is gone."""
     form = form_of(number)
     if form is None:
@@ -429,11 +446,15 @@ def simplified(number: Real) -> Any:
     if len(form) > 1:
         with suppress(ArithmeticError):
             top, powers = _cleared(form, _Budget(_GLANCE + 4 * len(form)))
-            return _value(top) * _value(_term(1, [(atom, -exponent) for atom, exponent in powers]))
+            return (
+                _times(_value(_term(1, [(atom, -exponent) for atom, exponent in powers])), _value(top))
+                if top
+                else 0
+            )
     return _value(form)
 
 
-def is_zero(number: Real, tries_hard: bool) -> bool:
+def is_zero(number: Computation, tries_hard: bool) -> bool:
     """Whether it can be shown to be 0."""
     form = form_of(number)
     return form is not None and _is_proved_zero(form, _PROOF if tries_hard else _SHORT_PROOF)

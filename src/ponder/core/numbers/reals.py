@@ -1,10 +1,10 @@
 """Real numbers, held exactly as the formulas that made them.
 
 Arithmetic only records a step and its value in floats, with a bound on the error. What that bound leaves open
-is settled by algebra (`forms`) and by intervals of growing precision (`intervals`), or else refused.
+is settled by algebra (`normal_forms`) and by intervals of growing precision (`intervals`), or else refused.
 
-A new function needs an entry in `FUNCTIONS`, and a rule each in `balls` and `intervals`; `forms` takes it
-for an unknown number until it is given identities.
+A new function needs an entry in `FUNCTIONS`, and a rule each in `balls` and `intervals`; `normal_forms` takes
+it for an unknown number until it is given identities.
 """
 
 from __future__ import annotations
@@ -16,20 +16,19 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, final, overload
 
-from ponder.core.numbers.balls import BALLS, MARGIN, UNKNOWN, Ball, ball_of, complement_of_exp
+from ponder.core.numbers.balls import MARGIN, Ball, ball_of, complement_of_exp
+from ponder.core.numbers.computations import PRECISIONS, Computation, bottom_up
+from ponder.core.numbers.numerals import SIGN, Written, rational_text, write_formula
+from ponder.core.numbers.rationals import Rational, bit_length, check_bits, rational_root, whole
 from ponder.errors import TooLarge
-from ponder.limits import MAX_FRACTION_BITS, MAX_PRECISION, MAX_RESULT_BITS
+from ponder.limits import MAX_FRACTION_BITS
 
 if TYPE_CHECKING:
     from ponder.core.numbers.intervals import Interval
 
-Rational = int | Fraction
-
-PRECISIONS = (128, 512, 2_048, 8_192, MAX_PRECISION)  # in bits
 FULL_PRECISION = 2.0**-47  # the relative error of `float`
-UNREAD: Any = object()
 
 _RATIONALS = (int, Fraction, bool)
 _FLOAT_BITS, _FLOAT_RANGE = 53, 1_000
@@ -37,6 +36,9 @@ _BELOW_FLOATS = -1_075
 _HASHED_BITS = 32
 _NEAR_ONE = 2.0**-4
 _PROOFS = (128, 2_048)  # the precisions after which algebra is tried, first briefly and then at length
+_ROUND_DIGITS = 11  # a decimal so short would be taken for the number itself
+
+_Item = TypeVar("_Item")
 
 
 class Undecidable(TooLarge):
@@ -66,8 +68,8 @@ def _arithmetic(op: str, plain: Callable[[float, float], float]) -> tuple[_Opera
     return cast(_Operator, forward), cast(_Operator, reflected)
 
 
-def _comparison(holds: Callable[[Any, Any], bool]) -> Any:
-    def compared(self: Real, other: Any) -> Any:
+def _comparison(holds: Callable[[float, float], bool]) -> Callable[[Real, object], bool]:
+    def compared(self: Real, other: Any) -> bool:
         if isinstance(other, float) and not math.isfinite(other):
             return holds(0.0, other)
         if type(other) is Real or type(other) in _RATIONALS:
@@ -77,31 +79,22 @@ def _comparison(holds: Callable[[Any, Any], bool]) -> Any:
     return compared
 
 
-class Real:
-    """The operation `op` on its `operands`, which lies within `radius` of the float `centre`.
+@final
+class Real(Computation):
+    """An irrational number, held as the computation that gives it.
 
     It mixes with ints and fractions, and equal numbers hash alike however they are written. It may be a
     rational number in disguise, such as sqrt(2) * sqrt(2), unless it `is_settled`; see `settled`.
     """
 
-    __slots__ = ("_hash", "centre", "form", "has_twin", "interval", "is_settled", "op", "operands", "radius")
+    __slots__ = ("_hash", "has_twin", "is_settled")
+    operands: tuple[ExactNumber, ...]
 
-    centre: float
-    radius: float
-
-    def __init__(self, op: str, operands: tuple[Any, ...], is_settled: bool = False) -> None:
-        self.op, self.operands, self.is_settled = op, operands, is_settled
-        self.form: Any = UNREAD
-        self.interval: tuple[int, Any] = 0, None
-        self.has_twin = False  # another in the same list reads the same in decimals
+    def __init__(self, op: str, operands: tuple[ExactNumber, ...], is_settled: bool = False) -> None:
+        Computation.__init__(self, op, operands)
+        self.is_settled = is_settled
+        self.has_twin = False  # whether another number in the same list reads the same in decimals
         self._hash: int | None = None
-        balls: tuple[float, ...] = ()
-        for operand in operands:
-            balls += (operand.centre, operand.radius) if type(operand) is Real else ball_of(operand)
-        try:
-            self.centre, self.radius = BALLS[op](math, *balls) if len(operands) < 3 else _summed(balls)
-        except (ArithmeticError, ValueError):
-            self.centre, self.radius = UNKNOWN
 
     __add__, __radd__ = _arithmetic("+", operator.add)
     __sub__, __rsub__ = _arithmetic("-", operator.sub)
@@ -118,7 +111,7 @@ class Real:
         return self
 
     def __neg__(self) -> Real:
-        return self.operands[0] if self.op == "neg" else Real("neg", (self,), self.is_settled)
+        return cast(Real, self.operands[0]) if self.op == "neg" else Real("neg", (self,), self.is_settled)
 
     def __abs__(self) -> Real:
         with suppress(Undecidable):
@@ -141,7 +134,7 @@ class Real:
     def __int__(self) -> int:
         return math.ceil(self) if self < 0 else math.floor(self)
 
-    def __round__(self, digits: int | None = None) -> Any:
+    def __round__(self, digits: int | None = None) -> float:
         return math.floor(self + Fraction(1, 2)) if digits is None else round(float(self), digits)
 
     def __float__(self) -> float:
@@ -157,31 +150,50 @@ class Real:
         return self._hash
 
     def __str__(self) -> str:
-        from ponder.core.expressions.notation import show_value
-
-        return show_value(self)
+        """A decimal, unless that would mislead."""
+        if type(rational := settled(self)) is not Real:
+            return rational_text(rational)
+        text = self.decimal()
+        is_round = len(text.partition("e")[0].replace(".", "").strip("-0")) <= _ROUND_DIGITS
+        return self.written()[0] if is_round or self.has_twin else text
 
     __repr__ = __str__
 
     def __format__(self, spec: str) -> str:
         return format(float(self), spec) if spec else str(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """As a flat list of steps, since a formula may be thousands deep."""
         places: dict[int, int] = {}
-        steps: list[Any] = []
-        for part in bottom_up(self, lambda part: id(part) in places):
+        steps: list[_Step] = []
+        for part in cast(Iterator[Real], bottom_up(self, lambda part: id(part) in places)):
             places[id(part)] = len(steps)
-            operands = [[places[id(each)]] if type(each) is Real else each for each in part.operands]
-            steps.append((part.op, operands, part.is_settled))
+            steps.append(
+                (part.op, [[places[id(o)]] if type(o) is Real else o for o in part.operands], part.is_settled)
+            )
         return _rebuilt, (steps, self.has_twin)
+
+    def written(self) -> Written:
+        """Its formula, or forty digits if that is too long."""
+        return write_formula(self) or (self._many_digits(40), SIGN)
+
+    def decimal(self) -> str:
+        """The nearest float as Python prints it, or as many digits beyond the range of floats."""
+        if self.op == "sqrt" and type(square := self.operands[0]) is int and square < 2**_FLOAT_BITS:
+            return repr(math.sqrt(square))
+        mantissa, exponent = self.digits(_FLOAT_BITS)
+        fits_a_float = abs(exponent + mantissa.bit_length()) <= 1_020
+        return repr(math.ldexp(mantissa, exponent)) if fits_a_float else self._many_digits(16)
+
+    def _many_digits(self, digits: int) -> str:
+        return next(each for each in self.intervals() if each.digits(5 * digits)).decimal(digits)
 
     def is_within(self, error: float) -> bool:
         """Whether `centre` has at most this relative error."""
         return self.radius <= error * abs(self.centre) < math.inf
 
     def intervals(self) -> Iterator[Interval]:
-        """Ever narrower intervals around it. To ask for one more than there are is to be refused."""
+        """Ever narrower intervals around it. Past the last precision, it raises `Undecidable`."""
         from ponder.core.numbers.intervals import interval_of
         from ponder.core.numbers.normal_forms import is_zero, simplified
 
@@ -221,14 +233,13 @@ class Real:
         return Fraction(mantissa << exponent) if exponent >= 0 else Fraction(mantissa, 1 << -exponent)
 
     def _undecidable(self) -> Undecidable:
-        from ponder.core.expressions.notation import show_exactly
-
         digits = f"{PRECISIONS[-1] * math.log10(2):,.0f} digits"
-        sides = [text if len(text) <= 80 else f"{text[:77]}..." for text in map(show_exactly, self.operands)]
+        texts = (each.written()[0] if type(each) is Real else rational_text(each) for each in self.operands)
+        sides = [text if len(text) <= 80 else f"{text[:77]}..." for text in texts]
         if self.op == "-":
             message = f"cannot tell whether {sides[0]} equals {sides[1]}: {digits} do not tell them apart"
         else:
-            message = f"cannot work out {show_exactly(self)[:160]}: {digits} are not enough"
+            message = f"cannot work out {self.written()[0][:160]}: {digits} are not enough"
         return Undecidable(
             f"{message}, and no known identity settles it",
             hint="write equal numbers in the same way, or allow a tolerance: abs(a - b) < 1e-12",
@@ -237,37 +248,22 @@ class Real:
 
 ExactNumber = Rational | Real
 Number = ExactNumber | float
-_Number = TypeVar("_Number", bound=Number)
+_Step = tuple[
+    str, list[ExactNumber | list[int]], bool
+]  # an operand in a list is the place of an earlier step
 
 
-def _rebuilt(steps: list[Any], has_twin: bool) -> Real:
+def _rebuilt(steps: list[_Step], has_twin: bool) -> Real:
     made: list[Real] = []
     for op, operands, is_settled in steps:
-        made.append(Real(op, tuple(made[o[0]] if type(o) is list else o for o in operands), is_settled))
+        made.append(Real(op, tuple(made[o[0]] if isinstance(o, list) else o for o in operands), is_settled))
     made[-1].has_twin = has_twin
     return made[-1]
 
 
-def _summed(balls: Any) -> Ball:
-    return BALLS["+"](math, math.fsum(balls[::2]), math.fsum(balls[1::2]), 0.0, 0.0)
-
-
-def bottom_up(root: Real, is_done: Callable[[Real], bool]) -> Iterator[Real]:
-    """The parts that are not done, each after its operands. The caller does each as it comes."""
-    stack = [root]
-    while stack:
-        part = stack[-1]
-        if is_done(part):
-            stack.pop()
-        elif waiting := [each for each in part.operands if type(each) is Real and not is_done(each)]:
-            stack += waiting
-        else:
-            yield stack.pop()
-
-
-def settled(value: Any) -> Any:
+def settled(value: _Item) -> _Item | Rational:
     """An int or a fraction in place of a `Real` that can be shown to be one; anything else as it is."""
-    if type(value) is not Real or value.is_settled:
+    if not isinstance(value, Real) or value.is_settled:
         return value
     from ponder.core.numbers.normal_forms import rational_value
 
@@ -277,7 +273,7 @@ def settled(value: Any) -> Any:
     return value
 
 
-def told_apart(numbers: Iterable[Any]) -> list[Any]:
+def told_apart(numbers: Iterable[ExactNumber]) -> list[ExactNumber]:
     """The different numbers in rising order. Those that would read the same in decimals read as formulas."""
     ordered = sorted(map(settled, dict.fromkeys(numbers)))
     for place, (one, other) in enumerate(pairwise(list(ordered)) if Real in map(type, ordered) else ()):
@@ -286,7 +282,7 @@ def told_apart(numbers: Iterable[Any]) -> list[Any]:
     return ordered
 
 
-def _read_alike(one: Any, other: Any) -> bool:
+def _read_alike(one: ExactNumber, other: ExactNumber) -> bool:
     if Real not in (type(one), type(other)):
         return False
     (a, r), (b, s) = _ball(one), _ball(other)
@@ -296,23 +292,14 @@ def _read_alike(one: Any, other: Any) -> bool:
     return len({real.digits(_FLOAT_BITS) for real in reals}) == 1
 
 
-def _with_twin(number: Any) -> Any:
+def _with_twin(number: ExactNumber) -> ExactNumber:
     if type(number) is Real:
         number = Real(number.op, number.operands, number.is_settled)
         number.has_twin = True
     return number
 
 
-def magnitude(number: _Number) -> _Number:
-    """`abs`, whose result a type checker would take for any object."""
-    return cast(_Number, abs(number))
-
-
-def whole(number: Any) -> Any:
-    return number.numerator if number.denominator == 1 else number
-
-
-def _order(one: Real, other: Any) -> int:
+def _order(one: Real, other: ExactNumber) -> int:
     """The sign of one - other."""
     centre, radius = (other.centre, other.radius) if type(other) is Real else ball_of(other)
     gap = one.centre - centre
@@ -325,30 +312,26 @@ def _order(one: Real, other: Any) -> int:
 
         if (form := form_of(one)) is not None and form == form_of(other):
             return 0
-        if sign := _order_in_a_crowd(one, other):
+        if sign := _order_by_intervals(one, other):
             return sign
     if _is(other, 1):
         return -_sign(_minus(1, one))
     return _sign(_minus(one, other))
 
 
-def _order_in_a_crowd(one: Real, other: Real) -> int:
+def _order_by_intervals(one: Real, other: Real) -> int:
     """Numbers that hash alike are compared again and again, so the intervals that they keep go first."""
     from ponder.core.numbers.intervals import interval_of
 
-    return next(
-        (
-            sign
-            for bits in PRECISIONS[:3]
-            if (sign := interval_of(one, bits).beside(interval_of(other, bits)))
-        ),
-        0,
-    )
+    signs = (interval_of(one, bits).beside(interval_of(other, bits)) for bits in PRECISIONS[:3])
+    return next(filter(None, signs), 0)
 
 
-def _sign(number: Real) -> int:
+def _sign(number: ExactNumber) -> int:
     if _is_positive(number):
         return 1
+    if type(number) is not Real:
+        return -1 if number else 0
     if -number.centre > number.radius * MARGIN:
         return -1
     from ponder.core.numbers.normal_forms import evident_sign
@@ -358,11 +341,11 @@ def _sign(number: Real) -> int:
     return next(each.sign for each in number.intervals() if each.sign or each.digits(1))
 
 
-def _ball(number: Any) -> Ball:
+def _ball(number: ExactNumber) -> Ball[float]:
     return (number.centre, number.radius) if type(number) is Real else ball_of(number)
 
 
-def _are_alike(one: Any, other: Any, depth: int = 4) -> bool:
+def _are_alike(one: ExactNumber, other: ExactNumber, depth: int = 4) -> bool:
     """Whether two short formulas are the same."""
     if type(one) is not Real or type(other) is not Real:
         return Real not in (type(one), type(other)) and one == other
@@ -373,8 +356,8 @@ def _are_alike(one: Any, other: Any, depth: int = 4) -> bool:
     return all(_are_alike(*pair, depth - 1) for pair in zip(one.operands, other.operands))
 
 
-def _is_positive(number: Any, depth: int = 4) -> bool:
-    """Evidently, although it may be too small for a float."""
+def _is_positive(number: ExactNumber, depth: int = 4) -> bool:
+    """Whether it is evidently positive, although it may be too small for a float."""
     if type(number) is not Real:
         return number > 0
     if number.centre > number.radius * MARGIN or number.op in ("exp", "sqrt", "^"):
@@ -384,9 +367,9 @@ def _is_positive(number: Any, depth: int = 4) -> bool:
     )
 
 
-def _hash_of(number: Any, peels: bool = True) -> int:
-    """From the leading digits. Numbers crowd round short decimals, as 1 - exp(-n) does, so there the distance
-    from that decimal counts instead."""
+def _hash_of(number: ExactNumber, peels: bool = True) -> int:
+    """A hash of the leading digits. Many numbers lie very near one short decimal, as 1 - exp(-n) does, so
+    there the distance from that decimal counts instead."""
     if type(number) is not Real:
         return hash(number)
     low, high = _leading(number.centre - 2 * number.radius), _leading(number.centre + 2 * number.radius)
@@ -411,29 +394,30 @@ def _leading(number: float) -> float:
     return scaled - (scaled - number)
 
 
-def _step(op: str, one: Any, other: Any) -> Real:
+def _step(op: str, one: ExactNumber, other: ExactNumber) -> Real:
     """An irrational number stays irrational under arithmetic with a rational one."""
-    is_settled = type(other) is not Real and one.is_settled if type(one) is Real else other.is_settled
-    return Real(op, (one, other), is_settled)
+    if type(one) is Real:
+        return Real(op, (one, other), type(other) is not Real and one.is_settled)
+    return Real(op, (one, other), type(other) is Real and other.is_settled)
 
 
-def _is(number: Any, rational: int) -> bool:
+def _is(number: Number, rational: int) -> bool:
     return type(number) is not Real and number == rational
 
 
-def _plus(one: Any, other: Any) -> Any:
+def _plus(one: ExactNumber, other: ExactNumber) -> ExactNumber:
     return other if _is(one, 0) else one if _is(other, 0) else _step("+", one, other)
 
 
-def _minus(one: Any, other: Any) -> Any:
+def _minus(one: ExactNumber, other: ExactNumber) -> ExactNumber:
     if _is(one, 0) or _is(other, 0):
         return -other if _is(one, 0) else one
-    if _is(one, 1) and other.operands and not abs(1 - other.centre) > _NEAR_ONE:
+    if _is(one, 1) and type(other) is Real and other.operands and not abs(1 - other.centre) > _NEAR_ONE:
         return _complement(other)
     return _step("-", one, other)
 
 
-def _complement(chance: Real) -> Any:
+def _complement(chance: Real) -> ExactNumber:
     """1 minus the formulas that usually give a probability, in a form that keeps its digits in floats."""
     first, last = chance.operands[0], chance.operands[-1]
     if chance.op == "-" and _is(first, 1):
@@ -448,21 +432,22 @@ def _complement(chance: Real) -> Any:
     return result
 
 
-def _times(one: Any, other: Any) -> Any:
+def _times(one: ExactNumber, other: ExactNumber) -> ExactNumber:
     if _is(one, 0) or _is(other, 0):
         return 0
     return other if _is(one, 1) else one if _is(other, 1) else _step("*", one, other)
 
 
-def _over(top: Any, bottom: Any) -> Any:
+def _over(top: ExactNumber, bottom: ExactNumber) -> ExactNumber:
     if not bottom:
         raise ZeroDivisionError("division by zero")
     return 0 if _is(top, 0) else top if _is(bottom, 1) else _step("/", top, bottom)
 
 
-def total(terms: Iterable[Any]) -> Any:
+def total(terms: Iterable[ExactNumber]) -> ExactNumber:
     """The sum of exact numbers, as one step however many they are."""
-    reals, rational = [], 0
+    reals: list[Real] = []
+    rational: Rational = 0
     for term in terms:
         if type(term) is Real:
             reals.append(term)
@@ -471,43 +456,11 @@ def total(terms: Iterable[Any]) -> Any:
     return (Real("+", tuple(reals)) if len(reals) > 1 else reals[0] if reals else 0) + rational
 
 
-def bit_length(number: int | Fraction) -> int:
-    return max(number.numerator.bit_length(), number.denominator.bit_length())
-
-
-def check_bits(bits: int) -> None:
-    """Definitions that square one another would double the digits at each link."""
-    if bits > MAX_RESULT_BITS:
-        raise OverflowError(f"a number may have at most {MAX_RESULT_BITS:,} bits")
-
-
-def whole_root(number: int, degree: int) -> int | None:
-    """Of a whole number that is not negative, if it is a whole number too."""
-    if degree == 2 or number < 2:
-        root = math.isqrt(number)
-    elif degree >= number.bit_length():
-        return None
-    else:
-        root = 1 << -(-number.bit_length() // degree)
-        with suppress(OverflowError):  # Newton's method is slow from far above
-            root = int(2 ** (math.log2(number) / degree) * MARGIN) + 1
-        while (nearer := ((degree - 1) * root + number // root ** (degree - 1)) // degree) < root:
-            root = nearer
-    return root if number < 2 or root**degree == number else None
-
-
-def _rational_root(number: int | Fraction, degree: int) -> Any:
-    top = whole_root(number.numerator, degree)
-    bottom = None if top is None else whole_root(number.denominator, degree)
-    return None if top is None or bottom is None else top if bottom == 1 else Fraction(top, bottom)
-
-
-def power(base: Any, exponent: Any) -> Any:
+def power(base: Number, exponent: Number) -> Number:
     exponent = settled(exponent)
     if isinstance(base, float) or isinstance(exponent, float):
         return math.pow(base, exponent)
-    is_whole = type(exponent) is not Real and exponent.denominator == 1
-    if is_whole and type(base) is not Real:
+    if type(exponent) is not Real and exponent.denominator == 1 and type(base) is not Real:
         check_bits((bit_length(base) - 1) * abs(exponent.numerator))
         result = whole(Fraction(base) ** exponent.numerator)
         check_bits(bit_length(result))
@@ -517,16 +470,16 @@ def power(base: Any, exponent: Any) -> Any:
     if not base > 0:
         if not base:
             return 0 if exponent > 0 else _over(1, 0)
-        if not is_whole and exponent != math.floor(exponent):
+        if exponent != math.floor(exponent):
             raise ValueError("a negative number has no fractional power")
         return power(-base, exponent) * (-1 if exponent % 2 else 1)
     if type(base) is not Real and type(exponent) is not Real:
-        root = _rational_root(base, exponent.denominator)
+        root = rational_root(base, exponent.denominator)
         return Real("^", (base, exponent), True) if root is None else power(root, exponent.numerator)
     return base if _is(exponent, 1) else Real("^", (base, exponent))
 
 
-def sqrt(square: Any) -> Any:
+def sqrt(square: Number) -> Number:
     if type(square) is int and square >= 0:
         return _root_of(square)
     if square < 0:
@@ -535,7 +488,7 @@ def sqrt(square: Any) -> Any:
         return Real("sqrt", (square,), square.is_settled) if square else 0
     if isinstance(square, float):
         return math.sqrt(square)
-    root = _rational_root(square, 2)
+    root = rational_root(square, 2)
     return Real("sqrt", (square,), True) if root is None else root
 
 
@@ -545,7 +498,7 @@ def _root_of(square: int) -> int | Real:
     return root if root * root == square else Real("sqrt", (square,), True)
 
 
-def exp(exponent: Any) -> Any:
+def exp(exponent: Number) -> Number:
     if type(exponent) is Real:
         return Real("exp", (exponent,))
     if isinstance(exponent, float):
@@ -559,7 +512,7 @@ def _power_of_e(top: int, bottom: int) -> Real:
     return Real("exp", (top if bottom == 1 else Fraction(top, bottom),), True)
 
 
-def log(number: Any) -> Any:
+def log(number: Number) -> Number:
     if number <= 0:
         raise ValueError("only a positive number has a logarithm")
     if isinstance(number, float):
@@ -568,9 +521,9 @@ def log(number: Any) -> Any:
 
 
 PI = Real("pi", (), True)
-FUNCTIONS: dict[str, Callable[[Any], Any]] = {"sqrt": sqrt, "exp": exp, "log": log}
+FUNCTIONS: dict[str, Callable[[Number], Number]] = {"sqrt": sqrt, "exp": exp, "log": log}
 
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+_OPERATORS: dict[str, Callable[[ExactNumber, ExactNumber], Number]] = {
     "+": _plus,
     "-": _minus,
     "*": _times,

@@ -7,11 +7,12 @@ import operator
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from ponder.core.numbers.decimals import logarithm
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.reals import Number
 
 
 class Log:
@@ -19,13 +20,13 @@ class Log:
 
     __slots__ = ("log",)
 
-    def __init__(self, log: Any) -> None:
+    def __init__(self, log: Numbers) -> None:
         self.log = log
 
-    def __mul__(self, other: Weight) -> Log:
+    def __mul__(self, other: Weight) -> Weight:
         return Log(self.log + log_of(other))
 
-    def __add__(self, other: Weight) -> Log:
+    def __add__(self, other: Weight) -> Weight:
         return Log(np.logaddexp(self.log, log_of(other)))
 
     __rmul__, __radd__ = __mul__, __add__
@@ -43,14 +44,16 @@ class PowerOfE(Log):
         super().__init__(exponent + logarithm(factor))
         self.exponent, self.factor = exponent, factor
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: Weight) -> Weight:
         if isinstance(other, PowerOfE):
             return power_of_e(self.exponent + other.exponent, self.factor * other.factor)
         return (
-            power_of_e(self.exponent, self.factor * other) if is_rational(other) else super().__mul__(other)
+            power_of_e(self.exponent, self.factor * other)
+            if not isinstance(other, Log) and is_rational(other)
+            else super().__mul__(other)
         )
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Weight) -> Weight:
         if isinstance(other, PowerOfE) and other.exponent == self.exponent:
             return PowerOfE(self.exponent, self.factor + other.factor)
         return super().__add__(other)
@@ -71,7 +74,7 @@ def shared_power(weights: Iterable[Weight]) -> Weight:
     return power_of_e(exponents.pop()) if len(exponents) == 1 else 1
 
 
-def log_of(weight: Weight) -> Any:
+def log_of(weight: Number | Log) -> Numbers:
     return weight.log if isinstance(weight, Log) else logarithm(weight)
 
 
@@ -87,11 +90,11 @@ def quotient(top: Weight, bottom: Weight) -> Weight:
     return Fraction(top) / bottom
 
 
-def plain(weight: Weight) -> Any:
+def plain(weight: Weight) -> Numbers:
     return np.exp(weight.log) if isinstance(weight, Log) else weight
 
 
-def is_rational(*numbers: Any) -> bool:
+def is_rational(*numbers: object) -> bool:
     return all(isinstance(number, (int, Fraction)) for number in numbers)
 
 
@@ -104,5 +107,5 @@ def fraction_near(log: float) -> Fraction:
     return mantissa * (1 << twos) if twos >= 0 else mantissa / (1 << -twos)
 
 
-def exact_or_log(number: Any) -> Weight:
-    return number if is_rational(number) else Log(log_of(number))
+def exact_or_log(number: Number | Log) -> Weight:
+    return number if isinstance(number, (int, Fraction)) else Log(log_of(number))

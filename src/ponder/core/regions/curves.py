@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import Any
 
 from ponder.core.expressions import show_value
 from ponder.core.regions.operations import enclosed
@@ -17,12 +16,12 @@ from ponder.limits import MAX_CORNERS
 DEFAULT_TOLERANCE = Fraction(1, 1000)
 
 
-def circle(centre: Any, radius: Any, tolerance: Any = None) -> Region:
+def circle(centre: object, radius: object, tolerance: object = None) -> Region:
     """A polygon that stays within `tolerance` of the circle."""
     return ellipse(centre, radius, radius, tolerance)
 
 
-def ellipse(centre: Any, radius_x: Any, radius_y: Any, tolerance: Any = None) -> Region:
+def ellipse(centre: object, radius_x: object, radius_y: object, tolerance: object = None) -> Region:
     """A polygon that stays within `tolerance` of the upright ellipse."""
     x, y = as_point(centre)
     across, up = as_number(radius_x, "a radius"), as_number(radius_y, "a radius")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 from ponder.core.expressions import Point
 from ponder.core.regions.outlines import outline
@@ -18,7 +17,7 @@ _SMALLEST_SIZE = 1e-100
 _LONGEST_SPELLING = 400
 
 
-def box(corner: Any, opposite: Any) -> Region:
+def box(corner: object, opposite: object) -> Region:
     """The upright rectangle with these opposite corners."""
     corners = as_point(corner), as_point(opposite)
     (west, east), (south, north) = map(sorted, zip(*corners))
@@ -27,7 +26,7 @@ def box(corner: Any, opposite: Any) -> Region:
     return _large_enough(Region([((west, south), (east, south), (east, north), (west, north))]))
 
 
-def polygon(*corners: Any) -> Region:
+def polygon(*corners: object) -> Region:
     """The inside of an outline through the corners, which may also be given as one list."""
     listed = corners[0] if len(corners) == 1 and isinstance(corners[0], Iterable) else corners
     return enclosed([[as_point(corner) for corner in listed]])

@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from ponder.core.expressions import Point, Rational, show_value
+from ponder.core.numbers.rationals import whole
 from ponder.errors import ModelError
 from ponder.limits import MAX_COORDINATE, MAX_COORDINATE_DENOMINATOR
 
@@ -22,11 +23,10 @@ def quotient(top: Rational, bottom: Rational) -> Rational:
     """An exact quotient, kept as an int where it is whole: ints are many times faster."""
     if type(top) is int and type(bottom) is int and top % bottom == 0:
         return top // bottom
-    ratio = Fraction(top, bottom)
-    return ratio.numerator if ratio.denominator == 1 else ratio
+    return whole(Fraction(top, bottom))
 
 
-def as_number(value: Any, what: str = "a coordinate") -> Rational:
+def as_number(value: object, what: str = "a coordinate") -> Rational:
     """A float stands for the shortest decimal that reads back as it."""
     if isinstance(value, bool) or not isinstance(value, (Real, Decimal)):
         raise ModelError(f"{what} must be a number, not {str(value)[:40]!r}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -43,12 +42,12 @@ class Region:
     def __init__(self, rings: Iterable[Ring], tolerance: float = 0, spelling: str = "") -> None:
         self.__dict__.update(rings=tuple(rings), tolerance=tolerance, spelling=spelling)
 
-    def __setattr__(self, name: str, value: Any = None) -> None:
+    def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError("a region never changes")
 
     __delattr__ = __setattr__
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Region, (self.rings, self.tolerance, self.spelling)
 
     def __eq__(self, other: object) -> bool:
@@ -162,7 +161,7 @@ class Region:
         following = [np.roll(ring, -1, axis=0) for ring in ends]
         return frozen_array(np.stack([np.concatenate(ends).T, np.concatenate(following).T], axis=1))
 
-    def transformed(self, a: Any, b: Any, c: Any, d: Any, e: Any = 0, f: Any = 0) -> Region:
+    def transformed(self, a: object, b: object, c: object, d: object, e: object = 0, f: object = 0) -> Region:
         """The image under (x, y) -> (ax + by + e, cx + dy + f)."""
         a, b, c, d, e, f = (as_number(number, "a coefficient") for number in (a, b, c, d, e, f))
         if a * d == b * c:
@@ -179,7 +178,7 @@ class Region:
     def _lattice_sides(self) -> list[tuple[Point, Point]]:
         return [side for ring in self.lattice[1] for side in sides(ring)]
 
-    def contains(self, point: Any) -> bool:
+    def contains(self, point: object) -> bool:
         """Exact. The shore counts as rock."""
         x, y = as_point(point)
         scale = self.lattice[0]
@@ -199,7 +198,7 @@ class Region:
         return inside
 
     @cached_property
-    def _prepared(self) -> Any:
+    def _prepared(self) -> object:
         import shapely
 
         shape = shapely.MultiPolygon([(part.outlines[0], part.outlines[1:]) for part in self.parts])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ponder.core.expressions import Point
 from ponder.core.regions.operations import check_corners, enclosed, union
@@ -103,7 +103,7 @@ class _Reader:
         raise self.error("expected POLYGON, MULTIPOLYGON or GEOMETRYCOLLECTION", hint)
 
 
-def region(text: str, file: str = "") -> Region:
+def region(text: object, file: str = "") -> Region:
     """The union of the polygons in well-known text. Heights and measures are ignored."""
     if not isinstance(text, str):
         raise ModelError(
@@ -119,7 +119,7 @@ def region(text: str, file: str = "") -> Region:
     return shapes[0] if len(shapes) == 1 else union(*shapes)
 
 
-def as_region(shape: Any) -> Region:
+def as_region(shape: object) -> Region:
     """From a region, well-known text, or anything with a `wkt`, such as a Shapely polygon."""
     return shape if isinstance(shape, Region) else region(getattr(shape, "wkt", shape))
 

@@ -17,7 +17,7 @@ from ponder.core.expressions.rewriting import is_truth, parts_of
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers
 from ponder.core.numbers.enclosures import Enclosure, log_of_factor
 from ponder.core.numbers.extended import Extended, fits_float, floats
-from ponder.core.numbers.reals import magnitude
+from ponder.core.numbers.rationals import magnitude
 from ponder.errors import QuestionError
 from ponder.inference.continuous.problems import Declined
 

@@ -11,7 +11,7 @@ from typing import Any
 from ponder.core.expressions import FALSE, RELATIONS, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
 from ponder.core.expressions.polynomials import Formula, in_powers
 from ponder.core.expressions.rewriting import call, is_truth, mentions, parts_of, substitute
-from ponder.core.numbers.reals import magnitude
+from ponder.core.numbers.rationals import magnitude
 
 _MOST_FORKS = 64
 _LARGEST_LOG = 700

@@ -25,7 +25,7 @@ from ponder.core.expressions import (
 from ponder.core.expressions.polynomials import Formula, in_powers
 from ponder.core.expressions.rewriting import substitute
 from ponder.core.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
-from ponder.core.numbers.reals import magnitude
+from ponder.core.numbers.rationals import magnitude
 from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import QuestionError
 from ponder.inference.continuous.observations import Observed

@@ -9,7 +9,7 @@ from typing import Any
 
 from ponder.core.expressions import Rational
 from ponder.core.numbers.number_types import NumberType
-from ponder.core.numbers.reals import magnitude
+from ponder.core.numbers.rationals import magnitude
 from ponder.core.regions import Region
 from ponder.inference.geometry.arithmetic import DECIMALS, DOUBLES, LONG, UNROUNDED, Precision
 from ponder.inference.geometry.lines import Line, arrangement

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ponder.core.expressions import Point, Rational
-from ponder.core.numbers.reals import magnitude
+from ponder.core.numbers.rationals import magnitude
 from ponder.core.regions import Region, polygon, split
 from ponder.core.regions.points import quotient
 

@@ -154,7 +154,7 @@ def checked_states(values: Sequence[Any]) -> tuple[State, ...]:
         hint = "use a continuous distribution, such as uniform(low, high)"
         raise PonderError(f"a variable may have at most {MAX_STATES:,} states", hint=hint)
     if Real in map(type, states):
-        spelt = {number: number for number in told_apart(s for s in states if type(s) is not str)}
+        spelt = {number: number for number in told_apart(s for s in states if not isinstance(s, str))}
         states = tuple(spelt[state] if type(state) is Real else state for state in states)
     if len(set(map(state_label, states))) < len(states):
         raise PonderError("two of these states read the same", hint="give each state its own name")

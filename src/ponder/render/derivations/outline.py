@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from ponder.core.derivations import Derivation, Step, outcome_label
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import Expr, show
-from ponder.core.expressions.notation import fraction_text
 from ponder.core.model import Spec
+from ponder.core.numbers.numerals import fraction_text
 from ponder.render.derivations import arguments, sums, symmetries
 from ponder.render.derivations.formulas import shortened, show_amount, show_claim, spell
 from ponder.render.narration import Grid, Narration

@@ -9,7 +9,7 @@ from typing import Any
 from ponder.api.answers import Answer, Distribution, Outcome, outcome_label
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question
-from ponder.core.expressions.notation import fraction_text
+from ponder.core.numbers.numerals import fraction_text
 from ponder.limits import MAX_SHOWN_ROWS
 from ponder.web.jobs.bench import Bench
 

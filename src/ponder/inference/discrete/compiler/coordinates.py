@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate
 from operator import mul
-from typing import Any
+from typing import Any, cast
 
-from ponder.core.expressions import Real
+from ponder.core.expressions import ExactNumber, Real
+from ponder.core.numbers.rationals import magnitude
 from ponder.core.numbers.reals import log
 
 _MOST_BITS = 4_000
@@ -27,7 +28,7 @@ def _form(op: str, value: Any) -> dict[Any, Any]:
         return {id(value): 1}
     if op == "*" and not value:
         return {"zero": 1}
-    form = form_of(value if op == "+" else log(abs(value)))
+    form = form_of(value if op == "+" else cast(ExactNumber, log(magnitude(value))))
     return {id(value): 1} if form is None else {**form, "minus": 1} if op == "*" and value < 0 else form
 
 
