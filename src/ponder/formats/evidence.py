@@ -14,8 +14,8 @@ from ponder.core.expressions import NOTHING, Call, Const, Expr, Is, Premise, Var
 from ponder.core.model import Spec, Variable
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import Place, QuestionError
-from ponder.formats.detection import format_by_name
 from ponder.formats.files import naming_file
+from ponder.formats.registry import format_by_name
 from ponder.limits import MAX_EVIDENCE_DEPTH
 from ponder.runtime.text import decode, read_file
 

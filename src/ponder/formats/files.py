@@ -11,8 +11,8 @@ from typing import Any
 
 from ponder.core.model import Spec
 from ponder.errors import DataError, ModelError, Place, PonderError, listing
-from ponder.formats.detection import EXTENSIONS, format_by_name, format_of, refusal_by_name
 from ponder.formats.options import options_for
+from ponder.formats.registry import EXTENSIONS, format_by_name, format_of, refusal_by_name
 from ponder.formats.tokens import refuse_underflow
 from ponder.runtime.collector import collector_paused
 from ponder.runtime.inputs import MODEL

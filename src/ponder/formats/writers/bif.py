@@ -8,6 +8,7 @@ from itertools import product
 
 from ponder.core.model import Spec
 from ponder.formats.network import Node
+from ponder.formats.plain_tables import Format, nodes_of
 from ponder.formats.tokens import quoted
 from ponder.formats.writers.names import (
     IDENTIFIER,
@@ -17,7 +18,6 @@ from ponder.formats.writers.names import (
     rows_of,
     use_aliases,
 )
-from ponder.formats.writers.plain_tables import Format, nodes_of
 
 _DELIMITER = re.compile(r'[\s,;|(){}"]|//|/\*')
 _KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "default", "table")

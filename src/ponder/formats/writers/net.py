@@ -8,6 +8,7 @@ import numpy as np
 
 from ponder.core.model import Spec
 from ponder.formats.network import Node
+from ponder.formats.plain_tables import Format, nodes_of
 from ponder.formats.tokens import quoted
 from ponder.formats.writers.names import (
     IDENTIFIER,
@@ -17,7 +18,6 @@ from ponder.formats.writers.names import (
     rows_of,
     use_aliases,
 )
-from ponder.formats.writers.plain_tables import Format, nodes_of
 
 _KEYWORDS = {"chance": "node", "decision": "decision", "utility": "utility"}
 

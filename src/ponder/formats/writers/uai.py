@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ponder.core.model import Spec
+from ponder.formats.plain_tables import Format, floats, nodes_of
 from ponder.formats.tokens import quoted
 from ponder.formats.uai import ROUNDING
 from ponder.formats.writers.names import annotation, rows_of
-from ponder.formats.writers.plain_tables import Format, floats, nodes_of
 
 _FORMAT = Format("UAI", potentials=True, rounding=ROUNDING)
 

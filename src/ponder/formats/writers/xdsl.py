@@ -9,9 +9,9 @@ from html import escape
 
 from ponder.core.model import Spec
 from ponder.formats.network import Node
+from ponder.formats.plain_tables import Format, nodes_of, off_states
 from ponder.formats.tokens import identifier
 from ponder.formats.writers.names import annotation, is_plain_text, rows_of, use_aliases
-from ponder.formats.writers.plain_tables import Format, nodes_of, off_states
 
 _ID = re.compile(r"[A-Za-z]\w*", re.A).fullmatch
 _STATE_ID = re.compile(r"\w+", re.A).fullmatch

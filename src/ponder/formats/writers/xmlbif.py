@@ -7,9 +7,9 @@ from html import escape
 
 from ponder.core.model import Spec
 from ponder.formats.network import Node
+from ponder.formats.plain_tables import Format, nodes_of
 from ponder.formats.tokens import identifier
 from ponder.formats.writers.names import annotation, is_plain_text, number, rows_of, use_aliases
-from ponder.formats.writers.plain_tables import Format, nodes_of
 
 _TYPES = {"chance": "nature", "decision": "decision", "utility": "utility"}
 
