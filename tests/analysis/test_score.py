@@ -197,7 +197,7 @@ def test_no_rows_give_no_rows(lamps, kind):
     ("text", "words"),
     [
         ("smoke,xray\nyes,no\nyes,maybe\n", "line 3: row 2, column xray: xray has no state maybe"),
-        ("smoke,xrya\nyes,no\n", "column xrya is no variable, but looks like xray"),
+        ("smoke,xrya\nyes,no\n", "column xrya is not a variable, but looks like xray"),
         ("smoke,x-ray\nyes,no\n", "looks like xray"),
         ("smoke,Smoke\nyes,no\n", "two columns hold smoke"),
         ("first,second\n1,2\n", "none of the columns"),

@@ -42,7 +42,7 @@ def test_each_file_gives_its_answers_or_is_refused(shared, folder):
         if "posteriors" in line:
             check_marginals(model, line["posteriors"], line["evidence"], line)
         if path.with_suffix(".uai.evid").exists():
-            findings = formats.read_evidence(path.with_suffix(".uai.evid"), model.spec).findings
+            findings = model.premise(path.with_suffix(".uai.evid")).findings
             assert {finding.name: finding.states[0] for finding in findings} == line.get("evidence", {})
 
 
@@ -52,7 +52,7 @@ def test_each_file_survives_every_format_that_can_hold_it(shared, folder):
         if "refuse" in line or path.stat().st_size > 25_000:
             continue
         spec = formats.read(path)
-        for format in formats.WRITABLE:
+        for format in formats.writable():
             try:
                 again = saved_and_read(spec, format)
             except ponder.ModelError as error:

@@ -15,7 +15,7 @@ FAULTS = {
     "garden.bif": [
         ("(no, low) 0.4, 0.6;", "", "the row of Wet for Rain = no, Hose = low is missing"),
         ("(no, low)", "(no, off)", "line 24.*Rain = no, Hose = off is given twice"),
-        ("(no, low)", "(no, slow)", "line 24.*'slow', which is no state of Hose"),
+        ("(no, low)", "(no, slow)", "line 24.*'slow', which is not a state of Hose"),
         ("(no, low)", "(no)", "names 1 states for 2 parents"),
         ("0.4, 0.6;", "0.4, 0.3, 0.3;", "line 24.*has 3 numbers for 2 states"),
         ("0.4, 0.6;", "0,4, 0,6;", "decimals take a point"),
@@ -86,7 +86,7 @@ FAULTS = {
     ],
     "garden.dsc": [
         ("(1, 0)", "(0, 0)", "line 13.*given twice"),
-        ("(1, 0)", "(2, 0)", "no state of Rain"),
+        ("(1, 0)", "(2, 0)", "not a state of Rain"),
         ("(0, 0)", "function : max; (0, 0)", "Wet is a 'max' gate"),
         ('[ 2 ] = { "yes", "no" }', "[ 99999999999 ]", "Rain has 99,999,999,999 states"),
     ],

@@ -9,8 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ponder.errors import DataError
-from ponder.formats.spreadsheet import as_text, open_sheet, sheet_text, writing_sheet
+from ponder.formats.spreadsheet import SheetWriter, as_text, open_sheet, writing_sheet
 from ponder.runtime.text import decode
+
+
+def sheet_text(header, rows):
+    text = io.StringIO()
+    SheetWriter(text, header).write_rows(rows)
+    return text.getvalue()
 
 
 def read(data, **options):

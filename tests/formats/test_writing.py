@@ -12,8 +12,8 @@ from ponder.core.model import NoisyMax, Spec, Table, Variable
 from ponder.errors import ModelError
 from tests.formats.comparing import SAMPLES, extras, sample, saved_and_read, tables
 
-every_format = pytest.mark.parametrize("format", formats.WRITABLE)
-network_formats = pytest.mark.parametrize("format", formats.WRITABLE[1:])
+every_format = pytest.mark.parametrize("format", formats.writable())
+network_formats = pytest.mark.parametrize("format", formats.writable()[1:])
 
 TRICKY = [
     "true",

@@ -105,7 +105,7 @@ def test_curves_keep_their_mirrors_and_state_their_tolerance(body, area):
         ('<rect width="1" height="2" transform="rotat(3)"/>', "cannot read the transform"),
         ('<use href="other.svg#a" id="a"/>', "not in the drawing"),
         ('<rect width="1" height="2" mask="url(#m)"/>', "mask"),
-        ("<rect", "not valid XML"),
+        ("<rect", "XML is not well formed"),
     ],
 )
 def test_bad_drawings_name_the_shape(body, message):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import ponder
 from ponder.cli.output import say
 from ponder.errors import PonderError, listing
-from ponder.formats.options import NAMES
+from ponder.formats.registry import FORMATS
 
 if TYPE_CHECKING:
     from ponder.core.expressions import Premise
@@ -60,9 +60,10 @@ def add_memory(parser: ArgumentParser) -> None:
 
 def load_model(arguments: Namespace) -> ponder.Model:
     options: dict[str, list[str]] = {}
+    known = [name for format in FORMATS.values() for name in format.options]
     for name, equals, value in (text.partition("=") for text in arguments.read):
-        if not equals or name not in NAMES:
-            hint = f"write it like --read rock=2; the options are {listing(NAMES)}"
+        if not equals or name not in known:
+            hint = f"write it like --read rock=2; the options are {listing(known)}"
             raise PonderError(f"cannot read --read {name}{equals}{value}", hint=hint)
         options.setdefault(name, []).append(value)
     model = ponder.load(arguments.model, **options)

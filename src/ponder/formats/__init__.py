@@ -1,5 +1,6 @@
-"""Model files to a `Spec`, and back. Each format is imported when it is first needed."""
+"""Model files, evidence and data sets. `registry` lists the formats of model files."""
 
-from ponder.formats.files import EXTENSIONS, WRITABLE, read, read_bytes, to_text, write
+from ponder.formats.files import read, read_bytes, to_text, write
+from ponder.formats.registry import writable
 
-__all__ = ["EXTENSIONS", "WRITABLE", "read", "read_bytes", "to_text", "write"]
+__all__ = ["read", "read_bytes", "to_text", "writable", "write"]

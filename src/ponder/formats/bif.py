@@ -1,33 +1,47 @@
-"""BIF, as bnlearn writes it (bare names, keyed rows) and as JavaBayes does (quoted names, one `table`)."""
+"""BIF. It is read as bnlearn writes it (bare names, keyed rows) and as JavaBayes does (quoted names, one
+`table`), and written in bnlearn's dialect, which more programs read.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from itertools import product
 
 from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
 from ponder.formats.network import NetworkBuilder, Node
-from ponder.formats.properties import apply_property, setting_of
+from ponder.formats.plain_tables import Capabilities, nodes_of
+from ponder.formats.properties import annotation, apply_property, setting_of, use_aliases
+from ponder.formats.registry import ModelFile
 from ponder.formats.tokens import (
+    IDENTIFIER,
+    IN_BRACES,
     STRING,
     Scanner,
+    is_plain_text,
     names_of,
+    number_text,
     pattern,
+    quoted,
+    rows_of,
     unquoted,
     without_comments,
 )
 
 _NAME = rf'{STRING}|[^\s{{}}"]++'
 _IN_BRACKETS = rf'(?:[^()"{{}};]++|{STRING})*+'
-_IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
 
 _BLOCK = pattern(
     rf"variable\b\s*+(?P<variable>{_NAME})\s*+\{{"
     rf"|probability\s*+\((?P<family>{_IN_BRACKETS})\)\s*+\{{"
-    rf"|network\b(?P<network>{_IN_BRACES})\{{"
+    rf"|network\b(?P<network>{IN_BRACES})\{{"
 )
 _CLOSE = pattern(r"\}(?:\s*+;)?")
-_TYPE = pattern(rf"type\s++discrete\s*+(?:\[\s*+(\d{{1,18}})\s*+\])?\s*+\{{({_IN_BRACES})\}}(?:\s*+;)?")
+# The variable's closing brace usually follows at once, and is then taken too.
+_TYPE = pattern(
+    rf"type\s++discrete\s*+(?:\[\s*+(\d{{1,18}})\s*+\])?\s*+\{{({IN_BRACES})\}}(?:\s*+;)?(\s*+\}}(?:\s*+;)?)?"
+)
 _OTHER_TYPE = pattern(r"type\s++(?!discrete)(\w+)")
 # Free text up to a semicolon. Where that was forgotten, up to the line that starts the next item.
 _PROPERTY = pattern(
@@ -35,18 +49,21 @@ _PROPERTY = pattern(
     r"|\n\s*+(?!(?:property|type|table|default)\b|\())*+);?"
 )
 _ROW = pattern(rf"(?:(table|default)\b|\(({_IN_BRACKETS})\))([^;{{}}()]*+)(?:;|(?=\}}))")
-_BODY = re.compile(rf"(?:{_IN_BRACES}|\{{[^{{}}\n]*+\}})*+")
+_BODY = re.compile(rf"(?:{IN_BRACES}|\{{[^{{}}\n]*+\}})*+")
 _FAMILY = re.compile(rf'{STRING}|[^\s,|"]++')
+_DELIMITER = re.compile(r'[\s,;|(){}"]|//|/\*')
+_KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "default", "table")
 
 
-def read(text: str) -> Spec:
-    scanner = Scanner(without_comments(text, "//"))
-    network = NetworkBuilder(scanner.text)
-    families, bodies = [], []
+def read(file: ModelFile) -> Spec:
+    scanner = Scanner(without_comments(file.text, "//"))
+    network = NetworkBuilder(file, scanner.text)
+    families, bodies, states = [], [], {}
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
         if block.lastgroup == "variable":
-            _read_variable(scanner, network.add(Node(unquoted(block["variable"]), offset=offset)), network)
+            node = network.add(Node(unquoted(block["variable"]), offset=offset))
+            states[node.name] = _read_variable(scanner, node, network)
         elif block.lastgroup == "family":
             child, *parents = map(unquoted, _FAMILY.findall(block["family"]) or [""])
             families.append(Node(child, parents=parents, offset=offset))
@@ -59,16 +76,21 @@ def read(text: str) -> Spec:
     if not scanner.at_end():
         raise scanner.unexpected("'variable NAME {' or 'probability ( NAMES ) {'")
     for node, body in zip(network.attach(families), bodies):
-        _read_table(scanner, node, body, network)
+        labels = [states[parent.name] for parent in network.parents_of(node)]
+        _read_table(scanner, KeyedRows(network, node, labels), body)
     return network.spec()
 
 
-def _read_variable(scanner: Scanner, node: Node, network: NetworkBuilder) -> None:
+def _read_variable(scanner: Scanner, node: Node, network: NetworkBuilder) -> list[str]:
+    """Fill in the node, and return its states."""
+    states: list[str] = []
     properties = []
     while True:
         if not node.states and (declared := scanner.accept(_TYPE)):
-            node.states = names_of(declared[2], int(declared[1] or 0))
+            node.states = states = names_of(declared[2], int(declared[1] or 0))
             network.note_declared_size(node, declared[1])
+            if declared[3]:
+                break
         elif scanner.accept(_CLOSE):
             break
         elif found := scanner.accept(_PROPERTY):
@@ -81,6 +103,7 @@ def _read_variable(scanner: Scanner, node: Node, network: NetworkBuilder) -> Non
             )
     for text in properties:
         apply_property(network, node, text)
+    return states
 
 
 def _skip_body(scanner: Scanner, name: str) -> slice:
@@ -94,8 +117,8 @@ def _skip_body(scanner: Scanner, name: str) -> slice:
     return slice(start, end)
 
 
-def _read_table(scanner: Scanner, node: Node, body: slice, network: NetworkBuilder) -> None:
-    rows = KeyedRows(network, node, [parent.states for parent in network.parents_of(node)])
+def _read_table(scanner: Scanner, rows: KeyedRows, body: slice) -> None:
+    node, network = rows.node, rows.network
     if rows.read_plain(scanner.text[body]):
         return
     scanner.offset = body.start
@@ -125,3 +148,40 @@ def _refuse_function(node: Node, text: str, network: NetworkBuilder, offset: int
             "save the network with full tables, or as XDSL",
             offset,
         )
+
+
+def _is_bare(text: str) -> bool:
+    return is_plain_text(text) and not _DELIMITER.search(text) and text not in _KEYWORDS
+
+
+def write(spec: Spec, notices: list[str]) -> str:
+    nodes = nodes_of(spec, Capabilities("BIF"), notices)
+    use_aliases(nodes, _is_bare, _is_bare, notices)
+    by_name = {node.name: node for node in nodes}
+    name = spec.name or "unknown"
+    lines = [f"network {name if IDENTIFIER(name) else quoted(name)} {{", "}"]
+    lines += (line for node in nodes for line in _variable(node))
+    lines += (line for node in nodes for line in _probability(node, by_name))
+    return "\n".join(lines) + "\n"
+
+
+def _variable(node: Node) -> Iterator[str]:
+    yield f"variable {node.name} {{"
+    yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(map(str, node.states))} }};"
+    if node.position:
+        yield f"  property position = ({', '.join(map(number_text, node.position))});"
+    if extra := annotation(node, written=("position",)):
+        yield f'  property ponder = "{extra}";'
+    yield "}"
+
+
+def _probability(node: Node, by_name: dict[str, Node]) -> Iterator[str]:
+    rows = rows_of(node.table, ", ")
+    if node.parents:
+        yield f"probability ( {node.name} | {', '.join(node.parents)} ) {{"
+        keys = product(*(map(str, by_name[parent].states) for parent in node.parents))
+        yield from (f"  ({', '.join(key)}) {row};" for key, row in zip(keys, rows))
+    else:
+        yield f"probability ( {node.name} ) {{"
+        yield f"  table {rows[0]};"
+    yield "}"

@@ -1,20 +1,33 @@
-"""Netica's DNE files."""
+"""Netica's DNE files: blocks `type name { ... };` that hold further blocks and `field = value;`."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass, field
 from itertools import pairwise
 from math import prod
 
 import numpy as np
 
+from ponder import limits
 from ponder.core.model import Spec
 from ponder.errors import ModelError
-from ponder.formats.dne_syntax import NeticaBlock, parse, unmatched_bracket
-from ponder.formats.network import Kind, NetworkBuilder, Node
-from ponder.formats.tokens import Scanner, position_of, without_comments
+from ponder.formats.network import NetworkBuilder, Node, NodeKind
+from ponder.formats.registry import ModelFile
+from ponder.formats.tokens import STRING, Scanner, pattern, position_of, unquoted, without_comments, words_of
 
-_KINDS: dict[str, Kind] = {
+_PLAIN = rf'[^;"{{}}=]++|{STRING}'
+_ITEM = pattern(
+    rf"(?P<field>\w++)\s*+=(?P<value>(?:{_PLAIN}|\{{(?:[^\"{{}}]++|{STRING})*+\}})*+);"
+    r"|(?P<close>\})(?:\s*+;)?"
+    r"|(?P<head>\w[\w\s(),=]*+)\{"
+    r"|;"
+)
+_ENTRY = re.compile(rf'{STRING}|[^\s,()"]++', re.S)
+_BRACKETS = re.compile(r"[()]")
+_CONTINUATION = re.compile(r"\\\n\s*+")
+_SAID_ONCE = ("probs", "functable", "states", "levels", "parents", "kind")
+_KINDS: dict[str, NodeKind] = {
     "NATURE": "chance",
     "DECISION": "decision",
     "UTILITY": "utility",
@@ -26,9 +39,78 @@ _INDEX = re.compile(r"#?(\d{1,9})", re.A)
 _IMPOSSIBLE = "@imposs"
 
 
-def read(text: str) -> Spec:
-    scanner = Scanner(without_comments(text, "//"))
-    network = NetworkBuilder(scanner.text)
+@dataclass(slots=True)
+class NeticaBlock:
+    """`head` has the words before the brace. `fields` maps a name, in lower case, to its match."""
+
+    head: list[str]
+    offset: int
+    fields: dict[str, re.Match[str]] = field(default_factory=dict)
+    blocks: list[NeticaBlock] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return self.head[0].lower()
+
+    def text(self, name: str) -> str:
+        if name not in self.fields:
+            return ""
+        value = self.fields[name]["value"].strip()
+        return unquoted(_CONTINUATION.sub("", value)) if '"' in value else value
+
+    def entries(self, name: str) -> list[str]:
+        """A list's entries, however it is nested."""
+        if name not in self.fields:
+            return []
+        value = self.fields[name]["value"]
+        if '"' in value:
+            return [unquoted(entry) for entry in _ENTRY.findall(value)]
+        return words_of(value)
+
+
+def _outermost_blocks(scanner: Scanner) -> list[NeticaBlock]:
+    stack = [NeticaBlock(["file"], 0)]
+    while item := scanner.accept(_ITEM):
+        if item.lastgroup == "value":
+            name = item["field"].lower()
+            if stack[-1].fields.setdefault(name, item) is not item and name in _SAID_ONCE:
+                raise scanner.error(f"{' '.join(stack[-1].head)} has {name} twice", item.start())
+        elif item.lastgroup == "head":
+            block = NeticaBlock(item["head"].replace("(", " ( ").split(), item.start("head"))
+            stack[-1].blocks.append(block)
+            stack.append(block)
+            if len(stack) > limits.MAX_NETICA_DEPTH:
+                raise scanner.error(
+                    f"blocks are nested more than {limits.MAX_NETICA_DEPTH} deep", block.offset
+                )
+        elif item.lastgroup == "close":
+            if len(stack) == 1:
+                raise scanner.error("this brace closes nothing", item.start())
+            stack.pop()
+    if len(stack) > 1 or not scanner.at_end():
+        raise scanner.unexpected(f"'FIELD = VALUE;', a block or '}}' in {' '.join(stack[-1].head)}")
+    return stack[0].blocks
+
+
+def _unmatched_bracket(item: re.Match[str]) -> int | None:
+    """The offset of a parenthesis in a field's value that has no partner."""
+    value = item["value"]
+    if value.count("(") == value.count(")"):
+        return None
+    opened = []
+    for bracket in _BRACKETS.finditer(item.string, *item.span("value")):
+        if bracket[0] == "(":
+            opened.append(bracket.start())
+        elif opened:
+            opened.pop()
+        else:
+            return bracket.start()
+    return opened[-1]
+
+
+def read(file: ModelFile) -> Spec:
+    scanner = Scanner(without_comments(file.text, "//"))
+    network = NetworkBuilder(file, scanner.text)
     blocks = _node_blocks(scanner, network)
     constants = {block.offset for block in blocks if block.text("kind").upper() in ("CONSTANT", "ASSUME")}
     if constants:
@@ -49,7 +131,7 @@ def read(text: str) -> Spec:
 
 
 def _node_blocks(scanner: Scanner, network: NetworkBuilder) -> list[NeticaBlock]:
-    outermost = parse(scanner)
+    outermost = _outermost_blocks(scanner)
     if [block.kind for block in outermost] != ["bnet"]:
         raise ModelError("a Netica file should hold exactly one 'bnet NAME { ... };' and nothing else")
     network.name = " ".join(outermost[0].head[1:])
@@ -146,21 +228,19 @@ def _fix_constant(network: NetworkBuilder, node: Node) -> None:
 
 
 def _fill(network: NetworkBuilder, node: Node, block: NeticaBlock) -> None:
-    field = "probs" if "probs" in block.fields and node.kind == "chance" else "functable"
-    if field not in block.fields:
+    key = "probs" if "probs" in block.fields and node.kind == "chance" else "functable"
+    if key not in block.fields:
         hint = "have Netica turn its equation into a table" if "equation" in block.fields else ""
         raise network.error(node, f"{node.name} has no table", hint)
-    node.offset = block.fields[field].start("field")
-    if (offset := unmatched_bracket(block.fields[field])) is not None:
-        raise network.error(
-            node, f"this parenthesis in the {field} of {node.name} has no partner", "", offset
-        )
-    words, text = block.entries(field), block.fields[field]["value"]
+    node.offset = block.fields[key].start("field")
+    if (offset := _unmatched_bracket(block.fields[key])) is not None:
+        raise network.error(node, f"this parenthesis in the {key} of {node.name} has no partner", "", offset)
+    words, text = block.entries(key), block.fields[key]["value"]
     if "@undef" in text or "*" in text:
         raise network.error(node, f"the table of {node.name} has entries that were never filled in (@undef)")
     if node.kind == "utility":
         node.table = _utilities(network, node, block, words)
-    elif field == "probs":
+    elif key == "probs":
         _fill_probabilities(network, node, words, _IMPOSSIBLE in text)
     else:
         _fill_function(network, node, words)

@@ -7,17 +7,26 @@ import re
 from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
 from ponder.formats.network import NetworkBuilder, Node
-from ponder.formats.tokens import STRING, Scanner, names_of, pattern, position_of, unquoted, without_comments
+from ponder.formats.registry import ModelFile
+from ponder.formats.tokens import (
+    IN_BRACES,
+    STRING,
+    Scanner,
+    names_of,
+    pattern,
+    position_of,
+    unquoted,
+    without_comments,
+)
 
-_IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
-_HEADER = pattern(rf'(?:belief\s++)?network\b[ \t]*+({STRING}|[^\s{{"]*+)(?:\s*+\{{{_IN_BRACES}\}})?')
+_HEADER = pattern(rf'(?:belief\s++)?network\b[ \t]*+({STRING}|[^\s{{"]*+)(?:\s*+\{{{IN_BRACES}\}})?')
 _BLOCK = pattern(
     rf'node\s++(?P<node>{STRING}|[^\s{{}}"]++)\s*+\{{'
-    rf"|probability\s*+\((?P<family>[^(){{}}]*+)\)\s*+\{{(?P<body>{_IN_BRACES})\}}"
-    rf"|(?P<properties>properties)\s*+\{{{_IN_BRACES}\}}"
+    rf"|probability\s*+\((?P<family>[^(){{}}]*+)\)\s*+\{{(?P<body>{IN_BRACES})\}}"
+    rf"|(?P<properties>properties)\s*+\{{{IN_BRACES}\}}"
 )
 _TYPE = pattern(
-    rf"type\s*+[:=]\s*+discrete\s*+\[\s*+(\d{{1,18}})\s*+\](?:\s*+=?\s*+\{{({_IN_BRACES})\}})?\s*+;"
+    rf"type\s*+[:=]\s*+discrete\s*+\[\s*+(\d{{1,18}})\s*+\](?:\s*+=?\s*+\{{({IN_BRACES})\}})?\s*+;"
 )
 _ATTRIBUTE = pattern(rf'(?!type\b)(\w++)\s*+[:=]((?:[^;"{{}}]++|{STRING})*+);')
 _CLOSE = pattern(r"\}")
@@ -25,9 +34,9 @@ _ROW = pattern(r"(?:(default)\s*+[:=]|\(([^()]*+)\)\s*+[:=])?([^;{}():]*+);")
 _FUNCTION = pattern(r"function\s*+[:=]\s*+(\w+)")
 
 
-def read(text: str) -> Spec:
-    scanner = Scanner(without_comments(text, "//"))
-    network = NetworkBuilder(scanner.text)
+def read(file: ModelFile) -> Spec:
+    scanner = Scanner(without_comments(file.text, "//"))
+    network = NetworkBuilder(file, scanner.text)
     if header := scanner.accept(_HEADER):
         network.name = unquoted(header[1])
     families, blocks = [], []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import compress
 from math import lcm, prod
@@ -14,39 +15,33 @@ import numpy as np
 from ponder import limits
 from ponder.core.model import Joint, Spec, Variable, truth_of
 from ponder.errors import DataError, listing
-from ponder.formats.cross_tables import unfolded
-from ponder.formats.margins import find_margins
-from ponder.formats.options import Options, how_to_say
+from ponder.formats.registry import ModelFile, Options, how_to_say
 from ponder.formats.rows import ROUNDING
 from ponder.formats.spreadsheet import Sheet, open_sheet
+from ponder.formats.spreadsheet.batches import coded_cells
 from ponder.formats.spreadsheet.cells import decimal_mark, folded, readings, says_total
 
-_PROBABILITIES = (
-    "p",
-    "pr",
-    "prob",
-    "probability",
-    "probabilities",
-    "%",
-    "percent",
-    "percentage",
-    "pct",
-    "proportion",
-    "share",
-)
+_PERCENTAGES = ("%", "percent", "percentage", "pct")
+_PROBABILITIES = ("p", "pr", "prob", "probability", "probabilities", "proportion", "share", *_PERCENTAGES)
 _COUNTS = ("n", "count", "counts", "freq", "frequency", "frequencies", "tally", "numcases")
 _WEIGHTS = ("weight", "weights")
 _HEADER_WORDS = ("probability", "prob", "percent", "count", "frequency", "weight")
 _SHAPE = "a joint table has a header, a column for each variable, then one of probabilities or counts"
 _HUGE = 2**900  # sums of floats up to this stay finite
 _RAW = "if each row is one case, use ponder learn"
+Columns = dict[str, list[str]]
+_NAMED_ROUNDING = 0.1  # a row that is called a total may also count cases that the others leave out
+_MOST = 0.75  # this share of a total's rows must add up, which allows for a mistyped one
+_FEWEST_TERMS = 2  # a state that equals one other is merely as likely
 
 
-def read(data: bytes, options: Options) -> Spec:
-    declared = options.get("weight", [])
-    with open_sheet(data, expected=declared or _HEADER_WORDS) as sheet:
+def read(file: ModelFile) -> Spec:
+    options, declared = file.options, file.option("weight")
+    with open_sheet(file.data, expected=_HEADER_WORDS if declared is None else [declared]) as sheet:
         lines, columns = _columns(sheet)
-        weight_name = _declared_column(sheet, declared[0], columns) if declared else _weight_column(columns)
+        weight_name = (
+            _weight_column(columns) if declared is None else _declared_column(sheet, declared, columns)
+        )
         notices = _drop_remarks(columns, weight_name)
         cells = columns.pop(weight_name)
         if not declared:
@@ -69,10 +64,11 @@ def read(data: bytes, options: Options) -> Spec:
         _check_rows(sheet, lines, columns)
     indices = [list(map(dict(zip(own, range(len(own)))).get, columns[name])) for name, own in states.items()]
     cpd = Joint(tuple(states), np.array(indices, dtype=np.intp).T.copy(), np.array(weights, dtype=object))
-    return Spec(tuple(Variable(name, own, cpd) for name, own in states.items()), notices=tuple(notices))
+    variables = tuple(Variable(name, own, cpd) for name, own in states.items())
+    return Spec(variables, name=file.stem, notices=tuple(notices))
 
 
-def _columns(sheet: Sheet) -> tuple[list[int], dict[str, list[str]]]:
+def _columns(sheet: Sheet) -> tuple[list[int], Columns]:
     if len(sheet.header) > limits.MAX_JOINT_COLUMNS:
         raise sheet.error(f"a joint table may have {limits.MAX_JOINT_COLUMNS} columns", sheet.header_line)
     lines: list[int] = []
@@ -83,7 +79,7 @@ def _columns(sheet: Sheet) -> tuple[list[int], dict[str, list[str]]]:
             raise sheet.error(f"a joint table may have {limits.MAX_IMPLIED_CELLS:,} cells")
         for index, column in enumerate(cells):
             column += batch.column(index)
-    columns: dict[str, list[str]] = {}
+    columns: Columns = {}
     for index, (name, column) in enumerate(zip(sheet.header, cells)):
         if name in columns:
             raise sheet.error(f"two columns are named {name}", sheet.header_line)
@@ -96,7 +92,7 @@ def _columns(sheet: Sheet) -> tuple[list[int], dict[str, list[str]]]:
         raise sheet.error(
             "there is only one column" if lines else "there are no rows under the header", 0, _SHAPE
         )
-    if crossed := unfolded(lines, columns):
+    if crossed := _from_cross_table(lines, columns):
         return crossed
     if readings(sheet.header[-1]):
         raise sheet.error("the header is missing", sheet.header_line, _SHAPE)
@@ -112,7 +108,7 @@ def _says_weights(name: str) -> bool:
     return folded(name) in _PROBABILITIES + _COUNTS + _WEIGHTS or folded(name).startswith("p(")
 
 
-def _drop_remarks(columns: dict[str, list[str]], weight_name: str) -> list[str]:
+def _drop_remarks(columns: Columns, weight_name: str) -> list[str]:
     """Columns after the weights are remarks, if those before tell the rows apart."""
     names = list(columns)
     before, after = names[: names.index(weight_name)], names[names.index(weight_name) + 1 :]
@@ -123,7 +119,7 @@ def _drop_remarks(columns: dict[str, list[str]], weight_name: str) -> list[str]:
     return [f"columns after {weight_name} are ignored: {listing(after)}"]
 
 
-def _refuse_cross_table(sheet: Sheet, weight_name: str, columns: dict[str, list[str]]) -> None:
+def _refuse_cross_table(sheet: Sheet, weight_name: str, columns: Columns) -> None:
     """Where the labels alone tell the rows apart, a second column of numbers is more weights, not states."""
     *labels, last = columns.values()
     if not labels or _says_weights(weight_name) or not all(map(readings, set(last))):
@@ -137,7 +133,7 @@ def _refuse_cross_table(sheet: Sheet, weight_name: str, columns: dict[str, list[
         )
 
 
-def _declared_column(sheet: Sheet, name: str, columns: dict[str, list[str]]) -> str:
+def _declared_column(sheet: Sheet, name: str, columns: Columns) -> str:
     found = [title for title in columns if title == name] or [t for t in columns if folded(t) == folded(name)]
     if len(found) != 1:
         raise sheet.error(
@@ -146,7 +142,7 @@ def _declared_column(sheet: Sheet, name: str, columns: dict[str, list[str]]) -> 
     return found[0]
 
 
-def _weight_column(columns: dict[str, list[str]]) -> str:
+def _weight_column(columns: Columns) -> str:
     """The last column that is named for weights and holds numbers; failing that, the last that holds any."""
     numeric = [name for name, cells in columns.items() if any(map(readings, cells[:2]))]
     # `n`, or a body's `weight`, may as well be a variable.
@@ -172,7 +168,7 @@ def _weights(sheet: Sheet, lines: list[int], name: str, cells: list[str]) -> lis
                 f"the fractions under {name} need too long a common denominator", line, "round them"
             )
         if number.numerator < 0:
-            raise sheet.error(f"{cell} is negative, so it is no probability or count", line)
+            raise sheet.error(f"{cell} is negative, so it is neither a probability nor a count", line)
     return list(map(numbers.__getitem__, cells))
 
 
@@ -184,16 +180,16 @@ def _mark_of_counts(cells: Iterable[str]) -> str | None:
     return next((mark for mark in ".," if all(numbers[mark].denominator == 1 for numbers in found)), None)
 
 
-def _outside(columns: dict[str, list[str]], labels: Collection[str]) -> list[bool]:
+def _outside(columns: Columns, labels: Collection[str]) -> list[bool]:
     """Which rows have none of the labels."""
     return list(map(set(labels).isdisjoint, zip(*columns.values())))
 
 
-def _only(columns: dict[str, list[str]], kept: list[bool]) -> dict[str, list[str]]:
+def _only(columns: Columns, kept: list[bool]) -> Columns:
     return {name: list(compress(cells, kept)) for name, cells in columns.items()}
 
 
-def _known_labels(columns: dict[str, list[str]], options: Options, option: str) -> list[str]:
+def _known_labels(columns: Columns, options: Options, option: str) -> list[str]:
     for label in options.get(option, []):
         if not any(label in cells for cells in columns.values()):
             raise DataError(f"no row is labelled {label!r}, which was given under {option}")
@@ -222,7 +218,7 @@ def _are_probabilities(name: str, weights: list[Fraction]) -> bool:
 def _margins(
     sheet: Sheet,
     lines: list[int],
-    columns: dict[str, list[str]],
+    columns: Columns,
     name: str,
     weights: list[Fraction],
     options: Options,
@@ -235,7 +231,7 @@ def _margins(
     floats = np.array(
         [above / below if above < _HUGE or above < _HUGE * below else _HUGE for above, below in ratios], float
     )
-    found = {label: row for label, row in find_margins(columns, floats).items() if label not in states}
+    found = {label: row for label, row in _possible_margins(columns, floats).items() if label not in states}
     if not found:
         return []
     kept = _outside(columns, found)
@@ -290,18 +286,18 @@ def _check_total(sheet: Sheet, name: str, weights: list[Fraction], is_declared: 
     )
 
 
-def _gist(cell: str) -> object:
+def _plain_form(cell: str) -> object:
     return readings(cell).get(".", normalize("NFKC", cell).casefold().rstrip("."))
 
 
-def _respelt(cells: Sequence[str]) -> list[str]:
+def _unified(cells: Sequence[str]) -> list[str]:
     """Each cell in the commonest spelling of its word or number."""
     usual: dict[object, str] = {}
-    spelling = {cell: usual.setdefault(_gist(cell), cell) for cell, _ in Counter(cells).most_common()}
+    spelling = {cell: usual.setdefault(_plain_form(cell), cell) for cell, _ in Counter(cells).most_common()}
     return list(map(spelling.__getitem__, cells))
 
 
-def _unify_spellings(columns: dict[str, list[str]]) -> list[str]:
+def _unify_spellings(columns: Columns) -> list[str]:
     """`Sunny` and `sunny` are one state if that makes the table complete; the genotypes `Aa` and `aa` are
     two. Numbers take a decimal point, as questions do."""
     for name, cells in columns.items():
@@ -311,24 +307,24 @@ def _unify_spellings(columns: dict[str, list[str]]) -> list[str]:
         elif decimal_mark(distinct) == "," and all(map(readings, distinct)):
             columns[name] = [cell.replace(".", "").replace(",", ".") for cell in cells]
         elif all(truth_of(cell) is not None for cell in distinct):
-            columns[name] = _respelt(cells)
-    respelt = {name: _respelt(cells) for name, cells in columns.items()}
+            columns[name] = _unified(cells)
+    unified = {name: _unified(cells) for name, cells in columns.items()}
     pairs = {
         f"{old} and {new}": 0
         for name in columns
-        for old, new in zip(columns[name], respelt[name])
+        for old, new in zip(columns[name], unified[name])
         if old != new
     }
     if not pairs:
         return []
-    rows = list(zip(*respelt.values()))
-    if len(rows) == len(set(rows)) == prod(len(set(cells)) for cells in respelt.values()):
-        columns.update(respelt)
+    rows = list(zip(*unified.values()))
+    if len(rows) == len(set(rows)) == prod(len(set(cells)) for cells in unified.values()):
+        columns.update(unified)
         return [f"taken as one state: {listing(pairs)}"]
-    return [f"spelt almost alike, but taken as different states: {listing(pairs)}"]
+    return [f"these differ only in case or form, but are taken as different states: {listing(pairs)}"]
 
 
-def _check_rows(sheet: Sheet, lines: list[int], columns: dict[str, list[str]]) -> None:
+def _check_rows(sheet: Sheet, lines: list[int], columns: Columns) -> None:
     for name, cells in columns.items():
         if "" in cells:
             hint = "each row gives a state of every variable; fill merged cells in"
@@ -338,3 +334,65 @@ def _check_rows(sheet: Sheet, lines: list[int], columns: dict[str, list[str]]) -
         if seen.setdefault(row, line) != line:
             hint = "a joint table has each combination once; for a row per case, use ponder learn"
             raise sheet.error(f"the row ({listing(row)}) is also on line {seen[row]}", line, hint)
+
+
+def _cross_axes(corner: str, labels: list[str]) -> tuple[str, str, list[str]] | None:
+    """The names of the side and the top, and the side's states: from `Cavity \\ Weather` in the corner, or
+    from `Weather =` there and `Cavity = true` below it."""
+    if len(names := [name.strip() for name in corner.split("\\")]) == 2 and all(names):
+        return names[0], names[1], labels
+    settings = [re.split(r" ?= ?", label, maxsplit=1) for label in labels]
+    sides = {setting[0] for setting in settings if len(setting) == 2}
+    if corner.endswith("=") and len(sides) == 1:
+        return sides.pop(), corner.rstrip(" ="), [setting[-1] for setting in settings]
+    return None
+
+
+def _from_cross_table(lines: list[int], columns: Columns) -> tuple[list[int], Columns] | None:
+    """A row for each cell, if the corner says that this is a cross table."""
+    corner, *tops = columns
+    axes = _cross_axes(corner, columns[corner])
+    if axes is None or axes[0] == axes[1]:
+        return None
+    side, along, states = axes
+    return [line for line in lines for _ in tops], {
+        side: [state for state in states for _ in tops],
+        along: tops * len(lines),
+        f"P({side}, {along})": [cell for row in zip(*map(columns.__getitem__, tops)) for cell in row],
+    }
+
+
+def _possible_margins(columns: Columns, weights: np.ndarray) -> dict[str, int]:
+    """Each label that could be that of a total, with its first row. Only the numbers can show this."""
+    coded = [coded_cells(cells, len(cells)) for cells in columns.values()]
+    # A row's key is the sum of a hash of each cell, so any one cell can be taken out of it.
+    hashes = [np.array([hash(f"{at} {label}") for label in own]) for at, (own, _) in enumerate(coded)]
+    keys = sum(own[codes] for own, (_, codes) in zip(hashes, coded))
+    is_heavy = weights.max() >= (1 - _NAMED_ROUNDING) * weights.sum() / 2
+    found: dict[str, int] = {}
+    for own, (labels, codes) in zip(hashes, coded):
+        named = np.array([says_total(label) for label in labels])[codes]
+        rows = list(_sums(codes, keys - own[codes], weights, named))
+        if is_heavy:  # a grand total adds up every other row, and has a label of its own
+            grand = _sums(codes, np.zeros_like(codes), weights, named)
+            rows += [row for row in grand if np.count_nonzero(codes == codes[row]) == 1]
+        for row in rows:
+            found.setdefault(labels[codes[row]], row)
+    return found
+
+
+def _sums(codes: np.ndarray, keys: np.ndarray, weights: np.ndarray, named: np.ndarray) -> Iterator[int]:
+    """The first row of each label whose rows weigh as much as the others with the same key."""
+    groups = np.unique(keys, return_inverse=True)[1]
+    rest = np.bincount(groups, weights)[groups] - weights
+    terms = np.bincount(groups, weights > 0)[groups] - (weights > 0)
+    adds_up = (terms > 0) & (abs(rest - weights) <= np.where(named, _NAMED_ROUNDING, ROUNDING) * weights)
+    telling = adds_up & (named | (terms >= _FEWEST_TERMS))
+    if not telling.any():
+        return
+    mostly = np.bincount(codes, adds_up) >= _MOST * np.bincount(codes, terms > 0)
+    for code in np.unique(codes[telling & mostly[codes]]):
+        rows = np.flatnonzero((codes == code) & (terms > 0))
+        # One sum is easily chance, as in the genotypes' 1 : 2 : 1, unless it stands where totals do.
+        if len(rows) > 1 or named[rows[0]] or rows[0] in np.flatnonzero(groups == groups[rows[0]])[[0, -1]]:
+            yield int(rows[0])

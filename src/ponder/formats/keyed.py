@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from itertools import product
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ponder.errors import listing
 from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.tokens import names_of
 
-Labels = Sequence[Sequence[Any]]
+Labels = Sequence[Sequence[str]]
 
 _FEW_ROWS = 32  # with more, spelling out the keys could take far more memory than the file does
 
@@ -52,7 +51,7 @@ class KeyedRows:
         return True
 
     def _order(self, keys: list[str]) -> Sequence[int] | None:
-        """For each row of the standard order, its place among the keys, if all are spelt like the first."""
+        """For each row of the standard order, its place among the keys, if all are written like the first."""
         if self.count > _FEW_ROWS and self._length_of_keys() > sum(map(len, keys)):
             return None
         separator = ", " if ", " in keys[0] else "," if "," in keys[0] else " "
@@ -98,7 +97,7 @@ class KeyedRows:
         row = 0
         for parent, states, indices, state in zip(node.parents, self.labels, self._indices, key):
             if state not in indices:
-                message = f"a row of {node.name} names {state!r}, which is no state of {parent}"
+                message = f"a row of {node.name} names {state!r}, which is not a state of {parent}"
                 raise self.network.error(node, message, f"its states are {listing(indices)}", offset)
             row = row * len(states) + indices[state]
         return row

@@ -1,9 +1,8 @@
-"""XML that may come from anywhere."""
+"""The one way to read XML, which is safe for a file from anywhere."""
 
 from __future__ import annotations
 
 import re
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Collection
 from contextlib import suppress
 from xml.etree.ElementTree import Element, ParseError, fromstring
@@ -11,10 +10,11 @@ from xml.parsers import expat
 
 from ponder import limits
 from ponder.errors import ModelError, Place
-from ponder.runtime.text import decode
+from ponder.formats.registry import ModelFile
 
-# JavaBayes opens with a declaration in capitals, and people put blank lines before one. Neither is XML.
-_OPENING = re.compile(rb"\A(\s*+)<\?(?:XML\b[^>]*+>|(xml\b[^>]*+>))")
+# People put blank lines before the declaration, and JavaBayes writes it in capitals. XML allows neither.
+_DECLARATION = re.compile(r"\A(\s*+)<\?xml\b[^>]*+>", re.I)
+_DECLARED_ENCODING = re.compile(rb"(\s*+)(<\?xml\b[^>]*?\bencoding\b[^>]*+>)")
 
 
 class _RootReached(Exception):
@@ -22,10 +22,13 @@ class _RootReached(Exception):
 
 
 def _refuse_entity(name: str, *details: object) -> None:
-    raise ModelError(f"the XML declares the entity {name[:40]}; entities are not allowed in a model file")
+    raise ModelError(
+        f"the XML declares the entity {name[:40]}; entities are not allowed",
+        hint="save it as plain XML or SVG",
+    )
 
 
-def _check_prolog(data: bytes) -> None:
+def _check_prolog(data: bytes | str) -> None:
     """Whatever can make XML grow, or reach for other files, is declared before the root element."""
     defaults = 0
 
@@ -48,11 +51,17 @@ def _check_prolog(data: bytes) -> None:
         parser.Parse(data, True)
 
 
-def parse(data: bytes) -> Element:
-    """The root element. Every tag is in lower case, and without its namespace."""
-    if data.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):  # an editor's mark outranks the declaration
-        data = re.sub(r"\A\s*<\?xml\b[^>]*>", "", decode(data), flags=re.I).encode()
-    data = _OPENING.sub(lambda opening: (b"<?" + opening[2] if opening[2] else b"") + opening[1], data)
+def parse(file: ModelFile) -> Element:
+    """The root element. Every tag is in lower case, and without its namespace.
+
+    The XML parser decodes a file that starts by declaring its encoding. Any other is read like all text.
+    """
+    declared = _DECLARED_ENCODING.match(file.data)
+    data = (
+        declared.expand(rb"\2\1") + file.data[declared.end() :]
+        if declared
+        else _DECLARATION.sub(r"\1", file.text)
+    )
     try:
         _check_prolog(data)
         root = fromstring(data)

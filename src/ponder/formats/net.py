@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
+import numpy as np
+
 from ponder.core.model import Spec
-from ponder.formats.network import Kind, NetworkBuilder, Node
-from ponder.formats.properties import apply_annotation
+from ponder.formats.network import NetworkBuilder, Node, NodeKind
+from ponder.formats.plain_tables import Capabilities, nodes_of
+from ponder.formats.properties import annotation, apply_annotation, use_aliases
+from ponder.formats.registry import ModelFile
 from ponder.formats.tokens import (
+    IDENTIFIER,
     STRING,
     Scanner,
+    is_plain_text,
     names_of,
+    number_text,
     pattern,
     position_of,
+    quoted,
+    rows_of,
     unquoted,
     without_comments,
     words_of,
@@ -39,12 +49,13 @@ _ATTRIBUTE = pattern(
     rf'([^\s=;{{}}"]++)\s*+=((?:[^;"{{}}=]++|{STRING}|(?<=[<>=!])=|=(?==))*+)(?:;|(?=\}}))|\}};?'
 )
 _STRING = re.compile(STRING, re.S)
-_KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": "utility"}
+_KINDS: dict[str, NodeKind] = {"node": "chance", "decision": "decision", "utility": "utility"}
+_KEYWORDS = {"chance": "node", "decision": "decision", "utility": "utility"}
 
 
-def read(text: str) -> Spec:
-    scanner = Scanner(without_comments(text, "%"))
-    network = NetworkBuilder(scanner.text)
+def read(file: ModelFile) -> Spec:
+    scanner = Scanner(without_comments(file.text, "%"))
+    network = NetworkBuilder(file, scanner.text)
     families, contents = [], []
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
@@ -123,3 +134,48 @@ def _fill(network: NetworkBuilder, node: Node, attributes: dict[str, str]) -> No
     elif "model_data" in attributes:
         hint = "have Hugin generate the tables, and save them with the network"
         raise network.error(node, f"{node.name} has an expression (model_data) in place of a table", hint)
+
+
+def _is_string(text: str) -> bool:
+    """Programs disagree about escapes."""
+    return is_plain_text(text) and '"' not in text and "\\" not in text
+
+
+def write(spec: Spec, notices: list[str]) -> str:
+    nodes = nodes_of(spec, Capabilities("NET", decisions=True), notices)
+    use_aliases(nodes, IDENTIFIER, _is_string, notices)
+    lines = ["net", "{", f"  name = {quoted(spec.name)};", "}"]
+    lines += (line for node in nodes for line in _node(node))
+    lines += (line for node in nodes for line in _potential(node))
+    return "\n".join(lines) + "\n"
+
+
+def _node(node: Node) -> Iterator[str]:
+    written = ["position"]
+    yield from (f"{_KEYWORDS[node.kind]} {node.name}", "{")
+    if node.states:
+        yield f"  states = ({' '.join(quoted(str(state)) for state in node.states)});"
+    if _is_string(node.label):
+        written.append("label")
+        yield f"  label = {quoted(node.label)};"
+    if node.position:
+        yield f"  position = ({number_text(node.position[0])} {number_text(0.0 - node.position[1])});"
+    # Hugin takes only values that rise.
+    if node.levels and np.isfinite(node.levels).all() and (np.diff(node.levels) > 0).all():
+        written.append("level")
+        yield f"  subtype = {'number' if len(node.levels) == len(node.states) else 'interval'};"
+        yield f"  state_values = ({' '.join(map(number_text, node.levels))});"
+    if extra := annotation(node, written):
+        yield f'  ponder = "{extra}";'
+    yield "}"
+
+
+def _potential(node: Node) -> Iterator[str]:
+    given = f" | {' '.join(node.parents)}" if node.parents else ""
+    yield from (f"potential ({node.name}{given})", "{")
+    if node.table is not None:
+        groups = [f"({row})" for row in rows_of(node.table)]
+        for size in reversed(node.table.shape[:-1]):
+            groups = ["(" + "\n    ".join(groups[at : at + size]) + ")" for at in range(0, len(groups), size)]
+        yield f"  data = {groups[0]};"
+    yield "}"

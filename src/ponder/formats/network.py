@@ -14,10 +14,11 @@ from ponder import limits
 from ponder.core.expressions import State, state_label
 from ponder.core.model import CPD, Choice, NoisyMax, Spec, Table, UtilityTable, Variable
 from ponder.errors import ModelError, Place, listing, nearest
+from ponder.formats.registry import ModelFile
 from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
-from ponder.formats.tokens import numbers_of
+from ponder.formats.tokens import numbers_of, refuse_underflow
 
-Kind = Literal["chance", "decision", "utility"]
+NodeKind = Literal["chance", "decision", "utility"]
 
 
 @dataclass(slots=True)
@@ -27,7 +28,7 @@ class Node:
     """
 
     name: str
-    kind: Kind = "chance"
+    kind: NodeKind = "chance"
     states: Sequence[State] = ()
     parents: Sequence[str] = ()
     table: np.ndarray | None = None
@@ -53,11 +54,14 @@ def _repeated(names: Sequence[State]) -> str:
 
 
 class NetworkBuilder:
-    """Collects the nodes of a file. `text` is the file's text, for errors that show their line."""
+    """Collects the nodes of a file. `text` is for errors that show their line."""
 
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, file: ModelFile | None = None, text: str = "") -> None:
+        if file:
+            refuse_underflow(file.text)
         self.text = text
         self.name = ""
+        self._file = file
         self.nodes: dict[str, Node] = {}
         self.notices: list[str] = []
         self._implied_cells = 0
@@ -110,9 +114,9 @@ class NetworkBuilder:
 
     def numbers(self, node: Node, words: Sequence[str], what: str = "table") -> np.ndarray:
         try:
-            return numbers_of(words, f"the {what} of {node.name}")
+            return numbers_of(words)
         except ModelError as error:
-            raise self.error(node, error.message) from None
+            raise self.error(node, f"the {what} of {node.name} {error.message}") from None
 
     def check_count(self, node: Node, found: int, needed: int, what: str = "numbers") -> None:
         if found != needed:
@@ -212,7 +216,7 @@ class NetworkBuilder:
         spec = Spec(
             variables,
             utilities=tuple(self._utility(node) for node in nodes if node.kind == "utility"),
-            name=self.name,
+            name=self._file.stem if self._file and self.name in ("", "unknown") else self.name,
             saved_findings=self.saved_findings(),
             notices=tuple(self.notices),
         )

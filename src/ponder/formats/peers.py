@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from ponder.core.model import Free, Potential, Spec
 from ponder.errors import ModelError, listing
 from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.tables import as_state
+
+Foreign = Any  # an object of a library that is never imported
 
 
 def _undirected(network: NetworkBuilder, potentials: list[Potential]) -> Spec:
@@ -23,12 +25,12 @@ def _undirected(network: NetworkBuilder, potentials: list[Potential]) -> Spec:
     return Spec(variables, tuple(potentials), name=network.name)
 
 
-def from_pgmpy(model: Any) -> Spec:
+def from_pgmpy(model: Foreign) -> Spec:
     is_directed = hasattr(model, "get_cpds") and hasattr(model, "cpds")
     if not (is_directed or hasattr(model, "get_factors")) or hasattr(model, "get_inter_edges"):
         raise ModelError(f"a {type(model).__name__} is not a discrete Bayesian or Markov network of pgmpy")
     factors = list(model.cpds if is_directed else model.get_factors())
-    states: dict[Any, Sequence[Any]] = {}
+    states: dict[Hashable, Sequence[Hashable]] = {}
     for factor in factors:
         if not hasattr(factor, "cardinality"):
             raise ModelError(
@@ -54,7 +56,7 @@ def from_pgmpy(model: Any) -> Spec:
     return network.spec()
 
 
-def _aligned(factor: Any, states: Mapping[Any, Sequence[Any]]) -> np.ndarray:
+def _aligned(factor: Foreign, states: Mapping[Hashable, Sequence[Hashable]]) -> np.ndarray:
     """The factor's values, with the states of each axis in their variable's own order."""
     values = np.array(factor.values, dtype=np.float64)
     for axis, name in enumerate(factor.variables):
@@ -66,7 +68,7 @@ def _aligned(factor: Any, states: Mapping[Any, Sequence[Any]]) -> np.ndarray:
     return values
 
 
-def from_pyagrum(model: Any) -> Spec:
+def from_pyagrum(model: Foreign) -> Spec:
     if not hasattr(model, "variable") or not (hasattr(model, "cpt") or hasattr(model, "factors")):
         kinds = "Bayesian network, influence diagram or Markov random field"
         raise ModelError(f"a {type(model).__name__} is not a {kinds} of pyAgrum")
@@ -87,16 +89,15 @@ def from_pyagrum(model: Any) -> Spec:
     return _undirected(network, [Potential(*_tensor(model.factor(scope))) for scope in model.factors()])
 
 
-def _tensor(tensor: Any) -> tuple[tuple[str, ...], np.ndarray]:
+def _tensor(tensor: Foreign) -> tuple[tuple[str, ...], np.ndarray]:
     """pyAgrum lists a tensor's variables in the reverse of its array's axes."""
     names = tuple(tensor.variable(axis).name() for axis in reversed(range(tensor.nbrDim())))
-    dense = tensor.reorganize(
-        list(reversed(names))
-    )  # a gate stores no table, and its own array is arbitrary memory
+    # A noisy gate stores no table, and its own array is arbitrary memory.
+    dense = tensor.reorganize(list(reversed(names)))
     return names, np.array(dense.toarray(), dtype=np.float64)
 
 
-def _take_tensor(node: Node, tensor: Any) -> None:
+def _take_tensor(node: Node, tensor: Foreign) -> None:
     names, values = _tensor(tensor)
     node.parents = [name for name in names if name != node.name]
     node.table = np.moveaxis(values, names.index(node.name), -1).copy()

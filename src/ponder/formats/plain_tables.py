@@ -16,7 +16,7 @@ from ponder.formats.network import Node
 from ponder.formats.rows import ROUNDING, sums_to_one
 
 
-class Format(NamedTuple):
+class Capabilities(NamedTuple):
     """What a format can hold, besides conditional tables. Rows further than `rounding` from 1 are scaled."""
 
     name: str
@@ -29,7 +29,7 @@ class Format(NamedTuple):
         return ModelError(f"{self.name} cannot hold {what}", hint=f"save the model as {others}.prob")
 
 
-def floats(name: str, numbers: np.ndarray, format: Format) -> np.ndarray:
+def floats(name: str, numbers: np.ndarray, format: Capabilities) -> np.ndarray:
     if numbers.dtype != object:
         return numbers.astype(np.float64, copy=False)
     try:
@@ -41,7 +41,7 @@ def floats(name: str, numbers: np.ndarray, format: Format) -> np.ndarray:
     return floats
 
 
-def nodes_of(spec: Spec, format: Format, notices: list[str]) -> list[Node]:
+def nodes_of(spec: Spec, format: Capabilities, notices: list[str]) -> list[Node]:
     """Variables, then utilities. States are texts, and tables are floats with an axis for each variable."""
     tabulator = _Tabulator(spec, format)
     tabulator.check()
@@ -59,7 +59,7 @@ def nodes_of(spec: Spec, format: Format, notices: list[str]) -> list[Node]:
 
 
 class _Tabulator:
-    def __init__(self, spec: Spec, format: Format) -> None:
+    def __init__(self, spec: Spec, format: Capabilities) -> None:
         self.spec = spec
         self.format = format
         self.tabulated: list[str] = []
@@ -85,7 +85,7 @@ class _Tabulator:
                 f"the undirected factor over {listing(spec.potentials[0].names)}", ".uai or "
             )
         if spec.observations:
-            raise self.format.refusal(f"the standing observation '{spec.observations[0]}'")
+            raise self.format.refusal(f"the observation '{spec.observations[0]}'")
         chosen = [f"the decision {v.name}" for v in spec.variables if isinstance(v.cpd, Choice)]
         chosen += [f"the utility {utility.name}".rstrip() for utility in spec.utilities]
         if chosen and not self.format.decisions:
@@ -119,7 +119,7 @@ class _Tabulator:
         node.levels, node.label, node.position = variable.levels, variable.label, variable.position
         node.hidden = variable.hidden
         if len(set(node.states)) < len(node.states):
-            raise self.format.refusal(f"the states of {name}, of which two are spelt alike")
+            raise self.format.refusal(f"the states of {name}, of which two look the same as text")
         if name in self.spec.saved_findings:
             node.finding = variable.state_index(self.spec.saved_findings[name])
         match cpd:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -25,12 +24,18 @@ from ponder.core.model import (
 )
 from ponder.core.numbers.decimals import holds_reals
 from ponder.errors import ModelError, TooLarge
+from ponder.formats.registry import ModelFile
 from ponder.formats.tokens import quoted
+from ponder.language import parse_model
 from ponder.language.lexer import ModelSource
 from ponder.language.values import is_region
 from ponder.limits import MAX_TOKENS
 
 _EXACT_ENOUGH = 1e-10  # the language asks for `normalise` at 1e-9
+
+
+def read(file: ModelFile) -> Spec:
+    return parse_model(file.text, name=file.stem, file=file.name)
 
 
 def write(spec: Spec, notices: list[str]) -> str:
@@ -66,7 +71,7 @@ def _state(state: State) -> str:
     )
 
 
-def _number(number: Any) -> str:
+def _number(number: float | Fraction | Real) -> str:
     return show_exactly(number) if isinstance(number, (Fraction, Real)) else repr(number)
 
 

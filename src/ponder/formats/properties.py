@@ -7,9 +7,12 @@ That one is named `ponder`. Its values are percent-encoded, so that every format
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Collection, Sequence
+from urllib.parse import quote, unquote, urlencode
 
+from ponder.errors import listing
 from ponder.formats.network import NetworkBuilder, Node
-from ponder.formats.tokens import position_of, unquoted
+from ponder.formats.tokens import identifier, number_text, position_of, unquoted
 
 _SETTING = re.compile(r"\s*(\w*)\s*=?(.*)", re.S)
 
@@ -33,8 +36,6 @@ def apply_property(network: NetworkBuilder, node: Node, text: str) -> None:
 
 
 def apply_annotation(network: NetworkBuilder, node: Node, annotation: str) -> None:
-    from urllib.parse import unquote
-
     values: dict[str, list[str]] = {}
     for pair in annotation.split("&"):
         key, _, text = pair.partition(":")
@@ -51,3 +52,57 @@ def apply_annotation(network: NetworkBuilder, node: Node, annotation: str) -> No
     node.rank, node.hidden = whole.get("rank"), "hidden" in values
     if whole.get("finding", len(node.states)) < len(node.states):
         node.finding = whole["finding"]
+
+
+def _aliases(names: Sequence[str], allowed: Callable[[str], object]) -> list[str]:
+    taken = {name for name in names if allowed(name)}
+    aliases = []
+    for index, name in enumerate(names):
+        alias = name
+        if not allowed(name):
+            alias = identifier(name)
+            while alias in taken or not allowed(alias):
+                alias += f"_{index}"
+            taken.add(alias)
+        aliases.append(alias)
+    return aliases
+
+
+def use_aliases(
+    nodes: list[Node],
+    allowed_name: Callable[[str], object],
+    allowed_state: Callable[[str], object],
+    notices: list[str],
+) -> None:
+    """Give each name and state that breaks the format's rules a near one that obeys them."""
+    names = [node.name for node in nodes]
+    aliases = dict(zip(names, _aliases(names, allowed_name)))
+    for node in nodes:
+        states = list(map(str, node.states))
+        name, safe = aliases[node.name], _aliases(states, allowed_state)
+        if name != node.name or safe != states:
+            node.alias_of = node.name, states
+        node.name, node.states, node.parents = name, safe, [aliases[parent] for parent in node.parents]
+    if changed := [node.alias_of[0] for node in nodes if node.alias_of]:
+        notices.append(
+            f"the format forbids the names or states of {listing(changed, 6)}; "
+            "other programs will see them changed, and Ponder reads back the originals"
+        )
+
+
+def annotation(node: Node, written: Collection[str] = ()) -> str:
+    """What there is to say about a node, apart from the keys that the format has `written` in its own way."""
+    name, states = node.alias_of or (None, ())
+    values: dict[str, object] = {
+        "name": name,
+        "state": states,
+        "label": node.label or None,
+        "position": node.position and " ".join(map(number_text, node.position)),
+        "level": list(map(number_text, node.levels or ())),
+        "finding": node.finding,
+        "rank": node.rank,
+        "hidden": 1 if node.hidden else None,
+    }
+    kept = {key: value for key, value in values.items() if value is not None and key not in written}
+    # pgmpy fails on a property with a second equals sign.
+    return urlencode(kept, doseq=True, quote_via=quote, errors="replace").replace("=", ":")

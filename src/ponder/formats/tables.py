@@ -17,6 +17,8 @@ from ponder.core.model import Free, Spec, Variable, exactly
 from ponder.errors import ModelError, QuestionError, listing
 from ponder.formats.network import NetworkBuilder, Node
 
+TableData = Any  # the user's arrays, lists, dictionaries and frames, whose shape is checked as they are read
+
 _FIELDS = {"table", "states", "parents"}
 _WEIGHT_COLUMNS = {"p", "pr", "prob", "probability", "value", "weight", "count"}
 
@@ -27,11 +29,11 @@ class _Given:
     node's own state, with a number as the value, or nothing more, with a whole row as the value."""
 
     node: Node
-    array: Any = None
-    entries: list[tuple[tuple[Any, ...], Any]] = field(default_factory=list)
+    array: TableData = None
+    entries: list[tuple[tuple[object, ...], TableData]] = field(default_factory=list)
 
 
-def as_state(state: Any) -> State:
+def as_state(state: object) -> State:
     state = state.item() if isinstance(state, np.generic) else state
     if isinstance(state, (float, Decimal)) and isfinite(state):
         state = exactly(state)
@@ -41,8 +43,8 @@ def as_state(state: Any) -> State:
 
 
 def from_tables(
-    tables: Mapping[Any, Any] | Iterable[Any],
-    states: Mapping[str, Iterable[Any]] | None = None,
+    tables: TableData,
+    states: Mapping[str, Iterable[object]] | None = None,
     parents: Mapping[str, Iterable[str]] | None = None,
     name: str = "",
 ) -> Spec:
@@ -62,31 +64,36 @@ def from_tables(
     return network.spec()
 
 
-def _is_frame(table: Any) -> bool:
+def _is_frame(table: object) -> bool:
     return hasattr(table, "columns")
 
 
-def _named(tables: Any) -> Iterable[tuple[Any, Any]]:
+def _named(tables: TableData) -> Iterable[tuple[TableData, TableData]]:
     if isinstance(tables, Mapping):
         return tables.items()
-    frames: list[Any] = list(tables) if isinstance(tables, Iterable) and not _is_frame(tables) else [None]
+    frames: list[TableData] = (
+        list(tables) if isinstance(tables, Iterable) and not _is_frame(tables) else [None]
+    )
     if not all(_is_frame(frame) and len(frame.columns) > 1 for frame in frames):
         raise ModelError(
-            "the tables are a dictionary from each variable to its table, or a list of data frames"
+            "the tables must be a dictionary from each variable to its table, or a list of data frames"
         )
-    frames = [
-        frame.rename(columns=str) if hasattr(frame, "index") else frame for frame in frames
-    ]  # of pandas
+    frames = [frame.rename(columns=str) if hasattr(frame, "index") else frame for frame in frames]
     return [(list(_columns(frame))[-2], frame) for frame in frames]
 
 
-def _listed(items: Any, what: str) -> list[Any]:
+def _listed(items: object, what: str) -> list[object]:
     if isinstance(items, (set, frozenset)) or not isinstance(items, Iterable):
         raise ModelError(f"{what} must be a list, since their order matters")
     return [items] if isinstance(items, str) else list(items)
 
 
-def _take(key: Any, table: Any, states: Mapping[str, Any], parents: Mapping[str, Any]) -> _Given:
+def _take(
+    key: object,
+    table: TableData,
+    states: Mapping[str, Iterable[object]],
+    parents: Mapping[str, Iterable[object]],
+) -> _Given:
     name, _, after_bar = str(key).partition("|")
     name = name.strip() if after_bar else str(key)
     own_parents = parents.get(name, [parent.strip() for parent in after_bar.split(",") if parent.strip()])
@@ -108,11 +115,13 @@ def _take(key: Any, table: Any, states: Mapping[str, Any], parents: Mapping[str,
     return _Given(node, array=table)
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, (numbers.Real, Decimal))
 
 
-def _flattened(table: Any, prefix: tuple[Any, ...], node: Node) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def _flattened(
+    table: TableData, prefix: tuple[object, ...], node: Node
+) -> Iterator[tuple[tuple[object, ...], TableData]]:
     for key, value in table.items():
         whole = prefix + (key if isinstance(key, tuple) else (key,))
         if hasattr(value, "items") and len(prefix) <= len(node.parents):
@@ -121,7 +130,7 @@ def _flattened(table: Any, prefix: tuple[Any, ...], node: Node) -> Iterator[tupl
             yield whole, value
 
 
-def _columns(frame: Any) -> dict[Any, list[Any]]:
+def _columns(frame: TableData) -> dict[TableData, list[TableData]]:
     import narwhals
 
     if any(getattr(getattr(frame, "index", None), "names", ())):  # pandas keeps labels in a named index
@@ -132,11 +141,13 @@ def _columns(frame: Any) -> dict[Any, list[Any]]:
     return {column.name: column.to_list() for column in table.iter_columns()}
 
 
-def _holds_labels(cells: list[Any]) -> bool:
+def _holds_labels(cells: list[TableData]) -> bool:
     return any(isinstance(cell, (str, bool)) for cell in cells)
 
 
-def _frame_entries(node: Node, columns: dict[Any, list[Any]]) -> list[tuple[tuple[Any, ...], Any]]:
+def _frame_entries(
+    node: Node, columns: dict[TableData, list[TableData]]
+) -> list[tuple[tuple[object, ...], TableData]]:
     """A long frame has a column for the node and one of probabilities. A wide one has one for each state."""
     columns = {  # a number may label a variable as well as a state
         str(label) if str(label) in node.parents or _holds_labels(cells) else label: cells
@@ -179,7 +190,7 @@ def _numbered_states(table: _Given) -> list[State]:
     return list(range(shape[-1])) if shape else []
 
 
-def _numbers(node: Node, table: Any) -> np.ndarray:
+def _numbers(node: Node, table: TableData) -> np.ndarray:
     """A copy, of floats; or of Fractions if any number is one."""
     try:
         array = np.array(table)
@@ -212,7 +223,7 @@ def _from_entries(network: NetworkBuilder, table: _Given) -> np.ndarray:
     axes = [other.variable(Free()) for other in (*network.parents_of(node), node)]
     width, count = len(node.states), prod(network.parent_sizes(node))
     network.reserve(node, count * width)
-    cells: dict[int, Any] = {}
+    cells: dict[int, TableData] = {}
     for key, value in table.entries:
         row = [value] if np.ndim(value) == 0 else list(value)
         if len(key) != len(axes) - (np.ndim(value) > 0) or len(row) != (width if np.ndim(value) else 1):
@@ -230,7 +241,7 @@ def _from_entries(network: NetworkBuilder, table: _Given) -> np.ndarray:
     return _numbers(node, [cells.get(place, 0) for place in range(count * width)])
 
 
-def _place(node: Node, axes: Sequence[Variable], key: tuple[Any, ...]) -> int:
+def _place(node: Node, axes: Sequence[Variable], key: tuple[object, ...]) -> int:
     """Where a key's cell, or the first cell of its row, stands in the flat table."""
     place = 0
     try:

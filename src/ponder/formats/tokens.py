@@ -11,6 +11,8 @@ import numpy as np
 from ponder.errors import ModelError, Place
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
+IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
+IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.A).fullmatch
 
 _SPACE = re.compile(r"\s*+")
 _SHOWN = re.compile(r"\w{1,40}|.")
@@ -63,6 +65,10 @@ def identifier(text: str) -> str:
     return word if word[:1].isalpha() else f"x{word}"
 
 
+def is_plain_text(text: str) -> bool:
+    return text.isprintable() and text == text.strip() and text != ""
+
+
 def names_of(text: str, expected: int | None = None) -> list[str]:
     """Bare or quoted names, between commas or white space. Bare names may hold spaces where that gives the
     `expected` number of them."""
@@ -92,13 +98,25 @@ def refuse_underflow(text: str) -> None:
             raise ModelError(message, Place.at(text, digits.start()), "a .prob file holds it exactly")
 
 
-def numbers_of(words: Sequence[str], what: str, place: Place | None = None) -> np.ndarray:
-    """The floats that the words spell; `what` says whose they are."""
+def numbers_of(words: Sequence[str]) -> np.ndarray:
+    """The words as floats. The caller puts whose they are before the message of an error."""
     try:
         return np.fromiter(map(float, words), np.float64, len(words))
     except ValueError:
         wrong = next(word for word in words if not _NUMBER.fullmatch(word))
-        raise ModelError(f"{what} holds {wrong[:40]!r}, which is not a number", place) from None
+        raise ModelError(f"holds {wrong[:40]!r}, which is not a number") from None
+
+
+def number_text(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+def rows_of(table: np.ndarray | None, separator: str = " ") -> list[str]:
+    """The text of each row, which runs along the last axis."""
+    if table is None:
+        return []
+    rows = table.reshape(-1, table.shape[-1] if table.ndim else 1).tolist()
+    return [separator.join(map(repr, row)) for row in rows]
 
 
 def position_of(text: str) -> tuple[float, float] | None:

@@ -1,9 +1,11 @@
-"""The UAI competitions' format: numbered variables, and tables over lists of them."""
+"""The UAI competitions' format: numbered variables, and tables over lists of them.
+
+It has no names, so Ponder writes them as comments after the last table, which solvers never reach.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from math import prod
@@ -15,10 +17,11 @@ from ponder.core.expressions import State
 from ponder.core.model import Free, Potential, Spec, Table
 from ponder.errors import ModelError, Place, listing
 from ponder.formats.network import NetworkBuilder, Node
-from ponder.formats.options import how_to_say
-from ponder.formats.properties import apply_annotation
+from ponder.formats.plain_tables import Capabilities, floats, nodes_of
+from ponder.formats.properties import annotation, apply_annotation
+from ponder.formats.registry import ModelFile, how_to_say
 from ponder.formats.rows import plainly_sound
-from ponder.formats.tokens import numbers_of, unquoted
+from ponder.formats.tokens import numbers_of, quoted, rows_of, unquoted
 
 # Only what single precision or six digits can explain. A table further from summing to 1 is a factor.
 ROUNDING = 2e-6
@@ -29,6 +32,7 @@ _ORDERS = {
     "pgmpy": "the child slowest",
     "agrum": "the first parent fastest",
 }
+_FORMAT = Capabilities("UAI", potentials=True, rounding=ROUNDING)
 
 
 class _Words:
@@ -60,7 +64,8 @@ class _Words:
         return self.counts(1, what)[0]
 
 
-def read(text: str, order: Sequence[str] = ()) -> Spec:
+def read(file: ModelFile) -> Spec:
+    text, order, network = file.text, file.option("order"), NetworkBuilder(file)
     words = _Words(text)
     kind = words.take(1, "its first word")[0].upper()
     if kind not in ("BAYES", "MARKOV"):
@@ -71,17 +76,14 @@ def read(text: str, order: Sequence[str] = ()) -> Spec:
     tables = [_table(words, table, scope, sizes) for table, scope in enumerate(scopes)]
     notices = _after_tables(words, len(sizes))
     _check_weights(scopes, tables)
-    chosen = (
-        order[0].lower() if order else _order_of(text, tables, notices) if kind == "BAYES" else "standard"
-    )
+    chosen = order.lower() if order else _order_of(text, tables, notices) if kind == "BAYES" else "standard"
     if chosen not in _ORDERS:
-        raise ModelError(f"there is no order {order[0][:40]}", hint=f"the orders are {listing(_ORDERS)}")
+        raise ModelError(f"there is no order {chosen[:40]}", hint=f"the orders are {listing(_ORDERS)}")
     tables = [_reordered(table, chosen) for table in tables]
-    network = NetworkBuilder()
     nodes = [Node(f"x{number}", states=own) for number, own in enumerate(states)]
-    for number, annotation in re.findall(r"^# ponder x(\d{1,9}) (\S+)", text, re.M):
+    for number, extra in re.findall(r"^# ponder x(\d{1,9}) (\S+)", text, re.M):
         if int(number) < len(nodes):
-            apply_annotation(network, nodes[int(number)], annotation)
+            apply_annotation(network, nodes[int(number)], extra)
     for node in nodes:
         network.add(node)
     network.restore_names()
@@ -91,12 +93,13 @@ def read(text: str, order: Sequence[str] = ()) -> Spec:
     cpds = _cpds(len(nodes), potentials) if kind == "BAYES" else None
     if kind == "BAYES" and not cpds:
         notices.append(
-            "the file says BAYES, but its tables are no Bayesian network; they are read as factors"
+            "the file says BAYES, but its tables are not a Bayesian network; they are read as factors"
         )
+    title = re.search(r"^# ponder model (.*)", text, re.M)
     return Spec(
         tuple(node.variable(cpds[node.name] if cpds else Free()) for node in nodes),
         () if cpds else tuple(potentials),
-        name=unquoted(title[1]) if (title := re.search(r"^# ponder model (.*)", text, re.M)) else "",
+        name=(title and unquoted(title[1])) or file.stem,
         saved_findings=network.saved_findings(),
         notices=(*notices, *network.notices),
     )
@@ -193,9 +196,9 @@ def _table(words: _Words, table: int, scope: list[int], sizes: list[int]) -> np.
         raise words.error(message, start)
     cells = words.take(count, what)
     try:
-        return numbers_of(cells, what).reshape(shape)
+        return numbers_of(cells).reshape(shape)
     except ModelError as error:
-        raise words.error(error.message, start) from None
+        raise words.error(f"{what} {error.message}", start) from None
 
 
 def _check_weights(scopes: list[list[int]], tables: list[np.ndarray]) -> None:
@@ -244,3 +247,31 @@ def read_findings(text: str, spec: Spec) -> list[dict[str, State]]:
             raise ModelError(f"{variable.name} has {len(variable.states)} states, and none numbered {index}")
         findings.append({variable.name: variable.states[index]})
     return findings
+
+
+def write(spec: Spec, notices: list[str]) -> str:
+    nodes = nodes_of(spec, _FORMAT, notices)
+    number = {node.name: index for index, node in enumerate(nodes)}
+    tables = [((*node.parents, node.name), node.table) for node in nodes if node.table is not None]
+    is_directed = len(tables) == len(nodes) and not spec.potentials
+    tables += [(factor.names, floats("a factor", factor.weights, _FORMAT)) for factor in spec.potentials]
+    lines = [
+        "BAYES" if is_directed else "MARKOV",
+        str(len(nodes)),
+        " ".join(str(len(n.states)) for n in nodes),
+    ]
+    lines.append(str(len(tables)))
+    lines += (" ".join(map(str, (len(names), *map(number.get, names)))) for names, _ in tables)
+    for _, table in tables:
+        lines += ["", str(table.size), *(f" {row}" for row in rows_of(table))]
+    comments = []
+    for index, node in enumerate(nodes):
+        states = list(map(str, node.states))
+        if node.name != f"x{index}" or states != list(map(str, range(len(states)))):
+            node.alias_of = node.name, states
+        if extra := annotation(node):
+            comments.append(f"# ponder x{index} {extra}")
+    if comments:
+        notices.append("UAI has no names; other programs will see numbers, and Ponder reads back the names")
+        lines += ["", f"# ponder model {quoted(spec.name)}", *comments]
+    return "\n".join(lines) + "\n"

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+from html import escape
 from math import prod
 from xml.etree.ElementTree import Element
 
@@ -13,8 +16,10 @@ from ponder.core.model import Spec
 from ponder.errors import ModelError, listing
 from ponder.formats.markup import attribute, only_text, parse, parts
 from ponder.formats.network import NetworkBuilder, Node
-from ponder.formats.properties import apply_annotation
-from ponder.formats.tokens import identifier, position_of
+from ponder.formats.plain_tables import Capabilities, nodes_of, off_states
+from ponder.formats.properties import annotation, apply_annotation, use_aliases
+from ponder.formats.registry import ModelFile
+from ponder.formats.tokens import identifier, is_plain_text, position_of, rows_of
 
 _CONTENT = {
     "cpt": ("state", "probabilities"),
@@ -33,16 +38,21 @@ _SECTIONS = ("nodes", "extensions", "properties", "property", "cases", "observat
 _AGRUM = re.compile(r"aGrUM (?:[12]|3\.[0-3])\.")  # seen in 1.17, 2.2 and 3.3
 
 Fields = dict[str, list[Element]]
+_ID = re.compile(r"[A-Za-z]\w*", re.A).fullmatch
+_STATE_ID = re.compile(r"\w+", re.A).fullmatch
+_HALF_WIDTH, _HALF_HEIGHT = 40, 20
+_GRID_COLUMNS = 10
+_STYLE = '<interior color="e5f6f7" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
 
 
-def read(data: bytes) -> Spec:
-    root = parse(data)
+def read(file: ModelFile) -> Spec:
+    root = parse(file)
     if root.tag != "smile":
         raise ModelError(f"the XML's root is <{root.tag[:40]}>, but that of an XDSL file is <smile>")
     sections = parts(root, _SECTIONS, "the network")
     elements = [element for section in sections["nodes"] for element in section]
     _refuse_dynamic(sections["dynamic"], elements)
-    network = NetworkBuilder()
+    network = NetworkBuilder(file)
     network.name = attribute(root, "id")
     if cases := [attribute(case, "name") for section in sections["cases"] for case in section]:
         network.notices.append(f"the file has saved cases, which are left out: {listing(cases)}")
@@ -170,7 +180,7 @@ def _fold_sums(network: NetworkBuilder, sums: list[Node]) -> None:
         for parent, weight in zip(network.parents_of(node), node.table.tolist()):
             if parent.kind != "utility" or parent.name in done:
                 raise ModelError(
-                    f"{parent.name}, a parent of the MAU node {node.name}, is no earlier utility"
+                    f"{parent.name}, a parent of the MAU node {node.name}, is not an earlier utility"
                 )
             scales[parent.name] += scales[node.name] * weight
     for name in done:
@@ -179,3 +189,76 @@ def _fold_sums(network: NetworkBuilder, sums: list[Node]) -> None:
         if (table := network.nodes[name].table) is not None:
             with np.errstate(all="ignore"):
                 network.nodes[name].table = table * scales[name]
+
+
+def write(spec: Spec, notices: list[str]) -> str:
+    nodes = nodes_of(spec, Capabilities("XDSL", decisions=True, noisy_max=True), notices)
+    use_aliases(nodes, _ID, _STATE_ID, notices)
+    nodes = _parents_first(nodes)
+    name = spec.name or "unknown"
+    title = escape(name if is_plain_text(name) else identifier(name))
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        f'<smile version="1.0" id="{identifier(name)}">',
+        "  <nodes>",
+    ]
+    lines += (f"    {line}" for node in nodes for line in _node(node))
+    lines += ["  </nodes>", "  <extensions>", f'    <genie version="1.0" app="Ponder" name="{title}">']
+    lines += (f"      {_looks(node, place)}" for place, node in enumerate(nodes))
+    return "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""])
+
+
+def _parents_first(nodes: list[Node]) -> list[Node]:
+    """The order that GeNIe needs. If it is not the model's, each node remembers its place."""
+    place = {node.name: index for index, node in enumerate(nodes)}
+    if all(place[parent] < place[node.name] for node in nodes for parent in node.parents):
+        return nodes
+    for node in nodes:
+        node.rank = place[node.name]
+    order = TopologicalSorter({node.name: node.parents for node in nodes}).static_order()
+    return [nodes[place[name]] for name in order]
+
+
+def _node(node: Node) -> Iterator[str]:
+    tag = "noisymax" if node.effects else "cpt" if node.kind == "chance" else node.kind
+    yield f'<{tag} id="{node.name}">'
+    yield from (f'  <state id="{state}" />' for state in node.states)
+    if node.parents:
+        yield f"  <parents>{' '.join(node.parents)}</parents>"
+    if node.effects:
+        yield from _gate(node)
+    elif node.table is not None:
+        field = "utilities" if node.kind == "utility" else "probabilities"
+        yield f"  <{field}>{' '.join(rows_of(node.table))}</{field}>"
+    written = ["label"] * is_plain_text(node.label) + ["position"] * _box_is_exact(node)
+    if extra := annotation(node, written):
+        yield f'  <property id="ponder">{escape(extra)}</property>'
+    yield f"</{tag}>"
+
+
+def _gate(node: Node) -> Iterator[str]:
+    """Each parent's state of no effect comes last."""
+    strengths, rows = [], []
+    for effect in node.effects or ():
+        off = off_states(effect)[-1]
+        order = [*(state for state in range(len(effect)) if state != off), off]
+        strengths += order
+        rows += rows_of(effect[order])
+    yield f"  <strengths>{' '.join(map(str, strengths))}</strengths>"
+    yield f"  <parameters>{' '.join(rows + rows_of(node.table))}</parameters>"
+
+
+def _box_is_exact(node: Node) -> bool:
+    return all(
+        coordinate == round(coordinate) and abs(coordinate) < 2**30 for coordinate in node.position or ()
+    )
+
+
+def _looks(node: Node, place: int) -> str:
+    """GeNIe needs a box for every node, so those without a position stand in a grid."""
+    row, column = divmod(place, _GRID_COLUMNS)
+    x, y = map(round, node.position or ((3 * column + 2) * _HALF_WIDTH, (4 * row + 2) * _HALF_HEIGHT))
+    box = f"{x - _HALF_WIDTH} {y - _HALF_HEIGHT} {x + _HALF_WIDTH} {y + _HALF_HEIGHT}"
+    name = node.alias_of[0] if node.alias_of else node.name
+    title = next(filter(is_plain_text, (node.label, name)), "")
+    return f'<node id="{node.name}"><name>{escape(title)}</name>{_STYLE}<position>{box}</position></node>'

@@ -1,24 +1,30 @@
-"""XMLBIF 0.3, with aGrUM's influence diagrams, and JavaBayes' older 0.2."""
+"""XMLBIF 0.3, with aGrUM's influence diagrams. JavaBayes' older 0.2 is read too."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from html import escape
 from xml.etree.ElementTree import Element
 
 from ponder.core.model import Spec
 from ponder.errors import ModelError
 from ponder.formats.markup import attribute, only_text, parse, parts, texts
-from ponder.formats.network import Kind, NetworkBuilder, Node
-from ponder.formats.properties import apply_property
+from ponder.formats.network import NetworkBuilder, Node, NodeKind
+from ponder.formats.plain_tables import Capabilities, nodes_of
+from ponder.formats.properties import annotation, apply_property, use_aliases
+from ponder.formats.registry import ModelFile
+from ponder.formats.tokens import identifier, is_plain_text, number_text, rows_of
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, NodeKind] = {
     **dict.fromkeys(("", "nature", "chance", "discrete"), "chance"),
     "decision": "decision",
     "utility": "utility",
 }
+_TYPES = {"chance": "nature", "decision": "decision", "utility": "utility"}
 
 
-def read(data: bytes) -> Spec:
-    root = parse(data)
+def read(file: ModelFile) -> Spec:
+    root = parse(file)
     if root.tag != "bif":
         raise ModelError(
             f"the XML's root is <{root.tag[:40]}>, so it is neither XMLBIF <BIF> nor XDSL <smile>"
@@ -29,7 +35,7 @@ def read(data: bytes) -> Spec:
     if len(networks) != 1:
         raise ModelError(f"the file holds {len(networks)} networks, not one")
     content = parts(networks[0], ("name", "property", "variable", "definition", "probability"), "the network")
-    network = NetworkBuilder()
+    network = NetworkBuilder(file)
     network.name = only_text(content["name"], "the network") or ""
     for element in content["variable"]:
         _read_variable(network, element)
@@ -63,3 +69,38 @@ def _read_family(network: NetworkBuilder, element: Element) -> Node:
     if table := only_text(content["table"], owner):
         family.table = network.numbers(family, table.replace(",", " ").split())
     return family
+
+
+def _element(tag: str, text: object) -> str:
+    return f"  <{tag}>{escape(str(text), quote=False)}</{tag}>"
+
+
+def write(spec: Spec, notices: list[str]) -> str:
+    nodes = nodes_of(spec, Capabilities("XMLBIF", decisions=True), notices)
+    use_aliases(nodes, is_plain_text, is_plain_text, notices)
+    name = spec.name or "unknown"
+    lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<BIF VERSION="0.3">', "<NETWORK>"]
+    lines.append(_element("NAME", name if is_plain_text(name) else identifier(name)).lstrip())
+    lines += (line for node in nodes for line in _variable(node))
+    lines += (line for node in nodes for line in _definition(node))
+    return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
+
+
+def _variable(node: Node) -> Iterator[str]:
+    yield f'<VARIABLE TYPE="{_TYPES[node.kind]}">'
+    yield _element("NAME", node.name)
+    yield from (_element("OUTCOME", state) for state in node.states or ["0"])
+    if node.position:
+        yield _element("PROPERTY", f"position = ({', '.join(map(number_text, node.position))})")
+    if extra := annotation(node, written=("position",)):
+        yield _element("PROPERTY", f"ponder = {extra}")
+    yield "</VARIABLE>"
+
+
+def _definition(node: Node) -> Iterator[str]:
+    yield "<DEFINITION>"
+    yield _element("FOR", node.name)
+    yield from (_element("GIVEN", parent) for parent in node.parents)
+    if node.table is not None:
+        yield f"  <TABLE>{' '.join(rows_of(node.table))}</TABLE>"
+    yield "</DEFINITION>"

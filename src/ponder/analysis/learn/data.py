@@ -10,7 +10,7 @@ import numpy as np
 from ponder.core.expressions import show_name
 from ponder.core.model import Spec
 from ponder.errors import DataError, Place
-from ponder.formats.datasets.cells import BLANK, is_empty, spelt_number
+from ponder.formats.datasets.cells import BLANK, is_empty, written_number
 from ponder.formats.datasets.evidence import EvidenceReader, place_of
 from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.runtime.progress import progress
@@ -50,7 +50,7 @@ def _merged(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
 
 def _weight_in(cell: Any) -> float:
     """NaN for what is no weight."""
-    weight = None if is_empty(cell) else spelt_number(cell)
+    weight = None if is_empty(cell) else written_number(cell)
     return float(weight) if weight is not None and 0 <= weight < _HEAVIEST else np.nan
 
 

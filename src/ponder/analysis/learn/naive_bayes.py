@@ -13,7 +13,7 @@ import numpy as np
 from ponder.core.expressions import show_name, state_label
 from ponder.core.model import Spec, Table, Variable, truth_of
 from ponder.errors import DataError, Place, listing
-from ponder.formats.datasets.cells import is_empty, is_marked, is_missing, spelt_number
+from ponder.formats.datasets.cells import is_empty, is_marked, is_missing, written_number
 from ponder.formats.datasets.evidence import place_of
 from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.formats.spreadsheet.cells import says_total
@@ -45,20 +45,20 @@ def _label(cell: Any) -> str:
     text = normalize("NFC", " ".join(str(cell).split()))
     if text.lower() in ("true", "false"):
         return text.lower()
-    number = None if _CODE.fullmatch(text) else spelt_number(text)
+    number = None if _CODE.fullmatch(text) else written_number(text)
     return text if number is None else state_label(number)
 
 
 def _order(label: str) -> tuple[Any, ...]:
     """Numbers by size, true before false, words by alphabet."""
-    number = spelt_number(label)
+    number = written_number(label)
     return truth_of(label) is not True, number is None, number or 0, label.casefold(), label
 
 
 def _stands_out(label: str, column: Counter[str], has_caption: bool) -> bool:
     """Whether it is a number among words, a word among numbers, or the count or the sum of those numbers."""
-    number = spelt_number(label)
-    others = [(spelt_number(other), count) for other, count in column.items() if other != label]
+    number = written_number(label)
+    others = [(written_number(other), count) for other, count in column.items() if other != label]
     if others and all((other is None) != (number is None) for other, _ in others):
         return True
     return has_caption and number in (column.total() - 1, sum((n or 0) * count for n, count in others))
@@ -137,7 +137,7 @@ class _Survey:
 
     def _is_no_case(self, row: dict[int, str], used: Collection[int]) -> bool:
         """A row of totals or units shares no word with any case, and is called a total or stands out."""
-        words = {place: label for place, label in row.items() if spelt_number(label) is None}
+        words = {place: label for place, label in row.items() if written_number(label) is None}
         if any(self.labels[place][label] > 1 for place, label in words.items() if place in used):
             return False
         if any(map(says_total, words.values())):

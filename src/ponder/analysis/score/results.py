@@ -60,6 +60,7 @@ def as_frame(job: ScoreJob) -> Any:
     """A frame of the kind that held the cases, with their index if they had one."""
     from ponder.formats.datasets.frames import extended
 
+    assert job.table.frame is not None
     parts = zip(*(columns for _, columns in job.run()))
     kept = [place for place in job.passed if place >= job.table.indexed]
     return extended(job.table.frame, kept, dict(zip(job.headings, map(np.concatenate, parts))))

@@ -7,13 +7,13 @@ from argparse import ArgumentParser, Namespace
 from ponder.cli.options import add_model, load_model
 from ponder.cli.output import say
 from ponder.errors import ModelError
-from ponder.formats import WRITABLE, to_text
+from ponder.formats import writable
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("out", metavar="OUT", help="the file to write; - for standard output")
-    parser.add_argument("--format", choices=WRITABLE, help="by default, what the extension of OUT says")
+    parser.add_argument("--format", choices=writable(), help="by default, what the extension of OUT says")
 
 
 def run(arguments: Namespace) -> None:
@@ -22,6 +22,6 @@ def run(arguments: Namespace) -> None:
         for notice in model.save(arguments.out, arguments.format):
             say(f"note: {notice}")
     elif arguments.format:
-        print(to_text(model.spec, arguments.format), end="")
+        print(model.to_text(arguments.format), end="")
     else:
         raise ModelError("standard output has no extension to choose the format", hint="add --format")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Any
 from unicodedata import normalize
 
 from ponder.core.expressions import Is, Rational, State, show_value, state_label
@@ -19,17 +18,17 @@ MISSING_MARKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?
 _NULLS = ("nan", "NaN", "NaT", "<NA>")  # as NumPy, Decimal and pandas print theirs
 
 
-def is_empty(cell: Any) -> bool:
+def is_empty(cell: object) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
     return cell is None or str(cell) in _NULLS
 
 
-def is_missing(cell: Any) -> bool:
+def is_missing(cell: object) -> bool:
     return isinstance(cell, str) and cell.strip().casefold() in MISSING_MARKS
 
 
-def is_marked(cell: Any, marks: Collection[str]) -> bool:
+def is_marked(cell: object, marks: Collection[str]) -> bool:
     """A frame with blanks holds the mark -999 as -999.0."""
     text = str(cell).strip()
     return text in marks or text.removesuffix(".0") in marks
@@ -46,16 +45,16 @@ def variable_of(heading: str, spec: Spec) -> Variable | None:
     return None if variable is None or variable.hidden else variable
 
 
-def spelt_number(cell: Any) -> Rational | None:
+def written_number(cell: object) -> Rational | None:
     """The number in a cell, unless it could be two: `1,500` is not the same in every country."""
     plain = number_named(str(cell).strip())
     numbers = set(readings(str(cell)).values()) if plain is None else {plain}
     return numbers.pop() if len(numbers) == 1 else None
 
 
-def _truth_as_number(variable: Variable, cell: Any) -> int | None:
+def _truth_as_number(variable: Variable, cell: object) -> int | None:
     """1 and 0 for a proposition, unless they could as well be the positions of its states."""
-    number = spelt_number(cell)
+    number = written_number(cell)
     if variable.true_state is None or number not in (0, 1):
         return None
     if not isinstance(variable.true_state, bool) and variable.states[0] == variable.true_state:
@@ -67,7 +66,7 @@ def _truth_as_number(variable: Variable, cell: Any) -> int | None:
     return [truth_of(state) for state in variable.states].index(bool(number))
 
 
-def state_in(cell: Any, variable: Variable) -> int:
+def state_in(cell: object, variable: Variable) -> int:
     """The index of the state that a cell names, or BLANK."""
     if type(cell) is str and cell and cell in variable.index_by_label:
         return variable.index_by_label[cell]
@@ -76,7 +75,7 @@ def state_in(cell: Any, variable: Variable) -> int:
     for spelling in spellings(cell) if isinstance(cell, str) else [cell]:
         if (index := variable.find_state(spelling)) is not None:
             return index
-    if (number := spelt_number(cell)) is not None and (index := variable.find_state(number)) is not None:
+    if (number := written_number(cell)) is not None and (index := variable.find_state(number)) is not None:
         return index
     if is_missing(cell) and not any(map(is_missing, map(state_label, variable.states))):
         return BLANK
@@ -84,11 +83,11 @@ def state_in(cell: Any, variable: Variable) -> int:
     return variable.state_index(cell) if index is None else index
 
 
-def number_in(cell: Any, variable: Variable) -> Rational | None:
+def number_in(cell: object, variable: Variable) -> Rational | None:
     """The value of a variable with no list of states, or None for a blank."""
     if is_empty(cell) or is_missing(cell):
         return None
-    number = spelt_number(cell)
+    number = written_number(cell)
     if number is None:
         raise QuestionError(
             f"{variable.name} needs a number, not {show_value(cell)}",
@@ -97,7 +96,7 @@ def number_in(cell: Any, variable: Variable) -> Rational | None:
     return number
 
 
-def fits(cell: Any, variable: Variable) -> bool:
+def fits(cell: object, variable: Variable) -> bool:
     try:
         (state_in if variable.kind == "finite" else number_in)(cell, variable)
     except QuestionError:

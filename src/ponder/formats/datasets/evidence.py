@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from ponder.formats.datasets.cells import (
 )
 from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.runtime.threads import thread_map
+
+Meaning = TypeVar("Meaning")
 
 _MISSPELT = 0.8
 _MISSPELT_GIVEN_ITS_CELLS = 0.5
@@ -52,7 +54,7 @@ def _likeness(heading: str, name: str) -> float:
     return _MISSPELT if swapped else matcher.ratio()
 
 
-def _could_be(likeness: float, cells: Sequence[Any], variable: Variable) -> bool:
+def _could_be(likeness: float, cells: Sequence[object], variable: Variable) -> bool:
     """The less the name is alike, the more the cells must be: `case` holding 1, 2, 3 is not `cause`."""
     fitting = [fits(cell, variable) for cell in cells[:_CELLS_COMPARED] if not is_empty(cell)]
     if likeness >= _MISSPELT:
@@ -67,7 +69,7 @@ class Column(NamedTuple):
 
 
 class EvidenceReader:
-    """`columns` hold variables; `others` are the places of the rest, which are no evidence.
+    """`columns` hold variables; `others` are the places of the rest, which are not evidence.
 
     So are the columns named in `keep`, whatever they are called; `option` is the user's word for that.
     A cell in `missing` is blank, even where a state has its name.
@@ -96,7 +98,7 @@ class EvidenceReader:
         self._may_have_lost_states = table.frame is not None and table.frame.implementation.is_pandas()
 
     def set_aside(self, names: Collection[str]) -> None:
-        """Make the columns of these variables no evidence."""
+        """Do not use the columns of these variables as evidence."""
         places = {column.place for column in self.columns if column.variable.name in names}
         self.kept |= places
         self.others = sorted({*self.others, *places})
@@ -112,7 +114,7 @@ class EvidenceReader:
                 raise self._error(f"two columns hold {show_name(column.variable.name)}")
 
     def check_header(self, first: Chunk) -> None:
-        """Refuse a column that looks like a misspelt variable, lest its evidence be lost in silence."""
+        """Refuse a column that looks like a misspelt variable, whose evidence would be silently lost."""
         present = {column.variable.name for column in self.columns}
         present |= {v.name for at in self.kept if (v := variable_of(self.table.header[at], self.spec))}
         absent = [variable for variable in self.spec.visible if variable.name not in present]
@@ -120,7 +122,7 @@ class EvidenceReader:
             if place not in self.kept and (meant := self._meant(place, absent, first)):
                 heading = self.table.header[place]
                 raise self._error(
-                    f"column {show_name(heading)} is no variable, but looks like {show_name(meant.name)}",
+                    f"column {show_name(heading)} is not a variable, but looks like {show_name(meant.name)}",
                     f"correct it, or set it aside with --{self.option} {heading} ({self.option}= in Python)",
                 )
         if self.table.header and not self.columns and not present:
@@ -136,8 +138,8 @@ class EvidenceReader:
         return next((variable for likeness, variable in close if _could_be(likeness, cells, variable)), None)
 
     def _read(
-        self, chunk: Chunk, column: Column, read: Callable[[Any, Variable], Any]
-    ) -> tuple[list[Any], np.ndarray]:
+        self, chunk: Chunk, column: Column, read: Callable[[object, Variable], Meaning]
+    ) -> tuple[list[Meaning], np.ndarray]:
         """What each distinct cell says, then what a null says; and each row's index into that."""
         cells, codes = chunk.coded(column.place)
         meanings = []

@@ -12,14 +12,16 @@ import numpy as np
 from narwhals.dependencies import is_pandas_like_dataframe
 
 from ponder.errors import DataError, Place
-from ponder.formats.datasets.tables import Chunk, Dataset, coded_list, row_error, rows_at_once
+from ponder.formats.datasets.tables import Chunk, Dataset, coded_list, rows_at_once
 from ponder.runtime.extras import require
 from ponder.runtime.inputs import note_input
+
+Native = Any  # a frame, column or file of pandas, Polars or Arrow, all of which are optional
 
 _READ_BUFFER = 1 << 16
 
 
-def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
+def _coded_pandas(series: Native) -> tuple[Sequence[object], np.ndarray]:
     array = series.array
     if hasattr(array, "categories"):
         return array.categories.tolist(), array.codes
@@ -34,14 +36,14 @@ def _coded_pandas(series: Any) -> tuple[Sequence[Any], np.ndarray]:
     return distinct, codes
 
 
-def _coded_arrow(column: Any) -> tuple[Sequence[Any], np.ndarray]:
+def _coded_arrow(column: Native) -> tuple[Sequence[object], np.ndarray]:
     column = column.cast("string") if column.type == "float" else column  # single precision, as it prints
     coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     codes = coded.indices.cast("int32").fill_null(-1) if coded.null_count else coded.indices
     return coded.dictionary.to_pylist(), codes.to_numpy()
 
 
-def _coded_polars(series: Any) -> tuple[Sequence[Any], np.ndarray]:
+def _coded_polars(series: Native) -> tuple[Sequence[object], np.ndarray]:
     import polars
 
     texts = (series.fill_nan(None) if series.dtype.is_float() else series).cast(polars.String)
@@ -58,35 +60,29 @@ _CODERS = {
 }
 
 
-class FrameChunk:
+class FrameChunk(Chunk):
     """Rows of a Narwhals frame."""
 
-    def __init__(self, frame: Any, name: str, before: int) -> None:
-        self.frame, self.name, self.before = frame, name, before
-        self.columns, self.share = frame.columns, len(frame)
+    def __init__(self, frame: nw.DataFrame, name: str, before: int) -> None:
+        super().__init__(len(frame), name, before)
+        self.frame, self.columns = frame, frame.columns
 
-    def __len__(self) -> int:
-        return self.share
-
-    def cells(self, column: int) -> Any:
+    def cells(self, column: int) -> nw.Series:
         return self.frame.get_column(self.columns[column])
 
-    def coded(self, column: int) -> tuple[Sequence[Any], np.ndarray]:
+    def coded(self, column: int) -> tuple[Sequence[object], np.ndarray]:
         try:
             return _CODERS[self.frame.implementation](self.frame.to_native()[self.columns[column]])
         except Exception:  # no fast way for this library or this type of cell
             return coded_list(as_list(self.cells(column)))
 
-    def error(self, row: int, message: str, hint: str = "") -> DataError:
-        return row_error(Place(file=self.name), self.before + row, message, hint)
 
-
-def as_list(series: Any) -> list[Any]:
+def as_list(series: nw.Series) -> list[object]:
     """The cells, with None for a null."""
     return [None if null else cell for cell, null in zip(series.to_list(), series.is_null().to_list())]
 
 
-def _with_index(frame: Any) -> Any:
+def _with_index(frame: Native) -> Native:
     """A pandas frame with the named levels of its index as columns too, as it would be saved."""
     added = frame.copy(deep=False)
     for level, name in reversed(list(enumerate(frame.index.names))):
@@ -99,7 +95,7 @@ def _with_index(frame: Any) -> Any:
     return added
 
 
-def frame_table(cases: Any) -> Dataset:
+def frame_table(cases: Native) -> Dataset:
     indexed = 0
     if is_pandas_like_dataframe(cases) and any(name is not None for name in cases.index.names):
         width, cases = len(cases.columns), _with_index(cases)
@@ -123,7 +119,7 @@ def frame_table(cases: Any) -> Dataset:
     )
 
 
-def _parquet_chunks(file: Any, name: str) -> Iterator[Chunk]:
+def _parquet_chunks(file: Native, name: str) -> Iterator[Chunk]:
     arrow = require("pyarrow", "frames")
     before = 0
     # A reader for each row group, since one reader for the file holds on to what it has read.
@@ -149,7 +145,7 @@ def open_parquet(path: str | os.PathLike[str]) -> Iterator[Dataset]:
             raise DataError(f"cannot read this as Parquet: {error}", Place(file=name)) from None
 
 
-def extended(frame: Any, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Any:
+def extended(frame: nw.DataFrame, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Native:
     """A native frame of some of a Narwhals frame's columns, then new ones in which NaN is a null."""
     native = frame.to_native()
     if frame.implementation.is_pandas_like():

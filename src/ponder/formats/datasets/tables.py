@@ -15,9 +15,10 @@ from ponder.formats.datasets.cells import fits, variable_of
 from ponder.limits import MAX_CELLS_AT_ONCE, MAX_ROWS_AT_ONCE
 
 if TYPE_CHECKING:
+    import narwhals
     import polars
 
-    from ponder.formats.spreadsheet import Sheet
+    from ponder.formats.spreadsheet import RowBatch, Sheet
 
 
 class Frame(Protocol):
@@ -27,26 +28,51 @@ class Frame(Protocol):
     def shape(self) -> tuple[int, int]: ...
 
 
-PlainCases = str | os.PathLike[str] | Mapping[Any, Iterable[object]] | Sequence[Mapping[Any, object]]
+Label = Any  # of a column, which need not be text
+PlainCases = str | os.PathLike[str] | Mapping[Label, Iterable[object]] | Sequence[Mapping[Label, object]]
 Cases = Union[PlainCases, Frame, "polars.LazyFrame"]
 
 
-class Chunk(Protocol):
-    """Some consecutive rows."""
+class Chunk:
+    """Some consecutive rows, which follow `before` others in the file `name`.
 
-    @property
-    def share(self) -> float:
-        """How much of the table's `extent` these rows make."""
+    `share` is how much of the data set's `extent` they make. This base class holds each column as a list.
+    """
 
-    def __len__(self) -> int: ...
+    lines: Sequence[int] | None = None
 
-    def coded(self, column: int) -> tuple[Sequence[Any], np.ndarray]:
+    def __init__(
+        self, rows: int, name: str = "", before: int = 0, lists: Sequence[list[object]] = ()
+    ) -> None:
+        self.rows, self.share, self.name, self.before, self._lists = rows, rows, name, before, lists
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def coded(self, column: int) -> tuple[Sequence[object], np.ndarray]:
         """The distinct cells of a column, and each row's index into them (or -1, for a null)."""
+        return coded_list(self._lists[column])
 
-    def cells(self, column: int) -> Any:
-        """A column as a list, or as a Narwhals series."""
+    def cells(self, column: int) -> Sequence[object] | narwhals.Series:
+        return self._lists[column]
 
-    def error(self, row: int, message: str, hint: str = "") -> DataError: ...
+    def error(self, row: int, message: str, hint: str = "") -> DataError:
+        place = Place(0 if self.lines is None else self.lines[row], file=self.name)
+        return DataError(f"row {self.before + row + 1}, {message}", place, hint)
+
+
+class SheetChunk(Chunk):
+    """Rows of a CSV file."""
+
+    def __init__(self, batch: RowBatch, name: str, before: int) -> None:
+        super().__init__(len(batch), name, before)
+        self.batch, self.share, self.lines = batch, batch.size, batch.lines
+
+    def coded(self, column: int) -> tuple[Sequence[object], np.ndarray]:
+        return self.batch.coded(column)
+
+    def cells(self, column: int) -> list[str]:
+        return self.batch.column(column)
 
 
 class Dataset(NamedTuple):
@@ -59,7 +85,7 @@ class Dataset(NamedTuple):
     chunks: Iterable[Chunk]
     extent: float | None
     name: str = ""
-    frame: Any = None
+    frame: narwhals.DataFrame | None = None
     indexed: int = 0
 
 
@@ -67,53 +93,14 @@ def rows_at_once(columns: int) -> int:
     return max(1, min(MAX_ROWS_AT_ONCE, MAX_CELLS_AT_ONCE // max(columns, 1)))
 
 
-def row_error(place: Place, row: int, message: str, hint: str) -> DataError:
-    return DataError(f"row {row + 1}, {message}", place, hint)
-
-
-class SheetChunk:
-    """Rows of a CSV file."""
-
-    def __init__(self, batch: Any, name: str, before: int) -> None:
-        self.batch, self.name, self.before = batch, name, before
-        self.share = batch.size
-        self.coded, self.cells = batch.coded, batch.column
-
-    def __len__(self) -> int:
-        return len(self.batch)
-
-    def error(self, row: int, message: str, hint: str = "") -> DataError:
-        place = Place(int(self.batch.lines[row]), file=self.name)
-        return row_error(place, self.before + row, message, hint)
-
-
-class ListChunk:
-    """Columns held as lists."""
-
-    def __init__(self, columns: list[list[Any]], rows: int) -> None:
-        self.columns, self.share = columns, rows
-
-    def __len__(self) -> int:
-        return self.share
-
-    def coded(self, column: int) -> tuple[Sequence[Any], np.ndarray]:
-        return coded_list(self.columns[column])
-
-    def cells(self, column: int) -> list[Any]:
-        return self.columns[column]
-
-    def error(self, row: int, message: str, hint: str = "") -> DataError:
-        return row_error(Place(), row, message, hint)
-
-
-def coded_list(cells: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
+def coded_list(cells: Sequence[object]) -> tuple[list[object], np.ndarray]:
     """Cells are told apart by their spelling, since `True == 1` and a list has no hash."""
     places: dict[str, int] = {}
     codes = np.array([places.setdefault(repr(cell), len(places)) for cell in cells], dtype=np.intp)
     return [cells[first] for first in np.unique(codes, return_index=True)[1]], codes
 
 
-def _listed(cases: Mapping[Any, Any] | Sequence[Any]) -> Dataset:
+def _listed(cases: Mapping[Label, Iterable[object]] | Sequence[Mapping[Label, object]]) -> Dataset:
     rows = None
     if not isinstance(cases, Mapping):
         if not all(isinstance(case, Mapping) for case in cases):
@@ -127,7 +114,7 @@ def _listed(cases: Mapping[Any, Any] | Sequence[Any]) -> Dataset:
     if len(set(map(len, columns))) > 1:
         raise DataError("the columns differ in length")
     rows = len(columns[0]) if columns else rows or 0
-    return Dataset([str(name).strip() for name in cases], [ListChunk(columns, rows)], rows)
+    return Dataset([str(name).strip() for name in cases], [Chunk(rows, lists=columns)], rows)
 
 
 def _sheet_chunks(sheet: Sheet) -> Iterator[Chunk]:
@@ -136,7 +123,7 @@ def _sheet_chunks(sheet: Sheet) -> Iterator[Chunk]:
         yield SheetChunk(batch, sheet.name, before)
         before += len(batch)
     if not before:
-        yield ListChunk([[] for _ in sheet.header], 0)
+        yield Chunk(0, lists=[[] for _ in sheet.header])
 
 
 def _settle_rows(sheet: Sheet, spec: Spec | None) -> None:

@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
 
 from ponder.core.expressions import Point
 from ponder.core.numbers.decimals import number_named
@@ -21,10 +20,11 @@ _MEMBERS = {"featurecollection": "features", "geometrycollection": "geometries"}
 _NO_AREA = {kind.lower(): kind for kind in ("Point", "MultiPoint", "LineString", "MultiLineString")}
 _SEPARATORS = re.compile(r"[\s\x1e]*")
 
-Rings = list[list[Any]]
+_Rings = list[list[object]]
 
 
-def read_geojson(text: str, notices: list[str]) -> Region:
+def read_geojson(text: str) -> tuple[Region, str]:
+    """The rock, and a notice of anything that was left out."""
     if text.count(",") > MAX_GEOJSON_VALUES:
         raise TooLarge(f"the file has more than {MAX_GEOJSON_VALUES:,} values", hint="simplify its outlines")
     skipped: Counter[str] = Counter()
@@ -37,12 +37,10 @@ def read_geojson(text: str, notices: list[str]) -> Region:
             f"the shape is empty: the file holds no polygon{f', only {others}' if others else ''}",
             hint="a rock is a Polygon or a MultiPolygon",
         )
-    if others:
-        notices.append(f"left out, having no area: {others}")
-    return shapes[0] if len(shapes) == 1 else union(*shapes)
+    return shapes[0] if len(shapes) == 1 else union(*shapes), others and f"left out, having no area: {others}"
 
 
-def _documents(text: str) -> Iterator[Any]:
+def _documents(text: str) -> Iterator[object]:
     """One JSON value, or several in a row as in newline-delimited GeoJSON."""
     decoder = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=Decimal)
     at = 0
@@ -56,17 +54,18 @@ def _documents(text: str) -> Iterator[Any]:
         yield from item if isinstance(item, list) else [item]
 
 
-def _listed(value: Any, path: str, what: str) -> list[Any]:
+def _listed(value: object, path: str, what: str) -> list[object]:
     if not isinstance(value, list):
         raise ModelError(f"{path}expected a list of {what}")
     return value
 
 
-def _polygons(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterator[tuple[str, Rings]]:
+def _polygons(item: object, path: str, skipped: Counter[str], depth: int) -> Iterator[tuple[str, _Rings]]:
     """Each polygon's rings, after a `path` that says where it is, for messages."""
     if depth > MAX_GROUP_DEPTH:
         raise ModelError(f"collections are nested more than {MAX_GROUP_DEPTH} deep")
-    kind = str(item.get("type", "")).strip().lower() if isinstance(item, dict) else ""
+    item = item if isinstance(item, dict) else {}
+    kind = str(item.get("type", "")).strip().lower()
     if kind in _MEMBERS:
         for number, member in enumerate(_listed(item.get(_MEMBERS[kind]), path, _MEMBERS[kind]), 1):
             label = "feature" if kind == "featurecollection" else "geometry"
@@ -88,18 +87,18 @@ def _polygons(item: Any, path: str, skipped: Counter[str], depth: int) -> Iterat
         )
 
 
-def _corner(position: Any) -> Point:
+def _corner(position: object) -> Point:
     """Some programs put numbers in quotes."""
     numbers = _listed(position, "", "numbers for each corner")[:2]
     quoted = (number_named(number.strip()) if isinstance(number, str) else None for number in numbers)
     return as_point([number if read is None else read for number, read in zip(numbers, quoted)])
 
 
-def _rings(rings: Any, path: str) -> tuple[str, Rings]:
+def _rings(rings: object, path: str) -> tuple[str, _Rings]:
     return path, [_listed(ring, path, "corners") for ring in _listed(rings, path, "rings")]
 
 
-def _region(rings: Rings, path: str) -> Region:
+def _region(rings: _Rings, path: str) -> Region:
     try:
         return enclosed([list(map(_corner, ring)) for ring in rings])
     except ModelError as error:

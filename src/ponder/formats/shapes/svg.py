@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from contextlib import suppress
 from itertools import groupby
-from xml.etree.ElementTree import Element, ParseError
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
 from svgelements import Color
 
+from ponder.core.documents.labels import counted
+from ponder.core.model import Spec
 from ponder.core.regions import Region, split, union
-from ponder.errors import ModelError, Place, listing
-from ponder.formats.options import Options, how_to_say
-from ponder.formats.shapes.svg_tree import Drawing, Painted, tag_of
+from ponder.errors import ModelError, listing
+from ponder.formats.markup import parse
+from ponder.formats.registry import ModelFile, how_to_say
+from ponder.formats.shapes import pond_spec
+from ponder.formats.shapes.svg_tree import Drawing, Painted
 
 _MOST_LISTED = 20
 
 
-def read_svg(text: str, notices: list[str], options: Options) -> Region:
-    drawing = Drawing(_root(text.lstrip()))
+def read(file: ModelFile) -> Spec:
+    root, options = parse(file), file.options
+    if root.tag != "svg":
+        raise ModelError(f"this is not an SVG drawing: it starts with <{root.tag[:40]}>")
+    drawing = Drawing(root)
     drawn = drawing.shapes()
     shapes = [shape for shape in drawn if shape.rock]
     shapes = [shape for shape in shapes if shape.fill or shape.stroke] or shapes
@@ -42,25 +46,8 @@ def read_svg(text: str, notices: list[str], options: Options) -> Region:
     if not rock:
         raise ModelError(f"no rock is left above the water. {_listed(shapes)}")
     drawing.unread["unfilled outline"] = sum(not s.fill for s in drawn) - sum(not s.fill for s in shapes)
-    if +drawing.unread:
-        counts = (f"{count} {kind}{'s' * (count > 1)}" for kind, count in (+drawing.unread).items())
-        notices.append(f"left out of the rock: {listing(counts)}")
-    return rock
-
-
-def _root(text: str) -> Element:
-    try:
-        root = fromstring(text)
-    except ParseError as error:
-        line, column = error.position
-        raise ModelError(
-            f"this is not valid XML: {str(error).partition(':')[0]}", Place(line, column + 1)
-        ) from None
-    except DefusedXmlException:
-        raise ModelError("the drawing declares XML entities", hint="save it as plain SVG") from None
-    if tag_of(root).lower() != "svg":
-        raise ModelError(f"this is not an SVG drawing: it starts with <{tag_of(root)[:40]}>")
-    return root
+    unread = listing(counted(count, kind) for kind, count in (+drawing.unread).items())
+    return pond_spec(rock, name=file.stem, notices=[unread and f"left out of the rock: {unread}"])
 
 
 def _colour(paint: str | None) -> str | None:

@@ -6,10 +6,11 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import svgelements
+from numpy.typing import ArrayLike
 
 from ponder.core.expressions import Point
 from ponder.core.regions.operations import check_corners
@@ -92,7 +93,7 @@ def outline_of(data: str, matrix: svgelements.Matrix) -> Rings:
         np.array([matrix.e, matrix.f]),
     )
 
-    def placed(points: Any) -> np.ndarray:
+    def placed(points: ArrayLike) -> np.ndarray:
         with np.errstate(all="ignore"):
             moved = np.array(points, dtype=float) @ linear + shift
         as_number(np.abs(moved).max())
@@ -124,7 +125,7 @@ def outline_of(data: str, matrix: svgelements.Matrix) -> Rings:
     )
 
 
-def _segments(data: str) -> list[Any]:
+def _segments(data: str) -> list[svgelements.PathSegment]:
     legible = _PATH.match(data)
     if legible and legible.end() < len(data):
         raise ModelError(f"cannot read its outline at {data[legible.end() :][:20]!r}")
@@ -138,15 +139,15 @@ def _segments(data: str) -> list[Any]:
     raise ModelError("its outline has a command with too few or too many numbers")
 
 
-def _is_curved(segment: Any) -> bool:
+def _is_curved(segment: svgelements.Curve) -> bool:
     return not isinstance(segment, svgelements.Arc) or bool(segment.sweep)
 
 
-def _along(curve: Any, steps: int) -> np.ndarray:
+def _along(curve: svgelements.Curve, steps: int) -> np.ndarray:
     return np.asarray(curve.npoint(np.linspace(0, 1, steps + 1)), dtype=float)
 
 
-def _steps(curve: Any, stretch: float, tolerance: float) -> int:
+def _steps(curve: svgelements.Curve, stretch: float, tolerance: float) -> int:
     """A chord strays from its arc by at most an eighth of the second derivative, times the step squared."""
     if isinstance(curve, svgelements.Arc):
         bend = max(curve.rx, curve.ry) * curve.sweep**2

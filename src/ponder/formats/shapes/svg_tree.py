@@ -20,10 +20,11 @@ from ponder.limits import MAX_GROUP_DEPTH, MAX_PATH_CHARACTERS, MAX_SVG_ELEMENTS
 
 _INHERITED = ("fill", "fill-rule", "clip-rule", "fill-opacity", "visibility", "color", "stroke")
 _CONTAINERS = ("svg", "g", "a", "switch")
-_UNREAD = {"text": "text", "flowRoot": "text", "image": "image", "line": "line", "foreignObject": "text"}
+_UNREAD = {"text": "text", "flowroot": "text", "image": "image", "line": "line", "foreignobject": "text"}
 _UNSEEN_SHARE = 1e-4
 _SELECTOR = re.compile(r"(\w*|\*)((?:[.#][\w-]+)*)")
 _LENGTH = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?(?:px|pt|pc|mm|cm|in|%)?\s*")
+_StyleRule = tuple[tuple[int, ...], set[str], dict[str, str]]  # its precedence, names and declarations
 
 
 class Painted(NamedTuple):
@@ -38,10 +39,6 @@ class Painted(NamedTuple):
     stroke: str | None
     opacity: float
     names: tuple[str, ...] = ()
-
-
-def tag_of(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
 
 
 def _declarations(text: str) -> dict[str, str]:
@@ -69,7 +66,7 @@ class Drawing:
         self.by_id = {element.get("id"): element for element in root.iter()}
         self.unread: Counter[str] = Counter()
         self.visited = self.characters = 0
-        self.rules = self._rules("".join(e.text or "" for e in root.iter() if tag_of(e) == "style"))
+        self.rules = self._rules("".join(e.text or "" for e in root.iter() if e.tag == "style"))
         self.page = [0.0, 0.0, 0.0, 0.0]
         view = numbers_in(root.get("viewBox", ""))
         self.page = (
@@ -77,15 +74,17 @@ class Drawing:
         )
 
     @staticmethod
-    def _rules(sheet: str) -> dict[str, list[tuple[tuple[int, ...], set[str], dict[str, str]]]]:
-        """Style rules by one of their selector's names: precedence, all the names, and the declarations."""
-        rules: dict[str, list[tuple[tuple[int, ...], set[str], dict[str, str]]]] = {}
+    def _rules(sheet: str) -> dict[str, list[_StyleRule]]:
+        """The style rules, each under the last of its selector's names."""
+        rules: dict[str, list[_StyleRule]] = {}
         for order, rule in enumerate(re.sub(r"/\*.*?(?:\*/|\Z)", "", sheet, flags=re.S).split("}")):
             selectors, _, body = rule.partition("{")
             declared = _declarations(body)
             for selector in filter(None, map(str.strip, selectors.split(","))):
                 if _SELECTOR.fullmatch(selector):
-                    names = re.findall(r"[.#]?[\w-]+|\*", selector)
+                    names = [
+                        n if n[0] in ".#" else n.lower() for n in re.findall(r"[.#]?[\w-]+|\*", selector)
+                    ]
                     precedence = selector.count("#"), selector.count("."), selector[0].isalpha(), order
                     rules.setdefault(names[-1], []).append((precedence, set(names), declared))
                 elif declared.keys() & {"fill", "fill-rule", "display", "visibility", "transform"}:
@@ -97,7 +96,7 @@ class Drawing:
     def _style(self, element: Element, inherited: dict[str, str]) -> dict[str, str]:
         names = {
             "*",
-            tag_of(element),
+            element.tag,
             f"#{element.get('id')}",
             *(f".{c}" for c in element.get("class", "").split()),
         }
@@ -140,7 +139,7 @@ class Drawing:
                 f"the drawing has over {MAX_SVG_ELEMENTS:,} elements, "
                 f"or nests them over {MAX_GROUP_DEPTH} deep"
             )
-        tag, style = tag_of(element), self._style(element, inherited)
+        tag, style = element.tag, self._style(element, inherited)
         opacity = _opacity(style.get("opacity", ""))
         if style.get("display") == "none" or not opacity:
             return
@@ -166,7 +165,7 @@ class Drawing:
     def _content(
         self, element: Element, label: str, matrix: Matrix, style: dict[str, str], depth: int
     ) -> list[Painted]:
-        tag, children = tag_of(element), list(element)
+        tag, children = element.tag, list(element)
         if tag in SHAPES:
             return (
                 []
@@ -180,8 +179,8 @@ class Drawing:
                 viewport = self._linked(
                     element.get("href") or element.get("{http://www.w3.org/1999/xlink}href", "")
                 )
-                children = list(viewport) if tag_of(viewport) == "symbol" else [viewport]
-            if tag == "svg" or tag_of(viewport) == "symbol":
+                children = list(viewport) if viewport.tag == "symbol" else [viewport]
+            if tag == "svg" or viewport.tag == "symbol":
                 matrix, style = self._fitted(viewport, element) * matrix, self._style(viewport, style)
         return [shape for child in children for shape in self._walk(child, matrix, style, depth + 1)]
 
@@ -207,7 +206,7 @@ class Drawing:
         return any(rocks) and union(*(rock for rock in rocks if isinstance(rock, Region)))
 
     def _paint(self, element: Element, label: str, matrix: Matrix, style: dict[str, str]) -> Painted:
-        data = path_text(tag_of(element), element.attrib, lambda name: self._length(element, name))
+        data = path_text(element.tag, element.attrib, lambda name: self._length(element, name))
         self.characters += len(data)
         if self.characters > MAX_PATH_CHARACTERS:
             raise TooLarge(f"the drawing's paths are longer than {MAX_PATH_CHARACTERS:,} characters")

@@ -35,7 +35,8 @@ class RowBatch(ABC):
         return np.array(cells, dtype=object)[codes].tolist()
 
 
-def _code(cells: Iterable[str], count: int) -> tuple[list[str], np.ndarray]:
+def coded_cells(cells: Iterable[str], count: int) -> tuple[list[str], np.ndarray]:
+    """The distinct cells, and the index of each cell among them."""
     places: dict[str, int] = {}
     codes = np.fromiter((places.setdefault(cell, len(places)) for cell in cells), np.intp, count)
     return list(places), codes
@@ -43,7 +44,7 @@ def _code(cells: Iterable[str], count: int) -> tuple[list[str], np.ndarray]:
 
 def _merged(raw: list[str], codes: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Cells that differ only in their padding become one."""
-    cells, places = _code(map(cleaned, raw), len(raw))
+    cells, places = coded_cells(map(cleaned, raw), len(raw))
     return cells, codes if len(cells) == len(raw) else places[codes]
 
 
@@ -55,7 +56,7 @@ class ParsedBatch(RowBatch):
         self._columns = list(zip(*rows))
 
     def coded(self, index: int) -> tuple[list[str], np.ndarray]:
-        return _merged(*_code(self._columns[index], len(self)))
+        return _merged(*coded_cells(self._columns[index], len(self)))
 
 
 class PlainBatch(RowBatch):
@@ -117,4 +118,4 @@ class PlainBatch(RowBatch):
             # Equal keys and equal further words imply equal first words, so no two cells are confused.
             if all((words[examples][codes] == words).all() for words in further):
                 return _merged(self._cells(index, examples), codes)
-        return _merged(*_code(self._cells(index, slice(None)), len(self)))
+        return _merged(*coded_cells(self._cells(index, slice(None)), len(self)))

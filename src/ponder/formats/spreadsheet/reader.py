@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
 from gzip import GzipFile
-from typing import IO, Any
+from typing import IO
 
 from ponder.errors import DataError, Place
 from ponder.formats.spreadsheet.batches import ParsedBatch, PlainBatch, RowBatch
@@ -52,7 +52,7 @@ def open_sheet(
 class _Blocks:
     """A file's text in blocks of whole lines, each line ending in a line feed."""
 
-    def __init__(self, file: Any, size: int, name: str) -> None:
+    def __init__(self, file: io.BufferedIOBase, size: int, name: str) -> None:
         self.name = name
         buffered = io.BufferedReader(file, _BLOCK)
         packed = buffered.peek(2).startswith(GZIP_MARK)

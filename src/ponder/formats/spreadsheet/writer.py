@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import gzip
-import io
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
@@ -24,7 +23,7 @@ class SheetWriter:
         self._delimiter = delimiter
         self.write_rows([header])
 
-    def _cell(self, value: Any) -> str:
+    def _cell(self, value: object) -> str:
         if not isinstance(value, str):
             return "" if value is None or value != value else str(value)
         text = as_text(value)
@@ -33,21 +32,23 @@ class SheetWriter:
             return '"' + text.replace('"', '""') + '"'
         return text
 
-    def _column(self, values: Sequence[Any] | np.ndarray) -> Iterable[str]:
+    def _column(self, values: Sequence[object] | np.ndarray) -> Iterable[str]:
         if isinstance(values, np.ndarray):
             if values.dtype.kind in "iuf" and not np.isnan(values).any():
                 return map(repr, values.tolist())
             values = values.tolist()
-        texts = {value: self._cell(value) for value in set(values) if isinstance(value, str)}
+        texts: dict[object, str] = {
+            value: self._cell(value) for value in set(values) if isinstance(value, str)
+        }
         return [texts.get(value) or self._cell(value) for value in values]
 
     def _write(self, rows: Iterable[Iterable[str]]) -> None:
         self._file.writelines((line or '""') + "\n" for line in map(self._delimiter.join, rows))
 
-    def write_rows(self, rows: Iterable[Iterable[Any]]) -> None:
+    def write_rows(self, rows: Iterable[Iterable[object]]) -> None:
         self._write(map(self._cell, row) for row in rows)
 
-    def write_columns(self, columns: Iterable[Sequence[Any] | np.ndarray]) -> None:
+    def write_columns(self, columns: Iterable[Sequence[object] | np.ndarray]) -> None:
         self._write(zip(*map(self._column, columns), strict=True))
 
 
@@ -61,12 +62,6 @@ def writing_sheet(
         return
     name = os.fspath(path).lower()
     delimiter = delimiter or ("\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
-    opener: Any = gzip.open if name.endswith(".gz") else open
+    opener: Callable[..., IO[str]] = gzip.open if name.endswith(".gz") else open
     with replacing(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="") as file:
         yield SheetWriter(file, header, delimiter)
-
-
-def sheet_text(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    SheetWriter(text, header).write_rows(rows)
-    return text.getvalue()

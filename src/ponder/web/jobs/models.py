@@ -25,7 +25,7 @@ def start(model: dict[str, str] | None) -> dict[str, Any]:
         "examples": examples.names(),
         "first_example": _FIRST_EXAMPLE,
         "methods": METHODS,
-        "formats": [*formats.WRITABLE, "svg", "png"],
+        "formats": [*formats.writable(), "svg", "png"],
     }
 
 
