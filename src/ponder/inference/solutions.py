@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,12 +15,15 @@ from ponder.core.numbers.reals import told_apart
 Outcome: TypeAlias = Any  # the value of a question's target, or a tuple of values if it has several targets
 Marginal = dict[State, Scalar]
 
+LEAST_LOG = math.log(sys.float_info.min)
+
 
 class Solution(NamedTuple):
     """A number, or for a distribution a `table` from each outcome to its probability.
 
     `fraction` is the number itself if the number type is exact. `log_value` is right even where `value` is
-    too small for a float; a distribution and a negative number have none. An answer that is not exact has an
+    too small for a float; a negative number has none, and a distribution has `log_rows` for such rows.
+    An answer that is not exact has an
     `interval`, which for a distribution maps each outcome to one. `working` is whatever the backend keeps of
     how it got the answer, for a derivation to show.
     """
@@ -32,6 +36,7 @@ class Solution(NamedTuple):
     table: Mapping[Outcome, Scalar] | None = None
     note: str = ""
     working: object = None
+    log_rows: Mapping[Outcome, float] = {}
 
     @classmethod
     def of(cls, number: Scalar) -> Solution:
@@ -45,7 +50,24 @@ class Solution(NamedTuple):
     @classmethod
     def of_rows(cls, rows: Mapping[Outcome, Solution]) -> Solution:
         """A distribution, from the probability of each outcome."""
-        return cls(table={row: p.value if p.fraction is None else p.fraction for row, p in rows.items()})
+        table = {row: p.value if p.fraction is None else p.fraction for row, p in rows.items()}
+        logs = {row: p.log_value for row, p in rows.items() if p.fraction is None and p.log_value is not None}
+        return cls(table=table, log_rows={row: log for row, log in logs.items() if underflows(log)})
+
+    def amount(self) -> Scalar | dict[Outcome, Scalar]:
+        """The number or the table, with a `Decimal` for any probability that is too small for a float."""
+        from ponder.core.derivations.values import from_log
+
+        if self.table is not None:
+            logs = self.log_rows
+            return {row: from_log(logs[row]) if row in logs else chance for row, chance in self.table.items()}
+        if self.fraction is not None:
+            return self.fraction
+        return (
+            from_log(self.log_value)
+            if self.log_value is not None and underflows(self.log_value)
+            else self.value
+        )
 
     def marginal(self) -> Marginal:
         """The table of one variable, marked if it is not exact."""
@@ -82,6 +104,11 @@ class Weight(NamedTuple):
             return Solution.of((self.fraction or 0) / whole.fraction)
         log_value = min(self.log - whole.log, 0.0)
         return Solution(math.exp(log_value), log_value)
+
+
+def underflows(log: float) -> bool:
+    """Whether the number with this logarithm is above zero, but too small for a float to keep its digits."""
+    return -math.inf < log < LEAST_LOG
 
 
 def outcomes_in_order(values: Iterable[Outcome]) -> Sequence[Outcome]:

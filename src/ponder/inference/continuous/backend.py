@@ -129,7 +129,7 @@ class ContinuousBackend(Backend):
         states = [self.spec[target.name].states if type(target) is Var else () for target in targets]
         solutions, accuracy = self._solutions(Question("distribution", listed, premise), effort)
         solutions = [
-            Solution(table=count_tables.relabelled(s.table or {}, windows, states)) for s in solutions
+            s._replace(table=count_tables.relabelled(s.table or {}, windows, states)) for s in solutions
         ]
         return settled("distribution", solutions, accuracy)
 

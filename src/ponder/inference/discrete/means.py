@@ -1,17 +1,19 @@
-"""Means. Where irrational terms cancel, floats lose their digits, and the mean is worked again with more."""
+"""Expectations. If the terms of one cancel so far that floats lose its digits, it is worked again in
+fractions."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ponder.core.expressions import Expr, Real, settled
 from ponder.core.expressions.ball_columns import BallColumn
 from ponder.core.numbers.decimals import PRECISION
+from ponder.core.numbers.number_types import Scalar
 from ponder.core.numbers.reals import total
 from ponder.errors import QuestionError
 from ponder.inference.discrete.compiler import CompiledPremise
@@ -19,7 +21,7 @@ from ponder.inference.discrete.compiler.terms import brief
 from ponder.inference.discrete.readout import NEAR_UNDERFLOW, observable
 from ponder.inference.solutions import Solution
 
-Weighted = tuple[np.ndarray, Sequence[Any]]  # the probabilities of a term's values, and the values
+Weighted = tuple[np.ndarray, Sequence[Scalar]]  # the probabilities of a term's values, and the values
 InFractions = Callable[[int], CompiledPremise | None]
 
 _TRUSTED = 1e-11  # a bound on the relative error of a mean in floats
@@ -27,6 +29,7 @@ _ROUNDING = 1e-14  # of a probability in floats
 _PRECISIONS = (160, 1_280)  # in bits
 _FLOAT_BITS = 53
 _SPARE_BITS = 80  # for the digits of the answer, and for the errors of many factors
+_NEGLIGIBLE = 1e-250  # an error that comes from underflow alone
 _SMALLEST_FLOAT = Fraction(1, 2**1_075)
 
 
@@ -50,16 +53,11 @@ def expectation(
             message = f"the expectation of {brief(target)} is not rational, as far as can be shown"
             raise QuestionError(message, hint="leave out exact")
         return Solution.of(numbers.convert(mean))
-    is_irrational = any(type(values) is BallColumn or Real in map(type, values) for _, values in terms)
-    if is_irrational or is_rounded:
-        rough = _rough_mean(terms)
-        is_trusted = rough.error <= _TRUSTED * abs(rough.value) < math.inf
-        solution = (
-            Solution.of(rough.value) if is_trusted else _refined(target, rough, is_rounded, in_fractions)
-        )
-    else:
-        solution = Solution.of(sum(map(_rational_mean, terms), Fraction(0)))
+    rough = _rough_mean(terms)
+    is_trusted = rough.error <= _TRUSTED * abs(rough.value) < math.inf
+    solution = Solution.of(rough.value) if is_trusted else _refined(target, rough, is_rounded, in_fractions)
     if not math.isfinite(solution.value or 0):
+        is_irrational = any(type(values) is BallColumn or Real in map(type, values) for _, values in terms)
         hint = "ask for its logarithm, or scale it" if is_irrational else "ask for it with exact"
         raise QuestionError(f"the expectation of {brief(target)} is too large for floating point", hint=hint)
     return solution._replace(fraction=None)
@@ -73,7 +71,7 @@ def _weighted(assumed: CompiledPremise, target: Expr) -> list[Weighted] | None:
     marginals = assumed.graph.marginals(query, single)
     if marginals.log_total == -math.inf:
         return None
-    tables: dict[Any, np.ndarray] = {
+    tables: dict[tuple[int, ...], np.ndarray] = {
         (variable,): table for variable, table in zip(single, marginals.tables())
     }
     tables[()] = np.ones(1, assumed.network.numbers.dtype)
@@ -83,14 +81,7 @@ def _weighted(assumed: CompiledPremise, target: Expr) -> list[Weighted] | None:
     ]
 
 
-def _rational_mean(term: Weighted) -> Fraction:
-    pairs = [(cell, value) for cell, value in zip(term[0].tolist(), term[1]) if cell]
-    if all(abs(value) < 1 / NEAR_UNDERFLOW for _, value in pairs):
-        return Fraction(math.fsum(cell * value for cell, value in pairs))
-    return sum((Fraction(cell) * Fraction(value) for cell, value in pairs), Fraction(0))
-
-
-def _exact_mean(terms: Sequence[Weighted]) -> Any:
+def _exact_mean(terms: Sequence[Weighted]) -> Scalar:
     pairs = ((cell, value) for cells, values in terms for cell, value in zip(cells.tolist(), values) if cell)
     return total(cell * (Fraction(value) if isinstance(value, float) else value) for cell, value in pairs)
 
@@ -109,7 +100,8 @@ def _rough_mean(terms: list[Weighted]) -> Mean:
     sizes = np.abs(centres)
     lost = NEAR_UNDERFLOW * sizes.max(initial=0)  # a probability may have underflowed
     error = float((radii + _ROUNDING * sizes) @ cells + lost)
-    return Mean(float((centres * cells).sum()), error)
+    products = centres * cells
+    return Mean(math.fsum(products.tolist()) if math.isfinite(error) else float(products.sum()), error)
 
 
 def _refined(target: Expr, rough: Mean, is_rounded: bool, in_fractions: InFractions) -> Solution:
@@ -122,11 +114,13 @@ def _refined(target: Expr, rough: Mean, is_rounded: bool, in_fractions: InFracti
         if not is_rounded:
             return Solution.of(mean)
         sizes = [(cells, list(map(abs, values))) for cells, values in terms]
-        doubt = _exact_mean(sizes) / 2 ** (bits - _SPARE_BITS)
-        if not -doubt < mean < doubt or not doubt:
+        margin = _exact_mean(sizes) / 2 ** (bits - _SPARE_BITS)
+        if not -margin < mean < margin or not margin:
             return Solution.of(mean)
-        if doubt < _SMALLEST_FLOAT:
+        if margin < _SMALLEST_FLOAT:
             return Solution(0.0)
+    if rough.error < _NEGLIGIBLE:
+        return Solution.of(rough.value)
     return Solution(
         rough.value, None, None, "numerical", (rough.value - rough.error, rough.value + rough.error)
     )

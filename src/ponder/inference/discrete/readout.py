@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
+
+import numpy as np
 
 from ponder.core.expressions import Expr, Var
 from ponder.core.expressions.ball_columns import BallColumn
+from ponder.core.numbers.number_types import Scalar
 from ponder.errors import TooLarge
 from ponder.inference.discrete.compiler import CompiledPremise
 from ponder.inference.discrete.compiler.terms import Term, tabulate
-from ponder.inference.solutions import Solution, outcomes_in_order
+from ponder.inference.solutions import LEAST_LOG, Outcome, Solution, outcomes_in_order
 from ponder.limits import MAX_OUTCOMES
 
 NEAR_UNDERFLOW = 1e-280
@@ -61,16 +64,28 @@ def distribution(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution 
         raise TooLarge(message, hint="ask about fewer variables, or for the marginals")
     terms = [observable(assumed, term) for term in terms]
     outcome = terms[0] if len(terms) == 1 else tabulate(_tupled, terms, assumed.circuit.size_of, "the table")
-    weighed = assumed.graph.joint(assumed.finish(), outcome.scope)
+    weighed = assumed.graph.joint(assumed.finish(), outcome.scope, logs=not assumed.network.numbers.is_exact)
     if weighed.log_total == -math.inf:
         return None
     table = dict.fromkeys(axes[0] if len(axes) == 1 else product(*axes), assumed.network.numbers.zero)
     for value, cell in zip(outcome.values, weighed.table.ravel().tolist()):
         table[value] = table.get(value, 0) + cell
-    return Solution(table=table)
+    return Solution(table=table, log_rows=_tiny_rows(table, outcome.values, weighed.log_table))
 
 
-def _tupled(*values: Any) -> tuple[Any, ...]:
+def _tiny_rows(
+    table: dict[Outcome, Scalar], outcomes: Sequence[Outcome], logs: np.ndarray | None
+) -> dict[Outcome, float]:
+    """The logarithm of each row that underflows, from the outcome and the logarithm of each cell."""
+    found: dict[Outcome, float] = {}
+    if logs is not None and min(table.values()) < NEAR_UNDERFLOW:
+        for cell in np.flatnonzero((logs > -math.inf) & (logs < LEAST_LOG)).tolist():
+            if table[row := outcomes[cell]] < sys.float_info.min:
+                found[row] = float(np.logaddexp(found.get(row, -math.inf), logs.flat[cell]))
+    return found
+
+
+def _tupled(*values: Outcome) -> Outcome:
     return values
 
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ponder.core.derivations import Step
-from ponder.core.derivations.values import from_log
 from ponder.core.expressions import Expr, Question, Var, names_in
 from ponder.inference.relevance import ancestry
 from ponder.inference.world_weights import is_drawn
@@ -40,12 +37,12 @@ def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = 
     }
     fields: dict[str, Any] = {"kind": solution.kind, "interval": solution.interval, "shown": shown}
     if not spec.is_finite:
-        return Step("eliminate.blocks", goal, _value(solution), **fields)
+        return Step("eliminate.blocks", goal, solution.amount(), **fields)
     compiled = solver.compile(goal.premise, _kept(goal))
     shown["plan"] = plan = compiled.plan()
     names = compiled.names
     order = [names[number] for number in plan.order if number in names]
-    return Step("eliminate.order", goal, _value(solution), witness={"order": order}, **fields)
+    return Step("eliminate.order", goal, solution.amount(), witness={"order": order}, **fields)
 
 
 def _kept(goal: Question) -> tuple[Expr, ...]:
@@ -54,13 +51,3 @@ def _kept(goal: Question) -> tuple[Expr, ...]:
     if goal.kind == "expectation":
         return ()
     return (Var(names[0]),) if len(names) == 1 else goal.targets
-
-
-def _value(solution: Solution) -> Any:
-    if solution.table is not None:
-        return dict(solution.table)
-    if solution.fraction is not None:
-        return solution.fraction
-    log = solution.log_value
-    is_tiny = log is not None and -math.inf < log < math.log(sys.float_info.min)
-    return from_log(log) if log is not None and is_tiny else solution.value
