@@ -7,7 +7,7 @@ from scipy import stats
 
 from ponder import study
 from ponder.study.design.directions import PAIRS
-from ponder.study.fitting.hierarchy import pooled_priors
+from ponder.study.fitting.group import pooled_priors
 from ponder.study.fitting.likelihood import STYLES, Predictions
 from ponder.study.fitting.selection import select
 from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter

@@ -13,7 +13,7 @@ from ponder import limits, study
 from ponder.errors import DataError, PonderError
 from ponder.study.design.directions import PAIRS
 from ponder.study.server import jspsych as pins
-from ponder.study.server.store import Store
+from ponder.study.store import Store
 
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 RIGHT = [1, 2, 0]
@@ -183,7 +183,7 @@ def test_recruitment_rules(folder):
 
 
 def test_a_response_that_cannot_be_stored_is_not_acknowledged(folder, monkeypatch):
-    monkeypatch.setattr("ponder.study.server.store._BUSY_SECONDS", 0)
+    monkeypatch.setattr("ponder.study.store._BUSY_SECONDS", 0)
     with serving(folder) as client, closing(sqlite3.connect(folder / "responses.sqlite")) as reader:
         person = Person(client).begin()
         reader.executescript("BEGIN; SELECT * FROM trials")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ponder.study.analysis.results import analyze
-    from ponder.study.analysis.samples import Curves
     from ponder.study.design.folder import Study, load, new
     from ponder.study.fitting.power import power
     from ponder.study.fitting.strategies import fit
+    from ponder.study.process.curves import Curves
     from ponder.study.server.export import export
     from ponder.study.server.launch import serve
     from ponder.study.simulation import predict, simulate, simulate_trials

@@ -21,7 +21,7 @@ from ponder.web import bodies
 from ponder.web.jobs import models, ponds, questions, reports
 from ponder.web.pool import Pool
 from ponder.web.replies import Reply, UnknownModel
-from ponder.web.shelf import Shelf, Upload
+from ponder.web.uploads import Shelf, Upload
 from ponder.web.worker import WorkerJob
 
 ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., Any]]] = {

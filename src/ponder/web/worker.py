@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import ponder
 from ponder.errors import ImpossibleEvidence, PonderError, TooLarge
 from ponder.limits import MAX_OPEN_MODELS
-from ponder.web.jobs.bench import Bench
+from ponder.web.jobs.open_model import Bench
 from ponder.web.replies import Failure, Reply
-from ponder.web.shelf import Upload
+from ponder.web.uploads import Upload
 
 
 class WorkerJob(NamedTuple):

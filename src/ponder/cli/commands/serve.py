@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
     require("fastapi", "web")
     from ponder.formats import to_text
     from ponder.web.app import create_app
-    from ponder.web.shelf import Upload
+    from ponder.web.uploads import Upload
 
     def announce(address: str) -> None:
         print(f"The workbench is at {address}", flush=True)

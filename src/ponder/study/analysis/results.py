@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from ponder.study.analysis.exclusion import Source, screen
-from ponder.study.analysis.samples import ALL, SAMPLERS, Curves
 from ponder.study.analysis.statistics import crossed_test, mann_whitney
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import FIFTY_CATEGORIES
+from ponder.study.process.curves import ALL, SAMPLERS, Curves
 from ponder.study.simulation import category_columns, correlation
 from ponder.study.trials import Trials
 

@@ -17,7 +17,7 @@ from ponder.study.design.contact_sheet import contact_sheet
 from ponder.study.design.ponds import POND_NAME, Pond, listed_order, read_pond
 from ponder.study.design.rocks import standard_rocks
 from ponder.study.design.settings import Settings, read_settings, template
-from ponder.study.server.store import Store
+from ponder.study.store import Store
 
 SETTINGS = "study.toml"
 DATABASE = "responses.sqlite"

@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ponder.limits import MAX_MATCHED_SAMPLES
-from ponder.study.analysis.samples import ALL, SAMPLERS
 from ponder.study.design.ponds import CATEGORIES
 from ponder.study.figures.style import ACCENT, COLOURS, FAINT, INK, MARKERS, MUTED, panels, styled
+from ponder.study.process.curves import ALL, SAMPLERS
 
 if TYPE_CHECKING:
     from ponder.study.analysis.results import Analysis

@@ -20,7 +20,7 @@ from ponder.study.analysis.exclusion import Source, screen
 from ponder.study.design.directions import PAIRS
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import Pond
-from ponder.study.fitting.hierarchy import pooled_priors
+from ponder.study.fitting.group import pooled_priors
 from ponder.study.fitting.likelihood import STYLES, Predictions
 from ponder.study.fitting.selection import select
 from ponder.study.process import PondTask, Process

@@ -1,14 +1,14 @@
 """Process models: accounts of how a person arrives at a rating."""
 
-from ponder.study.process.base import PROCESSES, Process, Sampler, Shortcut
-from ponder.study.process.population import Population
-from ponder.study.process.rivals import (
+from ponder.study.process.alternatives import (
     AlwaysFifty,
     BaseRateNeglect,
     BayesianSampler,
     Guessing,
     TheoryPlusNoise,
 )
+from ponder.study.process.base import PROCESSES, Process, Sampler, Shortcut
+from ponder.study.process.population import Population
 from ponder.study.process.samplers import CompleteSampling, PartialSampling, Toolbox
 from ponder.study.process.style import Style
 from ponder.study.process.tasks import PondTask, Task

@@ -21,7 +21,7 @@ from ponder.study.design.pictures import example_picture
 from ponder.study.server import jspsych
 from ponder.study.server.rates import Limiter
 from ponder.study.server.sessions import Sessions
-from ponder.study.server.store import Conflict, Recruitment, Store
+from ponder.study.store import Conflict, Recruitment, Store
 from ponder.study.templates import render
 
 _MEDIA_TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

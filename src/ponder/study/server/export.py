@@ -15,7 +15,7 @@ from ponder.formats.spreadsheet import open_sheet, writing_sheet
 from ponder.runtime.atomic import write_atomically
 from ponder.runtime.inputs import inspecting_output, keeping_inputs
 from ponder.study.design.folder import DATABASE, note_study
-from ponder.study.server.store import Store
+from ponder.study.store import Store
 from ponder.study.trials import COLUMNS, SIMULATED
 
 _FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape")

@@ -11,7 +11,7 @@ from ponder.runtime import server as serving
 from ponder.runtime.extras import require
 from ponder.study.design.folder import DATABASE, Study
 from ponder.study.server.jspsych import read_installed
-from ponder.study.server.store import Store
+from ponder.study.store import Store
 
 DEFAULT_PORT = 8800
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from ponder.study.design.directions import PAIRS, Pair, catch_pair
 from ponder.study.design.folder import Study
-from ponder.study.server.store import Conflict, Recruitment, Store
+from ponder.study.store import Conflict, Recruitment, Store
 
 
 class Sessions:

@@ -13,7 +13,7 @@ from ponder.errors import ModelError, TooLarge, listing
 from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of, visible_sources
-from ponder.web.jobs.bench import Bench
+from ponder.web.jobs.open_model import Bench
 from ponder.web.jobs.ponds import scene_of
 
 _FIRST_EXAMPLE = "asia"

@@ -11,7 +11,7 @@ from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question
 from ponder.core.numbers.numerals import fraction_text
 from ponder.limits import MAX_SHOWN_ROWS
-from ponder.web.jobs.bench import Bench
+from ponder.web.jobs.open_model import Bench
 
 
 def parse(bench: Bench, question: str | None, given: list[str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from ponder.core.expressions import Premise
 from ponder.errors import PonderError, TooLarge
 from ponder.render import reports
 from ponder.render.networks.svg import faces
-from ponder.web.jobs.bench import Bench
+from ponder.web.jobs.open_model import Bench
 
 _EXPLANATIONS = 3
 

@@ -11,7 +11,7 @@ import ponder
 from ponder import formats
 from ponder.core.expressions import NOTHING, Premise
 from ponder.errors import PonderError, QuestionError
-from ponder.web.shelf import Upload
+from ponder.web.uploads import Upload
 
 
 class Bench:
