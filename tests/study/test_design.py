@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from ponder import study
 from ponder.api import ponds
 from ponder.errors import DataError, PonderError
-from ponder.study.design.directions import PAIRS
+from ponder.study.design.ponds import PAIRS
 from ponder.study.design.settings import read_settings, template
 
 T_ROCK = "POLYGON ((4 0, 8 0, 8 8, 12 8, 12 12, 0 12, 0 8, 4 8, 4 0))"

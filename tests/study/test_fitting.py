@@ -6,10 +6,9 @@ import pytest
 from scipy import stats
 
 from ponder import study
-from ponder.study.design.directions import PAIRS
-from ponder.study.fitting.group import pooled_priors
+from ponder.study.design.ponds import PAIRS
+from ponder.study.fitting.group import pooled_priors, select
 from ponder.study.fitting.likelihood import STYLES, Predictions
-from ponder.study.fitting.selection import select
 from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter
 from ponder.study.process import PartialSampling, PondTask, Style, Toolbox
 from ponder.study.process.population import as_process

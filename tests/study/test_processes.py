@@ -9,7 +9,7 @@ import ponder
 from ponder import study
 from ponder.api import ponds
 from ponder.errors import NotApplicable, PonderError
-from ponder.study.design.directions import PAIRS, Pair
+from ponder.study.design.ponds import PAIRS, Pair
 from ponder.study.process import PROCESSES, CompleteSampling, PondTask, Population, Process, Style, Toolbox
 
 QUESTION = "P(blue east of gold | blue north of gold)"

@@ -11,7 +11,7 @@ import pytest
 
 from ponder import limits, study
 from ponder.errors import DataError, PonderError
-from ponder.study.design.directions import PAIRS
+from ponder.study.design.ponds import PAIRS
 from ponder.study.server import jspsych as pins
 from ponder.study.store import Store
 

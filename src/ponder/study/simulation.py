@@ -1,29 +1,28 @@
-"""Runs process models through the experiment. Each piece has its own seed, so a cluster changes nothing."""
+"""Simulated experiments. Each piece of the work has its own seed, so a cluster gives the same results."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ponder.limits import MAX_PEOPLE, MAX_PREDICTIONS, MAX_SIMULATED_PEOPLE
 from ponder.runtime.cluster import ordered_map
 from ponder.runtime.progress import progress
-from ponder.study.arguments import check_range
-from ponder.study.design.directions import PAIRS, QUESTIONS, catch_pair
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import FIFTY_CATEGORIES, Pond
+from ponder.study.design.ponds import FIFTY_CATEGORIES, PAIRS, QUESTIONS, Pond, catch_pair
 from ponder.study.process import PondTask, Population, Process, Style
+from ponder.study.process.base import PLAIN, check_range
 from ponder.study.process.population import People, as_process
-from ponder.study.process.style import PLAIN
 from ponder.study.process.tasks import task_for
 from ponder.study.trials import SIMULATED, Trials
 
 if TYPE_CHECKING:
-    from ponder import Model
+    from ponder import Evidence, Model
+    from ponder.api.model import Scheduler
 
 _PEOPLE_PER_PIECE = 5_000
 _RATINGS_PER_PIECE = 5_000
@@ -76,7 +75,7 @@ class Experiment:
         raters = [(process, self.style) for process in self.population.processes]
         return rate_ponds(self.ponds, raters, self.population.draw(runs * self.people, rng), rng)
 
-    def repeat(self, runs: int, measure: Callable[[np.ndarray], np.ndarray], client: Any) -> np.ndarray:
+    def repeat(self, runs: int, measure: Callable[[np.ndarray], np.ndarray], client: Scheduler) -> np.ndarray:
         """`measure` takes canonical responses as (runs, people, ponds), and gives a row for each run."""
         check_range("the number of experiments", runs, 1, MAX_SIMULATED_PEOPLE // self.people, whole=True)
         generator(self.seed)
@@ -109,7 +108,10 @@ def category_columns(ponds: Sequence[Pond]) -> dict[str, list[int]]:
 
 @dataclass(frozen=True)
 class Simulation:
-    """Means over simulated experiments. `interval` holds the middle 95% of their mean distances."""
+    """Means over simulated experiments: the `mean_distance` from 50 by category, and the `correlation`.
+
+    `interval` holds the middle 95% of the experiments' mean distances.
+    """
 
     model: str
     experiments: int
@@ -129,9 +131,13 @@ def simulate(
     people: int = 20,
     style: Style = PLAIN,
     seed: int = 0,
-    client: Any = None,
+    client: Scheduler = None,
 ) -> Simulation:
-    """Run the experiment many times. `client` is a Dask client or a scheduler's address."""
+    """Simulate `experiments` runs of a `study`, each with so many `people`, and return their means.
+
+    `model` is a process, a mapping from process to weight, or text such as "0.3*toolbox + 0.7*complete:m=6".
+    `style` adds noise and rounding. The same `seed` gives the same result, on a Dask `client` or without one.
+    """
     experiment = Experiment(study.rated_ponds, Population.of(model), style, people, seed)
     columns = category_columns(experiment.ponds)
     norms = np.array([pond.probability for pond in experiment.ponds])
@@ -164,7 +170,10 @@ def correlation(ratings: np.ndarray, norms: np.ndarray) -> np.ndarray:
 def simulate_trials(
     study: Study, model: People, *, people: int = 20, style: Style = PLAIN, seed: int = 0
 ) -> Trials:
-    """One experiment's trials, labelled as simulated. Everyone passes the catch trials."""
+    """Return the trials of one simulated run of a `study`, in which everyone passes the catch trials.
+
+    `model`, `people`, `style` and `seed` are as in `simulate`.
+    """
     question, response = Experiment(study.rated_ponds, Population.of(model), style, people, seed).rate(1, 0)
     catches = np.array([QUESTIONS.index(catch_pair(i)) for i in range(len(study.catch_ponds))], int)
     question = np.hstack([question, np.tile(catches, (people, 1))])
@@ -179,13 +188,16 @@ def predict(
     process: Process | str,
     model: Model,
     question: str,
-    given: Any = None,
+    given: Evidence = None,
     *,
     people: int = 10_000,
     style: Style = PLAIN,
     seed: int = 0,
 ) -> np.ndarray:
-    """Simulated ratings, from 0 to 100, of a question about any model, by people who use this process."""
+    """Return the ratings, from 0 to 100, that `people` who use a `process` give to a `question` on a `model`.
+
+    `given` is further evidence. `style` and `seed` are as in `simulate`.
+    """
     check_range("the number of people", people, 1, MAX_PREDICTIONS, whole=True)
     process, task, rng = as_process(process), task_for(model, question, given), generator(seed)
     sizes = (min(_RATINGS_PER_PIECE, people - start) for start in range(0, people, _RATINGS_PER_PIECE))

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ponder.errors import DataError, Place
-from ponder.study.design.directions import Pair
 
 SCHEMA_VERSION = 1
 _BUSY_SECONDS = 30
@@ -79,14 +78,15 @@ class Store:
             return self._connection.execute(query, values).fetchall()
 
     def keep_pond(self, name: str, shape: str, wkt: str, svg: str) -> int:
-        """The id of this very pond. A pond that changes gets a new row, so the old one stays as shown."""
+        """Store the pond if it is new, and return its id. A pond that changes gets a new row, so the old one
+        stays as shown."""
         with self._transaction() as database:
             database.execute("INSERT OR IGNORE INTO ponds VALUES (NULL, ?, ?, ?, ?)", (name, shape, wkt, svg))
             query = "SELECT id FROM ponds WHERE name = ? AND shape = ? AND svg = ?"
             return database.execute(query, (name, shape, svg)).fetchone()["id"]
 
     def enrol(
-        self, secret: str, recruitment: Recruitment, plan: Sequence[tuple[int, Pair]], most: float
+        self, secret: str, recruitment: Recruitment, plan: Sequence[tuple[int, tuple[str, str]]], most: float
     ) -> None:
         """Add a participant with a plan of pond ids and questions, unless this secret has enrolled."""
         with self._transaction() as database:

@@ -1,4 +1,4 @@
-"""Ratings as arrays, and the trials file that holds them."""
+"""Ratings as arrays, the trials file that holds them, and the exclusion of people who fail catch trials."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,8 @@ from ponder.errors import DataError, Place, listing, nearest
 from ponder.formats.spreadsheet import Sheet, open_sheet, writing_sheet
 from ponder.limits import MAX_TRIALS
 from ponder.runtime.inputs import inspecting_output
-from ponder.study.design.directions import COMPASS, QUESTIONS, Pair
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import FINGERPRINT, Pond
+from ponder.study.design.ponds import CATCH_PAIRS, COMPASS, FINGERPRINT, QUESTIONS, Pair, Pond
 
 COLUMNS = ("participant", "pond", "premise", "conclusion", "response")
 SIMULATED = "simulated"
@@ -28,7 +28,10 @@ _DIRECTIONS = {spelling: word for word in COMPASS for spelling in (word, word[0]
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """A row for each rating. `person`, `pond` and `question` index `people`, `ponds` and `QUESTIONS`."""
+    """Ratings, as arrays with a row for each. `response` is the rating, from 0 to 100.
+
+    `person` and `pond` are indices into `people` and `ponds`, and `question` numbers the pair of directions.
+    """
 
     people: tuple[str, ...]
     ponds: tuple[Pond, ...]
@@ -52,10 +55,11 @@ class Trials:
         return np.where(is_reversed, 100 - self.response, self.response)
 
     def in_category(self, category: str) -> np.ndarray:
+        """Return a mask of the rows whose pond is in a `category`."""
         return np.array([pond.category == category for pond in self.ponds], bool)[self.pond]
 
     def select(self, rows: np.ndarray) -> Trials:
-        """These rows, with only the people and ponds that they mention."""
+        """Return these `rows`, with only the people and ponds that they mention."""
         people, person = np.unique(self.person[rows], return_inverse=True)
         ponds, pond = np.unique(self.pond[rows], return_inverse=True)
         return replace(
@@ -69,7 +73,8 @@ class Trials:
         )
 
     def save(self, path: str | PathLike[str] | None) -> None:
-        """Write a trials file; with None, to standard output. Simulated trials replace only their like."""
+        """Write a trials file to `path`, or if None to standard output. Simulated trials never replace real
+        ones."""
         if self.simulated and path is not None and _holds_other_data(Path(path)):
             raise DataError("this file exists and does not hold simulated trials", Place(file=str(path)))
         with writing_sheet(path, [*COLUMNS, "shape", "source"]) as out:
@@ -90,11 +95,12 @@ def _holds_other_data(path: Path) -> bool:
 
 
 def read_trials(study: Study, path: str | PathLike[str]) -> Trials:
+    """Return the trials in the CSV file at `path`, checked against the ponds of a `study`."""
     with open_sheet(path, expected=COLUMNS) as sheet:
-        return _Reader(study, sheet).read()
+        return _TrialsReader(study, sheet).read()
 
 
-class _Reader:
+class _TrialsReader:
     """Methods raise ValueError for a bad cell, and `read` adds the line."""
 
     def __init__(self, study: Study, sheet: Sheet) -> None:
@@ -144,9 +150,9 @@ class _Reader:
     def _person(self, name: str) -> int:
         if not name:
             raise ValueError("the participant is blank")
-        if (spelt := self.spellings.setdefault(name.casefold(), name)) != name:
+        if (earlier := self.spellings.setdefault(name.casefold(), name)) != name:
             raise ValueError(
-                f"{name} and {spelt} could be one participant or two: spell them alike, or apart"
+                f"{name} and {earlier} could be one participant or two: write them alike, or rename one"
             )
         return self.people.setdefault(name, len(self.people))
 
@@ -204,3 +210,37 @@ def _direction(cell: str, column: str) -> str:
     if cell.casefold() not in _DIRECTIONS:
         raise ValueError(f"the {column} {cell!r} is not one of {listing(COMPASS)}")
     return _DIRECTIONS[cell.casefold()]
+
+
+TrialSource = Trials | str | PathLike[str]
+
+
+class Screened(NamedTuple):
+    """The kept people's trials, less the catch trials, and the reason why each other person is out."""
+
+    trials: Trials
+    excluded: dict[str, str]
+
+
+def screen(study: Study, source: TrialSource, keep_all: bool = False) -> Screened:
+    trials = source if isinstance(source, Trials) else read_trials(study, source)
+    is_catch = trials.in_category("catch")
+
+    def count(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(trials.person[rows], minlength=len(trials.people))
+
+    reasons = np.full(len(trials.people), "", object)
+    reasons[count(~is_catch) == 0] = "rated no ponds"
+    if not keep_all:
+        too_high = trials.response > study.settings["design"]["catch_tolerance"]
+        reasons[count(is_catch) < min(len(study.catch_ponds), len(CATCH_PAIRS))] = "missed a catch trial"
+        reasons[count(is_catch & too_high) > 0] = "failed a catch trial"
+    if all(reasons):
+        tally = ", ".join(
+            f"{number} {reason}" for reason, number in zip(*np.unique(reasons, return_counts=True))
+        )
+        raise DataError(f"nobody is left to analyse: {tally}", hint="--keep-all ignores the catch trials")
+    return Screened(
+        trials.select((reasons == "")[trials.person] & ~is_catch),
+        {name: reason for name, reason in zip(trials.people, reasons) if reason},
+    )

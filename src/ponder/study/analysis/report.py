@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ponder.runtime.atomic import write_atomically
 from ponder.study import tables
-from ponder.study.design.pictures import embedded
+from ponder.study.design.ponds import embedded
 from ponder.study.figures.paper import accuracy_figure, distance_figure, samples_figure
 from ponder.study.figures.style import save_figure
 from ponder.study.templates import render

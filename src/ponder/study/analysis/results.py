@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ponder.study.analysis.exclusion import Source, screen
 from ponder.study.analysis.statistics import crossed_test, mann_whitney
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import FIFTY_CATEGORIES
 from ponder.study.process.curves import ALL, SAMPLERS, Curves
 from ponder.study.simulation import category_columns, correlation
-from ponder.study.trials import Trials
+from ponder.study.trials import Trials, TrialSource, screen
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,10 @@ class CategoryComparison:
 
 @dataclass(frozen=True)
 class Analysis:
-    """A correlation is None where nothing varies, and a number of samples where it passes the limit."""
+    """The paper's analysis of a study's trials. The fields are those of `ponder study analyze --json`.
+
+    A correlation is None where nothing varies. A number of samples is None where it passes the limit.
+    """
 
     simulated: bool
     kept: int
@@ -66,18 +68,22 @@ class Analysis:
     curves: Curves = field(repr=False, compare=False, metadata={"working": True})
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, as `--json` prints it."""
         data = {item.name: getattr(self, item.name) for item in fields(self) if not item.metadata}
         return data | {name: [*map(asdict, data[name])] for name in ("comparisons", "ponds")}
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write the report and Figures 3, 4 and 5 into a folder, and give the report's path."""
+        """Write the report and Figures 3, 4 and 5 into a `folder`, and return the report's path."""
         from ponder.study.analysis.report import write_report
 
         return write_report(self, Path(folder))
 
 
-def analyze(study: Study, trials: Source, *, keep_all: bool = False) -> Analysis:
-    """`trials` is a trials file or a `Trials`. With `keep_all` the catch trials exclude nobody."""
+def analyze(study: Study, trials: TrialSource, *, keep_all: bool = False) -> Analysis:
+    """Return the paper's analysis of the `trials` of a `study`, given as a file or as `Trials`.
+
+    With `keep_all`, the catch trials exclude nobody.
+    """
     kept, exclusions = screen(study, trials, keep_all)
     distance, canonical = abs(kept.response - 50), kept.canonical
     norms = np.array([100 * pond.probability for pond in kept.ponds])

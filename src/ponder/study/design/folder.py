@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from ponder.api.ponds import region
-from ponder.core.documents.pictures import Picture
+from ponder.core.documents.pictures import Markup, Picture, document, element, shortened, text
 from ponder.errors import DataError, Place, TooLarge
 from ponder.limits import MAX_PONDS
 from ponder.runtime.atomic import write_atomically
 from ponder.runtime.inputs import note_input
-from ponder.study.design.contact_sheet import contact_sheet
-from ponder.study.design.ponds import POND_NAME, Pond, listed_order, read_pond
+from ponder.study.design.ponds import CATEGORIES, POND_NAME, Pond, embedded, listed_order, read_pond
 from ponder.study.design.rocks import standard_rocks
-from ponder.study.design.settings import Settings, read_settings, template
+from ponder.study.design.settings import StudySettings, read_settings, template
 from ponder.study.store import Store
 
 SETTINGS = "study.toml"
 DATABASE = "responses.sqlite"
 CONTACT_SHEET = "contact-sheet.svg"
+_COLUMNS, _SIDE, _ACROSS, _DOWN, _MARGIN, _TOP = 7, 132, 148, 192, 32, 92
+_WIDTH = 2 * _MARGIN + (_COLUMNS - 1) * _ACROSS + _SIDE
+_INK, _MUTED = "#1f2933", "#5f6c7b"
+_LEGEND = "Below each pond is its normative response, 100 × P(blue north of gold | blue east of gold)."
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """A study's `folder`, the `settings` of its `study.toml`, and its `ponds`."""
+
     folder: Path
-    settings: Settings
+    settings: StudySettings
     ponds: tuple[Pond, ...]
 
     def __repr__(self) -> str:
@@ -35,14 +41,16 @@ class Study:
 
     @property
     def rated_ponds(self) -> tuple[Pond, ...]:
+        """The ponds whose ratings are analysed."""
         return tuple(pond for pond in self.ponds if pond.category != "catch")
 
     @property
     def catch_ponds(self) -> tuple[Pond, ...]:
+        """The ponds of the catch trials, whose question contradicts its premise."""
         return tuple(pond for pond in self.ponds if pond.category == "catch")
 
     def pond_as_shown(self, name: str, shape: str = "") -> Pond | None:
-        """The pond of this name and, if given, this shape. One since swapped out comes from the database."""
+        """Return the pond of this `name` and `shape`. One that has been replaced comes from the database."""
         for pond in self.ponds:
             if pond.name == name and shape in ("", pond.shape):
                 return pond
@@ -54,12 +62,12 @@ class Study:
         return None
 
     def contact_sheet(self) -> Picture:
-        """Every pond, with its name and normative response, on one page."""
-        return contact_sheet(self.settings["title"], self.ponds)
+        """Return a picture of every pond, with its name and normative response."""
+        return _contact_sheet(self.settings["title"], self.ponds)
 
 
 def load(folder: str | PathLike[str]) -> Study:
-    """Open a study, checking its settings and each pond's category."""
+    """Return the study in a `folder`, after checking its settings and each pond's category."""
     folder = Path(folder)
     if not (folder / SETTINGS).is_file():
         raise DataError(
@@ -81,7 +89,7 @@ def load(folder: str | PathLike[str]) -> Study:
 
 
 def note_study(folder: Path) -> None:
-    """Keep the job in hand from replacing any file that a study consists of."""
+    """Keep the current command from replacing any file that a study consists of."""
     for name in (SETTINGS, DATABASE, f"{DATABASE}-journal"):
         note_input(folder / name)
     for path in folder.glob("ponds/*.[wW][kK][tT]"):
@@ -105,7 +113,7 @@ def _pond_files(folder: Path) -> list[Path]:
 
 
 def new(folder: str | PathLike[str]) -> Study:
-    """Write the settings, the 26 ponds and their contact sheet. Nothing is ever overwritten."""
+    """Write the settings, 26 ponds and their contact sheet into a new `folder`, and return the study."""
     folder = Path(folder)
     for name in (SETTINGS, "ponds", DATABASE, CONTACT_SHEET):
         if (folder / name).exists():
@@ -119,3 +127,29 @@ def new(folder: str | PathLike[str]) -> Study:
     study = load(folder)
     study.contact_sheet().save(folder / CONTACT_SHEET)
     return study
+
+
+def _contact_sheet(title: str, ponds: Sequence[Pond]) -> Picture:
+    heading = shortened(title, 22, _WIDTH - 2 * _MARGIN)
+    parts = [
+        text(heading, _MARGIN, 46, font_size=22, font_weight=700),
+        text(_LEGEND, _MARGIN, 68, fill=_MUTED),
+    ]
+    top = _TOP
+    for category, label in CATEGORIES.items():
+        members = [pond for pond in ponds if pond.category == category]
+        if members:
+            parts.append(text(label.capitalize(), _MARGIN, top + 16, font_size=14, font_weight=700))
+        for start in range(0, len(members), _COLUMNS):
+            for column, pond in enumerate(members[start : start + _COLUMNS]):
+                parts += _card(pond, _MARGIN + column * _ACROSS, top + 26)
+            top += _DOWN
+    paper = element("rect", width=_WIDTH, height=top + 8, fill="white")
+    return Picture(document(_WIDTH, top + 8, paper, parts, fill=_INK))
+
+
+def _card(pond: Pond, x: int, y: int) -> Iterator[Markup]:
+    yield element("image", x=x, y=y, width=_SIDE, height=_SIDE, href=embedded(pond.svg()))
+    yield text(shortened(pond.name, 12, _SIDE - 36), x, y + _SIDE + 17, fill=_MUTED)
+    if pond.category != "catch":
+        yield text(f"{100 * pond.probability:.2f}", x + _SIDE, y + _SIDE + 17, text_anchor="end")

@@ -1,19 +1,24 @@
-"""A study's pond: a named rock whose category has been checked against its geometry."""
+"""A study's ponds: the questions asked about them, their categories, and how participants see them."""
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from ponder.api import ponds as geometry
+from ponder import ponds as geometry
+from ponder.api.ponds import Region, draw_rock, polygon
 from ponder.errors import DataError, Place, TooLarge, listing
 from ponder.limits import MAX_POND_VERTICES
-from ponder.study.design.directions import Pair
-from ponder.study.design.pictures import pond_picture
 
+COMPASS = {"north": (0, 1), "east": (1, 0), "south": (0, -1), "west": (-1, 0)}
+OPPOSITE = {"north": "south", "east": "west", "south": "north", "west": "east"}
+# The pond's side, as a multiple of the rock's longer side.
+_ROOM = 1.25
 CATEGORIES = {
     "none": "no symmetry",
     "single": "single symmetry",
@@ -27,6 +32,54 @@ POND_NAME = re.compile(rf"({'|'.join(CATEGORIES)})-[\w-]+")
 FINGERPRINT = re.compile("s[0-9a-f]{8}", re.IGNORECASE)
 # A mirror that holds to this share of the rock's size is one to any eye. Rounded coordinates keep it.
 _MIRROR_TOLERANCE = 1e-4
+
+
+class Pair(NamedTuple):
+    """Blue is `premise` of gold. How likely is it that blue is `conclusion` of gold?"""
+
+    premise: str
+    conclusion: str
+
+    @property
+    def is_catch(self) -> bool:
+        return self.conclusion == OPPOSITE[self.premise]
+
+    @property
+    def is_reversed(self) -> bool:
+        """Whether the answer is one minus the canonical P(north | east).
+
+        Reversing the conclusion takes the complement, reversing both swaps the beetles, and by Bayes' rule
+        premise and conclusion may trade places.
+        """
+        return sum(COMPASS[self.premise]) != sum(COMPASS[self.conclusion])
+
+
+PAIRS = tuple(Pair(one, other) for one in COMPASS for other in COMPASS if other not in (one, OPPOSITE[one]))
+QUESTIONS = PAIRS + tuple(Pair(one, other) for one, other in OPPOSITE.items())
+CATCH_PAIRS = (Pair("east", "west"), Pair("north", "south"))
+
+
+def catch_pair(position: int) -> Pair:
+    """Catch ponds take the two axes in turn."""
+    return CATCH_PAIRS[position % len(CATCH_PAIRS)]
+
+
+def pond_picture(rock: Region, beetles: dict[str, tuple[float, float]] | None = None) -> str:
+    """The rock in the middle of a square pond, so that the pond has every mirror that the rock has."""
+    west, south, east, north = map(float, rock.bounds)
+    x, y, reach = (west + east) / 2, (south + north) / 2, _ROOM * max(east - west, north - south) / 2
+    return draw_rock(rock, frame=(x - reach, y - reach, x + reach, y + reach), beetles=beetles).svg
+
+
+def example_picture() -> str:
+    """The introduction's pond, the only one that shows its beetles."""
+    rock = polygon((0, 2), (4, 0), (7, 3), (12, 2), (11, 9), (6, 12), (1, 9))
+    return pond_picture(rock, {"blue": (5.5, 9), "gold": (3.5, 3.5)})
+
+
+def embedded(svg: str) -> str:
+    """An address that holds the picture itself."""
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
 @dataclass(frozen=True)

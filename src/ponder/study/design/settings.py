@@ -1,4 +1,5 @@
-"""Reads `study.toml`. The file that `new` writes is also the list of settings, their types and defaults."""
+"""The settings in `study.toml`. The file that `new` writes is also the list of settings, their types and
+defaults."""
 
 from __future__ import annotations
 
@@ -12,7 +13,8 @@ from ponder.errors import DataError, Place, TooLarge, listing, nearest
 from ponder.limits import MAX_SETTINGS_BYTES
 from ponder.runtime.text import decode
 
-Settings = dict[str, Any]
+Toml = Any  # whatever the file holds, which `_merged` checks against the template
+StudySettings = dict[str, Toml]
 
 VERSION = 1
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a number", float: "a number", list: "a list"}
@@ -22,7 +24,7 @@ def template() -> str:
     return files(__package__).joinpath("study.toml").read_text("utf-8")
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path) -> StudySettings:
     place = Place(file=str(path))
     if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise TooLarge(f"the file is over the limit of {MAX_SETTINGS_BYTES:,} bytes", place)
@@ -39,7 +41,7 @@ def read_settings(path: Path) -> Settings:
     return settings
 
 
-def _merged(default: Any, given: Any, name: str) -> Any:
+def _merged(default: Toml, given: Toml, name: str) -> Toml:
     """`given`, checked against the form of `default` and completed from it."""
     if isinstance(default, dict):
         if not isinstance(given, dict):
@@ -60,7 +62,7 @@ def _merged(default: Any, given: Any, name: str) -> Any:
     return given
 
 
-def _check(settings: Settings) -> None:
+def _check(settings: StudySettings) -> None:
     for name in ("tolerance", "catch_tolerance"):
         if not 0 <= settings["design"][name] < 50:
             raise ValueError(f"design.{name} must be at least 0 and below 50")

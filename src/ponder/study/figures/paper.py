@@ -25,7 +25,7 @@ _DISTANCE = "Mean distance from 50"
 _MOST_COLUMNS = 4
 
 
-@styled()
+@styled
 def accuracy_figure(analysis: Analysis) -> Figure:
     """Figure 3: pond means against the norm, and each person's own correlation with it."""
     figure, (means, people) = panels(2, (8.6, 4.1), analysis.simulated)
@@ -50,7 +50,7 @@ def accuracy_figure(analysis: Analysis) -> Figure:
     return figure
 
 
-@styled()
+@styled
 def distance_figure(analysis: Analysis) -> Figure:
     """Figure 4: the data beside each sampler at the m that matches it overall. A dot is a pond."""
     figure, axes = panels(3, (8.6, 3.6), analysis.simulated, sharey=True)
@@ -68,7 +68,7 @@ def distance_figure(analysis: Analysis) -> Figure:
     return figure
 
 
-@styled()
+@styled
 def simulated_distance_figure(simulations: Sequence[Simulation]) -> Figure:
     """Figures 4b and 4c, and their like for other models."""
     columns, rows = min(len(simulations), _MOST_COLUMNS), math.ceil(len(simulations) / _MOST_COLUMNS)
@@ -96,7 +96,7 @@ def _bars(panel: Axes, title: str, heights: Mapping[str, float], dots: Mapping[s
     panel.grid(axis="y")
 
 
-@styled()
+@styled
 def samples_figure(
     table: Mapping[str, Mapping[str, Sequence[float]]], observed: Mapping[str, float], simulated: bool
 ) -> Figure:

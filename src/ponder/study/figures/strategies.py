@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f6f8fa", "#7fb0cd", ACCENT])
 
 
-@styled()
+@styled
 def fit_figure(fit: Fit) -> Figure:
     """Each person's posterior, with people grouped by their likeliest strategy, and the group's shares."""
     names = list(fit.share)
@@ -40,7 +40,7 @@ def fit_figure(fit: Fit) -> Figure:
     return figure
 
 
-@styled()
+@styled
 def power_figure(power: Power) -> Figure:
     """How often each strategy is recovered, and the power of both tests as the study grows."""
     names = list(power.confusion)

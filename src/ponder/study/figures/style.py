@@ -37,9 +37,8 @@ _LOOK: Any = {
 }
 
 
-def styled() -> Any:
-    """Decorates a function that draws, leaving the user's own Matplotlib settings as they were."""
-    return rc_context(_LOOK)
+# Decorates a function that draws, and leaves the user's own Matplotlib settings as they were.
+styled = rc_context(_LOOK)
 
 
 def panels(
@@ -51,9 +50,9 @@ def panels(
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
-@styled()
+@styled
 def save_figure(figure: Figure, folder: Path, stem: str) -> Path:
-    """Write the figure as SVG, PDF and PNG, and give the path of the SVG."""
+    """Write the figure as SVG, PDF and PNG, and return the path of the SVG."""
     folder.mkdir(parents=True, exist_ok=True)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")

@@ -2,10 +2,10 @@
 
 A rating r has probability
 
-    lapse * Guess(r) + (1 - lapse) * [s * K_slip(r | shortcut) + (1 - s) * sum_z Distribution(z) * K_noise(r |
-    z)]
+    lapse * Guess(r) + (1 - lapse) * [s * K_slip(r | shortcut) + (1 - s) * sum_z P(z) * K_noise(r | z)]
 
-where s is the chance of the process's shortcut, and K adds noise, clips to the scale and rounds.
+where s is the chance of the process's shortcut, z is its estimate, and K adds noise, clips to the scale and
+rounds.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from ponder.study.process import Guessing, Process, Style, Task
 from ponder.study.process.base import EstimateDistribution
 
 _SCALE = np.arange(101)
-# Someone who rounds to fives or tens is finer now and then.
+# Someone who rounds to fives or tens sometimes rounds more finely.
 _HABITS = {1: {1: 1.0}, 5: {5: 0.9, 1: 0.1}, 10: {10: 0.85, 5: 0.1, 1: 0.05}}
 _NOISE_AND_SLIP = ((0, 0), (2, 0), (2, 2), (4, 0), (4, 4), (8, 0))
 _LAPSES = (0.01, 0.05, 0.15)
@@ -60,8 +60,7 @@ def _kernels() -> np.ndarray:
 
 
 class Predictions:
-    """What each candidate predicts for one task. Many share a distribution, so each distinct source is kept
-    once."""
+    """What each candidate predicts for one task. A distribution that many share is kept once."""
 
     def __init__(self, candidates: Sequence[Process], task: Task) -> None:
         estimators: dict[Process, int] = {}

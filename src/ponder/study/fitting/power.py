@@ -9,7 +9,7 @@ from functools import partial
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,13 +18,16 @@ from ponder.limits import MAX_PEOPLE
 from ponder.runtime.cluster import ordered_map
 from ponder.runtime.progress import progress
 from ponder.study.analysis.statistics import crossed_test, mann_whitney
-from ponder.study.arguments import check_range
 from ponder.study.design.folder import Study
 from ponder.study.fitting.likelihood import STYLES
 from ponder.study.fitting.strategies import DEFAULT_STRATEGIES, Fitter, Strategies
 from ponder.study.process import Population, Style
+from ponder.study.process.base import check_range
 from ponder.study.process.population import People
 from ponder.study.simulation import Experiment, category_columns, generator, rate_ponds
+
+if TYPE_CHECKING:
+    from ponder.api.model import Scheduler
 
 # Half the people have symmetry in their toolbox, which gives distances from 50 near those the paper implies.
 DEFAULT_POPULATION = "toolbox + complete:m=6"
@@ -51,7 +54,11 @@ class Effect:
 
 @dataclass(frozen=True)
 class Power:
-    """`confusion[true][fitted]` is the share of a strategy's simulated users whom `fit` gives to each."""
+    """What a design can show. `effects` has the power of each test at each of the `sizes`.
+
+    `confusion[true][fitted]` is the share of a strategy's simulated users that `fit` assigns to each
+    strategy.
+    """
 
     recovery: dict[str, float]
     confusion: dict[str, dict[str, float]]
@@ -68,10 +75,11 @@ class Power:
     simulated: bool = True
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, as `--json` prints it."""
         return asdict(self)
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write the figure into a folder, and give its path."""
+        """Write the figure into a `folder`, and return its path."""
         from ponder.study.figures.strategies import power_figure
         from ponder.study.figures.style import save_figure
 
@@ -91,9 +99,15 @@ def power(
     strategies: Strategies = DEFAULT_STRATEGIES,
     people_per_strategy: int = 200,
     seed: int = 0,
-    client: Any = None,
+    client: Scheduler = None,
 ) -> Power:
-    """The effect is sought in people of this `model` and `style`; a share `exclusion` fail the catches."""
+    """Return how often a `study` would find the effect of symmetry, and recover each of the `strategies`.
+
+    It simulates `experiments` of each of the `sizes`, with people of this `model` and `style`, and tests at
+    the level `alpha`. It finds how many people reach the `target` power if the share `exclusion` of them fail
+    the catch trials. Recovery is measured on `people_per_strategy` people. `seed` and `client` are as in
+    `simulate`.
+    """
     for name, chance in {"alpha": alpha, "the target": target, "the exclusion rate": exclusion}.items():
         check_range(name, chance, 0, 0.999)
     check_range("the number of people for each strategy", people_per_strategy, 1, MAX_PEOPLE, whole=True)
@@ -147,7 +161,7 @@ def _p_values(columns: list[list[int]], sizes: list[int], canonical: np.ndarray)
     return values
 
 
-def _confusion(fitter: Fitter, people: int, seed: int, client: Any) -> np.ndarray:
+def _confusion(fitter: Fitter, people: int, seed: int, client: Scheduler) -> np.ndarray:
     counts = np.zeros((len(fitter.names),) * 2)
     pieces = [
         (strategy, first, min(_PEOPLE_PER_PIECE, people - first))

@@ -16,16 +16,13 @@ from scipy.special import logsumexp, softmax
 from ponder.errors import PonderError
 from ponder.formats.spreadsheet import writing_sheet
 from ponder.runtime.progress import Advance, progress
-from ponder.study.analysis.exclusion import Source, screen
-from ponder.study.design.directions import PAIRS
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import Pond
-from ponder.study.fitting.group import pooled_priors
+from ponder.study.design.ponds import PAIRS, Pond
+from ponder.study.fitting.group import pooled_priors, select
 from ponder.study.fitting.likelihood import STYLES, Predictions
-from ponder.study.fitting.selection import select
 from ponder.study.process import PondTask, Process
 from ponder.study.process.population import process_class
-from ponder.study.trials import SIMULATED, Trials
+from ponder.study.trials import SIMULATED, Trials, TrialSource, screen
 
 Strategies = Iterable[str | type[Process]]
 
@@ -33,7 +30,7 @@ DEFAULT_STRATEGIES = ("complete", "partial", "toolbox", "bayesian", "fifty", "gu
 _PEOPLE_AT_ONCE = 200
 
 
-class Evidence(NamedTuple):
+class LogEvidence(NamedTuple):
     """Both are [person, strategy]. `best` is the likeliest candidate and style, as one flat index."""
 
     log: np.ndarray
@@ -41,7 +38,7 @@ class Evidence(NamedTuple):
 
 
 class Fitter:
-    """Strategies laid out on a set of ponds, ready for anyone's ratings of them."""
+    """The predictions of some strategies on some ponds, against which anyone's ratings can be weighed."""
 
     def __init__(self, strategies: Strategies, ponds: Sequence[Pond]) -> None:
         kinds = list(dict.fromkeys(map(process_class, strategies)))
@@ -70,7 +67,7 @@ class Fitter:
         *,
         pool: bool,
         advance: Advance = lambda trials: None,
-    ) -> Evidence:
+    ) -> LogEvidence:
         """The arrays have a row for each trial, and people are numbered from 0."""
         ends = np.cumsum([len(members) for members in self.candidates])
         logs = np.zeros((person.max() + 1, ends[-1], len(STYLES)))
@@ -84,7 +81,7 @@ class Fitter:
         candidate_prior, style_prior = pooled_priors(logs, self.priors) if pool else alone
         logs += np.log(candidate_prior)[..., None] + np.log(style_prior)[..., None, :]
         blocks = [block.reshape(len(logs), -1) for block in np.split(logs, ends[:-1], axis=1)]
-        return Evidence(
+        return LogEvidence(
             np.column_stack([logsumexp(block, axis=1) for block in blocks]),
             np.column_stack([block.argmax(axis=1) for block in blocks]),
         )
@@ -104,7 +101,12 @@ class PersonFit:
 
 @dataclass(frozen=True)
 class Fit:
-    """`counts` is how many people each strategy fits best. `Selection` describes the group's figures."""
+    """Which strategy each of the `people` used. `counts` is how many people each strategy fits best.
+
+    `share` is each strategy's expected share of the population, and `exceedance` the probability that it is
+    the commonest. `protected_exceedance` allows for `omnibus_risk`, the probability that all are equally
+    common.
+    """
 
     simulated: bool
     kept: int
@@ -117,40 +119,36 @@ class Fit:
     people: list[PersonFit] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, as `--json` prints it."""
         return asdict(self)
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write a table of the people and a figure into a folder, and give the table's path."""
+        """Write a table of the people and a figure into a `folder`, and return the table's path."""
         from ponder.study.figures.strategies import fit_figure
         from ponder.study.figures.style import save_figure
 
         save_figure(fit_figure(self), Path(folder), "strategies")
         path, source = Path(folder, "strategies.csv"), SIMULATED if self.simulated else ""
         with writing_sheet(path, ["participant", "strategy", "model", *self.share, "source"]) as out:
-            out.write_rows(
-                [
-                    one.participant,
-                    one.strategy,
-                    one.model,
-                    *(f"{p:.6g}" for p in one.posterior.values()),
-                    source,
-                ]
-                for one in self.people
-            )
+            for one in self.people:
+                posterior = (f"{p:.6g}" for p in one.posterior.values())
+                out.write_rows([[one.participant, one.strategy, one.model, *posterior, source]])
         return path
 
 
 def fit(
     study: Study,
-    trials: Source,
+    trials: TrialSource,
     *,
     strategies: Strategies = DEFAULT_STRATEGIES,
     keep_all: bool = False,
     pool: bool = True,
 ) -> Fit:
-    """Every strategy is equally likely beforehand, as is every style.
+    """Return each person's posterior over the `strategies`, from the `trials` of a `study`.
 
-    With `pool`, each person's priors over parameters and styles are updated by the other people's ratings.
+    The prior is uniform over strategies and response styles. With `pool`, each person's priors over
+    parameters and styles are updated by the other people's ratings. With `keep_all`, the catch trials exclude
+    nobody.
     """
     kept, excluded = screen(study, trials, keep_all)
     fitter = Fitter(strategies, kept.ponds)
@@ -181,11 +179,11 @@ def fit(
     )
 
 
-def _weigh_everyone(fitter: Fitter, trials: Trials, pool: bool) -> Evidence:
+def _weigh_everyone(fitter: Fitter, trials: Trials, pool: bool) -> LogEvidence:
     parts, count = [], len(trials.people)
     with progress("Fitting", len(trials)) as advance:
         for group in np.array_split(np.arange(count), math.ceil(count / _PEOPLE_AT_ONCE)):
             rows = np.isin(trials.person, group)
             columns = (trials.person - group[0], trials.pond, trials.question, trials.response)
             parts.append(fitter.weigh(*(column[rows] for column in columns), pool=pool, advance=advance))
-    return Evidence(*map(np.concatenate, zip(*parts)))
+    return LogEvidence(*map(np.concatenate, zip(*parts)))

@@ -1,4 +1,4 @@
-"""Process models: accounts of how a person arrives at a rating."""
+"""Process models: accounts of how a person arrives at a rating. `PROCESSES` has each under its name."""
 
 from ponder.study.process.alternatives import (
     AlwaysFifty,
@@ -7,10 +7,9 @@ from ponder.study.process.alternatives import (
     Guessing,
     TheoryPlusNoise,
 )
-from ponder.study.process.base import PROCESSES, Process, Sampler, Shortcut
+from ponder.study.process.base import PROCESSES, Process, Sampler, Shortcut, Style
 from ponder.study.process.population import Population
 from ponder.study.process.samplers import CompleteSampling, PartialSampling, Toolbox
-from ponder.study.process.style import Style
 from ponder.study.process.tasks import PondTask, Task
 from ponder.study.process.variants import (
     AxisSampling,

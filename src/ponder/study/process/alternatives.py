@@ -1,4 +1,4 @@
-"""Accounts from outside the paper's toolbox. None is spatial, so each takes any model and question."""
+"""Alternative hypotheses from outside the paper. None is spatial, so each takes any model and question."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from ponder.limits import MAX_PROCESS_SAMPLES
-from ponder.study.arguments import check_range
-from ponder.study.process.base import EstimateDistribution, Grid, Process, Shortcut
+from ponder.study.process.base import EstimateDistribution, Grid, Process, Shortcut, check_range
 from ponder.study.process.samplers import CompleteSampling
 from ponder.study.process.tasks import Task
 

@@ -1,28 +1,38 @@
-"""What a process model is, and what all samplers share."""
+"""What a process model is, what all samplers share, and how an estimate becomes a rating."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, replace
 from itertools import product
-from typing import Any, ClassVar, NamedTuple, Self
+from numbers import Integral, Real
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ponder.errors import PonderError
 from ponder.limits import MAX_PROCESS_SAMPLES
-from ponder.study.arguments import check_range
 from ponder.study.process.tasks import Task
 
-Grid = dict[str, tuple[Any, ...]]
+_LARGEST_QUOTED = 10**30
+Grid = dict[str, tuple[float | str, ...]]
 
 PROCESSES: dict[str, type[Process]] = {}
 
-# Ratings reveal m, so a strategy whose grid lacked an m would lose its users to any rival that had it.
+# Ratings reveal m, so a strategy whose grid lacked an m would lose its users to any other that had it.
 SAMPLE_COUNTS = (*range(1, 13), 20)
 
 # Draws behind the distribution of an estimate that has no formula. They are seeded, so every run agrees.
 _DRAWS = 5_000
 _POINTS = 101
+
+
+def check_range(name: str, value: float, low: float, high: float, *, whole: bool = False) -> None:
+    is_number = isinstance(value, Integral if whole else Real)
+    if not (is_number and low <= value <= high):
+        kind = "a whole number" if whole else "a number"
+        given = "" if isinstance(value, int) and abs(value) > _LARGEST_QUOTED else f", not {value!r}"
+        raise PonderError(f"{name} must be {kind} from {low:,} to {high:,}{given}")
 
 
 class Shortcut(NamedTuple):
@@ -48,9 +58,10 @@ class EstimateDistribution(NamedTuple):
 
 @dataclass(frozen=True)
 class Process(ABC):
-    """A frozen dataclass whose fields are the parameters. A `name` makes it known to the commands.
+    """An account of how a person estimates a probability: a frozen dataclass whose fields are its parameters.
 
-    Only `estimate` is required. `grid` lists the values of each parameter that `fit` weighs.
+    A subclass need only define `estimate`. Its `grid` lists the values of each parameter that `fit`
+    considers, and a `name` makes it known to the commands.
     """
 
     name: ClassVar[str] = ""
@@ -64,15 +75,14 @@ class Process(ABC):
 
     @abstractmethod
     def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
-        """`count` independent estimates of the probability, each from 0 to 1."""
+        """Return `count` independent estimates for the `task`, each from 0 to 1, drawing from `rng`."""
 
     def shortcut(self, task: Task) -> Shortcut:
         return Shortcut()
 
     @property
     def estimator(self) -> Process:
-        """The process that makes the estimates. Where many share one, `fit` works out its distribution
-        once."""
+        """The process that makes the estimates. If many share one, its distribution is computed once."""
         return self
 
     def distribution(self, task: Task) -> EstimateDistribution:
@@ -103,7 +113,7 @@ class Process(ABC):
 
 @dataclass(frozen=True)
 class Sampler(Process):
-    """Averages `m` independent draws. Only `draw` is required."""
+    """A process that averages `m` independent samples. A subclass need only define `draw`."""
 
     m: int = 3
 
@@ -119,7 +129,7 @@ class Sampler(Process):
 
     @abstractmethod
     def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
-        """What each of `count` samples says of the conclusion, from 0 to 1."""
+        """Return what each of `count` samples from `rng` says of the `task`'s conclusion, from 0 to 1."""
 
     def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.draw(task, count * self.m, rng).reshape(count, self.m).mean(axis=1)
@@ -143,3 +153,44 @@ class Sampler(Process):
 
 def _empirical(values: np.ndarray) -> EstimateDistribution:
     return EstimateDistribution(np.asarray(values, float), np.full(len(values), 1 / len(values)))
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a person turns an estimate into a rating. The default reports it just as it is.
+
+    `noise` is the standard deviation, in points, added to an estimate, and `slip` that added to an answer
+    seen outright. A rating is a guess with chance `lapse`, and a multiple of `rounding` unless that is 0.
+    """
+
+    noise: float = 0.0
+    rounding: int = 0
+    lapse: float = 0.0
+    slip: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_range("noise", self.noise, 0, 100)
+        check_range("slip", self.slip, 0, 100)
+        check_range("lapse", self.lapse, 0, 1)
+        check_range("rounding", self.rounding, 0, 50, whole=True)
+        if self.rounding and 100 % self.rounding:
+            raise PonderError(f"rounding must divide 100, which {self.rounding} does not")
+
+    def rate(self, process: Process, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`count` independent ratings from 0 to 100."""
+        chance, answer = process.shortcut(task)
+        estimated = rng.random(count) >= chance
+        ratings = np.full(count, 100 * answer)
+        if estimated.any():
+            ratings[estimated] = 100 * process.estimate(task, int(estimated.sum()), rng)
+        if self.noise or self.slip:
+            ratings = np.clip(rng.normal(ratings, np.where(estimated, self.noise, self.slip)), 0, 100)
+        if self.lapse:
+            ratings = np.where(rng.random(count) < self.lapse, rng.uniform(0, 100, count), ratings)
+        if self.rounding:
+            # A tie goes either way, so that rounding leans neither up nor down.
+            ratings = self.rounding * np.round(ratings / self.rounding + rng.uniform(-1e-9, 1e-9, count))
+        return abs(ratings)  # Rounding can leave -0.
+
+
+PLAIN = Style()

@@ -8,16 +8,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from ponder.limits import MAX_MATCHED_SAMPLES
-from ponder.study.design.directions import PAIRS
-from ponder.study.design.ponds import FIFTY_CATEGORIES, Pond
-from ponder.study.process import CompleteSampling, PartialSampling, PondTask
+from ponder.study.design.ponds import FIFTY_CATEGORIES, PAIRS, Pond
+from ponder.study.process.samplers import CompleteSampling, PartialSampling
+from ponder.study.process.tasks import PondTask
 
 SAMPLERS = {"complete": CompleteSampling, "partial": PartialSampling}
 ALL = "all"
 
 
 class Curves:
-    """Expected distances from 50, over the eight questions and the ponds of a category, or of `ALL` three."""
+    """How far from 50 the "complete" and "partial" samplers are expected to land on some `ponds`.
+
+    A distance is a mean over the eight questions and the ponds of a category, or of "all" three.
+    """
 
     def __init__(self, ponds: Sequence[Pond]) -> None:
         self._ponds = [pond for pond in ponds if pond.category in FIFTY_CATEGORIES]
@@ -29,6 +32,7 @@ class Curves:
         return [pond for pond in self._ponds if category in (ALL, pond.category)]
 
     def by_pond(self, sampler: str, m: int, category: str) -> list[float]:
+        """Return the distance of a `sampler` with `m` samples on each pond of a `category`."""
         process = SAMPLERS[sampler](m)
         for pond in self._members(category):
             if (sampler, m, pond) not in self._distances:
@@ -38,10 +42,11 @@ class Curves:
         return [self._distances[sampler, m, pond] for pond in self._members(category)]
 
     def distance(self, sampler: str, m: int, category: str) -> float:
+        """Return the mean distance of a `sampler` with `m` samples over the ponds of a `category`."""
         return float(np.mean(self.by_pond(sampler, m, category)))
 
     def table(self, most: int) -> dict[str, dict[str, list[float]]]:
-        """Figure 5: for each sampler and category, the distances at m = 1 to `most`."""
+        """Return Figure 5: for each sampler and category, the distances at m = 1 to `most`."""
         counts = range(1, most + 1)
         return {
             sampler: {name: [self.distance(sampler, m, name) for m in counts] for name in self.categories}
@@ -49,7 +54,8 @@ class Curves:
         }
 
     def matching(self, sampler: str, category: str, observed: float) -> int | None:
-        """The smallest m that comes nearest to an observed distance, or None if it is beyond the limit."""
+        """Return the least m at which a `sampler` is nearest the `observed` distance in a `category`, if
+        any."""
 
         def excess(m: int) -> float:
             return self.distance(sampler, m, category) - observed

@@ -8,12 +8,13 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ponder.errors import PonderError, listing, nearest
-from ponder.study.arguments import check_range
-from ponder.study.process.base import PROCESSES, Process
+from ponder.study.process.base import PROCESSES, Process, check_range
 
 
 @dataclass(frozen=True)
 class Population:
+    """A mixture of people, in which each of the `processes` has its share."""
+
     processes: tuple[Process, ...]
     shares: tuple[float, ...]
 

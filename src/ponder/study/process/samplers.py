@@ -10,8 +10,7 @@ import numpy as np
 
 from ponder.errors import PonderError
 from ponder.limits import MAX_PROCESS_SAMPLES
-from ponder.study.arguments import check_range
-from ponder.study.process.base import EstimateDistribution, Grid, Process, Sampler, Shortcut
+from ponder.study.process.base import EstimateDistribution, Grid, Process, Sampler, Shortcut, check_range
 from ponder.study.process.tasks import Task
 
 

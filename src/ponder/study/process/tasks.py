@@ -6,27 +6,26 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponder.api import ponds as geometry
+from ponder import ponds as geometry
 from ponder.core.expressions import negate
 from ponder.errors import NotApplicable, QuestionError
-from ponder.study.design.directions import COMPASS, PAIRS, Pair
-from ponder.study.design.ponds import Pond
+from ponder.study.design.ponds import COMPASS, PAIRS, Pair, Pond
 
 if TYPE_CHECKING:
-    from ponder import Model
+    from ponder import Evidence, Model
 
 
 class Task(ABC):
-    """`probability` is the right answer. `memory` keeps what a process would otherwise work out again."""
+    """A question put to a process. `probability` is the right answer, and `memory` is the process's cache."""
 
     def __init__(self, probability: float, label: str) -> None:
         self.probability = probability
         self.seed = zlib.crc32(label.encode())
-        self.memory: dict[Hashable, Any] = {}
+        self.memory: dict[Hashable, np.ndarray] = {}
 
     @property
     @abstractmethod
@@ -40,11 +39,11 @@ class Task(ABC):
 
     @abstractmethod
     def sample_complete(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Whether the conclusion holds, in each of `count` worlds drawn given the premise."""
+        """Return whether the conclusion holds in each of `count` worlds, drawn by `rng` given the premise."""
 
     @abstractmethod
     def sample_partial(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """The conclusion's probability, in each of `count` partial worlds drawn given the premise."""
+        """Return the conclusion's probability in each of `count` partial worlds, drawn by `rng` likewise."""
 
     def as_pond(self, process: str) -> PondTask:
         if not isinstance(self, PondTask):
@@ -56,6 +55,8 @@ class Task(ABC):
 
 
 class PondTask(Task):
+    """One of the experiment's questions on a pond, with what a spatial process needs."""
+
     def __init__(self, pond: Pond, pair: Pair) -> None:
         super().__init__(pond.answer(pair), f"{pond.shape} {pair.premise} {pair.conclusion}")
         self.pond = pond
@@ -94,7 +95,7 @@ class PondTask(Task):
 
 
 class ModelTask(Task):
-    def __init__(self, model: Model, question: str, given: Any = None) -> None:
+    def __init__(self, model: Model, question: str, given: Evidence = None) -> None:
         self._model = model
         self._question = model.question(question, given)
         if self._question.kind != "probability":
@@ -115,13 +116,9 @@ class ModelTask(Task):
         before = premise._replace(findings=(), likelihoods=())
         log_likelihoods = []
         for side in (conclusion, negate(conclusion)):
-            prior, posterior = (
-                cast(
-                    float, self._model.ask(self._question._replace(targets=(side,), premise=known)).log_value
-                )
-                for known in (before, premise)
-            )
-            if prior == -np.inf:
+            asked = (self._question._replace(targets=(side,), premise=known) for known in (before, premise))
+            prior, posterior = (self._model.ask(question).log_value for question in asked)
+            if prior is None or posterior is None or prior == -np.inf:
                 raise NotApplicable(
                     "the conclusion is settled before any evidence, so it has no likelihood ratio"
                 )
@@ -135,7 +132,7 @@ class ModelTask(Task):
         return self._model.outcomes(self._question, count, method="sample-partial", seed=rng)
 
 
-def task_for(model: Model, question: str, given: Any = None) -> Task:
+def task_for(model: Model, question: str, given: Evidence = None) -> Task:
     """A `PondTask` for one of the experiment's eight questions on a plain pond, and else a `ModelTask`."""
     rocks = model.rocks
     if rocks.keys() == {"blue", "gold"} and rocks["blue"] == rocks["gold"] and not model.spec.observations:

@@ -9,9 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from ponder.limits import MAX_PREFERENCE
-from ponder.study.arguments import check_range
-from ponder.study.design.directions import COMPASS
-from ponder.study.process.base import Grid, Sampler
+from ponder.study.design.ponds import COMPASS
+from ponder.study.process.base import Grid, Sampler, check_range
 from ponder.study.process.samplers import CompleteSampling
 from ponder.study.process.tasks import PondTask, Task
 

@@ -2,11 +2,14 @@
 
 import logging
 import re
+import threading
+import time
+from collections import OrderedDict
 from collections.abc import Hashable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from sqlite3 import Row
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -15,11 +18,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ponder import limits
 from ponder.errors import DataError
+from ponder.limits import MAX_RATE_KEYS, Rate
 from ponder.runtime.server import Guard
 from ponder.study.design.folder import Study
-from ponder.study.design.pictures import example_picture
+from ponder.study.design.ponds import example_picture
 from ponder.study.server import jspsych
-from ponder.study.server.rates import Limiter
 from ponder.study.server.sessions import Sessions
 from ponder.study.store import Conflict, Recruitment, Store
 from ponder.study.templates import render
@@ -27,6 +30,26 @@ from ponder.study.templates import render
 _MEDIA_TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 Identifier = Annotated[str | None, Field(pattern=r"^[^\x00-\x1f\x7f]+$", max_length=limits.MAX_ID_LENGTH)]
+
+
+class RateLimiter:
+    """A token bucket for each caller. The callers heard from longest ago are forgotten first."""
+
+    def __init__(self, rate: Rate) -> None:
+        self._rate = rate
+        self._buckets: OrderedDict[Hashable, tuple[float, float]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def allows(self, caller: Hashable) -> bool:
+        with self._lock:
+            now = time.monotonic()
+            tokens, then = self._buckets.pop(caller, (self._rate.burst, now))
+            tokens = min(self._rate.burst, tokens + (now - then) * self._rate.per_second)
+            allowed = tokens >= 1
+            self._buckets[caller] = (tokens - allowed, now)
+            if len(self._buckets) > MAX_RATE_KEYS:
+                self._buckets.popitem(last=False)
+            return allowed
 
 
 class _Strict(BaseModel):
@@ -53,7 +76,7 @@ class Rating(_Strict):
 def create_app(study: Study, store: Store, installed: Mapping[str, bytes]) -> Guard:
     """`installed` holds jsPsych's files by path. If it is empty, browsers fetch them from the CDN."""
     sessions = Sessions(study, store)
-    visitors = Limiter(limits.VISITOR_RATE)
+    visitors = RateLimiter(limits.VISITOR_RATE)
     app = FastAPI(openapi_url=None)
     app.include_router(_api(sessions, store, visitors), prefix="/api")
     _report_errors(app)
@@ -61,7 +84,7 @@ def create_app(study: Study, store: Store, installed: Mapping[str, bytes]) -> Gu
 
     @app.api_route("/{path:path}", methods=["GET", "HEAD"])
     async def page(path: str, request: Request) -> Response:
-        _meter(visitors, _address(request))
+        _limit_rate(visitors, _address(request))
         if path not in pages:
             raise HTTPException(404, "There is no such page.")
         caching = {"cache-control": "max-age=86400"} if path.startswith("jspsych/") else None
@@ -97,17 +120,17 @@ def _pages(sessions: Sessions, installed: Mapping[str, bytes]) -> dict[str, byte
     }
 
 
-def _api(sessions: Sessions, store: Store, visitors: Limiter) -> APIRouter:
+def _api(sessions: Sessions, store: Store, visitors: RateLimiter) -> APIRouter:
     api = APIRouter()
-    participants, sign_ups = Limiter(limits.PARTICIPANT_RATE), Limiter(limits.SIGN_UP_RATE)
+    participants, sign_ups = RateLimiter(limits.PARTICIPANT_RATE), RateLimiter(limits.SIGN_UP_RATE)
 
-    def stranger(request: Request) -> HTTPException:
-        _meter(visitors, _address(request))
+    def not_enrolled(request: Request) -> HTTPException:
+        _limit_rate(visitors, _address(request))
         return HTTPException(401, "This browser has not begun the study.")
 
     async def bearer(request: Request, authorization: Annotated[str, Header()] = "") -> str:
         if not re.fullmatch(r"Bearer [0-9a-f]{32,128}", authorization):
-            raise stranger(request)
+            raise not_enrolled(request)
         return authorization.removeprefix("Bearer ")
 
     Secret = Annotated[str, Depends(bearer)]
@@ -115,26 +138,26 @@ def _api(sessions: Sessions, store: Store, visitors: Limiter) -> APIRouter:
     def participant(request: Request, secret: Secret) -> Row:
         person = store.participant(secret)
         if person is None:
-            raise stranger(request)
-        _meter(participants, person["id"])
+            raise not_enrolled(request)
+        _limit_rate(participants, person["id"])
         return person
 
     Person = Annotated[Row, Depends(participant)]
 
     @api.post("/consent")
-    def consent(body: Consent, request: Request, secret: Secret) -> dict[str, Any]:
-        _meter(sign_ups, _address(request))
+    def consent(body: Consent, request: Request, secret: Secret) -> dict[str, object]:
+        _limit_rate(sign_ups, _address(request))
         sessions.enrol(secret, Recruitment(**body.model_dump()))
         return sessions.state(participant(request, secret))
 
     @api.get("/state")
-    def state(person: Person) -> dict[str, Any]:
+    def state(person: Person) -> dict[str, object]:
         return sessions.state(person)
 
     @api.post("/comprehension")
     def comprehension(
         body: Comprehension, person: Person, request: Request, secret: Secret
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         sessions.check_comprehension(person, body.attempt, body.choices)
         return sessions.state(participant(request, secret))
 
@@ -150,7 +173,7 @@ def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _meter(limiter: Limiter, caller: Hashable) -> None:
+def _limit_rate(limiter: RateLimiter, caller: Hashable) -> None:
     if not limiter.allows(caller):
         raise HTTPException(429, "Too many requests. Please wait a moment.", {"retry-after": "1"})
 

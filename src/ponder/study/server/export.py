@@ -21,7 +21,7 @@ from ponder.study.trials import COLUMNS, SIMULATED
 _FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape")
 # The time of a response identifies a person to anyone who has the recruiter's records.
 _IDENTIFYING = ("study_id", "session_id", "answered_at")
-_TELLING = (*COLUMNS[1:], "trial", "milliseconds")  # what tells one response from another
+_DISTINGUISHING = (*COLUMNS[1:], "trial", "milliseconds")  # what tells one response from another
 
 
 class Exported(NamedTuple):
@@ -37,7 +37,7 @@ def export(
     ids: bool = False,
     ponds: str | PathLike[str] | None = None,
 ) -> Exported:
-    """Write every stored response, to standard output if there is no `output`.
+    """Write the responses in a study's `folder` to `output`, or standard output, and return their counts.
 
     People are numbered in order of consent unless `ids` asks for their recruitment ids. `ponds` names a
     folder for the rocks and pictures as they were shown. It reads only the database, at any time, and
@@ -81,9 +81,9 @@ def _loss(path: Path, header: list[str], rows: list[list[str]]) -> str:
         if not places.keys() >= set(COLUMNS):
             return ""
         real = [cells for _, cells in sheet.rows() if SIMULATED not in cells]
-    telling = {header.index(name): places[name] for name in _TELLING if name in places}
-    held = Counter(tuple(cells[place] for place in telling.values()) for cells in real)
-    if lost := (held - Counter(tuple(row[place] for place in telling) for row in rows)).total():
+    compared = {header.index(name): places[name] for name in _DISTINGUISHING if name in places}
+    held = Counter(tuple(cells[place] for place in compared.values()) for cells in real)
+    if lost := (held - Counter(tuple(row[place] for place in compared) for row in rows)).total():
         return counted(lost, "response")
     others = [place for place in range(len(sheet.header)) if place not in places.values()]
     filled = [sheet.header[place] for place in others if any(cells[place] for cells in real)]

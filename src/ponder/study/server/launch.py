@@ -1,4 +1,4 @@
-"""Starts the experiment's server."""
+"""The command that runs the experiment's server."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def serve(
     jspsych: str | PathLike[str] | None = None,
     announce: Callable[[str], None] = print,
 ) -> None:
-    """Run the experiment until interrupted. `announce` gets its address.
+    """Serve a `study` at this `host` and `port` until interrupted. `announce` is called with its address.
 
     `jspsych` is the folder of an npm install to serve jsPsych from, in place of the CDN.
     """

@@ -9,10 +9,9 @@ from __future__ import annotations
 import random
 from collections.abc import Mapping, Sequence
 from sqlite3 import Row
-from typing import Any
 
-from ponder.study.design.directions import PAIRS, Pair, catch_pair
 from ponder.study.design.folder import Study
+from ponder.study.design.ponds import PAIRS, Pair, catch_pair
 from ponder.study.store import Conflict, Recruitment, Store
 
 
@@ -27,7 +26,7 @@ class Sessions:
             for pond in study.ponds
         }
 
-    def public_settings(self) -> dict[str, Any]:
+    def public_settings(self) -> dict[str, object]:
         settings = self._settings
         return {
             **{name: settings[name] for name in ("title", "consent", "texts", "directions")},
@@ -51,7 +50,7 @@ class Sessions:
         catches = enumerate(self._study.catch_ponds)
         return plan + [(self._ids[pond.name], catch_pair(position)) for position, pond in catches]
 
-    def state(self, person: Row) -> dict[str, Any]:
+    def state(self, person: Row) -> dict[str, object]:
         """What the page needs to carry on from where this participant is."""
         if not self._may_rate(person):
             return {"passed": False, "attempts": person["attempts"]}
@@ -61,7 +60,7 @@ class Sessions:
             for trial in plan
             if trial["response"] is None
         ]
-        state: dict[str, Any] = {"passed": True, "total": len(plan), "remaining": remaining}
+        state: dict[str, object] = {"passed": True, "total": len(plan), "remaining": remaining}
         if not remaining:
             state["completion_url"] = self._settings["recruitment"]["completion_url"]
         return state

@@ -13,11 +13,11 @@ export const findingOn = (name) => state.evidence.find((finding) => finding.name
 
 export function textOf(finding) {
   if (finding.text) return finding.text;
-  const { written, states, written_states: spelt, role } = state.model.byName.get(finding.name);
-  const spell = (label) => spelt[states.indexOf(label)];
-  if (finding.not?.length > 1) return `${written} not in {${finding.not.map(spell).join(", ")}}`;
-  if (finding.not) return `${written} != ${spell(finding.not[0])}`;
-  return role === "choice" ? `do(${written} = ${spell(finding.is)})` : `${written} = ${spell(finding.is)}`;
+  const { written, states, written_states: writtenStates, role } = state.model.byName.get(finding.name);
+  const write = (label) => writtenStates[states.indexOf(label)];
+  if (finding.not?.length > 1) return `${written} not in {${finding.not.map(write).join(", ")}}`;
+  if (finding.not) return `${written} != ${write(finding.not[0])}`;
+  return role === "choice" ? `do(${written} = ${write(finding.is)})` : `${written} = ${write(finding.is)}`;
 }
 
 export const given = () => state.evidence.map(textOf);
