@@ -1,12 +1,16 @@
 import gzip
+import sys
 from itertools import permutations
+from types import ModuleType
 
 import numpy as np
 import pytest
 
+import ponder
 from ponder import formats
 from ponder.core.model import Choice, Free, NoisyMax
 from ponder.errors import ModelError
+from ponder.formats.registry import FORMATS, FileFormat
 from tests.formats.comparing import SAMPLES, WET, edited, sample, tables
 
 GARDENS = sorted(path.name for path in SAMPLES.glob("garden*"))
@@ -239,3 +243,23 @@ def test_errors_name_the_file(tmp_path):
     (tmp_path / "empty.bif").touch()
     with pytest.raises(ModelError, match=r"empty\.bif: the file is empty"):
         formats.read(tmp_path / "empty.bif")
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved"), [("windows-1251", "cp1251"), ("ISO-8859-1", "utf-8-sig"), ("UTF-8", "utf-16")]
+)
+def test_xml_is_in_its_declared_encoding_unless_an_editor_marked_another(declared, saved):
+    text = (SAMPLES / "garden.xdsl").read_text().replace("high", "много").replace("ISO-8859-1", declared)
+    assert formats.read_bytes(f"\n{text}".encode(saved))["Hose"].states[2] == "много"
+
+
+def test_a_format_is_one_module_and_one_registration(monkeypatch, tmp_path, run_ponder):
+    module = ModuleType("ponder.formats.coins")
+    module.read = lambda file: ponder.parse(f"heads ~ chance({file.text.split()[1]})", file.stem).spec
+    module.write = lambda spec, notices: f"COIN {ponder.Model(spec).ask('heads').value}"
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(FORMATS, "coin", FileFormat("coins", ".coin", r"COIN\s", writable=True))
+    (tmp_path / "unnamed").write_text("COIN 1/4")
+    assert run_ponder("convert", tmp_path / "unnamed", tmp_path / "m.coin").status == 0
+    assert (tmp_path / "m.coin").read_text() == "COIN 0.25"
+    assert ponder.Model.from_bytes(b"COIN 0.5").to_text("coin") == "COIN 0.5"
