@@ -3,6 +3,10 @@
 >>> import ponder
 >>> ponder.load("dentist").ask("P(cavity | toothache)", exact=True).fraction
 Fraction(3, 5)
+
+`load` and `parse` give a `Model`, whose methods do everything else. `Evidence` is the type of `given=`, and
+`Seed` that of `seed=`. In signatures, `Names` is one name or a list of them, `Cases` a data set, and `Size`
+an amount of memory.
 """
 
 from importlib import import_module
@@ -29,7 +33,7 @@ if TYPE_CHECKING:
     from ponder.api.comparison import Comparison
     from ponder.api.explanation import Explanation
     from ponder.api.model import Model, check, load, parse, warm_up
-    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
+    from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Reportable, Sweep
     from ponder.api.samples import RoughSample
     from ponder.checker.verdicts import Verdict
     from ponder.core.documents.pictures import Picture
@@ -59,6 +63,7 @@ __all__ = [
     "Picture",
     "PonderError",
     "QuestionError",
+    "Reportable",
     "RoughSample",
     "RowCounts",
     "Seed",
@@ -86,12 +91,12 @@ _HOMES = {
     "api.comparison": ["Comparison"],
     "api.explanation": ["Explanation"],
     "api.model": ["Model", "check", "load", "parse", "warm_up"],
-    "api.reports": ["Decision", "Diagnosis", "Learning", "Likeliest", "Sweep"],
+    "api.reports": ["Decision", "Diagnosis", "Learning", "Likeliest", "Reportable", "Sweep"],
     "api.samples": ["RoughSample"],
     "checker.verdicts": ["Verdict"],
     "formats.evidence": ["Evidence"],
     "core.documents.pictures": ["Picture"],
-    "inference.sampling.seeds": ["Seed"],
+    "inference.seeds": ["Seed"],
     "runtime.budget": ["spending"],
 }
 

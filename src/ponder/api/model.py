@@ -52,7 +52,7 @@ if TYPE_CHECKING:
 
     Scheduler = str | Client | None
 
-Path = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 Names = str | int | Iterable[str | int]  # a frame's columns may have numbers for labels
 Size = float | str | None
 FrameT = TypeVar("FrameT", bound="Frame")
@@ -448,7 +448,12 @@ class Model:
             return as_lists(job) if job.table.frame is None else as_frame(job)
 
     def score_file(
-        self, cases: Cases, out: Path, *targets: Names, as_json: bool = False, **options: Unpack[ScoreOptions]
+        self,
+        cases: Cases,
+        out: FilePath,
+        *targets: Names,
+        as_json: bool = False,
+        **options: Unpack[ScoreOptions],
     ) -> RowCounts:
         """Stream the scores to the file `out` in bounded memory, and return how many rows were written.
 
@@ -591,7 +596,7 @@ class Model:
 
     # Files and other libraries
 
-    def save(self, path: Path, format: str | None = None) -> list[str]:
+    def save(self, path: FilePath, format: str | None = None) -> list[str]:
         """Write the model to `path`, and return notices of what other programs will see differently.
 
         The `format` is "prob", "bif", "xmlbif", "net", "xdsl" or "uai", and by default the path's extension.
@@ -773,7 +778,7 @@ class Model:
         return classify(next(iter(rocks.values())))
 
 
-def load(source: Path, **options: Names | None) -> Model:
+def load(source: FilePath, **options: Names | None) -> Model:
     """Return the model in a file of any format, plain or gzipped. `source` is its path, or an example's name.
 
     `options` settle what a file leaves unclear: `weight`, `margins` and `states` for a joint table, `rock`

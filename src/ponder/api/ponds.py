@@ -1,13 +1,14 @@
 """Ponds from Python: making rocks, answering the paper's question on them, designing and drawing them.
 
-Wherever a rock is wanted, well-known text or a Shapely polygon will do.
+Wherever a rock is wanted, well-known text or a Shapely polygon will do. `FAMILIES` holds the families of
+rocks that `design` can tune, by name.
 """
 
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
 
+from ponder.api.model import Model, Names
 from ponder.core.regions import (
     Region,
     as_region,
@@ -21,13 +22,12 @@ from ponder.core.regions import (
     union,
 )
 from ponder.errors import ModelError
+from ponder.formats import read
+from ponder.formats.shapes import pond_spec
 from ponder.inference.geometry.compass import answer, answer_given, quadrant_areas, sample_pairs
 from ponder.inference.geometry.design import FAMILIES, Design, RockFamily, design
 from ponder.inference.geometry.symmetry import Symmetries, classify
 from ponder.render.ponds.rocks import draw_rock
-
-if TYPE_CHECKING:
-    from ponder.api.model import Model
 
 __all__ = [
     "FAMILIES",
@@ -56,20 +56,15 @@ __all__ = [
 
 
 def pond(rock: Region | str, gold_rock: Region | str | None = None) -> Model:
-    """The beetles `blue` and `gold` on a rock, or each on its own."""
-    from ponder.api.model import Model
-    from ponder.formats.shapes import pond_spec
-
+    """Return a model of the points `blue` and `gold` on a `rock`. With `gold_rock`, each has its own."""
     return Model(pond_spec(as_region(rock), None if gold_rock is None else as_region(gold_rock)))
 
 
-def load_rock(path: str | os.PathLike[str], **options: Any) -> Region:
-    """The rock in a `.wkt`, `.geojson` or `.svg` file, or in a model that calls it `rock`.
+def load_rock(path: str | os.PathLike[str], **options: Names | None) -> Region:
+    """Return the rock at `path`: a `.wkt`, `.geojson` or `.svg` file, or a model that defines `rock`.
 
     In a drawing, `rock=` and `water=` choose shapes, as in `ponder.load`.
     """
-    from ponder.formats import read
-
     rock = read(path, **options).constants.get("rock")
     if not isinstance(rock, Region):
         raise ModelError(f"{os.fspath(path)} holds no rock")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ponder.errors import ModelError, listing, nearest
 
+__all__ = ["names", "path"]
+
 _FOLDER = Path(__file__).parent
 
 
@@ -20,11 +22,12 @@ def _description(file: Path) -> str:
 
 
 def names() -> dict[str, str]:
-    """Each example's name, with one line about it."""
+    """Return each example's name, with one line about it."""
     return {name: _description(file) for name, file in _files().items()}
 
 
 def path(name: str) -> Path:
+    """Return the file of the example that has this `name`."""
     files = _files()
     if name not in files:
         close = nearest(name, files)

@@ -144,14 +144,17 @@ def _combined(function: str, layers: list[tuple[Region, int]], least: int, why_e
 
 
 def union(*regions: Region) -> Region:
+    """The places that lie in any of the regions."""
     return _combined("union", [(region, 1) for region in regions], 1, "it needs at least one shape")
 
 
 def difference(first: Region, *others: Region) -> Region:
+    """The places that lie in the first region and in none of the others."""
     layers = [(first, 1), *((other, -1) for other in others)]
     return _combined("difference", layers, 1, "what is taken away covers all of the first shape")
 
 
 def intersection(first: Region, *others: Region) -> Region:
+    """The places that lie in all of the regions."""
     layers = [(region, 1) for region in (first, *others)]
     return _combined("intersection", layers, len(layers), "the shapes share no area")

@@ -29,6 +29,8 @@ class RockFamily(NamedTuple):
 
 
 class Design(NamedTuple):
+    """A tuned `rock`, the `dimension` that gives it, and the `probability` that it reaches."""
+
     rock: Region
     dimension: Fraction
     probability: float
