@@ -217,7 +217,8 @@ def test_a_stored_derivation_is_still_accepted_and_a_damaged_one_never_crashes(p
 
 
 def test_the_stored_derivations_use_every_general_rule():
-    from ponder.checker import arguments, leaves, symmetry
+    from ponder.checker.rules import leaves, symmetry
+    from ponder.checker.rules import probability as arguments
 
     used = {step["rule"] for path in STORED.glob("*.json") for step in json.loads(path.read_text())["steps"]}
     assert used >= {*arguments.RULES, *leaves.RULES, *symmetry.RULES}

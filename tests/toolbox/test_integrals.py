@@ -13,9 +13,9 @@ from mpmath import mpf
 import ponder
 from ponder.checker.audit import Audit
 from ponder.checker.integrals import cubature
-from ponder.checker.integrals.enclosures import DiscBound, Drift
 from ponder.checker.integrals.intervals import between
-from ponder.checker.nodes import Unchecked, read_node
+from ponder.checker.integrals.ranges import DiscBound, Drift
+from ponder.checker.saved_steps import Unchecked, read_node
 from ponder.core.expressions import Call, Const, Var
 from tests.toolbox.helpers import leaf
 

@@ -10,8 +10,8 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.checker.bounds import ZERO, Bounds
-from ponder.checker.nodes import ENDLESS, BoundsTooWide, Rejected, SavedStep, Unchecked, rows
 from ponder.checker.outcomes import labelled
+from ponder.checker.saved_steps import ENDLESS, BoundsTooWide, Rejected, SavedStep, Unchecked, rows
 from ponder.core.derivations import rounded
 
 TOLERANCE = Fraction(1, 10**9)  # a decimal is rejected once it is known to have a larger relative error

@@ -8,9 +8,9 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ponder.checker.bounds import ROUNDING, Bounds, total
+from ponder.checker.conditioned_model import Component, ConditionedModel
 from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
-from ponder.checker.nodes import Rejected, Unchecked
-from ponder.checker.scenes import Component, ConditionedModel
+from ponder.checker.saved_steps import Rejected, Unchecked
 from ponder.checker.tables import UNDEFINED, CheckerTables
 from ponder.core.expressions import Call, Question, names_in
 from ponder.core.model import Defined, Variable, exactly
@@ -57,7 +57,7 @@ def answer(question: Question, audit: Audit, order: Sequence[str] = ()) -> Any:
     """The premise is taken to be possible."""
     scene = audit.scene(question.premise, names_in(*question.targets))
     if question.kind != "density" and has_points(scene.near):
-        from ponder.checker import ponds
+        from ponder.checker import geometry as ponds
 
         return summary(question.kind, *ponds.weights(question, audit))
     match question:

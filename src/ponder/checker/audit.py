@@ -9,11 +9,11 @@ from typing import Any
 from ponder.checker import answers
 from ponder.checker.agreement import check_arithmetic, check_value, work_out
 from ponder.checker.bounds import Bounds
+from ponder.checker.conditioned_model import ConditionedModel
 from ponder.checker.meanings import meaning, parts_of, same_asked
-from ponder.checker.nodes import OverBudget, Rejected, SavedStep
 from ponder.checker.outcomes import labelled
 from ponder.checker.possibility import fails_by_logic, is_possible
-from ponder.checker.scenes import ConditionedModel
+from ponder.checker.saved_steps import OverBudget, Rejected, SavedStep
 from ponder.core.expressions import KINDS, Expr, Premise, Question, names_in
 from ponder.core.model import Spec
 from ponder.core.model.contradictions import never_by_order

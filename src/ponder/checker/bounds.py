@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ponder.checker.nodes import BoundsTooWide, Rejected
+from ponder.checker.saved_steps import BoundsTooWide, Rejected
 
 ROUNDING = Fraction(1, 2**48)  # the relative error of an irrational number that is worked as a float
 

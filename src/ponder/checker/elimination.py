@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.checker.nodes import OverBudget
+from ponder.checker.saved_steps import OverBudget
 from ponder.checker.tables import CheckerFactor, CheckerTables
 from ponder.core.derivations.values import from_log
 from ponder.core.model import as_fractions

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.checker.meanings import same_question
-from ponder.checker.nodes import Rejected, SavedStep, rows
+from ponder.checker.saved_steps import Rejected, SavedStep, rows
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Question
 from ponder.core.numbers.decimals import logarithm

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ponder.checker.bounds import ZERO, Bounds, bounds_of
-from ponder.checker.nodes import SavedStep, rows
+from ponder.checker.saved_steps import SavedStep, rows
 from ponder.core.derivations import outcome_label
 from ponder.core.expressions import Call, Const, Expr, Question, Var, names_in, show_value
 from ponder.core.model import Defined, Spec

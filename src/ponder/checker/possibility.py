@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ponder.checker.answers import has_points, is_tabular, require_values
+from ponder.checker.conditioned_model import Component, ConditionedModel, Part, World, drawn_cpd
 from ponder.checker.elimination import TRUTHS, Elimination
-from ponder.checker.nodes import Unchecked
-from ponder.checker.scenes import Component, ConditionedModel, Part, World, drawn_cpd
+from ponder.checker.saved_steps import Unchecked
 from ponder.checker.tables import CheckerTables
 from ponder.checker.worlds import grow
 from ponder.core.expressions import TRUE, Expr, Premise, Question, evaluate, evaluate_number, names_in
@@ -43,7 +43,7 @@ def is_possible(premise: Premise, audit: Audit) -> bool:
                 return True
             raise
     if has_points(scene.whole):
-        from ponder.checker import ponds
+        from ponder.checker import geometry as ponds
 
         is_found = is_plain and _turns_up(scene, audit.spend)
         return is_found or bool(ponds.weights(Question("probability", (TRUE,), premise), audit)[0])

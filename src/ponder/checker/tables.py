@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.checker.bounds import rounding_in
-from ponder.checker.nodes import OverBudget, Unchecked
-from ponder.checker.scenes import Component, ConditionedModel, Part, drawn_cpd
+from ponder.checker.conditioned_model import Component, ConditionedModel, Part, drawn_cpd
+from ponder.checker.saved_steps import OverBudget, Unchecked
 from ponder.core.expressions import (
     COMPARISONS,
     Call,

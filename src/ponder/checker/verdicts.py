@@ -8,11 +8,20 @@ from graphlib import CycleError, TopologicalSorter
 from time import thread_time
 from typing import Any, NamedTuple
 
-from ponder.checker import arguments, leaves, symmetry
 from ponder.checker.agreement import remark
 from ponder.checker.audit import Audit
 from ponder.checker.headings import match_heading
-from ponder.checker.nodes import BoundsTooWide, Rejected, SavedStep, Unchecked, load, read_node, records_of
+from ponder.checker.rules import leaves, symmetry
+from ponder.checker.rules import probability as arguments
+from ponder.checker.saved_steps import (
+    BoundsTooWide,
+    Rejected,
+    SavedStep,
+    Unchecked,
+    load,
+    read_node,
+    records_of,
+)
 from ponder.core.expressions import Question
 from ponder.core.model import Spec
 from ponder.errors import PonderError, TooLarge
@@ -141,7 +150,8 @@ class _Checking:
 def _rule(name: str) -> Rule:
     if name in _RULES:
         return _RULES[name]
-    from ponder.checker import decisions, ponds
+    from ponder.checker import geometry as ponds
+    from ponder.checker.rules import decisions
 
     rules: dict[str, Rule] = {**decisions.RULES, **ponds.RULES}
     if name not in rules:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ponder.checker.scenes import Component, ConditionedModel, Part, World, drawn_cpd, scope
+from ponder.checker.conditioned_model import Component, ConditionedModel, Part, World, drawn_cpd, scope
 from ponder.core.expressions import Question, evaluate
 from ponder.core.model import Defined, Variable
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ponder.checker.bounds import ZERO, Bounds, rounding_in
+from ponder.checker.conditioned_model import Component, ConditionedModel
 from ponder.checker.integrals.branches import MOMENT, UNKNOWN
 from ponder.checker.integrals.cubature import FINEST, SumBounds, integrate
-from ponder.checker.integrals.enclosures import DiscBound
 from ponder.checker.integrals.formulas import first_jump, translate
 from ponder.checker.integrals.integrands import cpd_weight, integrands
 from ponder.checker.integrals.intervals import IntervalArray, constant
-from ponder.checker.nodes import BoundsTooWide, Rejected, Unchecked
-from ponder.checker.scenes import Component, ConditionedModel
+from ponder.checker.integrals.ranges import DiscBound
+from ponder.checker.saved_steps import BoundsTooWide, Rejected, Unchecked
 from ponder.core.expressions import TRUE, Const, Question, names_in
 from ponder.core.model import Variable
 

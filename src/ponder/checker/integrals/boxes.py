@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.checker.integrals.enclosures import DiscBound
 from ponder.checker.integrals.intervals import IntervalArray, between
+from ponder.checker.integrals.ranges import DiscBound
 from ponder.core.expressions import Expr, names_in
 
 

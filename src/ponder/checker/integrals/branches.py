@@ -20,7 +20,7 @@ from ponder.checker.integrals.formulas import ONE, ZERO, make, minus, terms_of
 from ponder.checker.integrals.gauss import ROUNDING, Terms, integral
 from ponder.checker.integrals.integrands import Integrand
 from ponder.checker.integrals.intervals import between
-from ponder.checker.nodes import Unchecked
+from ponder.checker.saved_steps import Unchecked
 from ponder.core.expressions import Call, Const, Expr, Var, evaluate, names_in
 from ponder.errors import QuestionError
 

@@ -14,7 +14,7 @@ from ponder.checker.integrals.branches import UNKNOWN, Branches
 from ponder.checker.integrals.gauss import Terms
 from ponder.checker.integrals.integrands import Integrand
 from ponder.checker.integrals.intervals import LOG_2, IntervalArray, rounded_out
-from ponder.checker.nodes import OverBudget
+from ponder.checker.saved_steps import OverBudget
 from ponder.limits import INTEGRAL_BUDGET
 
 _MOST_ROUNDS = 60

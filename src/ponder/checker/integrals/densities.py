@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ponder.checker.integrals.formulas import ONE, ZERO, add, exp, log, make, minus, over, times, translate
-from ponder.checker.nodes import Unchecked
+from ponder.checker.saved_steps import Unchecked
 from ponder.core.expressions import TRUE, Const, Expr
 from ponder.core.model import Branch, Draw
 

@@ -15,7 +15,7 @@ from fractions import Fraction
 from functools import partial, reduce
 from typing import Any, SupportsFloat
 
-from ponder.checker.nodes import Unchecked
+from ponder.checker.saved_steps import Unchecked
 from ponder.core.expressions import (
     COMPARISONS,
     Call,

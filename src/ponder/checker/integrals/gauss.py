@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.checker.integrals.boxes import Boxes, Space
-from ponder.checker.integrals.enclosures import Drift
 from ponder.checker.integrals.intervals import LOG_2
+from ponder.checker.integrals.ranges import Drift
 from ponder.core.expressions import Expr
 
 ROUNDING = 2.0**-46  # of a rule's nodes, weights and sum

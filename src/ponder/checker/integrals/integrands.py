@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from ponder.checker.conditioned_model import Component, ConditionedModel, Part, drawn_cpd
 from ponder.checker.integrals.boxes import BoxAxis
 from ponder.checker.integrals.densities import Parametrisation, branches, charts, density
 from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate, unwrapped
-from ponder.checker.nodes import Unchecked
-from ponder.checker.scenes import Component, ConditionedModel, Part, drawn_cpd
+from ponder.checker.saved_steps import Unchecked
 from ponder.core.expressions import FALSE, TRUE, Const, Expr, Var
 from ponder.core.model import Defined, Variable
 from ponder.limits import MAX_CHECKED_COUNTS, MAX_CHECKED_DIMENSIONS

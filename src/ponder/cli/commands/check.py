@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ponder.checker.nodes import split_documents
+    from ponder.checker.saved_steps import split_documents
     from ponder.runtime.text import decode, read_text
 
     model, path = options.load_model(arguments), arguments.derivation

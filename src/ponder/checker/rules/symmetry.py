@@ -7,12 +7,12 @@ from fractions import Fraction
 from typing import Any
 
 from ponder.checker.answers import summary
-from ponder.checker.arguments import conclusion
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import Bounds, rounding_in
-from ponder.checker.nodes import SavedStep
-from ponder.checker.permutations import STILL, Permutation
-from ponder.checker.scenes import ConditionedModel, drawn_cpd
+from ponder.checker.conditioned_model import ConditionedModel, drawn_cpd
+from ponder.checker.rules.permutations import STILL, Permutation
+from ponder.checker.rules.probability import conclusion
+from ponder.checker.saved_steps import SavedStep
 from ponder.checker.worlds import grow, outcome
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Call, Const, Is, Question, conjoin, disjoin, names_in, negate

@@ -1,6 +1,6 @@
 """Checking steps about ponds, with geometry of the checker's own."""
 
-from ponder.checker.ponds.answers import weights
-from ponder.checker.ponds.rules import RULES
+from ponder.checker.geometry.answers import weights
+from ponder.checker.rules.ponds import RULES
 
 __all__ = ["RULES", "weights"]

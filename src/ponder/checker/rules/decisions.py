@@ -12,7 +12,7 @@ from typing import Any
 
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds, greatest, total
-from ponder.checker.nodes import Rejected, SavedStep
+from ponder.checker.saved_steps import Rejected, SavedStep
 from ponder.core.expressions import (
     Expr,
     Intervention,

@@ -9,11 +9,11 @@ from operator import mul
 from typing import TYPE_CHECKING, Any
 
 from ponder.checker.bounds import total
-from ponder.checker.leaves import samples
-from ponder.checker.nodes import Rejected, SavedStep
-from ponder.checker.ponds.atoms import HalfPlaneOrRegion, atoms_of
-from ponder.checker.ponds.claims import exact_number, pond_of
-from ponder.checker.ponds.symmetry import indifference, symmetry, twins
+from ponder.checker.geometry.atoms import HalfPlaneOrRegion, atoms_of
+from ponder.checker.rules.leaves import samples
+from ponder.checker.rules.pond_claims import exact_number, pond_of
+from ponder.checker.rules.pond_symmetry import indifference, symmetry, twins
+from ponder.checker.saved_steps import Rejected, SavedStep
 from ponder.core.expressions import Call, Const, Expr, Var, show_name
 from ponder.core.regions import Region, box, union
 

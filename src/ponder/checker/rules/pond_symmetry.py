@@ -5,10 +5,10 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ponder.checker.nodes import SavedStep
-from ponder.checker.ponds.atoms import HalfPlaneOrRegion, atoms_of, is_positive
-from ponder.checker.ponds.claims import PointClaim, exact_number, pond_of
-from ponder.checker.ponds.wedges import Line, Pair, probes
+from ponder.checker.geometry.atoms import HalfPlaneOrRegion, atoms_of, is_positive
+from ponder.checker.geometry.wedges import Line, Pair, probes
+from ponder.checker.rules.pond_claims import PointClaim, exact_number, pond_of
+from ponder.checker.saved_steps import SavedStep
 from ponder.core.regions import Region
 
 if TYPE_CHECKING:

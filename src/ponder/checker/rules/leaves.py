@@ -11,10 +11,10 @@ from ponder.checker.agreement import TOLERANCE
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import rounding_in
-from ponder.checker.estimates import check_samples
-from ponder.checker.nodes import SavedStep
+from ponder.checker.conditioned_model import Part, World, drawn_cpd
 from ponder.checker.outcomes import as_tabled
-from ponder.checker.scenes import Part, World, drawn_cpd
+from ponder.checker.rules.estimates import check_samples
+from ponder.checker.saved_steps import SavedStep
 from ponder.checker.worlds import grow, outcome
 from ponder.core.derivations import read_number
 from ponder.core.expressions import names_in, show_value

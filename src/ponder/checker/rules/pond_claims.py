@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ponder.checker.nodes import Rejected, SavedStep
-from ponder.checker.ponds.answers import cells_of
-from ponder.checker.ponds.atoms import (
+from ponder.checker.conditioned_model import fixed_by
+from ponder.checker.geometry.answers import cells_of
+from ponder.checker.geometry.atoms import (
     HalfPlaneOrRegion,
     atoms_of,
     cut_up,
@@ -18,8 +18,8 @@ from ponder.checker.ponds.atoms import (
     is_positive,
     truth,
 )
-from ponder.checker.ponds.wedges import probes
-from ponder.checker.scenes import fixed_by
+from ponder.checker.geometry.wedges import probes
+from ponder.checker.saved_steps import Rejected, SavedStep
 from ponder.core.derivations import read_number
 from ponder.core.expressions import TRUE, Expr, Var, conjoin, names_in
 from ponder.core.regions import Region, union

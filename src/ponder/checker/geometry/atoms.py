@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ponder.checker.nodes import Unchecked
-from ponder.checker.ponds.wedges import Line, clip
-from ponder.checker.scenes import asserted
+from ponder.checker.conditioned_model import asserted
+from ponder.checker.geometry.wedges import Line, clip
+from ponder.checker.saved_steps import Unchecked
 from ponder.core.expressions import (
     COMPARISONS,
     ORDERS,

@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any
 
 from ponder.checker.audit import Audit
-from ponder.checker.scenes import ConditionedModel, Part, drawn_cpd, scope
+from ponder.checker.conditioned_model import ConditionedModel, Part, drawn_cpd, scope
 from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate, rewrite
 from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Table
 from ponder.errors import QuestionError

@@ -9,8 +9,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 from ponder.checker.bounds import rounding_in
-from ponder.checker.nodes import Unchecked
-from ponder.checker.ponds.atoms import (
+from ponder.checker.geometry.atoms import (
     HalfPlaneOrRegion,
     atoms_of,
     cut_up,
@@ -20,7 +19,8 @@ from ponder.checker.ponds.atoms import (
     is_positive,
     truth,
 )
-from ponder.checker.ponds.wedges import Spend, step_chances
+from ponder.checker.geometry.wedges import Spend, step_chances
+from ponder.checker.saved_steps import Unchecked
 from ponder.core.expressions import Expr, Question, Var, names_in
 from ponder.core.model import Defined, Joint, Table, exactly
 from ponder.core.regions import Region

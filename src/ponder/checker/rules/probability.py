@@ -10,9 +10,9 @@ from typing import Any
 
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds, product, total
+from ponder.checker.conditioned_model import fixed_by
 from ponder.checker.meanings import meaning, parts_of, same_asked, same_question
-from ponder.checker.nodes import Rejected, SavedStep
-from ponder.checker.scenes import fixed_by
+from ponder.checker.saved_steps import Rejected, SavedStep
 from ponder.checker.worlds import outcome
 from ponder.core.expressions import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
 from ponder.language import parse_premise

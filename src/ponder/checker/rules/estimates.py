@@ -10,8 +10,8 @@ from typing import Any
 from ponder.checker.agreement import TOLERANCE, shown
 from ponder.checker.audit import Audit
 from ponder.checker.bounds import ZERO, Bounds
-from ponder.checker.nodes import SavedStep, Unchecked, rows
 from ponder.checker.outcomes import as_tabled, labelled
+from ponder.checker.saved_steps import SavedStep, Unchecked, rows
 from ponder.core.derivations.estimates import Tally
 from ponder.core.expressions import Call, Const
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ponder.checker.nodes import Rejected, Unchecked
+from ponder.checker.saved_steps import Rejected, Unchecked
 from ponder.core.expressions import (
     Call,
     Const,
