@@ -1,15 +1,27 @@
 import copy
 import json
 import random
+import re
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
 import ponder
-from ponder.checker import audit
+from ponder.checker import context
+from ponder.checker.verdicts import RULES
 from tests import oracle
-from tests.toolbox.helpers import DICE, WUMPUS, dice, every_answer, random_questions, saved, verdict_on
+from tests.toolbox.helpers import (
+    DICE,
+    WUMPUS,
+    dice,
+    every_answer,
+    forged,
+    leaf,
+    random_questions,
+    saved,
+    verdict_on,
+)
 
 STORED = Path(__file__).with_name("version-1")
 MIXED = """
@@ -181,7 +193,7 @@ def test_what_is_beyond_the_checker_is_unchecked_and_not_ok(monkeypatch):
     model = ponder.parse(MIXED)
     verdict = model.ask("P(x + u + v > 1)").derivation.check()
     assert (verdict.verdict, verdict.ok, verdict.step) == ("unchecked", False, 1)
-    monkeypatch.setattr(audit, "CHECK_BUDGET", 100)
+    monkeypatch.setattr(context, "CHECK_BUDGET", 100)
     assert "budget" in ponder.load("wumpus").ask(WUMPUS).derivation.check().reason
 
 
@@ -217,11 +229,23 @@ def test_a_stored_derivation_is_still_accepted_and_a_damaged_one_never_crashes(p
 
 
 def test_the_stored_derivations_use_every_general_rule():
-    from ponder.checker.rules import leaves, symmetry
-    from ponder.checker.rules import probability as arguments
-
     used = {step["rule"] for path in STORED.glob("*.json") for step in json.loads(path.read_text())["steps"]}
-    assert used >= {*arguments.RULES, *leaves.RULES, *symmetry.RULES}
+    general = {
+        name for name, check in RULES.items() if not re.search(r"rules\.(pond|decisions)", check.__module__)
+    }
+    assert len(general) > 15
+    assert used >= general - {"sample-partial.beetle"}
+
+
+def test_a_rule_that_is_unknown_or_establishes_nothing_is_not_accepted(monkeypatch):
+    document = forged(leaf("P(die[1] = 1)", "1/6", "rules.guess"))
+    assert str(verdict_on(dice(), document)).endswith("there is no rule rules.guess")
+    monkeypatch.setitem(RULES, "rules.guess", lambda step, audit: None)
+    assert verdict_on(dice(), document).verdict == "unchecked"
+    monkeypatch.setitem(
+        RULES, "rules.guess", lambda step, audit: audit.equals(step, audit.solve(step.question))
+    )
+    assert verdict_on(dice(), document).verdict == "proved"
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ import ponder
 from ponder.checker.audit import Audit
 from ponder.checker.integrals import cubature
 from ponder.checker.integrals.intervals import between
-from ponder.checker.integrals.ranges import DiscBound, Drift
-from ponder.checker.saved_steps import Unchecked, read_node
+from ponder.checker.integrals.ranges import Drift, FormulaRange
+from ponder.checker.objections import Unchecked
+from ponder.checker.saved_steps import read_step
 from ponder.core.expressions import Call, Const, Var
 from tests.toolbox.helpers import leaf
 
@@ -30,7 +31,7 @@ def many_digits():
 
 def bounds(text, question):
     spec = ponder.parse(text).spec
-    step = read_node(leaf(question, "0.5") | {"step": 1}, 1, spec)
+    step = read_step(leaf(question, "0.5") | {"step": 1}, 1, spec)
     found = Audit(spec, [step], is_thorough=False).solve(step.question)
     return tuple(mpf(end.numerator) / end.denominator for end in (found.low, found.high))
 
@@ -188,8 +189,8 @@ CONSTANTS = st.sampled_from([Fraction(-1, 3), -1, 7, Fraction(1, 10**400), -(10*
 )
 def test_a_formula_stays_within_its_range_and_its_drift(formula, centre, radius):
     with np.errstate(all="ignore"), mpmath.workdps(60):
-        found = DiscBound({"x": between(centre - radius, centre + radius)})(formula)
-        drift = Drift(DiscBound({"x": between(centre, centre)}), {"x": np.log([radius])})(formula).item()
+        found = FormulaRange({"x": between(centre - radius, centre + radius)})(formula)
+        drift = Drift(FormulaRange({"x": between(centre, centre)}), {"x": np.log([radius])})(formula).item()
         low, high = (mpmath.ldexp(mpf(m), int(e)) for m, e in zip(found.mantissa.flat, found.exponent.flat))
         middle = worked(formula, mpf(centre))
         for turn in range(6):

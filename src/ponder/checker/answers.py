@@ -5,26 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ponder.checker.bounds import ROUNDING, Bounds, total
+from ponder.checker.bounds import ROUNDING, BoundedAnswer, Bounds, bounds_of, total
 from ponder.checker.conditioned_model import Component, ConditionedModel
+from ponder.checker.context import CheckContext
 from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
-from ponder.checker.saved_steps import Rejected, Unchecked
-from ponder.checker.tables import UNDEFINED, CheckerTables
-from ponder.core.expressions import Call, Question, names_in
+from ponder.checker.geometry.answers import point_weights
+from ponder.checker.integrals.answers import integrated
+from ponder.checker.objections import Rejected, Unchecked, require
+from ponder.checker.tables import UNDEFINED, TabulatedModel
+from ponder.core.expressions import Call, Question, Rational
 from ponder.core.model import Defined, Variable, exactly
 from ponder.limits import CHECK_BUDGET
 
-if TYPE_CHECKING:
-    from ponder.checker.audit import Audit
 
-
-def summary(kind: str, weights: Mapping[Any, Any], error: Fraction) -> Any:
+def summary(kind: str, weights: Mapping[Any, Rational], error: Fraction) -> BoundedAnswer:
     """From the weight of each outcome, within a relative error, to bounds on what was asked."""
     whole = Fraction(sum(weights.values()))
-    if not whole:
-        raise Rejected("the premise is impossible")
+    require(whole, "the premise is impossible")
     if error > Fraction(1, 10):
         raise Unchecked("rounding has swamped the checker's own answer")
     chances = {outcome: weight / whole for outcome, weight in weights.items() if weight}
@@ -42,52 +41,51 @@ def has_points(region: Component) -> bool:
     return any(isinstance(part, Variable) and part.kind == "point" for part in region.parts)
 
 
-def is_tabular(scene: ConditionedModel, region: Component) -> bool:
-    return all(scene.spec[name].states or isinstance(scene.spec[name].cpd, Defined) for name in region.free)
+def is_tabular(model: ConditionedModel, region: Component) -> bool:
+    return all(model.spec[name].states or isinstance(model.spec[name].cpd, Defined) for name in region.free)
 
 
-def require_values(tables: CheckerTables, order: Sequence[str]) -> None:
-    for key in tables.doubtful:
+def require_values(tables: TabulatedModel, order: Sequence[str]) -> None:
+    """Every finding has a value in every possible world."""
+    for key in tables.guarded:
         may_be = Elimination(tables, [key], order).run(TRUTHS)
         if any(value is UNDEFINED and holds for value, holds in zip(tables.values[key], may_be)):
             raise Rejected("a proposition has no value in a possible world")
 
 
-def answer(question: Question, audit: Audit, order: Sequence[str] = ()) -> Any:
-    """The premise is taken to be possible."""
-    scene = audit.scene(question.premise, names_in(*question.targets))
-    if question.kind != "density" and has_points(scene.near):
-        from ponder.checker import geometry as ponds
-
-        return summary(question.kind, *ponds.weights(question, audit))
+def answer(question: Question, context: CheckContext, order: Sequence[str] = ()) -> BoundedAnswer:
+    """Bounds on the answer. The premise is taken to be possible."""
+    model = context.conditioned(question.premise, question.targets)
+    if question.kind != "density" and has_points(model.near):
+        return summary(question.kind, *point_weights(question, context))
     match question:
         case ("expectation", (Call("+" | "count" as op, terms),), premise):
-            kind: Any = "expectation" if op == "+" else "probability"
-            return total(answer(Question(kind, (term,), premise), audit, order) for term in terms)
-    if question.kind == "density" or not is_tabular(scene, scene.near):
-        from ponder.checker.integrals.answers import integrated
-
-        return integrated(question, audit)
-    return _eliminated(question, scene, audit, order)
+            each = Question("expectation" if op == "+" else "probability", (), premise)
+            return total(bounds_of(answer(each._replace(targets=(t,)), context, order)) for t in terms)
+    if question.kind == "density" or not is_tabular(model, model.near):
+        return integrated(question, context)
+    return _eliminated(question, model, context, order)
 
 
-def _eliminated(question: Question, scene: ConditionedModel, audit: Audit, order: Sequence[str]) -> Any:
+def _eliminated(
+    question: Question, model: ConditionedModel, context: CheckContext, order: Sequence[str]
+) -> BoundedAnswer:
     """In whole numbers if that is affordable, and the step claims to be exact or floats fell short."""
-    tables = CheckerTables(scene, scene.near, audit.spend)
+    tables = TabulatedModel(model, model.near, context.spend)
     keys = list(map(tables.gate, question.targets))
     require_values(tables, order)
     elimination = Elimination(tables, keys, order)
     is_affordable = elimination.cost(WHOLES) < CHECK_BUDGET / 2
-    arithmetic = WHOLES if is_affordable and (audit.step.is_exact or audit.is_thorough) else LOGS
-    if arithmetic is LOGS:
-        audit.hurried |= is_affordable
-        audit.lower("checked numerically")
+    semiring = WHOLES if is_affordable and (context.step.is_exact or context.is_thorough) else LOGS
+    if semiring is LOGS:
+        context.could_be_closer |= is_affordable
+        context.weaken("checked numerically")
     weights = {}
     combinations = product(*(tables.values[key] for key in elimination.kept))
-    for values, cell in zip(combinations, elimination.run(arithmetic).ravel().tolist()):
-        audit.spend(15)
+    for values, cell in zip(combinations, elimination.run(semiring).ravel().tolist()):
+        context.spend(15)
         row = tuple(values[elimination.kept.index(key)] for key in keys)
-        weights[row if row[1:] else row[0]] = weight = arithmetic.as_fraction(cell)
+        weights[row if row[1:] else row[0]] = weight = semiring.as_fraction(cell)
         if weight and any(value is UNDEFINED for value in row):
             raise Rejected("what is asked has no value in a possible world")
     return summary(question.kind, weights, 2 * (tables.error + Fraction(elimination.error)))

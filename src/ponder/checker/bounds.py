@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ponder.checker.saved_steps import BoundsTooWide, Rejected
+from ponder.checker.objections import BoundsTooWide, require
 
 ROUNDING = Fraction(1, 2**48)  # the relative error of an irrational number that is worked as a float
 
@@ -33,7 +33,7 @@ class Bounds:
 
     @staticmethod
     def around(number: Fraction | int, error: Fraction | int = 0) -> Bounds:
-        """`error` is relative."""
+        """The number, within a relative error."""
         number = Fraction(number)
         return Bounds(number, number, abs(number)).widened(error and error * abs(number))
 
@@ -79,8 +79,7 @@ class Bounds:
 
     def __truediv__(self, other: Operand) -> Bounds:
         other = bounds_of(other)
-        if other.is_zero():
-            raise Rejected("it divides by zero")
+        require(not other.is_zero(), "it divides by zero")
         return self * Bounds.between(1 / other.high, 1 / other.low)
 
     def __rtruediv__(self, other: Operand) -> Bounds:
@@ -94,10 +93,13 @@ class Bounds:
 
 
 Operand = Bounds | Fraction | int
+BoundedAnswer = Bounds | dict[Hashable, Bounds]  # a number, or a distribution by outcome
+BoundedRows = dict[str, Bounds]  # by the label of each outcome; a single number has the label ""
+
 ZERO = Bounds.around(0)
 
 
-def bounds_of(number: Operand) -> Bounds:
+def bounds_of(number: object) -> Bounds:
     if isinstance(number, Bounds):
         return number
     if not isinstance(number, (int, Fraction)):
@@ -111,11 +113,11 @@ def rounding_in(parts: Iterable[object]) -> Fraction:
 
 
 def total(terms: Iterable[Operand]) -> Bounds:
-    return sum(terms, ZERO)  # type: ignore[return-value]
+    return sum(map(bounds_of, terms), ZERO)
 
 
 def product(factors: Iterable[Operand]) -> Bounds:
-    return math.prod(factors, start=Bounds.around(1))  # type: ignore[return-value]
+    return math.prod(map(bounds_of, factors), start=Bounds.around(1))
 
 
 def greatest(options: Iterable[Bounds]) -> Bounds:

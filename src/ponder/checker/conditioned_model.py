@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from fractions import Fraction
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ponder.checker.saved_steps import Rejected, Unchecked
+from ponder.checker.objections import Rejected, Unchecked
 from ponder.core.expressions import (
     Call,
     Const,
@@ -17,7 +16,11 @@ from ponder.core.expressions import (
     Is,
     Likelihood,
     Premise,
+    Question,
+    Rational,
+    Value,
     Var,
+    World,
     conjuncts,
     evaluate,
     names_in,
@@ -38,7 +41,6 @@ from ponder.core.model import (
 from ponder.core.numbers.number_types import FRACTIONS
 
 Part = Variable | Potential | Likelihood | Expr
-World = Mapping[str, Any]
 
 
 class Component(NamedTuple):
@@ -63,8 +65,20 @@ def drawn_cpd(part: Part) -> Draw | Branch | None:
     return part.cpd if isinstance(part, Variable) and isinstance(part.cpd, (Draw, Branch)) else None
 
 
+def is_formula(part: Part) -> bool:
+    """Whether it is a distribution that no table holds."""
+    return isinstance(part, Variable) and isinstance(part.cpd, (Draw, Branch, Defined))
+
+
+def draw_in(cpd: Draw | Branch, value_of: Callable[[Expr], object]) -> Draw:
+    """The branch that applies, given a way to evaluate conditions."""
+    while isinstance(cpd, Branch):
+        cpd = cpd.then if value_of(cpd.condition) else cpd.otherwise
+    return cpd
+
+
 def asserted(finding: Expr) -> Iterator[Expr]:
-    """The parts of a finding. `not (x != 1)` is a reading, just as `x = 1` is."""
+    """The conjuncts of a finding. `not (x != 1)` observes x, just as `x = 1` does."""
     for part in conjuncts(finding):
         match part:
             case Call("not", (Call("!=", sides),)):
@@ -73,9 +87,10 @@ def asserted(finding: Expr) -> Iterator[Expr]:
                 yield part
 
 
-def fixed_by(findings: Iterable[Expr], spec: Spec) -> dict[str, Any]:
-    """The variables whose values the findings leave in no doubt."""
-    known, left = {}, {}
+def fixed_by(findings: Iterable[Expr], spec: Spec) -> dict[str, Value]:
+    """The variables whose values the findings fix."""
+    known: dict[str, Value] = {}
+    left = {}
     for finding in findings:
         match finding:
             case Is(name, (value,)) | Call("=", (Var(name), Const(value))):
@@ -86,26 +101,27 @@ def fixed_by(findings: Iterable[Expr], spec: Spec) -> dict[str, Any]:
 
 
 class ConditionedModel:
-    """The distributions of the variables that `asked` and the evidence depend on; the other distributions sum
-    to 1."""
+    """The parts that the `asked` variables and the evidence depend on. The other distributions sum to 1.
+
+    `known` has the values that the premise fixes, and `set_outside` the variables that it sets from outside.
+    """
 
     def __init__(self, spec: Spec, premise: Premise, asked: Iterable[str] = ()) -> None:
         self.spec, self.premise, self.asked = spec, premise, tuple(asked)
-        self.findings = [
-            part for found in (*spec.observations, *premise.findings) for part in asserted(found)
-        ]
-        self.known = fixed_by(self.findings, spec) | dict(premise.interventions)
+        self.findings = [part for found in spec.findings(premise) for part in asserted(found)]
+        self.known = fixed_by(self.findings, spec) | premise.intervened
         choices = {name for name in self.known if isinstance(spec[name].cpd, Choice)}
-        self.set_outside = choices | {name for name, _ in premise.interventions}
+        self.set_outside = choices.union(premise.intervened)
 
     @cached_property
     def whole(self) -> Component:
+        """All the parts, once the barren variables are left out."""
         spec, premise = self.spec, self.premise
         weighed = (name for potential in spec.potentials for name in potential.names)
         named = (*self.asked, *premise.names(), *names_in(*self.findings), *weighed)
         needed = spec.ancestors(named, self.set_outside)
         variables = [variable for variable in spec.parents_first if variable.name in needed]
-        cpds: dict[Any, Part] = {}
+        cpds: dict[Joint | str, Part] = {}
         for variable in variables:
             name, cpd = variable.name, variable.cpd
             if isinstance(cpd, Choice) and name not in self.set_outside:
@@ -137,30 +153,78 @@ class ConditionedModel:
 
     @cached_property
     def near(self) -> Component:
-        """The other parts multiply every world alike, and so cancel out if the premise is possible."""
+        """What is linked to the asked variables. The other parts cancel out, if the premise is possible."""
         reached, places = self.linked(self.known)
         free = [name for name in self.whole.free if name in reached]
         return Component(free, [self.whole.parts[place] for place in sorted(places)])
 
-    def weight(self, part: Part, world: World) -> Fraction | int:
-        """Exactly, for any part but a `Draw`."""
-        if isinstance(part, Expr):
-            return int(bool(evaluate(part, world)))
-        if isinstance(part, Likelihood):
-            return exactly(part.weights[part.states.index(world[part.name])])
-        if isinstance(part, Variable) and isinstance(part.cpd, Defined):
-            return int(evaluate(part.cpd.expression, world) == world[part.name])
-        cell = tuple(self.spec[name].states.index(world[name]) for name in scope(part))
-        match cpd := part.cpd if isinstance(part, Variable) else part:
-            case Potential():
-                return exactly(cpd.weights[cell])
-            case Table():
-                return cpd.fractions[cell]
-            case Joint():
-                return cpd.fractions[(cpd.rows == cell).all(axis=1)].sum()
-            case NoisyMax():
-                effects, leak = cpd.rows(FRACTIONS)
-                drawn = [leak, *(effect[cause] for effect, cause in zip(effects, cell))]
-                at_most, below = (math.prod(sum(row[cell[-1] + i :]) for row in drawn) for i in (0, 1))
-                return at_most - below
-        return 1
+
+def weight(spec: Spec, part: Part, world: World) -> Rational:
+    """A part's exact weight in a world. `integrals` works out that of a `Draw`."""
+    if isinstance(part, Expr):
+        return int(bool(evaluate(part, world)))
+    if isinstance(part, Likelihood):
+        return exactly(part.weights[part.states.index(world[part.name])])
+    if isinstance(part, Variable) and isinstance(part.cpd, Defined):
+        return int(evaluate(part.cpd.expression, world) == world[part.name])
+    cell = tuple(spec[name].states.index(world[name]) for name in scope(part))
+    match cpd := part.cpd if isinstance(part, Variable) else part:
+        case Potential():
+            return exactly(cpd.weights[cell])
+        case Table():
+            return cpd.fractions[cell]
+        case Joint():
+            return cpd.fractions[(cpd.rows == cell).all(axis=1)].sum()
+        case NoisyMax():
+            effects, leak = cpd.rows(FRACTIONS)
+            drawn = [leak, *(effect[cause] for effect, cause in zip(effects, cell))]
+            at_most, below = (math.prod(sum(row[cell[-1] + i :]) for row in drawn) for i in (0, 1))
+            return at_most - below
+    return 1
+
+
+def possible_worlds(
+    model: ConditionedModel,
+    component: Component,
+    options: Callable[[Variable, World], Iterable[Value]],
+    weigh: Callable[[Part, World], Rational],
+) -> Iterator[tuple[World, Rational]]:
+    """Each world of positive weight, depth first, with its weight. The same dict serves for all of them.
+
+    `options` gives the values to try for a variable that is not defined. It must give a `Draw` only values
+    that it can take, since `weigh` is asked only about the other parts.
+    """
+    place, due = {name: index for index, name in enumerate(component.free)}, defaultdict(list)
+    for part in component.parts:
+        if not (isinstance(part, Variable) and part.name in place and is_formula(part)):
+            due[max((place.get(name, -1) for name in scope(part)), default=-1)].append(part)
+    world = dict(model.known)
+
+    def weighed(level: int, so_far: Rational) -> Iterator[Rational]:
+        """The weight once the parts that end at this level are in, unless it is 0."""
+        for part in due[level]:
+            if not (so_far := so_far * weigh(part, world)):
+                return
+        yield so_far
+
+    def extended(level: int, so_far: Rational) -> Iterator[Rational]:
+        variable = model.spec[component.free[level]]
+        definition = model.spec.definitions.get(variable.name)
+        for value in [evaluate(definition, world)] if definition else options(variable, world):
+            world[variable.name] = value
+            yield from weighed(level, so_far)
+
+    stack = [weighed(-1, 1)]  # a stack of our own, since there may be thousands of variables
+    while stack:
+        if (found := next(stack[-1], None)) is None:
+            stack.pop()
+        elif len(stack) > len(component.free):
+            yield world, found
+        else:
+            stack.append(extended(len(stack) - 1, found))
+
+
+def outcome(question: Question, world: World) -> Hashable:
+    """What the question asks about, in one world."""
+    values = tuple(evaluate(target, world) for target in question.targets)
+    return bool(values[0]) if question.kind == "probability" else values if values[1:] else values[0]

@@ -7,12 +7,12 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ponder.checker.saved_steps import OverBudget
-from ponder.checker.tables import CheckerFactor, CheckerTables
+from ponder.checker.objections import OverBudget
+from ponder.checker.tables import DenseFactor, TabulatedModel
 from ponder.core.derivations.values import from_log
 from ponder.core.model import as_fractions
 from ponder.core.numbers.decimals import logarithm
@@ -26,19 +26,19 @@ _ROUNDING = 2.0**-51
 class Semiring(NamedTuple):
     """A table may be scaled as a whole, since only ratios are wanted in the end."""
 
-    read: Callable[[CheckerFactor], np.ndarray]
+    read: Callable[[DenseFactor], np.ndarray]
     times: np.ufunc
     add_up: Callable[[np.ndarray], np.ndarray]  # over the first axis
-    as_fraction: Callable[[Any], Fraction]
+    as_fraction: Callable[..., Fraction]
     cost: float  # of one operation
 
 
-def _fractions(factor: CheckerFactor) -> np.ndarray:
+def _fractions(factor: DenseFactor) -> np.ndarray:
     cells = as_fractions(factor.cells)
     return cells if factor.totals is None else cells / as_fractions(factor.totals).sum(axis=-1, keepdims=True)
 
 
-def _wholes(factor: CheckerFactor) -> np.ndarray:
+def _wholes(factor: DenseFactor) -> np.ndarray:
     if factor.cells.dtype == bool:
         return factor.cells.astype(np.int8).astype(object)
     cells = _fractions(factor)
@@ -46,7 +46,7 @@ def _wholes(factor: CheckerFactor) -> np.ndarray:
     return np.array([int(cell * scale) for cell in cells.flat], object).reshape(cells.shape)
 
 
-def _logs(factor: CheckerFactor) -> np.ndarray:
+def _logs(factor: DenseFactor) -> np.ndarray:
     if factor.cells.dtype == object:
         cells = _fractions(factor)
         return np.reshape(list(map(logarithm, cells.flat)), cells.shape)
@@ -72,16 +72,16 @@ class OrderCost(NamedTuple):
 
 
 class Elimination:
-    """Sums out all but `kept`: smallest table first, or if that is dear, as given or by least fill.
+    """Sums out all but `kept`: smallest table first, or if that is expensive, as given or by least fill.
 
     After a run in logarithms, `error` bounds the relative error of each cell.
     """
 
-    def __init__(self, tables: CheckerTables, kept: Sequence[Hashable], given: Sequence[str]) -> None:
+    def __init__(self, tables: TabulatedModel, kept: Sequence[Hashable], given: Sequence[str]) -> None:
         self.tables, self.kept = tables, list(dict.fromkeys(kept))
         self.size = {key: len(values) for key, values in tables.values.items()}
         self.factors = tables.factors + [
-            CheckerFactor((key,), np.ones(self.size[key], bool)) for key in self.kept
+            DenseFactor((key,), np.ones(self.size[key], bool)) for key in self.kept
         ]
         self.order, self.error = self._order({}, False), 0.0
         for ranks, by_fill in ((self._ranks(given), False), ({}, True)):
@@ -89,18 +89,18 @@ class Elimination:
                 self.order = min(self.order, self._order(ranks, by_fill), key=lambda order: order.cells)
 
     def _ranks(self, given: Sequence[str]) -> dict[Hashable, int]:
-        """A gate goes once its inputs have."""
+        """The given order, with each gate placed just after its last input."""
         ranks: dict[Hashable, int] = {name: place for place, name in enumerate(given)}
         for *inputs, output in (factor.scope for factor in self.factors if len(factor.scope) > 1):
             ranks.setdefault(output, max(ranks.get(key, 0) for key in inputs))
         return ranks
 
-    def cost(self, arithmetic: Semiring) -> float:
-        exact = (f for f in self.factors if f.cells.dtype == object or arithmetic is WHOLES)
-        fractions = sum(f.cells.size for f in exact if f.cells.dtype != bool and arithmetic is not TRUTHS)
-        return 3 * self.order.cells * arithmetic.cost + 40 * len(self.factors) + 10 * fractions
+    def cost(self, semiring: Semiring) -> float:
+        exact = (f for f in self.factors if f.cells.dtype == object or semiring is WHOLES)
+        fractions = sum(f.cells.size for f in exact if f.cells.dtype != bool and semiring is not TRUTHS)
+        return 3 * self.order.cells * semiring.cost + 40 * len(self.factors) + 10 * fractions
 
-    def _open(self, factor: CheckerFactor) -> list[Hashable]:
+    def _open(self, factor: DenseFactor) -> list[Hashable]:
         return [key for key in factor.scope if self.size[key] > 1 or key in self.kept]
 
     def _order(self, ranks: dict[Hashable, int], by_fill: bool) -> OrderCost:
@@ -136,13 +136,11 @@ class Elimination:
                         heapq.heappush(heap, entry(other))
         return OrderCost(sum(cells) if max(cells) <= MAX_CHECKED_CELLS else math.inf, max(cells), keys)
 
-    def run(self, arithmetic: Semiring) -> np.ndarray:
+    def run(self, semiring: Semiring) -> np.ndarray:
         """A table over `kept`."""
         if self.order.largest > MAX_CHECKED_CELLS:
-            raise OverBudget(
-                f"it needs a table of more than {MAX_CHECKED_CELLS:,} cells, the checker's budget"
-            )
-        self.tables.spend(self.cost(arithmetic))
+            raise OverBudget(f"it needs a table of over {MAX_CHECKED_CELLS:,} cells, the checker's budget")
+        self.tables.spend(self.cost(semiring))
         axis = {key: place for place, key in enumerate((*self.order.keys, *self.kept))}
         buckets: list[list[tuple[list[Hashable], np.ndarray]]] = [[] for _ in range(len(self.order.keys) + 1)]
 
@@ -151,26 +149,25 @@ class Elimination:
 
         def product(bucket: list[tuple[list[Hashable], np.ndarray]]) -> tuple[list[Hashable], np.ndarray]:
             keys = sorted({key for own, _ in bucket for key in own}, key=axis.__getitem__)
-            if arithmetic is LOGS:
+            if semiring is LOGS:
                 # Each addition errs by a rounding of its result, which is at most the sum of these sizes.
                 size = sum(1 + np.abs(cells).max(initial=0, where=cells > -np.inf) for _, cells in bucket)
-                self.error += (
-                    _ROUNDING * float(size) * (len(bucket) + (self.size[keys[0]] if keys else 0) + 4)
-                )
+                additions = len(bucket) + (self.size[keys[0]] if keys else 0) + 4
+                self.error += _ROUNDING * float(size) * additions
             spread = (
                 cells.transpose(np.argsort([axis[key] for key in own]).tolist()).reshape(
                     [self.size[key] if key in own else 1 for key in keys] + [1]
                 )
                 for own, cells in sorted(bucket, key=lambda pair: pair[1].size)
             )
-            return keys, reduce(arithmetic.times, spread)
+            return keys, reduce(semiring.times, spread)
 
         for factor in self.factors:
             keys = self._open(factor)
-            put(keys, arithmetic.read(factor).reshape([self.size[key] for key in keys]))
+            put(keys, semiring.read(factor).reshape([self.size[key] for key in keys]))
         for place in range(len(self.order.keys)):
             keys, cells = product(buckets[place])
             buckets[place] = []
-            put(keys[1:], arithmetic.add_up(cells)[..., 0])
-        put([], arithmetic.read(CheckerFactor((), np.ones(1, bool))).reshape(()))
-        return arithmetic.add_up(product(buckets[-1])[1][None])[..., 0]
+            put(keys[1:], semiring.add_up(cells)[..., 0])
+        put([], semiring.read(DenseFactor((), np.ones(1, bool))).reshape(()))
+        return semiring.add_up(product(buckets[-1])[1][None])[..., 0]

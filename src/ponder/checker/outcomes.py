@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
-from ponder.checker.bounds import ZERO, Bounds, bounds_of
-from ponder.checker.saved_steps import SavedStep, rows
+from ponder.checker.bounds import ZERO, BoundedAnswer, BoundedRows, Operand, bounds_of
+from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import outcome_label
 from ponder.core.expressions import Call, Const, Expr, Question, Var, names_in, show_value
-from ponder.core.model import Defined, Spec
+from ponder.core.model import Spec
 from ponder.core.numbers.decimals import number_named
 
 _COLUMN = re.compile(r'"(?:\\.|[^"\\])*"|\([^)]*\)|[^, ]+')
@@ -17,42 +16,38 @@ _WHOLE_DECIMAL = re.compile(r"(?<=\d)\.0(?=, |$)")  # a saved table may have 2.0
 _TAIL = re.compile(r'"([<>]) (.*)"')
 
 
-def labelled(value: Any, step: SavedStep) -> dict[str, Bounds]:
-    """Bounds by the label of each outcome, as the step spells it. A number is a table of one row."""
+def labelled(value: BoundedAnswer | Operand, step: SavedStep) -> BoundedRows:
+    """Bounds by the label of each outcome, as the step writes it. A number is a table of one row."""
     if not isinstance(value, dict):
         return {"": bounds_of(value)}
-    spellings = {_WHOLE_DECIMAL.sub("", label): label for label in rows(step.value)}
-    table: dict[str, Bounds] = {}
+    spellings = {_WHOLE_DECIMAL.sub("", label): label for label in step.rows}
+    table: BoundedRows = {}
     for outcome, chance in value.items():
         label = spellings.get(label := outcome_label(outcome), label)
-        table[label] = table[label] + chance if label in table else ZERO + chance
+        table[label] = table.get(label, ZERO) + chance
     return table
 
 
 def as_tabled(step: SavedStep) -> Question:
     """The step's question. The values of a count beyond the rows of its table make one row on each side."""
     question = step.question
-    if question.kind != "distribution" or not isinstance(step.value, dict):
+    if question.kind != "distribution" or not step.is_table:
         return question
-    cells = [_COLUMN.findall(label) for label in step.value]
+    cells = [_COLUMN.findall(label) for label in step.rows]
     if not cells or any(len(row) != len(question.targets) for row in cells):
         return question
-    targets = (
-        target
-        if all(step.spec[name].states for name in names_in(target))
-        else _row(target, column, step.spec)
-        for target, column in zip(question.targets, zip(*cells))
-    )
+    targets = (_row(target, column, step.spec) for target, column in zip(question.targets, zip(*cells)))
     return question._replace(targets=tuple(targets))
 
 
 def _row(count: Expr, labels: tuple[str, ...], spec: Spec) -> Expr:
+    """An expression whose values are the rows that the labels list."""
     row: Expr
     match count:
-        case Call("%", (Var(name), Const(int(size)))) if spec[name].kind == "count" and 0 < size <= len(
-            labels
-        ):
-            if not isinstance(spec[name].cpd, Defined):  # so it is whole, and the remainders can be listed
+        case _ if all(spec[name].states for name in names_in(count)):
+            return count
+        case Call("%", (Var(name), Const(int(size)))) if 0 < size <= len(labels):
+            if spec[name].kind == "count" and name not in spec.definitions:  # whole, so it has few remainders
                 row = Const(0)
                 for left in range(1, size):
                     row = Call("if", (Call(">=", (count, Const(left))), Const(left), row))

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias, TypeVar
 
+from ponder.checker.bounds import BoundedRows
+from ponder.checker.objections import Rejected, require
 from ponder.core.derivations import VERSION, read_number
 from ponder.core.expressions import KINDS, Kind, Question
 from ponder.core.model import Spec
@@ -19,11 +21,11 @@ from ponder.language import parse_question
 from ponder.limits import MAX_DERIVATION_CHARACTERS, MAX_DERIVATION_EXPONENTS, MAX_DERIVATION_STEPS
 from ponder.runtime.text import decode
 
-if TYPE_CHECKING:
-    from ponder.checker.bounds import Bounds
+JSON: TypeAlias = Any  # whatever a file holds, until it has been checked
+_Field = TypeVar("_Field")
 
 ENDLESS = Fraction(10**400)  # stands for the end of an interval that has none
-_FIELDS: dict[str, Any] = {
+_FIELDS: JSON = {
     "method": str,
     "rule": str,
     "claim": str,
@@ -34,25 +36,11 @@ _FIELDS: dict[str, Any] = {
 _LARGE_EXPONENT = re.compile(r'\d[eE][+-]?(\d{4,6})"')
 
 
-class Rejected(Exception):
-    """A step is wrong; the message says how."""
-
-
-class Unchecked(Exception):
-    """A step is beyond the checker; the message says why."""
-
-
-class BoundsTooWide(Unchecked):
-    """The checker's own bounds are too wide to settle it."""
-
-
-class OverBudget(Unchecked):
-    """It is beyond the checker for its size alone."""
-
-
 @dataclass(eq=False)
 class SavedStep:
-    """One step. `value` is a `Fraction`, or a dict of them by the label of each outcome.
+    """One step. `rows` has its value by the label of each outcome; a single number has the label "".
+
+    `intervals` has the same labels, and is empty if the step's kind is exact.
 
     `truth` has the checker's own bounds, by label, once it has any. Later steps are held against those, and
     not against the value, so that no error can build up or be amplified from step to step.
@@ -62,14 +50,20 @@ class SavedStep:
     number: int
     rule: str
     claim: str
-    value: Any
+    rows: dict[str, Fraction]
+    is_table: bool
     is_exact: bool
     kind: Kind
-    interval: Any
-    witness: dict[str, Any]
+    intervals: dict[str, tuple[Fraction, Fraction]]
+    witness: dict[str, JSON]
     uses: list[SavedStep] = field(default_factory=list)
-    truth: dict[str, Bounds] | None = None
-    read: set[str] = field(default_factory=set)
+    truth: BoundedRows | None = None
+    fields_read: set[str] = field(default_factory=set)
+
+    @property
+    def value(self) -> Fraction:
+        require(not self.is_table, "its value has the wrong shape")
+        return self.rows[""]
 
     @property
     def is_decision(self) -> bool:
@@ -85,18 +79,19 @@ class SavedStep:
 
     @cached_property
     def question(self) -> Question:
-        return self.reading(self.claim)
+        return self.parse(self.claim)
 
-    def reading(self, text: str) -> Question:
+    def parse(self, text: str) -> Question:
         """`P(a, b)` of two propositions is their joint table if the value is a table."""
-        is_table = isinstance(self.value, dict) and text.startswith("P(")
+        is_table = self.is_table and text.startswith("P(")
         return parse_question(f"distribution{text[1:]}" if is_table else text, self.spec)
 
-    def field(self, name: str, kind: type) -> Any:
-        if not isinstance(self.witness.get(name), kind):
-            raise Rejected(f"the witness has no proper {name}")
-        self.read.add(name)
-        return self.witness[name]
+    def field(self, name: str, kind: type[_Field]) -> _Field:
+        """A field of the witness. One that no rule reads is a fault."""
+        if not isinstance(found := self.witness.get(name), kind):
+            raise Rejected(f"the witness's field {name} is missing or of the wrong type")
+        self.fields_read.add(name)
+        return found
 
 
 def split_documents(text: str) -> Iterator[str]:
@@ -112,17 +107,17 @@ def split_documents(text: str) -> Iterator[str]:
             return
 
 
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unambiguous(pairs: list[tuple[str, JSON]]) -> dict[str, JSON]:
     """Readers differ on which of two fields with one name counts."""
     if len(fields := dict(pairs)) < len(pairs):
         raise ValueError("an object has two fields with the same name")
     return fields
 
 
-def load(text: str | bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+def load(text: str | bytes) -> tuple[dict[str, JSON], dict[str, JSON]]:
     """The derivation, and the answer that `ask --json` puts around it, if any.
 
-    What is not a derivation at all is the user's error, and gets no verdict.
+    A text that is not a derivation at all is an error, and gets no verdict.
     """
     hint = "save one with: ponder ask MODEL QUESTION --format json"
     if len(text) > MAX_DERIVATION_CHARACTERS:
@@ -148,33 +143,27 @@ def load(text: str | bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     return document, answer
 
 
-def read_node(record: Any, number: int, spec: Spec) -> SavedStep:
-    for name, kind in _FIELDS.items():
-        if not isinstance(record, dict) or not isinstance(record.get(name), kind):
-            raise Rejected(f"it has no proper {name}")
-    if record.get("step") != number:
-        raise Rejected("a step is missing or out of place")
-    if record["rule"].partition(".")[0] != record["method"]:
-        raise Rejected("its rule is not one of its method's")
-    kind, written = record.get("kind", "exact"), record["value"]
+def read_step(record: JSON, number: int, spec: Spec) -> SavedStep:
+    for name, wanted in _FIELDS.items():
+        is_there = isinstance(record, dict) and isinstance(record.get(name), wanted)
+        require(is_there, f"its field {name} is missing or of the wrong type")
+    require(record.get("step") == number, "a step is missing or out of place")
+    require(record["rule"].partition(".")[0] == record["method"], "its rule is not one of its method's")
+    kind, is_table = record.get("kind", "exact"), isinstance(record["value"], dict)
     if kind not in KINDS or ("interval" in record) == (kind == "exact"):
         raise Rejected("only a numerical value or an estimate has an interval, and each must have one")
-    is_table = isinstance(written, dict)
-    numbers = {label: read_number(text) for label, text in (written if is_table else {"": written}).items()}
-    values, interval = {label: number for label, (number, _) in numbers.items()}, None
+    numbers = {label: read_number(text) for label, text in as_rows(record["value"]).items()}
+    rows, intervals = {label: number for label, (number, _) in numbers.items()}, {}
     if kind != "exact":
         ends = record["interval"] if is_table else {"": record["interval"]}
-        if ends.keys() != values.keys():
-            raise Rejected("its value and its interval have different outcomes")
-        interval = {label: _interval(ends[label], value) for label, value in values.items()}
+        require(ends.keys() == rows.keys(), "its value and its interval have different outcomes")
+        intervals = {label: _interval(ends[label], value) for label, value in rows.items()}
     is_exact = kind == "exact" and all(exact for _, exact in numbers.values())
-    value = values if is_table else values[""]
-    return SavedStep(
-        spec, number, record["rule"], record["claim"], value, is_exact, kind, interval, record["witness"]
-    )
+    rule, claim, witness = record["rule"], record["claim"], record["witness"]
+    return SavedStep(spec, number, rule, claim, rows, is_table, is_exact, kind, intervals, witness)
 
 
-def _interval(ends: Any, value: Fraction) -> tuple[Fraction, Fraction]:
+def _interval(ends: JSON, value: Fraction) -> tuple[Fraction, Fraction]:
     """The ends are floats, so they say nothing of a value below the range of floats."""
     endless = {"inf": ENDLESS, "-inf": -ENDLESS}
     low, high = (endless.get(end) or read_number(end)[0] for end in ends)
@@ -186,15 +175,15 @@ def _interval(ends: Any, value: Fraction) -> tuple[Fraction, Fraction]:
     return min(low, value), max(high, value)
 
 
-def records_of(document: dict[str, Any]) -> list[Any]:
+def records_of(document: dict[str, JSON]) -> list[JSON]:
     records = document.get("steps")
     if type(document.get("version")) is not int or document["version"] < 1:
-        raise Rejected("the derivation has no proper version")
+        raise Rejected("the derivation has no valid version number")
     if not isinstance(records, list) or not 0 < len(records) <= MAX_DERIVATION_STEPS:
         raise Rejected(f"a derivation has from 1 to {MAX_DERIVATION_STEPS:,} steps")
     return records
 
 
-def rows(value: Any) -> dict[str, Any]:
+def as_rows(value: JSON) -> dict[str, JSON]:
     """A number as a table of one row."""
     return value if isinstance(value, dict) else {"": value}

@@ -1,9 +1,9 @@
-"""A region and some expressions as tables over finite variables. An expression becomes a chain of gates."""
+"""Part of a model as tables over finite variables. A wide expression becomes a chain of gates."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
@@ -12,7 +12,8 @@ import numpy as np
 
 from ponder.checker.bounds import rounding_in
 from ponder.checker.conditioned_model import Component, ConditionedModel, Part, drawn_cpd
-from ponder.checker.saved_steps import OverBudget, Unchecked
+from ponder.checker.integrals.answers import weight_in
+from ponder.checker.objections import OverBudget, Spend, Unchecked
 from ponder.core.expressions import (
     COMPARISONS,
     Call,
@@ -20,6 +21,7 @@ from ponder.core.expressions import (
     Expr,
     Likelihood,
     Lookup,
+    Number,
     Var,
     evaluate,
     names_in,
@@ -35,7 +37,7 @@ _FOLDED = frozenset({"and", "or", "+", "*", "min", "max", "count"})
 _SO_FAR, _NEXT = Var("0"), Var("1")
 
 
-class CheckerFactor(NamedTuple):
+class DenseFactor(NamedTuple):
     """`cells` are truths, floats or fractions. A factor with `totals` is divided by them, row by row."""
 
     scope: tuple[Hashable, ...]
@@ -43,26 +45,29 @@ class CheckerFactor(NamedTuple):
     totals: np.ndarray | None = None
 
 
-class CheckerTables:
+class TabulatedModel:
     """`values[key]` lists what a variable can be. The model's go by name, and gates by number.
 
     `error` bounds the relative error in any world's weight. A finding rules out no world in which it has no
-    value, and `doubtful` lists the gates of those findings.
+    value, and `guarded` lists the gates of those findings.
     """
 
-    def __init__(self, scene: ConditionedModel, region: Component, spend: Callable[[float], None]) -> None:
-        self.spec, self.known, self.spend = scene.spec, scene.known, spend
-        self.values: dict[Hashable, Sequence[Any]] = {name: (value,) for name, value in scene.known.items()}
-        self.values |= {name: self.spec[name].states for name in region.free}
-        self.rank = {name: place for place, name in enumerate(region.free)}
-        self.factors: list[CheckerFactor] = []
-        self.error = rounding_in(region.parts)
-        self.doubtful: list[Hashable] = []
-        for part in region.parts:
+    def __init__(self, model: ConditionedModel, component: Component, spend: Spend) -> None:
+        self.spec, self.known, self.spend = model.spec, model.known, spend
+        self.values: dict[Hashable, Sequence[Any]] = {name: (value,) for name, value in model.known.items()}
+        self.values |= {name: self.spec[name].states for name in component.free}
+        self.rank = {name: place for place, name in enumerate(component.free)}
+        self.factors: list[DenseFactor] = []
+        self.error = rounding_in(component.parts)
+        self.guarded: list[Hashable] = []
+        for part in component.parts:
             self.spend(50)
             self._add(part)
 
-    def _fresh(self, values: Sequence[Any]) -> int:
+    def _factor(self, scope: Sequence[Hashable], cells: np.ndarray, totals: np.ndarray | None = None) -> None:
+        self.factors.append(DenseFactor(tuple(scope), cells, totals))
+
+    def _fresh(self, values: Sequence[Hashable]) -> int:
         self.values[len(self.values)] = values
         return len(self.values) - 1
 
@@ -76,23 +81,17 @@ class CheckerTables:
             raise Unchecked(f"{name} may have no value")
         return [place[value] for value in self.values[name]]
 
-    def _require(self, key: Hashable, test: Callable[[Any], Any]) -> None:
-        self.doubtful += [key] * any(value is UNDEFINED for value in self.values[key])
-        self.factors.append(
-            CheckerFactor((key,), np.array([v is UNDEFINED or bool(test(v)) for v in self.values[key]]))
-        )
+    def _require(self, key: Hashable, test: Callable[[Hashable], bool]) -> None:
+        self.guarded += [key] * any(value is UNDEFINED for value in self.values[key])
+        self._factor((key,), np.array([v is UNDEFINED or bool(test(v)) for v in self.values[key]]))
 
     def _add(self, part: Part) -> None:
         if isinstance(part, Expr):
             self._require(self.gate(part), bool)
         elif isinstance(part, Likelihood):
-            self.factors.append(
-                CheckerFactor((part.name,), np.array(part.weights, object)[self._picks(part.name)])
-            )
+            self._factor((part.name,), np.array(part.weights, object)[self._picks(part.name)])
         elif isinstance(part, Potential):
-            self.factors.append(
-                CheckerFactor(part.names, part.weights[np.ix_(*map(self._picks, part.names))])
-            )
+            self._factor(part.names, part.weights[np.ix_(*map(self._picks, part.names))])
         else:
             self._add_cpd(part)
 
@@ -105,20 +104,18 @@ class CheckerTables:
                 self._tabulate(_SO_FAR, {"0": self.gate(cpd.expression)}, name)
             case Table():
                 rows = cpd.weights[np.ix_(*map(self._picks, cpd.parents), range(len(variable.states)))]
-                self.factors.append(CheckerFactor((*cpd.parents, name), rows[..., self._picks(name)], rows))
+                self._factor((*cpd.parents, name), rows[..., self._picks(name)], rows)
             case Joint():
                 row = self._fresh(range(len(cpd.rows)))
-                self.factors.append(CheckerFactor((row,), cpd.weights))
+                self._factor((row,), cpd.weights)
                 for column, member in zip(cpd.rows.T, cpd.names):
-                    self.factors.append(CheckerFactor((row, member), column[:, None] == self._picks(member)))
+                    self._factor((row, member), column[:, None] == self._picks(member))
             case NoisyMax():
                 self._add_noisy(variable, cpd)
             case _ if drawn := drawn_cpd(variable):
                 self._add_drawn(variable, (*drawn.parents, name))
 
     def _add_drawn(self, variable: Variable, names: tuple[str, ...]) -> None:
-        from ponder.checker.integrals.answers import weight_in
-
         self.spend(500 * self._cells(names))
         worlds = (dict(zip(names, row)) for row in product(*(self.values[name] for name in names)))
         weights = [weight_in(variable, world) for world in worlds]
@@ -126,28 +123,22 @@ class CheckerTables:
             raise Unchecked(f"the checker cannot work out the density of {variable.name}")
         self.error += Fraction(float(max((w.high / w.low - 1 for w in weights if w.high), default=0)))
         cells = np.array([weight.low for weight in weights], object)
-        self.factors.append(CheckerFactor(names, cells.reshape([len(self.values[name]) for name in names])))
+        self._factor(names, cells.reshape([len(self.values[name]) for name in names]))
 
     def _add_noisy(self, variable: Variable, cpd: NoisyMax) -> None:
         """The strongest effect so far, one cause at a time."""
         (effects, leak), states = cpd.rows(FRACTIONS), range(len(variable.states))
         so_far = self._fresh(states)
-        self.factors.append(CheckerFactor((so_far,), leak))
+        self._factor((so_far,), leak)
         for parent, effect in zip(cpd.parents, effects):
-            cells = [
-                [
-                    [row[new] if new < old else sum(row[old:]) * (new == old) for new in states]
-                    for old in states
-                ]
-                for row in effect[self._picks(parent)]
-            ]
+            cells = np.zeros((len(picks := self._picks(parent)), len(states), len(states)), object)
+            for old in states:  # the strongest effect has the lowest index
+                cells[:, old, :old], cells[:, old, old] = effect[picks, :old], effect[picks, old:].sum(axis=1)
             before, so_far = so_far, self._fresh(states)
-            self.factors.append(CheckerFactor((parent, before, so_far), np.array(cells, object)))
-        self.factors.append(
-            CheckerFactor((so_far, variable.name), np.array(states)[:, None] == self._picks(variable.name))
-        )
+            self._factor((parent, before, so_far), cells)
+        self._factor((so_far, variable.name), np.array(states)[:, None] == self._picks(variable.name))
 
-    def gate(self, expression: Expr, cap: Any = None) -> Hashable:
+    def gate(self, expression: Expr, cap: Number | None = None) -> Hashable:
         """A variable that has the expression's value. A count need not go past `cap`."""
         names = names_in(expression)
         if isinstance(expression, Var):
@@ -166,7 +157,7 @@ class CheckerTables:
         shape = Lookup(holes[0], expression.keys, holes[1:]) if isinstance(expression, Lookup) else shape
         return self._tabulate(shape, {hole.name: key for hole, key in zip(holes, inputs)})
 
-    def _fold(self, op: str, args: Sequence[Expr], cap: Any) -> Hashable:
+    def _fold(self, op: str, args: Sequence[Expr], cap: Number | None) -> Hashable:
         """In the order of the model, unless an operand may have no value and so needs those before it."""
         inputs = [
             (max((self.rank.get(n, 0) for n in names_in(arg)), default=0), self.gate(arg)) for arg in args
@@ -183,19 +174,20 @@ class CheckerTables:
             so_far = self._tabulate(step, {"0": so_far, "1": key})
         return so_far
 
-    def _tabulate(self, expression: Expr, inputs: dict[str, Any], output: Hashable = None) -> Hashable:
+    def _tabulate(
+        self, expression: Expr, inputs: Mapping[str, Hashable], output: Hashable = None
+    ) -> Hashable:
         keys = list(dict.fromkeys(inputs.values()))
         if self._cells(keys) > MAX_CHECKED_CELLS / 30:
             raise OverBudget("an expression has more cases than the checker's budget allows")
         self.spend(30 + self._cells(keys) * (2 + len(expression.operands)))
         places = {name: keys.index(key) for name, key in inputs.items()}
-        seen: dict[Any, int] = {}
+        seen: dict[Hashable, int] = {}
         results = []
         for row in product(*(self.values[key] for key in keys)):
+            world = {name: row[at] for name, at in places.items() if row[at] is not UNDEFINED}
             try:
-                value: object = evaluate(
-                    expression, {n: row[at] for n, at in places.items() if row[at] is not UNDEFINED}
-                )
+                value: Hashable = evaluate(expression, world)
             except (KeyError, QuestionError):
                 value = UNDEFINED
             results.append(seen.setdefault(value, len(seen)))
@@ -204,8 +196,6 @@ class CheckerTables:
         self.spend(len(results) * len(seen) / 15)
         output = self._fresh(()) if output is None else output
         self.values[output] = list(seen)
-        cells = np.array(results).reshape([*(len(self.values[key]) for key in keys), 1]) == np.arange(
-            len(seen)
-        )
-        self.factors.append(CheckerFactor((*keys, output), cells))
+        found = np.array(results).reshape([*(len(self.values[key]) for key in keys), 1])
+        self._factor((*keys, output), found == np.arange(len(seen)))
         return output

@@ -2,34 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 from time import thread_time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ponder.checker import rules  # noqa: F401 (it fills the registry)
 from ponder.checker.agreement import remark
-from ponder.checker.audit import Audit
+from ponder.checker.audit import RULES, Audit
 from ponder.checker.headings import match_heading
-from ponder.checker.rules import leaves, symmetry
-from ponder.checker.rules import probability as arguments
-from ponder.checker.saved_steps import (
-    BoundsTooWide,
-    Rejected,
-    SavedStep,
-    Unchecked,
-    load,
-    read_node,
-    records_of,
-)
+from ponder.checker.objections import BoundsTooWide, Rejected, Unchecked, require
+from ponder.checker.saved_steps import JSON, SavedStep, load, read_step, records_of
 from ponder.core.expressions import Question
 from ponder.core.model import Spec
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_CHECK_SECONDS
 
-Rule = Callable[[SavedStep, Audit], None]
-
-_RULES: dict[str, Rule] = {**arguments.RULES, **leaves.RULES, **symmetry.RULES}
 # What a witness of the wrong shape leads to.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _LONGEST_CLAIM = 200
@@ -44,7 +33,7 @@ class Verdict(NamedTuple):
 
     verdict: str
     question: str | None = None
-    value: Any = None
+    value: str | dict[str, str] | None = None
     step: int | None = None
     claim: str | None = None
     reason: str = ""
@@ -67,12 +56,12 @@ class Verdict(NamedTuple):
 
 
 class _Checking:
-    def __init__(self, spec: Spec, document: dict[str, Any], answer: dict[str, Any]) -> None:
+    def __init__(self, spec: Spec, document: JSON, answer: JSON) -> None:
         self.spec, self.document, self.answer = spec, document, answer
         self.step: int | None = None
         self.claim: str | None = None
         self.deadline = thread_time() + MAX_CHECK_SECONDS
-        self.doubts: list[Verdict] = []
+        self.unchecked: list[Verdict] = []
         self.is_imprecise = False
 
     def verdict(self, word: str, reason: str = "") -> Verdict:
@@ -87,12 +76,12 @@ class _Checking:
         try:
             yield
         except Unchecked as reason:
-            self.doubts.append(self.verdict("unchecked", str(reason)))
+            self.unchecked.append(self.verdict("unchecked", str(reason)))
             self.is_imprecise |= isinstance(reason, BoundsTooWide)
         except TooLarge as error:
-            self.doubts.append(self.verdict("unchecked", error.message))
+            self.unchecked.append(self.verdict("unchecked", error.message))
         except RecursionError:
-            self.doubts.append(self.verdict("unchecked", "it is nested too deeply"))
+            self.unchecked.append(self.verdict("unchecked", "it is nested too deeply"))
         except PonderError as error:
             raise Rejected(error.message) from None
         except _MALFORMED as error:
@@ -100,63 +89,53 @@ class _Checking:
 
     def read(self) -> list[SavedStep]:
         """The steps, each after those that it uses; so the root is last."""
-        records, nodes = records_of(self.document), []
+        records, steps = records_of(self.document), []
         for number, record in enumerate(records, 1):
             with self.at(number):
-                nodes.append(read_node(record, number, self.spec))
-        for node, record in zip(nodes, records):
-            with self.at(node.number, node.claim):
-                if not all(type(place) is int and 1 < place <= len(nodes) for place in record["uses"]):
-                    raise Rejected("it uses a step that is not there")
-                node.uses = [nodes[place - 1] for place in record["uses"]]
-        used = {part for node in nodes for part in node.uses}
-        for node in nodes[1:]:
-            with self.at(node.number, node.claim):
-                if node not in used:
-                    raise Rejected("no step uses it")
+                steps.append(read_step(record, number, self.spec))
+        for step, record in zip(steps, records):
+            with self.at(step.number, step.claim):
+                are_there = all(type(place) is int and 1 < place <= len(steps) for place in record["uses"])
+                require(are_there, "it uses a step that is not there")
+                step.uses = [steps[place - 1] for place in record["uses"]]
+        used = {part for step in steps for part in step.uses}
+        for step in steps[1:]:
+            with self.at(step.number, step.claim):
+                require(step in used, "no step uses it")
         self.step = self.claim = None
         try:
-            return list(TopologicalSorter({node: node.uses for node in nodes}).static_order())
+            return list(TopologicalSorter({step: step.uses for step in steps}).static_order())
         except CycleError:
             raise Rejected("the steps argue in a circle") from None
 
-    def examine(self, nodes: list[SavedStep], audit: Audit) -> None:
+    def examine(self, steps: list[SavedStep], audit: Audit) -> None:
         """A rule may take its premise to be possible. The first step's comes first, as it implies many."""
-        for node in reversed(nodes):
-            with self.at(node.number, node.claim):
-                is_possible = node.is_decision or audit.possible(node.question.premise)
-                audit.require(is_possible, "the premise is impossible")
-        for node in nodes:
-            with self.at(node.number, node.claim):
-                audit.step, node.truth = node, None
-                _rule(node.rule)(node, audit)
-                audit.require(node.read == node.witness.keys(), "the witness has fields that mean nothing")
+        for step in reversed(steps):
+            with self.at(step.number, step.claim):
+                is_possible = step.is_decision or audit.possible(step.question.premise)
+                require(is_possible, "the premise is impossible")
+        for step in steps:
+            with self.at(step.number, step.claim):
+                audit.step, step.truth = step, None
+                require(step.rule in RULES, f"there is no rule {step.rule}")
+                RULES[step.rule](step, audit)
+                require(step.fields_read == step.witness.keys(), "the witness has fields that mean nothing")
+                if step.truth is None and not self.unchecked:
+                    raise Unchecked(f"the rule {step.rule} does not establish the step's value")
 
     def run(self, asked: Question | None) -> Verdict:
-        nodes = self.read()
-        with self.at(1, nodes[-1].claim):
-            match_heading(nodes[-1], self.document, self.answer, asked)
-        if self.doubts:
-            return self.doubts[0]
-        self.examine(nodes, audit := Audit(self.spec, nodes, is_thorough=False))
-        if self.is_imprecise and audit.hurried:
-            self.doubts.clear()
-            self.examine(nodes, audit := Audit(self.spec, nodes, is_thorough=True))
-        return (
-            self.doubts[0] if self.doubts else self.verdict(audit.verdict)._replace(reason=remark(nodes[-1]))
-        )
-
-
-def _rule(name: str) -> Rule:
-    if name in _RULES:
-        return _RULES[name]
-    from ponder.checker import geometry as ponds
-    from ponder.checker.rules import decisions
-
-    rules: dict[str, Rule] = {**decisions.RULES, **ponds.RULES}
-    if name not in rules:
-        raise Rejected(f"there is no rule {name}")
-    return rules[name]
+        steps = self.read()
+        with self.at(1, steps[-1].claim):
+            match_heading(steps[-1], self.document, self.answer, asked)
+        if self.unchecked:
+            return self.unchecked[0]
+        self.examine(steps, audit := Audit(self.spec, steps, is_thorough=False))
+        if self.is_imprecise and audit.could_be_closer:
+            self.unchecked.clear()
+            self.examine(steps, audit := Audit(self.spec, steps, is_thorough=True))
+        if self.unchecked:
+            return self.unchecked[0]
+        return self.verdict(audit.verdict)._replace(reason=remark(steps[-1]))
 
 
 def verify(spec: Spec, text: str | bytes, asked: Question | None = None) -> Verdict:

@@ -1,25 +1,25 @@
-"""The chance that the step between two beetles lies in a wedge: Green's theorem on every pair of edges."""
+"""The chance that the vector between two points lies in a wedge: Green's theorem on every pair of edges."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, pairwise
 from math import lcm
-from typing import Any
 
 import numpy as np
 
+from ponder.checker.objections import Spend
+from ponder.core.expressions import Point, Rational
+from ponder.core.numbers.rationals import magnitude
 from ponder.core.regions import Region
 
-Pair = tuple[Any, Any]
-Line = tuple[Any, Any, Any]  # a·x + b·y + c, positive on one side
-Spend = Callable[[float], None]
+Line = tuple[Rational, Rational, Rational]  # a·x + b·y + c, positive on one side
 
 _COST_OF_A_PAIR, _COST_OF_A_CLIP = 0.3, 110
 
 
-def clip(corners: Sequence[Pair], line: Line) -> list[Pair]:
+def clip(corners: Sequence[Point], line: Line) -> list[Point]:
     """The part of a convex polygon on the positive side of a line."""
     a, b, c = line
     kept = []
@@ -37,7 +37,7 @@ def _positive_product(u: Line, v: Line) -> Fraction:
     """∫∫u₊v₊ over the unit square. On a triangle, a quadratic's mean is that at the middles of the sides."""
     corners = clip(clip([(0, 0), (1, 0), (1, 1), (0, 1)], u), v)
     values = [(s, t, u[0] * s + u[1] * t + u[2], v[0] * s + v[1] * t + v[2]) for s, t in corners]
-    total = 0
+    total: Rational = 0
     for one, other in pairwise(values[1:]):
         (s, t, _, _), triangle = values[0], (values[0], one, other)
         doubled_area = (one[0] - s) * (other[1] - t) - (one[1] - t) * (other[0] - s)
@@ -45,14 +45,15 @@ def _positive_product(u: Line, v: Line) -> Fraction:
     return Fraction(total, 24)
 
 
-def _whole_edges(rocks: Sequence[Region], first: Line, second: Line) -> list[np.ndarray]:
-    """Rows of u, v, Δu, Δv for each rock, where u and v are the lines' values, scaled to be whole numbers."""
+def _whole_edges(regions: Sequence[Region], first: Line, second: Line) -> list[np.ndarray]:
+    """Rows of u, v, Δu, Δv for each region, where u and v are the lines' values, scaled to be whole
+    numbers."""
     mapped = [
         [
             [[a * x + b * y + c * is_figure for a, b, c in (first, second)] for x, y in ring]
-            for ring in rock.rings
+            for ring in region.rings
         ]
-        for rock, is_figure in zip(rocks, (1, 0))
+        for region, is_figure in zip(regions, (1, 0))
     ]
     scale = lcm(*(n.denominator for rings in mapped for ring in rings for point in ring for n in point))
     edges = []
@@ -92,11 +93,13 @@ def wedge(figure: Region, ground: Region, first: Line, second: Line, spend: Spen
         terms.append(dy * term)
     while len(terms) > 1:
         terms = [sum(terms[index : index + 2], Fraction()) for index in range(0, len(terms), 2)]
-    doubled_areas = [(rock[3] * (2 * rock[0] + rock[2])).sum() for rock in edges]
+    doubled_areas = [(region[3] * (2 * region[0] + region[2])).sum() for region in edges]
     return 4 * terms[0] / (doubled_areas[0] * doubled_areas[1])
 
 
-def _slabs(lines: Sequence[Line], reach: Any) -> Iterator[tuple[Any, Any, list[Line], list[Pair]]]:
+def _slabs(
+    lines: Sequence[Line], reach: Rational
+) -> Iterator[tuple[Rational, Rational, list[Line], list[Point]]]:
     """Upright slabs in which no lines meet: their sides, the lines upwards, and a point in each gap."""
     slanted = {(Fraction(a, b), 1, Fraction(c, b)) for a, b, c in lines if b}
     cuts = {Fraction(-c, a) for a, b, c in lines if not b}
@@ -105,7 +108,7 @@ def _slabs(lines: Sequence[Line], reach: Any) -> Iterator[tuple[Any, Any, list[L
         for one, other in combinations(slanted, 2)
         if one[0] != other[0]
     }
-    far = 1 + max([reach, *map(abs, cuts)])
+    far = 1 + max([reach, *map(magnitude, cuts)])
     for west, east in pairwise(sorted({-far, *cuts, far})):
         x = Fraction(west + east, 2)
         upwards = sorted(slanted, key=lambda line: -line[0] * x - line[2])
@@ -114,14 +117,14 @@ def _slabs(lines: Sequence[Line], reach: Any) -> Iterator[tuple[Any, Any, list[L
         yield west, east, list(upwards), [(x, (low + high) / 2) for low, high in gaps]
 
 
-def probes(lines: Sequence[Line]) -> list[Pair]:
+def probes(lines: Sequence[Line]) -> list[Point]:
     """At least one point in every cell into which the lines cut the plane, and none on a line."""
     return [point for _, _, _, points in _slabs(lines, 0) for point in points]
 
 
 def step_chances(
     figure: Region, ground: Region, lines: Sequence[Line], spend: Spend
-) -> list[tuple[Pair, Fraction]]:
+) -> list[tuple[Point, Fraction]]:
     """For each piece of the plane between the lines: a point in it, and the chance that the step is in it."""
     if not lines:
         return [((0, 0), Fraction(1))]
@@ -132,19 +135,19 @@ def step_chances(
         for other in ground.bounds[axis::2]
     )
     everywhere = (0, 1, reach + 1)
-    known: dict[tuple[Any, Line], Fraction] = {}
+    known: dict[tuple[Rational, Line], Fraction] = {}
 
-    def beyond(x: Any, line: Line) -> Fraction:
+    def beyond(x: Rational, line: Line) -> Fraction:
         if x > reach or (x < -reach and line is everywhere):
             return Fraction(x < 0)
         if figure == ground and (x == 0 if line is everywhere else x < -reach and line[2] == 0):
-            return Fraction(1, 2)  # a half-plane through 0, and beetles that could change places
+            return Fraction(1, 2)  # a half-plane through 0, and points that could change places
         if (x, line) not in known:
             known[x, line] = wedge(figure, ground, (1, 0, -x), line, spend)
         return known[x, line]
 
-    chances: list[tuple[Pair, Fraction]] = []
+    chances: list[tuple[Point, Fraction]] = []
     for west, east, upwards, points in _slabs(lines, reach):
-        above: list[Any] = [beyond(west, line) - beyond(east, line) for line in (everywhere, *upwards)]
+        above = [beyond(west, line) - beyond(east, line) for line in (everywhere, *upwards)]
         chances += zip(points, (low - high for low, high in pairwise([*above, Fraction(0)])))
     return [(point, chance) for point, chance in chances if chance]

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable
 from functools import reduce
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ponder.checker.bounds import ZERO, Bounds, rounding_in
+from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, rounding_in
 from ponder.checker.conditioned_model import Component, ConditionedModel
+from ponder.checker.context import CheckContext
 from ponder.checker.integrals.branches import MOMENT, UNKNOWN
 from ponder.checker.integrals.cubature import FINEST, SumBounds, integrate
 from ponder.checker.integrals.formulas import first_jump, translate
 from ponder.checker.integrals.integrands import cpd_weight, integrands
 from ponder.checker.integrals.intervals import IntervalArray, constant
-from ponder.checker.integrals.ranges import DiscBound
-from ponder.checker.saved_steps import BoundsTooWide, Rejected, Unchecked
-from ponder.core.expressions import TRUE, Const, Question, names_in
+from ponder.checker.integrals.ranges import FormulaRange
+from ponder.checker.objections import BoundsTooWide, Unchecked, require
+from ponder.core.expressions import TRUE, Const, Question, World
 from ponder.core.model import Variable
-
-if TYPE_CHECKING:
-    from ponder.checker.audit import Audit
 
 # The relative error that will do: to see that a sum is not 0, for an estimate, and for six digits.
 _ROUGH, _FAIR, _CLOSE = 0.5, 1e-3, 6e-7
@@ -36,30 +33,31 @@ def _bounds(interval: IntervalArray) -> Bounds:
 
 
 @np.errstate(all="ignore")
-def weight_in(variable: Variable, world: Mapping[str, Any]) -> Bounds:
+def weight_in(variable: Variable, world: World) -> Bounds:
     """The density or the probability that a `Draw` gives the variable's value in a world."""
     if variable.kind == "point":
-        raise Unchecked("the checker has no method of its own for this question about places")
+        raise Unchecked("the checker has no method of its own for this question about points")
     formula = cpd_weight(variable, {name: translate(Const(value), {}) for name, value in world.items()})
     if isinstance(formula, Const):
         return Bounds.around(formula.rational)
     if first_jump(formula):
         raise Unchecked(f"the checker cannot work out the density of {variable.name}")
-    return _bounds(DiscBound({})(formula))
+    return _bounds(FormulaRange({})(formula))
 
 
 def _sums(
-    scene: ConditionedModel, region: Component, question: Question, audit: Audit, enough: float
+    model: ConditionedModel, region: Component, question: Question, context: CheckContext, enough: float
 ) -> SumBounds:
-    """If that gives no bound, the integrand may be infinite at the end of a uniform."""
+    """An integrand may be infinite at the end of a uniform. If the first try gives no bound, those ends are
+    stretched out."""
     for stretched in (False, True):
-        parts = integrands(scene, region, question.targets, stretched, audit.spend)
+        parts = integrands(model, region, question.targets, stretched, context.spend)
         coarse = (False,) if question.kind == "probability" else None
-        sums = integrate(parts, question.kind == "expectation", coarse, enough, audit.spend)
+        sums = integrate(parts, question.kind == "expectation", coarse, enough, context.spend)
         is_finite = all(np.isfinite(value.mantissa).all() for value in sums.values.values())
         if is_finite or not any((axis.low, axis.high) == (0, 1) for part in parts for axis in part.axes):
             break
-    audit.lower("checked numerically")
+    context.weaken("checked numerically")
     return sums
 
 
@@ -69,24 +67,22 @@ def _whole(sums: SumBounds) -> IntervalArray:
 
 
 @np.errstate(all="ignore")
-def has_weight(scene: ConditionedModel, audit: Audit) -> bool:
-    low, high = _whole(_sums(scene, scene.whole, _ANYTHING, audit, _ROUGH)).mantissa[:, 0]
+def has_weight(model: ConditionedModel, context: CheckContext) -> bool:
+    low, high = _whole(_sums(model, model.whole, _ANYTHING, context, _ROUGH)).mantissa[:, 0]
     if low <= 0 < high:
         raise Unchecked("the checker can neither find a world that meets the premise nor rule one out")
     return bool(high)
 
 
 @np.errstate(all="ignore")
-def integrated(question: Question, audit: Audit) -> Any:
-    enough = FINEST if audit.is_thorough else _FAIR if audit.step.kind == "estimate" else _CLOSE
-    premise, asked = question.premise, names_in(*question.targets)
-    scene = audit.scene(premise, asked)
-    region = scene.whole if question.kind == "density" else scene.near
-    sums = _sums(scene, region, _ANYTHING if question.kind == "density" else question, audit, enough)
-    audit.hurried |= FINEST < sums.error < enough
+def integrated(question: Question, context: CheckContext) -> BoundedAnswer:
+    enough = FINEST if context.is_thorough else _FAIR if context.step.kind == "estimate" else _CLOSE
+    premise, model = question.premise, context.conditioned(question.premise, question.targets)
+    region = model.whole if question.kind == "density" else model.near
+    sums = _sums(model, region, _ANYTHING if question.kind == "density" else question, context, enough)
+    context.could_be_closer |= FINEST < sums.error < enough
     whole, error = _whole(sums), 3 * rounding_in(region.parts)
-    if not whole.mantissa[1, 0]:
-        raise Rejected("the premise is impossible")
+    require(whole.mantissa[1, 0], "the premise is impossible")
     if not whole.mantissa[0, 0]:
         raise BoundsTooWide("the checker's integral finds no world that meets the premise")
 
@@ -96,15 +92,15 @@ def integrated(question: Question, audit: Audit) -> Any:
 
     if question.kind == "density":
         # The weight of the premise with the reading, over its weight without.
-        audit.require(scene.known.keys().isdisjoint(asked), "a variable that is given has no density")
-        read = audit.scene(premise.assuming(*question.targets))
-        return share(_whole(_sums(read, read.whole, _ANYTHING, audit, enough)))
+        require(model.known.keys().isdisjoint(model.asked), "a variable that is given has no density")
+        read = context.conditioned(premise.assuming(*question.targets))
+        return share(_whole(_sums(read, read.whole, _ANYTHING, context, enough)))
     if question.kind == "expectation":
         if MOMENT not in sums.values:
             return ZERO
         mean, size = share(sums.values[MOMENT]), share(sums.sizes[MOMENT])
         return Bounds(mean.low, mean.high, size.low).widened(error * size.high)
-    chances = {}
+    chances: dict[Hashable, Bounds] = {}
     for outcome, value in sums.values.items():
         if outcome is UNKNOWN and value.mantissa.any():
             raise Unchecked("the checker cannot list the values of what is asked")

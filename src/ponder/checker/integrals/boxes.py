@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ponder.checker.integrals.intervals import IntervalArray, between
-from ponder.checker.integrals.ranges import DiscBound
+from ponder.checker.integrals.ranges import FormulaRange
+from ponder.checker.objections import Spend
 from ponder.core.expressions import Expr, names_in
 
 
@@ -54,15 +55,15 @@ class Boxes(NamedTuple):
 class Space:
     """Each axis `is_real`, `is_count` or `is_tail`."""
 
-    def __init__(self, axes: Sequence[BoxAxis], spend: Callable[[float], None]) -> None:
+    def __init__(self, axes: Sequence[BoxAxis], spend: Spend) -> None:
         self.axes, self.spend, self.names = axes, spend, [axis.name for axis in axes]
         self.is_tail = np.isinf([axis.high - axis.low for axis in axes])
         self.is_count = np.array([axis.is_count for axis in axes], bool) & ~self.is_tail
         self.is_real = ~self.is_count & ~self.is_tail
 
-    def enclosure(self, low: np.ndarray, high: np.ndarray) -> DiscBound:
+    def enclosure(self, low: np.ndarray, high: np.ndarray) -> FormulaRange:
         self.spend(15 * len(self.axes))
-        return DiscBound(dict(zip(self.names, map(between, low, high))))
+        return FormulaRange(dict(zip(self.names, map(between, low, high))))
 
     def range_of(self, formula: Expr, low: np.ndarray, high: np.ndarray) -> IntervalArray:
         enclosure = self.enclosure(low, high)

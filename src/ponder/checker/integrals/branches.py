@@ -6,11 +6,11 @@ counts as error. Where a comparison stays undecided, each case gets from none of
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,9 @@ from ponder.checker.integrals.formulas import ONE, ZERO, make, minus, terms_of
 from ponder.checker.integrals.gauss import ROUNDING, Terms, integral
 from ponder.checker.integrals.integrands import Integrand
 from ponder.checker.integrals.intervals import between
-from ponder.checker.saved_steps import Unchecked
-from ponder.core.expressions import Call, Const, Expr, Var, evaluate, names_in
+from ponder.checker.objections import Spend, Unchecked
+from ponder.core.expressions import Call, Const, Expr, Rational, Value, Var, evaluate, names_in
+from ponder.core.numbers.rationals import magnitude
 from ponder.errors import QuestionError
 
 WEIGHT, MOMENT, UNKNOWN = object(), object(), object()  # the sums that are not those of an outcome
@@ -31,15 +32,15 @@ _TAIL_MARGIN = 100  # as a power of 2, so that the tail of a mean that only just
 class _Fact(NamedTuple):
     """The sign of a sum of terms plus an offset."""
 
-    terms: frozenset[tuple[Expr, Fraction]]
-    offset: Fraction
+    terms: frozenset[tuple[Expr, Rational]]
+    offset: Rational
     sign: int
 
     @staticmethod
     def about(difference: Expr, sign: int) -> _Fact:
         terms = terms_of(difference)
         offset = terms.pop(ONE, 0)
-        size = Fraction(max(map(abs, terms.values()), default=1))
+        size = Fraction(max(map(magnitude, terms.values()), default=1))
         return _Fact(frozenset((term, weight / size) for term, weight in terms.items()), offset / size, sign)
 
 
@@ -53,22 +54,20 @@ def _implied_sign(difference: Expr, facts: tuple[_Fact, ...]) -> int | None:
     return None
 
 
-def _narrowed(boxes: Boxes, line: np.ndarray, doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _narrowed(boxes: Boxes, line: np.ndarray, slack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The bands and strips where a line is positive too. It is turned to lie along any earlier one."""
     direction = np.where(boxes.strip == 0, line[:2], boxes.band[:2])
     way = np.where((direction * line[:2]).sum(axis=0) < 0, -1, 1)
     floor = np.where(way > 0, np.maximum(boxes.band[2], -line[2]), boxes.band[2])
     roof = np.where(way < 0, np.minimum(boxes.band[3], line[2]), boxes.band[3])
     turn = np.abs(line[:2] - way * direction).sum(axis=0)
-    return np.array([*direction, floor, roof]), boxes.strip + doubt + turn
+    return np.array([*direction, floor, roof]), boxes.strip + slack + turn
 
 
 class Branches:
     """`keys` numbers the sums: a weight and a moment for a mean, and else one for each outcome."""
 
-    def __init__(
-        self, integrand: Integrand, is_mean: bool, keys: dict[Hashable, int], spend: Callable[[float], None]
-    ) -> None:
+    def __init__(self, integrand: Integrand, is_mean: bool, keys: dict[Hashable, int], spend: Spend) -> None:
         self.formula, self.space = integrand.formula, Space(integrand.axes, spend)
         self.is_mean, self.keys = is_mean, keys
         self.first_jump, self.replaced = cache(formulas.first_jump), cache(formulas.replaced)
@@ -120,16 +119,17 @@ class Branches:
             return
         low, high = np.sign(self.space.range_of(edge, boxes.low, boxes.high).mantissa)
         for place, (value,) in self._exact_values((difference,), boxes, low != high):
-            low[place] = high[place] = (value > 0) - (value < 0)
-        line, doubt = np.zeros((3, len(low))), np.full(len(low), np.inf)
+            number = Const(value).number
+            low[place] = high[place] = (number > 0) - (number < 0)
+        line, slack = np.zeros((3, len(low))), np.full(len(low), np.inf)
         if (tried := (low != high) & (boxes.strip < 1) & self.space.is_plain(boxes)).any():
-            line[:, tried], doubt[tried] = self._tangents(edge, boxes.where(tried))
+            line[:, tried], slack[tried] = self._tangents(edge, boxes.where(tried))
         unsure = self._undecided(boxes, edge, low != high)
         # Where a formula has a slope, it is 0 with probability 0.
-        may_tie = (doubt == np.inf) & (not self._is_sloped(edge))
+        may_tie = (slack == np.inf) & (not self._is_sloped(edge))
         for sign in (-1, 0, 1):
             if (chosen := (low <= sign) & (sign <= high) & (may_tie | (sign != 0))).any():
-                band, strip = _narrowed(boxes, sign * line, doubt)
+                band, strip = _narrowed(boxes, sign * line, slack)
                 band, strip = np.where(strip < 1, band, boxes.band), np.where(strip < 1, strip, unsure.strip)
                 yield sign, unsure._replace(band=band, strip=strip).where(chosen)
 
@@ -151,7 +151,7 @@ class Branches:
 
     def _exact_values(
         self, parts: tuple[Expr, ...], boxes: Boxes, wanted: np.ndarray | bool = True
-    ) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    ) -> Iterator[tuple[int, tuple[Value, ...]]]:
         """The values of formulas that speak only of counts, in the boxes where each count has one value."""
         axes = np.flatnonzero(self.space.axes_in(*parts))
         if self.space.is_count[axes].all():
@@ -164,8 +164,8 @@ class Branches:
                         yield place, values
 
     def _tangents(self, edge: Expr, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
-        """By the mean value theorem, a multiple of the edge is a u + b v + c within a doubt. The larger of
-        |a| and |b| is 1, so the doubt is also the share of the box in which the sign may differ."""
+        """By the mean value theorem, a multiple of the edge is a u + b v + c within a slack. The larger of
+        |a| and |b| is 1, so the slack is also the share of the box in which the sign may differ."""
         space, (centre, half) = self.space, boxes.centres()
         parts = []
         for axis in np.flatnonzero(space.is_real):
@@ -175,9 +175,9 @@ class Branches:
         unit = np.max([part.exponent for part in parts], axis=(0, 1))
         ends = np.zeros((3, 2, len(unit)))
         ends[-len(parts) :] = [part.floats(unit) for part in parts]
-        line, doubt = ends.mean(axis=1), (ends[:, 1] - ends[:, 0]) / 2
-        size, has_slope = np.abs(line[:2]).max(axis=0), (np.abs(line) > doubt)[:2].any(axis=0)
-        return line / size, np.where(has_slope, doubt.sum(axis=0) / size + ROUNDING, np.inf)
+        line, slack = ends.mean(axis=1), (ends[:, 1] - ends[:, 0]) / 2
+        size, has_slope = np.abs(line[:2]).max(axis=0), (np.abs(line) > slack)[:2].any(axis=0)
+        return line / size, np.where(has_slope, slack.sum(axis=0) / size + ROUNDING, np.inf)
 
     def _key(self, name: Hashable) -> int:
         return self.keys.setdefault(name, len(self.keys))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from ponder.checker.integrals.branches import UNKNOWN, Branches
 from ponder.checker.integrals.gauss import Terms
 from ponder.checker.integrals.integrands import Integrand
 from ponder.checker.integrals.intervals import LOG_2, IntervalArray, rounded_out
-from ponder.checker.saved_steps import OverBudget
+from ponder.checker.objections import OverBudget, Spend
 from ponder.limits import INTEGRAL_BUDGET
 
 _MOST_ROUNDS = 60
@@ -35,9 +35,7 @@ class SumBounds(NamedTuple):
 class _Cubature:
     """Box i belongs to `cases[owner[i]]`. `terms` has the terms of the boxes that have not been cut."""
 
-    def __init__(
-        self, integrands: Sequence[Integrand], is_mean: bool, spend: Callable[[float], None]
-    ) -> None:
+    def __init__(self, integrands: Sequence[Integrand], is_mean: bool, spend: Spend) -> None:
         self.keys: dict[Hashable, int] = {}
         self.spent, self._spend = 0.0, spend
         self.cases = [Branches(each, is_mean, self.keys, self.spend) for each in integrands]
@@ -150,7 +148,7 @@ def integrate(
     is_mean: bool,
     coarse: Hashable,
     enough: float,
-    spend: Callable[[float], None],
+    spend: Spend,
 ) -> SumBounds:
     """Bounds that are true in any case, and if the budget allows have a relative error below `enough`."""
     if not integrands or not (cubature := _Cubature(integrands, is_mean, spend)).keys:

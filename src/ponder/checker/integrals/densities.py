@@ -7,9 +7,21 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ponder.checker.integrals.formulas import ONE, ZERO, add, exp, log, make, minus, over, times, translate
-from ponder.checker.saved_steps import Unchecked
+from ponder.checker.objections import Unchecked
 from ponder.core.expressions import TRUE, Const, Expr
 from ponder.core.model import Branch, Draw
+
+FAMILIES = {
+    "uniform",
+    "normal",
+    "lognormal",
+    "exponential",
+    "gamma",
+    "beta",
+    "poisson",
+    "geometric",
+    "binomial",
+}
 
 _TWO, _HALF, _LESS = Const(2), Const(Fraction(1, 2)), Const(-1)
 _LOG_ROOT_2_PI = Const(Fraction("0.918938533204672741780329736405617639861"))
@@ -39,7 +51,8 @@ def branches(cpd: Draw | Branch, values: Mapping[str, Expr]) -> Iterator[tuple[E
     condition = translate(cpd.condition, values)
     for holds, option in ((condition, cpd.then), (make("not", condition), cpd.otherwise)):
         if not isinstance(holds, Const) or holds.value:
-            yield from ((make("and", holds, when), *rest) for when, *rest in branches(option, values))  # type: ignore[misc]
+            for when, family, parameters in branches(option, values):
+                yield make("and", holds, when), family, parameters
 
 
 def _log_gamma(number: Expr) -> Expr:
@@ -110,36 +123,34 @@ def _density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
             powers = make("^", p, x), make("^", minus(ONE, p), minus(trials, x))
             chance = times(exp(minus(whole, add(hits, misses))), *powers)
             return times(_valid(p, minus(ONE, p)), make("chance", chance))
-    raise Unchecked(f"the checker cannot integrate over a {family}")
+    raise Unchecked(f"the checker does not know the distribution {family}")
 
 
-def charts(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> list[Parametrisation]:
+def parametrisations(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> list[Parametrisation]:
     """An end at which a density may pile up is stretched out by a logarithm; a uniform's if `stretched`."""
     match family, parameters:
         case "uniform", (low, high):
-            shares = charts("beta", z, [ONE, ONE], True) if stretched else [Parametrisation(z, ONE, 0, 1)]
+            shares = (
+                parametrisations("beta", z, [ONE, ONE], True)
+                if stretched
+                else [Parametrisation(z, ONE, 0, 1)]
+            )
             width = minus(high, low)
+            valid = _valid(width)
             return [
-                each._replace(
-                    value=add(low, times(width, each.value)), density=times(_valid(width), each.density)
-                )
-                for each in shares
+                s._replace(value=add(low, times(width, s.value)), density=times(valid, s.density))
+                for s in shares
             ]
         case "normal" | "lognormal", (mean, sd):
             value, ends = add(mean, times(sd, z)), (-_FARTHEST_SCORE, _FARTHEST_SCORE)
-            tails = dict.fromkeys(ends, _normal(z))
-            return [
-                Parametrisation(
-                    value if family == "normal" else exp(value), times(_valid(sd), _normal(z)), *ends, tails
-                )
-            ]
+            value, tails = value if family == "normal" else exp(value), dict.fromkeys(ends, _normal(z))
+            return [Parametrisation(value, times(_valid(sd), _normal(z)), *ends, tails)]
         case "exponential", (rate,):
-            return charts("gamma", z, [ONE, rate], stretched)
+            return parametrisations("gamma", z, [ONE, rate], stretched)
         case "gamma", (shape, rate):
             below = exp(minus(times(shape, z), make("log_factorial", shape)))
-            above = exp(
-                minus(times(shape, log(Const(100))), times(Const(Fraction(99, 100)), exp(z)))
-            )  # Chernoff's
+            # Chernoff's bound
+            above = exp(minus(times(shape, log(Const(100))), times(Const(Fraction(99, 100)), exp(z))))
             height = times(_valid(rate), exp(minus(times(shape, z), add(exp(z), _log_gamma(shape)))))
             tails = {_LEAST_LOG: below, _GREATEST_LOG: above}
             return [Parametrisation(exp(minus(z, log(rate))), height, _LEAST_LOG, _GREATEST_LOG, tails)]

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any, SupportsFloat
+from typing import SupportsFloat
 
-from ponder.checker.saved_steps import Unchecked
+from ponder.checker.objections import Unchecked
 from ponder.core.expressions import (
     COMPARISONS,
     Call,
@@ -24,6 +24,8 @@ from ponder.core.expressions import (
     Is,
     Level,
     Lookup,
+    Rational,
+    State,
     Var,
     conjoin,
     disjoin,
@@ -43,17 +45,18 @@ _PLAIN = (int, Fraction, str, tuple)
 _LOGICAL = COMPARISONS | {"not", "and", "or"}
 _LARGEST_POWER = 10**6
 
-Terms = dict[Expr, Any]
+Terms = dict[Expr, Rational]
 
 
 def terms_of(formula: Expr) -> Terms:
     """The coefficient of each term of a sum. That of `ONE` is its constant."""
     match formula:
-        case Const(number):
+        case Const():
+            number = formula.rational
             return {ONE: number} if number else {}
         case Call("+", parts):
             return {term: weight for part in parts for term, weight in terms_of(part).items()}
-        case Call("*", (Const(number), *others)):
+        case Call("*", (Const(rational=number), *others)):
             return {Call("*", tuple(others)) if others[1:] else others[0]: number}
     return {formula: 1}
 
@@ -62,20 +65,18 @@ def _factors(formula: Expr) -> tuple[Expr, ...]:
     return formula.args if isinstance(formula, Call) and formula.op == "*" else (formula,)
 
 
-def sum_of(terms: Iterable[tuple[Expr, Any]]) -> Expr:
+def sum_of(terms: Iterable[tuple[Expr, Rational]]) -> Expr:
     gathered: Terms = {}
     for term, weight in terms:
         gathered[term] = gathered.get(term, 0) + weight
-    parts = [
-        Const(+weight)
-        if term == ONE
-        else term
-        if weight == 1
-        else Call("*", (Const(weight), *_factors(term)))
-        for term, weight in gathered.items()
-        if weight
-    ]
+    parts = [_weighted(term, weight) for term, weight in gathered.items() if weight]
     return Call("+", tuple(parts)) if parts[1:] else parts[0] if parts else ZERO
+
+
+def _weighted(term: Expr, weight: Rational) -> Expr:
+    if term == ONE:
+        return Const(+weight)
+    return term if weight == 1 else Call("*", (Const(weight), *_factors(term)))
 
 
 def add(*formulas: Expr) -> Expr:
@@ -169,7 +170,7 @@ def make(op: str, *args: Expr) -> Expr:
 def translate(expression: Expr, values: Mapping[str, Expr]) -> Expr:
     """An expression of the model as a formula, given one for each variable."""
 
-    def lookup(subject: Expr, keys: Iterable[Any], options: Iterable[Expr]) -> Expr:
+    def lookup(subject: Expr, keys: Iterable[State], options: Iterable[Expr]) -> Expr:
         found: Expr = UNDEFINED
         for key, option in reversed(list(zip(keys, options))):
             found = make("if", make("=", subject, translate(Const(key), {})), option, found)
@@ -221,9 +222,7 @@ def first_jump(formula: Expr) -> Call | None:
 def straightened(difference: Expr) -> Expr:
     """A formula with the same sign. Two exponentials are compared by their logarithms."""
     terms = sorted(terms_of(difference).items(), key=lambda pair: pair[1])
-    if not terms or not all(
-        term == ONE or (isinstance(term, Call) and term.op == "exp") for term, _ in terms
-    ):
+    if not terms or not all(term == ONE or getattr(term, "op", "") == "exp" for term, _ in terms):
         return difference
     if terms[0][1] * terms[-1][1] > 0:
         return Const(terms[0][1])
@@ -234,7 +233,7 @@ def straightened(difference: Expr) -> Expr:
 
 
 def derivative(formula: Expr, name: str) -> Expr:
-    """Of a smooth formula."""
+    """The derivative of a smooth formula."""
     slope = partial(derivative, name=name)
     match formula:
         case Const() | Var() | Call("irrational"):

@@ -92,9 +92,9 @@ def _rule(formula: Expr, boxes: Boxes, order: int, unit: np.ndarray, space: Spac
     if not len(owner):
         return [np.zeros(len(unit))] * 2
     nodes, half = (array[:, owner] for array in boxes.centres())
-    doubt = 2.0**-50 * (np.abs(nodes) + half)
+    slack = 2.0**-50 * (np.abs(nodes) + half)
     nodes[space.is_real] += half[space.is_real] * places
-    values = space.range_of(formula, nodes - doubt, nodes + doubt).floats(unit[owner])
+    values = space.range_of(formula, nodes - slack, nodes + slack).floats(unit[owner])
     return [np.bincount(owner, weights * side, len(unit)) for side in values]
 
 

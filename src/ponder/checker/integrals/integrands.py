@@ -1,18 +1,19 @@
-"""A region as a sum of integrals over boxes: one for each state of its finite variables and each chart."""
+"""A component of a model as a sum of integrals over boxes: one for each state of its finite variables and
+each piece."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ponder.checker.conditioned_model import Component, ConditionedModel, Part, drawn_cpd
+from ponder.checker.conditioned_model import Component, ConditionedModel, drawn_cpd, is_formula, weight
 from ponder.checker.integrals.boxes import BoxAxis
-from ponder.checker.integrals.densities import Parametrisation, branches, charts, density
+from ponder.checker.integrals.densities import Parametrisation, branches, density, parametrisations
 from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate, unwrapped
-from ponder.checker.saved_steps import Unchecked
+from ponder.checker.objections import Spend, Unchecked
 from ponder.core.expressions import FALSE, TRUE, Const, Expr, Var
 from ponder.core.model import Defined, Variable
 from ponder.limits import MAX_CHECKED_COUNTS, MAX_CHECKED_DIMENSIONS
@@ -49,23 +50,23 @@ def cpd_weight(variable: Variable, values: Values) -> Expr:
 
 
 def integrands(
-    scene: ConditionedModel,
+    model: ConditionedModel,
     region: Component,
     targets: Sequence[Expr],
     stretched: bool,
-    spend: Callable[[float], None],
+    spend: Spend,
 ) -> list[Integrand]:
-    unlisted = [v for name in region.free if drawn_cpd(v := scene.spec[name]) and not v.states]
+    unlisted = [v for name in region.free if drawn_cpd(v := model.spec[name]) and not v.states]
     for kind, noun, most in (
         ("real", "continuous unknowns", MAX_CHECKED_DIMENSIONS),
         ("count", "counts", MAX_CHECKED_COUNTS),
     ):
         if sum(variable.kind == kind for variable in unlisted) > most:
             raise Unchecked(f"the checker integrates over {most} {noun} at most")
-    partials = [_Partial({name: translate(Const(value), {}) for name, value in scene.known.items()})]
+    partials = [_Partial({name: translate(Const(value), {}) for name, value in model.known.items()})]
     for name in region.free:
-        spend(200 * len(partials) * max(len(scene.spec[name].states), 1))
-        partials = [each for start in partials for each in _grown(start, scene.spec[name], stretched)]
+        spend(200 * len(partials) * max(len(model.spec[name].states), 1))
+        partials = [each for start in partials for each in _grown(start, model.spec[name], stretched)]
     shares: dict[tuple[Expr, Expr, tuple[BoxAxis, ...]], Fraction] = defaultdict(Fraction)
     for values, conditions, factors, axes in partials:
         spend(100 * len(region.parts))
@@ -75,51 +76,45 @@ def integrands(
         for part in region.parts:
             if isinstance(part, Expr):
                 tests.append(translate(part, values))
-            elif not _is_formula(part):
-                tabled.append(scene.weight(part, world))
-            elif isinstance(part, Variable) and part.name in scene.known and isinstance(part.cpd, Defined):
+            elif not is_formula(part):
+                tabled.append(weight(model.spec, part, world))
+            elif isinstance(part, Variable) and part.name in model.known and isinstance(part.cpd, Defined):
                 tests.append(make("=", translate(part.cpd.expression, values), values[part.name]))
-            elif isinstance(part, Variable) and part.name in scene.known:
+            elif isinstance(part, Variable) and part.name in model.known:
                 weights.append(cpd_weight(part, values))
         listed = make("list", times(*weights), *(translate(target, values) for target in targets))
         shares[make("and", *tests), listed, axes] += math.prod(tabled)
     return [
-        Integrand(make("if", test, make("list", times(Const(share), weight), *asked), ZERO), axes)
+        Integrand(make("if", test, make("list", times(Const(share), height), *asked), ZERO), axes)
         for (test, listed, axes), share in shares.items()
         if share and test != FALSE
-        for weight, *asked in [listed.operands]
+        for height, *asked in [listed.operands]
     ]
 
 
-def _is_formula(part: Part) -> bool:
-    return isinstance(part, Variable) and bool(drawn_cpd(part) or isinstance(part.cpd, Defined))
-
-
 def _grown(start: _Partial, variable: Variable, stretched: bool) -> Iterator[_Partial]:
-    name, cpd, always = variable.name, drawn_cpd(variable), TRUE
+    name, cpd = variable.name, drawn_cpd(variable)
     states = [translate(Const(state), {}) for state in variable.states]
     if isinstance(variable.cpd, Defined):
         value = translate(variable.cpd.expression, start.values)
         if isinstance(value, Const) or not variable.states:
-            yield start.extended(name, value, always, ONE)
+            yield start.extended(name, value, TRUE, ONE)
         else:
             yield from (start.extended(name, s, make("=", value, s), ONE) for s in states)
     elif cpd is None or variable.states:
         for state in states:
-            weight = cpd_weight(variable, {**start.values, name: state}) if cpd else ONE
-            yield start.extended(name, state, always, weight)
+            chance = cpd_weight(variable, {**start.values, name: state}) if cpd else ONE
+            yield start.extended(name, state, TRUE, chance)
     elif variable.kind == "point":
-        raise Unchecked("the checker has no method of its own for this question about places")
+        raise Unchecked("the checker has no method of its own for this question about points")
     else:
         for when, family, parameters in branches(cpd, start.values):
-            for chart in charts(family, Var(name), parameters, stretched):
-                yield from (start.extended(name, chart.value, when, *each) for each in _axes(name, chart))
+            for piece in parametrisations(family, Var(name), parameters, stretched):
+                yield from (start.extended(name, piece.value, when, *each) for each in _axes(name, piece))
 
 
-def _axes(name: str, chart: Parametrisation) -> Iterator[tuple[Expr, BoxAxis]]:
-    yield chart.density, BoxAxis(name, chart.is_count, chart.low, chart.high)
-    for end, mass in chart.tails.items():
-        yield (
-            make("chance", mass),
-            BoxAxis(name, chart.is_count, *sorted((end, math.copysign(math.inf, end)))),
-        )
+def _axes(name: str, piece: Parametrisation) -> Iterator[tuple[Expr, BoxAxis]]:
+    yield piece.density, BoxAxis(name, piece.is_count, piece.low, piece.high)
+    for end, mass in piece.tails.items():
+        low, high = sorted((end, math.copysign(math.inf, end)))
+        yield make("chance", mass), BoxAxis(name, piece.is_count, low, high)

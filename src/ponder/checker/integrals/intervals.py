@@ -53,7 +53,7 @@ class IntervalArray(NamedTuple):
         return IntervalArray(-self.mantissa[::-1], self.exponent[::-1])
 
     def times(self, other: IntervalArray) -> IntervalArray:
-        """Any number is its positive part less that of its negative."""
+        """A number is its positive part less that of its negative."""
         if other.mantissa.min() >= 0:
             return self._scaled(other)
         below = self._scaled(other.negated()._positive_part()).negated()

@@ -14,7 +14,7 @@ from ponder.core.model import exactly
 from ponder.core.numbers.rationals import magnitude
 
 
-class DiscBound:
+class FormulaRange:
     """Intervals that hold the values of smooth formulas, given intervals for their variables."""
 
     def __init__(self, variables: Mapping[str, IntervalArray]) -> None:
@@ -52,7 +52,7 @@ class Drift:
     It is infinite unless f is analytic there. Each rule is the mean value inequality.
     """
 
-    def __init__(self, centre: DiscBound, log_radii: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, centre: FormulaRange, log_radii: Mapping[str, np.ndarray]) -> None:
         self.centre = centre
         self.found: dict[Expr, np.ndarray] = {Var(name): radius for name, radius in log_radii.items()}
 

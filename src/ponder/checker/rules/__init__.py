@@ -1,1 +1,4 @@
-"""The rules."""
+"""The rules that the checker knows. Importing a module registers its rules."""
+
+# ruff: noqa: F401
+from ponder.checker.rules import decisions, estimates, leaves, pond_symmetry, ponds, probability, symmetry

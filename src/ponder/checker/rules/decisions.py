@@ -7,18 +7,19 @@ well. Which step must come next follows from the model alone, so nothing can be 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from itertools import starmap
 
-from ponder.checker.audit import Audit
-from ponder.checker.bounds import ZERO, Bounds, greatest, total
-from ponder.checker.saved_steps import Rejected, SavedStep
+from ponder.checker.audit import Audit, rule
+from ponder.checker.bounds import ZERO, Bounds, bounds_of, greatest, total
+from ponder.checker.objections import Rejected, require
+from ponder.checker.saved_steps import SavedStep
 from ponder.core.expressions import (
     Expr,
     Intervention,
     Is,
     Premise,
     Question,
+    State,
     Var,
     evaluate,
     names_in,
@@ -40,31 +41,29 @@ def _choices(spec: Spec) -> list[Variable]:
 
 
 class _Position:
-    """A node of the tree. `rules` are the findings that speak of choices alone."""
+    """A node of the tree. `constraints` are the findings that speak of choices alone."""
 
     def __init__(self, premise: Premise, audit: Audit) -> None:
         self.premise, self.audit, self.spec = premise, audit, audit.spec
         self.choices = _choices(self.spec)
         audit.spend(20 * len(self.choices) * len(self.spec.variables))
         names = {choice.name for choice in self.choices}
-        self.rules = [finding for finding in premise.findings if names.issuperset(names_in(finding))]
+        self.constraints = [finding for finding in premise.findings if names.issuperset(names_in(finding))]
         self.made = premise.intervened
-        for rule in self.rules:
-            if len(names_in(rule)) == 1:
-                (name,) = names_in(rule)
-                left = [option for option in self.spec[name].states if evaluate(rule, {name: option})]
+        for constraint in self.constraints:
+            if len(names_in(constraint)) == 1:
+                (name,) = names_in(constraint)
+                left = [option for option in self.spec[name].states if evaluate(constraint, {name: option})]
                 if len(left) == 1:
                     self.made.setdefault(name, left[0])
         self.open = [choice for choice in self.choices if choice.name not in self.made]
-        findings = tuple(finding for finding in premise.findings if finding not in self.rules)
+        findings = tuple(finding for finding in premise.findings if finding not in self.constraints)
         # An open choice may be set anyhow, once it is plain that nothing asked or given depends on it.
         settings = self.made | {choice.name: choice.states[0] for choice in self.open}
-        self.evidence = Premise(
-            findings, premise.likelihoods, tuple(Intervention(*s) for s in settings.items())
-        )
+        self.evidence = Premise(findings, premise.likelihoods, tuple(starmap(Intervention, settings.items())))
         given = [*names_in(*findings, *self.spec.observations), *(item.name for item in premise.likelihoods)]
         causes = self.spec.ancestors(given, cut=self.made)
-        audit.require(not any(c.name in causes for c in self.open), "the evidence depends on an open choice")
+        require(not any(c.name in causes for c in self.open), "the evidence depends on an open choice")
 
     def _is_seen(self, name: str) -> bool:
         seen = (f.name for f in self.premise.findings if isinstance(f, Is) and len(f.states) == 1)
@@ -78,22 +77,24 @@ class _Position:
         unseen = (name for choice in earlier for name in choice.parents if not self._is_seen(name))
         return self.spec[next(unseen, self.open[0].name)]
 
-    def after(self, variable: Variable, state: Any) -> Premise:
+    def after(self, variable: Variable, state: State) -> Premise:
         return self.premise.assuming(Is(variable.name, (state,)))
 
-    def chances(self, variable: Variable) -> dict[Any, Bounds]:
+    def chances(self, variable: Variable) -> dict[State, Bounds]:
         chances = {state: self._chance(Is(variable.name, (state,))) for state in variable.states}
         return {state: chance for state, chance in chances.items() if not chance.is_zero()}
 
-    def _chance(self, proposition: Expr) -> Any:
-        return self.audit.solve(Question("probability", (proposition,), self.evidence))
+    def _chance(self, proposition: Expr) -> Bounds:
+        return bounds_of(self.audit.solve(Question("probability", (proposition,), self.evidence)))
 
     def _table(self, utility: UtilityTable) -> Bounds | None:
         parents = [self.spec[name] for name in utility.parents]
         question = Question("distribution", tuple(map(Var, utility.parents)), self.evidence)
         mean = ZERO
-        for outcome, chance in (self.audit.solve(question) if parents else {(): Bounds.around(1)}).items():
-            states = [outcome] if len(parents) == 1 else outcome
+        chances = self.audit.solve(question) if parents else {(): Bounds.around(1)}
+        assert isinstance(chances, dict)
+        for outcome, chance in chances.items():
+            states = outcome if isinstance(outcome, tuple) else [outcome]
             payoff = utility.values.item(tuple(v.states.index(state) for v, state in zip(parents, states)))
             if payoff != -math.inf:
                 mean += chance * exactly(payoff)
@@ -102,11 +103,12 @@ class _Position:
         return mean
 
     def utility(self) -> Bounds | None:
-        """With every choice made. None if something may happen that is not allowed."""
-        if not all(evaluate(rule, self.made) for rule in self.rules):
+        """The expected utility once every choice is made, or None if something may happen that is not
+        allowed."""
+        if not all(evaluate(constraint, self.made) for constraint in self.constraints):
             return None
         means = [
-            self.audit.solve(Question("expectation", (utility.expression,), self.evidence))
+            bounds_of(self.audit.solve(Question("expectation", (utility.expression,), self.evidence)))
             if isinstance(utility, UtilityFormula)
             else self._table(utility)
             for utility in self.spec.utilities
@@ -114,15 +116,15 @@ class _Position:
         return None if None in means else total(filter(None, means))
 
 
-def _is_barred(premise: Premise, audit: Audit) -> bool:
+def _is_forbidden(premise: Premise, audit: Audit) -> bool:
     """Whether every way of going on may end in something that is not allowed."""
     position = _Position(premise, audit)
     variable = position.next()
     if variable is None:
         return position.utility() is None
     if isinstance(variable.cpd, Choice):
-        return all(_is_barred(position.after(variable, option), audit) for option in variable.states)
-    return any(_is_barred(position.after(variable, state), audit) for state in position.chances(variable))
+        return all(_is_forbidden(position.after(variable, option), audit) for option in variable.states)
+    return any(_is_forbidden(position.after(variable, state), audit) for state in position.chances(variable))
 
 
 def _premise(step: SavedStep, audit: Audit) -> Premise:
@@ -131,44 +133,41 @@ def _premise(step: SavedStep, audit: Audit) -> Premise:
     return parse_premise(step.claim[3:-1], audit.spec)
 
 
-def _verify_choose(step: SavedStep, audit: Audit) -> None:
+@rule("decide.choose")
+def choose(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
     choice = position.next()
     if choice is None or not isinstance(choice.cpd, Choice):
         raise Rejected("no choice is made at this point")
     options = {position.after(choice, option): option for option in choice.states}
     compared = [_premise(branch, audit) for branch in step.uses]
-    audit.require(all(premise in options for premise in compared), f"a branch is no option of {choice.name}")
+    require(all(premise in options for premise in compared), f"a branch is not an option of {choice.name}")
     for premise, option in options.items():
-        if premise not in compared and not _is_barred(premise, audit):
-            raise Rejected(f"the option {state_label(option)} is allowed, but left out")
+        is_covered = premise in compared or _is_forbidden(premise, audit)
+        require(is_covered, f"the option {state_label(option)} is allowed, but left out")
     audit.follows(step, lambda *values: greatest(values))
 
 
-def _verify_average(step: SavedStep, audit: Audit) -> None:
+@rule("decide.average")
+def average(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
     variable = position.next()
     if variable is None or isinstance(variable.cpd, Choice):
         raise Rejected("nothing is learnt at this point")
     chances = position.chances(variable)
-    audit.require(
+    require(
         [_premise(branch, audit) for branch in step.uses] == [position.after(variable, s) for s in chances],
         f"the branches are not the possible states of {variable.name}",
     )
     audit.follows(step, lambda *values: total(p * value for p, value in zip(chances.values(), values)))
 
 
-def _verify_utility(step: SavedStep, audit: Audit) -> None:
+@rule("decide.utility")
+def expected_utility(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
-    audit.require(not position.open and not step.uses, "a choice is still open, or the step is no leaf")
-    audit.require(audit.possible(position.evidence), "the premise is impossible")
+    require(not position.open, "a choice is still open")
+    require(audit.possible(position.evidence), "the premise is impossible")
     utility = position.utility()
-    audit.require(utility is not None, "this may end in something that is not allowed")
+    if utility is None:
+        raise Rejected("this may end in something that is not allowed")
     audit.equals(step, utility)
-
-
-RULES: dict[str, Callable[[SavedStep, Audit], None]] = {
-    "decide.choose": _verify_choose,
-    "decide.average": _verify_average,
-    "decide.utility": _verify_utility,
-}

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any
 
 from ponder.checker.agreement import TOLERANCE, shown
-from ponder.checker.audit import Audit
-from ponder.checker.bounds import ZERO, Bounds
+from ponder.checker.audit import Audit, rule
+from ponder.checker.bounds import ZERO, Bounds, bounds_of
+from ponder.checker.objections import Unchecked, require
 from ponder.checker.outcomes import as_tabled, labelled
-from ponder.checker.saved_steps import SavedStep, Unchecked, rows
+from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations.estimates import Tally
 from ponder.core.expressions import Call, Const
 
@@ -36,29 +36,29 @@ def _is_possible(tally: Tally, step: SavedStep) -> bool:
     return is_within and least - slack * (high - low) <= tally.variance <= most + slack * max(-low, high)
 
 
-def _tallies(step: SavedStep, audit: Audit) -> dict[str, Tally]:
+def _tallies(step: SavedStep) -> dict[str, Tally]:
     is_table = step.question.kind == "distribution"
-    audit.require(step.kind == "estimate", "a value from samples is an estimate")
-    audit.require(step.question.kind != "density", "samples give no density")
-    audit.require(is_table == isinstance(step.value, dict), "its value has the wrong shape")
-    written: dict[str, Any] = step.field("tally", dict) if is_table else {"": step.field("tally", dict)}
-    audit.require(written and written.keys() == rows(step.value).keys(), "the tally has other outcomes")
+    require(step.kind == "estimate", "a value from samples is an estimate")
+    require(step.question.kind != "density", "samples give no density")
+    require(is_table == step.is_table, "its value has the wrong shape")
+    written = step.field("tally", dict) if is_table else {"": step.field("tally", dict)}
+    require(written and written.keys() == step.rows.keys(), "the tally has other outcomes")
     tallies = {label: Tally(**fields) for label, fields in written.items()}
     for label, tally in tallies.items():
-        audit.require(_is_possible(tally, step), "the tally is impossible")
-        for claimed, mine in zip(
-            (rows(step.value)[label], *step.interval[label]), (tally.mean, *tally.interval())
-        ):
+        require(_is_possible(tally, step), "the tally is impossible")
+        for claimed, mine in zip((step.rows[label], *step.intervals[label]), (tally.mean, *tally.interval())):
             is_near = math.isinf(mine) or abs(claimed - Fraction(mine)) <= TOLERANCE * abs(Fraction(mine))
-            audit.require(is_near, "the value or its interval is not that of the tally")
-    audit.require(
-        not is_table or abs(sum(step.value.values()) - 1) < TOLERANCE, "the rows do not add up to 1"
+            require(is_near, "the value or its interval is not that of the tally")
+    require(
+        not is_table or abs(sum(step.rows.values(), Fraction(-1))) < TOLERANCE, "the rows do not add up to 1"
     )
     return tallies
 
 
-def check_samples(step: SavedStep, audit: Audit) -> None:
-    tallies = _tallies(step, audit)
+@rule("sample-complete.worlds", "sample-partial.variables", "sample-partial.beetle")
+def samples(step: SavedStep, audit: Audit) -> None:
+    audit.expect_goals(step, [])
+    tallies = _tallies(step)
     try:
         truth = audit.solve(as_tabled(step))
     except Unchecked as reason:
@@ -67,18 +67,19 @@ def check_samples(step: SavedStep, audit: Audit) -> None:
     for label, bounds in (dict.fromkeys(tallies, ZERO) | labelled(truth, step)).items():
         if label not in tallies:  # no sample had this outcome
             tallies[label] = fewest._replace(total=0, variance=0)
-            step.interval[label] = tuple(map(Fraction, tallies[label].interval()))
+            low, high = tallies[label].interval()
+            step.intervals[label] = Fraction(low), Fraction(high)
         low, high = tallies[label].interval(_TAIL)
         if math.isfinite(high - low):
             plausible = Bounds.between(Fraction(low), Fraction(high)).widened(TOLERANCE * bounds.scale)
-            audit.require(
+            require(
                 bounds.meets(plausible), f"the estimate is too far from the true value, {shown(bounds.high)}"
             )
     audit.equals(step, truth)
     if fewest.effective < 1:
         raise Unchecked("the samples are worth less than one, so the estimate says nothing")
     if step.is_mean:
-        _require_attainable(step, truth, audit)
+        _require_attainable(step, bounds_of(truth), audit)
 
 
 def _require_attainable(step: SavedStep, truth: Bounds, audit: Audit) -> None:
@@ -88,4 +89,4 @@ def _require_attainable(step: SavedStep, truth: Bounds, audit: Audit) -> None:
     if not truth.widened(truth.scale / 10).meets(Bounds.around(step.value)):
         with suppress(Unchecked):
             is_beyond = audit.never(Call(side, (*step.question.targets, Const(edge))), step.question.premise)
-            audit.require(not is_beyond, "no samples can have this mean")
+            require(not is_beyond, "no samples can have this mean")

@@ -7,34 +7,50 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from itertools import product
-from typing import Any
+from typing import TypeVar
 
 from ponder.checker.audit import Audit
-from ponder.checker.conditioned_model import ConditionedModel, Part, drawn_cpd, scope
-from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate, rewrite
+from ponder.checker.conditioned_model import ConditionedModel, Part, drawn_cpd, scope, weight
+from ponder.checker.objections import require
+from ponder.checker.saved_steps import JSON
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Likelihood,
+    Lookup,
+    State,
+    Value,
+    Var,
+    World,
+    evaluate,
+    rewrite,
+)
 from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Table
 from ponder.errors import QuestionError
 from ponder.limits import MAX_COMPARED_CELLS
 
+_Value = TypeVar("_Value", bound=Value)
 _UNORDERED = frozenset({"and", "or", "+", "*", "count", "min", "max", "=", "!="})
-_MIRRORED = {">": "<", ">=": "<="}
-STILL: dict[str, Any] = {"variables": {}, "states": {}}
+IDENTITY: JSON = {"variables": {}, "states": {}}
 
 
-def _bag(items: Iterable[Hashable]) -> Hashable:
+def _multiset(items: Iterable[Hashable]) -> Hashable:
     return frozenset(Counter(items).items())
 
 
 class Permutation:
-    """It moves the unknowns of a scene. What its witness does not list keeps its name."""
+    """It moves the unknown variables near what is asked. What its witness does not list keeps its name."""
 
-    def __init__(self, witness: dict[str, Any], scene: ConditionedModel, audit: Audit) -> None:
-        audit.require(witness.keys() == STILL.keys(), "a relabelling lists variables and states")
-        self.scene, self.audit, self.spec = scene, audit, audit.spec
+    def __init__(self, witness: JSON, model: ConditionedModel, audit: Audit) -> None:
+        require(witness.keys() == IDENTITY.keys(), "a relabelling lists variables and states")
+        self.model, self.audit, self.spec = model, audit, audit.spec
         self.names: dict[str, str] = witness["variables"]
-        self.states: dict[str, dict[Any, Any]] = {}
+        self.states: dict[str, dict[Value, State]] = {}
         moved = self.names.keys() | witness["states"].keys()
-        audit.require(moved <= set(scene.near.free), "the relabelling moves a variable that does not matter")
+        require(moved <= set(model.near.free), "the relabelling moves a variable that does not matter")
         for name in moved:
             old, new = self.spec[name], self.spec[self.name(name)]
             labels = witness["states"].get(name, {}).items()
@@ -42,15 +58,15 @@ class Permutation:
             self.states |= {name: pairs} if pairs else {}
             audit.spend(len(old.states))
             is_onto = Counter(self.state(name, state) for state in old.states) == Counter(new.states)
-            audit.require(is_onto and old.kind == new.kind, f"the states of {name} do not match its image's")
+            require(is_onto and old.kind == new.kind, f"the states of {name} do not match its image's")
 
     def name(self, name: str) -> str:
         return self.names.get(name, name)
 
-    def state(self, name: str, state: Any) -> Any:
+    def state(self, name: str, state: _Value) -> _Value | State:
         return self.states.get(name, {}).get(state, state)
 
-    def world(self, values: dict[str, Any]) -> dict[str, Any]:
+    def world(self, values: World) -> dict[str, Value]:
         return {self.name(name): self.state(name, value) for name, value in values.items()}
 
     def carry(self, expression: Expr) -> Expr:
@@ -60,8 +76,8 @@ class Permutation:
             if not isinstance(part, (Is, Var, Level)):
                 return None
             old, new = part.name, self.name(part.name)
-            if old in self.scene.known:
-                return Const(evaluate(part, self.scene.known))
+            if old in self.model.known:
+                return Const(evaluate(part, self.model.known))
             if isinstance(part, Is):
                 return Is(new, tuple(self.state(old, state) for state in part.states))
             if isinstance(part, Var) and old not in self.states:
@@ -73,16 +89,16 @@ class Permutation:
         return rewrite(expression, image)
 
     def require_onto(self, other: ConditionedModel) -> None:
-        """The distributions and the evidence near what is asked become those of the other scene."""
-        still, own = Permutation(STILL, other, self.audit), self.scene.near
+        """The distributions and the evidence near what is asked become those of the other model."""
+        identity, own = Permutation(IDENTITY, other, self.audit), self.model.near
         is_onto = sorted(map(self.name, own.free)) == sorted(other.near.free)
-        self.audit.require(is_onto, "the relabelling does not match the variables that matter")
-        is_kept = _bag(map(self._form, own.parts)) == _bag(map(still._form, other.near.parts))
-        self.audit.require(is_kept, "the relabelling changes the distributions or the evidence")
+        require(is_onto, "the relabelling does not match the variables that matter")
+        is_kept = _multiset(map(self._form, own.parts)) == _multiset(map(identity._form, other.near.parts))
+        require(is_kept, "the relabelling changes the distributions or the evidence")
 
     def _form(self, part: Part) -> Hashable:
         """The part's image, in a form that is equal only to that of a part with the same weights."""
-        known = self.scene.known
+        known = self.model.known
         names = [name for name in dict.fromkeys(scope(part)) if name not in known]
         cells = math.prod(len(self.spec[name].states) for name in names)
         if 0 < cells <= MAX_COMPARED_CELLS and not drawn_cpd(part):
@@ -91,7 +107,7 @@ class Permutation:
             worlds = [dict(zip(names, states)) for states in product(*(self.spec[n].states for n in names))]
             with suppress(QuestionError):
                 return frozenset(
-                    (_bag(self.world(w).items()), self.scene.weight(part, fixed | w)) for w in worlds
+                    (_multiset(self.world(w).items()), weight(self.spec, part, fixed | w)) for w in worlds
                 )
         if isinstance(part, Expr):
             return "finding", self.written(part)
@@ -102,17 +118,13 @@ class Permutation:
             case Draw() | Branch():
                 return "draw", axes[-1][1], self._cpd(cpd)
             case NoisyMax():
-                return axes[-1], tuple(cpd.leak), _bag(zip(axes, (tuple(e.flat) for e in cpd.effects)))
+                return axes[-1], tuple(cpd.leak), _multiset(zip(axes, (tuple(e.flat) for e in cpd.effects)))
             case Likelihood():
                 return "likelihood", cpd.weights, *axes
             case Table() | Potential() | Joint():
                 self.audit.spend(cpd.weights.size)
-                return (
-                    type(cpd).__name__,
-                    tuple(cpd.weights.flat),
-                    isinstance(cpd, Joint) and cpd.rows.tobytes(),
-                    *axes,
-                )
+                rows = isinstance(cpd, Joint) and cpd.rows.tobytes()
+                return type(cpd).__name__, tuple(cpd.weights.flat), rows, *axes
         return "free", *axes
 
     def _cpd(self, cpd: Draw | Branch) -> Hashable:
@@ -129,14 +141,12 @@ class Permutation:
         match expression:
             case Is(name, states):
                 return "is", name, frozenset(states)
-            case Call(op, args) if op in _MIRRORED:
-                return _MIRRORED[op], *map(self._normal, args[::-1])
+            case Call(">" | ">=" as op, args):
+                return op.replace(">", "<"), *map(self._normal, args[::-1])
+            case Call(op, args) if op in _UNORDERED:
+                return op, _multiset(map(self._normal, args))
             case Call(op, args):
-                return (
-                    (op, _bag(map(self._normal, args)))
-                    if op in _UNORDERED
-                    else (op, *map(self._normal, args))
-                )
+                return op, *map(self._normal, args)
             case Lookup(subject, keys, options):
                 return "lookup", self._normal(subject), frozenset(zip(keys, map(self._normal, options)))
         return expression

@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations
 from operator import mul
-from typing import Any
 
-from ponder.checker.audit import Audit
-from ponder.checker.bounds import ZERO, Bounds, product, total
-from ponder.checker.conditioned_model import fixed_by
+from ponder.checker.audit import Audit, rule
+from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, product, total
+from ponder.checker.conditioned_model import fixed_by, outcome
 from ponder.checker.meanings import meaning, parts_of, same_asked, same_question
-from ponder.checker.saved_steps import Rejected, SavedStep
-from ponder.checker.worlds import outcome
-from ponder.core.expressions import Call, Const, Expr, Premise, Question, conjoin, conjuncts, names_in, negate
+from ponder.checker.objections import Rejected, require
+from ponder.checker.saved_steps import SavedStep
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Number,
+    Premise,
+    Question,
+    conjoin,
+    conjuncts,
+    names_in,
+    negate,
+)
 from ponder.language import parse_premise
 
 _MOST_INCLUDED = 10
@@ -24,24 +34,23 @@ def _chance(proposition: Expr, premise: Premise) -> Question:
     return Question("probability", (proposition,), premise)
 
 
-def conclusion(step: SavedStep, audit: Audit) -> Expr:
-    audit.require(step.question.kind == "probability", "the rule is for the probability of a proposition")
+def conclusion(step: SavedStep) -> Expr:
+    require(step.question.kind == "probability", "the rule is for the probability of a proposition")
     return step.question.targets[0]
 
 
 def _set_apart(step: SavedStep, evidence: Sequence[Expr], audit: Audit) -> Premise:
     """The premise without the evidence, which must be part of it."""
     premise, moved = step.question.premise, parts_of(evidence, audit.spec)
-    audit.require(moved <= parts_of(premise.findings, audit.spec), "the evidence is not part of the premise")
-    return premise._replace(
-        findings=tuple(f for f in premise.findings if not parts_of([f], audit.spec) <= moved)
-    )
+    require(moved <= parts_of(premise.findings, audit.spec), "the evidence is not part of the premise")
+    kept = (finding for finding in premise.findings if not parts_of([finding], audit.spec) <= moved)
+    return premise._replace(findings=tuple(kept))
 
 
 def _require_partition(cases: Sequence[Expr], premise: Premise, audit: Audit) -> None:
-    if not (len(cases) == 2 and audit.is_same(cases[0], cases[1], holds=False)):
+    if not (len(cases) == 2 and meaning(cases[0], audit.spec) == meaning(cases[1], audit.spec, False)):
         not_one = Call("!=", (Call("count", tuple(cases)), Const(1)))
-        audit.require(audit.never(not_one, premise), "the cases are not exclusive and exhaustive")
+        require(audit.never(not_one, premise), "the cases are not exclusive and exhaustive")
 
 
 def _named_as_dropped(step: SavedStep, audit: Audit) -> Question:
@@ -50,60 +59,67 @@ def _named_as_dropped(step: SavedStep, audit: Audit) -> Question:
     listed = parse_premise(", ".join(step.field("findings", list)), audit.spec)
     restored = step.question._replace(premise=used.question.premise.plus(listed))
     is_named = not listed.interventions and same_question(restored, step.question, audit.spec)
-    audit.require(is_named, "it drops other findings than it says")
+    require(is_named, "it drops other findings than it says")
     return used.question
 
 
+@rule("ignore.graph")
 def ignore_by_graph(step: SavedStep, audit: Audit) -> None:
     audit.expect_goals(step, [step.question])
     _named_as_dropped(step, audit)
-    scene = audit.scene(step.question.premise, names_in(*step.question.targets))
-    near = set(scene.near.free)
+    model = audit.conditioned(step.question.premise, step.question.targets)
+    near = set(model.near.free)
     for name in step.field("variables", list):
-        audit.require(name in audit.spec.by_name and name not in near, f"{name} is not irrelevant")
+        require(name in audit.spec.by_name and name not in near, f"{name} is not irrelevant")
     audit.follows(step, lambda value: value)
 
 
+@rule("ignore.numbers")
 def ignore_by_numbers(step: SavedStep, audit: Audit) -> None:
-    audit.require(
-        same_asked(step.question, _named_as_dropped(step, audit), audit.spec), "it asks something else"
-    )
-    audit.equals(step, audit.solve(step.question))
+    require(same_asked(step.question, _named_as_dropped(step, audit), audit.spec), "it asks something else")
+    audit.agrees(step, audit.solve(step.question))
     audit.follows(step, lambda value: value, is_proof=False)
 
 
+@rule("ratio.rule")
 def ratio(step: SavedStep, audit: Audit) -> None:
+    """P(A | E) = P(A and E) / P(E)."""
     evidence = audit.propositions(step.field("evidence", list))
-    rest, both = _set_apart(step, evidence, audit), conjoin((conclusion(step, audit), *evidence))
+    rest, both = _set_apart(step, evidence, audit), conjoin((conclusion(step), *evidence))
     audit.expect_goals(step, [_chance(both, rest), _chance(conjoin(evidence), rest)])
     audit.follows(step, lambda joint, whole: joint / whole)
 
 
+@rule("bayes.rule")
 def bayes(step: SavedStep, audit: Audit) -> None:
-    evidence, hypothesis = audit.propositions(step.field("evidence", list)), conclusion(step, audit)
+    """P(H | E) = P(E | H) P(H) / P(E)."""
+    evidence, hypothesis = audit.propositions(step.field("evidence", list)), conclusion(step)
     rest, seen = _set_apart(step, evidence, audit), conjoin(evidence)
     supposing = rest.assuming(*conjuncts(hypothesis))
     audit.expect_goals(step, [_chance(seen, supposing), _chance(hypothesis, rest), _chance(seen, rest)])
     audit.follows(step, lambda likelihood, prior, whole: likelihood * prior / whole)
 
 
-def _outcome_under(rival: Expr, step: SavedStep, audit: Audit) -> Any:
+def _outcome_under(hypothesis: Expr, step: SavedStep, audit: Audit) -> Hashable:
     question = step.question
     for holds in (True, False) if question.kind == "probability" else ():
-        if audit.is_same(rival, question.targets[0], holds):
+        if meaning(hypothesis, audit.spec) == meaning(question.targets[0], audit.spec, holds):
             return holds
-    world = fixed_by(conjuncts(rival), audit.spec)
-    audit.require(world.keys() >= set(names_in(*question.targets)), f"{rival} does not settle what is asked")
+    world = fixed_by(conjuncts(hypothesis), audit.spec)
+    require(world.keys() >= set(names_in(*question.targets)), f"{hypothesis} does not settle what is asked")
     return outcome(question, world)
 
 
-def _normalise(step: SavedStep, rivals: Sequence[Expr], rest: Premise, audit: Audit) -> None:
-    """Each rival has an equal run of the steps used, whose product is its weight."""
-    audit.require(step.question.kind in ("probability", "distribution"), "only probabilities are normalised")
-    _require_partition(rivals, rest, audit)
-    outcomes, run = [_outcome_under(rival, step, audit) for rival in rivals], len(step.uses) // len(rivals)
+def _normalise(step: SavedStep, hypotheses: Sequence[Expr], rest: Premise, audit: Audit) -> None:
+    """Each hypothesis has an equal run of the steps used, whose product is its weight."""
+    require(step.question.kind in ("probability", "distribution"), "only probabilities are normalised")
+    _require_partition(hypotheses, rest, audit)
+    outcomes, run = (
+        [_outcome_under(hypothesis, step, audit) for hypothesis in hypotheses],
+        len(step.uses) // len(hypotheses),
+    )
 
-    def shares(*values: Bounds) -> Any:
+    def shares(*values: Bounds) -> BoundedAnswer:
         weights = [product(values[start : start + run]) for start in range(0, len(values), run)]
         whole, table = total(weights), dict.fromkeys(outcomes, ZERO)
         for found, weight in zip(outcomes, weights):
@@ -113,11 +129,12 @@ def _normalise(step: SavedStep, rivals: Sequence[Expr], rest: Premise, audit: Au
     audit.follows(step, shares)
 
 
+@rule("ratio.normalise")
 def ratio_normalised(step: SavedStep, audit: Audit) -> None:
-    rivals, evidence = (audit.propositions(step.field(name, list)) for name in ("rivals", "evidence"))
+    hypotheses, evidence = (audit.propositions(step.field(name, list)) for name in ("rivals", "evidence"))
     rest = _set_apart(step, evidence, audit)
-    audit.expect_goals(step, [_chance(conjoin((rival, *evidence)), rest) for rival in rivals])
-    _normalise(step, rivals, rest, audit)
+    audit.expect_goals(step, [_chance(conjoin((hypothesis, *evidence)), rest) for hypothesis in hypotheses])
+    _normalise(step, hypotheses, rest, audit)
 
 
 def _chained(parts: Sequence[Expr], premise: Premise) -> list[Question]:
@@ -128,16 +145,21 @@ def _chained(parts: Sequence[Expr], premise: Premise) -> list[Question]:
     return goals
 
 
+@rule("bayes.normalise")
 def bayes_normalised(step: SavedStep, audit: Audit) -> None:
-    rivals = audit.propositions(step.field("rivals", list))
+    hypotheses = audit.propositions(step.field("rivals", list))
     groups = [conjoin(audit.propositions(group)) for group in step.field("evidence", list)]
     rest = _set_apart(step, groups, audit)
-    audit.spend(10 * len(rivals) * len(groups) ** 2)
-    audit.expect_goals(step, [goal for rival in rivals for goal in _chained([rival, *groups], rest)])
-    _normalise(step, rivals, rest, audit)
+    audit.spend(10 * len(hypotheses) * len(groups) ** 2)
+    audit.expect_goals(
+        step, [goal for hypothesis in hypotheses for goal in _chained([hypothesis, *groups], rest)]
+    )
+    _normalise(step, hypotheses, rest, audit)
 
 
-def cases(step: SavedStep, audit: Audit) -> None:
+@rule("cases.total")
+def total_probability(step: SavedStep, audit: Audit) -> None:
+    """P(A) = Σ P(A | case) P(case), and likewise for means and densities."""
     question, premise = step.question, step.question.premise
     possible, impossible = (audit.propositions(step.field(name, list)) for name in ("cases", "impossible"))
     _require_partition(possible, premise, audit)
@@ -147,32 +169,37 @@ def cases(step: SavedStep, audit: Audit) -> None:
         if audit.possible(at_the_value):
             _require_partition(possible, at_the_value, audit)
         chances = (used.truth[""] for used in step.uses[1::2] if used.truth)
-        audit.require(not any(chance.is_zero() for chance in chances), "a case has probability 0")
+        require(not any(chance.is_zero() for chance in chances), "a case has probability 0")
     for case in impossible:
-        audit.require(audit.never(case, premise), f"the case {case} is possible")
-    supposing = [question._replace(premise=premise.assuming(*conjuncts(case))) for case in possible]
-    audit.expect_goals(
-        step, [g for goal, case in zip(supposing, possible) for g in (goal, _chance(case, premise))]
+        require(audit.never(case, premise), f"the case {case} is possible")
+    pairs = (
+        (question._replace(premise=premise.assuming(*conjuncts(c))), _chance(c, premise)) for c in possible
     )
+    audit.expect_goals(step, [goal for pair in pairs for goal in pair])
     audit.follows(step, lambda *values: total(map(mul, values[::2], values[1::2])))
 
 
+@rule("rules.chain")
 def chain(step: SavedStep, audit: Audit) -> None:
-    parts = [conclusion(used, audit) for used in step.uses]
+    parts = [conclusion(used) for used in step.uses]
     audit.expect_goals(step, _chained(parts, step.question.premise))
-    taken, wanted = parts_of(parts, audit.spec), parts_of([conclusion(step, audit)], audit.spec)
-    ends_at_zero = taken <= wanted and any(used.value == 0 and used.kind == "exact" for used in step.uses)
-    audit.require(taken == wanted or ends_at_zero, "the factors are not the parts of the conclusion")
+    taken, wanted = parts_of(parts, audit.spec), parts_of([conclusion(step)], audit.spec)
+    ends_at_zero = taken <= wanted and any(
+        used.rows.get("") == 0 and used.kind == "exact" for used in step.uses
+    )
+    require(taken == wanted or ends_at_zero, "the factors are not the parts of the conclusion")
     audit.follows(step, lambda *values: product(values))
 
 
+@rule("rules.complement")
 def complement(step: SavedStep, audit: Audit) -> None:
-    audit.expect_goals(step, [_chance(negate(conclusion(step, audit)), step.question.premise)])
+    audit.expect_goals(step, [_chance(negate(conclusion(step)), step.question.premise)])
     audit.follows(step, lambda opposite: 1 - opposite)
 
 
+@rule("rules.inclusion-exclusion")
 def inclusion_exclusion(step: SavedStep, audit: Audit) -> None:
-    either = conclusion(step, audit)
+    either = conclusion(step)
     if not (isinstance(either, Call) and either.op == "or" and len(either.args) <= _MOST_INCLUDED):
         raise Rejected("the conclusion is not a short disjunction")
     overlaps = [each for size in range(len(either.args)) for each in combinations(either.args, size + 1)]
@@ -180,7 +207,7 @@ def inclusion_exclusion(step: SavedStep, audit: Audit) -> None:
     audit.follows(step, lambda *values: -total((-1) ** len(each) * p for each, p in zip(overlaps, values)))
 
 
-def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Any, Any]]:
+def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Hashable, Number]]:
     """The terms of a sum with their coefficients. A truth counts as 0 or 1."""
     match quantity:
         case Const(number=number):
@@ -190,39 +217,24 @@ def _terms(quantity: Expr, sign: int, audit: Audit) -> Iterator[tuple[Any, Any]]
                 yield from _terms(arg, -sign if place and op != "+" else sign, audit)
         case Call("count", args):
             for arg in args:
-                yield from (
-                    _terms(arg, sign, audit) if isinstance(arg, Const) else [(meaning(arg, audit.spec), sign)]
-                )
+                is_constant = isinstance(arg, Const)
+                yield from _terms(arg, sign, audit) if is_constant else [(meaning(arg, audit.spec), sign)]
         case _:
             yield quantity, sign
 
 
+@rule("rules.linearity")
 def linearity(step: SavedStep, audit: Audit) -> None:
     question, signs = step.question, step.field("signs", list)
     is_signed = len(signs) == len(step.uses) and all(type(s) is int and abs(s) == 1 for s in signs)
-    audit.require(question.kind == "expectation" and is_signed, "it is not the mean of a sum")
-    terms: list[tuple[Any, Any]] = []
+    require(question.kind == "expectation" and is_signed, "it is not the mean of a sum")
+    terms: list[tuple[Hashable, Number]] = []
     for used, sign in zip(step.uses, signs):
         kind, targets, _ = used.question
-        audit.require(kind in ("probability", "expectation"), f"step {used.number} is not a mean")
+        require(kind in ("probability", "expectation"), f"step {used.number} is not a mean")
         terms += _terms(Call("count", targets) if kind == "probability" else targets[0], sign, audit)
     # No term may cancel another, since it might have no value or no mean.
     is_sum = Counter(terms) == Counter(_terms(question.targets[0], 1, audit))
-    audit.require(is_sum, "the terms do not add up to the quantity")
+    require(is_sum, "the terms do not add up to the quantity")
     audit.expect_goals(step, [used.question._replace(premise=question.premise) for used in step.uses])
     audit.follows(step, lambda *values: total(map(mul, signs, values)))
-
-
-RULES = {
-    "ignore.graph": ignore_by_graph,
-    "ignore.numbers": ignore_by_numbers,
-    "ratio.rule": ratio,
-    "ratio.normalise": ratio_normalised,
-    "bayes.rule": bayes,
-    "bayes.normalise": bayes_normalised,
-    "cases.total": cases,
-    "rules.chain": chain,
-    "rules.complement": complement,
-    "rules.inclusion-exclusion": inclusion_exclusion,
-    "rules.linearity": linearity,
-}

@@ -1,5 +1,6 @@
 """Expressions and questions: immutable, hashable and printable, with every name already resolved."""
 
+# ruff: noqa: F401
 from ponder.core.expressions.evaluation import OPERATIONS, evaluate, evaluate_number
 from ponder.core.expressions.nodes import (
     COMPARISONS,
@@ -37,53 +38,3 @@ from ponder.core.expressions.questions import (
 from ponder.core.expressions.rewriting import conjoin, conjuncts, disjoin, negate, rewrite
 from ponder.core.numbers.rationals import Rational
 from ponder.core.numbers.reals import ExactNumber, Number, Real, Undecidable, settled
-
-__all__ = [
-    "COMPARISONS",
-    "FALSE",
-    "KINDS",
-    "MIRRORED",
-    "NOTHING",
-    "OPERATIONS",
-    "ORDERS",
-    "RELATIONS",
-    "RESERVED",
-    "TRUE",
-    "TRUTHS",
-    "TRUTH_OPERATIONS",
-    "Call",
-    "Const",
-    "ExactNumber",
-    "Expr",
-    "Intervention",
-    "Is",
-    "Kind",
-    "Level",
-    "Likelihood",
-    "Lookup",
-    "Number",
-    "Point",
-    "Premise",
-    "Question",
-    "Rational",
-    "Real",
-    "State",
-    "Undecidable",
-    "Value",
-    "Var",
-    "World",
-    "conjoin",
-    "conjuncts",
-    "disjoin",
-    "evaluate",
-    "evaluate_number",
-    "names_in",
-    "negate",
-    "rewrite",
-    "settled",
-    "show",
-    "show_exactly",
-    "show_name",
-    "show_value",
-    "state_label",
-]

@@ -1,6 +1,6 @@
-"""What a model says: variables, their distributions, standing observations and utilities. Immutable and
-picklable."""
+"""What a model says: its variables, their distributions, its standing observations and its utilities."""
 
+# ruff: noqa: F401
 from ponder.core.model.cpds import (
     CPD,
     Branch,
@@ -19,24 +19,3 @@ from ponder.core.model.cpds import (
 from ponder.core.model.spec import Spec
 from ponder.core.model.variables import Variable, truth_of
 from ponder.core.numbers.decimals import as_fractions, exactly
-
-__all__ = [
-    "CPD",
-    "Branch",
-    "Choice",
-    "Defined",
-    "Draw",
-    "Free",
-    "Joint",
-    "NoisyMax",
-    "Potential",
-    "Spec",
-    "Table",
-    "Utility",
-    "UtilityFormula",
-    "UtilityTable",
-    "Variable",
-    "as_fractions",
-    "exactly",
-    "truth_of",
-]

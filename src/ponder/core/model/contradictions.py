@@ -11,16 +11,7 @@ from collections.abc import Container
 from contextlib import suppress
 from itertools import combinations, product
 
-from ponder.core.expressions import (
-    COMPARISONS,
-    Call,
-    Const,
-    Expr,
-    Premise,
-    Var,
-    evaluate,
-    names_in,
-)
+from ponder.core.expressions import COMPARISONS, Call, Const, Expr, Premise, Var, evaluate, names_in
 from ponder.core.expressions.rewriting import expand_definitions
 from ponder.core.model.cpds import Branch, Draw
 from ponder.core.model.spec import Spec

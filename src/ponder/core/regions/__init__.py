@@ -1,5 +1,6 @@
 """Regions of the plane with exact corners: making them, combining them, and drawing points from them."""
 
+# ruff: noqa: F401
 from collections.abc import Callable
 
 from ponder.core.regions.curves import circle, ellipse
@@ -26,21 +27,3 @@ FUNCTIONS: dict[str, Callable[..., Region]] = {
     "ellipse": ellipse,
     "region": quoted_region,
 }
-
-__all__ = [
-    "FUNCTIONS",
-    "Region",
-    "as_region",
-    "box",
-    "circle",
-    "difference",
-    "ellipse",
-    "enclosed",
-    "in_the_water",
-    "intersection",
-    "overlay",
-    "polygon",
-    "region",
-    "split",
-    "union",
-]
