@@ -44,7 +44,7 @@ def test_the_papers_ponds_come_out_as_in_the_paper(example, first, value):
 
 def test_the_two_squares_have_four_cases():
     root = proved(ponds.pond(TWO_SQUARES)).derivation.steps[0]
-    assert sorted(root.witness["weights"]) == ["0", "1/2", "1/4", "1/4"]
+    assert sorted(root.rule.witness()["weights"]) == ["0", "1/2", "1/4", "1/4"]
     assert [step.method for step in root.uses].count("ignore") == 2
 
 

@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 
 import ponder
-from ponder.core.derivations import METHODS
+from ponder.toolbox.registry import METHODS
 from tests import oracle
 
 WUMPUS = "P(pit[1,3] | not breeze[1,1], breeze[1,2], breeze[2,1])"
@@ -23,7 +23,7 @@ def proved(model, question, **options):
 
 
 def rules(answer):
-    return [step.rule for step in answer.derivation.steps]
+    return [step.rule.name for step in answer.derivation.steps]
 
 
 def saved(model, question, **options):

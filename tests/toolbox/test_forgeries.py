@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ponder
-from ponder.core.derivations import outcome_label, rounded, write_number
+from ponder.core.derivations import outcome_key, rounded, write_number
 from ponder.core.derivations.estimates import Tally
 from tests import oracle
 from tests.toolbox.helpers import every_answer, forged, leaf, saved, verdict_on
@@ -388,7 +388,7 @@ def assert_true(model, step):
     values, intervals = (
         step.get(name, {}) if is_table else {"": step.get(name)} for name in ("value", "interval")
     )
-    truths = {outcome_label(outcome): p for outcome, p in truth.items()} if is_table else {"": truth}
+    truths = {outcome_key(outcome): p for outcome, p in truth.items()} if is_table else {"": truth}
     for label in values | truths:
         value, true = Fraction(values.get(label, 0)), truths.get(label, 0)
         if step.get("kind") == "estimate":

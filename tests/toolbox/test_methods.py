@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 
 import ponder
-from ponder.core.derivations import METHODS
+from ponder.toolbox.registry import METHODS
 from tests.toolbox.helpers import DICE, WUMPUS, dice, every_answer, markov, proved, random_questions, rules
 
 COINS = "coin[i] ~ chance(0.5) for i in 1..31\nheads := count(coin[i] for i in 1..31)"
@@ -71,7 +71,7 @@ def test_wrong_options_are_refused(options, words):
 
 def test_cases_on_named_variables():
     answer = proved(ponder.load("asia"), "P(dysp | smoke)", method="cases", on=["lung", "either"])
-    witness = answer.derivation.steps[0].witness
+    witness = answer.derivation.steps[0].rule.witness()
     assert (len(witness["cases"]), witness["impossible"]) == (3, ["lung = yes and either = no"])
 
 
@@ -120,7 +120,7 @@ def test_a_near_symmetry_is_not_claimed(text, question, method):
 
 def test_twins_are_shown_on_a_pair():
     step = proved(dice(), DICE, method="twins").derivation.steps[0]
-    (one, other), twin = step.shown["world"].values(), step.shown["twin"]
+    (one, other), twin = step.rule.world.values(), step.rule.twin
     assert one > other
     assert twin == {"die[1]": other, "die[2]": one}
 

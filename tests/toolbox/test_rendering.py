@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 import ponder
-from ponder.api.explanation import FORMATS
+from ponder.render import derivation_formats
 from tests.conftest import missing
 from tests.toolbox.helpers import DICE, WUMPUS, dice, every_answer
 
@@ -97,7 +97,7 @@ def test_long_tables_are_cut_unless_detail_is_asked_for():
 
 
 def test_an_unknown_format_is_refused():
-    with pytest.raises(ponder.QuestionError, match=", ".join(FORMATS)):
+    with pytest.raises(ponder.QuestionError, match=", ".join(derivation_formats())):
         dice().ask(DICE).derivation.render("pdf")
 
 

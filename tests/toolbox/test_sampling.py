@@ -27,7 +27,7 @@ def misses(model, question, way, runs=RUNS, truth=None, method="sample-complete"
     truth, missed = model.ask(question).value if truth is None else truth, 0
     for seed in range(runs):
         answer = model.ask(question, method=method, samples=samples, seed=seed)
-        assert answer.derivation.steps[0].shown["way"] == way
+        assert answer.derivation.steps[0].rule.way == way
         missed += not answer.interval[0] <= truth <= answer.interval[1]
     return missed
 

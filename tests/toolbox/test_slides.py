@@ -42,16 +42,21 @@ def test_wumpus_has_known_fringe_and_other_and_three_and_two_worlds():
     answer = proved(ponder.load("wumpus"), WUMPUS)
     root, *rest = answer.derivation.steps
     assert answer.fraction == Fraction(9, 29)
-    assert (root.rule, root.shown["fringe"]) == ("ignore.graph", ["pit[2,2]", "pit[3,1]"])
+    assert root.rule.name == "ignore.graph"
+    assert "bear on the conclusion: pit[2,2], pit[3,1]." in str(answer.derivation)
     assert {"pit[4,4]", "pit[2,3]"} <= set(answer.derivation.ignored)
-    tables = [s.witness["worlds"] for s in rest if s.witness.get("variables") == ["pit[2,2]", "pit[3,1]"]]
+    tables = [
+        s.rule.witness()["worlds"]
+        for s in rest
+        if s.rule.witness().get("variables") == ["pit[2,2]", "pit[3,1]"]
+    ]
     assert [[row[-1] for row in table] for table in tables] == [["1/25", "4/25", "4/25"], ["1/25", "4/25"]]
     assert "α ⟨0.2 × 0.36, 0.8 × 0.2⟩" in answer.derivation.render()
 
 
 def test_the_weather_is_ignored_by_the_numbers_of_a_joint_table():
     answer = proved(ponder.load("dentist-weather"), "P(cavity | toothache, weather = sunny)")
-    assert answer.derivation.steps[0].witness == {"findings": ["weather = sunny"]}
+    assert answer.derivation.steps[0].rule.witness() == {"findings": ["weather = sunny"]}
     assert rules(answer)[0] == "ignore.numbers"
 
 
@@ -79,7 +84,7 @@ def test_a_large_network_is_short_and_checked(shared, network):
     assert answer.derivation.check().ok
     plain = model.ask(question).derivation
     assert all(words in plain.render() for words in ("Drop", "Sum out", "operations"))
-    assert all(name in plain.render(detail=True) for name in plain.steps[0].witness["order"])
+    assert all(name in plain.render(detail=True) for name in plain.steps[0].rule.witness()["order"])
     one_state = model.ask(f'P({asked} = "{model.states(asked)[0]}")').derivation
-    assert asked not in one_state.steps[0].witness["order"]
+    assert asked not in one_state.steps[0].rule.witness()["order"]
     assert plain.check().verdict == "checked numerically"

@@ -11,8 +11,8 @@ from functools import cached_property
 from numbers import Rational, Real
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, Union
 
-from ponder.core.documents.labels import number_text
-from ponder.core.expressions import Kind, Question, State, show, state_label
+from ponder.core.documents.labels import number_text, outcome_label
+from ponder.core.expressions import Kind, Question, State, show
 from ponder.core.model import Free, Variable
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import QuestionError
@@ -248,7 +248,3 @@ def _labelled(content: object, convert: Callable[..., object]) -> object:
     if isinstance(content, Mapping):
         return {outcome_label(outcome): convert(cell) for outcome, cell in content.items()}
     return None if content is None else convert(content)
-
-
-def outcome_label(outcome: Outcome) -> str:
-    return ", ".join(map(state_label, outcome)) if isinstance(outcome, tuple) else state_label(outcome)

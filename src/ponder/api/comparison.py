@@ -5,25 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from ponder.api.answers import Answer, Distribution, Outcome
-from ponder.core.derivations import METHODS
+from ponder.core.derivations.narration import amount
+from ponder.core.documents.blocks import Document, Grid
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question
 from ponder.errors import NotApplicable, TooLarge
-from ponder.render.derivations import html
-from ponder.render.derivations.formulas import show_amount
-from ponder.render.terminal import aligned
-from ponder.toolbox.registry import load_methods
+from ponder.render.writers import html, text
+from ponder.toolbox.registry import METHODS
+from ponder.toolbox.search import load_methods
 
 if TYPE_CHECKING:
     from ponder.api.model import Model
     from ponder.inference.seeds import Seed
 
 _HEADINGS = ("method", "answer", "error", "time", "")
-_ELIMINATING = ("sample-partial", "ratio", "bayes", "cases", "rules", "eliminate")
 
 
 class MethodResult(NamedTuple):
@@ -48,7 +48,7 @@ class MethodResult(NamedTuple):
             return None
         if self.answer.fraction is None and not isinstance(self.answer.value, Mapping):
             return number_text(self.answer.value, self.answer.log_value)
-        return show_amount(self.answer.value if self.answer.fraction is None else self.answer.fraction)
+        return str(amount(self.answer.solution.fraction or self.answer.solution.table or Fraction(0)))
 
     def cells(self) -> list[str]:
         if self.answer is None or self.seconds is None:
@@ -88,11 +88,12 @@ class Comparison:
         return [row.as_json() for row in self.rows]
 
     def __repr__(self) -> str:
-        return "\n".join([str(self.question), *aligned(_HEADINGS, map(MethodResult.cells, self.rows))])
+        grid = Grid(_HEADINGS, [row.cells() for row in self.rows])
+        return f"{text.printable(str(self.question))}\n{text.write(Document('', [grid])).rstrip()}"
 
     def _repr_html_(self) -> str:
-        table = html.table((str(self.question), *_HEADINGS[1:]), map(MethodResult.cells, self.rows))
-        return f"<style>{html.stylesheet()}</style>{html.wrapped(table)}"
+        grid = Grid((str(self.question), *_HEADINGS[1:]), [row.cells() for row in self.rows])
+        return html.with_style(Document("", [grid], "derivation"))
 
 
 def compare(model: Model, question: Question, exact: bool, samples: int | None, seed: Seed) -> Comparison:
@@ -103,7 +104,7 @@ def compare(model: Model, question: Question, exact: bool, samples: int | None, 
     load_methods()
     rows = []
     for method in METHODS:
-        if plain is None and method in _ELIMINATING:
+        if plain is None and METHODS[method].needs_solver:
             rows.append(
                 MethodResult(method, reason="it leaves a question that is too large to answer exactly")
             )

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ponder.api.answers import Answer, Outcome
+from ponder import render
+from ponder.api.answers import Answer
 from ponder.core.numbers.number_types import number_type
 from ponder.errors import QuestionError, one_of
 
 if TYPE_CHECKING:
     from ponder.checker.verdicts import Verdict
-    from ponder.core.derivations import Amount, Derivation, Step
+    from ponder.core.derivations import Derivation, Step
+    from ponder.core.derivations.values import Result
+    from ponder.core.documents.blocks import Document
     from ponder.core.expressions import Question
     from ponder.inference.seeds import Seed
     from ponder.inference.solutions import Solution
     from ponder.inference.solver import Solver
-
-FORMATS = ("text", "markdown", "latex", "html", "json")
 
 
 class Explanation:
@@ -43,37 +44,34 @@ class Explanation:
         return self._derivation.ignored
 
     @property
-    def value(self) -> Amount | Mapping[Outcome, Amount]:
+    def value(self) -> Result:
         """The number that was derived, or the probability of each outcome of a distribution."""
-        return self._derivation.value
+        return self._derivation.root.value
 
     def render(self, format: str = "text", detail: bool = False) -> str:
         """Return the derivation in a `format`: "text", "markdown", "latex", "html" or "json".
 
         LaTeX and HTML come as whole documents. `detail` shows every row, name and step.
         """
-        from ponder.core.derivations import to_json
-        from ponder.render.derivations import html, latex, markdown, text
-        from ponder.render.derivations.outline import outline
+        if one_of(format, render.derivation_formats(), "format") == "json":
+            return self._derivation.to_json()
+        return render.write(self._outline(detail), format)
 
-        if one_of(format, FORMATS, "format") == "json":
-            return to_json(self._derivation)
-        told = outline(self._derivation, detail)
-        if format == "html":
-            return html.page(told, self._derivation.spec, detail)
-        return {"text": text.write, "markdown": markdown.write, "latex": latex.write}[format](told, detail)
+    def _outline(self, detail: bool) -> Document:
+        from ponder.render.derivations import outline
+
+        return outline(self._derivation, detail)
 
     def fragment(self, detail: bool = False) -> str:
         """Return HTML to put inside another page. `detail` is as in `render`."""
-        from ponder.render.derivations import html
-        from ponder.render.derivations.outline import outline
+        from ponder.render.writers import html
 
-        return html.fragment(outline(self._derivation, detail), self._derivation.spec, detail)
+        return html.fragment(self._outline(detail))
 
     @staticmethod
     def stylesheet() -> str:
         """Return the CSS that a `fragment` needs."""
-        from ponder.render.derivations import html
+        from ponder.render.writers import html
 
         return html.stylesheet()
 
@@ -102,22 +100,22 @@ def explained(
     on: str | Iterable[str] | None,
 ) -> Answer:
     """The answer that the toolbox derives, starting with the method if one is named."""
-    from ponder import toolbox
-    from ponder.core.derivations import METHODS
+    from ponder.toolbox import reasoner
+    from ponder.toolbox.registry import METHODS
 
-    method = None if method is None else one_of(method, METHODS, "method")
+    method = None if method is None else one_of(method, tuple(METHODS), "method")
     names = [solver.spec.variable(name).name for name in ([on] if isinstance(on, str) else on or ())]
-    if names and method not in ("cases", "sample-partial"):
-        raise QuestionError(
-            '"on" works only with the methods cases and sample-partial', hint="name one of them"
-        )
-    derivation = toolbox.explain(
+    takers = [name for name, each in METHODS.items() if each.takes_variables]
+    if names and method not in takers:
+        hint = f"choose {' or '.join(sorted(takers))}"
+        raise QuestionError('"on" works only with a method that takes variables', hint=hint)
+    derivation = reasoner.explain(
         solver, question, number_type(exact), method, samples, seed, tuple(dict.fromkeys(names))
     )
-    return Answer(question, toolbox.solution_of(derivation), partial(Explanation, derivation))
+    return Answer(question, reasoner.solution_of(derivation), partial(Explanation, derivation))
 
 
 def plain_explanation(solver: Solver, question: Question, solution: Solution, exact: bool) -> Explanation:
-    from ponder import toolbox
+    from ponder.toolbox import reasoner
 
-    return Explanation(toolbox.retell(solver, question, solution, number_type(exact)))
+    return Explanation(reasoner.retell(solver, question, solution, number_type(exact)))

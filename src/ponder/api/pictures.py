@@ -88,7 +88,7 @@ def draw_pond(
     heat: bool,
     frame: tuple[float, float, float, float] | None,
 ) -> Picture:
-    from ponder.render.ponds.steps import draw_heat, draw_rocks, draw_step
+    from ponder.render.ponds import draw_heat, draw_rocks, draw_step
 
     if not model.is_pond:
         raise QuestionError("the model is not a pond: nothing in it is drawn from a region")

@@ -27,7 +27,7 @@ from ponder.formats.shapes import pond_spec
 from ponder.inference.geometry.compass import answer, answer_given, quadrant_areas, sample_pairs
 from ponder.inference.geometry.design import FAMILIES, Design, RockFamily, design
 from ponder.inference.geometry.symmetry import Symmetries, classify
-from ponder.render.ponds.rocks import draw_rock
+from ponder.render.ponds import draw_rock
 
 __all__ = [
     "FAMILIES",

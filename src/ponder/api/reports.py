@@ -12,12 +12,12 @@ from typing import Any
 from ponder.analysis import decide, diagnose, likeliest
 from ponder.analysis.learn import parameters as learning
 from ponder.api.explanation import Explanation
-from ponder.core.documents.blocks import Report
-from ponder.render import reports
+from ponder.core.documents.blocks import Document
 from ponder.render.reports.diagnosis import outline_diagnosis
 from ponder.render.reports.explanation import outline_explanation
 from ponder.render.reports.learning import outline_learning
 from ponder.render.reports.policy import outline_decision, outline_sweep
+from ponder.render.writers import html, text
 from ponder.runtime.frozen import frozen
 
 
@@ -25,7 +25,7 @@ class Reportable(ABC):
     """The result of an analysis. `str` gives its report as text, and a notebook shows it with charts."""
 
     @abstractmethod
-    def outline(self) -> Report:
+    def outline(self) -> Document:
         """Return the report as headings, paragraphs, tables and charts, in no particular format."""
 
     @abstractmethod
@@ -37,20 +37,20 @@ class Reportable(ABC):
         return [self.to_json()]
 
     def __str__(self) -> str:
-        return reports.text(self)
+        return text.write(self.outline()).rstrip()
 
     def html(self) -> str:
         """Return the report as a web page that needs no other file."""
-        return reports.html(self, page=True)
+        return html.write(self.outline())
 
     def _repr_html_(self) -> str:
-        return f"<style>{reports.stylesheet()}</style>{reports.html(self)}"
+        return html.with_style(self.outline())
 
 
 class Decision(decide.OptimalPolicy, Reportable):
     """The best `policy`, and its `expected_utility`. With `exact=True`, every amount is a `Fraction`."""
 
-    def outline(self) -> Report:
+    def outline(self) -> Document:
         return outline_decision(self)
 
     @cached_property
@@ -71,7 +71,7 @@ class Sweep(Reportable, dict[float | Fraction, Decision]):
         super().__init__(decisions)
         self.constant = constant
 
-    def outline(self) -> Report:
+    def outline(self) -> Document:
         return outline_sweep(self.constant, self)
 
     def records(self) -> list[dict[str, Any]]:
@@ -89,7 +89,7 @@ class Diagnosis(diagnose.EvidenceAnalysis, Reportable):
     give, and `parameters` the sensitivity to each entry of a table. Each list has the most important first.
     """
 
-    def outline(self) -> Report:
+    def outline(self) -> Document:
         return outline_diagnosis(self)
 
     def __repr__(self) -> str:
@@ -102,7 +102,7 @@ class Likeliest(likeliest.RankedAssignment, Reportable):
     `ranked` lists all the assignments that were asked for, starting with this one.
     """
 
-    def outline(self) -> Report:
+    def outline(self) -> Document:
         return outline_explanation(self)
 
     def records(self) -> list[dict[str, Any]]:
@@ -120,5 +120,5 @@ class Learning(learning.LearningRecord, Reportable):
     def __post_init__(self) -> None:
         vars(self).update(frozen(vars(self)))
 
-    def outline(self) -> Report:
+    def outline(self) -> Document:
         return outline_learning(self)

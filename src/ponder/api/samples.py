@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from ponder.core.derivations import SAMPLERS
 from ponder.core.expressions import Expr, Premise, Question, State, names_in
 from ponder.core.expressions.ball_columns import BallColumn
 from ponder.core.expressions.columns import as_column
@@ -150,18 +149,17 @@ def outcomes(solver: Solver, question: Question, count: int, method: str, seed: 
     def drawn(names: Sequence[str], read: Callable[[Worlds], Iterable[np.ndarray]]) -> list[np.ndarray]:
         return _equal_worlds(solver, question.premise, names, count, seed, read, [conclusion])
 
-    if one_of(method, SAMPLERS, "sampler") == "sample-complete":
+    if one_of(method, ("sample-complete", "sample-partial"), "sampler") == "sample-complete":
         (truths,) = drawn(names_in(conclusion), lambda worlds: [worlds.value(conclusion)])
         return truths.astype(bool).astype(float)
     from ponder.toolbox.methods.sample_partial import chosen_variables, solve_draws
-    from ponder.toolbox.registry import is_about_points
 
     context = Context(solver, seed=checked_seed(seed), forced=True)
-    if is_about_points(question, context):
-        from ponder.toolbox.ponds import partial_outcomes
+    if context.is_about_points(question):
+        from ponder.toolbox.ponds.partial import partial_outcomes
 
         if (found := partial_outcomes(solver, question, (), count, context.rng)) is not None:
             return found
     names = chosen_variables(question, context)
     _, answers, places = solve_draws(question, names, drawn(names, lambda w: [w[n] for n in names]), context)
-    return np.array(answers, float)[places]
+    return np.array([answer[()] for answer in answers], float)[places]

@@ -6,7 +6,7 @@ import re
 
 from ponder.checker.bounds import ZERO, BoundedAnswer, BoundedRows, Operand, bounds_of
 from ponder.checker.saved_steps import SavedStep
-from ponder.core.derivations import outcome_label
+from ponder.core.derivations import outcome_key
 from ponder.core.expressions import Call, Const, Expr, Question, Var, names_in, show_value
 from ponder.core.model import Spec
 from ponder.core.numbers.decimals import number_named
@@ -23,7 +23,7 @@ def labelled(value: BoundedAnswer | Operand, step: SavedStep) -> BoundedRows:
     spellings = {_WHOLE_DECIMAL.sub("", label): label for label in step.rows}
     table: BoundedRows = {}
     for outcome, chance in value.items():
-        label = spellings.get(label := outcome_label(outcome), label)
+        label = spellings.get(label := outcome_key(outcome), label)
         table[label] = table.get(label, ZERO) + chance
     return table
 

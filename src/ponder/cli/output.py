@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fractions import Fraction
 
     from ponder import Distribution
+    from ponder.core.documents.blocks import Inline
 
 __all__ = ["bar", "distribution_rows", "number", "print_json", "print_table", "printable", "say"]
 
@@ -41,15 +42,13 @@ def bar(share: float, width: int = _BAR_WIDTH) -> str:
     return ("█" * whole + _EIGHTHS[part]).rstrip()
 
 
-def print_table(headings: Sequence[Any] | None, rows: Iterable[Sequence[Any]]) -> None:
-    lines = [
-        [number(cell) if isinstance(cell, float) else printable(cell).replace("\n", " ") for cell in row]
-        for row in ([headings, *rows] if headings else rows)
-    ]
-    widths = [max(map(len, column)) for column in zip(*lines)]
-    if headings:
-        lines.insert(1, ["─" * width if heading else "" for heading, width in zip(headings, widths)])
-    print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+def print_table(
+    headings: Sequence[Inline], rows: Iterable[Sequence[Inline]], labels: int | None = None
+) -> None:
+    from ponder.core.documents.blocks import Document, Grid
+    from ponder.render import write
+
+    print(write(Document("", [Grid(headings, list(rows), labels)])), end="")
 
 
 def distribution_rows(table: Distribution[float] | Distribution[Fraction]) -> list[list[str]]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
-from ponder.core.documents.blocks import Chart
+from ponder.core.documents.blocks import Chart, Grid, plain
 from ponder.core.documents.pictures import Markup, document, element, shortened, text, text_width
 
 _WIDTH, _MARGIN, _FONT, _SMALL_FONT = 680, 28, 12, 10
@@ -56,10 +56,14 @@ def _label(words: str, x: float, y: float) -> list[Markup]:
     ]
 
 
-def draw_chart(chart: Chart, labels: Sequence[str]) -> Markup:
+def draw_chart(grid: Grid) -> str:
+    """Empty if the grid has no chart, or its bars have no length."""
+    if not (chart := grid.chart):
+        return ""
+    labels = [plain(row[0]) for row in grid.rows]
     low, high = chart.reach
     if high - low <= 1e-12 * abs(high) or high - low < 1e-300:
-        return Markup()
+        return ""
     left = min(_WIDEST_LABEL, max(text_width(label, _FONT) for label in labels)) + _MARGIN
     top = _LEGEND if chart.legend else 4
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from ponder.core.documents.blocks import Grid
 from ponder.limits import MAX_MATCHED_SAMPLES
 from ponder.study.design.ponds import CATEGORIES
 
@@ -20,11 +21,6 @@ _SHOWN_SAMPLES = (1, 3, 5, 6, 8, 10, 20)
 _PAPER_MEDIANS = {"none": "16", "single": "13", "double": "0"}
 
 
-class ResultTable(NamedTuple):
-    headings: Sequence[str]
-    rows: list[list[str]]
-
-
 def decimal(value: float | None, places: int = 2) -> str:
     """A half, such as 15.625, rounds up whichever side of it the arithmetic has landed."""
     return _MISSING if value is None else f"{value + 1e-9:z.{places}f}"
@@ -34,26 +30,26 @@ def _p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else decimal(value, 3)
 
 
-def ponds(study: Study) -> ResultTable:
+def ponds(study: Study) -> Grid:
     rows = []
     for pond in study.ponds:
         norm = 0 if pond.category == "catch" else 100 * pond.probability
         rows.append([pond.name, decimal(norm), str(pond.mirrors), str(pond.rock.holes)])
-    return ResultTable(["pond", "norm", "mirrors", "holes"], rows)
+    return Grid(["pond", "norm", "mirrors", "holes"], rows)
 
 
-def distances(analysis: Analysis) -> ResultTable:
+def distances(analysis: Analysis) -> Grid:
     rows = []
     for name, mean in analysis.mean_distance.items():
         median, count = analysis.median_distance[name], analysis.trial_counts[name]
         needed = [str(m[name] or f">{MAX_MATCHED_SAMPLES}") for m in analysis.samples_needed.values()]
         rows.append([CATEGORIES[name], f"{count:,}", decimal(mean), decimal(median, 1), *needed])
-    return ResultTable(
+    return Grid(
         ["ponds", "trials", "mean", "median", *(f"m, {name}" for name in analysis.samples_needed)], rows
     )
 
 
-def tests(analysis: Analysis) -> ResultTable:
+def tests(analysis: Analysis) -> Grid:
     rows = []
     for comparison in analysis.comparisons:
         ranks, crossed = comparison.mann_whitney, comparison.crossed
@@ -63,10 +59,10 @@ def tests(analysis: Analysis) -> ResultTable:
         for test, statistic, result in results:
             sides = [_p_value(result[side]) for side in ("p_one_sided", "p_two_sided")]
             rows.append([f"{comparison.farther} > {comparison.nearer}", test, statistic, *sides])
-    return ResultTable(["hypothesis", "test", "statistic", "p, one-sided", "p, two-sided"], rows)
+    return Grid(["hypothesis", "test", "statistic", "p, one-sided", "p, two-sided"], rows)
 
 
-def beside_the_paper(analysis: Analysis) -> ResultTable:
+def beside_the_paper(analysis: Analysis) -> Grid:
     """The right-hand column quotes Kemp and Eddy (2017)."""
     accurate = sum(r is not None and r > 0.5 for r in analysis.individual_correlations.values())
     rows = [
@@ -82,49 +78,49 @@ def beside_the_paper(analysis: Analysis) -> ResultTable:
         rows.append(
             [f"median distance from 50, {CATEGORIES[name]}", decimal(median, 1), _PAPER_MEDIANS[name]]
         )
-    return ResultTable(["", "this simulation" if analysis.simulated else "this study", "the paper"], rows)
+    return Grid(["", "this simulation" if analysis.simulated else "this study", "the paper"], rows)
 
 
-def simulations(results: Sequence[Simulation]) -> ResultTable:
+def simulations(results: Sequence[Simulation]) -> Grid:
     rows = [
         [one.model, *map(decimal, one.mean_distance.values()), decimal(one.correlation)] for one in results
     ]
-    return ResultTable(["model", *results[0].mean_distance, "r"], rows)
+    return Grid(["model", *results[0].mean_distance, "r"], rows)
 
 
-def curves(table: dict[str, dict[str, list[float]]]) -> ResultTable:
+def curves(table: dict[str, dict[str, list[float]]]) -> Grid:
     rows = [
         [f"{sampler}, {name}", *(decimal(curve[m - 1]) for m in _SHOWN_SAMPLES)]
         for sampler, by_category in table.items()
         for name, curve in by_category.items()
     ]
-    return ResultTable(["m", *map(str, _SHOWN_SAMPLES)], rows)
+    return Grid(["m", *map(str, _SHOWN_SAMPLES)], rows)
 
 
-def people(fit: Fit) -> ResultTable:
+def people(fit: Fit) -> Grid:
     rows = [[one.participant, one.strategy, *map(decimal, one.posterior.values())] for one in fit.people]
-    return ResultTable(["participant", "strategy", *fit.share], rows)
+    return Grid(["participant", "strategy", *fit.share], rows)
 
 
-def group(fit: Fit) -> ResultTable:
+def group(fit: Fit) -> Grid:
     columns = (fit.share, fit.exceedance, fit.protected_exceedance)
     rows = [
         [name, str(count), *(decimal(column[name]) for column in columns)]
         for name, count in fit.counts.items()
     ]
-    return ResultTable(["strategy", "people", "share", "exceedance", "protected"], rows)
+    return Grid(["strategy", "people", "share", "exceedance", "protected"], rows)
 
 
-def recovery(power: Power) -> ResultTable:
+def recovery(power: Power) -> Grid:
     rows = [[name, *(f"{share:.0%}" for share in row.values())] for name, row in power.confusion.items()]
-    return ResultTable(["true strategy", *power.confusion], rows)
+    return Grid(["true strategy", *power.confusion], rows)
 
 
-def effects(power: Power) -> ResultTable:
+def effects(power: Power) -> Grid:
     headings, columns = ["people"], []
     for effect in power.effects:
         headings += [f"{effect.farther} > {effect.nearer}", "by Mann-Whitney"]
         columns += [effect.crossed, effect.mann_whitney]
-    return ResultTable(
+    return Grid(
         headings, [[str(size), *(f"{x:.0%}" for x in row)] for size, *row in zip(power.sizes, *columns)]
     )

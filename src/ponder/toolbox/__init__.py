@@ -1,5 +1,1 @@
-"""Chooses and composes the methods."""
-
-from ponder.toolbox.reasoner import explain, retell, solution_of
-
-__all__ = ["explain", "retell", "solution_of"]
+"""The methods of argument, their registry, and the search among them."""

@@ -1,15 +1,16 @@
-"""An estimate from samples, as a step."""
+"""What the rules of sampling share."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
-from ponder.core.derivations import Step, outcome_label
-from ponder.core.derivations.estimates import Tally
+from ponder.core.derivations import Rule, Step, Witness
+from ponder.core.derivations.estimates import NEXT_TO_NOTHING, Tally
+from ponder.core.derivations.steps import written
+from ponder.core.documents.labels import Outcome, counted
 from ponder.core.expressions import Question
 from ponder.errors import NotApplicable
-from ponder.inference.sampling.estimates import Estimate
 
 
 def require_mean(goal: Question) -> None:
@@ -17,22 +18,35 @@ def require_mean(goal: Question) -> None:
         raise NotApplicable("samples estimate probabilities and means, and this is a density")
 
 
-def estimate(rule: str, goal: Question, found: Estimate, shown: Mapping[str, Any]) -> Step:
-    (drawn, tally), solution = found, found.solution()
-    value: Any = solution.value if solution.table is None else solution.table
-    if isinstance(tally, Tally):
-        witness, least = tally.witness(), tally.effective
-    else:
-        witness = {outcome_label(outcome): row.witness() for outcome, row in tally.items()}
-        least = min(row.effective for row in tally.values())
-    shown = {**shown, "way": drawn.way, "count": len(drawn.columns[0]), "effective": least}
-    shown["is_weighed"] = drawn.weights is not None
-    return Step(
-        rule,
-        goal,
-        value,
-        witness={"tally": witness},
-        shown=shown,
-        kind="estimate",
-        interval=solution.interval,
-    )
+@dataclass
+class SampleRule(Rule):
+    """The answer is about the mean of what the samples say. `way` is how they were drawn."""
+
+    tallies: Tally | Mapping[Outcome, Tally]
+    way: str
+
+    def witness(self) -> Witness:
+        return {"tally": written(Tally.witness, self.tallies)}
+
+    def conclude(self, goal: Question) -> Step:
+        if isinstance(tallies := self.tallies, Tally):
+            return Step(self, goal, tallies.mean, kind="estimate", interval=tallies.interval())
+        means, intervals = (
+            {o: t.mean for o, t in tallies.items()},
+            {o: t.interval() for o, t in tallies.items()},
+        )
+        return Step(self, goal, means, kind="estimate", interval=intervals)
+
+    @property
+    def weakest(self) -> Tally:
+        tallies = [self.tallies] if isinstance(self.tallies, Tally) else self.tallies.values()
+        return min(tallies, key=lambda tally: tally.effective)
+
+    def caveat(self) -> str:
+        count, effective = self.weakest[:2]
+        if effective == NEXT_TO_NOTHING:
+            cause = "The samplers do not agree" if self.way == "chains" else "A few weights swamp the rest"
+            return f"{cause}, so these samples cannot narrow the answer down."
+        return f"They are worth about {counted(effective, 'independent sample')}." * (
+            effective < 0.99 * count
+        )

@@ -1,27 +1,29 @@
-"""Rival hypotheses: the exclusive and exhaustive propositions among which a normalisation shares out 1."""
+"""Hypotheses: exclusive and exhaustive propositions, among which a normalisation shares out 1."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
 
-from ponder.core.derivations.formulas import add, const, divide
-from ponder.core.expressions import Call, Expr, Is, Question, Var, conjoin, negate
+from ponder.core.derivations import Narration, Rule, Step
+from ponder.core.derivations.formulas import Formulas, add, apply, divide, use
+from ponder.core.derivations.narration import claim, filled, numeral, phrase, vector
+from ponder.core.documents.blocks import Equation
+from ponder.core.documents.labels import Outcome
+from ponder.core.documents.mathematics import Addition, Claim, Math, Multiplication, Symbol
+from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, conjoin, negate
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.limits import MAX_CASES
 from ponder.toolbox.moves import Context, conclusion_of
 
-_FEW_STATES = 6
+Hypotheses = dict[Expr, Outcome]  # the value that what is asked takes under each
 
-
-class Hypotheses(NamedTuple):
-    """`outcomes[i]` is the value that what is asked takes when `propositions[i]` holds."""
-
-    propositions: tuple[Expr, ...]
-    outcomes: tuple[Any, ...]
+FEW_STATES = 6
+_LONGEST_FORM = 200
+_ALPHA = Symbol("α")
 
 
 def states_of(spec: Spec, names: Sequence[str]) -> Hypotheses:
@@ -31,9 +33,10 @@ def states_of(spec: Spec, names: Sequence[str]) -> Hypotheses:
             raise NotApplicable(f"{name} has too many values to take one by one")
     if (count := math.prod(len(spec[name].states) for name in names)) > MAX_CASES:
         raise NotApplicable(f"there would be {count:,} cases, and the limit is {MAX_CASES}")
-    rows = list(product(*(spec[name].states for name in names)))
-    propositions = tuple(conjoin(Is(name, (state,)) for name, state in zip(names, row)) for row in rows)
-    return Hypotheses(propositions, tuple(row if len(names) > 1 else row[0] for row in rows))
+    return {
+        conjoin(Is(name, (state,)) for name, state in zip(names, row)): row if len(names) > 1 else row[0]
+        for row in product(*(spec[name].states for name in names))
+    }
 
 
 def hypotheses_of(goal: Question, context: Context) -> Hypotheses:
@@ -44,18 +47,56 @@ def hypotheses_of(goal: Question, context: Context) -> Hypotheses:
             raise NotApplicable("it finds the distribution of distinct variables, not of expressions")
         return states_of(spec, names)
     match conclusion := conclusion_of(goal):
-        case Is(name, states) | Call("not", (Is(name, states),)) if len(spec[name].states) <= _FEW_STATES:
-            rivals, denied = states_of(spec, [name]), isinstance(conclusion, Call)
-            return rivals._replace(outcomes=tuple((state in states) != denied for state in rivals.outcomes))
-    return Hypotheses((conclusion, negate(conclusion)), (True, False))
+        case Is(name, states) | Call("not", (Is(name, states),)) if len(spec[name].states) <= FEW_STATES:
+            is_denied = isinstance(conclusion, Call)
+            return {each: (state in states) != is_denied for each, state in states_of(spec, [name]).items()}
+    return {conclusion: True, negate(conclusion): False}
 
 
-def normalised(goal: Question, rivals: Hypotheses, terms: Mapping[int, Expr]) -> Expr | dict[Any, Expr]:
-    """Each rival's term over the sum of them all. A rival without a term has probability 0."""
+def normalised(goal: Question, hypotheses: Hypotheses, terms: Mapping[Expr, Expr]) -> Formulas:
+    """Each hypothesis's term over the sum of them all. One without a term has probability 0."""
     total = add(*terms.values())
     if goal.kind == "probability":
-        return divide(add(*(term for place, term in terms.items() if rivals.outcomes[place])), total)
+        return divide(add(*(term for each, term in terms.items() if hypotheses[each])), total)
     return {
-        outcome: divide(terms[place], total) if place in terms else const(0)
-        for place, outcome in enumerate(rivals.outcomes)
+        outcome: divide(terms[each], total) if each in terms else Const(0)
+        for each, outcome in hypotheses.items()
     }
+
+
+@dataclass
+class Normalisation(Rule):
+    """P(H | E) = α × the term of H, where α makes the hypotheses add up to 1."""
+
+    terms: Mapping[Expr, Expr]
+    evidence: Sequence[Expr]
+
+    def chance(self, step: Step, asked: Sequence[Expr], *given: Expr) -> Math:
+        """`P(asked | given)`, with what is in the premise besides the evidence."""
+        premise = step.question.premise
+        rest = premise._replace(findings=tuple(f for f in premise.findings if f not in self.evidence))
+        return Claim(phrase(*asked), phrase(*given, rest) if given or str(rest) else None)
+
+    def told(self, step: Step, title: str, text: str, form: Math) -> Narration:
+        """`form` is what a distribution is proportional to."""
+        terms, values = self.terms.values(), [used.number for used in step.uses]
+        products, total = [apply(term, values) for term in terms], apply(add(*terms), values)
+        numerals = list(map(numeral, values))
+        forms = vector(filled(term, numerals) for term in terms), vector(map(numeral, products))
+        scaled = {str(each): _scaled(each) for each in forms if len(str(each)) < _LONGEST_FORM}
+        shares = vector(numeral(apply(divide(use(0), use(1)), [each, total])) for each in products)
+        first, *others = *scaled.values(), shares
+        hypotheses = phrase(str(vector(map(phrase, self.terms))), most=_LONGEST_FORM)
+        sentence = (f"{text} The constant ", _ALPHA, " makes the shares of ", hypotheses, " add up to 1:")
+        blocks = sentence, Equation(first, [("=", other) for other in others]).inline
+        if not isinstance(step.formula, Expr):
+            return Narration(title, *blocks, working=[_scaled(form)])
+        wanted = step.formula.operands[0]
+        symbols = filled(wanted, [claim(used.claim) for used in step.uses])
+        whole = Addition(list(map(numeral, products))) if len(products) <= FEW_STATES else numeral(total)
+        lines = [_scaled(symbols)] * (len(str(symbols)) < _LONGEST_FORM)
+        return Narration(title, *blocks, working=[*lines, numeral(apply(wanted, values)) / whole])
+
+
+def _scaled(form: Math) -> Math:
+    return Multiplication((_ALPHA, form), sign="")

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ponder.core.derivations import Step, rounded
+from ponder.core.derivations import Rule, Step, rounded
+from ponder.core.derivations.formulas import use
+from ponder.core.derivations.steps import Formulas
 from ponder.core.derivations.values import Amount
+from ponder.core.documents.labels import Outcome
 from ponder.core.expressions import (
     Call,
+    ExactNumber,
     Expr,
     Premise,
     Question,
     Real,
+    World,
     conjoin,
     evaluate,
     names_in,
@@ -45,18 +50,46 @@ _CHEAP_OPERATIONS = 1e8
 
 
 class Move(NamedTuple):
-    """One way to take a step: a formula over further goals, or `work` that finishes it alone.
+    """One way to take a step: a rule, and its formula over the values of further goals.
 
-    `effort` is what the step costs a reader, its goals apart: reading a table is about 1.
+    `effort` is what the step costs a reader, apart from those goals. Reading a table costs about 1.
     """
 
-    rule: str
+    rule: Rule
+    formula: Formulas
+    goals: tuple[Question, ...]
     effort: float
-    goals: tuple[Question, ...] = ()
-    formula: Expr | Mapping[Any, Expr] | None = None
-    witness: Mapping[str, Any] = {}
-    shown: Mapping[str, Any] = {}
-    work: Callable[[], Step] | None = None
+
+
+class Finish(NamedTuple):
+    """A move that needs no further goal. `work` runs only if the search chooses it.
+
+    `cost` is what it took to propose, in goals looked at, and counts against the search's budget.
+    """
+
+    work: Callable[[], Step]
+    effort: float
+    cost: int = 0
+
+
+class Subgoals:
+    """Collects the further goals of a move. Named `P`, it lets a formula read as it does in a textbook:
+    `P(a, given=b)` stands for the value of the goal P(a | b, premise)."""
+
+    def __init__(self, context: Context, premise: Premise) -> None:
+        self.context, self.premise = context, premise
+        self.goals: list[Question] = []
+
+    def __call__(self, proposition: Expr, given: Expr | None = None) -> Expr:
+        premise = self.premise if given is None else assume(self.premise, given)
+        return self.value_of(Question("probability", (proposition,), premise))
+
+    def value_of(self, question: Question) -> Expr:
+        self.goals.append(self.context.trim(question))
+        return use(len(self.goals) - 1)
+
+    def move(self, rule: Rule, formula: Formulas, effort: float) -> Move:
+        return Move(rule, formula, tuple(self.goals), effort)
 
 
 @dataclass
@@ -93,29 +126,29 @@ class Context:
     def chance(self, proposition: Expr, premise: Premise) -> Question:
         return self.trim(Question("probability", (proposition,), premise))
 
-    def solve(self, question: Question) -> Solution:
-        """In fractions if the search is exact and the answer allows it."""
-        if self.numbers.is_exact:
+    def is_about_points(self, question: Question) -> bool:
+        spec = self.spec
+        return not spec.is_finite and any(spec[name].kind == "point" for name in self.locate(question).free)
+
+    def solve(self, question: Question, numbers: NumberType | None = None) -> Solution:
+        """Unless a number type is given: in fractions if the search is exact and the answer allows it."""
+        if numbers is None and self.numbers.is_exact:
             with suppress(QuestionError):
-                return self._solve(question, self.numbers)
-        return self._solve(question, FLOATS)
+                return self.solve(question, self.numbers)
+        if (key := (question, numbers or FLOATS)) not in self._solutions:
+            self._solutions[key] = self.solver.solve(*key, self.samples, self.seed)
+        return self._solutions[key]
 
-    def _solve(self, question: Question, numbers: NumberType) -> Solution:
-        if (question, numbers) not in self._solutions:
-            self._solutions[question, numbers] = self.solver.solve(question, numbers, self.samples, self.seed)
-        return self._solutions[question, numbers]
-
-    def value(self, question: Question) -> Any:
-        return _read(self.solve(question))
-
-    def exactly(self, question: Question) -> Any:
+    def exactly(self, question: Question) -> Solution | None:
         """None if the answer is not rational."""
         with suppress(QuestionError):
-            return _read(self._solve(question, FRACTIONS))
+            return self.solve(question, FRACTIONS)
         return None
 
-    def roughly(self, question: Question) -> Any:
-        return _read(self._solve(question, FLOATS))
+    def roughly(self, question: Question) -> Mapping[Outcome, float]:
+        """In floats. A number is the table whose only outcome is `()`."""
+        solution = self.solve(question, FLOATS)
+        return {(): solution.value or 0.0} if solution.table is None else solution.table
 
     def is_rounded(self, question: Question) -> bool:
         """Whether a weight that bears on the question is irrational."""
@@ -128,8 +161,8 @@ class Context:
         wide = [size for size in sizes if size > _SEVERAL_STATES]
         return len(wide) > 1 and math.prod(wide) > MAX_SPELT_CELLS
 
-    def is_dear(self, question: Question) -> bool:
-        """Whether solving it would take too long for a mere hint."""
+    def is_expensive(self, question: Question) -> bool:
+        """Whether solving it would take too long when it serves only to guide the search."""
         if not self.spec.is_finite:
             return True
         return self.solver.compile(question.premise, question.targets).plan().operations > _CHEAP_OPERATIONS
@@ -140,7 +173,7 @@ class Context:
         return self._possible[premise]
 
     def _is_possible(self, premise: Premise) -> bool:
-        """One world that meets the premise is proof enough, where weighing them all would be dear."""
+        """One world that meets the premise is proof enough, where weighing them all would be expensive."""
         from ponder.inference.sampling.forward import turns_up
 
         is_large = self.spec.potentials or self.is_wide(premise.names())
@@ -158,13 +191,9 @@ class Context:
         )
 
 
-def _read(solution: Solution) -> Any:
-    if solution.table is not None:
-        return solution.table
-    return solution.value if solution.fraction is None else solution.fraction
-
-
-Method = Callable[[Question, Context], Iterator[Move]]
+def texts(items: Iterable[object]) -> list[str]:
+    """Expressions or regions as a witness has them."""
+    return list(map(str, items))
 
 
 def assume(premise: Premise, proposition: Expr) -> Premise:
@@ -179,15 +208,21 @@ def conclusion_of(goal: Question) -> Expr:
     return goal.targets[0]
 
 
-def outcome_in(goal: Question, world: Mapping[str, Any]) -> Any:
+def outcome_in(goal: Question, world: World) -> Outcome:
     """The value in one world of what is asked: a truth, a value, or one for each target."""
     values = tuple(evaluate(target, world) for target in goal.targets)
     return bool(values[0]) if goal.kind == "probability" else values[0] if len(values) == 1 else values
 
 
-def mean_of(weighted: list[tuple[Fraction, Any]]) -> Amount:
+def number_in(outcome: Outcome) -> ExactNumber:
+    """The outcome of a quantity or a proposition, in a world of listed states."""
+    assert isinstance(outcome, (int, Fraction, Real))
+    return outcome
+
+
+def mean_of(weighted: list[tuple[Fraction, Outcome]]) -> Amount:
     """From each value and its probability: a fraction if the mean is rational, and else rounded."""
-    mean = settled(total(chance * value for chance, value in weighted))
+    mean = settled(total(chance * number_in(value) for chance, value in weighted))
     return rounded(exactly(mean)) if isinstance(mean, (float, Real)) else Fraction(mean)
 
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ponder.core.derivations import SAMPLERS, Derivation, Step
+from ponder.core.derivations import Derivation, Step
 from ponder.core.expressions import Question, Var, names_in
 from ponder.core.model import Choice, Defined, Joint, Table
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
@@ -17,13 +17,13 @@ from ponder.errors import NotApplicable
 from ponder.inference.relevance import ancestry, locate, unrelated
 from ponder.inference.solutions import Solution
 from ponder.limits import MAX_EXACT_CELLS, MAX_EXACT_VARIABLES
-from ponder.toolbox.builder import Builder
 from ponder.toolbox.methods import eliminate, ignore
 from ponder.toolbox.moves import Context
-from ponder.toolbox.registry import moves_of
-from ponder.toolbox.search import Argument, ArgumentSearch
+from ponder.toolbox.registry import METHODS
+from ponder.toolbox.search import Argument, ArgumentSearch, Builder, moves_of
 
 if TYPE_CHECKING:
+    from ponder.inference.seeds import Seed
     from ponder.inference.solver import Solver
 
 _WORTH_NAMING = 3  # drawn variables that have no bearing
@@ -36,23 +36,24 @@ def explain(
     numbers: NumberType = FLOATS,
     method: str | None = None,
     samples: int | None = None,
-    seed: Any = None,
+    seed: Seed = None,
     on: tuple[str, ...] = (),
 ) -> Derivation:
     context = Context(
         solver, FRACTIONS if not numbers.is_exact and _is_small(solver, question) else numbers, samples, seed
     )
-    if method not in SAMPLERS:
+    is_sampled = method is not None and METHODS[method].is_sampler
+    if not is_sampled:
         _require_answerable(question, context)
     plan = _forced(method, on, question, context) if method else _chosen(question, context)
     root = Builder(context).build(plan)
     if _has_lost_digits(root, question, context):
         if method not in (None, "eliminate"):
             raise NotApplicable(
-                f"{method} does not apply: the terms of this mean cancel, and lose their digits"
+                f"{method} does not apply: the terms of this mean cancel, so rounding would spoil it"
             )
         root = eliminate.record(question, context.solve(question), solver)
-    if numbers.is_exact and method not in SAMPLERS and not _is_rational(root):
+    if numbers.is_exact and not is_sampled and not _is_rational(root):
         # The solver says why there is no fraction.
         solver.solve(question, numbers)
     return Derivation(root, solver.spec, unrelated(solver.spec, context.locate(question)), numbers.is_exact)
@@ -73,11 +74,11 @@ def solution_of(derivation: Derivation) -> Solution:
         return solution._replace(
             fraction=solution.fraction if is_exact else None, kind=root.kind, interval=root.interval
         )
-    assert isinstance(root.claim, Question)
-    axes = [spec[target.name].states if isinstance(target, Var) else () for target in root.claim.targets]
+    axes = [spec[target.name].states if isinstance(target, Var) else () for target in root.question.targets]
     listed = (row if len(axes) > 1 else row[0] for row in product(*axes))
     table = dict.fromkeys(listed, Fraction(0)) | dict(root.value)
-    interval = root.interval and {outcome: root.interval.get(outcome, (0.0, 0.0)) for outcome in table}
+    ends = root.interval
+    interval = {o: ends.get(o, (0.0, 0.0)) for o in table} if isinstance(ends, Mapping) else None
     return Solution(
         table=table if is_exact else {o: float(p) for o, p in table.items()},
         kind=root.kind,
@@ -118,7 +119,7 @@ def _has_lost_digits(root: Step, question: Question, context: Context) -> bool:
         return False
     if not context.spec.has_finite_draws or not (context.numbers.is_exact or context.is_rounded(question)):
         return False
-    return not math.isclose(root.value, context.roughly(question), rel_tol=_SAME_MEAN)
+    return not math.isclose(root.number, context.roughly(question)[()], rel_tol=_SAME_MEAN)
 
 
 def _forced(method: str, on: tuple[str, ...], question: Question, context: Context) -> Argument:
@@ -131,8 +132,8 @@ def _forced(method: str, on: tuple[str, ...], question: Question, context: Conte
 
 def _chosen(question: Question, context: Context) -> Argument:
     """A teacher starts by saying what does not matter: by the graph, and then by the numbers."""
-    moves, by_graph = [], ignore.by_the_graph(question, context)
-    drawn = sum(not isinstance(context.spec[name].cpd, Defined) for name in by_graph.witness["variables"])
+    moves, (by_graph, ignored) = [], ignore.by_the_graph(question, context)
+    drawn = sum(not isinstance(context.spec[name].cpd, Defined) for name in ignored)
     if by_graph.goals != (question,) or drawn >= _WORTH_NAMING:
         moves.append((question, by_graph))
     goal = by_graph.goals[0]

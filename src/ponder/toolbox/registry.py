@@ -1,42 +1,64 @@
-"""The methods by name, and the moves that each offers for a goal."""
+"""The methods by name. All that lists, chooses or compares methods reads this table."""
 
 from __future__ import annotations
 
-from importlib import import_module
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
-from ponder.core.derivations import METHODS
-from ponder.core.expressions import Question
-from ponder.errors import NotApplicable
-from ponder.toolbox.moves import Context, Method, Move
-
-
-def _general_form(method: str) -> Method:
-    return import_module(f"ponder.toolbox.methods.{method.replace('-', '_')}").propose
-
-
-def load_methods() -> None:
-    """Import now what would else be imported while a method is being timed."""
-    import_module("scipy.special")
-    for method in METHODS:
-        _general_form(method)
+# | small    | Few variables bear on the goal.                                     |
+# | unlinked | Many do, but few of them have parents, as in a row of coins.        |
+# | large    | Any other goal without points.                                      |
+# | spatial  | Its conclusion speaks of points, such as the beetles on a pond.     |
+# | mixed    | Points bear on it, but its conclusion speaks of something else.     |
+GoalKind = Literal["small", "unlinked", "large", "spatial", "mixed"]
 
 
-def moves_of(method: str, goal: Question, context: Context) -> list[Move]:
-    """Raises `NotApplicable` if there are none. Where beetles matter, the form for ponds comes first."""
-    forms: list[Method] = [_general_form(method)]
-    if is_about_points(goal, context):
-        from ponder.toolbox import ponds
+class Method(NamedTuple):
+    """Each of `modules` has `propose(goal, context)`, which yields moves or raises `NotApplicable`, and their
+    moves are pooled. Where points bear on the goal, the moves of `on_ponds` take their place if it has any.
 
-        forms[:0] = [ponds.METHODS[method]] if method in ponds.METHODS else []
-    reasons = []
-    for propose in forms:
-        try:
-            return list(propose(goal, context))
-        except NotApplicable as reason:
-            reasons.append(reason)
-    raise reasons[0]
+    `efforts` names the kinds of goal on which the search tries the method unasked. For each it gives about
+    the least effort of an argument that starts with the method; the lowest, to the nearest whole number, is
+    tried first.
+    """
+
+    modules: tuple[str, ...]
+    on_ponds: str | None = None
+    efforts: Mapping[GoalKind, float] = {}
+    is_direct: bool = False  # it finishes a goal in one step, and is tried on every goal
+    is_sampler: bool = False
+    takes_variables: bool = False  # the user may name them with `on`
+    needs_solver: bool = False  # it leaves the solver questions that are as hard as the goal
 
 
-def is_about_points(goal: Question, context: Context) -> bool:
-    spec = context.spec
-    return not spec.is_finite and any(spec[name].kind == "point" for name in context.locate(goal).free)
+METHODS = {
+    "sample-complete": Method((".methods.sample_complete",), is_sampler=True),
+    "sample-partial": Method(
+        (".methods.sample_partial",),
+        ".ponds.partial",
+        is_sampler=True,
+        takes_variables=True,
+        needs_solver=True,
+    ),
+    "twins": Method((".methods.twins",), ".ponds.twins"),
+    "symmetry": Method(
+        (".methods.symmetry",), ".ponds.symmetry", {"small": 1.1, "unlinked": 1.1, "spatial": 1, "mixed": 1}
+    ),
+    "ignore": Method((".methods.ignore",), ".ponds.ignore", {"spatial": 1.5, "mixed": 1.5}),
+    "ratio": Method(
+        (".methods.ratio",), ".ponds.ratio", {"small": 3, "spatial": 1.5, "mixed": 1.5}, needs_solver=True
+    ),
+    "bayes": Method((".methods.bayes",), None, {"small": 1.6, "mixed": 1.6}, needs_solver=True),
+    "cases": Method(
+        (".methods.cases",),
+        ".ponds.cases",
+        {"small": 2.8, "spatial": 2, "mixed": 2},
+        takes_variables=True,
+        needs_solver=True,
+    ),
+    "enumerate": Method((".methods.enumerate",), is_direct=True),
+    "rules": Method(
+        (".methods.rules",), ".ponds.rules", {"small": 2, "spatial": 0.5, "mixed": 0.5}, needs_solver=True
+    ),
+    "eliminate": Method((".methods.eliminate",), ".ponds.integral", is_direct=True, needs_solver=True),
+}

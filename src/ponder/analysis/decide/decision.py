@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.analysis.decide.agenda import plan_agenda
-from ponder.analysis.decide.induction import FORBIDDEN, Rule
+from ponder.analysis.decide.induction import FORBIDDEN, DecisionRule
 from ponder.analysis.decide.problem import DecisionProblem
 from ponder.core.derivations import write_number
 from ponder.core.expressions import Premise, State, show_name, state_label
@@ -119,7 +119,7 @@ class OptimalPolicy:
             compiled = compiled.with_factors(followed)
         return stages
 
-    def _situations(self, rule: Rule) -> tuple[np.ndarray, list[list[State]]]:
+    def _situations(self, rule: DecisionRule) -> tuple[np.ndarray, list[list[State]]]:
         """A mask of those that some earlier choices can lead to, and in which some option is allowed; and
         each known variable's state in each."""
         possible = np.asarray((rule.chances > 0) & (rule.most != FORBIDDEN))

@@ -35,7 +35,7 @@ class UtilityTerm(NamedTuple):
     last_cause: int
 
 
-class Rule(NamedTuple):
+class DecisionRule(NamedTuple):
     """How to make one choice. `utilities` has an axis for each of `knowing`, then one for the options.
 
     `chances` are those of the situations if the earlier choices are made at random; `most` is the utility
@@ -51,7 +51,7 @@ class Rule(NamedTuple):
 
 
 class InductionResult(NamedTuple):
-    rules: list[Rule]
+    rules: list[DecisionRule]
     expected_utility: Any
 
     def options(self) -> np.ndarray:
@@ -125,7 +125,9 @@ class Induction:
     def _cells(self, variables: Iterable[int]) -> int:
         return math.prod([self.sizes[variable] for variable in variables])
 
-    def _rule(self, place: int, affected: Sequence[UtilityTerm], others: Sequence[UtilityTerm]) -> Rule:
+    def _rule(
+        self, place: int, affected: Sequence[UtilityTerm], others: Sequence[UtilityTerm]
+    ) -> DecisionRule:
         choice = self.learnt[place][-1]
         border = self.relevance.border((v for term in affected for v in term.scope), place)
         knowing = tuple(sorted(border - {choice}, key=self.rank.__getitem__))
@@ -142,7 +144,9 @@ class Induction:
         if others:
             unaffected = self._expected(others, knowing)[0]
             utilities, most = utilities + unaffected[..., None], most + unaffected
-        return Rule(choice, knowing, np.asarray(chances.sum(axis=-1)), utilities, best, np.asarray(most))
+        return DecisionRule(
+            choice, knowing, np.asarray(chances.sum(axis=-1)), utilities, best, np.asarray(most)
+        )
 
     def _expected(self, terms: Sequence[UtilityTerm], over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The expected sum of the terms given each combination of `over`, and each combination's chance."""

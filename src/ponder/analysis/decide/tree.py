@@ -6,13 +6,18 @@ Each step claims `EU(...)`: the expected utility given what is listed, if the re
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ponder.analysis.decide.agenda import Agenda
 from ponder.analysis.decide.induction import FORBIDDEN
 from ponder.analysis.decide.utilities import supposing
-from ponder.core.derivations import Derivation, Step
+from ponder.core.derivations import Amount, Derivation, Narration, Rule, Step
 from ponder.core.derivations.formulas import add, conclude, multiply, use
+from ponder.core.derivations.narration import numeral
+from ponder.core.documents.blocks import Grid
+from ponder.core.documents.mathematics import Addition
 from ponder.core.expressions import (
     Call,
     Const,
@@ -25,15 +30,66 @@ from ponder.core.expressions import (
     Var,
     evaluate,
     names_in,
+    show_name,
+    show_value,
 )
-from ponder.core.model import Choice, UtilityFormula, UtilityTable, exactly
+from ponder.core.model import Choice, Spec, UtilityFormula, UtilityTable, exactly
 from ponder.core.numbers.number_types import NumberType
-from ponder.errors import NotApplicable, TooLarge
+from ponder.errors import NotApplicable, TooLarge, listing
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 
 History = dict[str, State]
 _MOST_VALUES_SHOWN = 12
+
+
+@dataclass
+class BestOption(Rule):
+    """EU(e) = max EU(e, d), over the options d that are allowed."""
+
+    name = "decide.choose"
+    choice: str
+    options: Sequence[State]
+    barred: Sequence[State]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        choice, (best, _) = (
+            show_name(self.choice),
+            max(zip(self.options, step.uses), key=lambda p: p[1].number),
+        )
+        text = f"The option with the most expected utility is {choice} = {show_value(best)}."
+        barred = f" Not allowed: {listing(map(show_value, self.barred))}." * bool(self.barred)
+        return Narration(f"Choose {choice}", text + barred)
+
+
+@dataclass
+class ChanceNode(Rule):
+    """EU(e) = Σ P(x | e) EU(e, x), over the states x of a variable that is seen before the next choice."""
+
+    name = "decide.average"
+    variable: str
+    chances: Mapping[State, Amount]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        variable = show_name(self.variable)
+        rows = [(show_value(state), numeral(chance)) for state, chance in self.chances.items()]
+        text = f"The next choice is made knowing {variable}, so each state counts by its probability."
+        return Narration(f"Average over {variable}", text, Grid([variable, "probability"], rows))
+
+
+@dataclass
+class ExpectedPayoff(Rule):
+    """EU(e) = Σ P(u | e) u, over the payoffs u, once every choice is made."""
+
+    name = "decide.utility"
+    terms: Sequence[tuple[Amount, Amount]]  # each probability and payoff
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        paid = [(chance, payoff) for chance, payoff in self.terms if payoff]
+        is_worth_showing = len(paid) <= _MOST_VALUES_SHOWN and any(chance != 1 for chance, _ in paid)
+        total = Addition([numeral(u) if p == 1 else numeral(p) * numeral(u) for p, u in paid])
+        text = "Every choice is made, so weigh each payoff by its probability."
+        return Narration("Expected utility", text, working=[total] * is_worth_showing)
 
 
 class _Tree:
@@ -73,8 +129,8 @@ class _Tree:
         if not allowed:
             return None
         formula = Call("max", tuple(map(use, range(len(allowed))))) if len(allowed) > 1 else use(0)
-        shown = {"name": name, "options": list(allowed), "barred": [o for o in branches if o not in allowed]}
-        return conclude("decide.choose", claim, formula, list(allowed.values()), shown=shown)
+        rule = BestOption(name, list(allowed), [option for option in branches if option not in allowed])
+        return conclude(rule, claim, formula, list(allowed.values()))
 
     def _average(self, claim: str, history: History, name: str) -> Step | None:
         chances = {s: p for s, p in self._solve("distribution", (Var(name),), history).table.items() if p}
@@ -82,7 +138,7 @@ class _Tree:
         if len(branches) < len(chances):
             return None
         formula = add(*(multiply(Const(p), use(place)) for place, p in enumerate(chances.values())))
-        return conclude("decide.average", claim, formula, branches, shown={"name": name, "chances": chances})
+        return conclude(ChanceNode(name, chances), claim, formula, branches)
 
     def _outcomes(self, utility: UtilityTable, history: History) -> list[tuple[Any, Any]]:
         """The probability of each of a table's payoffs."""
@@ -129,7 +185,7 @@ class _Tree:
         if any(payoff == FORBIDDEN for _, payoff in terms):
             return None
         value = sum((chance * payoff for chance, payoff in terms), self.numbers.zero)
-        return Step("decide.utility", claim, value, shown={"terms": terms})
+        return Step(ExpectedPayoff(terms), claim, value)
 
 
 def _too_large() -> TooLarge:

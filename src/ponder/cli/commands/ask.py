@@ -9,12 +9,10 @@ from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, printable, say
 from ponder.core.expressions import Question, show, show_name
 from ponder.errors import QuestionError
+from ponder.render import FORMATS, derivation_formats
 
 if TYPE_CHECKING:
     from ponder import Answer, Model
-
-_FORMATS = ("text", "markdown", "latex", "html", "json")
-_WHOLE_DOCUMENTS = ("latex", "html")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_exact(parser)
     parser.add_argument("--explain", action="store_true", help="show the derivation that reads best")
     parser.add_argument("--detail", action="store_true", help="leave nothing out of the derivation")
-    parser.add_argument("--format", choices=_FORMATS, help="write the derivation in this form")
+    parser.add_argument("--format", choices=derivation_formats(), help="write the derivation in this form")
     parser.add_argument("--method", metavar="NAME", help="force the first step, such as cases or bayes")
     parser.add_argument("--on", metavar="VARIABLE", action="append", help="for cases and sample-partial")
     parser.add_argument("--compare", action="store_true", help="set every method side by side")
@@ -41,7 +39,7 @@ def run(arguments: Namespace) -> None:
     model = options.load_model(arguments)
     premise = options.read_premise(model, arguments)
     questions = [model.question(text, premise) for text in arguments.questions or _own_questions(model)]
-    if len(questions) > 1 and arguments.format in _WHOLE_DOCUMENTS:
+    if len(questions) > 1 and arguments.format in FORMATS and FORMATS[arguments.format].is_whole_file:
         raise QuestionError(f"--format {arguments.format} writes one document", hint="ask one question")
     shows_work = arguments.explain or arguments.detail or arguments.format is not None
     settings = {"exact": arguments.exact, "samples": arguments.samples, "seed": arguments.seed}

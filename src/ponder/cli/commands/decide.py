@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ponder.api.explanation import FORMATS
 from ponder.cli.options import add_evidence, add_exact, add_memory, add_model, load_model, read_premise
 from ponder.cli.reports import add_names, add_report, deliver, read_names, read_setting
 from ponder.errors import QuestionError
+from ponder.render import derivation_formats
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
         "--vary", metavar="NAME=V1,V2,...", help="decide again for each value of one of the model's constants"
     )
     parser.add_argument("--explain", action="store_true", help="show the derivation instead of the report")
-    parser.add_argument("--format", choices=FORMATS, help="of the derivation")
+    parser.add_argument("--format", choices=derivation_formats(), help="of the derivation")
     add_report(parser)
     add_memory(parser)
 

@@ -25,4 +25,4 @@ def run(arguments: Namespace) -> None:
         for name, description in examples.names().items():
             print_json({"name": name, "description": description})
     else:
-        print_table(None, examples.names().items())
+        print_table((), examples.names().items())

@@ -19,11 +19,10 @@ from ponder.cli.options import (
     load_model,
     read_premise,
 )
-from ponder.cli.output import say
+from ponder.cli.output import print_table, say
 from ponder.cli.reports import add_names
-from ponder.core.documents.blocks import Grid, figure
 from ponder.core.documents.labels import counted
-from ponder.render.reports.plain import grid_lines
+from ponder.render.reports import figure
 
 _MOST_ROWS_ALIGNED = 1000
 
@@ -56,7 +55,7 @@ def _print_aligned(path: Path, tally: RowCounts) -> None:
         for place in range(tally.passed, len(header)):
             if row[place].strip("-")[:1].isdigit():
                 row[place] = figure(float(row[place]))
-    print("\n".join(grid_lines(Grid(header, rows, labels=tally.passed))))
+    print_table(header, rows, labels=tally.passed)
 
 
 def run(arguments: Namespace) -> None:

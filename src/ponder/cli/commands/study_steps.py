@@ -28,7 +28,8 @@ def new(arguments: Namespace) -> None:
 
 def check(arguments: Namespace) -> None:
     loaded = study.load(arguments.folder)
-    print_table(*tables.ponds(loaded))
+    ponds = tables.ponds(loaded)
+    print_table(ponds.headings, ponds.rows)
     loaded.contact_sheet().save(loaded.folder / CONTACT_SHEET)
     say(f"Every pond is in its category. Wrote {loaded.folder / CONTACT_SHEET}")
 
@@ -159,10 +160,10 @@ def _print_sample(result: Any) -> None:
     print(f"{label}Participants: {result.kept:,} kept, {result.excluded:,} excluded.")
 
 
-def _section(heading: str, table: tables.ResultTable) -> None:
+def _section(heading: str, table: tables.Grid) -> None:
     if table.rows:
         print(heading)
-        print_table(*table)
+        print_table(table.headings, table.rows)
 
 
 def _save(arguments: Namespace, write: Callable[[Path], Path]) -> None:

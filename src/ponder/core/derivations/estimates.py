@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ponder.core.derivations.values import Amount, Interval
+
 TAIL = 0.025
 NEXT_TO_NOTHING = 0.001  # so few samples that their interval holds every possible value
-Interval = tuple[float, float]
 
 
 class Tally(NamedTuple):
@@ -31,7 +32,7 @@ class Tally(NamedTuple):
     def worth(self, effective: float) -> Tally:
         return self._replace(effective=effective, total=self.mean * effective)
 
-    def witness(self) -> dict[str, Any]:
+    def witness(self) -> dict[str, object]:
         return {**self._asdict(), "bounds": self.bounds and list(self.bounds)}
 
     def interval(self, tail: float = TAIL) -> Interval:
@@ -84,21 +85,25 @@ def tally(
     if families is not None:
         errors, shares = np.bincount(families, errors), np.bincount(families, shares)
     independent = 1 / float(shares @ shares)
-    effective = _worth(variance, float(errors @ errors), independent, count, families is not None)
+    effective = _effective_size(variance, float(errors @ errors), independent, count, families is not None)
     return Tally(count, effective, mean * effective, variance, bounds)
 
 
-def _worth(variance: float, squared_error: float, independent: float, count: int, related: bool) -> float:
-    """The effective sample size. An error that is judged from few independent parts is widened to match."""
+def _effective_size(
+    variance: float, squared_error: float, independent: float, count: int, related: bool
+) -> float:
+    """An error that is judged from few independent parts is widened to match."""
     from scipy.special import ndtri, stdtrit
 
     if independent < 2 or squared_error <= 0 or variance <= 0:
         return min(max(independent, 1), count)
-    doubt = float(stdtrit(independent - 1, TAIL) / ndtri(TAIL)) ** 2 * independent / (independent - 1)
-    return min(max(variance / (squared_error * doubt), 1), count if related else independent, count)
+    inflation = float(stdtrit(independent - 1, TAIL) / ndtri(TAIL)) ** 2 * independent / (independent - 1)
+    return min(max(variance / (squared_error * inflation), 1), count if related else independent, count)
 
 
-def spread(function: Callable[..., Any], values: Sequence[Any], intervals: Sequence[Any]) -> Interval:
+def spread(
+    function: Callable[..., Amount], values: Sequence[Amount], intervals: Sequence[Interval | None]
+) -> Interval:
     """The interval of a function of uncertain values: the effects of moving each to its ends, added up."""
     centre = float(function(*values))
     low = high = centre

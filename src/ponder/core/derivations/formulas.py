@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any
 
 from ponder.core.derivations.estimates import spread
-from ponder.core.derivations.steps import Step
-from ponder.core.derivations.values import Amount, rounded
+from ponder.core.derivations.steps import Formulas, Rule, Step
+from ponder.core.derivations.values import Amount, Interval, rounded
+from ponder.core.documents.labels import Outcome
 from ponder.core.expressions import KINDS, Call, Const, Expr, Question, Var, evaluate_number
 from ponder.core.numbers.decimals import exactly
 
@@ -17,12 +17,8 @@ def use(position: int) -> Expr:
     return Var(str(position))
 
 
-def const(number: int | Fraction) -> Expr:
-    return Const(number)
-
-
 def add(*terms: Expr) -> Expr:
-    return Call("+", terms) if len(terms) > 1 else terms[0] if terms else const(0)
+    return Call("+", terms) if len(terms) > 1 else terms[0] if terms else Const(0)
 
 
 def multiply(*factors: Expr) -> Expr:
@@ -45,30 +41,23 @@ def apply(formula: Expr, values: Sequence[Amount]) -> Amount:
     return result if all(isinstance(value, (int, Fraction)) for value in values) else rounded(result)
 
 
-def _entry(value: Any, outcome: Any, absent: Any) -> Any:
-    return value.get(outcome, absent) if isinstance(value, Mapping) else value
-
-
-def _work_out(formula: Expr, uses: Sequence[Step], outcome: Any = None) -> tuple[Amount, Any]:
-    values = [_entry(step.value, outcome, Fraction(0)) for step in uses]
-    intervals = [_entry(step.interval, outcome, None) for step in uses]
+def _work_out(formula: Expr, uses: Sequence[Step], outcome: Outcome = ()) -> tuple[Amount, Interval]:
+    """The value and its interval. Of each distribution that it uses, it takes the row of the outcome."""
+    values = [s.value.get(outcome, Fraction(0)) if isinstance(s.value, Mapping) else s.value for s in uses]
     if all(step.kind == "exact" for step in uses):
-        return apply(formula, values), None
+        return apply(formula, values), (0, 0)
+    intervals = [s.interval.get(outcome) if isinstance(s.interval, Mapping) else s.interval for s in uses]
     return apply(formula, values), spread(lambda *moved: apply(formula, moved), values, intervals)
 
 
-def conclude(
-    rule: str, claim: Question | str, formula: Expr | Mapping[Any, Expr], uses: Sequence[Step], **fields: Any
-) -> Step:
+def conclude(rule: Rule, claim: Question | str, formula: Formulas, uses: Sequence[Step]) -> Step:
     """The step whose value is the formula's. One formula serves every row of the distributions it uses."""
     kind = KINDS[max((KINDS.index(step.kind) for step in uses), default=0)]
     tables = [step.value for step in uses if isinstance(step.value, Mapping)]
-    value: Any
     if isinstance(formula, Expr) and not tables:
         value, interval = _work_out(formula, uses)
-    else:
-        by_row = formula if isinstance(formula, Mapping) else {row: formula for t in tables for row in t}
-        rows = {outcome: _work_out(part, uses, outcome) for outcome, part in by_row.items()}
-        value = {outcome: row[0] for outcome, row in rows.items()}
-        interval = None if kind == "exact" else {outcome: row[1] for outcome, row in rows.items()}
-    return Step(rule, claim, value, tuple(uses), formula, kind=kind, interval=interval, **fields)
+        return Step(rule, claim, value, tuple(uses), formula, kind, None if kind == "exact" else interval)
+    by_row = formula if isinstance(formula, Mapping) else {row: formula for table in tables for row in table}
+    rows = {outcome: _work_out(part, uses, outcome) for outcome, part in by_row.items()}
+    intervals = None if kind == "exact" else {outcome: row[1] for outcome, row in rows.items()}
+    return Step(rule, claim, {o: row[0] for o, row in rows.items()}, tuple(uses), formula, kind, intervals)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Hashable, Mapping
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
-from typing import Any
 
+from ponder.core.documents.labels import Outcome
 from ponder.core.expressions import show_value
 from ponder.core.numbers.numerals import fraction_text
 
 Amount = Fraction | float | Decimal
+Result = Amount | Mapping[Outcome, Amount]  # a number, or a distribution
+Interval = tuple[float, float]
 
 MAX_DIGITS = 200_000
 WIDE = Context(prec=17, Emin=MIN_EMIN, Emax=MAX_EMAX)
@@ -20,13 +23,9 @@ _FRACTION = re.compile(rf"(-?[0-9]{{1,{MAX_DIGITS}}})(?:/([1-9][0-9]{{0,{MAX_DIG
 _DECIMAL = re.compile(r"-?[0-9]{1,400}(\.[0-9]{1,400})?([eE][+-]?[0-9]{1,6})?")
 
 
-def as_decimal(number: Fraction) -> Decimal:
-    return WIDE.divide(Decimal(number.numerator), Decimal(number.denominator))
-
-
 def rounded(number: Fraction) -> float | Decimal:
     in_range = number == 0 or sys.float_info.min < abs(number) < sys.float_info.max
-    return float(number) if in_range else as_decimal(number)
+    return float(number) if in_range else WIDE.divide(Decimal(number.numerator), Decimal(number.denominator))
 
 
 def from_log(logarithm: float) -> Decimal:
@@ -42,7 +41,7 @@ def write_number(number: Amount | int) -> str:
     return fraction_text(number)
 
 
-def read_number(text: Any) -> tuple[Fraction, bool]:
+def read_number(text: object) -> tuple[Fraction, bool]:
     """The number that `write_number` wrote, and whether it is exact."""
     if isinstance(text, str):
         if parts := _FRACTION.fullmatch(text):
@@ -52,6 +51,6 @@ def read_number(text: Any) -> tuple[Fraction, bool]:
     raise ValueError(f"{str(text)[:40]!r} is not a fraction or a decimal in quotes")
 
 
-def outcome_label(outcome: Any) -> str:
-    """The name of a row of a distribution: a value, or one for each target."""
+def outcome_key(outcome: Hashable) -> str:
+    """An outcome as a saved derivation has it: unlike its label, quoted as a question would quote it."""
     return ", ".join(map(show_value, outcome)) if isinstance(outcome, tuple) else show_value(outcome)

@@ -1,21 +1,47 @@
-"""What a report is made of. Every string in it is plain text."""
+"""What a document is made of. Every string in it is plain text, which each writer escapes for itself."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from fractions import Fraction
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from ponder.core.numbers.numerals import fraction_text
+from ponder.core.documents.mathematics import Math, Relation
+
+# Words, mathematics, or several of them in a row: ("The count is ", Application("binomial", (n, p)), ".")
+Inline = str | Math | tuple["Inline", ...]
+
+_LONGEST_BRIEF_WORKING = 40
 
 
-class Heading(NamedTuple):
-    words: str
+def runs(inline: Inline) -> list[str | Math]:
+    """The words and the formulas in order."""
+    return [run for part in inline for run in runs(part)] if isinstance(inline, tuple) else [inline]
 
 
-class Note(NamedTuple):
-    words: str
+def plain(inline: Inline) -> str:
+    return "".join(map(str, runs(inline)))
+
+
+@dataclass
+class Heading:
+    text: Inline
+
+
+@dataclass
+class Equation:
+    """A chain of equalities: `left`, then each line after its sign, and a remark on the last."""
+
+    left: Math
+    lines: Sequence[tuple[str, Math]]
+    remark: str = ""
+
+    @property
+    def inline(self) -> Inline:
+        chain = self.left
+        for sign, line in self.lines:
+            chain = Relation(chain, sign, line)
+        return chain, self.remark
 
 
 class Bar(NamedTuple):
@@ -40,42 +66,71 @@ class Chart(NamedTuple):
         return min(ends), max(ends)
 
 
-class Grid(NamedTuple):
-    """A table whose first `labels` columns are words, and the rest numbers."""
+@dataclass
+class Grid:
+    """A table, which may have no headings. The last cell of a short row runs on.
 
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    labels: int = 1
+    With `labels`, so many columns hold words, and the rest hold figures that are aligned right.
+    """
+
+    headings: Sequence[Inline]
+    rows: Sequence[Sequence[Inline]]
+    labels: int | None = None
     chart: Chart | None = None
 
+    @property
+    def is_figures(self) -> list[bool]:
+        """For each column, whether it is aligned right."""
+        count = max(map(len, (self.headings, *self.rows)))
+        return [self.labels is not None and place >= self.labels for place in range(count)]
 
-Block = Heading | Note | Grid
+
+@dataclass
+class Figure:
+    """`draw` gives SVG, and only a format that shows pictures calls it. The words must stand without it."""
+
+    draw: Callable[[], str]
+    is_for_print: bool = True
 
 
-class Report(NamedTuple):
+@dataclass
+class Details:
+    """What is shown only on request."""
+
+    blocks: Sequence[Block]
+
+
+@dataclass
+class NumberedStep:
+    """A step of an argument: its reasons, what they come to, and the steps that it is first to use."""
+
+    number: int
     title: str
-    blocks: list[Block]
+    blocks: Sequence[Block]
+    equation: Equation
+    parts: Sequence[NumberedStep] = ()
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether it fits on one line."""
+        has_more = self.parts or any(not isinstance(b, Figure) or b.is_for_print for b in self.blocks)
+        working = self.equation.lines[:-1]
+        return not has_more and sum(len(str(line)) for _, line in working) < _LONGEST_BRIEF_WORKING
+
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, NumberedStep]]:
+        yield depth, self
+        for part in self.parts:
+            yield from part.walk(depth + 1)
 
 
-def figure(number: float | Fraction | None, digits: int = 4, signed: bool = False) -> str:
-    """A number to some significant digits. One that is not 1 never reads as 1."""
-    if number is None:
-        return "-"
-    sign = "+" if signed and number > 0 else ""
-    if isinstance(number, Fraction):
-        return sign + fraction_text(number)
-    if math.isinf(number):
-        return f"{sign}∞" if number > 0 else "-∞"
-    if 10**digits <= abs(number) < 1e15:
-        return f"{sign}{number:.0f}"
-    while 1 - 1e-12 > number > 0.5 and f"{number:.{digits}g}" == "1":
-        digits += 1
-    return f"{sign}{number + 0.0:.{digits}g}"
+# What is inline stands for a paragraph.
+Block = Inline | Heading | Equation | Grid | Figure | Details | NumberedStep
 
 
-def caveats(kind: str) -> list[Block]:
-    sentences = {
-        "numerical": "These figures come from numerical integration.",
-        "estimate": "These figures are estimates, from sampling.",
-    }
-    return [Note(sentences[kind])] if kind in sentences else []
+class Document(NamedTuple):
+    """A derivation's title is its answer. With `detail`, the `Details` are shown."""
+
+    title: Inline
+    blocks: Sequence[Block]
+    kind: Literal["report", "derivation"] = "report"
+    detail: bool = False

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ponder.core.derivations.estimates import NEXT_TO_NOTHING, Interval, Tally, tally
+from ponder.core.derivations.estimates import NEXT_TO_NOTHING, Tally, tally
+from ponder.core.derivations.values import Interval
 from ponder.core.expressions import (
     TRUTHS,
     Call,

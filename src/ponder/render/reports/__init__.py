@@ -1,26 +1,26 @@
-"""The results of an analysis as reports: one outline each, written as plain text or as HTML."""
+"""The results of the analyses as documents, and what those have in common."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from fractions import Fraction
 
-from ponder.render.reports.plain import write_text
-
-__all__ = ["html", "stylesheet", "text"]
-
-
-def text(result: Any) -> str:
-    return write_text(result.outline())
+from ponder.core.documents.blocks import Block
+from ponder.core.documents.labels import number_text
 
 
-def html(result: Any, page: bool = False) -> str:
-    """A fragment that `stylesheet` styles, or a whole page that needs nothing else."""
-    from ponder.render.reports.markup import write_html
+def figure(number: float | Fraction | None, digits: int = 4, signed: bool = False) -> str:
+    """A number for a report's table. What differs from 1 only by rounding reads as 1."""
+    if number is None:
+        return "-"
+    if isinstance(number, float):
+        number = 1.0 if math.isclose(number, 1, rel_tol=1e-12) else number + 0.0
+    return "+" * (signed and number > 0) + number_text(number, digits=digits).replace("inf", "∞")
 
-    return write_html(result.outline(), page)
 
-
-def stylesheet() -> str:
-    from ponder.render.reports.markup import read_stylesheet
-
-    return read_stylesheet()
+def caveats(kind: str) -> list[Block]:
+    sentences = {
+        "numerical": "These figures come from numerical integration.",
+        "estimate": "These figures are estimates, from sampling.",
+    }
+    return [sentences[kind]] if kind in sentences else []

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from ponder.analysis.diagnose import EvidenceAnalysis
 from ponder.analysis.diagnose.information import Measurement
-from ponder.core.documents.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
+from ponder.core.documents.blocks import Bar, Block, Chart, Document, Grid, Heading
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import show_name, state_label
 from ponder.errors import listing
+from ponder.render.reports import caveats, figure
 
 _SLIGHT_CONFLICT, _CLEAR_CONFLICT = 0.01, 0.5  # bits: factors of about 1.01 and 1.4
 
@@ -15,11 +16,11 @@ _SLIGHT_CONFLICT, _CLEAR_CONFLICT = 0.01, 0.5  # bits: factors of about 1.01 and
 def _summary(diagnosis: EvidenceAnalysis) -> list[Block]:
     blocks = caveats(diagnosis.kind)
     if diagnosis.findings:
-        blocks.append(Note(f"Before the findings it was {figure(diagnosis.prior)}."))
+        blocks.append(f"Before the findings it was {figure(diagnosis.prior)}.")
     if len(diagnosis.distribution) > 2:
         rows = [[state_label(state), figure(p)] for state, p in diagnosis.distribution.items()]
         chart = Chart([[Bar(0, p)] for p in diagnosis.distribution.values()], 0, "probability")
-        blocks.append(Grid([diagnosis.target, "probability"], rows, chart=chart))
+        blocks.append(Grid([diagnosis.target, "probability"], rows, labels=1, chart=chart))
     return blocks
 
 
@@ -35,8 +36,8 @@ def _findings(diagnosis: EvidenceAnalysis) -> list[Block]:
     chart = Chart(bars, 0, "shift in the probability", ("for", "against"))
     return [
         Heading("What each finding did"),
-        Note("The probability given it alone, and given all but it; and what adding it last changes."),
-        Grid(["finding", "alone", "without", "shift", "weight, bits"], rows, chart=chart),
+        ("The probability given it alone, and given all but it; and what adding it last changes."),
+        Grid(["finding", "alone", "without", "shift", "weight, bits"], rows, labels=1, chart=chart),
     ]
 
 
@@ -55,7 +56,11 @@ def _conflict(diagnosis: EvidenceAnalysis) -> list[Block]:
         [i.finding, figure(i.expected_alone), figure(i.expected), figure(i.conflict, 3, True)] for i in odd
     ]
     headings = ["made less likely by the rest", "by itself", "given the rest", "conflict, bits"]
-    return [Heading("Do the findings conflict?"), Note(verdict), *([Grid(headings, rows)] if odd else [])]
+    return [
+        Heading("Do the findings conflict?"),
+        (verdict),
+        *([Grid(headings, rows, labels=1)] if odd else []),
+    ]
 
 
 def _marked(test: Measurement, amount: float) -> str:
@@ -66,11 +71,9 @@ def _tests(diagnosis: EvidenceAnalysis) -> list[Block]:
     useful = [test for test in diagnosis.tests if test.bits > 0]
     heading = Heading("What to test next")
     names = listing(map(show_name, diagnosis.unranked))
-    unranked = [Note(f"Measuring {names} may tell more, by an amount that samples could not show.")] * bool(
-        names
-    )
+    unranked = [(f"Measuring {names} may tell more, by an amount that samples could not show.")] * bool(names)
     if not useful:
-        return [heading, *(unranked or [Note("No variable that is left to test would tell more.")])]
+        return [heading, *(unranked or [("No variable that is left to test would tell more.")])]
     shown, has_costs = useful[: diagnosis.top], any(test.cost != 1 for test in useful)
     columns = 4 if has_costs else 2
     rows = [
@@ -85,9 +88,9 @@ def _tests(diagnosis: EvidenceAnalysis) -> list[Block]:
     headings = ["variable", "bits", "cost", "bits per cost"]
     return [
         heading,
-        Note(note + more),
-        Grid(headings[:columns], [row[:columns] for row in rows], chart=chart),
-        *[Note("Figures marked ≈ are estimates from samples.")] * is_sampled,
+        (note + more),
+        Grid(headings[:columns], [row[:columns] for row in rows], labels=1, chart=chart),
+        *[("Figures marked ≈ are estimates from samples.")] * is_sampled,
         *unranked,
     ]
 
@@ -95,7 +98,7 @@ def _tests(diagnosis: EvidenceAnalysis) -> list[Block]:
 def _parameters(diagnosis: EvidenceAnalysis) -> list[Block]:
     heading, shown, centre = Heading("Which parameters matter"), diagnosis.parameters, diagnosis.posterior
     if not shown:
-        return [heading, Note("No entry of a conditional table moves the answer when its odds are doubled.")]
+        return [heading, ("No entry of a conditional table moves the answer when its odds are doubled.")]
     rows = [
         [p.parameter, figure(p.value), figure(p.derivative, 3, True), figure(p.at_low), figure(p.at_high)]
         for p in shown
@@ -105,12 +108,12 @@ def _parameters(diagnosis: EvidenceAnalysis) -> list[Block]:
     chart = Chart(bars, centre, f"P({diagnosis.conclusion})", ("doubled", "halved"))
     return [
         heading,
-        Note(note),
-        Grid(["parameter", "value", "slope", "halved", "doubled"], rows, chart=chart),
+        (note),
+        Grid(["parameter", "value", "slope", "halved", "doubled"], rows, labels=1, chart=chart),
     ]
 
 
-def outline_diagnosis(diagnosis: EvidenceAnalysis) -> Report:
+def outline_diagnosis(diagnosis: EvidenceAnalysis) -> Document:
     parts = (_summary, _findings, _conflict, _tests, _parameters)
     title = f"{diagnosis.question} = {figure(diagnosis.posterior)}"
-    return Report(title, [block for part in parts for block in part(diagnosis)])
+    return Document(title, [block for part in parts for block in part(diagnosis)])

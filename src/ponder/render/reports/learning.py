@@ -5,25 +5,26 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ponder.analysis.learn.parameters import LearningRecord
-from ponder.core.documents.blocks import Block, Grid, Heading, Note, Report, figure
+from ponder.core.documents.blocks import Block, Document, Grid, Heading
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import show_name
 from ponder.errors import listing
 from ponder.formats.datasets.cells import show_states
+from ponder.render.reports import figure
 
 _ROWS_NAMED = 3
 
 
 def _gaps(learning: LearningRecord) -> list[Block]:
     if not learning.unestimated:
-        return [Note("Every row of every table had data.")]
+        return [("Every row of every table had data.")]
     by_variable = defaultdict(list)
     for gap in learning.unestimated:
         by_variable[gap.variable].append(f"({show_states(gap.parents)})" if gap.parents else "its only row")
     rows = [[name, f"{len(gaps):,}", listing(gaps, _ROWS_NAMED)] for name, gaps in by_variable.items()]
     return [
         Heading(f"{counted(len(learning.unestimated), 'row')} had no data"),
-        Note(
+        (
             "The prior makes such a row uniform."
             if learning.prior
             else "Such a row stays as the model had it."
@@ -32,7 +33,7 @@ def _gaps(learning: LearningRecord) -> list[Block]:
     ]
 
 
-def outline_learning(learning: LearningRecord) -> Report:
+def outline_learning(learning: LearningRecord) -> Document:
     notes = [
         f"Prior {figure(learning.prior)} in each cell; log-likelihood {figure(learning.log_likelihood, 8)}."
     ]
@@ -45,4 +46,4 @@ def outline_learning(learning: LearningRecord) -> Report:
     if learning.ignored:
         notes.append(f"Columns not used: {listing(name or '(no name)' for name in learning.ignored)}.")
     title = f"Learnt {counted(len(learning.learnt), 'table')} from {counted(learning.cases, 'case')}"
-    return Report(f"{title} by {learning.method}", [*map(Note, notes), *_gaps(learning)])
+    return Document(f"{title} by {learning.method}", [*notes, *_gaps(learning)])

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from ponder.analysis.decide import OptimalPolicy, Stage
-from ponder.core.documents.blocks import Bar, Block, Chart, Grid, Heading, Note, Report, caveats, figure
+from ponder.core.documents.blocks import Bar, Block, Chart, Document, Grid, Heading
 from ponder.core.expressions import show_name, show_value, state_label
 from ponder.errors import listing
+from ponder.render.reports import caveats, figure
 
 _DIGITS = 6
 _MOST_ROWS = 60
@@ -24,7 +25,10 @@ def _outright(stage: Stage) -> list[Block]:
     rows = [[state_label(option), _amount(amount)] for option, amount in row.options.items()]
     bars = [[Bar(0, float(amount or 0), option != row.best)] for option, amount in row.options.items()]
     grid = Grid(
-        ["option", "expected utility"], rows, chart=Chart(bars, 0, "expected utility", ("best", "other"))
+        ["option", "expected utility"],
+        rows,
+        labels=1,
+        chart=Chart(bars, 0, "expected utility", ("best", "other")),
     )
     return [Heading(f"Choose {show_name(stage.choice)} = {show_value(row.best)}"), grid]
 
@@ -48,9 +52,7 @@ def _contingent(stage: Stage) -> list[Block]:
         Grid([*stage.knowing, "best", "probability", *amounts], rows, labels=len(stage.knowing) + 1),
     ]
     if len(shown) < len(stage.rows):
-        blocks.append(
-            Note(f"These are the likeliest of {len(stage.rows):,} situations; the JSON has them all.")
-        )
+        blocks.append(f"These are the likeliest of {len(stage.rows):,} situations; the JSON has them all.")
     return blocks
 
 
@@ -64,24 +66,24 @@ def _information(values: Mapping[str, float | Fraction]) -> list[Block]:
         chart = Chart(
             [[Bar(0, float(value))] for value in worthwhile.values()], 0, "gain in expected utility"
         )
-        blocks.append(Grid(["variable", "gain"], rows, chart=chart))
+        blocks.append(Grid(["variable", "gain"], rows, labels=1, chart=chart))
     if worthless := [show_name(name) for name in values if name not in worthwhile]:
-        blocks.append(Note(f"Nothing is gained by learning {listing(worthless)}."))
+        blocks.append(f"Nothing is gained by learning {listing(worthless)}.")
     return blocks
 
 
-def outline_decision(decision: OptimalPolicy) -> Report:
+def outline_decision(decision: OptimalPolicy) -> Document:
     given = f" given {decision.given}" if str(decision.given) else ""
     blocks = caveats(decision.kind)
     for place, stage in enumerate(decision.stages):
         blocks += _contingent(stage) if stage.knowing else _outright(stage)
         if place == 1:
-            blocks.append(Note("From the second choice on, utilities count only what the choice can affect."))
+            blocks.append("From the second choice on, utilities count only what the choice can affect.")
     title = f"Maximum expected utility{given}: {_amount(decision.expected_utility)}"
-    return Report(title, blocks + _information(decision.value_of_information))
+    return Document(title, blocks + _information(decision.value_of_information))
 
 
-def outline_sweep(name: str, decisions: Mapping[float | Fraction, OptimalPolicy]) -> Report:
+def outline_sweep(name: str, decisions: Mapping[float | Fraction, OptimalPolicy]) -> Document:
     first = next(iter(decisions.values()))
     options = list(dict.fromkeys(option for decision in decisions.values() for option in decision.options))
     options = options if len(options) <= _MOST_OPTION_COLUMNS else []
@@ -92,4 +94,4 @@ def outline_sweep(name: str, decisions: Mapping[float | Fraction, OptimalPolicy]
         rows.append([show_value(value), " or ".join(best), *map(_amount, amounts)])
     choice = show_name(first.stages[0].choice) if first.stages else "the expected utility"
     headings = [name, "best", "expected utility", *(f"{choice} = {show_value(option)}" for option in options)]
-    return Report(f"How {choice} moves with {name}", [*caveats(first.kind), Grid(headings, rows, labels=2)])
+    return Document(f"How {choice} moves with {name}", [*caveats(first.kind), Grid(headings, rows, labels=2)])

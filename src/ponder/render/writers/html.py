@@ -1,93 +1,153 @@
-"""A derivation as HTML whose steps fold. It has no script, and needs no other file."""
+"""A document as HTML whose steps fold. It has no script, and needs no other file and no special font."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 
-from ponder.core.model import Spec
-from ponder.render.derivations.formulas import Quotient
-from ponder.render.derivations.outline import Entry, Outline
-from ponder.render.page import whole_page
+from ponder.core.documents import blocks as model
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Document, Grid, Inline, NumberedStep, plain, runs
+from ponder.render.charts import draw_chart
 
 _OPEN_STEPS = 12  # in a longer derivation only the first two levels start unfolded
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark; font: 16px system-ui, sans-serif; }}
+body {{ max-width: 52rem; margin: 2rem auto; padding: 0 1rem; }}
+{style}</style>
+<body>
+{body}
+</body>
+</html>
+"""
+
+
+def write(document: Document) -> str:
+    return _PAGE.format(title=escape(plain(document.title)), style=stylesheet(), body=fragment(document))
 
 
 def stylesheet() -> str:
-    return files(__package__).joinpath("derivation.css").read_text(encoding="utf-8")
+    return files(__package__).joinpath("document.css").read_text(encoding="utf-8")
 
 
-def page(outline: Outline, spec: Spec, detail: bool) -> str:
-    return whole_page(escape(outline.question), stylesheet(), fragment(outline, spec, detail))
+def fragment(document: Document) -> str:
+    """HTML for another page to hold, which `stylesheet` styles."""
+    form = '<p class="answer">{}</p>\n' if document.kind == "derivation" else "<h1>{}</h1>\n"
+    title = form.format(_inline(document.title)) if document.title else ""
+    body = _blocks(document.blocks, document.detail)
+    return f'<div class="ponder ponder-{document.kind}">\n{title}{body}\n</div>'
 
 
-def fragment(outline: Outline, spec: Spec, detail: bool) -> str:
-    count = sum(1 for _ in outline.root.walk())
-    parts = [
-        f'<p class="answer">{escape(outline.question)} <b>{escape(outline.answer)}</b></p>',
-        table(*outline.table) if outline.table else "",
-        _paragraphs(outline.preamble),
-        _entry(outline.root, spec, count if detail or count <= _OPEN_STEPS else 2, detail),
-        _paragraphs(outline.notes),
-    ]
-    return wrapped("\n".join(filter(None, parts)))
+def with_style(document: Document) -> str:
+    """For a notebook."""
+    return f"<style>{stylesheet()}</style>{fragment(document)}"
 
 
-def wrapped(markup: str) -> str:
-    return f'<div class="ponder-derivation">\n{markup}\n</div>'
+def _stack(kind: str, top: str, between: str, bottom: str) -> str:
+    """`between` is not seen, but it makes sense of the text when that is copied or read aloud."""
+    return f'<span class="stack {kind}"><span>{top}</span><i>{between}</i><span>{bottom}</span></span>'
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The last cell of a short row runs on."""
+class HtmlNotation(m.Notation):
+    """Unlike MathML, this is text in the page's own font, which wraps where a formula is long."""
 
-    def row(cells: Sequence[str], tag: str) -> str:
-        spans = [""] * (len(cells) - 1) + [f' colspan="{len(headings)}"' * (len(cells) < len(headings))]
+    def sign(self, sign: str) -> str:
+        return escape(super().sign(sign))
+
+    def phrase(self, text: str) -> str:
+        return escape(text)
+
+    def brackets(self, inner: str, marks: str = "()") -> str:
+        is_tall = marks == "()" and '<span class="stack' in inner
         return (
-            f"<tr>{''.join(f'<{tag}{span}>{escape(cell)}</{tag}>' for cell, span in zip(cells, spans))}</tr>"
+            f'<span class="tall"><i>(</i>{inner}<i>)</i></span>' if is_tall else marks[0] + inner + marks[1]
         )
 
-    body = "\n".join(row(cells, "td") for cells in rows)
-    head = row(headings, "th")
+    def form(self, math: m.Math) -> str:
+        match math:
+            case m.Symbol(name, m.Math() | int() as index):
+                return f"{self.phrase(name)}<sub>{self.set(index)}</sub>"
+            case m.Quotient(top, bottom):
+                return _stack("quotient", self._unit(top), " / ", self._unit(bottom))
+            case m.Exponentiation(base, exponent):
+                return f"{self.set(base, m.ATOM)}<sup><i>^</i>{self._unit(exponent)}</sup>"
+            case m.Root(radicand):
+                return f'√<span class="radicand">{self._unit(radicand)}</span>'
+            case m.BinomialCoefficient(total, chosen):
+                return self.brackets(_stack("choose", self.set(total), " choose ", self.set(chosen)))
+            case m.Summation(term, index, low, high, sign):
+                below = self.set(index if low is None else m.Relation(index, "=", low))
+                above = "" if high is None else self.set(high)
+                return f"{_stack('limits', below, sign, above)} {self.set(term, m.PRODUCT)}"
+            case m.Integral(integrand, variable, low, high):
+                limits = _stack("limits", self.set(low), "∫", self.set(high))
+                return f"{limits} {self.set(integrand, m.PRODUCT)} d{self.set(variable)}"
+        return super().form(math)
+
+    def _unit(self, operand: m.Operand) -> str:
+        """With unseen brackets where plain text needs them."""
+        is_compound = isinstance(operand, m.Math) and operand.binding < m.POWER
+        return f"<i>(</i>{self.set(operand)}<i>)</i>" if is_compound else self.set(operand)
+
+
+def _inline(inline: Inline) -> str:
+    return "".join(escape(run) if isinstance(run, str) else HtmlNotation().set(run) for run in runs(inline))
+
+
+def _blocks(blocks: Sequence[Block], detail: bool) -> str:
+    return "\n".join(_block(block, detail) for block in blocks)
+
+
+def _block(block: Block, detail: bool) -> str:
+    match block:
+        case model.Heading(text):
+            return f"<h2>{_inline(text)}</h2>"
+        case model.Equation(left, lines, remark):
+            sides: list[Inline] = [*(line for _, line in lines[:-1]), (lines[-1][1], remark)]
+            chain = "".join(
+                f'<div class="line"><span>{escape(sign)} </span><span>{_inline(side)}</span></div>'
+                for (sign, _), side in zip(lines, sides)
+            )
+            return f'<div class="working">{_inline(left)}{chain}</div>'
+        case Grid():
+            return draw_chart(block) + table(block)
+        case model.Figure(draw):
+            return draw()
+        case model.Details(inner):
+            return f"<details{' open' * detail}><summary>In full</summary>{_blocks(inner, detail)}</details>"
+        case NumberedStep():
+            count = sum(1 for _ in block.walk())
+            return _step(block, count if detail or count <= _OPEN_STEPS else 2, detail)
+    return f"<p>{_inline(block)}</p>"
+
+
+def table(grid: Grid) -> str:
+    kinds = [' class="number"' * right for right in grid.is_figures]
+
+    def row(cells: Sequence[Inline], tag: str) -> str:
+        marks = kinds if len(cells) == len(kinds) else [*kinds[: len(cells) - 1], f' colspan="{len(kinds)}"']
+        return f"<tr>{''.join(f'<{tag}{mark}>{_inline(c)}</{tag}>' for c, mark in zip(cells, marks))}</tr>"
+
+    head, body = row(grid.headings, "th"), "\n".join(row(cells, "td") for cells in grid.rows)
     return f'<div class="grid"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
 
 
-def _paragraphs(texts: Iterable[str]) -> str:
-    return "".join(f"<p>{escape(text)}</p>" for text in texts)
-
-
-def _line(sign: str, line: str) -> str:
-    if isinstance(line, Quotient):
-        halves = f"<span>{escape(line.top)}</span><i> / </i><span>{escape(line.bottom)}</span>"
-        return f'<div class="line"><span>{sign} </span><span class="quotient">{halves}</span></div>'
-    return f'<div class="line"><span>{sign} </span><span>{escape(line)}</span></div>'
-
-
-def _picture(entry: Entry, spec: Spec) -> str:
-    if spec.is_finite or not any(variable.kind == "point" for variable in spec.variables):
-        return ""
-    from ponder.render.ponds.steps import picture
-
-    return picture(entry.step, spec) or ""
-
-
-def _entry(entry: Entry, spec: Spec, open_levels: int, detail: bool) -> str:
-    result = escape(entry.equation if entry.is_brief else " ".join((entry.claim, *entry.lines[-1])))
-    head = f'<b>{entry.number}. {escape(entry.title)}</b> <span class="claim">{result}</span>'
-    if entry.is_brief:
+def _step(step: NumberedStep, open_levels: int, detail: bool) -> str:
+    equation = step.equation
+    shown = equation if step.is_brief else model.Equation(equation.left, equation.lines[-1:], equation.remark)
+    head = f'<b>{step.number}. {escape(step.title)}</b> <span class="claim">{_inline(shown.inline)}</span>'
+    if step.is_brief:
         return f'<div class="step brief">{head}</div>'
-    working = (
-        f'<div class="working">{escape(entry.claim)}{"".join(_line(*line) for line in entry.lines)}</div>'
-    )
-    more = f"<details{' open' * detail}><summary>In full</summary>{_paragraphs(entry.detail)}</details>"
     parts = [
         f'<details class="step"{" open" * (open_levels > 0)}><summary>{head}</summary>',
-        _paragraphs(entry.paragraphs),
-        more if entry.detail else "",
-        _picture(entry, spec),
-        *(table(*grid) for grid in entry.grids),
-        working,
-        *(_entry(part, spec, open_levels - 1, detail) for part in entry.parts),
+        _blocks([*step.blocks, equation], detail),
+        *(_step(part, open_levels - 1, detail) for part in step.parts),
         "</details>",
     ]
-    return "\n".join(filter(None, parts))
+    return "\n".join(parts)

@@ -1,83 +1,83 @@
-"""A derivation as a LaTeX document that pdfLaTeX compiles with its base packages alone."""
+"""A document as LaTeX, which pdfLaTeX compiles with its base packages alone."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from io import StringIO
+from typing import TYPE_CHECKING
 
-from ponder.render.derivations.formulas import Quotient
-from ponder.render.derivations.outline import Entry, Outline
-from ponder.render.narration import Grid
+from ponder.core.documents import blocks as model
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Document, Grid, Inline, plain, runs
+from ponder.render.charts import draw_chart
+
+if TYPE_CHECKING:
+    from svgelements import Path
 
 _DOCUMENT = r"""\documentclass{article}
 \usepackage[margin=2.2cm]{geometry}
-\usepackage{longtable}
+\usepackage{amsmath,longtable}
 \setcounter{LTchunksize}{200}
-\setlength{\LTpre}{0.5ex}
-\setlength{\LTpost}{0.5ex}
-\setlength{\parindent}{0pt}
-\setlength{\parskip}{0.5ex}
+\LTpre=0.5ex \LTpost=0.5ex \parindent=0pt \parskip=0.5ex \lineskiplimit=2pt \lineskip=3pt
+\renewcommand{\arraystretch}{1.2}
 \newcommand{\step}[2]{\par\medskip\leftskip=#1\hspace*{-1.5em}\textbf{#2}}
 \newcommand{\working}[1]{\par\hangindent=3em\hspace*{1em}#1\par}
-\newcommand{\quotient}[2]{$\displaystyle\frac{\mbox{#1}}{\mbox{#2}}$}
 \newcommand{\typed}[1]{\texttt{\char#1}}
+\DeclareFontFamily{U}{wncy}{}
+\DeclareFontShape{U}{wncy}{m}{n}{<->wncyr10}{}
+\newcommand{\cyrillic}[1]{{\usefont{U}{wncy}{m}{n}\char#1}}
+\providecommand{\pdfliteral}[1]{}
 \begin{document}
 \raggedright
 %s
 \end{document}
 """
 _DEEPEST = 8
-_LONGEST_STACKED = 80
-_WIDEST_TABLE = 90  # characters
-_LONGEST_WORD = 40
-_MATHEMATICS = {
-    "|": r"\mid",
-    "<": "<",
-    ">": ">",
-    "<=": r"\leq",
-    ">=": r"\geq",
-    "!=": r"\neq",
-    "≈": r"\approx",
-    "×": r"\times",
-    "−": "-",
-    "α": r"\alpha",
-    "⟨": r"\langle",
-    "⟩": r"\rangle",
-    "↔": r"\leftrightarrow",
-    "→": r"\rightarrow",
-    "…": r"\ldots",
+_LONGEST_STACKED, _LONGEST_HUNG, _WIDEST_TABLE, _LONGEST_WORD = 80, 36, 90, 40  # characters
+_POINTS_PER_PIXEL, _WIDEST_FIGURE = 0.65, 420
+_LARGEST_FIGURE = 100_000  # characters of SVG; a larger one takes seconds to convert
+
+_COMMANDS = {"|": "mid", "<=": "leq", ">=": "geq", "!=": "neq", "≤": "leq", "≥": "geq", "≠": "neq"}
+_COMMANDS |= {"≈": "approx", "∝": "propto", "∼": "sim", "×": "times", "↔": "leftrightarrow", "→": "to"}
+_COMMANDS |= {"⟨": "langle", "⟩": "rangle", "…": "dots", "∞": "infty", "λ": "lambda", "Λ": "Lambda"}
+_GREEK = "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΥΦΨΩ"
+_SIGNS = {sign: rf"\{command} " for sign, command in _COMMANDS.items()} | {"−": "-", "<": "<", ">": ">"}
+_SIGNS |= {
+    letter: rf"\{(str.lower if letter.islower() else str.title)(unicodedata.name(letter).split()[-1])} "
+    for letter in _GREEK
+}
+_SIGNS |= {"ς": r"\varsigma "} | {g: rf"\mathrm{{{x}}}" for g, x in zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo")}
+# The letters of the font wncyr10, by their codes.
+_CYRILLIC = dict(zip("ЊЉЏЭІЄЂЋњљџэієђћЮЖЙЁѴѲЅЯюжйёѵѳѕя", range(32))) | {"Ь": 94, "Ъ": 95, "ь": 126, "ъ": 127}
+_CYRILLIC |= {
+    letter: code
+    for code, capital in enumerate("АБЦДЕФГХИЈКЛМНОПЧРСТУВЩШЫЗ", ord("A"))
+    for letter, code in ((capital, code), (capital.lower(), code + 32))
 }
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc")
 )
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "ø": "o", "Ø": "O", "œ": "oe", "Œ": "OE", "ł": "l", "Ł": "L"}
-_SPECIAL = re.compile(r"[<>!]=|\b\d+/\d+\b|-(?=-)|[^A-Za-z0-9 .,:;()=+/'?@!-]")
+_SPECIAL = re.compile(r"[<>!]=|-(?=-)|[^A-Za-z0-9 .,:;()=+/'?@!-]")
+_PIECE = re.compile(rf"(\S{{1,{_LONGEST_WORD}}})(\s*)")
+_TOKEN = re.compile(
+    r"(?P<word>`[^`]*`|\"(?:\\.|[^\"\\])*\"|[^\W\d]\w+)| \^ (?P<exponent>[0-9.]+\b|[A-Za-z]\b)"
+    r"| ?(?P<sign>[<>!]=|[-+*=<>|~↔→]) ?|(?P<comma>, )|(?P<plain>[A-Za-z./()\[\]]|[0-9]{1,40})|(?s:.)"
+)
 
 
-def write(outline: Outline, detail: bool) -> str:
-    lines = [rf"{{\large {_text(f'{outline.question} {outline.answer}')}\par}}"]
-    lines += _grid(outline.table) if outline.table else []
-    lines += [rf"\par {_text(paragraph)}" for paragraph in outline.preamble]
-    for depth, entry in outline.root.walk():
-        lines += _entry(entry, min(depth, _DEEPEST), detail)
-    return _DOCUMENT % "\n".join(lines + [rf"\par {_text(note)}" for note in outline.notes])
-
-
-def _text(words: str) -> str:
-    """TeX reads a line at a time into a buffer of fixed size, so long ones are broken."""
-    pieces = re.findall(rf"\S{{1,{_LONGEST_WORD}}} *|\s", words)
-    escaped = [_SPECIAL.sub(lambda special: _escaped(special[0]), piece) for piece in pieces]
-    joints = [r"\allowbreak{}" * (len(piece.rstrip()) == _LONGEST_WORD) for piece in pieces]
-    return "".join(e + joint + "%\n" * (n % 20 == 19) for n, (e, joint) in enumerate(zip(escaped, joints)))
+def write(document: Document) -> str:
+    title = rf"{{\large {_inline(document.title)}\par}}"
+    body = "\n".join([title, *_blocks(document.blocks, document.detail)])
+    # TeX reads a line at a time into a buffer of fixed size.
+    return _DOCUMENT % re.sub(r"(?m)(^.{100}\S*|.{100}\S*) (?=\S)", "\\1\n", body)
 
 
 def _escaped(special: str) -> str:
-    if special in _MATHEMATICS:
-        return f"${_MATHEMATICS[special]}${{}}"
-    if "/" in special:
-        top, bottom = special.split("/")
-        return rf"$\frac{{{top}}}{{{bottom}}}${{}}" if len(special) < 14 else special
+    if special in _SIGNS:
+        return rf"\ensuremath{{{_SIGNS[special].strip()}}}"
     if special in "[]*-":
         return f"{{{special}}}"
     if special in "%&#":
@@ -86,38 +86,183 @@ def _escaped(special: str) -> str:
         return rf"\typed{{{ord(special)}}}"
     if special in _LETTERS:
         return rf"\{_LETTERS[special]}{{}}"
+    if special in _CYRILLIC:
+        return rf"\cyrillic{{{_CYRILLIC[special]}}}"
     base, *marks = list(unicodedata.normalize("NFD", special))
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
+    if len(marks) == 1 and marks[0] in _ACCENTS and base.isalpha() and "U+" not in (letter := _words(base)):
+        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(special):04X}{{]}}"
 
 
-def _grid(grid: Grid) -> list[str]:
-    rows = [grid.headings, *grid.rows]
-    if sum(max(map(len, column)) + 2 for column in zip(*rows)) > _WIDEST_TABLE:
-        cells = ([f"{h}: {cell}" if h else cell for h, cell in zip(grid.headings, row)] for row in grid.rows)
-        return [rf"\working{{{_text('; '.join(row))}}}" for row in cells]
-    head, *body = (" & ".join(map(_text, row)) + r" \\" for row in rows)
-    start = rf"\par\setlength{{\LTleft}}{{\leftskip}}\begin{{longtable}}{{{'l' * len(grid.headings)}}}"
-    return [start, head + r" \hline", *body, r"\end{longtable}"]
-
-
-def _line(sign: str, line: str) -> str:
-    if isinstance(line, Quotient) and max(len(line.top), len(line.bottom)) <= _LONGEST_STACKED:
-        return rf"{_text(sign)} \quotient{{{_text(line.top)}}}{{{_text(line.bottom)}}}"
-    return _text(f"{sign} {line}")
-
-
-def _entry(entry: Entry, depth: int, detail: bool) -> Iterator[str]:
-    yield rf"\step{{{1.5 * (depth + 1)}em}}{{{entry.number}. {_text(entry.title)}.}}"
-    if entry.is_brief:
-        yield _text(entry.equation)
-        return
-    first, *rest = (_line(*line) for line in entry.lines)
-    yield from (
-        rf"{_text(paragraph)}\par" for paragraph in (*entry.paragraphs, *(entry.detail if detail else ()))
+def _words(text: str) -> str:
+    """Text outside mathematics. A very long word may be broken."""
+    pieces = _PIECE.findall(text)
+    return " " * text[:1].isspace() + "".join(
+        _SPECIAL.sub(lambda special: _escaped(special[0]), piece)
+        + (" " if space else r"\allowbreak " * (len(piece) == _LONGEST_WORD))
+        for piece, space in pieces
     )
-    for grid in entry.grids:
-        yield from _grid(grid)
-    yield rf"\working{{{_text(entry.claim)} {first}}}"
-    yield from (rf"\working{{\quad {line}}}" for line in rest)
+
+
+def _token(token: re.Match[str]) -> str:
+    """A piece of the language of models, within mathematics."""
+    match token.lastgroup, token[token.lastgroup or 0]:
+        case "exponent", exponent:
+            return f"{{}}^{{{exponent}}}"
+        case "sign", sign:
+            return LATEX.sign({"*": "×", "~": "∼"}.get(sign, sign))
+        case "comma", _:
+            return LATEX.sign(",")
+        case "plain", text:
+            return text + r"\allowbreak " * (len(text) == _LONGEST_WORD)
+        case _, text if text in _SIGNS or text in (" ", "{", "}"):
+            return _SIGNS.get(text) or (r"\allowbreak\ " if text == " " else "\\" + text)
+    pieces = _PIECE.findall(token[0])
+    return r"\allowbreak ".join(rf"\text{{{_words(piece + space)}}}" for piece, space in pieces)
+
+
+class LatexNotation(m.Notation):
+    """What goes between dollars."""
+
+    def sign(self, sign: str) -> str:
+        return {",": r",\allowbreak ", "": r"\thinspace "}.get(sign) or f" {_SIGNS.get(sign, sign).strip()} "
+
+    def phrase(self, text: str) -> str:
+        return _TOKEN.sub(_token, text)
+
+    def brackets(self, inner: str, marks: str = "()") -> str:
+        """Brackets that grow would keep a line from breaking, so they hold only what is tall and short."""
+        start, end = (_SIGNS.get(mark, mark) for mark in marks)
+        is_tall = re.search(r"\\(t?frac|binom|sum|prod|int)", inner) and len(inner) < 2 * _LONGEST_STACKED
+        return rf"\left{start}{inner}\right{end}" if is_tall else start + inner + end
+
+    def binding(self, math: m.Math) -> int:
+        return m.PRODUCT if isinstance(math, m.Numeral) and "e" in math.digits else super().binding(math)
+
+    def form(self, math: m.Math) -> str:
+        match math:
+            case m.Numeral(digits):
+                mantissa, _, exponent = digits.partition("e")
+                text = "{,}".join(map(self.phrase, mantissa.removeprefix("-").split(",")))
+                return "-" * (digits[0] == "-") + text + (exponent and rf" \times 10^{{{int(exponent)}}}")
+            case m.Symbol(name, m.Math() | int() as index):
+                return f"{{{self.phrase(name)}}}_{{{self.set(index)}}}"
+            case m.Ratio(top, bottom) if len(str(math)) <= _LONGEST_HUNG:
+                return "-" * (top < 0) + rf"\tfrac{{{abs(top)}}}{{{bottom}}}"
+            case m.Quotient(top, bottom) if max(len(str(top)), len(str(bottom))) <= _LONGEST_STACKED:
+                return rf"\frac{{{self.set(top)}}}{{{self.set(bottom)}}}"
+            case m.Exponentiation(base, exponent):
+                return f"{self.set(base, m.ATOM)}^{{{self.set(exponent)}}}"
+            case m.Root(radicand):
+                return rf"\sqrt{{{self.set(radicand)}}}"
+            case m.BinomialCoefficient(total, chosen):
+                return rf"\binom{{{self.set(total)}}}{{{self.set(chosen)}}}"
+            case m.Summation(term, index, low, high, sign):
+                below = self.set(index if low is None else m.Relation(index, "=", low))
+                above = "" if high is None else self.set(high)
+                command = "sum" if sign == "Σ" else "prod"
+                return rf"\{command}_{{{below}}}^{{{above}}} {self.set(term, m.PRODUCT)}"
+            case m.Integral(integrand, variable, low, high):
+                limits = rf"\int_{{{self.set(low)}}}^{{{self.set(high)}}}"
+                return rf"{limits} {self.set(integrand, m.PRODUCT)}\thinspace d{self.set(variable)}"
+        return super().form(math)
+
+
+LATEX = LatexNotation()
+
+
+def _inline(inline: Inline) -> str:
+    return "".join(_words(run) if isinstance(run, str) else rf"\({LATEX.set(run)}\)" for run in runs(inline))
+
+
+def _blocks(blocks: Sequence[Block], detail: bool) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case model.Heading(text):
+                yield rf"\subsection*{{{_inline(text)}}}"
+            case model.Equation():
+                yield from _equation(block)
+            case Grid():
+                yield from (*_figure(draw_chart(block)), *_grid(block))
+            case model.Figure(draw, is_for_print):
+                yield from _figure(draw() if is_for_print else "")
+            case model.Details(inner):
+                yield from _blocks(inner if detail else (), detail)
+            case model.NumberedStep():
+                for depth, step in block.walk():
+                    indent = 1.5 * (min(depth, _DEEPEST) + 1)
+                    yield rf"\step{{{indent}em}}{{{step.number}. {_words(step.title)}.}}"
+                    body = [step.equation.inline] if step.is_brief else [*step.blocks, step.equation]
+                    yield from _blocks(body, detail)
+                yield r"\leftskip=0pt"
+            case _:
+                yield rf"{_inline(block)}\par"
+
+
+def _equation(equation: model.Equation) -> Iterator[str]:
+    """The signs stand under one another. Unlike amsmath's displays, a long line may be broken."""
+    left, lines = LATEX.set(equation.left), [LATEX.sign(s) + LATEX.set(line) for s, line in equation.lines]
+    if len(str(equation.left)) <= _LONGEST_HUNG or len(lines) == 1:
+        lines = [left + lines[0], *(rf"\hphantom{{{left}}}{line}" for line in lines[1:])]
+    else:
+        lines = [left, *(rf"\quad {{}}{line}" for line in lines)]
+    for number, line in enumerate(lines, 1):
+        yield rf"\working{{\(\displaystyle {line}\){_words(equation.remark) * (number == len(lines))}}}"
+
+
+def _grid(grid: Grid) -> Iterator[str]:
+    """A table that is too wide for the page has a line for each row."""
+    rows, count = [row for row in (grid.headings, *grid.rows) if row], len(grid.is_figures)
+    width = sum(max(len(plain(row[at])) for row in rows if at < len(row)) + 2 for at in range(count))
+    if width > _WIDEST_TABLE:
+        for row in grid.rows:
+            cells = ((h, ": ", cell) if h else cell for h, cell in zip(grid.headings or [""] * count, row))
+            yield rf"\working{{{'; '.join(map(_inline, filter(None, cells)))}}}"
+        return
+    columns = "".join("r" if right else "l" for right in grid.is_figures)
+    yield rf"\par\setlength{{\LTleft}}{{\leftskip}}\begin{{longtable}}{{{columns or 'l'}}}"
+    for row in rows:
+        yield " & ".join(map(_inline, row)) + r" \\" + r" \hline" * (row is grid.headings)
+    yield r"\end{longtable}"
+
+
+def _figure(svg: str) -> Iterator[str]:
+    """The shapes as PDF's own operators, which need no drawing package, and the labels as TeX's text."""
+    if not 0 < len(svg) <= _LARGEST_FIGURE:
+        return
+    import svgelements
+
+    drawing = svgelements.SVG.parse(StringIO(svg))
+    width, height = drawing.width, drawing.height
+    scale = round(min(_POINTS_PER_PIXEL, _WIDEST_FIGURE / width), 3)
+    yield rf"\par{{\unitlength={scale}bp\begin{{picture}}({width:.1f},{height:.1f})"
+    for part in drawing.elements():
+        if isinstance(part, svgelements.Text):
+            x, y = part.transform.point_in_matrix_space((part.x, part.y))
+            side = {"start": "l", "end": "r"}.get(part.anchor, "")
+            label = rf"\makebox(0,0)[b{side}]{{\scriptsize\smash{{{_words(part.text or '')}}}}}"
+            yield rf"\put({x:.1f},{height - y:.1f}){{{label}}}"
+        elif isinstance(part, svgelements.Shape):
+            path = svgelements.Path(part)
+            path.reify().approximate_arcs_with_cubics()
+            yield rf"\put(0,{height:.1f}){{\pdfliteral{{q {scale} 0 0 -{scale} 0 0 cm {_painted(path)} Q}}}}"
+    yield r"\end{picture}}\par"
+
+
+def _painted(path: Path) -> str:
+    """What is translucent is made paler instead."""
+    dashes = path.values.get("stroke-dasharray", "")
+    operators = [f"{path.stroke_width:.2f} w [{dashes}] 0 d"]
+    paints = [(c, op) for c, op in ((path.fill, "rg"), (path.stroke, "RG")) if c is not None and c.alpha]
+    for colour, operator in paints:
+        opacity = colour.opacity * float(path.values.get("opacity", 1))
+        shades = (1 - opacity * (1 - shade / 255) for shade in (colour.red, colour.green, colour.blue))
+        operators += [*(f"{shade:.2f}" for shade in shades), operator]
+    for segment in path:
+        kind, points = type(segment).__name__, [segment.end]
+        if kind == "CubicBezier":
+            points = [segment.control1, segment.control2, segment.end]
+        operator = {"Move": "m", "CubicBezier": "c"}.get(kind, "l")
+        operators += ["h"] if kind == "Close" else [*(f"{x:.1f} {y:.1f}" for x, y in points), operator]
+    finish = {"rg": "f*", "RG": "S", "rgRG": "B*", "": "n"}["".join(operator for _, operator in paints)]
+    return " ".join([*operators, finish])

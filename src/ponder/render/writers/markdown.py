@@ -1,48 +1,72 @@
-"""A derivation as Markdown: a nested list, with the working set off as a quotation."""
+"""A document as Markdown. Steps are a nested list, and their working is set off as a quotation."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from textwrap import indent
 
-from ponder.render.derivations.outline import Entry, Outline
-from ponder.render.narration import Grid
-from ponder.render.terminal import printable
+from ponder.core.documents import blocks as model
+from ponder.core.documents.blocks import Block, Document, Inline, runs
+from ponder.core.documents.mathematics import Math
+from ponder.render.writers.latex import LATEX
+from ponder.render.writers.text import printable
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # Besides the marks of emphasis, code and links: those that would start a bare link, mathematics or a block.
-_MARKS = re.compile(r"[<>&\\`*~$@]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|:(?=\S)|(?<=www)\.|^[-+=#]")
+_MARKS = re.compile(
+    r"[<>&\\`*~$@]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|:(?=\S)|(?<=www)\.|^[-+#]|^=(?! )"
+    r"|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
+)
+_STACKED = re.compile(r"\\(frac|binom|sum|prod|int|sqrt)\b|\^")
+# Viewers differ on words within mathematics, and one without mathematics would read them as Markdown.
+_WORDS = re.compile(r"\\text|\[|\\\W")
 
 
-def write(outline: Outline, detail: bool) -> str:
-    blocks = [[f"**{_text(f'{outline.question} {outline.answer}'.rstrip())}**"]]
-    blocks += [_grid(outline.table)] if outline.table else []
-    blocks += [[_text(paragraph)] for paragraph in outline.preamble]
-    for depth, entry in outline.root.walk():
-        (first,), *rest = _entry(entry, detail)
-        blocks += [[f"{'  ' * depth}- {first}"], *(["  " * (depth + 1) + line for line in b] for b in rest)]
-    blocks += [[_text(note)] for note in outline.notes]
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+def write(document: Document) -> str:
+    title = (
+        f"**{_inline(document.title)}**" if document.kind == "derivation" else f"# {_inline(document.title)}"
+    )
+    parts = [*[title] * bool(document.title), *_blocks(document.blocks, document.detail)]
+    return "\n\n".join(parts) + "\n"
 
 
-def _text(words: str) -> str:
-    return _MARKS.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), printable(words))
+def _inline(inline: Inline) -> str:
+    """A formula that gains by being stacked, and has no words in it, is LaTeX between dollars."""
+    done, words = "", ""
+    for run in runs(inline):
+        formula = LATEX.set(run).replace(r"\allowbreak ", "") if isinstance(run, Math) else ""
+        if _STACKED.search(formula) and not _WORDS.search(formula):
+            done, words = f"{done}{_escaped(words)}${formula.strip()}$", ""
+        else:
+            words += printable(run)
+    return (done + _escaped(words)).strip()
 
 
-def _grid(grid: Grid) -> list[str]:
-    rows = [[_text(cell).replace("|", "\\|") for cell in row] for row in (grid.headings, *grid.rows)]
-    rows.insert(1, ["---"] * len(grid.headings))
-    return [f"| {' | '.join(row)} |" for row in rows]
+def _escaped(words: str) -> str:
+    return _MARKS.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), words)
 
 
-def _entry(entry: Entry, detail: bool) -> Iterator[list[str]]:
-    title = f"**{entry.number}. {_text(entry.title)}.**"
-    if entry.is_brief:
-        yield [f"{title} {_text(entry.equation)}"]
-        return
-    yield [title]
-    yield from ([_text(paragraph)] for paragraph in (*entry.paragraphs, *(entry.detail if detail else ())))
-    yield from map(_grid, entry.grids)
-    lines = [_text(line) for line in (entry.claim, *(" ".join(line) for line in entry.lines))]
-    lines[1:] = [line.removeprefix("\\") for line in lines[1:]]
-    yield [f"> {line}\\" for line in lines[:-1]] + [f"> {lines[-1]}"]
+def _blocks(blocks: Sequence[Block], detail: bool) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case model.Heading(text):
+                yield f"## {_inline(text)}"
+            case model.Equation(left, lines, remark):
+                chain = [_inline(left), *(_inline((f"{sign} ", line)) for sign, line in lines)]
+                yield "> " + "\\\n> ".join(chain) + _escaped(remark)
+            case model.Grid(headings, rows):
+                rule = ["---:" if right else "---" for right in block.is_figures]
+                head, *body = ([_inline(cell).replace("|", "\\|") for cell in r] for r in (headings, *rows))
+                yield "\n".join(f"| {' | '.join(row)} |" for row in (head or [""] * len(rule), rule, *body))
+            case model.Details(inner):
+                yield from _blocks(inner if detail else (), detail)
+            case model.NumberedStep(number, title, inner, equation, parts):
+                item = f"- **{number}. {_inline(title)}.**"
+                yield f"{item} {_inline(equation.inline)}" if block.is_brief else item
+                nested = _blocks(() if block.is_brief else (*inner, equation, *parts), detail)
+                yield from (indent(part, "  ") for part in nested)
+            case model.Figure():
+                pass
+            case _:
+                yield _inline(block)

@@ -1,67 +1,132 @@
-"""A derivation for the terminal."""
+"""A document as text that lines up in a terminal, and cannot steer it."""
 
 from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from unicodedata import east_asian_width
 
-from ponder.render.derivations.outline import Entry, Outline
-from ponder.render.narration import Grid
-from ponder.render.terminal import aligned, printable
+from ponder.core.documents.blocks import (
+    Bar,
+    Block,
+    Chart,
+    Details,
+    Document,
+    Equation,
+    Figure,
+    Grid,
+    Heading,
+    Inline,
+    NumberedStep,
+    plain,
+)
 
 _LINE = 100
 _DEEPEST = 8
-_LONGEST_HUNG = 36  # a longer claim stands on a line of its own
+_LONGEST_HUNG = 36  # a longer left side stands on a line of its own
 _SIGN = re.compile(r"\b[PE]\([^()]{1,56}\)|(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+×−|] |\bnot ")
 _GLUE = "\0"
+_CHART = 20
+_SHADES = "█░"
 
 
-def write(outline: Outline, detail: bool) -> str:
-    lines = _wrapped(f"{outline.question} {outline.answer}".rstrip(), "", "    ")
-    lines += _grid(outline.table, "  ") if outline.table else []
-    lines += [line for text in outline.preamble for line in _wrapped(text, "", "  ")]
-    was_brief = False
-    for depth, entry in outline.root.walk():
-        lines += [""] * (not (was_brief and entry.is_brief))
-        lines += _entry(entry, "   " * min(depth, _DEEPEST), detail)
-        was_brief = entry.is_brief
-    return "\n".join(lines + [line for note in outline.notes for line in ("", note)]) + "\n"
+def write(document: Document) -> str:
+    margin = "  " if document.title else ""
+    lines = [*_wrapped(document.title, "", "    "), *_lines(document.blocks, margin, document.detail)]
+    return "\n".join(lines) + "\n"
 
 
-def _wrapped(text: str, first: str, later: str) -> list[str]:
+def printable(inline: Inline) -> str:
+    words = plain(inline)
+    return words if words.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in words)
+
+
+def _lines(blocks: Sequence[Block], margin: str, detail: bool) -> Iterator[str]:
+    for before, block in zip([None, *blocks], blocks):
+        yield from [""] * isinstance(before, NumberedStep)
+        match block:
+            case Heading(text):
+                yield from ("", printable(text))
+            case Equation():
+                yield from _equation(block, margin)
+            case Grid():
+                yield from (margin + line for line in _grid(block))
+            case Details(inner):
+                yield from _lines(inner if detail else (), margin, detail)
+            case NumberedStep():
+                yield from _steps(block, detail)
+            case Figure():
+                pass
+            case _:
+                yield from _wrapped(block, margin, margin)
+
+
+def _wrapped(text: Inline, first: str, later: str) -> list[str]:
     """A line is not broken inside a short claim or a comparison, nor after a sign."""
     glued = _SIGN.sub(lambda sign: sign[0].replace(" ", _GLUE), printable(text))
-    lines = textwrap.wrap(
-        glued,
-        max(_LINE, len(later) + 50),
-        initial_indent=first,
-        subsequent_indent=later,
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
-    return [line.replace(_GLUE, " ") for line in lines]
+    room = max(_LINE, len(later) + 50)
+    wrapper = textwrap.TextWrapper(room, first, later, break_on_hyphens=False, break_long_words=False)
+    return [line.replace(_GLUE, " ") for line in wrapper.wrap(glued)]
 
 
-def _grid(grid: Grid, margin: str) -> list[str]:
-    return [margin + line for line in aligned(grid.headings, grid.rows)]
-
-
-def _entry(entry: Entry, indent: str, detail: bool) -> Iterator[str]:
-    label = f"{indent}{entry.number}. "
-    margin = " " * len(label)
-    if entry.is_brief:
-        remark = entry.title[0].lower() + entry.title[1:]
-        yield from _wrapped(f"{entry.equation}  ({remark})", label, margin + "  ")
-        return
-    yield label + printable(entry.title)
-    for paragraph in (*entry.paragraphs, *(entry.detail if detail else ())):
-        yield from _wrapped(paragraph, margin, margin)
-    for grid in entry.grids:
-        yield from _grid(grid, margin + "  ")
-    lines = [" ".join(line) for line in entry.lines]
-    is_hung = len(lines) == 1 or len(entry.claim) <= _LONGEST_HUNG
-    hang = margin + " " * (len(entry.claim) + 1 if len(entry.claim) <= _LONGEST_HUNG else 2)
-    yield from _wrapped(f"{entry.claim} {lines.pop(0)}" if is_hung else entry.claim, margin, hang + "  ")
+def _equation(equation: Equation, margin: str) -> Iterator[str]:
+    left, lines = str(equation.left), [f"{sign} {line}" for sign, line in equation.lines]
+    lines[-1] += equation.remark
+    is_hung = len(lines) == 1 or len(left) <= _LONGEST_HUNG
+    hang = margin + " " * (len(left) + 1 if len(left) <= _LONGEST_HUNG else 2)
+    yield from _wrapped(f"{left} {lines.pop(0)}" if is_hung else left, margin, hang + "  ")
     for line in lines:
         yield from _wrapped(line, hang, hang + "  ")
+
+
+def _steps(first: NumberedStep, detail: bool) -> Iterator[str]:
+    was_brief = False
+    for depth, step in first.walk():
+        label = f"{'   ' * min(depth, _DEEPEST)}{step.number}. "
+        margin, is_brief = " " * len(label), step.is_brief
+        yield from [""] * (not (was_brief and is_brief))
+        if was_brief := is_brief:
+            reason = f"  ({step.title[0].lower()}{step.title[1:]})"
+            yield from _wrapped((step.equation.inline, reason), label, margin + "  ")
+            continue
+        yield label + printable(step.title)
+        for block in (*step.blocks, step.equation):
+            yield from _lines([block], margin + "  " * isinstance(block, Grid), detail)
+
+
+def _width(words: str) -> int:
+    return len(words) if words.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in words)
+
+
+def _grid(grid: Grid) -> Iterator[str]:
+    """A table of figures needs no rule under its headings."""
+    rows = [list(map(printable, row)) for row in (grid.headings, *grid.rows) if row]
+    is_figures = grid.is_figures
+    counted = [row if len(row) == len(is_figures) else row[:-1] for row in rows]
+    widths = [max(_width(row[at]) for row in counted if at < len(row)) for at in range(len(is_figures))]
+    if grid.headings and grid.labels is None and not grid.chart:
+        rows.insert(1, ["─" * room * bool(heading) for heading, room in zip(rows[0], widths)])
+    beside = _chart(grid.chart) if grid.chart else [""] * len(rows)
+    for row, bars in zip(rows, beside):
+        pads = (" " * (room - _width(cell)) for cell, room in zip(row, widths))
+        cells = (pad + cell if right else cell + pad for cell, pad, right in zip(row, pads, is_figures))
+        yield "  ".join([*cells, bars]).rstrip()
+
+
+def _chart(chart: Chart) -> list[str]:
+    """The legend, and then the bars of each row."""
+    low, high = chart.reach
+
+    def place(value: float) -> int:
+        return round((value - low) / (high - low) * _CHART) if high > low else 0
+
+    def drawn(bars: Sequence[Bar]) -> str:
+        cells = [" "] * _CHART
+        for bar in bars:
+            start, end = sorted(map(place, bar[:2]))
+            cells[start:end] = _SHADES[bar.second] * (end - start)
+        cells.insert(place(chart.centre), "│")
+        return "".join(cells)
+
+    return ["  ".join(map(" ".join, zip(_SHADES, chart.legend))), *map(drawn, chart.bars)]

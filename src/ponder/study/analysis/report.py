@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ponder.core.documents.blocks import Grid
+from ponder.render.writers.html import table
 from ponder.runtime.atomic import write_atomically
 from ponder.study import tables
 from ponder.study.design.ponds import embedded
@@ -26,6 +29,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         figures[4] = distance_figure(analysis)
         figures[5] = samples_figure(curves, analysis.mean_distance, analysis.simulated)
     files = {number: save_figure(figure, folder, f"figure-{number}") for number, figure in figures.items()}
+    correlations = [(name, tables.decimal(r)) for name, r in analysis.individual_correlations.items()]
     page = render(
         "analysis/report.html",
         analysis=analysis,
@@ -34,6 +38,9 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         distances=tables.distances(analysis),
         tests=tables.tests(analysis),
         comparison=tables.beside_the_paper(analysis),
+        kept=Grid(["participant", "correlation with the norm"], correlations),
+        exclusions=Grid(["participant", "reason"], list(analysis.exclusions.items())),
+        show=lambda grid, labels=1: table(replace(grid, labels=labels)),
         decimal=tables.decimal,
     )
     write_atomically(folder / "report.html", page)

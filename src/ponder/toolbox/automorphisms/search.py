@@ -90,7 +90,7 @@ class Matcher:
         while True:
             self.work += len(self.above) + _LINKS_PER_ROUND
             if self.work > MAX_SYMMETRY_WORK:
-                raise NotApplicable("the search for one ran out of its budget")
+                raise NotApplicable("the search for a symmetry ran out of its budget")
             around = colours * np.uint64(3)
             np.add.at(around, self.above, _mixed(colours + np.uint64(1))[self.below])
             np.add.at(around, self.below, _mixed(colours + np.uint64(2))[self.above])

@@ -1,8 +1,8 @@
 """The part of a model that bears on a question, as coloured trees whose leaves are variables and states.
 
-A small distribution or finding is spelt out cell by cell, so that any symmetry of its numbers shows. A large
-one keeps its written form. The values of known variables are put in, so a symmetry needs to keep only their
-effect.
+A small distribution or finding is written out cell by cell, so that any symmetry of its numbers shows. A
+large one keeps its written form. The values of known variables are put in, so a symmetry needs to keep only
+their effect.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, Var, evaluate
+from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, State, Var, evaluate
 from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, Part, scope_of
@@ -61,7 +61,7 @@ class Forest:
         self._room = MAX_SYMMETRY_CELLS
         self.terms = [self._part(part) for part in locality.parts]
 
-    def states(self, name: str) -> Sequence[Any]:
+    def states(self, name: str) -> Sequence[State]:
         """Those that have leaves of their own."""
         states = self.spec[name].states
         return states if len(states) <= MANY_STATES else ()
@@ -72,13 +72,15 @@ class Forest:
         is_small = 0 < cells <= MAX_SPELT_CELLS and not is_drawn(part)
         self._room -= cells if is_small else len(names)
         if self._room < 0:
-            raise NotApplicable(f"none is sought in tables of more than {MAX_SYMMETRY_CELLS:,} cells")
+            raise NotApplicable(
+                f"symmetries are not sought in tables of more than {MAX_SYMMETRY_CELLS:,} cells"
+            )
         try:
-            return self._spelt_out(part, names) if is_small else self._as_written(part)
+            return self._cell_by_cell(part, names) if is_small else self._as_written(part)
         except QuestionError:
             return self._as_written(part)
 
-    def _spelt_out(self, part: Part, names: list[str]) -> ColouredTree:
+    def _cell_by_cell(self, part: Part, names: list[str]) -> ColouredTree:
         weigh, cells = weigher(self.spec, part), []
         world = {name: self.known.get(name) for name in scope_of(part)}
         for states in product(*map(self.states, names)):

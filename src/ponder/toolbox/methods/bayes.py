@@ -1,22 +1,27 @@
-"""Bayes' rule, from diagnostic to causal: P(H | E) = P(E | H) P(H) / P(E) = α P(H) Π P(Eᵢ | H)."""
+"""Bayes' rule, which turns a diagnostic question into causal ones."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from ponder.core.derivations.formulas import divide, multiply, use
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations.formulas import divide, multiply
+from ponder.core.documents.mathematics import DOTS, Multiplication
 from ponder.core.expressions import Expr, Premise, Question, conjoin, names_in
+from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import intervened
-from ponder.toolbox.hypotheses import Hypotheses, hypotheses_of, normalised
-from ponder.toolbox.moves import Context, Move, assume, evidence_of
+from ponder.toolbox.hypotheses import Hypotheses, Normalisation, hypotheses_of, normalised
+from ponder.toolbox.moves import Context, Move, Subgoals, assume, evidence_of, texts
 
 _MOST_GROUPED = 200
+_MOST_FACTORS_SHOWN = 5
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    rivals = hypotheses_of(goal, context)
-    moves = [move for effects in _evidence(goal, context) for move in _turn(goal, rivals, effects, context)]
+    hypotheses = hypotheses_of(goal, context)
+    moves = [move for each in _evidence(goal, context) for move in _turn(goal, hypotheses, each, context)]
     if not moves:
         raise NotApplicable("the conclusion has probability 0 before any finding, so nothing follows from it")
     yield from moves
@@ -38,26 +43,30 @@ def _evidence(goal: Question, context: Context) -> list[tuple[Expr, ...]]:
     return list(dict.fromkeys((effects, others))) if effects else [events]
 
 
-def _turn(goal: Question, rivals: Hypotheses, effects: Sequence[Expr], context: Context) -> Iterator[Move]:
+def _turn(
+    goal: Question, hypotheses: Hypotheses, effects: Sequence[Expr], context: Context
+) -> Iterator[Move]:
     kept = tuple(finding for finding in goal.premise.findings if finding not in effects)
     background = goal.premise._replace(findings=kept)
-    possible = [at for at, rival in enumerate(rivals.propositions) if not context.never(rival, background)]
+    possible = [hypothesis for hypothesis in hypotheses if not context.never(hypothesis, background)]
+
+    def normalise(groups: list[Sequence[Expr]]) -> Move:
+        P = Subgoals(context, background)
+        terms = {H: multiply(P(H), *(P(conjoin(group), given=H) for group in groups)) for H in possible}
+        # A run of like factors is read at a glance, so each of them costs less than it would alone.
+        effort = 1.2 - 0.3 * len(possible) * (len(groups) - 1)
+        return P.move(NormalisedBayes(terms, effects, groups), normalised(goal, hypotheses, terms), effort)
+
     if goal.kind == "probability":
-        if not any(rivals.outcomes[place] for place in possible):
+        if not any(hypotheses[hypothesis] for hypothesis in possible):
             return
-        evidence, hypothesis = conjoin(effects), goal.targets[0]
-        goals = (
-            context.chance(evidence, assume(background, hypothesis)),
-            context.chance(hypothesis, background),
-            context.chance(evidence, background),
-        )
-        formula = divide(multiply(use(0), use(1)), use(2))
+        P, E, H = Subgoals(context, background), conjoin(effects), goal.targets[0]
         # The textbook's form reads best for one finding; for several, the denominator is a chore.
         effort = 0.1 if len(effects) == 1 else 4
-        yield Move("bayes.rule", effort, goals, formula, {"evidence": list(map(str, effects))})
-    yield _normalise(goal, rivals, possible, [list(effects)], background, context)
-    if _are_independent(effects, [assume(background, rivals.propositions[at]) for at in possible], context):
-        yield _normalise(goal, rivals, possible, [[effect] for effect in effects], background, context)
+        yield P.move(BayesRule(effects), divide(multiply(P(E, given=H), P(H)), P(E)), effort)
+    yield normalise([effects])
+    if _are_independent(effects, [assume(background, hypothesis) for hypothesis in possible], context):
+        yield normalise([[effect] for effect in effects])
 
 
 def _are_independent(effects: Sequence[Expr], premises: Sequence[Premise], context: Context) -> bool:
@@ -70,26 +79,39 @@ def _are_independent(effects: Sequence[Expr], premises: Sequence[Premise], conte
     )
 
 
-def _normalise(
-    goal: Question,
-    rivals: Hypotheses,
-    possible: Sequence[int],
-    groups: list[list[Expr]],
-    background: Premise,
-    context: Context,
-) -> Move:
-    goals: list[Question] = []
-    terms = {}
-    for place in possible:
-        rival, start = rivals.propositions[place], len(goals)
-        goals.append(context.chance(rival, background))
-        goals += [context.chance(conjoin(group), assume(background, rival)) for group in groups]
-        terms[place] = multiply(*map(use, range(start, len(goals))))
-    witness = {
-        "rivals": [str(rivals.propositions[place]) for place in possible],
-        "evidence": [list(map(str, group)) for group in groups],
-    }
-    formula = normalised(goal, rivals, terms)
-    # A run of like factors is read at a glance, so each of them costs less than it would alone.
-    effort = 1.2 - 0.3 * len(possible) * (len(groups) - 1)
-    return Move("bayes.normalise", effort, tuple(goals), formula, witness, {"terms": list(terms.values())})
+@dataclass
+class BayesRule(Rule):
+    """P(H | E) = P(E | H) P(H) / P(E)"""
+
+    name = "bayes.rule"
+    evidence: Sequence[Expr]
+
+    def witness(self) -> Witness:
+        return {"evidence": texts(self.evidence)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = (
+            "Turn the question round: the likelihood times the prior, over the probability of the evidence."
+        )
+        return Narration("Bayes' rule", text)
+
+
+@dataclass
+class NormalisedBayes(Normalisation):
+    """P(H | E) = α P(H) Π P(Eᵢ | H), where the groups of findings Eᵢ are independent given H."""
+
+    name = "bayes.normalise"
+    groups: Sequence[Sequence[Expr]]
+
+    def witness(self) -> Witness:
+        return {"rivals": texts(self.terms), "evidence": list(map(texts, self.groups))}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        asked, is_naive = step.question.targets, len(self.groups) > 1
+        text = "Turn the question round: weigh the prior of each hypothesis by the chance of the evidence."
+        text += " Under each one the findings are independent, so their chances multiply." * is_naive
+        factors = [self.chance(step, group, *asked) for group in self.groups[:_MOST_FACTORS_SHOWN]]
+        form = Multiplication(
+            [self.chance(step, asked), *factors, *[DOTS] * (len(factors) < len(self.groups))]
+        )
+        return self.told(step, "Naive Bayes" if is_naive else "Bayes' rule, normalised", text, form)

@@ -1,19 +1,22 @@
-"""Enumerate cases: P(A | E) = Σ P(A | v, E) P(v | E), over exclusive and exhaustive cases v."""
+"""Reasoning by cases, which is the law of total probability."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from ponder.core.derivations.formulas import add, multiply, use
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations.formulas import add, multiply
+from ponder.core.derivations.narration import phrase
+from ponder.core.documents.labels import counted
 from ponder.core.expressions import Expr, Question, names_in
-from ponder.core.model import Joint
+from ponder.core.model import Joint, Spec
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import scope_of
 from ponder.limits import MAX_CASES
-from ponder.toolbox.hypotheses import states_of
-from ponder.toolbox.moves import Context, Move, assume
+from ponder.toolbox.hypotheses import FEW_STATES, states_of
+from ponder.toolbox.moves import Context, Move, Subgoals, assume, texts
 
-_FEW_STATES = 6
 _MOST_TRIED = 2
 
 
@@ -26,7 +29,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     if not choices:
         raise NotApplicable("no other unknown variable with a few states bears on the conclusion")
     for names in choices:
-        yield split(goal, states_of(context.spec, names).propositions, context)
+        yield _split(goal, list(states_of(context.spec, names)), context)
 
 
 def pivots(goal: Question, context: Context) -> list[str]:
@@ -38,25 +41,39 @@ def pivots(goal: Question, context: Context) -> list[str]:
     for part in locality.parts:
         for name in links.keys() & scope_of(part):
             links[name] += 1
-    most = MAX_CASES if context.forced else _FEW_STATES
+    most = MAX_CASES if context.forced else FEW_STATES
     names = [
         name
         for name in locality.free
         if 1 < len(spec[name].states) <= most and not spec[name].hidden and asked != [name]
     ]
     return sorted(
-        names, key=lambda n: (len(spec[n].states) > _FEW_STATES, n not in causes, n not in asked, -links[n])
+        names, key=lambda n: (len(spec[n].states) > FEW_STATES, n not in causes, n not in asked, -links[n])
     )
 
 
-def split(goal: Question, cases: Sequence[Expr], context: Context) -> Move:
+def _split(goal: Question, cases: Sequence[Expr], context: Context) -> Move:
     """A case of probability 0 has no conditional to work out."""
     impossible = [case for case in cases if context.never(case, goal.premise)]
     possible = [case for case in cases if case not in impossible]
-    goals: list[Question] = []
-    for case in possible:
-        supposing = goal._replace(premise=assume(goal.premise, case))
-        goals += [context.trim(supposing), context.chance(case, goal.premise)]
-    formula = add(*(multiply(use(place), use(place + 1)) for place in range(0, len(goals), 2)))
-    witness = {"cases": list(map(str, possible)), "impossible": list(map(str, impossible))}
-    return Move("cases.total", 0.4 * len(possible), tuple(goals), formula, witness)
+    P = Subgoals(context, goal.premise)
+    terms = [multiply(P.value_of(goal._replace(premise=assume(goal.premise, c))), P(c)) for c in possible]
+    return P.move(TotalProbability(possible, impossible), add(*terms), effort=0.4 * len(possible))
+
+
+@dataclass
+class TotalProbability(Rule):
+    """P(A | E) = Σ P(A | v, E) P(v | E), over exclusive and exhaustive cases v."""
+
+    name = "cases.total"
+    cases: list[Expr]
+    impossible: list[Expr]
+
+    def witness(self) -> Witness:
+        return {"cases": texts(self.cases), "impossible": texts(self.impossible)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        cases, impossible = (phrase(*each, between="; ", most=300) for each in (self.cases, self.impossible))
+        start = f"Exactly one of {counted(len(self.cases), 'case')} holds: "
+        ruled_out = (" The premise rules out ", impossible, ".") * bool(self.impossible)
+        return Narration("Cases", (start, cases, ". Weigh the answer in each by its probability.", ruled_out))

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from ponder.core.derivations import Step
-from ponder.core.expressions import Expr, Question, Var, names_in
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations.narration import MOST_TERMS, in_full, named, phrase
+from ponder.core.documents.blocks import Block
+from ponder.core.documents.labels import counted
+from ponder.core.expressions import Expr, Question, Var, names_in, show, show_name
+from ponder.core.model import Branch, Defined, Draw, Spec
 from ponder.inference.relevance import ancestry
 from ponder.inference.world_weights import is_drawn
-from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.moves import Context, Finish
 
 if TYPE_CHECKING:
     from ponder.inference.solutions import Solution
@@ -18,31 +23,29 @@ if TYPE_CHECKING:
 _EFFORT = 25  # any argument that a reader can follow by hand is worth more than this one
 
 
-def propose(goal: Question, context: Context) -> Iterator[Move]:
+def propose(goal: Question, context: Context) -> Iterator[Finish]:
     parts = context.locate(goal).parts
     effort = 1 if len(parts) == 1 and is_drawn(parts[0]) else _EFFORT
-    yield Move(
-        "eliminate", effort, work=lambda: record(goal, context.solve(goal), context.solver, context.forced)
-    )
+    yield Finish(lambda: record(goal, context.solve(goal), context.solver, context.forced), effort)
 
 
 def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = True) -> Step:
     """How the solver got its solution. Only a first step needs to name what is dropped."""
     spec, asked = solver.spec, names_in(*goal.targets)
     kept, known = ancestry(spec, goal.premise, asked), spec.known_values(goal.premise)
-    shown: dict[str, Any] = {
-        "dropped": [variable.name for variable in spec.visible if is_first and variable.name not in kept],
-        "known": [variable.name for variable in spec.visible if variable.name in known],
-        "unknown": [v.name for v in spec.visible if v.name in kept and v.name not in known],
-    }
-    fields: dict[str, Any] = {"kind": solution.kind, "interval": solution.interval, "shown": shown}
-    if not spec.is_finite:
-        return Step("eliminate.blocks", goal, solution.amount(), **fields)
-    compiled = solver.compile(goal.premise, _kept(goal))
-    shown["plan"] = plan = compiled.plan()
-    names = compiled.names
-    order = [names[number] for number in plan.order if number in names]
-    return Step("eliminate.order", goal, solution.amount(), witness={"order": order}, **fields)
+    visible = [variable.name for variable in spec.visible]
+    groups = (
+        [name for name in visible if is_first and name not in kept],
+        [name for name in visible if name in known],
+        [name for name in visible if name in kept and name not in known],
+    )
+    rule: Rule = Integration(*groups)
+    if spec.is_finite:
+        compiled = solver.compile(goal.premise, _kept(goal))
+        plan, names = compiled.plan(), compiled.names
+        order = [names[number] for number in plan.order if number in names]
+        rule = VariableElimination(*groups, order, plan.operations, plan.largest)
+    return Step(rule, goal, solution.amount(), kind=solution.kind, interval=solution.interval)
 
 
 def _kept(goal: Question) -> tuple[Expr, ...]:
@@ -51,3 +54,79 @@ def _kept(goal: Question) -> tuple[Expr, ...]:
     if goal.kind == "expectation":
         return ()
     return (Var(names[0]),) if len(names) == 1 else goal.targets
+
+
+@dataclass
+class SolverRule(Rule):
+    """A step that the solver takes whole, on the variables that are left when the others are dropped."""
+
+    dropped: list[str]
+    known: list[str]
+    unknown: list[str]
+
+    def setting_up(self) -> tuple[str, str]:
+        count = counted(len(self.dropped), "variable")
+        drop = f"Drop {count} on which nothing asked or given depends: {named(self.dropped)}."
+        return drop * bool(self.dropped), f"Put in what is known: {named(self.known)}." * bool(self.known)
+
+
+@dataclass
+class VariableElimination(SolverRule):
+    """P(X | e) = α Σ Π factors, with each sum moved as far inside the product as it can go."""
+
+    name = "eliminate.order"
+    order: list[str]
+    operations: float
+    largest: float
+
+    def witness(self) -> Witness:
+        return {"order": self.order}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        title, order = "Variable elimination", self.order
+        if step.question.kind == "expectation":
+            text = f"Sum out the others, for each term of the quantity: {named(self.unknown)}."
+            return Narration(title, *self.setting_up(), text, in_full({"Dropped": self.dropped}))
+        is_compound = not set(order).isdisjoint(names_in(*step.question.targets))
+        return Narration(
+            title,
+            *self.setting_up(),
+            "Make what is asked a variable of its own, which is kept." * is_compound,
+            f"Sum out {counted(len(order), 'variable')} one at a time, each from the product of the tables "
+            f"that mention it: {named(order)}." * bool(order),
+            f"Normalise what is left. That takes {counted(self.operations, 'operation')}, and the largest "
+            f"table has {counted(self.largest, 'cell')}.",
+            in_full({"Dropped": self.dropped, "Fixed": self.known, "Summed out, in order": order}),
+        )
+
+
+class Integration(SolverRule):
+    """As variable elimination, with an integral in place of the sum over each continuous variable."""
+
+    name = "eliminate.blocks"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        unknown, known = self.unknown, self.known
+        cpds = {name: cpd for name in (*unknown, *known) if isinstance(cpd := spec[name].cpd, (Draw, Branch))}
+        drawn = [name for name in unknown if name in cpds and spec[name].kind in ("real", "point")]
+        listed = [name for name in unknown if name not in drawn and not isinstance(spec[name].cpd, Defined)]
+        done = step.question.premise.intervened
+        read = [name for name in known if spec[name].kind in ("real", "point") and name not in done]
+        how = {"exact": "in closed form", "numerical": "numerically", "estimate": "by sampling"}[step.kind]
+        stated = [phrase(f"{show_name(n)} ~ {_written(cpd)}") for n, cpd in cpds.items() if n not in done]
+        start: list[Block] = [*self.setting_up(), *stated * (len(stated) <= MOST_TERMS // 2)]
+        if step.question.kind == "density" and len(unknown) == len(cpds) == 1:
+            return Narration("Density", *start, "Read off the distribution's density at that value.")
+        return Narration(
+            "Integrate" if drawn else "Sum",
+            *start,
+            f"Weigh each world by the density of the known value of {named(read)}." * bool(read),
+            f"Integrate over {named(drawn)} {how}." * bool(drawn),
+            f"Sum over {named(listed)}." * bool(listed),
+        )
+
+
+def _written(cpd: Draw | Branch) -> str:
+    if isinstance(cpd, Branch):
+        return f"{_written(cpd.then)} if {cpd.condition} else {_written(cpd.otherwise)}"
+    return f"{'uniform' if cpd.family == 'point' else cpd.family}({', '.join(map(show, cpd.parameters))})"

@@ -1,47 +1,94 @@
-"""Ignore what is irrelevant: P(A | E, F) = P(A | E) when A is independent of F given E."""
+"""Ignoring what is irrelevant: by the graph, or because the numbers give the same answer without it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
+from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import use
+from ponder.core.derivations.narration import in_full, named, phrase
+from ponder.core.documents.mathematics import Phrase
 from ponder.core.expressions import Expr, Question, names_in
-from ponder.core.model import Joint
+from ponder.core.model import Joint, Spec
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import unrelated
+from ponder.inference.relevance import Locality, ancestry, unrelated
 from ponder.inference.world_weights import is_drawn
-from ponder.toolbox.moves import Context, Move, split_premise
+from ponder.toolbox.moves import Context, Move, split_premise, texts
 
 _MOST_TESTED = 8
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    is_trimmed, move = context.trim(goal) != goal, by_the_graph(goal, context)
+    is_trimmed, (move, ignored) = context.trim(goal) != goal, by_the_graph(goal, context)
     if not is_trimmed and (by_numbers := by_the_numbers(goal, context)):
         yield by_numbers
-    elif is_trimmed or (context.forced and move.witness["variables"]):
+    elif is_trimmed or (context.forced and ignored):
         yield move
     else:
         raise NotApplicable("every finding and every variable bears on the conclusion")
 
 
-def by_the_graph(goal: Question, context: Context) -> Move:
+@dataclass
+class Separation(Rule):
+    """P(A | E, F) = P(A | E), where E separates F from A in the moral graph of their ancestors."""
+
+    name = "ignore.graph"
+    findings: list[str]
+    variables: list[str]
+    locality: Locality
+
+    def witness(self) -> Witness:
+        return {"findings": self.findings, "variables": self.variables}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        asked, visible = names_in(*step.question.targets), [variable.name for variable in spec.visible]
+        known, border = (
+            [n for n in visible if n in of] for of in (self.locality.known, self.locality.border)
+        )
+        fringe = [name for name in self.locality.free if name not in asked and not spec[name].hidden]
+        causes = ancestry(spec, step.question.premise, asked)
+        barren, cut_off = ([n for n in self.variables if (n in causes) == side] for side in (False, True))
+        once = (
+            f"once {named(border)} {'is' if len(border) == 1 else 'are'} known" if border else "in any case"
+        )
+        dropped = ("Dropped: ", phrase(*self.findings, most=300), ". Given the rest, this has no bearing.")
+        return Narration(
+            "Ignore what is irrelevant",
+            f"Known: {named(known)}." * bool(known),
+            f"Fringe, the unknowns that bear on the conclusion: {named(fringe)}." * bool(fringe),
+            f"Other: {named(barren)}. Nothing asked or given depends on these, so they sum to 1."
+            * bool(barren),
+            f"Cut off: {named(cut_off)}. No path leads from these to the conclusion {once}." * bool(cut_off),
+            dropped * bool(self.findings),
+            in_full({"Known": known, "Fringe": fringe, "Other": barren, "Cut off": cut_off}),
+        )
+
+
+def by_the_graph(goal: Question, context: Context) -> tuple[Move, list[str]]:
+    """The move, and the unknown variables that it ignores."""
     locality, trimmed = context.locate(goal), context.trim(goal)
     kept = {*trimmed.premise.findings, *trimmed.premise.likelihoods}
-    given = (*goal.premise.findings, *goal.premise.likelihoods)
-    witness = {
-        "findings": [str(item) for item in given if item not in kept],
-        "variables": [name for name in unrelated(context.spec, locality) if name not in locality.known],
-    }
-    asked = names_in(*goal.targets)
-    shown = {
-        "known": [v.name for v in context.spec.visible if v.name in locality.known],
-        "border": [v.name for v in context.spec.visible if v.name in locality.border],
-        "fringe": [name for name in locality.free if name not in asked and not context.spec[name].hidden],
-    }
-    return Move("ignore.graph", 0.5, (trimmed,), use(0), witness, shown)
+    findings = texts(item for item in (*goal.premise.findings, *goal.premise.likelihoods) if item not in kept)
+    variables = [name for name in unrelated(context.spec, locality) if name not in locality.known]
+    return Move(Separation(findings, variables, locality), use(0), (trimmed,), effort=0.5), variables
+
+
+@dataclass
+class NumericalIndependence(Rule):
+    """P(A | E, F) = P(A | E), where both sides come to exactly the same number."""
+
+    name = "ignore.numbers"
+    findings: list[Expr]
+
+    def witness(self) -> Witness:
+        return {"findings": texts(self.findings)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        start = "The model's numbers give exactly the same answer with and without "
+        findings = Phrase(" and ".join(texts(self.findings)))
+        return Narration("Ignore what is irrelevant", (start, findings, ": it is independent."))
 
 
 def _without(goal: Question, idle: list[Expr]) -> Question:
@@ -51,8 +98,7 @@ def _without(goal: Question, idle: list[Expr]) -> Question:
 
 def by_the_numbers(goal: Question, context: Context) -> Move | None:
     idle = _idle_findings(goal, context)
-    witness = {"findings": list(map(str, idle))}
-    return Move("ignore.numbers", 1, (_without(goal, idle),), use(0), witness) if idle else None
+    return Move(NumericalIndependence(idle), use(0), (_without(goal, idle),), effort=1) if idle else None
 
 
 def _idle_findings(goal: Question, context: Context) -> list[Expr]:
@@ -70,15 +116,15 @@ def _idle_findings(goal: Question, context: Context) -> list[Expr]:
         return []
     idle: list[Expr] = []
     for finding in events:
-        smaller = _without(goal, [*idle, finding])
-        if _look_alike(context.roughly(smaller), context.roughly(goal)) and (
-            context.exactly(smaller) == context.exactly(goal) is not None
-        ):
+        if _have_same_answer(_without(goal, [*idle, finding]), goal, context):
             idle.append(finding)
     return idle
 
 
-def _look_alike(one: Any, other: Any) -> bool:
-    if isinstance(one, Mapping):
-        return all(_look_alike(chance, other.get(outcome, 0)) for outcome, chance in one.items())
-    return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-15)
+def _have_same_answer(one: Question, other: Question, context: Context) -> bool:
+    """Floats come first, since they are cheaper and most answers differ."""
+    ours, theirs = context.roughly(one), context.roughly(other)
+    if not all(math.isclose(p, theirs.get(o, 0), rel_tol=1e-9, abs_tol=1e-15) for o, p in ours.items()):
+        return False
+    first, second = context.exactly(one), context.exactly(other)
+    return bool(first and second and (first.fraction, first.table) == (second.fraction, second.table))

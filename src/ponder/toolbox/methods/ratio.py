@@ -1,31 +1,57 @@
-"""The ratio rule: P(A | E) = P(A and E) / P(E); or by normalisation, P(X | E) = α P(X, E)."""
+"""The ratio rule, which is the definition of conditional probability."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ponder.core.derivations.formulas import divide, use
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations.formulas import divide
 from ponder.core.expressions import Expr, Question, conjoin, conjuncts
-from ponder.toolbox.hypotheses import hypotheses_of, normalised
-from ponder.toolbox.moves import Context, Move, evidence_of
+from ponder.core.model import Spec
+from ponder.toolbox.hypotheses import Normalisation, hypotheses_of, normalised
+from ponder.toolbox.moves import Context, Move, Subgoals, evidence_of, texts
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    rivals = hypotheses_of(goal, context)
-    events, background = evidence_of(goal, context)
+    hypotheses = hypotheses_of(goal, context)
+    evidence, background = evidence_of(goal, context)
 
-    def with_evidence(proposition: Expr) -> Question:
-        return context.chance(conjoin(dict.fromkeys((*conjuncts(proposition), *events))), background)
+    def and_evidence(proposition: Expr) -> Expr:
+        return conjoin(dict.fromkeys((*conjuncts(proposition), *evidence)))
 
     if goal.kind == "probability":
-        goals = (with_evidence(goal.targets[0]), context.chance(conjoin(events), background))
-        yield Move("ratio.rule", 2, goals, divide(use(0), use(1)), {"evidence": list(map(str, events))})
-    terms = {place: use(place) for place in range(len(rivals.propositions))}
-    yield Move(
-        "ratio.normalise",
-        2,
-        tuple(map(with_evidence, rivals.propositions)),
-        normalised(goal, rivals, terms),
-        {"rivals": list(map(str, rivals.propositions)), "evidence": list(map(str, events))},
-        {"terms": list(terms.values())},
-    )
+        P = Subgoals(context, background)
+        ratio = divide(P(and_evidence(goal.targets[0])), P(conjoin(evidence)))
+        yield P.move(RatioRule(evidence), ratio, effort=2)
+    P = Subgoals(context, background)
+    terms = {hypothesis: P(and_evidence(hypothesis)) for hypothesis in hypotheses}
+    yield P.move(NormalisedRatio(terms, evidence), normalised(goal, hypotheses, terms), effort=2)
+
+
+@dataclass
+class RatioRule(Rule):
+    """P(A | E) = P(A and E) / P(E)"""
+
+    name = "ratio.rule"
+    evidence: tuple[Expr, ...]
+
+    def witness(self) -> Witness:
+        return {"evidence": texts(self.evidence)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = "The share of the premise's probability in which the conclusion holds too."
+        return Narration("Ratio rule", text)
+
+
+class NormalisedRatio(Normalisation):
+    """P(H | E) = α P(H and E)"""
+
+    name = "ratio.normalise"
+
+    def witness(self) -> Witness:
+        return {"rivals": texts(self.terms), "evidence": texts(self.evidence)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = "By the ratio rule, each hypothesis weighs its probability together with the evidence."
+        return self.told(step, "Normalise", text, self.chance(step, (*step.question.targets, *self.evidence)))

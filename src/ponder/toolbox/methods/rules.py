@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from dataclasses import dataclass
 from itertools import combinations
 
-from ponder.core.derivations.formulas import add, const, multiply, subtract, use
-from ponder.core.expressions import Call, Expr, Question, conjoin, conjuncts, names_in, negate
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations.formulas import add, multiply, subtract
+from ponder.core.expressions import Call, Const, Expr, Question, conjoin, conjuncts, names_in, negate
+from ponder.core.model import Spec
 from ponder.errors import NotApplicable
-from ponder.toolbox.moves import Context, Move, assume, conclusion_of
+from ponder.toolbox.moves import Context, Move, Subgoals, assume, conclusion_of
 
 _MOST_INCLUDED = 4
 _MOST_CHAINED = 200
@@ -20,7 +22,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     moves = _linearity(goal, context) if goal.kind == "expectation" else _connectives(goal, context)
     first = next(moves, None)
     if first is None:
-        raise NotApplicable("in floating point the subtraction would lose this answer's digits")
+        raise NotApplicable("it needs a subtraction, which would lose this answer's digits in floating point")
     yield first
     yield from moves
 
@@ -51,59 +53,92 @@ def _is_denial(proposition: Expr) -> bool:
 def _may_subtract(goal: Question, context: Context) -> bool:
     if context.numbers.is_exact and context.spec.is_finite and not context.is_rounded(goal):
         return True
-    value = context.value(goal)
-    return isinstance(value, Fraction) or abs(value) > _SMALLEST_ROUNDED_DIFFERENCE
+    solution = context.solve(goal)
+    return solution.fraction is not None or abs(solution.value or 0) > _SMALLEST_ROUNDED_DIFFERENCE
+
+
+class Complement(Rule):
+    """P(A) = 1 − P(not A)"""
+
+    name = "rules.complement"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration("Complement", "A proposition and its opposite add up to 1.")
 
 
 def _complement(goal: Question, opposite: Expr, context: Context) -> Move:
-    """P(A) = 1 - P(not A)."""
-    return Move("rules.complement", 2, (context.chance(opposite, goal.premise),), subtract(const(1), use(0)))
+    P = Subgoals(context, goal.premise)
+    return P.move(Complement(), subtract(Const(1), P(opposite)), effort=2)
+
+
+class InclusionExclusion(Rule):
+    """P(A or B) = P(A) + P(B) − P(A and B), and so on for more."""
+
+    name = "rules.inclusion-exclusion"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = "Add up the parts, and correct for the worlds that are counted again."
+        return Narration("Inclusion-exclusion", text)
 
 
 def _inclusion_exclusion(goal: Question, parts: Sequence[Expr], context: Context) -> Move:
-    """P(A or B) = P(A) + P(B) - P(A and B), and so on for more."""
-    overlaps = [overlap for size in range(1, len(parts) + 1) for overlap in combinations(parts, size)]
-    formula = use(0)
-    for place, overlap in enumerate(overlaps[1:], 1):
-        formula = (add if len(overlap) % 2 else subtract)(formula, use(place))
-    goals = tuple(context.chance(conjoin(overlap), goal.premise) for overlap in overlaps)
-    return Move("rules.inclusion-exclusion", 0.5, goals, formula)
+    P = Subgoals(context, goal.premise)
+    first, *overlaps = (overlap for size in range(len(parts)) for overlap in combinations(parts, size + 1))
+    formula = P(conjoin(first))
+    for overlap in overlaps:
+        formula = (add if len(overlap) % 2 else subtract)(formula, P(conjoin(overlap)))
+    return P.move(InclusionExclusion(), formula, effort=0.5)
+
+
+class ChainRule(Rule):
+    """P(A and B and ...) = P(A) P(B | A) ..."""
+
+    name = "rules.chain"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        given = set(step.question.premise.findings)
+        if len(step.uses) > 1 and all(given.issuperset(used.question.premise.findings) for used in step.uses):
+            return Narration("Product rule", "The parts are independent, so their probabilities multiply.")
+        text = "Take the parts in turn, each given those before it that bear on it."
+        return Narration("Product rule" if len(step.uses) < 3 else "Chain rule", text)
 
 
 def _chain(goal: Question, parts: Sequence[Expr], context: Context) -> Move:
-    """P(A and B and ...) = P(A) P(B | A) ..., causes first. It ends early at a factor of 0."""
+    """Causes come first, and the product ends early at a factor of 0."""
     rank = {variable.name: place for place, variable in enumerate(context.spec.parents_first)}
-    ordered = sorted(
-        conjuncts(conjoin(parts)), key=lambda p: max(map(rank.__getitem__, names_in(p)), default=0)
-    )
-    goals, premise = [], goal.premise
-    ends_early = context.never(conjoin(parts), premise)
-    for part in ordered:
-        goals.append(context.chance(part, premise))
-        if ends_early and context.never(part, premise):
+    P, factors = Subgoals(context, goal.premise), []
+    ends_early = context.never(conjoin(parts), goal.premise)
+    for part in sorted(
+        conjuncts(conjoin(parts)), key=lambda p: max((rank[n] for n in names_in(p)), default=0)
+    ):
+        factors.append(P(part))
+        if ends_early and context.never(part, P.premise):
             break
-        premise = assume(premise, part)
-    independent = all(set(step.premise.findings) <= set(goal.premise.findings) for step in goals)
-    formula = multiply(*map(use, range(len(goals))))
-    return Move("rules.chain", 1, tuple(goals), formula, shown={"independent": independent})
+        P.premise = assume(P.premise, part)
+    return P.move(ChainRule(), multiply(*factors), effort=1)
+
+
+@dataclass
+class Linearity(Rule):
+    """E(X ± Y) = E(X) ± E(Y), and the mean of a count is the sum of the probabilities."""
+
+    name = "rules.linearity"
+    signs: list[int]
+
+    def witness(self) -> Witness:
+        return {"signs": self.signs}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = "The mean of a sum is the sum of the means, whether or not they are independent."
+        return Narration("Linearity", text)
 
 
 def _linearity(goal: Question, context: Context) -> Iterator[Move]:
-    """E(X + Y) = E(X) + E(Y), and the mean of a count is the sum of the probabilities."""
-    target = goal.targets[0]
-    if (
-        not isinstance(target, Call)
-        or target.op not in ("+", "-", "count")
-        or len(target.args) > _MOST_CHAINED
-    ):
+    target, P = goal.targets[0], Subgoals(context, goal.premise)
+    op = target.op if isinstance(target, Call) else ""
+    if op not in ("+", "-", "count") or len(target.operands) > _MOST_CHAINED:
         raise NotApplicable("the quantity is not a sum, a difference or a count")
-    goals = tuple(
-        context.chance(term, goal.premise)
-        if target.op == "count"
-        else context.trim(goal._replace(targets=(term,)))
-        for term in target.args
-    )
-    terms = list(map(use, range(len(goals))))
-    formula, signs = (subtract(*terms), [1, -1]) if target.op == "-" else (add(*terms), [1] * len(terms))
-    if target.op == "count" or _may_subtract(goal, context):
-        yield Move("rules.linearity", 1, goals, formula, {"signs": signs})
+    terms = [P(t) if op == "count" else P.value_of(goal._replace(targets=(t,))) for t in target.operands]
+    formula, signs = (subtract(*terms), [1, -1]) if op == "-" else (add(*terms), [1] * len(terms))
+    if op == "count" or _may_subtract(goal, context):
+        yield P.move(Linearity(signs), formula, effort=1)

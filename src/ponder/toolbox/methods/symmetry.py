@@ -8,35 +8,57 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
-from ponder.core.derivations import Step
+from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import conclude, use
-from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin, disjoin, names_in, state_label
-from ponder.core.model import Defined
+from ponder.core.derivations.narration import asked_heading, named, phrase, summed
+from ponder.core.derivations.values import Result
+from ponder.core.documents.blocks import Grid
+from ponder.core.documents.labels import Outcome, counted, outcome_label
+from ponder.core.documents.mathematics import Quotient
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Question,
+    State,
+    Var,
+    conjoin,
+    disjoin,
+    names_in,
+    show_name,
+    show_value,
+    state_label,
+)
+from ponder.core.model import Defined, Spec
 from ponder.core.model.contradictions import unfold
+from ponder.core.numbers.number_types import FLOATS
 from ponder.errors import NotApplicable
 from ponder.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
 from ponder.toolbox.automorphisms.maps import Leaf, Relabelling, orbit
 from ponder.toolbox.automorphisms.search import ColouredGraph, Matcher
 from ponder.toolbox.automorphisms.terms import ColouredTree, Forest, canonical, in_order
-from ponder.toolbox.moves import Context, Move, mean_of, outcome_in
+from ponder.toolbox.moves import Context, Finish, Move, mean_of, number_in, outcome_in
 
 _MOST_PERMUTED = 6
 _MOST_SIFTED = 24
 _MOST_REVERSED = 256
 _FEW_UNKNOWNS = 20
+_KEEPS = " leaves the distributions and the evidence as they were"
+
+Row = tuple[State, ...]  # a state for each of the variables that the conclusion speaks of
 
 
-def propose(goal: Question, context: Context) -> Iterator[Move]:
+def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     search = SymmetrySearch(goal, context)
     if maps := search.exchanges():
         yield _images(search, maps)
-    elif move := _equally_likely(search):
-        yield move
+    elif finish := _equally_likely(search):
+        yield finish
     elif flip := search.flip():
         yield _images(search, [flip])
     elif context.forced and (move := _same_as_image(goal, context)):
@@ -58,10 +80,10 @@ class SymmetrySearch:
         self.names = [name for name in names_in(*self.targets) if name not in self.locality.known]
         if goal.kind == "density" or any(self.spec[name].kind == "point" for name in self.locality.free):
             raise NotApplicable(
-                "none is sought for a density, or among places that depend on other variables"
+                "symmetries are not sought for a density, or among points that depend on other variables"
             )
         if not self.names:
-            raise NotApplicable("the premise leaves nothing in doubt")
+            raise NotApplicable("the premise already settles the conclusion")
         if any(isinstance(self.spec[name].cpd, Defined) for name in self.names):
             raise NotApplicable("the conclusion rests on too many definitions")
 
@@ -70,18 +92,18 @@ class SymmetrySearch:
         return Forest(self.spec, self.locality)
 
     @cached_property
-    def chances(self) -> dict[tuple[Any, ...], Any]:
+    def chances(self) -> dict[Row, float]:
         """The possible states of the conclusion's variables with their probabilities, if they are few."""
         sizes = [len(self.spec[name].states) for name in self.names]
         if not 0 < math.prod(sizes) <= MAX_SPELT_CELLS or max(sizes) > MANY_STATES:
             return {}
         question = Question("distribution", tuple(map(Var, self.names)), self.goal.premise)
-        if len(self.locality.free) > _FEW_UNKNOWNS and self.context.is_dear(question):
+        if len(self.locality.free) > _FEW_UNKNOWNS and self.context.is_expensive(question):
             return {}
-        table = self.context.roughly(question)
-        return {row if len(sizes) > 1 else (row,): chance for row, chance in table.items() if chance}
+        table = self.context.solve(question, FLOATS).table or {}
+        return {row if isinstance(row, tuple) else (row,): chance for row, chance in table.items() if chance}
 
-    def outcome(self, states: Sequence[Any]) -> Any:
+    def outcome(self, states: Row) -> Outcome:
         return outcome_in(self._unfolded, self.locality.known | dict(zip(self.names, states)))
 
     @cached_property
@@ -90,10 +112,10 @@ class SymmetrySearch:
         context = self.context
         if self.chances:
             chance = sum(chance for states, chance in self.chances.items() if self.outcome(states))
-        elif context.is_wide(tuple(self.names)) or context.is_dear(self.goal):
+        elif context.is_wide(tuple(self.names)) or context.is_expensive(self.goal):
             return None
         else:
-            chance = context.roughly(self.goal)
+            chance = context.roughly(self.goal)[()]
         return 1 / chance if chance > 1 / (MAX_IMAGES + 1) else 0
 
     def _may_be_one_of(self, count: int) -> bool:
@@ -159,29 +181,85 @@ def _permutations(forest: Forest, targets: Sequence[Expr]) -> list[Relabelling]:
             if other not in leaves[: place + 1] and (found := matcher.find([*held, (leaf, other)])):
                 generators.append(found)
 
-    def form(relabelling: Relabelling) -> Any:
+    def form(relabelling: Relabelling) -> Hashable:
         return tuple(canonical(forest.expression(relabelling.carry(t, forest.spec))) for t in targets)
 
     return list(orbit(generators, form, MAX_IMAGES).values())[1:]
 
 
-def _images(search: SymmetrySearch, maps: list[Relabelling]) -> Move:
-    witness = {"maps": [each.witness() for each in maps]}
-    shown = {"maps": maps, "conclusion": search.targets[0], "images": list(map(search.image, maps))}
-    step = Step("symmetry.images", search.goal, Fraction(1, len(maps) + 1), witness=witness, shown=shown)
-    return Move(step.rule, 1 + min(len(maps), 10) / 10, work=lambda: step)
+@dataclass
+class Images(Rule):
+    """P(A | E) = 1/k, where exactly one of A and its k − 1 images holds."""
+
+    name = "symmetry.images"
+    maps: list[Relabelling]
+    conclusion: Expr
+
+    def witness(self) -> Witness:
+        return {"maps": [each.witness() for each in self.maps]}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        conclusion, (first, *others) = phrase(self.conclusion), self.maps
+        rows = [[each.phrase(), phrase(each.carry(self.conclusion, spec))] for each in self.maps]
+        end = " are equally likely, and exactly one of them holds."
+        if others:
+            text = (f"Each relabelling below{_KEEPS}. So ", conclusion, f" and its {len(rows)} images{end}")
+            return Narration("Symmetry", text, Grid(["relabelling", "image"], rows))
+        turns = (", and turns ", conclusion, " into ", "its opposite" if first.states else rows[0][1])
+        return Narration(
+            "Symmetry", ("The relabelling ", first.phrase(), _KEEPS, turns, f". So the two{end}")
+        )
 
 
-def _equally_likely(search: SymmetrySearch) -> Move | None:
-    """The classical rule: favourable cases over possible cases."""
+def _images(search: SymmetrySearch, maps: list[Relabelling]) -> Finish:
+    step = Step(Images(maps, search.targets[0]), search.goal, Fraction(1, len(maps) + 1))
+    return Finish(lambda: step, effort=1 + min(len(maps), 10) / 10)
+
+
+@dataclass
+class Indifference(Rule):
+    """P(A | E) = favourable cases / possible cases, where `maps` carry the first case to each other one."""
+
+    name = "symmetry.cases"
+    names: list[str]
+    outcomes: dict[Row, Outcome]
+    maps: list[Relabelling]
+    example: Relabelling
+
+    def witness(self) -> Witness:
+        case = dict(zip(self.names, map(state_label, next(iter(self.outcomes)))))
+        return {"case": case, "maps": [each.witness() for each in self.maps]}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        question, outcomes, headings = step.question, self.outcomes, list(map(show_name, self.names))
+        text = (
+            f"The premise leaves {counted(len(outcomes), 'case')} for {named(self.names)}. ",
+            ("A relabelling such as ", self.example.phrase(), _KEEPS),
+            ", and there is one from any case to any other, so all are equally likely.",
+        )
+        if question.kind == "probability":
+            rows = [list(map(show_value, states)) for states, holds in outcomes.items() if holds]
+            grid, working = Grid(headings, rows), [Quotient(len(rows), len(outcomes))] * (len(rows) > 1)
+            count = f" The conclusion holds in {len(rows)}."
+            return Narration("Indifference", (text, count), grid if working else None, working=working)
+        rows = [[*map(show_value, states), outcome_label(outcome)] for states, outcome in outcomes.items()]
+        asked = asked_heading(question)
+        table = None if asked.text == ", ".join(headings) else Grid([*headings, asked], rows)
+        if question.kind == "distribution":
+            return Narration("Indifference", text, table)
+        mean = summed(list(map(number_in, outcomes.values()))) / len(outcomes)
+        return Narration("Indifference", text, table, working=[mean])
+
+
+def _equally_likely(search: SymmetrySearch) -> Finish | None:
     chances, names = search.chances, search.names
     if not 1 < len(chances) <= MAX_IMAGES or max(chances.values()) > min(chances.values()) * (1 + 1e-9):
         return None
     graph, first = ColouredGraph(search.forest), next(iter(chances))
     matcher, generators = Matcher(graph, graph), []
-    reached: dict[Any, Relabelling] = {}
+    reached: Mapping[Hashable, Relabelling] = {}
 
-    def case(relabelling: Relabelling) -> tuple[Any, ...]:
+    def case(relabelling: Relabelling) -> Hashable:
         world = relabelling.world(dict(zip(names, first)))
         return tuple(world[name] for name in names)
 
@@ -193,20 +271,31 @@ def _equally_likely(search: SymmetrySearch) -> Move | None:
             generators.append(found)
             reached = orbit(generators, case, MAX_IMAGES)
     outcomes = {states: search.outcome(states) for states in chances}
-    witness = {
-        "case": dict(zip(names, map(state_label, first))),
-        "maps": [reached[states].witness() for states in chances if states != first],
-    }
-    shown = {"names": names, "outcomes": outcomes, "maps": generators[1:]}
-    step = Step("symmetry.cases", search.goal, _counted(search, outcomes), witness=witness, shown=shown)
-    return Move(step.rule, 2.5, work=lambda: step)
+    rule = Indifference(names, outcomes, [reached[row] for row in chances if row != first], generators[1])
+    step = Step(rule, search.goal, _counted(search, outcomes))
+    return Finish(lambda: step, effort=2.5)
 
 
-def _counted(search: SymmetrySearch, outcomes: dict[Any, Any]) -> Any:
+def _counted(search: SymmetrySearch, outcomes: dict[Row, Outcome]) -> Result:
     values = list(outcomes.values())
     if search.goal.kind == "distribution":
         return {outcome: Fraction(count, len(values)) for outcome, count in Counter(values).items()}
     return mean_of([(Fraction(1, len(values)), value) for value in values])
+
+
+@dataclass
+class SymmetricQuestion(Rule):
+    """P(A | E) = P(sA | sE), for a symmetry s of the model."""
+
+    name = "symmetry.reuse"
+    relabelling: Relabelling
+
+    def witness(self) -> Witness:
+        return {"map": self.relabelling.witness()}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = ("The relabelling ", self.relabelling.phrase(), " turns this question into another.")
+        return Narration("Symmetry", text)
 
 
 def _same_as_image(goal: Question, context: Context) -> Move | None:
@@ -214,14 +303,13 @@ def _same_as_image(goal: Question, context: Context) -> Move | None:
     if not maps:
         return None
     image = goal._replace(targets=tuple(maps[0].carry(target, context.spec) for target in goal.targets))
-    return Move("symmetry.reuse", 1, (image,), use(0), {"map": maps[0].witness()}, {"maps": maps[:1]})
+    return Move(SymmetricQuestion(maps[0]), use(0), (image,), effort=1)
 
 
 def reuse(goal: Question, earlier: Step, context: Context) -> Step | None:
     """The step that takes its answer from an earlier one, if a relabelling carries its question onto that."""
-    assert isinstance(earlier.claim, Question)
     graphs = []
-    for question in (goal, earlier.claim):
+    for question in (goal, earlier.question):
         forest = Forest(context.spec, context.locate(question))
         graphs.append(
             ColouredGraph(forest, [in_order(question.kind, map(forest.expression, question.targets))])
@@ -229,5 +317,4 @@ def reuse(goal: Question, earlier: Step, context: Context) -> Step | None:
     found = Matcher(*graphs).find()
     if found is None or not (found.variables or found.states):
         return None
-    fields = {"witness": {"map": found.witness()}, "shown": {"maps": [found]}}
-    return conclude("symmetry.reuse", goal, use(0), [earlier], **fields)
+    return conclude(SymmetricQuestion(found), goal, use(0), [earlier])

@@ -6,19 +6,23 @@ No mark needs an id, so any number of pictures can stand in one page.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
+from itertools import combinations, product
 from textwrap import wrap
-from typing import Any
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from ponder.core.documents.pictures import Markup, Picture, document, element, shortened, text, text_width
 from ponder.core.expressions import Point
+from ponder.core.expressions.columns import evaluate_columns
 from ponder.core.regions import Region
 from ponder.core.regions.points import as_number
-from ponder.errors import PonderError
+from ponder.errors import NotApplicable, PonderError
 from ponder.inference.geometry.lines import Line
+from ponder.inference.geometry.placements import Setting
 
 WATER, ROCK, SHORE, INK, PAPER = "#d5e8f2", "#b3afa6", "#6b675f", "#23272d", "#ffffff"
 BLUE, GOLD, AXIS = "#2563c9", "#e8a80c", "#b3303c"
@@ -28,8 +32,11 @@ _MARGIN = Fraction(1, 8)
 _FULL_SIZE = 360  # in a smaller picture, beetles shrink
 _HATCH_SPACING = 7
 _LINE_HEIGHT = 17
+_TRIES = 300
+_NUDGES = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
 
-Frame = tuple[Any, Any, Any, Any]
+Frame = tuple[float | Fraction, float | Fraction, float | Fraction, float | Fraction]
+Place = Sequence[float | Fraction] | np.ndarray
 
 
 def beetle_colours(names: Iterable[str]) -> dict[str, str]:
@@ -62,7 +69,7 @@ class Canvas:
     def add(self, tag: str, *children: Markup, **attributes: object) -> None:
         self.marks.append(element(tag, *children, **attributes))
 
-    def pixel(self, point: Sequence[Any]) -> tuple[float, float]:
+    def pixel(self, point: Place) -> tuple[float, float]:
         return float(point[0] - self.west) * self.scale, float(self.north - point[1]) * self.scale
 
     def _pixel_edges(self, rock: Region) -> np.ndarray:
@@ -126,22 +133,14 @@ class Canvas:
         )
         if ends:
             (x1, y1), (x2, y2) = ends[0], ends[-1]
-            self.add(
-                "line",
-                x1=x1,
-                y1=y1,
-                x2=x2,
-                y2=y2,
-                stroke=colour,
-                stroke_width=thickness,
-                stroke_dasharray="6 4",
-            )
+            dashed = {"stroke": colour, "stroke_width": thickness, "stroke_dasharray": "6 4"}
+            self.add("line", x1=x1, y1=y1, x2=x2, y2=y2, **dashed)
 
-    def link(self, one: Sequence[Any], other: Sequence[Any], colour: str = INK, **attributes: object) -> None:
+    def link(self, one: Place, other: Place, colour: str = INK, **attributes: object) -> None:
         (x1, y1), (x2, y2) = self.pixel(one), self.pixel(other)
         self.add("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, **attributes)
 
-    def dot(self, point: Sequence[Any], fill: str, radius: float = 3.5, stroke: str = PAPER) -> None:
+    def dot(self, point: Place, fill: str, radius: float = 3.5, stroke: str = PAPER) -> None:
         x, y = self.pixel(point)
         self.add("circle", cx=x, cy=y, r=radius, fill=fill, stroke=stroke, stroke_width=0.8)
 
@@ -164,7 +163,7 @@ class Canvas:
         )
         self.dot(centre, AXIS, 3)
 
-    def beetle(self, point: Sequence[Any], colour: str, ghost: bool = False) -> None:
+    def beetle(self, point: Place, colour: str, ghost: bool = False) -> None:
         """A ghost, such as a twin, is drawn in outline."""
         x, y = self.pixel(point)
         size = min(1, math.sqrt(max(self.width, self.height) / _FULL_SIZE))
@@ -186,6 +185,66 @@ class Canvas:
     ) -> Picture:
         """The marks, and below them a key and sentences."""
         return captioned(self.width, self.height + key_height, [*self.marks, *key], caption)
+
+
+class PondPicture(NamedTuple):
+    """A canvas with the rocks of a question on it, and the colour of each beetle."""
+
+    canvas: Canvas
+    setting: Setting
+    colours: dict[str, str]
+
+    def beetles(self, places: Mapping[str, Place], ghost: bool = False) -> None:
+        for name, place in places.items():
+            self.canvas.beetle(place, self.colours[name], ghost)
+
+    def tint(self, pieces: Mapping[str, Region]) -> None:
+        """Show where each beetle can be, in its own colour; where both can, the rock is only made darker."""
+        for piece in dict.fromkeys(pieces.values()):
+            owners = [name for name, own in pieces.items() if own == piece]
+            self.canvas.rock(piece, self.colours[owners[0]] if len(owners) == 1 else SHORE, opacity=0.45)
+
+    def sample(self, places: Mapping[str, Place], is_solid: bool = True) -> None:
+        """A dot for each beetle of one sample, with lines between them."""
+        for one, other in product(list(places.values())[:1], list(places.values())[1:]):
+            self.canvas.link(one, other, stroke_opacity=0.6, stroke_dasharray=None if is_solid else "2 3")
+        for name, place in places.items():
+            colour = self.colours[name]
+            self.canvas.dot(place, colour if is_solid else PAPER, stroke=INK if is_solid else colour)
+
+    @staticmethod
+    def some(shown: int, count: int) -> str:
+        return f"The first {shown} of {count:,}" if shown < count else f"All {count}"
+
+    def example(self, pieces: Mapping[str, Region] = {}) -> dict[str, Place]:
+        """One placing to look at: if it can be, true to the question, with the beetles inland and apart."""
+        setting, rng = self.setting, np.random.default_rng(0)
+        rocks = {name: setting.homes[name] for name in setting.free}
+        with suppress(NotApplicable):
+            rocks = {**setting.rocks, **pieces}
+        columns = {name: rock.sample(_TRIES, rng) for name, rock in rocks.items()}
+        size = max((max(rock.extent) for rock in setting.homes.values()), default=1)
+        score = sum((inland(rock, columns[name], size) for name, rock in rocks.items()), np.zeros(_TRIES))
+        for one, other in combinations(columns.values(), 2):
+            score = score + np.minimum(np.abs(one - other).min(axis=1) / size, 0.15)
+        known = {name: np.full((_TRIES, 2), np.array(at, dtype=float)) for name, at in setting.places.items()}
+        meets = (evaluate_columns(part, columns | known) for part in (setting.premise, setting.conclusion))
+        best = np.argmax(score + sum(weight * truths for weight, truths in zip((10, 0.5), meets)))
+        return {name: column[best] for name, column in columns.items()}
+
+
+@runtime_checkable
+class Illustrated(Protocol):
+    """A rule that has marks of its own for the picture of a pond."""
+
+    def mark(self, pond: PondPicture) -> list[str]:
+        """Draw, and return sentences for the caption."""
+
+
+def inland(rock: Region, places: np.ndarray, size: float) -> np.ndarray:
+    """Whether a beetle drawn at each place, in a picture of something `size` across, is clear of the
+    shore."""
+    return np.asarray(rock.contains_many(places[:, None] + size / 22 * _NUDGES).all(axis=1))
 
 
 def captioned(width: float, height: float, marks: Sequence[Markup], caption: Sequence[str]) -> Picture:

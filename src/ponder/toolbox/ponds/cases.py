@@ -1,34 +1,42 @@
-"""Cases by piece of rock: P(A | E) = Σ P(case | E) P(A | E, case)."""
+"""Reasoning by cases on a pond: by the piece of rock that each beetle is on."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise, product
 from math import prod
 from typing import NamedTuple
 
-from ponder.core.derivations import write_number
-from ponder.core.derivations.formulas import add, const, multiply, use
-from ponder.core.expressions import Call, Const, Question, Var
+from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
+from ponder.core.derivations.formulas import add, multiply, use
+from ponder.core.derivations.narration import numeral
+from ponder.core.documents.blocks import Grid, Inline
+from ponder.core.documents.mathematics import Addition, Math
+from ponder.core.expressions import Call, Const, Question, Var, show_name
+from ponder.core.model import Spec
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.regions import Region, box
+from ponder.core.regions.points import where
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.lines import Line, cut
 from ponder.inference.geometry.placements import Setting, is_small, setting_of
 from ponder.limits import MAX_CASE_CORNERS
-from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.moves import Context, Move, texts
+from ponder.toolbox.ponds.canvas import INK, PondPicture
 
 # For each beetle. More are worth reading only when cases are asked for by name.
 _FEW_PIECES, _MOST_PIECES = 3, 6
+_LONGEST_NAME = 40
 
 
 class Case(NamedTuple):
-    """`share` is its probability beforehand, `fit` that of the premise within it, `weight` its own after."""
+    """`likelihood` is the probability of the premise within the case, and `weight` the case's posterior."""
 
     pieces: dict[str, Region]
-    share: Fraction
-    fit: Fraction
+    prior: Fraction
+    likelihood: Fraction
     weight: Fraction
 
 
@@ -47,17 +55,53 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     cases = _weighed(setting, pieces)
     possible = [case for case in cases if case.weight]
     goals = tuple(goal._replace(premise=goal.premise.assuming(*_findings(case))) for case in possible)
-    yield Move(
-        "cases.rocks",
-        2 + sum(part.corners for parts in pieces.values() for part in parts) / 16,
-        goals,
-        add(*(multiply(const(case.weight), use(index)) for index, case in enumerate(possible))),
-        {
-            "pieces": {name: list(map(str, parts)) for name, parts in pieces.items()},
-            "weights": [write_number(case.weight) for case in cases],
-        },
-        {"cases": cases},
-    )
+    formula = add(*(multiply(Const(case.weight), use(index)) for index, case in enumerate(possible)))
+    effort = 2 + sum(part.corners for parts in pieces.values() for part in parts) / 16
+    yield Move(RockCases(pieces, cases), formula, goals, effort)
+
+
+@dataclass
+class RockCases(Rule):
+    """P(A | E) = Σ P(case | E) P(A | E, case), where a case puts each beetle on one piece of its rock."""
+
+    name = "cases.rocks"
+    pieces: dict[str, list[Region]]
+    cases: list[Case]
+
+    def witness(self) -> Witness:
+        pieces = {name: texts(parts) for name, parts in self.pieces.items()}
+        return {"pieces": pieces, "weights": [write_number(case.weight) for case in self.cases]}
+
+    def answered(self, step: Step) -> list[tuple[Case, Math | None]]:
+        """A case of weight 0 has no answer."""
+        answers = iter(step.uses)
+        return [(case, numeral(next(answers).number) if case.weight else None) for case in self.cases]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        cases, beetles = self.answered(step), list(map(show_name, self.pieces))
+        text = (
+            f"There are {len(cases)} cases, by the piece of rock under {' and '.join(beetles)}. A case's "
+            "weight is its prior, from the areas, times the chance of the premise in it, scaled so that the "
+            "weights add up to 1." + " A case of weight 0 needs no answer." * (len(step.uses) < len(cases))
+        )
+        rows: list[list[Inline]] = [
+            [str(number), *map(_piece_name, case.pieces.values()), *map(numeral, case[1:]), answer or "-"]
+            for number, (case, answer) in enumerate(cases, 1)
+        ]
+        grid = Grid(["case", *beetles, "prior", "premise", "weight", "answer"], rows)
+        total = Addition([numeral(case.weight) * answer for case, answer in cases if answer])
+        return Narration("Cases", text, grid, working=[total])
+
+    def mark(self, pond: PondPicture) -> list[str]:
+        for piece in dict.fromkeys(piece for case in self.cases for piece in case.pieces.values()):
+            pond.canvas.rock(piece, "none", INK)
+        pond.beetles(pond.example())
+        return []
+
+
+def _piece_name(piece: Region) -> str:
+    corners = where(piece.bounds[:2]), where(piece.bounds[2:])
+    return str(piece) if len(str(piece)) <= _LONGEST_NAME else "the piece from {} to {}".format(*corners)
 
 
 def _findings(case: Case) -> Iterator[Call]:
@@ -68,12 +112,9 @@ def _weighed(setting: Setting, pieces: dict[str, list[Region]]) -> list[Case]:
     cases = []
     for chosen in product(*pieces.values()):
         placed = dict(zip(pieces, chosen))
-        share = prod(
-            (Fraction(piece.area, setting.rocks[name].area) for name, piece in placed.items()),
-            start=Fraction(1),
-        )
-        fit = Fraction(sum(setting.chances(FRACTIONS, setting.rocks | placed)))
-        cases.append(Case(placed, share, fit, share * fit))
+        prior = Fraction(prod(Fraction(piece.area, setting.rocks[n].area) for n, piece in placed.items()))
+        likelihood = Fraction(sum(setting.chances(FRACTIONS, setting.rocks | placed)))
+        cases.append(Case(placed, prior, likelihood, prior * likelihood))
     total = sum(case.weight for case in cases)
     return [case._replace(weight=case.weight / total) for case in cases]
 

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
 
+from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import use
-from ponder.core.expressions import Expr, Question
+from ponder.core.documents.mathematics import Phrase
+from ponder.core.expressions import Expr, Question, conjoin
+from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.atoms import PointTest
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.placements import Setting, atoms_in, setting_of
 from ponder.inference.geometry.symmetry import is_product
 from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.ponds.canvas import AXIS, PondPicture
 
 
 def _axes(setting: Setting, proposition: Expr) -> set[str]:
@@ -47,4 +53,35 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         raise NotApplicable("the premise says nothing about the other axis")
     simpler = goal._replace(premise=goal.premise._replace(findings=kept))
     dropped = [finding for finding in goal.premise.findings if finding not in kept]
-    yield Move("ignore.axis", 0.5, (simpler,), use(0), {"axis": asked.pop()}, {"dropped": dropped})
+    yield Move(OtherAxis(asked.pop(), conjoin(dropped)), use(0), (simpler,), effort=0.5)
+
+
+@dataclass
+class OtherAxis(Rule):
+    """P(A | E, F) = P(A | E), where A and E speak of one axis and F of the other."""
+
+    name = "ignore.axis"
+    axis: str  # the one that matters
+    dropped: Expr
+
+    def witness(self) -> Witness:
+        return {"axis": self.axis}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        other = "y" if self.axis == "x" else "x"
+        text = f"On an upright rectangle, or a grid of them, a beetle's {other} says nothing about its "
+        so = ("So ", Phrase(str(self.dropped)), " has no bearing.")
+        return Narration("Ignore the other axis", (f"{text}{self.axis}. ", so))
+
+    def mark(self, pond: PondPicture) -> list[str]:
+        """Each beetle's shadow on the axis that matters."""
+        canvas, across, places = pond.canvas, self.axis == "x", pond.example()
+        west, south = (min(rock.bounds[side] for rock in pond.setting.homes.values()) for side in (0, 1))
+        edge = (south if across else west) - Fraction(12 / canvas.scale)
+        canvas.line(Line(0, 1, -edge) if across else Line(1, 0, -edge), AXIS, 1.8)
+        for name, (x, y) in (places | pond.setting.places).items():
+            shadow = (x, edge) if across else (edge, y)
+            canvas.link((x, y), shadow, stroke_dasharray="2 3")
+            canvas.dot(shadow, pond.colours[name], 4.5)
+        pond.beetles(places)
+        return [f"Only {self.axis} matters."]

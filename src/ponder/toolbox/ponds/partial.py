@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponder.core.derivations import Step
+from ponder.core.derivations import Narration, Step
 from ponder.core.derivations.estimates import tally
-from ponder.core.expressions import Const, Intervention, Premise, Question, names_in
+from ponder.core.documents.labels import counted
+from ponder.core.expressions import Const, Intervention, Premise, Question, names_in, show_name
 from ponder.core.model import Draw, Spec, Variable
 from ponder.core.numbers.number_types import FLOATS
-from ponder.errors import NotApplicable, TooLarge
+from ponder.errors import NotApplicable, TooLarge, listing
 from ponder.inference.geometry.chances import from_quadrants
 from ponder.inference.geometry.compass import quadrant_areas
 from ponder.inference.geometry.lines import Line
@@ -22,7 +24,9 @@ from ponder.inference.geometry.quadrants import Quadrants
 from ponder.inference.sampling.forward import Forward
 from ponder.inference.sampling.sampler import accepted
 from ponder.limits import MAX_POINT_DRAWS, MAX_STRIPS
-from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.estimates import SampleRule
+from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.ponds.canvas import PondPicture
 from ponder.toolbox.ponds.plane import Plane, plane_of
 
 if TYPE_CHECKING:
@@ -30,10 +34,10 @@ if TYPE_CHECKING:
 
 DEFAULT_SAMPLES = 1000
 _BATCH = 500_000
-_SHOWN = 300
+_SHOWN_PLACES, _SHOWN_ANSWERS = 150, 5
 
 
-def propose(goal: Question, context: Context) -> Iterator[Move]:
+def propose(goal: Question, context: Context) -> Iterator[Finish]:
     setting = setting_of(goal, context.spec)
     if not context.possible(goal.premise):
         context.solver.refuse(goal.premise)
@@ -43,23 +47,36 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     def sample() -> Step:
         places = draw_given_premise(plane, drawn, context.samples or DEFAULT_SAMPLES, context.rng)
         outcomes = answers_at(plane, drawn, places, sampled=True)
-        found = tally(outcomes)
-        return Step(
-            "sample-partial.beetle",
-            goal,
-            found.mean,
-            witness={"tally": found.witness()},
-            shown={
-                "beetle": drawn,
-                "places": places[:_SHOWN],
-                "outcomes": outcomes[:_SHOWN],
-                "count": len(places),
-            },
-            kind="estimate",
-            interval=found.interval(),
+        first = places[:_SHOWN_PLACES], outcomes[:_SHOWN_ANSWERS]
+        return SampledBeetle(tally(outcomes), "forward", drawn, *first).conclude(goal)
+
+    yield Finish(sample, effort=10)
+
+
+@dataclass
+class SampledBeetle(SampleRule):
+    """P(A | E) ≈ the mean of P(A | E, place), over places of one beetle that are drawn given E."""
+
+    name = "sample-partial.beetle"
+    beetle: str
+    places: np.ndarray  # the first few
+    answers: np.ndarray
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        count = self.weakest.samples
+        first = listing(f"{answer:.3f}" for answer in self.answers) + ", ..." * (count > _SHOWN_ANSWERS)
+        return Narration(
+            "Sample partial models",
+            f"Draw {counted(count, 'place')} for {show_name(self.beetle)}, given the premise. At each, the "
+            f"ratio of areas gives the answer over all places of the other beetle ({first}). "
+            "Take their mean.",
         )
 
-    yield Move("sample-partial.beetle", 10, work=sample)
+    def mark(self, pond: PondPicture) -> list[str]:
+        for place in self.places.tolist():
+            pond.sample({self.beetle: place})
+        some = pond.some(len(self.places), self.weakest.samples)
+        return [f"{some} places of {self.beetle}, drawn given the premise."]
 
 
 def partial_outcomes(
@@ -119,7 +136,7 @@ def answers_at(plane: Plane, known: str, places: np.ndarray, sampled: bool = Fal
         areas = quadrant_areas(rock, apex, *((way * line.a, way * line.b) for line in (first, second)))
         return Quadrants([list(row) for row in areas.transpose(1, 2, 0) / float(rock.area)], 0)
 
-    sums: dict[bool | None, Any] = dict.fromkeys((True, False, None), 0)
+    sums: dict[bool | None, np.ndarray | int] = dict.fromkeys((True, False, None), 0)
     for sides, chance in from_quadrants(plane.lines, quadrants)[0].items():
         sums[plane.verdict(sides)] += np.where(chance > 1e-14, chance, 0)
     premise = np.broadcast_to(sums[True] + sums[False], len(places))

@@ -6,13 +6,13 @@ from base64 import b64encode
 from typing import Any
 
 from ponder import examples, formats
-from ponder.core.derivations import METHODS
 from ponder.core.expressions import show_name, show_value, state_label
 from ponder.core.model import Spec, Variable
 from ponder.errors import ModelError, TooLarge, listing
 from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of, visible_sources
+from ponder.toolbox.registry import METHODS
 from ponder.web.jobs.open_model import Bench
 from ponder.web.jobs.ponds import scene_of
 
@@ -24,7 +24,7 @@ def start(model: dict[str, str] | None) -> dict[str, Any]:
         "model": model,
         "examples": examples.names(),
         "first_example": _FIRST_EXAMPLE,
-        "methods": METHODS,
+        "methods": list(METHODS),
         "formats": [*formats.writable(), "svg", "png"],
     }
 

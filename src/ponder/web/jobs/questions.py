@@ -6,8 +6,8 @@ import heapq
 from fractions import Fraction
 from typing import Any
 
-from ponder.api.answers import Answer, Distribution, Outcome, outcome_label
-from ponder.core.documents.labels import number_text
+from ponder.api.answers import Answer, Distribution, Outcome
+from ponder.core.documents.labels import number_text, outcome_label
 from ponder.core.expressions import Question
 from ponder.core.numbers.numerals import fraction_text
 from ponder.limits import MAX_SHOWN_ROWS

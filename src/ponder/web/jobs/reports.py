@@ -9,8 +9,8 @@ from typing import Any
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Premise
 from ponder.errors import PonderError, TooLarge
-from ponder.render import reports
 from ponder.render.networks.svg import faces
+from ponder.render.writers import html
 from ponder.web.jobs.open_model import Bench
 
 _EXPLANATIONS = 3
@@ -57,4 +57,4 @@ def decide(bench: Bench, given: list[str]) -> dict[str, Any]:
 
 
 def _report(result: Any) -> dict[str, Any]:
-    return {"result": result.to_json(), "html": reports.html(result), "css": reports.stylesheet()}
+    return {"result": result.to_json(), "html": html.fragment(result.outline()), "css": html.stylesheet()}

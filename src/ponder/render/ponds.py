@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from ponder.core.derivations import Step
+from ponder.core.derivations.narration import is_exactly, numeral
+from ponder.core.documents.mathematics import Math
 from ponder.core.documents.pictures import Markup, Picture, element
 from ponder.core.expressions import Premise, Question, names_in, show_name
 from ponder.core.model import Spec
-from ponder.core.regions import Region
+from ponder.core.regions import Region, as_region
+from ponder.core.regions.points import as_point
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.geometry.placements import Setting, rocks_in, setting_of
-from ponder.render.numbers import is_shown_exactly, show_number
-from ponder.render.ponds.heat import KEY_HEIGHT, heat_key, paint_heat
-from ponder.render.ponds.marks import MARKS, PondPicture, example, plain
-from ponder.toolbox.ponds.canvas import Canvas, Frame, beetle_colours, captioned, frame_around
+from ponder.render.heat_maps import KEY_HEIGHT, heat_key, paint_heat
+from ponder.toolbox.ponds.canvas import (
+    Canvas,
+    Frame,
+    Illustrated,
+    Place,
+    PondPicture,
+    beetle_colours,
+    captioned,
+    frame_around,
+)
+from ponder.toolbox.ponds.cases import Case, RockCases
 from ponder.toolbox.ponds.partial import chosen_beetle
 from ponder.toolbox.ponds.plane import plane_of
 
@@ -27,27 +38,24 @@ _GAP = 8
 _MOST_PANELS = 36
 
 
-def picture(step: Step, spec: Spec) -> str | None:
-    """For a derivation: the SVG of a step that speaks of beetles."""
+def illustration(step: Step, spec: Spec) -> str:
+    """For a derivation: the SVG of a step, which is empty unless the step speaks of beetles."""
     if isinstance(step.claim, str) or not rocks_in(spec):
-        return None
+        return ""
     setting = _setting(step.claim, spec)
     names = (*step.claim.premise.names(), *names_in(*step.claim.targets))
     if setting is None and not any(spec[name].kind == "point" for name in spec.ancestors(names)):
-        return None
+        return ""
     return _draw(step, spec, setting, None, _INLINE_SIZE, []).svg
 
 
 def draw_step(step: Step, spec: Spec, frame: Frame | None = None) -> Picture:
     """A picture that stands alone, with the question and its answer below."""
-    assert not isinstance(step.claim, str)
     heading = str(step.claim)
-    if not isinstance(step.value, dict):
-        number = show_number(step.value)
-        heading += (
-            f" {'=' if step.kind == 'exact' and is_shown_exactly(step.value, number) else '≈'} {number}"
-        )
-    return _draw(step, spec, _setting(step.claim, spec), frame, SIZE, [heading])
+    if not isinstance(step.value, Mapping):
+        number = numeral(step.value)
+        heading += f" {'=' if step.kind == 'exact' and is_exactly(step.value, number) else '≈'} {number}"
+    return _draw(step, spec, _setting(step.question, spec), frame, SIZE, [heading])
 
 
 def _setting(question: Question, spec: Spec) -> Setting | None:
@@ -69,26 +77,31 @@ def _draw(
 ) -> Picture:
     if setting is None:
         return draw_rocks(spec, frame, size, heading)
-    if step.rule == "cases.rocks" and not frame and len(step.shown["cases"]) <= _MOST_PANELS:
-        return _case_panels(step, spec, setting, heading)
+    if isinstance(step.rule, RockCases) and not frame and len(step.rule.cases) <= _MOST_PANELS:
+        return _case_panels(step.rule.answered(step), spec, setting, heading)
     scene = _scene(setting, spec, frame, size)
     with suppress(NotApplicable):
         if len({*setting.homes.values(), *setting.rocks.values()}) > 1:
             scene.tint(setting.rocks)
-    caption = MARKS.get(step.rule, plain)(scene, step)
+    if isinstance(step.rule, Illustrated):
+        heading = heading + step.rule.mark(scene)
+    else:
+        scene.beetles(scene.example())
     scene.beetles(setting.places)
-    return scene.canvas.picture([] if frame else heading + caption)
+    return scene.canvas.picture([] if frame else heading)
 
 
-def _case_panels(step: Step, spec: Spec, setting: Setting, heading: list[str]) -> Picture:
-    cases, answers, panels = step.shown["cases"], iter(step.uses), []
+def _case_panels(
+    cases: list[tuple[Case, Math | None]], spec: Spec, setting: Setting, heading: list[str]
+) -> Picture:
+    panels = []
     columns = math.ceil(math.sqrt(len(cases))) if len(cases) > 3 else len(cases)
-    for number, case in enumerate(cases, 1):
+    for number, (case, answer) in enumerate(cases, 1):
         scene = _scene(setting, spec, None, max(SIZE / max(columns, 2), 130))
         scene.tint(case.pieces)
-        scene.beetles(example(setting, setting.rocks | case.pieces) | setting.places)
-        answer = f"answer {show_number(next(answers).value)}" if case.weight else "ruled out"
-        panels.append(scene.canvas.picture([f"{number}: weight {show_number(case.weight)}", answer]))
+        scene.beetles(scene.example(case.pieces) | setting.places)
+        caption = [f"{number}: weight {numeral(case.weight)}", f"answer {answer}" if answer else "ruled out"]
+        panels.append(scene.canvas.picture(caption))
     return _tiled(panels, columns, heading)
 
 
@@ -103,6 +116,19 @@ def _tiled(panels: Sequence[Picture], columns: int, caption: Sequence[str]) -> P
         for index, panel in enumerate(panels)
     ]
     return captioned(columns * width - _GAP, math.ceil(len(panels) / columns) * height - _GAP, tiles, caption)
+
+
+def draw_rock(
+    rock: Region, *, frame: Frame | None = None, beetles: Mapping[str, Place] | None = None, size: float = 360
+) -> Picture:
+    """Water and rock within `frame` (west, south, east, north), with any beetles at their places."""
+    rock = as_region(rock)
+    canvas = Canvas(frame or frame_around([rock]), size)
+    canvas.rock(rock, role="rock")
+    places = beetles or {}
+    for name, colour in beetle_colours(places).items():
+        canvas.beetle(as_point(places[name]), colour)
+    return canvas.picture()
 
 
 def draw_rocks(

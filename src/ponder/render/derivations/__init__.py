@@ -1,1 +1,0 @@
-"""A derivation told step by step: one outline, and a file for each format that writes it."""

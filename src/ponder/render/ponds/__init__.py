@@ -1,1 +1,0 @@
-"""Ponds in words and pictures: the rock, the beetles, and what each method sees in them."""
