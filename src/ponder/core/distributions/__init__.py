@@ -1,7 +1,7 @@
 """The families of distributions. Their methods take arrays of values and of parameters, unless they are
 exact."""
 
-from ponder.core.distributions.base import Family, OnRegion
+from ponder.core.distributions.family import Family, OnRegion
 from ponder.core.distributions.counts import Binomial, Categorical, Chance, Geometric, Pascal, Poisson
 from ponder.core.distributions.reals import Beta, Exponential, Gamma, LogNormal, Normal, Uniform
 

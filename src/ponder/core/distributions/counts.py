@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.distributions.base import Family, Rule, finite, require_few_bits, special
+from ponder.core.distributions.family import Family, Rule, finite, require_few_bits, special
 from ponder.core.distributions.reals import Beta, Gamma, binomial_sum
 from ponder.core.numbers.enclosures import Enclosure, log_of_factor
 from ponder.core.numbers.extended import floats

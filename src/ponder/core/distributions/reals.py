@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.distributions.base import Family, finite, positive, require_few_bits, special
+from ponder.core.distributions.family import Family, finite, positive, require_few_bits, special
 from ponder.core.numbers.duck_arrays import DuckArray
 from ponder.core.numbers.enclosures import Enclosure, log_of_factor
 from ponder.core.numbers.extended import EPSILON, Extended, floats
