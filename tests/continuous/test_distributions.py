@@ -7,19 +7,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import ponder
-from ponder.inference.continuous.draws import draw, log_density
 
-CPDS = {
-    "uniform(-1, 5)": stats.uniform(-1, 6),
-    "normal(2, 3)": stats.norm(2, 3),
-    "exponential(0.5)": stats.expon(scale=2),
-    "gamma(0.7, 2)": stats.gamma(0.7, scale=0.5),
-    "beta(2.5, 0.8)": stats.beta(2.5, 0.8),
-    "lognormal(0.3, 0.5)": stats.lognorm(0.5, scale=math.exp(0.3)),
-    "poisson(70)": stats.poisson(70),
-    "geometric(0.15)": stats.geom(0.15),
-    "binomial(9000, 0.01)": stats.binom(9000, 0.01),
-}
 PHI = stats.norm.cdf
 
 
@@ -29,32 +17,6 @@ def agrees(answer, expected, kind):
     if kind == "numerical":
         low, high = answer.interval
         assert low <= expected <= high and high - low < 1e-7 * abs(expected)
-
-
-@pytest.mark.parametrize("cpd", CPDS)
-def test_thresholds_means_and_densities(cpd):
-    model, peer = ponder.parse(f"x ~ {cpd}"), CPDS[cpd]
-    is_count = hasattr(peer, "pmf")
-    low, high = (round(float(peer.ppf(share)), 3) for share in (0.3, 0.8))
-    agrees(model.ask(f"P(x <= {low})"), peer.cdf(low), "exact")
-    agrees(model.ask(f"P(x > {high} | x > {low})"), peer.sf(high) / peer.sf(low), "exact")
-    agrees(model.ask("E(x)"), peer.mean(), "exact")
-    agrees(model.ask("E(x ^ 2)"), peer.moment(2), "exact")
-    mean = peer.expect(lambda x: x, lb=low + is_count, ub=high, conditional=True)
-    assert model.ask(f"E(x | {low} < x <= {high})").value == pytest.approx(mean)
-    assert model.ask("E(x ^ 3)").value == pytest.approx(peer.moment(3))
-    asked, expected = ("P", peer.pmf(low)) if is_count else ("density", peer.pdf(low))
-    agrees(model.ask(f"{asked}(x = {low})"), expected, "exact")
-
-
-@pytest.mark.parametrize("cpd", CPDS)
-def test_draws_and_their_densities(cpd):
-    peer, own = CPDS[cpd], ponder.parse(f"x ~ {cpd}").spec["x"].cpd
-    values = draw(own, {}, 20_000, np.random.default_rng(1))
-    assert abs(values.mean() - peer.mean()) < 4 * peer.std() / math.sqrt(len(values))
-    assert values.std() == pytest.approx(peer.std(), rel=0.05)
-    expected = (peer.logpmf if hasattr(peer, "pmf") else peer.logpdf)(values)
-    assert log_density(own, values, {}, len(values)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +37,16 @@ def test_draws_and_their_densities(cpd):
         ("n ~ poisson(5000)", "P(n <= 1)", math.log(5001) - 5000),
         ("n ~ geometric(0.5)", "P(n > 1e9)", 1e9 * math.log(0.5)),
         ("n ~ binomial(10000, 0.5)", "P(n >= 9999)", math.log(10_001) + 10_000 * math.log(0.5)),
+        ("x ~ weibull(2, 3)", "P(x > 300)", -10_000),
+        ("x ~ weibull(2, 1)", "P(x < 1e-200)", -400 * math.log(10)),
+        ("x ~ student_t(2)", "P(x < -1e200)", -400 * math.log(10) - math.log(2)),
+        ("x ~ student_t(1)", "density(x = 1e200)", -400 * math.log(10) - math.log(math.pi)),
+        ("x ~ student_t(1, 1e9, 1e-9)", "P(x > 1e9 + 1e-9)", math.log(0.25)),
+        (
+            "k ~ hypergeometric(6000, 3000, 3000)",
+            "P(k <= 1)",
+            math.log(9_000_001) - math.log(math.comb(6000, 3000)),
+        ),
         ("a ~ chance(0.5)\nx ~ normal(0 if a else 1, 1)", "P(a | x = 1000)", -999.5),
         ("x ~ exponential(1)\ny ~ exponential(2)", "P(x + y > 1000)", math.log(2) - 1000),
     ],
@@ -122,6 +94,25 @@ CASES = [
     (PARKING, "P(fee > 5)", math.exp(-1.5), "exact"),
     (PARKING, "P(10 - fee / 2 = 7.5)", math.exp(-0.75) - math.exp(-1.5), "exact"),
     ("x ~ uniform(0, 1)\ny ~ uniform(0, x)", "P(y < 0.5)", (1 + math.log(2)) / 2, "numerical"),
+    ("x, y ~ student_t(1)", "P(x + y > 3)", stats.cauchy(0, 2).sf(3), "numerical"),
+    ("x, y ~ student_t(1, 0, 1e-20)", "P(x - y > 2e-20)", 0.25, "numerical"),
+    ("x, y ~ student_t(0.05)", "P(x > y)", 0.5, "numerical"),
+    ("x ~ student_t(1)", "E(x | 0 < x < 1)", 2 * math.log(2) / math.pi, "numerical"),
+    ("x ~ student_t(1)", "E(abs(x) ^ 0.5)", math.sqrt(2), "numerical"),
+    ("x ~ student_t(2)", "E(x | x > 1)", 1 + math.sqrt(3), "exact"),
+    ("d ~ gamma(20, 1)\nx ~ student_t(d, 2)", "E(x | d > 1.5)", 2, "exact"),
+    ("d ~ uniform(3, 10)\nx ~ student_t(d)", "E(x ^ 2)", 1 + 2 * math.log(8) / 7, "numerical"),
+    ("x ~ weibull(0.01, 1)\ny ~ weibull(0.01, 5)", "P(x > y)", 1 / (1 + 5**0.01), "numerical"),
+    (
+        "k ~ uniform(1, 2)\nx ~ weibull(k, 2)",
+        "P(x < 2 * exp(-1))",
+        1 - special.exp1(math.exp(-2)) + special.exp1(1 / math.e),
+        "numerical",
+    ),
+    ("h ~ uniform(1, 2)\nx ~ triangular(0, h, h)", "E(h | x = 1)", 2 * math.log(2), "numerical"),
+    ("r ~ geometric(0.5)\nn ~ negative_binomial(r, 0.5)", "P(n = 4)", 0.75**3 / 4, "exact"),
+    ("p ~ beta(2, 3)\nK ~ binomial(99, p)\nk ~ hypergeometric(99, K, 10)", "E(p | k = 4)", 0.4, "exact"),
+    ("n ~ poisson(3)\nk ~ hypergeometric(n + 2, 1, n + 1)", "P(k = 0)", (2 + math.exp(-3)) / 9, "exact"),
     (SHARP, "P(x < 12.001 | seen = 12)", PHI(1), "numerical"),
 ]
 
@@ -182,3 +173,18 @@ def test_the_distribution_of_a_count_ends_in_its_tails():
     gaps = ponder.parse(COUNTS).posterior("n - m")
     assert gaps[-2] == pytest.approx(stats.skellam(3, 2).pmf(-2))
     assert sum(gaps.values()) == pytest.approx(1)
+
+
+def test_outliers_make_several_peaks():
+    readings = (-30, 40, 40.5)
+    model = ponder.parse("m ~ normal(0, 100)\ny[i] ~ student_t(2, m, 0.01) for i in 0..2")
+
+    def weight(low):
+        def density(m):
+            return math.exp(-(m**2) / 2e4) * math.prod((2 + (100 * (y - m)) ** 2) ** -1.5 for y in readings)
+
+        marks = [y + step for y in readings for step in (-0.1, 0, 0.1) if y > low]
+        return integrate.quad(density, low, 900, points=marks, epsabs=0, epsrel=1e-12, limit=500)[0]
+
+    answer = model.ask("P(m > 40.25)", given={f"y[{index}]": y for index, y in enumerate(readings)})
+    agrees(answer, weight(40.25) / weight(-900), "numerical")

@@ -25,6 +25,19 @@ noise ~ normal(0, 1)
 RAIN = "dry ~ chance(3/4)\nrain ~ 0 if dry else uniform(0, 10)"
 
 CASES = [
+    ("x ~ triangular(0, 1, 4)", "P(x > 0.5)", F(15, 16)),
+    ("x ~ triangular(0, 0, 1)", "E(x | x < 0.5)", F(2, 9)),
+    ("x, y ~ triangular(0, 1, 1)", "P(x + y < 1)", F(1, 6)),
+    ("m ~ uniform(0, 10); x ~ triangular(m - 1, m, m + 2)", "E(m | x = 5)", F(14, 3)),
+    ("x ~ weibull(2, 3)", "E(x ^ 2)", F(9)),
+    ("a ~ chance(1/2); x ~ weibull(1 if a else 2, 3)", "P(a | x = 3)", F(1, 3)),
+    ("d ~ uniform(1..4); x ~ student_t(d, 1)", "E(x ^ 2 | d > 2)", F(7, 2)),
+    ("k ~ hypergeometric(52, 4, 5)", "P(k = 2)", F(2162, 54145)),
+    ("k ~ hypergeometric(10000, 9000, 8000)", "P(k = 7000 | k <= 7001)", F(7001, 2007001)),
+    ("n ~ negative_binomial(3, 1/2); g ~ geometric(1/2)", "P(n + g = 6)", F(10, 64)),
+    ("p ~ beta(2, 2); n ~ negative_binomial(3, p)", "E(p | n = 10)", F(5, 14)),
+    ("p ~ uniform(0, 1); g ~ geometric(p)", "E(p | g = 4)", F(1, 3)),
+    ("r ~ exponential(1); x ~ gamma(2, r)", "E(r | x = 3)", F(3, 4)),
     (UNIT, "P(x < y)", F(1, 2)),
     (UNIT, "P(x < y < z)", F(1, 6)),
     (UNIT, "P(x < y | y < z)", F(1, 3)),

@@ -103,6 +103,15 @@ def test_what_floats_or_nodes_would_miss(model, question, expected):
         ("x[i] ~ normal(0, 1) for i in 1..6", "E(x[1] / sum(x))", None),
         ("x ~ normal(0, 1)", "E(exp(x^3 / 100))", None),
         ("x ~ exponential(1)", "E(exp(x))", None),
+        ("x ~ student_t(1)", "E(x)", None),
+        ("x ~ student_t(1)", "E(x)", "sample-complete"),
+        ("x ~ student_t(1)", "E(x | x > 1)", None),
+        ("x ~ student_t(2)", "E(x^2)", None),
+        ("x ~ student_t(1); y ~ normal(0, 1)", "E(x * y)", None),
+        ("x ~ student_t(1); y ~ normal(x, 1)", "E(y)", None),
+        ("d ~ uniform(1..9); x ~ student_t(d)", "E(x)", None),
+        ("d ~ gamma(20, 1); x ~ student_t(d)", "E(x)", None),
+        ("p ~ uniform(0, 1); n ~ negative_binomial(3, p)", "E(n)", None),
     ],
 )
 def test_a_mean_that_does_not_exist_gets_no_interval(model, question, method):

@@ -16,14 +16,17 @@ _USAGES = {
 }
 
 
-def arguments(scope: Scope, call: CallNode, *required: str, optional: Sequence[str] = ()) -> dict[str, Node]:
-    """The arguments by parameter. Required ones come in order or by name; optional ones by name only."""
-    function, plain = call.function, call.arguments
+def arguments(
+    scope: Scope, call: CallNode, *required: str, optional: Sequence[str] = (), in_order: int = 0
+) -> dict[str, Node]:
+    """The arguments by parameter. Required ones come in order or by name, and so may the first `in_order`
+    optional ones."""
+    function, plain, ordered = call.function, call.arguments, [*required, *optional[:in_order]]
 
     def fault(message: str, at: int) -> PonderError:
         listed = ", ".join([*required, *(f"{name}: ..." for name in optional)])
         usage = f"write: {_USAGES.get(function) or f'{function}({listed})'}"
-        is_surplus = len(plain) > len(required)
+        is_surplus = len(plain) > len(ordered)
         return scope.source.error(message, at, scope.source.comma_hint(at, usage) if is_surplus else usage)
 
     for node in plain:
@@ -33,10 +36,10 @@ def arguments(scope: Scope, call: CallNode, *required: str, optional: Sequence[s
                 raise scope.source.error(
                     "= compares two values, and does not name an argument", node.at, f"write: {name}: ..."
                 )
-    if len(plain) > len(required):
-        takes = f"{len(required)} argument{'s' * (len(required) != 1)}"
-        raise fault(f"{function} takes {takes}, not {len(plain)}", plain[len(required)].at)
-    found = dict(zip(required, plain))
+    if len(plain) > len(ordered):
+        takes = f"{'at most ' * bool(in_order)}{len(ordered)} argument{'s' * (len(ordered) != 1)}"
+        raise fault(f"{function} takes {takes}, not {len(plain)}", plain[len(ordered)].at)
+    found = dict(zip(ordered, plain))
     for name, node in call.named.items():
         if name in found:
             raise fault(f"{name} is given twice", node.at)

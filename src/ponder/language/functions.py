@@ -22,14 +22,17 @@ from ponder.language.syntax import CallNode, ConstantNode, EachNode, MapNode, Se
 from ponder.language.values import CellGrid, Distinct, brief
 from ponder.limits import MAX_MODEL_STEPS
 
-CPDS = (
-    *("chance", "choice", "uniform", "binomial", "poisson", "geometric", "normal", "exponential", "beta"),
-    *("gamma", "lognormal", "noisy_or", "noisy_max", "conditional", "table", "free"),
-)
+_OWN_DISTRIBUTIONS = (
+    "choice",
+    "noisy_or",
+    "noisy_max",
+    "conditional",
+    "table",
+    "free",
+)  # they have no family
 _SIDES = ((-1, 0), (0, -1), (0, 1), (1, 0))
 _SIDES_AND_CORNERS = tuple(sorted((*_SIDES, (-1, -1), (-1, 1), (1, -1), (1, 1))))
 _MISPLACED = {
-    **dict.fromkeys(CPDS, "a distribution stands right of ~, as in x ~ chance(0.5); then use the name x"),
     **dict.fromkeys(("do", "likelihood"), "it stands on its own right of the bar: P(a | do(b = on), c)"),
     **dict.fromkeys(("P", "E", "density"), "a question stands on its own: ask one at a time"),
 }
@@ -176,17 +179,24 @@ FUNCTIONS: dict[str, Function] = {
 
 
 def read_call(scope: Scope, call: CallNode) -> Any:
-    name = call.function
-    if name in FUNCTIONS:
+    if (name := call.function) in FUNCTIONS:
         return FUNCTIONS[name](scope, call)
+    from ponder.core.distributions import FAMILIES, family_named
+
     if name in _MISPLACED:
         raise PonderError(f"{name}(...) cannot stand here", hint=_MISPLACED[name])
+    distributions = [*(known for known, family in FAMILIES.items() if family.parameters), *_OWN_DISTRIBUTIONS]
     if scope.members(name):
         hint = f"a family's index goes in square brackets: {name}[...]"
+    elif name in distributions or family_named(name):
+        hint = "a distribution goes to the right of ~, as in x ~ chance(0.5); then use the name x"
+        raise PonderError(f"{name}(...) cannot stand here", hint=hint)
     elif name.lower() in FOREIGN_WORDS:
         hint = FOREIGN_WORDS[name.lower()]
-    elif close := nearest(name, [*FUNCTIONS, *CPDS], 1):
+    elif close := nearest(name, [*FUNCTIONS, *distributions], 1):
         hint = f"did you mean {close[0]}?"
     else:
-        hint = f"the functions are {listing(FUNCTIONS, 30)}; the distributions are {listing(CPDS, 30)}"
+        hint = (
+            f"the functions are {listing(FUNCTIONS, 30)}; the distributions are {listing(distributions, 30)}"
+        )
     raise PonderError(f"there is no function {name[:80]}", hint=hint)

@@ -28,9 +28,8 @@ FOREIGN_WORDS = {
         "categorical discrete": "x ~ choice({a: 0.3, b: 0.7})",
         "u uniform": "x ~ uniform(18, 26) for an interval, or x ~ uniform(1..6) for whole numbers",
         "n gaussian": "x ~ normal(mean: 0, sd: 1)",
-        "weibull": "u ~ exponential(1), and then x := scale * u ^ (1 / shape)",
-        "hypergeometric": "x ~ choice({k: combinations(m, k) * combinations(t - m, n - k) for k in 0..n}, "
-        "normalise: true)",
+        "nbinom": "x ~ negative_binomial(successes, p), which counts the trials, not the failures",
+        "cauchy": "x ~ student_t(1, location, scale)",
         "len": "size(collection)",
         "range": "1..10, which includes both ends",
         "pr prob": "P(a | b)",

@@ -1,183 +1,243 @@
-"""What every family offers."""
+"""What Ponder needs to know about a family of distributions."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from fractions import Fraction
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from ponder.core.numbers.extended import Extended, fits_float, floats, side_by_side
-from ponder.core.numbers.number_types import NumberType
-from ponder.core.numbers.weights import Log, Weight, is_rational
-from ponder.errors import QuestionError, TooLarge
-from ponder.limits import MAX_EXACT_BITS
+from ponder.core.expressions import Expr, Number, Rational, State
+from ponder.errors import QuestionError
+from ponder.limits import MAX_TABLED_TRIALS
 
-Rule = tuple[str, Callable[[Any], Any], str]  # a parameter's name, its test, and the test in words
-
-# Two tails that differ by less than this share lose too many digits when subtracted.
-_NARROW = 1e-5
+if TYPE_CHECKING:
+    from ponder.core.expressions.polynomials import Formula
+    from ponder.core.numbers.duck_arrays import Numbers
+    from ponder.core.numbers.weights import Weight
 
 
-def finite(name: str) -> Rule:
-    return name, np.isfinite, "finite"
+class Domain(NamedTuple):
+    """The values that a parameter may take. The test works on exact numbers and on arrays."""
+
+    words: str
+    contains: Callable[[Numbers], Numbers]
+
+    def of(self, name: str) -> Constraint:
+        return Constraint((name,), self.contains, f"{name} must be {self.words}")
 
 
-def positive(name: str) -> Rule:
-    return name, lambda value: value > 0, "above 0"
+def is_whole(values: Numbers, least: Numbers) -> Numbers:
+    return (values >= least) & (values == np.floor(values))
 
 
-def special() -> Any:
-    import scipy.special
+FINITE = Domain("finite", lambda value: abs(value) < math.inf)
+POSITIVE = Domain("above 0", lambda value: value > 0)
+WHOLE = Domain("a whole number, 0 or more", lambda value: is_whole(value, 0))
+PROBABILITY = Domain("between 0 and 1", lambda p: (p >= 0) & (p <= 1))
+POSITIVE_PROBABILITY = Domain("above 0 and at most 1", lambda p: (p > 0) & (p <= 1))
 
-    return scipy.special
+
+class Parameter(NamedTuple):
+    """`aliases` are its other names. Each of the `conversions` is given in its place, as a variance is for
+    a standard deviation, and has the same domain. If `is_bound`, no value of the count exceeds it."""
+
+    name: str
+    domain: Domain | None = None
+    aliases: tuple[str, ...] = ()
+    conversions: Mapping[str, Callable[[Formula], Formula]] = {}
+    default: Rational | None = None
+    is_bound: bool = False
 
 
-def require_few_bits(base: Fraction | int, exponent: int) -> None:
-    if (base.denominator.bit_length() - 1) * exponent > MAX_EXACT_BITS:
-        raise TooLarge(f"the fraction would have more than {MAX_EXACT_BITS:,} bits", hint="leave out exact")
+class Constraint(NamedTuple):
+    """A test of the parameters with these names, and a sentence that says what it requires."""
+
+    names: tuple[str, ...]
+    holds: Callable[..., Numbers]
+    words: str
+
+    def describe(self, values: Sequence[str]) -> str:
+        return " and ".join(f"{name} = {value}" for name, value in zip(self.names, values))
 
 
 class Family:
-    """Each method takes the distribution's parameters last.
+    """A family needs a `name`, its `parameters`, `log_density`, and either `draw` or `quantile`. That is
+    enough for readings and estimates, and each further method makes more answers exact or quicker.
 
-    | method | gives |
-    |---|---|
-    | `draw(rng, count)` | a column of values |
-    | `log_density(x)` | of the probability, for a count |
-    | `support()` | the least and the greatest value, or infinities |
-    | `mean()`, `variance()` | by arithmetic alone, so that they also work on a `Formula` |
-    | `log_tails(x)` | the logarithms of P(X < x) and P(X >= x), for x inside the support |
-    | `lever(x)` | E((X - mean) if X >= x else 0) / density(x), by Stein's identity |
-    | `landmarks()` | where an integral is first cut up, from tail to tail, in warped terms |
-
-    Integrals run over `warp(x)`, in which the density is smooth and bounded. Values and parameters may be
-    floats or extended numbers, and those of the densities and warps may be enclosures too.
+    Every method takes the parameters last, in order. Values and parameters are arrays of floats or of
+    extended numbers, unless a method says otherwise.
     """
 
     name: ClassVar[str]
-    rules: ClassVar[tuple[Rule, ...]] = ()
-    is_count: ClassVar[bool] = False
-    may_pile: ClassVar[bool] = False
-    is_listed: ClassVar[bool] = False  # it has few values, and no tails
-    draw: Callable[..., np.ndarray]
-    log_density: Callable[..., Any]
-    mean: Callable[..., Any]
-    variance: Callable[..., Any]
-    log_tails: Callable[..., tuple[Any, Any]]
-    lever: Callable[..., Any]
-    landmarks: Callable[..., list[Any]]
+    spellings: ClassVar[tuple[str, ...]] = ()  # other names that a model may use
+    kind: ClassVar[Literal["finite", "count", "real", "point"]] = "real"
+    parameters: ClassVar[tuple[Parameter, ...]] = ()
+    constraints: ClassVar[tuple[Constraint, ...]] = ()  # between parameters
 
-    def check(self, *parameters: Any) -> None:
-        for (name, holds, words), values in zip(self.rules, parameters):
-            if not (passed := np.asarray(holds(values))).all():
-                wrong = max(np.asarray(values)[~passed], key=abs)
+    location: ClassVar[int | None] = None  # the place of a parameter that only shifts the distribution
+    adds_up: ClassVar[bool] = False  # in a sum, the first parameters add up if the others agree
+    conjugate_prior: ClassVar[str] = ""  # the family that is conjugate for the last parameter
+    prefers_fractions: ClassVar[bool] = False  # its fractions are short, so they always beat floats
+    # Whether `support`, `log_density` and the warp also work on an `Enclosure`, as they do if they keep to
+    # its methods. Otherwise nothing bounds the density, so that questions are sampled and not integrated.
+    is_enclosable: ClassVar[bool] = True
+    # In warped terms. Otherwise several readings can make several peaks, which quadrature searches for.
+    is_log_concave: ClassVar[bool] = False
+
+    @cached_property
+    def is_count(self) -> bool:
+        return self.kind in ("finite", "count")
+
+    def defines(self, method: str) -> bool:
+        """Whether the family has its own version of a method."""
+        return getattr(type(self), method) is not getattr(Family, method)
+
+    @cached_property
+    def rules(self) -> list[tuple[Constraint, list[int]]]:
+        """Everything that the parameters must meet, each with the places of those that it tests."""
+        names = [parameter.name for parameter in self.parameters]
+        own = [parameter.domain.of(parameter.name) for parameter in self.parameters if parameter.domain]
+        return [(rule, list(map(names.index, rule.names))) for rule in (*own, *self.constraints)]
+
+    def check(self, *parameters: Numbers) -> None:
+        """Refuse parameters that are out of range in any of the worlds that a question has reached."""
+        for rule, places in self.rules:
+            tested = [parameters[place] for place in places]
+            if not (passed := np.asarray(rule.holds(*tested))).all():
+                wrong = [
+                    np.broadcast_to(np.asarray(values, float), passed.shape)[~passed] for values in tested
+                ]
+                worst = rule.describe([f"{values[np.abs(wrong[0]).argmax()]:.6g}" for values in wrong])
                 raise QuestionError(
-                    f"{self.name} cannot have {name} = {float(wrong):.6g}, which the model allows",
-                    hint=f"{name} must be {words} whatever it depends on; min, max or abs can bound it",
+                    f"{self.name} cannot have {worst}, which the model allows",
+                    hint=f"{rule.words} in every possible world; min, max or abs can bound a parameter",
                 )
 
-    def support(self, *parameters: Any) -> tuple[Any, Any]:
+    # Tables
+
+    def states(self, greatest: Callable[[Expr], Number], *parameters: Expr) -> Sequence[State]:
+        """The states of its table, given the greatest value of each expression; none if it has no table."""
+        bounds = [greatest(value) for own, value in zip(self.parameters, parameters) if own.is_bound]
+        most = min(bounds, default=math.inf)
+        return range(int(max(most, 0)) + 1) if most <= MAX_TABLED_TRIALS else ()
+
+    def row(self, *parameters: Numbers) -> Mapping[State, Numbers]:
+        """The probability of each state, from exact parameters."""
+        low, high = map(int, self.support(*parameters))
+        return {k: self.exact_density(k, *parameters) for k in range(low, high + 1)}
+
+    # Densities and samples
+
+    def support(self, *parameters: Numbers) -> tuple[Numbers, Numbers]:
+        """The least and the greatest value, or infinities. It also takes exact numbers and `Formula`s."""
         return 0, math.inf
 
-    def warp(self, x: Any) -> Any:
+    def log_density(self, x: Numbers, /, *parameters: Numbers) -> Numbers:
+        """For a count, the logarithm of the probability."""
+        raise NotImplementedError
+
+    def log_tails(self, x: Numbers, /, *parameters: Numbers) -> tuple[Numbers, Numbers]:
+        """The logarithms of P(X < x) and P(X >= x), for x inside the support."""
+        raise NotImplementedError
+
+    def quantile(self, share: Numbers, /, *parameters: Numbers) -> Numbers:
+        raise NotImplementedError
+
+    def draw(self, rng: np.random.Generator, count: int, /, *parameters: Numbers) -> Numbers:
+        return self.quantile(rng.random(count), *parameters)
+
+    def is_piled(self, *parameters: Numbers) -> bool:
+        """Whether much of the distribution lies nearer to an end than floats can tell apart from it."""
+        return False
+
+    # Moments. They use arithmetic alone, so that they also work on exact numbers and on a `Formula`.
+    # Each is None where it has no closed form.
+
+    def mean(self, *parameters: Numbers) -> Numbers:
+        return None
+
+    def variance(self, *parameters: Numbers) -> Numbers:
+        return None
+
+    def mean_square(self, *parameters: Numbers) -> Numbers:
+        mean, variance = self.mean(*parameters), self.variance(*parameters)
+        return None if mean is None or variance is None else variance + mean * mean
+
+    def tail_index(self, *parameters: Numbers) -> Numbers:
+        """The moments of this order and above are infinite or undefined, whatever their formulas give."""
+        return math.inf
+
+    def stein_kernel(self, x: Numbers, /, *parameters: Numbers) -> Numbers:
+        """E(X - mean if X >= x else 0) / density(x), which gives the mean between any two thresholds."""
+        return None
+
+    # Exact forms. They take rational numbers within the support, and are None unless the result is a
+    # fraction, or a fraction times a power of e.
+
+    def exact_density(self, x: Numbers, /, *parameters: Numbers) -> Weight | None:
+        return None
+
+    def exact_below(self, x: Numbers, /, *parameters: Numbers) -> Rational | None:
+        """P(X < x)."""
+        return None
+
+    def exact_mass(self, left: Numbers, right: Numbers, /, *parameters: Numbers) -> Weight | None:
+        """P(left <= X < right), in a family whose tails are not fractions."""
+        return None
+
+    def polynomial(self, x: Formula, /, *parameters: Numbers) -> Formula | None:
+        """The density within a bounded support, if it is piecewise polynomial. It takes `Formula`s."""
+        return None
+
+    # Relations to other families
+
+    def generalised(self, *parameters: Numbers) -> tuple[str, tuple[Expr, ...]]:
+        """The same distribution in the family that has its sums and its conjugacy. It takes expressions."""
+        return self.name, parameters
+
+    def posterior_gain(self, x: Numbers, /, *others: Numbers) -> tuple[Number, Number] | None:
+        """What a reading adds to the parameters of the `conjugate_prior`, given the other parameters."""
+        return None
+
+    # Quadrature. It runs over t = warp(x), in which the density is smooth and bounded.
+
+    def warp(self, x: Numbers) -> Numbers:
         return x
 
-    def unwarp(self, t: Any) -> Any:
-        return t
+    def unwarp(self, t: Numbers) -> Numbers:
+        return t.astype(np.int64) if self.is_count else t
 
-    def log_warped(self, t: Any, *parameters: Any) -> Any:
+    def log_warped(self, t: Numbers, /, *parameters: Numbers) -> Numbers:
+        """The logarithm of the density of t."""
         return self.log_density(t, *parameters)
 
     def blur(self, t: np.ndarray) -> np.ndarray | None:
         """The share of its distance from an end of the support that the float `unwarp(t)` may have lost."""
         return None
 
-    def is_piled(self, *parameters: Any) -> bool:
-        """Whether much of the distribution lies nearer to an end than floats can tell apart from it."""
-        return False
+    def landmarks(self, *parameters: Numbers) -> list[Numbers]:
+        """The values of t at which an integral is first cut, from tail to tail. They must show every peak
+        of the density, and these do if it has only one. A family with no variance needs its own."""
+        mean, sd = self.mean(*parameters), np.sqrt(self.variance(*parameters))
+        if self.is_count:
+            return [np.floor(mean + z * (sd + abs(z) / 3)) for z in (-11, -9, 0, 9, 11)]
+        return [mean + z * sd for z in (-9, -7, -3, 0, 3, 7, 9)]
 
-    def exact_density(self, x: Any, *parameters: Any) -> Weight | None:
-        """For rational arguments within the support; None unless it is a fraction, or one times e^x."""
-        return None
+    def centre(self, *parameters: Numbers) -> Numbers:
+        """A value near the peak, as a `Formula`. To define it is to say that there is only one peak."""
+        return self.mean(*parameters)
 
-    def exact_below(self, x: Any, *parameters: Any) -> Fraction | int | None:
-        """P(X < x), as `exact_density`."""
-        return None
-
-    def exact_mass(self, left: Any, right: Any, *parameters: Any) -> Weight | None:
-        """P(left <= X < right), as `exact_density`, in a family whose tails are not fractions."""
-        return None
-
-    def density(self, x: Any, parameters: list[Any], numbers: NumberType) -> Weight:
-        """At one value. A fraction if the `numbers` are exact and there is one."""
-        low, high = self.support(*parameters)
-        if not low <= x <= high or (self.is_count and x != int(x)):
-            return 0
-        if (
-            numbers.is_exact
-            and is_rational(x, *parameters)
-            and (found := self.exact_density(x, *parameters)) is not None
-        ):
-            return found
-        with np.errstate(all="ignore"):
-            return Log(float(floats(self.log_density(*as_arrays([x, *parameters])))))
-
-    def log_pieces(self, edges: list[Any], parameters: list[Any]) -> np.ndarray:
-        """`log_masses` for one distribution, from numbers that may have more digits than a float."""
-        with np.errstate(all="ignore"):
-            numbers = as_arrays([*edges, *parameters])
-            return self.log_masses(side_by_side(numbers[: len(edges)], 1), *numbers[len(edges) :])[0]
-
-    def log_masses(self, edges: Any, *parameters: Any) -> np.ndarray:
-        """The log of P(left <= X < right) between neighbouring edges, which run along the last axis."""
-        low, high = self.support(*parameters)
-        is_first, is_last = edges <= low, edges >= high + self.is_count
-        below, above = map(floats, self.log_tails(edges, *parameters))
-        below = np.where(is_first, -np.inf, np.where(is_last, 0, below))
-        above = np.where(is_last, -np.inf, np.where(is_first, 0, above))
-        # The smaller tail keeps its digits.
-        is_upper = above[..., :-1] < below[..., 1:]
-        whole = np.where(is_upper, above[..., :-1], below[..., 1:])
-        gap = np.where(is_upper, above[..., 1:], below[..., :-1]) - whole
-        masses = np.where(whole > -np.inf, whole + np.log(-np.expm1(gap)), -np.inf)
-        lefts, rights = edges[..., :-1], edges[..., 1:]
-        is_narrow = ((gap > -_NARROW) | (self.is_count and rights == lefts + 1)) & (rights > lefts)
-        if is_narrow.any():
-            masses = np.where(is_narrow, self._log_narrow(lefts, rights, parameters), masses)
-        return np.where(rights > lefts, masses, -np.inf)
-
-    def _log_narrow(self, lefts: Any, rights: Any, parameters: tuple[Any, ...]) -> np.ndarray:
-        """The mass of a piece over which the density, or else the warped density, is nearly level."""
-        widths = rights - lefts
-        middles = lefts + (np.floor(widths / 2) if self.is_count else widths / 2)
-        logs = floats(self.log_density(middles, *parameters) + np.log(widths))
-        start, end = floats(self.warp(lefts)), floats(self.warp(rights))
-        if self.is_count or not (is_wide := (end - start > _NARROW) & (floats(lefts) != start)).any():
-            return logs
-        half = (end - start) / 2
-        terms = [
-            floats(self.log_warped(start + half * (1 + node), *parameters)) + np.log(half * weight)
-            for node, weight in zip(*np.polynomial.legendre.leggauss(16))
-        ]
-        return np.where(is_wide, np.logaddexp.reduce(terms), logs)
+    def corners(self, *parameters: Numbers) -> list[Numbers]:
+        """The values at which the density jumps or bends, as `Formula`s."""
+        return [end for end in self.support(*parameters) if end not in (-math.inf, math.inf)]
 
 
-def as_arrays(constants: list[Any]) -> list[Any]:
-    """As floats, or all as extended numbers if floats would spoil any of them."""
-    return list(map(floats if all(map(fits_float, constants)) else Extended.of, constants))
+def special() -> ModuleType:
+    """SciPy's special functions, which are slow to import."""
+    import scipy.special
 
-
-class OnRegion(Family):
-    name = "point"
-
-    def draw(self, rng: np.random.Generator, count: int, region: Any) -> np.ndarray:
-        return region.sample(count, rng)
-
-    def log_density(self, points: Any, region: Any) -> Any:
-        return np.where(region.contains_many(points), -math.log(region.area), -np.inf)
-
-    def density(self, x: Any, parameters: list[Any], numbers: NumberType) -> Weight:
-        return Fraction(parameters[0].contains(x)) / parameters[0].area
+    return scipy.special

@@ -103,6 +103,12 @@ class Formula:
         value = value.expression if isinstance(value, Formula) else value
         self.expression: Expr = value if isinstance(value, Expr) else Const(value)
 
+    @property
+    def constant(self) -> Number | None:
+        """Its value, if that is the same in every world, as it is for `(x + 1) - x`."""
+        form = linear(self.expression)
+        return None if form is None or degree(form) else form.get((), 0)
+
     @staticmethod
     def of(op: str, *operands: Formula | Expr | Value) -> Formula:
         return Formula(call(op, *(Formula(operand).expression for operand in operands)))

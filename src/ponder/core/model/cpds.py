@@ -127,21 +127,9 @@ class Defined:
 
 @dataclass(frozen=True)
 class Draw:
-    """A distribution that no finite table holds.
+    """A distribution that no finite table holds: one of `ponder.core.distributions.FAMILIES`, by its name.
 
-    | family | parameters |
-    |---|---|
-    | uniform | low, high |
-    | normal | mean, sd |
-    | exponential | rate |
-    | beta | alpha, beta |
-    | gamma | shape, rate |
-    | lognormal | mu, sigma (of the logarithm) |
-    | poisson | rate |
-    | geometric | p (trials up to and including the first success: 1, 2, ...) |
-    | point | a region, on which the point is uniform |
-    | chance | p, which depends on a continuous variable |
-    | binomial | n, p, where p depends on a continuous variable |
+    The parameter of the family `point` is a region, on which the point is uniform.
     """
 
     family: str

@@ -22,7 +22,7 @@ from ponder.core.expressions import (
     names_in,
     negate,
 )
-from ponder.core.expressions.polynomials import linear, shares_of
+from ponder.core.expressions.polynomials import Formula, linear, shares_of
 from ponder.core.expressions.rewriting import call, is_truth, parts_of, with_operands
 from ponder.inference.continuous.closed_forms.shortcuts import as_summable
 from ponder.inference.continuous.problems import draws_of
@@ -169,11 +169,12 @@ class Atoms:
         if name in self.scene.outer:
             return min(self.scene.outer[name].states, default=None)
         cpd = self.inner[name]
-        families = [FAMILIES[draw.family] for draw in draws_of(cpd)]
+        draws = [(FAMILIES[draw.family], map(Formula, draw.parameters)) for draw in draws_of(cpd)]
         is_alone = name not in self._read and self.inner.keys().isdisjoint(cpd.parents)
-        if not is_alone or not families or not all(f.is_count and hasattr(f, "log_tails") for f in families):
+        if not is_alone or not draws or any(family.kind != "count" for family, _ in draws):
             return None
-        return min(family.support(0, 0)[0] for family in families)
+        lows = [Formula(family.support(*parameters)[0]).constant for family, parameters in draws]
+        return min(whole) if len(whole := [low for low in lows if type(low) is int]) == len(lows) else None
 
     def _is_whole(self, expression: Expr) -> bool:
         match expression:

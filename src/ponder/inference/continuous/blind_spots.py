@@ -37,7 +37,9 @@ _SHORTEST_TAIL = 20
 def need_extended(problem: Problem, columns: Columns, count: int) -> bool:
     """Whether floats would spoil an estimate, to judge by some worlds that were drawn in floats."""
     cpds = (cpd for _, cpd in problem.cpds if not isinstance(cpd, Defined))
-    for cpd in dict.fromkeys(cpd for cpd in cpds if any(FAMILIES[d.family].may_pile for d in draws_of(cpd))):
+    for cpd in dict.fromkeys(
+        cpd for cpd in cpds if any(FAMILIES[d.family].defines("is_piled") for d in draws_of(cpd))
+    ):
         if any(
             FAMILIES[name].is_piled(*given) for _, name, given in leaves(cpd, columns, np.ones(count, bool))
         ):

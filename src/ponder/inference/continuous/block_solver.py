@@ -17,6 +17,7 @@ from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
 from ponder.inference.continuous.closed_forms.shortcuts import (
     averaged,
     fixed_density,
+    infinite_moments,
     listed,
     pooled,
     summarised,
@@ -87,7 +88,7 @@ class BlockSolver:
     def _fixed(self, problem: Problem) -> Solved:
         if not evaluate(conjoin(problem.conditions), {}):
             return Solved({})
-        densities = [fixed_density(reading, self.effort) for reading in problem.readings]
+        densities = [fixed_density(reading, self.effort.numbers) for reading in problem.readings]
         if not all(densities):
             return Solved({})
         scale = product_of(densities)
@@ -97,6 +98,11 @@ class BlockSolver:
         return Solved({outcome: Cell(1, evaluate(call("+", *problem.moments), {}))}, scale)
 
     def _connected(self, problem: Problem, rules: tuple[Rule, ...]) -> Solved:
+        for condition, error in infinite_moments(problem):
+            prior = Problem(problem.cpds, conditions=(condition,))
+            whole = prior._replace(readings=problem.readings, conditions=(*problem.conditions, condition))
+            if self.solve(prior).cells and self.solve(whole).cells:
+                raise error
         for rule in rules:
             try:
                 cases = rule(problem, self.effort)

@@ -59,6 +59,14 @@ class Problem(NamedTuple):
     def given(self, values: Mapping[Any, Expr]) -> Problem:
         return self.mapped(lambda expression: substitute(expression, values))
 
+    def without(self, *names: str) -> Problem:
+        return self._replace(cpds=tuple(entry for entry in self.cpds if entry[0] not in names))
+
+    def draws(self) -> list[Draw]:
+        """Those of the variables, and those of the readings."""
+        cpds = [cpd for _, cpd in self.cpds] + [reading.cpd for reading in self.readings]
+        return [draw for cpd in cpds for draw in draws_of(cpd)]
+
     def asked(self) -> list[Expr]:
         return [*self.conditions, *self.outputs, *self.moments]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import (
     TRUE,
     Call,
@@ -17,7 +19,9 @@ from ponder.core.expressions import (
     Expr,
     Likelihood,
     Lookup,
+    Number,
     Premise,
+    State,
     Var,
     conjuncts,
     names_in,
@@ -31,7 +35,7 @@ from ponder.errors import QuestionError
 from ponder.inference.continuous.observations import Observed
 from ponder.inference.continuous.problems import CPD, Reading, draws_of, mapped_cpd
 
-_MOST_LISTED_TRIALS = 127
+_MOST_LISTED_STATES = 128
 _DEEPEST = 40
 _MOST_WRITTEN_OUT = 200_000
 _MOST_REPEATED, _FREE_REPEATS = 3_000, 4  # every copy of a part is worked out anew for each sample
@@ -42,6 +46,10 @@ def _distinct_parts(expression: Expr) -> int:
     while level := {operand for part in level for operand in part.operands} - seen:
         seen |= level
     return len(seen)
+
+
+def _greatest(size: Expr) -> Number:
+    return size.number if type(size) is Const else math.inf
 
 
 class Survey:
@@ -140,18 +148,18 @@ class Submodel:
         if name in self.observed.seen:
             self.values[name] = self.observed.seen[name]
             self.readings.append(Reading(cpd, self.values[name]))
-        elif name not in self.absorbed and (states := variable.states or self._few_trials(cpd)):
+        elif name not in self.absorbed and (states := variable.states or self._few_states(cpd)):
             self.outer[name] = Variable(name, states, Free(), hidden=variable.hidden or not variable.states)
             self.readings.append(Reading(cpd, self._put(Var(name))))
         else:
             self.inner[name] = cpd
 
-    def _few_trials(self, cpd: Draw | Branch) -> tuple[int, ...]:
-        """The states of a small binomial whose p is unknown. Each is a reading of p, which may be exact."""
-        match cpd:
-            case Draw("binomial", (Const(int(trials)), p)) if trials <= _MOST_LISTED_TRIALS:
-                return tuple(range(trials + 1)) if any(name in self.inner for name in names_in(p)) else ()
-        return ()
+    def _few_states(self, cpd: Draw | Branch) -> tuple[State, ...]:
+        """The states of a small count, such as a binomial whose p is unknown. Each is a reading of p."""
+        if isinstance(cpd, Branch) or self.inner.keys().isdisjoint(cpd.parents):
+            return ()
+        states = FAMILIES[cpd.family].states(_greatest, *cpd.parameters)
+        return tuple(states) if len(states) <= _MOST_LISTED_STATES else ()
 
     def _add_definition(self, variable: Variable, expression: Expr) -> None:
         name = variable.name

@@ -25,7 +25,7 @@ from ponder.core.numbers.weights import (
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
 from ponder.inference.continuous.block_solver import BlockSolver
 from ponder.inference.continuous.blocks import Block
-from ponder.inference.continuous.problems import Cell, Declined, Solved, draws_of, imagined
+from ponder.inference.continuous.problems import Cell, Declined, Solved, imagined
 from ponder.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_BLOCK_CASES, MAX_BLOCK_CELLS
 
 _SMALLEST_LOG = -600
@@ -196,8 +196,7 @@ def _too_far() -> TooLarge:
 
 
 def not_rational(block: Block) -> QuestionError:
-    cpds = [cpd for _, cpd in block.cpds] + [reading.cpd for reading in block.readings]
-    families = dict.fromkeys(draw.family for cpd in cpds for draw in draws_of(cpd) if draw.family != "choice")
+    families = dict.fromkeys(draw.family for draw in block.problem.draws() if draw.family != "choice")
     return QuestionError(
         f"the answer is not rational, as far as can be shown: no rule gives a fraction for this question "
         f"about {_subject(block)} ({listing(families)})",

@@ -23,21 +23,19 @@ from ponder.core.model import (
 )
 from ponder.errors import ModelError, PonderError, listing
 from ponder.language.arithmetic import operate
-from ponder.language.functions import read_call
 from ponder.language.kinds import CPD, kind_of, mismatch, number, read, truth
 from ponder.language.lexer import ModelSource
 from ponder.language.models import noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
 from ponder.language.models.definitions import Scaffolding, defined_variable
 from ponder.language.models.dependencies import Ordering, fixed_turns, target_name
-from ponder.language.models.distributions import DISTRIBUTION_FUNCTIONS
+from ponder.language.models.distributions import read_distribution
 from ponder.language.models.members import Member, ModelScope
 from ponder.language.models.random_variables import drawn_variable
 from ponder.language.models.statements import Script, Statement, read_script
 from ponder.language.models.templates import Template
 from ponder.language.parser import Parser
 from ponder.language.questions import HANDLERS, resolve_question
-from ponder.language.scope import Scope
 from ponder.language.syntax import CallNode, IfNode, Node
 from ponder.language.values import NUMBERS, as_expression
 from ponder.runtime.collector import collector_paused
@@ -46,11 +44,7 @@ _READ_AS_STATES = "the words in the model's sets are taken for states, since as 
 _WHOLE_CPDS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
 
 
-def _read_call_or_cpd(scope: Scope, call: CallNode) -> Any:
-    return DISTRIBUTION_FUNCTIONS.get(call.function, read_call)(scope, call)
-
-
-_DRAWING = {**HANDLERS, CallNode: _read_call_or_cpd}
+_DRAWING = {**HANDLERS, CallNode: read_distribution}
 
 
 @collector_paused()

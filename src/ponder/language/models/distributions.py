@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Const, Expr, Real, State, settled, show_value, state_label
+from ponder.core.distributions import FAMILIES, family_named
+from ponder.core.distributions.family import Constraint, Family, Parameter
+from ponder.core.expressions import Const, Expr, Number, Real, State, settled, show_value, state_label
 from ponder.core.expressions.evaluation import tidy
 from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.reals import told_apart, total
-from ponder.errors import PonderError
+from ponder.errors import PonderError, listing
 from ponder.language.arithmetic import operate
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, guarded_items, varies
+from ponder.language.functions import FUNCTIONS, read_call
 from ponder.language.kinds import as_number, mismatch, number
-from ponder.language.scope import Function, Scope
+from ponder.language.scope import Scope
 from ponder.language.sets import member_values
 from ponder.language.syntax import CallNode, MapNode, NumberNode, TextNode, TupleNode
-from ponder.language.values import Cases, as_expression, as_key, brief, is_region
+from ponder.language.values import Cases, as_expression, as_key, brief, is_region, unwrapped
 from ponder.limits import MAX_STATES
 
 TOLERANCE = 1e-9
@@ -41,50 +43,18 @@ class Recipe(NamedTuple):
     members: tuple[Any, ...] = ()
 
 
-# Each family's parameters, with the test that a value must pass and the words for it.
-_ANY = (lambda value: True, "")
-_POSITIVE = (lambda value: value > 0, "above 0")
-_PROBABILITY = (lambda value: 0 <= value <= 1, "between 0 and 1")
-_PARAMETERS: dict[str, dict[str, tuple[Callable[[Any], bool], str]]] = {
-    "chance": {"p": _PROBABILITY},
-    "binomial": {"n": (lambda n: n >= 0 and n == int(n), "a whole number, 0 or more"), "p": _PROBABILITY},
-    "poisson": {"rate": (lambda rate: rate >= 0, "0 or more")},
-    "geometric": {"p": (lambda p: 0 < p <= 1, "above 0 and at most 1")},
-    "uniform": {"low": _ANY, "high": _ANY},
-    "normal": {"mean": _ANY, "sd": _POSITIVE},
-    "exponential": {"rate": _POSITIVE},
-    "beta": {"alpha": _POSITIVE, "beta": _POSITIVE},
-    "gamma": {"shape": _POSITIVE, "rate": _POSITIVE},
-    "lognormal": {"mu": _ANY, "sigma": _POSITIVE},
-}
-# Other names that textbooks use, each with the parameter that it gives and how.
-_ALTERNATIVES: dict[tuple[str, str], tuple[str, Callable[[Any], Any]]] = {
-    ("normal", "mu"): ("mean", lambda value: value),
-    ("normal", "sigma"): ("sd", lambda value: value),
-    ("normal", "variance"): ("sd", lambda value: operate("sqrt", value)),
-    ("poisson", "mean"): ("rate", lambda value: value),
-    ("poisson", "lambda"): ("rate", lambda value: value),
-    ("exponential", "lambda"): ("rate", lambda value: value),
-    ("exponential", "mean"): ("rate", lambda value: operate("/", 1, value)),
-    ("gamma", "scale"): ("rate", lambda value: operate("/", 1, value)),
-}
+def check_parameters(family: Family, values: Sequence[Number | Expr]) -> None:
+    """Refuse values that the family cannot take. Those that are still expressions pass."""
+    for rule, places in family.rules:
+        tested = [values[place] for place in places]
+        if not any(isinstance(value, Expr) for value in tested) and not rule.holds(*tested):
+            raise _out_of_range(family, rule, tested)
 
 
-def check_parameters(family: str, values: Sequence[Any]) -> None:
-    """Refuse a value that the family cannot take. Those that are still expressions pass."""
-    for (name, (holds, words)), value in zip(_PARAMETERS.get(family, {}).items(), values):
-        if not isinstance(value, Expr) and not holds(value):
-            hint = f"{name} must be {words}"
-            if name == "p" and 2 <= value <= 100:
-                hint += f"; for a percentage write {brief(value)}%"
-            raise PonderError(f"{family} cannot have {name} = {brief(value)}", hint=hint)
-    if (
-        family == "uniform"
-        and not any(isinstance(value, Expr) for value in values)
-        and values[0] >= values[1]
-    ):
-        message = f"uniform cannot run from {brief(values[0])} to {brief(values[1])}"
-        raise PonderError(message, hint="low must be less than high")
+def _out_of_range(family: Family, rule: Constraint, values: list[Any]) -> PonderError:
+    is_percentage = rule.names == ("p",) and 2 <= values[0] <= 100
+    hint = f"{rule.words}; for a percentage write {brief(values[0])}%" if is_percentage else rule.words
+    return PonderError(f"{family.name} cannot have {rule.describe(list(map(brief, values)))}", hint=hint)
 
 
 def check_weights(states: Sequence[Any], weights: Sequence[Any], normalise: bool) -> None:
@@ -114,19 +84,15 @@ def normalised(weights: Sequence[Any]) -> Sequence[Any]:
     return list(map(scaled.__getitem__, weights))
 
 
-def row_of(recipe: Recipe, values: Sequence[Any]) -> dict[State, Any]:
+def row_of(recipe: Recipe, values: Sequence[Any]) -> Mapping[State, Any]:
     """The probability of each state, given the parameters' values."""
     if recipe.family in ("choice", "weights"):
         check_weights(recipe.states, values, normalise=recipe.family == "weights")
         return dict(zip(recipe.states, normalised(values)))
     if recipe.family == "certain":
         return {settled(values[0]): 1}
-    check_parameters(recipe.family, values)
-    if recipe.family == "chance":
-        return {True: values[0], False: 1 - values[0]}
-    trials, chance = int(values[0]), values[1]
-    miss = 1 - chance
-    return {k: comb(trials, k) * chance**k * miss ** (trials - k) for k in range(trials + 1)}
+    check_parameters(FAMILIES[recipe.family], values)
+    return FAMILIES[recipe.family].row(*values)
 
 
 def as_weights(cells: Sequence[Any]) -> np.ndarray:
@@ -161,19 +127,36 @@ def checked_states(values: Sequence[Any]) -> tuple[State, ...]:
     return states
 
 
-def _with_numbers(scope: Scope, call: CallNode) -> Recipe:
-    at, family, plain, named = call.at, call.function, call.arguments, call.named
-    converters = {}
-    for (owner, other), (name, convert) in _ALTERNATIVES.items() if named else ():
-        if owner == family and other in named and name not in named:
-            named = {name if key == other else key: node for key, node in named.items()}
-            converters[name] = convert
-    found = arguments(scope, CallNode(at, family, plain, named), *_PARAMETERS[family])
-    values = [number(scope, found[name]) for name in _PARAMETERS[family]]
-    if converters:
-        values = [converters[n](v) if n in converters else v for n, v in zip(_PARAMETERS[family], values)]
+def _with_numbers(scope: Scope, call: CallNode, family: Family) -> Recipe:
+    named, written = dict(call.named), {}
+    for parameter in family.parameters if named else ():
+        others = [name for name in (*parameter.aliases, *parameter.conversions) if name in named]
+        if others and (parameter.name in named or others[1:]):
+            hint = f"give only one of {listing([parameter.name, *parameter.aliases, *parameter.conversions])}"
+            raise scope.source.error(f"{parameter.name} is given twice", named[others[-1]].at, hint)
+        if others:
+            named[parameter.name], written[parameter.name] = named.pop(others[0]), others[0]
+    required = [parameter.name for parameter in family.parameters if parameter.default is None]
+    optional = [parameter.name for parameter in family.parameters[len(required) :]]
+    call = CallNode(call.at, family.name, call.arguments, named)
+    found = arguments(scope, call, *required, optional=optional, in_order=len(optional))
+    values: list[Any] = []
+    for parameter in family.parameters:
+        value = number(scope, found[parameter.name]) if parameter.name in found else parameter.default
+        if (name := written.get(parameter.name, "")) in parameter.conversions:
+            value = _converted(family, parameter, name, value)
+        values.append(value)
     check_parameters(family, values)
-    return Recipe(family, tuple(map(as_expression, values)), (), at)
+    return Recipe(family.name, tuple(map(as_expression, values)), (), call.at)
+
+
+def _converted(family: Family, parameter: Parameter, name: str, value: Any) -> Any:
+    """The parameter, from a quantity that is given in its place."""
+    from ponder.core.expressions.polynomials import Formula
+
+    if (domain := parameter.domain) and not isinstance(value, Expr) and not domain.contains(value):
+        raise _out_of_range(family, domain.of(name), [value])
+    return unwrapped(parameter.conversions[name](Formula(value)).expression)
 
 
 def _choice(scope: Scope, call: CallNode) -> Any:
@@ -210,8 +193,7 @@ def _among(family: str, weighted: list[tuple[Any, Any]], call: CallNode) -> Reci
 
 
 def _uniform(scope: Scope, call: CallNode) -> Any:
-    if len(call.arguments) != 1 or call.named:
-        return _with_numbers(scope, call)
+    """`uniform` of a collection or a region."""
     if type(call.arguments[0]) is TupleNode and len(call.arguments[0].items) == 2:
         hint = "write uniform(18, 26) for an interval, or uniform({18, 26}) for the two values"
         raise PonderError("this could be an interval or two values", hint=hint)
@@ -235,8 +217,12 @@ def _uniform(scope: Scope, call: CallNode) -> Any:
     return recipe(scope.value(call.arguments[0]))
 
 
-DISTRIBUTION_FUNCTIONS: dict[str, Function] = {
-    **dict.fromkeys(_PARAMETERS, _with_numbers),
-    "choice": _choice,
-    "uniform": _uniform,
-}
+def read_distribution(scope: Scope, call: CallNode) -> Any:
+    """A call on the right of `~`, which may also be of an ordinary function."""
+    if call.function == "choice":
+        return _choice(scope, call)
+    if call.function in FUNCTIONS or (family := family_named(call.function)) is None:
+        return read_call(scope, call)
+    if family.name == "uniform" and len(call.arguments) == 1 and not call.named:
+        return _uniform(scope, call)
+    return _with_numbers(scope, call, family)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import TRUTHS, Call, Const, Expr, Is, State, negate
 from ponder.core.model import NoisyMax, Variable, exactly
 from ponder.core.numbers.decimals import as_weight
@@ -48,7 +49,7 @@ def _entries(scope: Scope, causes: Node, usage: str) -> Iterator[tuple[Node, Nod
 
 def _as_chance(scope: Scope, value: Any) -> Any:
     chance = fixed_weight(scope, value)
-    check_parameters("chance", [chance])
+    check_parameters(FAMILIES["chance"], [chance])
     return chance
 
 

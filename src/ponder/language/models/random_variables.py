@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import (
     TRUTHS,
     Call,
@@ -16,8 +19,10 @@ from ponder.core.expressions import (
     Expr,
     Is,
     Level,
+    Number,
     State,
     Var,
+    World,
     disjoin,
     evaluate,
     names_in,
@@ -39,12 +44,9 @@ from ponder.language.models.distributions import Recipe, as_weights, check_param
 from ponder.language.models.members import ModelScope
 from ponder.language.possible import count_worlds, possible_values
 from ponder.language.values import Cases, as_expression, brief, select
-from ponder.limits import MAX_TABLED_TRIALS
 
 CPD = Recipe | Cases
 
-_TABLED = frozenset({"chance", "choice", "weights", "binomial", "certain"})
-_KINDS = {"chance": "finite", "binomial": "count", "poisson": "count", "geometric": "count", "point": "point"}
 _FOLDS = frozenset({"count", "+", "*", "min", "max", "floor", "size"})
 _SMALL_PART = 8
 _STEPS_PER_CELL = 6
@@ -60,23 +62,24 @@ def drawn_variable(scope: ModelScope, name: str, cpd: Any, scaffolding: Scaffold
         return defined_variable(scope, name, _member_drawn(scope, name, cpd, scaffolding))
     cpd = _with_certainties(cpd, lambda recipe: _member_drawn(scope, name, recipe, scaffolding))
     recipes = list(_recipes(cpd))
-    if all(_fits_a_table(scope, recipe) for recipe in recipes):
+    if all(_own_states(scope, recipe) for recipe in recipes):
         cpd = _narrowed(cpd, scaffolding)
         parents = names_in(*_expressions(cpd))
         if all(scope.variables[parent].states for parent in parents):
             return _tabled(scope, name, cpd, parents)
-    kinds = {_KINDS.get(recipe.family, "real") for recipe in recipes}
-    if len(kinds) > 1 or any(recipe.states or recipe.family == "certain" for recipe in recipes):
+    is_listed = any(recipe.states or recipe.family == "certain" for recipe in recipes)
+    if is_listed or len(kinds := {FAMILIES[recipe.family].kind for recipe in recipes}) > 1:
         return _mixture(scope, name, cpd, scaffolding)
     draw = _as_draw(scope, cpd)
     if draw.parents:
-        check_in_few_worlds(scope, draw.parents, lambda world: _check(*_picked(cpd, world)))
-    kind: Any = kinds.pop()
+        check_in_few_worlds(scope, draw.parents, partial(_check, cpd))
+    kind = kinds.pop()
     return Variable(name, TRUTHS if kind == "finite" else (), draw, kind)
 
 
-def _check(recipe: Recipe, values: list[Any]) -> None:
-    check_parameters(recipe.family, values)
+def _check(cpd: CPD, world: World) -> None:
+    recipe, values = _picked(cpd, world)
+    check_parameters(FAMILIES[recipe.family], values)
 
 
 def _member_drawn(scope: ModelScope, name: str, recipe: Recipe, scaffolding: Scaffolding) -> Expr:
@@ -116,11 +119,15 @@ def _mapped(cpd: CPD, change: Callable[[Expr], Expr]) -> CPD:
     return Cases(change(cpd.subject), cpd.keys, tuple(_mapped(option, change) for option in cpd.options))
 
 
-def _fits_a_table(scope: ModelScope, recipe: Recipe) -> bool:
-    if recipe.family not in ("binomial", "certain"):
-        return recipe.family in _TABLED
-    values = possible_values(scope, recipe.parameters[0])
-    return values is not None and (recipe.family == "certain" or max(values) <= MAX_TABLED_TRIALS)
+def _own_states(scope: ModelScope, recipe: Recipe) -> Sequence[State]:
+    """The states that one recipe can draw; none if they cannot be listed."""
+
+    def greatest(size: Expr) -> Number:
+        return max(possible_values(scope, size) or [math.inf])
+
+    if recipe.family == "certain":
+        return possible_values(scope, recipe.parameters[0]) or ()
+    return recipe.states or FAMILIES[recipe.family].states(greatest, *recipe.parameters)
 
 
 def _narrows(part: Expr) -> bool:
@@ -195,16 +202,13 @@ def copy_of(pattern: Any, name: str, parents: tuple[str, ...]) -> Variable:
 
 
 def _row_cost(cpd: CPD, width: int) -> int:
-    is_binomial = any(recipe.family == "binomial" for recipe in _recipes(cpd))
-    return _STEPS_PER_CELL * width * (1 + is_binomial * (width // 64) ** 2 // 4)
+    """The fractions in a count's row grow with its width."""
+    is_count = any(r.family in FAMILIES and FAMILIES[r.family].kind == "count" for r in _recipes(cpd))
+    return _STEPS_PER_CELL * width * (1 + is_count * (width // 64) ** 2 // 4)
 
 
 def _states(scope: ModelScope, cpd: CPD) -> tuple[State, ...]:
-    states: list[State] = []
-    for recipe in _recipes(cpd):
-        values = recipe.states or (TRUTHS if recipe.family == "chance" else None)
-        values = values or possible_values(scope, recipe.parameters[0]) or ()
-        states += range(int(max(0, *values)) + 1) if recipe.family == "binomial" else values
+    states = [state for recipe in _recipes(cpd) for state in _own_states(scope, recipe)]
     kinds = {type(state) is bool for state in states}
     if kinds == {True}:
         return TRUTHS

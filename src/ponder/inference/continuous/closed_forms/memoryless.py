@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.distributions.family import require_few_bits
+from ponder.core.distributions.masses import require_few_bits
 from ponder.core.expressions import RELATIONS, Call, Const, Expr, Var, names_in
 from ponder.core.expressions.polynomials import Formula, linear, shares_of
 from ponder.core.expressions.rewriting import ONE, ZERO, parts_of, substitute

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from ponder.core.distributions import FAMILIES
+from ponder.core.distributions.masses import HIGHEST_DEGREE
 from ponder.core.expressions import FALSE, RELATIONS, TRUE, Call, Const, Expr, Real, Var, conjoin, rewrite
 from ponder.core.expressions.polynomials import (
     Formula,
@@ -18,23 +19,24 @@ from ponder.core.expressions.polynomials import (
     times,
 )
 from ponder.core.expressions.rewriting import ONE, ZERO, call, parts_of, substitute
-from ponder.core.model import Branch, Draw
+from ponder.core.model import Branch, Defined, Draw
+from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.numbers.weights import Log, log_of
+from ponder.inference.continuous.closed_forms.shortcuts import conjugate_update, fixed_density, generalised
 from ponder.inference.continuous.closed_forms.volumes import Polytope, StepBudget, integral, where_positive
 from ponder.inference.continuous.problems import (
-    CPD,
     Cell,
     Declined,
     Effort,
     Problem,
+    Reading,
     Solved,
-    fixed_parameters,
+    draws_of,
     gathered,
 )
 from ponder.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
 
-_HIGHEST_DEGREE = 200
-_NO_CPD = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial
+_OUT_OF_RANGE = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial
 
 Fork = list[tuple[Expr, list[Polynomial]]]  # what an operation comes to where some linear forms are positive
 
@@ -46,10 +48,12 @@ def by_polytopes(problem: Problem, effort: Effort) -> Solved:
     }
     if floats:
         problem = problem.mapped(lambda whole: rewrite(whole, _as_fraction))
-    if not all(_is_real(cpd) for _, cpd in problem.cpds):
+    drawn = {name: cpd for name, cpd in problem.cpds if not isinstance(cpd, Defined)}
+    families = [FAMILIES[draw.family] for cpd in drawn.values() for draw in draws_of(cpd)]
+    if len(drawn) < len(problem.cpds) or not all(family.defines("polynomial") for family in families):
         raise Declined
     supports: list[Polynomial] = []
-    factors = [_density(cpd, Var(name), supports) for name, cpd in problem.cpds]
+    factors = [_density(cpd, Var(name), supports) for name, cpd in drawn.items()]
     factors += [_density(cpd, value, supports) for cpd, value in problem.readings]
     weight = call("*", *factors)
     asked = [conjoin(problem.conditions), weight, call("+", *problem.moments), *problem.outputs]
@@ -74,42 +78,23 @@ def _as_fraction(part: Expr) -> Expr | None:
     return None
 
 
-def _is_real(cpd: CPD) -> bool:
-    if isinstance(cpd, Branch):
-        return _is_real(cpd.then) and _is_real(cpd.otherwise)
-    return isinstance(cpd, Draw) and cpd.family in ("uniform", "beta")
-
-
-def _polynomial(expression: Expr, most: int = _HIGHEST_DEGREE) -> Polynomial:
-    if (polynomial := as_polynomial(expression, most)) is None:
+def _polynomial(expression: Expr) -> Polynomial:
+    if (polynomial := as_polynomial(expression, HIGHEST_DEGREE)) is None:
         raise Declined
     return polynomial
 
 
-def _density(cpd: CPD, value: Expr, supports: list[Polynomial] | None) -> Expr:
+def _density(cpd: Draw | Branch, value: Expr, supports: list[Polynomial] | None) -> Expr:
     """A piecewise polynomial. Bounds that always apply go to `supports`, if given, rather than into it."""
     if isinstance(cpd, Branch):
         sides = (_density(side, value, None) for side in (cpd.then, cpd.otherwise))
         return call("if", cpd.condition, *sides)
-    x, inside = Formula(value), Formula(1)
-    match cpd:
-        case Draw("uniform", (low, high)):
-            width = _polynomial(call("-", high, low), 1)
-            if degree(width) or width.get((), 0) <= 0:
-                raise Declined
-            inside /= width[()]
-        case Draw("beta") if (shape := fixed_parameters(cpd)) and all(type(p) is int for p in shape):
-            (alpha, beta), low, high = shape, ZERO, ONE
-            if not 2 <= alpha + beta <= _HIGHEST_DEGREE:
-                raise Declined
-            ways = alpha * math.comb(alpha + beta - 1, alpha)
-            inside = ways * x ** (alpha - 1) * (1 - x) ** (beta - 1)
-        case Draw("chance", (p,)):
-            return _successes(1, p, value)
-        case Draw("binomial", (Const(int(trials)), p)) if 0 <= trials <= _HIGHEST_DEGREE:
-            return _successes(trials, p, value)
-        case _:
-            raise Declined
+    family, parameters = FAMILIES[cpd.family], list(map(Formula, cpd.parameters))
+    if family.is_count:
+        return _likelihood(cpd, value)
+    if (inside := family.polynomial(Formula(value), *parameters)) is None:
+        raise Declined
+    low, high = (Formula(end).expression for end in family.support(*parameters))
     gaps = [linear(call("-", value, low)), linear(call("-", high, value))]
     if supports is None or not all(gap and degree(gap) for gap in gaps):
         return call(
@@ -119,14 +104,22 @@ def _density(cpd: CPD, value: Expr, supports: list[Polynomial] | None) -> Expr:
     return inside.expression
 
 
-def _successes(trials: int, p: Expr, seen: Expr) -> Expr:
-    if type(seen) is not Const:
-        raise Declined
-    if seen.value not in range(trials + 1):
+def _likelihood(cpd: Draw, value: Expr) -> Expr:
+    """A reading whose conjugate prior is a beta weighs a constant times p ^ wins * (1 - p) ^ losses."""
+    low, high = FAMILIES[cpd.family].support(*map(Formula, cpd.parameters))
+    if Formula.of("or", Formula.of("<", value, low), Formula.of(">", value, high)).expression == TRUE:
         return ZERO
-    wins = int(seen.number)
-    mass = math.comb(trials, wins) * Formula(p) ** wins * (1 - Formula(p)) ** (trials - wins)
-    return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, _NO_CPD))
+    if (found := conjugate_update(Reading(cpd, value), "beta")) is None or sum(found[1]) > HIGHEST_DEGREE:
+        raise Declined
+    p, (wins, losses) = found
+    draw = generalised(cpd)
+    at_half = Reading(Draw(draw.family, (*draw.parameters[:-1], Const(Fraction(1, 2)))), value)
+    if isinstance(ways := fixed_density(at_half, FRACTIONS), Log):
+        raise Declined
+    if not ways:
+        return ZERO
+    mass = Formula(ways) * (2 * Formula(p)) ** wins * (2 - 2 * Formula(p)) ** losses
+    return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, _OUT_OF_RANGE))
 
 
 def _cases(

@@ -4,16 +4,30 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Const, Expr, Is, Var, evaluate, evaluate_number, names_in, rewrite
+from ponder.core.distributions.masses import density_at
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Number,
+    Var,
+    evaluate,
+    evaluate_number,
+    names_in,
+    rewrite,
+    show_name,
+)
 from ponder.core.expressions.polynomials import Formula, in_powers, linear, shares_of
-from ponder.core.expressions.rewriting import ONE, ZERO, call, parts_of, summands
+from ponder.core.expressions.rewriting import ZERO, call, parts_of, summands
 from ponder.core.model import Draw
-from ponder.core.numbers.number_types import FRACTIONS
+from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.core.numbers.weights import Log, Weight, is_rational, quotient
+from ponder.errors import QuestionError
 from ponder.inference.continuous.problems import (
     CPD,
     Cases,
@@ -28,37 +42,60 @@ _MOST_AVERAGED = 24
 _MOST_LISTED, _MOST_LISTED_VARIABLES = 100, 4
 
 
+def _averageable(problem: Problem) -> Iterator[tuple[str, Draw, list[list[Formula]]]]:
+    """Each variable that only the moments read, and at most squared, with its coefficients in each."""
+    if problem.moments and len(problem.cpds) <= _MOST_AVERAGED:
+        read = names_in(*problem._replace(moments=()).expressions())
+        for name, cpd in reversed(problem.cpds):
+            if name not in read and isinstance(cpd, Draw):
+                found = [in_powers(moment, name) or [] for moment in problem.moments]
+                yield from [(name, cpd, found)] * all(found)
+
+
+def infinite_moments(problem: Problem) -> Iterator[tuple[Expr, QuestionError]]:
+    """The conditions under which the tower rule would need a moment that does not exist."""
+    for name, cpd, found in _averageable(problem):
+        index = FAMILIES[cpd.family].tail_index(*map(Formula, cpd.parameters))
+        for powers in (powers for powers in found if len(powers) > 1 and index != math.inf):
+            lacks = Formula.of(
+                "and", Formula.of("<=", index, len(powers) - 1), Formula.of("!=", powers[-1], 0)
+            )
+            error = QuestionError(
+                f"the expectation may be infinite or undefined, since {show_name(name.partition('#')[0])} "
+                f"({cpd.family}) has no finite {'mean' if len(powers) == 2 else 'variance'}",
+                hint="its tails are too heavy; ask for a probability, or bound the quantity with min and max",
+            )
+            yield lacks.expression, error
+
+
 def averaged(problem: Problem, effort: Effort) -> Cases:
-    """The tower rule: a variable that only the moments read, and at most squared, gives way to its own."""
-    if not problem.moments or len(problem.cpds) > _MOST_AVERAGED:
-        raise Declined
-    read = names_in(*problem._replace(moments=()).expressions())
-    for name, cpd in reversed(problem.cpds):
-        if name in read or not isinstance(cpd, Draw) or not hasattr(family := FAMILIES[cpd.family], "mean"):
+    """The tower rule: a variable and its square give way to their means, given the variable's parents."""
+    for name, cpd, found in _averageable(problem):
+        family, parameters = FAMILIES[cpd.family], list(map(Formula, cpd.parameters))
+        if family.rules and (fixed := fixed_parameters(cpd)) is not None:
+            family.check(*map(float, fixed))
+        means = [
+            1,
+            *(
+                moment(*parameters)
+                for moment in (family.mean, family.mean_square)[: max(map(len, found)) - 1]
+            ),
+        ]
+        if None in means or (
+            means[1:] and Formula(means[1]).expression == ZERO and any(map(_may_be_infinite, found))
+        ):
             continue
-        found = [in_powers(moment, name) for moment in problem.moments]
-        if all(found):
-            if (fixed := fixed_parameters(cpd)) is not None:
-                family.check(*map(float, fixed))
-            parameters = list(map(Formula, cpd.parameters))
-            mean = family.mean(*parameters)
-            if mean.expression == ZERO and any(map(_may_be_infinite, found)):
-                continue
-            powers = [1, mean, family.variance(*parameters) + mean * mean]
-            terms = [
-                (c * power).expression
-                for coefficients in found
-                for c, power in zip(coefficients or (), powers)
-            ]
-            moments = tuple(part for term in terms for part in summands(term))
-            cpds = tuple(entry for entry in problem.cpds if entry[0] != name)
-            return [(problem._replace(cpds=cpds, moments=moments), 1)]
+        terms = [
+            (c * mean).expression for powers in found for c, mean in zip(powers, means) if c.constant != 0
+        ]
+        moments = tuple(part for term in terms for part in summands(term))
+        return [(problem.without(name)._replace(moments=moments), 1)]
     raise Declined
 
 
-def _may_be_infinite(coefficients: list[Formula] | None) -> bool:
+def _may_be_infinite(coefficients: list[Formula]) -> bool:
     """In E(x / y), a mean of 0 for x would hide that 1 / y has none."""
-    for part in parts_of(*(coefficient.expression for coefficient in (coefficients or ())[1:2])):
+    for part in parts_of(*(coefficient.expression for coefficient in coefficients[1:2])):
         match part:
             case Call("/", (_, divisor)) if names_in(divisor):
                 return True
@@ -67,11 +104,15 @@ def _may_be_infinite(coefficients: list[Formula] | None) -> bool:
     return False
 
 
+def _is_natural(cpd: Draw) -> bool:
+    """Whether it is a count that is never negative."""
+    family = FAMILIES[cpd.family]
+    return family.is_count and (Formula(family.support(*map(Formula, cpd.parameters))[0]).constant or 0) >= 0
+
+
 def listed(problem: Problem, effort: Effort) -> Cases:
     """For a fraction: go through the values of a Poisson count that a condition like `n + m = 4` bounds."""
-    counts = {
-        name: cpd for name, cpd in problem.cpds if isinstance(cpd, Draw) and FAMILIES[cpd.family].is_count
-    }
+    counts = {name: cpd for name, cpd in problem.cpds if isinstance(cpd, Draw) and _is_natural(cpd)}
     if (
         not effort.numbers.is_exact
         or not 1 < len(problem.cpds) + len(problem.readings) <= _MOST_LISTED_VARIABLES
@@ -89,61 +130,60 @@ def listed(problem: Problem, effort: Effort) -> Cases:
         for name, share in shares.items():
             most, rate = -form.get((), 0) // share, fixed_parameters(counts[name])
             if counts[name].family == "poisson" and rate and most <= _MOST_LISTED:
-                rest = problem._replace(cpds=tuple(entry for entry in problem.cpds if entry[0] != name))
+                rest = problem.without(name)
                 return [
-                    (rest.given({name: Const(k)}), FAMILIES["poisson"].density(k, rate, FRACTIONS))
+                    (rest.given({name: Const(k)}), density_at(FAMILIES["poisson"], k, rate, FRACTIONS))
                     for k in range(int(most) + 1)
                 ]
     raise Declined
 
 
-def _as_conjugate(cpd: CPD) -> tuple[str, list[Any]] | None:
-    """A fixed distribution as a beta or a gamma."""
-    match cpd, fixed_parameters(cpd):
-        case Draw("uniform"), [0, 1]:
-            return "beta", [1, 1]
-        case Draw("exponential"), [rate]:
-            return "gamma", [1, rate]
-        case Draw("beta" | "gamma" as family), [first, second]:
-            return family, [first, second]
-    return None
+def generalised(cpd: Draw) -> Draw:
+    return Draw(*FAMILIES[cpd.family].generalised(*cpd.parameters))
 
 
-def _gain(family: str, name: str, reading: Reading) -> tuple[Any, Any] | None:
-    """What the reading adds to the two parameters of the variable's distribution, if they are conjugate."""
-    match family, reading:
-        case "beta", (Draw("chance", (Var(p),)), Const(number=seen)) if p == name:
-            return int(seen), 1 - seen
-        case "beta", (Draw("binomial", (Const(int(n)), Var(p))), Const(number=seen)) if (
-            p == name and 0 <= seen <= n
-        ):
-            return seen, n - seen
-        case "gamma", (Draw("poisson" | "exponential" as kind, (rate,)), Const(number=seen)) if seen >= 0:
-            form = linear(rate) or {}
-            if list(form) == [(name,)] and (exposure := form[name,]) > 0:
-                return (seen, exposure) if kind == "poisson" else (1, exposure * seen)
+def conjugate_update(reading: Reading, prior: str) -> tuple[Expr, tuple[Number, Number]] | None:
+    """The parameter for which the prior family is conjugate, and what the reading adds to that prior's."""
+    if (
+        not isinstance(reading.cpd, Draw)
+        or FAMILIES[(draw := generalised(reading.cpd)).family].conjugate_prior != prior
+    ):
+        return None
+    known = [part.number for part in (reading.value, *draw.parameters[:-1]) if type(part) is Const]
+    gain = FAMILIES[draw.family].posterior_gain(*known) if len(known) == len(draw.parameters) else None
+    return gain and (draw.parameters[-1], gain)
+
+
+def _gain(reading: Reading, prior: str, name: str) -> tuple[Number, Number] | None:
+    """What the reading adds to the parameters of one variable. A rate may be that variable times a number."""
+    if found := conjugate_update(reading, prior):
+        form, (first, second) = linear(found[0]) or {}, found[1]
+        if list(form) == [(name,)] and (form[name,] > 0 if prior == "gamma" else form[name,] == 1):
+            return first, second * form[name,]
     return None
 
 
 def updated(problem: Problem, effort: Effort) -> Cases:
     """Conjugate updating. The readings weigh prior times likelihood over posterior, at any one value."""
     for name, cpd in problem.cpds if problem.readings else ():
-        if not isinstance(cpd, Draw) or (prior := _as_conjugate(cpd)) is None:
+        if not isinstance(cpd, Draw) or (prior := fixed_parameters(general := generalised(cpd))) is None:
             continue
-        family, counts = FAMILIES[prior[0]], Counter(problem.readings)
-        gains = {reading: gain for reading in counts if (gain := _gain(family.name, name, reading))}
+        family, counts = FAMILIES[general.family], Counter(problem.readings)
+        gains = {reading: gain for reading in counts if (gain := _gain(reading, family.name, name))}
         if not gains:
             continue
-        family.check(*map(float, prior[1]))
+        family.check(*map(float, prior))
         posterior = [
             first + sum(counts[reading] * gain[side] for reading, gain in gains.items())
-            for side, first in enumerate(prior[1])
+            for side, first in enumerate(prior)
         ]
         middle = family.mean(*(Fraction(p) if is_rational(p) else p for p in posterior))
-        weight = quotient(*(family.density(middle, shape, effort.numbers) for shape in (prior[1], posterior)))
+        weight = quotient(
+            *(density_at(family, middle, shape, effort.numbers) for shape in (prior, posterior))
+        )
         for reading in gains:
             fixed = Problem(readings=(reading,)).given({name: Const(middle)}).readings[0]
-            likelihood = fixed_density(fixed, effort)
+            likelihood = fixed_density(fixed, effort.numbers)
             for _ in range(counts[reading]):
                 weight *= likelihood
         new = Draw(family.name, tuple(map(Const, posterior)))
@@ -153,18 +193,15 @@ def updated(problem: Problem, effort: Effort) -> Cases:
     raise Declined
 
 
-def fixed_density(reading: Reading, effort: Effort) -> Weight:
+def fixed_density(reading: Reading, numbers: NumberType) -> Weight:
     """The weight of a reading that depends on no variable."""
     cpd = reading.cpd
     while not isinstance(cpd, Draw):
         cpd = cpd.then if evaluate(cpd.condition, {}) else cpd.otherwise
-    family, parameters = (
-        FAMILIES[cpd.family],
-        [evaluate_number(parameter, {}) for parameter in cpd.parameters],
-    )
+    family, parameters = FAMILIES[cpd.family], [evaluate_number(part, {}) for part in cpd.parameters]
     if family.rules:
         family.check(*map(float, parameters))
-    return family.density(evaluate(reading.value, {}), parameters, effort.numbers)
+    return density_at(family, evaluate(reading.value, {}), parameters, numbers)
 
 
 def summarised(problem: Problem, effort: Effort) -> Cases:
@@ -189,17 +226,10 @@ def summarised(problem: Problem, effort: Effort) -> Cases:
     raise Declined
 
 
-def as_summable(cpd: CPD) -> tuple[tuple[Any, ...], Expr] | None:
-    """The family and the parameters that terms must share, and the parameter that adds up."""
-    match cpd:
-        case Draw("poisson", (rate,)):
-            return ("poisson",), rate
-        case Draw("geometric", (p,)):
-            return ("waiting", p), ONE
-        case Draw("chance", (p,)) | Draw("binomial", (_, p)):
-            return ("binomial", p), cpd.parameters[0] if cpd.family == "binomial" else ONE
-        case Draw("exponential", (rate,)) | Draw("gamma", (_, rate)):
-            return ("gamma", rate), cpd.parameters[0] if cpd.family == "gamma" else ONE
+def as_summable(cpd: CPD) -> tuple[Draw, Expr] | None:
+    """The family with the parameters that terms must share, and the parameter that adds up."""
+    if isinstance(cpd, Draw) and FAMILIES[(draw := generalised(cpd)).family].adds_up:
+        return Draw(draw.family, draw.parameters[1:]), draw.parameters[0]
     return None
 
 
@@ -217,15 +247,17 @@ def pooled(problem: Problem, effort: Effort) -> Cases:
         for term in part.args if type(part) is Call and part.op == "+" else ():
             if type(term) is Var:
                 sums.setdefault(term.name, []).append(place)
-    pools: dict[Any, list[str]] = {}
+    pools: dict[tuple[Draw, tuple[int, ...]], list[str]] = {}
     for name, (shared, _) in summable.items():
         if len(places := sums.get(name, ())) == mentions[name]:
             pools.setdefault((shared, tuple(places)), []).append(name)
-    cpds: dict[str, Any] = dict(problem.cpds)
+    cpds = dict(problem.cpds)
     dropped: dict[str, Expr] = {}
-    for ((family, *common), _), names in pools.items():
+    for (shared, _), names in pools.items():
         if len(names) > 1:
-            cpds[names[-1]] = Draw(family, (call("+", *(summable[name][1] for name in names)), *common))
+            cpds[names[-1]] = Draw(
+                shared.family, (call("+", *(summable[name][1] for name in names)), *shared.parameters)
+            )
             dropped.update(dict.fromkeys(names[:-1], ZERO))
     if not dropped:
         raise Declined

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ponder.core.distributions import FAMILIES, Family
+from ponder.core.distributions.masses import density_at, log_pieces
 from ponder.core.expressions import Call, Const, Expr, Lookup, Real, conjoin, evaluate, evaluate_number
 from ponder.core.expressions.columns import as_column, evaluate_columns
 from ponder.core.expressions.polynomials import linear
@@ -41,7 +42,7 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
     if others or problem.readings or parameters is None or not isinstance(cpd, Draw):
         raise Declined
     family = FAMILIES[cpd.family]
-    if not hasattr(family, "log_tails") or not all(is_stepwise(output, name) for output in problem.outputs):
+    if not family.defines("log_tails") or not all(is_stepwise(output, name) for output in problem.outputs):
         raise Declined
     family.check(*map(np.float64, parameters))
     try:
@@ -98,7 +99,7 @@ class _Line:
     """A distribution's support in pieces, each from one edge up to, but not including, the next."""
 
     def __init__(self, family: Family, parameters: list[Any], cuts: list[Any], numbers: NumberType) -> None:
-        self.family, self.numbers = family, FRACTIONS if family.name == "uniform" else numbers
+        self.family, self.numbers = family, FRACTIONS if family.prefers_fractions else numbers
         self.parameters = [Fraction(p) if is_rational(p) else p for p in parameters]
         low, high = family.support(*parameters)
         cuts = [cut for cut in cuts if abs(cut) < math.inf]
@@ -126,8 +127,8 @@ class _Line:
             if None not in below:
                 return [right - left for left, right in pairwise([0, *below, 1])]
             known = [self.family.exact_mass(*ends, *self.parameters) for ends in pairwise(self.edges)]
-        logs = self.family.log_pieces(self.edges, self.parameters)
-        if not self.family.is_count or self.family.variance(*self.parameters):
+        logs = log_pieces(self.family, self.edges, self.parameters)
+        if not self.family.is_count or self.family.variance(*self.parameters) != 0:
             logs = np.fmax(logs, 2 * FARTHEST_LOG)  # no piece of the support is impossible
         return [known[piece] or self._sliver(piece) or Log(log) for piece, log in enumerate(logs.tolist())]
 
@@ -136,15 +137,17 @@ class _Line:
         left, right = self.edges[piece : piece + 2]
         if self.family.is_count or not right - left < _SLIVER * min(abs(left), abs(right)):
             return 0
-        ends = [self.family.density(end, self.parameters, FLOATS) for end in (left, right)]
+        ends = [density_at(self.family, end, self.parameters, FLOATS) for end in (left, right)]
         is_level = abs(log_of(ends[0]) - log_of(ends[1])) < _LEVEL
         return (ends[0] + ends[1]) * (exactly(right - left) / 2) if is_level else 0
 
     def mean(self, piece: int, mass: Weight) -> Any:
         mean = self.family.mean(*self.parameters)
+        if mean is None or self.family.tail_index(*self.parameters) <= 1:
+            raise Declined
         if len(self.edges) == 2:
             return mean
-        if not hasattr(self.family, "lever"):
+        if not self.family.defines("stein_kernel"):
             raise Declined
         left, right = self.edges[piece : piece + 2]
         terms = mean, self._pull(left, mass), -self._pull(right, mass)
@@ -156,7 +159,7 @@ class _Line:
         return min(max(mean, left), right - self.family.is_count)
 
     def _pull(self, edge: Any, mass: Weight) -> Any:
-        lever = self.family.lever(edge, *self.parameters) if abs(edge) < math.inf else 0
-        return lever and lever * plain(
-            quotient(self.family.density(edge, self.parameters, self.numbers), mass)
+        kernel = self.family.stein_kernel(edge, *self.parameters) if abs(edge) < math.inf else 0
+        return kernel and kernel * plain(
+            quotient(density_at(self.family, edge, self.parameters, self.numbers), mass)
         )

@@ -25,7 +25,7 @@ from ponder.core.numbers.enclosures import VISIBLE_LOG, Enclosure
 from ponder.core.numbers.extended import floats
 from ponder.inference.continuous.arithmetic import Arithmetic, enclose, enclose_log_size
 from ponder.inference.continuous.draws import taken
-from ponder.inference.continuous.problems import CPD, Reading
+from ponder.inference.continuous.problems import CPD, Declined, Reading
 from ponder.inference.continuous.quadrature.levels import IntegrationLevel
 from ponder.inference.continuous.quadrature.sums import log_totals
 
@@ -95,7 +95,13 @@ class IntegrandBounds(NamedTuple):
         for condition, draw in _draws(level.cpd):
             family = FAMILIES[draw.family]
             parameters = [self._enclose(parameter, columns) for parameter in draw.parameters]
-            work = self._listed if family.is_listed else self._stepped if level.is_stepwise else self._smooth
+            work = (
+                self._listed
+                if family.kind == "finite"
+                else self._stepped
+                if level.is_stepwise
+                else self._smooth
+            )
             parts.append(self._where(condition, columns, work(level, family, parameters, columns, count)))
         return reduce(np.logaddexp, parts)
 
@@ -167,6 +173,8 @@ def log_density_bounds(reading: Reading, columns: Columns, arithmetic: Arithmeti
     logs = None
     for condition, draw in _draws(reading.cpd):
         family = FAMILIES[draw.family]
+        if not family.is_enclosable:
+            raise Declined
         seen, *parameters = (enclose(part, columns, arithmetic) for part in (reading.value, *draw.parameters))
         found = Enclosure.of(family.log_density(seen, *parameters))
         if family.is_count:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ponder.core.distributions import FAMILIES
+from ponder.core.distributions.masses import log_masses
 from ponder.core.expressions.columns import Columns
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.numbers.duck_arrays import Numbers
@@ -63,6 +64,8 @@ def each_output(problem: Problem) -> Solved:
 
 
 def _in_enough_precision(problem: Problem, is_apart: bool) -> Solved:
+    if not all(FAMILIES[draw.family].is_enclosable for draw in problem.draws()):
+        raise Declined  # nothing could show that no peak hides between the nodes
     level = nested(Part(problem, tuple(range(len(problem.outputs)))), MAX_QUADRATURE_NODES / 4)
     with np.errstate(all="ignore"):
         try:
@@ -156,7 +159,7 @@ class _Integrator:
         if axis.level.cuts and family.is_piled(*parameters):
             self.run.require_extended()
         edges = np.hstack([axis.low, np.sort(axis.places(axis.level.cuts)), axis.high])
-        logs = family.log_masses(edges, *parameters)
+        logs = log_masses(family, edges, *parameters)
         rows, steps = np.nonzero(logs > -np.inf)
         logs, lefts, rights = logs[rows, steps], edges[rows, steps], edges[rows, steps + 1]
         if family.is_count:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations, islice, product
@@ -111,17 +110,18 @@ def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
     cpd = cpds.pop(name)
     assert not isinstance(cpd, Defined)
     families = [FAMILIES[draw.family] for draw in draws_of(cpd)]
-    if not all(hasattr(family, "landmarks") for family in families):
+    if not all(family.defines("landmarks") or family.defines("variance") for family in families):
         raise Declined
     own, *others = (
         Part(problem, tuple(part.places[place] for place in places))
         for problem, places in separated(part.problem._replace(cpds=tuple(cpds.items())))
     )
-    is_listed = families[0].is_listed
+    is_listed = families[0].kind == "finite"
     cuts = None if is_listed else _cuts(own.problem, name)
     if cuts is None and not families[0].is_count:
         raise Declined
     is_flat = cuts is not None and not others and not own.problem.readings
+    is_flat = is_flat and all(family.defines("log_tails") for family in families)
     is_flat = is_flat and all(is_stepwise(expression, name) for expression in own.problem.asked())
     if is_listed:
         nodes = max(2, len(next(draws_of(cpd)).parameters))
@@ -154,21 +154,21 @@ def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
 
 
 def _cuts(own: Problem, name: str) -> list[Expr] | None:
-    edges = [Call("<", (r.value, end)) for r in own.readings for end in _anchors(r.cpd, with_mean=False)]
+    edges = [Call("<", (r.value, end)) for r in own.readings for end in _anchors(r.cpd, with_centre=False)]
     try:
         return list(map(collected, breaks([*own.expressions(), *edges], name)))
     except Unsolved:
         return None
 
 
-def _anchors(cpd: CPD, with_mean: bool = True) -> list[Expr]:
-    """The ends of the distribution's support, and its mean."""
+def _anchors(cpd: CPD, with_centre: bool = True) -> list[Expr]:
+    """Where the distribution's density jumps or bends, and its centre."""
     anchors = []
     for draw in draws_of(cpd):
         family, parameters = FAMILIES[draw.family], list(map(Formula, draw.parameters))
-        if hasattr(family, "mean"):
-            anchors += [end for end in family.support(*parameters) if end not in (-math.inf, math.inf)]
-            anchors += [family.mean(*parameters)] * with_mean
+        anchors += family.corners(*parameters)
+        if with_centre and (centre := family.centre(*parameters)) is not None:
+            anchors.append(centre)
     return [Formula(anchor).expression for anchor in anchors]
 
 
@@ -231,6 +231,9 @@ def _is_charted(problem: Problem, inner: tuple[IntegrationLevel, ...], hints: _H
     comparison turns, and those are the hints. If everything is linear and nothing branches, the weight is
     log-concave in the means, so that its one peak shows in the logarithms however narrow it is.
     """
+    families = [FAMILIES[draw.family] for draw in problem.draws()]
+    if not all(family.is_log_concave or family.defines("centre") for family in families):
+        return False
     is_count = FAMILIES[next(draws_of(dict(problem.cpds)[hints.name])).family].is_count
     if not all(_is_even(level, hints.name, is_count) for level in inner):
         return False
@@ -241,15 +244,15 @@ def _is_charted(problem: Problem, inner: tuple[IntegrationLevel, ...], hints: _H
         return False
     cpds = [cpd for _, cpd in problem.cpds] + [reading.cpd for reading in problem.readings]
     is_single = all(isinstance(cpd, Draw) for cpd in cpds) and not any(
-        FAMILIES[draw.family].is_listed for _, cpd in problem.cpds for draw in draws_of(cpd)
+        FAMILIES[draw.family].kind == "finite" for _, cpd in problem.cpds for draw in draws_of(cpd)
     )
-    return hints.is_complete or (is_single and all(forms))
+    return hints.is_complete or (is_single and all(forms) and all(f.is_log_concave for f in families))
 
 
 def _is_even(level: IntegrationLevel, name: str, is_count: bool) -> bool:
     """False if the inner integral is a comb, with a tooth or a step for each value of a count."""
     families = [FAMILIES[draw.family] for draw in draws_of(level.cpd)]
-    if any(family.is_count and not family.is_listed for family in families):
+    if any(family.kind == "count" for family in families):
         is_moving = any(mentions(cut, name) for cut in level.cuts)
         if not level.is_stepwise or (is_moving and not is_count):
             return False
@@ -278,7 +281,7 @@ def _multilinear(expression: Expr) -> bool | None:
 def _bounds(level: IntegrationLevel) -> Iterator[list[Expr]]:
     """For the level and each within it that is cut: its cuts, turns and ends that read none of them."""
     if level.cuts or level.turns:
-        yield list(dict.fromkeys([*level.cuts, *level.turns, *_anchors(level.cpd, with_mean=False)]))
+        yield list(dict.fromkeys([*level.cuts, *level.turns, *_anchors(level.cpd, with_centre=False)]))
     for inner in level.inner:
         for places in _bounds(inner):
             yield [place for place in places if not mentions(place, level.name)]
