@@ -24,7 +24,6 @@ from ponder.checker.context import CheckContext
 from ponder.checker.elimination import TRUTHS, Elimination
 from ponder.checker.geometry.answers import point_weights
 from ponder.checker.integrals.answers import has_weight, weight_in
-from ponder.checker.integrals.densities import FAMILIES
 from ponder.checker.objections import Spend, Unchecked
 from ponder.checker.tables import TabulatedModel
 from ponder.core.expressions import (
@@ -105,14 +104,27 @@ def _random_value(cpd: Draw | Branch, world: World, rng: np.random.Generator) ->
     if draw.family == "point":
         x, y = _region(draw, world).sample(1, rng)[0].tolist()
         return _generic(x), _generic(y)
-    if draw.family not in FAMILIES:
-        raise Unchecked(f"the checker does not know the distribution {draw.family}")
-    parameters = [evaluate_number(parameter, world) for parameter in draw.parameters]
-    numbers = [int(n) if draw.family == "binomial" and n == int(n) else float(n) for n in parameters]
-    if draw.family in ("exponential", "gamma"):  # NumPy takes a scale, not a rate
-        numbers[-1] = 1 / numbers[-1]
-    value = getattr(rng, draw.family)(*numbers)
+    value = _proposal(draw.family, [float(evaluate_number(part, world)) for part in draw.parameters], rng)
     return _generic(value) if isinstance(value, float) else int(value)
+
+
+def _proposal(family: str, parameters: list[float], rng: np.random.Generator) -> float:
+    match family, parameters:
+        case "uniform" | "normal" | "lognormal" | "beta" | "triangular" | "poisson" | "geometric", _:
+            return getattr(rng, family)(*parameters)
+        case "exponential" | "gamma", (*shape, rate):
+            return rng.gamma(shape[0] if shape else 1, 1 / rate)
+        case "weibull", (shape, scale):
+            return scale * rng.weibull(shape)
+        case "student_t", (df, location, scale):
+            return location + scale * rng.standard_t(df)
+        case "binomial", (trials, p):
+            return rng.binomial(int(trials), p)
+        case "negative_binomial", (successes, p):
+            return int(successes) + rng.negative_binomial(successes, p)
+        case "hypergeometric", (population, successes, draws):
+            return rng.hypergeometric(int(successes), int(population - successes), int(draws))
+    raise Unchecked(f"the checker does not know the distribution {family}")
 
 
 def _generic(number: float) -> Fraction:

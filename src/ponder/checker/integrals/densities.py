@@ -11,18 +11,6 @@ from ponder.checker.objections import Unchecked
 from ponder.core.expressions import TRUE, Const, Expr
 from ponder.core.model import Branch, Draw
 
-FAMILIES = {
-    "uniform",
-    "normal",
-    "lognormal",
-    "exponential",
-    "gamma",
-    "beta",
-    "poisson",
-    "geometric",
-    "binomial",
-}
-
 _TWO, _HALF, _LESS = Const(2), Const(Fraction(1, 2)), Const(-1)
 _LOG_ROOT_2_PI = Const(Fraction("0.918938533204672741780329736405617639861"))
 # How far the axes go. A distribution with ordinary parameters leaves less than exp(-1e9) beyond them.
@@ -63,6 +51,11 @@ def _log_beta(alpha: Expr, beta: Expr) -> Expr:
     return minus(add(_log_gamma(alpha), _log_gamma(beta)), _log_gamma(add(alpha, beta)))
 
 
+def _log_choose(total: Expr, chosen: Expr) -> Expr:
+    whole, taken, left = (make("log_factorial", count) for count in (total, chosen, minus(total, chosen)))
+    return minus(whole, add(taken, left))
+
+
 def _normal(score: Expr) -> Expr:
     return exp(minus(times(_LESS, _HALF, make("^", score, _TWO)), _LOG_ROOT_2_PI))
 
@@ -75,9 +68,9 @@ def support(family: str, x: Expr, parameters: list[Expr]) -> Expr:
     """Whether x is among the values of the family."""
     is_whole = make("=", make("floor", x), x) if isinstance(x, Const) else TRUE
     match family, parameters:
-        case "uniform", (low, high):
+        case ("uniform", (low, high)) | ("triangular", (low, _, high)):
             return make("and", make(">=", x, low), make("<=", x, high))
-        case "exponential" | "gamma", _:
+        case "exponential" | "gamma" | "weibull", _:
             return make(">=", x, ZERO)
         case "lognormal", _:
             return make(">", x, ZERO)
@@ -87,6 +80,11 @@ def support(family: str, x: Expr, parameters: list[Expr]) -> Expr:
             return make("and", is_whole, make(">=", x, ONE if family == "geometric" else ZERO))
         case "binomial", (trials, _):
             return make("and", is_whole, make(">=", x, ZERO), make("<=", x, trials))
+        case "negative_binomial", (successes, _):
+            return make("and", is_whole, make(">=", x, successes))
+        case "hypergeometric", (population, successes, draws):
+            failed = support("binomial", minus(draws, x), [minus(population, successes), ONE])
+            return make("and", support("binomial", x, [successes, ONE]), failed)
     return TRUE
 
 
@@ -119,10 +117,28 @@ def _density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
         case "chance", (p,):
             return times(_valid(p, minus(ONE, p)), make("if", x, p, minus(ONE, p)))
         case "binomial", (trials, p):
-            whole, hits, misses = (make("log_factorial", count) for count in (trials, x, minus(trials, x)))
             powers = make("^", p, x), make("^", minus(ONE, p), minus(trials, x))
-            chance = times(exp(minus(whole, add(hits, misses))), *powers)
+            chance = times(exp(_log_choose(trials, x)), *powers)
             return times(_valid(p, minus(ONE, p)), make("chance", chance))
+        case "negative_binomial", (successes, p):
+            return times(over(successes, x), _density("binomial", successes, [x, p]))
+        case "hypergeometric", (population, successes, draws):
+            failures = minus(population, successes)
+            ways = add(_log_choose(successes, x), _log_choose(failures, minus(draws, x)))
+            chance = make("chance", exp(minus(ways, _log_choose(population, draws))))
+            return times(_valid(failures, minus(population, draws)), chance)
+        case "weibull", (shape, scale):
+            ratio = over(x, scale)
+            factors = make("^", ratio, minus(shape, ONE)), exp(times(_LESS, make("^", ratio, shape)))
+            return times(_valid(shape, scale), over(shape, scale), *factors)
+        case "triangular", (low, mode, high):
+            falling = make("if", make(">", x, mode), over(minus(high, x), minus(high, mode)), ONE)
+            share = make("if", make("<", x, mode), over(minus(x, low), minus(mode, low)), falling)
+            return times(_valid(minus(mode, low), minus(high, mode)), share, over(_TWO, minus(high, low)))
+        case "student_t", (df, location, scale):
+            spread = add(ONE, over(make("^", over(minus(x, location), scale), _TWO), df))
+            power = add(times(_HALF, add(df, ONE), log(spread)), _log_beta(times(_HALF, df), _HALF))
+            return over(exp(times(_LESS, power)), times(_valid(scale), scale, make("sqrt", df)))
     raise Unchecked(f"the checker does not know the distribution {family}")
 
 
@@ -157,13 +173,43 @@ def parametrisations(family: str, z: Expr, parameters: list[Expr], stretched: bo
         case "beta", (alpha, beta):
             near = times(_HALF, exp(z))
             return [_beta_end(near, z, alpha, beta), _beta_end(minus(ONE, near), z, beta, alpha)]
+        case "weibull", (shape, scale):
+            (standard,) = parametrisations("gamma", z, [ONE, ONE], stretched)
+            height = times(_valid(shape), standard.density)
+            return [standard._replace(value=exp(add(log(scale), over(z, shape))), density=height)]
+        case "triangular", (low, mode, high):
+            valid, shares = (
+                _valid(minus(mode, low), minus(high, mode)),
+                parametrisations("uniform", z, [ZERO, ONE], stretched),
+            )
+            return [
+                each._replace(
+                    value=add(end, times(minus(mode, end), each.value)),
+                    density=times(valid, _TWO, each.value, each.density, over(side, minus(high, low))),
+                    tails={
+                        place: times(_TWO, mass, over(side, minus(high, low)))
+                        for place, mass in each.tails.items()
+                    },
+                )
+                for end, side in ((low, minus(mode, low)), (high, minus(high, mode)))
+                for each in shares
+            ]
+        case "student_t", _:
+            return [_student_half(sign, z, *parameters) for sign in (ONE, _LESS)]
         case "binomial", (Const(rational=trials), _):
             return [Parametrisation(z, _density(family, z, parameters), 0, int(trials), is_count=True)]
+        case "hypergeometric", (_, _, Const(rational=draws)):
+            return [Parametrisation(z, density(family, z, parameters), 0, int(draws), is_count=True)]
         case "geometric", (p,):
             beyond = make("^", minus(ONE, p), z)
+        case "negative_binomial", (successes, p):  # Chernoff's, for too few successes in z trials
+            beyond = times(make("^", _TWO, successes), make("^", minus(ONE, times(_HALF, p)), z))
+        case "poisson" | "binomial" | "hypergeometric", (first, *others):
+            mean = over(times(*others), first) if family == "hypergeometric" else times(first, *others)
+            beyond = exp(minus(mean, times(z, log(_TWO))))  # Chernoff's
         case _:
-            beyond = exp(minus(times(*parameters), times(z, log(_TWO))))  # Chernoff's, given the mean
-    least, tails = int(family == "geometric"), {_GREATEST_COUNT: beyond}
+            raise Unchecked(f"the checker does not know the distribution {family}")
+    least, tails = int(family in ("geometric", "negative_binomial")), {_GREATEST_COUNT: beyond}
     return [Parametrisation(z, density(family, z, parameters), least, _GREATEST_COUNT, tails, is_count=True)]
 
 
@@ -174,3 +220,14 @@ def _beta_end(value: Expr, z: Expr, own: Expr, other: Expr) -> Parametrisation:
     return Parametrisation(
         value, times(exp(power), rest), _LEAST_LOG, 0, {_LEAST_LOG: over(times(_TWO, exp(power)), own)}
     )
+
+
+def _student_half(sign: Expr, z: Expr, df: Expr, location: Expr, scale: Expr) -> Parametrisation:
+    """The half in which the score is ±sqrt(df) sinh(z). The density of z falls as cosh(z) ^ -df."""
+    sinh = times(_HALF, minus(exp(z), exp(times(_LESS, z))))
+    log_beta, least = _log_beta(times(_HALF, df), _HALF), minus(z, log(_TWO))
+    log_cosh = add(least, log(add(ONE, exp(times(Const(-2), z)))))
+    height = times(_valid(scale), exp(times(_LESS, add(times(df, log_cosh), log_beta))))
+    beyond = over(exp(times(_LESS, add(times(df, least), log_beta))), df)
+    value = add(location, times(sign, scale, make("sqrt", df), sinh))
+    return Parametrisation(value, height, 0, _FARTHEST_SCORE, {_FARTHEST_SCORE: beyond})
