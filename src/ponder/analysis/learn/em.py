@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.learn.counts import complete_counts
 from ponder.analysis.learn.data import Data
-from ponder.analysis.learn.families import LearntTable, normalised, with_tables
+from ponder.analysis.learn.families import LearntTable, complete_counts, normalised, with_tables
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, Var, show_name
 from ponder.core.model import Spec

@@ -9,10 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.analysis.learn.counts import complete_counts, rows_reached, telling_cases
 from ponder.analysis.learn.data import Data
 from ponder.analysis.learn.em import EMResult, estimate, fit_by_em
-from ponder.analysis.learn.families import LearntTable, find_families, with_learnt, with_tables
+from ponder.analysis.learn.families import (
+    LearntTable,
+    complete_counts,
+    find_families,
+    rows_reached,
+    telling_cases,
+    with_learnt,
+    with_tables,
+)
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, State, names_in, show_name, state_label
 from ponder.core.model import Choice, Spec

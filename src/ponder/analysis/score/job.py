@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.analysis.score.scorer import EncodedRows, RowGroup, Scorer, Scores
-from ponder.analysis.score.targets import Target, target_of
+from ponder.analysis.score.scorer import EncodedRows, RowGroup, Scorer, Scores, Target, target_of
 from ponder.core.expressions import NOTHING, Call, Const, Intervention, Premise, Question, Var, names_in
 from ponder.core.model import Choice
 from ponder.errors import DataError, Place, QuestionError

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ponder.analysis.likeliest.functions import with_functions
 from ponder.core.expressions import Premise, State, Var, evaluate, show_name, state_label
 from ponder.core.model import Defined, Spec, Variable
 from ponder.errors import QuestionError, TooLarge
+from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_EXPLANATIONS
 from ponder.runtime.memory import budget, show_size
@@ -78,6 +78,29 @@ def _consequences(spec: Spec, asked: list[Variable], premise: Premise) -> list[V
             settled.add(variable.name)
             consequences.append(variable)
     return consequences
+
+
+def with_functions(compiled: CompiledQuery, over: Sequence[int], spare: set[int]) -> list[int]:
+    """`over`, and those of `spare` that are functions of it.
+
+    Summing such a variable out or maximising it comes to the same, but a sum must be taken first, which
+    would join all the inputs of a long `or` in one table.
+    """
+    settled = {*over, *compiled.observed}
+    cpds = [f for f in compiled.factors if f.child in spare]
+    waiting = [cpd for cpd in cpds if (np.count_nonzero(cpd.table, axis=-1) <= 1).all()]
+    functions: list[int] = []
+    while True:
+        stuck = []
+        for cpd in waiting:
+            if settled.issuperset(cpd.scope[:-1]):
+                settled.add(cpd.child)
+                functions.append(cpd.child)
+            else:
+                stuck.append(cpd)
+        if len(stuck) == len(waiting):
+            return list(dict.fromkeys([*over, *functions]))
+        waiting = stuck
 
 
 def _check_count(top: Any) -> None:
