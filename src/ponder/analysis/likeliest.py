@@ -1,16 +1,16 @@
-"""The likeliest assignments, by name."""
+"""The most probable assignments: of all the variables (MPE), or of some with the rest summed out (MAP)."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
-from ponder.core.expressions import Premise, State, Var, evaluate, show_name, state_label
-from ponder.core.model import Defined, Spec, Variable
+from ponder.core.expressions import Kind, Premise, State, Var, evaluate, show_name, state_label
+from ponder.core.model import Spec, Variable
 from ponder.errors import QuestionError, TooLarge
 from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.solver import Solver
@@ -31,16 +31,16 @@ class RankedAssignment:
 
     assignment: dict[str, State]
     log_probability: float
-    kind: str
+    kind: Kind
     given: Premise = field(repr=False)
     summed_out: bool = field(repr=False)
-    ranked: list[Any] = field(repr=False, compare=False)
+    ranked: list[Self] = field(repr=False, compare=False)
 
     @property
     def probability(self) -> float:
         return math.exp(self.log_probability)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "assignment": {name: state_label(state) for name, state in self.assignment.items()},
             "probability": self.probability,
@@ -59,28 +59,25 @@ def _asked(spec: Spec, over: Sequence[str] | None) -> list[Variable]:
         variables = list(dict.fromkeys(map(spec.variable, over)))
     for variable in variables:
         if variable.kind != "finite":
-            raise QuestionError(f"{show_name(variable.name)} has no list of states to choose among")
+            raise QuestionError(f"{show_name(variable.name)} has no list of states, so none is the likeliest")
     if not variables:
-        raise QuestionError("there is no variable with a list of states to choose among")
+        raise QuestionError("no variable has a list of states, so there is no likeliest assignment")
     return variables
 
 
 def _consequences(spec: Spec, asked: list[Variable], premise: Premise) -> list[Variable]:
     """The definitions that the other asked variables settle. They need no search."""
-    if not any(isinstance(variable.cpd, Defined) for variable in asked):
-        return []
-    forced = premise.intervened
-    settled = {v.name for v in asked if not isinstance(v.cpd, Defined) or v.name in forced}
+    defined = spec.definitions.keys() - premise.intervened
+    settled = {variable.name for variable in asked} - defined
     consequences = []
-    for variable in spec.parents_first:
-        is_defined = isinstance(variable.cpd, Defined) and variable.name not in forced
-        if is_defined and settled.issuperset(variable.parents):
+    for variable in spec.parents_first if len(settled) < len(asked) else ():
+        if variable.name in defined and settled.issuperset(variable.parents):
             settled.add(variable.name)
             consequences.append(variable)
     return consequences
 
 
-def with_functions(compiled: CompiledQuery, over: Sequence[int], spare: set[int]) -> list[int]:
+def _with_functions(compiled: CompiledQuery, over: Sequence[int], spare: set[int]) -> list[int]:
     """`over`, and those of `spare` that are functions of it.
 
     Summing such a variable out or maximising it comes to the same, but a sum must be taken first, which
@@ -103,7 +100,7 @@ def with_functions(compiled: CompiledQuery, over: Sequence[int], spare: set[int]
         waiting = stuck
 
 
-def _check_count(top: Any) -> None:
+def _check_count(top: object) -> None:
     if not isinstance(top, (int, np.integer)) or top < 1:
         raise QuestionError(f"top must be a whole number, 1 or more, not {top!r}")
     if top > MAX_EXPLANATIONS:
@@ -135,16 +132,15 @@ def explain(
     numbers = compiled.targets
     named = {compiled.number.get(variable.name, -1) for variable in spec.visible if variable not in settled}
     spare = set(range(len(compiled.sizes))) - named
-    maximised = with_functions(compiled, numbers, spare)
+    maximised = _with_functions(compiled, numbers, spare)
     if top * (len(maximised) + len(asked)) > _SURE_STATES:
         choices = math.prod(len(v.states) for v, n in zip(searched, numbers) if n not in compiled.observed)
         _require_room(min(top, choices), len(maximised) + len(asked))
-    explanations: list[Result] = []
+    explanations: list[Any] = []  # each is a `Result`, and holds this very list
     for best in compiled.heaviest(maximised, int(top)):
-        world: dict[str, Any] = {v.name: v.states[best.states[n]] for v, n in zip(searched, numbers)}
+        world = {v.name: v.states[best.states[n]] for v, n in zip(searched, numbers)}
         for variable in consequences:
-            assert isinstance(variable.cpd, Defined)
-            world[variable.name] = evaluate(variable.cpd.expression, world)
+            world[variable.name] = cast(State, evaluate(spec.definitions[variable.name], world))
         assignment = {variable.name: world[variable.name] for variable in asked}
         log_probability = min(best.log_weight - log_total, 0.0)
         summed_out = any(variable.name not in world for variable in spec.visible)

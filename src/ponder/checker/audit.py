@@ -18,7 +18,7 @@ from ponder.checker.objections import require
 from ponder.checker.outcomes import labelled
 from ponder.checker.possibility import fails_by_logic, is_possible
 from ponder.checker.saved_steps import JSON, SavedStep
-from ponder.core.expressions import KINDS, Expr, Likelihood, Premise, Question, names_in
+from ponder.core.expressions import Expr, Likelihood, Premise, Question, least_exact, names_in
 from ponder.core.model import Spec
 from ponder.core.model.contradictions import never_by_order
 from ponder.language import parse_proposition
@@ -118,7 +118,7 @@ class Audit(CheckContext):
 
         If that `is_proof`, the same function of their true values is its own true value.
         """
-        kind = max((used.kind for used in step.uses), key=KINDS.index, default="exact")
+        kind = least_exact(used.kind for used in step.uses)
         require(step.kind == kind, f"its kind should be {kind}")
         is_table = not step.is_decision and step.question.kind == "distribution"
         require(is_table == step.is_table, "its value has the wrong shape")

@@ -110,7 +110,7 @@ class ConditionedModel:
         self.spec, self.premise, self.asked = spec, premise, tuple(asked)
         self.findings = [part for found in spec.findings(premise) for part in asserted(found)]
         self.known = fixed_by(self.findings, spec) | premise.intervened
-        choices = {name for name in self.known if isinstance(spec[name].cpd, Choice)}
+        choices = {name for name in self.known if spec[name].is_choice}
         self.set_outside = choices.union(premise.intervened)
 
     @cached_property

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ponder.core.expressions import Expr, Intervention, Premise, State, evaluate, names_in, show_name
-from ponder.core.model import Choice, Spec, Variable
+from ponder.core.model import Spec, Variable
 from ponder.errors import ImpossibleEvidence, ModelError, QuestionError
 
 
@@ -55,7 +55,7 @@ def _settle(spec: Spec, premise: Premise) -> tuple[Premise, tuple[Expr, ...]]:
     findings, rules = [], []
     for finding in premise.findings:
         names = names_in(finding)
-        is_open = [isinstance(spec[n].cpd, Choice) and all(n != s.name for s in settled) for n in names]
+        is_open = [spec[n].is_choice and all(n != s.name for s in settled) for n in names]
         if not names or not all(is_open):
             findings.append(finding)
             continue
@@ -72,7 +72,7 @@ def _settle(spec: Spec, premise: Premise) -> tuple[Premise, tuple[Expr, ...]]:
 
 def choices_in_order(spec: Spec) -> list[Variable]:
     """As written, except that a choice waits for those that it depends on."""
-    choices = [variable for variable in spec.variables if isinstance(variable.cpd, Choice)]
+    choices = [variable for variable in spec.variables if variable.is_choice]
     if spec.parents_first is spec.variables:
         return choices
     before = {choice.name: spec.ancestors(choice.parents) for choice in choices}

@@ -14,7 +14,7 @@ from ponder.analysis.decide.induction import FORBIDDEN, DecisionRule
 from ponder.analysis.decide.problem import DecisionProblem
 from ponder.core.derivations import write_number
 from ponder.core.expressions import Premise, State, show_name, state_label
-from ponder.core.model import Choice, Variable
+from ponder.core.model import Variable
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import QuestionError, TooLarge
 from ponder.formats.datasets.cells import show_states
@@ -136,7 +136,7 @@ class OptimalPolicy:
         """What the expected utility gains if a variable is learnt first, or as soon as the choices that
         affect it have been made. That is the most that learning it is worth paying."""
         variable = self.spec.variable(name)
-        if variable.kind != "finite" or isinstance(variable.cpd, Choice):
+        if variable.kind != "finite" or variable.is_choice:
             kind = "is a choice" if variable.kind == "finite" else "has no list of states"
             raise QuestionError(f"{show_name(variable.name)} {kind}, so learning it cannot be valued")
         informed = self.agenda.learning(variable.name)
@@ -167,7 +167,7 @@ class OptimalPolicy:
         return [
             variable.name
             for variable in self.spec.visible
-            if variable.kind == "finite" and not isinstance(variable.cpd, Choice)
+            if variable.kind == "finite" and not variable.is_choice
             if self.agenda.last_cause[variable.name] + 1 < learnt_at.get(variable.name, len(turns))
             if compiled.number.get(variable.name) not in compiled.observed
         ]

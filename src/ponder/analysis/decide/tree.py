@@ -33,7 +33,7 @@ from ponder.core.expressions import (
     show_name,
     show_value,
 )
-from ponder.core.model import Choice, Spec, UtilityFormula, UtilityTable, exactly
+from ponder.core.model import Spec, UtilityFormula, UtilityTable, exactly
 from ponder.core.numbers.number_types import NumberType
 from ponder.errors import NotApplicable, TooLarge, listing
 from ponder.inference.solver import Solver
@@ -112,7 +112,7 @@ class _Tree:
         if len(history) == len(self.order):
             return self._leaf(claim, history)
         name = self.order[len(history)]
-        if isinstance(self.spec[name].cpd, Choice):
+        if self.spec[name].is_choice:
             return self._choose(claim, history, name)
         return self._average(claim, history, name)
 

@@ -24,7 +24,7 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.expressions.rewriting import weighted_terms
-from ponder.core.model import Choice, Defined, Spec, UtilityFormula
+from ponder.core.model import Defined, Spec, UtilityFormula
 from ponder.core.numbers.number_types import NumberType
 from ponder.errors import ImpossibleEvidence, TooLarge
 from ponder.inference.solver import Solver
@@ -66,7 +66,7 @@ def is_finite(term: Expr, spec: Spec) -> bool:
 
 def supposing(spec: Spec, premise: Premise, states: dict[str, Any]) -> Premise:
     """The premise with some choices made and some variables seen."""
-    chosen = [name for name in states if isinstance(spec[name].cpd, Choice)]
+    chosen = [name for name in states if spec[name].is_choice]
     findings = tuple(Is(name, (state,)) for name, state in states.items() if name not in chosen)
     return premise.plus(Premise(findings, (), tuple(Intervention(name, states[name]) for name in chosen)))
 

@@ -5,21 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Any
 
-from ponder.analysis.diagnose.findings import believe, weigh_findings
+from ponder.analysis.diagnose.findings import belief_in, weigh_findings
 from ponder.analysis.diagnose.information import candidates, checked_costs, entropy, rank_tests
 from ponder.analysis.diagnose.sensitivity import rank_parameters
-from ponder.core.expressions import Call, Const, Expr, Is, Question, State, Var, negate, state_label
+from ponder.core.expressions import Expr, Question, State, Var, negate, state_label
+from ponder.core.expressions.rewriting import equation
 from ponder.errors import QuestionError
 from ponder.inference.solver import Solver
 
 
-def _equation(target: Expr, value: State) -> Expr:
-    return Is(target.name, (value,)) if isinstance(target, Var) else Call("=", (target, Const(value)))
-
-
-def _finite(record: Mapping[str, Any]) -> dict[str, Any]:
+def _finite(record: Mapping[str, object]) -> dict[str, object]:
     """JSON has no infinity."""
     return {key: None if isinstance(v, float) and math.isinf(v) else v for key, v in record.items()}
 
@@ -48,17 +44,19 @@ class EvidenceAnalysis:
         names, costs = candidates(spec, target, tests), checked_costs(spec, {} if costs is None else costs)
         self.target, self.given, self.top = str(target), premise, top
 
-        cases: dict[State, Expr] = {True: target, False: negate(target)}
+        hypotheses: dict[State, Expr] = {True: target, False: negate(target)}
         if question.kind == "distribution":
             table = solver.solve(question).table
             assert table is not None
             self.distribution: dict[State, float] = {value: float(p) for value, p in table.items()}
-            cases = {value: _equation(target, value) for value in table}
+            hypotheses = {value: equation(target, value) for value in table}
             truth = spec[target.name].true_state if isinstance(target, Var) else None
-            self.conclusion = cases[max(table, key=self.distribution.__getitem__) if truth is None else truth]
+            self.conclusion = hypotheses[
+                max(table, key=self.distribution.__getitem__) if truth is None else truth
+            ]
         else:
             self.conclusion = target
-        belief = believe(solver, self.conclusion, premise)
+        belief = belief_in(solver, self.conclusion, premise)
         if question.kind == "probability":
             self.distribution = {True: belief.probability, False: math.exp(belief.log_false)}
 
@@ -67,11 +65,11 @@ class EvidenceAnalysis:
         prior, self.findings, self.conflict = weigh_findings(solver, self.conclusion, premise, belief)
         self.prior = prior.probability
         self.entropy = entropy(self.distribution.values())
-        weighed = [(cases[value], chance) for value, chance in self.distribution.items()]
+        weighed = [(hypotheses[value], chance) for value, chance in self.distribution.items()]
         self.tests, self.unranked = rank_tests(solver, weighed, premise, names, costs)
         self.parameters = rank_parameters(solver, self.conclusion, premise, belief, top)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "question": str(self.question),
             "conclusion": str(self.conclusion),

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.diagnose.measurements import bearing
-from ponder.core.expressions import NOTHING, Call, Expr, Likelihood, Premise, names_in
-from ponder.core.model import Choice
+from ponder.analysis.diagnose.measurements import relevant_names
+from ponder.core.expressions import NOTHING, Call, Expr, Kind, Likelihood, Premise, names_in
 from ponder.inference.solver import Solver
 from ponder.runtime.progress import progress
 
@@ -17,13 +16,13 @@ _BITS = 1 / math.log(2)
 _ROUNDING = 1e-13
 
 
-class Probability(NamedTuple):
+class Belief(NamedTuple):
     """The logarithms of the conclusion's probability, of its negation's, and of the premise's weight."""
 
     log_true: float
     log_false: float
     log_total: float
-    kind: str
+    kind: Kind
 
     @property
     def probability(self) -> float:
@@ -31,14 +30,14 @@ class Probability(NamedTuple):
 
 
 class Impact(NamedTuple):
-    """One finding's part.
+    """What one finding did to the conclusion.
 
     | field | meaning |
     |---|---|
     | without, alone | the conclusion's probability given all the other findings, or only this one |
     | shift | the posterior less `without` |
     | weight | log2 of the factor by which it multiplies the odds, given the others |
-    | expected, expected_alone | its own probability given the others, or none; None if it has no such |
+    | expected, expected_alone | its own probability given the others, or none; None if it is not an event |
     | conflict | log2 of `expected_alone / expected`: positive if the others speak against it |
     """
 
@@ -52,15 +51,7 @@ class Impact(NamedTuple):
     conflict: float
 
 
-class Weighing(NamedTuple):
-    """`conflict` is log2 of the product of the findings' probabilities over their joint probability."""
-
-    prior: Probability
-    impacts: list[Impact]
-    conflict: float
-
-
-def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Probability:
+def belief_in(solver: Solver, conclusion: Expr, premise: Premise) -> Belief:
     compiled = solver.compile(premise, [conclusion])
     weighed = compiled.joint(compiled.targets, logs=True)
     if weighed.log_total == -math.inf:
@@ -68,7 +59,7 @@ def believe(solver: Solver, conclusion: Expr, premise: Premise) -> Probability:
     assert weighed.log_table is not None
     holds = np.array(compiled.values[0], dtype=bool)
     true, false = (np.logaddexp.reduce(weighed.log_table[side], initial=-np.inf) for side in (holds, ~holds))
-    return Probability(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, compiled.kind)
+    return Belief(min(float(true), 0.0), min(float(false), 0.0), weighed.log_total, compiled.kind)
 
 
 def _bits(*logs: float) -> float:
@@ -78,14 +69,15 @@ def _bits(*logs: float) -> float:
     return 0.0 if is_rounding else total * _BITS
 
 
-def _weight(after: Probability, before: Probability) -> float:
+def _weight(after: Belief, before: Belief) -> float:
     if -math.inf in (before.log_true, before.log_false):
         return 0.0
     return _bits(after.log_true, -after.log_false, -before.log_true, before.log_false)
 
 
-def _shift(after: Probability, before: Probability) -> float:
-    """From the less likely side, which keeps its digits where the other rounds to 1."""
+def _shift(after: Belief, before: Belief) -> float:
+    """The change in probability, from the less likely side, which keeps its digits where the other rounds to
+    1."""
     if before.log_true > before.log_false:
         return math.exp(before.log_false) - math.exp(after.log_false)
     return after.probability - before.probability
@@ -96,50 +88,42 @@ def _adding(context: Premise, items: list[Expr | Likelihood]) -> Premise:
     return context.plus(Premise(findings, tuple(item for item in items if isinstance(item, Likelihood))))
 
 
-def weigh_findings(solver: Solver, conclusion: Expr, premise: Premise, posterior: Probability) -> Weighing:
-    """Interventions and choices are the setting: they hold throughout, and are not weighed."""
+def weigh_findings(
+    solver: Solver, conclusion: Expr, premise: Premise, posterior: Belief
+) -> tuple[Belief, list[Impact], float]:
+    """The prior, each finding's impact, and the conflict among the findings.
+
+    The conflict is log2 of the product of their probabilities over their joint probability. Interventions and
+    choices hold throughout, and are not weighed.
+    """
     spec = solver.spec
-    chosen = [f for f in premise.findings if all(isinstance(spec[n].cpd, Choice) for n in names_in(f))]
+    chosen = [f for f in premise.findings if all(spec[n].is_choice for n in names_in(f))]
     context = Premise(tuple(chosen), (), premise.interventions)
-    items: list[Expr | Likelihood] = [
-        *(finding for finding in premise.findings if finding not in chosen),
-        *premise.likelihoods,
-    ]
     # A finding given twice is one finding, whereas a likelihood given twice counts twice.
-    items = [item for at, item in enumerate(items) if isinstance(item, Likelihood) or item not in items[:at]]
-    prior = believe(solver, conclusion, context)
+    findings = dict.fromkeys(finding for finding in premise.findings if finding not in chosen)
+    items: list[Expr | Likelihood] = [*findings, *premise.likelihoods]
+    prior = belief_in(solver, conclusion, context)
     impacts, apart = [], list[float]()
     with progress("Weighing the findings", len(items)) as advance:
         for place, item in enumerate(items):
-            alone = believe(solver, conclusion, _adding(context, [item]))
+            alone = belief_in(solver, conclusion, _adding(context, [item]))
             others = _adding(context, items[:place] + items[place + 1 :])
-            without = believe(solver, conclusion, others)
-            by_itself, after_others = (
-                alone.log_total - prior.log_total,
-                posterior.log_total - without.log_total,
-            )
+            without = belief_in(solver, conclusion, others)
+            weight, names = _weight(posterior, without), _adding(NOTHING, [item]).names()
+            # An inexact answer errs by more than rounding, so the graph must show that the finding matters.
+            if weight and posterior.kind != "exact" and not relevant_names(spec, conclusion, others, names):
+                weight = 0.0
+            shift = _shift(posterior, without) if weight else 0.0
+            logs = posterior.log_total - without.log_total, alone.log_total - prior.log_total
             is_event = isinstance(item, Expr) and not _is_measurement(item, solver)
-            weight = _weight(posterior, without)
-            if weight and posterior.kind != "exact":  # its error is more than rounding, so the graph is asked
-                weight = (
-                    weight if bearing(spec, conclusion, others, _adding(NOTHING, [item]).names()) else 0.0
-                )
-            impacts.append(
-                Impact(
-                    str(item),
-                    without.probability,
-                    alone.probability,
-                    _shift(posterior, without) if weight else 0.0,
-                    weight,
-                    math.exp(min(after_others, 0)) if is_event else None,
-                    math.exp(min(by_itself, 0)) if is_event else None,
-                    _bits(alone.log_total, -prior.log_total, -posterior.log_total, without.log_total),
-                )
-            )
+            expected, expected_alone = (math.exp(min(log, 0)) if is_event else None for log in logs)
+            conflict = _bits(alone.log_total, -prior.log_total, -posterior.log_total, without.log_total)
+            chances = without.probability, alone.probability
+            impacts.append(Impact(str(item), *chances, shift, weight, expected, expected_alone, conflict))
             apart += [alone.log_total, -prior.log_total]
             advance(1)
     impacts.sort(key=lambda impact: -abs(impact.weight))
-    return Weighing(prior, impacts, _bits(*apart, -posterior.log_total, prior.log_total))
+    return prior, impacts, _bits(*apart, -posterior.log_total, prior.log_total)
 
 
 def _is_measurement(finding: Expr, solver: Solver) -> bool:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.diagnose.measurements import bearing, binned, less_chance
-from ponder.core.expressions import KINDS, Expr, Premise, names_in, show_name
-from ponder.core.model import Choice, Spec
+from ponder.analysis.diagnose.measurements import binned, relevant_names, without_bias
+from ponder.core.expressions import Expr, Kind, Premise, least_exact, names_in, show_name
+from ponder.core.model import Spec
 from ponder.errors import QuestionError, TooLarge
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_DIAGNOSIS_CELLS
@@ -30,7 +30,7 @@ class Measurement(NamedTuple):
     bits: float
     cost: float
     bits_per_cost: float
-    kind: str
+    kind: Kind
 
 
 def entropy(probabilities: Iterable[float]) -> float:
@@ -47,19 +47,20 @@ def checked_costs(spec: Spec, costs: Mapping[str, float | Fraction]) -> dict[str
 
 
 def candidates(spec: Spec, target: Expr, tests: Iterable[str] | None) -> list[str]:
-    testable = {v.name: None for v in spec.visible if not isinstance(v.cpd, Choice)}
+    testable = {v.name: None for v in spec.visible if not v.is_choice}
     if tests is None:
         own = names_in(target)
         return [name for name in testable if name not in own]
     names = [spec.variable(name).name for name in tests]
     for name in names:
         if name not in testable:
-            raise QuestionError(f"{show_name(name)} is no chance variable")
+            raise QuestionError(f"{show_name(name)} is a choice or is hidden, so it cannot be a test")
     return list(dict.fromkeys(names))
 
 
 def _information(chances: np.ndarray, given_case: np.ndarray) -> float:
-    """In bits. Each term is of second order in how far its row is from the rest, and so is its rounding."""
+    """Mutual information in bits. Each term is of second order in how far its row is from the rest, and so is
+    its rounding."""
     overall = chances @ given_case
     given_case, overall = given_case[:, overall > 0], overall[overall > 0]
     if (np.abs(given_case - overall) <= _ROUNDING * overall).all():
@@ -82,16 +83,16 @@ def rank_tests(
 
     `cases` are the target's values, as propositions, with their probabilities. One pass for each gives
     every variable's distribution in that case. Variables that are already certain are left out, and so are
-    those that hang on an open choice."""
+    those that depend on an open choice."""
     spec, cases = solver.spec, [(case, chance) for case, chance in cases if chance > 0]
     if len(cases) > 2 and len(cases) * sum(len(v.states) for v in spec.visible) > MAX_DIAGNOSIS_CELLS:
         raise TooLarge(
-            f"the target's {len(cases):,} values, times the model's states, pass {MAX_DIAGNOSIS_CELLS:,}",
+            f"the target's {len(cases):,} values times the model's states exceed {MAX_DIAGNOSIS_CELLS:,}",
             hint="diagnose a proposition about it, such as a threshold",
         )
     chances, tests = np.array([chance for _, chance in cases]), []
 
-    def add(name: str, bits: float, kind: str) -> None:
+    def add(name: str, bits: float, kind: Kind) -> None:
         cost = costs.get(name, 1.0)
         tests.append(Measurement(name, bits, cost, bits / cost, kind))
 
@@ -100,16 +101,15 @@ def rank_tests(
     for name in (name for name in listed if name in passes[0]):
         given_case = np.array([list(marginals[name].values()) for marginals in passes])
         if np.count_nonzero(chances @ given_case) > 1:
-            kinds = (getattr(marginals[name], "kind", "exact") for marginals in passes)
-            kind = max(kinds, key=KINDS.index)
-            is_apart = kind != "exact" and not bearing(spec, cases[0][0], premise, [name])
-            add(name, 0.0 if is_apart else _information(chances, given_case), kind)
+            kind = least_exact(getattr(marginals[name], "kind", "exact") for marginals in passes)
+            is_separated = kind != "exact" and not relevant_names(spec, cases[0][0], premise, [name])
+            add(name, 0.0 if is_separated else _information(chances, given_case), kind)
 
     unlisted = [name for name in names if spec[name].kind != "finite"] if len(cases) > 1 else []
-    unranked = dict.fromkeys(bearing(spec, cases[0][0], premise, unlisted) if unlisted else ())
+    unranked = dict.fromkeys(relevant_names(spec, cases[0][0], premise, unlisted) if unlisted else ())
     if unranked:
         for name, counts in binned(solver, [case for case, _ in cases], premise, list(unranked)).items():
-            bits = less_chance(_information(chances, counts / counts[0].sum()), chances, counts)
+            bits = without_bias(_information(chances, counts / counts[0].sum()), chances, counts)
             if bits is not None:
                 add(name, bits, "estimate")
                 del unranked[name]

@@ -1,4 +1,4 @@
-"""What measuring a variable with no list of states would tell, estimated from samples.
+"""What measuring a variable with infinitely many values would tell, estimated from samples.
 
 The variable is drawn in each of the target's cases, and cut into bins that hold equally many draws. The
 mutual information of the bins approaches the variable's own from below.
@@ -12,29 +12,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from ponder.core.expressions import Expr, Premise, conjuncts, names_in
-from ponder.core.model import Choice, Spec
-from ponder.core.model.separation import open_path
+from ponder.core.model import Spec
+from ponder.core.model.separation import are_connected
 from ponder.errors import QuestionError, TooLarge
 from ponder.inference.seeds import generator
 from ponder.inference.solver import Solver
 
 _DRAWS, _FEWEST_DRAWS, _MOST_CELLS = 50_000, 5_000, 10_000_000  # in each case; and of all cases together
 _DRAWS_PER_BIN = 100
-_DOUBT = 4  # standard deviations by which the information must pass what chance alone would show
+_SIGNIFICANCE = 4  # standard deviations by which the information must pass what chance alone would show
 
 
-def bearing(spec: Spec, target: Expr, premise: Premise, names: Sequence[str]) -> list[str]:
-    """Those of the names that are unknown, hang on no open choice, and are not cut off from the target."""
-    findings = spec.findings(premise)
-    done = premise.intervened
+def relevant_names(spec: Spec, target: Expr, premise: Premise, names: Sequence[str]) -> list[str]:
+    """Those of the names that are unknown, depend on no open choice, and are not d-separated from the
+    target."""
     known = set(spec.known_values(premise))
-    linked = [names_in(finding) for finding in findings] + [(item.name,) for item in premise.likelihoods]
-    open_choices = {v.name for v in spec.variables if isinstance(v.cpd, Choice)} - known
+    open_choices = {v.name for v in spec.variables if v.is_choice} - known
     return [
         name
         for name in names
         if not (open_choices and open_choices & spec.ancestors([name], known))
-        if open_path(spec, [name], names_in(target), known, linked, done)
+        if are_connected(spec, [name], names_in(target), premise)
     ]
 
 
@@ -49,10 +47,12 @@ def binned(
     for case in cases if count >= _FEWEST_DRAWS else ():
         try:
             given = premise.assuming(*conjuncts(case))
-            columns, doubt = draw_equal(solver, given, names, count, rng, lambda w: [w[n] for n in names], ())
+            columns, warning = draw_equal(
+                solver, given, names, count, rng, lambda w: [w[n] for n in names], ()
+            )
         except (TooLarge, QuestionError):
             return {}
-        if doubt:
+        if warning:
             return {}
         drawn.append(columns)
     return {name: _counts(np.array(columns, dtype=float)) for name, columns in zip(names, zip(*drawn))}
@@ -71,8 +71,8 @@ def _counts(draws: np.ndarray) -> np.ndarray:
     return np.array([np.bincount(row, minlength=bins.max() + 1) for row in bins.reshape(cases, count)])
 
 
-def less_chance(bits: float, chances: np.ndarray, counts: np.ndarray) -> float | None:
-    """The bins' information less what independent draws would show; None if it may be no more than that."""
+def without_bias(bits: float, chances: np.ndarray, counts: np.ndarray) -> float | None:
+    """The bins' information less what chance alone would show, or None if chance may explain it all."""
     free = counts.shape[1] - 1
     unit = float(chances @ (1 - chances)) / (2 * math.log(2) * int(counts[0].sum()))
-    return bits - free * unit if bits > (free + _DOUBT * math.sqrt(2 * free)) * unit else None
+    return bits - free * unit if bits > (free + _SIGNIFICANCE * math.sqrt(2 * free)) * unit else None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.diagnose.findings import Probability
+from ponder.analysis.diagnose.findings import Belief
 from ponder.analysis.diagnose.sources import as_tables
 from ponder.core.expressions import Expr, Premise
 from ponder.inference.discrete.compiled_query import CompiledQuery
@@ -47,9 +47,7 @@ def _others(cells: np.ndarray) -> np.ndarray:
     return rest
 
 
-def _figures(
-    table: np.ndarray, gradients: list[np.ndarray], belief: Probability
-) -> tuple[np.ndarray, np.ndarray]:
+def _figures(table: np.ndarray, gradients: list[np.ndarray], belief: Belief) -> tuple[np.ndarray, np.ndarray]:
     """For each cell the numbers of a `Parameter`; and its swing, which is 0 if it is not worth listing."""
     rest = _others(table)
     movable = (table > 0) & (rest > 0)
@@ -70,14 +68,12 @@ def _figures(
 
 
 def _gradients(compiled: CompiledQuery, truth: bool) -> list[np.ndarray]:
-    mask = Factor(
-        (compiled.targets[0],), np.array([bool(v) == truth for v in compiled.values[0]], dtype=float)
-    )
-    return compiled.with_factors(mask).gradients()
+    mask = np.array([bool(value) == truth for value in compiled.values[0]], dtype=float)
+    return compiled.with_factors(Factor((compiled.targets[0],), mask)).gradients()
 
 
 def rank_parameters(
-    solver: Solver, conclusion: Expr, premise: Premise, belief: Probability, top: int | None
+    solver: Solver, conclusion: Expr, premise: Premise, belief: Belief, top: int | None
 ) -> list[Parameter]:
     """The entries with the widest swings. A certain conclusion has none: zeros stay zeros."""
     if -np.inf in (belief.log_true, belief.log_false):
@@ -100,7 +96,4 @@ def rank_parameters(
                 if swings.flat[flat] > 0:
                     found.append((swings.flat[flat], source, figures, np.unravel_index(flat, table.shape)))
     found.sort(key=lambda entry: -entry[0])
-    return [
-        Parameter(s.describe(cell), s.variable, *figures[cell].tolist())
-        for _, s, figures, cell in found[:top]
-    ]
+    return [Parameter(s.describe(at), s.variable, *figures[at].tolist()) for _, s, figures, at in found[:top]]

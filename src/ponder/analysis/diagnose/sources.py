@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Call, Const, negate
+from ponder.core.expressions.rewriting import equation
 from ponder.core.model import Defined, Joint, NoisyMax, Spec, Table, Variable
 from ponder.formats.datasets.cells import show_states
 
@@ -33,10 +33,7 @@ def _condition(variable: Variable, state: int) -> str:
     """A hidden parent is named by the expression that it stands for."""
     value = variable.states[state]
     if variable.hidden and isinstance(variable.cpd, Defined):
-        expression = variable.cpd.expression
-        if isinstance(value, bool):
-            return str(expression if value else negate(expression))
-        return str(Call("=", (expression, Const(value))))
+        return str(equation(variable.cpd.expression, value))
     return show_states({variable.name: value})
 
 
@@ -49,13 +46,9 @@ def _opened_noisy_max(spec: Spec, variable: Variable, cpd: NoisyMax) -> dict[Var
     """Each cause's effect, and the leak, becomes a variable; the strongest of them is then certain."""
     opened: dict[Variable, TableSource | None] = {}
     for parents, table in [*(((p,), effect) for p, effect in zip(cpd.parents, cpd.effects)), ((), cpd.leak)]:
-        effect = Variable(
-            f"\0{variable.name}\0{parents}", variable.states, Table(parents, table), hidden=True
-        )
-        family = [*(spec[parent] for parent in parents), variable]
-        opened[effect] = TableSource(
-            variable.name, partial(_entry, family, " alone" if parents else "no cause")
-        )
+        name, family = f"\0{variable.name}\0{parents}", [*(spec[parent] for parent in parents), variable]
+        source = TableSource(variable.name, partial(_entry, family, " alone" if parents else "no cause"))
+        opened[Variable(name, variable.states, Table(parents, table), hidden=True)] = source
     same = np.eye(len(variable.states))
     strongest = NoisyMax(tuple(effect.name for effect in opened), (same,) * len(opened), same[-1])
     return opened | {replace(variable, cpd=strongest): None}
@@ -73,8 +66,7 @@ def _opened_joint(spec: Spec, variable: Variable, cpd: Joint) -> dict[Variable, 
 
 
 def as_tables(spec: Spec, forced: Collection[str]) -> tuple[Spec, dict[str, TableSource]]:
-    """The same model with its noisy-MAX and joint distributions opened up, and the tables that hold
-    parameters."""
+    """The same model with plain tables for its noisy-MAX and joint distributions, and those tables."""
     opened: dict[Variable, TableSource | None] = {}
     for variable in spec.variables:
         cpd = variable.cpd

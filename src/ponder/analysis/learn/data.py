@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _HEAVIEST = 10**100
 _NETICA_WEIGHT = "NumCases"
 
 
-class Data(NamedTuple):
+class DistinctRows(NamedTuple):
     """`states[row, column]` is a state's index or BLANK. `first[row]` is where the table first has it."""
 
     names: list[str]
@@ -36,7 +36,7 @@ class Data(NamedTuple):
         return np.full(len(self.states), BLANK, dtype=self.states.dtype)
 
     def error(self, rows: np.ndarray, message: str, hint: str = "") -> DataError:
-        """About the earliest of the rows that a mask picks."""
+        """An error about the earliest of the rows that a mask picks."""
         return DataError(f"row {self.first[rows].min() + 1} {message}", Place(file=self.source), hint)
 
 
@@ -48,8 +48,8 @@ def _merged(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
     return states[examples], np.bincount(inverse, weights, len(examples)), first[examples]
 
 
-def _weight_in(cell: Any) -> float:
-    """NaN for what is no weight."""
+def _weight_in(cell: object) -> float:
+    """The weight that a cell holds, or NaN if it holds none."""
     weight = None if is_empty(cell) else written_number(cell)
     return float(weight) if weight is not None and 0 <= weight < _HEAVIEST else np.nan
 
@@ -61,12 +61,12 @@ def _weights(chunk: Chunk, place: int | None) -> np.ndarray:
     weights = np.array([*map(_weight_in, cells), np.nan])[codes]
     if np.isnan(weights).any():
         row = int(np.isnan(weights).argmax())
-        raise chunk.error(row, f"the weight {[*cells, ''][codes[row]]!r} is not plainly a number, 0 or more")
+        raise chunk.error(row, f"the weight {[*cells, ''][codes[row]]!r} is not a number that is 0 or more")
     return weights
 
 
 def weight_column(table: Dataset, weight: str | None, taken: Collection[str]) -> str | None:
-    """The one that was named; or else Netica's, unless it has another use."""
+    """The column of weights: the one that was named, or else Netica's unless that has another use."""
     if weight is None and _NETICA_WEIGHT.casefold() not in map(str.casefold, taken):
         return next((name for name in table.header if name.casefold() == _NETICA_WEIGHT.casefold()), None)
     return weight
@@ -74,13 +74,16 @@ def weight_column(table: Dataset, weight: str | None, taken: Collection[str]) ->
 
 def read_data(
     spec: Spec, table: Dataset, weight: str | None, ignore: Sequence[str], missing: Sequence[str]
-) -> Data:
+) -> DistinctRows:
     weight = weight_column(table, weight, [*ignore, *spec.by_name])
     reader = EvidenceReader(spec, table, ignore if weight is None else [*ignore, weight], "ignore", missing)
     for column in reader.columns:
         if column.variable.kind != "finite":
             hint = f"leave it out with --ignore {column.heading} (ignore= in Python)"
-            raise DataError(f"column {show_name(column.heading)} has no list of states to count", hint=hint)
+            raise DataError(
+                f"column {show_name(column.heading)} has no list of states, which learning needs",
+                hint=hint,
+            )
     kind = np.min_scalar_type(-max((len(c.variable.states) for c in reader.columns), default=1))
     place = None if weight is None else place_of(weight, table)
     parts: list[tuple[np.ndarray, ...]] = []
@@ -101,4 +104,4 @@ def read_data(
         raise DataError("there are no cases to learn from", Place(file=table.name))
     names, counted = [column.variable.name for column in reader.columns], weights > 0
     ignored = [table.header[other] for other in reader.others if other != place]
-    return Data(names, states[counted], weights[counted], first[counted], cases, table.name, ignored)
+    return DistinctRows(names, states[counted], weights[counted], first[counted], cases, table.name, ignored)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.learn.data import Data
+from ponder.analysis.learn.data import DistinctRows
 from ponder.analysis.learn.families import LearntTable, complete_counts, normalised, with_tables
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, Var, show_name
@@ -34,7 +34,7 @@ def estimate(families: Sequence[LearntTable], counts: Sequence[np.ndarray], prio
     return [normalised(count + prior * family.span, family.table) for family, count in zip(families, counts)]
 
 
-def _start(family: LearntTable, data: Data, rng: np.random.Generator) -> np.ndarray:
+def _start(family: LearntTable, data: DistinctRows, rng: np.random.Generator) -> np.ndarray:
     """The complete cases, and one more case shaped like the model's row. Noise keeps every cell above zero,
     and tells apart the states of a variable that is never seen."""
     noise = rng.dirichlet(np.ones(family.table.shape[-1]), family.table.shape[:-1])
@@ -45,7 +45,7 @@ def _start(family: LearntTable, data: Data, rng: np.random.Generator) -> np.ndar
 class _Expectation:
     """The expected counts of the cases under any tables for the families."""
 
-    def __init__(self, spec: Spec, families: list[LearntTable], data: Data, premise: Premise) -> None:
+    def __init__(self, spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise) -> None:
         solver = Solver(with_tables(spec, families))
         names = [*data.names, *(family.names[-1] for family in families)]
         compiled = solver.compile(premise, list(map(Var, names)), free_choices=True)
@@ -67,17 +67,14 @@ class _Expectation:
         compiled = self.compiled.with_tables(dict(zip(self.places, tables)))
         batch = compiled.expected_counts(self.columns, self.states, self.data.weights, self.plans)
         if (impossible := batch.log_totals == -math.inf).any():
-            raise self.data.error(
-                impossible,
-                "cannot happen, whatever is learnt",
-                "it contradicts a definition, a distribution that is kept, or what is given",
-            )
+            hint = "it contradicts a definition, a distribution that is kept, or what is given"
+            raise self.data.error(impossible, "cannot happen, whatever is learnt", hint)
         assert batch.counts is not None
         return [batch.counts[place] for place in self.places], float(batch.log_totals @ self.data.weights)
 
 
 def fit_by_em(
-    spec: Spec, families: list[LearntTable], data: Data, premise: Premise, settings: Settings
+    spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise, settings: Settings
 ) -> EMResult:
     rng = np.random.default_rng(settings.seed)
     tables = [_start(family, data, rng) for family in families]

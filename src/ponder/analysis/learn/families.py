@@ -1,4 +1,4 @@
-"""The distributions to be learnt, each as one conditional table; and the way back to a model."""
+"""The distributions to be learnt, each as one conditional table, and what the rows show of each."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.learn.data import Data
+from ponder.analysis.learn.data import DistinctRows
 from ponder.core.expressions import show_name
 from ponder.core.model import CPD, Free, Joint, NoisyMax, Spec, Table, Variable
 from ponder.errors import ModelError, TooLarge
@@ -17,8 +17,7 @@ from ponder.limits import MAX_LEARNT_CELLS
 
 
 class LearntTable(NamedTuple):
-    """`names` are the parents, then the variable. A cell stands for `span` cells of the model's
-    distribution."""
+    """`names` are the parents, then the variable. One cell stands for `span` cells of the model's table."""
 
     names: tuple[str, ...]
     table: np.ndarray
@@ -65,13 +64,13 @@ def _families_of(variable: Variable, spec: Spec) -> list[LearntTable]:
 
 
 def find_families(spec: Spec, only: Collection[str] | None, forced: Collection[str]) -> list[LearntTable]:
-    """Those of the variables in `only`, or of all. A forced variable's table plays no part in the cases."""
+    """Those of the variables in `only`, or of all. The table of a variable that `do` sets is kept."""
     if spec.potentials or any(isinstance(variable.cpd, Free) for variable in spec.variables):
         raise ModelError("an undirected model has no conditional tables to learn")
     families: dict[str, LearntTable] = {}
     for variable in spec.variables if only is None else map(spec.variable, only):
         if variable.name in forced and isinstance(variable.cpd, Joint):
-            raise ModelError(f"{show_name(variable.name)} is drawn by a joint table, so it cannot be forced")
+            raise ModelError(f"{show_name(variable.name)} is drawn by a joint table, so do cannot set it")
         if variable.name not in families:
             found = _families_of(variable, spec)
             if not found and only is not None:
@@ -96,11 +95,11 @@ def with_learnt(spec: Spec, families: list[LearntTable]) -> Spec:
     return spec.with_cpds(cpds, notices=())
 
 
-def _cells(family: LearntTable, data: Data) -> np.ndarray:
+def _cells(family: LearntTable, data: DistinctRows) -> np.ndarray:
     return np.array([data.column(name) for name in family.names])
 
 
-def complete_counts(family: LearntTable, data: Data) -> np.ndarray:
+def complete_counts(family: LearntTable, data: DistinctRows) -> np.ndarray:
     """The weight in each cell, of the cases that show the whole family."""
     cells = _cells(family, data)
     whole = (cells != BLANK).all(axis=0)
@@ -108,22 +107,21 @@ def complete_counts(family: LearntTable, data: Data) -> np.ndarray:
     return np.bincount(flat, data.weights[whole], family.table.size).reshape(family.table.shape)
 
 
-def telling_cases(spec: Spec, data: Data, given: Collection[str]) -> dict[str, np.ndarray]:
-    """For each variable, which cases show it or something that it affects. Others say nothing of its
-    distribution."""
-    telling: dict[str, np.ndarray] = {}
+def informative_rows(spec: Spec, data: DistinctRows, given: Collection[str]) -> dict[str, np.ndarray]:
+    """For each variable, the rows that show it or a descendant. The others say nothing of its table."""
+    informative: dict[str, np.ndarray] = {}
     for variable in reversed(spec.parents_first):
         seen = (data.column(variable.name) != BLANK) | (variable.name in given)
         for child in spec.children[variable.name]:
-            seen |= telling[child]
-        telling[variable.name] = seen
-    return telling
+            seen |= informative[child]
+        informative[variable.name] = seen
+    return informative
 
 
-def rows_reached(family: LearntTable, data: Data, telling: np.ndarray) -> np.ndarray:
-    """Which rows of a table some telling case may fall in, whatever its blanks hide."""
+def rows_reached(family: LearntTable, data: DistinctRows, informative: np.ndarray) -> np.ndarray:
+    """Which rows of a table some informative row of data may fall in, whatever its blanks hide."""
     reached = np.zeros(family.table.shape[:-1], dtype=bool)
-    cells = _cells(family, data)[:-1, telling]
+    cells = _cells(family, data)[:-1, informative]
     blanks = cells == BLANK
     while cells.shape[1] and not reached.all():
         pattern = blanks[:, blanks.sum(axis=0).argmax()]

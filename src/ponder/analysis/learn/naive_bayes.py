@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from ponder.core.expressions import show_name, state_label
+from ponder.core.expressions import Rational, show_name, state_label
 from ponder.core.model import Spec, Table, Variable, truth_of
 from ponder.errors import DataError, Place, listing
 from ponder.formats.datasets.cells import is_empty, is_marked, is_missing, written_number
@@ -26,6 +26,7 @@ _FEWEST_IDS = 8  # in fewer rows than this, distinct cells may well be states
 _ID_HEADINGS = ("", "id", "idnum", "unnamed: 0")
 _FEWEST_COUNTED = 4  # under fewer rows than this, a cell easily stands out by chance
 _CODE = re.compile(r"[0-9]+|.*[%/].*|\w*[eE]\w*")
+_MISSING = "to change that, list all the marks of a blank, or none, after --missing (missing= in Python)"
 _EVERY_ROW = "if so, delete it; if it is a case, add --every-row (every_row=True in Python)"
 
 
@@ -37,8 +38,8 @@ class ColumnOptions(NamedTuple):
     every_row: bool
 
 
-def _label(cell: Any) -> str:
-    """The same for a cell of a frame and for its spelling in a file.
+def _label(cell: object) -> str:
+    """The same for a cell of a frame and for its text in a file.
 
     `1.0` is the state 1, as a frame with blanks holds it, and `0,5` is 0.5. `007`, `5%` and `2E3` stay.
     """
@@ -49,7 +50,7 @@ def _label(cell: Any) -> str:
     return text if number is None else state_label(number)
 
 
-def _order(label: str) -> tuple[Any, ...]:
+def _order(label: str) -> tuple[bool, bool, Rational, str, str]:
     """Numbers by size, true before false, words by alphabet."""
     number = written_number(label)
     return truth_of(label) is not True, number is None, number or 0, label.casefold(), label
@@ -122,20 +123,17 @@ class _Survey:
             raise chunk.error(row, "this looks like a second header", _EVERY_ROW)
         for chunk, row in self.ends:
             labels = self._row(chunk, row)
-            if self._is_no_case(labels, used):
-                raise chunk.error(
-                    row, f"({listing(labels.values())}) looks like a row of totals or units", _EVERY_ROW
-                )
+            if self._is_totals_or_units(labels, used):
+                message = f"({listing(labels.values())}) looks like a row of totals or units"
+                raise chunk.error(row, message, _EVERY_ROW)
 
     def _row(self, chunk: Chunk, row: int) -> dict[int, str]:
         coded = enumerate(map(chunk.coded, range(len(self.table.header))))
         cells = {place: cells[codes[row]] for place, (cells, codes) in coded if codes[row] >= 0}
         marks = self.reading.missing
-        return {
-            at: _label(cell) for at, cell in cells.items() if not (is_empty(cell) or is_marked(cell, marks))
-        }
+        return {at: _label(c) for at, c in cells.items() if not (is_empty(c) or is_marked(c, marks))}
 
-    def _is_no_case(self, row: dict[int, str], used: Collection[int]) -> bool:
+    def _is_totals_or_units(self, row: dict[int, str], used: Collection[int]) -> bool:
         """A row of totals or units shares no word with any case, and is called a total or stands out."""
         words = {place: label for place, label in row.items() if written_number(label) is None}
         if any(self.labels[place][label] > 1 for place, label in words.items() if place in used):
@@ -150,7 +148,7 @@ class _Survey:
         )
 
     def states(self, place: int) -> tuple[str, ...]:
-        """Spellings that are one state take the commonest."""
+        """Where several spellings are one state, the commonest names it."""
         labels, match_case = self.labels[place], self.reading.match_case
         usual: dict[str, str] = {}
         for label in sorted(labels, key=lambda label: (-labels[label], label)):
@@ -172,10 +170,7 @@ class _Survey:
         taken = [
             f"{listing(cells)} as {kind}" for cells, kind in ((blanks, "blank"), (states, "a state")) if cells
         ]
-        advice = (
-            "to change that, list all the marks of a blank, or none, after --missing (missing= in Python)"
-        )
-        return [f"read {', and '.join(taken)}; {advice}"] if taken else []
+        return [f"read {', and '.join(taken)}; {_MISSING}"] if taken else []
 
 
 def naive_structure(
@@ -198,6 +193,5 @@ def naive_structure(
         cpd = Table((name,), np.ones((len(classes), len(states))))
         variables.append(Variable(table.header[place], states, cpd))
     left_out = [heading for place, heading in enumerate(table.header) if place not in used]
-    return Spec(
-        tuple(variables), name=f"Naive Bayes for {name}", notices=tuple(survey.notices(used))
-    ), left_out
+    notices = tuple(survey.notices(used))
+    return Spec(tuple(variables), name=f"Naive Bayes for {name}", notices=notices), left_out

@@ -1,28 +1,28 @@
-"""Learn the tables, and say how it went."""
+"""Parameter learning, and the record of how it went."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.learn.data import Data
+from ponder.analysis.learn.data import DistinctRows
 from ponder.analysis.learn.em import EMResult, estimate, fit_by_em
 from ponder.analysis.learn.families import (
     LearntTable,
     complete_counts,
     find_families,
+    informative_rows,
     rows_reached,
-    telling_cases,
     with_learnt,
     with_tables,
 )
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, State, names_in, show_name, state_label
-from ponder.core.model import Choice, Spec
+from ponder.core.model import Spec
 from ponder.errors import ModelError
 from ponder.formats.datasets.cells import BLANK
 
@@ -55,7 +55,7 @@ class LearningRecord:
     ignored: list[str]
     unestimated: list[Gap]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         gaps = [
             {"variable": gap.variable, "parents": {name: state_label(s) for name, s in gap.parents.items()}}
             for gap in self.unestimated
@@ -63,33 +63,37 @@ class LearningRecord:
         return asdict(replace(self, unestimated=[])) | {"unestimated": gaps}
 
 
-def _refuse_unknown_choices(spec: Spec, data: Data, premise: Premise) -> None:
+def _refuse_unknown_choices(spec: Spec, data: DistinctRows, premise: Premise) -> None:
     for variable in spec.variables:
-        is_open = isinstance(variable.cpd, Choice) and variable.name not in premise.names()
+        is_open = variable.is_choice and variable.name not in premise.names()
         if is_open and (blank := data.column(variable.name) == BLANK).any():
             hint = "a choice has no distribution by which to fill it in"
-            raise data.error(blank, f"does not say what {show_name(variable.name)} was chosen", hint)
+            raise data.error(
+                blank, f"does not say which option of {show_name(variable.name)} was chosen", hint
+            )
 
 
-def _is_complete(spec: Spec, families: list[LearntTable], data: Data, premise: Premise) -> bool:
+def _is_complete(spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise) -> bool:
     """Whether the cases show every learnt variable and nothing else, so that counting is all there is."""
     learnt, needed = {f.names[-1] for f in families}, {name for f in families for name in f.names}
     is_plain = not premise.names() and not spec.observations
     return is_plain and learnt == needed == set(data.names) and bool((data.states != BLANK).all())
 
 
-def _fit_by_counting(families: list[LearntTable], data: Data, prior: float) -> EMResult:
+def _fit_by_counting(families: list[LearntTable], data: DistinctRows, prior: float) -> EMResult:
     counts = [complete_counts(family, data) for family in families]
     tables = estimate(families, counts, prior)
     log_likelihood = math.fsum(c[c > 0] @ np.log(table[c > 0]) for c, table in zip(counts, tables))
     return EMResult(tables, counts, [log_likelihood], True)
 
 
-def _unreached(spec: Spec, families: list[LearntTable], data: Data, premise: Premise) -> list[np.ndarray]:
+def _unreached(
+    spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise
+) -> list[np.ndarray]:
     soft = (likelihood.name for likelihood in premise.likelihoods)
     given = {*names_in(*premise.findings, *spec.observations), *soft}
-    telling = telling_cases(with_tables(spec, families), data, given)
-    return [~rows_reached(family, data, telling[family.names[-1]]) for family in families]
+    informative = informative_rows(with_tables(spec, families), data, given)
+    return [~rows_reached(family, data, informative[family.names[-1]]) for family in families]
 
 
 def _named(spec: Spec, family: LearntTable, rows: np.ndarray) -> Iterator[Gap]:
@@ -98,7 +102,7 @@ def _named(spec: Spec, family: LearntTable, rows: np.ndarray) -> Iterator[Gap]:
 
 
 def learn(
-    spec: Spec, data: Data, premise: Premise, settings: Settings, only: Collection[str] | None = None
+    spec: Spec, data: DistinctRows, premise: Premise, settings: Settings, only: Collection[str] | None = None
 ) -> tuple[Spec, LearningRecord]:
     """`premise` holds in every case."""
     families = find_families(spec, only, premise.intervened)

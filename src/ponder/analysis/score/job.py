@@ -5,13 +5,22 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ponder.analysis.score.scorer import EncodedRows, RowGroup, Scorer, Scores, Target, target_of
-from ponder.core.expressions import NOTHING, Call, Const, Intervention, Premise, Question, Var, names_in
-from ponder.core.model import Choice
+from ponder.core.expressions import (
+    NOTHING,
+    Call,
+    Const,
+    Intervention,
+    Premise,
+    Question,
+    Rational,
+    Var,
+    names_in,
+)
 from ponder.errors import DataError, Place, QuestionError
 from ponder.formats.datasets.cells import BLANK
 from ponder.formats.datasets.evidence import EvidenceReader
@@ -31,19 +40,19 @@ class ScoreRequest(NamedTuple):
     premise: Premise = NOTHING
     log_probability: bool = False
     keep: Sequence[str] = ()
-    scheduler: Any = None
+    scheduler: object = None
     fill_blanks: bool = False
     missing: Sequence[str] = ()
 
 
 class ScoreJob:
-    """`passed` are the places of the columns that pass through; `headings` name the ones that follow them."""
+    """`passed` are the places of the columns that pass through, `headings` name the new ones, and `header`
+    all."""
 
     def __init__(self, solver: Solver, table: Dataset, request: ScoreRequest) -> None:
         if not request.questions and not request.log_probability:
-            raise QuestionError(
-                "there is nothing to score", hint="name a target, or ask for the log-probability"
-            )
+            hint = "name a target, or ask for the log-probability"
+            raise QuestionError("there is nothing to score", hint=hint)
         self.table, self.request, spec = table, request, solver.spec
         targets = list(dict.fromkeys(target_of(question, spec) for question in request.questions))
         self.reader = EvidenceReader(spec, table, request.keep, missing=request.missing)
@@ -51,26 +60,25 @@ class ScoreJob:
             self.reader.set_aside(self._truths(targets))
         self.passed = self.reader.others
         self.headings = [heading for target in targets for heading in target.headings]
-        self.headings += ["log_probability"] * request.log_probability + ["kind"] * (
-            not spec.has_finite_draws
-        )
-        self.headings.append("impossible")
+        self.headings += ["log_probability"] if request.log_probability else []
+        self.headings += ["impossible"] if spec.has_finite_draws else ["kind", "impossible"]
+        self.header = [*(table.header[place] for place in self.passed), *self.headings]
         self._refuse_clashes()
         columns = self.reader.columns
-        self.choices = [column for column in columns if isinstance(column.variable.cpd, Choice)]
+        self.choices = [column for column in columns if column.variable.is_choice]
         self.measured = [column for column in columns if column.variable.kind != "finite"]
         self.listed = [c for c in columns if c.variable.kind == "finite" and c not in self.choices]
         self.scorer = Scorer(solver, request.premise, targets, [c.variable.name for c in self.listed])
 
     def _truths(self, targets: Sequence[Target]) -> set[str]:
-        """The variables of each target whose answer stands in the table. A choice is no answer."""
+        """The variables of each target whose true value the table holds. Choices are not among them."""
         spec, present = self.reader.spec, {column.variable.name for column in self.reader.columns}
-        own = ({n for n in names_in(t.expression) if not isinstance(spec[n].cpd, Choice)} for t in targets)
+        own = ({n for n in names_in(t.expression) if not spec[n].is_choice} for t in targets)
         return {name for names in own if names <= present for name in names}
 
     def _refuse_clashes(self) -> None:
         seen: set[str] = set()
-        for heading in [*(self.table.header[place] for place in self.passed), *self.headings]:
+        for heading in self.header:
             if heading in seen:
                 message = f"the result would have two columns called {heading or 'nothing'}"
                 raise DataError(message, Place(file=self.table.name), "rename or drop the column")
@@ -110,7 +118,7 @@ class ScoreJob:
             rows[key].append(row)
         return [RowGroup(np.array(members), self._premise(key[0], key[1:])) for key, members in rows.items()]
 
-    def _premise(self, chosen: Sequence[int], numbers: Sequence[Any]) -> Premise:
+    def _premise(self, chosen: Sequence[int], numbers: Sequence[Rational | None]) -> Premise:
         measured = [(c.variable.name, n) for c, n in zip(self.measured, numbers) if n is not None]
         made = [(column.variable, state) for column, state in zip(self.choices, chosen) if state != BLANK]
         return Premise(

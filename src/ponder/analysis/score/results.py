@@ -7,7 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Union
 
 import numpy as np
 
@@ -18,6 +18,10 @@ from ponder.formats.spreadsheet import writing_sheet
 from ponder.runtime.atomic import replacing
 from ponder.runtime.extras import require
 
+if TYPE_CHECKING:
+    import narwhals
+
+Cells = Union[Sequence[object], np.ndarray, "narwhals.Series"]
 Path = str | os.PathLike[str]
 Scored = Iterator[tuple[Chunk, list[np.ndarray]]]
 
@@ -30,9 +34,9 @@ class RowCounts(NamedTuple):
     passed: int
 
 
-def _as_list(cells: Any) -> list[Any]:
-    if isinstance(cells, list):
-        return cells
+def _as_list(cells: Cells) -> list[object]:
+    if isinstance(cells, Sequence):
+        return list(cells)
     if isinstance(cells, np.ndarray):
         return [None if cell != cell else cell for cell in cells.tolist()]
     from ponder.formats.datasets.frames import as_list
@@ -40,23 +44,19 @@ def _as_list(cells: Any) -> list[Any]:
     return as_list(cells)
 
 
-def _header(job: ScoreJob) -> list[str]:
-    return [*(job.table.header[place] for place in job.passed), *job.headings]
-
-
-def _lists(job: ScoreJob, chunk: Chunk, columns: Sequence[np.ndarray]) -> list[list[Any]]:
+def _lists(job: ScoreJob, chunk: Chunk, columns: Sequence[np.ndarray]) -> list[list[object]]:
     return [_as_list(cells) for cells in (*map(chunk.cells, job.passed), *columns)]
 
 
-def as_lists(job: ScoreJob) -> dict[str, list[Any]]:
-    result: dict[str, list[Any]] = {heading: [] for heading in _header(job)}
+def as_lists(job: ScoreJob) -> dict[str, list[object]]:
+    result: dict[str, list[object]] = {heading: [] for heading in job.header}
     for chunk, columns in job.run():
         for so_far, cells in zip(result.values(), _lists(job, chunk, columns)):
             so_far += cells
     return result
 
 
-def as_frame(job: ScoreJob) -> Any:
+def as_frame(job: ScoreJob) -> object:
     """A frame of the kind that held the cases, with their index if they had one."""
     from ponder.formats.datasets.frames import extended
 
@@ -67,34 +67,32 @@ def as_frame(job: ScoreJob) -> Any:
 
 
 def _write_csv(job: ScoreJob, scored: Scored, path: Path) -> None:
-    with writing_sheet(path, _header(job)) as sheet:
+    with writing_sheet(path, job.header) as sheet:
         for chunk, columns in scored:
             marks = np.where(columns[-1], "true", "false")
             sheet.write_columns([*(_as_list(chunk.cells(at)) for at in job.passed), *columns[:-1], marks])
 
 
 def _write_json(job: ScoreJob, scored: Scored, path: Path) -> None:
-    header = _header(job)
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         for chunk, columns in scored:
             for row in zip(*_lists(job, chunk, columns)):
                 cells = (None if isinstance(cell, float) and cell - cell != 0 else cell for cell in row)
-                file.write(json.dumps(dict(zip(header, cells)), default=str, ensure_ascii=False) + "\n")
+                file.write(json.dumps(dict(zip(job.header, cells)), default=str, ensure_ascii=False) + "\n")
 
 
 def _write_parquet(job: ScoreJob, scored: Scored, path: Path) -> None:
     arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
 
-    def array(cells: Any) -> Any:
-        if isinstance(cells, list):
+    def array(cells: Cells) -> object:
+        if isinstance(cells, Sequence):
             return arrow.array(cells, None if any(not isinstance(c, str) for c in cells) else arrow.string())
         if isinstance(cells, np.ndarray):
             return arrow.array(cells, arrow.string() if cells.dtype == object else None, from_pandas=True)
         return cells.to_arrow()
 
-    header = _header(job)
     tables = (
-        arrow.table([array(cells) for cells in (*map(chunk.cells, job.passed), *columns)], header)
+        arrow.table([array(cells) for cells in (*map(chunk.cells, job.passed), *columns)], job.header)
         for chunk, columns in scored
     )
     first = next(tables)

@@ -1,4 +1,4 @@
-"""Scores for rows that are already states and numbers. The same object works here and on a cluster."""
+"""What is asked of every row, and the answers for rows that are already states and numbers."""
 
 from __future__ import annotations
 
@@ -6,11 +6,23 @@ import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import KINDS, Expr, Is, Premise, Question, State, Var, names_in, state_label
+from ponder.core.expressions import (
+    Expr,
+    Is,
+    Kind,
+    Premise,
+    Question,
+    State,
+    Value,
+    Var,
+    least_exact,
+    names_in,
+    state_label,
+)
 from ponder.core.model import Spec
 from ponder.errors import ImpossibleEvidence, QuestionError
 from ponder.formats.datasets.cells import BLANK
@@ -21,7 +33,8 @@ from ponder.inference.solver import Solver
 class Target(NamedTuple):
     """A column for the probability of each of `outcomes`; with none, one column for the expectation.
 
-    That of a quantity whose values cannot be listed `is_integral`, and takes a question for each case.
+    The expectation `is_integral` if the quantity's values cannot be listed. It then takes a query for each
+    row.
     """
 
     expression: Expr
@@ -29,11 +42,13 @@ class Target(NamedTuple):
     headings: tuple[str, ...]
     is_integral: bool = False
 
-    def read(self, posteriors: np.ndarray, values: Sequence[Any]) -> np.ndarray:
+    def read(self, posteriors: np.ndarray, values: Sequence[Value]) -> np.ndarray:
         """The columns, from `posteriors[row, state]` of a variable whose states stand for `values`."""
         if tuple(values) == self.outcomes:
             return posteriors
-        weights = [[value == outcome for outcome in self.outcomes] or [value] for value in values]
+        weights = [
+            [value == each for each in self.outcomes] if self.outcomes else [value] for value in values
+        ]
         return np.einsum("rs,sc->rc", posteriors, np.array(weights, dtype=float))
 
 
@@ -83,7 +98,7 @@ class Scores(NamedTuple):
 
 
 class Scorer:
-    """`names` are the variables whose states the rows hold."""
+    """`names` are the variables whose states the rows hold. A cluster's workers each get a copy."""
 
     def __init__(self, solver: Solver, premise: Premise, targets: Sequence[Target], names: list[str]) -> None:
         self.solver, self.premise, self.targets, self.names = solver, premise, targets, names
@@ -110,7 +125,9 @@ class Scorer:
                 self.solver.refuse(premise)
         return self._log_totals[chosen]
 
-    def _group(self, states: np.ndarray, shared: Premise) -> tuple[Any, Any, str]:
+    def _group(
+        self, states: np.ndarray, shared: Premise
+    ) -> tuple[np.ndarray | float, np.ndarray | float, Kind]:
         log_total = self._log_total(shared._replace(findings=()))
         if log_total == -math.inf:
             return math.nan, -math.inf, "exact"
@@ -126,11 +143,8 @@ class Scorer:
             return math.nan, -math.inf, "exact"
         numbers = compiled.targets
         batch = compiled.posteriors(numbers[len(asked) :], states, numbers[: len(asked)])
-        listed, parts, kinds = (
-            zip(batch.posteriors, compiled.values),
-            [np.empty((len(states), 0))],
-            [compiled.kind],
-        )
+        listed = zip(batch.posteriors, compiled.values)
+        parts, kinds = [np.empty((len(states), 0))], [compiled.kind]
         for target in self.targets:
             if target.is_integral:
                 means = self._means(target.expression, premise, columns, states, batch.log_totals > -math.inf)
@@ -138,7 +152,7 @@ class Scorer:
                 kinds += [mean.kind for mean in means if mean]
             else:
                 parts.append(target.read(*next(listed)))
-        return np.hstack(parts), batch.log_totals - log_total, max(kinds, key=KINDS.index)
+        return np.hstack(parts), batch.log_totals - log_total, least_exact(kinds)
 
     def _means(
         self, quantity: Expr, premise: Premise, columns: list[Var], states: np.ndarray, possible: np.ndarray

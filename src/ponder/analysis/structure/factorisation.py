@@ -21,7 +21,7 @@ _EVERY_ORDER = 7  # up to this many variables, every order is tried
 _MOST_WORK = 3e7  # rows times tests
 
 
-class Apart(NamedTuple):
+class ConditionalIndependence(NamedTuple):
     """`name` is independent of `others`, given `given`."""
 
     name: str
@@ -37,7 +37,7 @@ class Factorisation(NamedTuple):
     group_entries: int
     parents: dict[str, tuple[str, ...]]
     parameters: int
-    independences: list[Apart]
+    independences: list[ConditionalIndependence]
 
 
 def is_machine_rounded(cpd: Joint) -> bool:
@@ -80,7 +80,7 @@ class _Tester:
 
         return mass(left | right) * mass(Names()), mass(left) * mass(right)
 
-    def apart(self, left: Names, right: Names, given: Names = Names()) -> bool:  # noqa: B008
+    def are_independent(self, left: Names, right: Names, given: Names = frozenset()) -> bool:
         together, product = self._sides(self.floats, left, right, given)
         if not np.allclose(together, product, rtol=ROUNDING + len(together) * 1e-16, atol=0):
             return False
@@ -104,8 +104,9 @@ def factorise(cpd: Joint, sizes: Mapping[str, int]) -> Factorisation:
 
     @cache
     def blanket(name: str, among: Names) -> Names:
+        """A minimal subset of `among` that makes the name independent of the rest of it."""
         for other in written(among)[::-1]:
-            if tester.apart(Names([name]), Names([other]), among - {other}):
+            if tester.are_independent(Names([name]), Names([other]), among - {other}):
                 among -= {other}
         return among
 
@@ -134,7 +135,7 @@ def factorise(cpd: Joint, sizes: Mapping[str, int]) -> Factorisation:
         for name, own in smallest(Names(group))[1]:
             parents[name] = written(own)
             if others := written(earlier - own):
-                independences.append(Apart(name, others, parents[name]))
+                independences.append(ConditionalIndependence(name, others, parents[name]))
             earlier.add(name)
     parameters = sum(cost(*family) for family in parents.items())
     return Factorisation(
@@ -148,6 +149,6 @@ def _groups(tester: _Tester, names: Iterable[str]) -> list[Names]:
     seen = Names()
     for name in names:
         seen |= {name}
-        groups = [group for group in groups if tester.apart(group, seen - group)]
+        groups = [group for group in groups if tester.are_independent(group, seen - group)]
         groups.append(seen.difference(*groups))
     return groups

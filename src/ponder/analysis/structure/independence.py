@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import MIN_EMIN, Context
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ponder.analysis.structure.factorisation import ROUNDING, is_machine_rounded
-from ponder.core.expressions import (
-    Call,
-    Const,
-    Expr,
-    Is,
-    Premise,
-    Question,
-    Var,
-    conjoin,
-    names_in,
-    negate,
-)
+from ponder.core.expressions import Call, Const, Expr, Premise, Question, Var, conjoin, names_in
 from ponder.core.expressions.columns import evaluate_columns
+from ponder.core.expressions.rewriting import equation
 from ponder.core.model import Joint, Spec, exactly
-from ponder.core.model.separation import open_path
-from ponder.core.numbers.number_types import FRACTIONS
+from ponder.core.model.separation import are_connected
+from ponder.core.numbers.number_types import FRACTIONS, Scalar
 from ponder.errors import ImpossibleEvidence, NotApplicable, QuestionError, TooLarge, listing
+from ponder.inference.solutions import Outcome
 from ponder.inference.solver import Solver
 
 Worlds = Callable[[int], Mapping[str, np.ndarray]]
@@ -47,9 +40,9 @@ class Counterexample(NamedTuple):
     """Two questions that independence would give one answer."""
 
     question: Question
-    value: Any
+    value: Scalar
     informed: Question
-    informed_value: Any
+    informed_value: Scalar
 
     def __str__(self) -> str:
         values = [self.value, self.informed_value]
@@ -85,6 +78,7 @@ class Independence:
 
 
 def judge(solver: Solver, sides: Sides, premise: Premise, worlds: Worlds) -> Independence:
+    """`worlds` samples so many worlds, which are used only if the values are too many to list."""
     if not sides.left or not sides.right:
         raise QuestionError("independence takes a variable or a proposition on each side")
     if (premise.names() or solver.spec.observations) and solver.weight(premise).log == -np.inf:
@@ -92,10 +86,8 @@ def judge(solver: Solver, sides: Sides, premise: Premise, worlds: Worlds) -> Ind
     if reason := _graph_reason(solver.spec, sides, premise):
         return Independence(True, "graph", reason)
     if all(solver.spec[name].states for name in names_in(*sides.left, *sides.right, *sides.given)):
-        try:
+        with suppress(TooLarge):
             return _by_numbers(solver, sides, premise)
-        except TooLarge:
-            pass
     for found in _tried(solver, sides, premise, worlds(_WORLDS_TRIED)):
         return Independence(False, "numbers", str(found), found)
     raise NotApplicable(
@@ -105,16 +97,13 @@ def judge(solver: Solver, sides: Sides, premise: Premise, worlds: Worlds) -> Ind
 
 
 def _graph_reason(spec: Spec, sides: Sides, premise: Premise) -> str | None:
-    findings = spec.findings(premise)
-    cut = premise.intervened
-    fixed = [*names_in(*sides.given), *spec.known_values(premise)]
-    linked = [*map(names_in, findings), *((likelihood.name,) for likelihood in premise.likelihoods)]
-    left, right = names_in(*sides.left), names_in(*sides.right)
-    if open_path(spec, left, right, fixed, linked, cut):
+    given, left, right = names_in(*sides.given), names_in(*sides.left), names_in(*sides.right)
+    if are_connected(spec, left, right, premise, given):
         return None
     between = f"every path between {listing(left, 4)} and {listing(right, 4)}"
-    if open_path(spec, left, right, (), [*linked, *zip(fixed)], cut):
-        return f"{between} is blocked once we know {listing(dict.fromkeys(fixed), 6)}"
+    if are_connected(spec, left, right, premise, given, blocks=False):
+        known = dict.fromkeys([*given, *spec.known_values(premise)])
+        return f"{between} is blocked once we know {listing(known, 6)}"
     return f"{between}, if there is one, meets head to head at a variable about which nothing is known"
 
 
@@ -125,7 +114,7 @@ def _by_numbers(solver: Solver, sides: Sides, premise: Premise) -> Independence:
     tolerance = _BEYOND_ROUNDING
     found = _widest_gap(solution.table or {}, sides, premise, tolerance, 4 * sum(widths))
     if found is None and solution.kind != "exact":
-        raise NotApplicable("the graph does not separate them, and the numbers are too rough to tell")
+        raise NotApplicable("the graph does not separate them, and the numbers are too imprecise to tell")
     if found is None and (table := _exact_table(solver, question)) is not None:
         joints = {variable.cpd for variable in solver.spec.variables if isinstance(variable.cpd, Joint)}
         tolerance = ROUNDING if any(map(is_machine_rounded, joints)) else 0
@@ -140,7 +129,7 @@ def _by_numbers(solver: Solver, sides: Sides, premise: Premise) -> Independence:
     return Independence(True, "numbers", reason)
 
 
-def _exact_table(solver: Solver, question: Question) -> Mapping[Any, Fraction] | None:
+def _exact_table(solver: Solver, question: Question) -> Mapping[Outcome, Fraction] | None:
     if solver.compile(question.premise, question.targets).plan().operations > _MOST_EXACT_OPERATIONS:
         return None
     try:
@@ -150,24 +139,20 @@ def _exact_table(solver: Solver, question: Question) -> Mapping[Any, Fraction] |
 
 
 def _widest_gap(
-    table: Mapping[Any, Any], sides: Sides, premise: Premise, tolerance: float, error: float
+    table: Mapping[Outcome, Scalar], sides: Sides, premise: Premise, tolerance: float, error: float
 ) -> Counterexample | None:
     """The values on which knowing the right side moves the left side most, beyond what error explains."""
     first, second = len(sides.left), len(sides.left) + len(sides.right)
-    lefts: dict[Any, Any] = {}
-    rights: dict[Any, Any] = {}
-    totals: dict[Any, Any] = {}
+    lefts, rights, totals = (defaultdict[Outcome, Scalar](int) for _ in range(3))
     for outcome, chance in table.items():
-        given = outcome[second:]
-        for sums, key in ((lefts, (outcome[:first], given)), (rights, outcome[first:]), (totals, given)):
-            sums[key] = sums.get(key, 0) + chance
+        lefts[outcome[:first], outcome[second:]] += chance
+        rights[outcome[first:]] += chance
+        totals[outcome[second:]] += chance
     widest, best = 0, None
     for outcome, chance in table.items():
         if context := rights[outcome[first:]]:
-            before, after = (
-                lefts[outcome[:first], outcome[second:]] / totals[outcome[second:]],
-                chance / context,
-            )
+            before = lefts[outcome[:first], outcome[second:]] / totals[outcome[second:]]
+            after = chance / context
             gap = abs(after - before)
             slack = (tolerance * max(before, after) if tolerance else 0) + (error / context if error else 0)
             if gap > slack and gap > widest * (1 + _BEYOND_ROUNDING):
@@ -175,17 +160,9 @@ def _widest_gap(
     if best is None:
         return None
     outcome, before, after = best
-    events = list(map(_having, (*sides.left, *sides.right, *sides.given), outcome))
+    events = list(map(equation, (*sides.left, *sides.right, *sides.given), outcome))
     question, informed = _questions(events[:first], events[first:second], premise.assuming(*events[second:]))
     return Counterexample(question, before, informed, after)
-
-
-def _having(expression: Expr, value: Any) -> Expr:
-    if isinstance(expression, Var):
-        return Is(expression.name, (value,))
-    if isinstance(value, bool):
-        return expression if value else negate(expression)
-    return Call("=", (expression, Const(value)))
 
 
 def _questions(left: list[Expr], right: list[Expr], premise: Premise) -> tuple[Question, Question]:
@@ -202,15 +179,13 @@ def _tried(
         value = np.asarray(evaluate_columns(expression, worlds))[row : row + 1].tolist()[0]
         if isinstance(value, list):
             x, y = (exactly(float(f"{part:.4g}")) for part in value)
-            point = x, y
-            subject, bound = (
-                (expression, point) if op == "=" else (Call("xy"[row % 2], (expression,)), point[row % 2])
-            )
-            return Call(op, (subject, Const(bound)))
+            if op == "=":
+                return Call(op, (expression, Const((x, y))))
+            return Call(op, (Call("xy"[row % 2], (expression,)), Const((x, y)[row % 2])))
         if isinstance(value, float):
             return Call(op, (expression, Const(exactly(float(f"{value:.4g}")))))
         is_listed = not isinstance(expression, Var) or solver.spec[expression.name].states
-        return _having(expression, value) if is_listed else Call(op, (expression, Const(value)))
+        return equation(expression, value) if is_listed else Call(op, (expression, Const(value)))
 
     for row in range(_WORLDS_TRIED):
         left, right, given = ([event(e, row, op) for e in side] for side, op in zip(sides, ("<=", "<=", "=")))

@@ -6,13 +6,20 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from decimal import MAX_EMAX, Context, Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ponder.analysis.structure.factorisation import Factorisation, factorise
 from ponder.core.expressions import State, show_name, state_label
-from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.model import CPD, Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 
-_CPDS = {Table: "table", NoisyMax: "noisy", Joint: "joint table", Defined: "definition", Choice: "choice"}
+_CPDS = {
+    Table: "table",
+    NoisyMax: "noisy",
+    Joint: "joint table",
+    Defined: "definition",
+    Choice: "choice",
+    Branch: "cases",
+}
 _LONGEST_COUNT = 10**15
 
 
@@ -43,18 +50,16 @@ class Summary:
         counts = {"variable": len(self.variables), "arc": self.arcs, "potential": self.potentials}
         counts |= {"observation": self.observations, "utility term": self.utilities}
         sizes = ", ".join(_counted(count, noun) for noun, count in counts.items() if count)
-        joint = (
-            ""
-            if self.joint_parameters is None
-            else f", against {_figure(self.joint_parameters)} for the full joint"
-        )
-        lines = [f"{self.name or 'model'}: {sizes}", _counted(self.parameters, "free parameter") + joint]
+        parameters = _counted(self.parameters, "free parameter")
+        if self.joint_parameters is not None:
+            parameters += f", against {_figure(self.joint_parameters)} for the full joint"
+        lines = [f"{self.name or 'model'}: {sizes}", parameters]
         lines += [f"rock: {rock['description']}" for rock in self.rocks]
         return "\n".join([*lines, *(line for found in self.factorisations for line in _describe(found))])
 
     __repr__ = __str__
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         joint = self.joint_parameters
         return {
             **vars(self),
@@ -103,7 +108,7 @@ def _rocks(spec: Spec) -> list[dict[str, str]]:
 
 
 def visible_parents(spec: Spec, variable: Variable) -> tuple[str, ...]:
-    """The parents, seen through any scaffolding."""
+    """The parents, seen through any hidden variables."""
     seen: dict[str, None] = {}
     stack = list(reversed(variable.parents))
     while stack:
@@ -114,19 +119,10 @@ def visible_parents(spec: Spec, variable: Variable) -> tuple[str, ...]:
 
 
 def _cpd_name(variable: Variable) -> str:
-    cpd = variable.cpd
-    while isinstance(cpd, Branch):
-        cpd = cpd.then
-    return (
-        "cases"
-        if cpd is not variable.cpd
-        else cpd.family
-        if isinstance(cpd, Draw)
-        else _CPDS.get(type(cpd), "free")
-    )
+    return variable.cpd.family if isinstance(variable.cpd, Draw) else _CPDS.get(type(variable.cpd), "free")
 
 
-def _parameters(cpd: Any) -> int:
+def _parameters(cpd: CPD) -> int:
     match cpd:
         case Table():
             return cpd.weights.size - cpd.weights.size // cpd.weights.shape[-1]
@@ -165,7 +161,6 @@ def _describe(found: Factorisation) -> list[str]:
         saving = f"{_figure(found.entries)} entries become {_figure(found.group_entries)}"
         lines.append(f"  {groups} are independent: {saving}")
     for name, others, given in found.independences:
-        lines.append(
-            f"  {show_name(name)} is independent of {_names(others)}{' given ' * bool(given)}{_names(given)}"
-        )
+        condition = f" given {_names(given)}" if given else ""
+        lines.append(f"  {show_name(name)} is independent of {_names(others)}{condition}")
     return lines

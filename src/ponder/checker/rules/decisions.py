@@ -25,13 +25,13 @@ from ponder.core.expressions import (
     names_in,
     state_label,
 )
-from ponder.core.model import Choice, Spec, UtilityFormula, UtilityTable, Variable, exactly
+from ponder.core.model import Spec, UtilityFormula, UtilityTable, Variable, exactly
 from ponder.language import parse_premise
 
 
 def _choices(spec: Spec) -> list[Variable]:
     """In the order of play: as written, except that a choice waits for those that it depends on."""
-    waiting = [variable for variable in spec.variables if isinstance(variable.cpd, Choice)]
+    waiting = [variable for variable in spec.variables if variable.is_choice]
     ordered = []
     while waiting:
         names = {choice.name for choice in waiting}
@@ -122,7 +122,7 @@ def _is_forbidden(premise: Premise, audit: Audit) -> bool:
     variable = position.next()
     if variable is None:
         return position.utility() is None
-    if isinstance(variable.cpd, Choice):
+    if variable.is_choice:
         return all(_is_forbidden(position.after(variable, option), audit) for option in variable.states)
     return any(_is_forbidden(position.after(variable, state), audit) for state in position.chances(variable))
 
@@ -137,7 +137,7 @@ def _premise(step: SavedStep, audit: Audit) -> Premise:
 def choose(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
     choice = position.next()
-    if choice is None or not isinstance(choice.cpd, Choice):
+    if choice is None or not choice.is_choice:
         raise Rejected("no choice is made at this point")
     options = {position.after(choice, option): option for option in choice.states}
     compared = [_premise(branch, audit) for branch in step.uses]
@@ -152,7 +152,7 @@ def choose(step: SavedStep, audit: Audit) -> None:
 def average(step: SavedStep, audit: Audit) -> None:
     position = _Position(_premise(step, audit), audit)
     variable = position.next()
-    if variable is None or isinstance(variable.cpd, Choice):
+    if variable is None or variable.is_choice:
         raise Rejected("nothing is learnt at this point")
     chances = position.chances(variable)
     require(

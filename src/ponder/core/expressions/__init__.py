@@ -34,6 +34,7 @@ from ponder.core.expressions.questions import (
     Likelihood,
     Premise,
     Question,
+    least_exact,
 )
 from ponder.core.expressions.rewriting import conjoin, conjuncts, disjoin, negate, rewrite
 from ponder.core.numbers.rationals import Rational

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from ponder.core.expressions.nodes import Const, Expr, State, Value, names_in, show
@@ -91,3 +92,8 @@ class Question(NamedTuple):
         head = {"expectation": "E", "density": "density"}.get(self.kind, "P")
         asked, given = ", ".join(map(show, self.targets)), str(self.premise)
         return f"{head}({asked} | {given})" if given else f"{head}({asked})"
+
+
+def least_exact(kinds: Iterable[Kind]) -> Kind:
+    """The kind of an answer that rests on answers of these kinds."""
+    return max(kinds, key=KINDS.index, default="exact")

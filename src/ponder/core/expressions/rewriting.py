@@ -112,6 +112,15 @@ def fixed_value(finding: Expr) -> tuple[str, Value] | None:
     return None
 
 
+def equation(expression: Expr, value: State) -> Expr:
+    """The proposition that an expression with finitely many values takes this one."""
+    if isinstance(expression, Var):
+        return Is(expression.name, (value,))
+    if isinstance(value, bool):
+        return expression if value else negate(expression)
+    return Call("=", (expression, Const(value)))
+
+
 def call(op: str, *operands: Expr) -> Expr:
     """An operation with its constants folded. One that has no value stays as it is, and fails later."""
     if op == "and":

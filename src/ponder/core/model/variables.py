@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ponder.core.expressions import ExactNumber, Real, State, show_value, state_label
-from ponder.core.model.cpds import CPD, Joint, NoisyMax, Table
+from ponder.core.model.cpds import CPD, Choice, Joint, NoisyMax, Table
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError, listing, nearest
 from ponder.runtime.frozen import FrozenDict
@@ -54,6 +54,10 @@ class Variable:
     def rounded(self) -> bool:
         """Whether its table holds an irrational number, so that answers which use it must be rounded."""
         return isinstance(self.cpd, (Table, Joint, NoisyMax)) and self.cpd.rounded
+
+    @property
+    def is_choice(self) -> bool:
+        return isinstance(self.cpd, Choice)
 
     @property
     def parents(self) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ class _Budget:
             raise _TooHard
 
 
-class _Kept(Form):
+class _CachedForm(Form):
     """The form of a number, which many others may divide by."""
 
     @cached_property
@@ -252,7 +252,7 @@ def _size(term: tuple[Monomial, Rational]) -> float:
 
 def _as_term(form: Form) -> tuple[Rational, Monomial]:
     """A form as a coefficient and a monomial."""
-    if type(form) is _Kept:
+    if type(form) is _CachedForm:
         return form.term
     denominator: list[Power] = []
     if len(form) > 1:
@@ -367,7 +367,7 @@ def form_of(number: Operand) -> Form | None:
         with suppress(ArithmeticError, ValueError):
             if len(operands) == len(part.operands) and max(map(len, operands), default=0) <= _MOST_TERMS:
                 form = _operated(part, operands)
-        part.form = form and _Kept(form)
+        part.form = form and _CachedForm(form)
     return number.form
 
 
