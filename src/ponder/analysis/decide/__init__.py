@@ -1,5 +1,4 @@
 """Decisions by maximum expected utility, taken in sequence by someone who forgets nothing."""
 
+# ruff: noqa: F401
 from ponder.analysis.decide.decision import OptimalPolicy, Situation, Stage
-
-__all__ = ["OptimalPolicy", "Situation", "Stage"]

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ponder.core.expressions import Expr, Intervention, Premise, State, evaluate, names_in, show_name
+from ponder.core.expressions import (
+    Expr,
+    Intervention,
+    Likelihood,
+    Premise,
+    State,
+    evaluate,
+    names_in,
+    show_name,
+)
 from ponder.core.model import Spec, Variable
 from ponder.errors import ImpossibleEvidence, ModelError, QuestionError
 
@@ -18,14 +27,15 @@ class Turn(NamedTuple):
 
 
 class Agenda(NamedTuple):
-    """`premise` sets the choices that are not open. `rules` are findings that the open ones must satisfy.
+    """`premise` sets the choices that are not open. `constraints` are findings that the open ones must
+    satisfy.
 
     `last_cause[name]` is the place in `turns` of the last choice that can affect a variable, or -1.
     """
 
     turns: tuple[Turn, ...]
     premise: Premise
-    rules: tuple[Expr, ...]
+    constraints: tuple[Expr, ...]
     last_cause: dict[str, int]
 
     def last_cause_of(self, names: Iterable[str]) -> int:
@@ -35,7 +45,7 @@ class Agenda(NamedTuple):
         """All that is known once the choice at this place has been made."""
         return [name for turn in self.turns[: place + 1] for name in (*turn.learnt, turn.choice.name)]
 
-    def somehow(self) -> dict[str, State]:
+    def first_options(self) -> dict[str, State]:
         """An option for each open choice, for questions on which none of them bears."""
         return {turn.choice.name: turn.choice.states[0] for turn in self.turns}
 
@@ -49,10 +59,10 @@ class Agenda(NamedTuple):
         return self._replace(turns=tuple(turns))
 
 
-def _settle(spec: Spec, premise: Premise) -> tuple[Premise, tuple[Expr, ...]]:
-    """Take out the findings that speak of choices alone. One that leaves a single option sets its choice."""
+def _split_constraints(spec: Spec, premise: Premise) -> tuple[Premise, tuple[Expr, ...]]:
+    """Take out the findings that mention choices alone. One that leaves a single option sets its choice."""
     settled = list(premise.interventions)
-    findings, rules = [], []
+    findings, constraints = [], []
     for finding in premise.findings:
         names = names_in(finding)
         is_open = [spec[n].is_choice and all(n != s.name for s in settled) for n in names]
@@ -66,12 +76,12 @@ def _settle(spec: Spec, premise: Premise) -> tuple[Premise, tuple[Expr, ...]]:
         if len(left) == 1 == len(names):
             settled.append(Intervention(names[0], left[0]))
         else:
-            rules.append(finding)
-    return Premise(tuple(findings), premise.likelihoods, tuple(settled)), tuple(rules)
+            constraints.append(finding)
+    return Premise(tuple(findings), premise.likelihoods, tuple(settled)), tuple(constraints)
 
 
 def choices_in_order(spec: Spec) -> list[Variable]:
-    """As written, except that a choice waits for those that it depends on."""
+    """The choices as written, except that a choice waits for those that it depends on."""
     choices = [variable for variable in spec.variables if variable.is_choice]
     if spec.parents_first is spec.variables:
         return choices
@@ -106,10 +116,9 @@ def _last_causes(spec: Spec, turns: tuple[Turn, ...], settled: set[str]) -> dict
 def _refuse_hindsight(spec: Spec, agenda: Agenda) -> None:
     """Evidence about what an open choice affects has not happened yet."""
     premise = agenda.premise
-    items: list[tuple[object, Iterable[str]]] = [
-        (f, names_in(f)) for f in premise.findings + spec.observations
-    ]
-    for item, names in items + [(likelihood, [likelihood.name]) for likelihood in premise.likelihoods]:
+    evidence: list[Expr | Likelihood] = [*premise.findings, *spec.observations, *premise.likelihoods]
+    for item in evidence:
+        names = [item.name] if isinstance(item, Likelihood) else names_in(item)
         if (place := agenda.last_cause_of(names)) >= 0:
             choice = show_name(agenda.turns[place].choice.name)
             raise QuestionError(
@@ -124,9 +133,9 @@ def plan_agenda(spec: Spec, premise: Premise) -> Agenda:
             "the model has no utility to maximise",
             hint="write `choose` and `maximize` in a .prob file, or open an influence diagram",
         )
-    premise, rules = _settle(spec, premise)
+    premise, constraints = _split_constraints(spec, premise)
     settled = set(premise.intervened)
     turns = _turns(spec, settled)
-    agenda = Agenda(turns, premise, rules, _last_causes(spec, turns, settled))
+    agenda = Agenda(turns, premise, constraints, _last_causes(spec, turns, settled))
     _refuse_hindsight(spec, agenda)
     return agenda

@@ -1,4 +1,4 @@
-"""The best policy, spelt out by name."""
+"""The policy of maximum expected utility, in terms of the model's names and states."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ class OptimalPolicy:
 
     @cached_property
     def policy(self) -> dict[str, Any]:
-        """For each choice the best option or, if that hangs on what is known, a mapping to it from the
+        """For each choice the best option or, if that depends on what is known, a mapping to it from the
         situation: the state of the one variable that the stage is `knowing`, or a tuple for several."""
         policy: dict[str, Any] = {}
         for rule, turn in zip(self._solved.rules, self.agenda.turns):
@@ -138,14 +138,14 @@ class OptimalPolicy:
         variable = self.spec.variable(name)
         if variable.kind != "finite" or variable.is_choice:
             kind = "is a choice" if variable.kind == "finite" else "has no list of states"
-            raise QuestionError(f"{show_name(variable.name)} {kind}, so learning it cannot be valued")
+            raise QuestionError(
+                f"{show_name(variable.name)} {kind}, so the value of learning it cannot be computed"
+            )
         informed = self.agenda.learning(variable.name)
         if informed is None:
             raise QuestionError(f"{show_name(variable.name)} is settled only after the last choice")
-        gain = (
-            DecisionProblem(self.solver, informed, self.numbers).solve().expected_utility
-            - self.expected_utility
-        )
+        solved = DecisionProblem(self.solver, informed, self.numbers).solve()
+        gain = solved.expected_utility - self.expected_utility
         if self.numbers.is_exact:
             return gain
         return float(gain) if gain > _ROUNDING * abs(float(self.expected_utility)) else 0.0
@@ -172,7 +172,7 @@ class OptimalPolicy:
             if compiled.number.get(variable.name) not in compiled.observed
         ]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         stages = [{**s._asdict(), "rows": [_row_json(row) for row in s.rows]} for s in self.stages]
         return {
             "expected_utility": float(self.expected_utility),
@@ -186,12 +186,12 @@ class OptimalPolicy:
         }
 
 
-def _policy_json(stage: Stage) -> Any:
+def _policy_json(stage: Stage) -> str | dict[str, str]:
     best = {show_states(row.situation): state_label(row.best) for row in stage.rows}
     return best if stage.knowing else best[""]
 
 
-def _row_json(row: Situation) -> dict[str, Any]:
+def _row_json(row: Situation) -> dict[str, object]:
     return {
         "situation": {name: state_label(state) for name, state in row.situation.items()},
         "probability": float(row.probability),

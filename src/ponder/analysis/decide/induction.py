@@ -10,11 +10,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ponder.analysis.decide.relevance import Relevance
+from ponder.core.numbers.number_types import Scalar
 from ponder.errors import TooLarge
 from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.factors import Factor
@@ -52,7 +53,7 @@ class DecisionRule(NamedTuple):
 
 class InductionResult(NamedTuple):
     rules: list[DecisionRule]
-    expected_utility: Any
+    expected_utility: Scalar
 
     def options(self) -> np.ndarray:
         """The expected utility of committing to each option of the first choice."""
@@ -60,9 +61,8 @@ class InductionResult(NamedTuple):
         return _weighted(first.utilities, first.chances[..., None], len(first.knowing))
 
 
-def _lottery(table: np.ndarray) -> tuple[np.ndarray, Any]:
-    """A utility as the distribution of a prize, and the prize's size. Gains and losses stay apart, so none
-    cancel."""
+def _lottery(table: np.ndarray) -> tuple[np.ndarray, Scalar]:
+    """A utility as the distribution of a prize, and its size. Gains and losses are kept from cancelling."""
     barred = table == FORBIDDEN
     finite = np.where(barred, 0, table)
     stake = np.abs(finite).max() or 1
@@ -89,7 +89,7 @@ def _best(utilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray((utilities >= least).argmax(axis=-1)), most[..., 0]
 
 
-def _weighted(utilities: np.ndarray, chances: np.ndarray, axes: int) -> Any:
+def _weighted(utilities: np.ndarray, chances: np.ndarray, axes: int) -> Scalar:
     """Summed over the leading axes. What is forbidden where it cannot happen does no harm."""
     return np.asarray(np.where(chances > 0, utilities, 0) * chances).sum(axis=tuple(range(axes)))
 
@@ -144,9 +144,8 @@ class Induction:
         if others:
             unaffected = self._expected(others, knowing)[0]
             utilities, most = utilities + unaffected[..., None], most + unaffected
-        return DecisionRule(
-            choice, knowing, np.asarray(chances.sum(axis=-1)), utilities, best, np.asarray(most)
-        )
+        chances = np.asarray(chances.sum(axis=-1))
+        return DecisionRule(choice, knowing, chances, utilities, best, np.asarray(most))
 
     def _expected(self, terms: Sequence[UtilityTerm], over: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The expected sum of the terms given each combination of `over`, and each combination's chance."""
@@ -169,6 +168,5 @@ class Induction:
         prize = len(self.sizes)
         lottery = self.compiled.with_factors(Factor((*term.scope, prize), cpd, prize), sizes=cpd.shape[-1:])
         joint = lottery.joint((prize, *over)).table
-        return np.where(joint[_BARRED] > 0, FORBIDDEN, (joint[_GAIN] - joint[_LOSS]) * stake), joint.sum(
-            axis=0
-        )
+        weighted = np.where(joint[_BARRED] > 0, FORBIDDEN, (joint[_GAIN] - joint[_LOSS]) * stake)
+        return weighted, joint.sum(axis=0)

@@ -4,15 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from ponder.analysis.decide.agenda import Agenda
 from ponder.analysis.decide.induction import FORBIDDEN, Induction, InductionResult, UtilityTerm
 from ponder.analysis.decide.utilities import average, formula_terms, is_finite, supposing
-from ponder.core.expressions import KINDS, TRUE, Const, Expr, Real, Var, names_in, settled, show_exactly
-from ponder.core.model import Defined, UtilityTable, exactly
+from ponder.core.expressions import (
+    TRUE,
+    Const,
+    Kind,
+    Number,
+    Real,
+    Var,
+    least_exact,
+    names_in,
+    settled,
+    show_exactly,
+)
+from ponder.core.model import UtilityTable, exactly
 from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.core.numbers.number_types import FRACTIONS, NumberType
@@ -39,37 +49,32 @@ class DecisionProblem:
 
         known = agenda.known_at(len(agenda.turns))
         named = dict.fromkeys([*known, *(name for parents, _ in self.tables for name in parents)])
-        defined = [Var(name) for name in named if isinstance(spec[name].cpd, Defined)]
-        targets = [*self.formulas, *agenda.rules, *defined]
+        defined = [Var(name) for name in named if name in spec.definitions]
+        targets = [*self.formulas, *agenda.constraints, *defined]
         self.compiled = compiled = solver.compile(agenda.premise, targets, numbers, free_choices=True)
-        self.kind = max([compiled.kind, *kinds], key=KINDS.index)
-        if (
-            agenda.premise.findings or agenda.premise.likelihoods or spec.observations
-        ) and self._impossible():
-            solver.refuse(supposing(spec, agenda.premise, agenda.somehow()))
+        self.kind = least_exact([compiled.kind, *kinds])
+        if (spec.findings(agenda.premise) or agenda.premise.likelihoods) and compiled.log_weight() == -np.inf:
+            solver.refuse(supposing(spec, agenda.premise, agenda.first_options()))
 
         number = compiled.number
         self.name_of = {number[name]: name for name in known}
-        learnt = [
-            [*(number[name] for name in turn.learnt), number[turn.choice.name]] for turn in agenda.turns
-        ]
+        learnt = [[number[name] for name in (*turn.learnt, turn.choice.name)] for turn in agenda.turns]
         last_cause = {number[name]: agenda.last_cause[name] for name in known}
         self.induction = Induction(compiled, learnt, last_cause)
 
-    def _average_continuous_terms(self) -> set[str]:
+    def _average_continuous_terms(self) -> set[Kind]:
         kinds = set()
         for term in [term for term in self.formulas if not is_finite(term, self.solver.spec)]:
             averaged = average(term, self.solver, self.agenda, self.numbers)
             if any(value is None for value in averaged.values.flat):
-                raise NotApplicable(f"the expectation of {term} is no fraction", hint="leave out exact")
+                raise NotApplicable(
+                    f"the expectation of {term} cannot be worked out as a fraction", hint="leave out exact"
+                )
             self.tables.append((averaged.parents, averaged.values * self.formulas.pop(term)))
             kinds |= averaged.kinds
         return kinds
 
-    def _impossible(self) -> bool:
-        return self.compiled.log_weight() == -np.inf
-
-    def _numbers(self, values: Any) -> np.ndarray:
+    def _numbers(self, values: object) -> np.ndarray:
         table = np.asarray(values, dtype=object if self.numbers.is_exact else None)
         self._is_irrational |= holds_reals(table)
         if self.numbers.is_exact:
@@ -80,33 +85,28 @@ class DecisionProblem:
         except OverflowError:
             raise ModelError("a utility is too large for a floating-point number", hint="use exact") from None
 
-    def _fraction(self, utility: Any) -> Any:
+    def _fraction(self, utility: Number) -> Number:
         if type(utility) is not Real:
             return utility if utility == FORBIDDEN else exactly(utility)
         if self.bits is None:
-            raise QuestionError(
-                f"the utility {show_exactly(utility)} is not rational", hint="leave out exact"
-            )
+            message = f"the utility {show_exactly(utility)} is not rational"
+            raise QuestionError(message, hint="leave out exact")
         return utility.fraction(self.bits)
 
-    def _term(self, scope: Sequence[int], values: Any, names: Sequence[str]) -> UtilityTerm:
+    def _term(self, scope: Sequence[int], values: object, names: Sequence[str]) -> UtilityTerm:
         return UtilityTerm(tuple(scope), self._numbers(values), self.agenda.last_cause_of(names))
 
     def _terms(self) -> Iterator[UtilityTerm]:
         compiled = self.compiled
         for parents, table in self.tables:
             yield self._term([compiled.number[name] for name in parents], table, parents)
-        expressions: list[Expr] = [*self.formulas, *self.agenda.rules]
-        for place, (expression, target, values) in enumerate(
-            zip(expressions, compiled.targets, compiled.values)
-        ):
-            if place < len(self.formulas):
-                cells: list[Any] = [
-                    self.formulas[expression] * as_weight(Const(value).number) for value in values
-                ]
-            else:
-                cells = [Fraction(0) if holds else FORBIDDEN for holds in values]
-            yield self._term([target], cells, names_in(expression))
+        targets = zip(compiled.targets, compiled.values)  # the formulas, and then the constraints
+        for (term, weight), (target, values) in zip(self.formulas.items(), targets):
+            cells = [weight * as_weight(Const(value).number) for value in values]
+            yield self._term([target], cells, names_in(term))
+        for constraint, (target, truths) in zip(self.agenda.constraints, targets):
+            cells = [Fraction(0) if holds else FORBIDDEN for holds in truths]
+            yield self._term([target], cells, names_in(constraint))
         if self.constant:
             yield self._term([], self.constant, [])
 
@@ -116,8 +116,9 @@ class DecisionProblem:
         if solved.expected_utility == FORBIDDEN:
             raise ModelError("every policy may lead to something that is not allowed")
         spec, premise = self.solver.spec, self.agenda.premise
-        parts: list[Any] = [*spec.variables, *spec.potentials, *premise.likelihoods]
-        is_rounded = any(part.rounded for part in parts)
+        is_rounded = any(
+            part.rounded for parts in (spec.variables, spec.potentials, premise.likelihoods) for part in parts
+        )
         if self.numbers.is_exact or not spec.has_finite_draws or not (self._is_irrational or is_rounded):
             return solved
         return self._refined(solved, terms)
@@ -140,8 +141,9 @@ class DecisionProblem:
         return InductionResult(rules, float(solved.expected_utility))
 
 
-def _is_close(solved: InductionResult, terms: list[UtilityTerm], share: Any) -> bool:
-    """Whether a best option beats the next, or the expected utility 0, by a mere share of the stakes."""
+def _is_close(solved: InductionResult, terms: list[UtilityTerm], share: Fraction) -> bool:
+    """Whether a best option beats the next, or the expected utility 0, by no more than this share of the
+    stakes."""
     tables = [np.where(term.table == FORBIDDEN, 0, term.table) for term in terms]
     cancels = any((table < 0).any() for table in tables) and any((table > 0).any() for table in tables)
     stakes = sum(np.abs(table).max() for table in tables) if cancels else 0

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ponder.analysis.decide.agenda import Agenda
 from ponder.analysis.decide.induction import FORBIDDEN
@@ -34,8 +33,9 @@ from ponder.core.expressions import (
     show_value,
 )
 from ponder.core.model import Spec, UtilityFormula, UtilityTable, exactly
-from ponder.core.numbers.number_types import NumberType
+from ponder.core.numbers.number_types import NumberType, Scalar
 from ponder.errors import NotApplicable, TooLarge, listing
+from ponder.inference.solutions import Outcome, Solution
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 
@@ -53,10 +53,8 @@ class BestOption(Rule):
     barred: Sequence[State]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        choice, (best, _) = (
-            show_name(self.choice),
-            max(zip(self.options, step.uses), key=lambda p: p[1].number),
-        )
+        choice = show_name(self.choice)
+        best, _ = max(zip(self.options, step.uses), key=lambda pair: pair[1].number)
         text = f"The option with the most expected utility is {choice} = {show_value(best)}."
         barred = f" Not allowed: {listing(map(show_value, self.barred))}." * bool(self.barred)
         return Narration(f"Choose {choice}", text + barred)
@@ -116,12 +114,17 @@ class _Tree:
             return self._choose(claim, history, name)
         return self._average(claim, history, name)
 
-    def _solve(self, kind: Any, targets: tuple[Any, ...], history: History) -> Any:
-        premise = supposing(self.spec, self.agenda.premise, self.agenda.somehow() | history)
-        solution = self.solver.solve(Question(kind, targets, premise), self.numbers)
+    def _solve(self, question: Question, history: History) -> Solution:
+        premise = supposing(self.spec, self.agenda.premise, self.agenda.first_options() | history)
+        solution = self.solver.solve(question._replace(premise=premise), self.numbers)
         if solution.kind == "estimate":
             raise NotApplicable("a decision that rests on sampling has no derivation")
         return solution
+
+    def _chances(self, targets: Sequence[Expr], history: History) -> dict[Outcome, Scalar]:
+        """The probability of each outcome that is possible."""
+        table = self._solve(Question("distribution", tuple(targets)), history).table if targets else {(): 1}
+        return {outcome: chance for outcome, chance in (table or {}).items() if chance}
 
     def _choose(self, claim: str, history: History, name: str) -> Step | None:
         branches = {option: self.branch(history | {name: option}) for option in self.spec[name].states}
@@ -133,50 +136,38 @@ class _Tree:
         return conclude(rule, claim, formula, list(allowed.values()))
 
     def _average(self, claim: str, history: History, name: str) -> Step | None:
-        chances = {s: p for s, p in self._solve("distribution", (Var(name),), history).table.items() if p}
+        chances = self._chances([Var(name)], history)
         branches = [step for state in chances if (step := self.branch(history | {name: state}))]
         if len(branches) < len(chances):
             return None
         formula = add(*(multiply(Const(p), use(place)) for place, p in enumerate(chances.values())))
         return conclude(ChanceNode(name, chances), claim, formula, branches)
 
-    def _outcomes(self, utility: UtilityTable, history: History) -> list[tuple[Any, Any]]:
+    def _outcomes(self, utility: UtilityTable, history: History) -> list[tuple[Scalar, Scalar]]:
         """The probability of each of a table's payoffs."""
         parents = [self.spec[name] for name in utility.parents]
-        table = (
-            self._solve("distribution", tuple(map(Var, utility.parents)), history).table
-            if parents
-            else {(): 1}
-        )
-        chances: dict[Any, Any] = {}
-        for states, chance in table.items():
-            if chance:
-                cell = tuple(
-                    v.states.index(s) for v, s in zip(parents, [states] if len(parents) == 1 else states)
-                )
-                payoff = utility.values.item(cell)
-                payoff = (
-                    exactly(payoff)
-                    if (self.numbers.is_exact or type(payoff) is Real) and payoff != FORBIDDEN
-                    else payoff
-                )
-                chances[payoff] = chances.get(payoff, 0) + chance
+        chances: dict[Scalar, Scalar] = {}
+        for outcome, chance in self._chances(list(map(Var, utility.parents)), history).items():
+            states = [outcome] if len(parents) == 1 else outcome
+            payoff = utility.values.item(tuple(v.states.index(state) for v, state in zip(parents, states)))
+            if (self.numbers.is_exact or type(payoff) is Real) and payoff != FORBIDDEN:
+                payoff = exactly(payoff)
+            chances[payoff] = chances.get(payoff, 0) + chance
         return [(chance, payoff) for payoff, chance in chances.items()]
 
-    def _values(self, formula: Expr, history: History) -> list[tuple[Any, Any]]:
+    def _values(self, formula: Expr, history: History) -> list[tuple[Scalar, Scalar]]:
         """The probability of each of a formula's values if they are few, or else its expectation."""
         unknown = [self.spec[name] for name in names_in(formula) if name not in history]
         if 1 < math.prod(len(variable.states) for variable in unknown) <= _MOST_VALUES_SHOWN:
-            chances = self._solve("distribution", (formula,), history).table
-            return [(chance, exactly(value)) for value, chance in chances.items() if chance]
-        solution = self._solve("expectation", (formula,), history)
+            return [(chance, exactly(value)) for value, chance in self._chances([formula], history).items()]
+        solution = self._solve(Question("expectation", (formula,)), history)
         return [(1, solution.fraction if self.numbers.is_exact else solution.value)]
 
     def _leaf(self, claim: str, history: History) -> Step | None:
         chosen = self.agenda.premise.intervened
-        if not all(evaluate(rule, chosen | history) for rule in self.agenda.rules):
+        if not all(evaluate(constraint, chosen | history) for constraint in self.agenda.constraints):
             return None
-        terms: list[tuple[Any, Any]] = []
+        terms: list[tuple[Scalar, Scalar]] = []
         for utility in self.spec.utilities:
             if isinstance(utility, UtilityFormula):
                 terms += self._values(utility.expression, history)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from fractions import Fraction
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,20 +18,20 @@ from ponder.core.expressions import (
     Expr,
     Intervention,
     Is,
+    Kind,
     Number,
     Premise,
     Question,
+    State,
     Var,
     names_in,
 )
 from ponder.core.expressions.rewriting import weighted_terms
-from ponder.core.model import Defined, Spec, UtilityFormula
-from ponder.core.numbers.number_types import NumberType
+from ponder.core.model import Spec, UtilityFormula
+from ponder.core.numbers.number_types import NumberType, Scalar
 from ponder.errors import ImpossibleEvidence, TooLarge
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_UTILITY_INTEGRALS
-
-Weights = dict[Expr, Any]  # each a `Fraction` or a `Real`
 
 
 class Averaged(NamedTuple):
@@ -38,12 +39,12 @@ class Averaged(NamedTuple):
 
     parents: tuple[str, ...]
     values: np.ndarray
-    kinds: set[str]
+    kinds: set[Kind]
 
 
-def formula_terms(spec: Spec, premise: Premise) -> Weights:
-    """The `maximize` formulas as a weighted sum, definitions opened up. `TRUE` carries the constant."""
-    terms: Weights = defaultdict(Fraction)
+def formula_terms(spec: Spec, premise: Premise) -> dict[Expr, Number]:
+    """The `maximize` formulas as a weighted sum, with definitions expanded. `TRUE` carries the constant."""
+    terms: dict[Expr, Number] = defaultdict(Fraction)
 
     def add(expression: Expr, weight: Number) -> None:
         for share, term in weighted_terms(expression, weight):
@@ -53,10 +54,10 @@ def formula_terms(spec: Spec, premise: Premise) -> Weights:
     for utility in spec.utilities:
         if isinstance(utility, UtilityFormula):
             add(utility.expression, Fraction(1))
-    forced = premise.intervened
+    defined = spec.definitions.keys() - premise.intervened
     for variable in reversed(spec.parents_first if terms else ()):
-        if isinstance(variable.cpd, Defined) and variable.name not in forced and Var(variable.name) in terms:
-            add(variable.cpd.expression, terms.pop(Var(variable.name)))
+        if variable.name in defined and Var(variable.name) in terms:
+            add(spec.definitions[variable.name], terms.pop(Var(variable.name)))
     return {term: weight for term, weight in terms.items() if weight}
 
 
@@ -64,7 +65,7 @@ def is_finite(term: Expr, spec: Spec) -> bool:
     return all(spec[name].kind == "finite" for name in names_in(term))
 
 
-def supposing(spec: Spec, premise: Premise, states: dict[str, Any]) -> Premise:
+def supposing(spec: Spec, premise: Premise, states: Mapping[str, State]) -> Premise:
     """The premise with some choices made and some variables seen."""
     chosen = [name for name in states if spec[name].is_choice]
     findings = tuple(Is(name, (state,)) for name, state in states.items() if name not in chosen)
@@ -85,10 +86,10 @@ def average(term: Expr, solver: Solver, agenda: Agenda, numbers: NumberType) -> 
             f" the limit is {MAX_UTILITY_INTEGRALS:,}",
             hint="give its variables lists of states",
         )
-    values: list[Any] = []
-    kinds: set[str] = set()
+    values: list[Scalar] = []
+    kinds: set[Kind] = set()
     for states in product(*(spec[name].states for name in parents)):
-        premise = supposing(spec, agenda.premise, agenda.somehow() | dict(zip(parents, states)))
+        premise = supposing(spec, agenda.premise, agenda.first_options() | dict(zip(parents, states)))
         try:
             solution = solver.solve(Question("expectation", (term,), premise), numbers)
         except ImpossibleEvidence:
