@@ -31,7 +31,7 @@ def check(parse, marked, fault, *words):
         ("x[t] ~ chance(1 if ▸x[t-1] else 0) for t in 1..5", "no variable x[0] (in x[1])"),
         ("w ~ ▸choice({a: 0.5, b: 0.4})", "w: the probabilities sum to 0.9, not 1"),
         (COIN + "w ~ ▸choice({a: 0.5, b: 0.5 if c else 0.6})", "sum to 1.1, not 1 where not c"),
-        ("w ~ choice({a: 0.5, ▸a: 0.5})", "stands twice"),
+        ("w ~ choice({a: 0.5, ▸a: 0.5})", "appears twice"),
         ("w ~ ▸chance(20)", "write 20%"),
         ("w ~ chance(0,▸2)", "with a point: 0.2"),
         ("w ~ choice({a: 0,72▸, b: 0,28})", "with a point: 0.72"),
@@ -91,7 +91,7 @@ SPEC = parse_model(
     [
         ("P(▸skye = sun)", "did you mean sky"),
         ("P(c | ▸sky)", "as in sky = sun"),
-        ("P(c | c ▸| c)", "stands once"),
+        ("P(c | c ▸| c)", "appears only once"),
         ("P(c ▸|| c)", "write or"),
         ("P(c and ▸)", "something is missing"),
         ("P▸(c | sky = sun", "never closed"),

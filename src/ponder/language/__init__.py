@@ -1,10 +1,16 @@
-"""The question language and the model language: text to `Question` and `Spec`."""
+"""The question language and the model language: text to `Question` and `Spec`.
+
+`lexer` splits a text into tokens, and `parser` makes a tree of `syntax` nodes from them. A `Scope` then
+gives each node its meaning (see `values`), by calling the handler for its class in `names`, `arithmetic`,
+`connectives`, `comparisons`, `collections`, `sets` or `functions`. A new function is an entry in
+`functions.FUNCTIONS`. `questions` puts the meanings together as a question, and `models` as a model.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
+from ponder.core.expressions import ExactNumber
 from ponder.core.model import Spec
 from ponder.language.questions import parse_expression, parse_premise, parse_proposition, parse_question
 from ponder.language.values import CellGrid
@@ -21,7 +27,7 @@ __all__ = [
 
 
 def parse_model(
-    text: str, name: str = "", file: str = "", overrides: Mapping[str, Any] | None = None
+    text: str, name: str = "", file: str = "", overrides: Mapping[str, ExactNumber] | None = None
 ) -> Spec:
     """Read `.prob` text. `file` is what errors call it; `overrides` give numeric constants other values."""
     from ponder.language.models.compiler import compile_model

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from ponder.core.expressions import Call, Const, Expr
 from ponder.core.expressions.evaluation import calculate, number_written
@@ -20,18 +19,18 @@ from ponder.language.syntax import (
     RowNode,
     SetNode,
 )
-from ponder.language.values import as_expression
+from ponder.language.values import Meaning, Quantity, as_expression
 from ponder.limits import MAX_EXPRESSION_DEPTH
 
 
-def operate(op: str, *values: Any) -> Any:
+def operate(op: str, *values: Meaning) -> Meaning:
     for value in values:
         if isinstance(value, Expr):
             return Call(op, tuple(map(as_expression, values)))
     return calculate(op, values)
 
 
-def gather(op: str, values: Sequence[Any]) -> Any:
+def gather(op: str, values: Sequence[Quantity]) -> Quantity:
     """A sum or product of any length as one operation, with its constants merged where the first stood."""
     constant, place, parts = split_constant(op, values)
     if not parts:
@@ -42,7 +41,7 @@ def gather(op: str, values: Sequence[Any]) -> Any:
     return Call(op, tuple(parts))
 
 
-def _read_arithmetic(scope: Scope, node: ArithmeticNode) -> Any:
+def _read_arithmetic(scope: Scope, node: ArithmeticNode) -> Quantity:
     sign, first = node.terms[0]
     if sign == "*":
         return _read_product(scope, node)
@@ -55,8 +54,8 @@ def _read_arithmetic(scope: Scope, node: ArithmeticNode) -> Any:
     return gather("+", [term if sign == "+" else operate("neg", term) for sign, term in terms])
 
 
-def _read_product(scope: Scope, node: ArithmeticNode) -> Any:
-    factors: list[Any] = []
+def _read_product(scope: Scope, node: ArithmeticNode) -> Quantity:
+    factors: list[Quantity] = []
     depth = 0
     for sign, operand in node.terms:
         value = number(scope, operand)
@@ -72,7 +71,7 @@ def _read_product(scope: Scope, node: ArithmeticNode) -> Any:
     return _product(factors)
 
 
-def _product(factors: list[Any]) -> Any:
+def _product(factors: list[Quantity]) -> Quantity:
     return factors[0] if len(factors) == 1 else gather("*", factors)
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
-from typing import Any
 
-from ponder.core.expressions import Expr, Is, Undecidable, Var, negate
+from ponder.core.expressions import Expr, Is, State, Undecidable, Var, negate
 from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
 from ponder.language.comparisons import equal
@@ -25,15 +24,31 @@ from ponder.language.syntax import (
     RangeNode,
     TupleNode,
 )
-from ponder.language.values import SCALARS, Cases, CellGrid, Distinct, Guarded, as_key, brief, is_scalar
+from ponder.language.values import (
+    SCALARS,
+    Cases,
+    CellGrid,
+    Distinct,
+    Guarded,
+    Item,
+    Meaning,
+    Quantity,
+    Truth,
+    as_key,
+    brief,
+    is_scalar,
+)
 from ponder.limits import STEPS_PER_TURN
 
 COLLECTIONS = (tuple, range, dict, CellGrid, Guarded, Distinct, Cases)
 
-Turn = tuple[tuple[Any, ...], Any]  # the values of a loop's names, and the condition for its being taken
+Turn = tuple[
+    tuple[Meaning, ...], Truth
+]  # the values of a loop's names, and the condition under which it happens
+Members = Callable[[Scope, Meaning], Iterable[Item]]
 
 
-def as_collection(scope: Scope, value: Any) -> Any:
+def as_collection(scope: Scope, value: Meaning) -> Meaning:
     if type(value) is Cases:
         return _merged_cases(scope, value)
     if type(value) not in COLLECTIONS:
@@ -41,7 +56,7 @@ def as_collection(scope: Scope, value: Any) -> Any:
     return value
 
 
-def _merged_cases(scope: Scope, cases: Cases) -> Any:
+def _merged_cases(scope: Scope, cases: Cases) -> Meaning:
     pairs = []
     for key, option in zip(cases.keys, cases.options):
         holds = is_value(cases.subject, key)
@@ -50,7 +65,7 @@ def _merged_cases(scope: Scope, cases: Cases) -> Any:
     return set_of(scope, pairs)
 
 
-def is_value(subject: Expr, value: Any) -> Expr:
+def is_value(subject: Expr, value: State) -> Expr:
     if type(subject) is Var:
         return Is(subject.name, (value,))
     if type(value) is bool:
@@ -58,14 +73,14 @@ def is_value(subject: Expr, value: Any) -> Expr:
     return operate("=", subject, value)
 
 
-def guarded_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
-    """Each member, with the condition for its being one."""
+def guarded_items(scope: Scope, collection: Meaning) -> Iterable[Item]:
+    """Each member, with the condition under which it belongs."""
     if type(collection) is Distinct:
         return _first_occurrences(scope, collection)
     return listed_items(scope, collection)
 
 
-def listed_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
+def listed_items(scope: Scope, collection: Meaning) -> Iterable[Item]:
     """As `guarded_items`, where it does no harm that a value comes twice."""
     if type(collection) in (Guarded, Distinct):
         scope.spend(STEPS_PER_TURN * len(collection.items))
@@ -75,25 +90,25 @@ def listed_items(scope: Scope, collection: Any) -> Iterable[tuple[Any, Any]]:
     return zip(collection, repeat(True))
 
 
-def _collected(pairs: Iterable[tuple[Any, Any]]) -> Any:
+def _collected(pairs: Iterable[Item]) -> Meaning:
     items, guards = tuple(zip(*pairs)) or ((), ())
     return items if all(guard is True for guard in guards) else Guarded(items, guards)
 
 
-def without_repeats(pairs: Iterable[tuple[Any, Any]]) -> Any:
-    guards: dict[Any, list[Any]] = {}
+def without_repeats(pairs: Iterable[Item]) -> Meaning:
+    guards: dict[Meaning, list[Truth]] = {}
     for item, guard in pairs:
         guards.setdefault(as_key(item), []).append(guard)
     return _collected((item, some(conditions)) for item, conditions in guards.items())
 
 
-def varies(item: Any) -> bool:
+def varies(item: object) -> bool:
     """Whether it depends on a variable."""
     return any(map(varies, item)) if type(item) is tuple else isinstance(item, Expr)
 
 
-def set_of(scope: Scope, pairs: list[tuple[Any, Any]]) -> Any:
-    """From each member and the condition for its being one."""
+def set_of(scope: Scope, pairs: list[Item]) -> Meaning:
+    """A set, from its members and the conditions under which they belong."""
     if not any(varies(item) for item, _ in pairs):
         return without_repeats(pairs)
     for item, _ in pairs:
@@ -102,12 +117,12 @@ def set_of(scope: Scope, pairs: list[tuple[Any, Any]]) -> Any:
     return Distinct(*zip(*pairs))
 
 
-def _first_occurrences(scope: Scope, members: Distinct) -> list[tuple[Any, Any]]:
+def _first_occurrences(scope: Scope, members: Distinct) -> list[Item]:
     """Each member, with the condition that it is one and equals none before it."""
     pairs = list(zip(*members))
     scope.spend(4 * len(pairs) ** 2)
 
-    def is_same(one: Any, other: Any) -> Any:
+    def is_same(one: Meaning, other: Meaning) -> Truth:
         try:
             return one is other or equal(scope, one, other)
         except Undecidable:
@@ -125,7 +140,7 @@ def _first_occurrences(scope: Scope, members: Distinct) -> list[tuple[Any, Any]]
     return [(item, guard) for item, guard in firsts if guard is not False]
 
 
-def label(scope: Scope, node: Node, constants: bool = False) -> Any:
+def label(scope: Scope, node: Node, constants: bool = False) -> Meaning:
     """A key, where a bare word stands for itself unless a loop binds it."""
     if type(node) is TupleNode:
         return tuple(label(scope, part, constants) for part in node.items)
@@ -135,26 +150,26 @@ def label(scope: Scope, node: Node, constants: bool = False) -> Any:
     return constant if type(constant) in (*SCALARS, tuple) else node.text
 
 
-def _add_entry(scope: Scope, entries: dict[Any, Any], key_node: Node, value_node: Node) -> None:
+def _add_entry(scope: Scope, entries: dict[Meaning, Meaning], key_node: Node, value_node: Node) -> None:
     try:
         key = as_key(label(scope, key_node))
         if key in entries:
-            raise PonderError(f"the key {brief(key)} stands twice", hint="keep one of the entries")
+            raise PonderError(f"the key {brief(key)} appears twice", hint="keep one of the entries")
     except PonderError as error:
         raise scope.placed(error, key_node.at) from None
     entries[key] = scope.value(value_node)
 
 
-def _read_map(scope: Scope, node: MapNode) -> dict[Any, Any]:
-    entries: dict[Any, Any] = {}
+def _read_map(scope: Scope, node: MapNode) -> dict[Meaning, Meaning]:
+    entries: dict[Meaning, Meaning] = {}
     scope.spend(len(node.entries))
     for key, value in node.entries:
         _add_entry(scope, entries, key, value)
     return entries
 
 
-def _read_map_loop(scope: Scope, node: MapEachNode) -> dict[Any, Any]:
-    entries: dict[Any, Any] = {}
+def _read_map_loop(scope: Scope, node: MapEachNode) -> dict[Meaning, Meaning]:
+    entries: dict[Meaning, Meaning] = {}
     for guard in loop(scope, node.clauses):
         if guard is not True:
             raise PonderError("a map's keys cannot depend on a variable", hint="put the if in the value")
@@ -162,7 +177,7 @@ def _read_map_loop(scope: Scope, node: MapEachNode) -> dict[Any, Any]:
     return entries
 
 
-def _read_range(scope: Scope, node: RangeNode) -> Any:
+def _read_range(scope: Scope, node: RangeNode) -> Meaning:
     low, high = number(scope, node.left), number(scope, node.right)
     ends = [_extreme(scope, low, min), _extreme(scope, high, max)]
     numbers = range(ends[0], ends[1] + 1)
@@ -176,16 +191,16 @@ def _read_range(scope: Scope, node: RangeNode) -> Any:
     )
 
 
-def _extreme(scope: Scope, end: Any, pick: Any) -> int:
+def _extreme(scope: Scope, end: Quantity, pick: Callable[[Iterable[int]], int]) -> int:
     values = possible_values(scope, end) if isinstance(end, Expr) else (end,)
     if values is None:
         hint = "bound it first, as in min(n, 50)"
-        raise PonderError(f"{brief(end)} has too many values to end a range", hint=hint)
+        raise PonderError(f"{brief(end)} has too many possible values to be the end of a range", hint=hint)
     return pick(as_whole_number(scope, int(value) if type(value) is bool else value) for value in values)
 
 
 def loop_turns(
-    scope: Scope, clauses: list[Clause], members: Any = guarded_items
+    scope: Scope, clauses: list[Clause], members: Members = guarded_items
 ) -> tuple[list[str], list[Turn]]:
     """The names that the clauses bind, and their values on each turn."""
     outer = scope.bound
@@ -197,7 +212,7 @@ def loop_turns(
             for values, guard in scope.turns(turns, clause.at):
                 scope.bound = {**outer, **dict(zip(names, values))} if names else outer
                 extensions.append(_extend(scope, clause, values, guard, members))
-            # Only now that all the turns are paid for are they made.
+            # The turns are made only now that all of them have been counted against the budget.
             turns = list(chain.from_iterable(extensions))
             names += clause.names
     finally:
@@ -206,7 +221,7 @@ def loop_turns(
 
 
 def _extend(
-    scope: Scope, clause: Clause, values: tuple[Any, ...], guard: Any, members: Any
+    scope: Scope, clause: Clause, values: tuple[Meaning, ...], guard: Truth, members: Members
 ) -> Iterable[Turn]:
     if not clause.names:
         holds = truth(scope, clause.operand)
@@ -228,15 +243,15 @@ def _extend(
     )
 
 
-def _unpacked(scope: Scope, clause: Clause, item: Any) -> tuple[Any, ...]:
+def _unpacked(scope: Scope, clause: Clause, item: Meaning) -> tuple[Meaning, ...]:
     if type(item) is not tuple or len(item) != len(clause.names):
         message = f"{brief(item)} does not have {len(clause.names)} parts"
         raise scope.source.error(message, clause.at, "loop with one name for each part")
     return item
 
 
-def loop(scope: Scope, clauses: list[Clause]) -> Iterator[Any]:
-    """Bind the clauses' names for each turn, and give the condition for that turn's being taken."""
+def loop(scope: Scope, clauses: list[Clause]) -> Iterator[Truth]:
+    """Bind the clauses' names for each turn, and give the condition under which that turn happens."""
     names, turns = loop_turns(scope, clauses)
     outer = scope.bound
     scope.bound = bound = dict(outer)
@@ -246,7 +261,7 @@ def loop(scope: Scope, clauses: list[Clause]) -> Iterator[Any]:
     scope.bound = outer
 
 
-def _read_each(scope: Scope, node: EachNode) -> Any:
+def _read_each(scope: Scope, node: EachNode) -> Meaning:
     return _collected([(scope.value(node.body), guard) for guard in loop(scope, node.clauses)])
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Any
 
 from ponder.core.expressions import (
     MIRRORED,
@@ -11,6 +10,7 @@ from ponder.core.expressions import (
     Call,
     Expr,
     Is,
+    Number,
     Real,
     Var,
     negate,
@@ -35,17 +35,27 @@ from ponder.language.syntax import (
     NumberNode,
     TextNode,
 )
-from ponder.language.values import NUMBERS, SCALARS, as_key, brief, cell_named, select
+from ponder.language.values import (
+    NUMBERS,
+    SCALARS,
+    Meaning,
+    Quantity,
+    Truth,
+    as_key,
+    brief,
+    cell_named,
+    select,
+)
 
 
-def _read_comparison(scope: Scope, node: ComparisonNode) -> Any:
+def _read_comparison(scope: Scope, node: ComparisonNode) -> Truth:
     sign, left, right = node.sign, node.left, node.right
     if sign not in ("=", "!="):
         return _order(scope, sign, scope.value(left), scope.value(right))
     variable = scope.variables.get(left.text) if type(left) is NameNode and not scope.bound else None
     label = right.text if isinstance(right, (NameNode, TextNode, NumberNode)) else None
     if variable and label in variable.index_by_label:
-        holds = Is(variable.name, (variable.states[variable.index_by_label[label]],))
+        holds: Truth = Is(variable.name, (variable.states[variable.index_by_label[label]],))
     else:
         holds = _equality(scope, left, right)
     if sign == "=":
@@ -53,7 +63,7 @@ def _read_comparison(scope: Scope, node: ComparisonNode) -> Any:
     return Call("!=", holds.args) if type(holds) is Call and holds.op == "=" else opposite(holds)
 
 
-def _equality(scope: Scope, left: Node, right: Node) -> Any:
+def _equality(scope: Scope, left: Node, right: Node) -> Truth:
     if type(left) is NameNode and type(right) is NameNode and not scope.knows(left.text):
         other = variable_of(scope, scope.find(right.text))
         if other and left.text in other.states:
@@ -61,14 +71,14 @@ def _equality(scope: Scope, left: Node, right: Node) -> Any:
     return equals_node(scope, scope.value(left), right)
 
 
-def equals_node(scope: Scope, subject: Any, node: Node) -> Any:
+def equals_node(scope: Scope, subject: Meaning, node: Node) -> Truth:
     try:
         return equal(scope, subject, _compared_value(scope, subject, node))
     except PonderError as error:
         raise scope.placed(error, node.at) from None
 
 
-def _listed(scope: Scope, subject: Any) -> Variable | None:
+def _listed(scope: Scope, subject: object) -> Variable | None:
     """The subject as a variable with listed states, which for an expression are the texts it may be."""
     if variable := variable_of(scope, subject):
         return variable
@@ -77,8 +87,8 @@ def _listed(scope: Scope, subject: Any) -> Variable | None:
     return None
 
 
-def _compared_value(scope: Scope, subject: Any, node: Node) -> Any:
-    """What follows `subject =`, where a state wins over a variable of the same name."""
+def _compared_value(scope: Scope, subject: Meaning, node: Node) -> Meaning:
+    """What follows `subject =`, where a word means a state rather than a variable of the same name."""
     if not isinstance(node, (NameNode, NumberNode)) or node.text in scope.bound:
         return _computed_value(scope, subject, node)
     word = node.text
@@ -100,7 +110,7 @@ def _compared_value(scope: Scope, subject: Any, node: Node) -> Any:
     return variable.states[index]
 
 
-def _computed_value(scope: Scope, subject: Any, node: Node) -> Any:
+def _computed_value(scope: Scope, subject: Meaning, node: Node) -> Meaning:
     try:
         return scope.value(node)
     except PonderError as error:
@@ -112,7 +122,7 @@ def _computed_value(scope: Scope, subject: Any, node: Node) -> Any:
         raise
 
 
-def equal(scope: Scope, left: Any, right: Any) -> Any:
+def equal(scope: Scope, left: Meaning, right: Meaning) -> Truth:
     if not isinstance(left, Expr) and isinstance(right, Expr):
         left, right = right, left
     pair = {kind_of(scope, left), kind_of(scope, right)}
@@ -134,14 +144,14 @@ def equal(scope: Scope, left: Any, right: Any) -> Any:
     return operate("=", *_comparable(scope, left, right, pair))
 
 
-def as_place(point: Any) -> Any:
+def as_place(point: Meaning) -> Meaning:
     """A place in a region is rounded as the region's corners are."""
     if type(point) is not tuple:
         return point
     return tuple(float(part.decimal()) if type(part) is Real else part for part in point)
 
 
-def _comparable(scope: Scope, left: Any, right: Any, pair: set[str]) -> tuple[Any, Any]:
+def _comparable(scope: Scope, left: Meaning, right: Meaning, pair: set[str]) -> tuple[Meaning, Meaning]:
     has_levels = all((variable := variable_of(scope, side)) and variable.levels for side in (left, right))
     for reading in (kinds.reading_as_truth, kinds.reading_as_number)[: 2 - has_levels]:
         one, other = reading(scope, left), reading(scope, right)
@@ -159,11 +169,11 @@ def _comparable(scope: Scope, left: Any, right: Any, pair: set[str]) -> tuple[An
             return one, other
     raise PonderError(
         f"{brief(left)} is {kind_of(scope, left)} and {brief(right)} is {kind_of(scope, right)}",
-        hint="only numbers, texts, propositions and points are compared, each with its own kind",
+        hint="numbers, texts, propositions and points can each be compared only with their own kind",
     )
 
 
-def _order(scope: Scope, sign: str, left: Any, right: Any) -> Any:
+def _order(scope: Scope, sign: str, left: Meaning, right: Meaning) -> Truth:
     if type(left) in NUMBERS and type(right) is Var:
         return _order(scope, MIRRORED[sign], right, left)
     variable = variable_of(scope, left)
@@ -172,7 +182,7 @@ def _order(scope: Scope, sign: str, left: Any, right: Any) -> Any:
     return operate(sign, as_number(scope, left), as_number(scope, right))
 
 
-def _bins_beyond(variable: Variable, sign: str, threshold: Any) -> Expr:
+def _bins_beyond(variable: Variable, sign: str, threshold: Number) -> Expr:
     """The bins on one side of a threshold. A file does not say how a bin's weight lies within it."""
     edges = [edge if abs(edge) == float("inf") else exactly(edge) for edge in variable.levels or ()]
     states = []
@@ -188,11 +198,11 @@ def _bins_beyond(variable: Variable, sign: str, threshold: Any) -> Expr:
     return Is(variable.name, tuple(states))
 
 
-def coordinate(point: Any, axis: str) -> Any:
+def coordinate(point: Meaning, axis: str) -> Quantity:
     return point["xy".index(axis)] if type(point) is tuple else Call(axis, (point,))
 
 
-def _read_axis(scope: Scope, node: AxisNode) -> Any:
+def _read_axis(scope: Scope, node: AxisNode) -> Quantity:
     subject = scope.value(node.operand)
     variable = variable_of(scope, subject)
     cells = [cell_named(state) for state in variable.states] if variable else ()
@@ -201,7 +211,7 @@ def _read_axis(scope: Scope, node: AxisNode) -> Any:
     return coordinate(as_point(scope, subject), node.axis)
 
 
-def _read_direction(scope: Scope, node: DirectionNode) -> Any:
+def _read_direction(scope: Scope, node: DirectionNode) -> Truth:
     vector, one, other = (read(scope, part, as_point) for part in (node.vector, node.left, node.right))
     if isinstance(vector, Expr) or not any(vector):
         raise PonderError("a direction is two fixed numbers, not both 0", hint="write: toward (2, 1) of")
@@ -211,7 +221,7 @@ def _read_direction(scope: Scope, node: DirectionNode) -> Any:
     return operate(">", _along(vector, one), _along(vector, other))
 
 
-def _along(vector: tuple[Any, Any], point: Any) -> Any:
+def _along(vector: tuple[Number, Number], point: Meaning) -> Quantity:
     parts = [(weight, coordinate(point, axis)) for weight, axis in zip(vector, "xy")]
     return gather("+", [part if weight == 1 else operate("*", weight, part) for weight, part in parts])
 

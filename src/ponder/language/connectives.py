@@ -1,11 +1,10 @@
-"""Not, and, or, implies and if. A part that a constant settles is not read, so it may name what is absent."""
+"""Not, and, or, implies and if. A part that a constant rules out is not read, so its names need not exist."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
-from ponder.core.expressions import Expr, conjoin, disjoin, negate
+from ponder.core.expressions import Expr, State, conjoin, disjoin, negate
 from ponder.errors import PonderError
 from ponder.language.arithmetic import operate
 from ponder.language.kinds import (
@@ -22,22 +21,22 @@ from ponder.language.kinds import (
 )
 from ponder.language.scope import Handlers, Scope
 from ponder.language.syntax import ConnectiveNode, IfNode, JunctionNode, NotNode
-from ponder.language.values import as_expression, select, unwrapped
+from ponder.language.values import Meaning, Truth, as_expression, select, unwrapped
 
 
-def opposite(proposition: Any) -> Any:
+def opposite(proposition: Truth) -> Truth:
     return not proposition if type(proposition) is bool else negate(proposition)
 
 
-def every(propositions: Iterable[Any]) -> Any:
+def every(propositions: Iterable[Truth]) -> Truth:
     return unwrapped(conjoin(map(as_expression, propositions)))
 
 
-def some(propositions: Iterable[Any]) -> Any:
+def some(propositions: Iterable[Truth]) -> Truth:
     return unwrapped(disjoin(map(as_expression, propositions)))
 
 
-def choose(scope: Scope, subject: Expr, keys: tuple[Any, ...], options: Iterable[Any]) -> Any:
+def choose(scope: Scope, subject: Expr, keys: tuple[State, ...], options: Iterable[Meaning]) -> Meaning:
     """The option whose key is the subject's value. The options must be of one kind."""
     options = tuple(options)
     kinds = {kind_of(scope, option) for option in options}
@@ -52,7 +51,7 @@ def choose(scope: Scope, subject: Expr, keys: tuple[Any, ...], options: Iterable
     return select(subject, keys, options)
 
 
-def _read_junction(scope: Scope, node: JunctionNode) -> Any:
+def _read_junction(scope: Scope, node: JunctionNode) -> Truth:
     settles = node.sign == "or"
     parts = []
     for operand in node.parts:
@@ -64,14 +63,14 @@ def _read_junction(scope: Scope, node: JunctionNode) -> Any:
     return unwrapped(disjoin(parts) if settles else conjoin(parts))
 
 
-def _read_connective(scope: Scope, node: ConnectiveNode) -> Any:
+def _read_connective(scope: Scope, node: ConnectiveNode) -> Truth:
     left = truth(scope, node.left)
     if node.sign == "implies" and type(left) is bool:
         return truth(scope, node.right) if left else True
     return operate({"iff": "=", "xor": "!="}.get(node.sign, node.sign), left, truth(scope, node.right))
 
 
-def _read_if(scope: Scope, node: IfNode) -> Any:
+def _read_if(scope: Scope, node: IfNode) -> Meaning:
     condition = truth(scope, node.condition)
     if type(condition) is bool:
         return scope.value(node.then if condition else node.otherwise)

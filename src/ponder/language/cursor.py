@@ -23,7 +23,7 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _KEYWORDS = frozenset({"not", "and", "or", "implies", "in", "if", "else", "for"})
 
 _STRAY_HINTS = {
-    "|": "| means 'given' and stands once in a question; write or for a disjunction",
+    "|": "| means 'given' and appears only once in a question; write or for a disjunction",
     "||": "write or for a disjunction, and one | for 'given'",
     "//": "a comment starts with #; floor(a / b) divides whole numbers",
     ":=": "each statement starts on a line of its own; = compares",
@@ -34,7 +34,7 @@ _STRAY_HINTS = {
     "is": "= compares: x = sunny, or x % 2 = 0",
     "mod": "% gives the remainder: x % 2 = 0",
     "?": "write: A if CONDITION else B",
-    "for": "a loop stands inside brackets, as in any(x[i] for i in 1..3), or ends a statement",
+    "for": "a loop goes inside brackets, as in any(x[i] for i in 1..3), or at the end of a statement",
     **dict.fromkeys(("<", ">", "<=", ">="), 'a state with signs in it goes in double quotes: X = "<5"'),
 }
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
 
 from ponder.core.expressions import Expr
 from ponder.core.expressions.evaluation import calculate
@@ -19,7 +19,7 @@ from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number
 from ponder.language.scope import FOREIGN_WORDS, Function, Scope
 from ponder.language.sets import read_set, set_of_numbers, size_of
 from ponder.language.syntax import CallNode, ConstantNode, EachNode, MapNode, SetNode
-from ponder.language.values import CellGrid, Distinct, brief
+from ponder.language.values import CellGrid, Distinct, Item, Meaning, Quantity, Truth, brief
 from ponder.limits import MAX_MODEL_STEPS
 
 _OWN_DISTRIBUTIONS = (
@@ -33,12 +33,14 @@ _OWN_DISTRIBUTIONS = (
 _SIDES = ((-1, 0), (0, -1), (0, 1), (1, 0))
 _SIDES_AND_CORNERS = tuple(sorted((*_SIDES, (-1, -1), (-1, 1), (1, -1), (1, 1))))
 _MISPLACED = {
-    **dict.fromkeys(("do", "likelihood"), "it stands on its own right of the bar: P(a | do(b = on), c)"),
-    **dict.fromkeys(("P", "E", "density"), "a question stands on its own: ask one at a time"),
+    **dict.fromkeys(
+        ("do", "likelihood"), "it goes to the right of the bar, as a premise of its own: P(a | do(b = on), c)"
+    ),
+    **dict.fromkeys(("P", "E", "density"), "a question cannot be part of an expression; ask one at a time"),
 }
 
 
-def _operands(scope: Scope, call: CallNode, convert: Any) -> list[tuple[Any, Any]]:
+def _operands(scope: Scope, call: CallNode, convert: Callable[[Scope, Meaning], Meaning]) -> list[Item]:
     """The arguments, and the members of those that are collections, each with its guard."""
     members = listed_items if convert is as_truth or call.function in ("min", "max") else guarded_items
     pairs = []
@@ -55,18 +57,18 @@ def _operands(scope: Scope, call: CallNode, convert: Any) -> list[tuple[Any, Any
     return pairs
 
 
-def _truths(scope: Scope, call: CallNode) -> list[Any]:
+def _truths(scope: Scope, call: CallNode) -> list[Truth]:
     return [
         part if guard is True else every((guard, part)) for part, guard in _operands(scope, call, as_truth)
     ]
 
 
-def _all(scope: Scope, call: CallNode) -> Any:
+def _all(scope: Scope, call: CallNode) -> Truth:
     pairs = _operands(scope, call, as_truth)
     return every(part if guard is True else some((opposite(guard), part)) for part, guard in pairs)
 
 
-def count_of(parts: list[Any]) -> Any:
+def count_of(parts: list[Truth]) -> Quantity:
     uncertain = [part for part in parts if type(part) is not bool]
     certain = sum(part is True for part in parts)
     if not uncertain:
@@ -74,7 +76,7 @@ def count_of(parts: list[Any]) -> Any:
     return operate("+", operate("count", *uncertain), certain) if certain else operate("count", *uncertain)
 
 
-def _gathered(scope: Scope, call: CallNode) -> Any:
+def _gathered(scope: Scope, call: CallNode) -> Quantity:
     op, neutral = ("*", 1) if call.function == "product" else ("+", 0)
     pairs = _operands(scope, call, as_number)
     return gather(
@@ -82,18 +84,19 @@ def _gathered(scope: Scope, call: CallNode) -> Any:
     )
 
 
-def _extreme(scope: Scope, call: CallNode) -> Any:
+def _extreme(scope: Scope, call: CallNode) -> Quantity:
     pairs = _operands(scope, call, as_number)
     certain = [part for part, guard in pairs if guard is True]
     if not certain:
         raise PonderError(
-            f"this may be the {call.function} of nothing", hint=f"add a value: {call.function}(0, ...)"
+            f"in some worlds this is the {call.function} of no values at all",
+            hint=f"add a value: {call.function}(0, ...)",
         )
     parts = [part if guard is True else operate("if", guard, part, certain[0]) for part, guard in pairs]
     return operate(call.function, *parts)
 
 
-def _size(scope: Scope, call: CallNode) -> Any:
+def _size(scope: Scope, call: CallNode) -> Quantity:
     node = arguments(scope, call, "collection")["collection"]
     if type(node) is MapNode:
         node = SetNode(node.at, [key for key, _ in node.entries])
@@ -105,7 +108,7 @@ def _size(scope: Scope, call: CallNode) -> Any:
     return count_of([guard for _, guard in guarded_items(scope, collection)])
 
 
-def _of_one_number(scope: Scope, call: CallNode) -> Any:
+def _of_one_number(scope: Scope, call: CallNode) -> Quantity:
     value = number(scope, arguments(scope, call, "x")["x"])
     if call.function == "ceil":
         return operate("neg", operate("floor", operate("neg", value)))
@@ -114,7 +117,7 @@ def _of_one_number(scope: Scope, call: CallNode) -> Any:
     return operate(call.function, value)
 
 
-def _mean(scope: Scope, call: CallNode) -> Any:
+def _mean(scope: Scope, call: CallNode) -> Quantity:
     guards = [guard for _, guard in _operands(scope, call, as_number)]
     if len(guards) == 1 and type(call.arguments[0]) is not EachNode:
         raise PonderError("mean takes the average of several numbers", hint="for an expectation write E(x)")
@@ -131,7 +134,7 @@ def _combinations(scope: Scope, call: CallNode) -> int:
     return calculate("+", (math.comb(total, chosen),))
 
 
-def _distance(scope: Scope, call: CallNode) -> Any:
+def _distance(scope: Scope, call: CallNode) -> Quantity:
     found = arguments(scope, call, "a", "b")
     one, other = read(scope, found["a"], as_point), read(scope, found["b"], as_point)
     if isinstance(one, Expr) or isinstance(other, Expr):
@@ -178,19 +181,19 @@ FUNCTIONS: dict[str, Function] = {
 }
 
 
-def read_call(scope: Scope, call: CallNode) -> Any:
+def read_call(scope: Scope, call: CallNode) -> Meaning:
     if (name := call.function) in FUNCTIONS:
         return FUNCTIONS[name](scope, call)
     from ponder.core.distributions import FAMILIES, family_named
 
     if name in _MISPLACED:
-        raise PonderError(f"{name}(...) cannot stand here", hint=_MISPLACED[name])
+        raise PonderError(f"{name}(...) cannot be used here", hint=_MISPLACED[name])
     distributions = [*(known for known, family in FAMILIES.items() if family.parameters), *_OWN_DISTRIBUTIONS]
     if scope.members(name):
         hint = f"a family's index goes in square brackets: {name}[...]"
     elif name in distributions or family_named(name):
         hint = "a distribution goes to the right of ~, as in x ~ chance(0.5); then use the name x"
-        raise PonderError(f"{name}(...) cannot stand here", hint=hint)
+        raise PonderError(f"{name}(...) cannot be used here", hint=hint)
     elif name.lower() in FOREIGN_WORDS:
         hint = FOREIGN_WORDS[name.lower()]
     elif close := nearest(name, [*FUNCTIONS, *distributions], 1):

@@ -1,28 +1,46 @@
-"""Types: what kind of thing a value is, and its reading as a truth, a number or a point."""
+"""The language's types: what kind of thing a value is, and its conversion to a truth, a number or a point."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import TypeVar
 
 from ponder.core.expressions import (
     TRUTH_OPERATIONS,
     Call,
     Const,
+    ExactNumber,
     Is,
     Level,
     Lookup,
+    Number,
     Var,
     show_name,
     show_value,
 )
 from ponder.core.model import Variable
+from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.rationals import bit_length
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
 from ponder.language.syntax import ComparisonNode, JunctionNode, Node, NotNode, NumberNode
-from ponder.language.values import NUMBERS, Cases, CellGrid, Distinct, Guarded, brief, is_point, is_region
+from ponder.language.values import (
+    NUMBERS,
+    Cases,
+    CellGrid,
+    Distinct,
+    Guarded,
+    Meaning,
+    Quantity,
+    Truth,
+    brief,
+    is_point,
+    is_region,
+)
 from ponder.limits import BITS_PER_STEP
+
+_Read = TypeVar("_Read")
 
 TRUTH, NUMBER, TEXT, POINT = "a proposition", "a number", "a text", "a point"
 MIXED = "a mixture of numbers and texts"
@@ -38,7 +56,7 @@ _PLAIN_KINDS: dict[type, str] = {
 }
 
 
-def kind_of(scope: Scope, value: Any) -> str:
+def kind_of(scope: Scope, value: object) -> str:
     if kind := _PLAIN_KINDS.get(type(value)):
         return kind
     match value:
@@ -67,13 +85,13 @@ def common_kind(kinds: set[str]) -> str:
     return next(iter(kinds)) if len(kinds) == 1 else NUMBER if kinds == {TRUTH, NUMBER} else MIXED
 
 
-def variable_of(scope: Scope, value: Any) -> Variable | None:
+def variable_of(scope: Scope, value: object) -> Variable | None:
     """The variable with listed states that a value is, if it is one."""
     variable = scope.variables[value.name] if type(value) is Var else None
     return variable if variable and variable.states else None
 
 
-def reading_as_truth(scope: Scope, value: Any) -> Any:
+def reading_as_truth(scope: Scope, value: Meaning) -> Meaning:
     """The value as a proposition, or None."""
     if type(value) is Var:
         state = scope.variables[value.name].true_state
@@ -81,7 +99,7 @@ def reading_as_truth(scope: Scope, value: Any) -> Any:
     return value if kind_of(scope, value) == TRUTH else None
 
 
-def reading_as_number(scope: Scope, value: Any) -> Any:
+def reading_as_number(scope: Scope, value: Meaning) -> Meaning:
     """The value as a number, or None. A truth counts as 0 or 1."""
     if type(value) is int or kind_of(scope, value) == NUMBER:
         return value
@@ -90,7 +108,7 @@ def reading_as_number(scope: Scope, value: Any) -> Any:
     return int(value) if type(value) is bool else reading_as_truth(scope, value)
 
 
-def mismatch(scope: Scope, value: Any, wanted: str, hint: str = "") -> PonderError:
+def mismatch(scope: Scope, value: object, wanted: str, hint: str = "") -> PonderError:
     if variable := variable_of(scope, value):
         name, states = show_name(variable.name), listing(map(show_value, variable.states))
         hint = (
@@ -101,7 +119,7 @@ def mismatch(scope: Scope, value: Any, wanted: str, hint: str = "") -> PonderErr
     return PonderError(message, hint=hint or f"put {wanted} here")
 
 
-def as_truth(scope: Scope, value: Any) -> Any:
+def as_truth(scope: Scope, value: Meaning) -> Truth:
     truth = reading_as_truth(scope, value)
     if truth is None:
         hint = "compare it, as in x > 0" if kind_of(scope, value) == NUMBER else ""
@@ -109,7 +127,7 @@ def as_truth(scope: Scope, value: Any) -> Any:
     return truth
 
 
-def as_number(scope: Scope, value: Any) -> Any:
+def as_number(scope: Scope, value: Meaning) -> Quantity:
     number = reading_as_number(scope, value)
     if number is None:
         raise mismatch(scope, value, NUMBER, "take .x or .y of it" * (kind_of(scope, value) == POINT))
@@ -118,26 +136,30 @@ def as_number(scope: Scope, value: Any) -> Any:
     return number
 
 
-def as_point(scope: Scope, value: Any) -> Any:
+def as_point(scope: Scope, value: Meaning) -> Meaning:
     if kind_of(scope, value) != POINT or type(value) is Cases:
         raise mismatch(scope, value, POINT, "a point is drawn on a region, or is two fixed numbers: (1, 2)")
     return value
 
 
-def as_fixed_number(scope: Scope, value: Any) -> Any:
+def as_fixed_number(scope: Scope, value: Meaning) -> Number:
     if type(value) not in NUMBERS:
         raise mismatch(scope, value, "a fixed number", "it cannot depend on a variable here")
     return value
 
 
-def as_whole_number(scope: Scope, value: Any) -> int:
+def fixed_weight(scope: Scope, value: Meaning) -> ExactNumber:
+    return as_weight(as_fixed_number(scope, value))
+
+
+def as_whole_number(scope: Scope, value: Meaning) -> int:
     if type(as_fixed_number(scope, value)) is not int:
         raise PonderError(f"{brief(value)} is not a whole number", hint="floor(x) rounds down")
     return value
 
 
-def read(scope: Scope, node: Node, convert: Any) -> Any:
-    """A node's value through one of the `as_` functions, with any complaint placed at the node."""
+def read(scope: Scope, node: Node, convert: Callable[[Scope, Meaning], _Read]) -> _Read:
+    """A node's value through one of the `as_` functions, with any error pointing at the node."""
     value = scope.value(node)
     try:
         return convert(scope, value)
@@ -147,10 +169,10 @@ def read(scope: Scope, node: Node, convert: Any) -> Any:
         raise scope.placed(error, node.at) from None
 
 
-def truth(scope: Scope, node: Node) -> Any:
+def truth(scope: Scope, node: Node) -> Truth:
     is_truth = type(node) in (ComparisonNode, JunctionNode, NotNode)
     return scope.value(node) if is_truth else read(scope, node, as_truth)
 
 
-def number(scope: Scope, node: Node) -> Any:
+def number(scope: Scope, node: Node) -> Quantity:
     return read(scope, node, as_number)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ponder.core.expressions import Expr, show_value
+from ponder.core.expressions import Expr, State, show_value
 from ponder.core.model import Free, Variable
 from ponder.core.numbers.decimals import number_named
 from ponder.core.numbers.reals import PI
@@ -23,13 +21,13 @@ from ponder.language.syntax import (
     QuotedNode,
     TextNode,
 )
-from ponder.language.values import Cases, as_key, brief, cell_named, member_name
+from ponder.language.values import Cases, Meaning, as_key, brief, cell_named, member_name
 from ponder.limits import STEPS_PER_TURN
 
 _BUILT_IN = {"true": True, "false": False, "pi": PI}
 
 
-def _read_name(scope: Scope, node: LeafNode) -> Any:
+def _read_name(scope: Scope, node: LeafNode) -> Meaning:
     name = node.text
     if name in scope.bound:
         return scope.bound[name]
@@ -44,7 +42,7 @@ def _read_name(scope: Scope, node: LeafNode) -> Any:
     raise scope.unknown(name)
 
 
-def _read_index(scope: Scope, node: IndexNode) -> Any:
+def _read_index(scope: Scope, node: IndexNode) -> Meaning:
     base = node.base
     if (
         isinstance(base, (NameNode, QuotedNode))
@@ -55,7 +53,7 @@ def _read_index(scope: Scope, node: IndexNode) -> Any:
     return _entry(scope, scope.value(base), node.indices)
 
 
-def index_value(scope: Scope, node: Node) -> Any:
+def index_value(scope: Scope, node: Node) -> Meaning:
     """An index, where a word that names nothing stands for itself."""
     if type(node) is NameNode:
         word = node.text
@@ -66,7 +64,7 @@ def index_value(scope: Scope, node: Node) -> Any:
     return scope.value(node)
 
 
-def _words_first(scope: Scope, indices: list[Node]) -> list[Any] | None:
+def _words_first(scope: Scope, indices: list[Node]) -> list[Meaning] | None:
     """The indices with every free word standing for itself, if some such word is also a name."""
     words = [node.text if type(node) is NameNode and node.text not in scope.bound else "" for node in indices]
     if not any(word and scope.has(word) for word in words):
@@ -75,11 +73,11 @@ def _words_first(scope: Scope, indices: list[Node]) -> list[Any] | None:
     return None if any(isinstance(value, Expr) for value in _flat(values)) else values
 
 
-def _flat(values: Any) -> list[Any]:
+def _flat(values: Meaning) -> list[Meaning]:
     return [part for value in values for part in (_flat(value) if type(value) is tuple else (value,))]
 
 
-def _member(scope: Scope, family: str, indices: list[Node]) -> Any:
+def _member(scope: Scope, family: str, indices: list[Node]) -> Meaning:
     if len(indices) == 1 and (type(indices[0]) is not NameNode or indices[0].text in scope.bound):
         index = scope.value(indices[0])
         if type(index) is int:
@@ -93,7 +91,7 @@ def _member(scope: Scope, family: str, indices: list[Node]) -> Any:
     return _member_at(scope, family, _flat([index_value(scope, node) for node in indices]))
 
 
-def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = False) -> Any:
+def _member_at(scope: Scope, family: str, indices: list[Meaning], guarded: bool = False) -> Meaning:
     """A member picked by indices that may be variables. Values with no member are left out of the cases."""
     for place, index in enumerate(indices):
         if type(index) is int:
@@ -119,13 +117,13 @@ def _member_at(scope: Scope, family: str, indices: list[Any], guarded: bool = Fa
     return member
 
 
-def _indices_of(state: Any) -> tuple[Any, ...]:
+def _indices_of(state: State) -> tuple[object, ...]:
     """The indices that a state stands for: the text "2" for 2, and "(1, 3)" for a cell."""
     number = number_named(state) if type(state) is str else None
     return cell_named(state) or (state if number is None else number,)
 
 
-def _values_of(scope: Scope, index: Expr) -> tuple[Any, ...]:
+def _values_of(scope: Scope, index: Expr) -> tuple[State, ...]:
     values = possible_values(scope, index)
     if values is None:
         hint = "bound it first, as in min(n, 10), or use if and else"
@@ -135,13 +133,13 @@ def _values_of(scope: Scope, index: Expr) -> tuple[Any, ...]:
     return values
 
 
-def _cases(scope: Scope, subject: Expr, options: dict[Any, Any]) -> Any:
+def _cases(scope: Scope, subject: Expr, options: dict[Meaning, Meaning]) -> Meaning:
     if kind_of(scope, subject) == TRUTH and len(options) == 2:
         return choose(scope, reading_as_truth(scope, subject), (True, False), (options[True], options[False]))
     return choose(scope, subject, tuple(options), options.values())
 
 
-def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
+def _entry(scope: Scope, entries: Meaning, indices: list[Node]) -> Meaning:
     if type(entries) is Cases:
         return choose(
             scope, entries.subject, entries.keys, (_entry(scope, o, indices) for o in entries.options)
@@ -169,19 +167,20 @@ def _entry(scope: Scope, entries: Any, indices: list[Node]) -> Any:
     return _narrowed(scope, rows, wanted)
 
 
-def _item(scope: Scope, items: tuple[Any, ...], indices: list[Node]) -> Any:
-    """A list counts from 1, as grids do. An index that may be 0 was meant otherwise."""
+def _item(scope: Scope, items: tuple[Meaning, ...], indices: list[Node]) -> Meaning:
+    """A list counts from 1, as grids do. An index that may be 0 is refused, since it was meant to count from
+    0."""
     index = scope.value(indices[0])
-    places = _values_of(scope, index) if isinstance(index, Expr) else (index,)
+    places: tuple[Meaning, ...] = _values_of(scope, index) if isinstance(index, Expr) else (index,)
     if any(type(place) is not int or place < 1 for place in places) or min(places) > len(items):
         hint = f"its items are numbered from 1 to {len(items)}; a map takes any keys: {{0: 0.2, 1: 0.5}}[i]"
-        raise PonderError(f"{brief(index)} does not number an item of the list", hint=hint)
+        raise PonderError(f"{brief(index)} is not the position of an item in the list", hint=hint)
     options = {place: items[place - 1] for place in places if place <= len(items)}
     item = _cases(scope, index, options) if isinstance(index, Expr) else options[index]
     return _entry(scope, item, indices[1:]) if indices[1:] else item
 
 
-def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]) -> Any:
+def _narrowed(scope: Scope, rows: list[tuple[list[Meaning], Meaning]], wanted: list[Meaning]) -> Meaning:
     """The entry that the indices pick, taking them one at a time."""
     if not wanted:
         if len(rows) > 1:
@@ -190,7 +189,7 @@ def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]
     index = wanted[0]
     values = _values_of(scope, index) if isinstance(index, Expr) else (as_key(index),)
     known, states = set(values), Variable("index", values, Free())
-    groups: dict[Any, list[tuple[list[Any], Any]]] = {}
+    groups: dict[Meaning, list[tuple[list[Meaning], Meaning]]] = {}
     strays = []
     for key, entry in rows:
         if key[0] in known:
@@ -200,7 +199,8 @@ def _narrowed(scope: Scope, rows: list[tuple[list[Any], Any]], wanted: list[Any]
         else:
             strays.append(key[0])
     missing = [value for value in values if value not in groups]
-    # A value with no entry may never occur, or be guarded against; beside a stray word it is a slip.
+    # A value with no entry may never occur, or be guarded against; next to an unused word it is a typing
+    # error.
     if not groups or (missing and str in map(type, strays)):
         hint = f"the keys are {listing(map(brief, dict.fromkeys(key[0] for key, _ in rows)))}"
         if named := [key for key in strays if type(key) is str and key in scope.variables]:

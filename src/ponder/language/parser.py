@@ -293,7 +293,7 @@ class Parser(Cursor):
             at = self.at
             if chains != self.chains:
                 raise self.source.error(
-                    "a chain of comparisons cannot hold another", at, "join them with and"
+                    "a chain of comparisons cannot contain another", at, "join them with and"
                 )
             self.at += 1
             left, right = right, self.expression(COMPARISON)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice, product
 from math import prod
-from typing import Any
+from typing import TypeVar
 
 from ponder.core.expressions import (
     TRUTHS,
@@ -15,6 +15,7 @@ from ponder.core.expressions import (
     Expr,
     Level,
     Lookup,
+    State,
     Undecidable,
     Var,
     evaluate,
@@ -26,9 +27,12 @@ from ponder.core.numbers.reals import told_apart
 from ponder.errors import PonderError
 from ponder.language.kinds import TRUTH, kind_of
 from ponder.language.scope import Scope
+from ponder.language.values import Meaning, unwrapped
 from ponder.limits import MAX_LISTED_STATES
 
-Values = tuple[Any, ...]
+Values = tuple[State, ...]
+
+_Case = TypeVar("_Case")
 
 _FEW_WORLDS = 4_096
 _MOST_ALIKE = 32
@@ -46,7 +50,7 @@ def count_worlds(variables: Iterable[Variable], most: int) -> int | None:
     return count
 
 
-def worlds(variables: list[Variable]) -> Iterable[Mapping[str, Any]]:
+def worlds(variables: list[Variable]) -> Iterable[dict[str, State]]:
     names = [variable.name for variable in variables]
     return (dict(zip(names, states)) for states in product(*(variable.states for variable in variables)))
 
@@ -59,16 +63,15 @@ def possible_values(scope: Scope, expression: Expr) -> Values | None:
         return TRUTHS
     try:
         values = _bound(scope, expression)
-        if values is None or any(isinstance(value, str) for value in values):
-            return values
-        return tuple(told_apart(int(value) if type(value) is bool else value for value in values))
+        numbers = [+value for value in values or () if not isinstance(value, str)]  # a truth as 0 or 1
+        return tuple(told_apart(numbers)) if values and len(numbers) == len(values) else values
     except Undecidable:
         return None
 
 
-def _distinct(values: Iterable[Any]) -> Values | None:
+def _distinct(values: Iterable[State]) -> Values | None:
     """Numbers that agree in all their leading digits hash alike, so many such are too slow to list."""
-    distinct: dict[Any, None] = {}
+    distinct: dict[State, None] = {}
     hashes: set[int] = set()
     values = iter(values)
     while batch := dict.fromkeys(islice(values, 2 * _MOST_ALIKE)):
@@ -79,7 +82,7 @@ def _distinct(values: Iterable[Any]) -> Values | None:
     return tuple(distinct) or None
 
 
-def _where_defined(function: Callable[[Any], Any], cases: Iterable[Any]) -> Iterator[Any]:
+def _where_defined(function: Callable[[_Case], Meaning], cases: Iterable[_Case]) -> Iterator[State]:
     for case in cases:
         try:
             yield function(case)
@@ -91,8 +94,8 @@ def _where_defined(function: Callable[[Any], Any], cases: Iterable[Any]) -> Iter
 
 def _bound(scope: Scope, expression: Expr) -> Values | None:
     match expression:
-        case Const(value):
-            return (value,)
+        case Const():
+            return (unwrapped(expression),)
         case Var(name):
             return scope.variables[name].states or None
         case Level(_, _, levels):
@@ -139,7 +142,7 @@ def _by_operands(scope: Scope, op: str, parts: tuple[Expr, ...]) -> Values | Non
     return values
 
 
-def _results(scope: Scope, op: str, *operands: Any) -> Values | None:
+def _results(scope: Scope, op: str, *operands: Meaning) -> Values | None:
     if not all(operands) or (pairs := prod(map(len, operands))) > _MOST_PAIRS:
         return None
     if op in ("+", "-") and all(type(value) in (int, bool) for values in operands for value in values):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ponder.core.expressions import (
     NOTHING,
@@ -22,18 +21,17 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.rewriting import fixed_value
 from ponder.core.model import Spec, Variable
-from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.reals import ExactNumber
 from ponder.errors import PonderError, QuestionError, listing
 from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names, sets
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.functions import read_call
-from ponder.language.kinds import as_fixed_number, read, reading_as_truth, truth, variable_of
+from ponder.language.kinds import fixed_weight, read, reading_as_truth, truth, variable_of
 from ponder.language.lexer import END, Source
 from ponder.language.parser import BARS, Parser
 from ponder.language.scope import Handlers, Scope
 from ponder.language.syntax import CallNode, JunctionNode, Node
-from ponder.language.values import as_expression, brief, is_scalar
+from ponder.language.values import Meaning, as_expression, brief, is_scalar
 
 HANDLERS: Handlers = {
     **names.HANDLERS,
@@ -133,14 +131,14 @@ def resolve_question(scope: Scope, asked: Asked) -> Question:
     return Question("probability", (target,), _premise(scope, given))
 
 
-def _as_single_value(scope: Scope, value: Any) -> Any:
+def _as_single_value(scope: Scope, value: Meaning) -> Meaning:
     if not is_scalar(value):
         hint = "pick one member by its index, or use any(...), all(...) or count(...)"
         raise kinds.mismatch(scope, value, "a single value", hint)
     return value
 
 
-def _as_target(scope: Scope, value: Any) -> Any:
+def _as_target(scope: Scope, value: Meaning) -> Meaning:
     if type(_as_single_value(scope, value)) is not bool and not isinstance(value, Expr):
         raise kinds.mismatch(
             scope, value, "a proposition or a variable", "a name with signs goes in backticks"
@@ -148,7 +146,7 @@ def _as_target(scope: Scope, value: Any) -> Any:
     return value
 
 
-def _as_reading(scope: Scope, value: Any) -> Expr:
+def _as_reading(scope: Scope, value: Meaning) -> Expr:
     setting = fixed_value(value)
     if setting is None or scope.variables[setting[0]].kind not in ("real", "point"):
         hint = "write: density(x = 20.5); for a variable with states, ask P(x = state)"
@@ -156,13 +154,13 @@ def _as_reading(scope: Scope, value: Any) -> Expr:
     return Call("=", (Var(setting[0]), Const(setting[1])))
 
 
-def _may_be_no_finding(node: Node) -> bool:
+def _may_hold_a_call(node: Node) -> bool:
     return type(node) is CallNode or (type(node) is JunctionNode and node.sign == "and")
 
 
 def _parts(nodes: list[Node]) -> Iterator[Node]:
     for node in nodes:
-        if type(node) is JunctionNode and node.sign == "and" and any(map(_may_be_no_finding, node.parts)):
+        if type(node) is JunctionNode and node.sign == "and" and any(map(_may_hold_a_call, node.parts)):
             yield from _parts(node.parts)
         else:
             yield node
@@ -187,7 +185,7 @@ def _premise(scope: Scope, nodes: list[Node]) -> Premise:
     return Premise(tuple(findings), tuple(likelihoods), tuple(interventions.values()))
 
 
-def _as_interventions(scope: Scope, value: Any) -> list[Intervention]:
+def _as_interventions(scope: Scope, value: Meaning) -> list[Intervention]:
     proposition = as_expression(kinds.as_truth(scope, value))
     return [_intervention(scope, part) for part in conjuncts(proposition) or (proposition,)]
 
@@ -217,7 +215,7 @@ def _likelihood(scope: Scope, call: CallNode) -> Likelihood:
     with scope.pointing_at(found["weights"]):
         if type(given) is not dict:
             raise kinds.mismatch(scope, given, "a map from state to weight", "write: {on: 0.7, off: 0.3}")
-        return likelihood_on(variable, [(key, as_fixed_number(scope, value)) for key, value in given.items()])
+        return likelihood_on(variable, [(key, fixed_weight(scope, value)) for key, value in given.items()])
 
 
 def likelihood_on(variable: Variable, given: Sequence[tuple[object, ExactNumber]]) -> Likelihood:
@@ -232,4 +230,4 @@ def likelihood_on(variable: Variable, given: Sequence[tuple[object, ExactNumber]
             )
     if len(weights) < len(given):
         raise QuestionError(f"the likelihood on {variable.name} names a state twice", hint=hint)
-    return Likelihood(variable.name, variable.states, tuple(as_weight(weights[i]) for i in sorted(weights)))
+    return Likelihood(variable.name, variable.states, tuple(weights[i] for i in sorted(weights)))

@@ -2,39 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ponder.core.expressions import Real
+from ponder.core.expressions import Number, Real
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.kinds import REGION, as_fixed_number, mismatch, read
 from ponder.language.scope import Function, Scope
 from ponder.language.syntax import CallNode
-from ponder.language.values import brief, is_point, is_region
+from ponder.language.values import Meaning, brief, is_point, is_region
+
+if TYPE_CHECKING:
+    from ponder.core.regions import Region
 
 _STEPS_PER_SHAPE = 200
 _STEPS_PER_CORNER = 20
 
 
-def _as_fixed_point(scope: Scope, value: Any) -> Any:
+def _as_fixed_point(scope: Scope, value: Meaning) -> tuple[Number, Number]:
     if not is_point(value):
         raise mismatch(scope, value, "a fixed point", "write two numbers in brackets: (1, 2.5)")
     return value
 
 
-def _as_region(scope: Scope, value: Any) -> Any:
+def _as_region(scope: Scope, value: Meaning) -> Region:
     if not is_region(value):
-        raise mismatch(scope, value, REGION, "write, for one, box((0, 0), (1, 1))")
+        raise mismatch(scope, value, REGION, "write, for example: box((0, 0), (1, 1))")
     return value
 
 
-def _as_text(scope: Scope, value: Any) -> str:
+def _as_text(scope: Scope, value: object) -> str:
     if type(value) is not str:
         raise mismatch(scope, value, "a text", 'write: region("POLYGON ((0 0, 1 0, 0 1, 0 0))")')
     return value
 
 
-_PARAMETERS = {
+_PARAMETERS: dict[str, dict[str, Callable[[Scope, Meaning], object]]] = {
     "box": {"corner": _as_fixed_point, "opposite": _as_fixed_point},
     "circle": {"centre": _as_fixed_point, "radius": as_fixed_number},
     "ellipse": {"centre": _as_fixed_point, "radius_x": as_fixed_number, "radius_y": as_fixed_number},
@@ -42,7 +46,7 @@ _PARAMETERS = {
 }
 
 
-def _rational(scope: Scope, value: Any) -> Any:
+def _rational(scope: Scope, value: Meaning) -> Meaning:
     """A region's corners are rational, so it is given the float that is nearest to any other number."""
     if type(value) is tuple:
         return tuple(_rational(scope, part) for part in value)
@@ -52,7 +56,7 @@ def _rational(scope: Scope, value: Any) -> Any:
     return Decimal(value.decimal())
 
 
-def _made(scope: Scope, function: str, values: list[Any]) -> Any:
+def _made(scope: Scope, function: str, values: list[object]) -> Region:
     from ponder.core import regions
 
     region = regions.FUNCTIONS[function](*(_rational(scope, value) for value in values))
@@ -62,7 +66,7 @@ def _made(scope: Scope, function: str, values: list[Any]) -> Any:
     return region
 
 
-def _shape(scope: Scope, call: CallNode) -> Any:
+def _shape(scope: Scope, call: CallNode) -> Region:
     parameters = _PARAMETERS[call.function]
     found = arguments(scope, call, *parameters, optional=["tolerance"] * ("centre" in parameters))
     values = [read(scope, found[name], convert) for name, convert in parameters.items()]
@@ -71,10 +75,10 @@ def _shape(scope: Scope, call: CallNode) -> Any:
     return _made(scope, call.function, values)
 
 
-def _of_many(scope: Scope, call: CallNode) -> Any:
+def _of_many(scope: Scope, call: CallNode) -> Region:
     convert = _as_fixed_point if call.function == "polygon" else _as_region
 
-    def as_parts(scope: Scope, value: Any) -> list[Any]:
+    def as_parts(scope: Scope, value: Meaning) -> list[object]:
         is_list = type(value) is tuple and not any(
             type(part) is not tuple and not is_region(part) for part in value
         )

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from ponder.core.expressions import Const, Expr, Var, show, show_name
 from ponder.core.model import Spec, Variable
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
 from ponder.language.syntax import CallNode, Node
+from ponder.language.values import Meaning
 from ponder.limits import MAX_EXPRESSION_DEPTH, MAX_QUESTION_STEPS
 
-Handlers = Mapping[type, Callable[["Scope", Any], Any]]  # each takes the nodes of its own class
-Function = Callable[["Scope", CallNode], Any]
+Handlers = Mapping[type, Callable[["Scope", Any], Meaning]]  # each takes the nodes of its own class
+Function = Callable[["Scope", CallNode], Meaning]
+
+_Row = TypeVar("_Row")
 
 _TURNS_BEFORE_FORECAST = 8
 
@@ -40,7 +43,7 @@ FOREIGN_WORDS = {
 }
 
 
-def _parts(value: Any) -> Iterable[Any]:
+def _parts(value: object) -> Iterable[object]:
     if isinstance(value, Expr):
         return value.operands
     return value if isinstance(value, tuple) else value.values() if type(value) is dict else ()
@@ -58,12 +61,12 @@ class Scope:
         self.spec = spec
         self.handlers = handlers
         self.variables: dict[str, Variable] = spec.by_name
-        self.constants: Mapping[str, Any] = spec._plain_constants
-        self.bound: dict[str, Any] = {}
+        self.constants: Mapping[str, Meaning] = spec._plain_constants
+        self.bound: dict[str, Meaning] = {}
         self.notices: dict[str, None] = {}
         self.steps = 0
 
-    def value(self, node: Node) -> Any:
+    def value(self, node: Node) -> Meaning:
         """What a node stands for. An error with no place of its own gets the node's."""
         self.steps += 1
         try:
@@ -88,11 +91,11 @@ class Scope:
             error.message, at, error.hint or "check the values that can reach this place"
         )
 
-    def exact(self, name: str) -> Any:
+    def exact(self, name: str) -> Meaning:
         """The variable or constant of exactly this name, or None."""
         return Var(name) if name in self.variables else self.constants.get(name)
 
-    def constant(self, word: str) -> Any:
+    def constant(self, word: str) -> Meaning:
         """The constant of this name, if there is one, where the word could also stand for itself."""
         return self.constants.get(word)
 
@@ -107,7 +110,7 @@ class Scope:
             return False
         return not any(word in variable.states for variable in self.variables.values())
 
-    def variable_value(self, word: str) -> Any:
+    def variable_value(self, word: str) -> Meaning:
         """None if the variable itself depends on what is being read."""
         return self.find(word)
 
@@ -154,7 +157,7 @@ class Scope:
         found = [other for other in self.constants if other.casefold() == name.casefold()]
         return found[0] if len(found) == 1 else None
 
-    def find(self, name: str) -> Any:
+    def find(self, name: str) -> Meaning:
         value = self.exact(name)
         if value is None and (other := self.alike(name)):
             return self.exact(other)
@@ -191,8 +194,9 @@ class Scope:
                 hint="shorten the ranges, or split a large table by defining its parts with :=",
             )
 
-    def weigh(self, value: Any) -> None:
-        """Pay for a value that is about to be used many times, since repeated use can double it forever."""
+    def weigh(self, value: object) -> None:
+        """Count a value's size against the budget before it is used many times, which could keep doubling
+        it."""
         level = [value]
         for _ in range(MAX_EXPRESSION_DEPTH):
             self.spend(4 * len(level))
@@ -203,11 +207,12 @@ class Scope:
             f"this is nested more than {MAX_EXPRESSION_DEPTH} deep", hint="name its parts with :="
         )
 
-    def turns(self, rows: Sequence[Any], at: int) -> Iterable[Any]:
-        """The rows of a loop, given up as soon as the turns so far show that the rest cannot be afforded."""
+    def turns(self, rows: Sequence[_Row], at: int) -> Iterable[_Row]:
+        """The rows of a loop, which are refused as soon as those so far show that the rest exceed the
+        budget."""
         return rows if len(rows) <= _TURNS_BEFORE_FORECAST else self._forecasting(rows, at)
 
-    def _forecasting(self, rows: Sequence[Any], at: int) -> Iterator[Any]:
+    def _forecasting(self, rows: Sequence[_Row], at: int) -> Iterator[_Row]:
         yield rows[0]
         start, done = self.steps, 1  # The first turn may do work that the others share.
         while done < len(rows):
@@ -215,7 +220,7 @@ class Scope:
             yield from batch
             done += len(batch)
             try:
-                # Halved, since the turns of a triangular loop get cheaper.
+                # Halved, since the turns of a triangular loop get shorter.
                 self.afford((self.steps - start) / done * (len(rows) - done) / 2)
             except TooLarge as error:
                 raise self.placed(error, at) from None

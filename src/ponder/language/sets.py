@@ -4,7 +4,6 @@ once."""
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ponder.core.expressions import Call, Const, Expr, Is, Var, names_in
 from ponder.errors import PonderError
@@ -27,6 +26,9 @@ from ponder.language.values import (
     Cases,
     CellGrid,
     Distinct,
+    Item,
+    Meaning,
+    Truth,
     as_expression,
     brief,
     is_region,
@@ -73,11 +75,11 @@ def _words_with_values(scope: Scope, nodes: Sequence[Node], is_counted: bool) ->
 
 def member_values(
     scope: Scope, nodes: Sequence[Node], is_counted: bool = False, constants: bool = True
-) -> list[Any]:
+) -> list[Meaning]:
     """What each member of a set stands for. Where they are only counted, a variable's name is its value."""
     valued = _words_with_values(scope, nodes, is_counted)
 
-    def value(node: Node) -> Any:
+    def value(node: Node) -> Meaning:
         if type(node) is TupleNode:
             return tuple(map(value, node.items))
         return (
@@ -89,8 +91,8 @@ def member_values(
     return list(map(value, nodes))
 
 
-def read_set(scope: Scope, node: SetNode, is_counted: bool = False) -> Any:
-    pairs: list[tuple[Any, Any]] = []
+def read_set(scope: Scope, node: SetNode, is_counted: bool = False) -> Meaning:
+    pairs: list[Item] = []
     for item, value in zip(node.items, member_values(scope, node.items, is_counted)):
         is_family = (
             type(item) is NameNode
@@ -114,7 +116,7 @@ def read_set(scope: Scope, node: SetNode, is_counted: bool = False) -> Any:
 
 
 def _require_one_kind(scope: Scope, node: SetNode, members: Distinct) -> None:
-    """A stray word among numbers is a slip, which would otherwise count as one more value."""
+    """An unknown word among numbers is a typing error, which would otherwise count as one more value."""
     kinds = {kind_of(scope, item) for item in members.items if isinstance(item, Expr)}
     if kinds and TEXT not in kinds:
         for item in node.items:
@@ -122,9 +124,9 @@ def _require_one_kind(scope: Scope, node: SetNode, members: Distinct) -> None:
                 raise scope.placed(scope.unknown(item.text), item.at)
 
 
-def set_of_numbers(scope: Scope, node: SetNode) -> Any:
+def set_of_numbers(scope: Scope, node: SetNode) -> Meaning:
     """A set in which no word is a state, and where a family or a list stands for its members."""
-    pairs: list[tuple[Any, Any]] = []
+    pairs: list[Item] = []
     for value in map(scope.value, node.items):
         pairs += (
             listed_items(scope, as_collection(scope, value))
@@ -151,7 +153,7 @@ def size_of(scope: Scope, members: Distinct) -> Expr | None:
     return None
 
 
-def _read_membership(scope: Scope, node: InNode) -> Any:
+def _read_membership(scope: Scope, node: InNode) -> Truth:
     subject, among = scope.value(node.left), node.right
     if type(subject) is not Var:
         scope.weigh(subject)
@@ -165,7 +167,7 @@ def _read_membership(scope: Scope, node: InNode) -> Any:
     return _any_of(subject, [equals_node(scope, subject, item) for item in among.items])
 
 
-def _member(scope: Scope, subject: Any, among: Any) -> Any:
+def _member(scope: Scope, subject: Meaning, among: Meaning) -> Truth:
     if type(among) is Cases:
         return select(among.subject, among.keys, tuple(_member(scope, subject, o) for o in among.options))
     if is_region(among):
@@ -184,7 +186,7 @@ def _member(scope: Scope, subject: Any, among: Any) -> Any:
     return _any_of(subject, [every((guard, equal(scope, subject, item))) for item, guard in items])
 
 
-def _any_of(subject: Any, tests: list[Any]) -> Any:
+def _any_of(subject: Meaning, tests: list[Truth]) -> Truth:
     """Tests of one subject against constants become one test."""
     if not isinstance(subject, Expr):
         return some(tests)

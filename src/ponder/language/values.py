@@ -1,8 +1,7 @@
 """What a piece of text can stand for.
 
 A constant is a plain Python value: a truth, a number, a text, a tuple, a range, a dict, a `CellGrid` or a
-region. Anything that depends on a variable is an `Expr`, or one of the three shapes here that no `Expr` can
-hold.
+region. Anything that depends on a variable is an `Expr`, or else a `Guarded`, a `Distinct` or a `Cases`.
 """
 
 from __future__ import annotations
@@ -12,10 +11,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from ponder.core.expressions import Call, Const, Expr, Lookup, Real, show_value
+from ponder.core.expressions import Call, Const, Expr, Lookup, Number, Real, State, show_value
 from ponder.errors import PonderError
+
+# The language is dynamically typed: what a piece of text stands for is known only once it has been read.
+Meaning: TypeAlias = Any
+Truth = bool | Expr
+Quantity = Number | Expr
+Item = tuple[Meaning, Truth]  # a member of a collection, and the condition under which it belongs
 
 NUMBERS = (int, Fraction, Real, float)
 SCALARS = (bool, *NUMBERS, str)
@@ -34,7 +39,7 @@ class CellGrid:
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return product(range(1, self.width + 1), range(1, self.height + 1))
 
-    def __contains__(self, cell: Any) -> bool:
+    def __contains__(self, cell: object) -> bool:
         if type(cell) is not tuple or len(cell) != 2 or type(cell[0]) is not int or type(cell[1]) is not int:
             return False
         return 1 <= cell[0] <= self.width and 1 <= cell[1] <= self.height
@@ -46,49 +51,49 @@ class CellGrid:
 class Guarded(NamedTuple):
     """A collection whose members depend on the world: `items[i]` belongs to it where `guards[i]` holds."""
 
-    items: tuple[Any, ...]
-    guards: tuple[Any, ...]
+    items: tuple[Meaning, ...]
+    guards: tuple[Truth, ...]
 
 
 class Distinct(NamedTuple):
     """As `Guarded`, for a set whose members' values depend on the world, and so may coincide."""
 
-    items: tuple[Any, ...]
-    guards: tuple[Any, ...]
+    items: tuple[Meaning, ...]
+    guards: tuple[Truth, ...]
 
 
 class Cases(NamedTuple):
     """One of several collections, regions or distributions: `options[i]` where `subject` is `keys[i]`."""
 
     subject: Expr
-    keys: tuple[Any, ...]
-    options: tuple[Any, ...]
+    keys: tuple[State, ...]
+    options: tuple[Meaning, ...]
 
-    def apply(self, function: Callable[[Any], Any]) -> Any:
+    def apply(self, function: Callable[[Meaning], Meaning]) -> Meaning:
         return select(self.subject, self.keys, tuple(map(function, self.options)))
 
 
-def as_expression(value: Any) -> Expr:
+def as_expression(value: Meaning) -> Expr:
     return value if isinstance(value, Expr) else Const(value)
 
 
-def unwrapped(expression: Expr) -> Any:
+def unwrapped(expression: Expr) -> Meaning:
     return expression.value if type(expression) is Const else expression
 
 
-def is_scalar(value: Any) -> bool:
+def is_scalar(value: object) -> bool:
     return isinstance(value, Expr) or type(value) in SCALARS
 
 
-def is_point(value: Any) -> bool:
+def is_point(value: object) -> bool:
     return type(value) is tuple and len(value) == 2 and all(type(part) in NUMBERS for part in value)
 
 
-def is_region(value: Any) -> bool:
+def is_region(value: object) -> bool:
     return hasattr(value, "contains_many")
 
 
-def as_key(value: Any) -> Any:
+def as_key(value: Meaning) -> Meaning:
     """A value that can be a state, a key or an index."""
     if type(value) is tuple:
         for part in value:
@@ -99,7 +104,7 @@ def as_key(value: Any) -> Any:
     return value
 
 
-def select(subject: Expr, keys: tuple[Any, ...], options: tuple[Any, ...]) -> Any:
+def select(subject: Expr, keys: tuple[State, ...], options: tuple[Meaning, ...]) -> Meaning:
     """The option whose key is the subject's value."""
     if not all(map(is_scalar, options)):
         return Cases(subject, keys, options)
@@ -109,24 +114,24 @@ def select(subject: Expr, keys: tuple[Any, ...], options: tuple[Any, ...]) -> An
     return Lookup(subject, keys, expressions)
 
 
-def member_name(family: str, indices: list[Any]) -> str:
+def member_name(family: str, indices: list[Meaning]) -> str:
     """`pit[1,3]`, whether the indices are 1 and 3 or the one cell (1, 3)."""
     return f"{family}[{','.join(map(_index_text, indices))}]"
 
 
-def _index_text(index: Any) -> str:
+def _index_text(index: Meaning) -> str:
     if type(index) is int:
         return str(index)
     return ",".join(map(_index_text, index)) if type(index) is tuple else show_value(index)
 
 
-def cell_named(state: Any) -> tuple[int, ...] | None:
+def cell_named(state: Meaning) -> tuple[int, ...] | None:
     """The cell that a state such as "(1, 3)" stands for."""
     is_cell = type(state) is str and re.fullmatch(r"\(-?[0-9]{1,9}(, -?[0-9]{1,9})+\)", state)
     return tuple(map(int, state[1:-1].split(","))) if is_cell else None
 
 
-def brief(value: Any) -> str:
+def brief(value: Meaning) -> str:
     """A value as an error names it."""
     if is_scalar(value):
         text = str(as_expression(value))

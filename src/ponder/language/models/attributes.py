@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
-from ponder.core.expressions import State
+from ponder.core.expressions import Number, State
 from ponder.core.model import Variable
 from ponder.errors import PonderError, listing
 from ponder.language.collections import label
@@ -14,20 +13,20 @@ from ponder.language.models.distributions import as_state
 from ponder.language.models.tables import extended_number
 from ponder.language.scope import Scope
 from ponder.language.syntax import Node, RowNode, TupleNode
-from ponder.language.values import is_point
+from ponder.language.values import Meaning, is_point
 
 OF_VARIABLES = ("label", "position", "levels", "hidden", "finding")
 OF_UTILITIES = ("name", "label", "position")
 
 
-def _as_float(number: Any) -> float:
+def _as_float(number: Number) -> float:
     try:
         return float(number)
     except OverflowError:
         raise PonderError("this number is too large", hint="use a smaller one") from None
 
 
-def _value(scope: Scope, key: str, node: Node) -> Any:
+def _value(scope: Scope, key: str, node: Node) -> Meaning:
     if key == "finding":
         return as_state(label(scope, node))
     if key == "levels" and type(node) is TupleNode:
@@ -41,7 +40,7 @@ def _value(scope: Scope, key: str, node: Node) -> Any:
     raise mismatch(scope, value, wanted.get(key, "a text in double quotes"))
 
 
-def read_attributes(scope: Scope, nodes: dict[str, Node], allowed: tuple[str, ...]) -> dict[str, Any]:
+def read_attributes(scope: Scope, nodes: dict[str, Node], allowed: tuple[str, ...]) -> dict[str, Meaning]:
     values = {}
     for key, node in nodes.items():
         with scope.pointing_at(node):

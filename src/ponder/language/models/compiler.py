@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import FALSE, Expr, State, conjuncts
+from ponder.core.expressions import FALSE, ExactNumber, Expr, State, conjuncts
 from ponder.core.expressions.evaluation import tidy
 from ponder.core.model import (
     Choice,
@@ -27,7 +26,7 @@ from ponder.language.kinds import CPD, kind_of, mismatch, number, read, truth
 from ponder.language.lexer import ModelSource
 from ponder.language.models import noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
-from ponder.language.models.definitions import Scaffolding, defined_variable
+from ponder.language.models.definitions import HiddenVariables, defined_variable
 from ponder.language.models.dependencies import Ordering, fixed_turns, target_name
 from ponder.language.models.distributions import read_distribution
 from ponder.language.models.members import Member, ModelScope
@@ -40,7 +39,9 @@ from ponder.language.syntax import CallNode, IfNode, Node
 from ponder.language.values import NUMBERS, as_expression
 from ponder.runtime.collector import collector_paused
 
-_READ_AS_STATES = "the words in the model's sets are taken for states, since as variables they make no sense"
+_READ_AS_STATES = (
+    "the words in the model's sets are taken for states, since the model has an error if they are variables"
+)
 _WHOLE_CPDS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
 
 
@@ -48,7 +49,7 @@ _DRAWING = {**HANDLERS, CallNode: read_distribution}
 
 
 @collector_paused()
-def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Any]) -> Spec:
+def compile_model(text: str, name: str, file: str, overrides: Mapping[str, ExactNumber]) -> Spec:
     if not isinstance(text, str):
         raise ModelError(f"a model is parsed from text, not {type(text).__name__}", hint="load reads a file")
     source = ModelSource(text, ModelError, file)
@@ -57,8 +58,8 @@ def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Any])
     return spec.read_from(text, script.name or name, overrides)
 
 
-def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, Any]) -> Spec:
-    """A word in a set may be a state or a variable. A model that makes sense just one way is read so."""
+def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, ExactNumber]) -> Spec:
+    """A word in a set may be a state or a variable. If one reading fails, the other is tried."""
     first = _Compiler(source, script, overrides)
     try:
         return first.compile()
@@ -75,7 +76,7 @@ def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, Any])
 
 
 class _Compiler:
-    def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, Any]) -> None:
+    def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, ExactNumber]) -> None:
         self.script = script
         self.overrides = overrides
         self.scope = ModelScope(source, script, HANDLERS)
@@ -141,19 +142,19 @@ class _Compiler:
                 self.templates[member.statement] = Template(scope, member.statement, self._drawn)
             variables = []
             for name in member.names:
-                scaffolding = Scaffolding(scope, name)
-                drawn = self._drawn(name, node, scaffolding)
-                variables += [*scaffolding.variables, drawn]
+                auxiliary = HiddenVariables(scope, name)
+                drawn = self._drawn(name, node, auxiliary)
+                variables += [*auxiliary.variables, drawn]
             return variables
         except PonderError as error:
             if error.place is None and not member.bound and function not in _WHOLE_CPDS:
                 error.message = f"{listing(member.names)}: {error.message}"
             raise scope.placed(error, node.at) from None
 
-    def _drawn(self, name: str, node: Node, scaffolding: Scaffolding) -> Variable:
+    def _drawn(self, name: str, node: Node, auxiliary: HiddenVariables) -> Variable:
         scope = self.scope
         if type(node) is CallNode and node.function == "noisy_or":
-            return noisy.noisy_or(scope, name, node, scaffolding)
+            return noisy.noisy_or(scope, name, node, auxiliary)
         cpd = scope.value(node)
         if kind_of(scope, cpd) != CPD and type(node) is not IfNode:
             hint = (
@@ -161,8 +162,8 @@ class _Compiler:
             )
             raise scope.source.error(f"this is {kind_of(scope, cpd)}, not a distribution", node.at, hint)
         if causes := noisy.written_out_causes(cpd):
-            return noisy.any_cause(name, causes, scaffolding)
-        return drawn_variable(scope, name, cpd, scaffolding)
+            return noisy.any_cause(name, causes, auxiliary)
+        return drawn_variable(scope, name, cpd, auxiliary)
 
     def _define(self, member: Member) -> list[Variable]:
         scope, name, node = self.scope, member.names[0], member.statement.body[0]
@@ -210,7 +211,9 @@ class _Compiler:
         for node in statement.body:
             observation = as_expression(truth(self.scope, node))
             if observation == FALSE:
-                raise self.scope.source.error("this observation can never hold", node.at, "remove or mend it")
+                raise self.scope.source.error(
+                    "this observation can never hold", node.at, "remove it or correct it"
+                )
             yield from conjuncts(observation)
 
     def _table(self, statement: Statement, owner: str, least: float) -> tuple[tuple[str, ...], np.ndarray]:

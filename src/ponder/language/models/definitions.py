@@ -1,23 +1,37 @@
-"""Variables that are functions of other variables."""
+"""Variables that are functions of other variables, and the checking of a value in every possible world."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
-from ponder.core.expressions import TRUTHS, Call, Expr, Is, Lookup, Var, names_in
+from ponder.core.expressions import (
+    TRUTHS,
+    Call,
+    Expr,
+    Is,
+    Lookup,
+    Undecidable,
+    Value,
+    Var,
+    World,
+    evaluate,
+    names_in,
+)
 from ponder.core.expressions.evaluation import unsettled_value
-from ponder.core.model import Defined, Variable
+from ponder.core.model import Defined, Table, Variable
 from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import PonderError
 from ponder.language.kinds import POINT, TRUTH, kind_of
-from ponder.language.models.reachable import reachable
 from ponder.language.possible import count_worlds, possible_values, worlds
 from ponder.language.scope import Scope
-from ponder.language.values import brief
+from ponder.language.values import Meaning, brief
+
+_Result = TypeVar("_Result")
 
 FEW_WORLDS = 1_024
+_MOST_COMBINATIONS = 20_000
 _PARTIAL_OPERATIONS = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp"})
 
 
@@ -52,16 +66,16 @@ def is_continuous(scope: Scope, expression: Expr) -> bool:
 
 
 def in_each_world(
-    scope: Scope, names: tuple[str, ...], compute: Callable[[Mapping[str, Any]], Any]
-) -> list[Any]:
+    scope: Scope, names: tuple[str, ...], compute: Callable[[World], _Result]
+) -> list[_Result | None]:
     """`compute` for each combination of states; None for one where it fails but that cannot occur."""
-    results = []
+    results: list[_Result | None] = []
     possible = None
     for world in worlds([scope.variables[name] for name in names]):
         try:
             results.append(compute(world))
         except PonderError as error:
-            possible = possible or reachable(scope, names)
+            possible = possible or _reachable(scope, names)
             if possible is None or tuple(world.values()) in possible:
                 where = ", ".join(brief(Is(name, (state,))) for name, state in world.items())
                 error.message += f" where {where}" if where else ""
@@ -70,16 +84,14 @@ def in_each_world(
     return results
 
 
-def check_in_few_worlds(
-    scope: Scope, names: tuple[str, ...], check: Callable[[Mapping[str, Any]], Any]
-) -> None:
+def check_in_few_worlds(scope: Scope, names: tuple[str, ...], check: Callable[[World], object]) -> None:
     if count := count_worlds((scope.variables[name] for name in names), FEW_WORLDS):
         scope.spend(count * 4)
         in_each_world(scope, names, check)
 
 
-class Scaffolding:
-    """The hidden variables that one draw needs."""
+class HiddenVariables:
+    """The hidden, auxiliary variables that one `~` statement needs."""
 
     def __init__(self, scope: Scope, owner: str) -> None:
         self.scope = scope
@@ -112,3 +124,64 @@ class Scaffolding:
 
     def is_narrow(self, *expressions: Expr, most: int = FEW_WORLDS) -> bool:
         return count_worlds((self.scope.variables[name] for name in names_in(*expressions)), most) is not None
+
+
+def _reachable(scope: Scope, names: Sequence[str]) -> set[tuple[Value | None, ...]] | None:
+    """A set that holds every combination of states with a positive probability, unless it is too large.
+
+    A distribution need not make sense for the others. In drawing from an urn, `chance(red_left / balls_left)`
+    is not a probability where `red_left` is -1, but that never happens.
+    """
+    order = _ancestors(scope, names)
+    last_use = {parent: step for step, variable in enumerate(order) for parent in variable.parents}
+    last_use.update(dict.fromkeys(names, len(order)))
+    carried: list[str] = []
+    combinations: set[tuple[Value | None, ...]] = {()}
+    for step, variable in enumerate(order):
+        kept = [name for name in (*carried, variable.name) if last_use[name] > step]
+        scope.spend(len(combinations) * 4)
+        extended = set()
+        for combination in combinations:
+            world = dict(zip(carried, combination))
+            for state in _states_allowed(scope, variable, world):
+                world[variable.name] = state
+                extended.add(tuple(world[name] for name in kept))
+            if len(extended) > _MOST_COMBINATIONS:
+                return None
+        carried, combinations = kept, extended
+    places = [carried.index(name) for name in names]
+    return {tuple(combination[place] for place in places) for combination in combinations}
+
+
+def _ancestors(scope: Scope, names: Sequence[str]) -> list[Variable]:
+    """Each after its parents, and as late as it can be, so that few are carried at a time."""
+    order: list[Variable] = []
+    seen: set[str] = set()
+    stack = [(name, False) for name in reversed(names)]
+    while stack:
+        name, parents_done = stack.pop()
+        if parents_done:
+            order.append(scope.variables[name])
+        elif name not in seen:
+            seen.add(name)
+            stack += [(name, True), *((parent, False) for parent in reversed(scope.variables[name].parents))]
+    return order
+
+
+def _states_allowed(scope: Scope, variable: Variable, world: Mapping[str, Meaning]) -> Iterable[Value | None]:
+    """None stands for any value of a variable that lists no states."""
+    cpd = variable.cpd
+    is_known = all(world[parent] is not None for parent in cpd.parents)
+    if isinstance(cpd, Defined) and is_known:
+        try:
+            return (evaluate(cpd.expression, world),)
+        except Undecidable:
+            return variable.states or (None,)
+        except PonderError:
+            return ()
+    if isinstance(cpd, Table) and is_known:
+        row = cpd.weights[
+            tuple(scope.variables[parent].states.index(world[parent]) for parent in cpd.parents)
+        ]
+        return [state for state, weight in zip(variable.states, row) if weight]
+    return variable.states or (None,)

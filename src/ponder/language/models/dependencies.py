@@ -158,7 +158,7 @@ class Ordering:
         verbs = _PAST[first.verb], _PAST[second.verb]
         fault = f"{verbs[0]} twice" if verbs[0] == verbs[1] else f"both {verbs[0]} and {verbs[1]}"
         hint = (
-            f"it first stands on line {self.scope.source.place(first.at).line}; a name has one distribution"
+            f"it first appears on line {self.scope.source.place(first.at).line}; a name has one distribution"
         )
         if other is statement and statement.clauses:
             hint = "put every name of the loop in the index, as in x[i] ~ ... for i in 1..3"

@@ -1,16 +1,26 @@
-"""What stands right of `~`, read into a distribution whose parameters may depend on other variables."""
+"""What follows `~`, read into a distribution whose parameters may depend on other variables."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ponder.core.distributions import FAMILIES, family_named
 from ponder.core.distributions.family import Constraint, Family, Parameter
-from ponder.core.expressions import Const, Expr, Number, Real, State, settled, show_value, state_label
+from ponder.core.expressions import (
+    Const,
+    ExactNumber,
+    Expr,
+    Number,
+    Real,
+    State,
+    settled,
+    show_value,
+    state_label,
+)
 from ponder.core.expressions.evaluation import tidy
 from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.reals import told_apart, total
@@ -22,25 +32,35 @@ from ponder.language.functions import FUNCTIONS, read_call
 from ponder.language.kinds import as_number, mismatch, number
 from ponder.language.scope import Scope
 from ponder.language.sets import member_values
-from ponder.language.syntax import CallNode, MapNode, NumberNode, TextNode, TupleNode
-from ponder.language.values import Cases, as_expression, as_key, brief, is_region, unwrapped
+from ponder.language.syntax import CallNode, ConstantNode, MapNode, NumberNode, TextNode, TupleNode
+from ponder.language.values import (
+    Cases,
+    Meaning,
+    Quantity,
+    as_expression,
+    as_key,
+    brief,
+    is_region,
+    unwrapped,
+)
 from ponder.limits import MAX_STATES
 
 TOLERANCE = 1e-9
 
 
 class Recipe(NamedTuple):
-    """A distribution before its parents are known. `states` are those that the parameters weigh, where they
-    do.
+    """A distribution as it was written, before it becomes a table or a `Draw`.
 
-    If it draws among the values of variables, those are its `members`, and its states number them.
+    Besides the registered families there are "choice" and "weights", whose parameters are the probabilities
+    or the weights of the `states`, and "certain", which always gives its one parameter. If it draws among the
+    values of variables, those are its `members`, and its states number them.
     """
 
     family: str
     parameters: tuple[Expr, ...]
     states: tuple[State, ...]
     at: int
-    members: tuple[Any, ...] = ()
+    members: tuple[Meaning, ...] = ()
 
 
 def check_parameters(family: Family, values: Sequence[Number | Expr]) -> None:
@@ -51,13 +71,13 @@ def check_parameters(family: Family, values: Sequence[Number | Expr]) -> None:
             raise _out_of_range(family, rule, tested)
 
 
-def _out_of_range(family: Family, rule: Constraint, values: list[Any]) -> PonderError:
+def _out_of_range(family: Family, rule: Constraint, values: list[Meaning]) -> PonderError:
     is_percentage = rule.names == ("p",) and 2 <= values[0] <= 100
     hint = f"{rule.words}; for a percentage write {brief(values[0])}%" if is_percentage else rule.words
     return PonderError(f"{family.name} cannot have {rule.describe(list(map(brief, values)))}", hint=hint)
 
 
-def check_weights(states: Sequence[Any], weights: Sequence[Any], normalise: bool) -> None:
+def check_weights(states: Sequence[object], weights: Sequence[Meaning], normalise: bool) -> None:
     for state, weight in zip(states, weights):
         if weight < 0:
             message = f"the probability of {brief(state)} is {brief(weight)}"
@@ -74,17 +94,17 @@ def check_weights(states: Sequence[Any], weights: Sequence[Any], normalise: bool
         raise PonderError(f"the probabilities sum to {shown}, not 1", hint=hint)
 
 
-def normalised(weights: Sequence[Any]) -> Sequence[Any]:
+def normalised(weights: Sequence[ExactNumber]) -> Sequence[ExactNumber]:
     whole = total(weights)
     if type(whole) is Real:
         return [weight / whole for weight in weights]
     if whole == 1:
         return weights
-    scaled = {weight: Fraction(weight, whole) for weight in set(weights)}
+    scaled = {weight: weight / Fraction(whole) for weight in set(weights)}
     return list(map(scaled.__getitem__, weights))
 
 
-def row_of(recipe: Recipe, values: Sequence[Any]) -> Mapping[State, Any]:
+def row_of(recipe: Recipe, values: Sequence[Meaning]) -> Mapping[State, ExactNumber]:
     """The probability of each state, given the parameters' values."""
     if recipe.family in ("choice", "weights"):
         check_weights(recipe.states, values, normalise=recipe.family == "weights")
@@ -95,7 +115,7 @@ def row_of(recipe: Recipe, values: Sequence[Any]) -> Mapping[State, Any]:
     return FAMILIES[recipe.family].row(*values)
 
 
-def as_weights(cells: Sequence[Any]) -> np.ndarray:
+def as_weights(cells: Sequence[Number]) -> np.ndarray:
     """An array of fractions. It holds a `Real` only if some cell is irrational."""
     weights = np.fromiter(map(as_weight, cells), object, len(cells))
     for place in [place for place, cell in enumerate(cells) if type(cell) is Real]:
@@ -105,12 +125,12 @@ def as_weights(cells: Sequence[Any]) -> np.ndarray:
     return weights
 
 
-def as_state(value: Any) -> State:
+def as_state(value: Meaning) -> State:
     """A cell is a state by its label, "(1, 3)"."""
     return show_value(value) if type(as_key(value)) is tuple else value
 
 
-def checked_states(values: Sequence[Any]) -> tuple[State, ...]:
+def checked_states(values: Sequence[Meaning]) -> tuple[State, ...]:
     states = tuple(map(as_state, values))
     if not states:
         raise PonderError(
@@ -123,7 +143,7 @@ def checked_states(values: Sequence[Any]) -> tuple[State, ...]:
         spelt = {number: number for number in told_apart(s for s in states if not isinstance(s, str))}
         states = tuple(spelt[state] if type(state) is Real else state for state in states)
     if len(set(map(state_label, states))) < len(states):
-        raise PonderError("two of these states read the same", hint="give each state its own name")
+        raise PonderError("two of these states are written the same way", hint="give each state its own name")
     return states
 
 
@@ -140,9 +160,9 @@ def _with_numbers(scope: Scope, call: CallNode, family: Family) -> Recipe:
     optional = [parameter.name for parameter in family.parameters[len(required) :]]
     call = CallNode(call.at, family.name, call.arguments, named)
     found = arguments(scope, call, *required, optional=optional, in_order=len(optional))
-    values: list[Any] = []
+    values: list[Meaning] = []
     for parameter in family.parameters:
-        value = number(scope, found[parameter.name]) if parameter.name in found else parameter.default
+        value = number(scope, found.get(parameter.name) or ConstantNode(call.at, parameter.default))
         if (name := written.get(parameter.name, "")) in parameter.conversions:
             value = _converted(family, parameter, name, value)
         values.append(value)
@@ -150,7 +170,7 @@ def _with_numbers(scope: Scope, call: CallNode, family: Family) -> Recipe:
     return Recipe(family.name, tuple(map(as_expression, values)), (), call.at)
 
 
-def _converted(family: Family, parameter: Parameter, name: str, value: Any) -> Any:
+def _converted(family: Family, parameter: Parameter, name: str, value: Quantity) -> Quantity:
     """The parameter, from a quantity that is given in its place."""
     from ponder.core.expressions.polynomials import Formula
 
@@ -159,11 +179,11 @@ def _converted(family: Family, parameter: Parameter, name: str, value: Any) -> A
     return unwrapped(parameter.conversions[name](Formula(value)).expression)
 
 
-def _choice(scope: Scope, call: CallNode) -> Any:
+def _choice(scope: Scope, call: CallNode) -> Recipe | Cases:
     found = arguments(scope, call, "probabilities", optional=["normalise"])
     family = "weights" if flag(scope, found, "normalise") else "choice"
 
-    def recipe(entries: Any) -> Any:
+    def recipe(entries: Meaning) -> Recipe | Cases:
         if type(entries) is Cases:
             return entries.apply(recipe)
         if type(entries) is not dict:
@@ -185,25 +205,25 @@ def _choice(scope: Scope, call: CallNode) -> Any:
     return recipe(scope.value(node))
 
 
-def _among(family: str, weighted: list[tuple[Any, Any]], call: CallNode) -> Recipe:
+def _among(family: str, weighted: Sequence[tuple[Meaning, Quantity]], call: CallNode) -> Recipe:
     """A draw of one of several values that depend on variables."""
     members = tuple(item if isinstance(item, Expr) else as_state(item) for item, _ in weighted)
     weights = tuple(as_expression(weight) for _, weight in weighted)
     return Recipe(family, weights, tuple(range(1, len(members) + 1)), call.at, members)
 
 
-def _uniform(scope: Scope, call: CallNode) -> Any:
+def _uniform(scope: Scope, call: CallNode) -> Recipe | Cases:
     """`uniform` of a collection or a region."""
     if type(call.arguments[0]) is TupleNode and len(call.arguments[0].items) == 2:
         hint = "write uniform(18, 26) for an interval, or uniform({18, 26}) for the two values"
         raise PonderError("this could be an interval or two values", hint=hint)
 
-    def recipe(among: Any) -> Any:
+    def recipe(among: Meaning) -> Recipe | Cases:
         if type(among) is Cases:
             return among.apply(recipe)
         if is_region(among):
             return Recipe("point", (Const(among),), (), call.at)
-        weights: dict[Any, Any] = {}
+        weights: dict[Meaning, Quantity] = {}
         items = list(guarded_items(scope, as_collection(scope, among)))
         if type(among) is not range and any(varies(item) for item, _ in items):
             return _among("weights", items, call)
@@ -217,7 +237,7 @@ def _uniform(scope: Scope, call: CallNode) -> Any:
     return recipe(scope.value(call.arguments[0]))
 
 
-def read_distribution(scope: Scope, call: CallNode) -> Any:
+def read_distribution(scope: Scope, call: CallNode) -> Meaning:
     """A call on the right of `~`, which may also be of an ordinary function."""
     if call.function == "choice":
         return _choice(scope, call)

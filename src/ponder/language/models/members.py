@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from ponder.core.expressions import Var
 from ponder.core.model import Spec, Variable
@@ -15,6 +14,7 @@ from ponder.language.lexer import Source
 from ponder.language.models.statements import Script, Statement, is_compared, word_of
 from ponder.language.scope import Handlers, Scope
 from ponder.language.syntax import ArithmeticNode, IndexNode, MapEachNode, MapNode, NameNode, Node, NumberNode
+from ponder.language.values import Meaning
 from ponder.limits import MAX_MODEL_STEPS
 
 _MAKES_NAMES = ("draw", "define", "choose")
@@ -28,7 +28,7 @@ class Member:
 
     statement: Statement
     names: tuple[str, ...]
-    bound: dict[str, Any]
+    bound: dict[str, Meaning]
     following: Member | None = None
     variables: list[Variable] | None = field(default=None)
 
@@ -61,8 +61,8 @@ def _shift(index: Node) -> tuple[str, int] | None:
     return None
 
 
-def names_by_turn(node: Node, turns: list[dict[str, Any]]) -> list[str] | None:
-    """What `x[t-1]` or `pit[i,j]` spells on every turn of a loop at once, if the indices are that plain."""
+def names_by_turn(node: Node, turns: list[dict[str, Meaning]]) -> list[str] | None:
+    """The name that `x[t-1]` or `pit[i,j]` has on every turn of a loop, if the indices are that simple."""
     if type(node) is not IndexNode or type(node.base) is not NameNode:
         return None
     if len(node.indices) > _FEW_INDICES or not turns:
@@ -94,12 +94,12 @@ class ModelScope(Scope):
         self.statement: Statement | None = None  # the one that is being compiled, if it makes names
         self.readings: set[str] = set()  # how its sets have taken the names of variables
         self.variables: dict[str, Variable] = {}
-        self.constants: dict[str, Any] = {}
+        self.constants: dict[str, Meaning] = {}
         self.declared: dict[str, Member] = {}
         self.listed: dict[Statement, list[Member]] = {}
         self.only_words: set[tuple[Statement | None, Task]] = set()  # a statement, and what depends on it
-        self._compared: dict[tuple[Any, ...], bool] = {}
-        self.tables: dict[Any, Any] = {}
+        self._compared: dict[tuple[object, ...], bool] = {}
+        self.tables: dict[object, Variable] = {}
         self._waiting: dict[str, list[Statement]] = {}
         self._by_family: dict[str, list[str]] = {}
         self._spellings: dict[str, set[str]] = {}
@@ -131,21 +131,21 @@ class ModelScope(Scope):
             self._await_listing(family_of(name))
         return name in self.declared
 
-    def exact(self, name: str) -> Any:
+    def exact(self, name: str) -> Meaning:
         if name in self.variables:
             return Var(name)
         if name not in self.constants and self.has(name):
             raise Needs(self.declared[name])
         return self.constants.get(name)
 
-    def constant(self, word: str) -> Any:
+    def constant(self, word: str) -> Meaning:
         member = self.declared[word] if self.has(word) else None
         is_open = member and member.variables is None and (self.statement, member) not in self.only_words
         if member and is_open and member.statement.verb == "define":
             raise Needs(member, is_soft=True)
         return self.constants.get(word)
 
-    def variable_value(self, word: str) -> Any:
+    def variable_value(self, word: str) -> Meaning:
         member = self.declared[word]
         if (self.statement, member) in self.only_words:
             return None

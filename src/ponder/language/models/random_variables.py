@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ponder.core.expressions import (
     TRUTHS,
     Call,
     Const,
+    ExactNumber,
     Expr,
     Is,
     Level,
@@ -35,7 +35,7 @@ from ponder.language.collections import is_value
 from ponder.language.connectives import choose
 from ponder.language.kinds import TRUTH, kind_of
 from ponder.language.models.definitions import (
-    Scaffolding,
+    HiddenVariables,
     check_in_few_worlds,
     defined_variable,
     in_each_world,
@@ -43,7 +43,7 @@ from ponder.language.models.definitions import (
 from ponder.language.models.distributions import Recipe, as_weights, check_parameters, checked_states, row_of
 from ponder.language.models.members import ModelScope
 from ponder.language.possible import count_worlds, possible_values
-from ponder.language.values import Cases, as_expression, brief, select
+from ponder.language.values import Cases, Meaning, as_expression, brief, select
 
 CPD = Recipe | Cases
 
@@ -52,24 +52,22 @@ _SMALL_PART = 8
 _STEPS_PER_CELL = 6
 
 
-def drawn_variable(scope: ModelScope, name: str, cpd: Any, scaffolding: Scaffolding) -> Variable:
+def drawn_variable(scope: ModelScope, name: str, cpd: Meaning, auxiliary: HiddenVariables) -> Variable:
     match cpd:
-        case Recipe(
-            "chance", (Const(Fraction() as chance),)
-        ):  # the commonest distribution, and already checked
+        case Recipe("chance", (Const(Fraction() as chance),)):  # the commonest case, and already checked
             return Variable(name, TRUTHS, Table((), np.array([chance, 1 - chance], dtype=object)))
     if isinstance(cpd, Recipe) and cpd.members:
-        return defined_variable(scope, name, _member_drawn(scope, name, cpd, scaffolding))
-    cpd = _with_certainties(cpd, lambda recipe: _member_drawn(scope, name, recipe, scaffolding))
+        return defined_variable(scope, name, _member_drawn(scope, name, cpd, auxiliary))
+    cpd = _with_certainties(cpd, lambda recipe: _member_drawn(scope, name, recipe, auxiliary))
     recipes = list(_recipes(cpd))
     if all(_own_states(scope, recipe) for recipe in recipes):
-        cpd = _narrowed(cpd, scaffolding)
+        cpd = _narrowed(cpd, auxiliary)
         parents = names_in(*_expressions(cpd))
         if all(scope.variables[parent].states for parent in parents):
             return _tabled(scope, name, cpd, parents)
     is_listed = any(recipe.states or recipe.family == "certain" for recipe in recipes)
     if is_listed or len(kinds := {FAMILIES[recipe.family].kind for recipe in recipes}) > 1:
-        return _mixture(scope, name, cpd, scaffolding)
+        return _mixture(scope, name, cpd, auxiliary)
     draw = _as_draw(scope, cpd)
     if draw.parents:
         check_in_few_worlds(scope, draw.parents, partial(_check, cpd))
@@ -82,16 +80,15 @@ def _check(cpd: CPD, world: World) -> None:
     check_parameters(FAMILIES[recipe.family], values)
 
 
-def _member_drawn(scope: ModelScope, name: str, recipe: Recipe, scaffolding: Scaffolding) -> Expr:
+def _member_drawn(scope: ModelScope, name: str, recipe: Recipe, auxiliary: HiddenVariables) -> Expr:
     """The member that a hidden variable picks."""
-    pick = drawn_variable(scope, name, recipe._replace(members=()), scaffolding)
-    place = scaffolding.add(replace(pick, name=scaffolding.next_name(), hidden=True))
+    pick = drawn_variable(scope, name, recipe._replace(members=()), auxiliary)
+    place = auxiliary.add(replace(pick, name=auxiliary.next_name(), hidden=True))
     return choose(scope, place, recipe.states, recipe.members)
 
 
-def _with_certainties(cpd: Any, drawn: Callable[[Recipe], Expr]) -> CPD:
-    """A plain value among the cases is a distribution that always gives it, and so is a member once it is
-    drawn."""
+def _with_certainties(cpd: Meaning, drawn: Callable[[Recipe], Expr]) -> CPD:
+    """A plain value among the cases, or a member once it is drawn, is a distribution that is certain."""
     if type(cpd) is Cases:
         return cpd._replace(options=tuple(_with_certainties(option, drawn) for option in cpd.options))
     if type(cpd) is Recipe and not cpd.members:
@@ -123,7 +120,9 @@ def _own_states(scope: ModelScope, recipe: Recipe) -> Sequence[State]:
     """The states that one recipe can draw; none if they cannot be listed."""
 
     def greatest(size: Expr) -> Number:
-        return max(possible_values(scope, size) or [math.inf])
+        return max(
+            (n for n in possible_values(scope, size) or () if not isinstance(n, str)), default=math.inf
+        )
 
     if recipe.family == "certain":
         return possible_values(scope, recipe.parameters[0]) or ()
@@ -139,29 +138,28 @@ def _narrows(part: Expr) -> bool:
     )
 
 
-def _narrowed(cpd: CPD, scaffolding: Scaffolding) -> CPD:
-    """The distribution with its wide or continuous parts, such as `count(...) >= 3`, made parents of their
-    own."""
+def _narrowed(cpd: CPD, auxiliary: HiddenVariables) -> CPD:
+    """Make hidden parents of the parts that have many or continuous inputs, such as `count(...) >= 3`."""
 
     def is_small(part: Expr) -> bool:
-        return not part.operands or scaffolding.is_narrow(part, most=_SMALL_PART)
+        return not part.operands or auxiliary.is_narrow(part, most=_SMALL_PART)
 
     def whole(part: Expr) -> Expr:
-        return part if is_small(part) else scaffolding.standing_for(part) or part
+        return part if is_small(part) else auxiliary.standing_for(part) or part
 
     def inner(part: Expr) -> Expr | None:
         if is_small(part):
             return part
-        stands_alone = _narrows(part) or kind_of(scaffolding.scope, part) == TRUTH
-        return scaffolding.standing_for(part) if stands_alone else None
+        stands_alone = _narrows(part) or kind_of(auxiliary.scope, part) == TRUTH
+        return auxiliary.standing_for(part) if stands_alone else None
 
     for change in (lambda expression: rewrite(expression, inner), whole):
-        if not scaffolding.is_narrow(*_expressions(cpd)):
+        if not auxiliary.is_narrow(*_expressions(cpd)):
             cpd = _mapped(cpd, change)
     return cpd
 
 
-def _shape(part: Any, places: Mapping[str, int]) -> Any:
+def _shape(part: Meaning, places: Mapping[str, int]) -> object:
     """A distribution or an expression with each name replaced by its place among the parents."""
     kind = type(part)
     if kind is Const:
@@ -195,9 +193,9 @@ def _tabled(scope: ModelScope, name: str, cpd: CPD, parents: tuple[str, ...]) ->
     return variable
 
 
-def copy_of(pattern: Any, name: str, parents: tuple[str, ...]) -> Variable:
+def copy_of(pattern: Variable, name: str, parents: tuple[str, ...]) -> Variable:
     """A variable with the pattern's states and table, over other parents."""
-    cpd = Table(parents, pattern.cpd.weights) if parents else pattern.cpd
+    cpd = Table(parents, pattern.cpd.weights) if parents and isinstance(pattern.cpd, Table) else pattern.cpd
     return Variable(name, pattern.states, cpd)
 
 
@@ -220,7 +218,7 @@ def _states(scope: ModelScope, cpd: CPD) -> tuple[State, ...]:
     return checked_states(sorted(distinct) if is_numeric else distinct)
 
 
-def _picked(cpd: CPD, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
+def _picked(cpd: CPD, world: World) -> tuple[Recipe, list[Meaning]]:
     while isinstance(cpd, Cases):
         key = evaluate(cpd.subject, world)
         if key not in cpd.keys:
@@ -231,7 +229,12 @@ def _picked(cpd: CPD, world: Mapping[str, Any]) -> tuple[Recipe, list[Any]]:
     return cpd, [unsettled_value(parameter, world) for parameter in cpd.parameters]
 
 
-def _table(scope: ModelScope, parents: tuple[str, ...], states: tuple[State, ...], rows: list[Any]) -> Table:
+def _table(
+    scope: ModelScope,
+    parents: tuple[str, ...],
+    states: tuple[State, ...],
+    rows: list[Mapping[State, ExactNumber] | None],
+) -> Table:
     """A row that cannot occur gives the first state."""
     cells = [(row or {states[0]: 1}).get(state, 0) for row in rows for state in states]
     shape = (*(len(scope.variables[name].states) for name in parents), len(states))
@@ -263,20 +266,19 @@ def _branches(subject: Expr, keys: tuple[State, ...], draws: list[Draw | Branch]
     return Branch(condition, then, otherwise)
 
 
-def _mixture(scope: ModelScope, name: str, cpd: CPD, scaffolding: Scaffolding) -> Variable:
-    """Distributions of different kinds are each drawn on their own, and the variable is the one that is
-    picked."""
+def _mixture(scope: ModelScope, name: str, cpd: CPD, auxiliary: HiddenVariables) -> Variable:
+    """Each kind of distribution gets a hidden variable, and this variable equals the one that is picked."""
     if isinstance(cpd, Recipe):
         hint = "use chance(p) or binomial(n, p), or compare the variable with a threshold"
         raise PonderError("these probabilities depend on a variable with too many values to list", hint=hint)
 
-    def value(option: CPD) -> Any:
+    def value(option: CPD) -> Expr:
         if isinstance(option, Cases):
             return select(option.subject, option.keys, tuple(map(value, option.options)))
         if option.family == "certain":
             return option.parameters[0]
-        variable = drawn_variable(scope, name, option, scaffolding)
-        return scaffolding.add(replace(variable, name=scaffolding.next_name(), hidden=True))
+        variable = drawn_variable(scope, name, option, auxiliary)
+        return auxiliary.add(replace(variable, name=auxiliary.next_name(), hidden=True))
 
     if any(r.family in ("chance", "point") or str in map(type, r.states) for r in _recipes(cpd)):
         hint = "give every case a distribution of the same kind: propositions, texts, numbers or points"

@@ -6,17 +6,17 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from ponder.core.expressions import TRUTHS, Is, Real, State
+from ponder.core.expressions import TRUTHS, Is, Number, Real, State
 from ponder.core.model import Free, Joint, Table, Variable, exactly
 from ponder.core.numbers.decimals import as_weight
 from ponder.errors import PonderError, listing
 from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, guarded_items, label
-from ponder.language.kinds import as_fixed_number, mismatch, read, variable_of
+from ponder.language.kinds import fixed_weight, mismatch, read, variable_of
 from ponder.language.models.distributions import (
     TOLERANCE,
     as_state,
@@ -38,12 +38,15 @@ from ponder.language.syntax import (
     TextNode,
     TupleNode,
 )
-from ponder.language.values import brief
+from ponder.language.values import Meaning, brief
+
+_Row = TypeVar("_Row")
 
 _PLAIN_DIGITS = 15
+_LARGEST_FLOAT = sys.float_info.max
 
 
-def as_states(scope: Scope, value: Any) -> tuple[State, ...]:
+def as_states(scope: Scope, value: Meaning) -> tuple[State, ...]:
     items = list(guarded_items(scope, as_collection(scope, value)))
     if any(guard is not True for _, guard in items):
         raise PonderError("a list of states cannot depend on a variable", hint="list them all")
@@ -55,7 +58,7 @@ def read_states(scope: Scope, node: Node) -> tuple[State, ...]:
         return read(scope, node, as_states)
 
 
-def as_variables(scope: Scope, value: Any) -> list[Variable]:
+def as_variables(scope: Scope, value: Meaning) -> list[Variable]:
     """One variable with listed states, or a list of them."""
     if type(value) is tuple:
         return [variable for part in value for variable in as_variables(scope, part)]
@@ -108,18 +111,18 @@ def _state_index(scope: Scope, variable: Variable, node: Node) -> int:
 
 
 def every_row(
-    scope: Scope, owner: str, given: list[Variable], rows: Node, cells: Callable[[Node], Any]
-) -> list[Any]:
+    scope: Scope, owner: str, given: list[Variable], rows: Node, cells: Callable[[Node], _Row]
+) -> list[_Row]:
     """The rows in standard order, the last variable's state changing fastest."""
 
     def described(key: tuple[int, ...]) -> str:
         return ", ".join(brief(Is(variable.name, (variable.states[i],))) for variable, i in zip(given, key))
 
-    found: dict[tuple[int, ...], Any] = {}
+    found: dict[tuple[int, ...], _Row] = {}
     for key, row in _keyed(scope, given, rows):
         try:
             if key in found:
-                raise PonderError("this row stands twice", hint="keep one")
+                raise PonderError("this row appears twice", hint="keep one")
             found[key] = cells(row)
         except PonderError as error:
             error.message = f"{owner}{f' given {described(key)}' if key else ''}: {error.message}"
@@ -132,10 +135,10 @@ def every_row(
     return ordered
 
 
-def _as_floats(token: str) -> list[float] | None:
+def _as_floats(token: str) -> list[Number] | None:
     """A row's numbers as floats, if each float stands for exactly the decimal that was written."""
     texts = token[1:-1].split(",")
-    floats = list(map(float, texts))
+    floats: list[Number] = list(map(float, texts))
     if "e" not in token and max(map(len, texts)) <= _PLAIN_DIGITS:
         return floats
     is_exact = all(
@@ -144,10 +147,10 @@ def _as_floats(token: str) -> list[float] | None:
     return floats if is_exact else None
 
 
-def probabilities(scope: Scope, states: Sequence[State], row: Node, normalise: bool) -> list[Any]:
+def probabilities(scope: Scope, states: Sequence[State], row: Node, normalise: bool) -> list[Number]:
     """A list with a number for each state in order, or a map from state to number."""
-    numbers: Any = _as_floats(row.text) if type(row) is RowNode else None
-    if numbers and len(numbers) == len(states) and abs(sum(numbers) - 1) <= TOLERANCE:
+    numbers: list[Number] | None = _as_floats(row.text) if type(row) is RowNode else None
+    if numbers and len(numbers) == len(states) and -TOLERANCE <= sum(numbers) - 1 <= TOLERANCE:
         return numbers
     numbers = numbers or _computed_numbers(scope, states, row)
     if len(numbers) != len(states):
@@ -157,7 +160,7 @@ def probabilities(scope: Scope, states: Sequence[State], row: Node, normalise: b
     return numbers
 
 
-def _computed_numbers(scope: Scope, states: Sequence[State], row: Node) -> list[Any]:
+def _computed_numbers(scope: Scope, states: Sequence[State], row: Node) -> list[Number]:
     written = scope.value(row)
     if type(written) is dict:
         variable = Variable("it", tuple(states), Free())
@@ -168,11 +171,7 @@ def _computed_numbers(scope: Scope, states: Sequence[State], row: Node) -> list[
     return [fixed_weight(scope, number) for number in written]
 
 
-def fixed_weight(scope: Scope, value: Any) -> Any:
-    return as_weight(as_fixed_number(scope, value))
-
-
-def as_array(rows: list[list[Any]], shape: Sequence[int]) -> np.ndarray:
+def as_array(rows: Sequence[Sequence[Number]], shape: Sequence[int]) -> np.ndarray:
     """Floats where every row was read as floats, and else exact numbers."""
     if all(type(row[0]) is float for row in rows):
         return np.array(rows).reshape(shape)
@@ -198,7 +197,8 @@ def free(scope: Scope, name: str, call: CallNode) -> Variable:
 
 
 def _with_truths(names: Sequence[str], rows: Node) -> Node:
-    """Keys that name the variables, as a slide has them: `(cavity, not catch)` becomes `(true, false)`."""
+    """Keys that name the variables, as textbooks write them: `(cavity, not catch)` becomes `(true,
+    false)`."""
     if type(rows) is not MapNode:
         return rows
     keys = [key.items if type(key) is TupleNode else [key] for key, _ in rows.entries]
@@ -246,11 +246,11 @@ def joint(scope: Scope, names: Sequence[str], call: CallNode) -> list[Variable]:
     return [Variable(draft.name, draft.states, cpd) for draft in drafts]
 
 
-def _column_states(column: tuple[Any, ...]) -> tuple[Any, ...]:
+def _column_states(column: tuple[Meaning, ...]) -> tuple[Meaning, ...]:
     return TRUTHS if all(type(state) is bool for state in column) else tuple(dict.fromkeys(column))
 
 
-def extended_number(scope: Scope, node: Node) -> Any:
+def extended_number(scope: Scope, node: Node) -> Number:
     """A fixed number, `inf` or `-inf`."""
     sign, bare = (-1, node.operand) if type(node) is MinusNode else (1, node)
     if type(bare) is NameNode and bare.text == "inf":
@@ -263,11 +263,11 @@ def valued_table(
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """`table(given: [...], rows: {key: number})`: the names, and an array with an axis for each."""
 
-    def cell(node: Node) -> Any:
+    def cell(node: Node) -> Number:
         number = extended_number(scope, node)
         if not least <= number < math.inf:
             hint = "a weight is finite and 0 or more; a payoff is finite or -inf"
-            raise PonderError(f"{brief(number)} cannot stand here", hint=hint)
+            raise PonderError(f"{brief(number)} is not allowed in this table", hint=hint)
         return number
 
     found = arguments(scope, call, "rows", optional=["given"])
@@ -275,7 +275,11 @@ def valued_table(
     cells = every_row(scope, owner, given, found["rows"], cell)
     is_plain = all(
         type(cell) is float
-        or (type(cell) is not Real and abs(cell) <= sys.float_info.max and exactly(float(cell)) == cell)
+        or (
+            type(cell) is not Real
+            and -_LARGEST_FLOAT <= cell <= _LARGEST_FLOAT
+            and exactly(float(cell)) == cell
+        )
         for cell in cells
     )
     values = np.array(cells, dtype=float if is_plain else object)

@@ -13,14 +13,14 @@ from typing import Any
 from ponder.core.expressions import Var
 from ponder.core.model import Free, Table, Variable
 from ponder.errors import PonderError
-from ponder.language.models.definitions import Scaffolding
+from ponder.language.models.definitions import HiddenVariables
 from ponder.language.models.members import Member, ModelScope, names_by_turn
 from ponder.language.models.random_variables import copy_of
 from ponder.language.models.statements import Statement, word_of
 from ponder.language.syntax import ConstantNode, EachNode, IndexNode, NameNode, Node, QuotedNode, children
-from ponder.language.values import SCALARS
+from ponder.language.values import SCALARS, Meaning
 
-CompileCPD = Callable[[str, Node, Scaffolding], Variable]
+CompileCPD = Callable[[str, Node, HiddenVariables], Variable]
 
 _STEPS_PER_NAME = 4
 
@@ -46,7 +46,7 @@ def _filled(part: Any, fillings: dict[Node, object]) -> Any:
     return type(part)([_filled(inner, fillings) for inner in part]) if type(part) in (tuple, list) else part
 
 
-def _signature(value: Any) -> Any:
+def _signature(value: object) -> object:
     """All that the distribution can tell about a hole's value. 1 equals true, so the types count too."""
     if type(value) is not Variable:
         return (type(value), value) if type(value) in SCALARS else None
@@ -60,7 +60,7 @@ class Template:
         self.compile_cpd = compile_cpd
         self.holes = _holes(self.cpd, scope.bound)
         self.stand_ins = {f"\0{place}": place for place in range(len(self.holes or ()))}
-        self.compiled: dict[Any, Variable | None] = {}
+        self.compiled: dict[object, Variable | None] = {}
         self.names = self._names_in_holes(scope.listed[statement])
 
     def _names_in_holes(self, members: list[Member]) -> dict[Member, tuple[str, ...]]:
@@ -90,7 +90,7 @@ class Template:
         parents = tuple([values[places[p]].name if p in places else p for p in pattern.cpd.parents])
         return copy_of(pattern, name, parents) if len(set(parents)) == len(parents) else None
 
-    def _fillings(self, member: Member) -> list[Any] | None:
+    def _fillings(self, member: Member) -> list[Meaning] | None:
         """A variable or a constant for each hole."""
         variables = self.scope.variables
         if self.holes is None:
@@ -103,18 +103,18 @@ class Template:
             return None
         return [variables[value.name] if type(value) is Var else value for value in values]
 
-    def _compile(self, name: str, values: list[Any]) -> Variable | None:
+    def _compile(self, name: str, values: list[Meaning]) -> Variable | None:
         variables, fillings = self.scope.variables, dict[Node, object]()
-        scaffolding = Scaffolding(self.scope, name)
+        auxiliary = HiddenVariables(self.scope, name)
         for stand_in, hole, value in zip(self.stand_ins, self.holes or (), values):
             if type(value) is Variable:
                 variables[stand_in] = Variable(stand_in, value.states, Free(), levels=value.levels)
             fillings[hole] = Var(stand_in) if type(value) is Variable else value
         try:
-            pattern = self.compile_cpd(name, _filled(self.cpd, fillings), scaffolding)
+            pattern = self.compile_cpd(name, _filled(self.cpd, fillings), auxiliary)
         except PonderError:
             return None
         finally:
-            for scrap in (*self.stand_ins, *(variable.name for variable in scaffolding.variables)):
+            for scrap in (*self.stand_ins, *(variable.name for variable in auxiliary.variables)):
                 variables.pop(scrap, None)
-        return pattern if isinstance(pattern.cpd, Table) and not scaffolding.variables else None
+        return pattern if isinstance(pattern.cpd, Table) and not auxiliary.variables else None
