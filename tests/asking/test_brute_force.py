@@ -7,7 +7,8 @@ import pytest
 
 import ponder
 from ponder.core.expressions import Premise, conjuncts
-from ponder.inference.discrete.compiler import expressions, network, sums, sweeps
+from ponder.inference.discrete.compiler import expressions, network, sums
+from ponder.inference.discrete.compiler import fold_order as sweeps
 from tests import oracle
 
 

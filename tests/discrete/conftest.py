@@ -1,6 +1,6 @@
 import pytest
 
-from ponder.inference.discrete.elimination import switch
+from ponder.inference.discrete.elimination import compiled_kernels as switch
 
 
 @pytest.fixture

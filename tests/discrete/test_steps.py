@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ponder.core.numbers.number_types import number_type
-from ponder.inference.discrete.elimination import execution, switch, whole_numbers
+from ponder.inference.discrete.elimination import compiled_kernels as switch
+from ponder.inference.discrete.elimination import exact_arithmetic as whole_numbers
+from ponder.inference.discrete.elimination import execution
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
 from ponder.inference.discrete.kernels.quick import DECLINED

@@ -13,6 +13,7 @@ import numpy as np
 
 from ponder.core.numbers.number_types import FLOATS, NumberType, Scalar
 from ponder.inference.discrete.elimination import readers
+from ponder.inference.discrete.elimination.compiled_kernels import ready, warm_up
 from ponder.inference.discrete.elimination.conditioning import ResultReader, answer, with_room
 from ponder.inference.discrete.elimination.conflict_masks import needed_masks
 from ponder.inference.discrete.elimination.execution import Runner
@@ -27,7 +28,6 @@ from ponder.inference.discrete.elimination.flat_arrays import (
 )
 from ponder.inference.discrete.elimination.planner import SURE_CELLS, describe, require_room, start_search
 from ponder.inference.discrete.elimination.sinks import cheaper_parts
-from ponder.inference.discrete.elimination.switch import ready, warm_up
 from ponder.inference.discrete.elimination.top_k import merge_heaviest, read_heaviest
 from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.inference.discrete.factors import NO_CHILD, Factor, Query

@@ -18,8 +18,8 @@ from ponder.core.expressions import OPERATIONS
 from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.coordinates import coordinates
+from ponder.inference.discrete.compiler.fold_order import FoldOrder, Group
 from ponder.inference.discrete.compiler.sums import Sum, is_rational
-from ponder.inference.discrete.compiler.sweeps import FoldOrder, Group
 from ponder.inference.discrete.compiler.terms import (
     Function,
     Term,

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ponder.inference.discrete.elimination.compiled_kernels import PER_COST, quickest
 from ponder.inference.discrete.elimination.conditioning import with_room
 from ponder.inference.discrete.elimination.execution import Runner, shares
 from ponder.inference.discrete.elimination.flat_arrays import Packed, PackedRequest, pack_query
@@ -27,7 +28,6 @@ from ponder.inference.discrete.elimination.planner import (
 )
 from ponder.inference.discrete.elimination.readers import Unfolding, wanted_cells
 from ponder.inference.discrete.elimination.rowwise import Rowwise
-from ponder.inference.discrete.elimination.switch import PER_COST, quickest
 from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.discrete.kernels.arrays import Floats, Integers

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ponder.core.numbers.number_types import FLOATS, ExactType, NumberType, Scalar
-from ponder.inference.discrete.elimination import whole_numbers
+from ponder.inference.discrete.elimination import exact_arithmetic as whole_numbers
+from ponder.inference.discrete.elimination.compiled_kernels import PER_CELL, PER_COST, PER_LEAF, quickest
 from ponder.inference.discrete.elimination.planner import Program
-from ponder.inference.discrete.elimination.switch import PER_CELL, PER_COST, PER_LEAF, quickest
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats, Integers, Numbers
 from ponder.inference.discrete.kernels.blocks import TILE_CELLS
 from ponder.inference.discrete.kernels.interpreter import Arena, float_arena, run

@@ -11,8 +11,8 @@ import numpy as np
 
 from ponder.core.numbers.number_types import ExactType
 from ponder.errors import TooLarge
+from ponder.inference.discrete.elimination.compiled_kernels import PER_LEAF, quickest
 from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
-from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest
 from ponder.inference.discrete.elimination.tree_search import TreeSearch
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Integers
 from ponder.inference.discrete.kernels.first_tree import Aim

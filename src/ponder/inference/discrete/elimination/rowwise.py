@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ponder.inference.discrete.elimination.compiled_kernels import PER_LEAF, quickest, ready
 from ponder.inference.discrete.elimination.flat_arrays import Packed, PackedRequest, pack_model, pack_query
 from ponder.inference.discrete.elimination.planner import relevant_part
-from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest, ready
 from ponder.inference.discrete.factors import Query
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Floats, Integers
 from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, SUMMED, find_order

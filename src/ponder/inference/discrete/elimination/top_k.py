@@ -13,8 +13,8 @@ from itertools import count, islice
 
 import numpy as np
 
+from ponder.inference.discrete.elimination.compiled_kernels import PER_LEAF, quickest
 from ponder.inference.discrete.elimination.execution import Runner
-from ponder.inference.discrete.elimination.switch import PER_LEAF, quickest
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Floats, Integers
 from ponder.inference.discrete.kernels.traceback import trace_best
 from ponder.inference.discrete.results import Best

@@ -13,8 +13,14 @@ from operator import call
 
 import numpy as np
 
+from ponder.inference.discrete.elimination.compiled_kernels import (
+    PER_CELL,
+    PER_LEAF,
+    PER_MOVE,
+    quickest,
+    ready,
+)
 from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
-from ponder.inference.discrete.elimination.switch import PER_CELL, PER_LEAF, PER_MOVE, quickest, ready
 from ponder.inference.discrete.kernels.annealing import COLD, COOL, HOT, WARM, anneal, can_anneal
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats
 from ponder.inference.discrete.kernels.first_tree import MOVE_EFFORT, Aim, draft
