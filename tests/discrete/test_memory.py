@@ -13,8 +13,9 @@ from numpy.testing import assert_allclose
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import TooLarge
 from ponder.inference.discrete.elimination import planner
+from ponder.inference.discrete.elimination.compiled_kernels import warm_up
 from ponder.inference.discrete.factors import Factor, Query
-from ponder.inference.discrete.graph import FactorGraph, warm_up
+from ponder.inference.discrete.graph import FactorGraph
 from ponder.runtime.budget import spending
 from ponder.runtime.progress import showing_progress
 from tests.discrete.graphs import grid

@@ -53,7 +53,7 @@ def test_threads_share_a_graph(compiled):
 def test_threads_may_load_the_kernels_at_once(compiled):
     code = """
 from concurrent.futures import ThreadPoolExecutor
-from ponder.inference.discrete.graph import warm_up
+from ponder.inference.discrete.elimination.compiled_kernels import warm_up
 for loading in [ThreadPoolExecutor(1).submit(warm_up) for _ in range(4)]:
     loading.result()
 """
@@ -86,7 +86,8 @@ def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(compiled):
     code = """
 import os, signal, threading
 from ponder.inference.discrete.factors import Query
-from ponder.inference.discrete.graph import FactorGraph, warm_up
+from ponder.inference.discrete.graph import FactorGraph
+from ponder.inference.discrete.elimination.compiled_kernels import warm_up
 from tests.discrete.graphs import grid
 signal.signal(signal.SIGINT, signal.default_int_handler)
 warm_up()

@@ -11,7 +11,7 @@ from ponder.core.numbers.number_types import number_type
 from ponder.core.regions import box, circle, polygon, region, split, union
 from ponder.errors import ModelError, QuestionError, TooLarge
 from ponder.formats.shapes import pond_spec
-from ponder.inference.geometry import arithmetic, cells, warm_up
+from ponder.inference.geometry import cells, quadrants, warm_up
 from ponder.inference.geometry.symmetry import describe
 from ponder.language import parse_expression
 from tests.ponds.rocks import PINWHEEL, SQUARE, TRIANGLE, TWO_SQUARES, S, T, random_rock, shared_rocks, star
@@ -125,7 +125,7 @@ def test_a_long_thin_coast_stays_in_floats_and_keeps_its_digits(monkeypatch):
     coast = star(100, np.random.default_rng(4), 0.1).transformed(1, 0, 1, Fraction(1, 100))
     exact = joint(coast, coast, EAST, NORTH)
     monkeypatch.setattr(
-        "ponder.inference.geometry.chances.DECIMALS", arithmetic.DECIMALS._replace(most_pairs=0)
+        "ponder.inference.geometry.chances.DECIMALS", quadrants.DECIMALS._replace(most_pairs=0)
     )
     assert joint(coast, coast, EAST, NORTH, exact=False) == pytest.approx(exact, rel=1e-9, abs=0)
 
@@ -143,7 +143,7 @@ def test_other_atoms_have_no_exact_method(text):
 
 
 def test_too_much_exact_work_is_refused(monkeypatch):
-    few = arithmetic.UNROUNDED._replace(most_pairs=10)
+    few = quadrants.UNROUNDED._replace(most_pairs=10)
     monkeypatch.setattr("ponder.inference.geometry.chances.UNROUNDED", few)
     with pytest.raises(TooLarge, match="pairs"):
         joint(PINWHEEL, PINWHEEL, EAST, NORTH)

@@ -840,11 +840,11 @@ def check(
 def warm_up() -> None:
     """Load the compiled kernels now. Otherwise they are loaded by the first job that is large enough."""
     from ponder.inference import geometry
-    from ponder.inference.discrete import graph
+    from ponder.inference.discrete.elimination import compiled_kernels
     from ponder.inference.discrete.elimination.rowwise import warm_up_rows
     from ponder.inference.sampling import gibbs
 
-    graph.warm_up()
+    compiled_kernels.warm_up()
     warm_up_rows()
     geometry.warm_up()
     gibbs.warm_up()

@@ -62,7 +62,7 @@ def _equal_worlds(
     read: Callable[[Worlds], Iterable[np.ndarray]],
     asked: Sequence[Expr] = (),
 ) -> list[np.ndarray]:
-    from ponder.inference.sampling.resampled import draw_equal
+    from ponder.inference.sampling.sampler import draw_equal
 
     rng = generator(checked_seed(seed), requested=True)
     columns, warning = draw_equal(solver, premise, names, max(count, 1), rng, read, asked)

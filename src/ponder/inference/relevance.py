@@ -1,4 +1,4 @@
-"""The part of a model that bears on a question.
+"""The part of a model that is relevant to a question.
 
 Take the ancestors of everything mentioned, link the variables that share a distribution, a potential or a
 finding, and remove those whose values are known. What is still linked to the conclusion is all that matters.
@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ponder.core.expressions import (
     Expr,
     Likelihood,
     Premise,
     Question,
+    Value,
     names_in,
 )
 from ponder.core.model import Choice, Joint, Potential, Spec, Variable
@@ -27,7 +28,7 @@ class Locality(NamedTuple):
     likelihoods and findings that mention one of them. `border` are the known variables that matter."""
 
     free: tuple[str, ...]
-    known: dict[str, Any]
+    known: dict[str, Value]
     border: frozenset[str]
     parts: tuple[Part, ...]
 
@@ -126,6 +127,6 @@ def bearing(spec: Spec, premise: Premise, locality: Locality) -> Premise:
 
 
 def unrelated(spec: Spec, locality: Locality) -> tuple[str, ...]:
-    """The variables, known or not, that have no bearing on the question."""
+    """The variables, known or not, that make no difference to the question."""
     related = locality.border.union(locality.free)
     return tuple(variable.name for variable in spec.visible if variable.name not in related)

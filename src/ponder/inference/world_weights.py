@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from itertools import count
 
-from ponder.core.expressions import Expr, Likelihood, Real, evaluate
+from ponder.core.expressions import ExactNumber, Expr, Likelihood, Value, World, evaluate
 from ponder.core.model import (
     Branch,
     Defined,
@@ -25,8 +25,7 @@ from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.inference.relevance import Part, scope_of
 
-World = Mapping[str, Any]
-Weigh = Callable[[World], Fraction | int | Real]
+Weigh = Callable[[World], ExactNumber]
 
 
 def is_drawn(part: Part) -> bool:
@@ -41,12 +40,12 @@ def weigher(spec: Spec, part: Part) -> Weigh:
         return lambda world: part.weights[part.states.index(world[part.name])]
     if isinstance(part, Variable) and isinstance(cpd := part.cpd, Defined):
         return lambda world: int(evaluate(cpd.expression, world) == world[part.name])
-    places = [(name, {s: i for i, s in enumerate(spec[name].states)}) for name in scope_of(part)]
+    places = [(name, dict[Value, int](zip(spec[name].states, count()))) for name in scope_of(part)]
     cell = cache(_cells(part))
     return lambda world: cell(tuple(place[world[name]] for name, place in places))
 
 
-def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction | int | Real]:
+def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], ExactNumber]:
     cpd = part.cpd if isinstance(part, Variable) else part
     if isinstance(cpd, Potential) or (isinstance(cpd, Table) and holds_reals(cpd.weights)):
         return lambda cell: as_weight(cpd.weights[cell])
@@ -62,7 +61,7 @@ def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], Fraction |
         is_real = any(map(holds_reals, (cpd.leak, *cpd.effects)))
         effects, leak = (list(cpd.effects), cpd.leak) if is_real else cpd.rows(FRACTIONS)
 
-        def no_stronger(causes: tuple[int, ...], state: int) -> Any:
+        def no_stronger(causes: tuple[int, ...], state: int) -> ExactNumber:
             rows = [leak, *(effect[cause] for effect, cause in zip(effects, causes))]
             return math.prod((sum(row[state:]) for row in rows), start=Fraction(1))
 

@@ -15,7 +15,7 @@ from ponder.runtime.inputs import claim_output
 def replacing(path: str | os.PathLike[str], kind: str = "") -> Iterator[Path]:
     """A scratch path beside `path` that takes its place if the block ends well.
 
-    It never takes the place of an input of the job in hand, unless that was read as the same `kind`.
+    It never takes the place of an input of the current job, unless that was read as the same `kind`.
     """
     target = Path(os.path.realpath(path))
     if target.is_dir():

@@ -1,20 +1,23 @@
-"""What the work in hand may spend: memory, and a cluster's workers."""
+"""What the current job may spend: memory, and a cluster's workers."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ponder.runtime.memory import parse_size
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class Budget(NamedTuple):
     """`memory` is in bytes; None leaves it to the engine. `scheduler` is a Dask client or address."""
 
     memory: int | None = None
-    scheduler: Any = None
+    scheduler: Client | str | None = None
 
 
 _budget = ContextVar("budget", default=Budget())  # noqa: B039
@@ -22,7 +25,7 @@ current = _budget.get
 
 
 @contextmanager
-def spending(memory: float | str | None = None, scheduler: Any = None) -> Iterator[None]:
+def spending(memory: float | str | None = None, scheduler: Client | str | None = None) -> Iterator[None]:
     """Hold this thread's inference to an amount of memory, such as "4GB", or spread it over a cluster."""
     outer = current()
     size = outer.memory if memory is None else parse_size(memory)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from threading import Event
 from time import monotonic
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ponder.errors import PonderError
 from ponder.runtime.extras import require
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -25,8 +28,11 @@ _RECOUNT_SECONDS = 0.2
 
 
 def ordered_map(
-    function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item], scheduler: Any = None
-) -> Iterator[Result]:
+    function: Callable[[Shared, Item], Result],
+    shared: Shared,
+    items: Iterable[Item],
+    scheduler: Client | str | None = None,
+) -> Generator[Result, None, None]:
     """`function(shared, item)` for each item, in order, with only a few items in flight at a time.
 
     `scheduler` is None for a plain loop, or a Dask client, or a scheduler's address. On a cluster the
@@ -39,45 +45,45 @@ def ordered_map(
     with _connected(scheduler) as client:
         # Scattered data dies with its worker, whereas a task's result can be made again.
         common = client.submit(_Parcel(shared).open, pure=False)
-        waiting, flying = iter(items), deque[tuple[Any, Event]]()
+        waiting, running = iter(items), deque[tuple["Future", Event]]()
         window, counted_at = 0, -math.inf
         try:
             while True:
                 if monotonic() - counted_at >= _RECOUNT_SECONDS:  # workers may join at any time
                     window = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values())) + 1
                     counted_at = monotonic()
-                for item in islice(waiting, max(0, window - len(flying))):
-                    flying.append(_watched(client.submit(_Parcel(item).apply, function, common, pure=False)))
-                if not flying:
+                for item in islice(waiting, max(0, window - len(running))):
+                    running.append(_watched(client.submit(_Parcel(item).apply, function, common, pure=False)))
+                if not running:
                     return
-                future, ended = flying[0]
+                future, ended = running[0]
                 if ended.wait(_RECOUNT_SECONDS) or future.done():
-                    yield flying.popleft()[0].result()
+                    yield running.popleft()[0].result()
         finally:
-            client.cancel([*(future for future, _ in flying), common])
+            client.cancel([*(future for future, _ in running), common])
 
 
-def _watched(future: Any) -> tuple[Any, Event]:
+def _watched(future: Future) -> tuple[Future, Event]:
     ended = Event()
     future.add_done_callback(lambda _: ended.set())
     return future, ended
 
 
-class _Parcel:
+class _Parcel(Generic[Item]):
     """Hides a value from Dask, which would search tuples and lists for tasks and rebuild them."""
 
-    def __init__(self, content: Any) -> None:
+    def __init__(self, content: Item) -> None:
         self.content = content
 
-    def open(self) -> Any:
+    def open(self) -> Item:
         return self.content
 
-    def apply(self, function: Callable[[Any, Any], Any], shared: Any) -> Any:
+    def apply(self, function: Callable[[Shared, Item], Result], shared: Shared) -> Result:
         return function(shared, self.content)
 
 
 @contextmanager
-def _connected(scheduler: Any) -> Iterator[Any]:
+def _connected(scheduler: Client | str) -> Iterator[Client]:
     if not isinstance(scheduler, str):
         yield scheduler
         return

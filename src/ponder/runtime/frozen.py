@@ -11,7 +11,7 @@ Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 
-def refuse_change(*_: Any, **__: Any) -> NoReturn:
+def refuse_change(*_: object, **__: object) -> NoReturn:
     raise TypeError("this is part of a model, which never changes; change a copy")
 
 
@@ -19,7 +19,7 @@ class FrozenDict(dict[Key, Item]):
     __slots__ = ()
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = refuse_change
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return FrozenDict, (dict(self),)
 
 
@@ -28,14 +28,14 @@ class FrozenList(list[Item]):
     __setitem__ = __delitem__ = __iadd__ = __imul__ = refuse_change
     append = clear = extend = insert = pop = remove = reverse = sort = refuse_change
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return FrozenList, (list(self),)
 
 
 class _Store(np.ndarray):
     """Holds the cells of one frozen array, as its base. NumPy makes no view of it writable."""
 
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
         return frozen_array, (self.view(np.ndarray),)
 
 
@@ -68,7 +68,7 @@ def thawed(value: Any) -> Any:
     return _rebuilt(value, dict, list)
 
 
-def _stored(value: Any) -> Any:
+def _stored(value: object) -> object:
     if type(value) is tuple:
         return tuple(map(_stored, value))
     return value.base if isinstance(value, np.ndarray) else value
@@ -77,5 +77,5 @@ def _stored(value: Any) -> Any:
 class HoldsArrays:
     """For a frozen dataclass that freezes its arrays. Pickling keeps them frozen, and shared as they were."""
 
-    def __reduce__(self: Any) -> tuple[Any, ...]:
+    def __reduce__(self: Any) -> tuple[object, ...]:
         return type(self), tuple([_stored(getattr(self, field.name)) for field in fields(self)])

@@ -11,21 +11,25 @@ from collections.abc import Callable
 from functools import cache, partial
 from threading import RLock
 from types import FunctionType, NoneType
-from typing import Any, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 from ponder.runtime.signals import aside, stop_if_abandoned, uninterrupted
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from numba.core.dispatcher import Dispatcher
+
+Kernel = Callable[..., Any]
+Function = TypeVar("Function", bound=Kernel)
 Array = TypeVar("Array")
 
 LOADING_SECONDS = 0.6  # about what importing Numba and reading its cache take
 
 _lock = RLock()
-_options: dict[Callable[..., Any], dict[str, Any]] = {}
-_registered: set[Callable[..., Any]] = set()
-_compiled: dict[Callable[..., Any], Any] = {}
-_dispatchers: dict[Callable[..., Any], Any] = {}
-_uncompiled_seconds: dict[Callable[..., Any], float] = {}
+_options: dict[Kernel, dict[str, Any]] = {}
+_registered: set[Kernel] = set()
+_compiled: dict[Kernel, Any] = {}
+_dispatchers: dict[Kernel, Dispatcher] = {}
+_uncompiled_seconds: dict[Kernel, float] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -57,7 +61,7 @@ def unowned(array: Array) -> Array:
     return array
 
 
-def pays(function: Callable[..., Any], seconds: float) -> bool:
+def pays(function: Kernel, seconds: float) -> bool:
     """Whether to compile for a job that would take `seconds` uncompiled. Small jobs add up."""
     spent = _uncompiled_seconds[function] = _uncompiled_seconds.get(function, 0.0) + seconds
     return spent > LOADING_SECONDS or function in _compiled
@@ -78,19 +82,19 @@ def compiled(function: Function) -> Function:
     return _compiled[function]
 
 
-def stop_compiling(function: Callable[..., Any]) -> None:
+def stop_compiling(function: Kernel) -> None:
     """From now on, callers convert their arguments to the types that the kernel has been compiled for."""
     _dispatchers[function].disable_compile()
 
 
-def _compile(function: Any) -> None:
+def _compile(function: Kernel) -> None:
     with _lock:
         if function not in _compiled:
             dispatcher = _dispatchers[function] = _dispatcher(function)
             _compiled[function] = partial(_call_whole, dispatcher) if _runs_python(function) else dispatcher
 
 
-def _dispatcher(function: Any) -> Any:
+def _dispatcher(function: Kernel) -> Dispatcher:
     from numba import njit
     from numba.extending import register_jitable
 
@@ -118,7 +122,7 @@ def _dispatcher(function: Any) -> Any:
     return dispatcher
 
 
-def _runs_python(function: Any) -> bool:
+def _runs_python(function: Kernel) -> bool:
     """Whether Numba runs Python code within a call, and so crashes if a signal's handler raises there.
 
     It does to hand back anything but a number, and to take in a random generator.
@@ -128,20 +132,20 @@ def _runs_python(function: Any) -> bool:
     return not returns_number or any(hasattr(hint, "bit_generator") for hint in hints.values())
 
 
-def _call_whole(dispatcher: Any, *arguments: Any) -> Any:
+def _call_whole(dispatcher: Dispatcher, *arguments: object) -> object:
     if not dispatcher.overloads:  # this takes too long for signals to wait
         dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
     return uninterrupted(dispatcher, *arguments)
 
 
-def _callees(caller: Any) -> dict[str, Any]:
+def _callees(caller: Kernel) -> dict[str, FunctionType]:
     named = {name: caller.__globals__.get(name) for name in caller.__code__.co_names}
     return {
         name: found for name, found in named.items() if isinstance(found, FunctionType) and found in _options
     }
 
 
-def _reached_from(function: Any) -> set[Any]:
+def _reached_from(function: Kernel) -> set[Kernel]:
     """The function and the kernels that it calls by name, however indirectly."""
     reached, stack = {function}, [function]
     while stack:
@@ -172,13 +176,13 @@ def _listen_to_compilations() -> None:
     class Listener(event.Listener):
         said = False
 
-        def on_start(self, started: Any) -> None:
+        def on_start(self, started: event.Event) -> None:
             stop_if_abandoned()
             if not self.said and started.data.get("dispatcher") in _dispatchers.values():
                 self.said = True
                 print("Compiling Ponder's kernels. This happens once and is cached.", file=sys.stderr)
 
-        def on_end(self, ended: Any) -> None:
+        def on_end(self, ended: event.Event) -> None:
             pass
 
     listener = Listener()

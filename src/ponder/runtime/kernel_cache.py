@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import pickle
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from inspect import getmodule, getsource
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import llvmlite
@@ -31,7 +31,7 @@ _settings: Any = _config  # Numba fills it in as it starts
 _CHECK_BYTES = sha256().digest_size
 
 
-def fingerprint(functions: Iterable[Any]) -> str:
+def fingerprint(functions: Iterable[Callable[..., object]]) -> str:
     """A digest of the functions' source files, and of the value of each global name that they use."""
     parts, modules = set(), set()
     for function in functions:
@@ -48,7 +48,7 @@ def _names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names_in(c) for c in code.co_consts if isinstance(c, CodeType)))
 
 
-def _described(value: Any, names: list[str]) -> str:
+def _described(value: object, names: list[str]) -> str:
     """The same in every process. Of a module or a class, only the attributes in `names` count."""
     if isinstance(value, np.ndarray):
         return f"{value.dtype} {value.shape} {value.tobytes().hex()}"
@@ -62,10 +62,10 @@ def _described(value: Any, names: list[str]) -> str:
         return (
             f"{value.__name__} {getattr(value, '_fields', '')} {getattr(value, '_field_defaults', '')} {held}"
         )
-    return value.__name__ if callable(value) else repr(value) if np.isscalar(value) else type(value).__name__
+    return repr(value) if np.isscalar(value) else getattr(value, "__name__", type(value).__name__)
 
 
-def _layout(kind: Any) -> str:
+def _layout(kind: object) -> str:
     """An argument's type, with the order of a named tuple's fields."""
     if hasattr(kind, "types"):
         return f"{kind} {getattr(kind, 'fields', '')} {[_layout(item) for item in kind.types]}"
@@ -75,7 +75,7 @@ def _layout(kind: Any) -> str:
 class KernelCache(NullCache):
     """The compiled forms of one function, whose `fingerprint` is `digest`."""
 
-    def __init__(self, function: FunctionType, digest: str) -> None:
+    def __init__(self, function: Callable[..., object], digest: str) -> None:
         self._name, self._digest = function.__name__, digest
         self._folders = [
             *([Path(_settings.CACHE_DIR, "ponder")] if _settings.CACHE_DIR else []),

@@ -40,7 +40,7 @@ def binned(
     solver: Solver, cases: Sequence[Expr], premise: Premise, names: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """For each name, `counts[case, bin]`. It is empty if independent draws cannot be had."""
-    from ponder.inference.sampling.resampled import draw_equal
+    from ponder.inference.sampling.sampler import draw_equal
 
     count, rng = min(_DRAWS, _MOST_CELLS // (len(cases) * len(names))), generator()
     drawn = []

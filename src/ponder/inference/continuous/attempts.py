@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from ponder.inference.continuous.problems import are_few_truths
 from ponder.inference.continuous.reduction import Accuracy, Reduction
 from ponder.inference.continuous.refusals import too_faint
 from ponder.inference.continuous.tables import not_rational
-from ponder.inference.solutions import Solution
+from ponder.inference.solutions import Outcome, Solution
 from ponder.inference.solver import Solver
 from ponder.limits import FAINTEST_LOG
 
@@ -63,12 +62,12 @@ class Attempt:
         for table in self.reduction.tables:
             if not is_rational(table.scale):
                 raise not_rational(table.block)
-        scale: Any = self.reduction.scale
+        scale = self.reduction.scale
         total = self.solvers[0].weight(self.reduction.premise, self.numbers).fraction or 0
-        return Fraction(total * scale) if is_rational(scale) else None
+        return Fraction(total * scale) if isinstance(scale, (int, Fraction)) else None
 
     @property
-    def doubt(self) -> float:
+    def relative_error(self) -> float:
         """The relative error that sampling leaves in the premise's weight."""
         if len(self.solvers) == 1 or self.logs[-1] == -math.inf:
             return 0.0
@@ -77,21 +76,21 @@ class Attempt:
         ratios = np.exp(np.minimum(np.array(self.logs) - self.logs[0], 100))
         return max(standard_error(ratios.tolist()), (float(ratios[:-1].max()) - 1) / JUST_MISSED)
 
-    def solutions(self, kind: Any) -> tuple[list[Solution], Accuracy]:
-        """The answer in each variant that bears on it, and the accuracy of what does."""
+    def solutions(self, question: Question) -> tuple[list[Solution], Accuracy]:
+        """The answer in each variant that affects it, and the accuracy of the blocks that do."""
         reduction = self.reduction
         accuracy = reduction.accuracy_for(names_in(*reduction.targets))
-        question = Question(kind, reduction.targets, reduction.premise)
+        question = question._replace(targets=reduction.targets, premise=reduction.premise)
         solvers = self.solvers if accuracy.kind == "estimate" else self.solvers[:1]
         return [solver.solve(question, self.numbers) for solver in solvers], accuracy
 
 
-def settled(kind: str, solutions: list[Solution], accuracy: Accuracy) -> Solution:
+def with_interval(kind: str, solutions: list[Solution], accuracy: Accuracy) -> Solution:
     """The answer with its kind and its interval."""
     first = solutions[0]
     if accuracy.kind == "exact":
         return first
-    interval: Any
+    interval: tuple[float, float] | dict[Outcome, tuple[float, float]]
     if first.table is not None:
         tables = [solution.table or {} for solution in solutions]
         interval = {

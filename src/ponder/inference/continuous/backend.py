@@ -1,4 +1,4 @@
-"""Answering by rewriting the model and the question as finite ones."""
+"""Answers about continuous variables, by rewriting the model and the question as finite ones."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import Literal, NoReturn
 
 import numpy as np
 
-from ponder.core.expressions import KINDS, NOTHING, Expr, Premise, Question, Var, conjuncts, names_in
+from ponder.core.expressions import KINDS, NOTHING, Expr, Premise, Question, Value, Var, conjuncts, names_in
 from ponder.core.model import Free, Potential, Spec, Variable
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.core.numbers.weights import Log, fraction_near
@@ -19,7 +19,7 @@ from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
 from ponder.inference import conflicts
 from ponder.inference.backend import UNPLANNED, Backend, Task
 from ponder.inference.continuous import count_tables, refusals
-from ponder.inference.continuous.attempts import Attempt, settled
+from ponder.inference.continuous.attempts import Attempt, with_interval
 from ponder.inference.continuous.intervals import around_probability, around_weight
 from ponder.inference.continuous.problems import Declined, Effort
 from ponder.inference.continuous.reduction import Accuracy, Reduction, ReductionRequest
@@ -27,7 +27,7 @@ from ponder.inference.continuous.shared_marginals import crowd_marginals
 from ponder.inference.continuous.submodel import Survey
 from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.discrete.compiled_query import CompiledQuery
-from ponder.inference.discrete.compiler import CompiledPremise
+from ponder.inference.discrete.compiler.premises import CompiledPremise
 from ponder.inference.discrete.long_conflicts import needed_items
 from ponder.inference.relevance import marginal_variables, open_choices
 from ponder.inference.solutions import Approximate, Marginal, Solution, Weight
@@ -36,22 +36,22 @@ from ponder.limits import FAINTEST_LOG
 
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
 _PERSISTENCE = (1, 36)
-_RETRIED_DOUBT, _REFUSED_DOUBT = 0.05, 0.3
+_RETRIED_ERROR, _REFUSED_ERROR = 0.05, 0.3
 
 
 class ContinuousBackend(Backend):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         self.survey = Survey(spec)
-        self._standing = Premise(spec.findings())
-        self._observes_finitely = self.survey.finite.issuperset(self._standing.names())
+        self._observed = Premise(spec.findings())
+        self._observes_finitely = self.survey.finite.issuperset(self._observed.names())
 
     def cost(self, task: Task) -> float | None:
         return UNPLANNED if task.numbers in (FLOATS, FRACTIONS) else None
 
     @cached_property
     def _finite(self) -> Solver:
-        """The variables on which nothing continuous bears. Their factor graph serves many questions."""
+        """The variables that depend on nothing continuous. Their factor graph serves many questions."""
         variables = tuple(v for v in self.spec.variables if v.name in self.survey.finite)
         observations = self.spec.observations if self._observes_finitely else ()
         return Solver(Spec(variables, self.spec.potentials, observations))
@@ -61,12 +61,11 @@ class ContinuousBackend(Backend):
             (*premise.names(), *names_in(*targets))
         )
 
-    def _values_of(self, expression: Expr) -> Sequence[Any] | None:
+    def _values_of(self, expression: Expr) -> Sequence[Value] | None:
         if self.survey.finite.issuperset(names_in(expression)):
             with suppress(TooLarge, QuestionError):
-                return self._finite.without_observations.compile(
-                    NOTHING, [expression], free_choices=True
-                ).values[0]
+                solver = self._finite.without_observations
+                return solver.compile(NOTHING, [expression], free_choices=True).values[0]
         return None
 
     def _attempt(self, request: ReductionRequest, effort: Effort) -> Attempt:
@@ -75,15 +74,15 @@ class ContinuousBackend(Backend):
             return self._attempt(request._replace(as_densities=True), effort)
         return attempt
 
-    def _sound(self, premise: Premise, effort: Effort, **asked: Any) -> Attempt:
-        """An attempt with enough samples, if it needs any, and with no fault in a possible world."""
-        request = ReductionRequest(self._standing.plus(premise), **asked)
+    def _reliable(self, request: ReductionRequest, effort: Effort) -> Attempt:
+        """An attempt with enough samples, if it needs any, and with no error in any possible world."""
+        request = request._replace(premise=self._observed.plus(request.premise))
         for persistence in _PERSISTENCE[: 1 if effort.samples else None]:
             attempt = self._attempt(request, replace(effort, persistence=persistence))
-            if attempt.doubt <= _RETRIED_DOUBT:
+            if attempt.relative_error <= _RETRIED_ERROR:
                 break
             self._check_readings(request.premise)
-        if attempt.doubt > _REFUSED_DOUBT:
+        if attempt.relative_error > _REFUSED_ERROR:
             raise refusals.too_rare()
         attempt.check_faults()
         return attempt
@@ -98,24 +97,26 @@ class ContinuousBackend(Backend):
             return self._density(targets[0], premise, effort)
         if kind == "distribution":
             return self._distribution(targets, premise, effort)
-        solution = settled(kind, *self._solutions(question, effort))
+        solution = with_interval(kind, *self._solutions(question, effort))
         if kind == "probability" and solution.log_value == -math.inf:
             return solution._replace(note=refusals.zero_note(targets[0], self.spec, self.survey.finite))
         if kind == "probability" and (solution.log_value or 0) < FAINTEST_LOG and not numbers.is_exact:
-            # As a finding, the conclusion's smallness goes to the scale, which is a logarithm.
+            # As a finding, the conclusion goes into the scale, which is a logarithm and cannot underflow.
             both = self.weight(task._replace(premise=premise.assuming(*conjuncts(targets[0]))))
             return solution._replace(log_value=both.log - self.weight(task).log)
         return solution
 
     def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Accuracy]:
         kind, targets, premise = question
-        attempt = self._sound(premise, effort, targets=targets, is_expectation=kind == "expectation")
+        attempt = self._reliable(
+            ReductionRequest(premise, targets=targets, is_expectation=kind == "expectation"), effort
+        )
         with suppress(ImpossibleEvidence):
-            return attempt.solutions(kind)
+            return attempt.solutions(question)
         self._refuse(premise)
 
     def _distribution(self, targets: Sequence[Expr], premise: Premise, effort: Effort) -> Solution:
-        def ask(kind: Any, target: Expr) -> float:
+        def ask(kind: Literal["probability", "expectation"], target: Expr) -> float:
             question = Question(kind, (target,), premise)
             return self._solutions(question, replace(effort, numbers=FLOATS))[0][0].value or 0.0
 
@@ -131,13 +132,13 @@ class ContinuousBackend(Backend):
         solutions = [
             s._replace(table=count_tables.relabelled(s.table or {}, windows, states)) for s in solutions
         ]
-        return settled("distribution", solutions, accuracy)
+        return with_interval("distribution", solutions, accuracy)
 
     def _density(self, reading: Expr, premise: Premise, effort: Effort) -> Solution:
-        whole = self._sound(premise, effort)
+        whole = self._reliable(ReductionRequest(premise), effort)
         if whole.logs[0] == -math.inf:
             self._refuse(premise)
-        request = ReductionRequest(self._standing.plus(premise), probe=reading)
+        request = ReductionRequest(self._observed.plus(premise), probe=reading)
         part = self._attempt(request, effort)
         part.check_faults()
         if effort.numbers.is_exact:
@@ -155,7 +156,7 @@ class ContinuousBackend(Backend):
         premise, numbers = task.premise, task.numbers
         if self._is_finite(premise):
             return self._finite.weight(premise, numbers)
-        attempt = self._sound(premise, Effort(numbers))
+        attempt = self._reliable(ReductionRequest(premise), Effort(numbers))
         return Weight(attempt.logs[0], attempt.fraction, attempt.reduction.accuracy.kind)
 
     def marginals(self, task: Task) -> dict[str, Marginal]:
@@ -163,29 +164,31 @@ class ContinuousBackend(Backend):
         premise, numbers = task.premise, task.numbers
         names = [v.name for v in marginal_variables(self.spec, premise, open_choices(self.spec, premise))]
         with suppress(Declined, TooLarge):
-            attempt = self._sound(premise, Effort(numbers), kept=names, is_hasty=True)
+            attempt = self._reliable(ReductionRequest(premise, kept=names, is_hasty=True), Effort(numbers))
             reduction = attempt.reduction
             if attempt.logs[0] == -math.inf:
                 self._refuse(premise)
             tables = attempt.solvers[0].marginals(reduction.premise, numbers)
-            return {name: _graded(tables[name], reduction.accuracy_for([name])) for name in names}
+            return {name: _with_accuracy(tables[name], reduction.accuracy_for([name])) for name in names}
         found: dict[str, Marginal] = {}
-        crowds = crowd_marginals(self.survey, self._standing.plus(premise), names)
+        crowds = crowd_marginals(self.survey, self._observed.plus(premise), names)
         for name in (name for name in names if name not in found):
             alone = self.solve(task._replace(kind="distribution", targets=(Var(name),)))
             if alone.kind == "numerical":
-                found |= {other: _graded(chances, accuracy) for other, chances, accuracy in crowds}
+                found |= {other: _with_accuracy(chances, accuracy) for other, chances, accuracy in crowds}
             found[name] = alone.marginal()
         return {name: found[name] for name in names}
 
     def compile(self, task: Task, free_choices: bool) -> CompiledQuery:
         """Every variable with listed states is numbered, and the graph's total is the premise's weight."""
-        _, targets, premise, _, numbers, _, _ = task
+        targets, premise, numbers = task.targets, task.premise, task.numbers
         for target in targets:
             if count_tables.spread(target, self.spec, self.survey.finite) != "finite":
                 raise count_tables.unlistable(target)
         kept = [variable.name for variable in self.spec.variables if variable.states]
-        reduction = self._sound(premise, Effort(numbers), targets=targets, kept=kept).reduction
+        reduction = self._reliable(
+            ReductionRequest(premise, targets=targets, kept=kept), Effort(numbers)
+        ).reduction
         scale = reduction.scale
         if isinstance(scale, Log):
             scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], FAINTEST_LOG, -FAINTEST_LOG)))
@@ -215,19 +218,19 @@ class ContinuousBackend(Backend):
         self._refuse(task.premise)
 
     def _refuse(self, premise: Premise) -> NoReturn:
-        whole = self._standing.plus(premise)
+        whole = self._observed.plus(premise)
         self._check_readings(whole)
         try:
             conflicts.refuse(
                 premise,
                 self.spec,
                 lambda part: self._logs(part)[-1] > -math.inf,
-                partial(needed_items, self._reworded),
+                partial(needed_items, self._rewritten),
             )
         except ImpossibleEvidence as error:
             raise refusals.about_beetles(error, list(whole.findings), self.spec) from None
 
-    def _reworded(
+    def _rewritten(
         self, premise: Premise, items: list[conflicts.Item]
     ) -> tuple[CompiledPremise, list[Expr | None]]:
         """The premise on a finite model, and each of the items that is an event as a proposition there."""
@@ -237,13 +240,12 @@ class ContinuousBackend(Backend):
             reduction = self._attempt(ReductionRequest(premise, events, is_hasty=True), Effort()).reduction
         except Declined:
             raise TooLarge("these findings have no quick finite form") from None
-        worded = dict[conflicts.Item, Expr](zip(events, reduction.targets))
-        return DiscreteBackend(reduction.spec()).assuming_only(reduction.premise), list(
-            map(worded.get, items)
-        )
+        finite = dict[conflicts.Item, Expr](zip(events, reduction.targets))
+        compiled = DiscreteBackend(reduction.spec()).compile_alone(reduction.premise)
+        return compiled, list(map(finite.get, items))
 
 
-def _graded(table: Marginal, accuracy: Accuracy) -> Marginal:
+def _with_accuracy(table: Marginal, accuracy: Accuracy) -> Marginal:
     if accuracy.kind == "exact":
         return table
     return Approximate(table, accuracy.kind, {s: around_probability([p], accuracy) for s, p in table.items()})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 from ponder.core.expressions import Call, Const, Expr, Var
 from ponder.core.expressions.rewriting import is_truth
@@ -42,7 +42,7 @@ def unlistable(target: Expr) -> QuestionError:
     )
 
 
-def window(count: Expr, ask: Callable[[str, Expr], float]) -> Window:
+def window(count: Expr, ask: Callable[[Literal["probability", "expectation"], Expr], float]) -> Window:
     """The least and the greatest value that get rows of their own."""
 
     def is_negligible(side: str, bound: int) -> bool:

@@ -1,4 +1,4 @@
-"""Questions on a model whose drawn variables all have listed states."""
+"""Variable elimination, for a model whose random variables all have listed states."""
 
 from __future__ import annotations
 
@@ -31,7 +31,8 @@ from ponder.inference import conflicts
 from ponder.inference.backend import UNPLANNED, Backend, Task
 from ponder.inference.discrete import means, readout
 from ponder.inference.discrete.compiled_query import CompiledQuery
-from ponder.inference.discrete.compiler import CompiledModel, CompiledPremise
+from ponder.inference.discrete.compiler.network import CompiledModel
+from ponder.inference.discrete.compiler.premises import CompiledPremise
 from ponder.inference.discrete.long_conflicts import needed_items
 from ponder.inference.relevance import marginal_variables
 from ponder.inference.solutions import Marginal, Solution, Weight
@@ -39,7 +40,7 @@ from ponder.runtime.collector import collector_paused
 
 _MOST_PASSES = 16
 _MANY_CONJUNCTS = 4
-_BLURRED_LOG = -1e5  # beyond it, the difference of two logarithms has lost too many digits
+_IMPRECISE_LOG = -1e5  # beyond it, the difference of two logarithms has lost too many digits
 _HUGE_MODEL, _VARIABLES_PER_SET_UP = 1500, 50
 
 
@@ -48,7 +49,7 @@ class DiscreteBackend(Backend):
         super().__init__(spec)
         self._networks: dict[NumberType, CompiledModel] = {}
         self._network_setting = lru_cache(2)(partial(_network_setting, spec))
-        self._lowered_in_parts = 0
+        self._compiled_in_parts = 0
 
     def network(self, numbers: NumberType = FLOATS) -> CompiledModel:
         if numbers not in self._networks:
@@ -64,35 +65,36 @@ class DiscreteBackend(Backend):
         return UNPLANNED
 
     def solve(self, task: Task) -> Solution:
-        kind, targets, premise, _, numbers, _, _ = task
+        kind, targets, premise, numbers = task.kind, task.targets, task.premise, task.numbers
         if numbers not in self._networks and (part := self._small_part(task)):
             return part.solve(task)
         if kind == "probability" and _is_long_conjunction(targets[0]):
             if self.choices:  # as a finding, the conclusion would make a choice that is open
-                self._assume(premise, targets, numbers)
+                self._compile(premise, targets, numbers)
             both = self.weight(task._replace(premise=premise.assuming(*conjuncts(targets[0]))))
             if (whole := self.weight(task)).log == -math.inf:
                 self.refuse(task)
-            if whole.log >= _BLURRED_LOG or numbers.is_exact:
+            if whole.log >= _IMPRECISE_LOG or numbers.is_exact:
                 return both.share_of(whole)
-        assumed = self._assume(premise, targets, numbers)
+        compiled = self._compile(premise, targets, numbers)
         if kind != "expectation":
-            return readout.READERS[kind](assumed, targets) or self.refuse(task)
+            read = readout.probability if kind == "probability" else readout.distribution
+            return read(compiled, targets) or self.refuse(task)
         is_rounded = bool(self._irrational(premise, targets))
         in_fractions = partial(self._in_fractions, task)
-        return means.expectation(assumed, targets[0], is_rounded, in_fractions) or self.refuse(task)
+        return means.expectation(compiled, targets[0], is_rounded, in_fractions) or self.refuse(task)
 
     def _in_fractions(self, task: Task, bits: int) -> CompiledPremise | None:
         targets, premise = task.targets, task.premise
-        part = self._part(self._bearing_on(task))
-        assumed = part._assume(premise, targets, FLOATS)
-        assumed.summands(targets[0])
-        if not CompiledQuery(assumed.graph, assumed.finish(check=False)).is_affordable(bits):
+        part = self._part(self._ancestry(task))
+        compiled = part._compile(premise, targets, FLOATS)
+        compiled.summands(targets[0])
+        if not CompiledQuery(compiled.graph, compiled.finish(check=False)).is_affordable(bits):
             return None
         spec, premise = rounded_to(bits, part.spec, premise)
-        return DiscreteBackend(spec)._assume(premise, targets, FRACTIONS)
+        return DiscreteBackend(spec)._compile(premise, targets, FRACTIONS)
 
-    def _bearing_on(self, task: Task) -> set[str]:
+    def _ancestry(self, task: Task) -> set[str]:
         spec = self.spec
         named = (*names_in(*task.targets, *spec.observations), *task.premise.names())
         return spec.ancestors((*named, *(name for potential in spec.potentials for name in potential.names)))
@@ -106,38 +108,38 @@ class DiscreteBackend(Backend):
         spec = self.spec
         if len(spec.variables) < _HUGE_MODEL or spec.potentials:
             return None
-        names = self._bearing_on(task)
-        self._lowered_in_parts += len(names) + _VARIABLES_PER_SET_UP
-        if self._lowered_in_parts > len(spec.variables) // 4:
+        names = self._ancestry(task)
+        self._compiled_in_parts += len(names) + _VARIABLES_PER_SET_UP
+        if self._compiled_in_parts > len(spec.variables) // 4:
             return None
         return self._part(names)
 
     def weight(self, task: Task) -> Weight:
-        assumed = self._assume(task.premise, (), task.numbers)
-        weighed = assumed.graph.joint(assumed.finish(), ())
+        compiled = self._compile(task.premise, (), task.numbers)
+        weighed = compiled.graph.joint(compiled.finish(), ())
         return Weight(weighed.log_total, weighed.total)
 
     def compile(self, task: Task, free_choices: bool) -> CompiledQuery:
-        assumed = self._assume(task.premise, task.targets, task.numbers, free_choices)
-        found = [assumed.target(target) for target in task.targets]
+        compiled = self._compile(task.premise, task.targets, task.numbers, free_choices)
+        found = [compiled.target(target) for target in task.targets]
         variables, values = [variable for variable, _ in found], [values for _, values in found]
-        number = ChainMap(assumed.defined, assumed.network.number)
-        return CompiledQuery(assumed.graph, assumed.finish(), number, variables, values)
+        number = ChainMap(compiled.defined, compiled.network.number)
+        return CompiledQuery(compiled.graph, compiled.finish(), number, variables, values)
 
     def refuse(self, task: Task) -> NoReturn:
         def possible(part: Premise) -> bool:
-            assumed = self.assuming_only(part)
-            return assumed.graph.joint(assumed.finish(check=False), ()).log_total > -math.inf
+            compiled = self.compile_alone(part)
+            return compiled.graph.joint(compiled.finish(check=False), ()).log_total > -math.inf
 
-        one_pass = partial(needed_items, lambda part, items: (self.assuming_only(part), items))
+        one_pass = partial(needed_items, lambda part, items: (self.compile_alone(part), items))
         conflicts.refuse(task.premise, self.spec, possible, one_pass)
 
-    def assuming_only(self, premise: Premise) -> CompiledPremise:
-        """Without the standing observations, and with every choice free."""
+    def compile_alone(self, premise: Premise) -> CompiledPremise:
+        """The premise without the model's observations, and with every choice free."""
         return CompiledPremise(self._network_under(premise, FLOATS), premise, ())
 
     def marginals(self, task: Task) -> dict[str, Marginal]:
-        undecided = self._open_choices(self._assume(task.premise, (), FLOATS, True)) if self.choices else []
+        undecided = self._open_choices(self._compile(task.premise, (), FLOATS, True)) if self.choices else []
         wanted = marginal_variables(self.spec, task.premise, (choice.name for choice in undecided))
         number = self._network_under(task.premise, task.numbers).number
         found: dict[str, Marginal] = {}
@@ -153,27 +155,27 @@ class DiscreteBackend(Backend):
         return {variable.name: found[variable.name] for variable in wanted}
 
     def _marginals(self, group: list[Variable], task: Task) -> Iterator[tuple[str, Marginal]]:
-        assumed = self._assume(task.premise, [Var(variable.name) for variable in group], task.numbers)
-        wanted = [assumed.numbered(variable.name) for variable in group]
-        result = assumed.graph.marginals(assumed.finish(), wanted)
+        compiled = self._compile(task.premise, [Var(variable.name) for variable in group], task.numbers)
+        wanted = [compiled.numbered(variable.name) for variable in group]
+        result = compiled.graph.marginals(compiled.finish(), wanted)
         if result.log_total == -math.inf:
             self.refuse(task)
         cells = iter(result.flat.tolist())
         return ((variable.name, dict(zip(variable.states, cells))) for variable in group)
 
-    def _assume(
+    def _compile(
         self, premise: Premise, targets: Sequence[Expr], numbers: NumberType, free_choices: bool = False
     ) -> CompiledPremise:
-        assumed = CompiledPremise(self._network_under(premise, numbers), premise, self.spec.observations)
-        open_choices = self._open_choices(assumed) if self.choices and not free_choices else []
+        compiled = CompiledPremise(self._network_under(premise, numbers), premise, self.spec.observations)
+        open_choices = self._open_choices(compiled) if self.choices and not free_choices else []
         if open_choices:
             relevant = self._relevant(premise, targets)
             _require_made([choice for choice in open_choices if choice.name in relevant])
-            assumed.circuit.observed.update((assumed.network.number[c.name], 0) for c in open_choices)
+            compiled.circuit.observed.update((compiled.network.number[c.name], 0) for c in open_choices)
         if numbers.is_exact and (holder := self._irrational(premise, targets)):
             message = f"the answer is not rational: {holder} holds an irrational number"
             raise QuestionError(message, hint="leave out exact")
-        return assumed
+        return compiled
 
     def _relevant(self, premise: Premise, targets: Sequence[Expr], *others: str) -> set[str]:
         cut = set(premise.intervened)
@@ -185,7 +187,7 @@ class DiscreteBackend(Backend):
         return {variable.name for variable in self.spec.variables if variable.rounded}
 
     def _irrational(self, premise: Premise, targets: Sequence[Expr]) -> str:
-        """Words for something that bears on the question and has an irrational weight, if anything does."""
+        """A description of something relevant that has an irrational weight; empty if there is none."""
         for likelihood in premise.likelihoods:
             if likelihood.rounded:
                 return f"the likelihood on {show_name(likelihood.name)}"
@@ -196,8 +198,8 @@ class DiscreteBackend(Backend):
         names = self._rounded and self._rounded & self._relevant(premise, targets, *weighed)
         return f"the distribution of {show_name(min(names))}" if names else ""
 
-    def _open_choices(self, assumed: CompiledPremise) -> list[Variable]:
-        return [c for c in self.choices if assumed.network.number[c.name] not in assumed.circuit.observed]
+    def _open_choices(self, compiled: CompiledPremise) -> list[Variable]:
+        return [c for c in self.choices if compiled.network.number[c.name] not in compiled.circuit.observed]
 
     def _network_under(self, premise: Premise, numbers: NumberType) -> CompiledModel:
         if not premise.interventions:
@@ -215,7 +217,7 @@ class DiscreteBackend(Backend):
 
 
 def _is_long_conjunction(proposition: Expr) -> bool:
-    """Such a conclusion is cheaper observed than computed."""
+    """For such a conclusion, a ratio of two weights is cheaper than a gate."""
     parts = conjuncts(proposition)
     return len(parts) >= _MANY_CONJUNCTS and all(type(part) is Is for part in parts)
 
@@ -226,13 +228,12 @@ def _network_setting(spec: Spec, settings: tuple[Intervention, ...], numbers: Nu
     for name, value in settings:
         states = spec[name].states or (cast(State, value),)  # a finite model has no points
         freed[name] = Variable(name, states, Table((), np.ones(len(states))))
-    return CompiledModel(
-        replace(spec, variables=tuple(freed.get(v.name, v) for v in spec.variables)), numbers
-    )
+    variables = tuple(freed.get(v.name, v) for v in spec.variables)
+    return CompiledModel(replace(spec, variables=variables), numbers)
 
 
 def _passes(drawn: list[Variable], defined: list[Variable]) -> list[list[Variable]]:
-    """Definitions that share parents would tie the graph in knots, so each pass takes ones that do not."""
+    """Definitions that share parents would make the graph wide, so each pass takes ones that share none."""
     groups: list[tuple[list[Variable], set[str]]] = []
     for variable in defined:
         parents = variable.parents if len(variable.parents) > 1 else ()

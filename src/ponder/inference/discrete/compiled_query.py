@@ -14,8 +14,8 @@ from ponder.limits import MAX_BIT_OPERATIONS
 
 if TYPE_CHECKING:
     from ponder.inference.discrete.elimination.batches import Plans
+    from ponder.inference.discrete.factors import Assignment, Batch, Draws, EliminationPlan, JointTable
     from ponder.inference.discrete.graph import FactorGraph
-    from ponder.inference.discrete.results import Batch, Best, Draws, EliminationPlan, Weighed
 
 
 class CompiledQuery:
@@ -80,7 +80,7 @@ class CompiledQuery:
         """The logarithm of the premise's weight, which is minus infinity if the premise is impossible."""
         return self.joint(()).log_total
 
-    def joint(self, variables: Sequence[int], logs: bool = False) -> Weighed:
+    def joint(self, variables: Sequence[int], logs: bool = False) -> JointTable:
         return self._graph.joint(self._query, variables, logs)
 
     def plan(self) -> EliminationPlan:
@@ -105,7 +105,7 @@ class CompiledQuery:
             *tables[len(own) :],
         ]
 
-    def heaviest(self, variables: Sequence[int], most: int) -> list[Best]:
+    def heaviest(self, variables: Sequence[int], most: int) -> list[Assignment]:
         return self._graph.heaviest(self._query, variables, most)
 
     def sample(self, count: int, rng: np.random.Generator) -> Draws:

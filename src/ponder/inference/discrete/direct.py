@@ -1,12 +1,15 @@
-"""The shortest way from labels to the kernels, for a network and findings of one state each."""
+"""The fast path of `posterior` and `marginals`, for evidence that is a dictionary of states.
+
+It skips parsing, compiling and choosing a backend, and is used only where elimination would be chosen.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from ponder.core.expressions import NOTHING
+from ponder.core.expressions import NOTHING, State
+from ponder.core.model import Variable
 from ponder.errors import TooLarge
 from ponder.inference.backend import Task
 from ponder.inference.discrete.backend import DiscreteBackend
@@ -19,15 +22,16 @@ class Direct:
 
     def __init__(self, solver: Solver) -> None:
         spec = solver.spec
-        self._entries: dict[str, tuple[int, dict[str, int], Any]] = {}
+        self._entries: dict[str, tuple[int, dict[str, int], Variable]] = {}
         self._is_whole = False
         if not spec.is_finite or spec.observations:
             return
         first, *others = solver.offers(Task("marginals", (), NOTHING, solver))
         if not isinstance(first, DiscreteBackend) or first.choices:
             return
-        network, self._has_fallback = first.network(), bool(others)
-        if not network.doubts:
+        network = first.network()
+        self._handed_on = (TooLarge,) if others else ()  # to the solver, which has another backend to try
+        if not network.guards:
             self._graph = network.graph
             numbered = [variable for variable in spec.visible if variable.name in network.number]
             self._entries = {v.name: (network.number[v.name], v.index_by_label, v) for v in numbered}
@@ -36,7 +40,7 @@ class Direct:
             self._are_all_wanted = len(numbered) == len(self._graph.sizes)
             self.states = [(variable.name, variable.states) for variable in numbered]
 
-    def _observed(self, given: Any) -> dict[int, int] | None:
+    def _observed(self, given: object) -> dict[int, int] | None:
         if given is None:
             return {}
         if type(given) is not dict:
@@ -55,27 +59,23 @@ class Direct:
             return None
         return observed
 
-    def posterior(self, name: str, given: Any) -> Iterable[tuple[Any, float]] | None:
+    def posterior(self, name: str, given: object) -> Iterable[tuple[State, float]] | None:
         entry, observed = self._entries.get(name), self._observed(given)
         if entry is None or observed is None:
             return None
         try:
             chances = self._graph.posterior(observed, entry[0])
-        except TooLarge:
-            if self._has_fallback:
-                return None
-            raise
+        except self._handed_on:
+            return None
         return None if chances is None else zip(entry[2].states, chances)
 
-    def marginals(self, given: Any) -> Iterator[float] | None:
+    def marginals(self, given: object) -> Iterator[float] | None:
         """The probabilities of `states`, one after another."""
         observed = self._observed(given)
         if not self._is_whole or observed is None:
             return None
         try:
             found = self._graph.marginals(Query(observed), None if self._are_all_wanted else self._wanted)
-        except TooLarge:
-            if self._has_fallback:
-                return None
-            raise
+        except self._handed_on:
+            return None
         return None if found.log_total == -math.inf else iter(found.flat.tolist())

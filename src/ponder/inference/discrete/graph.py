@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from threading import local
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ponder.core.numbers.number_types import FLOATS, NumberType, Scalar
 from ponder.inference.discrete.elimination import readers
-from ponder.inference.discrete.elimination.compiled_kernels import ready, warm_up
+from ponder.inference.discrete.elimination.compiled_kernels import ready
 from ponder.inference.discrete.elimination.conditioning import ResultReader, answer, with_room
 from ponder.inference.discrete.elimination.conflict_masks import needed_masks
 from ponder.inference.discrete.elimination.execution import Runner
@@ -26,27 +26,35 @@ from ponder.inference.discrete.elimination.flat_arrays import (
     pack_model,
     pack_query,
 )
-from ponder.inference.discrete.elimination.planner import SURE_CELLS, describe, require_room, start_search
-from ponder.inference.discrete.elimination.sinks import cheaper_parts
+from ponder.inference.discrete.elimination.planner import (
+    SURE_CELLS,
+    cheaper_parts,
+    describe,
+    require_room,
+    start_search,
+)
 from ponder.inference.discrete.elimination.top_k import merge_heaviest, read_heaviest
 from ponder.inference.discrete.elimination.tree_search import TreeSearch
-from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
+from ponder.inference.discrete.factors import (
+    NO_CHILD,
+    Assignment,
+    Batch,
+    Draws,
+    EliminationPlan,
+    Factor,
+    FlatMarginals,
+    Gradients,
+    JointTable,
+    Query,
+)
 from ponder.inference.discrete.kernels.arrays import Floats, Integers
 from ponder.inference.discrete.kernels.greedy_order import KEPT, MAXIMISED
 from ponder.inference.discrete.kernels.quick import DECLINED, RESERVED_CELLS, answer_quickly
 from ponder.inference.discrete.kernels.schedule import ADJOINTS, MARGINALS, ROOT, TRACE
-from ponder.inference.discrete.results import (
-    Batch,
-    Best,
-    Draws,
-    EliminationPlan,
-    FlatMarginals,
-    Gradients,
-    Weighed,
-)
 from ponder.runtime.budget import current
 
-__all__ = ["FactorGraph", "warm_up"]
+if TYPE_CHECKING:
+    from ponder.inference.discrete.elimination.batches import Plans
 
 
 class _Workspace(local):
@@ -63,7 +71,7 @@ class FactorGraph:
     """Variables with `sizes` states, whose every assignment weighs the product of the `factors`.
 
     It answers in its `numbers`. A graph never changes, so threads may share it. Its methods keep to
-    the memory and use the scheduler of `support.budget`, and raise `TooLarge` before they take on too much.
+    the memory and use the scheduler of `runtime.budget`, and raise `TooLarge` before they take on too much.
     """
 
     def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], numbers: NumberType = FLOATS) -> None:
@@ -105,20 +113,20 @@ class FactorGraph:
             table, log_total, _, _ = self._joint(request, [self.sizes[target]], logs=False)
         return table.tolist() if log_total > -math.inf else None
 
-    def joint(self, query: Query, targets: Sequence[int], logs: bool = False) -> Weighed:
+    def joint(self, query: Query, targets: Sequence[int], logs: bool = False) -> JointTable:
         request, shape = pack_query(self._model, query, targets), self._sizes_of(query, targets)
         table, log_total = self._quickly(request.query.numbers, request.query.cells, True, math.prod(shape))
         if log_total == DECLINED:
             return self._joint(request, shape, logs)
         table = table.reshape(shape)
-        return Weighed(table, log_total, None, _logs_of(table) if logs else None)
+        return JointTable(table, log_total, None, _logs_of(table) if logs else None)
 
-    def _joint(self, request: PackedRequest, shape: list[int], logs: bool) -> Weighed:
+    def _joint(self, request: PackedRequest, shape: list[int], logs: bool) -> JointTable:
         require_room(request, math.prod(shape))
         search = start_search(request, ROOT, KEPT)
         if not search.is_possible:
             log_table = np.full(shape, -math.inf) if logs else None
-            return Weighed(self.numbers.zeros(shape), *self._zero(), log_table)
+            return JointTable(self.numbers.zeros(shape), *self._zero(), log_table)
         return answer(
             search,
             ResultReader(
@@ -162,25 +170,25 @@ class FactorGraph:
 
     def gradients(self, query: Query) -> Gradients:
         request = pack_query(self._model, query, ())
-        unfolding = readers.Unfolding([factor.table for factor in (*self.factors, *query.factors)])
-        cells = self.numbers.zeros(unfolding.size)
+        flat_tables = readers.FlatTables([factor.table for factor in (*self.factors, *query.factors)])
+        cells = self.numbers.zeros(flat_tables.size)
         runner = with_room(start_search(request, ADJOINTS), ADJOINTS, Runner.once)
         log_total, total = runner.total()
         if log_total > -math.inf:
-            cells[unfolding.places(runner)] = readers.read_derivatives(runner)
-        return Gradients(unfolding.tables(cells), log_total, total)
+            cells[flat_tables.places(runner)] = readers.read_derivatives(runner)
+        return Gradients(flat_tables.tables(cells), log_total, total)
 
-    def maximise(self, query: Query, over: Sequence[int] | None = None) -> Best:
+    def maximise(self, query: Query, over: Sequence[int] | None = None) -> Assignment:
         """The heaviest assignment of some variables, by default all, with the others summed out."""
         over = range(len(self.sizes) + len(query.sizes)) if over is None else over
         found = self._heaviest(query, over, 1)
-        return found[0] if found else Best(dict.fromkeys(over, 0), *self._zero())
+        return found[0] if found else Assignment(dict.fromkeys(over, 0), *self._zero())
 
-    def heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Best]:
+    def heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Assignment]:
         """As `maximise`, for the `most` heaviest assignments above zero, in order. It works in floats."""
         return (self._in_floats if self.numbers.is_exact else self)._heaviest(query, over, most)
 
-    def _heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Best]:
+    def _heaviest(self, query: Query, over: Sequence[int], most: int) -> list[Assignment]:
         search = start_search(pack_query(self._model, query, over), TRACE, MAXIMISED)
         if not search.is_possible:
             return []
@@ -223,7 +231,7 @@ class FactorGraph:
         targets: Sequence[int] = (),
         counts: bool = False,
         weights: np.ndarray | None = None,
-        plans: dict[bytes, Any] | None = None,
+        plans: Plans | None = None,
     ) -> Batch:
         """Answer the query with each row's findings added. `rows[row, column]` is a state, or negative for a
         blank. With `counts`, each row counts `weights[row]` times; and calls with the same query and rows

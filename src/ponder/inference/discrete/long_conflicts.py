@@ -14,7 +14,7 @@ import numpy as np
 from ponder.core.expressions import Expr, Likelihood, Premise
 from ponder.errors import QuestionError, TooLarge
 from ponder.inference.conflicts import Item, premise_of
-from ponder.inference.discrete.compiler import CompiledPremise
+from ponder.inference.discrete.compiler.premises import CompiledPremise
 from ponder.inference.discrete.factors import Factor
 
 # What a search by halving spends on each member, in the units of the pass's cost.
@@ -31,25 +31,27 @@ def needed_items(compiler: Compiler, fixed: list[Item], items: list[Item], membe
         query = whole.finish(check=False)
         cost = _COST_PER_PART * (len(items) + len(query.factors))
         cost += _COST_PER_OPERATION * whole.graph.plan(query).operations
-        assumed, rewritten = compiler(premise_of(fixed), items)
-        cpds = {factor.child: factor for factor in assumed.graph.factors}
-        masks = {item: _mask(assumed, cpds, finite) for item, finite in zip(items, rewritten) if finite}
-        needed = assumed.graph.needed_masks(assumed.finish(check=False), list(masks.values()), members * cost)
+        compiled, rewritten = compiler(premise_of(fixed), items)
+        cpds = {factor.child: factor for factor in compiled.graph.factors}
+        masks = {item: _mask(compiled, cpds, finite) for item, finite in zip(items, rewritten) if finite}
+        needed = compiled.graph.needed_masks(
+            compiled.finish(check=False), list(masks.values()), members * cost
+        )
         if needed is not None:
             return list(map(list(masks).__getitem__, needed))
     return None
 
 
-def _mask(assumed: CompiledPremise, cpds: dict[int, Factor], item: Item) -> Factor:
+def _mask(compiled: CompiledPremise, cpds: dict[int, Factor], item: Item) -> Factor:
     """A factor that does what the item does, and whose absence undoes it."""
-    circuit = assumed.circuit
+    circuit = compiled.circuit
     if isinstance(item, Likelihood):
-        return Factor((assumed.numbered(item.name),), np.array([float(w > 0) for w in item.weights]))
+        return Factor((compiled.numbered(item.name),), np.array([float(w > 0) for w in item.weights]))
     if isinstance(item, Expr):
-        truth = circuit.gate(circuit.defined(assumed.translator.term(item), True))
+        truth = circuit.gate(circuit.defined(compiled.translator.term(item), True))
         return Factor(truth.scope, np.array([float(bool(value)) for value in truth.values]))
-    variable = assumed.network.spec[item.name]
-    number = assumed.network.number[item.name]
+    variable = compiled.network.spec[item.name]
+    number = compiled.network.number[item.name]
     setting = np.eye(1, len(variable.states), variable.state_index(item.value))[0]
     if number not in cpds:
         return Factor((number,), setting)

@@ -16,7 +16,7 @@ from ponder.core.numbers.decimals import PRECISION
 from ponder.core.numbers.number_types import Scalar
 from ponder.core.numbers.reals import total
 from ponder.errors import QuestionError
-from ponder.inference.discrete.compiler import CompiledPremise
+from ponder.inference.discrete.compiler.premises import CompiledPremise
 from ponder.inference.discrete.compiler.terms import brief
 from ponder.inference.discrete.readout import NEAR_UNDERFLOW, observable
 from ponder.inference.solutions import Solution
@@ -41,14 +41,14 @@ class Mean(NamedTuple):
 
 
 def expectation(
-    assumed: CompiledPremise, target: Expr, is_rounded: bool, in_fractions: InFractions
+    compiled: CompiledPremise, target: Expr, is_rounded: bool, in_fractions: InFractions
 ) -> Solution | None:
     """None if the premise is impossible. `in_fractions(bits)` is the premise in an exact graph, where an
     irrational weight, if one `is_rounded`, has so many bits; or None if that would take too long."""
-    terms = _weighted(assumed, target)
+    terms = _weighted(compiled, target)
     if terms is None:
         return None
-    if (numbers := assumed.network.numbers).is_exact:
+    if (numbers := compiled.network.numbers).is_exact:
         if type(mean := settled(_exact_mean(terms))) is Real:
             message = f"the expectation of {brief(target)} is not rational, as far as can be shown"
             raise QuestionError(message, hint="leave out exact")
@@ -63,20 +63,20 @@ def expectation(
     return solution._replace(fraction=None)
 
 
-def _weighted(assumed: CompiledPremise, target: Expr) -> list[Weighted] | None:
+def _weighted(compiled: CompiledPremise, target: Expr) -> list[Weighted] | None:
     """The expectation of a sum is the sum of the expectations, all of which one pass gives."""
-    terms = [observable(assumed, term) for term in assumed.summands(target)]
-    query = assumed.finish()
+    terms = [observable(compiled, term) for term in compiled.summands(target)]
+    query = compiled.finish()
     single = list({term.scope[0]: None for term in terms if len(term.scope) == 1})
-    marginals = assumed.graph.marginals(query, single)
+    marginals = compiled.graph.marginals(query, single)
     if marginals.log_total == -math.inf:
         return None
     tables: dict[tuple[int, ...], np.ndarray] = {
         (variable,): table for variable, table in zip(single, marginals.tables())
     }
-    tables[()] = np.ones(1, assumed.network.numbers.dtype)
+    tables[()] = np.ones(1, compiled.network.numbers.dtype)
     return [
-        (tables[scope] if scope in tables else assumed.graph.joint(query, scope).table.ravel(), values)
+        (tables[scope] if scope in tables else compiled.graph.joint(query, scope).table.ravel(), values)
         for scope, values in terms
     ]
 
@@ -107,9 +107,9 @@ def _rough_mean(terms: list[Weighted]) -> Mean:
 def _refined(target: Expr, rough: Mean, is_rounded: bool, in_fractions: InFractions) -> Solution:
     """Where that takes too long, the mean in floats is given with its error."""
     for bits in _PRECISIONS:
-        if (assumed := in_fractions(bits if is_rounded else _FLOAT_BITS)) is None:
+        if (compiled := in_fractions(bits if is_rounded else _FLOAT_BITS)) is None:
             break
-        terms = _weighted(assumed, target) or []
+        terms = _weighted(compiled, target) or []
         mean = _exact_mean(terms)
         if not is_rounded:
             return Solution.of(mean)

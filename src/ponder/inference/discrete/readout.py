@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -13,7 +13,7 @@ from ponder.core.expressions import Expr, Var
 from ponder.core.expressions.ball_columns import BallColumn
 from ponder.core.numbers.number_types import Scalar
 from ponder.errors import TooLarge
-from ponder.inference.discrete.compiler import CompiledPremise
+from ponder.inference.discrete.compiler.premises import CompiledPremise
 from ponder.inference.discrete.compiler.terms import Term, tabulate
 from ponder.inference.solutions import LEAST_LOG, Outcome, Solution, outcomes_in_order
 from ponder.limits import MAX_OUTCOMES
@@ -22,21 +22,21 @@ NEAR_UNDERFLOW = 1e-280
 _LARGEST_GATE = 100_000
 
 
-def probability(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution | None:
-    term = assumed.term(targets[0])
+def probability(compiled: CompiledPremise, targets: Sequence[Expr]) -> Solution | None:
+    term = compiled.term(targets[0])
     if len(term.scope) > 1:
-        term = assumed.circuit.gate(term)
-    query = assumed.finish()
-    weighed = assumed.graph.joint(query, term.scope)
+        term = compiled.circuit.gate(term)
+    query = compiled.finish()
+    weighed = compiled.graph.joint(query, term.scope)
     if weighed.log_total == -math.inf:
         return None
     cells = weighed.table.ravel().tolist()
     value = sum([cell for cell, holds in zip(cells, term.values) if holds])
-    if (numbers := assumed.network.numbers).is_exact:
+    if (numbers := compiled.network.numbers).is_exact:
         return Solution.of(numbers.convert(value))
     if value > NEAR_UNDERFLOW or not any(term.values):
         return Solution.of(value / sum(cells))
-    log_table = assumed.graph.joint(query, term.scope, logs=True).log_table
+    log_table = compiled.graph.joint(query, term.scope, logs=True).log_table
     assert log_table is not None
     logs = [log for log, holds in zip(log_table.ravel().tolist(), term.values) if holds]
     top = max(logs)
@@ -44,17 +44,17 @@ def probability(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution |
     return Solution(math.exp(log_value), log_value)
 
 
-def observable(assumed: CompiledPremise, term: Term) -> Term:
-    """A gate leaves the planner freer, unless its table is so large that adding up the cells is better."""
+def observable(compiled: CompiledPremise, term: Term) -> Term:
+    """The term as one variable, which leaves the planner freer, unless its table would be too large."""
     if len(term.scope) < 2 or type(term.values) is BallColumn:
         return term
     is_small = len(term.values) * len(set(term.values)) <= _LARGEST_GATE
-    return assumed.circuit.gate(term) if is_small else term
+    return compiled.circuit.gate(term) if is_small else term
 
 
-def distribution(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution | None:
-    terms = [assumed.term(target) for target in targets]
-    variables = assumed.network.spec.by_name
+def distribution(compiled: CompiledPremise, targets: Sequence[Expr]) -> Solution | None:
+    terms = [compiled.term(target) for target in targets]
+    variables = compiled.network.spec.by_name
     axes = [
         (isinstance(target, Var) and variables[target.name].states) or outcomes_in_order(term.values)
         for target, term in zip(targets, terms)
@@ -62,12 +62,18 @@ def distribution(assumed: CompiledPremise, targets: Sequence[Expr]) -> Solution 
     if math.prod(map(len, axes)) > MAX_OUTCOMES:
         message = f"that table would have more than {MAX_OUTCOMES:,} rows"
         raise TooLarge(message, hint="ask about fewer variables, or for the marginals")
-    terms = [observable(assumed, term) for term in terms]
-    outcome = terms[0] if len(terms) == 1 else tabulate(_tupled, terms, assumed.circuit.size_of, "the table")
-    weighed = assumed.graph.joint(assumed.finish(), outcome.scope, logs=not assumed.network.numbers.is_exact)
+    terms = [observable(compiled, term) for term in terms]
+    outcome = (
+        terms[0]
+        if len(terms) == 1
+        else tabulate(lambda *row: row, terms, compiled.circuit.size_of, "the table")
+    )
+    weighed = compiled.graph.joint(
+        compiled.finish(), outcome.scope, logs=not compiled.network.numbers.is_exact
+    )
     if weighed.log_total == -math.inf:
         return None
-    table = dict.fromkeys(axes[0] if len(axes) == 1 else product(*axes), assumed.network.numbers.zero)
+    table = dict.fromkeys(axes[0] if len(axes) == 1 else product(*axes), compiled.network.numbers.zero)
     for value, cell in zip(outcome.values, weighed.table.ravel().tolist()):
         table[value] = table.get(value, 0) + cell
     return Solution(table=table, log_rows=_tiny_rows(table, outcome.values, weighed.log_table))
@@ -83,13 +89,3 @@ def _tiny_rows(
             if table[row := outcomes[cell]] < sys.float_info.min:
                 found[row] = float(np.logaddexp(found.get(row, -math.inf), logs.flat[cell]))
     return found
-
-
-def _tupled(*values: Outcome) -> Outcome:
-    return values
-
-
-READERS: dict[str, Callable[[CompiledPremise, Sequence[Expr]], Solution | None]] = {
-    "probability": probability,
-    "distribution": distribution,
-}

@@ -1,4 +1,4 @@
-"""Reading a comparison as a line or a region about one beetle, or a line about the step between two."""
+"""Reading a comparison as a line or a region about one point, or a line about the step between two."""
 
 from __future__ import annotations
 
@@ -29,12 +29,12 @@ _ORDERS = {">": 1, ">=": 1, "<": -1, "<=": -1}
 
 
 class PointTest(NamedTuple):
-    """The place of one beetle, or the first beetle's less the second's, against a line or a region.
+    """The place of one point, or the first point's less the second's, against a line or a region.
 
     The atom is true when "on the positive side", or "inside", has the truth `holds`.
     """
 
-    beetles: tuple[str, ...]
+    points: tuple[str, ...]
     against: Line | Region
     holds: bool = True
 
@@ -68,11 +68,11 @@ def read_atom(atom: Expr, places: Mapping[str, Point], numbers: NumberType = FLO
 
 
 def _test(weights: dict[tuple[str, str], Rational], constant: Rational, sign: int) -> PointTest:
-    beetles = tuple(sorted({name for name, _ in weights}))
-    (a, b), *others = ((weights.get((name, "x"), 0), weights.get((name, "y"), 0)) for name in beetles)
+    points = tuple(sorted({name for name, _ in weights}))
+    (a, b), *others = ((weights.get((name, "x"), 0), weights.get((name, "y"), 0)) for name in points)
     if others not in ([], [(-a, -b)]):
         raise NotLinear
-    return PointTest(beetles, *Line(sign * a, sign * b, sign * constant).standard())
+    return PointTest(points, *Line(sign * a, sign * b, sign * constant).standard())
 
 
 def _coordinate(part: Expr, places: Mapping[str, Point], numbers: NumberType) -> Expr | None:

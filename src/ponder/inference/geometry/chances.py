@@ -1,19 +1,29 @@
-"""The chance of each side of several lines, for a beetle or a step, in the fastest sure arithmetic."""
+"""The probability of each side of several lines, for a point or for the difference of two points.
+
+Floats are tried first, then long decimals, then fractions, until the error is known to be small enough.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from decimal import localcontext
 from fractions import Fraction
-from typing import Any
 
 from ponder.core.expressions import Rational
-from ponder.core.numbers.number_types import NumberType
+from ponder.core.numbers.number_types import NumberType, Scalar
 from ponder.core.numbers.rationals import magnitude
 from ponder.core.regions import Region
-from ponder.inference.geometry.arithmetic import DECIMALS, DOUBLES, LONG, UNROUNDED, Precision
 from ponder.inference.geometry.lines import Line, arrangement
-from ponder.inference.geometry.quadrants import Quadrants, beetle_quadrants, step_quadrants
+from ponder.inference.geometry.quadrants import (
+    DECIMALS,
+    DOUBLES,
+    LONG,
+    UNROUNDED,
+    Precision,
+    Quadrants,
+    point_quadrants,
+    step_quadrants,
+)
 
 RELATIVE_ERROR = 1e-9
 SMALLEST_FLOAT_CHANCE = 1e-150
@@ -24,30 +34,30 @@ _FEW_CORNERS = 12
 _WORTH_REPEATING = 1e-5
 _STRETCHES = Fraction(10, 7), Fraction(13, 11)
 
-Chances = dict[tuple[bool, ...], Any]
+Chances = dict[tuple[bool, ...], Scalar]
 
 
-def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], numbers: NumberType) -> Chances:
-    """The positive chances, by side of each line. Two rocks mean the step between two beetles."""
+def side_chances(regions: Sequence[Region], lines: tuple[Line, ...], numbers: NumberType) -> Chances:
+    """The positive chances, by side of each line. Two regions mean the difference of two points."""
     if not lines:
         return {(): numbers.one}
     for index, line in enumerate(lines):
-        side = _sure_side(rocks, line)
+        side = _sure_side(regions, line)
         if side is not None:
-            rest = side_chances(rocks, lines[:index] + lines[index + 1 :], numbers)
+            rest = side_chances(regions, lines[:index] + lines[index + 1 :], numbers)
             return {(*sides[:index], side, *sides[index:]): chance for sides, chance in rest.items()}
     if not numbers.is_exact:
-        floats, error = _cell_chances(rocks, lines, DOUBLES)
+        floats, error = _cell_chances(regions, lines, DOUBLES)
         if _within(RELATIVE_ERROR, floats, error):
             return floats
-        if sum(rock.corners for rock in rocks) > _FEW_CORNERS * len(rocks):
-            if _within(_WORTH_REPEATING, floats, error) and _repeats(rocks, lines, floats):
+        if sum(region.corners for region in regions) > _FEW_CORNERS * len(regions):
+            if _within(_WORTH_REPEATING, floats, error) and _repeats(regions, lines, floats):
                 return floats
             with localcontext(LONG):
-                decimals, error = _cell_chances(rocks, lines, DECIMALS)
+                decimals, error = _cell_chances(regions, lines, DECIMALS)
             if _within(RELATIVE_ERROR, floats := {sides: float(p) for sides, p in decimals.items()}, error):
                 return floats
-    fractions, _ = _cell_chances(rocks, lines, UNROUNDED)
+    fractions, _ = _cell_chances(regions, lines, UNROUNDED)
     return {
         sides: chance if numbers.is_exact else _as_float(chance)
         for sides, chance in fractions.items()
@@ -55,45 +65,45 @@ def side_chances(rocks: Sequence[Region], lines: tuple[Line, ...], numbers: Numb
     }
 
 
-def _as_float(chance: Any) -> Any:
+def _as_float(chance: Scalar) -> Scalar:
     """A chance too small for a float stays a fraction: it must not be taken for 0."""
     return float(chance) if chance > SMALLEST_FLOAT_CHANCE else chance
 
 
-def _sure_side(rocks: Sequence[Region], line: Line) -> bool | None:
-    """The side that the rocks' bounds leave no doubt of."""
-    x, y = rocks[0].centre
-    if len(rocks) == 2:
-        if rocks[0] is rocks[1] and not line.c:
+def _sure_side(regions: Sequence[Region], line: Line) -> bool | None:
+    """The side of the line, if the regions' bounding boxes settle it."""
+    x, y = regions[0].centre
+    if len(regions) == 2:
+        if regions[0] is regions[1] and not line.c:
             return None
-        x, y = x - rocks[1].centre[0], y - rocks[1].centre[1]
+        x, y = x - regions[1].centre[0], y - regions[1].centre[1]
     middle = line.at((x, y))
-    return middle > 0 if magnitude(middle) >= line.spread(*rocks) else None
+    return middle > 0 if magnitude(middle) >= line.spread(*regions) else None
 
 
 def _within(share: float, chances: Chances, error: float) -> bool:
     return all(error < share * chance for chance in chances.values())
 
 
-def _repeats(rocks: Sequence[Region], lines: tuple[Line, ...], floats: Chances) -> bool:
+def _repeats(regions: Sequence[Region], lines: tuple[Line, ...], floats: Chances) -> bool:
     """The estimate of the error is often far too high. Stretching the plane changes no chance, but rounds
     every number differently, and so shows what the error really is."""
     for stretch in _STRETCHES:
-        again, _ = _cell_chances(rocks, lines, DOUBLES, stretch)
+        again, _ = _cell_chances(regions, lines, DOUBLES, stretch)
         if not _within(RELATIVE_ERROR / 10, floats, max(abs(again[key] - floats[key]) for key in floats)):
             return False
     return True
 
 
 def _cell_chances(
-    rocks: Sequence[Region], lines: tuple[Line, ...], arithmetic: Precision, stretch: Rational = 1
+    regions: Sequence[Region], lines: tuple[Line, ...], arithmetic: Precision, stretch: Rational = 1
 ) -> tuple[Chances, float]:
     def quadrants(first: Line, second: Line) -> Quadrants:
         if stretch != 1:
             first, second = (Line(*(stretch * number for number in line)) for line in (first, second))
-        if len(rocks) == 1:
-            return beetle_quadrants(rocks[0], first, second, arithmetic)
-        return step_quadrants(rocks[0], rocks[1], first, second, arithmetic)
+        if len(regions) == 1:
+            return point_quadrants(regions[0], first, second, arithmetic)
+        return step_quadrants(regions[0], regions[1], first, second, arithmetic)
 
     chances, error = from_quadrants(lines, quadrants)
     return chances, error + 4 * len(lines) * arithmetic.rounding

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ponder.core.numbers.number_types import number_type
 from ponder.core.regions import Region, as_region
@@ -19,7 +19,7 @@ from ponder.inference.geometry.quadrants import SECONDS_A_STRIP
 from ponder.inference.seeds import Seed, generator
 from ponder.runtime.jit import fastest
 
-Direction = str | tuple[Any, Any]
+Direction = str | tuple[float | Fraction, float | Fraction]
 
 DIRECTIONS = {"east": (1, 0), "north": (0, 1), "west": (-1, 0), "south": (0, -1)}
 DIRECTIONS |= {"northeast": (1, 1), "northwest": (-1, 1), "southwest": (-1, -1), "southeast": (1, -1)}
@@ -32,12 +32,12 @@ def _line(direction: Direction) -> Line:
         a = b = 0
     if not (a or b):
         raise QuestionError(
-            f"{direction!r} is no direction", hint="use north, east, south, west, or a vector (dx, dy)"
+            f"{direction!r} is not a direction", hint="use north, east, south, west, or a vector (dx, dy)"
         )
     return Line(a, b)
 
 
-def _rows(places: Any) -> np.ndarray:
+def _rows(places: ArrayLike) -> np.ndarray:
     with suppress(TypeError, ValueError):
         rows = np.asarray(places, dtype=float)
         if rows.shape[-1:] == (2,) and np.isfinite(rows).all():
@@ -60,7 +60,7 @@ def answer(
 
 
 def quadrant_areas(
-    rock: Region, places: Any, first: Direction = "east", second: Direction = "north"
+    rock: Region, places: ArrayLike, first: Direction = "east", second: Direction = "north"
 ) -> np.ndarray:
     """`areas[place, i, j]`: the rock beyond a place in the first direction if i, and the second if j."""
     rock, one, other = as_region(rock), _line(first), _line(second)
@@ -77,7 +77,7 @@ def quadrant_areas(
 
 def answer_given(
     rock: Region,
-    places: Any,
+    places: ArrayLike,
     conclusion: Direction = "east",
     premise: Direction = "north",
     *,

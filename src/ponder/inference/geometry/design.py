@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ponder.core.expressions import Rational
 from ponder.core.regions import Region, box, difference, polygon, union
@@ -18,6 +18,8 @@ from ponder.inference.geometry.compass import answer
 _NEARLY_ONE = 1 - Fraction(1, 10**18)
 _SCANNED = 32
 _HALVINGS = 130
+
+_Miss = Callable[[Fraction], float]  # how far a member's answer is above the target
 
 
 class RockFamily(NamedTuple):
@@ -80,9 +82,9 @@ FAMILIES = {
 
 def design(
     family: str | RockFamily | Callable[[Fraction], Region],
-    probability: Any,
+    probability: float | Fraction | str,
     *,
-    between: tuple[Any, Any] | None = None,
+    between: tuple[float | Fraction, float | Fraction] | None = None,
     tolerance: float = 1e-9,
 ) -> Design:
     """The member of a family whose P(east | north) is within `tolerance` of `probability`.
@@ -98,13 +100,13 @@ def design(
     # Near 0 and 1 the answer should also be of the right size.
     allowed = min(tolerance / 2, float(min(target, 1 - target)) / 1000)
 
-    def miss(dimension: Fraction) -> Any:
+    def miss(dimension: Fraction) -> float:
         rock = build(dimension)
         if not isinstance(rock, Region):
             raise QuestionError(f"the family must return a region, not {type(rock).__name__}")
         rough = float(answer(rock) - target)
-        doubtful = abs(abs(rough) - allowed) < RELATIVE_ERROR and allowed <= 10 * RELATIVE_ERROR
-        return answer(rock, exact=True) - target if doubtful else rough
+        is_borderline = abs(abs(rough) - allowed) < RELATIVE_ERROR and allowed <= 10 * RELATIVE_ERROR
+        return float(answer(rock, exact=True) - target) if is_borderline else rough
 
     scanned = list(_scan(miss, low, high))
     for dimension in _candidates(miss, scanned, allowed):
@@ -120,11 +122,11 @@ def design(
     )
 
 
-def _chosen(family: Any, between: Any) -> tuple[Callable[[Fraction], Region], list[Fraction]]:
+def _chosen(family: object, between: object) -> tuple[Callable[[Fraction], Region], list[Fraction]]:
     if isinstance(family, str) and family.lower() in FAMILIES:
         family = FAMILIES[family.lower()]
     if isinstance(family, RockFamily):
-        family, between = family.build, between or family.between
+        between, family = between or family.between, family.build
     if not callable(family):
         raise QuestionError(f"there is no family {family!r}", hint=f"the families are {listing(FAMILIES)}")
     if not isinstance(between, (tuple, list)) or len(between) != 2:
@@ -132,7 +134,7 @@ def _chosen(family: Any, between: Any) -> tuple[Callable[[Fraction], Region], li
     return family, sorted(Fraction(as_number(end, "a dimension")) for end in between)
 
 
-def _scan(miss: Callable[[Fraction], Any], low: Fraction, high: Fraction) -> Iterator[tuple[Fraction, Any]]:
+def _scan(miss: _Miss, low: Fraction, high: Fraction) -> Iterator[tuple[Fraction, float]]:
     """Evenly spaced members. A family may collapse at either end of its range, but nowhere within it."""
     for step in range(_SCANNED + 1):
         dimension = low + (high - low) * step / _SCANNED
@@ -146,9 +148,7 @@ def _scan(miss: Callable[[Fraction], Any], low: Fraction, high: Fraction) -> Ite
                 yield dimension, miss(dimension)
 
 
-def _candidates(
-    miss: Callable[[Fraction], Any], scanned: list[tuple[Fraction, Any]], allowed: float
-) -> Iterator[Fraction]:
+def _candidates(miss: _Miss, scanned: list[tuple[Fraction, float]], allowed: float) -> Iterator[Fraction]:
     """Ever longer decimals near each root that the scan brackets."""
     for (left, before), (right, after) in pairwise(scanned):
         if (before < 0) != (after < 0) or min(abs(before), abs(after)) <= allowed:

@@ -11,10 +11,11 @@ unless the edges overlap in x, the third unless they overlap in y, and the last 
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ponder.core.numbers.number_types import Scalar
 from ponder.runtime.jit import inline_kernel, lean_kernel
 
 
@@ -75,7 +76,7 @@ def _add_polynomials(spans: Spans, tree: np.ndarray, totals: np.ndarray) -> None
 
 
 @inline_kernel
-def _weigh(tree: np.ndarray, node: int, factors: tuple[Any, ...]) -> Any:
+def _weigh(tree: np.ndarray, node: int, factors: tuple[Scalar, ...]) -> Scalar:
     total = tree[node, 0] * factors[0]
     for column in range(1, 8):
         total += tree[node, column] * factors[column]
@@ -83,13 +84,15 @@ def _weigh(tree: np.ndarray, node: int, factors: tuple[Any, ...]) -> Any:
 
 
 @inline_kernel
-def _deposit(tree: np.ndarray, node: int, moments: tuple[Any, ...]) -> None:
+def _deposit(tree: np.ndarray, node: int, moments: tuple[Scalar, ...]) -> None:
     for column in range(8):
         tree[node, column] += moments[column]
 
 
 @inline_kernel
-def _corner(top: Any, first: Any, second: Any, value: Any, first_fall: Any, second_fall: Any) -> Any:
+def _corner(
+    top: Scalar, first: Scalar, second: Scalar, value: Scalar, first_fall: Scalar, second_fall: Scalar
+) -> Scalar:
     """∫∫U₊V over the unit square, for 0 < top <= first, and second >= 0.
 
     U = top - s·first - t·second, and V = value - s·first_fall - t·second_fall.
@@ -146,7 +149,9 @@ def _add_double_overlaps(spans: Spans, y_stops: np.ndarray, totals: np.ndarray) 
 
 
 @inline_kernel
-def _both_positive(u: Any, u_first: Any, u_second: Any, v: Any, v_first: Any, v_second: Any) -> Any:
+def _both_positive(
+    u: Scalar, u_first: Scalar, u_second: Scalar, v: Scalar, v_first: Scalar, v_second: Scalar
+) -> Scalar:
     """∫∫U₊V₊ over a square, given U and V at its middle and their changes along its two sides.
 
     The first edge is cut where it crosses the second's line, which leaves each piece on one side of the line.
@@ -177,7 +182,9 @@ def _both_positive(u: Any, u_first: Any, u_second: Any, v: Any, v_first: Any, v_
 
 
 @inline_kernel
-def _beside(u: Any, u_first: Any, u_second: Any, v: Any, v_first: Any, v_second: Any, offset: Any) -> Any:
+def _beside(
+    u: Scalar, u_first: Scalar, u_second: Scalar, v: Scalar, v_first: Scalar, v_second: Scalar, offset: Scalar
+) -> Scalar:
     """∫∫U₊V₊ when (U, V) keeps to one side of a line through 0, and so misses a whole quadrant."""
     if offset < 0:
         u_second, v_second = -u_second, -v_second
@@ -193,7 +200,9 @@ def _beside(u: Any, u_first: Any, u_second: Any, v: Any, v_first: Any, v_second:
 
 
 @inline_kernel
-def _one_positive(u: Any, u_first: Any, u_second: Any, v: Any, v_first: Any, v_second: Any) -> Any:
+def _one_positive(
+    u: Scalar, u_first: Scalar, u_second: Scalar, v: Scalar, v_first: Scalar, v_second: Scalar
+) -> Scalar:
     """∫∫U₊V, which is a corner of the square, or all of it but the opposite corner."""
     first, first_fall = (u_first, v_first) if u_first >= 0 else (-u_first, -v_first)
     second, second_fall = (u_second, v_second) if u_second >= 0 else (-u_second, -v_second)
@@ -207,7 +216,7 @@ def _one_positive(u: Any, u_first: Any, u_second: Any, v: Any, v_first: Any, v_s
 
 @lean_kernel
 def add_quadrant_areas(edges: np.ndarray, places: np.ndarray, areas: np.ndarray) -> None:
-    """Add to `areas[place, east, north]` the rock in each quadrant about each place: ∮u dv within it."""
+    """Add to `areas[place, east, north]` the region in each quadrant about each place: ∮u dv within it."""
     for place in range(len(places)):
         x, y = places[place, 0], places[place, 1]
         for edge in range(edges.shape[2]):
@@ -222,8 +231,8 @@ def add_quadrant_areas(edges: np.ndarray, places: np.ndarray, areas: np.ndarray)
 
 
 @inline_kernel
-def _add_strip(areas: np.ndarray, place: int, north: int, u0: Any, u1: Any, rise: Any) -> None:
-    """The area between a stretch of shore and the upright line through the place."""
+def _add_strip(areas: np.ndarray, place: int, north: int, u0: Scalar, u1: Scalar, rise: Scalar) -> None:
+    """The area between a stretch of boundary and the upright line through the place."""
     if (u0 > 0) == (u1 > 0):
         areas[place, int(u0 > 0), north] += rise * (u0 + u1) / 2
     else:

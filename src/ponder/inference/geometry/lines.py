@@ -38,9 +38,9 @@ class Line(NamedTuple):
         lead = self.a if magnitude(self.a) >= magnitude(self.b) else self.b
         return Line(*(quotient(number, lead) for number in self)), lead > 0
 
-    def spread(self, *rocks: Region) -> Rational:
-        """How far the value can move, in all, as a point on each rock leaves the rock's centre."""
-        bounds = (rock.bounds for rock in rocks)
+    def spread(self, *regions: Region) -> Rational:
+        """How far the value can move, in all, as a point on each region leaves the region's centre."""
+        bounds = (region.bounds for region in regions)
         moves = (
             magnitude(self.a) * (east - west) + magnitude(self.b) * (north - south)
             for west, south, east, north in bounds
@@ -107,9 +107,9 @@ def _cell(sides: tuple[bool, ...], outline: _Outline) -> ConvexCell:
     return ConvexCell(sides, tuple(wall for wall in walls if wall is not None), tuple(corners), (x, y))
 
 
-def cut(rock: Region, line: Line) -> tuple[Region | None, Region | None]:
-    """The rock on the line's negative side, and on its positive side."""
-    middle, spread = line.at(rock.centre), line.spread(rock)
+def cut(region: Region, line: Line) -> tuple[Region | None, Region | None]:
+    """The region on the line's negative side, and on its positive side."""
+    middle, spread = line.at(region.centre), line.spread(region)
     if magnitude(middle) >= spread:
-        return (None, rock) if middle > 0 else (rock, None)
-    return split(rock, polygon([point for point, _ in _clipped(_frame(*rock.bounds), line, None, True)]))
+        return (None, region) if middle > 0 else (region, None)
+    return split(region, polygon([point for point, _ in _clipped(_frame(*region.bounds), line, None, True)]))

@@ -1,4 +1,4 @@
-"""A question as geometry sees it: where each beetle can be, and what is given and asked of them."""
+"""A question as geometry sees it: where each point can be, and what is given and asked of them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import Any
 
 from ponder.core.expressions import (
     COMPARISONS,
@@ -16,7 +15,9 @@ from ponder.core.expressions import (
     Expr,
     Point,
     Question,
+    Value,
     Var,
+    World,
     conjoin,
     evaluate,
     names_in,
@@ -24,12 +25,13 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.rewriting import expand_definitions, fixed_value
 from ponder.core.model import CPD, Branch, Draw, Spec
-from ponder.core.numbers.number_types import FRACTIONS, NumberType
-from ponder.core.regions import Region, union
+from ponder.core.numbers.number_types import FRACTIONS, NumberType, Scalar
+from ponder.core.regions import Region, as_region, union
 from ponder.core.regions.points import as_point
 from ponder.errors import NotApplicable
 from ponder.inference.geometry.atoms import NotLinear, PointTest, read_atom
 from ponder.inference.geometry.joint import cells, pieces
+from ponder.inference.geometry.lines import Line
 from ponder.limits import MAX_DEFINITION_DEPTH, MAX_DEFINITIONS
 
 _COMPARISONS = COMPARISONS | {"inside"}
@@ -52,9 +54,9 @@ def holds(proposition: Expr, truths: Mapping[Expr, bool]) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """`homes` are the beetles' rocks as the model has them, and `places` those that are known.
+    """`homes` are the points' regions as the model has them, and `places` those that are known.
 
-    A finding about one beetle alone confines it to part of its rock; the others are `relations`.
+    A finding about one point alone confines it to part of its region; the others are `relations`.
     """
 
     homes: dict[str, Region]
@@ -94,14 +96,14 @@ class Setting:
 
     @cached_property
     def rocks(self) -> dict[str, Region]:
-        """Where each beetle that has no known place can be."""
+        """Where each point that has no known place can be."""
         return {
             name: self.confined(name, [f for f in self.findings if names_in(f) == (name,)])
             for name in self.free
         }
 
     def confined(self, name: str, findings: Sequence[Expr]) -> Region:
-        """The part of a beetle's rock where findings about no other free beetle hold."""
+        """The part of a point's rock where findings about no other free point hold."""
         tests = self._read(*findings)
         cutters = tuple(dict.fromkeys(test.against for test in tests.values() if isinstance(test, PointTest)))
         parts = pieces(self.homes[name], cutters)
@@ -114,12 +116,14 @@ class Setting:
             raise NotApplicable(f"the premise leaves no rock for {name}")
         return self.homes[name] if len(kept) == len(parts) else kept[0] if len(kept) == 1 else union(*kept)
 
-    def chances(self, numbers: NumberType, rocks: Mapping[str, Region] | None = None) -> tuple[Any, Any]:
-        """P(premise and conclusion) and P(premise and not conclusion), with the beetles on `rocks`."""
+    def chances(
+        self, numbers: NumberType, rocks: Mapping[str, Region] | None = None
+    ) -> tuple[Scalar, Scalar]:
+        """P(premise and conclusion) and P(premise and not conclusion), with the points on `rocks`."""
         found = cells({**(rocks or self.rocks), **self.places}, list(self.tests), numbers)
         if found is None:
-            raise NotApplicable("only directions between two beetles, and regions, can be worked out exactly")
-        sums: dict[bool | None, Any] = {True: 0, False: 0, None: 0}
+            raise NotApplicable("only directions between two points, and regions, can be worked out exactly")
+        sums: dict[bool | None, Scalar] = {True: 0, False: 0, None: 0}
         for truths, chance in found.items():
             sums[self.verdict(truths)] += chance
         return sums[True], sums[False]
@@ -133,7 +137,7 @@ class Setting:
 
 
 def truths_of(
-    tests: Mapping[Expr, PointTest | bool], against: Sequence[Any], sides: Sequence[bool]
+    tests: Mapping[Expr, PointTest | bool], against: Sequence[Line | Region], sides: Sequence[bool]
 ) -> dict[Expr, bool]:
     """The atoms' truths, given the side of each line or region that they test against."""
     return {
@@ -144,16 +148,16 @@ def truths_of(
 
 @lru_cache(maxsize=64)
 def setting_of(goal: Question, spec: Spec) -> Setting:
-    """Not applicable unless, once the premise has fixed the rocks, only the beetles' places matter."""
+    """Not applicable unless, once the premise has fixed the rocks, only the points' places matter."""
     if goal.kind != "probability":
-        raise NotApplicable("on a pond it needs a proposition")
+        raise NotApplicable("a question about points must ask for the probability of a proposition")
     known = goal.premise.intervened
     cut = set(known)
     givens = spec.findings(goal.premise)
     known |= dict(filter(None, (spec.fixed_value(g) for g in givens if not _spatial(g, spec, cut))))
     values = {name: value for name, value in known.items() if spec[name].kind != "point"}
-    conclusion = spelt_out(goal.targets[0], spec, values)
-    findings = [spelt_out(given, spec, values) for given in givens if _spatial(given, spec, cut)]
+    conclusion = _expanded(goal.targets[0], spec, values)
+    findings = [_expanded(given, spec, values) for given in givens if _spatial(given, spec, cut)]
     names = names_in(conclusion, *findings, *(Var(name) for name in cut - values.keys()))
     hints = [
         likelihood.name
@@ -162,19 +166,19 @@ def setting_of(goal: Question, spec: Spec) -> Setting:
     ]
     for name in (*hints, *names):
         if spec[name].kind != "point":
-            raise NotApplicable(f"the question also turns on {name}, which is not a beetle's place")
+            raise NotApplicable(f"the question also depends on {name}, which is not a point")
     places = dict(filter(None, map(_placement, findings))) | {
         n: as_point(known[n]) for n in names if n in known
     }
     homes = {name: _home(name, spec, values) for name in sorted(names, key=list(spec.by_name).index)}
-    # What is said of known places alone has no bearing on the other beetles.
+    # What is said of known places alone says nothing about the other points.
     return Setting(
         homes, places, tuple(f for f in findings if not places.keys() >= set(names_in(f))), conclusion
     )
 
 
 def rocks_in(spec: Spec) -> list[Region]:
-    """Every rock that some beetle may be on."""
+    """Every rock that some point may be on."""
 
     def regions(part: CPD | Expr) -> Iterator[Region]:
         match part:
@@ -194,7 +198,7 @@ def is_small(spec: Spec) -> bool:
 
 
 def _placement(finding: Expr) -> tuple[str, Point] | None:
-    """The beetle and the place, if the finding is like `gold = (2, 3)`."""
+    """The point and the place, if the finding is like `gold = (2, 3)`."""
     name, place = fixed_value(finding) or ("", None)
     return (name, as_point(place)) if isinstance(place, tuple) else None
 
@@ -203,7 +207,7 @@ def _spatial(expression: Expr, spec: Spec, cut: set[str]) -> bool:
     return any(spec[name].kind == "point" for name in spec.ancestors(names_in(expression), cut))
 
 
-def spelt_out(expression: Expr, spec: Spec, values: Mapping[str, Any]) -> Expr:
+def _expanded(expression: Expr, spec: Spec, values: World) -> Expr:
     """With values in place of the known variables, and definitions in place of their names."""
     expanded = expand_definitions(
         expression, spec.definitions, most=MAX_DEFINITIONS, deepest=MAX_DEFINITION_DEPTH, known=values
@@ -213,16 +217,16 @@ def spelt_out(expression: Expr, spec: Spec, values: Mapping[str, Any]) -> Expr:
     return expanded
 
 
-def _home(name: str, spec: Spec, values: Mapping[str, Any]) -> Region:
-    def value(expression: Expr) -> Any:
-        spelt = spelt_out(expression, spec, values)
-        if names_in(spelt):
-            raise NotApplicable(f"which rock {name} is on depends on {names_in(spelt)[0]}")
-        return evaluate(spelt, {})
+def _home(name: str, spec: Spec, values: World) -> Region:
+    def value(expression: Expr) -> Value:
+        expanded = _expanded(expression, spec, values)
+        if names_in(expanded):
+            raise NotApplicable(f"which rock {name} is on depends on {names_in(expanded)[0]}")
+        return evaluate(expanded, {})
 
     cpd = spec[name].cpd
     while isinstance(cpd, Branch):
         cpd = cpd.then if value(cpd.condition) else cpd.otherwise
     if not isinstance(cpd, Draw):
         raise NotApplicable(f"{name} is not uniform on a rock")
-    return value(cpd.parameters[0])
+    return as_region(value(cpd.parameters[0]))

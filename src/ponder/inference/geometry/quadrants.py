@@ -1,68 +1,76 @@
-"""The chance that a beetle, or the step from one beetle to another, is in each quadrant between two lines.
+"""The probability that a point, or the difference of two points, is in each quadrant between two lines.
 
-Green's theorem turns the areas into integrals along the shore. Every result comes with an estimate, on the
+Green's theorem turns the areas into integrals along the boundary. Every result comes with an estimate, on the
 safe side, of what rounding may have cost, so that the caller can go on to a surer arithmetic.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from decimal import Context, Decimal
+from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
+from ponder.core.expressions import Rational
+from ponder.core.numbers.number_types import Scalar
 from ponder.core.regions import Region
+from ponder.core.regions.points import sides
 from ponder.errors import TooLarge
-from ponder.inference.geometry.arithmetic import DOUBLES, Precision
 from ponder.inference.geometry.kernels import Spans, add_all_pairs, add_quadrant_areas
 from ponder.inference.geometry.lines import Line
+from ponder.limits import MAX_DECIMAL_PAIRS, MAX_FLOAT_PAIRS, MAX_FRACTION_PAIRS
 from ponder.runtime.jit import compiled, fastest
 
 # Uncompiled, for choosing when to compile.
 _SECONDS_AN_EDGE = 1e-4
 _SECONDS_A_PAIR = 1e-5
 SECONDS_A_STRIP = 4e-6
+LONG = Context(prec=76)
 
 
 class Quadrants(NamedTuple):
     """`table[i][j]` is the chance of the first line's side i and the second's side j; 1 is positive."""
 
-    table: Any
+    table: Sequence[Sequence[Scalar]]
     error: float
 
 
 class _Image(NamedTuple):
-    """A rock's edges with the two lines' values as coordinates, less their values at the rock's centre."""
+    """A region's edges with the two lines' values as coordinates, less their values at the region's
+    centre."""
 
     edges: np.ndarray
-    area: Any  # negative if the map is a reflection
+    area: Scalar  # negative if the map is a reflection
 
 
-def _image(rock: Region, first: Line, second: Line, arithmetic: Precision) -> _Image:
-    edges = arithmetic.edges(rock)
+def _image(region: Region, first: Line, second: Line, arithmetic: Precision) -> _Image:
+    edges = arithmetic.edges(region)
     if (first.a, first.b, second.a, second.b) == (1, 0, 0, 1):
-        return _Image(edges, arithmetic.number(rock.area))
+        return _Image(edges, arithmetic.number(region.area))
     x, y = edges
     mapped = np.array(
         [arithmetic.number(line.a) * x + arithmetic.number(line.b) * y for line in (first, second)]
     )
     mapped.flags.writeable = False  # like `Region.edges`, so that one compilation serves both
-    return _Image(mapped, arithmetic.number(rock.area * first.cross(second)))
+    return _Image(mapped, arithmetic.number(region.area * first.cross(second)))
 
 
-def _reach(rock: Region, line: Line) -> float:
-    """How large the numbers are that go into the line's value on the rock, measured from its centre."""
-    width, height = rock.extent
+def _reach(region: Region, line: Line) -> float:
+    """How large the numbers are that go into the line's value on the region, measured from its centre."""
+    width, height = region.extent
     return (abs(float(line.a)) * width + abs(float(line.b)) * height) / 2
 
 
-def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Precision) -> Quadrants:
-    """For one beetle, uniform on the rock: the four areas of the ratio rule."""
-    edges, area = _image(rock, first, second, arithmetic)
-    place = np.array([[-arithmetic.number(line.at(rock.centre)) for line in (first, second)]])
+def point_quadrants(region: Region, first: Line, second: Line, arithmetic: Precision) -> Quadrants:
+    """For one point, uniform on the region: the four areas of the ratio rule."""
+    edges, area = _image(region, first, second, arithmetic)
+    place = np.array([[-arithmetic.number(line.at(region.centre)) for line in (first, second)]])
     areas = np.zeros((1, 2, 2), dtype=edges.dtype)
     add = (
-        fastest(add_quadrant_areas, rock.corners * SECONDS_A_STRIP)
+        fastest(add_quadrant_areas, region.corners * SECONDS_A_STRIP)
         if arithmetic is DOUBLES
         else add_quadrant_areas
     )
@@ -71,10 +79,10 @@ def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Precis
     if arithmetic.rounding:
         across, up = np.abs(edges[:, 1] - edges[:, 0]).sum(axis=1).astype(float).tolist()
         reach_x, reach_y = (
-            _reach(rock, line) + abs(float(at)) for line, at in zip((first, second), place[0])
+            _reach(region, line) + abs(float(at)) for line, at in zip((first, second), place[0])
         )
         # Every strip may slip, and the running sums, which are areas, drift as a random walk.
-        strips, sums = reach_x * up + reach_y * across, reach_x * reach_y * math.sqrt(rock.corners)
+        strips, sums = reach_x * up + reach_y * across, reach_x * reach_y * math.sqrt(region.corners)
         error = 8 * arithmetic.rounding * (strips + sums)
     return Quadrants((areas[0] / area).tolist(), error and error / abs(float(area)))
 
@@ -82,12 +90,12 @@ def beetle_quadrants(rock: Region, first: Line, second: Line, arithmetic: Precis
 def step_quadrants(
     figure: Region, ground: Region, first: Line, second: Line, arithmetic: Precision
 ) -> Quadrants:
-    """For the step to a beetle on `figure` from an independent one on `ground`."""
+    """For the step to a point on `figure` from an independent one on `ground`."""
     lines = first, second
     reaches = [max(_reach(figure, line), _reach(ground, line)) for line in lines]
     one = _image(figure, first, second, arithmetic)
     if figure == ground and not (first.c or second.c):
-        # Swapping the beetles reverses both signs, so each sign alone averages 0.
+        # Swapping the points reverses both signs, so each sign alone averages 0.
         both, error = _agreement(one, one, reaches, arithmetic)
         return Quadrants([[(1 + both) / 4, (1 - both) / 4], [(1 - both) / 4, (1 + both) / 4]], error)
     other = _image(ground, first, second, arithmetic)
@@ -109,8 +117,8 @@ def step_quadrants(
 
 def _agreement(
     figure: _Image, ground: _Image, reaches: list[float], arithmetic: Precision
-) -> tuple[Any, float]:
-    """The mean of sign(u)·sign(v), Kendall's tau on one rock: Σ Σ Δy Δx ∫∫|u||v| over both areas."""
+) -> tuple[Scalar, float]:
+    """The mean of sign(u)·sign(v), Kendall's tau on one region: Σ Σ Δy Δx ∫∫|u||v| over both areas."""
     # Floats are brought to about 1 by a power of two, so that nothing is rounded and nothing overflows.
     x_unit, y_unit = (2.0 ** -math.frexp(reach)[1] if arithmetic is DOUBLES else 1 for reach in reaches)
     edges = figure.edges if figure is ground else np.concatenate([figure.edges, ground.edges], axis=2)
@@ -145,7 +153,7 @@ def _pair_sums(
     pairs = int(along_x.stop.sum() + along_y.stop.sum()) - count * (count + 1)
     if pairs > arithmetic.most_pairs:
         raise TooLarge(
-            f"{pairs:,} pairs of the shore's edges overlap, and in {arithmetic.name} the limit is "
+            f"{pairs:,} pairs of the boundary's edges overlap, and in {arithmetic.name} the limit is "
             f"{arithmetic.most_pairs:,}",
             hint="simplify the outline" if arithmetic.rounding else "without exact, the error is below 1e-9",
         )
@@ -167,7 +175,7 @@ def _spans(
     (start, end), (first, last) = along.take(order, axis=1), across.take(order, axis=1)
     forward = start <= end
     low, width = np.minimum(start, end), abs(end - start)
-    side: Any = np.where(forward, first, last)
+    side: Scalar = np.where(forward, first, last)
     drift = np.where(forward, last - first, first - last)
     rank = np.empty_like(order)
     rank[other_order] = places = np.arange(len(order))
@@ -183,4 +191,41 @@ def warm_up() -> None:
         compiled(function)
     square, east, north = box((0, 0), (1, 1)), Line(1, 0, 0), Line(0, 1, 0)
     step_quadrants(square, square, east, north, DOUBLES)
-    beetle_quadrants(square, east, north, DOUBLES)
+    point_quadrants(square, east, north, DOUBLES)
+
+
+class Precision(NamedTuple):
+    """A kind of number in which the integrals run. `number` makes one from a rational, with a relative error
+    of up to `rounding`."""
+
+    name: str
+    number: Callable[[Rational], Scalar]
+    rounding: float
+    most_pairs: int
+
+    def edges(self, region: Region) -> np.ndarray:
+        """As `Region.edges`, in this arithmetic."""
+        if self is DOUBLES:
+            return region.edges
+        x, y = region.centre
+        rings = (
+            [(self.number(east - x), self.number(north - y)) for east, north in ring] for ring in region.rings
+        )
+        return np.array([side for ring in rings for side in sides(ring)], dtype=object).T
+
+    def total(self, terms: np.ndarray) -> Scalar:
+        """A sum taken pairwise, which keeps the errors of floats and the lengths of fractions down."""
+        if self is DOUBLES:
+            return float(terms.sum())
+        half = len(terms) // 2
+        return self.total(terms[:half]) + self.total(terms[half:]) if half > 4 else terms.sum()
+
+
+def _as_decimal(number: Rational) -> Decimal:
+    return LONG.divide(number.numerator, number.denominator)
+
+
+# From fastest to surest.
+DOUBLES = Precision("floats", float, 2.0**-53, MAX_FLOAT_PAIRS)
+DECIMALS = Precision("long decimals", _as_decimal, 10.0 ** (1 - LONG.prec), MAX_DECIMAL_PAIRS)
+UNROUNDED = Precision("exact fractions", Fraction, 0.0, MAX_FRACTION_PAIRS)

@@ -1,17 +1,18 @@
-"""Likelihood weighting: draw each variable after its parents, and weigh the world by how well it fits."""
+"""Likelihood weighting: draw each variable after its parents, and weigh the world by the evidence."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponder.core.expressions import Call, Const, Expr, Is, Premise, names_in, show_name
+from ponder.core.expressions import Call, Const, Expr, Is, Premise, Value, names_in, show_name
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
 from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.numbers.reals import Number
 from ponder.errors import QuestionError
 from ponder.inference.discrete.table_sampler import TableSampler
 from ponder.inference.relevance import ancestry, intervened
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from ponder.inference.continuous.arithmetic import Arithmetic
     from ponder.inference.continuous.problems import Problem
 
-_MOST_CAUTION = 0.25
+_MOST_DEFENSIVE_SHARE = 0.25
 _TRIES = 200
 
 
@@ -62,30 +63,32 @@ class Worlds(dict[str, np.ndarray]):
         return values if values.ndim else np.broadcast_to(values, self.count)
 
 
-class Forward:
-    """Draws `names` and the `causes` of the evidence. No log weight passes `bound`.
+class ForwardSampler:
+    """Draws `names` and the ancestors of the evidence, its `causes`. No log weight is above `bound`.
 
-    With `caution`, some draws ignore the distributions and are weighed for it, so that rare causes are seen
-    too. Numbers are floats, unless `extended` is set.
+    In `defensive` importance sampling, a share of the draws ignores the distributions and is weighed for it,
+    so that rare causes are seen too. Numbers are floats, unless `extended` is set.
     """
 
     extended: Arithmetic | None = None
 
-    def __init__(self, spec: Spec, premise: Premise, names: Iterable[str], caution: bool = False) -> None:
-        self.spec, self.known, self.outside = spec, spec.known_values(premise), intervened(spec, premise)
+    def __init__(self, spec: Spec, premise: Premise, names: Iterable[str], defensive: bool = False) -> None:
+        self.spec, self.known, self.intervened = spec, spec.known_values(premise), intervened(spec, premise)
         needed, self.causes = ancestry(spec, premise, names), ancestry(spec, premise)
         self.variables = [variable for variable in spec.parents_first if variable.name in needed]
-        share = min(_MOST_CAUTION, 2 / max(len(self.causes), 1)) * caution
-        self.caution = {name: share * (name in self.causes) for name in needed}
-        self.fits: dict[str, np.ndarray] = {}
+        share = min(_MOST_DEFENSIVE_SHARE, 2 / max(len(self.causes), 1)) * defensive
+        self.defensive_share = {name: share * (name in self.causes) for name in needed}
+        self.likelihoods: dict[str, np.ndarray] = {}
         self.due: dict[str | None, list[Expr]] = defaultdict(list)
-        self._take_in(premise)
+        self._add_evidence(premise)
         self.tables = {v.name: rows for v in self.variables if (rows := self._rows_of(v))}
         with np.errstate(divide="ignore"):
             self.potentials = [(p.names, np.log(p.weights.astype(float)).ravel()) for p in spec.potentials]
         self.bound = sum(rows.bound for rows in self.tables.values())
         self.bound += sum(logs.max() for _, logs in self.potentials)
-        if caution or any(spec[name].kind in ("real", "point") for name in self.known.keys() - self.outside):
+        if defensive or any(
+            spec[name].kind in ("real", "point") for name in self.known.keys() - self.intervened
+        ):
             self.bound = math.inf
 
     def problem(self, asked: Sequence[Expr]) -> Problem:
@@ -95,9 +98,9 @@ class Forward:
         cpds, readings = [], []
         for variable in self.variables:
             name, cpd = variable.name, variable.cpd
-            if isinstance(cpd, (Draw, Branch)) and name in self.known and name not in self.outside:
+            if isinstance(cpd, (Draw, Branch)) and name in self.known and name not in self.intervened:
                 readings.append(Reading(cpd, Const(self.known[name])))
-            elif isinstance(cpd, (Draw, Branch, Defined)) and name not in self.outside:
+            elif isinstance(cpd, (Draw, Branch, Defined)) and name not in self.intervened:
                 cpds.append((name, cpd))
         findings = (finding for due in self.due.values() for finding in due)
         return Problem(tuple(cpds), tuple(readings), tuple(findings), tuple(asked))
@@ -111,16 +114,18 @@ class Forward:
             columns = {variable.name: pilot[variable.name] for variable in self.variables}
             self.extended = EXTENDED if need_extended(self.problem(asked), columns, _TRIES) else None
 
-    def _take_in(self, premise: Premise) -> None:
+    def _add_evidence(self, premise: Premise) -> None:
         """Evidence on a variable's state steers its draw; other findings are tested when they can be."""
         place = {variable.name: index for index, variable in enumerate(self.variables)}
         for name, _, weights in premise.likelihoods:
-            self._fit(name, [weight / (max(weights) or 1) for weight in weights])
+            self._add_likelihood(name, [weight / (max(weights) or 1) for weight in weights])
         for finding in self.spec.findings(premise):
             match finding:
                 case Is(name, states) | Call("not", (Is(name, states),)) if self.spec[name].states:
                     allowed = isinstance(finding, Is)
-                    self._fit(name, [(state in states) == allowed for state in self.spec[name].states])
+                    self._add_likelihood(
+                        name, [(state in states) == allowed for state in self.spec[name].states]
+                    )
                 case _ if not self._is_reading(finding):
                     self.due[max(names_in(finding), key=place.__getitem__, default=None)].append(finding)
 
@@ -128,19 +133,21 @@ class Forward:
         name, value = self.spec.fixed_value(finding) or ("", None)
         return bool(name) and isinstance(self.spec[name].cpd, (Draw, Branch)) and self.known[name] == value
 
-    def _fit(self, name: str, weights: list[Any]) -> None:
-        self.fits[name] = self.fits.get(name, 1) * np.array(weights, dtype=float)
+    def _add_likelihood(self, name: str, weights: Sequence[Number]) -> None:
+        self.likelihoods[name] = self.likelihoods.get(name, 1) * np.array(weights, dtype=float)
 
     def _rows_of(self, variable: Variable) -> TableSampler | None:
         name, cpd = variable.name, variable.cpd
         if isinstance(cpd, Joint) and name == cpd.names[0]:
-            steered = [(i, n) for i, n in enumerate(cpd.names) if n in self.fits and n not in self.outside]
-            fit = math.prod(self.fits[member][cpd.rows[:, column]] for column, member in steered)
-            return TableSampler(cpd.probabilities, fit, self.caution[name])
-        if name in self.outside or isinstance(cpd, (Joint, NoisyMax, Defined, Draw, Branch, Choice)):
+            steered = [
+                (i, n) for i, n in enumerate(cpd.names) if n in self.likelihoods and n not in self.intervened
+            ]
+            fit = math.prod(self.likelihoods[member][cpd.rows[:, column]] for column, member in steered)
+            return TableSampler(cpd.probabilities, fit, self.defensive_share[name])
+        if name in self.intervened or isinstance(cpd, (Joint, NoisyMax, Defined, Draw, Branch, Choice)):
             return None
         table = cpd.probabilities if isinstance(cpd, Table) else np.ones(len(variable.states))
-        return TableSampler(table, self.fits.get(name, 1), self.caution[name])
+        return TableSampler(table, self.likelihoods.get(name, 1), self.defensive_share[name])
 
     def draw(self, count: int, rng: np.random.Generator, drawn: Mapping[str, np.ndarray] = {}) -> Worlds:
         """`drawn` holds the indices of states that another sampler has settled."""
@@ -149,10 +156,10 @@ class Forward:
         self._test(None, worlds)
         for variable in self.variables:
             name = variable.name
-            is_fitted = name in worlds.indices or self._draw(variable, worlds, rng)
-            if name in self.fits and not is_fitted:
+            is_weighed = name in worlds.indices or self._draw(variable, worlds, rng)
+            if name in self.likelihoods and not is_weighed:
                 with np.errstate(divide="ignore"):
-                    worlds.log_weights += np.log(self.fits[name])[worlds.index(name)]
+                    worlds.log_weights += np.log(self.likelihoods[name])[worlds.index(name)]
             self._test(name, worlds)
         for names, logs in self.potentials if not drawn else ():
             worlds.log_weights += logs[worlds.row(names)]
@@ -167,7 +174,7 @@ class Forward:
         name, cpd = variable.name, variable.cpd
         if isinstance(cpd, Joint):
             self._draw_joint(cpd, worlds, rng)
-        if name in self.outside and name in self.known:
+        if name in self.intervened and name in self.known:
             worlds[name] = _constant(self.known[name], variable, worlds.count)
         elif isinstance(cpd, Choice):
             raise QuestionError(
@@ -181,7 +188,7 @@ class Forward:
         else:
             if isinstance(cpd, NoisyMax):
                 rows = TableSampler(
-                    _strongest_effect(cpd, worlds), self.fits.get(name, 1), self.caution[name]
+                    _strongest_effect(cpd, worlds), self.likelihoods.get(name, 1), self.defensive_share[name]
                 )
                 worlds.indices[name] = rows.draw(np.arange(worlds.count), rng, worlds.log_weights)
             elif not isinstance(cpd, Joint):
@@ -192,7 +199,7 @@ class Forward:
         return False
 
     def _draw_joint(self, cpd: Joint, worlds: Worlds, rng: np.random.Generator) -> None:
-        members = {name: column for column, name in enumerate(cpd.names) if name not in self.outside}
+        members = {name: column for column, name in enumerate(cpd.names) if name not in self.intervened}
         if cpd.names[0] in self.tables and not members.keys() <= worlds.indices.keys():
             row = self.tables[cpd.names[0]].draw(worlds.row(()), rng, worlds.log_weights)
             worlds.indices.update({name: cpd.rows[row, column] for name, column in members.items()})
@@ -209,7 +216,7 @@ class Forward:
             worlds.log_weights += log_density(cpd, worlds[name], worlds, count, arithmetic)
             return
         worlds[name] = values = draw(cpd, worlds, count, rng, arithmetic)
-        if variable.kind == "real" and not self.extended and (share := self.caution[name]):
+        if variable.kind == "real" and not self.extended and (share := self.defensive_share[name]):
             # A Cauchy distribution about the usual values reaches far into the tails.
             low, centre, high = np.quantile(draw(cpd, worlds, count, rng), (0.25, 0.5, 0.75))
             scale = high - low or 1
@@ -220,7 +227,7 @@ class Forward:
             worlds[name] = np.where(logs > -np.inf, tried, values)
 
 
-def _constant(value: Any, variable: Variable, count: int) -> np.ndarray:
+def _constant(value: Value, variable: Variable, count: int) -> np.ndarray:
     is_continuous = variable.kind in ("real", "point")
     return np.repeat(np.array([value], dtype=float) if is_continuous else as_column([value]), count, axis=0)
 
@@ -236,5 +243,5 @@ def _strongest_effect(cpd: NoisyMax, worlds: Worlds) -> np.ndarray:
 
 def turns_up(spec: Spec, premise: Premise) -> bool:
     """Whether one of a few draws meets the premise, which shows that it is possible."""
-    worlds = Forward(spec, premise, ()).draw(_TRIES, generator())
+    worlds = ForwardSampler(spec, premise, ()).draw(_TRIES, generator())
     return bool(worlds.log_weights.max() > -np.inf)

@@ -1,4 +1,5 @@
-"""Gibbs sampling, for models that are too tangled to solve and whose evidence is too unlikely to hit on.
+"""Gibbs sampling, for models that are too wide to eliminate and whose evidence is too unlikely for forward
+sampling.
 
 Each chain starts from a world drawn at random and is cooled slowly, which gives it a weight by annealed
 importance sampling. Impossible cells are made merely very unlikely, so that a chain can find its way out of
@@ -37,7 +38,7 @@ class Wiring(NamedTuple):
     allowed: np.ndarray
 
 
-def _bearing(factors: Sequence[Factor], observed: Mapping[int, int]) -> list[Factor]:
+def _relevant(factors: Sequence[Factor], observed: Mapping[int, int]) -> list[Factor]:
     """The factors other than the distributions on which no evidence depends."""
     cpds = {factor.child: factor for factor in factors if factor.child != NO_CHILD}
     kept = [factor for factor in factors if factor.child == NO_CHILD]
@@ -55,7 +56,7 @@ class Chains:
     def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], observed: Mapping[int, int]) -> None:
         links: dict[int, list[tuple[int, int]]] = {}
         logs, allowed = [], []
-        for number, (scope, whole, _) in enumerate(_bearing(factors, observed)):
+        for number, (scope, whole, _) in enumerate(_relevant(factors, observed)):
             table = np.array(whole[tuple(observed.get(v, slice(None)) for v in scope)], float, order="C")
             for variable, stride in zip((v for v in scope if v not in observed), table.strides):
                 links.setdefault(variable, []).append((number, stride // table.itemsize))
@@ -84,10 +85,10 @@ class Chains:
         """The possible worlds among `count` sweeps of a new chain, as `states[world, variable]`, and the
         logarithm of the chain's weight."""
         cooling = np.linspace(0, 1, _COOLING_SWEEPS) ** 2
-        coldness = np.concatenate([cooling, np.ones(_SETTLING_SWEEPS + count)])
+        schedule = np.concatenate([cooling, np.ones(_SETTLING_SWEEPS + count)])
         states, possible = np.zeros((count, len(self.variables)), np.int32), np.zeros(count, bool)
-        seconds = self.affordable * len(coldness) * len(self.wiring.tables) * _SECONDS_PER_LINK
-        log_weight = fastest(_run_chain, seconds)(self.wiring, coldness, rng, states, possible)
+        seconds = self.affordable * len(schedule) * len(self.wiring.tables) * _SECONDS_PER_LINK
+        log_weight = fastest(_run_chain, seconds)(self.wiring, schedule, rng, states, possible)
         return states[possible], log_weight
 
 
@@ -99,15 +100,16 @@ def warm_up() -> None:
 
 @kernel
 def _run_chain(
-    wiring: Wiring, coldness: np.ndarray, rng: np.random.Generator, states: np.ndarray, possible: np.ndarray
+    wiring: Wiring, schedule: np.ndarray, rng: np.random.Generator, states: np.ndarray, possible: np.ndarray
 ) -> float:
-    """One sweep for each coldness. The last sweeps fill `states`, and say in `possible` which may be kept."""
+    """One sweep for each inverse temperature of the `schedule`. The last sweeps fill `states`, and say in
+    `possible` which may be kept."""
     sizes, first_link, tables, strides, first_cell, logs, allowed = wiring
     world, cells, weights = np.zeros(len(sizes), np.int32), first_cell.copy(), np.empty(sizes.max())
     log_weight = 0.0
-    for sweep in range(len(coldness)):
-        if sweep and coldness[sweep] > coldness[sweep - 1]:
-            log_weight += (coldness[sweep] - coldness[sweep - 1]) * logs[cells].sum()
+    for sweep in range(len(schedule)):
+        if sweep and schedule[sweep] > schedule[sweep - 1]:
+            log_weight += (schedule[sweep] - schedule[sweep - 1]) * logs[cells].sum()
         for variable in range(len(sizes)):
             start, stop, old = first_link[variable], first_link[variable + 1], world[variable]
             highest, total = -np.inf, 0.0
@@ -118,7 +120,7 @@ def _run_chain(
                 weights[state] = log
                 highest = max(highest, log)
             for state in range(sizes[variable]):
-                total += math.exp(coldness[sweep] * (weights[state] - highest))
+                total += math.exp(schedule[sweep] * (weights[state] - highest))
                 weights[state] = total
             chance, new = rng.random() * total, 0
             while weights[new] < chance:
@@ -126,7 +128,7 @@ def _run_chain(
             for link in range(start, stop):
                 cells[tables[link]] += (new - old) * strides[link]
             world[variable] = new
-        kept = sweep - len(coldness) + len(states)
+        kept = sweep - len(schedule) + len(states)
         if kept >= 0:
             for variable in range(len(sizes)):
                 states[kept, variable] = world[variable]

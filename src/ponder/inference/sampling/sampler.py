@@ -24,7 +24,7 @@ from ponder.core.expressions import Expr, Premise
 from ponder.core.model import Defined, NoisyMax, Spec, Table, Variable
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.discrete.compiled_query import CompiledQuery
-from ponder.inference.sampling.forward import Forward, Worlds
+from ponder.inference.sampling.forward import ForwardSampler, Worlds
 from ponder.inference.solver import Solver
 from ponder.inference.world_weights import is_drawn
 from ponder.runtime.progress import progress
@@ -38,6 +38,9 @@ _CHEAP_OPERATIONS = 1e9
 _LARGEST_EXPANDED = 2**17
 
 Batches = Iterator[tuple[Worlds, np.ndarray]]  # worlds, and the rows of them to keep
+_POOL_PER_WORLD = 5  # in effective samples
+_POOL_CELLS = 20_000_000
+_LEAST_POOL = 20_000
 
 
 class Drawn(NamedTuple):
@@ -48,7 +51,7 @@ class Drawn(NamedTuple):
 
     way: str
     columns: list[np.ndarray]
-    sampler: Forward
+    sampler: ForwardSampler
     example: Worlds
     weights: np.ndarray | None = None
     chains: np.ndarray | None = None
@@ -67,7 +70,7 @@ def draw_worlds(
 
     `asked` are the expressions that `read` works out.
     """
-    source = _Source(solver, premise, names, count, rng)
+    source = _WorldSource(solver, premise, names, count, rng)
     source.forward.choose_arithmetic(asked)
     example = None
     way, batches = source.choose()
@@ -100,7 +103,9 @@ def _of_chains(drawn: Drawn, chains: np.ndarray) -> Drawn:
     return drawn._replace(chains=chains, weights=drawn.weights if is_weighed else None)
 
 
-def accepted(forward: Forward, share: float, count: int, batch: int, rng: np.random.Generator) -> Batches:
+def accepted(
+    forward: ForwardSampler, share: float, count: int, batch: int, rng: np.random.Generator
+) -> Batches:
     """Rejection sampling without end: each world is kept in proportion to its weight.
 
     A `share` of them is expected to be kept, so a batch is no larger than `count` calls for.
@@ -115,12 +120,12 @@ def effective_size(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-class _Source:
+class _WorldSource:
     def __init__(
         self, solver: Solver, premise: Premise, names: Sequence[str], count: int, rng: np.random.Generator
     ) -> None:
         self.solver, self.premise, self.names, self.count, self.rng = solver, premise, names, count, rng
-        self.forward = Forward(solver.spec, premise, names)
+        self.forward = ForwardSampler(solver.spec, premise, names)
         width = max(len(self.forward.variables), 1)
         self.batch = min(max(_BATCH_CELLS // width, _PILOT), _LARGEST_BATCH)
         self.patience = max(_PATIENCE // max(width, 40), 10 * count)
@@ -138,11 +143,11 @@ class _Source:
                 return "backward", chain(list(islice(batches, 1)), batches)
         if (share := self._share_kept(self.batch)) * self.patience >= 2 * self.count:
             return "forward", accepted(self.forward, share, self.count, self.batch, self.rng)
-        cautious = Forward(self.solver.spec, self.premise, self.names, caution=True)
-        cautious.extended = self.forward.extended
-        if causes and compiled and not self._is_useful(cautious):
+        defensive = ForwardSampler(self.solver.spec, self.premise, self.names, defensive=True)
+        defensive.extended = self.forward.extended
+        if causes and compiled and not self._is_useful(defensive):
             return "chains", self._chains(causes.spec)
-        return "weighted", self._weighted(cautious)
+        return "weighted", self._weighted(defensive)
 
     def give_up(self) -> NoReturn:
         if self.solver.weight(self.premise).log == -math.inf:
@@ -163,11 +168,11 @@ class _Source:
             return 0
         return float(np.exp(self.forward.draw(count, self.rng).log_weights - self.forward.bound).mean())
 
-    def _is_useful(self, forward: Forward) -> bool:
+    def _is_useful(self, forward: ForwardSampler) -> bool:
         logs = forward.draw(self.batch, self.rng).log_weights
         return logs.max() > -np.inf and effective_size(np.exp(logs - logs.max())) > _USEFUL_SHARE * len(logs)
 
-    def _weighted(self, forward: Forward) -> Batches:
+    def _weighted(self, forward: ForwardSampler) -> Batches:
         for _ in range(math.ceil(self.patience / self.batch)):
             worlds = forward.draw(self.batch, self.rng)
             yield worlds, np.flatnonzero(worlds.log_weights > -np.inf)
@@ -196,15 +201,13 @@ class _Source:
         for first in range(0, total, together):
             runs, logs = zip(*(chains.run(length, self.rng) for _ in range(min(together, total - first))))
             worlds, lengths = self._completed(compiled, chains.variables, np.vstack(runs)), [*map(len, runs)]
-            worlds.log_weights, worlds.chains = (
-                np.repeat(logs, lengths),
-                first + np.repeat(range(len(runs)), lengths),
-            )
+            worlds.log_weights = np.repeat(logs, lengths)
+            worlds.chains = first + np.repeat(range(len(runs)), lengths)
             yield worlds, np.arange(worlds.count)
 
 
 def _with_plain_tables(spec: Spec) -> Spec:
-    """A noisy distribution is compiled to a chain of hidden variables, in which a Gibbs sampler would
+    """A noisy distribution compiles to a chain of hidden variables, in which a Gibbs sampler would
     stick."""
 
     def plain(variable: Variable) -> Variable:
@@ -214,3 +217,34 @@ def _with_plain_tables(spec: Spec) -> Spec:
         return variable
 
     return replace(spec, variables=tuple(map(plain, spec.variables)))
+
+
+def draw_equal(
+    solver: Solver,
+    premise: Premise,
+    names: Sequence[str],
+    count: int,
+    rng: np.random.Generator,
+    read: Callable[[Worlds], Iterable[np.ndarray]],
+    asked: Sequence[Expr],
+) -> tuple[list[np.ndarray], str]:
+    """The columns of `count` worlds, and a warning if they are much less than independent."""
+    drawn = draw_worlds(solver, premise, names, count, rng, read, asked)
+    if drawn.way == "weighted" and drawn.weights is not None:
+        wanted = _POOL_PER_WORLD * count * len(drawn.weights) / effective_size(drawn.weights)
+        pool = max(count, min(max(int(wanted), _LEAST_POOL), _POOL_CELLS // len(solver.spec.variables)))
+        drawn = draw_worlds(solver, premise, names, pool, rng, read, asked)
+    found, warning = len(drawn.columns[0]), ""
+    if drawn.weights is None and drawn.chains is None and found == count:
+        return drawn.columns, warning
+    weights = np.ones(found) if drawn.weights is None else drawn.weights
+    if drawn.chains is not None:
+        warning = "these worlds come from Gibbs samplers, so they are related and may be biased"
+    elif (worth := effective_size(weights)) < count:
+        warning = (
+            f"the evidence is so unlikely that these worlds are worth only {worth:,.0f} independent ones"
+        )
+    # Evenly spaced picks repeat a world only if its weight calls for that.
+    marks = (np.arange(count) + rng.random()) * weights.sum() / count
+    rows = rng.permutation(np.minimum(np.searchsorted(weights.cumsum(), marks, "right"), found - 1))
+    return [column[rows] for column in drawn.columns], warning

@@ -82,7 +82,7 @@ class Forest:
 
     def _cell_by_cell(self, part: Part, names: list[str]) -> ColouredTree:
         weigh, cells = weigher(self.spec, part), []
-        world = {name: self.known.get(name) for name in scope_of(part)}
+        world = {name: self.known[name] for name in scope_of(part) if name in self.known}
         for states in product(*map(self.states, names)):
             world.update(zip(names, states))
             if weight := weigh(world):

@@ -21,7 +21,7 @@ from ponder.inference.geometry.compass import quadrant_areas
 from ponder.inference.geometry.lines import Line
 from ponder.inference.geometry.placements import setting_of
 from ponder.inference.geometry.quadrants import Quadrants
-from ponder.inference.sampling.forward import Forward
+from ponder.inference.sampling.forward import ForwardSampler
 from ponder.inference.sampling.sampler import accepted
 from ponder.limits import MAX_POINT_DRAWS, MAX_STRIPS
 from ponder.toolbox.estimates import SampleRule
@@ -114,7 +114,7 @@ def draw_given_premise(plane: Plane, drawn: str, count: int, rng: np.random.Gene
     rocks = setting.homes | setting.rocks
     spec = Spec(tuple(Variable(name, (), Draw("point", (Const(rocks[name]),)), "point") for name in rocks))
     premise = Premise(setting.relations, (), tuple(starmap(Intervention, setting.places.items())))
-    batches = accepted(Forward(spec, premise, [drawn]), chance, count, _BATCH, rng)
+    batches = accepted(ForwardSampler(spec, premise, [drawn]), chance, count, _BATCH, rng)
     kept, missing = [np.empty((0, 2))], count
     while missing:
         worlds, rows = next(batches)

@@ -29,6 +29,6 @@ class Plane(NamedTuple):
 def plane_of(setting: Setting) -> Plane:
     tests = [test for test in setting.tests.values() if isinstance(test, PointTest)]
     lines = [test.against for test in tests if isinstance(test.against, Line)]
-    if len(lines) < len(tests) or len({test.beetles for test in tests}) != 1:
+    if len(lines) < len(tests) or len({test.points for test in tests}) != 1:
         raise NotApplicable("it needs a question about directions between the same two beetles")
-    return Plane(setting, tests[0].beetles, tuple(sorted(set(lines), reverse=True)))
+    return Plane(setting, tests[0].points, tuple(sorted(set(lines), reverse=True)))

@@ -1,6 +1,1 @@
-"""Models and questions as factors, with no blow-up on wide expressions."""
-
-from ponder.inference.discrete.compiler.network import CompiledModel
-from ponder.inference.discrete.compiler.premises import CompiledPremise
-
-__all__ = ["CompiledModel", "CompiledPremise"]
+"""Compiles models and questions to factors, without an exponential table for a long expression."""

@@ -1,14 +1,13 @@
-"""The variables and factors that lowering adds to a graph."""
+"""The variables and factors that compiling an expression adds to a graph."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from ponder.inference.discrete.compiler.terms import Term, Undefined, lacks_a_value, too_large
+from ponder.inference.discrete.compiler.terms import Entry, Term, Undefined, lacks_a_value, too_large
 from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
 from ponder.limits import MAX_GATE_CELLS
@@ -17,7 +16,10 @@ _SMALL_TABLE = 4096
 
 
 class Circuit:
-    """A gate is a variable that equals a term. A doubt is a gate that is true where a term has no value."""
+    """A gate is a deterministic variable that equals a term.
+
+    A guard is a gate that is true where a term is undefined, as in a division by zero.
+    """
 
     def __init__(self, base: FactorGraph | None = None) -> None:
         self.base = base
@@ -26,9 +28,9 @@ class Circuit:
         self.factors: list[Factor] = []
         self.observed: dict[int, int] = {}
         self.cut: list[int] = []
-        self.doubts: list[tuple[int, str]] = []
+        self.guards: list[tuple[int, str]] = []
         self._cells = 0
-        self._tables: dict[Any, np.ndarray] = {}
+        self._tables: dict[tuple[tuple[int, ...], tuple[int, ...]], np.ndarray] = {}
         self._narrowed: dict[int, tuple[Term, Term]] = {}
 
     def query(self) -> Query:
@@ -53,7 +55,7 @@ class Circuit:
             self._tables[key] = (_remembered if len(states) * shape[-1] <= _SMALL_TABLE else _indicator)(*key)
         self.factors.append(Factor((*scope, variable), self._tables[key], variable))
 
-    def gate(self, term: Term, values: Sequence[Any] | None = None) -> Term:
+    def gate(self, term: Term, values: Sequence[Entry] | None = None) -> Term:
         """The term as a new variable, with a state for each of its values."""
         values = list(dict.fromkeys(term.values)) if values is None else values
         variable = self.variable(len(values))
@@ -68,13 +70,13 @@ class Circuit:
             self._narrowed[id(term)] = term, self.gate(term)
         return self._narrowed[id(term)][1]
 
-    def defined(self, term: Term, *fallback: Any) -> Term:
-        """The term with some value in place of each `Undefined`, which is put down as a doubt."""
+    def defined(self, term: Term, *fallback: Entry) -> Term:
+        """The term with some value in place of each `Undefined`, and a guard for those cells."""
         if not lacks_a_value(term.values):
             return term
         lacking = [type(value) is Undefined for value in term.values]
         gate = self.gate(Term(term.scope, lacking), (True, False))
-        self.doubts.append((gate.scope[0], term.values[lacking.index(True)].message))
+        self.guards.append((gate.scope[0], term.values[lacking.index(True)].message))
         filler = (*fallback, *(value for value, lacks in zip(term.values, lacking) if not lacks), 0)[0]
         return Term(term.scope, [filler if lacks else value for value, lacks in zip(term.values, lacking)])
 
@@ -87,7 +89,7 @@ class Circuit:
             self.factors.append(Factor(scope, table, NO_CHILD))
 
 
-def states_of(cells: Sequence[Any], values: Sequence[Any]) -> list[int]:
+def states_of(cells: Sequence[Entry], values: Sequence[Entry]) -> list[int]:
     index = {value: state for state, value in enumerate(values)}
     return [index[cell] for cell in cells]
 

@@ -5,15 +5,26 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from ponder.core.expressions import COMPARISONS, OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.core.expressions import (
+    COMPARISONS,
+    OPERATIONS,
+    TRUTHS,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Var,
+)
 from ponder.core.model import Defined, Spec
 from ponder.inference.discrete.compiler.circuit import Circuit
-from ponder.inference.discrete.compiler.folds import NOT_PICKED, STEPS, Fold, Folder
+from ponder.inference.discrete.compiler.folds import NOT_PICKED, STEPS, Fold, FoldCompiler
 from ponder.inference.discrete.compiler.terms import (
     DECISIVE,
     Applied,
+    Entry,
     Function,
     Term,
     apply_one,
@@ -38,11 +49,11 @@ class Translator:
         self.variables = spec.by_name
         self.number = number
         self.circuit = circuit
-        self.folder = Folder(circuit)
+        self.folds = FoldCompiler(circuit)
         self._definitions: dict[str, Value] = {}
 
     def term(self, expression: Expr) -> Term:
-        return self.folder.term(self.value(expression))
+        return self.folds.term(self.value(expression))
 
     def value(self, expression: Expr) -> Value:
         match expression:
@@ -64,11 +75,11 @@ class Translator:
                 return self._lookup(self.value(subject), keys, list(map(self.value, options)), expression)
         raise TypeError(f"not an expression: {expression!r}")
 
-    def read(self, value: Value, reader: Function, origin: Any) -> Value:
+    def read(self, value: Value, reader: Function, origin: object) -> Value:
         """A function of one value."""
         if isinstance(value, Fold) and value.chained is None:
             return Fold(value.op, value.operands, value.origin, (*value.readers, reader))
-        term = self.folder.term(value)
+        term = self.folds.term(value)
         return simplest(term.scope, apply_one(reader, term.values, origin))
 
     def _named(self, name: str) -> Value:
@@ -100,7 +111,7 @@ class Translator:
         if function in DECISIVE and any(_fixed(value) is DECISIVE[function] for value in values):
             return constant(DECISIVE[function])
         if not any(isinstance(value, Fold) and value.chained is None for value in values):
-            return self._combine(op, function, [self.folder.term(value) for value in values], origin)
+            return self._combine(op, function, [self.folds.term(value) for value in values], origin)
         if op in STEPS and any(isinstance(value, Fold) and value.is_open(op) for value in values):
             return Fold(op, values, origin)
         varying = [place for place, value in enumerate(values) if isinstance(value, Fold) or value.scope]
@@ -112,7 +123,7 @@ class Translator:
         if (op == "-" or op in COMPARISONS) and any(isinstance(v, Fold) and v.is_open("+") for v in values):
             difference = Fold("+", [values[0], *self._negated(values[1], origin)], origin)
             return difference if op == "-" else self.read(difference, Applied(function, (), (0,)), origin)
-        return self._combine(op, function, [self.folder.term(value) for value in values], origin)
+        return self._combine(op, function, [self.folds.term(value) for value in values], origin)
 
     def _size(self, members: list[Term], origin: Expr) -> Value:
         """By the set of values seen so far if they are few, or else by counting the members that are new."""
@@ -131,7 +142,7 @@ class Translator:
 
     def _negated(self, value: Value, origin: Expr) -> list[Value]:
         is_sum = isinstance(value, Fold) and value.is_open("+")
-        parts: Sequence[Value] = self.folder.leaves(value) if is_sum else [value]  # type: ignore[arg-type]
+        parts: Sequence[Value] = self.folds.leaves(value) if is_sum else [value]  # type: ignore[arg-type]
         return [self.read(part, Applied(operator.neg), origin) for part in parts]
 
     def _combine(self, op: str, function: Function, terms: list[Term], origin: Expr) -> Value:
@@ -148,20 +159,20 @@ class Translator:
                 terms = list(map(circuit.narrowed, terms))
         return tabulate(function, terms, circuit.size_of, origin)
 
-    def _lookup(self, subject: Value, keys: Sequence[Any], options: list[Value], origin: Expr) -> Value:
+    def _lookup(self, subject: Value, keys: Sequence[Entry], options: list[Value], origin: Expr) -> Value:
         place = self.read(subject, {key: place for place, key in enumerate(keys)}.__getitem__, origin)
         if all(isinstance(option, Term) and not option.scope for option in options):
             return self.read(place, list(map(_fixed, options)).__getitem__, origin)
-        chosen = self.circuit.narrowed(self.folder.term(place))
+        chosen = self.circuit.narrowed(self.folds.term(place))
         picks = [
-            self._combine("if", _picker(place), [chosen, self.folder.term(option)], origin)
+            self._combine("if", _picker(place), [chosen, self.folds.term(option)], origin)
             for place, option in enumerate(options)
         ]
-        stand_in = self.folder.term(options[0]).values[0]  # in no real world is nothing picked
+        stand_in = self.folds.term(options[0]).values[0]  # in no real world is nothing picked
         return Fold("pick", picks, origin, (lambda picked: stand_in if picked is NOT_PICKED else picked,))
 
 
-def _fixed(value: Value) -> Any:
+def _fixed(value: Value) -> Entry:
     return value.values[0] if isinstance(value, Term) and not value.scope else None
 
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from ponder.inference.discrete.compiler.terms import Term
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
 
-Group = list[Any]  # terms, and groups of them
+Group = list["Term | Group"]
+_Branch = list[tuple[int, "Term | _Branch"]]  # each item with its place in the elimination order
 MAIN = -1
 
 _FEW_OPERANDS = 5
@@ -35,19 +35,19 @@ class FoldOrder:
 
     def grouped(self, operands: list[Term]) -> Group:
         if len(operands) <= _FEW_OPERANDS:
-            return operands
+            return list(operands)
         is_placed = all(variable in self.place for term in operands for variable in term.scope)
         if not is_placed and self.plans <= _LOCAL_PLANS:
             self._plan([term.scope for term in operands])
         elif not is_placed:
             self._inherit()
-        branches: dict[int, list[tuple[int, Any]]] = {MAIN: []}
+        branches: dict[int, _Branch] = {MAIN: []}
         for term in operands:
             places = [place for v in term.scope if (place := self.place.get(v, MAIN)) != MAIN]
             self._attach(branches, min(places, default=MAIN), term)
         return _in_order(branches[MAIN])
 
-    def _attach(self, branches: dict[int, list[tuple[int, Any]]], place: int, item: Any) -> None:
+    def _attach(self, branches: dict[int, _Branch], place: int, item: Term | _Branch) -> None:
         top = MAIN if place == MAIN else self.tops[place]
         if top not in branches:
             branches[top] = []
@@ -80,8 +80,8 @@ class FoldOrder:
         self._factors_placed = len(self.circuit.factors)
 
 
-def _in_order(branch: list[tuple[int, Any]]) -> Group:
-    items = [
+def _in_order(branch: _Branch) -> Group:
+    items: Group = [
         item if isinstance(item, Term) else _in_order(item) for _, item in sorted(branch, key=itemgetter(0))
     ]
     return [item[0] if isinstance(item, list) and len(item) == 1 else item for item in items]

@@ -1,6 +1,6 @@
 """Wide operations as a chain, `state[i] = step(state[i-1], operand[i])`.
 
-The chain keeps only the states that can be reached and that its reader can tell apart, so "at least 3 of
+The chain keeps only the states that can be reached and that the question can tell apart, so "at least 3 of
 200" needs four.
 """
 
@@ -10,17 +10,16 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ponder.core.expressions import OPERATIONS
 from ponder.core.expressions.ball_columns import BALL_OPERATIONS, BallColumn
 from ponder.inference.discrete.compiler.circuit import Circuit
-from ponder.inference.discrete.compiler.coordinates import coordinates
 from ponder.inference.discrete.compiler.fold_order import FoldOrder, Group
-from ponder.inference.discrete.compiler.sums import Sum, is_rational
+from ponder.inference.discrete.compiler.sums import Sum, coordinates, is_rational
 from ponder.inference.discrete.compiler.terms import (
+    Entry,
     Function,
     Term,
     apply,
@@ -57,11 +56,11 @@ class Fold:
 
     op: str
     operands: Sequence[Term | Fold]
-    origin: Any
+    origin: object
     readers: tuple[Function, ...] = ()
     chained: Term | None = None
 
-    def read(self, results: Sequence[Any]) -> Sequence[Any]:
+    def read(self, results: Sequence[Entry]) -> Sequence[Entry]:
         for reader in self.readers:
             results = apply_one(reader, results, self.origin)
         return results
@@ -71,10 +70,10 @@ class Fold:
         return self.op == op and not self.readers and self.chained is None
 
 
-class Folder:
+class FoldCompiler:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
-        self.sweep = FoldOrder(circuit)
+        self.order = FoldOrder(circuit)
 
     def term(self, value: Term | Fold) -> Term:
         if isinstance(value, Term):
@@ -84,7 +83,8 @@ class Folder:
         return value.chained
 
     def leaves(self, fold: Fold) -> list[Term]:
-        """The operands, with folds of the same kind opened up; but each only once, lest they multiply."""
+        """The operands, with folds of the same kind opened up; but each only once, or a shared fold would
+        multiply."""
         leaves, opened, stack = [], set(), list(reversed(fold.operands))
         while stack:
             operand = stack.pop()
@@ -100,8 +100,8 @@ class Folder:
         if fold.op in BALL_OPERATIONS and self._is_irrational_table(leaves):
             scope, cells = tabulate(OPERATIONS[fold.op], leaves, self.circuit.size_of, fold.origin)
             return Term(scope, fold.read(cells))
-        group = [term for term in leaves if not term.scope]
-        group += self.sweep.grouped([term for term in leaves if term.scope])
+        group: Group = [term for term in leaves if not term.scope]
+        group += self.order.grouped([term for term in leaves if term.scope])
         values = [term.values for term in leaves]
         is_sum = fold.op == "+" and is_rational(values)
         return self._chain(fold, group, Sum.read_by(fold.read, values) if is_sum else None)
@@ -160,14 +160,16 @@ def _flattened(group: Group) -> list[Term]:
     return [term for item in group for term in ([item] if isinstance(item, Term) else _flattened(item))]
 
 
-def _explore(fold: Fold, operands: Sequence[Any], total: Sum | None) -> tuple[list[Moves], list[Any]] | None:
+def _explore(
+    fold: Fold, operands: Sequence[Entry], total: Sum | None
+) -> tuple[list[Moves], list[Entry]] | None:
     """The moves between the partial results that can be reached, and the final results.
 
     None if they are a sum's, and so many that it had better be held as digits.
     """
     floors, most_states = (total.floors(), total.most_states()) if total else ([], math.inf)
     layers: list[Moves] = []
-    states: list[Any] = [None]
+    states: list[Entry] = [None]
     steps = 0
     for place, values in enumerate(operands):
         width = len(values)
@@ -181,14 +183,14 @@ def _explore(fold: Fold, operands: Sequence[Any], total: Sum | None) -> tuple[li
         if total:
             low, high = floors[place], total.high
             reached = [low if units < low else high if units > high else units for units in reached]
-        index: dict[Any, int] = {}
+        index: dict[Entry, int] = {}
         flat = [index.setdefault(result, len(index)) for result in reached]
         layers.append([flat[start : start + width] for start in range(0, len(flat), width)])
         states = list(index)
     return layers, states
 
 
-def _results(fold: Fold, operands: list[Sequence[Any]], layers: list[Moves]) -> Sequence[Any]:
+def _results(fold: Fold, operands: list[Sequence[Entry]], layers: list[Moves]) -> Sequence[Entry]:
     """The value of each final state, by one of the ways to reach it."""
     states = np.arange(1 + max(map(max, layers[-1])))
     columns = []
@@ -199,9 +201,9 @@ def _results(fold: Fold, operands: list[Sequence[Any]], layers: list[Moves]) -> 
     return in_balls(OPERATIONS[fold.op], columns[::-1], fold.origin)
 
 
-def _merge(layers: list[Moves], results: Sequence[Any]) -> list[Any]:
+def _merge(layers: list[Moves], results: Sequence[Entry]) -> list[Entry]:
     """Merge, in place, the states that have the same future. Returns what each final state stands for."""
-    outcomes: dict[Any, int] = {}
+    outcomes: dict[Entry, int] = {}
     merged = [outcomes.setdefault(result, len(outcomes)) for result in results]
     for place in reversed(range(len(layers))):
         futures: dict[tuple[int, ...], int] = {}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -50,7 +49,7 @@ class CompiledModel:
             for variable in spec.parents_first:
                 if isinstance(variable.cpd, Defined) and variable.name in self.number:
                     self._equate(variable, self._translator.definition(variable.name))
-        self.doubts = circuit.doubts
+        self.guards = circuit.guards
         self.graph = FactorGraph(circuit.sizes, circuit.factors, numbers)
         del self._circuit, self._translator, self._tables
 
@@ -122,19 +121,17 @@ class CompiledModel:
             if name in self.number:
                 scope.append(self.number[name])
                 continue
-            firsts: dict[Any, int] = {}
+            firsts: dict[tuple[object, ...], int] = {}
             rows = (tuple(row.flat) for row in np.moveaxis(table, axis, 0))
             first = {
                 s: firsts.setdefault(row, i) for i, (s, row) in enumerate(zip(self.spec[name].states, rows))
             }
             kept = list(firsts.values())
             value = self._translator.read(self._translator.definition(name), first.__getitem__, name)
-            scope += self._circuit.gate(
-                self._circuit.defined(self._translator.folder.term(value)), kept
-            ).scope
+            scope += self._circuit.gate(self._circuit.defined(self._translator.folds.term(value)), kept).scope
             table = table.take(kept, axis)
         self._circuit.factors.append(Factor((*scope, child), table, child))
 
     def _equate(self, variable: Variable, value: Term | Fold) -> None:
-        term = self._circuit.defined(self._translator.folder.term(value), variable.states[0])
+        term = self._circuit.defined(self._translator.folds.term(value), variable.states[0])
         self._circuit.define(self.number[variable.name], term.scope, states_of(term.values, variable.states))

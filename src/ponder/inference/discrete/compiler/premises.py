@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,16 @@ from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.expressions import Translator
 from ponder.inference.discrete.compiler.folds import Fold
 from ponder.inference.discrete.compiler.network import CompiledModel
-from ponder.inference.discrete.compiler.terms import Term, constant
+from ponder.inference.discrete.compiler.terms import Entry, Term, constant
 from ponder.inference.discrete.factors import Factor, Query
 from ponder.inference.solutions import outcomes_in_order
 
 
 class CompiledPremise:
-    """Take the premise and the observations; then lower any targets; then `finish`."""
+    """A premise and the model's observations, as additions to the model's graph.
+
+    Compile any targets with `term`, `target` or `summands`, and then call `finish` for the query.
+    """
 
     def __init__(self, network: CompiledModel, premise: Premise, observations: Sequence[Expr]) -> None:
         self.network = network
@@ -82,7 +84,7 @@ class CompiledPremise:
     def term(self, expression: Expr) -> Term:
         return self.circuit.defined(self.translator.term(expression))
 
-    def target(self, expression: Expr) -> tuple[int, Sequence[Any]]:
+    def target(self, expression: Expr) -> tuple[int, Sequence[Entry]]:
         """A variable that equals the expression, and the value that each of its states stands for."""
         if isinstance(expression, Var) and self._variables[expression.name].states:
             return self.numbered(expression.name), self._variables[expression.name].states
@@ -91,25 +93,26 @@ class CompiledPremise:
         return gate.scope[0], gate.values
 
     def summands(self, expression: Expr) -> list[Term]:
-        value, folder = self.translator.value(expression), self.translator.folder
-        terms = (
-            folder.leaves(value) if isinstance(value, Fold) and value.is_open("+") else [folder.term(value)]
-        )
+        value, folds = self.translator.value(expression), self.translator.folds
+        terms = folds.leaves(value) if isinstance(value, Fold) and value.is_open("+") else [folds.term(value)]
         return list(map(self.circuit.defined, terms))
 
     def finish(self, check: bool = True) -> Query:
-        """The query. `check` refuses it if some expression may have no value."""
+        """The query. With `check`, it is refused if an expression is undefined in some possible world."""
         for fold in self._wide:
-            self.circuit.require(self.translator.folder.term(fold))
+            self.circuit.require(self.translator.folds.term(fold))
         query = self.circuit.query()
-        for doubt, message in (*self.network.doubts, *self.circuit.doubts) if check else ():
-            lacking = query._replace(observed={**query.observed, doubt: TRUTHS.index(True)})
+        for guard, message in (*self.network.guards, *self.circuit.guards) if check else ():
+            lacking = query._replace(observed={**query.observed, guard: TRUTHS.index(True)})
             if self.graph.joint(lacking, ()).log_total > -np.inf:
-                raise QuestionError(f"{message} in a world that is possible", hint="rule that world out")
+                raise QuestionError(
+                    f"{message} in a world that is possible",
+                    hint="add a finding or a condition that rules that world out",
+                )
         return query
 
 
-def _only_state(variable: Variable, listed: Sequence[Any], is_among: bool) -> int | None:
+def _only_state(variable: Variable, listed: Sequence[Entry], is_among: bool) -> int | None:
     """The index of the state, if just one is among those listed, or just one is not."""
     states = variable.states
     if is_among:

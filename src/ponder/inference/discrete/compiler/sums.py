@@ -1,4 +1,8 @@
-"""Sums of rational numbers: where a reader stops caring, and a running total held as digits."""
+"""The partial results of a long sum, as whole numbers.
+
+A rational sum is counted in a common unit, cut off where the question stops telling totals apart, and held as
+digits if it has many values. An irrational sum or product is tracked by its `coordinates`.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +10,28 @@ import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import accumulate, takewhile
-from typing import Any
+from operator import mul
+from typing import cast
 
+from ponder.core.expressions import ExactNumber, Rational, Real
 from ponder.core.expressions.ball_columns import BallColumn
+from ponder.core.numbers.rationals import magnitude
+from ponder.core.numbers.reals import log
 from ponder.inference.discrete.compiler.circuit import Circuit
-from ponder.inference.discrete.compiler.terms import Term, brief, constant, tabulate, too_large
+from ponder.inference.discrete.compiler.terms import Entry, Term, brief, constant, tabulate, too_large
 from ponder.limits import MAX_TERM_CELLS
 
 _MOST_TOTALS_TRIED = 200_000
 _BASE = 16
 _FEW_STATES = 200
+_MOST_BITS = 4_000
 
 
 class Sum:
-    """Each operand as a whole number of units above its least value. Whoever reads the sum treats alike all
+    """Each operand as a whole number of units above its least value. The question treats alike all
     totals up to `low` units, and all from `high` up."""
 
-    def __init__(self, operands: list[Sequence[Any]], unit: Any) -> None:
+    def __init__(self, operands: list[Sequence[Entry]], unit: Rational) -> None:
         leasts = list(map(min, operands))
         self.least, self.unit = sum(leasts), unit
         self.operands = [
@@ -32,26 +41,26 @@ class Sum:
         self.low, self.high = 0, self.span
 
     @classmethod
-    def read_by(cls, read: Callable[[list[Any]], Sequence[Any]], operands: list[Sequence[Any]]) -> Sum:
+    def read_by(cls, read: Callable[[list[Entry]], Sequence[Entry]], operands: list[Sequence[Entry]]) -> Sum:
         rises = {value - values[0] for values in operands for value in values}
         top, bottom = math.gcd(*(r.numerator for r in rises)) or 1, math.lcm(*(r.denominator for r in rises))
         made = cls(operands, Fraction(top, bottom) if bottom > 1 else top)
         results = read(made.totals(range(made.span + 1))) if made.span <= _MOST_TOTALS_TRIED else None
         if results is not None and type(results) is not BallColumn:
-            index: dict[Any, int] = {}
+            index: dict[Entry, int] = {}
             verdicts = [index.setdefault(v, len(index)) for v in results]
             made.high -= _run(verdicts[::-1]) - 1
             made.low = min(_run(verdicts) - 1, made.high)
         return made
 
-    def part(self, operands: list[Sequence[Any]]) -> Sum:
+    def part(self, operands: list[Sequence[Entry]]) -> Sum:
         """The sum of some of the operands, which matters only as far as the whole does."""
         made = Sum(operands, self.unit)
         made.high = min(made.span, self.high)
         made.low = min(max(0, self.low - (self.span - made.span)), made.high)
         return made
 
-    def regrouped(self, operands: list[Sequence[Any]]) -> Sum:
+    def regrouped(self, operands: list[Sequence[Entry]]) -> Sum:
         """The same sum, with some operands added up already."""
         made = Sum(operands, self.unit)
         shift = (made.least - self.least) // self.unit
@@ -59,7 +68,7 @@ class Sum:
         made.low = min(made.low, made.high)
         return made
 
-    def totals(self, units: Sequence[int]) -> list[Any]:
+    def totals(self, units: Sequence[int]) -> list[Entry]:
         return [self.least + count * self.unit for count in units]
 
     def floors(self) -> list[int]:
@@ -71,7 +80,7 @@ class Sum:
         """A step from k states to k takes k * k cells, so beyond this many, digits are cheaper."""
         return max(_FEW_STATES, math.isqrt(4 * _BASE * self.high))
 
-    def in_digits(self, circuit: Circuit, scopes: list[tuple[int, ...]], origin: Any) -> Term:
+    def in_digits(self, circuit: Circuit, scopes: list[tuple[int, ...]], origin: object) -> Term:
         """The total in units, up to `high`, added up with carries as on an odometer."""
 
         def combine(function: Callable[..., int], *terms: Term) -> Term:
@@ -99,7 +108,7 @@ class Sum:
         return combine(lambda *row: min(sum(map(int.__mul__, row, weights)), self.high), *digits)
 
 
-def is_rational(operands: list[Sequence[Any]]) -> bool:
+def is_rational(operands: list[Sequence[Entry]]) -> bool:
     return all(isinstance(value, (int, Fraction)) for values in operands for value in values)
 
 
@@ -113,3 +122,35 @@ def _last_digit(total: int) -> int:
 
 def _carried(total: int) -> int:
     return total // _BASE
+
+
+def _form(op: str, value: object) -> dict[Entry, Entry]:
+    """What the algebra cannot take apart is a monomial of its own."""
+    from ponder.core.numbers.normal_forms import form_of
+
+    if not isinstance(value, (int, Fraction, Real)):
+        return {id(value): 1}
+    if op == "*" and not value:
+        return {"zero": 1}
+    form = form_of(value if op == "+" else cast(ExactNumber, log(magnitude(value))))
+    return {id(value): 1} if form is None else {**form, "minus": 1} if op == "*" and value < 0 else form
+
+
+def coordinates(op: str, operands: list[Sequence[Entry]]) -> list[list[int]]:
+    """An integer for each value of each operand, such that partial results are equal if their integers are.
+
+    A value, or for a product its logarithm, is a rational combination of a few monomials, and the
+    coefficients go side by side into one long integer. Where that would be too long, no two results count as
+    equal.
+    """
+    numbers = {id(value): value for values in operands for value in values}
+    forms = {key: _form(op, value) for key, value in numbers.items()}
+    coefficients = [coefficient for form in forms.values() for coefficient in form.values()]
+    unit = math.lcm(*{coefficient.denominator for coefficient in coefficients})
+    width = int(2 * len(operands) * unit * max(map(abs, coefficients), default=0)).bit_length()
+    shifts = {m: width * place for place, m in enumerate({m for form in forms.values() for m in form})}
+    if width * len(shifts) > _MOST_BITS:
+        strides = accumulate(map(len, operands), mul, initial=1)
+        return [list(range(0, stride * len(values), stride)) for values, stride in zip(operands, strides)]
+    packed = {key: sum(int(c * unit) << shifts[m] for m, c in form.items()) for key, form in forms.items()}
+    return [[packed[id(value)] for value in values] for values in operands]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import TooLarge
 from ponder.limits import MAX_TERM_CELLS
 
-Function = Callable[..., Any]
+Entry: TypeAlias = Any  # whatever an expression gives: a truth, number, text, set or `Undefined`
+Function = Callable[..., Entry]
 
 _CACHED_CELLS = 4096
 _MANY_CELLS = 32  # from which on irrational numbers are worked a column at a time
@@ -33,7 +34,7 @@ class Term(NamedTuple):
     """
 
     scope: tuple[int, ...]
-    values: Sequence[Any]
+    values: Sequence[Entry]
 
 
 class Undefined:
@@ -42,7 +43,7 @@ class Undefined:
     def __init__(self, message: str) -> None:
         self.message = message
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: object) -> NoReturn:
         raise TypeError(self.message)
 
     __bool__ = __eq__ = __ne__ = _refuse
@@ -54,34 +55,34 @@ class Applied:
     """A function of one value, which stands between some fixed ones."""
 
     function: Function
-    before: Sequence[Any] = ()
-    after: Sequence[Any] = ()
+    before: Sequence[Entry] = ()
+    after: Sequence[Entry] = ()
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: Entry) -> Entry:
         return self.function(*self.before, value, *self.after)
 
 
-def lacks_a_value(values: Sequence[Any]) -> bool:
+def lacks_a_value(values: Sequence[Entry]) -> bool:
     return Undefined in map(
         type, values.values_at(values.doubtful()) if type(values) is BallColumn else values
     )
 
 
-def is_irrational(values: Sequence[Any]) -> bool:
+def is_irrational(values: Sequence[Entry]) -> bool:
     """At a glance, which may miss a few irrational values among many that are not."""
     return type(values) is BallColumn or Real in map(type, (*values[:2], values[-1]))
 
 
-def count_distinct(values: Sequence[Any]) -> int:
+def count_distinct(values: Sequence[Entry]) -> int:
     """Roughly, for a `BallColumn`."""
     return len(np.unique(values.centre) if type(values) is BallColumn else set(values))
 
 
-def constant(value: Any) -> Term:
+def constant(value: Entry) -> Term:
     return Term((), (value,))
 
 
-def simplest(scope: tuple[int, ...], values: Sequence[Any]) -> Term:
+def simplest(scope: tuple[int, ...], values: Sequence[Entry]) -> Term:
     """The term, or a constant if it does not vary."""
     varies = is_irrational(values) or len(set(values)) > 1
     return Term(scope, values) if varies and scope else constant(values[0])
@@ -100,7 +101,9 @@ def joint_scope(terms: Sequence[Term]) -> tuple[int, ...]:
     return tuple(dict.fromkeys([variable for term in terms for variable in term.scope]))
 
 
-def tabulate(function: Function, terms: Sequence[Term], size_of: Callable[[int], int], origin: Any) -> Term:
+def tabulate(
+    function: Function, terms: Sequence[Term], size_of: Callable[[int], int], origin: object
+) -> Term:
     """`function` of the terms, over all their variables. `origin` names the expression in messages."""
     scope = joint_scope(terms)
     shape = tuple(map(size_of, scope))
@@ -122,7 +125,7 @@ def tabulate(function: Function, terms: Sequence[Term], size_of: Callable[[int],
     return simplest(scope, apply(function, columns, origin))
 
 
-def _suits_balls(function: Function, operands: Sequence[Sequence[Any]]) -> bool:
+def _suits_balls(function: Function, operands: Sequence[Sequence[Entry]]) -> bool:
     """Whether it is an operation that balls can do, and is likely to meet irrational numbers."""
     op = _NAMES.get(function)
     if op in FUNCTIONS or (op == "^" and not _are_whole(operands[1])):
@@ -130,7 +133,7 @@ def _suits_balls(function: Function, operands: Sequence[Sequence[Any]]) -> bool:
     return bool(op) and any(map(is_irrational, operands))
 
 
-def _are_whole(values: Sequence[Any]) -> bool:
+def _are_whole(values: Sequence[Entry]) -> bool:
     return type(values) is not BallColumn and {int, bool}.issuperset(map(type, values))
 
 
@@ -141,8 +144,8 @@ def _spread(term: Term, scope: tuple[int, ...], shape: tuple[int, ...]) -> BallC
     return column.taken(_place_array(shape, tuple(map(scope.index, term.scope))))
 
 
-def in_balls(function: Function, operands: list[BallColumn], origin: Any) -> Sequence[Any]:
-    def work(op: str, columns: list[list[Any]]) -> list[Any]:
+def in_balls(function: Function, operands: list[BallColumn], origin: object) -> Sequence[Entry]:
+    def work(op: str, columns: list[list[Entry]]) -> list[Entry]:
         return apply(OPERATIONS[op], columns, origin)
 
     if _NAMES[function] != "if":
@@ -154,7 +157,7 @@ def in_balls(function: Function, operands: list[BallColumn], origin: Any) -> Seq
     return picked(np.broadcast_to(places, cells), {1: then, 0: otherwise, -1: condition})
 
 
-def apply(function: Function, columns: Sequence[Sequence[Any]], origin: Any) -> list[Any]:
+def apply(function: Function, columns: Sequence[Sequence[Entry]], origin: object) -> list[Entry]:
     """`function` of each row of the columns, `Undefined` where it has no value."""
     try:
         return list(map(function, *columns))
@@ -163,7 +166,7 @@ def apply(function: Function, columns: Sequence[Sequence[Any]], origin: Any) -> 
         return [_guarded(function, row, origin, faults) for row in zip(*columns)]
 
 
-def apply_one(function: Function, values: Sequence[Any], origin: Any) -> Sequence[Any]:
+def apply_one(function: Function, values: Sequence[Entry], origin: object) -> Sequence[Entry]:
     """As `apply`, for a function of one value that might take `Undefined` for an ordinary one."""
     if type(function) is Applied:
         operands = [*zip(function.before), values, *zip(function.after)]
@@ -175,7 +178,9 @@ def apply_one(function: Function, values: Sequence[Any], origin: Any) -> Sequenc
     return results
 
 
-def _guarded(function: Function, row: Sequence[Any], origin: Any, faults: dict[type, Undefined]) -> Any:
+def _guarded(
+    function: Function, row: Sequence[Entry], origin: object, faults: dict[type, Undefined]
+) -> Entry:
     try:
         return function(*row)
     except _FAULTS as error:
@@ -195,7 +200,7 @@ def _explain(error: Exception) -> str:
     return f"has no entry for {error}" if isinstance(error, KeyError) else f"has no value ({error})"
 
 
-def brief(origin: Any) -> str:
+def brief(origin: object) -> str:
     text = str(origin)
     return text if len(text) <= 80 else text[:77] + "..."
 

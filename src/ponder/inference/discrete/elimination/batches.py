@@ -11,13 +11,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from ponder.inference.discrete.elimination.compiled_kernels import PER_COST, quickest
-from ponder.inference.discrete.elimination.conditioning import with_room
-from ponder.inference.discrete.elimination.execution import Runner, shares
+from ponder.inference.discrete.elimination.conditioning import Found, with_room
+from ponder.inference.discrete.elimination.execution import Runner, normalise
 from ponder.inference.discrete.elimination.flat_arrays import Packed, PackedRequest, pack_query
 from ponder.inference.discrete.elimination.planner import (
     Program,
@@ -26,16 +25,15 @@ from ponder.inference.discrete.elimination.planner import (
     relevant_part,
     start_search,
 )
-from ponder.inference.discrete.elimination.readers import Unfolding, wanted_cells
+from ponder.inference.discrete.elimination.readers import FlatTables, wanted_cells
 from ponder.inference.discrete.elimination.rowwise import Rowwise
 from ponder.inference.discrete.elimination.tree_search import TreeSearch
-from ponder.inference.discrete.factors import Factor, Query
+from ponder.inference.discrete.factors import Factor, FlatMarginals, Query
 from ponder.inference.discrete.kernels.arrays import Floats, Integers
-from ponder.inference.discrete.kernels.first_tree import Aim
+from ponder.inference.discrete.kernels.first_tree import TreeGoal
 from ponder.inference.discrete.kernels.greedy_order import KEPT, SUMMED
 from ponder.inference.discrete.kernels.interpreter import run
 from ponder.inference.discrete.kernels.schedule import BELIEFS, MARGINALS, REVERSE_PASSES
-from ponder.inference.discrete.results import FlatMarginals
 from ponder.runtime.threads import core_count, thread_map
 
 _ROW_COST = {MARGINALS: 1e5, BELIEFS: 3e6}  # of asking a row as a question of its own
@@ -46,12 +44,14 @@ _TASK_COST = 2e8
 _SAMPLED_ROWS = 3
 _FEWEST_ROWS_PLANNED = 4
 _TRIED_ROWS = 32
-_MOST_ROWWISE_COST = 2e6  # a dearer row is better planned
+_MOST_ROWWISE_COST = 2e6  # a more expensive row is better planned
 _MASK_COST_PER_LEAF = 400  # of a row, beside its share of a plan
 _PLANNING_COST_PER_LEAF = 3e5  # a cheaper job is not worth planning
 _PLAIN_ROW_SECONDS = 1e-5  # for each leaf
 
-Plans = dict[bytes, Any]
+Plans = dict[
+    bytes, tuple[Program | None, float]
+]  # by the layout of the model: a program and its cost for a row
 
 
 class EvidenceRows:
@@ -124,10 +124,10 @@ class EvidenceRows:
         self, tables: list[np.ndarray], weights: Floats | None, plans: Plans
     ) -> tuple[list[Floats], Floats]:
         """How often each cell of the model's tables is expected to occur; and each row's log total."""
-        everything, unfolding = range(len(self._sizes)), Unfolding(tables)
+        everything, flat_tables = range(len(self._sizes)), FlatTables(tables)
         request = pack_query(self._model, self._query, everything)
         row_weights = np.where(self._clashes, 0.0, 1.0 if weights is None else weights)
-        # A plan for counts is never narrowed, so it serves any numbers in tables of the same layout.
+        # A plan for counts is never simplified, so it serves any numbers in tables of the same layout.
         layout = self._model.numbers.tobytes()
         if layout not in plans:
             plans[layout] = self._plan(request, everything, BELIEFS)
@@ -140,31 +140,29 @@ class EvidenceRows:
                 runner = self._own_runner(program)
                 chunks = self._run_together(runner, rows)
                 sums = sum(np.einsum("cr,r->c", chances, row_weights[chunk]) for chunk, chances in chunks)
-                return _unfolded(runner, sums, unfolding)
-            counts = np.zeros(unfolding.size)
+                return _model_counts(runner, np.asarray(sums), flat_tables)
+            counts = np.zeros(flat_tables.size)
             for row in rows:
                 search = start_search(self._asking(request, row), BELIEFS)
                 runner = with_room(search, BELIEFS, Runner.once)
-                counts += _unfolded(
-                    runner, self._read(runner, slice(row, row + 1))[:, 0] * row_weights[row], unfolding
+                counts += _model_counts(
+                    runner, self._read(runner, slice(row, row + 1))[:, 0] * row_weights[row], flat_tables
                 )
             return counts
 
-        counts = sum(self._share_out(ask, program, row_cost), np.zeros(unfolding.size))
-        return unfolding.tables(counts), np.where(self._clashes, -math.inf, self._log_totals)
+        counts = sum(self._share_out(ask, program, row_cost), np.zeros(flat_tables.size))
+        return flat_tables.tables(counts), np.where(self._clashes, -math.inf, self._log_totals)
 
     def _share_out(
-        self, ask: Callable[[range], Any], program: Program | None, row_cost: float
-    ) -> Iterator[Any]:
+        self, ask: Callable[[range], Found], program: Program | None, row_cost: float
+    ) -> Iterator[Found]:
         count, lanes = len(self._states), 1 if program is None else _lanes_of(program)
         quickest(run, PER_COST * row_cost * count / 10)  # decide once for the whole job
         step = lanes * math.ceil(
             min(_TASK_COST / row_cost, max(count / 8, _TASK_COST / 50 / row_cost)) / lanes
         )
-        tasks, group = (
-            [range(first, min(first + step, count)) for first in range(0, count, step)],
-            8 * core_count(),
-        )
+        tasks = [range(first, min(first + step, count)) for first in range(0, count, step)]
+        group = 8 * core_count()
         for first in range(0, len(tasks), group):
             yield from thread_map(ask, tasks[first : first + group])
 
@@ -186,12 +184,12 @@ class EvidenceRows:
         to_beat = min(to_beat, single_cost) * count
         for lanes in (lanes for lanes in _LANES if lanes <= max(count, _LANES[-1])):
             request = self._masked(wanted, lanes)
-            problem, passes = (
-                relevant_part(request),
-                max(1.0, count / lanes) * (REVERSE_PASSES if purpose == BELIEFS else 1),
+            problem = relevant_part(request)
+            passes = max(1.0, count / lanes) * (REVERSE_PASSES if purpose == BELIEFS else 1)
+            roles = np.where(problem.variables == len(self._sizes), KEPT, SUMMED)
+            search = TreeSearch(
+                request, problem, TreeGoal(roles, passes, False, may_simplify=purpose != BELIEFS)
             )
-            fates = np.where(problem.variables == len(self._sizes), KEPT, SUMMED)
-            search = TreeSearch(request, problem, Aim(fates, passes, False, narrowable=purpose != BELIEFS))
             if search.is_possible:
                 search.improve(to_beat / 20)
             if not search.is_possible or search.cost >= to_beat:
@@ -205,7 +203,7 @@ class EvidenceRows:
         return None, single_cost
 
     def _masked(self, wanted: Sequence[int], lanes: int) -> PackedRequest:
-        """Cells that are all different keep narrowing from assuming anything about the rows."""
+        """Cells that are all different keep simplification from assuming anything about the rows."""
         query, row = self._query, len(self._sizes)
         masks = [
             Factor((variable, row), np.arange(1.0, 1 + self._sizes[variable] * lanes).reshape(-1, lanes))
@@ -242,17 +240,17 @@ class EvidenceRows:
             return np.zeros((0, count))
         values, exponents = runner.weights(outputs[0], runner.cells[outputs].sum())
         exponents = None if exponents is None else exponents.reshape(-1, lanes)
-        return shares(values.reshape(-1, lanes), exponents, runner.cells[outputs] // lanes)[:, :count]
+        return normalise(values.reshape(-1, lanes), exponents, runner.cells[outputs] // lanes)[:, :count]
 
 
 def _lanes_of(program: Program) -> int:
     return int(program.tree.tables.cells[program.tree.root])
 
 
-def _unfolded(runner: Runner, sums: Any, unfolding: Unfolding) -> Floats:
+def _model_counts(runner: Runner, sums: Floats, flat_tables: FlatTables) -> Floats:
     """The counts of the model's cells, from those of the leaves' cells."""
     leaf_cells = runner.cells[: runner.tree.leaves]
     sizes = runner.cells[runner.program.schedule.outputs] // _lanes_of(runner.program)
     is_plain = leaf_cells == sizes  # the others are masks
-    places = unfolding.places(runner)[is_plain.repeat(leaf_cells)]
-    return np.bincount(places, sums[is_plain.repeat(sizes)], unfolding.size)
+    places = flat_tables.places(runner)[is_plain.repeat(leaf_cells)]
+    return np.bincount(places, sums[is_plain.repeat(sizes)], flat_tables.size)

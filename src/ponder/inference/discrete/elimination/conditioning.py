@@ -1,10 +1,11 @@
-"""Runs every case of a program, here or on a cluster, and merges what is read from each."""
+"""Cutset conditioning: runs every branch of a program, here or on a cluster, and merges what is read from
+each."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ponder.inference.discrete.elimination.execution import NoRoomForExponents, Runner
 from ponder.inference.discrete.elimination.planner import Program, finish
@@ -15,12 +16,12 @@ from ponder.runtime.progress import progress
 Found = TypeVar("Found")
 
 _SILENT_COST = 1e10
-_TASK_COST = 2e9  # cheaper cases travel together
+_TASK_COST = 2e9  # cheaper branches travel together
 _FEWEST_TASKS = 16
 
 
 class ResultReader(NamedTuple, Generic[Found]):
-    """What a run is for, how to read a case, and how to merge two. Both functions have to pickle."""
+    """What a run is for, how to read a branch, and how to merge two. Both functions have to pickle."""
 
     purpose: int
     read: Callable[[Runner], Found]
@@ -28,7 +29,7 @@ class ResultReader(NamedTuple, Generic[Found]):
 
 
 def answer(search: TreeSearch, reader: ResultReader[Found]) -> Found:
-    return with_room(search, reader.purpose, lambda program: run_cases(program, reader))
+    return with_room(search, reader.purpose, lambda program: run_branches(program, reader))
 
 
 def with_room(search: TreeSearch, purpose: int, job: Callable[[Program], Found]) -> Found:
@@ -40,17 +41,19 @@ def with_room(search: TreeSearch, purpose: int, job: Callable[[Program], Found])
     return job(finish(search, purpose, wide=True))
 
 
-def run_cases(program: Program, reader: ResultReader[Found]) -> Found:
-    cases, cost = program.cases, program.schedule.cost
-    if cases == 1 and cost < _SILENT_COST:
+def run_branches(program: Program, reader: ResultReader[Found]) -> Found:
+    branches, cost = program.branches, program.schedule.cost
+    if branches == 1 and cost < _SILENT_COST:
         return reader.read(Runner.once(program))
-    step = max(1, min(int(_TASK_COST / program.case_cost), cases // _FEWEST_TASKS))
-    tasks = [range(first, min(first + step, cases)) for first in range(0, cases, step)]
-    with progress(f"Summing over {cases:,} cases" if cases > 1 else "Eliminating", cases * cost) as advance:
+    step = max(1, min(int(_TASK_COST / program.branch_cost), branches // _FEWEST_TASKS))
+    tasks = [range(first, min(first + step, branches)) for first in range(0, branches, step)]
+    with progress(
+        f"Summing over {branches:,} cases" if branches > 1 else "Eliminating", branches * cost
+    ) as advance:
         scheduler = current().scheduler
-        if scheduler is None or cases == 1:
+        if scheduler is None or branches == 1:
             runner = Runner(program, advance if cost > _TASK_COST else None)
-            results: Any = (_run_task(runner, reader, task) for task in tasks)
+            results = (_run_task(runner, reader, task) for task in tasks)
         else:
             from ponder.runtime.cluster import ordered_map
 
@@ -65,10 +68,12 @@ def run_cases(program: Program, reader: ResultReader[Found]) -> Found:
     return merged
 
 
-def _run_task(runner: Runner, reader: ResultReader[Found], cases: range) -> Found:
-    return reduce(reader.merge, (reader.read(runner.run(runner.program.case(case))) for case in cases))
+def _run_task(runner: Runner, reader: ResultReader[Found], branches: range) -> Found:
+    return reduce(
+        reader.merge, (reader.read(runner.run(runner.program.branch(branch))) for branch in branches)
+    )
 
 
-def _run_remotely(shared: tuple[Program, ResultReader[Found]], cases: range) -> Found:
+def _run_remotely(shared: tuple[Program, ResultReader[Found]], branches: range) -> Found:
     program, reader = shared
-    return _run_task(Runner(program), reader, cases)
+    return _run_task(Runner(program), reader, branches)

@@ -35,7 +35,7 @@ def _product(one: _Support, other: _Support, kept: Collection[int]) -> _Support:
 
 def needed_masks(request: PackedRequest, masks: Collection[int], most_cost: float) -> set[int] | None:
     """`masks` are numbers of factors. None if the walk would cost too much, or if the weight is not zero."""
-    search = start_search(request, ADJOINTS)  # no leaf is narrowed, since a mask may yet be lifted
+    search = start_search(request, ADJOINTS)  # no leaf is simplified, since a mask may yet be lifted
     search.improve(most_cost)
     if search.tree.cost > most_cost:
         return None

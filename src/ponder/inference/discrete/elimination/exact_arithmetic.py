@@ -18,11 +18,8 @@ _FEW_OPERATIONS, _UNBROKEN_OPERATIONS = 32, 1e7  # the second so that Ctrl-C is 
 def fill_leaves(program: Program, codes: Floats, values: Numbers, numbers: ExactType) -> list[Scalar]:
     """Write the numerators of the leaves, from their indices into the ratios. Return the denominators."""
     (model, query), cells = program.request, codes.astype(np.int64).tolist()
-    starts, numerators, denominators = (
-        program.schedule.places[: program.tree.leaves].tolist(),
-        list[Scalar](),
-        [],
-    )
+    starts = program.schedule.places[: program.tree.leaves].tolist()
+    numerators, denominators = list[Scalar](), []
     for origin, start, stop in zip(program.problem.origins.tolist(), starts, [*starts[1:], len(cells)]):
         ratios, leaf = (model if origin < len(model.cells.values) else query).cells.ratios, cells[start:stop]
         distinct = set(leaf)

@@ -1,4 +1,4 @@
-"""Runs one case of a program: in floats, again with exponents if those are too narrow, or exactly."""
+"""Runs one branch of a program: in floats, again with exponents if those are too narrow, or exactly."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.inference.discrete.kernels.trees import CELL_COST
 from ponder.runtime.threads import core_count, thread_map
 
-_SHARED_COST = 4e6  # a dearer step is shared among the cores
+_SHARED_COST = 4e6  # a more expensive step is shared among the cores
 _CALL_COST = 5e8  # so that Ctrl-C is heard
 _WIDE_SLOWDOWN = 50
 _LOG_2 = math.log(2)
@@ -92,7 +92,7 @@ class Runner:
         return Arena(self._values, exponents, np.zeros_like(self.places), _NO_BOUNDS, _NO_BOUNDS)
 
     def _run_steps(self, kernel: Callable[..., bool], slowdown: float) -> bool:
-        """Cheap steps go many to a call, and a dear one in parts."""
+        """Many cheap steps go into one call, and an expensive one is split among several."""
 
         def call(first: int, stop: int, part: int, parts: int) -> bool:
             tile = np.zeros(TILE_CELLS)
@@ -102,14 +102,14 @@ class Runner:
         if self.program.schedule.cost * slowdown < _SHARED_COST:
             return call(first, stop, 0, 1)
         costs = self.tree.tables.operations[:stop] + CELL_COST * self.cells
-        is_dear = (costs * slowdown > _SHARED_COST) & (kernel is not run)
-        is_dear[:first] = False
+        is_expensive = (costs * slowdown > _SHARED_COST) & (kernel is not run)
+        is_expensive[:first] = False
         ends = np.diff(costs.cumsum() * slowdown // _CALL_COST, append=math.inf) > 0
-        ends[:-1] |= is_dear[:-1] | is_dear[1:]
+        ends[:-1] |= is_expensive[:-1] | is_expensive[1:]
         for last in (np.flatnonzero(ends[first:]) + first).tolist():
-            if not call(first, last + 1, 0, 0 if is_dear[last] else 1):
+            if not call(first, last + 1, 0, 0 if is_expensive[last] else 1):
                 return False
-            if is_dear[last]:
+            if is_expensive[last]:
                 parts = max(2, core_count()) * math.ceil(costs[last] * slowdown / _CALL_COST)
                 _share(call, last, parts)
             if self._advance:
@@ -148,7 +148,7 @@ def _share(call: Callable[..., bool], step: int, parts: int) -> None:
     thread_map(lambda part: call(step, step + 1, part, parts), range(parts))
 
 
-def shares(
+def normalise(
     values: Numbers, exponents: Integers | None, sizes: Integers, numbers: NumberType = FLOATS
 ) -> Numbers:
     """Each stretch of `sizes` rows divided by its sum, column by column. Zeros stay zeros."""

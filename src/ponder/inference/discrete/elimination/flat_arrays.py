@@ -1,10 +1,10 @@
-"""Factors and queries as the flat arrays that `kernels.gathering` describes."""
+"""Factors and queries as the flat arrays that `kernels.subproblem` describes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,16 +76,16 @@ class PackedRequest(NamedTuple):
 
 
 def pack_model(sizes: Sequence[int], factors: Sequence[Factor], numbers: NumberType = FLOATS) -> Packed:
-    cpds, anchors = [NONE] * len(sizes), []
+    cpds, potentials = [NONE] * len(sizes), []
     for number, factor in enumerate(factors):
         if factor.child == NO_CHILD:
-            anchors.append(number)
+            potentials.append(number)
         else:
             cpds[factor.child] = number
-    intervened = [variable for variable, cpd in enumerate(cpds) if cpd == NONE]
+    unnormalised = [variable for variable, cpd in enumerate(cpds) if cpd == NONE]
     tables = [np.ones(1)]
     sections = _sections(factors, tables, 1)
-    packed = Packed(_joined(sizes, *sections, cpds, intervened, anchors), _cells(tables, numbers))
+    packed = Packed(_joined(sizes, *sections, cpds, unnormalised, potentials), _cells(tables, numbers))
     return (
         packed
         if numbers.is_exact
@@ -132,7 +132,7 @@ def _sections(factors: Sequence[Factor], tables: list[np.ndarray], origin: int) 
     return [children, origins, starts, scopes]
 
 
-def _joined(*sections: Any) -> Integers:
+def _joined(*sections: Collection[int]) -> Integers:
     bounds = list(accumulate(map(len, sections), initial=len(sections) + 1))
     return np.fromiter(chain(bounds, *sections), np.int64, bounds[-1])
 

@@ -1,4 +1,4 @@
-"""Reads each kind of answer out of a case that has been run, and merges the answers of two cases."""
+"""Reads each kind of answer out of a branch that has been run, and merges the answers of two branches."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ponder.core.numbers.number_types import ExactType, NumberType, Scalar
-from ponder.inference.discrete.elimination.execution import Runner, shares
+from ponder.inference.discrete.elimination.execution import Runner, normalise
 from ponder.inference.discrete.elimination.planner import possible_states
+from ponder.inference.discrete.factors import FlatMarginals, JointTable
 from ponder.inference.discrete.kernels.arrays import Integers, Numbers
 from ponder.inference.discrete.kernels.subproblem import Subproblem
-from ponder.inference.discrete.results import FlatMarginals, Weighed
 
 
-def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
+def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> JointTable:
     """The root, with an axis for each wanted variable and a place for each of its states."""
     problem, tree = runner.problem, runner.tree
     log_total, total = runner.total()
@@ -25,7 +25,7 @@ def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
         possible_states(problem, variable).reshape([-1 if variable == other else 1 for other in kept])
         for variable in problem.wanted.tolist()
     )
-    chances = shares(*runner.weights(tree.root), runner.cells[tree.root : tree.root + 1], runner.numbers)
+    chances = normalise(*runner.weights(tree.root), runner.cells[tree.root : tree.root + 1], runner.numbers)
     table, log_table = runner.numbers.zeros(shape), None
     table[index] = chances.reshape(sizes)[()]
     if logs:
@@ -36,23 +36,23 @@ def read_joint(shape: Sequence[int], logs: bool, runner: Runner) -> Weighed:
             is_held = chances > 1e-290
             cells = np.log(chances, out=runner.log_weights(tree.root) - log_total, where=is_held)
             log_table[index] = cells.reshape(sizes)
-    return Weighed(table, log_total, total, log_table)
+    return JointTable(table, log_total, total, log_table)
 
 
-def merge_joints(numbers: NumberType, one: Weighed, other: Weighed) -> Weighed:
+def merge_joints(numbers: NumberType, one: JointTable, other: JointTable) -> JointTable:
     if -math.inf in (one.log_total, other.log_total):
         return one if other.log_total == -math.inf else other
     table, log_total, total = _mixed(numbers, one, other)
     if one.log_table is None or other.log_table is None:
-        return Weighed(table, log_total, total)
+        return JointTable(table, log_total, total)
     logs = np.logaddexp(
         one.log_table + (one.log_total - log_total), other.log_table + (other.log_total - log_total)
     )
-    return Weighed(table, log_total, total, np.asarray(logs))
+    return JointTable(table, log_total, total, np.asarray(logs))
 
 
 def _mixed(
-    numbers: NumberType, one: Weighed | FlatMarginals, other: Weighed | FlatMarginals
+    numbers: NumberType, one: JointTable | FlatMarginals, other: JointTable | FlatMarginals
 ) -> tuple[Numbers, float, Scalar | None]:
     """The mixture of the tables of two results, in proportion to their totals; and the sum of the totals."""
     if isinstance(numbers, ExactType) and one.total is not None:
@@ -75,7 +75,7 @@ def read_marginals(offsets: Sequence[int], runner: Runner) -> FlatMarginals:
     flat, outputs = runner.numbers.zeros(offsets[-1]), runner.program.schedule.outputs
     if len(outputs):
         sizes, places = wanted_cells(runner.problem, np.array(offsets))
-        flat[places] = shares(*runner.weights(outputs[0], len(places)), sizes, runner.numbers)
+        flat[places] = normalise(*runner.weights(outputs[0], len(places)), sizes, runner.numbers)
     return FlatMarginals(flat, offsets, *runner.total())
 
 
@@ -86,7 +86,7 @@ def merge_marginals(numbers: NumberType, one: FlatMarginals, other: FlatMarginal
     return FlatMarginals(flat, one.offsets, log_total, total)
 
 
-class Unfolding:
+class FlatTables:
     """All the cells of some tables in one array, so that what is found for the leaves can be put back."""
 
     def __init__(self, tables: Sequence[np.ndarray]) -> None:
@@ -97,7 +97,7 @@ class Unfolding:
         self._numbers = np.arange(self.size, dtype=np.float64)
 
     def places(self, runner: Runner) -> Integers:
-        """Where each cell of the leaves belongs, in a problem that has not been narrowed."""
+        """Where each cell of the leaves belongs, in a problem that has not been simplified."""
         problem = runner.problem
         is_known = (problem.factors >= 0) & (problem.factors < len(self.shapes))
         problem = problem._replace(

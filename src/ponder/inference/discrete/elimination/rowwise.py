@@ -67,17 +67,8 @@ def _layout(request: PackedRequest, problem: Subproblem, columns: Integers) -> R
     counted[children[children != NONE]] = 0
     fixed = np.where(problem.sizes == 1, problem.states[problem.first_states], NONE)
     scopes, strides = problem.scopes[entries], problem.strides[entries]
-    return RowProgram(
-        problem.sizes,
-        fixed,
-        counted,
-        columns,
-        children[leaves],
-        problem.origins[leaves],
-        starts,
-        scopes,
-        strides,
-    )
+    children, origins = children[leaves], problem.origins[leaves]
+    return RowProgram(problem.sizes, fixed, counted, columns, children, origins, starts, scopes, strides)
 
 
 def _children_first(problem: Subproblem, children: Integers) -> list[int]:

@@ -8,7 +8,7 @@ from operator import add
 
 import numpy as np
 
-from ponder.inference.discrete.elimination.conditioning import ResultReader, run_cases
+from ponder.inference.discrete.elimination.conditioning import ResultReader, run_branches
 from ponder.inference.discrete.elimination.execution import Runner
 from ponder.inference.discrete.elimination.planner import Program
 from ponder.inference.discrete.factors import Factor
@@ -21,18 +21,18 @@ _CHUNK_CELLS = 2**18
 
 def draw_relevant(states: Integers, rng: np.random.Generator, program: Program) -> float:
     """Fill the rows of `states[variable, draw]` that the problem has, and give the logarithm of the total."""
-    runner = Runner(program) if program.cases == 1 else None
-    logs = np.array(_log_totals(runner.run(program.problem)) if runner else run_cases(program, _TOTALS))
+    runner = Runner(program) if program.branches == 1 else None
+    logs = np.array(_log_totals(runner.run(program.problem)) if runner else run_branches(program, _TOTALS))
     if logs.max() == -math.inf:
         return -math.inf
     weights = np.exp(logs - logs.max())
     if runner:
-        states[program.problem.variables] = _draw_case(runner, states.shape[1], rng)
+        states[program.problem.variables] = _draw_branch(runner, states.shape[1], rng)
     else:
-        runner, cases = Runner(program), rng.choice(len(logs), states.shape[1], p=weights / weights.sum())
-        for case in np.unique(cases).tolist():
-            draws = np.flatnonzero(cases == case)
-            drawn = _draw_case(runner.run(program.case(case)), len(draws), rng)
+        runner, branches = Runner(program), rng.choice(len(logs), states.shape[1], p=weights / weights.sum())
+        for branch in np.unique(branches).tolist():
+            draws = np.flatnonzero(branches == branch)
+            drawn = _draw_branch(runner.run(program.branch(branch)), len(draws), rng)
             states[np.ix_(program.problem.variables, draws)] = drawn
     return float(logs.max() + math.log(weights.sum()))
 
@@ -44,7 +44,7 @@ def _log_totals(runner: Runner) -> list[float]:
 _TOTALS = ResultReader(TRACE, _log_totals, add)
 
 
-def _draw_case(runner: Runner, count: int, rng: np.random.Generator) -> Integers:
+def _draw_branch(runner: Runner, count: int, rng: np.random.Generator) -> Integers:
     """Each step eliminates at most its first rank, whose weights given the later ranks are its products."""
     problem, tree, tables = runner.problem, runner.tree, runner.tree.tables
     starts, sizes = tables.starts[: tree.root + 2].tolist(), tables.sizes.tolist()
@@ -108,6 +108,6 @@ def _running_sums(weights: Floats) -> Floats:
     return weights
 
 
-def _pick(sums: Floats, luck: Floats) -> Integers:
-    """For each draw, the first state whose running sum passes a share `luck` of the whole."""
-    return (sums[:-1] <= luck * sums[-1]).sum(axis=0, dtype=np.int32)
+def _pick(sums: Floats, uniform: Floats) -> Integers:
+    """For each draw, the first state whose running sum passes a share `uniform` of the whole."""
+    return (sums[:-1] <= uniform * sums[-1]).sum(axis=0, dtype=np.int32)

@@ -15,18 +15,18 @@ import numpy as np
 
 from ponder.inference.discrete.elimination.compiled_kernels import PER_LEAF, quickest
 from ponder.inference.discrete.elimination.execution import Runner
+from ponder.inference.discrete.factors import Assignment
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Floats, Integers
 from ponder.inference.discrete.kernels.traceback import trace_best
-from ponder.inference.discrete.results import Best
 
 _NO_LOSSES = np.zeros(0)
 
 
-def read_heaviest(most: int, runner: Runner) -> list[Best]:
+def read_heaviest(most: int, runner: Runner) -> list[Assignment]:
     """At least one assignment, which means nothing if the total is zero. Only the first has a `weight`."""
     problem, tree, (log_total, total) = runner.problem, runner.tree, runner.total()
     variables, firsts = problem.variables[problem.wanted].tolist(), problem.first_states[problem.wanted]
-    found: list[Best] = []
+    found: list[Assignment] = []
     # For each assignment so far, its best part that is still to come; then what leads to its other parts.
     heap: list[tuple[float, int, Integers, Integers, Floats]] = []
     positions, turning, lost, ties = np.zeros(len(tree.order), np.int64), NONE, 0.0, count()
@@ -39,7 +39,7 @@ def read_heaviest(most: int, runner: Runner) -> list[Best]:
         chosen = np.zeros(len(problem.sizes), np.int64)
         chosen[tree.order] = positions
         states = problem.states[firsts + chosen[problem.wanted]].tolist()
-        found.append(Best(dict(zip(variables, states)), log_total - lost, None if found else total))
+        found.append(Assignment(dict(zip(variables, states)), log_total - lost, None if found else total))
         if not wanted:
             return found
         steps = np.flatnonzero(losses < math.inf)
@@ -56,7 +56,7 @@ def read_heaviest(most: int, runner: Runner) -> list[Best]:
         positions, turning, lost = source.copy(), int(steps[0]), float(totals[0])
 
 
-def merge_heaviest(most: int, one: list[Best], other: list[Best]) -> list[Best]:
+def merge_heaviest(most: int, one: list[Assignment], other: list[Assignment]) -> list[Assignment]:
     merged = heapq.merge(
         one, other, key=lambda best: -(best.log_weight if best.weight is None else best.weight)
     )

@@ -23,7 +23,7 @@ from ponder.inference.discrete.elimination.compiled_kernels import (
 from ponder.inference.discrete.elimination.flat_arrays import PackedRequest
 from ponder.inference.discrete.kernels.annealing import COLD, COOL, HOT, WARM, anneal, can_anneal
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, Floats
-from ponder.inference.discrete.kernels.first_tree import MOVE_EFFORT, Aim, draft
+from ponder.inference.discrete.kernels.first_tree import MOVE_EFFORT, TreeGoal, first_tree
 from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, MIN_WEIGHT, Heuristic, Order, find_order
 from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.inference.discrete.kernels.trees import Tree, build_tree
@@ -43,25 +43,27 @@ _HEURISTICS = (Heuristic(1.0, 0.1, 0.0, False), Heuristic(0.0, 1.0, 0.5, False),
 class TreeSearch:
     """Holds the best `tree` so far, which means nothing unless the problem `is_possible`."""
 
-    def __init__(self, request: PackedRequest, problem: Subproblem, aim: Aim) -> None:
-        self.request, self.problem, self.aim = request, problem, aim
+    def __init__(self, request: PackedRequest, problem: Subproblem, goal: TreeGoal) -> None:
+        self.request, self.problem, self.goal = request, problem, goal
         leaves = len(problem.factors)
-        kernel = quickest(draft, 4 * PER_LEAF * leaves)
-        if not ready and leaves > _FEW_LEAVES:  # a dear problem takes long to draft
-            kernel = quickest(draft, PER_CELL / 100 * self._greedy(MIN_WEIGHT, np.ones(len(aim.fates))).cost)
+        kernel = quickest(first_tree, 4 * PER_LEAF * leaves)
+        if not ready and leaves > _FEW_LEAVES:  # even a first tree takes long on a wide problem
+            kernel = quickest(
+                first_tree, PER_CELL / 100 * self._greedy(MIN_WEIGHT, np.ones(len(goal.roles))).cost
+            )
         self.tree, self.is_possible = kernel(
-            NO_HEAP, problem, aim, *(part.cells.patterns for part in request)
+            NO_HEAP, problem, goal, *(part.cells.patterns for part in request)
         )
         self._effort, self._sweeps = 0.0, max(4, _FIRST_MOVES // leaves)
         self._attempts, self._seeds = self._orderings(), count(1, 1_000_003)
 
     @property
     def cost(self) -> float:
-        return self.aim.passes * self.tree.cost
+        return self.goal.passes * self.tree.cost
 
     @property
     def _can_anneal(self) -> bool:
-        return can_anneal(self.tree) and not self.aim.singly
+        return can_anneal(self.tree) and not self.goal.singly
 
     def improve(self, patience: float, stake: float = 1.0) -> None:
         """Go on while it is likely to pay, until the effort so far reaches `patience`. The run is expected to
@@ -83,8 +85,8 @@ class TreeSearch:
                 self._keep(tree)
             self._sweeps *= 2
 
-    def settle(self, variable: int) -> None:
-        """Go on with the problem in which a variable has one state, and mend the tree to suit it."""
+    def condition_on(self, variable: int) -> None:
+        """Go on with the problem in which a variable has one state, and adapt the tree to that."""
         sizes, tree = self.problem.sizes.copy(), self.tree
         sizes[variable] = 1
         self.problem = self.problem._replace(sizes=sizes)
@@ -115,11 +117,11 @@ class TreeSearch:
 
     def _greedy(self, heuristic: Heuristic, handicaps: Floats) -> Tree:
         kernel = quickest(find_order, 2 * PER_LEAF * len(self.problem.factors))
-        return self._built(kernel(NO_HEAP, self.problem, self.aim.fates, heuristic, handicaps))
+        return self._built(kernel(NO_HEAP, self.problem, self.goal.roles, heuristic, handicaps))
 
     def _built(self, order: Order) -> Tree:
         kernel = quickest(build_tree, PER_LEAF * len(self.problem.factors))
-        return kernel(NO_HEAP, self.problem, order, self.aim.singly)
+        return kernel(NO_HEAP, self.problem, order, self.goal.singly)
 
     def _annealed(self, sweeps: int, temperatures: list[float], coldest: float) -> list[Tree]:
         """The tree cooled from each temperature, side by side."""

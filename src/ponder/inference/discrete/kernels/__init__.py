@@ -1,5 +1,6 @@
 """Variable elimination on flat arrays, in functions that run compiled or as they are.
 
-A question passes through `gathering`, `drafting` (which uses `ordering`, `trees`, `narrowing` and
-`annealing`), `scheduling`, `loading` and `running` (`contracting`, `blocks`). `quick` does all of it.
+A question passes through `subproblem`, `first_tree` (which uses `greedy_order`, `trees`, `simplification` and
+`annealing`), `schedule`, `leaves` and `interpreter` (which uses `contraction` and `blocks`). `quick` does all
+of it in one call.
 """

@@ -1,4 +1,4 @@
-"""Improves a tree by simulated annealing: (a b) c becomes (a c) b where that is cheaper, or not much dearer.
+"""Improves a tree by simulated annealing: (a b) c becomes (a c) b where that is cheaper, or nearly as cheap.
 
 The cost of a move is judged relative to the two steps that it changes, so small and large parts of the tree
 are improved alike. The tree may sum or maximise, but not both.
@@ -22,7 +22,7 @@ from ponder.inference.discrete.kernels.arrays import (
 )
 from ponder.inference.discrete.kernels.greedy_order import Order
 from ponder.inference.discrete.kernels.subproblem import Subproblem
-from ponder.inference.discrete.kernels.trees import CELL_COST, Tree, TreeNodes, cost_of, join, plant
+from ponder.inference.discrete.kernels.trees import CELL_COST, Tree, TreeNodes, cost_of, join, start_tree
 from ponder.runtime.jit import inline_kernel, kernel, lean_kernel
 
 # Temperatures. A long run does best from WARM or HOT to COOL, and a short one from COOL to COLD.
@@ -78,8 +78,8 @@ def anneal(
     variables = integers(heap, ranks)
     eliminated, listed, width = _rank(nodes, tree, steps, variables)
     order = Order(variables[:listed], eliminated if tree.summed else 0, eliminated, width)
-    tables, holders = plant(heap, problem, order)
-    _replant(tables, nodes, steps, holders, eliminated, integers(heap, count))
+    tables, holders = start_tree(heap, problem, order)
+    _rebuild(tables, nodes, steps, holders, eliminated, integers(heap, count))
     cost = cost_of(tables, tree.leaves, count)
     return Tree(tables, order.variables, order.summed, eliminated, width, tree.leaves, tree.root, cost)
 
@@ -147,7 +147,7 @@ def _try_move(
     lowered: int,
     mark: int,
     temperature: float,
-    luck: float,
+    uniform: float,
 ) -> None:
     """Consider turning top = (stays raised) lowered into top = (stays lowered) raised."""
     _mark(nodes, raised, nodes.inside, mark)
@@ -171,7 +171,7 @@ def _try_move(
     after = upper + lower + CELL_COST * cells + fixed
     if 2 * width >= nodes.scopes.shape[1]:
         return
-    if after > before and (after > 16 * before or (before / after) ** (1 / temperature) < luck):
+    if after > before and (after > 16 * before or (before / after) ** (1 / temperature) < uniform):
         return
     for axis in range(width):
         nodes.scopes[middle, axis] = nodes.scopes[draft, axis]
@@ -226,7 +226,7 @@ def _rank(nodes: _Nodes, tree: Tree, steps: Integers, variables: Integers) -> tu
 
 
 @lean_kernel
-def _replant(
+def _rebuild(
     tables: TreeNodes, nodes: _Nodes, steps: Integers, holders: Integers, horizon: int, numbers: Integers
 ) -> None:
     for leaf in range(tables.used[0]):

@@ -8,10 +8,11 @@ A `fresh` block overwrites its results, and any other adds to them. Maximising t
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ponder.core.numbers.number_types import Scalar
 from ponder.inference.discrete.kernels.arrays import Integers, Numbers, unsigned
 from ponder.runtime.jit import inline_kernel, lean_kernel, vector_kernel
 
@@ -33,14 +34,14 @@ class Strides(NamedTuple):
 
 
 @inline_kernel
-def _combined(one: Any, other: Any, maximising: bool) -> Any:
+def _combined(one: Scalar, other: Scalar, maximising: bool) -> Scalar:
     if maximising:
         return one if one > other else other
     return one + other
 
 
 @inline_kernel
-def _deliver(values: Numbers, cell: int, result: Any, block: Strides) -> None:
+def _deliver(values: Numbers, cell: int, result: Scalar, block: Strides) -> None:
     place = unsigned(cell)
     values[place] = result if block.fresh else _combined(values[place], result, block.maximising)
 
@@ -75,7 +76,7 @@ def multiply_scattered(values: Numbers, block: Strides, lanes: np.ndarray, terms
 
 
 @inline_kernel
-def _product(values: Numbers, left: int, right: int) -> Any:
+def _product(values: Numbers, left: int, right: int) -> Scalar:
     return values[unsigned(left)] * values[unsigned(right)]
 
 

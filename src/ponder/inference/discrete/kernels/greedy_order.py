@@ -21,7 +21,7 @@ from ponder.inference.discrete.kernels.arrays import (
 from ponder.inference.discrete.kernels.subproblem import Subproblem
 from ponder.runtime.jit import inline_kernel, kernel
 
-# What becomes of a variable. They are eliminated in this order.
+# The roles of variables, in the order in which they are eliminated.
 SUMMED, MAXIMISED, KEPT = range(3)
 
 HOPELESS_BITS = 100  # an order is given up at a table of 2 ** this many cells
@@ -45,7 +45,8 @@ MIN_FILL = Heuristic(1.0, 0.1, 0.0, True)
 
 
 class Order(NamedTuple):
-    """The unsettled variables: `summed` summed ones, then maximised ones up to `eliminated`, then kept ones.
+    """The variables that have several possible states: `summed` summed ones, then maximised ones up to
+    `eliminated`, then kept ones.
 
     No table has more than `width` of them. The width is NONE if the order was given up.
     """
@@ -85,7 +86,7 @@ _LINKS, _STALE_COUNT = range(2)  # the entries of `counts`
 
 @kernel
 def find_order(
-    heap: Heap, problem: Subproblem, fates: Integers, heuristic: Heuristic, handicaps: Floats
+    heap: Heap, problem: Subproblem, roles: Integers, heuristic: Heuristic, handicaps: Floats
 ) -> Order:
     count, links = len(problem.sizes), 16
     for leaf in range(len(problem.factors)):
@@ -112,9 +113,9 @@ def find_order(
         )
         scores, winners = filled_floats(heap, count + 1, math.inf), filled(heap, 2 * count + 2, 0)
         _link_leaves(graph, problem, heuristic)
-        done, width = _eliminate_all(graph, fates, heuristic, handicaps, scores, winners, variables)
+        done, width = _eliminate_all(graph, roles, heuristic, handicaps, scores, winners, variables)
         if graph.counts[_LINKS] < room:
-            summed, eliminated, listed = _list_rest(graph, fates, variables, done)
+            summed, eliminated, listed = _list_rest(graph, roles, variables, done)
             width = NONE if done < eliminated else max(width, listed - eliminated)
             return Order(variables[:listed], summed, eliminated, width)
         room *= 4
@@ -141,7 +142,7 @@ def _link_leaves(graph: _Graph, problem: Subproblem, heuristic: Heuristic) -> No
 @inline_kernel
 def _eliminate_all(
     graph: _Graph,
-    fates: Integers,
+    roles: Integers,
     heuristic: Heuristic,
     handicaps: Floats,
     scores: Floats,
@@ -149,7 +150,7 @@ def _eliminate_all(
     variables: Integers,
 ) -> tuple[int, int]:
     """List variables until none is left or the order is hopeless. Return their count and the widest table."""
-    count, done, width = len(fates), 0, 1
+    count, done, width = len(roles), 0, 1
     while count and graph.counts[_LINKS] < len(graph.ends):
         for index in range(graph.counts[_STALE_COUNT]):
             variable = graph.stale[index]
@@ -157,8 +158,8 @@ def _eliminate_all(
             fill = graph.fill[variable]
             score = heuristic.per_fill * fill + heuristic.per_bit * graph.table_bits[variable]
             score = (score + heuristic.any_fill if fill else score) * handicaps[variable]
-            if fates[variable] != SUMMED:
-                score = (score + 1) * _LATER if fates[variable] == MAXIMISED else math.inf
+            if roles[variable] != SUMMED:
+                score = (score + 1) * _LATER if roles[variable] == MAXIMISED else math.inf
             if done:
                 rescore(scores, winners, count, variable, score)
             else:
@@ -273,15 +274,15 @@ def _touch(graph: _Graph, variable: int) -> None:
 
 
 @inline_kernel
-def _list_rest(graph: _Graph, fates: Integers, variables: Integers, listed: int) -> tuple[int, int, int]:
+def _list_rest(graph: _Graph, roles: Integers, variables: Integers, listed: int) -> tuple[int, int, int]:
     """Add the variables that are left. Return where the summed, the maximised and the kept ones end."""
-    for fate in range(KEPT + 1):
-        for variable in range(len(fates)):
-            if fates[variable] == fate and graph.status[variable] != _GONE:
+    for role in range(KEPT + 1):
+        for variable in range(len(roles)):
+            if roles[variable] == role and graph.status[variable] != _GONE:
                 variables[listed] = variable
                 listed += 1
     summed = eliminated = 0
     for index in range(listed):
-        summed += fates[variables[index]] == SUMMED
-        eliminated += fates[variables[index]] != KEPT
+        summed += roles[variables[index]] == SUMMED
+        eliminated += roles[variables[index]] != KEPT
     return summed, eliminated, listed

@@ -87,10 +87,8 @@ def _run(
             left, right = tables.left[table], tables.right[table]
             terms = tables.operations[table] / tables.cells[table]
             for attempt in range(3):
-                low, high = (
-                    arena.lows[left] * arena.lows[right],
-                    arena.highs[left] * arena.highs[right] * terms,
-                )
+                low = arena.lows[left] * arena.lows[right]
+                high = arena.highs[left] * arena.highs[right] * terms
                 if low > TINY and high < HUGE:
                     break
                 if attempt == 2:

@@ -61,7 +61,7 @@ def _load(problem: Subproblem, tree: Tree, copier: Copier, values: Numbers) -> N
 
 @inline_kernel
 def copy_leaf(problem: Subproblem, leaf: int, copier: Copier, count: int, values: Numbers, place: int) -> int:
-    """Write a leaf at `place`, and say where it ends. The first `count` axes are its unsettled variables."""
+    """Write a leaf at `place`, and say where it ends. The first `count` axes are its unfixed variables."""
     cells, origin = copier.model_cells, problem.origins[leaf]
     if origin >= len(cells):
         cells, origin = copier.query_cells, origin - len(cells)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ponder.inference.discrete.kernels.arrays import Floats, Integers, filled
 from ponder.inference.discrete.kernels.blocks import TILE_CELLS
-from ponder.inference.discrete.kernels.first_tree import Aim, draft
+from ponder.inference.discrete.kernels.first_tree import TreeGoal, first_tree
 from ponder.inference.discrete.kernels.greedy_order import KEPT, SUMMED
 from ponder.inference.discrete.kernels.interpreter import TINY, float_arena, run
 from ponder.inference.discrete.kernels.leaves import load
@@ -39,26 +39,23 @@ def answer_quickly(
     """Write the wanted variables' joint table, or else their distributions side by side, over the zeros in
     `found`. Return the logarithm of the total weight.
 
-    That is DECLINED if the question is dear or needs a wider range than floats have, or if its tables do not
-    fit in the workspace beyond its first RESERVED_CELLS.
+    That is DECLINED if the question is expensive or needs a wider range than floats have, or if its tables do
+    not fit in the workspace beyond its first RESERVED_CELLS.
     """
     workspace = unowned(workspace)
-    heap, tile, room = (
-        workspace[:_HEAP_CELLS].view(np.int64),
-        workspace[_HEAP_CELLS:],
-        workspace[RESERVED_CELLS:],
-    )
+    heap = workspace[:_HEAP_CELLS].view(np.int64)
+    tile, room = workspace[_HEAP_CELLS:], workspace[RESERVED_CELLS:]
     heap[0] = 1
     model_cells, query_cells = unowned(model_cells), unowned(query_cells)
     problem = gather(heap, model, query)
-    fates = filled(heap, len(problem.sizes), SUMMED)
+    roles = filled(heap, len(problem.sizes), SUMMED)
     for variable in problem.wanted:
-        fates[variable] = KEPT if jointly else SUMMED
-    aim = Aim(fates, 1.0 if jointly else REVERSE_PASSES, False, True)
-    tree, is_possible = draft(heap, problem, aim, model_cells, query_cells)
+        roles[variable] = KEPT if jointly else SUMMED
+    goal = TreeGoal(roles, 1.0 if jointly else REVERSE_PASSES, False, True)
+    tree, is_possible = first_tree(heap, problem, goal, model_cells, query_cells)
     if not is_possible:
         return -math.inf
-    if aim.passes * tree.cost > _CHEAP + _CHEAP_PER_LEAF * tree.leaves:
+    if goal.passes * tree.cost > _CHEAP + _CHEAP_PER_LEAF * tree.leaves:
         return DECLINED
     outputs, places, needed, _ = schedule(heap, problem, tree, ROOT if jointly else MARGINALS, 0.0)
     if needed > len(room):
@@ -71,7 +68,7 @@ def answer_quickly(
     if total == 0:
         return -math.inf
     if jointly:
-        if not _read_joint(model, query, problem, tree, room[places[tree.root] :], total, fates, found):
+        if not _read_joint(model, query, problem, tree, room[places[tree.root] :], total, roles, found):
             return DECLINED
     elif len(outputs):
         _read_marginals(model, query, problem, room[places[outputs[0]] :], found)

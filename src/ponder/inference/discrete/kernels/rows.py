@@ -134,7 +134,7 @@ def _times(weight: float, logarithm: float, factor: float) -> tuple[float, float
 
 
 @inline_kernel
-def _file(buckets: Buckets, table: int) -> None:
+def _put_in_bucket(buckets: Buckets, table: int) -> None:
     """Put a table in the bucket of its first variable."""
     first = len(buckets.states)
     for index in range(buckets.starts[unsigned(table)], buckets.starts[unsigned(table + 1)]):
@@ -178,14 +178,14 @@ def _slice(layout: RowProgram, cells: Floats, buckets: Buckets) -> tuple[float, 
 
 
 @inline_kernel
-def _deal(cells: Floats, buckets: Buckets, leaves: int) -> int:
+def _fill_buckets(cells: Floats, buckets: Buckets, leaves: int) -> int:
     """Put the leaves in their buckets. List the blank variables that count, and give their number."""
     for leaf in range(leaves):
         start = buckets.starts[leaf]
         variable = buckets.scopes[unsigned(start)]
         if (buckets.sizes[unsigned(variable)] > _FEW_STATES) & (buckets.starts[leaf + 1] == start + 1):
             _trim(buckets, variable, cells, buckets.origins[leaf], buckets.strides[unsigned(start)])
-        _file(buckets, leaf)
+        _put_in_bucket(buckets, leaf)
     count = 0
     for variable in range(len(buckets.states)):
         buckets.blanks[unsigned(count)] = variable
@@ -197,10 +197,10 @@ def _deal(cells: Floats, buckets: Buckets, leaves: int) -> int:
 def _eliminate(cells: Floats, buckets: Buckets, leaves: int, most_cost: float) -> tuple[float, float]:
     """The logarithm of the sum over the blanks, or NaN; and the cost."""
     weight, logarithm, cost, tables, used = 1.0, 0.0, 0.0, leaves, 0
-    for rank in range(_deal(cells, buckets, leaves)):
+    for rank in range(_fill_buckets(cells, buckets, leaves)):
         variable = buckets.blanks[rank]
         size = buckets.sizes[unsigned(variable)]
-        width, runs, members = _survey(buckets, variable)
+        width, runs, members = _list_others(buckets, variable)
         cost += (members + 1) * (_TABLE_COST + runs * (_RUN_COST + _CELL_COST * size))
         fits = width < _WIDEST and runs * size <= _MOST_CELLS and used + runs <= _MESSAGE_CELLS
         is_sound = (
@@ -219,7 +219,7 @@ def _eliminate(cells: Floats, buckets: Buckets, leaves: int, most_cost: float) -
 
 
 @inline_kernel
-def _survey(buckets: Buckets, variable: int) -> tuple[int, float, int]:
+def _list_others(buckets: Buckets, variable: int) -> tuple[int, float, int]:
     """List the bucket's other variables. Count them, the combinations of their states, and its tables."""
     width, runs, members, table = 0, 1.0, 0, buckets.firsts[unsigned(variable)]
     while table != NONE:
@@ -314,7 +314,7 @@ def _send(buckets: Buckets, table: int, width: int, origin: int) -> None:
         buckets.scopes[unsigned(start + axis)], buckets.strides[unsigned(start + axis)] = other, stride
         stride *= buckets.sizes[unsigned(other)]
     buckets.origins[unsigned(table)], buckets.starts[unsigned(table + 1)] = origin, start + width
-    _file(buckets, table)
+    _put_in_bucket(buckets, table)
 
 
 @lean_kernel

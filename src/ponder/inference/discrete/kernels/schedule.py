@@ -33,7 +33,7 @@ class Schedule(NamedTuple):
     cost: float
 
 
-class _Reversal(NamedTuple):
+class _ReversePass(NamedTuple):
     """For each table of the tree: whether its adjoint is `needed`, that adjoint, the table that stands in for
     it (NONE while it is forgotten), and the first output read from it. Outputs are chained by `nexts`, and
     `ranks` has the variable of each."""
@@ -56,7 +56,7 @@ def schedule(heap: Heap, problem: Subproblem, tree: Tree, purpose: int, stretch:
         heap, len(problem.wanted) if purpose == MARGINALS else tree.leaves * (purpose > MARGINALS)
     )
     if len(outputs):
-        reversal = _Reversal(
+        reverse = _ReversePass(
             filled(heap, count, 0),
             integers(heap, count),
             integers(heap, count),
@@ -69,16 +69,16 @@ def schedule(heap: Heap, problem: Subproblem, tree: Tree, purpose: int, stretch:
             _choose_sources(
                 problem,
                 tree,
-                reversal,
+                reverse,
                 filled(heap, len(problem.sizes), NONE),
                 integers(heap, len(tree.order)),
             )
         else:
             for leaf in range(ONE + 1, tree.leaves):
-                reversal.firsts[leaf], reversal.nexts[leaf] = leaf, NONE
+                reverse.firsts[leaf], reverse.nexts[leaf] = leaf, NONE
             outputs[ONE] = _add_step(tree, tree.root, ONE, ONE, NONE)
-        _forget_stretches(tree, reversal, stretch, floats(heap, count))
-        _reverse(tree, reversal, purpose, outputs)
+        _forget_stretches(tree, reverse, stretch, floats(heap, count))
+        _reverse(tree, reverse, purpose, outputs)
     total = tables.used[0]
     places, last_uses = filled(heap, total, NONE), filled(heap, total, NONE)
     fixed = _place_lasting(tree, outputs, purpose == TRACE, places, last_uses)
@@ -90,9 +90,9 @@ def schedule(heap: Heap, problem: Subproblem, tree: Tree, purpose: int, stretch:
 
 @inline_kernel
 def _choose_sources(
-    problem: Subproblem, tree: Tree, reversal: _Reversal, ranks: Integers, smallest: Integers
+    problem: Subproblem, tree: Tree, reverse: _ReversePass, ranks: Integers, smallest: Integers
 ) -> None:
-    """Read each wanted variable from the smallest table that has it, and a settled one from the root."""
+    """Read each wanted variable from the smallest table that has it, and a fixed one from the root."""
     tables = tree.tables
     for rank in range(len(tree.order)):
         ranks[tree.order[rank]], smallest[rank] = rank, NONE
@@ -102,56 +102,56 @@ def _choose_sources(
             if smallest[rank] == NONE or tables.cells[table] <= tables.cells[smallest[rank]]:
                 smallest[rank] = table
     for output in range(len(problem.wanted)):
-        reversal.ranks[output] = rank = ranks[problem.wanted[output]]
+        reverse.ranks[output] = rank = ranks[problem.wanted[output]]
         source = tree.root if rank == NONE else smallest[rank]
-        reversal.nexts[output], reversal.firsts[source] = reversal.firsts[source], output
+        reverse.nexts[output], reverse.firsts[source] = reverse.firsts[source], output
 
 
 @inline_kernel
-def _forget_stretches(tree: Tree, reversal: _Reversal, stretch: float, unsaved: Floats) -> None:
+def _forget_stretches(tree: Tree, reverse: _ReversePass, stretch: float, unsaved: Floats) -> None:
     """Find the needed adjoints, and keep only the tables that end a stretch."""
     tables = tree.tables
     for table in range(tree.root + 1):
-        reversal.needed[table] = reversal.firsts[table] != NONE
-        reversal.current[table], unsaved[table] = table, 0.0
+        reverse.needed[table] = reverse.firsts[table] != NONE
+        reverse.current[table], unsaved[table] = table, 0.0
         if table >= tree.leaves:
             left, right = tables.left[table], tables.right[table]
-            reversal.needed[table] |= reversal.needed[left] | reversal.needed[right]
+            reverse.needed[table] |= reverse.needed[left] | reverse.needed[right]
             cells = tables.cells[table] + unsaved[left] + unsaved[right]
             if cells <= stretch and table < tree.root:
-                reversal.current[table], unsaved[table] = NONE, cells
+                reverse.current[table], unsaved[table] = NONE, cells
 
 
 @inline_kernel
-def _reverse(tree: Tree, reversal: _Reversal, purpose: int, outputs: Integers) -> None:
+def _reverse(tree: Tree, reverse: _ReversePass, purpose: int, outputs: Integers) -> None:
     tables = tree.tables
-    reversal.adjoints[tree.root] = ONE
-    _read_outputs(tree, reversal, tree.root, purpose, outputs)
+    reverse.adjoints[tree.root] = ONE
+    _read_outputs(tree, reverse, tree.root, purpose, outputs)
     for table in range(tree.root, tree.leaves - 1, -1):
         left, right = tables.left[table], tables.right[table]
         for child, sibling in ((left, right), (right, left)):
-            if reversal.needed[child]:
-                other = _recall(tree, reversal, sibling)
-                reversal.adjoints[child] = _add_step(tree, reversal.adjoints[table], other, child, NONE)
-                _read_outputs(tree, reversal, child, purpose, outputs)
+            if reverse.needed[child]:
+                other = _recompute(tree, reverse, sibling)
+                reverse.adjoints[child] = _add_step(tree, reverse.adjoints[table], other, child, NONE)
+                _read_outputs(tree, reverse, child, purpose, outputs)
 
 
 @lean_kernel
-def _read_outputs(tree: Tree, reversal: _Reversal, table: int, purpose: int, outputs: Integers) -> None:
-    output, adjoint = reversal.firsts[table], reversal.adjoints[table]
+def _read_outputs(tree: Tree, reverse: _ReversePass, table: int, purpose: int, outputs: Integers) -> None:
+    output, adjoint = reverse.firsts[table], reverse.adjoints[table]
     while output != NONE:
         if purpose == ADJOINTS:
             outputs[output] = adjoint
         else:
-            like, rank = (ONE, reversal.ranks[output]) if purpose == MARGINALS else (table, NONE)
-            outputs[output] = _add_step(tree, _recall(tree, reversal, table), adjoint, like, rank)
-        output = reversal.nexts[output]
+            like, rank = (ONE, reverse.ranks[output]) if purpose == MARGINALS else (table, NONE)
+            outputs[output] = _add_step(tree, _recompute(tree, reverse, table), adjoint, like, rank)
+        output = reverse.nexts[output]
 
 
 @lean_kernel
-def _recall(tree: Tree, reversal: _Reversal, wanted: int) -> int:
+def _recompute(tree: Tree, reverse: _ReversePass, wanted: int) -> int:
     """A table of the tree, computed again along with its operands if it was forgotten."""
-    tables, current, stack = tree.tables, reversal.current, reversal.stack
+    tables, current, stack = tree.tables, reverse.current, reverse.stack
     stack[0], height = wanted, 1
     while current[wanted] == NONE:
         table = stack[height - 1]

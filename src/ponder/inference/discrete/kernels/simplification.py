@@ -14,7 +14,7 @@ _MOST_CELLS = 2**22  # larger leaves are passed over
 _AT_FIRST, _NEVER = 1, 0
 
 
-class _Ledger(NamedTuple):
+class _Revisions(NamedTuple):
     """How many leaves hold each variable, when it last lost a state, and when each leaf was last revised."""
 
     holders: Integers
@@ -23,7 +23,7 @@ class _Ledger(NamedTuple):
 
 
 @kernel
-def narrow(heap: Heap, problem: Subproblem, model_cells: Floats, query_cells: Floats, small: float) -> bool:
+def simplify(heap: Heap, problem: Subproblem, model_cells: Floats, query_cells: Floats, small: float) -> bool:
     """Strike out each state that some leaf rules out (arc consistency), and take each variable out of the
     leaves that do not vary with it. False if a leaf is all zeros.
 
@@ -31,45 +31,48 @@ def narrow(heap: Heap, problem: Subproblem, model_cells: Floats, query_cells: Fl
     cells are zero and which are equal matters, so any numbers that agree on that will do.
     """
     variables, leaves = len(problem.sizes), len(problem.factors)
-    ledger = _Ledger(
+    revisions = _Revisions(
         filled(heap, variables, 0), filled(heap, variables, _NEVER), filled(heap, leaves, _NEVER)
     )
-    largest = _open(ledger, problem, small)
+    largest = _start(revisions, problem, small)
     return _sweep(
-        problem, ledger, make_copier(heap, problem, model_cells, query_cells, largest), floats(heap, largest)
+        problem,
+        revisions,
+        make_copier(heap, problem, model_cells, query_cells, largest),
+        floats(heap, largest),
     )
 
 
 @lean_kernel
-def _open(ledger: _Ledger, problem: Subproblem, small: float) -> int:
+def _start(revisions: _Revisions, problem: Subproblem, small: float) -> int:
     """Count the holders, make the small and the observed leaves due, and find the most cells to revise."""
     largest = 1
     for leaf in range(len(problem.factors)):
         cells = 1
         for index in range(problem.starts[leaf], problem.stops[leaf]):
             variable = problem.scopes[index]
-            ledger.holders[variable] += 1
-            ledger.changed_at[variable] = _AT_FIRST if problem.sizes[variable] == 1 else _NEVER
+            revisions.holders[variable] += 1
+            revisions.changed_at[variable] = _AT_FIRST if problem.sizes[variable] == 1 else _NEVER
             cells *= problem.sizes[variable]
-        ledger.revised_at[leaf] = _NEVER - (cells <= small)
+        revisions.revised_at[leaf] = _NEVER - (cells <= small)
         largest = max(largest, cells)
     return min(largest, _MOST_CELLS)
 
 
 @lean_kernel
-def _sweep(problem: Subproblem, ledger: _Ledger, copier: Copier, table: Floats) -> bool:
+def _sweep(problem: Subproblem, revisions: _Revisions, copier: Copier, table: Floats) -> bool:
     leaves, clock = len(problem.factors), _AT_FIRST
     for sweep in range(_MOST_SWEEPS):
         began = clock
         for turn in range(leaves):
             leaf = turn if sweep % 2 else leaves - 1 - turn
-            count, cells, changed = _list_axes(problem, leaf, copier.axes, ledger.changed_at)
-            if changed > ledger.revised_at[leaf] and cells <= len(table):
-                ledger.revised_at[leaf] = clock = clock + 1
+            count, cells, changed = _list_axes(problem, leaf, copier.axes, revisions.changed_at)
+            if changed > revisions.revised_at[leaf] and cells <= len(table):
+                revisions.revised_at[leaf] = clock = clock + 1
                 copy_leaf(problem, leaf, copier, count, table, 0)
                 if not _has_support(table, cells, 1, cells, 0):
                     return False
-                _revise(problem, ledger, leaf, copier.axes, count, table, cells)
+                _revise(problem, revisions, leaf, copier.axes, count, table, cells)
         if clock == began:
             break
     return True
@@ -77,7 +80,7 @@ def _sweep(problem: Subproblem, ledger: _Ledger, copier: Copier, table: Floats) 
 
 @inline_kernel
 def _list_axes(problem: Subproblem, leaf: int, axes: Integers, changed_at: Integers) -> tuple[int, int, int]:
-    """List a leaf's unsettled variables. Return their count, its cells, and when a variable last changed."""
+    """List a leaf's unfixed variables. Return their count, its cells, and when a variable last changed."""
     count, cells, changed = 0, 1, _NEVER
     for index in range(problem.stops[leaf] - 1, problem.starts[leaf] - 1, -1):
         variable = problem.scopes[index]
@@ -90,15 +93,21 @@ def _list_axes(problem: Subproblem, leaf: int, axes: Integers, changed_at: Integ
 
 @inline_kernel
 def _revise(
-    problem: Subproblem, ledger: _Ledger, leaf: int, axes: Integers, count: int, table: Floats, cells: int
+    problem: Subproblem,
+    revisions: _Revisions,
+    leaf: int,
+    axes: Integers,
+    count: int,
+    table: Floats,
+    cells: int,
 ) -> None:
     run = cells
     for axis in range(count):
         variable = axes[axis]
         size, first, left = problem.sizes[variable], problem.first_states[variable], 0
         run //= size
-        if ledger.holders[variable] > 1 and _is_flat(table, cells, size, run):
-            ledger.holders[variable] -= 1
+        if revisions.holders[variable] > 1 and _is_flat(table, cells, size, run):
+            revisions.holders[variable] -= 1
             _forget(problem, leaf, variable)
             continue
         for position in range(size):
@@ -107,7 +116,7 @@ def _revise(
                 left += 1
         if left < size:
             # This leaf is due again too, since what is left of it may be flat.
-            problem.sizes[variable], ledger.changed_at[variable] = left, ledger.revised_at[leaf] + 1
+            problem.sizes[variable], revisions.changed_at[variable] = left, revisions.revised_at[leaf] + 1
 
 
 @lean_kernel

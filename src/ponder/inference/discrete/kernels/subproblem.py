@@ -17,7 +17,7 @@ from ponder.runtime.jit import inline_kernel, kernel
 SIZES, CHILDREN, ORIGINS, STARTS, SCOPES = range(5)
 # A model goes on with each variable's distribution, the variables that have none, and the factors that are
 # not distributions.
-CPDS, UNNORMALISED, ANCHORS = range(5, 8)
+CPDS, UNNORMALISED, POTENTIALS = range(5, 8)
 # A query goes on with the variables whose distributions are cut, those asked about, and the findings.
 CUT, WANTED, OBSERVED, OBSERVED_STATES = range(5, 9)
 
@@ -149,8 +149,7 @@ def _find_cpds(model: Integers, query: Integers, cpds: Integers) -> None:
 def _list_roots(
     model: Integers, query: Integers, room: Subproblem, numbers: Integers, cpds: Integers
 ) -> tuple[int, int]:
-    """What counts whether or not anything depends on it. A variable with no distribution does not sum to
-    1."""
+    """List what counts even if nothing depends on it, such as a variable that has no distribution."""
     variables, leaves = 0, 1
     for index in range(length(query, WANTED)):
         variables = _number(room.variables, numbers, entry(query, WANTED, index), variables)
@@ -164,8 +163,8 @@ def _list_roots(
     for variable in range(length(model, SIZES), len(cpds)):
         if cpds[variable] == NONE:
             variables = _number(room.variables, numbers, variable, variables)
-    for index in range(length(model, ANCHORS)):
-        room.factors[leaves] = entry(model, ANCHORS, index)
+    for index in range(length(model, POTENTIALS)):
+        room.factors[leaves] = entry(model, POTENTIALS, index)
         leaves += 1
     for index in range(length(query, CHILDREN)):
         if entry(query, CHILDREN, index) == NONE:

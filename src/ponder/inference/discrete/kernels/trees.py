@@ -24,7 +24,7 @@ from ponder.inference.discrete.kernels.greedy_order import Order
 from ponder.inference.discrete.kernels.subproblem import ONE, Subproblem
 from ponder.runtime.jit import inline_kernel, kernel
 
-# Time is counted in multiplications of the fastest kind. Writing a cell and reading it again takes this many.
+# Cost is counted in multiplications of the fastest kind. Writing a cell and reading it again takes this many.
 CELL_COST = 8.0
 _BEYOND = 1 << 62
 
@@ -67,7 +67,7 @@ class Tree(NamedTuple):
 @kernel
 def build_tree(heap: Heap, problem: Subproblem, order: Order, singly: bool) -> Tree:
     """Bucket elimination. Unless `singly`, a variable is eliminated as soon as only one table has it."""
-    tables, holders = plant(heap, problem, order)
+    tables, holders = start_tree(heap, problem, order)
     if order.width == NONE:
         return Tree(tables, order.variables, order.summed, order.eliminated, NONE, 0, NONE, math.inf)
     leaves, room = len(problem.factors), len(tables.left)
@@ -81,7 +81,7 @@ def build_tree(heap: Heap, problem: Subproblem, order: Order, singly: bool) -> T
 
 
 @kernel
-def plant(heap: Heap, problem: Subproblem, order: Order) -> tuple[TreeNodes, Integers]:
+def start_tree(heap: Heap, problem: Subproblem, order: Order) -> tuple[TreeNodes, Integers]:
     """The leaves, and how many of them hold each rank."""
     ranks = len(order.variables)
     room = 6 * len(problem.factors) + 3 * ranks + len(problem.wanted) + 6
@@ -175,18 +175,18 @@ def _empty_buckets(
     """A table waits in the bucket of its first rank, or in the last bucket. Return the root."""
     last, product = order.eliminated, ONE
     for leaf in range(ONE + 1, tables.used[0]):
-        _file(tables, leaf, buckets, waiting.nexts)
+        _put_in_bucket(tables, leaf, buckets, waiting.nexts)
     for rank in range(last + 1):
         if buckets[rank] != NONE:
             horizon = min(rank + 1, last) if singly else order.summed if rank < order.summed else last
             product = _multiply_bucket(tables, buckets[rank], holders, horizon, waiting)
             if rank < last:
-                _file(tables, product, buckets, waiting.nexts)
+                _put_in_bucket(tables, product, buckets, waiting.nexts)
     return product if product != ONE else join(tables, ONE, ONE, holders, last)
 
 
 @inline_kernel
-def _file(tables: TreeNodes, table: int, buckets: Integers, nexts: Integers) -> None:
+def _put_in_bucket(tables: TreeNodes, table: int, buckets: Integers, nexts: Integers) -> None:
     start, bucket = tables.starts[table], len(buckets) - 1
     if start < tables.starts[table + 1]:
         bucket = min(bucket, tables.scopes[start])
