@@ -57,7 +57,7 @@ def register(monkeypatch):
 
     def add(*kinds):
         for kind in kinds:
-            monkeypatch.setitem(BACKENDS, kind.__name__, Registration(f"{__name__}:{kind.__name__}"))
+            monkeypatch.setitem(BACKENDS, kind.__name__, Registration(kind))
 
     return add
 

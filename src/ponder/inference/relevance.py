@@ -10,14 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ponder.core.expressions import (
-    Expr,
-    Likelihood,
-    Premise,
-    Question,
-    Value,
-    names_in,
-)
+from ponder.core.expressions import Expr, Likelihood, Premise, Question, Value, names_in
 from ponder.core.model import Choice, Joint, Potential, Spec, Variable
 
 Part = Variable | Potential | Likelihood | Expr

@@ -24,16 +24,22 @@ Found = TypeVar("Found")
 
 
 class Registration(NamedTuple):
-    """Where a backend's class is, as "module:Class", and what is known of it without importing it.
+    """A backend's class, or its place as "module:Class", and what is known of it without importing it.
 
     It is only imported for a model that it `suits`, and only once no other backend has offered to do a task
     for its `least_cost`. One that is not `automatic` is used only when it is asked for by name.
     """
 
-    path: str
+    backend: str | type[Backend]
     suits: Callable[[Spec], bool] = lambda spec: True
     least_cost: float = 0
     automatic: bool = True
+
+    def load(self) -> type[Backend]:
+        if not isinstance(self.backend, str):
+            return self.backend
+        module, _, name = self.backend.partition(":")
+        return getattr(import_module(module), name)
 
 
 BACKENDS = {
@@ -112,8 +118,7 @@ class Solver:
     def backend(self, name: str) -> Backend:
         """This model's instance of a backend, which keeps whatever it has compiled."""
         if name not in self._backends:
-            module, _, kind = BACKENDS[name].path.partition(":")
-            self._backends[name] = getattr(import_module(module), kind)(self.spec)
+            self._backends[name] = BACKENDS[name].load()(self.spec)
         return self._backends[name]
 
     def offers(self, task: Task, only: str | None = None) -> Iterator[Backend]:

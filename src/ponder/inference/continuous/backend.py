@@ -108,9 +108,8 @@ class ContinuousBackend(Backend):
 
     def _solutions(self, question: Question, effort: Effort) -> tuple[list[Solution], Accuracy]:
         kind, targets, premise = question
-        attempt = self._reliable(
-            ReductionRequest(premise, targets=targets, is_expectation=kind == "expectation"), effort
-        )
+        request = ReductionRequest(premise, targets, is_expectation=kind == "expectation")
+        attempt = self._reliable(request, effort)
         with suppress(ImpossibleEvidence):
             return attempt.solutions(question)
         self._refuse(premise)
@@ -186,9 +185,7 @@ class ContinuousBackend(Backend):
             if count_tables.spread(target, self.spec, self.survey.finite) != "finite":
                 raise count_tables.unlistable(target)
         kept = [variable.name for variable in self.spec.variables if variable.states]
-        reduction = self._reliable(
-            ReductionRequest(premise, targets=targets, kept=kept), Effort(numbers)
-        ).reduction
+        reduction = self._reliable(ReductionRequest(premise, targets, kept=kept), Effort(numbers)).reduction
         scale = reduction.scale
         if isinstance(scale, Log):
             scale = fraction_near(float(np.clip(np.ravel(scale.log)[0], FAINTEST_LOG, -FAINTEST_LOG)))

@@ -63,17 +63,12 @@ def distribution(compiled: CompiledPremise, targets: Sequence[Expr]) -> Solution
         message = f"that table would have more than {MAX_OUTCOMES:,} rows"
         raise TooLarge(message, hint="ask about fewer variables, or for the marginals")
     terms = [observable(compiled, term) for term in terms]
-    outcome = (
-        terms[0]
-        if len(terms) == 1
-        else tabulate(lambda *row: row, terms, compiled.circuit.size_of, "the table")
-    )
-    weighed = compiled.graph.joint(
-        compiled.finish(), outcome.scope, logs=not compiled.network.numbers.is_exact
-    )
+    size_of, numbers = compiled.circuit.size_of, compiled.network.numbers
+    outcome = terms[0] if len(terms) == 1 else tabulate(lambda *row: row, terms, size_of, "the table")
+    weighed = compiled.graph.joint(compiled.finish(), outcome.scope, logs=not numbers.is_exact)
     if weighed.log_total == -math.inf:
         return None
-    table = dict.fromkeys(axes[0] if len(axes) == 1 else product(*axes), compiled.network.numbers.zero)
+    table = dict.fromkeys(axes[0] if len(axes) == 1 else product(*axes), numbers.zero)
     for value, cell in zip(outcome.values, weighed.table.ravel().tolist()):
         table[value] = table.get(value, 0) + cell
     return Solution(table=table, log_rows=_tiny_rows(table, outcome.values, weighed.log_table))

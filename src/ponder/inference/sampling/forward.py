@@ -123,9 +123,7 @@ class ForwardSampler:
             match finding:
                 case Is(name, states) | Call("not", (Is(name, states),)) if self.spec[name].states:
                     allowed = isinstance(finding, Is)
-                    self._add_likelihood(
-                        name, [(state in states) == allowed for state in self.spec[name].states]
-                    )
+                    self._add_likelihood(name, [(s in states) == allowed for s in self.spec[name].states])
                 case _ if not self._is_reading(finding):
                     self.due[max(names_in(finding), key=place.__getitem__, default=None)].append(finding)
 

@@ -6,18 +6,7 @@ import math
 import operator
 from collections.abc import Mapping, Sequence
 
-from ponder.core.expressions import (
-    COMPARISONS,
-    OPERATIONS,
-    TRUTHS,
-    Call,
-    Const,
-    Expr,
-    Is,
-    Level,
-    Lookup,
-    Var,
-)
+from ponder.core.expressions import COMPARISONS, OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
 from ponder.core.model import Defined, Spec
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.folds import NOT_PICKED, STEPS, Fold, FoldCompiler

@@ -49,9 +49,7 @@ _MASK_COST_PER_LEAF = 400  # of a row, beside its share of a plan
 _PLANNING_COST_PER_LEAF = 3e5  # a cheaper job is not worth planning
 _PLAIN_ROW_SECONDS = 1e-5  # for each leaf
 
-Plans = dict[
-    bytes, tuple[Program | None, float]
-]  # by the layout of the model: a program and its cost for a row
+Plans = dict[bytes, tuple[Program | None, float]]  # a program and its cost for a row, by the model's layout
 
 
 class EvidenceRows:
@@ -145,9 +143,8 @@ class EvidenceRows:
             for row in rows:
                 search = start_search(self._asking(request, row), BELIEFS)
                 runner = with_room(search, BELIEFS, Runner.once)
-                counts += _model_counts(
-                    runner, self._read(runner, slice(row, row + 1))[:, 0] * row_weights[row], flat_tables
-                )
+                chances = self._read(runner, slice(row, row + 1))[:, 0]
+                counts += _model_counts(runner, chances * row_weights[row], flat_tables)
             return counts
 
         counts = sum(self._share_out(ask, program, row_cost), np.zeros(flat_tables.size))

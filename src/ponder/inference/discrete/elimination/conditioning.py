@@ -47,9 +47,8 @@ def run_branches(program: Program, reader: ResultReader[Found]) -> Found:
         return reader.read(Runner.once(program))
     step = max(1, min(int(_TASK_COST / program.branch_cost), branches // _FEWEST_TASKS))
     tasks = [range(first, min(first + step, branches)) for first in range(0, branches, step)]
-    with progress(
-        f"Summing over {branches:,} cases" if branches > 1 else "Eliminating", branches * cost
-    ) as advance:
+    label = f"Summing over {branches:,} cases" if branches > 1 else "Eliminating"
+    with progress(label, branches * cost) as advance:
         scheduler = current().scheduler
         if scheduler is None or branches == 1:
             runner = Runner(program, advance if cost > _TASK_COST else None)
@@ -69,9 +68,7 @@ def run_branches(program: Program, reader: ResultReader[Found]) -> Found:
 
 
 def _run_task(runner: Runner, reader: ResultReader[Found], branches: range) -> Found:
-    return reduce(
-        reader.merge, (reader.read(runner.run(runner.program.branch(branch))) for branch in branches)
-    )
+    return reduce(reader.merge, map(reader.read, map(runner.run, map(runner.program.branch, branches))))
 
 
 def _run_remotely(shared: tuple[Program, ResultReader[Found]], branches: range) -> Found:

@@ -48,9 +48,8 @@ class TreeSearch:
         leaves = len(problem.factors)
         kernel = quickest(first_tree, 4 * PER_LEAF * leaves)
         if not ready and leaves > _FEW_LEAVES:  # even a first tree takes long on a wide problem
-            kernel = quickest(
-                first_tree, PER_CELL / 100 * self._greedy(MIN_WEIGHT, np.ones(len(goal.roles))).cost
-            )
+            cost = self._greedy(MIN_WEIGHT, np.ones(len(goal.roles))).cost
+            kernel = quickest(first_tree, PER_CELL / 100 * cost)
         self.tree, self.is_possible = kernel(
             NO_HEAP, problem, goal, *(part.cells.patterns for part in request)
         )
