@@ -205,7 +205,7 @@ def test_parallel_directions_and_empty_premises():
     assert ponds.answer_given(T, [(5, 5), (5, 9)], "south", "north") == pytest.approx(
         [0, np.nan], nan_ok=True
     )
-    with pytest.raises(QuestionError, match="no direction"):
+    with pytest.raises(QuestionError, match="not a direction"):
         ponds.answer(T, "up")
 
 
