@@ -51,3 +51,9 @@ def test_a_row_below_the_range_of_floats_is_saved_and_checked(text, question, ro
     saved = model.solver.solve(model.question(question)).amount()[row]
     assert float(Decimal(saved).ln()) == pytest.approx(log)
     assert ponder.check(model, model.ask(question).derivation.render("json")).ok
+
+
+@pytest.mark.parametrize("question", ["distribution(count(a) + c)", "P(a, c | b)"])
+def test_an_argument_does_not_take_a_tiny_row_for_impossible(question):
+    model = ponder.parse("a ~ chance(exp(-2000))\nb ~ chance(0.9 if a else 0.2)\nc ~ uniform(1..3)")
+    assert ponder.check(model, model.ask(question, explain=True).derivation.render("json")).ok

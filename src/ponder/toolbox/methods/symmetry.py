@@ -100,8 +100,11 @@ class SymmetrySearch:
         question = Question("distribution", tuple(map(Var, self.names)), self.goal.premise)
         if len(self.locality.free) > _FEW_UNKNOWNS and self.context.is_expensive(question):
             return {}
-        table = self.context.solve(question, FLOATS).table or {}
-        return {row if isinstance(row, tuple) else (row,): chance for row, chance in table.items() if chance}
+        found = self.context.solve(question, FLOATS)
+        rows = [
+            (row, chance) for row, chance in (found.table or {}).items() if chance or row in found.log_rows
+        ]
+        return {row if isinstance(row, tuple) else (row,): chance for row, chance in rows}
 
     def outcome(self, states: Row) -> Outcome:
         return outcome_in(self._unfolded, self.locality.known | dict(zip(self.names, states)))
