@@ -45,7 +45,7 @@ UNPLANNED = 1e9
 _CANCELLED = 1e-3  # a mean below this share of its terms has lost too many digits in floats
 
 
-class Task(NamedTuple):
+class SolverTask(NamedTuple):
     """What a backend is asked to do. The first four kinds are those of a `Question`.
 
     `solver` is the one that asks, and answers any smaller questions that the backend has.
@@ -74,18 +74,18 @@ class Backend(ABC):
         self.spec = spec
 
     @abstractmethod
-    def cost(self, task: Task) -> float | None:
+    def cost(self, task: SolverTask) -> float | None:
         """Roughly how many operations the task would take, or None if this backend does not apply.
 
         It is asked before every task, so it has to be quick. Quote less than `UNPLANNED` to be tried before
         variable elimination, and more to be tried when that gives up.
         """
 
-    def weight(self, task: Task) -> Weight:
+    def weight(self, task: SolverTask) -> Weight:
         """The total weight of the worlds in which the premise holds."""
         raise NotApplicable("this backend cannot weigh a premise")
 
-    def solve(self, task: Task) -> Solution:
+    def solve(self, task: SolverTask) -> Solution:
         """The answer to a question."""
         if not self.spec.ancestors(names_in(*task.targets)).isdisjoint(open_choices(self.spec, task.premise)):
             raise NotApplicable("the question depends on a choice that has not been made")
@@ -97,11 +97,11 @@ class Backend(ABC):
             return self.expectation(task)
         raise NotApplicable("this backend cannot find a density")
 
-    def probability(self, task: Task) -> Solution:
+    def probability(self, task: SolverTask) -> Solution:
         """P(conclusion | premise) is the weight of both, over the weight of the premise."""
         return next(self._probabilities(task, [conjuncts(task.targets[0])]))
 
-    def distribution(self, task: Task) -> Solution:
+    def distribution(self, task: SolverTask) -> Solution:
         """The probability of each combination of the targets' values."""
         axes = list(map(self.values, task.targets))
         if math.prod(map(len, axes)) > MAX_OUTCOMES:
@@ -110,7 +110,7 @@ class Backend(ABC):
         found = self._probabilities(task, [list(map(_equals, task.targets, row)) for row in rows])
         return Solution.of_rows(dict(zip(axes[0] if len(axes) == 1 else rows, found)))
 
-    def expectation(self, task: Task) -> Solution:
+    def expectation(self, task: SolverTask) -> Solution:
         """The mean of a sum is the sum of the means of its terms, each of which comes from its
         distribution."""
         (target,), parts = task.targets, list[Scalar]()
@@ -128,13 +128,13 @@ class Backend(ABC):
         except QuestionError:
             raise NotApplicable("the terms of the mean cancel, and their weights are not rational") from None
 
-    def marginals(self, task: Task) -> dict[str, Marginal]:
+    def marginals(self, task: SolverTask) -> dict[str, Marginal]:
         """The distribution of every variable that has listed states and depends on no open choice."""
         wanted = marginal_variables(self.spec, task.premise, open_choices(self.spec, task.premise))
         tasks = {v.name: task._replace(kind="distribution", targets=(Var(v.name),)) for v in wanted}
         return {name: self.solve(alone).marginal() for name, alone in tasks.items()}
 
-    def refuse(self, task: Task) -> NoReturn:
+    def refuse(self, task: SolverTask) -> NoReturn:
         """Raise `ImpossibleEvidence`, with a minimal conflict, for a premise of weight 0."""
         unobserved = task.solver.without_observations
 
@@ -146,7 +146,7 @@ class Backend(ABC):
 
         conflicts.refuse(task.premise, self.spec, is_possible)
 
-    def compile(self, task: Task, free_choices: bool) -> CompiledQuery:
+    def compile(self, task: SolverTask, free_choices: bool) -> CompiledQuery:
         """The premise and the targets as factors, for the analyses that work on those."""
         raise NotApplicable("this backend does not work with factors")
 
@@ -164,7 +164,7 @@ class Backend(ABC):
         except QuestionError:
             raise NotApplicable(f"{expression} has no value for some states") from None
 
-    def _probabilities(self, task: Task, events: Sequence[Sequence[Expr]]) -> Iterator[Solution]:
+    def _probabilities(self, task: SolverTask, events: Sequence[Sequence[Expr]]) -> Iterator[Solution]:
         """The probability that all the findings of each event hold, given the premise."""
 
         def weigh(*findings: Expr) -> Weight:

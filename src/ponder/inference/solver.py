@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from heapq import heappop, heappush
@@ -13,7 +13,7 @@ from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import NotApplicable, TooLarge
-from ponder.inference.backend import UNPLANNED, Backend, Task
+from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Marginal, Solution, Weight
 
@@ -81,22 +81,22 @@ class Solver:
         backend: str | None = None,
     ) -> Solution:
         """`samples` and `seed` matter only to an answer that is estimated."""
-        task = Task(*question, self, numbers, samples, seed)
+        task = SolverTask(*question, self, numbers, samples, seed)
         return self._first(task, backend, lambda chosen: chosen.solve(task))
 
     def weight(self, premise: Premise, numbers: NumberType = FLOATS, backend: str | None = None) -> Weight:
-        task = Task("weight", (), premise, self, numbers)
+        task = SolverTask("weight", (), premise, self, numbers)
         return self._first(task, backend, lambda chosen: chosen.weight(task))
 
     def marginals(
         self, premise: Premise, numbers: NumberType = FLOATS, backend: str | None = None
     ) -> dict[str, Marginal]:
-        task = Task("marginals", (), premise, self, numbers)
+        task = SolverTask("marginals", (), premise, self, numbers)
         return self._first(task, backend, lambda chosen: chosen.marginals(task))
 
     def refuse(self, premise: Premise, backend: str | None = None) -> NoReturn:
         """Raise `ImpossibleEvidence`, with a minimal conflict, for a premise of weight 0."""
-        task = Task("conflict", (), premise, self)
+        task = SolverTask("conflict", (), premise, self)
         raise self._first(task, backend, lambda chosen: chosen.refuse(task))
 
     def compile(
@@ -108,7 +108,7 @@ class Solver:
         backend: str | None = None,
     ) -> CompiledQuery:
         """The question as factors. With `free_choices`, each option of an open choice weighs 1."""
-        task = Task("factors", tuple(targets), premise, self, numbers)
+        task = SolverTask("factors", tuple(targets), premise, self, numbers)
         return self._first(task, backend, lambda chosen: chosen.compile(task, free_choices))
 
     @cached_property
@@ -121,10 +121,17 @@ class Solver:
             self._backends[name] = BACKENDS[name].load()(self.spec)
         return self._backends[name]
 
-    def offers(self, task: Task, only: str | None = None) -> Iterator[Backend]:
+    def offers(self, task: SolverTask, only: str | None = None) -> Iterable[Backend]:
         """The backends that apply to a task, the cheapest first."""
+        candidates = self._candidates if only is None else self._suited([only])
+        if len(candidates) != 1:
+            return self._by_cost(task, candidates)
+        backend = self.backend(candidates[0][1])  # a small question would notice the time that ranking takes
+        return () if backend.cost(task) is None else (backend,)
+
+    def _by_cost(self, task: SolverTask, candidates: list[tuple[float, str]]) -> Iterator[Backend]:
         quotes: list[tuple[float, str, Backend]] = []
-        for least_cost, name in self._candidates if only is None else self._suited([only]):
+        for least_cost, name in candidates:
             while quotes and quotes[0][0] <= least_cost:
                 yield heappop(quotes)[2]
             if (cost := (backend := self.backend(name)).cost(task)) is not None:
@@ -139,7 +146,7 @@ class Solver:
     def _suited(self, names: list[str]) -> list[tuple[float, str]]:
         return sorted((BACKENDS[name].least_cost, name) for name in names if BACKENDS[name].suits(self.spec))
 
-    def _first(self, task: Task, only: str | None, work: Callable[[Backend], Found]) -> Found:
+    def _first(self, task: SolverTask, only: str | None, work: Callable[[Backend], Found]) -> Found:
         """If no backend succeeds, the first `TooLarge` is raised, or else the last reason for declining."""
         refusal: NotApplicable | TooLarge | None = None
         for backend in self.offers(task, only):

@@ -12,6 +12,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ponder.errors import PonderError
+from ponder.runtime.budget import Scheduler
 from ponder.runtime.extras import require
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def ordered_map(
     function: Callable[[Shared, Item], Result],
     shared: Shared,
     items: Iterable[Item],
-    scheduler: Client | str | None = None,
+    scheduler: Scheduler = None,
 ) -> Generator[Result, None, None]:
     """`function(shared, item)` for each item, in order, with only a few items in flight at a time.
 

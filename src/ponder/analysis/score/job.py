@@ -26,6 +26,7 @@ from ponder.formats.datasets.cells import BLANK
 from ponder.formats.datasets.evidence import EvidenceReader
 from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.inference.solver import Solver
+from ponder.runtime.budget import Scheduler
 from ponder.runtime.cluster import ordered_map
 from ponder.runtime.progress import progress
 
@@ -40,7 +41,7 @@ class ScoreRequest(NamedTuple):
     premise: Premise = NOTHING
     log_probability: bool = False
     keep: Sequence[str] = ()
-    scheduler: object = None
+    scheduler: Scheduler = None
     fill_blanks: bool = False
     missing: Sequence[str] = ()
 

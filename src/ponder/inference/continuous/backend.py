@@ -17,7 +17,7 @@ from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.core.numbers.weights import Log, fraction_near
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
 from ponder.inference import conflicts
-from ponder.inference.backend import UNPLANNED, Backend, Task
+from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.continuous import count_tables, refusals
 from ponder.inference.continuous.attempts import Attempt, with_interval
 from ponder.inference.continuous.intervals import around_probability, around_weight
@@ -46,7 +46,7 @@ class ContinuousBackend(Backend):
         self._observed = Premise(spec.findings())
         self._observes_finitely = self.survey.finite.issuperset(self._observed.names())
 
-    def cost(self, task: Task) -> float | None:
+    def cost(self, task: SolverTask) -> float | None:
         return UNPLANNED if task.numbers in (FLOATS, FRACTIONS) else None
 
     @cached_property
@@ -87,7 +87,7 @@ class ContinuousBackend(Backend):
         attempt.check_faults()
         return attempt
 
-    def solve(self, task: Task) -> Solution:
+    def solve(self, task: SolverTask) -> Solution:
         kind, targets, premise = question = task.question
         numbers = task.numbers
         if kind != "density" and self._is_finite(premise, targets):
@@ -151,14 +151,14 @@ class ContinuousBackend(Backend):
             value, low, high = np.exp([log, above[0] - below[1], above[1] - below[0]]).tolist()
         return Solution(value, log, None, kind, None if kind == "exact" else (low, high))
 
-    def weight(self, task: Task) -> Weight:
+    def weight(self, task: SolverTask) -> Weight:
         premise, numbers = task.premise, task.numbers
         if self._is_finite(premise):
             return self._finite.weight(premise, numbers)
         attempt = self._reliable(ReductionRequest(premise), Effort(numbers))
         return Weight(attempt.logs[0], attempt.fraction, attempt.reduction.accuracy.kind)
 
-    def marginals(self, task: Task) -> dict[str, Marginal]:
+    def marginals(self, task: SolverTask) -> dict[str, Marginal]:
         """All from one rewriting if that is quick; else by one integration, or a question for each."""
         premise, numbers = task.premise, task.numbers
         names = [v.name for v in marginal_variables(self.spec, premise, open_choices(self.spec, premise))]
@@ -178,7 +178,7 @@ class ContinuousBackend(Backend):
             found[name] = alone.marginal()
         return {name: found[name] for name in names}
 
-    def compile(self, task: Task, free_choices: bool) -> CompiledQuery:
+    def compile(self, task: SolverTask, free_choices: bool) -> CompiledQuery:
         """Every variable with listed states is numbered, and the graph's total is the premise's weight."""
         targets, premise, numbers = task.targets, task.premise, task.numbers
         for target in targets:
@@ -211,7 +211,7 @@ class ContinuousBackend(Backend):
                 if not refusals.is_reading(alone, self.survey) and self._logs(alone)[0] == -math.inf:
                     raise refusals.not_a_reading(finding)
 
-    def refuse(self, task: Task) -> NoReturn:
+    def refuse(self, task: SolverTask) -> NoReturn:
         self._refuse(task.premise)
 
     def _refuse(self, premise: Premise) -> NoReturn:

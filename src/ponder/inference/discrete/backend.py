@@ -28,7 +28,7 @@ from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.errors import QuestionError, TooLarge, listing
 from ponder.inference import conflicts
-from ponder.inference.backend import UNPLANNED, Backend, Task
+from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.discrete import means, readout
 from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.compiler.network import CompiledModel
@@ -61,10 +61,10 @@ class DiscreteBackend(Backend):
     def choices(self) -> list[Variable]:
         return [variable for variable in self.spec.variables if isinstance(variable.cpd, Choice)]
 
-    def cost(self, task: Task) -> float:
+    def cost(self, task: SolverTask) -> float:
         return UNPLANNED
 
-    def solve(self, task: Task) -> Solution:
+    def solve(self, task: SolverTask) -> Solution:
         kind, targets, premise, numbers = task.kind, task.targets, task.premise, task.numbers
         if numbers not in self._networks and (part := self._small_part(task)):
             return part.solve(task)
@@ -84,7 +84,7 @@ class DiscreteBackend(Backend):
         in_fractions = partial(self._in_fractions, task)
         return means.expectation(compiled, targets[0], is_rounded, in_fractions) or self.refuse(task)
 
-    def _in_fractions(self, task: Task, bits: int) -> CompiledPremise | None:
+    def _in_fractions(self, task: SolverTask, bits: int) -> CompiledPremise | None:
         targets, premise = task.targets, task.premise
         part = self._part(self._ancestry(task))
         compiled = part._compile(premise, targets, FLOATS)
@@ -94,7 +94,7 @@ class DiscreteBackend(Backend):
         spec, premise = rounded_to(bits, part.spec, premise)
         return DiscreteBackend(spec)._compile(premise, targets, FRACTIONS)
 
-    def _ancestry(self, task: Task) -> set[str]:
+    def _ancestry(self, task: SolverTask) -> set[str]:
         spec = self.spec
         named = (*names_in(*task.targets, *spec.observations), *task.premise.names())
         return spec.ancestors((*named, *(name for potential in spec.potentials for name in potential.names)))
@@ -103,7 +103,7 @@ class DiscreteBackend(Backend):
         variables = tuple(self.spec[name] for name in sorted(names))
         return DiscreteBackend(Spec(variables, self.spec.potentials, self.spec.observations))
 
-    def _small_part(self, task: Task) -> DiscreteBackend | None:
+    def _small_part(self, task: SolverTask) -> DiscreteBackend | None:
         """What a question on a huge model depends on, until such parts have cost as much as the whole."""
         spec = self.spec
         if len(spec.variables) < _HUGE_MODEL or spec.potentials:
@@ -114,19 +114,19 @@ class DiscreteBackend(Backend):
             return None
         return self._part(names)
 
-    def weight(self, task: Task) -> Weight:
+    def weight(self, task: SolverTask) -> Weight:
         compiled = self._compile(task.premise, (), task.numbers)
         weighed = compiled.graph.joint(compiled.finish(), ())
         return Weight(weighed.log_total, weighed.total)
 
-    def compile(self, task: Task, free_choices: bool) -> CompiledQuery:
+    def compile(self, task: SolverTask, free_choices: bool) -> CompiledQuery:
         compiled = self._compile(task.premise, task.targets, task.numbers, free_choices)
         found = [compiled.target(target) for target in task.targets]
         variables, values = [variable for variable, _ in found], [values for _, values in found]
         number = ChainMap(compiled.defined, compiled.network.number)
         return CompiledQuery(compiled.graph, compiled.finish(), number, variables, values)
 
-    def refuse(self, task: Task) -> NoReturn:
+    def refuse(self, task: SolverTask) -> NoReturn:
         def possible(part: Premise) -> bool:
             compiled = self.compile_alone(part)
             return compiled.graph.joint(compiled.finish(check=False), ()).log_total > -math.inf
@@ -138,7 +138,7 @@ class DiscreteBackend(Backend):
         """The premise without the model's observations, and with every choice free."""
         return CompiledPremise(self._network_under(premise, FLOATS), premise, ())
 
-    def marginals(self, task: Task) -> dict[str, Marginal]:
+    def marginals(self, task: SolverTask) -> dict[str, Marginal]:
         undecided = self._open_choices(self._compile(task.premise, (), FLOATS, True)) if self.choices else []
         wanted = marginal_variables(self.spec, task.premise, (choice.name for choice in undecided))
         number = self._network_under(task.premise, task.numbers).number
@@ -154,7 +154,7 @@ class DiscreteBackend(Backend):
                 passes += [group[: len(group) // 2], group[len(group) // 2 :]]
         return {variable.name: found[variable.name] for variable in wanted}
 
-    def _marginals(self, group: list[Variable], task: Task) -> Iterator[tuple[str, Marginal]]:
+    def _marginals(self, group: list[Variable], task: SolverTask) -> Iterator[tuple[str, Marginal]]:
         compiled = self._compile(task.premise, [Var(variable.name) for variable in group], task.numbers)
         wanted = [compiled.numbered(variable.name) for variable in group]
         result = compiled.graph.marginals(compiled.finish(), wanted)

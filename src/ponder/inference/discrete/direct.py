@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from ponder.core.expressions import NOTHING, State
 from ponder.core.model import Variable
 from ponder.errors import TooLarge
-from ponder.inference.backend import Task
+from ponder.inference.backend import SolverTask
 from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.discrete.factors import Query
 from ponder.inference.solver import Solver
@@ -26,7 +26,7 @@ class Direct:
         self._is_whole = False
         if not spec.is_finite or spec.observations:
             return
-        first, *others = solver.offers(Task("marginals", (), NOTHING, solver))
+        first, *others = solver.offers(SolverTask("marginals", (), NOTHING, solver))
         if not isinstance(first, DiscreteBackend) or first.choices:
             return
         network = first.network()

@@ -9,7 +9,7 @@ from ponder.core.expressions import Expr, Premise, Question, evaluate, names_in
 from ponder.core.model import Draw, Spec
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.errors import NotApplicable
-from ponder.inference.backend import Backend, Task
+from ponder.inference.backend import Backend, SolverTask
 from ponder.inference.geometry.placements import Setting, setting_of
 from ponder.inference.solutions import Solution
 
@@ -21,11 +21,11 @@ class GeometryBackend(Backend):
         super().__init__(spec)
         self._setting = lru_cache(maxsize=256)(partial(_setting, spec))
 
-    def cost(self, task: Task) -> float | None:
+    def cost(self, task: SolverTask) -> float | None:
         applies = task.kind == "probability" and task.numbers in (FLOATS, FRACTIONS)
         return _COST if applies and self._setting(task.targets, task.premise) else None
 
-    def probability(self, task: Task) -> Solution:
+    def probability(self, task: SolverTask) -> Solution:
         setting = self._setting(task.targets, task.premise)
         supporting, refuting = setting.chances(task.numbers) if setting else (0, 0)
         if not supporting:  # the continuous backend says why: the premise is impossible, or the event is thin

@@ -10,7 +10,7 @@ import numpy as np
 
 from ponder.core.expressions import Var, names_in
 from ponder.errors import NotApplicable
-from ponder.inference.backend import UNPLANNED, Backend, Task
+from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.relevance import ancestry
 from ponder.inference.sampling.estimates import distinct_rows, estimate_mean, estimate_table
 from ponder.inference.sampling.forward import Worlds
@@ -23,11 +23,11 @@ _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _CELLS_BY_DEFAULT = 100_000, 2_000, 20_000
 
 
 class SamplingBackend(Backend):
-    def cost(self, task: Task) -> float | None:
+    def cost(self, task: SolverTask) -> float | None:
         applies = task.kind in ("probability", "distribution", "expectation", "marginals")
         return UNPLANNED if applies and not task.numbers.is_exact else None
 
-    def solve(self, task: Task) -> Solution:
+    def solve(self, task: SolverTask) -> Solution:
         """Its `working` is an `Estimate`, whose columns are the targets and then the points that were
         drawn."""
         targets, asked = task.targets, names_in(*task.targets)
@@ -46,7 +46,7 @@ class SamplingBackend(Backend):
         values = drawn.columns[0].astype(bool) if task.kind == "probability" else drawn.columns[0]
         return estimate_mean(task.question, drawn, values).solution()
 
-    def _indicators(self, task: Task, drawn: Drawn) -> Iterator[tuple[Outcome, np.ndarray]]:
+    def _indicators(self, task: SolverTask, drawn: Drawn) -> Iterator[tuple[Outcome, np.ndarray]]:
         """For each outcome that was seen, or that the targets list, whether each sample had it."""
         seen, places = distinct_rows(drawn.columns[: len(task.targets)])
         listed = [self.spec[target.name].states if isinstance(target, Var) else () for target in task.targets]
