@@ -24,7 +24,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.polynomials import Formula, linear, shares_of
 from ponder.core.expressions.rewriting import call, is_truth, parts_of, with_operands
-from ponder.inference.continuous.closed_forms.shortcuts import as_summable
+from ponder.inference.continuous.closed_forms.identities import as_summable
 from ponder.inference.continuous.problems import draws_of
 from ponder.inference.continuous.submodel import Submodel
 

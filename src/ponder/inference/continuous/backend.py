@@ -20,9 +20,9 @@ from ponder.inference import conflicts
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.continuous import count_tables, refusals
 from ponder.inference.continuous.attempts import Attempt, with_interval
-from ponder.inference.continuous.intervals import around_probability, around_weight
 from ponder.inference.continuous.problems import Declined, Effort
 from ponder.inference.continuous.reduction import Accuracy, Reduction, ReductionRequest
+from ponder.inference.continuous.results import around_probability, around_weight
 from ponder.inference.continuous.shared_marginals import crowd_marginals
 from ponder.inference.continuous.submodel import Survey
 from ponder.inference.discrete.backend import DiscreteBackend

@@ -11,10 +11,7 @@ from ponder.core.expressions.rewriting import call, summands
 from ponder.core.numbers.weights import Weight, log_of, product_of, quotient, shared_power
 from ponder.errors import TooLarge
 from ponder.inference.continuous.closed_forms.gaussians import without_gaussians
-from ponder.inference.continuous.closed_forms.memoryless import by_remainder, by_winner
-from ponder.inference.continuous.closed_forms.points import by_geometry
-from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
-from ponder.inference.continuous.closed_forms.shortcuts import (
+from ponder.inference.continuous.closed_forms.identities import (
     averaged,
     fixed_density,
     infinite_moments,
@@ -23,6 +20,9 @@ from ponder.inference.continuous.closed_forms.shortcuts import (
     summarised,
     updated,
 )
+from ponder.inference.continuous.closed_forms.memoryless import by_remainder, by_winner
+from ponder.inference.continuous.closed_forms.points import by_geometry
+from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
 from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
 from ponder.inference.continuous.monte_carlo import by_sampling
 from ponder.inference.continuous.problems import (

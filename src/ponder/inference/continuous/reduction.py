@@ -12,10 +12,10 @@ from ponder.core.model import Joint, Spec
 from ponder.core.numbers.number_types import FLOATS
 from ponder.core.numbers.weights import product_of
 from ponder.inference.continuous.block_solver import CLOSED_FORMS, EVERY_METHOD, WITHOUT_SAMPLING, BlockSolver
+from ponder.inference.continuous.block_tables import BlockTable
 from ponder.inference.continuous.blocks import Block, Blocks, ValuesOf
 from ponder.inference.continuous.problems import Declined, Effort, Groups, draws_of
 from ponder.inference.continuous.submodel import Submodel, Survey
-from ponder.inference.continuous.tables import BlockTable
 from ponder.limits import MAX_BLOCK_CASES
 
 _FEW_CASES = 128

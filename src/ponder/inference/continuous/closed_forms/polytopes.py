@@ -22,7 +22,7 @@ from ponder.core.expressions.rewriting import ONE, ZERO, call, parts_of, substit
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.numbers.weights import Log, log_of
-from ponder.inference.continuous.closed_forms.shortcuts import conjugate_update, fixed_density, generalised
+from ponder.inference.continuous.closed_forms.identities import conjugate_update, fixed_density, generalised
 from ponder.inference.continuous.closed_forms.volumes import Polytope, StepBudget, integral, where_positive
 from ponder.inference.continuous.problems import (
     Cell,
