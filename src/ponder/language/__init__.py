@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ponder.core.expressions import ExactNumber
+from ponder.core.expressions import Number
 from ponder.core.model import Spec
 from ponder.language.questions import parse_expression, parse_premise, parse_proposition, parse_question
 from ponder.language.values import CellGrid
@@ -27,7 +27,7 @@ __all__ = [
 
 
 def parse_model(
-    text: str, name: str = "", file: str = "", overrides: Mapping[str, ExactNumber] | None = None
+    text: str, name: str = "", file: str = "", overrides: Mapping[str, Number] | None = None
 ) -> Spec:
     """Read `.prob` text. `file` is what errors call it; `overrides` give numeric constants other values."""
     from ponder.language.models.compiler import compile_model

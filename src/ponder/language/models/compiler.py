@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ponder.core.expressions import FALSE, ExactNumber, Expr, State, conjuncts
+from ponder.core.expressions import FALSE, Expr, Number, State, conjuncts
 from ponder.core.expressions.evaluation import tidy
 from ponder.core.model import (
     Choice,
@@ -20,6 +20,7 @@ from ponder.core.model import (
     Variable,
     exactly,
 )
+from ponder.core.numbers.decimals import as_weight
 from ponder.errors import ModelError, PonderError, listing
 from ponder.language.arithmetic import operate
 from ponder.language.kinds import CPD, kind_of, mismatch, number, read, truth
@@ -49,16 +50,18 @@ _DRAWING = {**HANDLERS, CallNode: read_distribution}
 
 
 @collector_paused()
-def compile_model(text: str, name: str, file: str, overrides: Mapping[str, ExactNumber]) -> Spec:
+def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Number]) -> Spec:
     if not isinstance(text, str):
         raise ModelError(f"a model is parsed from text, not {type(text).__name__}", hint="load reads a file")
     source = ModelSource(text, ModelError, file)
     script = read_script(Parser(source))
     spec = _compiled(source, script, overrides)
-    return spec.read_from(text, script.name or name, overrides)
+    return spec.read_from(
+        text, script.name or name, {key: as_weight(value) for key, value in overrides.items()}
+    )
 
 
-def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, ExactNumber]) -> Spec:
+def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> Spec:
     """A word in a set may be a state or a variable. If one reading fails, the other is tried."""
     first = _Compiler(source, script, overrides)
     try:
@@ -76,7 +79,7 @@ def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, Exact
 
 
 class _Compiler:
-    def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, ExactNumber]) -> None:
+    def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> None:
         self.script = script
         self.overrides = overrides
         self.scope = ModelScope(source, script, HANDLERS)
