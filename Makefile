@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench reference
 
 demo: .venv/base
 	$(BIN)/ponder ask asia "P(tub or lung | dysp, xray != no)"
@@ -18,6 +18,9 @@ lint: .venv/test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/test
+	$(BIN)/python tools/api_reference.py
 
 # `make bench` runs every benchmark, and `make bench ONLY=networks` one of them.
 bench: .venv/bench
