@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from ponder.core.model import Free, Potential, Spec
 from ponder.errors import ModelError, listing
+from ponder.formats import Foreign
 from ponder.formats.network import NetworkBuilder, Node
 from ponder.formats.tables import as_state
-
-Foreign = Any  # an object of a library that is never imported
 
 
 def _undirected(network: NetworkBuilder, potentials: list[Potential]) -> Spec:

@@ -8,16 +8,14 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from math import isfinite, prod
-from typing import Any
 
 import numpy as np
 
 from ponder.core.expressions import State, state_label
 from ponder.core.model import Free, Spec, Variable, exactly
 from ponder.errors import ModelError, QuestionError, listing
+from ponder.formats import Foreign
 from ponder.formats.network import NetworkBuilder, Node
-
-TableData = Any  # the user's arrays, lists, dictionaries and frames, whose shape is checked as they are read
 
 _FIELDS = {"table", "states", "parents"}
 _WEIGHT_COLUMNS = {"p", "pr", "prob", "probability", "value", "weight", "count"}
@@ -29,8 +27,8 @@ class _Given:
     node's own state, with a number as the value, or nothing more, with a whole row as the value."""
 
     node: Node
-    array: TableData = None
-    entries: list[tuple[tuple[object, ...], TableData]] = field(default_factory=list)
+    array: Foreign = None
+    entries: list[tuple[tuple[object, ...], Foreign]] = field(default_factory=list)
 
 
 def as_state(state: object) -> State:
@@ -43,7 +41,7 @@ def as_state(state: object) -> State:
 
 
 def from_tables(
-    tables: TableData,
+    tables: Foreign,
     states: Mapping[str, Iterable[object]] | None = None,
     parents: Mapping[str, Iterable[str]] | None = None,
     name: str = "",
@@ -68,12 +66,10 @@ def _is_frame(table: object) -> bool:
     return hasattr(table, "columns")
 
 
-def _named(tables: TableData) -> Iterable[tuple[TableData, TableData]]:
+def _named(tables: Foreign) -> Iterable[tuple[Foreign, Foreign]]:
     if isinstance(tables, Mapping):
         return tables.items()
-    frames: list[TableData] = (
-        list(tables) if isinstance(tables, Iterable) and not _is_frame(tables) else [None]
-    )
+    frames: list[Foreign] = list(tables) if isinstance(tables, Iterable) and not _is_frame(tables) else [None]
     if not all(_is_frame(frame) and len(frame.columns) > 1 for frame in frames):
         raise ModelError(
             "the tables must be a dictionary from each variable to its table, or a list of data frames"
@@ -90,7 +86,7 @@ def _listed(items: object, what: str) -> list[object]:
 
 def _take(
     key: object,
-    table: TableData,
+    table: Foreign,
     states: Mapping[str, Iterable[object]],
     parents: Mapping[str, Iterable[object]],
 ) -> _Given:
@@ -120,8 +116,8 @@ def _is_number(value: object) -> bool:
 
 
 def _flattened(
-    table: TableData, prefix: tuple[object, ...], node: Node
-) -> Iterator[tuple[tuple[object, ...], TableData]]:
+    table: Foreign, prefix: tuple[object, ...], node: Node
+) -> Iterator[tuple[tuple[object, ...], Foreign]]:
     for key, value in table.items():
         whole = prefix + (key if isinstance(key, tuple) else (key,))
         if hasattr(value, "items") and len(prefix) <= len(node.parents):
@@ -130,7 +126,7 @@ def _flattened(
             yield whole, value
 
 
-def _columns(frame: TableData) -> dict[TableData, list[TableData]]:
+def _columns(frame: Foreign) -> dict[Foreign, list[Foreign]]:
     import narwhals
 
     if any(getattr(getattr(frame, "index", None), "names", ())):  # pandas keeps labels in a named index
@@ -141,13 +137,13 @@ def _columns(frame: TableData) -> dict[TableData, list[TableData]]:
     return {column.name: column.to_list() for column in table.iter_columns()}
 
 
-def _holds_labels(cells: list[TableData]) -> bool:
+def _holds_labels(cells: list[Foreign]) -> bool:
     return any(isinstance(cell, (str, bool)) for cell in cells)
 
 
 def _frame_entries(
-    node: Node, columns: dict[TableData, list[TableData]]
-) -> list[tuple[tuple[object, ...], TableData]]:
+    node: Node, columns: dict[Foreign, list[Foreign]]
+) -> list[tuple[tuple[object, ...], Foreign]]:
     """A long frame has a column for the node and one of probabilities. A wide one has one for each state."""
     columns = {  # a number may label a variable as well as a state
         str(label) if str(label) in node.parents or _holds_labels(cells) else label: cells
@@ -190,7 +186,7 @@ def _numbered_states(table: _Given) -> list[State]:
     return list(range(shape[-1])) if shape else []
 
 
-def _numbers(node: Node, table: TableData) -> np.ndarray:
+def _numbers(node: Node, table: Foreign) -> np.ndarray:
     """A copy, of floats; or of Fractions if any number is one."""
     try:
         array = np.array(table)
@@ -223,7 +219,7 @@ def _from_entries(network: NetworkBuilder, table: _Given) -> np.ndarray:
     axes = [other.variable(Free()) for other in (*network.parents_of(node), node)]
     width, count = len(node.states), prod(network.parent_sizes(node))
     network.reserve(node, count * width)
-    cells: dict[int, TableData] = {}
+    cells: dict[int, Foreign] = {}
     for key, value in table.entries:
         row = [value] if np.ndim(value) == 0 else list(value)
         if len(key) != len(axes) - (np.ndim(value) > 0) or len(row) != (width if np.ndim(value) else 1):

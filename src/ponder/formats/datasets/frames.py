@@ -5,23 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_like_dataframe
 
 from ponder.errors import DataError, Place
+from ponder.formats import Foreign
 from ponder.formats.datasets.tables import Chunk, Dataset, coded_list, rows_at_once
 from ponder.runtime.extras import require
 from ponder.runtime.inputs import note_input
 
-Native = Any  # a frame, column or file of pandas, Polars or Arrow, all of which are optional
-
 _READ_BUFFER = 1 << 16
 
 
-def _coded_pandas(series: Native) -> tuple[Sequence[object], np.ndarray]:
+def _coded_pandas(series: Foreign) -> tuple[Sequence[object], np.ndarray]:
     array = series.array
     if hasattr(array, "categories"):
         return array.categories.tolist(), array.codes
@@ -36,14 +34,14 @@ def _coded_pandas(series: Native) -> tuple[Sequence[object], np.ndarray]:
     return distinct, codes
 
 
-def _coded_arrow(column: Native) -> tuple[Sequence[object], np.ndarray]:
+def _coded_arrow(column: Foreign) -> tuple[Sequence[object], np.ndarray]:
     column = column.cast("string") if column.type == "float" else column  # single precision, as it prints
     coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     codes = coded.indices.cast("int32").fill_null(-1) if coded.null_count else coded.indices
     return coded.dictionary.to_pylist(), codes.to_numpy()
 
 
-def _coded_polars(series: Native) -> tuple[Sequence[object], np.ndarray]:
+def _coded_polars(series: Foreign) -> tuple[Sequence[object], np.ndarray]:
     import polars
 
     texts = (series.fill_nan(None) if series.dtype.is_float() else series).cast(polars.String)
@@ -82,7 +80,7 @@ def as_list(series: nw.Series) -> list[object]:
     return [None if null else cell for cell, null in zip(series.to_list(), series.is_null().to_list())]
 
 
-def _with_index(frame: Native) -> Native:
+def _with_index(frame: Foreign) -> Foreign:
     """A pandas frame with the named levels of its index as columns too, as it would be saved."""
     added = frame.copy(deep=False)
     for level, name in reversed(list(enumerate(frame.index.names))):
@@ -95,7 +93,7 @@ def _with_index(frame: Native) -> Native:
     return added
 
 
-def frame_table(cases: Native) -> Dataset:
+def frame_table(cases: Foreign) -> Dataset:
     indexed = 0
     if is_pandas_like_dataframe(cases) and any(name is not None for name in cases.index.names):
         width, cases = len(cases.columns), _with_index(cases)
@@ -119,7 +117,7 @@ def frame_table(cases: Native) -> Dataset:
     )
 
 
-def _parquet_chunks(file: Native, name: str) -> Iterator[Chunk]:
+def _parquet_chunks(file: Foreign, name: str) -> Iterator[Chunk]:
     arrow = require("pyarrow", "frames")
     before = 0
     # A reader for each row group, since one reader for the file holds on to what it has read.
@@ -145,7 +143,7 @@ def open_parquet(path: str | os.PathLike[str]) -> Iterator[Dataset]:
             raise DataError(f"cannot read this as Parquet: {error}", Place(file=name)) from None
 
 
-def extended(frame: nw.DataFrame, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Native:
+def extended(frame: nw.DataFrame, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Foreign:
     """A native frame of some of a Narwhals frame's columns, then new ones in which NaN is a null."""
     native = frame.to_native()
     if frame.implementation.is_pandas_like():

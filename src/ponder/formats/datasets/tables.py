@@ -28,8 +28,7 @@ class Frame(Protocol):
     def shape(self) -> tuple[int, int]: ...
 
 
-Label = Any  # of a column, which need not be text
-PlainCases = str | os.PathLike[str] | Mapping[Label, Iterable[object]] | Sequence[Mapping[Label, object]]
+PlainCases = str | os.PathLike[str] | Mapping[Any, Iterable[object]] | Sequence[Mapping[Any, object]]
 Cases = Union[PlainCases, Frame, "polars.LazyFrame"]
 
 
@@ -100,7 +99,7 @@ def coded_list(cells: Sequence[object]) -> tuple[list[object], np.ndarray]:
     return [cells[first] for first in np.unique(codes, return_index=True)[1]], codes
 
 
-def _listed(cases: Mapping[Label, Iterable[object]] | Sequence[Mapping[Label, object]]) -> Dataset:
+def _listed(cases: Mapping[Any, Iterable[object]] | Sequence[Mapping[Any, object]]) -> Dataset:
     rows = None
     if not isinstance(cases, Mapping):
         if not all(isinstance(case, Mapping) for case in cases):

@@ -13,8 +13,7 @@ from ponder.errors import DataError, Place, TooLarge, listing, nearest
 from ponder.limits import MAX_SETTINGS_BYTES
 from ponder.runtime.text import decode
 
-Toml = Any  # whatever the file holds, which `_merged` checks against the template
-StudySettings = dict[str, Toml]
+StudySettings = dict[str, Any]
 
 VERSION = 1
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a number", float: "a number", list: "a list"}
@@ -41,7 +40,7 @@ def read_settings(path: Path) -> StudySettings:
     return settings
 
 
-def _merged(default: Toml, given: Toml, name: str) -> Toml:
+def _merged(default: Any, given: Any, name: str) -> Any:
     """`given`, checked against the form of `default` and completed from it."""
     if isinstance(default, dict):
         if not isinstance(given, dict):
