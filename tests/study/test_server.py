@@ -13,7 +13,7 @@ from ponder import limits, study
 from ponder.errors import DataError, PonderError
 from ponder.study.design.ponds import PAIRS
 from ponder.study.server import jspsych as pins
-from ponder.study.store import Store
+from ponder.study.store import ResponseStore
 
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 RIGHT = [1, 2, 0]
@@ -24,7 +24,7 @@ def serving(folder):
     from ponder.study.server.app import create_app
 
     with (
-        closing(Store(folder / "responses.sqlite")) as store,
+        closing(ResponseStore(folder / "responses.sqlite")) as store,
         TestClient(create_app(study.load(folder), store, {})) as client,
     ):
         yield client
@@ -274,7 +274,7 @@ def test_other_databases_are_refused_untouched(folder):
         study.export(folder)
     path.write_text("participant,pond\n" * 100)
     with pytest.raises(DataError, match="not a database"):
-        Store(path)
+        ResponseStore(path)
     assert path.read_text() == "participant,pond\n" * 100
 
 

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from ponder.checker.verdicts import Verdict
     from ponder.core.documents.pictures import Picture
     from ponder.core.regions import Region
-    from ponder.formats.datasets.tables import Cases, Frame, PlainCases
+    from ponder.formats.datasets.sources import Cases, Frame, PlainCases
     from ponder.inference.geometry.symmetry import Symmetries
     from ponder.inference.seeds import Seed
     from ponder.render.networks import Diagram, Readings
@@ -480,7 +480,7 @@ class Model:
         client: Scheduler = None,
     ) -> Iterator[ScoreJob]:
         from ponder.analysis.score.job import ScoreJob, ScoreRequest
-        from ponder.formats.datasets.tables import open_table
+        from ponder.formats.datasets.sources import open_table
 
         questions = [self._target(text) for target in targets for text in _listed(target)]
         request = ScoreRequest(
@@ -520,7 +520,7 @@ class Model:
         from ponder.analysis.learn.data import read_data
         from ponder.analysis.learn.parameters import learn
         from ponder.api.reports import Learning
-        from ponder.formats.datasets.tables import open_table
+        from ponder.formats.datasets.sources import open_table
 
         premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
         with open_table(cases, self.spec) as table:
@@ -549,7 +549,7 @@ class Model:
         """
         from ponder.analysis.learn.data import weight_column
         from ponder.analysis.learn.naive_bayes import WRITTEN_BLANKS, ColumnOptions, naive_structure
-        from ponder.formats.datasets.tables import open_table
+        from ponder.formats.datasets.sources import open_table
 
         blanks = WRITTEN_BLANKS if missing is None else _listed(missing)
         column, unwanted = str(column), _listed(ignore)

@@ -1,1 +1,1 @@
-"""The command line: a file in `commands` for each command."""
+"""The command line."""

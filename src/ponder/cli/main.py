@@ -1,4 +1,4 @@
-"""Choosing the command, and turning errors into a few plain lines."""
+"""The entry point: it runs a command, and turns an error into a few plain lines."""
 
 from __future__ import annotations
 
@@ -11,28 +11,29 @@ from importlib import import_module
 
 from ponder import __version__
 from ponder.cli.output import say
-from ponder.errors import PonderError, nearest
+from ponder.errors import PonderError, one_of
 from ponder.runtime.budget import spending
 from ponder.runtime.inputs import keeping_inputs
 from ponder.runtime.progress import showing_progress, terminal_bar
 
+# Each command's module in `commands`, and its summary.
 COMMANDS = {
-    "ask": "answer questions, and show the work",
-    "marginals": "the distribution of every variable",
-    "likeliest": "the most probable explanation",
-    "decide": "the choices of maximum expected utility",
-    "diagnose": "what moved a conclusion, and what to test next",
-    "score": "posteriors for a table of cases",
-    "learn": "a model's tables from cases",
-    "sample": "draw worlds",
-    "independent": "whether two variables are independent, and why",
-    "check": "verify a derivation",
-    "info": "a model's variables and size",
-    "draw": "draw a model as SVG or PNG",
-    "convert": "save a model in another format",
-    "examples": "list the bundled models, or print one",
-    "serve": "open the workbench in a browser",
-    "study": "design, run and analyse the pond experiment",
+    "ask": ("questions", "answer questions, and show the work"),
+    "marginals": ("questions", "show the distribution of every variable"),
+    "likeliest": ("analyses", "find the most probable explanation"),
+    "decide": ("analyses", "find the choices of maximum expected utility"),
+    "diagnose": ("analyses", "show what moved a conclusion, and what to test next"),
+    "score": ("analyses", "give posteriors for each case in a data set"),
+    "learn": ("analyses", "learn a model's tables from a data set"),
+    "sample": ("questions", "draw random samples of all the variables"),
+    "independent": ("questions", "say whether two variables are independent, and why"),
+    "check": ("questions", "verify a derivation"),
+    "info": ("models", "show a model's variables and size"),
+    "draw": ("models", "draw a model as SVG or PNG"),
+    "convert": ("models", "save a model in another format"),
+    "examples": ("models", "list the bundled models, or print one"),
+    "serve": ("models", "open the workbench in a browser"),
+    "study": ("study", "design, run and analyse the pond experiment"),
 }
 USERS_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -64,22 +65,20 @@ def _run(words: list[str]) -> int:
     if not words or words[0].startswith("-"):
         _overview().parse_args(words or ["--help"])
     name, *rest = words
-    if name not in COMMANDS:
-        close = nearest(name, COMMANDS, 1)
-        hint = f"did you mean {close[0]}?" if close else "ponder --help lists the commands"
-        raise PonderError(f"there is no command {name}", hint=hint)
-    command = import_module(f"ponder.cli.commands.{name}")
-    parser = ArgumentParser(f"ponder {name}", description=command.__doc__)
-    command.configure(parser)
+    home, _ = COMMANDS[one_of(name, COMMANDS, "command")]
+    module = import_module(f"ponder.cli.commands.{home}")
+    run = getattr(module, f"run_{name}")
+    parser = ArgumentParser(f"ponder {name}", description=run.__doc__)
+    getattr(module, f"configure_{name}")(parser)
     # Options may stand between the questions, but argparse allows that only without subcommands.
     arguments = parser.parse_args(rest) if name == "study" else parser.parse_intermixed_args(rest)
     budget = spending(getattr(arguments, "memory", None), getattr(arguments, "query_scheduler", None))
     with showing_progress(terminal_bar), budget, keeping_inputs():
-        return command.run(arguments) or 0
+        return run(arguments) or 0
 
 
 def _overview() -> ArgumentParser:
-    listed = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
+    listed = "\n".join(f"  {name:<13}{summary}" for name, (_, summary) in COMMANDS.items())
     parser = ArgumentParser(
         "ponder",
         usage="ponder COMMAND ...",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ponder.core.documents.labels import number_text as number
 
@@ -31,7 +31,7 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def print_json(content: Any) -> None:
+def print_json(content: object) -> None:
     import json
 
     print(json.dumps(content, allow_nan=False))

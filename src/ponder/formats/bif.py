@@ -10,7 +10,7 @@ from itertools import product
 
 from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.plain_tables import Capabilities, nodes_of
 from ponder.formats.properties import annotation, apply_property, setting_of, use_aliases
 from ponder.formats.registry import ModelFile
@@ -62,11 +62,11 @@ def read(file: ModelFile) -> Spec:
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
         if block.lastgroup == "variable":
-            node = network.add(Node(unquoted(block["variable"]), offset=offset))
+            node = network.add(FileNode(unquoted(block["variable"]), offset=offset))
             states[node.name] = _read_variable(scanner, node, network)
         elif block.lastgroup == "family":
             child, *parents = map(unquoted, _FAMILY.findall(block["family"]) or [""])
-            families.append(Node(child, parents=parents, offset=offset))
+            families.append(FileNode(child, parents=parents, offset=offset))
             bodies.append(_skip_body(scanner, child))
         else:
             network.name = unquoted(block["network"].strip())
@@ -81,7 +81,7 @@ def read(file: ModelFile) -> Spec:
     return network.spec()
 
 
-def _read_variable(scanner: Scanner, node: Node, network: NetworkBuilder) -> list[str]:
+def _read_variable(scanner: Scanner, node: FileNode, network: NetworkBuilder) -> list[str]:
     """Fill in the node, and return its states."""
     states: list[str] = []
     properties = []
@@ -139,7 +139,7 @@ def _read_table(scanner: Scanner, rows: KeyedRows, body: slice) -> None:
         rows.finish()
 
 
-def _refuse_function(node: Node, text: str, network: NetworkBuilder, offset: int) -> None:
+def _refuse_function(node: FileNode, text: str, network: NetworkBuilder, offset: int) -> None:
     if setting_of(text)[0] == "function":
         raise network.error(
             node,
@@ -165,7 +165,7 @@ def write(spec: Spec, notices: list[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _variable(node: Node) -> Iterator[str]:
+def _variable(node: FileNode) -> Iterator[str]:
     yield f"variable {node.name} {{"
     yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(map(str, node.states))} }};"
     if node.position:
@@ -175,7 +175,7 @@ def _variable(node: Node) -> Iterator[str]:
     yield "}"
 
 
-def _probability(node: Node, by_name: dict[str, Node]) -> Iterator[str]:
+def _probability(node: FileNode, by_name: dict[str, FileNode]) -> Iterator[str]:
     rows = rows_of(node.table, ", ")
     if node.parents:
         yield f"probability ( {node.name} | {', '.join(node.parents)} ) {{"

@@ -12,7 +12,7 @@ import numpy as np
 from ponder import limits
 from ponder.core.model import Spec
 from ponder.errors import ModelError
-from ponder.formats.network import NetworkBuilder, Node, NodeKind
+from ponder.formats.network import FileNode, NetworkBuilder, NodeKind
 from ponder.formats.registry import ModelFile
 from ponder.formats.tokens import STRING, Scanner, pattern, position_of, unquoted, without_comments, words_of
 
@@ -145,8 +145,8 @@ def _node_blocks(scanner: Scanner, network: NetworkBuilder) -> list[NeticaBlock]
     return blocks
 
 
-def _declare(network: NetworkBuilder, block: NeticaBlock) -> Node:
-    node = Node(
+def _declare(network: NetworkBuilder, block: NeticaBlock) -> FileNode:
+    node = FileNode(
         block.head[1], parents=block.entries("parents"), label=block.text("title"), offset=block.offset
     )
     kind = block.text("kind").upper() or "NATURE"
@@ -165,12 +165,12 @@ def _declare(network: NetworkBuilder, block: NeticaBlock) -> Node:
     return node
 
 
-def _levels(network: NetworkBuilder, node: Node, block: NeticaBlock) -> tuple[float, ...]:
+def _levels(network: NetworkBuilder, node: FileNode, block: NeticaBlock) -> tuple[float, ...]:
     words = block.entries("levels")
     return tuple(network.numbers(node, words, "list of levels").tolist()) if words else ()
 
 
-def _unnamed_states(network: NetworkBuilder, node: Node, block: NeticaBlock) -> list[str]:
+def _unnamed_states(network: NetworkBuilder, node: FileNode, block: NeticaBlock) -> list[str]:
     is_continuous = block.text("discrete").upper() == "FALSE"
     if node.levels:
         return network.numbered_states(node, len(node.levels) - is_continuous, "#")
@@ -183,7 +183,7 @@ def _unnamed_states(network: NetworkBuilder, node: Node, block: NeticaBlock) -> 
     return network.numbered_states(node, int(count[1]) if count else len(block.entries("statetitles")), "#")
 
 
-def _bin_of(node: Node, word: str) -> int | None:
+def _bin_of(node: FileNode, word: str) -> int | None:
     """The state that holds a real value. A bin has its lower edge, and the highest bin its upper one too."""
     try:
         value, levels = float(word), node.levels or ()
@@ -197,7 +197,7 @@ def _bin_of(node: Node, word: str) -> int | None:
     return inside[0] if inside and inside[0] < len(node.states) else None
 
 
-def _state_of(node: Node, word: str) -> int | None:
+def _state_of(node: FileNode, word: str) -> int | None:
     """A state given by its name, its number, or a value within it."""
     if word in node.states:
         return node.states.index(word)
@@ -208,7 +208,7 @@ def _state_of(node: Node, word: str) -> int | None:
     return _bin_of(node, word)
 
 
-def _save_finding(network: NetworkBuilder, node: Node, block: NeticaBlock) -> None:
+def _save_finding(network: NetworkBuilder, node: FileNode, block: NeticaBlock) -> None:
     if node.kind == "utility":
         return
     if "evidence" in block.fields:
@@ -219,7 +219,7 @@ def _save_finding(network: NetworkBuilder, node: Node, block: NeticaBlock) -> No
         network.notices.append(f"the finding saved for {node.name} is not a single state, and is left out")
 
 
-def _fix_constant(network: NetworkBuilder, node: Node) -> None:
+def _fix_constant(network: NetworkBuilder, node: FileNode) -> None:
     if node.finding is None:
         raise network.error(node, f"the constant {node.name} is a parent, but has no value")
     node.parents = ()
@@ -227,7 +227,7 @@ def _fix_constant(network: NetworkBuilder, node: Node) -> None:
     node.finding = None
 
 
-def _fill(network: NetworkBuilder, node: Node, block: NeticaBlock) -> None:
+def _fill(network: NetworkBuilder, node: FileNode, block: NeticaBlock) -> None:
     key = "probs" if "probs" in block.fields and node.kind == "chance" else "functable"
     if key not in block.fields:
         hint = "have Netica turn its equation into a table" if "equation" in block.fields else ""
@@ -246,14 +246,16 @@ def _fill(network: NetworkBuilder, node: Node, block: NeticaBlock) -> None:
         _fill_function(network, node, words)
 
 
-def _utilities(network: NetworkBuilder, node: Node, block: NeticaBlock, words: list[str]) -> np.ndarray:
+def _utilities(network: NetworkBuilder, node: FileNode, block: NeticaBlock, words: list[str]) -> np.ndarray:
     levels = list(map(repr, _levels(network, node, block)))
     meanings = {f"#{index}": level for index, level in enumerate(levels)}
     meanings |= dict(zip(block.entries("states"), levels)) | {_IMPOSSIBLE: "-inf"}
     return network.numbers(node, [meanings.get(word, word) for word in words])
 
 
-def _fill_probabilities(network: NetworkBuilder, node: Node, words: list[str], has_impossible: bool) -> None:
+def _fill_probabilities(
+    network: NetworkBuilder, node: FileNode, words: list[str], has_impossible: bool
+) -> None:
     count, width = prod(network.parent_sizes(node)), len(node.states)
     numbers = network.numbers(
         node, ["0" if w == _IMPOSSIBLE else w for w in words] if has_impossible else words
@@ -270,7 +272,7 @@ def _fill_probabilities(network: NetworkBuilder, node: Node, words: list[str], h
         _spread_impossible(network, node, numbers, words)
 
 
-def _fill_function(network: NetworkBuilder, node: Node, words: list[str]) -> None:
+def _fill_function(network: NetworkBuilder, node: FileNode, words: list[str]) -> None:
     network.reserve(node, len(set(words)) * len(node.states))  # the work of looking the states up
     states = {word: 0 if word == _IMPOSSIBLE else _state_of(node, word) for word in dict.fromkeys(words)}
     for word, state in states.items():
@@ -283,7 +285,7 @@ def _fill_function(network: NetworkBuilder, node: Node, words: list[str]) -> Non
         _spread_impossible(network, node, table, words)
 
 
-def _spread_impossible(network: NetworkBuilder, node: Node, table: np.ndarray, words: list[str]) -> None:
+def _spread_impossible(network: NetworkBuilder, node: FileNode, table: np.ndarray, words: list[str]) -> None:
     """A row marked impossible is never reached, so any distribution serves."""
     rows = table.reshape(-1, len(node.states))
     marked = np.array([word == _IMPOSSIBLE for word in words]).reshape(len(rows), -1)

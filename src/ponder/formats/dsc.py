@@ -6,7 +6,7 @@ import re
 
 from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.registry import ModelFile
 from ponder.formats.tokens import (
     IN_BRACES,
@@ -43,11 +43,11 @@ def read(file: ModelFile) -> Spec:
     while block := scanner.accept(_BLOCK):
         if block["node"]:
             _read_node(
-                scanner, network, network.add(Node(unquoted(block["node"]), offset=block.start("node")))
+                scanner, network, network.add(FileNode(unquoted(block["node"]), offset=block.start("node")))
             )
         elif not block["properties"]:
             child, *parents = names_of(block["family"].replace("|", " ")) or [""]
-            families.append(Node(child, parents=parents, offset=block.start("family")))
+            families.append(FileNode(child, parents=parents, offset=block.start("family")))
             blocks.append(block)
     if not scanner.at_end():
         raise scanner.unexpected("'node NAME { ... }' or 'probability ( NAMES ) { ... }'")
@@ -58,7 +58,7 @@ def read(file: ModelFile) -> Spec:
     return network.spec()
 
 
-def _read_node(scanner: Scanner, network: NetworkBuilder, node: Node) -> None:
+def _read_node(scanner: Scanner, network: NetworkBuilder, node: FileNode) -> None:
     while not scanner.accept(_CLOSE):
         if not node.states and (declared := scanner.accept(_TYPE)):
             count = int(declared[1])

@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from ponder.errors import listing
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.tokens import names_of
 
 Labels = Sequence[Sequence[str]]
@@ -21,7 +21,7 @@ _FEW_ROWS = 32  # with more, spelling out the keys could take far more memory th
 class KeyedRows:
     """Fills one node's table. `labels` has, for each parent, what the keys call its states."""
 
-    def __init__(self, network: NetworkBuilder, node: Node, labels: Labels) -> None:
+    def __init__(self, network: NetworkBuilder, node: FileNode, labels: Labels) -> None:
         self.network = network
         self.node = node
         self.labels = labels
@@ -76,7 +76,7 @@ class KeyedRows:
         if row in self.rows or (row is None and self.default is not None):
             raise network.error(node, f"{name} is given twice", offset=offset)
         words = numbers.replace(",", " ").split()
-        here = Node(node.name, offset=offset)
+        here = FileNode(node.name, offset=offset)
         values = network.numbers(here, words)
         if len(words) != self.width:
             hint = "decimals take a point, not a comma" if re.search(r"\d,\d", numbers) else ""

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ponder.core.model import Spec
-from ponder.formats.network import NetworkBuilder, Node, NodeKind
+from ponder.formats.network import FileNode, NetworkBuilder, NodeKind
 from ponder.formats.plain_tables import Capabilities, nodes_of
 from ponder.formats.properties import annotation, apply_annotation, use_aliases
 from ponder.formats.registry import ModelFile
@@ -60,7 +60,7 @@ def read(file: ModelFile) -> Spec:
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
         if block.lastgroup == "node":
-            node = Node(block["node"], _KINDS[block["keyword"].lower().split()[-1]], offset=offset)
+            node = FileNode(block["node"], _KINDS[block["keyword"].lower().split()[-1]], offset=offset)
             _describe(network, network.add(node), _attributes(scanner, node.name))
         elif block.lastgroup == "family":
             children, _, parents = block["family"].partition("|")
@@ -68,7 +68,7 @@ def read(file: ModelFile) -> Spec:
                 raise scanner.error(
                     f"a potential over ({children.strip()}) is not the table of one node", offset
                 )
-            families.append(Node(children.strip(), parents=names_of(parents), offset=offset))
+            families.append(FileNode(children.strip(), parents=names_of(parents), offset=offset))
             contents.append(_attributes(scanner, f"the potential of {children.strip()}"))
         else:
             network.name = _text(_attributes(scanner, "the net").get("name", ""))
@@ -104,7 +104,7 @@ def _text(value: str) -> str:
     return "".join(map(unquoted, _STRING.findall(value)))
 
 
-def _describe(network: NetworkBuilder, node: Node, attributes: dict[str, str]) -> None:
+def _describe(network: NetworkBuilder, node: FileNode, attributes: dict[str, str]) -> None:
     if node.kind != "utility":
         node.states = names_of(attributes.get("states", "").strip().removeprefix("(").removesuffix(")"))
         subtype = attributes.get("subtype", "").strip().lower()
@@ -126,7 +126,7 @@ def _implied_states(subtype: str, values: list[str]) -> list[str]:
     return [f"{low} - {high}" for low, high in pairwise(values)] if subtype == "interval" else values
 
 
-def _fill(network: NetworkBuilder, node: Node, attributes: dict[str, str]) -> None:
+def _fill(network: NetworkBuilder, node: FileNode, attributes: dict[str, str]) -> None:
     if node.kind == "decision":  # its data is a policy, and no part of the model
         return
     if "data" in attributes:
@@ -150,7 +150,7 @@ def write(spec: Spec, notices: list[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _node(node: Node) -> Iterator[str]:
+def _node(node: FileNode) -> Iterator[str]:
     written = ["position"]
     yield from (f"{_KEYWORDS[node.kind]} {node.name}", "{")
     if node.states:
@@ -170,7 +170,7 @@ def _node(node: Node) -> Iterator[str]:
     yield "}"
 
 
-def _potential(node: Node) -> Iterator[str]:
+def _potential(node: FileNode) -> Iterator[str]:
     given = f" | {' '.join(node.parents)}" if node.parents else ""
     yield from (f"potential ({node.name}{given})", "{")
     if node.table is not None:

@@ -22,7 +22,7 @@ NodeKind = Literal["chance", "decision", "utility"]
 
 
 @dataclass(slots=True)
-class Node:
+class FileNode:
     """`table` has the standard order, in any shape: the last parent changes fastest, after the node itself.
     A noisy-MAX node has `effects`, and its leak as `table`. `offset` is where the text says most about it.
     """
@@ -62,23 +62,23 @@ class NetworkBuilder:
         self.text = text
         self.name = ""
         self._file = file
-        self.nodes: dict[str, Node] = {}
+        self.nodes: dict[str, FileNode] = {}
         self.notices: list[str] = []
         self._implied_cells = 0
         self._implied_states = 0
 
-    def error(self, node: Node, message: str, hint: str = "", offset: int | None = None) -> ModelError:
+    def error(self, node: FileNode, message: str, hint: str = "", offset: int | None = None) -> ModelError:
         offset = node.offset if offset is None else offset
         return ModelError(message, None if offset is None else Place.at(self.text, offset), hint)
 
-    def add(self, node: Node) -> Node:
+    def add(self, node: FileNode) -> FileNode:
         if not node.name:
             raise self.error(node, "a node has no name")
         if self.nodes.setdefault(node.name, node) is not node:
             raise self.error(node, f"{node.name} is declared twice")
         return node
 
-    def declared(self, name: str, mention: Node, role: str) -> Node:
+    def declared(self, name: str, mention: FileNode, role: str) -> FileNode:
         """The node of that name, which `mention` refers to as `role`."""
         if name not in self.nodes:
             close = nearest(name, self.nodes, 1)
@@ -86,7 +86,7 @@ class NetworkBuilder:
             raise self.error(mention, f"{name}, {role}, is not declared", hint)
         return self.nodes[name]
 
-    def attach(self, families: Iterable[Node]) -> Iterable[Node]:
+    def attach(self, families: Iterable[FileNode]) -> Iterable[FileNode]:
         """For formats that declare a node in one place and give its parents in another: pass each family's
         parents, table and offset to the declared node, and yield that."""
         seen = set()
@@ -100,25 +100,25 @@ class NetworkBuilder:
             node.parents, node.table, node.offset = family.parents, family.table, family.offset
             yield node
 
-    def parents_of(self, node: Node) -> list[Node]:
+    def parents_of(self, node: FileNode) -> list[FileNode]:
         try:
             return [self.nodes[name] for name in node.parents]
         except KeyError:
             return [self.declared(name, node, f"a parent of {node.name}") for name in node.parents]
 
-    def parent_sizes(self, node: Node) -> list[int]:
+    def parent_sizes(self, node: FileNode) -> list[int]:
         if len(node.parents) > limits.MAX_PARENTS:
             count = len(node.parents)
             raise self.error(node, f"{node.name} has {count} parents; the limit is {limits.MAX_PARENTS}")
         return [len(parent.states) for parent in self.parents_of(node)]
 
-    def numbers(self, node: Node, words: Sequence[str], what: str = "table") -> np.ndarray:
+    def numbers(self, node: FileNode, words: Sequence[str], what: str = "table") -> np.ndarray:
         try:
             return numbers_of(words)
         except ModelError as error:
             raise self.error(node, f"the {what} of {node.name} {error.message}") from None
 
-    def check_count(self, node: Node, found: int, needed: int, what: str = "numbers") -> None:
+    def check_count(self, node: FileNode, found: int, needed: int, what: str = "numbers") -> None:
         if found != needed:
             sizes = [
                 f"{len(n.states)} states of {n.name}" for n in (*self.parents_of(node), node) if n.states
@@ -129,7 +129,7 @@ class NetworkBuilder:
                 f"it covers {listing(sizes)}" + "; decimals take a point, not a comma" * (found > needed),
             )
 
-    def note_declared_size(self, node: Node, declared: str | None) -> None:
+    def note_declared_size(self, node: FileNode, declared: str | None) -> None:
         if declared and declared != str(len(node.states)):
             self.notices.append(f"{node.name} declares {declared[:20]} states, but lists {len(node.states)}")
 
@@ -140,7 +140,7 @@ class NetworkBuilder:
                 "may differ, have the program that wrote the file make the table again"
             )
 
-    def reserve(self, node: Node, cells: int) -> None:
+    def reserve(self, node: FileNode, cells: int) -> None:
         """Account for cells that the file implies but does not spell out, before memory is taken."""
         self._implied_cells += cells
         if self._implied_cells > limits.MAX_IMPLIED_CELLS:
@@ -150,14 +150,14 @@ class NetworkBuilder:
                 f"{limits.MAX_IMPLIED_CELLS:,} without spelling them out",
             )
 
-    def numbered_states(self, node: Node, count: int, prefix: str = "") -> list[str]:
+    def numbered_states(self, node: FileNode, count: int, prefix: str = "") -> list[str]:
         self._implied_states += count
         if self._implied_states > limits.MAX_IMPLIED_STATES:
             limit = f"a file may count {limits.MAX_IMPLIED_STATES:,} in all"
             raise self.error(node, f"{node.name} has {count:,} states; {limit}")
         return [f"{prefix}{index}" for index in range(count)]
 
-    def set_deterministic(self, node: Node, outcomes: Sequence[int]) -> np.ndarray:
+    def set_deterministic(self, node: FileNode, outcomes: Sequence[int]) -> np.ndarray:
         """`outcomes` has the index of the node's state for each row."""
         self.check_count(node, len(outcomes), prod(self.parent_sizes(node)), "entries")
         self.reserve(node, len(outcomes) * len(node.states))
@@ -165,13 +165,13 @@ class NetworkBuilder:
         node.table[np.arange(len(outcomes)), outcomes] = 1
         return node.table
 
-    def set_child_slowest(self, node: Node, numbers: np.ndarray) -> None:
+    def set_child_slowest(self, node: FileNode, numbers: np.ndarray) -> None:
         self.check_count(node, numbers.size, prod(self.parent_sizes(node)) * len(node.states))
         node.table = (
             np.ascontiguousarray(numbers.reshape(len(node.states), -1).T) if numbers.size else numbers
         )
 
-    def row_name(self, node: Node, row: int) -> str:
+    def row_name(self, node: FileNode, row: int) -> str:
         parents = self.parents_of(node)
         settings = []
         for parent in reversed(parents):
@@ -223,7 +223,7 @@ class NetworkBuilder:
         spec.parents_first  # noqa: B018 (refuses a cycle)
         return spec
 
-    def _check_states(self, node: Node) -> None:
+    def _check_states(self, node: FileNode) -> None:
         if node.kind != "utility" and not node.states:
             raise self.error(node, f"{node.name} has no states")
         if node.levels and not (
@@ -238,28 +238,28 @@ class NetworkBuilder:
             if parent.kind == "utility":
                 raise self.error(node, f"the utility {parent.name} cannot be a parent of {node.name}")
 
-    def _shaped(self, node: Node, *last: int) -> np.ndarray:
+    def _shaped(self, node: FileNode, *last: int) -> np.ndarray:
         if node.table is None:
             raise self.error(node, f"{node.name} has no table")
         shape = (*self.parent_sizes(node), *last)
         self.check_count(node, node.table.size, prod(shape))
         return node.table.reshape(shape)
 
-    def _cpd(self, node: Node) -> CPD:
+    def _cpd(self, node: FileNode) -> CPD:
         if node.kind == "decision":
             return Choice(tuple(node.parents))
         if node.effects is not None and node.table is not None:
             return self._noisy_max(node, node.effects, node.table)
         return Table(tuple(node.parents), self._shaped(node, len(node.states)))
 
-    def _noisy_max(self, node: Node, effects: Sequence[np.ndarray], leak: np.ndarray) -> NoisyMax:
+    def _noisy_max(self, node: FileNode, effects: Sequence[np.ndarray], leak: np.ndarray) -> NoisyMax:
         for parent, rows in zip((*self.parents_of(node), None), (*effects, leak[None])):
             if fault := first_fault(rows, weights_allowed=False):
                 cause = f"{parent.name} = {parent.states[fault.row]}" if parent else "the leak"
                 raise self.error(node, f"the noisy-MAX row of {node.name} for {cause} {fault.reason}")
         return NoisyMax(tuple(node.parents), tuple(effects), leak)
 
-    def _utility(self, node: Node) -> UtilityTable:
+    def _utility(self, node: FileNode) -> UtilityTable:
         values = self._shaped(node)
         if not (values < np.inf).all():
             row = self.row_name(node, int(np.argmin(values < np.inf)))
@@ -281,6 +281,6 @@ class NetworkBuilder:
         if weighted:
             self.notices.append(f"counts or percentages were scaled to sum to 1 in {listing(weighted)}")
 
-    def _row_error(self, node: Node, fault: Fault) -> ModelError:
+    def _row_error(self, node: FileNode, fault: Fault) -> ModelError:
         hint = "a row holds probabilities that sum to 1; a whole table may hold counts or percentages instead"
         return self.error(node, f"{self.row_name(node, fault.row)} {fault.reason}", hint)

@@ -9,7 +9,7 @@ import numpy as np
 from ponder.core.model import Free, Potential, Spec
 from ponder.errors import ModelError, listing
 from ponder.formats import Foreign
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.tables import as_state
 
 
@@ -40,7 +40,7 @@ def from_pgmpy(model: Foreign) -> Spec:
     for name in (name for name in model.nodes() if name not in factors):
         if name not in states:
             raise ModelError(f"{name} has no table")
-        network.add(Node(str(name), states=list(map(as_state, states[name]))))
+        network.add(FileNode(str(name), states=list(map(as_state, states[name]))))
     if not is_directed:
         return _undirected(
             network, [Potential(tuple(map(str, f.variables)), _aligned(f, states)) for f in factors]
@@ -73,7 +73,7 @@ def from_pyagrum(model: Foreign) -> Spec:
     network = NetworkBuilder()
     for number in sorted(model.nodes()):
         variable = model.variable(number)
-        node = network.add(Node(variable.name(), states=variable.labels(), label=variable.description()))
+        node = network.add(FileNode(variable.name(), states=variable.labels(), label=variable.description()))
         if hasattr(model, "isDecisionNode") and model.isDecisionNode(number):
             node.kind = "decision"
             node.parents = [model.variable(parent).name() for parent in sorted(model.parents(number))]
@@ -95,7 +95,7 @@ def _tensor(tensor: Foreign) -> tuple[tuple[str, ...], np.ndarray]:
     return names, np.array(dense.toarray(), dtype=np.float64)
 
 
-def _take_tensor(node: Node, tensor: Foreign) -> None:
+def _take_tensor(node: FileNode, tensor: Foreign) -> None:
     names, values = _tensor(tensor)
     node.parents = [name for name in names if name != node.name]
     node.table = np.moveaxis(values, names.index(node.name), -1).copy()

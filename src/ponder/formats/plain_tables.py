@@ -12,7 +12,7 @@ from ponder import limits
 from ponder.core.expressions import Expr, names_in, state_label
 from ponder.core.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Utility, UtilityTable, Variable
 from ponder.errors import ModelError, QuestionError, listing
-from ponder.formats.network import Node
+from ponder.formats.network import FileNode
 from ponder.formats.rows import ROUNDING, sums_to_one
 
 
@@ -41,7 +41,7 @@ def floats(name: str, numbers: np.ndarray, format: Capabilities) -> np.ndarray:
     return floats
 
 
-def nodes_of(spec: Spec, format: Capabilities, notices: list[str]) -> list[Node]:
+def nodes_of(spec: Spec, format: Capabilities, notices: list[str]) -> list[FileNode]:
     """Variables, then utilities. States are texts, and tables are floats with an axis for each variable."""
     tabulator = _Tabulator(spec, format)
     tabulator.check()
@@ -113,9 +113,9 @@ class _Tabulator:
             )
         return weights
 
-    def variable(self, variable: Variable) -> Node:
+    def variable(self, variable: Variable) -> FileNode:
         name, cpd = variable.name, variable.cpd
-        node = Node(name, "chance", list(map(state_label, variable.states)), cpd.parents)
+        node = FileNode(name, "chance", list(map(state_label, variable.states)), cpd.parents)
         node.levels, node.label, node.position = variable.levels, variable.label, variable.position
         node.hidden = variable.hidden
         if len(set(node.states)) < len(node.states):
@@ -168,8 +168,8 @@ class _Tabulator:
         table[np.arange(len(values)), [places.get(value, 0) for value in values]] = 1
         return table.reshape(shape)
 
-    def utility(self, utility: Utility) -> Node:
-        node = Node(utility.name, "utility")
+    def utility(self, utility: Utility) -> FileNode:
+        node = FileNode(utility.name, "utility")
         if isinstance(utility, UtilityTable):
             node.parents, node.label, node.position = utility.parents, utility.label, utility.position
             values = utility.values

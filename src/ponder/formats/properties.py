@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from urllib.parse import quote, unquote, urlencode
 
 from ponder.errors import listing
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.tokens import identifier, number_text, position_of, unquoted
 
 _SETTING = re.compile(r"\s*(\w*)\s*=?(.*)", re.S)
@@ -23,7 +23,7 @@ def setting_of(text: str) -> tuple[str, str]:
     return (setting[1].lower(), unquoted(setting[2].strip())) if setting else ("", "")
 
 
-def apply_property(network: NetworkBuilder, node: Node, text: str) -> None:
+def apply_property(network: NetworkBuilder, node: FileNode, text: str) -> None:
     key, value = setting_of(text)
     if key == "position":
         node.position = position_of(value)
@@ -35,7 +35,7 @@ def apply_property(network: NetworkBuilder, node: Node, text: str) -> None:
         apply_annotation(network, node, value)
 
 
-def apply_annotation(network: NetworkBuilder, node: Node, annotation: str) -> None:
+def apply_annotation(network: NetworkBuilder, node: FileNode, annotation: str) -> None:
     values: dict[str, list[str]] = {}
     for pair in annotation.split("&"):
         key, _, text = pair.partition(":")
@@ -69,7 +69,7 @@ def _aliases(names: Sequence[str], allowed: Callable[[str], object]) -> list[str
 
 
 def use_aliases(
-    nodes: list[Node],
+    nodes: list[FileNode],
     allowed_name: Callable[[str], object],
     allowed_state: Callable[[str], object],
     notices: list[str],
@@ -90,7 +90,7 @@ def use_aliases(
         )
 
 
-def annotation(node: Node, written: Collection[str] = ()) -> str:
+def annotation(node: FileNode, written: Collection[str] = ()) -> str:
     """What there is to say about a node, apart from the keys that the format has `written` in its own way."""
     name, states = node.alias_of or (None, ())
     values: dict[str, object] = {

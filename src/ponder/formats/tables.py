@@ -15,7 +15,7 @@ from ponder.core.expressions import State, state_label
 from ponder.core.model import Free, Spec, Variable, exactly
 from ponder.errors import ModelError, QuestionError, listing
 from ponder.formats import Foreign
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 
 _FIELDS = {"table", "states", "parents"}
 _WEIGHT_COLUMNS = {"p", "pr", "prob", "probability", "value", "weight", "count"}
@@ -26,7 +26,7 @@ class _Given:
     """A node's table: an array, or entries. An entry's key has a state of each parent, and then either the
     node's own state, with a number as the value, or nothing more, with a whole row as the value."""
 
-    node: Node
+    node: FileNode
     array: Foreign = None
     entries: list[tuple[tuple[object, ...], Foreign]] = field(default_factory=list)
 
@@ -54,7 +54,7 @@ def from_tables(
     for table in given:
         network.add(table.node)
     for stray in (*states, *parents):
-        network.declared(str(stray), Node(""), "which has states or parents but no table")
+        network.declared(str(stray), FileNode(""), "which has states or parents but no table")
     for table in given:
         table.node.states = table.node.states or _own_states(table) or _numbered_states(table)
     for table in given:
@@ -102,7 +102,7 @@ def _take(
     ):
         own_parents, own_states = table.get("parents", own_parents), table.get("states", own_states)
         table = table["table"]
-    node = Node(name, parents=list(map(str, _listed(own_parents, f"the parents of {name}"))))
+    node = FileNode(name, parents=list(map(str, _listed(own_parents, f"the parents of {name}"))))
     node.states = list(map(as_state, _listed(own_states, f"the states of {name}")))
     if _is_frame(table):
         return _Given(node, entries=_frame_entries(node, _columns(table)))
@@ -116,7 +116,7 @@ def _is_number(value: object) -> bool:
 
 
 def _flattened(
-    table: Foreign, prefix: tuple[object, ...], node: Node
+    table: Foreign, prefix: tuple[object, ...], node: FileNode
 ) -> Iterator[tuple[tuple[object, ...], Foreign]]:
     for key, value in table.items():
         whole = prefix + (key if isinstance(key, tuple) else (key,))
@@ -142,7 +142,7 @@ def _holds_labels(cells: list[Foreign]) -> bool:
 
 
 def _frame_entries(
-    node: Node, columns: dict[Foreign, list[Foreign]]
+    node: FileNode, columns: dict[Foreign, list[Foreign]]
 ) -> list[tuple[tuple[object, ...], Foreign]]:
     """A long frame has a column for the node and one of probabilities. A wide one has one for each state."""
     columns = {  # a number may label a variable as well as a state
@@ -186,7 +186,7 @@ def _numbered_states(table: _Given) -> list[State]:
     return list(range(shape[-1])) if shape else []
 
 
-def _numbers(node: Node, table: Foreign) -> np.ndarray:
+def _numbers(node: FileNode, table: Foreign) -> np.ndarray:
     """A copy, of floats; or of Fractions if any number is one."""
     try:
         array = np.array(table)
@@ -237,7 +237,7 @@ def _from_entries(network: NetworkBuilder, table: _Given) -> np.ndarray:
     return _numbers(node, [cells.get(place, 0) for place in range(count * width)])
 
 
-def _place(node: Node, axes: Sequence[Variable], key: tuple[object, ...]) -> int:
+def _place(node: FileNode, axes: Sequence[Variable], key: tuple[object, ...]) -> int:
     """Where a key's cell, or the first cell of its row, stands in the flat table."""
     place = 0
     try:

@@ -16,7 +16,7 @@ from ponder import limits
 from ponder.core.expressions import State
 from ponder.core.model import Free, Potential, Spec, Table
 from ponder.errors import ModelError, Place, listing
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.plain_tables import Capabilities, floats, nodes_of
 from ponder.formats.properties import annotation, apply_annotation
 from ponder.formats.registry import ModelFile, how_to_say
@@ -80,7 +80,7 @@ def read(file: ModelFile) -> Spec:
     if chosen not in _ORDERS:
         raise ModelError(f"there is no order {chosen[:40]}", hint=f"the orders are {listing(_ORDERS)}")
     tables = [_reordered(table, chosen) for table in tables]
-    nodes = [Node(f"x{number}", states=own) for number, own in enumerate(states)]
+    nodes = [FileNode(f"x{number}", states=own) for number, own in enumerate(states)]
     for number, extra in re.findall(r"^# ponder x(\d{1,9}) (\S+)", text, re.M):
         if int(number) < len(nodes):
             apply_annotation(network, nodes[int(number)], extra)
@@ -163,7 +163,7 @@ def _states(sizes: list[int]) -> list[tuple[str, ...]]:
     shared: dict[int, tuple[str, ...]] = {}
     for number, size in enumerate(sizes):
         if size not in shared:
-            shared[size] = tuple(network.numbered_states(Node(f"x{number}"), size))
+            shared[size] = tuple(network.numbered_states(FileNode(f"x{number}"), size))
     if sum(sizes) > limits.MAX_IMPLIED_CELLS:
         raise ModelError(
             f"the variables have {sum(sizes):,} states; the limit is {limits.MAX_IMPLIED_CELLS:,}"

@@ -15,7 +15,7 @@ import numpy as np
 from ponder.core.model import Spec
 from ponder.errors import ModelError, listing
 from ponder.formats.markup import attribute, only_text, parse, parts
-from ponder.formats.network import NetworkBuilder, Node
+from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.plain_tables import Capabilities, nodes_of, off_states
 from ponder.formats.properties import annotation, apply_annotation, use_aliases
 from ponder.formats.registry import ModelFile
@@ -81,12 +81,12 @@ def _refuse_dynamic(sections: list[Element], elements: list[Element]) -> None:
         )
 
 
-def _words(node: Node, elements: list[Element]) -> list[str]:
+def _words(node: FileNode, elements: list[Element]) -> list[str]:
     return (only_text(elements, node.name) or "").split()
 
 
-def _declare(network: NetworkBuilder, element: Element) -> tuple[Node, Fields]:
-    node = Node(attribute(element, "id"))
+def _declare(network: NetworkBuilder, element: Element) -> tuple[FileNode, Fields]:
+    node = FileNode(attribute(element, "id"))
     if element.tag not in _CONTENT:
         reason = _REFUSED.get(
             element.tag, f"is a <{element.tag[:40]}> node, which Ponder does not understand"
@@ -101,7 +101,7 @@ def _declare(network: NetworkBuilder, element: Element) -> tuple[Node, Fields]:
     return network.add(node), fields
 
 
-def _fill(network: NetworkBuilder, node: Node, tag: str, fields: Fields) -> None:
+def _fill(network: NetworkBuilder, node: FileNode, tag: str, fields: Fields) -> None:
     content = fields[_CONTENT[tag][-1]]
     if tag == "decision" or not content:
         return
@@ -118,7 +118,7 @@ def _fill(network: NetworkBuilder, node: Node, tag: str, fields: Fields) -> None
 
 
 def _fill_noisy_max(
-    network: NetworkBuilder, node: Node, strengths: list[str], parameters: np.ndarray
+    network: NetworkBuilder, node: FileNode, strengths: list[str], parameters: np.ndarray
 ) -> None:
     """Row j of a parent's block is for the state that its j-th strength names. The leak comes last."""
     parents = network.parents_of(node)
@@ -166,7 +166,7 @@ def _read_looks(network: NetworkBuilder, extensions: Element) -> None:
                 node.position = corner[0] / 2 + opposite[0] / 2, corner[1] / 2 + opposite[1] / 2
 
 
-def _fold_sums(network: NetworkBuilder, sums: list[Node]) -> None:
+def _fold_sums(network: NetworkBuilder, sums: list[FileNode]) -> None:
     """Utilities add up anyway, so each weighted sum (a MAU node) gives way to its scaled terms."""
     if not sums:
         return
@@ -208,7 +208,7 @@ def write(spec: Spec, notices: list[str]) -> str:
     return "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""])
 
 
-def _parents_first(nodes: list[Node]) -> list[Node]:
+def _parents_first(nodes: list[FileNode]) -> list[FileNode]:
     """The order that GeNIe needs. If it is not the model's, each node remembers its place."""
     place = {node.name: index for index, node in enumerate(nodes)}
     if all(place[parent] < place[node.name] for node in nodes for parent in node.parents):
@@ -219,7 +219,7 @@ def _parents_first(nodes: list[Node]) -> list[Node]:
     return [nodes[place[name]] for name in order]
 
 
-def _node(node: Node) -> Iterator[str]:
+def _node(node: FileNode) -> Iterator[str]:
     tag = "noisymax" if node.effects else "cpt" if node.kind == "chance" else node.kind
     yield f'<{tag} id="{node.name}">'
     yield from (f'  <state id="{state}" />' for state in node.states)
@@ -236,7 +236,7 @@ def _node(node: Node) -> Iterator[str]:
     yield f"</{tag}>"
 
 
-def _gate(node: Node) -> Iterator[str]:
+def _gate(node: FileNode) -> Iterator[str]:
     """Each parent's state of no effect comes last."""
     strengths, rows = [], []
     for effect in node.effects or ():
@@ -248,13 +248,13 @@ def _gate(node: Node) -> Iterator[str]:
     yield f"  <parameters>{' '.join(rows + rows_of(node.table))}</parameters>"
 
 
-def _box_is_exact(node: Node) -> bool:
+def _box_is_exact(node: FileNode) -> bool:
     return all(
         coordinate == round(coordinate) and abs(coordinate) < 2**30 for coordinate in node.position or ()
     )
 
 
-def _looks(node: Node, place: int) -> str:
+def _looks(node: FileNode, place: int) -> str:
     """GeNIe needs a box for every node, so those without a position stand in a grid."""
     row, column = divmod(place, _GRID_COLUMNS)
     x, y = map(round, node.position or ((3 * column + 2) * _HALF_WIDTH, (4 * row + 2) * _HALF_HEIGHT))

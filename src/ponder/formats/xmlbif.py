@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from ponder.core.model import Spec
 from ponder.errors import ModelError
 from ponder.formats.markup import attribute, only_text, parse, parts, texts
-from ponder.formats.network import NetworkBuilder, Node, NodeKind
+from ponder.formats.network import FileNode, NetworkBuilder, NodeKind
 from ponder.formats.plain_tables import Capabilities, nodes_of
 from ponder.formats.properties import annotation, apply_property, use_aliases
 from ponder.formats.registry import ModelFile
@@ -51,7 +51,7 @@ def read(file: ModelFile) -> Spec:
 def _read_variable(network: NetworkBuilder, element: Element) -> None:
     owner = f"the variable {(element.findtext('name') or '').strip()}"
     content = parts(element, ("name", "type", "outcome", "value", "property"), owner)
-    node = network.add(Node(only_text(content["name"], owner) or ""))
+    node = network.add(FileNode(only_text(content["name"], owner) or ""))
     kind = (attribute(element, "type") or only_text(content["type"], owner) or "").lower()
     if kind not in _KINDS:
         raise ModelError(f"{owner} is of the type {kind[:40]!r}; only discrete variables can be read")
@@ -62,10 +62,10 @@ def _read_variable(network: NetworkBuilder, element: Element) -> None:
         apply_property(network, node, text)
 
 
-def _read_family(network: NetworkBuilder, element: Element) -> Node:
+def _read_family(network: NetworkBuilder, element: Element) -> FileNode:
     owner = f"the definition of {(element.findtext('for') or '').strip()}"
     content = parts(element, ("for", "given", "table", "property"), owner)
-    family = Node(only_text(content["for"], owner) or "", parents=texts(content["given"]))
+    family = FileNode(only_text(content["for"], owner) or "", parents=texts(content["given"]))
     if table := only_text(content["table"], owner):
         family.table = network.numbers(family, table.replace(",", " ").split())
     return family
@@ -86,7 +86,7 @@ def write(spec: Spec, notices: list[str]) -> str:
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
 
 
-def _variable(node: Node) -> Iterator[str]:
+def _variable(node: FileNode) -> Iterator[str]:
     yield f'<VARIABLE TYPE="{_TYPES[node.kind]}">'
     yield _element("NAME", node.name)
     yield from (_element("OUTCOME", state) for state in node.states or ["0"])
@@ -97,7 +97,7 @@ def _variable(node: Node) -> Iterator[str]:
     yield "</VARIABLE>"
 
 
-def _definition(node: Node) -> Iterator[str]:
+def _definition(node: FileNode) -> Iterator[str]:
     yield "<DEFINITION>"
     yield _element("FOR", node.name)
     yield from (_element("GIVEN", parent) for parent in node.parents)

@@ -27,7 +27,7 @@ class Recruitment(NamedTuple):
     session_id: str | None = None
 
 
-class Store:
+class ResponseStore:
     def __init__(self, path: Path) -> None:
         self._place = Place(file=str(path))
         self._lock = threading.Lock()

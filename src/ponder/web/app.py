@@ -6,7 +6,6 @@ import mimetypes
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
@@ -18,21 +17,20 @@ from ponder.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MAX_WORKERS, QUERY_S
 from ponder.runtime.memory import budget
 from ponder.runtime.server import Guard
 from ponder.web import bodies
-from ponder.web.jobs import models, ponds, questions, reports
+from ponder.web.jobs import models, ponds, questions
 from ponder.web.pool import Pool
-from ponder.web.replies import Reply, UnknownModel
-from ponder.web.uploads import Shelf, Upload
+from ponder.web.replies import Reply, UnknownModel, Upload, UploadStore
 from ponder.web.worker import WorkerJob
 
-ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., Any]]] = {
-    "marginals": (bodies.EvidenceBody, reports.marginals),
-    "parse": (bodies.Parsing, questions.parse),
-    "ask": (bodies.QuestionBody, questions.ask),
-    "compare": (bodies.Comparing, questions.compare),
-    "diagnose": (bodies.Questioning, reports.diagnose),
-    "likeliest": (bodies.EvidenceBody, reports.likeliest),
-    "decide": (bodies.EvidenceBody, reports.decide),
-    "export": (bodies.Exporting, models.export),
+ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., object]]] = {
+    "marginals": (bodies.EvidenceBody, questions.marginals),
+    "parse": (bodies.ParseBody, questions.parse),
+    "ask": (bodies.AskBody, questions.ask),
+    "compare": (bodies.CompareBody, questions.compare),
+    "diagnose": (bodies.QuestionBody, questions.diagnose),
+    "likeliest": (bodies.EvidenceBody, questions.likeliest),
+    "decide": (bodies.EvidenceBody, questions.decide),
+    "export": (bodies.ExportBody, models.export),
 }
 
 
@@ -41,7 +39,7 @@ def create_app(
 ) -> Guard:
     """`seconds` and `memory` limit each request; by default the workers share half of the free memory."""
     pool = Pool(seconds, budget() // MAX_WORKERS if memory is None else budget(memory))
-    shelf = Shelf(served)
+    uploads = UploadStore(served)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -53,20 +51,20 @@ def create_app(
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.add_exception_handler(PonderError, _refuse)
-    _add_routes(app, pool, shelf, served)
+    _add_routes(app, pool, uploads, served)
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and modules then fail to load
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return Guard(app, MAX_UPLOAD_BYTES, local_only=True)
 
 
-def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Upload | None) -> None:
+def _add_routes(app: FastAPI, pool: Pool, uploads: UploadStore, served: Upload | None) -> None:
     async def run(request: Request, job: WorkerJob) -> Response:
         return _respond(await pool.run(job, request.is_disconnected))
 
     async def describe(request: Request, source: Upload) -> Response:
         response = await run(request, WorkerJob(models.describe, {}, source))
         if response.status_code == 200:
-            shelf.put(source)
+            uploads.put(source)
         return response
 
     @app.get("/api/start")
@@ -87,26 +85,26 @@ def _add_routes(app: FastAPI, pool: Pool, shelf: Shelf, served: Upload | None) -
 
     @app.get("/api/models/{model_id}")
     async def model(request: Request, model_id: str) -> Response:
-        return await describe(request, shelf.get(model_id))
+        return await describe(request, uploads.get(model_id))
 
     @app.post("/api/models/{model_id}/{action}")
     async def act(request: Request, model_id: str, action: str) -> Response:
         if action not in ACTIONS:
             raise PonderError("there is no such action", hint=f"they are {listing(ACTIONS)}")
         body, function = ACTIONS[action]
-        return await run(request, WorkerJob(function, await _arguments(request, body), shelf.get(model_id)))
+        return await run(request, WorkerJob(function, await _arguments(request, body), uploads.get(model_id)))
 
     @app.post("/api/pond")
     async def pond(request: Request) -> Response:
         return await run(request, WorkerJob(ponds.solve, await _arguments(request, bodies.PondBody)))
 
 
-async def _arguments(request: Request, body: type[bodies.Body]) -> dict[str, Any]:
+async def _arguments(request: Request, body: type[bodies.Body]) -> dict[str, object]:
     data = await request.body()
     if len(data) > MAX_JSON_BYTES:
         raise TooLarge(f"the request is over the limit of {MAX_JSON_BYTES:,} bytes")
     try:
-        return body.model_validate_json(data or b"{}").model_dump()
+        return dict(body.model_validate_json(data or b"{}"))
     except ValidationError as invalid:
         first = invalid.errors()[0]
         raise PonderError(f"{'.'.join(map(str, first['loc'])) or 'the request'}: {first['msg']}") from None

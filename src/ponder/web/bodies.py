@@ -26,26 +26,26 @@ class EvidenceBody(Body):
     given: Findings = []
 
 
-class Parsing(EvidenceBody):
+class ParseBody(EvidenceBody):
     question: Text | None = None
 
 
-class Questioning(EvidenceBody):
+class QuestionBody(EvidenceBody):
     question: Text
 
 
-class Comparing(Questioning):
+class CompareBody(QuestionBody):
     exact: bool = False
     samples: Annotated[int, Field(ge=1, le=limits.MAX_REQUESTED_SAMPLES)] | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
 
 
-class QuestionBody(Comparing):
+class AskBody(CompareBody):
     explain: bool = False
     method: Text | None = None
 
 
-class Exporting(EvidenceBody):
+class ExportBody(EvidenceBody):
     format: Text
 
 
@@ -70,5 +70,5 @@ class PondBody(Body):
         if sum(len(ring.points) for ring in self.rings) > limits.MAX_POND_CORNERS:
             raise ValueError(f"a pond may have {limits.MAX_POND_CORNERS:,} corners at most")
         if self.frame and not (self.frame[0] < self.frame[2] and self.frame[1] < self.frame[3]):
-            raise ValueError("the frame is west, south, east, north")
+            raise ValueError("the frame must be west, south, east and north, in that order")
         return self

@@ -20,9 +20,9 @@ from ponder.web.worker import WorkerJob, work
 
 IsAbandoned = Callable[[], Awaitable[bool]]
 
-_GLANCE_SECONDS = 0.05
-_PATIENCE_SECONDS = 0.25
-_ELSEWHERE = "ask at the command line, or raise the limit when you start ponder serve"
+_POLL_SECONDS = 0.05
+_SHORT_WAIT_SECONDS = 0.25
+_LIMIT_HINT = "ask at the command line, or raise the limit when you start ponder serve"
 
 
 class _Worker:
@@ -71,7 +71,7 @@ class Pool:
         self.memory = memory
         self.workers: list[_Worker] = []
         self._busy: dict[_Worker, asyncio.Future[Reply]] = {}
-        self._places = asyncio.Semaphore(MAX_WORKERS)
+        self._slots = asyncio.Semaphore(MAX_WORKERS)
         self._requests = 0
         self._threads = ThreadPoolExecutor(MAX_WORKERS)
 
@@ -92,7 +92,7 @@ class Pool:
             raise Busy("too many requests are waiting", hint="try again in a moment")
         self._requests += 1
         try:
-            async with self._places:
+            async with self._slots:
                 await self._let_holder_finish(job)
                 if await is_abandoned():
                     raise PonderError("the request was abandoned")
@@ -105,7 +105,7 @@ class Pool:
         holders = [worker for worker in self.workers if worker.holds(job)]
         if holders and all(worker in self._busy for worker in holders):
             replies = [self._busy[worker] for worker in holders]
-            await asyncio.wait(replies, timeout=_PATIENCE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(replies, timeout=_SHORT_WAIT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
 
     def _idle_worker(self, job: WorkerJob) -> _Worker:
         """One that has the model open if possible, else the oldest, whose kernels are the warmest."""
@@ -127,7 +127,7 @@ class Pool:
         self._busy[worker] = reply
         started = last_wanted = time.monotonic()
         try:
-            while not (await asyncio.wait([reply], timeout=_GLANCE_SECONDS))[0]:
+            while not (await asyncio.wait([reply], timeout=_POLL_SECONDS))[0]:
                 now = time.monotonic()
                 if not worker.warm.value:  # to kill it now would only start its imports and compiling again
                     started = last_wanted = now
@@ -144,8 +144,8 @@ class Pool:
         if unwanted > ABANDONED_SECONDS:
             raise PonderError("the request was abandoned")
         if running > self.seconds:
-            raise TooLarge(f"the work was stopped at the limit of {self.seconds:g} seconds", hint=_ELSEWHERE)
+            raise TooLarge(f"the work was stopped at the limit of {self.seconds:g} seconds", hint=_LIMIT_HINT)
         if worker.memory() > self.memory + WORKER_BYTES:
-            raise TooLarge(f"the work was stopped at the limit of {show_size(self.memory)}", hint=_ELSEWHERE)
-        if running > _PATIENCE_SECONDS:
+            raise TooLarge(f"the work was stopped at the limit of {show_size(self.memory)}", hint=_LIMIT_HINT)
+        if running > _SHORT_WAIT_SECONDS:
             self._keep_a_spare()

@@ -16,15 +16,14 @@ from typing import Any, NamedTuple
 import ponder
 from ponder.errors import ImpossibleEvidence, PonderError, TooLarge
 from ponder.limits import MAX_OPEN_MODELS
-from ponder.web.jobs.open_model import Bench
-from ponder.web.replies import Failure, Reply
-from ponder.web.uploads import Upload
+from ponder.web.jobs.models import OpenModel
+from ponder.web.replies import Failure, Reply, Upload
 
 
 class WorkerJob(NamedTuple):
-    """`function(bench, **arguments)`, or `function(**arguments)` if there is no source."""
+    """`function(opened, **arguments)`, or `function(**arguments)` if there is no source."""
 
-    function: Callable[..., Any]
+    function: Callable[..., object]
     arguments: dict[str, Any]
     source: Upload | None = None
 
@@ -34,10 +33,10 @@ def work(connection: Connection, memory: int, warm: c_bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     threading.Thread(target=_warm_up, args=(warm,), daemon=True).start()
-    benches: dict[str, Bench] = {}
+    open_models: dict[str, OpenModel] = {}
     with suppress(EOFError, ConnectionError), ponder.spending(memory=memory):
         while True:
-            connection.send((_reply(connection.recv(), benches), list(benches)))
+            connection.send((_reply(connection.recv(), open_models), list(open_models)))
 
 
 def _warm_up(warm: c_bool) -> None:
@@ -53,15 +52,17 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
-def _reply(job: WorkerJob, benches: dict[str, Bench]) -> Reply:
+def _reply(job: WorkerJob, open_models: dict[str, OpenModel]) -> Reply:
     try:
         if job.source is None:
             return Reply.of(job.function(**job.arguments))
-        bench = _open(job.source, benches)
+        opened = _open(job.source, open_models)
         try:
-            return Reply.of(job.function(bench, **job.arguments))
+            return Reply.of(job.function(opened, **job.arguments))
         except ImpossibleEvidence as error:
-            return Reply.refusing(error, **bench.blame(error.conflict, job.arguments.get("given", ())))
+            return Reply.refusing(
+                error, **opened.locate_conflict(error.conflict, job.arguments.get("given", ()))
+            )
     except PonderError as error:
         return Reply.refusing(error)
     except MemoryError:
@@ -73,8 +74,10 @@ def _reply(job: WorkerJob, benches: dict[str, Bench]) -> Reply:
         )
 
 
-def _open(source: Upload, benches: dict[str, Bench]) -> Bench:
-    bench = benches[source.id] = benches.pop(source.id) if source.id in benches else Bench(source)
-    if len(benches) > MAX_OPEN_MODELS:
-        del benches[next(iter(benches))]
-    return bench
+def _open(source: Upload, open_models: dict[str, OpenModel]) -> OpenModel:
+    opened = open_models[source.id] = (
+        open_models.pop(source.id) if source.id in open_models else OpenModel(source)
+    )
+    if len(open_models) > MAX_OPEN_MODELS:
+        del open_models[next(iter(open_models))]
+    return opened

@@ -1,1 +1,1 @@
-"""Each command has `configure(parser)` and `run(arguments)`, and is imported only when it is run."""
+"""A command NAME is the functions `configure_NAME` and `run_NAME`, and a line in `main.COMMANDS`."""

@@ -1,10 +1,9 @@
-"""`ponder study`: design, run, simulate and analyse the pond experiment."""
+"""The options of `ponder study`."""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
 from ponder.cli.options import add_json, add_scheduler
 
@@ -24,7 +23,7 @@ _MODELS = (
 )
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure_study(parser: ArgumentParser) -> None:
     """Options that are left out stay None, so that the defaults are the Python functions' own."""
     choices = parser.add_subparsers(dest="step", metavar="STEP", required=True)
     steps = {name: choices.add_parser(name, help=words, description=words) for name, words in _STEPS.items()}
@@ -43,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
             "--strategies",
             metavar="NAME,...",
             type=lambda text: text.replace(",", " ").split(),
-            help="the strategies to weigh, or all (default complete,partial,toolbox,bayesian,fifty,guess)",
+            help="the strategies to compare, or all (default complete,partial,toolbox,bayesian,fifty,guess)",
         )
     for name in ("simulate", "analyze", "fit", "power"):
         steps[name].add_argument(
@@ -79,19 +78,23 @@ def _configure_simulating(simulate: ArgumentParser, power: ArgumentParser) -> No
     power.add_argument(
         "--exclusion", type=float, help="the share lost to catch trials (default the paper's 0.44)"
     )
-    power.add_argument("--people-per-strategy", metavar="N", type=int, help="for recovery (default 200)")
-    defaults: list[tuple[ArgumentParser, Any]] = [
-        (simulate, (1000, 0, "none", 0)),
-        (power, (500, 4, 5, 0.02)),
-    ]
-    for step, (runs, noise, rounding, lapse) in defaults:
+    power.add_argument(
+        "--people-per-strategy", metavar="N", type=int, help="people simulated to test recovery (default 200)"
+    )
+    for step, runs, noise, rounding, lapse in (simulate, 1000, 0, "none", 0.0), (power, 500, 4, "5", 0.02):
         step.add_argument(
             "--experiments", metavar="N", type=int, help=f"how many to simulate (default {runs})"
         )
-        step.add_argument("--noise", metavar="SD", type=float, help=f"added to estimates (default {noise})")
-        step.add_argument("--rounding", metavar="STEP", type=int, help=f"of ratings (default {rounding})")
-        step.add_argument("--lapse", metavar="P", type=float, help=f"the chance of a guess (default {lapse})")
-        step.add_argument("--seed", metavar="N", type=int, help="default 0")
+        step.add_argument(
+            "--noise", metavar="SD", type=float, help=f"noise added to estimates (default {noise})"
+        )
+        step.add_argument(
+            "--rounding", metavar="STEP", type=int, help=f"round ratings to this (default {rounding})"
+        )
+        step.add_argument(
+            "--lapse", metavar="P", type=float, help=f"the chance of a guess (default {lapse:g})"
+        )
+        step.add_argument("--seed", metavar="N", type=int, help="make the simulation repeatable (default 0)")
         add_scheduler(step)
 
 
@@ -99,7 +102,8 @@ def whole_numbers(text: str) -> list[int]:
     return [int(part) for part in text.split(",")]
 
 
-def run(arguments: Namespace) -> None:
+def run_study(arguments: Namespace) -> None:
+    """Design, run, simulate and analyse the pond experiment."""
     from ponder.cli.commands import study_steps
 
     getattr(study_steps, arguments.step)(arguments)

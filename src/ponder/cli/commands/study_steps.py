@@ -155,7 +155,7 @@ def _strategies(arguments: Namespace) -> dict[str, Any]:
     return {} if arguments.strategies is None else {"strategies": _expanded(arguments.strategies)}
 
 
-def _print_sample(result: Any) -> None:
+def _print_sample(result: study.Analysis | study.Fit) -> None:
     label = "Simulated data. " if result.simulated else ""
     print(f"{label}Participants: {result.kept:,} kept, {result.excluded:,} excluded.")
 

@@ -46,10 +46,10 @@ def open_sheet(
         note_input(source)
     with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
         size = len(source) if isinstance(source, bytes) else os.fstat(file.fileno()).st_size
-        yield Sheet(_Blocks(file, size, name), expected, keep_blank)
+        yield Sheet(_TextBlocks(file, size, name), expected, keep_blank)
 
 
-class _Blocks:
+class _TextBlocks:
     """A file's text in blocks of whole lines, each line ending in a line feed."""
 
     def __init__(self, file: io.BufferedIOBase, size: int, name: str) -> None:
@@ -111,7 +111,7 @@ class Sheet:
 
     keep_repeats = False
 
-    def __init__(self, blocks: _Blocks, expected: Collection[str], keep_blank: bool) -> None:
+    def __init__(self, blocks: _TextBlocks, expected: Collection[str], keep_blank: bool) -> None:
         self.name = blocks.name
         self.size = blocks.size
         self._blocks = blocks

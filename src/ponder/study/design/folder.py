@@ -17,7 +17,7 @@ from ponder.runtime.inputs import note_input
 from ponder.study.design.ponds import CATEGORIES, POND_NAME, Pond, embedded, listed_order, read_pond
 from ponder.study.design.rocks import standard_rocks
 from ponder.study.design.settings import StudySettings, read_settings, template
-from ponder.study.store import Store
+from ponder.study.store import ResponseStore
 
 SETTINGS = "study.toml"
 DATABASE = "responses.sqlite"
@@ -55,7 +55,7 @@ class Study:
             if pond.name == name and shape in ("", pond.shape):
                 return pond
         if (self.folder / DATABASE).is_file():
-            with closing(Store(self.folder / DATABASE)) as store:
+            with closing(ResponseStore(self.folder / DATABASE)) as store:
                 for row in store.shown_ponds():
                     if (row["name"], row["shape"]) == (name, shape):
                         return Pond(f"{name}.{shape}", region(row["wkt"]))

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr
 
-from ponder.study.process import Guessing, Process, Style, Task
+from ponder.study.process import Guessing, Process, RatingTask, Style
 from ponder.study.process.base import EstimateDistribution
 
 _SCALE = np.arange(101)
@@ -62,7 +62,7 @@ def _kernels() -> np.ndarray:
 class Predictions:
     """What each candidate predicts for one task. A distribution that many share is kept once."""
 
-    def __init__(self, candidates: Sequence[Process], task: Task) -> None:
+    def __init__(self, candidates: Sequence[Process], task: RatingTask) -> None:
         estimators: dict[Process, int] = {}
         self._estimated = np.array(
             [estimators.setdefault(one.estimator, len(estimators)) for one in candidates]

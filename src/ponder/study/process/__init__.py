@@ -10,7 +10,7 @@ from ponder.study.process.alternatives import (
 from ponder.study.process.base import PROCESSES, Process, Sampler, Shortcut, Style
 from ponder.study.process.population import Population
 from ponder.study.process.samplers import CompleteSampling, PartialSampling, Toolbox
-from ponder.study.process.tasks import PondTask, Task
+from ponder.study.process.tasks import PondTask, RatingTask
 from ponder.study.process.variants import (
     AxisSampling,
     FigureSampling,
@@ -34,10 +34,10 @@ __all__ = [
     "Population",
     "PriorSampling",
     "Process",
+    "RatingTask",
     "Sampler",
     "Shortcut",
     "Style",
-    "Task",
     "TheoryPlusNoise",
     "Toolbox",
     "TopSampling",

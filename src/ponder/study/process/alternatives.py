@@ -11,7 +11,7 @@ import numpy as np
 from ponder.limits import MAX_PROCESS_SAMPLES
 from ponder.study.process.base import EstimateDistribution, Grid, Process, Shortcut, check_range
 from ponder.study.process.samplers import CompleteSampling
-from ponder.study.process.tasks import Task
+from ponder.study.process.tasks import RatingTask
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class BayesianSampler(CompleteSampling):
     def _hedged(self, share: np.ndarray) -> np.ndarray:
         return (share * self.m + self.beta) / (self.m + 2 * self.beta)
 
-    def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def estimate(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return self._hedged(super().estimate(task, count, rng))
 
-    def distribution(self, task: Task) -> EstimateDistribution:
+    def distribution(self, task: RatingTask) -> EstimateDistribution:
         shares, weights = super().distribution(task)
         return EstimateDistribution(self._hedged(shares), weights)
 
@@ -51,10 +51,10 @@ class TheoryPlusNoise(CompleteSampling):
         super().__post_init__()
         check_range("d", self.d, 0, 0.5)
 
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return super().draw(task, count, rng) != (rng.random(count) < self.d)
 
-    def one_draw(self, task: Task) -> np.ndarray:
+    def one_draw(self, task: RatingTask) -> np.ndarray:
         return (1 - 2 * self.d) * super().one_draw(task) + self.d
 
 
@@ -75,7 +75,7 @@ class AlwaysFifty(CompleteSampling):
     def estimator(self) -> Process:
         return CompleteSampling(self.m)
 
-    def shortcut(self, task: Task) -> Shortcut:
+    def shortcut(self, task: RatingTask) -> Shortcut:
         return Shortcut(self.chance, 0.5)
 
 
@@ -88,10 +88,10 @@ class Guessing(Process):
         (np.arange(100) + 0.5) / 100, np.full(100, 0.01)
     )
 
-    def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def estimate(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.random(count)
 
-    def distribution(self, task: Task) -> EstimateDistribution:
+    def distribution(self, task: RatingTask) -> EstimateDistribution:
         return self.GUESSES
 
 
@@ -101,5 +101,5 @@ class BaseRateNeglect(Process):
 
     name = "neglect"
 
-    def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def estimate(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return np.full(count, task.probability_at_even_odds)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ponder.errors import PonderError
 from ponder.limits import MAX_PROCESS_SAMPLES
-from ponder.study.process.tasks import Task
+from ponder.study.process.tasks import RatingTask
 
 _LARGEST_QUOTED = 10**30
 Grid = dict[str, tuple[float | str, ...]]
@@ -74,10 +74,10 @@ class Process(ABC):
             cls.name = cls.__name__
 
     @abstractmethod
-    def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def estimate(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return `count` independent estimates for the `task`, each from 0 to 1, drawing from `rng`."""
 
-    def shortcut(self, task: Task) -> Shortcut:
+    def shortcut(self, task: RatingTask) -> Shortcut:
         return Shortcut()
 
     @property
@@ -85,11 +85,11 @@ class Process(ABC):
         """The process that makes the estimates. If many share one, its distribution is computed once."""
         return self
 
-    def distribution(self, task: Task) -> EstimateDistribution:
+    def distribution(self, task: RatingTask) -> EstimateDistribution:
         """The distribution of `estimate`."""
         return _empirical(self.estimate(task, _DRAWS, np.random.default_rng(task.seed)))
 
-    def distance(self, task: Task) -> float:
+    def distance(self, task: RatingTask) -> float:
         """The expected distance of a rating from 50."""
         distribution, (chance, answer) = self.distribution(task), self.shortcut(task)
         return 100 * float(
@@ -128,13 +128,13 @@ class Sampler(Process):
         return 1 / self.m
 
     @abstractmethod
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return what each of `count` samples from `rng` says of the `task`'s conclusion, from 0 to 1."""
 
-    def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def estimate(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.draw(task, count * self.m, rng).reshape(count, self.m).mean(axis=1)
 
-    def one_draw(self, task: Task) -> np.ndarray:
+    def one_draw(self, task: RatingTask) -> np.ndarray:
         """The probabilities of one draw's values, which are evenly spaced from 0 to 1."""
         single = replace(self, m=1)
         if single not in task.memory:
@@ -142,7 +142,7 @@ class Sampler(Process):
             task.memory[single] = _empirical(draws).on_scale()
         return task.memory[single]
 
-    def distribution(self, task: Task) -> EstimateDistribution:
+    def distribution(self, task: RatingTask) -> EstimateDistribution:
         """The distribution of one draw, convolved with itself `m` times."""
         single = self.one_draw(task)
         size = (len(single) - 1) * self.m + 1
@@ -176,7 +176,7 @@ class Style:
         if self.rounding and 100 % self.rounding:
             raise PonderError(f"rounding must divide 100, which {self.rounding} does not")
 
-    def rate(self, process: Process, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def rate(self, process: Process, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         """`count` independent ratings from 0 to 100."""
         chance, answer = process.shortcut(task)
         estimated = rng.random(count) >= chance

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ponder.errors import PonderError, listing, nearest
+from ponder.errors import PonderError, listing, one_of
 from ponder.study.process.base import PROCESSES, Process, check_range
 
 
@@ -50,13 +50,7 @@ People = Population | Process | str | Mapping[Process | str, float]
 
 
 def process_class(name: str | type[Process]) -> type[Process]:
-    if not isinstance(name, str):
-        return name
-    if name not in PROCESSES:
-        meant = nearest(name, PROCESSES)
-        hint = f"did you mean {listing(meant)}?" if meant else f"choose from {listing(PROCESSES, 50)}"
-        raise PonderError(f"there is no process model {name!r}", hint=hint)
-    return PROCESSES[name]
+    return PROCESSES[one_of(name, PROCESSES, "process model")] if isinstance(name, str) else name
 
 
 def as_process(process: Process | str) -> Process:

@@ -11,7 +11,7 @@ import numpy as np
 from ponder.errors import PonderError
 from ponder.limits import MAX_PROCESS_SAMPLES
 from ponder.study.process.base import EstimateDistribution, Grid, Process, Sampler, Shortcut, check_range
-from ponder.study.process.tasks import Task
+from ponder.study.process.tasks import RatingTask
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class CompleteSampling(Sampler):
 
     name = "complete"
 
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return task.sample_complete(count, rng)
 
-    def one_draw(self, task: Task) -> np.ndarray:
+    def one_draw(self, task: RatingTask) -> np.ndarray:
         return np.array([1 - task.probability, task.probability])
 
 
@@ -35,7 +35,7 @@ class PartialSampling(Sampler):
 
     name = "partial"
 
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return task.sample_partial(count, rng)
 
 
@@ -71,11 +71,11 @@ class Toolbox(Process):
     def prior_weight(self) -> float:
         return self.estimator.prior_weight
 
-    def shortcut(self, task: Task) -> Shortcut:
+    def shortcut(self, task: RatingTask) -> Shortcut:
         return Shortcut((0, self.single, self.double)[task.mirrors], task.probability)
 
-    def estimate(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def estimate(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.estimator.estimate(task, count, rng)
 
-    def distribution(self, task: Task) -> EstimateDistribution:
+    def distribution(self, task: RatingTask) -> EstimateDistribution:
         return self.estimator.distribution(task)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ponder import Evidence, Model
 
 
-class Task(ABC):
+class RatingTask(ABC):
     """A question put to a process. `probability` is the right answer, and `memory` is the process's cache."""
 
     def __init__(self, probability: float, label: str) -> None:
@@ -54,7 +54,7 @@ class Task(ABC):
         return self
 
 
-class PondTask(Task):
+class PondTask(RatingTask):
     """One of the experiment's questions on a pond, with what a spatial process needs."""
 
     def __init__(self, pond: Pond, pair: Pair) -> None:
@@ -94,7 +94,7 @@ class PondTask(Task):
         return self.ratio(gold)
 
 
-class ModelTask(Task):
+class ModelTask(RatingTask):
     def __init__(self, model: Model, question: str, given: Evidence = None) -> None:
         self._model = model
         self._question = model.question(question, given)
@@ -132,7 +132,7 @@ class ModelTask(Task):
         return self._model.outcomes(self._question, count, method="sample-partial", seed=rng)
 
 
-def task_for(model: Model, question: str, given: Evidence = None) -> Task:
+def task_for(model: Model, question: str, given: Evidence = None) -> RatingTask:
     """A `PondTask` for one of the experiment's eight questions on a plain pond, and else a `ModelTask`."""
     rocks = model.rocks
     if rocks.keys() == {"blue", "gold"} and rocks["blue"] == rocks["gold"] and not model.spec.observations:

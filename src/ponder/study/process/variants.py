@@ -12,7 +12,7 @@ from ponder.limits import MAX_PREFERENCE
 from ponder.study.design.ponds import COMPASS
 from ponder.study.process.base import Grid, Sampler, check_range
 from ponder.study.process.samplers import CompleteSampling
-from ponder.study.process.tasks import PondTask, Task
+from ponder.study.process.tasks import PondTask, RatingTask
 
 _LARGEST_BATCH = 1_000_000
 
@@ -23,7 +23,7 @@ class PriorSampling(Sampler):
 
     name = "prior"
 
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         pond = task.as_pond(self.name)
         return pond.ratio(pond.rock.sample(count, rng))
 
@@ -34,7 +34,7 @@ class FigureSampling(Sampler):
 
     name = "figure"
 
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         pond = task.as_pond(self.name)
         blue, _ = pond.sample_pairs(count, rng)
         return pond.ratio(blue, known="blue")
@@ -55,7 +55,7 @@ class LeftSampling(Sampler):
         super().__post_init__()
         check_range("strength", self.strength, 0, MAX_PREFERENCE)
 
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         pond = task.as_pond(self.name)
         far, near = sorted(np.array(pond.rock.bounds, float).reshape(2, 2) @ COMPASS[self.side])
 
@@ -89,7 +89,7 @@ class AxisSampling(Sampler):
         super().__post_init__()
         check_range("preference", self.preference, 0, 1)
 
-    def draw(self, task: Task, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, task: RatingTask, count: int, rng: np.random.Generator) -> np.ndarray:
         pond = task.as_pond(self.name)
         _, gold = pond.sample_pairs(count, rng)
         if len(stretches := _rock_on_axes(pond)):

@@ -24,7 +24,7 @@ from ponder.study.design.folder import Study
 from ponder.study.design.ponds import example_picture
 from ponder.study.server import jspsych
 from ponder.study.server.sessions import Sessions
-from ponder.study.store import Conflict, Recruitment, Store
+from ponder.study.store import Conflict, Recruitment, ResponseStore
 from ponder.study.templates import render
 
 _MEDIA_TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -73,7 +73,7 @@ class Rating(_Strict):
     milliseconds: int = Field(ge=0, le=limits.MAX_MILLISECONDS)
 
 
-def create_app(study: Study, store: Store, installed: Mapping[str, bytes]) -> Guard:
+def create_app(study: Study, store: ResponseStore, installed: Mapping[str, bytes]) -> Guard:
     """`installed` holds jsPsych's files by path. If it is empty, browsers fetch them from the CDN."""
     sessions = Sessions(study, store)
     visitors = RateLimiter(limits.VISITOR_RATE)
@@ -120,7 +120,7 @@ def _pages(sessions: Sessions, installed: Mapping[str, bytes]) -> dict[str, byte
     }
 
 
-def _api(sessions: Sessions, store: Store, visitors: RateLimiter) -> APIRouter:
+def _api(sessions: Sessions, store: ResponseStore, visitors: RateLimiter) -> APIRouter:
     api = APIRouter()
     participants, sign_ups = RateLimiter(limits.PARTICIPANT_RATE), RateLimiter(limits.SIGN_UP_RATE)
 

@@ -15,7 +15,7 @@ from ponder.formats.spreadsheet import open_sheet, writing_sheet
 from ponder.runtime.atomic import write_atomically
 from ponder.runtime.inputs import inspecting_output, keeping_inputs
 from ponder.study.design.folder import DATABASE, note_study
-from ponder.study.store import Store
+from ponder.study.store import ResponseStore
 from ponder.study.trials import COLUMNS, SIMULATED
 
 _FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape")
@@ -49,7 +49,7 @@ def export(
     note_study(Path(folder))
     if ponds is not None and Path(ponds).resolve() == Path(folder, "ponds").resolve():
         raise DataError("the study's own ponds are here", Place(file=str(ponds)), "name another folder")
-    with closing(Store(database)) as store:
+    with closing(ResponseStore(database)) as store:
         responses, shown = store.responses(), store.shown_ponds()
     header, rows = [*COLUMNS, *_FURTHER, *(_IDENTIFYING if ids else ())], [_cells(r, ids) for r in responses]
     if output is not None and (loss := _loss(Path(output), header, rows)):

@@ -11,7 +11,7 @@ from ponder.runtime import server as serving
 from ponder.runtime.extras import require
 from ponder.study.design.folder import DATABASE, Study
 from ponder.study.server.jspsych import read_installed
-from ponder.study.store import Store
+from ponder.study.store import ResponseStore
 
 DEFAULT_PORT = 8800
 
@@ -32,5 +32,5 @@ def serve(
     from ponder.study.server.app import create_app
 
     installed = {} if jspsych is None else read_installed(Path(jspsych))
-    with closing(Store(study.folder / DATABASE)) as store:
+    with closing(ResponseStore(study.folder / DATABASE)) as store:
         serving.serve(create_app(study, store, installed), host, port, announce, "study")

@@ -12,11 +12,11 @@ from sqlite3 import Row
 
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import PAIRS, Pair, catch_pair
-from ponder.study.store import Conflict, Recruitment, Store
+from ponder.study.store import Conflict, Recruitment, ResponseStore
 
 
 class Sessions:
-    def __init__(self, study: Study, store: Store) -> None:
+    def __init__(self, study: Study, store: ResponseStore) -> None:
         self._study = study
         self._settings = study.settings
         self._store = store

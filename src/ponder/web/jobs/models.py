@@ -1,25 +1,65 @@
-"""A model as the page needs it, and as a file."""
+"""A model that is open in a worker, and the forms in which the page gets it."""
 
 from __future__ import annotations
 
+import math
 from base64 import b64encode
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
 
+import ponder
 from ponder import examples, formats
-from ponder.core.expressions import show_name, show_value, state_label
+from ponder.core.expressions import NOTHING, Call, Const, Premise, Var, show_name, show_value, state_label
 from ponder.core.model import Spec, Variable
-from ponder.errors import ModelError, TooLarge, listing
-from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS
+from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
+from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS, MAX_POND_CORNERS, MAX_POND_RINGS
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of, visible_sources
 from ponder.toolbox.registry import METHODS
-from ponder.web.jobs.open_model import Bench
-from ponder.web.jobs.ponds import scene_of
+from ponder.web.replies import Upload
 
 _FIRST_EXAMPLE = "asia"
 
 
-def start(model: dict[str, str] | None) -> dict[str, Any]:
+class OpenModel:
+    def __init__(self, source: Upload) -> None:
+        self.id = source.id
+        self.model = ponder.Model.from_bytes(source.data, source.name)
+
+    @cached_property
+    def log_normaliser(self) -> float:
+        """The logarithm of the partition function, with the model's own observations."""
+        return self.model.solver.weight(NOTHING).log
+
+    def premise(self, given: Sequence[str]) -> Premise:
+        """An error's place would be taken for one in the question, so it names the finding instead."""
+        premise = NOTHING
+        for text in given:
+            try:
+                premise = premise.plus(self.model.premise(text))
+            except QuestionError as error:
+                raise QuestionError(
+                    f"in the finding {text[:200]}: {error.message}", hint=error.hint
+                ) from None
+        return premise
+
+    def locate_conflict(self, conflict: Sequence[str], given: Sequence[str]) -> dict[str, object]:
+        """The variables of the findings in conflict, and the request's own texts that hold those findings."""
+        variables: list[str] = []
+        for finding in conflict:
+            with suppress(PonderError):
+                variables += self.model.premise(finding).names()
+        premises = {text: self.model.premise(text) for text in given}
+        involved = [
+            text
+            for text, parts in premises.items()
+            if any(str(p) in conflict for part in parts for p in part)
+        ]
+        return {"variables": list(dict.fromkeys(variables)), "given": involved}
+
+
+def start(model: dict[str, str] | None) -> dict[str, object]:
     return {
         "model": model,
         "examples": examples.names(),
@@ -29,26 +69,26 @@ def start(model: dict[str, str] | None) -> dict[str, Any]:
     }
 
 
-def describe(bench: Bench) -> dict[str, Any]:
-    model, spec = bench.model, bench.model.spec
+def describe(opened: OpenModel) -> dict[str, object]:
+    model, spec = opened.model, opened.model.spec
     try:
         picture = {"drawing": draw_network(model.diagram, Readings()).svg}
     except TooLarge as error:
         picture = {"undrawn": f"Not drawn: {error.message}. Search, evidence and questions still work."}
     return {
-        "id": bench.id,
+        "id": opened.id,
         "variables": [_variable(spec, variable) for variable in spec.visible],
         "observations": [listing(spec.observations)] if spec.observations else [],
         "saved_findings": [{"name": n, "is": state_label(state)} for n, state in spec.saved_findings.items()],
         "questions": spec.questions,
         "notices": spec.notices,
         "text": _text(spec),
-        "pond": scene_of(model),
+        "pond": _pond_view(model),
         **picture,
     }
 
 
-def _variable(spec: Spec, variable: Variable) -> dict[str, Any]:
+def _variable(spec: Spec, variable: Variable) -> dict[str, object]:
     return {
         "name": variable.name,
         "written": show_name(variable.name),
@@ -74,9 +114,49 @@ def _text(spec: Spec) -> str | None:
         return None
 
 
-def export(bench: Bench, format: str, given: list[str]) -> dict[str, str]:
+def export(opened: OpenModel, format: str, given: list[str]) -> dict[str, str]:
     """The model in a file format, or its drawing under the evidence."""
     if format not in ("svg", "png"):
-        return {"text": formats.to_text(bench.model.spec, format)}
-    picture = bench.model.draw(bench.premise(given))
+        return {"text": opened.model.to_text(format)}
+    picture = opened.model.draw(opened.premise(given))
     return {"text": picture.svg} if format == "svg" else {"base64": b64encode(picture.png()).decode()}
+
+
+def _pond_view(model: ponder.Model) -> dict[str, object] | None:
+    """None unless the model is just two beetles on one rock, which is all that the Pond view can edit."""
+    rocks = model.rocks if model.is_pond else {}
+    if len(model.spec.variables) != 2 or set(rocks) != {"blue", "gold"} or model.spec.observations:
+        return None
+    rock = rocks["blue"]
+    if rock != rocks["gold"] or rock.corners > MAX_POND_CORNERS or len(rock.rings) > MAX_POND_RINGS:
+        return None
+    # An island must come after the hole that it lies in, and is narrower than the part around it.
+    parts = sorted(rock.parts, key=lambda part: part.bounds[0] - part.bounds[2])
+    rings = [
+        {"hole": index > 0, "points": [[float(x), float(y)] for x, y in ring]}
+        for part in parts
+        for index, ring in enumerate(part.rings)
+    ]
+    return {"rings": rings, "frame": _frame(*map(float, rock.bounds)), **_known_places(model)}
+
+
+def _frame(west: float, south: float, east: float, north: float) -> list[float]:
+    """A square with round corners and some water all about."""
+    extent = max(east - west, north - south)
+    unit = 10 ** math.floor(math.log10(extent / 2))
+    side = unit * (math.ceil(extent * 1.12 / unit) + 1)
+    left, bottom = (
+        unit / 2 * round((low + high - side) / unit) for low, high in ((west, east), (south, north))
+    )
+    return [left, bottom, left + side, bottom + side]
+
+
+def _known_places(model: ponder.Model) -> dict[str, object]:
+    """Where the model's first question puts the beetles."""
+    places: dict[str, object] = {"gold": None, "blue": None}
+    for text in model.questions[:1]:
+        for finding in model.question(text).premise.findings:
+            match finding:
+                case Call("=", (Var(name), Const((x, y)))):
+                    places[name] = [float(x), float(y)]
+    return places

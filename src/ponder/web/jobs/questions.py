@@ -1,42 +1,51 @@
-"""Questions: checking their text, answering them, and comparing the methods."""
+"""Questions and analyses: their answers, the numbers on the drawing, and reports."""
 
 from __future__ import annotations
 
 import heapq
+import math
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from ponder.api.answers import Answer, Distribution, Outcome
+import ponder
+from ponder import Answer, Distribution
+from ponder.api.answers import Outcome
 from ponder.core.documents.labels import number_text, outcome_label
-from ponder.core.expressions import Question
+from ponder.core.expressions import Premise, Question
 from ponder.core.numbers.numerals import fraction_text
+from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_SHOWN_ROWS
-from ponder.web.jobs.open_model import Bench
+from ponder.render.networks.svg import faces
+from ponder.render.writers import html
+from ponder.web.jobs.models import OpenModel
+
+_EXPLANATIONS = 3
 
 
-def parse(bench: Bench, question: str | None, given: list[str]) -> dict[str, Any]:
+def parse(opened: OpenModel, question: str | None, given: list[str]) -> dict[str, object]:
     """The texts as Ponder reads them. An error's place is in the text at fault."""
     return {
-        "given": [str(bench.model.premise(text)) for text in given],
-        "question": None if question is None else str(bench.model.question(question)),
+        "given": [str(opened.model.premise(text)) for text in given],
+        "question": None if question is None else str(opened.model.question(question)),
     }
 
 
-def ask(bench: Bench, question: str, given: list[str], **options: Any) -> dict[str, Any]:
-    answer = bench.model.ask(question, given=bench.premise(given), **options)
+def ask(opened: OpenModel, question: str, given: list[str], **options: Any) -> dict[str, object]:
+    answer = opened.model.ask(question, given=opened.premise(given), **options)
     return explained(answer) if options["explain"] else as_json(answer)
 
 
-def compare(bench: Bench, question: str, given: list[str], **options: Any) -> dict[str, Any]:
-    comparison = bench.model.compare(question, given=bench.premise(given), **options)
+def compare(opened: OpenModel, question: str, given: list[str], **options: Any) -> dict[str, object]:
+    comparison = opened.model.compare(question, given=opened.premise(given), **options)
     return {**_asked(comparison.question), "methods": comparison.as_json()}
 
 
-def _asked(question: Question) -> dict[str, Any]:
+def _asked(question: Question) -> dict[str, object]:
     return {"question": str(question), "given": [str(item) for items in question.premise for item in items]}
 
 
-def as_json(answer: Answer) -> dict[str, Any]:
+def as_json(answer: Answer) -> dict[str, object]:
     """What `ponder ask --json` prints, and the same in words. A distribution has its likeliest `rows`."""
     content = answer.as_json() | _asked(answer.question)
     if not isinstance(table := answer.value, Distribution):
@@ -55,7 +64,7 @@ def _row(table: Distribution[float], outcome: Outcome, chance: float | Fraction)
     return {"label": outcome_label(outcome), "value": table[outcome], "shown": shown}
 
 
-def explained(answer: Answer) -> dict[str, Any]:
+def explained(answer: Answer) -> dict[str, object]:
     derivation = answer.derivation
     verdict = derivation.check()
     return as_json(answer) | {
@@ -69,3 +78,51 @@ def explained(answer: Answer) -> dict[str, Any]:
             **{format: derivation.render(format) for format in ("markdown", "latex", "json")},
         }
     }
+
+
+def marginals(opened: OpenModel, given: list[str]) -> dict[str, object]:
+    model, premise = opened.model, opened.premise(given)
+    readings = model.readings(premise)
+    try:
+        drawn = faces(model.diagram, readings)
+    except TooLarge:
+        drawn = {}
+    return {
+        "marginals": {
+            name: dict(zip(model.spec[name].index_by_label, marginal.values()))
+            for name, marginal in readings.marginals.items()
+        },
+        "evidence": _chance_of(opened, premise),
+        "observed": sorted(readings.observed),
+        "notes": readings.notes,
+        "faces": drawn,
+    }
+
+
+def _chance_of(opened: OpenModel, premise: Premise) -> str | None:
+    """None where the evidence has a weight but no probability: a likelihood, a density, an open choice."""
+    if (
+        premise.findings
+        and not (premise.likelihoods or premise.interventions)
+        and opened.model.spec.is_finite
+    ):
+        with suppress(PonderError):
+            log = opened.model.solver.weight(premise).log - opened.log_normaliser
+            return number_text(math.exp(log), log)
+    return None
+
+
+def diagnose(opened: OpenModel, question: str, given: list[str]) -> dict[str, object]:
+    return _report(opened.model.diagnose(question, opened.premise(given)))
+
+
+def likeliest(opened: OpenModel, given: list[str]) -> dict[str, object]:
+    return _report(opened.model.most_likely(opened.premise(given), top=_EXPLANATIONS))
+
+
+def decide(opened: OpenModel, given: list[str]) -> dict[str, object]:
+    return _report(opened.model.decide(opened.premise(given)))
+
+
+def _report(result: ponder.Reportable) -> dict[str, object]:
+    return {"result": result.to_json(), "html": html.fragment(result.outline()), "css": html.stylesheet()}

@@ -1,0 +1,261 @@
+"""The commands that analyse a model, or apply it to a data set."""
+
+from __future__ import annotations
+
+import csv
+import shutil
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from fractions import Fraction
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import ponder
+from ponder.analysis.learn.settings import DEFAULTS
+from ponder.cli import options
+from ponder.cli.output import print_table, say
+from ponder.core.documents.labels import counted
+from ponder.errors import PonderError, QuestionError
+from ponder.render import derivation_formats
+from ponder.render.reports import figure
+
+_MOST_ROWS_ALIGNED = 1000
+
+
+def configure_likeliest(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_evidence(parser)
+    options.add_names(
+        parser, "--over", "choose the states of these only, and sum out the rest (marginal MAP)"
+    )
+    parser.add_argument("-k", "--top", metavar="K", type=int, default=1, help="list the K likeliest")
+    options.add_report(parser)
+    options.add_memory(parser)
+
+
+def run_likeliest(arguments: Namespace) -> None:
+    """Find the most probable explanations of the evidence."""
+    model = options.load_model(arguments)
+    over = options.read_names(model.spec, arguments.over)
+    options.deliver(
+        model.most_likely(options.read_premise(model, arguments), over, top=arguments.top), arguments
+    )
+
+
+def configure_decide(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_evidence(parser)
+    options.add_exact(parser)
+    options.add_names(parser, "--learning", "give the value of information for these variables only")
+    parser.add_argument(
+        "--vary", metavar="NAME=V1,V2,...", help="decide again for each value of one of the model's constants"
+    )
+    parser.add_argument("--explain", action="store_true", help="show the derivation instead of the report")
+    parser.add_argument("--format", choices=derivation_formats(), help="write the derivation in this form")
+    options.add_report(parser)
+    options.add_memory(parser)
+
+
+def run_decide(arguments: Namespace) -> None:
+    """Find the policy of maximum expected utility."""
+    wants_derivation = arguments.explain or arguments.format
+    if wants_derivation and (arguments.vary or arguments.html):
+        raise QuestionError(
+            "a derivation cannot be combined with --vary or --html", hint="ask for one at a time"
+        )
+    model = options.load_model(arguments)
+    given = options.read_premise(model, arguments)
+    if arguments.vary:
+        name, values = options.read_setting(arguments.vary, "--vary", "missed_flight=100,1000")
+        options.deliver(model.vary(name, values, given, exact=arguments.exact), arguments)
+        return
+    decision = model.decide(
+        given, exact=arguments.exact, learning=options.read_names(model.spec, arguments.learning)
+    )
+    if wants_derivation:
+        print(decision.derivation.render(arguments.format or ("json" if arguments.json else "text")))
+    else:
+        options.deliver(decision, arguments)
+
+
+def configure_diagnose(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument("target", metavar="TARGET", help="a variable or a proposition")
+    options.add_evidence(parser)
+    options.add_names(parser, "--tests", "the variables that could be tested (default: all)")
+    options.add_names(parser, "--cost", "what testing a variable costs (default: 1)", "VARIABLE=COST")
+    parser.add_argument("--costs", metavar="FILE", help="a CSV file with the columns variable and cost")
+    parser.add_argument(
+        "--top", metavar="K", type=int, default=10, help="how many tests and parameters to show"
+    )
+    options.add_report(parser)
+    options.add_memory(parser)
+
+
+def _costs_in_file(path: str) -> dict[str, Fraction]:
+    from ponder.formats.spreadsheet import open_sheet
+
+    with open_sheet(path, expected=("variable", "cost")) as sheet:
+        names, costs = sheet.find("variable"), sheet.find("cost")
+        if names is None or costs is None:
+            raise sheet.error("the columns variable and cost are needed", sheet.header_line)
+        found: dict[str, Fraction] = {}
+        for line, cells in sheet.rows():
+            cost = sheet.number(cells[costs], line)
+            if found.setdefault(cells[names], cost) != cost:
+                raise sheet.error(f"{cells[names]} has two costs", line)
+        return found
+
+
+def _cost(text: str) -> tuple[str, Fraction]:
+    name, numbers = options.read_setting(text, "--cost", "xray=25")
+    if len(numbers) > 1:
+        raise QuestionError(f"--cost {text} has several numbers", hint="write a decimal with a point")
+    return name, Fraction(numbers[0])
+
+
+def run_diagnose(arguments: Namespace) -> None:
+    """Report what each finding did, what to test next, and which parameters matter."""
+    model = options.load_model(arguments)
+    costs = _costs_in_file(arguments.costs) if arguments.costs else {}
+    diagnosis = model.diagnose(
+        arguments.target,
+        options.read_premise(model, arguments),
+        costs=costs | dict(map(_cost, arguments.cost or ())),
+        tests=options.read_names(model.spec, arguments.tests),
+        top=arguments.top,
+    )
+    options.deliver(diagnosis, arguments)
+
+
+def configure_score(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
+    parser.add_argument("targets", metavar="TARGET", nargs="*", help="a variable, a proposition or E(...)")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file; else standard output"
+    )
+    options.add_evidence(parser)
+    parser.add_argument(
+        "--log-probability", action="store_true", help="add the natural logarithm of each case's probability"
+    )
+    options.add_names(parser, "--keep", "columns to copy to the output, and not use as evidence", "COLUMN")
+    parser.add_argument(
+        "--fill-blanks", action="store_true", help="use a target's own column as evidence too"
+    )
+    options.add_names(parser, "--missing", "further cells that mean unobserved", "MARK")
+    options.add_json(parser)
+    options.add_scheduler(parser)
+    options.add_memory(parser)
+
+
+def _print_aligned(path: Path, tally: ponder.RowCounts) -> None:
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    for row in rows:
+        for place in range(tally.passed, len(header)):
+            if row[place].strip("-")[:1].isdigit():
+                row[place] = figure(float(row[place]))
+    print_table(header, rows, labels=tally.passed)
+
+
+def run_score(arguments: Namespace) -> None:
+    """Give the posteriors of some targets for every row of a file of cases."""
+    model = options.load_model(arguments)
+
+    def write(path: str | Path) -> ponder.RowCounts:
+        return model.score_file(
+            arguments.cases,
+            path,
+            arguments.targets,
+            given=options.read_premise(model, arguments),
+            log_probability=arguments.log_probability,
+            keep=arguments.keep or (),
+            fill_blanks=arguments.fill_blanks,
+            missing=arguments.missing or (),
+            client=arguments.scheduler,
+            as_json=arguments.json,
+        )
+
+    if arguments.output not in (None, "-"):
+        tally = write(arguments.output)
+        say(f"wrote {counted(tally.rows, 'case')} to {arguments.output}")
+    else:
+        # Through a file, so that a fault in a late row leaves no part of a table in a pipe.
+        with TemporaryDirectory() as folder:
+            tally = write(spool := Path(folder, "scores.csv"))
+            if sys.stdout.isatty() and not arguments.json and tally.rows <= _MOST_ROWS_ALIGNED:
+                _print_aligned(spool, tally)
+            else:
+                with spool.open(encoding="utf-8", newline="") as file:
+                    shutil.copyfileobj(file, sys.stdout)
+    if tally.impossible:
+        say(f"{tally.impossible:,} of {counted(tally.rows, 'case')} cannot happen: see the column impossible")
+
+
+def configure_learn(parser: ArgumentParser) -> None:
+    options.add_model(parser, optional=True)
+    parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
+    parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the model file to write")
+    parser.add_argument(
+        "--naive-bayes", metavar="COLUMN", help="in place of MODEL: make this column the parent of all others"
+    )
+    options.add_evidence(parser)
+    options.add_names(parser, "--only", "learn these tables, and keep the rest")
+    options.add_names(parser, "--ignore", "columns to leave out", "COLUMN")
+    parser.add_argument("--weight", metavar="COLUMN", help="the column that says how much each row counts")
+    parser.add_argument(
+        "--missing",
+        metavar="MARK",
+        nargs="*",
+        action="extend",
+        help="cells that mean unobserved; for naive Bayes, in place of NA, ? and the like",
+    )
+    parser.add_argument(
+        "--match-case", action=BooleanOptionalAction, help="for naive Bayes: whether Aa and aa are two states"
+    )
+    parser.add_argument(
+        "--every-row",
+        action="store_true",
+        help="for naive Bayes: count even rows that look like totals or headers",
+    )
+    for name, words in (
+        ("prior", "a pseudo-count added to every count; 0 for maximum likelihood"),
+        ("iterations", "the most iterations that EM may take"),
+        ("tolerance", "EM stops once no expected count moves by this much per case"),
+        ("seed", "the seed of EM's random starting point"),
+    ):
+        default = getattr(DEFAULTS, name)
+        parser.add_argument(f"--{name}", type=type(default), default=default, help=f"{words} ({default:g})")
+    options.add_report(parser)
+    options.add_memory(parser)
+
+
+def run_learn(arguments: Namespace) -> None:
+    """Learn a model's tables from a file of cases."""
+    if (arguments.model is None) == (arguments.naive_bayes is None):
+        raise PonderError(
+            "give either a model or --naive-bayes",
+            hint="ponder learn MODEL CASES -o OUT, or ponder learn CASES --naive-bayes COLUMN -o OUT",
+        )
+    settings = {name: getattr(arguments, name) for name in (*DEFAULTS._fields, "weight")}
+    settings["ignore"] = arguments.ignore or ()
+    if arguments.model is None:
+        if arguments.given or arguments.evidence or arguments.only or arguments.read:
+            raise PonderError("--given, --evidence, --only and --read need a model")
+        settings |= {name: getattr(arguments, name) for name in ("missing", "match_case", "every_row")}
+        learnt = ponder.Model.naive_bayes(arguments.cases, arguments.naive_bayes, **settings)
+    else:
+        if arguments.match_case is not None or arguments.every_row:
+            raise PonderError("--match-case and --every-row work only with --naive-bayes")
+        settings["missing"] = arguments.missing or ()
+        model = options.load_model(arguments)
+        only = options.read_names(model.spec, arguments.only)
+        learnt = model.learn(
+            arguments.cases, given=options.read_premise(model, arguments), only=only, **settings
+        )
+    for notice in (*learnt.spec.notices, *learnt.save(arguments.output)):
+        say(f"note: {notice}")
+    assert learnt.learning is not None
+    options.deliver(learnt.learning, arguments)
+    say(f"wrote {arguments.output}")
