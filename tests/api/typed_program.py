@@ -49,6 +49,8 @@ def analyses(model: ponder.Model, decisions: ponder.Model) -> None:
     assert_type(model.most_likely("xray").probability, float)
     assert_type(model.independent("lung", "bronc", "smoke").independent, bool)
     assert_type(model.learn([{"smoke": "yes"}]).learning, ponder.Learning | None)
+    assert_type(model.question("P(lung)").premise.names(), tuple[str, ...])
+    model.states("lung")[0].upper()  # type: ignore[union-attr]
     assert_type(model.info().parameters, int)
     assert_type(model.draw("xray"), ponder.Picture)
 

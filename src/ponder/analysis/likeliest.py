@@ -38,6 +38,7 @@ class RankedAssignment:
 
     @property
     def probability(self) -> float:
+        """The probability of the assignment given the evidence."""
         return math.exp(self.log_probability)
 
     def to_json(self) -> dict[str, object]:

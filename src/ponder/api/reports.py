@@ -9,8 +9,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from ponder.analysis import decide, diagnose, likeliest
-from ponder.analysis.learn import parameters as learning
+from ponder.analysis.decide.decision import OptimalPolicy
+from ponder.analysis.diagnose.diagnosis import EvidenceAnalysis
+from ponder.analysis.learn.parameters import LearningRecord
+from ponder.analysis.likeliest import RankedAssignment
 from ponder.api.explanation import Explanation
 from ponder.core.documents.blocks import Document
 from ponder.render.reports.diagnosis import outline_diagnosis
@@ -47,7 +49,7 @@ class Reportable(ABC):
         return html.with_style(self.outline())
 
 
-class Decision(decide.OptimalPolicy, Reportable):
+class Decision(OptimalPolicy, Reportable):
     """The best `policy`, and its `expected_utility`. With `exact=True`, every amount is a `Fraction`."""
 
     def outline(self) -> Document:
@@ -81,7 +83,7 @@ class Sweep(Reportable, dict[float | Fraction, Decision]):
         return {"decisions": self.records()}
 
 
-class Diagnosis(diagnose.EvidenceAnalysis, Reportable):
+class Diagnosis(EvidenceAnalysis, Reportable):
     """Why a `conclusion` went from its `prior` to its `posterior`, and what would change it further.
 
     The conclusion is the target if that is a proposition, and otherwise the target's likeliest state.
@@ -96,7 +98,7 @@ class Diagnosis(diagnose.EvidenceAnalysis, Reportable):
         return f"<Diagnosis of {self.question} = {self.posterior:.6g}>"
 
 
-class Likeliest(likeliest.RankedAssignment, Reportable):
+class Likeliest(RankedAssignment, Reportable):
     """The likeliest `assignment` of states to variables, and its `probability` given the evidence.
 
     `ranked` lists all the assignments that were asked for, starting with this one.
@@ -110,7 +112,7 @@ class Likeliest(likeliest.RankedAssignment, Reportable):
 
 
 @dataclass(frozen=True)
-class Learning(learning.LearningRecord, Reportable):
+class Learning(LearningRecord, Reportable):
     """How a model was learnt: by which `method`, from how many `cases`, and to what `log_likelihood`.
 
     `unestimated` lists the rows of tables about which no case says anything. Like the model, it never

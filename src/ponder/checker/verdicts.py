@@ -40,6 +40,7 @@ class Verdict(NamedTuple):
 
     @property
     def ok(self) -> bool:
+        """Whether the derivation was verified. A verdict is true or false accordingly."""
         return self.verdict not in ("unchecked", "rejected")
 
     def __bool__(self) -> bool:

@@ -102,6 +102,7 @@ class OptimalPolicy:
 
     @cached_property
     def stages(self) -> list[Stage]:
+        """Each choice in turn, with the expected utility of every option in every situation."""
         compiled = self._problem.compiled
         stages = []
         for rule, turn in zip(self._solved.rules, self.agenda.turns):

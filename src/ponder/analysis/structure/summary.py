@@ -60,6 +60,7 @@ class Summary:
     __repr__ = __str__
 
     def as_json(self) -> dict[str, object]:
+        """Return the summary as plain data, as `ponder info --json` prints it."""
         joint = self.joint_parameters
         return {
             **vars(self),

@@ -96,6 +96,7 @@ class Picture:
 
     @property
     def size(self) -> tuple[float, float]:
+        """The width and the height, in the units of the SVG."""
         found = _SIZE.search(self.svg)
         assert found, "every drawing is made by `document`"
         return float(found[1]), float(found[2])
