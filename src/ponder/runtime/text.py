@@ -17,7 +17,7 @@ from ponder.runtime.inputs import note_input
 GZIP_MARK = b"\x1f\x8b"
 GZIP_FAULTS = (OSError, EOFError, zlib.error)
 
-_BLOCK = 2**20
+_BLOCK = 2**16  # a much larger buffer takes longer to allocate than a small file takes to read
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
