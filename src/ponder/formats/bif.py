@@ -49,6 +49,7 @@ _PROPERTY = pattern(
     r"|\n\s*+(?!(?:property|type|table|default)\b|\())*+);?"
 )
 _ROW = pattern(rf"(?:(table|default)\b|\(({_IN_BRACKETS})\))([^;{{}}()]*+)(?:;|(?=\}}))")
+_ONLY_ROW = re.compile(r"\s*+table\s([^;{}()]*+);\s*+")  # the usual table of a variable without parents
 _BODY = re.compile(rf"(?:{IN_BRACES}|\{{[^{{}}\n]*+\}})*+")
 _FAMILY = re.compile(rf'{STRING}|[^\s,|"]++')
 _DELIMITER = re.compile(r'[\s,;|(){}"]|//|/\*')
@@ -119,7 +120,10 @@ def _skip_body(scanner: Scanner, name: str) -> slice:
 
 def _read_table(scanner: Scanner, rows: KeyedRows, body: slice) -> None:
     node, network = rows.node, rows.network
-    if rows.read_plain(scanner.text[body]):
+    if rows.labels and rows.read_plain(scanner.text[body]):
+        return
+    if not rows.labels and (row := _ONLY_ROW.fullmatch(scanner.text, body.start, body.stop)):
+        node.table = network.numbers(node, row[1].replace(",", " ").split())
         return
     scanner.offset = body.start
     while not scanner.accept(_CLOSE):

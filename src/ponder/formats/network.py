@@ -110,7 +110,7 @@ class NetworkBuilder:
         if len(node.parents) > limits.MAX_PARENTS:
             count = len(node.parents)
             raise self.error(node, f"{node.name} has {count} parents; the limit is {limits.MAX_PARENTS}")
-        return [len(parent.states) for parent in self.parents_of(node)]
+        return [len(parent.states) for parent in self.parents_of(node)] if node.parents else []
 
     def numbers(self, node: FileNode, words: Sequence[str], what: str = "table") -> np.ndarray:
         try:
@@ -208,7 +208,7 @@ class NetworkBuilder:
         if all(node.rank is not None for node in nodes):
             nodes.sort(key=lambda node: node.rank or 0)
         for node in nodes:
-            self._check_states(node)
+            self._check_node(node)
         variables = tuple(node.variable(self._cpd(node)) for node in nodes if node.kind != "utility")
         if not variables:
             raise ModelError("the file declares no variables")
@@ -223,7 +223,7 @@ class NetworkBuilder:
         spec.parents_first  # noqa: B018 (refuses a cycle)
         return spec
 
-    def _check_states(self, node: FileNode) -> None:
+    def _check_node(self, node: FileNode) -> None:
         if node.kind != "utility" and not node.states:
             raise self.error(node, f"{node.name} has no states")
         if node.levels and not (
@@ -234,9 +234,11 @@ class NetworkBuilder:
             raise self.error(node, f"{node.name} has the state {_repeated(node.states)!r} twice")
         if len(set(node.parents)) < len(node.parents):
             raise self.error(node, f"{node.name} has the parent {_repeated(node.parents)} twice")
-        for parent in self.parents_of(node):
-            if parent.kind == "utility":
-                raise self.error(node, f"the utility {parent.name} cannot be a parent of {node.name}")
+        for name in node.parents:
+            if (
+                self.nodes.get(name) or self.declared(name, node, f"a parent of {node.name}")
+            ).kind == "utility":
+                raise self.error(node, f"the utility {name} cannot be a parent of {node.name}")
 
     def _shaped(self, node: FileNode, *last: int) -> np.ndarray:
         if node.table is None:
