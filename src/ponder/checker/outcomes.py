@@ -20,10 +20,10 @@ def labelled(value: BoundedAnswer | Operand, step: SavedStep) -> BoundedRows:
     """Bounds by the label of each outcome, as the step writes it. A number is a table of one row."""
     if not isinstance(value, dict):
         return {"": bounds_of(value)}
-    spellings = {_WHOLE_DECIMAL.sub("", label): label for label in step.rows}
+    written = {_WHOLE_DECIMAL.sub("", label): label for label in step.rows}
     table: BoundedRows = {}
     for outcome, chance in value.items():
-        label = spellings.get(label := outcome_key(outcome), label)
+        label = written.get(label := outcome_key(outcome), label)
         table[label] = table.get(label, ZERO) + chance
     return table
 

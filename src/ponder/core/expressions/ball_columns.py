@@ -81,7 +81,7 @@ class BallColumn(Sequence[Any]):
         values, codes = self.exact(distinct)
         return values, codes[places]
 
-    def doubtful(self) -> np.ndarray:
+    def possibly_undefined(self) -> np.ndarray:
         """The rows that may have no value."""
         return np.flatnonzero(~np.isfinite(self.radius))
 

@@ -19,11 +19,11 @@ from ponder.errors import QuestionError
 
 _MOST_COMPARED = 5
 _MOST_UNFOLDED = 50
-_FEW_CASES = 64
+_FEW_WORLDS = 64
 
 
 def unfold(spec: Spec, expression: Expr, premise: Premise) -> Expr:
-    """Put their definitions in place of defined variables, while that stays short."""
+    """The expression with its definitions expanded, as far as it stays short."""
     return expand_definitions(expression, spec.definitions, most=_MOST_UNFOLDED, kept=premise.intervened)
 
 
@@ -34,16 +34,15 @@ def _is_value(term: Expr) -> bool:
 
 def _only_compares(part: Expr) -> bool:
     if isinstance(part, Call):
-        return (part.op in COMPARISONS and all(map(_is_value, part.args))) or all(
-            map(_only_compares, part.args)
-        )
+        compares_values = part.op in COMPARISONS and all(map(_is_value, part.args))
+        return compares_values or all(map(_only_compares, part.args))
     return isinstance(part, Const)
 
 
 def never_by_logic(spec: Spec, proposition: Expr) -> bool:
-    """True if the proposition has few cases, and fails in each."""
+    """True if the proposition's variables have few combinations of states, and it fails in each."""
     states = {name: spec[name].states for name in names_in(proposition)}
-    if not 0 < math.prod(map(len, states.values())) <= _FEW_CASES:
+    if not 0 < math.prod(map(len, states.values())) <= _FEW_WORLDS:
         return False
     with suppress(QuestionError):
         return not any(evaluate(proposition, dict(zip(states, row))) for row in product(*states.values()))

@@ -91,7 +91,7 @@ class Spec:
 
     @cached_property
     def _plain_constants(self) -> dict[str, Any]:
-        """For the language alone, which tells a map by its type and changes none."""
+        """The constants in plain dictionaries, since the parser recognises a map by its exact type."""
         return thawed(self.constants)
 
     @cached_property

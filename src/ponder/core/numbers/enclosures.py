@@ -195,7 +195,8 @@ class Enclosure(DuckArray):
         return -(-self).maximum(-other)
 
     def choose(self, otherwise: Enclosure, condition: Numbers) -> Enclosure:
-        """The jump between the two is no error, since the range is cut wherever a comparison changes."""
+        """The jump between the two does not count as error, since the range is cut wherever a comparison
+        changes."""
         truth = Enclosure.of(condition)
 
         def picked(mine: Numbers, theirs: Numbers, either: np.ufunc) -> Numbers:

@@ -1,4 +1,4 @@
-"""Circles and ellipses as polygons that keep their mirrors."""
+"""Circles and ellipses as polygons that keep their mirror symmetries."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from ponder.core.regions.region import Region
 from ponder.errors import ModelError, TooLarge
 from ponder.limits import MAX_CORNERS
 
-# Of the radius, unless a tolerance is given.
-DEFAULT_TOLERANCE = Fraction(1, 1000)
+DEFAULT_TOLERANCE = Fraction(1, 1000)  # as a share of the radius
 
 
 def circle(centre: object, radius: object, tolerance: object = None) -> Region:
@@ -36,8 +35,8 @@ def ellipse(centre: object, radius_x: object, radius_y: object, tolerance: objec
     ]
     radii = (across,) if across == up else (across, up)
     arguments = ", ".join(map(show_value, ((x, y), *radii, *(() if tolerance is None else (allowed,)))))
-    spelling = f"{'circle' if across == up else 'ellipse'}({arguments})"
-    return Region(enclosed([corners]).rings, float(allowed), spelling)
+    short_form = f"{'circle' if across == up else 'ellipse'}({arguments})"
+    return Region(enclosed([corners]).rings, float(allowed), short_form)
 
 
 def _unit_circle(tolerance: Fraction) -> list[tuple[Fraction, Fraction]]:

@@ -1,4 +1,4 @@
-"""Making regions from corners and from other regions, exactly, and refusing what is no shape."""
+"""Making regions from corners and from other regions, exactly, and refusing outlines that enclose nothing."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ponder.errors import ModelError, TooLarge
 from ponder.limits import MAX_CORNERS
 
 _SMALLEST_SIZE = 1e-100
-_LONGEST_SPELLING = 400
+_LONGEST_SHORT_FORM = 400
 
 
 def box(corner: object, opposite: object) -> Region:
@@ -95,7 +95,7 @@ def _refuse_crossing(ring: Ring, scale: int) -> None:
     if stray:
         raise ModelError(
             f"the outline crosses itself at {where(off_lattice(scale, stray))}",
-            hint="list the corners in the order in which the shore passes them, or unite separate shapes",
+            hint="list the corners in the order in which the outline passes them, or unite separate shapes",
         )
 
 
@@ -115,8 +115,9 @@ def _region(rings: list[Ring], scale: int, tolerance: float) -> Region | None:
     return Region((tuple(off_lattice(scale, point) for point in ring) for ring in rings), tolerance)
 
 
-def overlay(layers: Sequence[tuple[Region, int]], is_rock: Callable[[int], bool]) -> Region | None:
-    """The places where the weights of the regions that cover them add up to a number that `is_rock`."""
+def overlay(layers: Sequence[tuple[Region, int]], is_inside: Callable[[int], bool]) -> Region | None:
+    """The places where the weights of the regions that cover them add up to a number that passes
+    `is_inside`."""
     for layer, _ in layers:
         if not isinstance(layer, Region):
             raise ModelError(f"expected a shape such as box((0, 0), (1, 1)), not {str(layer)[:40]}")
@@ -124,7 +125,7 @@ def overlay(layers: Sequence[tuple[Region, int]], is_rock: Callable[[int], bool]
     scale, rings = on_lattice(ring for layer, _ in layers for ring in layer.rings)
     weights = [weight for layer, weight in layers for _ in layer.rings]
     tolerance = max((layer.tolerance for layer, _ in layers), default=0)
-    return _region(outline(sweep(zip(rings, weights)), is_rock), scale, tolerance)
+    return _region(outline(sweep(zip(rings, weights)), is_inside), scale, tolerance)
 
 
 def split(region: Region, cutter: Region) -> tuple[Region | None, Region | None]:
@@ -137,10 +138,10 @@ def _combined(function: str, layers: list[tuple[Region, int]], least: int, why_e
     found = overlay(layers, lambda winding: winding >= least)
     if found is None:
         raise ModelError(f"the {function} is empty: {why_empty}")
-    if not any(layer.spelling for layer, _ in layers):
+    if not any(layer.short_form for layer, _ in layers):
         return found
-    spelling = f"{function}({', '.join(str(layer) for layer, _ in layers)})"
-    return Region(found.rings, found.tolerance, spelling if len(spelling) <= _LONGEST_SPELLING else "")
+    short_form = f"{function}({', '.join(str(layer) for layer, _ in layers)})"
+    return Region(found.rings, found.tolerance, short_form if len(short_form) <= _LONGEST_SHORT_FORM else "")
 
 
 def union(*regions: Region) -> Region:

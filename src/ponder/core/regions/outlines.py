@@ -1,4 +1,4 @@
-"""From any rings to the one canonical outline of the rock that they enclose."""
+"""From any rings to the one canonical outline of the region that they enclose."""
 
 from __future__ import annotations
 
@@ -9,25 +9,25 @@ from ponder.core.regions.points import Ring, doubled_area, turn
 from ponder.core.regions.sweep import Event, Piece, sweep
 
 
-def outline(events: Iterable[Event], is_rock: Callable[[int], bool]) -> list[Ring]:
-    """Simple rings with the rock on their left, each from its least corner, in order."""
+def outline(events: Iterable[Event], is_inside: Callable[[int], bool]) -> list[Ring]:
+    """Simple rings with the interior on their left, each from its least corner, in order."""
     leads_to: dict[Piece, tuple[Point, Piece]] = {}
     for point, ended, started, _, _ in events:
-        # Going anticlockwise around the point, shores leave and arrive in turn; rock lies between each two.
-        shores = [
-            (piece, is_rock(piece.winding_above) == eastward)
+        # Going anticlockwise around the point, edges leave and arrive in turn, with the interior between.
+        edges = [
+            (piece, is_inside(piece.winding_above) == eastward)
             for pieces, eastward in ((started, True), (ended[::-1], False))
             for piece in pieces
-            if is_rock(piece.winding_above) != is_rock(piece.winding_above - piece.step)
+            if is_inside(piece.winding_above) != is_inside(piece.winding_above - piece.step)
         ]
-        for index, (piece, leaves) in enumerate(shores):
+        for index, (piece, leaves) in enumerate(edges):
             if not leaves:
-                leads_to[piece] = point, shores[index - 1][0]
+                leads_to[piece] = point, edges[index - 1][0]
     return in_order(_tidied(loop) for loop in _loops(leads_to))
 
 
 def _loops(leads_to: dict[Piece, tuple[Point, Piece]]) -> Iterator[list[Point]]:
-    """Walk each shore, closing a loop whenever the walk returns to a point."""
+    """Walk each boundary, closing a loop whenever the walk returns to a point."""
     while leads_to:
         _, (point, piece) = leads_to.popitem()
         walk = {point: None}

@@ -1,4 +1,4 @@
-"""A rock: a set of points in the plane, bounded by straight edges with exact corners."""
+"""A region: a set of points in the plane, bounded by straight edges with exact corners."""
 
 from __future__ import annotations
 
@@ -30,17 +30,17 @@ from ponder.runtime.frozen import FrozenList, frozen_array
 class Region:
     """Made by `box`, `polygon`, `union` and the rest. Two regions are equal if they hold the same points.
 
-    `rings` are simple, have the rock on their left, start at their least corner, and are in order.
-    `tolerance` is how far the edges may stray from the curves that they stand for. `spelling` is a shorter
+    `rings` are simple, have the interior on their left, start at their least corner, and are in order.
+    `tolerance` is how far the edges may stray from the curves that they stand for. `short_form` is a shorter
     way to write the region than by its corners, where there is one.
     """
 
     rings: tuple[Ring, ...]
     tolerance: float
-    spelling: str
+    short_form: str
 
-    def __init__(self, rings: Iterable[Ring], tolerance: float = 0, spelling: str = "") -> None:
-        self.__dict__.update(rings=tuple(rings), tolerance=tolerance, spelling=spelling)
+    def __init__(self, rings: Iterable[Ring], tolerance: float = 0, short_form: str = "") -> None:
+        self.__dict__.update(rings=tuple(rings), tolerance=tolerance, short_form=short_form)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError("a region never changes")
@@ -48,7 +48,7 @@ class Region:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Region, (self.rings, self.tolerance, self.spelling)
+        return Region, (self.rings, self.tolerance, self.short_form)
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
@@ -66,7 +66,7 @@ class Region:
         return str(self) if self.corners <= 12 else f"<Region of {self.corners:,} corners>"
 
     def __str__(self) -> str:
-        return self.spelling or self._text
+        return self.short_form or self._text
 
     @cached_property
     def _text(self) -> str:
@@ -75,7 +75,7 @@ class Region:
 
     @property
     def wkt(self) -> str:
-        """Well-known text, in which a coordinate that is no decimal is rounded to a float."""
+        """Well-known text, in which a coordinate that is not a finite decimal is rounded to a float."""
         bodies = [f"({', '.join(map(_ring_wkt, part.rings))})" for part in self.parts]
         return f"POLYGON {bodies[0]}" if len(bodies) == 1 else f"MULTIPOLYGON ({', '.join(bodies)})"
 
@@ -132,7 +132,7 @@ class Region:
 
     @cached_property
     def parts(self) -> tuple[Region, ...]:
-        """The connected parts. In each, the first ring is the outer shore and the others are holes."""
+        """The connected parts. In each, the first ring is the outer boundary and the others are holes."""
         groups = nesting(self.lattice[1])
         if len(groups) == 1:
             return (self,)
@@ -179,7 +179,7 @@ class Region:
         return [side for ring in self.lattice[1] for side in sides(ring)]
 
     def contains(self, point: object) -> bool:
-        """Exact. The shore counts as rock."""
+        """Whether the point lies inside the region or on its boundary, decided exactly."""
         x, y = as_point(point)
         scale = self.lattice[0]
         place = quotient(x * scale, 1), quotient(y * scale, 1)
@@ -238,7 +238,7 @@ class Region:
 
 
 def in_the_water(name: str, place: object, rock: Region) -> str:
-    """The sentence for a beetle placed off its rock."""
+    """The message, in the words of a pond, for a point that is placed outside its region."""
     point = as_point(place)
     centre = np.array(rock.centre, dtype=float)
     start, end = rock.edges.transpose(1, 2, 0)
@@ -259,8 +259,8 @@ def _ring_text(ring: Ring) -> str:
 
 
 def _ring_wkt(ring: Ring) -> str:
-    def spelt(number: int | Fraction) -> str:
+    def written(number: int | Fraction) -> str:
         text = show_value(number)
         return repr(float(number)) if "/" in text else text
 
-    return f"({', '.join(f'{spelt(x)} {spelt(y)}' for x, y in (*ring, ring[0]))})"
+    return f"({', '.join(f'{written(x)} {written(y)}' for x, y in (*ring, ring[0]))})"

@@ -131,7 +131,7 @@ def sweep(rings: Iterable[tuple[Sequence[Point], int]]) -> Iterator[Event]:
 
 
 class Trapezoid(NamedTuple):
-    """The rock between two pieces, from one x to another."""
+    """The interior between two pieces, from one x to another."""
 
     west: Rational
     east: Rational
@@ -140,7 +140,7 @@ class Trapezoid(NamedTuple):
 
 
 def trapezoids(rings: Iterable[Sequence[Point]]) -> Iterator[Trapezoid]:
-    """A rock cut by upright lines into at most two trapezoids for each corner."""
+    """A region cut by upright lines into at most two trapezoids for each corner."""
     opened: dict[Piece, Rational] = {}
     for point, ended, started, below, above in sweep((ring, 1) for ring in rings):
         for floor, roof in zip((below, *ended), (*ended, above)):

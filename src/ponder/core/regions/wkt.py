@@ -98,7 +98,7 @@ class _Reader:
         if kind == "GEOMETRYCOLLECTION":
             raise self.error(f"collections are nested more than {MAX_COLLECTION_DEPTH} deep")
         if kind.endswith(("POINT", "LINESTRING")):
-            raise self.error(f"a {kind} has no area", "a rock is a POLYGON or a MULTIPOLYGON")
+            raise self.error(f"a {kind} has no area", "a region is a POLYGON or a MULTIPOLYGON")
         hint = "convert its curves to straight segments" if kind.endswith(("CURVEPOLYGON", "SURFACE")) else ""
         raise self.error("expected POLYGON, MULTIPOLYGON or GEOMETRYCOLLECTION", hint)
 
@@ -108,7 +108,7 @@ def region(text: object, file: str = "") -> Region:
     if not isinstance(text, str):
         raise ModelError(
             f"expected a region or well-known text, not {type(text).__name__}",
-            hint='for one, "POLYGON ((0 0, 1 0, 0 1, 0 0))"; a model keeps its regions in .rocks',
+            hint='write, for example, "POLYGON ((0 0, 1 0, 0 1, 0 0))"; a model keeps its regions in .rocks',
         )
     reader = _Reader(text, file)
     shapes: list[Region] = []

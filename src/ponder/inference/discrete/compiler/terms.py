@@ -64,7 +64,7 @@ class Applied:
 
 def lacks_a_value(values: Sequence[Entry]) -> bool:
     return Undefined in map(
-        type, values.values_at(values.doubtful()) if type(values) is BallColumn else values
+        type, values.values_at(values.possibly_undefined()) if type(values) is BallColumn else values
     )
 
 
