@@ -104,7 +104,7 @@ def test_an_unknown_format_is_refused():
 def test_a_plain_question_imports_nothing_of_the_toolbox():
     code = "import ponder, sys; ponder.load('dentist').ask('cavity | catch'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not re.search(r"ponder\.(methods|reasoner|checker|derivation)|scipy", modules)
+    assert not re.search(r"ponder\.(toolbox|checker|core\.derivations|render\.)|scipy", modules)
 
 
 def test_a_normalised_distribution_keeps_the_rest_of_the_premise():

@@ -115,5 +115,7 @@ def test_asking_loads_nothing_that_draws():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert (
-        "ponder.api.model" in loaded and "render.networks" not in loaded and "render.pictures" not in loaded
+        "ponder.api.model" in loaded
+        and "render.networks" not in loaded
+        and "documents.pictures" not in loaded
     )

@@ -16,8 +16,8 @@ from ponder.analysis.likeliest import RankedAssignment
 from ponder.api.explanation import Explanation
 from ponder.core.documents.blocks import Document
 from ponder.render.reports.diagnosis import outline_diagnosis
-from ponder.render.reports.explanation import outline_explanation
 from ponder.render.reports.learning import outline_learning
+from ponder.render.reports.likeliest import outline_likeliest
 from ponder.render.reports.policy import outline_decision, outline_sweep
 from ponder.render.writers import html, text
 from ponder.runtime.frozen import frozen
@@ -105,7 +105,7 @@ class Likeliest(RankedAssignment, Reportable):
     """
 
     def outline(self) -> Document:
-        return outline_explanation(self)
+        return outline_likeliest(self)
 
     def records(self) -> list[dict[str, Any]]:
         return [{"rank": rank, **each.to_json()} for rank, each in enumerate(self.ranked, start=1)]

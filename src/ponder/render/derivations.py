@@ -42,7 +42,7 @@ def _result(value: Amount, kind: Kind, as_fraction: bool = False) -> tuple[str, 
     decimal = tell.decimal(value)
     sign = "=" if kind == "exact" and tell.is_exactly(value, decimal) else "≈"
     shown = tell.fraction(value) if as_fraction and isinstance(value, Fraction) else tell.numeral(value)
-    return (sign, shown) if shown == decimal else ("=", Relation(shown, sign, decimal))
+    return (sign, shown) if str(shown) == str(decimal) else ("=", Relation(shown, sign, decimal))
 
 
 def _between(interval: Interval) -> str:

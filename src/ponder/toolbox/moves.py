@@ -39,7 +39,7 @@ from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, bearing, intervened, locate
 from ponder.inference.seeds import Seed, generator
 from ponder.inference.world_weights import weigher
-from ponder.limits import MAX_SPELT_CELLS
+from ponder.limits import MAX_LISTED_CELLS
 
 if TYPE_CHECKING:
     from ponder.inference.solutions import Solution
@@ -159,7 +159,7 @@ class Context:
         """Whether a table over these variables is better not built."""
         sizes = (len(self.spec[name].states) for name in self.spec.ancestors(names))
         wide = [size for size in sizes if size > _SEVERAL_STATES]
-        return len(wide) > 1 and math.prod(wide) > MAX_SPELT_CELLS
+        return len(wide) > 1 and math.prod(wide) > MAX_LISTED_CELLS
 
     def is_expensive(self, question: Question) -> bool:
         """Whether solving it would take too long when it serves only to guide the search."""

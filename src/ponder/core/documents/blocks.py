@@ -23,12 +23,12 @@ def plain(inline: Inline) -> str:
     return "".join(map(str, runs(inline)))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Heading:
     text: Inline
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Equation:
     """A chain of equalities: `left`, then each line after its sign, and a remark on the last."""
 
@@ -66,7 +66,7 @@ class Chart(NamedTuple):
         return min(ends), max(ends)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Grid:
     """A table, which may have no headings. The last cell of a short row runs on.
 
@@ -85,7 +85,7 @@ class Grid:
         return [self.labels is not None and place >= self.labels for place in range(count)]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Figure:
     """`draw` gives SVG, and only a format that shows pictures calls it. The words must stand without it."""
 
@@ -93,14 +93,14 @@ class Figure:
     is_for_print: bool = True
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Details:
     """What is shown only on request."""
 
     blocks: Sequence[Block]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NumberedStep:
     """A step of an argument: its reasons, what they come to, and the steps that it is first to use."""
 

@@ -19,7 +19,10 @@ RELATION, SERIES, SUM, PRODUCT, POWER, ATOM = range(6)
 
 
 class Math:
-    """A formula. Python's operators build larger ones, and `str` gives the plain notation."""
+    """A formula. Python's operators build larger ones, and `str` gives the plain notation.
+
+    Its subclasses generate no comparison or repr, each of which would slow every start of the program.
+    """
 
     binding = ATOM
 
@@ -44,18 +47,20 @@ class Math:
     def __str__(self) -> str:
         return Notation().set(self)
 
+    __repr__ = __str__
+
 
 Operand = Math | int
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Numeral(Math):
     """A number in digits, such as 0.25, -3, 1,000 or 1.5e-09."""
 
     digits: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Ratio(Math):
     """An exact fraction, which need not be reduced: 12/51."""
 
@@ -64,7 +69,7 @@ class Ratio(Math):
     binding = PRODUCT
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Symbol(Math):
     """A name, perhaps with a subscript: k, α, h[k]."""
 
@@ -72,14 +77,14 @@ class Symbol(Math):
     index: Operand | None = None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Phrase(Math):
     """Text in the language of models and questions, which may be the user's own: die[1] >= 4."""
 
     text: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Claim(Math):
     """P(asked | given), or the same with another head, such as E."""
 
@@ -88,7 +93,7 @@ class Claim(Math):
     head: str = "P"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Addition(Math):
     """A term that is a `Negation` is subtracted."""
 
@@ -96,13 +101,13 @@ class Addition(Math):
     binding = SUM
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Negation(Math):
     term: Operand
     binding = SUM
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Multiplication(Math):
     """With an empty `sign`, the factors stand side by side."""
 
@@ -111,39 +116,39 @@ class Multiplication(Math):
     binding = PRODUCT
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Quotient(Math):
     top: Operand
     bottom: Operand
     binding = PRODUCT
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Exponentiation(Math):
     base: Operand
     exponent: Operand
     binding = POWER
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Root(Math):
     radicand: Operand
     binding = POWER
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class BinomialCoefficient(Math):
     total: Operand
     chosen: Operand
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Factorial(Math):
     number: Operand
     binding = POWER
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Summation(Math):
     """Σ, or Π as its `sign`: for `index` from `low` to `high`, or without those over all its values."""
 
@@ -155,7 +160,7 @@ class Summation(Math):
     binding = SERIES
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Integral(Math):
     integrand: Operand
     variable: Math
@@ -164,7 +169,7 @@ class Integral(Math):
     binding = SERIES
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Application(Math):
     """A function at its arguments, such as Φ(1.3) or beta(9, 5). With other `marks` and no name: ⟨a, b⟩."""
 
@@ -173,7 +178,7 @@ class Application(Math):
     marks: str = "()"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Relation(Math):
     """`sign` is one of = ≈ ≠ < ≤ > ≥ ∝ ∼ ↔ →. A side that is itself a relation makes a chain."""
 
@@ -257,7 +262,7 @@ class Notation:
                 return self.phrase(name) + self.brackets(self.sign(",").join(map(self.set, arguments)), marks)
             case Relation(left, sign, right):
                 return self.set(left) + self.sign(sign) + self.set(right)
-        raise ValueError(f"{math!r} has no notation")
+        raise ValueError(f"{type(math).__name__} has no notation")
 
 
 def _has_slash(operand: Operand) -> bool:

@@ -30,7 +30,7 @@ class Markup(str):
 Content = str | Iterable[str]
 
 
-def _spell(value: object) -> str:
+def _escaped(value: object) -> str:
     if isinstance(value, Markup):
         return value
     if isinstance(value, float):
@@ -40,13 +40,13 @@ def _spell(value: object) -> str:
 
 def element(tag: str, /, *children: Content, **attributes: object) -> Markup:
     """`element("rect", stroke_width=2, class_="bar")`. Attributes that are None are left out."""
-    spelt = "".join(
-        f' {name.rstrip("_").replace("_", "-")}="{_spell(value)}"'
+    written = "".join(
+        f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
         for name, value in attributes.items()
         if value is not None
     )
-    inner = "".join(_spell(c) if isinstance(c, str) else "".join(map(_spell, c)) for c in children)
-    return Markup(f"<{tag}{spelt}>{inner}</{tag}>" if inner else f"<{tag}{spelt}/>")
+    inner = "".join(_escaped(c) if isinstance(c, str) else "".join(map(_escaped, c)) for c in children)
+    return Markup(f"<{tag}{written}>{inner}</{tag}>" if inner else f"<{tag}{written}/>")
 
 
 def text(words: str, x: float, y: float, **attributes: object) -> Markup:
@@ -61,7 +61,7 @@ def document(width: float, height: float, *children: Content, **attributes: obje
         xmlns="http://www.w3.org/2000/svg",
         width=width,
         height=height,
-        viewBox=f"0 0 {_spell(width)} {_spell(height)}",
+        viewBox=f"0 0 {_escaped(width)} {_escaped(height)}",
         **{"font_family": FONT, "font_size": 12, **attributes},
     )
 

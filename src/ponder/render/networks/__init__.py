@@ -1,8 +1,7 @@
 """Drawings of networks and of marginals. One drawing serves files, notebooks and the workbench."""
 
-from ponder.render.networks.charts import draw_marginals
 from ponder.render.networks.diagram import Diagram
 from ponder.render.networks.readings import Readings, Spread
-from ponder.render.networks.svg import draw_network
+from ponder.render.networks.svg import draw_marginals, draw_network
 
 __all__ = ["Diagram", "Readings", "Spread", "draw_marginals", "draw_network"]

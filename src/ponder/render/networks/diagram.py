@@ -11,9 +11,7 @@ from ponder.core.model import Choice, Defined, Joint, Spec, Utility, UtilityTabl
 from ponder.errors import TooLarge
 from ponder.limits import MAX_DRAWN_LINKS, MAX_DRAWN_NODES
 from ponder.render.networks import layout
-from ponder.render.networks.boards import board_size
-from ponder.render.networks.cards import card_size
-from ponder.render.networks.nodes import Board, Card, Node, Role, find_boards
+from ponder.render.networks.nodes import Board, Card, Node, Role, board_size, card_size, find_boards
 
 _LARGEST_CLIQUE = 4
 

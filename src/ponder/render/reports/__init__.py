@@ -1,4 +1,4 @@
-"""The results of the analyses as documents, and what those have in common."""
+"""The results of the analyses as documents."""
 
 from __future__ import annotations
 

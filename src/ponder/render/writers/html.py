@@ -12,6 +12,7 @@ from ponder.core.documents.blocks import Block, Document, Grid, Inline, Numbered
 from ponder.render.charts import draw_chart
 
 _OPEN_STEPS = 12  # in a longer derivation only the first two levels start unfolded
+_STACK = '<span class="stack'
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -51,7 +52,7 @@ def with_style(document: Document) -> str:
 
 def _stack(kind: str, top: str, between: str, bottom: str) -> str:
     """`between` is not seen, but it makes sense of the text when that is copied or read aloud."""
-    return f'<span class="stack {kind}"><span>{top}</span><i>{between}</i><span>{bottom}</span></span>'
+    return f'{_STACK} {kind}"><span>{top}</span><i>{between}</i><span>{bottom}</span></span>'
 
 
 class HtmlNotation(m.Notation):
@@ -64,7 +65,7 @@ class HtmlNotation(m.Notation):
         return escape(text)
 
     def brackets(self, inner: str, marks: str = "()") -> str:
-        is_tall = marks == "()" and '<span class="stack' in inner
+        is_tall = marks == "()" and _STACK in inner
         return (
             f'<span class="tall"><i>(</i>{inner}<i>)</i></span>' if is_tall else marks[0] + inner + marks[1]
         )
@@ -76,7 +77,10 @@ class HtmlNotation(m.Notation):
             case m.Quotient(top, bottom):
                 return _stack("quotient", self._unit(top), " / ", self._unit(bottom))
             case m.Exponentiation(base, exponent):
-                return f"{self.set(base, m.ATOM)}<sup><i>^</i>{self._unit(exponent)}</sup>"
+                raised = self.set(base, m.ATOM)
+                return (
+                    f"{raised}<sup{' class=high' * (_STACK in raised)}><i>^</i>{self._unit(exponent)}</sup>"
+                )
             case m.Root(radicand):
                 return f'√<span class="radicand">{self._unit(radicand)}</span>'
             case m.BinomialCoefficient(total, chosen):

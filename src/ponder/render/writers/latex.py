@@ -59,6 +59,7 @@ _CYRILLIC |= {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc")
 )
+_MATH_ACCENTS = {"\u0300": "grave", "\u0301": "acute", "\u0306": "breve", "\u0308": "ddot"}
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "ø": "o", "Ø": "O", "œ": "oe", "Œ": "OE", "ł": "l", "Ł": "L"}
 _SPECIAL = re.compile(r"[<>!]=|-(?=-)|[^A-Za-z0-9 .,:;()=+/'?@!-]")
 _PIECE = re.compile(rf"(\S{{1,{_LONGEST_WORD}}})(\s*)")
@@ -89,8 +90,11 @@ def _escaped(special: str) -> str:
     if special in _CYRILLIC:
         return rf"\cyrillic{{{_CYRILLIC[special]}}}"
     base, *marks = list(unicodedata.normalize("NFD", special))
-    if len(marks) == 1 and marks[0] in _ACCENTS and base.isalpha() and "U+" not in (letter := _words(base)):
-        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
+    mark = "".join(marks)
+    if base.isascii() and base.isalpha() and mark in _ACCENTS:
+        return rf"\{_ACCENTS[mark]}{{{base}}}"
+    if base.isalpha() and (base in _SIGNS or base in _CYRILLIC) and mark in _MATH_ACCENTS:
+        return rf"\ensuremath{{\{_MATH_ACCENTS[mark]}{{\text{{{_escaped(base)}}}}}}}"
     return f"{{[}}U+{ord(special):04X}{{]}}"
 
 

@@ -95,12 +95,12 @@ class Relabelling(NamedTuple):
         return phrase(_moves(self.variables, show_name), *states_moved, between="; ", most=300)
 
 
-def _moves(pairs: Mapping[Old, Old], spell: Callable[[Old], str]) -> str:
+def _moves(pairs: Mapping[Old, Old], write: Callable[[Old], str]) -> str:
     """An exchange is named once."""
     moves: dict[frozenset[Old], str] = {}
     for old, new in pairs.items():
         arrow = "↔" if pairs.get(new) == old else "→"
-        moves.setdefault(frozenset((old, new)), f"{spell(old)} {arrow} {spell(new)}")
+        moves.setdefault(frozenset((old, new)), f"{write(old)} {arrow} {write(new)}")
     return listing(sorted(moves.values()), _MOST_MOVES_SHOWN)
 
 

@@ -18,7 +18,7 @@ from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential,
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, Part, scope_of
 from ponder.inference.world_weights import is_drawn, weigher
-from ponder.limits import MANY_STATES, MAX_SPELT_CELLS, MAX_SYMMETRY_CELLS
+from ponder.limits import MANY_STATES, MAX_LISTED_CELLS, MAX_SYMMETRY_CELLS
 from ponder.toolbox.automorphisms.maps import Leaf
 
 _UNORDERED = frozenset({"and", "or", "+", "*", "count", "min", "max", "=", "!="})
@@ -69,7 +69,7 @@ class Forest:
     def _part(self, part: Part) -> ColouredTree:
         names = [name for name in dict.fromkeys(scope_of(part)) if name not in self.known]
         cells = math.prod(len(self.states(name)) for name in names)
-        is_small = 0 < cells <= MAX_SPELT_CELLS and not is_drawn(part)
+        is_small = 0 < cells <= MAX_LISTED_CELLS and not is_drawn(part)
         self._room -= cells if is_small else len(names)
         if self._room < 0:
             raise NotApplicable(

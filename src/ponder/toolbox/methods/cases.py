@@ -23,7 +23,7 @@ _MOST_TRIED = 2
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     # Cases make a joint table no simpler.
     useful = [
-        n for n in pivots(goal, context) if context.forced or not isinstance(context.spec[n].cpd, Joint)
+        n for n in candidates(goal, context) if context.forced or not isinstance(context.spec[n].cpd, Joint)
     ]
     choices = [context.on] if context.on else [(name,) for name in useful[:_MOST_TRIED]]
     if not choices:
@@ -32,8 +32,8 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         yield _split(goal, list(states_of(context.spec, names)), context)
 
 
-def pivots(goal: Question, context: Context) -> list[str]:
-    """The variables worth supposing known, the best first: causes of the conclusion, then the best linked."""
+def candidates(goal: Question, context: Context) -> list[str]:
+    """The variables to split on, the best first: parents of the conclusion, then those in most factors."""
     spec, locality = context.spec, context.locate(goal)
     asked = [name for name in names_in(*goal.targets) if name not in locality.known]
     causes = {parent for name in asked for parent in spec[name].parents}

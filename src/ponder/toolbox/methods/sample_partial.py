@@ -19,7 +19,7 @@ from ponder.inference.sampling.estimates import distinct_rows, estimate_mean, es
 from ponder.inference.sampling.sampler import draw_worlds
 from ponder.limits import MAX_SOLVED_DRAWS
 from ponder.toolbox.estimates import SampleRule, require_mean
-from ponder.toolbox.methods.cases import pivots
+from ponder.toolbox.methods.cases import candidates
 from ponder.toolbox.moves import Context, Finish, assume
 
 _BY_DEFAULT, _CONTINUOUS_BY_DEFAULT = 10_000, 200
@@ -39,7 +39,7 @@ def chosen_variables(goal: Question, context: Context) -> tuple[str, ...]:
         if not spec[name].states and name not in drawable:
             raise NotApplicable(f"{show_name(name)} is not an unknown number drawn from a distribution")
     others = [name for name in drawable if (name,) != names_in(*goal.targets)]
-    names = context.on or tuple((pivots(goal, context) or others)[:1])
+    names = context.on or tuple((candidates(goal, context) or others)[:1])
     if not names:
         raise NotApplicable("no other unknown variable bears on the conclusion")
     return names

@@ -38,7 +38,7 @@ from ponder.core.model import Defined, Spec
 from ponder.core.model.contradictions import unfold
 from ponder.core.numbers.number_types import FLOATS
 from ponder.errors import NotApplicable
-from ponder.limits import MANY_STATES, MAX_IMAGES, MAX_SPELT_CELLS
+from ponder.limits import MANY_STATES, MAX_IMAGES, MAX_LISTED_CELLS
 from ponder.toolbox.automorphisms.maps import Leaf, Relabelling, orbit
 from ponder.toolbox.automorphisms.search import ColouredGraph, Matcher
 from ponder.toolbox.automorphisms.terms import ColouredTree, Forest, canonical, in_order
@@ -65,7 +65,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
         yield move
     else:
         raise NotApplicable(
-            "no relabelling that keeps the model and the evidence settles the question or makes it another"
+            "no relabelling of the model and the evidence settles the question or turns it into another"
         )
 
 
@@ -95,7 +95,7 @@ class SymmetrySearch:
     def chances(self) -> dict[Row, float]:
         """The possible states of the conclusion's variables with their probabilities, if they are few."""
         sizes = [len(self.spec[name].states) for name in self.names]
-        if not 0 < math.prod(sizes) <= MAX_SPELT_CELLS or max(sizes) > MANY_STATES:
+        if not 0 < math.prod(sizes) <= MAX_LISTED_CELLS or max(sizes) > MANY_STATES:
             return {}
         question = Question("distribution", tuple(map(Var, self.names)), self.goal.premise)
         if len(self.locality.free) > _FEW_UNKNOWNS and self.context.is_expensive(question):

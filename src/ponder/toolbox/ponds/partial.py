@@ -108,7 +108,7 @@ def draw_given_premise(plane: Plane, drawn: str, count: int, rng: np.random.Gene
     setting = plane.setting
     chance = float(sum(setting.chances(FLOATS)))
     if count > chance * MAX_POINT_DRAWS:
-        raise NotApplicable(f"the premise holds too rarely ({chance:.2g}) for {count:,} samples")
+        raise NotApplicable(f"the premise has probability {chance:.2g}, too little for {count:,} samples")
     if count * max(rock.corners for rock in setting.rocks.values()) > MAX_STRIPS:
         raise TooLarge(f"{count:,} partial samples are too many for a rock with so many corners")
     rocks = setting.homes | setting.rocks

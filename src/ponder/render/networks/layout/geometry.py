@@ -1,4 +1,4 @@
-"""Boxes and the paths between them. y points down."""
+"""Boxes and the paths between them, and the layout that keeps a file's own positions. y points down."""
 
 from __future__ import annotations
 
@@ -6,11 +6,16 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 Point = tuple[float, float]
 Size = tuple[float, float]
 Link = tuple[int, int]
 
 MARGIN = 24
+_CLEARANCE = 28
+_SHARE_CLEARED_BY_SPREADING = 0.8
+_FARTHEST = 1e9
 
 
 class Box(NamedTuple):
@@ -59,3 +64,37 @@ def joined_straight(boxes: Sequence[Box], links: Sequence[Link]) -> Layout:
     ends = ((boxes[first], boxes[second]) for first, second in links)
     paths = [[one.border_towards(other.centre), other.border_towards(one.centre)] for one, other in ends]
     return framed(boxes, paths, flowing=False)
+
+
+def pinned(sizes: Sequence[Size], links: Sequence[Link], positions: Sequence[Point]) -> Layout | None:
+    """The positions, spread until the boxes fit. None if they say nothing, as when all are the origin."""
+    centres = np.array(positions, dtype=float)
+    if not (np.abs(centres) < _FARTHEST).all() or len(set(positions)) <= max(1, len(positions) * 0.8):
+        return None
+    room = np.array(sizes, dtype=float) + _CLEARANCE
+    centres *= _spread(centres, room)
+    if np.ptp(centres, axis=0).max() > 4 * room.sum():
+        return None
+    _push_down(centres, room)
+    boxes = [Box(x - w / 2, y - h / 2, w, h) for (x, y), (w, h) in zip(centres.tolist(), sizes)]
+    return joined_straight(boxes, links)
+
+
+def _spread(centres: np.ndarray, room: np.ndarray) -> float:
+    """The magnification that parts most boxes from their nearest neighbours."""
+    needs = []
+    for centre, own in zip(centres, room):
+        apart = (np.abs(centres - centre) / ((room + own) / 2)).max(axis=1)
+        needs.append(1 / apart[apart > 0].min())
+    return float(np.quantile(needs, _SHARE_CLEARED_BY_SPREADING))
+
+
+def _push_down(centres: np.ndarray, room: np.ndarray) -> None:
+    """From the top, move each box below any settled one that it still touches."""
+    order = np.argsort(centres[:, 1], kind="stable")
+    for count, box in enumerate(order):
+        settled = order[:count]
+        reach = (room[settled] + room[box] - _CLEARANCE) / 2
+        in_column = np.abs(centres[settled, 0] - centres[box, 0]) < reach[:, 0]
+        if in_column.any():
+            centres[box, 1] = max(centres[box, 1], (centres[settled, 1] + reach[:, 1])[in_column].max())

@@ -10,8 +10,8 @@ from ponder.formats.datasets.cells import show_states
 from ponder.render.reports import caveats
 
 
-def _probability(explanation: RankedAssignment) -> str:
-    return number_text(explanation.probability, explanation.log_probability)
+def _probability(assignment: RankedAssignment) -> str:
+    return number_text(assignment.probability, assignment.log_probability)
 
 
 def _changes(best: RankedAssignment, other: RankedAssignment) -> str:
@@ -19,7 +19,7 @@ def _changes(best: RankedAssignment, other: RankedAssignment) -> str:
     return show_states(changed)
 
 
-def outline_explanation(best: RankedAssignment) -> Document:
+def outline_likeliest(best: RankedAssignment) -> Document:
     given = f" given {best.given}" if str(best.given) else ""
     rows = [[name, state_label(state)] for name, state in best.assignment.items()]
     blocks: list[Block] = [*caveats(best.kind), Grid(["variable", "state"], rows, labels=2)]
