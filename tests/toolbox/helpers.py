@@ -2,6 +2,7 @@ import json
 import math
 import random
 from contextlib import suppress
+from html.parser import HTMLParser
 
 import ponder
 from ponder.toolbox.registry import METHODS
@@ -9,6 +10,20 @@ from tests import oracle
 
 WUMPUS = "P(pit[1,3] | not breeze[1,1], breeze[1,2], breeze[2,1])"
 DICE = "P(die[1] > die[2] | die[1] != die[2])"
+
+
+class Page(HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes |= {name for name, _ in attributes}
+
+    def handle_data(self, text):
+        self.text += text
 
 
 def dice(sides=6, count=2):

@@ -3,14 +3,13 @@ import re
 import shutil
 import subprocess
 import sys
-from html.parser import HTMLParser
 
 import pytest
 
 import ponder
 from ponder.render import derivation_formats
 from tests.conftest import missing
-from tests.toolbox.helpers import DICE, WUMPUS, dice, every_answer
+from tests.toolbox.helpers import DICE, WUMPUS, Page, dice, every_answer
 
 NAME = r"<img src=x onerror=1> $\input{/x}% *é_[中](u) | &#" + "\x1b[31m"
 STATE = "</td><script>\\end{document}~^"
@@ -25,20 +24,6 @@ def awkward():
     )
     questions = [f'P(`{name}` = "{state}" | b, idle)', f"P(`{name}` | b)", f'P(`{name}` = "[b]")']
     return [answer.derivation for question in questions for answer in every_answer(model, question)]
-
-
-class Page(HTMLParser):
-    def __init__(self, markup):
-        super().__init__()
-        self.tags, self.attributes, self.text = [], set(), ""
-        self.feed(markup)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.attributes |= {name for name, _ in attributes}
-
-    def handle_data(self, text):
-        self.text += text
 
 
 def test_names_stay_text(awkward):

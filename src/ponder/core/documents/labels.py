@@ -43,6 +43,6 @@ def number_text(number: float | Fraction | Decimal, log: float | None = None, di
         return f"{number.normalize(_BEYOND_FLOATS):e}"
     for kept in (digits, 15) if digits == _DIGITS else range(digits, max(digits, 15) + 1):
         text = f"{number:.{kept}g}"
-        if not ((text == "1" and number < 1) or 10**kept <= abs(number) < 1e15):
+        if not ((text == "1" and number < 1) or ("e+" in text and abs(number) < 1e15)):
             break
     return text

@@ -13,11 +13,9 @@ from ponder.render.writers.latex import LATEX
 from ponder.render.writers.text import printable
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-# Besides the marks of emphasis, code and links: those that would start a bare link, mathematics or a block.
-_MARKS = re.compile(
-    r"[<>&\\`*~$@]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|:(?=\S)|(?<=www)\.|^[-+#]|^=(?! )"
-    r"|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
-)
+# Besides the marks of emphasis, code and links: those that would start a bare link or mathematics.
+_MARKS = re.compile(r"[<>&\\`*~$@#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|:(?=\S)|(?<=www)\.")
+_BLOCK_START = re.compile(r"^(?=[-+]|=(?! ))|^\d+(?=[.)](?: |$))")
 _STACKED = re.compile(r"\\(frac|binom|sum|prod|int|sqrt)\b|\^")
 # Viewers differ on words within mathematics, and one without mathematics would read them as Markdown.
 _WORDS = re.compile(r"\\text|\[|\\\W")
@@ -37,10 +35,11 @@ def _inline(inline: Inline) -> str:
     for run in runs(inline):
         formula = LATEX.set(run).replace(r"\allowbreak ", "") if isinstance(run, Math) else ""
         if _STACKED.search(formula) and not _WORDS.search(formula):
-            done, words = f"{done}{_escaped(words)}${formula.strip()}$", ""
+            spaced = formula.strip().replace("_", " _ ")  # or two subscripts would mark emphasis
+            done, words = f"{done}{_escaped(words)}${spaced}$", ""
         else:
             words += printable(run)
-    return (done + _escaped(words)).strip()
+    return _BLOCK_START.sub(r"\g<0>\\", (done + _escaped(words)).strip())
 
 
 def _escaped(words: str) -> str:
