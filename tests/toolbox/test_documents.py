@@ -108,7 +108,8 @@ def every_block(words):
     equation = Equation(claim, [("=", claim / m.Application(words, [1])), ("≈", m.Numeral("0.5"))], words)
     inner = [words, (words, K**2, words), Grid([words, claim], [[words, words], [words]]), Details([words])]
     picture = Figure(lambda: document(40, 40, element("circle", r=9), text(words, 5, 30)))
-    step = NumberedStep(1, words, [*inner, picture], equation, [NumberedStep(2, words, [], equation)])
+    brief = NumberedStep(2, words, [], Equation(claim, equation.lines[1:], words))
+    step = NumberedStep(1, words, [*inner, picture], equation, [brief])
     return Document(claim, [Heading(words), *inner, equation, step], detail=True)
 
 

@@ -48,7 +48,8 @@ METHODS = {
     "ratio": Method(
         (".methods.ratio",), ".ponds.ratio", {"small": 3, "spatial": 1.5, "mixed": 1.5}, needs_solver=True
     ),
-    "bayes": Method((".methods.bayes",), None, {"small": 1.6, "mixed": 1.6}, needs_solver=True),
+    # On a mixed goal it must come first, before the geometry has used up the budget of the search.
+    "bayes": Method((".methods.bayes",), None, {"small": 1.6, "mixed": 0.4}, needs_solver=True),
     "cases": Method(
         (".methods.cases",),
         ".ponds.cases",

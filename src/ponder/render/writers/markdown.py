@@ -53,7 +53,7 @@ def _blocks(blocks: Sequence[Block], detail: bool) -> Iterator[str]:
                 yield f"## {_inline(text)}"
             case model.Equation(left, lines, remark):
                 chain = [_inline(left), *(_inline((f"{sign} ", line)) for sign, line in lines)]
-                yield "> " + "\\\n> ".join(chain) + _escaped(remark)
+                yield "> " + "\\\n> ".join(chain) + _escaped(printable(remark))
             case model.Grid(headings, rows):
                 rule = ["---:" if right else "---" for right in block.is_figures]
                 head, *body = ([_inline(cell).replace("|", "\\|") for cell in r] for r in (headings, *rows))
