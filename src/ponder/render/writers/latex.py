@@ -137,7 +137,7 @@ class LatexNotation(m.Notation):
     def brackets(self, inner: str, marks: str = "()") -> str:
         """Brackets that grow would keep a line from breaking, so they hold only what is tall and short."""
         start, end = (_SIGNS.get(mark, mark) for mark in marks)
-        is_tall = re.search(r"\\(t?frac|binom|sum|prod|int)", inner) and len(inner) < 2 * _LONGEST_STACKED
+        is_tall = re.search(r"\\(t?frac|binom|sum|prod|int)", inner) and len(inner) < _LONGEST_STACKED
         return rf"\left{start}{inner}\right{end}" if is_tall else start + inner + end
 
     def binding(self, math: m.Math) -> int:
