@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,14 +35,15 @@ _ON_POINTS = frozenset({"x", "y", "distance"})
 
 
 class Arithmetic(NamedTuple):
-    """How columns are worked. `values` keeps truths, states and whole numbers as they are."""
+    """How columns are computed. `numbers` gives numbers; `values` keeps truths, states and whole numbers as
+    they are."""
 
     numbers: Callable[..., Numbers]
     values: Callable[..., np.ndarray]
     of: Callable[[Numbers], Numbers]
     cost: int
 
-    def defined(self, expression: Expr, columns: Columns, where: Any = True) -> Numbers:
+    def defined(self, expression: Expr, columns: Columns, where: np.ndarray | bool = True) -> Numbers:
         """The column of a definition, which is extended if it is a number that follows from extended ones."""
         is_number = self is EXTENDED and not is_truth(expression) and _is_exposed(expression, columns)
         return (self.numbers if is_number else self.values)(expression, columns, where)
@@ -55,8 +56,8 @@ def _is_exposed(expression: Expr, columns: Columns) -> bool:
     return not is_whole and any(_is_exposed(operand, columns) for operand in expression.operands)
 
 
-def _evaluate(expression: Expr, columns: Columns, constant: Callable[[Any], Numbers]) -> Numbers:
-    """Every branch is worked in every row, so a part that has no value is NaN rather than an error."""
+def _evaluate(expression: Expr, columns: Columns, constant: Callable[[Numbers], Numbers]) -> Numbers:
+    """Every branch is computed in every row, so a part that has no value is NaN rather than an error."""
 
     def number(part: Expr) -> Numbers:
         found = value(part)
@@ -133,14 +134,14 @@ def _are_special(names: Sequence[str], columns: Columns) -> bool:
     return any(isinstance(columns[name], DuckArray) for name in names)
 
 
-def _extended_numbers(expression: Expr, columns: Columns, where: Any = True) -> Extended:
+def _extended_numbers(expression: Expr, columns: Columns, where: np.ndarray | bool = True) -> Extended:
     numbers = Extended.of(_evaluate(expression, columns, Extended.of))
     if np.any(numbers.isnan() & where):
         raise Declined
     return numbers
 
 
-def _extended_values(expression: Expr, columns: Columns, where: Any = True) -> np.ndarray:
+def _extended_values(expression: Expr, columns: Columns, where: np.ndarray | bool = True) -> np.ndarray:
     """Comparisons and rounding are done in extended numbers, and what they decide is worked as usual."""
     plain = {name: columns[name] for name in names_in(expression)}
 
@@ -179,10 +180,9 @@ def _is_delicate(part: Expr) -> bool:
 
 
 def enclose(expression: Expr, columns: Columns, arithmetic: Arithmetic) -> Numbers:
-    """An enclosure of an expression, or its very value if it reads none of the columns that are
-    enclosures."""
+    """An enclosure of an expression, or just its value if it reads no column that is an enclosure."""
 
-    def constant(number: Any) -> Numbers:
+    def constant(number: Numbers) -> Numbers:
         if arithmetic is FLOATS and isinstance(number, (int, Fraction, Real)) and not fits_float(number):
             return Enclosure.rounded(floats(Extended.of(number)))
         return arithmetic.of(number)

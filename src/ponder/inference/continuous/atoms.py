@@ -1,12 +1,12 @@
-"""Atoms: the smallest parts of an expression that have few values although they read inner variables.
+"""Atoms: the smallest parts of an expression that read inner variables and yet have few values, as `x < y`.
 
-The fewer variables an atom ties together, the better, so comparisons are first opened up where they can be.
+The fewer variables an atom links, the smaller the integrals. So comparisons are first *opened* where they can
+be: `max(x, y) < 1` becomes `x < 1 and y < 1`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import (
@@ -18,12 +18,14 @@ from ponder.core.expressions import (
     Is,
     Level,
     Lookup,
+    Number,
     Var,
     names_in,
     negate,
 )
 from ponder.core.expressions.polynomials import Formula, linear, shares_of
 from ponder.core.expressions.rewriting import call, is_truth, parts_of, with_operands
+from ponder.core.numbers.duck_arrays import Numbers
 from ponder.inference.continuous.closed_forms.identities import as_summable
 from ponder.inference.continuous.problems import draws_of
 from ponder.inference.continuous.submodel import Submodel
@@ -36,11 +38,11 @@ def _rounds(expression: Expr) -> bool:
 
 
 class Atoms:
-    def __init__(self, scene: Submodel) -> None:
-        self.scene, self.inner = scene, scene.inner
+    def __init__(self, submodel: Submodel) -> None:
+        self.submodel, self.inner = submodel, submodel.inner
         self._numeric: set[Expr] = set()  # the atoms that are not propositions
-        self._read = {name for cpd in scene.inner.values() for name in cpd.parents}
-        self._read.update(name for reading in scene.readings for name in reading.names())
+        self._read = {name for cpd in submodel.inner.values() for name in cpd.parents}
+        self._read.update(name for reading in submodel.readings for name in reading.names())
 
     def reads_inner(self, expression: Expr) -> bool:
         return any(name in self.inner for name in names_in(expression))
@@ -125,7 +127,7 @@ class Atoms:
                 ceiling = call("neg", call("floor", call("neg", right)))
                 edge = ceiling if is_strict else call("+", call("floor", right), Const(1))
                 return again("<" if op in ("<", "<=") else ">=", inner, edge)
-            case _, Const(bound) if capping and (capped := self._capped(left, bound)) is not None:
+            case _, Const(number=bound) if capping and (capped := self._capped(left, bound)) is not None:
                 return call(op, capped, right)
         return call(op, left, right)
 
@@ -140,7 +142,7 @@ class Atoms:
         self._numeric.add(stairs := call("+", Const(low), call("count", *steps)))
         return stairs
 
-    def _capped(self, total: Expr, bound: Any) -> Expr | None:
+    def _capped(self, total: Expr, bound: Number) -> Expr | None:
         """A sum of independent counts, each stopped where it alone takes the sum past the bound."""
         form = linear(total) or {}
         shares = shares_of(form)
@@ -164,10 +166,10 @@ class Atoms:
         found = {(summable := as_summable(cpd)) and summable[0] for cpd in cpds}
         return len(found) == 1 and None not in found and not any(cpd.parents for cpd in cpds)
 
-    def _least(self, name: str) -> Any:
+    def _least(self, name: str) -> Numbers:
         """The least value of a finite variable, or of a count that is tied to no other inner variable."""
-        if name in self.scene.outer:
-            return min(self.scene.outer[name].states, default=None)
+        if name in self.submodel.outer:
+            return min(self.submodel.outer[name].states, default=None)
         cpd = self.inner[name]
         draws = [(FAMILIES[draw.family], map(Formula, draw.parameters)) for draw in draws_of(cpd)]
         is_alone = name not in self._read and self.inner.keys().isdisjoint(cpd.parents)
@@ -181,7 +183,7 @@ class Atoms:
             case Const(value):
                 return isinstance(value, int)
             case Var(name):
-                states = self.scene.spec[name].states
+                states = self.submodel.spec[name].states
                 is_drawn = name in self.inner and any(draws_of(self.inner[name]))
                 return is_drawn or (bool(states) and all(isinstance(state, int) for state in states))
             case Call("+" | "-" | "neg" | "*" | "%" | "min" | "max" | "abs" | "if", operands):

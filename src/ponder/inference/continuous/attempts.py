@@ -13,11 +13,16 @@ from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.weights import is_rational, log_of
 from ponder.inference.continuous.blind_spots import JUST_MISSED
 from ponder.inference.continuous.block_tables import not_rational
-from ponder.inference.continuous.monte_carlo import VARIANTS
-from ponder.inference.continuous.problems import are_few_truths
-from ponder.inference.continuous.reduction import Accuracy, Reduction
+from ponder.inference.continuous.reduction import Reduction
 from ponder.inference.continuous.refusals import too_faint
-from ponder.inference.continuous.results import around_mean, around_probability, standard_error
+from ponder.inference.continuous.results import (
+    VARIANTS,
+    Accuracy,
+    are_few_truths,
+    around_mean,
+    around_probability,
+    standard_error,
+)
 from ponder.inference.solutions import Outcome, Solution
 from ponder.inference.solver import Solver
 from ponder.limits import FAINTEST_LOG

@@ -21,10 +21,10 @@ from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.continuous import count_tables, refusals
 from ponder.inference.continuous.attempts import Attempt, with_interval
 from ponder.inference.continuous.problems import Declined, Effort
-from ponder.inference.continuous.reduction import Accuracy, Reduction, ReductionRequest
-from ponder.inference.continuous.results import around_probability, around_weight
-from ponder.inference.continuous.shared_marginals import crowd_marginals
-from ponder.inference.continuous.submodel import Survey
+from ponder.inference.continuous.reduction import Reduction
+from ponder.inference.continuous.results import Accuracy, around_probability, around_weight
+from ponder.inference.continuous.shared_marginals import shared_marginals
+from ponder.inference.continuous.submodel import ReductionRequest, Survey
 from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.compiler.premises import CompiledPremise
@@ -170,7 +170,7 @@ class ContinuousBackend(Backend):
             tables = attempt.solvers[0].marginals(reduction.premise, numbers)
             return {name: _with_accuracy(tables[name], reduction.accuracy_for([name])) for name in names}
         found: dict[str, Marginal] = {}
-        crowds = crowd_marginals(self.survey, self._observed.plus(premise), names)
+        crowds = shared_marginals(self.survey, self._observed.plus(premise), names)
         for name in (name for name in names if name not in found):
             alone = self.solve(task._replace(kind="distribution", targets=(Var(name),)))
             if alone.kind == "numerical":
@@ -225,7 +225,7 @@ class ContinuousBackend(Backend):
                 partial(needed_items, self._rewritten),
             )
         except ImpossibleEvidence as error:
-            raise refusals.about_beetles(error, list(whole.findings), self.spec) from None
+            raise refusals.about_points(error, list(whole.findings), self.spec) from None
 
     def _rewritten(
         self, premise: Premise, items: list[conflicts.Item]

@@ -18,10 +18,9 @@ from ponder.core.numbers.enclosures import ROUNDING, Enclosure
 from ponder.core.numbers.extended import floats
 from ponder.errors import QuestionError
 from ponder.inference.continuous.arithmetic import FLOATS, Arithmetic, enclose, is_delicate
-from ponder.inference.continuous.draws import leaves
 from ponder.inference.continuous.problems import Declined, Problem, draws_of, expressions_of
 from ponder.inference.continuous.quadrature.bounds import log_density_bounds
-from ponder.inference.continuous.worlds import unbounded, weighed
+from ponder.inference.continuous.worlds import leaves, unbounded, weighed
 
 Ranges = Mapping[str, tuple[Rational, Rational]]  # of the variables that the problem reads but does not draw
 
@@ -35,7 +34,7 @@ _SHORTEST_TAIL = 20
 
 
 def need_extended(problem: Problem, columns: Columns, count: int) -> bool:
-    """Whether floats would spoil an estimate, to judge by some worlds that were drawn in floats."""
+    """Whether floats are too imprecise for an estimate, to judge by some worlds that were drawn in floats."""
     cpds = (cpd for _, cpd in problem.cpds if not isinstance(cpd, Defined))
     for cpd in dict.fromkeys(
         cpd for cpd in cpds if any(FAMILIES[d.family].defines("is_piled") for d in draws_of(cpd))
@@ -95,12 +94,10 @@ def unseen_log_weight(problem: Problem, arithmetic: Arithmetic, columns: Columns
     readings = sorted(dict.fromkeys(problem.readings), key=lambda r: not is_delicate(*expressions_of(r.cpd)))
     for reading in readings[:_MOST_EXAMINED]:
         with suppress(Declined, KeyError, QuestionError), np.errstate(all="ignore"):
-            if (
-                best := float(floats(log_density_bounds(reading, supports, arithmetic).high).max())
-            ) < math.inf:
-                unseen = max(
-                    unseen, best - weighed(Problem(readings=(reading,)), columns, count, arithmetic)[1].max()
-                )
+            best = float(floats(log_density_bounds(reading, supports, arithmetic).high).max())
+            if best < math.inf:
+                _, seen, _ = weighed(Problem(readings=(reading,)), columns, count, arithmetic)
+                unseen = max(unseen, best - seen.max())
     return unseen
 
 
@@ -164,8 +161,7 @@ def _beyond(values: np.ndarray, shares: np.ndarray) -> float:
 
 
 def pareto_shape(tail: np.ndarray) -> float:
-    """Of the generalised Pareto distribution that fits some sorted largest samples, by Zhang and Stephens'
-    method.
+    """Zhang and Stephens' estimate of a generalised Pareto tail's shape, from the sorted largest samples.
 
     >>> quantiles = 1 / np.linspace(1, 0, 500, endpoint=False)
     >>> round(pareto_shape(quantiles**0.5), 1), round(pareto_shape(np.log(quantiles)), 1) + 0

@@ -1,4 +1,8 @@
-"""Solving a problem: split it, shrink it, and give each part to the best method that applies."""
+"""Solving a problem: split it into independent parts, simplify each by `RULES`, and apply a method.
+
+A rule is an identity that turns a problem into a weighted sum of simpler ones, and a method solves one
+outright. Each is a function that raises `Declined` where it does not apply, and `_connected` calls them all.
+"""
 
 from __future__ import annotations
 
@@ -6,37 +10,20 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 
-from ponder.core.expressions import FALSE, KINDS, conjoin, conjuncts, evaluate
+from ponder.core.expressions import FALSE, conjoin, conjuncts, evaluate
 from ponder.core.expressions.rewriting import call, summands
 from ponder.core.numbers.weights import Weight, log_of, product_of, quotient, shared_power
 from ponder.errors import TooLarge
-from ponder.inference.continuous.closed_forms.gaussians import without_gaussians
-from ponder.inference.continuous.closed_forms.identities import (
-    averaged,
-    fixed_density,
-    infinite_moments,
-    listed,
-    pooled,
-    summarised,
-    updated,
-)
+from ponder.inference.continuous.closed_forms import identities
+from ponder.inference.continuous.closed_forms.gaussians import by_kalman_update
 from ponder.inference.continuous.closed_forms.memoryless import by_remainder, by_winner
 from ponder.inference.continuous.closed_forms.points import by_geometry
 from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
 from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
 from ponder.inference.continuous.monte_carlo import by_sampling
-from ponder.inference.continuous.problems import (
-    Cases,
-    Cell,
-    Declined,
-    Effort,
-    Problem,
-    Solved,
-    gathered,
-    pruned,
-    separated,
-)
+from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, pruned, separated
 from ponder.inference.continuous.quadrature.integrator import by_quadrature
+from ponder.inference.continuous.results import Accuracy, Cell, Solved, gathered
 from ponder.inference.continuous.worlds import infinite_density
 from ponder.limits import MAX_BLOCK_CELLS
 
@@ -48,19 +35,19 @@ WITHOUT_SAMPLING = (*CLOSED_FORMS, by_quadrature)
 EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 
 RULES: tuple[Rule, ...] = (
-    averaged,
-    updated,
-    pooled,
-    without_gaussians,
-    summarised,
+    identities.by_tower_rule,
+    identities.by_conjugacy,
+    identities.by_closure_under_sums,
+    by_kalman_update,
+    identities.by_sufficient_statistics,
     by_winner,
     by_remainder,
-    listed,
+    identities.by_total_probability,
 )
 
 
 class BlockSolver:
-    """Works the problems of one question, each only once. Raises `Declined` if no method applies."""
+    """Solves the problems of one question, each only once. Raises `Declined` if no method applies."""
 
     def __init__(self, effort: Effort, methods: tuple[Method, ...]) -> None:
         self.effort, self.methods = effort, methods
@@ -88,7 +75,7 @@ class BlockSolver:
     def _fixed(self, problem: Problem) -> Solved:
         if not evaluate(conjoin(problem.conditions), {}):
             return Solved({})
-        densities = [fixed_density(reading, self.effort.numbers) for reading in problem.readings]
+        densities = [identities.fixed_density(reading, self.effort.numbers) for reading in problem.readings]
         if not all(densities):
             return Solved({})
         scale = product_of(densities)
@@ -98,7 +85,7 @@ class BlockSolver:
         return Solved({outcome: Cell(1, evaluate(call("+", *problem.moments), {}))}, scale)
 
     def _connected(self, problem: Problem, rules: tuple[Rule, ...]) -> Solved:
-        for condition, error in infinite_moments(problem):
+        for condition, error in identities.infinite_moments(problem):
             prior = Problem(problem.cpds, conditions=(condition,))
             whole = prior._replace(readings=problem.readings, conditions=(*problem.conditions, condition))
             if self.solve(prior).cells and self.solve(whole).cells:
@@ -109,7 +96,7 @@ class BlockSolver:
             except Declined:
                 continue
             # The Gaussians' new variables are normal too, and would be replaced without end.
-            later = tuple(other for other in rules if other is not rule or other is not without_gaussians)
+            later = tuple(other for other in rules if other is not rule or other is not by_kalman_update)
             return _without_power(_sum([(self._split(c, later), weight) for c, weight in cases if weight]))
         for method in self.methods:
             with suppress(Declined):
@@ -124,8 +111,7 @@ def _sum(cases: list[tuple[Solved, Weight]]) -> Solved:
     cells = (
         (key, Cell(cell.weight * part.scale, cell.mean)) for part in parts for key, cell in part.cells.items()
     )
-    kind = max((part.kind for part in parts), key=KINDS.index)
-    return Solved(gathered(cells), 1, kind, max(p.error for p in parts), max(p.magnitude for p in parts))
+    return Solved(gathered(cells), 1, Accuracy.worst(part.accuracy for part in parts))
 
 
 def _factored(solved: Solved) -> Solved:
@@ -137,7 +123,7 @@ def _factored(solved: Solved) -> Solved:
 
 
 def _without_power(solved: Solved) -> Solved:
-    """So does a power of e that all the cells share."""
+    """A power of e that all the cells share moves to the scale too."""
     power = shared_power(cell.weight for cell in solved.cells.values())
     if power == 1:
         return solved
@@ -153,7 +139,4 @@ def _product(one: Solved, other: Solved) -> Solved:
         for first, left in one.cells.items()
         for second, right in other.cells.items()
     }
-    kind = max(one.kind, other.kind, key=KINDS.index)
-    return Solved(
-        cells, one.scale * other.scale, kind, one.error + other.error, one.magnitude + other.magnitude
-    )
+    return Solved(cells, one.scale * other.scale, Accuracy.total([one.accuracy, other.accuracy]))

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import KINDS, TRUTHS, Const, Expr, Is, Kind, Lookup, Var, show_name
+from ponder.core.expressions import TRUTHS, Const, Expr, Is, Lookup, Number, State, Var, show_name
 from ponder.core.expressions.rewriting import call, is_truth
 from ponder.core.model import Defined, Free, Potential, Variable
 from ponder.core.numbers.number_types import NumberType
@@ -25,7 +24,8 @@ from ponder.core.numbers.weights import (
 from ponder.errors import PonderError, QuestionError, TooLarge, listing
 from ponder.inference.continuous.block_solver import BlockSolver
 from ponder.inference.continuous.blocks import Block
-from ponder.inference.continuous.problems import Cell, Declined, Solved, imagined
+from ponder.inference.continuous.problems import Declined
+from ponder.inference.continuous.results import Accuracy, Cell, Solved, imagined
 from ponder.limits import BLURRED_LOG, FAINTEST_LOG, FARTHEST_LOG, MAX_BLOCK_CASES, MAX_BLOCK_CELLS
 
 _SMALLEST_LOG = -600
@@ -39,9 +39,7 @@ class BlockTable:
     If `is_faint`, some case's weight may be overstated, being too small for the finite solver's numbers.
     """
 
-    def __init__(
-        self, block: Block, outer: dict[str, Variable], solving: BlockSolver, rational: bool
-    ) -> None:
+    def __init__(self, block: Block, outer: dict[str, Variable], solver: BlockSolver, rational: bool) -> None:
         if block.cases > MAX_BLOCK_CASES:
             raise TooLarge(
                 f"{_subject(block)} depends on more than {MAX_BLOCK_CASES:,} combinations of the values of "
@@ -53,14 +51,12 @@ class BlockTable:
         self.parents = [outer[name] for name in block.parents]
         self.faults: list[tuple[tuple[Expr, ...], PonderError]] = []
         self._cases = list(product(*block.parents.values()))
-        solved = [self._solved(case, solving) for case in self._cases]
+        solved = [self._solved(case, solver) for case in self._cases]
         power = shared_power(answer.scale for answer in solved if answer and answer.cells)
         if rational and len(solved) > 1:
             solved = [self._divided(case, answer, power) for case, answer in zip(self._cases, solved)]
         found = [answer for answer in solved if answer is not None]
-        self.kind: Kind = max((answer.kind for answer in found), key=KINDS.index, default="exact")
-        self.error = max((answer.error for answer in found), default=0)
-        self.magnitude = max((_magnitude(answer) for answer in found), default=0)
+        self.accuracy = Accuracy.worst(map(_accuracy, found))
         met = [outcome for answer in found for outcome in answer.cells]
         unmet = imagined(block.problem.outputs, bool(met)) if self.faults or not met else ()
         self.outcomes = list(dict.fromkeys([*met, *unmet]))
@@ -80,10 +76,10 @@ class BlockTable:
         if weights and np.max(log_of(self.scale)) < FARTHEST_LOG:
             raise _too_far()
 
-    def _solved(self, case: tuple[Any, ...], solving: BlockSolver) -> Solved | None:
+    def _solved(self, case: tuple[State, ...], solver: BlockSolver) -> Solved | None:
         block = self.block
         try:
-            solved = solving.solve(block.problem.given(dict(zip(block.parents, map(Const, case)))))
+            solved = solver.solve(block.problem.given(dict(zip(block.parents, map(Const, case)))))
             numbers = [number for cell in solved.cells.values() for number in cell]
             if self.rational and not is_rational(*numbers):
                 raise Declined
@@ -99,7 +95,7 @@ class BlockTable:
         self._fault(case, error)
         return None
 
-    def _divided(self, case: tuple[Any, ...], solved: Solved | None, power: Weight) -> Solved | None:
+    def _divided(self, case: tuple[State, ...], solved: Solved | None, power: Weight) -> Solved | None:
         """One of several cases, whose scale must be a fraction once their common power is taken out."""
         if solved is None or not solved.cells:
             return solved
@@ -108,7 +104,7 @@ class BlockTable:
         self._fault(case, not_rational(self.block))
         return None
 
-    def _fault(self, case: tuple[Any, ...], error: PonderError) -> None:
+    def _fault(self, case: tuple[State, ...], error: PonderError) -> None:
         findings = tuple(Is(name, (state,)) for name, state in zip(self.block.parents, case))
         self.faults.append((findings, error))
 
@@ -145,20 +141,18 @@ class BlockTable:
         return call("+", *terms)
 
     def potential(self, variant: int, numbers: NumberType) -> Potential:
-        cells: Any = [[cell.weight for cell in row] for row in self._cells]
-        if self._top is not None:
-            logs = (
-                np.array([[_variant(log_of(weight), variant) for weight in row] for row in cells]) - self._top
-            )
-            cells = np.exp(logs)
-            if numbers.is_exact or (logs[logs > -np.inf] < _SMALLEST_LOG).any():
-                cells = np.frompyfunc(_as_fraction, 1, 1)(logs)
+        listed = [cell.weight for row in self._cells for cell in row]
+        if self._top is None:
+            cells = np.frompyfunc(Fraction, 1, 1)(np.array(listed, dtype=object))
         else:
-            cells = np.array([list(map(Fraction, row)) for row in cells], dtype=object)
-        weights = np.zeros(
-            [*(len(parent.states) for parent in self.parents), len(self.outcomes)], cells.dtype
+            logs = np.array([_variant(log_of(weight), variant) for weight in listed]) - self._top
+            needs_fractions = numbers.is_exact or (logs[logs > -np.inf] < _SMALLEST_LOG).any()
+            cells = np.frompyfunc(_as_fraction, 1, 1)(logs) if needs_fractions else np.exp(logs)
+        shape = [*(len(parent.states) for parent in self.parents), len(self.outcomes)]
+        weights, places = (
+            np.zeros(shape, cells.dtype),
+            [_places(parent, self.block) for parent in self.parents],
         )
-        places = [_places(parent, self.block) for parent in self.parents]
         weights[np.ix_(*places)] = cells.reshape(*map(len, places), -1)
         return Potential((*self.block.parents, self.block.name), weights)
 
@@ -172,15 +166,16 @@ def _as_fraction(log: float) -> Fraction:
     return fraction_near(max(log, 2 * FAINTEST_LOG) if log > -math.inf else log)
 
 
-def _variant(number: Any, variant: int) -> Any:
+def _variant(number: Number | np.ndarray, variant: int) -> Number:
     if isinstance(number, np.ndarray):
         return float(number[variant])
     return float(number) if isinstance(number, float) else number
 
 
-def _magnitude(solved: Solved) -> float:
-    means = (np.max(np.abs(cell.mean)) for cell in solved.cells.values())
-    return max(solved.magnitude, float(min(max(means, default=0), 1e308)))
+def _accuracy(solved: Solved) -> Accuracy:
+    """Its magnitude is at least that of each mean."""
+    largest = float(min(max((np.max(np.abs(cell.mean)) for cell in solved.cells.values()), default=0), 1e308))
+    return solved.accuracy._replace(magnitude=max(solved.accuracy.magnitude, largest))
 
 
 def _subject(block: Block) -> str:
@@ -190,7 +185,7 @@ def _subject(block: Block) -> str:
 
 def _too_far() -> TooLarge:
     return TooLarge(
-        "a reading or a threshold lies too far out in a tail for floating point to weigh it",
+        "a reading or a threshold lies too far out in a tail to be weighed in floating point",
         hint="check the units of the readings and thresholds",
     )
 

@@ -7,21 +7,22 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ponder.core.expressions import TRUTHS, Call, Expr, Is, Var, conjuncts, names_in
+from ponder.core.expressions import TRUTHS, Call, Expr, Is, State, Var, conjuncts, names_in
 from ponder.core.expressions.rewriting import call, is_truth, summands, with_operands
 from ponder.core.model import Defined, Variable
 from ponder.inference.continuous.atoms import Atoms
 from ponder.inference.continuous.problems import CPD, Groups, Problem, Reading, pruned
 from ponder.inference.continuous.submodel import Submodel
 
-ValuesOf = Callable[[Expr], Sequence[Any] | None]
+ValuesOf = Callable[[Expr], Sequence[Any] | None]  # the values become states, floats included
 
 _FEW_CASES = 16
 
 
 @dataclass
 class Block:
-    """`outputs` names the variable that stands for each. `users` are the outer names read beside them."""
+    """`outputs` maps each atom to the finite variable that replaces it, and `users` are the outer variables
+    that share an expression with one. A *case* is a combination of the states of the `parents`."""
 
     name: str
     cpds: list[tuple[str, CPD]] = field(default_factory=list)
@@ -32,9 +33,7 @@ class Block:
     names: set[str] = field(default_factory=set)
     users: set[str] = field(default_factory=set)
     problem: Problem = field(default_factory=Problem)
-    parents: dict[str, Sequence[Any]] = field(
-        default_factory=dict
-    )  # the states to go through; none if unknown
+    parents: dict[str, Sequence[State]] = field(default_factory=dict)  # with no states if they are unknown
 
     @property
     def mean_name(self) -> str:
@@ -46,29 +45,29 @@ class Block:
 
 
 class Blocks:
-    """The scene's `outer` variables, `findings` and `targets`, with the blocks' outputs in place of atoms.
+    """The submodel's `outer` variables, `findings` and `targets`, with the blocks' outputs in place of atoms.
 
     `values_of` lists the values of an expression in outer variables, where it can.
     """
 
-    def __init__(self, scene: Submodel, is_expectation: bool, values_of: ValuesOf) -> None:
-        self.scene, self._values_of = scene, values_of
-        self.outer = dict(scene.outer)
-        self._atoms = atoms = Atoms(scene)
+    def __init__(self, submodel: Submodel, values_of: ValuesOf) -> None:
+        self.submodel, self._values_of = submodel, values_of
+        self.outer = dict(submodel.outer)
+        self._atoms = atoms = Atoms(submodel)
         self._groups, self._lifted = Groups(), dict[Expr, Expr]()
         self._blocks: dict[Hashable, Block] = {}
         definitions = {
             name: atoms.opened(variable.cpd.expression)
-            for name, variable in scene.outer.items()
-            if isinstance(variable.cpd, Defined) and not scene.inner.keys().isdisjoint(variable.parents)
+            for name, variable in submodel.outer.items()
+            if isinstance(variable.cpd, Defined) and not submodel.inner.keys().isdisjoint(variable.parents)
         }
-        findings = [part for finding in scene.findings for part in conjuncts(atoms.opened(finding))]
-        if is_expectation:
-            terms = summands(atoms.opened(scene.targets[0]))
+        findings = [part for finding in submodel.findings for part in conjuncts(atoms.opened(finding))]
+        if submodel.is_expectation:
+            terms = summands(atoms.opened(submodel.targets[0]))
             moments = [term for term in terms if atoms.is_exposed(term)]
             targets = [term for term in terms if not atoms.is_exposed(term)]
         else:
-            moments, targets = [], list(map(atoms.listed, scene.targets))
+            moments, targets = [], list(map(atoms.listed, submodel.targets))
         self._gather([*definitions.values(), *findings, *targets], moments)
 
         for name, expression in definitions.items():
@@ -81,13 +80,13 @@ class Blocks:
                 self.findings.append(self._finite(finding))
         self.targets = list(map(self._finite, targets))
         self.blocks = list(self._blocks.values())
-        if is_expectation:
+        if submodel.is_expectation:
             self.targets = [call("+", *self.targets, *(Var(b.mean_name) for b in self.blocks if b.moments))]
         for block in self.blocks:
             self._finish(block)
 
     def _gather(self, expressions: list[Expr], moments: list[Expr]) -> None:
-        inner, readings = self.scene.inner, tuple(self.scene.readings)
+        inner, readings = self.submodel.inner, tuple(self.submodel.readings)
         atoms = [atom for expression in expressions for atom in self._atoms.within(expression)]
         cpds = pruned(Problem(tuple(inner.items()), readings, tuple(atoms), (), tuple(moments))).cpds
         ties = [(name, *cpd.parents) for name, cpd in cpds]
@@ -105,7 +104,7 @@ class Blocks:
 
     def _block(self, names: Sequence[str]) -> Block:
         """The block of the inner names, or if there are none, that of all readings with just these names."""
-        inner = [name for name in names if name in self.scene.inner]
+        inner = [name for name in names if name in self.submodel.inner]
         key = self._groups.of(inner[0]) if inner else frozenset(names)
         if key not in self._blocks:
             self._blocks[key] = Block(self._fresh(f"#block{len(self._blocks)}"))
@@ -113,14 +112,14 @@ class Blocks:
         return self._blocks[key]
 
     def _fresh(self, name: str) -> str:
-        while name in self.scene.spec.by_name:
+        while name in self.submodel.spec.by_name:
             name = f"#{name}"
         return name
 
     def _holder(self, expression: Expr) -> Block | None:
         """The block that can work out the whole of an atom or a proposition."""
         names = names_in(expression)
-        first = next((name for name in names if name in self.scene.inner), None)
+        first = next((name for name in names if name in self.submodel.inner), None)
         if first is None or not (is_truth(expression) or self._atoms.is_atom(expression)):
             return None
         block = self._blocks[self._groups.of(first)]
@@ -145,19 +144,19 @@ class Blocks:
         return result
 
     def _finish(self, block: Block) -> None:
-        fields: Any = block.cpds, block.readings, block.conditions, block.outputs, block.moments
-        block.problem = Problem(*map(tuple, fields))
+        asked = tuple(block.conditions), tuple(block.outputs), tuple(block.moments)
+        block.problem = Problem(tuple(block.cpds), tuple(block.readings), *asked)
         if self._cases([name for name in block.names if name in self.outer]) > _FEW_CASES:
             block.problem = block.problem.mapped(self._narrowed)
         for name in names_in(*block.problem.expressions()):
             if name in self.outer:
-                block.parents[name] = self.scene.observed.allowed.get(name) or self.outer[name].states
+                block.parents[name] = self.submodel.observed.allowed.get(name) or self.outer[name].states
 
     def _cases(self, names: Sequence[str]) -> float:
         return math.prod(float(len(self.outer[name].states)) or math.inf for name in names)
 
     def _narrowed(self, expression: Expr) -> Expr:
-        """A part that reads many outer variables, such as their sum, gives way to one that stands for it."""
+        """A part that reads many outer variables, such as their sum, is replaced by a new variable."""
         if not self._atoms.reads_inner(expression):
             if self._cases(names_in(expression)) <= _FEW_CASES:
                 return expression

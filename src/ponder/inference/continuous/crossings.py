@@ -1,12 +1,12 @@
 """Where, as one variable moves, an expression may jump or bend.
 
-Places are expressions in the other variables, and always have a value. Some may be idle, but none is missed.
+A place is an expression in the other variables, and always has a value. At some of those that are found
+nothing may happen, but none is missed.
 """
 
 from __future__ import annotations
 
 from itertools import islice
-from typing import Any
 
 from ponder.core.expressions import FALSE, RELATIONS, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
 from ponder.core.expressions.polynomials import Formula, in_powers
@@ -100,11 +100,11 @@ def _options(part: Expr) -> list[Expr]:
     return [TRUE, FALSE] if is_truth(part) else []
 
 
-def _over(top: Any, bottom: Any) -> Formula:
+def _over(top: Formula | int, bottom: Formula | Expr) -> Formula:
     return Formula.of("if", Formula.of("=", bottom, 0), 0, Formula(top) / bottom)
 
 
-def _log(number: Any) -> Formula:
+def _log(number: Formula | Expr) -> Formula:
     return Formula.of("if", Formula.of(">", number, 0), Formula.of("log", number), 0)
 
 

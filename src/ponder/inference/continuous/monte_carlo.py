@@ -1,16 +1,10 @@
-"""Anything else: draw every variable, and weigh each world by the readings.
-
-Each number comes in `VARIANTS`. The first is from all the samples. Each of the next `BATCHES` leaves out one
-batch, and their scatter gives the error. Each of the next `_TRIALS` adds, to some outcomes, a few worlds as
-extreme as any that the samples may have missed. The last adds such worlds to the outcomes that no sample met.
-"""
+"""The method of last resort: likelihood weighting. See `results` for the variants of an estimate."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from itertools import combinations, product
-from typing import Any
 
 import numpy as np
 
@@ -20,13 +14,19 @@ from ponder.core.numbers.weights import Log
 from ponder.errors import TooLarge
 from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
 from ponder.inference.continuous.blind_spots import JUST_MISSED, Extremes, need_extended, unseen_log_weight
-from ponder.inference.continuous.draws import draw
-from ponder.inference.continuous.problems import Cell, Effort, Problem, Solved, imagined
-from ponder.inference.continuous.worlds import moments_of, outcomes_of, unbounded, weighed
+from ponder.inference.continuous.problems import Effort, Problem
+from ponder.inference.continuous.results import (
+    BATCHES,
+    TRIALS,
+    VARIANTS,
+    Accuracy,
+    Cell,
+    JointValue,
+    Solved,
+    imagined,
+)
+from ponder.inference.continuous.worlds import draw, moments_of, outcomes_of, unbounded, weighed
 from ponder.limits import MAX_BLOCK_CELLS
-
-BATCHES, _TRIALS = 16, 6
-VARIANTS = 1 + BATCHES + _TRIALS + 1
 
 _USUAL_SAMPLES, _FEWEST, _USUAL_VALUES = 200_000, 10_000, 20_000_000
 _VALUES_AT_ONCE = 4_000_000
@@ -34,8 +34,8 @@ _PILOT = 200
 
 # The trials in which an outcome is raised. For any two patterns, some trial raises either without the other.
 _PATTERNS = [
-    np.isin(range(_TRIALS), (0, *others)) == is_raised
-    for others in combinations(range(1, _TRIALS), _TRIALS // 2 - 1)
+    np.isin(range(TRIALS), (0, *others)) == is_raised
+    for others in combinations(range(1, TRIALS), TRIALS // 2 - 1)
     for is_raised in (True, False)
 ]
 
@@ -47,14 +47,13 @@ def by_sampling(problem: Problem, effort: Effort) -> Solved:
     usual = min(_USUAL_SAMPLES * effort.persistence, affordable * math.isqrt(effort.persistence))
     size = -(-(effort.samples or max(usual, _FEWEST)) // BATCHES)
     chunk = max(_VALUES_AT_ONCE // len(problem.cpds) // arithmetic.cost, 100)
-    sums: dict[tuple[Any, ...], np.ndarray] = {}  # [weight or weighted moment, batch], over exp(top)
+    sums: dict[JointValue, np.ndarray] = {}  # [weight or weighted moment, batch], over exp(top)
     top, best, extremes = -math.inf, pilot, Extremes(size * BATCHES)
     for batch, start in product(range(BATCHES), range(0, size, chunk)):
         count = min(chunk, size - start)
         with np.errstate(all="ignore"):
-            _, logs, columns = weighed(
-                problem, _columns(problem, count, effort.rng, arithmetic), count, arithmetic
-            )
+            columns = _columns(problem, count, effort.rng, arithmetic)
+            _, logs, columns = weighed(problem, columns, count, arithmetic)
             moments, excess = moments_of(problem, columns, len(logs), arithmetic)
             outcomes, places = outcomes_of(problem.outputs, columns, len(logs), arithmetic)
         if np.any(excess):
@@ -81,7 +80,7 @@ def by_sampling(problem: Problem, effort: Effort) -> Solved:
     cells = {outcome: _cell(table, unit, missed, reach, effort.turns) for outcome, table in sums.items()}
     for outcome in unmet:
         cells[outcome] = _cell(np.zeros((2, BATCHES)), unit, JUST_MISSED * unseen, reach, effort.turns)
-    return Solved(cells, kind="estimate")
+    return Solved(cells, accuracy=Accuracy("estimate"))
 
 
 def _columns(
@@ -99,8 +98,7 @@ def _columns(
 def _cell(
     sums: np.ndarray, unit: float, missed: float, reach: tuple[float, float], turns: Iterator[int]
 ) -> Cell:
-    """`missed` is the weight of the worlds that a trial adds, and `reach` has their least and greatest
-    moment."""
+    """A trial adds worlds of the weight `missed`, whose least and greatest moments are `reach`."""
     total = sums.sum(axis=1, keepdims=True)
     without = (sums[:, None, :] * (1 - np.eye(BATCHES))).sum(axis=2) * BATCHES / (BATCHES - 1)
     is_met = total[0, 0] > 0

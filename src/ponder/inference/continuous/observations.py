@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
-from typing import Any
 
 from ponder.core.expressions import (
     FALSE,
@@ -14,12 +13,15 @@ from ponder.core.expressions import (
     Is,
     Lookup,
     Premise,
+    State,
+    Value,
     Var,
     conjuncts,
     negate,
 )
 from ponder.core.expressions.rewriting import among, call, fixed_value
 from ponder.core.model import Branch, Defined, Draw, Spec
+from ponder.core.numbers.duck_arrays import Numbers
 
 
 class Observed:
@@ -38,10 +40,10 @@ class Observed:
             name: spec[name].states[spec[name].state_index(value)] if spec[name].states else value
             for name, value in premise.interventions
         }
-        self.allowed: dict[str, tuple[Any, ...]] = {}
+        self.allowed: dict[str, tuple[State, ...]] = {}
         self.seen: dict[str, Expr] = {}
         self.mixed: dict[str, Draw | Branch] = {}
-        self.opened: dict[str, Any] = {}
+        self.opened: dict[str, State] = {}
         self.findings: list[Expr] = []
         self.is_ambiguous = False
         pending = _parts(premise.findings)[::-1]
@@ -59,7 +61,7 @@ class Observed:
                     self.see(fixed[0], Const(fixed[1]))
 
     @property
-    def known(self) -> dict[str, Any]:
+    def known(self) -> dict[str, Value]:
         return {name: states[0] for name, states in self.allowed.items() if len(states) == 1} | self.done
 
     def see(self, name: str, value: Const, as_density: bool = False) -> bool:
@@ -105,7 +107,7 @@ class Observed:
         others.append(expression)
         return None, FALSE
 
-    def _may_be(self, expression: Expr, value: Any) -> bool:
+    def _may_be(self, expression: Expr, value: Numbers) -> bool:
         match expression:
             case Const(constant):
                 return constant == value

@@ -1,34 +1,43 @@
-"""What is asked of some continuous variables, and what the answer looks like."""
+"""What is asked of some continuous variables, once every discrete variable around them has a value."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, product
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Const, Expr, Kind, names_in
-from ponder.core.expressions.rewriting import is_truth, substitute
+from ponder.core.expressions import Const, Expr, names_in
+from ponder.core.expressions.rewriting import substitute
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FLOATS, NumberType
-from ponder.core.numbers.weights import Weight, plain, quotient
+from ponder.core.numbers.weights import Weight
 from ponder.inference.seeds import Seed, generator
 
 CPD = Draw | Branch | Defined
-
-
-_MOST_IMAGINED = 8
 
 
 class Declined(Exception):
     """The method does not apply, or would take too long."""
 
 
+class StepBudget:
+    """A method declines once it has used this up."""
+
+    def __init__(self, steps: float) -> None:
+        self.steps = steps
+
+    def spend(self, steps: float) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise Declined
+
+
 class Reading(NamedTuple):
-    """A value seen, which weighs a world by its density."""
+    """An observed value, which weighs a world by its density."""
 
     cpd: Draw | Branch
     value: Expr
@@ -38,9 +47,11 @@ class Reading(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """Draw each variable of `cpds`, in order. Weigh by the readings, and by 0 unless the conditions hold.
+    """An integral over the variables of `cpds`, each of which comes after its parents.
 
-    Wanted, for each combination of the outputs' values: its weight, and the mean of the sum of the moments.
+    A world weighs the density of the readings where the conditions hold, and 0 elsewhere. An *outcome* is a
+    combination of the outputs' values. The answer has the weight of each outcome, and the mean within it of
+    the sum of the `moments`.
     """
 
     cpds: tuple[tuple[str, CPD], ...] = ()
@@ -105,54 +116,10 @@ def draws_of(cpd: CPD) -> Iterator[Draw]:
 
 
 def fixed_parameters(cpd: CPD) -> list[Any] | None:
-    """The parameters of a plain draw, if they are all constants."""
+    """The parameters of a plain draw, if they are all constants: numbers, or a region."""
     if isinstance(cpd, Draw) and all(type(parameter) is Const for parameter in cpd.parameters):
         return [parameter.value for parameter in cpd.parameters if type(parameter) is Const]
     return None
-
-
-class Cell(NamedTuple):
-    weight: Weight
-    mean: Any = 0
-
-
-class Solved(NamedTuple):
-    """A cell for each outcome that can occur. Every weight is still to be multiplied by `scale`.
-
-    A numerical weight is out by at most the share `error`, and a mean by `error * magnitude`.
-    """
-
-    cells: dict[tuple[Any, ...], Cell]
-    scale: Weight = 1
-    kind: Kind = "exact"
-    error: float = 0.0
-    magnitude: float = 0.0
-
-
-def gathered(found: Iterable[tuple[tuple[Any, ...], Cell]]) -> dict[tuple[Any, ...], Cell]:
-    """The cells added up by outcome, leaving out those of no weight."""
-    cells: dict[tuple[Any, ...], Cell] = {}
-    for outcome, cell in found:
-        if cell.weight and outcome in cells:
-            before = cells[outcome]
-            weight = before.weight + cell.weight
-            share = plain(quotient(cell.weight, weight)) if np.any(cell.mean != before.mean) else 0
-            cells[outcome] = Cell(weight, before.mean * (1 - share) + cell.mean * share)
-        elif cell.weight:
-            cells[outcome] = cell
-    return cells
-
-
-def are_few_truths(outputs: tuple[Expr, ...]) -> bool:
-    return len(outputs) <= _MOST_IMAGINED and all(map(is_truth, outputs))
-
-
-def imagined(outputs: tuple[Expr, ...], any_met: bool) -> Iterator[tuple[Any, ...]]:
-    """Outcomes to allow for where it is not known which can occur: all, if they are few, and at least one."""
-    if are_few_truths(outputs):
-        yield from product((True, False), repeat=len(outputs))
-    elif not any_met:
-        yield tuple(False if is_truth(output) else 0 for output in outputs)
 
 
 @dataclass(frozen=True)
@@ -178,7 +145,7 @@ class Effort:
 
 
 class Groups:
-    """Things that have been joined, directly or through others."""
+    """A union-find structure: items that have been joined, directly or through others, share a group."""
 
     def __init__(self) -> None:
         self._above: dict[Hashable, Hashable] = {}

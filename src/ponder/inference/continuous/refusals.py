@@ -60,8 +60,8 @@ def too_rare() -> TooLarge:
     )
 
 
-def about_beetles(error: ImpossibleEvidence, findings: list[Expr], spec: Spec) -> ImpossibleEvidence:
-    """The same conflict, in the words of a pond if it is about beetles."""
+def about_points(error: ImpossibleEvidence, findings: list[Expr], spec: Spec) -> ImpossibleEvidence:
+    """The same conflict, in the words of regions if it is about points."""
     conflict = [finding for finding in findings if str(finding) in error.conflict]
     placed = {}
     for finding in conflict:
@@ -71,14 +71,14 @@ def about_beetles(error: ImpossibleEvidence, findings: list[Expr], spec: Spec) -
     for name, place in placed.items():
         cpd = spec[name].cpd
         draws = draws_of(cpd) if isinstance(cpd, (Draw, Branch)) else ()
-        rocks = [rock for draw in draws for rock in fixed_parameters(draw) or ()]
-        if rocks and not any(rock.contains(place) for rock in rocks):
+        regions = [region for draw in draws for region in fixed_parameters(draw) or ()]
+        if regions and not any(region.contains(place) for region in regions):
             from ponder.core.regions import in_the_water
 
-            return ImpossibleEvidence(in_the_water(name, place, rocks[0]), error.conflict, error.hint)
-    beetles = [name for name in names_in(*conflict) if spec[name].kind == "point" and name not in placed]
-    if not beetles:
+            return ImpossibleEvidence(in_the_water(name, place, regions[0]), error.conflict, error.hint)
+    points = [name for name in names_in(*conflict) if spec[name].kind == "point" and name not in placed]
+    if not points:
         return error
     fault = "cannot hold" if len(error.conflict) == 1 else "cannot hold together"
-    message = f"the premise leaves no rock for {show_name(beetles[0])}: {listing(error.conflict)} {fault}"
+    message = f"the premise leaves no rock for {show_name(points[0])}: {listing(error.conflict)} {fault}"
     return ImpossibleEvidence(message, error.conflict, error.hint)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,22 @@ def _greatest(size: Expr) -> Number:
     return size.number if type(size) is Const else math.inf
 
 
+class ReductionRequest(NamedTuple):
+    """`premise` includes any standing observations. `kept` variables must stay finite and keep their names.
+
+    Without targets or kept variables, what is wanted is the premise's weight. `probe` is the `x = value` of a
+    density, which is treated as a reading. `as_densities` is explained at `Observed`.
+    """
+
+    premise: Premise
+    targets: Sequence[Expr] = ()
+    is_expectation: bool = False
+    kept: Sequence[str] = ()
+    probe: Expr | None = None
+    as_densities: bool = False
+    is_hasty: bool = False  # decline rather than sample, or go through many cases
+
+
 class Survey:
     """What holds of a model whatever is asked."""
 
@@ -69,22 +85,15 @@ class Survey:
 
 
 class Submodel:
-    """`outer` variables stay finite, though a definition among them may still read `inner` ones.
+    """The `inner` variables are integrated out. The `outer` ones stay finite, though they may be defined by
+    inner ones.
 
     Inner definitions are written out in `values`, which also has each value that is known. Finite variables
-    that are `absorbed` become inner. `probe` is the `x = value` of a density, which is read like a finding.
+    that are `absorbed` become inner.
     """
 
-    def __init__(
-        self,
-        survey: Survey,
-        premise: Premise,
-        targets: Sequence[Expr],
-        kept: Iterable[str],
-        absorbed: Collection[str],
-        probe: Expr | None,
-        as_densities: bool,
-    ) -> None:
+    def __init__(self, survey: Survey, request: ReductionRequest, absorbed: Collection[str] = ()) -> None:
+        premise, targets, self.is_expectation, kept, probe, as_densities, _ = request
         self.spec, self.absorbed = survey.spec, absorbed
         self.observed = Observed(survey.spec, premise, survey.finite, as_densities)
         named = [*kept, *premise.names(), *names_in(*targets, probe or TRUE)]
@@ -209,7 +218,7 @@ class Submodel:
         self.scale *= exact_or_log(top)
 
     def _probe(self, subject: Any, value: Any) -> None:
-        """A linear definition is read by giving its last variable the value that makes it come out right."""
+        """The density of a linear definition is that of its last variable, by a change of variables."""
         expression = self._put(subject)
         if type(expression) is Const:
             raise QuestionError(
@@ -226,7 +235,7 @@ class Submodel:
                 self.scale = exact_or_log(Fraction(1) / magnitude(slope))
             case _:
                 raise QuestionError(
-                    f"the density of {subject} is not known: it is neither drawn nor linear in what is",
+                    f"{subject} has no known density: it is neither drawn nor linear in a drawn variable",
                     hint=f"ask for the probability of a range, such as {subject} < {value}",
                 )
 

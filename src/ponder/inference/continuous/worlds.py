@@ -1,27 +1,32 @@
-"""What a problem's conditions, readings, outputs and moments come to in many worlds at once."""
+"""Draws, densities, conditions, outputs and moments in many worlds at once.
+
+`columns` hold the values of the variables so far, with a row for each world.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from ponder.core.expressions import Expr, conjoin
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Const, Expr, Value, conjoin
 from ponder.core.expressions.columns import Columns
 from ponder.core.expressions.rewriting import call
+from ponder.core.model import Branch, Draw
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import Extended, floats
 from ponder.errors import QuestionError
-from ponder.inference.continuous.arithmetic import EXTENDED, Arithmetic
-from ponder.inference.continuous.draws import log_density, taken
+from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
 from ponder.inference.continuous.problems import Problem, draws_of
+from ponder.inference.continuous.results import JointValue
 
 LARGEST_MOMENT = 1e200
 
 
 def unbounded() -> QuestionError:
     return QuestionError(
-        "the expectation may be infinite, since it does not settle to a finite number",
+        "the expectation may be infinite, since it does not converge to a finite number",
         hint="min and max can bound the quantity",
     )
 
@@ -30,6 +35,68 @@ def infinite_density() -> QuestionError:
     return QuestionError(
         "a reading lies where its density is infinite", hint="give a range, such as x < 0.001"
     )
+
+
+def draw(
+    cpd: Draw | Branch,
+    columns: Columns,
+    count: int,
+    rng: np.random.Generator,
+    arithmetic: Arithmetic = FLOATS,
+) -> Numbers:
+    """A value for each of `count` rows: reals, whole numbers, truths, or points of shape (count, 2)."""
+    values = None
+    for rows, family, parameters in leaves(cpd, columns, np.ones(count, bool), arithmetic):
+        with np.errstate(all="ignore"):
+            part = FAMILIES[family].draw(rng, int(rows.sum()), *parameters)
+        if not rows.all():
+            part = part[np.maximum(np.cumsum(rows) - 1, 0)]
+        values = part if values is None else np.where(rows[:, None] if part.ndim > 1 else rows, part, values)
+    return values
+
+
+def log_density(
+    cpd: Draw | Branch, values: Numbers, columns: Columns, count: int, arithmetic: Arithmetic = FLOATS
+) -> np.ndarray:
+    """For each row, the logarithm of the density at its value; of the probability, for a count or a truth.
+
+    `values` is a column, or one value for all rows.
+    """
+    logs = np.empty(count)
+    values = values if isinstance(values, Extended) else floats(values)
+    for rows, family, parameters in leaves(cpd, columns, np.ones(count, bool), arithmetic):
+        at = np.broadcast_to(values, (count, 2)) if family == "point" else values
+        with np.errstate(all="ignore"):
+            logs[rows if isinstance(cpd, Branch) else ...] = floats(
+                FAMILIES[family].log_density(_in(rows, at), *parameters)
+            )
+    return logs
+
+
+def leaves(
+    cpd: Draw | Branch, columns: Columns, rows: np.ndarray, arithmetic: Arithmetic = FLOATS
+) -> Iterator[tuple[np.ndarray, str, list[Numbers]]]:
+    """For each branch of a distribution: the rows that take it, its family, and its checked parameters."""
+    if isinstance(cpd, Branch):
+        holds = arithmetic.values(cpd.condition, columns, rows).astype(bool)
+        for side, chosen in ((cpd.then, rows & holds), (cpd.otherwise, rows & ~holds)):
+            if chosen.any() or not rows.any():
+                yield from leaves(side, columns, chosen, arithmetic)
+    elif cpd.family == "point":
+        yield rows, cpd.family, [region.value for region in cpd.parameters if isinstance(region, Const)]
+    else:
+        parameters = [_in(rows, arithmetic.numbers(p, columns, rows)) for p in cpd.parameters]
+        if rows.any():
+            FAMILIES[cpd.family].check(*parameters)
+        yield rows, cpd.family, parameters
+
+
+def _in(rows: np.ndarray, column: Numbers) -> Numbers:
+    return column[rows] if column.ndim and not rows.all() else column
+
+
+def taken(columns: Columns, rows: np.ndarray) -> dict[str, Numbers]:
+    return {name: column[rows] if column.ndim else column for name, column in columns.items()}
 
 
 def weighed(
@@ -65,9 +132,9 @@ def moments_of(
 
 def outcomes_of(
     outputs: tuple[Expr, ...], columns: Columns, count: int, arithmetic: Arithmetic
-) -> tuple[list[Any], np.ndarray]:
+) -> tuple[list[JointValue], np.ndarray]:
     """The combinations of the outputs' values that occur, and each row's place among them."""
-    outcomes: list[tuple[Any, ...]] = [()] if count else []
+    outcomes: list[JointValue] = [()] if count else []
     places = np.zeros(count, np.intp)
     for output in outputs if count else ():
         column = np.broadcast_to(arithmetic.values(output, columns), count)
@@ -80,11 +147,11 @@ def outcomes_of(
     return outcomes, places
 
 
-def _distinct(column: np.ndarray) -> tuple[list[Any], np.ndarray]:
+def _distinct(column: np.ndarray) -> tuple[list[Value], np.ndarray]:
     if column.dtype == bool:
         return [False, True], column
     if column.dtype == object:
-        codes: dict[Any, int] = {}
+        codes: dict[Value, int] = {}
         places = np.array([codes.setdefault(value, len(codes)) for value in column.tolist()])
         return list(codes), places
     values, places = np.unique(column, return_inverse=True)

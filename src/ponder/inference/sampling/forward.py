@@ -206,7 +206,7 @@ class ForwardSampler:
         self, variable: Variable, cpd: Draw | Branch, worlds: Worlds, rng: np.random.Generator
     ) -> None:
         from ponder.inference.continuous.arithmetic import FLOATS
-        from ponder.inference.continuous.draws import draw, log_density
+        from ponder.inference.continuous.worlds import draw, log_density
 
         name, count, arithmetic = variable.name, worlds.count, self.extended or FLOATS
         if name in self.known:

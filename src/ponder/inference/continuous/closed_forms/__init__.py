@@ -1,1 +1,1 @@
-"""Ways to solve a `Problem`. Each raises `Declined` where it does not apply."""
+"""The rules and the exact methods of `block_solver`. Each raises `Declined` where it does not apply."""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import RELATIONS, Call, Const, Expr, Var
+from ponder.core.expressions import RELATIONS, Call, Const, Expr, Number, Var
 from ponder.core.expressions.polynomials import (
     Direction,
     Formula,
@@ -38,7 +38,7 @@ class _Equation(NamedTuple):
     sd: float
 
 
-def without_gaussians(problem: Problem, effort: Effort) -> Cases:
+def by_kalman_update(problem: Problem, effort: Effort) -> Cases:
     """The problem over as few normal variables as it needs, and the weight of the readings absorbed."""
     normals: dict[str, _Equation] = {}
     for name, cpd in problem.cpds:
@@ -112,7 +112,7 @@ class _Belief:
     Square roots of covariances keep their digits when a sharp reading meets a vague prior.
     """
 
-    def __init__(self, rows: Sequence[Any]) -> None:
+    def __init__(self, rows: Sequence[Hashable]) -> None:
         self.rows = list(rows)
         self.means, self.roots, self.log = np.zeros(len(rows)), np.zeros((len(rows), 0)), 0.0
 
@@ -122,7 +122,7 @@ class _Belief:
         weights = np.array([float(share) for share in shares.values()])
         return float(form.get((), 0)) + weights @ self.means[places], weights @ self.roots[places]
 
-    def add(self, name: str, equation: _Equation, shares: list[tuple[int, Any]]) -> None:
+    def add(self, name: str, equation: _Equation, shares: list[tuple[int, Number]]) -> None:
         """A new variable, of which some of the first rows gain a share."""
         mean, root = self._of(equation.form)
         grown = np.zeros((len(self.rows) + 1, len(root) + 1))
@@ -144,11 +144,8 @@ class _Belief:
     def forget(self, names: set[str]) -> None:
         if names:
             kept = [place for place, row in enumerate(self.rows) if row not in names]
-            self.rows, self.means, self.roots = (
-                [self.rows[i] for i in kept],
-                self.means[kept],
-                self.roots[kept],
-            )
+            self.rows = [self.rows[place] for place in kept]
+            self.means, self.roots = self.means[kept], self.roots[kept]
         if len(self.rows) > _MOST_AT_ONCE:
             raise Declined
         if self.roots.shape[1] > 2 * len(self.rows) + 16:
@@ -174,7 +171,7 @@ class _Belief:
 
 def _posterior(normals: dict[str, _Equation], readings: list[_Equation], wanted: list[Direction]) -> _Belief:
     """Each variable enters just before it is needed and leaves after its last use, so chains stay small."""
-    shares: dict[str, list[tuple[int, Any]]] = {}
+    shares: dict[str, list[tuple[int, Number]]] = {}
     for row, direction in enumerate(wanted):
         for name, share in direction:
             shares.setdefault(name, []).append((row, share))

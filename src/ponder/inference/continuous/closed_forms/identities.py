@@ -1,4 +1,4 @@
-"""Rules that leave a smaller problem with the same answer, up to a weight."""
+"""Identities that turn a problem into a weighted sum of smaller ones."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ def infinite_moments(problem: Problem) -> Iterator[tuple[Expr, QuestionError]]:
             yield lacks.expression, error
 
 
-def averaged(problem: Problem, effort: Effort) -> Cases:
+def by_tower_rule(problem: Problem, effort: Effort) -> Cases:
     """The tower rule: a variable and its square give way to their means, given the variable's parents."""
     for name, cpd, found in _averageable(problem):
         family, parameters = FAMILIES[cpd.family], list(map(Formula, cpd.parameters))
@@ -110,7 +110,7 @@ def _is_natural(cpd: Draw) -> bool:
     return family.is_count and (Formula(family.support(*map(Formula, cpd.parameters))[0]).constant or 0) >= 0
 
 
-def listed(problem: Problem, effort: Effort) -> Cases:
+def by_total_probability(problem: Problem, effort: Effort) -> Cases:
     """For a fraction: go through the values of a Poisson count that a condition like `n + m = 4` bounds."""
     counts = {name: cpd for name, cpd in problem.cpds if isinstance(cpd, Draw) and _is_natural(cpd)}
     if (
@@ -163,7 +163,7 @@ def _gain(reading: Reading, prior: str, name: str) -> tuple[Number, Number] | No
     return None
 
 
-def updated(problem: Problem, effort: Effort) -> Cases:
+def by_conjugacy(problem: Problem, effort: Effort) -> Cases:
     """Conjugate updating. The readings weigh prior times likelihood over posterior, at any one value."""
     for name, cpd in problem.cpds if problem.readings else ():
         if not isinstance(cpd, Draw) or (prior := fixed_parameters(general := generalised(cpd))) is None:
@@ -204,7 +204,7 @@ def fixed_density(reading: Reading, numbers: NumberType) -> Weight:
     return density_at(family, evaluate(reading.value, {}), parameters, numbers)
 
 
-def summarised(problem: Problem, effort: Effort) -> Cases:
+def by_sufficient_statistics(problem: Problem, effort: Effort) -> Cases:
     """Many readings of one normal distribution say no more than their mean and their scatter do."""
     samples: dict[Draw, list[float]] = {}
     for cpd, value in problem.readings:
@@ -233,7 +233,7 @@ def as_summable(cpd: CPD) -> tuple[Draw, Expr] | None:
     return None
 
 
-def pooled(problem: Problem, effort: Effort) -> Cases:
+def by_closure_under_sums(problem: Problem, effort: Effort) -> Cases:
     """Variables that are only ever added together become one, where their family is closed under sums."""
     summable = {name: found for name, cpd in problem.cpds if (found := as_summable(cpd))}
     if len(summable) < 2:

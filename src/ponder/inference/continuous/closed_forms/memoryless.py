@@ -1,18 +1,18 @@
-"""Exponential and geometric waits start afresh at every moment, which gives cases with rational weights."""
+"""Exponential and geometric waiting times are memoryless, which gives cases with rational weights."""
 
 from __future__ import annotations
 
 import math
 from fractions import Fraction
 from itertools import combinations
-from typing import Any
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.masses import require_few_bits
-from ponder.core.expressions import RELATIONS, Call, Const, Expr, Var, names_in
+from ponder.core.expressions import RELATIONS, Call, Const, Expr, Number, Var, names_in
 from ponder.core.expressions.polynomials import Formula, linear, shares_of
 from ponder.core.expressions.rewriting import ONE, ZERO, parts_of, substitute
 from ponder.core.model import Draw
+from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import exact_or_log, is_rational
 from ponder.inference.continuous.crossings import is_stepwise
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
@@ -21,7 +21,7 @@ _MOST_RACERS = 5
 _LONGEST_PERIOD = 100
 
 
-def _waits(problem: Problem, family: str) -> dict[str, Any]:
+def _waits(problem: Problem, family: str) -> dict[str, Numbers]:
     """Each variable's parameter, if all are of this family and nothing is read."""
     waits = {}
     for name, cpd in problem.cpds:
@@ -43,7 +43,7 @@ def by_winner(problem: Problem, effort: Effort) -> Cases:
     if not all(is_stepwise(expression, name) for expression in problem.asked() for name in names):
         raise Declined
     orders = _orders(problem)
-    winners: dict[tuple[str, ...], Any]
+    winners: dict[tuple[str, ...], Number]
     if rates:
         winners = {(name,): rates[name] for name in names}
     else:
@@ -51,10 +51,10 @@ def by_winner(problem: Problem, effort: Effort) -> Cases:
         winners = {tie: math.prod(p if name in tie else 1 - p for name, p in chances.items()) for tie in ties}
     total, cases = sum(winners.values()), []
     for tie, weight in winners.items():
-        values: dict[Any, Expr] = dict.fromkeys(tie, ZERO)
+        values: dict[str | Expr, Expr] = dict.fromkeys(tie, ZERO)
         later = {name: ZERO if name in tie else ONE for name in names}
         values |= {order: substitute(order, later) for order in orders if set(names_in(order)) & set(tie)}
-        rest = problem._replace(cpds=tuple(entry for entry in problem.cpds if entry[0] not in tie))
+        rest = problem.without(*tie)
         cases.append((rest.given(values), exact_or_log(weight / total)))
     return cases
 
@@ -94,7 +94,7 @@ def by_remainder(problem: Problem, effort: Effort) -> Cases:
     periods = problem._replace(cpds=((name, Draw("geometric", (Const(within),))),))
     cases = []
     for first in range(1, period + 1):
-        values: dict[Any, Expr] = {part: Const(first % modulus) for part, modulus in moduli.items()}
+        values: dict[str | Expr, Expr] = {part: Const(first % modulus) for part, modulus in moduli.items()}
         values[name] = (period * Formula(Var(name)) + (first - period)).expression
         cases.append((periods.given(values), p * (1 - p) ** (first - 1) / within))
     return cases

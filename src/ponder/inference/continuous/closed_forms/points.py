@@ -6,15 +6,8 @@ from ponder.core.expressions import FALSE, TRUE, Call, Const, conjoin
 from ponder.core.expressions.rewriting import call, parts_of, substitute
 from ponder.core.model import Draw
 from ponder.core.numbers.weights import exact_or_log
-from ponder.inference.continuous.problems import (
-    Cell,
-    Declined,
-    Effort,
-    Problem,
-    Solved,
-    fixed_parameters,
-    gathered,
-)
+from ponder.inference.continuous.problems import Declined, Effort, Problem, fixed_parameters
+from ponder.inference.continuous.results import Cell, Solved, gathered
 
 
 def by_geometry(problem: Problem, effort: Effort) -> Solved:

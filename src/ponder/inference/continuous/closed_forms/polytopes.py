@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.masses import HIGHEST_DEGREE
@@ -23,17 +22,9 @@ from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.numbers.weights import Log, log_of
 from ponder.inference.continuous.closed_forms.identities import conjugate_update, fixed_density, generalised
-from ponder.inference.continuous.closed_forms.volumes import Polytope, StepBudget, integral, where_positive
-from ponder.inference.continuous.problems import (
-    Cell,
-    Declined,
-    Effort,
-    Problem,
-    Reading,
-    Solved,
-    draws_of,
-    gathered,
-)
+from ponder.inference.continuous.closed_forms.volumes import Polytope, integral, where_positive
+from ponder.inference.continuous.problems import Declined, Effort, Problem, Reading, StepBudget, draws_of
+from ponder.inference.continuous.results import Cell, Solved, gathered
 from ponder.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
 
 _OUT_OF_RANGE = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial
@@ -166,12 +157,12 @@ def _fork(part: Expr) -> Fork | None:
             return [
                 (
                     option,
-                    [added((sign, dict(form)), (-sign, dict(rival))) for rival in distinct if rival != form],
+                    [added((sign, dict(form)), (-sign, dict(other))) for other in distinct if other != form],
                 )
                 for form, option in distinct.items()
             ]
     return None
 
 
-def _sides(gap: Polynomial, positive: Any, negative: Any) -> Fork:
+def _sides(gap: Polynomial, positive: Expr, negative: Expr) -> Fork:
     return [(positive, [gap]), (negative, [added((-1, gap))])] if gap else [(positive, [])]

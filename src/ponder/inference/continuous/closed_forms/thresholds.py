@@ -1,34 +1,38 @@
-"""One variable, cut where any comparison changes: each piece weighs a difference of the distribution's
-tails."""
+"""One variable, cut wherever a comparison changes: each piece weighs a difference of two tails."""
 
 from __future__ import annotations
 
 import math
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from ponder.core.distributions import FAMILIES, Family
 from ponder.core.distributions.masses import density_at, log_pieces
-from ponder.core.expressions import Call, Const, Expr, Lookup, Real, conjoin, evaluate, evaluate_number
+from ponder.core.expressions import (
+    Call,
+    Const,
+    ExactNumber,
+    Expr,
+    Lookup,
+    Number,
+    Real,
+    World,
+    conjoin,
+    evaluate,
+    evaluate_number,
+)
 from ponder.core.expressions.columns import as_column, evaluate_columns
 from ponder.core.expressions.polynomials import linear
 from ponder.core.expressions.rewriting import call, is_truth, with_operands
 from ponder.core.model import Draw, exactly
+from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.weights import Log, Weight, is_rational, log_of, plain, quotient
 from ponder.inference.continuous.crossings import Unsolved, breaks, is_stepwise
-from ponder.inference.continuous.problems import (
-    Cell,
-    Declined,
-    Effort,
-    Problem,
-    Solved,
-    fixed_parameters,
-    gathered,
-)
+from ponder.inference.continuous.problems import Declined, Effort, Problem, fixed_parameters
+from ponder.inference.continuous.results import Cell, Solved, gathered
 from ponder.limits import FARTHEST_LOG
 
 _MANY_PIECES = 64
@@ -73,7 +77,7 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
     return Solved(gathered((tuple(column[piece] for column in values), cell(piece)) for piece in pieces))
 
 
-def _resolved(expression: Expr, world: dict[str, Any]) -> Expr:
+def _resolved(expression: Expr, world: World) -> Expr:
     """The smooth expression that it equals near a point."""
     if is_truth(expression):
         return Const(evaluate(expression, world))
@@ -91,14 +95,16 @@ def _resolved(expression: Expr, world: dict[str, Any]) -> Expr:
     return with_operands(expression, [_resolved(operand, world) for operand in expression.operands])
 
 
-def _exact(number: Any) -> Any:
+def _exact(number: Number) -> ExactNumber:
     return number if type(number) is Real else Fraction(number)
 
 
 class _Line:
     """A distribution's support in pieces, each from one edge up to, but not including, the next."""
 
-    def __init__(self, family: Family, parameters: list[Any], cuts: list[Any], numbers: NumberType) -> None:
+    def __init__(
+        self, family: Family, parameters: list[Numbers], cuts: list[Numbers], numbers: NumberType
+    ) -> None:
         self.family, self.numbers = family, FRACTIONS if family.prefers_fractions else numbers
         self.parameters = [Fraction(p) if is_rational(p) else p for p in parameters]
         low, high = family.support(*parameters)
@@ -108,7 +114,7 @@ class _Line:
             cuts = [round(cut) + step for cut in cuts for step in (0, 1)]
         self.edges = [low, *sorted({cut for cut in cuts if low < cut < high}), high]
 
-    def points(self) -> list[Any]:
+    def points(self) -> list[Numbers]:
         """A value in each piece."""
         if self.family.is_count:
             return self.edges[:-1]
@@ -123,7 +129,7 @@ class _Line:
             return [1]
         known: list[Weight | None] = [None] * (len(inner) + 1)
         if self.numbers.is_exact and is_rational(*inner, *self.parameters):
-            below: list[Any] = [self.family.exact_below(edge, *self.parameters) for edge in inner]
+            below: list[Numbers] = [self.family.exact_below(edge, *self.parameters) for edge in inner]
             if None not in below:
                 return [right - left for left, right in pairwise([0, *below, 1])]
             known = [self.family.exact_mass(*ends, *self.parameters) for ends in pairwise(self.edges)]
@@ -141,7 +147,7 @@ class _Line:
         is_level = abs(log_of(ends[0]) - log_of(ends[1])) < _LEVEL
         return (ends[0] + ends[1]) * (exactly(right - left) / 2) if is_level else 0
 
-    def mean(self, piece: int, mass: Weight) -> Any:
+    def mean(self, piece: int, mass: Weight) -> Numbers:
         mean = self.family.mean(*self.parameters)
         if mean is None or self.family.tail_index(*self.parameters) <= 1:
             raise Declined
@@ -158,7 +164,8 @@ class _Line:
             raise Declined
         return min(max(mean, left), right - self.family.is_count)
 
-    def _pull(self, edge: Any, mass: Weight) -> Any:
+    def _pull(self, edge: Numbers, mass: Weight) -> Numbers:
+        """What an edge adds to the mean of a piece, by Stein's identity."""
         kernel = self.family.stein_kernel(edge, *self.parameters) if abs(edge) < math.inf else 0
         return kernel and kernel * plain(
             quotient(density_at(self.family, edge, self.parameters, self.numbers), mass)

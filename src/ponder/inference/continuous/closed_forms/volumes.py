@@ -9,22 +9,14 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
+from ponder.core.expressions import Number
 from ponder.core.expressions.polynomials import Direction, Polynomial, added, degree, directed, times
-from ponder.inference.continuous.problems import Declined
+from ponder.inference.continuous.problems import StepBudget
 
-Polytope = dict[Direction, tuple[Any, Any]]  # the least and the greatest value of each linear form
+Bounds = tuple[Any, Any]  # the least and the greatest value: fractions, or infinities
+Polytope = dict[Direction, Bounds]  # of each linear form
 
 _UNBOUNDED = (-math.inf, math.inf)
-
-
-class StepBudget:
-    def __init__(self, steps: float) -> None:
-        self.steps = steps
-
-    def spend(self, steps: float) -> None:
-        self.steps -= steps
-        if self.steps < 0:
-            raise Declined
 
 
 def where_positive(polytope: Polytope, *forms: Polynomial) -> Polytope | None:
@@ -46,7 +38,7 @@ def where_positive(polytope: Polytope, *forms: Polynomial) -> Polytope | None:
     return {direction: bounds for direction, bounds in part.items() if bounds != _UNBOUNDED}
 
 
-def _reach(direction: Direction, polytope: Polytope) -> tuple[Any, Any]:
+def _reach(direction: Direction, polytope: Polytope) -> Bounds:
     """The range that the variables' own bounds leave a form."""
     ends = [sorted(c * end for end in polytope.get(((name, 1),), _UNBOUNDED)) for name, c in direction]
     return sum(end[0] for end in ends), sum(end[1] for end in ends)
@@ -61,7 +53,7 @@ def integral(polynomial: Polynomial, polytope: Polytope, budget: StepBudget) -> 
     while names and pieces:
         uses = Counter(name for piece in pieces for direction, _ in piece for name, _ in direction)
         names.remove(name := min(sorted(names), key=uses.__getitem__))
-        merged: dict[Any, Polynomial] = {}
+        merged: dict[frozenset[tuple[Direction, Bounds]], Polynomial] = {}
         for piece, integrand in pieces.items():
             for rest, inner in _integrated(integrand, dict(piece), name, budget):
                 key = frozenset(rest.items())
@@ -113,7 +105,7 @@ def _slab(polytope: Polytope, direction: Direction, budget: StepBudget) -> Fract
     """The volume of a box between two parallel planes, by inclusion and exclusion over its corners."""
     sides = {other[0][0]: high - low for other, (low, high) in polytope.items() if other != direction}
     least, most = _reach(direction, polytope)
-    corners: dict[Any, int] = {least: 1}
+    corners: dict[Number, int] = {least: 1}
     for name, coefficient in direction:
         budget.spend(len(corners) / 4)
         side = abs(coefficient) * sides.pop(name)

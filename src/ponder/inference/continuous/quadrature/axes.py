@@ -14,8 +14,7 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import floats, side_by_side
 from ponder.errors import QuestionError
 from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
-from ponder.inference.continuous.closed_forms.volumes import StepBudget
-from ponder.inference.continuous.problems import Declined
+from ponder.inference.continuous.problems import Declined, StepBudget
 from ponder.inference.continuous.quadrature.levels import MOST_HINTS, IntegrationLevel
 from ponder.inference.continuous.quadrature.pieces import UNSEEN, Pieces, is_sliver
 from ponder.limits import MAX_NODES_AT_ONCE, MAX_QUADRATURE_NODES

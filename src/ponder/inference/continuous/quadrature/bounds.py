@@ -24,10 +24,10 @@ from ponder.core.numbers.duck_arrays import Numbers, where
 from ponder.core.numbers.enclosures import VISIBLE_LOG, Enclosure
 from ponder.core.numbers.extended import floats
 from ponder.inference.continuous.arithmetic import Arithmetic, enclose, enclose_log_size
-from ponder.inference.continuous.draws import taken
 from ponder.inference.continuous.problems import CPD, Declined, Reading
 from ponder.inference.continuous.quadrature.levels import IntegrationLevel
 from ponder.inference.continuous.quadrature.sums import log_totals
+from ponder.inference.continuous.worlds import taken
 
 WEIGHT = 0
 DRIFT, HIDDEN, ROUNDING = (1 + row for row in (enclosures.DRIFT, enclosures.HIDDEN, enclosures.ROUNDING))

@@ -1,7 +1,7 @@
-"""Nested integrals and series, worked in logarithms and refined until every outcome has its digits.
+"""Nested integrals and series, computed in logarithms and refined until every outcome is accurate.
 
-Each level is worked for all the values of the outer variables at once, a row for each. A piece is done when
-two rules agree on it and, unless the level `is_charted`, when bounds show that no peak hides between its
+Each level is computed for all the values of the outer variables at once, a row for each. A piece is done when
+two rules agree on it and, unless the level `has_known_peaks`, when bounds show that no peak hides between its
 nodes. The work is done in floats, and done again in extended numbers if the rounding of floats could matter.
 """
 
@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -22,8 +21,7 @@ from ponder.core.numbers.extended import EPSILON, floats, rounding
 from ponder.core.numbers.weights import Log
 from ponder.errors import QuestionError
 from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic, is_delicate
-from ponder.inference.continuous.draws import leaves, taken
-from ponder.inference.continuous.problems import Cell, Declined, Effort, Part, Problem, Solved
+from ponder.inference.continuous.problems import Declined, Effort, Part, Problem
 from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis, Imprecise, Run
 from ponder.inference.continuous.quadrature.levels import READINGS_PER_NODE, IntegrationLevel, nested
 from ponder.inference.continuous.quadrature.peaks import PeakSearch
@@ -34,12 +32,16 @@ from ponder.inference.continuous.quadrature.sums import (
     MEAN_ERROR,
     SIZE,
     WEIGHT_ERROR,
+    Labels,
     Sums,
     beside,
     placed,
 )
-from ponder.inference.continuous.worlds import moments_of, outcomes_of, unbounded, weighed
+from ponder.inference.continuous.results import Accuracy, Cell, Solved
+from ponder.inference.continuous.worlds import leaves, moments_of, outcomes_of, taken, unbounded, weighed
 from ponder.limits import FAINTEST_LOG, MAX_QUADRATURE_NODES
+
+Integral = tuple[dict[Labels, Cell], Accuracy]
 
 _ROUNDS = 80
 _INTEGRAL_TOLERANCE, _SERIES_TOLERANCE = 1e-10, 1e-17  # a piece's error as a share of the whole
@@ -48,28 +50,27 @@ _UNSETTLED = 1e-3
 _POLE = 30  # beside a pole, two rules may agree this much better with each other than with the truth
 
 # Two more channels of a piece's sums: how much the two rules differ on its weight and on its moment.
-_WEIGHT_DOUBT, _MEAN_DOUBT = CHANNELS, CHANNELS + 1
+_WEIGHT_RESIDUAL, _MEAN_RESIDUAL = CHANNELS, CHANNELS + 1
 
 
 def by_quadrature(problem: Problem, effort: Effort) -> Solved:
-    solved = _in_enough_precision(problem, is_apart=False)
-    return solved._replace(
-        cells={tuple(value for _, value in sorted(key)): cell for key, cell in solved.cells.items()}
-    )
+    cells, accuracy = _in_enough_precision(problem, is_apart=False)
+    ordered = {tuple(dict(labels)[place] for place in range(len(labels))): c for labels, c in cells.items()}
+    return Solved(ordered, 1, accuracy)
 
 
-def each_output(problem: Problem) -> Solved:
+def each_output(problem: Problem) -> Integral:
     """A cell `((place, value),)` for each value of each output on its own, and `()` for the whole."""
     return _in_enough_precision(problem, is_apart=True)
 
 
-def _in_enough_precision(problem: Problem, is_apart: bool) -> Solved:
+def _in_enough_precision(problem: Problem, is_apart: bool) -> Integral:
     if not all(FAMILIES[draw.family].is_enclosable for draw in problem.draws()):
         raise Declined  # nothing could show that no peak hides between the nodes
     level = nested(Part(problem, tuple(range(len(problem.outputs)))), MAX_QUADRATURE_NODES / 4)
     with np.errstate(all="ignore"):
         try:
-            solved = _Integrator(problem, FLOATS, is_apart).solve(level)
+            cells, accuracy = _Integrator(problem, FLOATS, is_apart).solve(level)
         except Imprecise:
             return _Integrator(problem, EXTENDED, is_apart).solve(level)
         except QuestionError:
@@ -77,10 +78,10 @@ def _in_enough_precision(problem: Problem, is_apart: bool) -> Solved:
             with suppress(Declined, QuestionError):
                 return _Integrator(problem, EXTENDED, is_apart).solve(level)
             raise
-        if solved.error > _IMPRECISE:
+        if accuracy.error > _IMPRECISE:
             with suppress(Declined):
                 return _Integrator(problem, EXTENDED, is_apart).solve(level)
-        return solved
+        return cells, accuracy
 
 
 class _Integrator:
@@ -90,7 +91,7 @@ class _Integrator:
         self.problem, self.arithmetic, self.is_apart = problem, arithmetic, is_apart
         self.run = Run(arithmetic, is_delicate(*problem.expressions()))
 
-    def solve(self, level: IntegrationLevel) -> Solved:
+    def solve(self, level: IntegrationLevel) -> Integral:
         problem, sums = self.problem, self._integral(level, {}, 1)
         kept = np.flatnonzero(sums.logs > -np.inf)
         logs, means = sums.logs[kept, 0], sums.means[:, kept, 0]
@@ -110,9 +111,9 @@ class _Integrator:
             raise Declined
         cells = dict(zip(outcomes, map(Cell, map(Log, logs.tolist()), means[MEAN].tolist())))
         if not self.run.has_integrated and error < 100 * ROUNDING:
-            return Solved(cells)
+            return cells, Accuracy()
         error += _INTEGRAL_TOLERANCE + ROUNDING * float(np.abs(logs[counts]).max(initial=0))
-        return Solved(cells, 1, "numerical", error, float(means[SIZE].max(initial=0)))
+        return cells, Accuracy("numerical", error, float(means[SIZE].max(initial=0)))
 
     def _integral(self, level: IntegrationLevel, columns: Columns, count: int) -> Sums:
         parts = []
@@ -126,8 +127,7 @@ class _Integrator:
     def _integrand(
         self, axis: Axis, rows: np.ndarray, values: Numbers, logs: np.ndarray
     ) -> tuple[np.ndarray, Sums]:
-        """At values of the variable, each in some row and with some weight: those that keep any, and their
-        sums."""
+        """The integrand at some nodes, given their rows and weights: which are not 0, and their sums."""
         own, columns = axis.level.own, {**taken(axis.columns, rows), axis.level.name: values}
         self.run.budget.spend(len(rows) * len(own.readings) // READINGS_PER_NODE * self.arithmetic.cost)
         kept, weights, columns = weighed(own, columns, len(rows), self.arithmetic)
@@ -138,7 +138,7 @@ class _Integrator:
             means[SIZE], means[WEIGHT_ERROR], logs = np.abs(means[MEAN]), excess > 0, logs + excess
             if not (np.isfinite(means[MEAN]).all() and np.isfinite(excess).all()):
                 raise unbounded()
-        labels: list[Any] = []
+        labels: list[Labels] = []
         tables = []
         outputs = list(zip(axis.level.places, own.outputs))
         for group in [[], *([output] for output in outputs)] if self.is_apart else [outputs]:
@@ -179,26 +179,26 @@ class _Integrator:
         return sums.by_group(rows[kept], axis.count)
 
     def _refined(self, axis: Axis) -> Sums:
-        """Split the pieces that are in doubt, and reach further out while the outermost still count."""
+        """Split the pieces on which the rules disagree, and add pieces further out while the outermost
+        matter."""
         is_count = axis.family.is_count
         self.run.has_integrated |= not is_count
         tolerance = _SERIES_TOLERANCE if is_count else _INTEGRAL_TOLERANCE
-        search = None if axis.level.is_charted else PeakSearch(axis, tolerance / 10)
+        search = None if axis.level.has_known_peaks else PeakSearch(axis, tolerance / 10)
         pieces = axis.first_pieces()
         sums = self._estimates(axis, pieces)
         for turn in range(_ROUNDS + 1):
             total, shares, parts = sums.shared_out(pieces.rows, axis.count)
             sizes = np.where(total.means[SIZE] > 0, total.means[SIZE], 1)[:, pieces.rows]
-            allowed = (
-                tolerance
-                + (not is_count) * ROUNDING * np.minimum(np.abs(total.logs), FARTHEST)[:, pieces.rows]
-            )
-            doubtful = (parts[_WEIGHT_DOUBT] + parts[_MEAN_DOUBT] / sizes > allowed).any(axis=0)
+            log_rounding = ROUNDING * np.minimum(np.abs(total.logs), FARTHEST)[:, pieces.rows]
+            allowed = tolerance + (not is_count) * log_rounding
+            unconverged = (parts[_WEIGHT_RESIDUAL] + parts[_MEAN_RESIDUAL] / sizes > allowed).any(axis=0)
             counting = (shares + parts[SIZE] / sizes > allowed).any(axis=0)
             # A series may have no cuts to say where its conditions first hold.
             is_lost = is_count and not axis.columns and turn < 8 and not (total.logs > -np.inf).any()
             growing = (pieces.outward != 0) & (counting | is_lost)
-            splitting = doubtful & pieces.can_split(is_count)
+            splitting = unconverged & pieces.can_split(is_count)
+            # Once the rules agree everywhere, the search for hidden peaks may still ask for more pieces.
             if is_settled := not (growing | splitting).any():
                 if search is None:
                     break
@@ -211,9 +211,8 @@ class _Integrator:
             if turn == _ROUNDS:
                 if is_settled or (search and not axis.level.own.moments):
                     raise Declined
-                total.means[MEAN_ERROR if axis.level.own.moments else WEIGHT_ERROR][
-                    :, pieces.rows[growing]
-                ] = np.inf
+                diverging = MEAN_ERROR if axis.level.own.moments else WEIGHT_ERROR
+                total.means[diverging][:, pieces.rows[growing]] = np.inf
                 break
             last = pieces.only(growing)
             pieces.outward[growing] = 0
@@ -221,22 +220,20 @@ class _Integrator:
             if len(last.rows):
                 fresh = fresh.plus(last if is_settled else axis.beyond(last))
             kept = ~(splitting | growing) if is_settled else ~splitting
-            pieces, sums = (
-                pieces.only(kept).plus(fresh),
-                sums.only(kept).followed_by(self._estimates(axis, fresh)),
-            )
+            pieces = pieces.only(kept).plus(fresh)
+            sums = sums.only(kept).followed_by(self._estimates(axis, fresh))
         errors = total.means[WEIGHT_ERROR : MEAN_ERROR + 1]
-        errors += total.means[_WEIGHT_DOUBT:]
-        if len(stuck := np.flatnonzero(doubtful)):
-            np.add.at(errors.T, pieces.rows[stuck], _POLE * parts[_WEIGHT_DOUBT:, :, stuck].T)
+        errors += total.means[_WEIGHT_RESIDUAL:]
+        if len(stuck := np.flatnonzero(unconverged)):
+            np.add.at(errors.T, pieces.rows[stuck], _POLE * parts[_WEIGHT_RESIDUAL:, :, stuck].T)
         if search:
             search.add_rounding_to(total)
         return total._replace(means=total.means[:CHANNELS])
 
     def _estimates(self, axis: Axis, pieces: Pieces) -> Sums:
-        """Each piece's integral, with the two channels of doubt."""
+        """Each piece's integral, with the two channels of residuals."""
         family = axis.family
-        places, weights, doubts = pieces.rule(family.is_count)
+        places, weights, residuals = pieces.rule(family.is_count)
         self.run.spend(places.size)
         logs = floats(family.log_warped(places, *axis.parameters(pieces.rows[:, None]))) + np.log(weights)
         logs[pieces.status == UNSEEN] = -np.inf
@@ -245,22 +242,22 @@ class _Integrator:
         values = family.unwarp(places if family.is_count else self.arithmetic.of(places))
         kept, sums = self._integrand(axis, pieces.rows[owners], values, logs[live])
         means = np.empty((CHANNELS + 2, *sums.logs.shape))
-        means[:CHANNELS], means[_WEIGHT_DOUBT] = sums.means, doubts[live][kept]
-        means[_MEAN_DOUBT] = means[_WEIGHT_DOUBT] * means[SIZE if family.is_count else MEAN]
+        means[:CHANNELS], means[_WEIGHT_RESIDUAL] = sums.means, residuals[live][kept]
+        means[_MEAN_RESIDUAL] = means[_WEIGHT_RESIDUAL] * means[SIZE if family.is_count else MEAN]
         if self.arithmetic is FLOATS and (blur := family.blur(places[kept])) is not None:
             means[WEIGHT_ERROR] += blur
             means[MEAN_ERROR] += blur * means[SIZE]
         sums = sums._replace(means=means).by_group(owners[kept], len(pieces.rows))
-        sums.means[_WEIGHT_DOUBT:] = np.abs(sums.means[_WEIGHT_DOUBT:])
+        sums.means[_WEIGHT_RESIDUAL:] = np.abs(sums.means[_WEIGHT_RESIDUAL:])
         return sums
 
 
 def _with_horizon(axis: Axis, pieces: Pieces, sums: Sums) -> tuple[Pieces, Sums]:
+    """Add pieces that cover the open tails, so that the search bounds those too. They weigh 0 so far."""
     if not pieces.outward.any():
         return pieces, sums
     unseen = axis.horizon(pieces.only(pieces.outward != 0))
     pieces.outward[:] = 0
     shape = len(sums.outcomes), len(unseen.rows)
-    return pieces.plus(unseen), sums.followed_by(
-        Sums(sums.outcomes, np.full(shape, -np.inf), np.zeros((CHANNELS + 2, *shape)))
-    )
+    nothing = Sums(sums.outcomes, np.full(shape, -np.inf), np.zeros((CHANNELS + 2, *shape)))
+    return pieces.plus(unseen), sums.followed_by(nothing)

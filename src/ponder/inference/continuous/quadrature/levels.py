@@ -8,7 +8,7 @@ from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import ORDERS, RELATIONS, Call, Const, Expr, Is, Var, names_in
+from ponder.core.expressions import ORDERS, RELATIONS, TRUTH_OPERATIONS, Call, Const, Expr, Is, Var, names_in
 from ponder.core.expressions.polynomials import Formula, as_polynomial, collected, degree
 from ponder.core.expressions.rewriting import ZERO, call, mentions, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw
@@ -45,31 +45,22 @@ _MOST_GUESSES = 27
 _MOMENT_DEGREE = 4
 _MODERATE = 1e-6  # coefficients between this and its inverse do not drown one another in rounding
 _CONVEX = ORDERS | {"and"}
-_PIECEWISE = RELATIONS | {
-    "not",
-    "and",
-    "or",
-    "implies",
-    "if",
-    "min",
-    "max",
-    "abs",
-    "count",
-    "+",
-    "-",
-    "neg",
-}
+_PIECEWISE = (TRUTH_OPERATIONS - {"inside"}) | {"if", "min", "max", "abs", "count", "+", "-", "neg"}
 
 
 class IntegrationLevel(NamedTuple):
-    """One variable's integral. Once it is set, `own` can be evaluated and the `inner` levels are independent.
+    """One variable's integral. Once it has a value, `own` can be evaluated, and the `inner` levels are
+    independent of one another. `places` are those of `own`'s outputs among the whole problem's.
 
-    `own` may jump only at the `cuts`. An inner region may begin or end only at the `turns`, or where one of
-    the `gaps` changes sign, which has to be searched for. The rest may change fast at the `hints`.
-    Unless `is_solved`, something may hide between the places that are looked at.
-    If `is_charted`, every peak of the integrand is at one of these places, or is its only peak.
-    If `is_stepwise`, nothing changes between cuts, and the distribution's tails give the integral.
-    `places` are those of `own`'s outputs.
+    | Field | Meaning |
+    |---|---|
+    | `cuts` | The only values at which `own` may jump or bend |
+    | `turns` | Values at which an inner region may begin or end |
+    | `gaps` | Expressions whose zeros are further turns, which could not be solved for and are searched for |
+    | `hints` | Values at which the integrand may change fast |
+    | `is_stepwise` | Nothing changes between cuts, so the distribution's tails give the integral |
+    | `is_solved` | All cuts and turns are known, so an outcome that is not found is impossible |
+    | `has_known_peaks` | Every peak is at one of these values, or there is only one, so none can hide |
     """
 
     name: str
@@ -79,7 +70,7 @@ class IntegrationLevel(NamedTuple):
     inner: tuple[IntegrationLevel, ...]
     is_stepwise: bool
     is_solved: bool
-    is_charted: bool
+    has_known_peaks: bool
     cost: float
     cuts: tuple[Expr, ...]
     turns: tuple[Expr, ...]
@@ -134,7 +125,7 @@ def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
     if any(level.gaps for level in inner):
         raise Declined  # a search in each row would still not show the rows in which a region lies
     is_solved = (is_listed or cuts is not None) and all(level.is_solved for level in inner)
-    turns, gaps, hints, is_charted = list[Expr](), list[Expr](), _Hints(name), True
+    turns, gaps, hints, has_known_peaks = list[Expr](), list[Expr](), _Hints(name), True
     if not is_flat and not is_listed:
         try:
             turns, gaps = _turns(inner, name)
@@ -144,12 +135,12 @@ def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
             is_solved = False
         hints.add_own(part.problem)
         hints.add_inner(inner)
-        is_charted = is_solved and not gaps and _is_charted(part.problem, inner, hints)
+        has_known_peaks = is_solved and not gaps and _has_known_peaks(part.problem, inner, hints)
     is_solved = is_solved and not gaps
     gaps = [] if families[0].is_count else gaps
     places = (tuple(dict.fromkeys(found)) for found in (cuts or (), turns, hints.places, gaps))
     return IntegrationLevel(
-        name, cpd, own.problem, own.places, inner, is_flat, is_solved, is_charted, cost, *places
+        name, cpd, own.problem, own.places, inner, is_flat, is_solved, has_known_peaks, cost, *places
     )
 
 
@@ -187,8 +178,7 @@ class _Hints:
         self.is_complete &= len(self.places) <= MOST_HINTS
 
     def add_own(self, problem: Problem) -> None:
-        """Where a comparison turns, or a reading is just as expected, if the inner variables sit at
-        anchors."""
+        """Where a comparison turns, or a reading fits best, with the inner variables at their anchors."""
         inner = {other: cpd for other, cpd in problem.cpds if other != self.name}
         place = {other: index for index, other in enumerate(inner)}
         sides: list[Expr] = [
@@ -196,7 +186,7 @@ class _Hints:
             for part in dict.fromkeys(parts_of(*problem.expressions()))
             if type(part) is Call and part.op in RELATIONS and len(part.args) == 2
         ]
-        sides += [gap for reading in dict.fromkeys(problem.readings) for gap in _surprises(reading)]
+        sides += [gap for reading in dict.fromkeys(problem.readings) for gap in _residuals(reading)]
         for side in dict.fromkeys(sides):
             guesses = [side]
             for _ in range(_FEW_VARIABLES):
@@ -224,7 +214,7 @@ class _Hints:
                 self._add(*pair)
 
 
-def _is_charted(problem: Problem, inner: tuple[IntegrationLevel, ...], hints: _Hints) -> bool:
+def _has_known_peaks(problem: Problem, inner: tuple[IntegrationLevel, ...], hints: _Hints) -> bool:
     """Whether the integrand is simple enough to need no search for hidden peaks.
 
     If everything is linear in each variable, a peak can only be where a reading is as expected or a
@@ -320,8 +310,9 @@ def _turns(inner: tuple[IntegrationLevel, ...], name: str) -> tuple[list[Expr], 
     return turns, gaps
 
 
-def _surprises(reading: Reading) -> list[Expr]:
-    """A normal reading is rounded to its sd, so that readings which lie close together share one hint."""
+def _residuals(reading: Reading) -> list[Expr]:
+    """The distances of a reading from its anchors. A normal reading in a mixture is rounded to its sd, so
+    that readings which lie close together share one hint."""
     gaps: list[Expr] = []
     for draw in draws_of(reading.cpd):
         value = reading.value

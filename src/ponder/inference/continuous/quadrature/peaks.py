@@ -7,18 +7,17 @@ import math
 import numpy as np
 
 from ponder.core.numbers.extended import floats
-from ponder.inference.continuous.draws import taken
 from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis
 from ponder.inference.continuous.quadrature.bounds import DRIFT, HIDDEN, ROUNDING, WEIGHT, IntegrandBounds
 from ponder.inference.continuous.quadrature.pieces import CHECKED, NODES, UNCHECKED, UNSEEN, Pieces
 from ponder.inference.continuous.quadrature.sums import SIZE, WEIGHT_ERROR, Sums
+from ponder.inference.continuous.worlds import taken
 
 _NEAR_THE_WORST = 40  # the pieces that may hide most go first, with those whose logarithm is this near
 _TIGHT = math.log(20)  # a bound is near the truth if the integrand's logarithm changes by less than 20
 _SOME_DIGITS = math.log(1e-3)
 _UNDERFLOW = -700
-# The logarithm of the density, relative to the total, at which a tail is left alone: sooner if it has no
-# bound.
+# A tail is left alone from this log density on, relative to the total: sooner if it has no bound.
 _FAINTEST_PRIOR, _FAINTEST_UNBOUNDED = -1e5, -300
 
 
@@ -93,8 +92,7 @@ class PeakSearch:
         least: np.ndarray,
         is_done: np.ndarray,
     ) -> None:
-        """Where rounding leaves a weight some digits, what the nodes saw is a better measure than the
-        bound."""
+        """Where rounding leaves a weight some digits, the nodes measure it better than the bound does."""
         share = found[ROUNDING] - found[WEIGHT]
         portion = np.fmax.reduce(seen - totals, axis=0, initial=-np.inf)
         portion = np.where(share < _SOME_DIGITS, portion, found[WEIGHT] - least)
@@ -104,7 +102,8 @@ class PeakSearch:
         np.maximum.at(self._lost_log, rows[is_done], found[ROUNDING, is_done])
 
     def add_rounding_to(self, total: Sums) -> None:
-        """A row that rounding may have emptied gets the weight that it may have lost, all of it in doubt."""
+        """A row that rounding may have emptied gets the weight that it may have lost, all of which counts as
+        error."""
         is_empty = (total.logs == -np.inf).all(axis=0)
         is_empty &= self.axis.run.may_lose_weight
         total.logs[:, is_empty] = self._lost_log[is_empty]

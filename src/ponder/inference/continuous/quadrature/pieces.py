@@ -86,14 +86,15 @@ class Pieces(NamedTuple):
         """`[piece, node]`: places, weights, and the share of each weight by which a coarser rule differs."""
         lows, widths = self.lows[:, None], self.widths[:, None]
         if is_count:
-            # A long run of whole numbers is only glanced at, and all of it is in doubt.
+            # A long run of whole numbers is only sampled at a few places, and its whole weight counts as
+            # error.
             steps, is_long = np.arange(int(min(widths.max(initial=1), NODES))), widths > NODES
             places = lows + np.where(is_long, np.round(steps * (widths - 1) / (NODES - 1)), steps)
             return places, np.where(is_long, widths / NODES, steps < widths), is_long * np.ones(places.shape)
-        nodes, weights, doubts = _nested_rules()
+        nodes, weights, residuals = _nested_rules()
         places = lows + widths * nodes
         places[:, 0], places[:, -1] = self.inside(is_count)
-        return places, widths * weights, np.tile(doubts, (len(places), 1))
+        return places, widths * weights, np.tile(residuals, (len(places), 1))
 
 
 def is_sliver(lows: np.ndarray, highs: np.ndarray, coarseness: float = 1) -> np.ndarray:

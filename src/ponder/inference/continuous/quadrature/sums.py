@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+from ponder.core.expressions import Value
+
+Labels = tuple[tuple[int, Value], ...]  # an outcome, as the places of some outputs with their values
 
 # What is averaged along with each weight: the moment, its size, and the errors of both.
 MEAN, SIZE, WEIGHT_ERROR, MEAN_ERROR = range(4)
@@ -13,9 +17,9 @@ CHANNELS = 4
 
 
 class Sums(NamedTuple):
-    """`logs[outcome, row]` and `means[channel, outcome, row]`. An outcome lists (output's place, value)."""
+    """`logs[outcome, row]` and `means[channel, outcome, row]`."""
 
-    outcomes: list[tuple[tuple[int, Any], ...]]
+    outcomes: list[Labels]
     logs: np.ndarray
     means: np.ndarray
 
@@ -84,9 +88,7 @@ def beside(parts: Sequence[Sums]) -> Sums:
     wholes = [part.outcomes.index(()) for part in parts]
     total = sum(part.logs[[whole]] for part, whole in zip(parts, wholes))
     error = sum(part.means[:, [whole]] for part, whole in zip(parts, wholes))
-    outcomes: list[Any] = [()]
-    logs: list[Any] = [total]
-    means: list[Any] = [error]
+    outcomes, logs, means = list[Labels]([()]), [total], [error]
     for part, whole in zip(parts, wholes):
         outcomes += [outcome for outcome in part.outcomes if outcome]
         shares = np.delete(part.logs, whole, axis=0) - part.logs[[whole]]
