@@ -56,7 +56,7 @@ def test_a_far_tail_that_settles_nothing_close_is_answered():
 
 
 def test_a_ratio_of_normals_has_no_mean():
-    with pytest.raises(ponder.QuestionError, match="does not settle"):
+    with pytest.raises(ponder.QuestionError, match="does not converge"):
         TAILS.ask("E(x / y)")
     assert TAILS.ask("E(x / (1 + y^2))").value == pytest.approx(0, abs=1e-9)
 

@@ -140,8 +140,8 @@ def checked_states(values: Sequence[Meaning]) -> tuple[State, ...]:
         hint = "use a continuous distribution, such as uniform(low, high)"
         raise PonderError(f"a variable may have at most {MAX_STATES:,} states", hint=hint)
     if Real in map(type, states):
-        spelt = {number: number for number in told_apart(s for s in states if not isinstance(s, str))}
-        states = tuple(spelt[state] if type(state) is Real else state for state in states)
+        canonical = {number: number for number in told_apart(s for s in states if not isinstance(s, str))}
+        states = tuple(canonical[state] if type(state) is Real else state for state in states)
     if len(set(map(state_label, states))) < len(states):
         raise PonderError("two of these states are written the same way", hint="give each state its own name")
     return states
