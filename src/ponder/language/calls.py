@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
-from ponder.language.syntax import CallNode, ComparisonNode, NameNode, Node
+from ponder.language.syntax import CallNode, ComparisonNode, NameNode, SyntaxNode
 
 _USAGES = {
     "choice": "choice({sunny: 0.7, rain: 0.3})",
@@ -18,7 +18,7 @@ _USAGES = {
 
 def arguments(
     scope: Scope, call: CallNode, *required: str, optional: Sequence[str] = (), in_order: int = 0
-) -> dict[str, Node]:
+) -> dict[str, SyntaxNode]:
     """The arguments by parameter. Required ones come in order or by name, and so may the first `in_order`
     optional ones."""
     function, plain, ordered = call.function, call.arguments, [*required, *optional[:in_order]]
@@ -51,7 +51,7 @@ def arguments(
     return found
 
 
-def plain_arguments(scope: Scope, call: CallNode) -> list[Node]:
+def plain_arguments(scope: Scope, call: CallNode) -> list[SyntaxNode]:
     """The arguments of a function that takes any number of them, and none by name."""
     if call.named or not call.arguments:
         message = f"{call.function} takes one or more arguments, without names"
@@ -59,7 +59,7 @@ def plain_arguments(scope: Scope, call: CallNode) -> list[Node]:
     return call.arguments
 
 
-def flag(scope: Scope, found: dict[str, Node], name: str) -> bool:
+def flag(scope: Scope, found: dict[str, SyntaxNode], name: str) -> bool:
     """An optional argument that is true or false."""
     value = scope.value(found[name]) if name in found else False
     if type(value) is not bool:

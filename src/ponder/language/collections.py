@@ -20,8 +20,8 @@ from ponder.language.syntax import (
     MapEachNode,
     MapNode,
     NameNode,
-    Node,
     RangeNode,
+    SyntaxNode,
     TupleNode,
 )
 from ponder.language.values import (
@@ -140,7 +140,7 @@ def _first_occurrences(scope: Scope, members: Distinct) -> list[Item]:
     return [(item, guard) for item, guard in firsts if guard is not False]
 
 
-def label(scope: Scope, node: Node, constants: bool = False) -> Meaning:
+def label(scope: Scope, node: SyntaxNode, constants: bool = False) -> Meaning:
     """A key, where a bare word stands for itself unless a loop binds it."""
     if type(node) is TupleNode:
         return tuple(label(scope, part, constants) for part in node.items)
@@ -150,7 +150,9 @@ def label(scope: Scope, node: Node, constants: bool = False) -> Meaning:
     return constant if type(constant) in (*SCALARS, tuple) else node.text
 
 
-def _add_entry(scope: Scope, entries: dict[Meaning, Meaning], key_node: Node, value_node: Node) -> None:
+def _add_entry(
+    scope: Scope, entries: dict[Meaning, Meaning], key_node: SyntaxNode, value_node: SyntaxNode
+) -> None:
     try:
         key = as_key(label(scope, key_node))
         if key in entries:

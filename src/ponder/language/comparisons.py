@@ -31,8 +31,8 @@ from ponder.language.syntax import (
     ComparisonNode,
     DirectionNode,
     NameNode,
-    Node,
     NumberNode,
+    SyntaxNode,
     TextNode,
 )
 from ponder.language.values import (
@@ -63,7 +63,7 @@ def _read_comparison(scope: Scope, node: ComparisonNode) -> Truth:
     return Call("!=", holds.args) if type(holds) is Call and holds.op == "=" else opposite(holds)
 
 
-def _equality(scope: Scope, left: Node, right: Node) -> Truth:
+def _equality(scope: Scope, left: SyntaxNode, right: SyntaxNode) -> Truth:
     if type(left) is NameNode and type(right) is NameNode and not scope.knows(left.text):
         other = variable_of(scope, scope.find(right.text))
         if other and left.text in other.states:
@@ -71,7 +71,7 @@ def _equality(scope: Scope, left: Node, right: Node) -> Truth:
     return equals_node(scope, scope.value(left), right)
 
 
-def equals_node(scope: Scope, subject: Meaning, node: Node) -> Truth:
+def equals_node(scope: Scope, subject: Meaning, node: SyntaxNode) -> Truth:
     try:
         return equal(scope, subject, _compared_value(scope, subject, node))
     except PonderError as error:
@@ -87,7 +87,7 @@ def _listed(scope: Scope, subject: object) -> Variable | None:
     return None
 
 
-def _compared_value(scope: Scope, subject: Meaning, node: Node) -> Meaning:
+def _compared_value(scope: Scope, subject: Meaning, node: SyntaxNode) -> Meaning:
     """What follows `subject =`, where a word means a state rather than a variable of the same name."""
     if not isinstance(node, (NameNode, NumberNode)) or node.text in scope.bound:
         return _computed_value(scope, subject, node)
@@ -110,7 +110,7 @@ def _compared_value(scope: Scope, subject: Meaning, node: Node) -> Meaning:
     return variable.states[index]
 
 
-def _computed_value(scope: Scope, subject: Meaning, node: Node) -> Meaning:
+def _computed_value(scope: Scope, subject: Meaning, node: SyntaxNode) -> Meaning:
     try:
         return scope.value(node)
     except PonderError as error:

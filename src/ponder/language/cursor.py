@@ -10,10 +10,10 @@ from ponder.language.syntax import (
     ConstantNode,
     LeafNode,
     NameNode,
-    Node,
     NumberNode,
     PercentNode,
     QuotedNode,
+    SyntaxNode,
     TextNode,
 )
 from ponder.limits import MAX_EXPRESSION_DEPTH
@@ -82,7 +82,7 @@ class Cursor:
             "give inner parts names of their own with :=, or use a map for a long chain of else",
         )
 
-    def leaf(self, at: int) -> Node | None:
+    def leaf(self, at: int) -> SyntaxNode | None:
         """The name, number or text at a position, if there is one."""
         token = self.tokens[at]
         first = token[:1]

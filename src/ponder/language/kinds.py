@@ -24,7 +24,7 @@ from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.rationals import bit_length
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
-from ponder.language.syntax import ComparisonNode, JunctionNode, Node, NotNode, NumberNode
+from ponder.language.syntax import ComparisonNode, JunctionNode, NotNode, NumberNode, SyntaxNode
 from ponder.language.values import (
     NUMBERS,
     Cases,
@@ -158,7 +158,7 @@ def as_whole_number(scope: Scope, value: Meaning) -> int:
     return value
 
 
-def read(scope: Scope, node: Node, convert: Callable[[Scope, Meaning], _Read]) -> _Read:
+def read(scope: Scope, node: SyntaxNode, convert: Callable[[Scope, Meaning], _Read]) -> _Read:
     """A node's value through one of the `as_` functions, with any error pointing at the node."""
     value = scope.value(node)
     try:
@@ -169,10 +169,10 @@ def read(scope: Scope, node: Node, convert: Callable[[Scope, Meaning], _Read]) -
         raise scope.placed(error, node.at) from None
 
 
-def truth(scope: Scope, node: Node) -> Truth:
+def truth(scope: Scope, node: SyntaxNode) -> Truth:
     is_truth = type(node) in (ComparisonNode, JunctionNode, NotNode)
     return scope.value(node) if is_truth else read(scope, node, as_truth)
 
 
-def number(scope: Scope, node: Node) -> Quantity:
+def number(scope: Scope, node: SyntaxNode) -> Quantity:
     return read(scope, node, as_number)

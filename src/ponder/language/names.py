@@ -17,8 +17,8 @@ from ponder.language.syntax import (
     IndexNode,
     LeafNode,
     NameNode,
-    Node,
     QuotedNode,
+    SyntaxNode,
     TextNode,
 )
 from ponder.language.values import Cases, Meaning, as_key, brief, cell_named, member_name
@@ -53,7 +53,7 @@ def _read_index(scope: Scope, node: IndexNode) -> Meaning:
     return _entry(scope, scope.value(base), node.indices)
 
 
-def index_value(scope: Scope, node: Node) -> Meaning:
+def index_value(scope: Scope, node: SyntaxNode) -> Meaning:
     """An index, where a word that names nothing stands for itself."""
     if type(node) is NameNode:
         word = node.text
@@ -64,7 +64,7 @@ def index_value(scope: Scope, node: Node) -> Meaning:
     return scope.value(node)
 
 
-def _words_first(scope: Scope, indices: list[Node]) -> list[Meaning] | None:
+def _words_first(scope: Scope, indices: list[SyntaxNode]) -> list[Meaning] | None:
     """The indices with every free word standing for itself, if some such word is also a name."""
     words = [node.text if type(node) is NameNode and node.text not in scope.bound else "" for node in indices]
     if not any(word and scope.has(word) for word in words):
@@ -77,7 +77,7 @@ def _flat(values: Meaning) -> list[Meaning]:
     return [part for value in values for part in (_flat(value) if type(value) is tuple else (value,))]
 
 
-def _member(scope: Scope, family: str, indices: list[Node]) -> Meaning:
+def _member(scope: Scope, family: str, indices: list[SyntaxNode]) -> Meaning:
     if len(indices) == 1 and (type(indices[0]) is not NameNode or indices[0].text in scope.bound):
         index = scope.value(indices[0])
         if type(index) is int:
@@ -139,7 +139,7 @@ def _cases(scope: Scope, subject: Expr, options: dict[Meaning, Meaning]) -> Mean
     return choose(scope, subject, tuple(options), options.values())
 
 
-def _entry(scope: Scope, entries: Meaning, indices: list[Node]) -> Meaning:
+def _entry(scope: Scope, entries: Meaning, indices: list[SyntaxNode]) -> Meaning:
     if type(entries) is Cases:
         return choose(
             scope, entries.subject, entries.keys, (_entry(scope, o, indices) for o in entries.options)
@@ -167,7 +167,7 @@ def _entry(scope: Scope, entries: Meaning, indices: list[Node]) -> Meaning:
     return _narrowed(scope, rows, wanted)
 
 
-def _item(scope: Scope, items: tuple[Meaning, ...], indices: list[Node]) -> Meaning:
+def _item(scope: Scope, items: tuple[Meaning, ...], indices: list[SyntaxNode]) -> Meaning:
     """A list counts from 1, as grids do. An index that may be 0 is refused, since it was meant to count from
     0."""
     index = scope.value(indices[0])

@@ -6,7 +6,7 @@ from ponder.core.expressions import COMPARISONS
 from ponder.language import syntax
 from ponder.language.cursor import Cursor
 from ponder.language.lexer import CLOSERS, END, NEWLINE
-from ponder.language.syntax import Node
+from ponder.language.syntax import SyntaxNode
 from ponder.limits import MAX_EXPRESSION_DEPTH
 
 # How tightly the operators bind.
@@ -62,7 +62,7 @@ _ENDS_PERCENTAGE = _ENDS_COMPARISON | {"else", "for"}
 class Parser(Cursor):
     chains = 0  # The middle of `a < b < c` is read twice, so such chains must not nest.
 
-    def expression(self, above: int = LOOSEST) -> Node:
+    def expression(self, above: int = LOOSEST) -> SyntaxNode:
         """Read operands and the operators between them that bind more tightly than `above`."""
         tokens, at = self.tokens, self.at
         outer = self.depth
@@ -95,7 +95,7 @@ class Parser(Cursor):
         self.depth = outer
         return left
 
-    def expressions(self) -> list[Node]:
+    def expressions(self) -> list[SyntaxNode]:
         """Read one or more, separated by commas."""
         nodes = [self.expression()]
         while self.tokens[self.at] == ",":
@@ -120,9 +120,9 @@ class Parser(Cursor):
                 self.depth = outer
                 return clauses
 
-    def named_arguments(self) -> dict[str, Node]:
+    def named_arguments(self) -> dict[str, SyntaxNode]:
         """Read `name: value, ...`."""
-        named: dict[str, Node] = {}
+        named: dict[str, SyntaxNode] = {}
         while self.tokens[self.at + 1] == ":":
             name = self.name("a name")
             if name.text in named:
@@ -143,7 +143,7 @@ class Parser(Cursor):
             self.close(opened_at)
         return names
 
-    def _after_leaf(self, leaf: Node, following: str) -> Node:
+    def _after_leaf(self, leaf: SyntaxNode, following: str) -> SyntaxNode:
         if type(leaf) is syntax.NameNode:
             if leaf.text in ("NOT", "Not") and following not in INFIX and following not in BARS:
                 return syntax.NotNode(leaf.at, self.expression(NOT))
@@ -157,7 +157,7 @@ class Parser(Cursor):
             return syntax.PercentNode(leaf.at, leaf)
         return leaf
 
-    def _compound(self) -> Node:
+    def _compound(self) -> SyntaxNode:
         at = self.at
         token = self.tokens[at]
         self.at += 1
@@ -174,14 +174,14 @@ class Parser(Cursor):
         self.at = at
         raise self.unexpected("a name, a number or a bracket", "something is missing here")
 
-    def _items(self, first: Node, opened_at: int) -> list[Node]:
+    def _items(self, first: SyntaxNode, opened_at: int) -> list[SyntaxNode]:
         items = [first]
         while self.take(",") and self.tokens[self.at] not in (")", "]", "}"):
             items.append(self.expression())
         self.close(opened_at)
         return items
 
-    def _brackets(self, at: int) -> Node:
+    def _brackets(self, at: int) -> SyntaxNode:
         if self.take(CLOSERS[self.tokens[at]]):
             return syntax.TupleNode(at, [])
         first = self.expression()
@@ -191,12 +191,12 @@ class Parser(Cursor):
             return self._loop(first, at)
         return syntax.TupleNode(at, self._items(first, at))
 
-    def _loop(self, body: Node, opened_at: int) -> syntax.EachNode:
+    def _loop(self, body: SyntaxNode, opened_at: int) -> syntax.EachNode:
         node = syntax.EachNode(opened_at, body, self.clauses())
         self.close(opened_at)
         return node
 
-    def _braces(self, at: int) -> Node:
+    def _braces(self, at: int) -> SyntaxNode:
         self.depth += 1
         if self.take("}"):
             return syntax.SetNode(at, [])
@@ -217,10 +217,10 @@ class Parser(Cursor):
         self.close(at)
         return syntax.MapNode(at, entries)
 
-    def _call(self, at: int, name: str) -> Node:
+    def _call(self, at: int, name: str) -> SyntaxNode:
         self.at += 1
         self.depth += 1
-        arguments: list[Node] = []
+        arguments: list[SyntaxNode] = []
         while self.tokens[self.at] != ")" and self.tokens[self.at + 1] != ":":
             argument = self.expression()
             if self.tokens[self.at] == "for":
@@ -232,7 +232,7 @@ class Parser(Cursor):
         self.close(at + 1)
         return syntax.CallNode(at, name, arguments, named)
 
-    def _infix(self, left: Node, binding: int, sign: str) -> Node:
+    def _infix(self, left: SyntaxNode, binding: int, sign: str) -> SyntaxNode:
         at = self.at
         if binding in (AND, OR):
             parts = [left]
@@ -265,7 +265,7 @@ class Parser(Cursor):
         groups_rightwards = binding in (IMPLIES, POWER)
         return kind(at, sign, left, self.expression(binding - groups_rightwards))
 
-    def _arithmetic(self, first: Node, binding: int) -> Node:
+    def _arithmetic(self, first: SyntaxNode, binding: int) -> SyntaxNode:
         at = self.at
         terms = [("+" if binding == SUM else "*", first)]
         while (operator := INFIX.get(self.tokens[self.at], _NO_OPERATOR))[0] == binding:
@@ -273,7 +273,7 @@ class Parser(Cursor):
             terms.append((operator[1], self.expression(binding)))
         return syntax.ArithmeticNode(at, terms)
 
-    def _comparison(self, left: Node, sign: str, at: int) -> Node:
+    def _comparison(self, left: SyntaxNode, sign: str, at: int) -> SyntaxNode:
         if sign == "toward":
             return self._direction(left, at)
         if sign == "not":
@@ -288,7 +288,7 @@ class Parser(Cursor):
         right = self.expression(COMPARISON)
         if sign == "in":
             return syntax.InNode(at, "in", left, right)
-        links: list[Node] = [syntax.ComparisonNode(at, sign, left, right)]
+        links: list[SyntaxNode] = [syntax.ComparisonNode(at, sign, left, right)]
         while (sign := INFIX.get(self.tokens[self.at], _NO_OPERATOR)[1]) in COMPARISONS:
             at = self.at
             if chains != self.chains:
@@ -301,13 +301,13 @@ class Parser(Cursor):
         self.chains += len(links) > 1
         return links[0] if len(links) == 1 else syntax.JunctionNode(at, "and", links)
 
-    def _direction(self, left: Node, at: int) -> Node:
+    def _direction(self, left: SyntaxNode, at: int) -> SyntaxNode:
         word = self.tokens[at]
         vector = syntax.ConstantNode(at, COMPASS[word]) if word in COMPASS else self.expression(COMPARISON)
         self.expect("of", "write: blue east of gold, or blue toward (2, 1) of gold")
         return syntax.DirectionNode(at, vector, left, self.expression(COMPARISON))
 
-    def _suffix(self, left: Node, at: int) -> Node:
+    def _suffix(self, left: SyntaxNode, at: int) -> SyntaxNode:
         if self.tokens[at] == "[":
             return syntax.IndexNode(left.at, left, self._items(self.expression(), at))
         if self.tokens[self.at] not in ("x", "y"):

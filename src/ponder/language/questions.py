@@ -30,7 +30,7 @@ from ponder.language.kinds import fixed_weight, read, reading_as_truth, truth, v
 from ponder.language.lexer import END, Source
 from ponder.language.parser import BARS, Parser
 from ponder.language.scope import Handlers, Scope
-from ponder.language.syntax import CallNode, JunctionNode, Node
+from ponder.language.syntax import CallNode, JunctionNode, SyntaxNode
 from ponder.language.values import Meaning, as_expression, brief, is_scalar
 
 HANDLERS: Handlers = {
@@ -44,7 +44,7 @@ HANDLERS: Handlers = {
 }
 HEADS = frozenset({"P", "p", "Pr", "E", "density", "distribution"})
 
-Asked = tuple[str, list[Node], list[Node]]  # the head, and what stands left and right of the bar
+Asked = tuple[str, list[SyntaxNode], list[SyntaxNode]]  # the head, and what stands left and right of the bar
 
 
 def parse_question(text: str, spec: Spec) -> Question:
@@ -90,7 +90,7 @@ def _finish(parser: Parser) -> None:
         raise parser.unexpected("the end", hint)
 
 
-def _only_expression(text: str, spec: Spec) -> tuple[Scope, Node]:
+def _only_expression(text: str, spec: Spec) -> tuple[Scope, SyntaxNode]:
     parser, scope = _open(text, spec)
     node = parser.expression()
     _finish(parser)
@@ -154,11 +154,11 @@ def _as_reading(scope: Scope, value: Meaning) -> Expr:
     return Call("=", (Var(setting[0]), Const(setting[1])))
 
 
-def _may_hold_a_call(node: Node) -> bool:
+def _may_hold_a_call(node: SyntaxNode) -> bool:
     return type(node) is CallNode or (type(node) is JunctionNode and node.sign == "and")
 
 
-def _parts(nodes: list[Node]) -> Iterator[Node]:
+def _parts(nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
     for node in nodes:
         if type(node) is JunctionNode and node.sign == "and" and any(map(_may_hold_a_call, node.parts)):
             yield from _parts(node.parts)
@@ -166,7 +166,7 @@ def _parts(nodes: list[Node]) -> Iterator[Node]:
             yield node
 
 
-def _premise(scope: Scope, nodes: list[Node]) -> Premise:
+def _premise(scope: Scope, nodes: list[SyntaxNode]) -> Premise:
     findings: list[Expr] = []
     likelihoods = []
     interventions: dict[str, Intervention] = {}

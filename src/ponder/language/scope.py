@@ -11,7 +11,7 @@ from ponder.core.expressions import Const, Expr, Var, show, show_name
 from ponder.core.model import Spec, Variable
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
-from ponder.language.syntax import CallNode, Node
+from ponder.language.syntax import CallNode, SyntaxNode
 from ponder.language.values import Meaning
 from ponder.limits import MAX_EXPRESSION_DEPTH, MAX_QUESTION_STEPS
 
@@ -66,7 +66,7 @@ class Scope:
         self.notices: dict[str, None] = {}
         self.steps = 0
 
-    def value(self, node: Node) -> Meaning:
+    def value(self, node: SyntaxNode) -> Meaning:
         """What a node stands for. An error with no place of its own gets the node's."""
         self.steps += 1
         try:
@@ -75,7 +75,7 @@ class Scope:
             raise self.placed(error, node.at) from None
 
     @contextmanager
-    def pointing_at(self, node: Node) -> Iterator[None]:
+    def pointing_at(self, node: SyntaxNode) -> Iterator[None]:
         """Give the node's place to an error that has none. A plain `try` is quicker where that matters."""
         try:
             yield

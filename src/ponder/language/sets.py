@@ -21,7 +21,16 @@ from ponder.language.kinds import (
     variable_of,
 )
 from ponder.language.scope import Handlers, Scope
-from ponder.language.syntax import EachNode, InNode, NameNode, Node, RangeNode, SetNode, TextNode, TupleNode
+from ponder.language.syntax import (
+    EachNode,
+    InNode,
+    NameNode,
+    RangeNode,
+    SetNode,
+    SyntaxNode,
+    TextNode,
+    TupleNode,
+)
 from ponder.language.values import (
     Cases,
     CellGrid,
@@ -37,12 +46,12 @@ from ponder.language.values import (
 )
 
 
-def _leaves(nodes: Sequence[Node]) -> Iterator[Node]:
+def _leaves(nodes: Sequence[SyntaxNode]) -> Iterator[SyntaxNode]:
     for node in nodes:
         yield from _leaves(node.items) if type(node) is TupleNode else (node,)
 
 
-def _words_with_values(scope: Scope, nodes: Sequence[Node], is_counted: bool) -> set[str]:
+def _words_with_values(scope: Scope, nodes: Sequence[SyntaxNode], is_counted: bool) -> set[str]:
     """The bare words among the members that stand for values. Every other one is a state."""
     leaves = list(_leaves(nodes))
     names = {node.text: node for node in leaves if type(node) is NameNode and node.text not in scope.bound}
@@ -74,12 +83,12 @@ def _words_with_values(scope: Scope, nodes: Sequence[Node], is_counted: bool) ->
 
 
 def member_values(
-    scope: Scope, nodes: Sequence[Node], is_counted: bool = False, constants: bool = True
+    scope: Scope, nodes: Sequence[SyntaxNode], is_counted: bool = False, constants: bool = True
 ) -> list[Meaning]:
     """What each member of a set stands for. Where they are only counted, a variable's name is its value."""
     valued = _words_with_values(scope, nodes, is_counted)
 
-    def value(node: Node) -> Meaning:
+    def value(node: SyntaxNode) -> Meaning:
         if type(node) is TupleNode:
             return tuple(map(value, node.items))
         return (

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Node:
+class SyntaxNode:
     """`at` is the index of the token that an error should point at. A node is equal only to itself."""
 
     at: int
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class LeafNode(Node):
+class LeafNode(SyntaxNode):
     text: str
 
 
@@ -38,15 +38,15 @@ class RowNode(LeafNode):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class ConstantNode(Node):
+class ConstantNode(SyntaxNode):
     """A value that is already known, such as `true`."""
 
     value: object
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class UnaryNode(Node):
-    operand: Node
+class UnaryNode(SyntaxNode):
+    operand: SyntaxNode
 
 
 class NotNode(UnaryNode):
@@ -73,10 +73,10 @@ class AxisNode(UnaryNode):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class BinaryNode(Node):
+class BinaryNode(SyntaxNode):
     sign: str
-    left: Node
-    right: Node
+    left: SyntaxNode
+    right: SyntaxNode
 
 
 class ComparisonNode(BinaryNode):
@@ -100,48 +100,48 @@ class PowerNode(BinaryNode):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class JunctionNode(Node):
+class JunctionNode(SyntaxNode):
     """A run of `and`, or of `or`."""
 
     sign: str
-    parts: list[Node]
+    parts: list[SyntaxNode]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class ArithmeticNode(Node):
+class ArithmeticNode(SyntaxNode):
     """A run of `+` and `-`, or of `*`, `/` and `%`. The first term has the sign `+` or `*`."""
 
-    terms: list[tuple[str, Node]]
+    terms: list[tuple[str, SyntaxNode]]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class TupleNode(Node):
-    items: list[Node]
+class TupleNode(SyntaxNode):
+    items: list[SyntaxNode]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class SetNode(Node):
-    items: list[Node]
+class SetNode(SyntaxNode):
+    items: list[SyntaxNode]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class MapNode(Node):
-    entries: list[tuple[Node, Node]]
+class MapNode(SyntaxNode):
+    entries: list[tuple[SyntaxNode, SyntaxNode]]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Clause(Node):
+class Clause(SyntaxNode):
     """`for names in operand`, or `if operand` if it has no names."""
 
     names: list[str]
-    operand: Node
+    operand: SyntaxNode
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class EachNode(Node):
+class EachNode(SyntaxNode):
     """`body for ...`"""
 
-    body: Node
+    body: SyntaxNode
     clauses: list[Clause]
 
 
@@ -149,41 +149,41 @@ class EachNode(Node):
 class MapEachNode(EachNode):
     """`{key: body for ...}`"""
 
-    key: Node
+    key: SyntaxNode
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class IfNode(Node):
-    condition: Node
-    then: Node
-    otherwise: Node
+class IfNode(SyntaxNode):
+    condition: SyntaxNode
+    then: SyntaxNode
+    otherwise: SyntaxNode
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class DirectionNode(Node):
+class DirectionNode(SyntaxNode):
     """`left toward vector of right`, or `left east of right`."""
 
-    vector: Node
-    left: Node
-    right: Node
+    vector: SyntaxNode
+    left: SyntaxNode
+    right: SyntaxNode
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class CallNode(Node):
+class CallNode(SyntaxNode):
     function: str
-    arguments: list[Node]
-    named: dict[str, Node]
+    arguments: list[SyntaxNode]
+    named: dict[str, SyntaxNode]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class IndexNode(Node):
-    base: Node
-    indices: list[Node]
+class IndexNode(SyntaxNode):
+    base: SyntaxNode
+    indices: list[SyntaxNode]
 
 
-def children(part: object) -> list[Node]:
+def children(part: object) -> list[SyntaxNode]:
     """The nodes directly below a node, or within a list or a dict of them."""
-    if isinstance(part, Node):
+    if isinstance(part, SyntaxNode):
         part = [] if type(part) is ConstantNode else [getattr(part, field) for field in part.__match_args__]
     inside = part.values() if type(part) is dict else part if isinstance(part, (list, tuple)) else ()
-    return [node for item in inside for node in ([item] if isinstance(item, Node) else children(item))]
+    return [node for item in inside for node in ([item] if isinstance(item, SyntaxNode) else children(item))]

@@ -22,7 +22,7 @@ ODDS_FACTOR = 2.0
 _ROUNDING = 1e-11
 
 
-class Parameter(NamedTuple):
+class SensitiveParameter(NamedTuple):
     """An entry of a table. `derivative` is the slope of the conclusion's probability by it.
 
     With its odds halved it would be `low`, and the conclusion's probability `at_low`; doubled, `high` and
@@ -48,7 +48,8 @@ def _others(cells: np.ndarray) -> np.ndarray:
 
 
 def _figures(table: np.ndarray, gradients: list[np.ndarray], belief: Belief) -> tuple[np.ndarray, np.ndarray]:
-    """For each cell the numbers of a `Parameter`; and its swing, which is 0 if it is not worth listing."""
+    """For each cell the numbers of a `SensitiveParameter`; and its swing, which is 0 if it is not worth
+    listing."""
     rest = _others(table)
     movable = (table > 0) & (rest > 0)
     # Slopes of the two log-weights by the entry's log-odds.
@@ -74,7 +75,7 @@ def _gradients(compiled: CompiledQuery, truth: bool) -> list[np.ndarray]:
 
 def rank_parameters(
     solver: Solver, conclusion: Expr, premise: Premise, belief: Belief, top: int | None
-) -> list[Parameter]:
+) -> list[SensitiveParameter]:
     """The entries with the widest swings. A certain conclusion has none: zeros stay zeros."""
     if -np.inf in (belief.log_true, belief.log_false):
         return []
@@ -96,4 +97,7 @@ def rank_parameters(
                 if swings.flat[flat] > 0:
                     found.append((swings.flat[flat], source, figures, np.unravel_index(flat, table.shape)))
     found.sort(key=lambda entry: -entry[0])
-    return [Parameter(s.describe(at), s.variable, *figures[at].tolist()) for _, s, figures, at in found[:top]]
+    return [
+        SensitiveParameter(s.describe(at), s.variable, *figures[at].tolist())
+        for _, s, figures, at in found[:top]
+    ]

@@ -12,7 +12,7 @@ from ponder.language.kinds import mismatch
 from ponder.language.models.distributions import as_state
 from ponder.language.models.tables import extended_number
 from ponder.language.scope import Scope
-from ponder.language.syntax import Node, RowNode, TupleNode
+from ponder.language.syntax import RowNode, SyntaxNode, TupleNode
 from ponder.language.values import Meaning, is_point
 
 OF_VARIABLES = ("label", "position", "levels", "hidden", "finding")
@@ -26,7 +26,7 @@ def _as_float(number: Number) -> float:
         raise PonderError("this number is too large", hint="use a smaller one") from None
 
 
-def _value(scope: Scope, key: str, node: Node) -> Meaning:
+def _value(scope: Scope, key: str, node: SyntaxNode) -> Meaning:
     if key == "finding":
         return as_state(label(scope, node))
     if key == "levels" and type(node) is TupleNode:
@@ -40,7 +40,9 @@ def _value(scope: Scope, key: str, node: Node) -> Meaning:
     raise mismatch(scope, value, wanted.get(key, "a text in double quotes"))
 
 
-def read_attributes(scope: Scope, nodes: dict[str, Node], allowed: tuple[str, ...]) -> dict[str, Meaning]:
+def read_attributes(
+    scope: Scope, nodes: dict[str, SyntaxNode], allowed: tuple[str, ...]
+) -> dict[str, Meaning]:
     values = {}
     for key, node in nodes.items():
         with scope.pointing_at(node):
@@ -52,7 +54,7 @@ def read_attributes(scope: Scope, nodes: dict[str, Node], allowed: tuple[str, ..
 
 
 def described(
-    scope: Scope, variable: Variable, nodes: dict[str, Node], findings: dict[str, State]
+    scope: Scope, variable: Variable, nodes: dict[str, SyntaxNode], findings: dict[str, State]
 ) -> Variable:
     """The variable with its attributes. Its saved finding, if it has one, goes into `findings`."""
     values = read_attributes(scope, nodes, OF_VARIABLES)

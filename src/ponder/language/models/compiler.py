@@ -36,7 +36,7 @@ from ponder.language.models.statements import Script, Statement, read_script
 from ponder.language.models.templates import Template
 from ponder.language.parser import Parser
 from ponder.language.questions import HANDLERS, resolve_question
-from ponder.language.syntax import CallNode, IfNode, Node
+from ponder.language.syntax import CallNode, IfNode, SyntaxNode
 from ponder.language.values import NUMBERS, as_expression
 from ponder.runtime.collector import collector_paused
 
@@ -154,7 +154,7 @@ class _Compiler:
                 error.message = f"{listing(member.names)}: {error.message}"
             raise scope.placed(error, node.at) from None
 
-    def _drawn(self, name: str, node: Node, auxiliary: HiddenVariables) -> Variable:
+    def _drawn(self, name: str, node: SyntaxNode, auxiliary: HiddenVariables) -> Variable:
         scope = self.scope
         if type(node) is CallNode and node.function == "noisy_or":
             return noisy.noisy_or(scope, name, node, auxiliary)

@@ -10,7 +10,7 @@ from ponder.errors import PonderError, TooLarge
 from ponder.language.collections import label, listed_items, loop_turns
 from ponder.language.models.members import Member, ModelScope, Needs, Task, names_by_turn
 from ponder.language.models.statements import Statement, word_of
-from ponder.language.syntax import IndexNode, Node
+from ponder.language.syntax import IndexNode, SyntaxNode
 from ponder.language.values import as_key, member_name
 from ponder.limits import MAX_NAME_LENGTH, MAX_VARIABLES
 
@@ -19,7 +19,7 @@ Compile = Callable[[ModelScope, Member], list[Variable]]
 _PAST = {"draw": "drawn", "define": "defined", "choose": "chosen"}
 
 
-def target_name(scope: ModelScope, target: Node) -> str:
+def target_name(scope: ModelScope, target: SyntaxNode) -> str:
     if type(target) is not IndexNode:
         return word_of(target)
     # Left of `~` or `:=`, no word in an index is a variable.
@@ -145,14 +145,14 @@ class Ordering:
                 scope.declare(name, member)
         scope.listed[statement] = members
 
-    def _names(self, target: Node, turns: list[dict[str, object]]) -> list[str]:
+    def _names(self, target: SyntaxNode, turns: list[dict[str, object]]) -> list[str]:
         scope, names = self.scope, []
         for bound in scope.turns(turns, target.at):
             scope.bound = bound
             names.append(target_name(scope, target))
         return names
 
-    def _repeat_error(self, name: str, statement: Statement, target: Node) -> PonderError:
+    def _repeat_error(self, name: str, statement: Statement, target: SyntaxNode) -> PonderError:
         other = self.scope.declared[name].statement
         first, second = sorted((other, statement), key=lambda statement: statement.at)
         verbs = _PAST[first.verb], _PAST[second.verb]

@@ -13,7 +13,15 @@ from ponder.errors import listing
 from ponder.language.lexer import Source
 from ponder.language.models.statements import Script, Statement, is_compared, word_of
 from ponder.language.scope import Handlers, Scope
-from ponder.language.syntax import ArithmeticNode, IndexNode, MapEachNode, MapNode, NameNode, Node, NumberNode
+from ponder.language.syntax import (
+    ArithmeticNode,
+    IndexNode,
+    MapEachNode,
+    MapNode,
+    NameNode,
+    NumberNode,
+    SyntaxNode,
+)
 from ponder.language.values import Meaning
 from ponder.limits import MAX_MODEL_STEPS
 
@@ -51,7 +59,7 @@ def family_of(name: str) -> str:
     return name.partition("[")[0]
 
 
-def _shift(index: Node) -> tuple[str, int] | None:
+def _shift(index: SyntaxNode) -> tuple[str, int] | None:
     """`t - 1` as ("t", -1)."""
     match index:
         case NameNode(text=word):
@@ -61,7 +69,7 @@ def _shift(index: Node) -> tuple[str, int] | None:
     return None
 
 
-def names_by_turn(node: Node, turns: list[dict[str, Meaning]]) -> list[str] | None:
+def names_by_turn(node: SyntaxNode, turns: list[dict[str, Meaning]]) -> list[str] | None:
     """The name that `x[t-1]` or `pit[i,j]` has on every turn of a loop, if the indices are that simple."""
     if type(node) is not IndexNode or type(node.base) is not NameNode:
         return None
@@ -79,7 +87,7 @@ def names_by_turn(node: Node, turns: list[dict[str, Meaning]]) -> list[str] | No
     return [f"{node.base.text}[{index}]" for index in map(",".join, zip(*columns))]
 
 
-def _family_made_by(target: Node) -> str:
+def _family_made_by(target: SyntaxNode) -> str:
     return family_of(word_of(target))
 
 

@@ -22,7 +22,7 @@ from ponder.language.models.tables import (
     read_states,
 )
 from ponder.language.scope import Scope
-from ponder.language.syntax import CallNode, MapEachNode, MapNode, Node, SetNode
+from ponder.language.syntax import CallNode, MapEachNode, MapNode, SetNode, SyntaxNode
 from ponder.language.values import Meaning, Truth
 
 Cause = tuple[Truth, ExactNumber]  # a proposition, and the chance that it alone brings the effect about
@@ -31,7 +31,7 @@ _MANY_CAUSES = 6
 _ONE = exactly(1)
 
 
-def _entries(scope: Scope, causes: Node, usage: str) -> Iterator[tuple[Node, Node]]:
+def _entries(scope: Scope, causes: SyntaxNode, usage: str) -> Iterator[tuple[SyntaxNode, SyntaxNode]]:
     """The keys and values of a map whose keys are expressions, each while its loop is bound."""
     if type(causes) is MapNode:
         yield from causes.entries
@@ -114,7 +114,7 @@ def noisy_max(scope: Scope, name: str, call: CallNode) -> Variable:
     found = arguments(scope, call, "states", "causes", optional=["leak", "normalise"])
     states, normalise = read_states(scope, found["states"]), flag(scope, found, "normalise")
 
-    def cells(row: Node) -> list[Number]:
+    def cells(row: SyntaxNode) -> list[Number]:
         return probabilities(scope, states, row, normalise)
 
     effects = {}

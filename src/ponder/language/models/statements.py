@@ -14,10 +14,10 @@ from ponder.language.syntax import (
     IndexNode,
     InNode,
     NameNode,
-    Node,
     NumberNode,
     QuotedNode,
     SetNode,
+    SyntaxNode,
     TextNode,
     TupleNode,
     children,
@@ -40,10 +40,10 @@ class Statement:
 
     verb: str
     at: int
-    targets: list[Node]
-    body: list[Node]
+    targets: list[SyntaxNode]
+    body: list[SyntaxNode]
     clauses: list[Clause]
-    attributes: dict[str, Node]
+    attributes: dict[str, SyntaxNode]
 
 
 @dataclass
@@ -101,7 +101,7 @@ def _read_heading(parser: Parser, script: Script) -> None:
     parser.at += 1
 
 
-def _target(parser: Parser) -> Node:
+def _target(parser: Parser) -> SyntaxNode:
     at = parser.at
     if parser.leaf(at) is None:
         raise parser.unexpected("a statement", _FORMS)
@@ -112,7 +112,9 @@ def _target(parser: Parser) -> Node:
     return node
 
 
-def _finished(parser: Parser, verb: str, at: int, targets: list[Node], body: list[Node]) -> Statement:
+def _finished(
+    parser: Parser, verb: str, at: int, targets: list[SyntaxNode], body: list[SyntaxNode]
+) -> Statement:
     clauses = parser.clauses()
     attributes = parser.named_arguments() if parser.take("with") else {}
     return Statement(verb, at, targets, body, clauses or parser.clauses(), attributes)
@@ -149,13 +151,13 @@ def _verb_statement(parser: Parser, verb: str, at: int) -> Statement:
     )
 
 
-def word_of(node: Node) -> str:
+def word_of(node: SyntaxNode) -> str:
     """A name or a text, or the family of a member. It is empty for any other node."""
     base = node.base if type(node) is IndexNode else node
     return base.text if isinstance(base, (NameNode, QuotedNode, TextNode)) else ""
 
 
-def _within(nodes: list[Node]) -> Iterator[Node]:
+def _within(nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
     stack = list(nodes)
     while stack:
         yield (node := stack.pop())
@@ -170,7 +172,7 @@ def is_compared(statements: Sequence[Statement], maker: Statement, words: Sequen
             s for s in statements if any(type(n) is NameNode and n.text in owners for n in _within(s.body))
         )
         owners = {word_of(target) for user in users if user.verb == "draw" for target in user.targets}
-    sides: list[tuple[Node, Node]] = []
+    sides: list[tuple[SyntaxNode, SyntaxNode]] = []
     for node in _within([node for statement in statements for node in statement.body]):
         match node:
             case ComparisonNode(sign="=" | "!="):

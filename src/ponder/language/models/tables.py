@@ -32,9 +32,9 @@ from ponder.language.syntax import (
     MapNode,
     MinusNode,
     NameNode,
-    Node,
     NotNode,
     RowNode,
+    SyntaxNode,
     TextNode,
     TupleNode,
 )
@@ -53,7 +53,7 @@ def as_states(scope: Scope, value: Meaning) -> tuple[State, ...]:
     return checked_states([item for item, _ in items])
 
 
-def read_states(scope: Scope, node: Node) -> tuple[State, ...]:
+def read_states(scope: Scope, node: SyntaxNode) -> tuple[State, ...]:
     with scope.listing_states():
         return read(scope, node, as_states)
 
@@ -70,14 +70,16 @@ def as_variables(scope: Scope, value: Meaning) -> list[Variable]:
     return [variable]
 
 
-def _given(scope: Scope, found: dict[str, Node]) -> list[Variable]:
+def _given(scope: Scope, found: dict[str, SyntaxNode]) -> list[Variable]:
     given = read(scope, found["given"], as_variables) if "given" in found else []
     if len(set(given)) < len(given):
         raise scope.source.error("a variable is listed twice", found["given"].at, "keep one")
     return given
 
 
-def _keyed(scope: Scope, given: list[Variable], rows: Node) -> Iterator[tuple[tuple[int, ...], Node]]:
+def _keyed(
+    scope: Scope, given: list[Variable], rows: SyntaxNode
+) -> Iterator[tuple[tuple[int, ...], SyntaxNode]]:
     """Each row of a map, with the indices of the states in its key."""
     if not given:
         yield (), rows
@@ -91,7 +93,7 @@ def _keyed(scope: Scope, given: list[Variable], rows: Node) -> Iterator[tuple[tu
         yield tuple(map(_state_index, [scope] * len(parts), given, parts)), row
 
 
-def _computed_rows(scope: Scope, rows: Node) -> list[tuple[Node, Node]]:
+def _computed_rows(scope: Scope, rows: SyntaxNode) -> list[tuple[SyntaxNode, SyntaxNode]]:
     entries, at = scope.value(rows), rows.at
     if type(entries) is not dict:
         raise scope.placed(
@@ -101,7 +103,7 @@ def _computed_rows(scope: Scope, rows: Node) -> list[tuple[Node, Node]]:
     return [(TupleNode(at, [*parts]), ConstantNode(at, row)) for parts, row in zip(keys, entries.values())]
 
 
-def _state_index(scope: Scope, variable: Variable, node: Node) -> int:
+def _state_index(scope: Scope, variable: Variable, node: SyntaxNode) -> int:
     if isinstance(node, (NameNode, TextNode)) and not scope.bound and node.text in variable.index_by_label:
         return variable.index_by_label[node.text]
     try:
@@ -111,7 +113,7 @@ def _state_index(scope: Scope, variable: Variable, node: Node) -> int:
 
 
 def every_row(
-    scope: Scope, owner: str, given: list[Variable], rows: Node, cells: Callable[[Node], _Row]
+    scope: Scope, owner: str, given: list[Variable], rows: SyntaxNode, cells: Callable[[SyntaxNode], _Row]
 ) -> list[_Row]:
     """The rows in standard order, the last variable's state changing fastest."""
 
@@ -147,7 +149,7 @@ def _as_floats(token: str) -> list[Number] | None:
     return floats if is_exact else None
 
 
-def probabilities(scope: Scope, states: Sequence[State], row: Node, normalise: bool) -> list[Number]:
+def probabilities(scope: Scope, states: Sequence[State], row: SyntaxNode, normalise: bool) -> list[Number]:
     """A list with a number for each state in order, or a map from state to number."""
     numbers: list[Number] | None = _as_floats(row.text) if type(row) is RowNode else None
     if numbers and len(numbers) == len(states) and -TOLERANCE <= sum(numbers) - 1 <= TOLERANCE:
@@ -160,7 +162,7 @@ def probabilities(scope: Scope, states: Sequence[State], row: Node, normalise: b
     return numbers
 
 
-def _computed_numbers(scope: Scope, states: Sequence[State], row: Node) -> list[Number]:
+def _computed_numbers(scope: Scope, states: Sequence[State], row: SyntaxNode) -> list[Number]:
     written = scope.value(row)
     if type(written) is dict:
         variable = Variable("it", tuple(states), Free())
@@ -196,14 +198,14 @@ def free(scope: Scope, name: str, call: CallNode) -> Variable:
     return Variable(name, read_states(scope, arguments(scope, call, "states")["states"]), Free())
 
 
-def _with_truths(names: Sequence[str], rows: Node) -> Node:
+def _with_truths(names: Sequence[str], rows: SyntaxNode) -> SyntaxNode:
     """Keys that name the variables, as textbooks write them: `(cavity, not catch)` becomes `(true,
     false)`."""
     if type(rows) is not MapNode:
         return rows
     keys = [key.items if type(key) is TupleNode else [key] for key, _ in rows.entries]
 
-    def stated(part: Node, name: str) -> bool | None:
+    def stated(part: SyntaxNode, name: str) -> bool | None:
         word = part.operand if type(part) is NotNode else part
         return word is part if type(word) is NameNode and word.text.casefold() == name.casefold() else None
 
@@ -211,7 +213,7 @@ def _with_truths(names: Sequence[str], rows: Node) -> Node:
     if not negates or any(len(key) != len(names) for key in keys):
         return rows
 
-    def plain(part: Node, name: str) -> Node:
+    def plain(part: SyntaxNode, name: str) -> SyntaxNode:
         truth = stated(part, name)
         return part if truth is None else ConstantNode(part.at, truth)
 
@@ -250,7 +252,7 @@ def _column_states(column: tuple[Meaning, ...]) -> tuple[Meaning, ...]:
     return TRUTHS if all(type(state) is bool for state in column) else tuple(dict.fromkeys(column))
 
 
-def extended_number(scope: Scope, node: Node) -> Number:
+def extended_number(scope: Scope, node: SyntaxNode) -> Number:
     """A fixed number, `inf` or `-inf`."""
     sign, bare = (-1, node.operand) if type(node) is MinusNode else (1, node)
     if type(bare) is NameNode and bare.text == "inf":
@@ -263,7 +265,7 @@ def valued_table(
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """`table(given: [...], rows: {key: number})`: the names, and an array with an axis for each."""
 
-    def cell(node: Node) -> Number:
+    def cell(node: SyntaxNode) -> Number:
         number = extended_number(scope, node)
         if not least <= number < math.inf:
             hint = "a weight is finite and 0 or more; a payoff is finite or -inf"

@@ -17,15 +17,23 @@ from ponder.language.models.definitions import HiddenVariables
 from ponder.language.models.members import Member, ModelScope, names_by_turn
 from ponder.language.models.random_variables import copy_of
 from ponder.language.models.statements import Statement, word_of
-from ponder.language.syntax import ConstantNode, EachNode, IndexNode, NameNode, Node, QuotedNode, children
+from ponder.language.syntax import (
+    ConstantNode,
+    EachNode,
+    IndexNode,
+    NameNode,
+    QuotedNode,
+    SyntaxNode,
+    children,
+)
 from ponder.language.values import SCALARS, Meaning
 
-CompileCPD = Callable[[str, Node, HiddenVariables], Variable]
+CompileCPD = Callable[[str, SyntaxNode, HiddenVariables], Variable]
 
 _STEPS_PER_NAME = 4
 
 
-def _holes(node: Node, loop_names: Collection[str]) -> list[IndexNode] | None:
+def _holes(node: SyntaxNode, loop_names: Collection[str]) -> list[IndexNode] | None:
     """The innermost indexed names that mention the loop, or None if anything else does."""
     if isinstance(node, (NameNode, QuotedNode)):
         return None if node.text in loop_names else []
@@ -35,9 +43,9 @@ def _holes(node: Node, loop_names: Collection[str]) -> list[IndexNode] | None:
     return [hole for holes in found for hole in holes or ()]
 
 
-def _filled(part: Any, fillings: dict[Node, object]) -> Any:
+def _filled(part: Any, fillings: dict[SyntaxNode, object]) -> Any:
     """A copy of a node, or of one of its fields, with constants in the holes."""
-    if isinstance(part, Node) and type(part) is not ConstantNode:
+    if isinstance(part, SyntaxNode) and type(part) is not ConstantNode:
         if part in fillings:
             return ConstantNode(part.at, fillings[part])
         return type(part)(*[_filled(getattr(part, field), fillings) for field in part.__match_args__])
@@ -104,7 +112,7 @@ class Template:
         return [variables[value.name] if type(value) is Var else value for value in values]
 
     def _compile(self, name: str, values: list[Meaning]) -> Variable | None:
-        variables, fillings = self.scope.variables, dict[Node, object]()
+        variables, fillings = self.scope.variables, dict[SyntaxNode, object]()
         auxiliary = HiddenVariables(self.scope, name)
         for stand_in, hole, value in zip(self.stand_ins, self.holes or (), values):
             if type(value) is Variable:
