@@ -6,6 +6,9 @@
 >>> k = Symbol("k")
 >>> print(Summation(Numeral("-1") ** k / Factorial(k), k, 0, 13))
 Σ (-1)^k / k! for k in 0..13
+>>> x, y = Symbol("x"), Symbol("y")
+>>> print(Integral(Integral(x + y, y, 0, 1 - x), x, 0, 1), "and", Evaluation(x**3 / 3, 0, 1))
+∫_0^1 ∫_0^(1 − x) (x + y) dy dx and [x³ / 3]_0^1
 """
 
 from __future__ import annotations
@@ -31,6 +34,18 @@ class Math:
 
     def __sub__(self, other: Operand) -> Math:
         return Addition((self, Negation(other)))
+
+    def __radd__(self, other: int) -> Math:
+        return Addition((other, self))
+
+    def __neg__(self) -> Math:
+        return Negation(self)
+
+    def __rmul__(self, other: int) -> Math:
+        return Multiplication((other, self))
+
+    def __rtruediv__(self, other: int) -> Math:
+        return Quotient(other, self)
 
     def __rsub__(self, other: int) -> Math:
         return Addition((other, Negation(self)))
@@ -80,6 +95,13 @@ class Symbol(Math):
 @dataclass(eq=False, repr=False)
 class Phrase(Math):
     """Text in the language of models and questions, which may be the user's own: die[1] >= 4."""
+
+    text: str
+
+
+@dataclass(eq=False, repr=False)
+class Words(Math):
+    """Ordinary words within a formula: favourable outcomes."""
 
     text: str
 
@@ -162,6 +184,8 @@ class Summation(Math):
 
 @dataclass(eq=False, repr=False)
 class Integral(Math):
+    """An integrand that is itself an integral makes a multiple one."""
+
     integrand: Operand
     variable: Math
     low: Operand
@@ -170,8 +194,26 @@ class Integral(Math):
 
 
 @dataclass(eq=False, repr=False)
+class Evaluation(Math):
+    """An antiderivative in square brackets, to be taken between the limits."""
+
+    antiderivative: Operand
+    low: Operand
+    high: Operand
+    binding = POWER
+
+
+@dataclass(eq=False, repr=False)
+class Piecewise(Math):
+    """Each value, with the condition under which it holds."""
+
+    pieces: Sequence[tuple[Operand, Math]]
+
+
+@dataclass(eq=False, repr=False)
 class Application(Math):
-    """A function at its arguments, such as Φ(1.3) or beta(9, 5). With other `marks` and no name: ⟨a, b⟩."""
+    """A function at its arguments, such as Φ(1.3) or beta(9, 5). With other `marks` and no name: ⟨a, b⟩ or
+    |x|."""
 
     name: str
     arguments: Sequence[Operand]
@@ -204,6 +246,10 @@ class Notation:
     def brackets(self, inner: str, marks: str = "()") -> str:
         return marks[0] + inner + marks[1]
 
+    def limits(self, mark: str, low: Operand, high: Operand) -> str:
+        """An integral sign or a bracket, with its limits."""
+        return f"{mark}_{self.set(low, POWER)}^{self.set(high, POWER)}"
+
     def binding(self, math: Math) -> int:
         """A number with a minus or an exponent cannot be the base of a power as it stands."""
         is_compound = isinstance(math, Numeral) and (math.digits[0] == "-" or "e" in math.digits)
@@ -223,7 +269,7 @@ class Notation:
 
     def form(self, math: Math) -> str:
         match math:
-            case Numeral(text) | Phrase(text) | Symbol(text, None):
+            case Numeral(text) | Phrase(text) | Words(text) | Symbol(text, None):
                 return self.phrase(text)
             case Symbol(name, Math() | int() as index):
                 return self.phrase(name) + self.brackets(self.set(index), "[]")
@@ -256,8 +302,15 @@ class Notation:
                 span = "" if low is None or high is None else f" in {self.set(low)}..{self.set(high)}"
                 return f"{sign} {self.set(term, PRODUCT)} for {'each ' * (not span)}{self.set(index)}{span}"
             case Integral(integrand, variable, low, high):
-                limits = f"from {self.set(low)} to {self.set(high)}"
-                return f"∫ {self.set(integrand, PRODUCT)} d{self.set(variable)} {limits}"
+                inner = self.set(integrand, SERIES if isinstance(integrand, Integral) else PRODUCT)
+                return (
+                    f"{self.limits('∫', low, high)}{self.sign('')}{inner}{self.sign('')}d{self.set(variable)}"
+                )
+            case Evaluation(antiderivative, low, high):
+                return self.limits(self.brackets(self.set(antiderivative), "[]"), low, high)
+            case Piecewise(pieces):
+                rows = (self.set(value) + self.form(Words(" if ")) + self.set(when) for value, when in pieces)
+                return self.brackets("; ".join(rows), "{}")
             case Application(name, arguments, marks):
                 return self.phrase(name) + self.brackets(self.sign(",").join(map(self.set, arguments)), marks)
             case Relation(left, sign, right):

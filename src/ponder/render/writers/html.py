@@ -65,10 +65,14 @@ class HtmlNotation(m.Notation):
         return escape(text)
 
     def brackets(self, inner: str, marks: str = "()") -> str:
-        is_tall = marks == "()" and _STACK in inner
-        return (
-            f'<span class="tall"><i>(</i>{inner}<i>)</i></span>' if is_tall else marks[0] + inner + marks[1]
-        )
+        if marks not in ("()", "[]") or _STACK not in inner:
+            return marks[0] + inner + marks[1]
+        kind = "tall square" if marks == "[]" else "tall"
+        return f'<span class="{kind}"><i>{marks[0]}</i>{inner}<i>{marks[1]}</i></span>'
+
+    def limits(self, mark: str, low: m.Operand, high: m.Operand) -> str:
+        sign = '<span class="integral">∫</span>' if mark == "∫" else mark
+        return sign + _stack("ends", f"<i> from </i>{self.set(low)}", " to ", self.set(high))
 
     def form(self, math: m.Math) -> str:
         match math:
@@ -89,9 +93,9 @@ class HtmlNotation(m.Notation):
                 below = self.set(index if low is None else m.Relation(index, "=", low))
                 above = "" if high is None else self.set(high)
                 return f"{_stack('limits', below, sign, above)} {self.set(term, m.PRODUCT)}"
-            case m.Integral(integrand, variable, low, high):
-                limits = _stack("limits", self.set(low), "∫", self.set(high))
-                return f"{limits} {self.set(integrand, m.PRODUCT)} d{self.set(variable)}"
+            case m.Piecewise(pieces):
+                rows = (f"<span>{self.set(value)} if {self.set(when)}</span>" for value, when in pieces)
+                return f'{_STACK} pieces">{"<i>; </i>".join(rows)}</span>'
         return super().form(math)
 
     def _unit(self, operand: m.Operand) -> str:

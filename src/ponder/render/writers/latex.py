@@ -42,6 +42,7 @@ _LARGEST_FIGURE = 100_000  # characters of SVG; a larger one takes seconds to co
 _COMMANDS = {"|": "mid", "<=": "leq", ">=": "geq", "!=": "neq", "≤": "leq", "≥": "geq", "≠": "neq"}
 _COMMANDS |= {"≈": "approx", "∝": "propto", "∼": "sim", "×": "times", "↔": "leftrightarrow", "→": "to"}
 _COMMANDS |= {"⟨": "langle", "⟩": "rangle", "…": "dots", "∞": "infty", "λ": "lambda", "Λ": "Lambda"}
+_COMMANDS |= {"∫": "int", "±": "pm", "·": "cdot", "∈": "in", "∩": "cap", "∪": "cup", "⇒": "Rightarrow"}
 _GREEK = "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΥΦΨΩ"
 _SIGNS = {sign: rf"\{command} " for sign, command in _COMMANDS.items()} | {"−": "-", "<": "<", ">": ">"}
 _SIGNS |= {
@@ -136,9 +137,14 @@ class LatexNotation(m.Notation):
 
     def brackets(self, inner: str, marks: str = "()") -> str:
         """Brackets that grow would keep a line from breaking, so they hold only what is tall and short."""
-        start, end = (_SIGNS.get(mark, mark) for mark in marks)
+        start, end = (
+            _SIGNS.get(mark, mark) if mark in "⟨⟩" else "\\" * (mark in "{}") + mark for mark in marks
+        )
         is_tall = re.search(r"\\(t?frac|binom|sum|prod|int)", inner) and len(inner) < _LONGEST_STACKED
         return rf"\left{start}{inner}\right{end}" if is_tall else start + inner + end
+
+    def limits(self, mark: str, low: m.Operand, high: m.Operand) -> str:
+        return f"{_SIGNS.get(mark, mark).strip()}_{{{self.set(low)}}}^{{{self.set(high)}}}"
 
     def binding(self, math: m.Math) -> int:
         return m.PRODUCT if isinstance(math, m.Numeral) and "e" in math.digits else super().binding(math)
@@ -166,9 +172,11 @@ class LatexNotation(m.Notation):
                 above = "" if high is None else self.set(high)
                 command = "sum" if sign == "Σ" else "prod"
                 return rf"\{command}_{{{below}}}^{{{above}}} {self.set(term, m.PRODUCT)}"
-            case m.Integral(integrand, variable, low, high):
-                limits = rf"\int_{{{self.set(low)}}}^{{{self.set(high)}}}"
-                return rf"{limits} {self.set(integrand, m.PRODUCT)}\thinspace d{self.set(variable)}"
+            case m.Words(text):
+                return r"\ ".join(rf"\text{{{_words(word)}}}\allowbreak " for word in text.split(" "))
+            case m.Piecewise(pieces):
+                rows = (rf"{{{self.set(value)}}} & \text{{if }} {self.set(when)}" for value, when in pieces)
+                return r"\begin{cases}" + r" \\ ".join(rows) + r"\end{cases}"
         return super().form(math)
 
 
