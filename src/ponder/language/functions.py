@@ -114,7 +114,7 @@ def _of_one_number(scope: Scope, call: CallNode) -> Quantity:
         return operate("neg", operate("floor", operate("neg", value)))
     if call.function == "round":
         return operate("floor", gather("+", [value, Fraction(1, 2)]))
-    return operate(call.function, value)
+    return operate(call.function.replace("arc", "a"), value)
 
 
 def _mean(scope: Scope, call: CallNode) -> Quantity:
@@ -173,6 +173,7 @@ FUNCTIONS: dict[str, Function] = {
     "mean": _mean,
     **dict.fromkeys(("min", "max"), _extreme),
     **dict.fromkeys(("abs", "floor", "ceil", "round", *reals.FUNCTIONS), _of_one_number),
+    **dict.fromkeys(("arcsin", "arccos", "arctan"), _of_one_number),
     "combinations": _combinations,
     "distance": _distance,
     "grid": _grid,

@@ -1,6 +1,6 @@
 """Expressions in a form that suits interval arithmetic.
 
-A *smooth* formula has only sums, products, constant powers, `exp`, `log` and the operations of `_OWN`. It is
+A *smooth* formula has only sums, products, constant powers, `FUNCTIONS` and the operations of `_OWN`. It is
 analytic wherever it has a value. All else is written with `if`, comparisons and `floor`. Like terms of a sum
 are gathered, since intervals cannot see that `x - x` is 0.
 """
@@ -41,6 +41,7 @@ UNDEFINED = Call("undefined", ())
 # `valid(a)` is 1, but has no value where a is negative. `chance(a)` is a, which is known to be at most 1.
 # `remainder(a)` is known only to lie from 0 to 1. `irrational(a)` keeps a constant out of coefficients.
 _OWN = frozenset({"log_factorial", "valid", "chance", "remainder", "irrational", "undefined", "list"})
+FUNCTIONS = ("exp", "log", "sin", "cos", "atan")
 _PLAIN = (int, Fraction, str, tuple)
 _LOGICAL = COMPARISONS | {"not", "and", "or"}
 _LARGEST_POWER = 10**6
@@ -143,6 +144,13 @@ def make(op: str, *args: Expr) -> Expr:
             return make("^", number, Const(Fraction(1, 2)))
         case "log", (Call("exp", (power,)),):
             return power
+        case "tan", (angle,):
+            return over(make("sin", angle), make("cos", angle))
+        case "asin", (sine,):
+            cosine = make("sqrt", minus(ONE, times(sine, sine)))
+            return times(Const(2), make("atan", over(sine, add(ONE, cosine))))
+        case "acos", (cosine,):
+            return minus(make("asin", ONE), make("asin", cosine))
         case "if", (Const(holds), then, otherwise):
             return then if holds else otherwise
         case "abs", (number,):
@@ -162,7 +170,7 @@ def make(op: str, *args: Expr) -> Expr:
             return number
         case "valid", (Const(rational=number),):
             return ONE if number >= 0 else UNDEFINED
-        case _ if op in _OWN or op in _LOGICAL or op in ("if", "floor", "exp", "log"):
+        case _ if op in _OWN or op in _LOGICAL or op in ("if", "floor", *FUNCTIONS):
             return Call(op, args)
     raise Unchecked(f"the checker cannot integrate {op}")
 
@@ -248,4 +256,10 @@ def derivative(formula: Expr, name: str) -> Expr:
             return times(formula, slope(power))
         case Call("log", (number,)):
             return over(slope(number), number)
+        case Call("sin", (angle,)):
+            return times(make("cos", angle), slope(angle))
+        case Call("cos", (angle,)):
+            return times(Const(-1), make("sin", angle), slope(angle))
+        case Call("atan", (number,)):
+            return over(slope(number), add(ONE, times(number, number)))
     return UNDEFINED

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ _ROUNDING = 2.0**-50  # of one operation: several times what NumPy's functions c
 _LARGEST_EXPONENT = 2.0**50
 _SMALLEST_FRACTION = -200_000  # as a power of 2
 _LEAST_FACTORIAL = 0.4616321449683623  # where x! is least
+_SMALLEST_ANGLE = 1e-300  # more than an end loses by underflow
+
+_Function = Callable[[np.ndarray], np.ndarray]
 
 
 class IntervalArray(NamedTuple):
@@ -101,6 +105,27 @@ class IntervalArray(NamedTuple):
         logs[1] = np.maximum(logs[1], -_LARGEST_EXPONENT)
         logs += _OUTWARDS * _ROUNDING * (np.abs(logs) + 1)
         return rounded_out(np.where(self.mantissa[1] < 0, np.nan, logs))
+
+    def sin(self) -> IntervalArray:
+        return self._near_zero(self._wave(np.sin, np.cos))
+
+    def cos(self) -> IntervalArray:
+        return self._wave(np.cos, lambda angles: -np.sin(angles))
+
+    def _wave(self, height: _Function, slope: _Function) -> IntervalArray:
+        """Over less than half a turn, it has a trough or a crest only if its slope changes sign."""
+        ends = self.floats() + _OUTWARDS * _SMALLEST_ANGLE
+        heights, slopes = np.sort(height(ends), axis=0), slope(ends)
+        is_steady = (ends[1] - ends[0] < 3) & ((_OUTWARDS * slopes[0] < 0) | (_OUTWARDS * slopes[1] > 0))
+        return rounded_out(np.where(is_steady, heights, _OUTWARDS))
+
+    def atan(self) -> IntervalArray:
+        return self._near_zero(rounded_out(np.arctan(self.floats() + _OUTWARDS * _SMALLEST_ANGLE)))
+
+    def _near_zero(self, elsewhere: IntervalArray) -> IntervalArray:
+        """The value of a function that, next to 0, is its argument to within rounding."""
+        is_tiny = (self.exponent < -40).all(axis=0)
+        return IntervalArray(*(np.where(is_tiny, *pair) for pair in zip(rounded_out(*self), elsewhere)))
 
     def log_factorial(self) -> IntervalArray:
         """Of the part that is not negative."""

@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 
+from ponder.checker.integrals.formulas import FUNCTIONS
 from ponder.checker.integrals.intervals import IntervalArray, between, constant, rounded_out
 from ponder.core.expressions import Call, Const, Expr, Var
 from ponder.core.model import exactly
@@ -35,7 +36,7 @@ class FormulaRange:
                 return reduce(IntervalArray.times, map(self, factors))
             case Call("^", (base, Const(rational=power))):
                 return self(base).power(power)
-            case Call("exp" | "log" | "log_factorial" as op, (number,)):
+            case Call(op, (number,)) if op in (*FUNCTIONS, "log_factorial"):
                 return getattr(self(number), op)()
             case Call("valid", (number,)):
                 return rounded_out(np.where(self(number).mantissa[[1, 1]] < 0, np.nan, 1))
@@ -91,6 +92,12 @@ class Drift:
                 return self(power) + self.centre(formula).log_sizes()[1] + np.exp(self(power))
             case Call("log", (number,)):
                 return self(number) - self._smallest(number)
+            case Call("sin" | "cos", (angle,)):
+                return self(angle) + np.exp(self(angle))  # within d of the real line, the slope is below e^d
+            case Call("atan", (number,)):
+                # Its slope is 1 / ((z - i) (z + i)), and the centre is this far from each pole.
+                reach = np.logaddexp(0, 2 * self.centre(number).log_sizes()[0]) / 2
+                return self(number) - 2 * (reach + np.log1p(-np.exp(self(number) - reach)))
             case Call("log_factorial", (number,)):
                 # Its slope is the digamma function, and |ψ(w)| < log(1 + |w|) + 5 right of Re w = 1/2.
                 slope = np.logaddexp(math.log(2), self._largest(number)) + 5

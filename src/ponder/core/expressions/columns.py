@@ -67,7 +67,7 @@ ON_FLOATS: dict[str, Callable[..., np.ndarray]] = {
     "y": np.imag,
     "distance": lambda one, other: np.abs(one - other),
 }
-_PARTIAL = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp"})
+_PARTIAL = frozenset({"/", "%", "^", *FUNCTIONS} - {"exp", "atan"})
 
 
 def evaluate_columns(expression: Expr, columns: Columns, where: np.ndarray | bool = True) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Value, Var, World
 from ponder.core.numbers.rationals import Rational, bit_length, check_bits, whole
-from ponder.core.numbers.reals import FUNCTIONS, Number, Real, power, settled, sqrt
+from ponder.core.numbers.reals import FUNCTIONS, TRIGONOMETRIC, Number, Real, power, settled, sqrt
 from ponder.errors import PonderError, QuestionError
 from ponder.limits import MAX_NUMBER_BITS
 
@@ -176,5 +176,6 @@ def calculate(op: str, values: Sequence[object]) -> Any:
         raise PonderError("this divides by zero", hint="guard it: a / b if b != 0 else 0") from None
     except OverflowError:
         raise PonderError("this number is too large", hint="use a smaller one") from None
-    except ValueError:
-        raise PonderError(f"{op} has no real value here", hint="its argument must be positive") from None
+    except ValueError as error:
+        hint = str(error) if op in TRIGONOMETRIC else "its argument must be positive"
+        raise PonderError(f"{op} has no real value here", hint=hint) from None

@@ -66,6 +66,18 @@ def _exp(xp: ModuleType, a: _Floats, r: _Floats) -> Ball[_Floats]:
     return _rounded(centre, (centre + TINY) * xp.expm1(r), _LIBRARY_ROUNDING)
 
 
+def _gentle(name: str) -> Callable[..., Ball]:
+    """The rule for a function whose slope is never steeper than 1."""
+    return lambda xp, a, r: _rounded(getattr(xp, name)(a), r, _LIBRARY_ROUNDING)
+
+
+def _arc(name: str) -> Callable[..., Ball]:
+    """The rule for `asin` or `acos`, whose slope is at most 1 / sqrt(1 - |a|)."""
+    return lambda xp, a, r: _rounded(
+        getattr(xp, name)(a), r / xp.sqrt(_room(1 - abs(a), r)), _LIBRARY_ROUNDING
+    )
+
+
 def complement_of_exp(a: float, r: float) -> Ball[float]:
     """1 - exp(a), for an `a` near 0."""
     return _rounded(-math.expm1(a), math.exp(a) * math.expm1(r), _LIBRARY_ROUNDING)
@@ -82,5 +94,8 @@ BALLS: dict[str, Callable[..., Ball]] = {
     "sqrt": lambda xp, a, r: _rounded(xp.sqrt(a), r / (2 * xp.sqrt(_room(a, r)))),
     "exp": _exp,
     "log": lambda xp, a, r: _rounded(xp.log(a), r / _room(a, r), _LIBRARY_ROUNDING),
+    **{name: _gentle(name) for name in ("sin", "cos", "atan")},
+    **{name: _arc(name) for name in ("asin", "acos")},
+    "tan": lambda xp, a, r: _quotient(xp, *BALLS["sin"](xp, a, r), *BALLS["cos"](xp, a, r)),
     "pi": lambda _: _rounded(math.pi, 0.0),
 }

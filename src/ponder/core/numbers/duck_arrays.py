@@ -50,5 +50,14 @@ class DuckArray(NDArrayOperatorsMixin):
 
         return gammaln(self) + gammaln(other) - gammaln(self + other)
 
+    def tan(self) -> Numbers:
+        return np.sin(self) / np.cos(self)
+
+    def arcsin(self) -> Numbers:
+        return 2 * np.arctan(self / (1 + np.sqrt(1 - self**2)))
+
+    def arccos(self) -> Numbers:
+        return 2 * np.arcsin(np.sqrt((1 - self) / 2))
+
     def clip(self: Numbers, low: Numbers, high: Numbers) -> Numbers:
         return np.minimum(np.maximum(self, low), high)

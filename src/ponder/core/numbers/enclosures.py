@@ -11,13 +11,14 @@ from __future__ import annotations
 import numpy as np
 
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers, where
-from ponder.core.numbers.extended import Extended, floats, rounding
+from ponder.core.numbers.extended import EPSILON, Extended, floats, rounding
 
 # The rows of `Enclosure.errors`.
 DRIFT, HIDDEN, ROUNDING = range(3)
 
 # Within one piece, the nodes can follow a logarithm that changes by this much, or a divisor by this factor.
 VISIBLE_LOG, _VISIBLE_RATIO = 100, 10_000
+_VISIBLE_ANGLE = 7  # and a wave for about one turn
 
 _IS_DRIFT, _IS_HIDDEN, _IS_ROUNDING = np.eye(3, dtype=bool)[:, :, None]
 _ROUNDED = _IS_ROUNDING.astype(float)
@@ -165,6 +166,25 @@ class Enclosure(DuckArray):
 
     def sqrt(self) -> Enclosure:
         return self**0.5
+
+    def sin(self) -> Enclosure:
+        return self._wave(np.sin, crest=1 / 4)
+
+    def cos(self) -> Enclosure:
+        return self._wave(np.cos, crest=0)
+
+    def _wave(self, function: np.ufunc, crest: float) -> Enclosure:
+        """`crest` is the share of a turn at which the function is 1."""
+        first, last = (floats(end) / (2 * np.pi) - crest for end in (self.low, self.high))
+        slack = 4 * EPSILON * (1 + np.maximum(-first, last))
+        misses = [np.floor(last - at + slack) < first - at - slack for at in (1 / 2, 0)]
+        ends = function(self.low), function(self.high)
+        low, high = where(misses[0], np.minimum(*ends), -1), where(misses[1], np.maximum(*ends), 1)
+        return _result(low, high, self.errors)._sharp(self.errors[DRIFT], _VISIBLE_ANGLE)
+
+    def arctan(self) -> Enclosure:
+        errors = self._scaled(1 / (1 + self.smallest**2))
+        return _result(np.arctan(self.low), np.arctan(self.high), errors)._sharp(errors[DRIFT], VISIBLE_LOG)
 
     def gammaln(self) -> Enclosure:
         from scipy.special import gammaln

@@ -7,7 +7,7 @@ These arrays are some thirty times slower than floats, so they are used only whe
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -223,6 +223,25 @@ class Extended(DuckArray):
 
     def sqrt(self) -> Extended:
         return self**0.5
+
+    def _sines_and_cosines(self) -> Iterator[Extended]:
+        """Of the head and of the tail. A cosine next to 1 keeps its distance from 1."""
+        for part in (self.head, self.tail):
+            sine = Extended(part.nearly(np.sin))
+            cosine = np.cos(part.floats())
+            yield sine
+            yield where(part.exponent < -_SMALL_BITS, 1 - sine * sine / (1 + cosine), cosine)
+
+    def sin(self) -> Extended:
+        sine, cosine, small_sine, small_cosine = self._sines_and_cosines()
+        return sine * small_cosine + cosine * small_sine
+
+    def cos(self) -> Extended:
+        sine, cosine, small_sine, small_cosine = self._sines_and_cosines()
+        return cosine * small_cosine - sine * small_sine
+
+    def arctan(self) -> Extended:
+        return Extended(self._total().nearly(np.arctan))
 
     def expm1(self) -> Extended:
         return self.exp() - 1

@@ -15,6 +15,7 @@ _Raw = tuple[int, int, int, int]  # a float of mpmath: its sign, mantissa, expon
 _Ends = tuple[_Raw, _Raw]
 
 _EVERYTHING = mpf.fninf, mpf.finf
+_ONE, _UNIT = (mpf.fone, mpf.fone), (mpf.fnone, mpf.fone)
 _LARGEST_LOG = mpf.from_man_exp(1, 4_000)  # beyond it, not even the exponent of a power of e is worked out
 _LONGEST_WHOLE_POWER = 64  # in bits
 
@@ -85,6 +86,25 @@ def _power(base: _Ends, exponent: _Ends, bits: int) -> _Ends:
     return _exp(mpi.mpi_mul(exponent, _log(base, bits), bits), bits)
 
 
+def _cosine_and_sine(angle: _Ends, bits: int) -> tuple[_Ends, _Ends]:
+    """An angle with more whole digits than are worked out may lie anywhere on the circle."""
+    if not Interval(*angle).is_below(bits):
+        return _UNIT, _UNIT
+    cosine, sine = mpi.mpi_cos_sin(angle, bits)
+    return _widened(cosine, bits), _widened(sine, bits)
+
+
+def _atan(number: _Ends, bits: int) -> _Ends:
+    return _widened(mpi.mpi_atan(number, bits), bits)
+
+
+def _asin(sine: _Ends, bits: int) -> _Ends:
+    """By the tangent of half the angle, which is finite."""
+    square = mpi.mpi_sub(_ONE, mpi.mpi_pow_int(sine, 2, bits), bits)
+    cosine = mpi.mpi_sqrt(_not_negative(square), bits)
+    return mpi.mpi_shift(_atan(mpi.mpi_div(sine, mpi.mpi_add(_ONE, cosine, bits), bits), bits), 1)
+
+
 _RULES: dict[str, Callable[..., _Ends]] = {
     "+": lambda *parts: reduce(lambda total, term: mpi.mpi_add(total, term, parts[-1]), parts[:-1]),
     "-": mpi.mpi_sub,
@@ -96,6 +116,12 @@ _RULES: dict[str, Callable[..., _Ends]] = {
     "sqrt": lambda square, bits: mpi.mpi_sqrt(_not_negative(square), bits),
     "exp": _exp,
     "log": _log,
+    "sin": lambda angle, bits: _cosine_and_sine(angle, bits)[1],
+    "cos": lambda angle, bits: _cosine_and_sine(angle, bits)[0],
+    "tan": lambda angle, bits: mpi.mpi_div(*reversed(_cosine_and_sine(angle, bits)), bits),
+    "asin": _asin,
+    "acos": lambda cosine, bits: mpi.mpi_sub(_asin(_ONE, bits), _asin(cosine, bits), bits),
+    "atan": _atan,
     "pi": lambda bits: _widened(mpi.mpi_pi(bits), bits),
 }
 

@@ -32,6 +32,8 @@ _DEEPEST = 8  # sums inside one another
 _GLANCE, _SHORT_PROOF, _PROOF = 200, 800, 20_000  # products of terms
 _LEVEL = 100  # what each level of a proof counts as
 _SHORT_DENOMINATOR = 10**5
+_HALF = Fraction(1, 2)
+_FINEST_GUESS = 360  # an arctangent may be recognised as a multiple of pi with this denominator
 
 
 class _TooHard(ArithmeticError):
@@ -65,6 +67,7 @@ class Base:
     | sum | the terms of a form, of which the largest is 1 or -1 |
     | exp | the monomial that is the exponent |
     | log | an atom |
+    | sin, atan | the terms of a positive form |
     | any other function | the terms of its operands' forms |
     """
 
@@ -110,6 +113,9 @@ def _numeric_sign(number: Operand) -> int:
         if sign := interval_of(number, bits).sign:
             return sign
     raise _TooHard
+
+
+_PI: Monomial = frozenset([(_atom("pi", (), Computation("pi", ())), 1)])
 
 
 def _is_sum(atom: Atom) -> TypeGuard[Base]:
@@ -334,6 +340,90 @@ def _exp(form: Form) -> Form:
     return _term(1, powers)
 
 
+def _rooted(whole: Rational, times: Rational, square: int) -> Form:
+    """whole + times * sqrt(square)."""
+    return _sum([_scaled({_ONE: 1}, whole), _term(times, [(p, Fraction(e, 2)) for p, e in _factors(square)])])
+
+
+def _root_of_one_plus(times: int, side: Form) -> Form:
+    """sqrt(1 + times * side^2), the third side of a right triangle."""
+    return _raised(_sum([{_ONE: 1}, _scaled(_product(side, side), times)]), _HALF)
+
+
+def _known_sine(share: Rational) -> Form | None:
+    """The sine of a share of pi, up to a quarter, if a square root or two give it."""
+    match share.as_integer_ratio():
+        case 0, _:
+            return {}
+        case 1, 12:
+            return _sum([_rooted(0, _HALF / 2, 6), _rooted(0, -_HALF / 2, 2)])
+        case 1, 10:
+            return _rooted(-_HALF / 2, _HALF / 2, 5)
+        case 1, 8:
+            return _raised(_rooted(_HALF, -_HALF / 2, 2), _HALF)
+        case 1, 6:
+            return {_ONE: _HALF}
+        case 1, 5:
+            return _raised(_rooted(Fraction(5, 8), Fraction(-1, 8), 5), _HALF)
+        case 1, 4:
+            return _rooted(0, _HALF, 2)
+    return None
+
+
+def _applied(function: str, form: Form) -> Form:
+    """A function's value as an unknown number."""
+    atom = _atom(function, frozenset(form.items()), Computation(function, (_value(form),)))
+    return {frozenset([(atom, 1)]): atom.sign}
+
+
+def _sine_and_cosine(angle: Form) -> tuple[Form, Form]:
+    """Symmetry brings the angle to a standard one. Its cosine is written by its sine, after Pythagoras."""
+    with suppress(_TooHard):
+        angle = _multiplied_out(angle, _Budget(_GLANCE))
+    rest = dict(angle)
+    share = rest.pop(_PI, 0)
+    quarters = math.floor(2 * share) if rest else round(2 * share)
+    share -= quarters * _HALF
+    if _numeric_sign(_value(rest)) < 0 if rest else share < 0:
+        sine, cosine = _sine_and_cosine(_scaled(angle, -1))
+        return _scaled(sine, -1), cosine
+    angle = _sum([rest, _scaled({_PI: 1}, share)])
+    if (tangent := _tangent_of(angle)) is not None:
+        cosine = _raised(_root_of_one_plus(1, tangent), -1)
+        sine = _product(tangent, cosine)
+    else:
+        known = None if rest else _known_sine(share)
+        sine = _applied("sin", angle) if known is None else known
+        cosine = _scaled(_root_of_one_plus(-1, sine), _numeric_sign(Computation("cos", (_value(angle),))))
+    for _ in range(quarters % 4):
+        sine, cosine = cosine, _scaled(sine, -1)
+    return sine, cosine
+
+
+def _tangent_of(angle: Form) -> Form | None:
+    """The number of which the angle is the arctangent, if it is written so."""
+    match [(*monomial, coefficient) for monomial, coefficient in angle.items()]:
+        case [((Base(kind="atan", inner=terms), 1), 1)]:
+            return dict(terms)
+    return None
+
+
+def _angle(sine: Form, cosine: Form) -> Form:
+    """The angle from -pi/2 to pi/2 whose sine and cosine are in this ratio."""
+    if not sine or not cosine:
+        return _scaled({_PI: _HALF}, _numeric_sign(_value(sine)) if sine else 0)
+    tangent = _product(sine, _raised(cosine, -1))
+    if _numeric_sign(_value(tangent)) < 0:
+        return _scaled(_angle(_scaled(sine, -1), cosine), -1)
+    share = Computation("atan", (_value(tangent),)).centre / math.pi
+    guess = Fraction(share if share > 0 else 0).limit_denominator(_FINEST_GUESS)
+    if guess and math.isclose(guess, share):
+        up, across = _sine_and_cosine({_PI: guess})
+        if _is_proved_zero(_sum([_product(tangent, across), _scaled(up, -1)]), _SHORT_PROOF):
+            return {_PI: guess}
+    return _applied("atan", tangent)
+
+
 def _operated(number: Computation, operands: list[Form]) -> Form:
     """The form of a computation, from those of its operands."""
     match number.op, operands:
@@ -353,6 +443,16 @@ def _operated(number: Computation, operands: list[Form]) -> Form:
             return _raised(square, Fraction(1, 2))
         case "exp" | "log", (form,):
             return _exp(form) if number.op == "exp" else _log(form)
+        case "sin" | "cos", (angle,):
+            return _sine_and_cosine(angle)[number.op == "cos"]
+        case "tan", (angle,):
+            sine, cosine = _sine_and_cosine(angle)
+            return _product(sine, _raised(cosine, -1))
+        case "atan", (tangent,):
+            return _angle(tangent, {_ONE: 1})
+        case "asin" | "acos", (side,):
+            angle = _angle(side, _root_of_one_plus(-1, side))
+            return angle if number.op == "asin" else _sum([{_PI: _HALF}, _scaled(angle, -1)])
     atom = _atom(number.op, tuple(frozenset(form.items()) for form in operands), number)
     return {frozenset([(atom, 1)]): atom.sign}
 

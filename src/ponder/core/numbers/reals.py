@@ -14,7 +14,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, final, overload
 
@@ -520,8 +520,27 @@ def log(number: Number) -> Number:
     return 0 if _is(number, 1) else Real("log", (number,), type(number) is not Real)
 
 
+def _trigonometric(name: str, number: Number) -> Number:
+    """Angles are in radians. At a rational number, each function is irrational but for one whole value."""
+    if name in ("asin", "acos") and not -1 <= number <= 1:
+        raise ValueError(f"only a number from -1 to 1 has an {name}")
+    if isinstance(number, float):
+        return cast(float, getattr(math, name)(number))
+    if name == "tan" and not _trigonometric("cos", number):
+        raise ValueError("an odd multiple of pi/2 has no tangent")
+    if _is(number, name == "acos"):
+        return int(name == "cos")
+    return Real(name, (number,), type(number) is not Real)
+
+
 PI = Real("pi", (), True)
-FUNCTIONS: dict[str, Callable[[Number], Number]] = {"sqrt": sqrt, "exp": exp, "log": log}
+TRIGONOMETRIC = ("sin", "cos", "tan", "asin", "acos", "atan")
+FUNCTIONS: dict[str, Callable[[Number], Number]] = {
+    "sqrt": sqrt,
+    "exp": exp,
+    "log": log,
+    **{name: partial(_trigonometric, name) for name in TRIGONOMETRIC},
+}
 
 _OPERATORS: dict[str, Callable[[ExactNumber, ExactNumber], Number]] = {
     "+": _plus,
