@@ -18,6 +18,7 @@ from ponder.core.numbers.duck_arrays import DuckArray, Numbers
 from ponder.core.numbers.enclosures import Enclosure, log_of_factor
 from ponder.core.numbers.extended import Extended, fits_float, floats
 from ponder.core.numbers.rationals import magnitude
+from ponder.core.numbers.reals import TRIGONOMETRIC
 from ponder.errors import QuestionError
 from ponder.inference.continuous.problems import Declined
 
@@ -171,7 +172,7 @@ def _is_delicate(part: Expr) -> bool:
         case Call("^", (_, Const(number=power))):
             return magnitude(power) > _LOW_POWER
         case Call(op):
-            return op in ("^", "exp", "log")
+            return op in ("^", "exp", "log", *TRIGONOMETRIC)
         case Const(int() | Fraction() as number):
             return max(abs(number.numerator), number.denominator) > _FEW_DIGITS
         case Const(number):

@@ -6,24 +6,34 @@ nothing may happen, but none is missed.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from itertools import islice
 
 from ponder.core.expressions import FALSE, RELATIONS, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
 from ponder.core.expressions.polynomials import Formula, in_powers
 from ponder.core.expressions.rewriting import call, is_truth, mentions, parts_of, substitute
 from ponder.core.numbers.rationals import magnitude
+from ponder.core.numbers.reals import PI
 
 _MOST_FORKS = 64
 _LARGEST_LOG = 700
+_MOST_HALF_TURNS = 200
+
+Span = Callable[[Expr], tuple[float, float]]  # bounds on an expression, which limit an angle's turns
 
 
 class Unsolved(Exception):
     """Some comparison cannot be solved for the variable."""
 
 
-def breaks(expressions: list[Expr], name: str) -> list[Expr]:
+def _unbounded(_: Expr) -> tuple[float, float]:
+    return -math.inf, math.inf
+
+
+def breaks(expressions: list[Expr], name: str, span: Span = _unbounded) -> list[Expr]:
     """Between these places, each comparison keeps its truth and each min, max and abs keeps its branch."""
-    places = (place for left, right in switches(expressions, name) for place in meetings(left, right, name))
+    places = (place for pair in switches(expressions, name) for place in meetings(*pair, name, span))
     return list(dict.fromkeys(place.expression for place in places))
 
 
@@ -57,7 +67,7 @@ def is_stepwise(expression: Expr, name: str) -> bool:
     return all(is_stepwise(operand, name) for operand in expression.operands)
 
 
-def meetings(left: Expr, right: Expr, name: str) -> list[Formula]:
+def meetings(left: Expr, right: Expr, name: str, span: Span = _unbounded) -> list[Formula]:
     """Where the two sides may become equal, or pass each other at a pole."""
     if is_stepwise(left, name):
         left, right = right, left
@@ -65,7 +75,9 @@ def meetings(left: Expr, right: Expr, name: str) -> list[Formula]:
         return []
     moving, target = (call("-", left, right), Const(0)) if mentions(right, name) else (left, right)
     return [
-        place for branch in _branches(moving, name) for place in _solutions(branch, Formula(target), name)
+        place
+        for branch in _branches(moving, name)
+        for place in _solutions(branch, Formula(target), name, span)
     ]
 
 
@@ -108,7 +120,7 @@ def _log(number: Formula | Expr) -> Formula:
     return Formula.of("if", Formula.of(">", number, 0), Formula.of("log", number), 0)
 
 
-def _solutions(expression: Expr, target: Formula, name: str) -> list[Formula]:
+def _solutions(expression: Expr, target: Formula, name: str, span: Span) -> list[Formula]:
     """Undo one operation at a time while a single operand holds the variable; else try a quadratic."""
     if type(expression) is Var or not mentions(expression, name):
         return [target] if expression == Var(name) else []
@@ -118,28 +130,30 @@ def _solutions(expression: Expr, target: Formula, name: str) -> list[Formula]:
     match expression:
         case Call("/", (top, bottom)) if bottom in moving:
             cleared = (top - target * bottom).expression
-            return _solutions(cleared, Formula(0), name) + _solutions(bottom, Formula(0), name)
+            return _solutions(cleared, Formula(0), name, span) + _solutions(bottom, Formula(0), name, span)
     if len(moving) == 1:
         inner = moving[0]
         return [
-            place for goal in _undone(expression, inner, target) for place in _solutions(inner, goal, name)
+            place
+            for goal in _undone(expression, inner, target, span)
+            for place in _solutions(inner, goal, name, span)
         ]
     coefficients = in_powers((expression - target).expression, name)
-    return _roots(coefficients) if coefficients else _by_substitution(expression, target, name)
+    return _roots(coefficients) if coefficients else _by_substitution(expression, target, name, span)
 
 
-def _by_substitution(expression: Call, target: Formula, name: str) -> list[Formula]:
+def _by_substitution(expression: Call, target: Formula, name: str, span: Span) -> list[Formula]:
     """If the variable stands only within copies of one part, such as a square root: solve for that first."""
     for part in islice(parts_of(*expression.args), _MOST_FORKS):
         if part.operands and mentions(part, name):
             outer = _replaced(expression, part, Var(f"{name}#"))
             if not mentions(outer, name):
-                goals = _solutions(outer, target, f"{name}#")
-                return [place for goal in goals for place in _solutions(part, goal, name)]
+                goals = _solutions(outer, target, f"{name}#", span)
+                return [place for goal in goals for place in _solutions(part, goal, name, span)]
     raise Unsolved
 
 
-def _undone(whole: Call, inner: Expr, target: Formula) -> list[Formula]:
+def _undone(whole: Call, inner: Expr, target: Formula, span: Span) -> list[Formula]:
     """The values of the operand at which the operation may reach the target."""
     others, is_first = [operand for operand in whole.args if operand is not inner], whole.args[0] is inner
     match whole.op:
@@ -159,6 +173,12 @@ def _undone(whole: Call, inner: Expr, target: Formula) -> list[Formula]:
             return [_log(target)]
         case "log":
             return [Formula.of("exp", Formula.of("min", target, _LARGEST_LOG))]
+        case "sin" | "cos" | "tan":
+            return _angles(whole.op, target, *span(inner))
+        case "asin" | "acos":
+            return [Formula.of(whole.op[1:], target)]
+        case "atan":
+            return [_over(Formula.of("sin", target), Formula.of("cos", target))]
         case "^" if not is_first:
             return [_over(_log(target), _log(others[0]))]
         case "^" if type(others[0]) is Const and (power := others[0].number):
@@ -166,6 +186,18 @@ def _undone(whole: Call, inner: Expr, target: Formula) -> list[Formula]:
             root = Formula.of("sqrt", size) if abs(power) == 2 else size ** (Formula(1) / magnitude(power))
             return [root] if power % 1 else [root, 0 - root, Formula(0)][: 2 + (power < 0)]
     raise Unsolved
+
+
+def _angles(function: str, target: Formula, low: float, high: float) -> list[Formula]:
+    """Within the bounds, one angle for each half turn over which the function only rises or only falls."""
+    if not high - low < _MOST_HALF_TURNS * math.pi:
+        raise Unsolved
+    start = 0 if function == "cos" else -1 / 2
+    halves = range(math.floor(low / math.pi - start), math.floor(high / math.pi - start) + 1)
+    if function == "tan":
+        return [angle + k * PI for k in halves for angle in (Formula.of("atan", target), Formula(PI / 2))]
+    angle = Formula.of(f"a{function}", Formula.of("max", Formula.of("min", target, 1), -1))
+    return [(k + (function == "cos")) * PI - angle if k % 2 else k * PI + angle for k in halves]
 
 
 def _roots(coefficients: list[Formula]) -> list[Formula]:
