@@ -13,6 +13,7 @@ from ponder.core.documents.blocks import Details
 from ponder.core.documents.labels import Outcome, number_text, outcome_label
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, Number, Premise, Question, Var, show, show_name
+from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import listing
 
 MOST_TERMS = 16  # in a sum that is written out
@@ -112,7 +113,7 @@ def arithmetic(formula: Expr, variable: Callable[[str], Math] = m.Phrase) -> Mat
             return parts[0] / parts[1] if op == "/" else parts[0] ** parts[1]
         case Call("neg" | "sqrt" as op):
             return m.Negation(*parts) if op == "neg" else m.Root(*parts)
-        case Call("max" | "min" | "exp" | "log" | "abs" as op):
+        case Call(op) if op in ("max", "min", "abs", *FUNCTIONS):
             return m.Application(op, parts)
     return m.Phrase(f"({formula})" if formula.operands else str(formula))
 
