@@ -21,6 +21,8 @@ STEPS_PER_TURN = 12  # what one turn of a loop counts as
 BITS_PER_STEP = 16  # a long number counts as a step for each so many bits
 MAX_TABLED_TRIALS = 2_000  # a binomial or hypergeometric count that can be larger has no table of fractions
 MAX_STATES = 100_000  # of one drawn variable
+MAX_DEALT = 2_000  # cards that one statement deals
+MAX_COPIES = 10**12  # of one card in a deck
 MAX_LISTED_STATES = 1_000  # a definition with more values does not list them
 MAX_NAME_LENGTH = 1_000  # characters in the name of a family's member
 MAX_RESULT_BITS = 100_000  # in the numerator or denominator of a product, quotient or power
@@ -73,6 +75,10 @@ MAX_COST = 3e12  # of one question, over all of its cases: some ten minutes on o
 MAX_CLUSTER_COST = 3e14  # the same when a Dask scheduler is given
 MAX_EXACT_COST = 2e9  # the same with exact fractions, which are not compiled; less if they are long
 DEFAULT_MEMORY_SHARE = 0.5
+
+# Counting
+MAX_COUNTING_STEPS = 2_000_000  # of about a microsecond each, for one question
+MAX_POOL_CASES = 4_096  # combinations of the values of the other variables that pools depend on
 
 # Continuous variables
 MAX_BLOCK_CASES = 4_096  # combinations of the states of the discrete variables on which one block depends

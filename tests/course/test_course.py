@@ -1,7 +1,7 @@
 """Problems of a first course, as a student would write them. Each is answered, explained and checked.
 
-A problem is a table in one of the TOML files here. It has a `model`, a `question` and the `answer`, which is a
-fraction if it is rational. `shows` lists what a model solution has to say.
+A problem is a table in one of the TOML files here. It has a `model`, a `question` and the `answer`, which is
+a fraction if it is rational. `shows` lists what a model solution has to say.
 """
 
 import tomllib

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from ponder.core.expressions import (
 from ponder.core.model import (
     Branch,
     Choice,
+    Dealt,
     Defined,
     Draw,
     Joint,
@@ -126,8 +128,8 @@ class ConditionedModel:
             name, cpd = variable.name, variable.cpd
             if isinstance(cpd, Choice) and name not in self.set_outside:
                 raise Rejected(f"it depends on the choice of {name}, which is not made")
-            if name in self.set_outside and isinstance(cpd, Joint):
-                raise Rejected(f"do cannot set {name}, which is part of a joint table")
+            if name in self.set_outside and isinstance(cpd, (Joint, Dealt)):
+                raise Rejected(f"do cannot set {name}, which is part of a joint table or a deal")
             if name not in self.set_outside:
                 if name in self.known and isinstance(cpd, Defined) and variable.kind in ("real", "point"):
                     raise Unchecked(f"{name} is defined, so an exact reading of it has no density")
@@ -175,6 +177,10 @@ def weight(spec: Spec, part: Part, world: World) -> Rational:
             return cpd.fractions[cell]
         case Joint():
             return cpd.fractions[(cpd.rows == cell).all(axis=1)].sum()
+        case Dealt(deck, place):
+            copies = deck.copies[cell[: len(deck.parents)]]
+            out = cell[len(deck.parents) : -1].count(cell[-1])
+            return Fraction(max(int(copies[cell[-1]]) - out, 0), int(copies.sum()) - place)
         case NoisyMax():
             effects, leak = cpd.rows(FRACTIONS)
             drawn = [leak, *(effect[cause] for effect, cause in zip(effects, cell))]

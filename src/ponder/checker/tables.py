@@ -26,7 +26,7 @@ from ponder.core.expressions import (
     evaluate,
     names_in,
 )
-from ponder.core.model import Defined, Joint, NoisyMax, Potential, Table, Variable
+from ponder.core.model import Dealt, Defined, Joint, NoisyMax, Potential, Table, Variable
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import QuestionError
 from ponder.limits import MAX_CHECKED_CELLS
@@ -112,8 +112,21 @@ class TabulatedModel:
                     self._factor((row, member), column[:, None] == self._picks(member))
             case NoisyMax():
                 self._add_noisy(variable, cpd)
+            case Dealt():
+                self._add_dealt(variable, cpd)
             case _ if drawn := drawn_cpd(variable):
                 self._add_drawn(variable, (*drawn.parents, name))
+
+    def _add_dealt(self, variable: Variable, cpd: Dealt) -> None:
+        """The copies of this card, less the earlier cards that equal it, out of all that are left."""
+        deck, name = cpd.deck, variable.name
+        same = tuple(Call("=", (Var(earlier), Var(name))) for earlier in deck.names[: cpd.place])
+        out = self.gate(Call("count", same)) if same else self._fresh((0,))
+        rows = deck.copies[np.ix_(*map(self._picks, deck.parents), range(len(variable.states)))]
+        left = np.maximum(rows[..., self._picks(name), None] - np.array(self.values[out], int), 0)
+        totals = rows.sum(axis=-1)[..., None, None] - cpd.place
+        shares = np.frompyfunc(Fraction, 2, 1)(left.astype(object), totals.astype(object))
+        self._factor((*deck.parents, name, out), shares)
 
     def _add_drawn(self, variable: Variable, names: tuple[str, ...]) -> None:
         self.spend(500 * self._cells(names))

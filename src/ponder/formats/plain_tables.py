@@ -10,7 +10,18 @@ import numpy as np
 
 from ponder import limits
 from ponder.core.expressions import Expr, names_in, state_label
-from ponder.core.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Utility, UtilityTable, Variable
+from ponder.core.model import (
+    Choice,
+    Dealt,
+    Defined,
+    Joint,
+    NoisyMax,
+    Spec,
+    Table,
+    Utility,
+    UtilityTable,
+    Variable,
+)
 from ponder.errors import ModelError, QuestionError, listing
 from ponder.formats.network import FileNode
 from ponder.formats.rows import ROUNDING, sums_to_one
@@ -76,7 +87,7 @@ class _Tabulator:
                 }
                 raise self.format.refusal(f"{variable.name}, which {kind[variable.kind]}")
             if (
-                not isinstance(variable.cpd, (Table, NoisyMax, Joint, Defined, Choice))
+                not isinstance(variable.cpd, (Table, NoisyMax, Joint, Dealt, Defined, Choice))
                 and not self.format.potentials
             ):
                 raise self.format.refusal(f"{variable.name}, which has no conditional table", ".uai or ")
@@ -133,6 +144,9 @@ class _Tabulator:
             case NoisyMax():
                 self._shape(name, (*cpd.parents, name))
                 node.table = cpd.expanded()
+            case Dealt():
+                self._shape(name, (*cpd.parents, name))
+                node.table = self._rows(name, cpd.expanded().astype(object))
             case Joint():
                 node.parents = cpd.names[: cpd.names.index(name)]
                 node.table = self._link_of_chain(name, cpd, node.parents)

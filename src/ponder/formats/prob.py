@@ -12,6 +12,8 @@ from ponder.core.expressions import Const, Expr, Real, State, show, show_exactly
 from ponder.core.model import (
     Branch,
     Choice,
+    Dealt,
+    Deck,
     Defined,
     Draw,
     Joint,
@@ -131,9 +133,11 @@ def _statements(spec: Spec, variable: Variable) -> Iterator[str]:
         finding=None if finding is None else _state(finding),
         hidden="true" if variable.hidden else None,
     )
-    if isinstance(cpd, Joint):
-        if variable.name == cpd.names[0]:
+    if isinstance(cpd, (Joint, Dealt)):
+        if isinstance(cpd, Joint) and variable.name == cpd.names[0]:
             yield _joint(spec, cpd)
+        elif isinstance(cpd, Dealt) and cpd.place == 0:
+            yield _deal(spec, cpd.deck)
         if settings:
             yield f"describe {name}{settings}"
     elif isinstance(cpd, Defined):
@@ -186,6 +190,14 @@ def _joint(spec: Spec, cpd: Joint) -> str:
     return (
         f"{', '.join(map(_name, cpd.names))} ~ table({{\n{rows}}}, states: {states}{_normalise(cpd.weights)})"
     )
+
+
+def _deal(spec: Spec, deck: Deck) -> str:
+    labels = list(map(_state, spec[deck.names[0]].states))
+    rows = deck.copies.reshape(-1, len(labels)).tolist()
+    maps = ["{" + ", ".join(f"{label}: {copies}" for label, copies in zip(labels, row)) + "}" for row in rows]
+    index = f"[{', '.join(map(_name, deck.parents))}]" if deck.parents else ""
+    return f"{', '.join(map(_name, deck.names))} ~ deal({_keyed(spec, deck.parents, maps)}{index})"
 
 
 def _cells(spec: Spec, names: Sequence[str], values: np.ndarray) -> str:

@@ -11,6 +11,7 @@ from itertools import count
 from ponder.core.expressions import ExactNumber, Expr, Likelihood, Value, World, evaluate
 from ponder.core.model import (
     Branch,
+    Dealt,
     Defined,
     Draw,
     Joint,
@@ -57,6 +58,8 @@ def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], ExactNumbe
     if isinstance(cpd, Table):
         total = cache(lambda row: sum(map(exactly, cpd.weights[row])))
         return lambda cell: exactly(cpd.weights[cell]) / total(cell[:-1])
+    if isinstance(cpd, Dealt):
+        return lambda cell: Fraction(int((left := cpd.left(cell[:-1]))[cell[-1]]), int(left.sum()))
     if isinstance(cpd, NoisyMax):
         is_real = any(map(holds_reals, (cpd.leak, *cpd.effects)))
         effects, leak = (list(cpd.effects), cpd.leak) if is_real else cpd.rows(FRACTIONS)

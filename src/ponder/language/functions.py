@@ -16,6 +16,7 @@ from ponder.language.calls import arguments, flag, plain_arguments
 from ponder.language.collections import COLLECTIONS, as_collection, guarded_items, listed_items
 from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number, mismatch, number, read
+from ponder.language.order_statistics import read_sorted
 from ponder.language.scope import FOREIGN_WORDS, Function, Scope
 from ponder.language.sets import read_set, set_of_numbers, size_of
 from ponder.language.syntax import CallNode, ConstantNode, EachNode, MapNode, SetNode
@@ -24,6 +25,7 @@ from ponder.limits import MAX_MODEL_STEPS
 
 _OWN_DISTRIBUTIONS = (
     "choice",
+    "deal",
     "noisy_or",
     "noisy_max",
     "conditional",
@@ -169,6 +171,7 @@ FUNCTIONS: dict[str, Function] = {
     "all": _all,
     "count": lambda scope, call: count_of(_truths(scope, call)),
     "size": _size,
+    "sorted": read_sorted,
     **dict.fromkeys(("sum", "product"), _gathered),
     "mean": _mean,
     **dict.fromkeys(("min", "max"), _extreme),

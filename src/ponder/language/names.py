@@ -9,9 +9,11 @@ from ponder.core.numbers.reals import PI
 from ponder.errors import PonderError, listing
 from ponder.language.connectives import choose
 from ponder.language.kinds import MAP, TRUTH, kind_of, mismatch, reading_as_truth
+from ponder.language.order_statistics import read_sorted
 from ponder.language.possible import possible_values
 from ponder.language.scope import Handlers, Scope
 from ponder.language.syntax import (
+    CallNode,
     ConstantNode,
     GroupNode,
     IndexNode,
@@ -50,6 +52,10 @@ def _read_index(scope: Scope, node: IndexNode) -> Meaning:
         and scope.indexes_family(base.text)
     ):
         return _member(scope, base.text, node.indices)
+    if type(base) is CallNode and base.function == "sorted" and len(node.indices) == 1:
+        wanted = scope.value(node.indices[0])
+        if type(wanted) in (int, range):
+            return read_sorted(scope, base, wanted)
     return _entry(scope, scope.value(base), node.indices)
 
 

@@ -109,6 +109,8 @@ def _bound(scope: Scope, expression: Expr) -> Values | None:
             bounds = [_bound(scope, member) for member in members]
             most = len({value for bound in bounds for value in bound or ()}) if all(bounds) else len(members)
             return _distinct(range(1, min(most, len(members)) + 1))
+        case Call("order", (_, *members)):
+            return _union(scope, members)
         case Call("if", (_, *options)) | Lookup(_, _, options):
             return _by_enumeration(scope, expression) or _union(scope, options)
         case Call(op, parts):

@@ -10,12 +10,25 @@ from typing import NamedTuple
 
 from ponder.analysis.structure.factorisation import Factorisation, factorise
 from ponder.core.expressions import State, show_name, state_label
-from ponder.core.model import CPD, Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.model import (
+    CPD,
+    Branch,
+    Choice,
+    Dealt,
+    Defined,
+    Draw,
+    Joint,
+    NoisyMax,
+    Spec,
+    Table,
+    Variable,
+)
 
 _CPDS = {
     Table: "table",
     NoisyMax: "noisy",
     Joint: "joint table",
+    Dealt: "deal",
     Defined: "definition",
     Choice: "choice",
     Branch: "cases",

@@ -28,7 +28,7 @@ from ponder.core.expressions import (
     evaluate,
     rewrite,
 )
-from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Table
+from ponder.core.model import Branch, Dealt, Defined, Draw, Joint, NoisyMax, Potential, Table
 from ponder.errors import QuestionError
 from ponder.limits import MAX_COMPARED_CELLS
 
@@ -119,6 +119,8 @@ class Permutation:
                 return "draw", axes[-1][1], self._cpd(cpd)
             case NoisyMax():
                 return axes[-1], tuple(cpd.leak), _multiset(zip(axes, (tuple(e.flat) for e in cpd.effects)))
+            case Dealt():
+                return "dealt", cpd.place, tuple(cpd.deck.copies.flat), *axes
             case Likelihood():
                 return "likelihood", cpd.weights, *axes
             case Table() | Potential() | Joint():

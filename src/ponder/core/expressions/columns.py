@@ -46,6 +46,16 @@ def _folded(function: np.ufunc) -> Callable[..., np.ndarray]:
     return lambda *columns: reduce(function, columns)
 
 
+def _order_statistic(place: np.ndarray, *columns: np.ndarray) -> np.ndarray:
+    """By minima and maxima alone, which arrays of intervals and of wide numbers have too."""
+    rest = list(columns)
+    for _ in range(int(place)):
+        least, *rest = rest
+        for at, other in enumerate(rest):
+            least, rest[at] = np.minimum(least, other), np.maximum(least, other)
+    return least
+
+
 _ON_WHOLES: dict[str, Callable[..., np.ndarray]] = {
     **{sign: OPERATIONS[sign] for sign in COMPARISONS},
     "+": _folded(np.add),
@@ -54,6 +64,7 @@ _ON_WHOLES: dict[str, Callable[..., np.ndarray]] = {
     "*": _folded(np.multiply),
     "min": _folded(np.minimum),
     "max": _folded(np.maximum),
+    "order": _order_statistic,
     "abs": np.abs,
 }
 ON_FLOATS: dict[str, Callable[..., np.ndarray]] = {

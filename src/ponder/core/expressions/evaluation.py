@@ -79,6 +79,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "^": power,
     "count": lambda *truths: sum(map(bool, truths)),
     "size": lambda *values: len(set(values)),
+    "order": lambda place, *numbers: sorted(numbers)[place - 1],
     "min": lambda *numbers: min(numbers),
     "max": lambda *numbers: max(numbers),
     "abs": abs,

@@ -266,6 +266,8 @@ def _write_call(call: Call) -> Written:
             return f"{show(subject, SUM)} in {{{', '.join(map(show, options))}}}", COMPARISON
         case "size", members:
             return f"size({{{', '.join(map(show, members))}}})", ATOM
+        case "order", (place, *members):
+            return f"sorted([{', '.join(map(show, members))}])[{show(place)}]", ATOM
         case "inside", (point, region):
             return f"{show(point, SUM)} in {show(region, SUM)}", COMPARISON
         case "x" | "y", (point,):

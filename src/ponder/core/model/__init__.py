@@ -5,6 +5,8 @@ from ponder.core.model.cpds import (
     CPD,
     Branch,
     Choice,
+    Dealt,
+    Deck,
     Defined,
     Draw,
     Free,

@@ -7,8 +7,9 @@ distribution keeps a read-only copy of each array that it is given.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -115,6 +116,51 @@ class Joint(_Weighted):
 
 
 @dataclass(frozen=True, eq=False)
+class Deck(HoldsArrays):
+    """What the variables `names` are dealt from, in order and without replacement. They all have the same
+    states.
+
+    The axes of `copies` are the parents in order, then the states. Every row has enough copies for all the
+    names.
+    """
+
+    names: tuple[str, ...]
+    parents: tuple[str, ...]
+    copies: np.ndarray
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "copies", frozen_array(self.copies))
+
+
+@dataclass(frozen=True, eq=False)
+class Dealt:
+    """The card at one place in a deal: any of the copies that the earlier ones left, with equal
+    probability."""
+
+    deck: Deck
+    place: int
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return self.deck.parents + self.deck.names[: self.place]
+
+    def left(self, cell: Sequence[int]) -> np.ndarray:
+        """The copies of each state that are left, given the indices of the parents' states."""
+        given, earlier = tuple(cell[: len(self.deck.parents)]), cell[len(self.deck.parents) :]
+        copies = self.deck.copies[given]
+        return np.maximum(copies - np.bincount(np.array(earlier, int), minlength=len(copies)), 0)
+
+    def expanded(self) -> np.ndarray:
+        """The weights of the full conditional table, whose size is exponential in the place."""
+        return reduce(lambda left, _: after_one_more(left), range(self.place), self.deck.copies)
+
+
+def after_one_more(copies: np.ndarray) -> np.ndarray:
+    """The copies that are left once a card is taken, with a new axis for that card before the last."""
+    return np.maximum(copies[..., None, :] - np.eye(copies.shape[-1], dtype=int), 0)
+
+
+@dataclass(frozen=True, eq=False)
 class Defined:
     """A function of other variables."""
 
@@ -175,7 +221,7 @@ class Potential(_HoldsWeights):
     weights: np.ndarray
 
 
-CPD = Table | NoisyMax | Joint | Defined | Draw | Branch | Choice | Free
+CPD = Table | NoisyMax | Joint | Dealt | Defined | Draw | Branch | Choice | Free
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ponder.core.expressions import State, names_in, show_name, show_value
-from ponder.core.model.cpds import Joint, NoisyMax, Table, UtilityTable
+from ponder.core.model.cpds import Dealt, Joint, NoisyMax, Table, UtilityTable
 from ponder.core.model.variables import Variable
 from ponder.errors import ModelError
 
@@ -41,6 +41,14 @@ def check_structure(spec: Spec) -> None:
             check(owner, cpd.names)
             if any(spec[member].cpd is not cpd for member in cpd.names):
                 raise ModelError(f"{owner} is a joint table, whose variables must all be changed together")
+        elif isinstance(cpd, Dealt):
+            check(owner, (*cpd.deck.parents, name), cpd.deck.copies)
+            if any(
+                getattr(spec[card].cpd, "deck", None) is not cpd.deck
+                for card in cpd.parents[-1:]
+                if cpd.place
+            ):
+                raise ModelError(f"{owner} is a deal, whose variables must all be changed together")
     for potential in spec.potentials:
         check("a factor", potential.names, potential.weights)
     for utility in spec.utilities:

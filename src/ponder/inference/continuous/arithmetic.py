@@ -97,6 +97,8 @@ def _evaluate(expression: Expr, columns: Columns, constant: Callable[[Numbers], 
                 # A square is known not to be negative, and a product of two enclosures is not.
                 powers = Counter(_factors(part)).items()
                 return reduce(operator.mul, (number(f) ** n if n > 1 else number(f) for f, n in powers))
+            case Call("order", (Const(place), *members)):
+                return ON_FLOATS["order"](place, *map(number, members))
             case Call(op, operands) if op not in RELATIONS and op in ON_FLOATS and op not in _ON_POINTS:
                 return ON_FLOATS[op](*map(number, operands))
         if not _are_special(names_in(part), columns):

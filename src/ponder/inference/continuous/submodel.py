@@ -28,7 +28,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.polynomials import Formula, in_powers
 from ponder.core.expressions.rewriting import substitute
-from ponder.core.model import Branch, Choice, Defined, Draw, Free, Joint, Spec, Table, Variable
+from ponder.core.model import Branch, Choice, Dealt, Defined, Draw, Free, Joint, Spec, Table, Variable
 from ponder.core.numbers.rationals import magnitude
 from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import QuestionError
@@ -131,7 +131,11 @@ class Submodel:
                 self.outer[name] = replace(variable, cpd=Choice())
             elif name in self.observed.done:
                 if variable.states:
-                    cut = cpd if isinstance(cpd, (Joint, Free)) else Table((), np.ones(len(variable.states)))
+                    cut = (
+                        cpd
+                        if isinstance(cpd, (Joint, Dealt, Free))
+                        else Table((), np.ones(len(variable.states)))
+                    )
                     self.outer[name] = Variable(name, variable.states, cut, hidden=variable.hidden)
             elif name in self.observed.opened:
                 self.outer[name] = replace(variable, cpd=Defined(Const(self.observed.opened[name])))

@@ -12,6 +12,7 @@ from typing import NoReturn, cast
 import numpy as np
 
 from ponder.core.expressions import (
+    NOTHING,
     Expr,
     Intervention,
     Is,
@@ -23,7 +24,7 @@ from ponder.core.expressions import (
     show_name,
     show_value,
 )
-from ponder.core.model import Choice, Defined, Free, Joint, Spec, Table, Variable
+from ponder.core.model import Choice, Dealt, Defined, Free, Joint, Spec, Table, Variable
 from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.errors import QuestionError, TooLarge, listing
@@ -38,6 +39,7 @@ from ponder.inference.relevance import marginal_variables
 from ponder.inference.solutions import Marginal, Solution, Weight
 from ponder.runtime.collector import collector_paused
 
+_WITHOUT_CAUSES = {Joint: "a joint table", Dealt: "a deal", Free: "an undirected model"}
 _MOST_PASSES = 16
 _MANY_CONJUNCTS = 4
 _IMPRECISE_LOG = -1e5  # beyond it, the difference of two logarithms has lost too many digits
@@ -121,6 +123,8 @@ class DiscreteBackend(Backend):
 
     def compile(self, task: SolverTask, free_choices: bool) -> CompiledQuery:
         compiled = self._compile(task.premise, task.targets, task.numbers, free_choices)
+        # Those who take the factors may read any variable.
+        self._require_tables(compiled.network, NOTHING, list(map(Var, compiled.network.untabulated)))
         found = [compiled.target(target) for target in task.targets]
         variables, values = [variable for variable, _ in found], [values for _, values in found]
         number = ChainMap(compiled.defined, compiled.network.number)
@@ -136,7 +140,16 @@ class DiscreteBackend(Backend):
 
     def compile_alone(self, premise: Premise) -> CompiledPremise:
         """The premise without the model's observations, and with every choice free."""
-        return CompiledPremise(self._network_under(premise, FLOATS), premise, ())
+        self._require_tables(network := self._network_under(premise, FLOATS), premise, ())
+        return CompiledPremise(network, premise, ())
+
+    def _require_tables(self, network: CompiledModel, premise: Premise, targets: Sequence[Expr]) -> None:
+        weighed = (name for potential in self.spec.potentials for name in potential.names)
+        if network.untabulated and not network.untabulated.isdisjoint(
+            self._relevant(premise, targets, *weighed)
+        ):
+            hint = "ask about fewer cards, or estimate the answer with the method sample-complete"
+            raise TooLarge("this deal is too large for tables", hint=hint)
 
     def marginals(self, task: SolverTask) -> dict[str, Marginal]:
         undecided = self._open_choices(self._compile(task.premise, (), FLOATS, True)) if self.choices else []
@@ -167,6 +180,8 @@ class DiscreteBackend(Backend):
         self, premise: Premise, targets: Sequence[Expr], numbers: NumberType, free_choices: bool = False
     ) -> CompiledPremise:
         compiled = CompiledPremise(self._network_under(premise, numbers), premise, self.spec.observations)
+        if compiled.network.untabulated:
+            self._require_tables(compiled.network, premise, targets)
         open_choices = self._open_choices(compiled) if self.choices and not free_choices else []
         if open_choices:
             relevant = self._relevant(premise, targets)
@@ -206,8 +221,7 @@ class DiscreteBackend(Backend):
             return self.network(numbers)
         done = [self.spec[intervention.name] for intervention in premise.interventions]
         for variable in done:
-            if isinstance(variable.cpd, (Joint, Free)):
-                source = "a joint table" if isinstance(variable.cpd, Joint) else "an undirected model"
+            if source := _WITHOUT_CAUSES.get(type(variable.cpd)):
                 message = f"do cannot set {show_name(variable.name)}: {source} says nothing about causes"
                 raise QuestionError(message, hint="to observe it instead, leave out do")
         settings = tuple(

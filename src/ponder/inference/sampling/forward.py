@@ -11,7 +11,7 @@ import numpy as np
 
 from ponder.core.expressions import Call, Const, Expr, Is, Premise, Value, names_in, show_name
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
-from ponder.core.model import Branch, Choice, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.model import Branch, Choice, Dealt, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
 from ponder.core.numbers.reals import Number
 from ponder.errors import QuestionError
 from ponder.inference.discrete.table_sampler import TableSampler
@@ -142,6 +142,10 @@ class ForwardSampler:
             ]
             fit = math.prod(self.likelihoods[member][cpd.rows[:, column]] for column, member in steered)
             return TableSampler(cpd.probabilities, fit, self.defensive_share[name])
+        if isinstance(cpd, Dealt):
+            if name in self.intervened:
+                raise QuestionError(f"do cannot set {show_name(name)}: a deal says nothing about causes")
+            return TableSampler(cpd.deck.copies / cpd.deck.copies.sum(axis=-1, keepdims=True))
         if name in self.intervened or isinstance(cpd, (Joint, NoisyMax, Defined, Draw, Branch, Choice)):
             return None
         table = cpd.probabilities if isinstance(cpd, Table) else np.ones(len(variable.states))
@@ -183,6 +187,8 @@ class ForwardSampler:
             worlds[name] = worlds.value(cpd.expression)
         elif isinstance(cpd, (Draw, Branch)):
             self._draw_number(variable, cpd, worlds, rng)
+        elif isinstance(cpd, Dealt):
+            worlds.indices[name] = _next_card(cpd, self.tables[name], worlds, rng)
         else:
             if isinstance(cpd, NoisyMax):
                 rows = TableSampler(
@@ -228,6 +234,18 @@ class ForwardSampler:
 def _constant(value: Value, variable: Variable, count: int) -> np.ndarray:
     is_continuous = variable.kind in ("real", "point")
     return np.repeat(np.array([value], dtype=float) if is_continuous else as_column([value]), count, axis=0)
+
+
+def _next_card(cpd: Dealt, whole_deck: TableSampler, worlds: Worlds, rng: np.random.Generator) -> np.ndarray:
+    """A card from the whole deck, drawn again in each world where that copy is already out."""
+    deck, cards, waiting = cpd.deck, np.empty(worlds.count, np.intp), np.arange(worlds.count)
+    rows, copies = worlds.row(deck.parents), deck.copies.reshape(-1, deck.copies.shape[-1])
+    earlier = np.array([worlds.index(name) for name in deck.names[: cpd.place]]).reshape(-1, worlds.count).T
+    while len(waiting):
+        cards[waiting] = tried = whole_deck.draw(rows[waiting], rng)
+        out = (earlier[waiting] == tried[:, None]).sum(axis=1)
+        waiting = waiting[rng.integers(copies[rows[waiting], tried]) < out]
+    return cards
 
 
 def _strongest_effect(cpd: NoisyMax, worlds: Worlds) -> np.ndarray:

@@ -25,7 +25,7 @@ from ponder.errors import ModelError, PonderError, listing
 from ponder.language.arithmetic import operate
 from ponder.language.kinds import CPD, kind_of, mismatch, number, read, truth
 from ponder.language.lexer import ModelSource
-from ponder.language.models import noisy, tables
+from ponder.language.models import deals, noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
 from ponder.language.models.definitions import HiddenVariables, defined_variable
 from ponder.language.models.dependencies import Ordering, fixed_turns, target_name
@@ -36,8 +36,9 @@ from ponder.language.models.statements import Script, Statement, read_script
 from ponder.language.models.templates import Template
 from ponder.language.parser import Parser
 from ponder.language.questions import HANDLERS, resolve_question
+from ponder.language.scope import Scope
 from ponder.language.syntax import CallNode, IfNode, SyntaxNode
-from ponder.language.values import NUMBERS, as_expression
+from ponder.language.values import NUMBERS, Meaning, as_expression
 from ponder.runtime.collector import collector_paused
 
 _READ_AS_STATES = (
@@ -46,7 +47,11 @@ _READ_AS_STATES = (
 _WHOLE_CPDS = {"conditional": tables.conditional, "free": tables.free, "noisy_max": noisy.noisy_max}
 
 
-_DRAWING = {**HANDLERS, CallNode: read_distribution}
+def _read_drawn(scope: Scope, call: CallNode) -> Meaning:
+    return (deals.read_deal if call.function == "deal" else read_distribution)(scope, call)
+
+
+_DRAWING = {**HANDLERS, CallNode: _read_drawn}
 
 
 @collector_paused()
@@ -85,6 +90,7 @@ class _Compiler:
         self.scope = ModelScope(source, script, HANDLERS)
         self.templates: dict[Statement, Template] = {}
         self.findings: dict[str, State] = {}
+        self.dealt: dict[Member, list[Variable]] = {}
 
     def compile(self) -> Spec:
         scope = self.scope
@@ -141,6 +147,8 @@ class _Compiler:
                 return tables.joint(scope, member.names, node)
             if type(node) is CallNode and function in _WHOLE_CPDS:
                 return [_WHOLE_CPDS[function](scope, name, node) for name in member.names]
+            if member in self.dealt or (member.statement not in self.templates and deals.is_deal(node)):
+                return self._deal(member)
             if member.bound and len(member.names) == 1 and member.statement not in self.templates:
                 self.templates[member.statement] = Template(scope, member.statement, self._drawn)
             variables = []
@@ -153,6 +161,14 @@ class _Compiler:
             if error.place is None and not member.bound and function not in _WHOLE_CPDS:
                 error.message = f"{listing(member.names)}: {error.message}"
             raise scope.placed(error, node.at) from None
+
+    def _deal(self, member: Member) -> list[Variable]:
+        """A card depends on the earlier ones, so all of a statement's are made at once."""
+        if member not in self.dealt:
+            dealt = deals.dealt_variables(self.scope, member.statement)
+            self.scope.variables.update((v.name, v) for variables in dealt.values() for v in variables)
+            self.dealt |= dealt
+        return self.dealt[member]
 
     def _drawn(self, name: str, node: SyntaxNode, auxiliary: HiddenVariables) -> Variable:
         scope = self.scope

@@ -20,7 +20,7 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.expressions.evaluation import unsettled_value
-from ponder.core.model import Defined, Table, Variable
+from ponder.core.model import Dealt, Defined, Table, Variable
 from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import PonderError
 from ponder.language.kinds import POINT, TRUTH, kind_of
@@ -184,4 +184,7 @@ def _states_allowed(scope: Scope, variable: Variable, world: Mapping[str, Meanin
             tuple(scope.variables[parent].states.index(world[parent]) for parent in cpd.parents)
         ]
         return [state for state, weight in zip(variable.states, row) if weight]
+    if isinstance(cpd, Dealt) and is_known:
+        left = cpd.left([scope.variables[parent].states.index(world[parent]) for parent in cpd.parents])
+        return [state for state, copies in zip(variable.states, left) if copies]
     return variable.states or (None,)

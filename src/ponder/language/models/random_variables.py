@@ -47,7 +47,7 @@ from ponder.language.values import Cases, Meaning, as_expression, brief, select
 
 CPD = Recipe | Cases
 
-_FOLDS = frozenset({"count", "+", "*", "min", "max", "floor", "size"})
+_FOLDS = frozenset({"count", "+", "*", "min", "max", "floor", "size", "order"})
 _SMALL_PART = 8
 _STEPS_PER_CELL = 6
 
@@ -59,10 +59,10 @@ def drawn_variable(scope: ModelScope, name: str, cpd: Meaning, auxiliary: Hidden
     if isinstance(cpd, Recipe) and cpd.members:
         return defined_variable(scope, name, _member_drawn(scope, name, cpd, auxiliary))
     cpd = _with_certainties(cpd, lambda recipe: _member_drawn(scope, name, recipe, auxiliary))
-    recipes = list(_recipes(cpd))
+    recipes = list(recipes_in(cpd))
     if all(_own_states(scope, recipe) for recipe in recipes):
-        cpd = _narrowed(cpd, auxiliary)
-        parents = names_in(*_expressions(cpd))
+        cpd = narrowed(cpd, auxiliary)
+        parents = names_in(*expressions_in(cpd))
         if all(scope.variables[parent].states for parent in parents):
             return _tabled(scope, name, cpd, parents)
     is_listed = any(recipe.states or recipe.family == "certain" for recipe in recipes)
@@ -76,7 +76,7 @@ def drawn_variable(scope: ModelScope, name: str, cpd: Meaning, auxiliary: Hidden
 
 
 def _check(cpd: CPD, world: World) -> None:
-    recipe, values = _picked(cpd, world)
+    recipe, values = picked(cpd, world)
     check_parameters(FAMILIES[recipe.family], values)
 
 
@@ -96,18 +96,18 @@ def _with_certainties(cpd: Meaning, drawn: Callable[[Recipe], Expr]) -> CPD:
     return Recipe("certain", (drawn(cpd) if type(cpd) is Recipe else as_expression(cpd),), (), 0)
 
 
-def _recipes(cpd: CPD) -> Iterator[Recipe]:
+def recipes_in(cpd: CPD) -> Iterator[Recipe]:
     if isinstance(cpd, Recipe):
         yield cpd
     else:
         for option in cpd.options:
-            yield from _recipes(option)
+            yield from recipes_in(option)
 
 
-def _expressions(cpd: CPD) -> list[Expr]:
+def expressions_in(cpd: CPD) -> list[Expr]:
     if isinstance(cpd, Recipe):
         return list(cpd.parameters)
-    return [cpd.subject, *(expression for option in cpd.options for expression in _expressions(option))]
+    return [cpd.subject, *(expression for option in cpd.options for expression in expressions_in(option))]
 
 
 def _mapped(cpd: CPD, change: Callable[[Expr], Expr]) -> CPD:
@@ -138,7 +138,7 @@ def _narrows(part: Expr) -> bool:
     )
 
 
-def _narrowed(cpd: CPD, auxiliary: HiddenVariables) -> CPD:
+def narrowed(cpd: CPD, auxiliary: HiddenVariables) -> CPD:
     """Make hidden parents of the parts that have many or continuous inputs, such as `count(...) >= 3`."""
 
     def is_small(part: Expr) -> bool:
@@ -154,7 +154,7 @@ def _narrowed(cpd: CPD, auxiliary: HiddenVariables) -> CPD:
         return auxiliary.standing_for(part) if stands_alone else None
 
     for change in (lambda expression: rewrite(expression, inner), whole):
-        if not auxiliary.is_narrow(*_expressions(cpd)):
+        if not auxiliary.is_narrow(*expressions_in(cpd)):
             cpd = _mapped(cpd, change)
     return cpd
 
@@ -185,7 +185,7 @@ def _tabled(scope: ModelScope, name: str, cpd: CPD, parents: tuple[str, ...]) ->
     states = _states(scope, cpd)
     count = count_worlds((scope.variables[name] for name in parents), scope.max_steps) or scope.max_steps
     scope.spend(count * _row_cost(cpd, len(states)))
-    rows = in_each_world(scope, parents, lambda world: row_of(*_picked(cpd, world)))
+    rows = in_each_world(scope, parents, lambda world: row_of(*picked(cpd, world)))
     table = _table(scope, parents, states, rows)
     variable = Variable(name, states, table)
     if None not in rows:
@@ -201,12 +201,12 @@ def copy_of(pattern: Variable, name: str, parents: tuple[str, ...]) -> Variable:
 
 def _row_cost(cpd: CPD, width: int) -> int:
     """The fractions in a count's row grow with its width."""
-    is_count = any(r.family in FAMILIES and FAMILIES[r.family].kind == "count" for r in _recipes(cpd))
+    is_count = any(r.family in FAMILIES and FAMILIES[r.family].kind == "count" for r in recipes_in(cpd))
     return _STEPS_PER_CELL * width * (1 + is_count * (width // 64) ** 2 // 4)
 
 
 def _states(scope: ModelScope, cpd: CPD) -> tuple[State, ...]:
-    states = [state for recipe in _recipes(cpd) for state in _own_states(scope, recipe)]
+    states = [state for recipe in recipes_in(cpd) for state in _own_states(scope, recipe)]
     kinds = {type(state) is bool for state in states}
     if kinds == {True}:
         return TRUTHS
@@ -218,7 +218,7 @@ def _states(scope: ModelScope, cpd: CPD) -> tuple[State, ...]:
     return checked_states(sorted(distinct) if is_numeric else distinct)
 
 
-def _picked(cpd: CPD, world: World) -> tuple[Recipe, list[Meaning]]:
+def picked(cpd: CPD, world: World) -> tuple[Recipe, list[Meaning]]:
     while isinstance(cpd, Cases):
         key = evaluate(cpd.subject, world)
         if key not in cpd.keys:
@@ -245,7 +245,7 @@ def _as_draw(scope: ModelScope, cpd: CPD) -> Draw | Branch:
     if isinstance(cpd, Recipe):
         return Draw(cpd.family, cpd.parameters)
     if len(cpd.keys) < len(possible_values(scope, cpd.subject) or ()):
-        check_in_few_worlds(scope, names_in(cpd.subject), lambda world: _picked(_keys_only(cpd), world))
+        check_in_few_worlds(scope, names_in(cpd.subject), lambda world: picked(_keys_only(cpd), world))
     return _branches(cpd.subject, cpd.keys, [_as_draw(scope, option) for option in cpd.options])
 
 
@@ -280,7 +280,7 @@ def _mixture(scope: ModelScope, name: str, cpd: CPD, auxiliary: HiddenVariables)
         variable = drawn_variable(scope, name, option, auxiliary)
         return auxiliary.add(replace(variable, name=auxiliary.next_name(), hidden=True))
 
-    if any(r.family in ("chance", "point") or str in map(type, r.states) for r in _recipes(cpd)):
+    if any(r.family in ("chance", "point") or str in map(type, r.states) for r in recipes_in(cpd)):
         hint = "give every case a distribution of the same kind: propositions, texts, numbers or points"
         raise PonderError("these distributions draw different kinds of value", hint=hint)
     return defined_variable(scope, name, value(cpd))

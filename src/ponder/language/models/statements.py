@@ -157,7 +157,7 @@ def word_of(node: SyntaxNode) -> str:
     return base.text if isinstance(base, (NameNode, QuotedNode, TextNode)) else ""
 
 
-def _within(nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
+def nodes_within(nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
     stack = list(nodes)
     while stack:
         yield (node := stack.pop())
@@ -169,11 +169,13 @@ def is_compared(statements: Sequence[Statement], maker: Statement, words: Sequen
     owners = set(map(word_of, maker.targets))
     if maker.verb == "define":
         users = (
-            s for s in statements if any(type(n) is NameNode and n.text in owners for n in _within(s.body))
+            s
+            for s in statements
+            if any(type(n) is NameNode and n.text in owners for n in nodes_within(s.body))
         )
         owners = {word_of(target) for user in users if user.verb == "draw" for target in user.targets}
     sides: list[tuple[SyntaxNode, SyntaxNode]] = []
-    for node in _within([node for statement in statements for node in statement.body]):
+    for node in nodes_within([node for statement in statements for node in statement.body]):
         match node:
             case ComparisonNode(sign="=" | "!="):
                 sides += [(node.left, node.right), (node.right, node.left)]

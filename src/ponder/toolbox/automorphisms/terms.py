@@ -14,7 +14,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, State, Var, evaluate
-from ponder.core.model import Branch, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table
+from ponder.core.model import Branch, Dealt, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, Part, scope_of
 from ponder.inference.world_weights import is_drawn, weigher
@@ -105,6 +105,8 @@ class Forest:
                     ColouredTree((tuple(effect.flat), axis), (value,)) for effect, axis, value in causes
                 )
                 return ColouredTree(("noisy", tuple(cpd.leak), axes[-1]), (values[-1], *effects))
+            case Dealt():
+                return in_order(("dealt", cpd.place, tuple(cpd.deck.copies.flat), *axes), values)
             case Likelihood():
                 return in_order((cpd.weights, *axes), values)
             case Table() | Potential() | Joint():

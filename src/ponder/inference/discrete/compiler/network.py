@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ponder.core.model import Choice, Defined, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.model import Choice, Dealt, Defined, Joint, NoisyMax, Spec, Table, Variable
 from ponder.core.numbers.decimals import holds_reals
 from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.inference.discrete.compiler.circuit import Circuit, states_of
+from ponder.inference.discrete.compiler.deals import add_deal
 from ponder.inference.discrete.compiler.expressions import Translator
 from ponder.inference.discrete.compiler.folds import Fold
 from ponder.inference.discrete.compiler.terms import Term
@@ -30,7 +31,7 @@ class CompiledModel:
         self._tables: dict[int, np.ndarray] = {}
         drawn = [variable for variable in spec.variables if not isinstance(variable.cpd, Defined)]
         read = {parent for v in drawn if not isinstance(v.cpd, Choice) for parent in v.parents}
-        whole = {parent for v in drawn if isinstance(v.cpd, NoisyMax) for parent in v.parents}
+        whole = {parent for v in drawn if isinstance(v.cpd, (NoisyMax, Dealt)) for parent in v.parents}
         whole.update(name for potential in spec.potentials for name in potential.names)
         self.number = {
             v.name: circuit.variable(len(v.states))
@@ -39,6 +40,7 @@ class CompiledModel:
             or v.name in whole
             or (v.name in read and len(v.states) <= _MANY_STATES)
         }
+        self.untabulated: set[str] = set()  # cards that no question on these factors may depend on
         self._translator = Translator(spec, self.number, circuit)
         for potential in spec.potentials:
             circuit.factors.append(Factor(self._scope(potential.names), numbers.table(potential.weights)))
@@ -82,6 +84,8 @@ class CompiledModel:
             factors.append(Factor((*self._scope(cpd.parents), child), table, child))
         elif isinstance(cpd, Joint) and variable.name == cpd.names[0]:
             self._add_joint(cpd)
+        elif isinstance(cpd, Dealt) and cpd.place == 0:
+            self.untabulated.update(add_deal(cpd.deck, self.number, self._circuit, self.numbers))
         return True
 
     def _add_joint(self, cpd: Joint) -> None:
