@@ -41,6 +41,19 @@ def continuous(seed):
     return text, twin, questions
 
 
+def pooled(seed):
+    """Like variables, with a cause and an effect."""
+    rng = random.Random(seed)
+    text = """
+    cause ~ chance(1/3)
+    x[i] ~ choice({1: 0.5, 2: 0.2, 3: 0.3}) if cause else uniform(1..3) for i in 1..3
+    effect ~ chance(x[1] / 4)
+    """
+    atoms = ["cause", "effect", "sum(x) > 5", "x[2] = x[3]", "max(x) = 3", "x[1] < x[2]"]
+    forms = ["P({} | {}, {})", "P({} or {} | {})", "E(min(x) | {})", "distribution(sum(x) | {}, {})"]
+    return text, text, [(form.format(*rng.sample(atoms, 3)),) * 2 for form in forms]
+
+
 def geometric(seed):
     """Two points on a union of unit squares. In the twin each has a square, and a coin settles each tie."""
     rng = random.Random(seed)
@@ -72,7 +85,8 @@ def geometric(seed):
 def cases():
     """A model and a question, their twins, and the twin's possible worlds."""
     found = []
-    for make, seeds in ((finite, range(6)), (continuous, range(6, 12)), (geometric, range(3))):
+    makers = {pooled: range(3), finite: range(6), continuous: range(6, 12), geometric: range(3)}
+    for make, seeds in makers.items():
         for text, twin_text, questions in map(make, seeds):
             model, twin = ponder.parse(text), ponder.parse(twin_text)
             for asked, twin_asked in questions:
@@ -138,7 +152,7 @@ def test_weights(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_marginals(name):
     answered = 0
-    for (spec, question, _, _, worlds), numbers in product(cases()[:60:7], (FLOATS, FRACTIONS)):
+    for (spec, question, _, _, worlds), numbers in product(cases()[:72:7], (FLOATS, FRACTIONS)):
         try:
             tables = Solver(spec).marginals(question.premise, numbers, name)
         except DECLINED:

@@ -106,6 +106,7 @@ def test_an_expensive_backend_takes_over_only_when_elimination_gives_up(register
 def test_nothing_is_sampled_when_every_exact_backend_gives_up(register, monkeypatch):
     register(Declining, Overwhelmed)
     monkeypatch.delitem(BACKENDS, "discrete")
+    monkeypatch.delitem(BACKENDS, "counting")
     with pytest.raises(ponder.TooLarge, match="far too many"):
         ponder.parse(DICE).ask("P(a > b)", samples=100, seed=1)
 
