@@ -26,6 +26,7 @@ from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis, Imprecis
 from ponder.inference.continuous.quadrature.levels import READINGS_PER_NODE, IntegrationLevel, nested
 from ponder.inference.continuous.quadrature.peaks import PeakSearch
 from ponder.inference.continuous.quadrature.pieces import ROUNDING, UNSEEN, Pieces
+from ponder.inference.continuous.quadrature.spans import Spans
 from ponder.inference.continuous.quadrature.sums import (
     CHANNELS,
     MEAN,
@@ -67,7 +68,9 @@ def each_output(problem: Problem) -> Integral:
 def _in_enough_precision(problem: Problem, is_apart: bool) -> Integral:
     if not all(FAMILIES[draw.family].is_enclosable for draw in problem.draws()):
         raise Declined  # nothing could show that no peak hides between the nodes
-    level = nested(Part(problem, tuple(range(len(problem.outputs)))), MAX_QUADRATURE_NODES / 4)
+    level = nested(
+        Part(problem, tuple(range(len(problem.outputs)))), MAX_QUADRATURE_NODES / 4, Spans(problem)
+    )
     with np.errstate(all="ignore"):
         try:
             cells, accuracy = _Integrator(problem, FLOATS, is_apart).solve(level)

@@ -14,6 +14,7 @@ from ponder.core.expressions.rewriting import ZERO, call, mentions, parts_of, su
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.extended import fits_float
 from ponder.inference.continuous.crossings import (
+    Span,
     Unsolved,
     breaks,
     is_stepwise,
@@ -78,7 +79,7 @@ class IntegrationLevel(NamedTuple):
     gaps: tuple[Expr, ...]
 
 
-def nested(part: Part, allowance: float) -> IntegrationLevel:
+def nested(part: Part, allowance: float, span: Span) -> IntegrationLevel:
     """The cheapest order that is found for a connected problem, if it takes few enough evaluations."""
     cpds = dict(part.problem.cpds)
     if allowance < 1 or any(isinstance(cpd, Defined) for cpd in cpds.values()):
@@ -90,13 +91,13 @@ def nested(part: Part, allowance: float) -> IntegrationLevel:
     levels = []
     for name in ready:
         with suppress(Declined):
-            levels.append(_level(part, name, allowance))
+            levels.append(_level(part, name, allowance, span))
     if not levels:
         raise Declined
     return min(levels, key=lambda level: level.cost)
 
 
-def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
+def _level(part: Part, name: str, allowance: float, span: Span) -> IntegrationLevel:
     cpds = dict(part.problem.cpds)
     cpd = cpds.pop(name)
     assert not isinstance(cpd, Defined)
@@ -108,7 +109,7 @@ def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
         for problem, places in separated(part.problem._replace(cpds=tuple(cpds.items())))
     )
     is_listed = families[0].kind == "finite"
-    cuts = None if is_listed else _cuts(own.problem, name)
+    cuts = None if is_listed else _cuts(own.problem, name, span)
     if cuts is None and not families[0].is_count:
         raise Declined
     is_flat = cuts is not None and not others and not own.problem.readings
@@ -118,17 +119,17 @@ def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
         nodes = max(2, len(next(draws_of(cpd)).parameters))
     else:
         nodes = _PIECES if is_flat else _TERMS_OF_A_SERIES if families[0].is_count else _NODES_ON_A_LINE
-    inner = tuple(nested(other, allowance / nodes) for other in others)
+    inner = tuple(nested(other, allowance / nodes, span) for other in others)
     cost = nodes * (1 + len(own.problem.readings) / READINGS_PER_NODE + sum(level.cost for level in inner))
     if cost > allowance:
         raise Declined
     if any(level.gaps for level in inner):
         raise Declined  # a search in each row would still not show the rows in which a region lies
     is_solved = (is_listed or cuts is not None) and all(level.is_solved for level in inner)
-    turns, gaps, hints, has_known_peaks = list[Expr](), list[Expr](), _Hints(name), True
+    turns, gaps, hints, has_known_peaks = list[Expr](), list[Expr](), _Hints(name, span), True
     if not is_flat and not is_listed:
         try:
-            turns, gaps = _turns(inner, name)
+            turns, gaps = _turns(inner, name, span)
         except Unsolved:
             if not families[0].is_count:
                 raise Declined from None
@@ -144,10 +145,10 @@ def _level(part: Part, name: str, allowance: float) -> IntegrationLevel:
     )
 
 
-def _cuts(own: Problem, name: str) -> list[Expr] | None:
+def _cuts(own: Problem, name: str, span: Span) -> list[Expr] | None:
     edges = [Call("<", (r.value, end)) for r in own.readings for end in _anchors(r.cpd, with_centre=False)]
     try:
-        return list(map(collected, breaks([*own.expressions(), *edges], name)))
+        return list(map(collected, breaks([*own.expressions(), *edges], name, span)))
     except Unsolved:
         return None
 
@@ -166,13 +167,15 @@ def _anchors(cpd: CPD, with_centre: bool = True) -> list[Expr]:
 class _Hints:
     """Places where the integrand may change fast. Unless `is_complete`, some could not be worked out."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.is_complete = name, True
+    def __init__(self, name: str, span: Span) -> None:
+        self.name, self.span, self.is_complete = name, span, True
         self.places: dict[Expr, None] = {}
 
     def _add(self, left: Expr, right: Expr) -> None:
         try:
-            self.places.update((found.expression, None) for found in meetings(left, right, self.name))
+            self.places.update(
+                (found.expression, None) for found in meetings(left, right, self.name, self.span)
+            )
         except Unsolved:
             self.is_complete = False
         self.is_complete &= len(self.places) <= MOST_HINTS
@@ -291,7 +294,7 @@ def _outer_switches(
         yield from _outer_switches(level.inner, name, unknown)
 
 
-def _turns(inner: tuple[IntegrationLevel, ...], name: str) -> tuple[list[Expr], list[Expr]]:
+def _turns(inner: tuple[IntegrationLevel, ...], name: str, span: Span) -> tuple[list[Expr], list[Expr]]:
     """Where the inner bounds appear or cross, as at the tips of a small region: solved, or else as gaps."""
     pairs: list[tuple[Expr, Expr]] = []
     for places in (places for level in inner for places in _bounds(level)):
@@ -304,7 +307,7 @@ def _turns(inner: tuple[IntegrationLevel, ...], name: str) -> tuple[list[Expr], 
     turns, gaps = list[Expr](), list[Expr]()
     for pair in dict.fromkeys(pairs):
         try:
-            turns += [found.expression for found in meetings(*pair, name)]
+            turns += [found.expression for found in meetings(*pair, name, span)]
         except Unsolved:
             gaps.append(Call("-", pair))
     return turns, gaps
