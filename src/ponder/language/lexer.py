@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
 from ponder.errors import Place, PonderError, TooLarge
@@ -58,6 +59,14 @@ class Source:
     def offsets(self) -> Iterator[int]:
         """Where each token starts."""
         return (match.start(1) for match in _IN_QUESTION.finditer(self.text))
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(self.offsets())
+
+    def follows_space(self, at: int) -> bool:
+        """Whether anything stands between this token and the one before it."""
+        return self._starts[at] > self._starts[at - 1] + len(self.tokens[at - 1])
 
     def place(self, at: int) -> Place:
         end = len(self.text.rstrip())

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
-from ponder.core.expressions import Const, Expr, Var, show, show_name
+from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Var, show, show_name
+from ponder.core.expressions.spellings import note_spelling
 from ponder.core.model import Spec, Variable
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
-from ponder.language.syntax import CallNode, SyntaxNode
+from ponder.language.spellings import is_chain, spelling_of
+from ponder.language.syntax import (
+    CallNode,
+    ComparisonNode,
+    IndexNode,
+    InNode,
+    JunctionNode,
+    LeafNode,
+    NotNode,
+    SyntaxNode,
+)
 from ponder.language.values import Meaning
 from ponder.limits import MAX_EXPRESSION_DEPTH, MAX_QUESTION_STEPS
 
@@ -70,9 +82,33 @@ class Scope:
         """What a node stands for. An error with no place of its own gets the node's."""
         self.steps += 1
         try:
-            return self.handlers[type(node)](self, node)
+            value = self.handlers[type(node)](self, node)
         except PonderError as error:
             raise self.placed(error, node.at) from None
+        kind = type(value)
+        if (
+            kind is Call
+            or kind is Lookup
+            or (kind is Is and (type(node) is not ComparisonNode or self.constants))
+        ):
+            if not self.bound:
+                if self._loses_spelling(value, node):
+                    note_spelling(value, partial(spelling_of, self.source, node, {}))
+            elif type(node) is CallNode and not self.is_model:
+                note_spelling(value, partial(spelling_of, self.source, node, dict(self.bound)))
+        return value
+
+    def _loses_spelling(self, value: Expr, node: SyntaxNode) -> bool:
+        """Whether the text may say more than the value would, even with its parts spelled as they were typed.
+        `X = state` is better written in the model's own words."""
+        if type(node) is JunctionNode:
+            return is_chain(self.source, node)
+        if type(node) is NotNode:
+            return type(node.operand) is InNode
+        if type(value) is Is and type(node) is ComparisonNode:
+            parts = (node.right, *(node.left.indices if type(node.left) is IndexNode else ()))
+            return any(part.text in self.constants if isinstance(part, LeafNode) else True for part in parts)
+        return True
 
     @contextmanager
     def pointing_at(self, node: SyntaxNode) -> Iterator[None]:

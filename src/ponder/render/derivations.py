@@ -1,48 +1,74 @@
-"""A derivation as a document: the answer, and then each step as its rule narrates it."""
+"""A derivation as a document: the answer, and then each step as its rule narrates it.
+
+The page is a model solution. It leaves out the steps that only read a number from the model, says like steps
+once, and numbers what is left. With detail it has every step, under the number that a saved file gives it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
+from itertools import groupby
 
-from ponder.core.derivations import Amount, Derivation, Step
+from ponder.core.derivations import Amount, Derivation, Narration, Step
 from ponder.core.derivations import narration as tell
+from ponder.core.derivations.number_styles import (
+    SIMPLE,
+    Chain,
+    NumberStyle,
+    chain_of,
+    formula_of,
+    is_rounded,
+    is_short,
+    unmixed,
+)
 from ponder.core.derivations.values import Interval
-from ponder.core.documents.blocks import Block, Document, Equation, Figure, Grid, Inline, NumberedStep
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import (
+    Block,
+    Details,
+    Document,
+    Equation,
+    Figure,
+    Grid,
+    Inline,
+    NumberedStep,
+    plain,
+)
+from ponder.core.documents.columns import panels
 from ponder.core.documents.labels import counted, outcome_label
-from ponder.core.documents.mathematics import Math, Phrase, Relation
-from ponder.core.expressions import Expr, Kind, show
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Expr, Premise, Question, names_in
+from ponder.core.expressions.spellings import Spellings, expressions_of, spelled
 from ponder.core.model import Spec
+from ponder.language.spellings import typed_numbers
 
-_MOST_STEPS, _MOST_ROWS, _LONGEST_LINE = 150, 16, 400  # without detail
+_MOST_STEPS, _MOST_ROWS, _LONGEST_LINE, _LONGEST_QUESTION = 150, 16, 300, 1_000  # without detail
+_FEWEST_ALIKE, _MOST_ALIKE = 3, 12
+_TABLE_ROOM, _INDENT, _DEEPEST = 94, 3, 8
 
 
 def outline(derivation: Derivation, detail: bool = False) -> Document:
-    root, teller = derivation.root, _Teller(derivation, detail)
-    question = tell.claim(root.claim, detail)
-    blocks: list[Block] = []
-    if isinstance(root.value, Mapping):
-        title: Inline = question, f" ({root.kind})" * (root.kind != "exact")
-        blocks.append(teller.cut(_distribution(root, derivation.exact)))
-    else:
-        title = Equation(question, [_result(root.value, root.kind, derivation.exact)], _remark(root)).inline
-    if observed := ", ".join(map(show, derivation.spec.observations)):
+    root, spec = derivation.root, derivation.spec
+    typed = [*(() if isinstance(root.claim, str) else expressions_of(root.claim)), *spec.observations]
+    asked = "" if isinstance(root.claim, str) else spelled(root.claim)
+    style = NumberStyle.of(
+        spec, derivation.ignored, *(list(typed_numbers(text)) for text in (spec.source, asked))
+    )
+    teller = _Teller(derivation, style, detail)
+    with tell.writing(Spellings(typed, compact=False), style):
+        title, blocks = teller.answer(tell.claim(root.claim, detail or len(asked) <= _LONGEST_QUESTION))
+    with tell.writing(Spellings(typed, compact=not detail), style):
+        if spec.observations:
+            observed = tell.phrase(Premise(spec.observations), most=10**9 if detail else 200)
+            blocks.append(("Observed throughout: ", observed, "."))
+        blocks.append(teller.told(root))
+    if teller.left_out:
         blocks.append(
-            ("Observed throughout: ", Phrase(observed if detail else tell.shortened(observed, 200)), ".")
+            f"With detail, there are {counted(len(derivation.numbers) - teller.count, 'more step')}."
         )
-    blocks.append(teller.told(root))
-    if left_out := len(derivation.numbers) - len(teller.seen):
-        blocks.append(f"With detail, there are {counted(left_out, 'more step')}.")
     return Document(title, blocks, "derivation", detail)
-
-
-def _result(value: Amount, kind: Kind, as_fraction: bool = False) -> tuple[str, Math]:
-    """A sign, and the value, with its decimal if it is a fraction."""
-    decimal = tell.decimal(value)
-    sign = "=" if kind == "exact" and tell.is_exactly(value, decimal) else "≈"
-    shown = tell.fraction(value) if as_fraction and isinstance(value, Fraction) else tell.numeral(value)
-    return (sign, shown) if str(shown) == str(decimal) else ("=", Relation(shown, sign, decimal))
 
 
 def _between(interval: Interval) -> str:
@@ -57,75 +83,233 @@ def _remark(step: Step) -> str:
     return f" (numerical, within {max(abs(end - float(step.number)) for end in step.interval):.0e})"
 
 
-def _distribution(step: Step, exact: bool) -> Grid:
-    assert isinstance(step.value, Mapping)
-    headings: list[Inline] = [tell.asked_heading(step.question), "probability"]
-    rows: list[list[Inline]] = [
-        [outcome_label(o), _result(p, step.kind, exact)[1]] for o, p in step.value.items()
-    ]
-    if step.kind == "estimate" and isinstance(step.interval, Mapping):
-        headings.append("95% interval")
-        rows = [[*row, _between(step.interval[outcome])] for row, outcome in zip(rows, step.value)]
-    return Grid(headings, rows)
-
-
 def _illustration(step: Step, spec: Spec) -> str:
     from ponder.render.ponds import illustration
 
     return illustration(step, spec)
 
 
+def _tidied(block: Block) -> Block:
+    """With no formula and no column that has fractions among decimals, or an `=` that is not exact."""
+    match block:
+        case Equation(left, lines, remark):
+            (_, first), *rest = unmixed([[("", left), *lines]])[0]
+            return Equation(formula_of([("", first)]), _lines(rest) or lines, remark)
+        case Grid(headings, rows, labels, chart):
+            cells = [list(row) for row in rows]
+            for at in range(len(block.is_figures)):
+                column = [row for row in cells if at < len(row) and isinstance(row[at], Math)]
+                chains = [chain_of(cell) for row in column if isinstance(cell := row[at], Math)]
+                for row, chain in zip(column, unmixed(chains)):
+                    row[at] = formula_of(chain)
+            return Grid(
+                headings, [[_inline(c) if type(c) is tuple else c for c in r] for r in cells], labels, chart
+            )
+        case Details(blocks):
+            return Details(list(map(_tidied, blocks)))
+        case Math() | tuple():
+            return _inline(block)
+    return block
+
+
+def _inline(inline: Inline) -> Inline:
+    if isinstance(inline, tuple):
+        return tuple(map(_inline, inline))
+    return inline if isinstance(inline, str) else formula_of(unmixed([chain_of(inline)])[0])
+
+
+def _lines(chain: Chain) -> list[tuple[str, Math]]:
+    return [(sign, formula_of([("", side)])) for sign, side in chain]
+
+
+def _abridged(formula: Math) -> Math:
+    """A long sum or product as its first terms and its last."""
+    match formula:
+        case m.Addition(terms) if len(terms) > 4:
+            return m.Addition([*terms[:2], m.DOTS, terms[-1]])
+        case m.Multiplication(factors) if len(factors) > 4:
+            return m.Multiplication([*factors[:2], m.DOTS, factors[-1]])
+    return formula
+
+
+def _gathered(formula: Math) -> Math:
+    """Three or more like factors as a power, and like terms as a multiple."""
+    if not isinstance(formula, (m.Addition, m.Multiplication)):
+        return formula
+    is_sum, parts = isinstance(formula, m.Addition), []
+    for _, group in groupby(formula.terms if isinstance(formula, m.Addition) else formula.factors, str):
+        first, *others = group
+        if len(others) + 1 < _FEWEST_ALIKE or isinstance(first, m.Negation):
+            parts += [first, *others]
+        else:
+            count = len(others) + 1
+            parts.append(m.Multiplication([count, first]) if is_sum else m.Exponentiation(first, count))
+    if isinstance(formula, m.Addition) or len(parts) == 1:
+        return m.Addition(parts)
+    return m.Multiplication(parts, formula.sign)
+
+
 class _Teller:
     """Tells each step once, where it is first used."""
 
-    def __init__(self, derivation: Derivation, detail: bool) -> None:
-        self.derivation, self.detail, self.spec = derivation, detail, derivation.spec
+    def __init__(self, derivation: Derivation, style: NumberStyle, detail: bool) -> None:
+        self.derivation, self.style, self.detail, self.spec = derivation, style, detail, derivation.spec
         self.is_pond = not self.spec.is_finite and any(v.kind == "point" for v in self.spec.variables)
-        self.seen: set[Step] = set()
+        self.numbers: dict[Step, int] = {}
+        self.count, self.left_out = 0, False
+        self.said: set[tuple[str, str]] = set()
+        self.narration, self.shape = cache(self._narration), cache(self._shape)
 
-    def told(self, step: Step) -> NumberedStep:
-        self.seen.add(step)
-        narration, numbers = step.rule.narrate(step, self.spec), self.derivation.numbers
-        blocks = [self.cut(block) if isinstance(block, Grid) else block for block in narration.blocks]
+    def answer(self, question: Math) -> tuple[Inline, list[Block]]:
+        """The title, and the table of a distribution."""
+        root = self.derivation.root
+        if not isinstance(root.value, Mapping):
+            lines = self._result(root.value, root, self.derivation.exact)
+            return Equation(question, lines, _remark(root)).inline, []
+        results = [self._result(p, root, self.derivation.exact) for p in root.value.values()]
+        headings: list[Inline] = [tell.asked_heading(root.question), "probability"]
+        rows: list[list[Inline]] = [
+            [outcome_label(outcome), formula_of([*result])] for outcome, result in zip(root.value, results)
+        ]
+        if not self.derivation.exact and any(len(r) == 1 and "." in str(r[0][1]) for r in results):
+            rows = [[row[0], result[-1][1]] for row, result in zip(rows, results)]
+        if root.kind == "estimate" and isinstance(root.interval, Mapping):
+            headings.append("95% interval")
+            rows = [[*row, _between(root.interval[outcome])] for row, outcome in zip(rows, root.value)]
+        return (question, f" ({root.kind})" * (root.kind != "exact")), [self._cut(Grid(headings, rows))]
+
+    def _result(self, value: Amount, step: Step, as_fraction: bool = False) -> list[tuple[str, Math]]:
+        """The answer as a decimal, after its fraction if that is short and suits the model's style."""
+        decimal = tell.decimal(value)
+        last = ("≈" if decimal.is_rounded or step.kind != "exact" else "=", decimal)
+        if not isinstance(value, Fraction) or step.kind != "exact" or value.denominator == 1:
+            return [("=", tell.fraction(value))] if as_fraction and isinstance(value, Fraction) else [last]
+        is_ratio = isinstance(shown := self.style.numeral(value), m.Ratio)
+        if is_ratio and self._is_lookup(step):
+            return [("=", shown), last]
+        is_simple = decimal.is_rounded and value.denominator < SIMPLE and is_short(value)
+        return [("=", tell.fraction(value)), last] if as_fraction or is_ratio or is_simple else [last]
+
+    def _narration(self, step: Step) -> Narration:
+        return step.rule.narrate(step, self.spec)
+
+    def _is_lookup(self, step: Step) -> bool:
+        if step.uses or (narration := self.narration(step)).title != tell.LOOKUP or narration.blocks:
+            return False
+        return all(str(line) == str(tell.amount(step.value)) for line in narration.working)
+
+    def _shape(self, step: Step) -> Hashable:
+        """What like steps share: their rule, the families that they speak of, and the shapes below them."""
+        if not isinstance(step.claim, Question):
+            return step
+        sides = names_in(*step.claim.targets), step.claim.premise.names()
+        families = tuple(frozenset(name.partition("[")[0] for name in side) for side in sides)
+        return step.rule.name, families, frozenset(map(self.shape, step.uses))
+
+    def told(self, step: Step, depth: int = 0) -> NumberedStep:
+        number, narration = self._numbered(step), self.narration(step)
+        blocks = [
+            part for block in narration.blocks for part in self._laid_out(block, narration.title, depth)
+        ]
         if self.is_pond:
             blocks.append(Figure(partial(_illustration, step, self.spec), step is self.derivation.root))
-        parts, cited = [], []
-        for used in dict.fromkeys(step.uses):
-            if used in self.seen:
-                cited.append(numbers[used])
-            elif self.detail or len(self.seen) < _MOST_STEPS:
-                parts.append(self.told(used))
+        uses = [
+            used
+            for used in dict.fromkeys(step.uses)
+            if self.detail or self.is_pond or not self._is_lookup(used)
+        ]
+        cited = sorted({self.numbers[used] for used in uses if used in self.numbers})
         if cited:
-            blocks.append(f"See step{'s' * (len(cited) > 1)} {', '.join(map(str, sorted(cited)))}.")
-        equation = self._equation(step, narration.working or self._working(step))
-        return NumberedStep(numbers[step], narration.title, blocks, equation, parts)
+            blocks.append(f"See step{'s' * (len(cited) > 1)} {', '.join(map(str, cited))}.")
+        return NumberedStep(
+            number, narration.title, blocks, self._equation(step), self._parts(uses, depth + 1)
+        )
 
-    def cut(self, grid: Grid) -> Grid:
+    def _numbered(self, *steps: Step) -> int:
+        self.count += 1
+        number = self.derivation.numbers[steps[0]] if self.detail else self.count
+        self.numbers.update(dict.fromkeys(steps, number))
+        return number
+
+    def _parts(self, uses: Sequence[Step], depth: int) -> list[NumberedStep]:
+        parts = []
+        for used in uses:
+            if used in self.numbers:
+                continue
+            if not self.detail and self.count >= _MOST_STEPS:
+                self.left_out = True
+                break
+            parts.append(self.told(used, depth))
+            if not self.detail and not self.is_pond:
+                alike = [u for u in uses if u not in self.numbers and self.shape(u) == self.shape(used)]
+                parts += [self._likewise(alike)] if len(alike) + 1 >= _FEWEST_ALIKE else []
+        return parts
+
+    def _likewise(self, steps: Sequence[Step]) -> NumberedStep:
+        """Steps that go as the one just told: a line for each, or one for all if they come to the same."""
+        number = self._numbered(*steps)
+        if len({str(step.value) for step in steps}) == 1:
+            claims = [tell.claim(steps[0].claim), *[m.DOTS] * (len(steps) > 2), tell.claim(steps[-1].claim)]
+            last = self._equation(steps[-1])
+            lines = last.lines[-1:] if is_rounded(last.lines[-1][1]) else [("=", tell.amount(steps[0].value))]
+            return NumberedStep(
+                number, "Likewise", [], Equation(formula_of([("=", c) for c in claims]), lines, last.remark)
+            )
+        shown = steps if len(steps) <= _MOST_ALIKE else [*steps[: _MOST_ALIKE // 2], steps[-1]]
+        *others, last = (self._equation(step, is_brief=True) for step in shown)
+        gap = [f"… and so on for {len(steps) - len(shown):,} more, up to"] * (len(shown) < len(steps))
+        return NumberedStep(number, "Likewise", [*others, *gap], last)
+
+    def _laid_out(self, block: Block, title: str, depth: int) -> Sequence[Block]:
+        """Nothing, if a step of the same kind has said the same."""
+        if isinstance(block, Grid):
+            grid = _tidied(self._cut(block))
+            assert isinstance(grid, Grid)
+            return panels(grid, _TABLE_ROOM - _INDENT * min(depth, _DEEPEST))
+        if isinstance(block, (str, tuple)) and not self.detail:
+            if (saying := (title, plain(block))) in self.said:
+                return []
+            self.said.add(saying)
+        return [_tidied(block)]
+
+    def _cut(self, grid: Grid) -> Grid:
+        """A long table keeps its last rows, which may hold a total or the end of a recursion."""
         if self.detail or len(grid.rows) <= _MOST_ROWS + 1:
             return grid
-        more = [f"… {len(grid.rows) - _MOST_ROWS:,} more", *[""] * (len(grid.headings) - 1)]
-        return Grid(grid.headings, [*grid.rows[:_MOST_ROWS], more], grid.labels)
+        more = [f"… {len(grid.rows) - _MOST_ROWS:,} more"]
+        return Grid(grid.headings, [*grid.rows[: _MOST_ROWS - 2], more, *grid.rows[-2:]], grid.labels)
 
-    def _equation(self, step: Step, working: Sequence[Math]) -> Equation:
-        """No line repeats another, and a fraction has its decimal only if that is rounded."""
+    def _equation(self, step: Step, is_brief: bool = False) -> Equation:
+        """No line repeats another. A brief one has only the last line of the working."""
         claim, value = tell.claim(step.claim, self.detail), tell.amount(step.value)
-        sign, result = "=" if step.kind == "exact" else "≈", value
-        if not isinstance(step.value, Mapping):
-            sign, result = _result(step.value, step.kind)
-        is_repeated = isinstance(result, Relation) and result.sign == "="
+        working = map(_gathered, self.narration(step).working or self._working(step))
         before = "≈" if step.kind == "estimate" and not step.uses else "="
-        said = {str(each).replace(" / ", "/") for each in (claim, value)}
-        lines = {
-            text: (before, line) for line in working if (text := str(line).replace(" / ", "/")) not in said
-        }
-        return Equation(claim, [*lines.values(), (sign, value if is_repeated else result)], _remark(step))
+        said = {_key(claim), _key(value)}
+        lines = list({_key(line): (before, line) for line in working if _key(line) not in said}.values())
+        last = ("=" if step.kind == "exact" else "≈", value)
+        chain = unmixed([[("", claim), *(lines[-1:] if is_brief else lines), last]])[0][1:] or [last]
+        if not isinstance(step.value, Mapping):
+            is_exact = not any(is_rounded(side) for _, side in chain[:-1])
+            if step is self.derivation.root and is_exact:
+                result = self._result(step.value, step)
+                chain = [line for line in chain[:-1] if _key(line[1]) != _key(result[0][1])]
+                chain.append((result[0][0], formula_of([*result])))
+            elif step is self.derivation.root or not is_exact:
+                chain[-1] = ("≈", tell.decimal(step.value))
+        return Equation(claim, _lines(chain), _remark(step))
 
     def _working(self, step: Step) -> list[Math]:
         """The formula in symbols, then in numbers."""
         if not isinstance(step.formula, Expr):
             return []
-        claims = [tell.claim(used.claim, self.detail) for used in step.uses]
-        lines = (
-            tell.filled(step.formula, each) for each in (claims, [tell.amount(u.value) for u in step.uses])
-        )
-        return [line for line in lines if self.detail or len(str(line)) <= _LONGEST_LINE]
+        symbols = tell.filled(step.formula, [tell.claim(used.claim, self.detail) for used in step.uses])
+        numbers = _gathered(tell.filled(step.formula, [tell.amount(u.value) for u in step.uses]))
+        if self.detail:
+            return [symbols, numbers]
+        lines = (_abridged(line) if len(str(line)) > _LONGEST_LINE else line for line in (symbols, numbers))
+        return [line for line in lines if len(str(line)) <= 2 * _LONGEST_LINE]
+
+
+def _key(line: m.Operand) -> str:
+    """Lines that differ only in how a division is spaced say the same."""
+    return str(line).replace(" / ", "/")

@@ -3,57 +3,56 @@ them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
+from itertools import groupby
 
-from ponder.core.derivations.values import Amount, Result, rounded
+from ponder.core.derivations.number_styles import NumberStyle
+from ponder.core.derivations.number_styles import decimal as decimal
+from ponder.core.derivations.number_styles import fraction as fraction
+from ponder.core.derivations.number_styles import is_exactly as is_exactly
+from ponder.core.derivations.values import Amount, Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Details
-from ponder.core.documents.labels import Outcome, number_text, outcome_label
+from ponder.core.documents.labels import Outcome, outcome_label
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, Number, Premise, Question, Var, show, show_name
+from ponder.core.expressions.spellings import Spellings, without_middle
+from ponder.core.numbers.numerals import ATOM
 from ponder.core.numbers.reals import FUNCTIONS
 from ponder.errors import listing
 
 MOST_TERMS = 16  # in a sum that is written out
-_LARGEST_SHORT = 100_000  # numerator or denominator
-_LONGEST_PLAIN = 9  # characters in a small number without an exponent
+LOOKUP = "From the model"  # the title of a step that only reads a number, which its user shows anyway
 _LONGEST_SIDE, _LONGEST_HEADING = 110, 40
 _MOST_ENTRIES, _MOST_NAMED, _MOST_IN_FULL = 12, 10, 2_000
+_PLAIN = None, NumberStyle()
+_CONVENTIONS: ContextVar[tuple[Spellings | None, NumberStyle]] = ContextVar("conventions", default=_PLAIN)
 
 
-def decimal(number: Amount | Number) -> m.Numeral:
-    near = rounded(Fraction(number)) if isinstance(number, (int, Fraction)) else number
-    text = number_text(near if isinstance(near, Decimal) else float(near))
-    is_plain = "e" in text and abs(Decimal(text).adjusted()) + 1 < _LONGEST_PLAIN
-    return m.Numeral(full if is_plain and len(full := f"{Decimal(text):f}") <= _LONGEST_PLAIN else text)
+@contextmanager
+def writing(spellings: Spellings, style: NumberStyle) -> Iterator[None]:
+    """Within this, expressions and numbers are written as one question and its model have them."""
+    token = _CONVENTIONS.set((spellings, style))
+    try:
+        yield
+    finally:
+        _CONVENTIONS.reset(token)
 
 
-def fraction(number: Fraction | int) -> Math:
-    top, bottom = number.as_integer_ratio()
-    return m.Numeral(str(Decimal(top))) if bottom == 1 else m.Ratio(top, bottom)
-
-
-def is_exactly(number: Amount | Number, shown: Math) -> bool:
-    """Whether nothing was rounded away. A float stands for the decimal that prints it."""
-    meant = Fraction(str(number)) if type(number) is float else number
-    return not isinstance(shown, m.Numeral) or Fraction(Decimal(shown.digits)) == meant
+def _spellings() -> Spellings:
+    return _CONVENTIONS.get()[0] or Spellings()
 
 
 def numeral(number: Amount | Number) -> Math:
-    """Tenths and their kind read best as decimals, and other short fractions as fractions.
+    """A number as the model has it, or else in the model's style.
 
     >>> [str(numeral(Fraction(text))) for text in ("3/5", "3/4", "9/29", "123456/1000003")]
     ['0.6', '3/4', '9/29', '0.123456']
     """
-    digits = decimal(number)
-    if (
-        isinstance(number, (int, Fraction))
-        and max(abs(number.numerator), number.denominator) < _LARGEST_SHORT
-    ):
-        return digits if number.denominator % 5 == 0 and is_exactly(number, digits) else fraction(number)
-    return digits
+    return _CONVENTIONS.get()[1].numeral(number)
 
 
 def vector(entries: Iterable[Math]) -> Math:
@@ -77,21 +76,24 @@ def weighted_sum(pairs: Iterable[tuple[Amount | Number, Amount | Number]]) -> Ma
 
 
 def shortened(text: str, most: int = _LONGEST_SIDE) -> str:
-    """The start and the end of a long text, cut between words."""
-    if len(text) <= most:
-        return text
-    start, end = text[: most * 2 // 3].rpartition(" ")[0], text[-most // 3 :].partition(" ")[2]
-    return f"{start or text[: most * 2 // 3]} … {end}"
+    return without_middle(text, most)
 
 
 def phrase(*parts: Expr | Premise | str, between: str = ", ", most: int = _LONGEST_SIDE) -> m.Phrase:
-    """Expressions as the language writes them, one after another, and cut short if they are long."""
-    return m.Phrase(shortened(between.join(filter(None, map(str, parts))), most))
+    """Expressions as they were typed, one after another. A long list loses some items from its middle."""
+    spellings, texts = _spellings(), list[object]()
+    for is_expression, group in groupby(parts, lambda part: isinstance(part, Expr)):
+        if is_expression:
+            texts += spellings.listed([part for part in group if isinstance(part, Expr)], between.strip())
+        else:
+            texts += (spellings.premise(part) if isinstance(part, Premise) else part for part in group)
+    return m.Phrase(shortened(between.join(filter(None, map(str, texts))), most))
 
 
 def claim(question: Question | str, whole: bool = False) -> Math:
     if isinstance(question, str):
         return m.Phrase(question)
+    question = _spellings().question(question)
     head, _, asked = str(question._replace(premise=Premise()))[:-1].partition("(")
     side = m.Phrase if whole else phrase
     return m.Claim(side(asked), side(given) if (given := str(question.premise)) else None, head)
@@ -105,8 +107,16 @@ def arithmetic(formula: Expr, variable: Callable[[str], Math] = m.Phrase) -> Mat
             return variable(name)
         case Const(int() | float() | Fraction() as number):
             return numeral(number)
-        case Call("+" | "*" as op):
-            return m.Addition(parts) if op == "+" else m.Multiplication(parts)
+        case Call("+", terms):
+            signed = (
+                m.Negation(numeral(-t.rational))
+                if place and getattr(t, "rational", 0) < 0 and type(t) is Const
+                else part
+                for place, (t, part) in enumerate(zip(terms, parts))
+            )
+            return m.Addition(list(signed))
+        case Call("*"):
+            return m.Multiplication(parts)
         case Call("-"):
             return m.Addition([parts[0], *map(m.Negation, parts[1:])])
         case Call("/" | "^" as op, (_, _)):
@@ -115,7 +125,7 @@ def arithmetic(formula: Expr, variable: Callable[[str], Math] = m.Phrase) -> Mat
             return m.Negation(*parts) if op == "neg" else m.Root(*parts)
         case Call(op) if op in ("max", "min", "abs", *FUNCTIONS):
             return m.Application(op, parts)
-    return m.Phrase(f"({formula})" if formula.operands else str(formula))
+    return m.Phrase(show(_spellings().expression(formula), ATOM))
 
 
 def filled(formula: Expr, operands: Sequence[Math]) -> Math:
@@ -134,7 +144,7 @@ def in_full(groups: Mapping[str, Sequence[str]]) -> Details | None:
 
 
 def asked_heading(question: Question) -> m.Phrase:
-    asked = ", ".join(map(show, question.targets))
+    asked = phrase(*question.targets).text
     return m.Phrase(asked if len(asked) <= _LONGEST_HEADING else "conclusion")
 
 

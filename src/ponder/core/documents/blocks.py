@@ -11,7 +11,7 @@ from ponder.core.documents.mathematics import Math, Relation
 # Words, mathematics, or several of them in a row: ("The count is ", Application("binomial", (n, p)), ".")
 Inline = str | Math | tuple["Inline", ...]
 
-_LONGEST_BRIEF_WORKING = 40
+_LONGEST_BRIEF_WORKING, _LONGEST_ONE_LINE = 40, 72
 
 
 def runs(inline: Inline) -> list[str | Math]:
@@ -42,6 +42,12 @@ class Equation:
         for sign, line in self.lines:
             chain = Relation(chain, sign, line)
         return chain, self.remark
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it reads better on one line. An answer that is given in two forms keeps its own."""
+        is_restated = len(self.lines) > 1 and isinstance(self.lines[-1][1], Relation)
+        return len(self.lines) == 1 or (not is_restated and len(plain(self.inline)) <= _LONGEST_ONE_LINE)
 
 
 class Bar(NamedTuple):
@@ -115,7 +121,11 @@ class NumberedStep:
         """Whether it fits on one line."""
         has_more = self.parts or any(not isinstance(b, Figure) or b.is_for_print for b in self.blocks)
         working = self.equation.lines[:-1]
-        return not has_more and sum(len(str(line)) for _, line in working) < _LONGEST_BRIEF_WORKING
+        is_restated = bool(working) and isinstance(self.equation.lines[-1][1], Relation)
+        return (
+            not (has_more or is_restated)
+            and sum(len(str(line)) for _, line in working) < _LONGEST_BRIEF_WORKING
+        )
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, NumberedStep]]:
         yield depth, self

@@ -16,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
 
 # How tightly each form binds. A part that binds more loosely than its place needs is put in brackets.
 RELATION, SERIES, SUM, PRODUCT, POWER, ATOM = range(6)
@@ -70,9 +71,12 @@ Operand = Math | int
 
 @dataclass(eq=False, repr=False)
 class Numeral(Math):
-    """A number in digits, such as 0.25, -3, 1,000 or 1.5e-09."""
+    """A number in digits, such as 0.25, -3, 1,000, 9.6% or 1.5e-09. `exact` is the fraction that it was
+    rounded from, if there is one."""
 
     digits: str
+    is_rounded: bool = False
+    exact: Fraction | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -251,8 +255,8 @@ class Notation:
         return f"{mark}_{self.set(low, POWER)}^{self.set(high, POWER)}"
 
     def binding(self, math: Math) -> int:
-        """A number with a minus or an exponent cannot be the base of a power as it stands."""
-        is_compound = isinstance(math, Numeral) and (math.digits[0] == "-" or "e" in math.digits)
+        """A number with a minus, an exponent or a percent sign cannot be the base of a power as it stands."""
+        is_compound = isinstance(math, Numeral) and not set(math.digits).isdisjoint("-e%")
         return POWER if is_compound else math.binding
 
     def set(self, operand: Operand, least: int = RELATION) -> str:

@@ -45,12 +45,17 @@ _DIRECTIONS = {("x", ">"): "east", ("x", "<"): "west", ("y", ">"): "north", ("y"
 
 
 class Expr:
-    """An immutable expression, compared by structure. Its hash is computed once."""
+    """An immutable expression, compared by structure. Its hash is computed once.
 
-    __slots__ = ("_hash", "_key")
+    One that was read from text may remember how it was typed, which only `spellings` looks at.
+    """
+
+    __slots__ = ("_hash", "_key", "_opens", "_speller")
     __match_args__: ClassVar[tuple[str, ...]] = ()
     _hash: int
     _key: tuple[object, ...]
+    _opens: Call
+    _speller: Callable[[], Written | None]
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError("an expression never changes")
@@ -185,18 +190,33 @@ class Call(Expr):
         return self.args
 
 
+class Verbatim(Expr):
+    """A text that stands in for an expression while that is written out. It has no value."""
+
+    __slots__ = __match_args__ = ("text", "binding")
+    text: str
+    binding: int
+
+    def __init__(self, text: str, binding: int) -> None:
+        _set_verbatim_text(self, text)
+        _set_verbatim_binding(self, binding)
+        _set_key(self, key := (text, binding))
+        _set_hash(self, hash(key))
+
+
 def _setters(kind: type[Expr]) -> list[Callable[[Expr, object], None]]:
     """The slots' own setters, which pass by `__setattr__` in half the time that `object`'s takes."""
     return [getattr(kind, slot).__set__ for slot in kind.__slots__]
 
 
-_set_hash, _set_key = _setters(Expr)
+_set_hash, _set_key, *_ = _setters(Expr)
 (_set_const_value,) = _setters(Const)
 (_set_var_name,) = _setters(Var)
 _set_is_name, _set_is_states = _setters(Is)
 _set_level_name, _set_level_states, _set_level_levels = _setters(Level)
 _set_lookup_subject, _set_lookup_keys, _set_lookup_options = _setters(Lookup)
 _set_call_op, _set_call_args = _setters(Call)
+_set_verbatim_text, _set_verbatim_binding = _setters(Verbatim)
 
 TRUTHS = (True, False)  # the states of a proposition, in order
 TRUE = Const(True)
@@ -242,6 +262,8 @@ def _write(expression: Expr) -> Written:
             return f"{{{entries}}}[{show(subject)}]", ATOM
         case Call():
             return _write_call(expression)
+        case Verbatim(text, binding):
+            return text, binding
     raise TypeError(f"not an expression: {type(expression)}")
 
 

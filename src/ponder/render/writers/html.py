@@ -12,6 +12,7 @@ from ponder.core.documents.blocks import Block, Document, Grid, Inline, Numbered
 from ponder.render.charts import draw_chart
 
 _OPEN_STEPS = 12  # in a longer derivation only the first two levels start unfolded
+_LONGEST_UNBROKEN = 24  # characters in a table's cell
 _STACK = '<span class="stack'
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -119,10 +120,10 @@ def _block(block: Block, detail: bool) -> str:
         case model.Equation(left, lines, remark):
             sides: list[Inline] = [*(line for _, line in lines[:-1]), (lines[-1][1], remark)]
             chain = "".join(
-                f'<div class="line"><span>{escape(sign)} </span><span>{_inline(side)}</span></div>'
+                f'<div class="line"><span> {escape(sign)} </span><span>{_inline(side)}</span></div>'
                 for (sign, _), side in zip(lines, sides)
             )
-            return f'<div class="working">{_inline(left)}{chain}</div>'
+            return f'<div class="working{" short" * block.is_short}">{_inline(left)}{chain}</div>'
         case Grid():
             return draw_chart(block) + table(block)
         case model.Figure(draw):
@@ -140,6 +141,9 @@ def table(grid: Grid) -> str:
 
     def row(cells: Sequence[Inline], tag: str) -> str:
         marks = kinds if len(cells) == len(kinds) else [*kinds[: len(cells) - 1], f' colspan="{len(kinds)}"']
+        marks = [
+            mark or ' class="long"' * (len(plain(c)) > _LONGEST_UNBROKEN) for mark, c in zip(marks, cells)
+        ]
         return f"<tr>{''.join(f'<{tag}{mark}>{_inline(c)}</{tag}>' for c, mark in zip(cells, marks))}</tr>"
 
     head, body = row(grid.headings, "th"), "\n".join(row(cells, "td") for cells in grid.rows)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
 from io import StringIO
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from ponder.core.documents import blocks as model
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Block, Document, Grid, Inline, plain, runs
+from ponder.core.documents.blocks import Block, Document, Grid, Inline, runs
+from ponder.core.documents.columns import GAP, column_widths, panels
 from ponder.render.charts import draw_chart
 
 if TYPE_CHECKING:
@@ -18,12 +20,14 @@ if TYPE_CHECKING:
 
 _DOCUMENT = r"""\documentclass{article}
 \usepackage[margin=2.2cm]{geometry}
-\usepackage{amsmath,longtable}
+\usepackage{amsmath,array,longtable}
 \setcounter{LTchunksize}{200}
 \LTpre=0.5ex \LTpost=0.5ex \parindent=0pt \parskip=0.5ex \lineskiplimit=2pt \lineskip=3pt
 \renewcommand{\arraystretch}{1.2}
 \newcommand{\step}[2]{\par\medskip\leftskip=#1\hspace*{-1.5em}\textbf{#2}}
 \newcommand{\working}[1]{\par\hangindent=3em\hspace*{1em}#1\par}
+\newlength{\room}
+\newcommand{\starttable}{\par\begingroup\LTleft=\leftskip\room=\dimexpr\linewidth-\leftskip\relax\leftskip=0pt}
 \newcommand{\typed}[1]{\texttt{\char#1}}
 \DeclareFontFamily{U}{wncy}{}
 \DeclareFontShape{U}{wncy}{m}{n}{<->wncyr10}{}
@@ -35,7 +39,7 @@ _DOCUMENT = r"""\documentclass{article}
 \end{document}
 """
 _DEEPEST = 8
-_LONGEST_STACKED, _LONGEST_HUNG, _WIDEST_TABLE, _LONGEST_WORD = 80, 36, 90, 40  # characters
+_LONGEST_STACKED, _LONGEST_HUNG, _WIDEST_TABLE, _LONGEST_WORD = 80, 36, 88, 40  # characters
 _POINTS_PER_PIXEL, _WIDEST_FIGURE = 0.65, 420
 _LARGEST_FIGURE = 100_000  # characters of SVG; a larger one takes seconds to convert
 
@@ -214,6 +218,7 @@ def _blocks(blocks: Sequence[Block], detail: bool) -> Iterator[str]:
 def _equation(equation: model.Equation) -> Iterator[str]:
     """The signs stand under one another. Unlike amsmath's displays, a long line may be broken."""
     left, lines = LATEX.set(equation.left), [LATEX.sign(s) + LATEX.set(line) for s, line in equation.lines]
+    lines = ["".join(lines)] if equation.is_short else lines
     if len(str(equation.left)) <= _LONGEST_HUNG or len(lines) == 1:
         lines = [left + lines[0], *(rf"\hphantom{{{left}}}{line}" for line in lines[1:])]
     else:
@@ -223,19 +228,22 @@ def _equation(equation: model.Equation) -> Iterator[str]:
 
 
 def _grid(grid: Grid) -> Iterator[str]:
-    """A table that is too wide for the page has a line for each row."""
-    rows, count = [row for row in (grid.headings, *grid.rows) if row], len(grid.is_figures)
-    width = sum(max(len(plain(row[at])) for row in rows if at < len(row)) + 2 for at in range(count))
-    if width > _WIDEST_TABLE:
-        for row in grid.rows:
-            cells = ((h, ": ", cell) if h else cell for h, cell in zip(grid.headings or [""] * count, row))
-            yield rf"\working{{{'; '.join(map(_inline, filter(None, cells)))}}}"
-        return
-    columns = "".join("r" if right else "l" for right in grid.is_figures)
-    yield rf"\par\setlength{{\LTleft}}{{\leftskip}}\begin{{longtable}}{{{columns or 'l'}}}"
-    for row in rows:
-        yield " & ".join(map(_inline, row)) + r" \\" + r" \hline" * (row is grid.headings)
-    yield r"\end{longtable}"
+    """The columns of a wide table share out the line and wrap their cells."""
+    for panel in panels(grid, _WIDEST_TABLE):
+        wanted, fitted = column_widths(panel, sys.maxsize), column_widths(panel, _WIDEST_TABLE)
+        if sum(wanted) + GAP * (len(wanted) - 1) <= _WIDEST_TABLE:
+            columns = ["r" if right else "l" for right in panel.is_figures]
+        else:
+            shares = [0.995 * (width + GAP) / (sum(fitted) + GAP * len(fitted)) for width in fitted]
+            columns = [
+                rf">{{\ragged{'left' if right else 'right'}\arraybackslash}}"
+                rf"p{{\dimexpr{share:.3f}\room-2\tabcolsep}}"
+                for right, share in zip(panel.is_figures, shares)
+            ]
+        yield rf"\starttable\begin{{longtable}}{{{''.join(columns) or 'l'}}}"
+        for row in filter(None, (panel.headings, *panel.rows)):
+            yield " & ".join(map(_inline, row)) + r" \\" + r" \hline" * (row is panel.headings)
+        yield r"\end{longtable}\endgroup"
 
 
 def _figure(svg: str) -> Iterator[str]:

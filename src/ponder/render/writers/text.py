@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
 from unicodedata import east_asian_width
 
 from ponder.core.documents.blocks import (
@@ -21,6 +22,7 @@ from ponder.core.documents.blocks import (
     NumberedStep,
     plain,
 )
+from ponder.core.documents.columns import column_widths
 
 _LINE = 100
 _DEEPEST = 8
@@ -42,7 +44,8 @@ def printable(inline: Inline) -> str:
     return words if words.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in words)
 
 
-def _lines(blocks: Sequence[Block], margin: str, detail: bool) -> Iterator[str]:
+def _lines(blocks: Sequence[Block], margin: str, detail: bool, fits: bool = False) -> Iterator[str]:
+    """With `fits`, a table's cells are wrapped so that it fits the line."""
     for before, block in zip([None, *blocks], blocks):
         yield from [""] * isinstance(before, NumberedStep)
         match block:
@@ -51,9 +54,10 @@ def _lines(blocks: Sequence[Block], margin: str, detail: bool) -> Iterator[str]:
             case Equation():
                 yield from _equation(block, margin)
             case Grid():
-                yield from (margin + line for line in _grid(block))
+                yield from [""] * isinstance(before, Grid) * fits
+                yield from (margin + line for line in _grid(block, _LINE - len(margin) if fits else None))
             case Details(inner):
-                yield from _lines(inner if detail else (), margin, detail)
+                yield from _lines(inner if detail else (), margin, detail, fits)
             case NumberedStep():
                 yield from _steps(block, detail)
             case Figure():
@@ -73,6 +77,7 @@ def _wrapped(text: Inline, first: str, later: str) -> list[str]:
 def _equation(equation: Equation, margin: str) -> Iterator[str]:
     left, lines = str(equation.left), [f"{sign} {line}" for sign, line in equation.lines]
     lines[-1] += equation.remark
+    lines = [" ".join(lines)] if equation.is_short else lines
     is_hung = len(lines) == 1 or len(left) <= _LONGEST_HUNG
     hang = margin + " " * (len(left) + 1 if len(left) <= _LONGEST_HUNG else 2)
     yield from _wrapped(f"{left} {lines.pop(0)}" if is_hung else left, margin, hang + "  ")
@@ -91,27 +96,42 @@ def _steps(first: NumberedStep, detail: bool) -> Iterator[str]:
             yield from _wrapped((step.equation.inline, reason), label, margin + "  ")
             continue
         yield label + printable(step.title)
-        for block in (*step.blocks, step.equation):
-            yield from _lines([block], margin + "  " * isinstance(block, Grid), detail)
+        for is_grid, blocks in groupby((*step.blocks, step.equation), lambda block: isinstance(block, Grid)):
+            yield from _lines(list(blocks), margin + "  " * is_grid, detail, fits=True)
 
 
 def _width(words: str) -> int:
     return len(words) if words.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in words)
 
 
-def _grid(grid: Grid) -> Iterator[str]:
+def _grid(grid: Grid, room: int | None) -> Iterator[str]:
     """A table of figures needs no rule under its headings."""
     rows = [list(map(printable, row)) for row in (grid.headings, *grid.rows) if row]
-    is_figures = grid.is_figures
+    is_figures, head = grid.is_figures, int(bool(grid.headings))
+    if room and not grid.chart:
+        fitted = column_widths(grid, room)
+        folded = [_folded(row, fitted) for row in rows]
+        rows, head = [line for lines in folded for line in lines], head and len(folded[0])
     counted = [row if len(row) == len(is_figures) else row[:-1] for row in rows]
     widths = [max(_width(row[at]) for row in counted if at < len(row)) for at in range(len(is_figures))]
     if grid.headings and grid.labels is None and not grid.chart:
-        rows.insert(1, ["─" * room * bool(heading) for heading, room in zip(rows[0], widths)])
+        rows.insert(head, ["─" * width * bool(heading) for heading, width in zip(grid.headings, widths)])
     beside = _chart(grid.chart) if grid.chart else [""] * len(rows)
     for row, bars in zip(rows, beside):
-        pads = (" " * (room - _width(cell)) for cell, room in zip(row, widths))
+        pads = (" " * (width - _width(cell)) for cell, width in zip(row, widths))
         cells = (pad + cell if right else cell + pad for cell, pad, right in zip(row, pads, is_figures))
         yield "  ".join([*cells, bars]).rstrip()
+
+
+def _folded(row: list[str], widths: list[int]) -> list[list[str]]:
+    """The lines of a row whose cells are wrapped."""
+    if len(row) < len(widths) or all(len(cell) <= width for cell, width in zip(row, widths)):
+        return [row]
+    cells = (
+        textwrap.wrap(cell, max(width, 1), break_on_hyphens=False, break_long_words=False)
+        for cell, width in zip(row, widths)
+    )
+    return list(map(list, zip_longest(*cells, fillvalue="")))
 
 
 def _chart(chart: Chart) -> list[str]:
