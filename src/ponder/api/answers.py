@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, Union
 
 from ponder.core.documents.labels import number_text, outcome_label
 from ponder.core.expressions import Kind, Question, State, show
+from ponder.core.expressions.spellings import spelled
 from ponder.core.model import Free, Variable
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import QuestionError
@@ -202,9 +203,9 @@ class Answer:
     def __str__(self) -> str:
         sign = "=" if self.kind == "exact" else "≈"
         if not isinstance(self.value, Distribution):
-            return f"{self.question} {sign} {self._figure()}{self.remark}"
+            return f"{spelled(self.question)} {sign} {self._figure()}{self.remark}"
         rows = ", ".join(f"{outcome_label(o)}: {number_text(p)}" for o, p in self.distribution.items())
-        return f"{self.question} {sign} {{{rows}}}{self.remark}"
+        return f"{spelled(self.question)} {sign} {{{rows}}}{self.remark}"
 
     def __repr__(self) -> str:
         return f"<Answer {self}{'; ' * bool(self.note)}{self.note}>"
@@ -232,7 +233,7 @@ class Answer:
     def as_json(self) -> dict[str, Any]:
         """Return the answer as plain data, as `ponder ask --json` prints it."""
         return {
-            "question": str(self.question),
+            "question": spelled(self.question),
             "value": None if self.value in (math.inf, -math.inf) else _labelled(self.value, float),
             "fraction": _labelled(self.fraction, fraction_text),
             "kind": self.kind,

@@ -9,7 +9,8 @@ from argparse import ArgumentParser, Namespace
 import ponder
 from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, printable, say
-from ponder.core.expressions import show, show_name, state_label
+from ponder.core.expressions import show_name, state_label
+from ponder.core.expressions.spellings import Spellings, spelled
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import QuestionError, listing
 from ponder.render import FORMATS, derivation_formats
@@ -93,8 +94,8 @@ def _show(answer: ponder.Answer, arguments: Namespace, shows_work: bool) -> None
             printable(answer.derivation.render(arguments.format or "text", detail=arguments.detail)).rstrip()
         )
     elif answer.question.kind == "distribution":
-        print(printable(answer.question) + (f" ({answer.kind})" if answer.kind != "exact" else ""))
-        headings = [*map(show, answer.question.targets), "probability", ""]
+        print(printable(spelled(answer.question)) + (f" ({answer.kind})" if answer.kind != "exact" else ""))
+        headings = [*map(str, Spellings(compact=False).listed(answer.question.targets)), "probability", ""]
         print_table(headings, distribution_rows(answer.distribution))
     else:
         print(printable(answer))
