@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import combinations
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.masses import HIGHEST_DEGREE
@@ -22,12 +24,13 @@ from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.core.numbers.weights import Log, log_of
 from ponder.inference.continuous.closed_forms.identities import conjugate_update, fixed_density, generalised
+from ponder.inference.continuous.closed_forms.integrands import OUT_OF_RANGE
 from ponder.inference.continuous.closed_forms.volumes import Polytope, integral, where_positive
 from ponder.inference.continuous.problems import Declined, Effort, Problem, Reading, StepBudget, draws_of
 from ponder.inference.continuous.results import Cell, Solved, gathered
 from ponder.limits import MAX_EXACT_POLYTOPE_STEPS, MAX_POLYTOPE_STEPS
 
-_OUT_OF_RANGE = Call("/", (ONE, ZERO))  # where a parameter is out of range; it is no polynomial
+_MOST_CHOICES = 20
 
 Fork = list[tuple[Expr, list[Polynomial]]]  # what an operation comes to where some linear forms are positive
 
@@ -110,7 +113,7 @@ def _likelihood(cpd: Draw, value: Expr) -> Expr:
     if not ways:
         return ZERO
     mass = Formula(ways) * (2 * Formula(p)) ** wins * (2 - 2 * Formula(p)) ** losses
-    return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, _OUT_OF_RANGE))
+    return Call("if", (call("and", call("<=", ZERO, p), call("<=", p, ONE)), mass.expression, OUT_OF_RANGE))
 
 
 def _cases(
@@ -147,6 +150,10 @@ def _fork(part: Expr) -> Fork | None:
             if not degree(gap) or op in ("=", "!="):
                 return [(call(op, Const(degree(gap) or gap.get((), 0)), ZERO), [])]
             return _sides(gap, Const(op in (">", ">=")), Const(op in ("<", "<=")))
+        case Call("order", (Const(int(rank)), *options)):
+            # The largest of the smallest so many, for each choice of those.
+            rests = (Call("max", chosen) for chosen in combinations(options, rank))
+            return [(call("min", *rests), [])] if math.comb(len(options), rank) <= _MOST_CHOICES else None
         case Call("abs", (inner,)) if (gap := linear(inner)) is not None:
             return _sides(gap, inner, call("neg", inner))
         case Call("min" | "max" as op, options) if None not in (forms := list(map(linear, options))):
