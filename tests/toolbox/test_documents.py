@@ -46,7 +46,11 @@ SAMPLES = [
     (m.Application("Φ", [m.Numeral("-1.3")]), "Φ(-1.3)", r"\Phi(-1.3)"),
     (m.Multiplication([1, m.DOTS, K]), "1 × … × k", r"1 \times \dots \times k"),
     (m.Relation(X, "≈", m.Numeral("1.5e-09")), "x ≈ 1.5e-09", r"x \approx 1.5 \times 10^{-9}"),
-    (m.Claim(m.Phrase("θ >= 1"), m.Phrase("rain")), "P(θ >= 1 | rain)", r"P(\theta \geq 1 \mid \text{rain})"),
+    (
+        m.Claim(m.Phrase("θ >= 1"), m.Phrase("rain")),
+        "P(θ >= 1 | rain)",
+        r"{P(\theta \geq 1 \mid \text{rain})}",
+    ),
 ]
 AWKWARD = [
     *" \t\n\\{}$%&#^_~`\"'<>|*[]()!-+=.:@1aé中θжїά\x1b",

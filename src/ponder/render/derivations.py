@@ -100,6 +100,7 @@ def _tidied(block: Block) -> Block:
             for at in range(len(block.is_figures)):
                 column = [row for row in cells if at < len(row) and isinstance(row[at], Math)]
                 chains = [chain_of(cell) for row in column if isinstance(cell := row[at], Math)]
+                chains = [[(sign, _gathered(side)) for sign, side in _lines(chain)] for chain in chains]
                 for row, chain in zip(column, unmixed(chains)):
                     row[at] = formula_of(chain)
             return Grid(

@@ -38,7 +38,18 @@ def column_widths(grid: Grid, room: int) -> list[int]:
 
 
 def panels(grid: Grid, room: int) -> list[Grid]:
-    """A table with too many columns as several, one below another, each of which repeats the first column."""
+    """A table with too many columns as several, one below another, each of which repeats the first column.
+    The rows are numbered if that does not tell them apart."""
+    parts = _split(grid, room)
+    if len(parts) == 1 or len({plain(row[0]) for row in grid.rows if row}) == len(grid.rows):
+        return parts
+    count = len(grid.is_figures)
+    rows = [[str(number), *row] if len(row) == count else row for number, row in enumerate(grid.rows, 1)]
+    headings = ["row", *grid.headings] if grid.headings else []
+    return _split(Grid(headings, rows, None if grid.labels is None else grid.labels + 1), room)
+
+
+def _split(grid: Grid, room: int) -> list[Grid]:
     least = [width + GAP for _, width in _lengths(grid)]
     groups: list[list[int]] = [[0]]
     for at in range(1, len(least)):

@@ -12,7 +12,7 @@ from ponder.core.documents.blocks import Block, Document, Grid, Inline, Numbered
 from ponder.render.charts import draw_chart
 
 _OPEN_STEPS = 12  # in a longer derivation only the first two levels start unfolded
-_LONGEST_UNBROKEN = 24  # characters in a table's cell
+_LONGEST_UNBROKEN = 18  # characters in a table's cell
 _STACK = '<span class="stack'
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -86,6 +86,8 @@ class HtmlNotation(m.Notation):
                 return (
                     f"{raised}<sup{' class=high' * (_STACK in raised)}><i>^</i>{self._unit(exponent)}</sup>"
                 )
+            case m.Claim():
+                return f'<span class="whole">{super().form(math)}</span>'
             case m.Root(radicand):
                 return f'√<span class="radicand">{self._unit(radicand)}</span>'
             case m.BinomialCoefficient(total, chosen):

@@ -41,6 +41,7 @@ _DOCUMENT = r"""\documentclass{article}
 _DEEPEST = 8
 _LONGEST_STACKED, _LONGEST_HUNG, _WIDEST_TABLE, _LONGEST_WORD = 80, 36, 88, 40  # characters
 _POINTS_PER_PIXEL, _WIDEST_FIGURE = 0.65, 420
+_WIDEST_WRAPPED, _LONGEST_UNBROKEN = 96, 44  # characters in a table, and in a claim
 _LARGEST_FIGURE = 100_000  # characters of SVG; a larger one takes seconds to convert
 
 _COMMANDS = {"|": "mid", "<=": "leq", ">=": "geq", "!=": "neq", "≤": "leq", "≥": "geq", "≠": "neq"}
@@ -69,7 +70,8 @@ _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "ø": "o", "Ø": "O", "œ": "oe"
 _SPECIAL = re.compile(r"[<>!]=|-(?=-)|[^A-Za-z0-9 .,:;()=+/'?@!-]")
 _PIECE = re.compile(rf"(\S{{1,{_LONGEST_WORD}}})(\s*)")
 _TOKEN = re.compile(
-    r"(?P<word>`[^`]*`|\"(?:\\.|[^\"\\])*\"|[^\W\d]\w+)| \^ (?P<exponent>[0-9.]+\b|[A-Za-z]\b)"
+    r"(?P<word>`[^`]*`|\"(?:\\.|[^\"\\])*\"|[^\W\d]\w+)| ?\^ ?(?P<exponent>[0-9.]+\b|[A-Za-z]\b(?![(\[]))"
+    r"|(?<=\w)\[(?P<index>[\w, +-]{1,20})\]"
     r"| ?(?P<sign>[<>!]=|[-+*=<>|~↔→]) ?|(?P<comma>, )|(?P<plain>[A-Za-z./()\[\]]|[0-9]{1,40})|(?s:.)"
 )
 
@@ -118,6 +120,8 @@ def _token(token: re.Match[str]) -> str:
     match token.lastgroup, token[token.lastgroup or 0]:
         case "exponent", exponent:
             return f"{{}}^{{{exponent}}}"
+        case "index", index:
+            return f"{{}}_{{{LATEX.phrase(index)}}}"
         case "sign", sign:
             return LATEX.sign({"*": "×", "~": "∼"}.get(sign, sign))
         case "comma", _:
@@ -165,6 +169,8 @@ class LatexNotation(m.Notation):
                 return "-" * (top < 0) + rf"\tfrac{{{abs(top)}}}{{{bottom}}}"
             case m.Quotient(top, bottom) if max(len(str(top)), len(str(bottom))) <= _LONGEST_STACKED:
                 return rf"\frac{{{self.set(top)}}}{{{self.set(bottom)}}}"
+            case m.Exponentiation(m.Phrase(text), exponent) if "^" in text:
+                return f"({self.phrase(text)})^{{{self.set(exponent)}}}"
             case m.Exponentiation(base, exponent):
                 return f"{self.set(base, m.ATOM)}^{{{self.set(exponent)}}}"
             case m.Root(radicand):
@@ -176,6 +182,8 @@ class LatexNotation(m.Notation):
                 above = "" if high is None else self.set(high)
                 command = "sum" if sign == "Σ" else "prod"
                 return rf"\{command}_{{{below}}}^{{{above}}} {self.set(term, m.PRODUCT)}"
+            case m.Claim() if len(str(math)) <= _LONGEST_UNBROKEN:
+                return f"{{{super().form(math)}}}"
             case m.Words(text):
                 return r"\ ".join(rf"\text{{{_words(word)}}}\allowbreak " for word in text.split(" "))
             case m.Piecewise(pieces):
@@ -229,7 +237,7 @@ def _equation(equation: model.Equation) -> Iterator[str]:
 
 def _grid(grid: Grid) -> Iterator[str]:
     """The columns of a wide table share out the line and wrap their cells."""
-    for panel in panels(grid, _WIDEST_TABLE):
+    for panel in panels(grid, _WIDEST_WRAPPED):
         wanted, fitted = column_widths(panel, sys.maxsize), column_widths(panel, _WIDEST_TABLE)
         if sum(wanted) + GAP * (len(wanted) - 1) <= _WIDEST_TABLE:
             columns = ["r" if right else "l" for right in panel.is_figures]
@@ -242,7 +250,7 @@ def _grid(grid: Grid) -> Iterator[str]:
             ]
         yield rf"\starttable\begin{{longtable}}{{{''.join(columns) or 'l'}}}"
         for row in filter(None, (panel.headings, *panel.rows)):
-            yield " & ".join(map(_inline, row)) + r" \\" + r" \hline" * (row is panel.headings)
+            yield " & ".join(map(_inline, row)) + r" \\" + r" \hline\endhead" * (row is panel.headings)
         yield r"\end{longtable}\endgroup"
 
 
