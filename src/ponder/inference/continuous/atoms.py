@@ -106,12 +106,15 @@ class Atoms:
                 return call("if", condition, *(again(op, side) for side in sides))
             case Lookup(subject, keys, options), _ if not self.is_exposed(subject):
                 return Lookup(subject, keys, tuple(again(op, option) for option in options))
-            case Call("min" | "max" | "floor"), _ if op not in ORDERS:
+            case Call("min" | "max" | "order" | "floor"), _ if op not in ORDERS:
                 equal = call("and", again("<=", left), again(">=", left))
                 return equal if op == "=" else negate(equal)
             case Call("min" | "max" as extreme, options), _:
                 is_every = (extreme == "max") == (op in ("<", "<="))
                 return call("and" if is_every else "or", *(again(op, option) for option in options))
+            case Call("order", (rank, *options)), _:
+                sign, enough = (op, ">=") if op in ("<", "<=") else ("<=" if op == ">" else "<", "<")
+                return call(enough, call("count", *(again(sign, option) for option in options)), rank)
             case Call("neg", (inner,)), _:
                 return again(MIRRORED[op], inner, call("neg", right))
             case Call("*", (Const(number=factor), inner)), _ if _rounds(inner):
@@ -133,7 +136,7 @@ class Atoms:
 
     def _rank(self, side: Expr) -> int:
         """Only a side that outranks the other is opened, so that a comparison grows no more than linearly."""
-        is_extreme = type(side) is Call and side.op in ("min", "max")
+        is_extreme = type(side) is Call and side.op in ("min", "max", "order")
         return self.is_exposed(side) * (1 + is_extreme)
 
     def _staircase(self, count: Expr, low: int, high: int) -> Expr:

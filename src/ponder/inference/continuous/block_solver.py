@@ -15,8 +15,13 @@ from ponder.core.expressions.rewriting import call, summands
 from ponder.core.numbers.weights import Weight, log_of, product_of, quotient, shared_power
 from ponder.errors import TooLarge
 from ponder.inference.continuous.closed_forms import identities
+from ponder.inference.continuous.closed_forms.compounds import (
+    by_compounding,
+    by_predictive_values,
+    by_splitting,
+)
 from ponder.inference.continuous.closed_forms.gaussians import by_kalman_update
-from ponder.inference.continuous.closed_forms.memoryless import by_remainder, by_winner
+from ponder.inference.continuous.closed_forms.memoryless import by_order_statistics, by_remainder, by_winner
 from ponder.inference.continuous.closed_forms.points import by_geometry
 from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
 from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
@@ -40,6 +45,10 @@ RULES: tuple[Rule, ...] = (
     identities.by_closure_under_sums,
     by_kalman_update,
     identities.by_sufficient_statistics,
+    by_splitting,
+    by_compounding,
+    by_predictive_values,
+    by_order_statistics,
     by_winner,
     by_remainder,
     identities.by_total_probability,

@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
-from ponder.core.distributions import FAMILIES
-from ponder.core.distributions.masses import density_at
+from ponder.core.distributions import FAMILIES, Family
+from ponder.core.distributions.masses import density_at, require_few_bits
 from ponder.core.expressions import (
     Call,
     Const,
     Expr,
     Is,
     Number,
+    Rational,
     Var,
     evaluate,
     evaluate_number,
@@ -25,8 +26,9 @@ from ponder.core.expressions import (
 from ponder.core.expressions.polynomials import Formula, in_powers, linear, shares_of
 from ponder.core.expressions.rewriting import ZERO, call, parts_of, summands
 from ponder.core.model import Draw
+from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import FRACTIONS, NumberType
-from ponder.core.numbers.weights import Log, Weight, is_rational, quotient
+from ponder.core.numbers.weights import Log, Weight, is_rational, power_of_e, quotient
 from ponder.errors import QuestionError
 from ponder.inference.continuous.problems import (
     CPD,
@@ -154,7 +156,7 @@ def conjugate_update(reading: Reading, prior: str) -> tuple[Expr, tuple[Number, 
     return gain and (draw.parameters[-1], gain)
 
 
-def _gain(reading: Reading, prior: str, name: str) -> tuple[Number, Number] | None:
+def gain_of(reading: Reading, prior: str, name: str) -> tuple[Number, Number] | None:
     """What the reading adds to the parameters of one variable. A rate may be that variable times a number."""
     if found := conjugate_update(reading, prior):
         form, (first, second) = linear(found[0]) or {}, found[1]
@@ -169,7 +171,7 @@ def by_conjugacy(problem: Problem, effort: Effort) -> Cases:
         if not isinstance(cpd, Draw) or (prior := fixed_parameters(general := generalised(cpd))) is None:
             continue
         family, counts = FAMILIES[general.family], Counter(problem.readings)
-        gains = {reading: gain for reading in counts if (gain := _gain(reading, family.name, name))}
+        gains = {reading: gain for reading in counts if (gain := gain_of(reading, family.name, name))}
         if not gains:
             continue
         family.check(*map(float, prior))
@@ -178,9 +180,7 @@ def by_conjugacy(problem: Problem, effort: Effort) -> Cases:
             for side, first in enumerate(prior)
         ]
         middle = family.mean(*(Fraction(p) if is_rational(p) else p for p in posterior))
-        weight = quotient(
-            *(density_at(family, middle, shape, effort.numbers) for shape in (prior, posterior))
-        )
+        weight = _density_ratio(family, middle, prior, posterior, effort.numbers)
         for reading in gains:
             fixed = Problem(readings=(reading,)).given({name: Const(middle)}).readings[0]
             likelihood = fixed_density(fixed, effort.numbers)
@@ -191,6 +191,28 @@ def by_conjugacy(problem: Problem, effort: Effort) -> Cases:
         others = tuple(reading for reading in problem.readings if reading not in gains)
         return [(problem._replace(cpds=cpds, readings=others), weight)]
     raise Declined
+
+
+def _density_ratio(
+    family: Family, x: Numbers, prior: list[Numbers], posterior: list[Numbers], numbers: NumberType
+) -> Weight:
+    """The prior's density over the posterior's. Their gamma functions cancel, if the gains are whole."""
+    (a, b), (s, t) = prior, (new - old for old, new in zip(prior, posterior))
+    is_beta = family.name == "beta"
+    if not (numbers.is_exact and is_rational(*prior, *posterior)) or s % 1 or (t if is_beta else a) % 1:
+        return quotient(*(density_at(family, x, shape, numbers) for shape in (prior, posterior)))
+    if is_beta:
+        require_few_bits(x, s := int(s))
+        require_few_bits(x, t := int(t))
+        return _rising(a, s) * _rising(b, t) / (_rising(a + b, s + t) * x**s * (1 - x) ** t)
+    require_few_bits(share := Fraction(b) / (b + t), int(a))
+    require_few_bits(1 / Fraction(a + s), int(s))
+    return power_of_e(t * x, share ** int(a) * _rising(a, int(s)) / (a + s) ** int(s))
+
+
+def _rising(start: Rational, factors: int) -> Fraction:
+    top, bottom = start.as_integer_ratio()
+    return Fraction(math.prod(range(top, top + factors * bottom, bottom)), bottom**factors)
 
 
 def fixed_density(reading: Reading, numbers: NumberType) -> Weight:
@@ -239,7 +261,7 @@ def by_closure_under_sums(problem: Problem, effort: Effort) -> Cases:
     if len(summable) < 2:
         raise Declined
     moments = (call("+", *problem.moments),) if problem.moments else ()
-    problem = problem._replace(moments=moments).mapped(lambda whole: rewrite(whole, _count_as_sum))
+    problem = problem._replace(moments=moments).mapped(lambda whole: rewrite(whole, count_as_sum))
     mentions: Counter[str] = Counter()
     sums: dict[str, list[int]] = {}
     for place, part in enumerate(parts_of(*problem.expressions())):
@@ -265,7 +287,7 @@ def by_closure_under_sums(problem: Problem, effort: Effort) -> Cases:
     return [(problem._replace(cpds=kept).given(dropped), 1)]
 
 
-def _count_as_sum(part: Expr) -> Expr | None:
+def count_as_sum(part: Expr) -> Expr | None:
     if type(part) is Call and part.op in ("count", "+"):
         names = [term.name for term in part.args if type(term) is Is and term == Is(term.name, (True,))]
         if len(names) == len(part.args):

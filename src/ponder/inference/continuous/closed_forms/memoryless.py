@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import combinations
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.masses import require_few_bits
-from ponder.core.expressions import RELATIONS, Call, Const, Expr, Number, Var, names_in
-from ponder.core.expressions.polynomials import Formula, linear, shares_of
-from ponder.core.expressions.rewriting import ONE, ZERO, parts_of, substitute
+from ponder.core.expressions import COMPARISONS, RELATIONS, Call, Const, Expr, Number, Var, names_in
+from ponder.core.expressions.polynomials import Formula, in_powers, linear, shares_of
+from ponder.core.expressions.rewriting import ZERO, call, parts_of, substitute, weighted_terms, with_operands
 from ponder.core.model import Draw
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import exact_or_log, is_rational
-from ponder.inference.continuous.crossings import is_stepwise
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
 
 _MOST_RACERS = 5
+_MOST_SET_STEPS = 300_000
 _LONGEST_PERIOD = 100
 
 
@@ -34,45 +37,150 @@ def _waits(problem: Problem, family: str) -> dict[str, Numbers]:
     return waits
 
 
+def winners(family: str, waits: Mapping[str, Number]) -> dict[tuple[str, ...], Number]:
+    """Each set of waits that can end first together, with a weight in proportion to its probability."""
+    if family == "exponential":
+        return {(name,): rate for name, rate in waits.items()}
+    ties = (tie for size in range(len(waits)) for tie in combinations(waits, size + 1))
+    return {tie: math.prod(p if name in tie else 1 - p for name, p in waits.items()) for tie in ties}
+
+
 def by_winner(problem: Problem, effort: Effort) -> Cases:
-    """Where only the waits' differences matter: a case for whichever end first, with the clock reset then."""
-    rates, chances = _waits(problem, "exponential"), _waits(problem, "geometric")
-    names = list(rates or chances)
-    if not 2 <= len(names) <= _MOST_RACERS:
+    """Where only the waits' differences matter: a case for whichever end first, with the clock reset then.
+
+    A moment may also move with the clock, as the longest wait does. It then gains the mean of the shortest.
+    """
+    family = "exponential" if _waits(problem, "exponential") else "geometric"
+    waits = _waits(problem, family)
+    if not 2 <= len(waits) <= _MOST_RACERS or any(map(drift, (*problem.conditions, *problem.outputs))):
         raise Declined
-    if not all(is_stepwise(expression, name) for expression in problem.asked() for name in names):
-        raise Declined
-    orders = _orders(problem)
-    winners: dict[tuple[str, ...], Number]
-    if rates:
-        winners = {(name,): rates[name] for name in names}
-    else:
-        ties = (tie for size in range(len(names)) for tie in combinations(names, size + 1))
-        winners = {tie: math.prod(p if name in tie else 1 - p for name, p in chances.items()) for tie in ties}
-    total, cases = sum(winners.values()), []
-    for tie, weight in winners.items():
-        values: dict[str | Expr, Expr] = dict.fromkeys(tie, ZERO)
-        later = {name: ZERO if name in tie else ONE for name in names}
-        values |= {order: substitute(order, later) for order in orders if set(names_in(order)) & set(tie)}
-        rest = problem.without(*tie)
-        cases.append((rest.given(values), exact_or_log(weight / total)))
+    weights, pace = winners(family, waits), sum(map(drift, problem.moments))
+    total, cases = sum(weights.values()), []
+    for tie, weight in weights.items():
+        rest = problem.without(*tie).mapped(partial(restarted, ended=tie))
+        moments = (*rest.moments, Const(pace / total)) if pace else rest.moments
+        cases.append((rest._replace(moments=moments), exact_or_log(weight / total)))
     return cases
 
 
-def _orders(problem: Problem) -> list[Expr]:
-    """The comparisons that just put two waits in order. Declines unless all ignore a shift of the clock."""
-    orders: list[Expr] = []
-    for part in dict.fromkeys(parts_of(*problem.asked())):
-        if type(part) is Call and part.op in RELATIONS and not _reads_only_truths(part):
-            gap = linear(Call("-", part.args)) if len(part.args) == 2 else None
-            if gap is None or sum(shares_of(gap).values()):
-                raise Declined
-            orders += [part] * (len(gap) == 2 and () not in gap)
-    return orders
+def drift(expression: Expr) -> Number:
+    """How much the expression grows when every variable grows by 1. Declines unless that is a constant."""
+    if (form := linear(expression)) is not None:
+        return sum(shares_of(form).values())
+    terms = list(weighted_terms(expression))
+    if terms != [(1, expression)]:
+        return sum(weight * drift(term) for weight, term in terms)
+    match expression:
+        case Call("min" | "max", alike) | Call("order", (_, *alike)):
+            is_kept = True
+        case Call("if", (condition, *alike)) if not drift(condition):
+            is_kept = True
+        case Call(op, alike) if op in RELATIONS:
+            is_kept = False
+        case _:
+            is_kept, alike = False, (ZERO, *expression.operands)
+    first, *others = map(drift, alike)
+    if any(other != first for other in others):
+        raise Declined
+    return first if is_kept else 0
 
 
-def _reads_only_truths(comparison: Call) -> bool:
-    return all(is_stepwise(side, name) for side in comparison.args for name in names_in(side))
+def is_time(expression: Expr) -> bool:
+    """Whether it is one of the variables, or picks one of them by their order."""
+    match expression:
+        case Call("min" | "max", options) | Call("order", (_, *options)):
+            return all(map(is_time, options))
+    return type(expression) is Var
+
+
+def restarted(expression: Expr, ended: Collection[str]) -> Expr:
+    """The expression on a clock that starts when some waits end, so that all the others are above 0."""
+    if not expression.operands:
+        return ZERO if type(expression) is Var and expression.name in ended else expression
+    operands = [restarted(operand, ended) for operand in expression.operands]
+    match whole := with_operands(expression, operands):
+        case Call("min" | "max" | "order") if found := ranked(whole):
+            rank, options = found
+            later = [option for option in options if option != ZERO]
+            if all(map(is_time, later)):
+                return order_statistic(rank - len(options) + len(later), later)
+        case Call("abs", (inner,)) if sign := _sign(inner):
+            return call("*", Const(sign), inner)
+        case Call(op, (left, right)) if op in COMPARISONS and (sign := _sign(call("-", left, right))):
+            return call(op, Const(sign), ZERO)
+    return whole
+
+
+def _sign(expression: Expr) -> int:
+    """1 or -1 if it is a positive or a negative multiple of one time, and else 0."""
+    terms = [(weight, term) for weight, term in weighted_terms(expression) if weight and term != ZERO]
+    return (1 if terms[0][0] > 0 else -1) if len(terms) == 1 and is_time(terms[0][1]) else 0
+
+
+def ranked(expression: Expr) -> tuple[int, Sequence[Expr]] | None:
+    """The rank that an order statistic picks, from 1 for the smallest, and what it picks among."""
+    match expression:
+        case Call("min" | "max" as op, options):
+            return 1 if op == "min" else len(options), options
+        case Call("order", (Const(int(rank)), *options)):
+            return rank, options
+    return None
+
+
+def order_statistic(rank: int, options: Sequence[Expr]) -> Expr:
+    """The inverse of `ranked`. Before the first of the options, the time is 0."""
+    if rank < 1 or len(options) == 1:
+        return ZERO if rank < 1 else options[0]
+    if rank in (1, len(options)):
+        return Call("min" if rank == 1 else "max", tuple(options))
+    return Call("order", (Const(rank), *options))
+
+
+def least_rates(rank: int, rates: Sequence[Number]) -> list[tuple[int, Number]]:
+    """By inclusion-exclusion, any mean of a function of an order statistic of exponentials is a sum over the
+    least of each set of them. This gives each term's coefficient, and the rate of that least wait."""
+    sets: Counter[tuple[int, Number]] = Counter({(0, 0): 1})
+    for rate in rates:
+        sets.update({(size + 1, total + rate): count for (size, total), count in sets.items()})
+        if len(sets) * len(rates) > _MOST_SET_STEPS:
+            raise Declined
+    later = len(rates) - rank
+    return [
+        ((-1) ** (size - later - 1) * math.comb(size - 1, later) * count, total)
+        for (size, total), count in sorted(sets.items(), key=lambda entry: entry[0][0])
+        if size > later
+    ]
+
+
+def order_moments(rank: int, rates: Sequence[Number]) -> tuple[Number, Number]:
+    """The mean and the mean square of an order statistic of independent exponentials."""
+    if len(set(rates)) == 1:
+        gaps = [Fraction(1, len(rates) - ended) for ended in range(rank)]
+        return sum(gaps) / rates[0], (sum(gaps) ** 2 + sum(gap**2 for gap in gaps)) / rates[0] ** 2
+    terms = [(Fraction(1), sum(rates))] if rank == 1 else least_rates(rank, rates)
+    return sum(Fraction(c) / rate for c, rate in terms), sum(2 * Fraction(c) / rate**2 for c, rate in terms)
+
+
+def by_order_statistics(problem: Problem, effort: Effort) -> Cases:
+    """Where only means are asked, an order statistic of exponentials and its square give way to theirs."""
+    rates = _waits(problem, "exponential")
+    if len(rates) < 2 or problem.conditions or problem.outputs or float in map(type, rates.values()):
+        raise Declined
+    known, left = [], []
+    for moment in problem.moments:
+        picks = {part: found for part in parts_of(moment) if (found := ranked(part))}
+        if len(picks) == 1:
+            ((pick, (rank, options)),) = picks.items()
+            rest = substitute(moment, {pick: Var("#")})
+            is_plain = list(options) == list(map(Var, names_in(pick))) and names_in(rest) == ("#",)
+            if is_plain and (powers := in_powers(rest, "#")):
+                means = 1, *order_moments(rank, [rates[name] for name in names_in(pick)])
+                known += [(coefficient * mean).expression for coefficient, mean in zip(powers, means)]
+                continue
+        left.append(moment)
+    if not known:
+        raise Declined
+    return [(problem._replace(moments=(*known, *left)), 1)]
 
 
 def by_remainder(problem: Problem, effort: Effort) -> Cases:

@@ -53,8 +53,8 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
         cuts = [evaluate(place, {}) for place in breaks(problem.asked(), name)]
     except Unsolved:
         raise Declined from None
-    line = _Line(family, parameters, cuts, effort.numbers)
-    points = line.points()
+    line = Line(family, parameters, cuts, effort.numbers)
+    points = points_between(line.edges, family.is_count)
     columns = {
         name: as_column(points if family.is_count or len(points) < _MANY_PIECES else list(map(float, points)))
     }
@@ -99,7 +99,25 @@ def _exact(number: Number) -> ExactNumber:
     return number if type(number) is Real else Fraction(number)
 
 
-class _Line:
+def edges_of(low: Numbers, high: Numbers, cuts: list[Numbers], is_count: bool) -> list[Numbers]:
+    """A support in pieces. Each cut of a count gives its nearest value a piece of its own."""
+    cuts = [cut for cut in cuts if abs(cut) < math.inf]
+    if is_count:
+        high += 1
+        cuts = [round(cut) + step for cut in cuts for step in (0, 1)]
+    return [low, *sorted({cut for cut in cuts if low < cut < high}), high]
+
+
+def points_between(edges: list[Numbers], is_count: bool) -> list[Numbers]:
+    """A value in each piece."""
+    if is_count:
+        return edges[:-1]
+    finite = [_exact(edge) for edge in edges if abs(edge) < math.inf] or [Fraction(0)]
+    ends = [finite[0] - 1] * (edges[0] == -math.inf) + finite + [finite[-1] + 1] * (edges[-1] == math.inf)
+    return [(left + right) / 2 for left, right in pairwise(ends)][: len(edges) - 1]
+
+
+class Line:
     """A distribution's support in pieces, each from one edge up to, but not including, the next."""
 
     def __init__(
@@ -107,21 +125,7 @@ class _Line:
     ) -> None:
         self.family, self.numbers = family, FRACTIONS if family.prefers_fractions else numbers
         self.parameters = [Fraction(p) if is_rational(p) else p for p in parameters]
-        low, high = family.support(*parameters)
-        cuts = [cut for cut in cuts if abs(cut) < math.inf]
-        if family.is_count:
-            high += 1
-            cuts = [round(cut) + step for cut in cuts for step in (0, 1)]
-        self.edges = [low, *sorted({cut for cut in cuts if low < cut < high}), high]
-
-    def points(self) -> list[Numbers]:
-        """A value in each piece."""
-        if self.family.is_count:
-            return self.edges[:-1]
-        first, last = self.edges[0], self.edges[-1]
-        finite = [_exact(edge) for edge in self.edges if abs(edge) < math.inf] or [Fraction(0)]
-        ends = [finite[0] - 1] * (first == -math.inf) + finite + [finite[-1] + 1] * (last == math.inf)
-        return [(left + right) / 2 for left, right in pairwise(ends)][: len(self.edges) - 1]
+        self.edges = edges_of(*family.support(*parameters), cuts, family.is_count)
 
     def masses(self) -> list[Weight]:
         inner = self.edges[1:-1]
