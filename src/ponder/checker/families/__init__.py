@@ -1,0 +1,1 @@
+"""The checker's own closed forms for named distributions."""

@@ -1,0 +1,342 @@
+"""The rules that rest on named distributions. Each finds the law of the quantity that the witness names, and
+works out the step's value from that law."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from ponder.checker.agreement import TOLERANCE
+from ponder.checker.audit import Audit, rule
+from ponder.checker.bounds import Bounds, total
+from ponder.checker.families import laws
+from ponder.checker.families.claims import QUANTITY, Claim, Unsolved, in_terms_of, number, ranges
+from ponder.checker.families.gaussians import posterior
+from ponder.checker.families.laws import Exact, Law, combined
+from ponder.checker.families.special_functions import Value, enclosed
+from ponder.checker.families.waits import ending_moments, order_chance, picked
+from ponder.checker.objections import Rejected, require
+from ponder.checker.saved_steps import SavedStep
+from ponder.core.derivations import read_number
+from ponder.core.expressions import Call, Const, Expr, Var, conjoin, evaluate, names_in
+from ponder.core.expressions.polynomials import Polynomial, as_polynomial, linear, shares_of
+from ponder.core.expressions.rewriting import call, parts_of, substitute
+from ponder.core.model import Draw
+from ponder.core.numbers.reals import sqrt
+
+Finder = Callable[[Claim, Expr], Law]
+
+_ONE = Const(1)
+_WITH_ONE = {"chance": "binomial", "geometric": "negative_binomial", "exponential": "gamma"}
+_LONGEST_PERIOD = 1_000
+
+
+def law_rule(name: str) -> Callable[[Finder], Finder]:
+    """Registers a function that finds the law of a quantity, given all that is not about the quantity itself.
+
+    It removes from the claim each reading and condition that it has allowed for.
+    """
+
+    def register(find: Finder) -> Finder:
+        @rule(name)
+        def check(step: SavedStep, audit: Audit) -> None:
+            claim = Claim(step, audit)
+            law = find(claim, quantity := claim.quantity())
+            given = [in_terms_of(quantity, condition) for condition in claim.conditions]
+            require(not claim.readings and None not in given, "it does not allow for all of the premise")
+            if (target := in_terms_of(quantity, claim.target)) is None:
+                raise Rejected("what is asked is about more than the quantity")
+            if law.parameters:
+                _require_stated(step.field("law", list), law)
+            try:
+                audit.equals(step, enclosed(_answer(claim, law, target, conjoin(filter(None, given)))))
+            except Unsolved:
+                audit.equals(step, audit.solve(step.question))
+
+        return find
+
+    return register
+
+
+def _require_stated(stated: list[str], law: Law) -> None:
+    family, *texts = stated
+    is_same = family == law.family and len(texts) == len(law.parameters)
+    for (value, is_exact), truth in zip(map(read_number, texts), law.parameters):
+        is_same &= enclosed(truth).meets(Bounds.around(value, 0 if is_exact else TOLERANCE))
+    require(is_same, f"the distribution is {law.family}({', '.join(map(str, law.parameters))})")
+
+
+def _answer(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
+    kept, whole = ranges(given, law), [(law.low, law.high)]
+    require(kept, "the premise has probability 0")
+    if len(kept) == 1 and kept != whole:
+        start, end = kept[0]
+        if law.family == "uniform":
+            law, kept = (
+                laws.named("uniform", (Fraction(1) * start, Fraction(1) * end), claim.audit.spend),
+                whole,
+            )
+        elif law.family in ("exponential", "geometric") and end == math.inf:
+            target, kept = (
+                substitute(target, {QUANTITY: call("+", Var(QUANTITY), Const(start - law.low))}),
+                whole,
+            )
+    if claim.kind == "probability" and kept != whole:
+        both = ranges(conjoin([target, given]), law)
+        return combined(lambda top, bottom: Fraction(1) * top / bottom, _mass(both, law), _mass(kept, law))
+    if claim.kind == "probability":
+        is_periodic = any(type(part) is Call and part.op == "%" for part in parts_of(target))
+        return _periodic(target, law) if is_periodic else _mass(ranges(target, law), law)
+    if kept != whole:
+        raise Unsolved
+    if claim.kind == "density":
+        form = linear(Call("-", target.operands)) or {}
+        if law.density is None or not (slope := Fraction(1) * form.get((QUANTITY,), 0)):
+            raise Rejected("the quantity has no density")
+        place = -form.get((), 0) / slope
+        return enclosed(law.density(place)) / enclosed(abs(slope)) if law.low <= place <= law.high else 0
+    if (powers := as_polynomial(target, 2)) is None:
+        raise Unsolved
+    moments = [law.moments(len(order)) if order else 1 for order in powers]
+    exact = combined(
+        lambda *all_: sum(a * b for a, b in zip(all_[::2], all_[1::2])),
+        *(x for pair in zip(powers.values(), moments) for x in pair),
+    )
+    scale = total(enclosed(c) * enclosed(moment) for c, moment in zip(powers.values(), moments)).scale
+    return Bounds(enclosed(exact).low, enclosed(exact).high, scale)
+
+
+def _mass(spans: Sequence[tuple[Exact, Exact]], law: Law) -> Value:
+    return combined(lambda *masses: sum(masses), *(law.mass(*span) for span in spans))
+
+
+def _periodic(event: Expr, law: Law) -> Value:
+    """After a whole period of failures, a geometric count starts afresh with the same remainders."""
+    period, remainders = 1, {}
+    for part in parts_of(event):
+        match part:
+            case Call("%", (inner, Const(int(size)))) if size > 0 and shares_of(linear(inner) or {}) == {
+                QUANTITY: 1
+            }:
+                period, remainders[part] = math.lcm(period, size), Var("")
+    if (
+        law.family != "geometric"
+        or QUANTITY in names_in(substitute(event, remainders))
+        or period > _LONGEST_PERIOD
+    ):
+        raise Unsolved
+    firsts = [(k, k + 1) for k in range(1, period + 1) if evaluate(event, {QUANTITY: k})]
+    return enclosed(_mass(firsts, law)) / enclosed(law.mass(1, period + 1))
+
+
+def _law(draw: Draw, claim: Claim) -> Law:
+    return laws.named(draw.family, tuple(map(number, draw.parameters)), claim.audit.spend)
+
+
+def _terms(quantity: Expr) -> list[str]:
+    form = linear(quantity) or {}
+    require(form and () not in form and set(form.values()) == {1}, f"{quantity} is not a plain sum")
+    return list(shares_of(form))
+
+
+def _general(draw: Draw) -> Draw:
+    """In the family of which it is the case with a first parameter of 1."""
+    if draw == Draw("uniform", (Const(0), _ONE)):
+        return Draw("beta", (_ONE, _ONE))
+    return Draw(_WITH_ONE[draw.family], (_ONE, *draw.parameters)) if draw.family in _WITH_ONE else draw
+
+
+def _sum(names: Sequence[str], claim: Claim) -> Draw:
+    """Given whatever their parameters depend on, which none of them is."""
+    draws = [claim.draws[name] for name in names]
+    if len(draws) == 1:
+        return draws[0]
+    require(all(set(names).isdisjoint(draw.parents) for draw in draws), "the terms are not independent")
+    first, *others = general = list(map(_general, draws))
+    is_alike = all(
+        (each.family, each.parameters[1:]) == (first.family, first.parameters[1:]) for each in others
+    )
+    require(is_alike and first.family in ("poisson", *_WITH_ONE.values()), "the sum leaves the family")
+    return Draw(first.family, (call("+", *(each.parameters[0] for each in general)), *first.parameters[1:]))
+
+
+@law_rule("families.named")
+def one_variable(claim: Claim, quantity: Expr) -> Law:
+    require(len(_terms(quantity)) == 1, "the quantity is not one variable")
+    return _law(claim.draws[names_in(quantity)[0]], claim)
+
+
+@law_rule("families.sum")
+def sum_in_family(claim: Claim, quantity: Expr) -> Law:
+    return _law(_sum(_terms(quantity), claim), claim)
+
+
+def _poisson_mean(draw: Draw, claim: Claim) -> Exact:
+    """Of a Poisson count, or of one that has been thinned."""
+    match draw:
+        case Draw("poisson", (rate,)):
+            return number(rate)
+        case Draw("binomial", (Var(name), p)) if 0 <= number(p) <= 1:
+            return number(p) * _poisson_mean(claim.draws[name], claim)
+    raise Rejected("the count is not a share of a Poisson count")
+
+
+@law_rule("families.thinning")
+def thinning(claim: Claim, quantity: Expr) -> Law:
+    """The quantity is a binomial count, or its number of trials less that count or less a reading of it."""
+    form = linear(quantity) or {}
+    options: list[tuple[Draw, Polynomial]] = [(draw, {(name,): 1}) for name, draw in claim.draws.items()]
+    options += [(draw, {(): value} if value else {}) for draw, value in claim.readings]
+    for draw, kept in options[len(claim.draws) :] if claim.readings else options:
+        if draw.family == "binomial" and type(trials := draw.parameters[0]) is Var:
+            lost = {(trials.name,): 1} | {term: -share for term, share in kept.items()}
+            if form == lost or (form == kept and not claim.readings):
+                mean = _poisson_mean(draw, claim)
+                rest = _poisson_mean(claim.draws[trials.name], claim) - mean
+                require(len(claim.readings) <= 1, "more than one count is read")
+                claim.readings.clear()
+                return laws.named("poisson", (rest if form == lost else mean,), claim.audit.spend)
+    raise Rejected("the quantity is not a share of a Poisson count")
+
+
+def _total(condition: Expr) -> tuple[list[str], Exact]:
+    match condition:
+        case Call("=", (whole, Const() as value) | (Const() as value, whole)):
+            return _terms(whole), number(value)
+    raise Rejected(f"{condition} does not give a total")
+
+
+@law_rule("families.splitting")
+def splitting(claim: Claim, quantity: Expr) -> Law:
+    others = claim.take_others(quantity)
+    require(len(others) == 1, "the premise does not give one total")
+    (names, size), part = _total(others[0]), _terms(quantity)
+    own, every = _sum(part, claim), _sum(names, claim)
+    require(set(part) < set(names) and every.family == "poisson", "it is not part of a Poisson total")
+    share = number(own.parameters[0]) / number(every.parameters[0])
+    return laws.named("binomial", (size, share), claim.audit.spend)
+
+
+@law_rule("families.normal")
+def sum_of_normals(claim: Claim, quantity: Expr) -> Law:
+    require(not claim.readings, "the premise has readings")
+    return kalman(claim, quantity)
+
+
+@law_rule("families.kalman")
+def kalman(claim: Claim, quantity: Expr) -> Law:
+    mean, variance = posterior(quantity, claim)
+    claim.readings.clear()
+    return laws.named("normal", (mean, sqrt(variance)), claim.audit.spend)
+
+
+def _depending(draw: Draw, name: str, prior: str) -> tuple[str, Exact, Exact]:
+    """A draw's general family, its first parameter, and the multiple of the unknown that is its last."""
+    draw = _general(draw)
+    form, families = (
+        linear(draw.parameters[-1]) or {},
+        ("poisson", "gamma") if prior == "gamma" else ("binomial", "negative_binomial"),
+    )
+    scale = Fraction(1) * form.get((name,), 0)
+    is_conjugate = (
+        draw.family in families and len(form) == 1 and (scale > 0 if prior == "gamma" else scale == 1)
+    )
+    require(is_conjugate, f"the prior of {name} is not conjugate to a {draw.family} draw")
+    return draw.family, Fraction(1) if draw.family == "poisson" else number(draw.parameters[0]), scale
+
+
+@law_rule("families.conjugate")
+def conjugate(claim: Claim, quantity: Expr) -> Law:
+    """Each likelihood, as a function of the unknown, adds its exponents to those of the density."""
+    roots = [name for name, draw in claim.draws.items() if not draw.parents]
+    require(len(roots) == 1, "the unknowns do not all depend on one variable")
+    prior = _law(_general(claim.draws[name := roots[0]]), claim)
+    require(prior.family in ("beta", "gamma"), f"{name} has neither a beta nor a gamma prior")
+    (a, b), readings, asked = prior.parameters, list(claim.readings), _terms(quantity)
+    mentioned = list(asked)
+    for names, value in map(_total, claim.take_others(quantity)):
+        require(name not in names and claim.audit.spec[names[0]].kind != "real", "a total is not of counts")
+        mentioned += names
+        readings.append((_sum(names, claim), value))
+    require(len(set(mentioned)) == len(mentioned), "a variable is in more than one sum")
+    for draw, x in readings:
+        family, first, scale = _depending(draw, name, prior.family)
+        gains = {
+            "binomial": (x, first - x),
+            "negative_binomial": (first, x - first),
+            "poisson": (x, scale),
+            "gamma": (first, scale * x),
+        }
+        a, b = a + gains[family][0], b + gains[family][1]
+    claim.readings.clear()
+    if asked == [name]:
+        return laws.named(prior.family, (a, b), claim.audit.spend)
+    family, first, scale = _depending(_sum(asked, claim), name, prior.family)
+    if family == "binomial":
+        return laws.predictive(family, a, b, first, claim.audit.spend)
+    require(first == 1, "the checker has no predictive distribution for a sum of waits")
+    single = {"negative_binomial": "geometric", "gamma": "exponential"}.get(family, family)
+    return laws.predictive(single, a, b, scale, claim.audit.spend)
+
+
+def _among(quantity: Expr, claim: Claim) -> tuple[int, list[Draw]]:
+    rank, options = picked(quantity)
+    require(options == tuple(map(Var, names_in(quantity))), "it does not pick among distinct variables")
+    return rank, [claim.draws[name] for name in names_in(quantity)]
+
+
+def _waits(draws: Sequence[Draw], claim: Claim) -> tuple[str, list[Exact]]:
+    found = {draw: _law(draw, claim) for draw in set(draws)}
+    families = {law.family for law in found.values()}
+    require(families in ({"exponential"}, {"geometric"}), "they are not all exponential, nor all geometric")
+    return families.pop(), [found[draw].parameters[0] for draw in draws]
+
+
+@law_rule("families.least")
+def least(claim: Claim, quantity: Expr) -> Law:
+    rank, draws = _among(quantity, claim)
+    require(rank == 1, "the quantity is not the least of them")
+    family, each = _waits(draws, claim)
+    joint = sum(each) if family == "exponential" else 1 - math.prod(1 - p for p in each)
+    return laws.named(family, (joint,), claim.audit.spend)
+
+
+@law_rule("families.spacings")
+def spacings(claim: Claim, quantity: Expr) -> Law:
+    rank, draws = _among(quantity, claim)
+    family, rates = _waits(draws, claim)
+    require(family == "exponential" and claim.kind == "expectation", "it is not a mean of exponentials")
+    moments = ending_moments(rank, rates, claim.audit.spend)
+
+    def unknown(x: Exact) -> Exact:
+        raise Unsolved
+
+    return Law("order", (), 0, math.inf, unknown, lambda order: moments[order - 1], unknown)
+
+
+@law_rule("families.extreme")
+def extreme(claim: Claim, quantity: Expr) -> Law:
+    require(claim.kind == "probability", "a distribution function gives a probability")
+    rank, draws = _among(quantity, claim)
+    counted = [(_law(draw, claim), count) for draw, count in Counter(draws).items()]
+    return laws.order_statistic(rank, counted, claim.audit.spend)
+
+
+@rule("families.race")
+def race(step: SavedStep, audit: Audit) -> None:
+    claim = Claim(step, audit)
+    is_plain = claim.kind == "probability" and not claim.readings and not claim.conditions
+    require(is_plain, "a race gives a probability with no premise on the waits")
+    names = names_in(claim.target)
+    family, each = _waits([claim.draws[name] for name in names], claim)
+    chance = order_chance(claim.target, dict(zip(names, each)), family == "geometric", audit.spend)
+    audit.equals(step, enclosed(chance))
+
+
+@rule("families.settled")
+def settled_by_premise(step: SavedStep, audit: Audit) -> None:
+    claim = Claim(step, audit)
+    require(claim.kind != "density", "what is known has no density")
+    audit.equals(step, enclosed(number(claim.target)))

@@ -1,0 +1,1 @@
+"""Arguments from the facts of named distributions: their formulas, sums, conjugate priors and waits."""

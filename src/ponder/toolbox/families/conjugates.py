@@ -1,0 +1,339 @@
+"""Conjugate updates: a beta prior on a chance, or a gamma prior on a rate, and what the posterior
+predicts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import reduce
+from operator import add
+
+from ponder.core.derivations.narration import phrase
+from ponder.core.distributions import FAMILIES
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Call, Const, Expr, Var, names_in, settled
+from ponder.core.expressions.polynomials import linear
+from ponder.core.model import Draw
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.number_types import FRACTIONS, NumberType
+from ponder.core.numbers.reals import power as raised
+from ponder.core.numbers.weights import Log, Weight, exact_or_log, product_of
+from ponder.errors import NotApplicable
+from ponder.inference.continuous.block_solver import CLOSED_FORMS, BlockSolver
+from ponder.inference.continuous.closed_forms.identities import gain_of, generalised
+from ponder.inference.continuous.problems import Effort, Problem, Reading
+from ponder.toolbox.families.answers import ClosedForm, Known
+from ponder.toolbox.families.laws import Law, Span, law_of
+from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.sums import sum_of, terms_of
+from ponder.toolbox.families.wording import (
+    E,
+    Lines,
+    minus,
+    number,
+    power,
+    product,
+    shown,
+    words,
+)
+
+_MOST_TERMS = 150
+_LEAST_REST = 1e-5  # a tail that is 1 less a rounded sum has lost too many digits below this
+
+
+class ConjugateUpdate(ClosedForm):
+    """Readings multiply a beta or gamma density by a function of its own form, so they add to its
+    parameters."""
+
+    name = "families.conjugate"
+
+
+class Predictive(Law):
+    """A draw whose last parameter is unknown, averaged over that parameter's distribution.
+
+    The parameters are those of that distribution, and then the draw's number of trials or its exposure.
+    """
+
+    prior: str
+
+    def draw_given(self, unknown: Expr) -> Draw:
+        raise NotImplementedError
+
+    @property
+    def is_count(self) -> bool:
+        return True
+
+    def _weight(self, draw: Draw, value: int) -> Weight:
+        """The probability of a value is the weight of a reading of it."""
+        prior = Draw(self.prior, tuple(map(Const, self.parameters[:2])))
+        problem = Problem((("#", prior),), (Reading(draw, Const(value)),))
+        solved = BlockSolver(Effort(FRACTIONS), CLOSED_FORMS).solve(problem)
+        return product_of([solved.scale, *(cell.weight for cell in solved.cells.values())])
+
+    def chance(self, span: Span, numbers: NumberType) -> Weight:
+        if span.high - span.low <= _MOST_TERMS:
+            draw = self.draw_given(Var("#"))
+            return reduce(add, (self._weight(draw, k) for k in range(int(span.low), int(span.high))), 0)
+        if span.high < self.support.high:
+            raise NotApplicable("the predictive probability is a sum of too many terms")
+        rest = self.chance(Span(self.support.low, span.low), numbers)
+        if isinstance(rest, Log):
+            if (left := -math.expm1(rest.log)) < _LEAST_REST:
+                raise NotApplicable("the predictive probability is too far out in a tail")
+            return exact_or_log(left)
+        return 1 - rest
+
+
+def _beta_ratio(a: Numbers, b: Numbers, successes: Numbers, failures: Numbers) -> Math:
+    """The mean of p^successes (1 − p)^failures."""
+    after = [
+        shown(old) + new if isinstance(new, Math) else number(old + new)
+        for old, new in ((a, successes), (b, failures))
+    ]
+    return m.Application("B", after) / m.Application("B", [number(a), number(b)])
+
+
+class BetaBinomial(Predictive):
+    family, prior = "beta_binomial", "beta"
+    mean = staticmethod(lambda a, b, n: product(n, a / (a + b)))
+    variance = staticmethod(lambda a, b, n: product(n, a, b, a + b + n) / ((a + b) ** 2 * (a + b + 1)))
+
+    def draw_given(self, unknown: Expr) -> Draw:
+        return Draw("binomial", (Const(int(self.parameters[2])), unknown))
+
+    @property
+    def support(self) -> Span:
+        return Span(0, int(self.parameters[2]) + 1)
+
+    def moment(self, order: int) -> Numbers:
+        a, b, n = self.parameters
+        return n * a / (a + b) * (1 if order == 1 else b * (a + b + n) / ((a + b) * (a + b + 1)))
+
+    def at(self, x: Numbers) -> Lines:
+        (a, b, n), (first, second, trials) = self.parameters, self.written
+        if n == 1:
+            return [(first if x else second) / (first + second)]
+        failures = trials - x if isinstance(x, Math) else n - x
+        return [product(m.BinomialCoefficient(trials, shown(x)), _beta_ratio(a, b, x, failures))]
+
+    def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
+        if self.parameters[2] == 1:
+            return "So its probability is the mean of ", m.Application("beta", self.written[:2])
+        return super().fact(label, x, is_point), ", where ", m.Symbol("B"), " is the beta function"
+
+
+class BetaGeometric(Predictive):
+    family, prior = "beta_geometric", "beta"
+    mean = staticmethod(lambda a, b, _: (a + b - 1) / (a - 1))
+
+    def draw_given(self, unknown: Expr) -> Draw:
+        return Draw("geometric", (unknown,))
+
+    @property
+    def support(self) -> Span:
+        return Span(1, math.inf)
+
+    def moment(self, order: int) -> Numbers:
+        a, b, _ = self.parameters
+        if order > 1 or a <= 1:
+            raise NotApplicable("the wait has no such moment in closed form")
+        return (a + b - 1) / (a - 1)
+
+    def at(self, x: Numbers) -> Lines:
+        return [_beta_ratio(self.parameters[0], self.parameters[1], 1, x - 1)]
+
+    def above(self, x: Numbers) -> Lines:
+        return [
+            _beta_ratio(
+                self.parameters[0], self.parameters[1], 0, x.terms[0] if isinstance(x, m.Addition) else x - 1
+            )
+        ]
+
+    def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
+        return super().fact(label, x, is_point), ", where ", m.Symbol("B"), " is the beta function"
+
+
+class GammaPoisson(Predictive):
+    family, prior = "gamma_poisson", "gamma"
+    mean = staticmethod(lambda a, b, t: product(t, a / b))
+    variance = staticmethod(lambda a, b, t: product(t, a, b + t) / b**2)
+
+    def draw_given(self, unknown: Expr) -> Draw:
+        return Draw("poisson", (Call("*", (Const(self.parameters[2]), unknown)),))
+
+    @property
+    def support(self) -> Span:
+        return Span(0, math.inf)
+
+    def moment(self, order: int) -> Numbers:
+        a, b, t = self.parameters
+        return t * a / b * (1 if order == 1 else (b + t) / b)
+
+    def at(self, x: Numbers) -> Lines:
+        a, b, t = self.parameters
+        ways = [
+            m.BinomialCoefficient(
+                minus(x, 1 - a) if a <= 1 else shown(x + (number(a - 1) if isinstance(x, Math) else a - 1)),
+                shown(x),
+            )
+        ]
+        return [
+            product(
+                *ways * (x != 0), power(number(b / (b + t)), number(a)), power(number(t / (b + t)), shown(x))
+            )
+        ]
+
+
+class Lomax(Predictive):
+    """An exponential wait whose rate is gamma."""
+
+    family, prior = "lomax", "gamma"
+    mean = staticmethod(lambda a, b, t: b / product(t, a - 1))
+
+    @property
+    def is_count(self) -> bool:
+        return False
+
+    @property
+    def support(self) -> Span:
+        return Span(0, math.inf)
+
+    def _tail(self, x: Numbers) -> Numbers:
+        a, b, t = self.parameters
+        return 0 if x == math.inf else raised(b / (b + t * x), a)
+
+    def chance(self, span: Span, numbers: NumberType) -> Weight:
+        return exact_or_log(settled(self._tail(span.low) - self._tail(span.high)))
+
+    def density(self, x: Numbers, numbers: NumberType) -> Weight:
+        a, b, t = self.parameters
+        return exact_or_log(settled(self._tail(x) * a * t / (b + t * x)))
+
+    def moment(self, order: int) -> Numbers:
+        a, b, t = self.parameters
+        if order > 1 or a <= 1:
+            raise NotApplicable("the wait has no such moment in closed form")
+        return b / (t * (a - 1))
+
+    def at(self, x: Numbers) -> Lines:
+        a, b, t = self.written
+        return [product(a, t) / (b + product(t, shown(x))) * self.above(x)[0]]
+
+    def above(self, x: Numbers) -> Lines:
+        a, b, t = self.written
+        return [power(b / (b + product(t, shown(x))), a)]
+
+
+def _summed(names: list[str], situation: Situation) -> Draw:
+    """The distribution of a sum of readings, given the parameter that they share."""
+    return sum_of({name: situation.draws[name] for name in names})
+
+
+def _sample(situation: Situation, quantity: Quantity) -> list[Reading]:
+    """The readings, and each total that the premise gives of variables that it mentions nowhere else."""
+    readings, used = list(situation.readings.values()), set(names_in(quantity.expression))
+    for condition in quantity.others:
+        match condition:
+            case Call("=", (whole, Const(int()) as value) | (Const(int()) as value, whole)):
+                names = terms_of(whole)
+                if used.isdisjoint(names) and FAMILIES[(draw := _summed(names, situation)).family].is_count:
+                    used.update(names)
+                    readings.append(Reading(draw, value))
+                    continue
+        raise NotApplicable("the premise is more than readings and their totals")
+    return readings
+
+
+def _predictive(draw: Draw, name: str, posterior: Law) -> Predictive:
+    *others, last = draw.parameters
+    form, prior = linear(last) or {}, posterior.parameters
+    if list(form) == [(name,)] and not names_in(*others):
+        match posterior.family, generalised(draw), form[name,]:
+            case "beta", Draw("binomial", (Const(int(trials)), _)), 1 if trials > 0:
+                return BetaBinomial(*prior, trials)
+            case "beta", Draw("negative_binomial", (Const(1), _)), 1:
+                return BetaGeometric(*prior, 1)
+            case "gamma", Draw("poisson"), exposure if exposure > 0:
+                return GammaPoisson(*prior, exposure)
+            case "gamma", Draw("gamma", (Const(1), _)), scale if scale > 0:
+                return Lomax(*prior, scale)
+    raise NotApplicable("the quantity's distribution has no closed form under this prior")
+
+
+_PREDICTED: Mapping[str, tuple[str, str]] = {
+    "beta_binomial": ("binomial", "beta-binomial"),
+    "beta_geometric": ("geometric", "beta-geometric"),
+    "gamma_poisson": ("Poisson", "negative binomial"),
+    "lomax": ("exponential", "Lomax"),
+}
+
+
+def conjugate(situation: Situation, quantity: Quantity) -> Known:
+    roots = [name for name, draw in situation.draws.items() if not draw.parents]
+    if len(roots) != 1 or (draw := generalised(situation.draws[name := roots[0]])).family not in (
+        "beta",
+        "gamma",
+    ):
+        raise NotApplicable("the unknowns do not all depend on one beta or gamma variable")
+    stated, prior = law_of(situation.draws[name]), law_of(draw)
+    gains = [gain_of(reading, prior.family, name) for reading in _sample(situation, quantity)]
+    if None in gains:
+        raise NotApplicable(f"the prior of {name} is not conjugate to every reading")
+    first, second = (sum(gain[side] for gain in gains if gain) for side in (0, 1))
+    updated = (Const(old + new) for old, new in zip(prior.parameters, (first, second)))
+    law = posterior = law_of(Draw(prior.family, tuple(updated)))
+    if (terms := terms_of(quantity.expression)) != [name]:
+        law = _predictive(_summed(terms, situation), name, posterior)
+    is_trial = isinstance(law, BetaBinomial) and law.parameters[2] == 1
+
+    def reasons(label: Math) -> list[Block]:
+        unknown, alias = (
+            phrase(Var(name)),
+            (", which is ", prior.described()) * (stated.family != prior.family),
+        )
+        blocks: list[Inline] = [("The prior of ", unknown, " is ", stated.described(), alias, ".")]
+        if gains:
+            sums = m.Application(
+                prior.family, [old + number(new) for old, new in zip(prior.written, (first, second))]
+            )
+            result = words(
+                ", so the posterior is {}.",
+                m.Relation(sums, "=", m.Application(prior.family, posterior.written)),
+            )
+            blocks[0] = blocks[0], " ", _likelihood(prior.family, unknown, first, second), result
+        if law is not posterior:
+            given, averaged = _PREDICTED[law.family]
+            over = "Averaged over the posterior" if gains else "Averaged over the prior"
+            trial = " is a trial whose chance of success is ", unknown, "."
+            blocks.append(
+                words(
+                    "Given {}, {}{}",
+                    unknown,
+                    label,
+                    trial if is_trial else f" is {given}. {over}, it is {averaged}.",
+                )
+            )
+        return list(blocks)
+
+    is_laplace = is_trial and gains and prior.parameters == [1, 1]
+    title = (
+        "Rule of succession" if is_laplace else "Conjugate update" if gains else "Averaging over the prior"
+    )
+    return Known(ConjugateUpdate, title, quantity, law, reasons)
+
+
+def _likelihood(family: str, unknown: Math, first: Numbers, second: Numbers) -> Inline:
+    def counted(count: Numbers, one: str, many: str) -> Inline:
+        return number(count), f" {one if count == 1 else many}"
+
+    if family == "beta":
+        data = counted(first, "success", "successes"), " and ", counted(second, "failure", "failures")
+        factor = product(power(unknown, number(first)), power(1 - unknown, number(second)), sign="")
+    else:
+        data = counted(first, "event", "events"), " in a total exposure of ", number(second)
+        factor = product(
+            power(unknown, number(first)), E ** -product(number(second), unknown, sign=""), sign=""
+        )
+    return "The data are ", data, ". They multiply its density by ", factor

@@ -1,0 +1,192 @@
+"""One variable of a named family, a sum that stays in its family, and the parts of a Poisson count."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ponder.core.derivations import Narration
+from ponder.core.derivations.narration import numeral, phrase
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Call, Const, Expr, Var
+from ponder.core.expressions.polynomials import linear, shares_of
+from ponder.core.expressions.rewriting import call
+from ponder.core.model import Draw
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.errors import NotApplicable
+from ponder.inference.continuous.closed_forms.compounds import thinned
+from ponder.inference.continuous.closed_forms.identities import as_summable
+from ponder.toolbox.families.answers import ClosedForm, Known, finished
+from ponder.toolbox.families.laws import Binomial, Law, Poisson, law_of
+from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.wording import (
+    added_up,
+    listed,
+    number,
+    words,
+    worked_out,
+)
+from ponder.toolbox.moves import Finish
+
+_NAMES = {"poisson": "Poisson", "student_t": "t", "weibull": "Weibull", "lognormal": "log-normal"}
+_SUMMED = {
+    "poisson": "Poisson counts, so their means add",
+    "gamma": "waits with the same rate, so their shapes add",
+    "negative_binomial": "waits for successes of the same chance, so the numbers of successes add",
+    "binomial": "counts of successes of the same chance, so the numbers of trials add",
+}
+
+
+class NamedDistribution(ClosedForm):
+    """The mass function, distribution function or moments of the family that the model names."""
+
+    name = "families.named"
+
+
+class Settled(ClosedForm):
+    """What is asked has one value in every world that meets the premise."""
+
+    name = "families.settled"
+
+
+class SumInFamily(ClosedForm):
+    """Independent terms that share all but their first parameter add up in that parameter."""
+
+    name = "families.sum"
+
+
+class Thinning(ClosedForm):
+    """If each of a Poisson(λ) count is kept with probability p, then those that are kept and those that are
+    not are independent, and Poisson(λp) and Poisson(λ(1 − p))."""
+
+    name = "families.thinning"
+
+
+class Splitting(ClosedForm):
+    """Given their total n, the first of two independent Poisson counts is binomial(n, λ / (λ + μ))."""
+
+    name = "families.splitting"
+
+
+def terms_of(expression: Expr) -> list[str]:
+    """The variables of a plain sum."""
+    form = linear(expression) or {}
+    if not form or () in form or set(form.values()) != {1}:
+        raise NotApplicable("the quantity is not a plain sum of variables")
+    return list(shares_of(form))
+
+
+def sum_of(draws: Mapping[str, Draw]) -> Draw:
+    """The distribution of a sum of variables that are independent given their parameters."""
+    if len(draws) == 1:
+        return next(iter(draws.values()))
+    found = [as_summable(draw) for draw in draws.values()]
+    summable = [each for each in found if each]
+    if len(summable) < len(found) or len({shared for shared, _ in summable}) > 1:
+        raise NotApplicable("the sum of these distributions is not of a named family")
+    shared = summable[0][0]
+    return Draw(shared.family, (call("+", *(first for _, first in summable)), *shared.parameters))
+
+
+def settled_by_premise(situation: Situation) -> Finish:
+    """Such as a case in which a variable that is otherwise continuous has a fixed value."""
+    if type(found := situation.target) is not Const or situation.goal.kind == "density":
+        raise NotApplicable("the premise leaves it open")
+    rule = Settled(lambda: Narration("Settled by the premise"))
+    return finished(situation, rule, found.number + 0, 0.9)
+
+
+def named(situation: Situation, quantity: Quantity) -> Known:
+    situation.require_no_evidence(quantity)
+    draws = {name: situation.draws[name] for name in terms_of(quantity.expression)}
+    laws, law = list(map(law_of, draws.values())), law_of(sum_of(draws))
+    if len(laws) == 1:
+        name = _NAMES.get(law.family, law.family.replace("_", " "))
+        return Known(NamedDistribution, f"The {name} distribution", quantity, law, effort=0.9)
+
+    def reasons(label: Math) -> list[Block]:
+        firsts = [each.parameters[0] if each.family == law.family else 1 for each in laws]
+        how = f" are independent {_SUMMED[law.family]}: ", worked_out(added_up(firsts), law.parameters[0])
+        return [(listed(draws), how, ". Then ", label, " is ", law.described(), ".")]
+
+    terms = _NAMES.get(laws[0].family, laws[0].family.replace("_", " "))
+    return Known(SumInFamily, f"Sum of {terms} variables", quantity, law, reasons)
+
+
+def _thinning(draw: Draw, situation: Situation) -> tuple[str, Numbers, Law, list[Numbers]]:
+    """The count that a binomial thins and the chance of being kept, then the count from which a run of
+    thinnings starts and the chances along it."""
+    match draw:
+        case Draw("binomial", (Var(name), Const(number=p))) if 0 <= p <= 1:
+            parent = situation.draws[name]
+            if parent.parents:
+                *_, first, chances = _thinning(parent, situation)
+                return name, p, first, [*chances, p]
+            if parent.family == "poisson":
+                return name, p, law_of(parent), [p]
+    raise NotApplicable("the quantity is not a share of a Poisson count")
+
+
+def thinning(situation: Situation, quantity: Quantity) -> Known:
+    """Those that are kept, those that are not, or the whole count given those that are kept."""
+    shares, draws = shares_of(quantity.form), situation.draws
+    match sorted(shares, key=shares.__getitem__), sorted(shares.values()), list(situation.readings.items()):
+        case [kept], _, []:
+            draw, is_kept = draws[kept], True
+        case [kept, whole], [-1, 1], [] if draws[kept].parents == (whole,):
+            draw, is_kept = draws[kept], False
+        case [whole], _, [(kept, (Draw() as draw, Const(rational=seen)))] if draw.parents == (whole,):
+            is_kept, quantity = False, quantity.shifted(seen)
+        case _:
+            raise NotApplicable("the quantity is not a share of a Poisson count")
+    whole, p, first, chances = _thinning(draw, situation)
+    if quantity.others:
+        raise NotApplicable("no closed form allows for this premise")
+    chances[-1], result = p if is_kept else 1 - p, first.draw
+    for chance in chances:
+        result = thinned(result, Const(chance)) or result
+    law = law_of(result)
+
+    def reasons(label: Math) -> list[Block]:
+        factors = [*first.written, *map(number, chances[:-1]), number(p) if is_kept else 1 - number(p)]
+        mean = worked_out(m.Multiplication(factors), law.parameters[0])
+        counter, count = phrase(Var(kept)), phrase(Var(whole))
+        start = words(
+            "{} is a Poisson count, and {} keeps each of its events with probability {}. ",
+            count,
+            counter,
+            number(p),
+        )
+        apart: Inline = "Those that are kept and those that are not make independent Poisson counts. "
+        given = ("So the reading says nothing of the others, and ",) if situation.readings else "Then "
+        return [(start, apart, given, label, " is Poisson with mean ", mean, ".")]
+
+    return Known(Thinning, "Thinning a Poisson count", quantity, law, reasons)
+
+
+def splitting(situation: Situation, quantity: Quantity) -> Known:
+    match quantity.others:
+        case [Call("=", (whole, Const(int(size))) | (Const(int(size)), whole))] if not situation.readings:
+            part, names = terms_of(quantity.expression), terms_of(whole)
+        case _:
+            raise NotApplicable("the premise does not give a total")
+    laws = {name: law_of(situation.draws[name]) for name in names}
+    if not laws.keys() > set(part) or not all(isinstance(law, Poisson) for law in laws.values()):
+        raise NotApplicable("the quantity is not part of a sum of Poisson counts")
+    own, every = ([laws[name].parameters[0] for name in each] for each in (part, names))
+    if not sum(every):
+        raise NotApplicable("the counts are always 0")
+    law = Binomial(size, sum(own) / sum(every))
+
+    def reasons(label: Math) -> list[Block]:
+        share = worked_out(added_up(own) / added_up(every), law.parameters[1])
+        start = words(
+            "{} are independent Poisson counts. Given their total, each of the {}",
+            listed(laws),
+            numeral(size),
+        )
+        each = " events belongs to ", label, " on its own, with probability ", share
+        return [(start, each, ". Then ", label, " is ", law.described(), ".")]
+
+    return Known(Splitting, "Splitting a Poisson total", quantity, law, reasons)

@@ -1,0 +1,295 @@
+"""Exponential and geometric waits have no memory: the first of several, the last, and the order of ending."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from ponder.core.derivations import Narration
+from ponder.core.derivations.narration import numeral
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import COMPARISONS, FALSE, TRUE, Call, Expr, names_in
+from ponder.core.expressions.polynomials import as_polynomial
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.errors import NotApplicable
+from ponder.inference.continuous.closed_forms.memoryless import (
+    is_time,
+    least_rates,
+    order_moments,
+    ranked,
+    restarted,
+    winners,
+)
+from ponder.inference.continuous.problems import StepBudget
+from ponder.toolbox.families.answers import ClosedForm, Known, finished
+from ponder.toolbox.families.laws import Exponential, Geometric, Law, Span, law_of
+from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.wording import (
+    MOST_WRITTEN,
+    Lines,
+    added_up,
+    listed,
+    number,
+    power,
+    product,
+    total,
+    words,
+    worked_out,
+)
+from ponder.toolbox.moves import Finish
+
+_MOST_TERMS, _MOST_TIED = 16, 3
+_MOST_STEPS = 40_000
+_RACES = {
+    "exponential": "{} are independent exponentials, so each is the first to end with a probability in "
+    "proportion to its rate.",
+    "geometric": "{} are independent geometrics. A round in which all fail changes nothing, so take the "
+    "first round in which one succeeds.",
+}
+
+
+class LeastWait(ClosedForm):
+    """The least of independent exponentials is exponential, at the sum of their rates. The least of
+    geometrics is geometric, and its trials fail only if all of theirs do."""
+
+    name = "families.least"
+
+
+class Spacings(ClosedForm):
+    """While j exponentials of rate λ are running, the next ends after an exponential time of rate jλ. With
+    unlike rates, inclusion-exclusion gives a later end from the least of each set."""
+
+    name = "families.spacings"
+
+
+class Race(ClosedForm):
+    """Each wait ends first with a probability in proportion to its rate, and the others then start afresh."""
+
+    name = "families.race"
+
+
+def _waits(names: tuple[str, ...], situation: Situation) -> tuple[str, dict[str, Numbers]]:
+    """The family that independent waits share, and the parameter of each."""
+    laws = {name: law_of(situation.draws[name]) for name in names}
+    families = {law.family for law in laws.values()}
+    if families not in ({"exponential"}, {"geometric"}):
+        raise NotApplicable("the variables are not all exponential, nor all geometric")
+    return families.pop(), {name: law.parameters[0] for name, law in laws.items()}
+
+
+def _all_fail(chances: Mapping[str, Numbers]) -> Math:
+    return product(*(power(number(1 - p), numeral(count)) for p, count in Counter(chances.values()).items()))
+
+
+class _Ending(Law):
+    """The time at which a given number of exponentials have ended. Only its moments are known."""
+
+    family = "order"
+
+    def __init__(self, rank: int, rates: list[Numbers]) -> None:
+        super().__init__()
+        self.rank, self.rates, self.is_alike = rank, rates, len(set(rates)) == 1
+        self.terms = [] if self.is_alike else least_rates(rank, rates)
+        if len(self.terms) > _MOST_TERMS:
+            raise NotApplicable("inclusion-exclusion over these waits has too many terms")
+
+    def witness(self) -> list[str]:
+        return []
+
+    @property
+    def is_count(self) -> bool:
+        return False
+
+    @property
+    def support(self) -> Span:
+        return Span(0, math.inf)
+
+    def moment(self, order: int) -> Numbers:
+        mean, square = order_moments(self.rank, self.rates)
+        return mean if order == 1 else square - mean * mean
+
+    def moment_lines(self, order: int) -> Lines:
+        def inverse(rate: Math, top: int = 1) -> Math:
+            return top / power(rate, numeral(order))
+
+        if self.is_alike:
+            running = range(len(self.rates), len(self.rates) - self.rank, -1)
+            terms = [inverse(product(numeral(count), number(self.rates[0]))) for count in running]
+            return [total(terms if len(terms) <= 2 * MOST_WRITTEN else [*terms[:3], m.DOTS, terms[-1]])]
+        signed = [
+            inverse(number(rate), order * abs(c)) if c > 0 else -inverse(number(rate), order * -c)
+            for c, rate in self.terms
+        ]
+        return [total(signed) if order == 1 else total(signed) - number(self.moment(1)) ** 2]
+
+
+def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
+    situation.require_no_evidence(quantity)
+    if not (found := ranked(quantity.expression)):
+        raise NotApplicable("the quantity is not the least, the greatest or another order statistic")
+    rank, (family, waits) = found[0], _waits(names_in(quantity.expression), situation)
+    if rank == 1:
+        return _least(family, waits, quantity)
+    is_moment = situation.goal.kind == "expectation" and quantity.given == TRUE
+    if family != "exponential" or not is_moment:
+        raise NotApplicable("only the moments of a later exponential follow from the lack of memory")
+    law = _Ending(rank, list(waits.values()))
+    has_square = any(len(powers) == 2 for powers in as_polynomial(quantity.target, 2) or ())
+
+    def reasons(label: Math) -> list[Block]:
+        if law.is_alike:
+            rate, j = number(law.rates[0]), m.Symbol("j")
+            start = words(
+                "{} are independent and exponential with rate {}, so they have no memory. ",
+                listed(waits),
+                rate,
+            )
+            gap = "While ", j, " of them are running, the next ends after an exponential time with rate "
+            span = m.Relation(j, "=", numeral(len(waits))), " down to ", numeral(len(waits) - rank + 1)
+            end = ". ", label, " is the sum of these independent gaps, for ", span, "."
+            return [
+                (
+                    start,
+                    gap,
+                    product(j, rate, sign=""),
+                    end,
+                    " Their means add, and so do their variances." * has_square,
+                )
+            ]
+        start = words(
+            "{} are independent exponentials. The least of any set of them is exponential, at the sum "
+            "of its rates. ",
+            listed(waits),
+        )
+        later = len(waits) - rank
+        if later:
+            j = m.Symbol("j")
+            weight = m.BinomialCoefficient(j - 1, later)
+            how: Inline = words(
+                " is a sum of the least of each set of {} of them, counted {} times, with signs that "
+                "alternate with {}.",
+                m.Relation(j, ">", later),
+                weight,
+                j,
+            )
+        else:
+            how = (
+                " is their sum, less the least of each pair"
+                + ", plus the least of each three" * (len(waits) > 2)
+                + ", and so on" * (len(waits) > 3)
+                + "."
+            )
+        return [
+            (start, "By inclusion-exclusion, ", label, how, " The same holds for their squares." * has_square)
+        ]
+
+    title = "Memorylessness, gap by gap" if law.is_alike else "Inclusion-exclusion over the first to end"
+    return Known(Spacings, title, quantity, law, reasons)
+
+
+def _least(family: str, waits: dict[str, Numbers], quantity: Quantity) -> Known:
+    is_timed = family == "exponential"
+    law = (
+        Exponential(sum(waits.values()))
+        if is_timed
+        else Geometric(1 - math.prod(1 - p for p in waits.values()))
+    )
+
+    def reasons(label: Math) -> list[Block]:
+        formula = worked_out(
+            added_up(waits.values()) if is_timed else 1 - _all_fail(waits), law.parameters[0]
+        )
+        start = (
+            listed(waits),
+            f" are independent {family}s. The least is still running only while all are, so ",
+        )
+        how = "their rates add: " if is_timed else "each round ends it with probability "
+        return [(start, how, formula, ". Then ", label, " is ", law.described(), ".")]
+
+    return Known(LeastWait, f"The least of {family}s", quantity, law, reasons, 1.3)
+
+
+class _Round(NamedTuple):
+    """The waits that are still running and still matter. `sure` has the sets whose ending first makes the
+    event hold, and `open` has what is left to happen after each set whose ending does not settle it."""
+
+    waits: dict[str, Numbers]
+    sure: list[tuple[str, ...]]
+    open: dict[tuple[str, ...], _Round]
+    value: Numbers
+
+    @property
+    def size(self) -> int:
+        return bool(self.sure) + sum(rest.size for rest in self.open.values())
+
+
+def _is_ordering(event: Expr) -> bool:
+    if type(event) is Call and event.op in COMPARISONS:
+        return all(map(is_time, event.args))
+    return type(event) is Call and event.op in ("and", "or", "not") and all(map(_is_ordering, event.args))
+
+
+def _rounds(event: Expr, family: str, parameters: Mapping[str, Numbers], budget: StepBudget) -> _Round:
+    waits = {name: parameters[name] for name in names_in(event)}
+    weights, sure, rounds = winners(family, waits), [], {}
+    for tie in weights:
+        budget.spend(len(waits))
+        if (rest := restarted(event, tie)) == TRUE:
+            sure.append(tie)
+        elif rest != FALSE and (later := _rounds(rest, family, parameters, budget)).value:
+            rounds[tie] = later
+    chance = sum(weights[tie] for tie in sure) + sum(
+        weights[tie] * rest.value for tie, rest in rounds.items()
+    )
+    return _Round(waits, sure, rounds, Fraction(1) * chance / sum(weights.values()))
+
+
+def _formula(round_: _Round, family: str) -> Math:
+    waits = round_.waits
+
+    def share(ties: list[tuple[str, ...]]) -> Math:
+        if family == "exponential":
+            return added_up(waits[name] for (name,) in ties) / added_up(waits.values())
+        ways = [product(*(number(p if name in tie else 1 - p) for name, p in waits.items())) for tie in ties]
+        return total(ways) / (1 - _all_fail(waits))
+
+    terms = [share([tie]) * _formula(rest, family) for tie, rest in round_.open.items()]
+    return total([share(round_.sure), *terms] if round_.sure else terms)
+
+
+def race(situation: Situation) -> Finish:
+    event = situation.target
+    if (
+        situation.goal.kind != "probability"
+        or situation.readings
+        or situation.conditions
+        or not _is_ordering(event)
+    ):
+        raise NotApplicable("the question is not just about the order in which some waits end")
+    family, waits = _waits(names_in(event), situation)
+    if family == "geometric" and len(waits) > _MOST_TIED:
+        raise NotApplicable("so many geometric waits can tie in too many ways")
+    first = _rounds(event, family, waits, StepBudget(_MOST_STEPS))
+    if not 0 < first.size <= MOST_WRITTEN + 1 or len(waits) < 2:
+        raise NotApplicable("the event holds in no order of the waits, or in too many to list")
+
+    def who(ties: list[tuple[str, ...]]) -> Inline:
+        alone = " alone" * (family == "geometric")
+        each: list[Inline] = [(listed(tie), " together" if tie[1:] else alone) for tie in ties]
+        each = each if len(each) <= MOST_WRITTEN else [each[0], "…", each[-1]]
+        return tuple((" or " * bool(place), one) for place, one in enumerate(each))
+
+    def narration() -> Narration:
+        sure = words("The event holds if the first to end is {}. ", who(first.sure)) if first.sure else ""
+        again = "If the first is {}, the" if first.sure else "The first must be {}. Then the"
+        again += " others start afresh, as they have no memory, and race again."
+        cases = sure, words(again, who(list(first.open))) if first.open else ""
+        start = words(_RACES[family], listed(waits))
+        return Narration(f"Race of {family}s", start, cases, working=[_formula(first, family)])
+
+    return finished(situation, Race(narration), first.value, 1 + 0.3 * first.size)

@@ -1,0 +1,124 @@
+"""The pieces of which formulas and sentences about named distributions are made."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import zip_longest
+
+from ponder.core.derivations.narration import numeral, phrase
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import ExactNumber, Real, Var, settled
+from ponder.core.model import Spec
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.weights import is_rational
+
+Lines = list[Math]  # a formula, and then each simpler form of it
+
+MOST_WRITTEN = 5  # terms of a series, beyond which it takes a Σ
+E = m.Symbol("e")
+
+_MOST_LISTED = 3
+
+
+def words(template: str, *parts: Inline) -> Inline:
+    """Text with a formula, or more text, in place of each `{}`."""
+    return tuple(zip_longest(template.split("{}"), parts, fillvalue=""))
+
+
+def number(value: Numbers) -> Math:
+    """As `numeral`, and with a root sign for the root of a rational number."""
+    if isinstance(value, Real) and value > 0 and is_rational(square := settled(value * value)):
+        return m.Root(numeral(square))
+    return m.INFINITY if value == math.inf else -m.INFINITY if value == -math.inf else numeral(value)
+
+
+def joined(build: Callable[..., Math], *parts: Lines) -> Lines:
+    """A formula of others, which are simplified side by side."""
+    longest = max(map(len, parts))
+    return [build(*(part[min(line, len(part) - 1)] for part in parts)) for line in range(longest)]
+
+
+def complement(lines: Lines) -> Lines:
+    """1 − (1 − x) is x."""
+
+    def opposite(line: Math) -> Math:
+        match line:
+            case m.Addition((1, m.Negation(Math() as term))):
+                return term
+        return 1 - line
+
+    return list(map(opposite, lines))
+
+
+def total(terms: Sequence[Math]) -> Math:
+    return m.Addition(terms) if terms[1:] else terms[0]
+
+
+def product(*factors: Math, sign: str = "×") -> Math:
+    """Without its factors of 1."""
+    kept = [factor for factor in factors if str(factor) != "1"] or [numeral(1)]
+    return m.Multiplication(kept, sign) if kept[1:] else kept[0]
+
+
+def power(base: Math, exponent: Math) -> Math:
+    return (
+        numeral(1) if str(exponent) == "0" else base if "1" in (str(base), str(exponent)) else base**exponent
+    )
+
+
+def series(term: Callable[[Numbers], Math], start: Numbers, end: Numbers) -> Math:
+    """A sum over the whole numbers before `end`. `term` takes a number or a symbol."""
+    if end - start > MOST_WRITTEN:
+        index = m.Symbol("k")
+        return m.Summation(term(index), index, number(start), number(end - 1))
+    return total([term(k) for k in range(int(start), int(end))])
+
+
+def shown(value: Numbers) -> Math:
+    return value if isinstance(value, Math) else number(value)
+
+
+def minus(left: Numbers, right: Numbers) -> Math:
+    """A difference, which is worked out unless a side is a symbol."""
+    if isinstance(left, Math) or isinstance(right, Math):
+        return shown(left) - shown(right) if right else shown(left)
+    return number(left - right)
+
+
+def added_up(numbers: Iterable[Numbers], term: Callable[[Numbers], Math] = number) -> Math:
+    """Term by term. Where they are many, like terms are said once."""
+    values = list(numbers)
+    counts = Counter(values)
+    if len(values) <= 3 or len(counts) == len(values) <= 2 * MOST_WRITTEN:
+        return total(list(map(term, values)))
+    terms = [count * term(value) if count > 1 else term(value) for value, count in counts.items()]
+    return total(terms if len(terms) <= 2 * MOST_WRITTEN else [*terms[:3], m.DOTS, terms[-1]])
+
+
+def worked_out(formula: Math, value: Numbers) -> Math:
+    result = number(value)
+    return result if str(formula) == str(result) else m.Relation(formula, "=", result)
+
+
+def free_symbol(spec: Spec, letters: str) -> Math:
+    """The first of some letters that is not a name in the model."""
+    taken = {name.partition("[")[0] for name in (*spec.by_name, *spec.constants)}
+    return m.Symbol(next((letter for letter in letters if letter not in taken), "ξ"))
+
+
+def listed(names: Collection[str]) -> Inline:
+    """Some variables in a sentence: all of a few, or the first and the last."""
+    if len(names) == 1:
+        return phrase(Var(*names))
+    first, *middle, last = (phrase(Var(name)) for name in names)
+    if len(names) > _MOST_LISTED:
+        return first, ", …, ", last
+    return first, *((", ", each) for each in middle), " and ", last
+
+
+def less(label: Math, start: ExactNumber) -> Math:
+    return label - numeral(start) if start else label
