@@ -53,7 +53,9 @@ class Lifter:
         if op == "feature":
             return self._value_of(node, context)
         if op in ("size", "order") and self._is_bag_of_features(args[-1]):
-            return self._size(args[0], context) if op == "size" else self._order_statistics([node], context)
+            if op == "size":
+                return self._size(args[0], context)
+            return self._order_statistics(args[1], [circuit.args[args[0]][0]], context)
         if op in FOLDS:
             return self._fold(op, args, context)
         found = orbits(circuit, args, context.free) if op in ("=", "!=", "gap") else []
@@ -66,18 +68,11 @@ class Lifter:
     def _fold(self, op: str, operands: Sequence[Node], context: _Context) -> Node:
         circuit, parts = self.circuit, []
         if op == "+":
-            ranked = [
-                o
-                for o in operands
-                if circuit.ops[o] == "order" and self._is_bag_of_features(circuit.args[o][1])
-            ]
-            for bag in dict.fromkeys(circuit.args[node][1] for node in ranked):
-                parts.append(
-                    self._order_statistics([n for n in ranked if circuit.args[n][1] == bag], context)
-                )
-            operands = [
-                operand for operand in operands if circuit.ops[operand] != "order" or operand not in ranked
-            ]
+            bags = (circuit.args[o][1] for o in operands if circuit.ops[o] == "order")
+            for bag in filter(self._is_bag_of_features, dict.fromkeys(bags)):
+                places = [self._place_in(bag, operand) for operand in operands]
+                parts.append(self._order_statistics(bag, list(filter(None, places)), context))
+                operands = [operand for operand, place in zip(operands, places) if not place]
         for operand, size, repeats in orbits(circuit, operands, context.free):
             if size == 1 and (circuit.ops[operand] != "feature" or op == "bag"):
                 parts += [self.lift(operand, context)] * repeats
@@ -149,15 +144,19 @@ class Lifter:
         counts = self._counts_by_result(bag, context).values()
         return self.circuit.apply("+", *(self._is_any(self._sum(terms)) for terms in counts))
 
-    def _order_statistics(self, nodes: Sequence[Node], context: _Context) -> Node:
+    def _place_in(self, bag: Node, node: Node) -> int | None:
+        """Which order statistic of the bag the node is, if it is one."""
+        op, args, items = self.circuit.ops[node], self.circuit.args[node], self.circuit.args[bag]
+        if op in ("min", "max") and args == items:
+            return 1 if op == "min" else len(items)
+        return self.circuit.args[args[0]][0] if op == "order" and args[1] == bag else None
+
+    def _order_statistics(self, bag: Node, places: Sequence[int], context: _Context) -> Node:
         """The sum of some order statistics of one bag, from how many of its items reach each value.
 
         They are counted from the nearer end, so that the counts soon stop mattering.
         """
-        circuit, bag = self.circuit, self.circuit.args[nodes[0]][1]
-        if any(circuit.ops[circuit.args[node][0]] != "const" for node in nodes):
-            raise Declined
-        size, places = len(circuit.args[bag]), [circuit.args[circuit.args[node][0]][0] for node in nodes]
+        circuit, size = self.circuit, len(self.circuit.args[bag])
         is_from_top = size + 1 - min(places) < max(places)
         depths = [size + 1 - place if is_from_top else place for place in places]
         counts = self._counts_by_result(bag, context)
