@@ -6,7 +6,18 @@ import sys
 from benchmarks.timing import SHARED
 
 NAMES = (
-    *("networks", "peers", "loading", "language", "counting", "toolbox", "ponds", "score", "decide", "analysis"),
+    *(
+        "networks",
+        "peers",
+        "loading",
+        "language",
+        "counting",
+        "toolbox",
+        "ponds",
+        "score",
+        "decide",
+        "analysis",
+    ),
     *("study", "page", "features", "streaming", "uai"),
 )
 

@@ -1,4 +1,5 @@
-"""Pools of dice and hands of cards, from text to an exact fraction, beside icepool; and the largest problems."""
+"""Pools of dice and hands of cards, from text to an exact fraction, beside icepool; and the largest
+problems."""
 
 import multiprocessing
 import sys

@@ -10,10 +10,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
 
 from ponder.core.expressions import Expr, Premise, Question
-from ponder.core.model import Dealt, Spec, Table
+from ponder.core.model import Spec
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
+from ponder.inference.counting.likeness import has_pools
 from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Marginal, Solution, Weight
 
@@ -42,18 +43,12 @@ class Registration(NamedTuple):
         return getattr(import_module(module), name)
 
 
-def _has_pools(spec: Spec) -> bool:
-    """Whether it may have like variables. Only a model's text writes those, and its tables hold fractions."""
-    cpds = (variable.cpd for variable in spec.variables)
-    return any(type(cpd) is Dealt or (type(cpd) is Table and cpd.weights.dtype == object) for cpd in cpds)
-
-
 BACKENDS = {
     "geometry": Registration(
         "ponder.inference.geometry.backend:GeometryBackend",
         lambda spec: not spec.has_finite_draws and any(v.kind == "point" for v in spec.variables),
     ),
-    "counting": Registration("ponder.inference.counting.backend:CountingBackend", _has_pools),
+    "counting": Registration("ponder.inference.counting.backend:CountingBackend", has_pools),
     "discrete": Registration(
         "ponder.inference.discrete.backend:DiscreteBackend", lambda spec: spec.has_finite_draws, UNPLANNED
     ),

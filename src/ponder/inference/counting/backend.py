@@ -36,17 +36,19 @@ from ponder.errors import ImpossibleEvidence
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.counting.circuit import Declined, Work
 from ponder.inference.counting.distinct import as_deals
+from ponder.inference.counting.likeness import pools_of
 from ponder.inference.counting.linearity import moments
 from ponder.inference.counting.outcomes import Query, outcomes
 from ponder.inference.counting.pools import Pool
-from ponder.inference.counting.reduction import Reduction, likeness, pool_parents
+from ponder.inference.counting.reduction import Reduction, pool_parents
 from ponder.inference.relevance import marginal_variables, open_choices
 from ponder.inference.solutions import Marginal, Solution, Weight, outcomes_in_order
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_COUNTING_STEPS
 
 _LARGE_POOL = 6  # independent members, from which on counting is tried before elimination
-_LARGE_CLASS = 4
+_MANY_WORLDS = 50_000  # of a smaller pool, likewise
+_LARGE_CLASS = 3
 _IRRATIONAL_BITS = 128
 _FEW_NAMES = 4
 _MOST_MARGINALS = 2_500
@@ -65,14 +67,7 @@ class _Row(NamedTuple):
 class CountingBackend(Backend):
     @cached_property
     def _pools(self) -> dict[str, Hashable]:
-        """The pool of each variable that has a like one."""
-        keys = {variable.name: likeness(variable) for variable in self.spec.variables}
-        sizes = Counter(keys.values())
-        return {
-            name: key
-            for name, key in keys.items()
-            if key is not None and (sizes[key] > 1 or type(self.spec[name].cpd) is Dealt)
-        }
+        return pools_of(self.spec)
 
     def cost(self, task: SolverTask) -> float | None:
         if task.kind in ("density", "factors"):
@@ -85,10 +80,15 @@ class CountingBackend(Backend):
         )
         if any(type(self.spec[name].cpd) is Dealt for name in relevant):
             return 0
-        largest = max(Counter(map(self._pools.__getitem__, relevant)).values(), default=0)
-        if largest < 2:
+        sizes = Counter(map(self._pools.__getitem__, relevant))
+        examples = {self._pools[name]: name for name in relevant}
+        if max(sizes.values(), default=0) < 2:
             return None
-        return 0 if largest >= _LARGE_POOL and task.kind not in ("marginals", "conflict") else 2 * UNPLANNED
+        is_large = any(
+            size >= _LARGE_POOL or (size > 2 and len(self.spec[examples[key]].states) ** size > _MANY_WORLDS)
+            for key, size in sizes.items()
+        )
+        return 0 if is_large and task.kind not in ("marginals", "conflict") else 2 * UNPLANNED
 
     def weight(self, task: SolverTask) -> Weight:
         reduction, rows = self._counted(task)

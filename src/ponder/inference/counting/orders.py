@@ -40,7 +40,7 @@ def _with_leaves(
     return [images[root] for root in roots]
 
 
-def _tallies(circuit: Circuit, roots: Sequence[Node]) -> list[Node]:
+def tallies_in(circuit: Circuit, roots: Sequence[Node]) -> list[Node]:
     return [node for node in circuit.below(roots) if circuit.ops[node] == "tally"]
 
 
@@ -139,7 +139,7 @@ def by_value(
     classes = _Classes(
         tuple(map(len, members)), tuple(circuit.pools[names[0]] for names in members), circuit.work
     )
-    tallies = _tallies(circuit, roots)
+    tallies = tallies_in(circuit, roots)
     sets = list(dict.fromkeys(mask for tally in tallies for _, mask in circuit.args[tally][1]))
     counted = everything = 0
     for mask in sets:
@@ -260,9 +260,9 @@ def by_class(circuit: Circuit, roots: Sequence[Node], members: Sequence[Members]
     """Each step is a whole class of independent members, whose tallies have a power of a polynomial as
     theirs."""
     owned: list[list[Node]] = [[] for _ in members]
-    for tally in _tallies(circuit, roots):
+    for tally in tallies_in(circuit, roots):
         owned[circuit.args[tally][0]].append(tally)
-    steps, later, inputs, tops = [], 1, dict[Node, int](), _tops(circuit, _tallies(circuit, roots), members)
+    steps, later, inputs, tops = [], 1, dict[Node, int](), _tops(circuit, tallies_in(circuit, roots), members)
     for number in reversed(range(len(members))):
         pool, size, tallies = circuit.pools[members[number][0]], len(members[number]), owned[number]
         amounts = [circuit.args[tally][1] for tally in tallies]

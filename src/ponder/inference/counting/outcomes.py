@@ -14,12 +14,15 @@ from ponder.errors import TooLarge
 from ponder.inference.counting import orders
 from ponder.inference.counting.circuit import TRUTH_OPERATIONS, Circuit, Declined, Node, Reader, Work
 from ponder.inference.counting.lifting import Lifter
+from ponder.inference.counting.patterns import by_pattern
 from ponder.inference.counting.pools import Pool
-from ponder.inference.counting.sweep import SAMPLES, Order, sweep
+from ponder.inference.counting.sweep import SAMPLES, sweep
 from ponder.inference.counting.symmetry import Members, interchangeable
 
 _MOST_SPLITS = 3_000  # ways in which the classes can be partly used up, for a sweep by value to go first
 _FEW_TOTALS = 5_000
+
+Weights = Mapping[tuple[Any, ...], int]
 
 
 class Query(NamedTuple):
@@ -35,7 +38,7 @@ class Query(NamedTuple):
 class Outcomes(NamedTuple):
     """The weight of each combination of the outputs' values together with the condition, out of `total`."""
 
-    weights: Mapping[tuple[Any, ...], int]
+    weights: Weights
     total: int
 
 
@@ -144,39 +147,45 @@ class PoolCounter:
         classes: Sequence[Members],
         total: int,
         posed: Callable[[Sequence[Node]], Sequence[Node]],
-    ) -> dict[tuple[Any, ...], int]:
+    ) -> Weights:
         """Each order but the last may spend most of what is left."""
-        circuit, work = self.circuit, self.circuit.work
-        candidates = list(self._orders(roots, classes, posed))
+        work = self.circuit.work
+        candidates = list(self._sweeps(roots, classes, posed, total))
         refusal: Exception = Declined()
         for place, candidate in enumerate(candidates):
             try:
                 with work.keeping((place + 1 < len(candidates)) / 5):
-                    return sweep(circuit, candidate(), total)
+                    return candidate()
             except (Declined, TooLarge) as error:
                 refusal = error if isinstance(error, TooLarge) else refusal
         raise refusal
 
-    def _orders(
+    def _sweeps(
         self,
         roots: Sequence[Node],
         classes: Sequence[Members],
         posed: Callable[[Sequence[Node]], Sequence[Node]],
-    ) -> Iterator[Callable[[], Order]]:
+        total: int,
+    ) -> Iterator[Callable[[], Weights]]:
         circuit, lifter = self.circuit, Lifter(self.circuit, classes)
         lifted = cache(lambda: [lifter.lift(root) for root in roots])
 
-        def by_value() -> Order:
-            return orders.by_value(circuit, posed(lifted()), classes, self.samples)
+        def by_value() -> Weights:
+            return sweep(circuit, orders.by_value(circuit, posed(lifted()), classes, self.samples), total)
 
-        def by_member() -> Order:
-            return orders.by_member(circuit, posed(roots), [name for members in classes for name in members])
+        def by_member() -> Weights:
+            names = [name for members in classes for name in members]
+            return sweep(circuit, orders.by_member(circuit, posed(roots), names), total)
 
         if self.samples:
             yield by_value
             return
         if not any(self._pools[members[0]].is_dealt for members in classes):
-            yield lambda: orders.by_class(circuit, posed(lifted()), classes, _FEW_TOTALS)
+            yield lambda: sweep(
+                circuit, orders.by_class(circuit, posed(lifted()), classes, _FEW_TOTALS), total
+            )
+        elif len(classes) == 1:
+            yield lambda: by_pattern(circuit, posed(lifted()), classes[0], total)
         splits = math.prod(len(members) + 1 for members in classes)
         if len(classes) == sum(map(len, classes)) > 2:
             yield from [by_member, by_value] if splits <= _MOST_SPLITS else [by_member]

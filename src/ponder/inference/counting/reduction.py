@@ -5,42 +5,21 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ponder.core.expressions import Call, Expr, Is, Value, Var, conjuncts, names_in
 from ponder.core.expressions.rewriting import is_truth, summands, with_operands
-from ponder.core.model import Dealt, Defined, Joint, Spec, Table, Variable
+from ponder.core.model import Dealt, Defined, Free, Joint, Spec, Variable
 from ponder.inference.backend import SolverTask
 from ponder.inference.counting.circuit import FOLDS, Declined
+from ponder.inference.counting.likeness import likeness
 from ponder.limits import MAX_POOL_CASES
 
 _FEW_CASES = 64
 _FEW_OPERANDS = 8
 _FEW_PORTS = 8  # members of one pool that other distributions may read
 _CONNECTIVES = frozenset({"not", "and", "or", "implies"})
-
-
-def likeness(variable: Variable) -> Hashable | None:
-    """Equal for the variables of one pool. Those of one statement share their array of weights."""
-    cpd = variable.cpd
-    if type(cpd) is Dealt:
-        return cpd.deck
-    if type(cpd) is not Table:
-        return None
-    weights = cpd.weights
-    row = tuple(map(id, weights.flat)) if weights.size == 2 and weights.dtype == object else None
-    return (
-        (cpd.parents, len(variable.states), variable.states[0], id(weights))
-        if row is None
-        else (
-            tuple(
-                weight.as_integer_ratio() if hasattr(weight, "denominator") else weight
-                for weight in weights.flat
-            ),
-            variable.states,
-        )
-    )
 
 
 class Reduction:
@@ -60,6 +39,8 @@ class Reduction:
         ]
         self.known = spec.known_values(premise)
         self._intervened = set(premise.intervened)
+        if any(isinstance(spec[name].cpd, (Dealt, Joint, Free)) for name in self._intervened):
+            raise Declined
         relevant = self._relevant([*names_in(*task.targets, *findings), *weighed])
         self._variables = [variable for variable in spec.parents_first if variable.name in relevant]
         ports = self._ports(weighed)
@@ -107,8 +88,6 @@ class Reduction:
                 fresh = set(cpd.names if isinstance(cpd, Joint) else pool_parents(variable)) - found
                 found |= fresh
                 pending += fresh
-            elif isinstance(cpd, (Dealt, Joint)):
-                raise Declined
         return found
 
     def _ports(self, weighed: Iterable[str]) -> set[str]:

@@ -31,7 +31,7 @@ class Direct:
             return
         network = first.network()
         self._handed_on = (TooLarge,) if others else ()  # to the solver, which has another backend to try
-        if not network.guards:
+        if not network.guards and not network.untabulated:
             self._graph = network.graph
             numbered = [variable for variable in spec.visible if variable.name in network.number]
             self._entries = {v.name: (network.number[v.name], v.index_by_label, v) for v in numbered}
