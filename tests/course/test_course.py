@@ -33,6 +33,7 @@ def test_the_answer_is_right(problem):
 def test_the_solution_shows_its_argument_and_is_verified(problem):
     answer = ponder.parse(problem["model"]).ask(problem["question"], explain=True)
     assert answer.value == pytest.approx(float(Fraction(problem["answer"])), rel=1e-8)
-    assert answer.derivation.check().verdict == "proved"
+    is_decimal = "." in problem["answer"]  # an irrational value is saved rounded, and checked between bounds
+    assert answer.derivation.check().verdict in ("proved", "checked numerically")[: 1 + is_decimal]
     text = " ".join(str(answer.derivation).split())
     assert [part for part in problem.get("shows", []) if part not in text] == []

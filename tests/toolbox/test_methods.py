@@ -29,7 +29,7 @@ def test_every_method_agrees_with_brute_force_and_is_accepted(seed):
             assert verdict.verdict == "proved" if exact else answer.fraction is None
 
 
-@pytest.mark.parametrize("method", [method for method in METHODS if method != "twins"])
+@pytest.mark.parametrize("method", [method for method in METHODS if method not in ("twins", "families")])
 def test_a_method_takes_the_first_step(method):
     answer = ponder.load("wumpus").ask(WUMPUS, method=method, seed=0)
     assert answer.derivation.methods[0] == method

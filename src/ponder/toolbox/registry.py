@@ -57,6 +57,7 @@ METHODS = {
         takes_variables=True,
         needs_solver=True,
     ),
+    "families": Method((".families.arguments",), is_direct=True),
     "enumerate": Method((".methods.enumerate",), is_direct=True),
     "rules": Method(
         (".methods.rules",), ".ponds.rules", {"small": 2, "spatial": 0.5, "mixed": 0.5}, needs_solver=True
