@@ -21,8 +21,10 @@ from ponder.inference.continuous.closed_forms.compounds import (
     by_splitting,
 )
 from ponder.inference.continuous.closed_forms.gaussians import by_kalman_update
+from ponder.inference.continuous.closed_forms.iterated import by_iterated_integral
 from ponder.inference.continuous.closed_forms.memoryless import by_order_statistics, by_remainder, by_winner
-from ponder.inference.continuous.closed_forms.points import by_geometry
+from ponder.inference.continuous.closed_forms.order_statistics import by_uniform_ranks
+from ponder.inference.continuous.closed_forms.points import by_geometry, by_radius
 from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
 from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
 from ponder.inference.continuous.monte_carlo import by_sampling
@@ -35,11 +37,13 @@ from ponder.limits import MAX_BLOCK_CELLS
 Method = Callable[[Problem, Effort], Solved]
 Rule = Callable[[Problem, Effort], Cases]
 
-CLOSED_FORMS: tuple[Method, ...] = (by_geometry, by_thresholds, by_polytopes)
+CLOSED_FORMS: tuple[Method, ...] = (by_geometry, by_thresholds, by_polytopes, by_iterated_integral)
 WITHOUT_SAMPLING = (*CLOSED_FORMS, by_quadrature)
 EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 
 RULES: tuple[Rule, ...] = (
+    by_radius,
+    by_uniform_ranks,
     identities.by_tower_rule,
     identities.by_conjugacy,
     identities.by_closure_under_sums,
