@@ -230,11 +230,8 @@ def test_a_stored_derivation_is_still_accepted_and_a_damaged_one_never_crashes(p
 
 def test_the_stored_derivations_use_every_general_rule():
     used = {step["rule"] for path in STORED.glob("*.json") for step in json.loads(path.read_text())["steps"]}
-    general = {
-        name
-        for name, check in RULES.items()
-        if not re.search(r"rules\.(pond|decisions|families)", check.__module__)
-    }
+    released = r"rules\.(estimates|leaves|probability|symmetry)$"
+    general = {name for name, check in RULES.items() if re.search(released, check.__module__)}
     assert len(general) > 15
     assert used >= general - {"sample-partial.beetle"}
 

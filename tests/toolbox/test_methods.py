@@ -29,7 +29,13 @@ def test_every_method_agrees_with_brute_force_and_is_accepted(seed):
             assert verdict.verdict == "proved" if exact else answer.fraction is None
 
 
-@pytest.mark.parametrize("method", [method for method in METHODS if method not in ("twins", "families")])
+FOR_ANY_NETWORK = [
+    *("sample-complete", "sample-partial", "symmetry", "ignore", "ratio"),
+    *("bayes", "cases", "enumerate", "rules", "eliminate"),
+]
+
+
+@pytest.mark.parametrize("method", FOR_ANY_NETWORK)
 def test_a_method_takes_the_first_step(method):
     answer = ponder.load("wumpus").ask(WUMPUS, method=method, seed=0)
     assert answer.derivation.methods[0] == method

@@ -1,13 +1,7 @@
-"""The rules that the checker knows. Importing a module registers its rules."""
+"""The rules that the checker knows. Every module here is imported, which registers its rules."""
 
-# ruff: noqa: F401
-from ponder.checker.rules import (
-    decisions,
-    estimates,
-    families,
-    leaves,
-    pond_symmetry,
-    ponds,
-    probability,
-    symmetry,
-)
+from importlib import import_module
+from pkgutil import iter_modules
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
