@@ -113,6 +113,18 @@ def read_question(parser: Parser) -> Asked:
     return head if is_wrapped else "P", targets, given
 
 
+def is_question_line(parser: Parser) -> bool:
+    return parser.tokens[parser.at] in HEADS and parser.tokens[parser.at + 1] == "("
+
+
+def read_question_line(parser: Parser) -> Asked:
+    asked = read_question(parser)
+    if parser.tokens[parser.at] == "=":
+        hint = "to give a probability, write x ~ chance(0.2), or x ~ chance(0.6 if y else 0.1)"
+        raise parser.source.error("P(...) asks a question and cannot be set", parser.at, hint)
+    return asked
+
+
 def resolve_question(scope: Scope, asked: Asked) -> Question:
     head, targets, given = asked
     if head in ("E", "density"):

@@ -12,6 +12,8 @@ from ponder.core.numbers.reals import ExactNumber, Real
 Kind = Literal["exact", "numerical", "estimate"]  # how far an answer can be trusted
 KINDS: tuple[Kind, ...] = ("exact", "numerical", "estimate")
 
+QuestionKind = Literal["probability", "distribution", "expectation", "density"]
+
 
 class Likelihood(NamedTuple):
     """Virtual evidence: a weight for each of a variable's states, all of them, in their order."""
@@ -84,7 +86,7 @@ class Question(NamedTuple):
     | density | one `Call("=", (Var, Const))` on a continuous variable |
     """
 
-    kind: Literal["probability", "distribution", "expectation", "density"]
+    kind: QuestionKind
     targets: tuple[Expr, ...]
     premise: Premise = NOTHING
 
