@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from ponder.core import distributions
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^(`{3,})([\w ]*?)(?: file=(\S+))?\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
@@ -62,6 +64,7 @@ def fits_but_for_figures(expected, shown):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, run_ponder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(distributions, "_ENTRIES", dict(distributions._ENTRIES))  # a page registers one
     text, names = page.read_text(encoding="utf-8"), {}
     for _, language, file, content in BLOCK.findall(text):
         if file:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
 
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
+from ponder.core.model.likeness import has_pools
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
-from ponder.inference.counting.likeness import has_pools
 from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Marginal, Solution, Weight
 

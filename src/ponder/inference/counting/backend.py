@@ -31,12 +31,12 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.rewriting import call, is_truth, summands
 from ponder.core.model import Dealt, Defined, Spec, Table, Variable
+from ponder.core.model.likeness import pools_of
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.errors import ImpossibleEvidence
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.counting.circuit import Declined, Work
 from ponder.inference.counting.distinct import as_deals
-from ponder.inference.counting.likeness import pools_of
 from ponder.inference.counting.linearity import moments
 from ponder.inference.counting.outcomes import Query, outcomes
 from ponder.inference.counting.pools import Pool
@@ -53,15 +53,15 @@ _IRRATIONAL_BITS = 128
 _FEW_NAMES = 4
 _MOST_MARGINALS = 2_500
 
-Outcome = tuple[Any, ...]
+Values = tuple[Any, ...]  # one for each output
 
 
 class _Row(NamedTuple):
     """In one case: each outcome's weight out of `total`, and what it adds to the mean of the quantity."""
 
-    weights: Mapping[Outcome, int]
+    weights: Mapping[Values, int]
     total: int
-    moments: Mapping[Outcome, Any]
+    moments: Mapping[Values, Any]
 
 
 class CountingBackend(Backend):
@@ -159,7 +159,7 @@ class CountingBackend(Backend):
                 raise Declined
             solution = Solution.of(mean + evaluate_number(call("+", *reduction.targets), {}))
             return solution if task.numbers.is_exact else solution._replace(fraction=None)
-        table: Counter[Outcome] = Counter()
+        table: Counter[Values] = Counter()
         for outcome, weight in row.weights.items():
             world = dict(zip(reduction.outputs.values(), outcome))
             table[tuple(evaluate(target, world) for target in reduction.targets)] += weight

@@ -11,9 +11,9 @@ from dataclasses import replace
 from ponder.core.expressions import Call, Expr, Is, Value, Var, conjuncts, names_in
 from ponder.core.expressions.rewriting import is_truth, summands, with_operands
 from ponder.core.model import Dealt, Defined, Free, Joint, Spec, Variable
+from ponder.core.model.likeness import likeness
 from ponder.inference.backend import SolverTask
 from ponder.inference.counting.circuit import FOLDS, Declined
-from ponder.inference.counting.likeness import likeness
 from ponder.limits import MAX_POOL_CASES
 
 _FEW_CASES = 64

@@ -1,11 +1,13 @@
-"""Which variables of a model are drawn alike. Every model is asked this, so the module imports little."""
+"""Which variables of a model are drawn alike, and so form a pool."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
 
-from ponder.core.model import Dealt, Spec, Table, Variable
+from ponder.core.model.cpds import Dealt, Table
+from ponder.core.model.spec import Spec
+from ponder.core.model.variables import Variable
 
 
 def likeness(variable: Variable) -> Hashable | None:
