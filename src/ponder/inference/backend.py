@@ -26,6 +26,7 @@ from ponder.core.expressions import (
     evaluate,
     names_in,
 )
+from ponder.core.expressions.questions import QuestionKind
 from ponder.core.model import Spec
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType, Scalar
 from ponder.errors import NotApplicable, QuestionError
@@ -46,14 +47,12 @@ _CANCELLED = 1e-3  # a mean below this share of its terms has lost too many digi
 
 
 class SolverTask(NamedTuple):
-    """What a backend is asked to do. The first four kinds are those of a `Question`.
+    """What a backend is asked to do. Of the kinds of `Question`, it gets only the basic ones.
 
     `solver` is the one that asks, and answers any smaller questions that the backend has.
     """
 
-    kind: Literal[
-        "probability", "distribution", "expectation", "density", "weight", "marginals", "conflict", "factors"
-    ]
+    kind: QuestionKind | Literal["weight", "marginals", "conflict", "factors"]
     targets: tuple[Expr, ...]
     premise: Premise
     solver: Solver

@@ -33,7 +33,9 @@ def from_log(logarithm: float) -> Decimal:
 
 
 def write_number(number: Amount | int) -> str:
-    """`3/4` and `1` are exact; `0.75` and `1.0` are rounded."""
+    """`3/4` and `1` are exact; `0.75` and `1.0` are rounded. A comparison is `true` or `false`."""
+    if isinstance(number, bool):
+        return show_value(number)
     if isinstance(number, float):
         return repr(float(number))
     if isinstance(number, Decimal):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ponder.language.lexer import END, NEWLINE
 from ponder.language.parser import COMPARISON, Parser
-from ponder.language.questions import HEADS, Asked, read_question
+from ponder.language.questions import Asked, is_question_line, read_question_line
 from ponder.language.syntax import (
     Clause,
     ComparisonNode,
@@ -72,11 +72,8 @@ def _read_line(parser: Parser, script: Script) -> None:
     start = parser.at
     word, following = parser.tokens[start : start + 2]
     is_name = following in _SIGNS or following in (",", "[")
-    if word in HEADS and following == "(":
-        script.questions.append((read_question(parser), range(start, parser.at)))
-        if parser.tokens[parser.at] == "=":
-            hint = "to give a probability, write x ~ chance(0.2), or x ~ chance(0.6 if y else 0.1)"
-            raise parser.source.error("P(...) asks a question and cannot be set", parser.at, hint)
+    if not (word in _VERBS and not is_name) and is_question_line(parser):
+        script.questions.append((read_question_line(parser), range(start, parser.at)))
     elif word in ("version", "model") and not is_name and following != "=":
         _read_heading(parser, script)
     elif word in _VERBS and not is_name:
