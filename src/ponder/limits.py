@@ -80,6 +80,11 @@ DEFAULT_MEMORY_SHARE = 0.5
 MAX_COUNTING_STEPS = 2_000_000  # of about a microsecond each, for one question
 MAX_POOL_CASES = 4_096  # combinations of the values of the other variables that pools depend on
 
+# Answers in terms of a model's constants
+MAX_SYMBOLS = 1_000  # in one formula
+MAX_FORMULA_WORK = 6e7  # terms of polynomials made on the way, a long one counting as several
+MAX_FORMULA_CHARACTERS = 1_000_000  # in one formula
+
 # Continuous variables
 MAX_BLOCK_CASES = 4_096  # combinations of the states of the discrete variables on which one block depends
 MAX_BLOCK_CELLS = 200_000  # numbers in the table that one block becomes
