@@ -184,10 +184,21 @@ CASES = [
     (WAITS, "P(a > max(b, c))", 2 / 7 * 4 / 5 + 4 / 7 * 2 / 3, "race"),
     (WAITS, "P(c < b < a)", 4 / 7 * 2 / 3, "race"),
     ("t[i] ~ exponential(i) for i in 1..40", "P(all(t[1] < t[i] for i in 2..40))", 1 / 820, "race"),
+    ("t[i] ~ exponential(i) for i in 1..9", "P(t[3] = min(t))", 3 / 45, "race"),
     ("a, b ~ geometric(0.5)", "P(a = b)", 1 / 3, "race"),
-    (WAITS, "P(1 < max(a, b) < 2)", np.diff([-math.expm1(-x) * -math.expm1(-2 * x) for x in (1, 2)])[0], "extreme"),
+    (
+        WAITS,
+        "P(1 < max(a, b) < 2)",
+        np.diff([-math.expm1(-x) * -math.expm1(-2 * x) for x in (1, 2)])[0],
+        "extreme",
+    ),
     ("x[i] ~ normal(0, 1) for i in 1..50", "P(max(x) > 9)", 50 * stats.norm.sf(9), "extreme"),
-    ("x[i] ~ normal(0, 1) for i in 1..7", "P(sorted(x)[3] < 0.2)", stats.binom(7, stats.norm.cdf(0.2)).sf(2), "extreme"),
+    (
+        "x[i] ~ normal(0, 1) for i in 1..7",
+        "P(sorted(x)[3] < 0.2)",
+        stats.binom(7, stats.norm.cdf(0.2)).sf(2),
+        "extreme",
+    ),
     ("x ~ uniform(0, 2); y ~ normal(1, 1)", "P(min(x, y) < 0.5)", 1 - 0.75 * stats.norm.cdf(0.5), "extreme"),
     ("n, m ~ poisson(2)", "P(max(n, m) = 2)", np.diff(stats.poisson(2).cdf([1, 2]) ** 2)[0], "extreme"),
     ("n, m ~ poisson(2)", "P(min(n, m) = 0)", 1 - stats.poisson(2).sf(0) ** 2, "extreme"),
@@ -197,7 +208,7 @@ CASES = [
 @pytest.mark.parametrize(("model", "question", "truth", "rule"), CASES, ids=[case[1] for case in CASES])
 def test_each_argument_gives_the_true_value(model, question, truth, rule):
     argued(model, question, truth, rule)
-    assert ponder.parse(model).ask(question).value == pytest.approx(truth, rel=1e-7 if "40" not in model else 0.3)
+    assert ponder.parse(model).ask(question).value == pytest.approx(truth, rel=1e-7)
 
 
 @pytest.mark.parametrize("rates", [(2, 2, 2, 2), (1, 2, 5), (1, 1, 3, 3)])
@@ -222,7 +233,11 @@ def test_an_order_statistic_of_exponentials_has_the_moments_that_its_tail_gives(
 def test_a_linear_gaussian_model_agrees_with_its_covariance_matrix(seed):
     rng = random.Random(seed)
     size, lines = rng.randint(3, 7), []
-    slopes, starts, sds = np.zeros((size, size)), rng.choices(range(-3, 4), k=size), rng.choices([1, 2, 0.5], k=size)
+    slopes, starts, sds = (
+        np.zeros((size, size)),
+        rng.choices(range(-3, 4), k=size),
+        rng.choices([1, 2, 0.5], k=size),
+    )
     for child in range(1, size):
         for parent in rng.sample(range(child), min(child, 1 + seed % 2)):
             slopes[child, parent] = rng.choice([1, 1, -1, 2, 0.5])

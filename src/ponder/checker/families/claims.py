@@ -20,6 +20,7 @@ from ponder.core.expressions import (
     ExactNumber,
     Expr,
     Is,
+    Question,
     Var,
     conjuncts,
     evaluate,
@@ -92,7 +93,9 @@ class Claim:
     def quantity(self) -> Expr:
         """The one that the witness names."""
         text = self.step.field("quantity", str)
-        found = self.plain(parse_question(f"E({text})", self.audit.spec).targets[0])
+        mean = parse_question(f"E({text})", self.audit.spec)
+        require(mean == Question("expectation", mean.targets), "the witness does not name a quantity")
+        found = self.plain(mean.targets[0])
         match found:
             case Call("=", (Var(name) as trial, Const(1))) if self.audit.spec[name].states == TRUTHS:
                 found = trial

@@ -25,8 +25,10 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.polynomials import Formula, linear, shares_of
 from ponder.core.expressions.rewriting import call, is_truth, parts_of, with_operands
+from ponder.core.model import Draw
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.inference.continuous.closed_forms.identities import as_summable
+from ponder.inference.continuous.closed_forms.memoryless import MOST_RACERS, is_ordering
 from ponder.inference.continuous.problems import draws_of
 from ponder.inference.continuous.submodel import Submodel
 
@@ -41,6 +43,7 @@ class Atoms:
     def __init__(self, submodel: Submodel) -> None:
         self.submodel, self.inner = submodel, submodel.inner
         self._numeric: set[Expr] = set()  # the atoms that are not propositions
+        self._races: set[Expr] = set()
         self._read = {name for cpd in submodel.inner.values() for name in cpd.parents}
         self._read.update(name for reading in submodel.readings for name in reading.names())
 
@@ -58,8 +61,10 @@ class Atoms:
     def is_atom(self, expression: Expr) -> bool:
         if type(expression) is Is:
             return expression.name in self.inner
-        return expression in self._numeric or (
-            is_truth(expression) and any(map(self.is_exposed, expression.operands))
+        return (
+            expression in self._numeric
+            or expression in self._races
+            or (is_truth(expression) and any(map(self.is_exposed, expression.operands)))
         )
 
     def within(self, expression: Expr) -> Iterator[Expr]:
@@ -72,10 +77,23 @@ class Atoms:
     def opened(self, expression: Expr) -> Expr:
         if not expression.operands or not self.reads_inner(expression):
             return expression
+        if self._is_large_race(expression):
+            self._races.add(expression)
+            return expression
         operands = list(map(self.opened, expression.operands))
         if type(expression) is Call and expression.op in MIRRORED:
             return self._compared(expression.op, operands[0], operands[1])
         return with_operands(expression, operands)
+
+    def _is_large_race(self, event: Expr) -> bool:
+        """Whether it sets one exponential against many, so that its parts would have too many outcomes."""
+        if not is_ordering(event) or len(names := names_in(event)) <= MOST_RACERS:
+            return False
+        cpds = [self.inner.get(name) for name in names]
+        if not all(isinstance(cpd, Draw) and cpd.family == "exponential" for cpd in cpds):
+            return False
+        parts = event.operands if type(event) is Call and event.op in ("and", "or") else [event]
+        return bool(set(names).intersection(*map(names_in, parts)))
 
     def listed(self, target: Expr) -> Expr:
         """A target whose values are to be listed. A count comes as `max(min(count, high), low)`."""

@@ -13,12 +13,12 @@ from ponder.core.derivations.narration import numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import COMPARISONS, FALSE, TRUE, Call, Expr, names_in
+from ponder.core.expressions import FALSE, TRUE, Expr, names_in
 from ponder.core.expressions.polynomials import as_polynomial
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.memoryless import (
-    is_time,
+    is_ordering,
     least_rates,
     order_moments,
     ranked,
@@ -228,12 +228,6 @@ class _Round(NamedTuple):
         return bool(self.sure) + sum(rest.size for rest in self.open.values())
 
 
-def _is_ordering(event: Expr) -> bool:
-    if type(event) is Call and event.op in COMPARISONS:
-        return all(map(is_time, event.args))
-    return type(event) is Call and event.op in ("and", "or", "not") and all(map(_is_ordering, event.args))
-
-
 def _rounds(event: Expr, family: str, parameters: Mapping[str, Numbers], budget: StepBudget) -> _Round:
     waits = {name: parameters[name] for name in names_in(event)}
     weights, sure, rounds = winners(family, waits), [], {}
@@ -268,7 +262,7 @@ def race(situation: Situation) -> Finish:
         situation.goal.kind != "probability"
         or situation.readings
         or situation.conditions
-        or not _is_ordering(event)
+        or not is_ordering(event)
     ):
         raise NotApplicable("the question is not just about the order in which some waits end")
     family, waits = _waits(names_in(event), situation)

@@ -19,7 +19,8 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import exact_or_log, is_rational
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
 
-_MOST_RACERS = 5
+MOST_RACERS = 5
+_MOST_IN_MANY_ROUNDS, _MOST_IN_ONE_ROUND = 8, 200  # where only one order of exponentials is asked about
 _MOST_SET_STEPS = 300_000
 _LONGEST_PERIOD = 100
 
@@ -52,12 +53,16 @@ def by_winner(problem: Problem, effort: Effort) -> Cases:
     """
     family = "exponential" if _waits(problem, "exponential") else "geometric"
     waits = _waits(problem, family)
-    if not 2 <= len(waits) <= _MOST_RACERS or any(map(drift, (*problem.conditions, *problem.outputs))):
+    is_one_event = family == "exponential" and len(problem.asked()) == 1 and is_ordering(*problem.asked())
+    most = _MOST_IN_ONE_ROUND if is_one_event else MOST_RACERS
+    if not 2 <= len(waits) <= most or any(map(drift, (*problem.conditions, *problem.outputs))):
         raise Declined
     weights, pace = winners(family, waits), sum(map(drift, problem.moments))
     total, cases = sum(weights.values()), []
     for tie, weight in weights.items():
         rest = problem.without(*tie).mapped(partial(restarted, ended=tie))
+        if len(names_in(*rest.asked())) >= _MOST_IN_MANY_ROUNDS:
+            raise Declined
         moments = (*rest.moments, Const(pace / total)) if pace else rest.moments
         cases.append((rest._replace(moments=moments), exact_or_log(weight / total)))
     return cases
@@ -91,6 +96,13 @@ def is_time(expression: Expr) -> bool:
         case Call("min" | "max", options) | Call("order", (_, *options)):
             return all(map(is_time, options))
     return type(expression) is Var
+
+
+def is_ordering(event: Expr) -> bool:
+    """Whether it only compares times with one another."""
+    if type(event) is Call and event.op in COMPARISONS:
+        return all(map(is_time, event.args))
+    return type(event) is Call and event.op in ("and", "or", "not") and all(map(is_ordering, event.args))
 
 
 def restarted(expression: Expr, ended: Collection[str]) -> Expr:
