@@ -35,7 +35,7 @@ from ponder.core.numbers import reals
 from ponder.language import parse_question
 
 QUANTITY = "#"
-_KINDS = "probability", "expectation", "density"
+_KINDS = "probability", "expectation", "density", "variance", "quantile"
 _MOST_EXPANDED, _DEEPEST = 2_000, 100
 
 
@@ -47,7 +47,8 @@ class Claim:
         question = step.question
         require(question.kind in _KINDS and step.kind == "exact", "a closed form gives one exact number")
         model = audit.conditioned(question.premise, question.targets)
-        self.step, self.audit, self.kind, self.known = step, audit, question.kind, model.known
+        self.step, self.audit, self.known = step, audit, model.known
+        self.kind: str = question.kind
         self.draws: dict[str, Draw] = {}
         self.readings: list[tuple[Draw, ExactNumber]] = []
         findings: list[Expr] = []
@@ -146,7 +147,7 @@ def in_terms_of(quantity: Expr, expression: Expr) -> Expr | None:
 
     def replaced(part: Expr) -> Expr | None:
         if part == quantity:
-            return Var(QUANTITY)
+            return Call("=", (Var(QUANTITY), Const(1))) if is_truth(quantity) else Var(QUANTITY)
         if (
             type(part) is Call
             and part.op in RELATIONS - {"in"}

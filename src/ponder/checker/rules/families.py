@@ -4,13 +4,14 @@ works out the step's value from that law."""
 from __future__ import annotations
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from ponder.checker.agreement import TOLERANCE
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import Bounds, total
+from ponder.checker.bounds import ZERO, Bounds, total
 from ponder.checker.families import laws
 from ponder.checker.families.claims import QUANTITY, Claim, Unsolved, in_terms_of, number, ranges
 from ponder.checker.families.gaussians import posterior
@@ -31,6 +32,7 @@ Finder = Callable[[Claim, Expr], Law]
 _ONE = Const(1)
 _WITH_ONE = {"chance": "binomial", "geometric": "negative_binomial", "exponential": "gamma"}
 _LONGEST_PERIOD = 1_000
+_NEAR = Fraction(1, 10**10)
 
 
 def law_rule(name: str) -> Callable[[Finder], Finder]:
@@ -53,6 +55,7 @@ def law_rule(name: str) -> Callable[[Finder], Finder]:
             try:
                 audit.equals(step, enclosed(_answer(claim, law, target, conjoin(filter(None, given)))))
             except Unsolved:
+                require(claim.kind not in ("variance", "quantile"), "no closed form gives it")
                 audit.equals(step, audit.solve(step.question))
 
         return find
@@ -97,6 +100,13 @@ def _answer(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
             raise Rejected("the quantity has no density")
         place = -form.get((), 0) / slope
         return enclosed(law.density(place)) / enclosed(abs(slope)) if law.low <= place <= law.high else 0
+    if claim.kind == "quantile":
+        return _quantile(claim, law, target)
+    if claim.kind == "variance":
+        slope, _ = _slope_and_start(target)
+        return combined(
+            lambda a, mean, square: a * a * (square - mean * mean), slope, *map(law.moments, (1, 2))
+        )
     if (powers := as_polynomial(target, 2)) is None:
         raise Unsolved
     moments = [law.moments(len(order)) if order else 1 for order in powers]
@@ -106,6 +116,34 @@ def _answer(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
     )
     scale = total(enclosed(c) * enclosed(moment) for c, moment in zip(powers.values(), moments)).scale
     return Bounds(enclosed(exact).low, enclosed(exact).high, scale)
+
+
+def _slope_and_start(target: Expr) -> tuple[Exact, Exact]:
+    if (form := linear(target)) is None:
+        raise Unsolved
+    return Fraction(1) * form.get((QUANTITY,), 0), form.get((), 0)
+
+
+def _quantile(claim: Claim, law: Law, target: Expr) -> Value:
+    """The distribution function rises strictly, so it is enough to try it at the stated value, or beside
+    it."""
+    (slope, start), level = _slope_and_start(target), number(claim.step.question.targets[1])
+    require(
+        slope > 0 and 0 < level < 1 and not law.is_count, "the distribution function has no inverse there"
+    )
+
+    def excess(x: Fraction) -> Bounds:
+        return enclosed(combined(operator.sub, law.split((x - start) / slope)[0], level))
+
+    if not excess(value := claim.step.value).size:
+        return value
+    near = Bounds.around(value, _NEAR)
+    require(
+        excess(near.low).high < 0 < excess(near.high).low,
+        "the distribution function is not at the level there",
+    )
+    require(not claim.step.is_exact or excess(value).meets(ZERO), "the quantile is not exactly that fraction")
+    return near
 
 
 def _mass(spans: Sequence[tuple[Exact, Exact]], law: Law) -> Value:
@@ -307,7 +345,10 @@ def least(claim: Claim, quantity: Expr) -> Law:
 def spacings(claim: Claim, quantity: Expr) -> Law:
     rank, draws = _among(quantity, claim)
     family, rates = _waits(draws, claim)
-    require(family == "exponential" and claim.kind == "expectation", "it is not a mean of exponentials")
+    require(
+        family == "exponential" and claim.kind in ("expectation", "variance"),
+        "it is not a moment of exponentials",
+    )
     moments = ending_moments(rank, rates, claim.audit.spend)
 
     def unknown(x: Exact) -> Exact:
@@ -338,5 +379,5 @@ def race(step: SavedStep, audit: Audit) -> None:
 @rule("families.settled")
 def settled_by_premise(step: SavedStep, audit: Audit) -> None:
     claim = Claim(step, audit)
-    require(claim.kind != "density", "what is known has no density")
+    require(claim.kind in ("probability", "expectation"), "the rule gives a probability or a mean")
     audit.equals(step, enclosed(number(claim.target)))

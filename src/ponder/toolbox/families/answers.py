@@ -28,6 +28,7 @@ from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.continuous.closed_forms.thresholds import edges_of, points_between
 from ponder.inference.continuous.crossings import Unsolved, breaks, is_stepwise
 from ponder.toolbox.families.laws import Law, Span, Uniform
+from ponder.toolbox.families.quantiles import inverse
 from ponder.toolbox.families.situations import QUANTITY, Quantity, Situation
 from ponder.toolbox.families.wording import (
     Lines,
@@ -36,6 +37,7 @@ from ponder.toolbox.families.wording import (
     joined,
     less,
     number,
+    power,
     product,
     total,
     words,
@@ -122,21 +124,27 @@ def answered(situation: Situation, known: Known) -> Finish:
         return Narration(title, start, *sentences[1:], working=lines)
 
     # A mean of several terms reads better by linearity, unless a premise ties them together.
-    is_split = situation.goal.kind == "expectation" and not (situation.readings or situation.conditions)
+    is_split = situation.kind in ("expectation", "variance") and not (
+        situation.readings or situation.conditions
+    )
     is_split = is_split and len(known.quantity.form) > 1 and linear(situation.target) is not None
     effort = known.effort + 20 * is_split
     return finished(situation, known.rule(narration, spelled, known.law.witness()), worked.value, effort)
 
 
 def _worked(situation: Situation, quantity: Quantity, law: Law, numbers: NumberType) -> Worked:
-    kind, given = situation.goal.kind, spans_of(quantity.given, law)
+    kind, given = situation.kind, spans_of(quantity.given, law)
     if not given:
         raise NotApplicable("the premise has probability 0, so it is a reading and not an event")
     if given != [law.support]:
         return _restricted(situation, quantity, law, given, numbers)
     if kind == "expectation":
         return _mean(quantity.target, law)
+    if kind == "variance":
+        return _variance(quantity.target, law)
     x = free_symbol(situation.spec, "kjmi" if law.is_count else "xysu")
+    if kind == "quantile":
+        return _quantile(quantity.target, evaluate(situation.goal.targets[1], {}), law, x)
     if kind == "density":
         return _density(quantity.target, law, x, numbers)
     if any(type(part) is Call and part.op == "%" for part in parts_of(quantity.target)):
@@ -218,7 +226,9 @@ def _restricted(
             why = words(
                 "It has no memory: given {}, the further wait {} has that same distribution.", event, left
             )
-            if situation.goal.kind != "probability":
+            if situation.kind == "quantile":
+                return [why, *rest.told(left)[0]], rest.told(left)[1]
+            if situation.kind != "probability":
                 return [why], rest.told(left)[1]
             spans = spans_of(free.shifted(waited).target, law)
             if spans in ([], [law.support]):
@@ -234,7 +244,7 @@ def _restricted(
             return [("Given the premise, it is ", narrower.described(), "."), *blocks], lines
 
         return Worked(rest.value, narrowing)
-    if situation.goal.kind != "probability":
+    if situation.kind != "probability":
         raise NotApplicable("no closed form gives this under a premise about the quantity itself")
     both = spans_of(conjoin([quantity.target, quantity.given]), law)
 
@@ -306,6 +316,37 @@ def _mean(target: Expr, law: Law) -> Worked:
         quadratically,
         "Mean and variance" if offset else "Variance",
     )
+
+
+def _slope_and_start(target: Expr) -> tuple[Numbers, Numbers]:
+    if not (form := linear(target)) or (QUANTITY.name,) not in form:
+        raise NotApplicable("what is asked is not linear in the quantity")
+    return form[QUANTITY.name,], form.get((), 0)
+
+
+def _variance(target: Expr, law: Law) -> Worked:
+    slope, _ = _slope_and_start(target)
+
+    def told(label: Math) -> tuple[list[Inline], Lines]:
+        if abs(slope) == 1 and target == QUANTITY:
+            return [], law.moment_lines(2)
+        lines = m.Claim(label, head="Var"), law.moment_lines(2)[-1]
+        return [], [product(power(number(abs(slope)), numeral(2)), line) for line in lines]
+
+    return Worked(slope * slope * law.moment(2), told, "Variance")
+
+
+def _quantile(target: Expr, level: Numbers, law: Law, x: Math) -> Worked:
+    (slope, start), (value, lines) = _slope_and_start(target), inverse(law, level)
+    if slope != 1 or start < 0:
+        raise NotApplicable("what is asked is not the quantity itself")
+
+    def told(label: Math) -> tuple[list[Inline], Lines]:
+        aim = m.Relation(m.Claim(m.Relation(label, "≤", x)), "=", number(level))
+        sentence = words("{}. Solve {} for {}.", law.fact(label, x, False), aim, x)
+        return [sentence], [number(start) + line if start else line for line in lines()]
+
+    return Worked(start + value, told, "Inverting the distribution function")
 
 
 def _remainders(event: Expr, law: Law) -> Worked:

@@ -134,7 +134,7 @@ class _OrderStatistic(Law):
 
 def extreme(situation: Situation, quantity: Quantity) -> Known:
     situation.require_no_evidence(quantity)
-    if situation.goal.kind != "probability" or not (found := ranked(quantity.expression)):
+    if situation.kind != "probability" or not (found := ranked(quantity.expression)):
         raise NotApplicable("the question is not for the probability of a range of an order statistic")
     draws = {name: situation.draws[name] for name in names_in(quantity.expression)}
     counts = Counter(draws.values())

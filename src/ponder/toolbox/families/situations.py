@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ponder.core.expressions import (
     COMPARISONS,
-    TRUE,
     Call,
     Const,
     ExactNumber,
@@ -21,6 +20,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.polynomials import Formula, Polynomial, degree, directed, linear, shares_of
 from ponder.core.expressions.rewriting import (
+    ONE,
     ZERO,
     among,
     call,
@@ -38,7 +38,7 @@ from ponder.toolbox.moves import Context
 
 QUANTITY = Var("#")  # no model can name a variable so
 
-_KINDS = "probability", "expectation", "density"
+_KINDS = "probability", "expectation", "density", "variance", "quantile"
 _MOST_EXPANDED, _DEEPEST = 2_000, 100
 
 
@@ -55,6 +55,7 @@ class Situation:
             raise NotApplicable("it finds one number about continuous variables or counts without a table")
         locality = context.locate(goal)
         self.goal, self.spec, self.numbers = goal, spec, context.numbers
+        self.kind: str = goal.kind
         self._known = {n: exactly(v) if isinstance(v, float) else v for n, v in locality.known.items()}
         self.draws: dict[str, Draw] = {}
         self.readings: dict[str, Reading] = {}
@@ -134,13 +135,16 @@ class Quantity(NamedTuple):
 
 def quantity_of(situation: Situation) -> Quantity:
     """The one linear form or order statistic through which the target reads the unknown variables."""
-    subjects = [found for part in parts_of(situation.target) if (found := _subject(part, situation))][:1]
-    target = subjects and _in_terms_of(subjects[0], situation.target)
-    if not target:
+    subjects = (found for part in parts_of(situation.target) if (found := _subject(part, situation)))
+    return quantity_as(next(subjects, QUANTITY), situation)
+
+
+def quantity_as(subject: Expr, situation: Situation) -> Quantity:
+    if (target := _in_terms_of(subject, situation.target)) is None:
         raise NotApplicable("what is asked is not about one variable, one sum or one order statistic")
-    conditions = {each: _in_terms_of(subjects[0], each) for each in situation.conditions}
+    conditions = {each: _in_terms_of(subject, each) for each in situation.conditions}
     others = tuple(each for each, found in conditions.items() if found is None)
-    return Quantity(subjects[0], target, conjoin(filter(None, conditions.values())) or TRUE, others)
+    return Quantity(subject, target, conjoin(filter(None, conditions.values())), others)
 
 
 def _gap(part: Expr) -> Expr | None:
@@ -177,7 +181,7 @@ def _in_terms_of(subject: Expr, expression: Expr) -> Expr | None:
 
     def replaced(part: Expr) -> Expr | None:
         if part == subject:
-            return QUANTITY
+            return Call("=", (QUANTITY, ONE)) if is_truth(subject) else QUANTITY
         if base and (gap := _gap(part)) and type(part) is Call:
             return Call(part.op, (replaced(gap) or gap, ZERO))
         if base and degree(form := linear(part) or {}):

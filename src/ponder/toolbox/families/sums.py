@@ -91,7 +91,7 @@ def sum_of(draws: Mapping[str, Draw]) -> Draw:
 
 def settled_by_premise(situation: Situation) -> Finish:
     """Such as a case in which a variable that is otherwise continuous has a fixed value."""
-    if type(found := situation.target) is not Const or situation.goal.kind == "density":
+    if type(found := situation.target) is not Const or situation.kind not in ("probability", "expectation"):
         raise NotApplicable("the premise leaves it open")
     rule = Settled(lambda: Narration("Settled by the premise"))
     return finished(situation, rule, found.number + 0, 0.9)

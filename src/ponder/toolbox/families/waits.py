@@ -135,11 +135,13 @@ def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
     rank, (family, waits) = found[0], _waits(names_in(quantity.expression), situation)
     if rank == 1:
         return _least(family, waits, quantity)
-    is_moment = situation.goal.kind == "expectation" and quantity.given == TRUE
+    is_moment = situation.kind in ("expectation", "variance") and quantity.given == TRUE
     if family != "exponential" or not is_moment:
         raise NotApplicable("only the moments of a later exponential follow from the lack of memory")
     law = _Ending(rank, list(waits.values()))
-    has_square = any(len(powers) == 2 for powers in as_polynomial(quantity.target, 2) or ())
+    has_square = situation.kind == "variance" or any(
+        len(powers) == 2 for powers in as_polynomial(quantity.target, 2) or ()
+    )
 
     def reasons(label: Math) -> list[Block]:
         if law.is_alike:
@@ -259,7 +261,7 @@ def _formula(round_: _Round, family: str) -> Math:
 def race(situation: Situation) -> Finish:
     event = situation.target
     if (
-        situation.goal.kind != "probability"
+        situation.kind != "probability"
         or situation.readings
         or situation.conditions
         or not is_ordering(event)
