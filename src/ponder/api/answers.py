@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -33,6 +33,15 @@ Interval = tuple[float, float]
 Operand = Union["Answer", float, Fraction, Decimal]
 
 
+def find_outcome(name: str, outcomes: Iterable[Outcome], wanted: Outcome) -> Outcome:
+    """The outcome that `wanted` names as a question would."""
+    states: tuple[Any, ...] = tuple(outcomes)
+    index = Variable(name, states, Free()).find_state(wanted)
+    if index is None:
+        raise KeyError(f"{wanted!r} is none of {', '.join(map(repr, states[:20]))}")
+    return states[index]
+
+
 class Distribution(dict[Outcome, Chance]):
     """A dictionary from each state to its probability. A joint distribution has tuples of states as keys.
 
@@ -45,11 +54,7 @@ class Distribution(dict[Outcome, Chance]):
     interval: Mapping[Outcome, Interval] | None = None
 
     def __missing__(self, wanted: Outcome) -> Chance:
-        states: tuple[Any, ...] = tuple(self)
-        index = Variable(self.name, states, Free()).find_state(wanted)
-        if index is None:
-            raise KeyError(f"{wanted!r} is none of {', '.join(map(repr, states[:20]))}")
-        return self[states[index]]
+        return self[find_outcome(self.name, self, wanted)]
 
     def __repr__(self) -> str:
         return super().__repr__() if self.kind == "exact" else f"{super().__repr__()} ({self.kind})"
@@ -120,7 +125,8 @@ def _number(side: object, exactly: bool = False) -> object:
 class Answer:
     """The answer to a `question`: a number, or a distribution if the question asks for one.
 
-    - `value` is a float, or a `Distribution` of floats.
+    - `value` is a float, or a `Distribution` of floats. For a comparison of answers it is True or False,
+      and for a conditional table it is a `ConditionalTable`.
     - `fraction` is the same in fractions if `exact=True` was passed, and otherwise None.
     - `log_value` is the natural logarithm of a number, and is right even where `value` underflows to 0.
     - `kind` is "exact", "numerical" (by quadrature) or "estimate" (by sampling).

@@ -101,6 +101,15 @@ def explained(
 ) -> Answer:
     """The answer that the toolbox derives, starting with the method if one is named."""
     from ponder.toolbox import reasoner
+
+    derivation = reasoner.explain(
+        solver, question, number_type(exact), method, samples, seed, _checked_options(solver, method, on)
+    )
+    return Answer(question, reasoner.solution_of(derivation), partial(Explanation, derivation))
+
+
+def _checked_options(solver: Solver, method: str | None, on: str | Iterable[str] | None) -> tuple[str, ...]:
+    """The variables that `on` names, once they and the method are known to go together."""
     from ponder.toolbox.registry import METHODS
 
     method = None if method is None else one_of(method, tuple(METHODS), "method")
@@ -109,10 +118,52 @@ def explained(
     if names and method not in takers:
         hint = f"choose {' or '.join(sorted(takers))}"
         raise QuestionError('"on" works only with a method that takes variables', hint=hint)
-    derivation = reasoner.explain(
-        solver, question, number_type(exact), method, samples, seed, tuple(dict.fromkeys(names))
-    )
-    return Answer(question, reasoner.solution_of(derivation), partial(Explanation, derivation))
+    return tuple(dict.fromkeys(names))
+
+
+def derived(
+    solver: Solver,
+    question: Question,
+    exact: bool,
+    explain: bool,
+    method: str | None,
+    samples: int | None,
+    seed: Seed,
+    on: str | Iterable[str] | None,
+) -> Answer:
+    """The answer to a question that is made of others. A `method` is used on each of the basic ones."""
+    from ponder.api.derived_answers import answer_of
+    from ponder.toolbox.calculations.answerer import Answerer
+
+    names = () if method is None and on is None else _checked_options(solver, method, on)
+
+    def explainer(basic: Question, is_exact: bool) -> Step:
+        from ponder.toolbox import reasoner
+
+        step = reasoner.explain(
+            solver, basic, number_type(is_exact), method, samples, answerer.seed, names
+        ).root
+        # Each part would list the variables that only the others are about.
+        is_aside = method is None and step.rule.name == "ignore.graph" and step.uses[0].claim == basic
+        return step.uses[0] if is_aside else step
+
+    is_told = explain or method is not None
+    answerer = Answerer(solver, exact, samples, seed, explainer if is_told else None, method is not None)
+    root = answerer.step(question)
+    return answer_of(root, solver.spec, exact, partial(_retold, solver, root, exact))
+
+
+def _retold(solver: Solver, root: Step, exact: bool) -> Explanation:
+    from ponder.core.derivations import Derivation
+    from ponder.inference.relevance import locate, unrelated
+    from ponder.toolbox import reasoner
+    from ponder.toolbox.calculations.answerer import basic_questions, retold
+
+    spec, numbers = solver.spec, number_type(exact)
+    told = retold(root, lambda question, solution: reasoner.retell(solver, question, solution, numbers).root)
+    apart = [set(unrelated(spec, locate(spec, question))) for question in basic_questions(root)]
+    ignored = tuple(v.name for v in spec.visible if all(v.name in names for names in apart))
+    return Explanation(Derivation(told, spec, ignored, exact))
 
 
 def plain_explanation(solver: Solver, question: Question, solution: Solution, exact: bool) -> Explanation:

@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypedDict, TypeV
 from ponder import formats
 from ponder.analysis.learn.settings import DEFAULTS, Settings
 from ponder.api.answers import Answer, Distribution, Marginals
-from ponder.api.explanation import Explanation, explained, plain_explanation
+from ponder.api.explanation import Explanation, derived, explained, plain_explanation
 from ponder.core.expressions import Const, Expr, Is, Premise, Question, State, Var
+from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Defined, Draw, Spec
 from ponder.core.numbers.decimals import exactly, number_named
 from ponder.core.numbers.number_types import number_type
@@ -151,7 +152,8 @@ class Model:
         memory: Size = None,
         scheduler: Scheduler = None,
     ) -> Answer:
-        """Return the answer to a `question` such as `P(a or b | c)`, `P(X | c)` or `E(x + y | c)`.
+        """Return the answer to a `question` such as `P(a or b | c)`, `P(X | c)`, `E(x + y | c)`, `Var(x)` or
+        `P(a | b) - P(a)`.
 
         `explain` searches for the derivation that reads best, and `method` forces its first step. `on` names
         the variables that the method "cases" conditions on, or that "sample-partial" draws. `samples` is how
@@ -174,6 +176,8 @@ class Model:
             from ponder.api.samples import checked_count, checked_seed
 
             samples, seed = None if samples is None else checked_count(samples, 1), checked_seed(seed)
+        if asked.kind in DERIVED_KINDS:
+            return derived(self.solver, asked, exact, explain, method, samples, seed, on)
         if explain or method is not None or on is not None:
             return explained(self.solver, asked, exact, method, samples, seed, on)
         solution = self.solver.solve(asked, number_type(exact), samples=samples, seed=seed)
@@ -313,7 +317,17 @@ class Model:
         variable = self.spec.find(text) if isinstance(text, str) else None
         if variable is not None and variable.states:
             return Question("distribution", (Var(variable.name),), self.premise(given))
-        return self.question(text, given)
+        return self._basic(text, given)
+
+    def _basic(self, text: str | Question, given: Evidence) -> Question:
+        """For the analyses that work on one question's own tables or samples."""
+        question = self.question(text, given)
+        if question.kind in DERIVED_KINDS:
+            hint = "use ask for it; here, give a variable, a proposition or E(...)"
+            raise QuestionError(
+                f"{question} is made of several questions, and only one is taken here", hint=hint
+            )
+        return question
 
     # Sampling
 
@@ -355,7 +369,7 @@ class Model:
         """
         from ponder.api.samples import outcomes
 
-        return outcomes(self.solver, self.question(question, given), count, method, seed)
+        return outcomes(self.solver, self._basic(question, given), count, method, seed)
 
     # Analyses
 

@@ -15,6 +15,7 @@ from ponder.checker.bounds import BoundedRows
 from ponder.checker.objections import Rejected, require
 from ponder.core.derivations import VERSION, read_number
 from ponder.core.expressions import KINDS, Kind, Question
+from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Spec
 from ponder.errors import DataError
 from ponder.language import parse_question
@@ -25,6 +26,7 @@ JSON: TypeAlias = Any  # whatever a file holds, until it has been checked
 _Field = TypeVar("_Field")
 
 ENDLESS = Fraction(10**400)  # stands for the end of an interval that has none
+TRUTH_VALUES = {"true": "1", "false": "0"}
 _FIELDS: JSON = {
     "method": str,
     "rule": str,
@@ -59,6 +61,7 @@ class SavedStep:
     uses: list[SavedStep] = field(default_factory=list)
     truth: BoundedRows | None = None
     fields_read: set[str] = field(default_factory=set)
+    is_truth: bool = False  # its value is written as true or false, and held as 1 or 0
 
     @property
     def value(self) -> Fraction:
@@ -71,7 +74,11 @@ class SavedStep:
 
     @property
     def is_mean(self) -> bool:
-        return self.is_decision or self.question.kind == "expectation"
+        """Whether its value is a quantity of any size and sign, rather than a probability or a density."""
+        if self.is_decision:
+            return True
+        asked = self.question.rows.asked if self.question.kind == "table" else self.question
+        return asked.kind == "expectation" or asked.kind in DERIVED_KINDS
 
     @property
     def is_chance(self) -> bool:
@@ -83,7 +90,7 @@ class SavedStep:
 
     def parse(self, text: str) -> Question:
         """`P(a, b)` of two propositions is their joint table if the value is a table."""
-        is_table = self.is_table and text.startswith("P(")
+        is_table = self.is_table and text.startswith("P(") and self.rule != "calculate.table"
         return parse_question(f"distribution{text[1:]}" if is_table else text, self.spec)
 
     def field(self, name: str, kind: type[_Field]) -> _Field:
@@ -152,7 +159,10 @@ def read_step(record: JSON, number: int, spec: Spec) -> SavedStep:
     kind, is_table = record.get("kind", "exact"), isinstance(record["value"], dict)
     if kind not in KINDS or ("interval" in record) == (kind == "exact"):
         raise Rejected("only a numerical value or an estimate has an interval, and each must have one")
-    numbers = {label: read_number(text) for label, text in as_rows(record["value"]).items()}
+    is_truth = not is_table and record["value"] in TRUTH_VALUES
+    require(not is_truth or record["rule"].startswith("calculate."), "its value is not a number")
+    written = TRUTH_VALUES[record["value"]] if is_truth else record["value"]
+    numbers = {label: read_number(text) for label, text in as_rows(written).items()}
     rows, intervals = {label: number for label, (number, _) in numbers.items()}, {}
     if kind != "exact":
         ends = record["interval"] if is_table else {"": record["interval"]}
@@ -160,7 +170,9 @@ def read_step(record: JSON, number: int, spec: Spec) -> SavedStep:
         intervals = {label: _interval(ends[label], value) for label, value in rows.items()}
     is_exact = kind == "exact" and all(exact for _, exact in numbers.values())
     rule, claim, witness = record["rule"], record["claim"], record["witness"]
-    return SavedStep(spec, number, rule, claim, rows, is_table, is_exact, kind, intervals, witness)
+    return SavedStep(
+        spec, number, rule, claim, rows, is_table, is_exact, kind, intervals, witness, is_truth=is_truth
+    )
 
 
 def _interval(ends: JSON, value: Fraction) -> tuple[Fraction, Fraction]:

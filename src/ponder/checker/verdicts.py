@@ -15,6 +15,7 @@ from ponder.checker.headings import match_heading
 from ponder.checker.objections import BoundsTooWide, Rejected, Unchecked, require
 from ponder.checker.saved_steps import JSON, SavedStep, load, read_step, records_of
 from ponder.core.expressions import Question
+from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Spec
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_CHECK_SECONDS
@@ -51,6 +52,7 @@ class Verdict(NamedTuple):
             rows = self.value.items() if isinstance(self.value, dict) else ()
             value = "{" + ", ".join(map(": ".join, rows)) + "}" if rows else self.value
             sign, caveat = "≈" if self.verdict == "estimate" else "=", self.reason and f" ({self.reason})"
+            sign = "is" if value in ("true", "false") else sign
             return f"{self.verdict}: {self.question} {sign} {value}{caveat}"
         claim = self.claim and f", {self.claim[:_LONGEST_CLAIM]}{'…' * (len(self.claim) > _LONGEST_CLAIM)}"
         return f"{self.verdict}{f' at step {self.step}' * bool(self.step)}{claim or ''}: {self.reason}"
@@ -119,6 +121,9 @@ class _Checking:
             with self.at(step.number, step.claim):
                 audit.step, step.truth = step, None
                 require(step.rule in RULES, f"there is no rule {step.rule}")
+                is_derived = not step.is_decision and step.question.kind in DERIVED_KINDS
+                is_own = step.rule.startswith(("calculate.", "moments."))
+                require(is_own or not is_derived, f"the rule {step.rule} does not answer such a question")
                 RULES[step.rule](step, audit)
                 require(step.fields_read == step.witness.keys(), "the witness has fields that mean nothing")
                 if step.truth is None and not self.unchecked:
@@ -136,7 +141,11 @@ class _Checking:
             self.examine(steps, audit := Audit(self.spec, steps, is_thorough=True))
         if self.unchecked:
             return self.unchecked[0]
-        return self.verdict(audit.verdict)._replace(reason=remark(steps[-1]))
+        root = steps[-1]
+        has_terms = root.kind == "estimate" or root.rule != "moments.quantile"
+        return self.verdict(audit.verdict)._replace(
+            reason=remark(root) if has_terms and not root.is_truth else ""
+        )
 
 
 def verify(spec: Spec, text: str | bytes, asked: Question | None = None) -> Verdict:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ponder.core.expressions import COMPARISONS
 from ponder.language import syntax
 from ponder.language.cursor import Cursor
@@ -53,14 +55,44 @@ INFIX = {token: (binding, sign) for binding, sign, others in _SPELLINGS for toke
 NEGATIONS = frozenset({"not", "¬", "!", "~", "￢"})
 BARS = frozenset({"|", "∣", "│", "given"})
 
+# The words that ask a question when a bracket follows them, each with its usual spelling.
+HEADS = {
+    word: head
+    for head, others in {
+        "P": "p Pr",
+        "E": "",
+        "density": "",
+        "distribution": "",
+        "Var": "var variance Variance",
+        "SD": "sd Sd std",
+        "Cov": "cov covariance Covariance",
+        "Corr": "corr correlation Correlation",
+        "median": "Median",
+        "quantile": "Quantile",
+    }.items()
+    for word in (head, *others.split())
+}
+
 _NO_OPERATOR = (LOOSEST, "")
 _ENDS_ITEM = frozenset({",", ":", ")", "]", "}", END, NEWLINE})
 _ENDS_COMPARISON = _ENDS_ITEM | BARS | {token for token, (binding, _) in INFIX.items() if binding < NOT}
 _ENDS_PERCENTAGE = _ENDS_COMPARISON | {"else", "for"}
 
 
+@dataclass(slots=True, eq=False, repr=False)
+class QuestionNode(SyntaxNode):
+    """`head(targets | given)`. `bar` is the index of the token after the targets, and `end` of the last."""
+
+    head: str
+    targets: list[SyntaxNode]
+    given: list[SyntaxNode]
+    bar: int
+    end: int
+
+
 class Parser(Cursor):
     chains = 0  # The middle of `a < b < c` is read twice, so such chains must not nest.
+    questions = 0  # how many have been read
 
     def expression(self, above: int = LOOSEST) -> SyntaxNode:
         """Read operands and the operators between them that bind more tightly than `above`."""
@@ -102,6 +134,23 @@ class Parser(Cursor):
             self.at += 1
             nodes.append(self.expression())
         return nodes
+
+    def asking(self, at: int, head: str | None) -> QuestionNode:
+        """Read what stands left and right of a bar, and if there is a `head`, the bracket that ends them."""
+        if self.tokens[self.at] in (END, ")"):
+            raise self.source.error("the question is empty", self.at, "write: P(a | b)")
+        targets, given = self.expressions(), []
+        bar = self.at
+        if self.tokens[bar] in BARS:
+            self.at += 1
+            given = self.expressions()
+        if head:
+            if self.tokens[self.at] == "for":
+                hint = "a question is about one quantity, as in E(sum(x[i] for i in 1..3))"
+                raise self.source.error(f"a loop cannot stand directly in {head}(...)", self.at, hint)
+            self.close(at + 1)
+            self.questions += 1
+        return QuestionNode(at, head or "P", targets, given, bar, self.at - 1)
 
     def clauses(self) -> list[syntax.Clause]:
         """Read `for NAMES in COLLECTION` and `if CONDITION`, as many as follow."""
@@ -220,6 +269,8 @@ class Parser(Cursor):
     def _call(self, at: int, name: str) -> SyntaxNode:
         self.at += 1
         self.depth += 1
+        if name in HEADS:
+            return self.asking(at, HEADS[name])
         arguments: list[SyntaxNode] = []
         while self.tokens[self.at] != ")" and self.tokens[self.at + 1] != ":":
             argument = self.expression()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NoReturn
 
 from ponder.core.expressions import (
     NOTHING,
@@ -17,20 +18,40 @@ from ponder.core.expressions import (
     Var,
     conjoin,
     conjuncts,
+    names_in,
     show_value,
 )
-from ponder.core.expressions.rewriting import fixed_value
+from ponder.core.expressions.questions import HALF, Rows
+from ponder.core.expressions.rewriting import fixed_value, is_truth
 from ponder.core.model import Spec, Variable
 from ponder.core.numbers.reals import ExactNumber
 from ponder.errors import PonderError, QuestionError, listing
-from ponder.language import arithmetic, collections, comparisons, connectives, kinds, names, sets
+from ponder.language import (
+    arithmetic,
+    calculations,
+    collections,
+    comparisons,
+    connectives,
+    kinds,
+    names,
+    sets,
+)
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.functions import read_call
 from ponder.language.kinds import fixed_weight, read, reading_as_truth, truth, variable_of
-from ponder.language.lexer import END, Source
-from ponder.language.parser import BARS, Parser
+from ponder.language.lexer import END, NEWLINE, Source
+from ponder.language.parser import BARS, HEADS, INFIX, Parser, QuestionNode
 from ponder.language.scope import Handlers, Scope
-from ponder.language.syntax import CallNode, JunctionNode, SyntaxNode
+from ponder.language.syntax import (
+    CallNode,
+    ComparisonNode,
+    GroupNode,
+    IndexNode,
+    JunctionNode,
+    NameNode,
+    QuotedNode,
+    SyntaxNode,
+)
 from ponder.language.values import Meaning, as_expression, brief, is_scalar
 
 HANDLERS: Handlers = {
@@ -41,14 +62,25 @@ HANDLERS: Handlers = {
     **collections.HANDLERS,
     **sets.HANDLERS,
     CallNode: read_call,
+    QuestionNode: lambda scope, node: _refuse_question(scope, node),
 }
-HEADS = frozenset({"P", "p", "Pr", "E", "density", "distribution"})
 
-Asked = tuple[str, list[SyntaxNode], list[SyntaxNode]]  # the head, and what stands left and right of the bar
+Asked = QuestionNode
+
+_BEFORE_ANY_QUESTION = frozenset({END, NEWLINE, ";", "~", "∼", ":=", "≔"})
+_THINGS = {1: "one thing", 2: "two things"}
+_USAGES = {  # how many things stand left of the bar, and an example
+    **dict.fromkeys(("E", "density"), (1, "E(x + y | b), or density(x = 1 | b)")),
+    **{head: (1, f"{head}(x + y | b)") for head in ("Var", "SD", "median")},
+    **{head: (2, f"{head}(x, y | b)") for head in ("Cov", "Corr")},
+    "quantile": (2, "quantile(x, 0.95 | b)"),
+    "calculation": (1, "P(a) - P(b), one question at a time"),
+}
 
 
 def parse_question(text: str, spec: Spec) -> Question:
-    """Read `P(a | b)`, `E(x | b)`, `density(x = 1 | b)`, `distribution(a, b | c)`, or a bare `a | b`."""
+    """Read `P(a | b)`, `E(x | b)`, `density(x = 1 | b)`, a question with another head, a bare `a | b`, or
+    a calculation on answers."""
     parser, scope = _open(text, spec)
     asked = read_question(parser)
     parser.take("?")
@@ -97,50 +129,108 @@ def _only_expression(text: str, spec: Spec) -> tuple[Scope, SyntaxNode]:
     return scope, node
 
 
-def read_question(parser: Parser) -> Asked:
-    start = parser.at
-    head = parser.tokens[start]
-    is_wrapped = head in HEADS and parser.tokens[start + 1] == "("
-    parser.at += 2 * is_wrapped
-    if parser.tokens[parser.at] in (END, ")"):
-        raise parser.source.error("the question is empty", parser.at, "write: P(a | b)")
-    targets, given = parser.expressions(), []
-    if parser.tokens[parser.at] in BARS:
-        parser.at += 1
-        given = parser.expressions()
-    if is_wrapped:
-        parser.close(start + 1)
-    return head if is_wrapped else "P", targets, given
-
-
-def is_question_line(parser: Parser) -> bool:
-    return parser.tokens[parser.at] in HEADS and parser.tokens[parser.at + 1] == "("
-
-
-def read_question_line(parser: Parser) -> Asked:
-    asked = read_question(parser)
-    if parser.tokens[parser.at] == "=":
-        hint = "to give a probability, write x ~ chance(0.2), or x ~ chance(0.6 if y else 0.1)"
-        raise parser.source.error("P(...) asks a question and cannot be set", parser.at, hint)
+def read_question(parser: Parser) -> QuestionNode:
+    """A calculation on answers comes as a question with the head "calculation"."""
+    start, before = parser.at, parser.questions
+    if (head := HEADS.get(parser.tokens[start])) and parser.tokens[start + 1] == "(":
+        parser.at += 2
+        asked = parser.asking(start, head)
+        if parser.tokens[parser.at] not in INFIX and parser.tokens[parser.at] not in BARS:
+            return asked
+        parser.at = start
+    asked = parser.asking(start, None)
+    if parser.questions > before and calculations.questions_in(asked.targets):
+        asked.head = "calculation"
     return asked
 
 
-def resolve_question(scope: Scope, asked: Asked) -> Question:
-    head, targets, given = asked
-    if head in ("E", "density"):
-        if len(targets) > 1:
-            hint = scope.source.comma_hint(targets[1].at, "write: E(x + y | b), or density(x = 1 | b)")
-            raise scope.source.error(f"{head} takes one thing left of the bar", targets[1].at, hint)
-        if head == "E":
-            target = as_expression(kinds.number(scope, targets[0]))
-            return Question("expectation", (target,), _premise(scope, given))
-        return Question("density", (read(scope, targets[0], _as_reading),), _premise(scope, given))
-    values = [read(scope, node, _as_target) for node in targets]
-    truths = [reading_as_truth(scope, value) for value in values]
-    if head == "distribution" or any(part is None for part in truths):
-        return Question("distribution", tuple(map(as_expression, values)), _premise(scope, given))
-    target = as_expression(truths[0]) if len(truths) == 1 else conjoin(map(as_expression, truths))
-    return Question("probability", (target,), _premise(scope, given))
+def is_question_line(parser: Parser) -> bool:
+    """Whether the line of a model that starts here has a question in it, and neither draws nor defines."""
+    tokens = parser.tokens
+    for at in range(parser.at, len(tokens)):
+        if tokens[at] in _BEFORE_ANY_QUESTION:
+            break
+        if tokens[at] in HEADS and tokens[at + 1] == "(":
+            return True
+    return False
+
+
+def read_question_line(parser: Parser) -> QuestionNode:
+    asked = read_question(parser)
+    match asked.targets:
+        case [ComparisonNode(at, "=", QuestionNode(head=head), right)] if asked.head == "calculation":
+            if not calculations.questions_in([right]):
+                hint = "to give a probability, write x ~ chance(0.2), or x ~ chance(0.6 if y else 0.1)"
+                raise parser.source.error(f"{head}(...) asks a question and cannot be set", at, hint)
+    return asked
+
+
+def resolve_question(scope: Scope, asked: QuestionNode) -> Question:
+    question = _subject(scope, asked)
+    if not asked.given:
+        return question
+    axes: dict[Expr, SyntaxNode] = {}
+    premise = _premise(scope, asked.given, axes)
+    if not axes:
+        return question._replace(premise=premise)
+    names = [names_in(axis)[0] for axis in axes]
+    for name, node in zip(names, axes.values()):
+        if names.count(name) > 1 or name in premise.intervened:
+            raise scope.source.error(f"{name} is both given and set", node.at, "keep one of the two")
+    if question.kind == "calculation" and is_truth(question.calculation.formula):
+        hint = "ask for the difference of the two sides, or fix the variable's state"
+        raise scope.source.error("a table holds numbers, and this is true or false", asked.at, hint)
+    is_joint = question.kind == "distribution" and all(
+        reading_as_truth(scope, target) is not None for target in question.targets
+    )
+    return Question("table", (Rows(question, tuple(axes), is_joint),), premise)
+
+
+def _subject(scope: Scope, asked: QuestionNode) -> Question:
+    """The question without its premise."""
+    head, targets = asked.head, asked.targets
+    if head in ("P", "distribution"):
+        values = [read(scope, node, _as_target) for node in targets]
+        truths = [reading_as_truth(scope, value) for value in values]
+        if head == "distribution" or any(part is None for part in truths):
+            return Question("distribution", tuple(map(as_expression, values)))
+        target = as_expression(truths[0]) if len(truths) == 1 else conjoin(map(as_expression, truths))
+        return Question("probability", (target,))
+    count, usage = _USAGES[head]
+    if len(targets) != count:
+        at = targets[count].at if len(targets) > count else asked.at
+        message = (
+            f"{'a calculation' if head == 'calculation' else head} takes {_THINGS[count]} left of the bar"
+        )
+        raise scope.source.error(message, at, scope.source.comma_hint(at, f"write: {usage}"))
+    if head == "calculation":
+        return calculations.read_calculation(scope, asked, resolve_question)
+    if head == "density":
+        return Question("density", (read(scope, targets[0], _as_reading),))
+    quantity = as_expression(kinds.number(scope, targets[0]))
+    if head in ("median", "quantile"):
+        return Question(
+            "quantile", (quantity, HALF if head == "median" else read(scope, targets[1], _as_level))
+        )
+    if head in ("E", "Var"):
+        return Question("expectation" if head == "E" else "variance", (quantity,))
+    if head == "SD":
+        return calculations.standard_deviation(scope, asked, quantity)
+    pair = quantity, as_expression(kinds.number(scope, targets[1]))
+    return Question("covariance", pair) if head == "Cov" else calculations.correlation(scope, asked, *pair)
+
+
+def _as_level(scope: Scope, value: Meaning) -> Expr:
+    level = kinds.as_fixed_number(scope, value)
+    if not 0 < level < 1:
+        hint = "the 95th percentile is quantile(x, 0.95)"
+        raise PonderError(f"a quantile's level is above 0 and below 1, and {brief(level)} is not", hint=hint)
+    return Const(level)
+
+
+def _refuse_question(scope: Scope, node: QuestionNode) -> NoReturn:
+    hint = "answers can be combined outside the brackets, as in P(a) - P(b); here, put in the number"
+    raise PonderError(f"{node.head}(...) is a question, and cannot be used here", hint=hint)
 
 
 def _as_single_value(scope: Scope, value: Meaning) -> Meaning:
@@ -166,30 +256,47 @@ def _as_reading(scope: Scope, value: Meaning) -> Expr:
     return Call("=", (Var(setting[0]), Const(setting[1])))
 
 
-def _may_hold_a_call(node: SyntaxNode) -> bool:
-    return type(node) is CallNode or (type(node) is JunctionNode and node.sign == "and")
+def _parts(scope: Scope, nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
+    """A conjunction is taken apart only if some part of it may be no proposition."""
 
+    def stands_alone(node: SyntaxNode) -> bool:
+        if type(node) is NameNode:
+            return scope.has(node.text) and bool(_axis(scope, node))
+        return type(node) is CallNode or (type(node) is JunctionNode and node.sign == "and")
 
-def _parts(nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
     for node in nodes:
-        if type(node) is JunctionNode and node.sign == "and" and any(map(_may_hold_a_call, node.parts)):
-            yield from _parts(node.parts)
+        if type(node) is JunctionNode and node.sign == "and" and any(map(stands_alone, node.parts)):
+            yield from _parts(scope, node.parts)
         else:
             yield node
 
 
-def _premise(scope: Scope, nodes: list[SyntaxNode]) -> Premise:
+def _axis(scope: Scope, node: SyntaxNode) -> Expr | None:
+    """The variable that a node names, if it has listed states and is no proposition."""
+    if type(node) not in (NameNode, QuotedNode, IndexNode, GroupNode):
+        return None
+    variable = variable_of(scope, scope.value(node))
+    return Var(variable.name) if variable and variable.true_state is None else None
+
+
+def _premise(scope: Scope, nodes: list[SyntaxNode], axes: dict[Expr, SyntaxNode] | None = None) -> Premise:
+    """The variables that would give a table its rows are put in `axes`, or without that are an error."""
     findings: list[Expr] = []
     likelihoods = []
     interventions: dict[str, Intervention] = {}
-    for node in _parts(nodes):
+    for node in _parts(scope, nodes):
         if type(node) is CallNode and node.function == "likelihood":
             likelihoods.append(_likelihood(scope, node))
         elif type(node) is CallNode and node.function == "do":
-            for part in _parts(plain_arguments(scope, node)):
+            for part in _parts(scope, plain_arguments(scope, node)):
+                if axes is not None and (axis := _axis(scope, part)):
+                    axes[Call("do", (axis,))] = part
+                    continue
                 for done in read(scope, part, _as_interventions):
                     if interventions.setdefault(done.name, done) != done:
                         raise scope.source.error(f"{done.name} is set twice", part.at, "keep one value")
+        elif axes is not None and (axis := _axis(scope, node)):
+            axes[axis] = node
         elif type(finding := truth(scope, node)) is Is:
             findings.append(finding)
         else:

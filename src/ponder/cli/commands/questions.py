@@ -7,6 +7,7 @@ import warnings
 from argparse import ArgumentParser, Namespace
 
 import ponder
+from ponder.api.derived_answers import TableAnswer
 from ponder.cli import options
 from ponder.cli.output import distribution_rows, print_json, print_table, printable, say
 from ponder.core.expressions import show_name, state_label
@@ -55,7 +56,9 @@ def run_ask(arguments: Namespace) -> None:
     settings = {"exact": arguments.exact, "samples": arguments.samples, "seed": arguments.seed}
     for place, question in enumerate(questions):
         is_block = (
-            shows_work or arguments.compare or "distribution" in (question.kind, questions[place - 1].kind)
+            shows_work
+            or arguments.compare
+            or {"distribution", "table"} & {question.kind, questions[place - 1].kind}
         )
         if place and is_block and not arguments.json and arguments.format != "json":
             print()
@@ -97,6 +100,9 @@ def _show(answer: ponder.Answer, arguments: Namespace, shows_work: bool) -> None
         print(printable(spelled(answer.question)) + (f" ({answer.kind})" if answer.kind != "exact" else ""))
         headings = [*map(str, Spellings(compact=False).listed(answer.question.targets)), "probability", ""]
         print_table(headings, distribution_rows(answer.distribution))
+    elif isinstance(answer, TableAnswer):
+        print(printable(spelled(answer.question)) + answer.remark)
+        print_table(*answer.grid())
     else:
         print(printable(answer))
 

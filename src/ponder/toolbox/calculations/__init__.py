@@ -1,0 +1,1 @@
+"""Questions that are made of other questions: calculations on answers, and conditional tables."""

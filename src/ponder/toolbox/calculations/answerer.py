@@ -1,0 +1,131 @@
+"""Derives the answer to any question from the answers to basic ones, which a backend or the search gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ponder.core.derivations import Narration, Rule, Step
+from ponder.core.expressions import Question
+from ponder.core.model import Spec
+from ponder.core.numbers.number_types import number_type
+from ponder.errors import QuestionError, TooLarge
+from ponder.inference.seeds import Seed
+from ponder.inference.solutions import Solution
+
+if TYPE_CHECKING:
+    from ponder.inference.solver import Solver
+
+# Each module has `derive(question, answerer) -> Step`.
+_MODULES = {
+    "variance": "ponder.toolbox.moments.variances",
+    "covariance": "ponder.toolbox.moments.variances",
+    "quantile": "ponder.toolbox.moments.quantiles",
+    "calculation": "ponder.toolbox.calculations.formulas",
+    "table": "ponder.toolbox.calculations.tables",
+}
+
+Explainer = Callable[[Question, bool], Step]  # derives a basic question, in fractions if the flag is set
+
+
+@dataclass
+class Solved(Rule):
+    """A backend's answer. How it was got is worked out only if the derivation is read."""
+
+    name = "calculate.solved"
+    solution: Solution
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        raise AssertionError("`retold` replaces these steps")
+
+
+@dataclass(frozen=True)
+class Answerer:
+    """Without an `explainer`, the solver answers the basic questions. If it `is_exact`, answers are fractions
+    wherever they can be. If it `is_forced`, the explainer has a method that it must use."""
+
+    solver: Solver
+    is_exact: bool = False
+    samples: int | None = None
+    seed: Seed = None
+    explainer: Explainer | None = None
+    is_forced: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.seed, np.random.Generator):  # a search needs the same samples at each turn
+            object.__setattr__(self, "seed", int(self.seed.integers(2**63)))
+
+    @property
+    def spec(self) -> Spec:
+        return self.solver.spec
+
+    @cached_property
+    def _steps(self) -> dict[Question, Step]:
+        return {}
+
+    @cached_property
+    def exact(self) -> Answerer:
+        """For when floats leave something open."""
+        return self if self.is_exact else replace(self, is_exact=True)
+
+    @cached_property
+    def guide(self) -> Answerer:
+        """For answers that only steer a search, and that no derivation shows."""
+        return self if self.explainer is None or self.is_forced else replace(self, explainer=None)
+
+    def step(self, question: Question) -> Step:
+        if question not in self._steps:
+            module = _MODULES.get(question.kind)
+            self._steps[question] = (
+                import_module(module).derive(question, self) if module else self._basic(question)
+            )
+        return self._steps[question]
+
+    def _basic(self, question: Question) -> Step:
+        derive = self.explainer or self._solved
+        if self.is_exact:
+            with suppress(QuestionError, TooLarge):  # the answer is not rational, or its fraction too long
+                return derive(question, True)
+        return derive(question, False)
+
+    def _solved(self, question: Question, is_exact: bool) -> Step:
+        solution = self.solver.solve(question, number_type(is_exact), self.samples, self.seed)
+        return Step(
+            Solved(solution), question, solution.amount(), kind=solution.kind, interval=solution.interval
+        )
+
+
+def retold(root: Step, record: Callable[[Question, Solution], Step]) -> Step:
+    """The steps with the record of each backend's answer in its place, and with no claim derived twice."""
+    earlier: dict[object, Step] = {}
+
+    @cache
+    def told(step: Step) -> Step:
+        if isinstance(step.rule, Solved):
+            step = record(step.question, step.rule.solution)
+        else:
+            step = replace(step, uses=tuple(map(told, step.uses)))
+        first = earlier.setdefault(step.claim, step)
+        is_same = (first.value, type(first.value), first.interval) == (
+            step.value,
+            type(step.value),
+            step.interval,
+        )
+        is_within = any(used.claim == step.claim for used in step.uses)
+        return first if is_same and not is_within else step
+
+    return told(root)
+
+
+def basic_questions(step: Step) -> set[Question]:
+    """Those that a derived question comes down to."""
+    question = step.question
+    if question.kind in ("variance", "covariance", "quantile"):
+        return {Question("distribution", question.targets, question.premise)}
+    return set().union(*map(basic_questions, step.uses)) if question.kind in _MODULES else {question}
