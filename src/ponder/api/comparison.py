@@ -13,8 +13,8 @@ from ponder.api.answers import Answer, Distribution, Outcome
 from ponder.core.derivations.narration import amount
 from ponder.core.documents.blocks import Document, Grid
 from ponder.core.documents.labels import number_text
-from ponder.core.expressions import Question
-from ponder.errors import NotApplicable, TooLarge
+from ponder.core.expressions import Question, state_label
+from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.render.writers import html, text
 from ponder.toolbox.registry import METHODS
 from ponder.toolbox.search import load_methods
@@ -46,6 +46,8 @@ class MethodResult(NamedTuple):
     def shown(self) -> str | None:
         if self.answer is None:
             return None
+        if isinstance(self.answer.value, bool):
+            return state_label(self.answer.value)
         if self.answer.fraction is None and not isinstance(self.answer.value, Mapping):
             return number_text(self.answer.value, self.answer.log_value)
         return str(amount(self.answer.solution.fraction or self.answer.solution.table or Fraction(0)))
@@ -97,9 +99,13 @@ class Comparison:
 
 
 def compare(model: Model, question: Question, exact: bool, samples: int | None, seed: Seed) -> Comparison:
+    if question.kind == "table":
+        raise QuestionError(
+            "methods are compared on one row of a table", hint="fix the states right of the bar"
+        )
     plain = None
     with suppress(TooLarge):
-        plain = model.solver.solve(question, seed=seed)
+        plain = model.ask(question, seed=seed).solution
     truth = None if plain is None or plain.kind == "estimate" else plain.table or plain.value
     load_methods()
     rows = []

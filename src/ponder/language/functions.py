@@ -38,7 +38,6 @@ _MISPLACED = {
     **dict.fromkeys(
         ("do", "likelihood"), "it goes to the right of the bar, as a premise of its own: P(a | do(b = on), c)"
     ),
-    **dict.fromkeys(("P", "E", "density"), "a question cannot be part of an expression; ask one at a time"),
 }
 
 

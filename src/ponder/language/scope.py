@@ -49,7 +49,7 @@ FOREIGN_WORDS = {
         "range": "1..10, which includes both ends",
         "pr prob": "P(a | b)",
         "e": "E(x | b)",
-        "var variance": "E(x^2) and E(x); the variance is the first less the square of the second",
+        "var variance": "Var(x | b)",
     }.items()
     for word in words.split()
 }

@@ -78,6 +78,8 @@ def _between(interval: Interval) -> str:
 def _remark(step: Step) -> str:
     if step.kind == "exact" or step.interval is None or isinstance(step.interval, Mapping):
         return ""
+    if isinstance(step.value, bool):
+        return " (by estimates)"
     if step.kind == "estimate":
         return f" (estimate; 95% interval {_between(step.interval)})"
     return f" (numerical, within {max(abs(end - float(step.number)) for end in step.interval):.0e})"
@@ -164,6 +166,10 @@ class _Teller:
     def answer(self, question: Math) -> tuple[Inline, list[Block]]:
         """The title, and the table of a distribution."""
         root = self.derivation.root
+        if isinstance(root.value, bool):
+            return (question, f" is {outcome_label(root.value)}{_remark(root)}"), []
+        if isinstance(root.claim, Question) and root.claim.kind == "table":  # its first step has the table
+            return (question, f" ({root.kind})" * (root.kind != "exact")), []
         if not isinstance(root.value, Mapping):
             lines = self._result(root.value, root, self.derivation.exact)
             return Equation(question, lines, _remark(root)).inline, []
@@ -283,6 +289,10 @@ class _Teller:
     def _equation(self, step: Step, is_brief: bool = False) -> Equation:
         """No line repeats another. A brief one has only the last line of the working."""
         claim, value = tell.claim(step.claim, self.detail), tell.amount(step.value)
+        if isinstance(step.value, bool):
+            truth, sides = outcome_label(step.value), self.narration(step).working
+            said_again = [("↔", formula_of(unmixed([chain_of(side)])[0])) for side in sides]
+            return Equation(claim, said_again or [("↔", m.Words(truth))], f", which is {truth}" * bool(sides))
         working = map(_gathered, self.narration(step).working or self._working(step))
         before = "≈" if step.kind == "estimate" and not step.uses else "="
         said = {_key(claim), _key(value)}

@@ -17,6 +17,7 @@ from ponder.core.derivations.narration import is_exactly, numeral
 from ponder.core.documents.mathematics import Math
 from ponder.core.documents.pictures import Markup, Picture, element, text
 from ponder.core.expressions import Premise, Question, names_in, show_name
+from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Spec
 from ponder.core.regions import Region, as_region
 from ponder.core.regions.points import as_point
@@ -54,7 +55,7 @@ _MOST_STRIPS = 100_000_000  # cells times corners
 
 def illustration(step: Step, spec: Spec) -> str:
     """For a derivation: the SVG of a step, which is empty unless the step speaks of beetles."""
-    if isinstance(step.claim, str) or not rocks_in(spec):
+    if isinstance(step.claim, str) or step.claim.kind in DERIVED_KINDS or not rocks_in(spec):
         return ""
     setting = _setting(step.claim, spec)
     names = (*step.claim.premise.names(), *names_in(*step.claim.targets))
@@ -73,6 +74,8 @@ def draw_step(step: Step, spec: Spec, frame: Frame | None = None) -> Picture:
 
 
 def _setting(question: Question, spec: Spec) -> Setting | None:
+    if question.kind in DERIVED_KINDS:
+        return None
     with suppress(NotApplicable):
         setting = setting_of(question, spec)
         return setting if setting.homes else None

@@ -94,6 +94,8 @@ def claim(question: Question | str, whole: bool = False) -> Math:
     if isinstance(question, str):
         return m.Phrase(question)
     question = _spellings().question(question)
+    if question.kind in ("calculation", "table"):
+        return m.Phrase(str(question))
     head, _, asked = str(question._replace(premise=Premise()))[:-1].partition("(")
     side = m.Phrase if whole else phrase
     return m.Claim(side(asked), side(given) if (given := str(question.premise)) else None, head)

@@ -11,7 +11,7 @@ from functools import cache, partial
 from itertools import accumulate, pairwise
 
 from ponder.core.expressions.nodes import Call, Const, Expr, Is, Verbatim, show
-from ponder.core.expressions.questions import Premise, Question
+from ponder.core.expressions.questions import Premise, Question, Rows
 from ponder.core.expressions.rewriting import negate, rewrite
 from ponder.core.numbers.numerals import ATOM, NOT, SUM, Written, bracketed
 
@@ -102,6 +102,9 @@ class Spellings:
         return premise._replace(findings=(*settings, *self.listed(premise.findings, "and")), interventions=())
 
     def question(self, question: Question) -> Question:
+        if question.kind == "table":
+            rows = question.rows
+            question = question._replace(targets=(Rows(self.question(rows.asked), rows.axes, rows.is_joint),))
         return question._replace(
             targets=self.listed(question.targets), premise=self.premise(question.premise)
         )

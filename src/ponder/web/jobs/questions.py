@@ -11,8 +11,9 @@ from typing import Any
 import ponder
 from ponder import Answer, Distribution
 from ponder.api.answers import Outcome
+from ponder.api.derived_answers import TableAnswer, TruthAnswer
 from ponder.core.documents.labels import number_text, outcome_label
-from ponder.core.expressions import Premise, Question
+from ponder.core.expressions import Premise, Question, state_label
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_SHOWN_ROWS
@@ -48,6 +49,12 @@ def _asked(question: Question) -> dict[str, object]:
 def as_json(answer: Answer) -> dict[str, object]:
     """What `ponder ask --json` prints, and the same in words. A distribution has its likeliest `rows`."""
     content = answer.as_json() | _asked(answer.question)
+    if isinstance(answer, TableAnswer):
+        headings, lines = answer.grid()
+        shown = {"headings": headings, "rows": lines[:MAX_SHOWN_ROWS]}
+        return content | {"table": shown, "omitted": max(len(lines) - MAX_SHOWN_ROWS, 0)}
+    if isinstance(answer, TruthAnswer):
+        return content | {"shown": state_label(answer.value), "remark": answer.remark.strip(" ()")}
     if not isinstance(table := answer.value, Distribution):
         return content | {"shown": number_text(table, answer.log_value), "remark": answer.remark.strip(" ()")}
     kept = set(heapq.nlargest(MAX_SHOWN_ROWS, table, key=table.__getitem__))

@@ -18,7 +18,15 @@ function exactly(fraction) {
   return html("details", { class: "muted" }, html("summary", {}, "The exact fraction"), fraction);
 }
 
-export function headline({ question, shown, fraction, kind, remark, rows, omitted }) {
+function conditionalTable({ headings, rows }, omitted) {
+  const line = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
+  const table = html("table", { class: "comparison" }, line("th", headings), rows.map((row) => line("td", row)));
+  return [html("div", { class: "embedded" }, table), omitted && muted(`and ${omitted} more rows`)];
+}
+
+export function headline({ question, shown, fraction, kind, remark, rows, omitted, table }) {
+  const caution = kind !== "exact" && html("p", {}, badge(remark || kind, "caution"));
+  if (table) return [html("code", { class: "asked" }, question), conditionalTable(table, omitted), caution];
   return [
     html("code", { class: "asked" }, question),
     rows
@@ -29,7 +37,7 @@ export function headline({ question, shown, fraction, kind, remark, rows, omitte
           html("span", { class: "value" }, kind === "estimate" ? `≈ ${shown}` : shown),
           fraction && fraction !== shown && exactly(fraction),
         ),
-    kind !== "exact" && html("p", {}, badge(remark || kind, "caution")),
+    caution,
   ];
 }
 
