@@ -88,7 +88,16 @@ class CountingBackend(Backend):
             size >= _LARGE_POOL or (size > 2 and len(self.spec[examples[key]].states) ** size > _MANY_WORLDS)
             for key, size in sizes.items()
         )
-        return 0 if is_large and task.kind not in ("marginals", "conflict") else 2 * UNPLANNED
+        is_first = is_large and task.kind not in ("marginals", "conflict") and self._ties_variables(task)
+        return 0 if is_first else 2 * UNPLANNED
+
+    def _ties_variables(self, task: SolverTask) -> bool:
+        """Elimination is quick if every finding and target is about one drawn variable."""
+        spec, wholes = self.spec, (*task.targets, *self.spec.findings(task.premise))
+        scopes = [names_in(part) for whole in wholes for part in conjuncts(whole)]
+        if any(len(names) > 1 for names in scopes):
+            return True
+        return not spec.definitions.keys().isdisjoint(spec.ancestors(n for names in scopes for n in names))
 
     def weight(self, task: SolverTask) -> Weight:
         reduction, rows = self._counted(task)

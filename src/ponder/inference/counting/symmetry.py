@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from ponder.inference.counting.circuit import COMMUTATIVE, Circuit, Node
@@ -115,15 +115,24 @@ def _connected(circuit: Circuit, operands: list[Node], classes: Mapping[str, int
     if len(operands) < 2 or len(set(map(circuit.ops.__getitem__, operands))) == len(operands):
         yield from ([operand] for operand in operands)
         return
-    groups = [group for group in _split(tuple(classes), classes) if len(group) > 1]
-    maps = [images for group in groups for images in _images(circuit, operands, group)]
+    groups = {classes[group[0]]: group for group in _split(tuple(classes), classes) if len(group) > 1}
+    readers: dict[int, list[Node]] = defaultdict(list)
+    for operand in operands if len(groups) > 2 else ():  # each class then moves only some of them
+        for number in {classes[name] for name, _ in circuit.features_in(operand) if name in classes}:
+            readers[number].append(operand)
+    images: dict[Node, list[Node]] = defaultdict(list)
+    for number, group in groups.items():
+        moved = readers[number] if len(groups) > 2 else operands
+        for image in _images(circuit, moved, group):
+            for operand in moved:
+                images[operand].append(image[operand])
     unseen = set(operands)
     for operand in operands:
         if operand in unseen:
             unseen.remove(operand)
             orbit = [operand]
             for node in orbit:
-                fresh = {images[node] for images in maps} & unseen
+                fresh = unseen.intersection(images[node])
                 unseen -= fresh
                 orbit += fresh
             yield orbit
