@@ -170,7 +170,7 @@ def _explore(
     floors, most_states = (total.floors(), total.most_states()) if total else ([], math.inf)
     layers: list[Moves] = []
     states: list[Entry] = [None]
-    steps = 0
+    steps, steady = 0, None  # a step that left the states as they were does the same again
     for place, values in enumerate(operands):
         width = len(values)
         steps += len(states) * width
@@ -178,6 +178,10 @@ def _explore(
             return None
         if steps > MAX_FOLD_STEPS:
             raise too_large(brief(fold.origin))
+        step = (values, max(floors[place], 0)) if total else id(values)
+        if step == steady:
+            layers.append(layers[-1])
+            continue
         pairs = [[state for state in states for _ in values], list(values) * len(states)]
         reached = apply(STEPS[fold.op], pairs, fold.origin) if place else values
         if total:
@@ -186,7 +190,8 @@ def _explore(
         index: dict[Entry, int] = {}
         flat = [index.setdefault(result, len(index)) for result in reached]
         layers.append([flat[start : start + width] for start in range(0, len(flat), width)])
-        states = list(index)
+        is_steady = len(index) == len(states) and all(map(operator.is_, index, states))
+        states, steady = list(index), step if is_steady and place else None
     return layers, states
 
 
@@ -205,10 +210,13 @@ def _merge(layers: list[Moves], results: Sequence[Entry]) -> list[Entry]:
     """Merge, in place, the states that have the same future. Returns what each final state stands for."""
     outcomes: dict[Entry, int] = {}
     merged = [outcomes.setdefault(result, len(outcomes)) for result in results]
-    for place in reversed(range(len(layers))):
+    steady = None
+    for place, moves in reversed(list(enumerate(layers))):
+        if moves is steady:
+            layers[place] = layers[place + 1]
+            continue
         futures: dict[tuple[int, ...], int] = {}
-        merged = [
-            futures.setdefault(tuple([merged[to] for to in row]), len(futures)) for row in layers[place]
-        ]
+        before = [futures.setdefault(tuple([merged[to] for to in row]), len(futures)) for row in moves]
         layers[place] = list(map(list, futures))
+        merged, steady = before, moves if before == merged else None
     return list(outcomes)

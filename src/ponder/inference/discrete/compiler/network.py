@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from ponder.inference.discrete.compiler.terms import Term
 from ponder.inference.discrete.factors import Factor
 from ponder.inference.discrete.graph import FactorGraph
 
-_SMALL_NOISY_TABLE = 256
+_SMALL_TABLE = 256
 _MANY_STATES = 256
+_SAFE_BITS = 900  # a share of such a whole does not underflow
+_RATIONAL = frozenset({int, Fraction})
 
 
 class CompiledModel:
@@ -65,11 +68,29 @@ class CompiledModel:
     def _probabilities(self, cpd: Table | Joint) -> np.ndarray:
         """The members of a family share their weights, and so their probabilities."""
         key = id(cpd.weights)
-        if key not in self._tables:
+        if key not in self._tables and (table := self._in_floats(cpd.weights)) is not None:
+            self._tables[key] = table
+        elif key not in self._tables:
             is_irrational = holds_reals(cpd.weights)  # then the rows already sum to 1
             rows = cpd.weights if is_irrational else cpd.normalised(self._normaliser(cpd.weights))
             self._tables[key] = self.numbers.table(rows)
         return self._tables[key]
+
+    def _in_floats(self, weights: np.ndarray) -> np.ndarray | None:
+        """A small table of fractions, divided in whole numbers. A model may have thousands of them."""
+        if self.numbers.is_exact or weights.dtype != object or weights.size > _SMALL_TABLE:
+            return None
+        if not _RATIONAL.issuperset(map(type, cells := weights.ravel().tolist())):
+            return None
+        width, shares = weights.shape[-1], list[float]()
+        for start in range(0, len(cells), width):
+            ratios = [cell.as_integer_ratio() for cell in cells[start : start + width]]
+            common = math.lcm(*[bottom for _, bottom in ratios])
+            parts = [top * (common // bottom) for top, bottom in ratios]
+            if (whole := sum(parts)).bit_length() > _SAFE_BITS:
+                return None
+            shares += [part / whole for part in parts]
+        return np.array(shares).reshape(weights.shape)
 
     def _add_plain(self, variable: Variable) -> bool:
         cpd, child, factors = variable.cpd, self.number[variable.name], self._circuit.factors
@@ -78,7 +99,7 @@ class CompiledModel:
                 return False
             factors.append(Factor((*self._scope(cpd.parents), child), self._probabilities(cpd), child))
         elif isinstance(cpd, NoisyMax):
-            if math.prod(map(len, cpd.effects)) * len(variable.states) > _SMALL_NOISY_TABLE:
+            if math.prod(map(len, cpd.effects)) * len(variable.states) > _SMALL_TABLE:
                 return False
             table = self.numbers.table(cpd.expanded(self._normaliser(cpd.leak)))
             factors.append(Factor((*self._scope(cpd.parents), child), table, child))
@@ -110,11 +131,12 @@ class CompiledModel:
 
     def _add_noisy_max(self, variable: Variable, cpd: NoisyMax) -> None:
         circuit, strengths = self._circuit, range(len(variable.states))
-        effects, leak = cpd.rows(self._normaliser(cpd.leak))
-        terms = []
-        for causes, table in [((), leak), *zip(zip(self._scope(cpd.parents)), effects)]:
+        terms, normaliser = [], self._normaliser(cpd.leak)
+        for causes, weights in [((), cpd.leak), *zip(zip(self._scope(cpd.parents)), cpd.effects)]:
+            if (table := self._in_floats(weights)) is None:
+                table = self.numbers.table(normaliser.normalised(weights))
             effect = circuit.variable(len(strengths))
-            circuit.factors.append(Factor((*causes, effect), self.numbers.table(table), effect))
+            circuit.factors.append(Factor((*causes, effect), table, effect))
             terms.append(Term((effect,), strengths))
         self._equate(variable, Fold("min", terms, variable.name, (variable.states.__getitem__,)))
 
