@@ -32,7 +32,15 @@ from ponder.language.functions import FUNCTIONS, read_call
 from ponder.language.kinds import as_number, mismatch, number
 from ponder.language.scope import Scope
 from ponder.language.sets import member_values
-from ponder.language.syntax import CallNode, ConstantNode, MapNode, NumberNode, TextNode, TupleNode
+from ponder.language.syntax import (
+    CallNode,
+    ComparisonNode,
+    ConstantNode,
+    MapNode,
+    NumberNode,
+    TextNode,
+    TupleNode,
+)
 from ponder.language.values import (
     Cases,
     Meaning,
@@ -148,6 +156,15 @@ def checked_states(values: Sequence[Meaning]) -> tuple[State, ...]:
 
 
 def _with_numbers(scope: Scope, call: CallNode, family: Family) -> Recipe:
+    is_complete = len(call.arguments) == len(family.parameters)
+    is_plain = is_complete and not call.named and ComparisonNode not in map(type, call.arguments)
+    values = [number(scope, node) for node in call.arguments] if is_plain else _by_name(scope, call, family)
+    check_parameters(family, values)
+    return Recipe(family.name, tuple(map(as_expression, values)), (), call.at)
+
+
+def _by_name(scope: Scope, call: CallNode, family: Family) -> list[Meaning]:
+    """The parameters of a call that names some of them, or leaves some out."""
     named, written = dict(call.named), {}
     for parameter in family.parameters if named else ():
         others = [name for name in (*parameter.aliases, *parameter.conversions) if name in named]
@@ -166,8 +183,7 @@ def _with_numbers(scope: Scope, call: CallNode, family: Family) -> Recipe:
         if (name := written.get(parameter.name, "")) in parameter.conversions:
             value = _converted(family, parameter, name, value)
         values.append(value)
-    check_parameters(family, values)
-    return Recipe(family.name, tuple(map(as_expression, values)), (), call.at)
+    return values
 
 
 def _converted(family: Family, parameter: Parameter, name: str, value: Quantity) -> Quantity:

@@ -19,7 +19,7 @@ from ponder.inference.discrete.compiler.terms import Term
 from ponder.inference.discrete.factors import Factor
 from ponder.inference.discrete.graph import FactorGraph
 
-_SMALL_TABLE = 256
+_SMALL_TABLE = _SMALL_NOISY_TABLE = 256
 _MANY_STATES = 256
 _SAFE_BITS = 900  # a share of such a whole does not underflow
 _RATIONAL = frozenset({int, Fraction})
@@ -99,7 +99,7 @@ class CompiledModel:
                 return False
             factors.append(Factor((*self._scope(cpd.parents), child), self._probabilities(cpd), child))
         elif isinstance(cpd, NoisyMax):
-            if math.prod(map(len, cpd.effects)) * len(variable.states) > _SMALL_TABLE:
+            if math.prod(map(len, cpd.effects)) * len(variable.states) > _SMALL_NOISY_TABLE:
                 return False
             table = self.numbers.table(cpd.expanded(self._normaliser(cpd.leak)))
             factors.append(Factor((*self._scope(cpd.parents), child), table, child))
