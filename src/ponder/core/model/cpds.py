@@ -52,10 +52,14 @@ class _Weighted(_HoldsWeights):
 
 @dataclass(frozen=True, eq=False)
 class Table(_Weighted):
-    """A conditional table. The axes of `weights` are the parents in order, then the variable itself."""
+    """A conditional table. The axes of `weights` are the parents in order, then the variable itself.
+
+    `source` is the named distribution that it was worked out from, where a derivation would cite that.
+    """
 
     parents: tuple[str, ...]
     weights: np.ndarray
+    source: Draw | Branch | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,11 @@ def drawn_variable(scope: ModelScope, name: str, cpd: Meaning, auxiliary: Hidden
         cpd = narrowed(cpd, auxiliary)
         parents = names_in(*expressions_in(cpd))
         if all(scope.variables[parent].states for parent in parents):
-            return _tabled(scope, name, cpd, parents)
+            variable = _tabled(scope, name, cpd, parents)
+            if all(recipe.family in ("binomial", "hypergeometric") for recipe in recipes):
+                assert isinstance(variable.cpd, Table)
+                return replace(variable, cpd=replace(variable.cpd, source=_as_draw(scope, cpd)))
+            return variable
     is_listed = any(recipe.states or recipe.family == "certain" for recipe in recipes)
     if is_listed or len(kinds := {FAMILIES[recipe.family].kind for recipe in recipes}) > 1:
         return _mixture(scope, name, cpd, auxiliary)
