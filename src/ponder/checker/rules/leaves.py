@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
+from functools import partial
+from itertools import product
 
 from ponder.checker.agreement import TOLERANCE
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import rounding_in
-from ponder.checker.conditioned_model import Part, drawn_cpd, outcome, possible_worlds, weight
+from ponder.checker.conditioned_model import Part, drawn_cpd, outcome, possible_worlds, scope, weight
 from ponder.checker.objections import require
 from ponder.checker.outcomes import as_tabled
 from ponder.checker.saved_steps import SavedStep
-from ponder.core.derivations import read_number
+from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import Rational, World, show_value
 
 
@@ -61,7 +64,37 @@ def elimination(step: SavedStep, audit: Audit) -> None:
     is_proper = len(set(order)) == len(order) and audit.spec.by_name.keys() >= set(order)
     require(is_proper, "the order is not one of the model's variables")
     require(step.kind == "exact", "an elimination is exact")
+    if "factors" in step.witness:
+        _check_factors(step, order, audit)
     audit.equals(step, audit.solve(step.question, order))
+
+
+def _check_factors(step: SavedStep, order: list[str], audit: Audit) -> None:
+    """Each saved table is what is left when its variable is summed out of the factors that mention it."""
+    spec, model = audit.spec, audit.conditioned(step.question.premise, step.question.targets)
+    free, tables = set(model.near.free), step.field("factors", list)
+    require(len(tables) == len(order) and free >= set(order), "there is not one factor for each sum")
+    require(not any(map(drawn_cpd, model.near.parts)), "no table holds one of the distributions")
+    factors: list[tuple[set[str], Callable[[World], Rational]]] = [
+        (free.intersection(scope(part)), partial(weight, spec, part)) for part in model.near.parts
+    ]
+    for name, table in zip(order, tables):
+        bucket, names = [factor for factor in factors if name in factor[0]], table["variables"]
+        is_proper = sorted([name, *names]) == sorted(set[str]().union(*(own for own, _ in bucket)))
+        require(is_proper and len(table) == 2, f"summing out {name} leaves other variables")
+        audit.spend(20 * len(bucket) * math.prod(len(spec[each].states) for each in (name, *names)))
+        cells: dict[str, Rational] = defaultdict(int)
+        for *states, state in product(*(spec[each].states for each in (*names, name))):
+            world = {**model.known, **dict(zip(names, states)), name: state}
+            cells[outcome_key(tuple(states))] += math.prod(weigh(world) for _, weigh in bucket)
+        stated = {label: read_number(text)[0] for label, text in table["rows"].items()}
+        require(stated == cells, f"summing out {name} gives another table")
+        factors = [factor for factor in factors if name not in factor[0]]
+        factors.append((set(names), partial(_cell, cells, names)))
+
+
+def _cell(cells: dict[str, Rational], names: list[str], world: World) -> Rational:
+    return cells[outcome_key(tuple(world[name] for name in names))]
 
 
 @rule("eliminate.blocks")

@@ -12,6 +12,7 @@ from ponder.core.documents.blocks import Block
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import Expr, Question, Var, names_in, show, show_name
 from ponder.core.model import Branch, Defined, Draw, Spec
+from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Finish
@@ -27,6 +28,23 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     parts = context.locate(goal).parts
     effort = 1 if len(parts) == 1 and is_drawn(parts[0]) else _EFFORT
     yield Finish(lambda: record(goal, context.solve(goal), context.solver, context.forced), effort)
+
+
+def or_by_elimination(finish: Finish, goal: Question, context: Context) -> Finish:
+    """For a step whose work alone shows whether it is too large, or meets an expression with no value.
+
+    A method that the user named says so. Otherwise the step is then a plain elimination.
+    """
+
+    def work() -> Step:
+        try:
+            return finish.work()
+        except (QuestionError, NotApplicable, TooLarge) as error:
+            if context.forced:
+                raise NotApplicable(error.message) from None
+            return record(goal, context.solve(goal), context.solver, False)
+
+    return finish._replace(work=work)
 
 
 def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = True) -> Step:

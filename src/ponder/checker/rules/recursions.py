@@ -1,0 +1,282 @@
+"""Recursions along a chain. The checker makes a pass of its own through the stages that the witness lists."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from copy import copy
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
+
+from ponder.checker.answers import summary
+from ponder.checker.audit import Audit, rule
+from ponder.checker.bounds import Bounds, rounding_in
+from ponder.checker.conditioned_model import (
+    Component,
+    Part,
+    drawn_cpd,
+    outcome,
+    possible_worlds,
+    scope,
+    weight,
+)
+from ponder.checker.objections import Rejected, require
+from ponder.checker.rules.case_tables import require_stated
+from ponder.checker.saved_steps import JSON, SavedStep
+from ponder.core.derivations import outcome_key, read_number
+from ponder.core.expressions import (
+    FALSE,
+    ORDERS,
+    Call,
+    Const,
+    Expr,
+    Question,
+    Rational,
+    Value,
+    Var,
+    World,
+    conjuncts,
+    evaluate,
+    names_in,
+    negate,
+    rewrite,
+)
+from ponder.core.expressions.rewriting import expand_definitions, parts_of, substitute
+from ponder.core.model import Variable
+
+Transitions = Mapping[str, Mapping[str, Fraction]]
+
+_MOST_EXPANDED = 100
+
+
+class _Stages:
+    """The parts of the model, each at the stage of the last unknown variable that it mentions.
+
+    The question has the definitions that no stage lists put in place of their names.
+    """
+
+    def __init__(self, step: SavedStep, stages: Sequence[Sequence[str]], audit: Audit) -> None:
+        self.audit, self.stages, spec = audit, stages, audit.spec
+        self.place = {name: index for index, names in enumerate(stages) for name in names}
+        require(len(self.place) == sum(map(len, stages)), "a variable is in two stages")
+        known = audit.conditioned(step.question.premise).known
+        expand = partial(
+            expand_definitions, definitions=spec.definitions, most=_MOST_EXPANDED, kept={*self.place, *known}
+        )
+        self.question = step.question._replace(targets=tuple(map(expand, step.question.targets)))
+        self.model = audit.conditioned(step.question.premise, self.question.targets)
+        parts = self.model.near.parts
+        require(
+            not (rounding_in(parts) or any(map(drawn_cpd, parts))), "the chain is not one of exact tables"
+        )
+        require(self.place.keys() <= set(self.model.near.free), "a stage has a variable that does not matter")
+        self.unlisted = set(self.model.near.free) - self.place.keys()
+        self.parts: list[list[Part]] = [[] for _ in stages]
+        self.add(parts)
+
+    def add(self, parts: Sequence[Part]) -> None:
+        for part in parts:
+            if self.unlisted.isdisjoint(scope(part)):
+                last = max((self.place.get(name, 0) for name in scope(part)), default=0)
+                is_own = isinstance(part, Variable) and part.name in self.place
+                require(not is_own or self.place[scope(part)[-1]] == last, "a stage depends on a later one")
+                self.parts[last].append(part)
+
+    def is_cause(self, part: Part) -> bool:
+        return isinstance(part, Variable) and part.name in self.place
+
+    def worlds(self, index: int, carried: Mapping[str, Value]) -> Iterator[tuple[World, Rational]]:
+        model = copy(self.model)
+        model.known = {**self.model.known, **carried}
+        component = Component(list(self.stages[index]), self.parts[index])
+        for found in possible_worlds(
+            model, component, lambda variable, _: variable.states, partial(weight, model.spec)
+        ):
+            self.audit.spend(40 + index / 20)
+            yield found
+
+
+def _exact(numbers: JSON) -> dict[str, Fraction]:
+    read = {state: read_number(text) for state, text in numbers.items()}
+    require(all(is_exact for _, is_exact in read.values()), "a transition or a limit is rounded")
+    return {state: number for state, (number, _) in read.items()}
+
+
+def _check_limit(limit: JSON, table: Transitions) -> None:
+    """It solves the equations of its kind."""
+    for kind, numbers in limit.items():
+        values = _exact(numbers)
+        require(values.keys() == table.keys(), "the limit is not over the chain's states")
+        require(kind in ("stationary", "absorbed", "waiting"), f"there is no limit of the kind {kind}")
+        require(kind != "stationary" or sum(values.values()) == 1, "the limit does not add up to 1")
+        for state, row in table.items():
+            if kind == "stationary":
+                expected = sum(values[source] * table[source].get(state, 0) for source in table)
+            elif kind == "waiting" and row.keys() == {state}:
+                expected = 0
+            else:
+                expected = (kind == "waiting") + sum(p * values[to] for to, p in row.items())
+            require(values[state] == expected, f"the limit does not solve the equation of the state {state}")
+
+
+@rule("recursion.forward")
+def forward(step: SavedStep, audit: Audit) -> None:
+    """Each row is the distribution of its stage's state, given the evidence so far."""
+    records, limit = step.field("stages", list), step.field("limit", dict)
+    chain = _Stages(step, [record["variables"] for record in records], audit)
+    asked = {chain.place[name] for name in names_in(*chain.question.targets) if name in chain.place}
+    if len(asked) > 1:  # it is the probability of a sequence, whose parts are taken as evidence
+        chain.add(conjuncts(chain.question.targets[0]))
+    row: dict[tuple[Value, ...], Fraction] = {(): Fraction(1)}
+    names: list[str] = []
+    table: dict[str, dict[str, Fraction]] = {}
+    for index, record in enumerate(records):
+        require(record.keys() == {"variables", "state", "row"}, "a stage has fields that mean nothing")
+        later = {
+            name for parts in chain.parts[index + 1 : index + 2] for part in parts for name in scope(part)
+        }
+        require(
+            later & set(record["variables"]) <= set(record["state"]),
+            "the next stage needs more than the state",
+        )
+        weights: dict[tuple[Value, ...], Fraction] = defaultdict(Fraction)
+        for state, chance in row.items():
+            moves: dict[tuple[Value, ...], Fraction] = defaultdict(Fraction)
+            for world, each in chain.worlds(index, dict(zip(names, state))):
+                moves[tuple(world[name] for name in record["state"])] += each
+            for to, each in moves.items():
+                weights[to] += chance * each
+            if limit and index:
+                labelled = {outcome_key(to): each for to, each in moves.items()}
+                require(table.setdefault(outcome_key(state), labelled) == labelled, "the steps are not alike")
+        whole = sum(weights.values())
+        row, names = {state: each / whole for state, each in weights.items()}, record["state"]
+        require_stated(
+            record["row"], {s: Bounds.around(p) for s, p in row.items()}, f"an entry in row {index + 1}"
+        )
+    _check_limit(
+        {kind: {s: v for s, v in values.items() if s in table} for kind, values in limit.items()}, table
+    )
+    if "absorbed" in limit and set(names).issuperset(names_in(*chain.question.targets)):
+        values = _exact(limit["absorbed"])
+        for state in (
+            state for state in row if table.get(outcome_key(state), {}).keys() == {outcome_key(state)}
+        ):
+            ending = outcome(chain.question, dict(zip(names, state)))
+            require(values[outcome_key(state)] == ending, "the limit is wrong where the chain comes to rest")
+    require(step.kind == "exact", "a recursion is exact")
+    audit.equals(step, audit.solve(step.question))
+
+
+def _first_of(question: Question) -> tuple[Question, Sequence[Expr], Sequence[Value]]:
+    """The question in terms of one fold, the fold's terms, and its value if each is first to hold, or
+    none."""
+    (target,) = question.targets
+    match target:
+        case Call(op, (Call("max" | "min" as extreme, items), Const() as bound)) if op in ORDERS:
+            if not all(isinstance(item, Call) and item.op == "if" for item in items):
+                joint = "or" if (extreme, op[0]) in (("max", ">"), ("min", "<")) else "and"
+                target = Call(joint, tuple(Call(op, (item, bound)) for item in items))
+    for fold in parts_of(target):
+        if isinstance(fold, Call) and fold.op in ("or", "and", "count", "min") and len(fold.args) > 2:
+            break
+    else:
+        raise Rejected("what is asked has no sequence of terms")
+    rest = question._replace(targets=(rewrite(target, lambda part: Var("") if part == fold else None),))
+    require(names_in(*rest.targets) == ("",), "what is asked turns on more than the terms")
+    count = len(fold.args)
+    if fold.op == "min":
+        require(all(isinstance(arg, Call) and arg.op == "if" for arg in fold.args), "a term is not a time")
+        terms, times, lasts = zip(*(arg.operands for arg in fold.args))
+        numbers = [each.number for each in (*times, lasts[0])]
+        require(len(set(lasts)) == 1 and numbers == sorted(numbers), "the times do not rise")
+        return rest, terms, numbers
+    if fold.op == "count":
+        results = {outcome(rest, {"": number}) for number in range(1, count + 1)}
+        require(len(results) == 1, "what is asked turns on more than the first occurrence")
+        return rest, fold.args, [1] * count + [0]
+    is_any = fold.op == "or"
+    return rest, fold.args if is_any else list(map(negate, fold.args)), [is_any] * count + [not is_any]
+
+
+def _chances_of_none(chain: _Stages, terms: Sequence[Expr]) -> Iterator[Fraction]:
+    """For each term in turn, the probability that neither it nor an earlier one holds."""
+    known, last_use = {name: Const(value) for name, value in chain.model.known.items()}, dict[str, int]()
+    for index, parts in enumerate(chain.parts):
+        require(all(map(chain.is_cause, parts)), "a finding bears on the sequence")
+        last_use |= {name: index for part in parts for name in scope(part)}
+    spans = [[chain.place[name] for name in names_in(term) if name in chain.place] or [0] for term in terms]
+    ends, opening = [max(span) for span in spans], defaultdict(list)
+    require(ends == sorted(ends), "the terms are not in the order of the stages")
+    for number, span in enumerate(spans):
+        opening[min(span)].append((number, substitute(terms[number], known)))
+    row: dict[tuple[JSON, JSON], Fraction] = {((), ()): Fraction(1)}
+    closed = 0
+    for index, names in enumerate(chain.stages):
+        weights: dict[tuple[JSON, JSON], Fraction] = defaultdict(Fraction)
+        for (carried, pending), chance in row.items():
+            for world, each in chain.worlds(index, dict(carried)):
+                chain.audit.spend(20 * len(pending))
+                values = {name: Const(world[name]) for name in names}
+                left = ((number, substitute(term, values)) for number, term in (*pending, *opening[index]))
+                kept = (name for name in (*dict(carried), *names) if last_use[name] > index)
+                key = (
+                    tuple((name, world[name]) for name in kept),
+                    tuple(pair for pair in left if pair[1] != FALSE),
+                )
+                weights[key] += chance * each
+        while closed < len(terms) and ends[closed] == index:
+            weights = {
+                key: chance
+                for key, chance in weights.items()
+                if not any(number == closed and evaluate(term, {}) for number, term in key[1])
+            }
+            closed += 1
+            yield sum(weights.values(), Fraction(0))
+        row = weights
+
+
+def _check_transitions(step: SavedStep, done: Sequence[Fraction]) -> None:
+    """The table that is shown, run from its start, is done with the same probabilities."""
+    table = {state: _exact(row) for state, row in step.field("transitions", dict).items()}
+    row, steps, found = _exact(step.field("start", dict)), step.field("steps", int), []
+    require(
+        len(done) - 1 <= steps <= len(step.field("stages", list)), "the table has too many rows, or too few"
+    )
+    for each in (row, *table.values()):
+        require(
+            sum(each.values()) == 1 and min(each.values()) > 0, "a row of the transitions is no distribution"
+        )
+    for _ in range(steps):
+        found.append(row.get("done", 0))
+        weights: dict[str, Fraction] = defaultdict(Fraction)
+        for state, chance in row.items():
+            for to, p in table[state].items():
+                weights[to] += chance * p
+        row = weights
+    require([*found, row.get("done", 0)][-len(done) :] == done, "the transitions give other probabilities")
+    _check_limit(step.field("limit", dict), table)
+
+
+@rule("recursion.pattern")
+def first_occurrence(step: SavedStep, audit: Audit) -> None:
+    """The answer follows from the probability, for each term, that it is the first to hold."""
+    chain = _Stages(step, step.field("stages", list), audit)
+    require(not chain.unlisted, "a variable that matters is in no stage")
+    question, terms, values = _first_of(chain.question)
+    done = [1 - chance for chance in _chances_of_none(chain, terms)]
+    stated = step.field("done", list)
+    require(len(stated) == len(done) == len(terms), "there is not one probability for each term")
+    for number, (text, chance) in enumerate(zip(stated, done), 1):
+        require_stated(
+            text, Bounds.around(chance), f"the probability that one of the first {number} terms holds"
+        )
+    if "transitions" in step.witness:
+        _check_transitions(step, done)
+    weights: dict[Hashable, Fraction] = defaultdict(Fraction)
+    for value, (earlier, later) in zip(values, pairwise([Fraction(0), *done, Fraction(1)])):
+        if later > earlier:
+            weights[outcome(question, {"": value})] += later - earlier
+    require(step.kind == "exact" and question.kind != "density", "a recursion is an exact sum")
+    audit.equals(step, summary(question.kind, weights, Fraction(0)))

@@ -1,0 +1,1 @@
+"""Arguments that follow a network: tables of cases, likelihood ratios, recursions and factors."""

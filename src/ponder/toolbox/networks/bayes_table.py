@@ -1,0 +1,116 @@
+"""Bayes' rule as a table: each hypothesis with its prior, its likelihood, their product and its posterior."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from ponder.core.derivations import Narration, Step
+from ponder.core.derivations.narration import claim
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Premise, names_in
+from ponder.core.model import Spec
+from ponder.toolbox.networks.case_layout import MOST_SUMMED, Layout, Line, conditional, elided
+from ponder.toolbox.networks.case_table import CaseTable, settled_answer
+from ponder.toolbox.networks.frequencies import natural_frequencies
+from ponder.toolbox.networks.series import Series
+
+_LONGEST_LINE = 110
+_MOST_COUNTED = 4  # hypotheses, for natural frequencies
+
+
+class BayesTable(CaseTable):
+    """P(h | E) = P(h) P(E | h) / Σ P(h) P(E | h), and then the answer under each h, weighed by that."""
+
+    name = "bayes.table"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        layout = Layout(self, step, spec)
+        series = Series.of(layout)
+        is_density = any(used.question.kind == "density" for used in step.uses)
+        likelihood = conditional(
+            layout.findings, *layout.called("hypothesis"), layout.rest, head="density" if is_density else "P"
+        )
+        start: Inline = (
+            "Multiply the prior of each hypothesis by its likelihood, ",
+            likelihood,
+            ". Its posterior is its share of the total.",
+            " Given the hypothesis, the findings are independent, so their likelihoods multiply."
+            * self._is_naive(layout),
+        )
+        if not self.is_settled:
+            start = start, " Then weigh the answer under each hypothesis by its posterior."
+        title = "Bayes' rule" if self.is_settled else "Bayes' rule, then cases"
+        factors = layout.factors(self.rows[0])
+        if self.is_settled and self._is_naive(layout) and len(set(factors)) == len(factors):
+            title = "Naive Bayes"
+        if step.question.kind == "expectation":
+            title = "Bayes' rule, and the posterior mean"
+        return Narration(
+            title,
+            start,
+            series.description() if series else "",
+            *elided(*self._grid(layout)),
+            "" if is_density else self._frequencies(layout),
+            working=series.working() if series else self._working(layout),
+        )
+
+    def _is_naive(self, layout: Layout) -> bool:
+        """Whether several findings each give a factor, and none is a cause of another."""
+        names, spec = set(names_in(*layout.findings)), layout.spec
+        is_product = len(self.evidence) > 1 or not layout.step.uses
+        is_apart = all(names.isdisjoint(spec.ancestors(spec[name].parents)) for name in names)
+        return is_product and is_apart and len(names) == len(layout.findings) > 1
+
+    def _grid(self, layout: Layout) -> tuple[list[Inline], list[list[Inline]]]:
+        heading = "hypothesis" if layout.heading == "case" else layout.heading
+        headings: list[Inline] = [heading, "prior", "likelihood", "product", "posterior"]
+        rows: list[list[Inline]] = [
+            [
+                layout.label(line),
+                layout.prior(line),
+                layout.likelihood(line),
+                layout.number(line.weight),
+                layout.number(line.weight / layout.total),
+            ]
+            for line in layout.lines
+        ]
+        rows.append(["total", "", "", layout.number(layout.total), layout.number(Fraction(1))])
+        if self.is_settled:
+            return headings, rows
+        asked = layout.step.question._replace(premise=Premise())
+        answers: list[Inline] = [*map(layout.answer, layout.lines), ""]
+        return [*headings, ("then ", claim(asked))], [[*row, answer] for row, answer in zip(rows, answers)]
+
+    def _frequencies(self, layout: Layout) -> Inline:
+        question, lines = layout.step.question, layout.lines
+        is_plain = self.is_settled and question.kind == "probability" and layout.step.kind == "exact"
+        answer = settled_answer(question, self.on)
+        if not is_plain or not answer or len(self.rows) > _MOST_COUNTED:
+            return ""
+        prior = sum((line.prior for line in lines if answer(line.cases[0]).value), Fraction(0))
+        hits = sum((line.weight for line in lines if line.answer), Fraction(0))
+        return natural_frequencies(question, layout.findings, prior, hits, layout.total - hits)
+
+    def _working(self, layout: Layout) -> list[Math]:
+        question, total = layout.step.question, layout.number(layout.total)
+        lines = [line for line in layout.lines if line.weight]
+        wanted = [line for line in lines if line.answer]
+        if isinstance(layout.step.value, Mapping) or not wanted:
+            return []
+        if not self.is_settled or question.kind != "probability":
+            terms = [layout.number(line.weight / layout.total) * layout.answer(line) for line in wanted]
+            return [m.Addition(terms)] * (len(terms) <= MOST_SUMMED)
+
+        def added(some: list[Line]) -> Math:
+            return m.Addition([layout.prior(line) * layout.likelihood(line) for line in some])
+
+        (hypothesis,), findings, rest = question.targets, layout.findings, layout.rest
+        head = "density" if any(used.question.kind == "density" for used in layout.step.uses) else "P"
+        likelihood = conditional(findings, hypothesis, rest, head=head)
+        rule = conditional([hypothesis], rest) * likelihood / conditional(findings, rest, head=head)
+        forms = [rule, added(wanted) / added(lines)] if len(lines) <= MOST_SUMMED else [rule]
+        top = layout.number(sum((line.weight for line in wanted), Fraction(0)))
+        return [*(form for form in forms if len(str(form)) <= _LONGEST_LINE), top / total]

@@ -1,0 +1,191 @@
+"""How a table of cases is laid out for a reader: like rows as one, and like factors as a power."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from fractions import Fraction
+from itertools import groupby
+from typing import NamedTuple
+
+from ponder.core.derivations import Amount, Step, rounded
+from ponder.core.derivations.narration import amount, numeral, phrase
+from ponder.core.derivations.values import Result
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Details, Grid, Inline
+from ponder.core.documents.labels import outcome_label
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Expr, Is, Premise, Value, Var, conjuncts
+from ponder.core.model import Spec
+from ponder.toolbox.networks.case_table import (
+    Case,
+    CaseTable,
+    Entry,
+    Row,
+    Stated,
+    hashable,
+    proposition_of,
+    value_in,
+)
+
+MOST_SUMMED = 8  # terms that are written out
+_NEVER_MERGED = 4  # rows
+_MOST_ROWS, _FIRST_ROWS, _LAST_ROWS = 14, 6, 3
+_MOST_FACTORS, _MOST_NAMED = 8, 4
+
+
+def elided(headings: Sequence[Inline], rows: Sequence[Sequence[Inline]], labels: int = 1) -> list[Block]:
+    """A long table without its middle, and then in full as a detail."""
+    if len(rows) <= _MOST_ROWS:
+        return [Grid(headings, rows, labels)]
+    ends = [*rows[:_FIRST_ROWS], ["…"] * len(headings), *rows[-_LAST_ROWS:]]
+    return [Grid(headings, ends, labels), Details(["In full:", Grid(headings, rows, labels)])]
+
+
+def powers(factors: Sequence[Amount | int]) -> Math:
+    """A product, with like factors as a power."""
+    counts = Counter(factors)
+    if len(counts) > _MOST_FACTORS or not counts:
+        return numeral(math.prod((Fraction(factor) for factor in factors), start=Fraction(1)))
+    shown = [numeral(factor) if count == 1 else numeral(factor) ** count for factor, count in counts.items()]
+    return m.Multiplication(shown) if len(shown) > 1 else shown[0]
+
+
+def conditional(asked: Sequence[Expr | str], *given: Expr | Premise | str, head: str = "P") -> Math:
+    return m.Claim(phrase(*asked), phrase(*given) if any(map(str, given)) else None, head)
+
+
+class Line(NamedTuple):
+    """Cases that are alike but for their priors. `weight` is the prior times the likelihood."""
+
+    cases: list[Case]
+    prior: Fraction
+    likelihood: Fraction
+    answer: Result | None
+    first: Row
+
+    @property
+    def weight(self) -> Fraction:
+        return self.prior * self.likelihood
+
+
+class Layout:
+    """A step's table in numbers. They are worked with as fractions, and shown rounded if any of them was."""
+
+    def __init__(self, table: CaseTable, step: Step, spec: Spec) -> None:
+        self.table, self.step, self.spec = table, step, spec
+        values = step.value.values() if isinstance(step.value, Mapping) else [step.value]
+        self.is_exact = all(isinstance(value, Fraction) for value in values)
+        groups: dict[Hashable, list[Row]] = {}
+        for row in table.rows:
+            groups.setdefault(
+                self._likeness(row) if len(table.rows) > _NEVER_MERGED else row.case, []
+            ).append(row)
+        self.lines = list(map(self._line, groups.values()))
+        self.total = sum((line.weight for line in self.lines), Fraction(0))
+
+    def _likeness(self, row: Row) -> Hashable:
+        if row.answer is None:
+            return None
+        return tuple(hashable(value_in(entry, self.step)) for entry in (*row.likelihoods, row.answer))
+
+    def _line(self, rows: list[Row]) -> Line:
+        first, prior = rows[0], sum((self.fraction(row.prior) for row in rows), Fraction(0))
+        likelihood = math.prod(map(self.fraction, first.likelihoods), start=Fraction(1))
+        answer = None if first.answer is None else value_in(first.answer, self.step)
+        return Line([row.case for row in rows], prior, likelihood, answer, first)
+
+    def fraction(self, entry: Entry) -> Fraction:
+        return Fraction(self.amount(entry))
+
+    def amount(self, entry: Entry) -> Amount:
+        value = value_in(entry, self.step)
+        assert not isinstance(value, Mapping)
+        return value
+
+    def number(self, value: Fraction) -> Math:
+        return numeral(value if self.is_exact else rounded(value))
+
+    def prior(self, line: Line) -> Math:
+        entry = line.first.prior
+        if isinstance(entry, Stated) and entry.out_of:
+            return m.Ratio(int(line.prior * entry.out_of), entry.out_of)
+        if len(line.cases) == 1:
+            return self.entry(entry)
+        each = self.fraction(entry)
+        is_uniform = each.numerator == 1 and line.prior == each * len(line.cases) != 1
+        return m.Ratio(len(line.cases), each.denominator) if is_uniform else self.number(line.prior)
+
+    def entry(self, entry: Entry) -> Math:
+        is_product = isinstance(entry, Stated) and entry.factors
+        return (
+            powers(entry.factors)
+            if is_product and isinstance(entry, Stated)
+            else amount(value_in(entry, self.step))
+        )
+
+    def factors(self, row: Row) -> list[Amount | int]:
+        """Of the row's likelihood."""
+        found: list[Amount | int] = []
+        for entry in row.likelihoods:
+            found += entry.factors if isinstance(entry, Stated) and entry.factors else [self.amount(entry)]
+        return found
+
+    def likelihood(self, line: Line) -> Math:
+        return powers(self.factors(line.first) if line.likelihood else [0])
+
+    def answer(self, line: Line) -> Math:
+        return m.Phrase("") if line.first.answer is None else self.entry(line.first.answer)
+
+    @property
+    def heading(self) -> Inline:
+        return phrase(*self.table.on) if self._is_by_value else "case"
+
+    @property
+    def _is_by_value(self) -> bool:
+        """Whether a case is named by its values. One truth is named by the proposition that it makes."""
+        return len(self.table.on) > 1 or not isinstance(self.table.rows[0].case[0], bool)
+
+    def label(self, line: Line) -> Inline:
+        if not self._is_by_value:
+            return phrase(proposition_of(self.table.on, line.cases[0]))
+        if len(self.table.on) == 1:
+            return listed([state for (state,) in line.cases])
+        more = len(line.cases) - 1
+        return outcome_label(line.cases[0]) + f" and {more:,} more" * bool(more)
+
+    @property
+    def rest(self) -> Premise:
+        """The premise without the evidence."""
+        premise, parts = self.step.question.premise, set(self.findings)
+        return premise._replace(findings=tuple(f for f in premise.findings if f not in parts))
+
+    @property
+    def findings(self) -> list[Expr]:
+        return [part for group in self.table.evidence for part in conjuncts(group)]
+
+    def called(self, word: str) -> Sequence[Expr | str]:
+        """What stands for any one case in a claim: the variables, or a word if the cases are truths."""
+        return self.table.on if self._is_by_value else [word]
+
+    @property
+    def subject(self) -> list[Expr]:
+        """What the cases are taken on, as a claim has it."""
+        return [
+            Is(e.name, (True,)) if isinstance(e, Var) and not self._is_by_value else e for e in self.table.on
+        ]
+
+
+def listed(states: Sequence[Value]) -> str:
+    """Some values of one variable, with a run of whole numbers as a range."""
+    parts: list[str] = []
+    for _, pairs in groupby(enumerate(states), lambda p: p[1] - p[0] if type(p[1]) is int else object()):
+        run = [outcome_label(state) for _, state in pairs]
+        parts += [f"{run[0]}..{run[-1]}"] if len(run) > 2 else run
+    more = len(parts) - _MOST_NAMED
+    return (
+        ", ".join(parts)
+        if more <= 2
+        else f"{', '.join(parts[:_MOST_NAMED])} and others, {len(states):,} in all"
+    )

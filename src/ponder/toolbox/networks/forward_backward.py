@@ -1,0 +1,369 @@
+"""The forward and backward recursions along a chain: prediction, filtering and smoothing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key
+from ponder.core.derivations.narration import numeral, phrase, vector
+from ponder.core.derivations.values import Result
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Inline
+from ponder.core.documents.labels import outcome_label
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Expr, Is, Question, Var, World, conjuncts, names_in
+from ponder.core.model import Spec, Variable
+from ponder.errors import NotApplicable
+from ponder.inference.relevance import Part, scope_of
+from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.networks.case_layout import MOST_SUMMED, elided
+from ponder.toolbox.networks.case_table import listed_outcomes, proposition_of, summary
+from ponder.toolbox.networks.chains import Chain, ChainState, Stage, chain_of, grouped, unfolded
+from ponder.toolbox.networks.transitions import (
+    Limit,
+    Transitions,
+    Weights,
+    common,
+    limit_of,
+    rows_shown,
+    saved,
+    transitions_shown,
+)
+from ponder.toolbox.networks.worlds import WeightedWorld
+
+_EFFORT = 3
+_LEAST_STEPS, _LONG_RUN = 3, 15
+_MOST_IN_A_VECTOR = 4
+
+
+def propose(goal: Question, context: Context) -> Iterator[Finish]:
+    spec, asked = context.spec, unfolded(goal, context.spec)
+    locality = context.locate(asked)
+    if goal.kind == "density" or sum(bool(spec[name].parents) for name in locality.free) < 1:
+        raise NotApplicable("the variables that matter do not form a chain")
+    chain, sequence = chain_of(locality, context), tuple[Expr, ...]()
+    times = {chain.places[name].time for name in names_in(*asked.targets) if name in chain.places}
+    if len(times) != 1:
+        sequence = conjuncts(asked.targets[0]) if goal.kind == "probability" else ()
+        if len(sequence) < 2 or any(stage.evidence for stage in chain.stages):
+            raise NotApplicable("what is asked does not belong to one step of the chain")
+        chain = chain_of(locality, context, sequence)
+        if all(
+            type(part) is Is and len(part.states) == 1 and part.name in stage.state
+            for stage in chain.stages
+            for part in stage.evidence
+        ):
+            raise NotApplicable("what is asked is one path, whose probability is a product")
+    stages, tail = _with_tail(chain, () if sequence else names_in(*asked.targets), spec)
+    families = {tuple(chain.places[name].family for name in stage.state) for stage in stages}
+    length = len(stages) + bool(chain.start) + (sum(bool(stage.evidence) for stage in stages) > 1)
+    if len(families) != 1 or not stages[0].state or length < _LEAST_STEPS - context.forced:
+        raise NotApplicable("the variables that matter do not form a chain of like steps")
+    place = next((p for p, stage in enumerate(stages) if times == {stage.time}), len(stages) - 1)
+    readable = {*stages[place].state, *tail.names, *chain.known}
+    if not sequence and not readable.issuperset((*names_in(*asked.targets), *_needs(tail, spec))):
+        raise NotApplicable("what is asked is not settled by the state of the chain")
+    passes = _Passes(goal, asked, chain._replace(stages=stages), tail, None if sequence else place, context)
+    yield Finish(passes.step, _EFFORT)
+
+
+def _needs(stage: Stage, spec: Spec) -> list[str]:
+    return [parent for name in stage.names for parent in spec[name].parents]
+
+
+def _with_tail(chain: Chain, asked: Sequence[str], spec: Spec) -> tuple[list[Stage], Stage]:
+    """The stages, and apart from them the last variables, which only lead from a state to what is asked."""
+    *stages, last = chain.stages
+    needed = spec.ancestors([*last.state, *(name for part in last.evidence for name in scope_of(part))])
+    tail = [name for name in last.names if name not in needed] if set(asked) & set(last.names) else []
+    if kept := [name for name in last.names if name not in tail]:
+        stages.append(last._replace(names=kept))
+    return stages or [last], Stage(last.time, tail, [], ())
+
+
+class Update(NamedTuple):
+    """One stage of the forward pass. `kernel` has the transitions, and `weighed` has them times the
+    likelihood."""
+
+    time: int
+    prediction: Weights
+    total: Fraction
+    posterior: Weights
+    kernel: Transitions
+    weighed: Transitions
+
+    def likelihood(self, state: str) -> Fraction | None:
+        prior = self.prediction.get(state)
+        return self.posterior.get(state, 0) * self.total / prior if prior else None
+
+
+class _Passes:
+    """`place` is the stage that is asked about, or None if the probability of the evidence is asked."""
+
+    def __init__(
+        self, goal: Question, asked: Question, chain: Chain, tail: Stage, place: int | None, context: Context
+    ) -> None:
+        self.goal, self.asked, self.chain, self.tail, self.place = goal, asked, chain, tail, place
+        self.context = context
+        self.states: dict[str, ChainState] = {}
+
+    def _label(self, state: ChainState) -> str:
+        self.states[label := outcome_key(state)] = state
+        return label
+
+    def _world(self, names: Sequence[str], label: str) -> World:
+        return {**self.chain.known, **dict(zip(names, self.states[label]))}
+
+    def _forward(self, start: Weights) -> list[Update]:
+        updates, names, row = [], tuple(self.chain.start), start
+        for stage in self.chain.stages:
+            kernels = []
+            for with_evidence in (False, True)[: 1 + bool(stage.evidence)]:
+                tree = stage.tree(self.context, with_evidence)
+                kernels.append(
+                    {
+                        label: grouped(
+                            (self._label(tuple(world.values[name] for name in stage.state)), world.weight)
+                            for world in tree.grow(self._world(names, label))
+                        )
+                        for label in row
+                    }
+                )
+            rows = [
+                grouped((to, p * q) for s, p in row.items() for to, q in each[s].items()) for each in kernels
+            ]
+            total = sum(rows[-1].values(), Fraction(0)) if stage.evidence else Fraction(1)
+            row, names = (
+                {s: p / total for s, p in rows[-1].items()} if stage.evidence else rows[0],
+                stage.state,
+            )
+            updates.append(Update(stage.time, rows[0], total, row, kernels[0], kernels[-1]))
+        return updates
+
+    def step(self) -> Step:
+        start = {self._label(tuple(self.chain.start.values())): Fraction(1)}
+        updates = self._forward(start)
+        rule = Recursion(self.chain, start, updates, self._order())
+        if self.place is None:
+            return Step(rule, self.goal, math.prod((update.total for update in updates), start=Fraction(1)))
+        message = dict.fromkeys(updates[-1].posterior, Fraction(1))
+        for update in reversed(updates[self.place + 1 :]):
+            message = {
+                state: sum((p * message[to] for to, p in row.items()), Fraction(0))
+                for state, row in update.weighed.items()
+            }
+            rule.messages.insert(0, message)
+        weights = {state: p * message[state] for state, p in updates[self.place].posterior.items()}
+        whole, tree, names = (
+            sum(weights.values()),
+            self.tail.tree(self.context),
+            self.chain.stages[self.place].state,
+        )
+        rule.shares = {state: weights[state] / whole for state in rule.states if weights.get(state)}
+        has_limit = len(updates) >= _LONG_RUN and not any(stage.evidence for stage in self.chain.stages)
+        worlds = {s: tree.grow(self._world(names, s)) for s in (rule.states if has_limit else rule.shares)}
+        mixed = [WeightedWorld(w.values, (*w.factors, p)) for s, p in rule.shares.items() for w in worlds[s]]
+        value = summary(self.asked, mixed).value
+        if isinstance(value, Mapping):
+            value = {**dict.fromkeys(listed_outcomes(self.goal, self.context.spec), Fraction(0)), **value}
+        else:
+            rule.answers = {state: _number(summary(self.asked, each).value) for state, each in worlds.items()}
+        if has_limit:
+            rule.limit = self._limit(rule, value)
+        return Step(rule, self.goal, value)
+
+    def _limit(self, rule: Recursion, value: Result) -> Limit | None:
+        """A distribution has one only if it is near to being stationary."""
+        first = rule.rows[0][1]
+        if not isinstance(value, Mapping):
+            return limit_of(rule.transitions, first, rule.answers, _number(value))
+        last = rule.updates[-1].posterior
+        likeliest = max(last, key=last.__getitem__)
+        payoffs = {state: Fraction(state == likeliest) for state in rule.states}
+        limit = limit_of(rule.transitions, first, payoffs, last[likeliest])
+        return limit if limit and limit.kind == "stationary" else None
+
+    def _order(self) -> dict[str, str]:
+        """How each state is shown: numbers in order, and others as the model lists them."""
+        spec, names = self.context.spec, self.chain.stages[-1].state
+
+        def rank(state: ChainState) -> list[Fraction | int]:
+            listings = (spec[name].states for name in names)
+            return [
+                value if type(value) is int or type(value) is Fraction else (*listing, value).index(value)
+                for value, listing in zip(state, listings)
+            ]
+
+        states = sorted(filter(None, self.states.values()), key=rank)
+        return {outcome_key(state): outcome_label(state) for state in states}
+
+
+def _number(value: Result) -> Fraction:
+    assert isinstance(value, Fraction)
+    return value
+
+
+class Recursion(Rule):
+    """P(xₜ | e₁..ₜ) ∝ P(eₜ | xₜ) Σ P(xₜ | xₜ₋₁) P(xₜ₋₁ | e₁..ₜ₋₁), and later evidence by the like backwards.
+
+    `shares` is the distribution of the state that is asked about, and `answers` has the answer given each.
+    """
+
+    name = "recursion.forward"
+
+    def __init__(
+        self, chain: Chain, start: Weights, updates: list[Update], states: Mapping[str, str]
+    ) -> None:
+        self.chain, self.updates, self.states = chain, updates, list(states)
+        self.rows = [(updates[0].time - 1, start)] * bool(chain.start) + [
+            (u.time, u.posterior) for u in updates
+        ]
+        self.transitions = common(update.kernel for update in updates[not chain.start :])
+        self.messages: list[Weights] = []
+        self.shares: Weights = {}
+        self.answers: Weights = {}
+        self.limit: Limit | None = None
+
+    def witness(self) -> Witness:
+        stages = [
+            {"variables": stage.names, "state": list(stage.state), "row": saved(update.posterior)}
+            for stage, update in zip(self.chain.stages, self.updates)
+        ]
+        return {"stages": stages, "limit": self.limit.witness() if self.limit else {}}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        chain, now = self.chain, m.Phrase(self.chain.written("t"))
+        names = [name for stage in chain.stages for name in stage.state]
+        is_renamed = any(
+            chain.places[name].name != name and chain.places[name].family == "state[{}]" for name in names
+        )
+        start: Inline = (
+            ("Write ", now, " for ", phrase(*names), " in turn. ") * is_renamed,
+            "The variables ",
+            now,
+            " form a Markov chain: each depends on the past only through the one before it.",
+            " Every step has the same transition probabilities." * bool(self.transitions),
+        )
+        blocks: list[Block] = [
+            start,
+            *(transitions_shown(self.transitions, self.states) if self.transitions else ()),
+        ]
+        if any(stage.evidence for stage in chain.stages):
+            title = "Forward and backward recursions" if self.messages else "Forward recursion"
+            return Narration(
+                title, *blocks, *self._filtered(spec), *self._smoothed(), working=self._working(step)
+            )
+        times, rows = zip(*self.rows)
+        blocks += [
+            (
+                "The table gives the distribution of ",
+                now,
+                ". Each step follows from the one before: ",
+                self._rule(),
+                ".",
+            )
+        ]
+        blocks += rows_shown(times, rows, self.states, now)
+        if self.limit and self.transitions:
+            is_mean = step.question.kind == "expectation"
+            quantity = (
+                "the mean of what is asked"
+                if is_mean
+                else "the probability of ending where the conclusion holds"
+            )
+            blocks += self.limit.shown(self.transitions, self.states, rows[0], quantity)
+        return Narration("Forward recursion", *blocks, working=self._working(step))
+
+    def _rule(self) -> Math:
+        now, before = (m.Phrase(self.chain.written(time)) for time in ("t", "t-1"))
+        return m.Relation(m.Claim(now), "=", m.Summation(m.Claim(before) * m.Claim(now, before), before))
+
+    def _vector(self, weights: Mapping[str, Fraction | None]) -> Math:
+        return vector(m.Phrase("–") if (p := weights.get(s, 0)) is None else numeral(p) for s in self.states)
+
+    def _seen(self, stage: Stage) -> Inline:
+        def finding(part: Part) -> Expr | str:
+            if isinstance(part, Variable):
+                return proposition_of([Var(part.name)], (self.chain.known[part.name],))
+            return part if isinstance(part, Expr) else f"weights on {', '.join(scope_of(part))}"
+
+        return phrase(*map(finding, stage.evidence))
+
+    def _filtered(self, spec: Spec) -> list[Block]:
+        count = len(self.updates) - len(self.messages)
+        pairs = list(zip(self.chain.stages, self.updates))[:count]
+        text = (
+            "At each step, predict the state by carrying the row before through the transitions. Then "
+            "update: multiply by the likelihood of what is seen, and divide by the total."
+        )
+        if len(self.states) > _MOST_IN_A_VECTOR and self.shares:
+            times, rows = zip(*self.rows[: count + bool(self.chain.start)])
+            return [text, *rows_shown(times, rows, self.states, m.Phrase(self.chain.written("t")))]
+        cells: list[list[Inline]] = []
+        for stage, update in pairs:
+            likelihood = self._vector({state: update.likelihood(state) for state in self.states})
+            middle = [likelihood, numeral(update.total), self._vector(update.posterior)]
+            cells.append([str(stage.time), self._seen(stage), self._vector(update.prediction)])
+            cells[-1] += middle if stage.evidence else [""] * len(middle)
+        order = vector(map(m.Phrase, self.states))
+        headings = ["t", "seen", "prediction", "likelihood", "total", "update"]
+        return [(text, " The states are in the order ", order, "."), *elided(headings, cells, len(headings))]
+
+    def _smoothed(self) -> list[Block]:
+        if not self.messages:
+            return []
+        place = len(self.updates) - len(self.messages) - 1
+        now, forward = m.Phrase(self.chain.written("t")), self.updates[place]
+        times = [update.time for update in self.updates[place:]]
+        rows = [*self.messages, dict.fromkeys(self.states, Fraction(1))]
+        message = rows[0]
+        cells: list[list[Inline]] = [
+            [s, *map(numeral, (p, message[s], p * message[s], self.shares.get(s, 0)))]
+            for s in self.states
+            if (p := forward.posterior.get(s))
+        ]
+        return [
+            (
+                "For the later evidence, work backwards. Each row is the probability of all that is seen "
+                "after step t, given ",
+                now,
+                ". It sums, over the next state, the transition times the likelihood times the row above.",
+            ),
+            *rows_shown(times[::-1], rows[::-1], self.states, now),
+            f"At t = {forward.time}, multiply the two and take each state's share.",
+            *elided([now, "forward", "backward", "product", "share"], cells),
+        ]
+
+    def _working(self, step: Step) -> list[Math]:
+        if not self.shares:
+            totals = [numeral(u.total) for stage, u in zip(self.chain.stages, self.updates) if stage.evidence]
+            return [m.Multiplication(totals)] * (len(totals) <= 2 * MOST_SUMMED)
+        terms = {state: answer for state in self.shares if (answer := self.answers.get(state))}
+        if list(terms.values()) == [1] and step.question.kind == "probability":
+            return self._last_cell(next(iter(terms)))
+        is_plain = step.question.kind == "probability"
+        products = [
+            numeral(self.shares[s]) if is_plain and answer == 1 else numeral(self.shares[s]) * numeral(answer)
+            for s, answer in terms.items()
+        ]
+        return [m.Addition(products)] * (0 < len(products) <= MOST_SUMMED)
+
+    def _last_cell(self, state: str) -> list[Math]:
+        """How the answer comes from the row before it, where it is a cell of the last row."""
+        last = self.updates[-1]
+        if self.messages or self.limit or len(self.rows) < 2:
+            return []
+        if self.chain.stages[-1].evidence:
+            return [
+                numeral(last.prediction[state]) * numeral(last.likelihood(state) or 0) / numeral(last.total)
+            ]
+        before = self.rows[-2][1]
+        terms = [
+            numeral(before[s]) * numeral(q)
+            for s in self.states
+            if s in before and (q := last.kernel[s].get(state))
+        ]
+        return [m.Addition(terms)] * (len(terms) <= MOST_SUMMED)

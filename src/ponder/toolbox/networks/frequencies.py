@@ -1,0 +1,56 @@
+"""Bayes' rule in natural frequencies: counts among so many cases, which need no rule to be understood."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from ponder.core.derivations.narration import phrase
+from ponder.core.documents.blocks import Inline
+from ponder.core.expressions import Expr, Question
+
+_POPULATIONS = [10**digits for digits in range(1, 8)]
+_SMALL_POPULATION = 1_000
+_FEWEST_ROUNDED = 5  # a smaller count would lose too much in rounding
+
+
+def natural_frequencies(
+    question: Question, evidence: Sequence[Expr], prior: Fraction, hits: Fraction, false_alarms: Fraction
+) -> Inline:
+    """`hits` is the probability of the evidence together with the hypothesis, and `false_alarms` without it.
+
+    It is empty if no population of a sensible size would do.
+    """
+    shares = prior, hits, 1 - prior, false_alarms
+    if not all(shares) or not (size := _population(shares)):
+        return ""
+    holds, hit, _, false_alarm = (round(share * size) for share in shares)
+    about = ["" if (share * size).denominator == 1 else "about " for share in shares]
+    premise = question.premise
+    rest = premise._replace(findings=tuple(f for f in premise.findings if f not in evidence))
+    return (
+        f"In natural frequencies: of {size:,} cases",
+        (" with ", phrase(rest)) * bool(str(rest)),
+        f", expect {about[0]}{holds:,} with ",
+        phrase(*question.targets),
+        f", and {about[1]}{hit:,} of those with ",
+        phrase(*evidence, between=" and "),
+        f". Of the other {size - holds:,}, expect {about[3]}{false_alarm:,} with the same evidence. So the "
+        f"conclusion holds in {about[1] or about[3]}{hit:,} of these {hit + false_alarm:,}.",
+    )
+
+
+def _population(shares: tuple[Fraction, ...]) -> int | None:
+    """The smallest round number that makes each count whole, or else large enough to round."""
+
+    def is_whole(size: int, share: Fraction) -> bool:
+        return size % share.denominator == 0
+
+    small = (100, *range(60, _SMALL_POPULATION, 60), _SMALL_POPULATION, *range(10, _SMALL_POPULATION, 10))
+    whole = (size for size in small if all(is_whole(size, share) for share in shares))
+    large = (
+        size
+        for size in _POPULATIONS[2:]
+        if all(is_whole(size, share) or share * size >= _FEWEST_ROUNDED for share in shares)
+    )
+    return next(whole, None) or next(large, None)
