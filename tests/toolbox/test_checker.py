@@ -97,14 +97,13 @@ def test_another_model_or_question_is_rejected():
 def test_a_missing_case_is_rejected_even_if_the_arithmetic_is_mended():
     model = dice(3)
     document = saved(model, "P(die[1] > die[2])", method="cases", on="die[1]", exact=True)
-    root = document["steps"][0]
-    assert root["witness"]["cases"].pop(0) == "die[1] = 1"
-    assert document["steps"][1]["value"] == "0"
-    root["uses"] = [place - 2 for place in root["uses"][2:]]
-    del document["steps"][1:3]
-    for number, step in enumerate(document["steps"], 1):
-        step["step"] = number
-    assert "exhaustive" in verdict_on(model, document).reason
+    assert document["steps"][0]["witness"]["rows"].pop("1") == ["1/3", "0"]
+    assert "has no row" in verdict_on(model, document).reason
+    others = [leaf(f"P(die[1] > die[2] | die[1] = {k})", f"{k - 1}/3") for k in (2, 3)]
+    chances = [leaf(f"P(die[1] = {k})", "1/3") for k in (2, 3)]
+    witness = {"cases": ["die[1] = 2", "die[1] = 3"], "impossible": []}
+    root = leaf("P(die[1] > die[2])", "1/3", "cases.total", uses=[2, 4, 3, 5], witness=witness)
+    assert "exhaustive" in verdict_on(model, forged(root, *others, *chances)).reason
 
 
 def test_a_relevant_finding_cannot_be_dropped():
@@ -262,5 +261,5 @@ def test_the_command_gives_the_verdict_as_its_status(run_ponder, tmp_path):
     assert (status, out.count("proved: P(pit[")) == (0, 2)
     path.write_text(run_ponder("ask", "wumpus", WUMPUS, "--explain", "--json").out.replace("9/25", "8/25"))
     status, out, _ = run_ponder("check", "wumpus", path, "--json")
-    assert (status, json.loads(out)["verdict"], json.loads(out)["step"]) == (1, "rejected", 4)
+    assert (status, json.loads(out)["verdict"], json.loads(out)["step"]) == (1, "rejected", 3)
     assert run_ponder("check", "wumpus", tmp_path / "absent.json").status == 2

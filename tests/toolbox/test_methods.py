@@ -78,7 +78,7 @@ def test_wrong_options_are_refused(options, words):
 def test_cases_on_named_variables():
     answer = proved(ponder.load("asia"), "P(dysp | smoke)", method="cases", on=["lung", "either"])
     witness = answer.derivation.steps[0].rule.witness()
-    assert (len(witness["cases"]), witness["impossible"]) == (3, ["lung = yes and either = no"])
+    assert list(witness["rows"]) == ["yes, yes", "no, yes", "no, no"]
 
 
 @pytest.mark.parametrize(

@@ -76,9 +76,9 @@ def test_json_has_the_fixed_fields():
 
 
 def test_long_tables_are_cut_unless_detail_is_asked_for():
-    derivation = dice(6, 3).ask("P(die[1] + die[2] + die[3] > 9)", method="enumerate").derivation
-    assert "… 119 more" in derivation.render()
-    assert len(derivation.render(detail=True).splitlines()) > 135
+    derivation = dice(6, 3).ask("E(100 * die[1] + 10 * die[2] + die[3])", method="enumerate").derivation
+    assert "… 200 more" in derivation.render()
+    assert len(derivation.render(detail=True).splitlines()) > 216
 
 
 def test_an_unknown_format_is_refused():
@@ -98,5 +98,5 @@ def test_a_normalised_distribution_keeps_the_rest_of_the_premise():
         " ".join(asia.ask("distribution(lung | smoke, xray)", method=method).derivation.render().split())
         for method in ("bayes", "ratio")
     )
-    assert "α P(lung | smoke = yes) × P(xray = yes | lung, smoke = yes)" in bayes
-    assert "α P(lung, smoke = yes, xray = yes)" in ratio
+    assert "P(xray = yes | lung, smoke = yes)" in bayes
+    assert "P(hypothesis, smoke = yes, xray = yes)" in ratio

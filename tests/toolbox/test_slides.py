@@ -12,7 +12,7 @@ def test_the_dentists_table_is_normalised():
     answer = proved(ponder.load("dentist-table"), "P(cavity | toothache)")
     assert rules(answer) == ["ratio.normalise", "enumerate.worlds", "enumerate.worlds"]
     text = answer.derivation.render()
-    assert all(line in text for line in ("α ⟨0.12, 0.08⟩ = ⟨0.6, 0.4⟩", "0.108 + 0.012", "0.016 + 0.064"))
+    assert all(line in text for line in ("0.12 / (0.12 + 0.08)", "0.108 + 0.012", "0.016 + 0.064"))
 
 
 def test_a_disjunction_is_the_sum_of_its_worlds():
@@ -29,7 +29,7 @@ def test_meningitis_is_bayes_rule():
 def test_two_effects_are_naive_bayes():
     text = proved(ponder.load("dentist"), "P(cavity | toothache, catch)").derivation.render()
     assert "Naive Bayes" in text
-    assert "α P(cavity) × P(toothache | cavity) × P(catch | cavity)" in text
+    assert "0.2 × 0.6 × 0.9 / (0.2 × 0.6 × 0.9 + 0.8 × 0.1 × 0.2)" in text
 
 
 def test_many_effects_are_naive_bayes():
@@ -51,7 +51,7 @@ def test_wumpus_has_known_fringe_and_other_and_three_and_two_worlds():
         if s.rule.witness().get("variables") == ["pit[2,2]", "pit[3,1]"]
     ]
     assert [[row[-1] for row in table] for table in tables] == [["1/25", "4/25", "4/25"], ["1/25", "4/25"]]
-    assert "α ⟨0.2 × 0.36, 0.8 × 0.2⟩" in answer.derivation.render()
+    assert "0.2 × 0.36 / (0.2 × 0.36 + 0.8 × 0.2)" in answer.derivation.render()
 
 
 def test_the_weather_is_ignored_by_the_numbers_of_a_joint_table():
@@ -83,7 +83,8 @@ def test_a_large_network_is_short_and_checked(shared, network):
     assert len(text.splitlines()) < 60
     assert answer.derivation.check().ok
     plain = model.ask(question).derivation
-    assert all(words in plain.render() for words in ("Drop", "Sum out", "operations"))
+    assert all(words in plain.render() for words in ("Drop", "Sum out"))
+    assert ("operations" in plain.render(), "operations" in plain.render(detail=True)) == (False, True)
     assert all(name in plain.render(detail=True) for name in plain.steps[0].rule.witness()["order"])
     one_state = model.ask(f'P({asked} = "{model.states(asked)[0]}")').derivation
     assert asked not in one_state.steps[0].rule.witness()["order"]

@@ -49,11 +49,16 @@ METHODS = {
         (".methods.ratio",), ".ponds.ratio", {"small": 3, "spatial": 1.5, "mixed": 1.5}, needs_solver=True
     ),
     # On a mixed goal it must come first, before the geometry has used up the budget of the search.
-    "bayes": Method((".methods.bayes",), None, {"small": 1.6, "mixed": 0.4}, needs_solver=True),
+    "bayes": Method(
+        (".methods.bayes", ".networks.likelihood_ratios"),
+        None,
+        {"small": 1.2, "unlinked": 1.2, "large": 1.2, "mixed": 0.4},
+        needs_solver=True,
+    ),
     "cases": Method(
-        (".methods.cases",),
+        (".methods.cases", ".networks.adjustment", ".networks.direct_causes"),
         ".ponds.cases",
-        {"small": 2.8, "spatial": 2, "mixed": 2},
+        {"small": 2.6, "unlinked": 2.6, "large": 2.6, "spatial": 2, "mixed": 2},
         takes_variables=True,
         needs_solver=True,
     ),
@@ -62,5 +67,6 @@ METHODS = {
     "rules": Method(
         (".methods.rules",), ".ponds.rules", {"small": 2, "spatial": 0.5, "mixed": 0.5}, needs_solver=True
     ),
+    "recursion": Method((".methods.recursion",), is_direct=True),
     "eliminate": Method((".methods.eliminate",), ".ponds.integral", is_direct=True, needs_solver=True),
 }
