@@ -58,7 +58,7 @@ def _read(digits: str) -> Fraction:
 @dataclass(frozen=True)
 class NumberStyle:
     """`typed` has the numbers of the model and the question, and their complements. Any other is worked in
-    the `form` of the model's; with "either", tenths and their kind are decimals and the rest are
+    the `form` of the model's; with "either", tenths and measurements are decimals and the rest are
     fractions."""
 
     form: Literal["decimals", "fractions", "either"] = "either"
@@ -88,8 +88,11 @@ class NumberStyle:
             return digits if digits.is_rounded else self.typed.get(_value(digits) or Fraction(0), digits)
         if (typed := self.typed.get(Fraction(number))) is not None:
             return typed
-        is_tenths = self.form == "either" and number.denominator % 5 == 0 and not digits.is_rounded
-        return digits if self.form == "decimals" or is_tenths or not is_short(number) else fraction(number)
+        is_measure = not digits.is_rounded and (
+            number.denominator % 5 == 0 or abs(number.numerator) > number.denominator
+        )
+        is_decimal = self.form == "decimals" or (self.form == "either" and is_measure)
+        return digits if is_decimal or not is_short(number) else fraction(number)
 
 
 def _typed(text: str) -> Math:
@@ -143,7 +146,8 @@ def _mapped(part: Any, change: Callable[[Math], Math], with_exponents: bool = Fa
         return tuple(_mapped(item, change, with_exponents) for item in part)
     if not isinstance(part, Math) or isinstance(part, (m.Phrase, m.Symbol)):
         return part
-    fields = (name for name in vars(part) if with_exponents or name != "exponent")
+    is_root = isinstance(part, m.Exponentiation) and not isinstance(part.base, m.Symbol)  # 0.3^(1/2) may stay
+    fields = (name for name in vars(part) if with_exponents or not (is_root and name == "exponent"))
     return replace(part, **{n: _mapped(getattr(part, n), change, with_exponents) for n in fields})  # type: ignore[type-var]
 
 

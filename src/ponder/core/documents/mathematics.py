@@ -291,6 +291,8 @@ class Notation:
                 return self._after("−", term, PRODUCT).replace(" ", "", 2)
             case Multiplication((first, *factors), sign):
                 return self.set(first, PRODUCT) + "".join(self._after(sign, f, PRODUCT) for f in factors)
+            case Quotient(top, bottom) if _is_whole(top) and _is_whole(bottom):
+                return f"{self.set(top)}/{self.set(bottom)}"
             case Quotient(top, bottom):
                 return self.set(top, POWER if _has_slash(top) else PRODUCT) + self._after("/", bottom, POWER)
             case Exponentiation(base, exponent):
@@ -320,6 +322,10 @@ class Notation:
             case Relation(left, sign, right):
                 return self.set(left) + self.sign(sign) + self.set(right)
         raise ValueError(f"{type(math).__name__} has no notation")
+
+
+def _is_whole(operand: Operand) -> bool:
+    return isinstance(operand, (int, Numeral)) and str(operand).isdecimal()
 
 
 def _has_slash(operand: Operand) -> bool:

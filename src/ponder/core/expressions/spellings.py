@@ -55,7 +55,14 @@ def spelled(question: Question) -> str:
 
 
 def expressions_of(question: Question) -> tuple[Expr, ...]:
-    return (*question.targets, *question.premise.findings)
+    """Those of the questions within it as well."""
+    parts = question.calculation.parts if question.kind == "calculation" else ()
+    inner = (*parts, question.rows.asked) if question.kind == "table" else parts
+    return (
+        *question.targets,
+        *question.premise.findings,
+        *(e for part in inner for e in expressions_of(part)),
+    )
 
 
 class Spellings:

@@ -86,6 +86,11 @@ class HtmlNotation(m.Notation):
                 return (
                     f"{raised}<sup{' class=high' * (_STACK in raised)}><i>^</i>{self._unit(exponent)}</sup>"
                 )
+            case m.Numeral(digits):
+                mantissa, _, power = escape(digits).replace("-", "−").partition("e")
+                return mantissa + (
+                    power and f" × 10<sup><i>^</i>{power.lstrip('+').replace('−0', '−')}</sup>"
+                )
             case m.Claim():
                 return f'<span class="whole">{super().form(math)}</span>'
             case m.Root(radicand):
