@@ -179,7 +179,8 @@ class Defined:
 class Draw:
     """A distribution that no finite table holds: one of `ponder.core.distributions.FAMILIES`, by its name.
 
-    The parameter of the family `point` is a region, on which the point is uniform.
+    The parameter of the family `point` is a region, on which the point is uniform. Those of `choice` are the
+    probabilities of the variable's states, in order. The name of a formula's family is a `Density`.
     """
 
     family: str

@@ -23,6 +23,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.rewriting import fixed_value
 from ponder.core.model.cpds import CPD, Branch, Defined, Draw, Joint, Potential, Utility
+from ponder.core.model.densities import jointly_drawn
 from ponder.core.model.validation import check_structure, check_weights
 from ponder.core.model.variables import Variable
 from ponder.errors import ModelError, QuestionError, listing, nearest
@@ -175,14 +176,15 @@ class Spec:
         )
 
     def ancestors(self, names: Iterable[str], cut: Iterable[str] = ()) -> set[str]:
-        """The names and all that they depend on, not looking past `cut`. A joint table comes whole."""
+        """The names and all that they depend on, not looking past `cut`. A joint distribution comes whole."""
         found, stops = set(names), set(cut)
         stack = list(found)
         while stack:
             name = stack.pop()
             if name not in stops:
                 cpd = self.by_name[name].cpd
-                fresh = [n for n in (cpd.names if isinstance(cpd, Joint) else cpd.parents) if n not in found]
+                needed = cpd.names if isinstance(cpd, Joint) else cpd.parents + jointly_drawn(cpd)
+                fresh = [n for n in needed if n not in found]
                 found.update(fresh)
                 stack += fresh
         return found
