@@ -16,6 +16,7 @@ from ponder.core.distributions.scipy_family import SciPyFamily
 from ponder.formats import prob
 
 PEERS = {
+    "dirichlet_share(2, 3, 1/2)": stats.beta(2, 3, scale=1 / 2),
     "chance(0.3)": stats.bernoulli(0.3),
     "binomial(12, 0.3)": stats.binom(12, 0.3),
     "binomial(9000, 0.01)": stats.binom(9000, 0.01),

@@ -9,12 +9,14 @@ from typing import NamedTuple
 from ponder.checker.integrals.formulas import ONE, ZERO, add, exp, log, make, minus, over, times, translate
 from ponder.checker.objections import Unchecked
 from ponder.core.expressions import TRUE, Const, Expr
-from ponder.core.model import Branch, Draw
+from ponder.core.model import Branch, Density, Draw
+from ponder.core.model.densities import own_value, parameter_value
 
 _TWO, _HALF, _LESS = Const(2), Const(Fraction(1, 2)), Const(-1)
 _LOG_ROOT_2_PI = Const(Fraction("0.918938533204672741780329736405617639861"))
 # How far the axes go. A distribution with ordinary parameters leaves less than exp(-1e9) beyond them.
 _FARTHEST_SCORE, _LEAST_LOG, _GREATEST_LOG, _GREATEST_COUNT = 10**7, -(10**13), 30, 2**44
+_FARTHEST_LOG = 10**4  # for a density that is given by a formula
 
 
 class Parametrisation(NamedTuple):
@@ -76,6 +78,8 @@ def support(family: str, x: Expr, parameters: list[Expr]) -> Expr:
             return make(">", x, ZERO)
         case "beta", _:
             return make("and", make(">=", x, ZERO), make("<=", x, ONE))
+        case "dirichlet_share", (_, _, length):
+            return make("and", make(">=", x, ZERO), make("<=", x, length))
         case "poisson" | "geometric", _:
             return make("and", is_whole, make(">=", x, ONE if family == "geometric" else ZERO))
         case "binomial", (trials, _):
@@ -93,8 +97,25 @@ def density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
     return make("if", support(family, x, parameters), _density(family, x, parameters), ZERO)
 
 
+def _read(family: Density, part: Expr, x: Expr, parameters: list[Expr]) -> Expr:
+    """A part of a density's formula. Its earlier variables follow its own parameters and its total."""
+    count = len(parameters) - family.member
+    values = {own_value(index).name: value for index, value in enumerate([*parameters[count:], x])}
+    return translate(part, values | {parameter_value(i).name: value for i, value in enumerate(parameters)})
+
+
 def _density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
+    if type(family) is Density:
+        if not family.is_last:
+            return ONE  # the last of its variables carries the weight of them all
+        height, inside = (_read(family, part, x, parameters) for part in family.written[:2])
+        return make("if", inside, over(height, parameters[-1 - family.member]), ZERO)
     match family, parameters:
+        case "choice", chances:
+            picked = (make("if", make("=", x, Const(k)), p, ZERO) for k, p in enumerate(chances))
+            return times(_valid(*chances), add(*picked))
+        case "dirichlet_share", (weight, rest, length):
+            return over(_density("beta", over(x, length), [weight, rest]), length)
         case "uniform", (low, high):
             return over(ONE, minus(high, low))
         case "normal", (mean, sd):
@@ -144,6 +165,10 @@ def _density(family: str, x: Expr, parameters: list[Expr]) -> Expr:
 
 def parametrisations(family: str, z: Expr, parameters: list[Expr], stretched: bool) -> list[Parametrisation]:
     """An end at which a density may pile up is stretched out by a logarithm; a uniform's if `stretched`."""
+    if type(family) is Density:
+        box = family.written.lows[family.member], family.written.highs[family.member]
+        first, last = (end and _read(family, end, ZERO, parameters) for end in box)
+        return [_weighed(each, family, parameters) for each in _lengths(z, first, last, stretched)]
     match family, parameters:
         case "uniform", (low, high):
             shares = (
@@ -157,6 +182,9 @@ def parametrisations(family: str, z: Expr, parameters: list[Expr], stretched: bo
                 s._replace(value=add(low, times(width, s.value)), density=times(valid, s.density))
                 for s in shares
             ]
+        case "dirichlet_share", (weight, rest, length):
+            shares = parametrisations("beta", z, [weight, rest], stretched)
+            return [share._replace(value=times(length, share.value)) for share in shares]
         case "normal" | "lognormal", (mean, sd):
             value, ends = add(mean, times(sd, z)), (-_FARTHEST_SCORE, _FARTHEST_SCORE)
             value, tails = value if family == "normal" else exp(value), dict.fromkeys(ends, _normal(z))
@@ -211,6 +239,25 @@ def parametrisations(family: str, z: Expr, parameters: list[Expr], stretched: bo
             raise Unchecked(f"the checker does not know the distribution {family}")
     least, tails = int(family in ("geometric", "negative_binomial")), {_GREATEST_COUNT: beyond}
     return [Parametrisation(z, density(family, z, parameters), least, _GREATEST_COUNT, tails, is_count=True)]
+
+
+def _lengths(z: Expr, low: Expr | None, high: Expr | None, stretched: bool) -> list[Parametrisation]:
+    """A range under length itself. One without end is followed as far as exp(`_FARTHEST_LOG`)."""
+    if low and high:
+        shares = parametrisations("uniform", z, [low, high], stretched)
+        return [share._replace(density=times(minus(high, low), share.density)) for share in shares]
+    rising, falling, ends = exp(z), exp(times(_LESS, z)), (-_FARTHEST_LOG, _FARTHEST_LOG)
+    if low or high:
+        value, slope = add(low or high or ZERO, times(ONE if low else _LESS, rising)), rising
+    else:
+        value, slope = minus(rising, falling), add(rising, falling)
+    return [Parametrisation(value, slope, *ends, dict.fromkeys(ends, ONE))]
+
+
+def _weighed(piece: Parametrisation, family: Density, parameters: list[Expr]) -> Parametrisation:
+    """Nothing is known of a formula's tail, so it is taken to fall at least as fast as 1 / z²."""
+    height = times(piece.density, _density(family, piece.value, parameters))
+    return piece._replace(density=height, tails={end: times(Const(abs(end)), height) for end in piece.tails})
 
 
 def _beta_end(value: Expr, z: Expr, own: Expr, other: Expr) -> Parametrisation:

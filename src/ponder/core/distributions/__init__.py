@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 from ponder.core.distributions.family import Family
+from ponder.core.model import Density
 
 __all__ = ["FAMILIES", "Family", "family_named", "register"]
 
@@ -33,11 +34,21 @@ _ENTRIES: dict[str, Family | str] = {
     "gamma": "gamma.Gamma",
     "weibull": "weibull.Weibull",
     "beta": "beta.Beta",
+    "dirichlet_share": "dirichlet.DirichletShare",
+    "line": "lengths.Line",
+    "line_above": "lengths.Above",
+    "line_below": "lengths.Below",
+    "line_positive": "lengths.Positive",
+    "weight": "formula.Weighing",
 }
 
 
 class _Families(Mapping[str, Family]):
     def __getitem__(self, name: str) -> Family:
+        if type(name) is Density:
+            from ponder.core.distributions.formula import family_of
+
+            return family_of(name)
         if isinstance(entry := _ENTRIES[name], Family):
             return entry
         module, _, attribute = entry.partition(".")
@@ -45,7 +56,7 @@ class _Families(Mapping[str, Family]):
         return family
 
     def __contains__(self, name: object) -> bool:
-        return name in _ENTRIES
+        return name in _ENTRIES or type(name) is Density
 
     def __iter__(self) -> Iterator[str]:
         return iter(_ENTRIES)

@@ -12,15 +12,28 @@ import numpy as np
 
 from ponder.core.distributions.family import PROBABILITY, Family, Parameter
 from ponder.core.expressions import TRUTHS, Const, Expr, Number, Rational, State
+from ponder.errors import QuestionError
 
 if TYPE_CHECKING:
     from ponder.core.numbers.duck_arrays import Numbers
 
+_TOLERANCE = 1e-9
+
 
 class Categorical(Family):
-    """An index from 0, given the probability of each. A table becomes one when it has to be integrated."""
+    """An index from 0, given the probability of each, where those are continuous or have to be integrated."""
 
     name, kind, is_log_concave = "choice", "finite", True
+
+    def check(self, *chances: Numbers) -> None:
+        if self.parameters:
+            return super().check(*chances)
+        columns = np.array(np.broadcast_arrays(*(np.asarray(chance, float) for chance in chances)))
+        if columns.min() < -_TOLERANCE or np.abs(columns.sum(axis=0) - 1).max() > _TOLERANCE:
+            raise QuestionError(
+                "choice has probabilities that are negative or do not sum to 1, which the model allows",
+                hint="they must do so in every possible world; normalise: true divides them by their sum",
+            )
 
     def support(self, *chances: Numbers) -> tuple[int, int]:
         return 0, len(chances) - 1
@@ -31,7 +44,7 @@ class Categorical(Family):
         return log_of_factor(self._probability(k, *chances))
 
     def _probability(self, k: Numbers, *chances: Numbers) -> Numbers:
-        return sum(np.where(k == index, chance, 0) for index, chance in enumerate(chances))
+        return np.maximum(sum(np.where(k == index, chance, 0) for index, chance in enumerate(chances)), 0)
 
     def draw(self, rng: np.random.Generator, count: int, *chances: Numbers) -> Numbers:
         columns = np.broadcast_arrays(*(np.asarray(chance, float) for chance in chances))

@@ -193,6 +193,10 @@ class Family:
         """The density within a bounded support, if it is piecewise polynomial. It takes `Formula`s."""
         return None
 
+    def formula(self, x: Formula, /, *parameters: Numbers) -> Formula | None:
+        """The density within the support, in a family that is nothing but a formula. It takes `Formula`s."""
+        return None
+
     # Relations to other families
 
     def generalised(self, *parameters: Numbers) -> tuple[str, tuple[Expr, ...]]:

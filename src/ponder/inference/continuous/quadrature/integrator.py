@@ -21,6 +21,7 @@ from ponder.core.numbers.extended import EPSILON, floats, rounding
 from ponder.core.numbers.weights import Log
 from ponder.errors import QuestionError
 from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic, is_delicate
+from ponder.inference.continuous.densities import without_densities
 from ponder.inference.continuous.problems import Declined, Effort, Part, Problem
 from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis, Imprecise, Run
 from ponder.inference.continuous.quadrature.levels import READINGS_PER_NODE, IntegrationLevel, nested
@@ -66,6 +67,7 @@ def each_output(problem: Problem) -> Integral:
 
 
 def _in_enough_precision(problem: Problem, is_apart: bool) -> Integral:
+    problem = without_densities(problem)
     if not all(FAMILIES[draw.family].is_enclosable for draw in problem.draws()):
         raise Declined  # nothing could show that no peak hides between the nodes
     level = nested(
