@@ -26,6 +26,7 @@ from ponder.core.numbers.number_types import number_type
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, nearest
 from ponder.formats.evidence import Evidence, read_evidence
 from ponder.inference.discrete.direct import Direct
+from ponder.inference.normalisation import normalised
 from ponder.inference.solutions import Approximate
 from ponder.inference.solver import Solver
 from ponder.runtime.budget import spending
@@ -121,6 +122,7 @@ class Model:
     _parsed: Callable[[str], Question]
 
     def __init__(self, spec: Spec, learning: Learning | None = None, file: str = "") -> None:
+        spec = normalised(spec)
         parsed = lru_cache(_REMEMBERED_QUESTIONS)(partial(_parse_question, spec))
         self.__dict__.update(spec=spec, solver=Solver(spec), learning=learning, _file=file, _parsed=parsed)
 

@@ -39,6 +39,7 @@ from ponder.core.model import (
     Table,
     Variable,
     exactly,
+    jointly_drawn,
 )
 from ponder.core.numbers.number_types import FRACTIONS
 
@@ -130,6 +131,8 @@ class ConditionedModel:
                 raise Rejected(f"it depends on the choice of {name}, which is not made")
             if name in self.set_outside and isinstance(cpd, (Joint, Dealt)):
                 raise Rejected(f"do cannot set {name}, which is part of a joint table or a deal")
+            if name in self.set_outside and jointly_drawn(cpd):
+                raise Unchecked(f"the checker cannot set {name}, which is part of a joint density")
             if name not in self.set_outside:
                 if name in self.known and isinstance(cpd, Defined) and variable.kind in ("real", "point"):
                     raise Unchecked(f"{name} is defined, so an exact reading of it has no density")

@@ -37,7 +37,7 @@ from ponder.core.expressions import (
     evaluate_number,
     names_in,
 )
-from ponder.core.model import Branch, Draw, Variable
+from ponder.core.model import Branch, Density, Draw, Variable
 from ponder.core.regions import Region, as_region
 from ponder.errors import QuestionError
 
@@ -124,6 +124,10 @@ def _proposal(family: str, parameters: list[float], rng: np.random.Generator) ->
             return int(successes) + rng.negative_binomial(successes, p)
         case "hypergeometric", (population, successes, draws):
             return rng.hypergeometric(int(successes), int(population - successes), int(draws))
+        case "dirichlet_share", (share, rest, length):
+            return length * rng.beta(share, rest)
+        case Density(), _:
+            raise ValueError("no value is guessed for a formula, so its integral decides")
     raise Unchecked(f"the checker does not know the distribution {family}")
 
 

@@ -23,6 +23,8 @@ from ponder.core.model import (
     Utility,
     UtilityTable,
     Variable,
+    density_of,
+    jointly_drawn,
 )
 from ponder.core.numbers.decimals import holds_reals
 from ponder.errors import ModelError, TooLarge
@@ -133,8 +135,10 @@ def _statements(spec: Spec, variable: Variable) -> Iterator[str]:
         finding=None if finding is None else _state(finding),
         hidden="true" if variable.hidden else None,
     )
-    if isinstance(cpd, (Joint, Dealt)):
-        if isinstance(cpd, Joint) and variable.name == cpd.names[0]:
+    if isinstance(cpd, (Joint, Dealt)) or jointly_drawn(cpd):
+        if jointly_drawn(cpd)[:1] == (variable.name,):
+            yield f"{', '.join(map(_name, jointly_drawn(cpd)))} ~ {_cpd(spec, variable)}"
+        elif isinstance(cpd, Joint) and variable.name == cpd.names[0]:
             yield _joint(spec, cpd)
         elif isinstance(cpd, Dealt) and cpd.place == 0:
             yield _deal(spec, cpd.deck)
@@ -162,14 +166,23 @@ def _cpd(spec: Spec, variable: Variable) -> str:
             head = f"{states}{_normalise(leak, *effects)}, leak: {_rows(leak)[0]}"
             return f"noisy_max({head}, causes: {{\n{causes}}})"
         case Draw() | Branch():
-            return _draw(spec, cpd)
+            return _draw(spec, variable, cpd)
     return f"free({states})"
 
 
-def _draw(spec: Spec, cpd: Draw | Branch) -> str:
+def _draw(spec: Spec, variable: Variable, cpd: Draw | Branch) -> str:
     if isinstance(cpd, Branch):
-        then = f"({_draw(spec, cpd.then)})" if isinstance(cpd.then, Branch) else _draw(spec, cpd.then)
-        return f"{then} if ({show(cpd.condition)}) else {_draw(spec, cpd.otherwise)}"
+        then = (
+            f"({_draw(spec, variable, cpd.then)})"
+            if isinstance(cpd.then, Branch)
+            else _draw(spec, variable, cpd.then)
+        )
+        return f"{then} if ({show(cpd.condition)}) else {_draw(spec, variable, cpd.otherwise)}"
+    if density := density_of(cpd):
+        return density.text(variable.name, cpd.parameters)
+    if cpd.family == "choice":
+        keys = (show(Const(state)) for state in variable.states)
+        return f"choice({{{', '.join(f'{key}: {show(p)}' for key, p in zip(keys, cpd.parameters))}}})"
     if cpd.family == "point":
         return f"uniform({_regions(spec).get(cpd.parameters[0]) or show(cpd.parameters[0])})"
     return f"{cpd.family}({', '.join(map(show, cpd.parameters))})"

@@ -94,6 +94,8 @@ class Parser(Cursor):
     chains = 0  # The middle of `a < b < c` is read twice, so such chains must not nest.
     questions = 0  # how many have been read
 
+    is_drawing = False  # right of `~`, where `density` is a distribution and no question
+
     def expression(self, above: int = LOOSEST) -> SyntaxNode:
         """Read operands and the operators between them that bind more tightly than `above`."""
         tokens, at = self.tokens, self.at
@@ -269,7 +271,7 @@ class Parser(Cursor):
     def _call(self, at: int, name: str) -> SyntaxNode:
         self.at += 1
         self.depth += 1
-        if name in HEADS:
+        if name in HEADS and not (name == "density" and self.is_drawing):
             return self.asking(at, HEADS[name])
         arguments: list[SyntaxNode] = []
         while self.tokens[self.at] != ")" and self.tokens[self.at + 1] != ":":

@@ -8,6 +8,7 @@ from numbers import Real
 
 from ponder.core.model import Spec
 from ponder.errors import ModelError, QuestionError
+from ponder.inference.normalisation import normalised
 from ponder.language import parse_model
 
 
@@ -26,4 +27,7 @@ def variations(
     if not (values and are_numbers and all(-1e308 < value < 1e308 for value in values)):
         raise QuestionError(f"the values of {constant} must be one or more numbers within ±1e308")
     for value in values:
-        yield value, parse_model(spec.source, spec.name, overrides={**spec.overrides, constant: value})
+        yield (
+            value,
+            normalised(parse_model(spec.source, spec.name, overrides={**spec.overrides, constant: value})),
+        )

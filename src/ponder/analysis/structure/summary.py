@@ -16,6 +16,7 @@ from ponder.core.model import (
     Choice,
     Dealt,
     Defined,
+    Density,
     Draw,
     Joint,
     NoisyMax,
@@ -133,7 +134,9 @@ def visible_parents(spec: Spec, variable: Variable) -> tuple[str, ...]:
 
 
 def _cpd_name(variable: Variable) -> str:
-    return variable.cpd.family if isinstance(variable.cpd, Draw) else _CPDS.get(type(variable.cpd), "free")
+    return (
+        str(variable.cpd.family) if isinstance(variable.cpd, Draw) else _CPDS.get(type(variable.cpd), "free")
+    )
 
 
 def _parameters(cpd: CPD) -> int:
@@ -143,6 +146,12 @@ def _parameters(cpd: CPD) -> int:
         case NoisyMax():
             rows = [cpd.leak, *(row for effect in cpd.effects for row in effect)]
             return sum(bool(row[:-1].any()) for row in rows) * (len(cpd.leak) - 1)
+        case Draw(Density()):
+            return 0  # a formula has no set number of them
+        case Draw("choice", chances):
+            return len(chances) - 1
+        case Draw("dirichlet_share", (_, _, length)):
+            return 1 if length.operands else 2  # its own weight; and with the first share, that of the last
         case Branch():
             return _parameters(cpd.then) + _parameters(cpd.otherwise)
     return len(cpd.parameters) if isinstance(cpd, Draw) else 0

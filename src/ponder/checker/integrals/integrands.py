@@ -15,7 +15,7 @@ from ponder.checker.integrals.densities import Parametrisation, branches, densit
 from ponder.checker.integrals.formulas import ONE, ZERO, add, make, times, translate, unwrapped
 from ponder.checker.objections import Spend, Unchecked
 from ponder.core.expressions import FALSE, TRUE, Const, Expr, Var
-from ponder.core.model import Defined, Variable
+from ponder.core.model import Defined, Draw, Variable
 from ponder.limits import MAX_CHECKED_COUNTS, MAX_CHECKED_DIMENSIONS
 
 Values = Mapping[str, Expr]
@@ -45,8 +45,10 @@ def cpd_weight(variable: Variable, values: Values) -> Expr:
     """The density or the probability that a variable's `Draw` gives its value."""
     cpd = drawn_cpd(variable)
     assert cpd is not None
-    options = branches(cpd, values)
-    return add(*(make("if", when, density(f, values[variable.name], p), ZERO) for when, f, p in options))
+    options, value = branches(cpd, values), values[variable.name]
+    if isinstance(cpd, Draw) and cpd.family == "choice":
+        value = Const([translate(Const(state), {}) for state in variable.states].index(value))
+    return add(*(make("if", when, density(f, value, p), ZERO) for when, f, p in options))
 
 
 def integrands(

@@ -20,6 +20,7 @@ from ponder.inference.continuous.closed_forms.compounds import (
     by_predictive_values,
     by_splitting,
 )
+from ponder.inference.continuous.closed_forms.dirichlet import by_dirichlet
 from ponder.inference.continuous.closed_forms.gaussians import by_kalman_update
 from ponder.inference.continuous.closed_forms.iterated import by_iterated_integral
 from ponder.inference.continuous.closed_forms.memoryless import by_order_statistics, by_remainder, by_winner
@@ -27,6 +28,7 @@ from ponder.inference.continuous.closed_forms.order_statistics import by_uniform
 from ponder.inference.continuous.closed_forms.points import by_geometry, by_radius
 from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
 from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
+from ponder.inference.continuous.densities import accuracy_of
 from ponder.inference.continuous.monte_carlo import by_sampling
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, pruned, separated
 from ponder.inference.continuous.quadrature.integrator import by_quadrature
@@ -44,6 +46,7 @@ EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 RULES: tuple[Rule, ...] = (
     by_radius,
     by_uniform_ranks,
+    by_dirichlet,
     identities.by_tower_rule,
     identities.by_conjugacy,
     identities.by_closure_under_sums,
@@ -95,7 +98,9 @@ class BlockSolver:
         if log_of(scale) == math.inf:
             raise infinite_density()
         outcome = tuple(evaluate(output, {}) for output in problem.outputs)
-        return Solved({outcome: Cell(1, evaluate(call("+", *problem.moments), {}))}, scale)
+        return Solved(
+            {outcome: Cell(1, evaluate(call("+", *problem.moments), {}))}, scale, accuracy_of(problem)
+        )
 
     def _connected(self, problem: Problem, rules: tuple[Rule, ...]) -> Solved:
         for condition, error in identities.infinite_moments(problem):

@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 
+from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import TRUTHS, Const, Expr, Is, Lookup, Number, State, Var, show_name
 from ponder.core.expressions.rewriting import call, is_truth
 from ponder.core.model import Defined, Free, Potential, Variable
@@ -191,7 +192,8 @@ def _too_far() -> TooLarge:
 
 
 def not_rational(block: Block) -> QuestionError:
-    families = dict.fromkeys(draw.family for draw in block.problem.draws() if draw.family != "choice")
+    drawn = (draw.family for draw in block.problem.draws() if draw.family != "choice")
+    families = dict.fromkeys("density" if FAMILIES[name].defines("formula") else name for name in drawn)
     return QuestionError(
         f"the answer is not rational, as far as can be shown: no rule gives a fraction for this question "
         f"about {_subject(block)} ({listing(families)})",

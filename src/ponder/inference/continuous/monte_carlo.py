@@ -14,6 +14,8 @@ from ponder.core.numbers.weights import Log
 from ponder.errors import TooLarge
 from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
 from ponder.inference.continuous.blind_spots import JUST_MISSED, Extremes, need_extended, unseen_log_weight
+from ponder.inference.continuous.densities import without_lines
+from ponder.inference.continuous.draws import draw
 from ponder.inference.continuous.problems import Effort, Problem
 from ponder.inference.continuous.results import (
     BATCHES,
@@ -25,7 +27,7 @@ from ponder.inference.continuous.results import (
     Solved,
     imagined,
 )
-from ponder.inference.continuous.worlds import draw, moments_of, outcomes_of, unbounded, weighed
+from ponder.inference.continuous.worlds import moments_of, outcomes_of, unbounded, weighed
 from ponder.limits import MAX_BLOCK_CELLS
 
 _USUAL_SAMPLES, _FEWEST, _USUAL_VALUES = 200_000, 10_000, 20_000_000
@@ -41,6 +43,7 @@ _PATTERNS = [
 
 
 def by_sampling(problem: Problem, effort: Effort) -> Solved:
+    problem = without_lines(problem)
     pilot = _columns(problem, _PILOT, effort.rng, FLOATS)
     arithmetic = EXTENDED if need_extended(problem, pilot, _PILOT) else FLOATS
     affordable = _USUAL_VALUES // (len(problem.cpds) + len(problem.readings)) // arithmetic.cost

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -28,10 +28,25 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.polynomials import Formula, in_powers
 from ponder.core.expressions.rewriting import substitute
-from ponder.core.model import Branch, Choice, Dealt, Defined, Draw, Free, Joint, Spec, Table, Variable
+from ponder.core.model import (
+    Branch,
+    Choice,
+    Dealt,
+    Defined,
+    Density,
+    Draw,
+    Free,
+    Joint,
+    Spec,
+    Table,
+    Variable,
+    density_of,
+    jointly_drawn,
+)
 from ponder.core.numbers.rationals import magnitude
 from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import QuestionError
+from ponder.inference.continuous.densities import weighted
 from ponder.inference.continuous.observations import Observed
 from ponder.inference.continuous.problems import CPD, Reading, draws_of, mapped_cpd
 
@@ -106,9 +121,8 @@ class Submodel:
             self._probe(*probe.args)
             self._sort()
         self.targets = [self._written_out(target) for target in targets]
-        self.findings = [
-            part for found in self.observed.findings for part in conjuncts(self._written_out(found))
-        ]
+        findings = (*self._supports, *map(self._written_out, self.observed.findings))
+        self.findings = [part for found in findings for part in conjuncts(found)]
         self.interventions = tuple(done for done in premise.interventions if done.name in self.outer)
         self.likelihoods = tuple(item for item in premise.likelihoods if item.name in self.outer)
         for likelihood in premise.likelihoods:
@@ -119,6 +133,7 @@ class Submodel:
         self.outer: dict[str, Variable] = {}
         self.inner: dict[str, CPD] = {}
         self.readings: list[Reading] = []
+        self._supports: list[Expr] = []
         self.known = self.observed.known
         self.values: dict[str, Expr] = {name: Const(value) for name, value in self.known.items()}
         self._measures: dict[Expr, tuple[int, int]] = {}
@@ -127,8 +142,14 @@ class Submodel:
             variable = self.spec[name]
             cpd = self.observed.mixed.get(name, variable.cpd)
             is_reached = name in self.absorbed or not all(parent in self.outer for parent in cpd.parents)
+            if self.observed.done and name not in self.observed.done and density_of(cpd):
+                from ponder.inference.continuous.normalisers import check_as_set
+
+                check_as_set(name, mapped_cpd(cpd, self._put))
             if isinstance(cpd, Choice):
                 self.outer[name] = replace(variable, cpd=Choice())
+            elif any(n in self.relevant and n not in self.observed.done for n in jointly_drawn(cpd)):
+                self._add_member(name, mapped_cpd(cpd, self._put))
             elif name in self.observed.done:
                 if variable.states:
                     cut = (
@@ -157,15 +178,34 @@ class Submodel:
         )
 
     def _add_draw(self, variable: Variable, cpd: Draw | Branch) -> None:
-        name = variable.name
+        name, is_choice = variable.name, isinstance(cpd, Draw) and cpd.family == "choice"
         if name in self.observed.seen:
             self.values[name] = self.observed.seen[name]
             self.readings.append(Reading(cpd, self.values[name]))
         elif name not in self.absorbed and (states := variable.states or self._few_states(cpd)):
             self.outer[name] = Variable(name, states, Free(), hidden=variable.hidden or not variable.states)
-            self.readings.append(Reading(cpd, self._put(Var(name))))
+            places = tuple(map(Const, range(len(states))))
+            value = Lookup(Var(name), states, places) if is_choice else Var(name)
+            self.readings.append(Reading(cpd, self._put(value)))
+        elif is_choice:
+            self._add_index(variable, cpd)
         else:
             self.inner[name] = cpd
+
+    def _add_member(self, name: str, cpd: Draw) -> None:
+        """One variable of a joint density, whose weight comes with the last. One that is set is still
+        drawn."""
+        density, seen, done = cast(Density, cpd.family), self.observed.seen, self.observed.done
+        drawn = [None if n in seen else f"{n}#drawn" if n in done else n for n in density.names]
+        values = [Var(own) if own else seen[n] for own, n in zip(drawn, density.names)]
+        joint = weighted(density.filled(values, cpd.parameters), drawn)
+        if own := drawn[density.member]:
+            self.inner[own] = joint.cpds[own]
+        else:
+            self.values[name] = seen[name]
+        if density.is_last:
+            self.readings.append(joint.reading)
+            self._supports.append(joint.support)
 
     def _few_states(self, cpd: Draw | Branch) -> tuple[State, ...]:
         """The states of a small count, such as a binomial whose p is unknown. Each is a reading of p."""
@@ -204,9 +244,12 @@ class Submodel:
             options = tuple(chance(row, parents[1:]) for row in rows)
             return Lookup(Var(parents[0]), self.spec[parents[0]].states, options)
 
-        name, states = variable.name, variable.states
         columns = np.moveaxis(table.probabilities, -1, 0)
-        cpd = Draw("choice", tuple(self._put(chance(column, table.parents)) for column in columns))
+        self._add_index(variable, Draw("choice", tuple(self._put(chance(c, table.parents)) for c in columns)))
+
+    def _add_index(self, variable: Variable, cpd: Draw | Branch) -> None:
+        """A variable whose distribution gives the index of its state."""
+        name, states = variable.name, variable.states
         if name in self.known:
             self.outer[name] = Variable(name, states, Free())
             self.readings.append(Reading(cpd, Const(states.index(self.known[name]))))

@@ -1,4 +1,4 @@
-"""Draws, densities, conditions, outputs and moments in many worlds at once.
+"""Densities, conditions, outputs and moments in many worlds at once.
 
 `columns` hold the values of the variables so far, with a row for each world.
 """
@@ -35,24 +35,6 @@ def infinite_density() -> QuestionError:
     return QuestionError(
         "a reading lies where its density is infinite", hint="give a range, such as x < 0.001"
     )
-
-
-def draw(
-    cpd: Draw | Branch,
-    columns: Columns,
-    count: int,
-    rng: np.random.Generator,
-    arithmetic: Arithmetic = FLOATS,
-) -> Numbers:
-    """A value for each of `count` rows: reals, whole numbers, truths, or points of shape (count, 2)."""
-    values = None
-    for rows, family, parameters in leaves(cpd, columns, np.ones(count, bool), arithmetic):
-        with np.errstate(all="ignore"):
-            part = FAMILIES[family].draw(rng, int(rows.sum()), *parameters)
-        if not rows.all():
-            part = part[np.maximum(np.cumsum(rows) - 1, 0)]
-        values = part if values is None else np.where(rows[:, None] if part.ndim > 1 else rows, part, values)
-    return values
 
 
 def log_density(

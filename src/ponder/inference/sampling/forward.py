@@ -5,13 +5,28 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Call, Const, Expr, Is, Premise, Value, names_in, show_name
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
-from ponder.core.model import Branch, Choice, Dealt, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.model import (
+    Branch,
+    Choice,
+    Dealt,
+    Defined,
+    Density,
+    Draw,
+    Joint,
+    NoisyMax,
+    Spec,
+    Table,
+    Variable,
+    density_of,
+    jointly_drawn,
+)
 from ponder.core.numbers.reals import Number
 from ponder.errors import QuestionError
 from ponder.inference.discrete.table_sampler import TableSampler
@@ -98,7 +113,10 @@ class ForwardSampler:
         cpds, readings = [], []
         for variable in self.variables:
             name, cpd = variable.name, variable.cpd
-            if isinstance(cpd, (Draw, Branch)) and name in self.known and name not in self.intervened:
+            if isinstance(cpd, Draw) and cpd.family == "choice":
+                seen = [self.known[name]] if name in self.known and name not in self.intervened else []
+                readings += [Reading(cpd, Const(variable.state_index(state))) for state in seen]
+            elif isinstance(cpd, (Draw, Branch)) and name in self.known and name not in self.intervened:
                 readings.append(Reading(cpd, Const(self.known[name])))
             elif isinstance(cpd, (Draw, Branch, Defined)) and name not in self.intervened:
                 cpds.append((name, cpd))
@@ -176,6 +194,8 @@ class ForwardSampler:
         name, cpd = variable.name, variable.cpd
         if isinstance(cpd, Joint):
             self._draw_joint(cpd, worlds, rng)
+        elif (density := density_of(cpd)) and density.names and not density.member:
+            self._draw_members(density, cast(Draw, cpd).parameters, worlds, rng)
         if name in self.intervened and name in self.known:
             worlds[name] = _constant(self.known[name], variable, worlds.count)
         elif isinstance(cpd, Choice):
@@ -185,8 +205,16 @@ class ForwardSampler:
             )
         elif isinstance(cpd, Defined):
             worlds[name] = worlds.value(cpd.expression)
+        elif isinstance(cpd, Draw) and cpd.family == "choice":
+            chances = np.array([np.asarray(worlds.value(p, in_floats=True), float) for p in cpd.parameters])
+            chances[:, worlds.log_weights == -np.inf] = 1 / len(chances)
+            FAMILIES["choice"].check(*chances)
+            rows = TableSampler(chances.T.clip(0), self.likelihoods.get(name, 1), self.defensive_share[name])
+            worlds.indices[name] = rows.draw(np.arange(worlds.count), rng, worlds.log_weights)
+            return True
         elif isinstance(cpd, (Draw, Branch)):
-            self._draw_number(variable, cpd, worlds, rng)
+            if not jointly_drawn(cpd):
+                self._draw_number(variable, cpd, worlds, rng)
         elif isinstance(cpd, Dealt):
             worlds.indices[name] = _next_card(cpd, self.tables[name], worlds, rng)
         else:
@@ -208,11 +236,23 @@ class ForwardSampler:
             row = self.tables[cpd.names[0]].draw(worlds.row(()), rng, worlds.log_weights)
             worlds.indices.update({name: cpd.rows[row, column] for name, column in members.items()})
 
+    def _draw_members(
+        self, density: Density, parameters: tuple[Expr, ...], worlds: Worlds, rng: np.random.Generator
+    ) -> None:
+        from ponder.inference.continuous.draws import drawn_jointly
+
+        if any(name in self.defensive_share and name not in self.intervened for name in density.names):
+            seen = {name: value for name, value in self.known.items() if name not in self.intervened}
+            columns, logs = drawn_jointly(density, parameters, seen, worlds, worlds.count, rng)
+            worlds.update(columns)
+            worlds.log_weights += logs
+
     def _draw_number(
         self, variable: Variable, cpd: Draw | Branch, worlds: Worlds, rng: np.random.Generator
     ) -> None:
         from ponder.inference.continuous.arithmetic import FLOATS
-        from ponder.inference.continuous.worlds import draw, log_density
+        from ponder.inference.continuous.draws import draw
+        from ponder.inference.continuous.worlds import log_density
 
         name, count, arithmetic = variable.name, worlds.count, self.extended or FLOATS
         if name in self.known:

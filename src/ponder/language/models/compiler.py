@@ -25,7 +25,7 @@ from ponder.errors import ModelError, PonderError, listing
 from ponder.language.arithmetic import operate
 from ponder.language.kinds import CPD, kind_of, mismatch, number, read, truth
 from ponder.language.lexer import ModelSource
-from ponder.language.models import deals, noisy, tables
+from ponder.language.models import deals, densities, dirichlet, noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
 from ponder.language.models.definitions import HiddenVariables, defined_variable
 from ponder.language.models.dependencies import Ordering, fixed_turns, target_name
@@ -145,6 +145,10 @@ class _Compiler:
         try:
             if type(node) is CallNode and function == "table":
                 return tables.joint(scope, member.names, node)
+            if type(node) is CallNode and function == "density" and len(member.names) > 1:
+                return densities.joint(scope, member.names, node)
+            if dirichlet.is_dirichlet(node):
+                return dirichlet.shares(scope, member.names, node)
             if type(node) is CallNode and function in _WHOLE_CPDS:
                 return [_WHOLE_CPDS[function](scope, name, node) for name in member.names]
             if member in self.dealt or (member.statement not in self.templates and deals.is_deal(node)):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 
 from ponder.core.expressions import show_name
 from ponder.core.model import Variable
 from ponder.errors import PonderError, TooLarge
 from ponder.language.collections import label, listed_items, loop_turns
+from ponder.language.models.dirichlet import is_dirichlet, share_names
 from ponder.language.models.members import Member, ModelScope, Needs, Task, names_by_turn
 from ponder.language.models.statements import Statement, word_of
 from ponder.language.syntax import IndexNode, SyntaxNode
@@ -137,9 +139,12 @@ class Ordering:
         turns = fixed_turns(scope, statement)
         columns = [names_by_turn(t, turns) or self._names(t, turns) for t in statement.targets]
         members = [Member(statement, names, bound) for bound, names in zip(turns, zip(*columns))]
+        for member in members if statement.verb == "draw" and is_dirichlet(statement.body[0]) else ():
+            scope.bound = member.bound
+            member.names = share_names(scope, member.names, statement.body[0])
         for member, following in zip(members, [*members[1:], None]):
             member.following = following
-            for name, target in zip(member.names, statement.targets):
+            for name, target in zip(member.names, itertools.cycle(statement.targets)):
                 if name in scope.declared:
                     raise self._repeat_error(name, statement, target)
                 scope.declare(name, member)

@@ -129,7 +129,9 @@ def _sign_statement(parser: Parser) -> Statement:
     if len(targets) > 1 and _SIGNS[sign] == "define":
         raise parser.source.error(":= defines one name at a time", targets[1].at, "give each its own line")
     parser.at += 1
-    return _finished(parser, _SIGNS[sign], at, targets, [parser.expression()])
+    parser.is_drawing = _SIGNS[sign] == "draw"
+    body, parser.is_drawing = parser.expression(), False
+    return _finished(parser, _SIGNS[sign], at, targets, [body])
 
 
 def _verb_statement(parser: Parser, verb: str, at: int) -> Statement:

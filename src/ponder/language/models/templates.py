@@ -18,6 +18,7 @@ from ponder.language.models.members import Member, ModelScope, names_by_turn
 from ponder.language.models.random_variables import copy_of
 from ponder.language.models.statements import Statement, word_of
 from ponder.language.syntax import (
+    CallNode,
     ConstantNode,
     EachNode,
     IndexNode,
@@ -37,7 +38,8 @@ def _holes(node: SyntaxNode, loop_names: Collection[str]) -> list[IndexNode] | N
     """The innermost indexed names that mention the loop, or None if anything else does."""
     if isinstance(node, (NameNode, QuotedNode)):
         return None if node.text in loop_names else []
-    found = [None] if isinstance(node, EachNode) else [_holes(child, loop_names) for child in children(node)]
+    is_opaque = isinstance(node, EachNode) or (type(node) is CallNode and node.function == "density")
+    found = [None] if is_opaque else [_holes(child, loop_names) for child in children(node)]
     if None in found:
         return [node] if type(node) is IndexNode else None
     return [hole for holes in found for hole in holes or ()]

@@ -11,7 +11,7 @@ from ponder.core.derivations.narration import MOST_TERMS, in_full, named, phrase
 from ponder.core.documents.blocks import Block
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import Expr, Question, Var, names_in, show, show_name
-from ponder.core.model import Branch, Defined, Draw, Spec
+from ponder.core.model import Branch, Defined, Draw, Spec, density_of, jointly_drawn
 from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
 from ponder.inference.world_weights import is_drawn
@@ -131,7 +131,8 @@ class Integration(SolverRule):
         done = step.question.premise.intervened
         read = [name for name in known if spec[name].kind in ("real", "point") and name not in done]
         how = {"exact": "in closed form", "numerical": "numerically", "estimate": "by sampling"}[step.kind]
-        stated = [phrase(f"{show_name(n)} ~ {_written(cpd)}") for n, cpd in cpds.items() if n not in done]
+        groups = {jointly_drawn(cpd) or (n,): _written(n, cpd) for n, cpd in cpds.items() if n not in done}
+        stated = [phrase(f"{', '.join(map(show_name, names))} ~ {text}") for names, text in groups.items()]
         start: list[Block] = [*self.setting_up(), *stated * (len(stated) <= MOST_TERMS // 2)]
         if step.question.kind == "density" and len(unknown) == len(cpds) == 1:
             return Narration("Density", *start, "Read off the distribution's density at that value.")
@@ -144,7 +145,9 @@ class Integration(SolverRule):
         )
 
 
-def _written(cpd: Draw | Branch) -> str:
+def _written(name: str, cpd: Draw | Branch) -> str:
     if isinstance(cpd, Branch):
-        return f"{_written(cpd.then)} if {cpd.condition} else {_written(cpd.otherwise)}"
+        return f"{_written(name, cpd.then)} if {cpd.condition} else {_written(name, cpd.otherwise)}"
+    if density := density_of(cpd):
+        return density.text(name, cpd.parameters)
     return f"{'uniform' if cpd.family == 'point' else cpd.family}({', '.join(map(show, cpd.parameters))})"

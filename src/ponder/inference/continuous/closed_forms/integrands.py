@@ -63,6 +63,8 @@ def _formula(family: str, x: Formula, parameters: list[Formula]) -> tuple[Formul
     def power(base: Formula, exponent: Formula | Number) -> Formula:
         return Formula(1) if Formula(exponent).constant == 0 else base**exponent
 
+    if (written := FAMILIES[family].formula(x, *parameters)) is not None:
+        return (written,)
     match family, parameters:
         case "uniform", (low, high) if (high - low).constant != 0:
             return 1 / (high - low), high - low

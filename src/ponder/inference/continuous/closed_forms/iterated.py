@@ -8,7 +8,9 @@ from fractions import Fraction
 from itertools import permutations
 from typing import NamedTuple
 
+from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Call, Const, Expr, Number, Real, Var, names_in
+from ponder.core.expressions.polynomials import as_polynomial
 from ponder.core.expressions.rewriting import ONE, call, parts_of
 from ponder.core.numbers.reals import settled
 from ponder.core.numbers.weights import exact_or_log
@@ -22,6 +24,7 @@ from ponder.inference.continuous.closed_forms.zeros import Span
 from ponder.inference.continuous.problems import Declined, Effort, Problem
 
 MOST_VARIABLES = 3
+_HIGHEST_MOMENT = 12
 
 
 class Piece(NamedTuple):
@@ -51,6 +54,10 @@ def piece_over(cell: Cell, quantity: Expr, spans: Mapping[str, Span]) -> Piece:
 
 def may_diverge(quantity: Expr, spans: Mapping[str, Span]) -> bool:
     """Whether an inner integral of 0 could hide that the quantity has no mean."""
+    if len(form := as_polynomial(quantity, _HIGHEST_MOMENT) or {}) == 1 and all(
+        spans[name][0] >= 0 for powers in form for name in powers if name in spans
+    ):
+        return False  # it keeps one sign
     is_endless = any(isinstance(end, float) for span in spans.values() for end in span)
     divisors = [
         part.args[part.op == "/"]
@@ -115,7 +122,10 @@ def _mean(mean: Number) -> Number:
 
 
 def _is_algebraic(integrand: Integrand, problem: Problem) -> bool:
-    """Other integrals are seldom rational, so no time is spent on them."""
+    """Other integrals are seldom rational, unless the density is a user's own, so no time is spent on
+    them."""
+    if any(FAMILIES[draw.family].defines("formula") for draw in problem.draws()):
+        return True
     parts = parts_of(integrand.weight, *problem.asked())
     return all(function_of(part) in ("", "sqrt") for part in parts)
 
