@@ -31,6 +31,7 @@ _OWN_DISTRIBUTIONS = (
     "conditional",
     "table",
     "free",
+    "dirichlet",
 )  # they have no family
 _SIDES = ((-1, 0), (0, -1), (0, 1), (1, 0))
 _SIDES_AND_CORNERS = tuple(sorted((*_SIDES, (-1, -1), (-1, 1), (1, -1), (1, 1))))
@@ -188,10 +189,14 @@ def read_call(scope: Scope, call: CallNode) -> Meaning:
     if (name := call.function) in FUNCTIONS:
         return FUNCTIONS[name](scope, call)
     from ponder.core.distributions import FAMILIES, family_named
+    from ponder.core.model.dirichlet import SHARE
 
     if name in _MISPLACED:
         raise PonderError(f"{name}(...) cannot be used here", hint=_MISPLACED[name])
-    distributions = [*(known for known, family in FAMILIES.items() if family.parameters), *_OWN_DISTRIBUTIONS]
+    distributions = [
+        *(known for known, family in FAMILIES.items() if family.parameters and known != SHARE),
+        *_OWN_DISTRIBUTIONS,
+    ]
     if scope.members(name):
         hint = f"a family's index goes in square brackets: {name}[...]"
     elif name in distributions or family_named(name):

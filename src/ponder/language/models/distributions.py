@@ -22,7 +22,7 @@ from ponder.core.expressions import (
     state_label,
 )
 from ponder.core.expressions.evaluation import tidy
-from ponder.core.numbers.decimals import as_weight
+from ponder.core.numbers.decimals import as_weight, number_named
 from ponder.core.numbers.reals import told_apart, total
 from ponder.errors import PonderError, listing
 from ponder.language.arithmetic import operate
@@ -30,14 +30,22 @@ from ponder.language.calls import arguments, flag
 from ponder.language.collections import as_collection, guarded_items, varies
 from ponder.language.functions import FUNCTIONS, read_call
 from ponder.language.kinds import as_number, mismatch, number
+from ponder.language.models.densities import read_density
+from ponder.language.models.dependencies import target_name
+from ponder.language.models.dirichlet import is_dirichlet
+from ponder.language.models.members import ModelScope
 from ponder.language.scope import Scope
 from ponder.language.sets import member_values
 from ponder.language.syntax import (
     CallNode,
     ComparisonNode,
     ConstantNode,
+    IndexNode,
     MapNode,
+    NameNode,
     NumberNode,
+    QuotedNode,
+    SyntaxNode,
     TextNode,
     TupleNode,
 )
@@ -210,6 +218,8 @@ def _choice(scope: Scope, call: CallNode) -> Recipe | Cases:
         return Recipe(family, weights, checked_states(list(entries)), call.at)
 
     node = found["probabilities"]
+    if family_members := _members_by_key(scope, node):
+        return recipe(family_members)
     if type(node) is MapNode:
         keys = [key for key, _ in node.entries]
         if any(type(key) not in (NumberNode, TextNode) for key in keys) and varies(
@@ -219,6 +229,18 @@ def _choice(scope: Scope, call: CallNode) -> Recipe | Cases:
                 family, [(m, number(scope, weight)) for m, (_, weight) in zip(members, node.entries)], call
             )
     return recipe(scope.value(node))
+
+
+def _members_by_key(scope: Scope, node: SyntaxNode) -> dict[Meaning, Meaning]:
+    """`p` as a map from 1 to `p[1]`, and so on; and `p[a]` as one from 1 to `p[a,1]`. Else it is empty."""
+    base, indices = (node.base, node.indices) if type(node) is IndexNode else (node, [])
+    if not isinstance(base, (NameNode, QuotedNode)) or base.text in scope.bound or scope.has(base.text):
+        return {}
+    written = (name[len(base.text) + 1 : -1].split(",") for name in scope.members(base.text))
+    lasts = dict.fromkeys(parts[-1] for parts in written if len(parts) == len(indices) + 1)
+    keys = [key if (n := number_named(key)) is None else tidy(n) for key in lasts]
+    keys = [key.strip('"') if type(key) is str else key for key in keys]
+    return {k: scope.value(IndexNode(node.at, base, [*indices, ConstantNode(node.at, k)])) for k in keys}
 
 
 def _among(family: str, weighted: Sequence[tuple[Meaning, Quantity]], call: CallNode) -> Recipe:
@@ -257,6 +279,15 @@ def read_distribution(scope: Scope, call: CallNode) -> Meaning:
     """A call on the right of `~`, which may also be of an ordinary function."""
     if call.function == "choice":
         return _choice(scope, call)
+    if call.function == "density" and isinstance(scope, ModelScope) and scope.statement:
+        names = [target_name(scope, target) for target in scope.statement.targets]
+        if len(names) > 1:
+            hint = "write: x, y ~ density(FORMULA if CONDITION else FORMULA, ...)"
+            raise PonderError("a joint density stands alone to the right of ~", hint=hint)
+        return Recipe(*read_density(scope, names, call), (), call.at)
+    if is_dirichlet(call):
+        hint = "put the condition inside: p ~ dirichlet([1 if flat else 5, 1, 1])"
+        raise PonderError("dirichlet stands alone to the right of ~", hint=hint)
     if call.function in FUNCTIONS or (family := family_named(call.function)) is None:
         return read_call(scope, call)
     if family.name == "uniform" and len(call.arguments) == 1 and not call.named:

@@ -29,6 +29,7 @@ from ponder.core.expressions import (
     rewrite,
 )
 from ponder.core.expressions.evaluation import unsettled_value
+from ponder.core.expressions.rewriting import ZERO, call
 from ponder.core.model import Branch, Draw, Table, Variable
 from ponder.errors import PonderError
 from ponder.language.collections import is_value
@@ -69,6 +70,10 @@ def drawn_variable(scope: ModelScope, name: str, cpd: Meaning, auxiliary: Hidden
                 assert isinstance(variable.cpd, Table)
                 return replace(variable, cpd=replace(variable.cpd, source=_as_draw(scope, cpd)))
             return variable
+    if all(r.states or (r.family == "certain" and type(r.parameters[0]) is Const) for r in recipes):
+        states = _states(scope, cpd)
+        scope.spend(len(states) * sum(len(recipe.parameters) for recipe in recipes))
+        return Variable(name, states, Draw("choice", tuple(_chance_of(state, cpd) for state in states)))
     is_listed = any(recipe.states or recipe.family == "certain" for recipe in recipes)
     if is_listed or len(kinds := {FAMILIES[recipe.family].kind for recipe in recipes}) > 1:
         return _mixture(scope, name, cpd, auxiliary)
@@ -77,6 +82,15 @@ def drawn_variable(scope: ModelScope, name: str, cpd: Meaning, auxiliary: Hidden
         check_in_few_worlds(scope, draw.parents, partial(_check, cpd))
     kind = kinds.pop()
     return Variable(name, TRUTHS if kind == "finite" else (), draw, kind)
+
+
+def _chance_of(state: State, cpd: CPD) -> Expr:
+    if isinstance(cpd, Cases):
+        return select(cpd.subject, cpd.keys, tuple(_chance_of(state, option) for option in cpd.options))
+    if cpd.family == "certain":
+        return Const(int(cpd.parameters[0] == Const(state)))
+    weight = dict(zip(cpd.states, cpd.parameters)).get(state, ZERO)
+    return call("/", weight, call("+", *cpd.parameters)) if cpd.family == "weights" else weight
 
 
 def _check(cpd: CPD, world: World) -> None:
@@ -272,9 +286,6 @@ def _branches(subject: Expr, keys: tuple[State, ...], draws: list[Draw | Branch]
 
 def _mixture(scope: ModelScope, name: str, cpd: CPD, auxiliary: HiddenVariables) -> Variable:
     """Each kind of distribution gets a hidden variable, and this variable equals the one that is picked."""
-    if isinstance(cpd, Recipe):
-        hint = "use chance(p) or binomial(n, p), or compare the variable with a threshold"
-        raise PonderError("these probabilities depend on a variable with too many values to list", hint=hint)
 
     def value(option: CPD) -> Expr:
         if isinstance(option, Cases):
