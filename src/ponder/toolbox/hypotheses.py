@@ -9,10 +9,10 @@ from itertools import product
 
 from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.derivations.formulas import Formulas, add, apply, divide, use
-from ponder.core.derivations.narration import claim, filled, numeral, phrase, vector
-from ponder.core.documents.blocks import Equation
+from ponder.core.derivations.narration import numeral, phrase
+from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.labels import Outcome
-from ponder.core.documents.mathematics import Addition, Claim, Math, Multiplication, Symbol
+from ponder.core.documents.mathematics import Addition, Claim, Math
 from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, conjoin, negate
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
@@ -22,8 +22,6 @@ from ponder.toolbox.moves import Context, conclusion_of
 Hypotheses = dict[Expr, Outcome]  # the value that what is asked takes under each
 
 FEW_STATES = 6
-_LONGEST_FORM = 200
-_ALPHA = Symbol("α")
 
 
 def states_of(spec: Spec, names: Sequence[str]) -> Hypotheses:
@@ -66,37 +64,32 @@ def normalised(goal: Question, hypotheses: Hypotheses, terms: Mapping[Expr, Expr
 
 @dataclass
 class Normalisation(Rule):
-    """P(H | E) = α × the term of H, where α makes the hypotheses add up to 1."""
+    """P(H | E) is the term of H, as a share of the terms of all the hypotheses."""
 
     terms: Mapping[Expr, Expr]
     evidence: Sequence[Expr]
 
-    def chance(self, step: Step, asked: Sequence[Expr], *given: Expr) -> Math:
-        """`P(asked | given)`, with what is in the premise besides the evidence."""
+    def chance(self, step: Step, asked: Sequence[Expr | str]) -> Math:
+        """`P(asked)`, given what is in the premise besides the evidence."""
         premise = step.question.premise
         rest = premise._replace(findings=tuple(f for f in premise.findings if f not in self.evidence))
-        return Claim(phrase(*asked), phrase(*given, rest) if given or str(rest) else None)
+        return Claim(phrase(*asked), phrase(rest) if str(rest) else None)
 
     def told(self, step: Step, title: str, text: str, form: Math) -> Narration:
         """`form` is what a distribution is proportional to."""
-        terms, values = self.terms.values(), [used.number for used in step.uses]
-        products, total = [apply(term, values) for term in terms], apply(add(*terms), values)
-        numerals = list(map(numeral, values))
-        forms = vector(filled(term, numerals) for term in terms), vector(map(numeral, products))
-        scaled = {str(each): _scaled(each) for each in forms if len(str(each)) < _LONGEST_FORM}
-        shares = vector(numeral(apply(divide(use(0), use(1)), [each, total])) for each in products)
-        first, *others = *scaled.values(), shares
-        hypotheses = phrase(str(vector(map(phrase, self.terms))), most=_LONGEST_FORM)
-        sentence = (f"{text} The constant ", _ALPHA, " makes the shares of ", hypotheses, " add up to 1:")
-        blocks = sentence, Equation(first, [("=", other) for other in others]).inline
+        values = [used.number for used in step.uses]
+        weights, total = (
+            [apply(t, values) for t in self.terms.values()],
+            apply(add(*self.terms.values()), values),
+        )
+        rows: list[list[Inline]] = [
+            [phrase(each), numeral(weight), numeral(apply(divide(use(0), use(1)), [weight, total]))]
+            for each, weight in zip(self.terms, weights)
+        ]
+        grid = Grid(["hypothesis", form, "share"], [*rows, ["total", numeral(total), numeral(1)]], labels=1)
         if not isinstance(step.formula, Expr):
-            return Narration(title, *blocks, working=[_scaled(form)])
-        wanted = step.formula.operands[0]
-        symbols = filled(wanted, [claim(used.claim) for used in step.uses])
-        whole = Addition(list(map(numeral, products))) if len(products) <= FEW_STATES else numeral(total)
-        lines = [_scaled(symbols)] * (len(str(symbols)) < _LONGEST_FORM)
-        return Narration(title, *blocks, working=[*lines, numeral(apply(wanted, values)) / whole])
-
-
-def _scaled(form: Math) -> Math:
-    return Multiplication((_ALPHA, form), sign="")
+            return Narration(title, text, grid)
+        whole = Addition(list(map(numeral, weights))) if len(weights) <= FEW_STATES else numeral(total)
+        return Narration(
+            title, text, grid, working=[numeral(apply(step.formula.operands[0], values)) / whole]
+        )

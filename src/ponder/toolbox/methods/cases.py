@@ -1,35 +1,82 @@
-"""Reasoning by cases, which is the law of total probability."""
+"""Reasoning by cases: the laws of total probability and total expectation."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
 
-from ponder.core.derivations import Narration, Rule, Step, Witness
-from ponder.core.derivations.formulas import add, multiply
-from ponder.core.derivations.narration import phrase
-from ponder.core.documents.labels import counted
-from ponder.core.expressions import Expr, Question, names_in
-from ponder.core.model import Joint, Spec
+from ponder.core.expressions import Question, Var, names_in
+from ponder.core.model import Joint
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import scope_of
-from ponder.limits import MAX_CASES
-from ponder.toolbox.hypotheses import FEW_STATES, states_of
-from ponder.toolbox.moves import Context, Move, Subgoals, assume, texts
+from ponder.inference.relevance import intervened, scope_of
+from ponder.limits import MAX_ARGUED_UNKNOWNS, MAX_CASES
+from ponder.toolbox.hypotheses import FEW_STATES
+from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.networks.adjustment import effort_of_not_adjusting
+from ponder.toolbox.networks.case_table import CaseTable, Stated, Tabulator, hashable
+from ponder.toolbox.networks.total_probability import TotalProbability
 
-_MOST_TRIED = 2
+_MOST_TRIED, _MOST_TOGETHER = 2, 3
+_ON_A_CAUSE, _ON_ANOTHER = 1.1, 3.0  # efforts
+_EACH_LINE = 0.1
+_MOST_LINES = 14  # a longer table is elided, so it costs a reader no more
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
+    if context.on:
+        yield _split(goal, context.on, context, _ON_A_CAUSE)
+        return
+    causes = causes_of(goal, context)
     # Cases make a joint table no simpler.
     useful = [
         n for n in candidates(goal, context) if context.forced or not isinstance(context.spec[n].cpd, Joint)
     ]
-    choices = [context.on] if context.on else [(name,) for name in useful[:_MOST_TRIED]]
-    if not choices:
+    choices = [
+        (name,) for name in (*causes[: _MOST_TRIED + 1], *_worth_a_split(useful, goal, context)[:_MOST_TRIED])
+    ]
+    parents = tuple(name for name in _parents(goal, context) if name in causes)
+    moves = []
+    for names in dict.fromkeys([*choices, *[parents] * (1 < len(parents) <= _MOST_TOGETHER)]):
+        with suppress(NotApplicable):
+            moves.append(_split(goal, names, context, _ON_A_CAUSE if names[0] in causes else _ON_ANOTHER))
+    if not moves:
         raise NotApplicable("no other unknown variable with a few states bears on the conclusion")
-    for names in choices:
-        yield _split(goal, list(states_of(context.spec, names)), context)
+    yield from moves
+
+
+def _drawn(goal: Question, context: Context) -> list[str]:
+    """The unknown variables that are drawn and asked about, directly or through definitions."""
+    spec, free = context.spec, set(context.locate(goal).free)
+    behind = spec.ancestors(names_in(*goal.targets), [n for n in spec.by_name if n not in spec.definitions])
+    return [
+        name for name in context.locate(goal).free if name in behind & free and name not in spec.definitions
+    ]
+
+
+def _parents(goal: Question, context: Context) -> list[str]:
+    spec = context.spec
+    return list(dict.fromkeys(parent for name in _drawn(goal, context) for parent in spec[name].parents))
+
+
+def causes_of(goal: Question, context: Context) -> list[str]:
+    """The unknown variables with listed states on which a distribution behind the conclusion depends.
+
+    These are what a person takes cases on. The parents come first, and then those with most children.
+    """
+    spec, parents, free = context.spec, _parents(goal, context), context.locate(goal).free
+    causes = spec.ancestors(parents, intervened(spec, goal.premise))
+    names = [name for name in free if name in causes and len(spec[name].states) > 1 and not spec[name].hidden]
+    return sorted(
+        _worth_a_split(names, goal, context), key=lambda n: (n not in parents, -len(spec.children[n]))
+    )
+
+
+def _worth_a_split(names: list[str], goal: Question, context: Context) -> list[str]:
+    """A large goal gets much simpler only once a cause of many of its variables is known."""
+    free = set(context.locate(goal).free)
+    if context.forced or len(free) <= MAX_ARGUED_UNKNOWNS:
+        return names
+    return [name for name in names if len(free.intersection(context.spec.children[name])) > len(free) / 4]
 
 
 def candidates(goal: Question, context: Context) -> list[str]:
@@ -52,28 +99,14 @@ def candidates(goal: Question, context: Context) -> list[str]:
     )
 
 
-def _split(goal: Question, cases: Sequence[Expr], context: Context) -> Move:
-    """A case of probability 0 has no conditional to work out."""
-    impossible = [case for case in cases if context.never(case, goal.premise)]
-    possible = [case for case in cases if case not in impossible]
-    P = Subgoals(context, goal.premise)
-    terms = [multiply(P.value_of(goal._replace(premise=assume(goal.premise, c))), P(c)) for c in possible]
-    return P.move(TotalProbability(possible, impossible), add(*terms), effort=0.4 * len(possible))
-
-
-@dataclass
-class TotalProbability(Rule):
-    """P(A | E) = Σ P(A | v, E) P(v | E), over exclusive and exhaustive cases v."""
-
-    name = "cases.total"
-    cases: list[Expr]
-    impossible: list[Expr]
-
-    def witness(self) -> Witness:
-        return {"cases": texts(self.cases), "impossible": texts(self.impossible)}
-
-    def narrate(self, step: Step, spec: Spec) -> Narration:
-        cases, impossible = (phrase(*each, between="; ", most=300) for each in (self.cases, self.impossible))
-        start = f"Exactly one of {counted(len(self.cases), 'case')} holds: "
-        ruled_out = (" The premise rules out ", impossible, ".") * bool(self.impossible)
-        return Narration("Cases", (start, cases, ". Weigh the answer in each by its probability.", ruled_out))
+def _split(goal: Question, names: tuple[str, ...], context: Context, effort: float) -> Move:
+    asked = names_in(*goal.targets)
+    if goal.kind == "density" and not context.spec.ancestors(names).isdisjoint(asked):
+        raise NotApplicable("the cases depend on the variable whose density is asked")
+    move = Tabulator(goal, list(map(Var, names)), context).table(TotalProbability, (), effort)
+    assert isinstance(move.rule, CaseTable)
+    if len(move.rule.rows) < 2 and not context.forced:
+        raise NotApplicable("only one case is possible")
+    answers = {hashable(e.value) if isinstance(e := row.answer, Stated) else e for row in move.rule.rows}
+    effort += effort_of_not_adjusting(goal, context)
+    return move._replace(effort=effort + _EACH_LINE * min(len(answers), _MOST_LINES))

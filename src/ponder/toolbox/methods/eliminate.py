@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.narration import MOST_TERMS, in_full, named, phrase
-from ponder.core.documents.blocks import Block
+from ponder.core.documents.blocks import Block, Details
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import Expr, Question, Var, names_in, show, show_name
 from ponder.core.model import Branch, Defined, Draw, Spec, density_of, jointly_drawn
@@ -16,6 +17,8 @@ from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.networks import direct_causes, likelihood_ratios
+from ponder.toolbox.networks.factors import with_factors
 
 if TYPE_CHECKING:
     from ponder.inference.solutions import Solution
@@ -27,7 +30,17 @@ _EFFORT = 25  # any argument that a reader can follow by hand is worth more than
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
     parts = context.locate(goal).parts
     effort = 1 if len(parts) == 1 and is_drawn(parts[0]) else _EFFORT
-    yield Finish(lambda: record(goal, context.solve(goal), context.solver, context.forced), effort)
+
+    def work() -> Step:
+        with suppress(NotApplicable):
+            return with_factors(goal, context)
+        return record(goal, context.solve(goal), context.solver, context.forced)
+
+    yield Finish(work, effort)
+    # Where no short argument exists, the skeleton of one is better than a bare elimination.
+    for skeleton in () if context.forced else (likelihood_ratios, direct_causes):
+        with suppress(NotApplicable):
+            yield from (or_by_elimination(each, goal, context) for each in skeleton.propose(goal, context))
 
 
 def or_by_elimination(finish: Finish, goal: Question, context: Context) -> Finish:
@@ -90,7 +103,7 @@ class SolverRule(Rule):
 
 @dataclass
 class VariableElimination(SolverRule):
-    """P(X | e) = α Σ Π factors, with each sum moved as far inside the product as it can go."""
+    """P(X | e) ∝ Σ Π factors, with each sum moved as far inside the product as it can go."""
 
     name = "eliminate.order"
     order: list[str]
@@ -105,6 +118,7 @@ class VariableElimination(SolverRule):
         if step.question.kind == "expectation":
             text = f"Sum out the others, for each term of the quantity: {named(self.unknown)}."
             return Narration(title, *self.setting_up(), text, in_full({"Dropped": self.dropped}))
+        operations, cells = counted(self.operations, "operation"), counted(self.largest, "cell")
         is_compound = not set(order).isdisjoint(names_in(*step.question.targets))
         return Narration(
             title,
@@ -112,8 +126,8 @@ class VariableElimination(SolverRule):
             "Make what is asked a variable of its own, which is kept." * is_compound,
             f"Sum out {counted(len(order), 'variable')} one at a time, each from the product of the tables "
             f"that mention it: {named(order)}." * bool(order),
-            f"Normalise what is left. That takes {counted(self.operations, 'operation')}, and the largest "
-            f"table has {counted(self.largest, 'cell')}.",
+            "Normalise what is left." * bool(step.question.premise.findings or spec.observations),
+            Details([f"That takes {operations}, and the largest table has {cells}."]),
             in_full({"Dropped": self.dropped, "Fixed": self.known, "Summed out, in order": order}),
         )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
@@ -20,35 +20,36 @@ from ponder.core.derivations.narration import (
 from ponder.core.derivations.values import Result
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.labels import Outcome, counted
-from ponder.core.documents.mathematics import Math, Multiplication, Relation
+from ponder.core.documents.mathematics import Addition, Math, Multiplication, Ratio, Relation
 from ponder.core.expressions import (
+    Expr,
     Question,
     Rational,
-    Real,
-    Value,
     Var,
     World,
-    evaluate,
     names_in,
     show_name,
     show_value,
 )
-from ponder.core.model import Defined, Spec, Variable, exactly
+from ponder.core.model import Defined, Joint, Spec, Variable
 from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.relevance import Locality, scope_of
-from ponder.inference.world_weights import Weigh, is_drawn
+from ponder.inference.relevance import Locality, Part
+from ponder.inference.world_weights import is_drawn
 from ponder.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in
+from ponder.toolbox.networks.adjustment import effort_of_not_adjusting
+from ponder.toolbox.networks.case_layout import powers
+from ponder.toolbox.networks.worlds import WorldTree
 
 _FEW_ROWS = 6
+_SHORT_LIST = 8  # worlds, which a person would sooner list than argue about
+_MOST_DEFINITIONS = 4  # that get a column of their own
 
-PartialWorld = tuple[World, tuple[Rational, ...]]  # with the factors of its weight so far
 
-
-class WeightedWorld(NamedTuple):
+class ListedWorld(NamedTuple):
     """`outcome` is the value of what is asked; `factors` multiply to `weight`."""
 
-    states: tuple[Value, ...]
+    values: World
     weight: Fraction
     factors: tuple[Rational, ...]
     outcome: Outcome
@@ -65,28 +66,43 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     if count > (MAX_WORLDS if context.forced else FEW_WORLDS):
         size = f"{count:,}" if count < 10**12 else f"about 10^{math.log10(count):.0f}"
         raise NotApplicable(f"there are {size} worlds to list, and the limit is {MAX_WORLDS:,}")
-    worlds = _worlds(context, goal, locality, columns)
+    worlds = _worlds(context, goal, locality)
     total = sum((world.weight for world in worlds), Fraction(0))
     # Weights that are probabilities already need no denominator, nor any world where the conclusion fails.
     whole = goal.kind != "probability" or total != 1
     listed = worlds if whole else [world for world in worlds if world.outcome]
     is_lookup = len(locality.free) == len(locality.parts) == 1 and total == 1 and goal.kind != "expectation"
+    defined = [name for name in locality.free if name not in columns and not spec[name].hidden]
 
     def add_up() -> Step:
         value = _value(spec, goal, worlds, total, rounded if context.is_rounded(goal) else Fraction)
-        return Step(Enumeration(columns, listed, total, is_lookup), goal, value)
+        return Step(Enumeration(columns, defined, listed, total, is_lookup), goal, value)
 
     is_answer = goal.kind == "distribution" and total == 1 and set(columns) <= set(names_in(*goal.targets))
     reading = sum(0.2 + 0.1 * max(len(columns), len(world.factors)) for world in listed)
-    effort = 1 + (not is_answer) * reading + 7 * (total != 1)
+    # Where a finding only strikes worlds out, a short list of the rest is the plainest argument.
+    is_struck = all(isinstance(p, Expr) or _is_defined(p) or _is_prior(p, locality) for p in locality.parts)
+    is_short = len(listed) <= (_SHORT_LIST if len({w.weight for w in listed}) == 1 else _SHORT_LIST // 2)
+    # A table of cases says why a cause is summed out, which a list of worlds does not.
+    has_causes = any(not set(spec[name].parents).isdisjoint(locality.free) for name in columns)
+    effort = 1 + (not is_answer) * (reading + has_causes) + 7 * (total != 1 and not (is_struck and is_short))
+    effort += effort_of_not_adjusting(goal, context)
     is_plain = not columns or (is_lookup and (len(listed) <= _FEW_ROWS or goal.kind == "distribution"))
     yield Finish(add_up, 0.5 if is_plain else effort, cost=len(listed) // 4)
+
+
+def _is_defined(part: Part) -> bool:
+    return isinstance(part, Variable) and isinstance(part.cpd, Defined)
+
+
+def _is_prior(part: Part, locality: Locality) -> bool:
+    return isinstance(part, Variable) and part.name in locality.free and not isinstance(part.cpd, Joint)
 
 
 def _value(
     spec: Spec,
     goal: Question,
-    worlds: list[WeightedWorld],
+    worlds: list[ListedWorld],
     total: Fraction,
     finish: Callable[[Fraction], Amount],
 ) -> Result:
@@ -101,38 +117,15 @@ def _value(
     return {outcome: finish(chance) for outcome, chance in table.items()}
 
 
-def _worlds(context: Context, goal: Question, locality: Locality, columns: list[str]) -> list[WeightedWorld]:
-    """The possible worlds, grown a variable at a time; each part is weighed as soon as it can be."""
-    spec, place = context.spec, {name: index for index, name in enumerate(locality.free)}
-    due: list[list[Weigh]] = [[] for _ in locality.free]
-    for part in locality.parts:
-        if not (isinstance(part, Variable) and isinstance(part.cpd, Defined) and part.name in place):
-            due[max(place.get(name, -1) for name in scope_of(part))].append(context.weigher(part))
-    partial: list[PartialWorld] = [({n: locality.known[n] for n in locality.border}, ())]
+def _worlds(context: Context, goal: Question, locality: Locality) -> list[ListedWorld]:
+    tree = WorldTree(context, locality.free, locality.parts)
     try:
-        for name, weighers in zip(locality.free, due):
-            partial = [grown for start in partial for grown in _grow(spec[name], weighers, *start)]
         return [
-            WeightedWorld(tuple(world[n] for n in columns), Fraction(math.prod(factors)), factors, outcome)
-            for world, factors in partial
-            for outcome in [outcome_in(goal, world)]
+            ListedWorld(world.values, world.weight, world.factors, outcome_in(goal, world.values))
+            for world in tree.grow({name: locality.known[name] for name in locality.border})
         ]
     except QuestionError as error:
         raise NotApplicable(f"in one of the worlds, {error.message}") from None
-
-
-def _grow(
-    variable: Variable, weighers: list[Weigh], world: World, factors: tuple[Rational, ...]
-) -> Iterator[PartialWorld]:
-    cpd = variable.cpd
-    for state in [evaluate(cpd.expression, world)] if isinstance(cpd, Defined) else variable.states:
-        grown, weights = {**world, variable.name: state}, []
-        for weigh in weighers:
-            weights.append(exactly(weight) if isinstance(weight := weigh(grown), Real) else weight)
-            if not weights[-1]:
-                break
-        else:
-            yield grown, factors + tuple(weight for weight in weights if weight != 1)
 
 
 @dataclass
@@ -141,12 +134,16 @@ class Enumeration(Rule):
 
     name = "enumerate.worlds"
     variables: list[str]
-    worlds: list[WeightedWorld]
+    defined: list[str]
+    worlds: list[ListedWorld]
     total: Fraction
     is_lookup: bool  # the weights are one row of one of the model's tables
 
     def witness(self) -> Witness:
-        rows = [[*map(show_value, world.states), write_number(world.weight)] for world in self.worlds]
+        rows = [
+            [*(show_value(world.values[name]) for name in self.variables), write_number(world.weight)]
+            for world in self.worlds
+        ]
         return {"variables": self.variables, "worlds": rows}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
@@ -157,36 +154,98 @@ class Enumeration(Rule):
             return Narration("From the model", working=[summed(weights)] * (question.kind == "probability"))
         if not worlds:
             return Narration("It holds in no possible world")
-        headings: list[Inline] = [
-            *map(show_name, self.variables),
-            "probability" if self.total == 1 else "weight",
-        ]
-        rows: list[list[Inline]] = [[*map(show_value, w.states), _weight_cell(w)] for w in worlds]
+        groups = self._groups()
+        sums = [(group[0].outcome, group[0].weight * len(group)) for group in groups]
+        is_even = len(worlds) > 1 and len(set(weights)) == 1
+        alike = " Like worlds share a row." * (len(groups) < len(worlds))
         if question.kind == "probability" and self.total == 1:
             text = f"Add up the {counted(len(worlds), 'world')} in which it holds."
-            text = "It holds in one world." if len(worlds) == 1 else text
-            return Narration("Enumerate", text, Grid(headings, rows), working=[summed(weights)])
-        if (asked := asked_heading(question)).text not in headings:
-            headings.append(asked)
-            rows = [[*row, outcome_cell(question, world.outcome)] for row, world in zip(rows, worlds)]
-        text, grid = f"List the {counted(len(worlds), 'possible world')}, and ", Grid(headings, rows)
+            text = "It holds in one world." if len(worlds) == 1 else text + alike
+            varying = [name for name in self.variables if len({w.values[name] for w in worlds}) > 1]
+            if len(varying) == 1 and varying[0] not in names_in(*question.targets) and not self.defined:
+                return self._by_cases(varying[0])
+            terms = [
+                numeral(len(g)) * numeral(g[0].weight) if g[1:] else numeral(g[0].weight) for g in groups
+            ]
+            working = [Addition(terms)] * (len(terms) <= MOST_TERMS)
+            return Narration(
+                "Enumerate",
+                text,
+                self._grid(groups, None, True, names_in(*question.targets)),
+                working=working,
+            )
+        if is_even and self.total != 1 and question.kind == "probability":
+            count = sum(bool(world.outcome) for world in worlds)
+            text = f"The premise leaves {len(worlds):,} equally likely worlds."
+            text += f" The conclusion holds in {count:,} of them."
+            grid = self._grid(groups, question, False)
+            return Narration("Equally likely cases", text + alike, grid, working=[Ratio(count, len(worlds))])
+        text = f"List the {counted(len(worlds), 'possible world')}, and "
+        if self.total != 1:
+            text = f"List the {counted(len(worlds), 'world')} that the premise allows, and "
+        grid = self._grid(groups, question, True)
         if question.kind == "distribution":
-            return Narration("Enumerate", text + "give each outcome the share of those that have it.", grid)
+            text += "give each outcome the share of those that have it."
+            return Narration("Enumerate", text + alike, grid)
         if question.kind == "probability":
-            text, top = (
-                text + "take the share in which it holds.",
-                summed([w.weight for w in worlds if w.outcome]),
-            )
+            text += "take the share of their weight in which the conclusion holds."
+            top = summed([weight for outcome, weight in sums if outcome])
         else:
-            text, terms = (
-                text + "weigh the value in each.",
-                [(number_in(w.outcome), w.weight) for w in worlds],
-            )
-            top = weighted_sum(terms) if len(terms) <= MOST_TERMS else numeral(sum(x * w for x, w in terms))
-        return Narration("Enumerate", text, grid, working=[top if self.total == 1 else top / summed(weights)])
+            text += "weigh the value in each."
+            pairs = [(number_in(outcome), weight) for outcome, weight in sums]
+            top = weighted_sum(pairs) if len(pairs) <= MOST_TERMS else numeral(sum(x * w for x, w in pairs))
+        bottom = summed([weight for _, weight in sums])
+        return Narration("Enumerate", text + alike, grid, working=[top if self.total == 1 else top / bottom])
+
+    def _by_cases(self, name: str) -> Narration:
+        """Worlds that differ in one variable alone, which is not asked about."""
+        rows: list[list[Inline]] = [[show_value(w.values[name]), _weight_cell(w)] for w in self.worlds]
+        text = f"Add up the ways in which it can come about, one for each value of {show_name(name)}."
+        grid, weights = Grid([show_name(name), "probability"], rows), [world.weight for world in self.worlds]
+        return Narration("Total probability", text, grid, working=[summed(weights)])
+
+    def _groups(self) -> list[list[ListedWorld]]:
+        """In a long list, the worlds with the same factors and the same outcome go together."""
+        groups: dict[Hashable, list[ListedWorld]] = {}
+        for place, world in enumerate(self.worlds):
+            likeness = tuple(sorted(world.factors)), world.outcome
+            groups.setdefault(likeness if len(self.worlds) > _SHORT_LIST else place, []).append(world)
+        return list(groups.values())
+
+    def _grid(
+        self,
+        groups: list[list[ListedWorld]],
+        asked: Question | None,
+        is_weighed: bool,
+        fixed: Sequence[str] = (),
+    ) -> Grid:
+        """A group is shown by its first world."""
+        is_merged = len(groups) < len(self.worlds)
+        names = self.variables + self.defined * (len(self.defined) <= _MOST_DEFINITIONS and not is_merged)
+        varying = [name for name in names if len({world.values[name] for world in self.worlds}) > 1]
+        # A column that the conclusion fixes says nothing.
+        names = names if asked or not varying else [n for n in names if n in varying or n not in fixed]
+        headings: list[Inline] = list(map(show_name, names))
+        rows: list[list[Inline]] = [[show_value(group[0].values[n]) for n in names] for group in groups]
+
+        def add(heading: Inline, cells: Iterable[Inline]) -> None:
+            headings.append(heading)
+            for row, cell in zip(rows, cells):
+                row.append(cell)
+
+        if is_merged:
+            add("worlds like it", (f"{len(group):,}" for group in groups))
+        if is_weighed:
+            heading = ("probability" if self.total == 1 else "weight") + " of each" * is_merged
+            add(heading, (_weight_cell(group[0]) for group in groups))
+        if asked and (heading := asked_heading(asked).text) not in headings:
+            add(asked_heading(asked), (outcome_cell(asked, group[0].outcome) for group in groups))
+        return Grid(headings, rows)
 
 
-def _weight_cell(world: WeightedWorld) -> Math:
+def _weight_cell(world: ListedWorld) -> Math:
+    if len(world.factors) > _FEW_ROWS // 2 and len(set(world.factors)) <= 2:
+        return Relation(powers(world.factors), "=", numeral(world.weight))
     if 1 < len(world.factors) <= _FEW_ROWS:
         return Relation(Multiplication(list(map(numeral, world.factors))), "=", numeral(world.weight))
     return numeral(world.weight)

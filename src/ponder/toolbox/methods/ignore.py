@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import use
 from ponder.core.derivations.narration import in_full, named, phrase
+from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Phrase
-from ponder.core.expressions import Expr, Question, names_in
+from ponder.core.expressions import Expr, Question, Var, names_in
 from ponder.core.model import Joint, Spec
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import Locality, ancestry, unrelated
+from ponder.inference.relevance import Locality, ancestry, locate, unrelated
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Move, split_premise, texts
 
 _MOST_TESTED = 8
+_MOST_NAMED = 10
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
@@ -50,20 +52,59 @@ class Separation(Rule):
         fringe = [name for name in self.locality.free if name not in asked and not spec[name].hidden]
         causes = ancestry(spec, step.question.premise, asked)
         barren, cut_off = ([n for n in self.variables if (n in causes) == side] for side in (False, True))
-        once = (
-            f"once {named(border)} {'is' if len(border) == 1 else 'are'} known" if border else "in any case"
-        )
-        dropped = ("Dropped: ", phrase(*self.findings, most=300), ". Given the rest, this has no bearing.")
+        once = f"once {_known(border)}" if 0 < len(border) <= 3 else "given the premise"
+        # The fringe is worth naming where it is a small part of the model.
+        is_small = bool(fringe) and len(fringe) <= min(_MOST_NAMED, len(self.variables) // 2)
         return Narration(
             "Ignore what is irrelevant",
-            f"Known: {named(known)}." * bool(known),
-            f"Fringe, the unknowns that bear on the conclusion: {named(fringe)}." * bool(fringe),
-            f"Other: {named(barren)}. Nothing asked or given depends on these, so they sum to 1."
+            *self._reasons(step, spec),
+            f"Nothing asked or given depends on {named(barren)}, so {_they(barren)} can be left out."
             * bool(barren),
-            f"Cut off: {named(cut_off)}. No path leads from these to the conclusion {once}." * bool(cut_off),
-            dropped * bool(self.findings),
-            in_full({"Known": known, "Fringe": fringe, "Other": barren, "Cut off": cut_off}),
+            f"No path leads from {named(cut_off)} to the conclusion {once}." * bool(cut_off),
+            f"That leaves the fringe, the unknowns that bear on the conclusion: {named(fringe)}." * is_small,
+            in_full({"Known": known, "Fringe": fringe, "Left out": barren, "Cut off": cut_off}),
         )
+
+    def _reasons(self, step: Step, spec: Spec) -> list[Inline]:
+        """Why the dropped findings have no bearing. Those with the same reason share a sentence."""
+        whole, kept = step.question.premise, step.uses[0].question.premise
+        dropped = [finding for finding in whole.findings if finding not in kept.findings]
+        if len(dropped) > _MOST_TESTED or len(dropped) < len(self.findings):
+            return [
+                (
+                    "Given the rest, this has no bearing, and is dropped: ",
+                    phrase(*self.findings, most=300),
+                    ".",
+                )
+            ]
+        groups: dict[tuple[str, ...], list[Expr]] = {}
+        for finding in dropped:
+            about = Question("distribution", tuple(map(Var, names_in(finding))), kept)
+            around = locate(spec, about).border
+            shared = around if around & self.locality.border else frozenset()
+            groups.setdefault(tuple(v.name for v in spec.variables if v.name in shared), []).append(finding)
+        return [
+            (
+                "Drop ",
+                phrase(*findings),
+                _why(screen, _they(findings, "them")),
+            )
+            for screen, findings in groups.items()
+        ]
+
+
+def _why(screen: Sequence[str], them: str) -> str:
+    if screen:
+        return f": once {_known(screen)}, every path from {them} to the conclusion is blocked."
+    return f": no open path joins {them} to the conclusion. A common effect that is not observed opens none."
+
+
+def _known(names: Sequence[str]) -> str:
+    return f"{named(names)} {'is' if len(names) == 1 else 'are'} known"
+
+
+def _they(items: Sequence[object], plural: str = "they") -> str:
+    return "it" if len(items) == 1 else plural
 
 
 def by_the_graph(goal: Question, context: Context) -> tuple[Move, list[str]]:

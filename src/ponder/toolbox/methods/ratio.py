@@ -45,7 +45,7 @@ class RatioRule(Rule):
 
 
 class NormalisedRatio(Normalisation):
-    """P(H | E) = α P(H and E)"""
+    """P(H | E) = P(H and E) / Σ P(h and E)"""
 
     name = "ratio.normalise"
 
@@ -53,5 +53,5 @@ class NormalisedRatio(Normalisation):
         return {"rivals": texts(self.terms), "evidence": texts(self.evidence)}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        text = "By the ratio rule, each hypothesis weighs its probability together with the evidence."
-        return self.told(step, "Normalise", text, self.chance(step, (*step.question.targets, *self.evidence)))
+        text = "Find the probability of each hypothesis together with the evidence, and take its share."
+        return self.told(step, "Normalise", text, self.chance(step, ("hypothesis", *self.evidence)))
