@@ -18,6 +18,7 @@ from tests.toolbox.helpers import verdict_on
 FUNCTIONS = {
     "Φ": special.ndtr,
     "Φ⁻¹": special.ndtri,
+    "φ": stats.norm.pdf,
     "Γ": special.gamma,
     "B": special.beta,
     "log": math.log,
@@ -61,7 +62,7 @@ def value_of(formula, symbols=None):
         case m.Integral(integrand, variable, low, high):
             return integrate.quad(lambda x: of(integrand, **{variable.name: x}), of(low), of(high))[0]
         case m.Evaluation(primitive, low, high):
-            return of(primitive, x=of(high)) - of(primitive, x=of(low))
+            return of(primitive, x=min(of(high), 1e6)) - of(primitive, x=of(low))
     raise KeyError(formula)
 
 
@@ -177,6 +178,42 @@ CASES = [
     (RATES, "density(t2 = 1 | t = 0.5)", stats.lomax(4, scale=2.5).pdf(1), "conjugate"),
     (RATES, "E(t)", 1, "conjugate"),
     ("r ~ gamma(0.5, 1); n ~ poisson(r)", "P(n >= 2)", stats.nbinom(0.5, 0.5).sf(1), "conjugate"),
+    (RATES, "E(r | t > 2, t2 = 1)", 4 / 5, "conjugate"),
+    (COINS, "E(p | g >= 4)", 2 / 8, "conjugate"),
+    (NORMAL, "E(x | x > 2)", stats.truncnorm(0.5, math.inf, 1, 2).mean(), "named"),
+    (NORMAL, "E(abs(x))", stats.foldnorm(0.5, scale=2).mean(), "named"),
+    (
+        NORMAL,
+        "E(min(max(x - 1, 0), 3))",
+        stats.norm(1, 2).expect(lambda x: x - 1, lb=1, ub=4) + 3 * stats.norm.sf(1.5),
+        "named",
+    ),
+    (WAITS, "E(min(b, 1))", -math.expm1(-2) / 2, "named"),
+    (WAITS, "E(a - 3 if a > 3 else 0)", math.exp(-3), "named"),
+    (WAITS, "E(b | b < 1)", stats.truncexpon(2, scale=0.5).mean(), "named"),
+    (SHOP, "E(m | m > 0)", 2 / -math.expm1(-2), "named"),
+    (SHOP, "E(m * (m - 1))", 4, "named"),
+    (SHOP, "E(max(m - 3, 0))", stats.poisson(2).expect(lambda k: k - 3, lb=3), "named"),
+    (SHOP, "P(m % 2 = 1)", stats.poisson(2).pmf(range(1, 60, 2)).sum(), "named"),
+    ("n ~ geometric(0.5)", "E(min(n, 5))", 31 / 16, "named"),
+    ("n ~ geometric(0.5)", "E(n | n <= 3)", 11 / 7, "named"),
+    (WAITS, "P(b + c < a)", 2 / 3 * 4 / 5, "lead"),
+    (WAITS, "P(a < 3 * b)", 1 / (1 + 2 / 3), "lead"),
+    (WAITS, "P(a > b + 1)", 2 / 3 / math.e, "lead"),
+    (WAITS, "P(abs(a - b) < 1)", 1 - 2 / 3 / math.e - 1 / 3 / math.e**2, "lead"),
+    ("g ~ gamma(3, 2); t ~ exponential(1)", "P(t < g)", 1 - 8 / 27, "lead"),
+    (WAITS, "E(b | b < a, b < c)", 1 / 7, "winner"),
+    (WAITS, "P(a > 1 | a < b)", math.exp(-3), "winner"),
+    (
+        "t[i] ~ exponential(i) for i in 1..6",
+        "E(max(t))",
+        integrate.quad(lambda x: 1 - math.prod(-math.expm1(-i * x) for i in range(1, 7)), 0, math.inf)[0],
+        "spacings",
+    ),
+    ("a ~ uniform(0, 1); b ~ uniform(0, a)", "E(b^2)", 1 / 9, "tower"),
+    ("n ~ geometric(0.2); k ~ binomial(n, 0.5)", "E(k * n)", 45 / 2, "tower"),
+    ("a ~ uniform(0, 2); h ~ chance(a^2 / 4)", "P(not h)", 2 / 3, "tower"),
+    (WAITS, "E(a * b^2)", 1 / 2, "tower"),
     (WAITS, "P(min(a, b, c) > 0.3)", math.exp(-2.1), "least"),
     (WAITS, "E(min(a, c) | min(a, c) > 1)", 1.2, "least"),
     ("a ~ geometric(0.5); b ~ geometric(0.2)", "P(min(a, b) = 2)", 0.4 * 0.6, "least"),
@@ -271,6 +308,9 @@ TRANSPLANTS = [
     ("a, b ~ exponential(2)", "a ~ exponential(2); b ~ exponential(2 + a)", "E(max(a, b))"),
     ("a, b ~ exponential(2)", "a, b ~ exponential(2); observe a < 1", "P(a < b)"),
     ("a, b ~ normal(0, 1)", "a ~ normal(0, 1); b := a", "P(max(a, b) < 1)"),
+    ("a, b ~ exponential(2)", "a ~ exponential(2); b ~ exponential(a)", "P(a > 2 * b)"),
+    ("a, b ~ exponential(2)", "a ~ exponential(2); b ~ uniform(0, 1)", "E(a | a < b)"),
+    ("a ~ normal(0, 1); b ~ normal(0, a^2)", "a ~ student_t(1); b ~ normal(0, a^2)", "E(a * b)"),
     ("t ~ exponential(1)", "t ~ weibull(2, 1)", "P(t > 2 | t > 1)"),
     ("p ~ beta(2, 2); k ~ binomial(5, p)", "p ~ beta(2, 2); k ~ binomial(5, p / 2)", "E(p | k = 2)"),
     ("p ~ beta(1, 1); k ~ binomial(5, p)", "p ~ uniform(0, 0.5); k ~ binomial(5, p)", "E(p | k = 2)"),
@@ -313,7 +353,7 @@ def test_a_false_witness_is_rejected_though_the_value_is_right(change):
     [
         ("a ~ chance(0.5)", "P(a)", "no continuous variable"),
         ("a ~ chance(0.5); n ~ poisson(2 if a else 3)", "P(n = 1)", "a table bears"),
-        ("x, y ~ normal(0, 1)", "P(x * y > 1)", "one variable, one sum"),
+        ("x, y ~ normal(0, 1)", "P(x * y > 1)", "no fact"),
         ("x ~ normal(0, 1); y ~ exponential(1)", "P(x + y > 1)", "no fact"),
     ],
 )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from ponder.checker.audit import Audit
 from ponder.checker.conditioned_model import draw_in
@@ -29,7 +29,7 @@ from ponder.core.expressions import (
     settled,
 )
 from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, degree, linear
-from ponder.core.expressions.rewriting import expand_definitions, is_truth, substitute
+from ponder.core.expressions.rewriting import expand_definitions, is_truth, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw, Variable
 from ponder.core.numbers import reals
 from ponder.language import parse_question
@@ -219,19 +219,56 @@ def _changes(event: Expr) -> Iterator[ExactNumber]:
             raise Unsolved
 
 
+def _divided(cuts: Iterable[ExactNumber], law: Law) -> Iterator[tuple[Edge, Edge, Exact]]:
+    """The law's values, cut at some places: each start, its end, and a value from that start on."""
+    places = set(map(settled, cuts))
+    if law.is_count:
+        places = {math.floor(cut) + step for cut in places for step in (0, 1)}
+    for start, end in pairwise(
+        [law.low, *sorted(cut for cut in places if law.low < cut < law.high), law.high]
+    ):
+        if law.is_count:
+            yield start, end, start
+        elif start == -math.inf:
+            yield start, end, 0 if end == math.inf else end - 1
+        else:
+            yield start, end, start + 1 if end == math.inf else (start + end) * Fraction(1, 2)
+
+
 def ranges(event: Expr, law: Law) -> list[tuple[Edge, Edge]]:
     """Where the event holds: from each start up to, but not including, its end."""
-    cuts = set(map(settled, _changes(event)))
-    if law.is_count:
-        cuts = {math.floor(cut) + step for cut in cuts for step in (0, 1)}
     found: list[tuple[Edge, Edge]] = []
-    for start, end in pairwise([law.low, *sorted(cut for cut in cuts if law.low < cut < law.high), law.high]):
-        if law.is_count:
-            inside = start
-        elif start == -math.inf:
-            inside = 0 if end == math.inf else end - 1
-        else:
-            inside = start + 1 if end == math.inf else (start + end) * Fraction(1, 2)
+    for start, end, inside in _divided(_changes(event), law):
         if evaluate(event, {QUANTITY: inside}):
             found.append((found.pop()[0] if found and found[-1][1] == start else start, end))
     return found
+
+
+def linear_pieces(expression: Expr, law: Law) -> Iterator[tuple[Edge, Edge, Exact, Exact]]:
+    """Each start and end between which the expression is linear, with its constant and its slope there."""
+    if (form := linear(expression)) is not None:
+        yield law.low, law.high, form.get((), 0), form.get((QUANTITY,), 0)
+        return
+    fork = next((part for part in reversed(list(parts_of(expression))) if _is_fork(part)), None)
+    tests: list[Expr]
+    match fork:
+        case Call("abs", (inner,)):
+            options, tests = [inner, Call("neg", (inner,))], [Call("<", (inner, Const(0)))]
+        case Call("if", (condition, *options)):
+            tests = [condition]
+        case Call(_, (*options,)):
+            tests = [Call("<", pair) for pair in combinations(options, 2)]
+        case _:
+            raise Unsolved
+    for start, end, inside in _divided((cut for test in tests for cut in _changes(test)), law):
+        world = {QUANTITY: inside}
+        if fork.op == "if":
+            option = options[not evaluate(tests[0], world)]
+        else:
+            option = next(each for each in options if evaluate(each, world) == evaluate(fork, world))
+        chosen = substitute(expression, {fork: option})
+        yield from linear_pieces(chosen, law._replace(low=start, high=end))
+
+
+def _is_fork(part: Expr) -> bool:
+    return type(part) is Call and part.op in ("min", "max", "abs", "if")

@@ -87,7 +87,7 @@ def _spread(mean: Exact, variance: Exact) -> Callable[[int], Value]:
     return lambda order: mean if order == 1 else variance + mean * mean
 
 
-def _no_moment(order: int) -> Value:
+def no_moment(order: int) -> Value:
     raise Unchecked("the checker has no closed form for this mean")
 
 
@@ -243,7 +243,7 @@ def predictive(family: str, a: Exact, b: Exact, size: Exact, spend: Spend) -> La
         return top / _rising(a + b, successes + failures, spend)
 
     def mean_wait(top: Exact) -> Callable[[int], Value]:
-        return lambda order: top / (a - 1) if order == 1 and a > 1 else _no_moment(order)
+        return lambda order: top / (a - 1) if order == 1 and a > 1 else no_moment(order)
 
     def binomial_tails(k: Exact) -> Tails:
         is_low = 2 * k <= size
@@ -308,4 +308,4 @@ def order_statistic(rank: int, laws: list[tuple[Law, int]], spend: Spend) -> Law
         return _pair(every) if side else _pair(every)[::-1]
 
     low, high = min(law.low for law, _ in laws), max(law.high for law, _ in laws)
-    return Law("order", (), low, high, tails, _no_moment, laws[0][0].density and _no_moment)
+    return Law("order", (), low, high, tails, no_moment, laws[0][0].density and no_moment)

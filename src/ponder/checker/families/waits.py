@@ -56,16 +56,16 @@ def _turn(time: Expr, ended: Mapping[str, int]) -> float:
     return sorted(_turn(option, ended) for option in options)[rank - 1]
 
 
-def _truth(event: Expr, ended: Mapping[str, int]) -> bool | None:
+def truth(event: Expr, ended: Mapping[str, int]) -> bool | None:
     """None if the waits that have ended do not settle it."""
     match event:
         case Call(op, (left, right)) if op in COMPARISONS:
             turns = _turn(left, ended), _turn(right, ended)
             return None if min(turns) == math.inf else bool(OPERATIONS[op](*turns))
         case Call("not", (inner,)):
-            return None if (truth := _truth(inner, ended)) is None else not truth
+            return None if (found := truth(inner, ended)) is None else not found
         case Call("and" | "or" as op, parts):
-            truths, decisive = {_truth(part, ended) for part in parts}, op == "or"
+            truths, decisive = {truth(part, ended) for part in parts}, op == "or"
             return decisive if decisive in truths else None if None in truths else not decisive
     raise Rejected("the event is about more than the order of the waits")
 
@@ -75,8 +75,8 @@ def order_chance(event: Expr, waits: Mapping[str, Exact], may_tie: bool, spend: 
 
     def onward(ended: dict[str, int]) -> Exact:
         spend(30 * len(waits))
-        if (truth := _truth(event, ended)) is not None:
-            return int(truth)
+        if (found := truth(event, ended)) is not None:
+            return int(found)
         running = [name for name in names_in(event) if name not in ended]
         weights: dict[tuple[str, ...], Exact] = {(name,): waits[name] for name in running}
         if may_tie:

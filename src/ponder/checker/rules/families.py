@@ -4,35 +4,38 @@ works out the step's value from that law."""
 from __future__ import annotations
 
 import math
-import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from ponder.checker.agreement import TOLERANCE
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import ZERO, Bounds, total
+from ponder.checker.bounds import Bounds
 from ponder.checker.families import laws
-from ponder.checker.families.claims import QUANTITY, Claim, Unsolved, in_terms_of, number, ranges
+from ponder.checker.families.answers import value_from
+from ponder.checker.families.claims import (
+    Claim,
+    Unsolved,
+    in_terms_of,
+    number,
+)
 from ponder.checker.families.gaussians import posterior
-from ponder.checker.families.laws import Exact, Law, combined
-from ponder.checker.families.special_functions import Value, enclosed
-from ponder.checker.families.waits import ending_moments, order_chance, picked
+from ponder.checker.families.laws import Exact, Law
+from ponder.checker.families.special_functions import enclosed
+from ponder.checker.families.waits import ending_moments, order_chance, picked, truth
 from ponder.checker.objections import Rejected, require
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import read_number
-from ponder.core.expressions import Call, Const, Expr, Var, conjoin, evaluate, names_in
-from ponder.core.expressions.polynomials import Polynomial, as_polynomial, linear, shares_of
-from ponder.core.expressions.rewriting import call, parts_of, substitute
+from ponder.core.expressions import Call, Const, Expr, Var, conjoin, names_in
+from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, linear, shares_of, times
+from ponder.core.expressions.rewriting import call
 from ponder.core.model import Draw
-from ponder.core.numbers.reals import sqrt
+from ponder.core.numbers.reals import exp, power, sqrt
 
 Finder = Callable[[Claim, Expr], Law]
-
 _ONE = Const(1)
 _WITH_ONE = {"chance": "binomial", "geometric": "negative_binomial", "exponential": "gamma"}
-_LONGEST_PERIOD = 1_000
-_NEAR = Fraction(1, 10**10)
+_HIGHEST_DEGREE = 4
 
 
 def law_rule(name: str) -> Callable[[Finder], Finder]:
@@ -53,7 +56,7 @@ def law_rule(name: str) -> Callable[[Finder], Finder]:
             if law.parameters:
                 _require_stated(step.field("law", list), law)
             try:
-                audit.equals(step, enclosed(_answer(claim, law, target, conjoin(filter(None, given)))))
+                audit.equals(step, enclosed(value_from(claim, law, target, conjoin(filter(None, given)))))
             except Unsolved:
                 require(claim.kind not in ("variance", "quantile"), "no closed form gives it")
                 audit.equals(step, audit.solve(step.question))
@@ -66,107 +69,9 @@ def law_rule(name: str) -> Callable[[Finder], Finder]:
 def _require_stated(stated: list[str], law: Law) -> None:
     family, *texts = stated
     is_same = family == law.family and len(texts) == len(law.parameters)
-    for (value, is_exact), truth in zip(map(read_number, texts), law.parameters):
-        is_same &= enclosed(truth).meets(Bounds.around(value, 0 if is_exact else TOLERANCE))
+    for (value, is_exact), parameter in zip(map(read_number, texts), law.parameters):
+        is_same &= enclosed(parameter).meets(Bounds.around(value, 0 if is_exact else TOLERANCE))
     require(is_same, f"the distribution is {law.family}({', '.join(map(str, law.parameters))})")
-
-
-def _answer(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
-    kept, whole = ranges(given, law), [(law.low, law.high)]
-    require(kept, "the premise has probability 0")
-    if len(kept) == 1 and kept != whole:
-        start, end = kept[0]
-        if law.family == "uniform":
-            law, kept = (
-                laws.named("uniform", (Fraction(1) * start, Fraction(1) * end), claim.audit.spend),
-                whole,
-            )
-        elif law.family in ("exponential", "geometric") and end == math.inf:
-            target, kept = (
-                substitute(target, {QUANTITY: call("+", Var(QUANTITY), Const(start - law.low))}),
-                whole,
-            )
-    if claim.kind == "probability" and kept != whole:
-        both = ranges(conjoin([target, given]), law)
-        return combined(lambda top, bottom: Fraction(1) * top / bottom, _mass(both, law), _mass(kept, law))
-    if claim.kind == "probability":
-        is_periodic = any(type(part) is Call and part.op == "%" for part in parts_of(target))
-        return _periodic(target, law) if is_periodic else _mass(ranges(target, law), law)
-    if kept != whole:
-        raise Unsolved
-    if claim.kind == "density":
-        form = linear(Call("-", target.operands)) or {}
-        if law.density is None or not (slope := Fraction(1) * form.get((QUANTITY,), 0)):
-            raise Rejected("the quantity has no density")
-        place = -form.get((), 0) / slope
-        return enclosed(law.density(place)) / enclosed(abs(slope)) if law.low <= place <= law.high else 0
-    if claim.kind == "quantile":
-        return _quantile(claim, law, target)
-    if claim.kind == "variance":
-        slope, _ = _slope_and_start(target)
-        return combined(
-            lambda a, mean, square: a * a * (square - mean * mean), slope, *map(law.moments, (1, 2))
-        )
-    if (powers := as_polynomial(target, 2)) is None:
-        raise Unsolved
-    moments = [law.moments(len(order)) if order else 1 for order in powers]
-    exact = combined(
-        lambda *all_: sum(a * b for a, b in zip(all_[::2], all_[1::2])),
-        *(x for pair in zip(powers.values(), moments) for x in pair),
-    )
-    scale = total(enclosed(c) * enclosed(moment) for c, moment in zip(powers.values(), moments)).scale
-    return Bounds(enclosed(exact).low, enclosed(exact).high, scale)
-
-
-def _slope_and_start(target: Expr) -> tuple[Exact, Exact]:
-    if (form := linear(target)) is None:
-        raise Unsolved
-    return Fraction(1) * form.get((QUANTITY,), 0), form.get((), 0)
-
-
-def _quantile(claim: Claim, law: Law, target: Expr) -> Value:
-    """The distribution function rises strictly, so it is enough to try it at the stated value, or beside
-    it."""
-    (slope, start), level = _slope_and_start(target), number(claim.step.question.targets[1])
-    require(
-        slope > 0 and 0 < level < 1 and not law.is_count, "the distribution function has no inverse there"
-    )
-
-    def excess(x: Fraction) -> Bounds:
-        return enclosed(combined(operator.sub, law.split((x - start) / slope)[0], level))
-
-    if not excess(value := claim.step.value).size:
-        return value
-    near = Bounds.around(value, _NEAR)
-    require(
-        excess(near.low).high < 0 < excess(near.high).low,
-        "the distribution function is not at the level there",
-    )
-    require(not claim.step.is_exact or excess(value).meets(ZERO), "the quantile is not exactly that fraction")
-    return near
-
-
-def _mass(spans: Sequence[tuple[Exact, Exact]], law: Law) -> Value:
-    return combined(lambda *masses: sum(masses), *(law.mass(*span) for span in spans))
-
-
-def _periodic(event: Expr, law: Law) -> Value:
-    """After a whole period of failures, a geometric count starts afresh with the same remainders."""
-    period, remainders = 1, {}
-    for part in parts_of(event):
-        match part:
-            case Call("%", (inner, Const(int(size)))) if size > 0 and shares_of(linear(inner) or {}) == {
-                QUANTITY: 1
-            }:
-                period, remainders[part] = math.lcm(period, size), Var("")
-    if (
-        law.family != "geometric"
-        or QUANTITY in names_in(substitute(event, remainders))
-        or period > _LONGEST_PERIOD
-    ):
-        raise Unsolved
-    firsts = [(k, k + 1) for k in range(1, period + 1) if evaluate(event, {QUANTITY: k})]
-    return enclosed(_mass(firsts, law)) / enclosed(law.mass(1, period + 1))
 
 
 def _law(draw: Draw, claim: Claim) -> Law:
@@ -285,6 +190,19 @@ def _depending(draw: Draw, name: str, prior: str) -> tuple[str, Exact, Exact]:
     return draw.family, Fraction(1) if draw.family == "poisson" else number(draw.parameters[0]), scale
 
 
+def _outlived(condition: Expr, claim: Claim) -> tuple[str, Draw] | None:
+    """A wait that is said to exceed a time, and the count of events by then, which must therefore be 0."""
+    match condition:
+        case Call(">" | ">=" as op, (Var(name), Const() as time)) if number(time) > 0:
+            family, (rate, *_) = claim.draws[name].family, claim.draws[name].parameters
+            if family == "exponential":
+                return name, Draw("poisson", (call("*", time, rate),))
+            if family == "geometric":
+                trials = math.floor(number(time)) - (op == ">=" and number(time) == math.floor(number(time)))
+                return name, Draw("binomial", (Const(trials), rate))
+    return None
+
+
 @law_rule("families.conjugate")
 def conjugate(claim: Claim, quantity: Expr) -> Law:
     """Each likelihood, as a function of the unknown, adds its exponents to those of the density."""
@@ -294,7 +212,12 @@ def conjugate(claim: Claim, quantity: Expr) -> Law:
     require(prior.family in ("beta", "gamma"), f"{name} has neither a beta nor a gamma prior")
     (a, b), readings, asked = prior.parameters, list(claim.readings), _terms(quantity)
     mentioned = list(asked)
-    for names, value in map(_total, claim.take_others(quantity)):
+    for condition in claim.take_others(quantity):
+        if outlived := _outlived(condition, claim):
+            mentioned.append(outlived[0])
+            readings.append((outlived[1], 0))
+            continue
+        names, value = _total(condition)
         require(name not in names and claim.audit.spec[names[0]].kind != "real", "a total is not of counts")
         mentioned += names
         readings.append((_sum(names, claim), value))
@@ -341,6 +264,43 @@ def least(claim: Claim, quantity: Expr) -> Law:
     return laws.named(family, (joint,), claim.audit.spend)
 
 
+@law_rule("families.winner")
+def winning_time(claim: Claim, quantity: Expr) -> Law:
+    (name,), event = _terms(quantity), conjoin(claim.take_others(quantity))
+    names = names_in(quantity, event)
+    family, rates = _waits([claim.draws[each] for each in names], claim)
+    claim.audit.spend(5 * len(names) ** 2)
+    is_winner = all(truth(event, {first: 0}) is (first == name) for first in names)
+    require(family == "exponential" and is_winner, f"the premise does not just say that {name} ends first")
+    return laws.named(family, (sum(rates),), claim.audit.spend)
+
+
+@law_rule("families.lead")
+def lead(claim: Claim, quantity: Expr) -> Law:
+    """One exponential less a sum of multiples of gamma waits. Its upper tail is their Laplace transform."""
+    form = linear(quantity) or {(): 1}
+    require(() not in form and claim.kind == "probability", "it is not the probability of a margin")
+    waits = {name: _law(_general(claim.draws[name]), claim) for name in shares_of(form)}
+    require(all(law.family == "gamma" for law in waits.values()), "a variable is not a wait")
+    ahead, behind = (
+        [
+            (waits[n].parameters[0], waits[n].parameters[1] / abs(c))
+            for n, c in shares_of(form).items()
+            if sign * c > 0
+        ]
+        for sign in (1, -1)
+    )
+
+    def tails(x: Exact) -> tuple[Exact, Exact]:
+        leaders, others = (ahead, behind) if x >= 0 else (behind, ahead)
+        require([shape for shape, _ in leaders] == [1], "what is ahead is not one exponential")
+        rate = leaders[0][1]
+        tail = math.prod((power(r / (r + rate), shape) for shape, r in others), start=exp(-rate * abs(x)))
+        return (1 - tail, tail) if x >= 0 else (tail, 1 - tail)
+
+    return Law("margin", (), -math.inf, math.inf, tails, laws.no_moment, laws.no_moment)
+
+
 @law_rule("families.spacings")
 def spacings(claim: Claim, quantity: Expr) -> Law:
     rank, draws = _among(quantity, claim)
@@ -381,3 +341,61 @@ def settled_by_premise(step: SavedStep, audit: Audit) -> None:
     claim = Claim(step, audit)
     require(claim.kind in ("probability", "expectation"), "the rule gives a probability or a mean")
     audit.equals(step, enclosed(number(claim.target)))
+
+
+def _moment(draw: Draw, order: int, claim: Claim) -> Polynomial:
+    """Given the parents. Each family here has all its moments, and they grow no faster than a polynomial."""
+    forms = [as_polynomial(parameter, _HIGHEST_DEGREE) for parameter in draw.parameters]
+    require(None not in forms and draw.family != "student_t", "a variable may have no mean")
+    match draw.family, [form for form in forms if form is not None]:
+        case "chance", [p]:
+            return p
+        case _ if order > 2:
+            raise Rejected("a variable is raised to more than its square")
+        case _ if not draw.parents:
+            require(
+                not isinstance(moment := _law(draw, claim).moments(order), Bounds), "a moment is not exact"
+            )
+            return {(): moment}
+        case "poisson", [mean]:
+            variance = mean
+        case "binomial", [n, p]:
+            mean = times(n, p)
+            variance = added((1, mean), (-1, times(mean, p)))
+        case "normal", [mean, sd]:
+            variance = times(sd, sd)
+        case "uniform", [low, high]:
+            mean, width = added((Fraction(1, 2), low), (Fraction(1, 2), high)), added((1, high), (-1, low))
+            variance = added((Fraction(1, 12), times(width, width)))
+        case _:
+            raise Rejected("a moment is not a polynomial in the parents")
+    return mean if order == 1 else added((1, variance), (1, times(mean, mean)))
+
+
+@rule("families.tower")
+def tower(step: SavedStep, audit: Audit) -> None:
+    claim = Claim(step, audit)
+    require(not claim.readings and not claim.conditions, "the premise bears on the variables")
+    match claim.kind, claim.target:
+        case "expectation", target:
+            form = as_polynomial(target, _HIGHEST_DEGREE)
+        case "probability", Call("=", (Var(name), Const(0 | 1 as heads))) if (
+            claim.draws[name].family == "chance"
+        ):
+            form = {(name,): 1} if heads else {(): 1, (name,): -1}
+        case _:
+            form = None
+    if form is None:
+        raise Rejected("it is not the mean of a polynomial")
+    for name, draw in reversed(claim.draws.items()):
+        moments = {order: _moment(draw, order, claim) for order in {1, *(t.count(name) for t in form)} - {0}}
+        audit.spend(20 * len(form) * sum(map(len, moments.values())))
+        terms = (
+            (
+                coefficient,
+                times({tuple(n for n in term if n != name): 1}, moments.get(term.count(name), {(): 1})),
+            )
+            for term, coefficient in form.items()
+        )
+        form = added(*terms)
+    audit.equals(step, enclosed(form.get((), 0)))

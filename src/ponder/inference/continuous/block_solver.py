@@ -16,6 +16,7 @@ from ponder.core.numbers.weights import Weight, log_of, product_of, quotient, sh
 from ponder.errors import TooLarge
 from ponder.inference.continuous.closed_forms import identities
 from ponder.inference.continuous.closed_forms.compounds import (
+    by_censoring,
     by_compounding,
     by_predictive_values,
     by_splitting,
@@ -23,7 +24,12 @@ from ponder.inference.continuous.closed_forms.compounds import (
 from ponder.inference.continuous.closed_forms.dirichlet import by_dirichlet
 from ponder.inference.continuous.closed_forms.gaussians import by_kalman_update
 from ponder.inference.continuous.closed_forms.iterated import by_iterated_integral
-from ponder.inference.continuous.closed_forms.memoryless import by_order_statistics, by_remainder, by_winner
+from ponder.inference.continuous.closed_forms.memoryless import (
+    by_order_statistics,
+    by_outlasting,
+    by_remainder,
+    by_winner,
+)
 from ponder.inference.continuous.closed_forms.order_statistics import by_uniform_ranks
 from ponder.inference.continuous.closed_forms.points import by_geometry, by_radius
 from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
@@ -52,11 +58,13 @@ RULES: tuple[Rule, ...] = (
     identities.by_closure_under_sums,
     by_kalman_update,
     identities.by_sufficient_statistics,
+    by_censoring,
     by_splitting,
     by_compounding,
     by_predictive_values,
     by_order_statistics,
     by_winner,
+    by_outlasting,
     by_remainder,
     identities.by_total_probability,
 )

@@ -16,7 +16,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     if context.spec.has_finite_draws:
         raise NotApplicable("the model has no continuous variable, and no count without a table")
     # A model that is all tables never imports these.
-    from ponder.toolbox.families import conjugates, extremes, normals, sums, waits
+    from ponder.toolbox.families import conjugates, extremes, leads, normals, sums, towers, waits
     from ponder.toolbox.families.answers import answered
     from ponder.toolbox.families.situations import Situation, quantity_of
 
@@ -27,10 +27,14 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         with suppress(*beyond):
             yield whole(situation)
             return
-    quantity = quantity_of(situation)
-    ways = sums.named, normals.normal, conjugates.conjugate, sums.thinning, sums.splitting
-    for way in (*ways, waits.order_of_ending, extremes.extreme):
-        with suppress(*beyond):
-            yield answered(situation, way(situation, quantity))
-            return
+    with suppress(*beyond):
+        quantity = quantity_of(situation)
+        ways = sums.named, normals.normal, conjugates.conjugate, sums.thinning, sums.splitting, leads.lead
+        for way in (*ways, waits.order_of_ending, waits.winning_time, extremes.extreme):
+            with suppress(*beyond):
+                yield answered(situation, way(situation, quantity))
+                return
+    with suppress(*beyond):
+        yield towers.tower(situation)
+        return
     raise NotApplicable("no fact about named distributions gives this in closed form")

@@ -22,11 +22,12 @@ from ponder.core.numbers.reals import power as raised
 from ponder.core.numbers.weights import Log, Weight, exact_or_log, product_of
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.block_solver import CLOSED_FORMS, BlockSolver
+from ponder.inference.continuous.closed_forms.compounds import censored
 from ponder.inference.continuous.closed_forms.identities import gain_of, generalised
 from ponder.inference.continuous.problems import Effort, Problem, Reading
-from ponder.toolbox.families.answers import ClosedForm, Known
 from ponder.toolbox.families.laws import Law, Span, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.steps import ClosedForm, Known
 from ponder.toolbox.families.sums import sum_of, terms_of
 from ponder.toolbox.families.wording import (
     E,
@@ -181,7 +182,9 @@ class GammaPoisson(Predictive):
         ]
         return [
             product(
-                *ways * (x != 0), power(number(b / (b + t)), number(a)), power(number(t / (b + t)), shown(x))
+                *ways * (x != 0 and a != 1),
+                power(number(b / (b + t)), number(a)),
+                power(number(t / (b + t)), shown(x)),
             )
         ]
 
@@ -232,9 +235,14 @@ def _summed(names: list[str], situation: Situation) -> Draw:
 
 
 def _sample(situation: Situation, quantity: Quantity) -> list[Reading]:
-    """The readings, and each total that the premise gives of variables that it mentions nowhere else."""
+    """The readings, and each total or least wait that the premise gives of variables that it mentions
+    once."""
     readings, used = list(situation.readings.values()), set(names_in(quantity.expression))
     for condition in quantity.others:
+        if (found := censored(condition, situation.draws)) and found[0] not in used:
+            used.add(found[0])
+            readings.append(found[1])
+            continue
         match condition:
             case Call("=", (whole, Const(int()) as value) | (Const(int()) as value, whole)):
                 names = terms_of(whole)

@@ -18,9 +18,9 @@ from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.core.numbers.weights import Log, Weight, fraction_near, log_of
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.memoryless import ranked
-from ponder.toolbox.families.answers import ClosedForm, Known, amount
 from ponder.toolbox.families.laws import Binomial, Law, Span, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.steps import ClosedForm, Known, amount
 from ponder.toolbox.families.wording import (
     MOST_WRITTEN,
     Lines,

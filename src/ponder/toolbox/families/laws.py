@@ -273,7 +273,7 @@ class Exponential(Law):
 
     def above(self, x: Numbers) -> Lines:
         if isinstance(x, Math):
-            return [E ** -product(*self.written, x, sign="")]
+            return [E ** -product(*self.written, x, sign="×" if "/" in str(self.written[0]) else "")]
         return [E ** -product(*self.written, number(x)), E ** -number(self.parameters[0] * x)]
 
 

@@ -19,9 +19,9 @@ from ponder.core.numbers.reals import sqrt
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms import gaussians
 from ponder.inference.continuous.closed_forms.gaussians import ExactBelief, equation_of
-from ponder.toolbox.families.answers import ClosedForm, Known
 from ponder.toolbox.families.laws import Normal
 from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.steps import ClosedForm, Known
 from ponder.toolbox.families.wording import (
     MOST_WRITTEN,
     added_up,

@@ -17,9 +17,9 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.compounds import thinned
 from ponder.inference.continuous.closed_forms.identities import as_summable
-from ponder.toolbox.families.answers import ClosedForm, Known, finished
 from ponder.toolbox.families.laws import Binomial, Law, Poisson, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.steps import ClosedForm, Known, finished
 from ponder.toolbox.families.wording import (
     added_up,
     listed,

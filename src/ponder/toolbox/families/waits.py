@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from fractions import Fraction
+from itertools import groupby
 from typing import NamedTuple
 
 from ponder.core.derivations import Narration
@@ -13,7 +14,7 @@ from ponder.core.derivations.narration import numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import FALSE, TRUE, Expr, names_in
+from ponder.core.expressions import FALSE, TRUE, Const, Expr, Var, conjoin, names_in
 from ponder.core.expressions.polynomials import as_polynomial
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
@@ -26,9 +27,9 @@ from ponder.inference.continuous.closed_forms.memoryless import (
     winners,
 )
 from ponder.inference.continuous.problems import StepBudget
-from ponder.toolbox.families.answers import ClosedForm, Known, finished
 from ponder.toolbox.families.laws import Exponential, Geometric, Law, Span, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.steps import ClosedForm, Known, finished
 from ponder.toolbox.families.wording import (
     MOST_WRITTEN,
     Lines,
@@ -43,7 +44,7 @@ from ponder.toolbox.families.wording import (
 )
 from ponder.toolbox.moves import Finish
 
-_MOST_TERMS, _MOST_TIED = 16, 3
+_MOST_TERMS, _MOST_TIED, _MOST_STATES = 16, 3, 1_024
 _MOST_STEPS = 40_000
 _RACES = {
     "exponential": "{} are independent exponentials, so each is the first to end with a probability in "
@@ -58,6 +59,12 @@ class LeastWait(ClosedForm):
     geometrics is geometric, and its trials fail only if all of theirs do."""
 
     name = "families.least"
+
+
+class WinningTime(ClosedForm):
+    """The least of independent exponentials is independent of which of them it is."""
+
+    name = "families.winner"
 
 
 class Spacings(ClosedForm):
@@ -95,8 +102,8 @@ class _Ending(Law):
         super().__init__()
         self.rank, self.rates, self.is_alike = rank, rates, len(set(rates)) == 1
         self.terms = [] if self.is_alike else least_rates(rank, rates)
-        if len(self.terms) > _MOST_TERMS:
-            raise NotApplicable("inclusion-exclusion over these waits has too many terms")
+        if not self.is_alike and math.prod(count + 1 for count in Counter(rates).values()) > _MOST_STATES:
+            raise NotApplicable("these waits can end in too many ways")
 
     def witness(self) -> list[str]:
         return []
@@ -125,6 +132,12 @@ class _Ending(Law):
             inverse(number(rate), order * abs(c)) if c > 0 else -inverse(number(rate), order * -c)
             for c, rate in self.terms
         ]
+        if len(signed) > _MOST_TERMS:
+            runs = groupby(
+                self.terms, lambda term: term[0] > 0
+            )  # the signs alternate with the size of the set
+            sums = [sum(order * Fraction(c) / rate**order for c, rate in run) for _, run in runs]
+            signed = [number(each) if each > 0 else -number(-each) for each in sums]
         return [total(signed) if order == 1 else total(signed) - number(self.moment(1)) ** 2]
 
 
@@ -158,7 +171,7 @@ def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
                 (
                     start,
                     gap,
-                    product(j, rate, sign=""),
+                    product(j, rate),
                     end,
                     " Their means add, and so do their variances." * has_square,
                 )
@@ -192,6 +205,23 @@ def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
 
     title = "Memorylessness, gap by gap" if law.is_alike else "Inclusion-exclusion over the first to end"
     return Known(Spacings, title, quantity, law, reasons)
+
+
+def winning_time(situation: Situation, quantity: Quantity) -> Known:
+    """An exponential, given that it is the first of some to end."""
+    event, name = conjoin(quantity.others), names_in(quantity.expression)[0]
+    if quantity.expression != Var(name) or situation.readings or not is_ordering(event):
+        raise NotApplicable("the premise is not about the order in which some waits end")
+    family, waits = _waits(names_in(Var(name), event), situation)
+    if family != "exponential" or any(restarted(event, [other]) != Const(other == name) for other in waits):
+        raise NotApplicable("the premise does not just say that the quantity is the first to end")
+    least = _least(family, waits, quantity)
+
+    def reasons(label: Math) -> list[Block]:
+        why = "Given the premise, {} is the least of {}. Which exponential ends first says nothing of when."
+        return [words(why, label, listed(waits)), *(least.reasons(label) if least.reasons else ())]
+
+    return least._replace(rule=WinningTime, reasons=reasons)
 
 
 def _least(family: str, waits: dict[str, Numbers], quantity: Quantity) -> Known:

@@ -4,16 +4,25 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from fractions import Fraction
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Const, Expr, Var, evaluate_number, names_in
+from ponder.core.expressions import Call, Const, Expr, Var, evaluate_number, names_in
 from ponder.core.expressions.polynomials import Formula, linear
 from ponder.core.expressions.rewriting import ONE, ZERO, call
 from ponder.core.model import Draw
 from ponder.inference.continuous.closed_forms.identities import fixed_density, generalised
 from ponder.inference.continuous.crossings import Unsolved, breaks, is_stepwise
-from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, Reading, fixed_parameters
+from ponder.inference.continuous.problems import (
+    CPD,
+    Cases,
+    Declined,
+    Effort,
+    Problem,
+    Reading,
+    fixed_parameters,
+)
 
 _MOST_VALUES = 128
 
@@ -119,3 +128,28 @@ def _last_threshold(problem: Problem, name: str) -> int:
     if names_in(*places) or not all(is_stepwise(expression, name) for expression in problem.asked()):
         raise Declined
     return math.floor(max([1, *(evaluate_number(place, {}) for place in places)]))
+
+
+def censored(condition: Expr, cpds: Mapping[str, CPD]) -> tuple[str, Reading] | None:
+    """A wait that is known only to exceed a time, and a reading that says as much: no event came by then."""
+    match condition:
+        case Call(">" | ">=" as op, (Var(name), Const(number=time))) if time > 0:
+            match cpds.get(name):
+                case Draw("exponential", (rate,)):
+                    return name, Reading(Draw("poisson", (call("*", Const(time), rate),)), ZERO)
+                case Draw("geometric", (p,)):
+                    failures = math.floor(time) if op == ">" else math.ceil(time) - 1
+                    return name, Reading(Draw("binomial", (Const(failures), p)), ZERO)
+    return None
+
+
+def by_censoring(problem: Problem, effort: Effort) -> Cases:
+    """Such a wait bears on its parents as that reading does, if nothing else mentions it."""
+    cpds = dict(problem.cpds)
+    for condition in problem.conditions:
+        if (found := censored(condition, cpds)) and found[1].cpd.parents:
+            others = tuple(other for other in problem.conditions if other != condition)
+            rest = problem.without(found[0])._replace(conditions=others)
+            if found[0] not in names_in(*rest.expressions()):
+                return [(rest._replace(readings=(*rest.readings, found[1])), 1)]
+    raise Declined

@@ -8,16 +8,19 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.masses import require_few_bits
-from ponder.core.expressions import COMPARISONS, RELATIONS, Call, Const, Expr, Number, Var, names_in
+from ponder.core.expressions import COMPARISONS, ORDERS, RELATIONS, Call, Const, Expr, Number, Var, names_in
 from ponder.core.expressions.polynomials import Formula, in_powers, linear, shares_of
 from ponder.core.expressions.rewriting import ZERO, call, parts_of, substitute, weighted_terms, with_operands
 from ponder.core.model import Draw
 from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.reals import power
 from ponder.core.numbers.weights import exact_or_log, is_rational
-from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
+from ponder.inference.continuous.closed_forms.identities import generalised
+from ponder.inference.continuous.problems import CPD, Cases, Declined, Effort, Problem, fixed_parameters
 
 MOST_RACERS = 5
 _MOST_IN_MANY_ROUNDS, _MOST_IN_ONE_ROUND = 8, 200  # where only one order of exponentials is asked about
@@ -193,6 +196,52 @@ def by_order_statistics(problem: Problem, effort: Effort) -> Cases:
     if not known:
         raise Declined
     return [(problem._replace(moments=(*known, *left)), 1)]
+
+
+class Lead(NamedTuple):
+    """An exponential's rate, and the shape and the rate of each gamma wait in a sum that it is set
+    against."""
+
+    rate: Numbers
+    others: list[tuple[Numbers, Numbers]]
+
+    @property
+    def chance(self) -> Numbers:
+        """That it outlasts the sum, which is the sum's Laplace transform at its rate."""
+        return math.prod(power(rate / (rate + self.rate), shape) for shape, rate in self.others)
+
+
+def lead_in(shares: Mapping[str, Numbers], cpds: Mapping[str, CPD]) -> tuple[str, int, Lead] | None:
+    """For a linear form in which one exponential alone has its sign: its name, that sign, and the race. The
+    form is scaled to give it a coefficient of 1."""
+    waits = {}
+    for name in shares:
+        draw = generalised(cpd) if isinstance(cpd := cpds[name], Draw) else None
+        if not draw or draw.family != "gamma" or not (parameters := fixed_parameters(draw)):
+            return None
+        FAMILIES["gamma"].check(*map(float, parameters))
+        waits[name] = parameters[0], Fraction(1) * parameters[1]
+    for sign in (1, -1):
+        ahead = [name for name, share in shares.items() if sign * share > 0]
+        if len(ahead) == 1 < len(shares) and waits[name := ahead[0]][0] == 1:
+            others = [(a, rate * -shares[name] / shares[o]) for o, (a, rate) in waits.items() if o != name]
+            return name, sign, Lead(waits[name][1], others)
+    return None
+
+
+def by_outlasting(problem: Problem, effort: Effort) -> Cases:
+    """One comparison of an exponential with a sum of multiples of other waits."""
+    match problem.asked():
+        case [Call(op, sides) as event] if op in ORDERS and not problem.readings and not problem.moments:
+            gap = linear(Call("-", sides)) or {(): 1}
+        case _:
+            raise Declined
+    if () in gap or not (found := lead_in(shares_of(gap), dict(problem.cpds))):
+        raise Declined
+    if not is_rational(chance := found[2].chance):
+        raise Declined
+    holds, rest = (found[1] > 0) == (op in (">", ">=")), problem._replace(cpds=())
+    return [(rest.given({event: Const(holds)}), chance), (rest.given({event: Const(not holds)}), 1 - chance)]
 
 
 def by_remainder(problem: Problem, effort: Effort) -> Cases:

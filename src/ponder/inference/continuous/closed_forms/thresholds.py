@@ -67,7 +67,7 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
     moment = call("+", *problem.moments)
 
     def cell(piece: int) -> Cell:
-        form = linear(_resolved(moment, {name: points[piece]}))
+        form = linear(resolved(moment, {name: points[piece]}))
         if form is None:
             raise Declined
         slope = form.get((name,), 0)
@@ -77,22 +77,22 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
     return Solved(gathered((tuple(column[piece] for column in values), cell(piece)) for piece in pieces))
 
 
-def _resolved(expression: Expr, world: World) -> Expr:
+def resolved(expression: Expr, world: World) -> Expr:
     """The smooth expression that it equals near a point."""
     if is_truth(expression):
         return Const(evaluate(expression, world))
     match expression:
         case Call("if", (condition, then, otherwise)):
-            return _resolved(then if evaluate(condition, world) else otherwise, world)
+            return resolved(then if evaluate(condition, world) else otherwise, world)
         case Call("min" | "max" as op, options):
-            return _resolved(
+            return resolved(
                 (min if op == "min" else max)(options, key=lambda o: evaluate_number(o, world)), world
             )
         case Call("abs", (inner,)):
-            return _resolved(inner if evaluate_number(inner, world) >= 0 else call("neg", inner), world)
+            return resolved(inner if evaluate_number(inner, world) >= 0 else call("neg", inner), world)
         case Lookup(subject, keys, options) if (key := evaluate(subject, world)) in keys:
-            return _resolved(options[keys.index(key)], world)
-    return with_operands(expression, [_resolved(operand, world) for operand in expression.operands])
+            return resolved(options[keys.index(key)], world)
+    return with_operands(expression, [resolved(operand, world) for operand in expression.operands])
 
 
 def _exact(number: Number) -> ExactNumber:

@@ -1,0 +1,111 @@
+"""How far one exponential wait outlasts others, which its lack of memory gives in closed form."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+from ponder.core.derivations.narration import phrase
+from ponder.core.documents.blocks import Block, Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Call, Const, Expr, Var, settled
+from ponder.core.expressions.polynomials import shares_of
+from ponder.core.expressions.rewriting import call
+from ponder.core.numbers.duck_arrays import Numbers
+from ponder.core.numbers.number_types import NumberType
+from ponder.core.numbers.reals import exp
+from ponder.core.numbers.weights import Weight, exact_or_log
+from ponder.errors import NotApplicable
+from ponder.inference.continuous.closed_forms.memoryless import Lead, lead_in
+from ponder.toolbox.families.laws import Exponential, Law, Span
+from ponder.toolbox.families.situations import Quantity, Situation, quantity_as
+from ponder.toolbox.families.steps import ClosedForm, Known
+from ponder.toolbox.families.wording import Lines, listed, number, power, product, words
+
+
+class Outlasting(ClosedForm):
+    """P(X > Y + t) = e^(−λt) E(e^(−λY)), if X is exponential and Y is independent of it and positive."""
+
+    name = "families.lead"
+
+
+class _Margin(Law):
+    """The leader's time less the others'. Below 0 it is known only if there is one other, an exponential."""
+
+    family = "margin"
+
+    def __init__(self, lead: Lead) -> None:
+        super().__init__()
+        self.lead = lead
+
+    @property
+    def is_count(self) -> bool:
+        return False
+
+    @property
+    def support(self) -> Span:
+        return Span(-math.inf, math.inf)
+
+    def witness(self) -> list[str]:
+        return []
+
+    def _side(self, is_ahead: bool) -> Lead:
+        if is_ahead:
+            return self.lead
+        if [shape for shape, _ in self.lead.others] != [1]:
+            raise NotApplicable("no closed form gives how far a sum outlasts an exponential")
+        return Lead(self.lead.others[0][1], [(1, self.lead.rate)])
+
+    def _above(self, x: Numbers) -> Numbers:
+        if abs(x) == math.inf:
+            return int(x < 0)
+        side = self._side(x >= 0)
+        tail = side.chance * exp(-side.rate * abs(x))
+        return tail if x >= 0 else 1 - tail
+
+    def chance(self, span: Span, numbers: NumberType) -> Weight:
+        return exact_or_log(settled(self._above(span.low) - self._above(span.high)))
+
+    def _share(self, side: Lead) -> Math:
+        shares = ((number(rate) / (number(rate) + number(side.rate)), shape) for shape, rate in side.others)
+        return product(*(power(share, number(shape)) for share, shape in shares))
+
+    def above(self, x: Numbers) -> Lines:
+        side = self._side(x >= 0)
+        tails = [product(self._share(side), tail) for tail in Exponential(side.rate).above(abs(x))]
+        return [self._share(side)] if not x else tails if x > 0 else [1 - tail for tail in tails]
+
+    def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
+        return "Whichever is left running then lasts an exponential time more, at its own rate"
+
+
+def lead(situation: Situation, quantity: Quantity) -> Known:
+    situation.require_no_evidence(quantity)
+    found = lead_in(shares := shares_of(quantity.form), situation.draws)
+    if not found or situation.kind != "probability":
+        raise NotApplicable("the quantity is not one exponential less other waits")
+    name, _, margin = found
+    terms: dict[str, Expr] = {
+        n: call("*", Const(Fraction(1) * abs(c / shares[name])), Var(n)) for n, c in shares.items()
+    }
+    leader = terms.pop(name)
+    quantity = quantity_as(
+        Call("-", (leader, call("+", *terms.values()) if len(terms) > 1 else next(iter(terms.values())))),
+        situation,
+    )
+
+    def reasons(label: Math) -> list[Block]:
+        scaled = [
+            words(" {} has rate {}.", phrase(term), number(rate))
+            for (other, term), (_, rate) in zip(terms.items(), margin.others)
+            if term != Var(other)
+        ]
+        start = words(
+            "{} is exponential with rate {}, so it has no memory.", phrase(leader), number(margin.rate)
+        )
+        stages = " To outlast {}, it must outlast each exponential stage in turn, starting afresh each time."
+        race = " Of two exponentials, each ends first in proportion to its rate."
+        is_staged = [shape for shape, _ in margin.others] != [1]
+        return [(start, tuple(scaled), words(stages, listed(terms)) if is_staged else "", race)]
+
+    return Known(Outlasting, "Race of exponentials", quantity, _Margin(margin), reasons)

@@ -1,0 +1,128 @@
+"""Total expectation over parents with no list of states: each variable gives way to its mean given them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ponder.core.derivations import Narration
+from ponder.core.derivations.narration import arithmetic, phrase
+from ponder.core.distributions import FAMILIES
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Call, Const, Expr, Var, names_in
+from ponder.core.expressions.polynomials import Formula, Polynomial, added, as_polynomial, degree, times
+from ponder.core.model import Draw
+from ponder.errors import NotApplicable
+from ponder.toolbox.families.situations import Situation
+from ponder.toolbox.families.steps import ClosedForm, finished
+from ponder.toolbox.families.wording import listed, number, power, product, total, words
+from ponder.toolbox.moves import Finish
+
+_MOST_VARIABLES, _MOST_TERMS, _HIGHEST_DEGREE = 6, 8, 4
+_LINEAR = (
+    "poisson",
+    "binomial",
+    "chance",
+    "uniform",
+    "normal",
+)  # their moments are polynomials in any parameter
+
+
+class TowerRule(ClosedForm):
+    """E(g) = E(E(g | the parents of y)), for each variable y in turn, children first."""
+
+    name = "families.tower"
+
+
+class _Averaged(NamedTuple):
+    """A variable, its moments by order given its parents, and what is left once they take its place."""
+
+    name: str
+    draw: Draw
+    moments: dict[int, Polynomial]
+    left: Polynomial
+
+
+def _moment(draw: Draw, order: int) -> Polynomial:
+    family, parameters = FAMILIES[draw.family], list(map(Formula, draw.parameters))
+    if draw.family == "chance":
+        found = parameters[0]
+    elif order > 2 or draw.family == "student_t" or (draw.parents and draw.family not in _LINEAR):
+        found = None
+    else:
+        found = (family.mean if order == 1 else family.mean_square)(*parameters)
+    form = None if found is None else as_polynomial(Formula(found).expression, _HIGHEST_DEGREE)
+    if form is None or float in map(type, form.values()):
+        raise NotApplicable("a moment is not a polynomial in the parents")
+    return form
+
+
+def _written(form: Polynomial) -> Math:
+    terms = []
+    for names, coefficient in sorted(form.items(), key=lambda term: -len(term[0])):
+        factors = [power(phrase(Var(name)), number(names.count(name))) for name in dict.fromkeys(names)]
+        term = product(number(abs(coefficient)), *factors)
+        terms.append(-term if coefficient < 0 else term)
+    return total(terms or [number(0)])
+
+
+def _quantity(situation: Situation) -> Expr:
+    match situation.kind, situation.target:
+        case "expectation", target:
+            return target
+        case "probability", Call("=", (Var(name), Const(0 | 1 as truth))) if (
+            situation.draws[name].family == "chance"
+        ):
+            return Var(name) if truth else Call("-", (Const(1), Var(name)))
+    raise NotApplicable("it finds a mean, or the probability of one trial")
+
+
+def tower(situation: Situation) -> Finish:
+    draws, form = situation.draws, as_polynomial(_quantity(situation), _HIGHEST_DEGREE)
+    if situation.readings or situation.conditions or not form or not 1 < len(draws) <= _MOST_VARIABLES:
+        raise NotApplicable("it finds the mean of a polynomial in a few variables, with no premise on them")
+    for draw in draws.values():
+        # Every variable then has all its moments, even one that a mean of 0 would hide.
+        _moment(draw, 1)
+        if any(as_polynomial(parameter, _HIGHEST_DEGREE) is None for parameter in draw.parameters):
+            raise NotApplicable("a parameter is not a polynomial in the parents")
+        if not draw.parents:
+            FAMILIES[draw.family].check(*(float(p.number) for p in draw.parameters if type(p) is Const))
+    is_linear, steps = degree(form) < 2 and len(names_in(situation.target)) > 1, []
+    for name, draw in reversed(draws.items()):
+        if moments := {order: _moment(draw, order) for order in sorted({t.count(name) for t in form} - {0})}:
+            rests = {term: {tuple(other for other in term if other != name): 1} for term in form}
+            form = added(
+                *((c, times(rests[t], moments.get(t.count(name), {(): 1}))) for t, c in form.items())
+            )
+            steps.append(_Averaged(name, draw, moments, form))
+        if len(form) > _MOST_TERMS:
+            raise NotApplicable("the mean has too many terms to follow")
+
+    def narration() -> Narration:
+        def said(step: _Averaged) -> Inline:
+            variable, parents = phrase(Var(step.name)), step.draw.parents
+            law = m.Application(step.draw.family, list(map(arithmetic, step.draw.parameters)))
+            given = phrase(*map(Var, parents)) if parents else None
+            first, *others = (
+                m.Relation(m.Claim(power(variable, number(order)), given, "E"), "=", _written(moment))
+                for order, moment in step.moments.items()
+            )
+            start = words("Given {}, ", listed(parents)) if parents else ""
+            return start, words(
+                "{} is {}, so {}{}.", variable, law, first, tuple((" and ", o) for o in others)
+            )
+
+        is_linked = any(draw.parents for draw in draws.values())
+        start = "Put each variable's mean, given those that it depends on, in its place."
+        lines = [m.Claim(_written(step.left), head="E") for step in steps if degree(step.left)]
+        return Narration(
+            "Total expectation" if is_linked else "Independent variables",
+            start if is_linked else "They are independent, so each one's mean can be put in its place.",
+            *map(said, steps),
+            working=lines,
+        )
+
+    # A sum of several variables reads better by linearity.
+    return finished(situation, TowerRule(narration), form.get((), 0), 1 + 0.7 * len(steps) + 15 * is_linear)
