@@ -6,7 +6,6 @@ import math
 from fractions import Fraction
 
 from ponder.core.derivations import Narration
-from ponder.core.derivations.narration import phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
@@ -29,6 +28,7 @@ from ponder.toolbox.families.wording import (
     free_symbol,
     joined,
     less,
+    named,
     number,
     words,
 )
@@ -46,7 +46,7 @@ def answered(situation: Situation, known: Known) -> Finish:
     spelled = situation.spelled(known.quantity.expression)
 
     def narration() -> Narration:
-        name, letter = phrase(spelled), free_symbol(situation.spec, "SQWY")
+        name, letter = named(spelled), free_symbol(situation.spec, "SQWY")
         label: Math = letter if len(str(name)) > _LONGEST_LABEL else name
         naming = words("Write {} for {}.", letter, name) if label is letter else None
         sentences, lines = worked.told(label)

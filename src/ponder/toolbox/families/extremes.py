@@ -9,7 +9,6 @@ from fractions import Fraction
 
 from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.distributions.masses import binomial_sum, require_few_bits
-from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Var, names_in
@@ -47,8 +46,9 @@ class _OrderStatistic(Law):
 
     family = "order"
 
-    def __init__(self, rank: int, laws: list[tuple[Law, int]]) -> None:
+    def __init__(self, rank: int, laws: list[tuple[Law, int]], first: Var) -> None:
         super().__init__()
+        self.first = first
         self.rank, self.laws, self.size = rank, laws, sum(count for _, count in laws)
 
     def witness(self) -> list[str]:
@@ -129,7 +129,7 @@ class _OrderStatistic(Law):
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
         if len(self.laws) > 1:
             return "Their probabilities multiply"
-        return "Take any one of them, ", (one := m.Symbol("X")), ". ", self.laws[0][0].fact(one, x, False)
+        return words("Take {}. {}", one := phrase(self.first), self.laws[0][0].fact(one, x, False))
 
 
 def extreme(situation: Situation, quantity: Quantity) -> Known:
@@ -165,5 +165,9 @@ def extreme(situation: Situation, quantity: Quantity) -> Known:
 
     which = "an order statistic" if is_middle else "a minimum" if rank == 1 else "a maximum"
     return Known(
-        OrderStatisticLaw, f"Distribution function of {which}", quantity, _OrderStatistic(rank, laws), reasons
+        OrderStatisticLaw,
+        f"Distribution function of {which}",
+        quantity,
+        _OrderStatistic(rank, laws, Var(next(iter(draws)))),
+        reasons,
     )

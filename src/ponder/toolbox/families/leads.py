@@ -20,7 +20,7 @@ from ponder.inference.continuous.closed_forms.memoryless import Lead, lead_in
 from ponder.toolbox.families.laws import Exponential, Law, Span
 from ponder.toolbox.families.situations import Quantity, Situation, quantity_as
 from ponder.toolbox.families.steps import ClosedForm, Known
-from ponder.toolbox.families.wording import Lines, listed, number, power, product, words
+from ponder.toolbox.families.wording import Lines, number, power, product, words
 
 
 class Outlasting(ClosedForm):
@@ -76,7 +76,7 @@ class _Margin(Law):
         return [self._share(side)] if not x else tails if x > 0 else [1 - tail for tail in tails]
 
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
-        return "Whichever is left running then lasts an exponential time more, at its own rate"
+        return "The one that is left runs on as if it had just started"
 
 
 def lead(situation: Situation, quantity: Quantity) -> Known:
@@ -106,6 +106,13 @@ def lead(situation: Situation, quantity: Quantity) -> Known:
         stages = " To outlast {}, it must outlast each exponential stage in turn, starting afresh each time."
         race = " Of two exponentials, each ends first in proportion to its rate."
         is_staged = [shape for shape, _ in margin.others] != [1]
-        return [(start, tuple(scaled), words(stages, listed(terms)) if is_staged else "", race)]
+        return [
+            (
+                start,
+                tuple(scaled),
+                words(stages, phrase(quantity.expression.operands[1])) if is_staged else "",
+                race,
+            )
+        ]
 
     return Known(Outlasting, "Race of exponentials", quantity, _Margin(margin), reasons)

@@ -93,10 +93,12 @@ def mean_in_pieces(situation: Situation, quantity: Quantity, law: Law, numbers: 
                 piece = piece._replace(span=Span(pieces.pop().span.low, span.high))
             pieces.append(piece)
     x = free_symbol(situation.spec, "xysu")
-    partial_mean(pieces, law, x)  # it declines here, if at all, and is worded later in the question's style
+    partial_mean(
+        pieces, law, x, x
+    )  # it declines here, if at all, and is worded later in the question's style
 
     def told(label: Math) -> tuple[list[Inline], Lines]:
-        how, lines = partial_mean(pieces, law, x)
+        how, lines = partial_mean(pieces, law, label, x)
         if given == [law.support]:
             return [how], lines
         division = words(

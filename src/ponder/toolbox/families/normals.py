@@ -284,7 +284,15 @@ def _by_filtering(
             )
             return [(start, variance, "."), *update.lines(state), *onward[1](label)]
         first = updates[0][1]
-        headings = ["state", "predicted mean", "variance", "reading", "gain", "updated mean", "variance"]
+        headings = [
+            "state",
+            "predicted mean",
+            "predicted variance",
+            "reading",
+            "gain",
+            "new mean",
+            "new variance",
+        ]
         rows = [
             [phrase(Var(name)), *map(number, (*u.before, u.reading.value, u.gain, *u.after))]
             for name, u in updates

@@ -35,11 +35,11 @@ def _combination(terms: Sequence[tuple[Numbers, Math]]) -> Math:
     return total([-term if is_negative else term for is_negative, term in signed] or [number(0)])
 
 
-def partial_mean(pieces: Sequence[Piece], law: Law, x: Math) -> tuple[Inline, Lines]:
+def partial_mean(pieces: Sequence[Piece], law: Law, label: Math, x: Math) -> tuple[Inline, Lines]:
     """How the sum or the integral over the pieces is taken, and the lines that take it."""
     pieces = [piece for piece in pieces if piece.start or piece.slope]
     if pieces and law.is_count:
-        return _summed(pieces, law)
+        return _summed(pieces, law, label)
     if pieces and type(law) is Exponential:
         return _by_parts(pieces, law, x)
     if pieces and type(law) is Normal:
@@ -47,7 +47,7 @@ def partial_mean(pieces: Sequence[Piece], law: Law, x: Math) -> tuple[Inline, Li
     raise NotApplicable("no closed form gives the mean over part of this distribution")
 
 
-def _summed(pieces: Sequence[Piece], law: Law) -> tuple[Inline, Lines]:
+def _summed(pieces: Sequence[Piece], law: Law, label: Math) -> tuple[Inline, Lines]:
     last = pieces[-1] if pieces[-1].span.high == law.support.high else Piece(law.support, 0, 0)
     end = last.span.low if last is pieces[-1] else pieces[-1].span.high
     if end - law.support.low > 2 * MOST_WRITTEN:
@@ -58,8 +58,10 @@ def _summed(pieces: Sequence[Piece], law: Law) -> tuple[Inline, Lines]:
     if last is not pieces[-1]:
         return "Weigh each value by its probability.", [_combination(terms)]
     whole = [(last.slope, number(law.moment(1))), (last.start, number(1))]
-    how = "From {} on it follows one line. Take that line's mean, and correct it for each value below."
-    return words(how, number(end)), [_combination([*whole, *terms])]
+    how = "For large values, what is averaged is {}. Take the mean of that, and correct it at the small ones."
+    if not any(correction for correction, _ in terms):
+        how = "The values that are left out add nothing to the mean of {}."
+    return words(how, last.written(label)), [_combination([*whole, *terms])]
 
 
 def _by_parts(pieces: Sequence[Piece], law: Exponential, x: Math) -> tuple[Inline, Lines]:

@@ -53,7 +53,7 @@ def by_remainders(event: Expr, law: Law) -> Worked:
     def told(label: Math) -> tuple[list[Inline], Lines]:
         values = [k + period * lap for lap in range(3) for k in firsts][: max(3, len(firsts) + 1)]
         ratio, first = number(1 - p) ** period, total([law.at(k)[0] for k in firsts])
-        event = "The event holds for ", tuple((numeral(k), ", ") for k in values), "and so on. "
+        event = "The event holds for ", label, " = ", tuple((numeral(k), ", ") for k in values), "and so on. "
         why = "Each further ", numeral(period), " trials multiply the probability by ", ratio
         terms = m.Addition([first, first * ratio, first * number(1 - p) ** (2 * period), m.DOTS])
         return [(event, why, ", so the terms make a geometric series.")], [

@@ -159,7 +159,7 @@ def thinning(situation: Situation, quantity: Quantity) -> Known:
             number(p),
         )
         apart: Inline = "Those that are kept and those that are not make independent Poisson counts. "
-        given = ("So the reading says nothing of the others, and ",) if situation.readings else "Then "
+        given = ("So ", counter, " says nothing of the rest, and ") if situation.readings else "Then "
         return [(start, apart, given, label, " is Poisson with mean ", mean, ".")]
 
     return Known(Thinning, "Thinning a Poisson count", quantity, law, reasons)

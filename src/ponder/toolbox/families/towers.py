@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ponder.core.derivations import Narration
@@ -58,10 +59,12 @@ def _moment(draw: Draw, order: int) -> Polynomial:
     return form
 
 
-def _written(form: Polynomial) -> Math:
+def _written(form: Polynomial, moments: Mapping[int, Polynomial] | None = None) -> Math:
+    """With `moments`, those of its only variable take the place of that variable's powers."""
     terms = []
     for names, coefficient in sorted(form.items(), key=lambda term: -len(term[0])):
         factors = [power(phrase(Var(name)), number(names.count(name))) for name in dict.fromkeys(names)]
+        factors = [_written(moments[len(names)])] if moments and names else factors
         term = product(number(abs(coefficient)), *factors)
         terms.append(-term if coefficient < 0 else term)
     return total(terms or [number(0)])
@@ -116,7 +119,9 @@ def tower(situation: Situation) -> Finish:
 
         is_linked = any(draw.parents for draw in draws.values())
         start = "Put each variable's mean, given those that it depends on, in its place."
-        lines = [m.Claim(_written(step.left), head="E") for step in steps if degree(step.left)]
+        lines: list[Math] = [m.Claim(_written(step.left), head="E") for step in steps if degree(step.left)]
+        if steps[1:] and {name for term in steps[-2].left for name in term} == {steps[-1].name}:
+            lines.append(_written(steps[-2].left, steps[-1].moments))
         return Narration(
             "Total expectation" if is_linked else "Independent variables",
             start if is_linked else "They are independent, so each one's mean can be put in its place.",

@@ -11,7 +11,7 @@ from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import ExactNumber, Real, Var, settled
+from ponder.core.expressions import Call, ExactNumber, Expr, Real, Var, settled
 from ponder.core.model import Spec
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import is_rational
@@ -118,6 +118,15 @@ def listed(names: Collection[str]) -> Inline:
     if len(names) > _MOST_LISTED:
         return first, ", …, ", last
     return first, *((", ", each) for each in middle), " and ", last
+
+
+def named(quantity: Expr) -> Math:
+    """As it was typed, but with the minus sign of the formulas around it."""
+    match quantity:
+        case Call("-", (left, right)):
+            is_sum = type(right) is Call and right.op in ("+", "-")
+            return phrase(left) - (m.Application("", [phrase(right)]) if is_sum else phrase(right))
+    return phrase(quantity)
 
 
 def less(label: Math, start: ExactNumber) -> Math:
