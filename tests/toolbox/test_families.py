@@ -66,10 +66,10 @@ def value_of(formula, symbols=None):
     raise KeyError(formula)
 
 
-def argued(model, question, truth, rule=None):
+def argued(model, question, truth, rule=None, is_forced=True):
     """The method gives the true value, each line of its working comes to that, and the checker agrees."""
     model = ponder.parse(model)
-    answer = model.ask(question, method="families")
+    answer = model.ask(question, method="families" if is_forced else None, explain=True)
     assert answer.value == pytest.approx(truth, rel=1e-8, abs=1e-300), question
     document = json.loads(answer.derivation.render("json"))
     assert document["steps"][0]["rule"] == f"families.{rule}" or rule is None
@@ -136,6 +136,7 @@ NORMAL, WAITS = "x ~ normal(1, 2)", "a ~ exponential(1); b ~ exponential(2); c ~
 COINS = "p ~ beta(2, 3); h[i] ~ chance(p) for i in 1..6; k ~ binomial(8, p); g, g2 ~ geometric(p)"
 RATES = "r ~ gamma(3, 2); n, n2 ~ poisson(r); w ~ poisson(2.5 * r); t, t2 ~ exponential(r)"
 SHOP = "n ~ poisson(6); m ~ poisson(2); k ~ binomial(n, 0.25); j ~ binomial(k, 0.5)"
+DIE = "p ~ dirichlet([1, 2, 3]); d[i] ~ choice(p) for i in 1..6"
 CASES = [
     (NORMAL, "P(abs(x - 1) > 3)", 2 * stats.norm.sf(1.5), "named"),
     (NORMAL, "P(x^2 < 4)", stats.norm.cdf(0.5) - stats.norm.cdf(-1.5), "named"),
@@ -178,6 +179,11 @@ CASES = [
     (RATES, "density(t2 = 1 | t = 0.5)", stats.lomax(4, scale=2.5).pdf(1), "conjugate"),
     (RATES, "E(t)", 1, "conjugate"),
     ("r ~ gamma(0.5, 1); n ~ poisson(r)", "P(n >= 2)", stats.nbinom(0.5, 0.5).sf(1), "conjugate"),
+    (DIE, "P(d[4] = 1 | d[1] = 1, d[2] = 1, d[3] = 2)", 3 / 9, "dirichlet"),
+    (DIE, "P(d[4] != 2 | d[1] = 3)", 5 / 7, "dirichlet"),
+    (DIE, "E(p[3] | d[1] = 3, d[2] = 1)", 4 / 8, "dirichlet"),
+    (DIE, "P(p[1] + p[3] > 0.5 | d[1] = 2)", stats.beta(4, 3).sf(0.5), "dirichlet"),
+    (DIE, "P(count(d[i] = 1 for i in 2..4) = 2 | d[1] = 1)", stats.betabinom(3, 2, 5).pmf(2), "dirichlet"),
     (RATES, "E(r | t > 2, t2 = 1)", 4 / 5, "conjugate"),
     (COINS, "E(p | g >= 4)", 2 / 8, "conjugate"),
     (NORMAL, "E(x | x > 2)", stats.truncnorm(0.5, math.inf, 1, 2).mean(), "named"),
@@ -311,6 +317,7 @@ TRANSPLANTS = [
     ("a, b ~ exponential(2)", "a ~ exponential(2); b ~ exponential(a)", "P(a > 2 * b)"),
     ("a, b ~ exponential(2)", "a ~ exponential(2); b ~ uniform(0, 1)", "E(a | a < b)"),
     ("a ~ normal(0, 1); b ~ normal(0, a^2)", "a ~ student_t(1); b ~ normal(0, a^2)", "E(a * b)"),
+    (DIE, DIE.replace("choice(p)", "choice({1: p[2], 2: p[1], 3: p[3]})"), "E(p[1] | d[1] = 1)"),
     ("t ~ exponential(1)", "t ~ weibull(2, 1)", "P(t > 2 | t > 1)"),
     ("p ~ beta(2, 2); k ~ binomial(5, p)", "p ~ beta(2, 2); k ~ binomial(5, p / 2)", "E(p | k = 2)"),
     ("p ~ beta(1, 1); k ~ binomial(5, p)", "p ~ uniform(0, 0.5); k ~ binomial(5, p)", "E(p | k = 2)"),
@@ -360,3 +367,16 @@ def test_a_false_witness_is_rejected_though_the_value_is_right(change):
 def test_the_method_says_why_it_does_not_apply(model, question, reason):
     with pytest.raises(NotApplicable, match=reason):
         ponder.parse(model).ask(question, method="families")
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "truth"),
+    [
+        *((f"x ~ {name}", "Var(3 * x + 1)", 9 * peer.var()) for name, peer in (COUNTS | CONTINUOUS).items()),
+        (WAITS, "Var(a | a > 2)", 1),
+        (COINS, "Var(p | k = 5)", stats.beta(7, 6).var()),
+        ("t[i] ~ exponential(1) for i in 1..3", "Var(max(t))", 49 / 36),
+    ],
+)
+def test_a_variance_is_read_off_the_distribution(model, question, truth):
+    argued(model, question, truth, is_forced=False)

@@ -26,10 +26,11 @@ from ponder.checker.families.waits import ending_moments, order_chance, picked, 
 from ponder.checker.objections import Rejected, require
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import read_number
-from ponder.core.expressions import Call, Const, Expr, Var, conjoin, names_in
+from ponder.core.expressions import Call, Const, Expr, Is, Var, conjoin, names_in
 from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, linear, shares_of, times
 from ponder.core.expressions.rewriting import call
 from ponder.core.model import Draw
+from ponder.core.model.dirichlet import SHARE, dirichlet_of
 from ponder.core.numbers.reals import exp, power, sqrt
 
 Finder = Callable[[Claim, Expr], Law]
@@ -399,3 +400,35 @@ def tower(step: SavedStep, audit: Audit) -> None:
         )
         form = added(*terms)
     audit.equals(step, enclosed(form.get((), 0)))
+
+
+@law_rule("families.dirichlet")
+def dirichlet(claim: Claim, quantity: Expr) -> Law:
+    """The quantity is a sum of shares, or counts the further draws that fall on some shares."""
+    spec = claim.audit.spec
+    first = next((name for name, draw in claim.draws.items() if draw.family == SHARE), None)
+    stated = dirichlet_of(spec, first) if first else None
+    if not stated or not claim.known.keys().isdisjoint(stated):
+        raise Rejected("no Dirichlet prior with unknown shares bears on it")
+    choice = Draw("choice", tuple(claim.plain(Var(name)) for name in stated))
+    weights = [number(claim.plain(weight)) for weight in stated.values()]
+    for draw, place in claim.readings:
+        require(draw == choice, "a reading is not a draw from the shares")
+        weights[int(place)] += 1
+    claim.readings.clear()
+    events = quantity.args if type(quantity) is Call and quantity.op == "count" else (quantity,)
+    if (form := linear(quantity)) is not None:
+        # Its value where one share is 1 and the others are 0 says whether that share is in the sum.
+        require(set(shares_of(form)) <= stated.keys(), "the quantity is not a sum of shares")
+        picks = [tuple(form.get((), 0) + form.get((name,), 0) for name in stated)]
+    else:
+        are_draws = all(type(event) is Is and claim.draws[event.name] == choice for event in events)
+        require(are_draws and len(names_in(quantity)) == len(events), "it does not count distinct draws")
+        picks = [
+            tuple(s in event.states for s in spec[event.name].states) for event in events if type(event) is Is
+        ]
+    require(len(set(picks)) == 1 and set(picks[0]) == {0, 1}, "it does not set some shares against the rest")
+    own = sum(weight for weight, pick in zip(weights, picks[0]) if pick)
+    if form is None:
+        return laws.predictive("binomial", own, sum(weights) - own, Fraction(len(events)), claim.audit.spend)
+    return laws.named("beta", (own, sum(weights) - own), claim.audit.spend)

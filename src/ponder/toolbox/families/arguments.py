@@ -16,7 +16,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     if context.spec.has_finite_draws:
         raise NotApplicable("the model has no continuous variable, and no count without a table")
     # A model that is all tables never imports these.
-    from ponder.toolbox.families import conjugates, extremes, leads, normals, sums, towers, waits
+    from ponder.toolbox.families import conjugates, dirichlet, extremes, leads, normals, sums, towers, waits
     from ponder.toolbox.families.answers import answered
     from ponder.toolbox.families.situations import Situation, quantity_of
 
@@ -27,6 +27,9 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         with suppress(*beyond):
             yield whole(situation)
             return
+    with suppress(*beyond):
+        yield answered(situation, dirichlet.dirichlet(situation))
+        return
     with suppress(*beyond):
         quantity = quantity_of(situation)
         ways = sums.named, normals.normal, conjugates.conjugate, sums.thinning, sums.splitting, leads.lead

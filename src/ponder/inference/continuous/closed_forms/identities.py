@@ -289,7 +289,9 @@ def by_closure_under_sums(problem: Problem, effort: Effort) -> Cases:
 
 def count_as_sum(part: Expr) -> Expr | None:
     if type(part) is Call and part.op in ("count", "+"):
-        names = [term.name for term in part.args if type(term) is Is and term == Is(term.name, (True,))]
+        # The state 1 equals True, but is not a truth.
+        events = (term for term in part.args if type(term) is Is and len(term.states) == 1)
+        names = [event.name for event in events if event.states[0] is True]
         if len(names) == len(part.args):
             return Call("+", tuple(map(Var, names)))
     return None
