@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
+from operator import add
 
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
@@ -15,7 +16,7 @@ from ponder.checker.bounds import Bounds, rounding_in
 from ponder.checker.conditioned_model import (
     Component,
     Part,
-    drawn_cpd,
+    fixed_by,
     outcome,
     possible_worlds,
     scope,
@@ -23,6 +24,7 @@ from ponder.checker.conditioned_model import (
 )
 from ponder.checker.objections import Rejected, require
 from ponder.checker.rules.case_tables import require_stated
+from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import (
@@ -43,7 +45,7 @@ from ponder.core.expressions import (
     rewrite,
 )
 from ponder.core.expressions.rewriting import expand_definitions, parts_of, substitute
-from ponder.core.model import Variable
+from ponder.core.model import Defined, NoisyMax, Table, Variable
 
 Transitions = Mapping[str, Mapping[str, Fraction]]
 
@@ -67,9 +69,9 @@ class _Stages:
         self.question = step.question._replace(targets=tuple(map(expand, step.question.targets)))
         self.model = audit.conditioned(step.question.premise, self.question.targets)
         parts = self.model.near.parts
-        require(
-            not (rounding_in(parts) or any(map(drawn_cpd, parts))), "the chain is not one of exact tables"
-        )
+        cpds = [part.cpd for part in parts if isinstance(part, Variable)]
+        is_tabled = all(isinstance(cpd, (Table, NoisyMax, Defined)) for cpd in cpds)
+        require(is_tabled and not rounding_in(parts), "the chain is not one of exact tables")
         require(self.place.keys() <= set(self.model.near.free), "a stage has a variable that does not matter")
         self.unlisted = set(self.model.near.free) - self.place.keys()
         self.parts: list[list[Part]] = [[] for _ in stages]
@@ -280,3 +282,47 @@ def first_occurrence(step: SavedStep, audit: Audit) -> None:
             weights[outcome(question, {"": value})] += later - earlier
     require(step.kind == "exact" and question.kind != "density", "a recursion is an exact sum")
     audit.equals(step, summary(question.kind, weights, Fraction(0)))
+
+
+@rule("recursion.viterbi")
+def viterbi(step: SavedStep, audit: Audit) -> None:
+    """The conclusion is a path through the last stages, and no other path through them is heavier."""
+    records, stated = step.field("stages", list), step.field("rows", list)
+    chain = _Stages(step, [record["variables"] for record in records], audit)
+    path, first = fixed_by(conjuncts(conclusion(step)), audit.spec), len(records) - len(stated)
+    states = {name for record in records[first:] for name in record["state"]}
+    is_path = (
+        0 <= first < len(records) and path.keys() == states and len(path) == len(conjuncts(conclusion(step)))
+    )
+    require(is_path and not chain.unlisted, "the conclusion is not one path through the stages")
+    sums = heaviest = own = {tuple[Value, ...](): Fraction(1)}
+    names: list[str] = []
+    for index, record in enumerate(records):
+        require(record.keys() == {"variables", "state"}, "a stage has fields that mean nothing")
+        moves: dict[tuple[tuple[Value, ...], tuple[Value, ...]], Fraction] = defaultdict(Fraction)
+        for state in sums:
+            for world, each in chain.worlds(index, dict(zip(names, state))):
+                moves[state, tuple(world[name] for name in record["state"])] += each
+        sums, names = _carried(sums, moves, add), record["state"]
+        heaviest = _carried(heaviest, moves, max) if index > first else sums
+        own = _carried(own, moves, add)
+        if index >= first:
+            own = {state: p for state, p in own.items() if state == tuple(path[name] for name in names)}
+            row: dict[Hashable, Bounds] = {state: Bounds.around(p) for state, p in heaviest.items()}
+            require_stated(stated[index - first], row, f"an entry in row {index - first + 1}")
+    weight = sum(own.values(), Fraction(0))
+    require(weight == max(heaviest.values()), "another path is likelier")
+    require(step.kind == "exact", "a recursion is exact")
+    audit.equals(step, weight / sum(sums.values()))
+
+
+def _carried(
+    row: Mapping[JSON, Fraction],
+    moves: Mapping[JSON, Fraction],
+    combine: Callable[[Fraction, Fraction], Fraction],
+) -> dict[JSON, Fraction]:
+    weights: dict[JSON, Fraction] = defaultdict(Fraction)
+    for (state, to), each in moves.items():
+        if state in row:
+            weights[to] = combine(weights[to], row[state] * each)
+    return weights

@@ -17,11 +17,18 @@ from ponder.toolbox.hypotheses import FEW_STATES
 from ponder.toolbox.methods.cases import causes_of
 from ponder.toolbox.moves import Context, Move, Subgoals, assume, evidence_of, split_premise, texts
 from ponder.toolbox.networks.bayes_table import BayesTable
-from ponder.toolbox.networks.case_table import Stated, Tabulator, likelihood_goal, proposition_of, readings_of
+from ponder.toolbox.networks.case_table import (
+    Stated,
+    Tabulator,
+    cases_of,
+    likelihood_goal,
+    proposition_of,
+    readings_of,
+)
 from ponder.toolbox.networks.frequencies import natural_frequencies
 
 _MOST_GROUPED = 200
-_MOST_HIDDEN = 2
+_MOST_HIDDEN, _MOST_RIVALS = 2, 6
 _AWKWARD = 3  # effort
 
 
@@ -41,6 +48,8 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
                 moves += _tables(goal, on, effects, readings, context, 1.2)
             except NotApplicable as reason:
                 reasons.append(reason)
+        with suppress(NotApplicable):
+            moves += _with_rival_causes(goal, effects, readings, context)
     for name in _hidden_causes(goal, context):
         for effects in _effects(goal, [name], [*events, *readings], context, is_forced=False)[:1]:
             with suppress(NotApplicable):
@@ -61,6 +70,23 @@ def _hypotheses(goal: Question, context: Context) -> list[tuple[Expr, ...]]:
         case Is(name) | Call("not", (Is(name),)) if len(context.spec[name].states) <= FEW_STATES:
             return choices
     return [*choices, goal.targets]
+
+
+def _with_rival_causes(
+    goal: Question, effects: Sequence[Expr], readings: Sequence[Expr], context: Context
+) -> list[Move]:
+    """One table over what is asked and the other causes of one finding, if it needs no further step."""
+    spec, free, asked = context.spec, context.locate(goal).free, names_in(*goal.targets)
+    parents = {parent for name in names_in(*effects) for parent in spec[name].parents}
+    on = [Var(name) for name in free if name in parents or name in asked]
+    if (
+        effects[1:]
+        or parents.intersection(free).issubset(asked)
+        or any(spec[each.name].hidden for each in on)
+    ):
+        return []
+    cases_of(on, spec, _MOST_RIVALS)
+    return [move for move in _tables(goal, on, effects, readings, context, 2.5) if not move.goals]
 
 
 def _hidden_causes(goal: Question, context: Context) -> list[str]:

@@ -26,7 +26,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     if context.on:
         yield _split(goal, context.on, context, _ON_A_CAUSE)
         return
-    causes = causes_of(goal, context)
+    causes, asked = causes_of(goal, context), names_in(*goal.targets)
     # Cases make a joint table no simpler.
     useful = [
         n for n in candidates(goal, context) if context.forced or not isinstance(context.spec[n].cpd, Joint)
@@ -34,11 +34,14 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     choices = [
         (name,) for name in (*causes[: _MOST_TRIED + 1], *_worth_a_split(useful, goal, context)[:_MOST_TRIED])
     ]
-    parents = tuple(name for name in _parents(goal, context) if name in causes)
+    direct = _parents(goal, context)
+    parents = tuple(name for name in direct if name in causes and name not in asked)
+    # A remote cause is a natural choice only if it acts along several paths.
+    natural = [name for name in causes if name in direct or len(context.spec.children[name]) > 1]
     moves = []
     for names in dict.fromkeys([*choices, *[parents] * (1 < len(parents) <= _MOST_TOGETHER)]):
         with suppress(NotApplicable):
-            moves.append(_split(goal, names, context, _ON_A_CAUSE if names[0] in causes else _ON_ANOTHER))
+            moves.append(_split(goal, names, context, _ON_A_CAUSE if names[0] in natural else _ON_ANOTHER))
     if not moves:
         raise NotApplicable("no other unknown variable with a few states bears on the conclusion")
     yield from moves

@@ -38,11 +38,12 @@ from ponder.inference.world_weights import is_drawn
 from ponder.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in
 from ponder.toolbox.networks.adjustment import effort_of_not_adjusting
-from ponder.toolbox.networks.case_layout import powers
+from ponder.toolbox.networks.case_layout import cut_arrows, powers
 from ponder.toolbox.networks.worlds import WorldTree
 
 _FEW_ROWS = 6
 _SHORT_LIST = 8  # worlds, which a person would sooner list than argue about
+_PASSED_OVER = 5  # the effort of listing worlds where a definition sums up all that matters of them
 _MOST_DEFINITIONS = 4  # that get a column of their own
 
 
@@ -86,6 +87,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     # A table of cases says why a cause is summed out, which a list of worlds does not.
     has_causes = any(not set(spec[name].parents).isdisjoint(locality.free) for name in columns)
     effort = 1 + (not is_answer) * (reading + has_causes) + 7 * (total != 1 and not (is_struck and is_short))
+    parents = {parent for name in columns for parent in spec[name].parents}
+    effort += _PASSED_OVER * any(name in parents and len(spec[name].parents) > 1 for name in defined)
     effort += effort_of_not_adjusting(goal, context)
     is_plain = not columns or (is_lookup and (len(listed) <= _FEW_ROWS or goal.kind == "distribution"))
     yield Finish(add_up, 0.5 if is_plain else effort, cost=len(listed) // 4)
@@ -147,6 +150,12 @@ class Enumeration(Rule):
         return {"variables": self.variables, "worlds": rows}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
+        told = self._listing(step, spec)
+        return Narration(
+            told.title, cut_arrows(step.question.premise, spec), *told.blocks, working=told.working
+        )
+
+    def _listing(self, step: Step, spec: Spec) -> Narration:
         question, worlds, weights = step.question, self.worlds, [world.weight for world in self.worlds]
         if not self.variables:
             return Narration("Settled by the premise")

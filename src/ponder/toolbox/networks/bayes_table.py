@@ -43,7 +43,7 @@ class BayesTable(CaseTable):
         if not self.is_settled:
             start = start, " Then weigh the answer under each hypothesis by its posterior."
         title = "Bayes' rule" if self.is_settled else "Bayes' rule, then cases"
-        factors = layout.factors(self.rows[0])
+        factors = max(map(layout.factors, self.rows), key=len)
         if self.is_settled and self._is_naive(layout) and len(set(factors)) == len(factors):
             title = "Naive Bayes"
         if step.question.kind == "expectation":
@@ -70,7 +70,7 @@ class BayesTable(CaseTable):
         rows: list[list[Inline]] = [
             [
                 layout.label(line),
-                layout.prior(line),
+                layout.prior_cell(line),
                 layout.likelihood(line),
                 layout.number(line.weight),
                 layout.number(line.weight / layout.total),
@@ -111,6 +111,10 @@ class BayesTable(CaseTable):
         head = "density" if any(used.question.kind == "density" for used in layout.step.uses) else "P"
         likelihood = conditional(findings, hypothesis, rest, head=head)
         rule = conditional([hypothesis], rest) * likelihood / conditional(findings, rest, head=head)
-        forms = [rule, added(wanted) / added(lines)] if len(lines) <= MOST_SUMMED else [rule]
+        forms = [rule] * (len(wanted) == 1 and len(self.on) == 1)
+        if len(lines) <= MOST_SUMMED:
+            products = [m.Addition([layout.number(line.weight) for line in some]) for some in (wanted, lines)]
+            full = added(wanted) / added(lines)
+            forms.append(full if len(str(full)) <= _LONGEST_LINE else products[0] / products[1])
         top = layout.number(sum((line.weight for line in wanted), Fraction(0)))
         return [*(form for form in forms if len(str(form)) <= _LONGEST_LINE), top / total]

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ponder.core.derivations import Amount, Step, rounded
-from ponder.core.derivations.narration import amount, numeral, phrase
+from ponder.core.derivations.narration import amount, named, numeral, phrase
 from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Details, Grid, Inline
@@ -56,6 +56,15 @@ def conditional(asked: Sequence[Expr | str], *given: Expr | Premise | str, head:
     return m.Claim(phrase(*asked), phrase(*given) if any(map(str, given)) else None, head)
 
 
+def cut_arrows(premise: Premise, spec: Spec) -> str:
+    """What the premise's interventions do to the model, if they do more than a finding would."""
+    names = [name for name in premise.intervened if spec[name].parents and not spec[name].is_choice]
+    return (
+        f"To set {named(names)} with do cuts the arrows from the causes, so it is no evidence about them."
+        * bool(names)
+    )
+
+
 class Line(NamedTuple):
     """Cases that are alike but for their priors. `weight` is the prior times the likelihood."""
 
@@ -88,6 +97,9 @@ class Layout:
     def _likeness(self, row: Row) -> Hashable:
         if row.answer is None:
             return None
+        is_argued = not all(isinstance(entry, Stated) for entry in (*row.likelihoods, row.answer))
+        if (is_argued or row.case[1:]) and len(self.table.rows) <= MOST_SUMMED:
+            return row.case
         return tuple(hashable(value_in(entry, self.step)) for entry in (*row.likelihoods, row.answer))
 
     def _line(self, rows: list[Row]) -> Line:
@@ -116,6 +128,13 @@ class Layout:
         each = self.fraction(entry)
         is_uniform = each.numerator == 1 and line.prior == each * len(line.cases) != 1
         return m.Ratio(len(line.cases), each.denominator) if is_uniform else self.number(line.prior)
+
+    def prior_cell(self, line: Line) -> Math:
+        """With its working, if it is a sum."""
+        entry, prior = line.first.prior, self.prior(line)
+        if isinstance(entry, Stated) and entry.terms and len(line.cases) == 1:
+            return m.Relation(m.Addition(list(map(powers, entry.terms))), "=", prior)
+        return prior
 
     def entry(self, entry: Entry) -> Math:
         is_product = isinstance(entry, Stated) and entry.factors

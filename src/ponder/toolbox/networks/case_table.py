@@ -46,15 +46,19 @@ from ponder.toolbox.moves import Context, Move, assume, mean_of, outcome_in, spl
 from ponder.toolbox.networks.worlds import WeightedWorld, WorldTree
 
 _MOST_ARGUED = 13  # cases that each need a further goal, unless the user asks for them
+_MOST_CITED = 6  # cases, whose entries from a named distribution get steps that show its formula
+_MOST_IN_A_CELL = 6  # numbers in a sum of products
 _MOST_READ = 50_000  # worlds, over all the entries of a column
 
 
 class Stated(NamedTuple):
-    """A number in the table: the product of the model's `factors`, or a share of so many like outcomes."""
+    """A number in the table. It is the product of the model's `factors`, a share `out_of` so many like
+    outcomes, or a sum of `terms` that are such products."""
 
     value: Result
     factors: tuple[Rational, ...] = ()
     out_of: int = 0
+    terms: tuple[tuple[Rational, ...], ...] = ()
 
 
 Entry = Stated | int  # an int is the place of a further goal
@@ -258,10 +262,13 @@ class Tabulator:
             return None
         if tree.drawn and sum(not isinstance(variable.cpd, Defined) for variable in tree.variables) > 1:
             return None
+        is_named = any(isinstance(v.cpd, Table) and v.cpd.source for v in tree.variables)
+        if is_named and len(self.cases) <= _MOST_CITED and goal.kind == "probability":
+            return None
         return lambda case: summary(goal, _grown(tree, known | dict(zip(self.names, case))))
 
     def _priors(self, premise: Premise) -> dict[Case, Stated] | None:
-        """Those that are positive, if each case is one world or all the worlds are equally likely."""
+        """Those that are positive, if each case has a few worlds or all the worlds are equally likely."""
         goal = Question("distribution", self.on, premise)
         tree = self._tree(goal)
         if tree is None or tree.size > max(FEW_WORLDS, len(self.cases)):
@@ -272,9 +279,16 @@ class Tabulator:
             groups[outcome if isinstance(outcome, tuple) else (outcome,)].append(world)
         if len(groups) == len(worlds):
             return {case: Stated(world.weight, world.factors) for case, (world,) in groups.items()}
-        if len({world.weight for world in worlds}) > 1:
+        if len({world.weight for world in worlds}) == 1:
+            return {
+                case: Stated(Fraction(len(g), len(worlds)), (), len(worlds)) for case, g in groups.items()
+            }
+        if any(sum(len(world.factors) for world in group) > _MOST_IN_A_CELL for group in groups.values()):
             return None
-        return {case: Stated(Fraction(len(g), len(worlds)), (), len(worlds)) for case, g in groups.items()}
+        return {
+            case: Stated(sum((w.weight for w in group), Fraction(0)), terms=tuple(w.factors for w in group))
+            for case, group in groups.items()
+        }
 
 
 def _grown(tree: WorldTree, start: World) -> list[WeightedWorld]:

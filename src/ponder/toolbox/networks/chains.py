@@ -70,6 +70,24 @@ class Chain(NamedTuple):
     known: World
     start: dict[str, Value]
 
+    def kernel(
+        self,
+        stage: Stage,
+        names: Sequence[str],
+        sources: Iterable[ChainState],
+        context: Context,
+        with_evidence: bool,
+    ) -> dict[ChainState, dict[ChainState, Fraction]]:
+        """The weight of each move in a stage, from some values of the named variables before it."""
+        tree = stage.tree(context, with_evidence)
+        return {
+            source: grouped(
+                (tuple(world.values[name] for name in stage.state), world.weight)
+                for world in tree.grow({**self.known, **dict(zip(names, source))})
+            )
+            for source in sources
+        }
+
     def written(self, time: str) -> str:
         """The state's variables at a time such as t + 1."""
         state = self.stages[0].state

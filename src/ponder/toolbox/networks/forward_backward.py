@@ -34,7 +34,7 @@ from ponder.toolbox.networks.transitions import (
 )
 from ponder.toolbox.networks.worlds import WeightedWorld
 
-_EFFORT = 3
+_EFFORT = 2.5
 _LEAST_STEPS, _LONG_RUN = 3, 15
 _MOST_IN_A_VECTOR = 4
 
@@ -122,14 +122,12 @@ class _Passes:
         for stage in self.chain.stages:
             kernels = []
             for with_evidence in (False, True)[: 1 + bool(stage.evidence)]:
-                tree = stage.tree(self.context, with_evidence)
+                sources = [self.states[label] for label in row]
+                kernel = self.chain.kernel(stage, names, sources, self.context, with_evidence)
                 kernels.append(
                     {
-                        label: grouped(
-                            (self._label(tuple(world.values[name] for name in stage.state)), world.weight)
-                            for world in tree.grow(self._world(names, label))
-                        )
-                        for label in row
+                        label: {self._label(to): p for to, p in moves.items()}
+                        for label, moves in zip(row, kernel.values())
                     }
                 )
             rows = [

@@ -14,7 +14,7 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Premise
 from ponder.core.model import Spec
 from ponder.toolbox.hypotheses import FEW_STATES
-from ponder.toolbox.networks.case_layout import MOST_SUMMED, Layout, conditional, elided
+from ponder.toolbox.networks.case_layout import MOST_SUMMED, Layout, conditional, cut_arrows, elided
 from ponder.toolbox.networks.case_table import CaseTable, Stated
 from ponder.toolbox.networks.series import Series
 
@@ -36,7 +36,11 @@ class TotalProbability(CaseTable):
         )
         blocks, working = self.shown(layout, step.question.premise, step.question.premise)
         return Narration(
-            "Total expectation" if is_mean else "Total probability", start, *blocks, working=working
+            "Total expectation" if is_mean else "Total probability",
+            cut_arrows(step.question.premise, spec),
+            start,
+            *blocks,
+            working=working,
         )
 
     def shown(self, layout: Layout, before: Premise, within: Premise) -> tuple[list[Block], list[Math]]:
@@ -48,7 +52,7 @@ class TotalProbability(CaseTable):
             prior = conditional(["case"], before)
             answer = conditional(question.targets, within, "case", head=_HEADS.get(question.kind, "P"))
         headings: list[Inline] = [layout.heading, prior, answer]
-        rows: list[list[Inline]] = [[layout.label(n), layout.prior(n), layout.answer(n)] for n in lines]
+        rows: list[list[Inline]] = [[layout.label(n), layout.prior_cell(n), layout.answer(n)] for n in lines]
         notes: list[Block] = []
         if size := next((row.prior.out_of for row in self.rows if isinstance(row.prior, Stated)), 0):
             notes.append(f"The probability of a case is its share of {size:,} equally likely outcomes.")

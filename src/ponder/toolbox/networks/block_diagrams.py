@@ -1,0 +1,131 @@
+"""Independent parts in series and in parallel, as in the reliability of a system."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
+from ponder.core.derivations.narration import numeral, phrase
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Call, Expr, Is, Question, evaluate, names_in
+from ponder.core.model import Spec, Table, Variable, exactly
+from ponder.errors import NotApplicable, QuestionError
+from ponder.toolbox.moves import Context, Finish, conclusion_of
+from ponder.toolbox.networks.case_layout import elided, powers
+
+_MOST_PARTS, _DEEPEST = 200, 12
+
+
+class Part(NamedTuple):
+    """A proposition about one variable, or a block of further parts that `op` joins."""
+
+    proposition: Expr
+    chance: Fraction
+    op: str = ""
+    parts: tuple[Part, ...] = ()
+
+    def blocks(self) -> Iterator[Part]:
+        """The inner ones first."""
+        for part in self.parts:
+            yield from part.blocks()
+        if self.op:
+            yield self
+
+    def working(self) -> Math:
+        if self.op == "and":
+            return powers([part.chance for part in self.parts])
+        if self.op == "not":
+            return 1 - numeral(self.parts[0].chance)
+        return 1 - powers([1 - part.chance for part in self.parts])
+
+
+def propose(goal: Question, context: Context) -> Iterator[Finish]:
+    spec, locality, used = context.spec, context.locate(goal), set[str]()
+    is_prior = all(isinstance(part, Variable) and part.name in locality.free for part in locality.parts)
+    if not is_prior or len(locality.free) > _MOST_PARTS or context.is_rounded(goal):
+        raise NotApplicable("the conclusion is not built from independent parts")
+
+    def part_of(proposition: Expr, depth: int = 0) -> Part:
+        match proposition:
+            case _ if depth > _DEEPEST:
+                raise NotApplicable("the blocks are nested too deeply")
+            case Is(name, (True,)) if name in locality.free and name in spec.definitions:
+                return part_of(spec.definitions[name], depth + 1)._replace(proposition=proposition)
+            case Is(name, (False,)) if name in locality.free and name in spec.definitions:
+                inner = part_of(Is(name, (True,)), depth + 1)
+                return Part(proposition, 1 - inner.chance, "not", (inner,))
+            case Call("and" | "or" | "not" as op, args) if len(names_in(proposition)) > 1:
+                parts = tuple(part_of(arg, depth + 1) for arg in args)
+                chances = [part.chance if op == "and" else 1 - part.chance for part in parts]
+                product = math.prod(chances, start=Fraction(1))
+                return Part(proposition, 1 - product if op == "or" else product, op, parts)
+        return Part(proposition, chance_of(proposition))
+
+    def chance_of(proposition: Expr) -> Fraction:
+        names = [name for name in names_in(proposition) if name not in locality.known]
+        if not names:
+            return Fraction(bool(evaluate(proposition, locality.known)))
+        if len(names) != 1 or names[0] in used or not isinstance(spec[names[0]].cpd, Table):
+            raise NotApplicable("the parts do not each have a variable of their own")
+        variable = spec[names[0]]
+        if not locality.known.keys() >= set(variable.parents):
+            raise NotApplicable("the parts may have a common cause")
+        used.add(variable.name)
+        worlds, weigh = (
+            ({**locality.known, variable.name: s} for s in variable.states),
+            context.weigher(variable),
+        )
+        return Fraction(sum(exactly(weigh(world)) for world in worlds if evaluate(proposition, world)))
+
+    try:
+        system = part_of(conclusion_of(goal))
+    except QuestionError as error:
+        raise NotApplicable(error.message) from None
+    joins = [block for block in system.blocks() if block.op != "not"]
+    is_named = not isinstance(goal.targets[0], Call)
+    if len(joins) < 2 - is_named:
+        raise NotApplicable("the conclusion has no block within another")
+    effort = 1 + 0.3 * len({str(block.working()) for block in joins})
+    yield Finish(lambda: Step(BlockDiagram(list(system.blocks())), goal, system.chance), effort)
+
+
+@dataclass
+class BlockDiagram(Rule):
+    """P(A and B) = P(A) P(B) and P(A or B) = 1 − P(not A) P(not B), for independent parts at every level."""
+
+    name = "rules.blocks"
+    blocks: list[Part]
+
+    def witness(self) -> Witness:
+        return {
+            "blocks": [[str(block.proposition), write_number(block.chance)] for block in self.blocks[:-1]]
+        }
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = (
+            "The parts are independent, and each appears once, so work from the inside out. Parts in series "
+            "must all hold, so their probabilities multiply. Parts in parallel fail only if all of them "
+            "fail, so their probabilities of failing multiply."
+        )
+        alike: dict[str, list[Part]] = {}
+        for block in self.blocks[:-1]:
+            alike.setdefault(str(block.working()), []).append(block)
+        joins = {"and": "series", "or": "parallel", "not": "opposite"}
+        rows: list[list[Inline]] = [
+            [
+                (phrase(first.proposition), f" (and {len(others):,} like it)" * bool(others)),
+                joins[first.op],
+                m.Relation(first.working(), "=", numeral(first.chance)),
+            ]
+            for first, *others in alike.values()
+        ]
+        table = elided(["block", "kind", "probability"], rows, labels=3) if rows else []
+        last = self.blocks[-1]
+        whole = f"The whole has its parts in {joins[last.op]}." * (last.op != "not")
+        return Narration("Series and parallel", text, *table, whole, working=[last.working()])
