@@ -35,6 +35,7 @@ class RankedAssignment:
     given: Premise = field(repr=False)
     summed_out: bool = field(repr=False)
     ranked: list[Self] = field(repr=False, compare=False)
+    solver: Solver = field(repr=False, compare=False)
 
     @property
     def probability(self) -> float:
@@ -146,6 +147,6 @@ def explain(
         log_probability = min(best.log_weight - log_total, 0.0)
         summed_out = any(variable.name not in world for variable in spec.visible)
         explanations.append(
-            result(assignment, log_probability, compiled.kind, premise, summed_out, explanations)
+            result(assignment, log_probability, compiled.kind, premise, summed_out, explanations, solver)
         )
     return explanations[0]

@@ -107,6 +107,13 @@ class Likeliest(RankedAssignment, Reportable):
     def outline(self) -> Document:
         return outline_likeliest(self)
 
+    @cached_property
+    def derivation(self) -> Explanation:
+        """The Viterbi recursion. It raises `NotApplicable` unless the assignment is a path along a chain."""
+        from ponder.toolbox.networks.viterbi import likeliest_path
+
+        return Explanation(likeliest_path(self.solver, self.assignment, self.given))
+
     def records(self) -> list[dict[str, Any]]:
         return [{"rank": rank, **each.to_json()} for rank, each in enumerate(self.ranked, start=1)]
 

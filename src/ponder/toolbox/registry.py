@@ -65,7 +65,10 @@ METHODS = {
     "families": Method((".families.arguments",), is_direct=True),
     "enumerate": Method((".methods.enumerate",), is_direct=True),
     "rules": Method(
-        (".methods.rules",), ".ponds.rules", {"small": 2, "spatial": 0.5, "mixed": 0.5}, needs_solver=True
+        (".methods.rules", ".networks.block_diagrams"),
+        ".ponds.rules",
+        {"small": 2, "spatial": 0.5, "mixed": 0.5},
+        needs_solver=True,
     ),
     "recursion": Method((".methods.recursion",), is_direct=True),
     "eliminate": Method((".methods.eliminate",), ".ponds.integral", is_direct=True, needs_solver=True),

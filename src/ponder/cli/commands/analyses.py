@@ -29,6 +29,8 @@ def configure_likeliest(parser: ArgumentParser) -> None:
         parser, "--over", "choose the states of these only, and sum out the rest (marginal MAP)"
     )
     parser.add_argument("-k", "--top", metavar="K", type=int, default=1, help="list the K likeliest")
+    parser.add_argument("--explain", action="store_true", help="show the Viterbi recursion along a chain")
+    parser.add_argument("--format", choices=derivation_formats(), help="write the derivation in this form")
     options.add_report(parser)
     options.add_memory(parser)
 
@@ -37,9 +39,16 @@ def run_likeliest(arguments: Namespace) -> None:
     """Find the most probable explanations of the evidence."""
     model = options.load_model(arguments)
     over = options.read_names(model.spec, arguments.over)
-    options.deliver(
-        model.most_likely(options.read_premise(model, arguments), over, top=arguments.top), arguments
-    )
+    wants_derivation = arguments.explain or arguments.format
+    if wants_derivation and (arguments.top > 1 or arguments.html):
+        raise QuestionError(
+            "a derivation cannot be combined with --top or --html", hint="ask for one at a time"
+        )
+    best = model.most_likely(options.read_premise(model, arguments), over, top=arguments.top)
+    if wants_derivation:
+        print(best.derivation.render(arguments.format or ("json" if arguments.json else "text")))
+    else:
+        options.deliver(best, arguments)
 
 
 def configure_decide(parser: ArgumentParser) -> None:
