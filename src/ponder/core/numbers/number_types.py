@@ -1,4 +1,4 @@
-"""The numbers in which a question is worked: floats or exact fractions.
+"""The numbers in which a question is worked: floats, exact fractions or rational functions.
 
 The API turns `exact=True` into a number type, and everything below it is handed that one object. The plan
 and the kernels only add and multiply, so another exact type needs no more than a subclass of `ExactType`.
@@ -10,12 +10,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ponder.core.numbers.balls import TINY
 from ponder.core.numbers.decimals import as_fractions, holds_reals, logarithm, scaled
+from ponder.core.numbers.rational_functions import RationalFunction, common_multiple
 from ponder.errors import TooLarge
 from ponder.limits import MAX_LOG_WEIGHT
 
@@ -156,7 +158,40 @@ class FractionType(ExactType):
         return logarithm(number)
 
 
-FLOATS, FRACTIONS = FloatType(), FractionType()
+class FunctionType(FractionType):
+    """Rational functions of a model's constants. Whatever is constant stays a fraction, which is quicker."""
+
+    def __reduce__(self) -> str:
+        return "FUNCTIONS"
+
+    def convert(self, number: Scalar) -> Scalar:
+        return number if type(number) is RationalFunction else Fraction(number)
+
+    def normalised(self, weights: np.ndarray) -> np.ndarray:
+        if RationalFunction not in map(type, weights.flat if weights.dtype == object else ()):
+            return super().normalised(weights)
+        sums = weights.sum(axis=-1, keepdims=True)
+        return weights if all(total == 1 for total in sums.flat) else self.divide(weights, sums)
+
+    def divide(self, top: Scalar, bottom: Scalar) -> Scalar:
+        return np.frompyfunc(lambda one, other: self.convert(one) / other, 2, 1)(top, bottom)
+
+    def as_ratio(self, number: Scalar) -> tuple[Scalar, Scalar]:
+        return number.as_ratio() if type(number) is RationalFunction else super().as_ratio(number)
+
+    def common_denominator(self, denominators: Iterable[Scalar]) -> Scalar:
+        return reduce(common_multiple, denominators, 1)
+
+    def bits(self, denominator: Scalar) -> int:
+        """The work on polynomials has a limit of its own."""
+        return denominator.bit_length() if isinstance(denominator, int) else 0
+
+    def log(self, number: Scalar) -> float:
+        """A function has no one size, and all that matters is whether it is 0."""
+        return 0.0 if number else -math.inf
+
+
+FLOATS, FRACTIONS, FUNCTIONS = FloatType(), FractionType(), FunctionType()
 _fractions_of = np.frompyfunc(Fraction, 2, 1)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,30 +61,37 @@ def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Numbe
         raise ModelError(f"a model is parsed from text, not {type(text).__name__}", hint="load reads a file")
     source = ModelSource(text, ModelError, file)
     script = read_script(Parser(source))
-    spec = _compiled(source, script, overrides)
+    spec = reading_of(source, script, overrides).spec
     return spec.read_from(
         text, script.name or name, {key: as_weight(value) for key, value in overrides.items()}
     )
 
 
-def _compiled(source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> Spec:
+class Reading(NamedTuple):
+    """`words` says how the model's sets take the names of variables, as in `Scope`."""
+
+    spec: Spec
+    words: str
+
+
+def reading_of(source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> Reading:
     """A word in a set may be a state or a variable. If one reading fails, the other is tried."""
-    first = _Compiler(source, script, overrides)
+    first = ModelCompiler(source, script, overrides)
     try:
-        return first.compile()
+        return Reading(first.compile(), "")
     except ModelError as error:
         for reading in sorted(first.scope.readings):
-            other = _Compiler(source, script, overrides)
-            other.scope.words = "states" if reading == "values" else "values"
+            other = ModelCompiler(source, script, overrides)
+            other.scope.words = words = "states" if reading == "values" else "values"
             if reading == "values":
                 place = error.place.label() if error.place else ""
                 other.scope.notices[f"{_READ_AS_STATES} ({place}: {error.message})"] = None
             with suppress(PonderError):
-                return other.compile()
+                return Reading(other.compile(), words)
         raise
 
 
-class _Compiler:
+class ModelCompiler:
     def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> None:
         self.script = script
         self.overrides = overrides
@@ -178,7 +186,7 @@ class _Compiler:
         scope = self.scope
         if type(node) is CallNode and node.function == "noisy_or":
             return noisy.noisy_or(scope, name, node, auxiliary)
-        cpd = scope.value(node)
+        cpd = self._distribution(node)
         if kind_of(scope, cpd) != CPD and type(node) is not IfNode:
             hint = (
                 "~ draws from a distribution, such as chance(0.2), uniform(1..6) or choice({...}); := defines"
@@ -187,6 +195,9 @@ class _Compiler:
         if causes := noisy.written_out_causes(cpd):
             return noisy.any_cause(name, causes, auxiliary)
         return drawn_variable(scope, name, cpd, auxiliary)
+
+    def _distribution(self, node: SyntaxNode) -> Meaning:
+        return self.scope.value(node)
 
     def _define(self, member: Member) -> list[Variable]:
         scope, name, node = self.scope, member.names[0], member.statement.body[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from itertools import product
 from typing import TypeVar
 
@@ -278,7 +279,7 @@ def valued_table(
     is_plain = all(
         type(cell) is float
         or (
-            type(cell) is not Real
+            isinstance(cell, (int, Fraction))
             and -_LARGEST_FLOAT <= cell <= _LARGEST_FLOAT
             and exactly(float(cell)) == cell
         )

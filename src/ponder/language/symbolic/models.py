@@ -1,0 +1,221 @@
+"""A model's text, read again with some constants as symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from ponder.core.distributions import FAMILIES
+from ponder.core.distributions.family import Parameter
+from ponder.core.expressions import Const, Expr, Question, Var, names_in, show_name
+from ponder.core.expressions.rewriting import expand_definitions, rewrite
+from ponder.core.expressions.spellings import spelled
+from ponder.core.model import CPD, Branch, Defined, Draw, Free, Spec, Utility, Variable
+from ponder.core.numbers.rational_functions import RationalFunction
+from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
+from ponder.language.lexer import ModelSource
+from ponder.language.models.compiler import ModelCompiler, reading_of
+from ponder.language.models.distributions import Recipe
+from ponder.language.models.members import Member, ModelScope
+from ponder.language.models.statements import Script, Statement, read_script
+from ponder.language.parser import Parser
+from ponder.language.symbols import NotRational, is_symbolic, symbolic_weight, with_functions
+from ponder.language.syntax import SyntaxNode
+from ponder.language.values import Cases, Meaning, brief
+from ponder.runtime.collector import collector_paused
+
+_MOST_EXPANDED = 200  # definitions that depend on a symbol, in one parameter of a distribution
+_UNSUITED = {
+    "density": ("no formula is known for a density", "ask for a probability, a mean or a variance"),
+    "quantile": ("a quantile is where a probability crosses a threshold", "ask for that probability"),
+    "table": ("a conditional table has one for each row", "give each variable right of the bar a state"),
+}
+
+
+class SymbolicModel(NamedTuple):
+    """A model whose weights may be rational functions of some symbols.
+
+    `symbolic` names the variables whose values vary with those too. `obstacles` has the reason why a variable
+    has no rational distribution, which matters only to the questions that depend on it.
+    """
+
+    spec: Spec
+    symbolic: frozenset[str] = frozenset()
+    obstacles: Mapping[str, PonderError] = {}
+
+    def relevant_to(self, question: Question) -> Spec:
+        """The part of the model that the question depends on. Both must be rational in the symbols."""
+        spec, (kind, targets, premise) = self.spec, question
+        if kind in _UNSUITED:
+            raise NotRational(_UNSUITED[kind][0], hint=_UNSUITED[kind][1])
+        if kind == "calculation":
+            formula, parts = question.calculation.formula, question.calculation.parts
+            answers = {str(place): Var(spelled(part)) for place, part in enumerate(parts)}
+            targets = (rewrite(formula, lambda part: answers.get(part.name) if type(part) is Var else None),)
+            try:
+                is_symbolic(targets[0], {*names_in(*targets)})
+            except NotRational as error:
+                raise NotRational(error.message.replace("`", "")) from None
+            for part in parts:
+                self.relevant_to(part.under(premise))
+            targets = tuple(Var(name) for name in names_in(formula) if name not in answers)
+        named = [*names_in(*targets, *spec.observations), *premise.names()]
+        named += [name for potential in spec.potentials for name in potential.names]
+        needed = spec.ancestors(named, premise.intervened)
+        for name, obstacle in self.obstacles.items():
+            if name in needed and name not in premise.intervened:
+                raise obstacle
+        weighed = [Var(likelihood.name) for likelihood in premise.likelihoods]
+        for quantity in (*premise.findings, *weighed, *targets):
+            if is_symbolic(quantity, self.symbolic) and (kind == "distribution" or quantity not in targets):
+                raise NotRational(
+                    f"the values of {brief(quantity)} depend on it", hint="ask for its mean, with E"
+                )
+        variables = (
+            _set_from_outside(variable) if variable.name in premise.intervened else variable
+            for variable in spec.variables
+            if variable.name in needed
+        )
+        return Spec(tuple(variables), spec.potentials, spec.observations)
+
+
+def expressions_of(cpd: CPD) -> list[Expr]:
+    """A definition's expression, or the conditions and parameters of a distribution without a table."""
+    if isinstance(cpd, Branch):
+        return [cpd.condition, *expressions_of(cpd.then), *expressions_of(cpd.otherwise)]
+    return (
+        [cpd.expression] if isinstance(cpd, Defined) else [*cpd.parameters] if isinstance(cpd, Draw) else []
+    )
+
+
+def _is_count(parameter: Parameter) -> bool:
+    domain = parameter.domain
+    return domain is not None and bool(domain.contains(2)) and not domain.contains(Fraction(5, 2))
+
+
+def _set_from_outside(variable: Variable) -> Variable:
+    """Without its parents, which the question need not depend on."""
+    return replace(variable, cpd=Defined(Const(variable.states[0] if variable.states else 0)))
+
+
+def refusal(error: PonderError, symbols: Sequence[str]) -> PonderError:
+    """Why there is no formula, from an error that only the symbols can have caused."""
+    if isinstance(error, TooLarge):
+        return error
+    excerpt = error.place.text if error.place else error.message
+    words = set("".join(c if c.isalnum() or c == "_" else " " for c in excerpt).split())
+    named = [name for name in symbols if name.partition("[")[0] in words] or symbols
+    hint = "a symbol stands for any number, so it can only be added, multiplied or divided"
+    return QuestionError(
+        f"there is no formula in terms of {listing(map(show_name, named), 6)}: {error.message}",
+        error.place,
+        error.hint if isinstance(error, NotRational) and error.hint else hint,
+    )
+
+
+@collector_paused()
+def symbolic_model(spec: Spec, symbols: Mapping[str, RationalFunction]) -> SymbolicModel:
+    """The model with these functions in place of some constants. It must have been read from text."""
+    source = ModelSource(spec.source, ModelError)
+    script = read_script(Parser(source))
+    compiler = _SymbolicCompiler(source, script, spec, symbols)
+    compiler.scope.words = reading_of(source, script, spec.overrides).words
+    return SymbolicModel(compiler.compile(), frozenset(compiler.symbolic), compiler.obstacles)
+
+
+class _SymbolicCompiler(ModelCompiler):
+    def __init__(
+        self, source: ModelSource, script: Script, written: Spec, symbols: Mapping[str, RationalFunction]
+    ) -> None:
+        super().__init__(source, script, written.overrides)
+        self.written, self.symbols = written, symbols
+        self.symbolic: set[str] = set()
+        self.obstacles: dict[str, PonderError] = {}
+        self._definitions: dict[str, Expr] = {}  # of the symbolic variables that are not constants
+
+    def _compile_member(self, scope: ModelScope, member: Member) -> list[Variable]:
+        try:
+            variables = super()._compile_member(scope, member)
+        except PonderError as error:
+            if isinstance(error, TooLarge) or member.names[0] in self.written.constants:
+                raise
+            variables = [replace(self.written[name], cpd=Free()) for name in member.names]
+            scope.variables.update(zip(member.names, variables))
+            self.obstacles |= dict.fromkeys(member.names, scope.placed(error, member.statement.at))
+        for variable in variables:
+            if variable.name not in self.symbolic:
+                self._examine(variable, member.statement)
+        return variables
+
+    def _examine(self, variable: Variable, statement: Statement) -> None:
+        try:
+            varies = sum(is_symbolic(part, self.symbolic) for part in expressions_of(variable.cpd)) > 0
+        except NotRational as error:
+            self.obstacles[variable.name] = self.scope.placed(error, statement.body[0].at)
+            varies = not variable.states
+        if varies and isinstance(variable.cpd, Defined):
+            self.symbolic.add(variable.name)
+            self._definitions[variable.name] = variable.cpd.expression
+
+    def _define(self, member: Member) -> list[Variable]:
+        scope, name = self.scope, member.names[0]
+        function: Meaning = self.symbols.get(name)
+        if function is None:
+            if name in self.overrides:
+                scope.constants[name] = self.written.constants[name]
+                return []
+            variables = super()._define(member)
+            if not variables or name not in self.written.constants:
+                return variables
+            cpd = variables[0].cpd
+            assert isinstance(cpd, Defined)
+            try:
+                function = symbolic_weight(scope.variables, scope.constants, cpd.expression)
+            except PonderError:  # it is an obstacle to whatever reads it
+                function = None
+            if function is None:
+                return variables
+        scope.constants[name] = Var(name)
+        self.symbolic.add(name)
+        return [Variable(name, (), Defined(Const(function)), "real", hidden=True)]
+
+    def _distribution(self, node: SyntaxNode) -> Meaning:
+        return self._with_functions(super()._distribution(node))
+
+    def _with_functions(self, cpd: Meaning) -> Meaning:
+        """The distribution with rational functions for the symbols in its parameters."""
+        if type(cpd) is Cases:
+            is_symbolic(cpd.subject, self.symbolic)
+            return cpd._replace(options=tuple(map(self._with_functions, cpd.options)))
+        if type(cpd) is not Recipe:
+            return cpd
+        for parameter, value in zip(getattr(FAMILIES.get(cpd.family), "parameters", ()), cpd.parameters):
+            if _is_count(parameter) and is_symbolic(value, self.symbolic):
+                raise NotRational(f"{brief(value)} fixes the range of this {cpd.family} variable")
+        return cpd._replace(parameters=tuple(map(self._parameter, cpd.parameters)))
+
+    def _parameter(self, value: Expr) -> Expr:
+        if not is_symbolic(value, self.symbolic):
+            return value
+        value = expand_definitions(value, self._definitions, most=_MOST_EXPANDED, deepest=_MOST_EXPANDED / 10)
+        if not self._definitions.keys().isdisjoint(names_in(value)):
+            raise NotRational("this reaches it through too long a chain of definitions")
+        is_symbolic(value, self.symbolic)
+        return with_functions(self.scope.variables, self.scope.constants, value)
+
+    def _observations(self, statement: Statement) -> Iterator[Expr]:
+        for observation in super()._observations(statement):
+            with self.scope.pointing_at(statement.body[0]):
+                is_symbolic(observation, self.symbolic)
+            yield observation
+
+    def _check_names(self) -> None:
+        """They were checked when the model was first read."""
+
+    def _utilities(self) -> tuple[Utility, ...]:
+        return ()
+
+    def _questions(self) -> tuple[str, ...]:
+        return ()
