@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ponder.core.expressions import TRUTHS, Kind, Real, State, Undecidable
 from ponder.core.numbers.decimals import as_float, logarithm
 from ponder.core.numbers.number_types import Scalar
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.core.numbers.reals import told_apart
 
 Outcome: TypeAlias = Any  # the value of a question's target, or a tuple of values if it has several targets
@@ -40,6 +41,8 @@ class Solution(NamedTuple):
 
     @classmethod
     def of(cls, number: Scalar) -> Solution:
+        if type(number) is RationalFunction:
+            return cls(fraction=number)
         fraction = None if isinstance(number, (int, float, Real)) else number
         try:
             log = logarithm(number) if number >= 0 else None

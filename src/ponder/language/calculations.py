@@ -94,12 +94,13 @@ def read_calculation(scope: Scope, whole: QuestionNode, resolve: Resolver) -> Qu
         formula = read(outer, whole.targets[0], _as_number_or_truth)
     finally:
         scope.bound = bound
-    places = {name: Var(str(place)) for place, name in enumerate(names_in(formula))}
+    names = [name for name in names_in(formula) if name not in scope.constants]  # a symbol keeps its name
+    places = {name: Var(str(place)) for place, name in enumerate(names)}
     if stray := [show_name(name) for name in places if name not in parts]:
         hint = f"outside a question's brackets, use an answer, such as E({stray[0]})"
         raise scope.source.error(f"{stray[0]} is a variable, and has no one value", whole.at, hint)
     calculation = Calculation(
-        _with_names(formula, places.__getitem__),
+        _with_names(formula, lambda name: places.get(name, Var(name))),
         tuple(parts[name] for name in places),
         _wording(scope, whole),
     )

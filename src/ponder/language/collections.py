@@ -25,7 +25,6 @@ from ponder.language.syntax import (
     TupleNode,
 )
 from ponder.language.values import (
-    SCALARS,
     Cases,
     CellGrid,
     Distinct,
@@ -147,7 +146,7 @@ def label(scope: Scope, node: SyntaxNode, constants: bool = False) -> Meaning:
     if type(node) is not NameNode or node.text in scope.bound:
         return scope.value(node)
     constant = scope.constant(node.text) if constants else None
-    return constant if type(constant) in (*SCALARS, tuple) else node.text
+    return constant if is_scalar(constant) or type(constant) is tuple else node.text
 
 
 def _add_entry(

@@ -11,6 +11,7 @@ from ponder.core.expressions import (
     Call,
     Const,
     ExactNumber,
+    Expr,
     Is,
     Level,
     Lookup,
@@ -24,6 +25,7 @@ from ponder.core.numbers.decimals import as_weight
 from ponder.core.numbers.rationals import bit_length
 from ponder.errors import PonderError, listing
 from ponder.language.scope import Scope
+from ponder.language.symbols import symbolic_weight
 from ponder.language.syntax import ComparisonNode, JunctionNode, NotNode, NumberNode, SyntaxNode
 from ponder.language.values import (
     NUMBERS,
@@ -149,6 +151,11 @@ def as_fixed_number(scope: Scope, value: Meaning) -> Number:
 
 
 def fixed_weight(scope: Scope, value: Meaning) -> ExactNumber:
+    if (
+        isinstance(value, Expr)
+        and (formula := symbolic_weight(scope.variables, scope.constants, value)) is not None
+    ):
+        return as_weight(formula)
     return as_weight(as_fixed_number(scope, value))
 
 

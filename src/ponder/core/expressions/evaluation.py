@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Value, Var, World
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.core.numbers.rationals import Rational, bit_length, check_bits, whole
 from ponder.core.numbers.reals import FUNCTIONS, TRIGONOMETRIC, Number, Real, power, settled, sqrt
 from ponder.errors import PonderError, QuestionError
@@ -17,6 +18,7 @@ from ponder.limits import MAX_NUMBER_BITS
 
 _MAX_DIGITS = int(MAX_NUMBER_BITS * math.log10(2))
 _Item = TypeVar("_Item")
+_NO_FRACTIONS = (float, Real, RationalFunction)
 _GUARDS = frozenset({"if", "and", "or", "implies"})
 
 
@@ -43,7 +45,7 @@ def _product(*factors: Number) -> Number:
 
 
 def _divide(top: Number, bottom: Number) -> Number:
-    if isinstance(top, (float, Real)) or isinstance(bottom, (float, Real)):
+    if isinstance(top, _NO_FRACTIONS) or isinstance(bottom, _NO_FRACTIONS):
         return top / bottom
     quotient = Fraction(top, bottom)
     check_bits(bit_length(quotient))

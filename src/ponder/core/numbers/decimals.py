@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.core.numbers.rationals import whole
 from ponder.core.numbers.reals import Number, Real
 
@@ -33,7 +34,7 @@ def exactly(number: Number | Decimal | np.floating) -> Fraction:
 
 def as_weight(number: Number) -> Fraction | Real:
     """A number as exact tables hold it."""
-    return number if type(number) is Real else exactly(number)
+    return number if isinstance(number, (Real, RationalFunction)) else exactly(number)
 
 
 def logarithm(number: Fraction | float | Real) -> float:

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, final, overload
 from ponder.core.numbers.balls import MARGIN, Ball, ball_of, complement_of_exp
 from ponder.core.numbers.computations import PRECISIONS, Computation, bottom_up
 from ponder.core.numbers.numerals import SIGN, Written, rational_text, write_formula
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.core.numbers.rationals import Rational, bit_length, check_bits, rational_root, whole
 from ponder.errors import TooLarge
 from ponder.limits import MAX_FRACTION_BITS
@@ -458,6 +459,8 @@ def total(terms: Iterable[ExactNumber]) -> ExactNumber:
 
 def power(base: Number, exponent: Number) -> Number:
     exponent = settled(exponent)
+    if isinstance(base, RationalFunction):
+        return base**exponent
     if isinstance(base, float) or isinstance(exponent, float):
         return math.pow(base, exponent)
     if type(exponent) is not Real and exponent.denominator == 1 and type(base) is not Real:

@@ -23,6 +23,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.evaluation import tidy
 from ponder.core.numbers.decimals import as_weight, number_named
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.core.numbers.reals import told_apart, total
 from ponder.errors import PonderError, listing
 from ponder.language.arithmetic import operate
@@ -103,6 +104,9 @@ def check_weights(states: Sequence[object], weights: Sequence[Meaning], normalis
         raise PonderError(
             "there is nothing to draw: no value has any weight", hint="allow at least one value"
         )
+    if not normalise and isinstance(whole, RationalFunction):
+        remedy = "write one of them as 1 minus the others, or add normalise: true"
+        raise PonderError(f"the probabilities sum to {whole}, which is not always 1; {remedy}")
     if not normalise and not 1 - TOLERANCE <= whole <= 1 + TOLERANCE:
         whole = tidy(whole)
         shown = f"{whole:.12g}" if isinstance(whole, (float, Real)) else brief(whole)
@@ -112,7 +116,7 @@ def check_weights(states: Sequence[object], weights: Sequence[Meaning], normalis
 
 def normalised(weights: Sequence[ExactNumber]) -> Sequence[ExactNumber]:
     whole = total(weights)
-    if type(whole) is Real:
+    if isinstance(whole, (Real, RationalFunction)):
         return [weight / whole for weight in weights]
     if whole == 1:
         return weights

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ponder.core.numbers.number_types import FLOATS, FUNCTIONS, NumberType
 from ponder.inference.discrete.compiler.terms import Entry, Term, Undefined, lacks_a_value, too_large
 from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
@@ -21,8 +22,9 @@ class Circuit:
     A guard is a gate that is true where a term is undefined, as in a division by zero.
     """
 
-    def __init__(self, base: FactorGraph | None = None) -> None:
+    def __init__(self, base: FactorGraph | None = None, numbers: NumberType = FLOATS) -> None:
         self.base = base
+        self.planned_in = numbers if numbers is FUNCTIONS else FLOATS  # no float can stand for a function
         self.base_sizes: Sequence[int] = base.sizes if base else ()
         self.sizes: list[int] = []
         self.factors: list[Factor] = []

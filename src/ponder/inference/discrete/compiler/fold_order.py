@@ -63,7 +63,10 @@ class FoldOrder:
         if circuit.base:
             graph, query = circuit.base, circuit.query()._replace(factors=[*circuit.factors, *wanted])
         else:
-            graph, query = FactorGraph(circuit.sizes, circuit.factors), Query({}, (), wanted)
+            graph, query = (
+                FactorGraph(circuit.sizes, circuit.factors, circuit.planned_in),
+                Query({}, (), wanted),
+            )
         plan, first = graph.plan(query), len(graph.factors)
         kept = ((graph.factors[i] if i < first else query.factors[i - first]).scope for i in plan.kept)
         self.place = {variable: MAIN for scope in scopes for variable in scope}

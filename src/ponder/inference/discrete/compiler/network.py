@@ -30,7 +30,7 @@ class CompiledModel:
 
     def __init__(self, spec: Spec, numbers: NumberType) -> None:
         self.spec, self.numbers = spec, numbers
-        self._circuit = circuit = Circuit()
+        self._circuit = circuit = Circuit(numbers=numbers)
         self._tables: dict[int, np.ndarray] = {}
         drawn = [variable for variable in spec.variables if not isinstance(variable.cpd, Defined)]
         read = {parent for v in drawn if not isinstance(v.cpd, Choice) for parent in v.parents}
