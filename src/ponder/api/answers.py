@@ -131,6 +131,8 @@ class Answer:
     - `log_value` is the natural logarithm of a number, and is right even where `value` underflows to 0.
     - `kind` is "exact", "numerical" (by quadrature) or "estimate" (by sampling).
     - `interval` bounds an answer that is not exact. For a distribution it has bounds for each state.
+    - `formula` is text that SymPy reads, if `in_terms_of` was passed. A distribution has one for each state.
+      `symbols` says what each of its symbols stands for.
     - `note` is any caveat on how the question was read or answered.
 
     A number can be compared, formatted and used in arithmetic as it is, and `float(answer)` gives its value.
@@ -140,6 +142,8 @@ class Answer:
     value: float | Distribution[float]
     fraction: Fraction | Distribution[Fraction] | None
     interval: Interval | Mapping[Outcome, Interval] | None
+    formula: str | Mapping[Outcome, str] | None = None
+    symbols: Mapping[str, str] = {}
 
     def __init__(self, question: Question, solution: Solution, derive: Callable[[], Explanation]) -> None:
         self.question, self.solution, self._derive = question, solution, derive

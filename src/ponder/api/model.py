@@ -151,6 +151,7 @@ class Model:
         samples: int | None = None,
         seed: Seed = None,
         on: str | Iterable[str] | None = None,
+        in_terms_of: str | Iterable[str] | None = None,
         memory: Size = None,
         scheduler: Scheduler = None,
     ) -> Answer:
@@ -159,7 +160,8 @@ class Model:
 
         `explain` searches for the derivation that reads best, and `method` forces its first step. `on` names
         the variables that the method "cases" conditions on, or that "sample-partial" draws. `samples` is how
-        many samples an estimate takes.
+        many samples an estimate takes. `in_terms_of` names constants, or entries of tables, to leave as
+        symbols in the answer's `formula`.
         """
         if memory is not None or scheduler is not None:
             with spending(memory, scheduler):
@@ -172,7 +174,15 @@ class Model:
                     samples=samples,
                     seed=seed,
                     on=on,
+                    in_terms_of=in_terms_of,
                 )
+        if in_terms_of is not None:
+            from ponder.api.formulas import answer_in_terms_of
+
+            ask = partial(
+                self.ask, exact=exact, explain=explain, method=method, samples=samples, seed=seed, on=on
+            )
+            return answer_in_terms_of(self, question, given, in_terms_of, ask, explain or method is not None)
         asked = self.question(question, given)
         if samples is not None or seed is not None:
             from ponder.api.samples import checked_count, checked_seed

@@ -13,6 +13,7 @@ from ponder.checker.agreement import remark
 from ponder.checker.audit import RULES, Audit
 from ponder.checker.headings import match_heading
 from ponder.checker.objections import BoundsTooWide, Rejected, Unchecked, require
+from ponder.checker.rules.formulas import formula_of
 from ponder.checker.saved_steps import JSON, SavedStep, load, read_step, records_of
 from ponder.core.expressions import Question
 from ponder.core.expressions.questions import DERIVED_KINDS
@@ -30,6 +31,7 @@ class Verdict(NamedTuple):
 
     The last two have a `reason`, and the `step` (from 1) with its `claim` if one step is at fault.
     Otherwise `reason` gives an estimate's interval, or says that a mean is 0 but for rounding.
+    `formula` is the verified formula of an answer in terms of symbols.
     """
 
     verdict: str
@@ -38,6 +40,7 @@ class Verdict(NamedTuple):
     step: int | None = None
     claim: str | None = None
     reason: str = ""
+    formula: str | dict[str, str] | None = None
 
     @property
     def ok(self) -> bool:
@@ -49,13 +52,18 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         if self.ok:
-            rows = self.value.items() if isinstance(self.value, dict) else ()
-            value = "{" + ", ".join(map(": ".join, rows)) + "}" if rows else self.value
+            value = _written(self.value)
             sign, caveat = "≈" if self.verdict == "estimate" else "=", self.reason and f" ({self.reason})"
             sign = "is" if value in ("true", "false") else sign
+            if self.formula:
+                value, sign = f"{_written(self.formula)}, which at the written values is {value}", "="
             return f"{self.verdict}: {self.question} {sign} {value}{caveat}"
         claim = self.claim and f", {self.claim[:_LONGEST_CLAIM]}{'…' * (len(self.claim) > _LONGEST_CLAIM)}"
         return f"{self.verdict}{f' at step {self.step}' * bool(self.step)}{claim or ''}: {self.reason}"
+
+
+def _written(value: str | dict[str, str] | None) -> str | None:
+    return "{" + ", ".join(map(": ".join, value.items())) + "}" if isinstance(value, dict) else value
 
 
 class _Checking:
@@ -122,7 +130,7 @@ class _Checking:
                 audit.step, step.truth = step, None
                 require(step.rule in RULES, f"there is no rule {step.rule}")
                 is_derived = not step.is_decision and step.question.kind in DERIVED_KINDS
-                is_own = step.rule.startswith(("calculate.", "moments."))
+                is_own = step.rule.startswith(("calculate.", "moments.", "formula."))
                 require(is_own or not is_derived, f"the rule {step.rule} does not answer such a question")
                 RULES[step.rule](step, audit)
                 require(step.fields_read == step.witness.keys(), "the witness has fields that mean nothing")
@@ -133,6 +141,7 @@ class _Checking:
         steps = self.read()
         with self.at(1, steps[-1].claim):
             match_heading(steps[-1], self.document, self.answer, asked)
+            formula = formula_of(steps[-1], (self.document, self.answer), asked)
         if self.unchecked:
             return self.unchecked[0]
         self.examine(steps, audit := Audit(self.spec, steps, is_thorough=False))
@@ -144,7 +153,7 @@ class _Checking:
         root = steps[-1]
         has_terms = root.kind == "estimate" or root.rule != "moments.quantile"
         return self.verdict(audit.verdict)._replace(
-            reason=remark(root) if has_terms and not root.is_truth else ""
+            reason=remark(root) if has_terms and not root.is_truth else "", formula=formula
         )
 
 

@@ -80,9 +80,13 @@ def load_model(arguments: Namespace) -> ponder.Model:
     return model
 
 
-def read_premise(model: ponder.Model, arguments: Namespace) -> Premise:
+def evidence(model: ponder.Model, arguments: Namespace) -> ponder.Evidence:
     saved = model.saved_findings if arguments.saved_findings else None
-    return model.premise([saved, *map(Path, arguments.evidence), *arguments.given])
+    return [saved, *map(Path, arguments.evidence), *arguments.given]
+
+
+def read_premise(model: ponder.Model, arguments: Namespace) -> Premise:
+    return model.premise(evidence(model, arguments))
 
 
 def add_report(parser: ArgumentParser) -> None:

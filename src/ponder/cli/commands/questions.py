@@ -25,6 +25,7 @@ def configure_ask(parser: ArgumentParser) -> None:
     parser.add_argument("questions", metavar="QUESTION", nargs="*", help='such as "P(a or b | c)"')
     options.add_evidence(parser)
     options.add_exact(parser)
+    options.add_names(parser, "--in-terms-of", "constants, or entries of tables, to leave as symbols", "NAME")
     parser.add_argument("--explain", action="store_true", help="show the derivation that reads best")
     parser.add_argument("--detail", action="store_true", help="leave nothing out of the derivation")
     parser.add_argument("--format", choices=derivation_formats(), help="write the derivation in this form")
@@ -47,6 +48,8 @@ def run_ask(arguments: Namespace) -> None:
     """Answer questions on a model: those given here, or else those in its file."""
     if arguments.compare and (arguments.method or arguments.format or arguments.on):
         raise QuestionError("--compare tries every method, so it takes no --method, --on or --format")
+    if arguments.compare and arguments.in_terms_of:
+        raise QuestionError("--compare sets numbers side by side, so it takes no --in-terms-of")
     model = options.load_model(arguments)
     premise = options.read_premise(model, arguments)
     questions = [model.question(text, premise) for text in arguments.questions or _own_questions(model)]
@@ -64,6 +67,14 @@ def run_ask(arguments: Namespace) -> None:
             print()
         if arguments.compare:
             _show_comparison(model.compare(question, **settings), arguments.json)
+            continue
+        if arguments.in_terms_of:  # a likelihood that has been read no longer names its constants
+            text, evidence = (
+                (arguments.questions or model.questions)[place],
+                options.evidence(model, arguments),
+            )
+            symbols = {"in_terms_of": arguments.in_terms_of, "method": arguments.method, "on": arguments.on}
+            _show(model.ask(text, evidence, explain=shows_work, **symbols, **settings), arguments, shows_work)
             continue
         answer = model.ask(question, explain=shows_work, method=arguments.method, on=arguments.on, **settings)
         _show(answer, arguments, shows_work)
@@ -96,6 +107,8 @@ def _show(answer: ponder.Answer, arguments: Namespace, shows_work: bool) -> None
         print(
             printable(answer.derivation.render(arguments.format or "text", detail=arguments.detail)).rstrip()
         )
+    elif answer.formula is not None:
+        print(printable(answer))
     elif answer.question.kind == "distribution":
         print(printable(spelled(answer.question)) + (f" ({answer.kind})" if answer.kind != "exact" else ""))
         headings = [*map(str, Spellings(compact=False).listed(answer.question.targets)), "probability", ""]
