@@ -122,8 +122,9 @@ class SymmetrySearch:
         return 1 / chance if chance > 1 / (MAX_IMAGES + 1) else 0
 
     def _may_be_one_of(self, count: int) -> bool:
-        is_close = self._shares is None or math.isclose(self._shares, count, rel_tol=1e-6)
-        return self.goal.kind == "probability" and count > 1 and is_close
+        if self.goal.kind != "probability" or count < 2:
+            return False
+        return self._shares is None or math.isclose(self._shares, count, rel_tol=1e-6)
 
     def image(self, relabelling: Relabelling) -> Expr:
         return relabelling.carry(self.targets[0], self.spec)
@@ -276,7 +277,7 @@ def _equally_likely(search: SymmetrySearch) -> Finish | None:
     outcomes = {states: search.outcome(states) for states in chances}
     rule = Indifference(names, outcomes, [reached[row] for row in chances if row != first], generators[1])
     step = Step(rule, search.goal, _counted(search, outcomes))
-    return Finish(lambda: step, effort=2.5)
+    return Finish(lambda: step, effort=4.5 if search.goal.kind == "expectation" else 2.5)
 
 
 def _counted(search: SymmetrySearch, outcomes: dict[Row, Outcome]) -> Result:
