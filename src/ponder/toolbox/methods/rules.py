@@ -30,18 +30,15 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 def _connectives(goal: Question, context: Context) -> Iterator[Move]:
     match conclusion_of(goal):
         case Call("and", parts) if len(parts) <= _MOST_CHAINED:
-            yield _chain(goal, parts, context)
+            yield _causes_first(goal, parts, context)
         case Call("or", parts):
-            if _may_subtract(goal, context):
-                if len(parts) <= _MOST_INCLUDED:
-                    yield _inclusion_exclusion(goal, parts, context)
-                yield _complement(goal, conjoin(map(negate, parts)), context)
+            if len(parts) <= _MOST_INCLUDED and _may_subtract(goal, context):
+                yield _inclusion_exclusion(goal, parts, context)
+            yield from complement(goal, conjoin(map(negate, parts)), context)
         case Call("implies", (premise, consequence)):
-            if _may_subtract(goal, context):
-                yield _complement(goal, conjoin([premise, negate(consequence)]), context)
+            yield from complement(goal, conjoin([premise, negate(consequence)]), context)
         case conclusion if context.forced or _is_denial(conclusion):
-            if _may_subtract(goal, context):
-                yield _complement(goal, negate(conclusion), context)
+            yield from complement(goal, negate(conclusion), context)
         case _:
             raise NotApplicable("the conclusion is not built with not, and, or or implies")
 
@@ -66,9 +63,10 @@ class Complement(Rule):
         return Narration("Complement", "A proposition and its opposite add up to 1.")
 
 
-def _complement(goal: Question, opposite: Expr, context: Context) -> Move:
-    P = Subgoals(context, goal.premise)
-    return P.move(Complement(), subtract(Const(1), P(opposite)), effort=2)
+def complement(goal: Question, opposite: Expr, context: Context, effort: float = 2) -> Iterator[Move]:
+    if _may_subtract(goal, context):
+        P = Subgoals(context, goal.premise)
+        yield P.move(Complement(), subtract(Const(1), P(opposite)), effort)
 
 
 class InclusionExclusion(Rule):
@@ -103,16 +101,18 @@ class ChainRule(Rule):
         return Narration("Product rule" if len(step.uses) < 3 else "Chain rule", text)
 
 
-def _chain(goal: Question, parts: Sequence[Expr], context: Context) -> Move:
-    """Causes come first, and the product ends early at a factor of 0."""
+def _causes_first(goal: Question, parts: Sequence[Expr], context: Context) -> Move:
     rank = {variable.name: place for place, variable in enumerate(context.spec.parents_first)}
+    ordered = sorted(conjuncts(conjoin(parts)), key=lambda p: max((rank[n] for n in names_in(p)), default=0))
+    return chain(goal, ordered, context, context.never(conjoin(parts), goal.premise))
+
+
+def chain(goal: Question, parts: Sequence[Expr], context: Context, is_zero: bool = False) -> Move:
+    """If the product `is_zero`, it ends at the first factor that is."""
     P, factors = Subgoals(context, goal.premise), []
-    ends_early = context.never(conjoin(parts), goal.premise)
-    for part in sorted(
-        conjuncts(conjoin(parts)), key=lambda p: max((rank[n] for n in names_in(p)), default=0)
-    ):
+    for part in parts:
         factors.append(P(part))
-        if ends_early and context.never(part, P.premise):
+        if is_zero and context.never(part, P.premise):
             break
         P.premise = assume(P.premise, part)
     return P.move(ChainRule(), multiply(*factors), effort=1)

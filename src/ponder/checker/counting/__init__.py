@@ -1,0 +1,1 @@
+"""The checker's own counting, for questions about like draws."""

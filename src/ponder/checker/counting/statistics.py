@@ -1,0 +1,197 @@
+"""The distributions of the usual statistics of like draws, each by a recurrence or a formula."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+from ponder.checker.counting.draws import Draws, core, given, read_slot, shared_table
+from ponder.core.expressions import Call, Const, Expr, Var
+
+Weights = Mapping[Any, int | Fraction]  # in proportion to the probability of each value
+
+
+def statistic(draws: Draws, part: Expr) -> Weights | None:
+    """None if it is not one of them."""
+    match part:
+        case Var(name):
+            return _by_value(draws, read_slot(name)[1])
+        case Call("order", (Const(int(place)), *items)) if (table := shared_table(items)) is not None:
+            return _order_statistic(draws, table, len(items), place)
+        case Call("min" | "max" as op, items) if (table := shared_table(items)) is not None:
+            return _order_statistic(draws, table, len(items), 1 if op == "min" else len(items))
+        case Call("min", items) if len(draws.weights) == 2:
+            return _least(draws, items)
+        case Call("size", items) if (table := shared_table(items)) is not None:
+            weights = list(_by_value(draws, table).values())
+            return _occupied(draws, len(weights), weights[0], len(items)) if len(set(weights)) == 1 else None
+        case Call("count" | "+", items) if (table := shared_table(items)) is not None:
+            return _total(draws, table, len(items))
+        case Call("and" | "or" | "count" | "+" as op, events):
+            found = _all_or_any(draws, op, events) if op in ("and", "or") else None
+            if found is None and (counts := _matches(draws, events) or _present(draws, events)):
+                found = Counter[Any]()
+                for k, weight in counts.items():
+                    found[k == len(events) if op == "and" else k > 0 if op == "or" else k] += weight
+            return found
+    return None
+
+
+def _by_value(draws: Draws, table: int) -> Counter[Any]:
+    weights = Counter[Any]()
+    for value, weight in zip(draws.tables[table], draws.weights):
+        weights[value] += weight
+    return weights
+
+
+def successes(size: int, good: int, bad: int, is_dealt: bool) -> list[int]:
+    """The weight of each number of them."""
+    if is_dealt:
+        return [math.comb(good, k) * math.comb(bad, size - k) for k in range(size + 1)]
+    weights = [good**size]
+    for k in range(size, 0, -1):
+        weights.append(weights[-1] * k * bad // ((size - k + 1) * good) if good else bad**size * (k == 1))
+    return weights[::-1]
+
+
+def _total(draws: Draws, table: int, size: int) -> Weights | None:
+    faces = _by_value(draws, table)
+    if len(faces) == 2:
+        draws.spend(size * (20 + size // 50))
+        (one, good), (other, bad) = faces.items()
+        return {
+            k * one + (size - k) * other: w for k, w in enumerate(successes(size, good, bad, draws.is_dealt))
+        }
+    if draws.is_dealt:
+        return None
+    totals = Counter[Any]({0: 1})
+    for _ in range(size):
+        draws.spend(len(totals) * len(faces) / 3)
+        before, totals = totals, Counter()
+        for face, weight in faces.items():
+            for total, ways in before.items():
+                totals[total + face] += ways * weight
+    return totals
+
+
+def _order_statistic(draws: Draws, table: int, size: int, place: int) -> Weights:
+    """The k-th smallest is at most a value if k or more of the draws are."""
+    faces, total, within, reached = _by_value(draws, table), sum(draws.weights), 0, [0]
+    counts = range(place, size + 1) if 2 * place > size else range(place)
+    for value in sorted(faces):
+        draws.spend(5 * len(counts))
+        within += faces[value]
+        ways = sum(
+            math.comb(size, k) * draws.ways(within, k) * draws.ways(total - within, size - k) for k in counts
+        )
+        reached.append(ways if 2 * place > size else draws.ways(total, size) - ways)
+    return {value: high - low for value, (low, high) in zip(sorted(faces), pairwise(reached))}
+
+
+def _least(draws: Draws, items: Sequence[Expr]) -> Weights | None:
+    """Of two kinds of draw, where each item is above a bound for one kind, for both or for neither."""
+    slots = [read_slot(item.name) for item in items if isinstance(item, Var)]
+    constants = [item.number for item in items if isinstance(item, Const)]
+    if len({draw for draw, _ in slots}) + len(constants) < len(items):
+        return None
+    pairs = [*(draws.tables[table] for _, table in slots), *([number] * 2 for number in constants)]
+    values, total = sorted({value for pair in pairs for value in pair}), sum(draws.weights)
+    draws.spend(len(values) * len(pairs))
+    chances = []
+    for value in values:
+        allowed = Counter((one >= value, other >= value) for one, other in pairs)
+        counts = allowed[True, False], allowed[False, True]
+        ways = math.prod(map(draws.ways, draws.weights, counts)) * (not allowed[False, False])
+        chances.append(Fraction(ways, draws.ways(total, sum(counts))))
+    return {value: high - low for value, (high, low) in zip(values, pairwise([*chances, Fraction(0)]))}
+
+
+def _occupied(draws: Draws, groups: int, weight: int, size: int) -> dict[int, int]:
+    """How many of some disjoint groups of equal weight are drawn from, worked out draw by draw."""
+    total, ways = sum(draws.weights), [1]
+    for drawn in range(size):
+        draws.spend(len(ways))
+        fresh = [(groups - seen) * weight for seen in range(len(ways))]
+        stay = [count * (total - drawn * draws.is_dealt - new) for count, new in zip(ways, fresh)]
+        ways = [old + count * new for old, count, new in zip([*stay, 0], [0, *ways], [0, *fresh])][
+            : groups + 1
+        ]
+    return dict(enumerate(ways))
+
+
+def _sets(draws: Draws, events: Sequence[Expr]) -> list[frozenset[int]]:
+    """The kinds for which each holds, if they are events about different single draws."""
+    slots = [read_slot(event.name) for event in events if isinstance(event, Var)]
+    tables = {
+        table: draws.where(table) for table in {t for _, t in slots} if set(draws.tables[table]) <= {0, 1}
+    }
+    is_plain = len({draw for draw, _ in slots}) == len(events) and all(table in tables for _, table in slots)
+    return [tables[table] for _, table in slots] if is_plain else []
+
+
+def _all_or_any(draws: Draws, op: str, events: Sequence[Expr]) -> Counter[Any] | None:
+    """In a deal, the sets must be nested or disjoint. The draws for the smaller ones are then made first."""
+    everything, ways, earlier = frozenset(range(len(draws.weights))), 1, Counter[frozenset[int]]()
+    sets = [kinds if op == "and" else everything - kinds for kinds in _sets(draws, events)]
+    for kinds in sorted(sets, key=len):
+        draws.spend(len(earlier) + len(kinds))
+        if any(other & kinds and not other <= kinds for other in earlier):
+            return None
+        ways *= max(0, draws.weight(kinds) - sum(count for other, count in earlier.items() if other <= kinds))
+        earlier.update([kinds] * draws.is_dealt)
+    whole = draws.ways(sum(draws.weights), len(events))
+    return Counter({op == "and": ways, op != "and": whole - ways}) if sets else None
+
+
+def _common_weight(draws: Draws, sets: Sequence[frozenset[int]]) -> int:
+    """Of sets that are disjoint and equally heavy, and else 0."""
+    weights = set(map(draws.weight, sets))
+    return min(weights) if len(weights) == 1 and len(frozenset().union(*sets)) == sum(map(len, sets)) else 0
+
+
+def _matches(draws: Draws, events: Sequence[Expr]) -> dict[int, int] | None:
+    """How many hold. The coefficients of Σ (ways for k to match) (x − 1)^k are the ways for exactly so
+    many."""
+    size, total, everything = len(events), sum(draws.weights), frozenset(range(len(draws.weights)))
+    sets = _sets(draws, events)
+    for is_match, own in ((True, sets), (False, [everything - kinds for kinds in sets])):
+        if draws.is_dealt and (weight := _common_weight(draws, own)):
+            draws.spend(size**2)
+            ways: list[int] = []
+            for k in range(size, -1, -1):
+                ways = [lower - same for lower, same in zip([0, *ways], [*ways, 0])]
+                ways[0] += math.comb(size, k) * weight**k * math.perm(total - k, size - k)
+            return dict(enumerate(ways if is_match else ways[::-1]))
+    return None
+
+
+def _present(draws: Draws, events: Sequence[Expr]) -> dict[int, int] | None:
+    """How many hold, if each says that some draw is of its own kinds, or each says that none is."""
+    size, everything, sets, senses = len(draws.draws), frozenset(range(len(draws.weights))), [], set()
+    for event in events:
+        inner = core(event)
+        if (
+            not isinstance(inner, Call)
+            or inner.op not in ("and", "or", "count", "+")
+            or len(inner.args) != size
+        ):
+            return None
+        if (table := shared_table(inner.args)) is None or not set(draws.tables[table]) <= {0, 1}:
+            return None
+        draws.spend(10 * size)
+        values = {"and": (True, False), "or": (False, True)}.get(inner.op, range(size + 1))
+        none, *some = (given(event, inner, value) for value in values)
+        if none not in (0, 1) or set(some) != {not none}:
+            return None
+        sets.append(everything - draws.where(table) if inner.op == "and" else draws.where(table))
+        senses.add(not none)
+    if len(senses) > 1 or not (weight := _common_weight(draws, sets)):
+        return None
+    return {
+        k if True in senses else len(sets) - k: w
+        for k, w in _occupied(draws, len(sets), weight, size).items()
+    }

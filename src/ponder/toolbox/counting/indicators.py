@@ -1,0 +1,149 @@
+"""The mean of a count, as the sum of the probabilities of the events that it counts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations.formulas import add, multiply
+from ponder.core.derivations.narration import claim, numeral
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
+from ponder.core.expressions import Call, Const, Expr, Question
+from ponder.core.model import Spec
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.readers import Reader
+from ponder.toolbox.counting.samples import Sample
+from ponder.toolbox.counting.terms import Feature, like_features
+from ponder.toolbox.counting.trials import Likeness, counted_events, spelled_out
+from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.moves import Context, Finish, Move, Subgoals
+
+_MOST_GROUPS = 40
+_LINEARITY = (
+    "The mean of a count is the sum of its events' probabilities, whether or not they are independent."
+)
+
+
+def of_events(goal: Question, context: Context, reader: Reader | None) -> Iterator[Move]:
+    if len(events := counted_events(spelled_out(goal, context))) < 2:
+        return
+    forms: list[Hashable]
+    if reader:
+        forms = [
+            t if isinstance(t, Const) else Sample(reader, t).likeness() for t in map(reader.term, events)
+        ]
+    else:
+        forms = [form for form, _ in map(Likeness(goal, context).of, events)]
+    numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
+    if len(numbers) <= _MOST_GROUPS and (reader or len(numbers) < len(events)):
+        rule, P = Indicators(events, [numbers[form] for form in forms]), Subgoals(context, goal.premise)
+        yield P.move(
+            rule, add(*(multiply(Const(len(group)), P(group[0])) for group in rule.groups)), effort=0.6
+        )
+
+
+@dataclass
+class Indicators(Rule):
+    """E(count(A1, ..., An)) = P(A1) + ... + P(An). `like` says which of the steps used serves for each
+    event."""
+
+    name = "count.indicators"
+    events: list[Expr]
+    like: list[int]
+
+    @property
+    def groups(self) -> list[list[Expr]]:
+        return [
+            [e for e, own in zip(self.events, self.like) if own == number]
+            for number in range(max(self.like) + 1)
+        ]
+
+    def witness(self) -> Witness:
+        return {"like": self.like}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        groups = self.groups
+        like: list[Inline] = [f" By symmetry, all {len(self.events):,} are as likely as the first."]
+        if len(groups) > 1:
+            like = [
+                (f" By symmetry, the {len(g):,} events ", say.events_named(g), " are equally likely.")
+                for g in groups
+                if g[1:]
+            ]
+        lines = [
+            m.Addition([say.times([len(group), value]) for group, value in zip(groups, values)])
+            for values in (
+                [claim(used.claim) for used in step.uses],
+                [numeral(used.number) for used in step.uses],
+            )
+        ]
+        return Narration("Indicators", (_LINEARITY, *like), working=lines)
+
+
+def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
+    term, kinds = sample.term, len(sample.kinds)
+    if (
+        isinstance(term, Call)
+        and term.op == "size"
+        and like_features(term.args)
+        and len(set(sample.weights)) == 1
+    ):
+        mean = kinds * (1 - sample.chance_within(sample.total - sample.weights[0]))
+        yield DistinctValues(sample).finish(goal, lambda: mean, effort=1.05)
+    elif isinstance(term, Call) and term.op == "min" and sample.is_dealt and kinds == 2:
+        yield from _first_success(goal, sample, term)
+
+
+class DistinctValues(SampleRule):
+    """E(the number of values that occur) = Σ P(the value occurs), over all the values."""
+
+    name = "count.distinct"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, kinds, rest = self.sample, len(self.sample.kinds), self.sample.total - self.sample.weights[0]
+        missing = say.chance(sample, rest) ** sample.size
+        if sample.is_dealt:
+            missing = m.BinomialCoefficient(rest, sample.size) / say.all_outcomes(sample)
+        text = (
+            f"Count the values that occur, with an event for each of the {kinds:,}. {_LINEARITY} ",
+            (f"{say.setting(sample)}, so a given value is missing with probability ", missing, "."),
+        )
+        return Narration("Indicators", text, working=[kinds * (1 - missing)])
+
+
+def _first_success(goal: Question, sample: Sample, least: Call) -> Iterator[Finish]:
+    """The least of the places that hold a success, where the others stand for something larger."""
+    pairs = [sample.values(part.table) for part in least.args if isinstance(part, Feature)]
+    others: list[Any] = [part.value for part in least.args if isinstance(part, Const)]
+    if len(pairs) != sample.size or len(pairs) + len(others) < len(least.args):
+        return
+    success = pairs[0].index(min(pairs[0]))
+    good, bad = sample.weights[success], sample.weights[1 - success]
+    places = sorted(pair[success] for pair in pairs)
+    late = [*places[bad + 1 :], *others, *(pair[1 - success] for pair in pairs)]
+    if places[: bad + 1] == list(range(1, bad + 2)) and min(late) > bad:
+        yield FirstSuccess(sample, success).finish(goal, lambda: 1 + Fraction(bad, good + 1), effort=1.05)
+
+
+@dataclass
+class FirstSuccess(SampleRule):
+    """E(the place of the first of K successes among N) = 1 + (N − K)/(K + 1)"""
+
+    name = "count.first"
+    success: int
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        good, bad = self.sample.weights[self.success], self.sample.weights[1 - self.success]
+        text = (
+            f"Every order of the {good + bad:,} is equally likely, and {good:,} of them would end the wait. "
+            f"The place of the first of those is 1 more than the number of the other {bad:,} that come "
+            f"before it. Any one of the others and the {good:,} are in random order, so it comes first with "
+            "probability ",
+            m.Ratio(1, good + 1),
+            f". {_LINEARITY}",
+        )
+        return Narration("Indicators", text, working=[1 + bad * m.Ratio(1, good + 1)])

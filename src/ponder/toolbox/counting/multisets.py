@@ -1,0 +1,187 @@
+"""Outcomes counted by how many draws are of each kind: the multinomial, and its like for a deal."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, combinations, combinations_with_replacement, groupby, product
+
+import numpy as np
+
+from ponder.core.derivations import Narration, Step
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Grid, Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Expr, Question, conjuncts
+from ponder.core.model import Spec
+from ponder.errors import NotApplicable
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.samples import Sample
+from ponder.toolbox.counting.terms import features_in, opposite
+from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.moves import Finish
+
+_MOST_HANDS, _MOST_CELLS = 30_000, 600_000
+_MOST_ROWS, _MOST_NAMED, _LONGEST_LIST = 16, 12, 240
+
+Hand = tuple[int, ...]  # the kind of each draw, with like kinds together
+
+
+def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
+    if sample.size > 1 and len(sample.kinds) > 2 and sample.is_symmetric:
+        yield _by_kinds(goal, sample)
+
+
+def _hands(sample: Sample, term: Expr) -> list[Hand]:
+    """Those in which the term holds. Each of its parts tells more kinds apart, in the hands that are still
+    left."""
+    parts = conjuncts(term)
+    stages = [part for part in parts[: _MOST_ROWS * (len(parts) > 1)] if sample.treats_draws_alike(part)]
+    stages.sort(key=lambda part: len(sample.reader.kinds(_tables(part))))
+    hands, blocks, used = [(0,) * sample.size], [0] * len(sample.kinds), tuple[int, ...]()
+    for stage in (*stages, term):
+        used += _tables(stage)
+        firsts: dict[tuple[object, ...], int] = {}
+        finer = [firsts.setdefault(row, kind) for kind, row in enumerate(zip(*map(sample.values, used)))]
+        weights, splits = Counter[int](), dict[int, list[int]]()
+        for kind, first in enumerate(finer):
+            weights[first] += sample.weights[kind]
+            splits.setdefault(blocks[kind], []).extend([kind] * (kind == first))
+        hands, blocks = _refined(sample, hands, splits, weights), finer
+        hands = (
+            [hand for hand, holds in zip(hands, sample.evaluated(np.array(hands), stage)) if holds]
+            if hands
+            else []
+        )
+    return hands
+
+
+def _tables(term: Expr) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(feature.table for feature in features_in(term)))
+
+
+def _refined(
+    sample: Sample, hands: list[Hand], splits: dict[int, list[int]], weights: Counter[int]
+) -> list[Hand]:
+    is_single = sample.is_dealt and max(weights.values()) == 1
+    pick, room = (
+        combinations if is_single else combinations_with_replacement,
+        min(_MOST_HANDS, _MOST_CELLS // sample.size),
+    )
+    found: list[Hand] = []
+    for hand in hands:
+        counts = Counter(hand).items()
+        room -= math.prod(math.comb(len(splits[kind]) + (n - 1) * (not is_single), n) for kind, n in counts)
+        if room < 0:
+            raise NotApplicable("there are too many unordered outcomes to go through")
+        found += (tuple(chain(*parts)) for parts in product(*(pick(splits[kind], n) for kind, n in counts)))
+    if sample.is_dealt and min(weights.values()) < sample.size and not is_single:
+        return [hand for hand in found if all(hand.count(kind) <= weights[kind] for kind in set(hand))]
+    return found
+
+
+def _by_kinds(goal: Question, sample: Sample) -> Finish:
+    hands, is_opposite = _hands(sample, sample.term), False
+    if len(hands) > math.comb(len(sample.kinds) + sample.size - 1, sample.size) / 2 or (
+        sample.is_dealt and len(hands) > 2
+    ):
+        with suppress(NotApplicable):
+            if 0 < len(others := _hands(sample, opposite(sample.term))) < len(hands):
+                hands, is_opposite = others, True
+    groups: dict[tuple[tuple[int, int], ...], list[Hand]] = {}
+    for hand in sorted(tuple(sorted(hand)) for hand in hands):
+        counts = [(sample.weights[kind], count) for kind, count in Counter(hand).items()]
+        groups.setdefault(tuple(sorted(counts, reverse=True)), []).append(hand)
+    if not 0 < len(groups) <= _MOST_ROWS:
+        raise NotApplicable("the conclusion holds in no outcome, or in too many kinds of outcome to list")
+    count = sum(len(like) * sample.arrangements(counts) for counts, like in groups.items())
+    chance, effort = Fraction(count, sample.outcomes), 0.95 + len(groups) / 10 + min(len(hands) / 30, 15)
+    effort += 1.2 * (sample.size == 2 and not sample.is_dealt)  # two dice are more plainly listed in order
+    return ByKinds(sample, groups, is_opposite).finish(
+        goal, lambda: 1 - chance if is_opposite else chance, effort
+    )
+
+
+@dataclass
+class ByKinds(SampleRule):
+    """P(k1, k2, ... draws of each kind) = n!/(k1! k2! ...) p1^k1 p2^k2 ...
+
+    In a deal it is C(N1, k1) C(N2, k2) ... / C(N, n). `groups` has the hands that are counted alike.
+    """
+
+    name = "count.kinds"
+    groups: dict[tuple[tuple[int, int], ...], list[Hand]]
+    is_opposite: bool
+
+    def _name(self, hand: Hand) -> str:
+        names = [say.kind_name(self.sample, kind) for kind in hand]
+        if len(hand) <= say.MOST_WRITTEN and not any(
+            sign in name for name in names for sign in (*"=<>{", "..", " or ")
+        ):
+            return "{" + ", ".join(names) + "}"
+        return say.joined([say.so_many(self.sample, count, kind) for kind, count in Counter(hand).items()])
+
+    def _each(self, hand: Hand) -> Math:
+        """The ways to get a hand, or its probability if the outcomes are not equally likely."""
+        sample, counts = self.sample, [(self.sample.weights[kind], n) for kind, n in Counter(hand).items()]
+        if sample.is_dealt:
+            alike = [
+                (m.BinomialCoefficient(*pair), len(list(run)))
+                for pair, run in groupby(counts)
+                if pair != (1, 1)
+            ]
+            return say.times(f for ways, n in alike for f in ([ways] * n if n < 3 else [ways**n]))
+        is_uniform = say.is_uniform(sample)
+        powers = [say.power(weight if is_uniform else say.chance(sample, weight), n) for weight, n in counts]
+        return say.times([say.orderings([n for _, n in counts]), *powers])
+
+    def _opening(self) -> Inline:
+        sample = self.sample
+        verb = "fails only" if self.is_opposite else "holds"
+        ending = f" The conclusion {verb} if the draws are, in any order, "
+        if not (sample.is_dealt or say.is_uniform(sample)):
+            return f"{say.setting(sample)}.", ending
+        sizes = [say.so_many(sample, w, kind) for kind, w in enumerate(sample.weights[:_MOST_NAMED])]
+        makeup = f" The {sample.total:,} are made up of {say.joined(sizes)}."
+        is_told = (
+            max(sample.weights) > 1 and len(sizes) == len(sample.kinds) and len(makeup) < _LONGEST_LIST / 2
+        )
+        return say.equally_likely(sample), makeup * is_told, ending
+
+    def _row(self, like: list[Hand], ways: int | None) -> list[Inline]:
+        names, each = list(map(self._name, like[:_MOST_NAMED])), self._each(like[0])
+        if len(like) > _MOST_NAMED or (len(like) > 3 and len(str(names)) > _LONGEST_LIST):
+            names = [*names[:2], "…", self._name(like[-1])]
+        if ways and str(each) != str(say.whole(ways)):
+            each = m.Relation(each, "=", say.whole(ways))
+        return ["; ".join(names), str(len(like)), each]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, groups = self.sample, list(self.groups.values())
+        is_counted, ways = (
+            sample.is_dealt or say.is_uniform(sample),
+            list(map(sample.arrangements, self.groups)),
+        )
+        how = "Choose the draws of each kind from among that kind."
+        if not sample.is_dealt:
+            how = f"Count the orders in which those can come{', all equally likely' * (not is_counted)}."
+        if is_single := len(groups) == len(groups[0]) == 1:
+            ending, grid, formula = self._name(groups[0][0]), None, self._each(groups[0][0])
+        else:
+            rows = [self._row(like, number if is_counted else None) for like, number in zip(groups, ways)]
+            grid = Grid(["draws", "cases", "ways for each" if is_counted else "probability of each"], rows)
+            each = [
+                say.whole(n) if is_counted and n > 1 else self._each(like[0]) for like, n in zip(groups, ways)
+            ]
+            terms = [say.times([len(like), *[one] * (str(one) != "1")]) for like, one in zip(groups, each)]
+            ending, formula = "one of these", m.Addition(terms)
+        working = [1 - formula if self.is_opposite else formula]
+        if is_counted:
+            count = sum(len(like) * number for like, number in zip(groups, ways))
+            working = say.counted_out(formula, count, sample, self.is_opposite)
+        title = "Counting" if sample.is_dealt or (is_counted and not is_single) else "Multinomial"
+        return Narration(title, (self._opening(), f"{ending}. {how}"), grid, working=working)

@@ -1,0 +1,185 @@
+"""Equally likely outcomes that are few enough to go through one by one."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, permutations, product
+
+from ponder.core.derivations import Narration, Rule, Step
+from ponder.core.derivations.narration import MOST_TERMS, asked_heading, numeral
+from ponder.core.derivations.values import Result
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Grid
+from ponder.core.documents.labels import Outcome, outcome_label
+from ponder.core.expressions import Expr, Question, State, Value, evaluate, names_in, show_name, show_value
+from ponder.core.model import Spec
+from ponder.errors import NotApplicable, PonderError
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.pools import Pool, bearing_on, shared_weights
+from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in
+
+_MOST_OUTCOMES, _MOST_EVALUATIONS = 2_704, 20_000
+_MOST_IN_A_LINE, _MOST_ROWS = 12, 60
+_EFFORTS = {"probability": 1.7, "distribution": 1.7, "expectation": 3.2}  # a mean often has a shorter way
+
+Row = tuple[State, ...]
+
+
+def propose(goal: Question, context: Context, pool: Pool | None) -> Iterator[Finish]:
+    spec = context.spec
+    if pool and pool.is_dealt:
+        findings, fixed = pool.findings, pool.fixed
+        needed = _behind(spec, [*goal.targets, *findings], fixed)
+        members = [member for member in pool.members if not needed.isdisjoint(member)]
+        names, sizes = list(chain(*members)), [len(pool.states) - place for place in range(len(members))]
+        if max(pool.weights) > 1:
+            return
+        rows: Iterator[Row] = (tuple(chain(*states)) for states in permutations(pool.states, len(members)))
+    else:
+        drawn, findings, fixed = bearing_on(goal, context)
+        names, options = [variable.name for variable in drawn], []
+        for variable in drawn:
+            weights = shared_weights([variable], spec, fixed)
+            if max(weights) > 1:
+                raise NotApplicable("the outcomes are not equally likely")
+            options.append([state for state, weight in zip(variable.states, weights) if weight])
+        sizes, rows = list(map(len, options)), product(*options)
+        needed = _behind(spec, [*goal.targets, *findings], fixed)
+    defined = [v.name for v in spec.parents_first if v.name in needed and v.name in spec.definitions]
+    count = math.prod(sizes)
+    if count > _MOST_OUTCOMES or count * (len(defined) + len(findings)) > _MOST_EVALUATIONS:
+        raise NotApplicable("there are too many outcomes to go through")
+    if len(sizes) < 2 and not findings:
+        return
+    shown = [name for name in dict.fromkeys((*names, *defined)) if _is_shown(spec, name, names)]
+    outcomes: list[tuple[Row, Outcome]] = []
+    try:
+        for row in rows:
+            world: dict[str, Value] = {**fixed, **dict(zip(names, row))}
+            for name in defined:
+                world[name] = evaluate(spec.definitions[name], world)
+            if all(evaluate(finding, world) for finding in findings):
+                outcomes.append((tuple(world[name] for name in shown), outcome_in(goal, world)))  # type: ignore[misc]
+    except PonderError as error:
+        raise NotApplicable(f"in one of the outcomes, {error.message}") from None
+    if outcomes and len({row for row, _ in outcomes}) == len(outcomes):
+        rule = Listing(shown, sizes, bool(pool and pool.is_dealt), outcomes)
+        if (lines := rule.lines(goal)) <= _MOST_ROWS:
+            yield Finish(
+                lambda: Step(rule, goal, rule.value(goal)),
+                effort=_EFFORTS[goal.kind] + lines / 15,
+                cost=count // 100,
+            )
+
+
+def _behind(spec: Spec, expressions: Sequence[Expr], fixed: Container[str]) -> set[str]:
+    """The names that the expressions mention, with those in their definitions."""
+    found, pending = set[str](), list(names_in(*expressions))
+    while pending:
+        if (name := pending.pop()) not in found and name not in fixed:
+            found.add(name)
+            pending += spec[name].parents * (name in spec.definitions)
+    return found
+
+
+def _is_shown(spec: Spec, name: str, drawn: Sequence[str]) -> bool:
+    """A hidden draw is shown by the variables that are read off it."""
+    variable = spec[name]
+    return not variable.hidden and (name in drawn or [spec[p].hidden for p in variable.parents] == [True])
+
+
+@dataclass
+class Listing(Rule):
+    """P(A | E) = favourable outcomes / possible outcomes, where all are equally likely."""
+
+    name = "count.outcomes"
+    names: list[str]
+    sizes: list[int]
+    is_dealt: bool
+    outcomes: list[tuple[Row, Outcome]]  # those that the premise leaves
+
+    @property
+    def _favourable(self) -> list[Row]:
+        return [row for row, holds in self.outcomes if holds]
+
+    @property
+    def _is_narrowed(self) -> bool:
+        return len(self.outcomes) < math.prod(self.sizes)
+
+    def lines(self, goal: Question) -> float:
+        """About how many lines it takes to tell."""
+        values = Counter(outcome for _, outcome in self.outcomes)
+        if goal.kind == "expectation" and not all(isinstance(value, (int, Fraction)) for value in values):
+            return math.inf
+        lists = [self._favourable, *[[row for row, _ in self.outcomes]] * self._is_narrowed]
+        lines = sum(1 if len(rows) <= _MOST_IN_A_LINE else len({row[:-1] for row in rows}) for rows in lists)
+        return lines if goal.kind == "probability" else len(values) + len(self.outcomes) / 12
+
+    def value(self, goal: Question) -> Result:
+        counts, size = Counter(outcome for _, outcome in self.outcomes), len(self.outcomes)
+        if goal.kind == "distribution":
+            return {outcome: Fraction(count, size) for outcome, count in self._in_order(counts)}
+        return mean_of([(Fraction(count, size), outcome) for outcome, count in counts.items()])
+
+    @staticmethod
+    def _in_order(counts: Counter[Outcome]) -> list[tuple[Outcome, int]]:
+        is_numeric = all(type(outcome) in (int, Fraction) for outcome in counts)
+        return sorted(counts.items()) if is_numeric else list(counts.items())
+
+    def _listed(self, start: str, rows: Sequence[Row]) -> list[Block]:
+        """In a line if they are few, and else by all but the last variable."""
+        if len(rows) <= _MOST_IN_A_LINE:
+            return [
+                f"{start}{': ' * bool(rows)}{', '.join(_tuple(list(map(show_value, row))) for row in rows)}."
+            ]
+        groups: dict[Row, list[State]] = {}
+        for row in rows:
+            groups.setdefault(row[:-1], []).append(row[-1])
+        cells = [
+            [*map(show_value, start), ", ".join(say.listed(ends)), str(len(ends))]
+            for start, ends in groups.items()
+        ]
+        return [f"{start}:", Grid([*map(show_name, self.names), "outcomes"], cells, len(self.names))]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        title, size, question = "Equally likely outcomes", len(self.outcomes), step.question
+        product = (
+            m.Relation(m.Multiplication(self.sizes), "=", math.prod(self.sizes))
+            if self.sizes[1:]
+            else say.whole(self.sizes[0])
+        )
+        subject = _tuple(list(map(show_name, self.names))) + ", drawn without replacement," * self.is_dealt
+        blocks: list[Block] = [(m.Phrase(subject), " has ", product, " equally likely outcomes.")]
+        if self._is_narrowed:
+            blocks += self._listed(
+                f"The premise leaves {size:,} equally likely ones", [row for row, _ in self.outcomes]
+            )
+        if question.kind == "probability":
+            blocks += self._listed(
+                f"The conclusion holds in {len(self._favourable):,} of those", self._favourable
+            )
+            return Narration(title, *blocks, working=[m.Ratio(len(self._favourable), size)])
+        counts, rows = self._in_order(Counter(outcome for _, outcome in self.outcomes)), list[list[str]]()
+        for value, count in counts:
+            own = [_tuple(list(map(show_value, row))) for row, outcome in self.outcomes if outcome == value]
+            rows.append(
+                [
+                    outcome_label(value),
+                    ", ".join(own if len(own) < 7 else [*own[:4], "…", own[-1]]),
+                    str(count),
+                ]
+            )
+        blocks.append(Grid([asked_heading(question), "outcomes", "number"], rows, 2))
+        if question.kind == "distribution" or len(counts) > MOST_TERMS:
+            return Narration(title, *blocks)
+        return Narration(
+            title, *blocks, working=[m.Addition([numeral(number_in(v)) * n for v, n in counts]) / size]
+        )
+
+
+def _tuple(texts: Sequence[str]) -> str:
+    return f"({', '.join(texts)})" if texts[1:] else texts[0]

@@ -1,0 +1,146 @@
+"""Arguments from where one card lies in a deal: the largest is as likely to be in one place as in another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ponder.core.derivations import Narration, Step, Witness
+from ponder.core.derivations.formulas import add, divide
+from ponder.core.derivations.narration import numeral
+from ponder.core.documents import mathematics as m
+from ponder.core.expressions import (
+    COMPARISONS,
+    OPERATIONS,
+    TRUE,
+    Call,
+    Const,
+    Expr,
+    Question,
+    conjoin,
+    conjuncts,
+)
+from ponder.core.model import Spec
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.samples import Sample
+from ponder.toolbox.counting.terms import Feature, is_call, like_features
+from ponder.toolbox.counting.trials import spelled_out
+from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.moves import Context, Finish, Move, Subgoals, texts
+
+_MOST_PLACES = 60
+
+
+def of_extreme(goal: Question, sample: Sample) -> Iterator[Finish]:
+    if not sample.is_dealt or set(sample.weights) != {1} or len(sample.used) > 1:
+        return
+    if all(type(value) in (int, Fraction) for value in sample.values(sample.used[0])):
+        for op in ("max", "min"):
+            if (places := _places(sample, op)) is not None:
+                rule = PlaceOfExtreme(sample, op, [f for f in sample.features if f in places])
+                # Of two draws that are seen to differ, it is plainer to exchange them.
+                is_exchange = sample.size == len(sample.reader.pool.members) == 2
+                yield rule.finish(goal, rule.value, effort=1.15 if is_exchange else 0.55)
+                return
+
+
+def _places(sample: Sample, op: str) -> set[Expr] | None:
+    """Where the extreme of all the draws must be, if that is all that the conclusion says."""
+    parts, holds = (
+        (sample.term.operands, False) if is_call(sample.term, "not") else (conjuncts(sample.term), True)
+    )
+    sign, winners = 1 if op == "max" else -1, set[frozenset[Expr]]()
+    for part in parts:
+        if not (isinstance(part, Call) and part.op in COMPARISONS):
+            return None
+        left, right = (frozenset(side.operands if is_call(side, op) else [side]) for side in part.args)
+        if not like_features(list(left | right)):
+            return None
+        cases = ((left - right, sign), (left & right, 0), (right - left, -sign))
+        places = frozenset(
+            draw for own, lead in cases if OPERATIONS[part.op](lead, 0) == holds for draw in own
+        )
+        winners.add(places)
+    # Some draws hold the extreme against each of several rivals just if they hold it against them all.
+    return set(*winners) if len(winners) == 1 else None
+
+
+@dataclass
+class PlaceOfExtreme(SampleRule):
+    """P(the largest of n draws that all differ is among k given ones) = k/n"""
+
+    name = "count.leader"
+    op: str
+    places: list[Feature]
+
+    def value(self) -> Fraction:
+        return Fraction(len(self.places), self.sample.size)
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        word, count = "largest" if self.op == "max" else "smallest", len(self.places)
+        text = (
+            f"The {word} of these {self.sample.size:,} draws is equally likely to be any of them, ",
+            "and it must be ",
+            (
+                "one of " * (count > 1),
+                say.events_named([place.label for place in self.places]) if count else "none",
+                ".",
+            ),
+        )
+        return Narration("Symmetry", text, working=[m.Ratio(count, self.sample.size)])
+
+
+def by_place(goal: Question, context: Context, sample: Sample) -> Iterator[Move]:
+    """For a conclusion that names the places of one card, each with what else must then hold."""
+    either, reader = spelled_out(goal, context), sample.reader
+    if not sample.is_dealt or not is_call(either, "or") or len(either.operands) > _MOST_PLACES:
+        return
+    options = [
+        {
+            term.table: (term, part)
+            for part in conjuncts(option)
+            if isinstance(term := reader.term(part), Feature)
+        }
+        for option in either.operands
+    ]
+    for table in set.intersection(*map(set, options)):
+        terms, cases = zip(*(option[table] for option in options))
+        copies = sum(kind.weight for kind in reader.kinds((table,)) if reader.tables[table][kind.states[0]])
+        if copies == 1 and like_features(terms):
+            P = Subgoals(context, goal.premise)
+            rests = [conjoin(p for p in conjuncts(o) if p != case) for o, case in zip(either.operands, cases)]
+            chances = [Const(1) if rest == TRUE else P(rest, given=case) for rest, case in zip(rests, cases)]
+            yield P.move(
+                ByPlace(sample, list(cases), rests), divide(add(*chances), Const(sample.total)), effort=0.8
+            )
+            return
+
+
+@dataclass
+class ByPlace(SampleRule):
+    """P(A) = Σ 1/N × P(A | the card is at place i), over the places at which A can hold."""
+
+    name = "count.places"
+    cases: list[Expr]
+    rests: list[Expr]
+
+    def witness(self) -> Witness:
+        return {"cases": texts(self.cases)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        share, used = m.Ratio(1, self.sample.total), iter(step.uses)
+        text = (
+            (
+                "Take cases on where one value falls: ",
+                say.events_named(self.cases),
+                ". No two of them can both hold, ",
+            ),
+            (
+                "and each has probability ",
+                share,
+                ". Multiply that by the probability of what else must then hold.",
+            ),
+        )
+        chances = [numeral(1 if rest == TRUE else next(used).number) for rest in self.rests]
+        return Narration("Cases", text, working=[share * m.Addition(chances)])

@@ -1,0 +1,131 @@
+"""A question about a pool, in terms of the kinds of value that it tells apart."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    rewrite,
+)
+from ponder.errors import NotApplicable
+from ponder.toolbox.counting.readers import Reader
+from ponder.toolbox.counting.terms import (
+    Feature,
+    column,
+    features_in,
+    is_invariant,
+    like_features,
+    values_of,
+)
+
+_MOST_TRIED = 50_000  # ordered outcomes, to see whether order matters
+
+
+class Sample:
+    """A term with the `members` that it mentions, each of which is one of the `kinds`."""
+
+    def __init__(self, reader: Reader, term: Expr) -> None:
+        self.reader, self.term, self.is_dealt = reader, term, reader.pool.is_dealt
+        self.features = features_in(term)
+        if not self.features:
+            raise NotApplicable("the conclusion is the same in every outcome")
+        self.members = list(dict.fromkeys(feature.member for feature in self.features))
+        self.used = tuple(dict.fromkeys(feature.table for feature in self.features))
+        self.kinds = reader.kinds(self.used)
+        self.weights = [kind.weight for kind in self.kinds]
+        self.size, self.total = len(self.members), sum(self.weights)
+
+    @cached_property
+    def tables(self) -> dict[int, np.ndarray]:
+        """Each feature's value for each kind."""
+        return {table: column(self.values(table)) for table in self.used}
+
+    def values(self, table: int) -> list[Any]:
+        return [self.reader.tables[table][kind.states[0]] for kind in self.kinds]
+
+    def where(self, feature: Feature) -> frozenset[int]:
+        """The kinds for which a feature holds."""
+        return frozenset(kind for kind, holds in enumerate(self.values(feature.table)) if holds)
+
+    def weight(self, kinds: frozenset[int]) -> int:
+        return sum(self.weights[kind] for kind in kinds)
+
+    @property
+    def outcomes(self) -> int:
+        """The total weight of all the hands, or of all the sequences of independent draws."""
+        return math.comb(self.total, self.size) if self.is_dealt else int(self.total**self.size)
+
+    def chance_within(self, weight: int) -> Fraction:
+        """The probability that every draw falls in a part of the pool."""
+        return Fraction(math.comb(weight, self.size) if self.is_dealt else weight**self.size, self.outcomes)
+
+    def arrangements(self, counts: Iterable[tuple[int, int]]) -> int:
+        """The outcomes with so many draws of each kind, from pairs of a kind's weight and its count."""
+        ways, left = 1, self.size
+        for weight, count in counts:
+            ways *= math.comb(weight, count) if self.is_dealt else math.comb(left, count) * weight**count
+            left -= count
+        return ways
+
+    def evaluated(self, rows: np.ndarray, term: Expr | None = None) -> np.ndarray:
+        """The term's value in each outcome. A row has the kind of each member."""
+        return values_of(term or self.term, self.tables, dict(zip(self.members, rows.T)))
+
+    def treats_draws_alike(self, term: Expr) -> bool:
+        places = {member: place for place, member in enumerate(self.members)}
+
+        def image(part: Expr, order: Sequence[int]) -> Hashable:
+            return (order[places[part.member]], part.table) if isinstance(part, Feature) else None
+
+        return is_invariant(term, self.size, image)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether the order of the draws makes no difference."""
+        if self.treats_draws_alike(self.term):
+            return True
+        if len(self.kinds) ** self.size > _MOST_TRIED:
+            return False
+        values = self.evaluated(self.sequences()).reshape([len(self.kinds)] * self.size)
+        return all((values == np.moveaxis(values, 0, place)).all() for place in (1, -1))
+
+    def sequences(self) -> np.ndarray:
+        return np.indices([len(self.kinds)] * self.size).reshape(self.size, -1).T
+
+    def treats_kinds_alike(self) -> bool:
+        """Whether only the pattern matters, such as three of one kind and two of another."""
+        values, images = {table: self.values(table) for table in self.used}, dict[Hashable, Hashable]()
+
+        def moved(table: int, order: Sequence[int]) -> Hashable:
+            if (key := (table, order[0], order[-1])) not in images:
+                images[key] = forms.setdefault(tuple(values[table][kind] for kind in order), len(forms))
+            return images[key]
+
+        def image(part: Expr, order: Sequence[int]) -> Hashable:
+            if isinstance(part, Feature):
+                return part.member, moved(part.table, order)
+            is_size = isinstance(part, Call) and part.op == "size" and like_features(part.args)
+            return part if is_size and len(set(values[is_size[0].table])) == len(self.kinds) else None
+
+        forms: dict[Hashable, int] = {}
+        return len(set(self.weights)) == 1 and is_invariant(self.term, len(self.kinds), image)
+
+    def likeness(self) -> Hashable:
+        """Equal for samples that differ only in which draws and which states they name."""
+        members = {member: Const(place) for place, member in enumerate(self.members)}
+
+        def renamed(part: Expr) -> Expr | None:
+            if not isinstance(part, Feature):
+                return None
+            return Call("feature", (members[part.member], Const(self.used.index(part.table))))
+
+        return rewrite(self.term, renamed), frozenset(zip(self.weights, *map(self.values, self.used)))

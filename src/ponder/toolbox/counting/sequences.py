@@ -1,0 +1,178 @@
+"""Draws taken in order: a product of independent factors, or the chain rule along a deal."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ponder.core.derivations import Narration, Step
+from ponder.core.derivations.narration import phrase
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Grid, Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Question, conjuncts
+from ponder.core.model import Spec
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.samples import Sample
+from ponder.toolbox.counting.terms import Feature
+from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.moves import Finish
+
+_MOST_SEQUENCES, _MOST_TRIED = 12, 5_000
+
+Factor = tuple[Feature, int]  # an event, with the weight that favours it when its turn comes
+
+
+def in_turn(goal: Question, sample: Sample) -> Iterator[Finish]:
+    parts = conjuncts(sample.term)
+    events = [part for part in parts if isinstance(part, Feature)]
+    is_counted = sample.is_dealt or sample.size > 1 or say.is_uniform(sample)
+    if is_counted and len(events) == len(parts) == sample.size and (factors := _factors(sample, events)):
+        rule = (AlongDeal if sample.is_dealt else LikeFactors)(sample, factors)
+        ways = math.prod(weight for _, weight in factors)
+        yield rule.finish(goal, lambda: Fraction(ways, _ordered(sample)), effort=1)
+
+
+def by_paths(goal: Question, sample: Sample) -> Iterator[Finish]:
+    if sample.is_dealt and len(sample.kinds) ** sample.size <= _MOST_TRIED:
+        rows = sample.sequences()
+        paths = [row for row in rows[sample.evaluated(rows).astype(bool)].tolist() if all(_left(sample, row))]
+        if 0 < len(paths) <= _MOST_SEQUENCES:
+            ways = sum(math.prod(_left(sample, path)) for path in paths)
+            effort = 1.5 + 0.3 * len(paths)
+            yield Paths(sample, paths).finish(goal, lambda: Fraction(ways, _ordered(sample)), effort)
+
+
+def _ordered(sample: Sample) -> int:
+    return math.perm(sample.total, sample.size) if sample.is_dealt else sample.outcomes
+
+
+def _factors(sample: Sample, events: list[Feature]) -> list[Factor]:
+    """In a deal, each earlier event must surely take one of the copies that favour a later one, or surely
+    not."""
+    sets = {event.table: sample.where(event) for event in events}
+    if not sample.is_dealt:
+        return [(event, sample.weight(sets[event.table])) for event in events]
+    for order in (events, sorted(events, key=lambda event: len(sets[event.table]))):
+        factors, earlier = [], Counter[frozenset[int]]()
+        for event in order:
+            own = sets[event.table]
+            if any(other & own and not other <= own for other in earlier):
+                break
+            factors.append(
+                (event, max(0, sample.weight(own) - sum(n for s, n in earlier.items() if s <= own)))
+            )
+            earlier[own] += 1
+        else:
+            return factors
+    return []
+
+
+@dataclass
+class LikeFactors(SampleRule):
+    """P(A1 and ... and An) = p^n, for independent events that each have probability p."""
+
+    name = "count.product"
+    factors: list[Factor]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, groups = self.sample, dict[int, list[Feature]]()
+        for event, weight in self.factors:
+            groups.setdefault(weight, []).append(event)
+        powers = say.times(
+            say.power(say.chance(sample, weight), len(like)) for weight, like in groups.items()
+        )
+        if sample.size == 1:
+            text = f"It holds for {next(iter(groups)):,} of the {sample.total:,} equally likely values."
+            return Narration("Equally likely outcomes", text, working=[powers])
+        sentences: list[Inline] = []
+        for weight, like in groups.items():
+            subject = f"Each of the {len(like):,} events " * (len(like) > 1) or "The event "
+            sentences.append(
+                (
+                    " ",
+                    subject,
+                    say.events_named([event.label for event in like]),
+                    " has probability ",
+                    say.chance(sample, weight),
+                    ".",
+                )
+            )
+        start = "The draws are independent, so their probabilities multiply."
+        return Narration("Independence", (start, *sentences), working=[powers])
+
+
+@dataclass
+class AlongDeal(SampleRule):
+    """P(A1 and A2 and ...) = P(A1) P(A2 | A1) ..., where each is favourable copies left over copies left."""
+
+    name = "count.chain"
+    factors: list[Factor]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample = self.sample
+        ratios: list[Math] = [m.Ratio(w, sample.total - place) for place, (_, w) in enumerate(self.factors)]
+        places = [event.member for event, _ in self.factors]
+        before = set(range(max(places))) - sample.reader.seen.keys()
+        is_in_turn = places == sorted(places) and before <= set(places)
+        if sample.size == 1:
+            (event, weight), left = self.factors[0], " that are left" * bool(sample.reader.seen)
+            start = "By symmetry, a draw is like the first wherever it comes. " * (not is_in_turn)
+            if sample.reader.pool.is_conditioned:
+                start = "Given what is observed, every arrangement is equally likely. "
+            text = f"{start}This draw is equally likely to be any of the {sample.total:,}{left}, and "
+            ending = phrase(event.label), f" holds for {weight:,} of them."
+            return Narration("Equally likely outcomes", (text, ending), working=ratios)
+        reason = (
+            f"{say.setting(sample)}. ",
+            "Every order of the deal is equally likely, so these may as well come first. " * (not is_in_turn),
+            "Take each given those before it: it is equally likely to be any that is left.",
+        )
+        rows: list[list[Inline]] = [
+            [phrase(e.label), str(w), str(sample.total - place)] for place, (e, w) in enumerate(self.factors)
+        ]
+        rows = rows if len(rows) <= say.MOST_WRITTEN else [*rows[:2], ["…"] * 3, rows[-1]]
+        is_regular = len({weight + place for place, (_, weight) in enumerate(self.factors)}) == 1
+        is_regular |= len({weight for _, weight in self.factors}) == 1
+        working = [say.times(say.dotted(ratios) if is_regular else ratios)]
+        return Narration(
+            "Chain rule", reason, Grid(["event", "favourable", "left"], rows, 1), working=working
+        )
+
+
+def _left(sample: Sample, path: Sequence[int]) -> list[int]:
+    return [max(0, sample.weights[kind] - path[:place].count(kind)) for place, kind in enumerate(path)]
+
+
+@dataclass
+class Paths(SampleRule):
+    """P(A) = the sum, over the sequences of draws in which A holds, of the chain rule along each."""
+
+    name = "count.paths"
+    paths: list[list[int]]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample = self.sample
+        ends: dict[tuple[int, ...], list[int]] = {}
+        for *start, last in self.paths:
+            ends.setdefault(tuple(start), []).append(last)
+        products, rows = [], list[list[Inline]]()
+        for first, lasts in ends.items():
+            weights = [*_left(sample, first), sum(_left(sample, [*first, last])[-1] for last in lasts)]
+            products.append(
+                say.times(m.Ratio(weight, sample.total - place) for place, weight in enumerate(weights))
+            )
+            rows.append([*(say.kind_name(sample, kind) for kind in first), self._either(lasts), products[-1]])
+        headings = [f"draw {member + 1}" for member in sample.members]
+        text = f"{say.setting(sample)}. Add up the ways in which it can hold, each by the chain rule."
+        return Narration(
+            "Chain rule", text, Grid([*headings, "probability"], rows), working=[m.Addition(products)]
+        )
+
+    def _either(self, kinds: list[int]) -> str:
+        sample = self.sample
+        same = (f.label for f in sample.features if kinds[1:] and sample.where(f) == set(kinds))
+        return next(map(say.unindexed, same), "; or ".join(say.kind_name(sample, kind) for kind in kinds))

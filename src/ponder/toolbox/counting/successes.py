@@ -1,0 +1,222 @@
+"""The number of successes among like draws: the binomial and hypergeometric formulas."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ponder.core.derivations import Narration, Step
+from ponder.core.derivations.values import Result
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Equation, Inline
+from ponder.core.documents.labels import Outcome
+from ponder.core.documents.mathematics import Math, Operand
+from ponder.core.expressions import Expr, Question
+from ponder.core.model import Spec
+from ponder.errors import NotApplicable
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.samples import Sample
+from ponder.toolbox.counting.terms import statistic_of, tally_of, value_at
+from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.moves import Finish
+
+MOST_TRIALS = 5_000
+_MOST_TRIED = 1_500  # trials, where the conclusion is more than a comparison of one count
+_MOST_TERMS = 4
+
+
+class Law(NamedTuple):
+    """The distribution of a count of successes: the probability of each number is its `term` over the
+    `divisor`."""
+
+    name: Math
+    term: Callable[[Operand], Math]
+    possible: range
+    divisor: Math | None = None
+
+
+def binomial(trials: int, p: Math, q: Math) -> Law:
+    def term(k: Operand) -> Math:
+        powers = [say.power(p, trials)] if str(p) == str(q) else [say.power(p, k), say.power(q, trials - k)]
+        return say.times([1 if k in (0, trials) else m.BinomialCoefficient(trials, k), *powers])
+
+    return Law(m.Application("binomial", (trials, p)), term, range(trials + 1))
+
+
+def hypergeometric(total: int, good: int, trials: int) -> Law:
+    def term(k: Operand) -> Math:
+        return say.times(
+            m.BinomialCoefficient(n, r) for n, r in ((good, k), (total - good, trials - k)) if r != 0
+        )
+
+    possible = range(max(0, trials - total + good), min(trials, good) + 1)
+    name = m.Application("hypergeometric", (total, good, trials))
+    return Law(name, term, possible, m.BinomialCoefficient(total, trials))
+
+
+def ways(trials: int, good: int, bad: int, is_dealt: bool) -> list[int]:
+    """The weight of each number of successes."""
+    if is_dealt:
+        return [math.comb(good, k) * math.comb(bad, trials - k) for k in range(trials + 1)]
+    found = [bad**trials]
+    for k in range(trials):
+        found.append(found[-1] * (trials - k) * good // ((k + 1) * bad))
+    return found
+
+
+def shorter_side(counts: Sequence[int], possible: range) -> tuple[list[int], bool]:
+    """The numbers whose probabilities are to be added, and whether they are those of the complement."""
+    wanted = set(counts)
+    inside, outside = ([k for k in possible if (k in wanted) == side] for side in (True, False))
+    return (outside, True) if len(outside) < len(inside) else (inside, False)
+
+
+def told(law: Law, counts: Sequence[int]) -> tuple[Inline, Math]:
+    """A sentence on which numbers are wanted, and the sum of their probabilities."""
+    side, is_opposite = shorter_side(counts, law.possible)
+    if not side:
+        return f"The conclusion holds for {'every' if is_opposite else 'no'} possible number.", m.Numeral(
+            str(+is_opposite)
+        )
+    steps = {high - low for low, high in pairwise(side)}
+    terms: list[Math] = []
+    if len(side) <= _MOST_TERMS:
+        terms = list(map(law.term, side))
+    elif len(steps) == 1 and steps != {1}:
+        terms = [law.term(side[0]), law.term(side[1]), m.DOTS, law.term(side[-1])]
+    else:
+        terms = [
+            law.term(a) if a == b else m.Summation(law.term(say.INDEX), say.INDEX, a, b)
+            for a, b in say.runs(side)
+        ]
+    numbers = list(map(str, side)) if len(side) <= _MOST_TERMS else say.listed(side)
+    numbers = (
+        numbers if len(numbers) <= say.MOST_WRITTEN or len(steps) > 1 else [*numbers[:2], "…", numbers[-1]]
+    )
+    which = say.INDEX, " in " if ".." in numbers[0] else " = ", say.joined(numbers, "or")
+    terms = [m.Addition(terms) / law.divisor] if law.divisor else terms
+    if is_opposite:
+        sentence = "The conclusion fails only for ", which, ", so take the complement."
+        return sentence, m.Addition([1, *map(m.Negation, terms)])
+    return ("The conclusion holds for ", which, "."), m.Addition(terms)
+
+
+def tabled(law: Law) -> Equation:
+    term = law.term(say.INDEX)
+    return Equation(m.Claim(say.INDEX), [("=", term / law.divisor if law.divisor else term)])
+
+
+def outcomes_by_count(sample: Sample, success: int) -> list[Any]:
+    """The term's value for each number of draws that are of one of the two kinds."""
+    size = sample.size
+    if len(tally := tally_of(sample.term)) == size:
+        values, statistic = sample.values(tally[0].table), statistic_of(sample.term)
+        hit, miss = values[success], values[1 - success]
+        return [value_at(sample.term, statistic, k * hit + (size - k) * miss) for k in range(size + 1)]
+    if size > _MOST_TRIED or not sample.is_symmetric:
+        raise NotApplicable("the conclusion depends on more than the number of successes")
+    rows = np.where(np.tri(size + 1, size, -1, dtype=bool), success, 1 - success)
+    return list(sample.evaluated(rows).tolist())
+
+
+def result(goal: Question, outcomes: Sequence[Any], weights: Sequence[int]) -> Result:
+    """The probability or the distribution, from the weight with which each outcome comes about."""
+    total, table = sum(weights), dict[Outcome, int]()
+    if goal.kind == "probability":
+        return Fraction(sum(weight for holds, weight in zip(outcomes, weights) if holds), total)
+    for outcome, weight in zip(outcomes, weights):
+        table[outcome] = table.get(outcome, 0) + weight
+    return {outcome: Fraction(table[outcome], total) for outcome in sorted(table) if table[outcome]}  # type: ignore[type-var]
+
+
+def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
+    if len(sample.kinds) != 2 or not 1 < sample.size <= MOST_TRIALS:
+        return
+    values = sample.values(sample.features[0].table)
+    success = values.index(max(values)) if not isinstance(values[0], str) else 0
+    outcomes = outcomes_by_count(sample, success)
+    if goal.kind == "probability" or outcomes == list(range(sample.size + 1)):
+        good = sample.weights[success]
+        rule = (Hypergeometric if sample.is_dealt else Binomial)(sample, success, outcomes)
+        weights = partial(ways, sample.size, good, sample.total - good, sample.is_dealt)
+        # The few worlds of two weighted draws are more plainly listed.
+        is_slight = sample.size == 2 and not sample.is_dealt and not say.is_uniform(sample)
+        yield rule.finish(goal, lambda: result(goal, outcomes, weights()), 2.3 if is_slight else 0.95)
+
+
+@dataclass
+class Successes(SampleRule):
+    success: int
+    outcomes: list[Any]
+
+    def concluded(self, title: str, reason: Inline, law: Law, step: Step) -> Narration:
+        if step.question.kind == "distribution":
+            return Narration(title, reason, tabled(law))
+        sentence, formula = told(law, [k for k, holds in enumerate(self.outcomes) if holds])
+        return Narration(title, (reason, " ", sentence), working=[formula])
+
+
+class Binomial(Successes):
+    """P(k of n independent events with probability p) = C(n, k) p^k (1 − p)^(n − k)"""
+
+    name = "count.binomial"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, first = self.sample, self.sample.features[0]
+        p, q = (say.chance(sample, sample.weights[kind]) for kind in (self.success, 1 - self.success))
+        law, events = (
+            binomial(sample.size, p, q),
+            [f.label for f in sample.features if f.table == first.table],
+        )
+        if len(events) == sample.size and sample.values(first.table)[self.success] is True:
+            if step.question.kind == "probability" and is_any(self.outcomes):
+                return at_least_one(events, p, q)
+            start: Inline = (
+                f"The {sample.size:,} events ",
+                say.events_named(events),
+                " are independent, and each has",
+            )
+            verb = "hold"
+        else:
+            name = m.Phrase(say.kind_name(sample, self.success))
+            start, verb = (f"{say.setting(sample)}, and each gives ", name, " with"), "do"
+        reason = start, " probability ", p, ". So the number ", say.INDEX, f" that {verb} is ", law.name, "."
+        return self.concluded("Binomial", reason, law, step)
+
+
+def is_any(outcomes: Sequence[object]) -> bool:
+    return not outcomes[0] and all(outcomes[1:])
+
+
+def at_least_one(events: Sequence[Expr], p: Inline, q: Math) -> Narration:
+    text = (
+        (f"The opposite is that none of the {len(events):,} events ", say.events_named(events), " holds. "),
+        ("They are independent, and each has probability ", p, ", so each fails with probability ", q, "."),
+    )
+    return Narration("Complement and independence", text, working=[1 - q ** len(events)])
+
+
+class Hypergeometric(Successes):
+    """P(k of n draws from N are among K) = C(K, k) C(N − K, n − k) / C(N, n)"""
+
+    name = "count.hypergeometric"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, good, k = self.sample, self.sample.weights[self.success], say.INDEX
+        reason = (
+            (
+                say.equally_likely(sample),
+                " Choose ",
+                k,
+                f" of the {say.so_many(sample, good, self.success)}, and ",
+            ),
+            (sample.size - k, f" of the other {sample.total - good:,}."),
+        )
+        return self.concluded("Hypergeometric", reason, hypergeometric(sample.total, good, sample.size), step)

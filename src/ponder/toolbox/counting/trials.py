@@ -1,0 +1,231 @@
+"""Events of any kind that are alike and independent, such as double sixes in rolls of two dice."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations.formulas import add, multiply, subtract
+from ponder.core.derivations.narration import claim, is_exactly, numeral
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Question,
+    Var,
+    conjoin,
+    names_in,
+    negate,
+)
+from ponder.core.expressions.rewriting import expand_definitions, is_truth
+from ponder.core.model import CPD, Branch, Defined, Draw, Spec, Table, Variable
+from ponder.errors import NotApplicable
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.successes import at_least_one, binomial, shorter_side, told
+from ponder.toolbox.counting.terms import statistic_of, value_at
+from ponder.toolbox.methods.rules import complement
+from ponder.toolbox.moves import Context, Move, Subgoals, texts
+
+_MOST_TRIALS, _MOST_ANCESTORS, _MOST_GROUPS = 1_000, 30, 6
+
+
+def spelled_out(goal: Question, context: Context) -> Expr:
+    """What is asked, with the definition in place of a name that is all that it mentions."""
+    target, spec, known = goal.targets[0], context.spec, context.locate(goal).known
+    while len(names := names_in(target)) == 1 and names[0] in spec.definitions and names[0] not in known:
+        target = expand_definitions(target, {names[0]: spec.definitions[names[0]]}, most=_MOST_TRIALS)
+    return target
+
+
+def counted_events(quantity: Expr) -> list[Expr]:
+    """The events whose number it is, or none."""
+    events = []
+    for term in quantity.args if isinstance(quantity, Call) and quantity.op in ("count", "+") else ():
+        match term:
+            case Call("if", (event, Const(1), Const(0))):
+                events.append(event)
+            case Call("count" | "+") if inner := counted_events(term):
+                events += inner
+            case _ if is_truth(term):
+                events.append(term)
+            case _:
+                return []
+    return events
+
+
+class Likeness:
+    """Describes events by their form and their ancestors' distributions, so that like events are equally
+    likely."""
+
+    def __init__(self, goal: Question, context: Context) -> None:
+        locality = context.locate(goal)
+        self.spec, self.known, self._tables = context.spec, locality.known, dict[int, int]()
+        self._numbers: dict[Hashable, int] = {}
+        if not all(isinstance(part, Variable) and part.name not in self.known for part in locality.parts):
+            raise NotApplicable("the premise bears on the events other than through their causes")
+
+    def of(self, event: Expr) -> tuple[Hashable, set[str]]:
+        """With the description come the drawn variables that the event depends on."""
+        self._names: list[str] = []
+        forms = [self._form(event)]
+        for name in self._names:  # it grows with the parents
+            forms.append((self.spec[name].states, self._form(self.spec[name].cpd)))
+        return tuple(forms), {name for name in self._names if name not in self.spec.definitions}
+
+    def _place(self, name: str) -> Hashable:
+        if name in self.known:
+            return Const(self.known[name]), self.spec[name].states
+        if name not in self._names:
+            if len(self._names) > _MOST_ANCESTORS:
+                raise NotApplicable("each event depends on too many variables")
+            self._names.append(name)
+        return self._names.index(name)
+
+    def _form(self, part: Expr | CPD) -> Hashable:
+        match part:
+            case Const():
+                return part
+            case Var(name) | Is(name) | Level(name):
+                return (
+                    self._place(name),
+                    type(part).__name__,
+                    getattr(part, "states", ()),
+                    getattr(part, "levels", ()),
+                )
+            case Call(op) | Lookup(_, op):
+                return op, *map(self._form, part.operands)
+            case Defined(expression):
+                return self._form(expression)
+            case Draw(family, parameters):
+                return Draw, family, *map(self._form, parameters)
+            case Branch(condition, then, otherwise):
+                return Branch, *map(self._form, (condition, then, otherwise))
+            case Table(parents, weights):
+                if id(weights) not in self._tables:
+                    self._tables[id(weights)] = self._numbers.setdefault(
+                        tuple(weights.flat), len(self._numbers)
+                    )
+                return Table, self._tables[id(weights)], *map(self._place, parents)
+        raise NotApplicable("the events depend on variables that are drawn together")
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move]:
+    target, P = spelled_out(goal, context), Subgoals(context, goal.premise)
+    tally = statistic_of(target)
+    is_either = isinstance(tally, Call) and tally.op == "or"
+    events = list(tally.operands) if is_either else counted_events(tally)
+    if 1 < len(events) <= _MOST_TRIALS and _are_trials(events, goal, context):
+        size, p = len(events), P(events[0])
+        counts = [k for k in range(size + 1) if value_at(target, tally, k > 0 if is_either else k)]
+        side, is_opposite = shorter_side(counts, range(size + 1))
+        q = subtract(Const(1), p)
+        total = add(*(multiply(Const(math.comb(size, k)), _power(p, k), _power(q, size - k)) for k in side))
+        yield P.move(Trials(events, counts), subtract(Const(1), total) if is_opposite else total, effort=1)
+    elif groups := _like_groups(_parts(target, True), goal, context):
+        formula = multiply(*(_power(P(group[0]), len(group)) for group in groups))
+        yield P.move(Powers(groups), formula, effort=0.9)
+    elif _like_groups(_parts(target, False), goal, context):
+        yield from complement(goal, conjoin(_parts(goal.targets[0], False)), context, effort=0.8)
+
+
+def _are_trials(events: Sequence[Expr], goal: Question, context: Context) -> bool:
+    forms, sources = zip(*map(Likeness(goal, context).of, events))
+    return len(set(forms)) == 1 and sum(map(len, sources)) == len(set().union(*sources))
+
+
+def _power(base: Expr, exponent: int) -> Expr:
+    return Call("^", (base, Const(exponent))) if exponent else Const(1)
+
+
+def _parts(proposition: Expr, holds: bool) -> list[Expr]:
+    """What must all hold, for the proposition to hold or to fail."""
+    match proposition:
+        case Call("not", (inner,)) if isinstance(inner, Call) and inner.op in ("and", "or"):
+            return _parts(inner, not holds)
+        case Call(op, parts) if op == ("and" if holds else "or"):
+            return [part if holds else negate(part) for part in parts]
+    return [proposition if holds else negate(proposition)]
+
+
+def _like_groups(parts: Sequence[Expr], goal: Question, context: Context) -> list[list[Expr]]:
+    """Independent events whose conjunction is that of the parts, if some of them are alike."""
+    if not 1 < len(parts) <= _MOST_TRIALS:
+        return []
+    likeness, blocks = Likeness(goal, context), list[tuple[set[str], list[Expr]]]()
+    for part in parts:
+        sources, together = likeness.of(part)[1], [part]
+        for block in [block for block in blocks if not sources.isdisjoint(block[0])]:
+            blocks.remove(block)
+            sources, together = sources | block[0], block[1] + together
+        blocks.append((sources, together))
+    groups: dict[Hashable, list[Expr]] = {}
+    for _, together in blocks if len(blocks) > 1 else ():
+        groups.setdefault(likeness.of(event := conjoin(together))[0], []).append(event)
+    return list(groups.values()) if len(groups) < len(blocks) and len(groups) <= _MOST_GROUPS else []
+
+
+@dataclass
+class Powers(Rule):
+    """P(A1 and ... and An) = P(A1)^n, for events that are independent and alike."""
+
+    name = "count.powers"
+    groups: list[list[Expr]]
+
+    def witness(self) -> Witness:
+        return {"groups": list(map(texts, self.groups))}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        like = [
+            (f" The {len(g):,} events ", say.events_named(g), " are alike.") for g in self.groups if g[1:]
+        ]
+        lines = [
+            say.times(say.power(value, len(group)) for value, group in zip(values, self.groups))
+            for values in (
+                [claim(used.claim) for used in step.uses],
+                [numeral(used.number) for used in step.uses],
+            )
+        ]
+        return Narration(
+            "Independence",
+            ("The parts are independent, so their probabilities multiply.", *like),
+            working=lines,
+        )
+
+
+@dataclass
+class Trials(Rule):
+    """P(k of n independent events with probability p) = C(n, k) p^k (1 − p)^(n − k)"""
+
+    name = "count.trials"
+    events: list[Expr]
+    counts: list[int]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        chance, size = step.uses[0].number, len(self.events)
+        p: Math = numeral(chance)
+        value: Inline = p
+        if isinstance(chance, Fraction) and is_exactly(chance, p):
+            q = numeral(1 - chance)
+        else:
+            value, p, q = m.Relation(symbol := m.Symbol("p"), "≈", p), symbol, 1 - symbol
+        if self.counts == list(range(1, size + 1)):
+            return at_least_one(self.events, value, q)
+        sentence, formula = told(law := binomial(size, p, q), self.counts)
+        text = (
+            (
+                f"The {size:,} events ",
+                say.events_named(self.events),
+                " are independent and alike, and each has probability ",
+            ),
+            (value, ". So the number ", say.INDEX, " that hold is ", law.name, ". ", sentence),
+        )
+        return Narration("Binomial", text, working=[formula])
