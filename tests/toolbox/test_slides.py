@@ -68,8 +68,10 @@ def test_two_dice_take_one_step_whatever_their_sides(sides):
 
 
 def test_at_least_one_six_is_a_complement_and_a_product():
-    answer = proved(dice(6, 4), "P(any(die[i] = 6 for i in 1..4))")
-    assert (rules(answer)[:2], answer.fraction) == (["rules.complement", "rules.chain"], Fraction(671, 1296))
+    question = "P(any(die[i] = 6 for i in 1..4))"
+    assert "= 1 − (5/6)^4" in str(proved(dice(6, 4), question).derivation)
+    answer = proved(dice(6, 4), question, method="rules")
+    assert (rules(answer), answer.fraction) == (["rules.complement", "count.product"], Fraction(671, 1296))
 
 
 @pytest.mark.parametrize("network", ["alarm", "hepar2", "munin"])

@@ -25,7 +25,7 @@ class Method(NamedTuple):
     modules: tuple[str, ...]
     on_ponds: str | None = None
     efforts: Mapping[GoalKind, float] = {}
-    is_direct: bool = False  # it finishes a goal in one step, and is tried on every goal
+    is_direct: bool = False  # it may finish a goal in one step, and that is tried on every goal
     is_sampler: bool = False
     takes_variables: bool = False  # the user may name them with `on`
     needs_solver: bool = False  # it leaves the solver questions that are as hard as the goal
@@ -63,6 +63,9 @@ METHODS = {
         needs_solver=True,
     ),
     "families": Method((".families.arguments",), is_direct=True),
+    "count": Method(
+        (".counting.arguments",), None, {"small": 0.4, "unlinked": 0.4, "large": 0.4}, is_direct=True
+    ),
     "enumerate": Method((".methods.enumerate",), is_direct=True),
     "rules": Method(
         (".methods.rules", ".networks.block_diagrams"),

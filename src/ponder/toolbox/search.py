@@ -75,7 +75,9 @@ class ArgumentSearch:
     def _best(self, goal: Question, depth: int, bound: float, enough: float = _GOOD_ENOUGH) -> Argument:
         """Nothing is sought that would cost `bound` or more."""
         if goal not in self._plans:
-            moves = (move for method in self._direct for move in self._offers(method, goal))
+            moves = (
+                m for method in self._direct for m in self._offers(method, goal) if isinstance(m, Finish)
+            )
             self._plans[goal] = min(
                 (Argument(move.effort, goal, move) for move in moves), key=lambda p: p.effort
             )
