@@ -19,6 +19,13 @@ Marginal = dict[State, Scalar]
 LEAST_LOG = math.log(sys.float_info.min)
 
 
+class Counted(NamedTuple):
+    """The `working` of an answer that was counted: the members of each pool, and what the pools depend on."""
+
+    pools: tuple[tuple[str, ...], ...]
+    cases: tuple[str, ...]
+
+
 class Solution(NamedTuple):
     """A number, or for a distribution a `table` from each outcome to its probability.
 

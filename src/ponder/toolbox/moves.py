@@ -35,7 +35,7 @@ from ponder.core.model import exactly
 from ponder.core.model.contradictions import never_by_logic, never_by_order
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.reals import total
-from ponder.errors import NotApplicable, QuestionError
+from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import Locality, bearing, intervened, locate
 from ponder.inference.seeds import Seed, generator
 from ponder.inference.world_weights import weigher
@@ -163,9 +163,13 @@ class Context:
 
     def is_expensive(self, question: Question) -> bool:
         """Whether solving it would take too long when it serves only to guide the search."""
-        if not self.spec.is_finite:
+        if not self.spec.is_finite or self.is_wide((*names_in(*question.targets), *question.premise.names())):
             return True
-        return self.solver.compile(question.premise, question.targets).plan().operations > _CHEAP_OPERATIONS
+        try:
+            plan = self.solver.compile(question.premise, question.targets).plan()
+        except TooLarge:
+            return True
+        return plan.operations > _CHEAP_OPERATIONS
 
     def possible(self, premise: Premise) -> bool:
         if premise not in self._possible:

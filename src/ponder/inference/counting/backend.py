@@ -42,7 +42,7 @@ from ponder.inference.counting.outcomes import Query, outcomes
 from ponder.inference.counting.pools import Pool
 from ponder.inference.counting.reduction import Reduction, pool_parents
 from ponder.inference.relevance import marginal_variables, open_choices
-from ponder.inference.solutions import Marginal, Solution, Weight, outcomes_in_order
+from ponder.inference.solutions import Counted, Marginal, Solution, Weight, outcomes_in_order
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_COUNTING_STEPS
 
@@ -111,7 +111,7 @@ class CountingBackend(Backend):
         if not reduction.outer:
             if not rows[0].weights or not _holds(reduction):
                 task.solver.refuse(task.premise)
-            return self._read_out(reduction, rows[0], task)
+            return self._read_out(reduction, rows[0], task)._replace(working=self._working(reduction))
         spec, premise = _smaller_model(reduction, rows, task)
         targets = reduction.targets
         if task.kind == "expectation":
@@ -121,7 +121,13 @@ class CountingBackend(Backend):
             solution = Solver(spec).solve(question, task.numbers, task.samples, task.seed)
         except ImpossibleEvidence:
             task.solver.refuse(task.premise)
-        return solution._replace(working=None)
+        return solution._replace(working=self._working(reduction))
+
+    def _working(self, reduction: Reduction) -> Counted:
+        pools: dict[Hashable, list[str]] = {}
+        for name in reduction.members:
+            pools.setdefault(self._pools[name], []).append(name)
+        return Counted(tuple(map(tuple, pools.values())), tuple(reduction.cases))
 
     def marginals(self, task: SolverTask) -> dict[str, Marginal]:
         """One question for each variable, which goes to whichever backend suits it."""

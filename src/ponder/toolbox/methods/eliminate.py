@@ -12,9 +12,10 @@ from ponder.core.derivations.narration import MOST_TERMS, in_full, named, phrase
 from ponder.core.documents.blocks import Block, Details
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import Expr, Question, Var, names_in, show, show_name
-from ponder.core.model import Branch, Defined, Draw, Spec, density_of, jointly_drawn
+from ponder.core.model import Branch, Dealt, Defined, Draw, Spec, density_of, jointly_drawn
 from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
+from ponder.inference.solutions import Counted
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.networks import direct_causes, likelihood_ratios
@@ -71,7 +72,9 @@ def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = 
         [name for name in visible if name in kept and name not in known],
     )
     rule: Rule = Integration(*groups)
-    if spec.is_finite:
+    if spec.has_finite_draws and isinstance(solution.working, Counted):
+        rule = LiftedElimination(*groups, solution.working)
+    elif spec.is_finite:
         compiled = solver.compile(goal.premise, _kept(goal))
         plan, names = compiled.plan(), compiled.names
         order = [names[number] for number in plan.order if number in names]
@@ -129,6 +132,32 @@ class VariableElimination(SolverRule):
             "Normalise what is left." * bool(step.question.premise.findings or spec.observations),
             Details([f"That takes {operations}, and the largest table has {cells}."]),
             in_full({"Dropped": self.dropped, "Fixed": self.known, "Summed out, in order": order}),
+        )
+
+
+@dataclass
+class LiftedElimination(SolverRule):
+    """As variable elimination, where like variables are summed out together, by how many take each value."""
+
+    name = "eliminate.counts"
+    counted: Counted
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        pools, cases = self.counted
+        sentences = [
+            f"{named([spec.children[n][0] if spec[n].hidden else n for n in pool])} are dealt from one deck, "
+            "so every order of the cards is equally likely."
+            if isinstance(spec[pool[0]].cpd, Dealt)
+            else f"{named(pool)} are independent and have one distribution."
+            for pool in pools[:MOST_TERMS]
+            if len(pool) > 1
+        ]
+        return Narration(
+            "Counting",
+            f"Take each case of {named(cases)} in turn." * bool(cases),
+            *sentences,
+            "Group the outcomes by how many of these take each value, and add up the ways in which each "
+            "group can arise.",
         )
 
 
