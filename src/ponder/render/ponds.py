@@ -57,6 +57,8 @@ def illustration(step: Step, spec: Spec) -> str:
     """For a derivation: the SVG of a step, which is empty unless the step speaks of beetles."""
     if isinstance(step.claim, str) or step.claim.kind in DERIVED_KINDS or not rocks_in(spec):
         return ""
+    if step.method == "integrate":  # it draws its own picture
+        return ""
     setting = _setting(step.claim, spec)
     names = (*step.claim.premise.names(), *names_in(*step.claim.targets))
     if setting is None and not any(spec[name].kind == "point" for name in spec.ancestors(names)):

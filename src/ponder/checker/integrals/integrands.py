@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from ponder.core.model import Defined, Draw, Variable
 from ponder.limits import MAX_CHECKED_COUNTS, MAX_CHECKED_DIMENSIONS
 
 Values = Mapping[str, Expr]
+Factor = Callable[[Values], Expr]  # a further weight of each world
 
 
 class Integrand(NamedTuple):

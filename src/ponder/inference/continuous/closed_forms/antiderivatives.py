@@ -27,6 +27,9 @@ _WAVES = ("sin", "cos")
 
 
 def antiderivative(integrand: Sum, name: str, sign: Sign) -> Sum:
+    if whole_power := integrand.as_power(name):
+        lead, base, degree = whole_power
+        return lead * base ** (degree + 1) / (degree + 1)
     found = []
     for monomial, share in integrand.terms.items():
         own = {atom: power for atom, power in monomial if mentions(atom, name)}

@@ -19,7 +19,7 @@ import numpy as np
 
 from ponder.core.expressions import COMPARISONS, Call, Const, Expr, Lookup, Var, World, conjoin, names_in
 from ponder.core.expressions.evaluation import unsettled_value
-from ponder.core.expressions.rewriting import ONE, ZERO, call, is_truth, with_operands
+from ponder.core.expressions.rewriting import ONE, ZERO, call, is_truth, parts_of, with_operands
 from ponder.errors import PonderError
 from ponder.inference.continuous.closed_forms.antiderivatives import Limit, antiderivative, value_at
 from ponder.inference.continuous.closed_forms.elementary import Sum
@@ -57,8 +57,11 @@ class Decomposition:
     ) -> None:
         self.expressions, self.is_rounded, self._budget = expressions, False, StepBudget(_STEPS)
         self._gaps: dict[Sum, None] = {}
-        for expression in expressions:
-            self._branches(expression)
+        for part in dict.fromkeys(parts_of(*expressions)):
+            if type(part) is Call and part.op in ("floor", "%", "size") and names_in(part):
+                raise Declined
+            if type(part) is Call and part.op in (*COMPARISONS, "in", "abs", *_PICKS):
+                self._note_gaps(part)
         gaps, self._levels = list(self._gaps), list[Zeros]()
         for name, span in reversed(list(spans.items())):
             self._levels.insert(0, zeros := Zeros(name, span))
@@ -81,35 +84,14 @@ class Decomposition:
         except (PonderError, OverflowError):
             raise Declined from None
 
-    def _branches(self, expression: Expr) -> list[Expr]:
-        """The smooth formulas that an expression may come to. It notes the gaps whose signs choose one."""
-        if not expression.operands:
-            return [expression]
-        parts = [self._branches(operand) for operand in expression.operands]
-        op = expression.op if type(expression) is Call else ""
-        if op == "abs":
-            parts.append([call("neg", inner) for inner in parts[0]])
-            self._compare(parts[0], [ZERO])
-        elif op in (*COMPARISONS, "in", *_PICKS):
-            for one, other in combinations(parts[op == "order" :], 2):
-                self._compare(one, other)
-        if is_truth(expression):
-            return [ZERO, ONE]
-        if op in ("if", "abs", *_PICKS) or type(expression) is Lookup:
-            options = parts[op in ("if", "order", "") :]
-            return list(dict.fromkeys(option for part in options for option in part))
-        if math.prod(map(len, parts)) > _MOST_BRANCHES:
-            raise Declined
-        branches = list(dict.fromkeys(with_operands(expression, list(chosen)) for chosen in product(*parts)))
-        if op == "floor" and names_in(*branches):
-            raise Declined
-        return branches
-
-    def _compare(self, ones: list[Expr], others: list[Expr]) -> None:
-        for one, other in product(ones, others):
-            self._budget.spend(1)
-            if names_in(one, other):
-                self._gaps[Sum.of(one) - other] = None
+    def _note_gaps(self, jump: Call) -> None:
+        """The differences whose signs decide a comparison, or a choice among values."""
+        parts = [*map(_branches, jump.args[jump.op == "order" :]), *[list[Expr]([ZERO])] * (jump.op == "abs")]
+        for ones, others in combinations(parts, 2):
+            for one, other in product(ones, others):
+                self._budget.spend(1)
+                if names_in(one, other):
+                    self._gaps[Sum.of(one) - other] = None
 
     def _cells(self, world: dict[str, Any]) -> list[Cell]:
         self._budget.spend(1)
@@ -130,6 +112,25 @@ class Decomposition:
                 own = cells[place].limits[0]._replace(high=high)
                 cells[place], reaching[inner] = Cell((own, *inner.limits), inner.values), place
         return cells
+
+
+def _branches(expression: Expr) -> list[Expr]:
+    """The smooth formulas that an expression may come to."""
+    match expression:
+        case _ if not expression.operands:
+            return [expression]
+        case _ if is_truth(expression):
+            return [ZERO, ONE]
+        case Call("abs", (inner,)):
+            return _branches(Call("max", (inner, call("neg", inner))))
+        case Call("min" | "max", options) | Lookup(_, _, options):
+            return list(dict.fromkeys(branch for option in options for branch in _branches(option)))
+        case Call("if" | "order", operands):
+            return _branches(Call("max", operands[1:]))
+    parts = list(map(_branches, expression.operands))
+    if math.prod(map(len, parts)) > _MOST_BRANCHES:
+        raise Declined
+    return list(dict.fromkeys(with_operands(expression, list(chosen)) for chosen in product(*parts)))
 
 
 def _in_order(zeros: Zeros, world: World) -> list[tuple[Any, Limit]]:
@@ -167,6 +168,8 @@ def _resolved(expression: Expr, world: World) -> Expr:
             return _resolved(then if unsettled_value(condition, world) else otherwise, world)
         case Lookup(subject, keys, options) if (key := unsettled_value(subject, world)) in keys:
             return _resolved(options[keys.index(key)], world)
+        case Call("*", (Call("if") as first, *_)) if _resolved(first, world) == ZERO:
+            return ZERO  # the other factors need have no value here
         case Call("abs", (inner,)):
             return _resolved(Call("max", (inner, call("neg", inner))), world)
         case Call(op, options) if op in _PICKS:
@@ -177,12 +180,12 @@ def _resolved(expression: Expr, world: World) -> Expr:
     return with_operands(expression, [_resolved(operand, world) for operand in expression.operands])
 
 
-def height(function: Limit, world: Mapping[str, float]) -> float:
+def height(function: Limit | Expr, world: Mapping[str, float]) -> float:
     """In floats; not a number where it has no value."""
     if isinstance(function, float):
         return function
     try:
-        value: Any = unsettled_value(function.expression, world)
+        value: Any = unsettled_value(function.expression if isinstance(function, Sum) else function, world)
         return float(value)
     except (PonderError, OverflowError):
         return math.nan

@@ -100,6 +100,23 @@ class Sum:
             return None
         return [found.get(power, Sum()) for power in range(most + 1)]
 
+    def as_power(self, name: str) -> tuple[Rational, Sum, int] | None:
+        """c, x + b and k, if it is c (x + b) ^ k for a rational c and a whole k above 1."""
+        shares = self.in_powers_of(Var(name))
+        degree = max(shares, default=0)
+        if (
+            degree < 2
+            or shares.keys() != set(range(int(degree) + 1))
+            or not (lead := shares[degree].rational)
+        ):
+            return None
+        offset = shares[degree - 1] / (lead * degree)
+        is_simple = (
+            name not in offset.names and len(offset.terms) ** min(int(degree), 8) <= _MOST_PRODUCTS / 10
+        )
+        base = offset + Var(name)
+        return (lead, base, int(degree)) if is_simple and lead * base**degree == self else None
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sum) and self.terms == other.terms
 
@@ -144,7 +161,9 @@ class Sum:
         return self * Sum.of(other) ** -1
 
     def __pow__(self, power: Rational) -> Sum:
-        if magnitude(power) > _HIGHEST_POWER or (not self and power <= 0):
+        if magnitude(power) > (_HIGHEST_POWER if len(self.terms) > 1 else _MOST_PRODUCTS) or (
+            not self and power <= 0
+        ):
             raise Declined
         if len(self.terms) == 1:
             ((monomial, share),) = self.terms.items()
@@ -154,10 +173,16 @@ class Sum:
             if share > 0 and _splits(monomial):
                 return term(1, powers) * term(1, {Const(p): n * power for p, n in _primes(share).items()})
         if power.denominator == 1 and power >= 0:
-            return math.prod([self] * int(power), start=Sum.of(1))
+            return self._multiplied_out(int(power))
         if not self.names and power.denominator > 1 and self.number < 0:
             raise Declined
         return term(1, {self.expression: power}) if self else self
+
+    def _multiplied_out(self, power: int) -> Sum:
+        if len(self.terms) != 2:
+            return math.prod([self] * power, start=Sum.of(1))
+        one, other = (Sum([pair]) for pair in self.terms.items())
+        return total(one**k * other ** (power - k) * math.comb(power, k) for k in range(power + 1))
 
     __radd__, __rmul__ = __add__, __mul__
 

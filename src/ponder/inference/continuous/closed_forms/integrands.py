@@ -7,8 +7,9 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
+from ponder.core import model
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Const, Expr, Number, Var, conjoin, rewrite
+from ponder.core.expressions import TRUE, Call, Const, Expr, Number, Var, conjoin, rewrite
 from ponder.core.expressions.polynomials import Formula
 from ponder.core.expressions.rewriting import ONE, ZERO, call
 from ponder.core.model import Branch, Draw
@@ -30,9 +31,10 @@ class Density(NamedTuple):
     support: Expr
     valid: Expr
 
-    def times(self, rest: Expr) -> Expr:
+    def times(self, rest: Expr, allowed: Expr = TRUE) -> Expr:
+        """A parameter that is out of range is a fault only where the premise has `allowed` it."""
         inside = call("if", self.support, call("*", self.formula, rest), ZERO)
-        return call("if", self.valid, inside, OUT_OF_RANGE)
+        return call("if", self.valid, inside, call("if", allowed, OUT_OF_RANGE, ZERO))
 
 
 class Integrand(NamedTuple):
@@ -45,6 +47,9 @@ class Integrand(NamedTuple):
 def density_of(draw: Draw, value: Expr) -> Density:
     """That of a continuous value, or the probability of a count."""
     family, x, parameters = FAMILIES[draw.family], Formula(value), list(map(Formula, draw.parameters))
+    if type(own := draw.family) is model.Density and own.is_last:
+        earlier = draw.parameters[len(draw.parameters) - own.member :]
+        return Density(*own.filled([*earlier, value], draw.parameters)[:2], TRUE)
     formula, *positives = _formula(draw.family, x, parameters)
     ends = zip((">=", "<="), (Formula(end).expression for end in family.support(*parameters)))
     support = conjoin(call(op, value, end) for op, end in ends if end not in _ENDLESS)
@@ -63,6 +68,8 @@ def _formula(family: str, x: Formula, parameters: list[Formula]) -> tuple[Formul
     def power(base: Formula, exponent: Formula | Number) -> Formula:
         return Formula(1) if Formula(exponent).constant == 0 else base**exponent
 
+    if type(family) is model.Density:
+        return (Formula(1),)  # the last variable of a joint density carries the weight of them all
     if (written := FAMILIES[family].formula(x, *parameters)) is not None:
         return (written,)
     match family, parameters:
@@ -116,12 +123,14 @@ def _gamma(argument: Formula) -> Formula:
     return product * Formula.of("sqrt", PI) if number.denominator == 2 else product
 
 
-def _weighed(cpd: CPD, value: Expr, rest: Expr) -> Expr:
+def weighed(cpd: CPD, value: Expr, rest: Expr, allowed: Expr = TRUE) -> Expr:
     if isinstance(cpd, Branch):
-        return call("if", cpd.condition, *(_weighed(side, value, rest) for side in (cpd.then, cpd.otherwise)))
+        return call(
+            "if", cpd.condition, *(weighed(side, value, rest, allowed) for side in (cpd.then, cpd.otherwise))
+        )
     if not isinstance(cpd, Draw):
         raise Declined
-    return density_of(cpd, value).times(rest)
+    return density_of(cpd, value).times(rest, allowed)
 
 
 def _span(cpd: CPD, spans: dict[str, Span]) -> Span:
@@ -145,9 +154,10 @@ def integrand_of(problem: Problem, statistics: OrderStatistics | None = None) ->
     spans = dict.fromkeys(statistics.names.values(), _span(statistics.draw, {})) if statistics else {}
     for name, cpd in problem.cpds:
         spans[name] = _span(cpd, spans)
-    weight = call("if", conjoin(problem.conditions), ONE, ZERO)
+    allowed = conjoin(problem.conditions)
+    weight = call("if", allowed, ONE, ZERO)
     for cpd, value in reversed([*((cpd, Var(name)) for name, cpd in problem.cpds), *problem.readings]):
-        weight = _weighed(cpd, value, weight)
+        weight = weighed(cpd, value, weight, allowed)
     return Integrand(spans, joint_density(statistics).times(weight) if statistics else weight)
 
 

@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import permutations
 from typing import NamedTuple
 
 from ponder.core.distributions import FAMILIES
+from ponder.core.distributions.masses import HIGHEST_DEGREE
 from ponder.core.expressions import Call, Const, Expr, Number, Real, Var, names_in
 from ponder.core.expressions.polynomials import as_polynomial
 from ponder.core.expressions.rewriting import ONE, call, parts_of
-from ponder.core.numbers.reals import settled
+from ponder.core.numbers.reals import PI, settled
 from ponder.core.numbers.weights import exact_or_log
 from ponder.inference.continuous import results
 from ponder.inference.continuous.closed_forms.cylinders import Cell, Decomposition, Stage, stages
 from ponder.inference.continuous.closed_forms.elementary import Sum, function_of, total
 from ponder.inference.continuous.closed_forms.integrands import Integrand, integrand_of
 from ponder.inference.continuous.closed_forms.order_statistics import order_statistics
-from ponder.inference.continuous.closed_forms.points import in_coordinates, regions_of
+from ponder.inference.continuous.closed_forms.points import in_coordinates, regions_of, share_of_bounds
 from ponder.inference.continuous.closed_forms.zeros import Span
 from ponder.inference.continuous.problems import Declined, Effort, Problem
 
 MOST_VARIABLES = 3
-_HIGHEST_MOMENT = 12
 
 
 class Piece(NamedTuple):
@@ -52,21 +52,23 @@ def piece_over(cell: Cell, quantity: Expr, spans: Mapping[str, Span]) -> Piece:
     return Piece(cell, integrand, stages(integrand, cell.limits, spans))
 
 
-def may_diverge(quantity: Expr, spans: Mapping[str, Span]) -> bool:
-    """Whether an inner integral of 0 could hide that the quantity has no mean."""
-    if len(form := as_polynomial(quantity, _HIGHEST_MOMENT) or {}) == 1 and all(
-        spans[name][0] >= 0 for powers in form for name in powers if name in spans
-    ):
-        return False  # it keeps one sign
-    is_endless = any(isinstance(end, float) for span in spans.values() for end in span)
-    divisors = [
+def require_mean(terms: Sequence[Expr], integrand: Integrand) -> None:
+    """Terms that cancel, or an inner integral of 0, could hide that there is no mean. Their sizes cannot."""
+    spans, is_polynomial = (
+        integrand.spans,
+        all(as_polynomial(term, HIGHEST_DEGREE) is not None for term in terms),
+    )
+    divisors = (
         part.args[part.op == "/"]
-        for part in parts_of(quantity)
+        for part in parts_of(*terms, integrand.weight)
         if type(part) is Call
         and (part.op in ("/", "tan") or (part.op == "^" and not _is_positive(part.args[1], spans)))
-    ]
-    is_bounded = not is_endless and all(_is_positive(each, spans) or not names_in(each) for each in divisors)
-    return len(spans) > 1 and bool(names_in(quantity)) and not is_bounded
+    )
+    has_pole = any(names_in(divisor) and not _is_positive(divisor, spans) for divisor in divisors)
+    is_endless = any(isinstance(end, float) for span in spans.values() for end in span)
+    is_tame = (is_polynomial and not is_endless) or (not has_pole and (is_polynomial or not is_endless))
+    if len(terms) * len(spans) > 1 and not is_tame:
+        _sums(integrand, call("+", *(Call("abs", (term,)) for term in terms)), ())
 
 
 def _is_positive(part: Expr, spans: Mapping[str, Span]) -> bool:
@@ -78,9 +80,8 @@ def by_iterated_integral(problem: Problem, effort: Effort) -> results.Solved:
     share, statistics, regions = Fraction(1), None, regions_of(problem)
     for name, region in regions.items():
         problem, inside = in_coordinates(problem, name, region)
-        west, south, east, north = region.bounds
         problem = problem._replace(conditions=(inside, *problem.conditions))
-        share *= Fraction(region.area, (east - west) * (north - south))
+        share *= share_of_bounds(region)
     with suppress(Declined):
         statistics = order_statistics(problem, lambda rank: f"sorted#{rank}")
         problem = statistics.problem
@@ -89,18 +90,10 @@ def by_iterated_integral(problem: Problem, effort: Effort) -> results.Solved:
     integrand, moment = integrand_of(problem, statistics), call("+", *problem.moments)
     has_floats = any(type(p) is Const and type(p.value) is float for p in parts_of(integrand.weight, moment))
     is_last_resort = bool(regions or statistics)
-    if (
-        has_floats
-        or may_diverge(moment, integrand.spans)
-        or not (is_last_resort or _is_algebraic(integrand, problem))
-    ):
+    if has_floats or not (is_last_resort or _may_be_rational(integrand, problem)):
         raise Declined
-    for spans in orders(integrand):
-        with suppress(Declined):
-            found = _sums(spans, integrand.weight, moment, problem.outputs)
-            break
-    else:
-        raise Declined
+    found = _sums(integrand, moment, problem.outputs)
+    require_mean(problem.moments, integrand)
     whole = total(mass for mass, _ in found.values())
     cells = {
         outcome: [settled(part.number / mass.number) for part, mass in ((own, whole), (moments, own))]
@@ -121,19 +114,28 @@ def _mean(mean: Number) -> Number:
     return float(mean) if isinstance(mean, Real) else mean
 
 
-def _is_algebraic(integrand: Integrand, problem: Problem) -> bool:
+def _may_be_rational(integrand: Integrand, problem: Problem) -> bool:
     """Other integrals are seldom rational, unless the density is a user's own, so no time is spent on
     them."""
     if any(FAMILIES[draw.family].defines("formula") for draw in problem.draws()):
         return True
     parts = parts_of(integrand.weight, *problem.asked())
-    return all(function_of(part) in ("", "sqrt") for part in parts)
+    return all(function_of(part) in ("", "sqrt", "exp") and part != Const(PI) for part in parts)
 
 
 def _sums(
-    spans: Mapping[str, Span], weight: Expr, moment: Expr, outputs: tuple[Expr, ...]
+    integrand: Integrand, moment: Expr, outputs: tuple[Expr, ...]
 ) -> dict[results.JointValue, tuple[Sum, Sum]]:
     """For each outcome, the integrals of the weight and of the moment."""
+    for spans in orders(integrand):
+        with suppress(Declined):
+            return _sums_in_order(spans, integrand.weight, moment, outputs)
+    raise Declined
+
+
+def _sums_in_order(
+    spans: Mapping[str, Span], weight: Expr, moment: Expr, outputs: tuple[Expr, ...]
+) -> dict[results.JointValue, tuple[Sum, Sum]]:
     found: dict[results.JointValue, tuple[Sum, Sum]] = {}
     for cell in Decomposition(spans, [weight, moment, *outputs]).cells:
         outcome = tuple(value.value for value in cell.values[2:] if type(value) is Const)

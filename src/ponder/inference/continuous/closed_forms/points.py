@@ -3,10 +3,12 @@ other questions, a point gives way to its distance from the centre of a disc, or
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ponder.core.expressions import (
     FALSE,
@@ -15,6 +17,7 @@ from ponder.core.expressions import (
     Call,
     Const,
     Expr,
+    Number,
     Point,
     Rational,
     Var,
@@ -22,10 +25,12 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
+from ponder.core.expressions.nodes import TRUTH_OPERATIONS
 from ponder.core.expressions.polynomials import added, as_polynomial
 from ponder.core.expressions.rewriting import ZERO, call, parts_of, substitute
 from ponder.core.model import Draw
 from ponder.core.numbers.rationals import whole
+from ponder.core.numbers.reals import PI, sqrt
 from ponder.core.numbers.weights import exact_or_log
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, fixed_parameters
 from ponder.inference.continuous.results import Cell, Solved, gathered
@@ -57,7 +62,7 @@ def by_geometry(problem: Problem, effort: Effort) -> Solved:
     if chances is None:
         raise Declined
     moment = call("+", *problem.moments)
-    if problem.moments and not atoms and not any(map(_is_curved, parts_of(moment))):
+    if problem.moments and not atoms and not any(map(is_curved, parts_of(moment))):
         moment = substitute(moment, {name: Const(region.centroid) for name, region in regions.items()})
     found = []
     for truths, chance in chances.items():
@@ -73,7 +78,7 @@ def by_geometry(problem: Problem, effort: Effort) -> Solved:
     return Solved(gathered(found))
 
 
-def _is_curved(part: object) -> bool:
+def is_curved(part: object) -> bool:
     """Whether an operation may be other than linear in the coordinates."""
     match part:
         case Call("*", factors):
@@ -81,14 +86,19 @@ def _is_curved(part: object) -> bool:
         case Call("/", (_, divisor)):
             return type(divisor) is not Const
         case Call(op):
-            return op not in ("+", "-", "neg", "x", "y")
+            return op not in ("+", "-", "neg", "x", "y", "if", *TRUTH_OPERATIONS)
     return False
 
 
 def radius_of(region: Region) -> Rational | None:
-    """That of the disc which a polygon stands for, if it was made as a circle."""
+    """That of the disc which a polygon stands for, if it was made as a circle and no coarser than usual."""
+    from ponder.core.regions.curves import DEFAULT_TOLERANCE
+
     west, _, east, _ = region.bounds
-    return Fraction(east - west, 2) if region.short_form.startswith("circle(") else None
+    is_disc = region.short_form.startswith("circle(") and region.tolerance <= float(
+        (east - west) * DEFAULT_TOLERANCE / 2
+    )
+    return Fraction(east - west, 2) if is_disc else None
 
 
 def _coordinates(expression: Expr, name: str) -> Expr:
@@ -107,48 +117,111 @@ def _coordinates(expression: Expr, name: str) -> Expr:
     return rewrite(expression, coordinate)
 
 
-def in_radii(problem: Problem, name_of: Callable[[str], str]) -> Problem:
-    """Each point of a disc that is asked only how far it is from the centre gives way to that distance.
+class Radius(NamedTuple):
+    """A distance from the centre of a disc. It takes the place of a point, or of two coordinates."""
 
-    The disc within r has r² / R² of the area, so the density is a triangle that rises up to R.
-    """
-    before = problem
+    names: tuple[str, ...]
+    greatest: Rational
+
+
+class Radial(NamedTuple):
+    """A problem in terms of some distances, and the factor that its weights are to be multiplied by."""
+
+    problem: Problem
+    radii: dict[str, Radius]
+    weight: Number = 1
+
+
+def in_radii(problem: Problem, name_of: Callable[[tuple[str, ...]], str]) -> Radial:
+    """What is uniform on a disc, and is asked only how far it is from the centre, gives way to that
+    distance."""
+    found = Radial(problem, {})
     for name, region in regions_of(problem).items():
-        if (radius := radius_of(region)) is not None:
-            distance = Var(name_of(name))
-            joined = problem._replace(moments=(call("+", *problem.moments),) * bool(problem.moments))
-            radial = joined.mapped(partial(_radial, name=name, centre=region.centre, distance=distance))
-            read = names_in(*radial.expressions())
-            if distance.name in read and {name, f"{name}.x", f"{name}.y"}.isdisjoint(read):
-                cpd = Draw("triangular", (ZERO, Const(whole(radius)), Const(whole(radius))))
-                cpds = tuple((distance.name, cpd) if entry[0] == name else entry for entry in radial.cpds)
-                problem = radial._replace(cpds=cpds)
-    if problem is before:
+        if (greatest := radius_of(region)) is not None:
+            flat = found.problem.mapped(partial(_coordinates, name=name)).without(name)
+            axes, distance = (f"{name}.x", f"{name}.y"), name_of((name,))
+            radial = _radial(flat, axes, region.centre, distance, greatest)
+            if radial and name not in names_in(*radial.expressions()):
+                found = Radial(radial, found.radii | {distance: Radius((name,), greatest)})
+    for condition in problem.conditions:
+        with suppress(Declined):
+            return _in_polar(found, condition, name_of)
+    return found
+
+
+def _in_polar(found: Radial, condition: Expr, name_of: Callable[[tuple[str, ...]], str]) -> Radial:
+    """Two uniforms around 0, or from 0, are uniform on the disc or the sector that a condition keeps them
+    in."""
+    names, cpds = names_in(condition), dict(found.problem.cpds)
+    if len(names) != 2 or type(condition) is not Call or condition.op not in ORDERS:
         raise Declined
-    return problem
+    reaches, height = list[Number](), Fraction(1)  # `height` is the density, folded into one quadrant
+    for cpd in map(cpds.get, names):
+        match cpd:
+            case Draw("uniform", (Const(rational=low), Const(rational=high))) if low in (0, -high):
+                reaches, height = [*reaches, high], height / high
+            case Draw("line"):
+                reaches, height = [*reaches, math.inf], height * 2
+    small, large = condition.args if condition.op[0] == "<" else condition.args[::-1]
+    if type(small) is Call and small.op == "sqrt" and type(large) is Const and large.number > 0:
+        small, large = small.args[0], call("^", large, Const(2))
+    circle = {(name, name): 1 for name in names}
+    if (
+        len(reaches) < 2
+        or as_polynomial(small, 2) != circle
+        or type(large) is not Const
+        or not large.number > 0
+    ):
+        raise Declined
+    if not isinstance(greatest := sqrt(large.number), (int, Fraction)) or greatest > min(reaches):
+        raise Declined
+    rest = tuple(other for other in found.problem.conditions if other != condition)
+    distance = name_of(names)
+    if not (
+        radial := _radial(
+            found.problem._replace(conditions=rest).without(*names), names, (0, 0), distance, greatest
+        )
+    ):
+        raise Declined
+    return Radial(radial, found.radii | {distance: Radius(names, greatest)}, PI * greatest**2 * height / 4)
 
 
-def _radial(expression: Expr, name: str, centre: Point, distance: Var) -> Expr:
-    square = as_polynomial(_coordinates(Call("distance", (Var(name), Const(centre))), name).operands[0], 2)
-    assert square is not None
+def _radial(
+    problem: Problem, axes: tuple[str, ...], centre: Point, name: str, greatest: Rational
+) -> Problem | None:
+    """The disc within r has r² / R² of the area, so the density of the distance rises in a straight line."""
+    steps = (call("^", call("-", Var(axis), Const(middle)), Const(2)) for axis, middle in zip(axes, centre))
+    square, distance = as_polynomial(call("+", *steps), 2) or {}, Var(name)
 
     def by_distance(part: Expr) -> Expr | None:
         if type(part) is Call and part.op == "sqrt" and as_polynomial(part.args[0], 2) == square:
             return distance
         is_comparison = type(part) is Call and part.op in ORDERS
         form = as_polynomial(Call("-", part.operands) if is_comparison else part, 2)
-        if form is None or not (share := form.get((f"{name}.x",) * 2)):
+        if form is None or not (share := form.get((axes[0],) * 2)):
             return None
         if (rest := added((1, form), (-share, square))).keys() - {()}:
             return None
         found = call("+", call("*", Const(share), call("^", distance, Const(2))), Const(rest.get((), 0)))
         return Call(part.op, (found, ZERO)) if type(part) is Call and is_comparison else found
 
-    return rewrite(_coordinates(expression, name), by_distance)
+    joined = problem._replace(moments=(call("+", *problem.moments),) * bool(problem.moments))
+    radial = joined.mapped(lambda part: rewrite(part, by_distance))
+    if name not in (read := names_in(*radial.expressions())) or not set(axes).isdisjoint(read):
+        return None
+    rising = Draw("triangular", (ZERO, Const(whole(greatest)), Const(whole(greatest))))
+    return radial._replace(cpds=((name, rising), *radial.cpds))
 
 
 def by_radius(problem: Problem, effort: Effort) -> Cases:
-    return [(in_radii(problem, lambda name: f"{name}#radius"), 1)]
+    if not (found := in_radii(problem, lambda names: f"{names[0]}#radius")).radii:
+        raise Declined
+    return [(found.problem, exact_or_log(found.weight))]
+
+
+def share_of_bounds(region: Region) -> Fraction:
+    west, south, east, north = region.bounds
+    return Fraction(region.area, (east - west) * (north - south))
 
 
 def in_coordinates(problem: Problem, name: str, region: Region) -> tuple[Problem, Expr]:

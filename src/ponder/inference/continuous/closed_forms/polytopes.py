@@ -51,6 +51,12 @@ def by_polytopes(problem: Problem, effort: Effort) -> Solved:
     factors += [_density(cpd, value, supports) for cpd, value in problem.readings]
     weight = call("*", *factors)
     asked = [conjoin(problem.conditions), weight, call("+", *problem.moments), *problem.outputs]
+    numbers = [
+        *(share for form in supports for share in form.values()),
+        *(p.value for p in parts_of(weight) if type(p) is Const),
+    ]
+    if any(type(number) in (float, Real) for number in numbers):
+        raise Declined  # they are written inside a density's own formula
     found = []
     for polytope, (_, density, moment, *outputs) in _cases(where_positive({}, *supports), asked, budget):
         integrand = _polynomial(density)

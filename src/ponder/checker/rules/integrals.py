@@ -1,0 +1,203 @@
+"""The rules that find a length, an area, an integral or an order statistic."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+
+from ponder.checker.audit import Audit, rule
+from ponder.checker.integrals.changes import Changed, like_draw, rank_and_items, ranked, written_out
+from ponder.checker.integrals.formulas import ONE, ZERO, add, minus, terms_of, translate
+from ponder.checker.objections import Rejected, require
+from ponder.checker.saved_steps import SavedStep
+from ponder.core.expressions import (
+    ORDERS,
+    Call,
+    Const,
+    Expr,
+    Premise,
+    Question,
+    Rational,
+    Var,
+    names_in,
+    rewrite,
+)
+from ponder.core.expressions.rewriting import substitute
+from ponder.core.model import Draw, Spec, Variable
+
+
+@rule("integrate.lengths", "integrate.areas", "integrate.centroids", "integrate.iterated")
+def integral(step: SavedStep, audit: Audit) -> None:
+    """The checker cuts up the region in its own way, so it relies on nothing that the step says of it."""
+    require(not step.is_table, "an integral is a single number")
+    require(step.kind == "exact" or step.rule == "integrate.iterated", "its rule gives an exact value")
+    audit.equals(step, audit.solve(step.question))
+
+
+@rule("integrate.order-mean")
+def order_mean(step: SavedStep, audit: Audit) -> None:
+    """The k-th smallest of n uniforms is on average k / (n + 1) of the way along their range."""
+    question = step.question
+    require(question.kind == "expectation" and step.kind == "exact", "it gives an exact mean")
+    if (whole := _unconditioned(step, audit)) and (found := ranked(whole)):
+        changed, draw, count, copies = found
+        match draw:
+            case Draw("uniform", (Const(rational=low), Const(rational=high))):
+                means: dict[Expr, Rational] = {
+                    copy: low + (high - low) * Fraction(k, count + 1) for k, copy in copies.items()
+                }
+                (target,), means[ONE] = changed.question.targets, 1
+                terms = terms_of(translate(target, {name: Var(name) for name in names_in(target)}))
+                if terms.keys() <= means.keys():
+                    audit.equals(step, sum(share * means[term] for term, share in terms.items()))
+                    return
+    audit.equals(step, audit.solve(question))
+
+
+@rule("integrate.spread")
+def spread(step: SavedStep, audit: Audit) -> None:
+    """Only the distance between two order statistics of uniforms matters, and it is distributed as a
+    third."""
+    whole = _unconditioned(step, audit)
+    if not whole or not (found := ranked(whole)):
+        raise Rejected("it is not about order statistics alone")
+    changed, draw, _, copies = found
+    require(draw.family == "uniform" and len(copies) == 2, "it is not about two order statistics of uniforms")
+    (lower, start), (upper, end) = copies.items()
+    (target,), moved = changed.question.targets, {start.name: start, end.name: add(start, end)}
+    require(set(names_in(target)) == moved.keys(), "it is not about order statistics alone")
+    require(
+        start.name not in names_in(translate(_against_zero(target), moved)),
+        "more than their distance matters",
+    )
+    members = [Var(name) for name in whole.spec.by_name if name not in changed.spec.by_name]
+    statistic = Call("order", (Const(upper - lower), *members))
+    expected = substitute(target, {start.name: draw.parameters[0], end.name: statistic})
+    require(len(step.uses) == 1, "it needs one step")
+    wanted, used = step.parse(str(Question(step.question.kind, (expected,)))), step.uses[0].question
+    require(
+        wanted._replace(targets=(_sorted(*wanted.targets),))
+        == used._replace(targets=tuple(map(_sorted, used.targets))),
+        f"the step that it uses should be {wanted}",
+    )
+    audit.follows(step, lambda value: value)
+
+
+def _against_zero(part: Expr) -> Expr:
+    """Each comparison as that of a difference with 0."""
+    if not isinstance(part, Call):
+        return part
+    operands = tuple(map(_against_zero, part.args))
+    return Call(part.op, (Call("-", operands), ZERO) if part.op in ORDERS else operands)
+
+
+def _sorted(target: Expr) -> Expr:
+    """The order in which the items of an order statistic are listed makes no difference."""
+
+    def plain(part: Expr) -> Expr | None:
+        found = rank_and_items(part)
+        return Call("order", (Const(found[0]), *sorted(map(_sorted, found[1]), key=str))) if found else None
+
+    return rewrite(target, plain)
+
+
+@rule("integrate.spacings")
+def spacings(step: SavedStep, audit: Audit) -> None:
+    """The longest or shortest of different gaps between sorted uniforms. Any other is integrated."""
+    require(step.kind == "exact" and not step.is_table, "it gives an exact number")
+    whole = _unconditioned(step, audit)
+    found = whole and ranked(whole)
+    value = _extreme_gap(*found) if found else None
+    audit.equals(step, audit.solve(step.question) if value is None else value)
+
+
+def _extreme_gap(changed: Changed, draw: Draw, count: int, copies: dict[int, Var]) -> Fraction | None:
+    (target,), kind = changed.question.targets, changed.question.kind
+    match kind, target, draw:
+        case "expectation", Call("min" | "max" as op, items), Draw(
+            "uniform", (Const(rational=low), Const(rational=high))
+        ):
+            sign, bound = ">", None
+        case "probability", Call(sign, (Call("min" | "max" as op, items), Const(rational=bound))), Draw(
+            "uniform", (Const(rational=low), Const(rational=high))
+        ) if sign in ORDERS and bound > 0:
+            pass
+        case _:
+            return None
+    items = tuple(_flattened(op, items))
+    marks = {0: Const(low), **copies, count + 1: Const(high)}
+    gaps = [terms_of(minus(marks[rank + 1], mark)) for rank, mark in marks.items() if rank + 1 in marks]
+    forms = [terms_of(translate(item, {name: Var(name) for name in names_in(item)})) for item in items]
+    if any(form not in gaps or forms.count(form) > 1 for form in forms):
+        return None
+    size, length = len(forms), Fraction(high - low)
+    ways = {size: 1} if op == "min" else {j: -((-1) ** j) * math.comb(size, j) for j in range(1, size + 1)}
+    if bound is None:
+        return sum((way * length / (j * (count + 1)) for j, way in ways.items()), Fraction(0))
+    above = sum((way * max(1 - j * bound / length, 0) ** count for j, way in ways.items()), Fraction(0))
+    return above if sign[0] == ">" else 1 - above
+
+
+def _flattened(op: str, items: Iterable[Expr]) -> Iterator[Expr]:
+    for item in items:
+        yield from _flattened(op, item.args) if isinstance(item, Call) and item.op == op else [item]
+
+
+def _unconditioned(step: SavedStep, audit: Audit) -> Changed | None:
+    """The question without its definitions, unless anything is known that bears on it."""
+    question = step.question
+    model = audit.conditioned(question.premise, question.targets)
+    is_free = all(isinstance(part, Variable) and part.name in model.near.free for part in model.near.parts)
+    whole = (
+        written_out(question, model) if is_free and question.kind in ("probability", "expectation") else None
+    )
+    if whole is None or not set(names_in(*whole.question.targets)).isdisjoint(model.known):
+        return None
+    variables = tuple(variable for variable in whole.spec.variables if variable.name in model.near.free)
+    is_closed = all(parent in model.near.free for variable in variables for parent in variable.parents)
+    return Changed(Spec(variables), whole.question._replace(premise=Premise())) if is_closed else None
+
+
+@rule("integrate.rank")
+def rank(step: SavedStep, audit: Audit) -> None:
+    """The premise gives one variable's rank among its like fellows, and nothing else speaks of them."""
+    question = step.question
+    require(
+        question.kind in ("probability", "expectation") and len(step.uses) == 1,
+        "it needs one step, for a probability or a mean",
+    )
+    match question.premise, names_in(*question.targets):
+        case ((Call("=", (Call("count", tests), Const(int(number)))),), (), ()), (name,):
+            own = Var(name)
+        case _:
+            raise Rejected("the premise does not give the rank of the one variable that is asked about")
+    pairs = [
+        test.args if test.op[0] == "<" else test.args[::-1]
+        for test in tests
+        if isinstance(test, Call) and test.op in ORDERS
+    ]
+    below, above = [low for low, high in pairs if high == own], [high for low, high in pairs if low == own]
+    members = [own, *(below or above)]
+    require(
+        len(members) == len(tests) + 1 and like_draw(members, audit.spec),
+        "the variables are not independent and alike",
+    )
+    require(
+        len(audit.conditioned(question.premise, question.targets).near.parts) == len(members) + 1,
+        "something else bears on the variables",
+    )
+    place, used = number + 1 if below else len(members) - number, step.uses[0].question
+
+    def restored(part: Expr) -> Expr | None:
+        found = rank_and_items(part)
+        return own if found and found[0] == place and Counter(found[1]) == Counter(members) else None
+
+    marked = rewrite(used.targets[0], lambda part: restored(part) and ONE)
+    is_same = rewrite(used.targets[0], restored) == question.targets[0] and not names_in(marked)
+    require(
+        is_same and used.kind == question.kind and not str(used.premise),
+        "the step that it uses asks about something else",
+    )
+    audit.follows(step, lambda value: value)

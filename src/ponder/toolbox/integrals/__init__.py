@@ -1,0 +1,1 @@
+"""Arguments about continuous variables: lengths, areas, order statistics and iterated integrals."""

@@ -1,0 +1,281 @@
+"""An integral with its limits and its integrand, worked from the inside out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from ponder.core.derivations import Narration, Rule, Step
+from ponder.core.derivations.narration import phrase
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Block, Equation, Figure, Inline
+from ponder.core.documents.mathematics import Math
+from ponder.core.expressions import Call, Const, Expr, names_in
+from ponder.core.expressions.polynomials import Formula, in_powers
+from ponder.core.expressions.rewriting import ONE, call, parts_of, substitute
+from ponder.core.model import Spec
+from ponder.inference.continuous.closed_forms.cylinders import Cell, Decomposition
+from ponder.inference.continuous.closed_forms.elementary import Sum, total
+from ponder.inference.continuous.closed_forms.integrands import OUT_OF_RANGE, Integrand
+from ponder.inference.continuous.closed_forms.iterated import Piece, orders, piece_over, require_mean
+from ponder.inference.continuous.closed_forms.zeros import Span
+from ponder.inference.continuous.problems import Declined
+from ponder.toolbox.families.wording import words
+from ponder.toolbox.integrals.densities import densities_told
+from ponder.toolbox.integrals.notation import (
+    added,
+    amount_of,
+    formula,
+    legible,
+    listed,
+    stretch,
+    symbol,
+    tidied,
+)
+from ponder.toolbox.integrals.plots import draw_integral
+from ponder.toolbox.integrals.settings import Setting
+from ponder.toolbox.moves import Context, Finish
+
+_TITLES = {1: "Integral", 2: "Double integral", 3: "Triple integral"}
+_MOST_PIECES, _MOST_IN_A_LINE = 12, 2
+_MEANS = {"exact": "from the distribution functions", "numerical": "numerically", "estimate": "by sampling"}
+
+
+class Integral(NamedTuple):
+    """That of a quantity times a weight, as a sum over cells."""
+
+    spans: dict[str, Span]
+    pieces: list[Piece]
+    is_rounded: bool
+
+    @property
+    def value(self) -> Sum | None:
+        values = [value for piece in self.pieces if (value := piece.value) is not None]
+        return total(values) if len(values) == len(self.pieces) and not self.is_rounded else None
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [piece.cell for piece in self.pieces]
+
+    @property
+    def difficulty(self) -> tuple[bool, int, int]:
+        formulas = (stage.antiderivative for piece in self.pieces for stage in piece.stages)
+        return self.value is None, len(self.pieces), sum(len(str(each.expression)) for each in formulas) // 25
+
+
+def integral_of(quantity: Expr, integrand: Integrand, spans: dict[str, Span]) -> Integral:
+    found = Decomposition(spans, [Call("*", (integrand.weight, quantity)), quantity], may_round=True)
+    if len(found.cells) > _MOST_PIECES or OUT_OF_RANGE in parts_of(*(cell.values[0] for cell in found.cells)):
+        raise Declined
+    has_floats = any(
+        type(part) is Const and type(part.value) is float for part in parts_of(integrand.weight, quantity)
+    )
+    return Integral(
+        spans, [piece_over(cell, ONE, spans) for cell in found.cells], found.is_rounded or has_floats
+    )
+
+
+def easiest(quantity: Expr, integrand: Integrand) -> Integral:
+    """In the order of integration that has a closed form, the fewest pieces and the shortest formulas."""
+    found = []
+    for spans in orders(integrand):
+        with suppress(Declined):
+            found.append(integral_of(quantity, integrand, spans))
+            if len(spans) > 2 and found[-1].difficulty < (False, 2):
+                break
+    if not found:
+        raise Declined
+    return min(found, key=lambda integral: integral.difficulty)
+
+
+def moves(setting: Setting, context: Context) -> Iterator[Finish]:
+    goal, integrand, quantity, change = setting.goal, setting.integrand, setting.quantity, None
+    if goal.kind == "density":
+        change = _solved_for(setting)
+        name, value, slope = change
+        weight = call("/", substitute(integrand.weight, {name: value}), slope)
+        spans = {other: span for other, span in integrand.spans.items() if other != name}
+        integrand, quantity = Integrand(spans, weight), ONE
+    if not integrand.spans:
+        raise Declined
+    top = easiest(quantity, integrand)
+    whole = easiest(ONE, setting.integrand) if setting.is_conditional else None
+    if not whole and OUT_OF_RANGE in parts_of(setting.integrand.weight):
+        easiest(ONE, setting.integrand)  # it declines if a parameter can be out of range
+    value_of_top, value_of_whole = top.value, whole.value if whole else Sum.of(1)
+    if goal.kind == "expectation" and value_of_top is not None:
+        require_mean([quantity], integrand)
+    rule = IteratedIntegral(setting, top, whole, change)
+
+    def work() -> Step:
+        if value_of_top is None or not value_of_whole:
+            solution = context.solve(goal)
+            return Step(rule, goal, solution.amount(), kind=solution.kind, interval=solution.interval)
+        return Step(rule, goal, amount_of(value_of_top.number / value_of_whole.number))
+
+    # A lone variable's distribution can be read off for an effort of 1, which says nothing.
+    is_lone = len(context.locate(goal).parts) == 1
+    is_bounded = not any(isinstance(end, float) for span in setting.integrand.spans.values() for end in span)
+    effort = (
+        (3 if is_bounded and not setting.read else 6) + 0.3 * len(top.pieces) + 3 * (value_of_top is None)
+    )
+    yield Finish(work, 0.95 if is_lone else effort, len(top.pieces))
+
+
+def _solved_for(setting: Setting) -> tuple[str, Expr, Expr]:
+    """For a density: the variable that its equation fixes, the value, and the slope that divides it."""
+    gap = Call("-", setting.quantity.operands)
+    for name in reversed(setting.integrand.spans):
+        match in_powers(gap, name):
+            case [rest, Formula(expression=Const(number=slope))] if slope:
+                return name, Sum.of((rest / -slope).expression).expression, call("abs", Const(slope))
+    raise Declined
+
+
+class _Term(m.Integral):
+    """Its differential closes it, so it needs no brackets in a sum."""
+
+    binding = m.PRODUCT
+
+
+def _nested(integrand: Math, cell: Cell, count: int) -> Math:
+    """Under the integral signs of the outermost so many variables."""
+    for name, low, high in reversed(cell.limits[:count]):
+        integrand = _Term(integrand, symbol(name), formula(low), formula(high))
+    return integrand
+
+
+def _lines(piece: Piece) -> list[Math]:
+    """The integral, then for each variable the antiderivative and what it comes to."""
+    count = len(piece.cell.limits)
+    lines, integrand = [_nested(tidied(piece.integrand), piece.cell, count)], piece.integrand
+    for done, ((name, low, high), antiderivative, result) in enumerate(piece.stages, 1):
+        if name in Sum.of(integrand).names or done == count:
+            bracket = m.Evaluation(formula(antiderivative), formula(low), formula(high))
+            lines.append(_nested(bracket, piece.cell, count - done))
+        lines.append(_nested(formula(result), piece.cell, count - done))
+        integrand = result.expression
+    return lines
+
+
+def _worked(integral: Integral, letter: str) -> tuple[list[Block], list[Math]]:
+    """The calculation of each piece that needs one of its own, and then that of the sum."""
+    columns = [_lines(piece) for piece in integral.pieces]
+    if integral.is_rounded:
+        return [], [added([column[0] for column in columns])]
+    value = [] if integral.value is None else [formula(integral.value)]
+    if len(columns) <= 1 or (len(columns) <= _MOST_IN_A_LINE and len(integral.spans) == 1):
+        depth = max(map(len, columns), default=1)
+        rows = ([column[min(row, len(column) - 1)] for column in columns] for row in range(depth))
+        return [], legible([*map(added, rows), *value])
+    names: list[Math] = [m.Symbol(letter, place) for place in range(1, len(columns) + 1)]
+    blocks: list[Block] = [_equation(name, legible(column)) for name, column in zip(names, columns)]
+    return blocks, legible(
+        [added(names), *([added([column[-1] for column in columns])] if value else []), *value]
+    )
+
+
+def _equation(left: Math, lines: Sequence[Math]) -> Equation:
+    return Equation(left, [("=", line) for line in lines])
+
+
+def _regions(cells: Sequence[Cell]) -> Inline:
+    return listed((listed(map(stretch, cell.limits)) for cell in cells), "; or ", "; or ")
+
+
+@dataclass
+class IteratedIntegral(Rule):
+    """E(g | E) = ∫ g f over E / ∫ f over E, where f is the density. For a probability, g is 1 or 0."""
+
+    name = "integrate.iterated"
+    setting: Setting
+    top: Integral
+    whole: Integral | None
+    change: tuple[str, Expr, Expr] | None
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        setting, top, whole = self.setting, self.top, self.whole
+        letter, divisor = next(setting.fresh_names("I", "J")), next(setting.fresh_names("Z", "W"))
+        pieces, working = _worked(top, letter)
+        blocks = [*densities_told(setting), self._aim(), self._figure(), *pieces]
+        if whole:
+            parts, lines = _worked(whole, divisor)
+            blocks += [_equation(m.Symbol(letter), working), self._division(whole), *parts]
+            blocks.append(_equation(m.Symbol(divisor), lines))
+            working = [m.Symbol(letter) / m.Symbol(divisor)]
+            if top.value is not None and whole.value:
+                working.append(formula(top.value) / formula(whole.value))
+                working += [formula(top.value / whole.value)] * (len(whole.value.terms) == 1)
+        if top.value is None or (whole and whole.value is None):
+            is_rounded = top.is_rounded or (whole and whole.is_rounded)
+            lack = (
+                "Some limits or constants have no formula"
+                if is_rounded
+                else "No elementary antiderivative is found"
+            )
+            blocks.append(f"{lack}, so the value is worked out {_MEANS[step.kind]}.")
+        return Narration(_TITLES[len(top.spans)], *blocks, working=working)
+
+    def _aim(self) -> Inline:
+        setting, cells = self.setting, self.top.cells
+        target, both = (
+            phrase(setting.goal.targets[0]),
+            " and the premise hold" if setting.has_premise else " holds",
+        )
+        if self.change:
+            name, value, slope = self.change
+            scaling = words(", divide by the slope {},", formula(slope)) if slope != ONE else ""
+            text = "Put {} in the joint density{} and integrate over {}. "
+            start = words(
+                text,
+                m.Relation(symbol(name), "=", formula(value)),
+                scaling,
+                listed(map(symbol, self.top.spans)),
+            )
+            return start, words(
+                "It is above 0 where {}.", _regions(cells)
+            ) if cells else "It is 0 throughout."
+        if not cells:
+            return target, f"{both} nowhere in that range." if setting.is_event else " is 0 throughout."
+        if setting.is_event:
+            return words(
+                f"{{}}{both} where {{}}. Integrate the density over that region.", target, _regions(cells)
+            )
+        if setting.foretold:
+            return "Integrate that times the density", (" where ", _regions(cells)) * setting.has_premise, "."
+        values = [tidied(cell.values[1]) for cell in cells]
+        if len(set(map(str, values))) > 1:
+            cases = (words("{} where {}", value, _regions([cell])) for value, cell in zip(values, cells))
+            return words(
+                "Here {} is {}. Integrate it times the density.", target, listed(cases, "; and ", "; ")
+            )
+        is_partial = setting.has_premise or setting.quantity != cells[0].values[1]
+        where = (" where ", _regions(cells)) if is_partial else ""
+        is_renamed = (
+            setting.radii
+            or setting.statistics
+            or not setting.spec.definitions.keys().isdisjoint(names_in(*setting.goal.targets))
+        )
+        if not is_renamed and setting.quantity == cells[0].values[1]:
+            return words("Integrate {} times the density{}.", target, where)
+        return words("Here {} is {}{}. Integrate it times the density.", target, values[0], where)
+
+    def _division(self, whole: Integral) -> Inline:
+        total = "the total weight of the premise" if self.setting.read else "the probability of the premise"
+        if self.setting.sliced and not self.setting.has_premise:
+            total = "the marginal density at the known value"
+        where = (
+            words(", which holds where {}", _regions(whole.cells))
+            if self.setting.has_premise and whole.cells
+            else ""
+        )
+        return f"Divide by {total}", where, "."
+
+    def _figure(self) -> Figure | None:
+        setting, (spans, _, _) = self.setting, self.top
+        if len(spans) > 2 or self.change or not (setting.is_event or setting.has_premise):
+            return None
+        return Figure(partial(draw_integral, setting, spans, self.top.cells))

@@ -1,0 +1,28 @@
+"""The method `integrate`, which pools the arguments about a few continuous variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ponder.core.expressions import Question
+from ponder.errors import NotApplicable
+from ponder.toolbox.moves import Context, Finish, Move
+
+
+def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
+    if context.spec.is_finite or goal.kind == "distribution":
+        raise NotApplicable("it needs a probability, a mean or a density about continuous variables")
+    from ponder.inference.continuous.problems import Declined
+    from ponder.toolbox.integrals import areas, iterated, ranks, sticks
+    from ponder.toolbox.integrals.settings import setting_of
+
+    found: list[Move | Finish] = list(ranks.by_rank(goal, context))
+    with suppress(Declined):
+        setting = setting_of(goal, context)
+        for argument in (sticks, ranks, areas, iterated):
+            with suppress(Declined):
+                found = found or list(argument.moves(setting, context))
+    if not found:
+        raise NotApplicable("it needs at most three variables, with boundaries that can be solved for them")
+    yield from found

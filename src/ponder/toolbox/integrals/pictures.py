@@ -1,0 +1,159 @@
+"""The picture of an integral: a region of the plane, stretches of a line, or the area under a curve."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ponder.core.derivations.narration import decimal, phrase
+from ponder.core.documents.pictures import Markup, document, element, shortened, text, text_width
+from ponder.inference.continuous.closed_forms.antiderivatives import Limit
+from ponder.inference.continuous.closed_forms.cylinders import Cell, height
+from ponder.inference.continuous.closed_forms.elementary import Sum
+from ponder.inference.continuous.problems import Declined
+from ponder.toolbox.integrals.notation import formula
+from ponder.toolbox.integrals.settings import Setting
+
+Place = tuple[float, float]
+Window = tuple[float, float]
+
+INK, PAPER = "#23272d", "#ffffff"
+_SIDE, _LEFT, _TOP, _RIGHT, _BELOW, _LINE = 220, 52, 24, 70, 30, 17
+_SIZE, _POINTS, _LONGEST_TICK = 11, 48, 7
+
+
+class Shade(NamedTuple):
+    fill: str
+    edge: str
+
+
+NEITHER, GIVEN, ASKED = Shade(PAPER, "#8b9097"), Shade("#dfe3e8", "#8b9097"), Shade("#9cc0f2", "#2563c9")
+
+
+class Plot:
+    """Marks are added from the bottom up, in the variables' own units."""
+
+    def __init__(self, across: Window, up: Window, width: float = _SIDE, tall: float = _SIDE) -> None:
+        self.across, self.up, self.width, self.tall = across, up, width, tall
+        self.marks: list[Markup] = []
+        self.key: list[tuple[Shade, str]] = []
+
+    def pixel(self, x: float, y: float) -> Place:
+        """What lies outside the window is drawn at its edge."""
+        shares = (
+            min(max((v - low) / (high - low), 0), 1) for v, (low, high) in ((x, self.across), (y, self.up))
+        )
+        return _LEFT + next(shares) * self.width, _TOP + (1 - next(shares)) * self.tall
+
+    def _path(self, places: Iterable[Place]) -> str:
+        return "M" + "L".join("{:.1f} {:.1f}".format(*self.pixel(*place)) for place in places)
+
+    def shape(self, rings: Iterable[Iterable[Place]], shade: Shade) -> None:
+        outline = "".join(self._path(ring) + "Z" for ring in rings)
+        self.marks.append(
+            element(
+                "path",
+                d=outline,
+                fill=shade.fill,
+                stroke=shade.edge,
+                fill_rule="evenodd",
+                stroke_linejoin="round",
+            )
+        )
+
+    def band(
+        self, span: Window, low: Callable[[float], float], high: Callable[[float], float], shade: Shade
+    ) -> None:
+        """The region between two curves. The points crowd at the ends, where a curve may be steep."""
+        start, end = max(span[0], self.across[0]), min(span[1], self.across[1])
+        shares = (1 - np.cos(np.linspace(1e-3, math.pi - 1e-3, _POINTS))) / 2
+        places = (start + (end - start) * shares).tolist()
+        ring = [*((x, low(x)) for x in places), *((x, high(x)) for x in reversed(places))]
+        if start < end and (ring := [(x, y) for x, y in ring if not math.isnan(y)]):
+            self.shape([ring], shade)
+
+    def cells(self, cells: Iterable[Cell], shade: Shade) -> None:
+        for (name, start, end), (_, low, high) in (cell.limits for cell in cells):
+            span = height(start, {}), height(end, {})
+            self.band(span, partial(_height_at, low, name), partial(_height_at, high, name), shade)
+
+    def label(self, words: str, place: Place) -> None:
+        x, y = self.pixel(*place)
+        self.marks.append(text(words, x, y + 14, text_anchor="middle", fill=INK))
+
+    def dot(self, place: Place) -> None:
+        x, y = self.pixel(*place)
+        self.marks.append(element("circle", cx=x, cy=y, r=2.2, fill=INK))
+
+    def axis(self, name: str, ticks: Iterable[Limit], is_upright: bool = False) -> None:
+        """Ticks that come first are kept where labels would collide."""
+        base, (low, high) = _TOP + self.tall, self.up if is_upright else self.across
+        strokes = [f"M{_LEFT} {base}" + (f"V{_TOP}" if is_upright else f"h{self.width}")]
+        taken: list[Place] = []
+        for tick in ticks:
+            if isinstance(tick, float) or tick.names or not low <= (value := height(tick, {})) <= high:
+                continue
+            words, at = _tick(tick), self.pixel(value, value)[is_upright]
+            reach = 6 if is_upright else text_width(words, _SIZE) / 2 + 3
+            if all(abs(at - other) >= reach + its for other, its in taken):
+                taken.append((at, reach))
+                strokes.append(f"M{_LEFT} {at:.1f}h-4" if is_upright else f"M{at:.1f} {base}v4")
+                x, y, anchor = (_LEFT - 7, at + 4, "end") if is_upright else (at, base + 17, "middle")
+                self.marks.append(text(words, x, y, text_anchor=anchor, fill=INK))
+        self.marks.append(element("path", d="".join(strokes), fill="none", stroke=INK))
+        x, y, anchor = (
+            (_LEFT, _TOP - 10, "middle") if is_upright else (_LEFT + self.width + 10, base + 4, "start")
+        )
+        self.marks.append(
+            text(shortened(name, _SIZE, _RIGHT + 26 * is_upright - 12), x, y, text_anchor=anchor, fill=INK)
+        )
+
+    def svg(self) -> str:
+        width, top = _LEFT + self.width + _RIGHT, _TOP + self.tall + _BELOW
+        key = []
+        for line, (shade, words) in enumerate(self.key):
+            y = top + line * _LINE
+            key.append(element("rect", x=_LEFT, y=y, width=11, height=11, fill=shade.fill, stroke=shade.edge))
+            key.append(text(shortened(words, _SIZE, width - _LEFT - 22), _LEFT + 17, y + 10, fill=INK))
+        tall = top + len(self.key) * _LINE + 4
+        paper = element("rect", width=width, height=tall, fill=PAPER)
+        return document(width, tall, paper, self.marks, key, font_size=_SIZE, role="img")
+
+
+def _height_at(limit: Limit, name: str, x: float) -> float:
+    return height(limit, {name: x})
+
+
+def _tick(value: Sum) -> str:
+    words = str(formula(value)).replace(" ", "")
+    is_plain = len(words) <= _LONGEST_TICK and set(words) <= set("0123456789./-−π")
+    return words if is_plain else str(decimal(float(f"{height(value, {}):.3g}")))
+
+
+def ends_of(cells: Sequence[Cell], place: int) -> list[Limit]:
+    """The limits of one variable. Those of an inner one are taken at the corners of each cell."""
+    found: list[Limit] = []
+    for cell in cells:
+        (outer, *corners), (_, *ends) = cell.limits[0], cell.limits[place]
+        for end, corner in product(ends, corners):
+            if isinstance(end, float) or not end.names:
+                found.append(end)
+            elif isinstance(corner, Sum):
+                with suppress(Declined):
+                    found.append(Sum.of(end, {outer: corner}))
+    return found
+
+
+def key_of(setting: Setting, shades: Sequence[Shade]) -> list[tuple[Shade, str]]:
+    asked, premise = (
+        str(phrase(*setting.goal.targets)),
+        str(phrase(setting.goal.premise)) or "what is observed",
+    )
+    labels = {GIVEN: f"the premise: {premise}", ASKED: asked + " too" * (GIVEN in shades)}
+    return [(shade, label) for shade, label in labels.items() if shade in shades]
