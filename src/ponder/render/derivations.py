@@ -160,6 +160,7 @@ class _Teller:
         self.is_pond = not self.spec.is_finite and any(v.kind == "point" for v in self.spec.variables)
         self.numbers: dict[Step, int] = {}
         self.count, self.left_out = 0, False
+        self.used_as: dict[Step, str] = {}  # the working of the step that uses each
         self.said: set[tuple[str, str]] = set()
         self.narration, self.shape = cache(self._narration), cache(self._shape)
 
@@ -228,9 +229,9 @@ class _Teller:
         cited = sorted({self.numbers[used] for used in uses if used in self.numbers})
         if cited:
             blocks.append(f"See step{'s' * (len(cited) > 1)} {', '.join(map(str, cited))}.")
-        return NumberedStep(
-            number, narration.title, blocks, self._equation(step), self._parts(uses, depth + 1)
-        )
+        equation = self._equation(step)
+        self.used_as.update(dict.fromkeys(uses, plain(equation.inline)))
+        return NumberedStep(number, narration.title, blocks, equation, self._parts(uses, depth + 1))
 
     def _numbered(self, *steps: Step) -> int:
         self.count += 1
@@ -307,7 +308,13 @@ class _Teller:
                 chain.append((result[0][0], formula_of([*result])))
             elif step is self.derivation.root or not is_exact:
                 chain[-1] = ("≈", tell.decimal(step.value))
+            elif isinstance(chain[-1][1], m.Ratio) and self._is_used_in_decimals(step):
+                chain[-1] = (chain[-1][0], formula_of([chain[-1], self._result(step.value, step)[-1]]))
         return Equation(claim, _lines(chain), _remark(step))
+
+    def _is_used_in_decimals(self, step: Step) -> bool:
+        words = self.used_as.get(step, "").replace("(", " ").replace(")", " ").split()
+        return str(tell.decimal(step.number)) in words and str(tell.amount(step.value)) not in words
 
     def _working(self, step: Step) -> list[Math]:
         """The formula in symbols, then in numbers."""

@@ -21,7 +21,7 @@ Chain = list[tuple[str, Operand]]  # the sides of some equalities, each after it
 
 SIMPLE = 1_000  # a denominator below this is worth giving even where the model is in decimals
 _LARGEST_SHORT = 100_000  # numerator or denominator
-_LONGEST_PLAIN = 11  # characters in a small number without an exponent
+_LONGEST_PLAIN = 12  # characters in a small number without an exponent
 _MOST_WEIGHTS = 5_000  # that are looked at to find a model's style
 _is_number = re.compile(r"-?[0-9,]*\.?[0-9]+(e[-+]?[0-9]{1,3})?%?").fullmatch
 
@@ -30,6 +30,8 @@ def decimal(number: Amount | Number) -> m.Numeral:
     exact = Fraction(number) if isinstance(number, (int, Fraction)) else None
     near = number if exact is None else rounded(exact)
     text = number_text(near if isinstance(near, Decimal) else float(near))
+    if text.startswith("0.999999"):  # only as many digits as show that it is not 1
+        text = number_text(float(near), digits=7)
     is_plain = "e" in text and abs(Decimal(text).adjusted()) + 1 < _LONGEST_PLAIN
     digits = full if is_plain and len(full := f"{Decimal(text):f}") <= _LONGEST_PLAIN else text
     return m.Numeral(digits, not is_exactly(number, m.Numeral(digits)), exact)

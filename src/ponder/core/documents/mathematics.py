@@ -329,6 +329,8 @@ def _is_whole(operand: Operand) -> bool:
 
 
 def _has_slash(operand: Operand) -> bool:
+    if isinstance(operand, Addition) and len(operand.terms) == 1:
+        return _has_slash(operand.terms[0])
     if isinstance(operand, Multiplication):
         return any(map(_has_slash, operand.factors))
     return isinstance(operand, (Ratio, Quotient))

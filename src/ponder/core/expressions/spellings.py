@@ -13,7 +13,7 @@ from itertools import accumulate, pairwise
 from ponder.core.expressions.nodes import Call, Const, Expr, Is, Verbatim, show
 from ponder.core.expressions.questions import Premise, Question, Rows
 from ponder.core.expressions.rewriting import negate, rewrite
-from ponder.core.numbers.numerals import ATOM, NOT, SUM, Written, bracketed
+from ponder.core.numbers.numerals import ATOM, NOT, POWER, SUM, Written, bracketed
 
 Speller = Callable[[], Written | None]
 
@@ -131,6 +131,10 @@ class Spellings:
         match part:
             case Call("order", (rank, *items)):
                 return Call("order", (rank, *self.listed(items)))
+            case Call("^", sides):
+                return Verbatim("^".join(show(self.expression(side), ATOM) for side in sides), POWER)
+            case Call("+", (*terms, Const(rational=last))) if terms and last < 0:
+                return Call("-", (self.expression(Call("+", tuple(terms))), Const(-last)))
             case Call(op, operands) if op in _LISTS:
                 return Call(op, self.listed(operands, op))
         return None

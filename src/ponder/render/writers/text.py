@@ -21,13 +21,17 @@ from ponder.core.documents.blocks import (
     Inline,
     NumberedStep,
     plain,
+    runs,
 )
 from ponder.core.documents.columns import column_widths
 
 _LINE = 100
 _DEEPEST = 8
 _LONGEST_HUNG = 36  # a longer left side stands on a line of its own
-_SIGN = re.compile(r"\b[PE]\([^()]{1,56}\)|(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+×−|] |\bnot ")
+_SIGN = re.compile(
+    r"\b[PE]\([^()]{1,56}\)|(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+−Σ] (?:[\d./%]+ × ){0,3}|[×|] |\bnot "
+)
+_LONGEST_UNBROKEN = 36
 _GLUE = "\0"
 _CHART = 20
 _SHADES = "█░"
@@ -67,11 +71,18 @@ def _lines(blocks: Sequence[Block], margin: str, detail: bool, fits: bool = Fals
 
 
 def _wrapped(text: Inline, first: str, later: str) -> list[str]:
-    """A line is not broken inside a short claim or a comparison, nor after a sign."""
-    glued = _SIGN.sub(lambda sign: sign[0].replace(" ", _GLUE), printable(text))
+    """A line is not broken inside a short formula, claim, product or comparison, nor after a sign."""
+    glued = "".join(map(_glued, runs(text)))
     room = max(_LINE, len(later) + 50)
     wrapper = textwrap.TextWrapper(room, first, later, break_on_hyphens=False, break_long_words=False)
     return [line.replace(_GLUE, " ") for line in wrapper.wrap(glued)]
+
+
+def _glued(run: Inline) -> str:
+    words = printable(run)
+    if not isinstance(run, str) and len(words) <= _LONGEST_UNBROKEN:
+        return words.replace(" ", _GLUE)
+    return _SIGN.sub(lambda sign: sign[0].replace(" ", _GLUE), words)
 
 
 def _equation(equation: Equation, margin: str) -> Iterator[str]:
