@@ -184,7 +184,8 @@ def test_an_estimate_is_held_against_the_truth_and_cannot_pass_as_exact():
 def test_continuous_answers_are_integrated_again(question):
     model = ponder.parse(MIXED)
     document = saved(model, question, method="eliminate")
-    assert verdict_on(model, document).verdict == "checked numerically"
+    is_polynomial = question in ("P(u + v < 0.5)", "P(u < v | v < 0.3)", "E(p | k = 7)")
+    assert verdict_on(model, document).verdict == ("proved" if is_polynomial else "checked numerically")
     assert verdict_on(model, with_value_moved(document, 0)).verdict == "rejected"
 
 

@@ -275,7 +275,8 @@ def test_a_field_cannot_be_given_twice():
         ("a, b ~ chance(exp(-1))", "P(a | a xor b)"),
         (DIE, "E(sqrt(die))"),
         ("a ~ chance(exp(-1)); p ~ uniform(box((0, 0), (1, 1)))", "P(a and p.x < 0.5)"),
-        ("x ~ uniform(0, 4)", "P(x < 1)"),
+        ("x ~ uniform(0, 4)", "P(x^2 < 2)"),
+        ("x ~ exponential(1)", "P(x < 1)"),
     ],
 )
 def test_what_rests_on_floats_is_never_proved(text, question):

@@ -12,7 +12,7 @@ from ponder.checker.conditioned_model import Component, ConditionedModel
 from ponder.checker.context import CheckContext
 from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
 from ponder.checker.geometry.answers import point_weights
-from ponder.checker.integrals.answers import integrated
+from ponder.checker.integrals.answers import integrated, is_measured
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.tables import UNDEFINED, TabulatedModel
 from ponder.core.expressions import Call, Question, Rational
@@ -57,7 +57,12 @@ def answer(question: Question, context: CheckContext, order: Sequence[str] = ())
     """Bounds on the answer. The premise is taken to be possible."""
     model = context.conditioned(question.premise, question.targets)
     if question.kind != "density" and has_points(model.near):
-        return summary(question.kind, *point_weights(question, context))
+        try:
+            return summary(question.kind, *point_weights(question, context))
+        except Unchecked:
+            if not is_measured(question, context):
+                raise
+            return integrated(question, context)
     match question:
         case ("expectation", (Call("+" | "count" as op, terms),), premise):
             each = Question("expectation" if op == "+" else "probability", (), premise)

@@ -23,7 +23,7 @@ from ponder.checker.conditioned_model import (
 from ponder.checker.context import CheckContext
 from ponder.checker.elimination import TRUTHS, Elimination
 from ponder.checker.geometry.answers import point_weights
-from ponder.checker.integrals.answers import has_weight, weight_in
+from ponder.checker.integrals.answers import has_weight, is_measured, weight_in
 from ponder.checker.objections import Spend, Unchecked
 from ponder.checker.tables import TabulatedModel
 from ponder.core.expressions import (
@@ -59,7 +59,7 @@ def is_possible(premise: Premise, context: CheckContext) -> bool:
             if _has_sampled_world(model, context.spend):
                 return True
             raise
-    if has_points(model.whole):
+    if has_points(model.whole) and not is_measured(Question("probability", (TRUE,), premise), context):
         is_found = is_plain and _has_sampled_world(model, context.spend)
         return is_found or bool(point_weights(Question("probability", (TRUE,), premise), context)[0])
     return has_weight(model, context)

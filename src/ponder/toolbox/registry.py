@@ -74,5 +74,6 @@ METHODS = {
         needs_solver=True,
     ),
     "recursion": Method((".methods.recursion",), is_direct=True),
+    "integrate": Method((".integrals.method",), None, {"small": 1, "unlinked": 1}, is_direct=True),
     "eliminate": Method((".methods.eliminate",), ".ponds.integral", is_direct=True, needs_solver=True),
 }

@@ -79,7 +79,8 @@ class ArgumentSearch:
                 m for method in self._direct for m in self._offers(method, goal) if isinstance(m, Finish)
             )
             self._plans[goal] = min(
-                (Argument(move.effort, goal, move) for move in moves), key=lambda p: p.effort
+                (Argument(move.effort, goal, move) for move in moves if isinstance(move, Finish)),
+                key=lambda p: p.effort,
             )
         deepest, widest = self._tried.get(goal, (0, math.inf))
         if self._plans[goal].effort > enough and depth and (depth > deepest or bound > widest):

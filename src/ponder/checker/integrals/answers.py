@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from contextlib import suppress
+from fractions import Fraction
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, rounding_in
+from ponder.checker.bounds import ROUNDING, ZERO, BoundedAnswer, Bounds, rounding_in
 from ponder.checker.conditioned_model import Component, ConditionedModel
 from ponder.checker.context import CheckContext
 from ponder.checker.integrals.branches import MOMENT, UNKNOWN
+from ponder.checker.integrals.changes import at_value, simplest, unweighed, written_out
 from ponder.checker.integrals.cubature import FINEST, SumBounds, integrate
+from ponder.checker.integrals.exact import exact_sums
 from ponder.checker.integrals.formulas import first_jump, translate
-from ponder.checker.integrals.integrands import cpd_weight, integrands
+from ponder.checker.integrals.integrands import Factor, cpd_weight, integrands
 from ponder.checker.integrals.intervals import IntervalArray, constant
+from ponder.checker.integrals.polynomials import NotPolynomial
 from ponder.checker.integrals.ranges import FormulaRange
 from ponder.checker.objections import BoundsTooWide, Unchecked, require
-from ponder.core.expressions import TRUE, Const, Question, World
+from ponder.core.expressions import TRUE, Const, ExactNumber, Question, Real, World, names_in
 from ponder.core.model import Variable
+from ponder.core.numbers.reals import settled, total
+from ponder.errors import TooLarge
 
 # The relative error that will do: to see that a sum is not 0, for an estimate, and for six digits.
 _ROUGH, _FAIR, _CLOSE = 0.5, 1e-3, 6e-7
@@ -45,13 +53,80 @@ def weight_in(variable: Variable, world: World) -> Bounds:
     return _bounds(FormulaRange({})(formula))
 
 
-def _sums(
-    model: ConditionedModel, region: Component, question: Question, context: CheckContext, enough: float
-) -> SumBounds:
+class _Integral(NamedTuple):
+    """That of a component of a model, whose worlds also weigh a factor."""
+
+    model: ConditionedModel
+    region: Component
+    question: Question = _ANYTHING
+    factor: Factor = unweighed
+
+
+def _integral_of(question: Question, context: CheckContext, is_whole: bool = False) -> _Integral:
+    """In simpler variables, if there are any."""
+    model = context.conditioned(question.premise, question.targets)
+    given = written_out(question, model)
+    factor: Factor = unweighed
+    if given and (changed := simplest(given, context.spend)) is not given:
+        spec, question, factor = changed
+        model = ConditionedModel(spec, question.premise, names_in(*question.targets))
+    return _Integral(model, model.whole if is_whole else model.near, question, factor)
+
+
+def is_measured(question: Question, context: CheckContext) -> bool:
+    """Whether its points can all be integrated as distances or coordinates.
+
+    A circle is then a true disc, whereas samples are drawn from the polygon that stands for it.
+    """
+    region = _integral_of(question, context, is_whole=True).region
+    has_points = any(isinstance(part, Variable) and part.kind == "point" for part in region.parts)
+    return not has_points and context.step.kind != "estimate"
+
+
+def _density_integrals(question: Question, context: CheckContext) -> tuple[_Integral, _Integral]:
+    """The weight of the premise with the reading, and its weight without."""
+    model = context.conditioned(question.premise, question.targets)
+    require(model.known.keys().isdisjoint(model.asked), "a variable that is given has no density")
+    if model.asked[0] in model.spec.definitions and (given := written_out(question, model)):
+        spec, moved, factor = at_value(given, context.spend)
+        read = ConditionedModel(spec, moved.premise, names_in(*moved.targets))
+        return _Integral(read, read.whole, factor=factor), _Integral(model, model.whole)
+    read = context.conditioned(question.premise.assuming(*question.targets))
+    return _Integral(read, read.whole), _Integral(model, model.whole)
+
+
+def _exact_sums(integral: _Integral, context: CheckContext) -> dict[Hashable, ExactNumber]:
+    return exact_sums(*integral, context.spend)
+
+
+def _exactly(integral: _Integral, read: _Integral | None, context: CheckContext) -> BoundedAnswer:
+    weights = _exact_sums(integral, context)
+    moment, whole = weights.pop(MOMENT, 0), total(weights.values())
+    require(whole, "the premise is impossible")
+
+    def share(part: ExactNumber) -> Bounds:
+        ratio = settled(part * Fraction(1) / whole)
+        return (
+            Bounds.around(ratio.fraction(), ROUNDING * 4)
+            if isinstance(ratio, Real)
+            else Bounds.around(Fraction(ratio))
+        )
+
+    if read:
+        return share(total(_exact_sums(read, context).values()))
+    if integral.question.kind == "distribution":
+        return {
+            row if row[1:] else row[0]: share(part) for row, part in weights.items() if isinstance(row, tuple)
+        }
+    return share(moment if integral.question.kind == "expectation" else weights.get((True,), 0))
+
+
+def _sums(integral: _Integral, context: CheckContext, enough: float) -> SumBounds:
     """An integrand may be infinite at the end of a uniform. If the first try gives no bound, those ends are
     stretched out."""
+    model, region, question, factor = integral
     for stretched in (False, True):
-        parts = integrands(model, region, question.targets, stretched, context.spend)
+        parts = integrands(model, region, question.targets, stretched, factor, context.spend)
         coarse = (False,) if question.kind == "probability" else None
         sums = integrate(parts, question.kind == "expectation", coarse, enough, context.spend)
         is_finite = all(np.isfinite(value.mantissa).all() for value in sums.values.values())
@@ -68,7 +143,10 @@ def _whole(sums: SumBounds) -> IntervalArray:
 
 @np.errstate(all="ignore")
 def has_weight(model: ConditionedModel, context: CheckContext) -> bool:
-    low, high = _whole(_sums(model, model.whole, _ANYTHING, context, _ROUGH)).mantissa[:, 0]
+    integral = _integral_of(_ANYTHING._replace(premise=model.premise), context, is_whole=True)
+    with suppress(NotPolynomial, TooLarge):
+        return any(_exact_sums(integral, context).values())
+    low, high = _whole(_sums(integral, context, _ROUGH)).mantissa[:, 0]
     if low <= 0 < high:
         raise Unchecked("the checker can neither find a world that meets the premise nor rule one out")
     return bool(high)
@@ -77,11 +155,15 @@ def has_weight(model: ConditionedModel, context: CheckContext) -> bool:
 @np.errstate(all="ignore")
 def integrated(question: Question, context: CheckContext) -> BoundedAnswer:
     enough = FINEST if context.is_thorough else _FAIR if context.step.kind == "estimate" else _CLOSE
-    premise, model = question.premise, context.conditioned(question.premise, question.targets)
-    region = model.whole if question.kind == "density" else model.near
-    sums = _sums(model, region, _ANYTHING if question.kind == "density" else question, context, enough)
+    is_density = question.kind == "density"
+    read, integral = (
+        _density_integrals(question, context) if is_density else (None, _integral_of(question, context))
+    )
+    with suppress(NotPolynomial, TooLarge):
+        return _exactly(integral, read, context)
+    sums = _sums(integral, context, enough)
     context.could_be_closer |= FINEST < sums.error < enough
-    whole, error = _whole(sums), 3 * rounding_in(region.parts)
+    whole, error = _whole(sums), 3 * rounding_in(integral.region.parts)
     require(whole.mantissa[1, 0], "the premise is impossible")
     if not whole.mantissa[0, 0]:
         raise BoundsTooWide("the checker's integral finds no world that meets the premise")
@@ -90,11 +172,8 @@ def integrated(question: Question, context: CheckContext) -> BoundedAnswer:
         found = _bounds(part.times(whole.power(-1)))
         return found.widened(error * found.size) if found.size else found
 
-    if question.kind == "density":
-        # The weight of the premise with the reading, over its weight without.
-        require(model.known.keys().isdisjoint(model.asked), "a variable that is given has no density")
-        read = context.conditioned(premise.assuming(*question.targets))
-        return share(_whole(_sums(read, read.whole, _ANYTHING, context, enough)))
+    if read:
+        return share(_whole(_sums(read, context, enough)))
     if question.kind == "expectation":
         if MOMENT not in sums.values:
             return ZERO

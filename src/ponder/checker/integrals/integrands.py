@@ -57,6 +57,7 @@ def integrands(
     region: Component,
     targets: Sequence[Expr],
     stretched: bool,
+    factor: Factor,
     spend: Spend,
 ) -> list[Integrand]:
     unlisted = [v for name in region.free if drawn_cpd(v := model.spec[name]) and not v.states]
@@ -75,7 +76,7 @@ def integrands(
         spend(100 * len(region.parts))
         fixed = {name: unwrapped(value) or value for name, value in values.items()}
         world = {name: value.value for name, value in fixed.items() if isinstance(value, Const)}
-        tabled, tests, weights = [], list(conditions), list(factors)
+        tabled, tests, weights = [], list(conditions), [*factors, factor(values)]
         for part in region.parts:
             if isinstance(part, Expr):
                 tests.append(translate(part, values))

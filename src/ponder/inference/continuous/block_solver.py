@@ -33,6 +33,7 @@ from ponder.inference.continuous.closed_forms.memoryless import (
 from ponder.inference.continuous.closed_forms.order_statistics import by_uniform_ranks
 from ponder.inference.continuous.closed_forms.points import by_geometry, by_radius
 from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
+from ponder.inference.continuous.closed_forms.spacings import by_spacings
 from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
 from ponder.inference.continuous.densities import accuracy_of
 from ponder.inference.continuous.monte_carlo import by_sampling
@@ -51,6 +52,7 @@ EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 
 RULES: tuple[Rule, ...] = (
     by_radius,
+    by_spacings,
     by_uniform_ranks,
     by_dirichlet,
     identities.by_tower_rule,
