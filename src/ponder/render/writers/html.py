@@ -144,13 +144,16 @@ def _block(block: Block, detail: bool) -> str:
 
 
 def table(grid: Grid) -> str:
-    kinds = [' class="number"' * right for right in grid.is_figures]
+    is_figures = grid.is_figures
+
+    def mark(cell: Inline, right: bool) -> str:
+        classes = " ".join(["number"] * right + ["long"] * (len(plain(cell)) > _LONGEST_UNBROKEN))
+        return classes and f' class="{classes}"'
 
     def row(cells: Sequence[Inline], tag: str) -> str:
-        marks = kinds if len(cells) == len(kinds) else [*kinds[: len(cells) - 1], f' colspan="{len(kinds)}"']
-        marks = [
-            mark or ' class="long"' * (len(plain(c)) > _LONGEST_UNBROKEN) for mark, c in zip(marks, cells)
-        ]
+        marks = list(map(mark, cells, is_figures))
+        if len(cells) < len(is_figures):
+            marks[-1:] = [f' colspan="{len(is_figures)}"']
         return f"<tr>{''.join(f'<{tag}{mark}>{_inline(c)}</{tag}>' for c, mark in zip(cells, marks))}</tr>"
 
     head, body = row(grid.headings, "th"), "\n".join(row(cells, "td") for cells in grid.rows)
