@@ -48,7 +48,8 @@ def is_possible(premise: Premise, context: CheckContext) -> bool:
     model = context.conditioned(premise)
     is_plain = is_tabular(model, model.whole)
     is_wide = any(len(model.spec[name].states) > 100 for name in model.whole.free)
-    if (is_wide or not is_plain) and _has_sampled_world(model, context.spend):
+    is_dealt = any(isinstance(model.spec[name].cpd, Dealt) for name in model.whole.free)
+    if (is_wide or is_dealt or not is_plain) and _has_sampled_world(model, context.spend):
         return True
     if is_plain and not has_points(model.whole):
         try:
