@@ -37,7 +37,7 @@ from ponder.core.expressions import (
     evaluate_number,
     names_in,
 )
-from ponder.core.model import Branch, Density, Draw, Variable
+from ponder.core.model import Branch, Dealt, Density, Draw, Variable
 from ponder.core.regions import Region, as_region
 from ponder.errors import QuestionError
 
