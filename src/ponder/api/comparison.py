@@ -14,6 +14,7 @@ from ponder.core.derivations.narration import amount
 from ponder.core.documents.blocks import Document, Grid
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import Question, state_label
+from ponder.core.expressions.spellings import spelled
 from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.render.writers import html, text
 from ponder.toolbox.registry import METHODS
@@ -91,10 +92,10 @@ class Comparison:
 
     def __repr__(self) -> str:
         grid = Grid(_HEADINGS, [row.cells() for row in self.rows])
-        return f"{text.printable(str(self.question))}\n{text.write(Document('', [grid])).rstrip()}"
+        return f"{text.printable(spelled(self.question))}\n{text.write(Document('', [grid])).rstrip()}"
 
     def _repr_html_(self) -> str:
-        grid = Grid((str(self.question), *_HEADINGS[1:]), [row.cells() for row in self.rows])
+        grid = Grid((spelled(self.question), *_HEADINGS[1:]), [row.cells() for row in self.rows])
         return html.with_style(Document("", [grid], "derivation"))
 
 

@@ -14,6 +14,7 @@ from ponder.api.answers import Outcome
 from ponder.api.derived_answers import TableAnswer, TruthAnswer
 from ponder.core.documents.labels import number_text, outcome_label
 from ponder.core.expressions import Premise, Question, state_label
+from ponder.core.expressions.spellings import spelled
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_SHOWN_ROWS
@@ -43,7 +44,8 @@ def compare(opened: OpenModel, question: str, given: list[str], **options: Any) 
 
 
 def _asked(question: Question) -> dict[str, object]:
-    return {"question": str(question), "given": [str(item) for items in question.premise for item in items]}
+    given = [str(item) for items in question.premise for item in items]
+    return {"question": spelled(question), "given": given}
 
 
 def as_json(answer: Answer) -> dict[str, object]:
