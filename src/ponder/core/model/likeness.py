@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
+from fractions import Fraction
 
 from ponder.core.model.cpds import Dealt, Table
 from ponder.core.model.spec import Spec
@@ -17,7 +18,7 @@ def likeness(variable: Variable) -> Hashable | None:
         return cpd.deck
     if type(cpd) is not Table or cpd.weights.dtype != object:  # a network file has no families
         return None
-    if cpd.weights.size == 2 and not cpd.parents and not cpd.rounded:
+    if cpd.weights.size == 2 and not cpd.parents and all(type(w) in (int, Fraction) for w in cpd.weights):
         return variable.states, *(weight.as_integer_ratio() for weight in cpd.weights)
     return cpd.parents, len(variable.states), variable.states[0], id(cpd.weights)
 

@@ -32,7 +32,7 @@ from ponder.core.expressions import (
 from ponder.core.expressions.rewriting import call, is_truth, summands
 from ponder.core.model import Dealt, Defined, Spec, Table, Variable
 from ponder.core.model.likeness import pools_of
-from ponder.core.numbers.number_types import FLOATS, FRACTIONS
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.errors import ImpossibleEvidence
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.counting.circuit import Declined, Work
@@ -216,9 +216,9 @@ def _pool(variable: Variable, row: tuple[int, ...], task: SolverTask) -> Pool:
         weights = cpd.deck.copies[row].tolist()
     else:
         assert isinstance(cpd, Table)
-        if task.numbers is not FLOATS and (cpd.rounded or task.numbers is not FRACTIONS):
-            raise Declined
         shares = cpd.weights[row] if cpd.weights.dtype == object else cpd.fractions[row]
+        if task.numbers.is_exact and (cpd.rounded or RationalFunction in map(type, shares)):
+            raise Declined
         ratios = [(p.fraction(_IRRATIONAL_BITS) if type(p) is Real else p).as_integer_ratio() for p in shares]
         common = math.lcm(*{bottom for _, bottom in ratios})
         weights = [top * (common // bottom) for top, bottom in ratios]
