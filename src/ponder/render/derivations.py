@@ -45,6 +45,7 @@ from ponder.core.model import Spec
 from ponder.language.spellings import typed_numbers
 
 _MOST_STEPS, _MOST_ROWS, _LONGEST_LINE, _LONGEST_QUESTION = 150, 16, 300, 1_000  # without detail
+_MOST_RESTATED = 6  # outcomes of the answer that its step gives again
 _FEWEST_ALIKE, _MOST_ALIKE = 3, 12
 _TABLE_ROOM, _INDENT, _DEEPEST = 94, 3, 8
 
@@ -298,6 +299,8 @@ class _Teller:
         before = "≈" if step.kind == "estimate" and not step.uses else "="
         said = {_key(claim), _key(value)}
         lines = list({_key(line): (before, line) for line in working if _key(line) not in said}.values())
+        if step is self.derivation.root and isinstance(step.value, Mapping) and len(step.value) > _MOST_RESTATED:
+            value = m.Words("the table above")
         last = ("=" if step.kind == "exact" else "≈", value)
         chain = unmixed([[("", claim), *(lines[-1:] if is_brief else lines), last]])[0][1:] or [last]
         if not isinstance(step.value, Mapping):

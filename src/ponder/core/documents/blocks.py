@@ -44,10 +44,17 @@ class Equation:
         return chain, self.remark
 
     @property
+    def is_mixed(self) -> bool:
+        """Whether decimals lead to a fraction, so that one line would have both."""
+        *working, (_, last) = self.lines
+        return isinstance(last, Relation) and any(not set(str(line)).isdisjoint(".%") for _, line in working)
+
+    @property
     def is_short(self) -> bool:
-        """Whether it reads better on one line. An answer that is given in two forms keeps its own."""
-        is_restated = len(self.lines) > 1 and isinstance(self.lines[-1][1], Relation)
-        return len(self.lines) == 1 or (not is_restated and len(plain(self.inline)) <= _LONGEST_ONE_LINE)
+        """Whether all that follows the left side reads better on one line."""
+        right = sum(len(str(line)) + 3 for _, line in self.lines)
+        fits = right <= _LONGEST_BRIEF_WORKING or len(plain(self.inline)) <= _LONGEST_ONE_LINE
+        return len(self.lines) == 1 or (fits and not self.is_mixed)
 
 
 class Bar(NamedTuple):
@@ -120,12 +127,8 @@ class NumberedStep:
     def is_brief(self) -> bool:
         """Whether it fits on one line."""
         has_more = self.parts or any(not isinstance(b, Figure) or b.is_for_print for b in self.blocks)
-        working = self.equation.lines[:-1]
-        is_restated = bool(working) and isinstance(self.equation.lines[-1][1], Relation)
-        return (
-            not (has_more or is_restated)
-            and sum(len(str(line)) for _, line in working) < _LONGEST_BRIEF_WORKING
-        )
+        length = sum(len(str(line)) for _, line in self.equation.lines[:-1])
+        return not (has_more or self.equation.is_mixed) and length < _LONGEST_BRIEF_WORKING
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, NumberedStep]]:
         yield depth, self

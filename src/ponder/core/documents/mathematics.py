@@ -13,6 +13,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -309,9 +310,10 @@ class Notation:
                 return f"{sign} {self.set(term, PRODUCT)} for {'each ' * (not span)}{self.set(index)}{span}"
             case Integral(integrand, variable, low, high):
                 inner = self.set(integrand, SERIES if isinstance(integrand, Integral) else PRODUCT)
-                return (
-                    f"{self.limits('∫', low, high)}{self.sign('')}{inner}{self.sign('')}d{self.set(variable)}"
-                )
+                name = self.set(variable)
+                if isinstance(variable, (Symbol, Phrase)) and re.match(r"d$|\w\w", str(variable)):
+                    name = self.brackets(name)  # dth and dd would read as words
+                return self.sign("").join((self.limits("∫", low, high), inner, f"d{name}"))
             case Evaluation(antiderivative, low, high):
                 return self.limits(self.brackets(self.set(antiderivative), "[]"), low, high)
             case Piecewise(pieces):

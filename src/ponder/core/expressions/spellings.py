@@ -73,7 +73,7 @@ class Spellings:
         self.compact = compact
         self._spellers: dict[Expr, Speller] = {}
         self._runs: dict[Expr, list[Call]] = {}  # by their first operands
-        self._written: dict[Expr, Expr] = {}
+        self._spelling = cache(lambda speller: speller())
         seen: set[int] = set()
         stack = list(typed)[::-1]
         while stack:
@@ -82,7 +82,7 @@ class Spellings:
                 stack += reversed(part.operands)
                 stack += [part._opens] if hasattr(part, "_opens") else []
                 if hasattr(part, "_speller"):
-                    self._learn(part, cache(part._speller))
+                    self._learn(part, part._speller)
 
     def _learn(self, whole: Expr, speller: Speller) -> None:
         known = {whole: speller}
@@ -97,9 +97,7 @@ class Spellings:
 
     def expression(self, expression: Expr) -> Expr:
         """One that prints as the reader would write it, and is good for nothing else."""
-        if expression not in self._written:
-            self._written[expression] = rewrite(expression, self._respelled)
-        return self._written[expression]
+        return rewrite(expression, self._respelled)
 
     def premise(self, premise: Premise) -> Premise:
         settings = (
@@ -122,8 +120,8 @@ class Spellings:
         return tuple(_without_runs(items) if self.compact and len(items) >= _SHORTEST_RUN else items)
 
     def _typed(self, part: Expr) -> Expr | None:
-        speller = self._spellers.get(part) or getattr(part, "_speller", None)
-        return Verbatim(*written) if speller and (written := speller()) else None
+        speller = getattr(part, "_speller", None) or self._spellers.get(part)
+        return Verbatim(*written) if speller and (written := self._spelling(speller)) else None
 
     def _respelled(self, part: Expr) -> Expr | None:
         if typed := self._typed(part):

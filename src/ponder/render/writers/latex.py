@@ -42,18 +42,23 @@ _DEEPEST = 8
 _LONGEST_STACKED, _LONGEST_HUNG, _WIDEST_TABLE, _LONGEST_WORD = 80, 36, 88, 40  # characters
 _POINTS_PER_PIXEL, _WIDEST_FIGURE = 0.65, 420
 _WIDEST_WRAPPED, _LONGEST_UNBROKEN = 96, 44  # characters in a table, and in a claim
+_WIDEST_FULL_SIZE = 78
 _LARGEST_FIGURE = 100_000  # characters of SVG; a larger one takes seconds to convert
 
 _COMMANDS = {"|": "mid", "<=": "leq", ">=": "geq", "!=": "neq", "≤": "leq", "≥": "geq", "≠": "neq"}
 _COMMANDS |= {"≈": "approx", "∝": "propto", "∼": "sim", "×": "times", "↔": "leftrightarrow", "→": "to"}
 _COMMANDS |= {"⟨": "langle", "⟩": "rangle", "…": "dots", "∞": "infty", "λ": "lambda", "Λ": "Lambda"}
 _COMMANDS |= {"∫": "int", "±": "pm", "·": "cdot", "∈": "in", "∩": "cap", "∪": "cup", "⇒": "Rightarrow"}
+_COMMANDS |= {"←": "leftarrow", "⇔": "Leftrightarrow", "¬": "neg", "∧": "wedge", "∨": "vee", "⊥": "perp"}
+_COMMANDS |= {"∅": "emptyset", "∂": "partial", "√": "surd", "÷": "div", "⊂": "subset", "⊆": "subseteq"}
 _GREEK = "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΥΦΨΩ"
 _SIGNS = {sign: rf"\{command} " for sign, command in _COMMANDS.items()} | {"−": "-", "<": "<", ">": ">"}
 _SIGNS |= {
     letter: rf"\{(str.lower if letter.islower() else str.title)(unicodedata.name(letter).split()[-1])} "
     for letter in _GREEK
 }
+_SIGNS |= {"²": "{}^{2}", "³": "{}^{3}", "′": "{}'", "°": r"{}^{\circ}"}
+_SIGNS |= {mark: rf"\text{{{tex}}}" for mark, tex in zip("–—‘’“”", ("--", "---", "`", "'", "``", "''"))}
 _SIGNS |= {"ς": r"\varsigma "} | {g: rf"\mathrm{{{x}}}" for g, x in zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo")}
 # The letters of the font wncyr10, by their codes.
 _CYRILLIC = dict(zip("ЊЉЏЭІЄЂЋњљџэієђћЮЖЙЁѴѲЅЯюжйёѵѳѕя", range(32))) | {"Ь": 94, "Ъ": 95, "ь": 126, "ъ": 127}
@@ -248,7 +253,8 @@ def _grid(grid: Grid) -> Iterator[str]:
                 rf"p{{\dimexpr{share:.3f}\room-2\tabcolsep}}"
                 for right, share in zip(panel.is_figures, shares)
             ]
-        yield rf"\starttable\begin{{longtable}}{{{''.join(columns) or 'l'}}}"
+        size = r"\footnotesize\tabcolsep=4pt" * (sum(wanted) + GAP * len(wanted) > _WIDEST_FULL_SIZE)
+        yield rf"\starttable{size}\begin{{longtable}}{{{''.join(columns) or 'l'}}}"
         for row in filter(None, (panel.headings, *panel.rows)):
             yield " & ".join(map(_inline, row)) + r" \\" + r" \hline\endhead" * (row is panel.headings)
         yield r"\end{longtable}\endgroup"

@@ -28,8 +28,10 @@ from ponder.core.documents.columns import column_widths
 _LINE = 100
 _DEEPEST = 8
 _LONGEST_HUNG = 36  # a longer left side stands on a line of its own
+_SHORTEST_UNHUNG = 16  # so does one longer than this, if a line would not fit beside it
 _SIGN = re.compile(
-    r"\b[PE]\([^()]{1,56}\)|(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+−Σ] (?:[\d./%]+ × ){0,3}|[×|] |\bnot "
+    r"\b(?:[PE]|Var|Cov)\((?:[^()]|\([^()]{0,24}\)){1,40}+\)"
+    r"|(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+−Σ] (?:[\d./%]+ × ){0,3}|[×|] |\bnot "
 )
 _LONGEST_UNBROKEN = 36
 _GLUE = "\0"
@@ -89,8 +91,9 @@ def _equation(equation: Equation, margin: str) -> Iterator[str]:
     left, lines = str(equation.left), [f"{sign} {line}" for sign, line in equation.lines]
     lines[-1] += equation.remark
     lines = [" ".join(lines)] if equation.is_short else lines
-    is_hung = len(lines) == 1 or len(left) <= _LONGEST_HUNG
-    hang = margin + " " * (len(left) + 1 if len(left) <= _LONGEST_HUNG else 2)
+    fits = len(f"{margin}{left} ") + max(map(len, lines)) <= _LINE
+    is_hung = len(left) <= _SHORTEST_UNHUNG or (fits and (len(lines) == 1 or len(left) <= _LONGEST_HUNG))
+    hang = margin + " " * (len(left) + 1 if is_hung and len(left) <= _LONGEST_HUNG else 2)
     yield from _wrapped(f"{left} {lines.pop(0)}" if is_hung else left, margin, hang + "  ")
     for line in lines:
         yield from _wrapped(line, hang, hang + "  ")
