@@ -299,7 +299,11 @@ class _Teller:
         before = "≈" if step.kind == "estimate" and not step.uses else "="
         said = {_key(claim), _key(value)}
         lines = list({_key(line): (before, line) for line in working if _key(line) not in said}.values())
-        if step is self.derivation.root and isinstance(step.value, Mapping) and len(step.value) > _MOST_RESTATED:
+        if (
+            step is self.derivation.root
+            and isinstance(step.value, Mapping)
+            and len(step.value) > _MOST_RESTATED
+        ):
             value = m.Words("the table above")
         last = ("=" if step.kind == "exact" else "≈", value)
         chain = unmixed([[("", claim), *(lines[-1:] if is_brief else lines), last]])[0][1:] or [last]
