@@ -44,6 +44,9 @@ def rejected(model, answer, change):
         ("P(wet) if P(a = 1) > 0.5 else E(a)", "7/2"),
         ("floor(6 * P(a <= 5))", "5"),
         ("SD(a)^2", "35/12"),
+        ("E((a - E(a))^2 | b > median(b))", "35/12"),
+        ("P(a > E(a | a > E(a)))", "1/6"),
+        ("max(k for k in 1..6 if 0.4 < P(a >= k))", "4"),
         ("P(wet) - P(a = 1) | weather = sun", "1/30"),
     ],
 )
@@ -84,6 +87,16 @@ def test_a_tie_of_irrational_answers_is_refused_and_their_difference_has_an_erro
     assert WAITS.ask("P(t > 1) > 0.3", exact=True).value is True
     with pytest.raises(ponder.QuestionError, match="not rational"):
         WAITS.ask("1 - P(t > 1)", exact=True)
+
+
+def test_an_event_within_another_is_no_likelier_however_near_they_are():
+    answer = WAITS.ask("P(t > 1 and x < 1000) > P(t > 1)", explain=True)
+    assert answer.value is False and "Monotonicity" in str(answer.derivation) and answer.derivation.check()
+
+
+def test_an_irrational_answer_cannot_stand_inside_a_question():
+    with pytest.raises(ponder.QuestionError, match="cannot stand inside"):
+        WAITS.ask("P(t > median(t))")
 
 
 def test_the_least_number_that_is_enough():

@@ -136,6 +136,8 @@ def derived(
     from ponder.toolbox.calculations.answerer import Answerer
 
     names = () if method is None and on is None else _checked_options(solver, method, on)
+    if method == "moments":  # it has the first word on a variance anyway
+        explain, method = True, None
 
     def explainer(basic: Question, is_exact: bool) -> Step:
         from ponder.toolbox import reasoner
@@ -156,11 +158,9 @@ def derived(
 def _retold(solver: Solver, root: Step, exact: bool) -> Explanation:
     from ponder.core.derivations import Derivation
     from ponder.inference.relevance import locate, unrelated
-    from ponder.toolbox import reasoner
     from ponder.toolbox.calculations.answerer import basic_questions, retold
 
-    spec, numbers = solver.spec, number_type(exact)
-    told = retold(root, lambda question, solution: reasoner.retell(solver, question, solution, numbers).root)
+    spec, told = solver.spec, retold(root, solver)
     apart = [set(unrelated(spec, locate(spec, question))) for question in basic_questions(root)]
     ignored = tuple(v.name for v in spec.visible if all(v.name in names for names in apart))
     return Explanation(Derivation(told, spec, ignored, exact))

@@ -130,7 +130,7 @@ class _Checking:
                 audit.step, step.truth = step, None
                 require(step.rule in RULES, f"there is no rule {step.rule}")
                 is_derived = not step.is_decision and step.question.kind in DERIVED_KINDS
-                is_own = step.rule.startswith(("calculate.", "moments.", "formula."))
+                is_own = step.rule.startswith(("calculate.", "moments.", "families.", "formula."))
                 require(is_own or not is_derived, f"the rule {step.rule} does not answer such a question")
                 RULES[step.rule](step, audit)
                 require(step.fields_read == step.witness.keys(), "the witness has fields that mean nothing")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 from ponder.core.expressions import (
@@ -88,6 +88,12 @@ def parse_question(text: str, spec: Spec) -> Question:
     return resolve_question(scope, asked)
 
 
+def with_answers(part: Question, spec: Spec, value_of: Callable[[Expr], ExactNumber]) -> Question:
+    """As `calculations.filled_in`, in the form that the question's text is read in."""
+    filled = calculations.filled_in(part, value_of)
+    return part if filled is part else parse_question(str(filled), spec)
+
+
 def parse_premise(text: str, spec: Spec) -> Premise:
     """Read what may stand right of the bar."""
     parser, scope = _open(text, spec)
@@ -135,7 +141,8 @@ def read_question(parser: Parser) -> QuestionNode:
     if (head := HEADS.get(parser.tokens[start])) and parser.tokens[start + 1] == "(":
         parser.at += 2
         asked = parser.asking(start, head)
-        if parser.tokens[parser.at] not in INFIX and parser.tokens[parser.at] not in BARS:
+        is_whole = parser.tokens[parser.at] not in INFIX and parser.tokens[parser.at] not in BARS
+        if is_whole and parser.questions == before + 1:
             return asked
         parser.at = start
     asked = parser.asking(start, None)
@@ -229,7 +236,7 @@ def _as_level(scope: Scope, value: Meaning) -> Expr:
 
 
 def _refuse_question(scope: Scope, node: QuestionNode) -> NoReturn:
-    hint = "answers can be combined outside the brackets, as in P(a) - P(b); here, put in the number"
+    hint = "an answer can be part of another question, but not of a model or of evidence; put in the number"
     raise PonderError(f"{node.head}(...) is a question, and cannot be used here", hint=hint)
 
 

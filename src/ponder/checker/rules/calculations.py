@@ -4,20 +4,33 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 from ponder.checker.agreement import TOLERANCE
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import ROUNDING, BoundedRows, Bounds
-from ponder.checker.objections import BoundsTooWide, Rejected, Unchecked, require
+from ponder.checker.objections import BoundsTooWide, Rejected, Spend, Unchecked, require
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import outcome_key
-from ponder.core.expressions import ORDERS, Call, Const, ExactNumber, Expr, Real, Var, least_exact
+from ponder.core.expressions import (
+    ORDERS,
+    Call,
+    Const,
+    ExactNumber,
+    Expr,
+    Question,
+    Real,
+    Var,
+    least_exact,
+    names_in,
+)
 from ponder.core.expressions.evaluation import calculate
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.numbers.decimals import exactly
 from ponder.errors import PonderError
+from ponder.language.questions import with_answers
 
 Known = ExactNumber | Bounds  # a truth is 0 or 1
 
@@ -78,11 +91,84 @@ def _operate(op: str, operands: Sequence[Known]) -> Known:
     return values[0]
 
 
+def _joined(event: Expr, op: str) -> set[Expr]:
+    if isinstance(event, Call) and event.op == op:
+        return set().union(*(_joined(part, op) for part in event.args))
+    return set() if event == Const(op == "and") else {event}
+
+
+def lies_within(one: Expr, other: Expr) -> bool:
+    """Whether the form of two events shows that the second holds wherever the first does."""
+    needs, options = _joined(one, "and"), _joined(other, "or")
+    if _joined(other, "and") <= needs or _joined(one, "or") <= options or needs & options:
+        return True
+    match one, other:
+        case Call("not", (wider,)), Call("not", (narrower,)):
+            return lies_within(narrower, wider)
+        case Call(op, (x, Const(number=bound))), Call(same, (y, Const(number=later))) if op == same in ORDERS:
+            # The second fails only if its quantity has moved by more than its bound has.
+            moved, slack = (
+                (_most_above(x, y), bound - later)
+                if op in (">", ">=")
+                else (_most_above(y, x), later - bound)
+            )
+            return moved is not None and moved <= slack
+    return False
+
+
+def _most_above(one: Expr, other: Expr) -> int | None:
+    """By how much one quantity can exceed another, if there is a limit."""
+    match one, other:
+        case Call("count" | "size" as op, own), Call(same, its) if op == same:
+            return (Counter(own) - Counter(its)).total()
+        case (Call("max", fewer), Call("max", more)) | (Call("min", more), Call("min", fewer)):
+            return 0 if set(fewer) <= set(more) else None
+    return 0 if one == other else None
+
+
 class Formula:
     """Works out a calculation's formula from bounds on the answers, by their place among its parts."""
 
-    def __init__(self, answers: Mapping[int, Bounds], spend: Callable[[float], None]) -> None:
-        self.answers, self.spend = answers, spend
+    def __init__(self, answers: Mapping[int, Bounds], spend: Spend, parts: Sequence[Question] = ()) -> None:
+        self.answers, self.spend, self.parts = answers, spend, parts
+
+    def _is_at_most(self, one: Expr, other: Expr) -> bool:
+        """Whether their form shows it, for two numbers or two answers."""
+        if not (isinstance(one, Var) and isinstance(other, Var) and self.parts):
+            return one == other
+        small, large = (self.parts[int(side.name)] for side in (one, other))
+        if not small.kind == large.kind == "probability" or small.premise != large.premise:
+            return False
+        self.spend(20 + len(large.targets[0].operands))
+        return lies_within(small.targets[0], large.targets[0])
+
+    def _implies(self, one: Expr, other: Expr) -> bool:
+        match one, other:
+            case Call(op, (left, right)), Call(same, (next_left, next_right)) if op == same in ORDERS:
+                if op in ("<", "<="):
+                    return self._is_at_most(next_left, left) and self._is_at_most(right, next_right)
+                return self._is_at_most(left, next_left) and self._is_at_most(next_right, right)
+        return False
+
+    def _first(self, tests: Sequence[Expr], results: Sequence[Expr]) -> Known:
+        """A test that has no answer must fail because the next one does."""
+        is_waiting = False
+        for place, test in enumerate(tests):
+            if all(int(name) in self.answers for name in names_in(test)) or not (
+                place + 1 < len(tests) and self._implies(test, tests[place + 1])
+            ):
+                if self.value(test):
+                    require(not is_waiting, "it does not show that the value before fails")
+                    return self.value(results[place])
+                is_waiting = False
+            else:
+                is_waiting = True
+        raise Rejected("no value meets the condition")
+
+    def exact_value(self, formula: Expr) -> ExactNumber:
+        if isinstance(found := self.value(formula), Bounds):
+            raise _unsure("an answer that stands inside another question")
+        return found
 
     def value(self, formula: Expr) -> Known:
         self.spend(20)
@@ -100,17 +186,19 @@ class Formula:
             case Call("and" | "or" as op, tests):
                 return (all if op == "and" else any)(map(self.value, tests))
             case Call("first", operands):
-                for test, result in zip(operands[::2], operands[1::2]):
-                    if self.value(test):
-                        return self.value(result)
-                raise Rejected("no value meets the condition")
+                return self._first(operands[::2], operands[1::2])
+            case Call(">" | "<=" as op, (Var() as small, Var() as large)) | Call(
+                "<" | ">=" as op, (Var() as large, Var() as small)
+            ) if self._is_at_most(small, large):
+                for side in (small, large):
+                    self.value(side)  # each must have a value
+                return op in ("<=", ">=")
             case Call("correlation", (covariance, one, other)):
+                if one == other:
+                    require(not enclosed(self.value(one)).is_zero(), "the quantity does not vary")
+                    return 1
                 spread = _operate("sqrt", [_operate("*", [self.value(one), self.value(other)])])
-                return (
-                    _operate("/", [spread, spread])
-                    if one == other and not isinstance(spread, Bounds)
-                    else _operate("/", [self.value(one if one == other else covariance), spread])
-                )
+                return _operate("/", [self.value(covariance), spread])
             case Call(op, (left, right)) if left == right and op in ORDERS | {"=", "!=", "-"}:
                 self.value(left)
                 return calculate(op, (0, 0))
@@ -148,13 +236,19 @@ def calculation(step: SavedStep, audit: Audit) -> None:
     formula, parts = question.calculation.formula, question.calculation.parts
     require(all(type(place) is int and 0 <= place < len(parts) for place in places), "it has no such part")
     require(step.is_truth == is_truth(formula), "its value has the wrong type")
-    audit.expect_goals(step, [parts[place].under(question.premise) for place in places])
+    require(len(places) == len(step.uses), "it does not use a step for each of those parts")
 
     def value(answers: list[Bounds]) -> Known:
         for place, used in enumerate(step.uses):
             if used.question.kind == "variance" and answers[place].low < 0 <= answers[place].high:
                 answers[place] = Bounds(Fraction(0), answers[place].high, answers[place].scale)
-        return Formula(dict(zip(places, answers)), audit.spend).value(formula)
+        worked = Formula(dict(zip(places, answers)), audit.spend, parts)
+        goals = (
+            with_answers(parts[place].under(question.premise), audit.spec, worked.exact_value)
+            for place in places
+        )
+        audit.expect_goals(step, list(goals))
+        return worked.value(formula)
 
     conclude(step, audit, value)
 

@@ -2,22 +2,80 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+
 from ponder.checker.agreement import PRECISION, TOLERANCE
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import Bounds
+from ponder.checker.bounds import Bounds, total
 from ponder.checker.objections import BoundsTooWide, Rejected, require
 from ponder.checker.rules.calculations import conclude, enclosed, stated
-from ponder.checker.saved_steps import SavedStep
+from ponder.checker.saved_steps import TRUTH_VALUES, SavedStep
 from ponder.core.derivations import read_number
-from ponder.core.expressions import Call, Const, Expr, Question
+from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin
 from ponder.core.expressions.rewriting import is_truth
+from ponder.core.model import Spec
+from ponder.core.numbers.reals import FUNCTIONS
 from ponder.language import parse_question
 
 
-def mean(quantity: Expr, step: SavedStep) -> Question:
+def quantity(text: str, spec: Spec) -> Expr:
+    """A number, or a truth that counts as one."""
+    asked = parse_question(f"E({text})", spec)
+    require(asked == Question("expectation", asked.targets), "the witness does not name a quantity")
+    return asked.targets[0]
+
+
+def mean(of: Expr, step: SavedStep) -> Question:
     """The question for a mean under the step's premise, in the form that its text is read in."""
-    asked = parse_question(f"{'P' if is_truth(quantity) else 'E'}({quantity})", step.spec)
-    return asked._replace(premise=step.question.premise)
+    target = quantity(str(of), step.spec)
+    return Question("probability" if is_truth(target) else "expectation", (target,), step.question.premise)
+
+
+@rule("moments.indicators")
+def indicators(step: SavedStep, audit: Audit) -> None:
+    """Cov(A, B) = P(A and B) − P(A) P(B), where for a variance B is A."""
+    kind, targets, _ = step.question
+    require(kind in ("variance", "covariance") and all(map(is_truth, targets)), "it is not about truths")
+    audit.expect_goals(
+        step, [mean(event, step) for event in (conjoin(targets), *targets[: 2 * (kind != "variance")])]
+    )
+    conclude(step, audit, lambda p: p[0] - p[1] * p[2] if p[1:] else p[0] * (1 - p[0]))
+
+
+@rule("moments.distribution")
+def from_distribution(step: SavedStep, audit: Audit) -> None:
+    """The values are read from the labels of the rows, which are exact only for rational numbers."""
+    question = step.question
+    require(question.kind in ("expectation", "variance"), "it is not a mean or a variance")
+    audit.expect_goals(step, [question._replace(kind="distribution")])
+    (used,) = step.uses
+    require(
+        used.is_table and used.is_exact and _is_rational(question.targets[0], audit.spec),
+        "its table is rounded",
+    )
+    rows = {label: Bounds.around(chance) for label, chance in used.rows.items()}
+    first, second = (
+        total(Fraction(TRUTH_VALUES.get(x, x)) ** power * p for x, p in (used.truth or rows).items())
+        for power in (1, 2)
+    )
+    value = second - first * first if question.kind == "variance" else first
+    require(value.meets(stated(step)), "it does not follow from the distribution")
+    if used.truth is not None:
+        audit.agrees(step, value)
+
+
+def _is_rational(value: Expr, spec: Spec) -> bool:
+    if is_truth(value):
+        return True
+    if isinstance(value, (Var, Const)):
+        possible = spec[value.name].states if isinstance(value, Var) else (value.value,)
+        return bool(possible) and all(isinstance(each, (int, Fraction)) for each in possible)
+    match value:
+        case Call("^", (base, Const(int()))):
+            return _is_rational(base, spec)
+        case Call(op, operands) if op not in ("^", "distance", *FUNCTIONS):
+            return all(_is_rational(operand, spec) for operand in operands)
+    return False
 
 
 @rule("moments.definition")
@@ -31,16 +89,16 @@ def definition(step: SavedStep, audit: Audit) -> None:
     )
     factors = [Call("-" if a > 0 else "+", (x, Const(abs(a)))) if a else x for x, a in zip(targets, origins)]
     mixed = Call("^", (*factors, Const(2))) if kind == "variance" else Call("*", tuple(factors))
-    audit.expect_goals(step, [mean(quantity, step) for quantity in (mixed, *factors)])
+    audit.expect_goals(step, [mean(each, step) for each in (mixed, *factors)])
     conclude(step, audit, lambda means: means[0] - means[1] * means[-1])
 
 
 @rule("moments.constant")
 def constant(step: SavedStep, audit: Audit) -> None:
-    kind, (quantity, *_), _ = step.question
-    if kind != "quantile" or not isinstance(quantity, Const) or isinstance(quantity.number, float):
+    kind, (value, *_), _ = step.question
+    if kind != "quantile" or not isinstance(value, Const) or isinstance(value.number, float):
         raise Rejected("it is not a quantile of a constant")
-    audit.equals(step, enclosed(quantity.number))
+    audit.equals(step, enclosed(value.number))
 
 
 @rule("moments.quantile")

@@ -170,7 +170,8 @@ class _Compound(Expr):
 
 class Calculation(_Compound):
     """An expression over the answers to other questions. In its `formula`, `Var("0")` is the answer to the
-    first of the `parts`, and so on. The premise of the whole question holds in each part as well.
+    first of the `parts`, and so on. The premise of the whole question holds in each part as well. A part may
+    have the answers to others inside it; see `language.calculations.filled_in`.
 
     Besides the usual operations, the formula may have `first(guard, value, guard, value, ...)`, which is
     the value after the first guard that holds, and `correlation(covariance, variance, variance)`.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,15 +13,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ponder.core.derivations import Narration, Rule, Step
-from ponder.core.expressions import Question
+from ponder.core.expressions import Call, Const, Question
 from ponder.core.model import Spec
 from ponder.core.numbers.number_types import number_type
-from ponder.errors import QuestionError, TooLarge
+from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Solution
 
 if TYPE_CHECKING:
     from ponder.inference.solver import Solver
+    from ponder.toolbox.moves import Context
 
 # Each module has `derive(question, answerer) -> Step`.
 _MODULES = {
@@ -31,6 +33,8 @@ _MODULES = {
     "table": "ponder.toolbox.calculations.tables",
 }
 
+OWN_METHODS = ("calculate", "moments")
+
 Explainer = Callable[[Question, bool], Step]  # derives a basic question, in fractions if the flag is set
 
 
@@ -40,6 +44,7 @@ class Solved(Rule):
 
     name = "calculate.solved"
     solution: Solution
+    is_exact: bool
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         raise AssertionError("`retold` replaces these steps")
@@ -79,6 +84,30 @@ class Answerer:
         """For answers that only steer a search, and that no derivation shows."""
         return self if self.explainer is None or self.is_forced else replace(self, explainer=None)
 
+    @cached_property
+    def context(self) -> Context:
+        from ponder.toolbox.moves import Context
+
+        return Context(self.solver, number_type(self.is_exact), self.samples, self.seed)
+
+    def require_answerable(self, question: Question) -> None:
+        """For an argument that may never ask the solver, which knows why a question has no answer."""
+        if not self.context.possible(question.premise):
+            self.solver.refuse(question.premise)
+        if any(self.spec[name].is_choice for name in self.context.locate(question).free):
+            self.guide.step(
+                Question("expectation", (Call("+", (*question.targets, Const(0))),), question.premise)
+            )
+
+    def closed_form(self, question: Question, most_effort: float = math.inf) -> Step:
+        """From the facts of named distributions, or else it raises `NotApplicable`."""
+        from ponder.toolbox.families.arguments import propose
+
+        finish = next(propose(question, self.exact.context))
+        if finish.effort > most_effort:
+            raise NotApplicable("the closed form is not the best argument")
+        return finish.work()
+
     def step(self, question: Question) -> Step:
         if question not in self._steps:
             module = _MODULES.get(question.kind)
@@ -97,19 +126,26 @@ class Answerer:
     def _solved(self, question: Question, is_exact: bool) -> Step:
         solution = self.solver.solve(question, number_type(is_exact), self.samples, self.seed)
         return Step(
-            Solved(solution), question, solution.amount(), kind=solution.kind, interval=solution.interval
+            Solved(solution, is_exact),
+            question,
+            solution.amount(),
+            kind=solution.kind,
+            interval=solution.interval,
         )
 
 
-def retold(root: Step, record: Callable[[Question, Solution], Step]) -> Step:
+def retold(root: Step, solver: Solver) -> Step:
     """The steps with the record of each backend's answer in its place, and with no claim derived twice."""
+    from ponder.toolbox.reasoner import retell
+
     earlier: dict[object, Step] = {}
 
     @cache
     def told(step: Step) -> Step:
         if isinstance(step.rule, Solved):
-            step = record(step.question, step.rule.solution)
-        else:
+            solution = step.rule.solution
+            step = retell(solver, step.question, solution, number_type(step.rule.is_exact)).root
+        elif step.method in OWN_METHODS:
             step = replace(step, uses=tuple(map(told, step.uses)))
         first = earlier.setdefault(step.claim, step)
         is_same = (first.value, type(first.value), first.interval) == (

@@ -8,14 +8,18 @@ from fractions import Fraction
 
 from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
 from ponder.core.derivations import narration as tell
+from ponder.core.derivations.formulas import multiply, subtract
 from ponder.core.documents import mathematics as m
-from ponder.core.expressions import Call, Const, Expr, Question
+from ponder.core.expressions import Call, Const, Expr, Question, conjoin
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Spec
 from ponder.core.numbers.decimals import exactly, logarithm
 from ponder.core.numbers.rationals import whole
+from ponder.errors import NotApplicable
 from ponder.toolbox.calculations.answerer import Answerer
 from ponder.toolbox.calculations.figures import Figure, operate
+from ponder.toolbox.moments.terms import Setting
+from ponder.toolbox.moves import Move, Subgoals
 
 _MOST_SHIFTS = 4  # each gains about as many digits as a float has
 # How many times the variance the square of a mean may be, by the kind of the answers.
@@ -110,3 +114,31 @@ class MeanOfProduct(Rule):
             line(*(tell.numeral(s.number) for s in step.uses)),
         ]
         return Narration(title, text + shift * any(self.origins), working=working)
+
+
+def of_indicators(setting: Setting) -> Move:
+    """The mean of a truth is its probability, and the product of two truths is their conjunction."""
+    targets, P = setting.goal.targets, Subgoals(setting.context, setting.goal.premise)
+    if not all(map(is_truth, targets)):
+        raise NotApplicable("the quantities are not true or false")
+    first = P(conjoin(targets))
+    formula = (
+        subtract(first, multiply(*map(P, targets)))
+        if targets[1:]
+        else multiply(first, subtract(Const(1), first))
+    )
+    return P.move(Indicators(), formula, effort=1)
+
+
+class Indicators(Rule):
+    """Var(A) = P(A) (1 − P(A)), and Cov(A, B) = P(A and B) − P(A) P(B)."""
+
+    name = "moments.indicators"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        if step.question.kind == "variance":
+            return Narration(
+                "Variance of an indicator",
+                "It is 1 with probability p and else 0, so its variance is p(1 − p).",
+            )
+        return Narration("Covariance of indicators", "Their product is 1 just when both hold.")

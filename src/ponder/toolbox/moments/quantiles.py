@@ -18,7 +18,7 @@ from ponder.core.expressions import Call, Const, ExactNumber, Question, least_ex
 from ponder.core.model import Spec
 from ponder.core.numbers.decimals import as_weight, exactly
 from ponder.core.numbers.rationals import whole
-from ponder.errors import QuestionError, TooLarge
+from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.continuous.count_tables import spread
 from ponder.toolbox.calculations.answerer import Answerer
 from ponder.toolbox.calculations.figures import Figure, Undecided, operate
@@ -33,10 +33,12 @@ _FARTHEST, _MOST_TURNS = 10**300, 300
 def derive(question: Question, answerer: Answerer) -> Step:
     quantity, spec = question.targets[0], answerer.spec
     if isinstance(quantity, Const):
-        answerer.guide.step(
-            Question("expectation", (quantity,), question.premise)
-        )  # the premise must be possible
+        answerer.require_answerable(question)
         return Figure.exactly(as_weight(quantity.number)).step(OfConstant(), question, ())
+    if not answerer.is_forced:
+        answerer.require_answerable(question)
+        with suppress(NotApplicable):
+            return answerer.closed_form(question)
     function = DistributionFunction(question, answerer)
     if all(spec[name].states for name in spec.ancestors(names_in(quantity)) - spec.definitions.keys()):
         with suppress(TooLarge):

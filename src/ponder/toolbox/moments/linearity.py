@@ -1,0 +1,156 @@
+"""The mean of a sum, with like terms said once, and the mean of a product."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations import narration as tell
+from ponder.core.derivations.formulas import add, multiply
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
+from ponder.core.expressions import Call, Const, Expr
+from ponder.core.model import Spec
+from ponder.errors import NotApplicable
+from ponder.toolbox.moments.terms import Setting, Terms, abridged_sum, listed, mean_of, signed_sum
+from ponder.toolbox.moves import Move, Subgoals, texts
+
+_MOST_UNLIKE, _MOST_MULTIPLIED = 200, 9
+
+
+def of_sum(setting: Setting) -> Move:
+    (quantity,), goal = setting.goal.targets, setting.goal
+    terms, constant = setting.split(quantity)
+    if is_expanded := (terms, constant) == ({quantity: 1}, 0):
+        terms, constant = _multiplied_out(setting.defined(quantity), setting)
+    groups: dict[Hashable, list[Expr]] = defaultdict(list)
+    for term in terms:
+        groups[setting.likeness(term) if len(terms) > 1 else term].append(term)
+    if not 0 < len(groups) <= _MOST_UNLIKE:
+        raise NotApplicable("the sum has no terms that vary, or too many that differ")
+    rule, E = (
+        Linearity(terms, constant, list(groups.values()), is_expanded),
+        Subgoals(setting.context, goal.premise),
+    )
+    means = [
+        multiply(Const(share), E.value_of(mean_of(group[0], goal)))
+        for share, group in zip(rule.shares, rule.groups)
+    ]
+    return E.move(rule, add(*means, Const(constant)), effort=0.8 + 2 * is_expanded)
+
+
+def factors_of(quantity: Expr, setting: Setting) -> list[Expr]:
+    """With a small whole power as so many factors."""
+    match setting.defined(quantity):
+        case Call("*", factors):
+            return [inner for factor in factors for inner in factors_of(factor, setting)]
+        case Call("^", (base, Const(int(power)))) if 1 <= power <= 4:
+            return factors_of(base, setting) * power
+    return [quantity]
+
+
+def _product(factors: list[Expr]) -> Expr:
+    return multiply(
+        *(x if power == 1 else Call("^", (x, Const(power))) for x, power in Counter(factors).items())
+    )
+
+
+def _multiplied_out(quantity: Expr, setting: Setting) -> tuple[Terms, Fraction]:
+    sums = [
+        [*terms.items(), *[(None, constant)] * bool(constant)]
+        for terms, constant in map(setting.split, factors_of(quantity, setting))
+    ]
+    if len(sums) < 2 or not 1 < math.prod(map(len, sums)) <= _MOST_MULTIPLIED:
+        raise NotApplicable("the quantity is not a sum, a multiple, or a short product of sums")
+    terms, constant = defaultdict[Expr, Fraction](Fraction), Fraction(0)
+    for chosen in product(*sums):
+        share = math.prod((own for _, own in chosen), start=Fraction(1))
+        if factors := sorted((term for term, _ in chosen if term is not None), key=str):
+            terms[_product(factors)] += share
+        else:
+            constant += share
+    if not all(terms.values()):
+        raise NotApplicable("some of its terms cancel")
+    return terms, constant
+
+
+@dataclass
+class Linearity(Rule):
+    """E(Σ a X + b) = Σ a E(X) + b"""
+
+    name = "moments.linearity"
+    terms: Terms
+    constant: Fraction
+    groups: list[list[Expr]]  # of terms that have one distribution
+    is_expanded: bool
+
+    @property
+    def shares(self) -> list[Fraction]:
+        return [sum((self.terms[term] for term in group), Fraction(0)) for group in self.groups]
+
+    def witness(self) -> Witness:
+        return {"terms": listed(self.terms)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text: list[Inline] = ["Multiply out. " * self.is_expanded]
+        if len(self.terms) > 1:
+            text.append(
+                "The mean of a sum is the sum of the means, whether or not the terms are independent."
+            )
+        if self.constant or set(self.terms.values()) != {1}:
+            text.append(" " * (len(self.terms) > 1) + "Constants pass through a mean.")
+        text += [
+            (" The terms ", tell.phrase(*group), " have the same distribution.")
+            for group in self.groups
+            if group[1:]
+        ]
+        columns = (
+            [tell.claim(used.claim) for used in step.uses],
+            [tell.numeral(used.number) for used in step.uses],
+        )
+        lines = [signed_sum(map(self._term, self.groups, column), self.constant) for column in columns]
+        return Narration("Linearity", tuple(text), working=lines)
+
+    def _term(self, group: list[Expr], mean: m.Math) -> tuple[Fraction, m.Math]:
+        shares = [self.terms[term] for term in group]
+        if set(shares) == {1} or len(shares) == 1:
+            return sum(shares, Fraction(0)), mean
+        if len(set(shares)) == 1:
+            return Fraction(1 if shares[0] > 0 else -1), m.Multiplication(
+                [len(shares), tell.numeral(abs(shares[0])), mean]
+            )
+        return Fraction(1), abridged_sum(
+            [(1 if share > 0 else -1, tell.numeral(abs(share))) for share in shares]
+        ) * mean
+
+
+def of_product(setting: Setting) -> Move:
+    factors = factors_of(setting.goal.targets[0], setting)
+    blocks = setting.blocks(factors)
+    if len(blocks) < 2 or any(isinstance(factor, Const) for factor in factors):
+        raise NotApplicable("the quantity is not a product of independent factors")
+    parts, E = list(map(_product, blocks)), Subgoals(setting.context, setting.goal.premise)
+    return E.move(
+        IndependentFactors(parts),
+        multiply(*(E.value_of(mean_of(x, setting.goal)) for x in parts)),
+        effort=0.8,
+    )
+
+
+@dataclass
+class IndependentFactors(Rule):
+    """E(XY) = E(X) E(Y), if X and Y are independent."""
+
+    name = "moments.product"
+    factors: list[Expr]
+
+    def witness(self) -> Witness:
+        return {"factors": texts(self.factors)}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration("Independence", "The factors are independent, so their means multiply.")

@@ -1,0 +1,193 @@
+"""A quantity as a sum of terms: which of them are independent, and which are alike."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import cache, cached_property
+
+from ponder.core.derivations import write_number
+from ponder.core.derivations.formulas import add
+from ponder.core.derivations.narration import numeral
+from ponder.core.documents import mathematics as m
+from ponder.core.expressions import Call, Const, Expr, Question, Rational, Var, names_in
+from ponder.core.expressions.rewriting import is_truth
+from ponder.core.model import Variable
+from ponder.core.numbers.rationals import whole
+from ponder.errors import NotApplicable
+from ponder.inference.relevance import ancestry, scope_of
+from ponder.toolbox.moves import Context
+
+Terms = dict[Expr, Fraction]  # each with its coefficient
+
+_MOST_WRITTEN = 6
+_MOST_PARTS = 20_000  # of a sum, once its definitions are written out
+
+
+def mean_of(quantity: Expr, goal: Question) -> Question:
+    """Under the goal's premise. The mean of a truth is its probability."""
+    return Question("probability" if is_truth(quantity) else "expectation", (quantity,), goal.premise)
+
+
+def covariance_of(one: Expr, other: Expr, goal: Question) -> Question:
+    if one == other:
+        return Question("variance", (one,), goal.premise)
+    return Question("covariance", (one, other), goal.premise)
+
+
+def summed(terms: Terms, constant: Rational = 0) -> Expr:
+    """The sum as a person would write it, with what is subtracted last."""
+
+    def scaled(term: Expr, share: Fraction) -> Expr:
+        top = term if abs(share.numerator) == 1 else Call("*", (Const(abs(share.numerator)), term))
+        return top if share.denominator == 1 else Call("/", (top, Const(share.denominator)))
+
+    signed = [(share > 0, scaled(term, share)) for term, share in terms.items() if share]
+    signed += [(constant > 0, Const(whole(abs(Fraction(constant)))))] * bool(constant)
+    gained, lost = ([part for is_added, part in signed if is_added == wanted] for wanted in (True, False))
+    if not lost:
+        return add(*gained)
+    return Call("-", (add(*gained), add(*lost))) if gained else Call("neg", (add(*lost),))
+
+
+def listed(terms: Terms) -> list[list[str]]:
+    """As a witness has them."""
+    return [[write_number(share), str(term)] for term, share in terms.items()]
+
+
+def signed_sum(terms: Iterable[tuple[Rational, m.Math]], constant: Rational = 0) -> m.Math:
+    """Σ share × term + constant, without factors of 1."""
+    parts = [
+        (share, term if abs(share) == 1 else numeral(abs(Fraction(share))) * term) for share, term in terms
+    ]
+    parts += [(constant, numeral(abs(Fraction(constant))))] * bool(constant)
+    return m.Addition([-part if share < 0 else part for share, part in parts] or [0])
+
+
+def abridged_sum(terms: Sequence[tuple[int, m.Math]]) -> m.Math:
+    """Of signed terms. A long one has only its first three and its last."""
+    return signed_sum(terms if len(terms) <= _MOST_WRITTEN else [*terms[:3], (1, m.DOTS), terms[-1]])
+
+
+class Setting:
+    """What a goal's model and premise say about the terms of its targets."""
+
+    def __init__(self, goal: Question, context: Context) -> None:
+        self.goal, self.context, self.spec = goal, context, context.spec
+        self.known = context.locate(goal).known
+        self.sources = cache(self._sources)
+
+    def split(self, quantity: Expr) -> tuple[Terms, Fraction]:
+        """Its terms and its constant. A name is written out if it is defined as a sum or a multiple."""
+        terms, constant, stack = defaultdict[Expr, Fraction](Fraction), Fraction(0), [(Fraction(1), quantity)]
+        for _ in range(_MOST_PARTS):
+            if not stack:
+                break
+            share, part = stack.pop()
+            if isinstance(part, Const) and isinstance(part.value, (int, Fraction)):
+                constant += share * part.value
+            elif inner := _summands(self.defined(part)):
+                stack += [(share * own, each) for own, each in reversed(inner)]
+            else:
+                terms[part] += share
+        if stack or not all(terms.values()):  # a term that cancels may have no value or no mean
+            raise NotApplicable("the sum is too long, or some of its terms cancel")
+        return terms, constant
+
+    def defined(self, part: Expr) -> Expr:
+        """The definition of a name whose value is not given, or else the part itself."""
+        while type(part) is Var and part.name in self.spec.definitions and part.name not in self.known:
+            part = self.spec.definitions[part.name]
+        return part
+
+    @cached_property
+    def evidence(self) -> set[str]:
+        """The variables that the premise, the observations and the potentials depend on."""
+        return ancestry(self.spec, self.goal.premise)
+
+    @cached_property
+    def _tied(self) -> dict[str, str]:
+        """For each unknown variable that evidence bears on, one that stands for all that are linked to it."""
+        scopes = (
+            [name for name in scope_of(part) if name not in self.known]
+            for part in self.context.locate(self.goal).parts
+            if not isinstance(part, Variable) or part.name in self.evidence
+        )
+        return {name: names[0] for names in _merged(scopes) for name in names}
+
+    def _sources(self, term: Expr) -> frozenset[str]:
+        """Terms that have no source in common are independent."""
+        unknown = (
+            self.spec.ancestors(names_in(term), cut=self.known)
+            if self.known
+            else self.spec.ancestors(names_in(term))
+        )
+        return frozenset(self._tied.get(name, name) for name in unknown if name not in self.known)
+
+    def blocks(self, terms: Sequence[Expr]) -> list[list[Expr]]:
+        """The terms in groups that are independent of one another."""
+        groups = _merged(
+            [str(place), *(f" {s}" for s in self.sources(term))] for place, term in enumerate(terms)
+        )
+        places = sorted(sorted(int(name) for name in group if name[0] != " ") for group in groups)
+        return [[terms[place] for place in group] for group in places]
+
+    @cached_property
+    def likeness(self) -> Callable[[Expr], Hashable]:
+        """Describes a quantity, so that two with one description have one distribution."""
+        from ponder.toolbox.counting.pools import find_pool
+        from ponder.toolbox.counting.readers import reader_of
+        from ponder.toolbox.counting.samples import Sample
+        from ponder.toolbox.counting.trials import Likeness
+
+        ways: list[Callable[[Expr], Hashable]] = []
+        with suppress(NotApplicable):
+            if not (reader := reader_of(self.spec, find_pool(self.goal, self.context))).conditions:
+                ways.append(
+                    lambda x: t if isinstance(t := reader.term(x), Const) else Sample(reader, t).likeness()
+                )
+        with suppress(NotApplicable):
+            by_ancestors = Likeness(self.goal, self.context)
+            ways.append(lambda x: by_ancestors.of(x)[0])
+
+        @cache
+        def describe(quantity: Expr) -> Hashable:
+            with suppress(NotApplicable):
+                return ways[0](quantity) if ways else quantity
+            return quantity
+
+        return describe
+
+
+def _summands(quantity: Expr) -> list[tuple[Fraction, Expr]]:
+    """None unless it is a sum, a difference or a rational multiple."""
+    one = Fraction(1)
+    match quantity:
+        case Call("+" | "count", parts):
+            return [(one, part) for part in parts]
+        case Call("-", (left, right)):
+            return [(one, left), (-one, right)]
+        case Call("neg", (inner,)):
+            return [(-one, inner)]
+        case Call("/", (inner, Const(rational=divisor))) if divisor:
+            return [(one / divisor, inner)]
+        case Call("*", factors):
+            for place, factor in enumerate(factors):
+                if isinstance(factor, Const) and isinstance(factor.value, (int, Fraction)):
+                    rest = factors[:place] + factors[place + 1 :]
+                    return [(one * factor.value, Call("*", rest) if rest[1:] else rest[0])]
+    return []
+
+
+def _merged(groups: Iterable[list[str]]) -> list[list[str]]:
+    """The groups, joined wherever they share a member."""
+    home: dict[str, list[str]] = {}
+    for group in filter(None, groups):
+        found = {id(own): own for name in group for own in [home.setdefault(name, [name])]}
+        largest, *others = sorted(found.values(), key=len, reverse=True)
+        for other in others:
+            largest += other
+            home.update(dict.fromkeys(other, largest))
+    return list({id(group): group for group in home.values()}.values())
