@@ -66,6 +66,13 @@ METHODS = {
     "count": Method(
         (".counting.arguments",), None, {"small": 0.4, "unlinked": 0.4, "large": 0.4}, is_direct=True
     ),
+    "moments": Method(
+        (".moments.means",),
+        None,
+        dict.fromkeys(("small", "unlinked", "large"), 0.4),
+        is_direct=True,
+        needs_solver=True,
+    ),
     "enumerate": Method((".methods.enumerate",), is_direct=True),
     "rules": Method(
         (".methods.rules", ".networks.block_diagrams"),
