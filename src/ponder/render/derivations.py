@@ -304,7 +304,7 @@ class _Teller:
             and isinstance(step.value, Mapping)
             and len(step.value) > _MOST_RESTATED
         ):
-            value = m.Words("the table above")
+            value = m.Words("the table at the top")
         last = ("=" if step.kind == "exact" else "≈", value)
         chain = unmixed([[("", claim), *(lines[-1:] if is_brief else lines), last]])[0][1:] or [last]
         if not isinstance(step.value, Mapping):

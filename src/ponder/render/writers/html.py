@@ -87,10 +87,7 @@ class HtmlNotation(m.Notation):
                     f"{raised}<sup{' class=high' * (_STACK in raised)}><i>^</i>{self._unit(exponent)}</sup>"
                 )
             case m.Numeral(digits):
-                mantissa, _, power = escape(digits).replace("-", "−").partition("e")
-                return mantissa + (
-                    power and f" × 10<sup><i>^</i>{power.lstrip('+').replace('−0', '−')}</sup>"
-                )
+                return escape(digits).replace("-", "−")
             case m.Claim():
                 return f'<span class="whole">{super().form(math)}</span>'
             case m.Root(radicand):

@@ -256,7 +256,7 @@ def _grid(grid: Grid) -> Iterator[str]:
         size = r"\footnotesize\tabcolsep=4pt" * (sum(wanted) + GAP * len(wanted) > _WIDEST_FULL_SIZE)
         yield rf"\starttable{size}\begin{{longtable}}{{{''.join(columns) or 'l'}}}"
         for row in filter(None, (panel.headings, *panel.rows)):
-            yield " & ".join(map(_inline, row)) + r" \\" + r" \hline\endhead" * (row is panel.headings)
+            yield " & ".join(map(_inline, row)) + r" \\" + r" \hline" * (row is panel.headings)
         yield r"\end{longtable}\endgroup"
 
 
