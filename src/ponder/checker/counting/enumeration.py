@@ -49,7 +49,7 @@ def weights_of(draws: Draws, quantity: Expr, condition: Expr) -> Counter[Any]:
         draws.spend(len(draws.weights) ** size * (size + 2) / 5)
         rows = list(product(range(len(draws.weights)), repeat=size))
         shares: Callable[[Row], int] = lambda row: 1  # noqa: E731
-    elif _ignores_kinds(draws, both):
+    elif ignores_kinds(draws, both):
         most = draws.weights[0] if draws.is_dealt else size
         rows = [
             tuple(k for k, n in enumerate(p) for _ in range(n))
@@ -183,7 +183,7 @@ def _ignores_order(draws: Draws, term: Expr) -> bool:
     return _is_kept(term, len(places), leaf)
 
 
-def _ignores_kinds(draws: Draws, term: Expr) -> bool:
+def ignores_kinds(draws: Draws, term: Expr) -> bool:
     count, codes, moved = len(draws.weights), dict[Hashable, int](), dict[Hashable, int]()
 
     def leaf(part: Expr, order: Sequence[int]) -> Hashable:

@@ -6,11 +6,11 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from ponder.checker.counting.draws import Draws, core, given, read_slot, shared_table
-from ponder.core.expressions import Call, Const, Expr, Var
+from ponder.core.expressions import ORDERS, Call, Const, Expr, Var
 
 Weights = Mapping[Any, int | Fraction]  # in proportion to the probability of each value
 
@@ -33,6 +33,7 @@ def statistic(draws: Draws, part: Expr) -> Weights | None:
             return _total(draws, table, len(items))
         case Call("and" | "or" | "count" | "+" as op, events):
             found = _all_or_any(draws, op, events) if op in ("and", "or") else None
+            found = _rising(draws, events) if found is None and op == "and" else found
             if found is None and (counts := _matches(draws, events) or _present(draws, events)):
                 found = Counter[Any]()
                 for k, weight in counts.items():
@@ -145,6 +146,30 @@ def _all_or_any(draws: Draws, op: str, events: Sequence[Expr]) -> Counter[Any] |
         earlier.update([kinds] * draws.is_dealt)
     whole = draws.ways(sum(draws.weights), len(events))
     return Counter({op == "and": ways, op != "and": whole - ways}) if sets else None
+
+
+def _rising(draws: Draws, comparisons: Sequence[Expr]) -> Counter[Any] | None:
+    """For comparisons that put draws in one row, from the smallest to the largest."""
+    above: dict[Expr, tuple[Expr, bool]] = {}
+    for part in comparisons:
+        if not isinstance(part, Call) or part.op not in ORDERS or shared_table(part.args) is None:
+            return None
+        low, high = part.args if part.op[0] == "<" else part.args[::-1]
+        above[low] = high, len(part.op) == 1
+    starts, size = above.keys() - {high for high, _ in above.values()}, len(comparisons) + 1
+    if len(starts) != 1 or len(draws.tables) != 1 or (draws.is_dealt and max(draws.weights) > 1):
+        return None
+    weights = [weight for _, weight in sorted(_by_value(draws, *draws.tables).items())]
+    draws.spend(size * len(weights))
+    last, ways = starts.pop(), weights
+    for _ in comparisons:
+        if last not in above:
+            return None
+        last, is_strict = above.pop(last)
+        below = list(accumulate(ways, initial=0))
+        ways = [weight * count for weight, count in zip(weights, below[not (is_strict or draws.is_dealt) :])]
+    whole = draws.ways(sum(weights), size)
+    return Counter({True: sum(ways), False: whole - sum(ways)}) if len(draws.draws) == size else None
 
 
 def _common_weight(draws: Draws, sets: Sequence[frozenset[int]]) -> int:

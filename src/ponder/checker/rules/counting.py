@@ -14,11 +14,11 @@ from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import Bounds, product, total
 from ponder.checker.conditioned_model import draw_in, drawn_cpd, outcome, weight
 from ponder.checker.counting.draws import Draws, Translation, core, given, shared_table
-from ponder.checker.counting.enumeration import weights_of
+from ponder.checker.counting.enumeration import ignores_kinds, weights_of
 from ponder.checker.counting.statistics import Weights, statistic, successes
 from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.checker.meanings import meaning, parts_of
-from ponder.checker.objections import Rejected, require
+from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import read_number
@@ -38,6 +38,7 @@ from ponder.core.expressions import (
     conjuncts,
     evaluate,
     names_in,
+    rewrite,
 )
 from ponder.core.expressions.rewriting import expand_definitions, is_truth
 from ponder.core.model import Branch, Defined, Draw, Table, Variable
@@ -51,7 +52,7 @@ _IS_DEALT = {
     "hypergeometric": True,
     "first": True,
 }
-_EITHER = ("different", "patterns", "kinds", "extreme", "overlaps", "distinct")
+_EITHER = ("different", "patterns", "kinds", "extreme", "overlaps", "distinct", "rising")
 
 
 def _translation(question: Question, audit: Audit) -> Translation:
@@ -150,6 +151,21 @@ def places(step: SavedStep, audit: Audit) -> None:
     audit.follows(step, lambda *chances: (total(chances) + (len(cases) - len(goals))) / sum(draws.weights))
 
 
+@rule("count.whichever")
+def whichever(step: SavedStep, audit: Audit) -> None:
+    """Renaming the values carries the question, given one value of a draw, to that given any other."""
+    translation, (case,) = _translation(step.question, audit), audit.propositions(step.field("case", list))
+    urn, draws = translation.urn, Draws(translation, conclusion(step))
+    require(
+        isinstance(case, Is) and (case.name,) in urn.draws and case.states in urn.states,
+        "the case is not a value of a draw",
+    )
+    is_plain = not urn.is_dealt and not urn.conditions and len(draws.weights) == len(urn.states)
+    require(is_plain and ignores_kinds(draws, draws.term), "the conclusion does not treat all values alike")
+    audit.expect_goals(step, [step.question._replace(premise=step.question.premise.assuming(case))])
+    audit.follows(step, lambda chance: chance)
+
+
 @rule("count.outcomes")
 def listing(step: SavedStep, audit: Audit) -> None:
     question = step.question
@@ -197,10 +213,14 @@ def _listed(urn: Urn, question: Question, audit: Audit) -> Counter[Hashable]:
 def named_count(step: SavedStep, audit: Audit) -> None:
     """The variable has the distribution that the step names, and nothing else bears on the conclusion."""
     name, trials, deck = step.field("variable", str), step.field("trials", int), step.field("deck", int)
-    chance, target = read_number(step.field("chance", str))[0], conclusion(step)
-    model, spec = audit.conditioned(step.question.premise, [target]), audit.spec
+    chance, question = read_number(step.field("chance", str))[0], step.question
+    model, spec = audit.conditioned(question.premise, question.targets), audit.spec
     defined = [own for own in model.near.free if own in spec.definitions]
-    is_alone = {*model.near.free} == {name, *defined} and len(model.near.parts) == len(model.near.free)
+    is_alone = (
+        question.kind != "density"
+        and {*model.near.free} == {name, *defined}
+        and len(model.near.parts) == len(model.near.free)
+    )
     require(is_alone, f"more than {name} bears on the conclusion")
     whole = deck or chance.denominator
     require(
@@ -212,7 +232,7 @@ def named_count(step: SavedStep, audit: Audit) -> None:
         successes(trials, int(whole * chance), int(whole * (1 - chance)), bool(deck)),
         dict(model.known),
     )
-    fault, outcomes, scale = f"{name} has another distribution", Counter[bool](), sum(ways)
+    fault, outcomes, scale = f"{name} has another distribution", Counter[Hashable](), sum(ways)
     for count, own in enumerate(ways):
         world[name] = count
         for other in defined if own else ():
@@ -224,8 +244,9 @@ def named_count(step: SavedStep, audit: Audit) -> None:
         elif own:
             is_listed = isinstance(spec[name].cpd, Table) and count in spec[name].states
             require(is_listed and weight(spec, spec[name], world) * scale == own, fault)
-        outcomes[bool(own and evaluate(target, world))] += own
-    audit.equals(step, Fraction(outcomes[True], scale))
+        if own:
+            outcomes[outcome(question, world)] += own
+    audit.equals(step, summary(question.kind, outcomes, Fraction(0)))
 
 
 def _unfolded(question: Question, audit: Audit) -> Expr:
@@ -350,6 +371,30 @@ def trials(step: SavedStep, audit: Audit) -> None:
         return Bounds.between(*(Fraction(sum(ways[k] for k in counts), scale**size) for ways in ends))
 
     audit.follows(step, formula)
+
+
+@rule("count.pair")
+def pair(step: SavedStep, audit: Audit) -> None:
+    """The conclusion depends only on two independent quantities, whose distributions are given."""
+    conclusion(step)
+    target, premise = _unfolded(step.question, audit), step.question.premise
+    sides = [side for side in core(target).operands if not isinstance(side, Const)]
+    require(len(sides) == 2, "the conclusion is not about two quantities")
+    (_, first), (_, second) = descriptions(sides, step.question, audit)
+    require(first.isdisjoint(second), "the quantities are not independent")
+    audit.expect_goals(step, [Question("distribution", (side,), premise) for side in sides])
+    require(all(used.kind == "exact" for used in step.uses), "the distributions are not exact")
+    if not all(used.truth for used in step.uses):
+        raise Unchecked("the distributions that it uses are unchecked")
+    ones, others = (
+        {int(label): p for label, p in (used.truth or {}).items() if p.size} for used in step.uses
+    )
+    audit.spend(30 * len(ones) * len(others))
+
+    def holds(*values: int) -> object:
+        return evaluate(rewrite(target, dict(zip(sides, map(Const, values))).get), {})
+
+    audit.agrees(step, total(p * total(q for y, q in others.items() if holds(x, y)) for x, p in ones.items()))
 
 
 @rule("count.indicators")

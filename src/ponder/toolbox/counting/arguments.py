@@ -13,6 +13,7 @@ from ponder.toolbox.counting import (
     multisets,
     outcomes,
     overlaps,
+    pairs,
     patterns,
     positions,
     sequences,
@@ -24,7 +25,7 @@ from ponder.toolbox.counting import (
 from ponder.toolbox.counting.pools import find_pool
 from ponder.toolbox.counting.readers import Reader, reader_of
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature
+from ponder.toolbox.counting.terms import Feature, features_in, tally_of
 from ponder.toolbox.methods import ratio
 from ponder.toolbox.methods.rules import chain
 from ponder.toolbox.moves import Context, Finish, Move
@@ -34,6 +35,7 @@ _ARGUMENTS = {
     "probability": (
         sequences.in_turn,
         positions.of_extreme,
+        positions.in_order,
         extremes.propose,
         successes.propose,
         patterns.all_different,
@@ -43,11 +45,13 @@ _ARGUMENTS = {
         totals.propose,
         sequences.by_paths,
     ),
-    "distribution": (extremes.propose, successes.propose),
-    "expectation": (extremes.propose, indicators.propose),
+    "distribution": (extremes.propose, successes.propose, totals.propose),
+    "expectation": (extremes.propose, indicators.propose, successes.propose),
 }
 _SHORT = 1.2  # an argument that no later one would beat
 _LONG = 2.2  # one that a plain list might beat
+_LISTED = 4.5  # one that nothing with steps of its own would beat
+_MOST_HANDS = 8
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
@@ -64,7 +68,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
                 reasons.append(reason)
 
     pool = reader = None
-    if goal.kind == "probability":
+    if len(goal.targets) == 1:
         attempt(partial(variables.propose, goal, context), _SHORT)
     try:
         pool = find_pool(goal, context)
@@ -75,7 +79,8 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
                 attempt(partial(argument, goal, sample), _SHORT)
             if goal.kind == "probability":
                 attempt(partial(positions.by_place, goal, context, sample), _SHORT)
-                attempt(partial(_singles_first, goal, context, reader), _SHORT)
+                attempt(partial(positions.by_any_value, goal, context, sample), _SHORT)
+                attempt(partial(_part_by_part, goal, context, reader), _SHORT)
     except NotApplicable as reason:
         reasons.append(reason)
     if goal.kind == "expectation":
@@ -83,6 +88,8 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     elif goal.kind == "probability":
         attempt(partial(trials.propose, goal, context), _SHORT)
     attempt(partial(outcomes.propose, goal, context, pool), _LONG)
+    if goal.kind == "probability":
+        attempt(partial(pairs.propose, goal, context), _LISTED)
     if pool and not reader and not context.forced:
         attempt(partial(ratio.propose, goal, context), _LONG)
     if not moves:
@@ -90,14 +97,16 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     yield from moves
 
 
-def _singles_first(goal: Question, context: Context, reader: Reader) -> Iterator[Move]:
-    """What is said of single draws, and then the rest given that, since it is clear what those leave in a
-    deck."""
-    parts = conjuncts(goal.targets[0])
-    singles = [part for part in parts if isinstance(reader.term(part), Feature)]
-    if (
-        0 < len(singles) < len(parts)
-        and not context.forced
-        and not context.never(conjoin(singles), goal.premise)
-    ):
-        yield chain(goal, [conjoin(singles), conjoin(part for part in parts if part not in singles)], context)
+def _part_by_part(goal: Question, context: Context, reader: Reader) -> Iterator[Move]:
+    """The chain rule, in an order in which it is clear what each part leaves in the deck."""
+    parts, premise = conjuncts(goal.targets[0]), goal.premise
+    if context.forced or len(parts) < 2:
+        return
+    terms = list(map(reader.term, parts))
+    singles = [part for part, term in zip(parts, terms) if isinstance(term, Feature)]
+    members = [feature.member for term in terms for feature in features_in(term)]
+    if 0 < len(singles) < len(parts):
+        if not context.never(conjoin(singles), premise):
+            yield chain(goal, [conjoin(singles), conjoin(p for p in parts if p not in singles)], context)
+    elif len(parts) <= _MOST_HANDS and all(map(tally_of, terms)) and len(set(members)) == len(members):
+        yield chain(goal, parts, context, is_zero=context.never(goal.targets[0], premise))

@@ -36,7 +36,7 @@ def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
     holds = [place for place, value in enumerate(values) if value_at(sample.term, extreme, value)]
     if 0 < len(say.runs(holds)) <= _MOST_STRETCHES if goal.kind == "probability" else sample.term == extreme:
         rule = Extreme(sample, extreme.op, values, within, say.runs(holds))
-        yield rule.finish(goal, lambda: rule.value(goal), effort=1.05)
+        yield rule.finish(goal, lambda: rule.value(goal), effort=0.95)
 
 
 @dataclass

@@ -24,7 +24,7 @@ from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in
 
 _MOST_OUTCOMES, _MOST_EVALUATIONS = 2_704, 20_000
 _MOST_IN_A_LINE, _MOST_ROWS = 12, 60
-_EFFORTS = {"probability": 1.7, "distribution": 1.7, "expectation": 3.2}  # a mean often has a shorter way
+_EFFORTS = {"probability": 1.7, "distribution": 0.9, "expectation": 3.2}  # a mean often has a shorter way
 
 Row = tuple[State, ...]
 
@@ -68,10 +68,13 @@ def propose(goal: Question, context: Context, pool: Pool | None) -> Iterator[Fin
         raise NotApplicable(f"in one of the outcomes, {error.message}") from None
     if outcomes and len({row for row, _ in outcomes}) == len(outcomes):
         rule = Listing(shown, sizes, bool(pool and pool.is_dealt), outcomes)
-        if (lines := rule.lines(goal)) <= _MOST_ROWS:
+        is_tally = goal.kind == "distribution" and len({value for _, value in outcomes}) < len(outcomes)
+        if (lines := rule.lines(goal)) <= _MOST_ROWS and (
+            is_tally or goal.kind != "distribution" or context.forced
+        ):
             yield Finish(
                 lambda: Step(rule, goal, rule.value(goal)),
-                effort=_EFFORTS[goal.kind] + lines / 15,
+                effort=_EFFORTS[goal.kind] + lines / 15 * (not is_tally),
                 cost=count // 100,
             )
 
@@ -116,7 +119,7 @@ class Listing(Rule):
         if goal.kind == "expectation" and not all(isinstance(value, (int, Fraction)) for value in values):
             return math.inf
         lists = [self._favourable, *[[row for row, _ in self.outcomes]] * self._is_narrowed]
-        lines = sum(1 if len(rows) <= _MOST_IN_A_LINE else len({row[:-1] for row in rows}) for rows in lists)
+        lines = sum(1 if len(rows) <= _MOST_IN_A_LINE else len(_gathered(rows)) for rows in lists)
         return lines if goal.kind == "probability" else len(values) + len(self.outcomes) / 12
 
     def value(self, goal: Question) -> Result:
@@ -131,19 +134,10 @@ class Listing(Rule):
         return sorted(counts.items()) if is_numeric else list(counts.items())
 
     def _listed(self, start: str, rows: Sequence[Row]) -> list[Block]:
-        """In a line if they are few, and else by all but the last variable."""
+        """In a line if they are few, and else in a table."""
         if len(rows) <= _MOST_IN_A_LINE:
-            return [
-                f"{start}{': ' * bool(rows)}{', '.join(_tuple(list(map(show_value, row))) for row in rows)}."
-            ]
-        groups: dict[Row, list[State]] = {}
-        for row in rows:
-            groups.setdefault(row[:-1], []).append(row[-1])
-        cells = [
-            [*map(show_value, start), ", ".join(say.listed(ends)), str(len(ends))]
-            for start, ends in groups.items()
-        ]
-        return [f"{start}:", Grid([*map(show_name, self.names), "outcomes"], cells, len(self.names))]
+            return [f"{start}{': ' * bool(rows)}{', '.join(_tuple(list(map(show_value, row))) for row in rows)}."]
+        return [f"{start}:", Grid([*map(show_name, self.names), "outcomes"], _gathered(rows), len(self.names))]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         title, size, question = "Equally likely outcomes", len(self.outcomes), step.question
@@ -179,6 +173,19 @@ class Listing(Rule):
         return Narration(
             title, *blocks, working=[m.Addition([numeral(number_in(v)) * n for v, n in counts]) / size]
         )
+
+
+def _gathered(rows: Sequence[Row]) -> list[list[str]]:
+    """Rows that differ in one variable alone share a line, with their number. It is the one that saves most."""
+    places = range(len(rows[0]) - 1, -1, -1)
+    place = min(places, key=lambda at: len({row[:at] + row[at + 1 :] for row in rows}))
+    groups: dict[Row, list[State]] = {}
+    for row in rows:
+        groups.setdefault(row[:place] + row[place + 1 :], []).append(row[place])
+    return [
+        [*map(show_value, rest[:place]), ", ".join(say.listed(own)), *map(show_value, rest[place:]), str(len(own))]
+        for rest, own in groups.items()
+    ]
 
 
 def _tuple(texts: Sequence[str]) -> str:

@@ -196,7 +196,8 @@ def _of_urn(drawn: list[Variable], spec: Spec, fixed: World) -> list[int]:
     # (c-1)/(N-1).
     first, second = Fraction(shares[kind], sum(shares)), Fraction(rows[1][kind, kind], sum(rows[1][kind]))
     size = (1 - second) / (first - second) if first > second else Fraction(0)
-    if size < len(drawn) or size % sum(shares):
+    # Any two propositions that tell against each other might pass for an urn by chance.
+    if size < len(drawn) or len(drawn) == len(shares) == 2 or size % sum(shares):
         raise NotApplicable("the draws are neither independent nor made without replacement")
     left = copies = np.array([share * int(size) // sum(shares) for share in shares])
     for place, weights in enumerate(rows[1:], 1):

@@ -1,30 +1,35 @@
-"""Arguments from where one card lies in a deal: the largest is as likely to be in one place as in another."""
+"""Arguments from the symmetry of like draws: no place, order or value is likelier than another."""
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ponder.core.derivations import Narration, Step, Witness
+from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import add, divide
-from ponder.core.derivations.narration import numeral
+from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.expressions import (
     COMPARISONS,
     OPERATIONS,
+    ORDERS,
     TRUE,
     Call,
     Const,
     Expr,
+    Is,
     Question,
+    Var,
     conjoin,
     conjuncts,
 )
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, is_call, like_features
+from ponder.toolbox.counting.terms import Feature, is_call, like_features, parts_in
 from ponder.toolbox.counting.trials import spelled_out
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals, texts
@@ -144,3 +149,95 @@ class ByPlace(SampleRule):
         )
         chances = [numeral(1 if rest == TRUE else next(used).number) for rest in self.rests]
         return Narration("Cases", text, working=[share * m.Addition(chances)])
+
+
+def in_order(goal: Question, sample: Sample) -> Iterator[Finish]:
+    links: dict[Expr, Expr] = {}
+    signs = set()
+    for part in conjuncts(sample.term):
+        if not (isinstance(part, Call) and part.op in ORDERS and like_features(part.args)):
+            return
+        links.update([part.args if "<" in part.op else part.args[::-1]])  # type: ignore[list-item]
+        signs.add("=" not in part.op or sample.is_dealt)
+    path = list(links.keys() - set(links.values()))[:1]
+    while path and path[-1] in links and len(path) <= sample.size:
+        path.append(links[path[-1]])
+    is_chain = len(set(path)) == len(path) == sample.size == len(conjuncts(sample.term)) + 1 > 2
+    if is_chain and len(signs) == len(sample.used) == 1 and set(sample.weights) == {1}:
+        rule = InOrder(sample, signs.pop())
+        yield rule.finish(goal, rule.value, effort=1)
+
+
+@dataclass
+class InOrder(SampleRule):
+    """P(n draws rise) = 1/n! in a deal of different values, and C(N, n)/N^n if they are independent."""
+
+    name = "count.rising"
+    is_strict: bool
+
+    @property
+    def _values(self) -> int:
+        return self.sample.total + (self.sample.size - 1) * (not self.is_strict)
+
+    def value(self) -> Fraction:
+        size = self.sample.size
+        if self.sample.is_dealt:
+            return Fraction(1, math.factorial(size))
+        return Fraction(math.comb(self._values, size), self.sample.outcomes)
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, size = self.sample, self.sample.size
+        if sample.is_dealt:
+            orders = m.Factorial(size)
+            text = (
+                f"The {size:,} draws all differ, and their ",
+                orders,
+                " orders are equally likely. One is wanted.",
+            )
+            return Narration("Symmetry", text, working=[1 / orders])
+        choice = (
+            f"set of {size:,} values" if self.is_strict else f"choice of {size:,} values, repeats allowed,"
+        )
+        ways = m.BinomialCoefficient(self._values, size)
+        reason = f" Each {choice} can be put in order in just one way, and there are ", ways, " of those."
+        working = say.counted_out(ways, math.comb(self._values, size), sample)
+        return Narration("Counting", (say.equally_likely(sample), reason), working=working)
+
+
+def by_any_value(goal: Question, context: Context, sample: Sample) -> Iterator[Move]:
+    """For a conclusion that compares independent draws with one of them, and names no value."""
+    pool = sample.reader.pool
+    if sample.is_dealt or sample.size < 3 or len(sample.kinds) < len(pool.states) or pool.findings:
+        return
+    uses = Counter(
+        f.member for part in parts_in(sample.term) for f in part.operands if isinstance(f, Feature)
+    )
+    (member, most), (_, others) = uses.most_common(2)
+    if most > others == 1 and sample.treats_kinds_alike():
+        case, P = Is(pool.members[member][0], pool.states[0]), Subgoals(context, goal.premise)
+        yield P.move(AnyValue(case), P(goal.targets[0], given=case), effort=0.7)
+
+
+@dataclass
+class AnyValue(Rule):
+    """P(A) = P(A | x = v), if A is as likely given any other value of x."""
+
+    name = "count.whichever"
+    case: Is
+
+    def witness(self) -> Witness:
+        return {"case": texts([self.case])}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = (
+            "All the values are equally likely, and the conclusion treats them alike. ",
+            "So it makes no difference ",
+            (
+                "which one ",
+                phrase(Var(self.case.name)),
+                " takes, and we may suppose that ",
+                phrase(self.case),
+                ".",
+            ),
+        )
+        return Narration("Symmetry", text)

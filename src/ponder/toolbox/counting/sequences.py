@@ -17,7 +17,7 @@ from ponder.core.expressions import Question, conjuncts
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature
+from ponder.toolbox.counting.terms import Feature, is_call
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 
@@ -33,11 +33,17 @@ def in_turn(goal: Question, sample: Sample) -> Iterator[Finish]:
     if is_counted and len(events) == len(parts) == sample.size and (factors := _factors(sample, events)):
         rule = (AlongDeal if sample.is_dealt else LikeFactors)(sample, factors)
         ways = math.prod(weight for _, weight in factors)
-        yield rule.finish(goal, lambda: Fraction(ways, _ordered(sample)), effort=1)
+        # Of one draw, the sets that a disjunction names are better counted one by one, unless they are small.
+        asked = goal.targets[0]
+        is_denial = is_call(asked, "and") and all(is_call(part, "not") for part in asked.operands)
+        is_union = sample.size == 1 and (is_call(asked, "or") or is_denial)
+        yield rule.finish(
+            goal, lambda: Fraction(ways, _ordered(sample)), min(ways / 2, 20) if is_union else 1
+        )
 
 
 def by_paths(goal: Question, sample: Sample) -> Iterator[Finish]:
-    if sample.is_dealt and len(sample.kinds) ** sample.size <= _MOST_TRIED:
+    if sample.is_dealt and sample.size > 1 and len(sample.kinds) ** sample.size <= _MOST_TRIED:
         rows = sample.sequences()
         paths = [row for row in rows[sample.evaluated(rows).astype(bool)].tolist() if all(_left(sample, row))]
         if 0 < len(paths) <= _MOST_SEQUENCES:

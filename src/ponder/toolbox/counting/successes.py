@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.core.derivations import Narration, Step
+from ponder.core.derivations.narration import MOST_TERMS, asked_heading, numeral, weighted_sum
 from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Equation, Inline
+from ponder.core.documents.blocks import Equation, Grid, Inline
 from ponder.core.documents.labels import Outcome
 from ponder.core.documents.mathematics import Math, Operand
 from ponder.core.expressions import Expr, Question
@@ -108,9 +109,33 @@ def told(law: Law, counts: Sequence[int]) -> tuple[Inline, Math]:
     return ("The conclusion holds for ", which, "."), m.Addition(terms)
 
 
-def tabled(law: Law) -> Equation:
-    term = law.term(say.INDEX)
-    return Equation(m.Claim(say.INDEX), [("=", term / law.divisor if law.divisor else term)])
+def is_worth_telling(goal: Question, outcomes: Sequence[Any]) -> bool:
+    """A mean is not, if it is linear in the count. An outcome is None where the count is impossible."""
+    values = [outcome for outcome in outcomes if outcome is not None]
+    if goal.kind != "probability" and not all(type(value) in (int, Fraction) for value in values):
+        return False
+    return goal.kind != "expectation" or len({high - low for low, high in pairwise(values)}) > 1
+
+
+def narration(
+    title: str, reason: Inline, law: Law, question: Question, outcomes: Sequence[Any], weights: Sequence[int]
+) -> Narration:
+    """From what is asked, for each number of successes, and the weight of that number."""
+    if question.kind == "probability":
+        sentence, formula = told(law, [k for k, holds in enumerate(outcomes) if holds])
+        return Narration(title, (reason, " ", sentence), working=[formula])
+    term, total = law.term(say.INDEX), sum(weights)
+    mass = Equation(m.Claim(say.INDEX), [("=", term / law.divisor if law.divisor else term)])
+    if all(outcomes[k] == k for k in law.possible):
+        return Narration(title, reason, mass)
+    is_mean = question.kind == "expectation"
+    counts = [k for k in law.possible if outcomes[k] or not is_mean]
+    pairs = [(outcomes[k], Fraction(weights[k], total)) for k in counts]
+    rows: list[list[Inline]] = [[str(k), *map(numeral, pair)] for k, pair in zip(counts, pairs)]
+    grid = Grid([say.INDEX, asked_heading(question), mass.left], rows, 0)
+    text = "Weigh each value by its probability." + " The others are 0." * (len(counts) < len(law.possible))
+    working = [weighted_sum(pairs)] * (is_mean and 0 < len(pairs) <= MOST_TERMS)
+    return Narration(title, reason, mass, text * is_mean, grid, working=working)
 
 
 def outcomes_by_count(sample: Sample, success: int) -> list[Any]:
@@ -127,13 +152,16 @@ def outcomes_by_count(sample: Sample, success: int) -> list[Any]:
 
 
 def result(goal: Question, outcomes: Sequence[Any], weights: Sequence[int]) -> Result:
-    """The probability or the distribution, from the weight with which each outcome comes about."""
+    """The answer, from the weight with which each outcome comes about."""
     total, table = sum(weights), dict[Outcome, int]()
     if goal.kind == "probability":
         return Fraction(sum(weight for holds, weight in zip(outcomes, weights) if holds), total)
+    if goal.kind == "expectation":
+        return Fraction(sum(value * weight for value, weight in zip(outcomes, weights) if weight)) / total
     for outcome, weight in zip(outcomes, weights):
-        table[outcome] = table.get(outcome, 0) + weight
-    return {outcome: Fraction(table[outcome], total) for outcome in sorted(table) if table[outcome]}  # type: ignore[type-var]
+        if weight:
+            table[outcome] = table.get(outcome, 0) + weight
+    return {outcome: Fraction(table[outcome], total) for outcome in sorted(table)}  # type: ignore[type-var]
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
@@ -142,7 +170,7 @@ def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
     values = sample.values(sample.features[0].table)
     success = values.index(max(values)) if not isinstance(values[0], str) else 0
     outcomes = outcomes_by_count(sample, success)
-    if goal.kind == "probability" or outcomes == list(range(sample.size + 1)):
+    if is_worth_telling(goal, outcomes):
         good = sample.weights[success]
         rule = (Hypergeometric if sample.is_dealt else Binomial)(sample, success, outcomes)
         weights = partial(ways, sample.size, good, sample.total - good, sample.is_dealt)
@@ -157,10 +185,9 @@ class Successes(SampleRule):
     outcomes: list[Any]
 
     def concluded(self, title: str, reason: Inline, law: Law, step: Step) -> Narration:
-        if step.question.kind == "distribution":
-            return Narration(title, reason, tabled(law))
-        sentence, formula = told(law, [k for k, holds in enumerate(self.outcomes) if holds])
-        return Narration(title, (reason, " ", sentence), working=[formula])
+        sample, good = self.sample, self.sample.weights[self.success]
+        weights = ways(sample.size, good, sample.total - good, sample.is_dealt)
+        return narration(title, reason, law, step.question, self.outcomes, weights)
 
 
 class Binomial(Successes):

@@ -11,7 +11,15 @@ from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.expressions import Question, Var, World, evaluate
 from ponder.core.model import Branch, Draw, Spec, Table, Variable
 from ponder.errors import NotApplicable, PonderError
-from ponder.toolbox.counting.successes import MOST_TRIALS, binomial, hypergeometric, result, told, ways
+from ponder.toolbox.counting.successes import (
+    MOST_TRIALS,
+    binomial,
+    hypergeometric,
+    is_worth_telling,
+    narration,
+    result,
+    ways,
+)
 from ponder.toolbox.counting.wording import INDEX
 from ponder.toolbox.moves import Context, Finish
 
@@ -37,7 +45,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         outcomes, weights = list[object](), rule.ways()
         for count, weight in enumerate(weights):
             if not weight:
-                outcomes.append(False)
+                outcomes.append(None)
                 continue
             case = {**world, variable.name: count}
             for name in (name for name in defined if name not in world):
@@ -45,8 +53,9 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
             outcomes.append(evaluate(goal.targets[0], case))
     except PonderError:
         raise NotApplicable("the variable's distribution, or the conclusion, is not settled") from None
-    rule.counts = [count for count, holds in enumerate(outcomes) if holds]
-    yield Finish(lambda: Step(rule, goal, result(goal, outcomes, weights)), _EFFORT)
+    if is_worth_telling(goal, outcomes):
+        rule.outcomes = outcomes
+        yield Finish(lambda: Step(rule, goal, result(goal, outcomes, weights)), _EFFORT)
 
 
 def _recognised(variable: Variable, world: World) -> NamedCount | None:
@@ -73,7 +82,7 @@ class NamedCount(Rule):
     trials: int
     chance: Fraction
     deck: int
-    counts: list[int] = field(default_factory=list)
+    outcomes: list[object] = field(default_factory=list)
 
     def ways(self) -> list[int]:
         total = self.deck or self.chance.denominator
@@ -97,6 +106,5 @@ class NamedCount(Rule):
         else:
             title, law = "Binomial", binomial(self.trials, numeral(self.chance), numeral(1 - self.chance))
             what = f"{self.trials:,} independent trials"
-        sentence, formula = told(law, self.counts)
-        text = "Here ", name, " is ", law.name, ", the number ", INDEX, f" of successes in {what}. ", sentence
-        return Narration(title, text, working=[formula])
+        text = "Here ", name, " is ", law.name, ", the number ", INDEX, f" of successes in {what}."
+        return narration(title, text, law, step.question, self.outcomes, self.ways())

@@ -175,9 +175,7 @@ def kind_name(sample: Sample, kind: int, is_brief: bool = True) -> str:
 def so_many(sample: Sample, count: int, kind: int) -> str:
     """Such as "7 red" or "4 with rank = 1"."""
     name = kind_name(sample, kind, is_brief=False)
-    link = (
-        "with "
-        if any(sign in name for sign in ("=", "<", ">", " in "))
-        else "of value " * (not name[0].isalpha())
-    )
+    link = "" if name[0].isalpha() else "in " if ".." in name else "of value "
+    if any(sign in name for sign in ("=", "<", ">", " in ")):
+        link = "with "
     return f"{count:,} {link}{name}"

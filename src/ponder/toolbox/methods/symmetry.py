@@ -277,7 +277,7 @@ def _equally_likely(search: SymmetrySearch) -> Finish | None:
     outcomes = {states: search.outcome(states) for states in chances}
     rule = Indifference(names, outcomes, [reached[row] for row in chances if row != first], generators[1])
     step = Step(rule, search.goal, _counted(search, outcomes))
-    return Finish(lambda: step, effort=4.5 if search.goal.kind == "expectation" else 2.5)
+    return Finish(lambda: step, effort=4.5 if search.goal.kind == "expectation" else 3.8)
 
 
 def _counted(search: SymmetrySearch, outcomes: dict[Row, Outcome]) -> Result:
