@@ -55,6 +55,7 @@ def quantities(n, rng):
         (f"size({{x[i] {each}}})", lambda x: len(set(x))),
         (f"count(x[i] = {v} {each})", lambda x: x.count(v)),
         (f"count(x[i] > {v} for i in 1..{k})", lambda x: sum(a > v for a in x[:k])),
+        (f"(count(x[i] <= {v} {each}) - 1)^2", lambda x: (sum(a <= v for a in x) - 1) ** 2),
         (f"sum(x[i] % 2 {each})", lambda x: sum(a % 2 for a in x)),
         (f"count(x[i] = i {each})", lambda x: sum(a == i for i, a in enumerate(x, 1))),
         (f"count(x[i] != i {each})", lambda x: sum(a != i for i, a in enumerate(x, 1))),
@@ -92,6 +93,10 @@ def an_event(n, rng, may_join=True):
                 (f"all(x[i] = x[1] {each})", lambda x: len(set(x)) == 1),
                 (f"any(x[i] = x[j] {each}, j in 1..{n} if i < j)", lambda x: len(set(x)) < n),
                 (f"all(x[i] != x[i - 1] for i in 2..{n})", lambda x: all(map(int.__ne__, x, x[1:]))),
+                (f"all(x[i - 1] < x[i] for i in 2..{n})", lambda x: all(map(int.__lt__, x, x[1:]))),
+                (f"all(x[i - 1] >= x[i] for i in 2..{n})", lambda x: all(map(int.__ge__, x, x[1:]))),
+                (f"any(x[i] = x[1] for i in 2..{n})", lambda x: x[0] in x[1:]),
+                (f"max(x[i] for i in 2..{n}) > x[1]", lambda x: max(x[1:]) > x[0]),
                 (f"all(x[1] < x[i] for i in 2..{n})", lambda x: x[0] < min(x[1:])),
                 (
                     f"any(x[k] = 4 and max(x[j] for j in 1..k-1) = x[1] for k in 2..{n})",
@@ -171,6 +176,9 @@ EXAMPLES = {
     "places": (SHUFFLE, "P(any(p[k] = 6 and max(p[j] for j in 1..k-1) = p[1] for k in 2..6))"),
     "trials": (ROLLS, "P(count(a[i] > b[i] for i in 1..5) = 2)"),
     "powers": (ROLLS, "P(all(a[i] > b[i] for i in 1..5))"),
+    "rising": (DICE, "P(d[1] < d[2] < d[3])"),
+    "whichever": (DICE, "P(any(d[i] = d[1] for i in 2..8))"),
+    "pair": (ROLLS, "P(max(a) > min(b))"),
     "variable": ("x ~ hypergeometric(52, 4, 5)", "P(x >= 1)"),
 }
 
@@ -209,6 +217,8 @@ def test_a_forged_value_or_witness_is_rejected(name):
         ),
         ("powers", "a[i], b[i] ~ uniform(1..6 if i < 5 else 1..7) for i in 1..5", "not alike"),
         ("powers", f"{ROLLS}\nobserve a[4] = a[5]", "the premise bears"),
+        ("whichever", "d[i] ~ choice({1: 0.5, 2: 0.3, 3: 0.2}) for i in 1..8", ""),
+        ("pair", "a[i] ~ uniform(1..6) for i in 1..5\nb[i] := 7 - a[i] for i in 1..5", ""),
         ("variable", "x ~ hypergeometric(52, 4, 6)", "another distribution"),
     ],
 )

@@ -136,8 +136,13 @@ class Listing(Rule):
     def _listed(self, start: str, rows: Sequence[Row]) -> list[Block]:
         """In a line if they are few, and else in a table."""
         if len(rows) <= _MOST_IN_A_LINE:
-            return [f"{start}{': ' * bool(rows)}{', '.join(_tuple(list(map(show_value, row))) for row in rows)}."]
-        return [f"{start}:", Grid([*map(show_name, self.names), "outcomes"], _gathered(rows), len(self.names))]
+            return [
+                f"{start}{': ' * bool(rows)}{', '.join(_tuple(list(map(show_value, row))) for row in rows)}."
+            ]
+        return [
+            f"{start}:",
+            Grid([*map(show_name, self.names), "outcomes"], _gathered(rows), len(self.names)),
+        ]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         title, size, question = "Equally likely outcomes", len(self.outcomes), step.question
@@ -176,14 +181,20 @@ class Listing(Rule):
 
 
 def _gathered(rows: Sequence[Row]) -> list[list[str]]:
-    """Rows that differ in one variable alone share a line, with their number. It is the one that saves most."""
+    """Rows that differ in one variable alone share a line, with their number. It is the one that saves
+    most."""
     places = range(len(rows[0]) - 1, -1, -1)
     place = min(places, key=lambda at: len({row[:at] + row[at + 1 :] for row in rows}))
     groups: dict[Row, list[State]] = {}
     for row in rows:
         groups.setdefault(row[:place] + row[place + 1 :], []).append(row[place])
     return [
-        [*map(show_value, rest[:place]), ", ".join(say.listed(own)), *map(show_value, rest[place:]), str(len(own))]
+        [
+            *map(show_value, rest[:place]),
+            ", ".join(say.listed(own)),
+            *map(show_value, rest[place:]),
+            str(len(own)),
+        ]
         for rest, own in groups.items()
     ]
 

@@ -9,7 +9,7 @@ from itertools import combinations
 from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import add, multiply, subtract
 from ponder.core.expressions import Call, Const, Expr, Question, conjoin, conjuncts, names_in, negate
-from ponder.core.model import Spec
+from ponder.core.model import Dealt, Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.moves import Context, Move, Subgoals, assume, conclusion_of
 
@@ -29,7 +29,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 
 def _connectives(goal: Question, context: Context) -> Iterator[Move]:
     match conclusion_of(goal):
-        case Call("and", parts) if len(parts) <= _MOST_CHAINED:
+        case Call("and", parts) if len(parts) <= _most_chained(goal, context):
             yield _causes_first(goal, parts, context)
         case Call("or", parts):
             if len(parts) <= _MOST_INCLUDED and _may_subtract(goal, context):
@@ -41,6 +41,12 @@ def _connectives(goal: Question, context: Context) -> Iterator[Move]:
             yield from complement(goal, negate(conclusion), context)
         case _:
             raise NotApplicable("the conclusion is not built with not, and, or or implies")
+
+
+def _most_chained(goal: Question, context: Context) -> int:
+    """Every card of a deal bears on every other, so a long chain has factors as hard as the whole."""
+    is_dealt = any(isinstance(context.spec[name].cpd, Dealt) for name in context.locate(goal).free)
+    return _MOST_INCLUDED if is_dealt and not context.forced else _MOST_CHAINED
 
 
 def _is_denial(proposition: Expr) -> bool:

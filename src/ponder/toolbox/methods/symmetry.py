@@ -48,6 +48,7 @@ _MOST_PERMUTED = 6
 _MOST_SIFTED = 24
 _MOST_REVERSED = 256
 _FEW_UNKNOWNS = 20
+_FEW_CASES = 24  # more are better counted, without a relabelling for each
 _KEEPS = " leaves the distributions and the evidence as they were"
 
 Row = tuple[State, ...]  # a state for each of the variables that the conclusion speaks of
@@ -257,7 +258,8 @@ class Indifference(Rule):
 
 def _equally_likely(search: SymmetrySearch) -> Finish | None:
     chances, names = search.chances, search.names
-    if not 1 < len(chances) <= MAX_IMAGES or max(chances.values()) > min(chances.values()) * (1 + 1e-9):
+    most = MAX_IMAGES if search.context.forced else _FEW_CASES
+    if not 1 < len(chances) <= most or max(chances.values()) > min(chances.values()) * (1 + 1e-9):
         return None
     graph, first = ColouredGraph(search.forest), next(iter(chances))
     matcher, generators = Matcher(graph, graph), []
