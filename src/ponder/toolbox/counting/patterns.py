@@ -147,7 +147,7 @@ class ByPattern(SampleRule):
         sample, copies, choices = self.sample, self.sample.weights[0], self._choices(pattern)
         if sample.is_dealt:
             return say.times(
-                f for k, n, values in choices for f in (values, say.power(say.choose(copies, k), n))
+                f for k, n, values in choices for f in (values, say.power(_copies(copies, k), n))
             )
         return say.times(
             [*(values for *_, values in choices), say.orderings(pattern), say.power(copies, sample.size)]
@@ -170,7 +170,7 @@ class ByPattern(SampleRule):
                     if number == 1
                     else f" and {count} of the {copies} of each"
                 )
-                parts.append((f"{which} (", _in_ways(say.power(say.choose(copies, count), number)), ")"))
+                parts.append((f"{which} (", _in_ways(say.power(_copies(copies, count), number)), ")"))
         if not sample.is_dealt and len(pattern) > 1:
             parts.append((", then their order (", _in_ways(say.orderings(pattern)), ")"))
         return *parts, "."
@@ -215,6 +215,10 @@ class ByPattern(SampleRule):
         ending = f" one of these patterns. For each, choose the values and then {how}."
         grid = Grid(["pattern", "ways", "probability" if is_vast else "number"], rows, 2)
         return Narration("Counting", (start, ending), grid, working=working)
+
+
+def _copies(copies: int, count: int) -> Operand:
+    return m.BinomialCoefficient(copies, count) if copies > 1 else 1
 
 
 def _in_ways(number: Operand) -> Inline:

@@ -1,0 +1,201 @@
+"""The rules for events and quantities that are alike or independent, whatever they are about."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from itertools import chain
+
+from ponder.checker.audit import Audit, rule
+from ponder.checker.bounds import Bounds, product, total
+from ponder.checker.counting.answers import translation_of
+from ponder.checker.counting.draws import Draws, core, given
+from ponder.checker.counting.statistics import successes
+from ponder.checker.counting.urns import NoUrn
+from ponder.checker.meanings import parts_of
+from ponder.checker.objections import Rejected, Unchecked, require
+from ponder.checker.rules.probability import conclusion
+from ponder.checker.saved_steps import SavedStep
+from ponder.core.expressions import (
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Question,
+    Var,
+    evaluate,
+    names_in,
+    rewrite,
+)
+from ponder.core.expressions.rewriting import expand_definitions, is_truth
+from ponder.core.model import Branch, Defined, Draw, Table, Variable
+
+
+def unfolded(question: Question, audit: Audit) -> Expr:
+    """What is asked, with the definition in place of a name that is all that it mentions."""
+    target, known = question.targets[0], audit.conditioned(question.premise).known
+    while (
+        len(names := names_in(target)) == 1 and names[0] in audit.spec.definitions and names[0] not in known
+    ):
+        audit.spend(50)
+        target = expand_definitions(target, {names[0]: audit.spec.definitions[names[0]]}, most=10**6)
+    return target
+
+
+def _counted(quantity: Expr) -> list[Expr]:
+    match quantity:
+        case Call("count" | "+", terms):
+            return [event for term in terms for event in _counted(term)]
+        case Call("if", (event, Const(1), Const(0))):
+            return [event]
+    require(is_truth(quantity), "it is not a count of events")
+    return [quantity]
+
+
+def descriptions(events: Sequence[Expr], question: Question, audit: Audit) -> list[tuple[Hashable, set[str]]]:
+    """Of each event: its form and its ancestors' distributions, and those of them that are drawn."""
+    spec, model = audit.spec, audit.conditioned(question.premise, events)
+    is_free = all(isinstance(part, Variable) and part.name not in model.known for part in model.near.parts)
+    require(is_free, "the premise bears on the events other than through their causes")
+    tables, codes = dict[int, int](), dict[Hashable, int]()
+
+    def describe(event: Expr) -> tuple[Hashable, set[str]]:
+        places: dict[str, int] = {}
+        drawn: list[Hashable] = []
+
+        def variable(name: str) -> Hashable:
+            audit.spend(10)
+            if name in model.known:
+                return spec[name].states, Const(model.known[name])
+            if name not in places:
+                places[name] = len(places)
+                drawn.append((places[name], spec[name].states, form(spec[name].cpd)))
+            return places[name]
+
+        def form(part: object) -> Hashable:
+            match part:
+                case Var(name):
+                    return variable(name)
+                case Is(name, states):
+                    return "in", variable(name), states
+                case Level(name, states, levels):
+                    return "level", variable(name), states, levels
+                case Const():
+                    return part
+                case Call(label) | Lookup(_, label):
+                    return label, *map(form, part.operands)
+                case Defined(expression):
+                    return form(expression)
+                case Draw(family, parameters):
+                    return Draw, family, *map(form, parameters)
+                case Branch(condition, then, otherwise):
+                    return Branch, form(condition), form(then), form(otherwise)
+                case Table(parents, weights):
+                    if id(weights) not in tables:
+                        tables[id(weights)] = codes.setdefault(tuple(weights.ravel()), len(codes))
+                    return Table, tables[id(weights)], *map(variable, parents)
+            raise Rejected("the events depend on variables that are drawn together")
+
+        return (form(event), *drawn), places.keys() - spec.definitions.keys()
+
+    return list(map(describe, events))
+
+
+def _require_like_trials(groups: Sequence[Sequence[Expr]], step: SavedStep, audit: Audit) -> None:
+    """All the events are independent, those of a group are alike, and a step is used for the first of
+    each."""
+    events = [event for group in groups for event in group]
+    described = dict(zip(events, descriptions(events, step.question, audit)))
+    sources = [name for event in events for name in described[event][1]]
+    require(len(set(sources)) == len(sources), "the events are not independent")
+    require(
+        all(len({described[event][0] for event in group}) == 1 for group in groups),
+        "the events are not alike",
+    )
+    audit.expect_goals(step, [step.question._replace(targets=(group[0],)) for group in groups])
+
+
+def _power(base: Bounds, exponent: int) -> Bounds:
+    """Of a probability."""
+    return Bounds.between(max(base.low, Fraction(0)) ** exponent, base.high**exponent)
+
+
+@rule("count.powers")
+def powers(step: SavedStep, audit: Audit) -> None:
+    groups = list(map(audit.propositions, step.field("groups", list)))
+    parts = parts_of(chain(*groups), audit.spec)
+    wholes = (conclusion(step), unfolded(step.question, audit))
+    require(
+        any(parts == parts_of([whole], audit.spec) for whole in wholes),
+        "the factors are not the parts of the conclusion",
+    )
+    _require_like_trials(groups, step, audit)
+    audit.follows(step, lambda *chances: product(map(_power, chances, map(len, groups))))
+
+
+@rule("count.trials")
+def trials(step: SavedStep, audit: Audit) -> None:
+    conclusion(step)
+    target = unfolded(step.question, audit)
+    is_either = isinstance(tally := core(target), Call) and tally.op == "or"
+    events = list(tally.operands) if is_either else _counted(tally)
+    _require_like_trials([events], step, audit)
+    size = len(events)
+    counts = [k for k in range(size + 1) if given(target, tally, k > 0 if is_either else k)]
+
+    def formula(p: Bounds) -> Bounds:
+        """Each term has the same denominator. It rises with the weight of a success, and with that of a
+        failure."""
+        scale = math.lcm(p.low.denominator, p.high.denominator)
+        audit.spend(size * (20 + size * scale.bit_length() / 300))
+        low, high = (min(max(int(end * scale), 0), scale) for end in (p.low, p.high))
+        ends = (successes(size, good, scale - other, False) for good, other in ((low, high), (high, low)))
+        return Bounds.between(*(Fraction(sum(ways[k] for k in counts), scale**size) for ways in ends))
+
+    audit.follows(step, formula)
+
+
+@rule("count.pair")
+def pair(step: SavedStep, audit: Audit) -> None:
+    """The conclusion depends only on two independent quantities, whose distributions are given."""
+    conclusion(step)
+    target, premise = unfolded(step.question, audit), step.question.premise
+    sides = [side for side in core(target).operands if not isinstance(side, Const)]
+    require(len(sides) == 2, "the conclusion is not about two quantities")
+    (_, first), (_, second) = descriptions(sides, step.question, audit)
+    require(first.isdisjoint(second), "the quantities are not independent")
+    audit.expect_goals(step, [Question("distribution", (side,), premise) for side in sides])
+    require(all(used.kind == "exact" for used in step.uses), "the distributions are not exact")
+    if not all(used.truth for used in step.uses):
+        raise Unchecked("the distributions that it uses are unchecked")
+    ones, others = (
+        {int(label): p for label, p in (used.truth or {}).items() if p.size} for used in step.uses
+    )
+    audit.spend(30 * len(ones) * len(others))
+
+    def holds(*values: int) -> object:
+        return evaluate(rewrite(target, dict(zip(sides, map(Const, values))).get), {})
+
+    audit.agrees(step, total(p * total(q for y, q in others.items() if holds(x, y)) for x, p in ones.items()))
+
+
+@rule("count.indicators")
+def indicators(step: SavedStep, audit: Audit) -> None:
+    question, like = step.question, step.field("like", list)
+    require(question.kind == "expectation", "it is not the mean of a count")
+    events = _counted(unfolded(question, audit))
+    is_numbering = all(type(n) is int for n in like) and set(like) == set(range(len(step.uses)))
+    require(is_numbering and len(like) == len(events), "it does not give a step for each event")
+    forms: list[Hashable]
+    try:
+        translation = translation_of(question, audit)
+        forms = [Draws(translation, event).likeness() for event in events]
+    except NoUrn:
+        forms = [form for form, _ in descriptions(events, question, audit)]
+    require(len(set(zip(like, forms))) == len(step.uses), "events that share a step are not alike")
+    firsts = (events[like.index(number)] for number in range(len(step.uses)))
+    audit.expect_goals(step, [Question("probability", (event,), question.premise) for event in firsts])
+    audit.follows(step, lambda *chances: total(like.count(n) * chance for n, chance in enumerate(chances)))
