@@ -31,6 +31,7 @@ TYPED = [
     "P(h[11] | all(h[i] for i in 1..10), 1/4 < x <= 1/2)",
     "P(d[n] = 6 | d[1] in 1..3, d[2] not in {1, 2})",
     "P(not any(h) and (count(h) = n/2 or x < 10%) | do(h[1]), do(not h[2]))",
+    "P((h[1] and h[2]) or (h[3] and h[4]))",
     "E((x + y - 1)^2)",
     "E({wet: 1, dry: 2}[w] * max(d))",
 ]
@@ -115,6 +116,11 @@ def test_a_long_text_is_never_cut_within_an_expression():
     )
     loop = 'any(a[i] = "x, y, z, and more" for i in 1..23, j in 1..23, k in 1..2, l in 1..3 if i < j)'
     assert without_middle(loop, 20) == loop
+
+
+def test_findings_that_were_typed_as_one_stay_one():
+    model = "bent ~ chance(0.5)\nh[i] ~ chance(0.75 if bent else 0.5) for i in 1..3"
+    assert "P(all(h) | bent)" in explained(model, "P(bent | all(h))", method="bayes")
 
 
 def test_a_saved_claim_is_written_out_in_full():

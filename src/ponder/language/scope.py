@@ -102,7 +102,8 @@ class Scope:
         """Whether the text may say more than the value would, even with its parts spelled as they were typed.
         `X = state` is better written in the model's own words."""
         if type(node) is JunctionNode:
-            return is_chain(self.source, node)
+            is_nested = node.sign == "or" and JunctionNode in map(type, node.parts)  # perhaps in brackets
+            return is_nested or is_chain(self.source, node)
         if type(node) is NotNode:
             return type(node.operand) is InNode
         if type(value) is Is and type(node) is ComparisonNode:

@@ -6,6 +6,7 @@ once, and numbers what is left. With detail it has every step, under the number 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, partial
@@ -320,7 +321,7 @@ class _Teller:
         return Equation(claim, _lines(chain), _remark(step))
 
     def _is_used_in_decimals(self, step: Step) -> bool:
-        words = self.used_as.get(step, "").replace("(", " ").replace(")", " ").split()
+        words = re.findall(r"[0-9./]+(?:e-[0-9]+)?", self.used_as.get(step, ""))
         return str(tell.decimal(step.number)) in words and str(tell.amount(step.value)) not in words
 
     def _working(self, step: Step) -> list[Math]:

@@ -81,13 +81,18 @@ def shortened(text: str, most: int = _LONGEST_SIDE) -> str:
 
 def phrase(*parts: Expr | Premise | str, between: str = ", ", most: int = _LONGEST_SIDE) -> m.Phrase:
     """Expressions as they were typed, one after another. A long list loses some items from its middle."""
-    spellings, texts = _spellings(), list[object]()
-    for is_expression, group in groupby(parts, lambda part: isinstance(part, Expr)):
-        if is_expression:
-            texts += spellings.listed([part for part in group if isinstance(part, Expr)], between.strip())
-        else:
-            texts += (spellings.premise(part) if isinstance(part, Premise) else part for part in group)
-    return m.Phrase(shortened(between.join(filter(None, map(str, texts))), most))
+    spellings = _spellings()
+
+    def text(op: str) -> str:
+        texts: list[object] = []
+        for is_expression, group in groupby(parts, lambda part: isinstance(part, Expr)):
+            if is_expression:
+                texts += spellings.listed([part for part in group if isinstance(part, Expr)], op)
+            else:
+                texts += (spellings.premise(part) if isinstance(part, Premise) else part for part in group)
+        return shortened(between.join(filter(None, map(str, texts))), most)
+
+    return m.Phrase(text(between.strip()), text("and") if between == ", " and len(parts) > 1 else "")
 
 
 def claim(question: Question | str, whole: bool = False) -> Math:

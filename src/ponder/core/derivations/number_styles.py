@@ -14,7 +14,7 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.labels import number_text
 from ponder.core.documents.mathematics import Math, Operand
 from ponder.core.expressions import Number
-from ponder.core.model import Joint, Spec, Table
+from ponder.core.model import Branch, Draw, Joint, Spec, Table
 from ponder.core.numbers.numerals import rational_text
 
 Chain = list[tuple[str, Operand]]  # the sides of some equalities, each after its sign; the first has none
@@ -23,6 +23,7 @@ SIMPLE = 1_000  # a denominator below this is worth giving even where the model 
 _LARGEST_SHORT = 100_000  # numerator or denominator
 _LONGEST_PLAIN = 12  # characters in a small number without an exponent
 _MOST_WEIGHTS = 5_000  # that are looked at to find a model's style
+_MEASURES = ("normal", "lognormal", "student_t", "exponential", "gamma", "weibull")
 _is_number = re.compile(r"-?[0-9,]*\.?[0-9]+(e[-+]?[0-9]{1,3})?%?").fullmatch
 
 
@@ -81,7 +82,9 @@ class NumberStyle:
         decimals = len(in_model) - fractions + sum(table.weights.dtype != object for table in tables)
         if decimals and decimals >= fractions and not any(map(_is_simple_share, _weights(tables))):
             return NumberStyle("decimals", typed)
-        is_measured = any(variable.kind == "real" for variable in spec.variables)
+        is_measured = any(
+            isinstance(c, Branch) or (isinstance(c, Draw) and c.family in _MEASURES) for c in cpds
+        )
         return NumberStyle("either" if is_measured and not fractions else "fractions", typed)
 
     def numeral(self, number: Amount | Number) -> Math:

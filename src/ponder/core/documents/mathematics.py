@@ -99,9 +99,12 @@ class Symbol(Math):
 
 @dataclass(eq=False, repr=False)
 class Phrase(Math):
-    """Text in the language of models and questions, which may be the user's own: die[1] >= 4."""
+    """Text in the language of models and questions, which may be the user's own: die[1] >= 4.
+
+    A list of propositions may have a shorter text `as_one`, which says that all of them hold."""
 
     text: str
+    as_one: str = ""
 
 
 @dataclass(eq=False, repr=False)
@@ -281,7 +284,10 @@ class Notation:
             case Ratio(numerator, denominator):
                 return f"{self.set(numerator)}/{self.set(denominator)}"
             case Claim(asked, given, head):
-                sides = (self.set(side) for side in (asked, given) if side)
+                whole = (
+                    Phrase(s.as_one) if isinstance(s, Phrase) and s.as_one else s for s in (asked, given)
+                )
+                sides = (self.set(side) for side in whole if side)
                 return self.phrase(head) + self.brackets(self.sign("|").join(sides))
             case Addition((first, *terms)):
                 return self.set(first, SUM) + "".join(
