@@ -103,6 +103,20 @@ def test_what_floats_or_nodes_would_miss(model, question, expected):
         ("x[i] ~ normal(0, 1) for i in 1..6", "E(x[1] / sum(x))", None),
         ("x ~ normal(0, 1)", "E(exp(x^3 / 100))", None),
         ("x ~ exponential(1)", "E(exp(x))", None),
+        ("x ~ weibull(0.5, 1)", "E(exp(x / 1000))", None),
+        ("x ~ gamma(2, 1)", "E(1 / x^2)", None),
+        ("x ~ lognormal(0, 1)", "E(exp(x / 1000))", None),
+        ("x ~ lognormal(0, 1)", "E(exp(x / 1000))", "sample-complete"),
+        ("x ~ exponential(1)", "E(exp(x^2 / 100000))", None),
+        ("x ~ normal(0, 1)", "E(1 + exp(x^4 / 1e30) | x < 0)", None),
+        ("x ~ beta(50, 2)", "E(exp(1e-9 / x))", None),
+        ("n ~ poisson(1)", "E(exp(n^2 / 1e6))", None),
+        ("x ~ student_t(500)", "E((x / 100)^600)", None),
+        ("x, y ~ exponential(1)", "E(exp(x * y / 1e5))", None),
+        ("r ~ gamma(90, 1); x ~ exponential(r)", "E(exp(x / 1000))", None),
+        ("x[i] ~ lognormal(0, 1) for i in 1..6", "E(exp(min(x) / 1000))", None),
+        ("x ~ lognormal(0, 1); y ~ normal(exp(x / 1000), 1)", "E(y | y > 0)", None),
+        ("x ~ density(3 * x^2 * exp(-x^3), x > 0)", "E(exp(x^4 / 1e6))", None),
         ("x ~ student_t(1)", "E(x)", None),
         ("x ~ student_t(1)", "E(x)", "sample-complete"),
         ("x ~ student_t(1)", "E(x | x > 1)", None),
@@ -117,6 +131,26 @@ def test_what_floats_or_nodes_would_miss(model, question, expected):
 def test_a_mean_that_does_not_exist_gets_no_interval(model, question, method):
     with pytest.raises(ponder.QuestionError, match="may be infinite"):
         ponder.parse(model).ask(question, method=method)
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "expected"),
+    [
+        (
+            "x ~ exponential(1)",
+            "E(exp(x^2 / 100000) | x < 1)",
+            mp.quad(lambda x: mp.exp(x**2 / 1e5 - x), [0, 1]) / (1 - 1 / mp.e),
+        ),
+        ("x ~ exponential(1)", "E(exp(0.99 * x))", 100),
+        ("x ~ normal(0, 1)", "E(exp(0.49 * x^2))", math.sqrt(50)),
+        ("x ~ weibull(2, 1)", "E(exp(x^2 / 2))", 2),
+        ("x ~ student_t(3)", "E(1 / (1 + exp(-x)))", 0.5),
+        ("n ~ poisson(1)", "E(exp(n))", math.exp(math.e - 1)),
+        ("x ~ lognormal(0, 1); y ~ normal(x, 1); observe y = 1", "E(exp(x / 1e12))", 1),
+    ],
+)
+def test_a_mean_whose_tail_falls_away_is_given(model, question, expected):
+    assert ponder.parse(model).ask(question).value == pytest.approx(float(expected), rel=1e-8)
 
 
 def test_a_region_too_thin_to_integrate_is_not_called_impossible():

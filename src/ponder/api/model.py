@@ -21,6 +21,7 @@ from ponder.api.explanation import Explanation, derived, explained, plain_explan
 from ponder.core.expressions import Const, Expr, Is, Premise, Question, State, Var
 from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Defined, Draw, Spec
+from ponder.core.model.equalities import equality_note
 from ponder.core.numbers.decimals import exactly, number_named
 from ponder.core.numbers.number_types import number_type
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, nearest
@@ -191,9 +192,12 @@ class Model:
         if asked.kind in DERIVED_KINDS:
             return derived(self.solver, asked, exact, explain, method, samples, seed, on)
         if explain or method is not None or on is not None:
-            return explained(self.solver, asked, exact, method, samples, seed, on)
-        solution = self.solver.solve(asked, number_type(exact), samples=samples, seed=seed)
-        return Answer(asked, solution, partial(plain_explanation, self.solver, asked, solution, exact))
+            answer = explained(self.solver, asked, exact, method, samples, seed, on)
+        else:
+            solution = self.solver.solve(asked, number_type(exact), samples=samples, seed=seed)
+            answer = Answer(asked, solution, partial(plain_explanation, self.solver, asked, solution, exact))
+        answer.note = equality_note(self.spec, asked) or answer.note
+        return answer
 
     @overload
     def posterior(

@@ -36,6 +36,7 @@ from ponder.inference.continuous.closed_forms.polytopes import by_polytopes
 from ponder.inference.continuous.closed_forms.spacings import by_spacings
 from ponder.inference.continuous.closed_forms.thresholds import by_thresholds
 from ponder.inference.continuous.densities import accuracy_of
+from ponder.inference.continuous.far_tails import by_far_tails
 from ponder.inference.continuous.monte_carlo import by_sampling
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, pruned, separated
 from ponder.inference.continuous.quadrature.integrator import by_quadrature
@@ -47,7 +48,7 @@ Method = Callable[[Problem, Effort], Solved]
 Rule = Callable[[Problem, Effort], Cases]
 
 CLOSED_FORMS: tuple[Method, ...] = (by_geometry, by_thresholds, by_polytopes, by_iterated_integral)
-WITHOUT_SAMPLING = (*CLOSED_FORMS, by_quadrature)
+WITHOUT_SAMPLING = (*CLOSED_FORMS, by_far_tails, by_quadrature)
 EVERY_METHOD = (*WITHOUT_SAMPLING, by_sampling)
 
 RULES: tuple[Rule, ...] = (

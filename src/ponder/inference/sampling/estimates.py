@@ -95,12 +95,14 @@ def _reach(quantity: Expr, values: np.ndarray, drawn: Drawn) -> Interval:
     """In place of bounds: the most extreme values that the samples may have missed."""
     from ponder.core.expressions.rewriting import summands
     from ponder.inference.continuous.blind_spots import Extremes
+    from ponder.inference.continuous.far_tails import check_far_tails
 
     extremes = Extremes(len(values))
     weights = np.ones(len(values)) if drawn.weights is None else drawn.weights
     with np.errstate(divide="ignore"):
         extremes.add(values.astype(float), np.log(weights))
     arithmetic, columns, ranges = _examples(drawn)
+    check_far_tails(drawn.sampler.problem(())._replace(moments=(quantity,)), columns)
     terms = summands(quantity)
     if not columns.keys() >= set(names_in(quantity)):  # the samples are means, given the variables drawn
         terms, columns = [Var("#mean")], {"#mean": values.astype(float)}
