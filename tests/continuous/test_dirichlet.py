@@ -25,6 +25,8 @@ ROWS = "p[z] ~ dirichlet([1, 2]) for z in {a, b}\nz ~ uniform({a, b})\nd[i] ~ ch
         (DIE, "P(p[1] + p[3] > 0.5 | d[1] = 2)", "1/2"),
         (DIE, "P(p[1] > p[2] | d[1] = 1)", "3/4"),
         (DIE, "E(p[1] * p[3])", "1/12"),
+        (DIE.replace("1..4", "1..20"), "P(all(d[i] = 1 for i in 1..20))", "1/231"),
+        (DIE.replace("1..4", "1..20"), "E(sum(d))", "40"),
         (DIE, "E(max(p))", "11/18"),
         (DIE, "P(d[1] = d[2])", "1/2"),
         (DIE, "P(d[2] = 1 | d[1] != 3)", "3/8"),
@@ -63,6 +65,17 @@ def test_hundreds_of_observations():
     assert model.ask("P(p[blue] > 0.65)").value == pytest.approx(stats.beta(403, 203.5).sf(0.65), rel=1e-11)
     assert model.ask("P(p[blue] > 2 * p[red])").value == pytest.approx(
         stats.beta(403, 200.5).sf(2 / 3), rel=1e-8
+    )
+
+
+def test_observations_may_be_given_as_counts():
+    model = ponder.parse(DIE.replace("1..4", "1..301"))
+    ones, twos = (f"count(d[i] = {face} for i in 1..300)" for face in (1, 2))
+    assert model.ask(f"E(p[1] | {ones} = 120)", exact=True).fraction == Fraction(121, 303)
+    assert model.ask(f"P(d[301] = 3 | {ones} = 120, {twos} = 80)", exact=True).fraction == Fraction(101, 303)
+    assert model.ask(f"E(p[3] | {ones} = 120)", exact=True).fraction == Fraction(91, 303)
+    assert model.ask(f"P({ones} >= 150)").value == pytest.approx(
+        stats.betabinom(300, 1, 2).sf(149), rel=1e-10
     )
 
 

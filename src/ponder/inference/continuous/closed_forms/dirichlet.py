@@ -6,16 +6,18 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Call, Const, Expr, Number, Var, names_in, rewrite
+from ponder.core.expressions import TRUE, Call, Const, Expr, Number, Var, names_in, rewrite
 from ponder.core.expressions.polynomials import Formula, Polynomial, added, linear
 from ponder.core.expressions.rewriting import ONE, ZERO, call
 from ponder.core.model import Draw
 from ponder.core.model.dirichlet import SHARE
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import Log, Weight, is_rational
+from ponder.inference.continuous.closed_forms.tallies import tallied
 from ponder.inference.continuous.densities import weighing
 from ponder.inference.continuous.problems import CPD, Cases, Declined, Effort, Problem, Reading
 
@@ -32,6 +34,8 @@ def by_dirichlet(problem: Problem, effort: Effort) -> Cases:
     if not sticks:
         raise Declined
     if simplex := _Simplex.first_of(sticks):
+        with suppress(Declined):
+            return tallied(problem)
         return simplex.solved(problem, effort)
     name, stick = next(iter(sticks.items()))
     *weights, length = stick.parameters
@@ -80,24 +84,22 @@ class _Simplex:
         return self._forms[part]
 
     def solved(self, problem: Problem, effort: Effort) -> Cases:
-        counts, others = [0] * len(self.weights), []
-        for reading, times in Counter(problem.readings).items():
-            form = self.form(_chance_of(reading)) or ()
-            if sorted(filter(None, form)) == [1]:
-                counts[form.index(1)] += times
-            else:
-                others += [
-                    Reading(Draw("chance", (_chance_of(reading),)), Const(True)) if form else reading
-                ] * times
-        scale = _evidence(self.weights, counts, effort)
-        problem = problem._replace(readings=tuple(others))
+        """Readings of single shares update those. Readings of whole groups then update the groups."""
+        singles = [[place] for place in range(len(self.weights))]
+        problem, weights, scale = self._updated(problem, singles, self.weights, effort)
         groups = self._groups(problem.without(*self.names))
-        weights = [sum(self.weights[place] + counts[place] for place in group) for group in groups]
+        weights = [sum(weights[place] for place in group) for group in groups]
+        problem, weights, factor = self._updated(problem, groups, weights, effort)
+        problem, first, misses = self._missed(problem, groups)
+        groups, weights = [groups.pop(first), *groups], [weights.pop(first), *weights]
+        factor *= _evidence([weights[0], sum(weights[1:])], [0, misses], effort)
         names = [f"{self.names[0]}#{place}" for place in range(len(groups) - 1)]
         is_cut = not set(self.names).isdisjoint(names_in(*problem.conditions, *problem.outputs))
         is_small = 2 < len(groups) <= _MOST_EXACT_SHARES and sum(weights) <= _HIGHEST_DEGREE
-        is_polynomial = is_cut and is_small and all(weight % 1 == 0 for weight in weights)
-        values, added_to = (_on_the_simplex if is_polynomial else _as_betas)(names, weights)
+        is_polynomial = not misses and is_cut and is_small and all(weight % 1 == 0 for weight in weights)
+        values, added_to = (
+            _on_the_simplex(names, weights) if is_polynomial else _as_betas(names, weights, misses)
+        )
 
         def merged(part: Expr) -> Expr | None:
             if (form := self.form(part)) is None:
@@ -112,7 +114,33 @@ class _Simplex:
             _redrawn(problem, self.names, list(added_to.cpds)).mapped(lambda e: rewrite(e, merged)).given({})
         )
         readings, conditions = added_to.readings + problem.readings, added_to.conditions + problem.conditions
-        return [(problem._replace(readings=readings, conditions=conditions), scale)]
+        return [(problem._replace(readings=readings, conditions=conditions), scale * factor)]
+
+    def _updated(
+        self, problem: Problem, groups: list[list[int]], weights: list[Number], effort: Effort
+    ) -> tuple[Problem, list[Number], Weight]:
+        """Without the readings that name one group; the groups' new weights; and those readings'
+        probability."""
+        counts, others = [0] * len(groups), []
+        for reading, times in Counter(problem.readings).items():
+            form = self.form(chance := _chance_of(reading)) or ()
+            named = [place for place, share in enumerate(form) if share]
+            if set(form) <= {0, 1} and named in groups:
+                counts[groups.index(named)] += times
+            else:
+                others += [Reading(Draw("chance", (chance,)), TRUE) if form else reading] * times
+        updated = [weight + count for weight, count in zip(weights, counts)]
+        return problem._replace(readings=tuple(others)), updated, _evidence(weights, counts, effort)
+
+    def _missed(self, problem: Problem, groups: list[list[int]]) -> tuple[Problem, int, int]:
+        """Without the readings that name all but one group; the place of that group; and their number."""
+        for reading, times in Counter(problem.readings).items():
+            form = self.form(_chance_of(reading)) or ()
+            left_out = [place for place, share in enumerate(form) if not share]
+            if set(form) == {0, 1} and left_out in groups:
+                others = tuple(other for other in problem.readings if other != reading)
+                return problem._replace(readings=others), groups.index(left_out), times
+        return problem, 0, 0
 
     def _groups(self, problem: Problem) -> list[list[int]]:
         """The places of the shares that every linear form treats alike. Those that count for most go
@@ -151,12 +179,19 @@ def _evidence(weights: list[Number], counts: list[int], effort: Effort) -> Weigh
     return Log(math.fsum(logs) - log) if sum(counts) else 1
 
 
-def _as_betas(names: list[str], weights: list[Number]) -> tuple[list[Expr], Problem]:
+def _as_betas(names: list[str], weights: list[Number], misses: int) -> tuple[list[Expr], Problem]:
     """Each share but the last, in terms of the variables of a problem: the part that it takes of what is
     left."""
     values, cpds, left = [], [], Formula(1)
     for place, name in enumerate(names):
-        cpds.append((name, Draw("beta", (Const(weights[place]), Const(sum(weights[place + 1 :]))))))
+        cpds.append(
+            (
+                name,
+                Draw(
+                    "beta", (Const(weights[place]), Const(sum(weights[place + 1 :]) + misses * (not place)))
+                ),
+            )
+        )
         values.append((left * Var(name)).expression)
         left *= 1 - Formula(Var(name))
     return values, Problem(tuple(cpds))
