@@ -13,7 +13,7 @@ from ponder.core.distributions.family import POSITIVE, Family
 from ponder.core.expressions import Const, Expr, Rational, Var, evaluate, evaluate_number
 from ponder.core.expressions.columns import evaluate_columns, evaluate_floats
 from ponder.core.expressions.polynomials import Formula
-from ponder.core.expressions.rewriting import ZERO
+from ponder.core.expressions.rewriting import ZERO, parts_of
 from ponder.core.model.densities import Density, DensityFormula
 from ponder.core.numbers.duck_arrays import DuckArray, Numbers
 from ponder.core.numbers.enclosures import Enclosure
@@ -81,8 +81,11 @@ class FormulaFamily(Family):
         return Formula.of("if", support, formula, ZERO)
 
     def polynomial(self, x: Formula, /, *parameters: Numbers) -> Formula | None:
-        _, _, lows, highs = self.density.written
-        return None if None in (*lows, *highs) else self.formula(x, *parameters)
+        formula, support, lows, highs = self.density.written
+        is_plain = all(
+            type(part) is not Const or is_rational(part.value) for part in parts_of(formula, support)
+        )
+        return None if None in (*lows, *highs) or not is_plain else self.formula(x, *parameters)
 
 
 @lru_cache(256)

@@ -30,7 +30,9 @@ from ponder.inference.continuous.worlds import weighed
 _FAR, _NEAR = 230.0, 32.0
 _ROUNDS, _MOST_SPLIT, _THINNEST = 120, 1_000, 1e-11
 _GOOD_RATE, _LEAST_RATE = 0.2, 1e-4  # the shares of the proposals that are accepted
-_PROPOSALS = 2_000  # at once, at the least
+_LARGEST_BITS = int(np.finfo(float).max.view(np.int64))
+_ENVELOPE_COST = 10_000  # in proposals
+_PROPOSALS = 4_000  # at once, where few rows are left
 
 Boxes = np.ndarray  # [low or high, variable, box]
 Ranges = tuple[tuple[float, float], ...]  # the least and the greatest value of each parameter
@@ -149,7 +151,7 @@ def drawn(
         rows, depth = groups.pop()
         if not len(rows):
             continue
-        ranges = tuple(zip(table[:, rows].min(axis=1).tolist(), table[:, rows].max(axis=1).tolist()))
+        ranges = tuple(map(_range_around, table[:, rows]))
         varying = [place for place, (low, high) in enumerate(ranges) if low < high]
         for accepted, found in _accepted(stretched, ranges, table[:, rows], rng, bool(varying)):
             values[:, rows[accepted]] = found
@@ -160,10 +162,33 @@ def drawn(
                 hint="give it a narrower range, or write the formula as a product",
             )
         if len(rows):
-            column = table[varying[depth % len(varying)], rows]
-            is_low = column < np.sort(np.unique(column))[len(np.unique(column)) // 2]
+            place = varying[depth % len(varying)]
+            is_low = _in_lower_half(table[place, rows])
             groups += [(rows[is_low], depth + 1), (rows[~is_low], depth + 1)]
     return values
+
+
+def _range_around(column: np.ndarray) -> tuple[float, float]:
+    """All the floats that share its leading bits. Such ranges come up again, and their envelopes with
+    them."""
+    low, high = float(column.min()), float(column.max())
+    if high < 0:
+        low, high = _range_around(-column)
+        return -high, -low
+    if low < 0:
+        return low, high
+    first, last = np.abs([low, high]).view(np.int64).tolist()
+    free = (1 << (first ^ last).bit_length()) - 1
+    low, high = np.array([first & ~free, min(first | free, _LARGEST_BITS)]).view(float).tolist()
+    return low, high
+
+
+def _in_lower_half(column: np.ndarray) -> np.ndarray:
+    """By their sign, or else by the first bit in which they differ."""
+    if column.min() < 0 <= column.max():
+        return column < 0
+    bits = np.abs(column).view(np.int64)
+    return bits & (1 << int(bits.min() ^ bits.max()).bit_length() - 1) == 0
 
 
 def log_weights(problem: Problem, columns: Columns, count: int) -> np.ndarray:
@@ -183,11 +208,13 @@ def _accepted(
     rate = np.exp(-np.logaddexp.reduce(masses))  # since the density's own integral is 1
     if rate > 1.01:
         raise _no_density()
-    if not rate > (_GOOD_RATE / 4 if can_part else _LEAST_RATE):
+    if not rate > max(can_part * min(_GOOD_RATE, table.shape[1] / _ENVELOPE_COST), _LEAST_RATE):
         return
     misses = 0
     while table.shape[1]:
-        rows = np.resize(np.arange(table.shape[1]), max(table.shape[1], min(int(4 / rate), _PROPOSALS)))
+        rows = np.resize(
+            np.arange(table.shape[1]), max(table.shape[1], min(int(4 * table.shape[1] / rate), _PROPOSALS))
+        )
         picked = rng.choice(len(masses), len(rows), p=np.exp(masses) / np.exp(masses).sum())
         columns = density.at(rng.uniform(*boxes[..., picked]), list(table[:, rows]))
         is_under = np.log(rng.random(len(rows))) + bounds[picked] < density.log_heights(columns, len(rows))
