@@ -33,6 +33,32 @@ _OWN_DISTRIBUTIONS = (
     "free",
     "dirichlet",
 )  # they have no family
+# What a student may guess, in lower case and without underscores.
+_GUESSES = {
+    word: f"write: {form}"
+    for words, form in {
+        "shuffle shuffled permutation permutations permute perm randperm randompermutation derangement": (
+            "hat[i] ~ deal(1..13) for i in 1..13, which deals every value once, in a random order"
+        ),
+        "sample draw pick hand urn deck cards subset withoutreplacement samplewithoutreplacement": (
+            "card[i] ~ deal(1..52) for i in 1..5, or deal({red: 7, blue: 13}), to draw without replacement; "
+            "uniform(1..52) draws with replacement"
+        ),
+        "randint die dice roll discreteuniform uniformint": "x ~ uniform(1..6)",
+        "rand random": "x ~ uniform(0, 1)",
+        "coin toss": "heads ~ chance(1/2)",
+        "choices multinomial": "x[i] ~ choice({a: 0.3, b: 0.7}) for i in 1..10, and count the values",
+        "pdf custom": "x ~ density(2 * x, 0, 1)",
+        "dir": "p ~ dirichlet([1, 1, 1])",
+        "unique distinct set": "size({x[i] for i in 1..5}) for the number of different values",
+        "sort order orderstatistic kth": "sorted(x)[2] for the second least",
+        "choose comb ncr binom": "combinations(n, k)",
+        "factorial": "product(1..n)",
+        "ln": "log(x), which is the natural logarithm",
+        "radians degrees": "angle * pi / 180, since angles are in radians",
+    }.items()
+    for word in words.split()
+}
 _SIDES = ((-1, 0), (0, -1), (0, 1), (1, 0))
 _SIDES_AND_CORNERS = tuple(sorted((*_SIDES, (-1, -1), (-1, 1), (1, -1), (1, 1))))
 _MISPLACED = {
@@ -202,8 +228,8 @@ def read_call(scope: Scope, call: CallNode) -> Meaning:
     elif name in distributions or family_named(name):
         hint = "a distribution goes to the right of ~, as in x ~ chance(0.5); then use the name x"
         raise PonderError(f"{name}(...) cannot be used here", hint=hint)
-    elif name.lower() in FOREIGN_WORDS:
-        hint = FOREIGN_WORDS[name.lower()]
+    elif guessed := FOREIGN_WORDS.get(name.lower()) or _GUESSES.get(name.lower().replace("_", "")):
+        hint = guessed
     elif close := nearest(name, [*FUNCTIONS, *distributions], 1):
         hint = f"did you mean {close[0]}?"
     else:

@@ -294,6 +294,11 @@ def read_distribution(scope: Scope, call: CallNode) -> Meaning:
         raise PonderError("dirichlet stands alone to the right of ~", hint=hint)
     if call.function in FUNCTIONS or (family := family_named(call.function)) is None:
         return read_call(scope, call)
+    if family.name == "uniform" and not {"replace", "replacement"}.isdisjoint(call.named):
+        hint = (
+            "uniform always puts back; to draw without replacement, write: x[i] ~ deal(1..52) for i in 1..5"
+        )
+        raise PonderError("uniform takes no word on replacement", hint=hint)
     if family.name == "uniform" and len(call.arguments) == 1 and not call.named:
         return _uniform(scope, call)
     return _with_numbers(scope, call, family)
