@@ -78,11 +78,15 @@ def _in_enough_precision(problem: Problem, is_apart: bool) -> Integral:
             cells, accuracy = _Integrator(problem, FLOATS, is_apart).solve(level)
         except Imprecise:
             return _Integrator(problem, EXTENDED, is_apart).solve(level)
-        except QuestionError:
+        except QuestionError as error:
             # A division by zero, say, may be one by a number that underflowed.
-            with suppress(Declined, QuestionError):
+            try:
                 return _Integrator(problem, EXTENDED, is_apart).solve(level)
-            raise
+            except QuestionError:
+                raise error from None
+            except Declined:
+                is_pole = problem.moments and error.message.endswith("divides by zero")
+                raise (unbounded() if is_pole else error) from None
         if accuracy.error > _IMPRECISE:
             with suppress(Declined):
                 return _Integrator(problem, EXTENDED, is_apart).solve(level)

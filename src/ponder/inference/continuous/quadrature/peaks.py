@@ -49,7 +49,9 @@ class PeakSearch:
         if is_suspect.any():
             worst = np.full(self.axis.count, -np.inf)
             np.maximum.at(worst, pending.rows[is_suspect], excess[is_suspect])
-            is_ready = is_unseen & (found[DRIFT] < found[WEIGHT] + _TIGHT)
+            # Splitting cannot clear a piece whose middle alone dwarfs the total.
+            is_vast = (at_middle[WEIGHT] > least - _UNDERFLOW) & (at_middle[ROUNDING] < at_middle[WEIGHT])
+            is_ready = is_unseen & (is_vast | (found[DRIFT] < found[WEIGHT] + _TIGHT))
             is_suspect &= (excess >= worst[pending.rows] - _NEAR_THE_WORST) | (is_unseen & ~is_ready)
             splitting[places], entering[places] = is_suspect & ~is_ready, is_suspect & is_ready
             pieces.status[entering] = UNCHECKED
