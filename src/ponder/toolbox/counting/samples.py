@@ -25,8 +25,10 @@ from ponder.toolbox.counting.terms import (
     is_invariant,
     like_features,
     values_of,
+    written_length,
 )
 
+_LONGEST_TERM = 200_000  # parts; a chain of definitions can double it at each link
 _MOST_TRIED = 50_000  # ordered outcomes, to see whether order matters
 
 
@@ -35,6 +37,8 @@ class Sample:
 
     def __init__(self, reader: Reader, term: Expr) -> None:
         self.reader, self.term, self.is_dealt = reader, term, reader.pool.is_dealt
+        if written_length(term) > _LONGEST_TERM:
+            raise NotApplicable("with its definitions written out, the conclusion would be too long")
         self.features = features_in(term)
         if not self.features:
             raise NotApplicable("the conclusion is the same in every outcome")

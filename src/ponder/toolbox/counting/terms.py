@@ -53,6 +53,18 @@ def parts_in(term: Expr) -> Iterator[Expr]:
             stack += reversed(part.operands)
 
 
+def written_length(term: Expr) -> int:
+    """How many parts it has, if one that is shared is counted wherever it occurs."""
+    lengths: dict[int, int] = {}
+
+    def length(part: Expr) -> int:
+        if id(part) not in lengths:
+            lengths[id(part)] = 1 + sum(map(length, part.operands))
+        return lengths[id(part)]
+
+    return length(term)
+
+
 def is_call(term: Expr, *ops: str) -> bool:
     return isinstance(term, Call) and term.op in ops
 
