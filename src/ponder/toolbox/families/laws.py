@@ -309,7 +309,13 @@ class Beta(Law):
         kernel = power(shown(x), number(a - 1)), power(minus(1, x), number(b - 1))
         if a % 1 or b % 1 or a + b > 2 * MOST_WRITTEN**2:
             return [product(*kernel) / m.Application("B", self.written)]
-        return [product(number(a * math.comb(int(a + b) - 1, int(a))), *kernel)]
+        return [
+            product(
+                number(a * math.comb(int(a + b) - 1, int(a))),
+                *kernel,
+                sign="" if isinstance(x, Math) else "×",
+            )
+        ]
 
     def within(self, span: Span) -> Lines:
         """A density that expands into a few powers is integrated term by term."""

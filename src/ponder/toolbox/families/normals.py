@@ -43,8 +43,17 @@ _PRECISIONS = (
     "precision."
 )
 _FILTERING = (
-    "Follow the chain. Predict each state from the one before, and add the variance of the step. Then move "
-    "the mean by the gain times the reading's surprise, and shrink the variance. For the first reading:"
+    "Go on along the chain in the same way. Predict each state from the one before, adding the variance of "
+    "the step, and then update it by its reading."
+)
+_FILTER_HEADINGS = (
+    "state",
+    "predicted mean",
+    "predicted variance",
+    "reading",
+    "gain",
+    "new mean",
+    "new variance",
 )
 _IN_TURN = (
     " Take the readings in turn, each given those before it. The gain is a reading's covariance with it, "
@@ -275,34 +284,22 @@ def _by_filtering(
         return None
 
     def told(label: Math) -> list[Block]:
-        if len(updates) == 1:
-            state, update = phrase(Var(last)), updates[0][1]
-            spreads = [(share, normals[name].sd) for name, share in _noises({(last,): 1}, normals).items()]
-            variance = worked_out(added_up(reversed(spreads), _squared), update.before[1])
-            start = words(
-                "Before the reading, {} is normal with mean {} and variance ", state, number(update.before[0])
-            )
-            return [(start, variance, "."), *update.lines(state), *onward[1](label)]
-        first = updates[0][1]
-        headings = [
-            "state",
-            "predicted mean",
-            "predicted variance",
-            "reading",
-            "gain",
-            "new mean",
-            "new variance",
-        ]
-        rows = [
-            [phrase(Var(name)), *map(number, (*u.before, u.reading.value, u.gain, *u.after))]
-            for name, u in updates
-        ]
-        return [
-            _FILTERING,
-            *first.lines(phrase(Var(updates[0][0])))[1:],
-            Grid(headings, rows, 1),
-            *onward[1](label),
-        ]
+        name, first = updates[0]
+        state, spreads = (
+            phrase(Var(name)),
+            [(c, normals[n].sd) for n, c in _noises({(name,): 1}, normals).items()],
+        )
+        variance = worked_out(added_up(reversed(spreads), _squared), first.before[1])
+        start = "Before the {}, {} is normal with mean {} and variance {}."
+        which = "first reading" if updates[1:] else "reading"
+        blocks = [words(start, which, state, number(first.before[0]), variance), *first.lines(state)]
+        if updates[1:]:
+            rows = [
+                [phrase(Var(each)), *map(number, (*u.before, u.reading.value, u.gain, *u.after))]
+                for each, u in updates
+            ]
+            blocks += [_FILTERING, Grid(_FILTER_HEADINGS, rows, 1)]
+        return [*blocks, *onward[1](label)]
 
     return "Kalman update" if len(updates) == 1 else "Kalman filter", onward[0], told
 
