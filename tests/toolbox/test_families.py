@@ -184,6 +184,7 @@ CASES = [
     (DIE, "E(p[3] | d[1] = 3, d[2] = 1)", 4 / 8, "dirichlet"),
     (DIE, "P(p[1] + p[3] > 0.5 | d[1] = 2)", stats.beta(4, 3).sf(0.5), "dirichlet"),
     (DIE, "P(count(d[i] = 1 for i in 2..4) = 2 | d[1] = 1)", stats.betabinom(3, 2, 5).pmf(2), "dirichlet"),
+    (COINS, "P(min(g, 4) > 2)", special.beta(2, 5) / special.beta(2, 3), "conjugate"),
     (RATES, "E(r | t > 2, t2 = 1)", 4 / 5, "conjugate"),
     (COINS, "E(p | g >= 4)", 2 / 8, "conjugate"),
     (NORMAL, "E(x | x > 2)", stats.truncnorm(0.5, math.inf, 1, 2).mean(), "named"),
@@ -379,4 +380,20 @@ def test_the_method_says_why_it_does_not_apply(model, question, reason):
     ],
 )
 def test_a_variance_is_read_off_the_distribution(model, question, truth):
-    argued(model, question, truth, is_forced=False)
+    assert argued(model, question, truth, is_forced=False).derivation.methods == ["families"]
+
+
+@pytest.mark.parametrize("level", [0.001, 0.5, 0.9])
+@pytest.mark.parametrize(
+    "name", ["exponential(0.4)", "uniform(-1, 4)", "normal(2, 3)", "lognormal(0.5, 0.8)", "weibull(2, 10)"]
+)
+def test_a_quantile_inverts_the_distribution_function(name, level):
+    argued(f"x ~ {name}", f"quantile(x, {level})", CONTINUOUS[name].ppf(level), "named", is_forced=False)
+
+
+def test_a_quantile_follows_memorylessness_and_a_kalman_update():
+    argued(WAITS, "median(b | b > 3)", 3 + math.log(2) / 2, "named", is_forced=False)
+    truth = stats.norm(1, math.sqrt(0.5)).ppf(0.975)
+    argued(
+        "x ~ normal(0, 1); z ~ normal(x, 1)", "quantile(x, 0.975 | z = 2)", truth, "kalman", is_forced=False
+    )

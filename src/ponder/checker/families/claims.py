@@ -176,6 +176,9 @@ def _meetings(side: Expr, level: ExactNumber) -> Iterator[ExactNumber]:
         return
     levels: list[Exact]
     match side:
+        case Call("min" | "max", options):
+            yield from (place for option in options for place in _meetings(option, level))
+            return
         case Call("abs" | "neg", (inner,)):
             levels = [level, -level]
         case Call("exp", (inner,)):

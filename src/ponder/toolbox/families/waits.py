@@ -215,6 +215,8 @@ def winning_time(situation: Situation, quantity: Quantity) -> Known:
     family, waits = _waits(names_in(Var(name), event), situation)
     if family != "exponential" or any(restarted(event, [other]) != Const(other == name) for other in waits):
         raise NotApplicable("the premise does not just say that the quantity is the first to end")
+    if len(waits) < 2:
+        raise NotApplicable("the quantity has no rival")
     least = _least(family, waits, quantity)
 
     def reasons(label: Math) -> list[Block]:
