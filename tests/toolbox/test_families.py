@@ -17,7 +17,6 @@ from tests.toolbox.helpers import verdict_on
 
 FUNCTIONS = {
     "Φ": special.ndtr,
-    "Φ⁻¹": special.ndtri,
     "φ": stats.norm.pdf,
     "Γ": special.gamma,
     "B": special.beta,
@@ -45,6 +44,8 @@ def value_of(formula, symbols=None):
             return sum(map(of, terms))
         case m.Negation(term):
             return -of(term)
+        case m.Multiplication([m.Exponentiation(m.Symbol("Φ"), -1), m.Application("", [level])]):
+            return special.ndtri(of(level))
         case m.Multiplication(factors):
             return math.prod(map(of, factors))
         case m.Exponentiation(base, exponent):
@@ -252,7 +253,7 @@ CASES = [
 @pytest.mark.parametrize(("model", "question", "truth", "rule"), CASES, ids=[case[1] for case in CASES])
 def test_each_argument_gives_the_true_value(model, question, truth, rule):
     argued(model, question, truth, rule)
-    assert ponder.parse(model).ask(question).value == pytest.approx(truth, rel=1e-7)
+    assert ponder.parse(model).ask(question).value == pytest.approx(truth, rel=1e-8)
 
 
 @pytest.mark.parametrize("rates", [(2, 2, 2, 2), (1, 2, 5), (1, 1, 3, 3)])
@@ -397,3 +398,9 @@ def test_a_quantile_follows_memorylessness_and_a_kalman_update():
     argued(
         "x ~ normal(0, 1); z ~ normal(x, 1)", "quantile(x, 0.975 | z = 2)", truth, "kalman", is_forced=False
     )
+
+
+@pytest.mark.parametrize("explain", [False, True])
+def test_a_mean_far_from_0_keeps_its_digits(explain):
+    answer = ponder.parse("x ~ normal(1e9, 1)").ask("E(x - 1000000001 | x > 1e9)", explain=explain)
+    assert answer.value == pytest.approx(math.sqrt(2 / math.pi) - 1, rel=1e-12)

@@ -10,14 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Const, Expr, names_in
-from ponder.core.expressions.rewriting import substitute
+from ponder.core.distributions import FAMILIES
+from ponder.core.expressions import Const, Expr, Var, names_in
+from ponder.core.expressions.rewriting import ZERO, call, substitute
 from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Weight
 from ponder.inference.seeds import Seed, generator
 
 CPD = Draw | Branch | Defined
+
+_FAR = 10_000  # in units of the last parameter, which is the scale of each family with a location
 
 
 class Declined(Exception):
@@ -113,6 +116,19 @@ def draws_of(cpd: CPD) -> Iterator[Draw]:
         yield from (*draws_of(cpd.then), *draws_of(cpd.otherwise))
     elif isinstance(cpd, Draw):
         yield cpd
+
+
+def centred(name: str, cpd: CPD) -> tuple[Draw, Expr] | None:
+    """For a variable that lies far from 0 for its spread: its distribution about 0, and its value from that.
+
+    A mean of the first keeps the digits that a float as large as the value would lose.
+    """
+    if not isinstance(cpd, Draw) or (place := FAMILIES[cpd.family].location) is None:
+        return None
+    if not (fixed := fixed_parameters(cpd)) or abs(fixed[place]) <= _FAR * fixed[-1]:
+        return None
+    parameters = (*cpd.parameters[:place], ZERO, *cpd.parameters[place + 1 :])
+    return Draw(cpd.family, parameters), call("+", cpd.parameters[place], Var(name))
 
 
 def fixed_parameters(cpd: CPD) -> list[Any] | None:

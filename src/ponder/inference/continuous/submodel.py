@@ -48,7 +48,7 @@ from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import QuestionError
 from ponder.inference.continuous.densities import weighted
 from ponder.inference.continuous.observations import Observed
-from ponder.inference.continuous.problems import CPD, Reading, draws_of, mapped_cpd
+from ponder.inference.continuous.problems import CPD, Reading, centred, draws_of, mapped_cpd
 
 _MOST_LISTED_STATES = 128
 _DEEPEST = 40
@@ -189,6 +189,8 @@ class Submodel:
             self.readings.append(Reading(cpd, self._put(value)))
         elif is_choice:
             self._add_index(variable, cpd)
+        elif self.is_expectation and (found := centred(name, cpd)):
+            self.inner[name], self.values[name] = found
         else:
             self.inner[name] = cpd
 

@@ -18,7 +18,7 @@ from ponder.inference.continuous.closed_forms.thresholds import (
     by_thresholds,
     resolved,
 )
-from ponder.inference.continuous.problems import Effort, Problem
+from ponder.inference.continuous.problems import Effort, Problem, centred
 from ponder.toolbox.families.events import chance_lines, divided, event_words, spans_of
 from ponder.toolbox.families.laws import Law, Span
 from ponder.toolbox.families.partial_means import Piece, partial_mean
@@ -83,6 +83,8 @@ def mean_in_pieces(situation: Situation, quantity: Quantity, law: Law, numbers: 
         raise NotApplicable("no closed form gives the mean over part of this distribution")
     name, target, given = QUANTITY.name, quantity.target, spans_of(quantity.given, law)
     problem = Problem(((name, law.draw),), conditions=(quantity.given,), moments=(target,))
+    if found := centred(name, law.draw):
+        problem = problem._replace(cpds=((name, found[0]),)).given({name: found[1]})
     (cell,) = by_thresholds(problem, Effort(numbers)).cells.values()
     pieces: list[Piece] = []
     for span, point in divided([target, quantity.given], law):

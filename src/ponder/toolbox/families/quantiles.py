@@ -47,7 +47,8 @@ def inverse(law: Law, level: Numbers) -> tuple[Numbers, Callable[[], Lines]]:
                 raise NotApplicable("the mean and the z-score cancel, so rounding would spoil the quantile")
 
             def lines() -> Lines:
-                scores = m.Application("Φ⁻¹", [number(level)]), number(score)
+                undone = m.Multiplication([m.Symbol("Φ") ** -1, m.Application("", [number(level)])], "")
+                scores = undone, number(score)
                 sums = [number(mean) + product(number(sd), each) for each in scores]
                 return sums if law.family == "normal" else [E**each for each in sums]
 
