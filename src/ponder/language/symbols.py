@@ -16,7 +16,9 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
+from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Defined, Variable
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.errors import PonderError
 from ponder.language.values import Meaning, brief
 
@@ -61,3 +63,7 @@ def with_functions(variables: Mapping[str, Variable], constants: Container[str],
         return None if function is None else Const(function)
 
     return rewrite(value, worked_out)
+
+
+def holds_function(expression: Expr) -> bool:
+    return any(type(part) is Const and type(part.value) is RationalFunction for part in parts_of(expression))

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import RELATIONS, Call, Const, Expr, Level, Lookup, Var
+from ponder.core.expressions import RELATIONS, Call, Const, Expr, Is, Level, Lookup, Var
 from ponder.core.expressions.rewriting import is_truth, weighted_terms
 from ponder.core.model import Branch, Defined, Draw, Spec
 from ponder.inference.continuous.problems import draws_of
@@ -40,6 +40,10 @@ class Degrees:
         if type(expression) is Var:
             definition = self.spec.definitions.get(expression.name)
             return self.of(definition) if definition else int(expression.name == self.name)
+        if isinstance(expression, (Is, Level)) and self.of(subject := Var(expression.name)):
+            if type(expression) is Level:
+                raise NoPolynomial(brief(expression))
+            return self.of(Call("in", (subject, *map(Const, expression.states))))
         degrees = list(map(self.of, expression.operands))
         if not any(degrees):
             return 0
@@ -95,10 +99,10 @@ class Degrees:
 
     def _span_of(self, name: str) -> Span:
         variable = self.spec[name]
+        if isinstance(variable.cpd, Defined) and (self.of(Var(name)) or not variable.states):
+            return self.span(variable.cpd.expression)
         if variable.states:
             return _hull(variable.states)
-        if isinstance(variable.cpd, Defined):
-            return self.span(variable.cpd.expression)
         low, high = self.support(name)
         return (max(low, self.start), high) if name == self.name else (low, high)
 

@@ -16,8 +16,10 @@ Function: TypeAlias = RationalFunction | Rational
 
 _PLAINER = 0.75  # a sum of terms is kept unless another form is this much shorter
 _MOST_FACTORED_TERMS, _MOST_FACTORED_DEGREE = 2_000, 60  # past these, only repeated factors are taken out
+_HIGHEST_DEGREE_SEARCHED, _PRIME = 1_500, 2**61 - 1  # past it, only powers of p and 1 - p are
+_LONG_FACTOR = 8  # terms
 _MOST_TERMS = MAX_FORMULA_CHARACTERS // 50
-_FEWEST_SPLIT_TERMS, _DEEPEST_SPLIT = 4, 2
+_FEWEST_SPLIT_TERMS, _MOST_SPLIT_SYMBOLS, _DEEPEST_SPLIT = 4, 5, 3
 
 
 class Sum(NamedTuple):
@@ -83,9 +85,8 @@ def _simplest(function: RationalFunction) -> Product:
     complement = sum_of([ONE, *complement._replace(scale=-complement.scale).spread().terms])
     if _is_of_chances(factored):
         return factored
-    bias = _PLAINER if len(function.field.names) == 1 else 1
     weighed = (
-        (_length(plain) * bias, plain),
+        (_length(plain) * _bias(function.field.names), plain),
         (_length(factored), factored),
         (_length(complement) / _PLAINER, complement),
     )
@@ -122,39 +123,95 @@ def factored_form(function: Function) -> Product:
 
 
 def _factors(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, int]]]:
-    is_small = len(polynomial) <= _MOST_FACTORED_TERMS and polynomial.total_degree() <= _MOST_FACTORED_DEGREE
-    number, factors = polynomial.factor() if is_small else polynomial.factor_squarefree()
+    if (degree := polynomial.total_degree()) > _HIGHEST_DEGREE_SEARCHED:
+        number, factors = _plain_factors(polynomial)
+    elif len(polynomial) <= _MOST_FACTORED_TERMS and degree <= _MOST_FACTORED_DEGREE:
+        number, factors = polynomial.factor()
+    else:
+        number, factors = polynomial.factor_squarefree()
     return int(number), sorted(
-        factors,
-        key=lambda pair: (len(pair[0]), pair[0].total_degree(), -pair[1], [-d for d in pair[0].degrees()]),
+        factors, key=lambda f: (len(f[0]), f[0].total_degree(), -f[1], [-d for d in f[0].degrees()])
     )
 
 
+def _plain_factors(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, int]]]:
+    """The powers of each p and 1 - p alone. Remainders by a prime suggest the second, and a division
+    decides."""
+    import flint
+
+    common, symbols = polynomial.term_content(), polynomial.context().gens()
+    factors, rest = list(zip(symbols, common.degrees())), polynomial / common
+    for place, symbol in enumerate(symbols):
+        remainders = [0] * (rest.degrees()[place] + 1)
+        for powers, number in rest.terms():  # each other symbol has some fixed value
+            others = (
+                pow(_PRIME // (at + 7), int(power), _PRIME) for at, power in enumerate(powers) if at != place
+            )
+            remainders[powers[place]] += int(number % _PRIME) * math.prod(others)
+        shifted = flint.nmod_poly(remainders, _PRIME).compose(flint.nmod_poly([1, 1], _PRIME))
+        power = next((power for power, number in enumerate(shifted.coeffs()) if number != 0), 0)
+        quotient, remainder = divmod(rest, (1 - symbol) ** power)
+        if not remainder:
+            factors, rest = [*factors, (1 - symbol, power)], quotient
+    number, more = (1, [(rest, 1)]) if rest.total_degree() > _HIGHEST_DEGREE_SEARCHED else _factors(rest)
+    return number * int(common.leading_coefficient()), [
+        (f, int(power)) for f, power in factors + more if power
+    ]
+
+
 def _factored(polynomial: Polynomial, names: Sequence[str], depth: int) -> Product:
+    """A long factor may be shorter with the powers of its symbols left in: p³ (...) is 1 - (1 - p)^198
+    (...)."""
     number, factors = _factors(polynomial)
-    form = Product(Fraction(number))
-    for factor, power in factors:
-        sign = 1 if terms_of(factor)[0][0] > 0 else -1
-        form = form.times(_split(factor * sign, names, depth), power).times(Product(Fraction(sign)), power)
-    return form
+    options = [factors]
+    if factors and len(longest := factors[-1][0]) > _LONG_FACTOR and factors[-1][1] == 1:
+        own = [(f, power) for f, power in factors if len(f) == 1 and longest.degrees()[f.degrees().index(1)]]
+        merged = math.prod((factor**power for factor, power in own), start=longest)
+        options += [[*(pair for pair in factors[:-1] if pair not in own), (merged, 1)]] * bool(own)
+    forms = []
+    for option in options:
+        form = Product(Fraction(number))
+        for factor, power in option:
+            sign = 1 if terms_of(factor)[0][0] > 0 else -1
+            form = form.times(_split(factor * sign, names, depth), power).times(
+                Product(Fraction(sign)), power
+            )
+        forms.append(form)
+    return min(forms, key=_length)
 
 
 def _split(polynomial: Polynomial, names: Sequence[str], depth: int) -> Product:
-    """A polynomial with no factors may still be a short one plus a product, as 50 - 49 (1 - p)^40 is. The
-    product's factors then divide a derivative."""
-    plain, degrees = _expanded(polynomial, names), polynomial.degrees()
-    if len(polynomial) < _FEWEST_SPLIT_TERMS or depth == _DEEPEST_SPLIT:
-        return plain
-    _, factors = _factors(polynomial.derivative(degrees.index(max(degrees))))
+    """A polynomial with no factors may still be the sum of two that have some."""
+    forms = [_expanded(polynomial, names)]
+    if len(polynomial) >= _FEWEST_SPLIT_TERMS and depth < _DEEPEST_SPLIT:
+        for parts in _partitions(polynomial):
+            terms = [t for part in parts if part for t in _factored(part, names, depth + 1).spread().terms]
+            constant = sum((term.scale for term in terms if not term.factors), Fraction(0))
+            forms.append(sum_of([Product(constant)] * bool(constant) + [t for t in terms if t.factors]))
+    return min(forms, key=lambda form: _length(form) * (_bias(names) if form is forms[0] else 1))
+
+
+def _bias(names: Sequence[str]) -> float:
+    return _PLAINER if len(names) == 1 else 1
+
+
+def _partitions(whole: Polynomial) -> Iterator[tuple[Polynomial, Polynomial]]:
+    degrees, symbols = whole.degrees(), whole.context().gens()
+    # A short part and a product, as in 50 - 49 (1 - p)^40. The product's factors then divide a derivative.
+    _, factors = _factors(whole.derivative(degrees.index(max(degrees))))
     sums = [(power, factor) for factor, power in factors if len(factor) > 1]
-    if not sums or (len(factors) == 1 and sums[0][0] == 1):
-        return plain
-    rest = polynomial % max(sums, key=lambda pair: pair[0])[1]
-    if not 0 < len(rest) <= len(polynomial) / 2:
-        return plain
-    parts = _expanded(rest, names), _factored(polynomial - rest, names, depth + 1)
-    form = sum_of([term for part in parts for term in part.spread().terms])
-    return form if _length(form) < _PLAINER * _length(plain) else plain
+    if sums and (factors[1:] or sums[0][0] > 1):
+        rest = whole % max(sums, key=lambda pair: pair[0])[1]
+        if 0 < len(rest) <= len(whole) / 2:
+            yield rest, whole - rest
+    used = [place for place, degree in enumerate(degrees) if degree]
+    for place in used if 1 < len(used) <= _MOST_SPLIT_SYMBOLS and len(whole) <= _MOST_FACTORED_TERMS else ():
+        without = whole.subs({place: 0})
+        if degrees[place] == 1:  # two cases, of probability p and 1 - p
+            yield whole - (1 - symbols[place]) * without, (1 - symbols[place]) * without
+        elif sum((whole - without).degrees()) == degrees[place]:  # a part in this symbol alone
+            yield without, whole - without
+            return
 
 
 def _length(form: Product) -> float:

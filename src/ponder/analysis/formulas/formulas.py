@@ -72,7 +72,7 @@ class InTermsOf(Rule):
         if any(symbol.entry for symbol in self.symbols):
             blocks.append("As an entry of a table varies, the rest of its row keeps its proportions.")
         if isinstance(formula := self.formulas, Formula):
-            sentence, lines = working(self.task.spec, self.task.question) if self.task.is_own else (None, [])
+            sentence, lines = working(self.task.spec, self.task.question)
             lines = [line for line in lines if str(line[1]) != str(formula.math)]
             blocks += [sentence, Equation(tell.claim(step.claim), [*lines, (formula.sign, formula.math)])]
         else:

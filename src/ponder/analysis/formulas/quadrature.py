@@ -13,16 +13,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 
 from ponder.analysis.formulas.degrees import Degrees, NoPolynomial
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Expr, Question, State, evaluate, show_name
+from ponder.core.expressions import Expr, Question, State, Var, evaluate, show_name
 from ponder.core.expressions.rewriting import expand_definitions
-from ponder.core.model import Branch, Draw, Spec, Table, Variable
+from ponder.core.model import Branch, Defined, Draw, Spec, Table, Variable
 from ponder.core.model.dirichlet import SHARE
 from ponder.core.numbers.number_types import FUNCTIONS, Scalar
 from ponder.errors import TooLarge
@@ -117,8 +117,14 @@ def _greatest(spec: Spec, variable: Variable) -> float | Fraction:
 
 def _degree(degrees: Degrees, question: Question, children: Mapping[str, Nodes]) -> int:
     """That of a world's weight, times the value that is asked for."""
-    for finding in degrees.spec.findings(question.premise):
+    spec = degrees.spec
+    for finding in spec.findings(question.premise):
         degrees.of(finding)
+    tabled = (v for v in spec.variables if not isinstance(v.cpd, (Draw, Branch, Defined)))
+    axes = [*(v.parents for v in tabled), *(potential.names for potential in spec.potentials)]
+    for name in chain(*axes, (likelihood.name for likelihood in question.premise.likelihoods)):
+        if degrees.of(Var(name)):
+            raise NoPolynomial(f"a table over {show_name(name)}")
     total = max(map(degrees.of, question.targets))
     if total and question.kind == "distribution":
         raise NoPolynomial("a table with a row for each value")

@@ -18,7 +18,7 @@ from ponder.core.expressions import Premise, Question, Var, conjoin, evaluate
 from ponder.core.model import Defined, Free, Spec
 from ponder.errors import PonderError
 
-_MOST_WORLDS, _MOST_TERMS, _LONGEST_LINE = 512, 8, 200
+_MOST_WORLDS, _MOST_TERMS, _MOST_VARIABLES, _LONGEST_LINE = 512, 8, 50, 200
 
 
 def working(spec: Spec, question: Question) -> tuple[Block | None, list[tuple[str, m.Math]]]:
@@ -28,7 +28,7 @@ def working(spec: Spec, question: Question) -> tuple[Block | None, list[tuple[st
         or question.premise.likelihoods
         or any(isinstance(v.cpd, Free) for v in spec.variables)
     )
-    if is_weighed or question.kind not in ("probability", "expectation"):
+    if is_weighed or not spec.has_finite_draws or question.kind not in ("probability", "expectation"):
         return None, []
     findings, unobserved = spec.findings(question.premise), replace(spec, observations=())
     base = Premise(interventions=question.premise.interventions)
@@ -40,7 +40,7 @@ def working(spec: Spec, question: Question) -> tuple[Block | None, list[tuple[st
     try:
         if sums := _sums_over_worlds(unobserved, question._replace(premise=base.assuming(*findings))):
             return _sentence(question), [*lines, ("=", sums[0] / sums[1] if findings else sums[0])]
-        if lines:
+        if lines and len(spec.variables) <= _MOST_VARIABLES:
             top, bottom = (Formula(solved(unobserved, each)) for each in (both, given))
             ratio = top.math / bottom.math
             lines += [("=" if top.sign == bottom.sign == "=" else "≈", ratio)] * (

@@ -29,19 +29,21 @@ from ponder.core.expressions.rewriting import parts_of
 from ponder.core.expressions.spellings import spelled
 from ponder.core.model import Branch, Draw, Spec, as_fractions, exactly
 from ponder.core.model.dirichlet import SHARE
-from ponder.core.numbers.rational_functions import FunctionField, RationalFunction
+from ponder.core.numbers.rational_functions import FunctionField
 from ponder.core.numbers.rationals import bit_length
 from ponder.errors import PonderError
 from ponder.language import parse_model
 from ponder.language.symbolic.entries import TableEntry, parse_entry, tables_of, with_tables
 from ponder.language.symbolic.models import SymbolicModel, expressions_of, refusal, symbolic_model
+from ponder.language.symbols import holds_function
 from ponder.language.values import NUMBERS
 from ponder.limits import MAX_FORMULA_CHARACTERS, MAX_SYMBOLS
 
 Point = Mapping[str, Fraction]
 
 _RULE = "formula.rational"
-_POINTS, _ATTEMPTS, _RANDOM_BITS = 2, 24, 40
+_RANDOM_BITS, _ATTEMPTS = 48, 24
+_ROUGH_POINTS = 2  # that are tried if the checker has no exact answer at them
 _SMOOTH = frozenset({"+", "-", "neg", "*", "/", "^", "if"})
 _FIXED_SUPPORTS = {"chance", "choice", "binomial", "geometric", "negative_binomial", "poisson"}
 _FIXED_SUPPORTS |= {"normal", "exponential", "gamma", "beta", SHARE}
@@ -65,12 +67,19 @@ def rational_formula(step: SavedStep, audit: Audit) -> None:
     audit.spend(2 * _reading_cost(spec))
     model = _with_symbols(step)
     _require_smooth(model, replace(step, spec=model.spec).question)
-    tried = list(islice(_variations(step, written, entries, audit.spend), _POINTS))
-    if len(tried) < _POINTS:
-        raise Unchecked("the checker has found no other values of the symbols that the model allows")
-    for point, varied in tried:
-        stated = {label: _value(formula, point, audit.spend) for label, formula in formulas.items()}
-        _compare(stated, _answer(varied, audit), point, audit)
+    variations = _variations(step, written, entries, audit.spend)
+    for _ in range(_ROUGH_POINTS):
+        if not (found := next(variations, None)):
+            raise Unchecked("the checker has found no other values of the symbols that the model allows")
+        point, truths = found[0], _answer(found[1], audit)
+        _compare(
+            {label: _value(each, point, audit.spend) for label, each in formulas.items()},
+            truths,
+            point,
+            audit,
+        )
+        if all(truth.is_exact for truth in truths.values()):
+            break
     if step.uses:
         audit.expect_goals(step, [step.question])
         audit.follows(step, lambda value: value)
@@ -137,8 +146,7 @@ def _require_smooth(model: SymbolicModel, question: Question) -> None:
         if isinstance(cpd := cpds.pop(), Branch):
             cpds += [cpd.then, cpd.otherwise]
         elif isinstance(cpd, Draw) and cpd.family not in _FIXED_SUPPORTS:
-            values = (part.value for part in parts_of(*cpd.parameters) if isinstance(part, Const))
-            is_moved = RationalFunction in map(type, values) or not model.symbolic.isdisjoint(cpd.parents)
+            is_moved = any(map(holds_function, cpd.parameters)) or not model.symbolic.isdisjoint(cpd.parents)
             if is_moved or cpd.family != "uniform":
                 moved.add(cpd.family)
     corners = (part for part in parts_of(*written) if isinstance(part, Call) and part.op not in _SMOOTH)

@@ -12,7 +12,7 @@ from ponder.core.distributions.family import Parameter
 from ponder.core.expressions import Const, Expr, Question, Var, names_in, show_name
 from ponder.core.expressions.rewriting import expand_definitions, rewrite
 from ponder.core.expressions.spellings import spelled
-from ponder.core.model import CPD, Branch, Defined, Draw, Free, Spec, Utility, Variable
+from ponder.core.model import CPD, Branch, Dealt, Defined, Draw, Free, Spec, Utility, Variable
 from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
 from ponder.language.lexer import ModelSource
@@ -64,6 +64,8 @@ class SymbolicModel(NamedTuple):
         named = [*names_in(*targets, *spec.observations), *premise.names()]
         named += [name for potential in spec.potentials for name in potential.names]
         needed = spec.ancestors(named, premise.intervened)
+        decks = {cpd.deck for name in needed if isinstance(cpd := spec[name].cpd, Dealt)}
+        needed |= spec.ancestors((name for deck in decks for name in deck.names), premise.intervened)
         for name, obstacle in self.obstacles.items():
             if name in needed and name not in premise.intervened:
                 raise obstacle
