@@ -132,7 +132,7 @@ def _arithmetic(work: Callable[[FunctionField, Parts, Parts], Parts]) -> tuple[C
             parts = other.top, other.bottom
         elif isinstance(other, (int, Fraction)):
             parts = other.numerator, field.one if other.denominator == 1 else other.denominator
-        elif hasattr(other, "__array__"):
+        elif hasattr(other, "__array__") or not hasattr(other, "__float__"):
             return NotImplemented
         else:
             raise QuestionError(f"{self} meets the number {other}, which is not rational")
