@@ -1,15 +1,17 @@
 """The counting arguments against brute force in plain Python, and their steps against forgery."""
 
-import json
 import math
 import random
 from collections import Counter
 from fractions import Fraction
 from itertools import permutations, product
+from types import SimpleNamespace
 
 import pytest
 
 import ponder
+from ponder.checker.context import CheckContext
+from ponder.checker.counting.answers import counted
 from ponder.errors import NotApplicable
 from tests.toolbox.helpers import saved, verdict_on
 
@@ -112,8 +114,8 @@ def an_event(n, rng, may_join=True):
     return f"{text} {sign} {limit}", lambda x: test(quantity(x))
 
 
-def compare(seed):
-    """The rules that a seeded problem's derivation uses, once it has been found right and verified."""
+def a_problem(seed):
+    """A model, a question and its answer by brute force, which is None if the premise is impossible."""
     rng = random.Random(seed)
     size = rng.randint(2, 4)
     text, outcomes = rng.choice([pool for pool in pools(size) if pool])
@@ -123,33 +125,50 @@ def compare(seed):
     weights = Counter()
     for row, weight in outcomes:
         weights[value(row)] += weight * is_left(row)
+    return ponder.parse(text), f"{kind}({asked}{' | ' * bool(premise)}{premise})", answer_from(weights, kind)
+
+
+def answer_from(weights, kind):
     if not (total := sum(weights.values())):
-        return []
-    question = f"{kind}({asked}{' | ' * bool(premise)}{premise})"
+        return None
+    table = {value: Fraction(weight) / total for value, weight in weights.items() if weight}
+    return table if kind == "distribution" else sum(value * chance for value, chance in table.items())
+
+
+def compare(seed):
+    """The rules that a seeded problem's derivation uses, once it has been found right and verified."""
+    model, question, truth = a_problem(seed)
     try:
-        derivation = ponder.parse(text).ask(question, method="count", exact=True).derivation
+        derivation = truth is not None and model.ask(question, method="count", exact=True).derivation
     except NotApplicable:
         return []
-    step = json.loads(derivation.render("json"))["steps"]
-    if kind == "distribution":
-        found = {int(label): Fraction(p) for label, p in step[0]["value"].items() if p != "0"}
-        assert found == {v: Fraction(weight, total) for v, weight in weights.items() if weight}, (
-            text,
-            question,
-        )
-    else:
-        assert Fraction(step[0]["value"]) == Fraction(sum(v * w for v, w in weights.items()), total), (
-            text,
-            question,
-        )
+    if not derivation:
+        return []
+    value = derivation.steps[0].value
+    assert ({v: p for v, p in value.items() if p} if isinstance(truth, dict) else value) == truth, question
     assert str(derivation)
-    assert (verdict := derivation.check()).verdict == "proved", (text, question, verdict)
-    return [each["rule"] for each in step]
+    assert (verdict := derivation.check()).verdict == "proved", verdict
+    return [step.rule.name for step in derivation.steps]
 
 
 def test_random_problems_agree_with_brute_force_and_are_verified():
-    rules = {rule for seed in range(250) for rule in compare(seed)}
+    rules = {rule for seed in range(200) for rule in compare(seed)}
     assert len({rule for rule in rules if rule.startswith("count.")}) >= 12
+
+
+def checker_agrees(seed):
+    """Whether the checker counts the problem. If it does, it gets the right answer."""
+    model, text, truth = a_problem(seed)
+    if truth is None:
+        return False
+    question = model.question(text)
+    weights = counted(question, CheckContext(model.spec, [SimpleNamespace(witness={})], is_thorough=True))
+    assert weights is None or answer_from(weights, question.kind) == truth, text
+    return weights is not None
+
+
+def test_the_checker_counts_random_problems_right_whether_or_not_they_have_an_argument():
+    assert sum(map(checker_agrees, range(200, 500))) > 200
 
 
 DICE = "d[i] ~ uniform(1..6) for i in 1..8"

@@ -12,7 +12,7 @@ from ponder.checker.counting.enumeration import weights_of
 from ponder.checker.counting.statistics import Weights, statistic
 from ponder.checker.counting.urns import Urn
 from ponder.checker.objections import Unchecked
-from ponder.core.expressions import TRUE, Question
+from ponder.core.expressions import TRUE, Const, Question
 from ponder.errors import PonderError
 
 
@@ -32,6 +32,8 @@ def translation_of(question: Question, context: CheckContext) -> Translation:
 def outcome_weights(draws: Draws, kind: str) -> Weights:
     """Of each value of the term."""
     term, condition, part = draws.term, draws.condition, core(draws.term)
+    if isinstance(term, Const):
+        return {term.value: 1}
     if condition == TRUE and (found := statistic(draws, part)) is not None:
         weights: dict[Any, int | Fraction] = {}
         for value, ways in found.items():

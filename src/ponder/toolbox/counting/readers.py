@@ -201,6 +201,8 @@ class Reader:
                 return combined(op if holds else {"and": "or", "or": "and"}[op], terms)
             case Call("in", (subject, Const() as only)):
                 return self.term(Call("=", (subject, only)), holds)
+            case Call("=", (Call("order"), Const()) as sides):
+                return self.term(call("and", Call("<=", sides), Call(">=", sides)), holds)
             case Call(op, (Const() as limit, Call("order") as ranked)) if op in ORDERS:
                 return self.term(Call(MIRRORED[op], (ranked, limit)), holds)
             case Call(op, (Call("order", (Const(int(place)), *items)), Const() as limit)) if op in ORDERS:
