@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import chain, combinations, combinations_with_replacement, product
 from typing import Any
 
@@ -45,17 +45,16 @@ Row = tuple[int, ...]  # the kind of each draw
 def weights_of(draws: Draws, quantity: Expr, condition: Expr) -> Counter[Any]:
     """The number of ordered outcomes that meet the condition, by the value of the quantity."""
     size, both = len(draws.draws), Call("list", (quantity, condition))
+    shares: Callable[[Row], int]
     if not _ignores_order(draws, both):
-        draws.spend(len(draws.weights) ** size * (size + 2) / 5)
-        rows = list(product(range(len(draws.weights)), repeat=size))
-        shares: Callable[[Row], int] = lambda row: 1  # noqa: E731
+        rows, shares = _sequences(draws), _once
     elif ignores_kinds(draws, both):
         most = draws.weights[0] if draws.is_dealt else size
         rows = [
             tuple(k for k, n in enumerate(p) for _ in range(n))
             for p in _partitions(draws, size, most, len(draws.weights))
         ]
-        shares = lambda row: _orders(row) * _choices(row, len(draws.weights))  # noqa: E731
+        shares = partial(_with_pattern, len(draws.weights))
     else:
         rows, shares = _multisets(draws, both, condition), _orders
     rows, weights = _meeting(draws, rows, condition), Counter[Any]()
@@ -71,10 +70,23 @@ def _orders(row: Sequence[int]) -> int:
     return math.factorial(len(row)) // math.prod(map(math.factorial, Counter(row).values()))
 
 
-def _choices(row: Row, kinds: int) -> int:
-    """The multisets that have the same pattern as this one."""
+def _once(row: Row) -> int:
+    return 1
+
+
+def _with_pattern(kinds: int, row: Row) -> int:
+    """The sequences of kinds that have the same pattern as this one."""
     counts = list(Counter(row).values())
-    return math.comb(kinds, len(counts)) * _orders(counts)
+    return math.comb(kinds, len(counts)) * _orders(counts) * _orders(row)
+
+
+def _sequences(draws: Draws) -> list[Row]:
+    size, rows = len(draws.draws), list[Row]([()])
+    limits = list(enumerate(weight if draws.is_dealt else size for weight in draws.weights))
+    for _ in range(size):
+        draws.spend(len(rows) * len(limits) * (2 + size / 5))
+        rows = [(*row, kind) for row in rows for kind, limit in limits if row.count(kind) < limit]
+    return rows
 
 
 def _partitions(draws: Draws, size: int, most: int, parts: int) -> Iterator[tuple[int, ...]]:

@@ -46,6 +46,7 @@ _IS_DEALT = {
     "total": False,
     "chain": True,
     "paths": True,
+    "arrangements": True,
     "hypergeometric": True,
     "first": True,
 }

@@ -43,6 +43,7 @@ _ARGUMENTS = {
         patterns.propose,
         multisets.propose,
         totals.propose,
+        sequences.by_arrangement,
         sequences.by_paths,
     ),
     "distribution": (extremes.propose, successes.propose, totals.propose),

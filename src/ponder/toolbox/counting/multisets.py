@@ -92,6 +92,16 @@ def _by_kinds(goal: Question, sample: Sample) -> Finish:
         with suppress(NotApplicable):
             if 0 < len(others := _hands(sample, opposite(sample.term))) < len(hands):
                 hands, is_opposite = others, True
+    kinds = frozenset(chain(*hands))
+    if (
+        not sample.is_dealt
+        and len(kinds) > 1
+        and len(hands) == math.comb(len(kinds) + sample.size - 1, sample.size)
+    ):
+        within = sample.chance_within(sample.weight(kinds))
+        return AllAmong(sample, kinds, is_opposite).finish(
+            goal, lambda: 1 - within if is_opposite else within, 1
+        )
     groups: dict[tuple[tuple[int, int], ...], list[Hand]] = {}
     for hand in sorted(tuple(sorted(hand)) for hand in hands):
         counts = [(sample.weights[kind], count) for kind, count in Counter(hand).items()]
@@ -104,6 +114,23 @@ def _by_kinds(goal: Question, sample: Sample) -> Finish:
     return ByKinds(sample, groups, is_opposite).finish(
         goal, lambda: 1 - chance if is_opposite else chance, effort
     )
+
+
+@dataclass
+class AllAmong(SampleRule):
+    """P(all of n independent draws are in a set with probability p) = p^n"""
+
+    name = "count.product"
+    kinds: frozenset[int]
+    is_opposite: bool
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, verb = self.sample, "fails" if self.is_opposite else "holds"
+        names = say.joined([say.kind_name(sample, kind) for kind in sorted(self.kinds)], "or")
+        power = say.chance(sample, sample.weight(self.kinds)) ** sample.size
+        text = f"The conclusion {verb} exactly when every draw is {names}. "
+        text += f"{say.setting(sample)}, so their probabilities multiply."
+        return Narration("Independence", text, working=[1 - power if self.is_opposite else power])
 
 
 @dataclass

@@ -7,6 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
 
 from ponder.core.derivations import Narration, Step
 from ponder.core.derivations.narration import phrase
@@ -22,6 +25,7 @@ from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 
 _MOST_SEQUENCES, _MOST_TRIED = 12, 5_000
+_MOST_ARRANGEMENTS, _MOST_NAMED, _MOST_CELLS = 60, 30, 100_000
 
 Factor = tuple[Feature, int]  # an event, with the weight that favours it when its turn comes
 
@@ -43,13 +47,35 @@ def in_turn(goal: Question, sample: Sample) -> Iterator[Finish]:
 
 
 def by_paths(goal: Question, sample: Sample) -> Iterator[Finish]:
-    if sample.is_dealt and sample.size > 1 and len(sample.kinds) ** sample.size <= _MOST_TRIED:
+    if (
+        sample.is_dealt
+        and 1 < sample.size <= say.MOST_WRITTEN
+        and len(sample.kinds) ** sample.size <= _MOST_TRIED
+    ):
         rows = sample.sequences()
         paths = [row for row in rows[sample.evaluated(rows).astype(bool)].tolist() if all(_left(sample, row))]
         if 0 < len(paths) <= _MOST_SEQUENCES:
             ways = sum(math.prod(_left(sample, path)) for path in paths)
             effort = 1.5 + 0.3 * len(paths)
             yield Paths(sample, paths).finish(goal, lambda: Fraction(ways, _ordered(sample)), effort)
+
+
+def by_arrangement(goal: Question, sample: Sample) -> Iterator[Finish]:
+    """For a whole deck of two kinds, in which it matters only where those of the rarer kind lie."""
+    size, count = sample.size, min(sample.weights)
+    if not sample.is_dealt or len(sample.kinds) != 2 or size != sample.total:
+        return
+    if math.comb(size, count) * size <= _MOST_CELLS:
+        rare, choices = sample.weights.index(count), list(combinations(range(size), count))
+        rows = np.full((len(choices), size), 1 - rare)
+        np.put_along_axis(rows, np.array(choices), rare, axis=1)
+        holds = sample.evaluated(rows).astype(bool).tolist()
+        is_opposite = 2 * sum(holds) > len(holds)
+        listed = (choice for choice, truth in zip(choices, holds) if truth != is_opposite)
+        places = sorted(sorted(sample.members[at] + 1 for at in choice) for choice in listed)
+        if 0 < len(places) <= _MOST_ARRANGEMENTS:
+            rule = Arrangements(sample, rare, places, is_opposite)
+            yield rule.finish(goal, lambda: Fraction(sum(holds), len(holds)), effort=1.2 + len(places) / 20)
 
 
 def _ordered(sample: Sample) -> int:
@@ -165,20 +191,51 @@ class Paths(SampleRule):
         ends: dict[tuple[int, ...], list[int]] = {}
         for *start, last in self.paths:
             ends.setdefault(tuple(start), []).append(last)
-        products, rows = [], list[list[Inline]]()
+        products, rows, alike = [], list[list[Inline]](), dict[tuple[int, ...], list[Math]]()
         for first, lasts in ends.items():
             weights = [*_left(sample, first), sum(_left(sample, [*first, last])[-1] for last in lasts)]
             products.append(
                 say.times(m.Ratio(weight, sample.total - place) for place, weight in enumerate(weights))
             )
+            alike.setdefault(tuple(sorted(weights)), []).append(products[-1])
             rows.append([*(say.kind_name(sample, kind) for kind in first), self._either(lasts), products[-1]])
         headings = [f"draw {member + 1}" for member in sample.members]
         text = f"{say.setting(sample)}. Add up the ways in which it can hold, each by the chain rule."
-        return Narration(
-            "Chain rule", text, Grid([*headings, "probability"], rows), working=[m.Addition(products)]
-        )
+        text += " Those with the same factors in another order are equally likely." * (len(alike) < len(rows))
+        total = m.Addition([say.times([len(like), like[0]]) for like in alike.values()])
+        return Narration("Chain rule", text, Grid([*headings, "probability"], rows), working=[total])
 
     def _either(self, kinds: list[int]) -> str:
         sample = self.sample
         same = (f.label for f in sample.features if kinds[1:] and sample.where(f) == set(kinds))
         return next(map(say.unindexed, same), "; or ".join(say.kind_name(sample, kind) for kind in kinds))
+
+
+@dataclass
+class Arrangements(SampleRule):
+    """P(A) = the sets of places for K cards in which A holds / C(N, K)"""
+
+    name = "count.arrangements"
+    kind: int
+    places: list[list[int]]
+    is_opposite: bool
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, count, size = self.sample, self.sample.weights[self.kind], len(self.places)
+        sets = ["{" + ", ".join(map(str, places)) + "}" for places in self.places]
+        sets, choices = (
+            sets if size <= _MOST_NAMED else [*sets[:8], "…", sets[-1]],
+            m.BinomialCoefficient(sample.size, count),
+        )
+        text = (
+            f"All that matters is which of the {sample.size:,} places go to the ",
+            (
+                f"{say.so_many(sample, count, self.kind)}, and the ",
+                choices,
+                " sets of places are equally likely. ",
+            ),
+            f"The conclusion {'fails' if self.is_opposite else 'holds'} for {size:,} of them: ",
+            f"{', '.join(sets)}.",
+        )
+        lines = [size / choices, m.Ratio(size, math.comb(sample.size, count))]
+        return Narration("Counting", text, working=[1 - line if self.is_opposite else line for line in lines])

@@ -215,7 +215,15 @@ class Binomial(Successes):
             name = m.Phrase(say.kind_name(sample, self.success))
             start, verb = (f"{say.setting(sample)}, and each gives ", name, " with"), "do"
         reason = start, " probability ", p, ". So the number ", say.INDEX, f" that {verb} is ", law.name, "."
-        return self.concluded("Binomial", reason, law, step)
+        return self.concluded("Binomial", (reason, self._total()), law, step)
+
+    def _total(self) -> Inline:
+        """How a sum of steps follows from the number of successes, unless it is that number."""
+        sample, tally, k = self.sample, tally_of(self.sample.term), say.INDEX
+        if len(tally) < sample.size or set(values := sample.values(tally[0].table)) == {0, 1}:
+            return ""
+        hit, miss = numeral(values[self.success]), numeral(values[1 - self.success])
+        return " The sum is then ", k * hit + (sample.size - k) * miss, "."
 
 
 def is_any(outcomes: Sequence[object]) -> bool:

@@ -176,6 +176,6 @@ def so_many(sample: Sample, count: int, kind: int) -> str:
     """Such as "7 red" or "4 with rank = 1"."""
     name = kind_name(sample, kind, is_brief=False)
     link = "" if name[0].isalpha() else "in " if ".." in name else "of value "
-    if any(sign in name for sign in ("=", "<", ">", " in ")):
+    if any(sign in name for sign in ("=", "<", ">", " in ")) or type(sample.reader.pool.states[0][0]) is bool:
         link = "with "
     return f"{count:,} {link}{name}"
