@@ -10,13 +10,14 @@ from typing import Any
 from ponder.checker.bounds import ROUNDING, BoundedAnswer, Bounds, bounds_of, total
 from ponder.checker.conditioned_model import Component, ConditionedModel
 from ponder.checker.context import CheckContext
+from ponder.checker.counting.answers import counted
 from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
 from ponder.checker.geometry.answers import point_weights
 from ponder.checker.integrals.answers import integrated, is_measured
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.tables import UNDEFINED, TabulatedModel
 from ponder.core.expressions import Call, Question, Rational
-from ponder.core.model import Defined, Variable, exactly
+from ponder.core.model import Dealt, Defined, Variable, exactly
 from ponder.limits import CHECK_BUDGET
 
 
@@ -69,6 +70,9 @@ def answer(question: Question, context: CheckContext, order: Sequence[str] = ())
             return total(bounds_of(answer(each._replace(targets=(t,)), context, order)) for t in terms)
     if question.kind == "density" or not is_tabular(model, model.near):
         return integrated(question, context)
+    is_dealt = any(isinstance(context.spec[name].cpd, Dealt) for name in model.near.free)
+    if is_dealt and (weights := counted(question, context)) is not None:
+        return summary(question.kind, weights, Fraction(0))
     return _eliminated(question, model, context, order)
 
 

@@ -17,7 +17,7 @@ from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.checker.expansions import ONE, Expansions
 from ponder.checker.objections import Rejected, require
 from ponder.checker.rules.calculations import conclude
-from ponder.checker.rules.counting import descriptions
+from ponder.checker.rules.like_events import descriptions
 from ponder.checker.rules.moments import mean, quantity
 from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.derivations import read_number
