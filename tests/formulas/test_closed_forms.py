@@ -165,3 +165,11 @@ def test_what_is_not_known_to_be_rational(question):
 def test_a_threshold_among_the_weights_of_a_prior():
     with pytest.raises(ponder.QuestionError, match="threshold"):
         MODEL.ask("E(capped[1])", in_terms_of="a")
+
+
+def test_factors_are_positive_at_the_written_values():
+    model = ponder.parse("p := 0.1; s := 0.9; c := 0.8\nill ~ chance(p)\npos ~ chance(s if ill else 1 - c)")
+    formula = model.ask("P(ill | pos) - P(ill)", in_terms_of="p, s, c").formula
+    assert formula == "p*(1 - p)*(s + c - 1)/(p*s + (1 - p)*(1 - c))"
+    urn = ponder.parse("r := 3; b := 2\nx ~ chance(r / (r + b))\ny ~ chance((r - x) / (r + b - 1))")
+    assert urn.ask("P(x and y)", in_terms_of="r, b").formula == "r*(r - 1)/((r + b)*(r + b - 1))"

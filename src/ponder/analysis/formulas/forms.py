@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from ponder.core.numbers.rational_functions import Polynomial, RationalFunction, terms_of
+from ponder.core.numbers.rational_functions import FunctionField, Polynomial, RationalFunction, terms_of
 from ponder.core.numbers.rationals import Rational, bit_length
 from ponder.errors import TooLarge
 from ponder.limits import MAX_FORMULA_CHARACTERS, MAX_NUMBER_BITS
@@ -17,7 +17,7 @@ Function: TypeAlias = RationalFunction | Rational
 _PLAINER = 0.75  # a sum of terms is kept unless another form is this much shorter
 _MOST_FACTORED_TERMS, _MOST_FACTORED_DEGREE = 2_000, 60  # past these, only repeated factors are taken out
 _HIGHEST_DEGREE_SEARCHED, _PRIME = 1_500, 2**61 - 1  # past it, only powers of p and 1 - p are
-_LONG_FACTOR = 8  # terms
+_LONG_FACTOR, _MOST_SIGNED_TERMS = 8, 50
 _MOST_TERMS = MAX_FORMULA_CHARACTERS // 50
 _FEWEST_SPLIT_TERMS, _MOST_SPLIT_SYMBOLS, _DEEPEST_SPLIT = 4, 5, 3
 
@@ -93,6 +93,12 @@ def _simplest(function: RationalFunction) -> Product:
     return min(weighed, key=lambda pair: pair[0])[1]
 
 
+def _sign(polynomial: Polynomial, field: FunctionField) -> int:
+    """At the written values, so that 1 - p and n - 1 each read as they should; or else of its first term."""
+    value = field.at_written_values(polynomial) if len(polynomial) <= _MOST_SIGNED_TERMS else 0
+    return 1 if (value or terms_of(polynomial)[0][0]) > 0 else -1
+
+
 def _is_of_chances(form: Product) -> bool:
     """Whether it is like 3 p (1 - p)^2, which is how one would write it however short the expansion is."""
     sums = [base for base, _ in form.factors if isinstance(base, Sum)]
@@ -102,7 +108,7 @@ def _is_of_chances(form: Product) -> bool:
 
 
 def expanded_form(function: RationalFunction) -> Product:
-    names, sign = function.field.names, 1 if terms_of(function.bottom)[0][0] > 0 else -1
+    names, sign = function.field.names, _sign(function.bottom, function.field)
     return _expanded(function.top * sign, names).times(_expanded(function.bottom * sign, names), -1)
 
 
@@ -118,7 +124,7 @@ def _expanded(polynomial: Polynomial, names: Sequence[str]) -> Product:
 def factored_form(function: Function) -> Product:
     if isinstance(function, Rational):
         return Product(Fraction(function))
-    top, bottom = (_factored(part, function.field.names, 0) for part in (function.top, function.bottom))
+    top, bottom = (_factored(part, function.field, 0) for part in (function.top, function.bottom))
     return top.times(bottom, -1)
 
 
@@ -159,7 +165,7 @@ def _plain_factors(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, 
     ]
 
 
-def _factored(polynomial: Polynomial, names: Sequence[str], depth: int) -> Product:
+def _factored(polynomial: Polynomial, field: FunctionField, depth: int) -> Product:
     """A long factor may be shorter with the powers of its symbols left in: p³ (...) is 1 - (1 - p)^198
     (...)."""
     number, factors = _factors(polynomial)
@@ -172,23 +178,23 @@ def _factored(polynomial: Polynomial, names: Sequence[str], depth: int) -> Produ
     for option in options:
         form = Product(Fraction(number))
         for factor, power in option:
-            sign = 1 if terms_of(factor)[0][0] > 0 else -1
-            form = form.times(_split(factor * sign, names, depth), power).times(
+            sign = _sign(factor, field)
+            form = form.times(_split(factor * sign, field, depth), power).times(
                 Product(Fraction(sign)), power
             )
         forms.append(form)
     return min(forms, key=_length)
 
 
-def _split(polynomial: Polynomial, names: Sequence[str], depth: int) -> Product:
+def _split(polynomial: Polynomial, field: FunctionField, depth: int) -> Product:
     """A polynomial with no factors may still be the sum of two that have some."""
-    forms = [_expanded(polynomial, names)]
+    forms = [_expanded(polynomial, field.names)]
     if len(polynomial) >= _FEWEST_SPLIT_TERMS and depth < _DEEPEST_SPLIT:
         for parts in _partitions(polynomial):
-            terms = [t for part in parts if part for t in _factored(part, names, depth + 1).spread().terms]
+            terms = [t for part in parts if part for t in _factored(part, field, depth + 1).spread().terms]
             constant = sum((term.scale for term in terms if not term.factors), Fraction(0))
             forms.append(sum_of([Product(constant)] * bool(constant) + [t for t in terms if t.factors]))
-    return min(forms, key=lambda form: _length(form) * (_bias(names) if form is forms[0] else 1))
+    return min(forms, key=lambda form: _length(form) * (_bias(field.names) if form is forms[0] else 1))
 
 
 def _bias(names: Sequence[str]) -> float:
