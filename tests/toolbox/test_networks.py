@@ -72,6 +72,7 @@ def test_recursions_along_a_random_chain_agree_with_brute_force(seed):
         "E(x[3] | y[1], not y[2], y[3])",
         "P(x[1] > 0 | y[1], y[2], not y[3])",
         "distribution(y[3] | y[1])",
+        "E(2 * x[1] - count(x[2] = 0, x[3] > 0) + 1)",
         "P(y[1] and not y[2] and y[3])",
         "P(x[2] = 1 | likelihood(y[3], {true: 3, false: 1}))",
         "P(any(x[t] = 0 and x[t+1] != 0 for t in 0..2))",
@@ -238,3 +239,8 @@ def test_a_real_network_has_a_skeleton(alarm, question, rule):
     assert answer.value == pytest.approx(alarm.ask(question).value)
     assert answer.derivation.check().ok
     assert "operation" not in flat(answer)
+
+
+def test_a_finding_that_the_evidence_implies_stays_with_the_priors():
+    model = ponder.parse("a ~ chance(0.9)\nb ~ chance(0.9 if a else 0.4)\nc ~ chance(0.2 if b else 0.7)")
+    agrees_with_brute_force(model, "P(b | not a, not (c or a))", method="bayes")

@@ -17,9 +17,8 @@ from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, product, total
 from ponder.checker.conditioned_model import fixed_by, outcome, scope
-from ponder.checker.meanings import meaning
+from ponder.checker.meanings import meaning, parts_of
 from ponder.checker.objections import require
-from ponder.checker.rules.probability import set_apart
 from ponder.checker.saved_steps import JSON, SavedStep, as_rows
 from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import (
@@ -214,7 +213,14 @@ def table_of_cases(step: SavedStep, audit: Audit) -> None:
         # It is taken at one value, which has probability 0, so no case may turn on that value.
         is_apart = audit.spec.ancestors(names_in(*table.on)).isdisjoint(names_in(*step.question.targets))
         require(is_apart and not table.evidence, "the cases depend on the variable whose density is asked")
-    rest = set_apart(step, table.evidence, audit)
+    # A finding that the evidence merely implies stays with the priors.
+    premise, spec = step.question.premise, audit.spec
+    require(
+        parts_of(table.evidence, spec) <= parts_of(premise.findings, spec),
+        "the evidence is not part of the premise",
+    )
+    moved = {meaning(part, spec) for group in table.evidence for part in conjuncts(group)}
+    rest = premise._replace(findings=tuple(f for f in premise.findings if meaning(f, spec) not in moved))
     table.conclude(rest, rest)
 
 

@@ -39,7 +39,7 @@ def conclusion(step: SavedStep) -> Expr:
     return step.question.targets[0]
 
 
-def set_apart(step: SavedStep, evidence: Sequence[Expr], audit: Audit) -> Premise:
+def _set_apart(step: SavedStep, evidence: Sequence[Expr], audit: Audit) -> Premise:
     """The premise without the evidence, which must be part of it."""
     premise, moved = step.question.premise, parts_of(evidence, audit.spec)
     require(moved <= parts_of(premise.findings, audit.spec), "the evidence is not part of the premise")
@@ -85,7 +85,7 @@ def ignore_by_numbers(step: SavedStep, audit: Audit) -> None:
 def ratio(step: SavedStep, audit: Audit) -> None:
     """P(A | E) = P(A and E) / P(E)."""
     evidence = audit.propositions(step.field("evidence", list))
-    rest, both = set_apart(step, evidence, audit), conjoin((conclusion(step), *evidence))
+    rest, both = _set_apart(step, evidence, audit), conjoin((conclusion(step), *evidence))
     audit.expect_goals(step, [_chance(both, rest), _chance(conjoin(evidence), rest)])
     audit.follows(step, lambda joint, whole: joint / whole)
 
@@ -94,7 +94,7 @@ def ratio(step: SavedStep, audit: Audit) -> None:
 def bayes(step: SavedStep, audit: Audit) -> None:
     """P(H | E) = P(E | H) P(H) / P(E)."""
     evidence, hypothesis = audit.propositions(step.field("evidence", list)), conclusion(step)
-    rest, seen = set_apart(step, evidence, audit), conjoin(evidence)
+    rest, seen = _set_apart(step, evidence, audit), conjoin(evidence)
     supposing = rest.assuming(*conjuncts(hypothesis))
     audit.expect_goals(step, [_chance(seen, supposing), _chance(hypothesis, rest), _chance(seen, rest)])
     audit.follows(step, lambda likelihood, prior, whole: likelihood * prior / whole)
@@ -132,7 +132,7 @@ def _normalise(step: SavedStep, hypotheses: Sequence[Expr], rest: Premise, audit
 @rule("ratio.normalise")
 def ratio_normalised(step: SavedStep, audit: Audit) -> None:
     hypotheses, evidence = (audit.propositions(step.field(name, list)) for name in ("rivals", "evidence"))
-    rest = set_apart(step, evidence, audit)
+    rest = _set_apart(step, evidence, audit)
     audit.expect_goals(step, [_chance(conjoin((hypothesis, *evidence)), rest) for hypothesis in hypotheses])
     _normalise(step, hypotheses, rest, audit)
 
@@ -149,7 +149,7 @@ def _chained(parts: Sequence[Expr], premise: Premise) -> list[Question]:
 def bayes_normalised(step: SavedStep, audit: Audit) -> None:
     hypotheses = audit.propositions(step.field("rivals", list))
     groups = [conjoin(audit.propositions(group)) for group in step.field("evidence", list)]
-    rest = set_apart(step, groups, audit)
+    rest = _set_apart(step, groups, audit)
     audit.spend(10 * len(hypotheses) * len(groups) ** 2)
     audit.expect_goals(
         step, [goal for hypothesis in hypotheses for goal in _chained([hypothesis, *groups], rest)]

@@ -12,7 +12,7 @@ from operator import add
 
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import Bounds, rounding_in
+from ponder.checker.bounds import Bounds, bounds_of, rounding_in, total
 from ponder.checker.conditioned_model import (
     Component,
     Part,
@@ -40,11 +40,12 @@ from ponder.core.expressions import (
     World,
     conjuncts,
     evaluate,
+    evaluate_number,
     names_in,
     negate,
     rewrite,
 )
-from ponder.core.expressions.rewriting import expand_definitions, parts_of, substitute
+from ponder.core.expressions.rewriting import call, expand_definitions, parts_of, substitute, weighted_terms
 from ponder.core.model import Defined, NoisyMax, Table, Variable
 
 Transitions = Mapping[str, Mapping[str, Fraction]]
@@ -128,8 +129,10 @@ def forward(step: SavedStep, audit: Audit) -> None:
     records, limit = step.field("stages", list), step.field("limit", dict)
     chain = _Stages(step, [record["variables"] for record in records], audit)
     asked = {chain.place[name] for name in names_in(*chain.question.targets) if name in chain.place}
-    if len(asked) > 1:  # it is the probability of a sequence, whose parts are taken as evidence
+    is_sum = len(asked) > 1 and step.question.kind == "expectation"
+    if len(asked) > 1 and not is_sum:  # it is the probability of a sequence, whose parts count as evidence
         chain.add(conjuncts(chain.question.targets[0]))
+    rows: list[list[tuple[World, Fraction]]] = []
     row: dict[tuple[Value, ...], Fraction] = {(): Fraction(1)}
     names: list[str] = []
     table: dict[str, dict[str, Fraction]] = {}
@@ -157,6 +160,7 @@ def forward(step: SavedStep, audit: Audit) -> None:
         require_stated(
             record["row"], {s: Bounds.around(p) for s, p in row.items()}, f"an entry in row {index + 1}"
         )
+        rows.append([({**chain.model.known, **dict(zip(names, state))}, p) for state, p in row.items()])
     _check_limit(
         {kind: {s: v for s, v in values.items() if s in table} for kind, values in limit.items()}, table
     )
@@ -168,7 +172,20 @@ def forward(step: SavedStep, audit: Audit) -> None:
             ending = outcome(chain.question, dict(zip(names, state)))
             require(values[outcome_key(state)] == ending, "the limit is wrong where the chain comes to rest")
     require(step.kind == "exact", "a recursion is exact")
-    audit.equals(step, audit.solve(step.question))
+    audit.equals(step, _mean_of_sum(chain, rows) if is_sum else audit.solve(step.question))
+
+
+def _mean_of_sum(chain: _Stages, rows: list[list[tuple[World, Fraction]]]) -> Bounds:
+    """Each term's mean is taken over the row of its stage, which holds only if there is no evidence."""
+    is_whole = not chain.unlisted and all(chain.is_cause(part) for parts in chain.parts for part in parts)
+    require(is_whole, "a finding bears on the sum")
+    means = []
+    for coefficient, term in weighted_terms(chain.question.targets[0]):
+        row = rows[max((chain.place.get(name, 0) for name in names_in(term)), default=0)]
+        chain.audit.spend(20 * len(row))
+        values = ((coefficient * evaluate_number(term, world), p) for world, p in row)
+        means.append(total(p * bounds_of(value) for value, p in values))
+    return total(means)
 
 
 def _first_of(question: Question) -> tuple[Question, Sequence[Expr], Sequence[Value]]:
@@ -179,7 +196,7 @@ def _first_of(question: Question) -> tuple[Question, Sequence[Expr], Sequence[Va
         case Call(op, (Call("max" | "min" as extreme, items), Const() as bound)) if op in ORDERS:
             if not all(isinstance(item, Call) and item.op == "if" for item in items):
                 joint = "or" if (extreme, op[0]) in (("max", ">"), ("min", "<")) else "and"
-                target = Call(joint, tuple(Call(op, (item, bound)) for item in items))
+                target = call(joint, *(call(op, item, bound) for item in items))
     for fold in parts_of(target):
         if isinstance(fold, Call) and fold.op in ("or", "and", "count", "min") and len(fold.args) > 2:
             break

@@ -38,10 +38,12 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     parents = tuple(name for name in direct if name in causes and name not in asked)
     # A remote cause is a natural choice only if it acts along several paths.
     natural = [name for name in causes if name in direct or len(context.spec.children[name]) > 1]
+    # A mean has better arguments than cases on a term, whose entries would hide the sums behind them.
+    another = _ON_ANOTHER * (1 + 2 * (goal.kind == "expectation"))
     moves = []
     for names in dict.fromkeys([*choices, *[parents] * (1 < len(parents) <= _MOST_TOGETHER)]):
         with suppress(NotApplicable):
-            moves.append(_split(goal, names, context, _ON_A_CAUSE if names[0] in natural else _ON_ANOTHER))
+            moves.append(_split(goal, names, context, _ON_A_CAUSE if names[0] in natural else another))
     if not moves:
         raise NotApplicable("no other unknown variable with a few states bears on the conclusion")
     yield from moves

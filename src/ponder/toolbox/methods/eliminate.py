@@ -11,14 +11,14 @@ from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.narration import MOST_TERMS, in_full, named, phrase
 from ponder.core.documents.blocks import Block, Details
 from ponder.core.documents.labels import counted
-from ponder.core.expressions import Expr, Question, Var, names_in, show, show_name
+from ponder.core.expressions import Expr, Question, Var, names_in, show
 from ponder.core.model import Branch, Dealt, Defined, Draw, Spec, density_of, jointly_drawn
 from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
 from ponder.inference.solutions import Counted
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Finish
-from ponder.toolbox.networks import direct_causes, likelihood_ratios
+from ponder.toolbox.networks import block_diagrams, direct_causes, likelihood_ratios
 from ponder.toolbox.networks.factors import with_factors
 
 if TYPE_CHECKING:
@@ -38,10 +38,10 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         return record(goal, context.solve(goal), context.solver, context.forced)
 
     yield Finish(work, effort)
-    # Where no short argument exists, the skeleton of one is better than a bare elimination.
-    for skeleton in () if context.forced else (likelihood_ratios, direct_causes):
+    # These are eliminations that a reader can follow, and they serve on a goal of any size.
+    for module in () if context.forced else (block_diagrams, likelihood_ratios, direct_causes):
         with suppress(NotApplicable):
-            yield from (or_by_elimination(each, goal, context) for each in skeleton.propose(goal, context))
+            yield from (or_by_elimination(each, goal, context) for each in module.propose(goal, context))
 
 
 def or_by_elimination(finish: Finish, goal: Question, context: Context) -> Finish:
@@ -175,7 +175,10 @@ class Integration(SolverRule):
         read = [name for name in known if spec[name].kind in ("real", "point") and name not in done]
         how = {"exact": "in closed form", "numerical": "numerically", "estimate": "by sampling"}[step.kind]
         groups = {jointly_drawn(cpd) or (n,): _written(n, cpd) for n, cpd in cpds.items() if n not in done}
-        stated = [phrase(f"{', '.join(map(show_name, names))} ~ {text}") for names, text in groups.items()]
+        alike: dict[object, tuple[list[str], str]] = {}
+        for names, text in groups.items():
+            alike.setdefault(names if names[1:] else text, ([], text))[0].extend(names)
+        stated = [phrase(f"{named(names)} ~ {text}") for names, text in alike.values()]
         start: list[Block] = [*self.setting_up(), *stated * (len(stated) <= MOST_TERMS // 2)]
         if step.question.kind == "density" and len(unknown) == len(cpds) == 1:
             return Narration("Density", *start, "Read off the distribution's density at that value.")

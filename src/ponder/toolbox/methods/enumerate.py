@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
 from ponder.core.derivations import Amount, Narration, Rule, Step, Witness, rounded, write_number
 from ponder.core.derivations.narration import (
+    LOOKUP,
     MOST_TERMS,
     asked_heading,
+    named,
     numeral,
     outcome_cell,
+    phrase,
     summed,
     weighted_sum,
 )
 from ponder.core.derivations.values import Result
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.labels import Outcome, counted
-from ponder.core.documents.mathematics import Addition, Math, Multiplication, Ratio, Relation
+from ponder.core.documents.mathematics import Math, Multiplication, Ratio, Relation
 from ponder.core.expressions import (
     Expr,
     Question,
@@ -39,11 +43,13 @@ from ponder.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in
 from ponder.toolbox.networks.adjustment import effort_of_not_adjusting
 from ponder.toolbox.networks.case_layout import cut_arrows, powers
+from ponder.toolbox.networks.case_table import proposition_of
 from ponder.toolbox.networks.worlds import WorldTree
 
 _FEW_ROWS = 6
 _SHORT_LIST = 8  # worlds, which a person would sooner list than argue about
 _PASSED_OVER = 5  # the effort of listing worlds where a definition sums up all that matters of them
+_WIDEST_CELL = 48  # characters
 _MOST_DEFINITIONS = 4  # that get a column of their own
 
 
@@ -83,6 +89,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     reading = sum(0.2 + 0.1 * max(len(columns), len(world.factors)) for world in listed)
     # Where a finding only strikes worlds out, a short list of the rest is the plainest argument.
     is_struck = all(isinstance(p, Expr) or _is_defined(p) or _is_prior(p, locality) for p in locality.parts)
+    is_struck |= len(listed) <= 2 and all(isinstance(spec[name].cpd, Joint) for name in columns)
     is_short = len(listed) <= (_SHORT_LIST if len({w.weight for w in listed}) == 1 else _SHORT_LIST // 2)
     # A table of cases says why a cause is summed out, which a list of worlds does not.
     has_causes = any(not set(spec[name].parents).isdisjoint(locality.free) for name in columns)
@@ -163,39 +170,32 @@ class Enumeration(Rule):
             return Narration("From the model", working=[summed(weights)] * (question.kind == "probability"))
         if not worlds:
             return Narration("It holds in no possible world")
-        groups = self._groups()
-        sums = [(group[0].outcome, group[0].weight * len(group)) for group in groups]
-        is_even = len(worlds) > 1 and len(set(weights)) == 1
-        alike = " Like worlds share a row." * (len(groups) < len(worlds))
-        if question.kind == "probability" and self.total == 1:
+        is_partial = question.kind == "probability" and self.total == 1
+        if is_partial and len(worlds) == 1:
+            return self._as_product(spec)
+        varying = [name for name in self.variables if len({w.values[name] for w in worlds}) > 1]
+        is_hidden = len(varying) == 1 and varying[0] not in names_in(*question.targets)
+        if is_partial and is_hidden and not self.defined:
+            return self._by_cases(varying[0])
+        is_even = len(worlds) > 1 and len(set(weights)) == 1 and self.total != 1
+        is_counted = is_even and question.kind == "probability"
+        groups, how = self._groups(question)
+        grid = self._grid(groups, question, is_partial, is_weighed=not is_counted)
+        sums = [(group[0].outcome, sum((world.weight for world in group), Fraction(0))) for group in groups]
+        if is_partial:
             text = f"Add up the {counted(len(worlds), 'world')} in which it holds."
-            text = "It holds in one world." if len(worlds) == 1 else text + alike
-            varying = [name for name in self.variables if len({w.values[name] for w in worlds}) > 1]
-            if len(varying) == 1 and varying[0] not in names_in(*question.targets) and not self.defined:
-                return self._by_cases(varying[0])
-            terms = [
-                numeral(len(g)) * numeral(g[0].weight) if g[1:] else numeral(g[0].weight) for g in groups
-            ]
-            working = [Addition(terms)] * (len(terms) <= MOST_TERMS)
-            return Narration(
-                "Enumerate",
-                text,
-                self._grid(groups, None, True, names_in(*question.targets)),
-                working=working,
-            )
-        if is_even and self.total != 1 and question.kind == "probability":
+            return Narration("Enumerate", text + how, grid, working=[summed([weight for _, weight in sums])])
+        if is_counted:
             count = sum(bool(world.outcome) for world in worlds)
             text = f"The premise leaves {len(worlds):,} equally likely worlds."
             text += f" The conclusion holds in {count:,} of them."
-            grid = self._grid(groups, question, False)
-            return Narration("Equally likely cases", text + alike, grid, working=[Ratio(count, len(worlds))])
+            return Narration("Equally likely cases", text + how, grid, working=[Ratio(count, len(worlds))])
         text = f"List the {counted(len(worlds), 'possible world')}, and "
         if self.total != 1:
             text = f"List the {counted(len(worlds), 'world')} that the premise allows, and "
-        grid = self._grid(groups, question, True)
         if question.kind == "distribution":
             text += "give each outcome the share of those that have it."
-            return Narration("Enumerate", text + alike, grid)
+            return Narration("Enumerate", text + how, grid)
         if question.kind == "probability":
             text += "take the share of their weight in which the conclusion holds."
             top = summed([weight for outcome, weight in sums if outcome])
@@ -204,7 +204,30 @@ class Enumeration(Rule):
             pairs = [(number_in(outcome), weight) for outcome, weight in sums]
             top = weighted_sum(pairs) if len(pairs) <= MOST_TERMS else numeral(sum(x * w for x, w in pairs))
         bottom = summed([weight for _, weight in sums])
-        return Narration("Enumerate", text + alike, grid, working=[top if self.total == 1 else top / bottom])
+        return Narration("Enumerate", text + how, grid, working=[top if self.total == 1 else top / bottom])
+
+    def _as_product(self, spec: Spec) -> Narration:
+        """A proposition that holds in one world."""
+        ((values, weight, factors, _),), names = self.worlds, self.variables
+        if len({id(spec[name].cpd) for name in names}) == 1 and not self.defined:
+            return Narration(LOOKUP)
+        is_apart = all(spec.ancestors([name]).isdisjoint(set(names) - {name}) for name in names)
+        is_apart &= not any(isinstance(spec[name].cpd, Joint) for name in names)
+        text = (
+            "It holds only with ",
+            phrase(*(proposition_of([Var(name)], (values[name],)) for name in names)),
+            ". These are independent, so their probabilities multiply."
+            if is_apart and len(names) > 1
+            else ". Multiply the probability of each, given those before it."
+            if len(names) > 1
+            else ".",
+        )
+        product = (
+            powers(factors)
+            if len(factors) > _FEW_ROWS
+            else Multiplication(list(map(numeral, factors or [weight])))
+        )
+        return Narration("Product rule" if len(names) > 1 else "One way", text, working=[product])
 
     def _by_cases(self, name: str) -> Narration:
         """Worlds that differ in one variable alone, which is not asked about."""
@@ -213,29 +236,37 @@ class Enumeration(Rule):
         grid, weights = Grid([show_name(name), "probability"], rows), [world.weight for world in self.worlds]
         return Narration("Total probability", text, grid, working=[summed(weights)])
 
-    def _groups(self) -> list[list[ListedWorld]]:
-        """In a long list, the worlds with the same factors and the same outcome go together."""
-        groups: dict[Hashable, list[ListedWorld]] = {}
-        for place, world in enumerate(self.worlds):
-            likeness = tuple(sorted(world.factors)), world.outcome
-            groups.setdefault(likeness if len(self.worlds) > _SHORT_LIST else place, []).append(world)
-        return list(groups.values())
+    def _groups(self, question: Question) -> tuple[list[list[ListedWorld]], str]:
+        """The worlds that share each row, and a sentence that says which do."""
+
+        def grouped(likeness: Callable[[ListedWorld], Hashable]) -> list[list[ListedWorld]]:
+            groups: dict[Hashable, list[ListedWorld]] = {}
+            for world in self.worlds:
+                groups.setdefault((likeness(world), world.weight, world.outcome), []).append(world)
+            return list(groups.values())
+
+        if len(self.worlds) > (_SHORT_LIST if question.kind == "probability" else _SHORT_LIST // 2):
+            orders = grouped(lambda w: tuple(sorted(show_value(w.values[name]) for name in self.variables)))
+            is_whole = all(len(group) == _orderings(self._states(group[0])) for group in orders)
+            if question.kind == "probability" and is_whole and len(orders) < len(self.worlds):
+                return orders, " A row stands for its values in every order."
+            if len(alike := grouped(lambda world: None)) < len(self.worlds):
+                return alike, " Worlds with the same weight and the same outcome share a row."
+        return [[world] for world in self.worlds], ""
+
+    def _states(self, world: ListedWorld) -> list[str]:
+        return [show_value(world.values[name]) for name in self.variables]
 
     def _grid(
-        self,
-        groups: list[list[ListedWorld]],
-        asked: Question | None,
-        is_weighed: bool,
-        fixed: Sequence[str] = (),
+        self, groups: list[list[ListedWorld]], question: Question, is_partial: bool, is_weighed: bool
     ) -> Grid:
-        """A group is shown by its first world."""
         is_merged = len(groups) < len(self.worlds)
-        names = self.variables + self.defined * (len(self.defined) <= _MOST_DEFINITIONS and not is_merged)
+        names = self.variables + self.defined * (len(self.defined) <= _MOST_DEFINITIONS)
         varying = [name for name in names if len({world.values[name] for world in self.worlds}) > 1]
-        # A column that the conclusion fixes says nothing.
-        names = names if asked or not varying else [n for n in names if n in varying or n not in fixed]
-        headings: list[Inline] = list(map(show_name, names))
-        rows: list[list[Inline]] = [[show_value(group[0].values[n]) for n in names] for group in groups]
+        if is_partial:  # a column that the conclusion fixes says nothing
+            names = [name for name in names if name in varying or name not in names_in(*question.targets)]
+        headings: list[Inline] = []
+        rows: list[list[Inline]] = [[] for _ in groups]
 
         def add(heading: Inline, cells: Iterable[Inline]) -> None:
             headings.append(heading)
@@ -243,13 +274,37 @@ class Enumeration(Rule):
                 row.append(cell)
 
         if is_merged:
-            add("worlds like it", (f"{len(group):,}" for group in groups))
+            are_orders = all(len({tuple(sorted(self._states(w))) for w in group}) == 1 for group in groups)
+            are_orders &= all(len(group) == _orderings(self._states(group[0])) for group in groups)
+            add(named(self.variables), (self._members(g[:1] if are_orders else g) for g in groups))
+            add("orders" if are_orders else "worlds", (f"{len(group):,}" for group in groups))
+        for name in () if is_merged else names:
+            add(show_name(name), (show_value(group[0].values[name]) for group in groups))
         if is_weighed:
-            heading = ("probability" if self.total == 1 else "weight") + " of each" * is_merged
-            add(heading, (_weight_cell(group[0]) for group in groups))
-        if asked and (heading := asked_heading(asked).text) not in headings:
-            add(asked_heading(asked), (outcome_cell(asked, group[0].outcome) for group in groups))
+            add("probability" if self.total == 1 else "weight", map(_group_cell, groups))
+        if not is_partial and asked_heading(question).text not in headings:
+            add(asked_heading(question), (outcome_cell(question, group[0].outcome) for group in groups))
         return Grid(headings, rows)
+
+    def _members(self, group: list[ListedWorld]) -> str:
+        """As many of the worlds as fit in a cell."""
+        texts = [", ".join(self._states(world)) for world in group]
+        texts = [f"({text})" for text in texts] if len(self.variables) > 1 and len(group) > 1 else texts
+        most = max(1, _WIDEST_CELL // (len(texts[0]) + 2))
+        return ", ".join(texts[:most] + ["…"] * (len(texts) > most))
+
+
+def _orderings(states: list[str]) -> int:
+    return math.factorial(len(states)) // math.prod(map(math.factorial, Counter(states).values()))
+
+
+def _group_cell(group: list[ListedWorld]) -> Math:
+    first, count = group[0], len(group)
+    if count == 1:
+        return _weight_cell(first)
+    is_alike = all(sorted(world.factors) == sorted(first.factors) for world in group)
+    each = powers(first.factors) if is_alike else numeral(first.weight)
+    return Relation(numeral(count) * each, "=", numeral(first.weight * count))
 
 
 def _weight_cell(world: ListedWorld) -> Math:

@@ -109,7 +109,7 @@ class Adjustment(TotalProbability):
         )
         is_one = len(names) == 1
         why: Inline = (
-            f"To see {shown} is not the same as to set it, because of the back-door path ",
+            f"Seeing {shown} is not the same as setting it, because of the back-door path ",
             m.Phrase(path),
             f". Adjust for {named(names)}: {'it blocks' if is_one else 'they block'} every such path, and "
             f"{shown} has no effect on {'it' if is_one else 'them'}. So within each case, setting ",

@@ -14,12 +14,14 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Expr, Is, Question, evaluate, names_in
+from ponder.core.expressions.rewriting import expand_definitions, substitute
 from ponder.core.model import Spec, Table, Variable, exactly
 from ponder.errors import NotApplicable, QuestionError
 from ponder.toolbox.moves import Context, Finish, conclusion_of
 from ponder.toolbox.networks.case_layout import elided, powers
+from ponder.toolbox.networks.path_sets import read_once
 
-_MOST_PARTS, _DEEPEST = 200, 12
+_MOST_PARTS, _MOST_FACTORED, _DEEPEST = 200, 16, 12
 
 
 class Part(NamedTuple):
@@ -69,8 +71,6 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
 
     def chance_of(proposition: Expr) -> Fraction:
         names = [name for name in names_in(proposition) if name not in locality.known]
-        if not names:
-            return Fraction(bool(evaluate(proposition, locality.known)))
         if len(names) != 1 or names[0] in used or not isinstance(spec[names[0]].cpd, Table):
             raise NotApplicable("the parts do not each have a variable of their own")
         variable = spec[names[0]]
@@ -83,16 +83,24 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         )
         return Fraction(sum(exactly(weigh(world)) for world in worlds if evaluate(proposition, world)))
 
+    conclusion, factored = conclusion_of(goal), None
     try:
-        system = part_of(conclusion_of(goal))
+        try:
+            system = part_of(conclusion)
+        except NotApplicable:
+            used.clear()
+            whole = expand_definitions(conclusion, spec.definitions, most=_DEEPEST, known=locality.known)
+            if len(locality.free) > _MOST_FACTORED:
+                raise
+            system = part_of(factored := read_once(substitute(whole, {})))
     except QuestionError as error:
         raise NotApplicable(error.message) from None
     joins = [block for block in system.blocks() if block.op != "not"]
-    is_named = not isinstance(goal.targets[0], Call)
+    is_named = factored is None and not isinstance(conclusion, Call)
     if len(joins) < 2 - is_named:
         raise NotApplicable("the conclusion has no block within another")
-    effort = 1 + 0.3 * len({str(block.working()) for block in joins})
-    yield Finish(lambda: Step(BlockDiagram(list(system.blocks())), goal, system.chance), effort)
+    effort = 1 + 0.3 * len({str(block.working()) for block in joins}) + 1.5 * (factored is not None)
+    yield Finish(lambda: Step(BlockDiagram(list(system.blocks()), factored), goal, system.chance), effort)
 
 
 @dataclass
@@ -101,6 +109,7 @@ class BlockDiagram(Rule):
 
     name = "rules.blocks"
     blocks: list[Part]
+    factored: Expr | None  # the conclusion, if it had to be rewritten so that each part appears once
 
     def witness(self) -> Witness:
         return {
@@ -127,5 +136,6 @@ class BlockDiagram(Rule):
         ]
         table = elided(["block", "kind", "probability"], rows, labels=3) if rows else []
         last = self.blocks[-1]
+        rewritten = ("It holds exactly when ", phrase(self.factored), " does.") if self.factored else ""
         whole = f"The whole has its parts in {joins[last.op]}." * (last.op != "not")
-        return Narration("Series and parallel", text, *table, whole, working=[last.working()])
+        return Narration("Series and parallel", rewritten, text, *table, whole, working=[last.working()])

@@ -60,7 +60,7 @@ def cut_arrows(premise: Premise, spec: Spec) -> str:
     """What the premise's interventions do to the model, if they do more than a finding would."""
     names = [name for name in premise.intervened if spec[name].parents and not spec[name].is_choice]
     return (
-        f"To set {named(names)} with do cuts the arrows from the causes, so it is no evidence about them."
+        f"Setting {named(names)} with do cuts the arrows from the causes, so it is no evidence about them."
         * bool(names)
     )
 

@@ -173,6 +173,7 @@ def _places(free: Sequence[str], spec: Spec) -> dict[str, Place]:
     is_path = all(set(spec[b].parents) & set(free) == {a} for a, b in pairwise(free))
     if (
         not is_path
+        or len(free) < 3
         or len({spec[name].states for name in free}) > 1
         or any(n in spec.definitions for n in free)
     ):

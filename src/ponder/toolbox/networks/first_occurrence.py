@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,7 +33,7 @@ from ponder.core.expressions import (
     negate,
     rewrite,
 )
-from ponder.core.expressions.rewriting import parts_of, substitute
+from ponder.core.expressions.rewriting import call, parts_of, substitute
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable, QuestionError
 from ponder.toolbox.moves import Context, Finish, number_in
@@ -43,6 +43,7 @@ from ponder.toolbox.networks.transitions import (
     Limit,
     Transitions,
     Weights,
+    changing_transitions_shown,
     common,
     limit_of,
     rows_shown,
@@ -53,6 +54,7 @@ from ponder.toolbox.networks.worlds import WeightedWorld
 
 _EFFORT, _WITHOUT_MEMORY = 4, 15
 _LEAST_TERMS, _LONG_RUN, _MOST_STATES = 3, 15, 64
+_MOST_SPELLINGS = 4
 _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _FOLD, _DONE = Var(""), "done"
 
@@ -82,7 +84,7 @@ def _occurrences(goal: Question) -> Occurrences:
             op in ORDERS and not _times(items)
         ):
             is_any = (extreme == "max") == op.startswith(">")
-            target = Call("or" if is_any else "and", tuple(Call(op, (item, bound)) for item in items))
+            target = call("or" if is_any else "and", *(call(op, item, bound) for item in items))
     folds = (part for part in parts_of(target) if isinstance(part, Call) and len(part.args) >= _LEAST_TERMS)
     fold = next((part for part in folds if part.op in ("or", "and", "count", "min")), None)
     rest = rewrite(target, lambda part: _FOLD if part == fold else None)
@@ -148,7 +150,8 @@ class Pattern(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, terms: Sequence[Expr]) -> Pattern:
+    def of(cls, terms: Sequence[Expr], spec: Spec) -> Pattern:
+        """A term may have been simplified, as `x in {0, 5}` is to `x = 0` where x cannot be 5."""
         patterns = []
         for term in terms:
             places = {name: place for name in names_in(term) if (place := place_of(name))}
@@ -159,9 +162,22 @@ class Pattern(NamedTuple):
             template = _renamed(term, {name: place.name for name, place in moved.items()})
             width = 1 + max(place.time for place in moved.values())
             patterns.append(cls(template, {place.name: place for place in moved.values()}, first, width))
-            if template != patterns[0].template or first != patterns[0].first + len(patterns) - 1:
+            if patterns[-1].places != patterns[0].places or first != patterns[0].first + len(patterns) - 1:
                 raise NotApplicable("the terms are not one pattern at each step in turn")
-        return patterns[0]
+        for template, _ in Counter(each.template for each in patterns).most_common(_MOST_SPELLINGS):
+            if all(each.means(template, spec) for each in patterns):
+                return patterns[0]._replace(template=template)
+        raise NotApplicable("the terms are not one pattern at each step in turn")
+
+    def means(self, template: Expr, spec: Spec) -> bool:
+        """Whether another template is the same, or agrees on each state of this one's only variable."""
+        if template == self.template or len(self.places) > 1:
+            return template == self.template
+        ((name, place),) = self.places.items()
+        worlds = [{name: state} for state in spec[place.at(self.first)].states]
+        with suppress(QuestionError, ValueError):
+            return all(bool(evaluate(template, w)) == bool(evaluate(self.template, w)) for w in worlds)
+        return False
 
     def written(self) -> Math:
         times = {n: p.at(f"t+{p.time}" if p.time else "t") for n, p in self.places.items()}
@@ -174,7 +190,7 @@ class Pattern(NamedTuple):
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
     asked = unfolded(goal, context.spec)
     found = _occurrences(asked)
-    pattern = Pattern.of(found.terms)
+    pattern = Pattern.of(found.terms, context.spec)
     times = range(pattern.first, pattern.first + len(found.terms) + pattern.width - 1)
     chain = chain_of(context.locate(asked), context, times=times)
     if any(stage.evidence for stage in chain.stages):
@@ -245,9 +261,9 @@ def _recursion(goal: Question, found: Occurrences, pattern: Pattern, chain: Chai
         return grouped((labels[state], p) for state, p in row.items())
 
     times = [chain.stages[0].time - 1, *(stage.time for stage in chain.stages)][first:]
-    table = common({labels[state]: labelled(row) for state, row in k.items()} for k in kernels[first:])
+    tables: list[Transitions] = [{labels[s]: labelled(row) for s, row in k.items()} for k in kernels[first:]]
     states = list(dict.fromkeys(labels.values()))
-    rule = FirstOccurrence(chain, pattern, found, times, list(map(labelled, rows[first:])), states, table)
+    rule = FirstOccurrence(chain, pattern, found, times, list(map(labelled, rows[first:])), states, tables)
     if found.goal.targets == (_FOLD,) and goal.kind == "expectation" and len(found.terms) >= _LONG_RUN:
         assert isinstance(value, Fraction)
         is_counted = list(found.values[:-1]) == list(range(pattern.width, pattern.width + len(found.terms)))
@@ -295,8 +311,12 @@ class FirstOccurrence(Rule):
     times: list[int]
     rows: list[Weights]
     states: list[str]
-    transitions: Transitions | None
+    kernels: list[Transitions]  # one for each step
     limit: Limit | None = None
+
+    @cached_property
+    def transitions(self) -> Transitions | None:
+        return common(self.kernels)
 
     def witness(self) -> Witness:
         done = (row.get(_DONE, Fraction(0)) for row in self.rows[-len(self.found.terms) :])
@@ -332,17 +352,24 @@ class FirstOccurrence(Rule):
         blocks: list[Block] = [start]
         if self.transitions:
             blocks += transitions_shown(self.transitions, self.states)
-        blocks.append(
-            "The table gives the distribution of the state after each step. An entry adds up those of the "
-            "step before, times their transition probabilities."
-        )
+        else:
+            blocks += changing_transitions_shown(list(zip(self.times[1:], self.kernels)), self.states)
         count = len(self.rows) - len(self.found.terms) + 1 + self._last_that_matters()
-        blocks += rows_shown(self.times[:count], self.rows[:count], self.states, "state")
+        table: list[Block] = [
+            "The table gives the distribution of the state after each step. An entry adds up those of the "
+            "step before, times their transition probabilities.",
+            *rows_shown(self.times[:count], self.rows[:count], self.states, "state"),
+        ]
         if self.limit and self.transitions:
-            blocks += self.limit.shown(
+            limit = self.limit.shown(
                 self.transitions, self.states, self.rows[0], "the mean number of steps to come"
             )
-        return Narration("Recursion on the progress of a pattern", *blocks, working=self._working(step))
+            if self.limit.is_reached(step.value):
+                return self.limit.leading([*blocks, *limit], table, len(self.rows) - 1)
+            table += limit
+        return Narration(
+            "Recursion on the progress of a pattern", *blocks, *table, working=self._working(step)
+        )
 
     def _last_that_matters(self) -> int:
         """The last term for which it makes a difference whether it is the first to hold."""

@@ -14,18 +14,20 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
 from ponder.core.documents.labels import outcome_label
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Expr, Is, Question, Var, World, conjuncts, names_in
+from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, World, conjuncts, names_in
+from ponder.core.expressions.rewriting import weighted_terms
 from ponder.core.model import Spec, Variable
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import Part, scope_of
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, elided
 from ponder.toolbox.networks.case_table import listed_outcomes, proposition_of, summary
-from ponder.toolbox.networks.chains import Chain, ChainState, Stage, chain_of, grouped, unfolded
+from ponder.toolbox.networks.chains import Chain, ChainState, Stage, chain_of, grouped, place_of, unfolded
 from ponder.toolbox.networks.transitions import (
     Limit,
     Transitions,
     Weights,
+    changing_transitions_shown,
     common,
     limit_of,
     rows_shown,
@@ -34,7 +36,8 @@ from ponder.toolbox.networks.transitions import (
 )
 from ponder.toolbox.networks.worlds import WeightedWorld
 
-_EFFORT = 2.5
+_EFFORT, _WITH_WIDE_TABLES = 2.5, 20
+_MOST_BRANCHES = 24  # from one state, in a chain that a reader can follow
 _LEAST_STEPS, _LONG_RUN = 3, 15
 _MOST_IN_A_VECTOR = 4
 
@@ -46,6 +49,9 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         raise NotApplicable("the variables that matter do not form a chain")
     chain, sequence = chain_of(locality, context), tuple[Expr, ...]()
     times = {chain.places[name].time for name in names_in(*asked.targets) if name in chain.places}
+    if len(times) > 1 and goal.kind == "expectation":
+        yield Finish(_sum_along(goal, asked, chain, context).summed, _EFFORT)
+        return
     if len(times) != 1:
         sequence = conjuncts(asked.targets[0]) if goal.kind == "probability" else ()
         if len(sequence) < 2 or any(stage.evidence for stage in chain.stages):
@@ -59,7 +65,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
             raise NotApplicable("what is asked is one path, whose probability is a product")
     stages, tail = _with_tail(chain, () if sequence else names_in(*asked.targets), spec)
     families = {tuple(chain.places[name].family for name in stage.state) for stage in stages}
-    length = len(stages) + bool(chain.start) + (sum(bool(stage.evidence) for stage in stages) > 1)
+    is_observed = sum(any(isinstance(part, Variable) for part in stage.evidence) for stage in stages) > 1
+    length = len(stages) + bool(chain.start) + is_observed
     if len(families) != 1 or not stages[0].state or length < _LEAST_STEPS - context.forced:
         raise NotApplicable("the variables that matter do not form a chain of like steps")
     place = next((p for p, stage in enumerate(stages) if times == {stage.time}), len(stages) - 1)
@@ -67,7 +74,27 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     if not sequence and not readable.issuperset((*names_in(*asked.targets), *_needs(tail, spec))):
         raise NotApplicable("what is asked is not settled by the state of the chain")
     passes = _Passes(goal, asked, chain._replace(stages=stages), tail, None if sequence else place, context)
-    yield Finish(passes.step, _EFFORT)
+    is_dense = max(stage.tree(context).size for stage in stages) > _MOST_BRANCHES
+    yield Finish(passes.step, _WITH_WIDE_TABLES if is_dense else _EFFORT)
+
+
+def _sum_along(goal: Question, asked: Question, chain: Chain, context: Context) -> _Passes:
+    """For the mean of a sum whose terms are each about one state."""
+    states = {stage.time: {*stage.state, *chain.known} for stage in chain.stages}
+    families = {tuple(chain.places[name].family for name in stage.state) for stage in chain.stages}
+    is_chain = len(families) == 1 and len(states) >= _LEAST_STEPS and chain.stages[0].state
+    if not is_chain or any(stage.evidence for stage in chain.stages):
+        raise NotApplicable("the variables that matter do not form a chain of like steps without findings")
+    for _, term in weighted_terms(asked.targets[0]):
+        if not states[_time_of(term, chain)].issuperset(names_in(term)):
+            raise NotApplicable("a term is not settled by one state of the chain")
+    return _Passes(goal, asked, chain, chain.stages[-1], None, context)
+
+
+def _time_of(term: Expr, chain: Chain) -> int:
+    """A constant counts with the first stage."""
+    times = (chain.places[name].time for name in names_in(term) if name in chain.places)
+    return max(times, default=chain.stages[0].time)
 
 
 def _needs(stage: Stage, spec: Spec) -> list[str]:
@@ -141,10 +168,31 @@ class _Passes:
             updates.append(Update(stage.time, rows[0], total, row, kernels[0], kernels[-1]))
         return updates
 
-    def step(self) -> Step:
+    def _recursion(self) -> Recursion:
         start = {self._label(tuple(self.chain.start.values())): Fraction(1)}
-        updates = self._forward(start)
-        rule = Recursion(self.chain, start, updates, self._order())
+        return Recursion(self.chain, start, self._forward(start), self._order())
+
+    def summed(self) -> Step:
+        rule = self._recursion()
+        rows = {stage.time: (stage.state, u.posterior) for stage, u in zip(self.chain.stages, rule.updates)}
+        for coefficient, term in weighted_terms(self.asked.targets[0]):
+            names, row = rows[_time_of(term, self.chain)]
+            worlds = [WeightedWorld(self._world(names, state), (p,)) for state, p in row.items()]
+            scaled = self.asked._replace(targets=(Call("*", (Const(coefficient), term)),))
+            rule.means.append(_number(summary(scaled, worlds).value))
+        value = sum(rule.means, Fraction(0))
+        # If the sum counts the steps until the chain comes to rest, it tends to their mean number.
+        table = rule.transitions or {}
+        moving = [
+            sum(p for state, p in row.items() if set(table.get(state, ())) != {state}) for _, row in rule.rows
+        ]
+        if len(rule.updates) >= _LONG_RUN and value in (sum(moving), sum(moving[:-1])):
+            rule.limit = limit_of(rule.transitions, rule.rows[0][1], None, value)
+        return Step(rule, self.goal, value)
+
+    def step(self) -> Step:
+        rule = self._recursion()
+        updates = rule.updates
         if self.place is None:
             return Step(rule, self.goal, math.prod((update.total for update in updates), start=Fraction(1)))
         message = dict.fromkeys(updates[-1].posterior, Fraction(1))
@@ -223,6 +271,7 @@ class Recursion(Rule):
         self.messages: list[Weights] = []
         self.shares: Weights = {}
         self.answers: Weights = {}
+        self.means: list[Fraction] = []  # of the terms, if a sum along the chain is asked about
         self.limit: Limit | None = None
 
     def witness(self) -> Witness:
@@ -249,35 +298,42 @@ class Recursion(Rule):
             start,
             *(transitions_shown(self.transitions, self.states) if self.transitions else ()),
         ]
+        if not self.transitions:
+            moves = [(update.time, update.kernel) for update in self.updates[not chain.start :]]
+            blocks += changing_transitions_shown(moves, self.states)
         if any(stage.evidence for stage in chain.stages):
             title = "Forward and backward recursions" if self.messages else "Forward recursion"
             return Narration(
                 title, *blocks, *self._filtered(spec), *self._smoothed(), working=self._working(step)
             )
         times, rows = zip(*self.rows)
-        blocks += [
-            (
-                "The table gives the distribution of ",
-                now,
-                ". Each step follows from the one before: ",
-                self._rule(),
-                ".",
-            )
+        table: list[Block] = [
+            ("The table gives the distribution of ", now, ". At each step, ", self._rule(), "."),
+            *rows_shown(times, rows, self.states, now),
+            "The mean of a sum is the sum of the means, and each of those comes from one step."
+            * bool(self.means),
         ]
-        blocks += rows_shown(times, rows, self.states, now)
-        if self.limit and self.transitions:
-            is_mean = step.question.kind == "expectation"
+        if not (self.limit and self.transitions):
+            return Narration("Forward recursion", *blocks, *table, working=self._working(step))
+        quantity = "the probability that the conclusion holds in the end"
+        if step.question.kind == "expectation":
             quantity = (
-                "the mean of what is asked"
-                if is_mean
-                else "the probability of ending where the conclusion holds"
+                "the mean number of steps to come" if self.means else "the mean of what is asked, in the end"
             )
-            blocks += self.limit.shown(self.transitions, self.states, rows[0], quantity)
-        return Narration("Forward recursion", *blocks, working=self._working(step))
+        limit = self.limit.shown(self.transitions, self.states, rows[0], quantity)
+        if self.limit.is_reached(step.value):
+            return self.limit.leading([*blocks, *limit], table, len(rows) - 1)
+        return Narration("Forward recursion", *blocks, *table, *limit, working=self._working(step))
 
-    def _rule(self) -> Math:
+    def _rule(self) -> Inline:
         now, before = (m.Phrase(self.chain.written(time)) for time in ("t", "t-1"))
-        return m.Relation(m.Claim(now), "=", m.Summation(m.Claim(before) * m.Claim(now, before), before))
+        return (
+            m.Claim(now),
+            " is the sum, over the values of ",
+            before,
+            ", of ",
+            m.Claim(before) * m.Claim(now, before),
+        )
 
     def _vector(self, weights: Mapping[str, Fraction | None]) -> Math:
         return vector(m.Phrase("–") if (p := weights.get(s, 0)) is None else numeral(p) for s in self.states)
@@ -297,7 +353,13 @@ class Recursion(Rule):
             "At each step, predict the state by carrying the row before through the transitions. Then "
             "update: multiply by the likelihood of what is seen, and divide by the total."
         )
-        if len(self.states) > _MOST_IN_A_VECTOR and self.shares:
+        if not any(stage.evidence for stage, _ in pairs):
+            text = (
+                "Nothing is seen up to the step that is asked about, so carry the distribution forward to it."
+            )
+        if not any(stage.evidence for stage, _ in pairs) or (
+            len(self.states) > _MOST_IN_A_VECTOR and self.shares
+        ):
             times, rows = zip(*self.rows[: count + bool(self.chain.start)])
             return [text, *rows_shown(times, rows, self.states, m.Phrase(self.chain.written("t")))]
         cells: list[list[Inline]] = []
@@ -317,6 +379,11 @@ class Recursion(Rule):
         now, forward = m.Phrase(self.chain.written("t")), self.updates[place]
         times = [update.time for update in self.updates[place:]]
         rows = [*self.messages, dict.fromkeys(self.states, Fraction(1))]
+        last = self.chain.stages[-1]
+        times_seen = (place_of(part.name) if isinstance(part, Variable) else None for part in last.evidence)
+        if last.evidence and all(seen and seen.time > last.time for seen in times_seen):
+            # A later state that is known counts as evidence at the last stage.
+            rows[-1] = {state: self.updates[-1].likelihood(state) or Fraction(0) for state in self.states}
         message = rows[0]
         cells: list[list[Inline]] = [
             [s, *map(numeral, (p, message[s], p * message[s], self.shares.get(s, 0)))]
@@ -336,6 +403,9 @@ class Recursion(Rule):
         ]
 
     def _working(self, step: Step) -> list[Math]:
+        if self.means:
+            means = list(map(numeral, self.means))
+            return [m.Addition(means if len(means) <= MOST_SUMMED else [*means[:4], m.DOTS, means[-1]])]
         if not self.shares:
             totals = [numeral(u.total) for stage, u in zip(self.chain.stages, self.updates) if stage.evidence]
             return [m.Multiplication(totals)] * (len(totals) <= 2 * MOST_SUMMED)

@@ -9,8 +9,7 @@ from ponder.core.derivations.narration import phrase
 from ponder.core.documents.blocks import Inline
 from ponder.core.expressions import Expr, Question
 
-_POPULATIONS = [10**digits for digits in range(1, 8)]
-_SMALL_POPULATION = 1_000
+_POPULATIONS = [10**digits for digits in range(2, 8)]
 _FEWEST_ROUNDED = 5  # a smaller count would lose too much in rounding
 
 
@@ -41,16 +40,10 @@ def natural_frequencies(
 
 
 def _population(shares: tuple[Fraction, ...]) -> int | None:
-    """The smallest round number that makes each count whole, or else large enough to round."""
+    """The smallest power of ten that makes the first count whole, and the others whole or fit to round."""
 
-    def is_whole(size: int, share: Fraction) -> bool:
-        return size % share.denominator == 0
+    def serves(size: int, share: Fraction) -> bool:
+        return size % share.denominator == 0 or (size > _POPULATIONS[0] and share * size >= _FEWEST_ROUNDED)
 
-    small = (100, *range(60, _SMALL_POPULATION, 60), _SMALL_POPULATION, *range(10, _SMALL_POPULATION, 10))
-    whole = (size for size in small if all(is_whole(size, share) for share in shares))
-    large = (
-        size
-        for size in _POPULATIONS[2:]
-        if all(is_whole(size, share) or share * size >= _FEWEST_ROUNDED for share in shares)
-    )
-    return next(whole, None) or next(large, None)
+    sizes = (size for size in _POPULATIONS if size % shares[0].denominator == 0)
+    return next((size for size in sizes if all(serves(size, share) for share in shares)), None)

@@ -79,4 +79,6 @@ class TotalProbability(CaseTable):
             total = m.Summation(prior * answer, phrase(*self.on))
             return [*blocks, *elided([*headings, "product"], rows)], [total]
         terms = [layout.prior(line) * layout.answer(line) for line in lines]
+        if len(lines) > 2 and len({line.prior for line in lines}) == 1:
+            terms = [layout.prior(lines[0]) * m.Addition(list(map(layout.answer, lines)))]
         return [*blocks, *elided(headings, rows)], [m.Addition(terms)]

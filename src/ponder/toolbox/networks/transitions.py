@@ -11,10 +11,11 @@ from fractions import Fraction
 from functools import partial
 from typing import Literal, NamedTuple
 
-from ponder.core.derivations import rounded, write_number
+from ponder.core.derivations import Narration, rounded, write_number
 from ponder.core.derivations.narration import fraction, numeral
+from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Block, Grid, Inline
+from ponder.core.documents.blocks import Block, Details, Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.toolbox.networks.case_layout import elided, listed
 
@@ -26,6 +27,7 @@ _MOST_EXCEPTIONS = 4
 _MOST_SOLVED = 30  # states, whose equations are solved in fractions
 _LONGEST_SAVED = 10**30  # a denominator; beyond it a row is saved rounded
 _LONGEST_SHOWN = 10**6  # a denominator
+_REACHED = Fraction(1, 10**7)
 _SETTLED = Fraction(1, 10**3)  # the relative distance from the limit at which it is worth showing
 
 
@@ -58,10 +60,25 @@ def transitions_shown(table: Transitions, states: Sequence[str]) -> list[Block]:
     )
 
 
+def changing_transitions_shown(
+    steps: Sequence[tuple[int, Transitions]], states: Sequence[str]
+) -> list[Block]:
+    """A row for each step and each state before it."""
+    rows = [[str(time), s, _moves(table[s].items())] for time, table in steps for s in states if s in table]
+    return [
+        "The transitions change from step to step.",
+        *elided(["step", "from", "it moves"], rows, labels=3),
+    ]
+
+
 def _moves(moves: Iterable[tuple[Inline, Fraction]]) -> Inline:
+    pairs = list(moves)
+    if len(pairs) > MOST_COLUMNS:
+        return _moves(pairs[:3]), f", and to {len(pairs) - 3:,} other states"
+    between, word = (" and ", " with probability ") if len(pairs) <= 2 else (", ", " with ")
     return tuple(
-        (" and " * bool(place), "to ", to, (" with probability ", numeral(p)) * (p != 1))
-        for place, (to, p) in enumerate(moves)
+        (between * bool(place), "to ", to, (word, numeral(p)) * (p != 1))
+        for place, (to, p) in enumerate(pairs)
     )
 
 
@@ -129,6 +146,23 @@ class Limit(NamedTuple):
     def witness(self) -> dict[str, object]:
         return {self.kind: {state: write_number(value) for state, value in self.values.items()}}
 
+    def is_reached(self, value: Result) -> bool:
+        """Whether the answer agrees with it to all the digits that are shown."""
+        return not isinstance(value, Mapping) and abs(Fraction(value) - self.answer) <= _REACHED * abs(
+            self.answer
+        )
+
+    def leading(self, blocks: Sequence[Block], table: Sequence[Block], steps: int) -> Narration:
+        """The limit as the argument, and the table of the steps as a detail."""
+        title = "The stationary distribution" if self.kind == "stationary" else "First-step analysis"
+        text = (
+            f"The question stops after {steps:,} steps. Carrying the distribution forward a step at a time "
+            "gives the same answer to all the digits shown, ",
+            _exactly(self.answer),
+            ".",
+        )
+        return Narration(title, *blocks, text, Details(table))
+
     def shown(
         self, table: Transitions, states: Sequence[str], start: Weights, quantity: Inline
     ) -> list[Block]:
@@ -138,8 +172,8 @@ class Limit(NamedTuple):
                 for to in states
             ]
             text: Inline = (
-                "The rows settle down to the stationary distribution π, which a further step leaves as it is "
-                "and which adds up to 1."
+                "In the long run the chain has its stationary distribution π, which a further step leaves as "
+                "it is and which adds up to 1."
             )
             return [text, *self._solution("π", states, equations)]
         resting = [state for state in states if set(table[state]) == {state}]
@@ -153,7 +187,7 @@ class Limit(NamedTuple):
         limit = m.Addition([_at("h", s) if p == 1 else numeral(p) * _at("h", s) for s, p in start.items()])
         return [
             (
-                "First-step analysis gives what the table tends to. Let h(k) be ",
+                "For the long run, let h(k) be ",
                 quantity,
                 ", from the state k and with no limit on the steps. Take cases on the first step:",
             ),
