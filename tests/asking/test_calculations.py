@@ -97,6 +97,8 @@ def test_an_event_within_another_is_no_likelier_however_near_they_are():
 def test_an_irrational_answer_cannot_stand_inside_a_question():
     with pytest.raises(ponder.QuestionError, match="cannot stand inside"):
         WAITS.ask("P(t > median(t))")
+    with pytest.raises(ponder.QuestionError, match="no formula"):
+        ponder.parse("p := 1/2\nk ~ binomial(3, p)").ask("P(k > E(k))", in_terms_of="p")
 
 
 def test_the_least_number_that_is_enough():

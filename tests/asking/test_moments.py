@@ -79,6 +79,9 @@ def test_a_discrete_quantile_is_the_least_value_that_reaches_the_level(x, premis
         ("x ~ student_t(1, 0, 1)", "quantile(x, 0.75)", 1),
         ("x ~ normal(0, 1)", "median(max(x - 1, 0))", 0),
         ("n ~ poisson(10)", "quantile(n / 3, 0.95)", stats.poisson(10).ppf(0.95) / 3),
+        ("x ~ density(x^2, 1, 2, normalise: true)", "median(x)", 4.5 ** (1 / 3)),
+        ("x ~ density(2 * x, 0, 1)", "quantile(x, 1e-40)", 1e-20),
+        ("x ~ density(1/2, 0 < x < 3, x < 1 or x > 2)", "quantile(x, 3/4)", 2.5),
         ("x ~ uniform(1..6)", "median(x)", 3),
         ("x ~ uniform(1..6)", "quantile(x, 0.5 + 1e-30)", 4),
     ],
@@ -107,6 +110,8 @@ def test_estimates_have_intervals_that_hold_the_truth():
         answer = model.ask(question, seed=3)
         low, high = answer.interval or (answer.value * (1 - 1e-9), answer.value * (1 + 1e-9))
         assert low <= truth <= high < low + truth / 10
+        with pytest.raises(ponder.QuestionError):
+            model.ask(question, exact=True)
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,14 @@ def test_an_argument_proves_no_other_claim_or_value(model, question, rule, claim
         assert rejection(model, forged) == ("rejected", 1)
 
 
+def test_a_root_of_the_distribution_function_is_checked_against_the_density():
+    answer = ponder.parse("x ~ density(2 * x, 0, 1)").ask("quantile(x, 1/4)", exact=True)
+    document = json.loads(answer.derivation.render("json"))
+    assert answer.fraction == Fraction(1, 2) and document["steps"][0]["rule"] == "moments.inverse"
+    assert answer.derivation.check()
+    assert rejection("x ~ density(3 * x^2, 0, 1)", document) == ("rejected", 1)
+
+
 def test_a_defined_variable_that_is_set_is_not_written_out():
     model = ponder.parse(DICE + "\ns := a + b")
     for question, truth in [

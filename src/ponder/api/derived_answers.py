@@ -87,6 +87,12 @@ class TableAnswer(Answer):
     def __eq__(self, other: Any) -> bool:
         return bool(self.value == (other.value if isinstance(other, Answer) else other))
 
+    def __format__(self, style: str) -> str:
+        if not style:
+            return str(self)
+        rows = ((key, "impossible" if row is None else format(row, style)) for key, row in self.rows.items())
+        return f"{{{', '.join(f'{outcome_label(key)}: {text}' for key, text in rows)}}}"
+
     def __hash__(self) -> int:
         return hash(tuple(self.value))
 
@@ -97,7 +103,7 @@ class TableAnswer(Answer):
         is_wide = table.asked.kind == "distribution"
         outcomes = list(dict.fromkeys(outcome for row in found if is_wide for outcome in row.distribution))
         asked = ", ".join(map(show, table.asked.targets)) if is_wide else ""
-        columns = [f"{asked} = {outcome_label(outcome)}" for outcome in outcomes] or [spelled(table.asked)]
+        columns = [f"{asked} = {outcome_label(outcome)}" for outcome in outcomes] or [spelled(self.question)]
         lines = []
         for key, row in self.rows.items():
             cells = ["impossible"] if row is None else [_cell(row, outcome) for outcome in outcomes or [None]]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ponder import render
 from ponder.api.answers import Answer
+from ponder.core.expressions.spellings import spelled
 from ponder.core.numbers.number_types import number_type
 from ponder.errors import QuestionError, one_of
 
@@ -152,6 +153,8 @@ def derived(
     is_told = explain or method is not None
     answerer = Answerer(solver, exact, samples, seed, explainer if is_told else None, method is not None)
     root = answerer.step(question)
+    if exact and root.kind == "estimate" and method is None:
+        raise QuestionError(f"{spelled(question)} can only be estimated", hint="leave out exact")
     return answer_of(root, solver.spec, exact, partial(_retold, solver, root, exact))
 
 

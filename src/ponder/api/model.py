@@ -18,7 +18,7 @@ from ponder import formats
 from ponder.analysis.learn.settings import DEFAULTS, Settings
 from ponder.api.answers import Answer, Distribution, Marginals
 from ponder.api.explanation import Explanation, derived, explained, plain_explanation
-from ponder.core.expressions import Const, Expr, Is, Premise, Question, State, Var
+from ponder.core.expressions import Const, Expr, Is, Premise, Question, State, Var, names_in
 from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Defined, Draw, Spec
 from ponder.core.model.equalities import equality_note
@@ -180,6 +180,10 @@ class Model:
         if in_terms_of is not None:
             from ponder.api.formulas import answer_in_terms_of
 
+            if not self.spec.by_name.keys() >= set(names_in(*self.question(question).targets)):
+                raise QuestionError(
+                    "there is no formula for a question with an answer inside it", hint="put in the number"
+                )
             ask = partial(
                 self.ask, exact=exact, explain=explain, method=method, samples=samples, seed=seed, on=on
             )

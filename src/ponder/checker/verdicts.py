@@ -151,7 +151,7 @@ class _Checking:
         if self.unchecked:
             return self.unchecked[0]
         root = steps[-1]
-        has_terms = root.kind == "estimate" or root.rule != "moments.quantile"
+        has_terms = root.kind == "estimate" or root.is_decision or root.question.kind != "quantile"
         return self.verdict(audit.verdict)._replace(
             reason=remark(root) if has_terms and not root.is_truth else "", formula=formula
         )

@@ -52,6 +52,8 @@ class Quantities:
         self.step, self.audit, self.premise = step, audit, step.question.premise
         self.expand = Expansions(audit.spec, self.premise, audit.spend).of
         self.sources, self.likeness = cache(self._sources), cache(self._likeness)
+        given = audit.conditioned(self.premise)
+        self._known, self._evidence = set(given.known), set(given.whole.free)
         self.mentioned = list(step.question.targets)
 
     def read(self, text: JSON) -> Expr:
@@ -72,6 +74,11 @@ class Quantities:
         return terms, rest.get(ONE, Fraction(0))
 
     def _sources(self, term: Expr) -> frozenset[str]:
+        """The unknown variables that it is linked to. Only evidence links it to more than its causes."""
+        causes = frozenset(self.audit.spec.ancestors(names_in(term), self._known) - self._known)
+        self.audit.spend(len(causes))
+        if causes.isdisjoint(self._evidence):
+            return causes
         return frozenset(self.audit.conditioned(self.premise, [term]).near.free)
 
     def are_independent(self, quantities: Sequence[Expr]) -> bool:
@@ -90,8 +97,15 @@ class Quantities:
             if self._translation:
                 return "drawn", Draws(self._translation, term).likeness()
         with suppress(Rejected):
-            return "caused", descriptions([term], self.step.question, self.audit)[0][0]
+            found = self._described.get(term) or descriptions([term], self.step.question, self.audit)[0]
+            return "caused", found[0]
         return term
+
+    @cached_property
+    def _described(self) -> dict[Expr, tuple[Hashable, set[str]]]:
+        """The witness's terms all at once, which is quicker than one by one."""
+        terms = self.mentioned[len(self.step.question.targets) :]
+        return dict(zip(terms, descriptions(terms, self.step.question, self.audit)))
 
     def shares(
         self, wanted: dict[tuple[Expr, ...], Fraction], describe: Callable[..., Hashable]

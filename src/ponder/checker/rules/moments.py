@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from ponder.checker.agreement import PRECISION, TOLERANCE
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import Bounds, total
+from ponder.checker.bounds import Bounds, bounds_of, total
 from ponder.checker.objections import BoundsTooWide, Rejected, require
 from ponder.checker.rules.calculations import conclude, enclosed, stated
 from ponder.checker.saved_steps import TRUTH_VALUES, SavedStep
@@ -143,17 +143,37 @@ def quantile(step: SavedStep, audit: Audit) -> None:
         require(step.intervals[""][1] >= high - TOLERANCE * abs(high), "its interval is too narrow")
         step.truth = {"": Bounds.between(low, high)}  # each probability has been held against the truth
         return
-    # Near 0, only an absolute error has a meaning.
-    audit.agrees(step, Bounds(low, high, PRECISION / TOLERANCE if low <= 0 <= high else max(-low, high)))
+    audit.agrees(step, _between(low, high))
+
+
+def _between(low: Fraction, high: Fraction) -> Bounds:
+    """Near 0, only an absolute error has a meaning."""
+    return Bounds(low, high, PRECISION / TOLERANCE if low <= 0 <= high else max(-low, high))
+
+
+def _at_most(x: Fraction, step: SavedStep, audit: Audit) -> Bounds:
+    """The checker's own value of the distribution function of a quantile's quantity."""
+    event = Call("<=", (step.question.targets[0], Const(x)))
+    return bounds_of(audit.solve(Question("probability", (event,), step.question.premise)))
 
 
 def _reaches_just_above(step: SavedStep, ends: list[Bounds], level: Bounds, audit: Audit) -> bool:
     """Bounds cannot show that the function is exactly at the level, so the upper end is moved a little."""
-    above = 2 * ends[1].high - ends[0].low
-    found = audit.solve(
-        Question(
-            "probability", (Call("<=", (step.question.targets[0], Const(above))),), step.question.premise
-        )
-    )
-    ends[1] = Bounds.around(above)
-    return isinstance(found, Bounds) and found.low >= level.high
+    ends[1] = Bounds.around(2 * ends[1].high - ends[0].low)
+    return _at_most(ends[1].high, step, audit).low >= level.high
+
+
+@rule("moments.inverse")
+def inverse(step: SavedStep, audit: Audit) -> None:
+    """The distribution function passes the level between two numbers on either side of the value."""
+    kind, targets, _ = step.question
+    require(kind == "quantile", "it is not a quantile")
+    assert isinstance(targets[1], Const) and not isinstance(targets[1].number, float)
+    level, reach = enclosed(targets[1].number), TOLERANCE * (abs(step.value) or 1)
+    below, above = (_at_most(step.value + side * reach, step, audit) - level for side in (-1, 1))
+    require(below.low < 0 <= above.high, "the distribution function is not at the level there")
+    is_met = not step.is_exact or _at_most(step.value, step, audit).meets(level)
+    require(is_met, "the quantile is not exactly that fraction")
+    if not below.high < 0 <= above.low:
+        raise BoundsTooWide("the checker cannot tell the distribution function from the level there")
+    audit.equals(step, _between(step.value - reach, step.value + reach))

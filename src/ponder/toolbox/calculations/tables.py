@@ -70,7 +70,7 @@ class RowByRow(Rule):
         ]
         columns = list(dict.fromkeys(outcome for answer in answers for outcome in answer))
         headings: list[Inline] = [*map(tell.phrase, rows.axes)]
-        headings += [tell.claim(rows.asked)] if columns == [()] else map(outcome_label, columns)
+        headings += [tell.claim(step.claim)] if columns == [()] else map(outcome_label, columns)
         filled = ([tell.numeral(answer.get(column, 0.0)) for column in columns] for answer in answers)
         lines: list[list[Inline]] = [
             [*map(state_label, states), *(next(filled) if row else ["impossible"])]

@@ -22,6 +22,7 @@ from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.continuous.count_tables import spread
 from ponder.toolbox.calculations.answerer import Answerer
 from ponder.toolbox.calculations.figures import Figure, Undecided, operate
+from ponder.toolbox.moments.inverses import by_polynomial
 
 _UPPER_TAIL = Fraction(999, 1000)  # above this level, the tail keeps digits that its complement would lose
 _DIGITS = Fraction(1, 10**14)  # how closely the search closes in, relative to the quantile
@@ -39,6 +40,8 @@ def derive(question: Question, answerer: Answerer) -> Step:
         answerer.require_answerable(question)
         with suppress(NotApplicable):
             return answerer.closed_form(question)
+        with suppress(NotApplicable):
+            return by_polynomial(question, answerer.context)
     function = DistributionFunction(question, answerer)
     if all(spec[name].states for name in spec.ancestors(names_in(quantity)) - spec.definitions.keys()):
         with suppress(TooLarge):
