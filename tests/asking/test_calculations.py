@@ -139,6 +139,7 @@ def test_evidence_holds_in_every_part():
         ("P(a) - 1", "is a table"),
         ("P(wet | weather) - 1", "is a table"),
         ("P(wet) + a", "a is a variable"),
+        ("2^(400 * E(a))", "too large for floating point"),
         ("1 / P(a = 7)", "divides by zero"),
         ("log(P(wet) - 1)", "no real value"),
         ("P(wet) and P(wet)", "proposition is needed"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from itertools import product
@@ -200,6 +201,10 @@ def answer_of(step: Step, spec: Spec, exact: bool, derive: Callable[[], Explanat
         table = table if is_exact else {outcome: float(chance) for outcome, chance in table.items()}
         return Answer(question, Solution(table=table, kind=step.kind, interval=step.interval), derive)
     solution = Solution.of(Fraction(value))
+    if not is_exact and math.isinf(solution.value or 0):
+        raise QuestionError(
+            f"{spelled(question)} is too large for floating point", hint="ask for it with exact"
+        )
     solution = solution._replace(
         fraction=solution.fraction if is_exact else None, kind=step.kind, interval=step.interval
     )
