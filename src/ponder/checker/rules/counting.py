@@ -19,7 +19,6 @@ from ponder.checker.counting.statistics import successes
 from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.checker.meanings import meaning
 from ponder.checker.objections import Rejected, require
-from ponder.checker.rules.like_events import descriptions as descriptions
 from ponder.checker.rules.like_events import unfolded
 from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import SavedStep

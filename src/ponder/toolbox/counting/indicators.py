@@ -139,10 +139,10 @@ class FirstSuccess(SampleRule):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         good, bad = self.sample.weights[self.success], self.sample.weights[1 - self.success]
         text = (
-            f"Every order of the {good + bad:,} is equally likely, and {good:,} of them would end the wait. "
-            f"The place of the first of those is 1 more than the number of the other {bad:,} that come "
-            f"before it. Any one of the others and the {good:,} are in random order, so it comes first with "
-            "probability ",
+            f"Every order of the {good + bad:,} is equally likely. The wait is for the first of the "
+            f"{say.so_many(self.sample, good, self.success)}. Its place is 1 more than the number of the "
+            f"other {bad:,} that come before all {good:,}. Any one of those others and the {good:,} are in "
+            "random order, so it comes first with probability ",
             m.Ratio(1, good + 1),
             f". {_LINEARITY}",
         )

@@ -200,7 +200,9 @@ class ByKinds(SampleRule):
             ending, grid, formula = self._name(groups[0][0]), None, self._each(groups[0][0])
         else:
             rows = [self._row(like, number if is_counted else None) for like, number in zip(groups, ways)]
-            grid = Grid(["draws", "cases", "ways for each" if is_counted else "probability of each"], rows)
+            is_ordered = not sample.is_dealt and max(sample.weights) == 1
+            heading = "orders" if is_ordered else "ways" if is_counted else "probability"
+            grid = Grid(["draws", "sets", f"{heading} of each"], rows)
             each = [
                 say.whole(n) if is_counted and n > 1 else self._each(like[0]) for like, n in zip(groups, ways)
             ]

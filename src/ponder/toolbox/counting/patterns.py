@@ -117,14 +117,24 @@ def _by_pattern(goal: Question, sample: Sample) -> Finish:
     return rule.finish(goal, lambda: 1 - chance if is_opposite else chance, 1.05 + max(0, len(side) - 4) / 10)
 
 
+def _described(pattern: Pattern, what: str) -> str:
+    if len(pattern) == 1:
+        return f"all {pattern[0]:,} have the same {what}."
+    figures = f" (the pattern {_pattern_name(pattern)})" * (len(pattern) <= say.MOST_WRITTEN)
+    return f"equal values make {_in_groups(pattern)}{figures}."
+
+
 def _pattern_name(pattern: Pattern) -> str:
-    if len(pattern) <= say.MOST_WRITTEN:
-        return "-".join(map(str, pattern))
-    groups = {1: "single{}", 2: "pair{}", 3: "triple{}"}
-    named = (
-        f"{n} {groups.get(k, f'set{{}} of {k}').format('s' * (n > 1))}" for k, n in Counter(pattern).items()
-    )
-    return say.joined(list(named))
+    return "-".join(map(str, pattern)) if len(pattern) <= say.MOST_WRITTEN else _in_groups(pattern)
+
+
+def _in_groups(pattern: Pattern) -> str:
+    """Such as "2 pairs and 1 single"."""
+    groups = []
+    for size, number in Counter(pattern).items():
+        noun = {1: "single", 2: "pair", 3: "triple"}.get(size, "set")
+        groups.append(counted(number, noun) + f" of {size}" * (size > 3))
+    return say.joined(groups)
 
 
 @dataclass
@@ -187,7 +197,7 @@ class ByPattern(SampleRule):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         sample, patterns, copies = self.sample, self.patterns, self.sample.weights[0]
         counts = [_pattern_count(sample, pattern) for pattern in patterns]
-        what = say.unindexed(sample.features[0].label) if len(sample.used) == 1 else ""
+        what = say.attribute(sample) if copies > 1 else ""
         values = (
             f" There are {len(sample.kinds):,} values{f' of {what}' * bool(what)}, with {copies:,} of each."
         )
@@ -195,12 +205,12 @@ class ByPattern(SampleRule):
         start = (
             say.equally_likely(sample),
             values * (copies > 1),
-            f" The conclusion {verb} if equal values fall into",
+            f" The conclusion {verb} if ",
         )
         if patterns == [(sample.size,)] and (sample.size == 2 or not sample.is_dealt):
             return self._all_equal()
         if len(patterns) == 1:
-            text = start, f" the pattern {_pattern_name(patterns[0])}.", self._in_words(patterns[0])
+            text = start, _described(patterns[0], what or "value"), self._in_words(patterns[0])
             working = say.counted_out(self._ways(patterns[0]), counts[0], sample, self.is_opposite)
             return Narration("Counting", text, working=working)
         how = "which of the copies of each are drawn" if sample.is_dealt else "their order"
@@ -212,7 +222,8 @@ class ByPattern(SampleRule):
             figures = [numeral(Fraction(count, sample.outcomes)) for count in counts]
             working = [1 - m.Addition(figures) if self.is_opposite else m.Addition(figures)]
         rows: list[list[Inline]] = [[_pattern_name(p), self._ways(p), f] for p, f in zip(patterns, figures)]
-        ending = f" one of these patterns. For each, choose the values and then {how}."
+        ending = "equal values fall into one of these patterns. "
+        ending += f"For each, choose the values and then {how}."
         grid = Grid(["pattern", "ways", "probability" if is_vast else "number"], rows, 2)
         return Narration("Counting", (start, ending), grid, working=working)
 

@@ -106,7 +106,7 @@ def told(law: Law, counts: Sequence[int]) -> tuple[Inline, Math]:
     if is_opposite:
         sentence = "The conclusion fails only for ", which, ", so take the complement."
         return sentence, m.Addition([1, *map(m.Negation, terms)])
-    return ("The conclusion holds for ", which, "."), m.Addition(terms)
+    return ("The conclusion holds for " if side[1:] else "Here ", which, "."), m.Addition(terms)
 
 
 def is_worth_telling(goal: Question, outcomes: Sequence[Any]) -> bool:
@@ -232,7 +232,7 @@ def is_any(outcomes: Sequence[object]) -> bool:
 
 def at_least_one(events: Sequence[Expr], p: Inline, q: Math) -> Narration:
     text = (
-        (f"The opposite is that none of the {len(events):,} events ", say.events_named(events), " holds. "),
+        (f"Take the complement: none of the {len(events):,} events ", say.events_named(events), " holds. "),
         ("They are independent, and each has probability ", p, ", so each fails with probability ", q, "."),
     )
     return Narration("Complement and independence", text, working=[1 - q ** len(events)])

@@ -106,5 +106,5 @@ class NamedCount(Rule):
         else:
             title, law = "Binomial", binomial(self.trials, numeral(self.chance), numeral(1 - self.chance))
             what = f"{self.trials:,} independent trials"
-        text = "Here ", name, " is ", law.name, ", the number ", INDEX, f" of successes in {what}."
+        text = name, " is ", law.name, ", the number ", INDEX, f" of successes in {what}."
         return narration(title, text, law, step.question, self.outcomes, self.ways())

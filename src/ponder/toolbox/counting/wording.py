@@ -15,7 +15,7 @@ from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math, Operand
-from ponder.core.expressions import Expr, Question, names_in, negate, show_value
+from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, names_in, negate, show_value
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.moves import Finish
 
@@ -108,6 +108,9 @@ def setting(sample: Sample) -> str:
     pool, draws = sample.reader.pool, "The two draws" if sample.size == 2 else f"The {sample.size:,} draws"
     if not sample.is_dealt:
         return f"{draws} are independent and alike"
+    if sample.size == sample.total == len(pool.states) and is_uniform(sample):
+        start = f"Given what is observed, {draws.lower()}" if pool.is_conditioned else draws
+        return f"{start} are a random ordering of {sample.total:,} values"
     source = f"the {sample.total:,} that are left" if sample.reader.seen else f"{sample.total:,}"
     if pool.is_conditioned:
         return f"Given what is observed, {draws.lower()} are as if made without replacement from {source}"
@@ -149,10 +152,27 @@ def unindexed(label: Expr) -> str:
     return text
 
 
+def attribute(sample: Sample) -> str:
+    """What the features all look at, such as the rank of a card, or nothing if they differ."""
+    subjects = set()
+    for label in {feature.table: feature.label for feature in sample.features}.values():
+        match label:
+            case Is(name):
+                subjects.add(unindexed(Var(name)))
+            case Call("=", (subject, Const())):
+                subjects.add(unindexed(subject))
+            case _:
+                subjects.add(unindexed(label))
+    return subjects.pop() if len(subjects) == 1 else ""
+
+
 def kind_name(sample: Sample, kind: int, is_brief: bool = True) -> str:
     """By its states if they are few, and else by the features that mark it out."""
     reader, pool, states = sample.reader, sample.reader.pool, sample.kinds[kind].states
     labels = {feature.table: feature.label for feature in reversed(sample.features)}
+    match sample.features[0].label:
+        case Call("if", (condition, Const(then), Const())) if len(sample.kinds) == 2:
+            return unindexed(condition if sample.values(sample.used[0])[kind] == then else negate(condition))
     is_plain = all(set(names_in(label)) <= reader.members.keys() for label in labels.values())
     spans = listed([pool.states[state][0] for state in states])
     if is_plain and len(pool.states[0]) == 1 and type(pool.states[0][0]) is not bool and len(spans) <= 3:
