@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from ponder.checker.conditioned_model import ConditionedModel, drawn_cpd
@@ -254,6 +254,8 @@ def _tallied(part: Expr, spec: Spec) -> Expr:
     if not isinstance(part, Call):
         return part
     operands = [_tallied(operand, spec) for operand in part.args]
+    if part.op in ("and", "or") and (spread := _spread(part.op, operands)):
+        return spread
     is_count = part.op in (*ORDERS, "=") and getattr(operands[0], "op", "") == "count"
     tests = operands[0].operands if is_count else operands if part.op in ("and", "or") else ()
     groups = defaultdict[tuple[str, Expr, Draw], dict[Expr, Expr]](dict)
@@ -283,6 +285,25 @@ def _tallied(part: Expr, spec: Spec) -> Expr:
                 part.op
             ]
     return Call(part.op, tuple(operands))
+
+
+def _spread(joint: str, tests: list[Expr]) -> Expr | None:
+    """A bound on the distance within every pair of some variables is one on their range."""
+    way, seen = "<" if joint == "and" else ">", set[tuple[frozenset[Expr], Expr]]()
+    for test in tests:
+        match test:
+            case Call(op, (Call("abs", (Call("-", (Var(), Var()) as pair),)), bound)) if op in (
+                way,
+                f"{way}=",
+            ):
+                seen.add((frozenset(pair), bound))
+            case _:
+                return None
+    items = tuple(map(Var, names_in(*(test.operands[0] for test in tests))))
+    bound = tests[0].operands[1]
+    if len(items) < _FEWEST_RANKED or seen != {(frozenset(pair), bound) for pair in combinations(items, 2)}:
+        return None
+    return Call(way, (Call("-", (Call("max", items), Call("min", items))), bound))
 
 
 def ranked(whole: Changed) -> tuple[Changed, Draw, int, dict[int, Var]] | None:

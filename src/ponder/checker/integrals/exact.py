@@ -27,14 +27,14 @@ from ponder.checker.integrals.formulas import (
 )
 from ponder.checker.integrals.integrands import Factor, Values
 from ponder.checker.integrals.iterated import Integrand, gathered, integral, integrand_of, multiplied
-from ponder.checker.integrals.polynomials import NotPolynomial, Polynomial, Ring, scaled
+from ponder.checker.integrals.polynomials import NotPolynomial, Polynomial, Ring, axes_in, less, scaled
 from ponder.checker.objections import Spend
 from ponder.core.expressions import Call, Const, ExactNumber, Expr, Question, Var, World
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Defined, Variable
 from ponder.core.numbers.reals import exp, total
 
-_MOST_WORLDS, _MOST_VARIABLES = 64, 6
+_MOST_WORLDS, _MOST_VARIABLES, _MOST_STEPS = 64, 6, 50
 _HIGHEST_POWER, _HIGHEST_SHAPE = 2_000, 50
 _BUDGET = 1_500_000  # after which the integral is left to intervals
 
@@ -176,13 +176,34 @@ def pieces(
                 raise NotPolynomial
             continue
         if jump.op == "floor":
-            raise NotPolynomial
+            pending += [
+                (narrower, _with(whole, jump, Const(step)))
+                for step, narrower in _steps(ring, jump, positives)
+            ]
+            continue
         gap = ring.read(jump.args[0] if jump.op == "valid" else minus(*jump.args))
         known = ring.sign_within(gap, positives) if gap else 0
         for sign in (1, -1) if known is None else (known,):
             narrower = ring.simplified([*positives, scaled(gap, sign)]) if known is None else positives
             if narrower is not None:
                 value = make(jump.op, Const(sign), *[ZERO] * (jump.op != "valid"))
-                pending.append(
-                    (narrower, Call("list", tuple(replaced(part, jump, value) for part in whole.operands)))
-                )
+                pending.append((narrower, _with(whole, jump, value)))
+
+
+def _with(whole: Call, jump: Call, value: Expr) -> Call:
+    return Call("list", tuple(replaced(part, jump, value) for part in whole.args))
+
+
+def _steps(ring: Ring, floor: Call, positives: list[Polynomial]) -> Iterator[tuple[int, list[Polynomial]]]:
+    """Each value that a floor may have, and what is then positive."""
+    number = ring.read(floor.args[0])
+    if (
+        not axes_in(number)
+        or (reach := ring.reach(number, positives)) is None
+        or reach[1] - reach[0] > _MOST_STEPS
+    ):
+        raise NotPolynomial
+    for step in range(math.floor(reach[0]), math.floor(reach[1]) + 1):
+        ends = less(number, ring.constant(step)), less(ring.constant(step + 1), number)
+        if (narrower := ring.simplified([*positives, *ends])) is not None:
+            yield step, narrower

@@ -92,6 +92,10 @@ def _eliminated(ring: Ring, integrand: Integrand, given: list[Polynomial], axes:
         return {}
     if not axes:
         return integrand
+    signs = [ring.sign_within(each, positives) if max(map(sum, each)) > 1 else None for each in positives]
+    if -1 in signs:
+        return {}
+    positives = [positive for positive, sign in zip(positives, signs) if sign is None]
     options = {axis: ends for axis in sorted(axes) if (ends := _ends(ring, positives, axis))}
     if not options:
         curved = next(

@@ -129,21 +129,31 @@ class Ring:
                 )
         return max(lows, default=-math.inf), min(highs, default=math.inf)
 
-    def sign_within(self, polynomial: Polynomial, positives: list[Polynomial]) -> int | None:
-        """Its sign, if its terms show that all over the ranges of the variables, each of which starts from 0
-        up."""
+    def reach(self, polynomial: Polynomial, positives: list[Polynomial]) -> tuple[Rational, Rational] | None:
+        """Bounds on it, term by term, over the ranges of its variables."""
         spans = {axis: self.span(positives, axis) for axis in axes_in(polynomial)}
-        is_whole = all(
-            type(exponent) is int and exponent >= 0 for exponents in polynomial for exponent in exponents
-        )
-        if not is_whole or any(low < 0 or high == math.inf for low, high in spans.values()):
-            return None
         self.spend(20 * len(polynomial))
-        terms = [
-            sorted(share * math.prod(span[end] ** e[axis] for axis, span in spans.items()) for end in (0, 1))
-            for e, share in polynomial.items()
-        ]
-        least, most = (sum(term[end] for term in terms) for end in (0, 1))
+        least = most = Fraction(0)
+        for exponents, share in polynomial.items():
+            corners = [Fraction(share)]
+            for axis, (low, high) in spans.items():
+                if (
+                    type(power := exponents[axis]) is not int
+                    or power < 0
+                    or isinstance(low, float)
+                    or isinstance(high, float)
+                ):
+                    return None
+                corners = [
+                    corner * end**power for corner in corners for end in (low, high, *[0] * (low < 0 < high))
+                ]
+                corners = [min(corners), max(corners)]
+            least, most = least + corners[0], most + corners[-1]
+        return least, most
+
+    def sign_within(self, polynomial: Polynomial, positives: list[Polynomial]) -> int | None:
+        """Its sign, if that is plainly the same all over those ranges."""
+        least, most = self.reach(polynomial, positives) or (-1, 1)
         return 1 if least >= 0 else -1 if most <= 0 else None
 
     def simplified(self, positives: Iterable[Polynomial]) -> list[Polynomial] | None:

@@ -140,6 +140,29 @@ def _extreme_gap(changed: Changed, draw: Draw, count: int, copies: dict[int, Var
     return above if sign[0] == ">" else 1 - above
 
 
+@rule("integrate.corners")
+def corners(step: SavedStep, audit: Audit) -> None:
+    """A bound on the sum of like uniforms, by the distribution function of Irwin and Hall."""
+    whole = _unconditioned(step, audit)
+    require(step.kind == "exact" and step.question.kind == "probability", "it gives an exact probability")
+    names = names_in(*whole.question.targets) if whole else ()
+    match whole and (*whole.question.targets, like_draw(map(Var, names), whole.spec)):
+        case Call(op, sides), Draw("uniform", (Const(rational=low), Const(rational=high))) if op in ORDERS:
+            terms = terms_of(translate(Call("-", sides), {name: Var(name) for name in names}))
+        case _:
+            raise Rejected("it is not about a bound on like uniforms alone")
+    offset, shares, count = terms.pop(ONE, 0), set(terms.values()), len(names)
+    require(terms.keys() == set(map(Var, names)) and len(shares) == 1, "it is not about their sum")
+    audit.spend(count**2)
+    share = Fraction(shares.pop())
+    reach = (-offset / share - count * low) / (high - low)
+    volumes = (
+        (-1) ** k * math.comb(count, k) * max(reach - k, Fraction(0)) ** count for k in range(count + 1)
+    )
+    below = sum(volumes, Fraction(0)) / math.factorial(count)
+    audit.equals(step, below if (op[0] == "<") == (share > 0) else 1 - below)
+
+
 def _flattened(op: str, items: Iterable[Expr]) -> Iterator[Expr]:
     for item in items:
         yield from _flattened(op, item.args) if isinstance(item, Call) and item.op == op else [item]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Figure, Grid, Inline, plain
+from ponder.core.documents.blocks import Grid, Inline, plain
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, Point, Rational, conjoin, negate
 from ponder.core.expressions.polynomials import linear
@@ -27,7 +27,7 @@ from ponder.inference.continuous.problems import Declined
 from ponder.toolbox.families.wording import words
 from ponder.toolbox.integrals.densities import radius_told
 from ponder.toolbox.integrals.notation import added, amount_of, formula, listed, stretch, symbol
-from ponder.toolbox.integrals.pictures import ASKED, GIVEN, NEITHER, Plot, ends_of, key_of
+from ponder.toolbox.integrals.pictures import ASKED, GIVEN, NEITHER, Plot, ends_of, figure, key_of
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish
 
@@ -97,7 +97,7 @@ class Lengths(Rule):
             if setting.has_premise
             else ""
         )
-        holds = words(" holds where {}.", self._where(asked)) if asked else " never holds."
+        holds = words(" holds where {}.", self._where(asked)) if asked else " holds on no stretch."
         top, bottom = (added(list(map(self._size, cells))) for cells in self.parts)
         if len(asked) > 1 and not setting.radii:
             top = m.Addition(
@@ -109,7 +109,7 @@ class Lengths(Rule):
         is_whole = self.sizes[1].rational == 1 and not setting.radii
         working = [top] if is_whole else [top / bottom, formula(self.sizes[0]) / formula(self.sizes[1])]
         text = start, premise, phrase(step.question.targets[0]), holds
-        return Narration("Areas" if setting.radii else "Lengths", text, Figure(self._draw), working=working)
+        return Narration("Areas" if setting.radii else "Lengths", text, figure(self._draw), working=working)
 
     def _where(self, cells: list[Cell]) -> Inline:
         return listed((stretch(cell.limits[0]) for cell in cells), " or ")
@@ -319,7 +319,10 @@ class Areas(PlaneRule):
         is_opposite = _clumsiness(self.fails) < _clumsiness(self.holds)
         shapes = self.fails if is_opposite else self.holds
         verb = "fails" if is_opposite else "holds"
-        text += [target, (f" {verb} in ", _described(shapes), ".") if shapes else f" {verb} nowhere."]
+        text += [
+            target,
+            (f" {verb} in ", _described(shapes), ".") if shapes else f" {verb} in no part that has any area.",
+        ]
         part, sizes = added(_terms(shapes)), (_size(shapes), _size(self.given))
         shares = (
             [part / whole, numeral(sizes[0]) / numeral(sizes[1])]
@@ -327,7 +330,7 @@ class Areas(PlaneRule):
             else [part, numeral(sizes[0])]
         )
         working = [1 - share if is_opposite else share for share in shares]
-        return Narration("Areas", tuple(text), Figure(partial(self._draw, shapes)), working=working)
+        return Narration("Areas", tuple(text), figure(partial(self._draw, shapes)), working=working)
 
     def _draw(self, measured: list[Shape]) -> str:
         plot, layers = self.plot(), [(GIVEN, self.given)] * bool(self.excluded) + [(ASKED, self.holds)]
@@ -391,7 +394,7 @@ class Centroids(PlaneRule):
         table = Grid(["formula", "corners", "share of area", "centroid", "value there"], rows)
         terms = [numeral(share) * numeral(mean) for share, mean in zip(self.shares, self.means)]
         return Narration(
-            "Areas and centroids", text, Figure(self._draw), table, working=[added(terms)] * (count > 1)
+            "Areas and centroids", text, figure(self._draw), table, working=[added(terms)] * (count > 1)
         )
 
     def _draw(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ from ponder.core import model
 from ponder.core.derivations.narration import phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
-from ponder.core.expressions import ORDERS, TRUE, Call, Const, Expr, Var, conjuncts
+from ponder.core.expressions import ORDERS, TRUE, Call, Const, Expr, Rational, Var, conjuncts
 from ponder.core.expressions.rewriting import ONE, call, equation
 from ponder.core.model import Branch, Draw, Spec, jointly_drawn
 from ponder.inference.continuous.closed_forms.integrands import (
@@ -58,20 +58,22 @@ def densities_told(setting: Setting) -> Iterator[Inline]:
 
 
 def _radii_told(setting: Setting) -> Inline:
-    sentences, before = list[Inline](), None
+    alike: dict[Rational, list[str]] = {}
     for name, (_, radius) in setting.radii.items():
+        alike.setdefault(radius, []).append(name)
+    sentences: list[Inline] = []
+    for radius, (name, *others) in alike.items():
         r, pi = symbol(name), m.Symbol("π")
         share = m.Multiplication([pi, r**2], "") / m.Multiplication([pi, formula(radius) ** 2])
         text = (
-            "The points within {} of the centre make up the share {} of the disc. That is the "
-            "distribution function "
-            "of {}, and its derivative is the density, {}."
+            "The points within {} of the centre make up the share {} of the disc. That is the distribution "
+            "function of {}, and its derivative is the density, {}."
         )
-        law = words(
-            text, r, share, r, _density(Draw("triangular", tuple(map(Const, (0, radius, radius)))), Var(name))
-        )
-        sentences += [radius_told(name, setting), "It has the same density." if radius == before else law]
-        before = radius
+        rising = Draw("triangular", tuple(map(Const, (0, radius, radius))))
+        sentences += [radius_told(name, setting), words(text, r, share, r, _density(rising, Var(name)))]
+        if others:
+            points = _few([setting.radii[other].names[0] for other in others])
+            sentences.append(words("Likewise for {}, at the distance {}.", points, _few(others)))
     return listed(sentences, " ", " ")
 
 
@@ -147,9 +149,16 @@ def _readings_told(readings: dict[str, Reading], spec: Spec) -> Inline:
     return listed(clauses, "; ", "; ")
 
 
+def _few(names: Sequence[str]) -> Inline:
+    return (
+        listed(map(symbol, names))
+        if len(names) <= _MOST_NAMED
+        else (symbol(names[0]), ", …, ", symbol(names[-1]))
+    )
+
+
 def members_told(statistics: OrderStatistics) -> Inline:
-    names = list(map(symbol, statistics.members))
-    return listed(names) if len(names) <= _MOST_NAMED else (names[0], ", …, ", names[-1])
+    return _few(statistics.members)
 
 
 def place_told(rank: int, count: int) -> str:

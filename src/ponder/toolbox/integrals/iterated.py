@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.derivations.narration import phrase
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Block, Equation, Figure, Inline
+from ponder.core.documents.blocks import Block, Details, Equation, Figure, Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, names_in
 from ponder.core.expressions.polynomials import Formula, in_powers
@@ -35,12 +35,13 @@ from ponder.toolbox.integrals.notation import (
     symbol,
     tidied,
 )
+from ponder.toolbox.integrals.pictures import figure
 from ponder.toolbox.integrals.plots import draw_integral
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish
 
 _TITLES = {1: "Integral", 2: "Double integral", 3: "Triple integral"}
-_MOST_PIECES, _MOST_IN_A_LINE = 12, 2
+_MOST_PIECES, _MOST_WORKED, _MOST_IN_A_LINE = 12, 3, 2
 _MEANS = {"exact": "from the distribution functions", "numerical": "numerically", "estimate": "by sampling"}
 
 
@@ -144,7 +145,8 @@ class _Term(m.Integral):
 def _nested(integrand: Math, cell: Cell, count: int) -> Math:
     """Under the integral signs of the outermost so many variables."""
     for name, low, high in reversed(cell.limits[:count]):
-        integrand = _Term(integrand, symbol(name), formula(low), formula(high))
+        variable = symbol(name) if len(name) == 1 and name != "d" else m.Application("", [symbol(name)])
+        integrand = _Term(integrand, variable, formula(low), formula(high))
     return integrand
 
 
@@ -173,6 +175,12 @@ def _worked(integral: Integral, letter: str) -> tuple[list[Block], list[Math]]:
         return [], legible([*map(added, rows), *value])
     names: list[Math] = [m.Symbol(letter, place) for place in range(1, len(columns) + 1)]
     blocks: list[Block] = [_equation(name, legible(column)) for name, column in zip(names, columns)]
+    if len(columns) > _MOST_WORKED:
+        table = Grid(
+            ["piece", "integral", "value"],
+            [[name, column[0], column[-1]] for name, column in zip(names, columns)],
+        )
+        blocks = [table, Details(blocks)]
     return blocks, legible(
         [added(names), *([added([column[-1] for column in columns])] if value else []), *value]
     )
@@ -240,6 +248,13 @@ class IteratedIntegral(Rule):
             ) if cells else "It is 0 throughout."
         if not cells:
             return target, f"{both} nowhere in that range." if setting.is_event else " is 0 throughout."
+        if len(cells) > _MOST_WORKED and not setting.foretold:
+            text = (
+                f"{{}}{both} on {len(cells)} pieces."
+                if setting.is_event
+                else f"{{}} has one formula on each of {len(cells)} pieces."
+            )
+            return words(text + " Integrate over each, between its own limits.", target)
         if setting.is_event:
             return words(
                 f"{{}}{both} where {{}}. Integrate the density over that region.", target, _regions(cells)
@@ -278,4 +293,4 @@ class IteratedIntegral(Rule):
         setting, (spans, _, _) = self.setting, self.top
         if len(spans) > 2 or self.change or not (setting.is_event or setting.has_premise):
             return None
-        return Figure(partial(draw_integral, setting, spans, self.top.cells))
+        return figure(partial(draw_integral, setting, spans, self.top.cells))

@@ -14,13 +14,13 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     if context.spec.is_finite or goal.kind == "distribution":
         raise NotApplicable("it needs a probability, a mean or a density about continuous variables")
     from ponder.inference.continuous.problems import Declined
-    from ponder.toolbox.integrals import areas, iterated, ranks, sticks
+    from ponder.toolbox.integrals import areas, iterated, ranks, sticks, sums
     from ponder.toolbox.integrals.settings import setting_of
 
     found: list[Move | Finish] = list(ranks.by_rank(goal, context))
     with suppress(Declined):
         setting = setting_of(goal, context)
-        for argument in (sticks, ranks, areas, iterated):
+        for argument in (sticks, sums, ranks, areas, iterated):
             with suppress(Declined):
                 found = found or list(argument.moves(setting, context))
     if not found:

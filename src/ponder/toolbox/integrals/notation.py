@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
@@ -53,7 +54,10 @@ def formula(value: Expr | Limit | Number) -> Math:
         case Call("*", (Const(rational=share), *others)) if share < 0:
             return -formula(Call("*", (Const(-share), *others)))
         case Call("*", factors):
-            return _product([formula(factor) for factor in factors if factor != Const(1)])
+            counts = Counter(factor for factor in factors if factor != Const(1)) or {Const(1): 1}
+            return _product(
+                [formula(factor) ** n if n > 1 else formula(factor) for factor, n in counts.items()]
+            )
         case Call("/", (Const(int(top)), Const(int(bottom)))):
             return numeral(Fraction(top, bottom))
         case Call("/", (top, bottom)):

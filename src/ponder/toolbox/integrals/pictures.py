@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.core.derivations.narration import decimal, phrase
+from ponder.core.documents.blocks import Figure
 from ponder.core.documents.pictures import Markup, document, element, shortened, text, text_width
 from ponder.inference.continuous.closed_forms.antiderivatives import Limit
 from ponder.inference.continuous.closed_forms.cylinders import Cell, height
@@ -25,7 +27,7 @@ Window = tuple[float, float]
 
 INK, PAPER = "#23272d", "#ffffff"
 _SIDE, _LEFT, _TOP, _RIGHT, _BELOW, _LINE = 220, 52, 24, 70, 30, 17
-_SIZE, _POINTS, _LONGEST_TICK = 11, 48, 7
+_SIZE, _POINTS, _LONGEST_TICK = 11, 100, 7
 
 
 class Shade(NamedTuple):
@@ -34,6 +36,11 @@ class Shade(NamedTuple):
 
 
 NEITHER, GIVEN, ASKED = Shade(PAPER, "#8b9097"), Shade("#dfe3e8", "#8b9097"), Shade("#9cc0f2", "#2563c9")
+
+
+def figure(draw: Callable[[], str]) -> Figure:
+    """It is drawn later, if at all, but still in the spelling of the page that is being written now."""
+    return Figure(partial(copy_context().run, draw))
 
 
 class Plot:
@@ -73,10 +80,10 @@ class Plot:
         """The region between two curves. The points crowd at the ends, where a curve may be steep."""
         start, end = max(span[0], self.across[0]), min(span[1], self.across[1])
         shares = (1 - np.cos(np.linspace(1e-3, math.pi - 1e-3, _POINTS))) / 2
-        places = (start + (end - start) * shares).tolist()
-        ring = [*((x, low(x)) for x in places), *((x, high(x)) for x in reversed(places))]
-        if start < end and (ring := [(x, y) for x, y in ring if not math.isnan(y)]):
-            self.shape([ring], shade)
+        slices = ((x, low(x), high(x)) for x in (start + (end - start) * shares).tolist())
+        seen = [(x, bottom, top) for x, bottom, top in slices if bottom < self.up[1] and top > self.up[0]]
+        if start < end and seen:
+            self.shape([[*((x, y) for x, y, _ in seen), *((x, y) for x, _, y in reversed(seen))]], shade)
 
     def cells(self, cells: Iterable[Cell], shade: Shade) -> None:
         for (name, start, end), (_, low, high) in (cell.limits for cell in cells):

@@ -16,7 +16,7 @@ from ponder.inference.continuous.problems import Declined
 from ponder.toolbox.integrals.pictures import ASKED, GIVEN, NEITHER, Plot, Shade, Window, ends_of, key_of
 from ponder.toolbox.integrals.settings import Setting
 
-_FAINT = 0.01  # of the greatest density; beyond it, an endless range is not drawn
+_FAINT = 0.03  # of the greatest density; beyond it, an endless range is not drawn
 _PROBES = 60
 
 Layers = list[tuple[Shade, Sequence[Cell]]]
@@ -30,7 +30,7 @@ def draw_integral(setting: Setting, spans: dict[str, Span], cells: Sequence[Cell
         layers.append((NEITHER, Decomposition(spans, [everywhere.weight], True).cells))
         if setting.has_premise:
             layers.append((GIVEN, Decomposition(spans, [setting.integrand.weight], True).cells))
-    if not layers or not (windows := _windows(spans, layers[0][1])):
+    if not layers or not (windows := _windows(spans, layers[0][1], cells)):
         return ""
     layers += [(ASKED, cells)] * setting.is_event
     every, (name, *others) = [cell for _, own in layers for cell in own], spans
@@ -77,7 +77,7 @@ def _probes(cell: Cell, place: int, world: dict[str, float]) -> list[float]:
     return [x for step in steps for x in (start - step, start + step) if low < x < high]
 
 
-def _windows(spans: dict[str, Span], cells: Sequence[Cell]) -> list[Window]:
+def _windows(spans: dict[str, Span], cells: Sequence[Cell], asked: Sequence[Cell]) -> list[Window]:
     """Each variable's range, cut off where the density has faded if it is endless."""
     windows = [(float(low), float(high)) for low, high in spans.values()]
     if all(math.isfinite(high - low) for low, high in windows):
@@ -91,6 +91,8 @@ def _windows(spans: dict[str, Span], cells: Sequence[Cell]) -> list[Window]:
     least = _FAINT * float(np.percentile([density for density, _ in found] or [0], 90))
     for place, name in enumerate(spans):
         seen = [world[name] for density, world in found if density > least] or [0.0]
+        corners = [corner for end in ends_of(asked, place) if math.isfinite(corner := height(end, {}))]
+        seen += [corner + (corner - seen[0]) / 5 for corner in corners]
         low, high = (
             own if math.isfinite(own) else end for own, end in zip(windows[place], (min(seen), max(seen)))
         )

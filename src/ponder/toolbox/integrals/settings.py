@@ -179,7 +179,9 @@ def _place_points(setting: Setting) -> None:
     is_straight = not any(map(is_curved, parts_of(*setting.problem.expressions())))
     if regions_of(setting.problem) and setting.goal.kind == "probability" and is_straight:
         raise Declined  # the methods for ponds have more to say
-    fresh = setting.fresh_names("r", "s", "t")
+    fresh = setting.fresh_names("r")
+    if len(regions_of(setting.problem)) > 1:
+        next(fresh)  # they are numbered
     for problem in (setting.problem, *_flat_joints(setting)):
         found = in_radii(problem, lambda axes: _name_of_distance(axes[0], setting) or next(fresh))
         if found.radii and not any(

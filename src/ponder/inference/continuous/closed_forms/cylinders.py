@@ -17,8 +17,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import COMPARISONS, Call, Const, Expr, Lookup, Var, World, conjoin, names_in
+from ponder.core.expressions import (
+    COMPARISONS,
+    Call,
+    Const,
+    Expr,
+    Lookup,
+    Var,
+    World,
+    conjoin,
+    names_in,
+    rewrite,
+)
 from ponder.core.expressions.evaluation import unsettled_value
+from ponder.core.expressions.polynomials import linear, shares_of
 from ponder.core.expressions.rewriting import ONE, ZERO, call, is_truth, parts_of, with_operands
 from ponder.errors import PonderError
 from ponder.inference.continuous.closed_forms.antiderivatives import Limit, antiderivative, value_at
@@ -26,7 +38,7 @@ from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.closed_forms.zeros import Span, Zeros
 from ponder.inference.continuous.problems import Declined, StepBudget
 
-_MOST_BRANCHES, _STEPS, _SCANNED = 32, 2_500, 200
+_MOST_BRANCHES, _MOST_STAIRS, _STEPS, _SCANNED = 150, 24, 2_500, 200
 _FARTHEST = 12  # an endless range is scanned as far as the hyperbolic sine of this
 _PICKS = ("min", "max", "order")
 
@@ -55,11 +67,10 @@ class Decomposition:
     def __init__(
         self, spans: Mapping[str, Span], expressions: Sequence[Expr], may_round: bool = False
     ) -> None:
+        expressions = [_in_steps(expression, spans) for expression in expressions]
         self.expressions, self.is_rounded, self._budget = expressions, False, StepBudget(_STEPS)
         self._gaps: dict[Sum, None] = {}
         for part in dict.fromkeys(parts_of(*expressions)):
-            if type(part) is Call and part.op in ("floor", "%", "size") and names_in(part):
-                raise Declined
             if type(part) is Call and part.op in (*COMPARISONS, "in", "abs", *_PICKS):
                 self._note_gaps(part)
         gaps, self._levels = list(self._gaps), list[Zeros]()
@@ -112,6 +123,41 @@ class Decomposition:
                 own = cells[place].limits[0]._replace(high=high)
                 cells[place], reaching[inner] = Cell((own, *inner.limits), inner.values), place
         return cells
+
+
+def _in_steps(expression: Expr, spans: Mapping[str, Span]) -> Expr:
+    """With a choice among whole numbers in place of each `floor`, also that within a remainder."""
+
+    def stepped(part: Expr) -> Expr | None:
+        match part:
+            case Call("%", (top, bottom)):
+                return _in_steps(
+                    Call("-", (top, Call("*", (bottom, Call("floor", (call("/", top, bottom),)))))), spans
+                )
+            case Call("floor", (inner,)):
+                low, high = _reach(inner := _in_steps(inner, spans), spans)
+                found: Expr = Const(high)
+                for step in range(high, low, -1):
+                    found = Call("if", (Call("<", (inner, Const(step))), Const(step - 1), found))
+                return found
+            case Call("size"):
+                raise Declined
+        return None
+
+    return rewrite(expression, stepped)
+
+
+def _reach(expression: Expr, spans: Mapping[str, Span]) -> tuple[int, int]:
+    """The least and the greatest floor of what is linear in pieces, if there are few between them."""
+    ends: list[Any] = []
+    for branch in _branches(expression):
+        if (form := linear(branch)) is None:
+            raise Declined
+        terms = [sorted(share * end for end in spans[name]) for name, share in shares_of(form).items()]
+        ends += [form.get((), 0) + sum(term[side] for term in terms) for side in (0, 1)]
+    if not max(ends) - min(ends) <= _MOST_STAIRS:
+        raise Declined
+    return math.floor(min(ends)), math.floor(max(ends))
 
 
 def _branches(expression: Expr) -> list[Expr]:

@@ -13,7 +13,7 @@ from ponder.core.distributions.masses import HIGHEST_DEGREE
 from ponder.core.expressions import Call, Const, Expr, Number, Real, Var, names_in
 from ponder.core.expressions.polynomials import as_polynomial
 from ponder.core.expressions.rewriting import ONE, call, parts_of
-from ponder.core.numbers.reals import PI, settled
+from ponder.core.numbers.reals import settled
 from ponder.core.numbers.weights import exact_or_log
 from ponder.inference.continuous import results
 from ponder.inference.continuous.closed_forms.cylinders import Cell, Decomposition, Stage, stages
@@ -119,8 +119,10 @@ def _may_be_rational(integrand: Integrand, problem: Problem) -> bool:
     them."""
     if any(FAMILIES[draw.family].defines("formula") for draw in problem.draws()):
         return True
+    if any(draw.family in ("normal", "lognormal", "student_t") for draw in problem.draws()):
+        return False
     parts = parts_of(integrand.weight, *problem.asked())
-    return all(function_of(part) in ("", "sqrt", "exp") and part != Const(PI) for part in parts)
+    return all(function_of(part) in ("", "sqrt", "exp") for part in parts)
 
 
 def _sums(

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from ponder.core.distributions import FAMILIES
@@ -117,7 +117,7 @@ def _closed(expression: Expr, draws: dict[Expr, Draw]) -> Expr:
                     extreme = "max" if (op == "and") == (sign == "<") else "min"
                     parts = [part for part in parts if part not in members.values()]
                     parts.append(Call(sign, (Call(extreme, tuple(members)), bound)))
-            return call(op, *parts)
+            return _as_range(op, parts, draws) or call(op, *parts)
         case _, (Call("count", tests), Const(int(number))) if op in (*ORDERS, "="):
             for (sign, bound, _), members in _alike(list(tests), draws).items():
                 if len(members) == len(tests) >= _FEWEST:
@@ -127,6 +127,27 @@ def _closed(expression: Expr, draws: dict[Expr, Draw]) -> Expr:
                         return call("and", enough, call("not", more))
                     return enough if op[0] == ">" else call("not", enough)
     return Call(op, tuple(parts))
+
+
+def _as_range(op: str, tests: list[Expr], draws: dict[Expr, Draw]) -> Expr | None:
+    """That every two are within a distance says that the smallest and the largest are."""
+    pairs, bounds = set[frozenset[Expr]](), set[Expr]()
+    for test in tests:
+        match test:
+            case Call(sign, (Call("abs", (Call("-", (one, other)),)), bound)) if sign in ORDERS and (
+                sign[0] == "<"
+            ) == (op == "and"):
+                pairs.add(frozenset((one, other)))
+                bounds.add(bound)
+            case _:
+                return None
+    paired = set[Expr]().union(*pairs)
+    members = tuple(member for member in draws if member in paired)
+    if len(bounds) > 1 or len(members) < _FEWEST or pairs != set(map(frozenset, combinations(members, 2))):
+        return None
+    return Call(
+        "<" if op == "and" else ">", (Call("-", (Call("max", members), Call("min", members))), *bounds)
+    )
 
 
 def _alike(tests: list[Expr], draws: dict[Expr, Draw]) -> dict[tuple[str, Expr, Draw], dict[Expr, Expr]]:

@@ -40,6 +40,8 @@ def by_polytopes(problem: Problem, effort: Effort) -> Solved:
     floats = {
         p for p in parts_of(*problem.expressions()) if type(p) is Const and type(p.value) in (float, Real)
     }
+    if floats and effort.numbers.is_exact:
+        raise Declined  # an iterated integral may find that they cancel
     if floats:
         problem = problem.mapped(lambda whole: rewrite(whole, _as_fraction))
     drawn = {name: cpd for name, cpd in problem.cpds if not isinstance(cpd, Defined)}
