@@ -154,6 +154,34 @@ def test_angles_around_a_circle_give_a_fraction():
     assert chord.fraction == Fraction(1, 3)
 
 
+@pytest.mark.parametrize("wave", ["sin(40 * x)", "cos(9 * x)", "log(3 * x)", "x * sin(7 * x)", "tan(3 * x)"])
+def test_a_boundary_is_cut_wherever_it_passes_through_nought(wave):
+    model, question = ponder.parse(SQUARE), f"P({wave} > y)"
+    assert model.ask(question, explain=True).value == pytest.approx(model.ask(question).value, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "truth"),
+    [
+        ("x, y ~ uniform(0, 1e300)", "P(x < 2 * y)", Fraction(3, 4)),
+        (SQUARE, "P(x + y < 1e-100)", Fraction(1, 2 * 10**200)),
+        ("x ~ uniform(1e20, 1e20 + 1)", "P((x - 1e20)^2 < 1/4)", Fraction(1, 2)),
+    ],
+)
+def test_numbers_that_are_too_extreme_to_draw_are_still_explained(text, question, truth):
+    answer = ponder.parse(text).ask(question, explain=True, exact=True)
+    assert answer.fraction == truth and "Integrate over" not in answer.derivation.render("html")
+
+
+def test_hundreds_of_like_readings_are_a_power():
+    model = ponder.parse(
+        "p ~ uniform(1/2, 1); h[i] ~ chance(p) for i in 0..400; observe h[i] for i in 1..400"
+    )
+    answer = model.ask("P(h[0])", explain=True, exact=True)
+    assert answer.fraction == Fraction(401, 402) * (1 - Fraction(1, 2**402)) / (1 - Fraction(1, 2**401))
+    assert model.ask("P(h[0])").value == pytest.approx(answer.value) and "p^400" in str(answer.derivation)
+
+
 def test_a_coarse_circle_stays_the_polygon_that_was_asked_for():
     answer = ponder.parse("p ~ uniform(circle((0, 0), 1, tolerance: 0.25))").ask("E(distance(p, (0, 0)))")
     assert answer.kind == "estimate" and answer.interval[1] < 0.66

@@ -42,7 +42,11 @@ from ponder.toolbox.moves import Context, Finish
 
 _TITLES = {1: "Integral", 2: "Double integral", 3: "Triple integral"}
 _MOST_PIECES, _MOST_WORKED, _MOST_IN_A_LINE = 12, 3, 2
-_MEANS = {"exact": "from the distribution functions", "numerical": "numerically", "estimate": "by sampling"}
+_MEANS = {
+    "exact": "from the distributions' own formulas",
+    "numerical": "numerically",
+    "estimate": "by sampling",
+}
 
 
 class Integral(NamedTuple):
@@ -222,7 +226,7 @@ class IteratedIntegral(Rule):
             lack = (
                 "Some limits or constants have no formula"
                 if is_rounded
-                else "No elementary antiderivative is found"
+                else "No short antiderivative is found"
             )
             blocks.append(f"{lack}, so the value is worked out {_MEANS[step.kind]}.")
         return Narration(_TITLES[len(top.spans)], *blocks, working=working)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ponder.core.expressions import Question
-from ponder.errors import NotApplicable
+from ponder.errors import NotApplicable, PonderError
 from ponder.toolbox.moves import Context, Finish, Move
 
 
@@ -21,7 +21,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     with suppress(Declined):
         setting = setting_of(goal, context)
         for argument in (sticks, sums, ranks, areas, iterated):
-            with suppress(Declined):
+            with suppress(Declined, PonderError, OverflowError):  # its numbers may be past some limit
                 found = found or list(argument.moves(setting, context))
     if not found:
         raise NotApplicable("it needs at most three variables, with boundaries that can be solved for them")

@@ -15,6 +15,7 @@ import numpy as np
 from ponder.core.derivations.narration import decimal, phrase
 from ponder.core.documents.blocks import Figure
 from ponder.core.documents.pictures import Markup, document, element, shortened, text, text_width
+from ponder.errors import PonderError
 from ponder.inference.continuous.closed_forms.antiderivatives import Limit
 from ponder.inference.continuous.closed_forms.cylinders import Cell, height
 from ponder.inference.continuous.closed_forms.elementary import Sum
@@ -40,7 +41,14 @@ NEITHER, GIVEN, ASKED = Shade(PAPER, "#8b9097"), Shade("#dfe3e8", "#8b9097"), Sh
 
 def figure(draw: Callable[[], str]) -> Figure:
     """It is drawn later, if at all, but still in the spelling of the page that is being written now."""
-    return Figure(partial(copy_context().run, draw))
+    context = copy_context()
+
+    def drawn() -> str:
+        with suppress(ArithmeticError, PonderError):  # floats cannot tell the ends of its range apart
+            return context.run(draw)
+        return ""
+
+    return Figure(drawn)
 
 
 class Plot:

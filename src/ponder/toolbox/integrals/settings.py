@@ -159,9 +159,7 @@ def setting_of(goal: Question, context: Context) -> Setting:
             raise NotApplicable("the answer depends on a discrete variable whose value is not known")
     if goal.kind == "probability":
         settled = [asked[name][0] for name in foretold]
-        chance: Expr = ONE
-        for cpd, value in foretold.values():
-            chance = weighed(cpd, value, chance)
+        chance = weighed(list(foretold.values()), ONE)
         target = call("if", conjoin(part for part in fixed if part not in settled), chance, ZERO)
     problem = Problem(tuple(cpds), tuple(readings.values()), tuple(conditions), (), (target,))
     unknown = {*names_in(*problem.expressions()), *dict(cpds)}

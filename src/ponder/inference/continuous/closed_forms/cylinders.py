@@ -40,6 +40,7 @@ from ponder.inference.continuous.problems import Declined, StepBudget
 
 _MOST_BRANCHES, _MOST_STAIRS, _STEPS, _SCANNED = 150, 24, 2_500, 200
 _FARTHEST = 12  # an endless range is scanned as far as the hyperbolic sine of this
+_MOST_TERMS = 250  # in an integrand
 _PICKS = ("min", "max", "order")
 
 
@@ -279,6 +280,8 @@ def stages(integrand: Expr, limits: Sequence[Limits], spans: Mapping[str, Span])
     with suppress(Declined):
         function = Sum.of(integrand)
         for own in reversed(limits):
+            if len(function.terms) > _MOST_TERMS:
+                break
             primitive = antiderivative(function, own.name, sign)
             function = value_at(primitive, own.name, own.high, sign) - value_at(
                 primitive, own.name, own.low, sign

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,15 +14,16 @@ from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import TRUE, Call, Const, Expr, Number, Var, conjoin, rewrite
 from ponder.core.expressions.polynomials import Formula
 from ponder.core.expressions.rewriting import ONE, ZERO, call
-from ponder.core.model import Branch, Draw
+from ponder.core.model import Branch, Defined, Draw
 from ponder.core.numbers.reals import PI
 from ponder.inference.continuous.closed_forms.cylinders import Decomposition, Limits, stages
 from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.closed_forms.order_statistics import OrderStatistics
 from ponder.inference.continuous.closed_forms.zeros import Span
-from ponder.inference.continuous.problems import CPD, Declined, Problem, draws_of
+from ponder.inference.continuous.problems import CPD, Declined, Problem, Reading, draws_of
 
 OUT_OF_RANGE = Call("/", (ONE, ZERO))  # where a parameter is out of range; it cannot be integrated
+_MOST_READINGS, _MOST_BRANCHED = 24, 4  # each of the second doubles the length of the formula
 _MOST_FACTORS = 1_000  # in a factorial
 
 
@@ -123,14 +126,25 @@ def _gamma(argument: Formula) -> Formula:
     return product * Formula.of("sqrt", PI) if number.denominator == 2 else product
 
 
-def weighed(cpd: CPD, value: Expr, rest: Expr, allowed: Expr = TRUE) -> Expr:
-    if isinstance(cpd, Branch):
-        return call(
-            "if", cpd.condition, *(weighed(side, value, rest, allowed) for side in (cpd.then, cpd.otherwise))
-        )
-    if not isinstance(cpd, Draw):
+def weighed(readings: Sequence[Reading], rest: Expr, allowed: Expr = TRUE) -> Expr:
+    """An expression times the density of each reading. Like ones make a power."""
+    counts = Counter(readings)
+    if len(counts) > _MOST_READINGS:
         raise Declined
-    return density_of(cpd, value).times(rest, allowed)
+
+    def times(cpd: Draw | Branch, value: Expr, count: int, rest: Expr) -> Expr:
+        if isinstance(cpd, Branch):
+            return call(
+                "if", cpd.condition, *(times(side, value, count, rest) for side in (cpd.then, cpd.otherwise))
+            )
+        density = density_of(cpd, value)
+        return density._replace(formula=call("^", density.formula, Const(count))).times(rest, allowed)
+
+    if sum(isinstance(cpd, Branch) for cpd, _ in counts) > _MOST_BRANCHED:
+        raise Declined
+    for (cpd, value), count in reversed(counts.items()):
+        rest = times(cpd, value, count, rest)
+    return rest
 
 
 def _span(cpd: CPD, spans: dict[str, Span]) -> Span:
@@ -156,8 +170,8 @@ def integrand_of(problem: Problem, statistics: OrderStatistics | None = None) ->
         spans[name] = _span(cpd, spans)
     allowed = conjoin(problem.conditions)
     weight = call("if", allowed, ONE, ZERO)
-    for cpd, value in reversed([*((cpd, Var(name)) for name, cpd in problem.cpds), *problem.readings]):
-        weight = weighed(cpd, value, weight, allowed)
+    draws = [Reading(cpd, Var(name)) for name, cpd in problem.cpds if not isinstance(cpd, Defined)]
+    weight = weighed([*draws, *problem.readings], weight, allowed)
     return Integrand(spans, joint_density(statistics).times(weight) if statistics else weight)
 
 

@@ -15,6 +15,7 @@ from ponder.core.expressions.polynomials import as_polynomial
 from ponder.core.expressions.rewriting import ONE, call, parts_of
 from ponder.core.numbers.reals import settled
 from ponder.core.numbers.weights import exact_or_log
+from ponder.errors import PonderError
 from ponder.inference.continuous import results
 from ponder.inference.continuous.closed_forms.cylinders import Cell, Decomposition, Stage, stages
 from ponder.inference.continuous.closed_forms.elementary import Sum, function_of, total
@@ -76,6 +77,13 @@ def _is_positive(part: Expr, spans: Mapping[str, Span]) -> bool:
 
 
 def by_iterated_integral(problem: Problem, effort: Effort) -> results.Solved:
+    try:
+        return _solved(problem)
+    except (PonderError, OverflowError):  # a number is past some limit, or has no value
+        raise Declined from None
+
+
+def _solved(problem: Problem) -> results.Solved:
     """An irrational answer is left to quadrature, unless that could not take the problem."""
     share, statistics, regions = Fraction(1), None, regions_of(problem)
     for name, region in regions.items():

@@ -67,7 +67,7 @@ class Zeros:
             if function_of(atom) == "log" or any(power.denominator > 1 for power in shares):
                 yield from [inside(atom)] * (function_of(atom) != "exp")
             if lowest := min(shares):  # a common factor, or a denominator
-                yield from [Sum.of(atom)] * (function_of(atom) != "exp")
+                yield from self._inverted(atom, Sum())
                 yield total(share * term(1, {atom: power - lowest}) for power, share in shares.items())
                 return
         if len(atoms) == 1:
