@@ -182,6 +182,14 @@ def test_hundreds_of_like_readings_are_a_power():
     assert model.ask("P(h[0])").value == pytest.approx(answer.value) and "p^400" in str(answer.derivation)
 
 
+def test_many_pieces_are_listed_and_worked_only_in_detail():
+    answer = ponder.parse("x, y, z ~ uniform(0, 1)").ask(
+        "E(x + y + z - max(x, y, z))", explain=True, method="integrate"
+    )
+    assert "piece  integral" in str(answer.derivation) and "]_0^1" not in str(answer.derivation)
+    assert "]_0^1" in answer.derivation.render("text", detail=True)
+
+
 def test_a_coarse_circle_stays_the_polygon_that_was_asked_for():
     answer = ponder.parse("p ~ uniform(circle((0, 0), 1, tolerance: 0.25))").ask("E(distance(p, (0, 0)))")
     assert answer.kind == "estimate" and answer.interval[1] < 0.66

@@ -57,9 +57,8 @@ def moves(setting: Setting, context: Context) -> Iterator[Finish]:
 
 
 def _cells(setting: Setting, quantity: Expr) -> list[Cell]:
-    """Where the premise holds and the quantity is not 0, with what the quantity is there."""
-    cells = Decomposition(setting.integrand.spans, [Call("*", (setting.integrand.weight, quantity))]).cells
-    return cells
+    """Where the premise holds and the quantity is not 0."""
+    return Decomposition(setting.integrand.spans, [Call("*", (setting.integrand.weight, quantity))]).cells
 
 
 def _length(cell: Cell, power: int) -> Sum:

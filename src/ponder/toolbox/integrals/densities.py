@@ -13,6 +13,7 @@ from ponder.core.documents.blocks import Inline
 from ponder.core.expressions import ORDERS, TRUE, Call, Const, Expr, Rational, Var, conjuncts
 from ponder.core.expressions.rewriting import ONE, call, equation
 from ponder.core.model import Branch, Draw, Spec, jointly_drawn
+from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.closed_forms.integrands import (
     density_of,
     distribution_function,
@@ -65,6 +66,7 @@ def _radii_told(setting: Setting) -> Inline:
     for radius, (name, *others) in alike.items():
         r, pi = symbol(name), m.Symbol("π")
         share = m.Multiplication([pi, r**2], "") / m.Multiplication([pi, formula(radius) ** 2])
+        share = m.Relation(share, "=", formula(Sum.of(Var(name)) ** 2 / radius**2))
         text = (
             "The points within {} of the centre make up the share {} of the disc. That is the distribution "
             "function of {}, and its derivative is the density, {}."

@@ -14,7 +14,7 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Details, Equation, Figure, Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, names_in
-from ponder.core.expressions.polynomials import Formula, in_powers
+from ponder.core.expressions.polynomials import Formula, in_powers, linear
 from ponder.core.expressions.rewriting import ONE, call, parts_of, substitute
 from ponder.core.model import Spec
 from ponder.inference.continuous.closed_forms.cylinders import Cell, Decomposition
@@ -121,13 +121,19 @@ def moves(setting: Setting, context: Context) -> Iterator[Finish]:
             return Step(rule, goal, solution.amount(), kind=solution.kind, interval=solution.interval)
         return Step(rule, goal, amount_of(value_of_top.number / value_of_whole.number))
 
-    # A lone variable's distribution can be read off for an effort of 1, which says nothing.
-    is_lone = len(context.locate(goal).parts) == 1
-    is_bounded = not any(isinstance(end, float) for span in setting.integrand.spans.values() for end in span)
-    effort = (
-        (3 if is_bounded and not setting.read else 6) + 0.3 * len(top.pieces) + 3 * (value_of_top is None)
-    )
-    yield Finish(work, 0.95 if is_lone else effort, len(top.pieces))
+    yield Finish(work, _effort(setting, top, context), len(top.pieces))
+
+
+def _effort(setting: Setting, integral: Integral, context: Context) -> float:
+    """More than that of a named distribution's own formula, where there is one."""
+    statistics, spans = setting.statistics, setting.integrand.spans.values()
+    if len(context.locate(setting.goal).parts) == 1:
+        return 0.95  # reading off a lone distribution costs 1, and says nothing
+    is_only_ranked = statistics and statistics.draw.family == "uniform" and not setting.problem.cpds
+    if is_only_ranked and integral.value is not None and (len(spans) > 1 or not setting.is_event):
+        return 1.05  # the symmetry is already used, and to look for more of it is slow
+    is_plain = not setting.read and not any(isinstance(end, float) for span in spans for end in span)
+    return (3 if is_plain else 6) + 0.3 * len(integral.pieces) + 3 * (integral.value is None)
 
 
 def _solved_for(setting: Setting) -> tuple[str, Expr, Expr]:
@@ -229,7 +235,16 @@ class IteratedIntegral(Rule):
                 else "No short antiderivative is found"
             )
             blocks.append(f"{lack}, so the value is worked out {_MEANS[step.kind]}.")
-        return Narration(_TITLES[len(top.spans)], *blocks, working=working)
+        return Narration(
+            "Area under a curve" if self._is_area else _TITLES[len(top.spans)], *blocks, working=working
+        )
+
+    @property
+    def _is_area(self) -> bool:
+        """Whether the density is constant, and a curve bounds the region."""
+        sides = (side for cell in self.top.cells for side in cell.limits[-1][1:] if isinstance(side, Sum))
+        is_curved = any(linear(side.expression) is None for side in sides)
+        return len(self.top.spans) == 2 and self.setting.is_uniform and self.setting.is_event and is_curved
 
     def _aim(self) -> Inline:
         setting, cells = self.setting, self.top.cells
@@ -259,6 +274,9 @@ class IteratedIntegral(Rule):
                 else f"{{}} has one formula on each of {len(cells)} pieces."
             )
             return words(text + " Integrate over each, between its own limits.", target)
+        if self._is_area:
+            text = f"{{}}{both} where {{}}. The density is constant, so the integral measures this area."
+            return words(text, target, _regions(cells))
         if setting.is_event:
             return words(
                 f"{{}}{both} where {{}}. Integrate the density over that region.", target, _regions(cells)

@@ -13,12 +13,13 @@ from ponder.core.derivations.narration import numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import ORDERS, Call, Const, Expr, Question, Var, names_in
+from ponder.core.expressions import ORDERS, Call, Const, Question, Var, names_in
 from ponder.core.expressions.polynomials import Polynomial, linear
 from ponder.core.expressions.rewriting import parts_of, substitute
 from ponder.core.model import Draw, Spec
 from ponder.inference.continuous.closed_forms.elementary import Sum
-from ponder.inference.continuous.closed_forms.order_statistics import OrderStatistics, rank_of
+from ponder.inference.continuous.closed_forms.memoryless import order_statistic, ranked
+from ponder.inference.continuous.closed_forms.order_statistics import OrderStatistics
 from ponder.toolbox.families.wording import words
 from ponder.toolbox.integrals.densities import members_told, place_told
 from ponder.toolbox.integrals.notation import amount_of, formula, symbol
@@ -39,22 +40,18 @@ def moves(setting: Setting, context: Context) -> Iterator[Finish | Move]:
     elif (goal.kind == "expectation" or setting.is_event) and found.as_spread():
         (target,), (lower, upper) = setting.original.moments, found.names
         target = target.operands[0] if setting.is_event else target
-        moved = {lower: found.draw.parameters[0], upper: _statistic(upper - lower, found.members)}
+        moved = {
+            lower: found.draw.parameters[0],
+            upper: order_statistic(upper - lower, list(map(Var, found.members))),
+        }
         ranks = {
             part: own[0]
             for part in parts_of(target)
-            if (own := rank_of(part)) and len(own[1]) == len(found.members)
+            if (own := ranked(part)) and len(own[1]) == len(found.members)
         }
         if set(ranks.values()) == moved.keys():
             target = substitute(target, {part: moved[rank] for part, rank in ranks.items()})
             yield Move(LikeGaps(found), use(0), (Question(goal.kind, (target,)),), 0.5)
-
-
-def _statistic(rank: int, names: tuple[str, ...]) -> Expr:
-    items = tuple(map(Var, names))
-    if 1 < rank < len(items):
-        return Call("order", (Const(rank), *items))
-    return Call("min" if rank == 1 else "max", items)
 
 
 def _uniforms(statistics: OrderStatistics) -> Inline:
@@ -167,7 +164,7 @@ def by_rank(goal: Question, context: Context) -> Iterator[Move]:
         and 0 <= number < len(members)
     ):
         rank = number + 1 if below else len(members) - number
-        target = substitute(goal.targets[0], {name: _statistic(rank, members)})
+        target = substitute(goal.targets[0], {name: order_statistic(rank, list(map(Var, members)))})
         yield Move(Ranking(name, rank, len(members)), use(0), (Question(goal.kind, (target,)),), 1)
 
 

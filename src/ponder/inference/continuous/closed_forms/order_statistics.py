@@ -25,6 +25,7 @@ from ponder.core.expressions import (
 from ponder.core.expressions.polynomials import Polynomial, as_polynomial, linear, shares_of
 from ponder.core.expressions.rewriting import ONE, ZERO, call, parts_of
 from ponder.core.model import Draw
+from ponder.inference.continuous.closed_forms.memoryless import ranked
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem, Reading
 
 _FEWEST = 3  # two variables are as easy to integrate over as their order statistics
@@ -64,16 +65,6 @@ def _linear_parts(expression: Expr) -> Iterator[Polynomial]:
             yield from _linear_parts(operand)
 
 
-def rank_of(part: Expr) -> tuple[int, tuple[Expr, ...]] | None:
-    """The rank and the items of a `min`, a `max` or an entry of a sorted list."""
-    match part:
-        case Call("min" | "max" as op, items):
-            return 1 if op == "min" else len(items), items
-        case Call("order", (Const(int(rank)), *others)):
-            return rank, tuple(others)
-    return None
-
-
 def order_statistics(
     problem: Problem, name_of: Callable[[int], str], fewest: int = _FEWEST
 ) -> OrderStatistics:
@@ -87,12 +78,12 @@ def order_statistics(
         raise Declined
     problem = problem._replace(conditions=(conjoin(problem.conditions),))
     problem = problem.mapped(lambda whole: _closed(whole, draws))
-    groups = (found[1] for part in parts_of(*problem.expressions()) if (found := rank_of(part)))
+    groups = (tuple(found[1]) for part in parts_of(*problem.expressions()) if (found := ranked(part)))
     for items in dict.fromkeys(items for items in groups if len(set(items)) == len(items) >= fewest):
         kinds, members, ranks = set(map(draws.get, items)), set(items), set[int]()
 
         def statistic(part: Expr, members: set[Expr] = members, ranks: set[int] = ranks) -> Expr | None:
-            if (found := rank_of(part)) and len(found[1]) == len(members) and members == set(found[1]):
+            if (found := ranked(part)) and len(found[1]) == len(members) and members == set(found[1]):
                 ranks.add(found[0])
                 return Var(name_of(found[0]))
             return None

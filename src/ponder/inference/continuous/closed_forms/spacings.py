@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ponder.core.expressions import ORDERS, TRUTHS, Call, Const, Expr, Rational, Var, names_in, rewrite
 from ponder.core.expressions.polynomials import linear
 from ponder.core.model import Draw
-from ponder.inference.continuous.closed_forms.order_statistics import rank_of
+from ponder.inference.continuous.closed_forms.memoryless import ranked
 from ponder.inference.continuous.problems import Cases, Declined, Effort, Problem
 
 _MOST_ORDERED = 4  # variables, if each of their orders has to be tried
@@ -107,7 +107,7 @@ def _in_order(expression: Expr, order: tuple[str, ...], is_symmetric: bool = Fal
     places: dict[Expr, int] = {Var(name): place for place, name in enumerate(order)}
 
     def placed(part: Expr) -> Expr | None:
-        rank, items = rank_of(part) or (0, ())
+        rank, items = ranked(part) or (0, ())
         if (
             items
             and places.keys() >= set(items)
