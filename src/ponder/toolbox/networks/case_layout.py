@@ -40,7 +40,7 @@ def elided(headings: Sequence[Inline], rows: Sequence[Sequence[Inline]], labels:
     if len(rows) <= _MOST_ROWS:
         return [Grid(headings, rows, labels)]
     ends = [*rows[:_FIRST_ROWS], ["…"] * len(headings), *rows[-_LAST_ROWS:]]
-    return [Grid(headings, ends, labels), Details(["In full:", Grid(headings, rows, labels)])]
+    return [Grid(headings, ends, labels), Details([Grid(headings, rows, labels)])]
 
 
 def powers(factors: Sequence[Amount | int]) -> Math:
