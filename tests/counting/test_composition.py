@@ -18,6 +18,7 @@ EFFECTS = [
     "sign ~ chance(0.7 if count(x[i] = 1 for i in 1..2) >= mode else 0.1)",
     "total := sum(x)\nsign ~ chance(1 / (1 + total))",
     "sign := max(x) > shift",
+    "wide ~ uniform(1..70)\nreach := 9 * sum(x) + wide\nsign ~ chance(0.8 if reach > 90 else 0.1)",
     "sign := y[1] < x[1]\ny[i] ~ uniform(1..4) for i in 1..3\nobserve size({y[i] for i in 1..3}) = 3",
     "sign := x[1] = y[3]\ny[i] ~ uniform(1..3) for i in 1..3\nobserve y[1] != y[2] != y[3] != y[1]",
     "sign := y[1] = y[3]\ny[i] ~ uniform(1..3) for i in 1..3\nobserve y[1] != y[2], y[2] != y[3]",

@@ -142,7 +142,7 @@ class CountingBackend(Backend):
         is_first = task.kind != "conflict" and self.cost(task) == 0
         has_deck = any(type(variable.cpd) is Dealt for variable in reduction.members.values())
         least = _LARGE_CLASS if is_first and not has_deck else 1
-        quantity, definitions = call("+", *reduction.quantity), list(reduction.definitions.items())
+        quantity, definitions = call("+", *reduction.quantity), reduction.settled_definitions()
         rows = []
         for case in product(*map(reduction.states_of, reduction.cases)):
             fixed = dict(zip(reduction.cases, case))

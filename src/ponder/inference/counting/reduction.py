@@ -110,6 +110,10 @@ class Reduction:
         self._downstream = downstream
         return members
 
+    def settled_definitions(self) -> list[tuple[str, Expr]]:
+        """Those that read nothing but members and cases. Any other stays in the outer model."""
+        return [item for item in self.definitions.items() if self._reads[item[0]] <= self.cases.keys()]
+
     def has_members(self, expression: Expr) -> bool:
         return any(name in self.members or name in self.definitions for name in names_in(expression))
 
