@@ -48,6 +48,7 @@ FORMATS = {
     "uai": FileFormat("uai", ".uai", rf"(?:BAYES|MARKOV)\s{_COMMENTS}\d", options=("order",), writable=True),
     "dne": FileFormat("dne", ".dne .dnet", r"bnet\s++\w++\s*+\{"),
     "dsc": FileFormat("dsc", ".dsc", r"belief\s++network\b"),
+    "openpsa": FileFormat("openpsa", "", root="opsa-mef", options=("mission_time",)),
     "csv": FileFormat("joint", ".csv .tsv", options=("weight", "margins", "states")),
     "shape": FileFormat(
         "shapes", ".wkt .geojson", r'(?:SRID=\d+;)?(?:(?:MULTI)?POLYGON|GEOMETRYCOLLECTION)[\sZM]*+\(|\{\s*+"'
