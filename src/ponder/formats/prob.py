@@ -220,6 +220,8 @@ def _cells(spec: Spec, names: Sequence[str], values: np.ndarray) -> str:
 
 def _utility(spec: Spec, utility: Utility) -> str:
     if not isinstance(utility, UtilityTable):
+        if utility.is_cost:
+            return f"minimize {show(utility.cost)}"
         return f"maximize {show(utility.expression)}"
     settings = _with(name=quoted(utility.name), **_looks(utility))
     return f"maximize {_cells(spec, utility.parents, utility.values)}{settings}"

@@ -13,7 +13,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from ponder.core.expressions import Expr, names_in
+from ponder.core.expressions import Call, Expr, names_in
 from ponder.core.numbers.decimals import holds_reals
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.runtime.frozen import HoldsArrays, frozen_array
@@ -245,14 +245,23 @@ class UtilityTable(HoldsArrays):
 
 @dataclass(frozen=True, eq=False)
 class UtilityFormula:
-    """`maximize expression`."""
+    """`maximize expression`. If it `is_cost`, the model said to minimise the negative of the expression."""
 
     name: str
     expression: Expr
+    is_cost: bool = False
 
     @cached_property
     def parents(self) -> tuple[str, ...]:
         return names_in(self.expression)
+
+    @property
+    def cost(self) -> Expr:
+        """The negative of the utility."""
+        match self.expression:
+            case Call("neg", (cost,)):
+                return cost
+        return Call("neg", (self.expression,))
 
 
 Utility = UtilityTable | UtilityFormula

@@ -272,7 +272,7 @@ class ModelCompiler:
             else:
                 value = number(self.scope, node)
                 gain = value if statement.verb == "maximize" else operate("neg", value)
-                utilities.append(UtilityFormula(name, as_expression(gain)))
+                utilities.append(UtilityFormula(name, as_expression(gain), statement.verb == "minimize"))
         return tuple(utilities)
 
     def _questions(self) -> tuple[str, ...]:
