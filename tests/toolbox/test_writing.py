@@ -128,6 +128,9 @@ def test_a_saved_claim_is_written_out_in_full():
     derivation = dice.ask("P(sum(d) = 10)", explain=True).derivation
     assert str(derivation).startswith("P(sum(d) = 10) = 1/8")
     assert json.loads(derivation.render("json"))["steps"][0]["claim"] == "P(d[1] + d[2] + d[3] = 10)"
+    assert str(derivation.check()) == "proved: P(sum(d) = 10) = 1/8"
+    forged = derivation.render("json").replace("P(sum(d) = 10)", "P(sum(d) = 11)")
+    assert ponder.check(dice, forged).verdict == "rejected"
 
 
 def test_the_numbers_that_were_typed_are_found():

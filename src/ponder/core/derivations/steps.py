@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 from ponder.core.derivations.values import Amount, Interval, Result, outcome_key, write_number
 from ponder.core.documents.labels import Outcome
 from ponder.core.expressions import Expr, Kind, Question
+from ponder.core.expressions.spellings import spelled
 from ponder.core.model import Spec
 
 if TYPE_CHECKING:
@@ -109,9 +110,11 @@ class Derivation:
         return list(dict.fromkeys(step.method for step in self.numbers))
 
     def to_json(self) -> str:
-        """One line for each step."""
+        """One line for each step. The question is as it was typed, and the checker holds it against the first
+        step, whose claim is written out in full."""
         records = [self._record(step) for step in self.numbers]
-        head = {"version": VERSION, "question": records[0]["claim"], "value": records[0]["value"]}
+        asked = claim if isinstance(claim := self.root.claim, str) else spelled(claim)
+        head = {"version": VERSION, "question": asked, "value": records[0]["value"]}
         lines = ",\n  ".join(map(json.dumps, records))
         return json.dumps(head | {"kind": self.root.kind})[:-1] + f', "steps": [\n  {lines}\n]}}'
 
