@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,10 +10,12 @@ import numpy as np
 
 from ponder.analysis.decide.agenda import plan_agenda
 from ponder.analysis.decide.induction import FORBIDDEN, DecisionRule
+from ponder.analysis.decide.outcomes import Amount, Outcome, risk_profile
+from ponder.analysis.decide.policy_model import minimises, under_policy
 from ponder.analysis.decide.problem import DecisionProblem
 from ponder.core.derivations import write_number
-from ponder.core.expressions import Premise, State, show_name, state_label
-from ponder.core.model import Variable
+from ponder.core.expressions import Kind, Premise, State, show_name, state_label
+from ponder.core.model import Table, Variable
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import QuestionError, TooLarge
 from ponder.formats.datasets.cells import show_states
@@ -23,7 +24,6 @@ from ponder.inference.solver import Solver
 from ponder.limits import MAX_POLICY_ROWS
 from ponder.runtime.progress import progress
 
-Amount = float | Fraction
 _ROUNDING = 1e-12
 
 
@@ -81,6 +81,39 @@ class OptimalPolicy:
         self._solved = self._problem.solve()
         self.kind = self._problem.kind
         self.expected_utility: Amount = numbers.convert(self._solved.expected_utility)
+
+    @property
+    def expected_cost(self) -> Amount | None:
+        """The negative of the expected utility if the model minimises, and otherwise None."""
+        return 0 - self.expected_utility if minimises(self.spec) else None
+
+    @cached_property
+    def _following(self) -> Solver:
+        name_of = self._problem.name_of
+        rules = {
+            turn.choice.name: Table(
+                tuple(map(name_of.__getitem__, rule.knowing)), np.eye(len(turn.choice.states))[rule.best]
+            )
+            for rule, turn in zip(self._solved.rules, self.agenda.turns)
+        }
+        return Solver(under_policy(self.spec, self.agenda.premise, rules))
+
+    @cached_property
+    def _risk_profile(self) -> tuple[list[Outcome], Kind]:
+        return risk_profile(self._following, self.numbers)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """The distribution of the total utility under the policy, or of the cost if the model minimises.
+
+        Each row has a `low`, a `high` and a `probability`. Where the totals are many, a row is a range.
+        """
+        return self._risk_profile[0]
+
+    @property
+    def outcomes_kind(self) -> Kind:
+        """Whether the `outcomes` are "exact", "numerical", or an "estimate" from samples."""
+        return self._risk_profile[1]
 
     @cached_property
     def options(self) -> dict[State, Amount | None]:
@@ -177,12 +210,15 @@ class OptimalPolicy:
         stages = [{**s._asdict(), "rows": [_row_json(row) for row in s.rows]} for s in self.stages]
         return {
             "expected_utility": float(self.expected_utility),
+            "expected_cost": _plain(self.expected_cost),
             "fraction": write_number(self.expected_utility) if self.numbers.is_exact else None,
             "kind": self.kind,
             "given": str(self.given),
             "policy": {stage.choice: _policy_json(stage) for stage in self.stages},
             "options": {state_label(option): _plain(amount) for option, amount in self.options.items()},
             "stages": stages,
+            "outcomes": [dict(zip(Outcome._fields, map(float, row))) for row in self.outcomes],
+            "outcomes_kind": self.outcomes_kind,
             "value_of_information": {name: float(value) for name, value in self.value_of_information.items()},
         }
 
