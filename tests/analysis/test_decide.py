@@ -161,3 +161,73 @@ def test_a_derivation_cannot_know_what_the_model_hides():
 def test_the_command_explains(run_ponder, format):
     result = run_ponder("decide", "oil", "--explain", "--format", format)
     assert result.status == 0 and "Choose drill" in result.out
+
+
+PIPE = """
+corroded ~ chance(0.2)
+signs := {true: {thin: 0.9, sound: 0.1}, false: {thin: 0.1, sound: 0.9}}
+choose inspect in {yes, no}
+reading ~ choice(signs[corroded]) if inspect else "none"
+choose repair in {yes, no} knowing reading
+leak ~ chance(0.5 if corroded and not repair else 0.01)
+minimize (5 if inspect else 0) + (60 if repair else 0)
+minimize 500 if leak else 0
+"""
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_model_under_the_policy_has_the_worlds_that_follow_it(seed):
+    model = random_diagram(random.Random(seed))
+    given = [None, "v0 != s0", "likelihood(v0, {s0: 0.1, s1: 0.7})"][seed % 3]
+    decision = model.decide(given, exact=True)
+    followed = [outcome for outcome in outcomes(model, given)[1] if follows(outcome[0], decision)]
+    for name in model.variables:
+        for state, chance in decision.model.posterior(name, exact=True).items():
+            assert chance == sum(p for world, p, _ in followed if world[name] == state)
+    assert decision.model.ask("E(utility)", exact=True).fraction == decision.expected_utility
+    assert decision.outcomes_kind == "exact" and sum(row.probability for row in decision.outcomes) == 1
+    for low, high, chance in decision.outcomes:
+        assert chance == sum(p for _, p, u in followed if u == low or low < u < high) > 0
+
+
+def test_a_model_that_minimises_is_reported_in_costs():
+    pipe = ponder.parse(PIPE)
+    for model in (pipe, ponder.parse(ponder.Model(pipe.spec.edited(name="edited")).to_text())):
+        decision = model.decide()
+        assert (decision.expected_cost, decision.expected_utility) == pytest.approx((30.5, -30.5))
+        lines = str(decision).splitlines()
+        assert lines[0] == "Choose inspect = yes, for an expected cost of 30.5"
+        assert lines[1].strip() == "Then choose repair = yes if reading is thin; otherwise no."
+        assert not any(word in str(decision) for word in ("utility", "-", "none"))
+    assert [row["low"] for row in decision.to_json()["outcomes"]] == [5, 65, 505, 565]
+    assert decision.policy["repair"]["no", "none"] == "no"
+    assert ponder.parse(PIPE + "maximize 3").decide().expected_cost is None
+
+
+def test_evidence_and_settled_choices_hold_under_the_policy():
+    pipe = ponder.parse(PIPE)
+    assert pipe.decide().model.ask("P(leak)", exact=True).fraction == Fraction(99, 5000)
+    assert pipe.decide("inspect = no").model.ask("P(leak)").value == pytest.approx(0.2 * 0.5 + 0.8 * 0.01)
+    assert pipe.decide("do(corroded)").model.ask("P(repair = yes and inspect = no)").value == 1
+    assert pipe.decide("inspect = yes, reading = sound").model.ask("P(corroded)").value == pytest.approx(
+        1 / 37
+    )
+
+
+def test_outcomes_that_cannot_be_listed_are_sampled_and_say_so():
+    decision = ponder.parse("""
+        utility ~ uniform(0, 10)
+        choose stock in {2, 5, 8}
+        maximize 5 * min(utility, stock) - 2 * stock
+    """).decide()
+    assert decision.outcomes_kind == "estimate" and "estimates" in str(decision)
+    assert [row.probability for row in decision.outcomes] == pytest.approx([0.1] * 5 + [0.5], abs=0.01)
+    assert decision.model.ask("P(total_utility < 0)").value == pytest.approx(0.2)
+
+
+def test_the_commands_ask_under_the_best_policy(run_ponder, tmp_path):
+    asked = run_ponder("ask", "oil", "P(utility < 0)", "--best-policy", "--exact")
+    assert run_ponder("decide", "oil", "-o", str(saved := tmp_path / "policy.prob")).status == 0
+    assert (
+        "61/100" in asked.out and asked.out == run_ponder("ask", str(saved), "P(utility < 0)", "--exact").out
+    )

@@ -403,7 +403,9 @@ class Model:
         """
         from ponder.api.reports import Decision
 
-        return Decision(self.solver, self.premise(given), number_type(exact), _listed_if_any(learning))
+        decision = Decision(self.solver, self.premise(given), number_type(exact), _listed_if_any(learning))
+        decision._model_type = type(self)
+        return decision
 
     def vary(
         self,

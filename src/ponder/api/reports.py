@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ponder.analysis.decide.decision import OptimalPolicy
 from ponder.analysis.diagnose.diagnosis import EvidenceAnalysis
@@ -21,6 +21,9 @@ from ponder.render.reports.likeliest import outline_likeliest
 from ponder.render.reports.policy import outline_decision, outline_sweep
 from ponder.render.writers import html, text
 from ponder.runtime.frozen import frozen
+
+if TYPE_CHECKING:
+    from ponder.api.model import Model
 
 
 class Reportable(ABC):
@@ -52,8 +55,18 @@ class Reportable(ABC):
 class Decision(OptimalPolicy, Reportable):
     """The best `policy`, and its `expected_utility`. With `exact=True`, every amount is a `Fraction`."""
 
+    _model_type: type[Model]
+
     def outline(self) -> Document:
         return outline_decision(self)
+
+    @cached_property
+    def model(self) -> Model:
+        """The model in which the policy is followed and the evidence holds, to be asked any question.
+
+        It has one more variable, the total `utility` or `cost`.
+        """
+        return self._model_type(self._following.spec)
 
     @cached_property
     def derivation(self) -> Explanation:

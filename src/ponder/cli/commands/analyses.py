@@ -56,6 +56,7 @@ def configure_decide(parser: ArgumentParser) -> None:
     options.add_evidence(parser)
     options.add_exact(parser)
     options.add_names(parser, "--learning", "give the value of information for these variables only")
+    parser.add_argument("-o", "--output", metavar="OUT", help="save the model that follows the best policy")
     parser.add_argument(
         "--vary", metavar="NAME=V1,V2,...", help="decide again for each value of one of the model's constants"
     )
@@ -72,6 +73,8 @@ def run_decide(arguments: Namespace) -> None:
         raise QuestionError(
             "a derivation cannot be combined with --vary or --html", hint="ask for one at a time"
         )
+    if arguments.vary and arguments.output:
+        raise QuestionError("--vary finds several policies, so it takes no --output")
     model = options.load_model(arguments)
     given = options.read_premise(model, arguments)
     if arguments.vary:
@@ -81,6 +84,10 @@ def run_decide(arguments: Namespace) -> None:
     decision = model.decide(
         given, exact=arguments.exact, learning=options.read_names(model.spec, arguments.learning)
     )
+    if arguments.output:
+        for notice in decision.model.save(arguments.output):
+            say(f"note: {notice}")
+        say(f"wrote {arguments.output}")
     if wants_derivation:
         print(decision.derivation.render(arguments.format or ("json" if arguments.json else "text")))
     else:

@@ -25,6 +25,9 @@ def configure_ask(parser: ArgumentParser) -> None:
     parser.add_argument("questions", metavar="QUESTION", nargs="*", help='such as "P(a or b | c)"')
     options.add_evidence(parser)
     options.add_exact(parser)
+    parser.add_argument(
+        "--best-policy", action="store_true", help="suppose that every choice is made optimally"
+    )
     options.add_names(parser, "--in-terms-of", "constants, or entries of tables, to leave as symbols", "NAME")
     parser.add_argument("--explain", action="store_true", help="show the derivation that reads best")
     parser.add_argument("--detail", action="store_true", help="leave nothing out of the derivation")
@@ -51,6 +54,8 @@ def run_ask(arguments: Namespace) -> None:
     if arguments.compare and arguments.in_terms_of:
         raise QuestionError("--compare sets numbers side by side, so it takes no --in-terms-of")
     model = options.load_model(arguments)
+    if arguments.best_policy:
+        model = model.decide().model
     premise = options.read_premise(model, arguments)
     questions = [model.question(text, premise) for text in arguments.questions or _own_questions(model)]
     if len(questions) > 1 and arguments.format in FORMATS and FORMATS[arguments.format].is_whole_file:

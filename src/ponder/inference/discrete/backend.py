@@ -268,5 +268,5 @@ def _require_made(choices: list[Variable]) -> None:
         raise QuestionError(
             f"this depends on the choice of {listing(show_name(choice.name) for choice in choices)}, "
             "and a choice has no probability",
-            hint=f"give it, as in {example}, or let decide choose",
+            hint=f"give it, as in {example}, or ask with --best-policy (decide().model in Python)",
         )
