@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ponder.core.expressions import ExactNumber, Real, State, show_value, state_label
+from ponder.core.model.bins import Bins, as_floats, bins_of
 from ponder.core.model.cpds import CPD, Choice, Joint, NoisyMax, Table
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError, listing, nearest
@@ -80,9 +81,15 @@ class Variable:
     def index_by_label(self) -> dict[str, int]:
         return FrozenDict({state_label(state): index for index, state in enumerate(self.states)})
 
+    @cached_property
+    def bins(self) -> Bins | None:
+        """The range of numbers that each state stands for, if they all do."""
+        return bins_of(self.states, self.levels)
+
     def find_state(self, wanted: object) -> int | None:
         """The index of the state that `wanted` names: exactly, else as the only state that is the same
-        word in another case, the same truth, or the same number. A number is never taken as an index."""
+        word in another case, the same truth, or the same number, or the bin that holds the number.
+        A number is never taken as an index."""
         if isinstance(wanted, np.generic) and not isinstance(wanted, np.floating):
             wanted = wanted.item()
         label = state_label(wanted)
@@ -97,11 +104,18 @@ class Variable:
             found = [index for index, state in enumerate(self.states) if matches(state)]
             if found:
                 return found[0] if len(found) == 1 else None
+        if self.bins and number is not None and (index := int(self.bins.find(as_floats(number))[0])) >= 0:
+            return index
         return None
 
     def state_index(self, wanted: object) -> int:
         """As `find_state`, with an error that lists the states."""
         index = self.find_state(wanted)
+        if index is None and self.bins and _number_of(wanted) is not None:
+            raise QuestionError(
+                f"{show_value(wanted)} lies in no single bin of {self.name}",
+                hint=f"its bins are {listing(map(str, self.bins.intervals))}",
+            )
         if index is None:
             close = nearest(state_label(wanted), self.index_by_label, 1)
             guess = f"did you mean {show_value(close[0])}? " if close else ""

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from unicodedata import normalize
+
+import numpy as np
 
 from ponder.core.expressions import Is, Rational, State, show_value, state_label
 from ponder.core.model import Spec, Variable, truth_of
 from ponder.core.numbers.decimals import number_named
 from ponder.errors import QuestionError
-from ponder.formats.spreadsheet.cells import readings
+from ponder.formats.spreadsheet.cells import decimal_mark, readings
 
 BLANK = -1
 
 # How R, pandas, databases, spreadsheets, Weka and Netica write a missing cell.
 MISSING_MARKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "*"})
 _NULLS = ("nan", "NaN", "NaT", "<NA>")  # as NumPy, Decimal and pandas print theirs
+_LARGEST = 1e300
 
 
 def is_empty(cell: object) -> bool:
@@ -50,6 +53,26 @@ def written_number(cell: object) -> Rational | None:
     plain = number_named(str(cell).strip())
     numbers = set(readings(str(cell)).values()) if plain is None else {plain}
     return numbers.pop() if len(numbers) == 1 else None
+
+
+def written_floats(cells: Sequence[object]) -> np.ndarray:
+    """The finite number in each cell of a column, or NaN. The other cells may settle what `1,500` means."""
+    texts = [str(cell) for cell in cells]
+    numbers = np.fromiter(map(_plain_float, texts), float, len(texts))
+    others = np.flatnonzero(np.isnan(numbers)).tolist()
+    mark = decimal_mark(texts) if any("," in texts[at] for at in others) else None
+    for at in range(len(texts)) if mark == "," else others:
+        number = readings(texts[at]).get(mark) if mark else written_number(texts[at])
+        numbers[at] = np.nan if number is None or not -_LARGEST <= number <= _LARGEST else number
+    return numbers
+
+
+def _plain_float(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        return np.nan
+    return number if abs(number) <= _LARGEST and "_" not in text else np.nan
 
 
 def _truth_as_number(variable: Variable, cell: object) -> int | None:
