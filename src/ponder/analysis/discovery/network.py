@@ -37,6 +37,7 @@ from ponder.limits import MAX_FEATURE_STATES, MAX_LEARNT_CELLS
 from ponder.runtime.progress import progress
 
 STRUCTURES = ("search", "tree", "forest", "naive")
+_RESAMPLES, _WORTH_RESAMPLING = 100, 1_000_000  # by default, only where that takes a second or two
 BinChoice = int | Sequence[float] | None
 
 
@@ -49,7 +50,7 @@ class Request(NamedTuple):
     forbid: Sequence[tuple[str, str]]
     ignore: Sequence[str]
     bins: int | Mapping[str, BinChoice] | None
-    bootstrap: int
+    bootstrap: int | None
     weight: str | None
 
 
@@ -205,7 +206,7 @@ def discover(
     kind = request.structure and one_of(request.structure, STRUCTURES, "structure")
     if kind == "naive" and request.target is None:
         raise PonderError("naive Bayes needs a target", hint="name it with --target (target= in Python)")
-    if not isinstance(request.bootstrap, Integral) or request.bootstrap < 0:
+    if not isinstance(request.bootstrap or 0, Integral) or (request.bootstrap or 0) < 0:
         raise PonderError(f"bootstrap must be a whole number, 0 or more, not {request.bootstrap!r}")
     read, request = _read(table, request, reading)
     names, counted = [column.name for column in read.columns], np.flatnonzero(read.weights)
@@ -220,7 +221,9 @@ def discover(
     kind = kind or min(compared, key=compared.__getitem__, default="search")
     with progress("Learning the structure", 1) as advance:
         graph = learner.fit(kind, sample, advance)[0]
-    resampled = learner.resampled(kind, sample, request.bootstrap) if request.bootstrap else []
+    is_small = kind != "naive" and len(names) ** 2 * (len(counted) + 2000) <= _WORTH_RESAMPLING
+    resamples = _RESAMPLES * is_small if request.bootstrap is None else request.bootstrap
+    resampled = learner.resampled(kind, sample, resamples) if resamples else []
 
     spec = Spec(_untrained(read.columns, graph), name=f"Model of {request.target}" if request.target else "")
     rows = DistinctRows(
