@@ -130,5 +130,5 @@ def test_naive_bayes_takes_a_number_once_however_it_is_spelt():
 
 
 def test_the_command_needs_one_source_of_structure(write, run_ponder):
-    result = run_ponder("learn", write("cases.csv", "a\n1\n"), "-o", "out.prob")
+    result = run_ponder("learn", "asia", write("cases.csv", "a\n1\n"), "--naive-bayes", "a", "-o", "out.prob")
     assert result.status == 2 and "--naive-bayes" in result.err

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
@@ -565,6 +565,41 @@ class Model:
         return type(self)(spec, Learning(**vars(report)))
 
     @classmethod
+    def from_cases(
+        cls,
+        cases: Cases,
+        target: str | int | None = None,
+        *,
+        structure: Literal["search", "tree", "forest", "naive"] | None = None,
+        require: Iterable[tuple[str, str]] = (),
+        forbid: Iterable[tuple[str, str]] = (),
+        ignore: Names = (),
+        bins: int | Mapping[str, int | Sequence[float] | None] | None = None,
+        bootstrap: int | None = 0,
+        weight: str | int | None = None,
+        missing: Names | None = None,
+        match_case: bool | None = None,
+        every_row: bool = False,
+        **settings: Unpack[LearnOptions],
+    ) -> Self:
+        """Learn and return a whole network from the cases: bins for the numeric columns, links and tables.
+
+        With a `target`, the bins and the kind of `structure` are chosen for predicting that column. Without
+        one, the structure comes from a search. `require` and `forbid` list links as (parent, child). `bins`
+        is a number of bins, or maps a column to that, to the edges between its bins, or to None for no bins.
+        `bootstrap` is how many resamples give each link a confidence; None takes 100 if that is quick. The
+        rest is as in `naive_bayes`, and the new model's `learning` says what was found.
+        """
+        from ponder.api.discovery import Request, as_links, from_cases
+
+        links = as_links(require), as_links(forbid)
+        request = Request(
+            _heading(target), structure, *links, _listed(ignore), bins, bootstrap, _heading(weight)
+        )
+        marks = _listed_if_any(missing)
+        return cls(*from_cases(cases, request, Settings(**settings), marks, match_case, every_row))
+
+    @classmethod
     def naive_bayes(
         cls,
         cases: Cases,
@@ -583,9 +618,10 @@ class Model:
         says whether `Aa` and `aa` are two states. `every_row` counts even a row that looks like a total or a
         second header. `weight`, `ignore` and the other `settings` are as in `learn`.
         """
-        from ponder.analysis.learn.data import weight_column
-        from ponder.analysis.learn.naive_bayes import WRITTEN_BLANKS, ColumnOptions, naive_structure
+        from ponder.analysis.learn.naive_bayes import naive_structure
         from ponder.formats.datasets.sources import open_table
+        from ponder.formats.datasets.survey import WRITTEN_BLANKS, ColumnOptions
+        from ponder.formats.datasets.weights import weight_column
 
         blanks = WRITTEN_BLANKS if missing is None else _listed(missing)
         column, unwanted = str(column), _listed(ignore)
@@ -623,6 +659,11 @@ class Model:
         from ponder.analysis.structure.summary import visible_parents
 
         return visible_parents(self.spec, self.spec.variable(variable))
+
+    @property
+    def links(self) -> list[tuple[str, str]]:
+        """Each link of the network, as (parent, child)."""
+        return [(parent, child) for child in self.variables for parent in self.parents(child)]
 
     def info(self) -> Summary:
         """Return the model's size, its number of free parameters, and how its joint tables factorise."""

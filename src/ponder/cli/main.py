@@ -24,7 +24,7 @@ COMMANDS = {
     "decide": ("analyses", "find the choices of maximum expected utility"),
     "diagnose": ("analyses", "show what moved a conclusion, and what to test next"),
     "score": ("analyses", "give posteriors for each case in a data set"),
-    "learn": ("analyses", "learn a model's tables from a data set"),
+    "learn": ("learning", "learn a model, or its tables, from a data set"),
     "sample": ("questions", "draw random samples of all the variables"),
     "independent": ("questions", "say whether two variables are independent, and why"),
     "check": ("questions", "verify a derivation"),

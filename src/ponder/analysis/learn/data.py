@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,11 @@ import numpy as np
 from ponder.core.expressions import show_name
 from ponder.core.model import Spec
 from ponder.errors import DataError, Place
-from ponder.formats.datasets.cells import BLANK, is_empty, written_number
+from ponder.formats.datasets.cells import BLANK
 from ponder.formats.datasets.evidence import EvidenceReader, place_of
-from ponder.formats.datasets.tables import Chunk, Dataset
+from ponder.formats.datasets.tables import Dataset
+from ponder.formats.datasets.weights import row_weights, weight_column
 from ponder.runtime.progress import progress
-
-_HEAVIEST = 10**100
-_NETICA_WEIGHT = "NumCases"
 
 
 class DistinctRows(NamedTuple):
@@ -48,30 +46,6 @@ def _merged(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
     return states[examples], np.bincount(inverse, weights, len(examples)), first[examples]
 
 
-def _weight_in(cell: object) -> float:
-    """The weight that a cell holds, or NaN if it holds none."""
-    weight = None if is_empty(cell) else written_number(cell)
-    return float(weight) if weight is not None and 0 <= weight < _HEAVIEST else np.nan
-
-
-def _weights(chunk: Chunk, place: int | None) -> np.ndarray:
-    if place is None:
-        return np.ones(len(chunk))
-    cells, codes = chunk.coded(place)
-    weights = np.array([*map(_weight_in, cells), np.nan])[codes]
-    if np.isnan(weights).any():
-        row = int(np.isnan(weights).argmax())
-        raise chunk.error(row, f"the weight {[*cells, ''][codes[row]]!r} is not a number that is 0 or more")
-    return weights
-
-
-def weight_column(table: Dataset, weight: str | None, taken: Collection[str]) -> str | None:
-    """The column of weights: the one that was named, or else Netica's unless that has another use."""
-    if weight is None and _NETICA_WEIGHT.casefold() not in map(str.casefold, taken):
-        return next((name for name in table.header if name.casefold() == _NETICA_WEIGHT.casefold()), None)
-    return weight
-
-
 def read_data(
     spec: Spec, table: Dataset, weight: str | None, ignore: Sequence[str], missing: Sequence[str]
 ) -> DistinctRows:
@@ -93,7 +67,7 @@ def read_data(
             if not parts:
                 reader.check_header(chunk)
             states = reader.states(chunk, reader.columns).astype(kind)
-            parts.append((states, _weights(chunk, place), cases + np.arange(len(chunk))))
+            parts.append((states, row_weights(chunk, place), cases + np.arange(len(chunk))))
             # Merging whenever the new rows outnumber the old keeps the work near linear.
             if sum(len(part[0]) for part in parts) > 2 * len(parts[0][0]):
                 parts = [_merged(parts)]

@@ -5,17 +5,16 @@ from __future__ import annotations
 import csv
 import shutil
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, Namespace
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import ponder
-from ponder.analysis.learn.settings import DEFAULTS
 from ponder.cli import options
 from ponder.cli.output import print_table, say
 from ponder.core.documents.labels import counted
-from ponder.errors import PonderError, QuestionError
+from ponder.errors import QuestionError
 from ponder.render import derivation_formats
 from ponder.render.reports import figure
 
@@ -207,71 +206,3 @@ def run_score(arguments: Namespace) -> None:
                     shutil.copyfileobj(file, sys.stdout)
     if tally.impossible:
         say(f"{tally.impossible:,} of {counted(tally.rows, 'case')} cannot happen: see the column impossible")
-
-
-def configure_learn(parser: ArgumentParser) -> None:
-    options.add_model(parser, optional=True)
-    parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
-    parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the model file to write")
-    parser.add_argument(
-        "--naive-bayes", metavar="COLUMN", help="in place of MODEL: make this column the parent of all others"
-    )
-    options.add_evidence(parser)
-    options.add_names(parser, "--only", "learn these tables, and keep the rest")
-    options.add_names(parser, "--ignore", "columns to leave out", "COLUMN")
-    parser.add_argument("--weight", metavar="COLUMN", help="the column that says how much each row counts")
-    parser.add_argument(
-        "--missing",
-        metavar="MARK",
-        nargs="*",
-        action="extend",
-        help="cells that mean unobserved; for naive Bayes, in place of NA, ? and the like",
-    )
-    parser.add_argument(
-        "--match-case", action=BooleanOptionalAction, help="for naive Bayes: whether Aa and aa are two states"
-    )
-    parser.add_argument(
-        "--every-row",
-        action="store_true",
-        help="for naive Bayes: count even rows that look like totals or headers",
-    )
-    for name, words in (
-        ("prior", "a pseudo-count added to every count; 0 for maximum likelihood"),
-        ("iterations", "the most iterations that EM may take"),
-        ("tolerance", "EM stops once no expected count moves by this much per case"),
-        ("seed", "the seed of EM's random starting point"),
-    ):
-        default = getattr(DEFAULTS, name)
-        parser.add_argument(f"--{name}", type=type(default), default=default, help=f"{words} ({default:g})")
-    options.add_report(parser)
-    options.add_memory(parser)
-
-
-def run_learn(arguments: Namespace) -> None:
-    """Learn a model's tables from a file of cases."""
-    if (arguments.model is None) == (arguments.naive_bayes is None):
-        raise PonderError(
-            "give either a model or --naive-bayes",
-            hint="ponder learn MODEL CASES -o OUT, or ponder learn CASES --naive-bayes COLUMN -o OUT",
-        )
-    settings = {name: getattr(arguments, name) for name in (*DEFAULTS._fields, "weight")}
-    settings["ignore"] = arguments.ignore or ()
-    if arguments.model is None:
-        if arguments.given or arguments.evidence or arguments.only or arguments.read:
-            raise PonderError("--given, --evidence, --only and --read need a model")
-        settings |= {name: getattr(arguments, name) for name in ("missing", "match_case", "every_row")}
-        learnt = ponder.Model.naive_bayes(arguments.cases, arguments.naive_bayes, **settings)
-    else:
-        if arguments.match_case is not None or arguments.every_row:
-            raise PonderError("--match-case and --every-row work only with --naive-bayes")
-        settings["missing"] = arguments.missing or ()
-        model = options.load_model(arguments)
-        only = options.read_names(model.spec, arguments.only)
-        learnt = model.learn(
-            arguments.cases, given=options.read_premise(model, arguments), only=only, **settings
-        )
-    for notice in (*learnt.spec.notices, *learnt.save(arguments.output)):
-        say(f"note: {notice}")
-    assert learnt.learning is not None
-    options.deliver(learnt.learning, arguments)
-    say(f"wrote {arguments.output}")
