@@ -181,6 +181,12 @@ def test_a_step_that_only_reads_the_model_is_left_to_the_detail():
     assert "3. P(b) = 0.4  (from the model)" in explained(model, question, detail=True, method="rules")
 
 
+def test_what_is_irrelevant_is_said_in_passing():
+    text = explained("d[i] ~ uniform(1..6) for i in 1..12", "P(any(d[i] = 6 for i in 1..4))")
+    assert "d[5], …, d[12]" in text
+    assert "2. " not in text
+
+
 def test_like_steps_are_said_once():
     model = "a[i] ~ chance(i/10) for i in 1..4\nb[i] ~ chance(0.9 if a[i] else 0.2) for i in 1..4"
     text = explained(model, "E(b[1] + b[2] + b[3] + b[4])", method="rules")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 from itertools import groupby
@@ -160,6 +161,7 @@ class _Teller:
     def __init__(self, derivation: Derivation, style: NumberStyle, detail: bool) -> None:
         self.derivation, self.style, self.detail, self.spec = derivation, style, detail, derivation.spec
         self.is_pond = not self.spec.is_finite and any(v.kind == "point" for v in self.spec.variables)
+        self.answers = {derivation.root}  # the steps whose value is the answer
         self.numbers: dict[Step, int] = {}
         self.count, self.left_out = 0, False
         self.used_as: dict[Step, str] = {}  # the working of the step that uses each
@@ -217,7 +219,18 @@ class _Teller:
         return step.rule.name, families, frozenset(map(self.shape, step.uses))
 
     def told(self, step: Step, depth: int = 0) -> NumberedStep:
-        number, narration = self._numbered(step), self.narration(step)
+        narration = self.narration(step)
+        if self._is_preface(step) and step.uses[0] not in self.numbers:
+            self.answers |= set(step.uses) if step in self.answers else set()
+            told = self.told(step.uses[0], depth)
+            self.numbers[step] = told.number
+            opening, *others = map(_tidied, narration.blocks)
+            title = f"{narration.title}. "
+            preface: list[Block] = (
+                [(title, opening)] if isinstance(opening, (str, tuple)) else [title, opening]
+            )
+            return replace(told, blocks=[*preface, *others, *told.blocks])
+        number = self._numbered(step)
         blocks = [
             part for block in narration.blocks for part in self._laid_out(block, narration.title, depth)
         ]
@@ -234,6 +247,12 @@ class _Teller:
         equation = self._equation(step)
         self.used_as.update(dict.fromkeys(uses, plain(equation.inline)))
         return NumberedStep(number, narration.title, blocks, equation, self._parts(uses, depth + 1))
+
+    def _is_preface(self, step: Step) -> bool:
+        """Whether it only names the variables that do not matter, and leaves its claim to another step."""
+        if self.detail or self.is_pond or step.method != "ignore" or len(step.uses) != 1:
+            return False
+        return step.uses[0].claim == step.claim and bool(self.narration(step).blocks)
 
     def _numbered(self, *steps: Step) -> int:
         self.count += 1
@@ -300,21 +319,17 @@ class _Teller:
         before = "≈" if step.kind == "estimate" and not step.uses else "="
         said = {_key(claim), _key(value)}
         lines = list({_key(line): (before, line) for line in working if _key(line) not in said}.values())
-        if (
-            step is self.derivation.root
-            and isinstance(step.value, Mapping)
-            and len(step.value) > _MOST_RESTATED
-        ):
+        if step in self.answers and isinstance(step.value, Mapping) and len(step.value) > _MOST_RESTATED:
             value = m.Words("the table at the top")
         last = ("=" if step.kind == "exact" else "≈", value)
         chain = unmixed([[("", claim), *(lines[-1:] if is_brief else lines), last]])[0][1:] or [last]
         if not isinstance(step.value, Mapping):
             is_exact = not any(is_rounded(side) for _, side in chain[:-1])
-            if step is self.derivation.root and is_exact:
+            if step in self.answers and is_exact:
                 result = self._result(step.value, step)
                 chain = [line for line in chain[:-1] if _key(line[1]) != _key(result[0][1])]
                 chain.append((result[0][0], formula_of([*result])))
-            elif step is self.derivation.root or not is_exact:
+            elif step in self.answers or not is_exact:
                 chain[-1] = ("≈", tell.decimal(step.value))
             elif isinstance(chain[-1][1], m.Ratio) and self._is_used_in_decimals(step):
                 chain[-1] = (chain[-1][0], formula_of([chain[-1], self._result(step.value, step)[-1]]))

@@ -141,7 +141,9 @@ def filled(formula: Expr, operands: Sequence[Math]) -> Math:
 
 
 def named(names: Sequence[str]) -> str:
-    return listing(map(show_name, names), _MOST_NAMED)
+    runs = Spellings().listed(list(map(Var, names[:_MOST_IN_FULL])))
+    is_whole = len(runs) <= _MOST_NAMED and len(names) <= _MOST_IN_FULL
+    return listing(map(str, runs) if is_whole else map(show_name, names), _MOST_NAMED)
 
 
 def in_full(groups: Mapping[str, Sequence[str]]) -> Details | None:
