@@ -18,7 +18,7 @@ import numpy as np
 from ponder.core.expressions import FALSE, TRUE, TRUTHS, Call, Const, Expr, Is, Number, show_name, show_value
 from ponder.core.expressions.rewriting import call, conjoin, disjoin, negate
 from ponder.core.model import Defined, Spec, Table, Variable
-from ponder.core.numbers.decimals import as_weight, number_named
+from ponder.core.numbers.decimals import as_weight, exactly, number_named
 from ponder.core.numbers.reals import Real, exp
 from ponder.errors import ModelError, Place, listing, nearest
 from ponder.formats.markup import attribute, parse
@@ -204,7 +204,7 @@ class _Reader:
         element = self.body(owner, "probability")
         chance = self.quantity(element, owner, 0).number
         try:
-            return self.table(chance)
+            return _table(chance) if type(chance) is Real else self.table(chance)
         except ValueError:
             message = f"the probability of {owner} is {show_value(chance)[:40]}, which is not between 0 and 1"
             raise self.error(element, message) from None
@@ -336,6 +336,9 @@ class _Reader:
 
 
 def _table(chance: Number) -> Table:
+    """In floats, like the tables of other files, if those stand for the very same decimals."""
     if not 0 <= chance <= 1:
         raise ValueError("not a probability")
-    return Table((), np.array([as_weight(chance), as_weight(1 - chance)], dtype=object))
+    weights = [as_weight(chance), as_weight(1 - chance)]
+    are_short = type(chance) is not Real and all(exactly(float(weight)) == weight for weight in weights)
+    return Table((), np.array(weights, dtype=float if are_short else object))
