@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ponder.api.answers import Answer, Distribution, Marginals
     from ponder.api.comparison import Comparison
     from ponder.api.explanation import Explanation
+    from ponder.api.importance import Importance
     from ponder.api.model import Model, check, load, parse, warm_up
     from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Reportable, Sweep
     from ponder.api.samples import RoughSample
@@ -51,6 +52,7 @@ __all__ = [
     "Distribution",
     "Evidence",
     "Explanation",
+    "Importance",
     "ImpossibleEvidence",
     "Independence",
     "Learning",
@@ -90,6 +92,7 @@ _HOMES = {
     "api.answers": ["Answer", "Distribution", "Marginals"],
     "api.comparison": ["Comparison"],
     "api.explanation": ["Explanation"],
+    "api.importance": ["Importance"],
     "api.model": ["Model", "check", "load", "parse", "warm_up"],
     "api.reports": ["Decision", "Diagnosis", "Learning", "Likeliest", "Reportable", "Sweep"],
     "api.samples": ["RoughSample"],

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from ponder.analysis.structure.independence import Independence
     from ponder.analysis.structure.summary import Summary
     from ponder.api.comparison import Comparison
+    from ponder.api.importance import Importance
     from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
     from ponder.checker.verdicts import Verdict
     from ponder.core.documents.pictures import Picture
@@ -453,6 +454,20 @@ class Model:
 
         return Diagnosis(self.solver, self._target(target, given), costs, _listed_if_any(tests), top)
 
+    @_without_sampling()
+    def importance(self, event: str | Question | None = None, given: Evidence = None) -> Importance:
+        """Return how much each cause matters to an `event`: its Birnbaum and Fussell-Vesely importance, and
+        its risk achievement and reduction worths.
+
+        The event is a proposition, by default that of the model's one question, such as a fault tree's top
+        event. Its causes are the variables that it depends on and that are drawn, not defined.
+        """
+        from ponder.analysis.importance import only_question, rank_causes
+        from ponder.api.importance import Importance
+
+        asked = self._target(only_question(self.spec) if event is None else event, given)
+        return Importance(rank_causes(self.spec, asked))
+
     # Data sets
 
     @overload
@@ -855,11 +870,11 @@ class Model:
         return classify(next(iter(rocks.values())))
 
 
-def load(source: FilePath, **options: Names | None) -> Model:
+def load(source: FilePath, **options: Names | float | None) -> Model:
     """Return the model in a file of any format, plain or gzipped. `source` is its path, or an example's name.
 
     `options` settle what a file leaves unclear: `weight`, `margins` and `states` for a joint table, `rock`
-    and `water` for an SVG drawing, and `order` for UAI.
+    and `water` for an SVG drawing, `order` for UAI, and `mission_time` for a fault tree.
     """
     if not isinstance(source, (str, os.PathLike)):
         raise ModelError(f"load takes a path or an example's name, not {type(source).__name__}")

@@ -23,6 +23,7 @@ COMMANDS = {
     "likeliest": ("analyses", "find the most probable explanation"),
     "decide": ("analyses", "find the choices of maximum expected utility"),
     "diagnose": ("analyses", "show what moved a conclusion, and what to test next"),
+    "importance": ("analyses", "rank the causes of an event, as in a fault tree"),
     "score": ("analyses", "give posteriors for each case in a data set"),
     "learn": ("learning", "learn a model, or its tables, from a data set"),
     "sample": ("questions", "draw random samples of all the variables"),

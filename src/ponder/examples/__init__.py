@@ -17,8 +17,10 @@ def _files() -> dict[str, Path]:
 
 
 def _description(file: Path) -> str:
-    comments = (line for line in file.read_text(encoding="utf-8").splitlines() if line.startswith("#"))
-    return next(comments, "").lstrip("# ")
+    comments = (
+        line for line in file.read_text(encoding="utf-8").splitlines() if line.startswith(("#", "<!--"))
+    )
+    return next(comments, "").removeprefix("<!--").removesuffix("-->").strip("# ")
 
 
 def names() -> dict[str, str]:

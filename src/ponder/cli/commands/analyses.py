@@ -143,6 +143,20 @@ def run_diagnose(arguments: Namespace) -> None:
     options.deliver(diagnosis, arguments)
 
 
+def configure_importance(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument("event", metavar="EVENT", nargs="?", help="a proposition (default: the top event)")
+    options.add_evidence(parser)
+    options.add_report(parser)
+    options.add_memory(parser)
+
+
+def run_importance(arguments: Namespace) -> None:
+    """Rank the causes of an event by Birnbaum, Fussell-Vesely, risk achievement and risk reduction worth."""
+    model = options.load_model(arguments)
+    options.deliver(model.importance(arguments.event, options.read_premise(model, arguments)), arguments)
+
+
 def configure_score(parser: ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
