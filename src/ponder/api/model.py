@@ -603,7 +603,8 @@ class Model:
         one, the structure comes from a search. `require` and `forbid` list links as (parent, child). `bins`
         is a number of bins, or maps a column to that, to the edges between its bins, or to None for no bins.
         `bootstrap` is how many resamples give each link a confidence; None takes 100 if that is quick. The
-        rest is as in `naive_bayes`, and the new model's `learning` says what was found.
+        new model's `learning` says what was found. `ignore`, `weight`, `missing`, `match_case`, `every_row`
+        and the other `settings` are as in `naive_bayes`.
         """
         from ponder.api.discovery import Request, as_links, from_cases
 
