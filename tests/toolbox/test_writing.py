@@ -118,6 +118,11 @@ def test_a_long_text_is_never_cut_within_an_expression():
     assert without_middle(loop, 20) == loop
 
 
+def test_a_loop_of_one_turn_does_not_rename_its_operand():
+    question = MODEL.question("E(count(any(d[i] = 6 for i in 1..k) for k in 1..3))")
+    assert str(Spellings(expressions_of(question)).expression(Is("d[1]", (6,)))) == "d[1] = 6"
+
+
 def test_findings_that_were_typed_as_one_stay_one():
     model = "bent ~ chance(0.5)\nh[i] ~ chance(0.75 if bent else 0.5) for i in 1..3"
     assert "P(all(h) | bent)" in explained(model, "P(bent | all(h))", method="bayes")

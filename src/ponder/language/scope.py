@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Var, show, show_name
-from ponder.core.expressions.spellings import note_spelling
+from ponder.core.expressions.spellings import LISTS, note_spelling
 from ponder.core.model import Spec, Variable
 from ponder.errors import PonderError, TooLarge, listing, nearest
 from ponder.language.lexer import Source
@@ -94,7 +94,7 @@ class Scope:
             if not self.bound:
                 if self._loses_spelling(value, node):
                     note_spelling(value, partial(spelling_of, self.source, node, {}))
-            elif type(node) is CallNode and not self.is_model:
+            elif type(node) is CallNode and not self.is_model and kind is Call and value.op in LISTS:
                 note_spelling(value, partial(spelling_of, self.source, node, dict(self.bound)))
         return value
 

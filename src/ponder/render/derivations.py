@@ -59,10 +59,11 @@ def outline(derivation: Derivation, detail: bool = False) -> Document:
     style = NumberStyle.of(
         spec, derivation.ignored, *(list(typed_numbers(text)) for text in (spec.source, asked))
     )
+    fractions = [str(number) for number in style.typed.values() if isinstance(number, m.Ratio)]
     teller = _Teller(derivation, style, detail)
     with tell.writing(Spellings(typed, compact=False), style):
         title, blocks = teller.answer(tell.claim(root.claim, detail or len(asked) <= _LONGEST_QUESTION))
-    with tell.writing(Spellings(typed, compact=not detail), style):
+    with tell.writing(Spellings(typed, not detail, fractions), style):
         if spec.observations:
             observed = tell.phrase(Premise(spec.observations), most=10**9 if detail else 200)
             blocks.append(("Observed throughout: ", observed, "."))
@@ -216,7 +217,7 @@ class _Teller:
             return step
         sides = names_in(*step.claim.targets), step.claim.premise.names()
         families = tuple(frozenset(name.partition("[")[0] for name in side) for side in sides)
-        return step.rule.name, families, frozenset(map(self.shape, step.uses))
+        return step.rule.name, step.claim.kind, families, frozenset(map(self.shape, step.uses))
 
     def told(self, step: Step, depth: int = 0) -> NumberedStep:
         narration = self.narration(step)
@@ -271,13 +272,14 @@ class _Teller:
             parts.append(self.told(used, depth))
             if not self.detail and not self.is_pond:
                 alike = [u for u in uses if u not in self.numbers and self.shape(u) == self.shape(used)]
-                parts += [self._likewise(alike)] if len(alike) + 1 >= _FEWEST_ALIKE else []
+                is_twin = len(alike) == 1 and alike[0].value == used.value and not parts[-1].is_brief
+                parts += [self._likewise(alike)] if is_twin or len(alike) + 1 >= _FEWEST_ALIKE else []
         return parts
 
     def _likewise(self, steps: Sequence[Step]) -> NumberedStep:
         """Steps that go as the one just told: a line for each, or one for all if they come to the same."""
         number = self._numbered(*steps)
-        if len({str(step.value) for step in steps}) == 1:
+        if len(steps) > 1 and len({str(step.value) for step in steps}) == 1:
             claims = [tell.claim(steps[0].claim), *[m.DOTS] * (len(steps) > 2), tell.claim(steps[-1].claim)]
             last = self._equation(steps[-1])
             lines = last.lines[-1:] if is_rounded(last.lines[-1][1]) else [("=", tell.amount(steps[0].value))]

@@ -80,7 +80,9 @@ class NumberStyle:
         tables = [cpd for cpd in cpds if isinstance(cpd, (Table, Joint))]
         fractions = sum("/" in text for text in in_model)
         decimals = len(in_model) - fractions + sum(table.weights.dtype != object for table in tables)
-        if decimals and decimals >= fractions and not any(map(_is_simple_share, _weights(tables))):
+        if any(map(_is_simple_share, _weights(tables))):
+            return NumberStyle("fractions", typed)
+        if decimals and decimals >= fractions:
             return NumberStyle("decimals", typed)
         is_measured = any(
             isinstance(c, Branch) or (isinstance(c, Draw) and c.family in _MEASURES) for c in cpds

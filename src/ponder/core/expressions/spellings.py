@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from functools import cache, partial
 from itertools import accumulate, pairwise
 
 from ponder.core.expressions.nodes import Call, Const, Expr, Is, Verbatim, show
 from ponder.core.expressions.questions import Premise, Question, Rows
 from ponder.core.expressions.rewriting import negate, rewrite
-from ponder.core.numbers.numerals import ATOM, NOT, POWER, SUM, Written, bracketed
+from ponder.core.numbers.numerals import ATOM, NOT, POWER, PRODUCT, SUM, Written, bracketed
 
 Speller = Callable[[], Written | None]
 
 _FLATTENED = ("and", "or", "+", "*")  # an operand of the same operation is merged into these
-_LISTS = (*_FLATTENED, "count", "min", "max", "size")
+LISTS = (*_FLATTENED, "count", "min", "max", "size")
 _SHORTEST_RUN = 5
 _DOTS = Verbatim("…", ATOM)
 _DIGITS = re.compile(r"(?<![0-9.])([0-9]{1,9})(?![0-9.])")
@@ -67,10 +68,13 @@ def expressions_of(question: Question) -> tuple[Expr, ...]:
 
 class Spellings:
     """Writes any expression in the words of some typed ones. If `compact`, a regular run has only its
-    ends."""
+    ends. A constant that is one of the typed `fractions` is written so."""
 
-    def __init__(self, typed: Iterable[Expr] = (), compact: bool = True) -> None:
+    def __init__(
+        self, typed: Iterable[Expr] = (), compact: bool = True, fractions: Iterable[str] = ()
+    ) -> None:
         self.compact = compact
+        self._fractions = {Const(Fraction(text)): Verbatim(text, PRODUCT) for text in fractions}
         self._spellers: dict[Expr, Speller] = {}
         self._runs: dict[Expr, list[Call]] = {}  # by their first operands
         self._spelling = cache(lambda speller: speller())
@@ -129,11 +133,13 @@ class Spellings:
         match part:
             case Call("order", (rank, *items)):
                 return Call("order", (rank, *self.listed(items)))
+            case Const(Fraction()):
+                return self._fractions.get(part)
             case Call("^", sides):
                 return Verbatim("^".join(show(self.expression(side), ATOM) for side in sides), POWER)
             case Call("+", (*terms, Const(rational=last))) if terms and last < 0:
                 return Call("-", (self.expression(Call("+", tuple(terms))), Const(-last)))
-            case Call(op, operands) if op in _LISTS:
+            case Call(op, operands) if op in LISTS:
                 return Call(op, self.listed(operands, op))
         return None
 
