@@ -260,7 +260,8 @@ def _as_reading(scope: Scope, value: Meaning) -> Expr:
     if setting is None or scope.variables[setting[0]].kind not in ("real", "point"):
         hint = "write: density(x = 20.5); for a variable with states, ask P(x = state)"
         raise PonderError("a density is asked of a continuous variable at a fixed value", hint=hint)
-    return Call("=", (Var(setting[0]), Const(setting[1])))
+    reading = Call("=", (Var(setting[0]), Const(setting[1])))
+    return value if value == reading else reading  # the one that was read remembers how it was typed
 
 
 def _parts(scope: Scope, nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
