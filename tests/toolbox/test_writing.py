@@ -123,6 +123,12 @@ def test_a_loop_of_one_turn_does_not_rename_its_operand():
     assert str(Spellings(expressions_of(question)).expression(Is("d[1]", (6,)))) == "d[1] = 6"
 
 
+def test_an_observation_keeps_its_loop():
+    observed = "p[i] != p[j] for i in 1..4, j in 1..4 if i < j"
+    model = f"p[i] ~ uniform(1..4) for i in 1..4\nobserve {observed}  # a shuffle\nobserve p[2] > 1"
+    assert f"Observed throughout: {observed}; p[2] > 1." in explained(model, "P(p[1] = 1)")
+
+
 def test_findings_that_were_typed_as_one_stay_one():
     model = "bent ~ chance(0.5)\nh[i] ~ chance(0.75 if bent else 0.5) for i in 1..3"
     assert "P(all(h) | bent)" in explained(model, "P(bent | all(h))", method="bayes")

@@ -94,7 +94,13 @@ class Scope:
             if not self.bound:
                 if self._loses_spelling(value, node):
                     note_spelling(value, partial(spelling_of, self.source, node, {}))
-            elif type(node) is CallNode and not self.is_model and kind is Call and value.op in LISTS:
+            elif (
+                type(node) is CallNode
+                and not self.is_model
+                and kind is Call
+                and value.op in LISTS
+                and len(value.args) > 1
+            ):
                 note_spelling(value, partial(spelling_of, self.source, node, dict(self.bound)))
         return value
 

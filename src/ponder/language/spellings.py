@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import count, takewhile
 
 from ponder.core.expressions import Const, show
 from ponder.core.numbers import numerals
 from ponder.core.numbers.numerals import Written
 from ponder.errors import PonderError
 from ponder.language import parser, syntax
-from ponder.language.lexer import CLOSERS, Source
+from ponder.language.lexer import CLOSERS, END, NEWLINE, ModelSource, Source
 from ponder.language.syntax import SyntaxNode
 from ponder.language.values import SCALARS, Meaning
 
@@ -65,6 +66,25 @@ def typed_numbers(text: str) -> Iterator[str]:
             sign == "/" and _is_fraction(fraction := f"{token}/{after}") and {before, beyond}.isdisjoint("/^")
         ):
             yield fraction
+
+
+def looped_observations(model: str) -> list[str]:
+    """What a short model observes, as each statement has it, if one of those statements has a loop."""
+    from ponder.language.models.statements import read_script
+
+    if len(model) > _LONGEST_SEARCHED:
+        return []
+    source = ModelSource(model, PonderError)
+    statements = [each for each in read_script(parser.Parser(source)).statements if each.verb == "observe"]
+    if not any(statement.clauses for statement in statements):
+        return []
+    spans = (
+        takewhile(lambda at: source.tokens[at] not in (END, NEWLINE, ";"), count(s.at + 1))
+        for s in statements
+    )
+    return [
+        "".join(" " * source.follows_space(at) + source.tokens[at] for at in span).strip() for span in spans
+    ]
 
 
 def is_chain(source: Source, node: syntax.JunctionNode) -> bool:

@@ -44,7 +44,7 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Expr, Premise, Question, names_in
 from ponder.core.expressions.spellings import Spellings, expressions_of, spelled
 from ponder.core.model import Spec
-from ponder.language.spellings import typed_numbers
+from ponder.language.spellings import looped_observations, typed_numbers
 
 _MOST_STEPS, _MOST_ROWS, _LONGEST_LINE, _LONGEST_QUESTION = 150, 16, 300, 1_000  # without detail
 _MOST_RESTATED = 6  # outcomes of the answer that its step gives again
@@ -66,6 +66,8 @@ def outline(derivation: Derivation, detail: bool = False) -> Document:
     with tell.writing(Spellings(typed, not detail, fractions), style):
         if spec.observations:
             observed = tell.phrase(Premise(spec.observations), most=10**9 if detail else 200)
+            if not detail and (looped := looped_observations(spec.source)):
+                observed = tell.phrase(*looped, between="; ", most=300)
             blocks.append(("Observed throughout: ", observed, "."))
         blocks.append(teller.told(root))
     if teller.left_out:

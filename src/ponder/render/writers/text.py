@@ -29,11 +29,9 @@ _LINE = 100
 _DEEPEST = 8
 _LONGEST_HUNG = 36  # a longer left side stands on a line of its own
 _SHORTEST_UNHUNG = 16  # so does one longer than this, if a line would not fit beside it
-_SIGN = re.compile(
-    r"\b(?:[PE]|Var|Cov)\((?:[^()]|\([^()]{0,24}\)){1,40}+\)"
-    r"|(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+−Σ] (?:[\d./%]+ × ){0,3}|[×|] |\bnot "
-)
-_LONGEST_UNBROKEN = 36
+_SIGN = re.compile(r"(?<![)⟩]) (?:[<>!]?=|[<>≈↔→]) |[=≈+−Σ] (?:[\d./%]+ × ){0,3}|[×|] |\bnot ")
+_CALL = re.compile(r"(?<=\w)" + r"\((?:[^()]|" * 3 + r"\([^()]*+\)" + r")*+\)" * 3)  # its arguments
+_LONGEST_UNBROKEN, _LONGEST_CALL = 36, 64
 _GLUE = "\0"
 _CHART = 20
 _SHADES = "█░"
@@ -84,7 +82,13 @@ def _glued(run: Inline) -> str:
     words = printable(run)
     if not isinstance(run, str) and len(words) <= _LONGEST_UNBROKEN:
         return words.replace(" ", _GLUE)
-    return _SIGN.sub(lambda sign: sign[0].replace(" ", _GLUE), words)
+    return _CALL.sub(_glued_call, _SIGN.sub(lambda sign: sign[0].replace(" ", _GLUE), words))
+
+
+def _glued_call(call: re.Match[str]) -> str:
+    if len(call[0]) <= _LONGEST_CALL:
+        return call[0].replace(" ", _GLUE)
+    return f"({_CALL.sub(_glued_call, call[0][1:-1])})"
 
 
 def _equation(equation: Equation, margin: str) -> Iterator[str]:
