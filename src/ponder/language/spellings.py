@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import count, takewhile
 
 from ponder.core.expressions import Const, show
 from ponder.core.numbers import numerals
 from ponder.core.numbers.numerals import Written
 from ponder.errors import PonderError
 from ponder.language import parser, syntax
-from ponder.language.lexer import CLOSERS, END, NEWLINE, ModelSource, Source
+from ponder.language.lexer import CLOSERS, Source
 from ponder.language.syntax import SyntaxNode
 from ponder.language.values import SCALARS, Meaning
 
@@ -28,7 +27,7 @@ _ATOMS = (syntax.CallNode, syntax.IndexNode, syntax.AxisNode, syntax.LeafNode, s
 _SPACED = (syntax.ComparisonNode, syntax.InNode, syntax.ConnectiveNode, syntax.JunctionNode)
 _SIGNS = {t: sign for t, (_, sign) in parser.INFIX.items() if not t.isalpha()} | {"∉": "not in"}
 _SIGNS |= dict.fromkeys(parser.NEGATIONS, "not")
-_LONGEST_SEARCHED = 20_000  # characters
+LONGEST_SEARCHED = 20_000  # characters
 _is_decimal = re.compile(r"[0-9]{0,9}\.[0-9]{1,12}%?|[0-9]{1,9}%|[0-9.]{1,9}e-[0-9]{1,2}").fullmatch
 _is_fraction = re.compile(r"[0-9]{1,9}/[1-9][0-9]{0,8}").fullmatch
 _WORDS = frozenset({"and", "or", "not", "in", "not in", "implies", "iff", "xor"})
@@ -56,7 +55,7 @@ def spelling_of(source: Source, node: SyntaxNode, bound: Mapping[str, Meaning]) 
 
 def typed_numbers(text: str) -> Iterator[str]:
     """The decimals, percentages and fractions near the start of a model or a question: 0.25, 9.6%, 12/51."""
-    tokens = Source(text[:_LONGEST_SEARCHED], PonderError).tokens
+    tokens = Source(text[:LONGEST_SEARCHED], PonderError).tokens
     for before, token, sign, after, beyond in zip(["", *tokens], tokens, tokens[1:], tokens[2:], tokens[3:]):
         if token.startswith("["):
             yield from filter(_is_decimal, map(str.strip, token[1:-1].split(",")))
@@ -66,25 +65,6 @@ def typed_numbers(text: str) -> Iterator[str]:
             sign == "/" and _is_fraction(fraction := f"{token}/{after}") and {before, beyond}.isdisjoint("/^")
         ):
             yield fraction
-
-
-def looped_observations(model: str) -> list[str]:
-    """What a short model observes, as each statement has it, if one of those statements has a loop."""
-    from ponder.language.models.statements import read_script
-
-    if len(model) > _LONGEST_SEARCHED:
-        return []
-    source = ModelSource(model, PonderError)
-    statements = [each for each in read_script(parser.Parser(source)).statements if each.verb == "observe"]
-    if not any(statement.clauses for statement in statements):
-        return []
-    spans = (
-        takewhile(lambda at: source.tokens[at] not in (END, NEWLINE, ";"), count(s.at + 1))
-        for s in statements
-    )
-    return [
-        "".join(" " * source.follows_space(at) + source.tokens[at] for at in span).strip() for span in spans
-    ]
 
 
 def is_chain(source: Source, node: syntax.JunctionNode) -> bool:

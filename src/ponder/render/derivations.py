@@ -44,7 +44,8 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Expr, Premise, Question, names_in
 from ponder.core.expressions.spellings import Spellings, expressions_of, spelled
 from ponder.core.model import Spec
-from ponder.language.spellings import looped_observations, typed_numbers
+from ponder.language.models.observations import looped_observations
+from ponder.language.spellings import typed_numbers
 
 _MOST_STEPS, _MOST_ROWS, _LONGEST_LINE, _LONGEST_QUESTION = 150, 16, 300, 1_000  # without detail
 _MOST_RESTATED = 6  # outcomes of the answer that its step gives again
