@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from ponder.core.numbers.number_types import number_type
 from ponder.inference.discrete.elimination import batches
-from ponder.inference.discrete.factors import NO_CHILD, Factor
+from ponder.inference.discrete.factors import NO_CHILD, Factor, Query
 from ponder.inference.discrete.graph import FactorGraph
 from tests.discrete.graphs import every_weight, in_floats, random_case, summed_to
 
@@ -148,3 +148,12 @@ def test_batch(kernels, monkeypatch, arithmetic, count, rowwise_cost):
                     expected += times[row] * summed_to(agreeing, factor.scope)
         for table, expected in zip(found.counts, counts, strict=True):
             case.check(table, expected)
+
+
+def test_factors_that_share_a_table_are_counted_apart(kernels):
+    step = np.array([[0.75, 0.25], [0.5, 0.5]])
+    graph = FactorGraph(
+        [2, 2, 2], [Factor((0,), np.full(2, 0.5), 0), Factor((0, 1), step, 1), Factor((1, 2), step, 2)]
+    )
+    _, first, second = graph.batch(Query({}), [0, 1, 2], np.array([[0, 1, -1]] * 8), counts=True).counts
+    assert_allclose([first, second], [[[0, 8], [0, 0]], [[0, 0], [4, 4]]])

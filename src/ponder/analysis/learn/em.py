@@ -60,7 +60,7 @@ class _Expectation:
             if place < 0 or factors[place].table.shape != family.table.shape:
                 raise ModelError(f"the table of {show_name(family.names[-1])} cannot be learnt")
         self.data, self.columns = data, [compiled.number[name] for name in data.names]
-        self.states = data.states.astype(np.int32)
+        self.states = data.states.astype(np.int32, order="C")
         self.plans: Plans = {}
 
     def __call__(self, tables: list[np.ndarray]) -> tuple[list[np.ndarray], float]:

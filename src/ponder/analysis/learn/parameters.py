@@ -108,6 +108,7 @@ def learn(
     families = find_families(spec, only, premise.intervened)
     if not families:
         raise ModelError("the model has no table to learn")
+    data = data._replace(states=np.asfortranarray(data.states))  # all but the E step read it by columns
     _refuse_unknown_choices(spec, data, premise)
     is_complete = _is_complete(spec, families, data, premise)
     if is_complete:

@@ -240,7 +240,10 @@ class FactorGraph:
 
         if self.numbers.is_exact:
             return self._in_floats.batch(query, columns, rows, targets, counts, weights, plans)
-        table = EvidenceRows(self._model, query, [*self.sizes, *query.sizes], columns, rows)
+        # Factors that share a table have counts of their own, and so need cells of their own.
+        apart = (factor._replace(table=factor.table.view()) for factor in self.factors)
+        model = pack_model(self.sizes, list(apart)) if counts else self._model
+        table = EvidenceRows(model, query, [*self.sizes, *query.sizes], columns, rows)
         expected = None
         if counts:
             tables = [factor.table for factor in self.factors]

@@ -1,9 +1,9 @@
 """Many rows of findings at once.
 
-Scoring takes the cheaper of two routes. Rows with few blanks are each eliminated on the spot (`rowwise`).
-Where the whole model is cheap, the row is one more variable and each column a mask between it and the
-column's variable, so that one plan serves all rows and its innermost loops run along them. A row that neither
-suits is a question of its own.
+Scoring and counting take the cheaper of two routes. Rows with few blanks are each eliminated on the spot
+(`rowwise`). Where the whole model is cheap, the row is one more variable and each column a mask between it
+and the column's variable, so that one plan serves all rows and its innermost loops run along them. A row that
+neither suits is a question of its own.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,7 +50,16 @@ _MASK_COST_PER_LEAF = 400  # of a row, beside its share of a plan
 _PLANNING_COST_PER_LEAF = 3e5  # a cheaper job is not worth planning
 _PLAIN_ROW_SECONDS = 1e-5  # for each leaf
 
-Plans = dict[bytes, tuple[Program | None, float]]  # a program and its cost for a row, by the model's layout
+
+class Route(NamedTuple):
+    """With no program and not row by row, each row is a question of its own."""
+
+    program: Program | None
+    row_cost: float
+    is_rowwise: bool = False
+
+
+Plans = dict[bytes, Route]  # by the model's layout
 
 
 class EvidenceRows:
@@ -74,20 +84,21 @@ class EvidenceRows:
     ) -> tuple[Floats, Floats]:
         """The targets' distributions, from `offsets` on in a column for each row; and the log totals."""
         request = pack_query(self._model, self._query, targets)
-        flat, program = np.zeros((offsets[-1], len(self._states))), None
-        rowwise, row_cost = self._try_rowwise(request, targets, offsets)
-        leaves = rowwise.leaves if rowwise else 0
-        to_beat = row_cost - _MASK_COST_PER_LEAF * leaves
-        if rowwise is None or to_beat * len(self._states) > _PLANNING_COST_PER_LEAF * leaves:
-            program, planned_cost = self._plan(request, targets, MARGINALS, to_beat)
-            if program is not None or rowwise is None:
-                rowwise, row_cost = None, planned_cost
+        flat, rowwise = np.zeros((offsets[-1], len(self._states))), self._rowwise(request, targets)
+        route = self._route(
+            request,
+            targets,
+            MARGINALS,
+            rowwise,
+            lambda way, rows: way.answer(rows, offsets, _MOST_ROWWISE_COST),
+        )
+        program = route.program
 
         def ask(rows: range) -> None:
             if program is None:
                 chunk = slice(rows.start, rows.stop)
                 self._log_totals[chunk] = math.nan
-                if rowwise is not None:
+                if rowwise is not None and route.is_rowwise:
                     found = rowwise.answer(self._states[chunk], offsets, _MOST_ROWWISE_COST)
                     flat[:, chunk], self._log_totals[chunk], _ = found
                 for row in compress(rows, np.isnan(self._log_totals[chunk]).tolist()):
@@ -97,39 +108,60 @@ class EvidenceRows:
             for chunk, chances in self._run_together(self._own_runner(program), rows):
                 flat[places, chunk] = chances
 
-        for _ in self._share_out(ask, program, row_cost):
+        for _ in self._share_out(ask, program, route.row_cost):
             pass
         flat[:, self._clashes] = 0
         return flat, np.where(self._clashes, -math.inf, self._log_totals)
 
-    def _try_rowwise(
-        self, request: PackedRequest, targets: Sequence[int], offsets: list[int]
-    ) -> tuple[Rowwise | None, float]:
-        """That route, unless it declines most of a few rows; and its cost for a row."""
+    def _rowwise(self, request: PackedRequest, targets: Sequence[int] | None) -> Rowwise | None:
         if not len(self._states) or any(packed.cells.exponents is not None for packed in request):
-            return None, math.inf
+            return None
         always_seen = self._columns[self._states.min(axis=0) >= 0]
         rowwise = Rowwise(self._model, self._query, self._columns, always_seen, targets)
-        quickest(run, _PLAIN_ROW_SECONDS * rowwise.leaves * len(self._states) * max(1, len(targets)))
-        tried = self._states[:: math.ceil(len(self._states) / _TRIED_ROWS)]
-        _, log_totals, cost = rowwise.answer(tried, offsets, _MOST_ROWWISE_COST)
-        declined = np.isnan(log_totals).mean()
-        if declined > 0.5:
-            return None, math.inf
-        return rowwise, cost / len(tried) + declined * _MOST_ROWWISE_COST
+        quickest(run, _PLAIN_ROW_SECONDS * rowwise.leaves * len(self._states) * max(1, len(targets or ())))
+        return rowwise
+
+    def _route(
+        self,
+        request: PackedRequest,
+        wanted: Sequence[int],
+        purpose: int,
+        rowwise: Rowwise | None,
+        attempt: Callable[[Rowwise, Integers], tuple[Floats, Floats, float]],
+    ) -> Route:
+        """Row by row, unless that declines most of a few rows or a plan beats it."""
+        if rowwise is not None:
+            tried = self._states[:: math.ceil(len(self._states) / _TRIED_ROWS)]
+            _, log_totals, cost = attempt(rowwise, tried)
+            if (declined := np.isnan(log_totals).mean()) <= 0.5:
+                row_cost = cost / len(tried) + declined * max(_MOST_ROWWISE_COST, _ROW_COST[purpose])
+                to_beat = row_cost - _MASK_COST_PER_LEAF * rowwise.leaves
+                if to_beat * len(self._states) > _PLANNING_COST_PER_LEAF * rowwise.leaves:
+                    planned = self._plan(request, wanted, purpose, to_beat)
+                    if planned.program is not None:
+                        return planned
+                return Route(None, row_cost, True)
+        return self._plan(request, wanted, purpose)
 
     def count(
         self, tables: list[np.ndarray], weights: Floats | None, plans: Plans
     ) -> tuple[list[Floats], Floats]:
-        """How often each cell of the model's tables is expected to occur; and each row's log total."""
+        """How often each cell of the model's tables is expected to occur; and each row's log total. No two
+        factors may share their cells."""
         everything, flat_tables = range(len(self._sizes)), FlatTables(tables)
         request = pack_query(self._model, self._query, everything)
         row_weights = np.where(self._clashes, 0.0, 1.0 if weights is None else weights)
         # A plan for counts is never simplified, so it serves any numbers in tables of the same layout.
-        layout = self._model.numbers.tobytes()
+        layout, rowwise = self._model.numbers.tobytes(), self._rowwise(request, None)
         if layout not in plans:
-            plans[layout] = self._plan(request, everything, BELIEFS)
-        program, row_cost = plans[layout]
+            plans[layout] = self._route(
+                request,
+                everything,
+                BELIEFS,
+                rowwise,
+                lambda way, rows: way.count(rows, np.ones(len(rows)), _MOST_ROWWISE_COST),
+            )
+        program, row_cost, is_rowwise = plans[layout]
         if program is not None:
             program = program._replace(request=program.request._replace(model=self._model))
 
@@ -139,8 +171,12 @@ class EvidenceRows:
                 chunks = self._run_together(runner, rows)
                 sums = sum(np.einsum("cr,r->c", chances, row_weights[chunk]) for chunk, chances in chunks)
                 return _model_counts(runner, np.asarray(sums), flat_tables)
-            counts = np.zeros(flat_tables.size)
-            for row in rows:
+            counts, chunk = np.zeros(flat_tables.size), slice(rows.start, rows.stop)
+            self._log_totals[chunk] = math.nan
+            if rowwise is not None and is_rowwise:
+                found = rowwise.count(self._states[chunk], row_weights[chunk], _MOST_ROWWISE_COST)
+                counts, self._log_totals[chunk] = found[0][: flat_tables.size], found[1]
+            for row in compress(rows, np.isnan(self._log_totals[chunk]).tolist()):
                 search = start_search(self._asking(request, row), BELIEFS)
                 runner = with_room(search, BELIEFS, Runner.once)
                 chances = self._read(runner, slice(row, row + 1))[:, 0]
@@ -169,11 +205,11 @@ class EvidenceRows:
 
     def _plan(
         self, request: PackedRequest, wanted: Sequence[int], purpose: int, to_beat: float = math.inf
-    ) -> tuple[Program | None, float]:
+    ) -> Route:
         """A program for many rows at a time, or None if single rows are cheaper; and the cost of a row."""
         count, single_cost = len(self._states), _ROW_COST[purpose]
         if count < _FEWEST_ROWS_PLANNED:
-            return None, single_cost
+            return Route(None, single_cost)
         for row in np.linspace(0, count - 1, _SAMPLED_ROWS).astype(int).tolist():
             search = start_search(self._asking(request, row), purpose)
             cost = search.cost + _ROW_COST_PER_LEAF * len(search.problem.factors)
@@ -196,8 +232,8 @@ class EvidenceRows:
             if (cells.max() <= _CACHED_CELLS / 4 or lanes == _LANES[-1]) and needed <= memory_in_cells(
                 request, needed
             ):
-                return finish(search, purpose), search.cost / count
-        return None, single_cost
+                return Route(finish(search, purpose), search.cost / count)
+        return Route(None, single_cost)
 
     def _masked(self, wanted: Sequence[int], lanes: int) -> PackedRequest:
         """Cells that are all different keep simplification from assuming anything about the rows."""

@@ -13,23 +13,40 @@ from ponder.inference.discrete.elimination.planner import relevant_part
 from ponder.inference.discrete.factors import Query
 from ponder.inference.discrete.kernels.arrays import NO_HEAP, NONE, Floats, Integers
 from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, SUMMED, find_order
-from ponder.inference.discrete.kernels.rows import RowProgram, answer_rows, empty_buckets
+from ponder.inference.discrete.kernels.rows import (
+    MESSAGE_CELLS,
+    RowProgram,
+    answer_rows,
+    count_rows,
+    empty_buckets,
+)
 from ponder.inference.discrete.kernels.subproblem import SIZES, Subproblem, length
 from ponder.runtime.jit import compiled
 
 
 class Rowwise:
-    """`always_seen` are those of the `columns` that no row leaves blank. The cells must all be floats."""
+    """`always_seen` are those of the `columns` that no row leaves blank. The cells must all be floats.
+
+    With None for the `targets`, it is laid out to `count`, and no variable is left out.
+    """
 
     def __init__(
-        self, model: Packed, query: Query, columns: Integers, always_seen: Integers, targets: Sequence[int]
+        self,
+        model: Packed,
+        query: Query,
+        columns: Integers,
+        always_seen: Integers,
+        targets: Sequence[int] | None,
     ) -> None:
-        request = pack_query(model, query, [*columns.tolist(), *targets])
+        wanted = range(length(model.numbers, SIZES) + len(query.sizes)) if targets is None else targets
+        request = pack_query(model, query, [*columns.tolist(), *wanted])
         problem = relevant_part(request.observing(always_seen, np.zeros_like(always_seen)))
         self._cells = np.concatenate([model.cells.values, request.query.cells.values])
         layout = _layout(request, problem, problem.wanted[: len(columns)])
         order = _order(problem)
-        lasts = problem.wanted[len(columns) :].tolist()
+        lasts = problem.wanted[len(columns) :].tolist() if targets else []
+        if targets is None:
+            layout.counted[:] = 1
         self._layouts = [_renumbered(layout, order, last) for last in lasts or [NONE]]
         self.leaves = len(layout.origins)
 
@@ -46,11 +63,21 @@ class Rowwise:
                 cost += kernel(layout, self._cells, buckets, rows, most_cost, flat[start:stop], log_totals)
         return flat, logs.min(axis=0), cost
 
+    def count(self, rows: Integers, weights: Floats, most_cost: float) -> tuple[Floats, Floats, float]:
+        """As `answer`, with how often each cell is expected to occur in the rows that are not declined."""
+        counts, logs = np.zeros(len(self._cells) + MESSAGE_CELLS), np.zeros(len(rows))
+        kernel, (layout,) = compiled(count_rows) if ready else count_rows, self._layouts
+        rows, weights = np.ascontiguousarray(rows, np.int32), np.array(weights, np.float64)
+        with np.errstate(all="ignore"):
+            cost = kernel(layout, self._cells, empty_buckets(layout), rows, most_cost, weights, counts, logs)
+        return counts[: len(self._cells)], logs, cost
+
 
 def warm_up_rows() -> None:
     nothing = np.zeros(0, np.int64)
     rowwise = Rowwise(pack_model([2], []), Query({}), nothing, nothing, [0])
     rowwise.answer(np.zeros((2, 0), np.int32), [0, 2], math.inf)
+    rowwise.count(np.zeros((2, 0), np.int32), np.ones(2), math.inf)
 
 
 def _layout(request: PackedRequest, problem: Subproblem, columns: Integers) -> RowProgram:

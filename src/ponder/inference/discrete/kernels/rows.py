@@ -16,7 +16,7 @@ from ponder.runtime.jit import inline_kernel, lean_kernel
 
 _WIDEST = 17  # variables in one bucket
 _MOST_CELLS = 2 ** (_WIDEST - 1)  # of one bucket
-_MESSAGE_CELLS = 4 * _MOST_CELLS
+MESSAGE_CELLS = 4 * _MOST_CELLS
 _LEAST, _MOST = 1e-100, 1e100  # outside this a running product moves into its logarithm
 _TINY = 1e-200
 _FEW_STATES = 3  # not worth trimming
@@ -49,7 +49,9 @@ class Buckets(NamedTuple):
 
     A blank variable v is in one of `sizes[v]` states from `lows[v]` on. `firsts[v]` is a table in its bucket,
     and `nexts[t]` the one after t. A message's cells lie in `messages`, and cover only those states.
-    The last four serve the bucket being emptied: `axes[v]` is v's place in `others`, or NONE.
+    `settled[l]` is the cell of leaf l if the row shows all its variables, else 0. `sent[v]` is where the
+    message of v's bucket lies. The last four serve the bucket being emptied: `axes[v]` is v's place in
+    `others`, or NONE.
     """
 
     states: Integers
@@ -58,6 +60,8 @@ class Buckets(NamedTuple):
     lows: Integers
     sizes: Integers
     firsts: Integers
+    sent: Integers
+    settled: Integers
     nexts: Integers
     origins: Integers
     starts: Integers
@@ -75,10 +79,10 @@ def empty_buckets(layout: RowProgram) -> Buckets:
     variables = len(layout.sizes)
     tables, entries = len(layout.origins) + variables + 1, len(layout.scopes) + _WIDEST * variables + 1
     arrays = [
-        *np.zeros((6, variables), np.int64),
-        *np.zeros((3, tables), np.int64),
+        *np.zeros((7, variables), np.int64),
+        *np.zeros((4, tables), np.int64),
         *np.empty((2, entries), np.int64),
-        np.empty(_MESSAGE_CELLS),
+        np.empty(MESSAGE_CELLS),
         np.empty(_MOST_CELLS),
         *np.full((2, variables), NONE),
         *np.zeros((2, _WIDEST), np.int64),
@@ -105,12 +109,76 @@ def answer_rows(
         _observe(layout, rows[row], buckets)
         log_total, leaves = _slice(layout, cells, buckets)
         if log_total > -math.inf:
-            log_blanks, cost = _eliminate(cells, buckets, leaves, most_cost)
+            blanks = _fill_buckets(cells, buckets, leaves)
+            log_blanks, cost = _eliminate(cells, buckets, leaves, blanks, most_cost)
             log_total, spent = log_total + log_blanks, spent + cost
         log_totals[row] = log_total
         if log_total > -math.inf and len(last):
             _read_last(buckets, last[:, row])
     return spent + _LEAF_COST * len(layout.origins) * len(rows)
+
+
+@lean_kernel
+def count_rows(
+    layout: RowProgram,
+    cells: Floats,
+    buckets: Buckets,
+    rows: Integers,
+    most_cost: float,
+    weights: Floats,
+    counts: Floats,
+    log_totals: Floats,
+) -> float:
+    """As `answer_rows`, but add to `counts` how often each cell is expected to occur in the weighted rows.
+
+    Beyond a count for each cell, `counts` has MESSAGE_CELLS zeros to work in.
+    """
+    spent = 0.0
+    for row in range(len(rows)):
+        _observe(layout, rows[row], buckets)
+        log_total, leaves = _slice(layout, cells, buckets)
+        if log_total > -math.inf:
+            blanks = _fill_buckets(cells, buckets, leaves)
+            log_blanks, cost = _eliminate(cells, buckets, leaves, blanks, most_cost)
+            log_total, spent = log_total + log_blanks, spent + 2 * cost
+            if log_total > -math.inf:
+                for leaf in range(len(layout.origins)):
+                    counts[unsigned(buckets.settled[leaf])] += weights[row]
+                for rank in range(blanks - 1, -1, -1):
+                    _count_bucket(cells, buckets, leaves, buckets.blanks[rank], weights[row], counts)
+        log_totals[row] = log_total
+    return spent + _LEAF_COST * len(layout.origins) * len(rows)
+
+
+@inline_kernel
+def _count_bucket(
+    cells: Floats, buckets: Buckets, leaves: int, variable: int, weight: float, counts: Floats
+) -> None:
+    """The counts of a bucket's message have come from a later bucket. Share them out over its product, and
+    from there to its tables."""
+    size, sent = buckets.sizes[unsigned(variable)], len(cells) + buckets.sent[unsigned(variable)]
+    width, runs, _ = _list_others(buckets, variable)
+    _multiply_all(cells, buckets, leaves, variable, width, int(runs))
+    for run in range(int(runs)):
+        total, share = 0.0, weight
+        if width:
+            share, counts[unsigned(sent + run)] = counts[unsigned(sent + run)], 0.0
+        for state in range(size):
+            total += buckets.product[unsigned(run * size + state)]
+        share = share / total if total > 0 else 0.0
+        for state in range(size):
+            buckets.product[unsigned(run * size + state)] *= share
+    table = buckets.firsts[unsigned(variable)]
+    while table != NONE:
+        stride, skipped = _align(buckets, table, variable, width)
+        place = buckets.origins[unsigned(table)] + (skipped if table < leaves else len(cells))
+        for run in range(int(runs)):
+            for state in range(size):
+                counts[unsigned(place + state * stride)] += buckets.product[unsigned(run * size + state)]
+            place += _advance(buckets, width)
+        table = buckets.nexts[unsigned(table)]
+    for axis in range(width):
+        buckets.axes[unsigned(buckets.others[axis])] = NONE
 
 
 @inline_kernel
@@ -171,7 +239,8 @@ def _slice(layout: RowProgram, cells: Floats, buckets: Buckets) -> tuple[float, 
             buckets.scopes[unsigned(stop)], buckets.strides[unsigned(stop)] = variable, stride
             origin, stop = origin + max(state, 0) * stride, stop + int(state < 0)
         is_open = int(stop > start)
-        weight, logarithm = _times(weight, logarithm, cells[unsigned(origin * (1 - is_open))])  # cell 0 is 1
+        buckets.settled[leaf] = cell = origin * (1 - is_open)  # cell 0 is 1
+        weight, logarithm = _times(weight, logarithm, cells[unsigned(cell)])
         buckets.origins[unsigned(tables)], buckets.starts[unsigned(tables + 1)] = origin, stop
         tables, start = tables + counts * is_open, start + counts * (stop - start)
     return logarithm + math.log(weight), tables
@@ -194,15 +263,17 @@ def _fill_buckets(cells: Floats, buckets: Buckets, leaves: int) -> int:
 
 
 @inline_kernel
-def _eliminate(cells: Floats, buckets: Buckets, leaves: int, most_cost: float) -> tuple[float, float]:
+def _eliminate(
+    cells: Floats, buckets: Buckets, leaves: int, blanks: int, most_cost: float
+) -> tuple[float, float]:
     """The logarithm of the sum over the blanks, or NaN; and the cost."""
     weight, logarithm, cost, tables, used = 1.0, 0.0, 0.0, leaves, 0
-    for rank in range(_fill_buckets(cells, buckets, leaves)):
+    for rank in range(blanks):
         variable = buckets.blanks[rank]
         size = buckets.sizes[unsigned(variable)]
         width, runs, members = _list_others(buckets, variable)
         cost += (members + 1) * (_TABLE_COST + runs * (_RUN_COST + _CELL_COST * size))
-        fits = width < _WIDEST and runs * size <= _MOST_CELLS and used + runs <= _MESSAGE_CELLS
+        fits = width < _WIDEST and runs * size <= _MOST_CELLS and used + runs <= MESSAGE_CELLS
         is_sound = (
             fits and cost <= most_cost and _multiply_all(cells, buckets, leaves, variable, width, int(runs))
         )
@@ -214,6 +285,7 @@ def _eliminate(cells: Floats, buckets: Buckets, leaves: int, most_cost: float) -
         weight, logarithm = _times(weight, logarithm, total)
         if width:
             _send(buckets, tables, width, used)
+            buckets.sent[unsigned(variable)] = used
             tables, used = tables + 1, used + int(runs)
     return logarithm + math.log(weight), cost
 
