@@ -1,9 +1,9 @@
-"""Horizontal bars around a centre line, as SVG: plain bars, shifts and tornadoes alike."""
+"""The charts of reports, as SVG: horizontal bars around a centre line, and curves in the unit square."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ponder.core.documents.blocks import Chart, Grid, plain
 from ponder.core.documents.pictures import Markup, document, element, shortened, text, text_width
@@ -11,7 +11,9 @@ from ponder.core.documents.pictures import Markup, document, element, shortened,
 _WIDTH, _MARGIN, _FONT, _SMALL_FONT = 680, 28, 12, 10
 _WIDEST_LABEL = 360
 _ROW, _BAR, _AXIS, _LEGEND = 26, 14, 42, 24
-_COLOURS = ("#2f7fc1", "#e08a2c")
+_COLOURS = ("#2f7fc1", "#e08a2c", "#3a9e6b", "#c4508f", "#8a6fc9", "#8c8c8c")
+_SIDE, _INSET, _WIDEST_DOT = 280, 52, 9
+MOST_CURVES = len(_COLOURS)
 
 
 def _ticks(low: float, high: float, most: int) -> Iterator[tuple[float, str]]:
@@ -83,3 +85,40 @@ def draw_chart(grid: Grid) -> str:
     bottom = top + _ROW * len(labels)
     parts.append(element("path", d=f"M{x_of(chart.centre):.1f} {top}V{bottom + 3}", stroke="currentColor"))
     return document(_WIDTH, bottom + _AXIS, parts, fill="currentColor", role="img", aria_label=chart.axis)
+
+
+def draw_curves(
+    curves: Mapping[str, Sequence[tuple[float, float]]], across: str, up: str, sizes: Sequence[float] = ()
+) -> str:
+    """Named curves in the unit square, with its diagonal. `sizes` gives each point a dot of that area."""
+
+    def place(x: float, y: float) -> tuple[float, float]:
+        return _INSET + x * float(_SIDE), _ROW / 2 + (1 - y) * _SIDE
+
+    def line(*points: tuple[float, float], **looks: object) -> Markup:
+        path = " ".join("{:.1f},{:.1f}".format(*place(*point)) for point in points)
+        return element("polyline", points=path, fill="none", **looks)
+
+    (left, bottom), (right, top), (middle, halfway) = place(0, 0), place(1, 1), place(0.5, 0.5)
+    parts = [line((0, 0), (1, 1), stroke="currentColor", stroke_dasharray="4 4", opacity=0.5)]
+    for tick, label in _ticks(0, 1, most=5):
+        x, y = place(tick, tick)
+        parts += [
+            line((tick, 0), (tick, 1), stroke="currentColor", opacity=0.15),
+            line((0, tick), (1, tick), stroke="currentColor", opacity=0.15),
+            text(label, x, bottom + 18, text_anchor="middle", font_size=11),
+            text(label, left - 10, y + 4, text_anchor="end", font_size=11),
+        ]
+    parts.append(text(across, middle, bottom + 37, text_anchor="middle"))
+    parts.append(text(up, 12, halfway, text_anchor="middle", transform=f"rotate(-90 12 {halfway:.1f})"))
+    for row, (colour, (name, points)) in enumerate(zip(_COLOURS, curves.items())):
+        parts.append(line(*points, stroke=colour, stroke_width=1 if sizes else 2, stroke_linejoin="round"))
+        for point, size in zip(points, sizes):
+            (x, y), radius = place(*point), max(2.0, _WIDEST_DOT * math.sqrt(size / max(sizes)))
+            parts.append(element("circle", cx=x, cy=y, r=radius, fill=colour))
+        y = top + _LEGEND * row
+        parts.append(element("rect", x=right + _MARGIN, y=y, width=11, height=11, rx=2, fill=colour))
+        parts.append(text(shortened(name, _FONT, _SIDE), right + _MARGIN + 16, y + 10))
+    return document(
+        _WIDTH, bottom + _AXIS, parts, fill="currentColor", role="img", aria_label=f"{up} by {across}"
+    )
