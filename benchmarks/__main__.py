@@ -17,6 +17,7 @@ NAMES = (
         "score",
         "decide",
         "analysis",
+        "classify",
     ),
     *("study", "page", "features", "streaming", "uai"),
 )

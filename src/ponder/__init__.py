@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from ponder.analysis.structure.summary import Summary
     from ponder.api import ponds
     from ponder.api.answers import Answer, Distribution, Marginals
+    from ponder.api.classifier import Classifier as Classifier
     from ponder.api.comparison import Comparison
+    from ponder.api.evaluation import Evaluation
     from ponder.api.explanation import Explanation
     from ponder.api.importance import Importance
     from ponder.api.model import Model, check, load, parse, warm_up
@@ -50,6 +52,7 @@ __all__ = [
     "Decision",
     "Diagnosis",
     "Distribution",
+    "Evaluation",
     "Evidence",
     "Explanation",
     "Importance",
@@ -90,7 +93,9 @@ _HOMES = {
     "analysis.structure.independence": ["Independence"],
     "analysis.structure.summary": ["Summary"],
     "api.answers": ["Answer", "Distribution", "Marginals"],
+    "api.classifier": ["Classifier"],  # not in __all__, or `import *` would need scikit-learn
     "api.comparison": ["Comparison"],
+    "api.evaluation": ["Evaluation"],
     "api.explanation": ["Explanation"],
     "api.importance": ["Importance"],
     "api.model": ["Model", "check", "load", "parse", "warm_up"],

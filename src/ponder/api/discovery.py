@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ponder.analysis.discovery.network import Request, StructureRecord, discover
@@ -10,6 +10,7 @@ from ponder.analysis.learn.settings import Settings
 from ponder.api.reports import Learning
 from ponder.core.documents.blocks import Document
 from ponder.core.model import Spec
+from ponder.core.model.recipes import write_recipe
 from ponder.errors import PonderError
 from ponder.formats.datasets.sources import Cases, open_table
 from ponder.formats.datasets.survey import WRITTEN_BLANKS, ColumnOptions
@@ -49,4 +50,8 @@ def from_cases(
     reading = ColumnOptions(WRITTEN_BLANKS if missing is None else missing, match_case, every_row)
     with open_table(cases, None, [] if request.target is None else [request.target]) as table:
         spec, record = discover(table, request, reading, settings.checked())
-    return spec, StructureLearning(**vars(record))
+    asked = request._asdict() | settings._asdict() | {"missing": missing, "match_case": match_case}
+    if isinstance(request.bins, Mapping):
+        asked["bins"] = {str(name): choice for name, choice in request.bins.items()}
+    given = {name: value for name, value in asked.items() if value is not None}
+    return spec.edited(recipe=write_recipe(given, spec.variables)), StructureLearning(**vars(record))

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from ponder.analysis.structure.independence import Independence
     from ponder.analysis.structure.summary import Summary
     from ponder.api.comparison import Comparison
+    from ponder.api.evaluation import Evaluation
     from ponder.api.importance import Importance
     from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
     from ponder.checker.verdicts import Verdict
@@ -545,6 +546,29 @@ class Model:
         )
         with _without_sampling(), open_table(cases, self.spec) as table:
             yield ScoreJob(self.solver, table, request)
+
+    @_without_sampling()
+    def evaluate(
+        self,
+        cases: Cases,
+        target: str | int,
+        *,
+        folds: int | None = None,
+        seed: int = 0,
+        weight: str | int | None = None,
+        ignore: Names = (),
+        missing: Names = (),
+    ) -> Evaluation:
+        """Return how well the model predicts the column `target` of the cases from the other columns.
+
+        With `folds`, each case is predicted by a model that is learnt from the other folds: in the same way
+        if this one came from `from_cases`, and otherwise with this one's structure. `weight`, `ignore` and
+        `missing` are as in `learn`.
+        """
+        from ponder.api.evaluation import Task, evaluate
+
+        task = Task(self.spec.variable(str(target)), _heading(weight), _listed(ignore), _listed(missing))
+        return evaluate(self, cases, task, folds, seed)
 
     @_without_sampling()
     def learn(

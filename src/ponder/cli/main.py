@@ -26,6 +26,7 @@ COMMANDS = {
     "importance": ("analyses", "rank the causes of an event, as in a fault tree"),
     "score": ("analyses", "give posteriors for each case in a data set"),
     "learn": ("learning", "learn a model, or its tables, from a data set"),
+    "evaluate": ("evaluation", "measure how well a model predicts a column of a data set"),
     "sample": ("questions", "draw random samples of all the variables"),
     "independent": ("questions", "say whether two variables are independent, and why"),
     "check": ("questions", "verify a derivation"),

@@ -26,6 +26,7 @@ from ponder.core.model import (
     density_of,
     jointly_drawn,
 )
+from ponder.core.model.recipes import read_recipe
 from ponder.core.numbers.decimals import holds_reals
 from ponder.errors import ModelError, TooLarge
 from ponder.formats.registry import ModelFile
@@ -46,6 +47,7 @@ def write(spec: Spec, notices: list[str]) -> str:
     if spec.source and not spec.overrides:
         return spec.source
     lines = ["version 1", *([f"model {quoted(spec.name)}"] if spec.name else []), ""]
+    lines += [spec.recipe, ""] if read_recipe(spec.recipe, spec.variables) is not None else []
     lines += (f"{name} := {show(region)}" for region, name in _regions(spec).items())
     for variable in spec.variables:
         lines += _statements(spec, variable)

@@ -24,6 +24,7 @@ from ponder.core.expressions import (
 from ponder.core.expressions.rewriting import fixed_value
 from ponder.core.model.cpds import CPD, Branch, Defined, Draw, Joint, Potential, Utility
 from ponder.core.model.densities import jointly_drawn
+from ponder.core.model.recipes import recipe_in
 from ponder.core.model.validation import check_structure, check_weights
 from ponder.core.model.variables import Variable
 from ponder.errors import ModelError, QuestionError, listing, nearest
@@ -54,6 +55,7 @@ class Spec:
     questions: tuple[str, ...] = ()
     saved_findings: Mapping[str, State] = field(default_factory=FrozenDict)
     constants: Mapping[str, Any] = field(default_factory=FrozenDict)
+    recipe: str = field(default="", kw_only=True)  # how it was learnt; see `recipes`
     notices: tuple[str, ...] = ()
     source: str = field(default="", init=False)
     overrides: Mapping[str, ExactNumber] = field(default_factory=FrozenDict, init=False)
@@ -65,7 +67,7 @@ class Spec:
 
     def read_from(self, source: str, name: str, overrides: Mapping[str, ExactNumber]) -> Spec:
         """This model under its name, marked as being exactly what the text says."""
-        spec = replace(self, name=name)
+        spec = replace(self, name=name, recipe=recipe_in(source))
         vars(spec).update(source=source, overrides=FrozenDict(overrides))
         return spec
 

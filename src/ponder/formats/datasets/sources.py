@@ -28,7 +28,7 @@ class Frame(Protocol):
 
 
 PlainCases = str | os.PathLike[str] | Mapping[Any, Iterable[object]] | Sequence[Mapping[Any, object]]
-Cases = Union[PlainCases, Frame, "polars.LazyFrame"]
+Cases = Union[PlainCases, Frame, Dataset, "polars.LazyFrame"]
 
 
 class SheetChunk(Chunk):
@@ -87,7 +87,9 @@ def open_table(cases: Cases, spec: Spec | None, expected: Sequence[str] = ()) ->
 
     The model's variables, or else the names in `expected`, help to find a CSV file's header under a title.
     """
-    if isinstance(cases, (Mapping, list, tuple)):
+    if isinstance(cases, Dataset):
+        yield cases
+    elif isinstance(cases, (Mapping, list, tuple)):
         yield _listed(cases)
     elif not isinstance(cases, (str, os.PathLike)):
         from ponder.formats.datasets.frames import frame_table
