@@ -20,6 +20,10 @@ from ponder.runtime.progress import progress
 
 _MOST_CODES = 12  # so few whole numbers are states, such as grades or years, and need no bins
 _FEWEST_IDS = 12
+_NOT_A_NUMBER = (
+    "write it with a decimal point and no unit or separator of thousands; if it is a blank, list it after"
+    " --missing (missing= in Python)"
+)
 _ID_HEADING = re.compile(r"(?i:|unnamed: \d+|row[ _.]?(id|names?|number)|idnum|(.*[ _.-])?id)|.*[a-z]I[dD]")
 
 
@@ -42,61 +46,81 @@ class Columns(NamedTuple):
     source: str
 
 
+class _Part(NamedTuple):
+    """A column within one chunk, of which `rows` keeps only the place in the file."""
+
+    rows: Chunk
+    cells: Sequence[object]
+    codes: np.ndarray
+    labels: list[str]
+
+
 class _Collector(Survey):
-    """A survey that keeps the cells: as labels while there are few, and as numbers while most are."""
+    """A survey that keeps the cells: coded while a column has few values, and then only as numbers."""
 
     def __init__(
         self, table: Dataset, places: Sequence[int], reading: ColumnOptions, weight: int | None
     ) -> None:
         self.weight, self.weights = weight, list[np.ndarray]()
-        self.coded: dict[int, list[tuple[list[str], np.ndarray]]] = defaultdict(list)
-        self.numbers: dict[int, list[np.ndarray]] = defaultdict(list)
+        self.parts: dict[int, list[_Part]] = defaultdict(list)
+        self.floats: dict[int, list[np.ndarray]] = defaultdict(list)
         self.words = dict.fromkeys(places, 0)
         self.first_word: dict[int, DataError] = {}
         with progress("Reading the cases", table.extent) as self.advance:
             super().__init__(table, places, reading)
 
     def add(self, chunk: Chunk) -> None:
-        full = [place for place, labels in self.labels.items() if len(labels) > MAX_FEATURE_STATES]
+        self._rows = Chunk(len(chunk), chunk.name, chunk.before)
+        self._rows.lines = chunk.lines
+        for place in self.floats:
+            self.parts[place].append(_Part(self._rows, *chunk.coded(place), []))
         super().add(chunk)
-        for place in full:
-            self._add_numbers(chunk, place, *chunk.coded(place))
+        for place, labels in self.labels.items():
+            if len(labels) > MAX_FEATURE_STATES:
+                self.floats[place].append(self._numbers(place, self.parts.pop(place)))
         self.weights.append(row_weights(chunk, self.weight))
         self.advance(chunk.share)
 
     def count(self, chunk: Chunk, place: int, cells: Sequence[object], codes: np.ndarray) -> list[str]:
         labels = super().count(chunk, place, cells, codes)
-        if len(self.labels[place]) <= MAX_FEATURE_STATES:
-            self.coded[place].append((labels, codes.astype(np.min_scalar_type(-len(labels)))))
-        self._add_numbers(chunk, place, cells, codes)
+        self.parts[place].append(
+            _Part(self._rows, cells, codes.astype(np.min_scalar_type(-len(labels))), labels)
+        )
         return labels
 
-    def _add_numbers(self, chunk: Chunk, place: int, cells: Sequence[object], codes: np.ndarray) -> None:
-        numbers, marks = np.append(written_floats(cells), np.nan), self.reading.missing
-        is_word = np.zeros(len(numbers), dtype=bool)
-        suspects = np.isnan(numbers) | np.isin(numbers, written_floats(marks))
-        for code in np.flatnonzero(suspects[:-1]).tolist():
-            if is_marked(cells[code], marks):
-                numbers[code] = np.nan
+    def numbers(self, place: int) -> np.ndarray:
+        """The column as numbers. Any other cell is NaN, and counts among its `words` unless it is a blank."""
+        if place in self.floats:
+            return np.concatenate(self.floats.pop(place))
+        return self._numbers(place, self.parts[place])
+
+    def _numbers(self, place: int, parts: list[_Part]) -> np.ndarray:
+        cells, marks = [cell for part in parts for cell in (*part.cells, None)], self.reading.missing
+        numbers, is_word = written_floats(cells), np.zeros(len(cells), dtype=bool)
+        for at in np.flatnonzero(np.isnan(numbers) | np.isin(numbers, written_floats(marks))).tolist():
+            if is_marked(cells[at], marks):
+                numbers[at] = np.nan
             else:
-                is_word[code] = np.isnan(numbers[code]) and not is_empty(cells[code])
-        if is_word.any() and (words := is_word[codes]).any():
-            self.words[place] += int(words.sum())
-            row, name = int(words.argmax()), show_name(self.table.header[place])
-            message = f"column {name} holds numbers, but {show_value(str(cells[codes[row]]))} is not one"
-            hint = "write it with a decimal point and nothing else; if it is a blank, list it after --missing"
-            self.first_word.setdefault(place, chunk.error(row, message, f"{hint} (missing= in Python)"))
-        is_bare = np.isnan(numbers).all()
-        self.numbers[place].append(np.broadcast_to(np.nan, len(codes)) if is_bare else numbers[codes])
+                is_word[at] = np.isnan(numbers[at]) and not is_empty(cells[at])
+        found, start = [], 0
+        for part in parts:
+            own = slice(start, start := start + len(part.cells) + 1)
+            found.append(numbers[own][part.codes])
+            if (words := is_word[own][part.codes]).any():
+                self.words[place] += int(words.sum())
+                row, name = int(words.argmax()), show_name(self.table.header[place])
+                message = f"column {name} needs a number, not {show_value(str(part.cells[part.codes[row]]))}"
+                self.first_word.setdefault(place, part.rows.error(row, message, _NOT_A_NUMBER))
+        return np.concatenate(found)
 
     def categories(self, place: int) -> Column:
         states = self.states(place)
         index = {label: states.index(state) for label, state in self.state_by_label(place).items()}
-        parts = [
-            np.array([index.get(label, BLANK) for label in labels], np.int16)[codes]
-            for labels, codes in self.coded[place]
+        cells = [
+            np.array([index.get(label, BLANK) for label in part.labels], np.int16).take(part.codes)
+            for part in self.parts.pop(place)
         ]
-        return Column(self.table.header[place], states, np.concatenate(parts))
+        return Column(self.table.header[place], states, np.concatenate(cells))
 
 
 def _are_row_numbers(numbers: np.ndarray, distinct: np.ndarray) -> bool:
@@ -109,22 +133,22 @@ def _are_row_numbers(numbers: np.ndarray, distinct: np.ndarray) -> bool:
 def _column(survey: _Collector, place: int, is_wanted: bool, binned: bool | None) -> Column | str:
     """The column, or why it is left out. `binned` is None unless the user has said."""
     name, labels = survey.table.header[place], survey.labels[place]
-    numbers = np.concatenate(survey.numbers.pop(place))
+    is_varied = len(labels) >= _FEWEST_IDS or any("." in label or "," in label for label in labels)
+    numbers = survey.numbers(place) if binned or is_varied else np.empty(0)
     present = numbers[~np.isnan(numbers)]
     distinct = np.unique(present)
     if not labels:
         return "no values"
     if not is_wanted:
-        if len(labels) == 1:
-            return "only one value"
-        is_named = _ID_HEADING.fullmatch(name) and (len(labels) > _MOST_CODES or len(labels) == survey.rows)
+        is_named = _ID_HEADING.fullmatch(name) and (
+            len(labels) > _MOST_CODES or len(labels) == survey.rows > 1
+        )
         is_unique = not len(present) and len(labels) == labels.total() >= _FEWEST_IDS
         if is_named or is_unique or _are_row_numbers(present, distinct):
             return "identifiers"
     if binned is None:
-        is_varied = len(distinct) > _MOST_CODES
         is_fractional = len(distinct) > 2 and (distinct % 1).any() and not survey.words[place]
-        binned = bool(is_fractional or (is_varied and len(present) > survey.words[place]))
+        binned = bool(is_fractional or (len(distinct) > _MOST_CODES and len(present) > survey.words[place]))
     if binned and survey.words[place]:
         raise survey.first_word[place]
     if binned:

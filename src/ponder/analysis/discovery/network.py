@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -59,7 +59,7 @@ class LearntLink(NamedTuple):
     "unknown" if the other direction fits as well.
 
     `confidence` is the share of bootstrap samples that link the two variables, and `direction_confidence`
-    the share that compel this direction. Both are None without a bootstrap.
+    the share that compel this direction. Both are None without a bootstrap, or if the link was imposed.
     """
 
     parent: str
@@ -116,6 +116,8 @@ def _read(table: Dataset, request: Request, reading: ColumnOptions) -> tuple[Col
     each = request.bins if isinstance(request.bins, Mapping) else {}
     own = {spelt(str(name)): _checked_bins(choice) for name, choice in each.items()}
     usual = None if isinstance(request.bins, Mapping) else _checked_bins(request.bins)
+    if isinstance(usual, Sequence):
+        raise PonderError("edges belong to one column", hint='write bins={"age": [18, 65]}')
     wanted = {name for name in (target, *own, *(end for link in require for end in link)) if name is not None}
     weight = weight_column(table, request.weight, [*wanted, *request.ignore])
     ignored = {place_of(name, table) for name in request.ignore}
@@ -139,7 +141,12 @@ def _read(table: Dataset, request: Request, reading: ColumnOptions) -> tuple[Col
 
     classes = next((discrete(column, None) for column in read.columns if column.name == target), None)
     columns = [classes if classes and c.name == target else discrete(c, classes) for c in read.columns]
-    return read._replace(columns=columns), request._replace(target=target, require=require, forbid=forbid)
+    # A constant predicts nothing, and as a variable it would refuse any other value later.
+    idle = {
+        c.name: "only one value" for c in columns if target and len(c.states) == 1 and c.name not in wanted
+    }
+    read = read._replace(columns=[c for c in columns if c.name not in idle], left_out=read.left_out | idle)
+    return read, request._replace(target=target, require=require, forbid=forbid)
 
 
 def _constraints(columns: Sequence[Column], request: Request) -> Constraints:
@@ -166,10 +173,15 @@ def _constraints(columns: Sequence[Column], request: Request) -> Constraints:
 
 
 def _links(
-    names: Sequence[str], graph: Graph, kind: str, constraints: Constraints, resampled: Sequence[Graph]
+    names: Sequence[str], graph: Graph, kind: str, learner: StructureLearner, resampled: Sequence[Graph]
 ) -> list[LearntLink]:
+    required, allowed = learner.constraints
+
+    def share(count: int, a: int, b: int) -> float | None:
+        is_imposed = required[b] >> a & 1 or (kind != "search" and a == learner.target)
+        return count / len(resampled) if resampled and not is_imposed else None
+
     def fixed(graph: Graph) -> set[tuple[int, int]]:
-        required, allowed = constraints
         return {(a, b) for a, b in links_of(graph) if required[b] >> a & 1 or not allowed[a] >> b & 1}
 
     def compelled(graph: Graph) -> set[tuple[int, int]]:
@@ -183,8 +195,8 @@ def _links(
             names[a],
             names[b],
             directions.get((a, b), "unknown" if kind == "search" else "assumed"),
-            linked[frozenset((a, b))] / len(resampled) if resampled else None,
-            directed[a, b] / len(resampled) if resampled and kind == "search" else None,
+            share(linked[frozenset((a, b))], a, b),
+            share(directed[a, b], a, b) if kind == "search" else None,
         )
         for a, b in links_of(graph)
     ]
@@ -237,9 +249,9 @@ def discover(
         structure=kind,
         compared=compared,
         bic=float(learnt.log_likelihood - sample.penalty * free),
-        links=_links(names, graph, kind, constraints, resampled),
+        links=_links(names, graph, kind, learner, resampled),
         bootstrap=len(resampled),
         bins={column.name: list(column.edges[1:-1]) for column in read.columns if column.edges},
         left_out=read.left_out,
     )
-    return spec.edited(notices=tuple(read.notices)), record
+    return replace(spec, notices=tuple(read.notices)), record

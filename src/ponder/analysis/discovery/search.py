@@ -50,7 +50,7 @@ class _ParentSets:
             unit = self.sample.penalty * max(cells - cells // sizes[self.child], 1)
             most = min(-now / unit, MAX_LEARNT_CELLS / cells)
             if others := [other for other in members(among & ~tried) if sizes[other] <= most]:
-                scores = self.sample.scores(self.child, listed, np.array(others)).tolist()
+                scores = self.sample.scores(self.child, listed, others)
                 for other, score in zip(others, scores):
                     if self._scores.setdefault(parents | 1 << other, score) > now + _TIE:
                         found.append((self._scores[parents | 1 << other], 1 << other))

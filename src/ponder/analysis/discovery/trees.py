@@ -7,6 +7,8 @@ import numpy as np
 from ponder.analysis.discovery.graphs import Constraints, Graph, ancestors, members
 from ponder.analysis.discovery.scores import Sample
 
+_MOST_CELLS = 200_000  # a tree has no link that needs a larger table
+
 
 def naive_bayes(constraints: Constraints, target: int) -> Graph:
     """The required links, and one from the target to each variable that may have it."""
@@ -21,9 +23,11 @@ def gains(sample: Sample, graph: Graph, allowed: Graph, penalised: bool = True) 
     """`[child, parent]` is what that one further link adds to the score, or else to the log-likelihood."""
     found = np.full((len(graph), len(graph)), -np.inf)
     for child, bits in enumerate(graph):
-        if len(others := np.array(members(allowed[child] & ~bits), np.intp)):
-            parents = members(bits)
-            found[child, others] = sample.scores(child, parents, others) - sample.score(child, parents)
+        parents = members(bits)
+        most = _MOST_CELLS / sample.sizes[[*parents, child]].prod()
+        if others := [other for other in members(allowed[child] & ~bits) if sample.size_list[other] <= most]:
+            found[child, others] = sample.scores(child, parents, others)
+            found[child] -= sample.score(child, parents)
             if not penalised:
                 free = sample.sizes[parents].prod() * (sample.sizes[child] - 1) * (sample.sizes[others] - 1)
                 found[child, others] += sample.penalty * free

@@ -11,6 +11,7 @@ from ponder.analysis.learn.settings import DEFAULTS
 from ponder.cli import options
 from ponder.cli.output import say
 from ponder.errors import PonderError
+from ponder.formats.registry import format_by_name
 
 _NEED_A_MODEL = ("given", "evidence", "only", "read")
 _SHAPE_A_NETWORK = ("target", "structure", "require", "forbid", "bins", "bootstrap")
@@ -117,6 +118,10 @@ def _learnt(arguments: Namespace) -> ponder.Model:
         given, only = options.read_premise(model, arguments), options.read_names(model.spec, arguments.only)
         return model.learn(
             arguments.cases, given=given, only=only, missing=arguments.missing or (), **settings
+        )
+    if format_by_name(arguments.cases) not in (None, "csv"):
+        raise PonderError(
+            f"{arguments.cases} is a model, so the cases are missing", hint="ponder learn MODEL CASES -o OUT"
         )
     _refuse(arguments, _NEED_A_MODEL, "needs a model")
     settings |= {name: getattr(arguments, name) for name in ("missing", *_READ_STATES)}

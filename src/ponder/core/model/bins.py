@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.core.expressions import ExactNumber, State, state_label
-from ponder.core.numbers.decimals import number_named
+from ponder.core.numbers.decimals import as_float, number_named
 
 _EDGE = r"\s*([+-]?(?:inf|(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?))\s*"
 # As pandas, R, pyAgrum and Weka name a bin: (0, 5], [0,5), [0;5[ and '(0-5]'.
@@ -40,24 +40,26 @@ class Bins(NamedTuple):
 
     intervals: tuple[Interval, ...]
 
-    def find(self, numbers: np.ndarray) -> np.ndarray:
-        """The only bin that holds each number, or else -1."""
+    def find(self, numbers: np.ndarray) -> list[int | None]:
+        """The only bin that holds each number, or else None."""
         found, holders = np.full(len(numbers), -1), np.zeros(len(numbers), int)
         for index, interval in enumerate(self.intervals):
             found[inside := interval.holds(numbers)] = index
             holders += inside
-        return np.where(holders == 1, found, -1)
+        return [at if at >= 0 else None for at in np.where(holders == 1, found, -1).tolist()]
 
 
 def as_floats(number: ExactNumber) -> np.ndarray:
     """Edges are floats, so a number meets them as the nearest float."""
-    return np.array([float(max(-sys.float_info.max, min(number, sys.float_info.max)))])
+    return np.array([as_float(number)]).clip(-sys.float_info.max, sys.float_info.max)
 
 
 def _named(state: State) -> Interval | None:
     found = _INTERVAL.fullmatch(state) if isinstance(state, str) else None
     if not found or not (low := float(found[2])) <= (high := float(found[4])):
         return None
+    if found[3] == ";":  # pyAgrum's round brackets mark the bins that go on without end
+        low, high = -math.inf if found[1] == "(" else low, math.inf if found[5] == ")" else high
     return Interval(low, high, found[1] == "[", found[5] == "]")
 
 
@@ -86,7 +88,7 @@ def bins_of(states: Sequence[State], levels: Sequence[float] | None) -> Bins | N
         is_chain = all(one.high == other.low for one, other in pairwise(sorted(named)))
         return Bins(tuple(named)) if len(named) == len(states) > 1 and is_chain else None
     intervals = _between(levels)
-    if [each[:2] for each in named] == [each[:2] for each in intervals]:
+    if len(named) == len(states) and [each.high for each in named[:-1]] == list(levels[1:-1]):
         intervals = named
     for state, interval in zip(states, intervals):
         if (number := number_named(state_label(state))) is not None and not interval.holds(as_floats(number)):

@@ -104,9 +104,7 @@ class Variable:
             found = [index for index, state in enumerate(self.states) if matches(state)]
             if found:
                 return found[0] if len(found) == 1 else None
-        if self.bins and number is not None and (index := int(self.bins.find(as_floats(number))[0])) >= 0:
-            return index
-        return None
+        return self.bins.find(as_floats(number))[0] if self.bins and number is not None else None
 
     def state_index(self, wanted: object) -> int:
         """As `find_state`, with an error that lists the states."""

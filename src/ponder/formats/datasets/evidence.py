@@ -6,12 +6,14 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ponder.core.expressions import Rational, show_name, show_value
 from ponder.core.model import Spec, Variable
+from ponder.core.numbers.decimals import as_float
 from ponder.errors import DataError, Place, QuestionError, listing
 from ponder.formats.datasets.cells import (
     BLANK,
@@ -23,6 +25,7 @@ from ponder.formats.datasets.cells import (
     number_in,
     state_in,
     variable_of,
+    written_floats,
 )
 from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.runtime.threads import thread_map
@@ -138,12 +141,22 @@ class EvidenceReader:
         return next((variable for likeness, variable in close if _could_be(likeness, cells, variable)), None)
 
     def _read(
-        self, chunk: Chunk, column: Column, read: Callable[[object, Variable], Meaning]
+        self,
+        chunk: Chunk,
+        column: Column,
+        read: Callable[[object, Variable], Meaning],
+        at_once: Callable[[np.ndarray], list[Meaning | None]] | None = None,
     ) -> tuple[list[Meaning], np.ndarray]:
-        """What each distinct cell says, then what a null says; and each row's index into that."""
+        """What each distinct cell says, then what a null says; and each row's index into that.
+
+        `at_once` reads a column's numbers together, and gives None for a cell that it leaves to `read`.
+        """
         cells, codes = chunk.coded(column.place)
-        meanings = []
-        for code, cell in enumerate([*cells, None]):
+        meanings, known = [], at_once(written_floats(cells)) if at_once else []
+        for code, (cell, meaning) in enumerate(zip_longest([*cells, None], known)):
+            if meaning is not None and not (self.missing and is_marked(cell, self.missing)):
+                meanings.append(meaning)
+                continue
             try:
                 meanings.append(
                     read(None if self.missing and is_marked(cell, self.missing) else cell, column.variable)
@@ -163,7 +176,8 @@ class EvidenceReader:
 
         def fill(at: int) -> list[int] | DataError:
             try:
-                indices, codes = self._read(chunk, columns[at], state_in)
+                bins = columns[at].variable.bins
+                indices, codes = self._read(chunk, columns[at], state_in, bins.find if bins else None)
             except DataError as error:  # threads finish in any order, and the first column's is wanted
                 return error
             np.array(indices, dtype=np.int32).take(codes, out=states[:, at], mode="wrap")
@@ -181,6 +195,13 @@ class EvidenceReader:
     def numbers(self, chunk: Chunk, column: Column) -> list[Rational | None]:
         numbers, codes = self._read(chunk, column, number_in)
         return [numbers[code] for code in codes.tolist()]
+
+    def floats(self, chunk: Chunk, column: Column) -> np.ndarray:
+        """As `numbers`, with NaN for a blank."""
+        numbers, codes = self._read(
+            chunk, column, number_in, lambda x: [n if n == n else None for n in x.tolist()]
+        )
+        return np.array([np.nan if number is None else as_float(number) for number in numbers])[codes]
 
     def _warn_of_lost_state(
         self, columns: Sequence[Column], found: list[list[int]], states: np.ndarray

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -37,18 +38,20 @@ class ColumnOptions(NamedTuple):
     every_row: bool
 
 
-def label_of(cell: object) -> str:
+@lru_cache(4096)
+def label_of(cell: str) -> str:
     """The same for a cell of a frame and for its text in a file.
 
     `1.0` is the state 1, as a frame with blanks holds it, and `0,5` is 0.5. `007`, `5%` and `2E3` stay.
     """
-    text = normalize("NFC", " ".join(str(cell).split()))
+    text = normalize("NFC", " ".join(cell.split()))
     if text.lower() in ("true", "false"):
         return text.lower()
     number = None if _CODE.fullmatch(text) else written_number(text)
     return text if number is None else state_label(number)
 
 
+@lru_cache(4096)
 def _order(label: str) -> tuple[bool, bool, Rational, str, str]:
     """Numbers by size, true before false, words by alphabet."""
     number = written_number(label)
@@ -79,32 +82,40 @@ class Survey:
 
     def add(self, chunk: Chunk) -> None:
         filled, repeated = np.zeros(len(chunk), dtype=bool), np.ones(len(chunk), dtype=bool)
+        is_full, may_repeat = False, True
         for place, seen in self.labels.items():
-            if len(seen) <= MAX_FEATURE_STATES:
-                cells, codes = chunk.coded(place)
-                labels = self.count(chunk, place, cells, codes)
+            if len(seen) > MAX_FEATURE_STATES:
+                continue
+            cells, codes = chunk.coded(place)
+            labels = self.count(chunk, place, cells, codes)
+            if not is_full:
                 filled |= np.array(list(map(bool, labels)))[codes]
+                is_full = bool(filled.all())
+            if may_repeat:
                 heading = label_of(self.table.header[place])
                 repeated &= np.array([label == heading for label in labels])[codes]
+                may_repeat = bool(repeated.any())
         if filled.any():
             first, last = np.flatnonzero(filled)[[0, -1]].tolist()
             self.ends = [*(self.ends[:1] or [(chunk, first)]), (chunk, last)]
-        if repeated.any() and not self.repeats:
+        if may_repeat and repeated.any() and not self.repeats:
             self.at_repeat = chunk, int(repeated.argmax())
         self.rows += int(filled.sum())
         self.repeats += int(repeated.sum())
 
     def count(self, chunk: Chunk, place: int, cells: Sequence[object], codes: np.ndarray) -> list[str]:
         """The label of each distinct cell of a chunk's column, and then of a null."""
-        labels = [""] * (len(cells) + 1)
-        for code, count in enumerate(np.bincount(codes[codes >= 0], minlength=len(cells)).tolist()):
+        labels, seen = [""] * (len(cells) + 1), self.labels[place]
+        for code, count in enumerate(np.bincount(codes + np.intp(1)).tolist()[1:]):
             if not count or is_empty(cell := cells[code]):
                 continue
             if is_marked(cell, self.reading.missing):
                 self.marks[place].add(str(cell).strip())
+            elif len(seen) > MAX_FEATURE_STATES:
+                labels[code] = str(cell)
             else:
-                labels[code] = label_of(cell)
-                self.labels[place][labels[code]] += count
+                labels[code] = label_of(str(cell))
+                seen[labels[code]] += count
         return labels
 
     def is_feature(self, place: int) -> bool:
@@ -121,22 +132,27 @@ class Survey:
             chunk, row = self.at_repeat
             raise chunk.error(row, "this looks like a second header", _EVERY_ROW)
         for chunk, row in self.ends:
+            if any(self._is_usual_word(chunk, row, place) for place in used):
+                continue
             labels = self._row(chunk, row)
             if self._is_totals_or_units(labels, used):
                 message = f"({listing(labels.values())}) looks like a row of totals or units"
                 raise chunk.error(row, message, _EVERY_ROW)
 
+    def _is_usual_word(self, chunk: Chunk, row: int, place: int) -> bool:
+        cells, codes = chunk.coded(place)
+        label = label_of(str(cells[codes[row]])) if codes[row] >= 0 else ""
+        return self.labels[place][label] > 1 and written_number(label) is None
+
     def _row(self, chunk: Chunk, row: int) -> dict[int, str]:
         coded = enumerate(map(chunk.coded, range(len(self.table.header))))
         cells = {place: cells[codes[row]] for place, (cells, codes) in coded if codes[row] >= 0}
         marks = self.reading.missing
-        return {at: label_of(c) for at, c in cells.items() if not (is_empty(c) or is_marked(c, marks))}
+        return {at: label_of(str(c)) for at, c in cells.items() if not (is_empty(c) or is_marked(c, marks))}
 
     def _is_totals_or_units(self, row: dict[int, str], used: Collection[int]) -> bool:
-        """A row of totals or units shares no word with any case, and is called a total or stands out."""
+        """Of the rows that share no word with any case, these are called a total or stand out."""
         words = {place: label for place, label in row.items() if written_number(label) is None}
-        if any(self.labels[place][label] > 1 for place, label in words.items() if place in used):
-            return False
         if any(map(says_total, words.values())):
             return all(says_total(label) for place, label in words.items() if place in used)
         own = [(row[place], self.labels[place]) for place in used if place in row]

@@ -28,12 +28,16 @@ def _links(record: StructureRecord) -> list[Block]:
     rows, is_search = [], record.structure == "search"
     for link in links:
         arrow = "—" if link.direction == "unknown" else "→"
-        shares = [f"{s:.0%}" for s in (link.confidence, link.direction_confidence) if s is not None]
+        figures = (link.confidence, link.direction_confidence)[: 1 + is_search] if record.bootstrap else ()
+        shares = ["" if share is None else f"{share:.0%}" for share in figures]
         direction = _DIRECTIONS.get(link.direction, link.direction)
         rows.append([f"{show_name(link.parent)} {arrow} {show_name(link.child)}", direction, *shares])
     notes = []
     if not is_search:
-        notes.append("This kind of structure assumes its directions, so they say nothing of causes.")
+        notes.append(
+            "This kind of structure assumes its directions, so they say nothing of causes."
+            + " It also assumes the links from the target." * (record.target is not None)
+        )
     elif unknown := sum(link.direction == "unknown" for link in links):
         notes.append(
             f"The data cannot tell the direction of {counted(unknown, 'link')}: a network with the other"
@@ -48,7 +52,7 @@ def _links(record: StructureRecord) -> list[Block]:
             + (", and the next column the share that also settle it this way round." if is_search else ".")
         )
         chart = Chart([[Bar(0, link.confidence or 0)] for link in links], 0, "confidence")
-    else:
+    elif record.structure != "naive":
         notes.append("For a confidence in each link, add --bootstrap 100 (bootstrap=100 in Python).")
     headings = ["link", "direction", "confidence", "this way"][: len(rows[0])]
     return [Heading("Links"), Grid(headings, rows, labels=2, chart=chart), *notes]
