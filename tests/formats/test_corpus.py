@@ -34,7 +34,7 @@ def test_each_file_gives_its_answers_or_is_refused(shared, folder):
     for path, line in cases(shared, folder):
         if "refuse" in line:
             with pytest.raises(ponder.ModelError):
-                ponder.load(path)
+                ponder.load(path).marginals()
             continue
         model = ponder.load(path)
         if "marginals" in line:

@@ -18,7 +18,7 @@ from ponder import formats
 from ponder.analysis.learn.settings import DEFAULTS, Settings
 from ponder.api.answers import Answer, Distribution, Marginals
 from ponder.api.explanation import Explanation, derived, explained, plain_explanation
-from ponder.core.expressions import Const, Expr, Is, Premise, Question, State, Var, names_in
+from ponder.core.expressions import NOTHING, Const, Expr, Is, Premise, Question, State, Var, names_in
 from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Defined, Draw, Spec
 from ponder.core.model.equalities import equality_note
@@ -119,15 +119,15 @@ class Model:
     """
 
     spec: Spec
-    solver: Solver
     learning: Learning | None
     _file: str
+    _solver: Solver
     _parsed: Callable[[str], Question]
 
     def __init__(self, spec: Spec, learning: Learning | None = None, file: str = "") -> None:
         spec = normalised(spec)
         parsed = lru_cache(_REMEMBERED_QUESTIONS)(partial(_parse_question, spec))
-        self.__dict__.update(spec=spec, solver=Solver(spec), learning=learning, _file=file, _parsed=parsed)
+        self.__dict__.update(spec=spec, _solver=Solver(spec), learning=learning, _file=file, _parsed=parsed)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError(f"a model never changes, so its {name} cannot be set or deleted")
@@ -140,6 +140,13 @@ class Model:
     def __repr__(self) -> str:
         count = len(self.spec.visible)
         return f"<Model {self.name}{': ' * bool(self.name)}{count:,} variable{'s' * (count != 1)}>"
+
+    @property
+    def solver(self) -> Solver:
+        """What does the inference. A model that still lacks a table has none."""
+        if self.spec.unfilled:
+            self.spec.require_tables()
+        return self._solver
 
     # Questions
 
@@ -601,6 +608,8 @@ class Model:
         with open_table(cases, self.spec) as table:
             data = read_data(self.spec, table, _heading(weight), _listed(ignore), _listed(missing))
         spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))
+        if report.method == "EM":  # it reads the tables that it does not learn
+            spec.require_tables()
         return type(self)(spec, Learning(**vars(report)))
 
     @classmethod
@@ -809,7 +818,8 @@ class Model:
             return self.draw_pond(question, given, method=method, heat=heat)
         if heat:
             raise QuestionError("a heat map can be drawn only on a pond")
-        return draw_model(self, given, bars, question, method)
+        is_bare = self.spec.unfilled and given in (None, NOTHING)
+        return draw_model(self, given, bars and not is_bare, question, method)
 
     def draw_pond(
         self,
@@ -950,6 +960,7 @@ def check(
     if not isinstance(model, Model) or not isinstance(derivation, (str, bytes, Explanation)):
         hint = 'write ponder.check(model, answer.derivation.render("json"))'
         raise QuestionError("check takes a model, and a derivation as JSON text", hint=hint)
+    model.spec.require_tables()
     text = derivation.render("json") if isinstance(derivation, Explanation) else derivation
     return verify(model.spec, text, None if question is None else model.question(question))
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, starmap
 
 from ponder.core.model import Spec
 from ponder.formats.keyed import KeyedRows
@@ -17,23 +17,23 @@ from ponder.formats.registry import ModelFile
 from ponder.formats.tokens import (
     IDENTIFIER,
     IN_BRACES,
+    SPACED_NAME,
     STRING,
     Scanner,
     is_plain_text,
     names_of,
-    number_text,
     pattern,
     quoted,
     rows_of,
     unquoted,
+    whole_position,
     without_comments,
 )
 
-_NAME = rf'{STRING}|[^\s{{}}"]++'
 _IN_BRACKETS = rf'(?:[^()"{{}};]++|{STRING})*+'
 
 _BLOCK = pattern(
-    rf"variable\b\s*+(?P<variable>{_NAME})\s*+\{{"
+    rf"variable\b\s*+(?P<variable>{SPACED_NAME})\s*+\{{"
     rf"|probability\s*+\((?P<family>{_IN_BRACKETS})\)\s*+\{{"
     rf"|network\b(?P<network>{IN_BRACES})\{{"
 )
@@ -51,32 +51,40 @@ _PROPERTY = pattern(
 _ROW = pattern(rf"(?:(table|default)\b|\(({_IN_BRACKETS})\))([^;{{}}()]*+)(?:;|(?=\}}))")
 _ONLY_ROW = re.compile(r"\s*+table\s([^;{}()]*+);\s*+")  # the usual table of a variable without parents
 _BODY = re.compile(rf"(?:{IN_BRACES}|\{{[^{{}}\n]*+\}})*+")
-_FAMILY = re.compile(rf'{STRING}|[^\s,|"]++')
+_STATES = re.compile(r'discrete\s*+\[[\s\d]*+\]\s*+\{([^{}"]*+)\}')
+_INTERVAL = re.compile(rf"{STRING}|\([^][(),\"]++,[^][(),\"]++\]|\[[^][(),\"]++,[^][(),\"]++[])]")
+_WORD = re.compile(r"\w+").fullmatch  # all that bnlearn takes for a name
 _DELIMITER = re.compile(r'[\s,;|(){}"]|//|/\*')
 _KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "default", "table")
 
 
+def _with_quoted_intervals(text: str) -> str:
+    """pgmpy writes the states of `pandas.cut`, such as `(0, 5]`, bare."""
+    lists = (states for states in _STATES.findall(text) if "[" in states or "(" in states)
+    intervals = {interval for states in lists for interval in _INTERVAL.findall(states)}
+    return _INTERVAL.sub(lambda m: f'"{m[0]}"' if m[0] in intervals else m[0], text) if intervals else text
+
+
 def read(file: ModelFile) -> Spec:
-    scanner = Scanner(without_comments(file.text, "//"))
+    scanner = Scanner(_with_quoted_intervals(without_comments(file.text, "//")))
     network = NetworkBuilder(file, scanner.text)
-    families, bodies, states = [], [], {}
+    heads, bodies, states = [], [], {}
     while block := scanner.accept(_BLOCK):
         offset = block.start(block.lastgroup or 0)
         if block.lastgroup == "variable":
             node = network.add(FileNode(unquoted(block["variable"]), offset=offset))
             states[node.name] = _read_variable(scanner, node, network)
         elif block.lastgroup == "family":
-            child, *parents = map(unquoted, _FAMILY.findall(block["family"]) or [""])
-            families.append(FileNode(child, parents=parents, offset=offset))
-            bodies.append(_skip_body(scanner, child))
+            heads.append((block["family"], offset))
+            bodies.append(_skip_body(scanner, block["family"].partition("|")[0].strip()))
         else:
             network.name = unquoted(block["network"].strip())
             while scanner.accept(_PROPERTY):
-                pass
+                network.unused["properties"] += 1
             scanner.expect(_CLOSE, "a property or '}'")
     if not scanner.at_end():
         raise scanner.unexpected("'variable NAME {' or 'probability ( NAMES ) {'")
-    for node, body in zip(network.attach(families), bodies):
+    for node, body in zip(network.attach(starmap(network.family, heads)), bodies):
         labels = [states[parent.name] for parent in network.parents_of(node)]
         _read_table(scanner, KeyedRows(network, node, labels), body)
     return network.spec()
@@ -130,6 +138,7 @@ def _read_table(scanner: Scanner, rows: KeyedRows, body: slice) -> None:
         offset = scanner.next_offset()
         if found := scanner.accept(_PROPERTY):
             _refuse_function(node, unquoted(found[1].strip()), network, offset)
+            network.unused["properties"] += 1
             continue
         word, key, numbers = scanner.expect(_ROW, f"a row of {node.name} that ends in ';'").groups()
         is_whole = word is not None and word.lower() == "table"
@@ -160,7 +169,7 @@ def _is_bare(text: str) -> bool:
 
 def write(spec: Spec, notices: list[str]) -> str:
     nodes = nodes_of(spec, Capabilities("BIF"), notices)
-    use_aliases(nodes, _is_bare, _is_bare, notices)
+    use_aliases(nodes, lambda name: _WORD(name) and _is_bare(name), _is_bare, notices)
     by_name = {node.name: node for node in nodes}
     name = spec.name or "unknown"
     lines = [f"network {name if IDENTIFIER(name) else quoted(name)} {{", "}"]
@@ -173,7 +182,7 @@ def _variable(node: FileNode) -> Iterator[str]:
     yield f"variable {node.name} {{"
     yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(map(str, node.states))} }};"
     if node.position:
-        yield f"  property position = ({', '.join(map(number_text, node.position))});"
+        yield f"  property position = {whole_position(node.position)};"
     if extra := annotation(node, written=("position",)):
         yield f'  property ponder = "{extra}";'
     yield "}"

@@ -35,6 +35,13 @@ _KINDS: dict[str, NodeKind] = {
     "ASSUME": "chance",
 }
 _DECORATIONS = ("visual", "user", "nodeset")
+_UNUSED = {
+    "comment": "comments",
+    "statecomments": "comments",
+    "equation": "equations",
+    "numcases": "tables of experience",
+    "fading": "tables of fading",
+}
 _INDEX = re.compile(r"#?(\d{1,9})", re.A)
 _IMPOSSIBLE = "@imposs"
 
@@ -116,6 +123,7 @@ def read(file: ModelFile) -> Spec:
     if constants:
         needed = {parent for block in blocks for parent in block.entries("parents")}
         blocks = [block for block in blocks if block.offset not in constants or block.head[1] in needed]
+        network.unused["captions and constants"] = len(constants - {block.offset for block in blocks})
     nodes = [network.add(_declare(network, block)) for block in blocks]
     for node, block in zip(nodes, blocks):
         _save_finding(network, node, block)
@@ -136,13 +144,24 @@ def _node_blocks(scanner: Scanner, network: NetworkBuilder) -> list[NeticaBlock]
         raise ModelError("a Netica file should hold exactly one 'bnet NAME { ... };' and nothing else")
     network.name = " ".join(outermost[0].head[1:])
     blocks = [block for block in outermost[0].blocks if block.kind not in _DECORATIONS]
+    classes: dict[str, NeticaBlock] = {}
     for block in blocks:
         head = " ".join(block.head)
-        if block.kind == "define" or "(" in block.head:
-            raise scanner.error(f"'{head}' uses node classes, which cannot be read", block.offset)
-        if block.kind not in ("node", "param") or len(block.head) != 2:
+        if "(" in block.head:
+            block.head, named = block.head[: block.head.index("(")], words_of(head.partition("(")[2])
+            for name in reversed(named):  # a later class overrides an earlier one, and the node both
+                if name not in classes:
+                    raise scanner.error(f"the class {name} of {block.head[-1]} is not defined", block.offset)
+                block.fields = classes[name].fields | block.fields
+        if block.kind == "define" and len(block.head) == 3:
+            classes[block.head[2]] = block
+        elif block.kind not in ("node", "param") or len(block.head) != 2:
             raise scanner.error(f"'{head}' is not a block that Ponder knows", block.offset)
-    return blocks
+    for block in (outermost[0], *blocks):
+        network.unused.update(_UNUSED[name] for name in _UNUSED if block.text(name))
+        network.unused["titles of states"] += block.fields.keys() >= {"states", "statetitles"}
+        network.unused["user fields"] += sum(inner.kind == "user" for inner in block.blocks)
+    return [block for block in blocks if block.kind != "define"]
 
 
 def _declare(network: NetworkBuilder, block: NeticaBlock) -> FileNode:
@@ -171,6 +190,9 @@ def _levels(network: NetworkBuilder, node: FileNode, block: NeticaBlock) -> tupl
 
 
 def _unnamed_states(network: NetworkBuilder, node: FileNode, block: NeticaBlock) -> list[str]:
+    titles = block.entries("statetitles")
+    if titles and all(titles) and len(set(titles)) == len(titles) >= len(node.levels or ()) - 1:
+        return titles
     is_continuous = block.text("discrete").upper() == "FALSE"
     if node.levels:
         return network.numbered_states(node, len(node.levels) - is_continuous, "#")
@@ -230,6 +252,8 @@ def _fix_constant(network: NetworkBuilder, node: FileNode) -> None:
 def _fill(network: NetworkBuilder, node: FileNode, block: NeticaBlock) -> None:
     key = "probs" if "probs" in block.fields and node.kind == "chance" else "functable"
     if key not in block.fields:
+        if node.kind == "chance" and "equation" not in block.fields:
+            return network.leave_unfilled(node)
         hint = "have Netica turn its equation into a table" if "equation" in block.fields else ""
         raise network.error(node, f"{node.name} has no table", hint)
     node.offset = block.fields[key].start("field")

@@ -10,6 +10,7 @@ from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.registry import ModelFile
 from ponder.formats.tokens import (
     IN_BRACES,
+    SPACED_NAME,
     STRING,
     Scanner,
     names_of,
@@ -21,7 +22,7 @@ from ponder.formats.tokens import (
 
 _HEADER = pattern(rf'(?:belief\s++)?network\b[ \t]*+({STRING}|[^\s{{"]*+)(?:\s*+\{{{IN_BRACES}\}})?')
 _BLOCK = pattern(
-    rf'node\s++(?P<node>{STRING}|[^\s{{}}"]++)\s*+\{{'
+    rf"node\s++(?P<node>{SPACED_NAME})\s*+\{{"
     rf"|probability\s*+\((?P<family>[^(){{}}]*+)\)\s*+\{{(?P<body>{IN_BRACES})\}}"
     rf"|(?P<properties>properties)\s*+\{{{IN_BRACES}\}}"
 )
@@ -39,18 +40,17 @@ def read(file: ModelFile) -> Spec:
     network = NetworkBuilder(file, scanner.text)
     if header := scanner.accept(_HEADER):
         network.name = unquoted(header[1])
-    families, blocks = [], []
+    blocks = []
     while block := scanner.accept(_BLOCK):
         if block["node"]:
             _read_node(
                 scanner, network, network.add(FileNode(unquoted(block["node"]), offset=block.start("node")))
             )
         elif not block["properties"]:
-            child, *parents = names_of(block["family"].replace("|", " ")) or [""]
-            families.append(FileNode(child, parents=parents, offset=block.start("family")))
             blocks.append(block)
     if not scanner.at_end():
         raise scanner.unexpected("'node NAME { ... }' or 'probability ( NAMES ) { ... }'")
+    families = [network.family(block["family"], block.start("family")) for block in blocks]
     numerals = list(map(str, range(max((len(node.states) for node in network.nodes.values()), default=0))))
     for node, block in zip(network.attach(families), blocks):
         labels = [numerals[: len(parent.states)] for parent in network.parents_of(node)]
@@ -73,6 +73,8 @@ def _read_node(scanner: Scanner, network: NetworkBuilder, node: FileNode) -> Non
             node.label = unquoted(value.strip())
         elif key.lower() == "position":
             node.position = position_of(value)
+        else:
+            network.unused["properties"] += 1
 
 
 def _read_table(scanner: Scanner, rows: KeyedRows, block: re.Match[str]) -> None:

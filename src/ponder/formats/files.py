@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -66,9 +67,25 @@ def to_text(spec: Spec, format: str, notices: list[str] | None = None) -> str:
     chosen = format_by_name(f"model.{format.lstrip('.')}")
     if chosen not in writable():
         raise ModelError(f"Ponder does not write {format}", hint=f"it writes {listing(writable())}")
-    return import_module(f"ponder.formats.{FORMATS[chosen].module}").write(
-        spec, [] if notices is None else notices
-    )
+    if chosen != "net":  # in which a potential may have no data
+        spec.require_tables()
+    notices = [] if notices is None else notices
+    text = import_module(f"ponder.formats.{FORMATS[chosen].module}").write(spec, notices)
+    if unused := _left_behind(spec, chosen):
+        notices.append(f"left behind from the original: {listing(unused)}")
+    return text
+
+
+def _left_behind(spec: Spec, format: str) -> Sequence[str]:
+    if not spec.source or format == "prob":
+        return () if spec.original.format == format else spec.original.unused
+    dependent = sum(bool(variable.parents) for variable in spec.variables)
+    kinds = {
+        "comments": re.search(r'(?m)^(?:[^"`#\n]|"[^"\n]*+"|`[^`\n]*+`)*+#', spec.source),
+        "formulas": dependent > spec.source.count("given:"),
+        f"constants ({listing(spec.constants, 6)})": spec.constants,
+    }
+    return [kind for kind, found in kinds.items() if found]
 
 
 def write(spec: Spec, path: Path, format: str | None = None) -> list[str]:

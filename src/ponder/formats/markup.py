@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, fromstring
 from xml.parsers import expat
 
 from ponder import limits
@@ -51,8 +51,9 @@ def _check_prolog(data: bytes | str) -> None:
         parser.Parse(data, True)
 
 
-def parse(file: ModelFile) -> Element:
-    """The root element. Every tag is in lower case, and without its namespace.
+def parse(file: ModelFile, comments: bool = False) -> Element:
+    """The root element. Every tag is in lower case, and without its namespace. With `comments`, those are
+    elements too.
 
     The XML parser decodes a file that starts by declaring its encoding. Any other is read like all text.
     """
@@ -64,7 +65,7 @@ def parse(file: ModelFile) -> Element:
     )
     try:
         _check_prolog(data)
-        root = fromstring(data)
+        root = fromstring(data, XMLParser(target=TreeBuilder(insert_comments=True)) if comments else None)
     except ParseError as error:
         line, column = error.position
         reason = expat.ErrorString(error.code)
@@ -73,8 +74,8 @@ def parse(file: ModelFile) -> Element:
         raise ModelError(f"the XML's encoding cannot be read: {error}", hint="save it as UTF-8") from None
     plain: dict[str, str] = {}
     for element in root.iter():
-        tag = element.tag
-        element.tag = plain.get(tag) or plain.setdefault(tag, tag.rpartition("}")[2].lower())
+        if isinstance(tag := element.tag, str):
+            element.tag = plain.get(tag) or plain.setdefault(tag, tag.rpartition("}")[2].lower())
     return root
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,12 +14,16 @@ import numpy as np
 from ponder import limits
 from ponder.core.expressions import State, state_label
 from ponder.core.model import CPD, Choice, NoisyMax, Spec, Table, UtilityTable, Variable
+from ponder.core.model.spec import Original
 from ponder.errors import ModelError, Place, listing, nearest
 from ponder.formats.registry import ModelFile
 from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
-from ponder.formats.tokens import numbers_of, refuse_underflow
+from ponder.formats.tokens import STRING, numbers_of, refuse_underflow, unquoted
 
 NodeKind = Literal["chance", "decision", "utility"]
+
+_QUOTED_OR_BARE = re.compile(rf'{STRING}|[^\s,|"]++')
+_MOST_WORDS = 400
 
 
 @dataclass(slots=True)
@@ -54,7 +59,12 @@ def _repeated(names: Sequence[State]) -> str:
 
 
 class NetworkBuilder:
-    """Collects the nodes of a file. `text` is for errors that show their line."""
+    """Collects the nodes of a file. `text` is for errors that show their line.
+
+    `unused` counts each kind of thing that the model has no place for. `whole_rows` is as in `first_fault`.
+    """
+
+    whole_rows = False
 
     def __init__(self, file: ModelFile | None = None, text: str = "") -> None:
         if file:
@@ -64,6 +74,9 @@ class NetworkBuilder:
         self._file = file
         self.nodes: dict[str, FileNode] = {}
         self.notices: list[str] = []
+        self.unused: Counter[str] = Counter()
+        self._has_spaces = False
+        self._unfilled: list[FileNode] = []
         self._implied_cells = 0
         self._implied_states = 0
 
@@ -76,6 +89,7 @@ class NetworkBuilder:
             raise self.error(node, "a node has no name")
         if self.nodes.setdefault(node.name, node) is not node:
             raise self.error(node, f"{node.name} is declared twice")
+        self._has_spaces |= " " in node.name
         return node
 
     def declared(self, name: str, mention: FileNode, role: str) -> FileNode:
@@ -85,6 +99,30 @@ class NetworkBuilder:
             hint = f"did you mean {close[0]}?" if close else ""
             raise self.error(mention, f"{name}, {role}, is not declared", hint)
         return self.nodes[name]
+
+    def spaced_names(self, text: str, offset: int) -> list[str]:
+        """Names that only white space separates, although R writes names with spaces in them too."""
+        words = text.split()
+        if not self._has_spaces:
+            return words
+        readings: list[list[list[str]]] = [[[]]]  # at most two, for each number of leading words
+        for end in range(1, min(len(words), _MOST_WORDS) + 1):
+            pieces = ((start, " ".join(words[start:end])) for start in range(end))
+            found = [[*names, name] for at, name in pieces if name in self.nodes for names in readings[at]]
+            readings.append(found[:2])
+        if len(readings[-1]) > 1:
+            ways = " or ".join(f"({', '.join(names)})" for names in readings[-1])
+            raise self.error(FileNode("", offset=offset), f"these names could be {ways}", "save it as BIF")
+        return readings[-1][0] if readings[-1] and len(words) <= _MOST_WORDS else words
+
+    def family(self, text: str, offset: int) -> FileNode:
+        """The node and parents in `A | B, C`, where each may be quoted and the signs may be left out."""
+        names = list(map(unquoted, _QUOTED_OR_BARE.findall(text)))
+        if self._has_spaces and '"' not in text:
+            names = []
+            for piece in map(str.strip, text.replace("|", ",").split(",")):
+                names += [piece] if piece in self.nodes else self.spaced_names(piece, offset)
+        return FileNode(names[0] if names else "", parents=names[1:], offset=offset)
 
     def attach(self, families: Iterable[FileNode]) -> Iterable[FileNode]:
         """For formats that declare a node in one place and give its parents in another: pass each family's
@@ -165,6 +203,13 @@ class NetworkBuilder:
         node.table[np.arange(len(outcomes)), outcomes] = 1
         return node.table
 
+    def leave_unfilled(self, node: FileNode) -> None:
+        """For a node that was drawn, and whose table is yet to be learnt."""
+        cells = prod(self.parent_sizes(node)) * len(node.states)
+        self.reserve(node, cells)
+        node.table = np.full(cells, 1 / max(1, len(node.states)))
+        self._unfilled.append(node)
+
     def set_child_slowest(self, node: FileNode, numbers: np.ndarray) -> None:
         self.check_count(node, numbers.size, prod(self.parent_sizes(node)) * len(node.states))
         node.table = (
@@ -202,8 +247,15 @@ class NetworkBuilder:
             self.notices.append(f"the file has saved findings, which are not applied: {shown}")
         return found
 
-    def spec(self) -> Spec:
+    def _original(self, format: str) -> Original:
+        unused = tuple(f"{what} ({count:,})" for what, count in self.unused.items() if count)
+        return Original(unused, format, self._file.data if self._file and format else b"")
+
+    def spec(self, kept_as: str = "") -> Spec:
+        """`kept_as` names the format, if its writer can carry over what the model does not use."""
         self.restore_names()
+        if unfilled := tuple(node.name for node in self._unfilled):
+            self.notices.append(f"no question can be asked until there is a table for {listing(unfilled)}")
         nodes = list(self.nodes.values())
         if all(node.rank is not None for node in nodes):
             nodes.sort(key=lambda node: node.rank or 0)
@@ -219,6 +271,8 @@ class NetworkBuilder:
             name=self._file.stem if self._file and self.name in ("", "unknown") else self.name,
             saved_findings=self.saved_findings(),
             notices=tuple(self.notices),
+            unfilled=unfilled,
+            original=self._original(kept_as),
         )
         spec.parents_first  # noqa: B018 (refuses a cycle)
         return spec
@@ -276,7 +330,7 @@ class NetworkBuilder:
         weighted = []
         for variable, table in zip(variables, tables):
             rows = table.reshape(-1, table.shape[-1])
-            if fault := first_fault(rows):
+            if fault := first_fault(rows, whole_rows=self.whole_rows):
                 raise self._row_error(self.nodes[variable.name], fault)
             if not sums_to_one(rows):
                 weighted.append(variable.name)

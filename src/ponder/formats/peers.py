@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -74,6 +75,9 @@ def from_pyagrum(model: Foreign) -> Spec:
     for number in sorted(model.nodes()):
         variable = model.variable(number)
         node = network.add(FileNode(variable.name(), states=variable.labels(), label=variable.description()))
+        with suppress(NotImplementedError):  # only a discretised variable has edges
+            low, *inner, high = map(float, variable.ticks())
+            node.levels = (-np.inf, *inner, np.inf) if variable.isEmpirical() else (low, *inner, high)
         if hasattr(model, "isDecisionNode") and model.isDecisionNode(number):
             node.kind = "decision"
             node.parents = [model.variable(parent).name() for parent in sorted(model.parents(number))]

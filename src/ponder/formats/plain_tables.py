@@ -136,6 +136,8 @@ class _Tabulator:
         match cpd:
             case Choice():
                 node.kind = "decision"
+            case Table() if name in self.spec.unfilled:
+                pass
             case Table():
                 node.table = self._rows(name, cpd.weights)
             case NoisyMax() if self.format.noisy_max and cpd.parents and all(map(off_states, cpd.effects)):

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, urlencode
 
 from ponder.errors import listing
 from ponder.formats.network import FileNode, NetworkBuilder
-from ponder.formats.tokens import identifier, number_text, position_of, unquoted
+from ponder.formats.tokens import identifier, number_text, position_of, unquoted, whole_position
 
 _SETTING = re.compile(r"\s*(\w*)\s*=?(.*)", re.S)
 
@@ -26,13 +26,15 @@ def setting_of(text: str) -> tuple[str, str]:
 def apply_property(network: NetworkBuilder, node: FileNode, text: str) -> None:
     key, value = setting_of(text)
     if key == "position":
-        node.position = position_of(value)
+        node.position = node.position or position_of(value)
     elif key == "label":
         node.label = value
     elif key == "observed" and value in node.states:  # JavaBayes' saved finding
         node.finding = node.states.index(value)
     elif key == "ponder":
         apply_annotation(network, node, value)
+    else:
+        network.unused["properties"] += 1
 
 
 def apply_annotation(network: NetworkBuilder, node: FileNode, annotation: str) -> None:
@@ -91,7 +93,10 @@ def use_aliases(
 
 
 def annotation(node: FileNode, written: Collection[str] = ()) -> str:
-    """What there is to say about a node, apart from the keys that the format has `written` in its own way."""
+    """What there is to say about a node, apart from the keys that the format has `written` in its own way.
+    A position is written in whole numbers, so any other is said here too."""
+    if node.position and node.position != whole_position(node.position):
+        written = set(written) - {"position"}
     name, states = node.alias_of or (None, ())
     values: dict[str, object] = {
         "name": name,

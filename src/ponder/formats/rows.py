@@ -45,8 +45,9 @@ def plainly_sound(tables: Sequence[np.ndarray], rounding: float = ROUNDING) -> b
     return bool(_near(np.add.reduceat(cells, np.cumsum(widths) - widths), 1, rounding).all())
 
 
-def first_fault(rows: np.ndarray, weights_allowed: bool = True) -> Fault | None:
-    """The first row of a two-dimensional table that is refused, if there is one."""
+def first_fault(rows: np.ndarray, weights_allowed: bool = True, whole_rows: bool = False) -> Fault | None:
+    """The first row of a two-dimensional table that is refused, if there is one. With `whole_rows`, any row
+    of whole numbers holds weights, whatever the others hold."""
     rows = rows.astype(np.float64, copy=False)
     totals = _totals(rows)
     checks = [
@@ -56,7 +57,8 @@ def first_fault(rows: np.ndarray, weights_allowed: bool = True) -> Fault | None:
     ]
     if not (weights_allowed and (rows == np.floor(rows)).all()):
         whole = 100 if weights_allowed and _near(totals, 100).mean() > 0.5 else 1
-        checks.append((_near(totals, whole), f"sums to {{total:.6g}}, not {whole}"))
+        counts = (rows == np.floor(rows)).all(axis=1) & whole_rows
+        checks.append((_near(totals, whole) | counts, f"sums to {{total:.6g}}, not {whole}"))
     for passed, reason in checks:
         if not passed.all():
             row = int(np.argmin(passed))

@@ -12,11 +12,13 @@ from ponder.errors import ModelError, Place
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 IN_BRACES = rf'(?:[^{{}}"]++|{STRING})*+'
+SPACED_NAME = rf'{STRING}|[^\s{{}}"]++(?:[ ]++[^\s{{}}"]++)*+'
 IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.A).fullmatch
 
 _SPACE = re.compile(r"\s*+")
 _SHOWN = re.compile(r"\w{1,40}|.")
 _NAMES = re.compile(rf'{STRING}?|[^\s,"]++', re.S)
+_LISTED = re.compile(rf'(?:{STRING}|[^,"])++', re.S)
 _ESCAPE = re.compile(r"\\([\"\\nr\n])")
 _ESCAPED = {"n": "\n", "r": "\r", "\n": ""}
 _TINY_EXPONENT = re.compile(r"-(?<=[eE]-)\d{3,}+(?=[\s,;)<]|\Z)")
@@ -76,7 +78,10 @@ def names_of(text: str, expected: int | None = None) -> list[str]:
         pieces = text.split('"')
         if len(pieces) % 2 and "\\" not in text and not "".join(pieces[::2]).strip(", \t\n"):
             return pieces[1::2]
-        return [unquoted(word) for word in _NAMES.findall(text)]
+        names = _NAMES.findall(text)
+        if expected is not None and len(names) > expected == len(listed := _LISTED.findall(text)):
+            names = [name.strip() for name in listed]
+        return list(map(unquoted, names))
     names = text.replace(",", " ").split()
     if expected is not None and len(names) > expected > 1 and text.count(",") == expected - 1:
         return [name.strip() for name in text.split(",")]
@@ -108,7 +113,13 @@ def numbers_of(words: Sequence[str]) -> np.ndarray:
 
 
 def number_text(value: float) -> str:
-    return repr(float(value)).removesuffix(".0")
+    return repr(float(value)).removesuffix(".0").replace("e+", "e")  # SamIam takes no plus sign
+
+
+def whole_position(position: tuple[float, float]) -> tuple[int, int]:
+    """SamIam, Weka and GeNIe read coordinates as 32-bit integers."""
+    x, y = (max(-(2**30), min(2**30, round(coordinate))) for coordinate in position)
+    return x, y
 
 
 def rows_of(table: np.ndarray | None, separator: str = " ") -> list[str]:

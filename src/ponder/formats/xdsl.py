@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from html import escape
-from math import prod
+from math import ceil, floor, prod
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -19,7 +20,8 @@ from ponder.formats.network import FileNode, NetworkBuilder
 from ponder.formats.plain_tables import Capabilities, nodes_of, off_states
 from ponder.formats.properties import annotation, apply_annotation, use_aliases
 from ponder.formats.registry import ModelFile
-from ponder.formats.tokens import identifier, is_plain_text, position_of, rows_of
+from ponder.formats.revisions import counterparts, original_file
+from ponder.formats.tokens import identifier, is_plain_text, position_of, rows_of, whole_position
 
 _CONTENT = {
     "cpt": ("state", "probabilities"),
@@ -39,13 +41,32 @@ _AGRUM = re.compile(r"aGrUM (?:[12]|3\.[0-3])\.")  # seen in 1.17, 2.2 and 3.3
 
 Fields = dict[str, list[Element]]
 _ID = re.compile(r"[A-Za-z]\w*", re.A).fullmatch
-_STATE_ID = re.compile(r"\w+", re.A).fullmatch
 _HALF_WIDTH, _HALF_HEIGHT = 40, 20
 _GRID_COLUMNS = 10
-_STYLE = '<interior color="e5f6f7" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
+_FORMAT = Capabilities("XDSL", decisions=True, noisy_max=True)
+_UNUSED_TAGS = {
+    "textbox": "text boxes",
+    "comment": "comments",
+    "arccomment": "comments",
+    "link": "links to documents",
+    "submodel": "submodels",
+    "property": "properties",
+    "case": "saved cases",
+    "cost": "costs of observations",
+    "mau": "weighted sums of utilities",
+}
+_UNUSED_KEYS = {"label": "labels of states", "fault": "fault states"}
+_COLOUR = "e5f6f7"
+_STYLE = (
+    f'<interior color="{_COLOUR}" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
+)
 
 
 def read(file: ModelFile) -> Spec:
+    return _network(file).spec("xdsl")
+
+
+def _network(file: ModelFile) -> NetworkBuilder:
     root = parse(file)
     if root.tag != "smile":
         raise ModelError(f"the XML's root is <{root.tag[:40]}>, but that of an XDSL file is <smile>")
@@ -61,14 +82,33 @@ def read(file: ModelFile) -> Spec:
         _fill(network, node, element.tag, fields)
     for section in sections["extensions"]:
         _read_looks(network, section)
-    if _AGRUM.match(app := next((genie.get("app", "") for genie in root.iter("genie")), "")):
+    if app := _agrum_version(root):
         _undo_reversed_parents(network, app)
     for node, fields in declared:
         for element in fields["property"]:
             if element.get("id") == "ponder":
                 apply_annotation(network, node, (element.text or "").strip())
     _fold_sums(network, [node for element, (node, _) in zip(elements, declared) if element.tag == "mau"])
-    return network.spec()
+    network.unused.update(_unused(root))
+    return network
+
+
+def _agrum_version(root: Element) -> str:
+    app = next((genie.get("app", "") for genie in root.iter("genie")), "")
+    return app if _AGRUM.match(app) else ""
+
+
+def _unused(root: Element) -> Iterator[str]:
+    """A word for each thing that the model has no place for."""
+    for element in root.iter():
+        if element.tag in _UNUSED_TAGS and element.get("id") != "ponder":
+            yield _UNUSED_TAGS[element.tag]
+        elif element.tag == "interior" and element.get("color") != _COLOUR:
+            yield "colours"
+        elif element.tag == "state" and len(element.attrib) > 1:
+            yield from (_UNUSED_KEYS.get(key, "settings of states") for key in element.attrib if key != "id")
+        elif "diagtype" in element.attrib:
+            yield "diagnostic roles"
 
 
 def _refuse_dynamic(sections: list[Element], elements: list[Element]) -> None:
@@ -192,8 +232,16 @@ def _fold_sums(network: NetworkBuilder, sums: list[FileNode]) -> None:
 
 
 def write(spec: Spec, notices: list[str]) -> str:
-    nodes = nodes_of(spec, Capabilities("XDSL", decisions=True, noisy_max=True), notices)
-    use_aliases(nodes, _ID, _STATE_ID, notices)
+    nodes = nodes_of(spec, _FORMAT, notices)
+    file = original_file(spec, "xdsl")
+    network = _network(file) if file else NetworkBuilder()
+    # Whatever GeNIe itself wrote is allowed.
+    given = {name for node in network.nodes.values() for name in (node.name, *node.states)}
+
+    def is_id(name: str) -> bool:
+        return bool(_ID(name)) or (name in given and len(name.split()) == 1)
+
+    use_aliases(nodes, is_id, is_id, notices)
     nodes = _parents_first(nodes)
     name = spec.name or "unknown"
     title = escape(name if is_plain_text(name) else identifier(name))
@@ -205,7 +253,14 @@ def write(spec: Spec, notices: list[str]) -> str:
     lines += (f"    {line}" for node in nodes for line in _node(node))
     lines += ["  </nodes>", "  <extensions>", f'    <genie version="1.0" app="Ponder" name="{title}">']
     lines += (f"      {_looks(node, place)}" for place, node in enumerate(nodes))
-    return "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""])
+    text = "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""])
+    if file is None:
+        return text
+    from ponder.formats.xdsl_revision import revised
+
+    before = counterparts(spec, nodes, network, _FORMAT)
+    root = parse(file, comments=True)
+    return revised(root, text, nodes, before, not _agrum_version(root), notices)
 
 
 def _parents_first(nodes: list[FileNode]) -> list[FileNode]:
@@ -221,17 +276,19 @@ def _parents_first(nodes: list[FileNode]) -> list[FileNode]:
 
 def _node(node: FileNode) -> Iterator[str]:
     tag = "noisymax" if node.effects else "cpt" if node.kind == "chance" else node.kind
-    yield f'<{tag} id="{node.name}">'
-    yield from (f'  <state id="{state}" />' for state in node.states)
+    yield f'<{tag} id="{escape(node.name)}">'
+    yield from (f'  <state id="{escape(str(state))}" />' for state in node.states)
     if node.parents:
-        yield f"  <parents>{' '.join(node.parents)}</parents>"
+        yield f"  <parents>{escape(' '.join(node.parents))}</parents>"
     if node.effects:
         yield from _gate(node)
     elif node.table is not None:
         field = "utilities" if node.kind == "utility" else "probabilities"
         yield f"  <{field}>{' '.join(rows_of(node.table))}</{field}>"
-    written = ["label"] * is_plain_text(node.label) + ["position"] * _box_is_exact(node)
-    if extra := annotation(node, written):
+    in_box = all(abs(x) < 2**30 and 2 * x == round(2 * x) for x in node.position or ())
+    if extra := annotation(
+        replace(node, position=None) if in_box else node, ["label"] * is_plain_text(node.label)
+    ):
         yield f'  <property id="ponder">{escape(extra)}</property>'
     yield f"</{tag}>"
 
@@ -248,17 +305,16 @@ def _gate(node: FileNode) -> Iterator[str]:
     yield f"  <parameters>{' '.join(rows + rows_of(node.table))}</parameters>"
 
 
-def _box_is_exact(node: FileNode) -> bool:
-    return all(
-        coordinate == round(coordinate) and abs(coordinate) < 2**30 for coordinate in node.position or ()
-    )
-
-
 def _looks(node: FileNode, place: int) -> str:
     """GeNIe needs a box for every node, so those without a position stand in a grid."""
     row, column = divmod(place, _GRID_COLUMNS)
-    x, y = map(round, node.position or ((3 * column + 2) * _HALF_WIDTH, (4 * row + 2) * _HALF_HEIGHT))
-    box = f"{x - _HALF_WIDTH} {y - _HALF_HEIGHT} {x + _HALF_WIDTH} {y + _HALF_HEIGHT}"
+    x, y = node.position or ((3 * column + 2) * _HALF_WIDTH, (4 * row + 2) * _HALF_HEIGHT)
+    corners = (
+        (floor(x) - _HALF_WIDTH, floor(y) - _HALF_HEIGHT),
+        (ceil(x) + _HALF_WIDTH, ceil(y) + _HALF_HEIGHT),
+    )
+    box = " ".join(str(coordinate) for corner in corners for coordinate in whole_position(corner))
     name = node.alias_of[0] if node.alias_of else node.name
     title = next(filter(is_plain_text, (node.label, name)), "")
-    return f'<node id="{node.name}"><name>{escape(title)}</name>{_STYLE}<position>{box}</position></node>'
+    inside = f"<name>{escape(title)}</name>{_STYLE}<position>{box}</position>"
+    return f'<node id="{escape(node.name)}">{inside}</node>'

@@ -13,7 +13,7 @@ from ponder.formats.network import FileNode, NetworkBuilder, NodeKind
 from ponder.formats.plain_tables import Capabilities, nodes_of
 from ponder.formats.properties import annotation, apply_property, use_aliases
 from ponder.formats.registry import ModelFile
-from ponder.formats.tokens import identifier, is_plain_text, number_text, rows_of
+from ponder.formats.tokens import identifier, is_plain_text, rows_of, whole_position
 
 _KINDS: dict[str, NodeKind] = {
     **dict.fromkeys(("", "nature", "chance", "discrete"), "chance"),
@@ -37,6 +37,7 @@ def read(file: ModelFile) -> Spec:
     content = parts(networks[0], ("name", "property", "variable", "definition", "probability"), "the network")
     network = NetworkBuilder(file)
     network.name = only_text(content["name"], "the network") or ""
+    network.unused["properties"] += len(content["property"])
     for element in content["variable"]:
         _read_variable(network, element)
     definitions = content["definition"] + content["probability"]
@@ -66,6 +67,7 @@ def _read_family(network: NetworkBuilder, element: Element) -> FileNode:
     owner = f"the definition of {(element.findtext('for') or '').strip()}"
     content = parts(element, ("for", "given", "table", "property"), owner)
     family = FileNode(only_text(content["for"], owner) or "", parents=texts(content["given"]))
+    network.unused["properties"] += len(content["property"])
     if table := only_text(content["table"], owner):
         family.table = network.numbers(family, table.replace(",", " ").split())
     return family
@@ -91,7 +93,7 @@ def _variable(node: FileNode) -> Iterator[str]:
     yield _element("NAME", node.name)
     yield from (_element("OUTCOME", state) for state in node.states or ["0"])
     if node.position:
-        yield _element("PROPERTY", f"position = ({', '.join(map(number_text, node.position))})")
+        yield _element("PROPERTY", f"position = {whole_position(node.position)}")
     if extra := annotation(node, written=("position",)):
         yield _element("PROPERTY", f"ponder = {extra}")
     yield "</VARIABLE>"

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ponder.core.expressions import (
     NOTHING,
@@ -31,6 +31,19 @@ from ponder.errors import ModelError, QuestionError, listing, nearest
 from ponder.runtime.frozen import FrozenDict, frozen, thawed
 
 
+class Original(NamedTuple):
+    """The network file that a model was read from. `unused` says what it holds that the model does not.
+
+    A file whose `format` Ponder can save again without that loss is kept as `data`. `names` gives what it
+    calls each variable that has been renamed since, and "" for one that has been added.
+    """
+
+    unused: tuple[str, ...] = ()
+    format: str = ""
+    data: bytes = b""
+    names: Mapping[str, str] = FrozenDict()
+
+
 @dataclass(frozen=True, eq=False)
 class Spec:
     """A world weighs the product of its variables' distributions and the potentials, or 0 if it breaks an
@@ -38,7 +51,8 @@ class Spec:
 
     `variables` keep the order in which they were written. Utilities add up. `saved_findings` came with a
     file and hold only when asked for. `constants` are the names, other than variables, that questions may
-    use. `notices` tell the user what reading the file involved.
+    use. `notices` tell the user what reading the file involved. The file gave no numbers for the variables in
+    `unfilled`, whose tables only hold their shape until they are learnt or set.
 
     `source` is the `.prob` text that says exactly this model, once its constants take the values in
     `overrides`. Only `read_from` sets the two, so no copy of a model can keep a text that is out of date.
@@ -57,6 +71,8 @@ class Spec:
     constants: Mapping[str, Any] = field(default_factory=FrozenDict)
     recipe: str = field(default="", kw_only=True)  # how it was learnt; see `recipes`
     notices: tuple[str, ...] = ()
+    unfilled: tuple[str, ...] = ()
+    original: Original = field(default=Original(), repr=False)
     source: str = field(default="", init=False)
     overrides: Mapping[str, ExactNumber] = field(default_factory=FrozenDict, init=False)
 
@@ -83,7 +99,15 @@ class Spec:
     def with_cpds(self, cpds: Mapping[str, CPD], **changes: Any) -> Spec:
         """As `edited`, with other distributions for the named variables."""
         changed = {name: replace(self[name], cpd=cpd) for name, cpd in cpds.items()}
+        changes.setdefault("unfilled", tuple(name for name in self.unfilled if name not in cpds))
         return self.edited(variables=tuple((self.by_name | changed).values()), **changes)
+
+    def require_tables(self, but: Collection[str] = ()) -> None:
+        if missing := [show_name(name) for name in self.unfilled if name not in but]:
+            raise ModelError(
+                f"{listing(missing)} {'has' if len(missing) == 1 else 'have'} no table",
+                hint="learn the tables from cases, or set each with with_table",
+            )
 
     def __getitem__(self, name: str) -> Variable:
         return self.by_name[name]
