@@ -39,11 +39,13 @@ if TYPE_CHECKING:
     import polars
     from distributed import Client
 
+    from ponder.analysis.edit.renaming import Renaming
     from ponder.analysis.score.job import ScoreJob
     from ponder.analysis.score.results import RowCounts
     from ponder.analysis.structure.independence import Independence
     from ponder.analysis.structure.summary import Summary
     from ponder.api.comparison import Comparison
+    from ponder.api.differences import Difference
     from ponder.api.evaluation import Evaluation
     from ponder.api.importance import Importance
     from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
@@ -610,7 +612,7 @@ class Model:
         spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))
         if report.method == "EM":  # it reads the tables that it does not learn
             spec.require_tables()
-        return type(self)(spec, Learning(**vars(report)))
+        return self._edited(spec, learning=Learning(**vars(report)))
 
     @classmethod
     def from_cases(
@@ -719,6 +721,101 @@ class Model:
         from ponder.analysis.structure.summary import summarise
 
         return summarise(self.spec)
+
+    # Editing
+
+    def table(self, variable: str, *, frame: str = "pandas") -> Any:
+        """Return the conditional probability table of a `variable`, as `with_table` and `from_tables` take
+        it.
+
+        There is a column for each parent, one for the variable, and `probability`. `frame` is "pandas",
+        "polars", or "dict" for a dictionary from the states to the probability, which is exact.
+        """
+        from ponder.analysis.edit.tables import table_frame
+
+        return table_frame(self.spec, self.spec.variable(variable).name, frame)
+
+    def with_table(self, variable: str, table: object, parents: Names | None = None) -> Self:
+        """Return a model in which a `variable` has another `table`, in any layout of `from_tables`.
+
+        The parents stay as they are, unless `parents` or the columns of a frame name others.
+        """
+        from ponder.analysis.edit.edits import with_table
+
+        return self._edited(with_table(self.spec, variable, table, _listed_if_any(parents)))
+
+    def with_link(self, parent: str, child: str) -> Self:
+        """Return a model with one more link. It changes no answer until the table of the `child` does."""
+        from ponder.analysis.edit.edits import with_link
+
+        return self._edited(with_link(self.spec, parent, child))
+
+    def without_link(self, parent: str, child: str) -> Self:
+        """Return a model without a link. The rows of the `child` are averaged over the `parent`, by how
+        probable its states are given the other parents."""
+        from ponder.analysis.edit.edits import without_link
+
+        return self._edited(without_link(self.spec, parent, child))
+
+    def with_variable(
+        self,
+        name: str,
+        table: object = None,
+        *,
+        states: Iterable[object] | None = None,
+        parents: Names | None = None,
+    ) -> Self:
+        """Return a model with one more variable, whose `table` is as in `from_tables`, or else uniform.
+
+        `name` may instead be a statement of the model language, such as `"alarm := smoke and heat"`.
+        """
+        from ponder.analysis.edit.edits import with_variable
+        from ponder.analysis.edit.text import with_statements
+
+        if table is states is parents is None and re.search("~|:=", name):
+            return type(self)(with_statements(self.spec, name), file=self._file)
+        return self._edited(with_variable(self.spec, name, table, states, _listed_if_any(parents)))
+
+    def without_variable(self, variable: str) -> Self:
+        """Return a model without a `variable`. Its links to its children go as in `without_link`."""
+        from ponder.analysis.edit.edits import without_variable
+
+        return self._edited(without_variable(self.spec, variable))
+
+    def renamed(
+        self,
+        variables: Mapping[str, str] | str | None = None,
+        new_name: str = "",
+        /,
+        *,
+        states: Mapping[str, Mapping[Any, object]] | None = None,
+    ) -> Self:
+        """Return a model with other names: `renamed("old", "new")`, or `renamed({"old": "new", ...})`.
+
+        `states` maps a variable to such a dictionary for its states. A family's name stands for its members.
+        """
+        from ponder.analysis.edit.renaming import Renaming
+
+        names = {variables: new_name} if isinstance(variables, str) else variables or {}
+        renaming = Renaming(self.spec, names, states or {})
+        return self._edited(renaming.applied(), renaming)
+
+    def _edited(self, spec: Spec, renaming: Renaming | None = None, learning: Learning | None = None) -> Self:
+        from ponder.analysis.edit.text import with_text
+
+        return type(self)(with_text(self.spec, spec, renaming), learning, self._file)
+
+    def diff(self, other: Model, given: Evidence = None, *, top: int | None = 10) -> Difference:
+        """Return how an `other` model differs from this one: in structure, in tables, and in the answers that
+        moved most under the evidence. The report shows the `top` answers."""
+        from ponder.analysis.edit.difference import compare
+        from ponder.api.differences import Difference
+
+        if not isinstance(other, Model) or (top or 0) < 0:
+            raise QuestionError("diff takes another model, and a top of 0 or more")
+        difference = Difference(top)
+        compare(self.spec, other.spec, partial(read_evidence, given), difference)
+        return difference
 
     # Files and other libraries
 

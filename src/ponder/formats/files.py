@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -19,6 +18,7 @@ from ponder.formats.registry import (
     refuse_by_name,
     writable,
 )
+from ponder.formats.tokens import has_comment
 from ponder.runtime.collector import collector_paused
 from ponder.runtime.inputs import MODEL
 from ponder.runtime.text import decode, read_file, unpack
@@ -81,7 +81,7 @@ def _left_behind(spec: Spec, format: str) -> Sequence[str]:
         return () if spec.original.format == format else spec.original.unused
     dependent = sum(bool(variable.parents) for variable in spec.variables)
     kinds = {
-        "comments": re.search(r'(?m)^(?:[^"`#\n]|"[^"\n]*+"|`[^`\n]*+`)*+#', spec.source),
+        "comments": has_comment(spec.source),
         "formulas": dependent > spec.source.count("given:"),
         f"constants ({listing(spec.constants, 6)})": spec.constants,
     }

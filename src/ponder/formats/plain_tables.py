@@ -22,6 +22,7 @@ from ponder.core.model import (
     UtilityTable,
     Variable,
 )
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.errors import ModelError, QuestionError, listing
 from ponder.formats.network import FileNode
 from ponder.formats.rows import ROUNDING, sums_to_one
@@ -35,6 +36,7 @@ class Capabilities(NamedTuple):
     noisy_max: bool = False
     potentials: bool = False
     rounding: float = ROUNDING
+    fractions: bool = False
 
     def refusal(self, what: str, others: str = "") -> ModelError:
         return ModelError(f"{self.name} cannot hold {what}", hint=f"save the model as {others}.prob")
@@ -67,6 +69,19 @@ def nodes_of(spec: Spec, format: Capabilities, notices: list[str]) -> list[FileN
     if spec.questions:
         notices.append(f"{format.name} has no place for the model's questions")
     return nodes
+
+
+def plain_table(spec: Spec, name: str) -> Table:
+    """A finite variable's distribution as a table, with its numbers as exact as they were."""
+    if isinstance(cpd := spec[name].cpd, Table):
+        return cpd
+    try:
+        node = _Tabulator(spec, Capabilities("a table", fractions=True)).variable(spec[name])
+    except ModelError as error:
+        raise ModelError(error.message, hint="change the model's text") from None
+    if node.table is None:
+        raise ModelError(f"{name} has no conditional table", hint="change the model's text")
+    return Table(tuple(node.parents), node.table)
 
 
 class _Tabulator:
@@ -117,6 +132,8 @@ class _Tabulator:
 
     def _rows(self, name: str, weights: np.ndarray) -> np.ndarray:
         """As they were written, unless other programs would not take them for probabilities."""
+        if weights.dtype == object and self.format.fractions:
+            return Table((), weights).fractions
         if weights.dtype == object or not sums_to_one(weights, self.format.rounding):
             table = Table((), weights)
             return (
@@ -145,7 +162,9 @@ class _Tabulator:
                 node.table = self._rows(name, cpd.leak)
             case NoisyMax():
                 self._shape(name, (*cpd.parents, name))
-                node.table = cpd.expanded()
+                node.table = cpd.expanded(
+                    FRACTIONS if self.format.fractions and cpd.leak.dtype == object else FLOATS
+                )
             case Dealt():
                 self._shape(name, (*cpd.parents, name))
                 node.table = self._rows(name, cpd.expanded().astype(object))

@@ -50,10 +50,9 @@ def write(spec: Spec, notices: list[str]) -> str:
     lines += [spec.recipe, ""] if read_recipe(spec.recipe, spec.variables) is not None else []
     lines += (f"{name} := {show(region)}" for region, name in _regions(spec).items())
     for variable in spec.variables:
-        lines += _statements(spec, variable)
-    lines += (_utility(spec, utility) for utility in spec.utilities)
-    lines += (f"weigh {_cells(spec, factor.names, factor.weights)}" for factor in spec.potentials)
-    lines += (f"observe {show(observation)}" for observation in spec.observations)
+        lines += statements(spec, variable)
+    for part in ("utilities", "potentials", "observations"):
+        lines += closing_statements(spec, part)
     text = "\n".join([*lines, *spec.questions, ""])
     try:
         if len(text) > MAX_TOKENS:
@@ -64,12 +63,21 @@ def write(spec: Spec, notices: list[str]) -> str:
     return text
 
 
+def closing_statements(spec: Spec, part: str) -> list[str]:
+    """Those that say the model's "utilities", "potentials" or "observations"."""
+    if part == "utilities":
+        return [_utility(spec, utility) for utility in spec.utilities]
+    if part == "potentials":
+        return [f"weigh {_cells(spec, factor.names, factor.weights)}" for factor in spec.potentials]
+    return [f"observe {show(observation)}" for observation in spec.observations]
+
+
 def _name(name: str) -> str:
     shown = show_name(name)
     return f"`{shown}`" if shown == name and "[" in name else shown
 
 
-def _state(state: State) -> str:
+def state_text(state: State) -> str:
     return (
         quoted(state)
         if isinstance(state, str) and state.lower() in ("true", "false")
@@ -86,7 +94,7 @@ def _list(items: Iterable[str]) -> str:
 
 
 def _states(variable: Variable) -> str:
-    return f"{{{', '.join(map(_state, variable.states))}}}"
+    return f"{{{', '.join(map(state_text, variable.states))}}}"
 
 
 def _rows(weights: np.ndarray) -> list[str]:
@@ -101,7 +109,7 @@ def _key(states: Sequence[str]) -> str:
 def _keyed(spec: Spec, names: Sequence[str], entries: list[str], indent: str = "") -> str:
     if not names:
         return entries[0]
-    keys = product(*(map(_state, spec[name].states) for name in names))
+    keys = product(*(map(state_text, spec[name].states) for name in names))
     return (
         "{\n" + "".join(f"{indent}  {_key(k)}: {entry},\n" for k, entry in zip(keys, entries)) + indent + "}"
     )
@@ -128,13 +136,13 @@ def _looks(owner: Variable | UtilityTable) -> dict[str, str | None]:
     return {"label": quoted(owner.label) if owner.label else None, "position": position}
 
 
-def _statements(spec: Spec, variable: Variable) -> Iterator[str]:
+def statements(spec: Spec, variable: Variable) -> Iterator[str]:
     name, cpd = _name(variable.name), variable.cpd
     finding = spec.saved_findings.get(variable.name)
     settings = _with(
         **_looks(variable),
         levels=_list(repr(float(level)) for level in variable.levels) if variable.levels else None,
-        finding=None if finding is None else _state(finding),
+        finding=None if finding is None else state_text(finding),
         hidden="true" if variable.hidden else None,
     )
     if isinstance(cpd, (Joint, Dealt)) or jointly_drawn(cpd):
@@ -196,7 +204,7 @@ def _regions(spec: Spec) -> dict[Expr, str]:
 
 
 def _joint(spec: Spec, cpd: Joint) -> str:
-    labels = [list(map(_state, spec[name].states)) for name in cpd.names]
+    labels = [list(map(state_text, spec[name].states)) for name in cpd.names]
     rows = "".join(
         f"  {_key([own[index] for own, index in zip(labels, row)])}: {_number(weight)},\n"
         for row, weight in zip(cpd.rows.tolist(), cpd.weights.tolist())
@@ -208,7 +216,7 @@ def _joint(spec: Spec, cpd: Joint) -> str:
 
 
 def _deal(spec: Spec, deck: Deck) -> str:
-    labels = list(map(_state, spec[deck.names[0]].states))
+    labels = list(map(state_text, spec[deck.names[0]].states))
     rows = deck.copies.reshape(-1, len(labels)).tolist()
     maps = ["{" + ", ".join(f"{label}: {copies}" for label, copies in zip(labels, row)) + "}" for row in rows]
     index = f"[{', '.join(map(_name, deck.parents))}]" if deck.parents else ""

@@ -50,7 +50,7 @@ def from_tables(
     states, parents = states or {}, parents or {}
     network = NetworkBuilder()
     network.name = name
-    given = [_take(key, table, states, parents) for key, table in _named(tables)]
+    given = [_keyed(key, table, states, parents) for key, table in _named(tables)]
     for table in given:
         network.add(table.node)
     for stray in (*states, *parents):
@@ -60,6 +60,36 @@ def from_tables(
     for table in given:
         table.node.table = _from_entries(network, table) if table.entries else _from_array(network, table)
     return network.spec()
+
+
+def read_table(
+    spec: Spec, key: str, table: Foreign, states: Iterable[object], parents: Iterable[str] | None
+) -> tuple[Variable, list[str]]:
+    """One table, whose parents are variables of a model, and any notices. With no table, it is uniform.
+
+    A frame's columns name the parents, whatever `parents` says. A `key` may name them after a bar.
+    """
+    name = key if key in spec.by_name else key.partition("|")[0].strip()
+    if _is_frame(table):
+        parents = [str(column) for column in _columns(table) if str(column) in spec.by_name.keys() - {name}]
+        if name in spec.by_name and name not in _columns(table):  # a state may be named like a variable
+            parents = [one for one in parents if one not in spec[name].index_by_label]
+    elif parents is None:
+        parents = filter(None, map(str.strip, key[len(name) :].partition("|")[2].split(",")))
+    network, given = NetworkBuilder(), _take(name, table, states, parents)
+    node, named = given.node, [spec.variable(parent) for parent in given.node.parents]
+    node.parents = [parent.name for parent in named]
+    for parent in {parent.name: parent for parent in named if parent.name != name}.values():
+        if not parent.states:
+            raise ModelError(f"{parent.name} has no list of states, so it cannot be a parent in a table")
+        network.add(FileNode(parent.name, "decision", parent.states))
+    network.add(node)
+    node.states = node.states or _own_states(given) or _numbered_states(given)
+    if table is None:
+        network.leave_unfilled(node)
+        return network.spec()[name], []
+    node.table = _from_entries(network, given) if given.entries else _from_array(network, given)
+    return network.spec()[name], network.notices
 
 
 def _is_frame(table: object) -> bool:
@@ -84,7 +114,7 @@ def _listed(items: object, what: str) -> list[object]:
     return [items] if isinstance(items, str) else list(items)
 
 
-def _take(
+def _keyed(
     key: object,
     table: Foreign,
     states: Mapping[str, Iterable[object]],
@@ -93,7 +123,10 @@ def _take(
     name, _, after_bar = str(key).partition("|")
     name = name.strip() if after_bar else str(key)
     own_parents = parents.get(name, [parent.strip() for parent in after_bar.split(",") if parent.strip()])
-    own_states = states.get(name, ())
+    return _take(name, table, states.get(name, ()), own_parents)
+
+
+def _take(name: str, table: Foreign, own_states: Iterable[object], own_parents: Iterable[object]) -> _Given:
     if (
         isinstance(table, Mapping)
         and "table" in table

@@ -49,6 +49,11 @@ def _blanked(match: re.Match[str]) -> str:
     return "\n".join(" " * len(line) for line in match[1].split("\n")) if match[1] else match[0]
 
 
+def has_comment(text: str) -> bool:
+    """Whether some line of `.prob` text has one."""
+    return bool(re.search(r'(?m)^(?:[^"`#\n]|"[^"\n]*+"|`[^`\n]*+`)*+#', text))
+
+
 def unquoted(word: str) -> str:
     if len(word) < 2 or word[0] != '"' or word[-1] != '"':
         return word
