@@ -147,9 +147,9 @@ REFUSED = {
     "coordinate": (lambda: opened("m.wkt", "POLYGON((0 0, 1e101 0, 0 1))"), ModelError, "1e100"),
     "worlds": (lambda: coins(16).ask("count(x) > 3", method="enumerate"), NotApplicable, "50,000"),
     "cases": (
-        lambda: parse("x ~ uniform(1..257)\ny ~ chance(x / 300)").ask("y", method="cases", on="x"),
+        lambda: parse("x ~ uniform(1..1001)\ny ~ chance(x / 2000)").ask("y", method="cases", on="x"),
         NotApplicable,
-        "256",
+        "1,000",
     ),
     "samples": (lambda: asked(method="sample-complete", samples=20_000_001), TooLarge, "20,000,000"),
     "absurd samples": (lambda: load("asia").sample(ABSURD), TooLarge, "20,000,000"),
@@ -260,7 +260,7 @@ CONSTANTS = {
         MAX_EXACT_VARIABLES MAX_EXACT_CELLS MAX_WORLDS MAX_CASES MAX_CASE_CORNERS MAX_DEFINITIONS
         MAX_DEFINITION_DEPTH MAX_SOLVED_DRAWS MAX_SAMPLED_OUTCOMES MAX_SAMPLES MAX_SAMPLED_CELLS
         MAX_DERIVATION_CHARACTERS MAX_DERIVATION_STEPS MAX_CHECKED_CELLS MAX_CHECKED_DIMENSIONS
-        MAX_CHECKED_COUNTS INTEGRAL_BUDGET MAX_CHECK_SECONDS""",
+        MAX_EXACTLY_INTEGRATED MAX_CHECKED_COUNTS INTEGRAL_BUDGET MAX_CHECK_SECONDS""",
     "Deciding, scoring and learning": """
         MAX_POLICY_CELLS MAX_POLICY_ROWS MAX_UTILITY_INTEGRALS MAX_TREE_NODES MAX_TREE_DEPTH
         MAX_EXPLANATIONS MAX_DIAGNOSIS_CELLS MAX_COLUMNS MAX_LINE_CHARACTERS MAX_LEARNT_CELLS

@@ -149,6 +149,7 @@ CHECK_BUDGET = 10_000_000  # for one derivation, in units of about a microsecond
 MAX_CHECKED_CELLS = 30_000_000  # in one table of an elimination
 MAX_COMPARED_CELLS = 4_096  # of a distribution or a proposition that is compared cell by cell
 MAX_CHECKED_DIMENSIONS = 2  # continuous unknowns that are integrated together
+MAX_EXACTLY_INTEGRATED = 6  # the same, where the checker can integrate exactly
 MAX_CHECKED_COUNTS = 3  # counts without a list of states that are summed together
 INTEGRAL_BUDGET = 5_000_000  # of the budget, for one integral
 

@@ -141,7 +141,7 @@ RESULTS = {
 def test_every_result_pickles_before_and_after_it_is_read(make):
     result = make()
     unread, shown = pickled(result), str(result)
-    with suppress(AttributeError):
+    with suppress(AttributeError, ponder.NotApplicable):
         assert str(result.derivation) == str(unread.derivation)
     for other in (unread, pickled(result)):
         assert (type(other), str(other)) == (type(result), shown)

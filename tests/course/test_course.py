@@ -4,6 +4,7 @@ A problem is a table in one of the TOML files here. It has a `model`, a `questio
 a fraction if it is rational. `shows` lists what a model solution has to say.
 """
 
+import pickle
 import tomllib
 from fractions import Fraction
 from pathlib import Path
@@ -35,5 +36,7 @@ def test_the_solution_shows_its_argument_and_is_verified(problem):
     assert answer.value == pytest.approx(float(Fraction(problem["answer"])), rel=1e-8)
     is_decimal = "." in problem["answer"]  # an irrational value is saved rounded, and checked between bounds
     assert answer.derivation.check().verdict in ("proved", "checked numerically")[: 1 + is_decimal]
+    copy = pickle.loads(pickle.dumps(answer)).derivation
+    assert str(copy) and copy.render("json") == answer.derivation.render("json")
     text = " ".join(str(answer.derivation).split())
     assert [part for part in problem.get("shows", []) if part not in text] == []

@@ -33,8 +33,9 @@ from ponder.core.expressions import Call, Const, ExactNumber, Expr, Question, Va
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Defined, Variable
 from ponder.core.numbers.reals import exp, total
+from ponder.limits import MAX_EXACTLY_INTEGRATED
 
-_MOST_WORLDS, _MOST_VARIABLES, _MOST_STEPS = 64, 6, 50
+_MOST_WORLDS, _MOST_STEPS = 64, 50
 _HIGHEST_POWER, _HIGHEST_SHAPE = 2_000, 50
 _BUDGET = 1_500_000  # after which the integral is left to intervals
 
@@ -93,7 +94,9 @@ def exact_sums(
 
     drawn = [v for name in region.free if not isinstance((v := model.spec[name]).cpd, Defined)]
     listed, reals = [v for v in drawn if v.states], [v.name for v in drawn if v.kind == "real"]
-    is_small = math.prod(len(v.states) for v in listed) <= _MOST_WORLDS and len(reals) <= _MOST_VARIABLES
+    is_small = (
+        math.prod(len(v.states) for v in listed) <= _MOST_WORLDS and len(reals) <= MAX_EXACTLY_INTEGRATED
+    )
     if not is_small or len(listed) + len(reals) < len(drawn) or rounding_in(region.parts):
         raise NotPolynomial
     ring, sums = Ring(reals, pay), defaultdict[Hashable, list[Integrand]](list)

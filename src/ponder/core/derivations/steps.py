@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import FunctionType
 from typing import TYPE_CHECKING, ClassVar
 
 from ponder.core.derivations.values import Amount, Interval, Result, outcome_key, write_number
@@ -47,6 +48,17 @@ class Rule(ABC):
 
     @abstractmethod
     def narrate(self, step: Step, spec: Spec) -> Narration: ...
+
+    def __getstate__(self) -> dict[str, object] | bytes:
+        """A rule may hold the function that will word it, which `pickle` alone cannot save."""
+        import cloudpickle
+
+        return cloudpickle.dumps(vars(self)) if FunctionType in map(type, vars(self).values()) else vars(self)
+
+    def __setstate__(self, state: dict[str, object] | bytes) -> None:
+        from pickle import loads
+
+        vars(self).update(loads(state) if isinstance(state, bytes) else state)
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,11 @@ class Expr:
         )
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), tuple(getattr(self, field) for field in self.__match_args__)
+        parts = tuple(getattr(self, field) for field in self.__match_args__)
+        return type(self), parts, self._speller() if hasattr(self, "_speller") else None
+
+    def __setstate__(self, spelling: Written) -> None:
+        object.__setattr__(self, "_speller", lambda: spelling)
 
     def __str__(self) -> str:
         return show(self)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
@@ -200,12 +199,15 @@ def substitute(expression: Expr, values: Mapping[Any, Expr]) -> Expr:
     return expression
 
 
+_DEEPEST = 40  # definitions inside one another, which the stack has room for
+
+
 def expand_definitions(
     expression: Expr,
     definitions: Mapping[str, Expr],
     *,
     most: int,
-    deepest: float = math.inf,
+    deepest: float = _DEEPEST,
     known: World | None = None,
     kept: Container[str] = (),
 ) -> Expr:

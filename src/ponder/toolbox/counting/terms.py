@@ -42,6 +42,9 @@ class Feature(Expr):
         for slot, value in zip(("member", "table", "label", "_key", "_hash"), (*key, label, key, hash(key))):
             object.__setattr__(self, slot, value)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Feature, (self.member, self.table, self.label)
+
 
 def parts_in(term: Expr) -> Iterator[Expr]:
     """Each part once, wholes first and otherwise in the order of writing."""
