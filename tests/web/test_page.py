@@ -76,6 +76,19 @@ def test_clicks_observe_rule_out_and_take_back(page):
     expect(state(page, "either")).to_contain_text("100%")
 
 
+def test_a_number_is_observed_as_its_bin(page):
+    depth = "depth ~ conditional({low, high}, rows: [0.5, 0.5]) with levels: [0, 2, 10]"
+    upload(page, "pond.prob", f"{depth}\nnewts ~ chance(0.1 if depth = low else 0.6)")
+    node(page, "depth").locator(".head").click()
+    for number, chance in (("3.5", "60.0%"), ("1", "10.0%")):
+        page.get_by_label("A number for depth").fill(number)
+        page.keyboard.press("Enter")
+        expect(state(page, "newts")).to_contain_text(chance)
+    page.get_by_label("A number for depth").fill("11")
+    page.keyboard.press("Enter")
+    expect(page.locator("#inspector")).to_contain_text("11 lies in no single bin")
+
+
 def test_impossible_evidence_marks_its_conflict_and_shows_no_stale_bars(page):
     for name, index in (("smoke", 0), ("tub", 0), ("either", 1)):
         state(page, name, index).click()

@@ -599,20 +599,30 @@ class Model:
         `prior` is added to every count. `weight` names a column that says how much each row counts, by
         default Netica's `NumCases`. `ignore` names columns to leave out, and `missing` lists cells that mean
         "not observed". Incomplete data are fitted by EM, which stops after `iterations`, or once no expected
-        count moves by `tolerance` per case. The new model's `learning` says how it went.
+        count moves by `tolerance` per case. A normal variable with a column is fitted by least squares. The
+        new model's `learning` says how it went.
         """
         from ponder.analysis.learn.data import read_data
         from ponder.analysis.learn.parameters import learn
+        from ponder.api.normals import learn_with_normals
         from ponder.api.reports import Learning
         from ponder.formats.datasets.sources import open_table
 
         premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
-        with open_table(cases, self.spec) as table:
-            data = read_data(self.spec, table, _heading(weight), _listed(ignore), _listed(missing))
-        spec, report = learn(self.spec, data, premise, settings, _listed_if_any(only))
+        counts, marks = _heading(weight), _listed(missing)
+
+        def tables(unused: list[str], names: list[str] | None) -> tuple[Spec, Learning]:
+            with open_table(cases, self.spec) as table:
+                data = read_data(self.spec, table, counts, unused, marks)
+            spec, report = learn(self.spec, data, premise, settings, names)
+            return spec, Learning(**vars(report))
+
+        spec, report = learn_with_normals(
+            self.spec, cases, premise, _listed_if_any(only), counts, _listed(ignore), marks, tables
+        )
         if report.method == "EM":  # it reads the tables that it does not learn
             spec.require_tables()
-        return self._edited(spec, learning=Learning(**vars(report)))
+        return self._edited(spec, learning=report)
 
     @classmethod
     def from_cases(

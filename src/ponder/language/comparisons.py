@@ -22,7 +22,7 @@ from ponder.errors import PonderError, listing
 from ponder.language import kinds
 from ponder.language.arithmetic import gather, operate
 from ponder.language.connectives import every, opposite
-from ponder.language.kinds import as_number, as_point, kind_of, read, variable_of
+from ponder.language.kinds import as_number, as_point, kind_of, read, truth, variable_of
 from ponder.language.possible import possible_values
 from ponder.language.scope import Handlers, Scope
 from ponder.language.syntax import (
@@ -30,8 +30,11 @@ from ponder.language.syntax import (
     AxisNode,
     ComparisonNode,
     DirectionNode,
+    IndexNode,
+    JunctionNode,
     NameNode,
     NumberNode,
+    QuotedNode,
     SyntaxNode,
     TextNode,
 )
@@ -46,6 +49,29 @@ from ponder.language.values import (
     cell_named,
     select,
 )
+
+_NAMING = (QuotedNode, IndexNode)
+
+
+def observed(scope: Scope, node: SyntaxNode) -> Truth:
+    """A finding. Here alone `x = 3.5` stands for the bin that holds the number, since a model in bins gives
+    no probability to one number."""
+    if type(node) is JunctionNode and node.sign == "and" and any(_bin_read(scope, p) for p in node.parts):
+        return every(observed(scope, part) for part in node.parts)
+    return _bin_read(scope, node) or truth(scope, node)
+
+
+def _bin_read(scope: Scope, node: SyntaxNode) -> Is | None:
+    if type(node) is not ComparisonNode or node.sign != "=":
+        return None
+    subject = scope.find(node.left.text) if type(node.left) is NameNode else None
+    variable = variable_of(scope, scope.value(node.left) if type(node.left) in _NAMING else subject)
+    if not variable or not variable.bins:
+        return None
+    with scope.pointing_at(node.right):
+        value = _compared_value(scope, Var(variable.name), node.right)
+        is_number = type(value) in NUMBERS
+        return Is(variable.name, (variable.states[variable.state_index(value)],)) if is_number else None
 
 
 def _read_comparison(scope: Scope, node: ComparisonNode) -> Truth:
@@ -130,6 +156,12 @@ def equal(scope: Scope, left: Meaning, right: Meaning) -> Truth:
         label = show_value(as_key(right))
         return label in variable.index_by_label and Is(variable.name, (label,))
     if type(right) in SCALARS and (variable := variable_of(scope, left)):
+        if type(right) in NUMBERS and variable.bins and not (variable.numbers and right in variable.states):
+            name, state = show_name(variable.name), variable.states[variable.state_index(right)]
+            raise PonderError(
+                f"{name} is in bins, so a single number can only be observed",
+                hint=f"for the whole bin that holds {brief(right)}, write {name} = {show_value(state)}",
+            )
         if pair == {kinds.NUMBER} and right not in variable.states:
             return operate("=", left, right)
         return Is(variable.name, (variable.states[variable.state_index(right)],))
@@ -177,16 +209,20 @@ def _order(scope: Scope, sign: str, left: Meaning, right: Meaning) -> Truth:
     if type(left) in NUMBERS and type(right) is Var:
         return _order(scope, MIRRORED[sign], right, left)
     variable = variable_of(scope, left)
-    if variable and type(right) in NUMBERS and len(variable.levels or ()) == len(variable.states) + 1:
-        return _bins_beyond(variable, sign, right)
+    if variable and type(right) in NUMBERS:
+        if variable.bins:
+            return _bins_beyond(variable, [each[:2] for each in variable.bins.intervals], sign, right)
+        if variable.levels and len(variable.levels) == len(variable.states) + 1:
+            return _bins_beyond(variable, list(pairwise(variable.levels)), sign, right)
     return operate(sign, as_number(scope, left), as_number(scope, right))
 
 
-def _bins_beyond(variable: Variable, sign: str, threshold: Number) -> Expr:
+def _bins_beyond(variable: Variable, ranges: list[tuple[float, float]], sign: str, threshold: Number) -> Expr:
     """The bins on one side of a threshold. A file does not say how a bin's weight lies within it."""
-    edges = [edge if abs(edge) == float("inf") else exactly(edge) for edge in variable.levels or ()]
+    bins = [[edge if abs(edge) == float("inf") else exactly(edge) for edge in ends] for ends in ranges]
+    edges = dict.fromkeys(edge for ends in bins for edge in ends)
     states = []
-    for state, ends in zip(variable.states, pairwise(edges)):
+    for state, ends in zip(variable.states, bins):
         low, high = sorted(ends)
         if low < threshold < high:
             raise PonderError(

@@ -300,12 +300,14 @@ def _premise(scope: Scope, nodes: list[SyntaxNode], axes: dict[Expr, SyntaxNode]
                 if axes is not None and (axis := _axis(scope, part)):
                     axes[Call("do", (axis,))] = part
                     continue
-                for done in read(scope, part, _as_interventions):
+                with scope.pointing_at(part):
+                    settings = _as_interventions(scope, comparisons.observed(scope, part))
+                for done in settings:
                     if interventions.setdefault(done.name, done) != done:
                         raise scope.source.error(f"{done.name} is set twice", part.at, "keep one value")
         elif axes is not None and (axis := _axis(scope, node)):
             axes[axis] = node
-        elif type(finding := truth(scope, node)) is Is:
+        elif type(finding := comparisons.observed(scope, node)) is Is:
             findings.append(finding)
         else:
             findings += conjuncts(as_expression(finding))

@@ -24,7 +24,8 @@ from ponder.core.model import (
 from ponder.core.numbers.decimals import as_weight
 from ponder.errors import ModelError, PonderError, listing
 from ponder.language.arithmetic import operate
-from ponder.language.kinds import CPD, kind_of, mismatch, number, read, truth
+from ponder.language.comparisons import observed
+from ponder.language.kinds import CPD, kind_of, mismatch, number, read
 from ponder.language.lexer import ModelSource
 from ponder.language.models import deals, densities, dirichlet, noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
@@ -243,7 +244,7 @@ class ModelCompiler:
     def _observations(self, statement: Statement) -> Iterator[Expr]:
         read_attributes(self.scope, statement.attributes, ())
         for node in statement.body:
-            observation = as_expression(truth(self.scope, node))
+            observation = as_expression(observed(self.scope, node))
             if observation == FALSE:
                 raise self.scope.source.error(
                     "this observation can never hold", node.at, "remove it or correct it"

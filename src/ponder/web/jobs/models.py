@@ -97,6 +97,7 @@ def _variable(spec: Spec, variable: Variable) -> dict[str, object]:
         "role": role_of(variable),
         "states": list(variable.index_by_label),
         "written_states": [show_value(state) for state in variable.states],
+        "binned": variable.bins is not None,
         "true_state": None if variable.true_state is None else state_label(variable.true_state),
         "parents": visible_sources(spec, variable.parents),
     }

@@ -29,7 +29,7 @@ export function fitting(evidence, model) {
 }
 
 function replace(name, finding) {
-  const others = state.evidence.filter((other) => other.name !== name);
+  const others = state.evidence.filter((other) => other.name !== name && other.about !== name);
   update({ evidence: finding ? [...others, { name, ...finding }] : others, selected: name });
 }
 

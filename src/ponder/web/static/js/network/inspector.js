@@ -1,5 +1,6 @@
 /** The chosen variable, with all its states as buttons. */
-import { byId, fill, html, link, muted } from "../core/dom.js";
+import { callModel } from "../core/api.js";
+import { byId, fill, html, link, muted, problem } from "../core/dom.js";
 import { counted, percent } from "../core/numbers.js";
 import { state, update, watch } from "../core/store.js";
 import { findingOn, toggleObserved, toggleRuledOut } from "./evidence.js";
@@ -29,6 +30,22 @@ function stateList({ name, written, states }) {
   return [html("ul", { class: "states" }, rows), many && muted(`The likeliest of ${counted(states.length, "state")}.`)];
 }
 
+/** The finding keeps the number as it was typed, and the server says which bin holds it. */
+function numberBox({ name, written }) {
+  const input = html("input", { type: "number", step: "any", placeholder: "Observe a number", "aria-label": `A number for ${name}` });
+  const fault = html("div", {});
+  input.addEventListener("keydown", ({ key }) => {
+    if (key !== "Enter" || !input.value) return;
+    const text = `${written} = ${input.value}`;
+    const others = () => state.evidence.filter((finding) => finding.name !== name && finding.about !== name);
+    callModel("parse", { given: text }).then(
+      () => update({ evidence: [...others(), { text, about: name }] }),
+      (error) => fill(fault, problem(error)),
+    );
+  });
+  return html("div", {}, input, fault);
+}
+
 function relatives(heading, names) {
   const links = names.slice(0, MOST_RELATIVES).map((name) => link(name, () => goTo(name)));
   const rest = names.length > MOST_RELATIVES && muted(`and ${names.length - MOST_RELATIVES} more`);
@@ -41,6 +58,7 @@ function details(variable) {
   return [
     html("div", {}, html("div", { class: "row spread" }, html("h3", {}, variable.name), back), muted(variable.label)),
     stateList(variable),
+    variable.binned && numberBox(variable),
     relatives(variable.role === "choice" ? "Chosen knowing" : "Parents", variable.parents),
     relatives("Children", children.map(({ name }) => name)),
   ];
