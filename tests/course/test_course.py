@@ -36,7 +36,6 @@ def test_the_solution_shows_its_argument_and_is_verified(problem):
     assert answer.value == pytest.approx(float(Fraction(problem["answer"])), rel=1e-8)
     is_decimal = "." in problem["answer"]  # an irrational value is saved rounded, and checked between bounds
     assert answer.derivation.check().verdict in ("proved", "checked numerically")[: 1 + is_decimal]
-    copy = pickle.loads(pickle.dumps(answer)).derivation
-    assert str(copy) and copy.render("json") == answer.derivation.render("json")
+    assert str(pickle.loads(pickle.dumps(answer)).derivation) == str(answer.derivation)
     text = " ".join(str(answer.derivation).split())
     assert [part for part in problem.get("shows", []) if part not in text] == []

@@ -72,10 +72,14 @@ class Expr:
 
     def __reduce__(self) -> tuple[object, ...]:
         parts = tuple(getattr(self, field) for field in self.__match_args__)
-        return type(self), parts, self._speller() if hasattr(self, "_speller") else None
+        spelling, opens = getattr(self, "_speller", lambda: None)(), getattr(self, "_opens", None)
+        return type(self), parts, None if spelling is None and opens is None else (spelling, opens)
 
-    def __setstate__(self, spelling: Written) -> None:
-        object.__setattr__(self, "_speller", lambda: spelling)
+    def __setstate__(self, state: tuple[Written | None, Call | None]) -> None:
+        if state[0] is not None:
+            object.__setattr__(self, "_speller", lambda: state[0])
+        if state[1] is not None:
+            object.__setattr__(self, "_opens", state[1])
 
     def __str__(self) -> str:
         return show(self)
