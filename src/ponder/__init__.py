@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ponder.api.answers import Answer, Distribution, Marginals
     from ponder.api.classifier import Classifier as Classifier
     from ponder.api.comparison import Comparison
+    from ponder.api.differences import Difference
     from ponder.api.evaluation import Evaluation
     from ponder.api.explanation import Explanation
     from ponder.api.importance import Importance
@@ -51,6 +52,7 @@ __all__ = [
     "DataError",
     "Decision",
     "Diagnosis",
+    "Difference",
     "Distribution",
     "Evaluation",
     "Evidence",
@@ -97,6 +99,7 @@ _HOMES = {
     "api.comparison": ["Comparison"],
     "api.evaluation": ["Evaluation"],
     "api.explanation": ["Explanation"],
+    "api.differences": ["Difference"],
     "api.importance": ["Importance"],
     "api.model": ["Model", "check", "load", "parse", "warm_up"],
     "api.reports": ["Decision", "Diagnosis", "Learning", "Likeliest", "Reportable", "Sweep"],
