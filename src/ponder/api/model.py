@@ -585,7 +585,8 @@ class Model:
         cases: Cases,
         *,
         given: Evidence = None,
-        prior: float = DEFAULTS.prior,
+        prior: float | None = None,
+        experience: float = 0,
         only: Names | None = None,
         weight: str | int | None = None,
         ignore: Names = (),
@@ -596,7 +597,10 @@ class Model:
     ) -> Self:
         """Return a new model whose tables, or `only` those named, are learnt from the cases.
 
-        `prior` is added to every count. `weight` names a column that says how much each row counts, by
+        `experience` is how many cases each row of the model's own tables is worth. `prior` is added to every
+        count: by default 1, or 0 if there is experience.
+
+        `weight` names a column that says how much each row counts, by
         default Netica's `NumCases`. `ignore` names columns to leave out, and `missing` lists cells that mean
         "not observed". Incomplete data are fitted by EM, which stops after `iterations`, or once no expected
         count moves by `tolerance` per case. A normal variable with a column is fitted by least squares. The
@@ -608,13 +612,14 @@ class Model:
         from ponder.api.reports import Learning
         from ponder.formats.datasets.sources import open_table
 
+        prior = (0 if experience else DEFAULTS.prior) if prior is None else prior
         premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
         counts, marks = _heading(weight), _listed(missing)
 
         def tables(unused: list[str], names: list[str] | None) -> tuple[Spec, Learning]:
             with open_table(cases, self.spec) as table:
                 data = read_data(self.spec, table, counts, unused, marks)
-            spec, report = learn(self.spec, data, premise, settings, names)
+            spec, report = learn(self.spec, data, premise, settings, names, experience)
             return spec, Learning(**vars(report))
 
         spec, report = learn_with_normals(

@@ -31,7 +31,7 @@ class EMResult(NamedTuple):
 
 
 def estimate(families: Sequence[LearntTable], counts: Sequence[np.ndarray], prior: float) -> list[np.ndarray]:
-    return [normalised(count + prior * family.span, family.table) for family, count in zip(families, counts)]
+    return [normalised(count + f.seen + prior * f.span, f.table) for f, count in zip(families, counts)]
 
 
 def _start(family: LearntTable, data: DistinctRows, rng: np.random.Generator) -> np.ndarray:

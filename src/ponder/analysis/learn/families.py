@@ -17,11 +17,15 @@ from ponder.limits import MAX_LEARNT_CELLS
 
 
 class LearntTable(NamedTuple):
-    """`names` are the parents, then the variable. One cell stands for `span` cells of the model's table."""
+    """`names` are the parents, then the variable. One cell stands for `span` cells of the model's table.
+
+    `seen` has the counts that the model's own table stands for, before any case.
+    """
 
     names: tuple[str, ...]
     table: np.ndarray
     span: int = 1
+    seen: np.ndarray | float = 0.0
 
 
 def _refuse_large(spec: Spec, names: tuple[str, ...]) -> tuple[int, ...]:
@@ -77,6 +81,16 @@ def find_families(spec: Spec, only: Collection[str] | None, forced: Collection[s
                 raise ModelError(f"{show_name(variable.name)} has no table to learn")
             families |= {family.names[-1]: family for family in found}
     return [family for name, family in families.items() if name not in forced]
+
+
+def with_experience(spec: Spec, families: list[LearntTable], experience: float) -> list[LearntTable]:
+    """Each row as that many cases. A joint table is one row, and a table with no numbers has one case a
+    cell."""
+    seen: dict[str, np.ndarray] = {}
+    for names, table, *_ in families:
+        is_later = isinstance(spec[names[-1]].cpd, Joint) and len(names) > 1
+        seen[names[-1]] = table * (seen[names[-2]][..., None] if is_later else experience)
+    return [f._replace(seen=1.0 if f.names[-1] in spec.unfilled else seen[f.names[-1]]) for f in families]
 
 
 def with_tables(spec: Spec, families: list[LearntTable]) -> Spec:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +18,14 @@ from ponder.analysis.learn.families import (
     find_families,
     informative_rows,
     rows_reached,
+    with_experience,
     with_learnt,
     with_tables,
 )
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, State, names_in, show_name, state_label
 from ponder.core.model import Spec
-from ponder.errors import ModelError
+from ponder.errors import ModelError, PonderError
 from ponder.formats.datasets.cells import BLANK
 
 
@@ -39,7 +41,7 @@ class LearningRecord:
     """`method` is "counting" or "EM"; `history` has the log-likelihood before and after each iteration.
 
     `blank` is the share of blank cells. `unseen` variables have no column, and `ignored` columns were not
-    used. A row in `unestimated` is uniform under a prior, and without one is as the model had it.
+    used. A row in `unestimated` is what the `prior` and the `experience` alone make it.
     """
 
     cases: int
@@ -54,6 +56,7 @@ class LearningRecord:
     unseen: list[str]
     ignored: list[str]
     unestimated: list[Gap]
+    experience: float = field(default=0.0, kw_only=True)
 
     def to_json(self) -> dict[str, object]:
         gaps = [
@@ -102,12 +105,21 @@ def _named(spec: Spec, family: LearntTable, rows: np.ndarray) -> Iterator[Gap]:
 
 
 def learn(
-    spec: Spec, data: DistinctRows, premise: Premise, settings: Settings, only: Collection[str] | None = None
+    spec: Spec,
+    data: DistinctRows,
+    premise: Premise,
+    settings: Settings,
+    only: Collection[str] | None = None,
+    experience: float = 0.0,
 ) -> tuple[Spec, LearningRecord]:
-    """`premise` holds in every case."""
+    """`premise` holds in every case. Each row of the model's own tables is worth `experience` cases."""
     families = find_families(spec, only, premise.intervened)
     if not families:
         raise ModelError("the model has no table to learn")
+    if not (isinstance(experience, Real) and 0 <= experience < 1e100):
+        raise PonderError(f"experience must be a number, 0 or more, not {experience!r}")
+    if experience:
+        families = with_experience(spec, families, float(experience))
     data = data._replace(states=np.asfortranarray(data.states))  # all but the E step read it by columns
     _refuse_unknown_choices(spec, data, premise)
     is_complete = _is_complete(spec, families, data, premise)
@@ -139,5 +151,6 @@ def learn(
         unseen=[name for name in names if name not in data.names and name not in premise.names()],
         ignored=data.ignored,
         unestimated=unestimated,
+        experience=float(experience),
     )
     return with_learnt(spec, learnt), report

@@ -13,7 +13,7 @@ from ponder.cli.output import say
 from ponder.errors import PonderError
 from ponder.formats.registry import format_by_name
 
-_NEED_A_MODEL = ("given", "evidence", "only", "read")
+_NEED_A_MODEL = ("given", "evidence", "only", "read", "experience")
 _SHAPE_A_NETWORK = ("target", "structure", "require", "forbid", "bins", "bootstrap")
 _READ_STATES = ("match_case", "every_row")
 
@@ -69,6 +69,13 @@ def configure_learn(parser: ArgumentParser) -> None:
     ):
         default = getattr(DEFAULTS, name)
         parser.add_argument(f"--{name}", type=type(default), default=default, help=f"{words} ({default:g})")
+    parser.set_defaults(prior=None)
+    parser.add_argument(
+        "--experience",
+        metavar="N",
+        type=float,
+        help="count each row of MODEL's tables as N cases, with no --prior",
+    )
     options.add_report(parser)
     options.add_memory(parser)
 
@@ -109,6 +116,8 @@ def _bins(texts: Sequence[str]) -> int | dict[str, int | list[float] | None] | N
 
 def _learnt(arguments: Namespace) -> ponder.Model:
     settings: dict[str, Any] = {name: getattr(arguments, name) for name in (*DEFAULTS._fields, "weight")}
+    if arguments.prior is None:
+        del settings["prior"]
     settings["ignore"] = arguments.ignore or ()
     if arguments.model is not None:
         if arguments.naive_bayes is not None:
@@ -116,6 +125,7 @@ def _learnt(arguments: Namespace) -> ponder.Model:
         _refuse(arguments, (*_SHAPE_A_NETWORK, *_READ_STATES), "works only without a model")
         model = options.load_model(arguments)
         given, only = options.read_premise(model, arguments), options.read_names(model.spec, arguments.only)
+        settings["experience"] = arguments.experience or 0
         return model.learn(
             arguments.cases, given=given, only=only, missing=arguments.missing or (), **settings
         )

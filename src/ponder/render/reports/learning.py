@@ -26,6 +26,8 @@ def _gaps(learning: LearningRecord) -> list[Block]:
         Heading(f"{counted(len(learning.unestimated), 'row')} had no data"),
         (
             "The prior makes such a row uniform."
+            if learning.prior and not learning.experience
+            else "Such a row is the model's own, smoothed by the prior."
             if learning.prior
             else "Such a row stays as the model had it."
         ),
@@ -37,6 +39,8 @@ def outline_learning(learning: LearningRecord) -> Document:
     notes = [
         f"Prior {figure(learning.prior)} in each cell; log-likelihood {figure(learning.log_likelihood, 8)}."
     ]
+    if learning.experience:
+        notes.append(f"Each row of the model's own tables counted as {figure(learning.experience)} cases.")
     if learning.method == "EM":
         ending = "converged after" if learning.converged else "was stopped, NOT converged, after"
         rounds = counted(learning.iterations, "iteration")
