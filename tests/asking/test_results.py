@@ -36,7 +36,7 @@ def pickled(thing):
 
 def public_parts(thing, seen):
     """The thing, and all that its items, public attributes and cached properties hold."""
-    if isinstance(thing, (str, int, float, Fraction, type(None))) or id(thing) in seen:
+    if isinstance(thing, (str, bytes, int, float, Fraction, type(None))) or id(thing) in seen:
         return
     seen[id(thing)] = thing
     yield thing
