@@ -129,6 +129,21 @@ def test_each_fold_is_made_as_the_model_was_and_never_sees_its_test_cases(target
     assert model.evaluate(cases, target, folds=3, seed=7).log_loss == pytest.approx(np.mean(losses))
 
 
+def test_empty_rows_and_letter_case_change_no_fold():
+    cases = PLANTS.sample(60, seed=0).astype({"kind": object, "soil": object})
+    model = ponder.Model.from_cases(cases, "kind", structure="naive")
+    untidy = cases.reindex([-1, *range(60)])
+    untidy.loc[:20, "soil"] = untidy["soil"].str.upper()
+    clean, messy = (model.evaluate(each, "kind", folds=3) for each in (cases, untidy))
+    assert messy.log_loss == pytest.approx(clean.log_loss, rel=1e-4)
+
+
+def test_measurements_are_evidence():
+    cases = {"height": [20, 60, 60], "kind": ["moss", "reed", "fern"]}
+    granted = [PLANTS.posterior("kind", {"height": height})[kind] for height, kind in zip(*cases.values())]
+    assert PLANTS.evaluate(cases, "kind").log_loss == pytest.approx(-np.log(granted).mean())
+
+
 def test_a_class_that_a_fold_never_saw_is_unlikely_but_not_impossible():
     cases = {"x": list("pppqqqp"), "y": list("aaabbbc")}
     report = ponder.Model.from_cases(cases, "y").evaluate(cases, "y", folds=2)
@@ -196,6 +211,11 @@ def test_the_classifier_gives_back_any_classes(classes, bins):
     features = pandas.DataFrame({"target": [f"v{at}" for at in range(len(classes))] * 5})
     fitted = ponder.Classifier("naive", bins=bins).fit(features, list(classes) * 5)
     assert fitted.predict(features).tolist() == list(classes) * 5
+
+
+def test_the_classifier_puts_no_categories_in_bins():
+    features, classes = pandas.DataFrame({"ward": pandas.Categorical(list(range(20)) * 3)}), [0, 1] * 30
+    assert ponder.Classifier("naive").fit(features, classes).score(features, classes) == 1
 
 
 def test_scikit_learn_is_imported_only_for_the_classifier():

@@ -19,6 +19,7 @@ from ponder.formats.datasets.cells import written_floats
 from ponder.formats.datasets.sources import open_table
 from ponder.formats.datasets.survey import label_of
 from ponder.formats.datasets.tables import coded_list
+from ponder.limits import MAX_FEATURE_STATES
 from ponder.runtime.extras import require
 
 require("sklearn", "sklearn")
@@ -39,6 +40,20 @@ def _labels(classes: np.ndarray) -> list[str]:
     labels = list(map(label_of, classes.tolist()))
     is_plain = all(labels) and len(set(labels)) == len(labels)
     return labels if is_plain else [f"class {place}" for place in range(len(labels))]
+
+
+def _categorical(X: Foreign, cases: HeldCases) -> list[str]:
+    """The columns that a frame says are categories, which take no bins even if they are numbers."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    kinds = frame.schema.dtypes() if isinstance(frame, nw.DataFrame) else []
+    return [
+        name
+        for name, (cells, codes), kind in zip(cases.header, cases.columns, kinds)
+        if kind in (nw.Categorical, nw.Enum)
+        and len(np.unique(codes)) > 1
+        and len(cells) <= MAX_FEATURE_STATES
+        if not np.isnan(written_floats(cells)).all()
+    ]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -91,7 +106,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         target = next(name for n in count() if (name := wanted + "_" * n).casefold() not in taken)
         bins = self.bins
         if bins is None or isinstance(bins, Mapping):
-            bins = {**(bins or {}), target: None}
+            bins = {**dict.fromkeys(_categorical(X, cases)), **(bins or {}), target: None}
         elif not np.isnan(written_floats(labels)).all():
             labels = [f"class {label}" for label in labels]  # or they would be put in bins too
         labelled = HeldCases([*cases.header, target], [*cases.columns, (labels, codes)])

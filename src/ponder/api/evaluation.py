@@ -55,7 +55,7 @@ def _options(spec: Spec, options: dict[str, Any], header: list[str], task: Task)
     ignore = [heading for heading in (*others, *task.ignore) if header.count(heading) < 2]
     # The whole table has been read as cases, and no confidence in the links is wanted.
     fixed = {"every_row": True, "bootstrap": 0, "weight": task.weight, "missing": task.missing}
-    return options | fixed | {"bins": bins, "ignore": ignore}
+    return {"match_case": False} | options | fixed | {"bins": bins, "ignore": ignore}
 
 
 def evaluate(model: Model, cases: Cases, task: Task, folds: int | None, seed: int) -> Evaluation:

@@ -50,10 +50,15 @@ class Predictions(NamedTuple):
         return cls(np.vstack(chances), np.hstack(truths), np.hstack(weights), least_exact(kinds))
 
 
+class _UnwrittenScores(ScoreJob):
+    def _refuse_clashes(self) -> None:
+        """No table is written, so a column may be called `kind` or `impossible`."""
+
+
 def posteriors(solver: Solver, table: Dataset, task: Task) -> Iterator[tuple[Chunk, np.ndarray, Kind]]:
     """Each chunk, the target's distribution in each of its rows, and how far those can be trusted."""
     question, count = Question("distribution", (Var(task.target.name),)), len(task.target.states)
-    job = ScoreJob(solver, table, ScoreRequest([question], keep=task.unused, missing=task.missing))
+    job = _UnwrittenScores(solver, table, ScoreRequest([question], keep=task.unused, missing=task.missing))
     job.reader.option = "ignore"
     for chunk, columns in job.run():
         kinds = columns[count].tolist() if "kind" in job.headings else []
@@ -93,12 +98,13 @@ def held_out(truths: np.ndarray, weights: np.ndarray, folds: int, seed: int) -> 
     if not isinstance(folds, Integral) or not 2 <= folds <= counts.sum():
         most = f"the number of labelled cases, {counts.sum():,}"
         raise PonderError(f"folds must be a whole number from 2 to {most}; it is {folds!r}")
-    order = np.lexsort((np.random.default_rng(seed).random(len(truths)), truths))
-    ends = np.empty_like(counts)
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(counts))
+    order = shuffled[np.argsort(truths[shuffled], kind="stable")]
+    ends = np.zeros_like(counts)
     ends[order] = counts[order].cumsum()
     for fold in range(folds):
         dealt = (ends + fold) // folds - (ends - counts + fold) // folds
-        yield dealt * weights / np.maximum(counts, 1) if not are_counts else dealt.astype(float)
+        yield dealt.astype(float) if are_counts else dealt * weights
 
 
 def _in_all_states(found: np.ndarray, learnt: Variable, target: Variable, cases: float) -> np.ndarray:

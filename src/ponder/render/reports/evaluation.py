@@ -105,8 +105,9 @@ def _calibration(found: Measures) -> list[Block]:
 
 
 def outline_evaluation(found: Measures) -> Document:
+    own, base = (round(share, 3) for share in (found.accuracy, found.base_rate.accuracy))  # as in the table
     title = (
-        f"The model predicts {show_name(found.target)} rightly in {found.accuracy:.1%} of"
-        f" {counted(found.cases, 'case')}; the base rate is {found.base_rate.accuracy:.1%}"
+        f"The model predicts {show_name(found.target)} rightly in {own:.1%} of"
+        f" {counted(found.cases, 'case')}; the base rate is {base:.1%}"
     )
     return Document(title, [*_summary(found), *_confusion(found), *_classes(found), *_calibration(found)])
