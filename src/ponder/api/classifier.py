@@ -37,7 +37,7 @@ from sklearn.utils.validation import (  # noqa: E402
 
 def _labels(classes: np.ndarray) -> list[str]:
     """The classes' own names, unless a table of cases could not tell them apart."""
-    labels = list(map(label_of, classes.tolist()))
+    labels = list(map(label_of, map(str, classes.tolist())))
     is_plain = all(labels) and len(set(labels)) == len(labels)
     return labels if is_plain else [f"class {place}" for place in range(len(labels))]
 
