@@ -80,6 +80,12 @@ DEFAULT_MEMORY_SHARE = 0.5
 MAX_COUNTING_STEPS = 2_000_000  # of about a microsecond each, for one question
 MAX_POOL_CASES = 4_096  # combinations of the values of the other variables that pools depend on
 
+# Logic
+MAX_CIRCUIT_INPUTS = 1_000_000  # of all the gates that one question becomes
+MAX_DIAGRAM_STEPS = 1_000_000_000  # of about a tenth of a microsecond each, for one question
+MAX_PLAIN_PRODUCTS = 100_000_000  # in fractions, or in numbers beyond floats, which are not compiled
+MAX_POSITIVE_FINDINGS = 28  # that share causes, in a noisy-OR diagnosis; each doubles the time
+
 # Answers in terms of a model's constants
 MAX_SYMBOLS = 1_000  # in one formula
 MAX_FORMULA_WORK = 6e7  # terms of polynomials made on the way, a long one counting as several

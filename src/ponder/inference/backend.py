@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 # The cost quoted by a backend that cannot tell without planning. It stands for about a second's operations.
 UNPLANNED = 1e9
 
-_CANCELLED = 1e-3  # a mean below this share of its terms has lost too many digits in floats
+CANCELLED = 1e-3  # a mean below this share of its terms has lost too many digits in floats
 
 
 class SolverTask(NamedTuple):
@@ -120,7 +120,7 @@ class Backend(ABC):
             parts += [value * chance for value, chance in table.items()]
         if task.numbers.is_exact:
             return Solution.of(sum(parts, task.numbers.zero))
-        if abs(mean := math.fsum(parts)) > _CANCELLED * math.fsum(map(abs, parts)):
+        if abs(mean := math.fsum(parts)) > CANCELLED * math.fsum(map(abs, parts)):
             return Solution.of(mean)
         try:
             return self.expectation(task._replace(numbers=FRACTIONS))._replace(fraction=None)

@@ -26,6 +26,14 @@ class Counted(NamedTuple):
     cases: tuple[str, ...]
 
 
+class Diagrammed(NamedTuple):
+    """The `working` of an answer that was read off decision diagrams: how many there were of each thing."""
+
+    events: int
+    modules: int
+    nodes: int
+
+
 class Solution(NamedTuple):
     """A number, or for a distribution a `table` from each outcome to its probability.
 
