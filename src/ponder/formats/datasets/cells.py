@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from unicodedata import normalize
 
@@ -98,6 +99,11 @@ def state_in(cell: object, variable: Variable) -> int:
     for spelling in spellings(cell) if isinstance(cell, str) else [cell]:
         if (index := variable.find_state(spelling)) is not None:
             return index
+    if isinstance(cell, str):
+        # Weka quotes with apostrophes, and bnlearn writes its networks' states without brackets or commas.
+        for spelling in (re.sub(r"^'(.*)'$", r"\1", cell), re.sub(r"[(),]", "_", cell)):
+            if spelling in variable.index_by_label:
+                return variable.index_by_label[spelling]
     if (number := written_number(cell)) is not None and (index := variable.find_state(number)) is not None:
         return index
     if is_missing(cell) and not any(map(is_missing, map(state_label, variable.states))):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -141,6 +142,41 @@ def open_parquet(path: str | os.PathLike[str]) -> Iterator[Dataset]:
             yield Dataset(header, _parquet_chunks(file, name), file.metadata.num_rows, name)
         except (arrow.ArrowException, nw.exceptions.DuplicateError) as error:
             raise DataError(f"cannot read this as Parquet: {error}", Place(file=name)) from None
+
+
+def parquet_folder(path: str | os.PathLike[str]) -> Dataset:
+    """The parts that Spark, Dask and pandas write. A subfolder such as `year=2020` gives a column too."""
+    arrow, datasets = require("pyarrow", "frames"), require("pyarrow.dataset", "frames")
+    name = os.path.abspath(path)
+    note_input(path)
+
+    @contextmanager
+    def explaining() -> Iterator[None]:
+        try:
+            yield
+        except (arrow.ArrowException, nw.exceptions.DuplicateError) as error:
+            raise DataError(f"cannot read this folder as Parquet: {error}", Place(file=name)) from None
+
+    def chunks() -> Iterator[Chunk]:
+        before = 0
+        with explaining():
+            for part in parts:
+                for batch in part.to_batches(schema, batch_size=rows_at_once(len(schema)), batch_readahead=0):
+                    yield FrameChunk(nw.from_native(arrow.Table.from_batches([batch])), name, before)
+                    before += len(batch)
+        if not before:
+            yield FrameChunk(nw.from_native(schema.empty_table()), name, 0)
+
+    with explaining():
+        folder = datasets.dataset(name, format="parquet", partitioning="hive")
+        # Dask numbers its parts without leading zeros.
+        parts = sorted(folder.get_fragments(), key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.path))
+        if not parts:
+            raise DataError("this folder holds no Parquet files", Place(file=name))
+        schema = arrow.unify_schemas(
+            [folder.schema, *(part.physical_schema for part in parts)], promote_options="permissive"
+        )
+        return Dataset([column.strip() for column in schema.names], chunks(), folder.count_rows(), name)
 
 
 def extended(frame: nw.DataFrame, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Foreign:

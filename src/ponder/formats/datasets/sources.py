@@ -95,15 +95,21 @@ def open_table(cases: Cases, spec: Spec | None, expected: Sequence[str] = ()) ->
         from ponder.formats.datasets.frames import frame_table
 
         yield frame_table(cases)
+    elif os.path.isdir(cases):
+        from ponder.formats.datasets.frames import parquet_folder
+
+        yield parquet_folder(cases)
     elif is_parquet(cases):
         from ponder.formats.datasets.frames import open_parquet
 
         with open_parquet(cases) as table:
             yield table
     else:
+        from ponder.formats.datasets.workbooks import is_workbook, workbook_text
         from ponder.formats.spreadsheet import open_sheet
 
         names = [variable.name for variable in spec.visible] if spec else expected
-        with open_sheet(cases, expected=names) as sheet:
+        source = workbook_text(cases, names) if is_workbook(cases) else cases
+        with open_sheet(source, os.fspath(cases), expected=names) as sheet:
             _settle_rows(sheet, spec)
             yield Dataset(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)

@@ -45,8 +45,35 @@ def find_layout(lines: list[str], expected: Collection[str]) -> Dialect | None:
     records = readings_by_delimiter[delimiter]
     if not records:
         return None
+    if not declared and not fits[delimiter][0] and (spaced := _spaced(lines, wanted)):
+        delimiter, records = " ", spaced
     index = _header_index(records, wanted)
-    return Dialect(delimiter, records[index], records[index + 1 :])
+    header, sample = records[index], records[index + 1 :]
+    if _has_row_names(header, sample, lines, delimiter):
+        header = header._replace(cells=["", *header.cells])
+    return Dialect(delimiter, header, sample)
+
+
+def _spaced(lines: list[str], wanted: set[str]) -> list[Record]:
+    """The records of a table that spaces separate, as Netica and R may write it, if that is what it is."""
+    records = _records([line.strip() for line in lines], " ")
+    records = [record for record in records if not record.cells[0].startswith("//")]
+    if len(records) < 2 or any("\t" in cell for cell in records[0].cells):
+        return []
+    widths = {len(record.cells) for record in records[1:]}
+    is_known = _matches(records[0], wanted) or "[CASE-1]" in lines[0] or '" "' in lines[0]
+    return records if is_known and len(widths) == 1 and min(widths) - len(records[0].cells) in (0, 1) else []
+
+
+def _has_row_names(header: Record, sample: list[Record], lines: list[str], delimiter: str) -> bool:
+    """R's `write.table` starts each row with its name, in quotes or as its number, and gives those no
+    heading."""
+    names = [record.cells[0] for record in sample]
+    if {len(record.cells) for record in sample} != {len(header.cells) + 1} or len(set(names)) < len(names):
+        return False
+    is_quoted = all(lines[record.line - 1].startswith('"') for record in (header, *sample))
+    is_numbered = delimiter != "," and names == [str(number) for number in range(1, len(names) + 1)]
+    return (is_quoted or is_numbered) and any(record.cells[-1] for record in sample)
 
 
 def _records(lines: list[str], delimiter: str) -> list[Record]:

@@ -181,7 +181,9 @@ class Sheet:
                 yield batch
 
     def _plain(self, block: str) -> RowBatch | None:
-        if not self.delimiter.isascii() or (not self.keep_repeats and self._header_text in block):
+        if self.delimiter == " " or not self.delimiter.isascii():
+            return None
+        if not self.keep_repeats and self._header_text in block:
             return None
         batch = PlainBatch.split(block, self.delimiter, self._full_width, self._line + 1)
         if batch is None or batch.lengths[len(self.header) :].any():
