@@ -256,7 +256,7 @@ class Notation:
 
     def limits(self, mark: str, low: Operand, high: Operand) -> str:
         """An integral sign or a bracket, with its limits."""
-        return f"{mark}_{self.set(low, POWER)}^{self.set(high, POWER)}"
+        return f"{mark}_{self.set(low, ATOM)}^{self.set(high, ATOM)}"
 
     def binding(self, math: Math) -> int:
         """A number with a minus, an exponent or a percent sign cannot be the base of a power as it stands."""
