@@ -161,6 +161,12 @@ def test_a_text_says_what_a_network_format_leaves_behind(tmp_path):
         "left behind from the original: comments, formulas, constants (p)"
     ]
     assert model.save(tmp_path / "m.prob") == []
+    assert "comments" in ponder.parse(model.to_text(), p=0.2).save(tmp_path / "m.prob")[0]
+
+
+def test_a_label_that_bnlearn_would_take_for_a_node():
+    text = ponder.parse('size ~ chance(0.5) with label: "Lymph node size"').to_text("net")
+    assert text.count("node size") == 1 and read(text, "net").spec["size"].label == "Lymph node size"
 
 
 def test_a_genie_file_is_saved_as_it_was(shared):

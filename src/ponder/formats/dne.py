@@ -152,6 +152,8 @@ def _node_blocks(scanner: Scanner, network: NetworkBuilder) -> list[NeticaBlock]
             for name in reversed(named):  # a later class overrides an earlier one, and the node both
                 if name not in classes:
                     raise scanner.error(f"the class {name} of {block.head[-1]} is not defined", block.offset)
+                inherited = sum(len(found[0]) for found in classes[name].fields.values())
+                network.reserve(FileNode(block.head[-1], offset=block.offset), inherited)
                 block.fields = classes[name].fields | block.fields
         if block.kind == "define" and len(block.head) == 3:
             classes[block.head[2]] = block

@@ -77,7 +77,7 @@ def to_text(spec: Spec, format: str, notices: list[str] | None = None) -> str:
 
 
 def _left_behind(spec: Spec, format: str) -> Sequence[str]:
-    if not spec.source or format == "prob":
+    if not spec.source or (format == "prob" and not spec.overrides):
         return () if spec.original.format == format else spec.original.unused
     dependent = sum(bool(variable.parents) for variable in spec.variables)
     kinds = {

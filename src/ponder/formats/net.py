@@ -214,9 +214,9 @@ def _is_state(text: str) -> bool:
 def write(spec: Spec, notices: list[str]) -> str:
     nodes = nodes_of(spec, _FORMAT, notices)
     use_aliases(nodes, lambda name: IDENTIFIER(name) and name not in _RESERVED, _is_state, notices)
-    kept = _Kept(spec, nodes)
+    kept, names = _Kept(spec, nodes), tuple(node.name for node in nodes)
     blocks = [
-        *(kept.node(node, _node(node)) for node in nodes),
+        *(kept.node(node, _node(node, names)) for node in nodes),
         *(kept.potential(node, _potential(node)) for node in nodes),
     ]
     if kept.outdated:
@@ -226,11 +226,12 @@ def write(spec: Spec, notices: list[str]) -> str:
     return kept.net(f"name = {quoted(spec.name)};", "".join(blocks))
 
 
-def _node(node: FileNode) -> dict[str, str]:
+def _node(node: FileNode, names: tuple[str, ...]) -> dict[str, str]:
     values, written = {}, ["position"]
     if node.states:
         values["states"] = f"({' '.join(quoted(str(state)) for state in node.states)})"
-    if _is_string(node.label):
+    # bnlearn would take such words for the start of that node's block.
+    if _is_string(node.label) and not any(rest.startswith(names) for rest in node.label.split("node ")[1:]):
         written.append("label")
         values["label"] = quoted(node.label)
     if node.position:

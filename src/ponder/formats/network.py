@@ -23,7 +23,7 @@ from ponder.formats.tokens import STRING, numbers_of, refuse_underflow, unquoted
 NodeKind = Literal["chance", "decision", "utility"]
 
 _QUOTED_OR_BARE = re.compile(rf'{STRING}|[^\s,|"]++')
-_MOST_WORDS = 400
+_MOST_WORDS, _LONGEST_NAME = 400, 30  # both in words
 
 
 @dataclass(slots=True)
@@ -107,7 +107,7 @@ class NetworkBuilder:
             return words
         readings: list[list[list[str]]] = [[[]]]  # at most two, for each number of leading words
         for end in range(1, min(len(words), _MOST_WORDS) + 1):
-            pieces = ((start, " ".join(words[start:end])) for start in range(end))
+            pieces = ((start, " ".join(words[start:end])) for start in range(end)[-_LONGEST_NAME:])
             found = [[*names, name] for at, name in pieces if name in self.nodes for names in readings[at]]
             readings.append(found[:2])
         if len(readings[-1]) > 1:
