@@ -12,7 +12,7 @@ from ponder.cli import options
 from ponder.cli.output import print_json, print_table, printable, say
 from ponder.core.expressions import state_label
 from ponder.errors import ModelError, PonderError, listing
-from ponder.formats import writable
+from ponder.formats import to_text, writable
 from ponder.limits import QUERY_SECONDS
 from ponder.runtime.extras import require
 
@@ -97,7 +97,10 @@ def run_convert(arguments: Namespace) -> None:
         for notice in model.save(arguments.out, arguments.format):
             say(f"note: {notice}")
     elif arguments.format:
-        print(model.to_text(arguments.format), end="")
+        notices: list[str] = []
+        print(to_text(model.spec, arguments.format, notices), end="")
+        for notice in notices:
+            say(f"note: {notice}")
     else:
         raise ModelError("there is no file name from which to tell the format", hint="add --format")
 
