@@ -1,0 +1,1 @@
+"""Exact inference that exploits logic, where tables would be too wide. See "Logic" in docs/engine.md."""
