@@ -1082,12 +1082,14 @@ def warm_up() -> None:
     from ponder.inference import geometry
     from ponder.inference.discrete.elimination import compiled_kernels
     from ponder.inference.discrete.elimination.rowwise import warm_up_rows
+    from ponder.inference.logic import backend as logic
     from ponder.inference.sampling import gibbs
 
     compiled_kernels.warm_up()
     warm_up_rows()
     geometry.warm_up()
     gibbs.warm_up()
+    logic.warm_up()
 
 
 def _parse_question(spec: Spec, text: str) -> Question:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
 from ponder.core.expressions import Expr, Premise, Question
 from ponder.core.model import Spec
 from ponder.core.model.likeness import has_pools
+from ponder.core.model.logic import is_mostly_logic
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
@@ -28,13 +29,17 @@ class Registration(NamedTuple):
     """A backend's class, or its place as "module:Class", and what is known of it without importing it.
 
     It is only imported for a model that it `suits`, and only once no other backend has offered to do a task
-    for its `least_cost`. One that is not `automatic` is used only when it is asked for by name.
+    for its `least_cost`. One that is not `automatic`, which may depend on the model, is used only when it is
+    asked for by name.
     """
 
     backend: str | type[Backend]
     suits: Callable[[Spec], bool] = lambda spec: True
     least_cost: float = 0
-    automatic: bool = True
+    automatic: bool | Callable[[Spec], bool] = True
+
+    def is_automatic(self, spec: Spec) -> bool:
+        return self.automatic(spec) if callable(self.automatic) else self.automatic
 
     def load(self) -> type[Backend]:
         if not isinstance(self.backend, str):
@@ -47,6 +52,9 @@ BACKENDS = {
     "geometry": Registration(
         "ponder.inference.geometry.backend:GeometryBackend",
         lambda spec: not spec.has_finite_draws and any(v.kind == "point" for v in spec.variables),
+    ),
+    "logic": Registration(
+        "ponder.inference.logic.backend:LogicBackend", lambda spec: spec.has_finite_draws, -1, is_mostly_logic
     ),
     "counting": Registration("ponder.inference.counting.backend:CountingBackend", has_pools),
     "discrete": Registration(
@@ -143,7 +151,7 @@ class Solver:
 
     @cached_property
     def _candidates(self) -> list[tuple[float, str]]:
-        return self._suited([name for name, entry in BACKENDS.items() if entry.automatic])
+        return self._suited([name for name, entry in BACKENDS.items() if entry.is_automatic(self.spec)])
 
     def _suited(self, names: list[str]) -> list[tuple[float, str]]:
         return sorted((BACKENDS[name].least_cost, name) for name in names if BACKENDS[name].suits(self.spec))

@@ -15,7 +15,7 @@ from ponder.core.expressions import Expr, Question, Var, names_in, show
 from ponder.core.model import Branch, Dealt, Defined, Draw, Spec, density_of, jointly_drawn
 from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
-from ponder.inference.solutions import Counted
+from ponder.inference.solutions import Counted, Diagrammed
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.networks import block_diagrams, direct_causes, likelihood_ratios
@@ -74,6 +74,8 @@ def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = 
     rule: Rule = Integration(*groups)
     if spec.has_finite_draws and isinstance(solution.working, Counted):
         rule = LiftedElimination(*groups, solution.working)
+    elif spec.has_finite_draws and isinstance(solution.working, Diagrammed):
+        rule = DecisionDiagram(*groups, solution.working)
     elif spec.is_finite:
         compiled = solver.compile(goal.premise, _kept(goal))
         plan, names = compiled.plan(), compiled.names
@@ -158,6 +160,30 @@ class LiftedElimination(SolverRule):
             *sentences,
             "Group the outcomes by how many of these take each value, and add up the ways in which each "
             "group can arise.",
+        )
+
+
+@dataclass
+class DecisionDiagram(SolverRule):
+    """P(f) = P(x) P(f | x) + P(not x) P(f | not x), for one event x after another."""
+
+    name = "eliminate.diagram"
+    sizes: Diagrammed
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        events, modules, nodes = self.sizes
+        return Narration(
+            "Decision diagram",
+            *self.setting_up(),
+            f"Write what is asked and what is given as gates over {counted(events, 'independent event')}.",
+            "Work out on its own each part that shares no event with the rest, and treat it as one event."
+            * bool(modules),
+            "Split into the cases of one event at a time, and merge the cases that leave the same "
+            "proposition. A case has the probability of its two halves, weighted by the chance of each.",
+            "Divide by the probability of what is given."
+            * bool(step.question.premise.findings or spec.observations),
+            Details([f"That makes {counted(modules, 'independent part')} and {counted(nodes, 'case')}."]),
+            in_full({"Dropped": self.dropped, "Fixed": self.known}),
         )
 
 
