@@ -77,7 +77,7 @@ MAX_EXACT_COST = 2e9  # the same with exact fractions, which are not compiled; l
 DEFAULT_MEMORY_SHARE = 0.5
 
 # Counting
-MAX_COUNTING_STEPS = 2_000_000  # of about a microsecond each, for one question
+MAX_COUNTING_STEPS = 1_200_000  # of about a microsecond each, for one question
 MAX_POOL_CASES = 4_096  # combinations of the values of the other variables that pools depend on
 
 # Logic

@@ -86,6 +86,19 @@ def test_the_answer_is_exact(text, question, truth):
     assert model.ask(question).value == pytest.approx(float(truth), rel=1e-12)
 
 
-def test_a_question_without_symmetry_is_refused():
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        (SHUFFLE, "P(sum(i * h[i] for i in 1..52) > 36000)"),
+        (BIRTHDAYS, "P(any(b[i] + b[j] = b[k] for i in 1..20, j in i+1..20, k in j+1..20))"),
+    ],
+)
+def test_a_question_without_symmetry_is_refused(text, question):
     with pytest.raises(ponder.TooLarge, match="sample-complete"):
-        ponder.parse(SHUFFLE).ask("P(sum(i * h[i] for i in 1..52) > 36000)")
+        ponder.parse(text).ask(question)
+
+
+def test_comparisons_along_a_chain_are_no_tangle():
+    model = ponder.parse("b[i] ~ uniform(1..20) for i in 1..15")
+    answer = model.ask("P(all(b[i] < b[i+1] for i in 1..14))", exact=True)
+    assert answer.fraction == Fraction(comb(20, 15), 20**15)

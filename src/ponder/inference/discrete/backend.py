@@ -13,6 +13,7 @@ import numpy as np
 
 from ponder.core.expressions import (
     NOTHING,
+    Call,
     Expr,
     Intervention,
     Is,
@@ -35,11 +36,13 @@ from ponder.inference.discrete.compiled_query import CompiledQuery
 from ponder.inference.discrete.compiler.network import CompiledModel
 from ponder.inference.discrete.compiler.premises import CompiledPremise
 from ponder.inference.discrete.long_conflicts import needed_items
+from ponder.inference.discrete.tangles import WIDE, require_untangled
 from ponder.inference.relevance import marginal_variables
 from ponder.inference.solutions import Marginal, Solution, Weight
 from ponder.runtime.collector import collector_paused
 
 _WITHOUT_CAUSES = {Joint: "a joint table", Dealt: "a deal", Free: "an undirected model"}
+_FEW_WIDE = 4
 _MOST_PASSES = 16
 _MANY_CONJUNCTS = 4
 _IMPRECISE_LOG = -1e5  # beyond it, the difference of two logarithms has lost too many digits
@@ -63,11 +66,18 @@ class DiscreteBackend(Backend):
     def choices(self) -> list[Variable]:
         return [variable for variable in self.spec.variables if isinstance(variable.cpd, Choice)]
 
+    @cached_property
+    def _wide(self) -> dict[str, int]:
+        drawn = (variable for variable in self.spec.variables if not isinstance(variable.cpd, Defined))
+        return {variable.name: len(variable.states) for variable in drawn if len(variable.states) > WIDE}
+
     def cost(self, task: SolverTask) -> float:
         return UNPLANNED
 
     def solve(self, task: SolverTask) -> Solution:
         kind, targets, premise, numbers = task.kind, task.targets, task.premise, task.numbers
+        if len(self._wide) > _FEW_WIDE:
+            self._require_untangled(task)
         if numbers not in self._networks and (part := self._small_part(task)):
             return part.solve(task)
         if kind == "probability" and _is_long_conjunction(targets[0]):
@@ -85,6 +95,13 @@ class DiscreteBackend(Backend):
         is_rounded = bool(self._irrational(premise, targets))
         in_fractions = partial(self._in_fractions, task)
         return means.expectation(compiled, targets[0], is_rounded, in_fractions) or self.refuse(task)
+
+    def _require_untangled(self, task: SolverTask) -> None:
+        together = () if task.kind == "expectation" else task.targets  # a mean is taken term by term
+        parts = (*together, *task.premise.findings, *self.spec.observations)
+        if compound := [part for part in parts if type(part) is Call]:
+            known = self.spec.known_values(task.premise)
+            require_untangled(compound, {n: size for n, size in self._wide.items() if n not in known})
 
     def _in_fractions(self, task: SolverTask, bits: int) -> CompiledPremise | None:
         targets, premise = task.targets, task.premise
