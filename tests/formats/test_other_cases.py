@@ -32,8 +32,11 @@ def test_text_files(text, tmp_path):
     assert scores(tmp_path / "cases.txt") == pytest.approx([0.7, 0.1])
 
 
-def test_an_extra_cell_is_not_taken_for_a_row_name(tmp_path):
-    (tmp_path / "cases.csv").write_text("Depth,Soil\n1,5,sand\n2,5,sand\n")
+@pytest.mark.parametrize(
+    "text", ["Depth,Soil\n1,5,sand\n2,5,sand\n", "// ~->[CASE-1]->~\nIDnum Soil\n1 sand\n2 heavy clay\n"]
+)
+def test_an_extra_cell_is_reported(text, tmp_path):
+    (tmp_path / "cases.csv").write_text(text)
     with pytest.raises(ponder.DataError, match="3 cells"):
         scores(tmp_path / "cases.csv")
 

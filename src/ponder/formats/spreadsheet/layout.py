@@ -60,9 +60,10 @@ def _spaced(lines: list[str], wanted: set[str]) -> list[Record]:
     records = [record for record in records if not record.cells[0].startswith("//")]
     if len(records) < 2 or any("\t" in cell for cell in records[0].cells):
         return []
-    widths = {len(record.cells) for record in records[1:]}
-    is_known = _matches(records[0], wanted) or "[CASE-1]" in lines[0] or '" "' in lines[0]
-    return records if is_known and len(widths) == 1 and min(widths) - len(records[0].cells) in (0, 1) else []
+    extra = {len(record.cells) - len(records[0].cells) for record in records[1:]}
+    if "[CASE-1]" in lines[0]:  # reading the rows reports one that is too long
+        return records if min(extra) == 0 else []
+    return records if (_matches(records[0], wanted) or '" "' in lines[0]) and extra in ({0}, {1}) else []
 
 
 def _has_row_names(header: Record, sample: list[Record], lines: list[str], delimiter: str) -> bool:
