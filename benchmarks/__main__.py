@@ -12,6 +12,7 @@ NAMES = (
         "loading",
         "language",
         "counting",
+        "logic",
         "toolbox",
         "ponds",
         "score",

@@ -34,6 +34,10 @@ class Diagrammed(NamedTuple):
     nodes: int
 
 
+class Diagnosed:
+    """The `working` of an answer that came from a pass over the causes of noisy-OR findings."""
+
+
 class Solution(NamedTuple):
     """A number, or for a distribution a `table` from each outcome to its probability.
 

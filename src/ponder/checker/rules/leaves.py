@@ -97,6 +97,6 @@ def _cell(cells: dict[str, Rational], names: list[str], world: World) -> Rationa
     return cells[outcome_key(tuple(world[name] for name in names))]
 
 
-@rule("eliminate.blocks", "eliminate.counts", "eliminate.diagram")
+@rule("eliminate.blocks", "eliminate.counts", "eliminate.diagram", "eliminate.causes")
 def integration(step: SavedStep, audit: Audit) -> None:
     audit.equals(step, audit.solve(as_tabled(step)))

@@ -15,7 +15,7 @@ from ponder.core.expressions import Expr, Question, Var, names_in, show
 from ponder.core.model import Branch, Dealt, Defined, Draw, Spec, density_of, jointly_drawn
 from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
-from ponder.inference.solutions import Counted, Diagrammed
+from ponder.inference.solutions import Counted, Diagnosed, Diagrammed
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.networks import block_diagrams, direct_causes, likelihood_ratios
@@ -76,6 +76,8 @@ def record(goal: Question, solution: Solution, solver: Solver, is_first: bool = 
         rule = LiftedElimination(*groups, solution.working)
     elif spec.has_finite_draws and isinstance(solution.working, Diagrammed):
         rule = DecisionDiagram(*groups, solution.working)
+    elif spec.has_finite_draws and isinstance(solution.working, Diagnosed):
+        rule = NoisyOrPass(*groups)
     elif spec.is_finite:
         compiled = solver.compile(goal.premise, _kept(goal))
         plan, names = compiled.plan(), compiled.names
@@ -183,6 +185,23 @@ class DecisionDiagram(SolverRule):
             "Divide by the probability of what is given."
             * bool(step.question.premise.findings or spec.observations),
             Details([f"That makes {counted(modules, 'independent part')} and {counted(nodes, 'case')}."]),
+            in_full({"Dropped": self.dropped, "Fixed": self.known}),
+        )
+
+
+class NoisyOrPass(SolverRule):
+    """A sum over the causes one at a time, which remembers only which positive findings are explained."""
+
+    name = "eliminate.causes"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration(
+            "Noisy-OR diagnosis",
+            *self.setting_up(),
+            "A finding is absent only if every cause fails to produce it, so it weighs each cause alone.",
+            "Take the causes one at a time, and keep the probability of each set of the findings that are "
+            "present being those explained so far. In the end all of them must be explained.",
+            "Do that with what is asked and without it, and divide.",
             in_full({"Dropped": self.dropped, "Fixed": self.known}),
         )
 
