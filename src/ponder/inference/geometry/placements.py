@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
 
@@ -52,6 +52,27 @@ def holds(proposition: Expr, truths: Mapping[Expr, bool]) -> bool:
     )
 
 
+# These two are the same on every rock, and take longer than a small rock's integrals.
+@lru_cache(maxsize=256)
+def _tests(propositions: tuple[Expr, ...], places: tuple[tuple[str, Point], ...]) -> list[PointTest | bool]:
+    """A test for each of the propositions' different atoms, in order."""
+    atoms, tests = dict.fromkeys(atoms_in(*propositions)), []
+    for atom in atoms:
+        try:
+            tests.append(read_atom(atom, dict(places), FRACTIONS))
+        except NotLinear:
+            raise NotApplicable(f"{atom} is neither a direction nor a region") from None
+    for proposition in propositions:
+        if names_in(rewrite(proposition, lambda part: TRUE if part in atoms else None)):
+            raise NotApplicable(f"{proposition} is not made of directions and regions")
+    return tests
+
+
+@lru_cache(maxsize=256)
+def _verdicts(conclusion: Expr, relations: tuple[Expr, ...]) -> dict[tuple[bool, ...], bool | None]:
+    return {}
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
     """`homes` are the points' regions as the model has them, and `places` those that are known.
@@ -63,7 +84,6 @@ class Setting:
     places: dict[str, Point]
     findings: tuple[Expr, ...]
     conclusion: Expr
-    _verdicts: dict[tuple[bool, ...], bool | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def free(self) -> tuple[str, ...]:
@@ -83,16 +103,9 @@ class Setting:
         return self._read(self.conclusion, *self.relations)
 
     def _read(self, *propositions: Expr) -> dict[Expr, PointTest | bool]:
-        tests = {}
-        for atom in atoms_in(*propositions):
-            try:
-                tests[atom] = read_atom(atom, self.places, FRACTIONS)
-            except NotLinear:
-                raise NotApplicable(f"{atom} is neither a direction nor a region") from None
-        for proposition in propositions:
-            if names_in(rewrite(proposition, lambda part: TRUE if part in tests else None)):
-                raise NotApplicable(f"{proposition} is not made of directions and regions")
-        return tests
+        return dict(
+            zip(dict.fromkeys(atoms_in(*propositions)), _tests(propositions, tuple(self.places.items())))
+        )
 
     @cached_property
     def rocks(self) -> dict[str, Region]:
@@ -104,6 +117,8 @@ class Setting:
 
     def confined(self, name: str, findings: Sequence[Expr]) -> Region:
         """The part of a point's rock where findings about no other free point hold."""
+        if not findings:
+            return self.homes[name]
         tests = self._read(*findings)
         cutters = tuple(dict.fromkeys(test.against for test in tests.values() if isinstance(test, PointTest)))
         parts = pieces(self.homes[name], cutters)
@@ -130,10 +145,10 @@ class Setting:
 
     def verdict(self, truths: tuple[bool, ...]) -> bool | None:
         """The truth of the conclusion, given those of the `tests`; None where the premise fails."""
-        if truths not in self._verdicts:
+        if truths not in (known := _verdicts(self.conclusion, self.relations)):
             named = dict(zip(self.tests, truths))
-            self._verdicts[truths] = holds(self.conclusion, named) if holds(self.premise, named) else None
-        return self._verdicts[truths]
+            known[truths] = holds(self.conclusion, named) if holds(self.premise, named) else None
+        return known[truths]
 
 
 def truths_of(
@@ -153,11 +168,11 @@ def setting_of(goal: Question, spec: Spec) -> Setting:
         raise NotApplicable("a question about points must ask for the probability of a proposition")
     known = goal.premise.intervened
     cut = set(known)
-    givens = spec.findings(goal.premise)
-    known |= dict(filter(None, (spec.fixed_value(g) for g in givens if not _spatial(g, spec, cut))))
+    givens = [(given, _spatial(given, spec, cut)) for given in spec.findings(goal.premise)]
+    known |= dict(filter(None, (spec.fixed_value(given) for given, is_spatial in givens if not is_spatial)))
     values = {name: value for name, value in known.items() if spec[name].kind != "point"}
     conclusion = _expanded(goal.targets[0], spec, values)
-    findings = [_expanded(given, spec, values) for given in givens if _spatial(given, spec, cut)]
+    findings = [_expanded(given, spec, values) for given, is_spatial in givens if is_spatial]
     names = names_in(conclusion, *findings, *(Var(name) for name in cut - values.keys()))
     hints = [
         likelihood.name
@@ -209,6 +224,8 @@ def _spatial(expression: Expr, spec: Spec, cut: set[str]) -> bool:
 
 def _expanded(expression: Expr, spec: Spec, values: World) -> Expr:
     """With values in place of the known variables, and definitions in place of their names."""
+    if not values and not spec.definitions:
+        return expression
     expanded = expand_definitions(
         expression, spec.definitions, most=MAX_DEFINITIONS, deepest=MAX_DEFINITION_DEPTH, known=values
     )
@@ -219,6 +236,8 @@ def _expanded(expression: Expr, spec: Spec, values: World) -> Expr:
 
 def _home(name: str, spec: Spec, values: World) -> Region:
     def value(expression: Expr) -> Value:
+        if type(expression) is Const:
+            return expression.value
         expanded = _expanded(expression, spec, values)
         if names_in(expanded):
             raise NotApplicable(f"which rock {name} is on depends on {names_in(expanded)[0]}")
