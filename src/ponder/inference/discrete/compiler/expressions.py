@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping, Sequence
+from itertools import product, starmap
 
 from ponder.core.expressions import COMPARISONS, OPERATIONS, TRUTHS, Call, Const, Expr, Is, Level, Lookup, Var
+from ponder.core.expressions.ball_columns import BallColumn
 from ponder.core.model import Defined, Spec
 from ponder.inference.discrete.compiler.circuit import Circuit
 from ponder.inference.discrete.compiler.folds import NOT_PICKED, STEPS, Fold, FoldCompiler
@@ -29,6 +31,8 @@ Value = Term | Fold
 _ALWAYS_TABULATED = 48
 _NEVER_FOLDED = 256
 _FEW_MEMBER_VALUES = 12
+_TRUTH = frozenset({bool})
+_CONNECTIVES = {"and": operator.and_, "or": operator.or_, "not": operator.eq}  # the last with false
 
 
 class Translator:
@@ -49,6 +53,9 @@ class Translator:
             case Is(name, states):
                 if states == (True,) and self.variables[name].states == TRUTHS:
                     return self._named(name)
+                if (number := self.number.get(name)) is not None and number not in self.circuit.observed:
+                    truths = list(map(frozenset(states).__contains__, self.variables[name].states))
+                    return Term((number,), truths) if any(truths) != all(truths) else constant(truths[0])
                 return self.read(self._named(name), frozenset(states).__contains__, expression)
             case Call("size", members):
                 return self._size([self.term(member) for member in members], expression)
@@ -95,6 +102,8 @@ class Translator:
         return done[name]
 
     def _call(self, op: str, values: list[Value], origin: Expr) -> Value:
+        if op in _CONNECTIVES and (term := _connected(op, values)):
+            return term
         op = "+" if op == "count" else op  # a truth adds 0 or 1
         function = OPERATIONS[op]
         if function in DECISIVE and any(_fixed(value) is DECISIVE[function] for value in values):
@@ -159,6 +168,21 @@ class Translator:
         ]
         stand_in = self.folds.term(options[0]).values[0]  # in no real world is nothing picked
         return Fold("pick", picks, origin, (lambda picked: stand_in if picked is NOT_PICKED else picked,))
+
+
+def _connected(op: str, values: list[Value]) -> Term | None:
+    """The usual case, in a fraction of the time: a small table of truths about different variables."""
+    scope, truths = tuple[int, ...](), [op == "and"]
+    for value in values:
+        if type(value) is not Term or len(truths) * len(value.values) > _ALWAYS_TABULATED:
+            return None
+        if type(value.values) is BallColumn or not _TRUTH.issuperset(map(type, value.values)):
+            return None
+        scope += value.scope
+        truths = list(starmap(_CONNECTIVES[op], product(truths, value.values)))
+    if len(set(scope)) < len(scope):
+        return None
+    return Term(scope, truths) if any(truths) != all(truths) else constant(truths[0])
 
 
 def _fixed(value: Value) -> Entry:
