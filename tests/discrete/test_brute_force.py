@@ -157,3 +157,11 @@ def test_factors_that_share_a_table_are_counted_apart(kernels):
     )
     _, first, second = graph.batch(Query({}), [0, 1, 2], np.array([[0, 1, -1]] * 8), counts=True).counts
     assert_allclose([first, second], [[[0, 8], [0, 0]], [[0, 0], [4, 4]]])
+
+
+def test_a_sample_may_leave_out_what_no_finding_depends_on(kernels):
+    step = np.array([[0.75, 0.25], [0.5, 0.5]])
+    factors = [Factor((0,), np.full(2, 0.5), 0), Factor((0, 1), step, 1), Factor((1, 2), step, 2)]
+    draws = FactorGraph([2, 2, 2], factors).sample(Query({1: 1}), 4000, np.random.default_rng(0), whole=False)
+    assert sorted(draws.only) == [0, 1]
+    assert_allclose(draws.states[:, :2].mean(axis=0), [2 / 3, 1], atol=0.03)

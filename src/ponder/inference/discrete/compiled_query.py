@@ -108,8 +108,8 @@ class CompiledQuery:
     def heaviest(self, variables: Sequence[int], most: int) -> list[Assignment]:
         return self._graph.heaviest(self._query, variables, most)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Draws:
-        return self._graph.sample(self._query, count, rng)
+    def sample(self, count: int, rng: np.random.Generator, whole: bool = True) -> Draws:
+        return self._graph.sample(self._query, count, rng, whole)
 
     def posteriors(self, columns: Sequence[int], rows: np.ndarray, variables: Sequence[int]) -> Batch:
         """The distributions of some variables given each row, which has a state or a blank for each

@@ -86,10 +86,12 @@ class Assignment(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """`states[draw, variable]`, over the model's variables and then the query's."""
+    """`states[draw, variable]`, over the model's variables and then the query's. If `only` lists some of
+    them, the others were not drawn."""
 
     states: np.ndarray
     log_total: float
+    only: Sequence[int] = ()
 
 
 class Batch(NamedTuple):

@@ -207,17 +207,19 @@ class FactorGraph:
         needed = needed_masks(request, range(first, first + len(masks)), most_cost)
         return None if needed is None else sorted(factor - first for factor in needed)
 
-    def sample(self, query: Query, count: int, rng: np.random.Generator) -> Draws:
-        """Independent draws from the exact posterior."""
+    def sample(self, query: Query, count: int, rng: np.random.Generator, whole: bool = True) -> Draws:
+        """Independent draws from the exact posterior; unless `whole`, only of what the findings depend on."""
         from ponder.inference.discrete.elimination.samples import draw_forwards, draw_relevant
 
         if self.numbers.is_exact:
-            return self._in_floats.sample(query, count, rng)
+            return self._in_floats.sample(query, count, rng, whole)
         states = np.zeros((len(self.sizes) + len(query.sizes), count), np.int32)
         search = start_search(pack_query(self._model, query, ()), TRACE, singly=True)
         if not search.is_possible:
             return Draws(states.T, -math.inf)
         log_total = with_room(search, TRACE, partial(draw_relevant, states, rng))
+        if not whole:
+            return Draws(states.T, log_total, search.problem.variables.tolist())
         drawn = {NO_CHILD, *search.problem.variables.tolist()}
         cpds = {cpd.child: cpd for cpd in (*self.factors, *query.factors) if cpd.child not in drawn}
         draw_forwards(states, cpds, rng)
