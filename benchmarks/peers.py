@@ -5,11 +5,13 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import networkx
 import numpy as np
 
 import ponder
@@ -22,6 +24,7 @@ Job = Callable[[Asked], Any]
 TOO_LARGE_FOR_PGMPY = ("diabetes", "link")
 TOO_LARGE_FOR_BAYESIAN = ("munin1", "link")
 MOST_VARIABLES_FOR_PGMPY_MARGINALS = 120
+MOST_CELLS_FOR_PGMPY_TREE = 20_000_000
 
 
 def pgmpy_jobs(model: ponder.Model) -> tuple[list[Job], list[Job]]:
@@ -45,7 +48,56 @@ def pgmpy_jobs(model: ponder.Model) -> tuple[list[Job], list[Job]]:
     def marginals(asked: Asked) -> Any:
         return [posterior(asked._replace(target=name)) for name in spec.by_name if name not in asked.given]
 
-    return [posterior], [marginals] * (len(spec.variables) <= MOST_VARIABLES_FOR_PGMPY_MARGINALS)
+    is_small = len(spec.variables) <= MOST_VARIABLES_FOR_PGMPY_MARGINALS
+    return [posterior], [marginals, *pgmpy_tree_jobs(network, spec)] if is_small else []
+
+
+def pgmpy_tree_jobs(network: Any, spec: Any) -> list[Job]:
+    """Belief propagation, on a junction tree that is made beforehand and not timed.
+
+    The tree is by min-fill, since pgmpy's own runs out of memory on most of these networks.
+    """
+    from networkx.algorithms.approximation import treewidth_min_fill_in
+    from pgmpy.factors.discrete import DiscreteFactor
+    from pgmpy.inference import BeliefPropagation
+    from pgmpy.models import JunctionTree
+
+    _, bags = treewidth_min_fill_in(networkx.moral_graph(network))
+    for bag in list(bags):
+        if larger := next((other for other in bags[bag] if bag <= other), None):
+            networkx.contracted_nodes(bags, larger, bag, self_loops=False, copy=False)
+    shapes = {tuple(sorted(bag)): [len(spec[name].states) for name in sorted(bag)] for bag in bags}
+    edges = [(tuple(sorted(one)), tuple(sorted(other))) for one, other in bags.edges]
+    is_connected = all(set(one) & set(other) for one, other in edges)  # pgmpy refuses any other tree
+    if not is_connected or sum(map(math.prod, shapes.values())) > MOST_CELLS_FOR_PGMPY_TREE:
+        return []
+    smallest_first = sorted(shapes, key=lambda clique: math.prod(shapes[clique]))
+    homes = {name: next(clique for clique in smallest_first if name in clique) for name in spec.by_name}
+    priors = {clique: DiscreteFactor(clique, shape, np.ones(shape)) for clique, shape in shapes.items()}
+    for v in spec.variables:
+        family, table = [*v.parents, v.name], v.cpd.probabilities
+        home = next(clique for clique in smallest_first if set(family) <= set(clique))
+        priors[home].product(DiscreteFactor(family, table.shape, table))
+    tree = JunctionTree(edges)
+    tree.add_factors(*priors.values())
+    engine = BeliefPropagation(tree)
+
+    def marginals(asked: Asked) -> Any:
+        factors = dict(priors)
+        for name, state in asked.given.items():
+            mask = [float(each == state) for each in spec[name].states]
+            factors[homes[name]] = factors[homes[name]] * DiscreteFactor([name], [len(mask)], mask)
+        engine.junction_tree.factors = list(factors.values())
+        engine.calibrate()
+        beliefs = engine.get_clique_beliefs()
+        found = (
+            beliefs[home].marginalize([other for other in home if other != name], inplace=False).values
+            for name, home in homes.items()
+            if name not in asked.given
+        )
+        return [weights / weights.sum() for weights in found]
+
+    return [marginals]
 
 
 def bayesian_jobs(model: ponder.Model) -> tuple[list[Job], list[Job]]:
@@ -92,6 +144,14 @@ def measure(name: str) -> list[list[Any]]:
         np.testing.assert_allclose(
             np.ravel(job(asked[0])), list(model.posterior(*asked[0]).values()), atol=1e-3
         )
+    expected = [
+        p
+        for name, found in model.marginals(asked[0].given).items()
+        if name not in asked[0].given
+        for p in found.values()
+    ]
+    for job in peers[0][1]:
+        np.testing.assert_allclose(np.concatenate(job(asked[0])), expected, atol=1e-3)
     own_jobs = (lambda q: model.posterior(*q), lambda q: model.marginals(q.given))
     rows = []
     for own_job, items, *jobs_of_peers in zip(own_jobs, (asked, asked[: len(asked) // 3]), *peers):
