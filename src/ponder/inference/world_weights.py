@@ -25,6 +25,7 @@ from ponder.core.model import (
 from ponder.core.numbers.decimals import as_weight, holds_reals
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.inference.relevance import Part, scope_of
+from ponder.limits import MAX_LISTED_CELLS
 
 Weigh = Callable[[World], ExactNumber]
 
@@ -55,6 +56,8 @@ def _cells(part: Variable | Potential) -> Callable[[tuple[int, ...]], ExactNumbe
             zip(map(tuple, cpd.rows.tolist()), cpd.weights if holds_reals(cpd.weights) else cpd.fractions)
         )
         return lambda cell: rows.get(cell, 0)
+    if isinstance(cpd, Table) and cpd.weights.size <= MAX_LISTED_CELLS:
+        return cpd.fractions.__getitem__  # which the table keeps for the next caller
     if isinstance(cpd, Table):
         total = cache(lambda row: sum(map(exactly, cpd.weights[row])))
         return lambda cell: exactly(cpd.weights[cell]) / total(cell[:-1])

@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
-from itertools import count as numbers
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -177,18 +176,20 @@ class _WorldSource:
             worlds = forward.draw(self.batch, self.rng)
             yield worlds, np.flatnonzero(worlds.log_weights > -np.inf)
 
-    def _completed(self, compiled: CompiledQuery, variables: Iterable[int], states: np.ndarray) -> Worlds:
+    def _completed(self, compiled: CompiledQuery, column: dict[int, np.ndarray], count: int) -> Worlds:
         """Whole worlds, from the states of some of the factor graph's variables."""
-        column = dict(zip(variables, states.T))
-        column |= {variable: np.full(len(states), state) for variable, state in compiled.observed.items()}
+        column |= {variable: np.full(count, state) for variable, state in compiled.observed.items()}
         causes = (name for name in self.forward.causes if not isinstance(self.solver.spec[name].cpd, Defined))
         drawn = {name: column[number] for name in causes if (number := compiled.number.get(name)) in column}
-        return self.forward.draw(len(states), self.rng, drawn)
+        return self.forward.draw(count, self.rng, drawn)
 
     def _backward(self, compiled: CompiledQuery) -> Batches:
         size = min(self.count, max(4 * _BATCH_CELLS // len(compiled.sizes), _PILOT))
-        while (draws := compiled.sample(size, self.rng)).log_total > -math.inf:
-            yield self._completed(compiled, numbers(), draws.states), np.arange(size)
+        while (draws := compiled.sample(size, self.rng, whole=False)).log_total > -math.inf:
+            yield (
+                self._completed(compiled, {v: draws.states[:, v] for v in draws.only}, size),
+                np.arange(size),
+            )
 
     def _chains(self, spec: Spec) -> Batches:
         from ponder.inference.sampling.gibbs import Chains
@@ -200,7 +201,8 @@ class _WorldSource:
         total = math.ceil(self.count / length)
         for first in range(0, total, together):
             runs, logs = zip(*(chains.run(length, self.rng) for _ in range(min(together, total - first))))
-            worlds, lengths = self._completed(compiled, chains.variables, np.vstack(runs)), [*map(len, runs)]
+            lengths = [*map(len, runs)]
+            worlds = self._completed(compiled, dict(zip(chains.variables, np.vstack(runs).T)), sum(lengths))
             worlds.log_weights = np.repeat(logs, lengths)
             worlds.chains = first + np.repeat(range(len(runs)), lengths)
             yield worlds, np.arange(worlds.count)
