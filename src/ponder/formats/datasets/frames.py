@@ -20,11 +20,15 @@ from ponder.runtime.inputs import note_input
 _READ_BUFFER = 1 << 16
 
 
+def _is_arrow(array: Foreign) -> bool:
+    return hasattr(array, "__arrow_array__") and getattr(array.dtype, "storage", "") == "pyarrow"
+
+
 def _coded_pandas(series: Foreign) -> tuple[Sequence[object], np.ndarray]:
     array = series.array
     if hasattr(array, "categories"):
         return array.categories.tolist(), array.codes
-    if hasattr(array, "__arrow_array__") and getattr(array.dtype, "storage", "") == "pyarrow":
+    if _is_arrow(array):
         return _coded_arrow(array.__arrow_array__())
     codes, cells = array.factorize()
     # A date or a single-precision number is what it prints as, just as in a file.
@@ -37,7 +41,8 @@ def _coded_pandas(series: Foreign) -> tuple[Sequence[object], np.ndarray]:
 
 def _coded_arrow(column: Foreign) -> tuple[Sequence[object], np.ndarray]:
     column = column.cast("string") if column.type == "float" else column  # single precision, as it prints
-    coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    coded = whole.dictionary_encode(null_encoding="encode")
     codes = coded.indices.cast("int32").fill_null(-1) if coded.null_count else coded.indices
     return coded.dictionary.to_pylist(), codes.to_numpy()
 
@@ -65,12 +70,20 @@ class FrameChunk(Chunk):
     def __init__(self, frame: nw.DataFrame, name: str, before: int) -> None:
         super().__init__(len(frame), name, before)
         self.frame, self.columns = frame, frame.columns
+        # On a short frame, pandas takes longer to wrap a column as a Series than Arrow does to code it.
+        self._arrays = (
+            list(getattr(frame.to_native(), "_iter_column_arrays", tuple)())
+            if frame.implementation.is_pandas()
+            else []
+        )
 
     def cells(self, column: int) -> nw.Series:
         return self.frame.get_column(self.columns[column])
 
     def coded(self, column: int) -> tuple[Sequence[object], np.ndarray]:
         try:
+            if self._arrays and _is_arrow(array := self._arrays[column]):
+                return _coded_arrow(array.__arrow_array__())
             return _CODERS[self.frame.implementation](self.frame.to_native()[self.columns[column]])
         except Exception:  # no fast way for this library or this type of cell
             return coded_list(as_list(self.cells(column)))
