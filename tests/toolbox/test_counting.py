@@ -196,7 +196,9 @@ EXAMPLES = {
     "different": (CARDS, "P(size({rank[i] for i in 1..5}) = 5)"),
     "indicators": (SHUFFLE, "E(count(p[i] = i for i in 1..6))"),
     "first": (SHUFFLE, "E(min(i if p[i] < 3 else 7 for i in 1..6))"),
-    "arrangements": (SHUFFLE, "P(any(p[i] < 3 and p[i + 1] < 3 for i in 1..5))"),
+    "arrangements": (SHUFFLE, "P(any(p[i] < 3 and p[i + 2] < 3 for i in 1..4))"),
+    "gaps": (SHUFFLE, "P(any(p[i] < 3 and p[i + 1] < 3 for i in 1..5))"),
+    "exchange": (CARDS, "P(rank[1] > rank[2])"),
     "leader": (SHUFFLE, "P(p[1] > max(p[2], p[3]))"),
     "places": (SHUFFLE, "P(any(p[k] = 6 and max(p[j] for j in 1..k-1) = p[1] for k in 2..6))"),
     "trials": (ROLLS, "P(count(a[i] > b[i] for i in 1..5) = 2)"),
@@ -233,7 +235,9 @@ def test_a_forged_value_or_witness_is_rejected(name):
     [
         ("binomial", "d[i] ~ deal(1..6, copies: 4) for i in 1..8", "dealt from 24"),
         ("indicators", "p[i] ~ uniform(1..i + 5) for i in 1..6", "not alike"),
-        ("leader", "p[i] ~ deal(1..6, copies: 2) for i in 1..6", "not dealt from values that all differ"),
+        ("leader", "p[i] ~ deal(1..6, copies: 2) for i in 1..6", "dealt from 12"),
+        ("leader", "p[i] ~ deal({1: 2, 2: 2, 3: 2}) for i in 1..6", "not dealt from values that all differ"),
+        ("exchange", f"{CARDS}\nobserve rank[1] > 3", "ties the draws together"),
         ("places", "p[i] ~ deal({1: 1, 2: 3, 6: 2}) for i in 1..6", ""),
         (
             "trials",

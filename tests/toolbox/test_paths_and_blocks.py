@@ -8,7 +8,7 @@ import pytest
 
 import ponder
 from tests import oracle
-from tests.toolbox.helpers import proved, rules, saved, verdict_on
+from tests.toolbox.helpers import forged, leaf, proved, rules, saved, verdict_on
 
 UMBRELLA = """
 rain[0] ~ chance(0.5)
@@ -77,9 +77,16 @@ def test_a_part_that_appears_twice_is_not_taken_to_be_independent():
 def test_a_wrong_block_is_rejected():
     model = ponder.parse(PARTS)
     document = saved(model, "P(works)")
-    assert document["steps"][0]["witness"] == {"blocks": [["backup", "47/50"]]}
+    assert document["steps"][0]["witness"] == {"blocks": [["backup", "47/50"], ["works", "1269/2000"]]}
     document["steps"][0]["witness"]["blocks"][0][1] = "46/50"
     assert verdict_on(model, document).verdict == "rejected"
+
+
+def test_blocks_with_a_common_cause_are_rejected_even_if_their_numbers_are_right():
+    model = ponder.parse("a ~ chance(0.5); b ~ chance(0.9 if a else 0.2)")
+    witness = {"blocks": [["a or b", "3/5"]]}
+    verdict = verdict_on(model, forged(leaf("P(a or b)", "3/5", "rules.blocks", witness=witness)))
+    assert verdict.reason == "the parts of a or b are not independent"
 
 
 @pytest.mark.parametrize("seed", range(20))

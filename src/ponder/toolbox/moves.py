@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -28,6 +28,7 @@ from ponder.core.expressions import (
     conjoin,
     evaluate,
     names_in,
+    negate,
     rewrite,
     settled,
 )
@@ -155,9 +156,9 @@ class Context:
         parts = self.locate(question).parts
         return any(not isinstance(part, Expr) and part.rounded for part in parts)
 
-    def is_wide(self, names: tuple[str, ...]) -> bool:
+    def is_wide(self, names: tuple[str, ...], known: Container[str] = ()) -> bool:
         """Whether a table over these variables is better not built."""
-        sizes = (len(self.spec[name].states) for name in self.spec.ancestors(names))
+        sizes = (len(self.spec[name].states) for name in self.spec.ancestors(names) if name not in known)
         wide = [size for size in sizes if size > _SEVERAL_STATES]
         return len(wide) > 1 and math.prod(wide) > MAX_LISTED_CELLS
 
@@ -180,7 +181,7 @@ class Context:
         """One world that meets the premise is proof enough, where weighing them all would be expensive."""
         from ponder.inference.sampling.forward import turns_up
 
-        is_large = self.spec.potentials or self.is_wide(premise.names())
+        is_large = self.spec.potentials or self.is_wide(premise.names(), self.spec.known_values(premise))
         with suppress(OverflowError):  # a weight may be too large for the sampler's floats
             if is_large and turns_up(self.spec, premise):
                 return True
@@ -203,6 +204,16 @@ def texts(items: Iterable[object]) -> list[str]:
 def assume(premise: Premise, proposition: Expr) -> Premise:
     parts = proposition.args if isinstance(proposition, Call) and proposition.op == "and" else (proposition,)
     return premise.assuming(*(part for part in parts if part not in premise.findings))
+
+
+def conjuncts_of(proposition: Expr, holds: bool = True) -> list[Expr]:
+    """What must all hold, for the proposition to hold or to fail."""
+    match proposition:
+        case Call("not", (inner,)):
+            return conjuncts_of(inner, not holds)
+        case Call(op, parts) if op == ("and" if holds else "or"):
+            return [part if holds else negate(part) for part in parts]
+    return [proposition if holds else negate(proposition)]
 
 
 def conclusion_of(goal: Question) -> Expr:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ponder.core.derivations import Derivation, Step
 from ponder.core.expressions import Question, Var, names_in
-from ponder.core.model import Choice, Defined, Joint, Table
+from ponder.core.model import Choice, Dealt, Defined, Joint, Table
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import ancestry, locate, unrelated
@@ -132,8 +132,13 @@ def _forced(method: str, on: tuple[str, ...], question: Question, context: Conte
 
 def _chosen(question: Question, context: Context) -> Argument:
     """A teacher starts by saying what does not matter: by the graph, and then by the numbers."""
-    moves, (by_graph, ignored) = [], ignore.by_the_graph(question, context)
-    drawn = sum(not isinstance(context.spec[name].cpd, Defined) for name in ignored)
+    moves = []
+    if apart := ignore.taken_apart(question, context):
+        moves.append((question, apart))
+        question = apart.goals[0]
+    by_graph, ignored = ignore.by_the_graph(question, context)
+    # Nobody would mention the cards that are dealt later.
+    drawn = sum(not isinstance(context.spec[name].cpd, (Defined, Dealt)) for name in ignored)
     if by_graph.goals != (question,) or drawn >= _WORTH_NAMING:
         moves.append((question, by_graph))
     goal = by_graph.goals[0]

@@ -5,21 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from fractions import Fraction
 from importlib import import_module
 from typing import NamedTuple
 
 from ponder.core.derivations import Step
-from ponder.core.derivations.formulas import conclude
-from ponder.core.expressions import Question, names_in
+from ponder.core.derivations.formulas import conclude, subtract, use
+from ponder.core.expressions import Const, Question, names_in, negate
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.relevance import ancestry
 from ponder.limits import MAX_ARGUED_UNKNOWNS, MAX_ARGUED_VARIABLES, MAX_ARGUMENT_DEPTH, MAX_SEARCH_WORK
+from ponder.toolbox.methods.rules import Complement
 from ponder.toolbox.moves import Context, Finish, Move
 from ponder.toolbox.registry import METHODS, GoalKind
 
 _LEAST_EFFORT = 0.5
-_GOOD_ENOUGH = 4  # a part of an argument that is this short is not argued further
-_WORTH_BORROWING, _MOST_LENDERS = 2.5, 3
+_GOOD_ENOUGH = 2.6  # a part of an argument that is this short is not argued further
+_WORTH_SUBTRACTING, _WORTH_BORROWING, _MOST_LENDERS = 0.9, 2.5, 3
 
 
 def moves_of(name: str, goal: Question, context: Context) -> list[Move | Finish]:
@@ -159,11 +161,20 @@ class Builder:
     def _part(self, plan: Argument) -> Step:
         if plan.goal not in self._steps:
             earlier = list(self._steps.values())
-            step = self.build(plan)
+            step = self._complement(plan) or self.build(plan)
             if plan.effort >= _WORTH_BORROWING and not self.context.is_about_points(plan.goal):
                 step = self._borrowed(plan.goal, step, earlier)
             self._steps[plan.goal] = step
         return self._steps[plan.goal]
+
+    def _complement(self, plan: Argument) -> Step | None:
+        """Where the opposite has been worked out exactly, and at some length."""
+        if plan.goal.kind != "probability" or plan.effort < _WORTH_SUBTRACTING:
+            return None
+        opposite = self._steps.get(plan.goal._replace(targets=(negate(plan.goal.targets[0]),)))
+        if not opposite or not isinstance(opposite.value, Fraction):
+            return None
+        return conclude(Complement(), plan.goal, subtract(Const(1), use(0)), [opposite])
 
     def _borrowed(self, goal: Question, step: Step, earlier: Sequence[Step]) -> Step:
         from ponder.toolbox.methods.symmetry import reuse

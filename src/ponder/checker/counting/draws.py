@@ -12,6 +12,7 @@ from typing import Any
 from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.core.expressions import (
     COMPARISONS,
+    MIRRORED,
     ORDERS,
     TRUE,
     Call,
@@ -159,8 +160,21 @@ class Translation:
                 )
                 claims = {"<": below, "<=": within, "=": call("and", negate(below), equal)}
                 return self.term(claims[op] if op in claims else negate(claims[_OPPOSITES[op]]), holds)
+            case Call("count", parts) if all(len(self.draws_in(p)) == 1 for p in parts) and len(parts) > len(
+                draws
+            ):
+                shares = (tuple(p for p in parts if draw in self.draws_in(p)) for draw in sorted(draws))
+                return Call("+", tuple(self.term(Call("count", share)) for share in shares))
             case Call("in", (subject, Const() as only)):
                 return self.term(Call("=", (subject, only)), holds)
+            case Call("=", (Call("order"), Const()) as sides):
+                return self.term(call("and", Call("<=", sides), Call(">=", sides)), holds)
+            case Call(op, (Const() as limit, Call("order") as ranked)) if op in ORDERS:
+                return self.term(Call(MIRRORED[op], (ranked, limit)), holds)
+            case Call(op, (Call("order", (Const(int(place)), *items)), Const() as limit)) if op in ORDERS:
+                within = Call("count", tuple(Call(op, (item, limit)) for item in items))
+                needed = place if op[0] == "<" else len(items) + 1 - place
+                return self.term(Call(">=", (within, Const(needed))), holds)
             case Call(op, operands):
                 term = Call(op, tuple(map(self.term, operands)))
                 return term if holds else negate(term)

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, partial, reduce
-from itertools import chain, combinations, combinations_with_replacement, product
+from itertools import chain, combinations, combinations_with_replacement, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ def weights_of(draws: Draws, quantity: Expr, condition: Expr) -> Counter[Any]:
     shares: Callable[[Row], int]
     if not _ignores_order(draws, both):
         rows, shares = _sequences(draws), _once
-    elif ignores_kinds(draws, both):
+    elif _ignores_kinds(draws, both):
         most = draws.weights[0] if draws.is_dealt else size
         rows = [
             tuple(k for k, n in enumerate(p) for _ in range(n))
@@ -59,7 +59,7 @@ def weights_of(draws: Draws, quantity: Expr, condition: Expr) -> Counter[Any]:
         rows, shares = _multisets(draws, both, condition), _orders
     rows, weights = _meeting(draws, rows, condition), Counter[Any]()
     draws.spend(len(rows) * (5 + size))
-    for row, value in zip(rows, _evaluated(draws, rows, quantity)):
+    for row, value in zip(rows, evaluated(draws, rows, quantity)):
         weights[value] += shares(row) * math.prod(
             draws.ways(draws.weights[k], n) for k, n in Counter(row).items()
         )
@@ -131,7 +131,7 @@ def _multisets(draws: Draws, whole: Expr, condition: Expr) -> list[Row]:
 
 
 def _meeting(draws: Draws, rows: list[Row], condition: Expr) -> list[Row]:
-    return [row for row, holds in zip(rows, _evaluated(draws, rows, condition)) if holds]
+    return [row for row, holds in zip(rows, evaluated(draws, rows, condition)) if holds]
 
 
 def _array(values: Sequence[Any]) -> np.ndarray:
@@ -140,9 +140,10 @@ def _array(values: Sequence[Any]) -> np.ndarray:
     )
 
 
-def _evaluated(draws: Draws, rows: list[Row], term: Expr) -> list[Any]:
-    """Truths come out as 0 and 1."""
-    kinds = dict(zip(draws.draws, np.array(rows, int).reshape(len(rows), len(draws.draws)).T))
+def evaluated(draws: Draws, rows: Sequence[Row], term: Expr, places: Sequence[int] = ()) -> list[Any]:
+    """A row has the kinds at the `places`, or else of all the draws. Truths come out as 0 and 1."""
+    places = places or draws.draws
+    kinds = dict(zip(places, np.array(rows, int).reshape(len(rows), len(places)).T))
     tables = {number: _array(values) for number, values in draws.tables.items()}
 
     @cache
@@ -183,6 +184,24 @@ def _is_kept(term: Expr, count: int, leaf: Callable[[Expr, Sequence[int]], Hasha
     return count < 2 or code(range(count)) == code([1, 0, *range(2, count)]) == code([*range(1, count), 0])
 
 
+def is_symmetric(draws: Draws) -> bool:
+    """Whether the order of the draws makes no difference to the term, by its form or else by its values."""
+    if _ignores_order(draws, draws.term):
+        return True
+    rows = _sequences(draws)
+    return evaluated(draws, rows, draws.term) == evaluated(
+        draws, [tuple(sorted(r)) for r in rows], draws.term
+    )
+
+
+def keeps_apart(draws: Draws) -> bool:
+    """Whether, in a whole deck of two kinds, the term turns on whether two of one kind are neighbours."""
+    if len(draws.weights) != 2 or sum(draws.weights) != len(draws.draws):
+        return False
+    truths = evaluated(draws, rows := _sequences(draws), draws.term, sorted(draws.draws))
+    return any(len({((k, k) in pairwise(row)) == t for row, t in zip(rows, truths)}) == 1 for k in (0, 1))
+
+
 def _ignores_order(draws: Draws, term: Expr) -> bool:
     places = {draw: place for place, draw in enumerate(draws.draws)}
 
@@ -195,7 +214,7 @@ def _ignores_order(draws: Draws, term: Expr) -> bool:
     return _is_kept(term, len(places), leaf)
 
 
-def ignores_kinds(draws: Draws, term: Expr) -> bool:
+def _ignores_kinds(draws: Draws, term: Expr) -> bool:
     count, codes, moved = len(draws.weights), dict[Hashable, int](), dict[Hashable, int]()
 
     def leaf(part: Expr, order: Sequence[int]) -> Hashable:

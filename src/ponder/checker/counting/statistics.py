@@ -6,11 +6,12 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise, permutations, product
 from typing import Any
 
-from ponder.checker.counting.draws import Draws, core, given, read_slot, shared_table
-from ponder.core.expressions import ORDERS, Call, Const, Expr, Var
+from ponder.checker.counting.draws import Draws, core, given, read_slot, shared_table, slot, slots_in
+from ponder.checker.counting.enumeration import evaluated
+from ponder.core.expressions import ORDERS, Call, Const, Expr, Var, evaluate, rewrite
 
 Weights = Mapping[Any, int | Fraction]  # in proportion to the probability of each value
 
@@ -32,9 +33,11 @@ def statistic(draws: Draws, part: Expr) -> Weights | None:
         case Call("count" | "+", items) if (table := shared_table(items)) is not None:
             return _total(draws, table, len(items))
         case Call("and" | "or" | "count" | "+" as op, events):
-            found = _all_or_any(draws, op, events) if op in ("and", "or") else None
-            found = _rising(draws, events) if found is None and op == "and" else found
-            if found is None and (counts := _matches(draws, events) or _present(draws, events)):
+            found = all_or_any(draws, op, events) if op in ("and", "or") else None
+            found = rising(draws, events) if found is None and op == "and" else found
+            if found is None and op in ("and", "or") and (gap := least_gap(draws, part)):
+                return _apart(draws, gap, op == "and")
+            if found is None and (counts := overlapping(draws, events)):
                 found = Counter[Any]()
                 for k, weight in counts.items():
                     found[k == len(events) if op == "and" else k > 0 if op == "or" else k] += weight
@@ -134,7 +137,7 @@ def _sets(draws: Draws, events: Sequence[Expr]) -> list[frozenset[int]]:
     return [tables[table] for _, table in slots] if is_plain else []
 
 
-def _all_or_any(draws: Draws, op: str, events: Sequence[Expr]) -> Counter[Any] | None:
+def all_or_any(draws: Draws, op: str, events: Sequence[Expr]) -> Counter[Any] | None:
     """In a deal, the sets must be nested or disjoint. The draws for the smaller ones are then made first."""
     everything, ways, earlier = frozenset(range(len(draws.weights))), 1, Counter[frozenset[int]]()
     sets = [kinds if op == "and" else everything - kinds for kinds in _sets(draws, events)]
@@ -148,7 +151,7 @@ def _all_or_any(draws: Draws, op: str, events: Sequence[Expr]) -> Counter[Any] |
     return Counter({op == "and": ways, op != "and": whole - ways}) if sets else None
 
 
-def _rising(draws: Draws, comparisons: Sequence[Expr]) -> Counter[Any] | None:
+def rising(draws: Draws, comparisons: Sequence[Expr]) -> Counter[Any] | None:
     """For comparisons that put draws in one row, from the smallest to the largest."""
     above: dict[Expr, tuple[Expr, bool]] = {}
     for part in comparisons:
@@ -172,6 +175,52 @@ def _rising(draws: Draws, comparisons: Sequence[Expr]) -> Counter[Any] | None:
     return Counter({True: sum(ways), False: whole - sum(ways)}) if len(draws.draws) == size else None
 
 
+def least_gap(draws: Draws, whole: Expr) -> int:
+    """d, if the term turns on whether any two different values of a row are within d. Otherwise 0."""
+    size, count, is_or = len(draws.draws), len(draws.weights), isinstance(whole, Call) and whole.op == "or"
+    if not draws.is_dealt or set(draws.weights) != {1}:
+        return 0
+    near: dict[tuple[int, ...], set[tuple[int, int]]] = {}
+    for part in (rewrite(part, lambda each: _as_slot(draws, each)) for part in whole.operands):
+        if len(two := sorted({draw for draw, _ in slots_in(part)})) != 2:
+            return 0
+        rows = list((combinations if two[1] < 0 else permutations)(range(count), 2))
+        truths = evaluated(draws, rows, part, two)
+        near.setdefault(tuple(two), set()).update(row for row, t in zip(rows, truths) if bool(t) == is_or)
+    is_ranked = near.keys() == set(pairwise(range(-size, 0)))
+    gap = max((abs(x - y) for rows in near.values() for x, y in rows), default=0)
+    within = {
+        (x, y) for x, y in permutations(range(count), 2) if abs(x - y) <= gap and (x < y or not is_ranked)
+    }
+    is_whole = is_ranked or near.keys() == set(combinations(sorted(draws.draws), 2))
+    return gap * (is_whole and all(rows == within for rows in near.values()))
+
+
+def _as_slot(draws: Draws, part: Expr) -> Expr | None:
+    """An order statistic of all the draws, as a draw with a negative number, if the kinds are in order."""
+    size = len(draws.draws)
+    if not isinstance(part, Call) or part.op not in ("order", "min", "max"):
+        return None
+    items = part.args[part.op == "order" :]
+    place = {"min": 1, "max": size}.get(part.op) or evaluate(part.args[0], {})
+    if len(items) != size or (table := shared_table(items)) is None or not isinstance(place, int):
+        return None
+    return slot(place - size - 1, table) if draws.tables[table] == sorted(draws.tables[table]) else None
+
+
+def _apart(draws: Draws, gap: int, holds: bool) -> Counter[Any]:
+    """The sets are counted by their largest value."""
+    count, size = len(draws.weights), len(draws.draws)
+    ways = [1] * count
+    for _ in range(size - 1):
+        ways = [*[0] * (gap + 1), *accumulate(ways)][:count]
+    return Counter({holds: sum(ways), not holds: math.comb(count, size) - sum(ways)})
+
+
+def overlapping(draws: Draws, events: Sequence[Expr]) -> dict[int, int] | None:
+    return _matches(draws, events) or _present(draws, events) or _neighbours(draws, events)
+
+
 def _common_weight(draws: Draws, sets: Sequence[frozenset[int]]) -> int:
     """Of sets that are disjoint and equally heavy, and else 0."""
     weights = set(map(draws.weight, sets))
@@ -179,18 +228,39 @@ def _common_weight(draws: Draws, sets: Sequence[frozenset[int]]) -> int:
 
 
 def _matches(draws: Draws, events: Sequence[Expr]) -> dict[int, int] | None:
-    """How many hold. The coefficients of Σ (ways for k to match) (x − 1)^k are the ways for exactly so
-    many."""
+    """How many hold, if each draw has kinds of its own to match, or to miss."""
     size, total, everything = len(events), sum(draws.weights), frozenset(range(len(draws.weights)))
     sets = _sets(draws, events)
     for is_match, own in ((True, sets), (False, [everything - kinds for kinds in sets])):
         if draws.is_dealt and (weight := _common_weight(draws, own)):
             draws.spend(size**2)
-            ways: list[int] = []
-            for k in range(size, -1, -1):
-                ways = [lower - same for lower, same in zip([0, *ways], [*ways, 0])]
-                ways[0] += math.comb(size, k) * weight**k * math.perm(total - k, size - k)
-            return dict(enumerate(ways if is_match else ways[::-1]))
+            return _exactly([weight**k * math.perm(total - k, size - k) for k in range(size + 1)], is_match)
+    return None
+
+
+def _exactly(together: Sequence[int], holds: bool) -> dict[int, int]:
+    """The coefficients of Σ C(n, k) (ways for k given events) (x − 1)^k are the ways for exactly so many."""
+    ways: list[int] = []
+    for k in range(len(together) - 1, -1, -1):
+        ways = [lower - same for lower, same in zip([0, *ways], [*ways, 0])]
+        ways[0] += math.comb(len(together) - 1, k) * together[k]
+    return dict(enumerate(ways if holds else ways[::-1]))
+
+
+def _neighbours(draws: Draws, events: Sequence[Expr]) -> dict[int, int] | None:
+    """How many hold, if each says that two draws of its own are adjacent in a row or a ring, or are not."""
+    total, pairs = len(draws.weights), [sorted({draw for draw, _ in slots_in(event)}) for event in events]
+    is_paired = set(map(len, pairs)) == {2} and len({draw for pair in pairs for draw in pair}) == 2 * len(
+        pairs
+    )
+    if not (is_paired and draws.is_dealt and set(draws.weights) == {1}):
+        return None
+    rows = list(permutations(range(total), 2))
+    truths = {tuple(evaluated(draws, rows, event, pair)) for event, pair in zip(events, pairs)}
+    for steps, holds in product(({1}, {1, total - 1}), (True, False)):
+        if truths == {tuple((abs(x - y) in steps) == holds for x, y in rows)}:
+            ring = len(steps) - 1
+            return _exactly([2**k * math.factorial(total - k - ring) for k in range(len(pairs) + 1)], holds)
     return None
 
 

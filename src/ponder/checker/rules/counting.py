@@ -11,11 +11,11 @@ from itertools import chain, permutations
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import total
-from ponder.checker.conditioned_model import draw_in, drawn_cpd, outcome, weight
+from ponder.checker.conditioned_model import draw_in, drawn_cpd, fixed_by, outcome, weight
 from ponder.checker.counting.answers import outcome_weights, translation_of
-from ponder.checker.counting.draws import Draws, shared_table
-from ponder.checker.counting.enumeration import ignores_kinds
-from ponder.checker.counting.statistics import successes
+from ponder.checker.counting.draws import Draws, core, shared_table
+from ponder.checker.counting.enumeration import is_symmetric, keeps_apart
+from ponder.checker.counting.statistics import all_or_any, least_gap, overlapping, rising, successes
 from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.checker.meanings import meaning
 from ponder.checker.objections import Rejected, require
@@ -26,58 +26,121 @@ from ponder.core.derivations import read_number
 from ponder.core.expressions import (
     COMPARISONS,
     OPERATIONS,
+    ORDERS,
     TRUE,
     Call,
     Expr,
-    Is,
     Question,
     Var,
     conjoin,
     conjuncts,
     evaluate,
     names_in,
+    rewrite,
 )
-from ponder.core.model import Table, Variable
-
-_IS_DEALT = {
-    "product": False,
-    "binomial": False,
-    "total": False,
-    "chain": True,
-    "paths": True,
-    "arrangements": True,
-    "hypergeometric": True,
-    "first": True,
-}
-_EITHER = ("different", "patterns", "kinds", "extreme", "overlaps", "distinct", "rising")
+from ponder.core.model import Dealt, Table, Variable
+from ponder.core.model.contradictions import unfold
 
 
-@rule(*(f"count.{name}" for name in (*_IS_DEALT, *_EITHER)))
-def counting(step: SavedStep, audit: Audit) -> None:
-    """The draws are as the step says, and the checker's own count of them gives its value."""
-    question, name = step.question, step.rule.partition(".")[2]
+def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
+    """Whether the draws and the conclusion are of the sort that the argument is for."""
+    statistic, weights, is_dealt = core(draws.term), draws.weights, draws.is_dealt
+    is_like, is_even = shared_table(statistic.operands) is not None, len(set(weights)) == 1
+    match name:
+        case "product" | "chain":
+            return is_dealt == (name == "chain") and bool(all_or_any(draws, "and", conjuncts(draws.term)))
+        case "binomial" | "hypergeometric":
+            is_of_two = (
+                len(weights) == 2 and read_number(step.field("chance", str))[0] * sum(weights) in weights
+            )
+            return is_dealt == (name == "hypergeometric") and is_of_two and is_symmetric(draws)
+        case "kinds" | "patterns":
+            return (is_even or name == "kinds") and is_symmetric(draws)
+        case "different":
+            ways = math.prod(sum(weights) - k * weights[0] for k in range(len(draws.draws)))
+            apart, counts = (
+                Fraction(ways, draws.ways(sum(weights), len(draws.draws))),
+                outcome_weights(draws, "probability"),
+            )
+            return is_even and apart * sum(counts.values()) in (counts.get(True, 0), counts.get(False, 0))
+        case "distinct":
+            return is_like and _is(draws.term, "size") and is_even and step.question.kind == "expectation"
+        case "total":
+            return is_like and _is(statistic, "+") and is_even and not is_dealt
+        case "extreme":
+            return is_like and _is(statistic, "max", "min")
+        case "overlaps":
+            return is_even if _is(statistic, "size") else bool(overlapping(draws, statistic.operands))
+        case "rising":
+            return bool(rising(draws, conjuncts(draws.term)))
+        case "gaps":
+            return (
+                is_dealt and step.field("gap", int) == (least_gap(draws, statistic) or keeps_apart(draws)) > 0
+            )
+        case "first":
+            return is_dealt and len(weights) == 2 and _is(statistic, "min")
+        case "arrangements":
+            return is_dealt and len(weights) == 2 and sum(weights) == len(draws.draws)
+    return is_dealt
+
+
+_COUNTED = (
+    *("product", "chain", "binomial", "hypergeometric", "kinds", "patterns", "different", "distinct"),
+    *("total", "extreme", "overlaps", "rising", "gaps", "first", "arrangements", "paths"),
+)
+
+
+def _draws_as_said(step: SavedStep, audit: Audit) -> Draws:
+    question = step.question
     require(question.kind != "density" and len(question.targets) == 1, "it is not one quantity of the draws")
     draws = Draws(translation_of(question, audit), question.targets[0])
     how = f"dealt from {draws.deck}" if draws.is_dealt else "independent"
-    is_as_said = (
-        step.field("deck", int) == draws.deck and _IS_DEALT.get(name, draws.is_dealt) == draws.is_dealt
+    require(step.field("deck", int) == draws.deck, f"the draws are {how}")
+    require(step.field("draws", int) == len(draws.draws), f"it is about {len(draws.draws)} draws")
+    require(draws.condition == TRUE, "the premise ties the draws together")
+    return draws
+
+
+@rule(*(f"count.{name}" for name in _COUNTED))
+def counting(step: SavedStep, audit: Audit) -> None:
+    """The draws are as the step says, its argument fits them, and the checker's own count gives its value."""
+    draws, kind = _draws_as_said(step, audit), step.question.kind
+    require(
+        _fits(step.rule.partition(".")[2], draws, step),
+        "its argument does not fit the draws or the conclusion",
     )
-    require(is_as_said, f"the draws are {how}")
-    audit.equals(step, summary(question.kind, outcome_weights(draws, question.kind), Fraction(0)))
+    audit.equals(step, summary(kind, outcome_weights(draws, kind), Fraction(0)))
+
+
+@rule("count.settled")
+def settled(step: SavedStep, audit: Audit) -> None:
+    weights = outcome_weights(Draws(translation_of(step.question, audit), conclusion(step)), "probability")
+    require(sum(map(bool, weights.values())) == 1, "the premise does not settle the conclusion")
+    audit.equals(step, summary("probability", weights, Fraction(0)))
+
+
+@rule("count.exchange")
+def exchange(step: SavedStep, audit: Audit) -> None:
+    """The two sides are one function of different draws, so a swap turns the comparison round."""
+    conclusion(step)
+    target = unfolded(step.question, audit)
+    draws = Draws(translation_of(step.question, audit), target)
+    is_like = (
+        _is(target, *ORDERS) and shared_table(draws.term.operands) is not None and draws.condition == TRUE
+    )
+    require(is_like, "it does not compare two like draws")
+    audit.expect_goals(step, [step.question._replace(targets=(Call("=", target.operands),))])
+    audit.follows(step, lambda tie: (1 - tie if _is(target, "<", ">") else tie + 1) / 2)
 
 
 @rule("count.leader")
 def leader(step: SavedStep, audit: Audit) -> None:
     """Whether the conclusion holds depends only on which draw is the largest, or only on which is the
     smallest."""
-    draws = Draws(translation_of(step.question, audit), conclusion(step))
-    is_shuffle = (
-        draws.is_dealt and set(draws.weights) == {1} and len(draws.tables) == 1 and draws.condition == TRUE
-    )
-    require(
-        is_shuffle and step.field("deck", int) == draws.deck,
-        "the draws are not dealt from values that all differ",
-    )
+    conclusion(step)
+    draws = _draws_as_said(step, audit)
+    is_shuffle = draws.is_dealt and set(draws.weights) == {1} and len(draws.tables) == 1
+    require(is_shuffle, "the draws are not dealt from values that all differ")
     for op, lead in (("max", 1), ("min", -1)):
         found = {_leading(part, op, lead) for part in conjuncts(draws.term)}
         if len(found) == 1 and (leaders := found.pop()) is not None:
@@ -101,8 +164,8 @@ def _leading(claim: Expr, op: str, lead: int, holds: bool = True) -> frozenset[E
     return None
 
 
-def _is(term: Expr, op: str) -> bool:
-    return isinstance(term, Call) and term.op == op
+def _is(term: Expr, *ops: str) -> bool:
+    return isinstance(term, Call) and term.op in ops
 
 
 @rule("count.places")
@@ -130,16 +193,29 @@ def places(step: SavedStep, audit: Audit) -> None:
 
 @rule("count.whichever")
 def whichever(step: SavedStep, audit: Audit) -> None:
-    """Renaming the values carries the question, given one value of a draw, to that given any other."""
-    translation, (case,) = translation_of(step.question, audit), audit.propositions(step.field("case", list))
-    urn, draws = translation.urn, Draws(translation, conclusion(step))
-    require(
-        isinstance(case, Is) and (case.name,) in urn.draws and case.states in urn.states,
-        "the case is not a value of a draw",
+    """Renaming the values carries the question, given these values of a hand, to that given any others."""
+    spec, question, cases = audit.spec, step.question, audit.propositions(step.field("case", list))
+    near, hand = audit.conditioned(question.premise, question.targets).near, fixed_by(cases, spec)
+    drawn = [spec[name] for name in near.free if name not in spec.definitions]
+    sources = {cpd.deck if isinstance(cpd := spec[name].cpd, Dealt) else name for name in hand}
+    is_hand = len(set(hand.values())) == len(cases) and len(sources) == 1
+    require(is_hand and hand.keys() <= {v.name for v in drawn}, "the case is not a value of one hand or draw")
+    for variable in drawn:
+        cpd = variable.cpd
+        row = cpd.deck.copies if isinstance(cpd, Dealt) else cpd.weights if isinstance(cpd, Table) else None
+        is_even = row is not None and row.ndim == 1 and len(set(row)) == 1 and row[0] <= 1
+        require(is_even and variable.states == drawn[0].states, "the values are not equally likely")
+    target = unfold(spec, question.targets[0], question.premise)
+    rest = rewrite(
+        target,
+        lambda p: TRUE if _is(p, "=", "!=", "size") and all(type(o) is Var for o in p.operands) else None,
     )
-    is_plain = not urn.is_dealt and not urn.conditions and len(draws.weights) == len(urn.states)
-    require(is_plain and ignores_kinds(draws, draws.term), "the conclusion does not treat all values alike")
-    audit.expect_goals(step, [step.question._replace(premise=step.question.premise.assuming(case))])
+    is_blind = not names_in(rest) and set(names_in(target)) <= {variable.name for variable in drawn}
+    is_alone = len(near.parts) == len(near.free) and len(question.targets) == 1
+    require(
+        is_blind and is_alone and question.kind != "density", "the conclusion does not treat all values alike"
+    )
+    audit.expect_goals(step, [question._replace(premise=question.premise.assuming(*cases))])
     audit.follows(step, lambda chance: chance)
 
 

@@ -163,9 +163,12 @@ def pair(step: SavedStep, audit: Audit) -> None:
     """The conclusion depends only on two independent quantities, whose distributions are given."""
     conclusion(step)
     target, premise = unfolded(step.question, audit), step.question.premise
+    if isinstance(whole := core(target), Call) and whole.op == "+" and len(whole.args) > 2:
+        halves = Call("+", (Call("+", whole.args[:-1]), whole.args[-1]))
+        target = rewrite(target, lambda part: halves if part == whole else None)
     sides = [side for side in core(target).operands if not isinstance(side, Const)]
     require(len(sides) == 2, "the conclusion is not about two quantities")
-    (_, first), (_, second) = descriptions(sides, step.question, audit)
+    first, second = (set(audit.conditioned(premise, [side]).near.free) for side in sides)
     require(first.isdisjoint(second), "the quantities are not independent")
     audit.expect_goals(step, [Question("distribution", (side,), premise) for side in sides])
     require(all(used.kind == "exact" for used in step.uses), "the distributions are not exact")

@@ -81,11 +81,14 @@ def ignore_by_numbers(step: SavedStep, audit: Audit) -> None:
     audit.follows(step, lambda value: value, is_proof=False)
 
 
-@rule("ratio.rule")
+@rule("ratio.rule", "ratio.nested")
 def ratio(step: SavedStep, audit: Audit) -> None:
     """P(A | E) = P(A and E) / P(E)."""
     evidence = audit.propositions(step.field("evidence", list))
     rest, both = _set_apart(step, evidence, audit), conjoin((conclusion(step), *evidence))
+    if step.rule == "ratio.nested":
+        both, exception = conclusion(step), conjoin((conclusion(step), negate(conjoin(evidence))))
+        require(audit.never(exception, rest), "the conclusion does not imply the evidence")
     audit.expect_goals(step, [_chance(both, rest), _chance(conjoin(evidence), rest)])
     audit.follows(step, lambda joint, whole: joint / whole)
 
@@ -197,12 +200,18 @@ def complement(step: SavedStep, audit: Audit) -> None:
     audit.follows(step, lambda opposite: 1 - opposite)
 
 
-@rule("rules.inclusion-exclusion")
+@rule("rules.inclusion-exclusion", "rules.addition")
 def inclusion_exclusion(step: SavedStep, audit: Audit) -> None:
     either = conclusion(step)
     if not (isinstance(either, Call) and either.op == "or" and len(either.args) <= _MOST_INCLUDED):
         raise Rejected("the conclusion is not a short disjunction")
     overlaps = [each for size in range(len(either.args)) for each in combinations(either.args, size + 1)]
+    if step.rule == "rules.addition":
+        is_apart = all(
+            audit.never(conjoin(two), step.question.premise) for two in combinations(either.args, 2)
+        )
+        require(is_apart, "two of the parts can both hold")
+        overlaps = overlaps[: len(either.args)]
     audit.expect_goals(step, [_chance(conjoin(overlap), step.question.premise) for overlap in overlaps])
     audit.follows(step, lambda *values: -total((-1) ** len(each) * p for each, p in zip(overlaps, values)))
 

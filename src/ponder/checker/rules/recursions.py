@@ -30,6 +30,7 @@ from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import (
     FALSE,
     ORDERS,
+    TRUE,
     Call,
     Const,
     Expr,
@@ -45,6 +46,8 @@ from ponder.core.expressions import (
     negate,
     rewrite,
 )
+from ponder.core.expressions.evaluation import calculate
+from ponder.core.expressions.residuals import Residuals
 from ponder.core.expressions.rewriting import call, expand_definitions, parts_of, substitute, weighted_terms
 from ponder.core.model import Defined, NoisyMax, Table, Variable
 
@@ -72,7 +75,8 @@ class _Stages:
         parts = self.model.near.parts
         cpds = [part.cpd for part in parts if isinstance(part, Variable)]
         is_tabled = all(isinstance(cpd, (Table, NoisyMax, Defined)) for cpd in cpds)
-        require(is_tabled and not rounding_in(parts), "the chain is not one of exact tables")
+        is_exact = step.rule == "recursion.forward" or not rounding_in(parts)  # that rule is held to bounds
+        require(is_tabled and is_exact, "the chain is not one of exact tables")
         require(self.place.keys() <= set(self.model.near.free), "a stage has a variable that does not matter")
         self.unlisted = set(self.model.near.free) - self.place.keys()
         self.parts: list[list[Part]] = [[] for _ in stages]
@@ -86,8 +90,13 @@ class _Stages:
                 require(not is_own or self.place[scope(part)[-1]] == last, "a stage depends on a later one")
                 self.parts[last].append(part)
 
-    def is_cause(self, part: Part) -> bool:
-        return isinstance(part, Variable) and part.name in self.place
+    def require_no_findings(self) -> None:
+        parts = [part for own in self.parts for part in own]
+        is_prior = all(isinstance(part, Variable) and part.name in self.place for part in parts)
+        is_whole = not self.unlisted and not rounding_in(parts)
+        require(
+            is_prior and is_whole, "a finding, or a variable outside the exact stages, bears on the sequence"
+        )
 
     def worlds(self, index: int, carried: Mapping[str, Value]) -> Iterator[tuple[World, Rational]]:
         model = copy(self.model)
@@ -128,6 +137,9 @@ def forward(step: SavedStep, audit: Audit) -> None:
     """Each row is the distribution of its stage's state, given the evidence so far."""
     records, limit = step.field("stages", list), step.field("limit", dict)
     chain = _Stages(step, [record["variables"] for record in records], audit)
+    left_out = (part for part in chain.model.near.parts if not chain.unlisted.isdisjoint(scope(part)))
+    is_tail = all(isinstance(part, Variable) and part.name in chain.unlisted for part in left_out)
+    require(is_tail, "a finding is in no stage")
     asked = {chain.place[name] for name in names_in(*chain.question.targets) if name in chain.place}
     is_sum = len(asked) > 1 and step.question.kind == "expectation"
     if len(asked) > 1 and not is_sum:  # it is the probability of a sequence, whose parts count as evidence
@@ -177,8 +189,7 @@ def forward(step: SavedStep, audit: Audit) -> None:
 
 def _mean_of_sum(chain: _Stages, rows: list[list[tuple[World, Fraction]]]) -> Bounds:
     """Each term's mean is taken over the row of its stage, which holds only if there is no evidence."""
-    is_whole = not chain.unlisted and all(chain.is_cause(part) for parts in chain.parts for part in parts)
-    require(is_whole, "a finding bears on the sum")
+    chain.require_no_findings()
     means = []
     for coefficient, term in weighted_terms(chain.question.targets[0]):
         row = rows[max((chain.place.get(name, 0) for name in names_in(term)), default=0)]
@@ -223,7 +234,6 @@ def _chances_of_none(chain: _Stages, terms: Sequence[Expr]) -> Iterator[Fraction
     """For each term in turn, the probability that neither it nor an earlier one holds."""
     known, last_use = {name: Const(value) for name, value in chain.model.known.items()}, dict[str, int]()
     for index, parts in enumerate(chain.parts):
-        require(all(map(chain.is_cause, parts)), "a finding bears on the sequence")
         last_use |= {name: index for part in parts for name in scope(part)}
     spans = [[chain.place[name] for name in names_in(term) if name in chain.place] or [0] for term in terms]
     ends, opening = [max(span) for span in spans], defaultdict(list)
@@ -269,11 +279,7 @@ def _check_transitions(step: SavedStep, done: Sequence[Fraction]) -> None:
         )
     for _ in range(steps):
         found.append(row.get("done", 0))
-        weights: dict[str, Fraction] = defaultdict(Fraction)
-        for state, chance in row.items():
-            for to, p in table[state].items():
-                weights[to] += chance * p
-        row = weights
+        row = _carried(row, {(state, to): p for state in row for to, p in table[state].items()}, add)
     require([*found, row.get("done", 0)][-len(done) :] == done, "the transitions give other probabilities")
     _check_limit(step.field("limit", dict), table)
 
@@ -282,7 +288,7 @@ def _check_transitions(step: SavedStep, done: Sequence[Fraction]) -> None:
 def first_occurrence(step: SavedStep, audit: Audit) -> None:
     """The answer follows from the probability, for each term, that it is the first to hold."""
     chain = _Stages(step, step.field("stages", list), audit)
-    require(not chain.unlisted, "a variable that matters is in no stage")
+    chain.require_no_findings()
     question, terms, values = _first_of(chain.question)
     done = [1 - chance for chance in _chances_of_none(chain, terms)]
     stated = step.field("done", list)
@@ -299,6 +305,59 @@ def first_occurrence(step: SavedStep, audit: Audit) -> None:
             weights[outcome(question, {"": value})] += later - earlier
     require(step.kind == "exact" and question.kind != "density", "a recursion is an exact sum")
     audit.equals(step, summary(question.kind, weights, Fraction(0)))
+
+
+@rule("recursion.totals")
+def running_totals(step: SavedStep, audit: Audit) -> None:
+    """Pasts with the same state leave the same question, and each row is the distribution of the state."""
+    records, window, limit = step.field("stages", list), step.field("window", int), step.field("limit", dict)
+    chain = _Stages(step, [record["variables"] for record in records], audit)
+    chain.require_no_findings()
+    require(step.kind == "exact" and step.question.kind != "density", "a recursion is an exact sum")
+    (target,), kind = chain.question.targets, step.question.kind
+    sums = {
+        str(part): part for part in parts_of(target) if isinstance(part, Call) and part.op in ("+", "count")
+    }
+    totals = [sums[text].args for text in step.field("totals", list)]
+    due = {t: max((chain.place.get(n, 0) for n in names_in(t)), default=0) for own in totals for t in own}
+    residuals, mentioned = Residuals(lambda name: audit.spec[name].states), set(names_in(target))
+    start = residuals.given(target, chain.model.known)
+    states: dict[str, tuple[World, Sequence[Value], Expr]] = {"": ({}, [0] * len(totals), start)}
+    row, table = {"": Fraction(1)}, dict[str, dict[str, Fraction]]()
+    for index, record in enumerate(records):
+        require(record.keys() == {"variables", "state", "row"}, "a stage has fields that mean nothing")
+        recent = [n for n, at in chain.place.items() if index - window < at <= index and n in mentioned]
+        before, states, weights = states, {}, defaultdict[str, Fraction](Fraction)
+        for label, (latest, counts, rest) in before.items():
+            moves = defaultdict[str, Fraction](Fraction)
+            for world, chance in chain.worlds(index, latest):
+                audit.spend(5 * (len(records) - index))
+                left = residuals.given(rest, {name: world[name] for name in record["variables"]})
+                kept = {name: world[name] for name in (*recent, *record["state"])}
+                added = ([evaluate(t, world) for t in own if due[t] == index] for own in totals)
+                after = [calculate("+", [0, count, *more]) for count, more in zip(counts, added)]
+                to = outcome_key((*kept.values(), *after)) or "open"
+                if isinstance(left, Const):
+                    left = Const(bool(left.value)) if kind == "probability" else left
+                    to = (
+                        ("fails", "holds")[left == TRUE]
+                        if kind == "probability"
+                        else f"is {outcome_key(left.value)}"
+                    )
+                require(states.setdefault(to, (kept, after, left))[2] == left, "more than the state matters")
+                moves[to] += chance
+                weights[to] += row[label] * chance
+            if limit and max(1, window) <= index < len(records) - window - 1:
+                require(table.setdefault(label, moves) == moves, "the steps are not alike")
+        row = weights
+        require(record["row"].keys() == row.keys(), f"row {index + 1} has other states")
+        for label, chance in row.items():
+            require_stated(record["row"][label], Bounds.around(chance), f"an entry in row {index + 1}")
+    _check_limit(limit, table)
+    ends = _exact(limit["absorbed"]) if limit else {}
+    is_right = all(ends[s] == (s == "holds") for s in ends if table[s].keys() == {s})
+    require(is_right, "the limit is wrong where the chain comes to rest")
+    audit.equals(step, summary(kind, {evaluate(states[s][2], {}): p for s, p in row.items()}, Fraction(0)))
 
 
 @rule("recursion.viterbi")

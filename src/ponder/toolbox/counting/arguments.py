@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from functools import partial
 
-from ponder.core.expressions import Question, conjoin, conjuncts
+from ponder.core.derivations import Narration, Rule, Step
+from ponder.core.expressions import Const, Question, conjoin, conjuncts
+from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import (
     extremes,
+    gaps,
     indicators,
     multisets,
     outcomes,
@@ -38,6 +42,8 @@ _ARGUMENTS = {
         positions.in_order,
         extremes.propose,
         successes.propose,
+        indicators.first_success,
+        gaps.propose,
         patterns.all_different,
         overlaps.propose,
         patterns.propose,
@@ -46,8 +52,8 @@ _ARGUMENTS = {
         sequences.by_arrangement,
         sequences.by_paths,
     ),
-    "distribution": (extremes.propose, successes.propose, totals.propose),
-    "expectation": (extremes.propose, indicators.propose, successes.propose),
+    "distribution": (extremes.propose, successes.propose, indicators.first_success, totals.propose),
+    "expectation": (extremes.propose, indicators.propose, indicators.first_success, successes.propose),
 }
 _SHORT = 1.2  # an argument that no later one would beat
 _LONG = 2.2  # one that a plain list might beat
@@ -75,12 +81,14 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
         pool = find_pool(goal, context)
         if not (found := reader_of(context.spec, pool)).conditions and len(goal.targets) == 1:
             reader = found
-            sample = Sample(reader, reader.term(goal.targets[0]))
+            if isinstance(term := reader.term(goal.targets[0]), Const) and goal.kind == "probability":
+                moves.append(Finish(partial(Step, Settled(), goal, Fraction(bool(term.value))), 0.6))
+            sample = Sample(reader, term)
             for argument in _ARGUMENTS[goal.kind]:
                 attempt(partial(argument, goal, sample), _SHORT)
             if goal.kind == "probability":
                 attempt(partial(positions.by_place, goal, context, sample), _SHORT)
-                attempt(partial(positions.by_any_value, goal, context, sample), _SHORT)
+                attempt(partial(positions.by_exchange, goal, context, sample), _SHORT)
                 attempt(partial(_part_by_part, goal, context, reader), _SHORT)
     except NotApplicable as reason:
         reasons.append(reason)
@@ -88,6 +96,8 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
         attempt(partial(indicators.of_events, goal, context, reader), _SHORT)
     elif goal.kind == "probability":
         attempt(partial(trials.propose, goal, context), _SHORT)
+    if len(goal.targets) == 1 and goal.kind != "expectation":
+        attempt(partial(positions.by_any_value, goal, context), _SHORT)
     attempt(partial(outcomes.propose, goal, context, pool), _LONG)
     if goal.kind == "probability":
         attempt(partial(pairs.propose, goal, context), _LISTED)
@@ -96,6 +106,17 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     if not moves:
         raise reasons[0] if reasons else NotApplicable("no counting argument fits the question")
     yield from moves
+
+
+class Settled(Rule):
+    """The conclusion has the same truth in every outcome that the premise allows."""
+
+    name = "count.settled"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration(
+            "It holds in every possible outcome" if step.value else "It holds in no possible outcome"
+        )
 
 
 def _part_by_part(goal: Question, context: Context, reader: Reader) -> Iterator[Move]:

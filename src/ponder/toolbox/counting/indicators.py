@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,7 +18,8 @@ from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.readers import Reader
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, like_features
+from ponder.toolbox.counting.successes import Law, is_worth_telling, narration, result
+from ponder.toolbox.counting.terms import Feature, like_features, statistic_of, value_at
 from ponder.toolbox.counting.trials import Likeness, counted_events, spelled_out
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals
@@ -94,8 +96,6 @@ def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
     ):
         mean = kinds * (1 - sample.chance_within(sample.total - sample.weights[0]))
         yield DistinctValues(sample).finish(goal, lambda: mean, effort=1.05)
-    elif isinstance(term, Call) and term.op == "min" and sample.is_dealt and kinds == 2:
-        yield from _first_success(goal, sample, term)
 
 
 class DistinctValues(SampleRule):
@@ -115,8 +115,11 @@ class DistinctValues(SampleRule):
         return Narration("Indicators", text, working=[kinds * (1 - missing)])
 
 
-def _first_success(goal: Question, sample: Sample, least: Call) -> Iterator[Finish]:
+def first_success(goal: Question, sample: Sample) -> Iterator[Finish]:
     """The least of the places that hold a success, where the others stand for something larger."""
+    least = statistic_of(sample.term)
+    if not (isinstance(least, Call) and least.op == "min" and sample.is_dealt and len(sample.kinds) == 2):
+        return
     pairs = [sample.values(part.table) for part in least.args if isinstance(part, Feature)]
     others: list[Any] = [part.value for part in least.args if isinstance(part, Const)]
     if len(pairs) != sample.size or len(pairs) + len(others) < len(least.args):
@@ -125,19 +128,44 @@ def _first_success(goal: Question, sample: Sample, least: Call) -> Iterator[Fini
     good, bad = sample.weights[success], sample.weights[1 - success]
     places = sorted(pair[success] for pair in pairs)
     late = [*places[bad + 1 :], *others, *(pair[1 - success] for pair in pairs)]
-    if places[: bad + 1] == list(range(1, bad + 2)) and min(late) > bad:
-        yield FirstSuccess(sample, success).finish(goal, lambda: 1 + Fraction(bad, good + 1), effort=1.05)
+    if places[: bad + 1] != list(range(1, bad + 2)) or min(late) <= bad:
+        return
+    rule = FirstSuccess(
+        sample, success, [None, *(value_at(sample.term, least, k) for k in range(1, bad + 2))]
+    )
+    if is_worth_telling(goal, rule.outcomes):
+        yield rule.finish(goal, lambda: result(goal, rule.outcomes, rule.weights), effort=1.1)
+    elif sample.term == least:
+        yield rule.finish(goal, lambda: 1 + Fraction(bad, good + 1), effort=1.05)
 
 
 @dataclass
 class FirstSuccess(SampleRule):
-    """E(the place of the first of K successes among N) = 1 + (N − K)/(K + 1)"""
+    """The first of K successes among N is at k with probability C(N − k, K − 1)/C(N, K), and its mean place
+    is 1 + (N − K)/(K + 1). `outcomes` has what is asked for each k."""
 
     name = "count.first"
     success: int
+    outcomes: list[Any]
+
+    @property
+    def weights(self) -> list[int]:
+        good = self.sample.weights[self.success]
+        return [0, *(math.comb(self.sample.total - k, good - 1) for k in range(1, len(self.outcomes)))]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         good, bad = self.sample.weights[self.success], self.sample.weights[1 - self.success]
+        if is_worth_telling(step.question, self.outcomes):
+            sets, k = m.BinomialCoefficient(good + bad, good), say.INDEX
+            law = Law(k, lambda at: m.BinomialCoefficient(good + bad - at, good - 1), range(1, bad + 2), sets)
+            reason = (
+                f"The {say.so_many(self.sample, good, self.success)} are equally likely to be in any of the ",
+                (sets, " sets of places. The first of them is at place ", k),
+                (f" if the other {good - 1} are among the ", good + bad - k, " after it."),
+            )
+            return narration(
+                "The place of the first", reason, law, step.question, self.outcomes, self.weights
+            )
         text = (
             f"Every order of the {good + bad:,} is equally likely. The wait is for the first of the "
             f"{say.so_many(self.sample, good, self.success)}. Its place is 1 more than the number of the "

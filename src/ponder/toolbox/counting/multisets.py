@@ -120,7 +120,7 @@ def _by_kinds(goal: Question, sample: Sample) -> Finish:
 class AllAmong(SampleRule):
     """P(all of n independent draws are in a set with probability p) = p^n"""
 
-    name = "count.product"
+    name = "count.kinds"
     kinds: frozenset[int]
     is_opposite: bool
 
@@ -203,9 +203,7 @@ class ByKinds(SampleRule):
             is_ordered = not sample.is_dealt and max(sample.weights) == 1
             heading = "orders" if is_ordered else "ways" if is_counted else "probability"
             grid = Grid(["draws", "sets", f"{heading} of each"], rows)
-            each = [
-                say.whole(n) if is_counted and n > 1 else self._each(like[0]) for like, n in zip(groups, ways)
-            ]
+            each = [say.whole(n) if is_counted else self._each(like[0]) for like, n in zip(groups, ways)]
             terms = [say.times([len(like), *[one] * (str(one) != "1")]) for like, one in zip(groups, each)]
             ending, formula = "one of these", m.Addition(terms)
         working = [1 - formula if self.is_opposite else formula]

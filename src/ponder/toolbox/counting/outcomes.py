@@ -74,7 +74,8 @@ def propose(goal: Question, context: Context, pool: Pool | None) -> Iterator[Fin
         ):
             yield Finish(
                 lambda: Step(rule, goal, rule.value(goal)),
-                effort=_EFFORTS[goal.kind] + lines / 15 * (not is_tally),
+                effort=_EFFORTS[goal.kind]
+                + (lines / 15 + max(0, lines - _MOST_IN_A_LINE) / 2) * (not is_tally),
                 cost=count // 100,
             )
 
@@ -191,7 +192,9 @@ def _gathered(rows: Sequence[Row]) -> list[list[str]]:
     return [
         [
             *map(show_value, rest[:place]),
-            ", ".join(say.listed(own)),
+            ", ".join(
+                spans if len(spans := say.listed(own)) <= _MOST_IN_A_LINE else [*spans[:3], "…", spans[-1]]
+            ),
             *map(show_value, rest[place:]),
             str(len(own)),
         ]

@@ -8,6 +8,9 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import permutations, product
+
+import numpy as np
 
 from ponder.core.derivations import Narration, Step
 from ponder.core.derivations.narration import phrase
@@ -18,11 +21,20 @@ from ponder.core.expressions import Call, Expr, Question, negate
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, is_call, like_features, statistic_of, tally_of, value_at
+from ponder.toolbox.counting.terms import (
+    Feature,
+    features_in,
+    is_call,
+    like_features,
+    statistic_of,
+    tally_of,
+    value_at,
+    values_of,
+)
 from ponder.toolbox.counting.wording import INDEX, SampleRule
 from ponder.toolbox.moves import Finish
 
-_MOST_EVENTS = 1_000
+_MOST_EVENTS, _MOST_SEATS = 1_000, 60
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
@@ -36,7 +48,35 @@ def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
             goal, Absences(sample, size, sample.weights[0], holds), range(max(0, size - sample.size), size)
         )
     elif whole.op in ("and", "or", "count", "+") and len(whole.args) <= _MOST_EVENTS:
+        yield from _of_pairs(goal, sample, whole)
         yield from _of_family(goal, sample, whole)
+
+
+def _by_number(sample: Sample, whole: Call, side: bool) -> list[object]:
+    """The conclusion, for each number of the events that hold (True) or that fail (False)."""
+    size = len(whole.args)
+    counts = range(size + 1)[:: 1 if side else -1]
+    values = [k == size if whole.op == "and" else k > 0 if whole.op == "or" else k for k in counts]
+    return [value_at(sample.term, whole, value) for value in values]
+
+
+def _of_pairs(goal: Question, sample: Sample, whole: Call) -> Iterator[Finish]:
+    """The events, or else their opposites, say that two draws of their own are neighbours in a row or a
+    ring."""
+    size, total = len(whole.args), sample.total
+    pairs = [list({feature.member for feature in features_in(part)}) for part in whole.args]
+    is_paired = sample.size == 2 * size and all(len(pair) == 2 for pair in pairs)
+    if not (is_paired and sample.is_dealt and set(sample.weights) == {1} and total <= _MOST_SEATS):
+        return
+    seats = np.array(list(permutations(range(total), 2))).T
+    truths = np.array(
+        [values_of(p, sample.tables, dict(zip(pair, seats))) for p, pair in zip(whole.args, pairs)]
+    )
+    for is_ring, side in product((False, True), repeat=2):
+        if ((truths == side) == np.isin(abs(seats[0] - seats[1]), (1, total - 1)[: 1 + is_ring])).all():
+            yield from _finish(
+                goal, Neighbours(sample, size, 1, _by_number(sample, whole, side), is_ring), range(size + 1)
+            )
 
 
 def _of_family(goal: Question, sample: Sample, whole: Call) -> Iterator[Finish]:
@@ -56,9 +96,7 @@ def _of_family(goal: Question, sample: Sample, whole: Call) -> Iterator[Finish]:
     for side, sets in options.items():
         weights = set(map(sample.weight, sets))
         if len(weights) == 1 and len(sets) == size and sum(map(len, sets)) == len(frozenset().union(*sets)):
-            counts = [k if side else size - k for k in range(size + 1)]
-            values = [k == size if whole.op == "and" else k > 0 if whole.op == "or" else k for k in counts]
-            holds, weight = [value_at(sample.term, whole, value) for value in values], weights.pop()
+            holds, weight = _by_number(sample, whole, side), weights.pop()
             rule: Family = Absences(sample, size, weight, holds)
             if is_matching:
                 rule = Matches(
@@ -88,8 +126,10 @@ def _finish(goal: Question, rule: Family, possible: range) -> Iterator[Finish]:
     ):
         if len(side) == 1 or (side and side == list(range(side[0], possible.stop)) and side[0] > 1):
             rule.least, rule.is_exact, rule.is_opposite = side[0], len(side) == 1, is_opposite
-            # That just so many values are missing is more plainly counted by patterns, if those are few.
-            effort = 1.5 if rule.least and isinstance(rule, Absences) else 1.05
+            # That just so many values are missing, or that given cards are all there, is more plainly
+            # counted.
+            is_counted = rule.least or (rule.sample.is_dealt and rule.weight == 1)
+            effort = 1.5 if is_counted and isinstance(rule, Absences) else 1.05
             yield rule.finish(goal, rule.value, effort)
             return
 
@@ -170,6 +210,32 @@ class Matches(Family):
             " given draws all match",
         )
         return self.told(reason, together, m.Factorial(INDEX) if self.events == total else None)
+
+
+@dataclass
+class Neighbours(Family):
+    """Each event says that two draws are next to each other, as a couple may be at a table."""
+
+    is_ring: bool
+
+    def together(self, count: int) -> Fraction:
+        return Fraction(2**count, math.perm(self.sample.total - self.is_ring, count))
+
+    def verb(self, wanted: str) -> str:
+        return f"{wanted} of the {self.events:,} pairs {'is' if self.least < 2 else 'are'} together"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        places = self.sample.total - self.is_ring
+        reason = (
+            f"The {self.sample.total:,} places are in a {'ring' if self.is_ring else 'row'}, ",
+            "which can be filled in ",
+            (m.Factorial(places), " equally likely orders", ", up to rotation" * self.is_ring, ". "),
+            ("Take a pair that is together as one block, which can face either way. So any ", INDEX),
+            " given pairs are all together",
+        )
+        return self.told(
+            reason, m.Exponentiation(2, INDEX) * m.Factorial(places - INDEX) / m.Factorial(places)
+        )
 
 
 class Absences(Family):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ponder.core.derivations import Narration, Rule, Step, Witness
-from ponder.core.derivations.formulas import add, divide
+from ponder.core.derivations.formulas import add, divide, subtract
 from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.expressions import (
@@ -26,10 +26,12 @@ from ponder.core.expressions import (
     conjoin,
     conjuncts,
 )
-from ponder.core.model import Spec
+from ponder.core.expressions.rewriting import parts_of
+from ponder.core.model import Dealt, Spec, Table, Variable
+from ponder.core.model.contradictions import unfold
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, is_call, like_features, parts_in
+from ponder.toolbox.counting.terms import Feature, is_call, like_features
 from ponder.toolbox.counting.trials import spelled_out
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals, texts
@@ -204,18 +206,58 @@ class InOrder(SampleRule):
         return Narration("Counting", (say.equally_likely(sample), reason), working=working)
 
 
-def by_any_value(goal: Question, context: Context, sample: Sample) -> Iterator[Move]:
-    """For a conclusion that compares independent draws with one of them, and names no value."""
-    pool = sample.reader.pool
-    if sample.is_dealt or sample.size < 3 or len(sample.kinds) < len(pool.states) or pool.findings:
+def by_exchange(goal: Question, context: Context, sample: Sample) -> Iterator[Move]:
+    """For a conclusion that one draw beats another, where they may tie."""
+    target, P = spelled_out(goal, context), Subgoals(context, goal.premise)
+    if is_call(target, *ORDERS) and like_features(list(map(sample.reader.term, target.operands))):
+        share = (subtract if is_call(target, "<", ">") else add)(Const(1), P(Call("=", target.operands)))
+        yield P.move(Exchange(), divide(share, Const(2)), effort=1.2)
+
+
+class Exchange(Rule):
+    """P(x > y) = (1 − P(x = y)) / 2, where x and y are like draws."""
+
+    name = "count.exchange"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = "The two draws are alike, so unless they tie, each is as likely to be the larger."
+        return Narration("Symmetry", text)
+
+
+def by_any_value(goal: Question, context: Context) -> Iterator[Move]:
+    """For a conclusion that asks only which draws are equal: to a whole hand, or else to one draw."""
+    spec, locality = context.spec, context.locate(goal)
+    target = unfold(spec, goal.targets[0], goal.premise)
+    variables = [spec[name] for name in locality.free if name not in spec.definitions]
+    if locality.border or len(locality.parts) > len(locality.free) or not _only_equates(target):
         return
-    uses = Counter(
-        f.member for part in parts_in(sample.term) for f in part.operands if isinstance(f, Feature)
-    )
-    (member, most), (_, others) = uses.most_common(2)
-    if most > others == 1 and sample.treats_kinds_alike():
-        case, P = Is(pool.members[member][0], pool.states[0]), Subgoals(context, goal.premise)
-        yield P.move(AnyValue(case), P(goal.targets[0], given=case), effort=0.7)
+    if not all(_is_even(variable) and variable.states == variables[0].states for variable in variables):
+        return
+    uses = Counter(part.name for part in parts_of(target) if isinstance(part, Var))
+    if len(uses) < 3 or not uses.keys() <= {variable.name for variable in variables}:
+        return
+    decks = [variable.cpd.deck for variable in variables if isinstance(variable.cpd, Dealt)]
+    (hub, most), (_, others) = uses.most_common(2)
+    names = [n for n in decks[-1].names if n in uses] if decks else [hub] * (most > others == 1)
+    if 0 < len(names) < len(uses):
+        cases, P = [Is(n, (s,)) for n, s in zip(names, variables[0].states)], Subgoals(context, goal.premise)
+        given = goal._replace(premise=goal.premise.assuming(*cases))
+        yield P.move(AnyValue(cases), P.value_of(given), effort=0.7)
+
+
+def _only_equates(part: Expr) -> bool:
+    if is_call(part, "=", "!=", "size") and all(isinstance(operand, Var) for operand in part.operands):
+        return True
+    return isinstance(part, (Call, Const)) and all(map(_only_equates, part.operands))
+
+
+def _is_even(variable: Variable) -> bool:
+    match variable.cpd:
+        case Dealt(deck):
+            return not deck.parents and len(set(deck.copies.flat)) == deck.copies.max() == 1
+        case Table(parents, weights):
+            return not parents and len(set(weights.flat)) == 1
+    return False
 
 
 @dataclass
@@ -223,21 +265,15 @@ class AnyValue(Rule):
     """P(A) = P(A | x = v), if A is as likely given any other value of x."""
 
     name = "count.whichever"
-    case: Is
+    cases: list[Is]
 
     def witness(self) -> Witness:
-        return {"case": texts([self.case])}
+        return {"case": texts(self.cases)}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         text = (
-            "All the values are equally likely, and the conclusion treats them alike. ",
-            "So it makes no difference ",
-            (
-                "which one ",
-                phrase(Var(self.case.name)),
-                " takes, and we may suppose that ",
-                phrase(self.case),
-                ".",
-            ),
+            "All the values are equally likely, and the conclusion treats them alike. So it makes no ",
+            ("difference what is drawn for ", say.events_named([Var(case.name) for case in self.cases])),
+            (", and we may suppose that ", phrase(conjoin(self.cases)), "."),
         )
         return Narration("Symmetry", text)

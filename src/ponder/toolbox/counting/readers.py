@@ -17,14 +17,13 @@ from ponder.core.expressions import (
     Expr,
     Is,
     Level,
-    Lookup,
     Var,
     conjoin,
     evaluate,
     names_in,
     negate,
 )
-from ponder.core.expressions.rewriting import call, expand_definitions
+from ponder.core.expressions.rewriting import call, expand_definitions, substitute
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable, PonderError
 from ponder.toolbox.counting.pools import Pool
@@ -34,6 +33,7 @@ from ponder.toolbox.counting.terms import (
     is_call,
     like_features,
     opposite,
+    shape_of,
     statistic_of,
     tally_of,
     value_at,
@@ -133,22 +133,9 @@ class Reader:
             )
         return self._columns[name]
 
-    def _shape(self, part: Expr) -> Hashable:
-        match part:
-            case Var(name) | Is(name) | Level(name):
-                return (
-                    self._column(name),
-                    type(part).__name__,
-                    getattr(part, "states", ()),
-                    getattr(part, "levels", ()),
-                )
-            case Call(op) | Lookup(_, op):
-                return op, *map(self._shape, part.operands)
-        return part
-
     def _table(self, expression: Expr) -> int:
         """Of an expression in one member. It is worked out once for all the members."""
-        if (shape := self._shape(expression)) not in self._by_shape:
+        if (shape := shape_of(expression, self._column)) not in self._by_shape:
             names = names_in(expression)
             columns = [self.tables[self._column(name)] for name in names]
             if isinstance(expression, Is):
@@ -172,7 +159,11 @@ class Reader:
                     raise NotApplicable("the premise says something about a draw, but not all that matters")
                 return constant
             self._constants[table] = constant
-        return self._constants[table] or Feature(member, table, expression)
+        known = {
+            name: Const(self.pool.fixed[name]) for name in names_in(expression) if name in self.pool.fixed
+        }
+        label = substitute(expression, known) if known else expression
+        return self._constants[table] or Feature(member, table, label)
 
     def term(self, expression: Expr, holds: bool = True) -> Expr:
         """The expression, or its opposite, with each `not` pushed inwards."""
@@ -199,6 +190,13 @@ class Reader:
                     groups.setdefault(owner if (owner := self._owner(part)) >= 0 else part, []).append(part)
                 terms = [self.term(call(op, *group), holds) for group in groups.values()]
                 return combined(op if holds else {"and": "or", "or": "and"}[op], terms)
+            case Call("count", parts) if min(owners := list(map(self._owner, parts))) >= 0 and len(
+                set(owners)
+            ) < len(owners):
+                shares = (
+                    tuple(p for p, o in zip(parts, owners) if o == own) for own in dict.fromkeys(owners)
+                )
+                return combined("+", [self.term(Call("count", share)) for share in shares])
             case Call("in", (subject, Const() as only)):
                 return self.term(Call("=", (subject, only)), holds)
             case Call("=", (Call("order"), Const()) as sides):

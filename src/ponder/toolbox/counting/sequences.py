@@ -19,6 +19,7 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Question, conjuncts
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.gaps import Gaps
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.terms import Feature, is_call
 from ponder.toolbox.counting.wording import SampleRule
@@ -70,6 +71,12 @@ def by_arrangement(goal: Question, sample: Sample) -> Iterator[Finish]:
         rows = np.full((len(choices), size), 1 - rare)
         np.put_along_axis(rows, np.array(choices), rare, axis=1)
         holds = sample.evaluated(rows).astype(bool).tolist()
+        for kind, chosen in enumerate(sample.weights):
+            row = rows[:, np.argsort(sample.members)] == kind
+            agrees = set((row[:, 1:] & row[:, :-1]).any(axis=1) == holds)
+            if len(agrees) == 1 and 1 < chosen <= size / 2:
+                things = f"places for the {say.so_many(sample, chosen, kind)}"
+                yield Gaps(sample, chosen, 1, agrees.pop(), things).finished(goal)
         is_opposite = 2 * sum(holds) > len(holds)
         listed = (choice for choice, truth in zip(choices, holds) if truth != is_opposite)
         places = sorted(sorted(sample.members[at] + 1 for at in choice) for choice in listed)

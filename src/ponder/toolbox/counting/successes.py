@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.derivations import Narration, Step
+from ponder.core.derivations import Narration, Step, Witness, write_number
 from ponder.core.derivations.narration import MOST_TERMS, asked_heading, numeral, weighted_sum
 from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
@@ -24,11 +24,11 @@ from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import statistic_of, tally_of, value_at
+from ponder.toolbox.counting.terms import is_call, like_features, statistic_of, tally_of, value_at
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 
-MOST_TRIALS = 5_000
+MOST_TRIALS = 20_000
 _MOST_TRIED = 1_500  # trials, where the conclusion is more than a comparison of one count
 _MOST_TERMS = 4
 
@@ -129,13 +129,25 @@ def narration(
     if all(outcomes[k] == k for k in law.possible):
         return Narration(title, reason, mass)
     is_mean = question.kind == "expectation"
-    counts = [k for k in law.possible if outcomes[k] or not is_mean]
-    pairs = [(outcomes[k], Fraction(weights[k], total)) for k in counts]
-    rows: list[list[Inline]] = [[str(k), *map(numeral, pair)] for k, pair in zip(counts, pairs)]
-    grid = Grid([say.INDEX, asked_heading(question), mass.left], rows, 0)
-    text = "Weigh each value by its probability." + " The others are 0." * (len(counts) < len(law.possible))
+    groups: dict[Any, list[int]] = {}
+    for k in law.possible:
+        if outcomes[k] or not is_mean:
+            groups.setdefault(outcomes[k], []).append(k)
+    pairs = [(value, Fraction(sum(weights[k] for k in counts), total)) for value, counts in groups.items()]
+    rows: list[list[Inline]] = [
+        [", ".join(say.listed(counts)), numeral(value), _with_formula(law, counts, chance)]
+        for counts, (value, chance) in zip(groups.values(), pairs)
+    ]
+    grid = Grid([say.INDEX, asked_heading(question), "probability"], rows, 0)
+    is_partial = sum(map(len, groups.values())) < len(law.possible)
+    text = "Weigh each value by its probability." + " The others are 0." * is_partial
     working = [weighted_sum(pairs)] * (is_mean and 0 < len(pairs) <= MOST_TERMS)
     return Narration(title, reason, mass, text * is_mean, grid, working=working)
+
+
+def _with_formula(law: Law, counts: Sequence[int], chance: Fraction) -> Math:
+    is_short = len(shorter_side(counts, law.possible)[0]) <= 2
+    return m.Relation(told(law, counts)[1], "=", numeral(chance)) if is_short else numeral(chance)
 
 
 def outcomes_by_count(sample: Sample, success: int) -> list[Any]:
@@ -145,6 +157,9 @@ def outcomes_by_count(sample: Sample, success: int) -> list[Any]:
         values, statistic = sample.values(tally[0].table), statistic_of(sample.term)
         hit, miss = values[success], values[1 - success]
         return [value_at(sample.term, statistic, k * hit + (size - k) * miss) for k in range(size + 1)]
+    if is_call(sample.term, "or") and len(like_features(sample.term.operands)) == size:
+        hit, miss = (sample.values(sample.used[0])[kind] for kind in (success, 1 - success))
+        return [miss, *[True] * (size - 1), hit]
     if size > _MOST_TRIED or not sample.is_symmetric:
         raise NotApplicable("the conclusion depends on more than the number of successes")
     rows = np.where(np.tri(size + 1, size, -1, dtype=bool), success, 1 - success)
@@ -171,12 +186,10 @@ def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
     success = values.index(max(values)) if not isinstance(values[0], str) else 0
     outcomes = outcomes_by_count(sample, success)
     if is_worth_telling(goal, outcomes):
-        good = sample.weights[success]
         rule = (Hypergeometric if sample.is_dealt else Binomial)(sample, success, outcomes)
-        weights = partial(ways, sample.size, good, sample.total - good, sample.is_dealt)
         # The few worlds of two weighted draws are more plainly listed.
         is_slight = sample.size == 2 and not sample.is_dealt and not say.is_uniform(sample)
-        yield rule.finish(goal, lambda: result(goal, outcomes, weights()), 2.3 if is_slight else 0.95)
+        yield rule.finish(goal, lambda: result(goal, outcomes, rule.weights), 2.3 if is_slight else 0.95)
 
 
 @dataclass
@@ -184,10 +197,17 @@ class Successes(SampleRule):
     success: int
     outcomes: list[Any]
 
-    def concluded(self, title: str, reason: Inline, law: Law, step: Step) -> Narration:
+    @cached_property
+    def weights(self) -> list[int]:
         sample, good = self.sample, self.sample.weights[self.success]
-        weights = ways(sample.size, good, sample.total - good, sample.is_dealt)
-        return narration(title, reason, law, step.question, self.outcomes, weights)
+        return ways(sample.size, good, sample.total - good, sample.is_dealt)
+
+    def witness(self) -> Witness:
+        chance = Fraction(self.sample.weights[self.success], self.sample.total)
+        return {**super().witness(), "chance": write_number(chance)}
+
+    def concluded(self, title: str, reason: Inline, law: Law, step: Step) -> Narration:
+        return narration(title, reason, law, step.question, self.outcomes, self.weights)
 
 
 class Binomial(Successes):
@@ -215,7 +235,8 @@ class Binomial(Successes):
             name = m.Phrase(say.kind_name(sample, self.success))
             start, verb = (f"{say.setting(sample)}, and each gives ", name, " with"), "do"
         reason = start, " probability ", p, ". So the number ", say.INDEX, f" that {verb} is ", law.name, "."
-        return self.concluded("Binomial", (reason, self._total()), law, step)
+        known = " The others are known." * bool(sample.reader.seen.keys() - set(sample.members))
+        return self.concluded("Binomial", (reason, known, self._total()), law, step)
 
     def _total(self) -> Inline:
         """How a sum of steps follows from the number of successes, unless it is that number."""

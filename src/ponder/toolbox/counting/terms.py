@@ -9,7 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import OPERATIONS, Call, Const, Expr, evaluate, negate, rewrite
+from ponder.core.expressions import (
+    OPERATIONS,
+    Call,
+    Const,
+    Expr,
+    Is,
+    Level,
+    Lookup,
+    Var,
+    evaluate,
+    negate,
+    rewrite,
+)
 from ponder.core.expressions.rewriting import call
 from ponder.errors import NotApplicable, PonderError
 
@@ -66,6 +78,21 @@ def written_length(term: Expr) -> int:
         return lengths[id(part)]
 
     return length(term)
+
+
+def shape_of(part: Expr, describe: Callable[[str], Hashable]) -> Hashable:
+    """An expression with each variable described, and no longer named."""
+    match part:
+        case Var(name) | Is(name) | Level(name):
+            return (
+                describe(name),
+                type(part).__name__,
+                getattr(part, "states", ()),
+                getattr(part, "levels", ()),
+            )
+        case Call(op) | Lookup(_, op):
+            return op, *(shape_of(operand, describe) for operand in part.operands)
+    return part
 
 
 def is_call(term: Expr, *ops: str) -> bool:

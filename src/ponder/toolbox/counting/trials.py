@@ -17,23 +17,18 @@ from ponder.core.expressions import (
     Call,
     Const,
     Expr,
-    Is,
-    Level,
-    Lookup,
     Question,
-    Var,
     conjoin,
     names_in,
-    negate,
 )
 from ponder.core.expressions.rewriting import expand_definitions, is_truth
 from ponder.core.model import CPD, Branch, Defined, Draw, Spec, Table, Variable
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.successes import at_least_one, binomial, shorter_side, told
-from ponder.toolbox.counting.terms import statistic_of, value_at
+from ponder.toolbox.counting.terms import shape_of, statistic_of, value_at
 from ponder.toolbox.methods.rules import complement
-from ponder.toolbox.moves import Context, Move, Subgoals, texts
+from ponder.toolbox.moves import Context, Move, Subgoals, conjuncts_of, texts
 
 _MOST_TRIALS, _MOST_ANCESTORS, _MOST_GROUPS = 1_000, 30, 6
 
@@ -92,17 +87,8 @@ class Likeness:
 
     def _form(self, part: Expr | CPD) -> Hashable:
         match part:
-            case Const():
-                return part
-            case Var(name) | Is(name) | Level(name):
-                return (
-                    self._place(name),
-                    type(part).__name__,
-                    getattr(part, "states", ()),
-                    getattr(part, "levels", ()),
-                )
-            case Call(op) | Lookup(_, op):
-                return op, *map(self._form, part.operands)
+            case Expr():
+                return shape_of(part, self._place)
             case Defined(expression):
                 return self._form(expression)
             case Draw(family, parameters):
@@ -130,11 +116,11 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         q = subtract(Const(1), p)
         total = add(*(multiply(Const(math.comb(size, k)), _power(p, k), _power(q, size - k)) for k in side))
         yield P.move(Trials(events, counts), subtract(Const(1), total) if is_opposite else total, effort=1)
-    elif groups := _like_groups(_parts(target, True), goal, context):
+    elif groups := _like_groups(conjuncts_of(target, True), goal, context):
         formula = multiply(*(_power(P(group[0]), len(group)) for group in groups))
         yield P.move(Powers(groups), formula, effort=0.9)
-    elif _like_groups(_parts(target, False), goal, context):
-        yield from complement(goal, conjoin(_parts(goal.targets[0], False)), context, effort=0.8)
+    elif _like_groups(conjuncts_of(target, False), goal, context):
+        yield from complement(goal, conjoin(conjuncts_of(goal.targets[0], False)), context, effort=0.8)
 
 
 def _are_trials(events: Sequence[Expr], goal: Question, context: Context) -> bool:
@@ -144,16 +130,6 @@ def _are_trials(events: Sequence[Expr], goal: Question, context: Context) -> boo
 
 def _power(base: Expr, exponent: int) -> Expr:
     return Call("^", (base, Const(exponent))) if exponent else Const(1)
-
-
-def _parts(proposition: Expr, holds: bool) -> list[Expr]:
-    """What must all hold, for the proposition to hold or to fail."""
-    match proposition:
-        case Call("not", (inner,)) if isinstance(inner, Call) and inner.op in ("and", "or"):
-            return _parts(inner, not holds)
-        case Call(op, parts) if op == ("and" if holds else "or"):
-            return [part if holds else negate(part) for part in parts]
-    return [proposition if holds else negate(proposition)]
 
 
 def _like_groups(parts: Sequence[Expr], goal: Question, context: Context) -> list[list[Expr]]:

@@ -33,7 +33,7 @@ class SampleRule(Rule):
 
     def witness(self) -> Witness:
         pool = self.sample.reader.pool
-        return {"deck": sum(pool.weights) if pool.is_dealt else 0}
+        return {"deck": sum(pool.weights) if pool.is_dealt else 0, "draws": self.sample.size}
 
     def finish(self, goal: Question, value: Callable[[], Result], effort: float) -> Finish:
         return Finish(lambda: Step(self, goal, value()), effort)
@@ -173,7 +173,7 @@ def kind_name(sample: Sample, kind: int, is_brief: bool = True) -> str:
     match sample.features[0].label:
         case Call("if", (condition, Const(then), Const())) if len(sample.kinds) == 2:
             return unindexed(condition if sample.values(sample.used[0])[kind] == then else negate(condition))
-    is_plain = all(set(names_in(label)) <= reader.members.keys() for label in labels.values())
+    is_plain = reader.members.keys() >= set(names_in(*labels.values()))
     spans = listed([pool.states[state][0] for state in states])
     if is_plain and len(pool.states[0]) == 1 and type(pool.states[0][0]) is not bool and len(spans) <= 3:
         return " or ".join(spans)

@@ -113,5 +113,6 @@ def _split(goal: Question, names: tuple[str, ...], context: Context, effort: flo
     if len(move.rule.rows) < 2 and not context.forced:
         raise NotApplicable("only one case is possible")
     answers = {hashable(e.value) if isinstance(e := row.answer, Stated) else e for row in move.rule.rows}
+    effort += 2 * _EACH_LINE * max(0, min(len(move.rule.rows), _MOST_LINES) - 4) * (len(names) > 1)
     effort += effort_of_not_adjusting(goal, context)
     return move._replace(effort=effort + _EACH_LINE * min(len(answers), _MOST_LINES))

@@ -35,7 +35,7 @@ from ponder.core.expressions import (
     show_name,
     show_value,
 )
-from ponder.core.model import Defined, Joint, Spec, Variable
+from ponder.core.model import Dealt, Defined, Joint, Spec, Variable
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.relevance import Locality, Part
 from ponder.inference.world_weights import is_drawn
@@ -49,6 +49,7 @@ from ponder.toolbox.networks.worlds import WorldTree
 _FEW_ROWS = 6
 _SHORT_LIST = 8  # worlds, which a person would sooner list than argue about
 _PASSED_OVER = 5  # the effort of listing worlds where a definition sums up all that matters of them
+_ONE_PRODUCT = 1.3  # the effort of a conclusion that holds in one world
 _WIDEST_CELL = 48  # characters
 _MOST_DEFINITIONS = 4  # that get a column of their own
 
@@ -94,9 +95,13 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     # A table of cases says why a cause is summed out, which a list of worlds does not.
     has_causes = any(not set(spec[name].parents).isdisjoint(locality.free) for name in columns)
     effort = 1 + (not is_answer) * (reading + has_causes) + 7 * (total != 1 and not (is_struck and is_short))
+    # A list says nothing of a deck, and a hidden draw has no name that the reader knows.
+    effort += _PASSED_OVER * any(isinstance(spec[n].cpd, Dealt) or spec[n].hidden for n in columns)
     parents = {parent for name in columns for parent in spec[name].parents}
     effort += _PASSED_OVER * any(name in parents and len(spec[name].parents) > 1 for name in defined)
     effort += effort_of_not_adjusting(goal, context)
+    is_path = not whole and len(listed) == 1 and not any(isinstance(spec[n].cpd, Dealt) for n in columns)
+    effort = min(effort, _ONE_PRODUCT) if is_path and not goal.premise.interventions else effort
     is_plain = not columns or (is_lookup and (len(listed) <= _FEW_ROWS or goal.kind == "distribution"))
     yield Finish(add_up, 0.5 if is_plain else effort, cost=len(listed) // 4)
 
@@ -262,9 +267,6 @@ class Enumeration(Rule):
     ) -> Grid:
         is_merged = len(groups) < len(self.worlds)
         names = self.variables + self.defined * (len(self.defined) <= _MOST_DEFINITIONS)
-        varying = [name for name in names if len({world.values[name] for world in self.worlds}) > 1]
-        if is_partial:  # a column that the conclusion fixes says nothing
-            names = [name for name in names if name in varying or name not in names_in(*question.targets)]
         headings: list[Inline] = []
         rows: list[list[Inline]] = [[] for _ in groups]
 
@@ -302,9 +304,7 @@ def _group_cell(group: list[ListedWorld]) -> Math:
     first, count = group[0], len(group)
     if count == 1:
         return _weight_cell(first)
-    is_alike = all(sorted(world.factors) == sorted(first.factors) for world in group)
-    each = powers(first.factors) if is_alike else numeral(first.weight)
-    return Relation(numeral(count) * each, "=", numeral(first.weight * count))
+    return Relation(numeral(count) * powers(first.factors), "=", numeral(first.weight * count))
 
 
 def _weight_cell(world: ListedWorld) -> Math:

@@ -16,7 +16,7 @@ from ponder.core.model import Joint, Spec
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import Locality, ancestry, locate, unrelated
 from ponder.inference.world_weights import is_drawn
-from ponder.toolbox.moves import Context, Move, split_premise, texts
+from ponder.toolbox.moves import Context, Move, conjuncts_of, split_premise, texts
 
 _MOST_TESTED = 8
 _MOST_NAMED = 10
@@ -114,6 +114,26 @@ def by_the_graph(goal: Question, context: Context) -> tuple[Move, list[str]]:
     findings = texts(item for item in (*goal.premise.findings, *goal.premise.likelihoods) if item not in kept)
     variables = [name for name in unrelated(context.spec, locality) if name not in locality.known]
     return Move(Separation(findings, variables, locality), use(0), (trimmed,), effort=0.5), variables
+
+
+class Denial(Separation):
+    """P(A | not (E or F)) = P(A | not E, not F)"""
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration("Take the premise apart", "That none of them holds is a finding about each.")
+
+
+def taken_apart(goal: Question, context: Context) -> Move | None:
+    """A finding that denies several effects, as one finding for each."""
+    spec, findings = context.spec, list[Expr]()
+    for finding in goal.premise.findings:
+        parts = conjuncts_of(finding)
+        is_plain = all(spec.fixed_value(part) and spec[names_in(part)[0]].parents for part in parts)
+        findings += parts if is_plain else [finding]
+    if len(findings) == len(goal.premise.findings):
+        return None
+    apart = goal._replace(premise=goal.premise._replace(findings=tuple(findings)))
+    return Move(Denial([], [], context.locate(goal)), use(0), (apart,), effort=0.5)
 
 
 @dataclass

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import divide
-from ponder.core.expressions import Expr, Question, conjoin, conjuncts
+from ponder.core.expressions import Expr, Premise, Question, conjoin, conjuncts, names_in, negate
 from ponder.core.model import Spec
+from ponder.core.model.contradictions import unfold
+from ponder.errors import PonderError
 from ponder.toolbox.hypotheses import Normalisation, hypotheses_of, normalised
 from ponder.toolbox.moves import Context, Move, Subgoals, evidence_of, texts
+
+_MOST_SHARED = 60  # variables
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
@@ -22,11 +27,25 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
 
     if goal.kind == "probability":
         P = Subgoals(context, background)
-        ratio = divide(P(and_evidence(goal.targets[0])), P(conjoin(evidence)))
-        yield P.move(RatioRule(evidence), ratio, effort=2)
+        is_implied = _implies(goal.targets[0], conjoin(evidence), background, context)
+        both = goal.targets[0] if is_implied else and_evidence(goal.targets[0])
+        rule = (NestedRatio if is_implied else RatioRule)(evidence)
+        yield P.move(rule, divide(P(both), P(conjoin(evidence))), effort=2 - is_implied)
     P = Subgoals(context, background)
     terms = {hypothesis: P(and_evidence(hypothesis)) for hypothesis in hypotheses}
     yield P.move(NormalisedRatio(terms, evidence), normalised(goal, hypotheses, terms), effort=2)
+
+
+def _implies(conclusion: Expr, evidence: Expr, premise: Premise, context: Context) -> bool:
+    """It is looked for only where the two speak of the same variables, and are cheap to weigh."""
+    spec, exception = context.spec, conjoin([conclusion, negate(evidence)])
+    ones, others = (set(names_in(unfold(spec, each, premise))) for each in (conclusion, evidence))
+    is_listed = all(spec[name].states for name in spec.ancestors([*others, *premise.names()]))
+    if not is_listed or not ones <= others or len(others) > _MOST_SHARED:
+        return False
+    with suppress(PonderError):
+        return context.never(exception, premise)
+    return False
 
 
 @dataclass
@@ -41,6 +60,16 @@ class RatioRule(Rule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         text = "The share of the premise's probability in which the conclusion holds too."
+        return Narration("Ratio rule", text)
+
+
+class NestedRatio(RatioRule):
+    """P(A | E) = P(A) / P(E), where A implies E."""
+
+    name = "ratio.nested"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = "The conclusion implies the premise, so both hold exactly when the conclusion does."
         return Narration("Ratio rule", text)
 
 

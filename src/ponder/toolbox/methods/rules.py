@@ -10,10 +10,11 @@ from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import add, multiply, subtract
 from ponder.core.expressions import Call, Const, Expr, Question, conjoin, conjuncts, names_in, negate
 from ponder.core.model import Dealt, Spec
+from ponder.core.model.contradictions import never_by_logic
 from ponder.errors import NotApplicable
 from ponder.toolbox.moves import Context, Move, Subgoals, assume, conclusion_of
 
-_MOST_INCLUDED = 4
+_MOST_INCLUDED, _MOST_ADDED = 4, 8
 _MOST_CHAINED = 200
 _SMALLEST_ROUNDED_DIFFERENCE = 1e-3
 
@@ -32,7 +33,11 @@ def _connectives(goal: Question, context: Context) -> Iterator[Move]:
         case Call("and", parts) if len(parts) <= _most_chained(goal, context):
             yield _causes_first(goal, parts, context)
         case Call("or", parts):
-            if len(parts) <= _MOST_INCLUDED and _may_subtract(goal, context):
+            pairs = map(conjoin, combinations(parts, 2))
+            if len(parts) <= _MOST_ADDED and all(_is_contradiction(pair, context.spec) for pair in pairs):
+                P = Subgoals(context, goal.premise)
+                yield P.move(Addition(), add(*map(P, parts)), effort=0.5)
+            elif len(parts) <= _MOST_INCLUDED and _may_subtract(goal, context):
                 yield _inclusion_exclusion(goal, parts, context)
             yield from complement(goal, conjoin(map(negate, parts)), context)
         case Call("implies", (premise, consequence)):
@@ -73,6 +78,22 @@ def complement(goal: Question, opposite: Expr, context: Context, effort: float =
     if _may_subtract(goal, context):
         P = Subgoals(context, goal.premise)
         yield P.move(Complement(), subtract(Const(1), P(opposite)), effort)
+
+
+def _is_contradiction(proposition: Expr, spec: Spec) -> bool:
+    """Whether the parts about some one variable cannot all hold, or else all the parts."""
+    parts = conjuncts(proposition)
+    groups = ([part for part in parts if names_in(part) == (name,)] for name in names_in(proposition))
+    return any(never_by_logic(spec, conjoin(group)) for group in (*groups, parts) if group[1:])
+
+
+class Addition(Rule):
+    """P(A or B) = P(A) + P(B), where A and B cannot both hold."""
+
+    name = "rules.addition"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration("Addition rule", "No two of the parts can both hold, so their probabilities add up.")
 
 
 class InclusionExclusion(Rule):

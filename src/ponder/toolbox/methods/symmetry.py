@@ -34,7 +34,7 @@ from ponder.core.expressions import (
     show_value,
     state_label,
 )
-from ponder.core.model import Defined, Spec
+from ponder.core.model import Defined, Spec, Table
 from ponder.core.model.contradictions import unfold
 from ponder.core.numbers.number_types import FLOATS
 from ponder.errors import NotApplicable
@@ -47,7 +47,7 @@ from ponder.toolbox.moves import Context, Finish, Move, mean_of, number_in, outc
 _MOST_PERMUTED = 6
 _MOST_SIFTED = 24
 _MOST_REVERSED = 256
-_FEW_UNKNOWNS = 20
+_FEW_UNKNOWNS, _MOST_CELLS = 20, 20_000
 _FEW_CASES = 24  # more are better counted, without a relabelling for each
 _KEEPS = " leaves the distributions and the evidence as they were"
 
@@ -56,6 +56,9 @@ Row = tuple[State, ...]  # a state for each of the variables that the conclusion
 
 def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     search = SymmetrySearch(goal, context)
+    tables = (getattr(part, "cpd", None) for part in search.locality.parts)
+    if not context.forced and any(isinstance(t, Table) and t.weights.size > _MOST_CELLS for t in tables):
+        raise NotApplicable("a table is too large to look for symmetries in")
     if maps := search.exchanges():
         yield _images(search, maps)
     elif finish := _equally_likely(search):

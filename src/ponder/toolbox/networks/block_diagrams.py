@@ -21,7 +21,7 @@ from ponder.toolbox.moves import Context, Finish, conclusion_of
 from ponder.toolbox.networks.case_layout import elided, powers
 from ponder.toolbox.networks.path_sets import read_once
 
-_MOST_PARTS, _MOST_FACTORED, _DEEPEST = 200, 16, 12
+_FEW_PARTS, _MOST_PARTS, _MOST_FACTORED, _DEEPEST = 4, 200, 16, 12
 
 
 class Part(NamedTuple):
@@ -49,8 +49,12 @@ class Part(NamedTuple):
 
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
     spec, locality, used = context.spec, context.locate(goal), set[str]()
-    is_prior = all(isinstance(part, Variable) and part.name in locality.free for part in locality.parts)
-    if not is_prior or len(locality.free) > _MOST_PARTS or context.is_rounded(goal):
+    is_prior = len(locality.parts) == len(locality.free) <= _MOST_PARTS
+    if (
+        not is_prior
+        or not all(isinstance(p, Variable) and p.name in locality.free for p in locality.parts)
+        or context.is_rounded(goal)
+    ):
         raise NotApplicable("the conclusion is not built from independent parts")
 
     def part_of(proposition: Expr, depth: int = 0) -> Part:
@@ -97,9 +101,11 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         raise NotApplicable(error.message) from None
     joins = [block for block in system.blocks() if block.op != "not"]
     is_named = factored is None and not isinstance(conclusion, Call)
-    if len(joins) < 2 - is_named:
+    if len(joins) < 2 - (is_named or (system.op == "or" and not context.forced)):
         raise NotApplicable("the conclusion has no block within another")
     effort = 1 + 0.3 * len({str(block.working()) for block in joins}) + 1.5 * (factored is not None)
+    # Many like blocks are better told as trials.
+    effort += len(system.parts) > _FEW_PARTS and len({part.chance for part in system.parts}) == 1
     yield Finish(lambda: Step(BlockDiagram(list(system.blocks()), factored), goal, system.chance), effort)
 
 
@@ -112,9 +118,7 @@ class BlockDiagram(Rule):
     factored: Expr | None  # the conclusion, if it had to be rewritten so that each part appears once
 
     def witness(self) -> Witness:
-        return {
-            "blocks": [[str(block.proposition), write_number(block.chance)] for block in self.blocks[:-1]]
-        }
+        return {"blocks": [[str(block.proposition), write_number(block.chance)] for block in self.blocks]}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         text = (
@@ -137,5 +141,8 @@ class BlockDiagram(Rule):
         table = elided(["block", "kind", "probability"], rows, labels=3) if rows else []
         last = self.blocks[-1]
         rewritten = ("It holds exactly when ", phrase(self.factored), " does.") if self.factored else ""
+        if not rows and last.op == "or":
+            text = "It fails only if every part does. They are independent, so those probabilities multiply."
+            return Narration("Complement and independence", rewritten, text, working=[last.working()])
         whole = f"The whole has its parts in {joins[last.op]}." * (last.op != "not")
         return Narration("Series and parallel", rewritten, text, *table, whole, working=[last.working()])

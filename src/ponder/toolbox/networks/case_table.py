@@ -38,8 +38,9 @@ from ponder.core.expressions import (
     conjuncts,
     names_in,
 )
-from ponder.core.expressions.rewriting import call, equation
-from ponder.core.model import Defined, NoisyMax, Spec, Table, Variable
+from ponder.core.expressions.residuals import Residuals
+from ponder.core.expressions.rewriting import call, equation, expand_definitions
+from ponder.core.model import Dealt, Defined, NoisyMax, Spec, Table, Variable
 from ponder.errors import NotApplicable, QuestionError
 from ponder.limits import FEW_WORLDS, MAX_CASES, MAX_LISTED_STATES
 from ponder.toolbox.moves import Context, Move, assume, mean_of, outcome_in, split_premise, texts
@@ -218,7 +219,7 @@ class Tabulator:
                     rows.append(Row(case, prior, tuple(likelihoods), None))
                     break
             else:
-                found = answer(case) if answer else self._further(asked, holds)
+                found = answer(case) if answer else self._answer(asked, case, holds)
                 rows.append(Row(case, prior, tuple(likelihoods), found))
         rule = kind(self.on, tuple(evidence), rows, bool(settled))
         return Move(rule, rule.formula(self.goal, context.spec), tuple(self.goals), effort)
@@ -229,6 +230,18 @@ class Tabulator:
             raise NotApplicable("a reading rules out one of the cases")
         self.goals.append(goal)
         return len(self.goals) - 1
+
+    def _answer(self, goal: Question, case: Case, holds: Expr) -> Entry:
+        """A case that plainly settles a proposition needs no step."""
+        spec = self.context.spec
+        if goal.kind == "probability" and spec.is_finite:
+            known = dict(zip(self.names, case))
+            target = expand_definitions(
+                goal.targets[0], spec.definitions, most=5, kept={*known, *goal.premise.names()}
+            )
+            if isinstance(rest := Residuals(lambda name: spec[name].states).given(target, known), Const):
+                return Stated(Fraction(bool(rest.value)))
+        return self._further(goal, holds)
 
     def _likelihood(self, column: Question, case: Expr) -> Entry:
         given = assume(column.premise, case)
@@ -243,7 +256,10 @@ class Tabulator:
         """The worlds of a goal on which no finding bears from below, so that their weights add up to 1."""
         context, locality = self.context, self.context.locate(goal)
         for part in locality.parts:
-            is_cpd = isinstance(part, Variable) and isinstance(part.cpd, (Table, NoisyMax, Defined))
+            is_cpd = isinstance(part, Variable) and (
+                isinstance(part.cpd, (Table, NoisyMax, Defined))
+                or (isinstance(part.cpd, Dealt) and len(self.cases) > _MOST_CITED)
+            )
             if not (
                 is_cpd and isinstance(part, Variable) and part.name in locality.free and not part.rounded
             ):

@@ -111,7 +111,11 @@ def _unnumbered(names: Iterable[str], spec: Spec, depth: int = 3) -> list[str]:
 
 
 def chain_of(
-    locality: Locality, context: Context, further: Sequence[Expr] = (), times: Iterable[int] = ()
+    locality: Locality,
+    context: Context,
+    further: Sequence[Expr] = (),
+    times: Iterable[int] = (),
+    may_round: bool = False,
 ) -> Chain:
     """The stages of the variables that matter. `further` is evidence besides the premise's.
 
@@ -122,7 +126,9 @@ def chain_of(
         part for part in locality.parts if isinstance(part, Variable)
     ]
     for variable in variables:
-        if not (isinstance(variable.cpd, (Table, NoisyMax, Defined)) and variable.states) or variable.rounded:
+        if not (isinstance(variable.cpd, (Table, NoisyMax, Defined)) and variable.states) or (
+            variable.rounded and not may_round
+        ):
             raise NotApplicable(f"{variable.name} does not have a table of rational numbers")
     places = _places(free, spec)
     order = {time: index for index, time in enumerate(sorted({*(p.time for p in places.values()), *times}))}
@@ -135,7 +141,7 @@ def chain_of(
         indices = {name: order[places[name].time] for name in scope_of(part) if name in places}
         last = max(indices.values(), default=0)
         is_own = isinstance(part, Variable) and part.name in places
-        if getattr(part, "rounded", False) or min(indices.values(), default=0) < last - 1:
+        if (getattr(part, "rounded", False) and not may_round) or min(indices.values(), default=0) < last - 1:
             raise NotApplicable("a step depends on more than the step before it")
         if isinstance(part, Variable) and is_own and indices[part.name] < last:
             raise NotApplicable(f"{part.name} depends on a later step")
@@ -168,8 +174,10 @@ def _start(first: Stage, places: Mapping[str, Place], known: World, spec: Spec) 
 
 def _places(free: Sequence[str], spec: Spec) -> dict[str, Place]:
     """By the numbers in their names, or else along a path of like variables such as mon, tue and wed."""
-    if all(places := list(map(place_of, free))):
-        return {name: place for name, place in zip(free, places) if place}
+    # A hidden draw belongs to the step of the variable that is read off it.
+    places = [place_of(name.partition("#")[0]) for name in free]
+    if all(places):
+        return {n: Place(p.family + "".join(n.partition("#")[1:]), p.time) for n, p in zip(free, places) if p}
     is_path = all(set(spec[b].parents) & set(free) == {a} for a, b in pairwise(free))
     if (
         not is_path
@@ -187,3 +195,10 @@ def grouped(pairs: Iterable[tuple[Key, Fraction]]) -> dict[Key, Fraction]:
     for key, weight in pairs:
         totals[key] = totals[key] + weight if key in totals else weight
     return totals
+
+
+def advanced(
+    row: Mapping[Key, Fraction], kernel: Mapping[Key, Mapping[Key, Fraction]]
+) -> dict[Key, Fraction]:
+    """The weights of the states one step later."""
+    return grouped((to, p * q) for state, p in row.items() for to, q in kernel[state].items())

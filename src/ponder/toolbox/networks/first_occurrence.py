@@ -38,9 +38,21 @@ from ponder.core.model import Spec
 from ponder.errors import NotApplicable, QuestionError
 from ponder.toolbox.moves import Context, Finish, number_in
 from ponder.toolbox.networks.case_table import summary
-from ponder.toolbox.networks.chains import Chain, ChainState, Place, chain_of, grouped, place_of, unfolded
+from ponder.toolbox.networks.chains import (
+    Chain,
+    ChainState,
+    Place,
+    advanced,
+    chain_of,
+    grouped,
+    place_of,
+    unfolded,
+)
 from ponder.toolbox.networks.transitions import (
+    LONG_RUN,
+    TABLE_OF_STATES,
     Limit,
+    Told,
     Transitions,
     Weights,
     changing_transitions_shown,
@@ -53,7 +65,7 @@ from ponder.toolbox.networks.transitions import (
 from ponder.toolbox.networks.worlds import WeightedWorld
 
 _EFFORT, _WITHOUT_MEMORY = 4, 15
-_LEAST_TERMS, _LONG_RUN, _MOST_STATES = 3, 15, 64
+_LEAST_TERMS, _MOST_TERMS, _MOST_STATES = 3, 2_000, 64
 _MOST_SPELLINGS = 4
 _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _FOLD, _DONE = Var(""), "done"
@@ -190,6 +202,8 @@ class Pattern(NamedTuple):
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
     asked = unfolded(goal, context.spec)
     found = _occurrences(asked)
+    if len(found.terms) > _MOST_TERMS:
+        raise NotApplicable(f"the sequence has more than {_MOST_TERMS:,} steps")
     pattern = Pattern.of(found.terms, context.spec)
     times = range(pattern.first, pattern.first + len(found.terms) + pattern.width - 1)
     chain = chain_of(context.locate(asked), context, times=times)
@@ -241,7 +255,7 @@ def _recursion(goal: Question, found: Occurrences, pattern: Pattern, chain: Chai
                 carried = tuple(world.values[name] for name in stage.state)
                 moves.append((None if attempts is None else Progress(carried, attempts), world.weight))
             kernel[state] = grouped(moves)
-        rows.append(grouped((to, p * q) for state, p in rows[-1].items() for to, q in kernel[state].items()))
+        rows.append(advanced(rows[-1], kernel))
         kernels.append(kernel)
         names = stage.state
         if len(rows[-1]) > _MOST_STATES:
@@ -264,7 +278,7 @@ def _recursion(goal: Question, found: Occurrences, pattern: Pattern, chain: Chai
     tables: list[Transitions] = [{labels[s]: labelled(row) for s, row in k.items()} for k in kernels[first:]]
     states = list(dict.fromkeys(labels.values()))
     rule = FirstOccurrence(chain, pattern, found, times, list(map(labelled, rows[first:])), states, tables)
-    if found.goal.targets == (_FOLD,) and goal.kind == "expectation" and len(found.terms) >= _LONG_RUN:
+    if found.goal.targets == (_FOLD,) and goal.kind == "expectation" and len(found.terms) >= LONG_RUN:
         assert isinstance(value, Fraction)
         is_counted = list(found.values[:-1]) == list(range(pattern.width, pattern.width + len(found.terms)))
         is_counted &= rule.times[0] == pattern.first - 1
@@ -355,21 +369,10 @@ class FirstOccurrence(Rule):
         else:
             blocks += changing_transitions_shown(list(zip(self.times[1:], self.kernels)), self.states)
         count = len(self.rows) - len(self.found.terms) + 1 + self._last_that_matters()
-        table: list[Block] = [
-            "The table gives the distribution of the state after each step. An entry adds up those of the "
-            "step before, times their transition probabilities.",
-            *rows_shown(self.times[:count], self.rows[:count], self.states, "state"),
-        ]
-        if self.limit and self.transitions:
-            limit = self.limit.shown(
-                self.transitions, self.states, self.rows[0], "the mean number of steps to come"
-            )
-            if self.limit.is_reached(step.value):
-                return self.limit.leading([*blocks, *limit], table, len(self.rows) - 1)
-            table += limit
-        return Narration(
-            "Recursion on the progress of a pattern", *blocks, *table, working=self._working(step)
-        )
+        table = [TABLE_OF_STATES, *rows_shown(self.times[:count], self.rows[:count], self.states, "state")]
+        title = "Recursion on the progress of a pattern"
+        told = Told(title, blocks, table, len(self.rows) - 1, self._working(step))
+        return told.narration(self.limit, step.value, self.states, "the mean number of steps to come")
 
     def _last_that_matters(self) -> int:
         """The last term for which it makes a difference whether it is the first to hold."""

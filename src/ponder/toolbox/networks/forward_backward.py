@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key
+from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key, rounded
 from ponder.core.derivations.narration import numeral, phrase, vector
 from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
@@ -22,9 +22,19 @@ from ponder.inference.relevance import Part, scope_of
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, elided
 from ponder.toolbox.networks.case_table import listed_outcomes, proposition_of, summary
-from ponder.toolbox.networks.chains import Chain, ChainState, Stage, chain_of, grouped, place_of, unfolded
+from ponder.toolbox.networks.chains import (
+    Chain,
+    ChainState,
+    Stage,
+    advanced,
+    chain_of,
+    place_of,
+    unfolded,
+)
 from ponder.toolbox.networks.transitions import (
+    LONG_RUN,
     Limit,
+    Told,
     Transitions,
     Weights,
     changing_transitions_shown,
@@ -36,10 +46,11 @@ from ponder.toolbox.networks.transitions import (
 )
 from ponder.toolbox.networks.worlds import WeightedWorld
 
-_EFFORT, _WITH_WIDE_TABLES = 2.5, 20
+_EFFORT, _INCIDENTAL, _WITH_WIDE_TABLES = 2.5, 3, 20
 _MOST_BRANCHES = 24  # from one state, in a chain that a reader can follow
-_LEAST_STEPS, _LONG_RUN = 3, 15
+_LEAST_STEPS = 3
 _MOST_IN_A_VECTOR = 4
+_MOST_ROUNDED = 100  # variables; the fractions that stand for irrational numbers grow at every step
 
 
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
@@ -47,7 +58,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     locality = context.locate(asked)
     if goal.kind == "density" or sum(bool(spec[name].parents) for name in locality.free) < 1:
         raise NotApplicable("the variables that matter do not form a chain")
-    chain, sequence = chain_of(locality, context), tuple[Expr, ...]()
+    may_round = len(locality.free) <= _MOST_ROUNDED
+    chain, sequence = chain_of(locality, context, may_round=may_round), tuple[Expr, ...]()
     times = {chain.places[name].time for name in names_in(*asked.targets) if name in chain.places}
     if len(times) > 1 and goal.kind == "expectation":
         yield Finish(_sum_along(goal, asked, chain, context).summed, _EFFORT)
@@ -56,7 +68,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         sequence = conjuncts(asked.targets[0]) if goal.kind == "probability" else ()
         if len(sequence) < 2 or any(stage.evidence for stage in chain.stages):
             raise NotApplicable("what is asked does not belong to one step of the chain")
-        chain = chain_of(locality, context, sequence)
+        chain = chain_of(locality, context, sequence, may_round=may_round)
         if all(
             type(part) is Is and len(part.states) == 1 and part.name in stage.state
             for stage in chain.stages
@@ -75,7 +87,9 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         raise NotApplicable("what is asked is not settled by the state of the chain")
     passes = _Passes(goal, asked, chain._replace(stages=stages), tail, None if sequence else place, context)
     is_dense = max(stage.tree(context).size for stage in stages) > _MOST_BRANCHES
-    yield Finish(passes.step, _WITH_WIDE_TABLES if is_dense else _EFFORT)
+    # A few causes and effects with names of their own are not what anyone would call a chain.
+    is_incidental = len(stages) <= _LEAST_STEPS and not place_of(stages[0].state[0])
+    yield Finish(passes.step, _WITH_WIDE_TABLES if is_dense else _EFFORT + _INCIDENTAL * is_incidental)
 
 
 def _sum_along(goal: Question, asked: Question, chain: Chain, context: Context) -> _Passes:
@@ -83,7 +97,7 @@ def _sum_along(goal: Question, asked: Question, chain: Chain, context: Context) 
     states = {stage.time: {*stage.state, *chain.known} for stage in chain.stages}
     families = {tuple(chain.places[name].family for name in stage.state) for stage in chain.stages}
     is_chain = len(families) == 1 and len(states) >= _LEAST_STEPS and chain.stages[0].state
-    if not is_chain or any(stage.evidence for stage in chain.stages):
+    if not is_chain or context.is_rounded(asked) or any(stage.evidence for stage in chain.stages):
         raise NotApplicable("the variables that matter do not form a chain of like steps without findings")
     for _, term in weighted_terms(asked.targets[0]):
         if not states[_time_of(term, chain)].issuperset(names_in(term)):
@@ -134,7 +148,7 @@ class _Passes:
         self, goal: Question, asked: Question, chain: Chain, tail: Stage, place: int | None, context: Context
     ) -> None:
         self.goal, self.asked, self.chain, self.tail, self.place = goal, asked, chain, tail, place
-        self.context = context
+        self.context, self.is_rounded = context, context.is_rounded(asked)
         self.states: dict[str, ChainState] = {}
 
     def _label(self, state: ChainState) -> str:
@@ -157,9 +171,7 @@ class _Passes:
                         for label, moves in zip(row, kernel.values())
                     }
                 )
-            rows = [
-                grouped((to, p * q) for s, p in row.items() for to, q in each[s].items()) for each in kernels
-            ]
+            rows = [advanced(row, each) for each in kernels]
             total = sum(rows[-1].values(), Fraction(0)) if stage.evidence else Fraction(1)
             row, names = (
                 {s: p / total for s, p in rows[-1].items()} if stage.evidence else rows[0],
@@ -170,7 +182,7 @@ class _Passes:
 
     def _recursion(self) -> Recursion:
         start = {self._label(tuple(self.chain.start.values())): Fraction(1)}
-        return Recursion(self.chain, start, self._forward(start), self._order())
+        return Recursion(self.chain, start, self._forward(start), self._order(), self.is_rounded)
 
     def summed(self) -> Step:
         rule = self._recursion()
@@ -186,7 +198,7 @@ class _Passes:
         moving = [
             sum(p for state, p in row.items() if set(table.get(state, ())) != {state}) for _, row in rule.rows
         ]
-        if len(rule.updates) >= _LONG_RUN and value in (sum(moving), sum(moving[:-1])):
+        if len(rule.updates) >= LONG_RUN and value in (sum(moving), sum(moving[:-1])):
             rule.limit = limit_of(rule.transitions, rule.rows[0][1], None, value)
         return Step(rule, self.goal, value)
 
@@ -194,7 +206,7 @@ class _Passes:
         rule = self._recursion()
         updates = rule.updates
         if self.place is None:
-            return Step(rule, self.goal, math.prod((update.total for update in updates), start=Fraction(1)))
+            return self._ended(rule, math.prod((update.total for update in updates), start=Fraction(1)))
         message = dict.fromkeys(updates[-1].posterior, Fraction(1))
         for update in reversed(updates[self.place + 1 :]):
             message = {
@@ -209,7 +221,7 @@ class _Passes:
             self.chain.stages[self.place].state,
         )
         rule.shares = {state: weights[state] / whole for state in rule.states if weights.get(state)}
-        has_limit = len(updates) >= _LONG_RUN and not any(stage.evidence for stage in self.chain.stages)
+        has_limit = len(updates) >= LONG_RUN and not any(stage.evidence for stage in self.chain.stages)
         worlds = {s: tree.grow(self._world(names, s)) for s in (rule.states if has_limit else rule.shares)}
         mixed = [WeightedWorld(w.values, (*w.factors, p)) for s, p in rule.shares.items() for w in worlds[s]]
         value = summary(self.asked, mixed).value
@@ -217,9 +229,14 @@ class _Passes:
             value = {**dict.fromkeys(listed_outcomes(self.goal, self.context.spec), Fraction(0)), **value}
         else:
             rule.answers = {state: _number(summary(self.asked, each).value) for state, each in worlds.items()}
-        if has_limit:
+        if has_limit and not self.is_rounded:
             rule.limit = self._limit(rule, value)
-        return Step(rule, self.goal, value)
+        return self._ended(rule, value)
+
+    def _ended(self, rule: Recursion, value: Result) -> Step:
+        if self.is_rounded and isinstance(value, Mapping):
+            return Step(rule, self.goal, {outcome: rounded(Fraction(p)) for outcome, p in value.items()})
+        return Step(rule, self.goal, rounded(_number(value)) if self.is_rounded else value)
 
     def _limit(self, rule: Recursion, value: Result) -> Limit | None:
         """A distribution has one only if it is near to being stationary."""
@@ -261,9 +278,9 @@ class Recursion(Rule):
     name = "recursion.forward"
 
     def __init__(
-        self, chain: Chain, start: Weights, updates: list[Update], states: Mapping[str, str]
+        self, chain: Chain, start: Weights, updates: list[Update], states: Mapping[str, str], is_rounded: bool
     ) -> None:
-        self.chain, self.updates, self.states = chain, updates, list(states)
+        self.chain, self.updates, self.states, self.is_rounded = chain, updates, list(states), is_rounded
         self.rows = [(updates[0].time - 1, start)] * bool(chain.start) + [
             (u.time, u.posterior) for u in updates
         ]
@@ -276,7 +293,11 @@ class Recursion(Rule):
 
     def witness(self) -> Witness:
         stages = [
-            {"variables": stage.names, "state": list(stage.state), "row": saved(update.posterior)}
+            {
+                "variables": stage.names,
+                "state": list(stage.state),
+                "row": saved(update.posterior, self.is_rounded),
+            }
             for stage, update in zip(self.chain.stages, self.updates)
         ]
         return {"stages": stages, "limit": self.limit.witness() if self.limit else {}}
@@ -313,17 +334,13 @@ class Recursion(Rule):
             "The mean of a sum is the sum of the means, and each of those comes from one step."
             * bool(self.means),
         ]
-        if not (self.limit and self.transitions):
-            return Narration("Forward recursion", *blocks, *table, working=self._working(step))
         quantity = "the probability that the conclusion holds in the end"
         if step.question.kind == "expectation":
             quantity = (
                 "the mean number of steps to come" if self.means else "the mean of what is asked, in the end"
             )
-        limit = self.limit.shown(self.transitions, self.states, rows[0], quantity)
-        if self.limit.is_reached(step.value):
-            return self.limit.leading([*blocks, *limit], table, len(rows) - 1)
-        return Narration("Forward recursion", *blocks, *table, *limit, working=self._working(step))
+        told = Told("Forward recursion", blocks, table, len(rows) - 1, self._working(step))
+        return told.narration(self.limit, step.value, self.states, quantity)
 
     def _rule(self) -> Inline:
         now, before = (m.Phrase(self.chain.written(time)) for time in ("t", "t-1"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -40,7 +41,12 @@ def natural_frequencies(
 
 
 def _population(shares: tuple[Fraction, ...]) -> int | None:
-    """The smallest power of ten that makes the first count whole, and the others whole or fit to round."""
+    """The smallest power of ten that makes the first count whole, and the others whole or fit to round.
+
+    Simple fractions such as sixteenths get a multiple of their common denominator.
+    """
+    if 1000 % (common := math.lcm(*(share.denominator for share in shares))) and common % 25 and common < 500:
+        return common * 10 ** (3 - len(str(common)))
 
     def serves(size: int, share: Fraction) -> bool:
         return size % share.denominator == 0 or (size > _POPULATIONS[0] and share * size >= _FEWEST_ROUNDED)

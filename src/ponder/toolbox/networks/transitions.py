@@ -23,6 +23,11 @@ Weights = Mapping[str, Fraction]  # by state
 Transitions = Mapping[str, Weights]
 
 MOST_COLUMNS = 8
+LONG_RUN = 15  # steps, from which a limit is looked for
+TABLE_OF_STATES = (
+    "The table gives the distribution of the state after each step. An entry adds up those of the step "
+    "before, times their transition probabilities."
+)
 _MOST_EXCEPTIONS = 4
 _MOST_SOLVED = 30  # states, whose equations are solved in fractions
 _LONGEST_SAVED = 10**30  # a denominator; beyond it a row is saved rounded
@@ -31,9 +36,9 @@ _REACHED = Fraction(1, 10**7)
 _SETTLED = Fraction(1, 10**3)  # the relative distance from the limit at which it is worth showing
 
 
-def saved(weights: Weights) -> dict[str, str]:
+def saved(weights: Weights, is_rounded: bool = False) -> dict[str, str]:
     return {
-        state: write_number(p if p.denominator < _LONGEST_SAVED else rounded(p))
+        state: write_number(p if p.denominator < _LONGEST_SAVED and not is_rounded else rounded(p))
         for state, p in weights.items()
     }
 
@@ -56,7 +61,7 @@ def transitions_shown(table: Transitions, states: Sequence[str]) -> list[Block]:
         rows: list[list[Inline]] = [[s, *(numeral(table[s].get(to, 0)) for to in states)] for s in sources]
         return [Grid(["from", *(f"to {state}" for state in states)], rows, labels=1)]
     return elided(
-        ["from", "it moves"], [[state, _moves(table[state].items())] for state in sources], labels=2
+        ["from", "it moves"], [[state, moves_shown(table[state].items())] for state in sources], labels=2
     )
 
 
@@ -64,17 +69,19 @@ def changing_transitions_shown(
     steps: Sequence[tuple[int, Transitions]], states: Sequence[str]
 ) -> list[Block]:
     """A row for each step and each state before it."""
-    rows = [[str(time), s, _moves(table[s].items())] for time, table in steps for s in states if s in table]
+    rows = [
+        [str(time), s, moves_shown(table[s].items())] for time, table in steps for s in states if s in table
+    ]
     return [
         "The transitions change from step to step.",
         *elided(["step", "from", "it moves"], rows, labels=3),
     ]
 
 
-def _moves(moves: Iterable[tuple[Inline, Fraction]]) -> Inline:
+def moves_shown(moves: Iterable[tuple[Inline, Fraction]]) -> Inline:
     pairs = list(moves)
     if len(pairs) > MOST_COLUMNS:
-        return _moves(pairs[:3]), f", and to {len(pairs) - 3:,} other states"
+        return moves_shown(pairs[:3]), f", and to {len(pairs) - 3:,} other states"
     between, word = (" and ", " with probability ") if len(pairs) <= 2 else (", ", " with ")
     return tuple(
         (between * bool(place), "to ", to, (word, numeral(p)) * (p != 1))
@@ -102,9 +109,9 @@ def _walk(table: Transitions, sources: Sequence[str]) -> Inline:
     resting = [state for state in others if set(table[state]) == {state}]
     return (
         f"From each k in {listed(alike)} it moves ",
-        _moves((_shifted(step), p) for step, p in reversed(steps)),
+        moves_shown((_shifted(step), p) for step, p in reversed(steps)),
         ".",
-        *((f" From {s} it moves ", _moves(table[s].items()), ".") for s in others if s not in resting),
+        *((f" From {s} it moves ", moves_shown(table[s].items()), ".") for s in others if s not in resting),
         f" It stays at {' and at '.join(resting)}." * bool(resting),
     )
 
@@ -142,30 +149,14 @@ class Limit(NamedTuple):
     kind: Literal["stationary", "absorbed", "waiting"]
     values: Weights
     answer: Fraction
+    table: Transitions
+    start: Weights
 
     def witness(self) -> dict[str, object]:
         return {self.kind: {state: write_number(value) for state, value in self.values.items()}}
 
-    def is_reached(self, value: Result) -> bool:
-        """Whether the answer agrees with it to all the digits that are shown."""
-        return not isinstance(value, Mapping) and abs(Fraction(value) - self.answer) <= _REACHED * abs(
-            self.answer
-        )
-
-    def leading(self, blocks: Sequence[Block], table: Sequence[Block], steps: int) -> Narration:
-        """The limit as the argument, and the table of the steps as a detail."""
-        title = "The stationary distribution" if self.kind == "stationary" else "First-step analysis"
-        text = (
-            f"The question stops after {steps:,} steps. Carrying the distribution forward a step at a time "
-            "gives the same answer to all the digits shown, ",
-            _exactly(self.answer),
-            ".",
-        )
-        return Narration(title, *blocks, text, Details(table))
-
-    def shown(
-        self, table: Transitions, states: Sequence[str], start: Weights, quantity: Inline
-    ) -> list[Block]:
+    def shown(self, states: Sequence[str], quantity: Inline) -> list[Block]:
+        table, start = self.table, self.start
         if self.kind == "stationary":
             equations = [
                 m.Relation(_at("π", to), "=", _sum("π", {s: table[s][to] for s in states if to in table[s]}))
@@ -207,6 +198,36 @@ class Limit(NamedTuple):
             for s, each in zip(states, equations)
         ]
         return elided(["equation", "solution"], rows, labels=2)
+
+
+class Told(NamedTuple):
+    """A recursion's words, its table of so many `steps`, and its working."""
+
+    title: str
+    blocks: Sequence[Block]
+    table: Sequence[Block]
+    steps: int
+    working: Sequence[Math]
+
+    def narration(
+        self, limit: Limit | None, value: Result, states: Sequence[str], quantity: str
+    ) -> Narration:
+        """If the answer agrees with the limit to all the digits shown, the limit is the argument."""
+        solved = limit.shown(states, quantity) if limit else []
+        if (
+            not limit
+            or isinstance(value, Mapping)
+            or abs(Fraction(value) - limit.answer) > _REACHED * abs(limit.answer)
+        ):
+            return Narration(self.title, *self.blocks, *self.table, *solved, working=self.working)
+        text = (
+            f"The question stops after {self.steps:,} steps. Carrying the distribution forward a step at "
+            "a time gives the same answer to all the digits shown, ",
+            _exactly(limit.answer),
+            ".",
+        )
+        title = "The stationary distribution" if limit.kind == "stationary" else "First-step analysis"
+        return Narration(title, *self.blocks, *solved, text, Details(self.table))
 
 
 def _exactly(number: Fraction) -> Math:
@@ -253,7 +274,13 @@ def limit_of(
     answer = sum((p * values[state] for state, p in weights.items()), Fraction(0))
     if value is not None and abs(answer - value) > _SETTLED * abs(answer):
         return None
-    return Limit(("waiting" if payoffs is None else "absorbed") if resting else "stationary", values, answer)
+    return Limit(
+        ("waiting" if payoffs is None else "absorbed") if resting else "stationary",
+        values,
+        answer,
+        table,
+        start,
+    )
 
 
 def _solved(rows: list[list[Fraction]]) -> list[Fraction] | None:
