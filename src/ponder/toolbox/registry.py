@@ -56,7 +56,7 @@ METHODS = {
         needs_solver=True,
     ),
     "cases": Method(
-        (".methods.cases", ".networks.adjustment", ".networks.direct_causes"),
+        (".methods.cases", ".networks.adjustment", ".networks.direct_causes", ".networks.running_totals"),
         ".ponds.cases",
         {"small": 2.6, "unlinked": 2.6, "large": 2.6, "spatial": 2, "mixed": 2},
         takes_variables=True,
