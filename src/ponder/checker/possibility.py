@@ -21,6 +21,7 @@ from ponder.checker.conditioned_model import (
     weight,
 )
 from ponder.checker.context import CheckContext
+from ponder.checker.counting.answers import counted
 from ponder.checker.elimination import TRUTHS, Elimination
 from ponder.checker.geometry.answers import point_weights
 from ponder.checker.integrals.answers import has_weight, is_measured, weight_in
@@ -51,6 +52,8 @@ def is_possible(premise: Premise, context: CheckContext) -> bool:
     is_dealt = any(isinstance(model.spec[name].cpd, Dealt) for name in model.whole.free)
     if (is_wide or is_dealt or not is_plain) and _has_sampled_world(model, context.spend):
         return True
+    if is_dealt and not (model.spec.observations or premise.likelihoods) and _is_counted(premise, context):
+        return True
     if is_plain and not has_points(model.whole):
         try:
             tables = TabulatedModel(model, model.whole, context.spend)
@@ -64,6 +67,15 @@ def is_possible(premise: Premise, context: CheckContext) -> bool:
         is_found = is_plain and _has_sampled_world(model, context.spend)
         return is_found or bool(point_weights(Question("probability", (TRUE,), premise), context)[0])
     return has_weight(model, context)
+
+
+def _is_counted(premise: Premise, context: CheckContext) -> bool:
+    """Each finding about a deal holds in some of the outcomes that those before it leave."""
+    for place, finding in enumerate(premise.findings):
+        earlier = premise._replace(findings=premise.findings[:place])
+        if not (counted(Question("probability", (finding,), earlier), context) or {}).get(True):
+            return False
+    return not premise.interventions and not context.spec.potentials
 
 
 def _has_sampled_world(model: ConditionedModel, spend: Spend) -> bool:
