@@ -306,4 +306,7 @@ def _write_call(call: Call) -> Written:
             axis == same
         ):
             return f"{show(one)} {_DIRECTIONS[axis, call.op]} of {show(other)}", COMPARISON
-    return write_operation(call.op, [_write(arg) for arg in call.args], _INFIX)
+    operands, first = [_write(arg) for arg in call.args], getattr(next(iter(call.args), None), "op", "")
+    if {call.op, first} <= {"+", "-"}:  # else it would be read back as one longer sum
+        operands[0] = bracketed(operands[0], ATOM), ATOM
+    return write_operation(call.op, operands, _INFIX)
