@@ -75,6 +75,14 @@ class NumberStyle:
         for each in (*numbers, *filter(None, map(_complement, numbers))):
             if (value := _value(each)) is not None and value.denominator > 1:
                 typed.setdefault(value, each)
+        # A fraction that is typed in two ways is shown in lowest terms, if that is one of them.
+        for each in numbers:
+            if (
+                isinstance(each, m.Ratio)
+                and (value := _value(each))
+                and value.denominator == each.denominator > 1
+            ):
+                typed[value] = each if isinstance(typed[value], m.Ratio) else typed[value]
         unused = set(ignored)
         cpds = {id(v.cpd): v.cpd for v in spec.variables if v.name not in unused}.values()
         tables = [cpd for cpd in cpds if isinstance(cpd, (Table, Joint))]
