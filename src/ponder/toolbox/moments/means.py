@@ -49,6 +49,12 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
 def _if_precise(move: Move, context: Context) -> Move:
     """Each part must have a mean, and those that are rounded must not cancel."""
     assert isinstance(move.formula, Expr)
+    if (
+        context.numbers.is_exact
+        and context.spec.is_finite
+        and all(_is_rational(g, context) for g in move.goals)
+    ):
+        return move
     try:
         parts = list(map(context.solve, move.goals))
     except PonderError as error:
@@ -64,6 +70,14 @@ def _if_precise(move: Move, context: Context) -> Move:
     ):
         raise NotApplicable("the terms of this mean cancel, so rounding would spoil it")
     return move
+
+
+def _is_rational(goal: Question, context: Context) -> bool:
+    """In a finite model, the mean of an event or of a listed number need not be solved to know that."""
+    target = goal.targets[0]
+    states = context.spec[target.name].states if isinstance(target, Var) else (None,)
+    is_listed = goal.kind == "expectation" and all(isinstance(state, (int, Fraction)) for state in states)
+    return (goal.kind == "probability" or is_listed) and not context.is_rounded(goal)
 
 
 def _derived(context: Context, question: Question) -> Step:
