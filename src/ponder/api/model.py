@@ -722,9 +722,7 @@ class Model:
 
     def parents(self, variable: str) -> tuple[str, ...]:
         """Return the names of the variables on which the distribution of a `variable` depends."""
-        from ponder.analysis.structure.summary import visible_parents
-
-        return visible_parents(self.spec, self.spec.variable(variable))
+        return self.spec.visible_sources(self.spec.variable(variable).parents)
 
     @property
     def links(self) -> list[tuple[str, str]]:

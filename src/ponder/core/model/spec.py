@@ -214,3 +214,13 @@ class Spec:
                 found.update(fresh)
                 stack += fresh
         return found
+
+    def visible_sources(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The names, with each hidden variable replaced by the visible ones that it depends on."""
+        seen: dict[str, None] = {}
+        stack = list(names)[::-1]
+        while stack:
+            if (name := stack.pop()) not in seen:
+                seen[name] = None
+                stack += reversed(self[name].parents) if self[name].hidden else ()
+        return tuple(name for name in seen if not self[name].hidden)

@@ -15,7 +15,7 @@ from ponder.core.model import Spec, Variable
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
 from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS, MAX_POND_CORNERS, MAX_POND_RINGS
 from ponder.render.networks import Readings, draw_network
-from ponder.render.networks.diagram import role_of, visible_sources
+from ponder.render.networks.diagram import role_of
 from ponder.toolbox.registry import METHODS
 from ponder.web.replies import Upload
 
@@ -99,7 +99,7 @@ def _variable(spec: Spec, variable: Variable) -> dict[str, object]:
         "written_states": [show_value(state) for state in variable.states],
         "binned": variable.bins is not None,
         "true_state": None if variable.true_state is None else state_label(variable.true_state),
-        "parents": visible_sources(spec, variable.parents),
+        "parents": list(spec.visible_sources(variable.parents)),
     }
 
 
