@@ -2,27 +2,28 @@
 
 Given an ordering, each variable takes its best parents from those before it, so no cycle can arise. Moving
 one variable may then turn and replace many links at once, which crosses most of the valleys that stop a
-search by single links. Random kicks cross others.
+search by single links. Random kicks cross others. Each variable draws on a few candidates, which
+grow until no earlier variable would be worth adding as a parent.
 """
 
 from __future__ import annotations
 
 import math
-from itertools import accumulate
-from operator import or_
+from heapq import heappop, heappush
+from itertools import combinations
 
 import numpy as np
 
-from ponder.analysis.discovery.graphs import Constraints, Graph, links_of, members
+from ponder.analysis.discovery.graphs import Constraints, Graph, ancestors, members
 from ponder.analysis.discovery.scores import Sample
-from ponder.analysis.discovery.trees import spanning_tree
 from ponder.limits import MAX_LEARNT_CELLS
 from ponder.runtime.progress import Advance
 
-_FIRST_CANDIDATES = 6
-_NEW_CANDIDATES = 2
-_KICKS = 1.0  # for each variable
+_FIRST_CANDIDATES, _NEW_CANDIDATES, _STAND_INS = 6, 2, 4
+_KICKS, _FEWEST_KICKS = 0.4, 16  # for each variable, and in all
+_MOVES_IN_A_KICK = 3
 _TIE = 1e-6
+_UNTRIED: tuple[int, list[int]] = (0, [])
 
 
 class _ParentSets:
@@ -31,81 +32,94 @@ class _ParentSets:
     def __init__(self, sample: Sample, child: int, required: int, allowed: int) -> None:
         self.sample, self.child, self.required, self.allowed = sample, child, required, allowed
         self.candidates = 0
-        self._scores: dict[int, float] = {}
-        self._tried: dict[int, tuple[int, list[tuple[float, int]]]] = {}
-        self._best: dict[int, tuple[float, int]] = {}
+        self.scores = {required: sample.score(child, members(required))}
+        self._tried: dict[int, tuple[int, list[int]]] = {}
+        self._shrunk: dict[int, int] = {}
+        self.closest = self.additions(required, allowed)
 
-    def score(self, parents: int) -> float:
-        if parents not in self._scores:
-            self._scores[parents] = self.sample.score(self.child, members(parents))
-        return self._scores[parents]
-
-    def additions(self, parents: int, among: int) -> list[tuple[float, int]]:
-        """Each further parent that raises the score, as a bit with that score, the best first."""
+    def additions(self, parents: int, among: int) -> list[int]:
+        """Each further parent that raises the score, as a bit, the best first."""
         tried, found = self._tried.get(parents) or (parents, [])
         if among & ~tried:
-            listed, sizes, now = members(parents), self.sample.size_list, self.score(parents)
-            cells = math.prod(sizes[parent] for parent in listed) * sizes[self.child]
+            listed, sizes, scores = members(parents), self.sample.size_list, self.scores
+            cells = math.prod([sizes[parent] for parent in listed]) * sizes[self.child]
             # No parent can make up for a penalty that is greater than the whole of the present loss.
-            unit = self.sample.penalty * max(cells - cells // sizes[self.child], 1)
+            unit, now = self.sample.penalty * max(cells - cells // sizes[self.child], 1), scores[parents]
             most = min(-now / unit, MAX_LEARNT_CELLS / cells)
             if others := [other for other in members(among & ~tried) if sizes[other] <= most]:
-                scores = self.sample.scores(self.child, listed, others)
-                for other, score in zip(others, scores):
-                    if self._scores.setdefault(parents | 1 << other, score) > now + _TIE:
-                        found.append((self._scores[parents | 1 << other], 1 << other))
-                found.sort(reverse=True)
+                for other, score in zip(others, self.sample.scores(self.child, listed, others)):
+                    if scores.setdefault(parents | 1 << other, score) > now + _TIE:
+                        found.append(1 << other)
+                found.sort(key=lambda bit: -scores[parents | bit])
             self._tried[parents] = tried | among, found
         return found
 
-    def best(self, before: int) -> tuple[float, int]:
-        """The score and the parents, if they must come from `before`."""
-        before &= self.candidates
-        if before not in self._best:
-            self._best[before] = self._climb(before)
-        return self._best[before]
+    def _shrink(self, parents: int) -> int:
+        best = parents
+        for other in members(parents & ~self.required):
+            if (fewer := parents ^ 1 << other) not in self.scores:
+                self.scores[fewer] = self.sample.score(self.child, members(fewer))
+            best = fewer if self.scores[fewer] > self.scores[best] + _TIE else best
+        self._shrunk[parents] = best
+        return best
 
-    def _climb(self, before: int) -> tuple[float, int]:
-        parents = self.required
+    def best(self, before: int) -> int:
+        """The parents, if they must come from `before`."""
+        parents, candidates = self.required, self.candidates
+        before &= candidates
         while True:
-            for _, bit in self.additions(parents, self.candidates):
+            tried, found = self._tried.get(parents, _UNTRIED)
+            for bit in self.additions(parents, candidates) if before & ~tried else found:
                 if bit & before:
                     parents |= bit
                     break
             else:
-                optional = members(parents & ~self.required)
-                score, fewer = max(
-                    ((self.score(p), p) for p in (parents ^ 1 << o for o in optional)), default=(-math.inf, 0)
-                )
-                if score <= self.score(parents) + _TIE:
-                    return self.score(parents), parents
+                fewer = self._shrunk[parents] if parents in self._shrunk else self._shrink(parents)
+                if fewer == parents:
+                    return parents
                 parents = fewer
+
+
+class _BestScores(dict[int, float]):
+    """The score of a variable's best parents among each set of its candidates."""
+
+    def __init__(self, family: _ParentSets) -> None:
+        self.family = family
+
+    def __missing__(self, before: int) -> float:
+        score = self[before] = self.family.scores[self.family.best(before)]
+        return score
 
 
 class _Ordering:
     """An ordering that respects the required links, and the moves that improve it."""
 
-    def __init__(self, families: list[_ParentSets], order: list[int], rng: np.random.Generator) -> None:
-        self.families, self.rng = families, rng
-        self.near = [set(members(family.required)) for family in families]
-        for parent, child in links_of([family.required for family in families]):
-            self.near[parent].add(child)
-        self.arrange(order)
+    def __init__(self, families: list[_ParentSets], rng: np.random.Generator) -> None:
+        self.families, self.rng, count = families, rng, len(families)
+        self.near: list[set[int]] = [set() for _ in families]
+        for child, family in enumerate(families):
+            for other in members(sum(family.closest[:_FIRST_CANDIDATES]) | family.required):
+                self.introduce(child, other)
+        self.best, self.bits = list(map(_BestScores, families)), [1 << each for each in range(count)]
+        # `before[place]` has a bit for each variable that stands before that place.
+        self.order, self.place, self.before = _greedy_order(families, rng), [0] * count, [0] * (count + 1)
+        self._number(0, count - 1)
 
-    def arrange(self, order: list[int]) -> None:
-        self.order = order
-        self.place = dict(zip(order, range(len(order))))
-        self.before = [0, *accumulate([1 << variable for variable in order], or_)]
+    def _number(self, first: int, last: int) -> None:
+        for at, variable in enumerate(self.order[first : last + 1], first):
+            self.place[variable] = at
+            self.before[at + 1] = self.before[at] | self.bits[variable]
 
     def introduce(self, one: int, other: int) -> bool:
         """Make each a candidate parent of the other. False if they were already."""
-        is_new = other not in self.near[one]
+        if one == other or other in self.near[one]:
+            return False
         for child, parent in ((one, other), (other, one)):
             self.near[child].add(parent)
             self.families[child].candidates |= self.families[child].allowed & 1 << parent
-        return is_new
+        return True
 
-    def chosen(self, variable: int) -> tuple[float, int]:
+    def parents(self, variable: int) -> int:
         return self.families[variable].best(self.before[self.place[variable]])
 
     def _places(self, variable: int) -> tuple[list[tuple[float, int]], float]:
@@ -113,31 +127,34 @@ class _Ordering:
 
         Only passing a candidate changes anything, and the scores leave out a constant.
         """
-        family, bit, here = self.families[variable], 1 << variable, self.place[variable]
-        passed, others = 0, 0.0
-        places = [(now := family.best(0)[0], 0)]
+        family, own, here = self.families[variable], self.best[variable], self.place[variable]
+        bit, passed, others = self.bits[variable], 0, 0.0
+        places = [(now := own[0], 0)]
         for at in sorted(map(self.place.__getitem__, self.near[variable])):
-            other, before = self.families[self.order[at]], self.before[at]
+            other = self.families[child := self.order[at]]
             if other.required & bit:
                 break
-            if family.required >> other.child & 1:
+            if family.required and family.required >> child & 1:
                 places.clear()
-            passed |= 1 << other.child
-            others += other.best(before & ~bit)[0] - other.best(before | bit)[0]
-            places.append((others + family.best(passed)[0], at + (at < here)))
-            now = places[-1][0] if at < here else now
+            passed |= self.bits[child]
+            before, theirs = self.before[at] & other.candidates, self.best[child]
+            others += theirs[before & ~bit] - theirs[before | bit]
+            places.append((score := others + own[passed], at + (at < here)))
+            if at < here:
+                now = score
         return places, now
 
     def _move(self, variable: int, place: int) -> list[int]:
         """Return the variables whose parents changed, with those parents."""
-        touched = [variable, *self.near[variable]]
-        old = [self.chosen(each)[1] for each in touched]
-        order = self.order.copy()
-        order.insert(place, order.pop(self.place[variable]))
-        self.arrange(order)
+        here = self.place[variable]
+        first, last = sorted((here, place))
+        touched = [variable, *[each for each in self.near[variable] if first <= self.place[each] <= last]]
+        old = list(map(self.parents, touched))
+        self.order.insert(place, self.order.pop(here))
+        self._number(first, last)
         changed = 0
         for each, parents in zip(touched, old):
-            if (new := self.chosen(each)[1]) != parents:
+            if (new := self.parents(each)) != parents:
                 changed |= 1 << each | new | parents
         return members(changed)
 
@@ -155,52 +172,69 @@ class _Ordering:
 
     def kick(self, variable: int) -> None:
         """Move a variable and some of its relatives anywhere, climb, and go back if that ended lower."""
-        order, gain, changed = self.order, 0.0, list[int]()
-        for _ in range(3):
+        saved, gain, changed = (self.order[:], self.place[:], self.before[:]), 0.0, list[int]()
+        for _ in range(_MOVES_IN_A_KICK):
             places, now = self._places(variable)
             score, place = places[int(self.rng.random() * len(places))]
             gain += score - now
             changed += self._move(variable, place)
             variable = changed[int(self.rng.random() * len(changed))] if changed else variable
         if gain + self.climb(changed[::-1]) < -_TIE:
-            self.arrange(order)
+            self.order, self.place, self.before = saved
 
     def widen(self) -> list[int]:
-        """Try every variable as a further parent of each, and return those that got new candidates."""
+        """Give each variable more candidates: the best further parents among all, the other parents of its
+        children, and whatever could stand in for a parent. Return those that got any."""
         fresh = []
         for child, family in enumerate(self.families):
-            parents = self.chosen(child)[1]
-            better = family.additions(parents, family.allowed)
-            earlier = [each for each in better if each[1] & self.before[self.place[child]]]
-            pairs = [(child, bit.bit_length() - 1) for _, bit in better[:_NEW_CANDIDATES] + earlier[:1]]
-            pairs += [(a, b) for a in members(parents) for b in members(parents) if a < b]
+            parents = members(bits := self.parents(child))
+            better = family.additions(bits, family.allowed)
+            found = better[:_NEW_CANDIDATES] + [b for b in better if b & self.before[self.place[child]]][:1]
+            found += [bit for parent in parents for bit in self.families[parent].closest[:_STAND_INS]]
+            pairs = [*combinations(parents, 2), *((child, bit.bit_length() - 1) for bit in found)]
             fresh += [each for pair in pairs if self.introduce(*pair) for each in pair]
         return fresh
 
 
+def _greedy_order(families: list[_ParentSets], rng: np.random.Generator) -> list[int]:
+    """The ordering that comes of adding the best link that makes no cycle, until none gains."""
+    graph, offers = [family.required for family in families], list[tuple[float, float, int, int, int]]()
+
+    def offer(family: _ParentSets) -> None:
+        parents = graph[family.child]
+        for bit in family.additions(parents, family.candidates):
+            loss = round(family.scores[parents] - family.scores[parents | bit], 5)
+            heappush(offers, (loss, rng.random(), family.child, parents, bit))
+
+    for family in families:
+        offer(family)
+    while offers:
+        _, _, child, parents, bit = heappop(offers)
+        if parents == graph[child] and not ancestors(graph, bit.bit_length() - 1) >> child & 1:
+            graph[child] |= bit
+            offer(families[child])
+    return sorted(range(len(graph)), key=lambda variable: ancestors(graph, variable).bit_count())
+
+
 def search(sample: Sample, constraints: Constraints, rng: np.random.Generator, advance: Advance) -> Graph:
     """The graph with the best score that was found. `advance` is told shares of the work, which sum to 1."""
-    families = [_ParentSets(sample, child, *each) for child, each in enumerate(zip(*constraints))]
-    count, weights = len(families), np.full((len(families),) * 2, -np.inf)
-    for child, family in enumerate(families):
-        for score, bit in family.additions(family.required, family.allowed):
-            weights[child, bit.bit_length() - 1] = score - family.score(family.required)
+    families, count = [], len(sample.sizes)
+    for child, (required, allowed) in enumerate(zip(*constraints)):
+        families.append(_ParentSets(sample, child, required, allowed))
         advance(0.2 / count)
-    ordering = _Ordering(families, spanning_tree(weights, constraints.required)[1], rng)
-    for child, family in enumerate(families):
-        for _, bit in family.additions(family.required, 0)[:_FIRST_CANDIDATES]:
-            ordering.introduce(child, bit.bit_length() - 1)
+    ordering = _Ordering(families, rng)
 
     def settle() -> None:
-        ordering.climb(ordering.order)
-        while fresh := ordering.widen():
-            ordering.climb(fresh)
+        waiting = ordering.order
+        while waiting:
+            ordering.climb(waiting)
+            waiting = ordering.widen()
         advance(0.2)
 
     settle()
-    kicks = int(_KICKS * max(count, 20))
-    for variable in rng.permutation(kicks).tolist():
-        ordering.kick(variable % count)
+    kicks = max(round(_KICKS * count), _FEWEST_KICKS)
+    for variable in np.resize(rng.permutation(count), kicks).tolist():
+        ordering.kick(variable)
         advance(0.4 / kicks)
     settle()
-    return [ordering.chosen(child)[1] for child in range(count)]
+    return list(map(ordering.parents, range(count)))

@@ -19,7 +19,7 @@ def naive_bayes(constraints: Constraints, target: int) -> Graph:
     ]
 
 
-def gains(sample: Sample, graph: Graph, allowed: Graph, penalised: bool = True) -> np.ndarray:
+def _gains(sample: Sample, graph: Graph, allowed: Graph, penalised: bool) -> np.ndarray:
     """`[child, parent]` is what that one further link adds to the score, or else to the log-likelihood."""
     found = np.full((len(graph), len(graph)), -np.inf)
     for child, bits in enumerate(graph):
@@ -34,10 +34,10 @@ def gains(sample: Sample, graph: Graph, allowed: Graph, penalised: bool = True) 
     return found
 
 
-def spanning_tree(weights: np.ndarray, base: Graph, least: float = -np.inf) -> tuple[Graph, list[int]]:
+def _spanning_tree(weights: np.ndarray, base: Graph, least: float) -> Graph:
     """Prim's algorithm: `base` with at most one more parent for each variable, by a link that weighs over
-    `least`. Also the order in which the variables were placed, which has parents first."""
-    graph, order, placed = list(base), list[int](), 0
+    `least`."""
+    graph, placed = list(base), 0
     best, source = np.full(len(base), least), np.zeros(len(base), np.intp)
     # A variable that can be given no parent makes the best root.
     choices = (weights > -np.inf).sum(axis=1).tolist()
@@ -47,11 +47,10 @@ def spanning_tree(weights: np.ndarray, base: Graph, least: float = -np.inf) -> t
         if best[child] > least:
             graph[child] |= 1 << int(source[child])
         waiting.remove(child)
-        order.append(child)
         placed |= 1 << child
         source[weights[:, child] > best] = child
         best = np.maximum(best, weights[:, child])
-    return graph, order
+    return graph
 
 
 def tree(sample: Sample, constraints: Constraints, target: int | None, pruned: bool = False) -> Graph:
@@ -62,7 +61,7 @@ def tree(sample: Sample, constraints: Constraints, target: int | None, pruned: b
         0 if required & ~apart or child == target else allowed & ~apart
         for child, (required, allowed) in enumerate(zip(*constraints))
     ]
-    weights = gains(sample, base, allowed, pruned)
+    weights = _gains(sample, base, allowed, pruned)
     for child, required in enumerate(constraints.required):
         weights[child, members(required & ~apart)] = np.inf
-    return spanning_tree(weights, base, 0.0 if pruned else -np.inf)[0]
+    return _spanning_tree(weights, base, 0.0 if pruned else -np.inf)
