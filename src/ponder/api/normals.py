@@ -34,6 +34,8 @@ class NormalLearning(Learning):
         blocks: list[Block] = [Grid(["variable", "cases", "log-likelihood"], rows, labels=1)]
         if any(fit.cases < self.cases for fit in self.normals):
             blocks.append(f"Of the {self.cases:,} cases, each uses those that show it and all its parents.")
+        if self.experience:
+            blocks.append(f"The model's own distributions count as {figure(self.experience)} cases each.")
         for fit in self.normals:
             if fit.kept:
                 blocks.append(f"For want of cases, {show_name(fit.variable)} keeps {listing(fit.kept)}.")
@@ -54,6 +56,7 @@ def learn_with_normals(
     ignore: list[str],
     missing: list[str],
     learn_tables: TableLearner,
+    experience: float = 0.0,
 ) -> tuple[Spec, Learning]:
     """`learn_tables` takes the columns to ignore and the variables to learn."""
     if not any(is_normal(variable.cpd) for variable in spec.variables):
@@ -61,7 +64,7 @@ def learn_with_normals(
     only = None if only is None else [spec.variable(name).name for name in only]
     with open_table(cases, spec) as table:
         data = read_measurements(spec, table, weight, ignore, missing)
-    cpds, fits = learn_normals(spec, data, premise, only)
+    cpds, fits = learn_normals(spec, data, premise, only, experience)
     measured = [heading for name, heading in data.headings.items() if not spec[name].states]
     if not fits:
         return learn_tables(ignore, only)
@@ -71,4 +74,6 @@ def learn_with_normals(
         record = replace(tables, ignored=data.ignored)
     else:
         record = Learning(len(data.weights), 0, "least squares", 0, 0, True, 0, [], [], [], data.ignored, [])
-    return spec.with_cpds(cpds, notices=()), NormalLearning(**vars(record), normals=fits)
+    return spec.with_cpds(cpds, notices=()), NormalLearning(
+        **vars(replace(record, experience=experience)), normals=fits
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ class Constraints(NamedTuple):
     allowed: Graph
 
 
+@lru_cache(1 << 14)
 def members(bits: int) -> list[int]:
+    """The variables in a set. The list is shared, so it must not be changed."""
     found = []
     while bits:
         found.append((bits & -bits).bit_length() - 1)

@@ -2,8 +2,8 @@
 
 Given an ordering, each variable takes its best parents from those before it, so no cycle can arise. Moving
 one variable may then turn and replace many links at once, which crosses most of the valleys that stop a
-search by single links. Random kicks cross others. Each variable draws on a few candidates, which
-grow until no earlier variable would be worth adding as a parent.
+search by single links. Restarts and random kicks cross others. Each variable draws on a few
+candidates, which grow whenever its parents change.
 """
 
 from __future__ import annotations
@@ -19,9 +19,10 @@ from ponder.analysis.discovery.scores import Sample
 from ponder.limits import MAX_LEARNT_CELLS
 from ponder.runtime.progress import Advance
 
-_FIRST_CANDIDATES, _NEW_CANDIDATES, _STAND_INS = 6, 2, 4
-_KICKS, _FEWEST_KICKS = 0.4, 16  # for each variable, and in all
+_FIRST_CANDIDATES, _NEW_CANDIDATES, _STAND_INS = 6, 2, 6
+_KICKS, _FEWEST_KICKS = 0.25, 20  # for each variable, and in all
 _MOVES_IN_A_KICK = 3
+_RESTARTS = 3
 _TIE = 1e-6
 _UNTRIED: tuple[int, list[int]] = (0, [])
 
@@ -48,7 +49,7 @@ class _ParentSets:
             most = min(-now / unit, MAX_LEARNT_CELLS / cells)
             if others := [other for other in members(among & ~tried) if sizes[other] <= most]:
                 for other, score in zip(others, self.sample.scores(self.child, listed, others)):
-                    if scores.setdefault(parents | 1 << other, score) > now + _TIE:
+                    if score > now + _TIE and scores.setdefault(parents | 1 << other, score) > now + _TIE:
                         found.append(1 << other)
                 found.sort(key=lambda bit: -scores[parents | bit])
             self._tried[parents] = tried | among, found
@@ -96,6 +97,7 @@ class _Ordering:
 
     def __init__(self, families: list[_ParentSets], rng: np.random.Generator) -> None:
         self.families, self.rng, count = families, rng, len(families)
+        self._widened: set[tuple[int, int]] = set()
         self.near: list[set[int]] = [set() for _ in families]
         for child, family in enumerate(families):
             for other in members(sum(family.closest[:_FIRST_CANDIDATES]) | family.required):
@@ -145,13 +147,16 @@ class _Ordering:
         return places, now
 
     def _move(self, variable: int, place: int) -> list[int]:
-        """Return the variables whose parents changed, with those parents."""
         here = self.place[variable]
         first, last = sorted((here, place))
         touched = [variable, *[each for each in self.near[variable] if first <= self.place[each] <= last]]
         old = list(map(self.parents, touched))
         self.order.insert(place, self.order.pop(here))
         self._number(first, last)
+        return self._changed(touched, old)
+
+    def _changed(self, touched: list[int], old: list[int]) -> list[int]:
+        """The variables whose parents are no longer the `old` ones, with both sets of parents."""
         changed = 0
         for each, parents in zip(touched, old):
             if (new := self.parents(each)) != parents:
@@ -182,12 +187,28 @@ class _Ordering:
         if gain + self.climb(changed[::-1]) < -_TIE:
             self.order, self.place, self.before = saved
 
+    def restart(self, order: list[int]) -> None:
+        """Climb from another ordering, and keep the better of the two."""
+        saved, score = (self.order, self.place[:], self.before[:]), self._total()
+        old = list(map(self.parents, order))
+        self.order = order
+        self._number(0, len(order) - 1)
+        self.climb(self._changed(order, old))
+        if self._total() < score - _TIE:
+            self.order, self.place, self.before = saved
+
+    def _total(self) -> float:
+        return sum(family.scores[self.parents(family.child)] for family in self.families)
+
     def widen(self) -> list[int]:
         """Give each variable more candidates: the best further parents among all, the other parents of its
         children, and whatever could stand in for a parent. Return those that got any."""
         fresh = []
         for child, family in enumerate(self.families):
-            parents = members(bits := self.parents(child))
+            if (child, bits := self.parents(child)) in self._widened:
+                continue
+            self._widened.add((child, bits))
+            parents = members(bits)
             better = family.additions(bits, family.allowed)
             found = better[:_NEW_CANDIDATES] + [b for b in better if b & self.before[self.place[child]]][:1]
             found += [bit for parent in parents for bit in self.families[parent].closest[:_STAND_INS]]
@@ -208,12 +229,16 @@ def _greedy_order(families: list[_ParentSets], rng: np.random.Generator) -> list
 
     for family in families:
         offer(family)
+    above = [ancestors(graph, variable) for variable in range(len(graph))]
     while offers:
         _, _, child, parents, bit = heappop(offers)
-        if parents == graph[child] and not ancestors(graph, bit.bit_length() - 1) >> child & 1:
+        if parents == graph[child] and not (added := above[bit.bit_length() - 1] | bit) >> child & 1:
             graph[child] |= bit
+            above[child] |= added
+            own = 1 << child
+            above = [each | added if each & own else each for each in above]
             offer(families[child])
-    return sorted(range(len(graph)), key=lambda variable: ancestors(graph, variable).bit_count())
+    return sorted(range(len(graph)), key=lambda variable: above[variable].bit_count())
 
 
 def search(sample: Sample, constraints: Constraints, rng: np.random.Generator, advance: Advance) -> Graph:
@@ -232,9 +257,12 @@ def search(sample: Sample, constraints: Constraints, rng: np.random.Generator, a
         advance(0.2)
 
     settle()
+    for _ in range(_RESTARTS):
+        ordering.restart(_greedy_order(families, rng))
+        advance(0.2 / _RESTARTS)
     kicks = max(round(_KICKS * count), _FEWEST_KICKS)
     for variable in np.resize(rng.permutation(count), kicks).tolist():
         ordering.kick(variable)
-        advance(0.4 / kicks)
+        advance(0.2 / kicks)
     settle()
     return list(map(ordering.parents, range(count)))

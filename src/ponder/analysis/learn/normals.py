@@ -145,8 +145,8 @@ def _where(conditions: Sequence[str]) -> str:
 class _Regression:
     """The fit of one variable. The rows in which a branch of its distribution holds are fitted apart."""
 
-    def __init__(self, spec: Spec, name: str, data: Measurements) -> None:
-        self.spec, self.name, self.data = spec, name, data
+    def __init__(self, spec: Spec, name: str, data: Measurements, experience: float) -> None:
+        self.spec, self.name, self.data, self.experience = spec, name, data, experience
         self.log_likelihood, self.kept = 0.0, list[str]()
 
     def error(self, message: str, conditions: Sequence[str]) -> DataError:
@@ -176,7 +176,8 @@ class _Regression:
         design = np.column_stack(
             [np.broadcast_to(evaluate_floats(template, columns | unit), len(rows)) for unit in units]
         )
-        numbers, variance = self._solve(design, np.array([*start.values()]), rows, conditions)
+        old = np.array([*start.values()]), float(evaluate_floats(spread, {})) ** 2
+        numbers, variance = self._solve(design, *old, rows, conditions)
         fitted = substitute(template, dict(zip(start, map(_decimal, numbers))))
         return Draw("normal", (fitted, _decimal(math.sqrt(variance))))
 
@@ -194,9 +195,17 @@ class _Regression:
         return whole
 
     def _solve(
-        self, design: np.ndarray, start: np.ndarray, rows: np.ndarray, conditions: Sequence[str]
+        self,
+        design: np.ndarray,
+        start: np.ndarray,
+        spread: float,
+        rows: np.ndarray,
+        conditions: Sequence[str],
     ) -> tuple[np.ndarray, float]:
-        """Coefficients that the cases leave open stay as near as they can to their `start`."""
+        """Coefficients that the cases leave open stay as near as they can to their `start`.
+
+        Experience counts as further cases with the same parents, drawn with `start` and variance `spread`.
+        """
         weights = self.data.weights[rows]
         roots, total = np.sqrt(weights / weights.sum()), weights.sum()
         design, values = design * roots[:, None], self.data.values[self.name][rows] * roots
@@ -206,12 +215,14 @@ class _Regression:
         if unknown := int((scales == 0).sum()):
             self.kept.append(f"{unknown} of its coefficients{_where(conditions)}")
         scales[scales == 0] = 1
-        numbers = start + np.linalg.lstsq(design / scales, values - design @ start)[0] / scales
-        variance = float(((values - design @ numbers) ** 2).sum())
+        share = self.experience / (self.experience + total)
+        change = (1 - share) * np.linalg.lstsq(design / scales, values - design @ start)[0] / scales
+        residual = float(((values - design @ (start + change)) ** 2).sum())
+        variance = (1 - share) * residual + share * (spread + float(((design @ change) ** 2).sum()))
         if not variance > 1e-24 * (values @ values):
             raise self.error("its mean fits the cases exactly, which leaves no spread", conditions)
-        self.log_likelihood -= total * (math.log(2 * math.pi * variance) + 1) / 2
-        return numbers, variance
+        self.log_likelihood -= total * (math.log(2 * math.pi * variance) + residual / variance) / 2
+        return start + change, variance
 
 
 def _completed(spec: Spec, data: Measurements, premise: Premise) -> Measurements:
@@ -232,14 +243,17 @@ def _completed(spec: Spec, data: Measurements, premise: Premise) -> Measurements
 
 
 def learn_normals(
-    spec: Spec, data: Measurements, premise: Premise, only: Collection[str] | None
+    spec: Spec, data: Measurements, premise: Premise, only: Collection[str] | None, experience: float
 ) -> tuple[Mapping[str, CPD], list[FittedNormal]]:
     """The normal variables that have a column, or `only` those named, by maximum likelihood."""
     names = data.values if only is None else only
     variables = [spec[name] for name in names if is_normal(spec[name].cpd) and name not in premise.intervened]
     data, cpds, fits = _completed(spec, data, premise), {}, []
     for variable in variables:
-        regression, family = _Regression(spec, variable.name, data), (variable.name, *variable.parents)
+        regression, family = (
+            _Regression(spec, variable.name, data, experience),
+            (variable.name, *variable.parents),
+        )
         if absent := [name for name in family if name not in data.seen]:
             raise regression.error(f"no column shows {show_name(absent[0])}", ())
         rows = np.flatnonzero(np.all([data.weights > 0, *(data.seen[name] for name in family)], axis=0))
