@@ -20,7 +20,7 @@ NAMES = (
         "analysis",
         "classify",
     ),
-    *("study", "page", "features", "streaming", "uai"),
+    *("study", "page", "features", "streaming", "structure", "uai"),
 )
 
 if __name__ == "__main__":

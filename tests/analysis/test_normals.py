@@ -83,3 +83,11 @@ def test_what_no_case_bears_on_is_kept():
 def test_refusals(cases, message):
     with pytest.raises(DataError, match=message):
         ponder.parse("x ~ normal(0, 1)\ny ~ normal(x, 1)").learn(cases)
+
+
+def test_experience_counts_as_cases_drawn_from_the_model():
+    model, x, y = ponder.parse("x ~ uniform(0, 9); y ~ normal(1 + 2 * x, 3)"), [1, 2, 4], [9, 5, 20]
+    imagined = [1 + 2 * each + noise for noise in (-3, 3) for each in x]
+    learnt, pooled = model.learn({"x": x, "y": y}, experience=6), model.learn({"x": x * 3, "y": y + imagined})
+    for question in ("E(y | x = 3)", "E(y^2 | x = 5)"):
+        assert learnt.ask(question).value == pytest.approx(pooled.ask(question).value)

@@ -623,7 +623,15 @@ class Model:
             return spec, Learning(**vars(report))
 
         spec, report = learn_with_normals(
-            self.spec, cases, premise, _listed_if_any(only), counts, _listed(ignore), marks, tables
+            self.spec,
+            cases,
+            premise,
+            _listed_if_any(only),
+            counts,
+            _listed(ignore),
+            marks,
+            tables,
+            experience,
         )
         if report.method == "EM":  # it reads the tables that it does not learn
             spec.require_tables()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Real
 
 from ponder.analysis.learn.families import find_families
 from ponder.analysis.learn.normals import FittedNormal, is_normal, learn_normals, read_measurements
@@ -12,7 +13,7 @@ from ponder.core.documents.blocks import Block, Document, Grid, Heading
 from ponder.core.documents.labels import counted
 from ponder.core.expressions import Premise, show_name
 from ponder.core.model import Spec
-from ponder.errors import listing
+from ponder.errors import PonderError, listing
 from ponder.formats.datasets.sources import Cases, open_table
 from ponder.render.reports import figure
 
@@ -56,15 +57,17 @@ def learn_with_normals(
     ignore: list[str],
     missing: list[str],
     learn_tables: TableLearner,
-    experience: float = 0.0,
+    experience: float,
 ) -> tuple[Spec, Learning]:
     """`learn_tables` takes the columns to ignore and the variables to learn."""
+    if not (isinstance(experience, Real) and 0 <= experience < 1e100):
+        raise PonderError(f"experience must be a number, 0 or more, not {experience!r}")
     if not any(is_normal(variable.cpd) for variable in spec.variables):
         return learn_tables(ignore, only)
     only = None if only is None else [spec.variable(name).name for name in only]
     with open_table(cases, spec) as table:
         data = read_measurements(spec, table, weight, ignore, missing)
-    cpds, fits = learn_normals(spec, data, premise, only, experience)
+    cpds, fits = learn_normals(spec, data, premise, only, float(experience))
     measured = [heading for name, heading in data.headings.items() if not spec[name].states]
     if not fits:
         return learn_tables(ignore, only)
@@ -75,5 +78,5 @@ def learn_with_normals(
     else:
         record = Learning(len(data.weights), 0, "least squares", 0, 0, True, 0, [], [], [], data.ignored, [])
     return spec.with_cpds(cpds, notices=()), NormalLearning(
-        **vars(replace(record, experience=experience)), normals=fits
+        **vars(replace(record, experience=float(experience))), normals=fits
     )

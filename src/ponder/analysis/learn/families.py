@@ -115,10 +115,11 @@ def _cells(family: LearntTable, data: DistinctRows) -> np.ndarray:
 
 def complete_counts(family: LearntTable, data: DistinctRows) -> np.ndarray:
     """The weight in each cell, of the cases that show the whole family."""
-    cells = _cells(family, data)
+    cells, flat = _cells(family, data), np.zeros(len(data.weights), np.intp)
+    for column, size in zip(cells, family.table.shape):
+        flat = flat * size + column
     whole = (cells != BLANK).all(axis=0)
-    flat = np.ravel_multi_index(tuple(cells[:, whole]), family.table.shape)
-    return np.bincount(flat, data.weights[whole], family.table.size).reshape(family.table.shape)
+    return np.bincount(flat * whole, data.weights * whole, family.table.size).reshape(family.table.shape)
 
 
 def informative_rows(spec: Spec, data: DistinctRows, given: Collection[str]) -> dict[str, np.ndarray]:

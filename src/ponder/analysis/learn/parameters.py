@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from ponder.analysis.learn.families import (
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, State, names_in, show_name, state_label
 from ponder.core.model import Spec
-from ponder.errors import ModelError, PonderError
+from ponder.errors import ModelError
 from ponder.formats.datasets.cells import BLANK
 
 
@@ -116,8 +115,6 @@ def learn(
     families = find_families(spec, only, premise.intervened)
     if not families:
         raise ModelError("the model has no table to learn")
-    if not (isinstance(experience, Real) and 0 <= experience < 1e100):
-        raise PonderError(f"experience must be a number, 0 or more, not {experience!r}")
     if experience:
         families = with_experience(spec, families, float(experience))
     data = data._replace(states=np.asfortranarray(data.states))  # all but the E step read it by columns
@@ -129,7 +126,7 @@ def learn(
         fit = fit_by_em(spec, families, data, premise, settings)
 
     learnt, unestimated = list[LearntTable](), list[Gap]()
-    unreached = _unreached(spec, families, data, premise)
+    unreached = [np.False_] * len(families) if is_complete else _unreached(spec, families, data, premise)
     for family, table, counts, rows in zip(families, fit.tables, fit.counts, unreached):
         rows = rows | (counts.sum(axis=-1) == 0)
         # EM only drifts towards these values, from wherever it started.
