@@ -64,6 +64,8 @@ def observed(scope: Scope, node: SyntaxNode) -> Truth:
 def _bin_read(scope: Scope, node: SyntaxNode) -> Is | None:
     if type(node) is not ComparisonNode or node.sign != "=":
         return None
+    if type(node.left) is NameNode and (plain := scope.variables.get(node.left.text)) and not plain.bins:
+        return None
     subject = scope.find(node.left.text) if type(node.left) is NameNode else None
     variable = variable_of(scope, scope.value(node.left) if type(node.left) in _NAMING else subject)
     if not variable or not variable.bins:

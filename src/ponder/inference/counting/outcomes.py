@@ -21,6 +21,7 @@ from ponder.inference.counting.symmetry import Members, interchangeable
 
 _MOST_SPLITS = 3_000  # ways in which the classes can be partly used up, for a sweep by value to go first
 _FEW_TOTALS = 5_000
+_FEW_CLASSES, _FEW_VALUES, _LARGE_CLASS = 8, 6, 50
 
 Weights = Mapping[tuple[Any, ...], int]
 
@@ -123,7 +124,7 @@ class PoolCounter:
         if condition == circuit.false or not (classes := self.classes_in(roots)):
             values = tuple(circuit.args[output][0] for output in outputs)
             return Outcomes({} if condition == circuit.false else {values: 1}, 1)
-        if max(map(len, classes)) < least_class:
+        if max(map(len, classes)) < least_class or (least_class > 1 and self._suits_tables(classes)):
             raise Declined
         draws = Counter(self._pools[name] for members in classes for name in members)
         total = math.prod(pool.ways(pool.total, count) for pool, count in draws.items())
@@ -140,6 +141,13 @@ class PoolCounter:
         weight = self._swept(roots, classes, total, as_condition).get((), 0)
         found = {(truth,): weight, (not truth,): total - weight}
         return Outcomes({outcome: weight for outcome, weight in found.items() if weight}, total)
+
+    def _suits_tables(self, classes: Sequence[Members]) -> bool:
+        """Many small classes with few values, as in a fault tree, leave little to gain by counting."""
+        is_scattered = len(classes) > _FEW_CLASSES and max(map(len, classes)) < _LARGE_CLASS
+        return is_scattered and all(
+            len(self._pools[members[0]].weights) <= _FEW_VALUES for members in classes
+        )
 
     def _swept(
         self,
