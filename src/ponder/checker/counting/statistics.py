@@ -25,8 +25,8 @@ def statistic(draws: Draws, part: Expr) -> Weights | None:
             return _order_statistic(draws, table, len(items), place)
         case Call("min" | "max" as op, items) if (table := shared_table(items)) is not None:
             return _order_statistic(draws, table, len(items), 1 if op == "min" else len(items))
-        case Call("min", items) if len(draws.weights) == 2:
-            return _least(draws, items)
+        case Call("min" | "max" as op, items) if len(draws.weights) == 2:
+            return _least(draws, items, 1 if op == "min" else -1)
         case Call("size", items) if (table := shared_table(items)) is not None:
             weights = list(_by_value(draws, table).values())
             return _occupied(draws, len(weights), weights[0], len(items)) if len(set(weights)) == 1 else None
@@ -96,13 +96,15 @@ def _order_statistic(draws: Draws, table: int, size: int, place: int) -> Weights
     return {value: high - low for value, (low, high) in zip(sorted(faces), pairwise(reached))}
 
 
-def _least(draws: Draws, items: Sequence[Expr]) -> Weights | None:
-    """Of two kinds of draw, where each item is above a bound for one kind, for both or for neither."""
+def _least(draws: Draws, items: Sequence[Expr], sign: int) -> Weights | None:
+    """Of two kinds of draw, where each item is above a bound for one kind, for both or for neither. With a
+    `sign` of -1 it is the greatest."""
     slots = [read_slot(item.name) for item in items if isinstance(item, Var)]
     constants = [item.number for item in items if isinstance(item, Const)]
     if len({draw for draw, _ in slots}) + len(constants) < len(items):
         return None
     pairs = [*(draws.tables[table] for _, table in slots), *([number] * 2 for number in constants)]
+    pairs = [[sign * value for value in pair] for pair in pairs]
     values, total = sorted({value for pair in pairs for value in pair}), sum(draws.weights)
     draws.spend(len(values) * len(pairs))
     chances = []
@@ -111,7 +113,7 @@ def _least(draws: Draws, items: Sequence[Expr]) -> Weights | None:
         counts = allowed[True, False], allowed[False, True]
         ways = math.prod(map(draws.ways, draws.weights, counts)) * (not allowed[False, False])
         chances.append(Fraction(ways, draws.ways(total, sum(counts))))
-    return {value: high - low for value, (high, low) in zip(values, pairwise([*chances, Fraction(0)]))}
+    return {sign * value: high - low for value, (high, low) in zip(values, pairwise([*chances, Fraction(0)]))}
 
 
 def _occupied(draws: Draws, groups: int, weight: int, size: int) -> dict[int, int]:

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable
 from fractions import Fraction
-from itertools import chain, permutations
+from itertools import chain, permutations, product
 
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
@@ -58,11 +58,7 @@ def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
             return (is_even or name == "kinds") and is_symmetric(draws)
         case "different":
             ways = math.prod(sum(weights) - k * weights[0] for k in range(len(draws.draws)))
-            apart, counts = (
-                Fraction(ways, draws.ways(sum(weights), len(draws.draws))),
-                outcome_weights(draws, "probability"),
-            )
-            return is_even and apart * sum(counts.values()) in (counts.get(True, 0), counts.get(False, 0))
+            return is_even and _is_either(Fraction(ways, draws.ways(sum(weights), len(draws.draws))), draws)
         case "distinct":
             return is_like and _is(draws.term, "size") and is_even and step.question.kind == "expectation"
         case "total":
@@ -71,6 +67,14 @@ def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
             return is_like and _is(statistic, "max", "min")
         case "overlaps":
             return is_even if _is(statistic, "size") else bool(overlapping(draws, statistic.operands))
+        case "present":
+            size, subsets = len(draws.draws), product(*((0, weight) for weight in weights))
+            ways = (
+                sum((-1) ** left.count(0) * draws.ways(sum(left), size) for left in subsets)
+                if len(weights) < 9
+                else -1
+            )
+            return _is_either(Fraction(ways, draws.ways(sum(weights), size)), draws)
         case "rising":
             return bool(rising(draws, conjuncts(draws.term)))
         case "gaps":
@@ -78,15 +82,21 @@ def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
                 is_dealt and step.field("gap", int) == (least_gap(draws, statistic) or keeps_apart(draws)) > 0
             )
         case "first":
-            return is_dealt and len(weights) == 2 and _is(statistic, "min")
+            return is_dealt and len(weights) == 2 and _is(statistic, "min", "max")
         case "arrangements":
             return is_dealt and len(weights) == 2 and sum(weights) == len(draws.draws)
     return is_dealt
 
 
+def _is_either(chance: Fraction, draws: Draws) -> bool:
+    """Whether it is the probability of the conclusion, or of its opposite."""
+    counts = outcome_weights(draws, "probability")
+    return chance * sum(counts.values()) in (counts.get(True, 0), counts.get(False, 0))
+
+
 _COUNTED = (
     *("product", "chain", "binomial", "hypergeometric", "kinds", "patterns", "different", "distinct"),
-    *("total", "extreme", "overlaps", "rising", "gaps", "first", "arrangements", "paths"),
+    *("total", "extreme", "overlaps", "present", "rising", "gaps", "first", "arrangements", "paths"),
 )
 
 
@@ -196,14 +206,21 @@ def whichever(step: SavedStep, audit: Audit) -> None:
     """Renaming the values carries the question, given these values of a hand, to that given any others."""
     spec, question, cases = audit.spec, step.question, audit.propositions(step.field("case", list))
     near, hand = audit.conditioned(question.premise, question.targets).near, fixed_by(cases, spec)
+    if not cases:  # then the premise speaks of one draw alone, and is dropped
+        hand = {name: name for name in names_in(*question.premise.findings)}
+        question = question._replace(premise=question.premise._replace(findings=()))
+        near = audit.conditioned(question.premise, question.targets).near
+        is_single = len(hand) == 1 and hand.keys() <= set(near.free) - spec.definitions.keys()
+        require(is_single, "the premise speaks of more than one draw")
     drawn = [spec[name] for name in near.free if name not in spec.definitions]
     sources = {cpd.deck if isinstance(cpd := spec[name].cpd, Dealt) else name for name in hand}
-    is_hand = len(set(hand.values())) == len(cases) and len(sources) == 1
+    is_hand = len(set(hand.values())) == max(1, len(cases)) and len(sources) == 1
     require(is_hand and hand.keys() <= {v.name for v in drawn}, "the case is not a value of one hand or draw")
     for variable in drawn:
         cpd = variable.cpd
         row = cpd.deck.copies if isinstance(cpd, Dealt) else cpd.weights if isinstance(cpd, Table) else None
         is_even = row is not None and row.ndim == 1 and len(set(row)) == 1 and row[0] <= 1
+        is_even &= set(variable.parents) <= set(near.free)
         require(is_even and variable.states == drawn[0].states, "the values are not equally likely")
     target = unfold(spec, question.targets[0], question.premise)
     rest = rewrite(

@@ -57,7 +57,7 @@ _ARGUMENTS = {
 }
 _SHORT = 1.2  # an argument that no later one would beat
 _LONG = 2.2  # one that a plain list might beat
-_LISTED = 4.5  # one that nothing with steps of its own would beat
+_LISTED = 3.5  # one that nothing with steps of its own would beat
 _MOST_HANDS = 8
 
 

@@ -19,7 +19,7 @@ from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.readers import Reader
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.successes import Law, is_worth_telling, narration, result
-from ponder.toolbox.counting.terms import Feature, like_features, statistic_of, value_at
+from ponder.toolbox.counting.terms import Feature, is_call, like_features, statistic_of, value_at
 from ponder.toolbox.counting.trials import Likeness, counted_events, spelled_out
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals
@@ -116,13 +116,23 @@ class DistinctValues(SampleRule):
 
 
 def first_success(goal: Question, sample: Sample) -> Iterator[Finish]:
-    """The least of the places that hold a success, where the others stand for something larger."""
+    """The least of the places that hold a success, where the others stand for something larger. For the
+    greatest, the places are counted from the end."""
     least = statistic_of(sample.term)
-    if not (isinstance(least, Call) and least.op == "min" and sample.is_dealt and len(sample.kinds) == 2):
+    if not (is_call(least, "min", "max") and sample.is_dealt and len(sample.kinds) == 2):
         return
-    pairs = [sample.values(part.table) for part in least.args if isinstance(part, Feature)]
-    others: list[Any] = [part.value for part in least.args if isinstance(part, Const)]
-    if len(pairs) != sample.size or len(pairs) + len(others) < len(least.args):
+    if not all(type(value) is int for table in sample.used for value in sample.values(table)):
+        return
+    is_last = is_call(least, "max")
+
+    def turned(place: Any) -> Any:
+        return sample.total + 1 - place if is_last else place
+
+    pairs = [
+        list(map(turned, sample.values(part.table))) for part in least.operands if isinstance(part, Feature)
+    ]
+    others = [turned(part.value) for part in least.operands if isinstance(part, Const)]
+    if len(pairs) != sample.size or len(pairs) + len(others) < len(least.operands):
         return
     success = pairs[0].index(min(pairs[0]))
     good, bad = sample.weights[success], sample.weights[1 - success]
@@ -130,10 +140,10 @@ def first_success(goal: Question, sample: Sample) -> Iterator[Finish]:
     late = [*places[bad + 1 :], *others, *(pair[1 - success] for pair in pairs)]
     if places[: bad + 1] != list(range(1, bad + 2)) or min(late) <= bad:
         return
-    rule = FirstSuccess(
-        sample, success, [None, *(value_at(sample.term, least, k) for k in range(1, bad + 2))]
-    )
-    if is_worth_telling(goal, rule.outcomes):
+    places = sorted(map(turned, range(1, bad + 2)))
+    outcomes = [*[None] * places[0], *(value_at(sample.term, least, k) for k in places)]
+    rule = FirstSuccess(sample, success, is_last, outcomes)
+    if is_worth_telling(goal, outcomes) or (is_last and goal.kind == "expectation"):
         yield rule.finish(goal, lambda: result(goal, rule.outcomes, rule.weights), effort=1.1)
     elif sample.term == least:
         yield rule.finish(goal, lambda: 1 + Fraction(bad, good + 1), effort=1.05)
@@ -146,25 +156,34 @@ class FirstSuccess(SampleRule):
 
     name = "count.first"
     success: int
+    is_last: bool
     outcomes: list[Any]
 
     @property
     def weights(self) -> list[int]:
         good = self.sample.weights[self.success]
-        return [0, *(math.comb(self.sample.total - k, good - 1) for k in range(1, len(self.outcomes)))]
+        rooms = (k - 1 if self.is_last else self.sample.total - k for k in range(1, len(self.outcomes)))
+        return [0, *(math.comb(room, good - 1) for room in rooms)]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         good, bad = self.sample.weights[self.success], self.sample.weights[1 - self.success]
-        if is_worth_telling(step.question, self.outcomes):
+        if self.is_last or is_worth_telling(step.question, self.outcomes):
             sets, k = m.BinomialCoefficient(good + bad, good), say.INDEX
-            law = Law(k, lambda at: m.BinomialCoefficient(good + bad - at, good - 1), range(1, bad + 2), sets)
+            word, side, start = ("last", "before", good) if self.is_last else ("first", "after", 1)
+
+            def room(at: m.Operand) -> m.Operand:
+                return at - 1 if self.is_last else good + bad - at
+
+            law = Law(
+                k, lambda at: m.BinomialCoefficient(room(at), good - 1), range(start, start + bad + 1), sets
+            )
             reason = (
                 f"The {say.so_many(self.sample, good, self.success)} are equally likely to be in any of the ",
-                (sets, " sets of places. The first of them is at place ", k),
-                (f" if the other {good - 1} are among the ", good + bad - k, " after it."),
+                (sets, f" sets of places. The {word} of them is at place ", k),
+                (f" if the other {good - 1} are among the ", m.Addition([room(k)]), f" {side} it."),
             )
             return narration(
-                "The place of the first", reason, law, step.question, self.outcomes, self.weights
+                f"The place of the {word}", reason, law, step.question, self.outcomes, self.weights
             )
         text = (
             f"Every order of the {good + bad:,} is equally likely. The wait is for the first of the "

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from ponder.toolbox.counting.terms import (
 from ponder.toolbox.counting.wording import INDEX, SampleRule
 from ponder.toolbox.moves import Finish
 
-_MOST_EVENTS, _MOST_SEATS = 1_000, 60
+_MOST_EVENTS, _MOST_SEATS, _MOST_UNLIKE = 1_000, 60, 4
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
@@ -47,9 +47,28 @@ def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
         yield from _finish(
             goal, Absences(sample, size, sample.weights[0], holds), range(max(0, size - sample.size), size)
         )
+    elif len(set(sample.weights)) > 1 and (finish := _every_kind(goal, sample, whole)):
+        yield finish
     elif whole.op in ("and", "or", "count", "+") and len(whole.args) <= _MOST_EVENTS:
         yield from _of_pairs(goal, sample, whole)
         yield from _of_family(goal, sample, whole)
+
+
+def _every_kind(goal: Question, sample: Sample, whole: Call) -> Finish | None:
+    """For a conclusion that turns on whether each of a few unlike kinds is drawn."""
+    count = len(sample.kinds)
+    if not 2 < count <= _MOST_UNLIKE or sample.size <= count:
+        return None
+    if whole.op == "size" and like_features(whole.args):
+        holds = [value_at(sample.term, whole, count - missing) for missing in range(count)]
+    else:
+        absences = {_absence(sample, part) for part in whole.args}
+        sides = [s for s in (True, False) if absences == {(s, frozenset([kind])) for kind in range(count)}]
+        if not sides or len(whole.args) > count or whole.op not in ("and", "or", "count", "+"):
+            return None
+        holds = _by_number(sample, whole, sides[0])[:count]
+    rule = EveryKind(sample, not holds[0])
+    return rule.finish(goal, rule.value, 1.15) if set(map(bool, holds[1:])) == {not holds[0]} else None
 
 
 def _by_number(sample: Sample, whole: Call, side: bool) -> list[object]:
@@ -258,3 +277,44 @@ class Absences(Family):
             " given ones are all missing",
         )
         return self.told(reason, together)
+
+
+@dataclass
+class EveryKind(SampleRule):
+    """P(no kind is missing) = Σ (−1)^|S| P(every draw avoids S), over the sets S of kinds."""
+
+    name = "count.present"
+    is_opposite: bool
+
+    def _terms(self) -> list[tuple[int, int]]:
+        """The sign and the weight that is left, for each set that leaves enough to draw from."""
+        sample = self.sample
+        sets = (gone for size in range(1, len(sample.kinds)) for gone in combinations(sample.weights, size))
+        terms = (((-1) ** len(gone), sample.total - sum(gone)) for gone in sets)
+        return [(sign, left) for sign, left in terms if sample.chance_within(left)]
+
+    def value(self) -> Fraction:
+        missing = -sum((sign * self.sample.chance_within(left) for sign, left in self._terms()), Fraction(0))
+        return missing if self.is_opposite else 1 - missing
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        sample, terms = self.sample, list[Math]()
+        for sign, left in self._terms():
+            ways = (
+                m.BinomialCoefficient(left, sample.size)
+                if sample.is_dealt
+                else say.chance(sample, left) ** sample.size
+            )
+            terms.append(ways if sign < 0 else m.Negation(ways))
+        missing: Math = m.Addition(terms or [0])
+        missing = missing / say.all_outcomes(sample) if sample.is_dealt else missing
+        kinds = [
+            say.so_many(sample, weight, kind) if sample.is_dealt else say.kind_name(sample, kind)
+            for kind, weight in enumerate(sample.weights)
+        ]
+        text = (
+            f"{say.setting(sample)}. The kinds are {say.joined(kinds)}, and the conclusion "
+            f"{'holds' if self.is_opposite else 'fails'} just if one is missing. Add up the probabilities "
+            "that every draw avoids one given kind, take away those of avoiding two, and so on."
+        )
+        return Narration("Inclusion-exclusion", text, working=[missing if self.is_opposite else 1 - missing])

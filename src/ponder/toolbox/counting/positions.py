@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -25,6 +25,7 @@ from ponder.core.expressions import (
     Var,
     conjoin,
     conjuncts,
+    names_in,
 )
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Dealt, Spec, Table, Variable
@@ -229,12 +230,19 @@ def by_any_value(goal: Question, context: Context) -> Iterator[Move]:
     spec, locality = context.spec, context.locate(goal)
     target = unfold(spec, goal.targets[0], goal.premise)
     variables = [spec[name] for name in locality.free if name not in spec.definitions]
-    if locality.border or len(locality.parts) > len(locality.free) or not _only_equates(target):
+    findings = [part for part in locality.parts if not isinstance(part, Variable)]
+    if locality.border or not set(findings) <= set(goal.premise.findings) or not _only_equates(target):
         return
     if not all(_is_even(variable) and variable.states == variables[0].states for variable in variables):
         return
     uses = Counter(part.name for part in parts_of(target) if isinstance(part, Var))
     if len(uses) < 3 or not uses.keys() <= {variable.name for variable in variables}:
+        return
+    if findings:
+        about, P = names_in(*goal.premise.findings), Subgoals(context, goal.premise)
+        if len(about) == 1 and about[0] in uses:
+            plain = goal._replace(premise=goal.premise._replace(findings=()))
+            yield P.move(AnyValue([], about), P.value_of(plain), effort=0.7)
         return
     decks = [variable.cpd.deck for variable in variables if isinstance(variable.cpd, Dealt)]
     (hub, most), (_, others) = uses.most_common(2)
@@ -242,7 +250,7 @@ def by_any_value(goal: Question, context: Context) -> Iterator[Move]:
     if 0 < len(names) < len(uses):
         cases, P = [Is(n, (s,)) for n, s in zip(names, variables[0].states)], Subgoals(context, goal.premise)
         given = goal._replace(premise=goal.premise.assuming(*cases))
-        yield P.move(AnyValue(cases), P.value_of(given), effort=0.7)
+        yield P.move(AnyValue(cases, names), P.value_of(given), effort=0.7)
 
 
 def _only_equates(part: Expr) -> bool:
@@ -262,10 +270,12 @@ def _is_even(variable: Variable) -> bool:
 
 @dataclass
 class AnyValue(Rule):
-    """P(A) = P(A | x = v), if A is as likely given any other value of x."""
+    """P(A) = P(A | x = v), if A is as likely given any other value of x. Without `cases`, what the
+    premise says of x is dropped."""
 
     name = "count.whichever"
     cases: list[Is]
+    names: Sequence[str]
 
     def witness(self) -> Witness:
         return {"case": texts(self.cases)}
@@ -273,7 +283,9 @@ class AnyValue(Rule):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         text = (
             "All the values are equally likely, and the conclusion treats them alike. So it makes no ",
-            ("difference what is drawn for ", say.events_named([Var(case.name) for case in self.cases])),
-            (", and we may suppose that ", phrase(conjoin(self.cases)), "."),
+            ("difference what is drawn for ", say.events_named(list(map(Var, self.names)))),
+            (", and we may suppose that ", phrase(conjoin(self.cases)), ".")
+            if self.cases
+            else ", and the premise can be dropped.",
         )
         return Narration("Symmetry", text)

@@ -19,7 +19,7 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Equation, Grid, Inline
 from ponder.core.documents.labels import Outcome
 from ponder.core.documents.mathematics import Math, Operand
-from ponder.core.expressions import Expr, Question
+from ponder.core.expressions import Expr, Question, names_in
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
@@ -126,7 +126,7 @@ def narration(
         return Narration(title, (reason, " ", sentence), working=[formula])
     term, total = law.term(say.INDEX), sum(weights)
     mass = Equation(m.Claim(say.INDEX), [("=", term / law.divisor if law.divisor else term)])
-    if all(outcomes[k] == k for k in law.possible):
+    if question.kind == "distribution" and all(outcomes[k] == k for k in law.possible):
         return Narration(title, reason, mass)
     is_mean = question.kind == "expectation"
     groups: dict[Any, list[int]] = {}
@@ -235,7 +235,13 @@ class Binomial(Successes):
             name = m.Phrase(say.kind_name(sample, self.success))
             start, verb = (f"{say.setting(sample)}, and each gives ", name, " with"), "do"
         reason = start, " probability ", p, ". So the number ", say.INDEX, f" that {verb} is ", law.name, "."
-        known = " The others are known." * bool(sample.reader.seen.keys() - set(sample.members))
+        family = f"{sample.reader.pool.members[0][0].partition('[')[0]}["
+        is_partly_known = any(
+            name.startswith(family)
+            for name in names_in(*step.question.targets)
+            if name in sample.reader.pool.fixed
+        )
+        known = " It leaves out those that are known." * is_partly_known
         return self.concluded("Binomial", (reason, known, self._total()), law, step)
 
     def _total(self) -> Inline:

@@ -152,12 +152,12 @@ def _tables(
 
 def _has_awkward_likelihood(move: Move) -> bool:
     """A number such as 4996/49995 was worked out from the probability of the evidence, which is then known.
-    And evidence that only strikes out equally likely cases calls for counting them."""
+    And evidence that only strikes out worlds, or equally likely cases, calls for listing the rest."""
     assert isinstance(move.rule, BayesTable)
     entries = [entry for row in move.rule.rows for entry in row.likelihoods if isinstance(entry, Stated)]
     bottoms = [factor.denominator for entry in entries for factor in entry.factors]
     is_even = len({getattr(row.prior, "value", row.prior) for row in move.rule.rows}) == 1
-    if is_even and not move.goals and all(entry.value in (0, 1) for entry in entries):
+    if (is_even or move.rule.on[1:]) and not move.goals and all(entry.value in (0, 1) for entry in entries):
         return True
     return len(entries) == 2 and any(bottom > 10_000 and 10**20 % bottom for bottom in bottoms)
 

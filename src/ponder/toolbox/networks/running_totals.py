@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key
 from ponder.core.derivations.narration import numeral, phrase, weighted_sum
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Block, Inline
+from ponder.core.documents.blocks import Block, Grid, Inline
 from ponder.core.expressions import Call, Const, Expr, Question, Value, Var, World, evaluate, names_in
 from ponder.core.expressions.evaluation import calculate
 from ponder.core.expressions.residuals import Residuals
@@ -25,6 +25,7 @@ from ponder.toolbox.networks.case_table import summary
 from ponder.toolbox.networks.chains import Chain, advanced, chain_of, grouped, unfolded
 from ponder.toolbox.networks.transitions import (
     LONG_RUN,
+    MOST_COLUMNS,
     TABLE_OF_STATES,
     Limit,
     Told,
@@ -32,7 +33,6 @@ from ponder.toolbox.networks.transitions import (
     Weights,
     common,
     limit_of,
-    moves_shown,
     rows_shown,
     saved,
     transitions_shown,
@@ -179,7 +179,10 @@ class RunningTotals(Rule):
         start = min(start, end - 1)
         rows, times = self.rows[start:end], [stage.time for stage in chain.stages[start:end]]
         states = sorted({state for row in rows for state in row}, key=lambda s: (s in self.endings, _rank(s)))
-        parts: list[Inline] = [("the running total of ", phrase(*t.operands)) for t in self.totals]
+        parts: list[Inline] = [
+            ("the running total of ", phrase(t.operands[0]), ", …, ", phrase(t.operands[-1]))
+            for t in self.totals
+        ]
         if self.window or chain.stages[0].state:
             parts.insert(
                 0, f"the values of the last {self.window} steps" if self.window > 1 else "the latest value"
@@ -207,10 +210,9 @@ class RunningTotals(Rule):
             return []
         rows = [dict(zip(map(outcome_key, v.states), t.fractions)) for v, t in zip(variables, tables)]
         now = m.Phrase(self.chain.places[variables[0].name].at("t"))
-        if all(row == rows[0] for row in rows):
-            return [
-                ("The steps are independent. At each, ", now, " comes ", moves_shown(rows[0].items()), ".")
-            ]
+        if all(row == rows[0] for row in rows) and len(rows[0]) <= MOST_COLUMNS:
+            cells: list[Inline] = ["probability", *map(numeral, rows[0].values())]
+            return ["The steps are independent and alike.", Grid([now, *rows[0]], [cells], labels=1)]
         values, times = list({value: 0 for row in rows for value in row}), [s.time for s in self.chain.stages]
         return [
             ("The steps are independent, with these distributions of ", now, "."),

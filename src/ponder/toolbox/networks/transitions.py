@@ -61,7 +61,7 @@ def transitions_shown(table: Transitions, states: Sequence[str]) -> list[Block]:
         rows: list[list[Inline]] = [[s, *(numeral(table[s].get(to, 0)) for to in states)] for s in sources]
         return [Grid(["from", *(f"to {state}" for state in states)], rows, labels=1)]
     return elided(
-        ["from", "it moves"], [[state, moves_shown(table[state].items())] for state in sources], labels=2
+        ["from", "it moves"], [[state, _moves(table[state].items())] for state in sources], labels=2
     )
 
 
@@ -69,19 +69,17 @@ def changing_transitions_shown(
     steps: Sequence[tuple[int, Transitions]], states: Sequence[str]
 ) -> list[Block]:
     """A row for each step and each state before it."""
-    rows = [
-        [str(time), s, moves_shown(table[s].items())] for time, table in steps for s in states if s in table
-    ]
+    rows = [[str(time), s, _moves(table[s].items())] for time, table in steps for s in states if s in table]
     return [
         "The transitions change from step to step.",
         *elided(["step", "from", "it moves"], rows, labels=3),
     ]
 
 
-def moves_shown(moves: Iterable[tuple[Inline, Fraction]]) -> Inline:
+def _moves(moves: Iterable[tuple[Inline, Fraction]]) -> Inline:
     pairs = list(moves)
     if len(pairs) > MOST_COLUMNS:
-        return moves_shown(pairs[:3]), f", and to {len(pairs) - 3:,} other states"
+        return _moves(pairs[:3]), f", and to {len(pairs) - 3:,} other states"
     between, word = (" and ", " with probability ") if len(pairs) <= 2 else (", ", " with ")
     return tuple(
         (between * bool(place), "to ", to, (word, numeral(p)) * (p != 1))
@@ -109,9 +107,9 @@ def _walk(table: Transitions, sources: Sequence[str]) -> Inline:
     resting = [state for state in others if set(table[state]) == {state}]
     return (
         f"From each k in {listed(alike)} it moves ",
-        moves_shown((_shifted(step), p) for step, p in reversed(steps)),
+        _moves((_shifted(step), p) for step, p in reversed(steps)),
         ".",
-        *((f" From {s} it moves ", moves_shown(table[s].items()), ".") for s in others if s not in resting),
+        *((f" From {s} it moves ", _moves(table[s].items()), ".") for s in others if s not in resting),
         f" It stays at {' and at '.join(resting)}." * bool(resting),
     )
 
