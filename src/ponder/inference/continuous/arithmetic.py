@@ -31,6 +31,7 @@ _LOGIC: dict[str, Callable[..., Numbers]] = {
 }
 _LOW_POWER, _FEW_DIGITS = 3, 10**6
 _MAY_CANCEL = frozenset({"+", "-", "floor", "%"})
+_PARTIAL = frozenset({"log", "sqrt", "^", "asin", "acos"})
 _SMALLEST, _NEAR_ONE, _AGREEMENT = 1e-290, 1e-4, 1e-12
 _ON_POINTS = frozenset({"x", "y", "distance"})
 
@@ -154,6 +155,12 @@ def _extended_values(expression: Expr, columns: Columns, where: np.ndarray | boo
             return None
         found = _evaluate(part, columns, Extended.of)
         plain[name := f"#decided{len(plain)}"] = found if is_truth(part) else floats(found)
+        if any(type(inner) is Call and inner.op in _PARTIAL for inner in parts_of(part)):
+            sides = (Extended.of(_evaluate(side, columns, Extended.of)) for side in part.operands)
+            plain[f"{name}?"] = reduce(operator.or_, (side.isnan() for side in sides))
+            return Call(
+                "if", (Var(f"{name}?"), Call("sqrt", (Const(-1),)), Var(name))
+            )  # an error, if it matters
         return Var(name)
 
     rest = rewrite(expression, decided)

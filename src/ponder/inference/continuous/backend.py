@@ -6,24 +6,41 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property, partial
 from typing import Literal, NoReturn
 
 import numpy as np
 
-from ponder.core.expressions import KINDS, NOTHING, Expr, Premise, Question, Value, Var, conjuncts, names_in
-from ponder.core.model import Free, Potential, Spec, Variable
+from ponder.core.expressions import (
+    KINDS,
+    NOTHING,
+    Call,
+    Const,
+    Expr,
+    Premise,
+    Question,
+    Value,
+    Var,
+    conjuncts,
+    names_in,
+)
+from ponder.core.expressions.polynomials import linear
+from ponder.core.expressions.rewriting import expand_definitions
+from ponder.core.model import Draw, Free, Potential, Spec, Variable
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS
-from ponder.core.numbers.weights import Log, fraction_near
+from ponder.core.numbers.weights import Log, fraction_near, is_rational, log_of
 from ponder.errors import ImpossibleEvidence, QuestionError, TooLarge
 from ponder.inference import conflicts
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
 from ponder.inference.continuous import count_tables, refusals
 from ponder.inference.continuous.attempts import Attempt, with_interval
-from ponder.inference.continuous.problems import Declined, Effort
+from ponder.inference.continuous.preimages import preimages
+from ponder.inference.continuous.problems import Declined, Effort, Problem
 from ponder.inference.continuous.reduction import Reduction
 from ponder.inference.continuous.results import Accuracy, around_probability, around_weight
 from ponder.inference.continuous.shared_marginals import shared_marginals
+from ponder.inference.continuous.spans import Spans
 from ponder.inference.continuous.submodel import ReductionRequest, Survey
 from ponder.inference.discrete.backend import DiscreteBackend
 from ponder.inference.discrete.compiled_query import CompiledQuery
@@ -37,6 +54,7 @@ from ponder.limits import FAINTEST_LOG
 # Sampling is tried again with more samples while the premise's weight is this uncertain, then given up.
 _PERSISTENCE = (1, 36)
 _RETRIED_ERROR, _REFUSED_ERROR = 0.05, 0.3
+_MOST_DEFINITIONS = 200
 
 
 class ContinuousBackend(Backend):
@@ -134,6 +152,8 @@ class ContinuousBackend(Backend):
         return with_interval("distribution", solutions, accuracy)
 
     def _density(self, reading: Expr, premise: Premise, effort: Effort) -> Solution:
+        with suppress(Declined):
+            return self._transformed_density(reading, premise, effort)
         whole = self._reliable(ReductionRequest(premise), effort)
         if whole.logs[0] == -math.inf:
             self._refuse(premise)
@@ -150,6 +170,32 @@ class ContinuousBackend(Backend):
         with np.errstate(over="ignore"):
             value, low, high = np.exp([log, above[0] - below[1], above[1] - below[0]]).tolist()
         return Solution(value, log, None, kind, None if kind == "exact" else (low, high))
+
+    def _transformed_density(self, reading: Expr, premise: Premise, effort: Effort) -> Solution:
+        """That of a function of one variable, which is not linear in it."""
+        subject, value = reading.operands
+        subject = expand_definitions(subject, self.spec.definitions, most=_MOST_DEFINITIONS)
+        match names_in(subject):
+            case [name] if self.spec[name].kind == "real" and isinstance(cpd := self.spec[name].cpd, Draw):
+                pass
+            case _:
+                raise Declined
+        if linear(subject) or premise.interventions:
+            raise Declined
+        below = Question("probability", (Call("<", (subject, value)),), premise)
+        self._solutions(below, replace(effort, numbers=FLOATS))  # an error, unless the function has a value
+        terms = [
+            (self._density(Call("=", (Var(name), Const(place))), premise, effort), slope)
+            for place, slope in preimages(Call("=", (subject, value)), Spans(Problem(((name, cpd),))))
+        ]
+        if effort.numbers.is_exact:
+            if not is_rational(*(slope for _, slope in terms)):
+                raise QuestionError(f"the density at {reading} is not rational", hint="leave out exact")
+            return Solution.of(sum((part.fraction / slope for part, slope in terms), Fraction(0)))
+        if any(part.kind != "exact" for part, _ in terms):
+            raise Declined
+        log = float(np.logaddexp.reduce([part.log_value - log_of(slope) for part, slope in terms]))
+        return Solution(math.exp(log), log)
 
     def weight(self, task: SolverTask) -> Weight:
         premise, numbers = task.premise, task.numbers

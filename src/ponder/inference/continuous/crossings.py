@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 
 from ponder.core.expressions import FALSE, RELATIONS, TRUE, Call, Const, Expr, Lookup, Var, names_in, rewrite
@@ -37,9 +38,33 @@ def breaks(expressions: list[Expr], name: str, span: Span = _unbounded) -> list[
     return list(dict.fromkeys(place.expression for place in places))
 
 
+def domain_edges(expressions: list[Expr], name: str, span: Span = _unbounded) -> list[Expr]:
+    """Where a root, a logarithm or an inverse sine may begin or cease to have a value."""
+    places: list[Formula] = []
+    for part in dict.fromkeys(parts_of(*expressions)):
+        match part:
+            case Call("log" | "sqrt", (inner,)):
+                ends = [0]
+            case Call("^", (inner, power)) if type(power) is not Const or power.number % 1:
+                ends = [0]
+            case Call("asin" | "acos", (inner,)):
+                ends = [-1, 1]
+            case _:
+                continue
+        low, high = span(inner)
+        for end in (end for end in ends if low < end < high):
+            with suppress(Unsolved):  # then no comparison of it is solved either, and nodes will meet it
+                places += meetings(inner, Const(end), name, span)
+    return [place.expression for place in places]
+
+
 def switches(expressions: list[Expr], name: str) -> list[tuple[Expr, Expr]]:
     """The pairs at whose meeting something jumps or bends."""
-    return [pair for part in dict.fromkeys(parts_of(*expressions)) for pair in switches_of(part, name)]
+    parts = dict.fromkeys(parts_of(*expressions))
+    if all(is_stepwise(expression, name) for expression in expressions):
+        # Of all the steps of a `floor`, only those matter at which a comparison changes.
+        parts = {part: None for part in parts if type(part) is not Call or part.op != "floor"}
+    return [pair for part in parts for pair in switches_of(part, name)]
 
 
 def switches_of(part: Expr, name: str) -> list[tuple[Expr, Expr]]:
@@ -167,6 +192,8 @@ def _undone(whole: Call, inner: Expr, target: Formula, span: Span) -> list[Formu
             return [_over(target, call("*", *others))]
         case "/":
             return [target * others[0]]
+        case "floor":
+            return [Formula.of("floor", target), Formula.of("floor", target) + 1]
         case "sqrt":
             return [target * target]
         case "exp":

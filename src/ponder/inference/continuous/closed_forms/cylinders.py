@@ -74,6 +74,8 @@ class Decomposition:
         for part in dict.fromkeys(parts_of(*expressions)):
             if type(part) is Call and part.op in (*COMPARISONS, "in", "abs", *_PICKS):
                 self._note_gaps(part)
+            elif type(part) is Call and part.op in ("asin", "acos"):
+                self._note_gaps(Call("in", (*part.args, ONE, Const(-1))))  # beyond which it has no value
         gaps, self._levels = list(self._gaps), list[Zeros]()
         for name, span in reversed(list(spans.items())):
             self._levels.insert(0, zeros := Zeros(name, span))

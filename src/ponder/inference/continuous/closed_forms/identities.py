@@ -37,8 +37,10 @@ from ponder.inference.continuous.problems import (
     Effort,
     Problem,
     Reading,
+    draws_of,
     fixed_parameters,
 )
+from ponder.inference.continuous.spans import Spans
 
 _MOST_AVERAGED = 24
 _MOST_LISTED, _MOST_LISTED_VARIABLES = 100, 4
@@ -83,9 +85,7 @@ def by_tower_rule(problem: Problem, effort: Effort) -> Cases:
                 for moment in (family.mean, family.mean_square)[: max(map(len, found)) - 1]
             ),
         ]
-        if None in means or (
-            means[1:] and Formula(means[1]).expression == ZERO and any(map(_may_be_infinite, found))
-        ):
+        if None in means or _may_hide_infinity(problem, found, means):
             continue
         terms = [
             (c * mean).expression for powers in found for c, mean in zip(powers, means) if c.constant != 0
@@ -95,14 +95,28 @@ def by_tower_rule(problem: Problem, effort: Effort) -> Cases:
     raise Declined
 
 
-def _may_be_infinite(coefficients: list[Formula]) -> bool:
-    """In E(x / y), a mean of 0 for x would hide that 1 / y has none."""
-    for part in parts_of(*(coefficient.expression for coefficient in coefficients[1:2])):
+def _may_hide_infinity(problem: Problem, found: list[list[Formula]], means: list[Numbers]) -> bool:
+    """In E((y - 1/2) / x), terms that cancel once y gives way to its mean would hide that 1 / x has none."""
+    is_lone = sum(c.constant != 0 for powers in found for c in powers) == 1
+    if is_lone and Formula(means[-1]).expression != ZERO:
+        return False
+    span = Spans(problem)
+    heavy = {
+        name
+        for name, cpd in problem.cpds
+        for draw in draws_of(cpd)
+        if FAMILIES[draw.family].tail_index(*map(Formula, draw.parameters)) != math.inf
+    }
+    for part in parts_of(*(c.expression for powers in found for c in powers[1:])):
         match part:
-            case Call("/", (_, divisor)) if names_in(divisor):
-                return True
-            case Call("^", (_, power)) if type(power) is not Const or power.number < 0:
-                return True
+            case Call("/", (_, divisor)):
+                is_steep = bool(names_in(divisor))
+            case Call("^", (base, Const(number=power))):
+                is_steep = power < 0 or not heavy.isdisjoint(names_in(base))
+            case _:
+                is_steep = type(part) is Call and part.op in ("^", "exp", "tan")
+        if is_steep and not all(map(math.isfinite, span(part))):
+            return True
     return False
 
 

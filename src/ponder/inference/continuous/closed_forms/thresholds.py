@@ -30,9 +30,9 @@ from ponder.core.model import Draw, exactly
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.weights import Log, Weight, is_rational, log_of, plain, quotient
-from ponder.inference.continuous.crossings import Unsolved, breaks, is_stepwise
+from ponder.inference.continuous.crossings import Unsolved, breaks, domain_edges, is_stepwise
 from ponder.inference.continuous.problems import Declined, Effort, Problem, fixed_parameters
-from ponder.inference.continuous.results import Cell, Solved, gathered
+from ponder.inference.continuous.results import Cell, JointValue, Solved, gathered
 from ponder.limits import FARTHEST_LOG
 
 _MANY_PIECES = 64
@@ -53,17 +53,10 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
         cuts = [evaluate(place, {}) for place in breaks(problem.asked(), name)]
     except Unsolved:
         raise Declined from None
+    if edges := [evaluate(place, {}) for place in domain_edges(problem.asked(), name)]:
+        _outcomes(problem, Line(family, parameters, cuts + edges, FLOATS))  # fails where there is no value
     line = Line(family, parameters, cuts, effort.numbers)
-    points = points_between(line.edges, family.is_count)
-    columns = {
-        name: as_column(points if family.is_count or len(points) < _MANY_PIECES else list(map(float, points)))
-    }
-    masses = line.masses()
-    possible = np.array([bool(mass) for mass in masses])
-    holds = possible & evaluate_columns(conjoin(problem.conditions), columns, possible).astype(bool)
-    values = [
-        np.broadcast_to(evaluate_columns(o, columns, holds), len(points)).tolist() for o in problem.outputs
-    ]
+    points, masses, outcomes = _outcomes(problem, line)
     moment = call("+", *problem.moments)
 
     def cell(piece: int) -> Cell:
@@ -73,8 +66,20 @@ def by_thresholds(problem: Problem, effort: Effort) -> Solved:
         slope = form.get((name,), 0)
         return Cell(masses[piece], form.get((), 0) + (slope and slope * line.mean(piece, masses[piece])))
 
-    pieces = np.flatnonzero(holds).tolist()
-    return Solved(gathered((tuple(column[piece] for column in values), cell(piece)) for piece in pieces))
+    return Solved(gathered((outcome, cell(piece)) for piece, outcome in outcomes.items()))
+
+
+def _outcomes(problem: Problem, line: Line) -> tuple[list[Numbers], list[Weight], dict[int, JointValue]]:
+    """A point in each piece, its mass, and the outcome in each piece that meets the conditions."""
+    points, masses = points_between(line.edges, line.family.is_count), line.masses()
+    is_exact = line.family.is_count or len(points) < _MANY_PIECES
+    columns = {problem.cpds[0][0]: as_column(points if is_exact else list(map(float, points)))}
+    possible = np.array([bool(mass) for mass in masses])
+    holds = possible & evaluate_columns(conjoin(problem.conditions), columns, possible).astype(bool)
+    values = [
+        np.broadcast_to(evaluate_columns(o, columns, holds), len(points)).tolist() for o in problem.outputs
+    ]
+    return points, masses, {i: tuple(column[i] for column in values) for i in np.flatnonzero(holds).tolist()}
 
 
 def resolved(expression: Expr, world: World) -> Expr:

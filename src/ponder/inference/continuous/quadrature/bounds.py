@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder.core.distributions import FAMILIES, Family
+from ponder.core.distributions.masses import log_masses
 from ponder.core.expressions import TRUE, Expr, conjoin, negate
 from ponder.core.expressions.columns import Columns
 from ponder.core.expressions.rewriting import call
@@ -23,8 +24,8 @@ from ponder.core.numbers import enclosures
 from ponder.core.numbers.duck_arrays import Numbers, where
 from ponder.core.numbers.enclosures import VISIBLE_LOG, Enclosure
 from ponder.core.numbers.extended import floats
-from ponder.inference.continuous.arithmetic import Arithmetic, enclose, enclose_log_size
-from ponder.inference.continuous.problems import CPD, Declined, Reading
+from ponder.inference.continuous.arithmetic import Arithmetic, enclose, enclose_log_size, is_delicate
+from ponder.inference.continuous.problems import CPD, Declined, Reading, draws_of
 from ponder.inference.continuous.quadrature.levels import IntegrationLevel
 from ponder.inference.continuous.quadrature.sums import log_totals
 from ponder.inference.continuous.worlds import taken
@@ -40,11 +41,15 @@ _MOST_ERRORS = np.array([[np.inf], [1], [1]])
 
 
 class IntegrandBounds(NamedTuple):
-    """A moment as large as `size` counts as much as the weight that it belongs to."""
+    """A moment as large as `size` counts as much as the weight that it belongs to.
+
+    If `is_series`, the outer variable's terms are added one by one, so only the bound on the weight is read.
+    """
 
     arithmetic: Arithmetic
     spend: Callable[[int], None]
     size: float
+    is_series: bool
 
     def of_pieces(
         self,
@@ -56,7 +61,15 @@ class IntegrandBounds(NamedTuple):
         columns: Columns,
     ) -> np.ndarray:
         """The integrand with its density, between two values of the warped variable."""
-        density = family.log_warped(Enclosure(lows, highs), *parameters)
+        if family.is_count and family.defines("log_tails"):
+            # Interval arithmetic is far too loose on a long run of terms, whose mean is known anyway.
+            edges, each = (
+                np.stack([lows, highs + 1], axis=1),
+                [p[:, None] if p.ndim else p for p in parameters],
+            )
+            density = Enclosure.of(log_masses(family, edges, *each)[:, 0] - np.log(highs + 1 - lows))
+        else:
+            density = family.log_warped(Enclosure(lows, highs), *parameters)
         return self._of_boxes(level, family, density, Enclosure.moving(lows, highs), columns)
 
     def _of_boxes(
@@ -98,6 +111,8 @@ class IntegrandBounds(NamedTuple):
             work = (
                 self._listed
                 if family.kind == "finite"
+                else self._whole
+                if self.is_series and _is_tame(level)
                 else self._stepped
                 if level.is_stepwise
                 else self._smooth
@@ -113,6 +128,16 @@ class IntegrandBounds(NamedTuple):
             inner = self._integrand(level, {**columns, level.name: family.unwarp(state)}, count)
             terms.append(_visible(_times(_factor(family.log_density(state, *parameters), count), inner)))
         return reduce(np.logaddexp, terms)
+
+    def _whole(
+        self, level: IntegrationLevel, family: Family, parameters: list[Numbers], columns: Columns, count: int
+    ) -> np.ndarray:
+        """The density integrates to 1, so the integral is at most the greatest value of the rest."""
+        edges = _edges(family, parameters, count)
+        place = Enclosure(edges[0], edges[-1] - family.is_count)
+        total = self._of_boxes(level, family, Enclosure.of(0.0), place, columns)
+        total[ROUNDING] = -np.inf
+        return total
 
     def _stepped(
         self, level: IntegrationLevel, family: Family, parameters: list[Numbers], columns: Columns, count: int
@@ -181,6 +206,14 @@ def log_density_bounds(reading: Reading, columns: Columns, arithmetic: Arithmeti
             found = Enclosure(np.fmin(found.low, 0), np.fmin(found.high, 0), found.errors)
         logs = found if logs is None else where(enclose(condition, columns, arithmetic), found, logs)
     return Enclosure.of(logs)
+
+
+def _is_tame(level: IntegrationLevel) -> bool:
+    """Whether the integrand, without its densities, is nowhere vastly above its usual size."""
+    own = level.own
+    draws = [draw for reading in own.readings for draw in draws_of(reading.cpd)]
+    is_bounded = all(FAMILIES[draw.family].kind in ("count", "finite") for draw in draws)
+    return is_bounded and not is_delicate(*own.moments) and all(map(_is_tame, level.inner))
 
 
 def _draws(cpd: CPD, condition: Expr = TRUE) -> Iterator[tuple[Expr, Draw]]:

@@ -27,7 +27,6 @@ from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis, Imprecis
 from ponder.inference.continuous.quadrature.levels import READINGS_PER_NODE, IntegrationLevel, nested
 from ponder.inference.continuous.quadrature.peaks import PeakSearch
 from ponder.inference.continuous.quadrature.pieces import ROUNDING, UNSEEN, Pieces
-from ponder.inference.continuous.quadrature.spans import Spans
 from ponder.inference.continuous.quadrature.sums import (
     CHANNELS,
     MEAN,
@@ -40,6 +39,7 @@ from ponder.inference.continuous.quadrature.sums import (
     placed,
 )
 from ponder.inference.continuous.results import Accuracy, Cell, Solved
+from ponder.inference.continuous.spans import Spans
 from ponder.inference.continuous.worlds import leaves, moments_of, outcomes_of, taken, unbounded, weighed
 from ponder.limits import FAINTEST_LOG, MAX_QUADRATURE_NODES
 
@@ -51,8 +51,11 @@ _IMPRECISE = 1e-6  # a larger error is worth another try in extended numbers
 _UNSETTLED = 1e-3
 _POLE = 30  # beside a pole, two rules may agree this much better with each other than with the truth
 
-# Two more channels of a piece's sums: how much the two rules differ on its weight and on its moment.
-_WEIGHT_RESIDUAL, _MEAN_RESIDUAL = CHANNELS, CHANNELS + 1
+_ROUGH = 0.03  # the moment's size need only be shown to be finite
+
+# More channels of a piece's sums: how much the two rules differ on its weight, its moment and that one's
+# size.
+_WEIGHT_RESIDUAL, _MEAN_RESIDUAL, _SIZE_RESIDUAL, _PIECE_CHANNELS = range(CHANNELS, CHANNELS + 4)
 
 
 def by_quadrature(problem: Problem, effort: Effort) -> Solved:
@@ -201,6 +204,9 @@ class _Integrator:
             sizes = np.where(total.means[SIZE] > 0, total.means[SIZE], 1)[:, pieces.rows]
             log_rounding = ROUNDING * np.minimum(np.abs(total.logs), FARTHEST)[:, pieces.rows]
             allowed = tolerance + (not is_count) * log_rounding
+            # Values that cancel may hide from the mean's own residual that there is no mean.
+            is_rough = (parts[_SIZE_RESIDUAL] > _ROUGH * parts[SIZE]) & (parts[SIZE] / sizes > _UNSETTLED)
+            parts[_MEAN_RESIDUAL] += np.where(is_rough, parts[_SIZE_RESIDUAL], 0)
             unconverged = (parts[_WEIGHT_RESIDUAL] + parts[_MEAN_RESIDUAL] / sizes > allowed).any(axis=0)
             counting = (shares + parts[SIZE] / sizes > allowed).any(axis=0)
             # A series may have no cuts to say where its conditions first hold.
@@ -232,15 +238,17 @@ class _Integrator:
             pieces = pieces.only(kept).plus(fresh)
             sums = sums.only(kept).followed_by(self._estimates(axis, fresh))
         errors = total.means[WEIGHT_ERROR : MEAN_ERROR + 1]
-        errors += total.means[_WEIGHT_RESIDUAL:]
+        errors += total.means[_WEIGHT_RESIDUAL:_SIZE_RESIDUAL]
         if len(stuck := np.flatnonzero(unconverged)):
-            np.add.at(errors.T, pieces.rows[stuck], _POLE * parts[_WEIGHT_RESIDUAL:, :, stuck].T)
+            np.add.at(
+                errors.T, pieces.rows[stuck], _POLE * parts[_WEIGHT_RESIDUAL:_SIZE_RESIDUAL, :, stuck].T
+            )
         if search:
             search.add_rounding_to(total)
         return total._replace(means=total.means[:CHANNELS])
 
     def _estimates(self, axis: Axis, pieces: Pieces) -> Sums:
-        """Each piece's integral, with the two channels of residuals."""
+        """Each piece's integral, with the channels of residuals."""
         family = axis.family
         places, weights, residuals = pieces.rule(family.is_count)
         self.run.spend(places.size)
@@ -250,9 +258,10 @@ class _Integrator:
         places = places[live]
         values = family.unwarp(places if family.is_count else self.arithmetic.of(places))
         kept, sums = self._integrand(axis, pieces.rows[owners], values, logs[live])
-        means = np.empty((CHANNELS + 2, *sums.logs.shape))
+        means = np.empty((_PIECE_CHANNELS, *sums.logs.shape))
         means[:CHANNELS], means[_WEIGHT_RESIDUAL] = sums.means, residuals[live][kept]
         means[_MEAN_RESIDUAL] = means[_WEIGHT_RESIDUAL] * means[SIZE if family.is_count else MEAN]
+        means[_SIZE_RESIDUAL] = means[_WEIGHT_RESIDUAL] * means[SIZE]
         if self.arithmetic is FLOATS and (blur := family.blur(places[kept])) is not None:
             means[WEIGHT_ERROR] += blur
             means[MEAN_ERROR] += blur * means[SIZE]
@@ -268,5 +277,5 @@ def _with_horizon(axis: Axis, pieces: Pieces, sums: Sums) -> tuple[Pieces, Sums]
     unseen = axis.horizon(pieces.only(pieces.outward != 0))
     pieces.outward[:] = 0
     shape = len(sums.outcomes), len(unseen.rows)
-    nothing = Sums(sums.outcomes, np.full(shape, -np.inf), np.zeros((CHANNELS + 2, *shape)))
+    nothing = Sums(sums.outcomes, np.full(shape, -np.inf), np.zeros((_PIECE_CHANNELS, *shape)))
     return pieces.plus(unseen), sums.followed_by(nothing)

@@ -17,6 +17,7 @@ from ponder.inference.continuous.crossings import (
     Span,
     Unsolved,
     breaks,
+    domain_edges,
     is_stepwise,
     meetings,
     switches,
@@ -148,7 +149,8 @@ def _level(part: Part, name: str, allowance: float, span: Span) -> IntegrationLe
 def _cuts(own: Problem, name: str, span: Span) -> list[Expr] | None:
     edges = [Call("<", (r.value, end)) for r in own.readings for end in _anchors(r.cpd, with_centre=False)]
     try:
-        return list(map(collected, breaks([*own.expressions(), *edges], name, span)))
+        places = breaks([*own.expressions(), *edges], name, span)
+        return list(map(collected, places + domain_edges(own.asked(), name, span)))
     except Unsolved:
         return None
 
@@ -228,7 +230,9 @@ def _has_known_peaks(problem: Problem, inner: tuple[IntegrationLevel, ...], hint
     if not all(family.is_log_concave or family.defines("centre") for family in families):
         return False
     is_count = FAMILIES[next(draws_of(dict(problem.cpds)[hints.name])).family].is_count
-    if not all(_is_even(level, hints.name, is_count) for level in inner):
+    if _mixes_with_a_count(problem, hints.name) and not all(
+        _is_even(level, hints.name, is_count) for level in inner
+    ):
         return False
     forms = [_multilinear(part) for part in dict.fromkeys(problem._replace(moments=()).expressions())]
     if None in forms or not all(
@@ -240,6 +244,23 @@ def _has_known_peaks(problem: Problem, inner: tuple[IntegrationLevel, ...], hint
         FAMILIES[draw.family].kind == "finite" for _, cpd in problem.cpds for draw in draws_of(cpd)
     )
     return hints.is_complete or (is_single and all(forms) and all(f.is_log_concave for f in families))
+
+
+def _mixes_with_a_count(problem: Problem, name: str) -> bool:
+    """Whether anything reads both an inner count and the variable, or what follows either of them closely.
+
+    If not, the variable only shifts weight among a count's values, which it does smoothly.
+    """
+    moving, counts = {name}, set[str]()
+    for other, cpd in problem.cpds:
+        if other != name and any(FAMILIES[draw.family].kind == "count" for draw in draws_of(cpd)):
+            counts.add(other)
+        else:
+            for group in (moving, counts):
+                group.update([other] * (not group.isdisjoint(cpd.parents)))
+    read = [cpd.parents for _, cpd in problem.cpds] + [reading.names() for reading in problem.readings]
+    read += map(names_in, problem.asked())
+    return any(not moving.isdisjoint(names) and not counts.isdisjoint(names) for names in read)
 
 
 def _is_even(level: IntegrationLevel, name: str, is_count: bool) -> bool:

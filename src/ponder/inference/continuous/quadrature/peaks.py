@@ -78,6 +78,7 @@ class PeakSearch:
             axis.run.arithmetic,
             axis.run.spend,
             sizes[sizes > 0].min(initial=1e300 if sizes.any() else 1e-300),
+            axis.family.is_count,
         )
         found = bounds.of_pieces(
             axis.level, axis.family, axis.parameters(rows), lows, highs, taken(axis.columns, rows)
