@@ -109,3 +109,35 @@ def test_cases_too_faint_to_compare_are_refused():
     model = ponder.parse("k ~ uniform(1..3)\nseen ~ normal(k, 1)\nlow ~ chance(0 if k = 3 else 0.5)")
     with pytest.raises(ponder.TooLarge, match="odds against"):
         model.ask("P(k = 1 | seen = 1e9, low)")
+
+
+PARTIAL = ponder.parse("x ~ normal(0, 1); u, v ~ uniform(0, 1); low := min(x, 0); square := x^2")
+
+
+@pytest.mark.parametrize("explain", [False, True])
+@pytest.mark.parametrize(
+    "event", ["log(x) > 0", "sqrt(x) > 1", "log(u - 0.01) > -1", "asin(2 * u) > 0.2", "sqrt(u - v) > 1/2"]
+)
+def test_an_event_that_may_have_no_value_is_refused(event, explain):
+    with pytest.raises(ponder.QuestionError, match="has no value"):
+        PARTIAL.ask(f"P({event})", explain=explain)
+
+
+@pytest.mark.parametrize(
+    ("question", "truth"),
+    [("P(x > 0 and log(x) > 0)", 0.15865525393), ("P(sqrt(u - v) > 1/2 | u > v)", 9 / 16)],
+)
+def test_a_part_needs_no_value_where_it_does_not_matter(question, truth):
+    assert PARTIAL.ask(question).value == pytest.approx(truth)
+
+
+@pytest.mark.parametrize("quantity", ["(v - 1/2) / u", "(v - 1/2) / (u - 0.3)", "(v - 1/2) * exp(x^2)"])
+def test_values_that_cancel_do_not_make_a_mean_exist(quantity):
+    with pytest.raises(ponder.QuestionError, match="may be infinite"):
+        PARTIAL.ask(f"E({quantity})")
+
+
+@pytest.mark.parametrize("reading", ["low = 0", "square = 0"])
+def test_a_function_has_no_density_where_it_is_level(reading):
+    with pytest.raises(ponder.QuestionError, match="no known density"):
+        PARTIAL.ask(f"density({reading})")

@@ -59,7 +59,8 @@ def value_of(formula, symbols=None):
         case m.Application(name, arguments):
             return FUNCTIONS[name](*map(of, arguments))
         case m.Summation(term, index, low, high):
-            return sum(of(term, **{index.name: k}) for k in range(int(of(low)), int(of(high)) + 1))
+            last = 100 if high == m.INFINITY else int(of(high))
+            return sum(of(term, **{index.name: k}) for k in range(int(of(low)), last + 1))
         case m.Integral(integrand, variable, low, high):
             return integrate.quad(lambda x: of(integrand, **{variable.name: x}), of(low), of(high))[0]
         case m.Evaluation(primitive, low, high):
@@ -196,6 +197,26 @@ CASES = [
         stats.norm(1, 2).expect(lambda x: x - 1, lb=1, ub=4) + 3 * stats.norm.sf(1.5),
         "named",
     ),
+    (NORMAL, "E(x^5 - x^2)", stats.norm(1, 2).moment(5) - 5, "named"),
+    (NORMAL, "E(3 * exp(1 - x / 2))", 3 * math.e, "named"),
+    (NORMAL, "P(log(x) > 0 | x > 0)", 0.5 / stats.norm.sf(-0.5), "named"),
+    (NORMAL + "; y := x^2", "density(y = 3)", stats.ncx2(1, 0.25, scale=4).pdf(3), "named"),
+    (NORMAL + "; y := exp(x)", "density(y = 3)", stats.lognorm(2, scale=math.e).pdf(3), "named"),
+    (WAITS + "; y := sqrt(b)", "density(y = 2)", stats.weibull_min(2, scale=0.5**0.5).pdf(2), "named"),
+    ("u ~ uniform(0, 1); t := -log(u) / 2", "density(t = 1)", 2 * math.exp(-2), "named"),
+    ("x ~ gamma(2.5, 2)", "E(x^4)", stats.gamma(2.5, scale=0.5).moment(4), "named"),
+    ("x ~ gamma(2.5, 2)", "E(2^x)", stats.gamma(2.5, scale=0.5).expect(np.exp2, ub=200), "named"),
+    (SHOP, "E(n^4 + n)", stats.poisson(6).moment(4) + 6, "named"),
+    (SHOP, "E((-1)^k)", math.exp(-3), "thinning"),
+    (SHOP, "E(1 / (m + 1))", -math.expm1(-2) / 2, "named"),
+    ("g ~ geometric(1/3)", "E(0.9^(g - 1))", 5 / 6, "named"),
+    (WAITS, "E(b^3)", 6 / 8, "named"),
+    (WAITS, "P(2 * floor(a) + 1 = 5)", math.exp(-2) - math.exp(-3), "named"),
+    (WAITS, "P(round(b) <= 1.5)", -math.expm1(-3), "named"),
+    (WAITS, "E(abs(a - b))", 2 / 3 + 1 / 6, "lead"),
+    (WAITS, "E(2 + max(c - a, 0))", 2 + 1 / 20, "lead"),
+    ("x, y, z ~ normal(0, 2)", "P(sqrt(x^2 + y^2) < 3)", stats.rayleigh(scale=2).cdf(3), "squares"),
+    ("x, y, z ~ normal(0, 2)", "P(x * x + y^2 + z^2 > 9)", stats.chi2(3, scale=4).sf(9), "squares"),
     (WAITS, "E(min(b, 1))", -math.expm1(-2) / 2, "named"),
     (WAITS, "E(a - 3 if a > 3 else 0)", math.exp(-3), "named"),
     (WAITS, "E(b | b < 1)", stats.truncexpon(2, scale=0.5).mean(), "named"),
@@ -324,6 +345,9 @@ TRANSPLANTS = [
     ("p ~ beta(2, 2); k ~ binomial(5, p)", "p ~ beta(2, 2); k ~ binomial(5, p / 2)", "E(p | k = 2)"),
     ("p ~ beta(1, 1); k ~ binomial(5, p)", "p ~ uniform(0, 0.5); k ~ binomial(5, p)", "E(p | k = 2)"),
     ("n ~ poisson(4); k ~ binomial(n, 0.5)", "n ~ geometric(0.25); k ~ binomial(n, 0.5)", "P(k = 1)"),
+    ("x, y ~ normal(0, 1)", "x ~ normal(0, 1); y ~ normal(1, 1)", "P(x^2 + y^2 < 1)"),
+    ("x ~ normal(0, 1); y := x^2", "x ~ normal(0, 1); y := 3 * x", "density(y = 4)"),
+    ("t ~ exponential(2)", "t ~ gamma(2, 2)", "E(exp(t))"),
 ]
 
 
@@ -404,3 +428,9 @@ def test_a_quantile_follows_memorylessness_and_a_kalman_update():
 def test_a_mean_far_from_0_keeps_its_digits(explain):
     answer = ponder.parse("x ~ normal(1e9, 1)").ask("E(x - 1000000001 | x > 1e9)", explain=explain)
     assert answer.value == pytest.approx(math.sqrt(2 / math.pi) - 1, rel=1e-12)
+
+
+def test_a_variance_far_from_0_is_checked():
+    answer = ponder.parse("x ~ normal(1e9, 1)").ask("Var(x | x > 1e9)", explain=True)
+    assert answer.value == pytest.approx(stats.halfnorm.var(), rel=1e-7)
+    assert answer.derivation.check().verdict == "checked numerically"

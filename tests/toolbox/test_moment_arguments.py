@@ -1,6 +1,7 @@
 """The checker rejects an argument about moments on any model in which its reason fails."""
 
 import json
+import math
 import pickle
 from fractions import Fraction
 
@@ -125,3 +126,18 @@ def test_many_like_terms_take_one_step():
     answer = ponder.parse("d[i] ~ uniform(1..6) for i in 1..400").ask("Var(sum(d))", exact=True, explain=True)
     assert answer.fraction == Fraction(400 * 35, 12) and len(answer.derivation.steps) == 3
     assert pickle.loads(pickle.dumps(answer)).derivation.check().verdict == "proved"
+
+
+@pytest.mark.parametrize("other", ["t ~ student_t(1)", "u ~ uniform(0, 1); t := 1 / u"])
+def test_the_checker_lets_no_term_without_a_mean_drop_out(other):
+    document = derived("y, t ~ uniform(0, 1)", "Cov(y, y + t)", "moments.bilinearity")
+    assert rejection(f"y ~ uniform(0, 1); {other}", document)[0] in ("rejected", "unchecked")
+
+
+@pytest.mark.parametrize(("pick", "other"), [("max", "min"), ("min", "max")])
+def test_the_extreme_of_two_normals_is_half_their_distance_from_their_average(pick, other):
+    text = "x, y ~ normal(3, 2); m := {}(x, y)"
+    answer = ponder.parse(text.format(pick)).ask("E(m)", explain=True)
+    assert answer.value == pytest.approx(3 + (2 if pick == "max" else -2) / math.sqrt(math.pi))
+    assert answer.derivation.check().verdict == "checked numerically"
+    assert rejection(text.format(other), json.loads(answer.derivation.render("json")))[0] == "rejected"

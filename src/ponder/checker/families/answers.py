@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from ponder.checker.bounds import ZERO, Bounds, total
@@ -16,6 +16,7 @@ from ponder.checker.families.claims import (
     linear_pieces,
     number,
     ranges,
+    zeros,
 )
 from ponder.checker.families.laws import Exact, Law, combined
 from ponder.checker.families.special_functions import Value, enclosed
@@ -23,10 +24,18 @@ from ponder.checker.objections import Rejected, require
 from ponder.core.expressions import Call, Const, Expr, Var, conjoin, evaluate, names_in
 from ponder.core.expressions.polynomials import as_polynomial, linear, shares_of
 from ponder.core.expressions.rewriting import call, parts_of, substitute
-from ponder.core.numbers.reals import exp
+from ponder.core.numbers.reals import exp, log, power
 
 _LONGEST_PERIOD = 1_000
-_NEAR = Fraction(1, 10**10)
+_HIGHEST_DEGREE = 8
+# The moment of order k + 1, from those up to k.
+_RECURRENCES: dict[str, Callable[..., Exact]] = {
+    "exponential": lambda raw, k, rate: raw[k] * (k + 1) / rate,
+    "gamma": lambda raw, k, shape, rate: raw[k] * (k + shape) / rate,
+    "normal": lambda raw, k, mean, sd: mean * raw[k] + k * sd * sd * raw[k - 1],
+    "poisson": lambda raw, k, rate: rate * sum(math.comb(k, j) * raw[j] for j in range(k + 1)),
+}
+_NEAR, _STEP = Fraction(1, 10**10), Fraction(1, 10**30)
 
 
 def value_from(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
@@ -45,22 +54,21 @@ def value_from(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
                 whole,
             )
     if claim.kind == "probability" and kept != whole:
-        both = ranges(conjoin([target, given]), law)
+        both = ranges(conjoin([given, target]), law)
         return combined(lambda top, bottom: Fraction(1) * top / bottom, _mass(both, law), _mass(kept, law))
     if claim.kind == "probability":
         is_periodic = any(type(part) is Call and part.op == "%" for part in parts_of(target))
         return _periodic(target, law) if is_periodic else _mass(ranges(target, law), law)
-    if claim.kind == "expectation" and (kept != whole or as_polynomial(target, 2) is None):
+    degree = _HIGHEST_DEGREE if law.family in _RECURRENCES and law.parameters else 2
+    if claim.kind == "expectation" and kept == whole and (found := _generated(target, law)) is not None:
+        return found
+    if claim.kind == "expectation" and (kept != whole or as_polynomial(target, degree) is None):
         partial = _partial_mean(law, target, kept, claim)
         return partial if kept == whole else enclosed(partial) / enclosed(_mass(kept, law))
     if kept != whole:
         raise Unsolved
     if claim.kind == "density":
-        form = linear(Call("-", target.operands)) or {}
-        if law.density is None or not (slope := Fraction(1) * form.get((QUANTITY,), 0)):
-            raise Rejected("the quantity has no density")
-        place = -form.get((), 0) / slope
-        return enclosed(law.density(place)) / enclosed(abs(slope)) if law.low <= place <= law.high else 0
+        return _density(Call("-", target.operands), law)
     if claim.kind == "quantile":
         return _quantile(claim, law, target)
     if claim.kind == "variance":
@@ -68,14 +76,55 @@ def value_from(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
         return combined(
             lambda a, mean, square: a * a * (square - mean * mean), slope, *map(law.moments, (1, 2))
         )
-    powers = as_polynomial(target, 2) or {}
-    moments = [law.moments(len(order)) if order else 1 for order in powers]
+    powers, raw = as_polynomial(target, degree) or {}, list[Exact]([1])
+    for order in range(1, max(map(len, powers), default=0) + 1):
+        raw.append(
+            law.moments(order) if order <= 2 else _RECURRENCES[law.family](raw, order - 1, *law.parameters)
+        )
+    moments = [raw[len(order)] for order in powers]
     exact = combined(
         lambda *all_: sum(a * b for a, b in zip(all_[::2], all_[1::2])),
         *(x for pair in zip(powers.values(), moments) for x in pair),
     )
     scale = total(enclosed(c) * enclosed(moment) for c, moment in zip(powers.values(), moments)).scale
     return Bounds(enclosed(exact).low, enclosed(exact).high, scale)
+
+
+def _density(gap: Expr, law: Law) -> Bounds:
+    """Of a function of the quantity, where the gap is 0. A slope is a difference quotient from each side."""
+    if law.density is None:
+        raise Rejected("the quantity has no density")
+    terms, is_straight = [], linear(gap) is not None
+    for place in zeros(gap, law):
+        rises: list[Exact] = [evaluate(gap, {QUANTITY: place + step}) for step in (-_STEP, _STEP)]
+        left, right = (enclosed(abs(rise) / _STEP) for rise in rises)
+        slope = left if is_straight else left.widened(left.size * _NEAR**2)
+        require(slope.low > 0 and slope.meets(right), "the function bends or is level at the reading")
+        terms.append(enclosed(law.density(place)) / slope)
+    return total(terms)
+
+
+def _generated(target: Expr, law: Law) -> Exact | None:
+    """The mean of a multiple of s to the power of the quantity."""
+    match target:
+        case Call("*", (Const() as factor, rest)):
+            return (found := _generated(rest, law)) and number(factor) * found
+        case Call("exp", (exponent,)) if linear(exponent):
+            s, scale = map(exp, _slope_and_start(exponent))
+        case Call("^", (Const() as base, exponent)) if linear(exponent):
+            s, scale = (power(number(base), part) for part in _slope_and_start(exponent))
+        case _:
+            return None
+    match law.family, law.parameters:
+        case "poisson", [rate]:
+            return scale * exp(rate * s - rate)
+        case "geometric", [p] if abs(s - p * s) < 1:
+            return scale * p * s / (1 - s + p * s)
+        case "normal", [mean, sd] if s > 0:
+            return scale * power(s, mean + sd * sd * log(s) / 2)
+        case "exponential" | "gamma", [*shape, rate] if s > 0 and log(s) < rate:
+            return scale / power(1 - log(s) / rate, *shape or [1])
+    return None
 
 
 def _partial_mean(law: Law, target: Expr, kept: Sequence[tuple[Exact, Exact]], claim: Claim) -> Bounds:
@@ -91,6 +140,8 @@ def _partial_mean(law: Law, target: Expr, kept: Sequence[tuple[Exact, Exact]], c
             return mean - total(enclosed(law.mass(k, k + 1)) * k for k in range(int(law.low), int(x)))
         if law.density and law.family == "normal":
             return mean * share + enclosed(law.parameters[1] ** 2) * enclosed(law.density(x))
+        if law.family == "margin" and x == 0:  # the leader starts afresh
+            return share * enclosed(law.overshoot)
         if law.family == "exponential":
             return (mean + enclosed(x)) * share
         raise Unsolved

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations, pairwise
 
@@ -28,13 +29,16 @@ from ponder.core.expressions import (
     rewrite,
     settled,
 )
+from ponder.core.expressions.evaluation import unsettled_value
 from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, degree, linear
 from ponder.core.expressions.rewriting import expand_definitions, is_truth, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw, Variable
 from ponder.core.numbers import reals
+from ponder.errors import QuestionError
 from ponder.language import parse_question
 
 QUANTITY = "#"
+_TINY = Fraction(1, 10**60)  # algebra cannot always show that a difference is 0
 _KINDS = "probability", "expectation", "density", "variance", "quantile"
 _MOST_EXPANDED, _DEEPEST = 2_000, 100
 
@@ -185,6 +189,12 @@ def _meetings(side: Expr, level: ExactNumber) -> Iterator[ExactNumber]:
             levels = [reals.log(level)] if level > 0 else []
         case Call("log", (inner,)):
             levels = [0, reals.exp(level)]
+        case Call("floor", (inner,)):
+            levels = [math.floor(level), math.floor(level) + 1]
+        case Call("^", (inner, Const(rational=exponent))) if exponent and level:
+            levels = [sign * reals.power(max(level, -level), 1 / Fraction(exponent)) for sign in (1, -1, 0)]
+        case Call("^", (Const(number=base), inner)) if base > 0 and base != 1:
+            levels = [reals.log(level) / reals.log(base)] if level > 0 else []
         case Call("sqrt", (inner,)):
             levels = [0, level * level]
         case Call("+", (Const() as other, inner) | (inner, Const() as other)):
@@ -245,6 +255,14 @@ def ranges(event: Expr, law: Law) -> list[tuple[Edge, Edge]]:
         if evaluate(event, {QUANTITY: inside}):
             found.append((found.pop()[0] if found and found[-1][1] == start else start, end))
     return found
+
+
+def zeros(gap: Expr, law: Law) -> Iterator[Exact]:
+    for place in set(map(settled, _changes(Call("=", gap.operands)))):
+        with suppress(QuestionError):  # it has no value there
+            left: Exact = unsettled_value(gap, {QUANTITY: place})
+            if law.low <= place <= law.high and abs(left) < _TINY:
+                yield place
 
 
 def linear_pieces(expression: Expr, law: Law) -> Iterator[tuple[Edge, Edge, Exact, Exact]]:

@@ -28,6 +28,20 @@ Exact = Any  # a fraction or a `Real`, on which every operator works
 _MOST_TERMS, _MOST_POISSON_TERMS, _MOST_BITS = 2_000, 60, 200_000
 _HALF = Fraction(1, 2)
 
+# The mean and the variance, from numbers or formulas.
+MOMENTS: dict[str, Callable[..., tuple[Any, Any]]] = {
+    "beta": lambda a, b: (a / (a + b), a * b / ((a + b) * (a + b) * (a + b + 1))),
+    "binomial": lambda n, p: (n * p, n * p - n * p * p),
+    "exponential": lambda rate: (1 / rate, 1 / (rate * rate)),
+    "gamma": lambda shape, rate: (shape / rate, shape / (rate * rate)),
+    "geometric": lambda p: (1 / p, (1 - p) / (p * p)),
+    "negative_binomial": lambda r, p: (r / p, r * (1 - p) / (p * p)),
+    "normal": lambda centre, sd: (centre, sd * sd),
+    "poisson": lambda rate: (rate, rate),
+    "triangular": lambda a, c, b: ((a + b + c) / 3, (a * a + b * b + c * c - a * b - a * c - b * c) / 18),
+    "uniform": lambda a, b: ((a + b) / 2, (b - a) * (b - a) / 12),
+}
+
 
 class Law(NamedTuple):
     """Its values run from `low` up to, but not including, `high`. `tails` and `density` take one inside.
@@ -42,6 +56,7 @@ class Law(NamedTuple):
     tails: Callable[[Exact], Tails]
     moments: Callable[[int], Value]
     density: Callable[[Exact], Value] | None = None
+    overshoot: Exact = None  # the mean of a margin, given that it is positive
 
     @property
     def is_count(self) -> bool:
@@ -128,25 +143,25 @@ def _normal_density(score: Exact, scale: Exact) -> Value:
 def named(family: str, parameters: tuple[Exact, ...], spend: Spend) -> Law:
     """A distribution of the language, once its parameters are seen to be in range."""
 
-    def law(low: Edge, high: Edge, *functions: Any) -> Law:
-        return Law(family, parameters, low, high, *functions)
+    def law(low: Edge, high: Edge, tails: Any, density: Any = None, moments: Any = None) -> Law:
+        return Law(
+            family, parameters, low, high, tails, moments or _spread(*MOMENTS[family](*parameters)), density
+        )
 
     inf = math.inf
     match family, parameters:
         case "chance", [p]:
             return named("binomial", (Fraction(1), p), spend)
         case "poisson", [rate] if rate >= 0:
-            return law(0, inf, lambda k: _gamma_tails(k, rate, spend)[::-1], _spread(rate, rate))
+            return law(0, inf, lambda k: _gamma_tails(k, rate, spend)[::-1])
         case "binomial", [n, p] if _is_whole(n) and n >= 0 and 0 <= p <= 1:
-            moments = _spread(n * p, n * p * (1 - p))
-            return law(0, n + 1, lambda k: _beta_tails(k, n - k + 1, p, spend)[::-1], moments)
+            return law(0, n + 1, lambda k: _beta_tails(k, n - k + 1, p, spend)[::-1])
         case "geometric", [p] if 0 < p <= 1:
-            return law(1, inf, lambda k: _pair(raised(1 - p, k - 1)), _spread(1 / p, (1 - p) / p**2))
+            return law(1, inf, lambda k: _pair(raised(1 - p, k - 1)))
         case "negative_binomial", [r, p] if _is_whole(r) and r > 0 and 0 < p <= 1:
-            return law(r, inf, lambda k: _beta_tails(r, k - r, p, spend), _spread(r / p, r * (1 - p) / p**2))
+            return law(r, inf, lambda k: _beta_tails(r, k - r, p, spend))
         case "uniform", [a, b] if a < b:
-            moments = _spread((a + b) / 2, (b - a) ** 2 / 12)
-            return law(a, b, lambda x: _pair((b - x) / (b - a)), moments, lambda x: 1 / (b - a))
+            return law(a, b, lambda x: _pair((b - x) / (b - a)), lambda x: 1 / (b - a))
         case "triangular", [a, c, b] if a <= c <= b and a < b:
             return law(
                 a,
@@ -154,18 +169,15 @@ def named(family: str, parameters: tuple[Exact, ...], spend: Spend) -> Law:
                 lambda x: _pair(
                     1 - (x - a) ** 2 / (b - a) / (c - a) if x < c else (b - x) ** 2 / (b - a) / (b - c)
                 ),
-                _spread((a + b + c) / 3, (a * a + b * b + c * c - a * b - a * c - b * c) / 18),
                 lambda x: 2 / (b - a) * (1 if x == c else (x - a) / (c - a) if x < c else (b - x) / (b - c)),
             )
         case "exponential", [rate] if rate > 0:
-            moments = _spread(1 / rate, 1 / rate**2)
-            return law(0, inf, lambda x: _pair(exp(-rate * x)), moments, lambda x: rate * exp(-rate * x))
+            return law(0, inf, lambda x: _pair(exp(-rate * x)), lambda x: rate * exp(-rate * x))
         case "gamma", [a, rate] if a > 0 and rate > 0:
             return law(
                 0,
                 inf,
                 lambda x: _gamma_tails(a, rate * x, spend),
-                _spread(a / rate, a / rate**2),
                 lambda x: gamma_ratio([], [a], (rate, a), (x, a - 1), exponent=-rate * x),
             )
         case "beta", [a, b] if a > 0 and b > 0:
@@ -175,14 +187,12 @@ def named(family: str, parameters: tuple[Exact, ...], spend: Spend) -> Law:
                     return a * math.comb(int(a + b) - 1, int(a)) * x ** int(a - 1) * (1 - x) ** int(b - 1)
                 return gamma_ratio([a + b], [a, b], (x, a - 1), (1 - x, b - 1))
 
-            moments = _spread(a / (a + b), a * b / (a + b) ** 2 / (a + b + 1))
-            return law(0, 1, lambda x: _beta_tails(a, b, x, spend), moments, density)
+            return law(0, 1, lambda x: _beta_tails(a, b, x, spend), density)
         case "normal", [mean, sd] if sd > 0:
             return law(
                 -inf,
                 inf,
                 lambda x: normal_tails((x - mean) / sd),
-                _spread(mean, sd * sd),
                 lambda x: _normal_density((x - mean) / sd, sd),
             )
         case "lognormal", [mu, sigma] if sigma > 0:
@@ -190,8 +200,8 @@ def named(family: str, parameters: tuple[Exact, ...], spend: Spend) -> Law:
                 0,
                 inf,
                 lambda x: normal_tails((log(x) - mu) / sigma),
-                lambda order: exp(order * mu + (order * sigma) ** 2 / 2),
                 lambda x: x and _normal_density((log(x) - mu) / sigma, sigma * x),
+                lambda order: exp(order * mu + (order * sigma) ** 2 / 2),
             )
         case "weibull", [k, scale] if k > 0 and scale > 0:
 
@@ -204,8 +214,8 @@ def named(family: str, parameters: tuple[Exact, ...], spend: Spend) -> Law:
                 0,
                 inf,
                 lambda x: _pair(exp(-power(x / scale, k))),
-                moment,
                 lambda x: k / scale * power(x / scale, k - 1) * exp(-power(x / scale, k)),
+                moment,
             )
         case "student_t", [df, centre, scale] if df > 0 and scale > 0:
             return law(-inf, inf, *_student(df, centre, scale, spend))
@@ -229,7 +239,7 @@ def _student(df: Exact, centre: Exact, scale: Exact, spend: Spend) -> tuple[Any,
             [(df + 1) / 2], [df / 2, _HALF], (scale * sqrt(df), -1), (nearness(x), (df + 1) / 2)
         )
 
-    return tails, moments, density
+    return tails, density, moments
 
 
 def predictive(family: str, a: Exact, b: Exact, size: Exact, spend: Spend) -> Law:

@@ -20,6 +20,7 @@ from ponder.limits import INTEGRAL_BUDGET
 _MOST_ROUNDS = 60
 _FEW_BOXES = 200
 _LEAST_SHARE = 1e-2  # a sum that cancels is worked out as if it were this share of its terms
+_FAINTEST = -200_000 * LOG_2  # the logarithm of a share that no fraction will be made of
 FINEST = 1e-10  # the relative error at which rounding begins to tell
 _CHEAP = 30_000  # of the budget: until so much is spent, bounds are made closer than is needed
 
@@ -95,6 +96,7 @@ class _Cubature:
             least[self.keys[coarse]] = least.max()
         np.maximum.at(widest, key, np.where(gaps < np.inf, gaps, -np.inf))
         errors = gaps - np.where(least > -np.inf, least, widest - 30)[key]
+        errors[(widest[key] < least.max() + _FAINTEST) & (gaps < np.inf)] = -np.inf
         return np.where(key == self.keys.get(UNKNOWN), np.inf, np.fmax(errors, -np.inf))
 
     def cut(self, errors: np.ndarray, least_error: float) -> bool:

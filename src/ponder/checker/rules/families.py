@@ -27,7 +27,15 @@ from ponder.checker.objections import Rejected, require
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Call, Const, Expr, Is, Var, conjoin, names_in
-from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, linear, shares_of, times
+from ponder.core.expressions.polynomials import (
+    Formula,
+    Polynomial,
+    added,
+    as_polynomial,
+    linear,
+    shares_of,
+    times,
+)
 from ponder.core.expressions.rewriting import call
 from ponder.core.model import Draw
 from ponder.core.model.dirichlet import SHARE, dirichlet_of
@@ -115,6 +123,19 @@ def one_variable(claim: Claim, quantity: Expr) -> Law:
 @law_rule("families.sum")
 def sum_in_family(claim: Claim, quantity: Expr) -> Law:
     return _law(_sum(_terms(quantity), claim), claim)
+
+
+@law_rule("families.squares")
+def squares(claim: Claim, quantity: Expr) -> Law:
+    form = as_polynomial(quantity, 2) or {}
+    require(form and form == {(name, name): 1 for name in names_in(quantity)}, "it is not a sum of squares")
+    first, *others = (_law(claim.draws[name], claim)[:2] for name in names_in(quantity))
+    family, (mean, *_) = first
+    require(family == "normal" and not mean and set(others) <= {first}, "they are not like normals about 0")
+    shape, rate = Fraction(len(form), 2), 1 / (2 * first[1][1] ** 2)
+    if shape == 1:
+        return laws.named("exponential", (rate,), claim.audit.spend)
+    return laws.named("gamma", (shape, rate), claim.audit.spend)
 
 
 def _poisson_mean(draw: Draw, claim: Claim) -> Exact:
@@ -280,7 +301,7 @@ def winning_time(claim: Claim, quantity: Expr) -> Law:
 def lead(claim: Claim, quantity: Expr) -> Law:
     """One exponential less a sum of multiples of gamma waits. Its upper tail is their Laplace transform."""
     form = linear(quantity) or {(): 1}
-    require(() not in form and claim.kind == "probability", "it is not the probability of a margin")
+    require(() not in form and claim.kind in ("probability", "expectation"), "it is not about a margin")
     waits = {name: _law(_general(claim.draws[name]), claim) for name in shares_of(form)}
     require(all(law.family == "gamma" for law in waits.values()), "a variable is not a wait")
     ahead, behind = (
@@ -299,7 +320,12 @@ def lead(claim: Claim, quantity: Expr) -> Law:
         tail = math.prod((power(r / (r + rate), shape) for shape, r in others), start=exp(-rate * abs(x)))
         return (1 - tail, tail) if x >= 0 else (tail, 1 - tail)
 
-    return Law("margin", (), -math.inf, math.inf, tails, laws.no_moment, laws.no_moment)
+    def moments(order: int) -> Exact:
+        means = (sign * shape / rate for sign, side in ((1, ahead), (-1, behind)) for shape, rate in side)
+        return sum(means) if order == 1 else laws.no_moment(order)
+
+    require(ahead, "nothing is ahead")
+    return Law("margin", (), -math.inf, math.inf, tails, moments, laws.no_moment, 1 / ahead[0][1])
 
 
 @law_rule("families.spacings")
@@ -358,19 +384,12 @@ def _moment(draw: Draw, order: int, claim: Claim) -> Polynomial:
                 not isinstance(moment := _law(draw, claim).moments(order), Bounds), "a moment is not exact"
             )
             return {(): moment}
-        case "poisson", [mean]:
-            variance = mean
-        case "binomial", [n, p]:
-            mean = times(n, p)
-            variance = added((1, mean), (-1, times(mean, p)))
-        case "normal", [mean, sd]:
-            variance = times(sd, sd)
-        case "uniform", [low, high]:
-            mean, width = added((Fraction(1, 2), low), (Fraction(1, 2), high)), added((1, high), (-1, low))
-            variance = added((Fraction(1, 12), times(width, width)))
-        case _:
-            raise Rejected("a moment is not a polynomial in the parents")
-    return mean if order == 1 else added((1, variance), (1, times(mean, mean)))
+        case "poisson" | "binomial" | "normal" | "uniform", _:
+            mean, variance = laws.MOMENTS[draw.family](*map(Formula, draw.parameters))
+            whole = mean if order == 1 else variance + mean * mean
+            if (form := as_polynomial(whole.expression, 4 * _HIGHEST_DEGREE)) is not None:
+                return form
+    raise Rejected("a moment is not a polynomial in the parents")
 
 
 @rule("families.tower")

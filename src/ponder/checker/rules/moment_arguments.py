@@ -11,11 +11,12 @@ from itertools import product as combinations_of
 from operator import mul
 
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import Bounds, product, total
+from ponder.checker.bounds import Bounds, bounds_of, product, total
 from ponder.checker.counting.draws import Draws, Translation
 from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.checker.expansions import ONE, Expansions
-from ponder.checker.objections import Rejected, require
+from ponder.checker.families.laws import MOMENTS
+from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.rules.calculations import conclude
 from ponder.checker.rules.like_events import descriptions
 from ponder.checker.rules.moments import mean, quantity
@@ -23,23 +24,24 @@ from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin, evaluate, names_in
 from ponder.core.expressions.polynomials import Formula
-from ponder.core.expressions.rewriting import is_truth, substitute
-from ponder.core.model import Draw, Table
+from ponder.core.expressions.rewriting import is_truth, parts_of, substitute
+from ponder.core.model import Branch, Defined, Draw, Table
 
 Terms = list[tuple[Fraction, Expr]]
 
-_MOMENTS: dict[str, Callable[..., tuple[Formula, Formula]]] = {
-    "beta": lambda a, b: (a / (a + b), a * b / ((a + b) * (a + b) * (a + b + 1))),
-    "binomial": lambda n, p: (n * p, n * p - n * p * p),
-    "exponential": lambda rate: (1 / rate, 1 / (rate * rate)),
-    "gamma": lambda shape, rate: (shape / rate, shape / (rate * rate)),
-    "geometric": lambda p: (1 / p, (1 - p) / (p * p)),
-    "negative_binomial": lambda r, p: (r / p, r * (1 - p) / (p * p)),
-    "normal": lambda centre, sd: (centre, sd * sd),
-    "poisson": lambda rate: (rate, rate),
-    "triangular": lambda a, c, b: ((a + b + c) / 3, (a * a + b * b + c * c - a * b - a * c - b * c) / 18),
-    "uniform": lambda a, b: ((a + b) / 2, (b - a) * (b - a) / 12),
-}
+
+# These have every moment, and the first few even where their parameters are themselves drawn.
+_PLACED = {"binomial", "chance", "normal", "poisson", "triangular", "uniform"}
+_LIGHT = {*_PLACED, *MOMENTS, "lognormal", "weibull", "hypergeometric"}
+
+
+def _grows_slowly(part: Expr) -> bool:
+    match part:
+        case Call("/", (_, divisor)):
+            return type(divisor) is Const
+        case Call("^", (_, exponent)):
+            return type(exponent) is Const and exponent.number >= 0
+    return type(part) is not Call or part.op not in ("exp", "log", "tan")
 
 
 class Quantities:
@@ -80,6 +82,25 @@ class Quantities:
         if causes.isdisjoint(self._evidence):
             return causes
         return frozenset(self.audit.conditioned(self.premise, [term]).near.free)
+
+    def require_mean(self, term: Expr) -> None:
+        """Of a term that drops out because it is independent, which it may only if it has a mean."""
+        spec = self.audit.spec
+        is_tame, parts, causes = True, [term], spec.ancestors(names_in(term), self._known) - self._known
+        for cpd in (spec[name].cpd for name in causes):
+            if isinstance(cpd, Defined):
+                parts.append(cpd.expression)
+            elif (
+                isinstance(cpd, Draw) and cpd.family in _LIGHT and (cpd.family in _PLACED or not cpd.parents)
+            ):
+                parts += cpd.parameters
+            else:
+                is_tame &= not isinstance(cpd, (Draw, Branch))
+        is_finite = all(spec[name].states for name in causes)
+        if not is_finite and not (is_tame and all(map(_grows_slowly, parts_of(*parts)))):
+            found = bounds_of(self.audit.solve(mean(term, self.step)))
+            if found.high - found.low > found.scale / 100:
+                raise Unchecked(f"the checker cannot show that {term} has a mean")
 
     def are_independent(self, quantities: Sequence[Expr]) -> bool:
         sources = list(map(self.sources, quantities))
@@ -150,6 +171,21 @@ def linearity(step: SavedStep, audit: Audit) -> None:
     conclude(step, audit, lambda means: total(map(mul, shares, means)) + constant)
 
 
+@rule("moments.extreme")
+def extreme_of_two(step: SavedStep, audit: Audit) -> None:
+    known = Quantities(step, audit, "expectation")
+    distance = step.uses[-1].question.targets[0]
+    match distance:
+        case Call("abs", (Call("-", pair),)):
+            audit.expect_goals(step, [mean(part, step) for part in (*pair, distance)])
+        case _:
+            raise Rejected("it does not use the distance between two quantities")
+    asked = known.expand(step.question.targets[0])
+    signs = [sign for sign, op in ((1, "max"), (-1, "min")) if known.expand(Call(op, pair)) == asked]
+    require(signs, "what is asked is not the larger or the smaller of them")
+    conclude(step, audit, lambda means: (means[0] + means[1] + signs[0] * means[2]) / 2)
+
+
 @rule("moments.product")
 def independent_factors(step: SavedStep, audit: Audit) -> None:
     known = Quantities(step, audit, "expectation")
@@ -183,6 +219,9 @@ def bilinearity(step: SavedStep, audit: Audit) -> None:
             pair = (other, one) if len(sides) == 1 and place < own else (one, other)
             wanted[(one,) if one == other else pair] += share * weight
 
+    for term in {term for side in sides for _, term in side}.difference(*wanted):
+        known.require_mean(term)
+
     def describe(*pair: Expr) -> Hashable:
         """A covariance follows from the distributions of the two and of their product."""
         each = frozenset(map(known.likeness, pair))
@@ -209,9 +248,9 @@ def _require_moments(name: str, stated: list[Expr], known: Quantities) -> None:
     spec, given = known.audit.spec, known.audit.conditioned(known.premise).known
     values_of = {parent: Const(given[parent]) for parent in spec[name].parents if parent in given}
     match spec[name].cpd:
-        case Draw(family, parameters) if family in _MOMENTS:
+        case Draw(family, parameters) if family in MOMENTS:
             for own, said in zip(
-                _MOMENTS[family](*(Formula(substitute(p, values_of)) for p in parameters)), stated
+                MOMENTS[family](*(Formula(substitute(p, values_of)) for p in parameters)), stated
             ):
                 require(
                     known.expand(own.expression) == known.expand(said),
@@ -255,6 +294,8 @@ def through_parameters(step: SavedStep, audit: Audit) -> None:
             (scale if others else scale**2, covariance(centre, others[0] if others else centre, step))
         )
     shares = [share for share, _ in parts if share]
+    for term in others if not scale else ():
+        known.require_mean(term)
     audit.expect_goals(step, [goal for share, goal in parts if share])
     conclude(step, audit, lambda values: total(map(mul, shares, values)) + constant)
 

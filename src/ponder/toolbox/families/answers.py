@@ -3,26 +3,35 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
+from contextlib import suppress
+from functools import reduce
+from operator import add
 
 from ponder.core.derivations import Narration
+from ponder.core.distributions import FAMILIES
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import TRUE, Call, Const, Expr, Var, conjoin, evaluate, settled
+from ponder.core.expressions import TRUE, Call, Const, Expr, Var, conjoin, evaluate
 from ponder.core.expressions.polynomials import as_polynomial, linear
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import FLOATS, NumberType
-from ponder.core.numbers.weights import quotient
+from ponder.core.numbers.weights import exact_or_log, is_rational, quotient
 from ponder.errors import NotApplicable, TooLarge
+from ponder.inference.continuous.preimages import preimages
+from ponder.inference.continuous.problems import Declined, Problem
+from ponder.inference.continuous.spans import Spans
 from ponder.toolbox.families.events import chance_lines, chance_of, event_words, spans_of
 from ponder.toolbox.families.laws import Law, Span, Uniform
+from ponder.toolbox.families.leads import Margin
 from ponder.toolbox.families.moments import mean_in_pieces, mean_of, slope_and_start, variance_of
+from ponder.toolbox.families.notation import formula, listed
 from ponder.toolbox.families.quantiles import inverse
 from ponder.toolbox.families.series import by_remainders
 from ponder.toolbox.families.situations import QUANTITY, Quantity, Situation
 from ponder.toolbox.families.steps import Known, Worked, finished
+from ponder.toolbox.families.transforms import by_generating_function, by_moments, by_series
 from ponder.toolbox.families.wording import (
     Lines,
     free_symbol,
@@ -30,6 +39,7 @@ from ponder.toolbox.families.wording import (
     less,
     named,
     number,
+    total,
     words,
 )
 from ponder.toolbox.moves import Finish
@@ -56,7 +66,11 @@ def answered(situation: Situation, known: Known) -> Finish:
             law = m.Application(known.law.family, known.law.written)
             return Narration(f"{worked.title} of {law}", working=lines)
         start = words("{} is {}. {}", label, known.law.described(), sentences[0])
-        title = known.title if known.law.family == "uniform" else worked.title or known.title
+        title = (
+            known.title
+            if known.law.family == "uniform" and situation.kind != "density"
+            else worked.title or known.title
+        )
         return Narration(title, start, *sentences[1:], working=lines)
 
     # A mean of several terms reads better by linearity, unless a premise ties them together.
@@ -75,12 +89,7 @@ def _worked(situation: Situation, quantity: Quantity, law: Law, numbers: NumberT
     if given != [law.support]:
         return _restricted(situation, quantity, law, given, numbers)
     if kind == "expectation":
-        is_polynomial = as_polynomial(quantity.target, 2) is not None
-        return (
-            mean_of(quantity.target, law)
-            if is_polynomial
-            else mean_in_pieces(situation, quantity, law, numbers)
-        )
+        return _mean(situation, quantity, law, numbers)
     if kind == "variance":
         return variance_of(quantity.target, law)
     x = free_symbol(situation.spec, "kjmi" if law.is_count else "xysu")
@@ -107,6 +116,21 @@ def _worked(situation: Situation, quantity: Quantity, law: Law, numbers: NumberT
     return Worked(chance_of(spans, law, numbers), told)
 
 
+def _mean(situation: Situation, quantity: Quantity, law: Law, numbers: NumberType) -> Worked:
+    if as_polynomial(quantity.target, 2) is not None:
+        return mean_of(quantity.target, law)
+    if isinstance(law, Margin):
+        return law.mean_of(quantity.target)
+    for way in (by_moments, by_generating_function):
+        with suppress(NotApplicable):
+            return way(quantity.target, law)
+    with suppress(NotApplicable, Declined):
+        return mean_in_pieces(situation, quantity, law, numbers)
+    if situation.conditions:
+        raise NotApplicable("no closed form gives this mean under the premise")
+    return by_series(situation, quantity.target, law)
+
+
 def _is_range(event: Expr) -> bool:
     sides = [side for part in event.operands for side in part.operands]
     return type(event) is Call and event.op in ("and", "or") and all(type(s) in (Var, Const) for s in sides)
@@ -127,7 +151,7 @@ def _restricted(
             why = words(
                 "It has no memory: given {}, the further wait {} has that same distribution.", event, left
             )
-            if situation.kind == "quantile":
+            if situation.kind in ("quantile", "density"):
                 return [why, *rest.told(left)[0]], rest.told(left)[1]
             if situation.kind != "probability":
                 return [why], rest.told(left)[1]
@@ -149,7 +173,7 @@ def _restricted(
         return mean_in_pieces(situation, quantity, law, numbers)
     if situation.kind != "probability":
         raise NotApplicable("no closed form gives this under a premise about the quantity itself")
-    both = spans_of(conjoin([quantity.target, quantity.given]), law)
+    both = spans_of(conjoin([quantity.given, quantity.target]), law)
 
     def dividing(label: Math) -> tuple[list[Inline], Lines]:
         if not both:
@@ -164,23 +188,37 @@ def _restricted(
 
 
 def _density(reading: Expr, law: Law, x: Math, numbers: NumberType) -> Worked:
-    form = linear(Call("-", reading.operands)) or {}
-    if law.is_count or not (slope := form.get((QUANTITY.name,))):
+    if law.is_count:
         raise NotApplicable("the quantity has no density")
-    place = settled(Fraction(-1) * form.get((), 0) / slope)
-    is_inside = law.support.low <= place <= law.support.high
+    spans_of(Call("<", reading.operands), law)  # an error, unless what is read has a value
+    span = Spans(Problem(((QUANTITY.name, law.draw),) * (law.family in FAMILIES)))
+    places = [found for found in preimages(reading, span) if law.support.low <= found[0] <= law.support.high]
 
     def told(label: Math) -> tuple[list[Inline], Lines]:
-        if not is_inside:
-            return [("It never takes the value ", number(place), ".")], []
-        if abs(slope) == 1:
-            return [(law.fact(label, x, True), ".")], law.at(place)
-        change = words(
-            "The reading puts it at {}, on a scale {} times as long.", number(place), number(abs(slope))
+        if not places:
+            return ["It has no value at which that holds."], []
+        fact, slopes = (law.fact(label, x, True), "."), [formula(slope) for _, slope in places]
+        terms = [
+            [
+                line if slope == 1 else line / formula(slope)
+                for line in law.at(place if is_rational(place) else formula(place))
+            ]
+            for place, slope in places
+        ]
+        if type(reading.operands[0]) is Var:
+            return [fact], terms[0]
+        where = listed(m.Relation(label, "=", formula(place)) for place, _ in places)
+        rule = (
+            "The function takes its given value at {}. Divide the density there by the size of the slope, {}"
         )
-        return [(law.fact(label, x, True), "."), change], [f / number(abs(slope)) for f in law.at(place)]
+        ending = ", and add." if places[1:] else "."
+        change = words(rule + ending, where, listed(slopes) if len(set(map(str, slopes))) > 1 else slopes[0])
+        return [fact, change], joined(lambda *each: total(each), *terms)
 
-    return Worked(quotient(law.density(place, numbers), abs(slope)) if is_inside else 0, told)
+    value = reduce(
+        add, (quotient(law.density(place, numbers), exact_or_log(slope)) for place, slope in places), 0
+    )
+    return Worked(value, told, "" if type(reading.operands[0]) is Var else "Change of variables")
 
 
 def _quantile(target: Expr, level: Numbers, law: Law, x: Math) -> Worked:

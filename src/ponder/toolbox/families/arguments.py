@@ -33,7 +33,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     with suppress(*beyond):
         quantity = quantity_of(situation)
         ways = sums.named, normals.normal, conjugates.conjugate, sums.thinning, sums.splitting, leads.lead
-        for way in (*ways, waits.order_of_ending, waits.winning_time, extremes.extreme):
+        for way in (*ways, waits.order_of_ending, waits.winning_time, extremes.extreme, sums.squares):
             with suppress(*beyond):
                 yield answered(situation, way(situation, quantity))
                 return

@@ -58,13 +58,10 @@ class Predictive(Law):
     """
 
     prior: str
+    is_count = True
 
     def draw_given(self, unknown: Expr) -> Draw:
         raise NotImplementedError
-
-    @property
-    def is_count(self) -> bool:
-        return True
 
     def _weight(self, draw: Draw, value: int) -> Weight:
         """The probability of a value is the weight of a reading of it."""
@@ -127,14 +124,11 @@ class BetaBinomial(Predictive):
 
 class BetaGeometric(Predictive):
     family, prior = "beta_geometric", "beta"
+    support = Span(1, math.inf)
     mean = staticmethod(lambda a, b, _: (a + b - 1) / (a - 1))
 
     def draw_given(self, unknown: Expr) -> Draw:
         return Draw("geometric", (unknown,))
-
-    @property
-    def support(self) -> Span:
-        return Span(1, math.inf)
 
     def moment(self, order: int) -> Numbers:
         a, b, _ = self.parameters
@@ -158,15 +152,12 @@ class BetaGeometric(Predictive):
 
 class GammaPoisson(Predictive):
     family, prior = "gamma_poisson", "gamma"
+    support = Span(0, math.inf)
     mean = staticmethod(lambda a, b, t: product(t, a / b))
     variance = staticmethod(lambda a, b, t: product(t, a, b + t) / b**2)
 
     def draw_given(self, unknown: Expr) -> Draw:
         return Draw("poisson", (Call("*", (Const(self.parameters[2]), unknown)),))
-
-    @property
-    def support(self) -> Span:
-        return Span(0, math.inf)
 
     def moment(self, order: int) -> Numbers:
         a, b, t = self.parameters
@@ -193,15 +184,9 @@ class Lomax(Predictive):
     """An exponential wait whose rate is gamma."""
 
     family, prior = "lomax", "gamma"
+    support = Span(0, math.inf)
+    is_count = False
     mean = staticmethod(lambda a, b, t: b / product(t, a - 1))
-
-    @property
-    def is_count(self) -> bool:
-        return False
-
-    @property
-    def support(self) -> Span:
-        return Span(0, math.inf)
 
     def _tail(self, x: Numbers) -> Numbers:
         a, b, t = self.parameters

@@ -20,7 +20,7 @@ from ponder.inference.continuous.closed_forms.thresholds import (
     edges_of,
     points_between,
 )
-from ponder.inference.continuous.crossings import Unsolved, breaks
+from ponder.inference.continuous.crossings import Unsolved, breaks, domain_edges
 from ponder.toolbox.families.laws import Law, Span
 from ponder.toolbox.families.situations import QUANTITY
 from ponder.toolbox.families.wording import (
@@ -36,8 +36,11 @@ _MOST_SPANS = 8
 
 def divided(expressions: list[Expr], law: Law) -> Iterator[tuple[Span, Numbers]]:
     """The support, cut wherever an expression may jump or bend, with a value in each piece."""
+    name = QUANTITY.name
     try:
-        cuts = [evaluate(place, {}) for place in breaks(expressions, QUANTITY.name)]
+        cuts = [
+            evaluate(place, {}) for place in (*breaks(expressions, name), *domain_edges(expressions, name))
+        ]
     except Unsolved:
         raise NotApplicable("a comparison cannot be solved for the quantity") from None
     edges = edges_of(law.support.low, law.support.high - law.is_count, cuts, law.is_count)

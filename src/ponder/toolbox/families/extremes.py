@@ -51,9 +51,6 @@ class _OrderStatistic(Law):
         self.first = first
         self.rank, self.laws, self.size = rank, laws, sum(count for _, count in laws)
 
-    def witness(self) -> list[str]:
-        return []
-
     @property
     def is_count(self) -> bool:
         return self.laws[0][0].is_count

@@ -73,10 +73,8 @@ class Law:
         )
 
     def witness(self) -> list[str]:
-        return [
-            self.family,
-            *(write_number(p if is_rational(p) else rounded(exactly(p))) for p in self.parameters),
-        ]
+        texts = [write_number(p if is_rational(p) else rounded(exactly(p))) for p in self.parameters]
+        return texts and [self.family, *texts]
 
     # Numbers
 

@@ -8,8 +8,8 @@ from fractions import Fraction
 from ponder.core.derivations.narration import phrase
 from ponder.core.documents.blocks import Block, Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Call, Const, Expr, Var, settled
-from ponder.core.expressions.polynomials import shares_of
+from ponder.core.expressions import TRUE, Call, Const, Expr, Var, settled
+from ponder.core.expressions.polynomials import as_polynomial, shares_of
 from ponder.core.expressions.rewriting import call
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import NumberType
@@ -18,9 +18,10 @@ from ponder.core.numbers.weights import Weight, exact_or_log
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.memoryless import Lead, lead_in
 from ponder.toolbox.families.laws import Exponential, Law, Span
+from ponder.toolbox.families.moments import linear_pieces
 from ponder.toolbox.families.situations import Quantity, Situation, quantity_as
-from ponder.toolbox.families.steps import ClosedForm, Known
-from ponder.toolbox.families.wording import Lines, number, power, product, words
+from ponder.toolbox.families.steps import ClosedForm, Known, Worked
+from ponder.toolbox.families.wording import Lines, combination, number, power, product, total, words
 
 
 class Outlasting(ClosedForm):
@@ -29,25 +30,16 @@ class Outlasting(ClosedForm):
     name = "families.lead"
 
 
-class _Margin(Law):
+class Margin(Law):
     """The leader's time less the others'. Below 0 it is known only if there is one other, an exponential."""
 
     family = "margin"
+    support = Span(-math.inf, math.inf)
+    is_count = False
 
     def __init__(self, lead: Lead) -> None:
         super().__init__()
         self.lead = lead
-
-    @property
-    def is_count(self) -> bool:
-        return False
-
-    @property
-    def support(self) -> Span:
-        return Span(-math.inf, math.inf)
-
-    def witness(self) -> list[str]:
-        return []
 
     def _side(self, is_ahead: bool) -> Lead:
         if is_ahead:
@@ -75,6 +67,24 @@ class _Margin(Law):
         tails = [product(self._share(side), tail) for tail in Exponential(side.rate).above(abs(x))]
         return [self._share(side)] if not x else tails if x > 0 else [1 - tail for tail in tails]
 
+    def mean_of(self, target: Expr) -> Worked:
+        """Of what is linear on each side of 0, where the margin is the rest of the later wait."""
+        pieces = linear_pieces(target, TRUE, self)
+        if [piece.span for piece in pieces] != [(-math.inf, 0), (0, math.inf)]:
+            raise NotApplicable("what is asked does not bend just where the race is tied")
+        cases = [(self._side(sign > 0), p.start, sign * p.slope) for sign, p in zip((1, -1), pieces[::-1])]
+
+        def told(label: Math) -> tuple[list[Inline], Lines]:
+            how = "The one that is left starts afresh, so its mean time to go is 1 over its rate."
+            terms = [
+                self._share(side) * combination([(start, number(1)), (slope, number(1 / side.rate))])
+                for side, start, slope in cases
+                if start or slope
+            ]
+            return [f"{how} Weigh each case by its chance."], [total(terms)]
+
+        return Worked(sum(side.chance * (start + slope / side.rate) for side, start, slope in cases), told)
+
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
         return "The one that is left runs on as if it had just started"
 
@@ -82,7 +92,8 @@ class _Margin(Law):
 def lead(situation: Situation, quantity: Quantity) -> Known:
     situation.require_no_evidence(quantity)
     found = lead_in(shares := shares_of(quantity.form), situation.draws)
-    if not found or situation.kind != "probability":
+    is_bent = situation.kind == "expectation" and as_polynomial(quantity.target, 2) is None
+    if not found or not (is_bent or situation.kind == "probability"):
         raise NotApplicable("the quantity is not one exponential less other waits")
     name, _, margin = found
     terms: dict[str, Expr] = {
@@ -115,4 +126,4 @@ def lead(situation: Situation, quantity: Quantity) -> Known:
             )
         ]
 
-    return Known(Outlasting, "Race of exponentials", quantity, _Margin(margin), reasons)
+    return Known(Outlasting, "Race of exponentials", quantity, Margin(margin), reasons)

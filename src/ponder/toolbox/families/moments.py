@@ -26,6 +26,7 @@ from ponder.toolbox.families.situations import QUANTITY, Quantity, Situation
 from ponder.toolbox.families.steps import Worked
 from ponder.toolbox.families.wording import (
     Lines,
+    combination,
     free_symbol,
     joined,
     less,
@@ -43,9 +44,7 @@ def mean_of(target: Expr, law: Law) -> Worked:
     mean = law.moment(1)
 
     def scaled(factor: Numbers, start: Numbers, line: Math) -> Math:
-        term = product(number(abs(factor)), line)
-        term = -term if factor < 0 else term
-        return number(start) + term if start > 0 else term - number(-start) if start else term
+        return combination([(start, number(1)), (factor, line)][:: 1 if start > 0 else -1])
 
     if not curve:
 
@@ -77,6 +76,19 @@ def mean_of(target: Expr, law: Law) -> Worked:
     )
 
 
+def linear_pieces(target: Expr, given: Expr, law: Law) -> list[Piece]:
+    pieces: list[Piece] = []
+    for span, point in divided([target, given], law):
+        if evaluate(given, world := {QUANTITY.name: point}):
+            if (form := linear(resolved(target, world))) is None:
+                raise NotApplicable("what is asked is not linear between thresholds")
+            piece = Piece(span, form.get((), 0), form.get((QUANTITY.name,), 0))
+            if pieces and pieces[-1].span.high == span.low and pieces[-1][1:] == piece[1:]:
+                piece = piece._replace(span=Span(pieces.pop().span.low, span.high))
+            pieces.append(piece)
+    return pieces
+
+
 def mean_in_pieces(situation: Situation, quantity: Quantity, law: Law, numbers: NumberType) -> Worked:
     """The mean of something that is linear between thresholds, perhaps under a premise about the quantity."""
     if law.family not in FAMILIES:
@@ -86,14 +98,7 @@ def mean_in_pieces(situation: Situation, quantity: Quantity, law: Law, numbers: 
     if found := centred(name, law.draw):
         problem = problem._replace(cpds=((name, found[0]),)).given({name: found[1]})
     (cell,) = by_thresholds(problem, Effort(numbers)).cells.values()
-    pieces: list[Piece] = []
-    for span, point in divided([target, quantity.given], law):
-        if evaluate(quantity.given, {name: point}):
-            form = linear(resolved(target, {name: point})) or {}
-            piece = Piece(span, form.get((), 0), form.get((name,), 0))
-            if pieces and pieces[-1].span.high == span.low and pieces[-1][1:] == piece[1:]:
-                piece = piece._replace(span=Span(pieces.pop().span.low, span.high))
-            pieces.append(piece)
+    pieces = linear_pieces(target, quantity.given, law)
     x = free_symbol(situation.spec, "xysu")
     partial_mean(
         pieces, law, x, x

@@ -13,7 +13,9 @@ from ponder.core.expressions import settled
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.toolbox.families.laws import Exponential, Law, Normal, Span
-from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, number, product, total, words
+from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, combination, number, product, total, words
+
+_MOST_SHOWN = 2
 
 
 class Piece(NamedTuple):
@@ -27,12 +29,7 @@ class Piece(NamedTuple):
         return settled(self.start + self.slope * x)
 
     def written(self, x: Math, plus: Numbers = 0) -> Math:
-        return _combination([(self.slope, x), (self.start + plus, number(1))])
-
-
-def _combination(terms: Sequence[tuple[Numbers, Math]]) -> Math:
-    signed = [(c < 0, product(number(abs(c)), term)) for c, term in terms if c]
-    return total([-term if is_negative else term for is_negative, term in signed] or [number(0)])
+        return combination([(self.slope, x), (self.start + plus, number(1))])
 
 
 def partial_mean(pieces: Sequence[Piece], law: Law, label: Math, x: Math) -> tuple[Inline, Lines]:
@@ -56,12 +53,12 @@ def _summed(pieces: Sequence[Piece], law: Law, label: Math) -> tuple[Inline, Lin
     own = {k: piece.at(k) for piece in pieces for k in values if piece.span.low <= k < piece.span.high}
     terms = [(own.get(k, 0) - last.at(k), law.at(k)[0]) for k in values]
     if last is not pieces[-1]:
-        return "Weigh each value by its probability.", [_combination(terms)]
+        return "Weigh each value by its probability.", [combination(terms)]
     whole = [(last.slope, number(law.moment(1))), (last.start, number(1))]
     how = "For large values, what is averaged is {}. Take the mean of that, and correct it at the small ones."
     if not any(correction for correction, _ in terms):
         how = "The values that are left out add nothing to the mean of {}."
-    return words(how, last.written(label)), [_combination([*whole, *terms])]
+    return words(how, last.written(label)), [combination([*whole, *terms])]
 
 
 def _by_parts(pieces: Sequence[Piece], law: Exponential, x: Math) -> tuple[Inline, Lines]:
@@ -77,7 +74,7 @@ def _by_parts(pieces: Sequence[Piece], law: Exponential, x: Math) -> tuple[Inlin
         for sign, edge in zip((1, -1), p.span)
         if edge < math.inf
     ]
-    lines = [total(integrals), total(primitives), _combination(edges)]
+    lines = [total(integrals), total(primitives), combination(edges)]
     return "Weigh each value by its density, and integrate by parts.", lines
 
 
@@ -88,16 +85,27 @@ def _by_scores(pieces: Sequence[Piece], law: Normal) -> tuple[Inline, Lines]:
         for sign, edge in zip((1, -1), piece.span):
             if abs(edge) < math.inf:
                 terms.append((sign * piece.slope * sd, m.Application("φ", [law.score(edge)[-1]])))
-    z, density = m.Symbol("z"), m.Symbol("φ")
-    how = "Write it as {}, where {} is standard normal with density {} and distribution function {}."
-    how += " The integral of {} is {}."
+    z = m.Symbol("z")
     curve = m.Application("φ", [z])
-    parts = (
-        number(mean) + product(number(sd), z, sign=""),
-        z,
-        density,
-        m.Symbol("Φ"),
-        product(z, curve, sign=""),
-        -curve,
-    )
-    return words(how, *parts), [_combination(terms)]
+    standard: Inline = "It"
+    if (mean, sd) != (0, 1):
+        scaled = combination([(mean, number(1)), (sd, m.Symbol("Z"))])
+        standard = words("Write it as {}, where {} is standard normal. That", scaled, m.Symbol("Z"))
+    how = "{} has density {} and distribution function {}, and the integral of {} is {}."
+    parts = standard, m.Symbol("φ"), m.Symbol("Φ"), product(z, curve, sign=""), -curve
+    lines = [combination(terms)]
+    if len(pieces) <= _MOST_SHOWN:
+        lines.insert(
+            0,
+            total(
+                [
+                    m.Integral(
+                        product(combination([(p.at(mean), number(1)), (p.slope * sd, z)]), curve, sign=""),
+                        z,
+                        *(law.score(edge)[-1] if abs(edge) < math.inf else number(edge) for edge in p.span),
+                    )
+                    for p in pieces
+                ]
+            ),
+        )
+    return words(how, *parts), lines

@@ -18,7 +18,15 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
-from ponder.core.expressions.polynomials import Formula, Polynomial, degree, directed, linear, shares_of
+from ponder.core.expressions.polynomials import (
+    Formula,
+    Polynomial,
+    as_polynomial,
+    degree,
+    directed,
+    linear,
+    shares_of,
+)
 from ponder.core.expressions.rewriting import (
     ONE,
     ZERO,
@@ -54,7 +62,7 @@ class Situation:
         if spec.has_finite_draws or goal.kind not in _KINDS or context.is_about_points(goal):
             raise NotApplicable("it finds one number about continuous variables or counts without a table")
         locality = context.locate(goal)
-        self.goal, self.spec, self.numbers = goal, spec, context.numbers
+        self.goal, self.context, self.spec, self.numbers = goal, context, spec, context.numbers
         self.kind: str = goal.kind
         self._known = {n: exactly(v) if isinstance(v, float) else v for n, v in locality.known.items()}
         self.draws: dict[str, Draw] = {}
@@ -80,6 +88,10 @@ class Situation:
                     raise NotApplicable("a table bears on the question, and only named distributions may")
         self.conditions = conjuncts(conjoin(map(self.written_out, findings)))
         self.target = self.written_out(goal.targets[0])
+
+    def __getstate__(self) -> dict[str, object]:
+        """A derivation's wording may refer to it, but never to the search."""
+        return {**vars(self), "context": None}
 
     def written_out(self, expression: Expr) -> Expr:
         """In the unknown draws alone. A draw that is true or false counts as 1 or 0."""
@@ -155,11 +167,20 @@ def _gap(part: Expr) -> Expr | None:
     return None
 
 
+def squared_in(expression: Expr) -> list[str]:
+    """The variables of a plain sum of squares; otherwise none."""
+    form = as_polynomial(expression, 2) or {}
+    is_plain = all(share == 1 and len(names) == 2 and len(set(names)) == 1 for names, share in form.items())
+    return [names[0] for names in form if is_plain]
+
+
 def _subject(part: Expr, situation: Situation) -> Expr | None:
     """A sum of normals stays as it is written, and any other sum is scaled to start with a coefficient of
     1."""
     if (found := ranked(part)) and all(type(option) is Var for option in found[1]):
         return part if len(set(found[1])) == len(found[1]) else None
+    if type(part) is Call and part.op == "+" and len(squared_in(part)) > 1:
+        return part
     part = _gap(part) or part
     if not degree(form := linear(part) or {}):
         return None

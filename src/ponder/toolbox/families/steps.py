@@ -24,7 +24,7 @@ from ponder.toolbox.families.wording import (
 )
 from ponder.toolbox.moves import Finish
 
-_SMALLEST_LOG, _FAINTEST_LOG = -700, -100_000
+_SMALLEST_LOG, _FAINTEST_LOG = -700, -1_000_000
 
 
 @dataclass

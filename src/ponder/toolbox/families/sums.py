@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from fractions import Fraction
 
 from ponder.core.derivations import Narration
 from ponder.core.derivations.narration import numeral, phrase
@@ -17,8 +18,8 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.compounds import thinned
 from ponder.inference.continuous.closed_forms.identities import as_summable
-from ponder.toolbox.families.laws import Binomial, Law, Poisson, law_of
-from ponder.toolbox.families.situations import Quantity, Situation
+from ponder.toolbox.families.laws import Binomial, Exponential, Gamma, Law, Poisson, law_of
+from ponder.toolbox.families.situations import Quantity, Situation, squared_in
 from ponder.toolbox.families.steps import ClosedForm, Known, finished
 from ponder.toolbox.families.wording import (
     added_up,
@@ -54,6 +55,12 @@ class SumInFamily(ClosedForm):
     """Independent terms that share all but their first parameter add up in that parameter."""
 
     name = "families.sum"
+
+
+class SumOfSquares(ClosedForm):
+    """The squares of k independent normals with mean 0 and sd σ add up to a gamma(k / 2, 1 / (2σ²))."""
+
+    name = "families.squares"
 
 
 class Thinning(ClosedForm):
@@ -112,6 +119,25 @@ def named(situation: Situation, quantity: Quantity) -> Known:
 
     terms = _NAMES.get(laws[0].family, laws[0].family.replace("_", " "))
     return Known(SumInFamily, f"Sum of {terms} variables", quantity, law, reasons)
+
+
+def squares(situation: Situation, quantity: Quantity) -> Known:
+    situation.require_no_evidence(quantity)
+    names = squared_in(quantity.expression)
+    match [law_of(draw) for draw in {situation.draws[name] for name in names}]:
+        case [Law(family="normal", parameters=[0, sd]) as each]:
+            rate = 1 / (2 * sd * sd)
+        case _:
+            raise NotApplicable("the quantity is not a sum of squares of like normals with mean 0")
+    law = Exponential(rate) if len(names) == 2 else Gamma(Fraction(len(names), 2), rate)
+
+    def reasons(label: Math) -> list[Block]:
+        text = "{} are independent, and each is {}. So {} is chi-squared with {} degrees of freedom."
+        text += " Then {} is {}."
+        scaled, size = label if sd == 1 else label / number(sd) ** 2, numeral(len(names))
+        return [words(text, listed(names), each.described(), scaled, size, label, law.described())]
+
+    return Known(SumOfSquares, "Sum of squared normals", quantity, law, reasons)
 
 
 def _thinning(draw: Draw, situation: Situation) -> tuple[str, Numbers, Law, list[Numbers]]:

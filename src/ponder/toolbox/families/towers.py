@@ -17,7 +17,7 @@ from ponder.core.model import Draw
 from ponder.errors import NotApplicable
 from ponder.toolbox.families.situations import Situation
 from ponder.toolbox.families.steps import ClosedForm, finished
-from ponder.toolbox.families.wording import listed, number, power, product, total, words
+from ponder.toolbox.families.wording import combination, listed, number, power, product, words
 from ponder.toolbox.moves import Finish
 
 _MOST_VARIABLES, _MOST_TERMS, _HIGHEST_DEGREE = 6, 8, 4
@@ -64,10 +64,8 @@ def _written(form: Polynomial, moments: Mapping[int, Polynomial] | None = None) 
     terms = []
     for names, coefficient in sorted(form.items(), key=lambda term: -len(term[0])):
         factors = [power(phrase(Var(name)), number(names.count(name))) for name in dict.fromkeys(names)]
-        factors = [_written(moments[len(names)])] if moments and names else factors
-        term = product(number(abs(coefficient)), *factors)
-        terms.append(-term if coefficient < 0 else term)
-    return total(terms or [number(0)])
+        terms.append((coefficient, _written(moments[len(names)]) if moments and names else product(*factors)))
+    return combination(terms)
 
 
 def _quantity(situation: Situation) -> Expr:

@@ -97,6 +97,8 @@ class _Ending(Law):
     """The time at which a given number of exponentials have ended. Only its moments are known."""
 
     family = "order"
+    support = Span(0, math.inf)
+    is_count = False
 
     def __init__(self, rank: int, rates: list[Numbers]) -> None:
         super().__init__()
@@ -104,17 +106,6 @@ class _Ending(Law):
         self.terms = [] if self.is_alike else least_rates(rank, rates)
         if not self.is_alike and math.prod(count + 1 for count in Counter(rates).values()) > _MOST_STATES:
             raise NotApplicable("these waits can end in too many ways")
-
-    def witness(self) -> list[str]:
-        return []
-
-    @property
-    def is_count(self) -> bool:
-        return False
-
-    @property
-    def support(self) -> Span:
-        return Span(0, math.inf)
 
     def moment(self, order: int) -> Numbers:
         mean, square = order_moments(self.rank, self.rates)

@@ -64,6 +64,12 @@ def product(*factors: Math, sign: str = "×") -> Math:
     return m.Multiplication(kept, sign) if kept[1:] else kept[0]
 
 
+def combination(terms: Iterable[tuple[Numbers, Math]]) -> Math:
+    """A sum of multiples, without those by 0."""
+    signed = [(share < 0, product(number(abs(share)), term)) for share, term in terms if share]
+    return total([-term if is_negative else term for is_negative, term in signed] or [number(0)])
+
+
 def power(base: Math, exponent: Math) -> Math:
     return (
         numeral(1) if str(exponent) == "0" else base if "1" in (str(base), str(exponent)) else base**exponent
@@ -126,6 +132,8 @@ def named(quantity: Expr) -> Math:
         case Call("-", (left, right)):
             is_sum = type(right) is Call and right.op in ("+", "-")
             return phrase(left) - (m.Application("", [phrase(right)]) if is_sum else phrase(right))
+        case Call("+"):
+            return m.Addition([phrase(quantity)])  # so that it is bracketed within a product
     return phrase(quantity)
 
 

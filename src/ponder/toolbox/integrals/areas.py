@@ -24,9 +24,9 @@ from ponder.core.regions import Region, box, polygon, union
 from ponder.inference.continuous.closed_forms.cylinders import Cell, Decomposition, height
 from ponder.inference.continuous.closed_forms.elementary import Sum, total
 from ponder.inference.continuous.problems import Declined
+from ponder.toolbox.families.notation import added, amount_of, formula, listed, stretch, symbol
 from ponder.toolbox.families.wording import words
 from ponder.toolbox.integrals.densities import radius_told
-from ponder.toolbox.integrals.notation import added, amount_of, formula, listed, stretch, symbol
 from ponder.toolbox.integrals.pictures import ASKED, GIVEN, NEITHER, Plot, ends_of, figure, key_of
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish

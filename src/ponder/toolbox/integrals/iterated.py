@@ -23,9 +23,7 @@ from ponder.inference.continuous.closed_forms.integrands import OUT_OF_RANGE, In
 from ponder.inference.continuous.closed_forms.iterated import Piece, orders, piece_over, require_mean
 from ponder.inference.continuous.closed_forms.zeros import Span
 from ponder.inference.continuous.problems import Declined
-from ponder.toolbox.families.wording import words
-from ponder.toolbox.integrals.densities import densities_told
-from ponder.toolbox.integrals.notation import (
+from ponder.toolbox.families.notation import (
     added,
     amount_of,
     formula,
@@ -35,6 +33,8 @@ from ponder.toolbox.integrals.notation import (
     symbol,
     tidied,
 )
+from ponder.toolbox.families.wording import words
+from ponder.toolbox.integrals.densities import densities_told
 from ponder.toolbox.integrals.pictures import figure
 from ponder.toolbox.integrals.plots import draw_integral
 from ponder.toolbox.integrals.settings import Setting

@@ -20,7 +20,7 @@ from ponder.inference.continuous.closed_forms.antiderivatives import Limit
 from ponder.inference.continuous.closed_forms.cylinders import Cell, height
 from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.problems import Declined
-from ponder.toolbox.integrals.notation import formula
+from ponder.toolbox.families.notation import formula
 from ponder.toolbox.integrals.settings import Setting
 
 Place = tuple[float, float]

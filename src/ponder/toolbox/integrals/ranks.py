@@ -20,9 +20,9 @@ from ponder.core.model import Draw, Spec
 from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.closed_forms.memoryless import order_statistic, ranked
 from ponder.inference.continuous.closed_forms.order_statistics import OrderStatistics
+from ponder.toolbox.families.notation import amount_of, formula, symbol
 from ponder.toolbox.families.wording import words
 from ponder.toolbox.integrals.densities import members_told, place_told
-from ponder.toolbox.integrals.notation import amount_of, formula, symbol
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish, Move
 

@@ -12,7 +12,7 @@ from ponder.core.expressions import ORDERS, Call, Const, Expr, Question, Var, co
 from ponder.core.expressions.polynomials import Formula, as_polynomial, linear
 from ponder.core.model import Draw, Spec, Variable
 from ponder.errors import NotApplicable
-from ponder.toolbox.integrals.notation import symbol, tidied
+from ponder.toolbox.families.notation import symbol, tidied
 from ponder.toolbox.moments.terms import summed
 from ponder.toolbox.moves import Context
 

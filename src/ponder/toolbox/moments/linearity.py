@@ -14,8 +14,8 @@ from ponder.core.derivations import narration as tell
 from ponder.core.derivations.formulas import add, multiply
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
-from ponder.core.expressions import Call, Const, Expr
-from ponder.core.model import Spec
+from ponder.core.expressions import Call, Const, Expr, names_in
+from ponder.core.model import Draw, Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.moments.terms import Setting, Terms, abridged_sum, listed, mean_of, signed_sum
 from ponder.toolbox.moves import Move, Subgoals, texts
@@ -42,6 +42,37 @@ def of_sum(setting: Setting) -> Move:
         for share, group in zip(rule.shares, rule.groups)
     ]
     return E.move(rule, add(*means, Const(constant)), effort=0.8 + 2 * is_expanded)
+
+
+def of_extreme(setting: Setting) -> Move:
+    match setting.defined(setting.goal.targets[0]):
+        case Call("max" | "min" as op, (one, other)) if _is_normal(Call("-", (one, other)), setting):
+            E, sign = Subgoals(setting.context, setting.goal.premise), 1 if op == "max" else -1
+            parts = one, other, Call("abs", (Call("-", (one, other)),))
+            *means, distance = (E.value_of(mean_of(part, setting.goal)) for part in parts)
+            whole = add(*means, distance) if sign > 0 else Call("-", (add(*means), distance))
+            return E.move(ExtremeOfTwo(op == "max"), Call("/", (whole, Const(2))), effort=4)
+    raise NotApplicable("the quantity is not the larger or the smaller of two")
+
+
+def _is_normal(gap: Expr, setting: Setting) -> bool:
+    """Then the distance has a closed form, whereas the distribution of the larger has none."""
+    cpds = [setting.context.spec[name].cpd for name in names_in(gap)]
+    return len(cpds) > 1 and all(isinstance(cpd, Draw) and cpd.family == "normal" for cpd in cpds)
+
+
+@dataclass
+class ExtremeOfTwo(Rule):
+    """max(X, Y) = (X + Y + |X − Y|) / 2, and min(X, Y) has a minus sign."""
+
+    name = "moments.extreme"
+    is_larger: bool
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        which, side = ("larger", "above") if self.is_larger else ("smaller", "below")
+        return Narration(
+            "Linearity", f"The {which} of two numbers lies half their distance {side} their average."
+        )
 
 
 def factors_of(quantity: Expr, setting: Setting) -> list[Expr]:

@@ -30,6 +30,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
         conditioning.of_random_sum,
         linearity.of_product,
         linearity.of_sum,
+        linearity.of_extreme,
         conditioning.through_parameters,
     ):
         with suppress(NotApplicable):

@@ -18,6 +18,7 @@ from ponder.core.model import Variable
 from ponder.core.numbers.rationals import whole
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import ancestry, scope_of
+from ponder.toolbox.families.wording import combination
 from ponder.toolbox.moves import Context
 
 Terms = dict[Expr, Fraction]  # each with its coefficient
@@ -59,11 +60,7 @@ def listed(terms: Terms) -> list[list[str]]:
 
 def signed_sum(terms: Iterable[tuple[Rational, m.Math]], constant: Rational = 0) -> m.Math:
     """Σ share × term + constant, without factors of 1."""
-    parts = [
-        (share, term if abs(share) == 1 else numeral(abs(Fraction(share))) * term) for share, term in terms
-    ]
-    parts += [(constant, numeral(abs(Fraction(constant))))] * bool(constant)
-    return m.Addition([-part if share < 0 else part for share, part in parts] or [0])
+    return combination([*terms, (constant, numeral(1))])
 
 
 def abridged_sum(terms: Sequence[tuple[int, m.Math]]) -> m.Math:

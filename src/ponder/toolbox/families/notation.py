@@ -19,6 +19,7 @@ from ponder.inference.continuous.closed_forms.antiderivatives import Limit
 from ponder.inference.continuous.closed_forms.cylinders import Limits
 from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.problems import Declined
+from ponder.toolbox.families.wording import total
 
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _DENIALS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -155,7 +156,7 @@ def added(terms: Sequence[Math]) -> Math:
     """Like terms are counted."""
     if len(terms) > 2 and len(set(map(str, terms))) == 1:
         return len(terms) * terms[0]
-    return m.Addition(terms) if terms[1:] else terms[0] if terms else numeral(0)
+    return total(terms or [numeral(0)])
 
 
 def legible(lines: Iterable[Math]) -> list[Math]:
