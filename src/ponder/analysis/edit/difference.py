@@ -11,7 +11,6 @@ import numpy as np
 
 from ponder.analysis.edit.likeness import alike
 from ponder.analysis.edit.tables import check_size, spread, table_of
-from ponder.analysis.structure.summary import visible_parents
 from ponder.core.expressions import NOTHING, Is, Premise, show_name, state_label
 from ponder.core.model import Joint, Spec, Variable
 from ponder.errors import PonderError
@@ -77,7 +76,7 @@ def _moved(before: np.ndarray | float, after: np.ndarray | float) -> np.ndarray:
 
 
 def _links(spec: Spec) -> dict[tuple[str, str], None]:
-    return {(parent, v.name): None for v in spec.visible for parent in visible_parents(spec, v)}
+    return {(parent, v.name): None for v in spec.visible for parent in spec.visible_sources(v.parents)}
 
 
 def _table_change(a: Spec, b: Spec, name: str) -> TableChange | None:

@@ -91,7 +91,7 @@ class Summary:
 
 def summarise(spec: Spec) -> Summary:
     rows = [
-        VariableSummary(v.name, _cpd_name(v), v.states, visible_parents(spec, v), v.kind)
+        VariableSummary(v.name, _cpd_name(v), v.states, spec.visible_sources(v.parents), v.kind)
         for v in spec.visible
     ]
     joints = list(dict.fromkeys(v.cpd for v in spec.variables if isinstance(v.cpd, Joint)))
@@ -120,17 +120,6 @@ def _rocks(spec: Spec) -> list[dict[str, str]]:
     from ponder.inference.geometry.symmetry import classify, describe
 
     return [{"description": describe(rock), "category": classify(rock).category} for rock in rocks_in(spec)]
-
-
-def visible_parents(spec: Spec, variable: Variable) -> tuple[str, ...]:
-    """The parents, seen through any hidden variables."""
-    seen: dict[str, None] = {}
-    stack = list(reversed(variable.parents))
-    while stack:
-        if (name := stack.pop()) not in seen:
-            seen[name] = None
-            stack += reversed(spec[name].parents) if spec[name].hidden else ()
-    return tuple(name for name in seen if not spec[name].hidden)
 
 
 def _cpd_name(variable: Variable) -> str:

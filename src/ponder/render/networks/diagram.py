@@ -24,7 +24,8 @@ class Diagram:
         self.spec = spec
         self.bars = bars
         board_of = {v.name: board for board in find_boards(spec) for v in board.cells.values()}
-        node_of: dict[str, Node] = {v.name: board_of.get(v.name) or _card(v) for v in self._ordered()}
+        shown = (variable for variable in spec.parents_first if not variable.hidden)
+        node_of: dict[str, Node] = {v.name: board_of.get(v.name) or _card(v) for v in shown}
         self.nodes: list[Node] = [*dict.fromkeys(node_of.values()), *map(_utility_card, spec.utilities)]
         number_of = {node: number for number, node in enumerate(self.nodes)}
         self._number = {name: number_of[node] for name, node in node_of.items()}
@@ -44,11 +45,8 @@ class Diagram:
         pinned = layout.pinned(sizes, links, positions) if 0 < len(positions) == len(sizes) else None
         return pinned or layout.layered(sizes, links)
 
-    def _ordered(self) -> list[Variable]:
-        return [variable for variable in self.spec.parents_first if not variable.hidden]
-
     def _numbers(self, names: Iterable[str]) -> list[int]:
-        return [self._number[name] for name in visible_sources(self.spec, names)]
+        return [self._number[name] for name in self.spec.visible_sources(names)]
 
     def _connections(self) -> Iterator[tuple[int, int, bool]]:
         spec = self.spec
@@ -67,18 +65,6 @@ class Diagram:
 def _check_size(count: int, most: int, what: str) -> None:
     if count > most:
         raise TooLarge(f"the model has over {most:,} {what}, too many to draw")
-
-
-def visible_sources(spec: Spec, names: Iterable[str]) -> list[str]:
-    """The names, with each hidden variable replaced by the visible ones that it depends on."""
-    found = dict.fromkeys(names)
-    stack = [name for name in found if spec[name].hidden]
-    while stack:
-        for parent in spec[stack.pop()].parents:
-            if parent not in found and spec[parent].hidden:
-                stack.append(parent)
-            found[parent] = None
-    return [name for name in found if not spec[name].hidden]
 
 
 def role_of(variable: Variable) -> Role:
