@@ -18,18 +18,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from typing import dataclass_transform
 
 # How tightly each form binds. A part that binds more loosely than its place needs is put in brackets.
 RELATION, SERIES, SUM, PRODUCT, POWER, ATOM = range(6)
 
 
+@dataclass_transform(eq_default=False)
 class Math:
     """A formula. Python's operators build larger ones, and `str` gives the plain notation.
 
-    Its subclasses generate no comparison or repr, each of which would slow every start of the program.
+    Each subclass is a dataclass, with no comparison or repr: those would slow every start of the program.
     """
 
     binding = ATOM
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False, repr=False)
 
     def __add__(self, other: Operand) -> Math:
         return Addition((self, other))
@@ -70,7 +75,6 @@ class Math:
 Operand = Math | int
 
 
-@dataclass(eq=False, repr=False)
 class Numeral(Math):
     """A number in digits, such as 0.25, -3, 1,000, 9.6% or 1.5e-09. `exact` is the fraction that it was
     rounded from, if there is one."""
@@ -80,7 +84,6 @@ class Numeral(Math):
     exact: Fraction | None = None
 
 
-@dataclass(eq=False, repr=False)
 class Ratio(Math):
     """An exact fraction, which need not be reduced: 12/51."""
 
@@ -89,7 +92,6 @@ class Ratio(Math):
     binding = PRODUCT
 
 
-@dataclass(eq=False, repr=False)
 class Symbol(Math):
     """A name, perhaps with a subscript: k, α, h[k]."""
 
@@ -97,7 +99,6 @@ class Symbol(Math):
     index: Operand | None = None
 
 
-@dataclass(eq=False, repr=False)
 class Phrase(Math):
     """Text in the language of models and questions, which may be the user's own: die[1] >= 4.
 
@@ -107,14 +108,12 @@ class Phrase(Math):
     as_one: str = ""
 
 
-@dataclass(eq=False, repr=False)
 class Words(Math):
     """Ordinary words within a formula: favourable outcomes."""
 
     text: str
 
 
-@dataclass(eq=False, repr=False)
 class Claim(Math):
     """P(asked | given), or the same with another head, such as E."""
 
@@ -123,7 +122,6 @@ class Claim(Math):
     head: str = "P"
 
 
-@dataclass(eq=False, repr=False)
 class Addition(Math):
     """A term that is a `Negation` is subtracted."""
 
@@ -131,13 +129,11 @@ class Addition(Math):
     binding = SUM
 
 
-@dataclass(eq=False, repr=False)
 class Negation(Math):
     term: Operand
     binding = SUM
 
 
-@dataclass(eq=False, repr=False)
 class Multiplication(Math):
     """With an empty `sign`, the factors stand side by side."""
 
@@ -146,39 +142,33 @@ class Multiplication(Math):
     binding = PRODUCT
 
 
-@dataclass(eq=False, repr=False)
 class Quotient(Math):
     top: Operand
     bottom: Operand
     binding = PRODUCT
 
 
-@dataclass(eq=False, repr=False)
 class Exponentiation(Math):
     base: Operand
     exponent: Operand
     binding = POWER
 
 
-@dataclass(eq=False, repr=False)
 class Root(Math):
     radicand: Operand
     binding = POWER
 
 
-@dataclass(eq=False, repr=False)
 class BinomialCoefficient(Math):
     total: Operand
     chosen: Operand
 
 
-@dataclass(eq=False, repr=False)
 class Factorial(Math):
     number: Operand
     binding = POWER
 
 
-@dataclass(eq=False, repr=False)
 class Summation(Math):
     """Σ, or Π as its `sign`: for `index` from `low` to `high`, or without those over all its values."""
 
@@ -190,7 +180,6 @@ class Summation(Math):
     binding = SERIES
 
 
-@dataclass(eq=False, repr=False)
 class Integral(Math):
     """An integrand that is itself an integral makes a multiple one."""
 
@@ -201,7 +190,6 @@ class Integral(Math):
     binding = SERIES
 
 
-@dataclass(eq=False, repr=False)
 class Evaluation(Math):
     """An antiderivative in square brackets, to be taken between the limits."""
 
@@ -211,14 +199,12 @@ class Evaluation(Math):
     binding = POWER
 
 
-@dataclass(eq=False, repr=False)
 class Piecewise(Math):
     """Each value, with the condition under which it holds."""
 
     pieces: Sequence[tuple[Operand, Math]]
 
 
-@dataclass(eq=False, repr=False)
 class Application(Math):
     """A function at its arguments, such as Φ(1.3) or beta(9, 5). With other `marks` and no name: ⟨a, b⟩ or
     |x|."""
@@ -228,7 +214,6 @@ class Application(Math):
     marks: str = "()"
 
 
-@dataclass(eq=False, repr=False)
 class Relation(Math):
     """`sign` is one of = ≈ ≠ < ≤ > ≥ ∝ ∼ ↔ →. A side that is itself a relation makes a chain."""
 
