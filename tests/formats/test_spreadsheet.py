@@ -19,8 +19,9 @@ def sheet_text(header, rows):
     return text.getvalue()
 
 
-def read(data, **options):
+def read(data, keep_blank=False, **options):
     with open_sheet(data.encode() if isinstance(data, str) else data, **options) as sheet:
+        sheet.keep_blank = keep_blank
         return sheet.header, list(sheet.rows())
 
 

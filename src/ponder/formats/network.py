@@ -47,6 +47,10 @@ class FileNode:
     alias_of: tuple[str, Sequence[str]] | None = None  # the true name and states, if the format forbids them
     rank: int | None = None  # the node's place in the model, if the format dictates another order
 
+    @property
+    def true_name(self) -> str:
+        return self.alias_of[0] if self.alias_of else self.name
+
     def variable(self, cpd: CPD) -> Variable:
         label = "" if self.label == self.name else self.label
         return Variable(

@@ -132,14 +132,10 @@ class _Tabulator:
 
     def _rows(self, name: str, weights: np.ndarray) -> np.ndarray:
         """As they were written, unless other programs would not take them for probabilities."""
-        if weights.dtype == object and self.format.fractions:
-            return Table((), weights).fractions
-        if weights.dtype == object or not sums_to_one(weights, self.format.rounding):
-            table = Table((), weights)
-            return (
-                floats(name, table.fractions, self.format) if weights.dtype == object else table.probabilities
-            )
-        return weights
+        if weights.dtype != object:
+            return weights if sums_to_one(weights, self.format.rounding) else Table((), weights).probabilities
+        fractions = Table((), weights).fractions
+        return fractions if self.format.fractions else floats(name, fractions, self.format)
 
     def variable(self, variable: Variable) -> FileNode:
         name, cpd = variable.name, variable.cpd

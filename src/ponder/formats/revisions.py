@@ -35,10 +35,6 @@ def original_file(spec: Spec, format: str) -> ModelFile | None:
     return ModelFile("", data, decode(data), {}) if spec.original.format == format else None
 
 
-def _true_name(node: FileNode) -> str:
-    return node.alias_of[0] if node.alias_of else node.name
-
-
 def _numbers(node: FileNode) -> list[np.ndarray]:
     return [*(node.effects or ()), *([] if node.table is None else [node.table])]
 
@@ -47,9 +43,9 @@ def counterparts(
     spec: Spec, nodes: list[FileNode], network: NetworkBuilder, format: Capabilities
 ) -> dict[str, Counterpart]:
     """For each of the `nodes` to be written that the original's `network` has too, how it stands there."""
-    filed = {_true_name(n): (n, n.name, list(map(str, n.states))) for n in network.nodes.values()}
+    filed = {n.true_name: (n, n.name, list(map(str, n.states))) for n in network.nodes.values()}
     before = {node.name: node for node in nodes_of(network.spec(), format, [])}
-    names = {node.name: spec.original.names.get(_true_name(node), _true_name(node)) for node in nodes}
+    names = {node.name: spec.original.names.get(node.true_name, node.true_name) for node in nodes}
     found = {}
     for node in nodes:
         old = before.get(names[node.name])

@@ -18,7 +18,7 @@ from ponder.formats import Foreign
 from ponder.formats.network import FileNode, NetworkBuilder
 
 _FIELDS = {"table", "states", "parents"}
-_WEIGHT_COLUMNS = {"p", "pr", "prob", "probability", "value", "weight", "count"}
+WEIGHT_COLUMNS = ("probability", "prob", "p", "pr", "value", "weight", "count")
 
 
 @dataclass
@@ -188,7 +188,7 @@ def _frame_entries(
     if node.name in columns:
         columns, others = {str(label): cells for label, cells in columns.items()}, list(map(str, others))
         weight = next(
-            (c for c in reversed(others) if str(c).lower() in _WEIGHT_COLUMNS), others[-1] if others else None
+            (c for c in reversed(others) if str(c).lower() in WEIGHT_COLUMNS), others[-1] if others else None
         )
         if weight is None or (node.parents and len(others) > 1):
             raise ModelError(

@@ -314,7 +314,6 @@ def _looks(node: FileNode, place: int) -> str:
         (ceil(x) + _HALF_WIDTH, ceil(y) + _HALF_HEIGHT),
     )
     box = " ".join(str(coordinate) for corner in corners for coordinate in whole_position(corner))
-    name = node.alias_of[0] if node.alias_of else node.name
-    title = next(filter(is_plain_text, (node.label, name)), "")
+    title = next(filter(is_plain_text, (node.label, node.true_name)), "")
     inside = f"<name>{escape(title)}</name>{_STYLE}<position>{box}</position>"
     return f'<node id="{escape(node.name)}">{inside}</node>'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from fractions import Fraction
@@ -37,10 +38,9 @@ def _distribution(solver: Solver, total: Variable, numbers: NumberType) -> tuple
     if total.states or count_worlds((solver.spec[name] for name in total.parents), _FEW_WORLDS):
         with suppress(TooLarge, NotApplicable):
             solution = solver.solve(Question("distribution", (Var(total.name),)), numbers, seed=0)
-            chances: dict[Amount, Amount] = {}
+            chances = defaultdict[Amount, Amount](int)
             for value, chance in (solution.table or {}).items():
-                amount = numbers.convert(value)
-                chances[amount] = chances.get(amount, 0) + chance
+                chances[numbers.convert(value)] += chance
             return chances, solution.kind
     from ponder.inference.sampling.sampler import draw_equal
 
@@ -55,10 +55,10 @@ def _ranges(chances: Mapping[Amount, Amount]) -> list[Outcome]:
     least = Fraction(max(chances) - min(chances)) / _MOST_RANGES
     unit = Fraction(10) ** math.floor(math.log10(least))
     width = next(unit * size for size in (1, 2, 5, 10, 20) if unit * size >= least)
-    totals: dict[int, Amount] = {}
+    totals = defaultdict[int, Amount](int)
     for value, chance in chances.items():
         place = Fraction(str(value)) // width  # the float 0.3 is a little less than 3/10
-        totals[place] = totals.get(place, 0) + chance
+        totals[place] += chance
     kind = type(min(chances))
     return [Outcome(kind(at * width), kind((at + 1) * width), chance) for at, chance in totals.items()]
 

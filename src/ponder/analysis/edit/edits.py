@@ -79,11 +79,11 @@ def _still_unfilled(spec: Spec, edited: Spec) -> Spec:
 
 
 def with_link(spec: Spec, parent: str, child: str) -> Spec:
-    cause, variable = require_states(spec.variable(parent)), spec.variable(child)
-    parent, child, cpd = cause.name, variable.name, variable.cpd
-    if child in spec.ancestors([parent]) and not isinstance(cpd, Joint):
+    cause = require_states(spec.variable(parent))
+    parent, child = cause.name, spec.variable(child).name
+    if child in spec.ancestors([parent]) and not isinstance(spec[child].cpd, Joint):
         raise ModelError(f"a link from {show_name(parent)} to {show_name(child)} would make a cycle")
-    cpd = cpd if isinstance(cpd, (Choice, NoisyMax)) and not _has_hidden(spec, cpd) else table_of(spec, child)
+    cpd = _linkable(spec, child)
     if parent in cpd.parents:
         raise ModelError(f"{show_name(parent)} is already a parent of {show_name(child)}")
     parents = (*cpd.parents, parent)
@@ -98,8 +98,12 @@ def with_link(spec: Spec, parent: str, child: str) -> Spec:
     return _still_unfilled(spec, _with_cpd(spec, child, cpd))
 
 
-def _has_hidden(spec: Spec, cpd: CPD) -> bool:
-    return any(spec[parent].hidden for parent in cpd.parents)
+def _linkable(spec: Spec, name: str) -> Choice | NoisyMax | Table:
+    """The variable's distribution in a form that can gain or lose a parent."""
+    cpd = spec[name].cpd
+    if isinstance(cpd, (Choice, NoisyMax)) and not any(spec[parent].hidden for parent in cpd.parents):
+        return cpd
+    return table_of(spec, name)
 
 
 def _shares(spec: Spec, names: tuple[str, ...]) -> np.ndarray:
@@ -133,9 +137,8 @@ def _averaged(spec: Spec, table: Table, parent: str, child: str) -> Table:
 
 
 def without_link(spec: Spec, parent: str, child: str) -> Spec:
-    parent, variable = spec.variable(parent).name, spec.variable(child)
-    child, cpd = variable.name, variable.cpd
-    cpd = cpd if isinstance(cpd, (Choice, NoisyMax)) and not _has_hidden(spec, cpd) else table_of(spec, child)
+    parent, child = spec.variable(parent).name, spec.variable(child).name
+    cpd = _linkable(spec, child)
     if parent not in cpd.parents:
         hint = f"its parents are {listing(map(show_name, cpd.parents)) or 'none'}"
         raise ModelError(f"{show_name(parent)} is not a parent of {show_name(child)}", hint=hint)

@@ -11,10 +11,9 @@ from ponder.core.expressions import show_name, state_label
 from ponder.core.model import Choice, Defined, Free, Spec, Table, Variable
 from ponder.errors import ModelError, TooLarge, one_of
 from ponder.formats.plain_tables import plain_table
+from ponder.formats.tables import WEIGHT_COLUMNS
 from ponder.limits import MAX_TABULATED_CELLS
 from ponder.runtime.extras import require
-
-_HEADINGS = ("probability", "prob", "p", "pr", "value", "weight", "count")
 
 
 def require_states(variable: Variable) -> Variable:
@@ -76,7 +75,7 @@ def table_frame(spec: Spec, name: str, frame: str) -> object:
     columns = dict(zip(names, map(list, zip(*cells))))
     if frame == "polars":  # whose columns hold neither fractions nor a mixture
         columns = {one: _plain(column) for one, column in columns.items()}
-    columns[next(word for word in _HEADINGS if word not in names)] = table.probabilities.ravel().tolist()
+    columns[next(word for word in WEIGHT_COLUMNS if word not in names)] = table.probabilities.ravel().tolist()
     return require(frame, "frames").DataFrame(columns)
 
 

@@ -129,7 +129,9 @@ class _Revision:
                 self._replace(span.start, [question] if question else [], keep=not question)
         if added := self._lines(name for name in wanted.by_name if name not in self.said.by_name):
             end = self.source.text.find("\n", self._offset(self._end(self.script.statements[-1].at)))
-            self.changes.append((end, end, "\n" + "\n".join(added)) if end >= 0 else self._at_end(added))
+            if end < 0:  # the last line has no line feed
+                end, added = len(self.source.text), [*added, ""]
+            self.changes.append((end, end, "\n" + "\n".join(added)))
         text = spliced(self.source.text, self.changes)
         read = normalised(parse_model(text, wanted.name))
         kept = (variable for variable in wanted.variables if variable.name not in self.written)
@@ -141,9 +143,6 @@ class _Revision:
                 f"the formulas of {listing(self.formulas)} are now only comments in the text",
             ]
         return replace(read, notices=tuple(notices)).read_from(text, wanted.name, {})
-
-    def _at_end(self, lines: list[str]) -> tuple[int, int, str]:
-        return len(self.source.text), len(self.source.text), "\n" + "\n".join(lines) + "\n"
 
     def _end(self, at: int) -> int:
         """The index of the last token of the statement that has this one."""

@@ -31,22 +31,15 @@ _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 @contextmanager
 def open_sheet(
-    source: str | os.PathLike[str] | bytes,
-    name: str = "",
-    expected: Collection[str] = (),
-    keep_blank: bool = False,
+    source: str | os.PathLike[str] | bytes, name: str = "", expected: Collection[str] = ()
 ) -> Iterator[Sheet]:
-    """Open a path, or a file's content. The names in `expected` help to find the header under a title.
-
-    Empty lines are skipped. So are rows of empty cells, unless `keep_blank` says that they are cases too.
-    In a table of one column, an empty line is such a row.
-    """
+    """Open a path, or a file's content. The names in `expected` help to find the header under a title."""
     name = name or ("" if isinstance(source, bytes) else os.fspath(source))
     if not isinstance(source, bytes):
         note_input(source)
     with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
         size = len(source) if isinstance(source, bytes) else os.fstat(file.fileno()).st_size
-        yield Sheet(_TextBlocks(file, size, name), expected, keep_blank)
+        yield Sheet(_TextBlocks(file, size, name), expected)
 
 
 class _TextBlocks:
@@ -107,15 +100,17 @@ class Sheet:
 
     A row that repeats the header, as in files that were joined, is skipped. Whoever could have such a row
     among the data sets `keep_repeats`.
+
+    Empty lines are skipped. So are rows of empty cells, unless `keep_blank` says that they are cases too.
+    In a table of one column, an empty line is such a row.
     """
 
-    keep_repeats = False
+    keep_repeats = keep_blank = False
 
-    def __init__(self, blocks: _TextBlocks, expected: Collection[str], keep_blank: bool) -> None:
+    def __init__(self, blocks: _TextBlocks, expected: Collection[str]) -> None:
         self.name = blocks.name
         self.size = blocks.size
         self._blocks = blocks
-        self.keep_blank = keep_blank
         *lines, rest = blocks.read().split("\n", _SAMPLE_LINES)
         lines = [line + "\n" for line in lines]
         layout = find_layout(lines, expected)

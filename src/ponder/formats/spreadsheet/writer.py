@@ -53,15 +53,13 @@ class SheetWriter:
 
 
 @contextmanager
-def writing_sheet(
-    path: str | os.PathLike[str] | None, header: Sequence[str], delimiter: str | None = None
-) -> Iterator[SheetWriter]:
+def writing_sheet(path: str | os.PathLike[str] | None, header: Sequence[str]) -> Iterator[SheetWriter]:
     """Write a file whole or not at all; without a path, to standard output. `.tsv` and `.gz` are heeded."""
     if path is None:
-        yield SheetWriter(sys.stdout, header, delimiter or ",")
+        yield SheetWriter(sys.stdout, header)
         return
     name = os.fspath(path).lower()
-    delimiter = delimiter or ("\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
+    delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     opener: Callable[..., IO[str]] = gzip.open if name.endswith(".gz") else open
     with replacing(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="") as file:
         yield SheetWriter(file, header, delimiter)
