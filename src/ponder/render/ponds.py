@@ -6,7 +6,7 @@ import math
 import struct
 import zlib
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -84,10 +84,15 @@ def _setting(question: Question, spec: Spec) -> Setting | None:
     return None
 
 
-def _scene(setting: Setting, spec: Spec, frame: Frame | None, size: float) -> PondPicture:
-    canvas = Canvas(frame or frame_around(setting.homes.values()), size)
-    for rock in dict.fromkeys(setting.homes.values()):
+def _pond(rocks: Collection[Region], frame: Frame | None, size: float) -> Canvas:
+    canvas = Canvas(frame or frame_around(rocks), size)
+    for rock in rocks:
         canvas.rock(rock)
+    return canvas
+
+
+def _scene(setting: Setting, spec: Spec, frame: Frame | None, size: float) -> PondPicture:
+    canvas = _pond(dict.fromkeys(setting.homes.values()), frame, size)
     return PondPicture(canvas, setting, beetle_colours(v.name for v in spec.variables if v.kind == "point"))
 
 
@@ -156,17 +161,11 @@ def draw_rocks(
     """Every rock that a beetle may be on, side by side unless they must share a frame."""
     rocks = rocks_in(spec)[:_MOST_PANELS]
     if frame or len(rocks) == 1:
-        canvas = Canvas(frame or frame_around(rocks), size)
-        for rock in rocks:
-            canvas.rock(rock)
-        return canvas.picture(() if frame else caption)
+        return _pond(rocks, frame, size).picture(() if frame else caption)
     names = {value: name for name, value in spec.constants.items() if isinstance(value, Region)}
     columns = math.ceil(math.sqrt(len(rocks)))
-    panels = []
-    for rock in rocks:
-        canvas = Canvas(frame_around(rocks), max(size / columns, 130))
-        canvas.rock(rock)
-        panels.append(canvas.picture([names.get(rock, "")]))
+    frame, size = frame_around(rocks), max(size / columns, 130)
+    panels = [_pond([rock], frame, size).picture([names.get(rock, "")]) for rock in rocks]
     return _tiled(panels, columns, caption)
 
 

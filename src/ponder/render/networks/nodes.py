@@ -115,24 +115,18 @@ def draw_card(card: Card, size: Size, readings: Readings) -> Iterator[Markup]:
         stroke_dasharray="4 2" if card.role == "definition" else None,
         **frame,
     )
-    title = shortened(card.name, 1.08 * TITLE_SIZE, width - 14)
-    yield text(
-        title,
-        width / 2,
-        19.5 if bare else 16.5,
-        class_="name",
-        text_anchor="middle",
-        font_weight="bold",
-        font_size=TITLE_SIZE,
-    )
+    yield _title(card.name, width, 19.5 if bare else 16.5)
     if not bare:
-        paint = OBSERVED_BAR if observed else BAR
-        body = (
-            _histogram(card, width, readings, paint)
-            if has_histogram(card)
-            else _bars(card, width, readings, paint)
-        )
+        draw_body = _histogram if has_histogram(card) else _bars
+        body = draw_body(card, width, readings, OBSERVED_BAR if observed else BAR)
         yield element("g", body, class_="body", font_size=_SMALL)
+
+
+def _title(name: str, width: float, y: float) -> Markup:
+    title = shortened(name, 1.08 * TITLE_SIZE, width - 14)
+    return text(
+        title, width / 2, y, class_="name", text_anchor="middle", font_weight="bold", font_size=TITLE_SIZE
+    )
 
 
 def _top(width: float, corner: float) -> str:
@@ -217,10 +211,7 @@ def draw_board(board: Board, size: Size, readings: Readings) -> Iterator[Markup]
     left = {x: _AXIS + _CELL * place for place, x in enumerate(board.columns)}
     top = {y: HEAD + 4 + _CELL * place for place, y in enumerate(reversed(board.rows))}
     yield element("rect", class_="board", width=width, height=height, rx=7, fill=PAPER, stroke=BORDER)
-    title = shortened(board.name, 1.08 * TITLE_SIZE, width - 14)
-    yield text(
-        title, width / 2, 18.5, class_="name", text_anchor="middle", font_weight="bold", font_size=TITLE_SIZE
-    )
+    yield _title(board.name, width, 18.5)
     ticks = [text(str(x), edge + _CELL / 2, height - 8) for x, edge in left.items()]
     ticks += [text(str(y), _AXIS / 2 + 1, edge + _CELL / 2 + 3.5) for y, edge in top.items()]
     yield element("g", ticks, class_="ticks", fill=MUTED, font_size=10, text_anchor="middle")

@@ -36,7 +36,7 @@ def _findings(diagnosis: EvidenceAnalysis) -> list[Block]:
     chart = Chart(bars, 0, "shift in the probability", ("for", "against"))
     return [
         Heading("What each finding did"),
-        ("The probability given it alone, and given all but it; and what adding it last changes."),
+        "The probability given it alone, and given all but it; and what adding it last changes.",
         Grid(["finding", "alone", "without", "shift", "weight, bits"], rows, labels=1, chart=chart),
     ]
 
@@ -58,7 +58,7 @@ def _conflict(diagnosis: EvidenceAnalysis) -> list[Block]:
     headings = ["made less likely by the rest", "by itself", "given the rest", "conflict, bits"]
     return [
         Heading("Do the findings conflict?"),
-        (verdict),
+        verdict,
         *([Grid(headings, rows, labels=1)] if odd else []),
     ]
 
@@ -71,9 +71,9 @@ def _tests(diagnosis: EvidenceAnalysis) -> list[Block]:
     useful = [test for test in diagnosis.tests if test.bits > 0]
     heading = Heading("What to test next")
     names = listing(map(show_name, diagnosis.unranked))
-    unranked = [(f"Measuring {names} may tell more, by an amount that samples could not show.")] * bool(names)
+    unranked = [f"Measuring {names} may tell more, by an amount that samples could not show."] * bool(names)
     if not useful:
-        return [heading, *(unranked or [("No variable that is left to test would tell more.")])]
+        return [heading, *(unranked or ["No variable that is left to test would tell more."])]
     shown, has_costs = useful[: diagnosis.top], any(test.cost != 1 for test in useful)
     columns = 4 if has_costs else 2
     rows = [
@@ -88,9 +88,9 @@ def _tests(diagnosis: EvidenceAnalysis) -> list[Block]:
     headings = ["variable", "bits", "cost", "bits per cost"]
     return [
         heading,
-        (note + more),
+        note + more,
         Grid(headings[:columns], [row[:columns] for row in rows], labels=1, chart=chart),
-        *[("Figures marked ≈ are estimates from samples.")] * is_sampled,
+        *["Figures marked ≈ are estimates from samples."] * is_sampled,
         *unranked,
     ]
 
@@ -98,7 +98,7 @@ def _tests(diagnosis: EvidenceAnalysis) -> list[Block]:
 def _parameters(diagnosis: EvidenceAnalysis) -> list[Block]:
     heading, shown, centre = Heading("Which parameters matter"), diagnosis.parameters, diagnosis.posterior
     if not shown:
-        return [heading, ("No entry of a conditional table moves the answer when its odds are doubled.")]
+        return [heading, "No entry of a conditional table moves the answer when its odds are doubled."]
     rows = [
         [p.parameter, figure(p.value), figure(p.derivative, 3, True), figure(p.at_low), figure(p.at_high)]
         for p in shown
@@ -108,7 +108,7 @@ def _parameters(diagnosis: EvidenceAnalysis) -> list[Block]:
     chart = Chart(bars, centre, f"P({diagnosis.conclusion})", ("doubled", "halved"))
     return [
         heading,
-        (note),
+        note,
         Grid(["parameter", "value", "slope", "halved", "doubled"], rows, labels=1, chart=chart),
     ]
 

@@ -17,7 +17,7 @@ _ROWS_NAMED = 3
 
 def _gaps(learning: LearningRecord) -> list[Block]:
     if not learning.unestimated:
-        return [("Every row of every table had data.")]
+        return ["Every row of every table had data."]
     by_variable = defaultdict(list)
     for gap in learning.unestimated:
         by_variable[gap.variable].append(f"({show_states(gap.parents)})" if gap.parents else "its only row")
