@@ -32,7 +32,7 @@ COMMANDS = {
     "check": ("questions", "verify a derivation"),
     "info": ("models", "show a model's variables and size"),
     "draw": ("models", "draw a model as SVG or PNG"),
-    "diff": ("differences", "show how two models differ"),
+    "diff": ("models", "show how two models differ"),
     "convert": ("models", "save a model in another format"),
     "examples": ("models", "list the bundled models, or print one"),
     "serve": ("models", "open the workbench in a browser"),

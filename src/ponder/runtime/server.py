@@ -31,13 +31,6 @@ OWN_FILES_ONLY = {
 }
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
 class _Refusal(Exception):
     def __init__(self, status: int, reason: str) -> None:
         self.status = status
@@ -119,7 +112,8 @@ def _check_local(headers: dict[str, str]) -> None:
     host = headers.get("host", "")
     with suppress(ValueError):
         same_site = urlsplit(headers.get("origin", f"//{host}")).netloc == host
-        if same_site and is_loopback(urlsplit(f"//{host}").hostname or ""):
+        name = urlsplit(f"//{host}").hostname or ""
+        if same_site and (name == "localhost" or ipaddress.ip_address(name).is_loopback):
             return
     raise _Refusal(403, "this server answers only its own page, at a loopback address")
 

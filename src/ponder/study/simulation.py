@@ -13,7 +13,7 @@ from ponder.limits import MAX_PEOPLE, MAX_PREDICTIONS, MAX_SIMULATED_PEOPLE
 from ponder.runtime.cluster import ordered_map
 from ponder.runtime.progress import progress
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import FIFTY_CATEGORIES, PAIRS, QUESTIONS, Pond, catch_pair
+from ponder.study.design.ponds import FIFTY_CATEGORIES, PAIRS, QUESTIONS, Pond, as_canonical, catch_pair
 from ponder.study.process import PondTask, Population, Process, Style
 from ponder.study.process.base import PLAIN, check_range
 from ponder.study.process.population import People, as_process
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _PEOPLE_PER_PIECE = 5_000
 _RATINGS_PER_PIECE = 5_000
-_REVERSED = np.array([pair.is_reversed for pair in PAIRS])
 
 
 class Ratings(NamedTuple):
@@ -93,8 +92,7 @@ def _run_piece(
     job: tuple[Experiment, Callable[[np.ndarray], np.ndarray]], piece: tuple[int, int]
 ) -> np.ndarray:
     (experiment, measure), (number, runs) = job, piece
-    question, response = experiment.rate(runs, number)
-    canonical = np.where(_REVERSED[question], 100 - response, response)
+    canonical = as_canonical(*experiment.rate(runs, number))
     return measure(canonical.reshape(runs, experiment.people, -1))
 
 

@@ -17,7 +17,7 @@ from ponder.formats.spreadsheet import Sheet, open_sheet, writing_sheet
 from ponder.limits import MAX_TRIALS
 from ponder.runtime.inputs import inspecting_output
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import CATCH_PAIRS, COMPASS, FINGERPRINT, QUESTIONS, Pair, Pond
+from ponder.study.design.ponds import CATCH_PAIRS, COMPASS, FINGERPRINT, QUESTIONS, Pair, Pond, as_canonical
 
 COLUMNS = ("participant", "pond", "premise", "conclusion", "response")
 SIMULATED = "simulated"
@@ -51,8 +51,7 @@ class Trials:
     @property
     def canonical(self) -> np.ndarray:
         """Each response as an answer to P(blue north of gold | blue east of gold)."""
-        is_reversed = np.array([pair.is_reversed for pair in QUESTIONS])[self.question]
-        return np.where(is_reversed, 100 - self.response, self.response)
+        return as_canonical(self.question, self.response)
 
     def in_category(self, category: str) -> np.ndarray:
         """Return a mask of the rows whose pond is in a `category`."""

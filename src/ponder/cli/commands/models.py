@@ -1,4 +1,4 @@
-"""The commands that show, convert and serve a model."""
+"""The commands that show, compare, convert and serve a model."""
 
 from __future__ import annotations
 
@@ -84,6 +84,21 @@ def run_draw(arguments: Namespace) -> None:
         say(f"wrote {arguments.output}")
 
 
+def configure_diff(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="A", help="the earlier model: a file, or an example's name")
+    parser.add_argument("other", metavar="B", help="the later model")
+    options.add_evidence(parser)
+    parser.add_argument("--top", metavar="N", type=int, default=10, help="how many answers to show (10)")
+    options.add_report(parser)
+    options.add_memory(parser)
+
+
+def run_diff(arguments: Namespace) -> None:
+    """Show how two models differ: in variables, links and tables, and in the answers that moved most."""
+    a, b = (options.load_model(Namespace(model=path, read=[])) for path in (arguments.model, arguments.other))
+    options.deliver(a.diff(b, options.evidence(a, arguments), top=arguments.top), arguments)
+
+
 def configure_convert(parser: ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument("out", metavar="OUT", help="the file to write; - for standard output")
@@ -92,17 +107,15 @@ def configure_convert(parser: ArgumentParser) -> None:
 
 def run_convert(arguments: Namespace) -> None:
     """Save a model in another format."""
-    model = options.load_model(arguments)
+    model, notices = options.load_model(arguments), list[str]()
     if arguments.out != "-":
-        for notice in model.save(arguments.out, arguments.format):
-            say(f"note: {notice}")
+        notices += model.save(arguments.out, arguments.format)
     elif arguments.format:
-        notices: list[str] = []
         print(to_text(model.spec, arguments.format, notices), end="")
-        for notice in notices:
-            say(f"note: {notice}")
     else:
         raise ModelError("there is no file name from which to tell the format", hint="add --format")
+    for notice in notices:
+        say(f"note: {notice}")
 
 
 def configure_examples(parser: ArgumentParser) -> None:

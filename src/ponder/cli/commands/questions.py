@@ -74,10 +74,8 @@ def run_ask(arguments: Namespace) -> None:
             _show_comparison(model.compare(question, **settings), arguments.json)
             continue
         if arguments.in_terms_of:  # a likelihood that has been read no longer names its constants
-            text, evidence = (
-                (arguments.questions or model.questions)[place],
-                options.evidence(model, arguments),
-            )
+            text = (arguments.questions or model.questions)[place]
+            evidence = options.evidence(model, arguments)
             symbols = {"in_terms_of": arguments.in_terms_of, "method": arguments.method, "on": arguments.on}
             _show(model.ask(text, evidence, explain=shows_work, **symbols, **settings), arguments, shows_work)
             continue

@@ -9,7 +9,7 @@ from ponder.core.derivations.estimates import spread
 from ponder.core.derivations.steps import Formulas, Rule, Step
 from ponder.core.derivations.values import Amount, Interval, rounded
 from ponder.core.documents.labels import Outcome
-from ponder.core.expressions import KINDS, Call, Const, Expr, Question, Var, evaluate_number
+from ponder.core.expressions import Call, Const, Expr, Question, Var, evaluate_number, least_exact
 from ponder.core.numbers.decimals import exactly
 
 
@@ -52,7 +52,7 @@ def _work_out(formula: Expr, uses: Sequence[Step], outcome: Outcome = ()) -> tup
 
 def conclude(rule: Rule, claim: Question | str, formula: Formulas, uses: Sequence[Step]) -> Step:
     """The step whose value is the formula's. One formula serves every row of the distributions it uses."""
-    kind = KINDS[max((KINDS.index(step.kind) for step in uses), default=0)]
+    kind = least_exact(step.kind for step in uses)
     tables = [step.value for step in uses if isinstance(step.value, Mapping)]
     if isinstance(formula, Expr) and not tables:
         value, interval = _work_out(formula, uses)

@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ponder import ponds as geometry
 from ponder.api.ponds import Region, draw_rock, polygon
 from ponder.errors import DataError, Place, TooLarge, listing
@@ -59,6 +61,12 @@ QUESTIONS = PAIRS + tuple(Pair(one, other) for one, other in OPPOSITE.items())
 CATCH_PAIRS = (Pair("east", "west"), Pair("north", "south"))
 
 
+def as_canonical(question: np.ndarray, response: np.ndarray) -> np.ndarray:
+    """Responses to the `QUESTIONS` at these indices, as answers to the canonical one."""
+    is_reversed = np.array([pair.is_reversed for pair in QUESTIONS])[question]
+    return np.where(is_reversed, 100 - response, response)
+
+
 def catch_pair(position: int) -> Pair:
     """Catch ponds take the two axes in turn."""
     return CATCH_PAIRS[position % len(CATCH_PAIRS)]
@@ -103,8 +111,7 @@ class Pond:
 
     @cached_property
     def symmetries(self) -> geometry.Symmetries:
-        west, south, east, north = self.rock.bounds
-        return geometry.classify(self.rock, _MIRROR_TOLERANCE * float(max(east - west, north - south)))
+        return geometry.classify(self.rock, _MIRROR_TOLERANCE * max(self.rock.extent))
 
     @property
     def mirrors(self) -> int:

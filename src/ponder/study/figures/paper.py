@@ -107,11 +107,8 @@ def samples_figure(
         drawn = {"every category": next(iter(curves.values()))} if sampler == "complete" else curves
         # The curves lie almost on one another, so each is thinner than the one beneath it.
         for width, (name, curve) in zip((5, 3, 1.2)[-len(drawn) :], drawn.items()):
-            counts, colour, label = (
-                range(1, len(curve) + 1),
-                COLOURS.get(name, INK),
-                CATEGORIES.get(name, name),
-            )
+            counts = range(1, len(curve) + 1)
+            colour, label = COLOURS.get(name, INK), CATEGORIES.get(name, name)
             panel.plot(counts, curve, "o-", markersize=2.5, color=colour, linewidth=width, label=label)
         for name, distance in observed.items():
             panel.axhline(distance, color=COLOURS[name], linestyle="--", linewidth=1.1)
