@@ -85,7 +85,8 @@ class Region:
             return ""
         return (
             f"curves are replaced by straight edges that stay within {self.tolerance:.2g} of them; "
-            "answers are exact for those edges"
+            "answers are exact for those edges, except that a question only about the distance from a "
+            "circle's centre is answered for the true circle at the default tolerance"
         )
 
     @cached_property
