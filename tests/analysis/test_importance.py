@@ -91,7 +91,7 @@ def test_causes_that_are_certain_or_impossible():
         model.importance("top", "not c")
 
 
-HIDDEN = "a ~ chance(1 - exp(-0.1))\nb ~ chance(1e-9)\nc ~ chance(1e-20)\ntop := a or b and c"
+HIDDEN = "a ~ chance(1 - exp(-0.1))\nb ~ chance(1e-12)\nc ~ chance(1e-20)\ntop := a or b and c"
 
 
 def test_an_effect_far_below_rounding_is_found_or_called_rough(monkeypatch):
@@ -99,7 +99,7 @@ def test_an_effect_far_below_rounding_is_found_or_called_rough(monkeypatch):
     assert found["b"].birnbaum == pytest.approx(math.exp(-0.1) * 1e-20, rel=1e-12, abs=0)
     monkeypatch.setattr(importance, "_MOST_EXACT_WORK", 0)
     found = ponder.parse(HIDDEN).importance("top")
-    assert found.rough == ["b", "c"] and "Rounding leaves few digits" in str(found)
+    assert found.rough == ["b", "c"] and "Rounding leaves fewer than seven" in str(found)
     assert [row["kind"] for row in found.records()] == ["exact", "numerical", "numerical"]
 
 

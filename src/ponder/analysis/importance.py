@@ -34,7 +34,7 @@ from ponder.inference.solutions import Marginal
 from ponder.inference.solver import Solver
 
 _CANCELLED = 1e-5  # a difference below this share of its terms has lost too many digits in floats
-_NOISE = 1e-13  # and one below this share has none left
+_ROUGH, _NOISE = 1e-8, 1e-13  # below these it has under seven digits left, and none
 _BITS = 256  # kept of an irrational weight
 _MOST_EXACT_WORK = 3e8  # operations times variables, since the numbers grow longer with each
 
@@ -83,8 +83,8 @@ def only_question(spec: Spec) -> str:
 def rank_causes(spec: Spec, question: Question) -> Ranking:
     question = _as_event(spec, question)
     solver = Solver(_showing_only_causes(spec, question))
-    ranking = _Measures(solver, question, FLOATS).ranking()
-    if ranking.rough and spec.has_finite_draws:
+    ranking = (measures := _Measures(solver, question, FLOATS)).ranking()
+    if measures.has_cancelled and spec.has_finite_draws:
         with suppress(NotApplicable, TooLarge):
             plan = solver.compile(question.premise, question.targets).plan()
             if plan.operations * len(plan.kept) <= _MOST_EXACT_WORK:
@@ -124,6 +124,7 @@ class _Measures:
         self.solver, self.question, self.numbers = solver, question, numbers
         self.kinds: list[Kind] = []
         self.rough: list[str] = []
+        self.has_cancelled = False
         (event,), premise = question.targets, question.premise
         self.holds, self.fails = self.chances(premise)
         if not self.holds and solver.solve(question, numbers).log_value == -math.inf:
@@ -186,7 +187,9 @@ class _Measures:
     def difference(self, name: str, one: Scalar, other: Scalar) -> Scalar:
         if self.numbers.is_exact or abs(one - other) >= _CANCELLED * one:
             return one - other
-        self.rough.append(name)
+        self.has_cancelled = True
+        if abs(one - other) < _ROUGH * one:
+            self.rough.append(name)
         return one - other if abs(one - other) > _NOISE * one else 0.0
 
 

@@ -19,7 +19,7 @@ def outline_importance(ranking: Ranking) -> Document:
     blocks.append(Grid(_HEADINGS, rows, labels=1, chart=chart) if causes else "It has no uncertain cause.")
     if ranking.rough:
         blocks.append(
-            f"Rounding leaves few digits, or none, in the Birnbaum and Fussell-Vesely measures of "
+            "Rounding leaves fewer than seven digits in the Birnbaum and Fussell-Vesely measures of "
             f"{counted(len(ranking.rough), 'cause')} with almost no effect: {listing(ranking.rough)}."
         )
     return Document(f"{ranking.question} = {figure(ranking.probability, 6)}", blocks)
