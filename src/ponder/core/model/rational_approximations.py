@@ -17,7 +17,8 @@ def rounded_to(bits: int, spec: Spec, premise: Premise) -> tuple[Spec, Premise]:
 
     def array(weights: np.ndarray | tuple[ExactNumber, ...]) -> np.ndarray:
         cells = np.array(weights, dtype=object)
-        return np.frompyfunc(lambda cell: cell.fraction(bits) if type(cell) is Real else cell, 1, 1)(cells)
+        rounded = [cell.fraction(bits) if type(cell) is Real else cell for cell in cells.flat]
+        return np.array(rounded, dtype=object).reshape(cells.shape)
 
     @cache  # the variables of a joint table share it
     def approximated(cpd: CPD) -> CPD:
