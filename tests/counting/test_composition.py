@@ -79,3 +79,9 @@ def test_counting_agrees_with_elimination(start):
         assert found == [pytest.approx(truth, rel=1e-10, abs=1e-14)] * 2, f"{model.to_text()}\n{text}"
         compared += 1
     assert compared >= 20
+
+
+def test_impossible_cards_that_another_variable_reads():
+    model = ponder.parse("c[i] ~ deal(1..3) for i in 1..3\ny ~ chance(c[1] / 4)")
+    with pytest.raises(ponder.ImpossibleEvidence):
+        model.ask("P(y | c[2] = c[3])")

@@ -274,8 +274,8 @@ def _smaller_model(reduction: Reduction, rows: Sequence[_Row], task: SolverTask)
         means[case][:-1] = [row.moments.get(o, 0) * Fraction(row.total, n or 1) for o, n in zip(met, parts)]
     made = [Variable(name, states, Table(tuple(reduction.cases), weights), hidden=True)]
     for place, (output, stand_in) in enumerate(reduction.outputs.items()):
-        values = [outcome[place] for outcome in met] or [False]
         listed = spec[output.name].states if type(output) is Var else ()
+        values = [outcome[place] for outcome in met] or [(*listed, False)[0]]  # any, if none is possible
         lookup = Lookup(Var(name), states, tuple(map(Const, (*values, values[0])[: len(states)])))
         listed = TRUTHS if is_truth(output) else listed or tuple(outcomes_in_order(values))
         made.append(Variable(stand_in, listed, Defined(lookup), hidden=True))
