@@ -257,3 +257,9 @@ def test_any_text_gets_a_verified_answer_or_an_error(pieces):
     except ponder.PonderError:
         return
     assert answer.derivation.check()
+
+
+def test_an_error_shows_an_answer_as_it_is_asked():
+    with pytest.raises(ponder.QuestionError) as caught:
+        ponder.parse("a ~ uniform(1..6)").ask("E(a) in 1..4")
+    assert "1 <= E(a) <= 4" in caught.value.hint

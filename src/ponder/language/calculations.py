@@ -93,7 +93,14 @@ def read_calculation(scope: Scope, whole: QuestionNode, resolve: Resolver) -> Qu
         return _with_names(question.calculation.formula, lambda place: inner[int(place)])
 
     outer.handlers = {**scope.handlers, QuestionNode: read_part, CallNode: _read_call}
-    formula = read(outer, whole.targets[0], _as_number_or_truth)
+    try:
+        formula = read(outer, whole.targets[0], _as_number_or_truth)
+    except PonderError as error:
+        for name in parts:  # an answer is shown as a question, and not as a name
+            error.message, error.hint = (
+                x.replace(show_name(name), name) for x in (error.message, error.hint)
+            )
+        raise
     needed = [name for name in names_in(formula) if name not in scope.constants]  # a symbol keeps its name
     if stray := [show_name(name) for name in needed if name not in parts]:
         hint = f"outside a question's brackets, use an answer, such as E({stray[0]})"
