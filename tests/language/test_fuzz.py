@@ -24,11 +24,13 @@ blue ~ uniform(rock)
 odds := {sun: 0.1, rain: 0.6}
 pairs := {(true, 1): 0.5, (false, 1): 0.2}
 some := [a, b, die > 2]
+card[k] ~ deal(1..5) for k in 1..3
+share ~ dirichlet([1, 2])
 """
 LEAVES = [
     *("a", "b", "die", "sky", "lair", "temp", "calls", "rock", "blue", "odds", "pairs", "some", "cave"),
     *("pit", "pit[1,2]", "sun", '"rain"', "true", "0", "1", "2", "-1", "0.5", "1e300", "(1,2)", "[]", "{}"),
-    *("i", "inf", "pi", "1..3", "50%", "`a`"),
+    *("i", "inf", "pi", "1..3", "50%", "`a`", "card", "card[2]", "share", "share[1]", "z"),
 ]
 FORMS = """
 @ and @; @ or @; not @; @ implies @; @ iff @; @ = @; @ != @; @ < @; @ <= @ <= @; @ in @; @ + @;
@@ -36,22 +38,31 @@ FORMS = """
 @ east of @; @ toward @ of @; (@, @); [@, @, @]; {@, @}; {@: @}; {@: @, @: @}; {@: @ for i in @};
 [@ for i in @ if @]; {@ for i, j in @}; any(@); all(@, @); count(@); sum(@ for i in @); product(@);
 min(@); max(@, @); size(@); abs(@); ceil(@); sqrt(@); log(@); exp(@); combinations(@, @); distance(@, @);
-grid(@, @); neighbours(@, @); box(@, @); union(@, @); polygon(@, @, @); region(@)
+grid(@, @); neighbours(@, @); box(@, @); union(@, @); polygon(@, @, @); region(@);
+sorted(@); sorted(@)[@]; sorted(card)[@..@]; sorted(card, descending: @)[@]; sin(@); tan(@); acos(@);
+P(@); P(a | @); E(@); SD(@); median(@); min(i for i in 1..3 if P(@) > @)
 """
 CPDS = """
 chance(@); choice(@); choice({x: @, y: @}, normalise: true); uniform(@); uniform(@, @); binomial(@, @);
 poisson(@); normal(@, variance: @); gamma(@, scale: @); table(@); table(@, states: @);
 conditional(@, given: @, rows: @); free(@); conditional({x, y}, given: [a], rows: {true: @, @: [1, 0]});
 noisy_or({@: @}, leak: @); noisy_or(@); @; noisy_max({x, y}, causes: {@: @}); $ if @ else $;
-{sun: $, rain: $}[@]; $ if a else @
+{sun: $, rain: $}[@]; $ if a else @; deal(@); deal(@, @); deal(1..3, copies: @); deal({x: @, y: @});
+dirichlet(@); dirichlet([@, @]); dirichlet({x: @, @: 1}); density(@); density(@, 0, 1); density(1, @, @);
+density(2 * z, @); weibull(@, @); triangular(@, @, @); student_t(@); hypergeometric(@, @, @);
+negative_binomial(@, @)
 """
 STATEMENTS = """
 z ~ $; z ~ $; z, w ~ $; z[i] ~ $ for i in 1..2; z := @; z[@] := @ for i in @; observe @; maximize @;
+z[i], w[i] ~ $ for i in @; z[@] ~ $; P(@) - @;
 choose z in @ knowing @; maximize table(given: @, rows: @);
 weigh table(given: [a], rows: {true: @, false: @}); z ~ chance(0.5) with levels: @;
 z := a with finding: @; describe @ with position: @
 """
-QUESTIONS = "P(@); P(@, @ | @); E(@ | @); density(@); P(a | do(@)); P(a | likelihood(@, @)); @ | @"
+QUESTIONS = """
+P(@); P(@, @ | @); E(@ | @); density(@); P(a | do(@)); P(a | likelihood(@, @)); @ | @; Var(@ | @); SD(@);
+Cov(@, @); Corr(@, die | @); median(@); quantile(die, @); E(@) / P(@) | @; P(@) > @; E(@ | sky, do(@))
+"""
 
 
 def pick(rng, forms):

@@ -36,3 +36,19 @@ def test_every_infinite_distribution():
     assert [model.ask(question).value for question in model.questions] == pytest.approx(
         [22, 5, 1 / 2, 2 / 3, 3 / 2, 0.8413447460685429, math.exp(-3), 1 / 4, 2 / 3]
     )
+
+
+@pytest.mark.parametrize("word", ["deal", "sorted", "Var", "SD", "median", "quantile", "sin", "dirichlet"])
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("W ~ chance(1/4)\ny ~ W if W else false", "W | W = y"),
+        ("W[i] ~ chance(1/2) for i in 1..2", "all(W)"),
+        ("x ~ uniform({W, a, b, c})", "x = W"),
+        ("W := 1/8\nx ~ chance(W * (1 + 1))", "x"),
+        ("x[W] ~ chance(W / 4) for W in 1..3", "any(x[W] for W in 1..1)"),
+    ],
+)
+def test_later_words_are_still_names(word, text, question):
+    model = ponder.parse(text.replace("W", word))
+    assert model.ask(question.replace("W", word)).value == pytest.approx(1 / 4)
