@@ -17,3 +17,12 @@ def test_a_table_a_comparison_and_a_variance_are_shown_and_checked(page):  # noq
         ask(page, question)
         expect(page.locator("#answer .value")).to_have_text(shown)
         expect(page.locator("#answer .badge")).to_have_text("Checker: proved")
+
+
+def test_functions_are_completed(page):  # noqa: F811
+    page.click("#tab-question")
+    page.fill("#question-box textarea", "")
+    for typed in ("Va", "lu"):
+        page.keyboard.type(typed)
+        page.keyboard.press("Tab")
+    expect(page.locator("#question-box textarea")).to_have_value("Var(lung")

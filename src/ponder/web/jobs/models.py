@@ -13,6 +13,8 @@ from ponder import examples, formats
 from ponder.core.expressions import NOTHING, Call, Const, Premise, Var, show_name, show_value, state_label
 from ponder.core.model import Spec, Variable
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
+from ponder.language.functions import FUNCTIONS
+from ponder.language.parser import HEADS
 from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS, MAX_POND_CORNERS, MAX_POND_RINGS
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of
@@ -65,6 +67,7 @@ def start(model: dict[str, str] | None) -> dict[str, object]:
         "examples": examples.names(),
         "first_example": _FIRST_EXAMPLE,
         "methods": list(METHODS),
+        "functions": [*dict.fromkeys(HEADS.values()), "likelihood", *FUNCTIONS],
         "formats": [*formats.writable(), "svg", "png"],
     }
 

@@ -62,7 +62,8 @@ function switchTheme() {
 
 /** Carry on from the last visit, unless the server has since been started on another model. */
 async function start() {
-  const { model, examples, first_example: first, methods, formats } = await call("start");
+  const { model, examples, first_example: first, methods, formats, functions } = await call("start");
+  update({ functions });
   const served = model && { kind: "file", ...model };
   const fallback = served ?? { kind: "example", name: first };
   for (const id of ["method", "pond-method"]) byId(id).append(...methods.map((name) => option(name)));

@@ -2,6 +2,7 @@
 import { state } from "./store.js";
 
 const MOST_OFFERS = 40;
+const SHORTEST_START = 2;
 const LOOK_BACK = 400;
 const NAME = "`(?:[^`\\\\]|\\\\.)*`|[\\p{L}\\p{N}_]+(?:\\[[^\\[\\]]*\\])?";
 const PART_OF_STATE = '"[^"]*|[\\p{L}\\p{N}_.]*';
@@ -41,15 +42,21 @@ function stateOffers(recent) {
   return { typed, offers: matching(all, typed.replace(/^"/, ""), (offer) => offer.label) };
 }
 
+function functionOffers(typed) {
+  const fits = (word) => typed.length >= SHORTEST_START && word.toLowerCase().startsWith(typed.toLowerCase());
+  return state.functions.filter(fits).map((word) => ({ text: `${word}(`, detail: "function" }));
+}
+
 function nameOffers(recent, forced) {
   const quoting = recent.split("`").length % 2 === 0;
   const typed = quoting ? recent.slice(recent.lastIndexOf("`")) : recent.match(PART_OF_NAME)[0];
   if (!forced && (!typed || WORDS.has(typed.toLowerCase()))) return { typed, offers: [] };
   const wanted = quoting ? typed.slice(1) : typed.replaceAll(" ", "");
-  return { typed, offers: matching(state.model.variables, wanted, (variable) => variable.name).map(offerOf) };
+  const names = matching(state.model.variables, wanted, (variable) => variable.name).map(offerOf);
+  return { typed, offers: [...names, ...functionOffers(typed)] };
 }
 
-/** States after `X =` or within `X in {`, and variables anywhere else. Nothing once the word is whole. */
+/** States after `X =` or within `X in {`, and variables and functions anywhere else. Nothing once the word is whole. */
 export function suggestNames(before, forced) {
   if (!state.model) return { start: 0, offers: [] };
   const recent = before.slice(-LOOK_BACK);

@@ -2,6 +2,7 @@
 export const state = {
   view: "network",
   model: null, // the server's description, with `byName` added
+  functions: [], // the words that a question may have before a bracket
   fault: null, // the error in the text being edited
   evidence: [],
   readings: null, // the reply to `marginals`

@@ -7,6 +7,9 @@ const TONES = { proved: "good", "checked numerically": "good", rejected: "bad" }
 
 const badge = (words, tone = "", title = undefined) => html("span", { class: `badge ${tone}`, title }, words);
 
+/** A comparison of estimates is true or false, and not nearly so. */
+export const approximately = (shown, kind) => (kind === "estimate" && /\d/.test(shown) ? `≈ ${shown}` : shown);
+
 function tableRow({ label, value, shown }) {
   const meter = html("div", { class: "meter" }, html("span", {}, label), html("span", {}, shown));
   meter.style.setProperty("--share", `${100 * value}%`);
@@ -34,7 +37,7 @@ export function headline({ question, shown, fraction, kind, remark, rows, omitte
       : html(
           "div",
           { class: "headline" },
-          html("span", { class: "value" }, kind === "estimate" ? `≈ ${shown}` : shown),
+          html("span", { class: "value" }, approximately(shown, kind)),
           fraction && fraction !== shown && exactly(fraction),
         ),
     caution,
