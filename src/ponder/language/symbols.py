@@ -19,7 +19,7 @@ from ponder.core.expressions import (
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Defined, Variable
 from ponder.core.numbers.rational_functions import RationalFunction
-from ponder.errors import PonderError
+from ponder.errors import Place, PonderError
 from ponder.language.values import Meaning, brief
 
 _RATIONAL = frozenset({"+", "-", "neg", "*", "/", "if"})
@@ -27,21 +27,32 @@ _PIECEWISE = frozenset({"min", "max", "abs", "floor", "%", "size", "order", *REL
 
 
 class NotRational(PonderError):
-    """A symbol is used in a way that leaves no rational formula. The message is the cause."""
+    """A symbol is used in a way that leaves no rational formula. The message is the cause, and `part` the
+    expression at fault."""
+
+    def __init__(
+        self, message: str, place: Place | None = None, hint: str = "", part: Expr | None = None
+    ) -> None:
+        super().__init__(message, place, hint)
+        self.part = part
 
 
 def is_symbolic(expression: Expr, symbolic: Container[str]) -> bool:
     """Whether its value varies with the `symbolic` variables. It is refused unless it does so rationally."""
     if isinstance(expression, (Is, Level)) and expression.name in symbolic:
-        raise NotRational(f"{brief(expression)} compares a value that depends on it")
+        raise NotRational(f"{brief(expression)} compares a value that depends on it", part=expression)
     if type(expression) is Var:
         return expression.name in symbolic
     varying = [part for part in expression.operands if is_symbolic(part, symbolic)]
     if varying and type(expression) is Call and expression.op not in _RATIONAL:
         if expression.op in _PIECEWISE:
-            raise NotRational(f"{brief(expression)} sets a threshold, at which the formula would change")
+            raise NotRational(
+                f"{brief(expression)} sets a threshold, at which the formula would change", part=expression
+            )
         if expression.op != "^" or expression.args[1] in varying:
-            raise NotRational(f"{brief(expression)} is not a rational function of {brief(varying[-1])}")
+            raise NotRational(
+                f"{brief(expression)} is not a rational function of {brief(varying[-1])}", part=expression
+            )
     return bool(varying)
 
 

@@ -20,7 +20,11 @@ _ANYWHERE: Span = -math.inf, math.inf
 
 
 class NoPolynomial(Exception):
-    """It holds the text of an expression that is none, as far as can be seen."""
+    """It holds the text of what is none, as far as can be seen, and the expression if there is one."""
+
+    def __init__(self, text: str, part: Expr | None = None) -> None:
+        super().__init__(text)
+        self.part = part
 
 
 class Degrees:
@@ -42,7 +46,7 @@ class Degrees:
             return self.of(definition) if definition else int(expression.name == self.name)
         if isinstance(expression, (Is, Level)) and self.of(subject := Var(expression.name)):
             if type(expression) is Level:
-                raise NoPolynomial(brief(expression))
+                raise NoPolynomial(brief(expression), expression)
             return self.of(Call("in", (subject, *map(Const, expression.states))))
         degrees = list(map(self.of, expression.operands))
         if not any(degrees):
@@ -70,7 +74,7 @@ class Degrees:
                 signs = {self._sign(moving, other) for other in operands if other is not moving}
                 if signs <= {-1} or signs == {1}:
                     return max(degrees) if not signs or (op == "max") == (1 in signs) else 0
-        raise NoPolynomial(brief(expression))
+        raise NoPolynomial(brief(expression), expression)
 
     def _steps_by_wholes(self, expression: Expr) -> bool:
         terms = [(weight, term) for weight, term in weighted_terms(expression) if self.of(term)]

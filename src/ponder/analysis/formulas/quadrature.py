@@ -99,12 +99,14 @@ def _nodes(spec: Spec, question: Question, variable: Variable, children: Mapping
                 question,
                 children,
             )
-            place = "a remainder"
+            place, part = "a remainder", None
         except NoPolynomial as error:
-            place = str(error)
+            place, part = str(error), error.part
         hint = "means and variances have one, as do comparisons of a geometric count with fixed numbers"
         raise NotRational(
-            f"no formula is known for {place} where {show_name(name)} is {min(families)}", hint=hint
+            f"no formula is known for {place} where {show_name(name)} is {min(families)}",
+            hint=hint,
+            part=part,
         )
     if found.degree * found.period > _HIGHEST_DEGREE or found.period > _LONGEST_HEAD:
         raise TooLarge(f"the formula needs too many moments of {show_name(name)}")

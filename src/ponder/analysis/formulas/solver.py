@@ -8,6 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias
 
+from ponder.analysis.formulas.comparisons import with_finite_comparisons
 from ponder.analysis.formulas.forms import Function
 from ponder.analysis.formulas.pools import with_binomials
 from ponder.analysis.formulas.quadrature import with_finite_draws
@@ -108,7 +109,13 @@ def _as_finite(spec: Spec, question: Question) -> tuple[Spec, Question]:
     if pooled is not spec and not any(isinstance(variable.cpd, Dealt) for variable in spec.variables):
         with suppress(NotRational):
             return with_finite_draws(pooled, asked), asked
-    return spec if spec.has_finite_draws else with_finite_draws(spec, question), question
+    with suppress(NotRational):
+        return spec if spec.has_finite_draws else with_finite_draws(spec, question), question
+    compared, asked = with_finite_comparisons(spec, question)
+    try:
+        return with_finite_draws(compared, asked), asked
+    except NotRational:
+        return with_finite_draws(spec, question), question  # its refusal is in the model's own terms
 
 
 def _as_calculation(question: Question, spec: Spec) -> tuple[Expr | None, list[Question]]:

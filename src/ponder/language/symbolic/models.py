@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
 from typing import NamedTuple
+
+import numpy as np
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.family import Parameter
-from ponder.core.expressions import Const, Expr, Question, Var, names_in, show_name
+from ponder.core.expressions import Const, Expr, Question, Var, evaluate, names_in, show_name
 from ponder.core.expressions.rewriting import expand_definitions, rewrite
 from ponder.core.expressions.spellings import spelled
-from ponder.core.model import CPD, Branch, Dealt, Defined, Draw, Free, Spec, Utility, Variable
+from ponder.core.model import CPD, Branch, Dealt, Defined, Draw, Free, Spec, Table, Utility, Variable
 from ponder.core.numbers.rational_functions import RationalFunction
-from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
+from ponder.errors import ModelError, Place, PonderError, QuestionError, TooLarge, listing
 from ponder.language.lexer import ModelSource
 from ponder.language.models.compiler import ModelCompiler, reading_of
 from ponder.language.models.distributions import Recipe
@@ -27,6 +31,7 @@ from ponder.language.values import Cases, Meaning, brief
 from ponder.runtime.collector import collector_paused
 
 _MOST_EXPANDED = 200  # definitions that depend on a symbol, in one parameter of a distribution
+_MOST_CELLS = 10_000  # of the table of one card, from a deck with symbols
 _UNSUITED = {
     "density": ("no formula is known for a density", "ask for a probability, a mean or a variance"),
     "quantile": ("a quantile is where a probability crosses a threshold", "ask for that probability"),
@@ -73,10 +78,13 @@ class SymbolicModel(NamedTuple):
         for quantity in (*premise.findings, *weighed, *targets):
             if is_symbolic(quantity, self.symbolic) and (kind == "distribution" or quantity not in targets):
                 raise NotRational(
-                    f"the values of {brief(quantity)} depend on it", hint="ask for its mean, with E"
+                    f"the values of {brief(quantity)} depend on it",
+                    hint="ask for its mean, with E",
+                    part=quantity,
                 )
-        variables = (
-            _set_from_outside(variable) if variable.name in premise.intervened else variable
+        settings = {name: Defined(Const(value)) for name, value in premise.interventions}
+        variables = (  # one that is set loses its parents, which the question need not depend on
+            replace(variable, cpd=settings[variable.name]) if variable.name in settings else variable
             for variable in spec.variables
             if variable.name in needed
         )
@@ -97,12 +105,16 @@ def _is_count(parameter: Parameter) -> bool:
     return domain is not None and bool(domain.contains(2)) and not domain.contains(Fraction(5, 2))
 
 
-def _set_from_outside(variable: Variable) -> Variable:
-    """Without its parents, which the question need not depend on."""
-    return replace(variable, cpd=Defined(Const(variable.states[0] if variable.states else 0)))
+def _place_of(part: Expr | None, text: str) -> Place | None:
+    """Where the text has the expression, however it is spaced, or else the first of its names."""
+    for wanted in () if part is None else (str(part), *map(show_name, names_in(part))):
+        pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", wanted)))
+        if found := re.search(rf"(?<!\w){pattern}(?!\w)", text):
+            return Place.at(text, found.start())
+    return None
 
 
-def refusal(error: PonderError, symbols: Sequence[str]) -> PonderError:
+def refusal(error: PonderError, symbols: Sequence[str], question: str = "") -> PonderError:
     """Why there is no formula, from an error that only the symbols can have caused."""
     if isinstance(error, TooLarge):
         return error
@@ -112,7 +124,7 @@ def refusal(error: PonderError, symbols: Sequence[str]) -> PonderError:
     hint = "a symbol stands for any number, so it can only be added, multiplied or divided"
     return QuestionError(
         f"there is no formula in terms of {listing(map(show_name, named), 6)}: {error.message}",
-        error.place,
+        error.place or _place_of(error.part if isinstance(error, NotRational) else None, question),
         error.hint if isinstance(error, NotRational) and error.hint else hint,
     )
 
@@ -182,6 +194,27 @@ class _SymbolicCompiler(ModelCompiler):
         scope.constants[name] = Var(name)
         self.symbolic.add(name)
         return [Variable(name, (), Defined(Const(function)), "real", hidden=True)]
+
+    def _deal(self, member: Member) -> list[Variable]:
+        """With symbols among the copies, each card has a table over the earlier ones."""
+        scope = self.scope
+        recipe = scope.value(member.statement.body[0])
+        if type(recipe) is not Recipe or not any(is_symbolic(n, self.symbolic) for n in recipe.parameters):
+            return super()._deal(member)
+        copies = dict(zip(recipe.states, map(self._parameter, recipe.parameters)))
+        variables = []
+        for card in map(self.written.__getitem__, member.names):
+            if not isinstance(card.cpd, Dealt) or card.cpd.deck.parents:
+                raise NotRational("this deck has cards of several parts, or depends on a variable")
+            if len(card.states) ** (card.cpd.place + 1) > _MOST_CELLS:
+                raise NotRational("too many cards come from this deck before this one")
+            # A count falls below 0 only after a card that had the weight 0.
+            taken = np.eye(len(card.states), dtype=int).astype(object)
+            full = np.array([evaluate(copies[state], {}) for state in card.states], object)
+            weights = reduce(lambda left, _: left[..., None, :] - taken, card.parents, full)
+            variables.append(replace(card, cpd=Table(card.parents, weights)))
+        scope.variables.update((variable.name, variable) for variable in variables)
+        return variables
 
     def _distribution(self, node: SyntaxNode) -> Meaning:
         return self._with_functions(super()._distribution(node))
