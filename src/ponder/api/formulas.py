@@ -110,7 +110,7 @@ def answer_in_terms_of(
         general = general.under(read_evidence(_as_typed(given, model), symbolic.spec))
         task = FormulaTask(symbolic, general)
     except PonderError as error:
-        raise refusal(error, symbol_names) from None
+        raise refusal(error, symbol_names, question if isinstance(question, str) else "") from None
     number = ask(asked)
     try:
         functions = task.solve()

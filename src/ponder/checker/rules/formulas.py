@@ -42,7 +42,7 @@ from ponder.limits import MAX_FORMULA_CHARACTERS, MAX_SYMBOLS
 Point = Mapping[str, Fraction]
 
 _RULE = "formula.rational"
-_RANDOM_BITS, _ATTEMPTS = 48, 24
+_RANDOM_BITS, _WHOLE_BITS, _FEW_BITS, _ATTEMPTS = 48, 39, 6, 24
 _ROUGH_POINTS = 2  # that are tried if the checker has no exact answer at them
 _SMOOTH = frozenset({"+", "-", "neg", "*", "/", "^", "if"})
 _FIXED_SUPPORTS = {"chance", "choice", "binomial", "geometric", "negative_binomial", "poisson"}
@@ -163,11 +163,12 @@ def _variations(
 ) -> Iterator[tuple[Point, SavedStep]]:
     """The step in models with random values, which lie ever nearer to those written in case they are
     invalid."""
-    spec = step.spec
+    spec, bits = step.spec, _WHOLE_BITS
     for attempt in range(_ATTEMPTS):
         spend(_reading_cost(spec))
         point = {
-            name: _near(value, Fraction(1, 2 ** (attempt // 2)), attempt) for name, value in written.items()
+            name: _near(value, Fraction(1, 2 ** (attempt // 2)), attempt, bits)
+            for name, value in written.items()
         }
         constants = {name: value for name, value in point.items() if name not in entries}
         with suppress(PonderError):
@@ -179,10 +180,14 @@ def _variations(
             )
             if moved.question:  # its likelihoods have to be valid too
                 yield point, moved
+                bits = _FEW_BITS  # rounding would hide the difference between a vast n and n - 1
 
 
-def _near(value: Fraction, closeness: Fraction, attempt: int) -> Fraction:
-    """Half of the attempts keep what may be a probability between 0 and 1."""
+def _near(value: Fraction, closeness: Fraction, attempt: int, bits: int) -> Fraction:
+    """Half of the attempts keep what may be a probability between 0 and 1, and a quarter keep what may be a
+    number of copies whole, by adding one of so many `bits`."""
+    if attempt % 4 == 3 and value >= 1 and value.denominator == 1:
+        return value + SystemRandom().randrange(2**bits)
     reach = closeness * (min(value, 1 - value) if 0 < value < 1 else abs(value) or 1)
     is_kept = attempt % 2 == 0
     low, high = value - reach * (value != 0 or not is_kept), value + reach * (value != 1 or not is_kept)
