@@ -119,7 +119,10 @@ def compare(model: Model, question: Question, exact: bool, samples: int | None, 
         start = perf_counter()
         try:
             answer = model.ask(question, exact=exact, method=method, samples=samples, seed=seed)
-        except (NotApplicable, TooLarge) as refusal:
+        except (NotApplicable, TooLarge, QuestionError) as refusal:
+            # One method may find these too close to call, where another does not.
+            if isinstance(refusal, QuestionError) and question.kind not in ("quantile", "calculation"):
+                raise
             rows.append(
                 MethodResult(method, reason=refusal.message.removeprefix(f"{method} does not apply: "))
             )

@@ -99,7 +99,8 @@ def summarise(spec: Spec) -> Summary:
     parameters = sum(_parameters(variable.cpd) for variable in spec.variables)
     parameters += sum(math.prod(sizes[name] for name in cpd.names) - 1 for cpd in joints)
     parameters += sum(potential.weights.size - 1 for potential in spec.potentials)
-    drawn = Counter(len(v.states) for v in spec.visible if not isinstance(v.cpd, (Defined, Choice)))
+    counted = (v for v in spec.variables if not v.hidden or isinstance(v.cpd, Dealt))  # a card with parts
+    drawn = Counter(len(v.states) for v in counted if not isinstance(v.cpd, (Defined, Choice)))
     worlds = math.prod(size**count for size, count in drawn.items())
     return Summary(
         spec.name,

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations, pairwise
 
 from ponder.core.expressions import names_in
-from ponder.core.model import Choice, Defined, Joint, Spec, Utility, UtilityTable, Variable
+from ponder.core.model import Choice, Dealt, Defined, Joint, Spec, Utility, UtilityTable, Variable
 from ponder.errors import TooLarge
 from ponder.limits import MAX_DRAWN_LINKS, MAX_DRAWN_NODES
 from ponder.render.networks import layout
@@ -51,12 +51,15 @@ class Diagram:
     def _connections(self) -> Iterator[tuple[int, int, bool]]:
         spec = self.spec
         for variable in spec.visible:
-            yield from ((one, self._number[variable.name], True) for one in self._numbers(variable.parents))
+            parents = variable.cpd.deck.parents if isinstance(variable.cpd, Dealt) else variable.parents
+            yield from ((one, self._number[variable.name], True) for one in self._numbers(parents))
         for number, utility in enumerate(spec.utilities, len(self.nodes) - len(spec.utilities)):
             parents = utility.parents if isinstance(utility, UtilityTable) else names_in(utility.expression)
             yield from ((one, number, True) for one in self._numbers(parents))
         joints = dict.fromkeys(v.cpd for v in spec.variables if isinstance(v.cpd, Joint))
-        for names in [potential.names for potential in spec.potentials] + [joint.names for joint in joints]:
+        decks = dict.fromkeys(v.cpd.deck for v in spec.visible if isinstance(v.cpd, Dealt))
+        groups = [potential.names for potential in spec.potentials] + [joint.names for joint in joints]
+        for names in groups + [deck.names for deck in decks]:
             group = sorted(self._numbers(names))
             pairs = combinations(group, 2) if len(group) <= _LARGEST_CLIQUE else pairwise(group)
             yield from ((one, other, False) for one, other in pairs)
