@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ponder.core.model.cpds import NoisyMax
 from ponder.core.model.spec import Spec
 
-MANY_GATES = 10
+MANY_GATES, MANY_FINDINGS, _MANY_CAUSES = 10, 6, 6
 
 
 def nested_gates(spec: Spec) -> set[str]:
@@ -15,8 +16,16 @@ def nested_gates(spec: Spec) -> set[str]:
     }
 
 
+def wide_findings(spec: Spec) -> set[str]:
+    """The noisy-ORs that have many causes."""
+    noisy = [variable for variable in spec.variables if type(variable.cpd) is NoisyMax]
+    return {v.name for v in noisy if len(v.states) == 2 and len(v.parents) >= _MANY_CAUSES}
+
+
 def is_mostly_logic(spec: Spec) -> bool:
-    """Whether it has many gates, and no more variables than that whose tables have parents."""
+    """Whether it has many wide noisy-ORs, or many gates and no more tables with parents than gates."""
+    if len(wide_findings(spec)) >= MANY_FINDINGS:
+        return True
     if len(spec.definitions) < MANY_GATES:
         return False
     dependent = sum(bool(variable.parents) for variable in spec.variables) - len(spec.definitions)

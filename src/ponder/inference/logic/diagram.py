@@ -13,12 +13,11 @@ from ponder.inference.logic.builder import Builder
 from ponder.inference.logic.circuit import ALWAYS, NEVER, Circuit
 from ponder.inference.logic.kernels import differentiate, quickest, weigh
 from ponder.inference.logic.modules import Module
-from ponder.inference.logic.weights import NEAR_UNDERFLOW, require_plain_room
+from ponder.inference.logic.weights import NEAR_UNDERFLOW, SURE_SHARE, require_plain_room
 from ponder.inference.solutions import Diagrammed
 
 _FEW_NODES = 2**18  # that conjunctions may leave behind, or else as many as the diagram has
 _FEW_PLAIN_NODES = 10_000
-_SURE_SHARE = 1e-3  # what is left of a probability by a subtraction keeps its digits if it is this much of it
 
 
 class Diagram:
@@ -95,7 +94,7 @@ class Diagram:
         is_likely = self._probability(self._builder.edge(literal)) > 0.5
         whole, rare = self.probability(other), self.probability(literal ^ is_likely, other)
         common = whole - rare
-        if float(common / whole) < _SURE_SHARE and not self._numbers.is_exact:
+        if float(common / whole) < SURE_SHARE and not self._numbers.is_exact:
             common = self.probability(literal ^ is_likely ^ 1, other)
         return (common, rare) if is_likely else (rare, common)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 
 import numpy as np
@@ -17,6 +17,7 @@ from ponder.runtime.memory import budget, show_size
 
 WIDE = Context(Emin=MIN_EMIN, Emax=MAX_EMAX)
 NEAR_UNDERFLOW = 1e-280  # a sum of products in floats that is above this has lost nothing
+SURE_SHARE = 1e-3  # what is left of a probability by a subtraction keeps its digits if it is this much of it
 _QUICK_BITS, _OBJECT_BYTES, _SURE_BYTES = 100, 60, 2**27
 
 
@@ -48,7 +49,7 @@ def as_share(part: Scalar, whole: Scalar, numbers: NumberType) -> Solution:
     return Solution(float(share), float(share.ln()))
 
 
-def require_plain_room(products: float, chances: Iterable[tuple[Scalar, ...]], numbers: NumberType) -> None:
+def require_plain_room(products: float, chances: Iterable[Sequence[Scalar]], numbers: NumberType) -> None:
     """Refuse too many products in numbers that no kernel is compiled for. Fractions grow with every
     chance."""
     bits = sum(row[0].denominator.bit_length() for row in chances) if numbers.is_exact else 0
