@@ -225,16 +225,15 @@ def differentiate(
 
 @lean_kernel
 def share_out(gates: Integers, inputs: Integers, live: Floats, weights: Floats, order: Integers) -> None:
-    """Fill `order` with the variables, the heaviest first. Each gate shares its weight among those of its
-    inputs that still have a variable below them, which `live` counts."""
+    """Fill `order` with the variables, the heaviest first. A gate shares its weight among those of its
+    inputs that still have a variable below them, which `live` counts. It says how many inputs each variable
+    counts as."""
     count = len(order)
-    for node in range(count):
-        live[node] = 1
     for place in range(count):
         for node in range(len(live)):
             weights[node], live[node] = 0, live[node] if node < count else 0
         for wire in range(len(gates)):
-            live[gates[wire]] += min(live[inputs[wire]], 1)
+            live[gates[wire]] += live[inputs[wire]] if inputs[wire] < count else min(live[inputs[wire]], 1)
         weights[len(live) - 1] = 1
         for wire in range(len(gates) - 1, -1, -1):
             if live[inputs[wire]]:

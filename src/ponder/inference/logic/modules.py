@@ -8,23 +8,21 @@ from typing import NamedTuple
 
 from ponder.inference.logic.circuit import Circuit
 
-_ROUNDS = 2
-
 
 class Module(NamedTuple):
-    """Its `variables` are events and earlier modules. Its `gates` map each node, after those that it reads,
-    to its inputs. The last gate is the module itself, or in the last module stands for the roots."""
+    """Its `variables` are events and earlier modules, each with the number of inputs that it stands for.
 
-    variables: list[int]
+    Its `gates` map each node, after those that it reads, to its inputs. The last gate is the module itself,
+    or in the last module stands for the roots.
+    """
+
+    variables: dict[int, int]
     gates: dict[int, tuple[int, ...]]
 
 
 def simplified(circuit: Circuit, roots: Sequence[int]) -> list[int]:
     """Literals that equal the roots, and have fewer gates and more modules below them."""
-    roots = list(roots)
-    for _ in range(_ROUNDS):
-        roots = _grouped(circuit, _coalesced(circuit, roots))
-    return roots
+    return _grouped(circuit, _coalesced(circuit, list(roots)))
 
 
 def _coalesced(circuit: Circuit, roots: list[int]) -> list[int]:
@@ -48,17 +46,20 @@ def _coalesced(circuit: Circuit, roots: list[int]) -> list[int]:
 
 
 def _grouped(circuit: Circuit, roots: list[int]) -> list[int]:
-    """Literals that are always read together become a gate, which is a module if they are."""
+    """Events that are always read together become a module, and so do gates whose events are all their
+    own."""
     nodes, inputs = circuit.below(roots), circuit.inputs
     readers = defaultdict(list, {root: [0] for root in roots})
     for node in nodes:
         for literal in inputs[node]:
             readers[literal].append(node)
-    company = {
-        literal: tuple(gates)
-        for literal, gates in readers.items()
-        if literal ^ 1 not in readers and (len(gates) > 1 or not inputs[literal >> 1])
-    }
+    company, is_private = dict[int, tuple[int, ...]](), dict[int, bool]()
+    for node in nodes:
+        is_module = all([is_private[literal >> 1] for literal in inputs[node]])
+        gates, denying = readers.get(2 * node, []), readers.get(2 * node + 1, [])
+        is_private[node] = is_module and len(gates) + len(denying) == 1
+        if is_module and not (gates and denying):
+            company[2 * node + (not gates)] = tuple(gates or denying)
     new = list(range(0, 2 * len(inputs), 2))
     for node in nodes:
         if inputs[node]:
@@ -90,16 +91,16 @@ def modules_of(circuit: Circuit, roots: Sequence[int]) -> list[Module]:
         if parts := [literal >> 1 for literal in inputs[node]]:
             earliest, latest = min([first[part] for part in parts]), max([last[part] for part in parts])
             if first[node] < earliest and latest < left[node]:
-                modules[node] = Module([], {})
+                modules[node] = Module({}, {})
             first[node], last[node] = min(first[node], earliest), max(last[node], latest)
-    owners = {top: modules.setdefault(top, Module([], {}))}
+    owners = {top: modules.setdefault(top, Module({}, {}))}
     for node in [top, *reversed(nodes)]:
         owner = modules.get(node) or owners[node]
         for literal in inputs[node]:
             owners[literal >> 1] = owner
     for node in nodes:
         if node in modules or not inputs[node]:
-            owners[node].variables.append(node)
+            owners[node].variables[node] = len(inputs[node]) or 1
         if inputs[node]:
             (modules.get(node) or owners[node]).gates[node] = inputs[node]
     read = {literal >> 1 for gate in modules[top].gates.values() for literal in gate}

@@ -77,8 +77,9 @@ def heaviest_first(module: Module) -> list[int]:
     if count * len(inputs) > _MOST_PAIRS:
         return smallest_first(module, 0)
     order, nodes = np.zeros(count, np.int64), count + len(module.gates)
-    quickest(share_out, count * len(inputs) / 5)(gates, inputs, np.zeros(nodes), np.zeros(nodes), order)
-    return [module.variables[place] for place in order.tolist()]
+    live = np.array([*module.variables.values(), *[0] * len(module.gates)], float)
+    quickest(share_out, count * len(inputs) / 3)(gates, inputs, live, np.zeros(nodes), order)
+    return np.array([*module.variables])[order].tolist()
 
 
 def pulled_together(module: Module) -> list[int]:
@@ -94,7 +95,7 @@ def pulled_together(module: Module) -> list[int]:
         centres = np.bincount(gates, places[members]) / np.bincount(gates)
         pulls = np.bincount(members, centres[gates]) / np.bincount(members)
         places[pulls.argsort(kind="stable")] = np.arange(len(places))
-    return [module.variables[place] for place in places[:count].argsort().tolist()]
+    return np.array([*module.variables])[places[:count].argsort()].tolist()
 
 
 ORDERS = (most_settled_first, heaviest_first, smallest_first, pulled_together)
