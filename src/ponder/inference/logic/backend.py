@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import localcontext
 from functools import cache, cached_property, partial
+from heapq import nlargest
 from typing import TypeVar
-
-import numpy as np
 
 from ponder.core.expressions import Var, names_in
 from ponder.core.model import NoisyMax, Spec
@@ -17,7 +16,6 @@ from ponder.core.model.logic import MANY_FINDINGS, MANY_GATES, nested_gates, wid
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
-from ponder.inference.discrete.factors import Factor
 from ponder.inference.logic.diagnosis import TwoLayers
 from ponder.inference.logic.diagnosis_backend import DiagnosisBackend
 from ponder.inference.logic.gate_backend import GateBackend, warm_up
@@ -32,7 +30,8 @@ Found = TypeVar("Found")
 
 _FIRST, _LAST = -1, 3 * UNPLANNED
 _WORTH_PLANNING = 4e8  # operations, which take about twice as long as it does to plan an elimination
-_REVERSE_PASSES = 3
+_GAIN_OF_PLANNING = 10  # how many times cheaper than a greedy order a plan may well be
+_PASSES = 10
 
 
 class _CheaperByEliminationError(Exception):
@@ -73,8 +72,11 @@ class LogicBackend(Backend):
     def _by_the_best(self, task: SolverTask, work: Callable[[Backend], Found]) -> Found:
         by_elimination = cache(partial(_elimination_operations, task))
 
-        def compare(operations: float) -> None:
-            if operations > _WORTH_PLANNING and by_elimination() < operations:
+        def compare(operations: float, estimate: Callable[[], float] | None = None) -> None:
+            may_pay = operations > _WORTH_PLANNING or (
+                estimate and estimate() < _GAIN_OF_PLANNING * operations
+            )
+            if may_pay and by_elimination() < operations:
                 raise _CheaperByEliminationError
 
         if self.cost(task) == _FIRST:
@@ -82,10 +84,10 @@ class LogicBackend(Backend):
                 return self._by_logic(task, work, compare)
             with suppress(TooLarge):
                 return work(task.solver.backend("discrete"))
-        return self._by_logic(task, work, lambda operations: None)
+        return self._by_logic(task, work, lambda *_: None)
 
     def _by_logic(
-        self, task: SolverTask, work: Callable[[Backend], Found], compare: Callable[[float], None]
+        self, task: SolverTask, work: Callable[[Backend], Found], compare: Callable[..., None]
     ) -> Found:
         relevant = self._relevant(task)
         with localcontext(WIDE), collector_paused():
@@ -106,13 +108,15 @@ def _asked(task: SolverTask) -> Sequence[str]:
 
 
 def _elimination_operations(task: SolverTask) -> float:
+    """Marginals and the terms of a mean take several passes, for which that of the largest variable
+    stands."""
+    targets, passes = task.targets, 1
+    if task.kind in ("marginals", "expectation"):
+        sizes = dict[str, float]()
+        for variable in task.solver.spec.parents_first:
+            sizes[variable.name] = 1.0 + sum(map(sizes.__getitem__, variable.parents))
+        targets, passes = tuple(map(Var, nlargest(1, _asked(task), sizes.__getitem__))), _PASSES
     try:
-        if task.kind not in ("marginals", "expectation"):
-            return task.solver.compile(task.premise, task.targets).plan().operations
-        compiled = task.solver.compile(task.premise, list(map(Var, _asked(task))))
-        # What is asked must not be dropped, but is never tabulated together.
-        factors = [Factor((v,), np.ones(len(values))) for v, values in zip(compiled.targets, compiled.values)]
-        (whole := compiled.with_factors(*factors)).targets = ()
-        return _REVERSE_PASSES * whole.plan().operations
+        return passes * task.solver.compile(task.premise, targets).plan().operations
     except TooLarge:
         return math.inf

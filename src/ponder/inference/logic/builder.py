@@ -25,14 +25,11 @@ _LEAD = 4  # how many times the others' steps the order that has come furthest m
 class Builder:
     """The diagrams of the modules' gates, in one order of the variables.
 
-    `variables` are the circuit's nodes by level, and `spans` each module's levels. It shares the memory
-    budget with its `rivals`, a list that it joins.
+    `variables` are the circuit's nodes by level, and `spans` each module's levels.
     """
 
-    def __init__(
-        self, modules: Sequence[Module], order: Callable[[Module], list[int]], rivals: list[Builder]
-    ) -> None:
-        self.variables, self.spans, self._rivals = list[int](), list[tuple[int, int]](), rivals
+    def __init__(self, modules: Sequence[Module], order: Callable[[Module], list[int]], race: Race) -> None:
+        self.variables, self.spans, self._race = list[int](), list[tuple[int, int]](), race
         self._instructions: list[dict[int, int]] = []
         program: list[tuple[int, int]] = []
         for module in modules:
@@ -44,11 +41,10 @@ class Builder:
         self.results = np.zeros((len(program), 2), np.int64)
         self.first_test = 1 + len(self.variables)  # node 1 + l holds the event of level l, if it has one
         size = max(_FIRST_NODES, 1 << (4 * self.first_test).bit_length())
-        self._require_room(size)
+        race.require_room(size)
         stack, progress = np.zeros((self.first_test + 1, 4), np.int64), np.zeros(4, np.int64)
         self.store = _empty(size, stack, progress)
         self.store.nodes[: self.first_test], progress[NODES] = len(self.variables), self.first_test
-        rivals.append(self)
 
     def _write(self, program: list[tuple[int, int]], module: Module, start: int, is_last: bool) -> None:
         """A gate takes its inputs from the lowest up, so that each conjunction adds to the top of the
@@ -114,16 +110,14 @@ class Builder:
             if progress[NODES] + progress[DEPTH] + 1 >= size or since > 4 * size:
                 self._grow(size * (4 if size < _QUICK_GROWTH else 2))
             steps = min(last_step - self.steps, max(_FEWEST_STEPS, self.steps - start), _MOST_STEPS)
-            quickest(build, steps)(self.store, program, results, self.steps + steps)
+            before = self.steps
+            quickest(build, steps)(self.store, program, results, before + steps)
+            self._race.count(self.steps - before)
         return progress[DONE] == len(program)
-
-    def _require_room(self, more: int) -> None:
-        nodes = more + sum(len(builder.store.nodes) for builder in self._rivals)
-        require_room(nodes * _NODE_BYTES if nodes <= _MOST_NODES else math.inf)
 
     def _grow(self, size: int) -> None:
         old = self.store
-        self._require_room(size - len(old.nodes))
+        self._race.require_room(size - len(old.nodes) * (self in self._race.builders))
         self.store = _empty(size, old.stack, old.progress)
         quickest(move, len(old.nodes) / 2)(old, self.store, self.first_test)
 
@@ -133,39 +127,45 @@ def _empty(size: int, stack: np.ndarray, progress: np.ndarray) -> Store:
     return Store(nodes, buckets, np.zeros((size, 3), np.int32), stack, progress)
 
 
-def race(modules: Sequence[Module], on_round: Callable[[int], None]) -> Builder:
-    """The builder that finishes first. `on_round` is told the steps so far, and may raise to call it off.
+class Race:
+    """Builders that share the memory budget. `on_steps` is told the steps of them all from time to time, and
+    may raise to stop them."""
 
-    In each round every order takes the same number of steps, and the one that comes furthest with them takes
-    several times as many. When memory runs out, the one that is furthest behind is dropped.
-    """
-    builders: list[Builder] = []
-    first, dropped = Builder(modules, ORDERS[0], builders), 0
-    steps = _STEPS_PER_INSTRUCTION * len(first.program)
-    if first.advance(steps):
-        return first
-    del first
-    for order in ORDERS[1:]:
-        if Builder(modules, order, builders).advance(steps):
-            return _alone(builders, -1)
-    while (spent := dropped + sum(builder.steps for builder in builders)) < MAX_DIAGRAM_STEPS:
-        on_round(spent)
-        builders.sort(key=lambda builder: -builder.reach(steps))
+    def __init__(self, on_steps: Callable[[int], None]) -> None:
+        self.builders, self._steps, self._on_steps = list[Builder](), 0, on_steps
+
+    def count(self, steps: int) -> None:
+        self._steps += steps
+        self._on_steps(self._steps)
+
+    def require_room(self, more: int) -> None:
+        nodes = more + sum(len(builder.store.nodes) for builder in self.builders)
+        require_room(nodes * _NODE_BYTES if nodes <= _MOST_NODES else math.inf)
+
+    def winner(self, modules: Sequence[Module]) -> Builder:
+        """In each round every order takes the same number of steps, and the one that comes furthest with them
+        takes several times as many. When memory runs out, the one that is furthest behind is dropped."""
+        builders, steps = self.builders, 0
         try:
-            for place in range(len(builders)):
-                if builders[place].advance(steps * 3 // 2 if place else _LEAD * steps):
-                    return _alone(builders, place)
-            steps = steps * 3 // 2
-        except TooLarge:
-            if len(builders) == 1:
-                raise
-            dropped += builders.pop().steps
-    raise _too_long()
-
-
-def _alone(builders: list[Builder], place: int) -> Builder:
-    builders[:] = [builders[place]]
-    return builders[0]
+            for order in ORDERS:
+                builders.append(Builder(modules, order, self))
+                steps = _STEPS_PER_INSTRUCTION * len(builders[0].program)
+                if builders[-1].advance(steps):
+                    return builders[-1]
+            while self._steps < MAX_DIAGRAM_STEPS:
+                builders.sort(key=lambda builder: -builder.reach(steps))
+                try:
+                    for place in range(len(builders)):
+                        if builders[place].advance(steps * 3 // 2 if place else _LEAD * steps):
+                            return builders[place]
+                    steps = steps * 3 // 2
+                except TooLarge:
+                    if len(builders) == 1:
+                        raise
+                    builders.pop()
+            raise _too_long()
+        finally:
+            builders.clear()  # which frees the others at once
 
 
 def _too_long() -> TooLarge:

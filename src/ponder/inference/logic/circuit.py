@@ -22,7 +22,7 @@ class Circuit:
         self.inputs: list[tuple[int, ...]] = [()]
         self.chances: dict[int, tuple[Scalar, Scalar]] = {}
         self._gates: dict[frozenset[int], int] = {}
-        self._size = 0
+        self.size = 0  # nodes and inputs
 
     def event(self, weight: Scalar, against: Scalar) -> int:
         """A new event, with these odds."""
@@ -64,8 +64,8 @@ class Circuit:
         return sorted(found - {0})
 
     def _node(self, inputs: tuple[int, ...]) -> int:
-        self._size += len(inputs) + 1
-        if self._size > MAX_CIRCUIT_INPUTS:
+        self.size += len(inputs) + 1
+        if self.size > MAX_CIRCUIT_INPUTS:
             raise NotApplicable("the question takes too many gates")
         self.inputs.append(inputs)
         return 2 * len(self.inputs) - 2

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache, partial
 from itertools import product
 
 from ponder.core.expressions import Call, Real, Var, names_in
@@ -13,7 +14,7 @@ from ponder.core.model import Spec
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, Scalar
 from ponder.errors import NotApplicable
 from ponder.inference.backend import CANCELLED, Backend, SolverTask
-from ponder.inference.logic.builder import Builder, race
+from ponder.inference.logic.builder import Builder, Race
 from ponder.inference.logic.circuit import ALWAYS, NEVER, Circuit
 from ponder.inference.logic.diagram import Diagram
 from ponder.inference.logic.kernels import build, quickest
@@ -21,17 +22,20 @@ from ponder.inference.logic.modules import modules_of, simplified
 from ponder.inference.logic.orders import heaviest_first
 from ponder.inference.logic.translation import Translation
 from ponder.inference.logic.weights import as_share, as_weight
+from ponder.inference.logic.width import greedy_cost
 from ponder.inference.relevance import marginal_variables
 from ponder.inference.solutions import Marginal, Solution, Weight, outcomes_in_order
 from ponder.limits import MAX_OUTCOMES
 
+_STEPS_PER_INPUT = 50  # that take as long as all that is done with a gate's input beforehand
 _OPERATIONS_PER_STEP = 200  # of elimination, that take as long as one step of a conjunction
 
 
 class GateBackend(Backend):
-    """It tells `compare` from time to time what it has spent, in operations of elimination."""
+    """It tells `compare` from time to time what it has spent, in operations of elimination, and once that is
+    worth while, how to estimate what elimination would spend."""
 
-    def __init__(self, spec: Spec, compare: Callable[[float], None]) -> None:
+    def __init__(self, spec: Spec, compare: Callable[[float, Callable[[], float] | None], None]) -> None:
         super().__init__(spec)
         self._compare = compare
 
@@ -102,10 +106,15 @@ class GateBackend(Backend):
         self, task: SolverTask, translation: Translation, literals: Sequence[int]
     ) -> tuple[Diagram, list[int]]:
         """With the roots that stand for the evidence and then for the literals."""
-        roots = simplified(translation.circuit, [translation.evidence, *literals])
-        modules = modules_of(translation.circuit, roots)
-        builder = race(modules, lambda steps: self._compare(steps * _OPERATIONS_PER_STEP))
-        return Diagram(translation.circuit, modules, builder, task.numbers), roots
+        circuit, given = translation.circuit, [translation.evidence, *literals]
+        set_up, rough = _STEPS_PER_INPUT * circuit.size, cache(partial(greedy_cost, circuit, given))
+
+        def compare(steps: int) -> None:
+            self._compare(max(set_up, steps) * _OPERATIONS_PER_STEP, rough if steps > 2 * set_up else None)
+
+        compare(0)
+        modules = modules_of(circuit, roots := simplified(circuit, given))
+        return Diagram(circuit, modules, Race(compare).winner(modules), task.numbers), roots
 
     def _weighed(
         self, task: SolverTask, translation: Translation, literals: Sequence[int]
@@ -122,7 +131,7 @@ def warm_up() -> None:
     circuit = Circuit()
     a, b, c = (circuit.event(Decimal(1), Decimal(1)) for _ in range(3))
     root = circuit.any_of([circuit.all_of([a, b]), circuit.all_of([b, c])])
-    builder = Builder(modules := modules_of(circuit, [root]), heaviest_first, [])
+    builder = Builder(modules := modules_of(circuit, [root]), heaviest_first, Race(lambda steps: None))
     builder.advance(100)
     builder.forget(builder.size)
     Diagram(circuit, modules, builder, FLOATS).with_events(root)

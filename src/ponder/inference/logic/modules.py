@@ -55,7 +55,7 @@ def _grouped(circuit: Circuit, roots: list[int]) -> list[int]:
             readers[literal].append(node)
     company, is_private = dict[int, tuple[int, ...]](), dict[int, bool]()
     for node in nodes:
-        is_module = all([is_private[literal >> 1] for literal in inputs[node]])
+        is_module = all(is_private[literal >> 1] for literal in inputs[node])
         gates, denying = readers.get(2 * node, []), readers.get(2 * node + 1, [])
         is_private[node] = is_module and len(gates) + len(denying) == 1
         if is_module and not (gates and denying):
