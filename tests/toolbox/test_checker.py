@@ -233,7 +233,8 @@ def test_the_stored_derivations_use_every_general_rule():
     released = r"rules\.(estimates|leaves|probability|symmetry)$"
     general = {name for name, check in RULES.items() if re.search(released, check.__module__)}
     assert len(general) > 15
-    assert used >= general - {"sample-partial.beetle", "eliminate.counts"}
+    later = {"eliminate.counts", "eliminate.diagram", "eliminate.causes"}  # than version 1
+    assert used >= general - later - {"sample-partial.beetle"}
 
 
 def test_a_rule_that_is_unknown_or_establishes_nothing_is_not_accepted(monkeypatch):
