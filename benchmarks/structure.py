@@ -41,6 +41,7 @@ def bic(frame, links):
 
 
 def hill_climbing(path, threads):
+    """More threads take more processor time, and far more on a busy machine."""
     learner = pyagrum.BNLearner(str(path))
     learner.setNumberOfThreads(threads)
     learner.useGreedyHillClimbing()

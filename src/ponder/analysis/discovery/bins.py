@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import count, pairwise
 
@@ -13,6 +14,7 @@ from ponder.analysis.discovery.scores import x_log_x
 from ponder.formats.datasets.cells import BLANK
 
 _MOST_BINS = 8
+_LEAST_GAIN = 1  # in log-likelihood
 _MOST_CUTS_TRIED = 1000
 
 
@@ -73,6 +75,21 @@ def _by_class(counts: np.ndarray, most: int, least: int) -> list[int]:
     return sorted(start for start, _ in splits if start)
 
 
+def _refined(counts: np.ndarray, cuts: list[int], even: list[int]) -> list[int]:
+    """With those of the `even` cuts that are far from the others and tell anything of the class.
+
+    The MDL test alone leaves so few bins that close cases cannot be told apart.
+    """
+    below, ends = np.cumsum(np.vstack([0 * counts[0], counts]), axis=0), [0, *cuts, len(counts)]
+    for cut in even:
+        at = bisect_left(ends, cut)
+        parts = np.diff(below[[ends[at - 1], cut, ends[at]]], axis=0)
+        gain = _information(parts.sum(axis=0)) - _information(parts).sum()
+        if parts.sum(axis=1).min() > below[-1].sum() / (2 * len(even) + 2) and gain > _LEAST_GAIN:
+            ends.insert(at, cut)
+    return ends[1:-1]
+
+
 def choose_cuts(
     numbers: np.ndarray, weights: np.ndarray, target: Column | None, bins: int | None
 ) -> list[float]:
@@ -89,6 +106,9 @@ def choose_cuts(
         known = classes != BLANK
         counts = np.bincount(cells[known], weights[seen][known], len(starts) * width).reshape(-1, width)
         cuts = [starts[cut] for cut in _by_class(counts, bins or 2 * _MOST_BINS, bins or 1)]
+        if cuts and not bins:
+            even = [int(np.searchsorted(starts, cut)) for cut in _equal_frequency(totals, usual + 1)]
+            cuts = [starts[cut] for cut in _refined(counts, [starts.index(cut) for cut in cuts], even)]
         usual = min(usual, 3)
     cuts = cuts or _equal_frequency(totals, bins or usual)
     return [_round_edge(float(values[cut - 1]), float(values[cut])) for cut in cuts]
