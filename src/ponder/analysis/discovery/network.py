@@ -229,7 +229,9 @@ def discover(
     target = None if request.target is None else names.index(request.target)
     constraints = _constraints(read.columns, request)
     learner = StructureLearner(constraints, target, np.random.default_rng(settings.seed))
-    compared = {} if kind or target is None else learner.brier_scores(sample, settings.prior)
+    compared = (
+        {} if kind or target is None or len(names) == 1 else learner.brier_scores(sample, settings.prior)
+    )
     kind = kind or min(compared, key=compared.__getitem__, default="search")
     with progress("Learning the structure", 1) as advance:
         graph = learner.fit(kind, sample, advance)[0]
