@@ -34,11 +34,19 @@ def test_nested_counts_are_summed_exactly(model, question, quantity, given):
     assert answer.value == pytest.approx((weights * quantity).sum() / weights.sum(), rel=1e-10)
 
 
+def _shortfall():
+    """E(max(t - n, 0)), where n is geometric from 0 and t given n is gamma(n + 1, 3.5)."""
+    n = np.arange(300)
+    beyond = (n + 1) / 3.5 * stats.gamma.sf(3.5 * n, n + 2) - n * stats.gamma.sf(3.5 * n, n + 1)
+    return (stats.geom.pmf(n + 1, 1 / 7) * beyond).sum()
+
+
 @pytest.mark.parametrize(
     ("model", "question", "truth"),
     [
         ("r ~ gamma(2, 1); n ~ poisson(r); m ~ poisson(2 * r)", "P(n > m)", (2 - 2**0.5) / 4),
         ("t ~ exponential(0.5); n ~ poisson(3 * t)", "P(n % 2 = 0)", 7 / 13),
+        ("t ~ exponential(0.5); n ~ poisson(3 * t)", "E(abs(n - t))", 4 + 2 * _shortfall()),
         (
             "p ~ uniform(0, 1); n ~ poisson(6); k ~ binomial(n, p)",
             "E(min(k, 3))",

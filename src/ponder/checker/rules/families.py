@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from ponder.checker.agreement import TOLERANCE
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import Bounds
+from ponder.checker.bounds import Bounds, bounds_of
 from ponder.checker.families import laws
 from ponder.checker.families.answers import value_from
 from ponder.checker.families.claims import (
@@ -37,7 +37,7 @@ from ponder.core.expressions.polynomials import (
     times,
 )
 from ponder.core.expressions.rewriting import call
-from ponder.core.model import Draw
+from ponder.core.model import Density, Draw
 from ponder.core.model.dirichlet import SHARE, dirichlet_of
 from ponder.core.numbers.reals import exp, power, sqrt
 
@@ -87,6 +87,10 @@ def _law(draw: Draw, claim: Claim) -> Law:
     return laws.named(draw.family, tuple(map(number, draw.parameters)), claim.audit.spend)
 
 
+def _unsolved(x: Exact) -> Exact:
+    raise Unsolved
+
+
 def _terms(quantity: Expr) -> list[str]:
     form = linear(quantity) or {}
     require(form and () not in form and set(form.values()) == {1}, f"{quantity} is not a plain sum")
@@ -117,7 +121,16 @@ def _sum(names: Sequence[str], claim: Claim) -> Draw:
 @law_rule("families.named")
 def one_variable(claim: Claim, quantity: Expr) -> Law:
     require(len(_terms(quantity)) == 1, "the quantity is not one variable")
-    return _law(claim.draws[names_in(quantity)[0]], claim)
+    (name,) = names_in(quantity)
+    if claim.kind != "density" or type(claim.draws[name].family) is not Density:
+        return _law(claim.draws[name], claim)
+
+    def density(x: Exact) -> Bounds:
+        reading = Call("=", (Var(name), Const(x)))
+        return bounds_of(claim.audit.solve(claim.step.question._replace(targets=(reading,))))
+
+    require(not claim.conditions and not claim.draws[name].parents, "the density is not the model's own")
+    return Law("stated", (), -math.inf, math.inf, _unsolved, laws.no_moment, density)
 
 
 @law_rule("families.sum")
@@ -338,10 +351,7 @@ def spacings(claim: Claim, quantity: Expr) -> Law:
     )
     moments = ending_moments(rank, rates, claim.audit.spend)
 
-    def unknown(x: Exact) -> Exact:
-        raise Unsolved
-
-    return Law("order", (), 0, math.inf, unknown, lambda order: moments[order - 1], unknown)
+    return Law("order", (), 0, math.inf, _unsolved, lambda order: moments[order - 1], _unsolved)
 
 
 @law_rule("families.extreme")
@@ -368,6 +378,14 @@ def settled_by_premise(step: SavedStep, audit: Audit) -> None:
     claim = Claim(step, audit)
     require(claim.kind in ("probability", "expectation"), "the rule gives a probability or a mean")
     audit.equals(step, enclosed(number(claim.target)))
+
+
+@rule("families.series")
+def series(step: SavedStep, audit: Audit) -> None:
+    claim = Claim(step, audit)
+    is_free = not claim.readings and not any(draw.parents for draw in claim.draws.values())
+    require(is_free and not claim.conditions, "the counts are not independent")
+    audit.equals(step, audit.solve(step.question))
 
 
 def _moment(draw: Draw, order: int, claim: Claim) -> Polynomial:

@@ -23,7 +23,7 @@ from ponder.inference.continuous.preimages import preimages
 from ponder.inference.continuous.problems import Declined, Problem
 from ponder.inference.continuous.spans import Spans
 from ponder.toolbox.families.events import chance_lines, chance_of, event_words, spans_of
-from ponder.toolbox.families.laws import Law, Span, Uniform
+from ponder.toolbox.families.laws import Law, Span, Stated, Uniform
 from ponder.toolbox.families.leads import Margin
 from ponder.toolbox.families.moments import mean_in_pieces, mean_of, slope_and_start, variance_of
 from ponder.toolbox.families.notation import formula, listed
@@ -78,7 +78,10 @@ def answered(situation: Situation, known: Known) -> Finish:
         situation.readings or situation.conditions
     )
     is_split = is_split and len(known.quantity.form) > 1 and linear(situation.target) is not None
-    effort = known.effort + 20 * is_split
+    is_roundabout = (
+        known.law.family == "uniform" and worked.title == "Mean and variance"
+    )  # an integral is shorter
+    effort = known.effort + 20 * is_split + 3 * is_roundabout
     return finished(situation, known.rule(narration, spelled, known.law.witness()), worked.value, effort)
 
 
@@ -96,6 +99,10 @@ def _worked(situation: Situation, quantity: Quantity, law: Law, numbers: NumberT
     if kind == "quantile":
         return _quantile(quantity.target, evaluate(situation.goal.targets[1], {}), law, x)
     if kind == "density":
+        if linear(quantity.target.operands[0]) is None:
+            below = Call("<", situation.goal.targets[0].operands)
+            # It fails unless the function has a value throughout.
+            situation.context.roughly(situation.goal._replace(kind="probability", targets=(below,)))
         return _density(quantity.target, law, x, numbers)
     if any(type(part) is Call and part.op == "%" for part in parts_of(quantity.target)):
         return by_remainders(quantity.target, law)
@@ -190,9 +197,9 @@ def _restricted(
 def _density(reading: Expr, law: Law, x: Math, numbers: NumberType) -> Worked:
     if law.is_count:
         raise NotApplicable("the quantity has no density")
-    spans_of(Call("<", reading.operands), law)  # an error, unless what is read has a value
     span = Spans(Problem(((QUANTITY.name, law.draw),) * (law.family in FAMILIES)))
     places = [found for found in preimages(reading, span) if law.support.low <= found[0] <= law.support.high]
+    places = [found for found in places if type(law) is not Stated or law.density(found[0], numbers)]
 
     def told(label: Math) -> tuple[list[Inline], Lines]:
         if not places:
@@ -201,7 +208,7 @@ def _density(reading: Expr, law: Law, x: Math, numbers: NumberType) -> Worked:
         terms = [
             [
                 line if slope == 1 else line / formula(slope)
-                for line in law.at(place if is_rational(place) else formula(place))
+                for line in law.at(place if is_rational(place) or type(law) is Stated else formula(place))
             ]
             for place, slope in places
         ]

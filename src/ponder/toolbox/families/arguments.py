@@ -16,7 +16,17 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     if context.spec.has_finite_draws:
         raise NotApplicable("the model has no continuous variable, and no count without a table")
     # A model that is all tables never imports these.
-    from ponder.toolbox.families import conjugates, dirichlet, extremes, leads, normals, sums, towers, waits
+    from ponder.toolbox.families import (
+        comparisons,
+        conjugates,
+        dirichlet,
+        extremes,
+        leads,
+        normals,
+        sums,
+        towers,
+        waits,
+    )
     from ponder.toolbox.families.answers import answered
     from ponder.toolbox.families.situations import Situation, quantity_of
 
@@ -37,7 +47,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
             with suppress(*beyond):
                 yield answered(situation, way(situation, quantity))
                 return
-    with suppress(*beyond):
-        yield towers.tower(situation)
-        return
+    for whole in (towers.tower, comparisons.comparison):
+        with suppress(*beyond):
+            yield whole(situation)
+            return
     raise NotApplicable("no fact about named distributions gives this in closed form")

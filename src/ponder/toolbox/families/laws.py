@@ -17,15 +17,17 @@ from ponder.core.distributions.masses import density_at
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Const, settled
-from ponder.core.model import Draw, exactly
+from ponder.core.expressions import FALSE, Const, Var, evaluate, evaluate_number, settled
+from ponder.core.model import Density, Draw, exactly
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.reals import log
-from ponder.core.numbers.weights import Weight, is_rational
+from ponder.core.numbers.weights import Weight, exact_or_log, is_rational
 from ponder.errors import NotApplicable
+from ponder.inference.continuous.closed_forms.integrands import density_of
 from ponder.inference.continuous.closed_forms.thresholds import Line
 from ponder.inference.continuous.problems import fixed_parameters
+from ponder.toolbox.families.notation import formula
 from ponder.toolbox.families.wording import (
     MOST_WRITTEN,
     E,
@@ -199,7 +201,8 @@ class Geometric(Law):
         return [product(*self.above(x), *self.written)]
 
     def above(self, x: Numbers) -> Lines:
-        failures = x.terms[0] if isinstance(x, m.Addition) else minus(x, 1)
+        is_next = isinstance(x, m.Addition) and list(map(str, x.terms[1:])) == ["1"]
+        failures = x.terms[0] if is_next else minus(x, 1)
         return [power(number(1 - self.parameters[0]), shown(failures))]
 
 
@@ -444,6 +447,29 @@ class StudentT(Law):
             m.Symbol("F"),
             freedom,
         )
+
+
+class Stated(Law):
+    """One whose density the model gives as a formula. Only that density is read."""
+
+    family, is_count, support = "stated", False, Span(-math.inf, math.inf)
+
+    def __init__(self, draw: Draw) -> None:
+        super().__init__()
+        if type(draw.family) is not Density or len(draw.family.names) > 1 or draw.parents:
+            raise NotApplicable("the variable has no density of its own")
+        self.own = draw
+
+    def described(self) -> Inline:
+        return "continuous"
+
+    def at(self, x: Numbers) -> Lines:
+        height, support, _ = density_of(self.own, Var(str(x)) if type(x) is m.Symbol else Const(x))
+        return [formula(height) if support != FALSE else number(0)]
+
+    def density(self, x: Numbers, numbers: NumberType) -> Weight:
+        height, support, _ = density_of(self.own, Const(x))
+        return exact_or_log(evaluate_number(height, {})) if evaluate(support, {}) else 0
 
 
 _LAWS = {

@@ -43,6 +43,9 @@ def formula(value: Expr | Limit | Number) -> Math:
             return numeral(value.number if isinstance(value, Const) else value)
         case Real() | Const(Real()):
             return formula(Sum.of(value)) if not _is_pi(value) else m.Symbol("π")
+        case Sum() if not value.names and value.rational is None and _is_one_root(value):
+            root = m.Root(formula(value * value))
+            return root if value.number > 0 else -root
         case Sum():
             return formula(value.rational) if value.rational is not None else _factored(value)
         case Var(name):
@@ -102,6 +105,12 @@ def _factored(function: Sum) -> Math:
             raised = Call("^", ((base * scale).expression, Const(power)))
             return formula(rewrite(multiple, dict[Expr, Expr]({Var("#"): raised}).get))
     return formula(function.expression)
+
+
+def _is_one_root(value: Sum) -> bool:
+    """Whether it is the root of a fraction, which would otherwise be written as the roots of several
+    primes."""
+    return (value * value).rational is not None and len(value.atoms) > 1
 
 
 def _is_pi(value: Real | Const) -> bool:

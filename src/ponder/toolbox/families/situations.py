@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.expressions import (
     COMPARISONS,
     Call,
@@ -92,6 +93,12 @@ class Situation:
     def __getstate__(self) -> dict[str, object]:
         """A derivation's wording may refer to it, but never to the search."""
         return {**vars(self), "context": None}
+
+    def summed(self) -> Numbers:
+        """The goal's value, where that is the sum of a series."""
+        if (solution := self.context.solve(self.goal)).kind != "exact":
+            raise NotApplicable("the series was not summed")
+        return solution.amount()
 
     def written_out(self, expression: Expr) -> Expr:
         """In the unknown draws alone. A draw that is true or false counts as 1 or 0."""

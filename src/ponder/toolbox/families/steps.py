@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -67,6 +68,8 @@ class Worked(NamedTuple):
 
 
 def amount(value: Numbers) -> Amount:
+    if isinstance(value, Decimal):
+        return value
     if isinstance(value, Log):
         if not _FAINTEST_LOG < value.log < -_SMALLEST_LOG:
             raise NotApplicable("the answer is out of the range in which a formula can be followed")

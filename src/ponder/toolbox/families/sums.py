@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from fractions import Fraction
 
 from ponder.core.derivations import Narration
@@ -18,7 +19,7 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.compounds import thinned
 from ponder.inference.continuous.closed_forms.identities import as_summable
-from ponder.toolbox.families.laws import Binomial, Exponential, Gamma, Law, Poisson, law_of
+from ponder.toolbox.families.laws import Binomial, Exponential, Gamma, Law, Poisson, Stated, law_of
 from ponder.toolbox.families.situations import Quantity, Situation, squared_in
 from ponder.toolbox.families.steps import ClosedForm, Known, finished
 from ponder.toolbox.families.wording import (
@@ -107,6 +108,12 @@ def settled_by_premise(situation: Situation) -> Finish:
 def named(situation: Situation, quantity: Quantity) -> Known:
     situation.require_no_evidence(quantity)
     draws = {name: situation.draws[name] for name in terms_of(quantity.expression)}
+    is_function = situation.kind == "density" and type(situation.target.operands[0]) is not Var
+    if is_function and not situation.conditions and len(draws) == 1:
+        with suppress(NotApplicable):
+            return Known(
+                NamedDistribution, "Change of variables", quantity, Stated(*draws.values()), effort=0.9
+            )
     laws, law = list(map(law_of, draws.values())), law_of(sum_of(draws))
     if len(laws) == 1:
         name = _NAMES.get(law.family, law.family.replace("_", " "))

@@ -173,8 +173,6 @@ def by_series(situation: Situation, target: Expr, law: Law) -> Worked:
     """The law of the unconscious statistician, for a count with endless values."""
     if not law.is_count or law.support.high < math.inf or law.family == "order":
         raise NotApplicable("the mean is not a series")
-    if (solution := situation.context.solve(situation.goal)).kind != "exact":
-        raise NotApplicable("the series was not summed")
 
     index = free_symbol(situation.spec, "kjmi")
 
@@ -188,4 +186,4 @@ def by_series(situation: Situation, target: Expr, law: Law) -> Worked:
         lines = [m.Summation(term(index), index, number(start), m.INFINITY), m.Addition([*firsts, m.DOTS])]
         return ["Weigh what is asked at each value by that value's probability."], lines
 
-    return Worked(solution.amount(), told, "Sum over the values")
+    return Worked(situation.summed(), told, "Sum over the values")

@@ -259,6 +259,9 @@ def _mixes_with_a_count(problem: Problem, name: str) -> bool:
             for group in (moving, counts):
                 group.update([other] * (not group.isdisjoint(cpd.parents)))
     read = [cpd.parents for _, cpd in problem.cpds] + [reading.names() for reading in problem.readings]
+    match problem.moments:
+        case [Call("abs" | "min" | "max", parts)] if all(map(_multilinear, parts)):
+            problem = problem._replace(moments=())  # one bend for each of the count's values makes no peak
     read += map(names_in, problem.asked())
     return any(not moving.isdisjoint(names) and not counts.isdisjoint(names) for names in read)
 
