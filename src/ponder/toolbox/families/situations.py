@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.expressions import (
     COMPARISONS,
     Call,
@@ -39,6 +38,7 @@ from ponder.core.expressions.rewriting import (
     substitute,
 )
 from ponder.core.model import Branch, Defined, Draw, Variable, exactly
+from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.identities import count_as_sum
 from ponder.inference.continuous.closed_forms.memoryless import ranked

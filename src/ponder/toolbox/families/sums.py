@@ -24,6 +24,7 @@ from ponder.toolbox.families.situations import Quantity, Situation, squared_in
 from ponder.toolbox.families.steps import ClosedForm, Known, finished
 from ponder.toolbox.families.wording import (
     added_up,
+    grouped,
     listed,
     number,
     words,
@@ -141,7 +142,7 @@ def squares(situation: Situation, quantity: Quantity) -> Known:
     def reasons(label: Math) -> list[Block]:
         text = "{} are independent, and each is {}. So {} is chi-squared with {} degrees of freedom."
         text += " Then {} is {}."
-        scaled, size = label if sd == 1 else label / number(sd) ** 2, numeral(len(names))
+        scaled, size = label if sd == 1 else grouped(label) / number(sd) ** 2, numeral(len(names))
         return [words(text, listed(names), each.described(), scaled, size, label, law.described())]
 
     return Known(SumOfSquares, "Sum of squared normals", quantity, law, reasons)

@@ -25,6 +25,7 @@ from ponder.toolbox.families.wording import (
     Lines,
     combination,
     free_symbol,
+    grouped,
     less,
     number,
     power,
@@ -70,7 +71,7 @@ def by_moments(target: Expr, law: Law) -> Worked:
 
     def told(label: Math) -> tuple[list[Inline], Lines]:
         is_scored = law.family == "normal" and law.parameters != [0, 1]
-        base = m.Symbol("Z") if is_scored else label
+        base = m.Symbol("Z") if is_scored else grouped(label)
 
         def basis(k: int) -> Math:
             return (
@@ -159,7 +160,9 @@ def by_generating_function(target: Expr, law: Law) -> Worked:
     def told(label: Math) -> tuple[list[Inline], Lines]:
         x = m.Symbol("s" if law.is_count else "θ")
         fact = m.Relation(
-            _mean(x**label if law.is_count else E ** product(x, label, sign="")), "=", written(x)
+            _mean(x ** grouped(label) if law.is_count else E ** product(x, grouped(label), sign="")),
+            "=",
+            written(x),
         )
         here = formula(settled(s if law.is_count else t))
         sentence = words("{}, which gives {}. Here {}.", how, fact, m.Relation(x, "=", here))

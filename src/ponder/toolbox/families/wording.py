@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import zip_longest
@@ -132,9 +133,13 @@ def named(quantity: Expr) -> Math:
         case Call("-", (left, right)):
             is_sum = type(right) is Call and right.op in ("+", "-")
             return phrase(left) - (m.Application("", [phrase(right)]) if is_sum else phrase(right))
-        case Call("+"):
-            return m.Addition([phrase(quantity)])  # so that it is bracketed within a product
     return phrase(quantity)
+
+
+def grouped(label: Math) -> Math:
+    """In brackets, unless it is a single name or call. A typed phrase does not bring its own."""
+    is_single = not isinstance(label, m.Phrase) or re.fullmatch(r"[\w.]+(\[[^]]*\]|\([^()]*\))?", label.text)
+    return label if is_single else m.Application("", [label])
 
 
 def less(label: Math, start: ExactNumber) -> Math:
