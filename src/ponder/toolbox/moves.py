@@ -36,7 +36,7 @@ from ponder.core.model import exactly
 from ponder.core.model.contradictions import never_by_logic, never_by_order
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.reals import total
-from ponder.errors import NotApplicable, QuestionError, TooLarge
+from ponder.errors import NotApplicable, PonderError, QuestionError, TooLarge
 from ponder.inference.relevance import Locality, bearing, intervened, locate
 from ponder.inference.seeds import Seed, generator
 from ponder.inference.world_weights import weigher
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from ponder.inference.solutions import Solution
     from ponder.inference.solver import Solver
 
-_SEVERAL_STATES = 12
+_SEVERAL_STATES, _FEW_CONTINUOUS = 12, 3
 _CHEAP_OPERATIONS = 1e8
 
 
@@ -182,7 +182,9 @@ class Context:
         from ponder.inference.sampling.forward import turns_up
 
         is_large = self.spec.potentials or self.is_wide(premise.names(), self.spec.known_values(premise))
-        with suppress(OverflowError):  # a weight may be too large for the sampler's floats
+        reals = sum(self.spec[name].kind == "real" for name in self.spec.ancestors(premise.names()))
+        is_large = is_large or reals > _FEW_CONTINUOUS
+        with suppress(OverflowError, PonderError):  # the sampler's floats may fail where the solver does not
             if is_large and turns_up(self.spec, premise):
                 return True
         return self.solver.weight(premise).log > -math.inf
