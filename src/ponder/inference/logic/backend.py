@@ -11,8 +11,8 @@ from heapq import nlargest
 from typing import TypeVar
 
 from ponder.core.expressions import Var, names_in
-from ponder.core.model import NoisyMax, Spec
-from ponder.core.model.logic import MANY_FINDINGS, MANY_GATES, nested_gates, wide_findings
+from ponder.core.model import Dealt, Free, Joint, NoisyMax, Spec
+from ponder.core.model.logic import MANY_FINDINGS, MANY_GATES, is_mostly_clauses, nested_gates, wide_findings
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import UNPLANNED, Backend, SolverTask
@@ -48,12 +48,12 @@ class LogicBackend(Backend):
         return nested_gates(self.spec), wide_findings(self.spec)
 
     def cost(self, task: SolverTask) -> float | None:
-        if (
-            task.kind in ("density", "factors")
-            or task.numbers not in (FLOATS, FRACTIONS)
-            or self.spec.potentials
-        ):
+        if task.kind in ("density", "factors") or task.numbers not in (FLOATS, FRACTIONS):
             return None
+        if any(isinstance(self.spec[name].cpd, (Joint, Dealt, Free)) for name in task.premise.intervened):
+            return None  # elimination says why these cannot be set
+        if self.spec.potentials:
+            return _FIRST if is_mostly_clauses(self.spec) else _LAST
         gates, findings = map(self._relevant(task).intersection, self._parts)
         return _FIRST if len(gates) >= MANY_GATES or len(findings) >= MANY_FINDINGS else _LAST
 
@@ -91,7 +91,7 @@ class LogicBackend(Backend):
     ) -> Found:
         relevant = self._relevant(task)
         with localcontext(WIDE), collector_paused():
-            if any(type(self.spec[name].cpd) is NoisyMax for name in relevant):
+            if not self.spec.potentials and any(type(self.spec[name].cpd) is NoisyMax for name in relevant):
                 try:
                     return work(DiagnosisBackend(self._layers(task.numbers), compare))
                 except NotApplicable:

@@ -90,7 +90,7 @@ class Builder:
         program, results = np.array([[0, 0], [0, 0], [0, 2]]), np.array([[one, 0], [other, 0], [0, 0]])
         self.store.progress[DONE] = 2
         if not self._run(program, results, MAX_DIAGRAM_STEPS):
-            raise _too_long()
+            raise too_long()
         return int(results[2, 0])
 
     def forget(self, kept: int) -> None:
@@ -163,12 +163,12 @@ class Race:
                     if len(builders) == 1:
                         raise
                     builders.pop()
-            raise _too_long()
+            raise too_long()
         finally:
             builders.clear()  # which frees the others at once
 
 
-def _too_long() -> TooLarge:
+def too_long() -> TooLarge:
     return TooLarge(
         f"this question is too large to answer exactly: a diagram takes over {MAX_DIAGRAM_STEPS:,} steps",
         hint='for an estimate, use ponder ask with --method sample-complete (or method="sample-complete")',

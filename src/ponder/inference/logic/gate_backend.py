@@ -1,4 +1,4 @@
-"""Answers from decision diagrams."""
+"""Answers from a circuit: by decision diagrams, or by a search if the model is undirected."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from ponder.inference.logic.diagram import Diagram
 from ponder.inference.logic.kernels import build, quickest
 from ponder.inference.logic.modules import modules_of, simplified
 from ponder.inference.logic.orders import heaviest_first
+from ponder.inference.logic.search import Trace
 from ponder.inference.logic.translation import Translation
 from ponder.inference.logic.weights import as_share, as_weight
 from ponder.inference.logic.width import greedy_cost
@@ -104,7 +105,7 @@ class GateBackend(Backend):
 
     def _diagram(
         self, task: SolverTask, translation: Translation, literals: Sequence[int]
-    ) -> tuple[Diagram, list[int]]:
+    ) -> tuple[Diagram | Trace, list[int]]:
         """With the roots that stand for the evidence and then for the literals."""
         circuit, given = translation.circuit, [translation.evidence, *literals]
         set_up, rough = _STEPS_PER_INPUT * circuit.size, cache(partial(greedy_cost, circuit, given))
@@ -113,12 +114,14 @@ class GateBackend(Backend):
             self._compare(max(set_up, steps) * _OPERATIONS_PER_STEP, rough if steps > 2 * set_up else None)
 
         compare(0)
+        if self.spec.potentials:
+            return Trace(circuit, given[0], literals, task.numbers, compare), given
         modules = modules_of(circuit, roots := simplified(circuit, given))
         return Diagram(circuit, modules, Race(compare).winner(modules), task.numbers), roots
 
     def _weighed(
         self, task: SolverTask, translation: Translation, literals: Sequence[int]
-    ) -> tuple[Diagram, Scalar, list[Scalar]]:
+    ) -> tuple[Diagram | Trace, Scalar, list[Scalar]]:
         """The probability of the evidence, and of each literal together with it."""
         diagram, (evidence, *roots) = self._diagram(task, translation, literals)
         whole = diagram.probability(evidence) or task.solver.refuse(task.premise)
@@ -135,3 +138,4 @@ def warm_up() -> None:
     builder.advance(100)
     builder.forget(builder.size)
     Diagram(circuit, modules, builder, FLOATS).with_events(root)
+    Trace(circuit, root, [], FLOATS, lambda steps: None)

@@ -1,7 +1,7 @@
 """A model under a premise, as a circuit.
 
 Whatever is random becomes independent events. A row of a table takes one event for each state but the last,
-and a likelihood takes one that has to occur in each state.
+and each cell of a likelihood or a potential takes one that has to occur if the cell applies.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ponder.core.expressions import Call, Const, Expr, Is, Level, Lookup, Premise, Var, evaluate
-from ponder.core.model import Defined, NoisyMax, Spec, Table, Variable
+from ponder.core.model import Defined, Free, NoisyMax, Spec, Table, Variable
 from ponder.core.numbers.number_types import NumberType, Scalar
 from ponder.errors import NotApplicable, QuestionError
 from ponder.inference.logic.circuit import ALWAYS, NEVER, Circuit
@@ -43,20 +43,18 @@ class Translation:
         self._room = MAX_CIRCUIT_INPUTS
         relevant, known, done = ancestry(spec, premise, names), spec.known_values(premise), premise.intervened
         required = []
+        self.scale: Scalar = 1
         for variable in spec.parents_first:
-            if (name := variable.name) in relevant:
+            if (name := variable.name) in relevant or type(variable.cpd) is Free:
                 self._variables[name] = {done[name]: ALWAYS} if name in done else self._variable(variable)
                 if name in known:  # whatever reads it is simpler for knowing
                     required.append(self._variables[name].get(known[name], NEVER))
                     self._variables[name] = {known[name]: ALWAYS}
         required += map(self.truth, spec.findings(premise))
-        self.scale: Scalar = 1
-        for name, states, weights in premise.likelihoods:
-            (row,) = rows_of(np.array(weights, dtype=object), numbers)
-            self.scale *= (most := max(row))
-            for state, weight in zip(states, row):
-                passed = self.circuit.event(weight, most - weight)
-                required.append(self.circuit.any_of([self._variables[name].get(state, NEVER) ^ 1, passed]))
+        for name, _, weights in premise.likelihoods:
+            required += self._constraints((name,), np.array(weights, dtype=object))
+        for potential in spec.potentials:
+            required += self._constraints(potential.names, potential.weights)
         self.evidence = self.circuit.all_of(required)
 
     def truth(self, proposition: Expr) -> int:
@@ -130,6 +128,9 @@ class Translation:
             return self.cases(cpd.expression)
         if isinstance(cpd, Table):
             return self._drawn(states, cpd.weights, cpd.parents)
+        if isinstance(cpd, Free):
+            self.scale *= len(states)
+            return self._drawn(states, np.ones(len(states)), ())
         if isinstance(cpd, NoisyMax):
             causes = [(cpd.leak, ()), *zip(cpd.effects, zip(cpd.parents))]
             effects = [self._drawn(range(len(states)), *cause) for cause in causes]
@@ -148,6 +149,16 @@ class Translation:
             for state, literal in self._chosen(states, row):
                 ways[state].append(self.circuit.all_of([applies, literal]))
         return self._merged(ways)
+
+    def _constraints(self, names: Sequence[str], weights: np.ndarray) -> Iterator[int]:
+        ((most,),) = rows_of(np.array([top := weights.max()], weights.dtype), self._numbers)
+        self.scale *= most
+        lesser = np.argwhere(weights != top if most else weights == top)
+        self._spend(lesser.size)
+        (row,) = rows_of(weights[tuple(lesser.T)], self._numbers) if len(lesser) else [()]
+        for cell, weight in zip(lesser.tolist(), row):
+            applies = [self._variables[n].get(self._spec[n].states[i], NEVER) for n, i in zip(names, cell)]
+            yield self.circuit.all_of([*applies, self.circuit.event(weight, most - weight) ^ 1]) ^ 1
 
     def _chosen(self, states: Sequence[Outcome], row: Sequence[Scalar]) -> Iterator[tuple[Outcome, int]]:
         """Each state in turn is taken, or passed over for the later ones."""
