@@ -265,3 +265,9 @@ def test_the_command_gives_the_verdict_as_its_status(run_ponder, tmp_path):
     status, out, _ = run_ponder("check", "wumpus", path, "--json")
     assert (status, json.loads(out)["verdict"], json.loads(out)["step"]) == (1, "rejected", 3)
     assert run_ponder("check", "wumpus", tmp_path / "absent.json").status == 2
+
+
+def test_a_value_too_small_to_work_with_is_printed_and_left_unchecked():
+    derivation = ponder.parse("x ~ normal(0, 1)").ask("P(x > 3000)", explain=True).derivation
+    assert "e-1954330" in str(derivation)
+    assert derivation.check().verdict == "unchecked"

@@ -766,7 +766,7 @@ class Model:
         return self._edited(with_table(self.spec, variable, table, _listed_if_any(parents)))
 
     def with_link(self, parent: str, child: str) -> Self:
-        """Return a model with one more link. It changes no answer until the table of the `child` does."""
+        """Return a model with a link from `parent` to `child`. It changes no answer until a table does."""
         from ponder.analysis.edit.edits import with_link
 
         return self._edited(with_link(self.spec, parent, child))
@@ -786,8 +786,9 @@ class Model:
         states: Iterable[object] | None = None,
         parents: Names | None = None,
     ) -> Self:
-        """Return a model with one more variable, whose `table` is as in `from_tables`, or else uniform.
+        """Return a model with one more variable, which has these `states` and `parents`.
 
+        Its `table` is as in `from_tables`, or else uniform.
         `name` may instead be a statement of the model language, such as `"alarm := smoke and heat"`.
         """
         from ponder.analysis.edit.edits import with_variable
@@ -813,6 +814,7 @@ class Model:
     ) -> Self:
         """Return a model with other names: `renamed("old", "new")`, or `renamed({"old": "new", ...})`.
 
+        `variables` is one name, which gets the `new_name`, or a dictionary from old names to new ones.
         `states` maps a variable to such a dictionary for its states. A family's name stands for its members.
         """
         from ponder.analysis.edit.renaming import Renaming

@@ -99,11 +99,13 @@ class _Checking:
             raise Rejected(f"it is malformed ({type(error).__name__}: {error})") from None
 
     def read(self) -> list[SavedStep]:
-        """The steps, each after those that it uses; so the root is last."""
+        """The steps, each after those that it uses; so the root is last. None if one is too large to read."""
         records, steps = records_of(self.document), []
         for number, record in enumerate(records, 1):
             with self.at(number):
                 steps.append(read_step(record, number, self.spec))
+        if self.unchecked:
+            return []
         for step, record in zip(steps, records):
             with self.at(step.number, step.claim):
                 are_there = all(type(place) is int and 1 < place <= len(steps) for place in record["uses"])
@@ -138,7 +140,8 @@ class _Checking:
                     raise Unchecked(f"the rule {step.rule} does not establish the step's value")
 
     def run(self, asked: Question | None) -> Verdict:
-        steps = self.read()
+        if not (steps := self.read()):
+            return self.unchecked[0]
         with self.at(1, steps[-1].claim):
             match_heading(steps[-1], self.document, self.answer, asked)
             formula = formula_of(steps[-1], (self.document, self.answer), asked)

@@ -47,6 +47,8 @@ def is_exactly(number: Amount | Number, shown: Math) -> bool:
     """Whether nothing was rounded away. A float stands for the decimal that prints it."""
     if not isinstance(shown, m.Numeral) or "inf" in shown.digits:
         return True
+    if isinstance(number, Decimal):  # beyond floats, and as a fraction it might have millions of digits
+        return False
     return _read(shown.digits) == (Decimal(repr(float(number))) if isinstance(number, float) else number)
 
 

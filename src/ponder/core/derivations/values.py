@@ -11,6 +11,7 @@ from fractions import Fraction
 from ponder.core.documents.labels import Outcome
 from ponder.core.expressions import show_value
 from ponder.core.numbers.numerals import fraction_text
+from ponder.errors import TooLarge
 
 Amount = Fraction | float | Decimal
 Result = Amount | Mapping[Outcome, Amount]  # a number, or a distribution
@@ -21,6 +22,7 @@ WIDE = Context(prec=17, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 _FRACTION = re.compile(rf"(-?[0-9]{{1,{MAX_DIGITS}}})(?:/([1-9][0-9]{{0,{MAX_DIGITS}}}))?")
 _DECIMAL = re.compile(r"-?[0-9]{1,400}(\.[0-9]{1,400})?([eE][+-]?[0-9]{1,6})?")
+_VAST = re.compile(r"-?[0-9.]{1,800}[eE][+-]?[0-9]{7,300}")
 
 
 def rounded(number: Fraction) -> float | Decimal:
@@ -50,6 +52,8 @@ def read_number(text: object) -> tuple[Fraction, bool]:
             return Fraction(int(Decimal(parts[1])), int(Decimal(parts[2] or 1))), True
         if _DECIMAL.fullmatch(text):
             return Fraction(Decimal(text)), False
+        if _VAST.fullmatch(text):
+            raise TooLarge("one of its numbers has an exponent of more than six digits")
     raise ValueError(f"{str(text)[:40]!r} is not a fraction or a decimal in quotes")
 
 
