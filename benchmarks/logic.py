@@ -1,16 +1,22 @@
-"""Fault trees beside SCRAM, from file to answer, and noisy-OR diagnosis. All times are processor time."""
+"""Fault trees beside SCRAM, noisy-OR diagnosis, and clauses beside Ganak. All times are processor time."""
 
 import gzip
 import json
 import math
+import multiprocessing
 import random
 import re
 import resource
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+
+import numpy as np
 
 import ponder
 from benchmarks.timing import SHARED, geometric_mean, print_table
@@ -83,6 +89,41 @@ def diagnosis(diseases, positive, negative, causes):
     return least(lambda: timed(lambda: ponder.parse("\n".join(lines)).marginals(given) and None))[0]
 
 
+def posterior_by_ponder(path):
+    model = ponder.load(path)
+    return model.posterior(model.spec.variables[0].name, memory=MEMORY) and None
+
+
+def count_by_ganak(spec):
+    import pyganak
+
+    counter, number = pyganak.Counter(), {variable.name: n for n, variable in enumerate(spec.variables, 1)}
+    counter.new_vars(len(number))
+    for potential in spec.potentials:
+        for cell in np.argwhere(potential.weights == 0).tolist():
+            counter.add_clause([number[name] * (1 - 2 * state) for name, state in zip(potential.names, cell)])
+    return counter.count()
+
+
+def seconds_apart(job):
+    """In a process of its own, which is stopped when it has had its time."""
+
+    def run():
+        signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+        seconds.value = timed(job)[0]
+
+    context = multiprocessing.get_context("fork")
+    seconds = context.Value("d", math.inf)
+    (process := context.Process(target=run)).start()
+    process.join()
+    return seconds.value if seconds.value < math.inf else "none"
+
+
+def clauses(path):
+    jobs = [partial(posterior_by_ponder, path), partial(count_by_ganak, ponder.load(path).spec)]
+    return [path.name.partition(".cnf")[0], *map(seconds_apart, jobs)]
+
+
 def main():
     ponder.warm_up()
     if shutil.which("scram") and (SHARED / "trees").exists():
@@ -93,6 +134,13 @@ def main():
     headings = ["Diseases", "Positive findings", "Negative findings", "Causes of each", "Seconds"]
     rows = [[*sizes, diagnosis(*sizes)] for sizes in DIAGNOSES]
     print_table(headings, rows, "All marginals of a noisy-OR network, from text")
+    if find_spec("pyganak"):
+        rows = map(clauses, sorted((SHARED / "logic").glob("*.cnf.uai.gz")))
+        print_table(
+            ["Instance", "Ponder s, a posterior", "Ganak s, the count"], rows, f"Clauses, {PATIENCE} s each"
+        )
+    else:
+        print("The clauses need pyganak.\n")
 
 
 if __name__ == "__main__":

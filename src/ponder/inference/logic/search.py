@@ -20,6 +20,7 @@ from ponder.inference.solutions import Diagrammed
 from ponder.limits import MAX_DIAGRAM_STEPS
 
 _WORK_PER_STEP = 30  # literals that are looked at in the time of one step of a conjunction
+_PLAIN_WORK_PER_STEP = 3  # the same, uncompiled
 _LEAST_WORK, _MOST_WORK = 10_000, 30_000_000  # in one call; the second so that Ctrl-C is heard
 _MOST_BUCKET_BITS = 21
 
@@ -169,5 +170,5 @@ def _finished(search: k.Search, on_steps: Callable[[int], None]) -> k.Search:
         if done > _WORK_PER_STEP * MAX_DIAGRAM_STEPS:
             raise too_long()
         on_steps(done // _WORK_PER_STEP)
-        quickest(k.advance, work / _WORK_PER_STEP)(search, done + work)
+        quickest(k.advance, work / _PLAIN_WORK_PER_STEP)(search, done + work)
     return search

@@ -15,6 +15,8 @@ from ponder.inference.discrete.kernels.greedy_order import MIN_FILL, SUMMED, fin
 from ponder.inference.discrete.kernels.trees import build_tree
 from ponder.inference.logic.circuit import Circuit
 
+_FILLING = 100  # how many times longer than another stage an uncompiled min-fill may take on a wide graph
+
 
 def greedy_cost(circuit: Circuit, roots: Sequence[int]) -> float:
     """The operations of one min-fill order, with each gate as a chain of gates of two inputs."""
@@ -26,5 +28,5 @@ def greedy_cost(circuit: Circuit, roots: Sequence[int]) -> float:
             factors += [Factor(scope, table) for scope in zip(chain, inputs[1:], chain[1:])]
     problem = relevant_part(pack_query(pack_model([2] * count, factors), Query({}), ()))
     roles, seconds = np.full(len(problem.sizes), SUMMED), PER_LEAF * len(factors)
-    order = quickest(find_order, 2 * seconds)(NO_HEAP, problem, roles, MIN_FILL, np.ones(len(roles)))
+    order = quickest(find_order, _FILLING * seconds)(NO_HEAP, problem, roles, MIN_FILL, np.ones(len(roles)))
     return quickest(build_tree, seconds)(NO_HEAP, problem, order, False).cost
