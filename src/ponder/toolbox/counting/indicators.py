@@ -185,6 +185,12 @@ class FirstSuccess(SampleRule):
             return narration(
                 f"The place of the {word}", reason, law, step.question, self.outcomes, self.weights
             )
+        if good == 1:
+            reason_for_one = (
+                f"Every order is equally likely, so the place is equally likely to be any of 1..{bad + 1}. "
+                "Its mean is halfway between the ends."
+            )
+            return Narration("Symmetry", reason_for_one, working=[m.Addition([1, bad + 1]) / 2])
         text = (
             f"Every order of the {good + bad:,} is equally likely. The wait is for the first of the "
             f"{say.so_many(self.sample, good, self.success)}. Its place is 1 more than the number of the "
