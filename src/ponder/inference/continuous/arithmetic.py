@@ -167,7 +167,7 @@ def _extended_values(expression: Expr, columns: Columns, where: np.ndarray | boo
     return evaluate_columns(rest, {name: np.asarray(column) for name, column in plain.items()}, where)
 
 
-FLOATS = Arithmetic(evaluate_floats, evaluate_columns, floats, 1)
+PLAIN = Arithmetic(evaluate_floats, evaluate_columns, floats, 1)
 EXTENDED = Arithmetic(_extended_numbers, _extended_values, Extended.of, 10)
 
 
@@ -193,7 +193,7 @@ def enclose(expression: Expr, columns: Columns, arithmetic: Arithmetic) -> Numbe
     """An enclosure of an expression, or just its value if it reads no column that is an enclosure."""
 
     def constant(number: Numbers) -> Numbers:
-        if arithmetic is FLOATS and isinstance(number, (int, Fraction, Real)) and not fits_float(number):
+        if arithmetic is PLAIN and isinstance(number, (int, Fraction, Real)) and not fits_float(number):
             return Enclosure.rounded(floats(Extended.of(number)))
         return arithmetic.of(number)
 

@@ -17,7 +17,7 @@ from ponder.core.model import Defined
 from ponder.core.numbers.enclosures import ROUNDING, Enclosure
 from ponder.core.numbers.extended import floats
 from ponder.errors import QuestionError
-from ponder.inference.continuous.arithmetic import FLOATS, Arithmetic, enclose, is_delicate
+from ponder.inference.continuous.arithmetic import PLAIN, Arithmetic, enclose, is_delicate
 from ponder.inference.continuous.problems import Declined, Problem, draws_of, expressions_of
 from ponder.inference.continuous.quadrature.bounds import log_density_bounds
 from ponder.inference.continuous.worlds import leaves, unbounded, weighed
@@ -49,7 +49,7 @@ def need_extended(problem: Problem, columns: Columns, count: int) -> bool:
     with suppress(Declined, QuestionError), np.errstate(all="ignore"):
         delicate = (r for r in problem.readings if is_delicate(*expressions_of(r.cpd)))
         logs = Enclosure.of(
-            sum(log_density_bounds(r, points, FLOATS) for r in islice(delicate, _MOST_EXAMINED))
+            sum(log_density_bounds(r, points, PLAIN) for r in islice(delicate, _MOST_EXAMINED))
         )
         if np.any(np.exp(logs.high - logs.high.max()) * logs.errors[ROUNDING] > _TOLERATED):
             return True
@@ -60,7 +60,7 @@ def need_extended(problem: Problem, columns: Columns, count: int) -> bool:
             if type(part) is Call and part.op in RELATIONS and len(part.args) == 2
         )
         for number in islice(filter(is_delicate, dict.fromkeys(numbers)), _MOST_EXAMINED):
-            found = Enclosure.of(enclose(number, points, FLOATS))
+            found = Enclosure.of(enclose(number, points, PLAIN))
             if np.mean(found.errors[ROUNDING] > _TOLERATED * found.largest) > 0.01:
                 return True
     return False
@@ -72,13 +72,13 @@ def _supports(problem: Problem, ranges: Ranges) -> Columns:
     for name, cpd in problem.cpds:
         with suppress(Declined, KeyError):
             if isinstance(cpd, Defined):
-                found[name] = Enclosure.of(enclose(cpd.expression, found, FLOATS))
+                found[name] = Enclosure.of(enclose(cpd.expression, found, PLAIN))
             elif all(draw.family != "point" for draw in draws_of(cpd)):
                 ends = [
                     Enclosure.of(end)
                     for draw in draws_of(cpd)
                     for end in FAMILIES[draw.family].support(
-                        *(enclose(p, found, FLOATS) for p in draw.parameters)
+                        *(enclose(p, found, PLAIN) for p in draw.parameters)
                     )
                 ]
                 found[name] = Enclosure(np.min([e.low for e in ends]), np.max([e.high for e in ends]))
@@ -136,7 +136,7 @@ class Extremes:
         for term in problem.moments:
             bounds = Enclosure(floats(-np.inf), floats(np.inf))
             with suppress(Declined, KeyError):
-                bounds = Enclosure.of(enclose(term, supports, FLOATS))
+                bounds = Enclosure.of(enclose(term, supports, PLAIN))
             seen = floats(arithmetic.numbers(term, columns))
             for side, gap in enumerate((seen.min() - np.min(bounds.low), np.max(bounds.high) - seen.max())):
                 if gap < math.inf:

@@ -13,7 +13,7 @@ from ponder.core.expressions.columns import Columns, evaluate_floats
 from ponder.core.model import Branch, Density, Draw
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import floats
-from ponder.inference.continuous.arithmetic import FLOATS, Arithmetic
+from ponder.inference.continuous.arithmetic import PLAIN, Arithmetic
 from ponder.inference.continuous.densities import weighted, without_lines
 from ponder.inference.continuous.envelopes import drawn, log_weights
 from ponder.inference.continuous.worlds import leaves
@@ -24,7 +24,7 @@ def draw(
     columns: Columns,
     count: int,
     rng: np.random.Generator,
-    arithmetic: Arithmetic = FLOATS,
+    arithmetic: Arithmetic = PLAIN,
 ) -> Numbers:
     """A value for each of `count` rows: reals, whole numbers, truths, or points of shape (count, 2)."""
     values = None

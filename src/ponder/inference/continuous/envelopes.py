@@ -20,7 +20,7 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.enclosures import Enclosure
 from ponder.core.numbers.extended import floats, side_by_side
 from ponder.errors import QuestionError, TooLarge
-from ponder.inference.continuous.arithmetic import FLOATS, enclose
+from ponder.inference.continuous.arithmetic import PLAIN, enclose
 from ponder.inference.continuous.densities import weighing
 from ponder.inference.continuous.problems import Problem, Reading
 from ponder.inference.continuous.quadrature.bounds import log_density_bounds
@@ -59,7 +59,7 @@ class Stretched:
 
     def over(self, boxes: Boxes, parameters: Sequence[Numbers]) -> dict[str, Numbers]:
         places = list(map(Enclosure, *boxes))
-        return self._columns(places, parameters, lambda value, columns: enclose(value, columns, FLOATS))
+        return self._columns(places, parameters, lambda value, columns: enclose(value, columns, PLAIN))
 
     def _columns(
         self, places: Numbers, parameters: Sequence[Numbers], work_out: Callable[[Expr, Columns], Numbers]
@@ -72,10 +72,10 @@ class Stretched:
 
     def log_bounds(self, boxes: Boxes, parameters: Sequence[Numbers]) -> np.ndarray:
         columns = self.over(boxes, parameters)
-        may_hold = Enclosure.of(enclose(self.density.support, columns, FLOATS)).high > 0
+        may_hold = Enclosure.of(enclose(self.density.support, columns, PLAIN)).high > 0
         return np.where(
             may_hold,
-            np.fmin(floats(log_density_bounds(self.reading, columns, FLOATS).high), np.inf),
+            np.fmin(floats(log_density_bounds(self.reading, columns, PLAIN).high), np.inf),
             -np.inf,
         )
 
@@ -192,7 +192,7 @@ def _in_lower_half(column: np.ndarray) -> np.ndarray:
 
 
 def log_weights(problem: Problem, columns: Columns, count: int) -> np.ndarray:
-    rows, logs, _ = weighed(problem, columns, count, FLOATS)
+    rows, logs, _ = weighed(problem, columns, count, PLAIN)
     weights = np.full(count, -np.inf)
     weights[rows] = logs
     return weights
@@ -241,8 +241,8 @@ def negative_places(density: Density, parameters: Sequence[float]) -> Iterator[t
     for _ in range(_ROUNDS // 3):
         with np.errstate(all="ignore"):
             columns = stretched.at(boxes.mean(axis=0), given)
-            heights = np.broadcast_to(enclose(formula, columns, FLOATS), boxes.shape[2])
-            least = floats(Enclosure.of(enclose(formula, stretched.over(boxes, given), FLOATS)).low)
+            heights = np.broadcast_to(enclose(formula, columns, PLAIN), boxes.shape[2])
+            least = floats(Enclosure.of(enclose(formula, stretched.over(boxes, given), PLAIN)).low)
         if (heights < 0).any():
             middlemost = np.where(heights < 0, np.abs(boxes.mean(axis=0)).sum(axis=0), np.inf).argmin()
             yield tuple(float(columns[name][middlemost]) for name in stretched.names)

@@ -12,7 +12,7 @@ from ponder.core.model import Defined
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import Log
 from ponder.errors import TooLarge
-from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
+from ponder.inference.continuous.arithmetic import EXTENDED, PLAIN, Arithmetic
 from ponder.inference.continuous.blind_spots import JUST_MISSED, Extremes, need_extended, unseen_log_weight
 from ponder.inference.continuous.densities import without_lines
 from ponder.inference.continuous.draws import draw
@@ -44,8 +44,8 @@ _PATTERNS = [
 
 def by_sampling(problem: Problem, effort: Effort) -> Solved:
     problem = without_lines(problem)
-    pilot = _columns(problem, _PILOT, effort.rng, FLOATS)
-    arithmetic = EXTENDED if need_extended(problem, pilot, _PILOT) else FLOATS
+    pilot = _columns(problem, _PILOT, effort.rng, PLAIN)
+    arithmetic = EXTENDED if need_extended(problem, pilot, _PILOT) else PLAIN
     affordable = _USUAL_VALUES // (len(problem.cpds) + len(problem.readings)) // arithmetic.cost
     usual = min(_USUAL_SAMPLES * effort.persistence, affordable * math.isqrt(effort.persistence))
     size = -(-(effort.samples or max(usual, _FEWEST)) // BATCHES)

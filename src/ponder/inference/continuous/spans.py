@@ -10,7 +10,7 @@ import numpy as np
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Expr, names_in
 from ponder.core.numbers.enclosures import Enclosure
-from ponder.inference.continuous.arithmetic import FLOATS, enclose
+from ponder.inference.continuous.arithmetic import PLAIN, enclose
 from ponder.inference.continuous.problems import Declined, Problem, draws_of
 
 
@@ -44,4 +44,4 @@ class Spans:
 def _enclosure(expression: Expr, supports: dict[str, Enclosure]) -> Enclosure:
     if not supports.keys() >= set(names_in(expression)):
         raise Declined
-    return Enclosure.of(enclose(expression, supports, FLOATS))
+    return Enclosure.of(enclose(expression, supports, PLAIN))

@@ -17,7 +17,7 @@ from ponder.core.model import Branch, Draw
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import Extended, floats
 from ponder.errors import QuestionError
-from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
+from ponder.inference.continuous.arithmetic import EXTENDED, PLAIN, Arithmetic
 from ponder.inference.continuous.problems import Problem, draws_of
 from ponder.inference.continuous.results import JointValue
 
@@ -38,7 +38,7 @@ def infinite_density() -> QuestionError:
 
 
 def log_density(
-    cpd: Draw | Branch, values: Numbers, columns: Columns, count: int, arithmetic: Arithmetic = FLOATS
+    cpd: Draw | Branch, values: Numbers, columns: Columns, count: int, arithmetic: Arithmetic = PLAIN
 ) -> np.ndarray:
     """For each row, the logarithm of the density at its value; of the probability, for a count or a truth.
 
@@ -56,7 +56,7 @@ def log_density(
 
 
 def leaves(
-    cpd: Draw | Branch, columns: Columns, rows: np.ndarray, arithmetic: Arithmetic = FLOATS
+    cpd: Draw | Branch, columns: Columns, rows: np.ndarray, arithmetic: Arithmetic = PLAIN
 ) -> Iterator[tuple[np.ndarray, str, list[Numbers]]]:
     """For each branch of a distribution: the rows that take it, its family, and its checked parameters."""
     if isinstance(cpd, Branch):

@@ -69,7 +69,7 @@ def estimate_table(drawn: Drawn, rows: Iterable[tuple[Outcome, np.ndarray]]) -> 
 def _examples(drawn: Drawn) -> tuple[Arithmetic, dict[str, np.ndarray], dict[str, tuple[Scalar, Scalar]]]:
     """The arithmetic of the samples, some possible worlds as columns, and the range of each variable whose
     values are known numbers."""
-    from ponder.inference.continuous.arithmetic import FLOATS
+    from ponder.inference.continuous.arithmetic import PLAIN
 
     variables, rows = drawn.sampler.variables, np.flatnonzero(drawn.example.log_weights > -np.inf)
     ranges: dict[str, tuple[Scalar, Scalar]] = {
@@ -78,7 +78,7 @@ def _examples(drawn: Drawn) -> tuple[Arithmetic, dict[str, np.ndarray], dict[str
     ranges |= {v.name: (0, 1) for v in variables if v.states == TRUTHS}
     ranges |= {name: (x, x) for name, x in drawn.sampler.known.items() if isinstance(x, ExactNumber)}
     columns = {variable.name: drawn.example[variable.name][rows] for variable in variables}
-    return drawn.sampler.extended or FLOATS, columns, ranges
+    return drawn.sampler.extended or PLAIN, columns, ranges
 
 
 def _most_effective(drawn: Drawn) -> float:

@@ -250,11 +250,11 @@ class ForwardSampler:
     def _draw_number(
         self, variable: Variable, cpd: Draw | Branch, worlds: Worlds, rng: np.random.Generator
     ) -> None:
-        from ponder.inference.continuous.arithmetic import FLOATS
+        from ponder.inference.continuous.arithmetic import PLAIN
         from ponder.inference.continuous.draws import draw
         from ponder.inference.continuous.worlds import log_density
 
-        name, count, arithmetic = variable.name, worlds.count, self.extended or FLOATS
+        name, count, arithmetic = variable.name, worlds.count, self.extended or PLAIN
         if name in self.known:
             worlds[name] = _constant(self.known[name], variable, count)
             worlds.log_weights += log_density(cpd, worlds[name], worlds, count, arithmetic)

@@ -13,7 +13,7 @@ from ponder.core.expressions.columns import Columns, evaluate_floats
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import floats, side_by_side
 from ponder.errors import QuestionError
-from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic
+from ponder.inference.continuous.arithmetic import EXTENDED, PLAIN, Arithmetic
 from ponder.inference.continuous.problems import Declined, StepBudget
 from ponder.inference.continuous.quadrature.levels import MOST_HINTS, IntegrationLevel
 from ponder.inference.continuous.quadrature.pieces import UNSEEN, Pieces, is_sliver
@@ -35,12 +35,12 @@ class Run:
 
     def __init__(self, arithmetic: Arithmetic, is_delicate: bool) -> None:
         self.arithmetic, self.budget = arithmetic, StepBudget(MAX_QUADRATURE_NODES)
-        self.may_lose_weight = is_delicate and arithmetic is FLOATS  # so a weight of 0 proves nothing
+        self.may_lose_weight = is_delicate and arithmetic is PLAIN  # so a weight of 0 proves nothing
         self.has_integrated = False  # rather than only summed
         self.has_skipped = False  # some stretch between two cuts was too thin to integrate over
 
     def require_extended(self) -> None:
-        if self.arithmetic is FLOATS:
+        if self.arithmetic is PLAIN:
             raise Imprecise
 
     def spend(self, values: int) -> None:

@@ -20,7 +20,7 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.extended import EPSILON, floats, rounding
 from ponder.core.numbers.weights import Log
 from ponder.errors import QuestionError
-from ponder.inference.continuous.arithmetic import EXTENDED, FLOATS, Arithmetic, is_delicate
+from ponder.inference.continuous.arithmetic import EXTENDED, PLAIN, Arithmetic, is_delicate
 from ponder.inference.continuous.densities import without_densities
 from ponder.inference.continuous.problems import Declined, Effort, Part, Problem
 from ponder.inference.continuous.quadrature.axes import FARTHEST, Axis, Imprecise, Run
@@ -78,7 +78,7 @@ def _in_enough_precision(problem: Problem, is_apart: bool) -> Integral:
     )
     with np.errstate(all="ignore"):
         try:
-            cells, accuracy = _Integrator(problem, FLOATS, is_apart).solve(level)
+            cells, accuracy = _Integrator(problem, PLAIN, is_apart).solve(level)
         except Imprecise:
             return _Integrator(problem, EXTENDED, is_apart).solve(level)
         except QuestionError as error:
@@ -185,7 +185,7 @@ class _Integrator:
             values = np.where(
                 np.isfinite(values), values, np.where(lefts > -np.inf, lefts + abs(lefts) + 1, first)
             )
-        logs = np.where(blur >= 1, -np.inf, logs) if self.arithmetic is FLOATS else logs
+        logs = np.where(blur >= 1, -np.inf, logs) if self.arithmetic is PLAIN else logs
         kept, sums = self._integrand(axis, rows, values, logs)
         sums.means[WEIGHT_ERROR] += np.fmax(blur, 0)[kept]
         return sums.by_group(rows[kept], axis.count)
@@ -262,7 +262,7 @@ class _Integrator:
         means[:CHANNELS], means[_WEIGHT_RESIDUAL] = sums.means, residuals[live][kept]
         means[_MEAN_RESIDUAL] = means[_WEIGHT_RESIDUAL] * means[SIZE if family.is_count else MEAN]
         means[_SIZE_RESIDUAL] = means[_WEIGHT_RESIDUAL] * means[SIZE]
-        if self.arithmetic is FLOATS and (blur := family.blur(places[kept])) is not None:
+        if self.arithmetic is PLAIN and (blur := family.blur(places[kept])) is not None:
             means[WEIGHT_ERROR] += blur
             means[MEAN_ERROR] += blur * means[SIZE]
         sums = sums._replace(means=means).by_group(owners[kept], len(pieces.rows))
