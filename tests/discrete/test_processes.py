@@ -68,7 +68,10 @@ def test_a_thread_map_keeps_order_nests_and_passes_errors_on():
         thread_map(lambda n: 1 / n, range(-9, 9))
 
 
-def test_ctrl_c_stops_a_long_question_and_leaves_the_graph_whole(compiled):
+def test_ctrl_c_stops_a_long_question_and_leaves_the_graph_whole(compiled, request):
+    # A process that a shell starts in the background ignores this signal.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     graph, done = FactorGraph(*grid(10, 10)), []
     before = graph.posterior({}, 0)
 
