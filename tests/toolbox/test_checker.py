@@ -271,3 +271,20 @@ def test_a_value_too_small_to_work_with_is_printed_and_left_unchecked():
     derivation = ponder.parse("x ~ normal(0, 1)").ask("P(x > 3000)", explain=True).derivation
     assert "e-1954330" in str(derivation)
     assert derivation.check().verdict == "unchecked"
+
+
+def test_the_likelihood_of_many_findings_on_a_wide_network_is_verified(shared):
+    model = ponder.load(shared / "networks" / "munin2.bif.gz")
+    (world,) = model.sample(1, seed=0).to_dict("records")
+    findings = {name: world[name] for name in model.variables[::13]}
+    unseen = (name for name in model.variables if name not in findings)
+    target = max(unseen, key=lambda name: len(model.spec.children[name]))
+    answer = model.ask(f'P({target} = "{world[target]}")', findings, explain=True)
+    document = json.loads(answer.derivation.render("json"))
+    assert verdict_on(model, document).verdict == "checked numerically"
+    # Both likelihoods of the last group are halved, which leaves the answer as it is.
+    (step,) = [step for step in document["steps"] if step["rule"] == "bayes.ratios"]
+    assert step["witness"]["evidence"][-1].count(" and ") > 10
+    for row in step["witness"]["rows"].values():
+        row[-1] = repr(float(row[-1]) / 2)
+    assert verdict_on(model, document).verdict == "rejected"

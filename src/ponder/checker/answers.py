@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import Any
@@ -11,12 +11,12 @@ from ponder.checker.bounds import ROUNDING, BoundedAnswer, Bounds, bounds_of, to
 from ponder.checker.conditioned_model import Component, ConditionedModel
 from ponder.checker.context import CheckContext
 from ponder.checker.counting.answers import counted
-from ponder.checker.elimination import LOGS, TRUTHS, WHOLES, Elimination
+from ponder.checker.elimination import LOGS, TRUTHS, UNSCALED_LOGS, WHOLES, Elimination
 from ponder.checker.geometry.answers import point_weights
 from ponder.checker.integrals.answers import integrated, is_measured
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.tables import UNDEFINED, TabulatedModel
-from ponder.core.expressions import Call, Question, Rational
+from ponder.core.expressions import Call, Expr, Premise, Question, Rational
 from ponder.core.model import Dealt, Defined, Variable, exactly
 from ponder.limits import CHECK_BUDGET
 
@@ -98,3 +98,27 @@ def _eliminated(
         if weight and any(value is UNDEFINED for value in row):
             raise Rejected("what is asked has no value in a possible world")
     return summary(question.kind, weights, 2 * (tables.error + Fraction(elimination.error)))
+
+
+def joint_weights(
+    targets: Sequence[Expr], premise: Premise, context: CheckContext, order: Sequence[str]
+) -> dict[tuple[Hashable, ...], Bounds]:
+    """The weight of each outcome together with the premise. Nothing is cancelled, so two premises compare."""
+    model = context.conditioned(premise, tuple(targets))
+    if not is_tabular(model, model.whole):
+        raise Unchecked("the findings are too many to weigh together")
+    tables = TabulatedModel(model, model.whole, context.spend)
+    keys = list(map(tables.gate, targets))
+    require_values(tables, order)
+    elimination = Elimination(tables, keys, order)
+    context.weaken("checked numerically")
+    cells = elimination.run(UNSCALED_LOGS).ravel().tolist()
+    error = 2 * (tables.error + Fraction(elimination.error))
+    rows = (
+        dict(zip(elimination.kept, row)) for row in product(*map(tables.values.__getitem__, elimination.kept))
+    )
+    return {
+        tuple(map(row.__getitem__, keys)): Bounds.around(weight, error)
+        for row, cell in zip(rows, cells)
+        if (weight := LOGS.as_fraction(cell))
+    }

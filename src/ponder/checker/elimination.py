@@ -62,6 +62,7 @@ def _add_logs(cells: np.ndarray) -> np.ndarray:
 
 WHOLES = Semiring(_wholes, np.multiply, np.add.reduce, Fraction, 0.15)
 LOGS = Semiring(_logs, np.add, _add_logs, lambda log: Fraction(from_log(log)), 0.015)
+UNSCALED_LOGS = LOGS._replace(add_up=np.logaddexp.reduce)  # the others keep only proportions
 TRUTHS = Semiring(lambda f: f.cells != 0, np.logical_and, np.logical_or.reduce, Fraction, 0.003)
 
 
@@ -149,7 +150,7 @@ class Elimination:
 
         def product(bucket: list[tuple[list[Hashable], np.ndarray]]) -> tuple[list[Hashable], np.ndarray]:
             keys = sorted({key for own, _ in bucket for key in own}, key=axis.__getitem__)
-            if semiring is LOGS:
+            if semiring.read is _logs:
                 # Each addition errs by a rounding of its result, which is at most the sum of these sizes.
                 size = sum(1 + np.abs(cells).max(initial=0, where=cells > -np.inf) for _, cells in bucket)
                 additions = len(bucket) + (self.size[keys[0]] if keys else 0) + 4

@@ -13,12 +13,12 @@ from fractions import Fraction
 from itertools import product as combinations
 
 from ponder.checker.agreement import TOLERANCE
-from ponder.checker.answers import summary
+from ponder.checker.answers import joint_weights, summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, product, total
 from ponder.checker.conditioned_model import fixed_by, outcome, scope
 from ponder.checker.meanings import meaning, parts_of
-from ponder.checker.objections import require
+from ponder.checker.objections import OverBudget, require
 from ponder.checker.saved_steps import JSON, SavedStep, as_rows
 from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import (
@@ -68,6 +68,8 @@ class _Table:
         self.rows = step.field("rows", dict)
         require(self.rows.keys() <= self.cases.keys(), "a row is not one of the cases")
         self.evidence = audit.propositions(step.field("evidence", list))
+        self.order = step.field("order", list) if "order" in step.witness else audit.order
+        require(spec.by_name.keys() >= set(self.order), "the order is not one of the model's variables")
         self.goals: list[Question] = []
         self._columns: dict[Question, dict[Case, BoundedAnswer]] = {}
         self._priors: dict[Case, Bounds] | None = None
@@ -81,7 +83,7 @@ class _Table:
 
     def _joint(self, targets: Sequence[Expr], premise: Premise) -> dict[Case, Bounds]:
         asked = (*self.on, *targets)
-        table = self.audit.solve(Question("distribution", asked, premise), self.audit.order)
+        table = self.audit.solve(Question("distribution", asked, premise), self.order)
         assert isinstance(table, dict)
         return {row if isinstance(row, tuple) else (row,): chance for row, chance in table.items()}
 
@@ -94,12 +96,25 @@ class _Table:
         """The goal's answer in each possible case, from one joint distribution."""
         require(goal.kind != "density", "a density needs a step of its own")
         if goal not in self._columns:
-            groups: dict[Case, dict[Hashable, Bounds]] = defaultdict(dict)
-            for row, chance in self._joint(goal.targets, goal.premise).items():
-                case, values = row[: len(self.on)], row[len(self.on) :]
-                groups[case][values if values[1:] else values[0]] = chance
-            self._columns[goal] = {case: _conditional(goal.kind, group) for case, group in groups.items()}
+            try:
+                self._columns[goal] = self._from_joint(goal)
+            except OverBudget:
+                if goal.kind != "probability" or len(findings := conjuncts(goal.targets[0])) < 2:
+                    raise
+                # As evidence, many findings narrow the network, whereas a gate over them ties it together.
+                before, after = (
+                    joint_weights(self.on, premise, self.audit, self.order)
+                    for premise in (goal.premise, goal.premise.assuming(*findings))
+                )
+                self._columns[goal] = {case: after.get(case, ZERO) / whole for case, whole in before.items()}
         return self._columns[goal]
+
+    def _from_joint(self, goal: Question) -> dict[Case, BoundedAnswer]:
+        groups: dict[Case, dict[Hashable, Bounds]] = defaultdict(dict)
+        for row, chance in self._joint(goal.targets, goal.premise).items():
+            case, values = row[: len(self.on)], row[len(self.on) :]
+            groups[case][values if values[1:] else values[0]] = chance
+        return {case: _conditional(goal.kind, group) for case, group in groups.items()}
 
     def _used(self, goal: Question) -> int:
         self.goals.append(goal)

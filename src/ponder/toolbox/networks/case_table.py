@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import product
 from typing import NamedTuple, cast
@@ -86,6 +86,8 @@ class CaseTable(Rule):
     evidence: tuple[Expr, ...]
     rows: list[Row]
     is_settled: bool  # by the case alone, so that the answers need not be saved
+    # Of elimination, since on a large network the checker might not find a good one.
+    order: tuple[str, ...] = field(default=(), init=False)
 
     def witness(self) -> Witness:
         def saved(row: Row) -> list[object]:
@@ -94,7 +96,8 @@ class CaseTable(Rule):
             return [written(write_number, e.value) if isinstance(e, Stated) else None for e in entries]
 
         rows = {outcome_key(row.case): saved(row) for row in self.rows}
-        return {"on": texts(self.on), "evidence": texts(self.evidence), "rows": rows}
+        hint = {"order": list(self.order)} if self.order else {}
+        return {"on": texts(self.on), "evidence": texts(self.evidence), "rows": rows, **hint}
 
     def formula(self, goal: Question, spec: Spec) -> Formulas:
         def term(entry: Entry, outcome: Outcome) -> Expr:

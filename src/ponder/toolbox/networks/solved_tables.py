@@ -9,9 +9,11 @@ from fractions import Fraction
 from ponder.core.derivations import Step, rounded
 from ponder.core.derivations.formulas import conclude
 from ponder.core.derivations.values import Amount
-from ponder.core.expressions import Expr, Premise, Question, Value
+from ponder.core.expressions import Expr, Likelihood, Premise, Question, Value, names_in
 from ponder.core.model import NoisyMax, Table
 from ponder.errors import NotApplicable
+from ponder.inference.relevance import ancestry
+from ponder.limits import MAX_CHECKED_CELLS
 from ponder.toolbox.moves import Context
 from ponder.toolbox.networks.case_table import Case, CaseTable
 
@@ -19,6 +21,7 @@ from ponder.toolbox.networks.case_table import Case, CaseTable
 # bare elimination.
 _IN_A_NETWORK, _ELSEWHERE = 16, 24
 _LEAST_LINKED = 4  # unknown variables with tables of their own and with parents, in a network
+_LARGE_NETWORK = 100  # variables
 _MOST_OPERATIONS = 3e7  # of all the eliminations, which the checker must be able to repeat
 
 
@@ -33,6 +36,21 @@ def effort_of(goal: Question, context: Context) -> float:
 
 def _has_table(name: str, context: Context) -> bool:
     return isinstance(context.spec[name].cpd, (Table, NoisyMax))
+
+
+def _order_for_checking(on: Sequence[Expr], premise: Premise, context: Context) -> tuple[str, ...]:
+    """One order for every entry of a table. Some entries lack some findings, so those stay unknown in it."""
+    spec = context.spec
+    if len(relevant := ancestry(spec, premise, names_in(*on))) < _LARGE_NETWORK:
+        return ()
+    seen = [spec[name] for name in names_in(*premise.findings) if spec[name].states]
+    flat = tuple(Likelihood(v.name, v.states, (*[1] * (len(v.states) - 1), 2)) for v in seen)
+    for each in (premise._replace(findings=(), likelihoods=premise.likelihoods + flat), premise):
+        compiled = context.solver.compile(each, on)
+        if (plan := compiled.plan()).largest <= MAX_CHECKED_CELLS:
+            break
+    planned = [compiled.names[number] for number in plan.order if number in compiled.names]
+    return (*sorted(relevant.difference(planned)), *planned)  # the planner leaves out those that cost nothing
 
 
 def affordable_solutions(goal: Question, on: Sequence[Expr], context: Context) -> int:
@@ -61,6 +79,7 @@ def as_solved(number: Fraction, goal: Question, context: Context) -> Amount:
 
 
 def concluded(table: CaseTable, goal: Question, context: Context) -> Step:
+    table.order = _order_for_checking(table.on, goal.premise, context)
     value = conclude(table, goal, table.formula(goal, context.spec), ()).value
     if isinstance(value, Mapping):
         return Step(table, goal, {o: as_solved(Fraction(p), goal, context) for o, p in value.items()})
