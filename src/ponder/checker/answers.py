@@ -11,7 +11,7 @@ from ponder.checker.bounds import ROUNDING, BoundedAnswer, Bounds, bounds_of, to
 from ponder.checker.conditioned_model import Component, ConditionedModel
 from ponder.checker.context import CheckContext
 from ponder.checker.counting.answers import counted
-from ponder.checker.elimination import LOGS, TRUTHS, UNSCALED_LOGS, WHOLES, Elimination
+from ponder.checker.elimination import LOGS, TRUTHS, UNSCALED_LOGS, WHOLES, Elimination, Semiring
 from ponder.checker.geometry.answers import point_weights
 from ponder.checker.integrals.answers import integrated, is_measured
 from ponder.checker.objections import Rejected, Unchecked, require
@@ -80,24 +80,43 @@ def _eliminated(
     question: Question, model: ConditionedModel, context: CheckContext, order: Sequence[str]
 ) -> BoundedAnswer:
     """In whole numbers if that is affordable, and the step claims to be exact or floats fell short."""
-    tables = TabulatedModel(model, model.near, context.spend)
-    keys = list(map(tables.gate, question.targets))
-    require_values(tables, order)
-    elimination = Elimination(tables, keys, order)
+    elimination, keys = _planned(model, model.near, question.targets, context, order)
     is_affordable = elimination.cost(WHOLES) < CHECK_BUDGET / 2
     semiring = WHOLES if is_affordable and (context.step.is_exact or context.is_thorough) else LOGS
     if semiring is LOGS:
         context.could_be_closer |= is_affordable
         context.weaken("checked numerically")
-    weights = {}
+    weights, error = _outcome_weights(elimination, keys, semiring, context)
+    return summary(question.kind, {row if row[1:] else row[0]: w for row, w in weights.items()}, error)
+
+
+def _planned(
+    model: ConditionedModel,
+    region: Component,
+    targets: Sequence[Expr],
+    context: CheckContext,
+    order: Sequence[str],
+) -> tuple[Elimination, list[Hashable]]:
+    """The elimination that keeps the targets, and each target's key in it."""
+    tables = TabulatedModel(model, region, context.spend)
+    keys = list(map(tables.gate, targets))
+    require_values(tables, order)
+    return Elimination(tables, keys, order), keys
+
+
+def _outcome_weights(
+    elimination: Elimination, keys: Sequence[Hashable], semiring: Semiring, context: CheckContext
+) -> tuple[dict[tuple[Hashable, ...], Fraction], Fraction]:
+    """The weight of each combination of the targets' values, and a bound on the relative error."""
+    tables, weights = elimination.tables, {}
     combinations = product(*(tables.values[key] for key in elimination.kept))
     for values, cell in zip(combinations, elimination.run(semiring).ravel().tolist()):
         context.spend(15)
         row = tuple(values[elimination.kept.index(key)] for key in keys)
-        weights[row if row[1:] else row[0]] = weight = semiring.as_fraction(cell)
+        weights[row] = weight = semiring.as_fraction(cell)
         if weight and any(value is UNDEFINED for value in row):
             raise Rejected("what is asked has no value in a possible world")
-    return summary(question.kind, weights, 2 * (tables.error + Fraction(elimination.error)))
+    return weights, 2 * (tables.error + Fraction(elimination.error))
 
 
 def joint_weights(
@@ -107,18 +126,7 @@ def joint_weights(
     model = context.conditioned(premise, tuple(targets))
     if not is_tabular(model, model.whole):
         raise Unchecked("the findings are too many to weigh together")
-    tables = TabulatedModel(model, model.whole, context.spend)
-    keys = list(map(tables.gate, targets))
-    require_values(tables, order)
-    elimination = Elimination(tables, keys, order)
+    elimination, keys = _planned(model, model.whole, targets, context, order)
     context.weaken("checked numerically")
-    cells = elimination.run(UNSCALED_LOGS).ravel().tolist()
-    error = 2 * (tables.error + Fraction(elimination.error))
-    rows = (
-        dict(zip(elimination.kept, row)) for row in product(*map(tables.values.__getitem__, elimination.kept))
-    )
-    return {
-        tuple(map(row.__getitem__, keys)): Bounds.around(weight, error)
-        for row, cell in zip(rows, cells)
-        if (weight := LOGS.as_fraction(cell))
-    }
+    weights, error = _outcome_weights(elimination, keys, UNSCALED_LOGS, context)
+    return {row: Bounds.around(weight, error) for row, weight in weights.items() if weight}
