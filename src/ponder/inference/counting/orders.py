@@ -157,7 +157,7 @@ def by_value(
         for column, (extras, _) in zip((*columns, everything & ~counted), spread)
     ]
     steps, later = [], weights[-1]
-    for _, own, (_, repeats) in reversed(list(zip(columns, weights, spread))):
+    for own, (_, repeats) in reversed(list(zip(weights[:-1], spread))):
         steps.append(_ValueStep(classes, own, later, repeats or 1, bool(repeats)))
         later = tuple(rest + weight * (repeats or 1) for rest, weight in zip(later, own))
     places = {bit: place for place, column in enumerate(columns) for bit in bits(column)}

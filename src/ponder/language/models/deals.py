@@ -59,10 +59,11 @@ def read_deal(scope: Scope, call: CallNode) -> Recipe | Cases:
         states = checked_states([card if len(parts) > 1 else card[0] for card in cards])
         return Recipe("deal", tuple(map(as_expression, counts)), states, call.at, tuple(cards))
 
-    if any(type(scope.value(node)) is int for node in call.arguments[1:]):
+    collections = list(map(scope.value, call.arguments))
+    if int in map(type, collections[1:]):
         hint = "the loop says how many are dealt: card[i] ~ deal(1..52) for i in 1..5"
         raise PonderError("deal does not take the number of cards", hint=hint)
-    return recipe(*map(scope.value, call.arguments))
+    return recipe(*collections)
 
 
 def _copies(scope: Scope, deck: Meaning) -> dict[Meaning, Quantity]:

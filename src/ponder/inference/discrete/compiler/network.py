@@ -19,7 +19,8 @@ from ponder.inference.discrete.compiler.terms import Term
 from ponder.inference.discrete.factors import Factor
 from ponder.inference.discrete.graph import FactorGraph
 
-_SMALL_TABLE = _SMALL_NOISY_TABLE = 256
+_SMALL_TABLE = 256
+_SMALL_NOISY_TABLE = 256
 _MANY_STATES = 256
 _SAFE_BITS = 900  # a share of such a whole does not underflow
 _RATIONAL = frozenset({int, Fraction})
