@@ -174,3 +174,10 @@ def test_any_text_gives_a_region_or_a_clear_error(words):
         assert region(" ".join(words)).area > 0
     except PonderError as error:
         assert error.message
+
+
+def test_a_seed_gives_the_same_points_on_any_version_of_python_and_numpy():
+    """The reference uses only the generator's uniform stream. The rock's two halves have equal shares."""
+    rng, uniform = np.random.default_rng(5), np.random.default_rng(5).random(1000)
+    points = union(box((0, 0), (1, 1)), box((2, 0), (3, 1))).sample(1000, rng)
+    assert ((points[:, 0] < 1.5) == (uniform < 0.5)).all()

@@ -224,15 +224,16 @@ class Region:
             for near, far, apex in ((west, east, roof.height(east)), (east, west, floor.height(west))):
                 low, high = floor.height(near), roof.height(near)
                 if high > low:
-                    shares.append(float((east - west) * (high - low) / (self.area * scale**2)))
+                    shares.append(float((east - west) * (high - low) / (2 * self.area * scale**2)))
                     numbers = near, low, 0, high - low, far - near, apex - low
                     triangles.append([float(number / scale) for number in numbers])
-        return np.array(shares) / sum(shares), np.array(triangles).reshape(-1, 3, 2)
+        return np.array(shares), np.array(triangles).reshape(-1, 3, 2)
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Independent uniform points, a row each."""
         shares, triangles = self._triangles
-        chosen = triangles[rng.permutation(np.repeat(np.arange(len(shares)), rng.multinomial(count, shares)))]
+        # A multinomial draw would turn on the last bit of a share, and on the version of NumPy.
+        chosen = triangles[rng.choice(len(shares), count, p=shares)]
         along = rng.random((2, count, 1))
         along = np.where(along[0] + along[1] > 1, 1 - along, along)
         return chosen[:, 0] + (along[0] * chosen[:, 1] + along[1] * chosen[:, 2])
