@@ -35,8 +35,9 @@ if TYPE_CHECKING:
     from ponder.api.differences import Difference
     from ponder.api.evaluation import Evaluation
     from ponder.api.explanation import Explanation
+    from ponder.api.functions import check, load, parse, warm_up
     from ponder.api.importance import Importance
-    from ponder.api.model import Model, check, load, parse, warm_up
+    from ponder.api.model import Model
     from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Reportable, Sweep
     from ponder.api.samples import RoughSample
     from ponder.checker.verdicts import Verdict
@@ -101,7 +102,8 @@ _HOMES = {
     "api.explanation": ["Explanation"],
     "api.differences": ["Difference"],
     "api.importance": ["Importance"],
-    "api.model": ["Model", "check", "load", "parse", "warm_up"],
+    "api.functions": ["check", "load", "parse", "warm_up"],
+    "api.model": ["Model"],
     "api.reports": ["Decision", "Diagnosis", "Learning", "Likeliest", "Reportable", "Sweep"],
     "api.samples": ["RoughSample"],
     "checker.verdicts": ["Verdict"],

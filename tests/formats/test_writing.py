@@ -217,6 +217,15 @@ def test_saved_findings_hold_when_asked_for():
     assert model.with_saved_findings().ask("P(Rain)").value == pytest.approx(posterior)
 
 
+def test_making_saved_findings_hold_keeps_the_text():
+    text = "# Damp.\np := 0.2\nrain ~ chance(p) with finding: true\nwet ~ chance(0.9 if rain else 0.1)\n"
+    model = ponder.parse(text).with_saved_findings()
+    assert model.to_text().startswith(text)
+    assert (
+        model.ask("P(wet)").value == ponder.parse(model.to_text()).ask("P(wet)").value == pytest.approx(0.9)
+    )
+
+
 def test_convert(run_ponder, tmp_path):
     target = tmp_path / "GARDEN.UAI.gz"
     result = run_ponder("convert", str(SAMPLES / "garden.bif"), str(target))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
 from numbers import Integral
@@ -17,14 +17,13 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypedDict, TypeV
 from ponder import formats
 from ponder.analysis.learn.settings import DEFAULTS, Settings
 from ponder.api.answers import Answer, Distribution, Marginals
-from ponder.api.explanation import Explanation, derived, explained, plain_explanation
+from ponder.api.explanation import derived, explained, plain_explanation
 from ponder.core.expressions import NOTHING, Const, Expr, Is, Premise, Question, State, Var, names_in
 from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Defined, Draw, Spec
 from ponder.core.model.equalities import equality_note
-from ponder.core.numbers.decimals import exactly, number_named
 from ponder.core.numbers.number_types import number_type
-from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, nearest
+from ponder.errors import PonderError, QuestionError, TooLarge
 from ponder.formats.evidence import Evidence, read_evidence
 from ponder.inference.discrete.direct import Direct
 from ponder.inference.normalisation import normalised
@@ -49,7 +48,6 @@ if TYPE_CHECKING:
     from ponder.api.evaluation import Evaluation
     from ponder.api.importance import Importance
     from ponder.api.reports import Decision, Diagnosis, Learning, Likeliest, Sweep
-    from ponder.checker.verdicts import Verdict
     from ponder.core.documents.pictures import Picture
     from ponder.core.regions import Region
     from ponder.formats.datasets.sources import Cases, Frame, PlainCases
@@ -865,7 +863,7 @@ class Model:
             return self
         found = tuple(Is(name, (state,)) for name, state in self.spec.saved_findings.items())
         observations = self.spec.observations + found
-        return type(self)(self.spec.edited(observations=observations, saved_findings={}))
+        return self._edited(self.spec.edited(observations=observations, saved_findings={}))
 
     @classmethod
     def from_bytes(cls, data: bytes, file_name: str = "", **options: Names | None) -> Self:
@@ -1025,92 +1023,10 @@ class Model:
         return classify(next(iter(rocks.values())))
 
 
-def load(source: FilePath, **options: Names | float | None) -> Model:
-    """Return the model in a file of any format, plain or gzipped. `source` is its path, or an example's name.
-
-    `options` settle what a file leaves unclear: `weight`, `margins` and `states` for a joint table, `rock`
-    and `water` for an SVG drawing, `order` for UAI, and `mission_time` for a fault tree.
-    """
-    if not isinstance(source, (str, os.PathLike)):
-        raise ModelError(f"load takes a path or an example's name, not {type(source).__name__}")
-    path = os.fspath(source)
-    if os.path.exists(path) and not os.path.isdir(path):
-        return Model(formats.read(path, **options), file=os.path.abspath(path))
-    if "\n" in path or "~ " in path:
-        raise ModelError("this looks like a model's text, not a path", hint="use ponder.parse(text)")
-    from ponder import examples
-
-    if path in examples.names():
-        return load(examples.path(path), **options)
-    if os.path.isdir(path):
-        raise ModelError(f"{path} is a folder, not a model file")
-    folder, name = os.path.split(path)
-    siblings = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
-    close = nearest(name, [*siblings, *(() if folder else examples.names())], 1)
-    hint = f"did you mean {os.path.join(folder, close[0])}?" if close else "`ponder examples` lists them"
-    raise ModelError(f"there is no file or example {path}", hint=hint)
-
-
-def parse(text: str | None = None, name: str = "", /, **constants: float | Fraction | str) -> Model:
-    """Return the model that `text` describes in the `.prob` language, called `name`.
-
-    `constants` give other values to the model's numeric constants. `text` and `name` may be passed by keyword
-    too, but a number under either keyword sets the constant of that name.
-    """
-    from ponder.language import parse_model
-
-    source = constants.pop("text", None) if text is None else text
-    if not name and isinstance(constants.get("name"), str):
-        name = str(constants.pop("name"))
-    if not isinstance(source, str):
-        hint = "use ponder.load(path)"
-        raise ModelError(f"parse takes a model's text, not {type(source).__name__}", hint=hint)
-    return Model(parse_model(source, name, overrides={key: _number(key, v) for key, v in constants.items()}))
-
-
-def check(
-    model: Model, derivation: str | bytes | Explanation, question: str | Question | None = None
-) -> Verdict:
-    """Verify a `derivation`, or its JSON text, against a `model`, and return the verdict.
-
-    If a `question` is given, a derivation that answers any other is rejected.
-    """
-    from ponder.checker.verdicts import verify
-
-    if not isinstance(model, Model) or not isinstance(derivation, (str, bytes, Explanation)):
-        hint = 'write ponder.check(model, answer.derivation.render("json"))'
-        raise QuestionError("check takes a model, and a derivation as JSON text", hint=hint)
-    model.spec.require_tables()
-    text = derivation.render("json") if isinstance(derivation, Explanation) else derivation
-    return verify(model.spec, text, None if question is None else model.question(question))
-
-
-def warm_up() -> None:
-    """Load the compiled kernels now. Otherwise they are loaded by the first job that is large enough."""
-    from ponder.inference import geometry
-    from ponder.inference.discrete.elimination import compiled_kernels
-    from ponder.inference.discrete.elimination.rowwise import warm_up_rows
-    from ponder.inference.logic import backend as logic
-    from ponder.inference.sampling import gibbs
-
-    compiled_kernels.warm_up()
-    warm_up_rows()
-    geometry.warm_up()
-    gibbs.warm_up()
-    logic.warm_up()
-
-
 def _parse_question(spec: Spec, text: str) -> Question:
     from ponder.language import parse_question
 
     return parse_question(text, spec)
-
-
-def _number(constant: str, value: float | Fraction | str) -> Fraction:
-    with suppress(TypeError, ValueError, ArithmeticError):
-        if (number := number_named(value.strip()) if isinstance(value, str) else value) is not None:
-            return exactly(number)
-    raise ModelError(f"the constant {constant} takes a finite number, not {repr(value)[:40]}")
 
 
 def _listed(names: Names) -> list[str]:

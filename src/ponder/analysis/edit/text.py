@@ -118,16 +118,18 @@ class _Revision:
                 self._revise(statement)
             elif statement.verb == "describe" and word_of(statement.targets[0]) in self.touched:
                 self._replace(statement.at, [])
+        closing: list[str] = []
         for part, verbs in _VERBS.items():
             if not alike(getattr(self.said, part), getattr(wanted, part)):
                 lines = prob.closing_statements(wanted, part)
                 for statement in (s for s in self.script.statements if s.verb in verbs):
                     self._replace(statement.at, lines, statement)
                     lines = []
+                closing += lines
         for (_, span), said, question in zip(self.script.questions, self.said.questions, questions):
             if said != question:
                 self._replace(span.start, [question] if question else [], keep=not question)
-        if added := self._lines(name for name in wanted.by_name if name not in self.said.by_name):
+        if added := self._lines(name for name in wanted.by_name if name not in self.said.by_name) + closing:
             end = self.source.text.find("\n", self._offset(self._end(self.script.statements[-1].at)))
             if end < 0:  # the last line has no line feed
                 end, added = len(self.source.text), [*added, ""]
