@@ -1,8 +1,10 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,14 @@ def standard(tmp_path_factory):
 @pytest.fixture
 def folder(standard, tmp_path):
     return shutil.copytree(standard.folder, tmp_path / "study")
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "version-1", tmp_path / "version-1")
+    with closing(sqlite3.connect(folder / "responses.sqlite")) as database:
+        database.executescript((folder / "responses.sql").read_text())
+    return folder
 
 
 @pytest.fixture(scope="session")

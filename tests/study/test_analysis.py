@@ -108,6 +108,8 @@ def test_a_bad_row_is_named(analyze, row, message):
     [
         (HEADER, "no trials"),
         (TRIALS.replace("response", "rating"), "no column response"),
+        (HEADER[:-1] + ",catch_trials\na,none-1,north,east,7,two", "line 2.*must be a count"),
+        (HEADER[:-1] + ",catch_trials\na,none-1,n,e,7,2.0\na,none-2,n,e,7,1", "line 3.*1 here, but 2"),
         (HEADER + "a,none-1,north,east,0.7", "multiply by 100"),
         (HEADER + "a,none-1,north,east,70", "nobody is left to analyse: 1 missed a catch trial"),
     ],

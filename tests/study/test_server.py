@@ -1,7 +1,6 @@
 import csv
 import json
 import secrets
-import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing, contextmanager
@@ -219,7 +218,7 @@ def test_export_replaces_no_fuller_export(folder):
         Person(client).begin().finish()
     assert len(exported(folder)) == len(exported(folder, ids=True)) == 52
     before = (folder / "trials.csv").read_bytes()
-    with pytest.raises(DataError, match="holds the columns study_id, answered_at"):
+    with pytest.raises(DataError, match="holds the columns study_id, answered_at, consented_at"):
         exported(folder)
     (folder / "responses.sqlite").unlink()
     with serving(folder) as client:
@@ -248,29 +247,93 @@ def test_a_swapped_pond_is_kept_and_analysed_as_it_was_shown(folder):
     assert [round(pond.norm) for pond in result.ponds if pond.pond.startswith("non50-3")] == [67, 33]
     assert len(list(folder.glob("shown/non50-3.*.wkt"))) == 2
     (folder / "responses.sqlite").unlink()
+    assert study.analyze(study.load(folder), folder / "trials.csv") == result
+    (folder / "trials.csv").write_text((folder / "trials.csv").read_text().replace("POLYGON", "POLY"))
+    with pytest.raises(DataError, match=r"line \d+.*the rock of non50-3 cannot be read"):
+        study.analyze(study.load(folder), folder / "trials.csv")
+    (folder / "trials.csv").write_text((folder / "trials.csv").read_text().replace(",rock", ",other"))
     with pytest.raises(DataError, match=r"non50-3 had the shape .* its file now holds another"):
         study.analyze(study.load(folder), folder / "trials.csv")
 
 
-def test_a_version_1_study_opens(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "version-1", tmp_path / "study")
-    with closing(sqlite3.connect(folder / "responses.sqlite")) as database:
-        database.executescript((folder / "responses.sql").read_text())
-    assert [(row["pond"], row["response"]) for row in exported(folder)] == [
+def test_a_long_rock_is_exported_once(folder):
+    edge = ", ".join(f"{x} {x % 2}" for x in range(200))
+    (folder / "ponds/catch-1.wkt").write_text(f"POLYGON (({edge}, 0 200, 0 0))")
+    with serving(folder) as client:
+        for _ in range(2):
+            Person(client).begin().finish()
+    assert [bool(row["rock"]) for row in exported(folder) if row["pond"] == "catch-1"] == [True, False]
+    for name in ("responses.sqlite", "ponds/catch-1.wkt"):
+        (folder / name).unlink()
+    assert study.analyze(study.load(folder), folder / "trials.csv").kept == 2
+
+
+def test_each_person_is_judged_on_the_catch_trials_that_they_were_given(folder):
+    for catches in (1, 3, 2):
+        for path in folder.glob("ponds/catch-*"):
+            path.unlink()
+        for number in range(catches):
+            (folder / f"ponds/catch-{number}.wkt").write_text(f"POLYGON ((0 0, 5 0, {catches} 4, 0 0))")
+        with serving(folder) as client:
+            Person(client).begin(recruitment_id=f"finished {catches}").finish()
+            quitter = Person(client).begin(recruitment_id=f"quit {catches}")
+            quitter.plan.pop()
+            quitter.finish()
+    exported(folder, ids=True)
+    (folder / "responses.sqlite").unlink()
+    for path in sorted(folder.glob("ponds/catch-*")):
+        result = study.analyze(study.load(folder), folder / "trials.csv")
+        assert result.exclusions == {f"quit {catches}": "missed a catch trial" for catches in (1, 2, 3)}
+        path.unlink()
+
+
+@pytest.mark.parametrize("again", ["Anna ß", "ANNA SS", " anna ß "])
+def test_an_id_is_one_person_however_it_is_typed(client, again):
+    Person(client).begin(recruitment_id="anna ß")
+    assert Person(client).post("consent", recruitment_id=again).status_code == 409
+
+
+def test_a_version_1_study_opens(version_1):
+    before = (version_1 / "responses.sqlite").read_bytes()
+    rows = exported(version_1, ids=True)
+    assert [(row["pond"], row["response"]) for row in rows] == [
         ("non50-1", "30"),
         ("double-1", "50"),
         ("catch-1", "0"),
     ]
-    assert study.analyze(study.load(folder), folder / "trials.csv").mean_distance == {"double": 0}
-    with serving(folder) as client:
+    assert (rows[0]["consented_at"], rows[0]["catch_trials"]) == ("2027-01-02T04:26:11Z", "1")
+    assert study.analyze(study.load(version_1), version_1 / "trials.csv").mean_distance == {"double": 0}
+    assert (version_1 / "responses.sqlite").read_bytes() == before
+    with serving(version_1) as client:
         assert len(Person(client).begin().plan) == 3
+        assert Person(client).post("consent", recruitment_id="Sample").status_code == 409
+    assert exported(version_1, ids=True) == rows
+
+
+def test_two_people_whom_version_1_enrolled_under_one_id_stay_two(version_1):
+    with closing(sqlite3.connect(version_1 / "responses.sqlite")) as database:
+        database.executescript(
+            "INSERT INTO participants (secret_hash, recruitment_id) VALUES ('other', 'Sample');"
+            "INSERT INTO trials SELECT 2, number, pond, premise, conclusion, 0, 1, answered_at FROM trials"
+        )
+    with serving(version_1):
+        rows = exported(version_1, ids=True)
+    with open(version_1 / "old.csv", "w", newline="") as file:
+        columns = [name for name in rows[0] if name not in ("catch_trials", "rock", "consented_at")]
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    for name in ("trials.csv", "old.csv"):
+        result = study.analyze(study.load(version_1), version_1 / name)
+        assert (result.trials.people, result.mean_distance) == (("sample", "Sample"), {"double": 25})
+    assert study.export(version_1, version_1 / "old.csv", ids=True) == (2, 6)
 
 
 def test_other_databases_are_refused_untouched(folder):
     path = folder / "responses.sqlite"
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(DataError, match="schema version 2"):
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(DataError, match="schema version 3"):
         study.export(folder)
     path.write_text("participant,pond\n" * 100)
     with pytest.raises(DataError, match="not a database"):

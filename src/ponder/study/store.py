@@ -6,14 +6,15 @@ import hashlib
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from ponder.errors import DataError, Place
 
-SCHEMA_VERSION = 1
+_MIGRATIONS = ("schema.sql", "schema-2.sql")
+SCHEMA_VERSION = len(_MIGRATIONS)
 _BUSY_SECONDS = 30
 
 
@@ -28,34 +29,38 @@ class Recruitment(NamedTuple):
 
 
 class ResponseStore:
-    def __init__(self, path: Path) -> None:
+    """With `snapshot`, this is a copy in memory of the file at one moment, and the file is left as it is."""
+
+    def __init__(self, path: Path, *, snapshot: bool = False) -> None:
         self._place = Place(file=str(path))
         self._lock = threading.Lock()
         if not path.exists():
             path.touch(mode=0o600)  # It holds recruitment ids.
         with self._reporting():
-            self._connection = sqlite3.connect(
-                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._connection.row_factory = sqlite3.Row
+            self._connection = _connect(":memory:" if snapshot else path)
             try:
-                self._prepare()
+                if snapshot:
+                    with closing(_connect(path)) as original:
+                        original.backup(self._connection)
+                self._migrate()
             except BaseException:
                 self.close()
                 raise
 
-    def _prepare(self) -> None:
+    def _migrate(self) -> None:
         # With a rollback journal, and not a write-ahead log, a copy of the one file holds all the data.
         self._connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON")
         (version,) = self._connection.execute("PRAGMA user_version").fetchone()
-        if version == 0 and not self._connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-            schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
-            self._connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT")
-        elif version != SCHEMA_VERSION:
+        is_empty = not self._connection.execute("SELECT 1 FROM sqlite_master").fetchall()
+        if not (1 <= version <= SCHEMA_VERSION or (version == 0 and is_empty)):
             raise DataError(
-                f"the database has schema version {version}, and this release reads {SCHEMA_VERSION}",
+                f"the database has schema version {version}, and this release reads 1 to {SCHEMA_VERSION}",
                 self._place,
             )
+        self._connection.create_function("key_of", 1, _key)
+        for reached, name in enumerate(_MIGRATIONS[version:], version + 1):
+            script = files(__package__).joinpath(name).read_text("utf-8")
+            self._connection.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT")
 
     def close(self) -> None:
         self._connection.close()
@@ -98,16 +103,16 @@ class ResponseStore:
 
             if taken("secret_hash", _hashed(secret)):
                 return
-            if taken("recruitment_id", recruitment.recruitment_id):
+            if taken("recruitment_key", _key(recruitment.recruitment_id)):
                 raise Conflict(
                     "This id has already begun the study. Please go on in the browser you began in."
                 )
             if database.execute("SELECT count(*) FROM participants").fetchone()[0] >= most:
                 raise Conflict("Sorry, this study is full.")
             person = database.execute(
-                "INSERT INTO participants (secret_hash, recruitment_id, study_id, session_id)"
-                " VALUES (?, ?, ?, ?)",
-                (_hashed(secret), *recruitment),
+                "INSERT INTO participants (secret_hash, recruitment_id, study_id, session_id,"
+                " recruitment_key) VALUES (?, ?, ?, ?, ?)",
+                (_hashed(secret), *recruitment, _key(recruitment.recruitment_id)),
             ).lastrowid
             database.executemany(
                 "INSERT INTO trials (participant, number, pond, premise, conclusion) VALUES (?, ?, ?, ?, ?)",
@@ -152,9 +157,13 @@ class ResponseStore:
                 raise Conflict("You have already answered for that pond.")
 
     def responses(self) -> list[sqlite3.Row]:
+        """The trials that were answered. `catch_trials` counts those that the person was given."""
         return self._rows(
-            "SELECT trials.*, name, shape, recruitment_id, study_id, session_id, attempts FROM trials"
-            " JOIN ponds ON ponds.id = pond JOIN participants ON participants.id = participant"
+            "WITH planned AS (SELECT trials.*, name, shape,"
+            "   sum(name LIKE 'catch-%') OVER (PARTITION BY participant) AS catch_trials"
+            "   FROM trials JOIN ponds ON ponds.id = pond)"
+            " SELECT planned.*, recruitment_id, study_id, session_id, consented_at, attempts"
+            " FROM planned JOIN participants ON participants.id = participant"
             " WHERE response IS NOT NULL ORDER BY participant, number"
         )
 
@@ -162,6 +171,17 @@ class ResponseStore:
         return self._rows(
             "SELECT * FROM ponds WHERE id IN (SELECT pond FROM trials WHERE response IS NOT NULL)"
         )
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def _key(recruitment_id: str | None) -> str | None:
+    """What the ways of typing one id have in common."""
+    return recruitment_id and recruitment_id.strip().casefold()
 
 
 def _hashed(secret: str) -> str:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -12,17 +12,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.errors import DataError, Place, listing, nearest
+from ponder.api.ponds import region
+from ponder.errors import DataError, Place, PonderError, listing, nearest
 from ponder.formats.spreadsheet import Sheet, open_sheet, writing_sheet
 from ponder.limits import MAX_TRIALS
 from ponder.runtime.inputs import inspecting_output
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import CATCH_PAIRS, COMPASS, FINGERPRINT, QUESTIONS, Pair, Pond, as_canonical
+from ponder.study.design.ponds import (
+    CATCH_PAIRS,
+    COMPASS,
+    FINGERPRINT,
+    POND_NAME,
+    QUESTIONS,
+    Pair,
+    Pond,
+    as_canonical,
+)
 
 COLUMNS = ("participant", "pond", "premise", "conclusion", "response")
 SIMULATED = "simulated"
-_OPTIONAL = ("trial", "shape", "source")
+_OPTIONAL = ("trial", "shape", "source", "catch_trials", "rock")
 _FOLDER_OR_ENDING = re.compile(r"^.*[/\\]|\.(wkt|svg|png|jpe?g)$")
+_COUNT = re.compile(r"(\d{1,9})([.,]0+)?")
 _DIRECTIONS = {spelling: word for word in COMPASS for spelling in (word, word[0])}
 
 
@@ -31,6 +42,7 @@ class Trials:
     """Ratings, as arrays with a row for each. `response` is the rating, from 0 to 100.
 
     `person` and `pond` are indices into `people` and `ponds`, and `question` numbers the pair of directions.
+    `catch_trials` is the number of catch trials that each person was given, by name, where that is known.
     """
 
     people: tuple[str, ...]
@@ -40,6 +52,7 @@ class Trials:
     question: np.ndarray
     response: np.ndarray
     simulated: bool = False
+    catch_trials: Mapping[str, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.response)
@@ -76,14 +89,15 @@ class Trials:
         ones."""
         if self.simulated and path is not None and _holds_other_data(Path(path)):
             raise DataError("this file exists and does not hold simulated trials", Place(file=str(path)))
-        with writing_sheet(path, [*COLUMNS, "shape", "source"]) as out:
+        with writing_sheet(path, [*COLUMNS, "shape", "source", "catch_trials"]) as out:
             out.write_rows(self._rows())
 
     def _rows(self) -> Iterator[list[str]]:
         source = SIMULATED if self.simulated else ""
         for person, index, question, response in zip(self.person, self.pond, self.question, self.response):
-            pond = self.ponds[index]
-            yield [self.people[person], pond.name, *QUESTIONS[question], f"{response:g}", pond.shape, source]
+            name, pond = self.people[person], self.ponds[index]
+            further = [pond.shape, source, str(self.catch_trials.get(name, ""))]
+            yield [name, pond.name, *QUESTIONS[question], f"{response:g}", *further]
 
 
 def _holds_other_data(path: Path) -> bool:
@@ -112,7 +126,10 @@ class _TrialsReader:
                 sheet.header_line,
             )
         self.people: dict[str, int] = {}
-        self.spellings: dict[str, str] = {}
+        self.person_lines: dict[str, int] = {}
+        self.enrolled: set[str] = set()
+        self.catch_trials: dict[str, int] = {}
+        self.rocks: dict[str, str] = {}
         self.ponds = {pond: index for index, pond in enumerate(study.ponds)}
         self.numbers: dict[str, float] = {}
         self.stimulus = cache(self._stimulus)
@@ -122,13 +139,21 @@ class _TrialsReader:
         responses = []
         simulated = False
         for line, cells in self.sheet.rows():
-            name, pond, premise, conclusion, response, trial, shape, source = (
+            name, pond, premise, conclusion, response, trial, shape, source, catches, rock = (
                 "" if column is None else cells[column] for column in self.columns
             )
             if not (pond or premise or conclusion or response):
                 continue  # Other software logs its instruction screens too.
+            if rock:
+                self.rocks.setdefault(shape.casefold(), rock)
+            if trial == "1" and FINGERPRINT.fullmatch(shape):
+                self.enrolled.add(name)
             try:
-                key = (self._person(name), *self.stimulus(pond, shape, premise, conclusion), trial)
+                key = (
+                    self._person(name, catches, line),
+                    *self.stimulus(pond, shape, premise, conclusion),
+                    trial,
+                )
                 if first_lines.setdefault(key, line) != line:
                     raise ValueError(
                         f"{name} has answered this question about {pond} on line {first_lines[key]} already"
@@ -141,19 +166,33 @@ class _TrialsReader:
                 raise self.sheet.error(str(error), line) from None
             simulated = simulated or source.casefold() == SIMULATED or name.casefold().startswith(SIMULATED)
         self._check_scale()
+        self._check_spellings()
         person, ponds, question = np.array([key[:3] for key in first_lines]).T
-        return Trials(
-            tuple(self.people), tuple(self.ponds), person, ponds, question, np.array(responses), simulated
-        )
+        arrays = person, ponds, question, np.array(responses)
+        return Trials(tuple(self.people), tuple(self.ponds), *arrays, simulated, self.catch_trials)
 
-    def _person(self, name: str) -> int:
+    def _person(self, name: str, catches: str, line: int) -> int:
         if not name:
             raise ValueError("the participant is blank")
-        if (earlier := self.spellings.setdefault(name.casefold(), name)) != name:
-            raise ValueError(
-                f"{name} and {earlier} could be one participant or two: write them alike, or rename one"
-            )
+        if catches:
+            if not (count := _COUNT.fullmatch(catches)):
+                raise ValueError(f"catch_trials must be a count, not {catches!r}")
+            if (earlier := self.catch_trials.setdefault(name, int(count[1]))) != int(count[1]):
+                raise ValueError(f"catch_trials is {catches} here, but {earlier} in {name}'s earlier rows")
+        self.person_lines.setdefault(name, line)
         return self.people.setdefault(name, len(self.people))
+
+    def _check_spellings(self) -> None:
+        """Names that differ only in case are ambiguous, unless an export shows that each had a first
+        trial."""
+        spellings: dict[str, str] = {}
+        for name, line in self.person_lines.items():
+            earlier = spellings.setdefault(name.casefold(), name)
+            if earlier != name and not {earlier, name} <= self.enrolled:
+                raise self.sheet.error(
+                    f"{name} and {earlier} could be one participant or two: write them alike, or rename one",
+                    line,
+                )
 
     def _stimulus(self, name: str, shape: str, premise: str, conclusion: str) -> tuple[int, int]:
         pond = self._pond(name, shape)
@@ -174,6 +213,11 @@ class _TrialsReader:
         shape = shape.casefold() if FINGERPRINT.fullmatch(shape) else ""
         if pond := self.study.pond_as_shown(stem, shape):
             return pond
+        if shape and shape in self.rocks and POND_NAME.fullmatch(stem):
+            try:
+                return Pond(f"{stem}.{shape}", region(self.rocks[shape]))
+            except PonderError as error:
+                raise ValueError(f"the rock of {stem} cannot be read: {error.message}") from None
         names = [pond.name for pond in self.study.ponds]
         if stem in names:
             raise ValueError(
@@ -232,7 +276,9 @@ def screen(study: Study, source: TrialSource, keep_all: bool = False) -> Screene
     reasons[count(~is_catch) == 0] = "rated no ponds"
     if not keep_all:
         too_high = trials.response > study.settings["design"]["catch_tolerance"]
-        reasons[count(is_catch) < min(len(study.catch_ponds), len(CATCH_PAIRS))] = "missed a catch trial"
+        usual = min(len(study.catch_ponds), len(CATCH_PAIRS))
+        given = [trials.catch_trials.get(name, usual) for name in trials.people]
+        reasons[count(is_catch) < given] = "missed a catch trial"
         reasons[count(is_catch & too_high) > 0] = "failed a catch trial"
     if all(reasons):
         tally = ", ".join(

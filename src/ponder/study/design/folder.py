@@ -55,7 +55,7 @@ class Study:
             if pond.name == name and shape in ("", pond.shape):
                 return pond
         if (self.folder / DATABASE).is_file():
-            with closing(ResponseStore(self.folder / DATABASE)) as store:
+            with closing(ResponseStore(self.folder / DATABASE, snapshot=True)) as store:
                 for row in store.shown_ponds():
                     if (row["name"], row["shape"]) == (name, shape):
                         return Pond(f"{name}.{shape}", region(row["wkt"]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from os import PathLike
 from pathlib import Path
@@ -18,10 +19,12 @@ from ponder.study.design.folder import DATABASE, note_study
 from ponder.study.store import ResponseStore
 from ponder.study.trials import COLUMNS, SIMULATED
 
-_FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape")
+_FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape", "catch_trials", "rock")
 # The time of a response identifies a person to anyone who has the recruiter's records.
-_IDENTIFYING = ("study_id", "session_id", "answered_at")
+_IDENTIFYING = ("study_id", "session_id", "answered_at", "consented_at")
 _DISTINGUISHING = (*COLUMNS[1:], "trial", "milliseconds")  # what tells one response from another
+_CELL_CHARACTERS = 32_000  # what a spreadsheet's cell holds
+_REPEATED_CHARACTERS = 1_000
 
 
 class Exported(NamedTuple):
@@ -49,9 +52,10 @@ def export(
     note_study(Path(folder))
     if ponds is not None and Path(ponds).resolve() == Path(folder, "ponds").resolve():
         raise DataError("the study's own ponds are here", Place(file=str(ponds)), "name another folder")
-    with closing(ResponseStore(database)) as store:
+    with closing(ResponseStore(database, snapshot=True)) as store:
         responses, shown = store.responses(), store.shown_ponds()
-    header, rows = [*COLUMNS, *_FURTHER, *(_IDENTIFYING if ids else ())], [_cells(r, ids) for r in responses]
+    header = [*COLUMNS, *_FURTHER, *(_IDENTIFYING if ids else ())]
+    rows = [_cells(row, rock, ids) for row, rock in zip(responses, _rocks(responses, shown))]
     if output is not None and (loss := _loss(Path(output), header, rows)):
         raise DataError(
             f"this file holds {loss}, which the export would not",
@@ -90,7 +94,16 @@ def _loss(path: Path, header: list[str], rows: list[list[str]]) -> str:
     return f"the column{'s' * (len(filled) > 1)} {listing(filled)}" if filled else ""
 
 
-def _cells(row: Row, ids: bool) -> list[str]:
+def _rocks(responses: list[Row], shown: list[Row]) -> Iterator[str]:
+    """Each response's rock. One that would swell the file is written only in its pond's first row."""
+    rocks = {pond["id"]: pond["wkt"] if len(pond["wkt"]) <= _CELL_CHARACTERS else "" for pond in shown}
+    for row in responses:
+        yield (rock := rocks[row["pond"]])
+        if len(rock) > _REPEATED_CHARACTERS:
+            rocks[row["pond"]] = ""
+
+
+def _cells(row: Row, rock: str, ids: bool) -> list[str]:
     name = f"p{row['participant']:04}"
     if ids:
         # The brackets keep a number of ours apart from a recruitment id that looks like one.
@@ -102,6 +115,8 @@ def _cells(row: Row, ids: bool) -> list[str]:
         row["milliseconds"],
         row["attempts"],
         row["shape"],
+        row["catch_trials"],
+        rock,
     ]
     cells += [row[column] or "" for column in _IDENTIFYING if ids]
     return [str(cell) for cell in cells]
