@@ -179,7 +179,8 @@ def simulate_trials(
     person, pond = np.indices(question.shape).reshape(2, -1)
     names = tuple(f"{SIMULATED}-{number:03}" for number in range(1, people + 1))
     ponds = study.rated_ponds + study.catch_ponds
-    return Trials(names, ponds, person, pond, question.ravel(), response.ravel(), simulated=True)
+    arrays = person, pond, question.ravel(), response.ravel()
+    return Trials(names, ponds, *arrays, simulated=True, catch_trials=dict.fromkeys(names, len(catches)))
 
 
 def predict(
