@@ -12,10 +12,11 @@ from ponder.runtime.inputs import claim_output
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], kind: str = "") -> Iterator[Path]:
+def replacing(path: str | os.PathLike[str], kind: str = "", *, private: bool = False) -> Iterator[Path]:
     """A scratch path beside `path` that takes its place if the block ends well.
 
-    It never takes the place of an input of the current job, unless that was read as the same `kind`.
+    It never takes the place of an input of the current job, unless that was read as the same `kind`. Only
+    its owner can read a `private` file.
     """
     target = Path(os.path.realpath(path))
     if target.is_dir():
@@ -28,10 +29,12 @@ def replacing(path: str | os.PathLike[str], kind: str = "") -> Iterator[Path]:
     claim_output(path, kind)
     scratch = target.with_name(f".{os.urandom(6).hex()}.{target.name}")
     try:
+        if private:
+            scratch.touch(mode=0o600)
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        if target.exists():
+        if target.exists() and not private:
             scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
     finally:

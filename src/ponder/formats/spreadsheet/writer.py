@@ -53,7 +53,9 @@ class SheetWriter:
 
 
 @contextmanager
-def writing_sheet(path: str | os.PathLike[str] | None, header: Sequence[str]) -> Iterator[SheetWriter]:
+def writing_sheet(
+    path: str | os.PathLike[str] | None, header: Sequence[str], *, private: bool = False
+) -> Iterator[SheetWriter]:
     """Write a file whole or not at all; without a path, to standard output. `.tsv` and `.gz` are heeded."""
     if path is None:
         yield SheetWriter(sys.stdout, header)
@@ -61,5 +63,8 @@ def writing_sheet(path: str | os.PathLike[str] | None, header: Sequence[str]) ->
     name = os.fspath(path).lower()
     delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     opener: Callable[..., IO[str]] = gzip.open if name.endswith(".gz") else open
-    with replacing(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="") as file:
+    with (
+        replacing(path, private=private) as scratch,
+        opener(scratch, "wt", encoding="utf-8", newline="") as file,
+    ):
         yield SheetWriter(file, header, delimiter)
