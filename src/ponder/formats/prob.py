@@ -136,10 +136,10 @@ def _looks(owner: Variable | UtilityTable) -> dict[str, str | None]:
     return {"label": quoted(owner.label) if owner.label else None, "position": position}
 
 
-def statements(spec: Spec, variable: Variable) -> Iterator[str]:
+def statements(spec: Spec, variable: Variable, with_attributes: bool = True) -> Iterator[str]:
     name, cpd = _name(variable.name), variable.cpd
     finding = spec.saved_findings.get(variable.name)
-    settings = _with(
+    settings = with_attributes * _with(
         **_looks(variable),
         levels=_list(repr(float(level)) for level in variable.levels) if variable.levels else None,
         finding=None if finding is None else state_text(finding),

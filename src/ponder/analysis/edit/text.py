@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -20,10 +20,13 @@ from ponder.formats.tokens import has_comment, quoted
 from ponder.inference.normalisation import normalised
 from ponder.language import parse_model, parse_question, syntax
 from ponder.language.lexer import END, NEWLINE, ModelSource
-from ponder.language.models.compiler import ModelCompiler, reading_of
+from ponder.language.models.compiler import compiled
 from ponder.language.models.members import Member
 from ponder.language.models.statements import Statement, nodes_within, read_script, word_of
 from ponder.language.parser import Parser
+from ponder.runtime.frozen import FrozenDict
+
+Lines = Mapping[str, list[str]]
 
 _TABLES = ("conditional", "table", "chance", "choice")
 _NUMERALS = (syntax.LeafNode, syntax.ConstantNode, syntax.PercentNode, syntax.NotNode)
@@ -31,8 +34,13 @@ _LISTS = (syntax.MapNode, syntax.SetNode, syntax.TupleNode)
 _VERBS = {"observations": ("observe",), "potentials": ("weigh",), "utilities": ("maximize", "minimize")}
 
 
-def with_text(before: Spec, edited: Spec, renaming: Renaming | None = None) -> Spec:
-    """The `edited` model, read from the text of `before` with the edit made in it, if there was a text."""
+def with_text(
+    before: Spec, edited: Spec, renaming: Renaming | None = None, ready: Lines = FrozenDict()
+) -> Spec:
+    """The `edited` model, read from the text of `before` with the edit made in it, if there was a text.
+
+    `ready` has the lines to write for some variables, such as one loop for all the members of a family.
+    """
     if edited is before:
         return before
     questions = [_question(text, edited, renaming) for text in before.questions]
@@ -46,7 +54,7 @@ def with_text(before: Spec, edited: Spec, renaming: Renaming | None = None) -> S
                 # A statement that reads a variable's states may stop making sense once they are renamed.
                 readers = (c for name in renaming.states for c in before.children[name]) if renaming else ()
                 forced = {renaming.name(name) for name in readers} if renaming and is_thorough else set()
-                revision = _Revision(text, before, edited, forced, is_thorough)
+                revision = _Revision(text, before, edited, forced | ready.keys(), is_thorough, ready)
                 return revision.spec(questions, notices)
         notices.append("the edit could not be made in the model's text, whose formulas and comments are lost")
     return replace(edited, questions=tuple(filter(None, questions)), notices=tuple(notices))
@@ -89,19 +97,16 @@ class _Revision:
     """The changes to a text that make it say `wanted`. The variables in `forced` are written anew in any
     case. Unless it `is_thorough`, the untouched members of a family stay in their loop."""
 
-    def __init__(self, text: str, before: Spec, wanted: Spec, forced: set[str], is_thorough: bool) -> None:
+    def __init__(
+        self, text: str, before: Spec, wanted: Spec, forced: set[str], is_thorough: bool, ready: Lines
+    ) -> None:
         self.source = source = ModelSource(text, ModelError)
         self.script = read_script(Parser(source))
         self.starts = list(source.offsets())
         self.wanted, self.overrides, self.is_thorough = wanted, before.overrides, is_thorough
-        compiler = ModelCompiler(source, self.script, before.overrides)
-        try:
-            said = compiler.compile()
-        except ModelError:
-            compiler = ModelCompiler(source, self.script, before.overrides)
-            compiler.scope.words = reading_of(source, self.script, before.overrides).words
-            said = compiler.compile()
-        self.said, self.members = normalised(said), compiler.scope.listed
+        said, scope = compiled(source, self.script, before.overrides)
+        self.said, self.members = normalised(said), scope.listed
+        self.ready = {} if is_thorough else ready
         self.touched = forced | {
             name
             for name, variable in self.said.by_name.items()
@@ -137,7 +142,8 @@ class _Revision:
         text = spliced(self.source.text, self.changes)
         read = normalised(parse_model(text, wanted.name))
         kept = (variable for variable in wanted.variables if variable.name not in self.written)
-        if read.by_name.keys() != wanted.by_name.keys() or not all(alike(v, read[v.name]) for v in kept):
+        is_same = {v.name for v in read.visible} == {v.name for v in wanted.visible}
+        if not is_same or not all(alike(v, read.by_name.get(v.name)) for v in kept):
             raise ModelError("the text does not say what was meant")
         if self.formulas:
             notices = [
@@ -159,7 +165,7 @@ class _Revision:
     def _lines(self, names: Iterable[str]) -> list[str]:
         variables = [self.wanted[name] for name in names if name in self.wanted.by_name]
         self.written.update(variable.name for variable in variables)
-        return [line for variable in variables for line in prob.statements(self.wanted, variable)]
+        return [line for v in variables for line in self.ready.get(v.name, prob.statements(self.wanted, v))]
 
     def _is_formula(self, statement: Statement) -> bool:
         """Whether the statement says more than the numbers that a table can hold."""

@@ -92,6 +92,17 @@ def reading_of(source: ModelSource, script: Script, overrides: Mapping[str, Numb
         raise
 
 
+def compiled(source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> tuple[Spec, ModelScope]:
+    """A model, and the scope that lists the members of each of its statements."""
+    compiler = ModelCompiler(source, script, overrides)
+    try:
+        return compiler.compile(), compiler.scope
+    except ModelError:
+        compiler = ModelCompiler(source, script, overrides)
+        compiler.scope.words = reading_of(source, script, overrides).words
+        return compiler.compile(), compiler.scope
+
+
 class ModelCompiler:
     def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> None:
         self.script = script
