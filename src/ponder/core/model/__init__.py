@@ -19,6 +19,7 @@ from ponder.core.model.cpds import (
     UtilityTable,
 )
 from ponder.core.model.densities import Density, density_of, jointly_drawn
+from ponder.core.model.process import Process
 from ponder.core.model.spec import Spec
 from ponder.core.model.variables import Variable, truth_of
 from ponder.core.numbers.decimals import as_fractions, exactly

@@ -24,10 +24,12 @@ from ponder.core.expressions import (
 from ponder.core.expressions.rewriting import fixed_value
 from ponder.core.model.cpds import CPD, Branch, Defined, Draw, Joint, Potential, Utility
 from ponder.core.model.densities import jointly_drawn
+from ponder.core.model.process import Process
 from ponder.core.model.recipes import recipe_in
 from ponder.core.model.validation import check_structure, check_weights
 from ponder.core.model.variables import Variable
-from ponder.errors import ModelError, QuestionError, listing, nearest
+from ponder.errors import ModelError, QuestionError, TooLarge, listing, nearest
+from ponder.limits import MAX_VARIABLES
 from ponder.runtime.frozen import FrozenDict, frozen, thawed
 
 
@@ -54,6 +56,9 @@ class Spec:
     use. `notices` tell the user what reading the file involved. The file gave no numbers for the variables in
     `unfilled`, whose tables only hold their shape until they are learnt or set.
 
+    A model with a range to `inf` has a `process`, and its `variables` go only as far as its first regular
+    steps. Indexing and `find` know the later members too.
+
     `source` is the `.prob` text that says exactly this model, once its constants take the values in
     `overrides`. Only `read_from` sets the two, so no copy of a model can keep a text that is out of date.
 
@@ -70,6 +75,7 @@ class Spec:
     saved_findings: Mapping[str, State] = field(default_factory=FrozenDict)
     constants: Mapping[str, Any] = field(default_factory=FrozenDict)
     recipe: str = field(default="", kw_only=True)  # how it was learnt; see `recipes`
+    process: Process | None = field(default=None, kw_only=True, repr=False)
     notices: tuple[str, ...] = ()
     unfilled: tuple[str, ...] = ()
     original: Original = field(default=Original(), repr=False)
@@ -89,6 +95,7 @@ class Spec:
 
     def edited(self, **changes: Any) -> Spec:
         """A copy with other values for some fields. A `ModelError` says why the result is not a model."""
+        self.require_an_end("editing it", "change its text")
         spec = replace(self, **changes)
         check_structure(spec)
         for variable in spec.variables:
@@ -109,8 +116,31 @@ class Spec:
                 hint="learn the tables from cases, or set each with with_table",
             )
 
+    def require_an_end(self, job: str, hint: str = "") -> None:
+        """Refuse a job that would take the first steps of a process without end for all of it."""
+        if self.process:
+            cut = "end its ranges at a number, as in for t in 1..50"
+            raise ModelError(
+                f"the model has a range to inf, which rules out {job}",
+                hint=f"{hint}, or {cut}" if hint else cut,
+            )
+
+    def unrolled(self, horizon: int) -> Spec:
+        """An ordinary model with the steps of the process up to this one at least."""
+        if not (process := self.process):
+            return self
+        if (horizon - process.start) * len(process.template) > MAX_VARIABLES:
+            raise TooLarge(f"step {horizon:,} takes more than {MAX_VARIABLES:,} variables to reach")
+        added = tuple(v for step in range(process.written + 1, horizon + 1) for v in process.step(step))
+        return replace(self, variables=self.variables + added, process=None)
+
     def __getitem__(self, name: str) -> Variable:
-        return self.by_name[name]
+        try:
+            return self.by_name[name]
+        except KeyError:
+            if self.process and (later := self.process.variable(name)):
+                return later
+            raise
 
     @cached_property
     def by_name(self) -> dict[str, Variable]:
@@ -185,6 +215,8 @@ class Spec:
         """The variable of that exact name, else the only one that differs in case alone."""
         if name in self.by_name:
             return self.by_name[name]
+        if self.process and (later := self.process.variable(name)):
+            return later
         alike = self._by_folded_name.get(name.casefold(), ())
         return alike[0] if len(alike) == 1 else None
 
