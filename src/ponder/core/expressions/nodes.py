@@ -1,4 +1,4 @@
-"""The six kinds of expression, and their text in the question language."""
+"""The kinds of expression, and their text in the question language."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, ClassVar, Union
 
-from ponder.core.expressions.notation import quoted, show_exactly, show_name
+from ponder.core.expressions.notation import STEP, quoted, show_exactly, show_name, spare_letter, with_step
 from ponder.core.numbers.numerals import (
     AND,
     ARITHMETIC,
@@ -198,6 +198,51 @@ class Call(Expr):
         return self.args
 
 
+class _OfRun(Expr):
+    """A quantity that no fixed number of steps of a process settles. `NOW` is among its operands, so that it
+    is never taken for a function of the variables that it names."""
+
+    __slots__ = ()
+
+    def __init__(self, *fields: object) -> None:
+        for name, value in (*zip(self.__match_args__, fields), ("_key", fields), ("_hash", hash(fields))):
+            object.__setattr__(self, name, value)
+
+
+class Over(_OfRun):
+    """`op(body for t in first..last if guard)`, where `last` is None for `inf`, or an end depends on the run.
+
+    The body and the guard have relative names; see `steps`.
+    """
+
+    __slots__ = __match_args__ = ("op", "body", "first", "last", "guard")
+    op: str
+    body: Expr
+    first: Expr
+    last: Expr | None
+    guard: Expr
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return NOW, self.body, self.guard, self.first, *([self.last] if self.last else [])
+
+    @property
+    def is_stopping_time(self) -> bool:
+        return self.op == "min" and self.body == NOW
+
+
+class At(_OfRun):
+    """`money[stop]`: the member with a relative `name`, at a step that depends on the run."""
+
+    __slots__ = __match_args__ = ("name", "time")
+    name: str
+    time: Expr
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return NOW, Var(self.name), self.time
+
+
 class Verbatim(Expr):
     """A text that stands in for an expression while that is written out. It has no value."""
 
@@ -229,6 +274,7 @@ _set_verbatim_text, _set_verbatim_binding = _setters(Verbatim)
 TRUTHS = (True, False)  # the states of a proposition, in order
 TRUE = Const(True)
 FALSE = Const(False)
+NOW = Var(STEP)  # the number of the current step
 
 
 def names_in(*expressions: Expr) -> tuple[str, ...]:
@@ -270,6 +316,13 @@ def _write(expression: Expr) -> Written:
             return f"{{{entries}}}[{show(subject)}]", ATOM
         case Call():
             return _write_call(expression)
+        case Over(op, body, first, last, guard):
+            ends = f"{show(first, SUM)}..{show(last, SUM) if last else 'inf'}"
+            term, condition = show(body, IMPLIES), f" if {show(guard, IMPLIES)}" * (guard != TRUE)
+            letter = spare_letter(f"{term} {condition} {ends}")
+            return with_step(f"{op}({term} for {letter} in {ends}{condition})", letter), ATOM
+        case At(name, time):
+            return with_step(show_name(name), show(time)), ATOM
         case Verbatim(text, binding):
             return text, binding
     raise TypeError(f"not an expression: {type(expression)}")

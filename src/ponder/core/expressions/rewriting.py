@@ -18,6 +18,7 @@ from ponder.core.expressions.nodes import (
     Is,
     Level,
     Lookup,
+    Over,
     State,
     Value,
     Var,
@@ -75,6 +76,8 @@ def is_truth(expression: Expr) -> bool:
             return all(map(is_truth, options))
         case Call(op):
             return op in TRUTH_OPERATIONS
+        case Over(op):
+            return op in ("any", "all")
         case Const(value):
             return type(value) is bool
     return type(expression) is Is
