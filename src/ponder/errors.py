@@ -76,6 +76,26 @@ class ImpossibleEvidence(PonderError):
         self.conflict = list(conflict)
 
 
+class NotIdentifiable(PonderError):
+    """The model, or the data that it was learnt from, do not determine this effect or counterfactual.
+
+    `path` has the variables on a path that confounds the effect. `mechanism` is the variable whose chance
+    mechanism the counterfactual hinges on, and `bounds` has the least and the most that the answer can be.
+    Each is None where it does not apply.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        hint: str = "",
+        path: list[str] | None = None,
+        mechanism: str | None = None,
+        bounds: tuple[float, float] | None = None,
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.path, self.mechanism, self.bounds = path, mechanism, bounds
+
+
 class NotApplicable(PonderError):
     """A method does not apply to the question; the message is the reason."""
 

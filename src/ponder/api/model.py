@@ -735,6 +735,11 @@ class Model:
         """Each link of the network, as (parent, child)."""
         return [(parent, child) for child in self.variables for parent in self.parents(child)]
 
+    @property
+    def unseen(self) -> tuple[str, ...]:
+        """The variables that no data showed when the model was learnt."""
+        return tuple(name for name in self.spec.unseen if not self.spec[name].hidden)
+
     def info(self) -> Summary:
         """Return the model's size, its number of free parameters, and how its joint tables factorise."""
         from ponder.analysis.structure.summary import summarise

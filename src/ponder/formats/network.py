@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Literal
 
@@ -15,7 +15,7 @@ from ponder import limits
 from ponder.core.expressions import State, state_label
 from ponder.core.model import CPD, Choice, NoisyMax, Spec, Table, UtilityTable, Variable
 from ponder.core.model.spec import Original
-from ponder.errors import ModelError, Place, listing, nearest
+from ponder.errors import ModelError, Place, PonderError, listing, nearest
 from ponder.formats.registry import ModelFile
 from ponder.formats.rows import Fault, first_fault, plainly_sound, sums_to_one
 from ponder.formats.tokens import STRING, numbers_of, refuse_underflow, unquoted
@@ -43,6 +43,9 @@ class FileNode:
     position: tuple[float, float] | None = None
     offset: int | None = None
     hidden: bool = False
+    unseen: bool = False
+    stated: bool = False
+    gaps: str = ""  # in the words of a question
     finding: int | None = None  # the index of a state that was saved as observed
     alias_of: tuple[str, Sequence[str]] | None = None  # the true name and states, if the format forbids them
     rank: int | None = None  # the node's place in the model, if the format dictates another order
@@ -53,9 +56,8 @@ class FileNode:
 
     def variable(self, cpd: CPD) -> Variable:
         label = "" if self.label == self.name else self.label
-        return Variable(
-            self.name, tuple(self.states), cpd, "finite", self.hidden, self.levels, label, self.position
-        )
+        extras = self.hidden, self.levels, label, self.position, self.unseen, self.stated
+        return Variable(self.name, tuple(self.states), cpd, "finite", *extras)
 
 
 def _repeated(names: Sequence[State]) -> str:
@@ -270,7 +272,7 @@ class NetworkBuilder:
             raise ModelError("the file declares no variables")
         self._check_rows([variable for variable in variables if isinstance(variable.cpd, Table)])
         spec = Spec(
-            variables,
+            self._with_gaps(Spec(variables)) if any(node.gaps for node in nodes) else variables,
             utilities=tuple(self._utility(node) for node in nodes if node.kind == "utility"),
             name=self._file.stem if self._file and self.name in ("", "unknown") else self.name,
             saved_findings=self.saved_findings(),
@@ -280,6 +282,17 @@ class NetworkBuilder:
         )
         spec.parents_first  # noqa: B018 (refuses a cycle)
         return spec
+
+    def _with_gaps(self, spec: Spec) -> tuple[Variable, ...]:
+        from ponder.language import parse_proposition
+
+        variables = dict(spec.by_name)
+        for name in (name for name in variables if self.nodes[name].gaps):
+            try:
+                variables[name] = replace(spec[name], gaps=parse_proposition(self.nodes[name].gaps, spec))
+            except PonderError as error:  # another program has changed the network
+                self.notices.append(f"the gaps in the data for {name} are forgotten: {error.message}")
+        return tuple(variables.values())
 
     def _check_node(self, node: FileNode) -> None:
         if node.kind != "utility" and not node.states:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ponder import limits
-from ponder.core.expressions import Expr, names_in, state_label
+from ponder.core.expressions import FALSE, Expr, names_in, state_label
 from ponder.core.model import (
     Choice,
     Dealt,
@@ -141,7 +141,8 @@ class _Tabulator:
         name, cpd = variable.name, variable.cpd
         node = FileNode(name, "chance", list(map(state_label, variable.states)), cpd.parents)
         node.levels, node.label, node.position = variable.levels, variable.label, variable.position
-        node.hidden = variable.hidden
+        node.hidden, node.unseen, node.stated = variable.hidden, variable.unseen, variable.stated
+        node.gaps = "" if variable.gaps == FALSE else str(variable.gaps)
         if len(set(node.states)) < len(node.states):
             raise self.format.refusal(f"the states of {name}, of which two look the same as text")
         if name in self.spec.saved_findings:

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from ponder.core.expressions import Const, Expr, Real, State, show, show_exactly, show_name
+from ponder.core.expressions import FALSE, Const, Expr, Real, State, show, show_exactly, show_name
 from ponder.core.model import (
     Branch,
     Choice,
@@ -144,6 +144,8 @@ def statements(spec: Spec, variable: Variable, with_attributes: bool = True) -> 
         levels=_list(repr(float(level)) for level in variable.levels) if variable.levels else None,
         finding=None if finding is None else state_text(finding),
         hidden="true" if variable.hidden else None,
+        unseen="true" if variable.unseen else None,
+        stated="true" if variable.stated else None,
     )
     if isinstance(cpd, (Joint, Dealt)) or jointly_drawn(cpd):
         if jointly_drawn(cpd)[:1] == (variable.name,):
@@ -161,6 +163,8 @@ def statements(spec: Spec, variable: Variable, with_attributes: bool = True) -> 
         yield f"choose {name} in {_states(variable)}{knowing}{settings}"
     else:
         yield f"{name} ~ {_cpd(spec, variable)}{settings}"
+    if variable.gaps != FALSE:
+        yield f"describe {name} with gaps: {show(variable.gaps)}"
 
 
 def _cpd(spec: Spec, variable: Variable) -> str:

@@ -52,6 +52,7 @@ def apply_annotation(network: NetworkBuilder, node: FileNode, annotation: str) -
         node.levels = tuple(network.numbers(node, values["level"], "list of levels").tolist())
     whole = {key: int(text) for key, (text, *_) in values.items() if text.isdecimal() and len(text) < 10}
     node.rank, node.hidden = whole.get("rank"), "hidden" in values
+    node.unseen, node.stated, node.gaps = "unseen" in values, "stated" in values, values.get("gaps", [""])[0]
     if whole.get("finding", len(node.states)) < len(node.states):
         node.finding = whole["finding"]
 
@@ -107,6 +108,9 @@ def annotation(node: FileNode, written: Collection[str] = ()) -> str:
         "finding": node.finding,
         "rank": node.rank,
         "hidden": 1 if node.hidden else None,
+        "unseen": 1 if node.unseen else None,
+        "stated": 1 if node.stated else None,
+        "gaps": node.gaps or None,
     }
     kept = {key: value for key, value in values.items() if value is not None and key not in written}
     # pgmpy fails on a property with a second equals sign.

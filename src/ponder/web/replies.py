@@ -6,7 +6,7 @@ import json
 from hashlib import sha256
 from typing import NamedTuple
 
-from ponder.errors import ImpossibleEvidence, PonderError
+from ponder.errors import ImpossibleEvidence, NotIdentifiable, PonderError
 from ponder.limits import MAX_HELD_BYTES, MAX_HELD_MODELS
 
 
@@ -40,6 +40,8 @@ class Reply(NamedTuple):
             content["place"] = {"line": error.place.line, "column": error.place.column}
         if isinstance(error, ImpossibleEvidence):
             content["conflict"] = error.conflict
+        if isinstance(error, NotIdentifiable):
+            content |= {"path": error.path, "mechanism": error.mechanism, "bounds": error.bounds}
         return cls.of(content, _STATUSES.get(type(error), 400))
 
 

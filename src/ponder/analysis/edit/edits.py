@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ponder.analysis.edit.tables import check_size, is_auxiliary, require_states, spread, table_of
-from ponder.core.expressions import NOTHING, Question, Var, names_in, show_name
+from ponder.core.expressions import NOTHING, Call, Question, Var, disjoin, names_in, show_name
 from ponder.core.model import CPD, Choice, Dealt, Free, Joint, NoisyMax, Spec, Table, Variable, jointly_drawn
 from ponder.core.model.dirichlet import dirichlet_of
 from ponder.errors import ModelError, PonderError, listing
@@ -41,8 +41,14 @@ def _mentions(spec: Spec) -> dict[str, str]:
 
 
 def _without(spec: Spec, names: set[str]) -> Spec:
+    def kept(variable: Variable) -> Variable:
+        if names.isdisjoint(names_in(gaps := variable.gaps)):
+            return variable
+        each = gaps.args if type(gaps) is Call and gaps.op == "or" else (gaps,)
+        return replace(variable, gaps=disjoin(gap for gap in each if names.isdisjoint(names_in(gap))))
+
     return spec.edited(
-        variables=tuple(variable for variable in spec.variables if variable.name not in names),
+        variables=tuple(kept(variable) for variable in spec.variables if variable.name not in names),
         saved_findings={name: state for name, state in spec.saved_findings.items() if name not in names},
         unfilled=tuple(name for name in spec.unfilled if name not in names),
     )

@@ -155,8 +155,8 @@ class Renaming:
 
     def _variable(self, variable: Variable) -> Variable:
         name = variable.name
-        states = self._states(name, variable.states)
-        return replace(variable, name=self.name(name), states=states, cpd=self._cpd(variable))
+        states, gaps = self._states(name, variable.states), self._in(variable.gaps)
+        return replace(variable, name=self.name(name), states=states, cpd=self._cpd(variable), gaps=gaps)
 
     def _utility(self, utility: Utility) -> Utility:
         if isinstance(utility, UtilityTable):

@@ -59,6 +59,7 @@ class Summary:
     utilities: int
     factorisations: list[Factorisation]
     rocks: list[dict[str, str]]
+    unseen: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         counts = {"variable": len(self.variables), "arc": self.arcs, "potential": self.potentials}
@@ -69,6 +70,7 @@ class Summary:
             parameters += f", against {_figure(self.joint_parameters)} for the full joint"
         lines = [f"{self.name or 'model'}: {sizes}", parameters]
         lines += [f"rock: {rock['description']}" for rock in self.rocks]
+        lines += [f"no data showed {_names(self.unseen)}"] if self.unseen else []
         return "\n".join([*lines, *(line for found in self.factorisations for line in _describe(found))])
 
     __repr__ = __str__
@@ -113,6 +115,7 @@ def summarise(spec: Spec) -> Summary:
         len(spec.utilities),
         [factorise(cpd, sizes) for cpd in joints if len(cpd.names) > 1],
         _rocks(spec) if any(variable.kind == "point" for variable in spec.variables) else [],
+        tuple(variable.name for variable in spec.visible if variable.unseen),
     )
 
 

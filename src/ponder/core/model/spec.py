@@ -156,6 +156,11 @@ class Spec:
         return tuple(variable for variable in self.variables if not variable.hidden)
 
     @cached_property
+    def unseen(self) -> tuple[str, ...]:
+        """The variables that no data showed when the model was learnt."""
+        return tuple(variable.name for variable in self.variables if variable.unseen)
+
+    @cached_property
     def is_finite(self) -> bool:
         return all(variable.kind == "finite" for variable in self.variables)
 

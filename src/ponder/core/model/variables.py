@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from ponder.core.expressions import ExactNumber, Real, State, show_value, state_label
+from ponder.core.expressions import FALSE, ExactNumber, Expr, Real, State, show_value, state_label
 from ponder.core.model.bins import Bins, as_floats, bins_of
 from ponder.core.model.cpds import CPD, Choice, Joint, NoisyMax, Table
 from ponder.core.numbers.decimals import number_named
@@ -40,6 +40,10 @@ class Variable:
     from `.prob`. A definition may list states that never occur. The other kinds list none: a `count`
     has infinitely many values or too many to list, a `real` is continuous, a `point` lies in the plane.
     A `hidden` variable is an auxiliary one that a reader added, and results leave it out.
+
+    Learning leaves three marks, which say what the data cannot determine about causes. No case showed an
+    `unseen` variable. A `stated` table has an unseen variable in it, but was not learnt while that was so.
+    `gaps` is a proposition about the variable and its ancestors that held in no case.
     """
 
     name: str
@@ -50,6 +54,9 @@ class Variable:
     levels: tuple[float, ...] | None = None  # a file's number for each state, or its n + 1 bin edges
     label: str = ""
     position: tuple[float, float] | None = None  # y points down
+    unseen: bool = False
+    stated: bool = False
+    gaps: Expr = FALSE
 
     @property
     def rounded(self) -> bool:

@@ -8,15 +8,16 @@ from ponder.core.expressions import Number, State
 from ponder.core.model import Variable
 from ponder.errors import PonderError, listing
 from ponder.language.collections import label
-from ponder.language.kinds import mismatch
+from ponder.language.kinds import mismatch, truth
 from ponder.language.models.distributions import as_state
 from ponder.language.models.tables import extended_number
 from ponder.language.scope import Scope
 from ponder.language.syntax import RowNode, SyntaxNode, TupleNode
-from ponder.language.values import Meaning, is_point
+from ponder.language.values import Meaning, as_expression, is_point
 
-OF_VARIABLES = ("label", "position", "levels", "hidden", "finding")
+OF_VARIABLES = ("label", "position", "levels", "hidden", "finding", "unseen", "stated", "gaps")
 OF_UTILITIES = ("name", "label", "position")
+_FLAGS = ("hidden", "unseen", "stated")
 
 
 def _as_float(number: Number) -> float:
@@ -29,14 +30,16 @@ def _as_float(number: Number) -> float:
 def _value(scope: Scope, key: str, node: SyntaxNode) -> Meaning:
     if key == "finding":
         return as_state(label(scope, node))
+    if key == "gaps":
+        return as_expression(truth(scope, node))
     if key == "levels" and type(node) is TupleNode:
         return tuple(_as_float(extended_number(scope, part)) for part in node.items)
     value = scope.value(node)
     if (key == "position" and is_point(value)) or (key == "levels" and type(node) is RowNode):
         return tuple(map(_as_float, value))
-    if type(value) is {"label": str, "name": str, "hidden": bool}.get(key):
+    if type(value) is {"label": str, "name": str, **dict.fromkeys(_FLAGS, bool)}.get(key):
         return value
-    wanted = {"position": "a point", "levels": "a list of numbers", "hidden": "true or false"}
+    wanted = {"position": "a point", "levels": "a list of numbers", **dict.fromkeys(_FLAGS, "true or false")}
     raise mismatch(scope, value, wanted.get(key, "a text in double quotes"))
 
 
