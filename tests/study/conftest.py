@@ -49,13 +49,14 @@ def jspsych():
 
 
 @pytest.fixture
-def start_server():
+def start_server(jspsych):
     """Starts `ponder study serve` as a process of its own, and gives it with its `address` and `port`."""
     pytest.importorskip("uvicorn")
     processes = []
 
-    def start(folder, *options, port=0):
-        command = [sys.executable, "-m", "ponder", "study", "serve", folder, "--port", port, *options]
+    def start(folder, port=0):
+        command = [sys.executable, "-m", "ponder", "study", "serve", folder, "--port", port]
+        command += ["--jspsych", jspsych]
         process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
         processes.append(process)
         process.address, process.port = re.search(

@@ -1,18 +1,17 @@
 import csv
 import json
+import re
 import secrets
 import sqlite3
 from collections import Counter
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import pytest
 
 from ponder import limits, study
-from ponder.errors import DataError, PonderError
+from ponder.errors import DataError
 from ponder.study.design.ponds import PAIRS
-from ponder.study.server import jspsych as pins
-from ponder.study.store import ResponseStore
+from ponder.study.store import PlannedTrial, Recruitment, ResponseStore
 
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 RIGHT = [1, 2, 0]
@@ -341,18 +340,61 @@ def test_other_databases_are_refused_untouched(folder):
     assert path.read_text() == "participant,pond\n" * 100
 
 
-def test_the_page_pins_every_file_from_the_cdn(client):
-    reply = client.get("/")
-    for asset in pins.ASSETS:
-        assert f'"{pins.CDN}{asset.path}" integrity="{asset.integrity}"' in reply.text
-        assert pins.CDN + asset.path in reply.headers["content-security-policy"]
+def test_a_backup_is_private_whole_and_replaces_nothing(client, folder, run_ponder, tmp_path):
+    Person(client).begin(recruitment_id="ann").finish()
+    assert run_ponder("study", "backup", folder).status == 0
+    (copy,) = folder.glob("backups/*")
+    (tmp_path / "restored").mkdir()
+    other = study.backup(folder, tmp_path / "restored/responses.sqlite")
+    exported(folder)
+    assert exported(other.parent, ids=True) == exported(folder, ids=True) != []
+    assert copy.read_bytes() == other.read_bytes()
+    assert {path.stat().st_mode & 0o777 for path in (copy, other, folder / "trials.csv")} == {0o600}
+    for path in (copy, folder / "responses.sqlite"):
+        assert "replaces nothing" in run_ponder("study", "backup", folder, "-o", path).err
 
 
-def test_the_integrity_hashes_are_those_of_the_npm_packages(jspsych, tmp_path):
-    manifest = json.loads((Path(__file__).parents[2] / "package.json").read_text())
-    assert manifest["dependencies"] == {asset.package: asset.version for asset in pins.ASSETS}
-    assert len(pins.read_installed(jspsych)) == len(pins.ASSETS)
-    (tmp_path / "jspsych/css").mkdir(parents=True)
-    (tmp_path / "jspsych/css/jspsych.css").write_text("body {}")
-    with pytest.raises(PonderError, match=r"(?s)not the file of version 8.*npm install jspsych@8"):
-        pins.read_installed(tmp_path)
+@pytest.mark.parametrize("unfilled", ["{{%PROLIFIC_PID%}}", "%SURVEY_CODE%", "${e://Field/id}", "[ID]", " "])
+def test_an_unfilled_id_is_neither_an_id_nor_none(client, folder, unfilled):
+    for path in ("admission", "consent"):
+        assert Person(client).post(path, recruitment_id=unfilled).json()["reason"] == "no_id"
+    Person(client).begin(recruitment_id="ann", study_id=unfilled).rate(1)
+    assert [(row["participant"], row["study_id"]) for row in exported(folder, ids=True)] == [("ann", "")]
+
+
+def test_answers_are_marked_by_what_the_page_showed(folder):
+    def ask(*questions):
+        tables = [f"{{question='{text}', options={options}, answer='yes'}}" for text, options in questions]
+        (folder / "study.toml").write_text(f"comprehension = [{', '.join(tables)}]")
+        return serving(folder)
+
+    with ask(("A?", ["yes", "no"]), ("B?", ["yes", "no"])) as client:
+        (a_yes, a_no), (b_yes, _) = map(json.loads, re.findall(r'"ids": (\[.*?\])', client.get("/").text))
+        person = Person(client)
+        person.post("consent")
+    with ask(("A?", ["yes", "no"]), ("C?", ["yes", "no"])) as person.client:
+        assert "changed" in person.post("comprehension", attempt=1, choices=[a_yes, b_yes]).json()["error"]
+        assert person.state()["attempts"] == 0
+    with ask(("B?", ["no", "maybe", "yes"]), ("A?", ["no", "yes"])) as person.client:
+        tries = [[a_no, b_yes], [a_yes, a_no, b_yes], [a_yes, b_yes]]
+        replies = [person.post("comprehension", attempt=1, choices=choices).json() for choices in tries]
+        assert [reply["passed"] for reply in replies] == [False, False, True]
+
+
+def test_the_return_address_cannot_give_away_the_completion_address(folder):
+    for address, message in [("https://example.org/done", "shown to everyone"), ("done", "a web address")]:
+        (folder / "study.toml").write_text(
+            f"[recruitment]\ncompletion_url = 'https://example.org/done'\nreturn_url = '{address}'"
+        )
+        with pytest.raises(DataError, match=message):
+            study.load(folder)
+
+
+def test_a_place_of_gold_is_stored_with_its_trial(tmp_path):
+    with closing(ResponseStore(tmp_path / "responses.sqlite")) as store:
+        pond = store.keep_pond("none-1", "shape", "wkt", "svg")
+        store.enrol("secret", Recruitment(), [PlannedTrial(pond, "north", "east", 0.1, 2.5)], 1)
+        store.record_response(1, 1, 50, 900)
+        assert [(row["gold_x"], row["gold_y"]) for row in store.plan(1) + store.responses()] == [
+            (0.1, 2.5)
+        ] * 2

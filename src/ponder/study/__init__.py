@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ponder.study.fitting.power import Power, power
     from ponder.study.fitting.strategies import Fit, fit
     from ponder.study.process.curves import Curves
-    from ponder.study.server.export import export
+    from ponder.study.server.export import backup, export
     from ponder.study.server.launch import serve
     from ponder.study.simulation import Simulation, predict, simulate, simulate_trials
     from ponder.study.trials import Trials, read_trials
@@ -23,7 +23,7 @@ _HOMES = {
     "design.folder": ("Study", "load", "new"),
     "fitting.power": ("Power", "power"),
     "fitting.strategies": ("Fit", "fit"),
-    "server.export": ("export",),
+    "server.export": ("backup", "export"),
     "server.launch": ("serve",),
     "simulation": ("Simulation", "predict", "simulate", "simulate_trials"),
     "trials": ("Trials", "read_trials"),
@@ -38,6 +38,7 @@ __all__ = [
     "Study",
     "Trials",
     "analyze",
+    "backup",
     "export",
     "fit",
     "load",

@@ -22,10 +22,24 @@ class Conflict(Exception):
     """A request contradicts what is stored. The message is for the participant."""
 
 
+class TurnedAway(Exception):
+    """Someone cannot enrol. The argument names the text in `study.toml` that tells them why."""
+
+
 class Recruitment(NamedTuple):
     recruitment_id: str | None = None
     study_id: str | None = None
     session_id: str | None = None
+
+
+class PlannedTrial(NamedTuple):
+    """`pond` is an id from `keep_pond`. The gold beetle has a place only if it is shown."""
+
+    pond: int
+    premise: str
+    conclusion: str
+    gold_x: float | None = None
+    gold_y: float | None = None
 
 
 class ResponseStore:
@@ -90,33 +104,26 @@ class ResponseStore:
             query = "SELECT id FROM ponds WHERE name = ? AND shape = ? AND svg = ?"
             return database.execute(query, (name, shape, svg)).fetchone()["id"]
 
-    def enrol(
-        self, secret: str, recruitment: Recruitment, plan: Sequence[tuple[int, tuple[str, str]]], most: float
-    ) -> None:
-        """Add a participant with a plan of pond ids and questions, unless this secret has enrolled."""
+    def check_admission(self, recruitment: Recruitment, most: float) -> None:
+        with self._lock, self._reporting():
+            _check_admission(self._connection, recruitment, most)
+
+    def enrol(self, secret: str, recruitment: Recruitment, plan: Sequence[PlannedTrial], most: float) -> None:
+        """Add a participant with their trials, unless this secret has enrolled."""
         with self._transaction() as database:
-
-            def taken(column: str, value: str | None) -> bool:
-                return bool(
-                    database.execute(f"SELECT 1 FROM participants WHERE {column} = ?", (value,)).fetchall()
-                )
-
-            if taken("secret_hash", _hashed(secret)):
+            query = "SELECT 1 FROM participants WHERE secret_hash = ?"
+            if database.execute(query, (_hashed(secret),)).fetchall():
                 return
-            if taken("recruitment_key", _key(recruitment.recruitment_id)):
-                raise Conflict(
-                    "This id has already begun the study. Please go on in the browser you began in."
-                )
-            if database.execute("SELECT count(*) FROM participants").fetchone()[0] >= most:
-                raise Conflict("Sorry, this study is full.")
+            _check_admission(database, recruitment, most)
             person = database.execute(
                 "INSERT INTO participants (secret_hash, recruitment_id, study_id, session_id,"
                 " recruitment_key) VALUES (?, ?, ?, ?, ?)",
                 (_hashed(secret), *recruitment, _key(recruitment.recruitment_id)),
             ).lastrowid
             database.executemany(
-                "INSERT INTO trials (participant, number, pond, premise, conclusion) VALUES (?, ?, ?, ?, ?)",
-                [(person, number, pond, *pair) for number, (pond, pair) in enumerate(plan, 1)],
+                "INSERT INTO trials (participant, number, pond, premise, conclusion, gold_x, gold_y)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(person, number, *trial) for number, trial in enumerate(plan, 1)],
             )
 
     def participant(self, secret: str) -> sqlite3.Row | None:
@@ -135,7 +142,7 @@ class ResponseStore:
 
     def plan(self, person: int) -> list[sqlite3.Row]:
         return self._rows(
-            "SELECT number, svg, premise, conclusion, response FROM trials JOIN ponds ON ponds.id = pond"
+            "SELECT trials.*, wkt, svg FROM trials JOIN ponds ON ponds.id = pond"
             " WHERE participant = ? ORDER BY number",
             person,
         )
@@ -171,6 +178,18 @@ class ResponseStore:
         return self._rows(
             "SELECT * FROM ponds WHERE id IN (SELECT pond FROM trials WHERE response IS NOT NULL)"
         )
+
+    def copy_to(self, path: Path) -> None:
+        with self._lock, self._reporting(), closing(_connect(path)) as copy:
+            self._connection.backup(copy)
+
+
+def _check_admission(database: sqlite3.Connection, recruitment: Recruitment, most: float) -> None:
+    query = "SELECT 1 FROM participants WHERE recruitment_key = ?"
+    if database.execute(query, (_key(recruitment.recruitment_id),)).fetchall():
+        raise TurnedAway("begun")
+    if database.execute("SELECT count(*) FROM participants").fetchone()[0] >= most:
+        raise TurnedAway("full")
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:

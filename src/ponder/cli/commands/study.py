@@ -11,6 +11,7 @@ _STEPS = {
     "new": "write the settings, 26 ponds and their contact sheet",
     "check": "verify the settings and the ponds' categories, and redraw the contact sheet",
     "serve": "run the experiment for browsers",
+    "backup": "copy the database to a file that only you can read",
     "export": "write the responses as a trials file",
     "simulate": "run process models through the experiment",
     "analyze": "do the paper's analysis, and write a report",
@@ -29,7 +30,7 @@ def configure_study(parser: ArgumentParser) -> None:
     steps = {name: choices.add_parser(name, help=words, description=words) for name, words in _STEPS.items()}
     for step in steps.values():
         step.add_argument("folder", metavar="DIR", type=Path, help="the study's folder")
-    _configure_running(steps["serve"], steps["export"])
+    _configure_running(steps["serve"], steps["backup"], steps["export"])
     _configure_simulating(steps["simulate"], steps["power"])
     for name in ("analyze", "fit"):
         steps[name].add_argument("trials", metavar="TRIALS.csv", type=Path, help="a trials file")
@@ -52,12 +53,17 @@ def configure_study(parser: ArgumentParser) -> None:
         add_json(steps[name])
 
 
-def _configure_running(serve: ArgumentParser, export: ArgumentParser) -> None:
+def _configure_running(serve: ArgumentParser, backup: ArgumentParser, export: ArgumentParser) -> None:
     serve.add_argument("--host", help="the address to listen on (default 127.0.0.1, this computer only)")
     serve.add_argument("--port", metavar="N", type=int, help="default 8800; 0 takes any free port")
-    serve.add_argument("--jspsych", metavar="FOLDER", help="serve jsPsych from this npm install, not the CDN")
+    serve.add_argument(
+        "--jspsych", metavar="FOLDER", help="an npm install of jsPsych (default: npm fetches it once)"
+    )
+    backup.add_argument("-o", "--output", metavar="FILE", help="default: a new file in DIR/backups")
     export.add_argument("-o", "--output", metavar="OUT.csv", help="default: standard output")
-    export.add_argument("--ids", action="store_true", help="keep recruitment ids and the times of responses")
+    export.add_argument(
+        "--ids", action="store_true", help="keep recruitment ids and the times of consent and responses"
+    )
     export.add_argument("--ponds", metavar="FOLDER", help="also write the ponds as they were shown")
 
 

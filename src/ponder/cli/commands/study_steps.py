@@ -43,6 +43,10 @@ def serve(arguments: Namespace) -> None:
     )
 
 
+def backup(arguments: Namespace) -> None:
+    print(f"Wrote {study.backup(arguments.folder, arguments.output)}")
+
+
 def export(arguments: Namespace) -> None:
     people, trials = study.export(
         arguments.folder, arguments.output, ids=arguments.ids, ponds=arguments.ponds

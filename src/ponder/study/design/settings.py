@@ -67,8 +67,12 @@ def _check(settings: StudySettings) -> None:
             raise ValueError(f"design.{name} must be at least 0 and below 50")
     if not settings["recruitment"]["max_participants"] >= 0:
         raise ValueError("recruitment.max_participants cannot be negative")
-    if not re.fullmatch(r"(https?://[^\s/]\S*)?", settings["recruitment"]["completion_url"]):
-        raise ValueError("recruitment.completion_url must be a web address, starting with https://")
+    addresses = {name: settings["recruitment"][name] for name in ("completion_url", "return_url")}
+    for name, address in addresses.items():
+        if not re.fullmatch(r"(https?://[^\s/]\S*)?", address):
+            raise ValueError(f"recruitment.{name} must be a web address, starting with https://")
+    if addresses["return_url"] == addresses["completion_url"] != "":
+        raise ValueError("recruitment.return_url is shown to everyone, so it cannot be the completion_url")
     for name in ("premise", "question"):
         if "{direction}" not in settings["texts"][name]:
             raise ValueError(f"texts.{name} must contain {{direction}}")

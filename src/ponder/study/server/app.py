@@ -24,7 +24,7 @@ from ponder.study.design.folder import Study
 from ponder.study.design.ponds import example_picture
 from ponder.study.server import jspsych
 from ponder.study.server.sessions import Sessions
-from ponder.study.store import Conflict, Recruitment, ResponseStore
+from ponder.study.store import Conflict, Recruitment, ResponseStore, TurnedAway
 from ponder.study.templates import render
 
 _MEDIA_TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -64,7 +64,7 @@ class Consent(_Strict):
 
 class Comprehension(_Strict):
     attempt: int = Field(ge=1, lt=2**31)
-    choices: list[int]
+    choices: list[str] | list[int]
 
 
 class Rating(_Strict):
@@ -74,12 +74,12 @@ class Rating(_Strict):
 
 
 def create_app(study: Study, store: ResponseStore, installed: Mapping[str, bytes]) -> Guard:
-    """`installed` holds jsPsych's files by path. If it is empty, browsers fetch them from the CDN."""
+    """`installed` holds jsPsych's files by path."""
     sessions = Sessions(study, store)
     visitors = RateLimiter(limits.VISITOR_RATE)
     app = FastAPI(openapi_url=None)
     app.include_router(_api(sessions, store, visitors), prefix="/api")
-    _report_errors(app)
+    _report_errors(app, study.settings["texts"])
     pages = _pages(sessions, installed)
 
     @app.api_route("/{path:path}", methods=["GET", "HEAD"])
@@ -90,27 +90,14 @@ def create_app(study: Study, store: ResponseStore, installed: Mapping[str, bytes
         caching = {"cache-control": "max-age=86400"} if path.startswith("jspsych/") else None
         return Response(pages[path], media_type=_MEDIA_TYPES[Path(path).suffix], headers=caching)
 
-    def sources(suffix: str) -> str:
-        remote = [] if installed else [jspsych.CDN + asset.path for asset in jspsych.ASSETS]
-        return " ".join(["'self'", *(address for address in remote if address.endswith(suffix))])
-
     # jsPsych's plugins write inline styles, and its style sheet embeds its font.
-    policy = {
-        "script-src": sources(".js"),
-        "style-src": sources(".css") + " 'unsafe-inline'",
-        "font-src": "data:",
-    }
+    policy = {"style-src": "'self' 'unsafe-inline'", "font-src": "data:"}
     return Guard(app, limits.MAX_REQUEST_BYTES, policy)
 
 
 def _pages(sessions: Sessions, installed: Mapping[str, bytes]) -> dict[str, bytes]:
     """Everything that can be fetched, by path. No request reaches the file system."""
-    page = render(
-        "server/page.html",
-        settings=sessions.public_settings(),
-        assets=jspsych.ASSETS,
-        source="jspsych/" if installed else jspsych.CDN,
-    )
+    page = render("server/page.html", settings=sessions.public_settings(), assets=jspsych.ASSETS)
     own = [file for file in files(__package__).joinpath("static").iterdir() if file.is_file()]
     return {
         "": page.encode(),
@@ -143,6 +130,12 @@ def _api(sessions: Sessions, store: ResponseStore, visitors: RateLimiter) -> API
         return person
 
     Person = Annotated[Row, Depends(participant)]
+
+    @api.post("/admission")
+    def admission(body: Consent, request: Request) -> dict[str, bool]:
+        _limit_rate(visitors, _address(request))
+        sessions.check_admission(Recruitment(**body.model_dump()))
+        return {"admitted": True}
 
     @api.post("/consent")
     def consent(body: Consent, request: Request, secret: Secret) -> dict[str, object]:
@@ -178,7 +171,7 @@ def _limit_rate(limiter: RateLimiter, caller: Hashable) -> None:
         raise HTTPException(429, "Too many requests. Please wait a moment.", {"retry-after": "1"})
 
 
-def _report_errors(app: FastAPI) -> None:
+def _report_errors(app: FastAPI, texts: Mapping[str, str]) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
@@ -186,6 +179,10 @@ def _report_errors(app: FastAPI) -> None:
     @app.exception_handler(Conflict)
     async def conflict(request: Request, error: Conflict) -> Response:
         return JSONResponse({"error": str(error)}, 409)
+
+    @app.exception_handler(TurnedAway)
+    async def turned_away(request: Request, error: TurnedAway) -> Response:
+        return JSONResponse({"error": texts[str(error)], "reason": str(error)}, 409)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:

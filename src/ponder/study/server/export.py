@@ -1,10 +1,11 @@
-"""From the database to a tidy trials file."""
+"""From the database to a tidy trials file, or to a backup."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from sqlite3 import Row
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from ponder.core.documents.labels import counted
 from ponder.errors import DataError, Place, listing
 from ponder.formats.spreadsheet import open_sheet, writing_sheet
-from ponder.runtime.atomic import write_atomically
+from ponder.runtime.atomic import replacing, write_atomically
 from ponder.runtime.inputs import inspecting_output, keeping_inputs
 from ponder.study.design.folder import DATABASE, note_study
 from ponder.study.store import ResponseStore
@@ -46,13 +47,9 @@ def export(
     folder for the rocks and pictures as they were shown. It reads only the database, at any time, and
     replaces no trials file that holds more than it would write.
     """
-    database = Path(folder, DATABASE)
-    if not database.is_file():
-        raise DataError(f"there is no {DATABASE}", Place(file=str(folder)), "`ponder study serve` makes it")
-    note_study(Path(folder))
     if ponds is not None and Path(ponds).resolve() == Path(folder, "ponds").resolve():
         raise DataError("the study's own ponds are here", Place(file=str(ponds)), "name another folder")
-    with closing(ResponseStore(database, snapshot=True)) as store:
+    with _snapshot(folder) as store:
         responses, shown = store.responses(), store.shown_ponds()
     header = [*COLUMNS, *_FURTHER, *(_IDENTIFYING if ids else ())]
     rows = [_cells(row, rock, ids) for row, rock in zip(responses, _rocks(responses, shown))]
@@ -62,7 +59,7 @@ def export(
             Place(file=str(output)),
             "export to another file, or remove this one first",
         )
-    with writing_sheet(output, header) as out:
+    with writing_sheet(output, header, private=ids) as out:
         out.write_rows(rows)
     if ponds is not None:
         Path(ponds).mkdir(parents=True, exist_ok=True)
@@ -70,6 +67,32 @@ def export(
             for kind in ("wkt", "svg"):
                 write_atomically(Path(ponds, f"{stem}.{kind}"), pond[kind])
     return Exported(len({row["participant"] for row in responses}), len(responses))
+
+
+@keeping_inputs()
+def backup(folder: str | PathLike[str], output: str | PathLike[str] | None = None) -> Path:
+    """Copy the database in a study's `folder` to a new file that only its owner can read, and return its
+    path.
+
+    That is `output`, or else a file in the study's `backups` that is named by the time. The study may be
+    running.
+    """
+    with _snapshot(folder) as store:
+        if output is None:
+            output = Path(folder, "backups", f"responses-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.sqlite")
+            output.parent.mkdir(mode=0o700, exist_ok=True)
+        if Path(output).exists():
+            raise DataError("a backup replaces nothing", Place(file=str(output)), "name a new file")
+        with replacing(output, private=True) as scratch:
+            store.copy_to(scratch)
+    return Path(output)
+
+
+def _snapshot(folder: str | PathLike[str]) -> closing[ResponseStore]:
+    if not Path(folder, DATABASE).is_file():
+        raise DataError(f"there is no {DATABASE}", Place(file=str(folder)), "`ponder study serve` makes it")
+    note_study(Path(folder))
+    return closing(ResponseStore(Path(folder, DATABASE), snapshot=True))
 
 
 def _loss(path: Path, header: list[str], rows: list[list[str]]) -> str:

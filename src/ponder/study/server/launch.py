@@ -10,7 +10,7 @@ from pathlib import Path
 from ponder.runtime import server as serving
 from ponder.runtime.extras import require
 from ponder.study.design.folder import DATABASE, Study
-from ponder.study.server.jspsych import read_installed
+from ponder.study.server.jspsych import read_cached, read_installed
 from ponder.study.store import ResponseStore
 
 DEFAULT_PORT = 8800
@@ -26,11 +26,12 @@ def serve(
 ) -> None:
     """Serve a `study` at this `host` and `port` until interrupted. `announce` is called with its address.
 
-    `jspsych` is the folder of an npm install to serve jsPsych from, in place of the CDN.
+    `jspsych` is the folder of an npm install to serve jsPsych from. Without it, npm fetches jsPsych once
+    into the user's cache.
     """
     require("fastapi", "study")
     from ponder.study.server.app import create_app
 
-    installed = {} if jspsych is None else read_installed(Path(jspsych))
+    installed = read_cached() if jspsych is None else read_installed(Path(jspsych))
     with closing(ResponseStore(study.folder / DATABASE)) as store:
         serving.serve(create_app(study, store, installed), host, port, announce, "study")

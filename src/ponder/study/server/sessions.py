@@ -6,19 +6,25 @@ completion address only at the end.
 
 from __future__ import annotations
 
+import hashlib
 import random
+import re
 from collections.abc import Mapping, Sequence
 from sqlite3 import Row
 
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import PAIRS, Pair, catch_pair
-from ponder.study.store import Conflict, Recruitment, ResponseStore
+from ponder.study.design.ponds import PAIRS, catch_pair
+from ponder.study.store import Conflict, PlannedTrial, Recruitment, ResponseStore, TurnedAway
+
+# What a recruiter leaves in a link that it has not filled in, such as {{%PROLIFIC_PID%}} or %SURVEY_CODE%.
+_UNFILLED = re.compile(r"\{.*\}|^(%.*%|\[.*\]|<.*>|\s*)$")
 
 
 class Sessions:
     def __init__(self, study: Study, store: ResponseStore) -> None:
         self._study = study
         self._settings = study.settings
+        self._rules = study.settings["recruitment"]
         self._store = store
         self._random = random.SystemRandom()
         self._ids = {
@@ -31,28 +37,40 @@ class Sessions:
         return {
             **{name: settings[name] for name in ("title", "consent", "texts", "directions")},
             "show_value": settings["design"]["show_value"],
+            "return_url": settings["recruitment"]["return_url"],
             "comprehension": [
-                {"question": item["question"], "options": item["options"]}
+                {
+                    "question": item["question"],
+                    "options": item["options"],
+                    "ids": [_option_id(item["question"], option) for option in item["options"]],
+                }
                 for item in settings["comprehension"]
             ],
         }
 
-    def enrol(self, secret: str, recruitment: Recruitment) -> None:
-        rules = self._settings["recruitment"]
-        if rules["require_id"] and not recruitment.recruitment_id:
-            raise Conflict("Please open this study through the link that you were given.")
-        self._store.enrol(secret, recruitment, self._plan(), rules["max_participants"])
+    def check_admission(self, recruitment: Recruitment) -> None:
+        self._store.check_admission(self._checked(recruitment), self._rules["max_participants"])
 
-    def _plan(self) -> list[tuple[int, Pair]]:
-        plan = [(self._ids[pond.name], self._random.choice(PAIRS)) for pond in self._study.rated_ponds]
+    def enrol(self, secret: str, recruitment: Recruitment) -> None:
+        self._store.enrol(secret, self._checked(recruitment), self._plan(), self._rules["max_participants"])
+
+    def _checked(self, given: Recruitment) -> Recruitment:
+        """The ids that are usable. Someone whose link was meant to hold an id is never taken to have none."""
+        usable = Recruitment(*(None if _UNFILLED.search(value or "") else value for value in given))
+        if not usable.recruitment_id and (self._rules["require_id"] or given.recruitment_id is not None):
+            raise TurnedAway("no_id")
+        return usable
+
+    def _plan(self) -> list[PlannedTrial]:
+        questions = [(pond, self._random.choice(PAIRS)) for pond in self._study.rated_ponds]
         if self._settings["design"]["shuffle"]:
-            self._random.shuffle(plan)
-        catches = enumerate(self._study.catch_ponds)
-        return plan + [(self._ids[pond.name], catch_pair(position)) for position, pond in catches]
+            self._random.shuffle(questions)
+        questions += [(pond, catch_pair(position)) for position, pond in enumerate(self._study.catch_ponds)]
+        return [PlannedTrial(self._ids[pond.name], *pair) for pond, pair in questions]
 
     def state(self, person: Row) -> dict[str, object]:
         """What the page needs to carry on from where this participant is."""
-        if not self._may_rate(person):
+        if not person["passed"]:
             return {"passed": False, "attempts": person["attempts"]}
         plan = self._store.plan(person["id"])
         remaining = [
@@ -62,17 +80,30 @@ class Sessions:
         ]
         state: dict[str, object] = {"passed": True, "total": len(plan), "remaining": remaining}
         if not remaining:
-            state["completion_url"] = self._settings["recruitment"]["completion_url"]
+            state["completion_url"] = self._rules["completion_url"]
         return state
 
-    def _may_rate(self, person: Row) -> bool:
-        return bool(person["passed"]) or not self._settings["comprehension"]
-
-    def check_comprehension(self, person: Row, attempt: int, choices: Sequence[int]) -> None:
-        right = [item["options"].index(item["answer"]) for item in self._settings["comprehension"]]
-        self._store.record_attempt(person["id"], attempt, list(choices) == right)
+    def check_comprehension(self, person: Row, attempt: int, choices: Sequence[str] | Sequence[int]) -> None:
+        """`choices` are the ids of options. A page of version 1 that is still open sends their positions."""
+        questions = self._settings["comprehension"]
+        if choices and isinstance(choices[0], int):
+            passed = list(choices) == [item["options"].index(item["answer"]) for item in questions]
+        else:
+            chosen = [
+                {option for option in item["options"] if _option_id(item["question"], option) in choices}
+                for item in questions
+            ]
+            if not all(chosen):
+                raise Conflict(self._settings["texts"]["changed"])
+            passed = chosen == [{item["answer"]} for item in questions]
+        self._store.record_attempt(person["id"], attempt if questions else 0, passed)
 
     def respond(self, person: Row, rating: Mapping[str, int]) -> None:
-        if not self._may_rate(person):
+        if self._settings["comprehension"] and not person["passed"]:
             raise Conflict("Please answer the questions about the introduction first.")
         self._store.record_response(person["id"], **rating)
+
+
+def _option_id(question: str, option: str) -> str:
+    """A short name for an option that does not depend on the order of options or of questions."""
+    return hashlib.sha256(repr((question, option)).encode()).hexdigest()[:8]

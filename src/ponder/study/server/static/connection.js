@@ -1,26 +1,19 @@
-// Talks to the server. A response waits in the browser's storage until the server has acknowledged it.
+// Talks to the server. A rating waits in the browser's storage until the server has acknowledged it.
+
+import * as storage from "./storage.js";
 
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 4000;
 const TIMEOUT_MS = 20000;
+const UNKNOWN_SECRET = 401;
+const REFUSALS = [UNKNOWN_SECRET, 409, 413, 422];
 
 // The server understood and said no, so asking again would not help.
-export class Refusal extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status;
+class Refusal extends Error {
+  constructor(status, { error, reason }) {
+    super(error);
+    Object.assign(this, { status, reason });
   }
-}
-
-function recruitmentFromAddress() {
-  const parameters = new URLSearchParams(location.search);
-  // Prolific leaves a placeholder such as {{%PROLIFIC_PID%}} in a link that it has not filled in.
-  const read = (name) => parameters.get(name)?.trim().replace(/^\{\{.*\}\}$/, "") || null;
-  return {
-    recruitment_id: read("PROLIFIC_PID") ?? read("participant"),
-    study_id: read("STUDY_ID"),
-    session_id: read("SESSION_ID"),
-  };
 }
 
 function newSecret() {
@@ -29,33 +22,57 @@ function newSecret() {
 }
 
 export class Connection {
-  #recruitment = recruitmentFromAddress();
-  #key = `ponder-study ${location.pathname} ${this.#recruitment.recruitment_id ?? ""}`;
-  #saved = this.#load() ?? { secret: null, outbox: [] };
-  #sending = Promise.resolve();
+  // Called when this tab's ponds are no longer the participant's next ones, with any error that ends the study.
+  onOvertaken = () => {};
+  #recruitment;
+  #id;
+  #secret;
   #showOffline;
+  #sending = Promise.resolve();
 
-  constructor(showOffline) {
+  constructor(recruitment, showOffline) {
+    storage.migrate();
+    this.#recruitment = recruitment;
+    this.#id = recruitment.recruitment_id ?? "";
+    // An id that was left empty is a broken link, and no claim on the secret of someone who had no id.
+    this.#secret = recruitment.recruitment_id === "" ? undefined : storage.secretOf(this.#id);
     this.#showOffline = showOffline;
+    storage.watchOtherTabs((secret) => secret === this.#secret && this.onOvertaken());
   }
 
   // The participant's state, or null for someone who has yet to consent.
   async resume() {
-    if (!this.#saved.secret) return null;
+    await this.flush();
+    if (!this.#secret) return null;
     try {
-      await this.#flush();
       return await this.#call("state");
-    } catch (error) {
-      if (error.status !== 401) throw error;
+    } catch (refusal) {
+      if (refusal.status !== UNKNOWN_SECRET) throw refusal;
       return null;
+    }
+  }
+
+  // Throws if consent would be refused. The request holds only the link's ids, so a malformed one is a bad link.
+  async checkAdmission() {
+    try {
+      await this.#call("admission", this.#recruitment);
+    } catch (refusal) {
+      refusal.reason ??= "no_id";
+      throw refusal;
     }
   }
 
   // The secret is saved before it is sent, so that a lost reply cannot lock the participant out.
   consent() {
-    this.#saved = { secret: this.#load()?.secret ?? this.#saved.secret ?? newSecret(), outbox: [] };
-    this.#save();
+    const latest = storage.secretOf(this.#id);
+    const begunInOtherTab = this.#id && latest && latest !== this.#secret;
+    this.#secret = begunInOtherTab ? latest : newSecret();
+    storage.keepSecret(this.#id, this.#secret);
     return this.#call("consent", this.#recruitment);
+  }
+
+  forgetParticipant() {
+    if (storage.secretOf(this.#id) === this.#secret) storage.forgetSecret(this.#id);
   }
 
   answerComprehension(attempt, choices) {
@@ -63,70 +80,59 @@ export class Connection {
   }
 
   respond(rating) {
-    this.#saved.outbox.push(rating);
-    this.#save();
-    return this.#flush();
+    if (storage.queuedRatings(this.#secret).some(({ number }) => number === rating.number)) {
+      this.onOvertaken();
+    } else {
+      storage.queueRating(this.#secret, rating);
+      this.flush();
+    }
   }
 
-  #flush() {
-    this.#sending = this.#sending.catch(() => {}).then(() => this.#emptyOutbox());
+  // Sends the ratings of everyone who has used this browser, since they may never come back to it.
+  flush() {
+    this.#sending = this.#sending.then(async () => {
+      for (const secret of storage.secretsWithRatings()) await this.#sendQueue(secret);
+    });
     return this.#sending;
   }
 
-  async #emptyOutbox() {
-    const { outbox } = this.#saved;
-    while (outbox.length) {
+  async #sendQueue(secret) {
+    for (const rating of storage.queuedRatings(secret)) {
       try {
-        await this.#call("responses", outbox[0]);
-      } catch (error) {
-        // Another tab answered this trial first, and its response stands.
-        if (error.status !== 409) throw error;
+        await this.#call("responses", rating, secret);
+      } catch (refusal) {
+        const isUnknown = refusal.status === UNKNOWN_SECRET;
+        if (secret === this.#secret) this.onOvertaken(isUnknown ? refusal : null);
+        // The ratings are kept, in case the database that knows this participant comes back.
+        if (isUnknown) return;
       }
-      outbox.shift();
-      this.#save();
+      storage.dropRating(secret, rating);
     }
   }
 
-  async #call(path, body) {
+  async #call(path, body, secret = this.#secret) {
     for (let wait = FIRST_WAIT_MS; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
-      const reply = await this.#try(path, body);
+      const reply = await request(path, body, secret);
       this.#showOffline(!reply);
       if (reply?.ok) return reply.content;
-      if (reply) throw new Refusal(reply.status, reply.content.error);
+      if (reply) throw new Refusal(reply.status, reply.content);
       await new Promise((resolve) => setTimeout(resolve, wait * (0.5 + Math.random())));
     }
   }
+}
 
-  // The server's reply, or null if the request is worth sending again.
-  async #try(path, body) {
-    try {
-      const reply = await fetch(`api/${path}`, {
-        method: body ? "POST" : "GET",
-        headers: { authorization: `Bearer ${this.#saved.secret}`, "content-type": "application/json" },
-        body: body && JSON.stringify(body),
-        signal: AbortSignal.timeout?.(TIMEOUT_MS),
-      });
-      if (!reply.ok && ![401, 409, 413, 422].includes(reply.status)) return null;
-      return { ok: reply.ok, status: reply.status, content: await reply.json() };
-    } catch {
-      return null;
-    }
-  }
-
-  // Where storage is blocked the study still runs, though it cannot outlive the page.
-  #load() {
-    try {
-      return JSON.parse(localStorage.getItem(this.#key));
-    } catch {
-      return null;
-    }
-  }
-
-  #save() {
-    try {
-      localStorage.setItem(this.#key, JSON.stringify(this.#saved));
-    } catch (error) {
-      console.warn("Progress cannot be kept across a reload.", error);
-    }
+// The server's reply, or null if the request is worth sending again.
+async function request(path, body, secret) {
+  try {
+    const reply = await fetch(`api/${path}`, {
+      method: body ? "POST" : "GET",
+      headers: { "content-type": "application/json", ...(secret && { authorization: `Bearer ${secret}` }) },
+      body: body && JSON.stringify(body),
+      signal: AbortSignal.timeout?.(TIMEOUT_MS),
+    });
+    if (!reply.ok && !REFUSALS.includes(reply.status)) return null;
+    return { ok: reply.ok, status: reply.status, content: await reply.json() };
+  } catch {
+    return null;
   }
 }

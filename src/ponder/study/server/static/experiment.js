@@ -1,105 +1,151 @@
-// The procedure, as a jsPsych timeline that starts wherever the server says this participant is.
+// The procedure: consent, the introduction and the ponds, from wherever the server says this participant is.
 
 import { Connection } from "./connection.js";
-import { removeStartingPosition } from "./scale.js";
-import { escaped, farewell, introduction, notice, settings, stimulus } from "./screens.js";
+import { hasId, isFromProlific, recruitment, reopenWithId } from "./link.js";
+import { buildScale } from "./scale.js";
+import { button, escaped, idForm, introduction, link, notice, settings, stimulus, waiting } from "./screens.js";
 
 const REDIRECT_AFTER_MS = 1500;
 const { consent, texts } = settings;
 const display = document.getElementById("experiment");
-const connection = new Connection((offline) => (document.getElementById("offline").hidden = !offline));
+const connection = new Connection(recruitment, (offline) => (document.getElementById("offline").hidden = !offline));
 
-let jsPsych;
-let state = null;
-let failure = null;
+class Declined extends Error {}
 
-function show(markup) {
-  display.innerHTML = `<div class="card">${markup}</div>`;
+function show(...parts) {
+  display.innerHTML = `<div class="card">${parts.join("")}</div>`;
+  scrollTo(0, 0);
 }
 
-function fail(error) {
-  failure = error;
-  jsPsych.abortExperiment();
+function startJsPsych() {
+  display.replaceChildren();
+  return initJsPsych({ display_element: display, on_trial_start: () => scrollTo(0, 0) });
 }
 
-// jsPsych waits for a trial's on_finish, so the next screen can depend on the server's reply.
-function update(request) {
-  return request.then((reply) => (state = reply), fail);
+// Runs one jsPsych trial, and gives its data.
+async function present(trial) {
+  const jsPsych = startJsPsych();
+  await jsPsych.run([trial]);
+  show(waiting(texts.loading));
+  return jsPsych.data.get().values()[0];
 }
 
-function consentForm() {
-  return {
-    conditional_function: () => state === null,
-    timeline: [
-      {
-        type: jsPsychHtmlButtonResponse,
-        stimulus: notice(consent.text),
-        choices: [consent.agree, consent.decline].map(escaped),
-        button_layout: "flex",
-        on_finish: ({ response }) =>
-          response === 0 ? update(connection.consent()) : fail(new Error(consent.declined)),
-      },
-    ],
+// Gives the label of the button that was pressed.
+async function ask(text, ...labels) {
+  const { response } = await present({
+    type: jsPsychHtmlButtonResponse,
+    stimulus: notice(text),
+    choices: labels.map(escaped),
+    button_layout: "flex",
+  });
+  return labels[response];
+}
+
+// Each of the next three steps gives the participant's state after it.
+
+async function enrol() {
+  await connection.checkAdmission();
+  if ((await ask(consent.text, consent.agree, consent.decline)) !== consent.agree) throw new Declined();
+  return connection.consent();
+}
+
+async function introduce({ attempts }) {
+  const { response_index: chosen } = await present({
+    type: jsPsychSurveyMultiChoice,
+    preamble: introduction(attempts > 0),
+    questions: settings.comprehension.map(({ question, options }) => ({
+      prompt: escaped(question),
+      options: options.map(escaped),
+      required: true,
+    })),
+    button_label: escaped(texts.next),
+  });
+  const choices = settings.comprehension.map(({ ids }, position) => ids[chosen[position]]);
+  return connection.answerComprehension(attempts + 1, choices);
+}
+
+async function ratePonds({ remaining, total }) {
+  const jsPsych = startJsPsych();
+  let isOvertaken = false;
+  let failure;
+  connection.onOvertaken = (error) => {
+    failure ??= error;
+    isOvertaken = true;
+    jsPsych.abortExperiment();
   };
+  await jsPsych.run(
+    remaining.map((trial) => ({
+      type: jsPsychHtmlSliderResponse,
+      stimulus: stimulus(trial, total),
+      labels: [texts.low, texts.high].map(escaped),
+      button_label: escaped(texts.next),
+      on_load: () => buildScale(display, settings.show_value),
+      on_finish: ({ response, rt }) => {
+        // A trial that was aborted has no response.
+        if (response !== undefined) connection.respond({ number: trial.number, response, milliseconds: rt });
+      },
+    })),
+  );
+  show(waiting(texts.saving));
+  if (!isOvertaken) await connection.flush();
+  if (failure) throw failure;
+  if (isOvertaken) await ask(texts.elsewhere, texts.resume);
+  return connection.resume();
 }
 
-function comprehensionCheck() {
-  const unfinished = () => !state.passed;
-  return {
-    conditional_function: unfinished,
-    loop_function: unfinished,
-    timeline: [
-      {
-        type: jsPsychSurveyMultiChoice,
-        preamble: () => introduction(state.attempts > 0),
-        questions: settings.comprehension.map(({ question, options }) => ({
-          prompt: escaped(question),
-          options: options.map(escaped),
-          required: true,
-        })),
-        button_label: escaped(texts.next),
-        on_load: () => scrollTo(0, 0),
-        on_finish: (data) => update(connection.answerComprehension(state.attempts + 1, data.response_index)),
-      },
-    ],
-  };
+function sendTo(address) {
+  if (address) setTimeout(() => location.assign(address), REDIRECT_AFTER_MS);
 }
 
-function ratings() {
-  const unfinished = () => state.remaining.length > 0;
-  return {
-    conditional_function: unfinished,
-    loop_function: unfinished,
-    timeline: [
-      {
-        type: jsPsychHtmlSliderResponse,
-        stimulus: () => stimulus(state.remaining[0], state.total),
-        labels: [`<b>0</b>${escaped(texts.low)}`, `<b>100</b>${escaped(texts.high)}`],
-        button_label: escaped(texts.next),
-        on_load: () => {
-          scrollTo(0, 0);
-          removeStartingPosition(display, settings.show_value);
-        },
-        on_finish: ({ response, rt }) => {
-          const { number } = state.remaining.shift();
-          connection.respond({ number, response, milliseconds: rt }).catch(fail);
-        },
-      },
-    ],
-  };
+// Without an id, whoever is at this computer next needs a way to begin.
+function showThanks(completionUrl) {
+  show(notice(texts.thanks), link(completionUrl, texts.leave), hasId ? "" : button(texts.start_new));
+  display.querySelector("button")?.addEventListener("click", () => {
+    connection.forgetParticipant();
+    location.reload();
+  });
+}
+
+function wayBack() {
+  if (settings.return_url) return link(settings.return_url, texts.go_back);
+  return isFromProlific ? `<p>${escaped(texts.return_submission)}</p>` : "";
+}
+
+function showDeclined() {
+  show(notice(consent.declined), wayBack(), button(texts.start_again));
+  display.querySelector("button").addEventListener("click", () => location.reload());
+  sendTo(settings.return_url);
+}
+
+function showRefusal({ message, reason }) {
+  const needsId = reason === "no_id";
+  show(notice(texts[reason] ?? message), needsId ? idForm() : button(texts.start_again), reason ? wayBack() : "");
+  if (!needsId) return display.querySelector("button").addEventListener("click", () => location.reload());
+  display.querySelector("form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    reopenWithId(display.querySelector("input").value);
+  });
+}
+
+function isFinished(state) {
+  return state?.remaining?.length === 0;
 }
 
 async function run() {
-  if (!window.initJsPsych) throw new Error("The study could not be loaded. Please reload this page.");
-  state = await connection.resume();
-  jsPsych = initJsPsych({ display_element: display });
-  await jsPsych.run([consentForm(), comprehensionCheck(), ratings()]);
-  if (failure) throw failure;
-  show(notice(texts.saving));
-  state = await connection.resume();
-  if (state?.completion_url === undefined) return location.reload();
-  show(farewell(state.completion_url));
-  if (state.completion_url) setTimeout(() => location.assign(state.completion_url), REDIRECT_AFTER_MS);
+  if (!window.initJsPsych) throw new Error("The study could not be loaded.");
+  let state = await connection.resume();
+  // With no id in the link, this may be someone else at the same computer.
+  const mayBeAnother = state && !hasId;
+  if (mayBeAnother && !isFinished(state)) {
+    if ((await ask(texts.unfinished, texts.resume, texts.start_new)) !== texts.resume) state = null;
+  }
+  const finishedEarlier = isFinished(state);
+  while (!isFinished(state)) {
+    if (!state) state = await enrol();
+    else state = await (state.passed ? ratePonds(state) : introduce(state));
+  }
+  showThanks(state.completion_url);
+  if (!(mayBeAnother && finishedEarlier)) sendTo(state.completion_url);
 }
 
-run().catch((error) => show(notice(error.message)));
+run().catch((error) => (error instanceof Declined ? showDeclined() : showRefusal(error)));

@@ -2,14 +2,15 @@
 // manufacture the very result that the study looks for.
 
 const HANDLE_PX = 28;
+const MOVING_KEYS = /^(Arrow|Page|Home|End)/;
 
-export function removeStartingPosition(display, showValue) {
+export function buildScale(display, showValue) {
   const slider = display.querySelector("input[type=range]");
   const button = display.querySelector("button");
   const readout = display.querySelector("output");
   slider.classList.add("unplaced");
-  slider.setAttribute("aria-labelledby", "question");
-  slider.setAttribute("aria-valuetext", readout.textContent);
+  slider.setAttribute("aria-labelledby", "premise question");
+  slider.setAttribute("aria-valuetext", display.querySelector("#hint").textContent);
   // The keyboard has to start somewhere, and a random place favours no answer.
   slider.value = Math.floor(Math.random() * 101);
   button.disabled = true;
@@ -17,7 +18,7 @@ export function removeStartingPosition(display, showValue) {
   function show() {
     slider.classList.remove("unplaced");
     slider.removeAttribute("aria-valuetext");
-    readout.classList.add("placed");
+    readout.parentElement.classList.add("placed");
     readout.textContent = showValue ? slider.value : "";
     button.disabled = false;
   }
@@ -30,8 +31,9 @@ export function removeStartingPosition(display, showValue) {
   }
 
   const surface = Object.assign(document.createElement("section"), { className: "surface" });
+  surface.innerHTML = `<b class="numeral low">0</b><b class="numeral high">100</b>`;
   slider.replaceWith(surface);
-  surface.append(slider);
+  surface.prepend(slider);
   surface.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     surface.setPointerCapture(event.pointerId);
@@ -42,4 +44,7 @@ export function removeStartingPosition(display, showValue) {
   });
   surface.addEventListener("click", () => slider.focus({ preventScroll: true }));
   slider.addEventListener("input", show);
+  // A key that pushes the handle against an end changes nothing, so there is no input event.
+  slider.addEventListener("keydown", ({ key }) => MOVING_KEYS.test(key) && show());
+  slider.focus({ preventScroll: true });
 }

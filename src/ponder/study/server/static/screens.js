@@ -2,6 +2,7 @@
 
 export const settings = JSON.parse(document.getElementById("settings").textContent);
 const { texts, directions } = settings;
+const SHORT_WORD = 5; // letters that fit beside the pond on a phone
 
 export function escaped(text) {
   return String(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -16,7 +17,10 @@ function sentence(template, direction) {
 }
 
 function pond(source, description) {
-  const labels = Object.entries(directions).map(([side, word]) => `<span class="${side}">${escaped(word)}</span>`);
+  const length = Math.max(directions.west.length, directions.east.length) > SHORT_WORD ? "long" : "";
+  const labels = Object.entries(directions).map(
+    ([side, word]) => `<span class="${side} ${length}">${escaped(word)}</span>`,
+  );
   return `<div class="pond">${labels.join("")}<img src="${escaped(source)}" alt="${description}"></div>`;
 }
 
@@ -25,12 +29,11 @@ export function notice(text) {
 }
 
 export function introduction(isRetry) {
-  const prompt = isRetry
-    ? `<p class="retry" role="alert">${escaped(texts.retry)}</p>`
-    : "";
+  const prompt = isRetry ? `<p class="retry" role="alert">${escaped(texts.retry)}</p>` : "";
+  const heading = settings.comprehension.length ? `<h2>${escaped(texts.comprehension)}</h2>` : "";
   return `${prompt}${notice(texts.introduction)}
     ${pond("static/example.svg", "A pond with a blue beetle and a gold beetle on its rock")}
-    <h2>${escaped(texts.comprehension)}</h2>`;
+    ${heading}`;
 }
 
 export function stimulus(trial, total) {
@@ -39,10 +42,24 @@ export function stimulus(trial, total) {
     ${pond(`data:image/svg+xml,${encodeURIComponent(trial.svg)}`, "A square pond with grey rock, from above")}
     <p id="premise">${sentence(texts.premise, trial.premise)}</p>
     <p id="question">${sentence(texts.question, trial.conclusion)}</p>
-    <output>${escaped(texts.hint)}</output>`;
+    <div class="readout"><p id="hint">${escaped(texts.hint)}</p><output></output></div>`;
 }
 
-export function farewell(address) {
-  const link = address ? `<a class="jspsych-btn" href="${escaped(address)}">${escaped(texts.leave)}</a>` : "";
-  return notice(texts.thanks) + link;
+export function waiting(text) {
+  return `<p class="waiting" role="status">${escaped(text)}</p>`;
+}
+
+export function link(address, label) {
+  return address ? `<a class="jspsych-btn" href="${escaped(address)}">${escaped(label)}</a>` : "";
+}
+
+export function button(label) {
+  return `<button class="jspsych-btn secondary">${escaped(label)}</button>`;
+}
+
+export function idForm() {
+  return `<form class="identity">
+      <label>${escaped(texts.your_id)} <input required autocomplete="off" autocapitalize="none"></label>
+      <button class="jspsych-btn">${escaped(texts.next)}</button>
+    </form>`;
 }
