@@ -146,7 +146,7 @@ class _TrialsReader:
                 continue  # Other software logs its instruction screens too.
             if rock:
                 self.rocks.setdefault(shape.casefold(), rock)
-            if trial == "1" and FINGERPRINT.fullmatch(shape):
+            if trial in ("1", "1.0", "1,0") and FINGERPRINT.fullmatch(shape):
                 self.enrolled.add(name)
             try:
                 key = (
