@@ -14,6 +14,7 @@ from ponder.core.model.dirichlet import dirichlet_of
 from ponder.errors import ModelError, PonderError, listing
 from ponder.formats import Foreign
 from ponder.formats.plain_tables import plain_table
+from ponder.formats.rows import sums_to_one
 from ponder.formats.tables import read_table
 from ponder.inference.solver import Solver
 
@@ -77,6 +78,10 @@ def with_table(spec: Spec, name: str, table: Foreign, parents: Iterable[str] | N
             return spec
         if same.any() and before.weights.dtype == object:
             cpd = Table(before.parents, np.where(same, before.fractions, cpd.fractions))
+        elif cpd.weights.dtype != object and sums_to_one(before.weights):
+            cpd = Table(before.parents, np.where(same, before.weights.astype(float), cpd.weights))
+    if isinstance(variable.cpd, NoisyMax):
+        notices.append(f"{show_name(variable.name)} is now a full table, and no longer a noisy-MAX")
     return _with_cpd(spec, variable.name, cpd, notices)
 
 
@@ -88,7 +93,11 @@ def with_link(spec: Spec, parent: str, child: str) -> Spec:
     cause = require_states(spec.variable(parent))
     parent, child = cause.name, spec.variable(child).name
     if child in spec.ancestors([parent]) and not isinstance(spec[child].cpd, Joint):
-        raise ModelError(f"a link from {show_name(parent)} to {show_name(child)} would make a cycle")
+        cycle = " → ".join(map(show_name, (*_path(spec, child, parent), child)))
+        raise ModelError(
+            f"a link from {show_name(parent)} to {show_name(child)} would make a cycle",
+            hint=f"it would be {cycle}",
+        )
     cpd = _linkable(spec, child)
     if parent in cpd.parents:
         raise ModelError(f"{show_name(parent)} is already a parent of {show_name(child)}")
@@ -102,6 +111,17 @@ def with_link(spec: Spec, parent: str, child: str) -> Spec:
     else:
         cpd = Choice(parents)
     return _still_unfilled(spec, _with_cpd(spec, child, cpd))
+
+
+def _path(spec: Spec, start: str, end: str) -> tuple[str, ...]:
+    """The visible variables on a shortest path of links. Those that are drawn together need no link."""
+    paths: dict[str, tuple[str, ...]] = {start: (start,)}
+    for name in (reached := [start]):
+        for child in spec.children[name]:
+            if child not in paths:
+                paths[child] = paths[name] if spec[child].hidden else (*paths[name], child)
+                reached.append(child)
+    return paths.get(end, (start, end))
 
 
 def _linkable(spec: Spec, name: str) -> Choice | NoisyMax | Table:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 from ponder.core.expressions import (
     Call,
     Const,
     Expr,
+    Intervention,
     Is,
     Level,
+    Likelihood,
     Lookup,
+    Premise,
     Question,
     State,
     Var,
@@ -163,8 +167,21 @@ class Renaming:
             return replace(utility, parents=self._all(utility.parents))
         return replace(utility, expression=self._in(utility.expression))
 
+    def premise(self, premise: Premise) -> Premise:
+        return Premise(
+            tuple(map(self._in, premise.findings)),
+            tuple(
+                Likelihood(self.name(name), self._states(name, states), weights)
+                for name, states, weights in premise.likelihoods
+            ),
+            tuple(
+                Intervention(self.name(name), self._states(name, (cast(State, value),))[0])
+                for name, value in premise.interventions
+            ),
+        )
+
     def question(self, question: Question) -> Question:
-        premise = question.premise._replace(findings=tuple(map(self._in, question.premise.findings)))
+        premise = self.premise(question.premise)
         return question._replace(targets=tuple(map(self._in, question.targets)), premise=premise)
 
     def applied(self) -> Spec:

@@ -10,7 +10,7 @@ from itertools import product
 from ponder.analysis.edit.edits import with_variables
 from ponder.analysis.edit.likeness import alike
 from ponder.analysis.edit.renaming import Renaming
-from ponder.analysis.edit.words import reworded, spliced
+from ponder.analysis.edit.words import last_token, reworded, spliced
 from ponder.core.expressions import show_exactly, show_name
 from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.model import Dealt, Joint, Spec, jointly_drawn
@@ -19,7 +19,7 @@ from ponder.formats import prob
 from ponder.formats.tokens import has_comment, quoted
 from ponder.inference.normalisation import normalised
 from ponder.language import parse_model, parse_question, syntax
-from ponder.language.lexer import END, NEWLINE, ModelSource
+from ponder.language.lexer import ModelSource
 from ponder.language.models.compiler import compiled
 from ponder.language.models.members import Member
 from ponder.language.models.statements import Statement, nodes_within, read_script, word_of
@@ -135,7 +135,8 @@ class _Revision:
             if said != question:
                 self._replace(span.start, [question] if question else [], keep=not question)
         if added := self._lines(name for name in wanted.by_name if name not in self.said.by_name) + closing:
-            end = self.source.text.find("\n", self._offset(self._end(self.script.statements[-1].at)))
+            last = next(s for s in reversed(self.script.statements) if s.verb != "describe")
+            end = self.source.text.find("\n", self._offset(last_token(self.source, last.at)))
             if end < 0:  # the last line has no line feed
                 end, added = len(self.source.text), [*added, ""]
             self.changes.append((end, end, "\n" + "\n".join(added)))
@@ -151,12 +152,6 @@ class _Revision:
                 f"the formulas of {listing(self.formulas)} are now only comments in the text",
             ]
         return replace(read, notices=tuple(notices)).read_from(text, wanted.name, {})
-
-    def _end(self, at: int) -> int:
-        """The index of the last token of the statement that has this one."""
-        while self.source.tokens[at + 1] not in (END, NEWLINE, ";"):
-            at += 1
-        return at
 
     def _offset(self, at: int) -> int:
         """Where a token ends."""
@@ -183,7 +178,7 @@ class _Revision:
     ) -> None:
         """Put the lines in place of the statement at a token. Its comments stay, and so does a formula, as
         one."""
-        text, last = self.source.text, self._end(at)
+        text, last = self.source.text, last_token(self.source, at)
         start, end = self.starts[at], self._offset(last)
         if statement and lines and self._is_formula(statement):
             keep = True
@@ -215,7 +210,7 @@ class _Revision:
         is_whole = self.is_thorough or any(
             isinstance(cpd, (Joint, Dealt)) or jointly_drawn(cpd) for cpd in cpds
         )
-        last = self._end(statement.at)
+        last = last_token(self.source, statement.at)
         if not is_whole and len(touched) < len(members):
             at = statement.clauses[-1].at
             while at < last and self.source.tokens[at + 1] != "with":

@@ -9,7 +9,7 @@ from ponder.core.expressions import show_name, state_label
 from ponder.core.model import Variable
 from ponder.errors import ModelError
 from ponder.formats.prob import state_text
-from ponder.language.lexer import ModelSource
+from ponder.language.lexer import END, NEWLINE, ModelSource
 from ponder.language.models.members import family_of
 from ponder.language.models.statements import Statement, nodes_within, read_script, word_of
 from ponder.language.parser import Parser
@@ -39,6 +39,13 @@ def spliced(text: str, changes: Sequence[tuple[int, int, str]]) -> str:
         pieces += [text[at:start], new]
         at = end
     return "".join(pieces) + text[at:]
+
+
+def last_token(source: ModelSource, at: int) -> int:
+    """The index of the last token of the statement that has this one."""
+    while source.tokens[at + 1] not in (END, NEWLINE, ";"):
+        at += 1
+    return at
 
 
 def _items(node: SyntaxNode) -> list[SyntaxNode]:

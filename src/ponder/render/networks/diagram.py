@@ -11,6 +11,7 @@ from ponder.core.model import Choice, Dealt, Defined, Joint, Spec, Utility, Util
 from ponder.errors import TooLarge
 from ponder.limits import MAX_DRAWN_LINKS, MAX_DRAWN_NODES
 from ponder.render.networks import layout
+from ponder.render.networks.layout import Size
 from ponder.render.networks.nodes import Board, Card, Node, Role, board_size, card_size, find_boards
 
 _LARGEST_CLIQUE = 4
@@ -36,14 +37,17 @@ class Diagram:
                 _check_size(len(self.links), MAX_DRAWN_LINKS, "links")
 
     @cached_property
+    def sizes(self) -> list[Size]:
+        return [board_size(n) if isinstance(n, Board) else card_size(n, self.bars) for n in self.nodes]
+
+    @cached_property
     def layout(self) -> layout.Layout:
-        sizes = [board_size(n) if isinstance(n, Board) else card_size(n, self.bars) for n in self.nodes]
-        positions = [node.position for node in self.nodes if isinstance(node, Card) and node.position]
-        if len(sizes) == 2 and all(isinstance(node, Board) for node in self.nodes):
+        positions = [node.position for node in self.nodes]
+        if positions == [None, None] and all(isinstance(node, Board) for node in self.nodes):
             positions = [(0, 0), (1, 0)]  # side by side, where their rows can be compared
         links = list(self.links)
-        pinned = layout.pinned(sizes, links, positions) if 0 < len(positions) == len(sizes) else None
-        return pinned or layout.layered(sizes, links)
+        pinned = layout.pinned(self.sizes, links, positions) if any(positions) else None
+        return pinned or layout.layered(self.sizes, links)
 
     def _numbers(self, names: Iterable[str]) -> list[int]:
         return [self._number[name] for name in self.spec.visible_sources(names)]

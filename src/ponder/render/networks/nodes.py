@@ -63,6 +63,15 @@ class Board:
     rows: range
     cells: dict[Cell, Variable]
 
+    @property
+    def first(self) -> Variable:
+        """The variable whose position is the board's."""
+        return next(iter(self.cells.values()))
+
+    @property
+    def position(self) -> Point | None:
+        return self.first.position
+
 
 Node = Card | Board
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ MARGIN = 24
 _CLEARANCE = 28
 _SHARE_CLEARED_BY_SPREADING = 0.8
 _FARTHEST = 1e9
+_SCREEN = 4000  # a drawing of this width is never too sparse
 
 
 class Box(NamedTuple):
@@ -27,6 +28,11 @@ class Box(NamedTuple):
     @property
     def centre(self) -> Point:
         return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def position(self) -> Point:
+        """The centre in whole numbers, from which `settled` makes this same box."""
+        return self.x + self.width // 2, self.y + self.height // 2
 
     def border_towards(self, point: Point) -> Point:
         x, y = self.centre
@@ -66,18 +72,40 @@ def joined_straight(boxes: Sequence[Box], links: Sequence[Link]) -> Layout:
     return framed(boxes, paths, flowing=False)
 
 
-def pinned(sizes: Sequence[Size], links: Sequence[Link], positions: Sequence[Point]) -> Layout | None:
-    """The positions, spread until the boxes fit. None if they say nothing, as when all are the origin."""
-    centres = np.array(positions, dtype=float)
-    if not (np.abs(centres) < _FARTHEST).all() or len(set(positions)) <= max(1, len(positions) * 0.8):
+def pinned(sizes: Sequence[Size], links: Sequence[Link], positions: Sequence[Point | None]) -> Layout | None:
+    """The positions as they are if the boxes fit, or else spread until they do.
+
+    None if they say nothing, as when most are missing or all are the origin.
+    """
+    known = {box: position for box, position in enumerate(positions) if position}
+    centres, own = np.array(list(known.values()), dtype=float), np.array([sizes[box] for box in known], float)
+    if 2 * len(known) < len(sizes) or len(set(known.values())) <= len(known) * 0.8:
         return None
-    room = np.array(sizes, dtype=float) + _CLEARANCE
-    centres *= _spread(centres, room)
-    if np.ptp(centres, axis=0).max() > 4 * room.sum():
+    if not (np.abs(centres) < _FARTHEST).all():
         return None
-    _push_down(centres, room)
-    boxes = [Box(x - w / 2, y - h / 2, w, h) for (x, y), (w, h) in zip(centres.tolist(), sizes)]
+    room = own + _CLEARANCE
+    if len(known) > 1 and (_spread(centres, own) > 1 or _is_sparse(centres, room)):
+        centres *= _spread(centres, room)
+    if _is_sparse(centres, room):
+        return None
+    return settled(sizes, links, dict(zip(known, map(tuple, centres.tolist()))))
+
+
+def settled(sizes: Sequence[Size], links: Sequence[Link], positions: Mapping[int, Point]) -> Layout:
+    """The boxes at their positions, but moved down off each other. One with none goes below its parents."""
+    places = dict(positions)
+    for box in (box for box in range(len(sizes)) if box not in positions):
+        above = [places[first] for first, second in links if second == box and first in places]
+        xs, ys = zip(*above or places.values())
+        places[box] = sum(xs) / len(xs), max(ys) + sizes[box][1] + 2 * _CLEARANCE
+    centres = np.array([places[box] for box in range(len(sizes))], dtype=float)
+    _push_down(centres, np.array(sizes, dtype=float) + _CLEARANCE)
+    boxes = [Box(x - w // 2, y - h // 2, w, h) for (x, y), (w, h) in zip(centres.round().tolist(), sizes)]
     return joined_straight(boxes, links)
+
+
+def _is_sparse(centres: np.ndarray, room: np.ndarray) -> bool:
+    return bool(np.ptp(centres, axis=0).max() > max(4 * room.sum(), _SCREEN))
 
 
 def _spread(centres: np.ndarray, room: np.ndarray) -> float:
@@ -90,11 +118,11 @@ def _spread(centres: np.ndarray, room: np.ndarray) -> float:
 
 
 def _push_down(centres: np.ndarray, room: np.ndarray) -> None:
-    """From the top, move each box below any settled one that it still touches."""
+    """From the top, move each box below any higher one that it still touches."""
     order = np.argsort(centres[:, 1], kind="stable")
     for count, box in enumerate(order):
-        settled = order[:count]
-        reach = (room[settled] + room[box] - _CLEARANCE) / 2
-        in_column = np.abs(centres[settled, 0] - centres[box, 0]) < reach[:, 0]
+        above = order[:count]
+        reach = (room[above] + room[box] - _CLEARANCE) / 2
+        in_column = np.abs(centres[above, 0] - centres[box, 0]) < reach[:, 0]
         if in_column.any():
-            centres[box, 1] = max(centres[box, 1], (centres[settled, 1] + reach[:, 1])[in_column].max())
+            centres[box, 1] = max(centres[box, 1], (centres[above, 1] + reach[:, 1])[in_column].max())
