@@ -13,7 +13,7 @@ from narwhals.dependencies import is_pandas_like_dataframe
 
 from ponder.errors import DataError, Place
 from ponder.formats import Foreign
-from ponder.formats.datasets.tables import Chunk, Dataset, coded_list, rows_at_once
+from ponder.formats.datasets.tables import Chunk, Dataset, coded_list, open_bytes, rows_at_once
 from ponder.runtime.extras import require
 from ponder.runtime.inputs import note_input
 
@@ -144,11 +144,9 @@ def _parquet_chunks(file: Foreign, name: str) -> Iterator[Chunk]:
 
 
 @contextmanager
-def open_parquet(path: str | os.PathLike[str]) -> Iterator[Dataset]:
+def open_parquet(source: str | bytes, name: str) -> Iterator[Dataset]:
     arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
-    name = os.fspath(path)
-    note_input(path)
-    with open(path, "rb") as stream:
+    with open_bytes(source) as stream:
         try:
             file = parquet.ParquetFile(stream, buffer_size=_READ_BUFFER, pre_buffer=False)
             header = [column.strip() for column in file.schema_arrow.names]

@@ -12,7 +12,7 @@ import numpy as np
 from ponder.core.model import Spec
 from ponder.errors import DataError
 from ponder.formats.datasets.cells import fits, variable_of
-from ponder.formats.datasets.tables import Chunk, Dataset, is_parquet
+from ponder.formats.datasets.tables import Chunk, Dataset, FileContent, is_parquet
 
 if TYPE_CHECKING:
     import polars
@@ -28,7 +28,7 @@ class Frame(Protocol):
 
 
 PlainCases = str | os.PathLike[str] | Mapping[Any, Iterable[object]] | Sequence[Mapping[Any, object]]
-Cases = Union[PlainCases, Frame, Dataset, "polars.LazyFrame"]
+Cases = Union[PlainCases, Frame, Dataset, FileContent, "polars.LazyFrame"]
 
 
 class SheetChunk(Chunk):
@@ -89,6 +89,8 @@ def open_table(cases: Cases, spec: Spec | None, expected: Sequence[str] = ()) ->
     """
     if isinstance(cases, Dataset):
         yield cases
+    elif isinstance(cases, FileContent):
+        yield from _open_file(cases.data, cases.name, spec, expected)
     elif isinstance(cases, (Mapping, list, tuple)):
         yield _listed(cases)
     elif not isinstance(cases, (str, os.PathLike)):
@@ -99,17 +101,24 @@ def open_table(cases: Cases, spec: Spec | None, expected: Sequence[str] = ()) ->
         from ponder.formats.datasets.frames import parquet_folder
 
         yield parquet_folder(cases)
-    elif is_parquet(cases):
+    else:
+        yield from _open_file(os.fspath(cases), os.fspath(cases), spec, expected)
+
+
+def _open_file(
+    source: str | bytes, name: str, spec: Spec | None, expected: Sequence[str]
+) -> Iterator[Dataset]:
+    if is_parquet(name):
         from ponder.formats.datasets.frames import open_parquet
 
-        with open_parquet(cases) as table:
+        with open_parquet(source, name) as table:
             yield table
     else:
         from ponder.formats.datasets.workbooks import is_workbook, workbook_text
         from ponder.formats.spreadsheet import open_sheet
 
         names = [variable.name for variable in spec.visible] if spec else expected
-        source = workbook_text(cases, names) if is_workbook(cases) else cases
-        with open_sheet(source, os.fspath(cases), expected=names) as sheet:
+        source = workbook_text(source, name, names) if is_workbook(name) else source
+        with open_sheet(source, name, expected=names) as sheet:
             _settle_rows(sheet, spec)
             yield Dataset(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 
 from ponder.errors import DataError, Place
 from ponder.limits import MAX_CELLS_AT_ONCE, MAX_ROWS_AT_ONCE
+from ponder.runtime.inputs import note_input
 
 if TYPE_CHECKING:
     import narwhals
+
+
+class FileContent(NamedTuple):
+    """A data set's file that is held in memory. Its `name` tells the format, and is never opened."""
+
+    name: str
+    data: bytes
 
 
 class Chunk:
@@ -66,6 +75,14 @@ def coded_list(cells: Sequence[object]) -> tuple[list[object], np.ndarray]:
     places: dict[str, int] = {}
     codes = np.array([places.setdefault(repr(cell), len(places)) for cell in cells], dtype=np.intp)
     return [cells[first] for first in np.unique(codes, return_index=True)[1]], codes
+
+
+def open_bytes(source: str | bytes) -> BinaryIO:
+    """A path, or a file's content."""
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    note_input(source)
+    return open(source, "rb")
 
 
 def is_parquet(path: str | os.PathLike[str]) -> bool:

@@ -11,9 +11,9 @@ from zipfile import BadZipFile, ZipFile
 
 from ponder.errors import DataError, Place, listing
 from ponder.formats import Foreign
+from ponder.formats.datasets.tables import open_bytes
 from ponder.formats.spreadsheet.cells import folded
 from ponder.runtime.extras import require
-from ponder.runtime.inputs import note_input
 from ponder.runtime.text import unpacked_limit
 
 _ROWS_SEARCHED = 60
@@ -37,14 +37,14 @@ def _sheet(book: Foreign, expected: Collection[str]) -> Foreign:
     return book[titles[0]] if titles else None
 
 
-def workbook_text(path: str | os.PathLike[str], expected: Collection[str]) -> bytes:
+def workbook_text(source: str | bytes, name: str, expected: Collection[str]) -> bytes:
     """A formula gives the value that was saved with it."""
     library, text = require("openpyxl", "frames"), io.StringIO()
-    note_input(path)
-    limit, place = unpacked_limit(os.path.getsize(path)), Place(file=os.fspath(path))
+    place = Place(file=name)
     too_large = DataError("the workbook unpacks to too much for its size", hint="save the sheet as CSV")
     try:
-        with open(path, "rb") as file:
+        with open_bytes(source) as file:
+            limit = unpacked_limit(file.seek(0, os.SEEK_END))
             if sum(part.file_size for part in ZipFile(file).infolist()) > limit:
                 raise too_large
             sheet = _sheet(library.load_workbook(file, read_only=True, data_only=True), expected)
