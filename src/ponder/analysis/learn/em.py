@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ponder.analysis.learn.data import DistinctRows
-from ponder.analysis.learn.families import LearntTable, complete_counts, normalised, with_tables
+from ponder.analysis.learn.families import (
+    LearntTable,
+    complete_counts,
+    is_counted,
+    members_of,
+    normalised,
+    with_tables,
+)
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, Var, show_name
 from ponder.core.model import Spec
@@ -34,20 +41,34 @@ def estimate(families: Sequence[LearntTable], counts: Sequence[np.ndarray], prio
     return [normalised(count + f.seen + prior * f.span, f.table) for f, count in zip(families, counts)]
 
 
-def _start(family: LearntTable, data: DistinctRows, rng: np.random.Generator) -> np.ndarray:
-    """The complete cases, and one more case shaped like the model's row. Noise keeps every cell above zero,
-    and tells apart the states of a variable that is never seen."""
+def start_of(family: LearntTable, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The complete cases' counts, and one more case shaped like the model's row. Noise keeps every cell
+    above zero, and tells apart the states of a variable that is never seen."""
     noise = rng.dirichlet(np.ones(family.table.shape[-1]), family.table.shape[:-1])
     guess = (1 - _JITTER) * family.table + _JITTER * noise
-    return normalised(complete_counts(family, data) + guess, guess)
+    return normalised(counts + guess, guess)
 
 
 class _Expectation:
     """The expected counts of the cases under any tables for the families."""
 
-    def __init__(self, spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise) -> None:
-        solver = Solver(with_tables(spec, families))
-        names = [*data.names, *(family.names[-1] for family in families)]
+    def __init__(
+        self,
+        spec: Spec,
+        shared: list[LearntTable],
+        data: DistinctRows,
+        premise: Premise,
+        informative: Mapping[str, np.ndarray],
+    ) -> None:
+        solver, families = Solver(with_tables(spec, shared)), members_of(shared)
+        # A member that is shown or says nothing would only drag its rule's table towards the last estimate.
+        self.counted = {
+            member.names[-1]: complete_counts(member, data)
+            for member in members_of(family for family in shared if family.uses)
+            if is_counted(member, data, informative[member.names[-1]])
+        }
+        self.shared, self.names = shared, [family.names[-1] for family in families]
+        names = [*data.names, *self.names]
         compiled = solver.compile(premise, list(map(Var, names)), free_choices=True)
         if compiled.log_weight() == -math.inf:
             solver.refuse(premise)
@@ -64,21 +85,40 @@ class _Expectation:
         self.plans: Plans = {}
 
     def __call__(self, tables: list[np.ndarray]) -> tuple[list[np.ndarray], float]:
-        compiled = self.compiled.with_tables(dict(zip(self.places, tables)))
+        members = members_of(family._replace(table=table) for family, table in zip(self.shared, tables))
+        compiled = self.compiled.with_tables({at: member.table for at, member in zip(self.places, members)})
         batch = compiled.expected_counts(self.columns, self.states, self.data.weights, self.plans)
         if (impossible := batch.log_totals == -math.inf).any():
             hint = "it contradicts a definition, a distribution that is kept, or what is given"
             raise self.data.error(impossible, "cannot happen, whatever is learnt", hint)
         assert batch.counts is not None
-        return [batch.counts[place] for place in self.places], float(batch.log_totals @ self.data.weights)
+        counts = (self.counted.get(name, batch.counts[at]) for name, at in zip(self.names, self.places))
+        return [family.pooled(counts) for family in self.shared], float(batch.log_totals @ self.data.weights)
 
 
 def fit_by_em(
-    spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise, settings: Settings
+    spec: Spec,
+    families: list[LearntTable],
+    data: DistinctRows,
+    premise: Premise,
+    settings: Settings,
+    informative: Mapping[str, np.ndarray],
 ) -> EMResult:
     rng = np.random.default_rng(settings.seed)
-    tables = [_start(family, data, rng) for family in families]
-    expect = _Expectation(spec, [f._replace(table=t) for f, t in zip(families, tables)], data, premise)
+    tables = [start_of(family, complete_counts(family, data), rng) for family in families]
+    started = [family._replace(table=table) for family, table in zip(families, tables)]
+    expect = _Expectation(spec, started, data, premise, informative)
+    return iterate(families, tables, expect, settings, data.weights.sum())
+
+
+def iterate(
+    families: list[LearntTable],
+    tables: list[np.ndarray],
+    expect: Callable[[list[np.ndarray]], tuple[list[np.ndarray], float]],
+    settings: Settings,
+    cases: float,
+) -> EMResult:
+    """From these `tables` on. `expect` gives the expected counts and the log-likelihood under some tables."""
     counts, log_likelihood = expect(tables)
     history, converged = [log_likelihood], False
     with progress("Learning by EM", None) as advance:
@@ -87,6 +127,6 @@ def fit_by_em(
             counts, log_likelihood = expect(tables)
             history.append(log_likelihood)
             moved = max(np.abs(new - old).max() for new, old in zip(counts, before))
-            converged = bool(moved <= settings.tolerance * data.weights.sum())
+            converged = bool(moved <= settings.tolerance * cases)
             advance(1)
     return EMResult(tables, counts, history, converged)

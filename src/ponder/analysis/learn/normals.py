@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
+from ponder.analysis.learn.rules import Rule
 from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Premise, Var, names_in, negate, show_name
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
 from ponder.core.expressions.rewriting import substitute
 from ponder.core.model import CPD, Branch, Draw, Spec
+from ponder.core.model.process import renamed
 from ponder.errors import DataError, Place
 from ponder.formats.datasets.cells import BLANK
 from ponder.formats.datasets.evidence import EvidenceReader, place_of
@@ -142,7 +145,7 @@ def _where(conditions: Sequence[str]) -> str:
     return f" where {' and '.join(conditions)}" if conditions else ""
 
 
-class _Regression:
+class Regression:
     """The fit of one variable. The rows in which a branch of its distribution holds are fitted apart."""
 
     def __init__(self, spec: Spec, name: str, data: Measurements, experience: float) -> None:
@@ -242,24 +245,45 @@ def _completed(spec: Spec, data: Measurements, premise: Premise) -> Measurements
     return data._replace(values=values, seen=seen)
 
 
+def _stacked(data: Measurements, names: Sequence[str], uses: Sequence[Sequence[str]]) -> Measurements:
+    """The rows that show all the variables of a use, for one use after another, under the `names`."""
+    rows = [np.all([data.weights > 0, *(data.seen[name] for name in use)], axis=0) for use in uses]
+    values = {
+        name: np.concatenate([data.values[use[at]][shown] for use, shown in zip(uses, rows)])
+        for at, name in enumerate(names)
+    }
+    return data._replace(values=values, weights=np.concatenate([data.weights[shown] for shown in rows]))
+
+
 def learn_normals(
-    spec: Spec, data: Measurements, premise: Premise, only: Collection[str] | None, experience: float
+    spec: Spec,
+    data: Measurements,
+    premise: Premise,
+    only: Collection[str] | None,
+    experience: float,
+    rules: Sequence[Rule] = (),
 ) -> tuple[Mapping[str, CPD], list[FittedNormal]]:
     """The normal variables that have a column, or `only` those named, by maximum likelihood."""
     names = data.values if only is None else only
-    variables = [spec[name] for name in names if is_normal(spec[name].cpd) and name not in premise.intervened]
-    data, cpds, fits = _completed(spec, data, premise), {}, []
+    rule_of = {m: (rule, v.name) for rule in rules for v in rule.variables for m in rule.members(v.name)}
+    patterns = {rule_of[name][1] if name in rule_of else name: None for name in names}
+    variables = [
+        spec[name] for name in patterns if is_normal(spec[name].cpd) and name not in premise.intervened
+    ]
+    data, cpds, fits = _completed(spec, data, premise), dict[str, CPD](), []
     for variable in variables:
-        regression, family = (
-            _Regression(spec, variable.name, data, experience),
-            (variable.name, *variable.parents),
-        )
-        if absent := [name for name in family if name not in data.seen]:
-            raise regression.error(f"no column shows {show_name(absent[0])}", ())
-        rows = np.flatnonzero(np.all([data.weights > 0, *(data.seen[name] for name in family)], axis=0))
-        if not len(rows):
+        family, rule = (variable.name, *variable.parents), rule_of.get(variable.name, (None,))[0]
+        uses = list(zip(*map(rule.members, family))) if rule else [family]
+        regression = Regression(spec, variable.name, data, experience)
+        if not (shown := [use for use in uses if data.seen.keys() >= set(use)]):
+            absent = next(name for name in family if name not in data.seen)
+            raise regression.error(f"no column shows {show_name(absent)}", ())
+        regression.data = _stacked(data, family, shown)
+        if not (count := len(regression.data.weights)):
             raise regression.error("no case shows it with all its parents", ())
         assert isinstance(variable.cpd, (Draw, Branch))
-        cpds[variable.name] = regression.fit(variable.cpd, rows)
-        fits.append(FittedNormal(variable.name, len(rows), float(regression.log_likelihood), regression.kept))
+        fitted = replace(variable, cpd=regression.fit(variable.cpd, np.arange(count)))
+        cpds |= {use[0]: renamed(fitted, dict(zip(family, use)).__getitem__).cpd for use in uses}
+        label = rule.labels.get(variable.name, variable.name) if rule else variable.name
+        fits.append(FittedNormal(label, count, float(regression.log_likelihood), regression.kept))
     return cpds, fits

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
@@ -16,11 +16,13 @@ from ponder.analysis.learn.families import (
     complete_counts,
     find_families,
     informative_rows,
+    learnt_cpds,
+    members_of,
     rows_reached,
     with_experience,
-    with_learnt,
     with_tables,
 )
+from ponder.analysis.learn.rules import Rule
 from ponder.analysis.learn.settings import Settings
 from ponder.core.expressions import Premise, State, names_in, show_name, state_label
 from ponder.core.model import Spec
@@ -40,7 +42,8 @@ class LearningRecord:
     """`method` is "counting" or "EM"; `history` has the log-likelihood before and after each iteration.
 
     `blank` is the share of blank cells. `unseen` variables have no column, and `ignored` columns were not
-    used. A row in `unestimated` is what the `prior` and the `experience` alone make it.
+    used. A row in `unestimated` is what the `prior` and the `experience` alone make it. `shared` has
+    the members of a family that each table such as `x[t]` stands for.
     """
 
     cases: int
@@ -56,6 +59,7 @@ class LearningRecord:
     ignored: list[str]
     unestimated: list[Gap]
     experience: float = field(default=0.0, kw_only=True)
+    shared: dict[str, list[str]] = field(default_factory=dict, kw_only=True)
 
     def to_json(self) -> dict[str, object]:
         gaps = [
@@ -77,30 +81,63 @@ def _refuse_unknown_choices(spec: Spec, data: DistinctRows, premise: Premise) ->
 
 def _is_complete(spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise) -> bool:
     """Whether the cases show every learnt variable and nothing else, so that counting is all there is."""
+    families = members_of(families)
     learnt, needed = {f.names[-1] for f in families}, {name for f in families for name in f.names}
     is_plain = not premise.names() and not spec.observations
     return is_plain and learnt == needed == set(data.names) and bool((data.states != BLANK).all())
 
 
-def _fit_by_counting(families: list[LearntTable], data: DistinctRows, prior: float) -> EMResult:
-    counts = [complete_counts(family, data) for family in families]
+def fit_by_counting(families: list[LearntTable], counts: list[np.ndarray], prior: float) -> EMResult:
     tables = estimate(families, counts, prior)
     log_likelihood = math.fsum(c[c > 0] @ np.log(table[c > 0]) for c, table in zip(counts, tables))
     return EMResult(tables, counts, [log_likelihood], True)
 
 
-def _unreached(
+def _informative(
     spec: Spec, families: list[LearntTable], data: DistinctRows, premise: Premise
-) -> list[np.ndarray]:
+) -> dict[str, np.ndarray]:
     soft = (likelihood.name for likelihood in premise.likelihoods)
     given = {*names_in(*premise.findings, *spec.observations), *soft}
-    informative = informative_rows(with_tables(spec, families), data, given)
-    return [~rows_reached(family, data, informative[family.names[-1]]) for family in families]
+    return informative_rows(with_tables(spec, families), data, given)
 
 
-def _named(spec: Spec, family: LearntTable, rows: np.ndarray) -> Iterator[Gap]:
-    for row in np.argwhere(rows).tolist():
-        yield Gap(family.names[-1], {name: spec[name].states[s] for name, s in zip(family.names, row)})
+def _reached(family: LearntTable, data: DistinctRows, informative: Mapping[str, np.ndarray]) -> np.ndarray:
+    return family.pooled(
+        np.broadcast_to(
+            rows_reached(member, data, informative[member.names[-1]])[..., None], member.table.shape
+        )
+        for member in family.members()
+    )
+
+
+def labels_of(families: list[LearntTable], rules: Sequence[Rule]) -> list[list[str]]:
+    labels = {variable.name: rule.labels for rule in rules for variable in rule.variables}
+    return [[labels.get(f.names[-1], {}).get(name, name) for name in f.names] for f in families]
+
+
+def users_of(spec: Spec, families: list[LearntTable], labels: list[list[str]]) -> dict[str, list[str]]:
+    """The variables that use each table, in the model's order."""
+    place = {name: at for at, name in enumerate(spec.by_name)}
+    return {
+        shown[-1]: sorted((member.names[-1] for member in family.members()), key=place.__getitem__)
+        for family, shown in zip(families, labels)
+    }
+
+
+def settled(
+    spec: Spec, families: list[LearntTable], fit: EMResult, prior: float, labels: Sequence[Sequence[str]]
+) -> tuple[list[LearntTable], list[Gap]]:
+    """The fitted tables, and their rows that have no counts. `labels` stand for each table's `names`."""
+    learnt, gaps = list[LearntTable](), list[Gap]()
+    for family, table, counts, shown in zip(families, fit.tables, fit.counts, labels):
+        rows = counts.sum(axis=-1) == 0
+        # EM only drifts towards these values, from wherever it started.
+        (default,) = estimate([family], [np.zeros(table.shape)], prior)
+        learnt.append(family._replace(table=np.where(rows[..., None], default, table)))
+        for row in np.argwhere(rows).tolist():
+            states = (spec[name].states[at] for name, at in zip(family.names, row))
+            gaps.append(Gap(shown[-1], dict(zip(shown, states))))
+    return learnt, gaps
 
 
 def learn(
@@ -110,9 +147,10 @@ def learn(
     settings: Settings,
     only: Collection[str] | None = None,
     experience: float = 0.0,
+    rules: Sequence[Rule] = (),
 ) -> tuple[Spec, LearningRecord]:
     """`premise` holds in every case. Each row of the model's own tables is worth `experience` cases."""
-    families = find_families(spec, only, premise.intervened)
+    families = find_families(spec, only, premise.intervened, rules)
     if not families:
         raise ModelError("the model has no table to learn")
     if experience:
@@ -121,19 +159,17 @@ def learn(
     _refuse_unknown_choices(spec, data, premise)
     is_complete = _is_complete(spec, families, data, premise)
     if is_complete:
-        fit = _fit_by_counting(families, data, settings.prior)
+        fit = fit_by_counting(families, [complete_counts(f, data) for f in families], settings.prior)
     else:
-        fit = fit_by_em(spec, families, data, premise, settings)
+        informative = _informative(spec, families, data, premise)
+        fit = fit_by_em(spec, families, data, premise, settings, informative)
+        reached = (_reached(family, data, informative) > 0 for family in families)
+        fit = fit._replace(counts=list(map(np.multiply, fit.counts, reached)))
 
-    learnt, unestimated = list[LearntTable](), list[Gap]()
-    unreached = [np.False_] * len(families) if is_complete else _unreached(spec, families, data, premise)
-    for family, table, counts, rows in zip(families, fit.tables, fit.counts, unreached):
-        rows = rows | (counts.sum(axis=-1) == 0)
-        # EM only drifts towards these values, from wherever it started.
-        (default,) = estimate([family], [np.zeros(table.shape)], settings.prior)
-        learnt.append(family._replace(table=np.where(rows[..., None], default, table)))
-        unestimated += _named(spec, family, rows)
-    names = [family.names[-1] for family in families]
+    labels = labels_of(families, rules)
+    learnt, unestimated = settled(spec, families, fit, settings.prior, labels)
+    users = users_of(spec, families, labels)
+    known = {*data.names, *premise.names()}
     blanks = (data.states == BLANK).sum(axis=1) / max(1, len(data.names))
     report = LearningRecord(
         cases=data.cases,
@@ -144,10 +180,11 @@ def learn(
         converged=fit.converged,
         log_likelihood=fit.history[-1],
         history=fit.history,
-        learnt=names,
-        unseen=[name for name in names if name not in data.names and name not in premise.names()],
+        learnt=list(users),
+        unseen=[label for label, names in users.items() if known.isdisjoint(names)],
         ignored=data.ignored,
         unestimated=unestimated,
         experience=float(experience),
+        shared={label: names for label, names in users.items() if len(names) > 1},
     )
-    return with_learnt(spec, learnt), report
+    return spec.with_cpds(learnt_cpds(spec, learnt), notices=()), report
