@@ -596,7 +596,8 @@ class Model:
         """Return a new model whose tables, or `only` those named, are learnt from the cases.
 
         `experience` is how many cases each row of the model's own tables is worth. `prior` is added to every
-        count: by default 1, or 0 if there is experience.
+        count: by default 1, or 0 if there is experience. The members of a family that follow one rule share
+        one table.
 
         `weight` names a column that says how much each row counts, by
         default Netica's `NumCases`. `ignore` names columns to leave out, and `missing` lists cells that mean
@@ -604,36 +605,13 @@ class Model:
         count moves by `tolerance` per case. A normal variable with a column is fitted by least squares. The
         new model's `learning` says how it went.
         """
-        from ponder.analysis.learn.data import read_data
-        from ponder.analysis.learn.parameters import learn
-        from ponder.api.normals import learn_with_normals
-        from ponder.api.reports import Learning
-        from ponder.formats.datasets.sources import open_table
+        from ponder.api.learning import LearningJob
 
         prior = (0 if experience else DEFAULTS.prior) if prior is None else prior
         premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
-        counts, marks = _heading(weight), _listed(missing)
-
-        def tables(unused: list[str], names: list[str] | None) -> tuple[Spec, Learning]:
-            with open_table(cases, self.spec) as table:
-                data = read_data(self.spec, table, counts, unused, marks)
-            spec, report = learn(self.spec, data, premise, settings, names, experience)
-            return spec, Learning(**vars(report))
-
-        spec, report = learn_with_normals(
-            self.spec,
-            cases,
-            premise,
-            _listed_if_any(only),
-            counts,
-            _listed(ignore),
-            marks,
-            tables,
-            experience,
-        )
-        if report.method == "EM":  # it reads the tables that it does not learn
-            spec.require_tables()
-        return self._edited(spec, learning=report)
+        columns = _heading(weight), _listed(ignore), _listed(missing)
+        job = LearningJob(self.spec, cases, premise, settings, experience, *columns)
+        return type(self)(*job.run(_listed_if_any(only)), self._file)
 
     @classmethod
     def from_cases(
@@ -826,10 +804,10 @@ class Model:
         renaming = Renaming(self.spec, names, states or {})
         return self._edited(renaming.applied(), renaming)
 
-    def _edited(self, spec: Spec, renaming: Renaming | None = None, learning: Learning | None = None) -> Self:
+    def _edited(self, spec: Spec, renaming: Renaming | None = None) -> Self:
         from ponder.analysis.edit.text import with_text
 
-        return type(self)(with_text(self.spec, spec, renaming), learning, self._file)
+        return type(self)(with_text(self.spec, spec, renaming), None, self._file)
 
     def diff(self, other: Model, given: Evidence = None, *, top: int | None = 10) -> Difference:
         """Return how an `other` model differs from this one: in structure, in tables, and in the answers that

@@ -24,7 +24,6 @@ from ponder.language.models.compiler import compiled
 from ponder.language.models.members import Member
 from ponder.language.models.statements import Statement, nodes_within, read_script, word_of
 from ponder.language.parser import Parser
-from ponder.runtime.frozen import FrozenDict
 
 Lines = Mapping[str, list[str]]
 
@@ -35,7 +34,7 @@ _VERBS = {"observations": ("observe",), "potentials": ("weigh",), "utilities": (
 
 
 def with_text(
-    before: Spec, edited: Spec, renaming: Renaming | None = None, ready: Lines = FrozenDict()
+    before: Spec, edited: Spec, renaming: Renaming | None = None, ready: Lines | None = None
 ) -> Spec:
     """The `edited` model, read from the text of `before` with the edit made in it, if there was a text.
 
@@ -54,7 +53,9 @@ def with_text(
                 # A statement that reads a variable's states may stop making sense once they are renamed.
                 readers = (c for name in renaming.states for c in before.children[name]) if renaming else ()
                 forced = {renaming.name(name) for name in readers} if renaming and is_thorough else set()
-                revision = _Revision(text, before, edited, forced | ready.keys(), is_thorough, ready)
+                revision = _Revision(
+                    text, before, edited, forced | set(ready or ()), is_thorough, ready or {}
+                )
                 return revision.spec(questions, notices)
         notices.append("the edit could not be made in the model's text, whose formulas and comments are lost")
     return replace(edited, questions=tuple(filter(None, questions)), notices=tuple(notices))
@@ -149,7 +150,7 @@ class _Revision:
         if self.formulas:
             notices = [
                 *notices,
-                f"the formulas of {listing(self.formulas)} are now only comments in the text",
+                f"the formulas of {listing(dict.fromkeys(self.formulas))} are now only comments in the text",
             ]
         return replace(read, notices=tuple(notices)).read_from(text, wanted.name, {})
 

@@ -45,8 +45,11 @@ def outline_learning(learning: LearningRecord) -> Document:
         ending = "converged after" if learning.converged else "was stopped, NOT converged, after"
         rounds = counted(learning.iterations, "iteration")
         notes.append(f"{learning.blank:.1%} of the cells are blank. EM {ending} {rounds}.")
+    for label, members in learning.shared.items():
+        notes.append(f"One table, {label}, serves {listing(map(show_name, members), _ROWS_NAMED)}.")
     if learning.unseen:
-        notes.append(f"No column shows {listing(map(show_name, learning.unseen))}.")
+        unseen = (name if name in learning.shared else show_name(name) for name in learning.unseen)
+        notes.append(f"No column shows {listing(unseen)}.")
     if learning.ignored:
         notes.append(f"Columns not used: {listing(name or '(no name)' for name in learning.ignored)}.")
     title = f"Learnt {counted(len(learning.learnt), 'table')} from {counted(learning.cases, 'case')}"
