@@ -2,7 +2,6 @@
 
 A `pycon` block is a doctest. In a `console` block each `$ ponder ...` is run, and `...` in its output stands
 for anything. A block opened with `file=NAME` is saved under that name first. Other blocks are not run.
-In a `console simulated` block the figures may differ, as seeded draws do between versions of NumPy.
 """
 
 import doctest
@@ -32,7 +31,7 @@ def run_doctest(text, names, label):
     return test.globs
 
 
-def run_console(text, run_ponder, fits):
+def run_console(text, run_ponder):
     for step in re.split(r"^\$ ", text.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
         command, _, expected = step.partition("\n")
         words = shlex.split(command, comments=True)
@@ -57,10 +56,6 @@ def fits(expected, shown):
     return doctest.OutputChecker().check_output(expected, shown, FLAGS)
 
 
-def fits_but_for_figures(expected, shown):
-    return fits(*(re.sub(r"[<-]?\d+(\.\d+)?|─+", "#", text) for text in (expected, shown)))
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, run_ponder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -71,8 +66,8 @@ def test_page(page, run_ponder, tmp_path, monkeypatch):
             Path(file).write_text(content, encoding="utf-8")
         elif language == "pycon":
             names = run_doctest(content, names, page.name)
-        elif language.startswith("console"):
-            run_console(content, run_ponder, fits if language == "console" else fits_but_for_figures)
+        elif language == "console":
+            run_console(content, run_ponder)
     for link in re.findall(r"\]\((?!https?:)([^)#\s]+)", re.sub(r"`[^`\n]+`", "", BLOCK.sub("", text))):
         assert (page.parent / link).exists(), f"{page.name} links to {link}"
 

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy import stats
 from ponder import study
 from ponder.errors import DataError
 from ponder.study.analysis.statistics import crossed_test, mann_whitney
+from ponder.study.figures.paper import accuracy_figure, distance_figure
 
 HEADER = "participant,pond,premise,conclusion,response\n"
 TRIALS = (
@@ -193,3 +195,17 @@ def test_the_report_is_self_contained_labelled_and_keeps_names_text(small, run_p
         assert f'alt="Figure {number}"' in report
         assert "SIMULATED DATA" in (tmp_path / f"figure-{number}.svg").read_text()
         assert {path.suffix for path in tmp_path.glob(f"figure-{number}.*")} == {".svg", ".pdf", ".png"}
+
+
+def test_the_report_explains_itself_and_leaves_no_figure_of_an_earlier_run(standard, tmp_path):
+    trials = study.simulate_trials(standard, "fifty", people=3)
+    analysis = study.analyze(standard, trials)
+    assert distance_figure(analysis).axes[1].get_title("left") == "(b) Complete sampling, m over 100"
+    low, high = accuracy_figure(analysis).axes[0].get_ylim()
+    assert low < 0 and high > 100
+    (tmp_path / "figure-4.png").write_text("old")
+    (tmp_path / "notes.txt").write_text("mine")
+    swapped = replace(trials, ponds=tuple(replace(p, name=f"{p.name}.{p.shape}") for p in trials.ponds))
+    page = study.analyze(standard, swapped.select(trials.in_category("non50")), keep_all=True).save(tmp_path)
+    assert "3 ratings" in page.read_text() and "swapped or removed" in page.read_text()
+    assert {path.stem for path in tmp_path.iterdir()} == {"figure-3", "notes", "report"}

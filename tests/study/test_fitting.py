@@ -17,7 +17,7 @@ from ponder.study.simulation import rate_ponds
 
 @pytest.fixture(scope="module")
 def fitter(standard):
-    return Fitter(DEFAULT_STRATEGIES, standard.rated_ponds)
+    return Fitter(DEFAULT_STRATEGIES)
 
 
 def chances_of_each_rating(process, pond):
@@ -48,11 +48,10 @@ def test_people_who_say_50_whatever_the_pond_are_not_taken_for_users_of_symmetry
 @pytest.mark.parametrize(
     "model", ["toolbox", "toolbox:m=4", "complete:m=9", "bayesian:m=4", "fifty:m=6,chance=0.6"]
 )
-def test_ratings_with_no_noise_are_not_lost_to_a_rival_with_the_same_m(fitter, model):
+def test_ratings_with_no_noise_are_not_lost_to_a_rival_with_the_same_m(standard, fitter, model):
     raters = [(as_process(model), Style())]
-    question, response = rate_ponds(fitter.ponds, raters, np.zeros(40, int), np.random.default_rng(0))
-    person, pond = np.indices(question.shape).reshape(2, -1)
-    fitted = fitter.weigh(person, pond, question.ravel(), response.ravel(), pool=False).log.argmax(axis=1)
+    trials = rate_ponds(standard.rated_ponds, raters, np.zeros(40, int), np.random.default_rng(0))
+    fitted = fitter.weigh(trials, pool=False).log.argmax(axis=1)
     assert np.mean(fitted == fitter.names.index(model.partition(":")[0])) > 0.7
 
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from ponder.study.server.export import backup, export
     from ponder.study.server.launch import serve
     from ponder.study.simulation import Simulation, predict, simulate, simulate_trials
-    from ponder.study.trials import Trials, read_trials
+    from ponder.study.trials import Trials
+    from ponder.study.trials_reader import read_trials
 
 # Each name is imported when first used, so that serving loads no statistics and simulating no server.
 _HOMES = {
@@ -26,7 +27,8 @@ _HOMES = {
     "server.export": ("backup", "export"),
     "server.launch": ("serve",),
     "simulation": ("Simulation", "predict", "simulate", "simulate_trials"),
-    "trials": ("Trials", "read_trials"),
+    "trials": ("Trials",),
+    "trials_reader": ("read_trials",),
 }
 
 __all__ = [

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from ponder.limits import MAX_PEOPLE, MAX_PREDICTIONS, MAX_SIMULATED_PEOPLE
 from ponder.runtime.cluster import ordered_map
 from ponder.runtime.progress import progress
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import FIFTY_CATEGORIES, PAIRS, QUESTIONS, Pond, as_canonical, catch_pair
+from ponder.study.design.places import BANDS, gold_places
+from ponder.study.design.ponds import FIFTY_CATEGORIES, PAIRS, QUESTIONS, Pair, Pond, catch_pair
 from ponder.study.process import PondTask, Population, Process, Style
 from ponder.study.process.base import PLAIN, check_range
 from ponder.study.process.population import People, as_process
-from ponder.study.process.tasks import task_for
-from ponder.study.trials import SIMULATED, Trials
+from ponder.study.process.tasks import ShownTask, task_for
+from ponder.study.trials import SIMULATED, Trials, rows_of_each
 
 if TYPE_CHECKING:
     from ponder import Evidence, Model
@@ -26,13 +27,9 @@ if TYPE_CHECKING:
 
 _PEOPLE_PER_PIECE = 5_000
 _RATINGS_PER_PIECE = 5_000
+_PLACES_PER_QUESTION = 20  # people who are simulated together take these places of the gold beetle in turn
 
-
-class Ratings(NamedTuple):
-    """Both are (people, ponds). `question` indexes `PAIRS`."""
-
-    question: np.ndarray
-    response: np.ndarray
+Measure = Callable[[Trials, tuple[int, int, int]], np.ndarray]
 
 
 def rate_ponds(
@@ -40,17 +37,40 @@ def rate_ponds(
     raters: Sequence[tuple[Process, Style]],
     rater: np.ndarray,
     rng: np.random.Generator,
-) -> Ratings:
-    """Person i, who is a `raters[rater[i]]`, rates every pond, each with a question drawn at random."""
+    gold_shown: bool = False,
+) -> Trials:
+    """Person i, who is a `raters[rater[i]]`, rates every pond in turn, each with a question drawn at
+    random."""
     question = rng.integers(len(PAIRS), size=(len(rater), len(ponds)))
-    response = np.empty(question.shape)
+    response, gold = np.empty(question.shape), np.empty((*question.shape, 2))
+    turns = min(len(rater), _PLACES_PER_QUESTION) if gold_shown else 1
     for column, pond in enumerate(ponds):
-        tasks = [PondTask(pond, pair) for pair in PAIRS]
-        groups = rater * len(PAIRS) + question[:, column]
-        for group in np.unique(groups):
-            (process, style), rows = raters[group // len(PAIRS)], np.flatnonzero(groups == group)
-            response[rows, column] = style.rate(process, tasks[group % len(PAIRS)], len(rows), rng)
-    return Ratings(question, response)
+        which = question[:, column] * turns + np.arange(len(rater)) % turns
+        tasks: Sequence[PondTask] = [PondTask(pond, pair) for pair in PAIRS]
+        if gold_shown:
+            tasks = shown = [task for pair in PAIRS for task in _shown_tasks(pond, pair, turns, rng)]
+            gold[:, column] = np.array([task.gold for task in shown])[which]
+        for rows in rows_of_each(rater * len(tasks) + which):
+            process, style = raters[rater[rows[0]]]
+            response[rows, column] = style.rate(process, tasks[which[rows[0]]], len(rows), rng)
+    return _simulated(ponds, question, response, gold if gold_shown else None)
+
+
+def _shown_tasks(pond: Pond, pair: Pair, count: int, rng: np.random.Generator) -> Iterator[ShownTask]:
+    places = gold_places(pond, pair.premise, count, rng)
+    return map(partial(ShownTask, pond, pair), places, pond.answer_given(pair, places).tolist())
+
+
+def _simulated(
+    ponds: Sequence[Pond], question: np.ndarray, response: np.ndarray, gold: np.ndarray | None
+) -> Trials:
+    """The arrays have a row for each person and a column for each pond."""
+    names = tuple(f"{SIMULATED}-{number:03}" for number in range(1, len(question) + 1))
+    person, pond = np.indices(question.shape).reshape(2, -1)
+    places = None if gold is None else gold.reshape(-1, 2)
+    return Trials(
+        names, tuple(ponds), person, pond, question.ravel(), response.ravel(), simulated=True, gold=places
+    )
 
 
 def generator(seed: int, *piece: int) -> np.random.Generator:
@@ -65,17 +85,25 @@ class Experiment:
     style: Style
     people: int
     seed: int
+    gold_shown: bool
+
+    @classmethod
+    def of(cls, study: Study, model: People, style: Style, people: int, seed: int) -> Experiment:
+        return cls(study.rated_ponds, Population.of(model), style, people, seed, study.gold_shown)
 
     def __post_init__(self) -> None:
         check_range("the number of people", self.people, 1, MAX_PEOPLE, whole=True)
 
-    def rate(self, runs: int, piece: int) -> Ratings:
+    def rate(self, runs: int, piece: int) -> Trials:
         rng = generator(self.seed, piece)
         raters = [(process, self.style) for process in self.population.processes]
-        return rate_ponds(self.ponds, raters, self.population.draw(runs * self.people, rng), rng)
+        return rate_ponds(
+            self.ponds, raters, self.population.draw(runs * self.people, rng), rng, self.gold_shown
+        )
 
-    def repeat(self, runs: int, measure: Callable[[np.ndarray], np.ndarray], client: Scheduler) -> np.ndarray:
-        """`measure` takes canonical responses as (runs, people, ponds), and gives a row for each run."""
+    def repeat(self, runs: int, measure: Measure, client: Scheduler) -> np.ndarray:
+        """`measure` takes some trials and their shape, (runs, people, ponds), and gives a row for each
+        run."""
         check_range("the number of experiments", runs, 1, MAX_SIMULATED_PEOPLE // self.people, whole=True)
         generator(self.seed)
         size = max(1, _PEOPLE_PER_PIECE // self.people)
@@ -88,12 +116,9 @@ class Experiment:
         return np.concatenate(rows)
 
 
-def _run_piece(
-    job: tuple[Experiment, Callable[[np.ndarray], np.ndarray]], piece: tuple[int, int]
-) -> np.ndarray:
+def _run_piece(job: tuple[Experiment, Measure], piece: tuple[int, int]) -> np.ndarray:
     (experiment, measure), (number, runs) = job, piece
-    canonical = as_canonical(*experiment.rate(runs, number))
-    return measure(canonical.reshape(runs, experiment.people, -1))
+    return measure(experiment.rate(runs, number), (runs, experiment.people, len(experiment.ponds)))
 
 
 def category_columns(ponds: Sequence[Pond]) -> dict[str, list[int]]:
@@ -108,7 +133,8 @@ def category_columns(ponds: Sequence[Pond]) -> dict[str, list[int]]:
 class Simulation:
     """Means over simulated experiments: the `mean_distance` from 50 by category, and the `correlation`.
 
-    `interval` holds the middle 95% of the experiments' mean distances.
+    `interval` holds the middle 95% of the experiments' mean distances. With `gold_shown`, distances are from
+    the norm, by band.
     """
 
     model: str
@@ -119,6 +145,7 @@ class Simulation:
     interval: dict[str, tuple[float, float]]
     correlation: float | None
     simulated: bool = True
+    gold_shown: bool = False
 
 
 def simulate(
@@ -136,25 +163,42 @@ def simulate(
     `model` is a process, a mapping from process to weight, or text such as "0.3*toolbox + 0.7*complete:m=6".
     `style` adds noise and rounding. The same `seed` gives the same result, on a Dask `client` or without one.
     """
-    experiment = Experiment(study.rated_ponds, Population.of(model), style, people, seed)
-    columns = category_columns(experiment.ponds)
-    norms = np.array([pond.probability for pond in experiment.ponds])
-    *distances, correlations = experiment.repeat(experiments, partial(_summary, columns, norms), client).T
-    defined = correlations[~np.isnan(correlations)]
+    experiment = Experiment.of(study, model, style, people, seed)
+    *columns, correlations = experiment.repeat(experiments, _summary, client).T
+    names = BANDS if study.gold_shown else FIFTY_CATEGORIES
+    distances = {name: defined for name, means in zip(names, columns) if len(defined := _defined(means))}
     return Simulation(
         str(experiment.population),
         experiments,
         people,
         seed,
-        {name: float(means.mean()) for name, means in zip(columns, distances)},
-        {name: tuple(np.percentile(means, [2.5, 97.5]).tolist()) for name, means in zip(columns, distances)},
-        float(defined.mean()) if len(defined) else None,
+        {name: float(means.mean()) for name, means in distances.items()},
+        {name: tuple(np.percentile(means, [2.5, 97.5]).tolist()) for name, means in distances.items()},
+        float(_defined(correlations).mean()) if len(_defined(correlations)) else None,
+        gold_shown=study.gold_shown,
     )
 
 
-def _summary(columns: dict[str, list[int]], norms: np.ndarray, canonical: np.ndarray) -> np.ndarray:
-    distances = [abs(canonical[..., members] - 50).mean(axis=(1, 2)) for members in columns.values()]
-    return np.column_stack([*distances, correlation(canonical.mean(axis=1), 100 * norms)])
+def _defined(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
+def _summary(trials: Trials, shape: tuple[int, int, int]) -> np.ndarray:
+    runs = shape[0]
+    distance = trials.distance.reshape(runs, -1)
+    means = [mean_where(distance, rows.reshape(runs, -1)) for rows in trials.conditions.values()]
+    # Without the gold beetle, the paper correlates the ponds' means.
+    sides = (
+        side.reshape(shape).mean(axis=1) if trials.gold is None else side.reshape(runs, -1)
+        for side in (trials.canonical, trials.norm)
+    )
+    return np.column_stack([*means, correlation(*sides)])
+
+
+def mean_where(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The mean along the last axis of the values in a mask; NaN where there are none."""
+    counts = mask.sum(axis=-1)
+    return (values * mask).sum(axis=-1) / np.where(counts, counts, np.nan)
 
 
 def correlation(ratings: np.ndarray, norms: np.ndarray) -> np.ndarray:
@@ -172,15 +216,18 @@ def simulate_trials(
 
     `model`, `people`, `style` and `seed` are as in `simulate`.
     """
-    question, response = Experiment(study.rated_ponds, Population.of(model), style, people, seed).rate(1, 0)
-    catches = np.array([QUESTIONS.index(catch_pair(i)) for i in range(len(study.catch_ponds))], int)
-    question = np.hstack([question, np.tile(catches, (people, 1))])
-    response = np.hstack([response, np.zeros((people, len(catches)))])
-    person, pond = np.indices(question.shape).reshape(2, -1)
-    names = tuple(f"{SIMULATED}-{number:03}" for number in range(1, people + 1))
+    rated = Experiment.of(study, model, style, people, seed).rate(1, 0)
+    question, response = [rated.question.reshape(people, -1)], [rated.response.reshape(people, -1)]
+    gold, rng = [] if rated.gold is None else [rated.gold.reshape(people, -1, 2)], generator(seed, 1)
+    for position, pond in enumerate(study.catch_ponds):
+        pair = catch_pair(position)
+        question.append(np.full((people, 1), QUESTIONS.index(pair)))
+        response.append(np.zeros((people, 1)))
+        if gold:
+            gold.append(gold_places(pond, pair.premise, people, rng)[:, None])
     ponds = study.rated_ponds + study.catch_ponds
-    arrays = person, pond, question.ravel(), response.ravel()
-    return Trials(names, ponds, *arrays, simulated=True, catch_trials=dict.fromkeys(names, len(catches)))
+    trials = _simulated(ponds, np.hstack(question), np.hstack(response), np.hstack(gold) if gold else None)
+    return replace(trials, catch_trials=dict.fromkeys(trials.people, len(study.catch_ponds)))
 
 
 def predict(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ponder.core.documents.blocks import Grid
 from ponder.limits import MAX_MATCHED_SAMPLES
+from ponder.study.design.places import BANDS
 from ponder.study.design.ponds import CATEGORIES
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ def decimal(value: float | None, places: int = 2) -> str:
     return _MISSING if value is None else f"{value + 1e-9:z.{places}f}"
 
 
+def samples(m: int | None) -> str:
+    return str(m or f"over {MAX_MATCHED_SAMPLES}")
+
+
 def _p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else decimal(value, 3)
 
@@ -34,7 +39,10 @@ def ponds(study: Study) -> Grid:
     rows = []
     for pond in study.ponds:
         norm = 0 if pond.category == "catch" else 100 * pond.probability
-        rows.append([pond.name, decimal(norm), str(pond.mirrors), str(pond.rock.holes)])
+        varies = study.gold_shown and pond.category != "catch"
+        rows.append(
+            [pond.name, "varies" if varies else decimal(norm), str(pond.mirrors), str(pond.rock.holes)]
+        )
     return Grid(["pond", "norm", "mirrors", "holes"], rows)
 
 
@@ -42,20 +50,29 @@ def distances(analysis: Analysis) -> Grid:
     rows = []
     for name, mean in analysis.mean_distance.items():
         median, count = analysis.median_distance[name], analysis.trial_counts[name]
-        needed = [str(m[name] or f">{MAX_MATCHED_SAMPLES}") for m in analysis.samples_needed.values()]
-        rows.append([CATEGORIES[name], f"{count:,}", decimal(mean), decimal(median, 1), *needed])
+        needed = [samples(m[name]) for m in analysis.samples_needed.values()]
+        rows.append([(CATEGORIES | BANDS)[name], f"{count:,}", decimal(mean), decimal(median, 1), *needed])
     return Grid(
-        ["ponds", "trials", "mean", "median", *(f"m, {name}" for name in analysis.samples_needed)], rows
+        [
+            "band of the norm" if analysis.gold_shown else "ponds",
+            "trials",
+            "mean",
+            "median",
+            *(f"m, {name}" for name in analysis.samples_needed),
+        ],
+        rows,
     )
 
 
 def tests(analysis: Analysis) -> Grid:
     rows = []
     for comparison in analysis.comparisons:
-        ranks, crossed = comparison.mann_whitney, comparison.crossed
-        results = [("Mann-Whitney", f"U = {decimal(ranks['u'], 1).removesuffix('.0')}", ranks)]
-        if crossed:
-            results.append(("crossed", f"t({decimal(crossed['df'], 1)}) = {decimal(crossed['t'])}", crossed))
+        results = []
+        if ranks := comparison.mann_whitney:
+            results.append(("Mann-Whitney", f"U = {decimal(ranks['u'], 1).removesuffix('.0')}", ranks))
+        for name, t_test in {"crossed": comparison.crossed, "paired": comparison.paired}.items():
+            if t_test:
+                results.append((name, f"t({decimal(t_test['df'], 1)}) = {decimal(t_test['t'])}", t_test))
         for test, statistic, result in results:
             sides = [_p_value(result[side]) for side in ("p_one_sided", "p_two_sided")]
             rows.append([f"{comparison.farther} > {comparison.nearer}", test, statistic, *sides])
@@ -119,8 +136,11 @@ def recovery(power: Power) -> Grid:
 def effects(power: Power) -> Grid:
     headings, columns = ["people"], []
     for effect in power.effects:
-        headings += [f"{effect.farther} > {effect.nearer}", "by Mann-Whitney"]
-        columns += [effect.crossed, effect.mann_whitney]
+        headings.append(f"{effect.farther} > {effect.nearer}")
+        columns.append(effect.crossed or effect.paired)
+        if effect.mann_whitney:
+            headings.append("by Mann-Whitney")
+            columns.append(effect.mann_whitney)
     return Grid(
         headings, [[str(size), *(f"{x:.0%}" for x in row)] for size, *row in zip(power.sizes, *columns)]
     )

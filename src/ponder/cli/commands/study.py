@@ -30,6 +30,7 @@ def configure_study(parser: ArgumentParser) -> None:
     steps = {name: choices.add_parser(name, help=words, description=words) for name, words in _STEPS.items()}
     for step in steps.values():
         step.add_argument("folder", metavar="DIR", type=Path, help="the study's folder")
+    steps["new"].add_argument("--gold-shown", action="store_true", help="show the gold beetle in each trial")
     _configure_running(steps["serve"], steps["backup"], steps["export"])
     _configure_simulating(steps["simulate"], steps["power"])
     for name in ("analyze", "fit"):

@@ -18,10 +18,12 @@ from ponder.study.tables import decimal
 
 _PAPER_MODELS = ["complete:m=8", "partial:m=3"]
 _SAMPLES_DRAWN = 25
+_SYMMETRY_EFFECT = "\nAre ratings farther from 50 where there is less symmetry?"
+_SAMPLING_EFFECT = "\nAre errors larger where the norm is nearer 50, as sampling predicts?"
 
 
 def new(arguments: Namespace) -> None:
-    made = study.new(arguments.folder)
+    made = study.new(arguments.folder, gold_shown=arguments.gold_shown)
     print(f"Wrote {SETTINGS}, {len(made.ponds)} ponds and {CONTACT_SHEET} in {made.folder}.")
     say(f"Next, edit {made.folder / SETTINGS}, and try it with: ponder study serve {made.folder}")
 
@@ -67,23 +69,24 @@ def simulate(arguments: Namespace) -> None:
         return
     options |= {"client": arguments.scheduler, **_given(arguments, "experiments")}
     results = [study.simulate(loaded, model, **options) for model in models]
-    curves = study.Curves(loaded.ponds).table(_SAMPLES_DRAWN)
+    curves = study.Curves(() if loaded.gold_shown else loaded.ponds).table(_SAMPLES_DRAWN)
     if arguments.json:
         print_json({"simulated": True, "models": [*map(asdict, results)], "distance_by_samples": curves})
     else:
         size = f"{results[0].experiments:,} experiments of {results[0].people:,} people"
-        _section(
-            f"Simulated data: {size}.\nMean distance from 50, and r with the norm",
-            tables.simulations(results),
-        )
+        heading = f"Mean distance from {_reference(loaded.gold_shown)}, and r with the norm"
+        _section(f"Simulated data: {size}.\n{heading}", tables.simulations(results))
         _section("\nExpected distance from 50 by the number of samples", tables.curves(curves))
 
     def draw(folder: Path) -> Path:
         from ponder.study.figures.paper import samples_figure, simulated_distance_figure
-        from ponder.study.figures.style import save_figure
+        from ponder.study.figures.style import remove_figure, save_figure
 
         save_figure(simulated_distance_figure(results), folder, "figure-4")
-        save_figure(samples_figure(curves, {}, simulated=True), folder, "figure-5")
+        if loaded.gold_shown:
+            remove_figure(folder, "figure-5")
+        else:
+            save_figure(samples_figure(curves, {}, simulated=True), folder, "figure-5")
         return folder
 
     if results[0].mean_distance:
@@ -96,11 +99,11 @@ def analyze(arguments: Namespace) -> None:
         print_json(result.to_dict())
     else:
         _print_sample(result)
-        print(f"Correlation of pond means with the norm: {decimal(result.correlation)}")
-        _section(
-            "\nDistance from 50, and the number of samples that would match it", tables.distances(result)
-        )
-        _section("\nAre ratings farther from 50 where there is less symmetry?", tables.tests(result))
+        correlated = "responses" if result.gold_shown else "pond means"
+        print(f"Correlation of {correlated} with the norm: {decimal(result.correlation)}")
+        heading = f"\nDistance from {_reference(result.gold_shown)}"
+        _section(f"{heading}, and the number of samples that would match it", tables.distances(result))
+        _section(_SAMPLING_EFFECT if result.gold_shown else _SYMMETRY_EFFECT, tables.tests(result))
     _save(arguments, result.save)
 
 
@@ -131,7 +134,8 @@ def power(arguments: Namespace) -> None:
     else:
         size = f"{result.people_per_strategy:,} people for each strategy, {result.trials} trials each"
         _section(f"Simulated data: {size}.\nHow often each is fitted as each", tables.recovery(result))
-        heading = f"\nPower of the crossed test, one-sided at {result.alpha:g}"
+        test = "paired" if result.gold_shown else "crossed"
+        heading = f"\nPower of the {test} test, one-sided at {result.alpha:g}"
         _section(
             f"{heading}, in {result.experiments:,} experiments with\n{result.model}", tables.effects(result)
         )
@@ -141,6 +145,10 @@ def power(arguments: Namespace) -> None:
             verdict = needed if effect.people_needed else f"more than {result.sizes[-1]} people kept"
             print(f"{effect.farther} > {effect.nearer}: {result.target:.0%} power needs {verdict}.")
     _save(arguments, result.save)
+
+
+def _reference(gold_shown: bool) -> str:
+    return "the norm" if gold_shown else "50"
 
 
 def _given(arguments: Namespace, *names: str) -> dict[str, Any]:

@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ponder.study.analysis.statistics import crossed_test, mann_whitney
+from ponder.study.analysis.statistics import crossed_test, mann_whitney, paired_test
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import FIFTY_CATEGORIES
-from ponder.study.process.curves import ALL, SAMPLERS, Curves
-from ponder.study.simulation import category_columns, correlation
-from ponder.study.trials import Trials, TrialSource, screen
+from ponder.study.design.places import COMPARED_BANDS
+from ponder.study.process.curves import ALL, SAMPLERS, Curves, matching_samples, sampling_error
+from ponder.study.screening import TrialSource, screen
+from ponder.study.simulation import correlation
+from ponder.study.trials import Trials, rows_of_each
 
 
 @dataclass(frozen=True)
 class PondSummary:
-    """`norm` and `mean` are on the canonical question."""
+    """`norm` and `mean` are on the canonical question or, if gold was shown, means over the trials."""
 
     pond: str
     category: str
@@ -30,18 +31,25 @@ class PondSummary:
     mean_distance: float
     trials: int
 
+    @property
+    def is_replaced(self) -> bool:
+        """Whether the study no longer has this rock, so that its name ends in its fingerprint."""
+        return "." in self.pond
+
 
 @dataclass(frozen=True)
 class CategoryComparison:
     """Are ratings farther from 50 in the category `farther` than in `nearer`? That is the one-sided test.
 
-    `crossed` is None with fewer than two people, or two ponds in either category.
+    `crossed` is None with fewer than two people, or two ponds in either category. If the gold beetle was
+    shown, the distances are from the norm, the categories are bands of it, and the only test is `paired`.
     """
 
     farther: str
     nearer: str
-    mann_whitney: dict[str, float | None]
+    mann_whitney: dict[str, float | None] | None
     crossed: dict[str, float | None] | None
+    paired: dict[str, float | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ class Analysis:
     """
 
     simulated: bool
+    gold_shown: bool
     kept: int
     excluded: int
     correlation: float | None
@@ -73,7 +82,7 @@ class Analysis:
         return data | {name: [*map(asdict, data[name])] for name in ("comparisons", "ponds")}
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write the report and Figures 3, 4 and 5 into a `folder`, and return the report's path."""
+        """Write the report and its figures into a `folder`, and return the report's path."""
         from ponder.study.analysis.report import write_report
 
         return write_report(self, Path(folder))
@@ -85,41 +94,52 @@ def analyze(study: Study, trials: TrialSource, *, keep_all: bool = False) -> Ana
     With `keep_all`, the catch trials exclude nobody.
     """
     kept, exclusions = screen(study, trials, keep_all)
-    distance, canonical = abs(kept.response - 50), kept.canonical
-    norms = np.array([100 * pond.probability for pond in kept.ponds])
+    distance, canonical, norm = kept.distance, kept.canonical, kept.norm
+    gold_shown = kept.gold is not None
     ponds = [
         PondSummary(
             pond.name,
             pond.category,
-            float(norm),
+            float(norm[rows].mean() if gold_shown else norm[rows[0]]),
             float(canonical[rows].mean()),
             float(canonical[rows].std(ddof=1) / np.sqrt(len(rows))) if len(rows) > 1 else None,
             float(distance[rows].mean()),
             len(rows),
         )
-        for pond, norm, rows in zip(kept.ponds, norms, _rows_of_each(kept.pond))
+        for pond, rows in zip(kept.ponds, rows_of_each(kept.pond))
     ]
-    distances = {name: distance[kept.in_category(name)] for name in category_columns(kept.ponds)}
-    means = {name: float(values.mean()) for name, values in distances.items()}
-    targets = means | ({ALL: float(np.concatenate([*distances.values()]).mean())} if means else {})
-    curves = Curves(kept.ponds)
+    conditions = {name: rows for name, rows in kept.conditions.items() if rows.any()}
+    distances = {name: distance[rows] for name, rows in conditions.items()}
+    targets = conditions | ({ALL: np.any([*conditions.values()], axis=0)} if conditions else {})
+    curves = Curves(() if gold_shown else kept.ponds)
+    if gold_shown:
+        overall = correlation(canonical, norm)
+        comparisons = _compare_bands(kept)
+        needed = {"complete": {name: _samples_needed(kept, rows) for name, rows in targets.items()}}
+    else:
+        overall = correlation(*np.array([(pond.mean, pond.norm) for pond in ponds]).T)
+        comparisons = [_compare(kept, *pair) for pair in pairwise(conditions)]
+        needed = {
+            sampler: {
+                name: curves.matching(sampler, name, distance[rows].mean()) for name, rows in targets.items()
+            }
+            for sampler in SAMPLERS
+        }
     return Analysis(
         simulated=kept.simulated,
+        gold_shown=gold_shown,
         kept=len(kept.people),
         excluded=len(exclusions),
-        correlation=_finite(correlation(np.array([pond.mean for pond in ponds]), norms)),
-        mean_distance=means,
+        correlation=_finite(overall),
+        mean_distance={name: float(values.mean()) for name, values in distances.items()},
         median_distance={name: float(np.median(values)) for name, values in distances.items()},
         trial_counts={name: len(values) for name, values in distances.items()},
-        comparisons=[_compare(kept, *pair) for pair in pairwise(n for n in FIFTY_CATEGORIES if n in means)],
-        samples_needed={
-            sampler: {name: curves.matching(sampler, name, observed) for name, observed in targets.items()}
-            for sampler in SAMPLERS
-        },
+        comparisons=comparisons,
+        samples_needed=needed,
         ponds=ponds,
         individual_correlations={
-            name: _finite(correlation(canonical[rows], norms[kept.pond[rows]]))
-            for name, rows in zip(kept.people, _rows_of_each(kept.person))
+            name: _finite(correlation(canonical[rows], norm[rows]))
+            for name, rows in zip(kept.people, rows_of_each(kept.person))
         },
         exclusions=exclusions,
         title=study.settings["title"],
@@ -128,14 +148,25 @@ def analyze(study: Study, trials: TrialSource, *, keep_all: bool = False) -> Ana
     )
 
 
-def _rows_of_each(labels: np.ndarray) -> list[np.ndarray]:
-    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+def _samples_needed(trials: Trials, rows: np.ndarray) -> int | None:
+    norms = trials.norm[rows]
+    return matching_samples(lambda m: sampling_error(m, norms).mean(), trials.distance[rows].mean())
+
+
+def _compare_bands(trials: Trials) -> list[CategoryComparison]:
+    def means(rows: np.ndarray) -> np.ndarray:
+        counts = np.bincount(trials.person, rows)
+        return np.bincount(trials.person, trials.distance * rows) / np.where(counts, counts, np.nan)
+
+    first, second = (means(trials.conditions[band]) for band in COMPARED_BANDS)
+    if np.isfinite(first - second).sum() < 2:
+        return []
+    return [CategoryComparison(*COMPARED_BANDS, None, None, _plain(paired_test(first, second)._asdict()))]
 
 
 def _compare(trials: Trials, farther: str, nearer: str) -> CategoryComparison:
     rows = [trials.in_category(name) for name in (farther, nearer)]
-    # 100 - r and r are equally far from 50, which floats may miss by a hair, and ties matter to ranks.
-    ranks = mann_whitney(*(np.round(abs(trials.response[side] - 50), 9) for side in rows))
+    ranks = mann_whitney(*(trials.distance[side] for side in rows))
     in_both = np.isin(trials.person, np.intersect1d(*(trials.person[side] for side in rows)))
     tables = [_distance_table(trials.select(side & in_both)) for side in rows]
     crossed = crossed_test(*tables) if all(min(table.shape) > 1 for table in tables) else None
@@ -147,7 +178,7 @@ def _compare(trials: Trials, farther: str, nearer: str) -> CategoryComparison:
 def _distance_table(trials: Trials) -> np.ndarray:
     """Each person's mean distance from 50 on each pond, or NaN."""
     totals, counts = np.zeros((2, len(trials.people), len(trials.ponds)))
-    np.add.at(totals, (trials.person, trials.pond), abs(trials.response - 50))
+    np.add.at(totals, (trials.person, trials.pond), trials.distance)
     np.add.at(counts, (trials.person, trials.pond), 1)
     return totals / np.where(counts, counts, np.nan)
 

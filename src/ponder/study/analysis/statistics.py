@@ -1,4 +1,4 @@
-"""Tests of whether ratings lie farther from 50 in one category of pond than in another."""
+"""Tests of whether ratings lie farther from the norm in one condition than in another."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class RankTest(NamedTuple):
     p_two_sided: np.ndarray
 
 
-class CrossedTest(NamedTuple):
+class TTest(NamedTuple):
     difference: np.ndarray
     low: np.ndarray
     high: np.ndarray
@@ -36,7 +36,17 @@ def mann_whitney(first: np.ndarray, second: np.ndarray) -> RankTest:
     return RankTest(u, np.nan_to_num(greater.pvalue, nan=1), np.nan_to_num(two_sided.pvalue, nan=1))
 
 
-def crossed_test(first: np.ndarray, second: np.ndarray) -> CrossedTest:
+def paired_test(first: np.ndarray, second: np.ndarray) -> TTest:
+    """A paired t-test of people's means, along the last axis. It leaves out anyone who has a NaN."""
+    differences = np.ma.masked_invalid(first - second)
+    people = differences.count(axis=-1)
+    variance = differences.var(axis=-1, ddof=1) / np.maximum(people, 1)
+    return _t_test(
+        np.ma.filled(differences.mean(axis=-1), np.nan), np.ma.filled(variance, np.nan), people - 1
+    )
+
+
+def crossed_test(first: np.ndarray, second: np.ndarray) -> TTest:
     """A quasi-F test, as a t, that takes both the people and the ponds for random samples.
 
     Each array is (..., people, ponds), with NaN for a missing rating. Every person needs a rating in both,
@@ -56,12 +66,17 @@ def crossed_test(first: np.ndarray, second: np.ndarray) -> CrossedTest:
     uncertainty = between_people**2 / (people - 1) + sum(
         part.pond_variance**2 / (ratings.shape[-1] - 1) for part, ratings in ((one, first), (other, second))
     )
-    difference, error = differences.mean(axis=-1), np.sqrt(variance)
     with np.errstate(divide="ignore", invalid="ignore"):
         df = np.where(variance > 0, variance**2 / uncertainty, people - 1)
+    return _t_test(differences.mean(axis=-1), variance, df)
+
+
+def _t_test(difference: np.ndarray, variance: np.ndarray, df: np.ndarray) -> TTest:
+    error = np.sqrt(variance)
+    with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(difference == 0, 0, difference / error)
     margin = stats.t.ppf(0.975, df) * error
-    return CrossedTest(
+    return TTest(
         difference,
         difference - margin,
         difference + margin,

@@ -26,6 +26,7 @@ _COLUMNS, _SIDE, _ACROSS, _DOWN, _MARGIN, _TOP = 7, 132, 148, 192, 32, 92
 _WIDTH = 2 * _MARGIN + (_COLUMNS - 1) * _ACROSS + _SIDE
 _INK, _MUTED = "#1f2933", "#5f6c7b"
 _LEGEND = "Below each pond is its normative response, 100 × P(blue north of gold | blue east of gold)."
+_GOLD_SHOWN_LEGEND = "Each trial adds the gold beetle, and its place decides the normative response."
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,11 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<study of {len(self.ponds)} ponds in {self.folder}>"
+
+    @property
+    def gold_shown(self) -> bool:
+        """Whether participants see the gold beetle."""
+        return bool(self.settings["design"]["gold_shown"])
 
     @property
     def rated_ponds(self) -> tuple[Pond, ...]:
@@ -63,7 +69,7 @@ class Study:
 
     def contact_sheet(self) -> Picture:
         """Return a picture of every pond, with its name and normative response."""
-        return _contact_sheet(self.settings["title"], self.ponds)
+        return _contact_sheet(self.settings["title"], self.ponds, self.gold_shown)
 
 
 def load(folder: str | PathLike[str]) -> Study:
@@ -112,8 +118,11 @@ def _pond_files(folder: Path) -> list[Path]:
     return paths
 
 
-def new(folder: str | PathLike[str]) -> Study:
-    """Write the settings, 26 ponds and their contact sheet into a new `folder`, and return the study."""
+def new(folder: str | PathLike[str], *, gold_shown: bool = False) -> Study:
+    """Write the settings, 26 ponds and their contact sheet into a new `folder`, and return the study.
+
+    With `gold_shown`, participants see the gold beetle, at a place that is chosen for each trial.
+    """
     folder = Path(folder)
     for name in (SETTINGS, "ponds", DATABASE, CONTACT_SHEET):
         if (folder / name).exists():
@@ -123,17 +132,17 @@ def new(folder: str | PathLike[str]) -> Study:
     for category, members in rocks.items():
         for number, rock in enumerate(members, 1):
             write_atomically(folder / "ponds" / f"{category}-{number}.wkt", rock.wkt + "\n")
-    write_atomically(folder / SETTINGS, template())
+    write_atomically(folder / SETTINGS, template(gold_shown))
     study = load(folder)
     study.contact_sheet().save(folder / CONTACT_SHEET)
     return study
 
 
-def _contact_sheet(title: str, ponds: Sequence[Pond]) -> Picture:
+def _contact_sheet(title: str, ponds: Sequence[Pond], gold_shown: bool) -> Picture:
     heading = shortened(title, 22, _WIDTH - 2 * _MARGIN)
     parts = [
         text(heading, _MARGIN, 46, font_size=22, font_weight=700),
-        text(_LEGEND, _MARGIN, 68, fill=_MUTED),
+        text(_GOLD_SHOWN_LEGEND if gold_shown else _LEGEND, _MARGIN, 68, fill=_MUTED),
     ]
     top = _TOP
     for category, label in CATEGORIES.items():
@@ -142,14 +151,14 @@ def _contact_sheet(title: str, ponds: Sequence[Pond]) -> Picture:
             parts.append(text(label.capitalize(), _MARGIN, top + 16, font_size=14, font_weight=700))
         for start in range(0, len(members), _COLUMNS):
             for column, pond in enumerate(members[start : start + _COLUMNS]):
-                parts += _card(pond, _MARGIN + column * _ACROSS, top + 26)
+                parts += _card(pond, _MARGIN + column * _ACROSS, top + 26, not gold_shown)
             top += _DOWN
     paper = element("rect", width=_WIDTH, height=top + 8, fill="white")
     return Picture(document(_WIDTH, top + 8, paper, parts, fill=_INK))
 
 
-def _card(pond: Pond, x: int, y: int) -> Iterator[Markup]:
+def _card(pond: Pond, x: int, y: int, has_norm: bool) -> Iterator[Markup]:
     yield element("image", x=x, y=y, width=_SIDE, height=_SIDE, href=embedded(pond.svg()))
     yield text(shortened(pond.name, 12, _SIDE - 36), x, y + _SIDE + 17, fill=_MUTED)
-    if pond.category != "catch":
+    if has_norm and pond.category != "catch":
         yield text(f"{100 * pond.probability:.2f}", x + _SIDE, y + _SIDE + 17, text_anchor="end")

@@ -80,7 +80,7 @@ def pond_picture(rock: Region, beetles: dict[str, tuple[float, float]] | None = 
 
 
 def example_picture() -> str:
-    """The introduction's pond, the only one that shows its beetles."""
+    """The introduction's pond, the only one that shows both beetles."""
     rock = polygon((0, 2), (4, 0), (7, 3), (12, 2), (11, 9), (6, 12), (1, 9))
     return pond_picture(rock, {"blue": (5.5, 9), "gold": (3.5, 3.5)})
 
@@ -108,6 +108,10 @@ class Pond:
         if pair.is_catch:
             return 0.0
         return 1 - self.probability if pair.is_reversed else self.probability
+
+    def answer_given(self, pair: Pair, gold: np.ndarray) -> np.ndarray:
+        """The ratio rule at each place of the `gold` beetle; NaN where the premise leaves blue no rock."""
+        return geometry.answer_given(self.rock, gold, pair.conclusion, pair.premise)
 
     @cached_property
     def symmetries(self) -> geometry.Symmetries:

@@ -16,11 +16,21 @@ from ponder.runtime.text import decode
 StudySettings = dict[str, Any]
 
 VERSION = 1
+_GOLD_SHOWN = {
+    "gold_shown = false": "gold_shown = true",
+    "the beetles are hidden. You will be told one thing about where they are,": (
+        "you will see the gold beetle, but the blue beetle is hidden. \\\n"
+        "You will be told one thing about where it is,"
+    ),
+}
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a number", float: "a number", list: "a list"}
 
 
-def template() -> str:
-    return files(__package__).joinpath("study.toml").read_text("utf-8")
+def template(gold_shown: bool = False) -> str:
+    text = files(__package__).joinpath("study.toml").read_text("utf-8")
+    for hidden, shown in _GOLD_SHOWN.items() if gold_shown else ():
+        text = text.replace(hidden, shown)
+    return text
 
 
 def read_settings(path: Path) -> StudySettings:
@@ -32,6 +42,8 @@ def read_settings(path: Path) -> StudySettings:
         if given.get("version", VERSION) != VERSION:
             raise ValueError(f"this release of Ponder reads version {VERSION}, not {given['version']!r}")
         settings = _merged(tomllib.loads(template()), given, "")
+        if settings["design"]["gold_shown"]:
+            settings = _merged(tomllib.loads(template(gold_shown=True)), given, "")
         _check(settings)
     except ValueError as error:
         raise DataError(str(error), place) from None

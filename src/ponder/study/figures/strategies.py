@@ -60,12 +60,18 @@ def power_figure(power: Power) -> Figure:
     effects.axhline(power.target, color=MUTED, linewidth=0.8)
     for effect in power.effects:
         label, colour = f"{effect.farther} > {effect.nearer}", COLOURS[effect.nearer]
-        effects.plot(
-            power.sizes, effect.crossed, "o-", color=colour, markersize=3.5, label=f"{label}, crossed"
-        )
-        effects.plot(power.sizes, effect.mann_whitney, ":", color=colour, label=f"{label}, Mann-Whitney")
+        for test, chances in {"crossed": effect.crossed, "paired": effect.paired}.items():
+            if chances:
+                effects.plot(
+                    power.sizes, chances, "o-", color=colour, markersize=3.5, label=f"{label}, {test}"
+                )
+        if effect.mann_whitney:
+            effects.plot(power.sizes, effect.mann_whitney, ":", color=colour, label=f"{label}, Mann-Whitney")
     effects.set(
-        title="(b) Power for the symmetry effect", xlabel="People kept", xlim=(0, None), ylim=(0, 1.03)
+        title=f"(b) Power for the {'sampling' if power.gold_shown else 'symmetry'} effect",
+        xlabel="People kept",
+        xlim=(0, None),
+        ylim=(0, 1.03),
     )
     effects.set_ylabel(f"Chance that one-sided p < {power.alpha:g}")
     effects.grid(axis="y")

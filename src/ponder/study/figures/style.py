@@ -13,6 +13,7 @@ from ponder.runtime.atomic import replacing
 
 INK, MUTED, FAINT, ACCENT = "#1f2933", "#5f6c7b", "#d5dce4", "#22577a"
 COLOURS = {"none": "#e08a3c", "single": "#3aa394", "double": ACCENT, "non50": "#8a6fb0"}
+COLOURS |= {"middle": COLOURS["none"], "outer": COLOURS["single"], "extreme": ACCENT}
 MARKERS = {"none": "o", "single": "s", "double": "D", "non50": "^"}
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _LOOK: Any = {
@@ -48,6 +49,12 @@ def panels(
     if simulated:
         figure.suptitle("SIMULATED DATA", x=0.99, ha="right", color="#b3261e", size=9, weight="bold")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def remove_figure(folder: Path, stem: str) -> None:
+    """Remove a figure of an earlier run, which would pass for one of this run."""
+    for ending in _UNDATED:
+        (folder / f"{stem}.{ending}").unlink(missing_ok=True)
 
 
 @styled

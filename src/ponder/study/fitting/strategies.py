@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from itertools import chain, groupby
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,21 +13,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from ponder.errors import PonderError
+from ponder.errors import NotApplicable, PonderError
 from ponder.formats.spreadsheet import writing_sheet
 from ponder.runtime.progress import Advance, progress
 from ponder.study.design.folder import Study
 from ponder.study.design.ponds import PAIRS, Pond
 from ponder.study.fitting.group import pooled_priors, select
 from ponder.study.fitting.likelihood import STYLES, Predictions
-from ponder.study.process import PondTask, Process
+from ponder.study.process import PondTask, Process, RatingTask
 from ponder.study.process.population import process_class
-from ponder.study.trials import SIMULATED, Trials, TrialSource, screen
+from ponder.study.process.tasks import NormTask, ShownTask
+from ponder.study.screening import TrialSource, screen
+from ponder.study.trials import SIMULATED, Trials, rows_of_each
 
 Strategies = Iterable[str | type[Process]]
 
 DEFAULT_STRATEGIES = ("complete", "partial", "toolbox", "bayesian", "fifty", "guess")
+# With the gold beetle shown, `toolbox` has no symmetry to use, and is just its sampler.
+GOLD_SHOWN_STRATEGIES = tuple(name for name in DEFAULT_STRATEGIES if name != "toolbox")
 _PEOPLE_AT_ONCE = 200
+_NORM_STEPS = 400  # norms that are within an eighth of a point of a step share its predictions
 
 
 class LogEvidence(NamedTuple):
@@ -38,9 +43,11 @@ class LogEvidence(NamedTuple):
 
 
 class Fitter:
-    """The predictions of some strategies on some ponds, against which anyone's ratings can be weighed."""
+    """The predictions of some strategies, against which anyone's ratings can be weighed."""
 
-    def __init__(self, strategies: Strategies, ponds: Sequence[Pond]) -> None:
+    def __init__(self, strategies: Strategies | None, gold_shown: bool = False) -> None:
+        if strategies is None:
+            strategies = GOLD_SHOWN_STRATEGIES if gold_shown else DEFAULT_STRATEGIES
         kinds = list(dict.fromkeys(map(process_class, strategies)))
         if len(kinds) < 2:
             raise PonderError("name at least two strategies to choose between")
@@ -48,35 +55,42 @@ class Fitter:
         self.candidates = [kind.candidates() for kind in kinds]
         weights = [np.array([one.prior_weight for one in members]) for members in self.candidates]
         self.priors = [each / each.sum() for each in weights]
-        self.ponds = ponds
-        self._predictions: dict[tuple[int, int], Predictions] = {}
+        self._predictions: dict[tuple[Pond, int] | int, Predictions] = {}
+        self._needs_rock = False
 
-    def _predicted(self, pond: int, question: int) -> Predictions:
+    def _predict(self, task: RatingTask) -> Predictions:
+        return Predictions([*chain(*self.candidates)], task)
+
+    def _predicted(self, trials: Trials, row: int) -> Predictions:
         """Worked out when first needed, so that a fitter is small when it travels to a cluster."""
-        if (pond, question) not in self._predictions:
-            task = PondTask(self.ponds[pond], PAIRS[question])
-            self._predictions[pond, question] = Predictions([*chain(*self.candidates)], task)
-        return self._predictions[pond, question]
+        pond, question = trials.ponds[trials.pond[row]], trials.question[row]
+        if trials.gold is None:
+            if (pond, question) not in self._predictions:
+                self._predictions[pond, question] = self._predict(PondTask(pond, PAIRS[question]))
+            return self._predictions[pond, question]
+        norm = trials.norm[row] / 100
+        step = round(norm * _NORM_STEPS)
+        if step not in self._predictions and not self._needs_rock:
+            try:
+                self._predictions[step] = self._predict(NormTask(step / _NORM_STEPS, str(step)))
+            except NotApplicable:
+                self._needs_rock = True
+        if self._needs_rock:
+            return self._predict(ShownTask(pond, PAIRS[question], trials.gold[row], norm))
+        return self._predictions[step]
 
-    def weigh(
-        self,
-        person: np.ndarray,
-        pond: np.ndarray,
-        question: np.ndarray,
-        response: np.ndarray,
-        *,
-        pool: bool,
-        advance: Advance = lambda trials: None,
-    ) -> LogEvidence:
-        """The arrays have a row for each trial, and people are numbered from 0."""
+    def weigh(self, trials: Trials, *, pool: bool, advance: Advance = lambda trials: None) -> LogEvidence:
         ends = np.cumsum([len(members) for members in self.candidates])
-        logs = np.zeros((person.max() + 1, ends[-1], len(STYLES)))
-        trials = sorted(np.column_stack([pond, question, np.rint(response), person]).astype(int).tolist())
-        for (which_pond, which_question, rating), alike in groupby(trials, key=lambda trial: trial[:3]):
-            log_likelihood = self._predicted(which_pond, which_question).log_likelihood(rating)
-            for *_, rater in alike:
+        logs = np.zeros((len(trials.people), ends[-1], len(STYLES)))
+        rating = np.rint(trials.response).astype(int)
+        stimulus = (
+            trials.pond * len(PAIRS) + trials.question if trials.gold is None else np.arange(len(trials))
+        )
+        for rows in rows_of_each(stimulus * 101 + rating):
+            log_likelihood = self._predicted(trials, rows[0]).log_likelihood(rating[rows[0]])
+            for rater in trials.person[rows]:
                 logs[rater] += log_likelihood
-                advance(1)
+            advance(len(rows))
         alone = np.concatenate(self.priors), np.full(len(STYLES), 1 / len(STYLES))
         candidate_prior, style_prior = pooled_priors(logs, self.priors) if pool else alone
         logs += np.log(candidate_prior)[..., None] + np.log(style_prior)[..., None, :]
@@ -140,18 +154,19 @@ def fit(
     study: Study,
     trials: TrialSource,
     *,
-    strategies: Strategies = DEFAULT_STRATEGIES,
+    strategies: Strategies | None = None,
     keep_all: bool = False,
     pool: bool = True,
 ) -> Fit:
     """Return each person's posterior over the `strategies`, from the `trials` of a `study`.
 
-    The prior is uniform over strategies and response styles. With `pool`, each person's priors over
+    The default strategies are complete, partial, bayesian, fifty, guess and, unless the gold beetle is shown,
+    toolbox. The prior is uniform over strategies and response styles. With `pool`, each person's priors over
     parameters and styles are updated by the other people's ratings. With `keep_all`, the catch trials exclude
     nobody.
     """
     kept, excluded = screen(study, trials, keep_all)
-    fitter = Fitter(strategies, kept.ponds)
+    fitter = Fitter(strategies, kept.gold is not None)
     evidence = _weigh_everyone(fitter, kept, pool)
     group = select(evidence.log)
 
@@ -183,7 +198,7 @@ def _weigh_everyone(fitter: Fitter, trials: Trials, pool: bool) -> LogEvidence:
     parts, count = [], len(trials.people)
     with progress("Fitting", len(trials)) as advance:
         for group in np.array_split(np.arange(count), math.ceil(count / _PEOPLE_AT_ONCE)):
-            rows = np.isin(trials.person, group)
-            columns = (trials.person - group[0], trials.pond, trials.question, trials.response)
-            parts.append(fitter.weigh(*(column[rows] for column in columns), pool=pool, advance=advance))
+            parts.append(
+                fitter.weigh(trials.select(np.isin(trials.person, group)), pool=pool, advance=advance)
+            )
     return LogEvidence(*map(np.concatenate, zip(*parts)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -56,14 +56,28 @@ class Curves:
     def matching(self, sampler: str, category: str, observed: float) -> int | None:
         """Return the least m at which a `sampler` is nearest the `observed` distance in a `category`, if
         any."""
+        return matching_samples(lambda m: self.distance(sampler, m, category), observed)
 
-        def excess(m: int) -> float:
-            return self.distance(sampler, m, category) - observed
 
-        m = 1 + bisect_left(range(1, MAX_MATCHED_SAMPLES + 1), True, key=lambda m: excess(m) <= 1e-6)
-        if m > MAX_MATCHED_SAMPLES:
-            return None
-        # Complete sampling lands as far away with an even m as with the odd one after it.
-        while m > 1 and abs(excess(m - 1)) <= abs(excess(m)) + 1e-3:
-            m -= 1
-        return m
+def sampling_error(m: int, norm: np.ndarray) -> np.ndarray:
+    """How far from each `norm` complete sampling is expected to land: de Moivre's mean deviation."""
+    from scipy.stats import binom
+
+    p = norm / 100
+    above = np.floor(m * p) + 1
+    return 200 * above * (1 - p) * binom.pmf(above, m, p) / m
+
+
+def matching_samples(distance: Callable[[int], float], observed: float) -> int | None:
+    """The least m whose expected `distance` is nearest the `observed` one, unless it passes the limit."""
+
+    def excess(m: int) -> float:
+        return distance(m) - observed
+
+    m = 1 + bisect_left(range(1, MAX_MATCHED_SAMPLES + 1), True, key=lambda m: excess(m) <= 1e-6)
+    if m > MAX_MATCHED_SAMPLES:
+        return None
+    # Complete sampling lands as far from 50 with an even m as with the odd one after it.
+    while m > 1 and abs(excess(m - 1)) <= abs(excess(m)) + 1e-3:
+        m -= 1
+    return m

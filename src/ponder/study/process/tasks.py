@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,8 @@ from ponder.study.design.ponds import COMPASS, PAIRS, Pair, Pond
 
 if TYPE_CHECKING:
     from ponder import Evidence, Model
+
+_LARGEST_BATCH = 1_000_000
 
 
 class RatingTask(ABC):
@@ -92,6 +94,65 @@ class PondTask(RatingTask):
     def sample_partial(self, count: int, rng: np.random.Generator) -> np.ndarray:
         _, gold = self.sample_pairs(count, rng)
         return self.ratio(gold)
+
+
+class NormTask(RatingTask):
+    """A question with the gold beetle shown, for a process that depends on its answer and not on the rock.
+
+    A partial world then has nothing left to imagine, and a mirror gives nothing away.
+    """
+
+    @property
+    def mirrors(self) -> int:
+        return 0
+
+    @property
+    def probability_at_even_odds(self) -> float:
+        raise NotApplicable("base-rate neglect needs the rock")
+
+    def sample_complete(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.random(count) < self.probability
+
+    def sample_partial(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return np.full(count, self.probability)
+
+
+class ShownTask(NormTask, PondTask):
+    """One of the experiment's questions with the gold beetle shown at `gold`, where `norm` is its answer."""
+
+    def __init__(self, pond: Pond, pair: Pair, gold: np.ndarray, norm: float) -> None:
+        super().__init__(pond, pair)
+        self.gold, self.probability = gold, norm
+
+    @property
+    def probability_at_even_odds(self) -> float:
+        (areas,) = geometry.quadrant_areas(self.rock, self.gold, self.pair.conclusion, self.pair.premise)
+        against, in_favour = np.divide(areas[:, 1], areas.sum(axis=1), out=np.zeros(2), where=areas[:, 1] > 0)
+        return float(in_favour / (in_favour + against))
+
+    def sample_pairs(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        def survivors(tries: int) -> np.ndarray:
+            blue = self.rock.sample(tries, rng)
+            return blue[(blue - self.gold) @ COMPASS[self.pair.premise] > 0]
+
+        return by_rejection(count, survivors), np.tile(self.gold, (count, 1))
+
+    def ratio(self, places: np.ndarray, known: str = "gold") -> np.ndarray:
+        """What is seen overrules any place that is imagined for gold."""
+        return (
+            np.full(len(places), self.probability) if known == "gold" else self.concludes(places, self.gold)
+        )
+
+
+def by_rejection(count: int, survivors: Callable[[int], np.ndarray]) -> np.ndarray:
+    """`count` of the draws that survive, in batches sized by the rate so far."""
+    tried = 2 * count + 16
+    found = survivors(tried)
+    while len(found) < count:
+        tries = min(int(1.2 * (count - len(found)) * tried / (len(found) + 1)) + 16, _LARGEST_BATCH)
+        found = np.concatenate([found, survivors(tries)])
+        tried += tries
+    return found[:count]
 
 
 class ModelTask(RatingTask):

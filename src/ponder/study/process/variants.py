@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,9 +11,7 @@ from ponder.limits import MAX_PREFERENCE
 from ponder.study.design.ponds import COMPASS
 from ponder.study.process.base import Grid, Sampler, check_range
 from ponder.study.process.samplers import CompleteSampling
-from ponder.study.process.tasks import PondTask, RatingTask
-
-_LARGEST_BATCH = 1_000_000
+from ponder.study.process.tasks import PondTask, RatingTask, by_rejection
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ class LeftSampling(Sampler):
             kept = rng.random(tries) < np.exp(-self.strength * remoteness)
             return pond.concludes(blue, gold)[kept]
 
-        return _until(count, survivors)
+        return by_rejection(count, survivors)
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,7 @@ class AxisSampling(Sampler):
         _, gold = pond.sample_pairs(count, rng)
         if len(stretches := _rock_on_axes(pond)):
             moved = rng.random(count) < self.preference
-            gold[moved] = _until(int(moved.sum()), lambda tries: _on_axes(pond, stretches, tries, rng))
+            gold[moved] = by_rejection(int(moved.sum()), lambda tries: _on_axes(pond, stretches, tries, rng))
         return pond.ratio(gold)
 
 
@@ -122,14 +119,3 @@ def _on_axes(task: PondTask, stretches: np.ndarray, tries: int, rng: np.random.G
     chosen = rng.choice(len(lengths), tries, p=lengths / lengths.sum())
     gold = start[chosen] + rng.random((tries, 1)) * step[chosen]
     return gold[(task.rock.sample(tries, rng) - gold) @ COMPASS[task.pair.premise] > 0]
-
-
-def _until(count: int, survivors: Callable[[int], np.ndarray]) -> np.ndarray:
-    """Rejection sampling: `count` of the draws that survive, in batches sized by the rate so far."""
-    tried = 2 * count + 16
-    found = survivors(tried)
-    while len(found) < count:
-        tries = min(int(1.2 * (count - len(found)) * tried / (len(found) + 1)) + 16, _LARGEST_BATCH)
-        found = np.concatenate([found, survivors(tries)])
-        tried += tries
-    return found[:count]

@@ -18,7 +18,8 @@ from ponder.runtime.atomic import replacing, write_atomically
 from ponder.runtime.inputs import inspecting_output, keeping_inputs
 from ponder.study.design.folder import DATABASE, note_study
 from ponder.study.store import ResponseStore
-from ponder.study.trials import COLUMNS, SIMULATED
+from ponder.study.trials import COLUMNS, SHOWN_COLUMNS, SIMULATED, shown_cells
+from ponder.api.ponds import answer_given, region
 
 _FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape", "catch_trials", "rock")
 # The time of a response identifies a person to anyone who has the recruiter's records.
@@ -53,6 +54,9 @@ def export(
         responses, shown = store.responses(), store.shown_ponds()
     header = [*COLUMNS, *_FURTHER, *(_IDENTIFYING if ids else ())]
     rows = [_cells(row, rock, ids) for row, rock in zip(responses, _rocks(responses, shown))]
+    if any(response["gold_x"] is not None for response in responses):
+        header += SHOWN_COLUMNS
+        rows = [row + cells for row, cells in zip(rows, _gold_cells(responses, shown))]
     if output is not None and (loss := _loss(Path(output), header, rows)):
         raise DataError(
             f"this file holds {loss}, which the export would not",
@@ -124,6 +128,16 @@ def _rocks(responses: list[Row], shown: list[Row]) -> Iterator[str]:
         yield (rock := rocks[row["pond"]])
         if len(rock) > _REPEATED_CHARACTERS:
             rocks[row["pond"]] = ""
+
+
+def _gold_cells(responses: list[Row], shown: list[Row]) -> Iterator[list[str]]:
+    rocks = {pond["id"]: region(pond["wkt"]) for pond in shown}
+    for row in responses:
+        if (gold := (row["gold_x"], row["gold_y"])) == (None, None):
+            yield [""] * len(SHOWN_COLUMNS)
+        else:
+            (norm,) = answer_given(rocks[row["pond"]], gold, row["conclusion"], row["premise"])
+            yield shown_cells(gold, 100 * norm)
 
 
 def _cells(row: Row, rock: str, ids: bool) -> list[str]:

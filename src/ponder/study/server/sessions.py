@@ -13,7 +13,10 @@ from collections.abc import Mapping, Sequence
 from sqlite3 import Row
 
 from ponder.study.design.folder import Study
-from ponder.study.design.ponds import PAIRS, catch_pair
+import numpy as np
+from ponder.api.ponds import region
+from ponder.study.design.places import gold_places
+from ponder.study.design.ponds import PAIRS, Pair, Pond, catch_pair, pond_picture
 from ponder.study.store import Conflict, PlannedTrial, Recruitment, ResponseStore, TurnedAway
 
 # What a recruiter leaves in a link that it has not filled in, such as {{%PROLIFIC_PID%}} or %SURVEY_CODE%.
@@ -66,7 +69,14 @@ class Sessions:
         if self._settings["design"]["shuffle"]:
             self._random.shuffle(questions)
         questions += [(pond, catch_pair(position)) for position, pond in enumerate(self._study.catch_ponds)]
-        return [PlannedTrial(self._ids[pond.name], *pair) for pond, pair in questions]
+        return [self._trial(pond, pair) for pond, pair in questions]
+
+    def _trial(self, pond: Pond, pair: Pair) -> PlannedTrial:
+        trial = PlannedTrial(self._ids[pond.name], *pair)
+        if not self._study.gold_shown:
+            return trial
+        ((x, y),) = gold_places(pond, pair.premise, 1, np.random.default_rng()).tolist()
+        return trial._replace(gold_x=x, gold_y=y)
 
     def state(self, person: Row) -> dict[str, object]:
         """What the page needs to carry on from where this participant is."""
@@ -74,7 +84,7 @@ class Sessions:
             return {"passed": False, "attempts": person["attempts"]}
         plan = self._store.plan(person["id"])
         remaining = [
-            {name: trial[name] for name in ("number", "svg", "premise", "conclusion")}
+            {name: trial[name] for name in ("number", "premise", "conclusion")} | {"svg": _picture(trial)}
             for trial in plan
             if trial["response"] is None
         ]
@@ -102,6 +112,12 @@ class Sessions:
         if self._settings["comprehension"] and not person["passed"]:
             raise Conflict("Please answer the questions about the introduction first.")
         self._store.record_response(person["id"], **rating)
+
+
+def _picture(trial: Row) -> str:
+    if trial["gold_x"] is None:
+        return str(trial["svg"])
+    return pond_picture(region(trial["wkt"]), {"gold": (trial["gold_x"], trial["gold_y"])})
 
 
 def _option_id(question: str, option: str) -> str:
