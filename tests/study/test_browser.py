@@ -12,8 +12,10 @@ from contextlib import closing
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
+import shapely
 
 from ponder import study
 from tests.conftest import missing
@@ -421,3 +423,24 @@ def test_the_numerals_mark_the_ends_whatever_the_screen_and_the_texts(folder, st
                 assert slider.input_value() == str(numeral + inward * steps)
         assert slider.bounding_box() == track
         press(page, "Continue")
+
+
+def test_the_gold_beetle_is_drawn_where_the_export_says(tmp_path, start_server, open_page):
+    folder = study.new(tmp_path / "shown", gold_shown=True).folder
+    keep_four_ponds(folder)
+    page, drawn = open_page(PHONE), []
+    begin(page, start_server(folder).address)
+    for number, value in enumerate((20, 50, 80, 0), 1):
+        wait_for_trial(page, number)
+        picture = unquote(page.locator("main img").get_attribute("src"))
+        drawn += [tuple(map(float, place)) for place in re.findall(r"translate\((\S+) (\S+)\)", picture)]
+        rate(page, number, value, touch=True)
+    sees(page, "your answers are saved")
+    rows = stored(folder)
+    for row, pixel in zip(rows, drawn, strict=True):
+        west, south, east, north = shapely.from_wkt(row["rock"]).bounds
+        x, y = float(row["gold_x"]) - (west + east) / 2, float(row["gold_y"]) - (south + north) / 2
+        scale = 360 / (1.25 * max(east - west, north - south))
+        assert pixel == pytest.approx((180 + scale * x, 180 - scale * y), abs=0.06)
+    analysis = study.analyze(study.load(folder), folder / "trials.csv")
+    assert analysis.trials.norm == pytest.approx([float(row["norm"]) for row in rows[:3]])

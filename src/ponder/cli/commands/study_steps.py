@@ -82,15 +82,15 @@ def simulate(arguments: Namespace) -> None:
         from ponder.study.figures.paper import samples_figure, simulated_distance_figure
         from ponder.study.figures.style import remove_figure, save_figure
 
-        save_figure(simulated_distance_figure(results), folder, "figure-4")
-        if loaded.gold_shown:
-            remove_figure(folder, "figure-5")
-        else:
+        for stem in ("figure-4", "figure-5"):
+            remove_figure(folder, stem)
+        if results[0].mean_distance:
+            save_figure(simulated_distance_figure(results), folder, "figure-4")
+        if curves["complete"]:
             save_figure(samples_figure(curves, {}, simulated=True), folder, "figure-5")
         return folder
 
-    if results[0].mean_distance:
-        _save(arguments, draw)
+    _save(arguments, draw)
 
 
 def analyze(arguments: Namespace) -> None:

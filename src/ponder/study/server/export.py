@@ -11,6 +11,7 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import NamedTuple
 
+from ponder.api.ponds import answer_given, region
 from ponder.core.documents.labels import counted
 from ponder.errors import DataError, Place, listing
 from ponder.formats.spreadsheet import open_sheet, writing_sheet
@@ -19,7 +20,6 @@ from ponder.runtime.inputs import inspecting_output, keeping_inputs
 from ponder.study.design.folder import DATABASE, note_study
 from ponder.study.store import ResponseStore
 from ponder.study.trials import COLUMNS, SHOWN_COLUMNS, SIMULATED, shown_cells
-from ponder.api.ponds import answer_given, region
 
 _FURTHER = ("trial", "category", "milliseconds", "comprehension_attempts", "shape", "catch_trials", "rock")
 # The time of a response identifies a person to anyone who has the recruiter's records.

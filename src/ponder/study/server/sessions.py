@@ -12,9 +12,10 @@ import re
 from collections.abc import Mapping, Sequence
 from sqlite3 import Row
 
-from ponder.study.design.folder import Study
 import numpy as np
+
 from ponder.api.ponds import region
+from ponder.study.design.folder import Study
 from ponder.study.design.places import gold_places
 from ponder.study.design.ponds import PAIRS, Pair, Pond, catch_pair, pond_picture
 from ponder.study.store import Conflict, PlannedTrial, Recruitment, ResponseStore, TurnedAway
