@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ponder.core.expressions import Number
-from ponder.core.model import Spec
+from ponder.core.model import Process, Spec
 from ponder.language.questions import parse_expression, parse_premise, parse_proposition, parse_question
 from ponder.language.values import CellGrid
 
@@ -23,6 +23,7 @@ __all__ = [
     "parse_premise",
     "parse_proposition",
     "parse_question",
+    "process_of",
 ]
 
 
@@ -33,6 +34,13 @@ def parse_model(
     from ponder.language.models.compiler import compile_model
 
     return compile_model(text, name, file, overrides or {})
+
+
+def process_of(spec: Spec) -> Process:
+    """The model's process, also where its ranges end. A `ModelError` says why its rule does not repeat."""
+    from ponder.language.models.compiler import finite_process
+
+    return spec.process or finite_process(spec)
 
 
 def grid_families(spec: Spec) -> dict[str, CellGrid]:

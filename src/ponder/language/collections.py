@@ -13,6 +13,7 @@ from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import COLLECTION, as_whole_number, mismatch, number, read, truth
 from ponder.language.possible import possible_values
 from ponder.language.scope import Handlers, Scope
+from ponder.language.steps import FIXED_LOOK_BACK, is_inf, offset_of, step_at
 from ponder.language.syntax import (
     CallNode,
     Clause,
@@ -179,7 +180,17 @@ def _read_map_loop(scope: Scope, node: MapEachNode) -> dict[Meaning, Meaning]:
 
 
 def _read_range(scope: Scope, node: RangeNode) -> Meaning:
+    if is_inf(scope, node.right):
+        hint = (
+            "it can be one loop of a ~ or := statement; in a model that has such a loop, it can also be "
+            "that of any, all, count, sum, mean, min or max"
+        )
+        raise scope.source.error("a range to inf cannot be used here", node.right.at, hint)
     low, high = number(scope, node.left), number(scope, node.right)
+    if scope.endless and (offsets := [n for n in map(offset_of, (low, high)) if n is not None]):
+        if len(offsets) == 1:
+            raise PonderError("the length of this range changes from step to step", hint=FIXED_LOOK_BACK)
+        return tuple(step_at(n) for n, _ in listed_items(scope, range(offsets[0], offsets[1] + 1)))
     ends = [_extreme(scope, low, min), _extreme(scope, high, max)]
     numbers = range(ends[0], ends[1] + 1)
     if not isinstance(low, Expr) and not isinstance(high, Expr):

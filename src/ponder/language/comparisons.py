@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 
 from ponder.core.expressions import (
@@ -25,6 +26,7 @@ from ponder.language.connectives import every, opposite
 from ponder.language.kinds import as_number, as_point, kind_of, read, truth, variable_of
 from ponder.language.possible import possible_values
 from ponder.language.scope import Handlers, Scope
+from ponder.language.steps import is_inf
 from ponder.language.syntax import (
     ArithmeticNode,
     AxisNode,
@@ -78,6 +80,8 @@ def _bin_read(scope: Scope, node: SyntaxNode) -> Is | None:
 
 def _read_comparison(scope: Scope, node: ComparisonNode) -> Truth:
     sign, left, right = node.sign, node.left, node.right
+    if scope.endless and is_inf(scope, right) and kind_of(scope, time := scope.value(left)) == kinds.NUMBER:
+        return operate(sign, time, math.inf)
     if sign not in ("=", "!="):
         return _order(scope, sign, scope.value(left), scope.value(right))
     variable = scope.variables.get(left.text) if type(left) is NameNode and not scope.bound else None
@@ -154,6 +158,9 @@ def equal(scope: Scope, left: Meaning, right: Meaning) -> Truth:
     if not isinstance(left, Expr) and isinstance(right, Expr):
         left, right = right, left
     pair = {kind_of(scope, left), kind_of(scope, right)}
+    known = _listed(scope, left) if scope.is_survey and type(right) is str else None
+    if known and known.find_state(right) is None:  # a later round may find it
+        return False
     if type(right) is tuple and (variable := variable_of(scope, left)) and cell_named(variable.states[0]):
         label = show_value(as_key(right))
         return label in variable.index_by_label and Is(variable.name, (label,))

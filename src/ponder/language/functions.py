@@ -17,6 +17,7 @@ from ponder.language.collections import COLLECTIONS, as_collection, guarded_item
 from ponder.language.connectives import every, opposite, some
 from ponder.language.kinds import as_number, as_point, as_truth, as_whole_number, mismatch, number, read
 from ponder.language.order_statistics import read_sorted
+from ponder.language.runs import read_over
 from ponder.language.scope import FOREIGN_WORDS, Function, Scope
 from ponder.language.sets import read_set, set_of_numbers, size_of
 from ponder.language.syntax import CallNode, ConstantNode, EachNode, MapNode, SetNode
@@ -213,7 +214,7 @@ FUNCTIONS: dict[str, Function] = {
 
 def read_call(scope: Scope, call: CallNode) -> Meaning:
     if (name := call.function) in FUNCTIONS:
-        return FUNCTIONS[name](scope, call)
+        return (scope.endless and read_over(scope, call)) or FUNCTIONS[name](scope, call)
     from ponder.core.distributions import FAMILIES, family_named
     from ponder.core.model.dirichlet import SHARE
 

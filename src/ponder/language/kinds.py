@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ponder.core.expressions import (
     TRUTH_OPERATIONS,
+    At,
     Call,
     Const,
     ExactNumber,
@@ -16,6 +17,7 @@ from ponder.core.expressions import (
     Level,
     Lookup,
     Number,
+    Over,
     Var,
     show_name,
     show_value,
@@ -62,12 +64,14 @@ def kind_of(scope: Scope, value: object) -> str:
     if kind := _PLAIN_KINDS.get(type(value)):
         return kind
     match value:
-        case Var(name):
+        case Var(name) | At(name):
             return variable_kind(scope.variables[name])
         case Call("if", (_, *options)) | Lookup(_, _, options) | Cases(_, _, options):
             return common_kind({kind_of(scope, option) for option in options})
         case Call(op):
             return TRUTH if op in TRUTH_OPERATIONS else NUMBER
+        case Over(op):
+            return TRUTH if op in ("any", "all") else NUMBER
         case Const(constant):
             return kind_of(scope, constant)
     if type(value) is tuple:

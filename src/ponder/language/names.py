@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ponder.core.expressions import Expr, State, show_value
+from collections.abc import Iterable
+
+from ponder.core.expressions import Expr, State, names_in, show_value
+from ponder.core.expressions.notation import STEP
 from ponder.core.model import Free, Variable
 from ponder.core.numbers.decimals import number_named
 from ponder.core.numbers.reals import PI
@@ -12,6 +15,7 @@ from ponder.language.kinds import MAP, TRUTH, kind_of, mismatch, reading_as_trut
 from ponder.language.order_statistics import read_sorted
 from ponder.language.possible import possible_values
 from ponder.language.scope import Handlers, Scope
+from ponder.language.steps import is_time, member_in_time, offset_of, varies_by_step
 from ponder.language.syntax import (
     CallNode,
     ConstantNode,
@@ -33,9 +37,10 @@ def _read_name(scope: Scope, node: LeafNode) -> Meaning:
     name = node.text
     if name in scope.bound:
         return scope.bound[name]
-    value = scope.find(name)
+    value = None if scope.endless and STEP in name else scope.find(name)
     if value is not None:
         return value
+    scope.require_members(name)
     if members := scope.members(name):
         scope.spend(len(scope.variables) // 16 + len(members))
         return tuple(map(scope.exact, members))
@@ -99,8 +104,12 @@ def _member(scope: Scope, family: str, indices: list[SyntaxNode]) -> Meaning:
 
 def _member_at(scope: Scope, family: str, indices: list[Meaning], guarded: bool = False) -> Meaning:
     """A member picked by indices that may be variables. Values with no member are left out of the cases."""
+    times = [place for place, index in enumerate(indices) if is_time(scope, index)]
+    time = next((place for place in times if offset_of(indices[place]) is not None), None)
+    if time is None and times and family in scope.endless:
+        time = times[-1]
     for place, index in enumerate(indices):
-        if type(index) is int:
+        if type(index) is int or place == time:
             continue
         if isinstance(index, Expr):
             if not guarded and not scope.has_family(family):
@@ -116,6 +125,11 @@ def _member_at(scope: Scope, family: str, indices: list[Meaning], guarded: bool 
                 return _cases(scope, index, found) if found else None
             raise scope.unknown(f"{family}[{brief(index)}]")
         as_key(index)
+    if time is not None:
+        member = member_in_time(scope, family, indices, time)
+        if member is None and not guarded:
+            raise scope.unknown(f"{family}[{','.join(map(brief, indices))}]")
+        return member
     name = member_name(family, indices)
     member = scope.exact(name) if guarded else scope.find(name)
     if member is None and not guarded:
@@ -129,8 +143,14 @@ def _indices_of(state: State) -> tuple[object, ...]:
     return cell_named(state) or (state if number is None else number,)
 
 
-def _values_of(scope: Scope, index: Expr) -> tuple[State, ...]:
+def _values_of(scope: Scope, index: Expr, keys: Iterable[State] = ()) -> tuple[State, ...]:
+    """The state of a process may list no values, and is then taken to be among the `keys`."""
     values = possible_values(scope, index)
+    if values is None and scope.endless and STEP not in names_in(index):
+        values = tuple(dict.fromkeys(keys)) or None
+    if values is None and scope.endless and varies_by_step(index):
+        hint = "the rule of a family in time must be the same at every late enough step"
+        raise PonderError(f"{brief(index)} has no bound, so it cannot be an index here", hint=hint)
     if values is None:
         hint = "bound it first, as in min(n, 10), or use if and else"
         raise PonderError(f"{brief(index)} has too many values to be an index", hint=hint)
@@ -177,7 +197,8 @@ def _item(scope: Scope, items: tuple[Meaning, ...], indices: list[SyntaxNode]) -
     """A list counts from 1, as grids do. An index that may be 0 is refused, since it was meant to count from
     0."""
     index = scope.value(indices[0])
-    places: tuple[Meaning, ...] = _values_of(scope, index) if isinstance(index, Expr) else (index,)
+    every = range(1, len(items) + 1)
+    places: tuple[Meaning, ...] = _values_of(scope, index, every) if isinstance(index, Expr) else (index,)
     if any(type(place) is not int or place < 1 for place in places) or min(places) > len(items):
         hint = f"its items are numbered from 1 to {len(items)}; a map takes any keys: {{0: 0.2, 1: 0.5}}[i]"
         raise PonderError(f"{brief(index)} is not the position of an item in the list", hint=hint)
@@ -193,7 +214,8 @@ def _narrowed(scope: Scope, rows: list[tuple[list[Meaning], Meaning]], wanted: l
             raise PonderError("two keys of the map name the same states", hint="keep one of them")
         return rows[0][1]
     index = wanted[0]
-    values = _values_of(scope, index) if isinstance(index, Expr) else (as_key(index),)
+    keys = (key[0] for key, _ in rows)
+    values = _values_of(scope, index, keys) if isinstance(index, Expr) else (as_key(index),)
     known, states = set(values), Variable("index", values, Free())
     groups: dict[Meaning, list[tuple[list[Meaning], Meaning]]] = {}
     strays = []

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from ponder.core.expressions import (
     TRUTHS,
+    At,
     Call,
     Const,
     Expr,
@@ -96,7 +97,7 @@ def _bound(scope: Scope, expression: Expr) -> Values | None:
     match expression:
         case Const():
             return (unwrapped(expression),)
-        case Var(name):
+        case Var(name) | At(name):
             return scope.variables[name].states or None
         case Level(_, _, levels):
             return _distinct(levels)

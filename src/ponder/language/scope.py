@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -66,6 +66,8 @@ class Scope:
 
     max_steps = MAX_QUESTION_STEPS
     is_model = False
+    is_survey = False  # whether a family in time may still gain states
+    endless: Container[str] = ()  # the families that run through time
     words = ""  # "states" or "values", where it is settled how a set takes the names of variables
 
     def __init__(self, source: Source, spec: Spec, handlers: Handlers) -> None:
@@ -77,6 +79,9 @@ class Scope:
         self.bound: dict[str, Meaning] = {}
         self.notices: dict[str, None] = {}
         self.steps = 0
+        if process := spec.process:
+            self.endless = process.families
+            self.variables = {**process.by_name, **self.variables}
 
     def value(self, node: SyntaxNode) -> Meaning:
         """What a node stands for. An error with no place of its own gets the node's."""
@@ -136,7 +141,21 @@ class Scope:
 
     def exact(self, name: str) -> Meaning:
         """The variable or constant of exactly this name, or None."""
-        return Var(name) if name in self.variables else self.constants.get(name)
+        return Var(name) if name in self.variables or self._admits(name) else self.constants.get(name)
+
+    def _admits(self, name: str) -> bool:
+        """Whether it is a member of a process, which gets its variable when it is first named."""
+        if self.spec.process and (member := self.spec.process.variable(name)):
+            self.variables[name] = member
+        return name in self.variables
+
+    def require_whole_run(self) -> None:
+        """Refuse, unless what is being read may depend on every step of a process."""
+
+    def require_members(self, family: str) -> None:
+        if family in self.endless:
+            hint = f"say which are meant: {show_name(family)}[3], or {show_name(family)}[t] for t in 1..inf"
+            raise PonderError(f"{show_name(family)} has a member at every step", hint=hint)
 
     def constant(self, word: str) -> Meaning:
         """The constant of this name, if there is one, where the word could also stand for itself."""
@@ -171,14 +190,15 @@ class Scope:
             self.words = words
 
     def has(self, name: str) -> bool:
-        return name in self.variables or name in self.constants
+        return name in self.variables or name in self.constants or self._admits(name)
 
     def knows(self, word: str) -> bool:
         """Whether the word means something here, in this or another case."""
         return word in self.bound or self.has(word) or self.alike(word) is not None
 
     def names(self) -> list[str]:
-        return [*(variable.name for variable in self.spec.visible), *self.constants]
+        outcomes = self.spec.process.outcomes if self.spec.process else ()
+        return [*(variable.name for variable in (*self.spec.visible, *outcomes)), *self.constants]
 
     def members(self, family: str) -> list[str]:
         prefix = f"{family}["
@@ -210,6 +230,7 @@ class Scope:
         family, indexed, _ = name.partition("[")
         if indexed and (members := self.members(family)):
             shown = listing(members) if len(members) < 7 else f"{members[0]} to {members[-1]}"
+            shown = f"{members[0]} and on" if family in self.endless else shown
             return PonderError(f"there is no variable {name[:80]}", hint=f"{family} has the members {shown}")
         hint = FOREIGN_WORDS.get(family.lower()) if indexed else None
         return PonderError(f"there is no variable {show_name(name[:80])}", hint=hint or self._guess(family))

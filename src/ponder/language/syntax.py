@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 
@@ -187,3 +188,10 @@ def children(part: object) -> list[SyntaxNode]:
         part = [] if type(part) is ConstantNode else [getattr(part, field) for field in part.__match_args__]
     inside = part.values() if type(part) is dict else part if isinstance(part, (list, tuple)) else ()
     return [node for item in inside for node in ([item] if isinstance(item, SyntaxNode) else children(item))]
+
+
+def nodes_within(nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
+    stack = list(nodes)
+    while stack:
+        yield (node := stack.pop())
+        stack += children(node)

@@ -13,7 +13,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
-from ponder.core.expressions import Call, Const, Expr, Lookup, Number, Real, State, show_value
+from ponder.core.expressions import Call, Const, Expr, Lookup, Number, Real, State, Verbatim, show_value
 from ponder.errors import PonderError
 
 # The language is dynamically typed: what a piece of text stands for is known only once it has been read.
@@ -120,7 +120,7 @@ def member_name(family: str, indices: list[Meaning]) -> str:
 
 
 def _index_text(index: Meaning) -> str:
-    if type(index) is int:
+    if type(index) in (int, Verbatim):
         return str(index)
     return ",".join(map(_index_text, index)) if type(index) is tuple else show_value(index)
 

@@ -24,6 +24,7 @@ from ponder.core.expressions.nodes import (
     State,
     Value,
     Var,
+    Verbatim,
     World,
     names_in,
     show,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ponder.core.expressions.evaluation import tidy
 from ponder.core.model import (
     Choice,
     Potential,
+    Process,
     Spec,
     Utility,
     UtilityFormula,
@@ -29,16 +31,19 @@ from ponder.language.kinds import CPD, kind_of, mismatch, number, read
 from ponder.language.lexer import ModelSource
 from ponder.language.models import deals, densities, dirichlet, noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
+from ponder.language.models.clocks import endless_clocks, finite_clocks, without_summaries
 from ponder.language.models.definitions import HiddenVariables, defined_variable
 from ponder.language.models.dependencies import Ordering, fixed_turns, target_name
 from ponder.language.models.distributions import read_distribution
-from ponder.language.models.members import Member, ModelScope
+from ponder.language.models.members import Member, ModelScope, family_of
 from ponder.language.models.random_variables import drawn_variable
-from ponder.language.models.statements import Script, Statement, read_script
+from ponder.language.models.statements import Script, Statement, read_script, word_of
 from ponder.language.models.templates import Template
+from ponder.language.models.unrolling import Clocks, ProcessScope, Survey, Unrolling
 from ponder.language.parser import Parser
 from ponder.language.questions import HANDLERS, resolve_question
 from ponder.language.scope import Scope
+from ponder.language.steps import naming_the_step
 from ponder.language.syntax import CallNode, IfNode, SyntaxNode
 from ponder.language.values import NUMBERS, Meaning, as_expression
 from ponder.runtime.collector import collector_paused
@@ -68,6 +73,21 @@ def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Numbe
     )
 
 
+@collector_paused()
+def finite_process(spec: Spec) -> Process:
+    source = ModelSource(spec.source, ModelError)
+    script = read_script(Parser(source))
+    if not (clocks := finite_clocks(script)):
+        hint = "write one, as in x[t] ~ chance(0.7 if x[t-1] else 0.3) for t in 1..inf"
+        raise ModelError("the model has no family that runs through time", hint=hint)
+    script = without_summaries(script, clocks)
+    words = {word_of(target) for statement in script.statements for target in statement.targets}
+    overrides = {name: value for name, value in spec.overrides.items() if family_of(name) in words}
+    process = reading_of(source, script, overrides, clocks).spec.process
+    assert process
+    return process
+
+
 class Reading(NamedTuple):
     """`words` says how the model's sets take the names of variables, as in `Scope`."""
 
@@ -75,14 +95,16 @@ class Reading(NamedTuple):
     words: str
 
 
-def reading_of(source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> Reading:
+def reading_of(
+    source: ModelSource, script: Script, overrides: Mapping[str, Number], clocks: Clocks | None = None
+) -> Reading:
     """A word in a set may be a state or a variable. If one reading fails, the other is tried."""
-    first = ModelCompiler(source, script, overrides)
+    first = ModelCompiler(source, script, overrides, clocks)
     try:
         return Reading(first.compile(), "")
     except ModelError as error:
         for reading in sorted(first.scope.readings):
-            other = ModelCompiler(source, script, overrides)
+            other = ModelCompiler(source, script, overrides, clocks)
             other.scope.words = words = "states" if reading == "values" else "values"
             if reading == "values":
                 place = error.place.label() if error.place else ""
@@ -104,30 +126,65 @@ def compiled(source: ModelSource, script: Script, overrides: Mapping[str, Number
 
 
 class ModelCompiler:
-    def __init__(self, source: ModelSource, script: Script, overrides: Mapping[str, Number]) -> None:
-        self.script = script
-        self.overrides = overrides
-        self.scope = ModelScope(source, script, HANDLERS)
+    """`clocks` are the loops that run through time, by default those that end in `inf`."""
+
+    def __init__(
+        self,
+        source: ModelSource,
+        script: Script,
+        overrides: Mapping[str, Number],
+        clocks: Clocks | None = None,
+    ) -> None:
+        self.source, self.script, self.overrides = source, script, overrides
+        self.clocks = clocks = clocks or endless_clocks(script)
+        self.scope = (
+            ProcessScope(source, script, HANDLERS, clocks) if clocks else ModelScope(source, script, HANDLERS)
+        )
         self.templates: dict[Statement, Template] = {}
         self.findings: dict[str, State] = {}
         self.dealt: dict[Member, list[Variable]] = {}
 
     def compile(self) -> Spec:
+        if not self.clocks:
+            spec = self._compiled(Ordering(self.scope, self._compile_member))
+            return replace(spec, questions=self._questions(self.scope), notices=tuple(self.scope.notices))
+        with naming_the_step():
+            unrolling = self._unrolling(self._survey(), is_survey=False)
+            spec = unrolling.with_process(self._compiled(unrolling))
+        return replace(spec, questions=self._questions(Scope(self.source, spec, HANDLERS)))
+
+    def _unrolling(self, survey: Survey, is_survey: bool) -> Unrolling:
+        assert isinstance(self.scope, ProcessScope)
+        return Unrolling(self.scope, self._compile_member, survey, is_survey)
+
+    def _survey(self) -> Survey:
+        """Early members that gain states may give later ones more, so it is repeated until none does."""
+        survey, before = Survey(), None
+        while survey != before:
+            trial = ModelCompiler(self.source, self.script, self.overrides, self.clocks)
+            trial.scope.words, trial.scope.readings = self.scope.words, self.scope.readings
+            trial.scope.tables = self.scope.tables
+            survey, before = trial._unrolling(survey, is_survey=True).survey(), survey
+        return survey
+
+    def _compiled(self, ordering: Ordering) -> Spec:
         scope = self.scope
-        Ordering(scope, self._compile_member).run(scope.makers)
+        ordering.run(scope.makers)
         scope.handlers, scope.statement = HANDLERS, None
         self._check_names()
         for statement in self._turns("describe"):
             self._describe(statement)
+        # These may name later members of a process, which are listed only then.
+        observations = tuple(part for s in self._turns("observe") for part in self._observations(s))
+        potentials, utilities = tuple(map(self._potential, self._turns("weigh"))), self._utilities()
         members = (member for statement in scope.makers for member in scope.listed[statement])
         return Spec(
             tuple(
                 scope.variables[variable.name] for member in members for variable in member.variables or ()
             ),
-            observations=tuple(part for s in self._turns("observe") for part in self._observations(s)),
-            potentials=tuple(map(self._potential, self._turns("weigh"))),
-            utilities=self._utilities(),
-            questions=self._questions(),
+            observations=observations,
+            potentials=potentials,
+            utilities=utilities,
             saved_findings=self.findings,
             constants={name: scope.constants[name] for name in scope.declared if name in scope.constants},
             notices=tuple(scope.notices),
@@ -287,13 +344,13 @@ class ModelCompiler:
                 utilities.append(UtilityFormula(name, as_expression(gain), statement.verb == "minimize"))
         return tuple(utilities)
 
-    def _questions(self) -> tuple[str, ...]:
-        source = self.scope.source
+    def _questions(self, scope: Scope) -> tuple[str, ...]:
+        source = self.source
         offsets = list(source.offsets()) if self.script.questions else []
         texts = []
-        self.scope.is_model, self.scope.words = False, ""
+        scope.is_model, scope.words = False, ""
         for asked, span in self.script.questions:
-            resolve_question(self.scope, asked)
+            resolve_question(scope, asked)
             gaps = (offsets[at] > offsets[at - 1] + len(source.tokens[at - 1]) for at in span[1:])
             texts.append("".join(" " * gap + source.tokens[at] for at, gap in zip(span, (False, *gaps))))
         return tuple(texts)

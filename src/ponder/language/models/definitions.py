@@ -132,7 +132,7 @@ def _reachable(scope: Scope, names: Sequence[str]) -> set[tuple[Value | None, ..
     A distribution need not make sense for the others. In drawing from an urn, `chance(red_left / balls_left)`
     is not a probability where `red_left` is -1, but that never happens.
     """
-    order = _ancestors(scope, names)
+    order = ancestors_first(scope, names)
     last_use = {parent: step for step, variable in enumerate(order) for parent in variable.parents}
     last_use.update(dict.fromkeys(names, len(order)))
     carried: list[str] = []
@@ -153,7 +153,7 @@ def _reachable(scope: Scope, names: Sequence[str]) -> set[tuple[Value | None, ..
     return {tuple(combination[place] for place in places) for combination in combinations}
 
 
-def _ancestors(scope: Scope, names: Sequence[str]) -> list[Variable]:
+def ancestors_first(scope: Scope, names: Sequence[str]) -> list[Variable]:
     """Each after its parents, and as late as it can be, so that few are carried at a time."""
     order: list[Variable] = []
     seen: set[str] = set()

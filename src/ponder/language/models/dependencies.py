@@ -55,7 +55,7 @@ def fixed_turns(scope: ModelScope, statement: Statement) -> list[dict[str, objec
     return [dict(zip(names, values)) for values, _ in turns]
 
 
-def _statement_of(task: Task) -> Statement:
+def statement_of(task: Task) -> Statement:
     return task.statement if isinstance(task, Member) else task
 
 
@@ -76,7 +76,7 @@ class Ordering:
 
     def _attempt(self, task: Task) -> Needs | None:
         scope, steps = self.scope, self.scope.steps
-        scope.statement = statement = _statement_of(task)
+        scope.statement = statement = statement_of(task)
         try:
             if isinstance(task, Member):
                 scope.bound = task.bound
@@ -119,13 +119,13 @@ class Ordering:
         if soft is None:
             raise self._cycle_error(cycle)
         asker = cycle[-1] if need.is_soft else cycle[cycle.index(soft) - 1]
-        self.scope.only_words.add((_statement_of(asker), soft))
+        self.scope.only_words.add((statement_of(asker), soft))
         while not need.is_soft and soft in stack:
             stack.popitem()
 
     def _cycle_error(self, cycle: list[Task]) -> PonderError:
         members = [task for task in cycle if isinstance(task, Member)]
-        last = _statement_of(cycle[-1])
+        last = statement_of(cycle[-1])
         if len(members) < len(cycle):
             message = "the model has a cycle: this loop or index depends on the names that it makes"
             return self.scope.source.error(message, last.at, "loop over values that are fixed beforehand")
@@ -135,8 +135,10 @@ class Ordering:
         return self.scope.source.error(f"the model has a cycle: {' needs '.join(shown)}", last.at, hint)
 
     def _list(self, statement: Statement) -> None:
+        self.scope.listed[statement] = self._declared(statement, fixed_turns(self.scope, statement))
+
+    def _declared(self, statement: Statement, turns: list[dict[str, object]]) -> list[Member]:
         scope = self.scope
-        turns = fixed_turns(scope, statement)
         columns = [names_by_turn(t, turns) or self._names(t, turns) for t in statement.targets]
         members = [Member(statement, names, bound) for bound, names in zip(turns, zip(*columns))]
         for member in members if statement.verb == "draw" and is_dirichlet(statement.body[0]) else ():
@@ -148,7 +150,7 @@ class Ordering:
                 if name in scope.declared:
                     raise self._repeat_error(name, statement, target)
                 scope.declare(name, member)
-        scope.listed[statement] = members
+        return members
 
     def _names(self, target: SyntaxNode, turns: list[dict[str, object]]) -> list[str]:
         scope, names = self.scope, []

@@ -242,6 +242,8 @@ def _members_by_key(scope: Scope, node: SyntaxNode) -> dict[Meaning, Meaning]:
         return {}
     written = (name[len(base.text) + 1 : -1].split(",") for name in scope.members(base.text))
     lasts = dict.fromkeys(parts[-1] for parts in written if len(parts) == len(indices) + 1)
+    if lasts or not indices:
+        scope.require_members(base.text)
     keys = [key if (n := number_named(key)) is None else tidy(n) for key in lasts]
     keys = [key.strip('"') if type(key) is str else key for key in keys]
     return {k: scope.value(IndexNode(node.at, base, [*indices, ConstantNode(node.at, k)])) for k in keys}

@@ -59,7 +59,7 @@ def family_of(name: str) -> str:
     return name.partition("[")[0]
 
 
-def _shift(index: SyntaxNode) -> tuple[str, int] | None:
+def index_shift(index: SyntaxNode) -> tuple[str, int] | None:
     """`t - 1` as ("t", -1)."""
     match index:
         case NameNode(text=word):
@@ -76,7 +76,7 @@ def names_by_turn(node: SyntaxNode, turns: list[dict[str, Meaning]]) -> list[str
     if len(node.indices) > _FEW_INDICES or not turns:
         return None
     columns = []
-    for shift in map(_shift, node.indices):
+    for shift in map(index_shift, node.indices):
         if shift is None or shift[0] not in turns[0]:
             return None
         word, by = shift

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ponder.language.lexer import END, NEWLINE
@@ -20,7 +20,7 @@ from ponder.language.syntax import (
     SyntaxNode,
     TextNode,
     TupleNode,
-    children,
+    nodes_within,
 )
 
 VERSION = 1
@@ -154,13 +154,6 @@ def word_of(node: SyntaxNode) -> str:
     """A name or a text, or the family of a member. It is empty for any other node."""
     base = node.base if type(node) is IndexNode else node
     return base.text if isinstance(base, (NameNode, QuotedNode, TextNode)) else ""
-
-
-def nodes_within(nodes: list[SyntaxNode]) -> Iterator[SyntaxNode]:
-    stack = list(nodes)
-    while stack:
-        yield (node := stack.pop())
-        stack += children(node)
 
 
 def is_compared(statements: Sequence[Statement], maker: Statement, words: Sequence[str]) -> bool:

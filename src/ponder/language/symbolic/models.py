@@ -25,6 +25,7 @@ from ponder.language.models.distributions import Recipe
 from ponder.language.models.members import Member, ModelScope
 from ponder.language.models.statements import Script, Statement, read_script
 from ponder.language.parser import Parser
+from ponder.language.scope import Scope
 from ponder.language.symbols import NotRational, is_symbolic, symbolic_weight, with_functions
 from ponder.language.syntax import SyntaxNode
 from ponder.language.values import Cases, Meaning, brief
@@ -252,5 +253,5 @@ class _SymbolicCompiler(ModelCompiler):
     def _utilities(self) -> tuple[Utility, ...]:
         return ()
 
-    def _questions(self) -> tuple[str, ...]:
+    def _questions(self, scope: Scope) -> tuple[str, ...]:
         return ()
