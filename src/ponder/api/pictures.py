@@ -13,6 +13,7 @@ from ponder.core.expressions import Premise, conjuncts, names_in, show_name
 from ponder.core.model import Choice, Spec, Table
 from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, listing
 from ponder.render.networks import Diagram, Readings, Spread, draw_network
+from ponder.render.networks.readings import is_estimate
 
 if TYPE_CHECKING:
     from ponder.api.model import Model
@@ -43,7 +44,7 @@ def readings(model: Model, premise: Premise) -> Readings:
     notes = []
     if at_random is not model and _choices(spec) - set(premise.names()):
         notes.append("A choice that is not yet made counts as made at random.")
-    if rough := [name for name, table in marginals.items() if getattr(table, "kind", "") == "estimate"]:
+    if rough := [name for name, table in marginals.items() if is_estimate(table)]:
         notes.append(f"The bars of {listing(rough, 4)} are estimates from samples.")
     spreads = {} if spec.is_finite else _sampled_spreads(at_random, premise, notes)
     return Readings(marginals, spreads, _observed(premise.assuming(*spec.observations)), notes)

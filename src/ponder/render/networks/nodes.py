@@ -15,7 +15,7 @@ from ponder.core.model import Spec, Variable
 from ponder.language import grid_families
 from ponder.limits import MAX_BARS, MAX_DRAWN_NODES
 from ponder.render.networks.layout import Point, Size
-from ponder.render.networks.readings import Readings, Spread, percent
+from ponder.render.networks.readings import Readings, Spread, is_estimate, percent
 
 Role = Literal["chance", "definition", "choice", "utility"]
 Cell = tuple[int, int]
@@ -143,10 +143,12 @@ def _top(width: float, corner: float) -> str:
 
 
 def _bars(card: Card, width: float, readings: Readings, paint: str) -> Iterator[Markup]:
-    chances = list(readings.marginals.get(card.name, {}).values())
+    marginal = readings.marginals.get(card.name, {})
+    chances = list(marginal.values())
     room = width - 2 * _PAD
     for index, state in enumerate(card.states):
         top = HEAD + _PAD + index * _ROW
+        value = percent(chances[index], is_estimate(marginal)) if chances else ""
         row = {"x": _PAD, "y": top, "height": _ROW - 2}
         yield element(
             "g",
@@ -155,7 +157,7 @@ def _bars(card: Card, width: float, readings: Readings, paint: str) -> Iterator[
                 "rect", class_="bar", width=float(room * chances[index]) if chances else 0, fill=paint, **row
             ),
             text(shortened(state, _SMALL, room - _VALUE_WIDTH), _PAD + 4, top + 12),
-            text(percent(chances[index]) if chances else "", width - _PAD - 3, top + 12, text_anchor="end"),
+            text(value, width - _PAD - 3, top + 12, text_anchor="end"),
             class_="state",
             data_state=index,
         )
@@ -209,10 +211,12 @@ def cell_face(variable: Variable, readings: Readings) -> dict[str, str | float]:
     if variable.true_state is None:
         peak = max(chances)
         likeliest = shortened(state_label(variable.states[chances.index(peak)]), 12, _CELL - 12)
-        return {"shade": 0.35 * (peak == 1), "caption": likeliest + "?" * (peak < 1)}
+        is_certain = peak == 1 and not is_estimate(marginal)
+        return {"shade": 0.35 * is_certain, "caption": likeliest + "?" * (not is_certain)}
     chance = chances[variable.states.index(variable.true_state)]
     rounded = "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
-    return {"shade": chance, "caption": {0.0: "no", 1.0: "yes"}.get(chance, rounded)}
+    caption = f"≈{rounded}" if is_estimate(marginal) else {0.0: "no", 1.0: "yes"}.get(chance, rounded)
+    return {"shade": chance, "caption": caption}
 
 
 def draw_board(board: Board, size: Size, readings: Readings) -> Iterator[Markup]:

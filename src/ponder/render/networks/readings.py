@@ -30,7 +30,8 @@ class Spread(NamedTuple):
         chances = np.array(list(marginal.values()), dtype=float)
         run = -(-len(chances) // (4 * _BINS))
         heights = np.maximum.reduceat(chances, np.arange(0, len(chances), run))
-        return cls(heights.tolist(), f"peak {state_label(likeliest)}: {percent(marginal[likeliest])}")
+        peak = percent(marginal[likeliest], is_estimate(marginal))
+        return cls(heights.tolist(), f"peak {state_label(likeliest)}: {peak}")
 
     @classmethod
     def of_samples(cls, values: np.ndarray) -> Spread:
@@ -58,10 +59,14 @@ class Readings:
     caption: str = ""
 
 
-def percent(probability: float) -> str:
-    """Only the impossible reads 0%, and only the certain 100%."""
-    if probability in (0, 1):
+def is_estimate(marginal: Mapping[State, float]) -> bool:
+    return getattr(marginal, "kind", "") == "estimate"
+
+
+def percent(probability: float, estimated: bool = False) -> str:
+    """Only the impossible reads 0%, and only the certain 100%. Samples can show neither."""
+    if probability in (0, 1) and not estimated:
         return f"{float(probability):.0%}"
-    return (
+    return "≈" * estimated + (
         "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{float(probability):.1%}"
     )
