@@ -86,6 +86,13 @@ MAX_DIAGRAM_STEPS = 1_000_000_000  # of about a tenth of a microsecond each, for
 MAX_PLAIN_PRODUCTS = 100_000_000  # in fractions, or in numbers beyond floats, which are not compiled
 MAX_POSITIVE_FINDINGS = 28  # that share causes, in a noisy-OR diagnosis; each doubles the time
 
+# Processes without end
+MAX_CHAIN_STATES = 1_000_000  # of the process together with what the question has to remember
+MAX_UNNAMED_VALUES = 50_000  # of one family, unless the rules have a number a third as large
+MAX_STATE_NAMES = 1_000  # values that one step hands to the next
+MAX_STEP_CELLS = 50_000_000  # ways in which a step can go from some states, times the names in a step
+MAX_CHAIN_WORK = 2e10  # products of floats for one question; other numbers count as hundreds or more
+
 # Answers in terms of a model's constants
 MAX_SYMBOLS = 1_000  # in one formula
 MAX_FORMULA_WORK = 6e7  # terms of polynomials made on the way, a long one counting as several
