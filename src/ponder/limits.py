@@ -183,6 +183,10 @@ MAX_DIAGNOSIS_CELLS = 10_000_000  # the target's possible values, times the stat
 MAX_LEARNT_CELLS = 4_000_000  # of a noisy-MAX or a joint table, once written out in full
 MAX_FEATURE_STATES = 200  # of one column, for naive Bayes
 
+# Streams of readings
+MAX_STEP_CELLS = 20_000_000  # in one table of a step, such as the joint distribution of the hidden state
+MAX_STEPS_AHEAD = 10_000_000  # of a belief's prediction
+
 # Pictures of networks
 MAX_DRAWN_NODES = 10_000  # variables and utilities in one drawing
 MAX_DRAWN_LINKS = 50_000
