@@ -46,6 +46,15 @@ class ScoreRequest(NamedTuple):
     missing: Sequence[str] = ()
 
 
+def refuse_clashes(header: Sequence[str], table: Dataset) -> None:
+    seen: set[str] = set()
+    for heading in header:
+        if heading in seen:
+            message = f"the result would have two columns called {heading or 'nothing'}"
+            raise DataError(message, Place(file=table.name), "rename or drop the column")
+        seen.add(heading)
+
+
 class ScoreJob:
     """`passed` are the places of the columns that pass through, `headings` name the new ones, and `header`
     all."""
@@ -64,7 +73,7 @@ class ScoreJob:
         self.headings += ["log_probability"] if request.log_probability else []
         self.headings += ["impossible"] if spec.has_finite_draws else ["kind", "impossible"]
         self.header = [*(table.header[place] for place in self.passed), *self.headings]
-        self._refuse_clashes()
+        refuse_clashes(self.header, table)
         columns = self.reader.columns
         self.choices = [column for column in columns if column.variable.is_choice]
         self.measured = [column for column in columns if column.variable.kind != "finite"]
@@ -76,14 +85,6 @@ class ScoreJob:
         spec, present = self.reader.spec, {column.variable.name for column in self.reader.columns}
         own = ({n for n in names_in(t.expression) if not spec[n].is_choice} for t in targets)
         return {name for names in own if names <= present for name in names}
-
-    def _refuse_clashes(self) -> None:
-        seen: set[str] = set()
-        for heading in self.header:
-            if heading in seen:
-                message = f"the result would have two columns called {heading or 'nothing'}"
-                raise DataError(message, Place(file=self.table.name), "rename or drop the column")
-            seen.add(heading)
 
     def run(self) -> Iterator[tuple[Chunk, list[np.ndarray]]]:
         """Each chunk with its new columns, in order."""

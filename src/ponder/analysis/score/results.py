@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, Union
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Union
 
 import numpy as np
 
-from ponder.analysis.score.job import ScoreJob
 from ponder.errors import DataError, Place
-from ponder.formats.datasets.tables import Chunk, is_parquet
+from ponder.formats.datasets.tables import Chunk, Dataset, is_parquet
 from ponder.formats.spreadsheet import writing_sheet
 from ponder.runtime.atomic import replacing
 from ponder.runtime.extras import require
@@ -24,6 +24,17 @@ if TYPE_CHECKING:
 Cells = Union[Sequence[object], np.ndarray, "narwhals.Series"]
 Path = str | os.PathLike[str]
 Scored = Iterator[tuple[Chunk, list[np.ndarray]]]
+
+
+class TableJob(Protocol):
+    """What adds columns to a table, as `ScoreJob` does."""
+
+    table: Dataset
+    passed: list[int]
+    headings: list[str]
+    header: list[str]
+
+    def run(self) -> Scored: ...
 
 
 class RowCounts(NamedTuple):
@@ -44,11 +55,11 @@ def _as_list(cells: Cells) -> list[object]:
     return as_list(cells)
 
 
-def _lists(job: ScoreJob, chunk: Chunk, columns: Sequence[np.ndarray]) -> list[list[object]]:
+def _lists(job: TableJob, chunk: Chunk, columns: Sequence[np.ndarray]) -> list[list[object]]:
     return [_as_list(cells) for cells in (*map(chunk.cells, job.passed), *columns)]
 
 
-def as_lists(job: ScoreJob) -> dict[str, list[object]]:
+def as_lists(job: TableJob) -> dict[str, list[object]]:
     result: dict[str, list[object]] = {heading: [] for heading in job.header}
     for chunk, columns in job.run():
         for so_far, cells in zip(result.values(), _lists(job, chunk, columns)):
@@ -56,32 +67,51 @@ def as_lists(job: ScoreJob) -> dict[str, list[object]]:
     return result
 
 
-def as_frame(job: ScoreJob) -> object:
+def as_frame(job: TableJob) -> object:
     """A frame of the kind that held the cases, with their index if they had one."""
     from ponder.formats.datasets.frames import extended
 
     assert job.table.frame is not None
     parts = zip(*(columns for _, columns in job.run()))
+    joined = (np.concatenate(part) if len(part) > 1 else part[0] for part in parts)
     kept = [place for place in job.passed if place >= job.table.indexed]
-    return extended(job.table.frame, kept, dict(zip(job.headings, map(np.concatenate, parts))))
+    return extended(job.table.frame, kept, dict(zip(job.headings, joined)))
 
 
-def _write_csv(job: ScoreJob, scored: Scored, path: Path) -> None:
+def _write_csv(job: TableJob, scored: Scored, path: Path | None) -> None:
     with writing_sheet(path, job.header) as sheet:
         for chunk, columns in scored:
             marks = np.where(columns[-1], "true", "false")
             sheet.write_columns([*(_as_list(chunk.cells(at)) for at in job.passed), *columns[:-1], marks])
 
 
-def _write_json(job: ScoreJob, scored: Scored, path: Path) -> None:
+def _json_lines(job: TableJob, scored: Scored) -> Iterator[str]:
+    for chunk, columns in scored:
+        for row in zip(*_lists(job, chunk, columns)):
+            cells = (None if isinstance(cell, float) and cell - cell != 0 else cell for cell in row)
+            yield json.dumps(dict(zip(job.header, cells)), default=str, ensure_ascii=False) + "\n"
+
+
+def _write_json(job: TableJob, scored: Scored, path: Path) -> None:
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        for chunk, columns in scored:
-            for row in zip(*_lists(job, chunk, columns)):
-                cells = (None if isinstance(cell, float) and cell - cell != 0 else cell for cell in row)
-                file.write(json.dumps(dict(zip(job.header, cells)), default=str, ensure_ascii=False) + "\n")
+        file.writelines(_json_lines(job, scored))
 
 
-def _write_parquet(job: ScoreJob, scored: Scored, path: Path) -> None:
+def print_scores(job: TableJob, as_json: bool) -> None:
+    """To standard output, which is flushed before each further chunk is waited for."""
+
+    def scored() -> Scored:
+        for part in job.run():
+            yield part
+            sys.stdout.flush()
+
+    if as_json:
+        sys.stdout.writelines(_json_lines(job, scored()))
+    else:
+        _write_csv(job, scored(), None)
+
+
+def _write_parquet(job: TableJob, scored: Scored, path: Path) -> None:
     arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
 
     def array(cells: Cells) -> object:
@@ -101,7 +131,7 @@ def _write_parquet(job: ScoreJob, scored: Scored, path: Path) -> None:
             writer.write_table(table.cast(first.schema))
 
 
-def write_scores(job: ScoreJob, path: Path, as_json: bool = False) -> RowCounts:
+def write_scores(job: TableJob, path: Path, as_json: bool = False) -> RowCounts:
     """Parquet, JSON lines or CSV, by the path's ending. The file appears whole or not at all."""
     seen: Counter[str] = Counter()
 

@@ -6,6 +6,7 @@ import csv
 import shutil
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -183,9 +184,28 @@ def _print_aligned(path: Path, tally: ponder.RowCounts) -> None:
         header, *rows = csv.reader(file)
     for row in rows:
         for place in range(tally.passed, len(header)):
-            if row[place].strip("-")[:1].isdigit():
+            if row[place].strip("-")[:1].isdigit() and not header[place].startswith("likeliest("):
                 row[place] = figure(float(row[place]))
     print_table(header, rows, labels=tally.passed)
+
+
+def write_rows(
+    write: Callable[[str | Path], ponder.RowCounts], arguments: Namespace, noun: str
+) -> ponder.RowCounts:
+    """Have a table written to the `output` file, or else print it."""
+    if arguments.output not in (None, "-"):
+        tally = write(arguments.output)
+        say(f"wrote {counted(tally.rows, noun)} to {arguments.output}")
+        return tally
+    # Through a file, so that a fault in a late row leaves no part of a table in a pipe.
+    with TemporaryDirectory() as folder:
+        tally = write(spool := Path(folder, "scores.csv"))
+        if sys.stdout.isatty() and not arguments.json and tally.rows <= _MOST_ROWS_ALIGNED:
+            _print_aligned(spool, tally)
+        else:
+            with spool.open(encoding="utf-8", newline="") as file:
+                shutil.copyfileobj(file, sys.stdout)
+    return tally
 
 
 def run_score(arguments: Namespace) -> None:
@@ -206,17 +226,6 @@ def run_score(arguments: Namespace) -> None:
             as_json=arguments.json,
         )
 
-    if arguments.output not in (None, "-"):
-        tally = write(arguments.output)
-        say(f"wrote {counted(tally.rows, 'case')} to {arguments.output}")
-    else:
-        # Through a file, so that a fault in a late row leaves no part of a table in a pipe.
-        with TemporaryDirectory() as folder:
-            tally = write(spool := Path(folder, "scores.csv"))
-            if sys.stdout.isatty() and not arguments.json and tally.rows <= _MOST_ROWS_ALIGNED:
-                _print_aligned(spool, tally)
-            else:
-                with spool.open(encoding="utf-8", newline="") as file:
-                    shutil.copyfileobj(file, sys.stdout)
+    tally = write_rows(write, arguments, "case")
     if tally.impossible:
         say(f"{tally.impossible:,} of {counted(tally.rows, 'case')} cannot happen: see the column impossible")
