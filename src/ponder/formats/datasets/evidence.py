@@ -37,6 +37,7 @@ _MISSPELT_GIVEN_ITS_CELLS = 0.5
 _LONGEST_NAME_COMPARED = 100
 _CELLS_COMPARED = 50
 _ROWS_WORTH_THREADS = 5000
+_FEW_CODES = 64
 _PANDAS_BLANKS = (MISSING_MARKS | {"none"}) - {"?", "*"}
 
 
@@ -63,6 +64,16 @@ def _could_be(likeness: float, cells: Sequence[object], variable: Variable) -> b
     if likeness >= _MISSPELT:
         return likeness == 1 or not fitting or 2 * sum(fitting) >= len(fitting)
     return variable.kind == "finite" and bool(fitting) and all(fitting)
+
+
+def _coded(chunk: Chunk, place: int) -> tuple[Sequence[object], np.ndarray]:
+    """As `Chunk.coded`. In a long column, truths and small whole numbers are quicker as their own codes."""
+    stored = chunk.numbers(place) if len(chunk) >= _ROWS_WORTH_THREADS else None
+    if stored is not None and stored.dtype.kind == "b":
+        return [False, True], stored.view(np.int8)
+    if stored is not None and stored.dtype.kind == "i" and stored.min() >= 0 and stored.max() < _FEW_CODES:
+        return range(stored.max() + 1), stored
+    return chunk.coded(place)
 
 
 class Column(NamedTuple):
@@ -151,7 +162,7 @@ class EvidenceReader:
 
         `at_once` reads a column's numbers together, and gives None for a cell that it leaves to `read`.
         """
-        cells, codes = chunk.coded(column.place)
+        cells, codes = _coded(chunk, column.place)
         meanings, known = [], at_once(written_floats(cells)) if at_once else []
         for code, (cell, meaning) in enumerate(zip_longest([*cells, None], known)):
             if meaning is not None and not (self.missing and is_marked(cell, self.missing)):
@@ -198,6 +209,9 @@ class EvidenceReader:
 
     def floats(self, chunk: Chunk, column: Column) -> np.ndarray:
         """As `numbers`, with NaN for a blank."""
+        stored = None if self.missing else chunk.numbers(column.place)
+        if stored is not None and stored.dtype.kind != "b" and not np.isinf(stored).any():
+            return stored.astype(float, copy=False)
         numbers, codes = self._read(
             chunk, column, number_in, lambda x: [n if n == n else None for n in x.tolist()]
         )

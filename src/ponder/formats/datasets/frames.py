@@ -80,6 +80,12 @@ class FrameChunk(Chunk):
     def cells(self, column: int) -> nw.Series:
         return self.frame.get_column(self.columns[column])
 
+    def numbers(self, column: int) -> np.ndarray | None:
+        series = self.cells(column)
+        if not (series.dtype.is_integer() or series.dtype in (nw.Boolean, nw.Float64)):
+            return None
+        return numbers if (numbers := series.to_numpy()).dtype.kind in "biuf" else None
+
     def coded(self, column: int) -> tuple[Sequence[object], np.ndarray]:
         try:
             if self._arrays and _is_arrow(array := self._arrays[column]):

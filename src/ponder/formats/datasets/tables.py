@@ -47,6 +47,10 @@ class Chunk:
     def cells(self, column: int) -> Sequence[object] | narwhals.Series:
         return self._lists[column]
 
+    def numbers(self, column: int) -> np.ndarray | None:
+        """A column that is stored as truths, whole numbers or double precision, with NaN for a null."""
+        return None
+
     def error(self, row: int, message: str, hint: str = "") -> DataError:
         place = Place(0 if self.lines is None else self.lines[row], file=self.name)
         return DataError(f"row {self.before + row + 1}, {message}", place, hint)
