@@ -105,6 +105,20 @@ def open_table(cases: Cases, spec: Spec | None, expected: Sequence[str] = ()) ->
         yield from _open_file(os.fspath(cases), os.fspath(cases), spec, expected)
 
 
+@contextmanager
+def open_standard_input(spec: Spec) -> Iterator[Dataset]:
+    """CSV text, in chunks of as many lines as have arrived."""
+    from ponder.formats.spreadsheet import open_sheet
+
+    with open_sheet(None, "standard input", [variable.name for variable in spec.visible]) as sheet:
+        yield _sheet_table(sheet, spec)
+
+
+def _sheet_table(sheet: Sheet, spec: Spec | None) -> Dataset:
+    _settle_rows(sheet, spec)
+    return Dataset(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)
+
+
 def _open_file(
     source: str | bytes, name: str, spec: Spec | None, expected: Sequence[str]
 ) -> Iterator[Dataset]:
@@ -120,5 +134,4 @@ def _open_file(
         names = [variable.name for variable in spec.visible] if spec else expected
         source = workbook_text(source, name, names) if is_workbook(name) else source
         with open_sheet(source, name, expected=names) as sheet:
-            _settle_rows(sheet, spec)
-            yield Dataset(sheet.header, _sheet_chunks(sheet), sheet.size, sheet.name)
+            yield _sheet_table(sheet, spec)

@@ -6,12 +6,12 @@ import codecs
 import csv
 import io
 import os
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
 from gzip import GzipFile
-from typing import IO
 
 from ponder.errors import DataError, Place
 from ponder.formats.spreadsheet.batches import ParsedBatch, PlainBatch, RowBatch
@@ -31,9 +31,16 @@ _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 @contextmanager
 def open_sheet(
-    source: str | os.PathLike[str] | bytes, name: str = "", expected: Collection[str] = ()
+    source: str | os.PathLike[str] | bytes | None, name: str = "", expected: Collection[str] = ()
 ) -> Iterator[Sheet]:
-    """Open a path, or a file's content. The names in `expected` help to find the header under a title."""
+    """Open a path, or a file's content. The names in `expected` help to find the header under a title.
+
+    With no `source`, the rows come from standard input, and each batch has those that have arrived.
+    """
+    if source is None:
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
+            yield Sheet(_TextBlocks(stream, 0, name, is_live=True), expected)
+        return
     name = name or ("" if isinstance(source, bytes) else os.fspath(source))
     if not isinstance(source, bytes):
         note_input(source)
@@ -45,13 +52,15 @@ def open_sheet(
 class _TextBlocks:
     """A file's text in blocks of whole lines, each line ending in a line feed."""
 
-    def __init__(self, file: io.BufferedIOBase, size: int, name: str) -> None:
-        self.name = name
+    def __init__(
+        self, file: io.BufferedIOBase | io.RawIOBase, size: int, name: str, is_live: bool = False
+    ) -> None:
+        self.name, self._is_live = name, is_live
         buffered = io.BufferedReader(file, _BLOCK)
         packed = buffered.peek(2).startswith(GZIP_MARK)
         self.size = None if packed or not size else size
         self._allowance = MAX_SHEET_PACKING * unpacked_limit(size) if packed else float("inf")
-        self._bytes: IO[bytes] | GzipFile = GzipFile(fileobj=buffered) if packed else buffered
+        self._bytes: io.BufferedIOBase = GzipFile(fileobj=buffered) if packed else buffered
         self._decoder: codecs.IncrementalDecoder | None = None
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._rest = ""
@@ -63,7 +72,9 @@ class _TextBlocks:
         if data.startswith(_WORKBOOK_MARKS):
             raise DataError("this is a workbook, not a CSV file")
         if self._decoder is None and not data.isascii():
-            may_be_cut = len(data) == _BLOCK and b"\0" not in data  # within a character of UTF-8
+            may_be_cut = (
+                self._is_live or len(data) == _BLOCK
+            ) and b"\0" not in data  # within a character of UTF-8
             whole = data.rstrip(_NOT_ASCII) if may_be_cut else data
             self._decoder = codecs.getincrementaldecoder(encoding_of(whole))()
         text = self._decoder.decode(data, not data) if self._decoder else data.decode()
@@ -75,7 +86,7 @@ class _TextBlocks:
         """The next block; empty at the end."""
         while len(self._rest) <= MAX_LINE_CHARACTERS:
             try:
-                data = self._bytes.read(_BLOCK)
+                data = (self._bytes.read1 if self._is_live else self._bytes.read)(_BLOCK)
                 text = self._rest + self._decode(data)
             except GZIP_FAULTS as error:
                 raise self._error(f"the file is damaged: {error}") from None
