@@ -14,6 +14,7 @@ from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
 from ponder.core.expressions import Call, Const, Expr, Lookup, Number, Real, State, Verbatim, show_value
+from ponder.core.expressions.notation import with_step
 from ponder.errors import PonderError
 
 # The language is dynamically typed: what a piece of text stands for is known only once it has been read.
@@ -134,7 +135,7 @@ def cell_named(state: Meaning) -> tuple[int, ...] | None:
 def brief(value: Meaning) -> str:
     """A value as an error names it."""
     if is_scalar(value):
-        text = str(as_expression(value))
+        text = with_step(str(as_expression(value)), "t")
     elif type(value) is tuple and all(map(is_scalar, value[:8])):
         text = f"({', '.join(map(brief, value[:8]))}{', ...' * (len(value) > 8)})"
     else:
