@@ -48,6 +48,7 @@ def with_tables(spec: Spec, variable: Variable, tables: list[np.ndarray]) -> Spe
 def parse_entry(text: str, spec: Spec) -> TableEntry:
     """Read `P(x = a | parents)`, a joint table's `P(x = a, y = b)`, or for a noisy-MAX variable,
     `P(x = a | cause = b alone)` and `P(x = a | no cause)`."""
+    spec.require_an_end("a table's entry as a symbol", "give the number a name, as in p := 0.3")
     plain, is_noisy = _OF_ONE_CAUSE.subn(")", text)
     question = parse_question(plain, spec)
     asked = (

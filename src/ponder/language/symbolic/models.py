@@ -69,6 +69,8 @@ class SymbolicModel(NamedTuple):
             targets = tuple(Var(name) for name in names_in(formula) if name not in answers)
         named = [*names_in(*targets, *spec.observations), *premise.names()]
         named += [name for potential in spec.potentials for name in potential.names]
+        if spec.process:
+            return self._whole_process()
         needed = spec.ancestors(named, premise.intervened)
         decks = {cpd.deck for name in needed if isinstance(cpd := spec[name].cpd, Dealt)}
         needed |= spec.ancestors((name for deck in decks for name in deck.names), premise.intervened)
@@ -90,6 +92,16 @@ class SymbolicModel(NamedTuple):
             if variable.name in needed
         )
         return Spec(tuple(variables), spec.potentials, spec.observations)
+
+    def _whole_process(self) -> Spec:
+        """Any step may depend on any rule, so all must be rational."""
+        process = self.spec.process
+        for obstacle in self.obstacles.values():
+            raise obstacle
+        for name in sorted(self.symbolic):
+            if process and process.locate(name):
+                raise NotRational(f"the values of {show_name(name)} depend on it")
+        return self.spec
 
 
 def expressions_of(cpd: CPD) -> list[Expr]:
