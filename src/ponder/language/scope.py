@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
-from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Var, show, show_name
+from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Over, Var, show, show_name
 from ponder.core.expressions.spellings import LISTS, note_spelling
 from ponder.core.model import Spec, Variable
 from ponder.errors import PonderError, TooLarge, listing, nearest
@@ -94,6 +94,7 @@ class Scope:
         if (
             kind is Call
             or kind is Lookup
+            or kind is Over
             or (kind is Is and (type(node) is not ComparisonNode or self.constants))
         ):
             if not self.bound:

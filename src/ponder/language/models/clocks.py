@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ponder.language.models.members import index_shift
 from ponder.language.models.statements import Script, Statement, word_of
-from ponder.language.syntax import Clause, IndexNode, NameNode, RangeNode, SyntaxNode, nodes_within
+from ponder.language.syntax import Clause, EachNode, IndexNode, NameNode, RangeNode, SyntaxNode, nodes_within
 
 _Axis = tuple[str, int]  # a family, and the place of one of its indices
 
@@ -30,11 +30,15 @@ def endless_clocks(script: Script) -> dict[Statement, Clause]:
 
 
 def _axes(nodes: list[SyntaxNode], word: str) -> Iterator[tuple[_Axis, int]]:
-    """Each index that is a loop's name, with what is added to that."""
+    """Each index that is a loop's name, with what is added to that. An inner loop may start from it."""
+    offsets = {word: 0}
     for node in nodes_within(nodes):
+        for clause in node.clauses if isinstance(node, EachNode) else ():
+            low = index_shift(clause.operand.left) if type(clause.operand) is RangeNode else None
+            offsets |= dict.fromkeys(clause.names, low[1]) if low and low[0] == word else {}
         for place, shift in enumerate(map(index_shift, node.indices if type(node) is IndexNode else ())):
-            if shift and shift[0] == word:
-                yield (word_of(node), place), shift[1]
+            if shift and shift[0] in offsets:
+                yield (word_of(node), place), shift[1] + offsets[shift[0]]
 
 
 def finite_clocks(script: Script) -> dict[Statement, Clause]:

@@ -88,6 +88,23 @@ def finite_process(spec: Spec) -> Process:
     return process
 
 
+@collector_paused()
+def with_steps(spec: Spec, last: int) -> Spec:
+    """A model without end whose own variables go up to a step, if some family lists no states. Read from the
+    text, each early member lists the values that it can have by then, and so has a table."""
+    if (
+        type(last) is not int
+        or not spec.source
+        or not spec.process
+        or all(v.kind != "count" for v in spec.process.past)
+    ):
+        return spec
+    source = ModelSource(spec.source, ModelError)
+    return replace(
+        reading_of(source, read_script(Parser(source)), spec.overrides, last=last).spec, name=spec.name
+    )
+
+
 class Reading(NamedTuple):
     """`words` says how the model's sets take the names of variables, as in `Scope`."""
 
@@ -96,12 +113,16 @@ class Reading(NamedTuple):
 
 
 def reading_of(
-    source: ModelSource, script: Script, overrides: Mapping[str, Number], clocks: Clocks | None = None
+    source: ModelSource,
+    script: Script,
+    overrides: Mapping[str, Number],
+    clocks: Clocks | None = None,
+    last: float = -math.inf,
 ) -> Reading:
     """A word in a set may be a state or a variable. If one reading fails, the other is tried."""
     first = ModelCompiler(source, script, overrides, clocks)
     try:
-        return Reading(first.compile(), "")
+        return Reading(first.compile(last), "")
     except ModelError as error:
         for reading in sorted(first.scope.readings):
             other = ModelCompiler(source, script, overrides, clocks)
@@ -110,7 +131,7 @@ def reading_of(
                 place = error.place.label() if error.place else ""
                 other.scope.notices[f"{_READ_AS_STATES} ({place}: {error.message})"] = None
             with suppress(PonderError):
-                return Reading(other.compile(), words)
+                return Reading(other.compile(last), words)
         raise
 
 
@@ -144,12 +165,14 @@ class ModelCompiler:
         self.findings: dict[str, State] = {}
         self.dealt: dict[Member, list[Variable]] = {}
 
-    def compile(self) -> Spec:
+    def compile(self, last: float = -math.inf) -> Spec:
+        """A process gets variables up to the step `last`, or further if the text names them."""
         if not self.clocks:
             spec = self._compiled(Ordering(self.scope, self._compile_member))
             return replace(spec, questions=self._questions(self.scope), notices=tuple(self.scope.notices))
         with naming_the_step():
             unrolling = self._unrolling(self._survey(), is_survey=False)
+            unrolling.horizon = last
             spec = unrolling.with_process(self._compiled(unrolling))
         return replace(spec, questions=self._questions(Scope(self.source, spec, HANDLERS)))
 

@@ -114,7 +114,7 @@ class Unrolling(Ordering):
         self.compile_plainly = compile_member
         self.start, self.states = survey.start, dict(survey.states)
         self.is_repeat = bool(survey.states)
-        self.last = math.inf
+        self.last, self.horizon = math.inf, -math.inf
         self.template: dict[str, Member] = {}  # by relative name
         self.past: dict[str, Variable] = {}
         self.listed_to: dict[Statement, int] = {}
@@ -354,9 +354,9 @@ class Unrolling(Ordering):
 
     def run(self, statements: list[Statement]) -> None:
         self.survey()
-        members = self._reach(int(min(self.start + 1, self.last)))
+        members = self._reach(int(min(max(self.start + 1, self.horizon), self.last)))
         self.is_closed = True
-        self._finish([*(m for s in self.scope.clocks for m in self.scope.listed[s]), *members])
+        self._finish(members)
         super().run(statements)
 
     def with_process(self, spec: Spec) -> Spec:
