@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
 from numbers import Integral
@@ -64,6 +65,7 @@ FrameT = TypeVar("FrameT", bound="Frame")
 
 _REMEMBERED_QUESTIONS, _LONGEST_REMEMBERED = 64, 1000
 _MOST_DRAWN_UNASKED = 300
+_FIRST_STEPS = "ask one question at a time, take its first steps with model.unrolled(50)"
 
 
 class Resources(TypedDict, total=False):
@@ -138,12 +140,19 @@ class Model:
         return type(self), (self.spec, self.learning, self._file)
 
     def __repr__(self) -> str:
-        count = len(self.spec.visible)
+        count = len(self._outline.visible)
         return f"<Model {self.name}{': ' * bool(self.name)}{count:,} variable{'s' * (count != 1)}>"
 
     @property
     def solver(self) -> Solver:
-        """What does the inference. A model that still lacks a table has none."""
+        """What does the inference. A model that still lacks a table has none, and nor has one without end,
+        of which only questions can be asked."""
+        if self.spec.process:
+            self.spec.require_an_end("a job that needs every variable", _FIRST_STEPS)
+        return self._asked
+
+    @property
+    def _asked(self) -> Solver:
         if self.spec.unfilled:
             self.spec.require_tables()
         return self._solver
@@ -189,7 +198,7 @@ class Model:
         if in_terms_of is not None:
             from ponder.api.formulas import answer_in_terms_of
 
-            if not self.spec.by_name.keys() >= set(names_in(*self.question(question).targets)):
+            if not all(map(self.spec.find, names_in(*self.question(question).targets))):
                 raise QuestionError(
                     "there is no formula for a question with an answer inside it", hint="put in the number"
                 )
@@ -203,12 +212,12 @@ class Model:
 
             samples, seed = None if samples is None else checked_count(samples, 1), checked_seed(seed)
         if asked.kind in DERIVED_KINDS:
-            return derived(self.solver, asked, exact, explain, method, samples, seed, on)
+            return derived(self._asked, asked, exact, explain, method, samples, seed, on)
         if explain or method is not None or on is not None:
-            answer = explained(self.solver, asked, exact, method, samples, seed, on)
+            answer = explained(self._asked, asked, exact, method, samples, seed, on)
         else:
-            solution = self.solver.solve(asked, number_type(exact), samples=samples, seed=seed)
-            answer = Answer(asked, solution, partial(plain_explanation, self.solver, asked, solution, exact))
+            solution = self._asked.solve(asked, number_type(exact), samples=samples, seed=seed)
+            answer = Answer(asked, solution, partial(plain_explanation, self._asked, asked, solution, exact))
         answer.note = equality_note(self.spec, asked) or answer.note
         return answer
 
@@ -234,7 +243,13 @@ class Model:
         scheduler: Scheduler = None,
     ) -> Distribution[float] | Distribution[Fraction]:
         """Return the distribution of a `variable`, or the joint distribution of a list, keyed by tuples."""
-        if not exact and memory is None and scheduler is None and type(variable) is str:
+        if (
+            not exact
+            and memory is None
+            and scheduler is None
+            and type(variable) is str
+            and not self.spec.process
+        ):
             pairs = self._direct.posterior(variable, given)
             if pairs is not None:
                 found = Distribution(pairs)
@@ -296,6 +311,7 @@ class Model:
         """
         from ponder.api.comparison import compare
 
+        self.spec.require_an_end("a comparison of methods", _FIRST_STEPS)
         return compare(self, self.question(question, given), exact, samples, seed)
 
     def independent(self, left: Names, right: Names, given: Evidence = None) -> Independence:
@@ -474,7 +490,7 @@ class Model:
         from ponder.api.importance import Importance
 
         asked = self._target(only_question(self.spec) if event is None else event, given)
-        return Importance(rank_causes(self.spec, asked))
+        return Importance(rank_causes(self.solver.spec, asked))
 
     # Data sets
 
@@ -692,8 +708,27 @@ class Model:
 
     @property
     def variables(self) -> tuple[str, ...]:
-        """The names of the variables, in the order in which they were written."""
-        return tuple(variable.name for variable in self.spec.visible)
+        """The names of the variables, in the order in which they were written. In a model without end,
+        `x[t]` stands for every member that follows the rule, and `x[t-1]` for one that the rule reads."""
+        return tuple(variable.name for variable in self._outline.visible)
+
+    @cached_property
+    def _outline(self) -> Spec:
+        if not self.spec.process:
+            return self.spec
+        from ponder.core.model.outline import outline
+
+        return outline(self.spec)
+
+    def _listing(self, variable: str) -> Spec:
+        return self._outline if variable in self._outline.by_name else self.spec
+
+    def unrolled(self, last: int) -> Self:
+        """Return an ordinary model with the steps up to `last`, of one that has a range to `inf`."""
+        from ponder.core.model.outline import first_steps
+        from ponder.language.models.compiler import with_steps
+
+        return type(self)(first_steps(with_steps(self.spec, last), last))
 
     @property
     def questions(self) -> tuple[str, ...]:
@@ -702,11 +737,12 @@ class Model:
 
     def states(self, variable: str) -> tuple[State, ...]:
         """Return the states of a `variable`. There are none if it is continuous or has too many to list."""
-        return self.spec.variable(variable).states
+        return self._listing(variable).variable(variable).states
 
     def parents(self, variable: str) -> tuple[str, ...]:
         """Return the names of the variables on which the distribution of a `variable` depends."""
-        return self.spec.visible_sources(self.spec.variable(variable).parents)
+        spec = self._listing(variable)
+        return spec.visible_sources(spec.variable(variable).parents)
 
     @property
     def links(self) -> list[tuple[str, str]]:
@@ -722,7 +758,8 @@ class Model:
         """Return the model's size, its number of free parameters, and how its joint tables factorise."""
         from ponder.analysis.structure.summary import summarise
 
-        return summarise(self.spec)
+        summary = summarise(self._outline)
+        return replace(summary, joint_parameters=None) if self.spec.process else summary
 
     # Editing
 
@@ -818,6 +855,8 @@ class Model:
         if not isinstance(other, Model) or (top or 0) < 0:
             raise QuestionError("diff takes another model, and a top of 0 or more")
         difference = Difference(top)
+        for model in (self, other):
+            model.spec.require_an_end("a comparison", "compare model.unrolled(3) with the same of the other")
         compare(self.spec, other.spec, partial(read_evidence, given), difference)
         return difference
 
@@ -919,7 +958,7 @@ class Model:
             return self.draw_pond(question, given, method=method, heat=heat)
         if heat:
             raise QuestionError("a heat map can be drawn only on a pond")
-        is_bare = self.spec.unfilled and given in (None, NOTHING)
+        is_bare = (self.spec.unfilled or self.spec.process) and given in (None, NOTHING)
         return draw_model(self, given, bars and not is_bare, question, method)
 
     def draw_pond(
@@ -947,7 +986,7 @@ class Model:
         """The nodes and links that `draw` shows, which keep their layout from one picture to the next."""
         from ponder.render.networks import Diagram
 
-        return Diagram(self.spec)
+        return Diagram(self._outline)
 
     def readings(self, given: Evidence = None) -> Readings:
         """Return what `draw` shows on each variable: its posterior or histogram, and whether it is

@@ -27,7 +27,7 @@ def draw_model(
 ) -> Picture:
     if method and not question:
         raise QuestionError("there is no question for the method to answer", hint="give one")
-    diagram = model.diagram if bars else Diagram(model.spec, bars=False)
+    diagram = model.diagram if bars else Diagram(model._outline, bars=False)
     answer = model.ask(question, given, explain=True, method=method, seed=0) if question else None
     premise = model.premise(given) if answer is None else answer.question.premise
     shown = readings(model, premise) if bars else Readings(observed=_observed(premise))

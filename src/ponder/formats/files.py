@@ -67,6 +67,8 @@ def to_text(spec: Spec, format: str, notices: list[str] | None = None) -> str:
     chosen = format_by_name(f"model.{format.lstrip('.')}")
     if chosen not in writable():
         raise ModelError(f"Ponder does not write {format}", hint=f"it writes {listing(writable())}")
+    if chosen != "prob" or not spec.source:
+        spec.require_an_end(f"saving it as {chosen}", "save it as .prob, save model.unrolled(50)")
     if chosen != "net":  # in which a potential may have no data
         spec.require_tables()
     notices = [] if notices is None else notices
@@ -77,7 +79,7 @@ def to_text(spec: Spec, format: str, notices: list[str] | None = None) -> str:
 
 
 def _left_behind(spec: Spec, format: str) -> Sequence[str]:
-    if not spec.source or (format == "prob" and not spec.overrides):
+    if not spec.source or (format == "prob" and (spec.process or not spec.overrides)):
         return () if spec.original.format == format else spec.original.unused
     dependent = sum(bool(variable.parents) for variable in spec.variables)
     kinds = {

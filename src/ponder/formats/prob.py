@@ -46,6 +46,10 @@ def read(file: ModelFile) -> Spec:
 def write(spec: Spec, notices: list[str]) -> str:
     if spec.source and not spec.overrides:
         return spec.source
+    if spec.process:
+        from ponder.language.models.overrides import with_overrides
+
+        return with_overrides(spec.source, spec.overrides)
     lines = ["version 1", *([f"model {quoted(spec.name)}"] if spec.name else []), ""]
     lines += [spec.recipe, ""] if read_recipe(spec.recipe, spec.variables) is not None else []
     lines += (f"{name} := {show(region)}" for region, name in _regions(spec).items())

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ponder.core.expressions import (
     NOTHING,
+    NOW,
     Call,
     ExactNumber,
     Expr,
@@ -220,7 +221,7 @@ class Spec:
         """The variable of that exact name, else the only one that differs in case alone."""
         if name in self.by_name:
             return self.by_name[name]
-        if self.process and (later := self.process.variable(name)):
+        if self.process and NOW.name not in name and (later := self.process.variable(name)):
             return later
         alike = self._by_folded_name.get(name.casefold(), ())
         return alike[0] if len(alike) == 1 else None
