@@ -184,7 +184,7 @@ MAX_LEARNT_CELLS = 4_000_000  # of a noisy-MAX or a joint table, once written ou
 MAX_FEATURE_STATES = 200  # of one column, for naive Bayes
 
 # Streams of readings
-MAX_STEP_CELLS = 20_000_000  # in one table of a step, such as the joint distribution of the hidden state
+MAX_BELIEF_CELLS = 20_000_000  # in one table of a step, such as the joint distribution of the hidden state
 MAX_STEPS_AHEAD = 10_000_000  # of a belief's prediction
 
 # Pictures of networks
