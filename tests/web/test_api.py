@@ -3,6 +3,10 @@
 import base64
 import gzip
 import json
+import os
+import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -120,6 +124,35 @@ def test_a_drawn_pond_is_the_model_in_its_text(api):
 
 
 @pytest.mark.parametrize(
+    "text, slots",
+    [
+        ("r := box((0, 0), (1, 1/3)) # mine\nblue ~ uniform(r); gold ~ uniform(r)", ["rock", "question"]),
+        (
+            "blue ~ uniform(circle((0, 0), 1))\r\ngold ~ uniform(circle((0, 0), 1))\r\n",
+            ["rock", "rock", "question"],
+        ),
+        (
+            "P(blue.x > 1/2)\nr := box((0, 0), (1, 1))\nblue ~ uniform(r)\ngold ~ uniform(r)",
+            ["question", "rock"],
+        ),
+        ("blue ~ uniform(box((0, 0), (1, 1)))\ngold ~ uniform(box((0, 0), (2, 2)))", ["question"]),
+    ],
+)
+def test_a_template_makes_a_new_pond_and_keeps_the_rest_of_the_text(api, text, slots):
+    template = api.post("models", content=text).json()["pond_template"]
+    assert template[1::2] == slots
+    filling = {
+        "rock": "polygon((0, 0), (1, 0), (0, 1))",
+        "question": "P(blue west of gold | blue north of gold)",
+    }
+    rewritten = "".join(filling.get(piece, piece) for piece in template)
+    model = ponder.parse(rewritten)
+    assert model.questions == (filling["question"], *ponder.parse(text).questions)
+    assert ("# mine" in rewritten) == ("# mine" in text)
+    assert {rock.area for rock in model.rocks.values()} == ({0.5} if "rock" in slots else {1, 4})
+
+
+@pytest.mark.parametrize(
     "path, body",
     [
         ("pond", "{"),
@@ -210,6 +243,24 @@ def test_a_query_stops_at_the_time_limit():
         refusal = opened(api, CHAIN)("ask", **HEAVY).json()
         assert refusal["type"] == "TooLarge" and "2 seconds" in refusal["error"]
         assert opened(api, LAMP)("ask", question="fault").status_code == 200
+
+
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_ctrl_c_stops_the_server_without_a_traceback(is_busy):
+    command = [sys.executable, "-m", "ponder", "serve", "--port", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with (
+        subprocess.Popen(command, start_new_session=True, **pipes) as process,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        address = process.stdout.readline().split()[-1]
+        with httpx.Client(base_url=address + "api/", timeout=120, trust_env=False) as api:
+            api.get("start")  # the first worker is now in its imports
+            if is_busy:
+                thread.submit(opened(api, CHAIN), "ask", **HEAVY)
+            time.sleep(0.1)
+            os.killpg(process.pid, signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=60)[1]
 
 
 @pytest.mark.parametrize(

@@ -6,61 +6,20 @@ from pathlib import Path
 import pytest
 
 import ponder
+from tests.web.pages import (
+    add_finding,
+    ask,
+    chips,
+    expect,
+    node,
+    pick,
+    pond_pixel,
+    state,
+    text_box,
+    upload,
+    write,
+)
 from tests.web.running import workbench
-
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser, server):
-    """The first example, in a browser that has never been here. No script may fail or reach another site."""
-    problems = []
-    permissions = ["clipboard-read", "clipboard-write"]
-    with browser.new_context(viewport={"width": 1280, "height": 720}, permissions=permissions) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or problems.append(request.url))
-        page.goto(server.address)
-        expect(state(page, "lung")).to_contain_text("5.5%")
-        yield page
-    assert not problems
-
-
-def node(page, name):
-    return page.locator(f'[data-name="{name}"]')
-
-
-def state(page, name, index=0):
-    return node(page, name).locator(f'[data-state="{index}"]')
-
-
-def pick(page, example):
-    page.select_option("#picker", label=example)
-    expect(page).to_have_title(f"{example} · Ponder")
-
-
-def upload(page, name, text):
-    page.set_input_files("#file", {"name": name, "mimeType": "text/plain", "buffer": text.encode()})
-
-
-def ask(page, question):
-    page.click("#tab-question")
-    page.fill("#question-box textarea", question)
-    page.click("#ask")
-
-
-def pond_pixel(page, x, y):
-    box = page.locator("#pond-overlay").bounding_box()
-    return box["x"] + box["width"] * x / 10, box["y"] + box["height"] * (1 - y / 10)
 
 
 def test_clicks_observe_rule_out_and_take_back(page):
@@ -200,6 +159,8 @@ def test_cells_of_a_grid_take_evidence(page):
     for cell in ("1,2", "2,1"):
         node(page, f"breeze[{cell}]").click()
     expect(node(page, "pit[2,2]").locator(".caption")).to_have_text("86%")
+    node(page, "pit[2,2]").click(button="right")
+    expect(node(page, "pit[2,2]").locator(".caption")).to_have_text("no")
 
 
 def test_names_stay_text(page):
@@ -274,3 +235,48 @@ def test_the_theme_follows_the_system_until_it_is_chosen(page):
     page.click("#theme")
     page.reload()
     assert brightness() > 200
+
+
+def test_a_typed_finding_answers_to_clicks_and_keys(page):
+    add_finding(page, "xray = yes, smoke != no")
+    state(page, "xray").click()
+    expect(chips(page)).to_have_text(["smoke != no"])
+    add_finding(page, "likelihood(smoke, {yes: 2, no: 1})")
+    node(page, "smoke").locator(".head").click()
+    page.keyboard.press("Delete")
+    expect(chips(page)).to_have_count(0)
+    for text in ("xray", "xray = no"):
+        add_finding(page, text)
+    expect(page.locator("#findings .conflict")).to_have_count(2)
+
+
+def test_the_editor_completes_on_request_and_messages_keep_the_case_of_names(page):
+    write(page, text_box(page).input_value() + "ill := bro")
+    expect(page.locator("#model-box .completions")).to_be_hidden()
+    for key in ("Control+Space", "Enter"):
+        page.keyboard.press(key)
+    expect(state(page, "ill")).to_contain_text("45.0%")
+    write(page, "rain ~ chance(0.5)\nrain ~ chance(0.2)")
+    expect(page.locator("#model-status strong")).to_have_text(re.compile("^rain "))
+
+
+def test_a_long_report_can_be_stopped_and_filtered(page):
+    write(page, "x[0] ~ chance(0.4)\nx[t] ~ chance(0.7 if x[t-1] else 0.2) for t in 1..30")
+    page.click("#tab-network")
+    page.route("**/likeliest", lambda route: None, times=1)  # held for ever
+    page.click("#likeliest")
+    page.locator("#report").get_by_role("button", name="Stop").click()
+    expect(page.locator("#report")).to_contain_text("Stopped")
+    page.keyboard.press("Escape")
+    page.click("#likeliest")
+    page.get_by_label("Filter the rows").fill("X[17] false")
+    expect(page.locator("#report table").first.locator("td:visible")).to_have_text(["x[17]", "false"])
+
+
+def test_a_phone_shows_whole_tables_and_a_wide_pond(page):
+    page.set_viewport_size({"width": 390, "height": 780})
+    ask(page, "P(tub or lung | dysp, not bronc)")
+    table = page.locator("#answer table:visible").first.bounding_box()
+    assert table["x"] + table["width"] <= 390 - 16
+    page.click("#tab-pond")
+    assert page.locator("#pond-frame").bounding_box()["width"] > 350

@@ -1,11 +1,11 @@
 """The workbench shows comparisons and conditional tables."""
 
-from tests.web.test_page import ask, browser, expect, page, state, upload  # noqa: F401
+from tests.web.pages import ask, expect, state, upload
 
 MODEL = "sky ~ choice({sun: 0.5, rain: 0.5, snow: 0})\nwet ~ chance(0.2 if sky = sun else 0.6)"
 
 
-def test_a_table_a_comparison_and_a_variance_are_shown_and_checked(page):  # noqa: F811
+def test_a_table_a_comparison_and_a_variance_are_shown_and_checked(page):
     upload(page, "sky.prob", MODEL)
     expect(state(page, "wet")).to_contain_text("40.0%")
     ask(page, "P(wet | sky)")
@@ -19,7 +19,7 @@ def test_a_table_a_comparison_and_a_variance_are_shown_and_checked(page):  # noq
         expect(page.locator("#answer .badge")).to_have_text("Checker: proved")
 
 
-def test_functions_are_completed(page):  # noqa: F811
+def test_functions_are_completed(page):
     page.click("#tab-question")
     page.fill("#question-box textarea", "")
     for typed in ("Va", "lu"):

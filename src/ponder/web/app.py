@@ -31,6 +31,7 @@ ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., object]]] = {
     "likeliest": (bodies.EvidenceBody, questions.likeliest),
     "decide": (bodies.EvidenceBody, questions.decide),
     "export": (bodies.ExportBody, models.export),
+    "pond": (bodies.PictureBody, ponds.solve_model),
 }
 
 
@@ -86,6 +87,10 @@ def _add_routes(app: FastAPI, pool: Pool, uploads: UploadStore, served: Upload |
     @app.get("/api/models/{model_id}")
     async def model(request: Request, model_id: str) -> Response:
         return await describe(request, uploads.get(model_id))
+
+    @app.get("/api/models/{model_id}/file")
+    async def file(model_id: str) -> Response:
+        return Response(uploads.get(model_id).data, media_type="application/octet-stream")
 
     @app.post("/api/models/{model_id}/{action}")
     async def act(request: Request, model_id: str, action: str) -> Response:

@@ -14,7 +14,9 @@ Findings = Annotated[
     Field(max_length=limits.MAX_FINDINGS),
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
 ]
-Point = tuple[float, float]
+Coordinate = float | Annotated[str, Field(pattern=r"^-?[0-9]{1,400}(/[1-9][0-9]{0,400})?$")]
+Point = tuple[Coordinate, Coordinate]
+Frame = tuple[float, float, float, float]
 Direction = Literal["north", "east", "south", "west"]
 
 
@@ -54,21 +56,28 @@ class Ring(Body):
     hole: bool = False
 
 
-class PondBody(Body):
+class PictureBody(Body):
+    method: Text | None = None
+    explain: bool = False
+    heat: bool = False
+    frame: Frame | None = None
+
+    @model_validator(mode="after")
+    def _check_frame(self) -> Self:
+        if self.frame and not (self.frame[0] < self.frame[2] and self.frame[1] < self.frame[3]):
+            raise ValueError("the frame must be west, south, east and north, in that order")
+        return self
+
+
+class PondBody(PictureBody):
     rings: Annotated[list[Ring], Field(min_length=1, max_length=limits.MAX_POND_RINGS)]
     gold: Point | None = None
     blue: Point | None = None
     premise: Direction = "north"
     conclusion: Direction = "east"
-    method: Text | None = None
-    explain: bool = False
-    heat: bool = False
-    frame: tuple[float, float, float, float] | None = None
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check_corners(self) -> Self:
         if sum(len(ring.points) for ring in self.rings) > limits.MAX_POND_CORNERS:
             raise ValueError(f"a pond may have {limits.MAX_POND_CORNERS:,} corners at most")
-        if self.frame and not (self.frame[0] < self.frame[2] and self.frame[1] < self.frame[3]):
-            raise ValueError("the frame must be west, south, east and north, in that order")
         return self

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import asyncio
 import multiprocessing
+import signal
+import sys
+import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ctypes import c_bool
+from multiprocessing import resource_tracker
+from multiprocessing.process import BaseProcess
+from types import FrameType
 
 import psutil
 
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import ABANDONED_SECONDS, MAX_WAITING, MAX_WORKERS, WORKER_BYTES
 from ponder.runtime.memory import show_size
-from ponder.web.replies import Busy, Failure, Reply
+from ponder.web.replies import Busy, Disconnected, Failure, Reply
 from ponder.web.worker import WorkerJob, work
 
 IsAbandoned = Callable[[], Awaitable[bool]]
@@ -25,13 +31,25 @@ _SHORT_WAIT_SECONDS = 0.25
 _LIMIT_HINT = "ask at the command line, or raise the limit when you start ponder serve"
 
 
+def _start_deaf(process: BaseProcess) -> None:
+    """Ctrl-C reaches the workers too. One that is born with it blocked is not interrupted in its imports."""
+    if sys.platform == "win32":
+        return process.start()
+    resource_tracker.ensure_running()  # starting that would unblock the signal
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 class _Worker:
     def __init__(self, memory: int) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
         self.warm = context.RawValue(c_bool)
         self.process = context.Process(target=work, args=(far_end, memory, self.warm), daemon=True)
-        self.process.start()
+        _start_deaf(self.process)
         far_end.close()
         self.open_models: list[str] = []
 
@@ -73,6 +91,7 @@ class Pool:
         self._busy: dict[_Worker, asyncio.Future[Reply]] = {}
         self._slots = asyncio.Semaphore(MAX_WORKERS)
         self._requests = 0
+        self._is_stopping = False
         self._threads = ThreadPoolExecutor(MAX_WORKERS)
 
     @property
@@ -81,6 +100,23 @@ class Pool:
 
     def start(self) -> None:
         self.workers = [_Worker(self.memory)]
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._stop_on(number)
+
+    def _stop_on(self, number: int) -> None:
+        """The server's own handler waits for the requests at work, and then cancels them with tracebacks."""
+
+        def stop(number: int, frame: FrameType | None) -> None:
+            self._is_stopping = True
+            if callable(handler):
+                handler(number, frame)
+
+        handler = signal.signal(number, stop)
+
+    def _refuse_if_stopping(self) -> None:
+        if self._is_stopping:
+            raise Disconnected("the server is stopping")
 
     def close(self) -> None:
         for worker in self.workers:
@@ -94,6 +130,7 @@ class Pool:
         try:
             async with self._slots:
                 await self._let_holder_finish(job)
+                self._refuse_if_stopping()
                 if await is_abandoned():
                     raise PonderError("the request was abandoned")
                 return await self._run_on(self._idle_worker(job), job, is_abandoned)
@@ -141,6 +178,7 @@ class Pool:
             del self._busy[worker]
 
     def _check(self, worker: _Worker, running: float, unwanted: float) -> None:
+        self._refuse_if_stopping()
         if unwanted > ABANDONED_SECONDS:
             raise PonderError("the request was abandoned")
         if running > self.seconds:

@@ -18,11 +18,15 @@ class Busy(PonderError):
     """Too many requests are waiting."""
 
 
+class Disconnected(PonderError):
+    """The server is stopping."""
+
+
 class Failure(PonderError):
     """The fault is the server's own."""
 
 
-_STATUSES: dict[type, int] = {UnknownModel: 404, Busy: 503, Failure: 500}
+_STATUSES: dict[type, int] = {UnknownModel: 404, Busy: 503, Disconnected: 503, Failure: 500}
 
 
 class Reply(NamedTuple):
@@ -77,6 +81,6 @@ class UploadStore:
         if self._served and self._served.id == model_id:
             return self._served
         if model_id not in self._sources:
-            raise UnknownModel("the server does not hold that model", hint="open it again")
+            raise UnknownModel("the server does not hold that model", hint="send it again")
         self.put(self._sources[model_id])
         return self._sources[model_id]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,15 +9,16 @@ from functools import cached_property
 
 import ponder
 from ponder import examples, formats
-from ponder.core.expressions import NOTHING, Call, Const, Premise, Var, show_name, show_value, state_label
+from ponder.core.expressions import NOTHING, Premise, show_name, show_value, state_label
 from ponder.core.model import Spec, Variable
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
 from ponder.language.functions import FUNCTIONS
 from ponder.language.parser import HEADS
-from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS, MAX_POND_CORNERS, MAX_POND_RINGS
+from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of
 from ponder.toolbox.registry import METHODS
+from ponder.web.jobs.scenes import describe_pond
 from ponder.web.replies import Upload
 
 _FIRST_EXAMPLE = "asia"
@@ -74,6 +74,7 @@ def start(model: dict[str, str] | None) -> dict[str, object]:
 
 def describe(opened: OpenModel) -> dict[str, object]:
     model, spec = opened.model, opened.model.spec
+    text = _text(spec)
     try:
         picture = {"drawing": draw_network(model.diagram, Readings()).svg}
     except TooLarge as error:
@@ -85,8 +86,8 @@ def describe(opened: OpenModel) -> dict[str, object]:
         "saved_findings": [{"name": n, "is": state_label(state)} for n, state in spec.saved_findings.items()],
         "questions": spec.questions,
         "notices": spec.notices,
-        "text": _text(spec),
-        "pond": _pond_view(model),
+        "text": text,
+        **describe_pond(model, text),
         **picture,
     }
 
@@ -118,49 +119,10 @@ def _text(spec: Spec) -> str | None:
         return None
 
 
-def export(opened: OpenModel, format: str, given: list[str]) -> dict[str, str]:
+def export(opened: OpenModel, format: str, given: list[str]) -> dict[str, object]:
     """The model in a file format, or its drawing under the evidence."""
     if format not in ("svg", "png"):
-        return {"text": opened.model.to_text(format)}
+        notices: list[str] = []
+        return {"text": formats.to_text(opened.model.spec, format, notices), "notices": notices}
     picture = opened.model.draw(opened.premise(given))
     return {"text": picture.svg} if format == "svg" else {"base64": b64encode(picture.png()).decode()}
-
-
-def _pond_view(model: ponder.Model) -> dict[str, object] | None:
-    """None unless the model is just two beetles on one rock, which is all that the Pond view can edit."""
-    rocks = model.rocks if model.is_pond else {}
-    if len(model.spec.variables) != 2 or set(rocks) != {"blue", "gold"} or model.spec.observations:
-        return None
-    rock = rocks["blue"]
-    if rock != rocks["gold"] or rock.corners > MAX_POND_CORNERS or len(rock.rings) > MAX_POND_RINGS:
-        return None
-    # An island must come after the hole that it lies in, and is narrower than the part around it.
-    parts = sorted(rock.parts, key=lambda part: part.bounds[0] - part.bounds[2])
-    rings = [
-        {"hole": index > 0, "points": [[float(x), float(y)] for x, y in ring]}
-        for part in parts
-        for index, ring in enumerate(part.rings)
-    ]
-    return {"rings": rings, "frame": _frame(*map(float, rock.bounds)), **_known_places(model)}
-
-
-def _frame(west: float, south: float, east: float, north: float) -> list[float]:
-    """A square with round corners and some water all about."""
-    extent = max(east - west, north - south)
-    unit = 10 ** math.floor(math.log10(extent / 2))
-    side = unit * (math.ceil(extent * 1.12 / unit) + 1)
-    left, bottom = (
-        unit / 2 * round((low + high - side) / unit) for low, high in ((west, east), (south, north))
-    )
-    return [left, bottom, left + side, bottom + side]
-
-
-def _known_places(model: ponder.Model) -> dict[str, object]:
-    """Where the model's first question puts the beetles."""
-    places: dict[str, object] = {"gold": None, "blue": None}
-    for text in model.questions[:1]:
-        for finding in model.question(text).premise.findings:
-            match finding:
-                case Call("=", (Var(name), Const((x, y)))):
-                    places[name] = [float(x), float(y)]
-    return places

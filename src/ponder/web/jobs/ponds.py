@@ -1,16 +1,22 @@
-"""The pond that the user draws on the page, as a model with its answer."""
+"""The answer and the picture of a pond, which is an open model or a list of rings."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 import ponder
 from ponder.core.expressions import show_value
 from ponder.core.model import exactly
-from ponder.errors import NotApplicable, PonderError
-from ponder.web.bodies import Point, Ring
+from ponder.errors import NotApplicable, PonderError, QuestionError
+from ponder.web.bodies import Frame, Point, Ring
+from ponder.web.jobs.models import OpenModel
 from ponder.web.jobs.questions import as_json, explained
+from ponder.web.jobs.scenes import pond_question
 
 _SEED = 0  # the same samples from frame to frame, so that they do not flicker
 _MOST_LIVE_CORNERS = 64  # the fraction of a larger rock would hold up a drag, so it comes with the derivation
@@ -25,7 +31,7 @@ def solve(
     method: str | None,
     explain: bool,
     heat: bool,
-    frame: tuple[float, float, float, float] | None,
+    frame: Frame | None,
 ) -> dict[str, object]:
     known = "".join(
         f", {name} = {_point(place)}" for name, place in (("gold", gold), ("blue", blue)) if place
@@ -36,23 +42,42 @@ def solve(
         model = ponder.parse(text)
     except PonderError as error:
         raise type(error)(error.message, hint=error.hint) from None
-    refusal, exact = None, explain or sum(len(ring.points) for ring in rings) <= _MOST_LIVE_CORNERS
+    return _solved(model, method, explain, heat, frame) | {"text": text}
+
+
+def solve_model(opened: OpenModel, **options: Any) -> dict[str, object]:
+    return _solved(opened.model, **options)
+
+
+def _solved(
+    model: ponder.Model, method: str | None, explain: bool, heat: bool, frame: Frame | None
+) -> dict[str, object]:
+    exact = explain or all(rock.corners <= _MOST_LIVE_CORNERS for rock in model.rocks.values())
+    refusal = symmetries = None
     try:
-        answer = model.ask(question, exact=exact, explain=True, method=method, seed=_SEED)
+        answer = _answer(model, method, exact)
     except NotApplicable as error:
-        refusal = error.message
-        answer = model.ask(question, exact=exact, explain=True)
+        refusal, answer = error.message, _answer(model, None, exact)
+    with suppress(QuestionError):  # there is no one rock
+        symmetries = model.symmetries().words
     return {
-        **(explained(answer) if explain else as_json(answer)),
+        **(explained(model, answer) if explain else as_json(model, answer)),
         "refusal": refusal,
-        "symmetries": model.symmetries().words,
+        "symmetries": symmetries,
         "picture": model.draw_pond(answer, heat=heat, frame=frame).svg,
-        "text": text,
     }
 
 
-def _point(point: Sequence[float]) -> str:
-    return show_value(tuple(map(exactly, point)))
+def _answer(model: ponder.Model, method: str | None, exact: bool) -> ponder.Answer:
+    ask = partial(model.ask, pond_question(model), explain=True, method=method, seed=_SEED)
+    if exact:
+        with suppress(QuestionError):  # the answer may be no fraction
+            return ask(exact=True)
+    return ask()
+
+
+def _point(point: Point) -> str:
+    return show_value(tuple(Fraction(part) if isinstance(part, str) else exactly(part) for part in point))
 
 
 def _rock(rings: Sequence[Ring]) -> str:

@@ -13,11 +13,14 @@ from ponder import Answer, Distribution
 from ponder.api.answers import Outcome
 from ponder.api.derived_answers import TableAnswer, TruthAnswer
 from ponder.core.documents.labels import number_text, outcome_label
-from ponder.core.expressions import Premise, Question, state_label
+from ponder.core.expressions import Call, Expr, Is, Premise, Question, state_label
 from ponder.core.expressions.spellings import spelled
+from ponder.core.model import Spec
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_SHOWN_ROWS
+from ponder.render.networks.diagram import role_of
+from ponder.render.networks.readings import is_estimate
 from ponder.render.networks.svg import faces
 from ponder.render.writers import html
 from ponder.web.jobs.models import OpenModel
@@ -27,30 +30,63 @@ _EXPLANATIONS = 3
 
 def parse(opened: OpenModel, question: str | None, given: list[str]) -> dict[str, object]:
     """The texts as Ponder reads them. An error's place is in the text at fault."""
+    model = opened.model
+    premises = [model.premise(text) for text in given]
+    asked = None if question is None else model.question(question)
     return {
-        "given": [str(opened.model.premise(text)) for text in given],
-        "question": None if question is None else str(opened.model.question(question)),
+        "given": list(map(str, premises)),
+        "findings": [_as_finding(model.spec, premise) for premise in premises],
+        "question": asked and _headed(model, asked, str(asked)),
     }
+
+
+def _as_finding(spec: Spec, premise: Premise) -> dict[str, object]:
+    """The `clicks` that say the same, if there are any, and the one variable that it is `about`."""
+    names, clicks = premise.names(), [_as_click(spec, finding) for finding in premise.findings]
+    is_plain = len(clicks) == len(names) == sum(map(len, premise)) > 0 and all(clicks)
+    return {"clicks": clicks if is_plain else None, "about": names[0] if len(names) == 1 else None}
+
+
+def _as_click(spec: Spec, finding: Expr) -> dict[str, object] | None:
+    """A number in a bin stays as it was typed, and a click on a choice would make the choice."""
+    match finding:
+        case Is(name, (state,)):
+            click: dict[str, object] = {"is": state_label(state)}
+        case Call("not", (Is(name, states),)):
+            click = {"not": list(map(state_label, states))}
+        case _:
+            return None
+    return None if spec[name].bins is not None or role_of(spec[name]) == "choice" else {"name": name, **click}
+
+
+def _headed(model: ponder.Model, question: Question, text: str) -> str:
+    """`P(a, b)` would be read as the chance of both, where a and b are propositions."""
+    if question.kind == "distribution":
+        with suppress(PonderError):
+            if model.question(text).kind == "distribution":
+                return text
+        return f"distribution{text.removeprefix('P')}"
+    return text
 
 
 def ask(opened: OpenModel, question: str, given: list[str], **options: Any) -> dict[str, object]:
     answer = opened.model.ask(question, given=opened.premise(given), **options)
-    return explained(answer) if options["explain"] else as_json(answer)
+    return (explained if options["explain"] else as_json)(opened.model, answer)
 
 
 def compare(opened: OpenModel, question: str, given: list[str], **options: Any) -> dict[str, object]:
     comparison = opened.model.compare(question, given=opened.premise(given), **options)
-    return {**_asked(comparison.question), "methods": comparison.as_json()}
+    return {**_asked(opened.model, comparison.question), "methods": comparison.as_json()}
 
 
-def _asked(question: Question) -> dict[str, object]:
+def _asked(model: ponder.Model, question: Question) -> dict[str, object]:
     given = [str(item) for items in question.premise for item in items]
-    return {"question": spelled(question), "given": given}
+    return {"question": _headed(model, question, spelled(question)), "given": given}
 
 
-def as_json(answer: Answer) -> dict[str, object]:
+def as_json(model: ponder.Model, answer: Answer) -> dict[str, object]:
     """What `ponder ask --json` prints, and the same in words. A distribution has its likeliest `rows`."""
-    content = answer.as_json() | _asked(answer.question)
+    content = answer.as_json() | _asked(model, answer.question)
     if isinstance(answer, TableAnswer):
         headings, lines = answer.grid()
         shown = {"headings": headings, "rows": lines[:MAX_SHOWN_ROWS]}
@@ -73,10 +109,10 @@ def _row(table: Distribution[float], outcome: Outcome, chance: float | Fraction)
     return {"label": outcome_label(outcome), "value": table[outcome], "shown": shown}
 
 
-def explained(answer: Answer) -> dict[str, object]:
+def explained(model: ponder.Model, answer: Answer) -> dict[str, object]:
     derivation = answer.derivation
     verdict = derivation.check()
-    return as_json(answer) | {
+    return as_json(model, answer) | {
         "derivation": {
             "methods": derivation.methods,
             "ignored": derivation.ignored,
@@ -101,6 +137,7 @@ def marginals(opened: OpenModel, given: list[str]) -> dict[str, object]:
             name: dict(zip(model.spec[name].index_by_label, marginal.values()))
             for name, marginal in readings.marginals.items()
         },
+        "estimated": [name for name, table in readings.marginals.items() if is_estimate(table)],
         "evidence": _chance_of(opened, premise),
         "observed": sorted(readings.observed),
         "notes": readings.notes,
@@ -116,8 +153,9 @@ def _chance_of(opened: OpenModel, premise: Premise) -> str | None:
         and opened.model.spec.is_finite
     ):
         with suppress(PonderError):
-            log = opened.model.solver.weight(premise).log - opened.log_normaliser
-            return number_text(math.exp(log), log)
+            weight = opened.model.solver.weight(premise)
+            log = weight.log - opened.log_normaliser
+            return "≈ " * (weight.kind == "estimate") + number_text(math.exp(log), log)
     return None
 
 

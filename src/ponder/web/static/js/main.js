@@ -1,17 +1,21 @@
 import { call } from "./core/api.js";
+import { copyServedFile } from "./core/connection.js";
 import { announce, byId, option } from "./core/dom.js";
 import { stopEverything } from "./core/lane.js";
+import { migrateAfter } from "./core/migration.js";
 import { recall, remember } from "./core/storage.js";
 import { state, update, watch } from "./core/store.js";
-import { open } from "./model/library.js";
-import { offer } from "./model/picker.js";
-import { startEditing } from "./model/view.js";
+import { loadWorks } from "./core/works.js";
+import { history, homeId, open, redo, undo } from "./core/workspace.js";
+import "./model/picker.js";
+import "./model/view.js";
 import "./network/findings.js";
 import { search } from "./network/gestures.js";
 import "./network/inspector.js";
 import "./network/movers.js";
 import "./network/reports.js";
 import "./network/variables.js";
+import "./pond/entrance.js";
 import "./pond/view.js";
 import "./question/view.js";
 
@@ -29,7 +33,7 @@ function showView() {
 }
 
 function enter(tab) {
-  update({ view: tab.dataset.view });
+  update({ view: tab.dataset.view, viewSuitsModel: false });
   const start = { network: "#canvas", question: "#question-box textarea", model: "#model-box textarea", pond: "#pond-overlay" };
   document.querySelector(start[state.view]).focus({ preventScroll: true });
 }
@@ -38,16 +42,25 @@ function stepTabs(event) {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   const next = step && tabs.at((tabs.indexOf(event.target) + step) % tabs.length);
   if (!next) return;
-  update({ view: next.dataset.view });
+  update({ view: next.dataset.view, viewSuitsModel: false });
   next.focus();
 }
 
+/** Undo or Redo, if the keys ask for it. A small box with something typed in it keeps the browser's own. */
+function historyCommand({ ctrlKey, metaKey, shiftKey, altKey, key, target, defaultPrevented }) {
+  const isBoxInUse = target.matches(".field textarea, input:not([type=checkbox])") && target.value !== "";
+  if (!(ctrlKey || metaKey) || altKey || defaultPrevented || isBoxInUse) return null;
+  return { z: shiftKey ? redo : undo, y: ctrlKey && redo }[key.toLowerCase()];
+}
+
 function shortcut(event) {
-  const typing = event.target.matches("textarea, select");
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
   // On a Mac, Option with a digit types signs such as # and |.
   const types = typing && /^[^\d\u00a1\u2122\u00a3\u00a2]$/.test(event.key);
   const tab = event.altKey && !event.ctrlKey && !types && tabs[event.code.match(/^Digit(\d)$/)?.[1] - 1];
+  const command = historyCommand(event);
   if (tab) enter(tab);
+  else if (command) command();
   else if (event.key === "/" && !typing) search.input.focus();
   else if (event.key === "?" && !typing) byId("help").showModal();
   else return;
@@ -60,24 +73,35 @@ function switchTheme() {
   remember("theme", (dataset.theme = dark ? "light" : "dark"));
 }
 
-/** Carry on from the last visit, unless the server has since been started on another model. */
+function showHistory() {
+  byId("undo").disabled = !history().past.length;
+  byId("redo").disabled = !history().future.length;
+}
+
+function rememberPlace() {
+  const place = { id: state.work.id, view: state.view, served: state.server.model };
+  for (const storage of ["sessionStorage", "localStorage"]) remember("place", place, storage);
+}
+
+/** A reloaded tab carries on unless the server has another file; a new tab, unless it has another version. */
+function lastPlace() {
+  const isUsable = (place, field) => state.works.has(place?.id) && (!state.server.model || place.served?.[field] === state.server.model[field]);
+  const [ofTab, ofBrowser] = [recall("place", "sessionStorage"), recall("place")];
+  return isUsable(ofTab, "name") ? ofTab : isUsable(ofBrowser, "id") ? ofBrowser : { id: homeId() };
+}
+
 async function start() {
-  const { model, examples, first_example: first, methods, formats, functions } = await call("start");
-  update({ functions });
-  const served = model && { kind: "file", ...model };
-  const fallback = served ?? { kind: "example", name: first };
+  update({ server: await call("start") });
+  const { examples, methods, formats } = state.server;
   for (const id of ["method", "pond-method"]) byId(id).append(...methods.map((name) => option(name)));
   byId("download-format").append(...formats.map((name) => option(name, `.${name}`)));
-  offer(examples, served);
-  startEditing(fallback);
-  const key = `visit.${model?.id ?? ""}`;
-  const visit = recall(key);
-  watch(["origin", "evidence", "question", "view"], () => {
-    const { origin, evidence, question, view } = state;
-    if (origin) remember(key, { origin, evidence, question, view });
-  });
-  if (visit) open(visit.origin, visit, () => open(fallback));
-  else open(fallback);
+  await migrateAfter(() => loadWorks(Object.keys(examples)));
+  await copyServedFile();
+  const { id, view } = lastPlace();
+  watch(["work", "gesture"], showHistory);
+  watch(["work", "view"], rememberPlace);
+  open(id, view);
+  document.body.inert = false;
 }
 
 if (recall("theme")) document.documentElement.dataset.theme = recall("theme");
@@ -85,11 +109,14 @@ for (const tab of tabs) {
   tab.addEventListener("click", () => enter(tab));
   tab.addEventListener("keydown", stepTabs);
 }
-addEventListener("keydown", shortcut);
+addEventListener("keydown", (event) => state.work && shortcut(event));
+byId("undo").addEventListener("click", undo);
+byId("redo").addEventListener("click", redo);
 byId("theme").addEventListener("click", switchTheme);
 byId("stop").addEventListener("click", stopEverything);
 byId("show-help").addEventListener("click", () => byId("help").showModal());
 byId("banner").lastChild.addEventListener("click", () => announce(null));
+watch(["unkept"], () => (byId("unkept").hidden = !state.unkept.length));
 watch(["view"], showView);
 showView();
 start().catch(announce);

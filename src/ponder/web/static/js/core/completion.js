@@ -5,13 +5,14 @@ let lists = 0;
 /**
  * A list of offers under an editor. `suggest(textBeforeCaret, forced)` gives `{start, offers}`, each offer
  * `{text, detail}`. The chosen one replaces the text from `start`, unless `choose` takes it instead.
+ * On a page, where Enter starts a line, the list opens only on request.
  */
 export function complete(editor, suggest, choose) {
   const { input } = editor;
   const list = html("ul", { class: "completions", role: "listbox", id: `completions-${++lists}`, hidden: "" });
   let [start, offers, current] = [0, [], 0];
   editor.root.append(list);
-  Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false" });
+  Object.assign(input, { role: editor.isPage ? null : "combobox", ariaAutoComplete: "list", ariaExpanded: "false" });
   input.setAttribute("aria-controls", list.id);
 
   function show(fresh) {
@@ -19,6 +20,7 @@ export function complete(editor, suggest, choose) {
     list.hidden = !offers.length;
     input.ariaExpanded = String(!list.hidden);
     fill(list, offers.map(item));
+    if (editor.isPage && offers.length) list.style.top = `${editor.caretLine.offsetTop + editor.caretLine.offsetHeight}px`;
     highlight(0);
   }
 
@@ -68,6 +70,6 @@ export function complete(editor, suggest, choose) {
     else return ["ArrowLeft", "ArrowRight", "Home", "End"].includes(event.key) && show([]);
     event.preventDefault();
   });
-  input.addEventListener("input", () => offer(false));
+  input.addEventListener("input", () => (!editor.isPage || offers.length) && offer(false));
   for (const leaving of ["blur", "pointerdown"]) input.addEventListener(leaving, () => show([]));
 }

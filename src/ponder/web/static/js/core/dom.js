@@ -26,9 +26,9 @@ export const link = (words, onclick) => html("button", { class: "link", onclick 
 export const option = (value, words = value) => html("option", { value }, words);
 export const waiting = (words) => html("p", { class: "row muted" }, html("span", { class: "spinner" }), words);
 
+/** The server's messages keep their case, since one may begin with a variable's name. */
 export function problem({ message, hint }, ...more) {
-  const heading = html("strong", {}, message[0].toUpperCase() + message.slice(1));
-  return html("div", { class: "problem", role: "alert" }, heading, hint && html("p", {}, hint), more);
+  return html("div", { class: "problem", role: "alert" }, html("strong", {}, message), hint && html("p", {}, hint), more);
 }
 
 /** HTML that the library rendered and escaped, with its style sheet kept apart from the page's. */

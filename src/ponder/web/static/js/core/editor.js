@@ -28,6 +28,15 @@ function coloured(line) {
 /** The server counts columns in characters, and JavaScript in UTF-16 units. */
 const offsetOf = (line, column) => [...line].slice(0, Math.max(column - 1, 0)).join("").length;
 
+/** How many items two sequences have in common at the start, and then at the end. */
+function sharedEnds(one, other) {
+  const shared = Math.min(one.length, other.length);
+  let [head, tail] = [0, 0];
+  while (head < shared && one[head] === other[head]) head++;
+  while (head + tail < shared && one.at(-1 - tail) === other.at(-1 - tail)) tail++;
+  return [head, tail];
+}
+
 /** A text box with colours that can underline a place. A `page` has numbered lines; a field has one line. */
 export class Editor {
   #lines = [];
@@ -35,6 +44,7 @@ export class Editor {
 
   constructor(parent, { label, placeholder, page = false }) {
     const plain = { spellcheck: "false", autocapitalize: "off", autocomplete: "off" };
+    this.isPage = page;
     this.input = html("textarea", { "aria-label": label, placeholder, oninput: () => this.#mirror(), ...plain });
     this.copy = html("div", { class: "mirror", "aria-hidden": "true" });
     this.root = html("div", { class: `editor ${page ? "page" : "field"}` }, this.copy, this.input);
@@ -51,6 +61,19 @@ export class Editor {
   set value(text) {
     this.input.value = text;
     this.#mirror();
+  }
+
+  /** Show another version of the text, with the caret at the end of what differs. */
+  revise(text) {
+    const old = this.value;
+    this.value = text;
+    const [, tail] = sharedEnds(old, this.value);
+    this.input.setSelectionRange(this.value.length - tail, this.value.length - tail);
+  }
+
+  /** The element that shows the caret's line. */
+  get caretLine() {
+    return this.copy.children[this.value.slice(0, this.input.selectionEnd).split("\n").length - 1];
   }
 
   onInput(react) {
@@ -91,10 +114,7 @@ export class Editor {
   #mirror() {
     this.mark(null);
     const [old, lines] = [this.#lines, this.value.split("\n")];
-    const shared = Math.min(old.length, lines.length);
-    let [head, tail] = [0, 0];
-    while (head < shared && old[head] === lines[head]) head++;
-    while (head + tail < shared && old.at(-1 - tail) === lines.at(-1 - tail)) tail++;
+    const [head, tail] = sharedEnds(old, lines);
     for (const stale of [...this.copy.children].slice(head, old.length - tail)) stale.remove();
     const plain = lines.length > MOST_COLOURED_LINES;
     const fresh = lines.slice(head, lines.length - tail).map((line) => html("div", {}, plain ? line : coloured(line)));

@@ -44,7 +44,7 @@ function stateOffers(recent) {
 
 function functionOffers(typed) {
   const fits = (word) => typed.length >= SHORTEST_START && word.toLowerCase().startsWith(typed.toLowerCase());
-  return state.functions.filter(fits).map((word) => ({ text: `${word}(`, detail: "function" }));
+  return state.server.functions.filter(fits).map((word) => ({ text: `${word}(`, detail: "function" }));
 }
 
 function nameOffers(recent, forced) {

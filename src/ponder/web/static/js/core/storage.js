@@ -1,33 +1,36 @@
-import { announce } from "./dom.js";
+/** The browser's stores: a database for the user's work, and Web Storage for small settings. */
+export const PREFIX = "ponder.1.";
+const TABLES = ["works", "files"];
 
-const PREFIX = "ponder.1.";
+const database = new Promise((resolve, reject) => {
+  const request = indexedDB.open("ponder", 1);
+  request.onupgradeneeded = () => TABLES.forEach((name) => request.result.createObjectStore(name));
+  request.onsuccess = () => resolve(request.result);
+  request.onerror = () => reject(request.error);
+});
 
-export function recall(key) {
+/** Do all that `act(works, files)` asks of the two tables, or none of it. Gives the result of the request that it returns. */
+export async function transact(mode, act) {
+  const transaction = (await database).transaction(TABLES, mode);
+  const request = act(...TABLES.map((name) => transaction.objectStore(name)));
+  transaction.commit(); // at once, so that it outlives a page that is closing
+  await new Promise((resolve, reject) => Object.assign(transaction, { oncomplete: resolve, onabort: reject }));
+  return request.result;
+}
+
+/** A setting of the browser, or with "sessionStorage" one of this tab. */
+export function recall(key, storage = "localStorage") {
   try {
-    return JSON.parse(localStorage.getItem(PREFIX + key));
+    return JSON.parse(window[storage].getItem(PREFIX + key));
   } catch {
     return null;
   }
 }
 
-/** Whether the browser kept it. */
-export function remember(key, value) {
+export function remember(key, value, storage = "localStorage") {
   try {
-    if (value === null) localStorage.removeItem(PREFIX + key);
-    else localStorage.setItem(PREFIX + key, JSON.stringify(value));
-    return true;
+    window[storage].setItem(PREFIX + key, JSON.stringify(value));
   } catch {
-    announce({ message: "the browser will not keep this work", hint: "Download the model before you reload." });
-    return false;
-  }
-}
-
-/** What follows `start` in each key that begins with it. */
-export function keysAfter(start) {
-  try {
-    const whole = PREFIX + start;
-    return Object.keys(localStorage).filter((key) => key.startsWith(whole)).map((key) => key.slice(whole.length));
-  } catch {
-    return [];
+    // A setting is not worth a warning.
   }
 }

@@ -1,17 +1,26 @@
 /** What the views share. Values are replaced, never changed in place. */
 export const state = {
-  view: "network",
-  model: null, // the server's description, with `byName` added
-  functions: [], // the words that a question may have before a bracket
-  fault: null, // the error in the text being edited
-  evidence: [],
+  // Only core/works.js and core/workspace.js set these.
+  works: new Map(), // every example, file and draft, by id
+  unkept: [], // the ids of those that the browser refused to store
+  work: null, // the one that is open
+  opening: 0, // how many times a model has been opened
+  gesture: null, // the typing or dragging that made the last change
+
+  // Worked out from the open work.
+  readEdition: null, // the edition of its text that gave `fault`, or else `model`
+  model: null, // the server's description of the last edition without a fault, with `byName` added
+  fault: null, // why the text could not be read
   readings: null, // the reply to `marginals`
-  conflict: null, // the error, while the evidence cannot be used
-  selected: null,
-  question: "",
+  conflict: null, // why there are no readings
   premise: null, // the findings of the answer on show
   ignored: [], // by the derivation on show
-  origin: null, // where the model came from; see model/library.js
+
+  view: "network",
+  viewSuitsModel: false, // whether the model being opened decides the view
+  selected: null,
+  server: null, // the reply to `start`
+  offline: false,
 };
 
 const watchers = [];
@@ -25,3 +34,6 @@ export function update(changes) {
   Object.assign(state, changes);
   for (const { keys, react } of watchers) if (keys.some((key) => changed.includes(key))) react();
 }
+
+/** Whether `model` or `fault` is that of the text as it stands. */
+export const isRead = () => state.readEdition === state.work.edition;

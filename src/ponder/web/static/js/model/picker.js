@@ -1,35 +1,58 @@
 /** The list of models in the header, the file button, and files dropped on the page. */
-import { byId, fill, html, option } from "../core/dom.js";
+import { Refusal, describeFile } from "../core/api.js";
+import { announce, byId, fill, html, option } from "../core/dom.js";
+import { Lane } from "../core/lane.js";
 import { state, watch } from "../core/store.js";
-import { draftNames, open, openFile } from "./library.js";
+import { keep, newWork, stemOf } from "../core/works.js";
+import { open, openDraft } from "../core/workspace.js";
 
+const GROUPS = { file: "Files", draft: "Your edits", example: "Examples" };
 const [picker, fileInput] = [byId("picker"), byId("file")];
-const files = new Map();
-let [examples, origins] = [{}, []];
+const lane = new Lane();
+let listed;
 
-export function offer(bundled, served) {
-  examples = bundled;
-  if (served) files.set(served.id, served);
+function group([kind, label]) {
+  const works = [...state.works.values()].filter((work) => work.kind === kind);
+  if (kind !== "example") works.sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
+  const entry = ({ id, name }) => Object.assign(option(id, name), { title: kind === "example" ? state.server.examples[name] : "" });
+  return works.length && html("optgroup", { label }, works.map(entry));
 }
 
 function list() {
-  const { origin } = state;
-  if (origin.kind === "file") files.set(origin.id, origin);
-  const groups = {
-    Files: [...files.values()],
-    "Your edits": draftNames().map((name) => ({ kind: "draft", name })),
-    Examples: Object.keys(examples).map((name) => ({ kind: "example", name })),
+  if (!state.work) return;
+  const ids = [...state.works.keys()].join();
+  if (ids !== listed) fill(picker, Object.entries(GROUPS).map(group));
+  listed = ids;
+  picker.value = state.work.id;
+  document.title = `${state.work.name} · Ponder`;
+}
+
+/** The browser keeps a copy, since a file can no longer be read once it has changed on the disk. */
+function openFile(file) {
+  const read = async (signal) => {
+    const bytes = new Blob([await file.arrayBuffer().catch(({ message }) => Promise.reject(new Refusal({ error: message })))]);
+    return [await describeFile(file.name, bytes, signal), bytes];
   };
-  origins = Object.values(groups).flat();
-  const entry = (item) => Object.assign(option(origins.indexOf(item), item.name), { title: item.kind === "example" ? examples[item.name] : "" });
-  fill(picker, Object.entries(groups).map(([label, items]) => items.length && html("optgroup", { label }, items.map(entry))));
-  picker.value = origins.findIndex(({ kind, name, id }) => kind === origin.kind && name === origin.name && id === origin.id);
-  document.title = `${origin.name} · Ponder`;
+  const opened = ([{ id }, bytes]) => {
+    const work = newWork("file", id, file.name);
+    keep(state.works.get(work.id) ?? work, bytes);
+    open(work.id);
+  };
+  announce(null);
+  lane.run(read, opened, async (error) => {
+    // A model's text opens even with an error, which can then be mended in place.
+    if (/\.prob$/i.test(file.name) && error.place?.line) return openDraft(stemOf(file), await file.text());
+    const line = error.place?.line ? `, line ${error.place.line}` : "";
+    announce({ message: `Cannot open ${file.name}${line}: ${error.message}`, hint: error.hint });
+  });
 }
 
 const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
 
-picker.addEventListener("change", () => open(origins[picker.value]));
+picker.addEventListener("change", () => {
+  announce(null);
+  open(picker.value);
+});
 byId("open-file").addEventListener("click", () => fileInput.click());
 fileInput.addEventListener("change", () => {
   if (fileInput.files.length) openFile(fileInput.files[0]);
@@ -43,4 +66,5 @@ for (const kind of ["dragover", "dragleave", "drop"]) {
     if (kind === "drop") openFile(event.dataTransfer.files[0]);
   });
 }
-watch(["origin"], list);
+watch(["works", "work"], list);
+watch(["opening"], () => lane.cancel());

@@ -1,14 +1,18 @@
 /** The model's text. The first keystroke makes a draft, which the browser keeps; no file is ever changed. */
-import { callModel } from "../core/api.js";
+import { callModel, callWork, isInterruption } from "../core/api.js";
+import { complete } from "../core/completion.js";
 import { announce, byId, debounced, fill, html, link, muted, problem } from "../core/dom.js";
 import { Editor } from "../core/editor.js";
 import { Lane } from "../core/lane.js";
+import { suggestNames } from "../core/names.js";
 import { counted } from "../core/numbers.js";
-import { state, update, watch } from "../core/store.js";
+import { isRead, state, watch } from "../core/store.js";
+import { stemOf } from "../core/works.js";
+import { discard, homeId, openDraft, redo, replaceText, undo } from "../core/workspace.js";
 import { given } from "../network/evidence.js";
-import { draftText, keepDraft, newDraft, open, reread } from "./library.js";
+import { reader } from "./reader.js";
 
-const TYPING_PAUSE = 300;
+const UNDO_PAUSE = 1000; // typing with no longer pause than this is one step of Undo
 const STARTER = `# ~ draws a variable, := defines one.
 rain      ~ chance(0.2)
 sprinkler ~ chance(0.01 if rain else 0.4)
@@ -19,80 +23,92 @@ P(rain | wet)
 
 const lane = new Lane();
 const editor = new Editor(byId("model-box"), { label: "The model's text", page: true });
-const rereadSoon = debounced(reread, TYPING_PAUSE);
-let shownFor = null;
+let [typing, shownFor] = [Symbol("typing"), null];
+const endTypingSoon = debounced(() => (typing = Symbol("typing")), UNDO_PAUSE);
 
-const stem = () => state.origin.name.replace(/(\.\w+)?(\.gz)?$/, "") || "model";
+/** Any but a .prob draft has its text from the server: null until then, and if it is too large to show unasked. */
+const currentText = () => (state.work.format === "prob" ? state.work.text : null) ?? (isRead() && !state.fault ? state.model.text : null);
 
-function showText(text) {
-  editor.value = text ?? "";
-  editor.input.setSelectionRange(0, 0);
-  byId("model-box").hidden = text === null;
-  byId("model-as-text").hidden = text !== null;
-  byId("model-box").scrollTop = 0;
+function showText() {
+  const [text, isOpening] = [currentText(), shownFor !== state.opening];
+  byId("model-as-text").hidden = text !== null || !isRead() || Boolean(state.fault);
+  // Undo may lead from a draft to its base, which takes a moment to read. Hiding the box would lose the focus.
+  editor.input.readOnly = text === null;
+  byId("model-box").hidden = text === null && (isOpening || isRead());
+  if (text === null) return;
+  if (text === editor.value && !isOpening) return;
+  editor.revise(text);
+  shownFor = state.opening;
+  if (isOpening) editor.input.setSelectionRange(0, 0);
+  if (isOpening || document.activeElement === editor.input) editor.caretLine.scrollIntoView({ block: "nearest" });
 }
 
-function load() {
-  const { origin, model } = state;
-  byId("discard").hidden = origin.kind !== "draft";
-  if (origin === shownFor) return;
-  shownFor = origin;
-  rereadSoon.cancel();
-  showText(origin.kind === "draft" ? draftText(origin.name) : model.text);
+function showDiscard() {
+  const { id, kind } = state.work;
+  byId("discard").hidden = kind === "example" || id === homeId();
+  byId("discard").textContent = kind === "draft" ? "Discard edits" : "Close file";
 }
 
-function edit() {
-  if (state.origin.kind === "draft") {
-    keepDraft(state.origin.name, editor.value);
-  } else {
-    shownFor = newDraft(`${stem()} edited`, editor.value, state.origin);
-    update({ origin: shownFor });
-  }
-  rereadSoon();
+/** A text that reads well may still have no answers, which only the bars find out. */
+function verdict() {
+  const { fault, conflict, readings, model } = state;
+  const error = fault ?? conflict;
+  const place = error?.place?.line && error.place;
+  editor.mark(isRead() ? place : null);
+  if (!isRead() || !(error || readings?.edition === state.work.edition)) return muted("Checking…");
+  const isBlank = ({ name }) => readings.faces.get(name)?.caption === "";
+  if (!error && model.variables.some(isBlank)) return problem({ message: "Some variables cannot be shown", hint: readings.notes.join(" ") });
+  if (!error) return [muted(`${counted(model.variables.length, "variable")}, no errors.`), model.notices.map(muted)];
+  if (isInterruption(error)) return [muted(`Not checked. ${error.message}.`), html("p", {}, link("Check again", () => reader.again()))];
+  return problem(error, place && link(`Line ${place.line}${place.column ? `, column ${place.column}` : ""}`, () => editor.goTo(place)));
 }
 
 function showStatus() {
-  const { fault, model, origin } = state;
-  const place = fault?.place?.line && fault.place;
-  const jump = place && link(`Line ${place.line}${place.column ? `, column ${place.column}` : ""}`, () => editor.goTo(place));
-  const kept = origin.kind === "draft" ? " Your edits are kept in this browser." : "";
-  const fine = model && [muted(`${counted(model.variables.length, "variable")}, no errors.${kept}`), model.notices.map(muted)];
-  editor.mark(fault?.place);
-  fill(byId("model-status"), fault ? problem(fault, jump) : fine);
+  const { id, kind } = state.work;
+  const keeping = state.unkept.includes(id) ? "Your edits are not stored: download them." : "Your edits are kept in this browser.";
+  fill(byId("model-status"), verdict(), kind === "draft" && muted(keeping));
 }
 
-function save(format, content) {
+function save(work, format, content) {
   const href = URL.createObjectURL(new Blob([content]));
-  html("a", { href, download: `${stem()}.${format}` }).click();
+  html("a", { href, download: `${stemOf(work)}.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 function download() {
-  const format = byId("download-format").value;
-  if (format === "prob" && !byId("model-box").hidden) return save(format, editor.value);
-  if (state.fault) return announce({ message: "the text has an error, so it downloads only as .prob" });
-  const request = (signal) => callModel("export", { format, given: given() }, signal);
+  const [{ work }, format] = [state, byId("download-format").value];
+  if (format === "prob" && currentText() !== null) return save(work, format, currentText());
+  if (format === work.format && work.text !== null) return save(work, format, work.text);
+  const body = { format, given: given() };
   const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-  lane.run(request, ({ text, base64 }) => save(format, text ?? bytes(base64)), announce);
+  const exported = ({ text, base64, notices }) => {
+    save(work, format, text ?? bytes(base64));
+    announce(notices?.length && { message: `The .${format} file does not hold everything`, hint: notices.join(" ") });
+  };
+  lane.run((signal) => callWork(work, "export", body, signal), exported, announce);
 }
 
-function discard(fallback) {
-  const { name, base } = state.origin;
-  if (!confirm(`Discard "${name}" for good?`)) return;
-  keepDraft(name, null);
-  open(base ?? fallback, { view: "model" }, () => open(fallback, { view: "model" }));
+function confirmDiscard() {
+  const { kind, name } = state.work;
+  if (confirm(kind === "draft" ? `Discard "${name}" for good?` : `Take ${name} and its evidence off the list?`)) discard();
 }
 
-/** `fallback` is the model to open when a discarded draft has no other to return to. */
-export function startEditing(fallback) {
-  byId("discard").addEventListener("click", () => discard(fallback));
-}
-
-editor.onInput(edit);
-byId("download").addEventListener("click", download);
-byId("new-model").addEventListener("click", () => open(newDraft("untitled", STARTER)));
-byId("model-as-text").lastElementChild.addEventListener("click", () => {
-  lane.run((signal) => callModel("export", { format: "prob" }, signal), ({ text }) => showText(text), announce);
+complete(editor, suggestNames);
+editor.onInput(() => {
+  replaceText(editor.value, { gesture: typing });
+  endTypingSoon();
 });
-watch(["origin"], load);
-watch(["model", "fault"], showStatus);
+editor.input.addEventListener("beforeinput", (event) => {
+  const travel = { historyUndo: undo, historyRedo: redo }[event.inputType]; // from the browser's menus
+  if (travel) event.preventDefault();
+  travel?.();
+});
+byId("discard").addEventListener("click", confirmDiscard);
+byId("download").addEventListener("click", download);
+byId("new-model").addEventListener("click", () => openDraft("untitled", STARTER));
+byId("model-as-text").lastElementChild.addEventListener("click", () => {
+  lane.run((signal) => callModel("export", { format: "prob" }, signal), ({ text }) => replaceText(text), announce);
+});
+watch(["work", "opening", "model", "readEdition"], showText);
+watch(["work"], showDiscard);
+watch(["work", "readEdition", "fault", "readings", "conflict", "unkept"], () => state.work && showStatus());

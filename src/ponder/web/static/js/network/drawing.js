@@ -1,8 +1,8 @@
 /** The server's drawing of the open model, kept up to date in place. */
-import { byId, debounced } from "../core/dom.js";
+import { byId, debounced, fill, muted, problem } from "../core/dom.js";
 import { percent } from "../core/numbers.js";
 import { state, watch } from "../core/store.js";
-import { followsQuestion } from "./evidence.js";
+import { findings, followsQuestion, isEstimated } from "./evidence.js";
 import { Viewport } from "./viewport.js";
 
 const SMALL = 40; // shapes; the bars of a larger drawing are not animated
@@ -11,7 +11,7 @@ const [FAR, DISTANT] = [0.3, 0.17]; // scales below which states, and then names
 const [SLACK, SURROUND] = [400, 40];
 
 const sheet = byId("sheet");
-let [nodes, links, framedFor] = [[], [], null];
+let [nodes, links, framedFor, drawnFor] = [[], [], null, null];
 
 /** For each variable, `{element, box, node}`: its card or cell, and the number of the node that holds it. */
 export const shapes = new Map();
@@ -42,7 +42,7 @@ function shapeOf(element, node) {
 }
 
 function draw() {
-  const { drawing = "", undrawn = "", edited } = state.model ?? {};
+  const { drawing = "", undrawn = "" } = state.model ?? {};
   sheet.innerHTML = drawing;
   Object.assign(byId("undrawn"), { hidden: !undrawn, textContent: undrawn });
   nodes = [...sheet.querySelectorAll(".node")];
@@ -54,7 +54,9 @@ function draw() {
   });
   sheet.classList.toggle("small", shapes.size <= SMALL);
   const picture = sheet.firstChild;
-  if (picture) viewport.hold({ width: numberIn(picture, "width"), height: numberIn(picture, "height") }, edited);
+  if (!picture) return;
+  viewport.hold({ width: numberIn(picture, "width"), height: numberIn(picture, "height") }, drawnFor === state.opening);
+  drawnFor = state.opening;
   cull();
 }
 
@@ -71,7 +73,7 @@ function paintReadings() {
     const [marginal, { states }] = [state.readings?.marginals.get(name), state.model.byName.get(name)];
     rows.forEach((row, index) => {
       const chance = marginal?.[states[index]];
-      const words = percent(chance);
+      const words = percent(chance, isEstimated(name));
       if (words === row.words) return;
       row.words = row.value.textContent = words;
       row.bar.setAttribute("width", row.room * (chance ?? 0));
@@ -85,7 +87,7 @@ function flag(className, names) {
 }
 
 function paintEvidence() {
-  const evidence = followsQuestion() ? [] : state.evidence;
+  const evidence = followsQuestion() ? [] : findings();
   flag("observed", [...evidence.map(({ name }) => name), ...(state.readings?.observed ?? [])]);
   flag("conflict", state.conflict?.variables ?? []);
   for (const row of sheet.querySelectorAll(".picked, .ruled-out")) row.classList.remove("picked", "ruled-out");
@@ -111,16 +113,24 @@ function paintIgnored() {
 /** In a drawing too large to read, a new question brings the variables that bear on it into view. */
 function frameRelevant() {
   const kept = [...shapes.values()].filter(({ element }) => !element.matches(".ignored")).map(({ box }) => box);
-  if (!kept.length || kept.length === shapes.size || framedFor === state.question || viewport.fitsReadably) return;
-  framedFor = state.question;
+  if (!kept.length || kept.length === shapes.size || framedFor === state.work.question || viewport.fitsReadably) return;
+  framedFor = state.work.question;
   const span = (start, length) => [Math.min(...kept.map((box) => box[start])), Math.max(...kept.map((box) => box[start] + box[length]))];
   const [[x, right], [y, bottom]] = [span("x", "width"), span("y", "height")];
   viewport.frame({ x: x - SURROUND, y: y - SURROUND, width: right - x + 2 * SURROUND, height: bottom - y + 2 * SURROUND });
 }
 
+/** The Network view has these words in its panel; beside the others, the drawing has to say them itself. */
+function showRemarks() {
+  const { conflict, readings, fault, model } = state;
+  const outdated = fault && model && muted("This drawing is of an earlier text.");
+  fill(byId("drawing-remarks"), state.view !== "network" && [conflict && problem(conflict), readings?.notes.map(muted)], outdated);
+}
+
 watch(["model"], draw);
+watch(["model", "fault", "readings", "conflict", "view"], showRemarks);
 watch(["model", "readings"], paintReadings);
-watch(["model", "readings", "evidence", "conflict", "premise", "view"], paintEvidence);
+watch(["model", "readings", "work", "conflict", "premise", "view"], paintEvidence);
 watch(["model", "selected"], paintSelection);
 watch(["model", "ignored", "view"], paintIgnored);
 watch(["ignored"], frameRelevant);

@@ -5,7 +5,7 @@ import { Editor } from "../core/editor.js";
 import { matching, offerOf } from "../core/names.js";
 import { state, update } from "../core/store.js";
 import { shapes, viewport } from "./drawing.js";
-import { cycle, retract, toggleObserved, toggleRuledOut } from "./evidence.js";
+import { cycle, retract, toggleDenied, toggleObserved, toggleRuledOut } from "./evidence.js";
 
 const ZOOM_STEP = 1.4;
 const HEADINGS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -27,7 +27,7 @@ function click(event, ruleOut) {
   const name = shape?.dataset.name ?? null;
   if (shape && byId("sheet").matches(".far")) goTo(name); // a state too small to read is not chosen
   else if (row) pick(name, Number(row.dataset.state), ruleOut);
-  else if (shape?.matches(".cell")) (ruleOut ? retract : cycle)(name);
+  else if (shape?.matches(".cell")) (ruleOut ? toggleDenied : cycle)(name);
   else update({ selected: name });
 }
 

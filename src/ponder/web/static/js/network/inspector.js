@@ -3,7 +3,7 @@ import { callModel } from "../core/api.js";
 import { byId, fill, html, link, muted, problem } from "../core/dom.js";
 import { counted, percent } from "../core/numbers.js";
 import { state, update, watch } from "../core/store.js";
-import { findingOn, toggleObserved, toggleRuledOut } from "./evidence.js";
+import { findingOn, isEstimated, replaceFinding, toggleObserved, toggleRuledOut } from "./evidence.js";
 import { goTo } from "./gestures.js";
 
 const MOST_STATES = 200;
@@ -15,7 +15,8 @@ function stateRow(name, label, chance) {
   const ruledOut = finding?.not?.includes(label) ?? false;
   const observe = { "aria-pressed": finding?.is === label, title: chance, onclick: () => toggleObserved(name, label) };
   const ruleOut = { "aria-pressed": ruledOut, "aria-label": `Rule out ${label}`, onclick: () => toggleRuledOut(name, label) };
-  const meter = html("button", { class: "meter", ...observe }, html("span", {}, label), html("span", {}, percent(chance)));
+  const reading = html("span", {}, percent(chance, isEstimated(name)));
+  const meter = html("button", { class: "meter", ...observe }, html("span", {}, label), reading);
   meter.style.setProperty("--share", `${100 * (chance ?? 0)}%`);
   const cross = html("button", { class: "quiet", title: "Rule out", ...ruleOut }, "⊘");
   return html("li", { class: ruledOut ? "ruled-out" : undefined }, meter, cross);
@@ -37,9 +38,8 @@ function numberBox({ name, written }) {
   input.addEventListener("keydown", ({ key }) => {
     if (key !== "Enter" || !input.value) return;
     const text = `${written} = ${input.value}`;
-    const others = () => state.evidence.filter((finding) => finding.name !== name && finding.about !== name);
     callModel("parse", { given: text }).then(
-      () => update({ evidence: [...others(), { text, about: name }] }),
+      () => replaceFinding(name, { text, about: name }),
       (error) => fill(fault, problem(error)),
     );
   });
@@ -64,10 +64,10 @@ function details(variable) {
   ];
 }
 
-function overview({ title, variables, notices }) {
+function overview({ variables, notices }) {
   const tip = (action, effect) => html("li", {}, html("b", {}, action), ` ${effect}`);
   return [
-    html("div", {}, html("h3", {}, title), muted(counted(variables.length, "variable"))),
+    html("div", {}, html("h3", {}, state.work.name), muted(counted(variables.length, "variable"))),
     notices.map(muted),
     html(
       "ul",
@@ -87,4 +87,4 @@ function show() {
   if (focused >= 0) (buttons()[focused] ?? byId("canvas")).focus();
 }
 
-watch(["model", "selected", "readings", "evidence"], show);
+watch(["model", "selected", "readings", "work"], show);

@@ -1,36 +1,59 @@
 /** The diagnosis, the likeliest explanation and the best decision, under the findings made so far. */
 import { callModel } from "../core/api.js";
 import { complete } from "../core/completion.js";
-import { byId, embedded, fill, muted, problem, waiting } from "../core/dom.js";
+import { Computed } from "../core/computed.js";
+import { byId, embedded, fill, html, muted, problem, waiting } from "../core/dom.js";
 import { Editor } from "../core/editor.js";
-import { Lane } from "../core/lane.js";
+import { stopEverything } from "../core/lane.js";
 import { suggestNames } from "../core/names.js";
 import { state, watch } from "../core/store.js";
 import { findingOn, given } from "./evidence.js";
 
-const lane = new Lane();
-const [dialog, body] = [byId("report"), byId("report-body")];
+const MOST_UNFILTERED_ROWS = 20;
+const [dialog, body, filter] = ["report", "report-body", "report-filter"].map(byId);
 const target = new Editor(byId("target-box"), { label: "What to diagnose", placeholder: "A variable or a proposition" });
+let request = null; // `{action, question}`, while the dialog is open
 
-function open(title, withTarget = false) {
+function show(...parts) {
+  fill(body, parts);
+  filter.hidden = tableRows().length <= MOST_UNFILTERED_ROWS;
+  filterRows();
+}
+
+const tableRows = () => [...(body.querySelector(".embedded")?.shadowRoot.querySelectorAll("tr:has(td)") ?? [])];
+
+function filterRows() {
+  const words = filter.hidden ? [] : filter.value.toLowerCase().split(/\s+/);
+  for (const row of tableRows()) row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
+}
+
+const report = new Computed({
+  inputs: () => ({ ...request, given: given() }),
+  when: () => request !== null,
+  async compute({ action, ...fields }, signal, showEarly) {
+    if (fields.question === "") return muted("Name a variable to see what moved it, what to test next and which numbers matter.");
+    showEarly(html("div", { class: "row" }, waiting("Working…"), html("button", { onclick: stopEverything }, "Stop")));
+    return embedded(await callModel(action, fields, signal), ".ponder-report { font: inherit; }");
+  },
+  show,
+  fail: (error) => show(problem(error)),
+  elements: [body],
+});
+
+function ask(action, question) {
+  request = action && { action, question };
+  report.again();
+}
+
+function open(title, action, question) {
   byId("report-title").textContent = title;
-  byId("report-target").hidden = !withTarget;
+  byId("report-target").hidden = question === undefined;
+  filter.value = "";
   dialog.showModal();
+  ask(action, question);
 }
 
-function report(action, request = {}) {
-  fill(body, waiting("Working…"));
-  lane.run(
-    (signal) => callModel(action, { ...request, given: given() }, signal),
-    (reply) => fill(body, embedded(reply, ".ponder-report { font: inherit; }")),
-    (error) => fill(body, problem(error)),
-  );
-}
-
-function diagnose() {
-  if (target.value.trim()) report("diagnose", { question: target.value });
-  else fill(body, muted("Name a variable to see what moved it, what to test next and which numbers matter."));
-}
+const diagnose = () => ask("diagnose", target.value.trim());
 
 /** The chosen variable if it is open, else the last target, else the first open one that has a cause. */
 function likelyTarget() {
@@ -42,25 +65,18 @@ function likelyTarget() {
   return target.value || ((candidates.find(({ parents }) => parents.length) ?? candidates[0])?.written ?? "");
 }
 
-byId("diagnose").addEventListener("click", () => {
-  target.value = likelyTarget();
-  open("Diagnosis", true);
-  diagnose();
-});
-for (const [action, title] of [["likeliest", "Likeliest explanation"], ["decide", "Best decision"]]) {
-  byId(action).addEventListener("click", () => {
-    open(title);
-    report(action);
-  });
-}
+byId("diagnose").addEventListener("click", () => open("Diagnosis", "diagnose", (target.value = likelyTarget())));
+byId("likeliest").addEventListener("click", () => open("Likeliest explanation", "likeliest"));
+byId("decide").addEventListener("click", () => open("Best decision", "decide"));
+filter.addEventListener("input", filterRows);
 complete(target, suggestNames);
 target.onSubmit(diagnose);
 byId("report-target").querySelector("button").addEventListener("click", diagnose);
-dialog.addEventListener("close", () => lane.cancel());
+dialog.addEventListener("close", () => ask(null));
 
 watch(["model"], () => {
   const decides = state.model?.variables.some(({ role }) => role === "choice");
-  target.value = "";
+  if (!dialog.open) target.value = "";
   byId("decide").hidden = !decides;
   byId("diagnose").disabled = byId("likeliest").disabled = !state.model;
 });

@@ -2,6 +2,7 @@
 import { byId, fill, html, muted } from "../core/dom.js";
 import { percent } from "../core/numbers.js";
 import { state, watch } from "../core/store.js";
+import { isEstimated } from "./evidence.js";
 import { goTo } from "./gestures.js";
 
 const MOST_LISTED = 100;
@@ -9,7 +10,7 @@ const MOST_LISTED = 100;
 function row({ name, label }) {
   const chances = Object.entries(state.readings?.marginals.get(name) ?? {});
   const [likeliest, chance] = chances.reduce((best, other) => (other[1] > best[1] ? other : best), chances[0] ?? []);
-  const reading = html("span", { class: "muted" }, likeliest !== undefined && `${likeliest} · ${percent(chance)}`);
+  const reading = html("span", { class: "muted" }, likeliest !== undefined && `${likeliest} · ${percent(chance, isEstimated(name))}`);
   const onclick = () => {
     goTo(name);
     byId("canvas").focus();

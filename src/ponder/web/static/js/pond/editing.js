@@ -1,11 +1,14 @@
 /** Drawing and dragging, by pointer and by keyboard. */
 import { byId } from "../core/dom.js";
+import { undo } from "../core/workspace.js";
+import { exactSum, roughly } from "./coordinates.js";
 import { drawOverlay, focusGrip, gripOf, overlay, pictured } from "./overlay.js";
-import { SIDE, checkpoint, fromOverlay, latticeStep, rounded, scene, settle, tidy, toOverlay, undo } from "./scene.js";
+import { SIDE, fromOverlay, latticeStep, rounded, scene, settle, toOverlay } from "./scene.js";
 
 const CLOSING_DISTANCE = 18;
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const DRAWING = "Click each corner, then the first again. Keys: arrows, Space for a corner, Enter to finish.";
+const FIXED = "This rock cannot be redrawn here. Edit it as a model.";
 const HINTS = {
   move: "Drag a corner, a rock or a beetle. Drag the dot on an edge to add a corner; right-click to remove.",
   rock: DRAWING,
@@ -16,22 +19,32 @@ const HINTS = {
 
 const tools = [...byId("pond-tools").children];
 let [tool, sketch, cursor, drag] = ["move", [], null, null];
-let onChange;
+let [gesture, onChange] = [null, null]; // all that one press of the pointer changes is one step of Undo
 
 const snapping = () => byId("pond-snap").checked;
-const placeOf = ({ beetle, ring, corner = 0 }) => (beetle ? scene[beetle] : scene.rings[ring].points[corner]);
+const placeOf = ({ beetle, ring, corner = 0 }) => (beetle ? scene[beetle] : scene.rings[ring].points[corner]).map(roughly);
 
-export const redraw = () => drawOverlay(sketch, cursor);
+function redraw() {
+  drawOverlay(sketch, cursor);
+  for (const button of [...tools, byId("pond-clear")]) button.disabled = !scene?.rings;
+  byId("pond-hint").textContent = scene?.rings ? HINTS[tool] : scene ? FIXED : "";
+}
+
+/** Call when the scene has been replaced, which ends a drag. */
+export function showNewScene() {
+  drag = null;
+  if (scene?.rings) redraw();
+  else use("move");
+}
 
 function changed() {
   redraw();
-  onChange(drag !== null);
+  onChange(drag !== null, gesture);
 }
 
 function use(name) {
   [tool, sketch, cursor] = [name, [], null];
   overlay.dataset.tool = name;
-  byId("pond-hint").textContent = HINTS[name];
   for (const button of tools) button.ariaPressed = String(button.dataset.tool === name);
   redraw();
 }
@@ -52,13 +65,13 @@ function move(grip, wanted, snap) {
 
 function shift(ring, offset) {
   offset.forEach((distance, axis) => {
-    const inside = (point) => point[axis] + distance >= scene.frame[axis] && point[axis] + distance <= scene.frame[axis + 2];
-    if (ring.points.every(inside)) ring.points = ring.points.map((point) => point.with(axis, tidy(point[axis] + distance)));
+    const shifted = ring.points.map((point) => point.with(axis, exactSum(point[axis], distance)));
+    const inside = (point) => roughly(point[axis]) >= scene.frame[axis] && roughly(point[axis]) <= scene.frame[axis + 2];
+    if (shifted.every(inside)) ring.points = shifted;
   });
 }
 
 function remove({ beetle, ring, corner }) {
-  checkpoint();
   if (beetle) scene[beetle] = null;
   else if (corner !== undefined && scene.rings[ring].points.length > 3) scene.rings[ring].points.splice(corner, 1);
   else scene.rings.splice(ring, 1);
@@ -70,14 +83,13 @@ function remove({ beetle, ring, corner }) {
 function split({ ring, corner }) {
   const { points } = scene.rings[ring];
   const next = points[(corner + 1) % points.length];
-  points.splice(corner + 1, 0, next.map((value, axis) => tidy((value + points[corner][axis]) / 2)));
+  points.splice(corner + 1, 0, next.map((value, axis) => exactSum(value, points[corner][axis], 2n)));
   changed();
   return { ring, corner: corner + 1 };
 }
 
 function finish() {
   if (sketch.length < 3) return;
-  checkpoint();
   scene.rings.push({ hole: tool === "hole", points: sketch });
   use("move");
   changed();
@@ -88,7 +100,6 @@ function place(point) {
   const near = (other) => other && Math.hypot(...toOverlay(other).map((value, axis) => value - toOverlay(point)[axis])) < CLOSING_DISTANCE;
   if (tool === "gold" || tool === "blue") {
     const beetle = tool;
-    checkpoint();
     scene[beetle] = point;
     use("move");
     changed();
@@ -101,13 +112,13 @@ function place(point) {
 }
 
 function press(event) {
-  if (event.button) return;
+  if (event.button || !scene?.rings) return;
   event.preventDefault();
+  gesture = Symbol("press");
   const point = pointed(event);
   if (tool === "move" && !event.target.matches(".handle") && pictured(event)) use(pictured(event));
   let grip = tool === "move" ? gripOf(event.target) : place(settle(point, snapping()));
   if (!grip) return overlay.focus();
-  checkpoint();
   if (event.target.matches(".midpoint")) grip = split(grip);
   drag = { grip, offset: placeOf(grip).map((value, axis) => value - point[axis]) };
   overlay.setPointerCapture(event.pointerId);
@@ -121,9 +132,9 @@ function follow(event) {
 }
 
 function release() {
-  if (!drag) return;
-  const { grip } = drag;
-  drag = null;
+  const grip = drag?.grip;
+  drag = gesture = null;
+  if (!grip) return;
   changed();
   focusGrip(grip);
 }
@@ -135,7 +146,6 @@ function stepped(point, { key, shiftKey }) {
 function keyOnHandle(event, grip) {
   if (event.key === "Delete" || event.key === "Backspace") return remove(grip) ?? true;
   if (!STEPS[event.key] && (event.key !== "Enter" || grip.beetle)) return false;
-  checkpoint();
   if (STEPS[event.key]) move(grip, stepped(placeOf(grip), event), false);
   focusGrip(STEPS[event.key] ? grip : split(grip));
   return true;
@@ -155,26 +165,25 @@ function keyWithTool(event) {
 function takeBack() {
   if (sketch.length) sketch.pop();
   else undo();
-  changed();
+  redraw();
   overlay.focus();
 }
 
 function key(event) {
   const grip = gripOf(event.target);
-  const undoing = (event.ctrlKey || event.metaKey) && event.key === "z";
-  if (undoing) takeBack();
-  else if (tool === "move" ? grip && keyOnHandle(event, grip) : keyWithTool(event)) event.preventDefault();
+  if (sketch.length && (event.ctrlKey || event.metaKey) && event.key === "z") takeBack();
+  else if (!(tool === "move" ? grip && keyOnHandle(event, grip) : keyWithTool(event))) return;
+  event.preventDefault();
 }
 
 function clear() {
-  checkpoint();
   Object.assign(scene, { rings: [], gold: null, blue: null });
   use("rock");
   changed();
   overlay.focus();
 }
 
-/** `react(dragging)` is called after every change to the scene. */
+/** `react(dragging, gesture)` is called after every change to the scene. */
 export function startEditing(react) {
   onChange = react;
   const events = { pointerdown: press, pointermove: follow, pointerup: release, pointercancel: release, keydown: key };

@@ -1,5 +1,6 @@
 /** The handles that lie over the server's picture. They follow the pointer at once; the picture catches up. */
 import { byId, fill, svg } from "../core/dom.js";
+import { roughly } from "./coordinates.js";
 import { SIDE, latticeStep, scene, toOverlay } from "./scene.js";
 
 const MOST_HANDLES = 300;
@@ -34,13 +35,14 @@ function ringHandles({ points }, ring) {
     const [one, other] = [point, next].map(toOverlay);
     const long = Math.hypot(one[0] - other[0], one[1] - other[1]) > SHORTEST_SPLIT;
     const data = { "data-ring": ring, "data-corner": corner };
-    const middle = point.map((value, axis) => (value + next[axis]) / 2);
+    const middle = point.map((value, axis) => (roughly(value) + roughly(next[axis])) / 2);
     return [long && dot(middle, 7, { class: "midpoint", ...data }), handle(point, 11, "corner", "Corner", data)];
   });
 }
 
 /** `sketch` holds the corners of a ring being drawn, and `cursor` is where the next would go. */
 export function drawOverlay(sketch, cursor) {
+  if (!scene?.rings) return fill(overlay);
   const outline = ({ points }, ring) => svg("path", { class: "outline", d: `${pathOf(points)}Z`, "data-ring": ring });
   const few = scene.rings.reduce((count, { points }) => count + points.length, 0) <= MOST_HANDLES;
   const beetle = (name) => scene[name] && handle(scene[name], 34, name, `The ${name} beetle`, { "data-beetle": name });

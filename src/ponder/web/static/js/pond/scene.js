@@ -1,16 +1,37 @@
 /**
- * The pond being drawn: `rings` (each `{hole, points}`, added or cut away in order), the known places of `gold`
- * and `blue`, and the square `frame` on show, as `[west, south, east, north]`.
+ * The open model as a pond: `rings` (each `{hole, points}`, added or cut away in order), the square `frame` on show, as
+ * `[west, south, east, north]`, the directions `premise` and `conclusion`, the known places of `gold` and `blue`, and
+ * the `template` of its text. It has no `rings` if its rock cannot be redrawn.
  */
 import { clamp } from "../core/numbers.js";
-import { recall, remember } from "../core/storage.js";
+import { isRead, state } from "../core/store.js";
+import { replaceText } from "../core/workspace.js";
+import { roughly } from "./coordinates.js";
+import { pondText } from "./text.js";
 
 export const SIDE = 1000; // of the overlay, whose y points down
-const MOST_UNDOS = 100;
-const T_ROCK = [[4, 1], [6, 1], [6, 7], [9, 7], [9, 9], [1, 9], [1, 7], [4, 7]];
 
-export const scene = recall("pond") ?? { rings: [{ hole: false, points: T_ROCK }], gold: null, blue: null, frame: [0, 0, 10, 10] };
-const history = [];
+export let scene = null; // a copy to change and then commit
+let original = null;
+
+/** Take up the scene that the text was written from, or else what the server reads in it. Says whether that is a new one. */
+export function adoptScene() {
+  const found = state.work.pond ?? (isRead() && !state.fault ? state.model.pond : null);
+  if (found === original) return false;
+  original = found;
+  scene = found && structuredClone({ template: state.model?.pond_template, ...found });
+  return true;
+}
+
+export function commitScene(gesture) {
+  if (scene.premise || scene.conclusion || scene.gold || scene.blue) {
+    scene.premise ??= "north";
+    scene.conclusion ??= "east";
+  }
+  if (JSON.stringify(scene) === JSON.stringify({ template: scene.template, ...original })) return;
+  original = structuredClone(scene);
+  replaceText(pondText(scene), { gesture, pond: original });
+}
 
 const span = () => scene.frame[2] - scene.frame[0];
 
@@ -20,7 +41,8 @@ export function latticeStep() {
   return power * [5, 2, 1].find((factor) => factor * power <= (span() / 20) * 1.000001);
 }
 
-export function toOverlay([x, y]) {
+export function toOverlay(point) {
+  const [x, y] = point.map(roughly);
   return [((x - scene.frame[0]) * SIDE) / span(), ((scene.frame[3] - y) * SIDE) / span()];
 }
 
@@ -34,22 +56,8 @@ export function rounded(value, snap) {
   return tidy(Math.round(value / step) * step);
 }
 
-export const tidy = (value) => Number(value.toPrecision(14));
+const tidy = (value) => Number(value.toPrecision(14));
 
 export function settle(point, snap) {
   return point.map((value, axis) => rounded(clamp(value, scene.frame[axis], scene.frame[axis + 2]), snap));
 }
-
-/** Call before a change that Undo should take back as one. */
-export function checkpoint() {
-  history.push(JSON.stringify(scene));
-  history.splice(0, history.length - MOST_UNDOS);
-}
-
-export function undo() {
-  const now = JSON.stringify(scene);
-  while (history.at(-1) === now) history.pop();
-  if (history.length) Object.assign(scene, JSON.parse(history.pop()));
-}
-
-export const keep = () => remember("pond", scene);

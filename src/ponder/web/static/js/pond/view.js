@@ -1,71 +1,73 @@
-import { call } from "../core/api.js";
-import { announce, byId, fill, html, muted, option, problem } from "../core/dom.js";
-import { Lane } from "../core/lane.js";
-import { state, watch } from "../core/store.js";
-import { newDraft, open } from "../model/library.js";
+import { callWork } from "../core/api.js";
+import { Computed } from "../core/computed.js";
+import { byId, fill, html, muted, option, problem } from "../core/dom.js";
+import { isRead, state, watch } from "../core/store.js";
 import { headline, working } from "../question/answer.js";
-import { redraw, startEditing } from "./editing.js";
+import { showNewScene, startEditing } from "./editing.js";
 import { overlay } from "./overlay.js";
-import { checkpoint, keep, scene } from "./scene.js";
+import { adoptScene, commitScene, scene } from "./scene.js";
 
 const DIRECTIONS = ["north", "east", "south", "west"];
-const lane = new Lane({ live: true });
 const [premise, conclusion, method, heat] = ["premise", "conclusion", "method", "heat"].map((name) => byId(`pond-${name}`));
-const [summary, details] = [byId("pond-answer"), byId("pond-working")];
-let reloaded = true;
-
-function request(explain) {
-  const { rings, gold, blue, frame } = scene;
-  const asked = { premise: premise.value, conclusion: conclusion.value, method: method.value || null };
-  return { rings, gold, blue, frame, ...asked, heat: heat.checked, explain };
-}
-
-function show(answer) {
-  const badges = (answer.symmetries.length ? answer.symmetries : ["no symmetry"]).map((words) => html("span", { class: "badge" }, words));
-  overlay.classList.remove("invalid");
-  byId("pond-picture").innerHTML = answer.picture;
-  fill(summary, headline(answer), html("p", { class: "row wrap" }, badges), muted(answer.refusal));
-  details.classList.toggle("stale", !answer.derivation);
-  if (answer.derivation) fill(details, working(answer));
-}
+const [summary, details, picture] = ["answer", "working", "picture"].map((name) => byId(`pond-${name}`));
+let isDragging = false;
 
 function showNothing(words) {
-  fill(byId("pond-picture"));
+  fill(picture);
   fill(details);
   fill(summary, words);
 }
 
-function fail(error) {
-  overlay.classList.add("invalid");
-  showNothing(problem(error));
+function show(answer) {
+  overlay.classList.remove("invalid");
+  if (!answer) return showNothing(muted("Draw a rock to begin."));
+  const symmetries = answer.symmetries?.length === 0 ? ["no symmetry"] : answer.symmetries;
+  const badges = symmetries?.map((words) => html("span", { class: "badge" }, words));
+  picture.innerHTML = answer.picture;
+  fill(summary, headline(answer), html("p", { class: "row wrap" }, badges), muted(answer.refusal));
+  fill(details, answer.derivation && working(answer));
 }
+
+function fail(error) {
+  overlay.classList.toggle("invalid", error.type !== "Disconnected");
+  showNothing(problem((state.work.pond && error.cause) || error)); // a rock that was drawn has no lines to speak of
+}
+
+function showScene() {
+  if (adoptScene()) {
+    isDragging = false;
+    showNewScene();
+  }
+  for (const [name, select] of Object.entries({ premise, conclusion })) {
+    Object.assign(select, { value: scene?.[name] ?? "", disabled: !scene?.template });
+  }
+}
+
+watch(["opening"], () => showNothing());
+watch(["work", "model", "fault", "readEdition"], showScene);
 
 /** While a corner moves, the answer and the picture follow it; the checked derivation comes when it rests. */
-function solve(dragging = false) {
-  if (!dragging) keep();
-  byId("pond-to-model").disabled = !scene.rings.length;
-  if (scene.rings.length) return lane.run((signal) => call("pond", request(!dragging), signal), show, fail);
-  lane.cancel();
-  showNothing(muted("Draw a rock to begin."));
-}
-
-/** Take up the open model's rock; but after a reload, keep what was made of it. */
-function adopt() {
-  const { id, pond } = state.model ?? {};
-  const kept = reloaded && scene.from === id;
-  reloaded = false;
-  if (!pond || kept) return;
-  checkpoint();
-  Object.assign(scene, structuredClone(pond), { from: id });
-  redraw();
-}
-
-for (const select of [premise, conclusion]) select.append(...DIRECTIONS.map((name) => option(name)));
-conclusion.value = "east";
-for (const control of [premise, conclusion, method, heat]) control.addEventListener("change", () => solve());
-byId("pond-to-model").addEventListener("click", () => {
-  call("pond", request(false)).then(({ text }) => open(newDraft("pond", text), { view: "model" }), announce);
+const solution = new Computed({
+  live: true,
+  waitsForModel: false,
+  inputs: () => ({ frame: scene?.frame, method: method.value || null, heat: heat.checked, explain: !isDragging }),
+  when: () => state.view === "pond" && (scene || (isRead() && state.fault)),
+  compute: (body, signal) => (scene?.rings?.every(({ hole }) => hole) ? null : callWork(state.work, "pond", body, signal)),
+  show,
+  fail,
+  elements: [summary, details, picture],
 });
-startEditing(solve);
-watch(["model"], adopt);
-watch(["model", "view"], () => state.view === "pond" && solve());
+
+for (const [name, select] of Object.entries({ premise, conclusion })) {
+  select.append(...DIRECTIONS.map((direction) => option(direction)));
+  select.addEventListener("change", () => {
+    scene[name] = select.value;
+    commitScene(null);
+  });
+}
+for (const control of [method, heat]) control.addEventListener("change", () => solution.refresh());
+startEditing((dragging, gesture) => {
+  isDragging = dragging;
+  commitScene(gesture);
+  solution.refresh();
+});

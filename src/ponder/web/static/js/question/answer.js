@@ -3,6 +3,7 @@ import { announce, embedded, html, link, muted } from "../core/dom.js";
 
 const LONG_FRACTION = 40;
 const WITHOUT_ANSWER = ".answer, .answer + .grid { display: none; }"; // the headline has it
+const NARROW_TABLES = ".ponder td, .ponder th { min-width: 0 !important; white-space: normal !important; }"; // or a panel cuts them off
 const TONES = { proved: "good", "checked numerically": "good", rejected: "bad" };
 
 const badge = (words, tone = "", title = undefined) => html("span", { class: `badge ${tone}`, title }, words);
@@ -49,7 +50,7 @@ function copier(words, text) {
     try {
       await navigator.clipboard.writeText(text);
     } catch {
-      return announce({ message: "the browser does not let this page copy" });
+      return announce({ message: "The browser does not let this page copy" });
     }
     target.textContent = "Copied";
     setTimeout(() => (target.textContent = words), 1200);
@@ -64,6 +65,6 @@ export function working({ derivation }, note) {
     html("div", { class: "row wrap" }, html("h2", {}, "Derivation"), check, html("span", { class: "grow" }), copiers),
     TONES[verdict] !== "good" && muted(reason),
     muted(note),
-    embedded(derivation, WITHOUT_ANSWER),
+    embedded(derivation, WITHOUT_ANSWER + NARROW_TABLES),
   ];
 }

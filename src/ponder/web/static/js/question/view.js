@@ -1,128 +1,123 @@
 import { callModel } from "../core/api.js";
 import { complete } from "../core/completion.js";
-import { byId, debounced, fill, html, problem, waiting } from "../core/dom.js";
+import { Computed } from "../core/computed.js";
+import { byId, fill, html, problem, waiting } from "../core/dom.js";
 import { Editor } from "../core/editor.js";
-import { Lane } from "../core/lane.js";
 import { suggestNames } from "../core/names.js";
 import { counted } from "../core/numbers.js";
 import { state, update, watch } from "../core/store.js";
+import { keepQuestion } from "../core/workspace.js";
 import { given } from "../network/evidence.js";
 import { headline, working } from "./answer.js";
 import { comparison } from "./comparison.js";
 
 const TYPING_PAUSE = 700;
-const [checking, asking] = [new Lane(), new Lane()];
+const NO_ANSWER = { premise: null, ignored: [] };
 const [result, method, exact] = [byId("answer"), byId("method"), byId("exact")];
 const useEvidence = byId("with-evidence").querySelector("input");
 const box = new Editor(byId("question-box"), { label: "Question", placeholder: "P(conclusion | premise)" });
 
-let again = null; // makes the result on show again, under whatever has changed
-let outdated = false;
+let [submitted, job] = [null, ask]; // the text that was last asked, and how
 
 function pointAt(error) {
   box.mark(error?.place);
-  fill(byId("question-problem"), error && problem(error));
+  fill(byId("question-problem"), error?.place && problem(error));
 }
 
-function check() {
-  if (!state.model || !box.value.trim() || box.input.ariaExpanded === "true") return;
-  checking.run((signal) => callModel("parse", { question: box.value }, signal), () => pointAt(null), pointAt);
-}
-const checkSoon = debounced(check, TYPING_PAUSE);
+/** What `ask` and `compare` give: the `parts` to show, and what they mean for the drawing. */
+const outcome = (reply, ...parts) => ({ parts, premise: reply.given, ignored: reply.derivation?.ignored ?? [] });
 
-function show(...parts) {
-  result.classList.remove("stale");
-  fill(result, parts);
-}
-
-function fail(error) {
-  update({ premise: null });
-  if (error.place) pointAt(error);
-  show(!error.place && problem(error));
-}
-
-function begin(job, question) {
-  if (!state.model || !question.trim()) return box.input.focus();
-  checkSoon.cancel();
-  pointAt(null);
-  update({ ignored: [], question });
-  result.classList.add("stale");
-  [again, outdated] = [() => begin(job, question), false];
-  job({ question, given: useEvidence.checked ? given() : [], exact: exact.checked });
-}
-
-function explain(request, failed) {
-  asking.run(
-    (signal) => callModel("ask", { ...request, explain: true, method: method.value || null }, signal),
-    (answer) => {
-      const { ignored } = answer.derivation;
-      const note = ignored.length && `It ignores ${counted(ignored.length, "variable")}, faded in the drawing.`;
-      show(headline(answer), working(answer, note));
-      update({ ignored, premise: answer.given });
-    },
-    failed,
-  );
+function explained(answer) {
+  const { ignored } = answer.derivation;
+  const note = ignored.length && `It ignores ${counted(ignored.length, "variable")}, faded in the drawing.`;
+  return outcome(answer, headline(answer), working(answer, note));
 }
 
 /** The plain answer comes first, since finding a good derivation can take much longer. */
-function ask(request) {
-  if (method.value) return explain(request, fail);
-  const answered = (answer) => {
-    show(headline(answer), waiting("Finding a derivation…"));
-    update({ premise: answer.given });
-    explain(request, (error) => show(headline(answer), problem({ ...error, message: `no derivation: ${error.message}` })));
-  };
-  asking.run((signal) => callModel("ask", request, signal), answered, fail);
+async function ask(request, signal, showEarly) {
+  const explain = () => callModel("ask", { ...request, explain: true }, signal).then(explained);
+  if (request.method) return explain();
+  const answer = await callModel("ask", request, signal);
+  showEarly(outcome(answer, headline(answer), waiting("Finding a derivation…")));
+  return explain().catch((error) => outcome(answer, headline(answer), problem({ ...error, message: `No derivation: ${error.message}` })));
 }
 
-function compare(request) {
+async function compare({ method: _, ...request }, signal, showEarly) {
   const choose = (name) => {
     method.value = name;
-    begin(ask, request.question);
+    submit(ask);
   };
-  const compared = (reply) => {
-    show(comparison(reply, choose));
-    update({ premise: reply.given });
-  };
-  show(waiting("Trying every method…"));
-  asking.run((signal) => callModel("compare", request, signal), compared, fail);
-}
-
-function suggestion(question) {
-  const onclick = () => begin(ask, (box.value = question));
-  return html("li", {}, html("button", { onclick }, question));
+  showEarly({ ...NO_ANSWER, parts: waiting("Trying every method…") });
+  const reply = await callModel("compare", request, signal);
+  return outcome(reply, comparison(reply, choose));
 }
 
 function reset() {
-  asking.cancel();
-  fill(byId("suggestions"), state.model?.questions.map(suggestion));
-  if (state.model?.edited) return;
-  box.value = state.question;
-  [again, method.value] = [box.value ? () => begin(ask, box.value) : null, ""];
-  pointAt(null);
-  show();
+  box.value = submitted = state.work.question;
+  [job, method.value] = [ask, ""];
+  fill(result);
+}
+watch(["opening"], reset); // before the answer is worked out, so that it is never the last model's question
+
+const answer = new Computed({
+  inputs: () => ({ question: box.value, given: useEvidence.checked ? given() : [], exact: exact.checked, method: method.value || null }),
+  when: () => state.view === "question" && box.value === submitted && submitted.trim() !== "",
+  compute: (...request) => job(...request),
+  outdate() {
+    pointAt(null);
+    update(NO_ANSWER);
+  },
+  show({ parts, premise, ignored }) {
+    fill(result, parts);
+    update({ premise, ignored });
+  },
+  fail(error) {
+    pointAt(error);
+    fill(result, !error.place && problem(error));
+  },
+  elements: [result],
+});
+
+const spelling = new Computed({
+  inputs: () => ({ question: box.value, submitted }),
+  when: () => box.value !== submitted && box.value.trim() !== "" && box.input.ariaExpanded !== "true",
+  pause: () => TYPING_PAUSE,
+  compute: ({ question }, signal) => callModel("parse", { question }, signal),
+  show: () => pointAt(null),
+  fail: pointAt,
+});
+
+function submit(chosenJob) {
+  if (!box.value.trim()) return box.input.focus();
+  [submitted, job] = [box.value, chosenJob];
+  answer.again();
+  spelling.refresh();
+  keepQuestion(box.value);
 }
 
-function noteChange() {
+function suggestion(question) {
+  const onclick = () => {
+    box.value = question;
+    submit(ask);
+  };
+  return html("li", {}, html("button", { onclick }, question));
+}
+
+function showEvidence() {
   const label = byId("with-evidence");
-  label.hidden = !state.evidence.length;
+  label.hidden = !given().length;
   fill(label.lastChild, "Also given ", html("code", {}, given().join(", ")));
-  outdated = true;
 }
 
 complete(box, suggestNames);
-box.onSubmit(() => begin(ask, box.value));
+box.onSubmit(() => submit(ask));
 box.onInput(() => {
-  checking.cancel();
-  pointAt(null);
-  update({ question: box.value });
-  checkSoon();
+  for (const computed of [answer, spelling]) computed.refresh();
+  keepQuestion(box.value);
 });
-byId("ask").addEventListener("click", () => begin(ask, box.value));
-byId("compare").addEventListener("click", () => begin(compare, box.value));
-method.addEventListener("change", () => begin(ask, box.value));
-for (const toggle of [exact, useEvidence]) toggle.addEventListener("change", () => again?.());
-
-watch(["model"], reset);
-watch(["model", "evidence"], noteChange);
-watch(["model", "evidence", "view"], () => state.view === "question" && outdated && again?.());
+byId("ask").addEventListener("click", () => submit(ask));
+byId("compare").addEventListener("click", () => submit(compare));
+method.addEventListener("change", () => submit(ask));
+for (const toggle of [exact, useEvidence]) toggle.addEventListener("change", () => submit(job));
+watch(["model"], () => fill(byId("suggestions"), state.model?.questions.map(suggestion)));
+watch(["model", "work"], showEvidence);

@@ -1,0 +1,39 @@
+/** Notices when the server goes, comes back, or has been started on a new version of its file. */
+import { call } from "./api.js";
+import { announce, byId, debounced } from "./dom.js";
+import { state, update, watch } from "./store.js";
+import { keep, newWork } from "./works.js";
+
+const RETRY_PAUSE = 1000;
+
+/** The served file is copied like any other, so it stays in the list when the server moves on. Its evidence outlasts edits. */
+export async function copyServedFile(server = state.server) {
+  if (!server.model) return;
+  const { id: edition, name } = server.model;
+  const id = `served:${name}`;
+  if (state.works.get(id)?.edition === edition) return;
+  const bytes = await call(`models/${edition}/file`);
+  const known = state.works.get(id);
+  keep({ ...(known ?? newWork("file", edition, name)), id, edition }, bytes);
+  if (known?.edition && known.edition !== edition) {
+    announce({ message: `${name} has changed on the disk`, hint: "The list now has its new version. Your evidence and drafts are kept." });
+  }
+}
+
+async function reconnect() {
+  if (!state.work) return;
+  try {
+    const server = await call("start");
+    await copyServedFile(server);
+    update({ server, offline: false });
+  } catch {
+    reconnectSoon();
+  }
+}
+const reconnectSoon = debounced(reconnect, RETRY_PAUSE);
+
+for (const sign of ["focus", "serverforgot"]) addEventListener(sign, reconnect);
+watch(["offline"], () => {
+  byId("offline").hidden = !state.offline;
+  if (state.offline) reconnectSoon();
+});
