@@ -10,10 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ponder.core.expressions import Expr, Likelihood, Premise, Question, Value, names_in
-from ponder.core.model import Choice, Joint, Potential, Spec, Variable
-
-Part = Variable | Potential | Likelihood | Expr
+from ponder.core.expressions import Expr, Premise, Question, Value, names_in
+from ponder.core.model import Choice, Joint, Spec, Variable
+from ponder.core.model.parts import Part, scope_of
 
 
 class Locality(NamedTuple):
@@ -57,17 +56,6 @@ def ancestry(spec: Spec, premise: Premise, names: Iterable[str] = ()) -> set[str
     weighed = [name for potential in spec.potentials for name in potential.names]
     mentioned = (*names, *premise.names(), *names_in(*spec.observations), *weighed)
     return spec.ancestors(mentioned, cut=intervened(spec, premise))
-
-
-def scope_of(part: Part) -> tuple[str, ...]:
-    match part:
-        case Variable(cpd=Joint(names=names)) | Potential(names=names):
-            return names
-        case Variable():
-            return (*part.parents, part.name)
-        case Likelihood(name=name):
-            return (name,)
-    return names_in(part)
 
 
 def _parts(spec: Spec, premise: Premise, variables: Iterable[Variable]) -> Iterator[Part]:

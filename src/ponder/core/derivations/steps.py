@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import FunctionType
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from ponder.core.derivations.values import Amount, Interval, Result, outcome_key, write_number
 from ponder.core.documents.labels import Outcome
@@ -40,7 +40,7 @@ class Rule(ABC):
     """One use of a rule of probability. A subclass's docstring is the rule's formula, and its fields are
     what it needs to write its witness and to tell its story."""
 
-    name: ClassVar[str]  # `METHOD.RULE`, under which the checker knows it
+    name: str  # `METHOD.RULE`, under which the checker knows it
 
     def witness(self) -> Witness:
         """What is saved with the step as JSON. The checker verifies all of it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from fractions import Fraction
 from typing import Literal, NamedTuple, get_args
 
@@ -89,6 +89,9 @@ class Premise(NamedTuple):
 
     def assuming(self, *findings: Expr) -> Premise:
         return self._replace(findings=self.findings + findings)
+
+    def without(self, findings: Container[Expr]) -> Premise:
+        return self._replace(findings=tuple(finding for finding in self.findings if finding not in findings))
 
     def names(self) -> tuple[str, ...]:
         others = (item.name for items in (self.likelihoods, self.interventions) for item in items)
