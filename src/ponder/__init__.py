@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ponder.analysis.structure.summary import Summary
     from ponder.api import ponds
     from ponder.api.answers import Answer, Distribution, Marginals
+    from ponder.api.beliefs import Belief, Normal
     from ponder.api.classifier import Classifier as Classifier
     from ponder.api.comparison import Comparison
     from ponder.api.differences import Difference
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Answer",
+    "Belief",
     "Comparison",
     "DataError",
     "Decision",
@@ -68,6 +70,7 @@ __all__ = [
     "MissingExtra",
     "Model",
     "ModelError",
+    "Normal",
     "NotApplicable",
     "NotIdentifiable",
     "Picture",
@@ -98,6 +101,7 @@ _HOMES = {
     "analysis.structure.independence": ["Independence"],
     "analysis.structure.summary": ["Summary"],
     "api.answers": ["Answer", "Distribution", "Marginals"],
+    "api.beliefs": ["Belief", "Normal"],
     "api.classifier": ["Classifier"],  # not in __all__, or `import *` would need scikit-learn
     "api.comparison": ["Comparison"],
     "api.evaluation": ["Evaluation"],

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from ponder.analysis.score.results import RowCounts
     from ponder.analysis.structure.independence import Independence
     from ponder.analysis.structure.summary import Summary
+    from ponder.api.beliefs import Belief
     from ponder.api.comparison import Comparison
     from ponder.api.differences import Difference
     from ponder.api.evaluation import Evaluation
@@ -80,6 +81,16 @@ class ScoreOptions(TypedDict, total=False):
     fill_blanks: bool
     missing: Names
     client: Scheduler
+
+
+class FollowOptions(TypedDict, total=False):
+    smooth: bool
+    likeliest: bool
+    sequence: str | None
+    log_probability: bool
+    keep: Names
+    fill_blanks: bool
+    missing: Names
 
 
 class LearnOptions(TypedDict, total=False):
@@ -491,6 +502,44 @@ class Model:
 
         asked = self._target(only_question(self.spec) if event is None else event, given)
         return Importance(rank_causes(self.solver.spec, asked))
+
+    # Streams of readings
+
+    def track(self) -> Belief:
+        """Return the belief about the model's process before any step. `Belief.step` takes in readings."""
+        from ponder.analysis.streams.timeline import timeline_of
+        from ponder.api.beliefs import Belief
+
+        return Belief(timeline_of(self.spec))
+
+    @overload
+    def follow(self, readings: FrameT, *targets: Names, **options: Unpack[FollowOptions]) -> FrameT: ...
+    @overload
+    def follow(
+        self, readings: PlainCases, *targets: Names, **options: Unpack[FollowOptions]
+    ) -> dict[str, list[Any]]: ...
+    def follow(self, readings: Cases, *targets: Names, **options: Unpack[FollowOptions]) -> object:
+        """Return the posteriors of the `targets` at each step, whose `readings` are a row, as `score` does.
+
+        Columns and targets name families without their step. The `options` are:
+
+        - `smooth=True` answers each step given the later readings too.
+        - `likeliest=True` gives the targets' values on the likeliest path instead.
+        - `sequence` names the column that tells several sequences apart.
+        - `log_probability=True` adds the logarithm of each row's probability, given the earlier rows.
+        - `keep`, `fill_blanks` and `missing` are as in `score`.
+        """
+        from ponder.analysis.score.results import as_frame, as_lists
+        from ponder.analysis.streams.job import FollowJob, FollowRequest
+        from ponder.analysis.streams.timeline import timeline_of
+        from ponder.formats.datasets.sources import open_table
+
+        timeline, texts = timeline_of(self.spec), [text for target in targets for text in _listed(target)]
+        keep, missing = _listed(options.get("keep", ())), _listed(options.get("missing", ()))
+        settings: dict[str, Any] = {**options, "keep": keep, "missing": missing}
+        with open_table(readings, timeline.columns) as table:
+            job = FollowJob(timeline, table, FollowRequest(texts, **settings))
+            return as_lists(job) if table.frame is None else as_frame(job)
 
     # Data sets
 

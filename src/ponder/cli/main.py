@@ -25,6 +25,7 @@ COMMANDS = {
     "diagnose": ("analyses", "show what moved a conclusion, and what to test next"),
     "importance": ("analyses", "rank the causes of an event, as in a fault tree"),
     "score": ("analyses", "give posteriors for each case in a data set"),
+    "follow": ("streams", "filter or smooth a process, from a row of readings for each step"),
     "learn": ("learning", "learn a model, or its tables, from a data set"),
     "evaluate": ("evaluation", "measure how well a model predicts a column of a data set"),
     "sample": ("questions", "draw random samples of all the variables"),
