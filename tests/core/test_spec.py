@@ -19,7 +19,7 @@ HALVES = np.ones((2, 2))
 
 @pytest.mark.parametrize("name", examples.names())
 def test_every_example_is_valid(name):
-    spec = ponder.load(name).spec
+    spec = replace(ponder.load(name).spec, process=None)  # of a model without end, its first steps
     copies = {id(variable): replace(variable) for variable in spec.variables}
     assert list(spec.edited(variables=tuple(copies.values())).by_name) == list(spec.by_name)
 

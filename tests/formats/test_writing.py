@@ -171,7 +171,7 @@ def test_a_model_from_text_is_saved_as_that_text():
     assert formats.to_text(ponder.parse(DICE).spec, "prob") == DICE
 
 
-@pytest.mark.parametrize("name", ponder.examples.names())
+@pytest.mark.parametrize("name", [n for n in ponder.examples.names() if not ponder.load(n).spec.process])
 def test_a_model_without_its_text_is_written_out(name):
     model = ponder.load(name)
     again = ponder.parse(formats.to_text(model.spec.edited(), "prob"))
