@@ -27,6 +27,7 @@ _FIRST_EXAMPLE = "asia"
 class OpenModel:
     def __init__(self, source: Upload) -> None:
         self.id = source.id
+        self.source = source
         self.model = ponder.Model.from_bytes(source.data, source.name)
 
     @cached_property

@@ -160,16 +160,16 @@ def _chance_of(opened: OpenModel, premise: Premise) -> str | None:
 
 
 def diagnose(opened: OpenModel, question: str, given: list[str]) -> dict[str, object]:
-    return _report(opened.model.diagnose(question, opened.premise(given)))
+    return report(opened.model.diagnose(question, opened.premise(given)))
 
 
 def likeliest(opened: OpenModel, given: list[str]) -> dict[str, object]:
-    return _report(opened.model.most_likely(opened.premise(given), top=_EXPLANATIONS))
+    return report(opened.model.most_likely(opened.premise(given), top=_EXPLANATIONS))
 
 
 def decide(opened: OpenModel, given: list[str]) -> dict[str, object]:
-    return _report(opened.model.decide(opened.premise(given)))
+    return report(opened.model.decide(opened.premise(given)))
 
 
-def _report(result: ponder.Reportable) -> dict[str, object]:
+def report(result: ponder.Reportable) -> dict[str, object]:
     return {"result": result.to_json(), "html": html.fragment(result.outline()), "css": html.stylesheet()}
