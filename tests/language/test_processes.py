@@ -32,6 +32,7 @@ REGULAR = {  # each with its first regular step and its look-back
     "x[t] ~ chance(0.2 if x[0] else 0.3) for t in 1..inf": (1, 0),
     "x[t] ~ chance(0.2 if y[3] else 0.3) for t in 1..inf": (4, 0),
     "x[2] := y[1]\nx[t] := y[t] xor x[t-1] for t in 1..inf if t not in {2}": (3, 1),
+    "x[t] ~ chance(0.5) for t in 1..2\nx[t] := x[t-1] xor x[t-2] xor y[t] for t in 3..inf": (3, 2),
     "n[t] := count(y[s] for s in t-2..t) for t in 3..inf": (3, 2),
     "z[i,-1] ~ chance(1/i) for i in 1..2\nz[i,t] ~ noisy_or({z[3-i,t-1]: 0.5}, leak: 0.1) for i in 1..2, t in 0..inf": (1, 1),  # noqa: E501
     "n[0] := 0\nn[t] := n[t-1] + y[t] for t in 1..inf": (1, 1),

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ponder.language.models.members import index_shift
 from ponder.language.models.statements import Script, Statement, word_of
 from ponder.language.syntax import Clause, EachNode, IndexNode, NameNode, RangeNode, SyntaxNode, nodes_within
 
+Number = Callable[[SyntaxNode], float]  # the end of a range, or NaN if that depends on another loop
 _Axis = tuple[str, int]  # a family, and the place of one of its indices
 
 
@@ -41,7 +42,24 @@ def _axes(nodes: list[SyntaxNode], word: str) -> Iterator[tuple[_Axis, int]]:
                 yield (word_of(node), place), shift[1] + offsets[shift[0]]
 
 
-def finite_clocks(script: Script) -> dict[Statement, Clause]:
+def _is_taken_over(
+    statement: Statement, clause: Clause, ends: RangeNode, script: Script, number: Number
+) -> bool:
+    """Whether another loop goes on with the statement's family after its range has ended."""
+    family, last = word_of(statement.targets[0]), number(ends.right)
+    others = (s for s in script.statements if s is not statement and family in map(word_of, s.targets))
+    return any(
+        number(later.left) > last and _places(other, rival) == _places(statement, clause)
+        for other in others
+        for rival, later in _ranges(other)
+    )
+
+
+def _places(statement: Statement, clause: Clause) -> set[int]:
+    return {place for (_, place), _ in _axes(statement.targets, clause.names[0])}
+
+
+def finite_clocks(script: Script, number: Number) -> dict[Statement, Clause]:
     """The loops whose rule looks back, or else the model's last loop, and those that share their families.
 
     Where two loops of a statement look back, time is the one named t, or else the last.
@@ -52,7 +70,8 @@ def finite_clocks(script: Script) -> dict[Statement, Clause]:
             use for use in _axes([*statement.targets, *statement.body], clause.names[0]) if use[0][0] in made
         ]
         for statement in script.statements
-        for clause, _ in sorted(_ranges(statement), key=lambda pair: pair[0].names == ["t"])
+        for clause, ends in sorted(_ranges(statement), key=lambda pair: pair[0].names == ["t"])
+        if not _is_taken_over(statement, clause, ends, script, number)
     }
     clocks = dict(loop for loop, uses in axes.items() if len({shift for _, shift in uses}) > 1)
     clocks = clocks or dict(list(axes)[-1:])

@@ -27,7 +27,7 @@ from ponder.core.numbers.decimals import as_weight
 from ponder.errors import ModelError, PonderError, listing
 from ponder.language.arithmetic import operate
 from ponder.language.comparisons import observed
-from ponder.language.kinds import CPD, kind_of, mismatch, number, read
+from ponder.language.kinds import CPD, as_whole_number, kind_of, mismatch, number, read
 from ponder.language.lexer import ModelSource
 from ponder.language.models import deals, densities, dirichlet, noisy, tables
 from ponder.language.models.attributes import OF_UTILITIES, described, read_attributes
@@ -77,7 +77,14 @@ def compile_model(text: str, name: str, file: str, overrides: Mapping[str, Numbe
 def finite_process(spec: Spec) -> Process:
     source = ModelSource(spec.source, ModelError)
     script = read_script(Parser(source))
-    if not (clocks := finite_clocks(script)):
+    scope = Scope(source, spec, HANDLERS)
+
+    def end(node: SyntaxNode) -> float:
+        with suppress(PonderError):
+            return read(scope, node, as_whole_number)
+        return math.nan
+
+    if not (clocks := finite_clocks(script, end)):
         hint = "write one, as in x[t] ~ chance(0.7 if x[t-1] else 0.3) for t in 1..inf"
         raise ModelError("the model has no family that runs through time", hint=hint)
     script = without_summaries(script, clocks)
