@@ -182,6 +182,7 @@ MAX_DIAGNOSIS_CELLS = 10_000_000  # the target's possible values, times the stat
 # Learning
 MAX_LEARNT_CELLS = 4_000_000  # of a noisy-MAX or a joint table, once written out in full
 MAX_FEATURE_STATES = 200  # of one column, for naive Bayes
+MAX_GAP_CASES = 1_024  # combinations of a variable's causes among which gaps in the data are remembered
 
 # Streams of readings
 MAX_BELIEF_CELLS = 20_000_000  # in one table of a step, such as the joint distribution of the hidden state

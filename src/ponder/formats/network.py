@@ -272,7 +272,7 @@ class NetworkBuilder:
             raise ModelError("the file declares no variables")
         self._check_rows([variable for variable in variables if isinstance(variable.cpd, Table)])
         spec = Spec(
-            self._with_gaps(Spec(variables)) if any(node.gaps for node in nodes) else variables,
+            self.with_gaps(variables),
             utilities=tuple(self._utility(node) for node in nodes if node.kind == "utility"),
             name=self._file.stem if self._file and self.name in ("", "unknown") else self.name,
             saved_findings=self.saved_findings(),
@@ -283,10 +283,12 @@ class NetworkBuilder:
         spec.parents_first  # noqa: B018 (refuses a cycle)
         return spec
 
-    def _with_gaps(self, spec: Spec) -> tuple[Variable, ...]:
+    def with_gaps(self, plain: tuple[Variable, ...]) -> tuple[Variable, ...]:
+        if not any(node.gaps for node in self.nodes.values()):
+            return plain
         from ponder.language import parse_proposition
 
-        variables = dict(spec.by_name)
+        variables = dict((spec := Spec(plain)).by_name)
         for name in (name for name in variables if self.nodes[name].gaps):
             try:
                 variables[name] = replace(spec[name], gaps=parse_proposition(self.nodes[name].gaps, spec))

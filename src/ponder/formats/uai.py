@@ -97,7 +97,7 @@ def read(file: ModelFile) -> Spec:
         )
     title = re.search(r"^# ponder model (.*)", text, re.M)
     return Spec(
-        tuple(node.variable(cpds[node.name] if cpds else Free()) for node in nodes),
+        network.with_gaps(tuple(node.variable(cpds[node.name] if cpds else Free()) for node in nodes)),
         () if cpds else tuple(potentials),
         name=(title and unquoted(title[1])) or file.stem,
         saved_findings=network.saved_findings(),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from heapq import heappop, heappush
@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
 
 from ponder.core.expressions import Expr, Premise, Question
-from ponder.core.model import Spec
+from ponder.core.model import Spec, Variable
 from ponder.core.model.likeness import has_pools
 from ponder.core.model.logic import is_mostly_logic
 from ponder.core.numbers.number_types import FLOATS, NumberType
@@ -120,6 +120,18 @@ class Solver:
         """The question as factors. With `free_choices`, each option of an open choice weighs 1."""
         task = SolverTask("factors", tuple(targets), premise, self, numbers)
         return self._first(task, backend, lambda chosen: chosen.compile(task, free_choices))
+
+    def identify(self, names: Collection[str], premise: Premise) -> object:
+        """Raise `NotIdentifiable` unless the data determine this effect. See `causes.CausalSolver`."""
+
+    def reported(self, premise: Premise) -> Sequence[Variable]:
+        """The variables that a result about all of them has."""
+        return self.spec.visible
+
+    @cached_property
+    def trusting(self) -> Solver:
+        """A solver that takes every table at its word."""
+        return self
 
     @cached_property
     def without_observations(self) -> Solver:

@@ -65,7 +65,7 @@ class Scope:
     """The variables and constants of a finished model. `bound` holds the names of the loops around."""
 
     max_steps = MAX_QUESTION_STEPS
-    is_model = False
+    is_model = is_asking = False
     is_survey = False  # whether a family in time may still gain states
     endless: Container[str] = ()  # the families that run through time
     words = ""  # "states" or "values", where it is settled how a set takes the names of variables

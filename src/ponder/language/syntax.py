@@ -92,6 +92,10 @@ class ConnectiveNode(BinaryNode):
     """`a implies b`, `a iff b` or `a xor b`"""
 
 
+class SupposingNode(BinaryNode):
+    """`a supposing b`"""
+
+
 class RangeNode(BinaryNode):
     """`a..b`"""
 

@@ -53,7 +53,8 @@ class Solved(Rule):
 @dataclass(frozen=True)
 class Answerer:
     """Without an `explainer`, the solver answers the basic questions. If it `is_exact`, answers are fractions
-    wherever they can be. If it `is_forced`, the explainer has a method that it must use."""
+    wherever they can be. If it `is_forced`, the explainer has a method that it must use. If it
+    `is_checked`, its questions are parts of an effect that is known to be identified."""
 
     solver: Solver
     is_exact: bool = False
@@ -61,6 +62,7 @@ class Answerer:
     seed: Seed = None
     explainer: Explainer | None = None
     is_forced: bool = False
+    is_checked: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.seed, np.random.Generator):  # a search needs the same samples at each turn
