@@ -6,7 +6,7 @@ import pytest
 
 import ponder
 from ponder.analysis.edit.positions import with_positions
-from ponder.render.networks.layout import layered, pinned
+from ponder.render.networks.layout import Box, layered, pinned, vacancy
 
 TEXT = """# Two causes.
 a ~ chance(0.3) with label: "A", position: (1 + 2, 4)  # rare
@@ -40,6 +40,13 @@ def test_a_box_with_no_position_goes_below_its_parent():
     first, second, new = pinned([(100, 40)] * 3, [(1, 2)], [(0, 0), (300, 10), None]).boxes
     assert (second.x - first.x, second.y - first.y) == (300, 10)
     assert new.x == second.x and new.y > second.y + second.height
+
+
+def test_a_box_that_is_dropped_on_another_stops_beside_it():
+    others = [Box(0, 0, 100, 200), Box(-120, 0, 100, 200)]
+    assert vacancy((400, 7), (100, 40), others) == (400, 7)
+    assert vacancy((140, 90), (100, 40), others) == (164, 90)
+    assert vacancy((-10, 150), (100, 40), others) == (-10, 234)
 
 
 def test_a_cycle_is_named():

@@ -104,6 +104,17 @@ def settled(sizes: Sequence[Size], links: Sequence[Link], positions: Mapping[int
     return joined_straight(boxes, links)
 
 
+def vacancy(wanted: Point, size: Size, others: Sequence[Box]) -> Point:
+    """The position itself if a box fits there, or else the nearest one in line with it where it does."""
+    centres = np.array([box.position for box in others]).reshape(-1, 2)
+    reach = (np.array([box[2:] for box in others]).reshape(-1, 2) + size + _CLEARANCE) / 2
+    edges = np.concatenate([np.floor(centres - reach), np.ceil(centres + reach)]).tolist()
+    x, y = map(round, wanted)
+    spots = [(x, y), *((edge, y) for edge, _ in edges), *((x, edge) for _, edge in edges)]
+    spots.sort(key=lambda spot: math.dist(spot, wanted))
+    return next(spot for spot in spots if (np.abs(centres - spot) >= reach).any(axis=1).all())
+
+
 def _is_sparse(centres: np.ndarray, room: np.ndarray) -> bool:
     return bool(np.ptp(centres, axis=0).max() > max(4 * room.sum(), _SCREEN))
 
