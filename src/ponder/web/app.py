@@ -16,7 +16,7 @@ from ponder.errors import PonderError, TooLarge, listing
 from ponder.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MAX_WORKERS, QUERY_SECONDS
 from ponder.runtime.memory import budget
 from ponder.runtime.server import Guard
-from ponder.web import bodies
+from ponder.web import bodies, edit_actions
 from ponder.web.jobs import models, ponds, questions
 from ponder.web.pool import Pool
 from ponder.web.replies import Reply, UnknownModel, Upload, UploadStore
@@ -32,6 +32,7 @@ ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., object]]] = {
     "decide": (bodies.EvidenceBody, questions.decide),
     "export": (bodies.ExportBody, models.export),
     "pond": (bodies.PictureBody, ponds.solve_model),
+    **edit_actions.ACTIONS,
 }
 
 
@@ -98,6 +99,10 @@ def _add_routes(app: FastAPI, pool: Pool, uploads: UploadStore, served: Upload |
             raise PonderError("there is no such action", hint=f"they are {listing(ACTIONS)}")
         body, function = ACTIONS[action]
         return await run(request, WorkerJob(function, await _arguments(request, body), uploads.get(model_id)))
+
+    @app.post("/api/cases/{action}")
+    async def cases(request: Request, action: str) -> Response:
+        return await run(request, await edit_actions.cases_job(request, action, uploads))
 
     @app.post("/api/pond")
     async def pond(request: Request) -> Response:

@@ -7,6 +7,7 @@ import { recall, remember } from "./core/storage.js";
 import { state, update, watch } from "./core/store.js";
 import { loadWorks } from "./core/works.js";
 import { history, homeId, open, redo, undo } from "./core/workspace.js";
+import "./edit/view.js";
 import "./model/picker.js";
 import "./model/view.js";
 import "./network/findings.js";
@@ -35,7 +36,7 @@ function showView() {
 function enter(tab) {
   update({ view: tab.dataset.view, viewSuitsModel: false });
   const start = { network: "#canvas", question: "#question-box textarea", model: "#model-box textarea", pond: "#pond-overlay" };
-  document.querySelector(start[state.view]).focus({ preventScroll: true });
+  document.querySelector(start[state.view] ?? "#canvas").focus({ preventScroll: true });
 }
 
 function stepTabs(event) {

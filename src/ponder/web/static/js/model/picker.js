@@ -5,6 +5,7 @@ import { Lane } from "../core/lane.js";
 import { state, watch } from "../core/store.js";
 import { keep, newWork, stemOf } from "../core/works.js";
 import { open, openDraft } from "../core/workspace.js";
+import { isDataSet, offerCases } from "../edit/learning.js";
 
 const GROUPS = { file: "Files", draft: "Your edits", example: "Examples" };
 const [picker, fileInput] = [byId("picker"), byId("file")];
@@ -28,7 +29,7 @@ function list() {
 }
 
 /** The browser keeps a copy, since a file can no longer be read once it has changed on the disk. */
-function openFile(file) {
+function openModel(file) {
   const read = async (signal) => {
     const bytes = new Blob([await file.arrayBuffer().catch(({ message }) => Promise.reject(new Refusal({ error: message })))]);
     return [await describeFile(file.name, bytes, signal), bytes];
@@ -47,6 +48,7 @@ function openFile(file) {
   });
 }
 
+const openFile = (file) => (isDataSet(file) ? offerCases(file, () => openModel(file)) : openModel(file));
 const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
 
 picker.addEventListener("change", () => {

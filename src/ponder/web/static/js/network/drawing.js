@@ -2,7 +2,7 @@
 import { byId, debounced, fill, muted, problem } from "../core/dom.js";
 import { percent } from "../core/numbers.js";
 import { state, watch } from "../core/store.js";
-import { findings, followsQuestion, isEstimated } from "./evidence.js";
+import { findings, followsQuestion } from "./evidence.js";
 import { Viewport } from "./viewport.js";
 
 const SMALL = 40; // shapes; the bars of a larger drawing are not animated
@@ -12,6 +12,7 @@ const [SLACK, SURROUND] = [400, 40];
 
 const sheet = byId("sheet");
 let [nodes, links, framedFor, drawnFor] = [[], [], null, null];
+let painted = null; // the readings on show
 
 /** For each variable, `{element, box, node}`: its card or cell, and the number of the node that holds it. */
 export const shapes = new Map();
@@ -67,13 +68,15 @@ function paintFace(element, { caption = "", outline = "", shade = 0 } = {}) {
   element.querySelector(".caption").textContent = caption;
 }
 
+/** After an edit the bars wait, marked as out of date, and then move to their new lengths. */
 function paintReadings() {
+  if (state.readings || state.conflict || !state.model) painted = state.readings;
   for (const [name, { element, rows }] of shapes) {
-    if (!rows.length) paintFace(element, state.readings?.faces.get(name));
-    const [marginal, { states }] = [state.readings?.marginals.get(name), state.model.byName.get(name)];
+    if (!rows.length) paintFace(element, painted?.faces.get(name));
+    const [marginal, { states }] = [painted?.marginals.get(name), state.model.byName.get(name)];
     rows.forEach((row, index) => {
       const chance = marginal?.[states[index]];
-      const words = percent(chance, isEstimated(name));
+      const words = percent(chance, painted?.estimated.includes(name));
       if (words === row.words) return;
       row.words = row.value.textContent = words;
       row.bar.setAttribute("width", row.room * (chance ?? 0));
@@ -129,7 +132,7 @@ function showRemarks() {
 
 watch(["model"], draw);
 watch(["model", "fault", "readings", "conflict", "view"], showRemarks);
-watch(["model", "readings"], paintReadings);
+watch(["model", "readings", "conflict"], paintReadings);
 watch(["model", "readings", "work", "conflict", "premise", "view"], paintEvidence);
 watch(["model", "selected"], paintSelection);
 watch(["model", "ignored", "view"], paintIgnored);

@@ -43,6 +43,10 @@ export class Viewport {
     return this.#fittingScale() >= READABLE;
   }
 
+  pan(across, down) {
+    this.#moveTo(this.x + across, this.y + down, this.scale);
+  }
+
   zoom(factor, x = this.#room.width / 2, y = this.#room.height / 2) {
     const scale = clamp(this.scale * factor, this.#fittingScale() / 2, LARGEST);
     const ratio = scale / this.scale;
