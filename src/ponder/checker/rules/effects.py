@@ -1,0 +1,189 @@
+"""The rules for an effect in a model with unseen variables: the graph must identify it, and the formula must
+give it from the seen variables alone."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import product
+
+from ponder.checker import bounds
+from ponder.checker.audit import Audit, rule
+from ponder.checker.bounds import ZERO, Bounds
+from ponder.checker.conditioned_model import scope
+from ponder.checker.objections import require
+from ponder.checker.outcomes import as_tabled
+from ponder.checker.saved_steps import JSON, SavedStep
+from ponder.core.expressions import TRUE, Premise, Question, Var, World, names_in
+from ponder.core.expressions.suppositions import setting
+
+
+class _Effect:
+    """P(outcomes | do(causes), conditions), and the variables `on` which the witness rests."""
+
+    def __init__(self, step: SavedStep, audit: Audit) -> None:
+        self.step, self.audit, self.spec = step, audit, audit.spec
+        premise, spec = step.question.premise, audit.spec
+        model = audit.conditioned(premise, step.question.targets)
+        weighed = (name for potential in spec.potentials for name in potential.names)
+        named = {*model.asked, *premise.names(), *names_in(*model.findings), *weighed} - model.set_outside
+        self.known, self.outcomes, self.conditions = (
+            model.known,
+            named - set(model.known),
+            named & set(model.known),
+        )
+        self.causes = model.set_outside
+        for name in sorted(self.conditions):
+            if self.are_apart({name}, self.outcomes, (self.causes | self.conditions) - {name}, self.causes):
+                self.conditions.remove(name)
+        self.causes = self.causes & spec.ancestors(self.outcomes | self.conditions, self.causes)
+        self._tables: dict[Question, JSON] = {}
+        self.on = set(step.field("on", list))
+        for name in sorted(self.outcomes | self.conditions | self.causes | self.on):
+            require(not spec[name].unseen, f"no data showed {name}")
+
+    def are_apart(
+        self,
+        left: set[str],
+        right: set[str],
+        given: set[str],
+        set_: Collection[str] = (),
+        mute: Collection[str] = (),
+    ) -> bool:
+        """By the moral graph, without the arrows into what is `set_` and out of what is `mute`."""
+        links: dict[str, set[str]] = defaultdict(set)
+        found = set(stack := [*left, *right, *given])
+        while stack:
+            name = stack.pop()
+            family = {name} if name in set_ else {name} | set(scope(self.spec[name])).difference(mute)
+            self.audit.spend(len(family) ** 2)
+            for member in family:
+                links[member] |= family
+            stack += family - found
+            found |= family
+        return _reached(left, {name: linked - given for name, linked in links.items()}).isdisjoint(right)
+
+    def is_unaffected(self, names: Iterable[str]) -> bool:
+        return self.causes.isdisjoint(self.spec.ancestors(names))
+
+    def value(self, formula: JSON, world: World) -> Bounds:
+        """A factor after one that is 0 needs no value."""
+        result = Bounds.around(1)
+        for factor in formula:
+            self.audit.spend(30)
+            if result.is_zero():
+                break
+            if "sum" in factor:
+                worlds = ({**world, **case} for case in self.cases(factor["sum"]))
+                result *= bounds.total(self.value(factor["of"], each) for each in worlds)
+            elif "divide" in factor:
+                result *= self.value(factor["divide"], world) / self.value(factor["by"], world)
+            else:
+                asked, given = factor["probability"], factor["given"]
+                require(not any(self.spec[name].unseen for name in (*asked, *given)), "a term cannot be seen")
+                result *= self.chance(asked, world, self.seeing(given, world))
+        return result
+
+    def seeing(self, names: Iterable[str], world: World) -> Premise:
+        return Premise(tuple(setting(name, self.spec[name].states, world[name]) for name in names))
+
+    def cases(self, names: Collection[str]) -> list[World]:
+        return [dict(zip(names, states)) for states in product(*(self.spec[name].states for name in names))]
+
+    def chance(self, names: Collection[str], world: World, premise: Premise) -> Bounds:
+        question = Question("distribution", (*map(Var, names), TRUE), premise)
+        if question not in self._tables:
+            require(self.audit.possible(premise), f"the formula needs the case {premise}, which never occurs")
+            self._tables[question] = self.audit.solve(question)
+        return self._tables[question].get((*(world[name] for name in names), True), ZERO)
+
+    def conclude(self, formula: JSON, spare: World) -> None:
+        """The formula is held against the effect in the model, where its variables have listed states."""
+        step, audit, spec, outcomes = self.step, self.audit, self.spec, sorted(self.outcomes)
+        names = self.outcomes | self.causes | self.conditions | self.on
+        if all(spec[name].states for name in names) and not (spec.observations or spec.potentials):
+            premise = self.seeing(sorted(self.conditions), self.known)
+            premise = premise._replace(interventions=step.question.premise.interventions)
+            for case in self.cases(outcomes):
+                value = self.value(formula, {**spare, **self.known, **case})
+                require(
+                    value.meets(self.chance(outcomes, case, premise)), "the formula does not give the effect"
+                )
+        if step.uses:
+            audit.expect_goals(step, [step.question])
+            audit.follows(step, lambda value: value)
+        else:
+            require(step.question.kind in ("probability", "distribution", "expectation"), "it needs a step")
+            audit.equals(step, audit.solve(as_tabled(step)))
+
+
+def _reached(names: Iterable[str], links: dict[str, set[str]]) -> set[str]:
+    found = set(stack := list(names))
+    while stack:
+        stack += (fresh := links[stack.pop()] - found)
+        found |= fresh
+    return found
+
+
+def _term(names: set[str], given: set[str]) -> JSON:
+    return {"probability": sorted(names), "given": sorted(given)}
+
+
+@rule("identify.back_door")
+def back_door(step: SavedStep, audit: Audit) -> None:
+    effect = _Effect(step, audit)
+    x, y, z, w = effect.causes, effect.outcomes, effect.on, effect.conditions
+    require(not z or (effect.is_unaffected(z | w) and z.isdisjoint(y | w)), "it adjusts for an effect")
+    require(effect.are_apart(x, y, z | w, mute=x), "a back-door path is left open")
+    effect.conclude([{"sum": sorted(z), "of": [*[_term(z, w)] * bool(z), _term(y, x | z | w)]}], {})
+
+
+@rule("identify.front_door")
+def front_door(step: SavedStep, audit: Audit) -> None:
+    effect = _Effect(step, audit)
+    x, y, m, w = effect.causes, effect.outcomes, effect.on, effect.conditions
+    require(len(x) == 1 and m.isdisjoint(x | y | w) and effect.is_unaffected(w), "it has no such mediators")
+    require(x.isdisjoint(audit.spec.ancestors(y, m)), "the cause acts in other ways as well")
+    require(effect.are_apart(x, m, w, mute=x), "the cause and the mediators are confounded")
+    require(effect.are_apart(m, y, x | w, mute=m), "the mediators and the outcome are confounded")
+    inner = {"sum": sorted(x), "of": [_term(x, w), _term(y, m | x | w)]}
+    effect.conclude([{"sum": sorted(m), "of": [_term(m, x | w), inner]}], {})
+
+
+@rule("identify.districts")
+def districts(step: SavedStep, audit: Audit) -> None:
+    """No district of what the effect depends on may lie in a hedge: a larger one of its own ancestors."""
+    effect, spec = _Effect(step, audit), audit.spec
+    x, y, w = set(effect.causes), effect.outcomes, set(effect.conditions)
+    for name in step.field("on", list):
+        w.remove(name)
+        require(effect.are_apart({name}, y, x | w, x, {name}), f"seeing {name} is not the same as setting it")
+        x.add(name)
+    every = spec.ancestors(x | y | w)
+    latent = {name for name in every if spec[name].unseen or spec[name].hidden} - x - y - w
+    parents = {name: set(scope(spec[name])) - {name} for name in every}
+
+    def ancestors(names: set[str], within: set[str]) -> set[str]:
+        return _reached(names, {name: own & (within | latent) for name, own in parents.items()}) - latent
+
+    def district(name: str, within: set[str]) -> set[str]:
+        links: dict[str, set[str]] = defaultdict(set)
+        for member in within:
+            for source in _reached([member], behind) - {member}:
+                links[member].add(source)
+                links[source].add(member)
+        audit.spend(sum(map(len, links.values())))
+        return _reached([name], links) - latent
+
+    behind = {name: own & latent for name, own in parents.items()}
+    needed = ancestors(y | w, every - latent - x)
+    for name in needed:
+        own, whole = district(name, needed), every - latent
+        while whole != own:
+            whole, before = district(name, ancestors(own, whole)), whole
+            require(whole != before, f"the graph does not identify the effect on {name}")
+    labels = step.field("spare", dict).items()
+    spare = {name: spec[name].states[spec[name].index_by_label[label]] for name, label in labels}
+    formula = step.field("formula", list)
+    effect.on |= needed.union(*(parents[name] for name in needed)) - latent
+    effect.conclude(formula, spare)

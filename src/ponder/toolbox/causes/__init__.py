@@ -1,0 +1,1 @@
+"""Derivations of effects that the graph identifies, and of counterfactuals."""
