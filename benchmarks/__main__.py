@@ -20,7 +20,7 @@ NAMES = (
         "analysis",
         "classify",
     ),
-    *("study", "page", "features", "streaming", "structure", "uai"),
+    *("study", "page", "features", "streaming", "structure", "uai", "causes"),
 )
 
 if __name__ == "__main__":

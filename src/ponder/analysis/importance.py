@@ -30,6 +30,7 @@ from ponder.core.model.rational_approximations import rounded_to
 from ponder.core.numbers.decimals import as_float
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType, Scalar
 from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
+from ponder.inference.causes import solver_for
 from ponder.inference.solutions import Marginal
 from ponder.inference.solver import Solver
 
@@ -82,7 +83,7 @@ def only_question(spec: Spec) -> str:
 
 def rank_causes(spec: Spec, question: Question) -> Ranking:
     question = _as_event(spec, question)
-    solver = Solver(_showing_only_causes(spec, question))
+    solver = solver_for(_showing_only_causes(spec, question))
     ranking = (measures := _Measures(solver, question, FLOATS)).ranking()
     if measures.has_cancelled and spec.has_finite_draws:
         with suppress(NotApplicable, TooLarge):

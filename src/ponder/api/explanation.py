@@ -144,7 +144,7 @@ def derived(
         from ponder.toolbox import reasoner
 
         step = reasoner.explain(
-            solver, basic, number_type(is_exact), method, samples, answerer.seed, names
+            solver.trusting, basic, number_type(is_exact), method, samples, answerer.seed, names
         ).root
         # Each part would list the variables that only the others are about.
         is_aside = method is None and step.rule.name == "ignore.graph" and step.uses[0].claim == basic
@@ -155,15 +155,18 @@ def derived(
     root = answerer.step(question)
     if exact and root.kind == "estimate" and method is None:
         raise QuestionError(f"{spelled(question)} can only be estimated", hint="leave out exact")
-    return answer_of(root, solver.spec, exact, partial(_retold, solver, root, exact))
+    return answer_of(root, solver.spec, exact, partial(_retold, solver.trusting, root, exact))
 
 
 def _retold(solver: Solver, root: Step, exact: bool) -> Explanation:
     from ponder.core.derivations import Derivation
+    from ponder.inference.causes import is_about_causes
     from ponder.inference.relevance import locate, unrelated
     from ponder.toolbox.calculations.answerer import basic_questions, retold
 
     spec, told = solver.spec, retold(root, solver)
+    if is_about_causes(spec, root.question):  # it may use variables that the graph of one world would ignore
+        return Explanation(Derivation(told, spec, (), exact))
     apart = [set(unrelated(spec, locate(spec, question))) for question in basic_questions(root)]
     ignored = tuple(v.name for v in spec.visible if all(v.name in names for names in apart))
     return Explanation(Derivation(told, spec, ignored, exact))

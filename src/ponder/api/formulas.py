@@ -20,8 +20,9 @@ from ponder.core.documents.labels import number_text, outcome_label
 from ponder.core.documents.mathematics import Phrase
 from ponder.core.expressions import Expr, Premise, Question, Real
 from ponder.core.expressions.spellings import Spellings, spelled
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Spec
-from ponder.errors import PonderError
+from ponder.errors import PonderError, QuestionError
 from ponder.formats.evidence import Evidence, read_evidence
 from ponder.language import parse_question
 from ponder.language.symbolic.models import refusal
@@ -100,7 +101,8 @@ def answer_in_terms_of(
     is_explained: bool,
 ) -> FormulaAnswer:
     """`ask` answers at the written values, and so also raises the errors that the symbols have no part in."""
-    asked = model.question(question, given)
+    if is_counterfactual(asked := model.question(question, given)):
+        raise QuestionError("there is no formula for a counterfactual", hint="leave out in_terms_of")
     symbols = read_symbols(
         model.spec, list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     )

@@ -21,11 +21,13 @@ from ponder.api.answers import Answer, Distribution, Marginals
 from ponder.api.explanation import derived, explained, plain_explanation
 from ponder.core.expressions import NOTHING, Const, Expr, Is, Premise, Question, State, Var, names_in
 from ponder.core.expressions.questions import DERIVED_KINDS
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Defined, Draw, Spec
 from ponder.core.model.equalities import equality_note
 from ponder.core.numbers.number_types import number_type
 from ponder.errors import PonderError, QuestionError, TooLarge
 from ponder.formats.evidence import Evidence, read_evidence
+from ponder.inference.causes import is_about_causes, solver_for
 from ponder.inference.discrete.direct import Direct
 from ponder.inference.normalisation import normalised
 from ponder.inference.solutions import Approximate
@@ -140,7 +142,9 @@ class Model:
     def __init__(self, spec: Spec, learning: Learning | None = None, file: str = "") -> None:
         spec = normalised(spec)
         parsed = lru_cache(_REMEMBERED_QUESTIONS)(partial(_parse_question, spec))
-        self.__dict__.update(spec=spec, _solver=Solver(spec), learning=learning, _file=file, _parsed=parsed)
+        self.__dict__.update(
+            spec=spec, _solver=solver_for(spec), learning=learning, _file=file, _parsed=parsed
+        )
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError(f"a model never changes, so its {name} cannot be set or deleted")
@@ -222,7 +226,7 @@ class Model:
             from ponder.api.samples import checked_count, checked_seed
 
             samples, seed = None if samples is None else checked_count(samples, 1), checked_seed(seed)
-        if asked.kind in DERIVED_KINDS:
+        if asked.kind in DERIVED_KINDS or is_about_causes(self.spec, asked):
             return derived(self._asked, asked, exact, explain, method, samples, seed, on)
         if explain or method is not None or on is not None:
             answer = explained(self._asked, asked, exact, method, samples, seed, on)
@@ -378,7 +382,7 @@ class Model:
     def _basic(self, text: str | Question, given: Evidence) -> Question:
         """For the analyses that work on one question's own tables or samples."""
         question = self.question(text, given)
-        if question.kind in DERIVED_KINDS:
+        if question.kind in DERIVED_KINDS or is_counterfactual(question):
             hint = "use ask for it; here, give a variable, a proposition or E(...)"
             raise QuestionError(
                 f"{question} is made of several questions, and only one is taken here", hint=hint

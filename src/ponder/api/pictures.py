@@ -10,6 +10,7 @@ import numpy as np
 from ponder.api.answers import Answer
 from ponder.core.documents.pictures import Picture
 from ponder.core.expressions import Premise, conjuncts, names_in, show_name
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Choice, Spec, Table
 from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, listing
 from ponder.render.networks import Diagram, Readings, Spread, draw_network
@@ -29,7 +30,11 @@ def draw_model(
         raise QuestionError("there is no question for the method to answer", hint="give one")
     diagram = model.diagram if bars else Diagram(model._outline, bars=False)
     answer = model.ask(question, given, explain=True, method=method, seed=0) if question else None
-    premise = model.premise(given) if answer is None else answer.question.premise
+    premise = (
+        model.premise(given)
+        if answer is None or is_counterfactual(answer.question)
+        else answer.question.premise
+    )
     shown = readings(model, premise) if bars else Readings(observed=_observed(premise))
     if answer is not None:
         shown = replace(shown, faded=set(answer.derivation.ignored), caption=str(answer))

@@ -64,8 +64,9 @@ def _equal_worlds(
 ) -> list[np.ndarray]:
     from ponder.inference.sampling.sampler import draw_equal
 
+    solver.identify(names_in(*asked) or names, premise)
     rng = generator(checked_seed(seed), requested=True)
-    columns, warning = draw_equal(solver, premise, names, max(count, 1), rng, read, asked)
+    columns, warning = draw_equal(solver.trusting, premise, names, max(count, 1), rng, read, asked)
     if warning:
         warnings.warn(warning, RoughSample, stacklevel=5)
     return [column[:count] for column in columns]
@@ -73,7 +74,7 @@ def _equal_worlds(
 
 def draw_columns(solver: Solver, premise: Premise, count: int, seed: Seed) -> dict[Variable, np.ndarray]:
     """The states of a variable whose states are all texts come as their indices."""
-    variables, count = solver.spec.visible, checked_count(count)
+    variables, count = solver.reported(premise), checked_count(count)
     if count * len(variables) > MAX_SAMPLED_CELLS:
         message = (
             f"{count:,} worlds of {len(variables):,} variables pass the limit of {MAX_SAMPLED_CELLS:,} cells"
@@ -154,7 +155,7 @@ def outcomes(solver: Solver, question: Question, count: int, method: str, seed: 
         return truths.astype(bool).astype(float)
     from ponder.toolbox.methods.sample_partial import chosen_variables, solve_draws
 
-    context = Context(solver, seed=checked_seed(seed), forced=True)
+    context = Context(solver.trusting, seed=checked_seed(seed), forced=True)
     if context.is_about_points(question):
         from ponder.toolbox.ponds.partial import partial_outcomes
 

@@ -19,6 +19,7 @@ from ponder.checker.outcomes import labelled
 from ponder.checker.possibility import fails_by_logic, is_possible
 from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.expressions import Expr, Likelihood, Premise, Question, least_exact, names_in
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Spec
 from ponder.core.model.contradictions import never_by_order
 from ponder.language import parse_proposition
@@ -96,6 +97,7 @@ class Audit(CheckContext):
             *Counter(whole.likelihoods) - Counter(kept.likelihoods),
         ]
         if dropped:
+            require(not is_counterfactual(goal), f"{name} drops evidence from a counterfactual")
             model = self.conditioned(whole, goal.targets)
             self.spend(8 * len(model.whole.parts))
             linked, _ = model.linked(self.conditioned(kept).known)

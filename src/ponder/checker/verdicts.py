@@ -17,6 +17,7 @@ from ponder.checker.rules.formulas import formula_of
 from ponder.checker.saved_steps import JSON, SavedStep, load, read_step, records_of
 from ponder.core.expressions import Question
 from ponder.core.expressions.questions import DERIVED_KINDS
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Spec
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_CHECK_SECONDS
@@ -24,6 +25,7 @@ from ponder.limits import MAX_CHECK_SECONDS
 # What a witness of the wrong shape leads to.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _LONGEST_CLAIM = 200
+_OF_DERIVED_KINDS = ("calculate.", "moments.", "families.", "formula.", "identify.")
 
 
 class Verdict(NamedTuple):
@@ -125,14 +127,17 @@ class _Checking:
         """A rule may take its premise to be possible. The first step's comes first, as it implies many."""
         for step in reversed(steps):
             with self.at(step.number, step.claim):
-                is_possible = step.is_decision or audit.possible(step.question.premise)
+                is_own = step.is_decision or is_counterfactual(step.question)
+                is_possible = is_own or audit.possible(step.question.premise)
                 require(is_possible, "the premise is impossible")
         for step in steps:
             with self.at(step.number, step.claim):
                 audit.step, step.truth = step, None
                 require(step.rule in RULES, f"there is no rule {step.rule}")
                 is_derived = not step.is_decision and step.question.kind in DERIVED_KINDS
-                is_own = step.rule.startswith(("calculate.", "moments.", "families.", "formula."))
+                is_own = step.rule.startswith(_OF_DERIVED_KINDS)
+                if not step.is_decision and is_counterfactual(step.question):
+                    is_derived, is_own = True, step.rule.startswith(("calculate.", "counterfactual."))
                 require(is_own or not is_derived, f"the rule {step.rule} does not answer such a question")
                 RULES[step.rule](step, audit)
                 require(step.fields_read == step.witness.keys(), "the witness has fields that mean nothing")

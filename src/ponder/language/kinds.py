@@ -68,6 +68,8 @@ def kind_of(scope: Scope, value: object) -> str:
             return variable_kind(scope.variables[name])
         case Call("if", (_, *options)) | Lookup(_, _, options) | Cases(_, _, options):
             return common_kind({kind_of(scope, option) for option in options})
+        case Call("supposing", (subject, _)):
+            return kind_of(scope, subject)
         case Call(op):
             return TRUTH if op in TRUTH_OPERATIONS else NUMBER
         case Over(op):

@@ -12,7 +12,8 @@ from ponder.language.syntax import SyntaxNode
 from ponder.limits import MAX_EXPRESSION_DEPTH
 
 # How tightly the operators bind.
-LOOSEST, IF, IFF, IMPLIES, OR, XOR, AND, NOT, COMPARISON, RANGE, SUM, PRODUCT, SIGN, POWER, SUFFIX = range(15)
+LOOSEST, SUPPOSING, IF, IFF, IMPLIES, OR, XOR, AND, NOT = range(9)
+COMPARISON, RANGE, SUM, PRODUCT, SIGN, POWER, SUFFIX = range(9, 16)
 
 COMPASS = {
     "east": (1, 0),
@@ -126,6 +127,8 @@ class Parser(Cursor):
         while binding > above:
             left = self._infix(left, binding, sign)
             binding, sign = INFIX.get(tokens[self.at], _NO_OPERATOR)
+        if above == LOOSEST and self.take("supposing"):  # not in INFIX, since it may be a name
+            left = syntax.SupposingNode(self.at - 1, "supposing", left, self.expression(SUPPOSING))
         self.depth = outer
         return left
 
@@ -307,7 +310,7 @@ class Parser(Cursor):
             condition = self.expression(IF)
             self.expect("else", "write: A if CONDITION else B")
             self.depth -= 1
-            return syntax.IfNode(at, condition, left, self.expression())
+            return syntax.IfNode(at, condition, left, self.expression(SUPPOSING))
         kind = (
             syntax.RangeNode
             if binding == RANGE

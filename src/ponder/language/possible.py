@@ -23,6 +23,7 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.expressions.evaluation import calculate, tidy
+from ponder.core.expressions.suppositions import supposes
 from ponder.core.model import Variable
 from ponder.core.numbers.reals import told_apart
 from ponder.errors import PonderError
@@ -110,7 +111,7 @@ def _bound(scope: Scope, expression: Expr) -> Values | None:
             bounds = [_bound(scope, member) for member in members]
             most = len({value for bound in bounds for value in bound or ()}) if all(bounds) else len(members)
             return _distinct(range(1, min(most, len(members)) + 1))
-        case Call("order", (_, *members)):
+        case Call("order", (_, *members)) | Call("supposing", (*members, _)):
             return _union(scope, members)
         case Call("if", (_, *options)) | Lookup(_, _, options):
             return _by_enumeration(scope, expression) or _union(scope, options)
@@ -128,7 +129,7 @@ def _by_enumeration(scope: Scope, expression: Expr) -> Values | None:
     """Tighter than taking the options one by one, since it heeds the conditions that guard them."""
     variables = [scope.variables[name] for name in names_in(expression)]
     count = count_worlds(variables, _FEW_WORLDS)
-    if count is None:
+    if count is None or (scope.is_asking and supposes(expression)):
         return None
     scope.spend(count)
     return _distinct(_where_defined(lambda world: tidy(evaluate(expression, world)), worlds(variables)))

@@ -35,6 +35,7 @@ from ponder.language import (
     kinds,
     names,
     sets,
+    suppositions,
 )
 from ponder.language.calls import arguments, plain_arguments
 from ponder.language.functions import read_call
@@ -50,6 +51,7 @@ from ponder.language.syntax import (
     JunctionNode,
     NameNode,
     QuotedNode,
+    SupposingNode,
     SyntaxNode,
 )
 from ponder.language.values import Meaning, as_expression, brief, is_scalar
@@ -63,6 +65,7 @@ HANDLERS: Handlers = {
     **sets.HANDLERS,
     CallNode: read_call,
     QuestionNode: lambda scope, node: _refuse_question(scope, node),
+    SupposingNode: lambda scope, node: _read_supposing(scope, node),
 }
 
 Asked = QuestionNode
@@ -173,9 +176,11 @@ def read_question_line(parser: Parser) -> QuestionNode:
 
 
 def resolve_question(scope: Scope, asked: QuestionNode) -> Question:
+    scope.is_asking = True
     question = _subject(scope, asked)
     if not asked.given:
         return question
+    suppositions.refuse_open_settings(scope, asked.given)
     axes: dict[Expr, SyntaxNode] = {}
     premise = _premise(scope, asked.given, axes)
     if not axes:
@@ -197,6 +202,7 @@ def _subject(scope: Scope, asked: QuestionNode) -> Question:
     """The question without its premise."""
     head, targets = asked.head, asked.targets
     if head in ("P", "distribution"):
+        suppositions.refuse_open_settings(scope, targets)
         values = [read(scope, node, _as_target) for node in targets]
         truths = [reading_as_truth(scope, value) for value in values]
         if head == "distribution" or any(part is None for part in truths):
@@ -238,6 +244,14 @@ def _as_level(scope: Scope, value: Meaning) -> Expr:
 def _refuse_question(scope: Scope, node: QuestionNode) -> NoReturn:
     hint = "an answer can be part of another question, but not of a model or of evidence; put in the number"
     raise PonderError(f"{node.head}(...) is a question, and cannot be used here", hint=hint)
+
+
+def _read_supposing(scope: Scope, node: SupposingNode) -> Meaning:
+    if not scope.is_asking:
+        raise PonderError("supposing can be used only in a question", hint="write: P(a supposing x | b)")
+    with scope.pointing_at(node.right):
+        settings = _as_interventions(scope, comparisons.observed(scope, node.right), "supposing {}")
+    return suppositions.supposed(scope, read(scope, node.left, _as_single_value), settings)
 
 
 def _as_single_value(scope: Scope, value: Meaning) -> Meaning:
@@ -314,18 +328,19 @@ def _premise(scope: Scope, nodes: list[SyntaxNode], axes: dict[Expr, SyntaxNode]
     return Premise(tuple(findings), tuple(likelihoods), tuple(interventions.values()))
 
 
-def _as_interventions(scope: Scope, value: Meaning) -> list[Intervention]:
+def _as_interventions(scope: Scope, value: Meaning, form: str = "do({})") -> list[Intervention]:
     proposition = as_expression(kinds.as_truth(scope, value))
-    return [_intervention(scope, part) for part in conjuncts(proposition) or (proposition,)]
+    return [_intervention(scope, part, form) for part in conjuncts(proposition) or (proposition,)]
 
 
-def _intervention(scope: Scope, proposition: Expr) -> Intervention:
+def _intervention(scope: Scope, proposition: Expr, form: str) -> Intervention:
     match proposition:
         case Call("not", (Is(name, excluded),)):
             proposition = Is(name, tuple(s for s in scope.variables[name].states if s not in excluded))
     setting = fixed_value(proposition)
     if setting is None:
-        raise PonderError("do sets a variable to one fixed value", hint="write: do(sprinkler = on)")
+        hint = f"write: {form.format('sprinkler = on')}"
+        raise PonderError(f"{form.strip(' ({})')} sets a variable to one fixed value", hint=hint)
     variable = scope.variables[setting[0]]
     if variable.states:
         variable.state_index(setting[1])

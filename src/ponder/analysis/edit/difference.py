@@ -12,9 +12,11 @@ import numpy as np
 from ponder.analysis.edit.likeness import alike
 from ponder.analysis.edit.tables import check_size, spread, table_of
 from ponder.core.expressions import NOTHING, Is, Premise, show_name, state_label
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Joint, Spec, Variable
 from ponder.errors import PonderError
 from ponder.formats import prob
+from ponder.inference.causes import solver_for
 from ponder.inference.solutions import Approximate
 from ponder.inference.solver import Solver
 from ponder.language import parse_question
@@ -161,7 +163,9 @@ def _answers(solvers: list[Solver], premises: list[Premise]) -> Iterator[AnswerC
     for text in dict.fromkeys(solvers[0].spec.questions + solvers[1].spec.questions):
         with suppress(PonderError):
             asked = [parse_question(text, solver.spec) for solver in solvers]
-            is_number = all(one.kind in ("probability", "expectation") for one in asked)
+            is_number = all(
+                one.kind in ("probability", "expectation") and not is_counterfactual(one) for one in asked
+            )
             if is_number and text not in seen and premises[0] == NOTHING:
                 a, b = (solver.solve(question, seed=0) for solver, question in zip(solvers, asked))
                 if a.value is not None and b.value is not None:
@@ -187,7 +191,7 @@ def compare(a: Spec, b: Spec, premise_in: Callable[[Spec], Premise], found: Mode
         try:
             a.require_tables()
             b.require_tables()
-            answers = _answers([Solver(a), Solver(b)], premises)
+            answers = _answers([solver_for(a), solver_for(b)], premises)
             found.answers += (answer for answer in answers if _moved(answer.before, answer.after))
         except PonderError as error:
             found.notes.append(f"The answers were not compared: {error.message}.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from ponder.analysis.learn.families import (
 )
 from ponder.analysis.learn.rules import Rule
 from ponder.analysis.learn.settings import Settings
+from ponder.analysis.learn.unseen import marked
 from ponder.core.expressions import Premise, State, names_in, show_name, state_label
 from ponder.core.model import Spec
 from ponder.errors import ModelError
@@ -169,7 +171,7 @@ def learn(
     labels = labels_of(families, rules)
     learnt, unestimated = settled(spec, families, fit, settings.prior, labels)
     users = users_of(spec, families, labels)
-    known = {*data.names, *premise.names()}
+    known = {*compress(data.names, (data.states != BLANK).any(axis=0)), *premise.names()}
     blanks = (data.states == BLANK).sum(axis=1) / max(1, len(data.names))
     report = LearningRecord(
         cases=data.cases,
@@ -187,4 +189,5 @@ def learn(
         experience=float(experience),
         shared={label: names for label, names in users.items() if len(names) > 1},
     )
-    return spec.with_cpds(learnt_cpds(spec, learnt), notices=()), report
+    cpds = learnt_cpds(spec, learnt)
+    return marked(spec.with_cpds(cpds, notices=()), data, premise, cpds), report

@@ -68,6 +68,8 @@ class ScoreJob:
         self.reader = EvidenceReader(spec, table, request.keep, missing=request.missing)
         if not request.fill_blanks:
             self.reader.set_aside(self._truths(targets))
+        if request.log_probability:
+            solver.identify([column.variable.name for column in self.reader.columns], request.premise)
         self.passed = self.reader.others
         self.headings = [heading for target in targets for heading in target.headings]
         self.headings += ["log_probability"] if request.log_probability else []

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import compress
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -101,7 +102,8 @@ class Scorer:
     """`names` are the variables whose states the rows hold. A cluster's workers each get a copy."""
 
     def __init__(self, solver: Solver, premise: Premise, targets: Sequence[Target], names: list[str]) -> None:
-        self.solver, self.premise, self.targets, self.names = solver, premise, targets, names
+        self.solver, self.premise, self.targets, self.names = solver.trusting, premise, targets, names
+        self._causal = None if solver.trusting is solver else solver
         self._log_totals: dict[Premise, float] = {}
 
     def score(self, rows: EncodedRows) -> Scores:
@@ -141,6 +143,8 @@ class Scorer:
             compiled = self.solver.compile(premise, [*asked, *columns])
         except ImpossibleEvidence:
             return math.nan, -math.inf, "exact"
+        if self._causal and premise.interventions:
+            self._identify(self._causal, premise, columns, states)
         numbers = compiled.targets
         batch = compiled.posteriors(numbers[len(asked) :], states, numbers[: len(asked)])
         listed = zip(batch.posteriors, compiled.values)
@@ -154,14 +158,21 @@ class Scorer:
                 parts.append(target.read(*next(listed)))
         return np.hstack(parts), batch.log_totals - log_total, least_exact(kinds)
 
+    def _identify(self, solver: Solver, premise: Premise, columns: list[Var], states: np.ndarray) -> None:
+        for row, target in product(np.unique(states, axis=0).tolist(), self.targets):
+            with suppress(ImpossibleEvidence):
+                solver.identify(names_in(target.expression), premise.assuming(*self._findings(columns, row)))
+
+    def _findings(self, columns: list[Var], row: Sequence[int]) -> list[Is]:
+        shown = ((self.solver.spec[column.name], state) for column, state in zip(columns, row))
+        return [Is(variable.name, (variable.states[state],)) for variable, state in shown if state != BLANK]
+
     def _means(
         self, quantity: Expr, premise: Premise, columns: list[Var], states: np.ndarray, possible: np.ndarray
     ) -> list[Solution | None]:
-        variables = [self.solver.spec[column.name] for column in columns]
-
         @cache
         def mean(*row: int) -> Solution:
-            findings = [Is(v.name, (v.states[state],)) for v, state in zip(variables, row) if state != BLANK]
+            findings = self._findings(columns, row)
             return self.solver.solve(Question("expectation", (quantity,), premise.assuming(*findings)))
 
         return [mean(*row) if can_be else None for row, can_be in zip(states.tolist(), possible)]

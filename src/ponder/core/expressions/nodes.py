@@ -344,7 +344,10 @@ def _write_call(call: Call) -> Written:
         case "not", (inner,):
             return f"not {show(inner, SUM)}", NOT
         case "if", (condition, then, otherwise):
-            return f"{show(then, IMPLIES)} if {show(condition, IMPLIES)} else {show(otherwise)}", IF
+            last = show(otherwise, IMPLIES if getattr(otherwise, "op", "") == "supposing" else IF)
+            return f"{show(then, IMPLIES)} if {show(condition, IMPLIES)} else {last}", IF
+        case "supposing", (subject, settings):
+            return f"{show(subject, IMPLIES)} supposing {show(settings)}", IF
         case "in", (subject, *options):
             return f"{show(subject, SUM)} in {{{', '.join(map(show, options))}}}", COMPARISON
         case "size", members:

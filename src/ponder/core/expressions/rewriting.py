@@ -74,6 +74,8 @@ def is_truth(expression: Expr) -> bool:
     match expression:
         case Call("if", (_, *options)) | Lookup(_, _, options):
             return all(map(is_truth, options))
+        case Call("supposing", (subject, _)):
+            return is_truth(subject)
         case Call(op):
             return op in TRUTH_OPERATIONS
         case Over(op):

@@ -14,9 +14,11 @@ import numpy as np
 
 from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.expressions import Call, Const, Question
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Spec
 from ponder.core.numbers.number_types import number_type
 from ponder.errors import NotApplicable, QuestionError, TooLarge
+from ponder.inference.causes import is_about_causes
 from ponder.inference.seeds import Seed
 from ponder.inference.solutions import Solution
 
@@ -32,8 +34,9 @@ _MODULES = {
     "calculation": "ponder.toolbox.calculations.formulas",
     "table": "ponder.toolbox.calculations.tables",
 }
+_COUNTERFACTUALS, _EFFECTS = "ponder.toolbox.causes.counterfactuals", "ponder.toolbox.causes.effects"
 
-OWN_METHODS = ("calculate", "moments")
+OWN_METHODS = ("calculate", "moments", "identify", "counterfactual")
 
 Explainer = Callable[[Question, bool], Step]  # derives a basic question, in fractions if the flag is set
 
@@ -113,6 +116,9 @@ class Answerer:
     def step(self, question: Question) -> Step:
         if question not in self._steps:
             module = _MODULES.get(question.kind)
+            is_whole = self.is_checked or question.kind in ("calculation", "table")
+            if not is_whole and is_about_causes(self.spec, question):
+                module = _COUNTERFACTUALS if is_counterfactual(question) else _EFFECTS
             self._steps[question] = (
                 import_module(module).derive(question, self) if module else self._basic(question)
             )
