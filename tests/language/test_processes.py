@@ -38,6 +38,7 @@ REGULAR = {  # each with its first regular step and its look-back
     "n[0] := 0\nn[t] := n[t-1] + y[t] for t in 1..inf": (1, 1),
     "n[0] := 0\nn[1] := n[0] + y[1]\nn[t] := (n[t-1] + n[t-2] + y[t]) % 3 for t in 2..inf": (2, 2),
     "n[0] := 0\nu[t] ~ chance(1 - n[t-1]/3) for t in 1..inf\nn[t] := n[t-1] + u[t] for t in 1..inf": (1, 1),
+    "n[0] := 0\nu[t] ~ chance(n[t-1]/3) for t in 1..inf\nn[t] := n[t-1] + 1 - 2*u[t] for t in 1..inf": (1, 1),
     "n[0] ~ uniform({9, 2})\nn[t] ~ binomial(2, 1/(1 + n[t-1])) for t in 1..inf": (1, 1),
     "a[0], b[0] ~ table({(v, true): 0.5, (u, false): 0.5})\na[t] ~ uniform({u, v, w}) for t in 1..inf\n"
     "b[t] := a[t-1] = u or b[t-1] for t in 1..inf": (1, 1),

@@ -303,7 +303,10 @@ class Unrolling(Ordering):
             try:
                 self._round()
             except ModelError as error:  # perhaps only in a state that is listed but cannot be reached
-                if not self._unlist(grown):
+                defined = (
+                    n for n, m in self.template.items() if m.statement.verb == "define" and n in self.states
+                )
+                if not (self._unlist(grown) or self._unlist(defined)):
                     raise fault or error from None
                 fault = fault or error
                 continue
