@@ -1,0 +1,1 @@
+"""Answers about processes without end, as questions about finite Markov chains."""

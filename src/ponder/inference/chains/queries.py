@@ -1,0 +1,310 @@
+"""One question about a process, answered from the ways in which its runs can end."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, localcontext
+from functools import partial
+from itertools import product
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import numpy as np
+
+from ponder.core.documents.labels import number_text
+from ponder.core.expressions import (
+    At,
+    Call,
+    Const,
+    Expr,
+    Lookup,
+    Premise,
+    Question,
+    Value,
+    Var,
+    conjoin,
+    conjuncts,
+    evaluate,
+    names_in,
+)
+from ponder.core.expressions.polynomials import as_polynomial
+from ponder.core.expressions.rewriting import substitute
+from ponder.core.numbers.number_types import FLOATS, FRACTIONS, FUNCTIONS, Scalar
+from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
+from ponder.inference.backend import SolverTask
+from ponder.inference.chains.arithmetic import WIDE, Arithmetic, OutOfRange
+from ponder.inference.chains.endings import Ending, Endings
+from ponder.inference.chains.fixed_steps import FixedSteps
+from ponder.inference.chains.markov_chain import powers_up_to
+from ponder.inference.chains.monitors import INFINITY, Monitors, is_endless
+from ponder.inference.chains.timeline import Timeline
+from ponder.inference.chains.transition import Gaps, Row
+from ponder.inference.continuous.count_tables import clipped, spread, window
+from ponder.inference.solutions import Outcome, Solution, Weight, outcomes_in_order
+from ponder.limits import MAX_OUTCOMES
+from ponder.runtime.collector import collector_paused
+
+if TYPE_CHECKING:
+    from ponder.inference.chains.backend import ChainBackend
+
+Found = TypeVar("Found")
+
+_ROUNDING = 1e-11  # a bound on the error of a sum in floats, as a share of its terms
+
+
+class ChainQuery:
+    def __init__(self, backend: ChainBackend, task: SolverTask) -> None:
+        self.backend, self.task, self.spec, process = backend, task, backend.spec, backend.process
+        premise = task.premise
+        self.fixed = fixed = FixedSteps(self.spec, process, premise.intervened)
+        self.monitors = monitors = Monitors(fixed, backend.values)
+        weighed = [Var(name) for potential in self.spec.potentials for name in potential.names]
+        if any(fixed.birth(name) > fixed.first for name in weighed):
+            raise NotApplicable("a potential cannot weigh the steps of a process without end")
+        if set(premise.intervened) & {outcome.name for outcome in process.outcomes}:
+            raise QuestionError(
+                "what depends on the whole run cannot be set", hint="set a step, or give it as a finding"
+            )
+        self.findings, static = list[Expr](), list[Expr]()
+        for finding in conjuncts(process.expanded(conjoin(self.spec.findings(premise)))):
+            if is_endless(finding):
+                self.findings.append(monitors.value(finding))
+            else:
+                (static.append if fixed.birth(finding) == fixed.first else fixed.weigh)(finding)
+        likelihoods = []
+        for likelihood in premise.likelihoods:
+            subject = process.expanded(Var(likelihood.name))
+            weight = Lookup(subject, likelihood.states, tuple(map(Const, likelihood.weights)))
+            if is_endless(weight):
+                self.findings.append(monitors.value(weight))
+            elif fixed.birth(weight) > fixed.first:
+                fixed.weigh(weight)
+            else:
+                likelihoods.append(likelihood)
+        done = tuple(each for each in premise.interventions if fixed.birth(Var(each.name)) == fixed.first)
+        self.static = Premise(tuple(static), tuple(likelihoods), done)
+        self.targets = list(map(process.expanded, task.targets))
+
+    def weight(self) -> Weight:
+        def read(endings: Sequence[Ending]) -> Weight:
+            total, static = self._sure(endings), self.backend.static.weight(self.static, self.task.numbers)
+            if static.fraction is not None:
+                return Weight.of(self.arithmetic.plain(total) * static.fraction)
+            return static._replace(log=static.log + self.endings.log_scale + _log(total))
+
+        return self._run([], read)
+
+    def solution(self) -> Solution:
+        if self.task.kind == "distribution":
+            return self._distribution()
+        if self.task.kind == "density":
+            raise NotApplicable("a process without end has densities only at its early steps")
+        is_mean = self.task.kind == "expectation"
+        target = (self.monitors.quantity if is_mean else self.monitors.value)(self.targets[0])
+        return self._run([target], partial(self._mean if is_mean else self._probability, target))
+
+    def _run(self, targets: list[Expr], read: Callable[[Sequence[Ending]], Found]) -> Found:
+        """Read the endings in which the findings hold. Where floats fall short, it is all done again in
+        decimals.
+
+        If that is too much work, an answer that `is_rough` stands, and says what it lacks.
+        """
+        timeline = Timeline(self.monitors, targets, self.findings)
+        self.totals = {
+            name: timeline.rewards.index(self.monitors.totals[name])
+            for name in names_in(*targets)
+            if name in self.monitors.totals
+        }
+        degree = max((_degree(target, self.totals) for target in targets), default=0)
+        self.powers = powers_up_to(degree, sorted(set(self.totals.values())))
+        wanted = set(names_in(*targets, *self.findings))
+
+        def attempt(is_wide: bool) -> Found:
+            self.arithmetic, self.is_rough = Arithmetic(self.task.numbers, is_wide), False
+            with np.errstate(all="ignore"), localcontext(WIDE), collector_paused():
+                self.endings = Endings(timeline, self._start(is_wide), self.powers, wanted, self.arithmetic)
+                return read(list(self._weighed(self.endings)))
+
+        with suppress(OutOfRange):
+            found = attempt(False)
+            with suppress(TooLarge):
+                found = attempt(True) if self.is_rough else found
+            return found
+        return attempt(True)
+
+    def _start(self, is_wide: bool) -> dict[Row, Scalar]:
+        """The distribution of the static values, with all its digits if those of floats are too few."""
+        static, solver, numbers = tuple(self.fixed.static.values()), self.backend.static, self.task.numbers
+        if solver.weight(self.static, numbers).log == -math.inf:
+            return {}
+        if not static:
+            return {(): 1}
+        unlisted = [str(part) for part in static if spread(part, self.spec, ()) != "finite"]
+        if unlisted and not self.spec.has_finite_draws:
+            raise NotApplicable(
+                f"the steps depend on {listing(unlisted)}, whose values cannot be listed",
+                hint="give it a few values, as in uniform({0.4, 0.5, 0.6}); an early step needs none",
+            )
+        question = Question("distribution", static, self.static)
+        found = solver.solve(question, numbers)
+        with suppress(QuestionError, TooLarge):
+            found = solver.solve(question, FRACTIONS) if is_wide else found
+        if found.kind != "exact":
+            raise NotApplicable("what the steps depend on can only be approximated")
+        return {row if static[1:] else (row,): chance for row, chance in found.amount().items() if chance}
+
+    def _weighed(self, endings: Endings) -> Iterator[Ending]:
+        """A finding that has no value is an error only where all the others hold."""
+        for ending in endings:
+            weight = _value(Call("*", tuple(self.findings)), ending.world) if self.findings else 1
+            if weight:
+                factor = self.arithmetic.convert(weight)
+                yield ending if weight == 1 else ending._replace(moments=[m * factor for m in ending.moments])
+
+    def _total(self, endings: Sequence[Ending]) -> Scalar:
+        """Their weight, or None if it is too small for floats."""
+        total = sum((ending.moments[0] for ending in endings), self.arithmetic.zero)
+        is_lost = self.arithmetic.is_float and endings and not self.endings.least_sure < total < math.inf
+        return None if is_lost else total
+
+    def _sure(self, endings: Sequence[Ending]) -> Scalar:
+        if (total := self._total(endings)) is None:
+            raise OutOfRange
+        return total
+
+    def _whole(self, endings: Sequence[Ending]) -> Scalar:
+        return self._sure(endings) or self.task.solver.refuse(self.task.premise)
+
+    def _ratio(self, part: Scalar, whole: Scalar) -> Solution:
+        if part is None:
+            self.is_rough = True
+            return Solution(
+                0.0, note=f"a probability below {self.endings.least_sure / whole:.0e} is given as 0"
+            )
+        ratio = self.arithmetic.plain(part / whole)
+        if isinstance(ratio, Decimal):
+            return Solution(float(ratio), _log(ratio) if ratio >= 0 else None)
+        return Solution.of(ratio)
+
+    def _probability(self, target: Expr, endings: Sequence[Ending]) -> Solution:
+        whole = self._whole(endings)
+        return self._ratio(self._total([ending for ending in endings if _value(target, ending.world)]), whole)
+
+    def _mean(self, target: Expr, endings: Sequence[Ending]) -> Solution:
+        whole, terms, beyond = self._whole(endings), list[Scalar](), list[tuple[Ending, float]]()
+        for ending in endings:
+            for names, factor in self._polynomial(target, ending.world).items():
+                power = tuple(sorted(self.totals[name] for name in names if name not in ending.infinite))
+                moment = ending.moments[self.powers.index(power)]
+                if len(power) == len(names) and factor not in (math.inf, -math.inf):
+                    terms += [self.arithmetic.convert(factor) * moment] if factor else []
+                elif moment or not power:
+                    sign = 1 if (factor > 0) == (moment >= 0) else -1
+                    beyond.append(
+                        (ending, sign * math.inf * math.prod(ending.infinite.get(n, 1) for n in names))
+                    )
+        if beyond:
+            return self._infinite_mean(beyond, whole)
+        total = sum(terms, self.arithmetic.zero)
+        if self.task.numbers.is_exact or not terms:
+            return self._ratio(total, whole)
+        size = sum(map(abs, terms)) + whole * self.endings.largest_loss
+        with suppress(OutOfRange):
+            return self._ratio(self.arithmetic.cleaned(total, size), whole)
+        if not math.isfinite(size):
+            raise OutOfRange
+        mean, error, self.is_rough = total / whole, (size * _ROUNDING + self.endings.least_sure) / whole, True
+        return self._ratio(total, whole)._replace(kind="numerical", interval=(mean - error, mean + error))
+
+    def _infinite_mean(self, beyond: list[tuple[Ending, float]], whole: Scalar) -> Solution:
+        shown, signs = self.monitors.shown(self.targets[0]), {sign for _, sign in beyond}
+        chance = self._ratio(self._total(list({id(ending): ending for ending, _ in beyond}.values())), whole)
+        if signs not in ({math.inf}, {-math.inf}) or chance.value is None:
+            hint = "give the finding that each time or count in it is less than inf"
+            raise QuestionError(f"{shown} may have no finite value, and then it has no mean", hint=hint)
+        how_often = "nearly 0" if chance.note else number_text(chance.value, chance.log_value)
+        return Solution(signs.pop(), note=f"{shown} is infinite with probability {how_often}")
+
+    def _polynomial(self, target: Expr, world: Gaps) -> Mapping[tuple[str, ...], Scalar]:
+        if not self.totals:
+            return {(): _value(target, world)}
+        rest = substitute(target, {name: Const(value) for name, value in world.items()})
+        if gaps := [name for name in names_in(rest) if name not in self.totals]:
+            raise world.reasons[gaps[0]]
+        if (found := as_polynomial(rest, len(self.powers[-1]))) is None:
+            raise QuestionError(f"{self.monitors.shown(self.targets[0])} may have no value")
+        return found
+
+    def _distribution(self) -> Solution:
+        """The far tails of a time or a count have a row each, and so has infinity."""
+        windows = [self._window(target) for target in self.targets]
+        targets = [
+            self.monitors.value(
+                Call("if", (Call("<", (target, INFINITY)), clipped(target, bounds), INFINITY))
+                if bounds
+                else target
+            )
+            for target, bounds in zip(self.targets, windows)
+        ]
+
+        def label(value: Outcome, bounds: tuple[int, int] | None) -> Outcome:
+            if bounds is None or bounds[0] <= value <= bounds[1] or value == math.inf:
+                return value
+            return f"< {bounds[0]}" if value < bounds[0] else f"> {bounds[1]}"
+
+        def read(endings: Sequence[Ending]) -> Solution:
+            whole, rows = self._whole(endings), dict[tuple[Outcome, ...], list[Ending]]()
+            for ending in endings:
+                rows.setdefault(tuple(_value(target, ending.world) for target in targets), []).append(ending)
+            listed = [self.spec[t.name].states if isinstance(t, (Var, At)) else () for t in self.task.targets]
+            axes = [states or outcomes_in_order(values) for states, values in zip(listed, zip(*rows))]
+            if math.prod(map(len, axes)) > MAX_OUTCOMES:
+                raise TooLarge(f"this table would have more than {MAX_OUTCOMES:,} rows", hint="ask for fewer")
+            table: dict[Outcome, list[Ending]] = {}
+            for row in product(*axes):
+                labels = tuple(map(label, row, windows))
+                table.setdefault(labels if row[1:] else labels[0], []).extend(rows.get(row, ()))
+            found = {row: self._ratio(self._total(own), whole) for row, own in table.items()}
+            return Solution.of_rows(found)._replace(note=max(row.note for row in found.values()))
+
+        return self._run(targets, read)
+
+    def _window(self, target: Expr) -> tuple[int, int] | None:
+        if not self.monitors.is_unbounded(target) or self.task.numbers is FUNCTIONS:
+            return None
+        is_finite = Call("<", (target, INFINITY))
+
+        def ask(kind: Literal["probability", "expectation"], part: Expr) -> float:
+            part = (
+                conjoin([is_finite, part])
+                if kind == "probability"
+                else Call("if", (is_finite, part, Const(0)))
+            )
+            return self.task.solver.solve(Question(kind, (part,), self.task.premise), FLOATS).value or 0
+
+        return window(target, ask)
+
+
+def _value(part: Expr, world: Gaps) -> Value:
+    """An operand that settles a conjunction or a product makes up for one that has no value."""
+    try:
+        return evaluate(part, world)
+    except QuestionError:
+        if type(rest := substitute(part, {name: Const(value) for name, value in world.items()})) is Const:
+            return rest.value
+        raise
+
+
+def _degree(part: Expr, names: Mapping[str, int]) -> int:
+    degrees = [_degree(operand, names) for operand in part.operands]
+    match part:
+        case Var(name):
+            return int(name in names)
+        case Call("^", (_, Const(int(exponent)))):
+            return degrees[0] * exponent
+    return sum(degrees) if type(part) is Call and part.op == "*" else max(degrees, default=0)
+
+
+def _log(number: float | Decimal) -> float:
+    return float(Decimal(number).ln())
