@@ -19,7 +19,7 @@ from ponder.inference.backend import Backend
 from ponder.inference.solver import BACKENDS, Registration, Solver
 from tests import oracle
 
-NAMES = [*BACKENDS, "listing"]
+NAMES = [name for name in (*BACKENDS, "listing") if name != "chains"]  # these models have an end
 DECLINED = (ponder.NotApplicable, ponder.TooLarge)
 
 

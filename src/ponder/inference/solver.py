@@ -49,6 +49,7 @@ class Registration(NamedTuple):
 
 
 BACKENDS = {
+    "chains": Registration("ponder.inference.chains.backend:ChainBackend", lambda spec: bool(spec.process)),
     "geometry": Registration(
         "ponder.inference.geometry.backend:GeometryBackend",
         lambda spec: not spec.has_finite_draws and any(v.kind == "point" for v in spec.variables),
@@ -163,6 +164,8 @@ class Solver:
 
     @cached_property
     def _candidates(self) -> list[tuple[float, str]]:
+        if self.spec.process:  # the others would take its first steps for all of it
+            return self._suited(["chains"])
         return self._suited([name for name, entry in BACKENDS.items() if entry.is_automatic(self.spec)])
 
     def _suited(self, names: list[str]) -> list[tuple[float, str]]:
