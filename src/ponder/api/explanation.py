@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from ponder import render
 from ponder.api.answers import Answer
@@ -134,7 +135,8 @@ def derived(
 ) -> Answer:
     """The answer to a question that is made of others. A `method` is used on each of the basic ones."""
     from ponder.api.derived_answers import answer_of
-    from ponder.toolbox.calculations.answerer import Answerer
+    from ponder.inference.solutions import Solution
+    from ponder.toolbox.calculations.answerer import Answerer, Infinite
 
     names = () if method is None and on is None else _checked_options(solver, method, on)
     if method == "moments":  # it has the first word on a variance anyway
@@ -152,10 +154,19 @@ def derived(
 
     is_told = explain or method is not None
     answerer = Answerer(solver, exact, samples, seed, explainer if is_told else None, method is not None)
-    root = answerer.step(question)
+    try:
+        root = answerer.step(question)
+    except Infinite as reason:
+        if question.kind not in ("variance", "quantile"):
+            raise
+        return Answer(question, Solution(math.inf, note=reason.message), partial(_raise, reason))
     if exact and root.kind == "estimate" and method is None:
         raise QuestionError(f"{spelled(question)} can only be estimated", hint="leave out exact")
     return answer_of(root, solver.spec, exact, partial(_retold, solver.trusting, root, exact))
+
+
+def _raise(reason: QuestionError) -> NoReturn:
+    raise reason
 
 
 def _retold(solver: Solver, root: Step, exact: bool) -> Explanation:

@@ -41,6 +41,10 @@ OWN_METHODS = ("calculate", "moments", "identify", "counterfactual")
 Explainer = Callable[[Question, bool], Step]  # derives a basic question, in fractions if the flag is set
 
 
+class Infinite(QuestionError):
+    """A mean or a quantile is infinite, so nothing can be worked out from it."""
+
+
 @dataclass
 class Solved(Rule):
     """A backend's answer. How it was got is worked out only if the derivation is read."""
@@ -133,6 +137,8 @@ class Answerer:
 
     def _solved(self, question: Question, is_exact: bool) -> Step:
         solution = self.solver.solve(question, number_type(is_exact), self.samples, self.seed)
+        if self.spec.process and solution.value in (math.inf, -math.inf) and solution.note:
+            raise Infinite(solution.note, hint="give the finding that it is less than inf")
         return Step(
             Solved(solution, is_exact),
             question,

@@ -14,13 +14,13 @@ from fractions import Fraction
 from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.derivations import narration as tell
 from ponder.core.documents import mathematics as m
-from ponder.core.expressions import Call, Const, ExactNumber, Question, least_exact, names_in
+from ponder.core.expressions import Call, Const, ExactNumber, Number, Question, least_exact, names_in
 from ponder.core.model import Spec
 from ponder.core.numbers.decimals import as_weight, exactly
 from ponder.core.numbers.rationals import whole
 from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.continuous.count_tables import spread
-from ponder.toolbox.calculations.answerer import Answerer
+from ponder.toolbox.calculations.answerer import Answerer, Infinite
 from ponder.toolbox.calculations.figures import Figure, Undecided, operate
 from ponder.toolbox.moments.inverses import by_polynomial
 
@@ -33,6 +33,8 @@ _FARTHEST, _MOST_TURNS = 10**300, 300
 
 def derive(question: Question, answerer: Answerer) -> Step:
     quantity, spec = question.targets[0], answerer.spec
+    if spec.process:
+        return _of_process(DistributionFunction(question, answerer))
     if isinstance(quantity, Const):
         answerer.require_answerable(question)
         return Figure.exactly(as_weight(quantity.number)).step(OfConstant(), question, ())
@@ -58,9 +60,7 @@ class DistributionFunction:
         assert isinstance(level, Const) and not isinstance(level.number, float)
         self.level, self.is_upper = level.number, level.number > _UPPER_TAIL
 
-    def excess(
-        self, x: ExactNumber, sign: str = "<=", answerer: Answerer | None = None
-    ) -> tuple[Figure, Step]:
+    def excess(self, x: Number, sign: str = "<=", answerer: Answerer | None = None) -> tuple[Figure, Step]:
         """How far P(quantity sign x) is above the level. It is found in fractions if floats cannot tell."""
         sign = {"<=": ">", "<": ">="}[sign] if self.is_upper else sign
         bound = Const(whole(x) if isinstance(x, Fraction) else x)
@@ -76,7 +76,7 @@ class DistributionFunction:
                 break
         return figure, step
 
-    def side(self, x: ExactNumber, sign: str = "<=") -> int:
+    def side(self, x: Number, sign: str = "<=") -> int:
         """1 if it surely reaches the level, -1 if it surely does not, and otherwise 0."""
         return _side(self.excess(x, sign)[0])
 
@@ -107,6 +107,16 @@ def _side(excess: Figure) -> int:
         return 1 if operate(">=", excess, Figure.exactly(0)).value else -1
     except Undecided:
         return 0
+
+
+def _of_process(function: DistributionFunction) -> Step:
+    """A time or a count has no last value and may be infinite, so no distribution lists it whole."""
+    quantity = function.quantity
+    if function.side(math.inf, "<") < 0:
+        raise Infinite(
+            f"{quantity} is infinite with probability over {tell.decimal(exactly(1 - function.level))}"
+        )
+    return _by_search(function, True)
 
 
 def _among_listed(function: DistributionFunction) -> Step:
@@ -189,7 +199,9 @@ def _bracket(function: DistributionFunction) -> tuple[Fraction, Fraction]:
             raise TooLarge(
                 f"{function.question} lies beyond the range of floating point", hint="take a logarithm"
             )
-        inner, outer = outer, outer * min(max(int(abs(outer)), 4), _FARTHEST // abs(outer))
+        # The work on a process grows with the value that is tried.
+        growth = 2 if function.answerer.spec.process else max(int(abs(outer)), 4)
+        inner, outer = outer, outer * min(growth, _FARTHEST // abs(outer))
     return (outer, inner) if is_reached else (inner, outer)
 
 

@@ -23,7 +23,7 @@ _LONG = 10  # the effort of a closed form that is better taken term by term
 
 
 def derive(question: Question, answerer: Answerer) -> Step:
-    if not answerer.is_forced:
+    if not (answerer.is_forced or answerer.spec.process):
         answerer.require_answerable(question)
         for argument in _arguments(question, answerer):
             # A part may be infinite where the whole is not, and then the solver has the last word.
