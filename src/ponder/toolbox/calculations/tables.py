@@ -14,6 +14,7 @@ from ponder.core.derivations.values import Amount, Interval
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.labels import Outcome, outcome_label
 from ponder.core.expressions import Question, State, least_exact, state_label
+from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Spec
 from ponder.errors import ImpossibleEvidence, TooLarge
 from ponder.toolbox.calculations.answerer import Answerer
@@ -33,6 +34,8 @@ def derive(question: Question, answerer: Answerer) -> Step:
             found[states] = answerer.step(rows.asked.under(rows.premise(states)).under(question.premise))
     if not (uses := tuple(filter(None, found.values()))):
         first = rows.premise(next(iter(found)))
+        if is_counterfactual(question):  # only its twin network can find the conflict
+            answerer.step(rows.asked.under(first).under(question.premise))
         answerer.solver.refuse(question.premise.joined(first._replace(findings=())))
     cells = [cell for states, step in found.items() if step for cell in _cells(states, step)]
     kind = least_exact(step.kind for step in uses)
