@@ -99,14 +99,16 @@ def _dispatcher(function: Kernel) -> Dispatcher:
     from numba.extending import register_jitable
 
     from ponder.runtime.kernel_cache import KernelCache, fingerprint
+    from ponder.runtime.vectors import define_vectors, vector
 
     _listen_to_compilations()
     _define_unowned()
+    define_vectors()
     reached = _reached_from(function)
     for callee in reached & _options.keys() - _registered:
         register_jitable(error_model="numpy", no_cfunc_wrapper=True, **_options[callee])(callee)
         _registered.add(callee)
-    digest = fingerprint([*reached, unowned])  # the last brings in this file, with its options
+    digest = fingerprint([*reached, unowned, vector])  # the last two bring in their files
     # A callee that is compiled already is linked in as it is.
     linked = {
         name: _dispatchers[callee] for name, callee in _callees(function).items() if callee in _compiled
