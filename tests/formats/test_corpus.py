@@ -32,6 +32,8 @@ def check_marginals(model, expected, given, line):
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_each_file_gives_its_answers_or_is_refused(shared, folder):
     for path, line in cases(shared, folder):
+        if line.get("refuse") == "dynamic network":  # see test_dynamic_xdsl.py
+            continue
         if "refuse" in line:
             with pytest.raises(ponder.ModelError):
                 ponder.load(path).marginals()

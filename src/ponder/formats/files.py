@@ -86,8 +86,10 @@ def _left_behind(spec: Spec, format: str) -> Sequence[str]:
         "comments": has_comment(spec.source),
         "formulas": dependent > spec.source.count("given:"),
         f"constants ({listing(spec.constants, 6)})": spec.constants,
+        "loops, so each member of a family is a node of its own": "] ~" in spec.source
+        and " for " in spec.source,
     }
-    return [kind for kind, found in kinds.items() if found]
+    return [*spec.original.unused, *(kind for kind, found in kinds.items() if found)]
 
 
 def write(spec: Spec, path: Path, format: str | None = None) -> list[str]:

@@ -253,7 +253,7 @@ class NetworkBuilder:
             self.notices.append(f"the file has saved findings, which are not applied: {shown}")
         return found
 
-    def _original(self, format: str) -> Original:
+    def original(self, format: str) -> Original:
         unused = tuple(f"{what} ({count:,})" for what, count in self.unused.items() if count)
         return Original(unused, format, self._file.data if self._file and format else b"")
 
@@ -278,7 +278,7 @@ class NetworkBuilder:
             saved_findings=self.saved_findings(),
             notices=tuple(self.notices),
             unfilled=unfilled,
-            original=self._original(kept_as),
+            original=self.original(kept_as),
         )
         spec.parents_first  # noqa: B018 (refuses a cycle)
         return spec

@@ -44,7 +44,7 @@ FORMATS = {
         rf"(?:net|(?:class|(?:discrete\s++|continuous\s++)?node|decision|utility)\s++\w++){_COMMENTS}\{{",
         writable=True,
     ),
-    "xdsl": FileFormat("xdsl", ".xdsl", root="smile", writable=True),
+    "xdsl": FileFormat("xdsl", ".xdsl", root="smile", options=("slices", "first"), writable=True),
     "uai": FileFormat("uai", ".uai", rf"(?:BAYES|MARKOV)\s{_COMMENTS}\d", options=("order",), writable=True),
     "dne": FileFormat("dne", ".dne .dnet", r"bnet\s++\w++\s*+\{"),
     "dsc": FileFormat("dsc", ".dsc", r"belief\s++network\b"),

@@ -61,6 +61,11 @@ def with_text(
     return replace(edited, questions=tuple(filter(None, questions)), notices=tuple(notices))
 
 
+def with_lines(spec: Spec, ready: Lines) -> Spec:
+    """The model that a text says once some variables have these lines, which may give others more states."""
+    return _Revision(spec.source, spec, spec, set(ready), False, ready).spec(list(spec.questions), [], False)
+
+
 def _question(text: str, spec: Spec, renaming: Renaming | None) -> str:
     """The question in the words of the edited model, or nothing if it cannot be asked."""
     now = reworded(text, renaming) if renaming else text
@@ -117,7 +122,7 @@ class _Revision:
         self.written: set[str] = set()
         self.formulas: list[str] = []
 
-    def spec(self, questions: list[str], notices: list[str]) -> Spec:
+    def spec(self, questions: list[str], notices: list[str], is_checked: bool = True) -> Spec:
         wanted = self.wanted
         for statement in self.script.statements:
             if statement in self.members:
@@ -145,14 +150,16 @@ class _Revision:
         read = normalised(parse_model(text, wanted.name))
         kept = (variable for variable in wanted.variables if variable.name not in self.written)
         is_same = {v.name for v in read.visible} == {v.name for v in wanted.visible}
-        if not is_same or not all(alike(v, read.by_name.get(v.name)) for v in kept):
+        if is_checked and not (is_same and all(alike(v, read.by_name.get(v.name)) for v in kept)):
             raise ModelError("the text does not say what was meant")
         if self.formulas:
             notices = [
                 *notices,
                 f"the formulas of {listing(dict.fromkeys(self.formulas))} are now only comments in the text",
             ]
-        return replace(read, notices=tuple(notices)).read_from(text, wanted.name, {})
+        return replace(read, notices=tuple(notices), original=wanted.original).read_from(
+            text, wanted.name, {}
+        )
 
     def _offset(self, at: int) -> int:
         """Where a token ends."""
