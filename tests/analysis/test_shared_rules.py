@@ -140,6 +140,18 @@ def test_em_ends_at_a_fixed_point_of_the_pooled_counts():
     assert learnt.learning.unseen == ["x[0]", "x[t]"]
 
 
+def test_a_rule_forgets_that_it_was_unseen_once_it_is_shown():
+    model = ponder.parse('f[i] ~ chance(0.5) for i in 1..2 with unseen: true, label: "f"')
+    learnt = model.learn(wide("f", [[True, False]]))
+    assert not learnt.unseen and learnt.spec["f[2]"].label == "f"
+
+
+def test_a_state_may_have_the_name_of_the_loop():
+    model = ponder.parse('x[t] ~ choice({"t": 0.5, "f": 0.5}) for t in 1..3')
+    learnt = model.learn(wide("x", [list("ttf")]), prior=0)
+    assert learnt.ask('P(x[3] = "t")').value == pytest.approx(2 / 3) and "\nx[t] ~" in learnt.to_text()
+
+
 def test_normal_members_share_one_regression():
     values = np.random.default_rng(3).normal(size=(2, 30)).cumsum(axis=1)
     model = ponder.parse("y[0] ~ normal(0, 1)\ny[t] ~ normal(y[t-1], 1) for t in 1..29")

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from itertools import pairwise, product
 
+from ponder.analysis.edit.words import last_token
 from ponder.core.expressions import show_exactly, show_name
 from ponder.core.model import Spec, Table, Variable
 from ponder.formats import prob
 from ponder.formats.tokens import quoted
-from ponder.language.lexer import END, NEWLINE, ModelSource
+from ponder.language.lexer import ModelSource
 from ponder.language.models.statements import Statement
+from ponder.language.syntax import Clause
 from ponder.language.values import member_name
 
 Turn = Mapping[str, object]
 
+MARKS = ("unseen", "stated")
 _TEXT = r'"(?:\\.|[^"\\])*"'
 _NAME = re.compile(rf"{_TEXT}|`(?:\\.|[^`\\])*`|[^\W\d]\w*\[[^\]]*\]")
 _INDEX = re.compile(rf"{_TEXT}|[^,]+")
@@ -39,14 +42,17 @@ def _turn(turn: Turn) -> str:
 def worded(spec: Spec, variable: Variable, spellings: Mapping[str, str], is_lookup: bool = False) -> str:
     """The statement that makes a variable, with other spellings for the names of members.
 
-    A table that `is_lookup` is written as a map, which also takes constants and parents with fewer states.
+    A table that `is_lookup` is written as a map, which also takes constants, parents with fewer states
+    and states that have the name of a loop.
     """
-    if is_lookup and isinstance(variable.cpd, Table) and variable.parents:
+    if is_lookup and isinstance(variable.cpd, Table):
         keys = product(*(map(_value, spec[parent].states) for parent in variable.parents))
         rows = variable.cpd.probabilities.reshape(-1, len(variable.states)).tolist()
         cells = (", ".join(f"{_value(s)}: {p!r}" for s, p in zip(variable.states, row)) for row in rows)
-        body = "".join(f"  {_key(key)}: choice({{{row}}}),\n" for key, row in zip(keys, cells))
-        text = f"{show_name(variable.name)} ~ {{\n{body}}}[{', '.join(map(show_name, variable.parents))}]"
+        choices = [f"choice({{{row}}})" for row in cells]
+        body = "".join(f"  {_key(key)}: {choice},\n" for key, choice in zip(keys, choices))
+        lookup = f"{{\n{body}}}[{', '.join(map(show_name, variable.parents))}]"
+        text = f"{show_name(variable.name)} ~ {lookup if variable.parents else choices[0]}"
     else:
         text = next(prob.statements(spec, variable, with_attributes=False), "")
     words = {shown: new for name, new in spellings.items() for shown in (show_name(name), f"`{name}`")}
@@ -78,28 +84,38 @@ def _index(indices: Sequence[str], turns: Sequence[Turn]) -> str | None:
 
 
 class LoopText:
-    """The clauses and attributes of a statement as they were written. `turns` are all that it takes."""
+    """The clauses and attributes of a statement as they were written. `turns` are all that it takes, and
+    `clock` is the clause that runs through time."""
 
     def __init__(
-        self, source: ModelSource, starts: list[int], statement: Statement, turns: list[Turn]
+        self,
+        source: ModelSource,
+        starts: list[int],
+        statement: Statement,
+        turns: Sequence[Turn],
+        clock: Clause | None,
     ) -> None:
-        tokens, first = source.tokens, statement.clauses[0].at - 1
-        end = next(at for at in range(first, len(tokens)) if tokens[at] in (END, NEWLINE, ";"))
-        last = min((node.at for node in statement.attributes.values()), default=0)
-        middle = next((at for at in range(last, statement.at, -1) if tokens[at] == "with"), end)
-
-        def text(start: int, stop: int) -> str:
-            return " " + source.text[starts[start] : starts[stop - 1] + len(tokens[stop - 1])]
-
-        self.clauses = text(first, middle if middle > first else end)
-        self.attributes = text(middle, end if middle > first else first) if middle < end else ""
-        self.turns = turns
+        tokens, end = source.tokens, last_token(source, statement.at) + 1
+        first = statement.clauses[0].at - 1 if statement.clauses else end
+        keys, at = dict[str, int](), statement.at
+        for key in statement.attributes:
+            signs = (",",) if keys else ("with",)
+            at = keys[key] = next(
+                i for i in range(at, end) if tokens[i] in signs and tokens[i + 1 : i + 3] == [key, ":"]
+            )
+        cuts = sorted({first, end, *keys.values()})
+        texts = {
+            a: source.text[starts[a + 1] : starts[b - 1] + len(tokens[b - 1])] for a, b in pairwise(cuts)
+        }
+        self.loop = f" for {texts[first]}" if statement.clauses else ""
+        self.settings = [texts[at] for key, at in keys.items() if key not in (*MARKS, "gaps")]
+        self.turns, self.step = turns, clock.names[0] if clock else None
 
     @staticmethod
     def spelling(names: Sequence[str], turns: Sequence[Turn]) -> str:
         """What names each of these members of one family on its turn, such as `x[t-1]`."""
         members = [member for name in names if (member := _MEMBER.fullmatch(name))]
-        if not members or len(set(names)) == 1:
+        if not members or len(set(names)) == 1 < len(names):
             return show_name(names[0])
         indices = [member[2] for member in members]
         split = [_INDEX.findall(index) for index in indices]
@@ -110,15 +126,25 @@ class LoopText:
             parts = [f"{{{', '.join(entries)}}}[{', '.join(turns[0])}]"]
         return f"{show_name(members[0][1] + (members[0][3] or ''))}[{','.join(filter(None, parts))}]"
 
-    def ending(self, turns: Sequence[Turn], is_auxiliary: bool) -> str:
-        """What follows a distribution that holds on just these turns."""
-        inside = dict.fromkeys(map(_turn, turns))
-        outside = [turn for turn in map(_turn, self.turns) if turn not in inside]
-        words = _key(list(turns[0]))
-        if not outside:
-            condition = ""
-        elif len(outside) < len(inside):
-            condition = f" if {words} not in {{{', '.join(outside)}}}"
-        else:
-            condition = f" if {words} in {{{', '.join(inside)}}}"
-        return self.clauses + condition + (" with hidden: true" if is_auxiliary else self.attributes)
+    def clauses(self, turns: Sequence[Turn]) -> str:
+        """The loop over just these turns. Unless they stop short of its last step, it is the one written."""
+        loop = self.loop
+        own = {word: dict.fromkeys(_value(turn[word]) for turn in turns) for word in turns[0]}
+        for word, inside in own.items():
+            if outside := dict.fromkeys(v for turn in self.turns if (v := _value(turn[word])) not in inside):
+                is_denied = word == self.step or len(outside) < len(inside)
+                loop += f" if {word} {'not ' * is_denied}in {{{', '.join(outside if is_denied else inside)}}}"
+        chosen = [turn for turn in self.turns if all(_value(turn[word]) in own[word] for word in own)]
+        stops_short = self.step is not None and _value(self.turns[-1][self.step]) not in own[self.step]
+        if len(turns) == 1 and not self.settings and stops_short:
+            return ""
+        if stops_short or len(chosen) > len(turns):
+            return f" for {_key(list(own))} in {{{', '.join(map(_turn, turns))}}}"
+        return loop
+
+    def attributes(self, marks: Sequence[str], is_auxiliary: bool) -> str:
+        settings = [
+            *(["hidden: true"] if is_auxiliary else self.settings),
+            *(f"{mark}: true" for mark in marks),
+        ]
+        return f" with {', '.join(settings)}" if settings else ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ponder.analysis.learn.rules import Rule
 from ponder.core.expressions import Call, Const, Expr, Is, Lookup, Premise, Var, names_in, negate, show_name
 from ponder.core.expressions.columns import as_column, evaluate_columns, evaluate_floats
 from ponder.core.expressions.rewriting import substitute
-from ponder.core.model import CPD, Branch, Draw, Spec
+from ponder.core.model import CPD, Branch, Draw, Spec, Variable
 from ponder.core.model.process import renamed
 from ponder.errors import DataError, Place
 from ponder.formats.datasets.cells import BLANK
@@ -160,6 +160,16 @@ class Regression:
             hint,
         )
 
+    def whole(self, label: str) -> tuple[CPD, FittedNormal]:
+        """The fit to all the cases."""
+        cpd, count = self.spec[self.name].cpd, len(self.data.weights)
+        if not count:
+            raise self.error("no case shows it with all its parents", ())
+        assert isinstance(cpd, (Draw, Branch))
+        return self.fit(cpd, np.arange(count)), FittedNormal(
+            label, count, float(self.log_likelihood), self.kept
+        )
+
     def fit(self, cpd: Draw | Branch, rows: np.ndarray, conditions: Sequence[str] = ()) -> Draw | Branch:
         if not len(rows):
             self.kept.append(f"its distribution{_where(conditions)}")
@@ -245,14 +255,43 @@ def _completed(spec: Spec, data: Measurements, premise: Premise) -> Measurements
     return data._replace(values=values, seen=seen)
 
 
-def _stacked(data: Measurements, names: Sequence[str], uses: Sequence[Sequence[str]]) -> Measurements:
-    """The rows that show all the variables of a use, for one use after another, under the `names`."""
-    rows = [np.all([data.weights > 0, *(data.seen[name] for name in use)], axis=0) for use in uses]
-    values = {
-        name: np.concatenate([data.values[use[at]][shown] for use, shown in zip(uses, rows)])
-        for at, name in enumerate(names)
-    }
-    return data._replace(values=values, weights=np.concatenate([data.weights[shown] for shown in rows]))
+class NormalRule(NamedTuple):
+    """Each of the `uses` names a variable that is drawn like the `pattern`, and then its parents."""
+
+    pattern: Variable
+    uses: list[tuple[str, ...]]
+    label: str
+
+    def regression(
+        self, spec: Spec, source: str, experience: float, cases: Iterable[Sequence[np.ndarray]]
+    ) -> Regression:
+        """The `cases` of each use are a column for each of its names, and then their weights."""
+        *columns, weights = map(np.concatenate, zip(*cases))
+        values = dict(zip((self.pattern.name, *self.pattern.parents), columns))
+        return Regression(
+            spec, self.pattern.name, Measurements(values, {}, weights, source, {}, []), experience
+        )
+
+    def cpds(self, fitted: CPD) -> dict[str, CPD]:
+        variable, names = replace(self.pattern, cpd=fitted), (self.pattern.name, *self.pattern.parents)
+        return {use[0]: renamed(variable, dict(zip(names, use)).__getitem__).cpd for use in self.uses}
+
+
+def normal_rules(spec: Spec, names: Iterable[str], rules: Sequence[Rule]) -> list[NormalRule]:
+    """Those that the normal variables among these follow."""
+    rule_of = {m: (rule, v.name) for rule in rules for v in rule.variables for m in rule.members(v.name)}
+    found: dict[str, NormalRule] = {}
+    for rule, name in (rule_of.get(name, (None, name)) for name in names if is_normal(spec[name].cpd)):
+        if name not in found:
+            family = (name, *spec[name].parents)
+            uses = list(zip(*map(rule.members, family))) if rule else [family]
+            found[name] = NormalRule(spec[name], uses, rule.labels.get(name, name) if rule else name)
+    return list(found.values())
+
+
+def _shown(data: Measurements, names: Sequence[str]) -> list[np.ndarray]:
+    rows = np.all([data.weights > 0, *(data.seen[name] for name in names)], axis=0)
+    return [*(data.values[name][rows] for name in names), data.weights[rows]]
 
 
 def learn_normals(
@@ -261,29 +300,18 @@ def learn_normals(
     premise: Premise,
     only: Collection[str] | None,
     experience: float,
-    rules: Sequence[Rule] = (),
+    rules: Sequence[Rule],
 ) -> tuple[Mapping[str, CPD], list[FittedNormal]]:
     """The normal variables that have a column, or `only` those named, by maximum likelihood."""
-    names = data.values if only is None else only
-    rule_of = {m: (rule, v.name) for rule in rules for v in rule.variables for m in rule.members(v.name)}
-    patterns = {rule_of[name][1] if name in rule_of else name: None for name in names}
-    variables = [
-        spec[name] for name in patterns if is_normal(spec[name].cpd) and name not in premise.intervened
-    ]
+    names = [name for name in (data.values if only is None else only) if name not in premise.intervened]
     data, cpds, fits = _completed(spec, data, premise), dict[str, CPD](), []
-    for variable in variables:
-        family, rule = (variable.name, *variable.parents), rule_of.get(variable.name, (None,))[0]
-        uses = list(zip(*map(rule.members, family))) if rule else [family]
-        regression = Regression(spec, variable.name, data, experience)
-        if not (shown := [use for use in uses if data.seen.keys() >= set(use)]):
-            absent = next(name for name in family if name not in data.seen)
-            raise regression.error(f"no column shows {show_name(absent)}", ())
-        regression.data = _stacked(data, family, shown)
-        if not (count := len(regression.data.weights)):
-            raise regression.error("no case shows it with all its parents", ())
-        assert isinstance(variable.cpd, (Draw, Branch))
-        fitted = replace(variable, cpd=regression.fit(variable.cpd, np.arange(count)))
-        cpds |= {use[0]: renamed(fitted, dict(zip(family, use)).__getitem__).cpd for use in uses}
-        label = rule.labels.get(variable.name, variable.name) if rule else variable.name
-        fits.append(FittedNormal(label, count, float(regression.log_likelihood), regression.kept))
+    for normal in normal_rules(spec, names, rules):
+        if not (cases := [_shown(data, use) for use in normal.uses if data.seen.keys() >= set(use)]):
+            absent = next(name for name in normal.uses[0] if name not in data.seen)
+            raise Regression(spec, normal.pattern.name, data, 0).error(
+                f"no column shows {show_name(absent)}", ()
+            )
+        cpd, fit = normal.regression(spec, data.source, experience, cases).whole(normal.label)
+        cpds |= normal.cpds(cpd)
+        fits.append(fit)
     return cpds, fits

@@ -45,7 +45,8 @@ class LearningRecord:
 
     `blank` is the share of blank cells. `unseen` variables have no column, and `ignored` columns were not
     used. A row in `unestimated` is what the `prior` and the `experience` alone make it. `shared` has
-    the members of a family that each table such as `x[t]` stands for.
+    the members of a family that each table such as `x[t]` stands for. If the `cases` are steps,
+    `sequences` says of how many.
     """
 
     cases: int
@@ -61,6 +62,7 @@ class LearningRecord:
     ignored: list[str]
     unestimated: list[Gap]
     experience: float = field(default=0.0, kw_only=True)
+    sequences: int = field(default=0, kw_only=True)
     shared: dict[str, list[str]] = field(default_factory=dict, kw_only=True)
 
     def to_json(self) -> dict[str, object]:

@@ -6,8 +6,9 @@ statement's uses of its index, such as `t < 5` or the place in `rate[group[t]]`,
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,11 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.learn.loops import LoopText, worded
+from ponder.analysis.learn.loops import MARKS, LoopText, worded
 from ponder.core.model import Dealt, Spec, Table, Variable
 from ponder.errors import ModelError, PonderError
 from ponder.language import syntax
 from ponder.language.lexer import ModelSource
+from ponder.language.models.clocks import endless_clocks, finite_clocks
 from ponder.language.models.compiler import compiled
 from ponder.language.models.dependencies import target_name
 from ponder.language.models.members import Member, ModelScope, family_of
@@ -43,13 +45,14 @@ class Use(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """The first of the `uses` is the pattern, and makes the `variables`. `is_alone` if no other rule that is
-    learnt makes members of their families."""
+    """The first of the `uses` is the pattern, and makes the `variables`. It `is_alone` if no other shared
+    rule makes members of their families. `is_lookup` is as in `worded`."""
 
     variables: list[Variable]
     uses: list[Use]
     loop: LoopText
-    is_alone: bool = True
+    is_alone: bool = False
+    is_lookup: bool = False
 
     def members(self, name: str) -> list[str]:
         """The variable that has the same part in each use as this one has in the pattern."""
@@ -64,16 +67,18 @@ class Rule:
     @cached_property
     def spellings(self) -> dict[str, str]:
         turns = [use.turn for use in self.uses]
+        turns = turns if self.loop.clauses(turns) else [{}]
         return {name: self.loop.spelling(self.members(name), turns) for name in self.uses[0].names}
 
     def lines(self, learnt: Spec) -> dict[str, list[str]]:
         """The statements that stand for each variable of the rule. The pattern's say it all."""
         turns = [use.turn for use in self.uses]
-        is_lookup = any(use.cells is not None for use in self.uses)
         lines = {name: list[str]() for variable in self.variables for name in self.members(variable.name)}
-        for variable in self.variables:
-            if text := worded(learnt, learnt[variable.name], self.spellings, is_lookup):
-                lines[variable.name] = [text + self.loop.ending(turns, "#" in variable.name)]
+        for name in (variable.name for variable in self.variables):
+            members = [learnt[member] for member in self.members(name)]
+            marks = [mark for mark in MARKS if all(getattr(member, mark) for member in members)]
+            if text := worded(learnt, learnt[name], self.spellings, self.is_lookup):
+                lines[name] = [text + self.loop.clauses(turns) + self.loop.attributes(marks, "]#" in name)]
         return lines
 
 
@@ -95,6 +100,9 @@ class _Rules:
     def __init__(self, spec: Spec, scope: ModelScope) -> None:
         self.spec, self.scope = spec, scope
         self.drawn = {family_of(name) for name in spec.by_name}
+        self.made: dict[str, list[Variable]] = defaultdict(list)  # each variable, after its auxiliary ones
+        for variable in spec.variables:
+            self.made[re.sub(r"(?<=\])#.*", "", variable.name)].append(variable)
         self.numbers: dict[int, bytes] = {}
 
     def of(self, members: list[Member], loop: LoopText) -> Iterator[Rule]:
@@ -118,7 +126,7 @@ class _Rules:
             yield Rule(self._variables(main[0]), uses, loop)
 
     def _variables(self, member: Member) -> list[Variable]:
-        return [self.spec[variable.name] for variable in member.variables or ()]
+        return [variable for name in member.names for variable in self.made[name]]
 
     def _use(self, member: Member) -> Use:
         variables = self._variables(member)
@@ -177,23 +185,47 @@ class _Rules:
         return Use(member.bound, (own.name, *parents), cells) if fits else None
 
 
-def find_rules(spec: Spec, only: Collection[str] | None, kept: Collection[str]) -> list[Rule]:
-    """The rules that several members share, of those members that are among `only` and are not `kept`."""
+def all_rules(spec: Spec, network: Spec, is_wanted: Callable[[str], bool]) -> list[Rule]:
+    """The rules in a model's text, for the wanted variables as a `network` has them."""
+    source = ModelSource(spec.source, ModelError)
+    script = read_script(Parser(source))
+    scope = compiled(source, script, spec.overrides)[1]
+    clocks = endless_clocks(script) or finite_clocks(script, lambda end: np.nan)
+    finder, starts, rules = _Rules(network, scope), list(source.offsets()), list[Rule]()
+    drawn = {v.name for v in network.variables if is_wanted(v.name) and not isinstance(v.cpd, Dealt)}
+    for statement, members in scope.listed.items():
+        if statement.verb == "draw" and (wanted := [m for m in members if drawn.issuperset(m.names)]):
+            turns = [member.bound for member in members]
+            rules += finder.of(wanted, LoopText(source, starts, statement, turns, clocks.get(statement)))
+    shared = Counter(family_of(rule.variables[0].name) for rule in rules if rule.uses[1:])
+
+    def is_lookup(use: Use) -> bool:
+        written = (spec.by_name.get(name) for name in use.names[1:])
+        clashes = any(
+            state in use.turn
+            for name in use.names
+            if name in network.by_name
+            for state in network[name].states
+        )
+        return (
+            clashes
+            or use.cells is not None
+            or not all(v and v.states == network[v.name].states for v in written)
+        )
+
+    return [
+        replace(
+            rule,
+            is_alone=len(rule.uses) > 1 and shared[family_of(rule.variables[0].name)] == 1,
+            is_lookup=any(map(is_lookup, rule.uses)),
+        )
+        for rule in rules
+    ]
+
+
+def shared_rules(spec: Spec, only: Collection[str] | None, kept: Collection[str]) -> list[Rule]:
+    """Those that several members follow, of the members that are among `only` and are not `kept`."""
     if not spec.source or not any("[" in name for name in spec.by_name):
         return []
-    source = ModelSource(spec.source, ModelError)
-    scope = compiled(source, read_script(Parser(source)), spec.overrides)[1]
-    finder, starts, rules = _Rules(spec, scope), list(source.offsets()), list[Rule]()
-    for statement, members in scope.listed.items():
-        if statement.verb == "draw" and statement.clauses:
-            loop = LoopText(source, starts, statement, [member.bound for member in members])
-            members = [
-                member
-                for member in members
-                if not isinstance(spec[member.names[0]].cpd, Dealt)
-                and all(name not in kept and (only is None or name in only) for name in member.names)
-            ]
-            rules += finder.of(members, loop) if members else ()
-    rules = [rule for rule in rules if len(rule.uses) > 1]
-    made = Counter(family_of(rule.variables[0].name) for rule in rules)
-    return [replace(rule, is_alone=made[family_of(rule.variables[0].name)] == 1) for rule in rules]
+    rules = all_rules(spec, spec, lambda name: name not in kept and (only is None or name in only))
+    return [rule for rule in rules if rule.uses[1:]]
