@@ -63,7 +63,11 @@ FAULTS = {
         ("</nodes>", '<equation id="Age"/></nodes>', "Age is an equation node"),
         ("</nodes>", '<noisyadder id="Sum"/></nodes>', "Sum is a noisy-adder"),
         ("</nodes>", '<truthtable id="Odd"/></nodes>', "Odd is a <truthtable>"),
-        ("</nodes>", '</nodes><dynamic><cpt id="Diet"/></dynamic>', "Diet changes over time"),
+        (
+            "</nodes>",
+            '</nodes><dynamic><cpt id="Diet"/></dynamic>',
+            "the order of the temporal arcs into Diet",
+        ),
         ("<weights>3</weights>", "<expression>Fee^2</expression>", "Money holds <expression>"),
         ("0.5 2", "0.5", "Total needs one weight"),
         ("1 2 0", "1 1 0", "strengths of Pain"),

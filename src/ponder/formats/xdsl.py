@@ -22,6 +22,7 @@ from ponder.formats.properties import annotation, apply_annotation, use_aliases
 from ponder.formats.registry import ModelFile
 from ponder.formats.revisions import counterparts, original_file
 from ponder.formats.tokens import identifier, is_plain_text, position_of, rows_of, whole_position
+from ponder.formats.xdsl_dynamic import DynamicNetwork, is_dynamic
 
 _CONTENT = {
     "cpt": ("state", "probabilities"),
@@ -63,16 +64,22 @@ _STYLE = (
 
 
 def read(file: ModelFile) -> Spec:
-    return _network(file).spec("xdsl")
-
-
-def _network(file: ModelFile) -> NetworkBuilder:
     root = parse(file)
+    network = _network(file, root)
+    if is_dynamic(root):
+        return DynamicNetwork(network, root, _fill_later, file).spec()
+    if file.options:
+        raise ModelError(
+            "the reading options slices and first are for a dynamic network, and this is not one"
+        )
+    return network.spec("xdsl")
+
+
+def _network(file: ModelFile, root: Element) -> NetworkBuilder:
     if root.tag != "smile":
         raise ModelError(f"the XML's root is <{root.tag[:40]}>, but that of an XDSL file is <smile>")
     sections = parts(root, _SECTIONS, "the network")
     elements = [element for section in sections["nodes"] for element in section]
-    _refuse_dynamic(sections["dynamic"], elements)
     network = NetworkBuilder(file)
     network.name = attribute(root, "id")
     if cases := [attribute(case, "name") for section in sections["cases"] for case in section]:
@@ -111,16 +118,6 @@ def _unused(root: Element) -> Iterator[str]:
             yield "diagnostic roles"
 
 
-def _refuse_dynamic(sections: list[Element], elements: list[Element]) -> None:
-    in_time = [element for element in elements if element.get("dynamic") == "plate"]
-    in_time += [element for section in sections for element in section]
-    if in_time:
-        raise ModelError(
-            f"{attribute(in_time[0], 'id')} changes over time slices; dynamic networks cannot be read",
-            hint="unroll the network in GeNIe, and save that",
-        )
-
-
 def _words(node: FileNode, elements: list[Element]) -> list[str]:
     return (only_text(elements, node.name) or "").split()
 
@@ -155,6 +152,11 @@ def _fill(network: NetworkBuilder, node: FileNode, tag: str, fields: Fields) -> 
         _fill_noisy_max(network, node, _words(node, fields["strengths"]), network.numbers(node, words))
     else:
         node.table = network.numbers(node, words)
+
+
+def _fill_later(network: NetworkBuilder, node: FileNode, element: Element) -> None:
+    """From a definition for later time slices, which does not list the states again."""
+    _fill(network, node, element.tag, parts(element, (*_CONTENT[element.tag], "parents"), node.name))
 
 
 def _fill_noisy_max(
@@ -234,7 +236,7 @@ def _fold_sums(network: NetworkBuilder, sums: list[FileNode]) -> None:
 def write(spec: Spec, notices: list[str]) -> str:
     nodes = nodes_of(spec, _FORMAT, notices)
     file = original_file(spec, "xdsl")
-    network = _network(file) if file else NetworkBuilder()
+    network = _network(file, parse(file)) if file else NetworkBuilder()
     # Whatever GeNIe itself wrote is allowed.
     given = {name for node in network.nodes.values() for name in (node.name, *node.states)}
 
