@@ -651,6 +651,7 @@ class Model:
         self,
         cases: Cases,
         *,
+        sequence: str | int | None = None,
         given: Evidence = None,
         prior: float | None = None,
         experience: float = 0,
@@ -666,7 +667,8 @@ class Model:
 
         `experience` is how many cases each row of the model's own tables is worth. `prior` is added to every
         count: by default 1, or 0 if there is experience. The members of a family that follow one rule share
-        one table.
+        one table. If the columns are named after families, the rows are steps 1, 2, ... in order, and the
+        column that `sequence` names says which sequence each is in.
 
         `weight` names a column that says how much each row counts, by
         default Netica's `NumCases`. `ignore` names columns to leave out, and `missing` lists cells that mean
@@ -678,7 +680,7 @@ class Model:
 
         prior = (0 if experience else DEFAULTS.prior) if prior is None else prior
         premise, settings = self.premise(given), Settings(prior, iterations, tolerance, seed).checked()
-        columns = _heading(weight), _listed(ignore), _listed(missing)
+        columns = _heading(weight), _listed(ignore), _listed(missing), _heading(sequence)
         job = LearningJob(self.spec, cases, premise, settings, experience, *columns)
         return type(self)(*job.run(_listed_if_any(only)), self._file)
 

@@ -20,7 +20,8 @@ def _gaps(learning: LearningRecord) -> list[Block]:
         return ["Every row of every table had data."]
     by_variable = defaultdict(list)
     for gap in learning.unestimated:
-        by_variable[gap.variable].append(f"({show_states(gap.parents)})" if gap.parents else "its only row")
+        row = f"({show_states(gap.parents)})" if gap.parents else "its only row"
+        by_variable[gap.variable].append(row.replace("`", "") if gap.variable in learning.shared else row)
     rows = [[name, f"{len(gaps):,}", listing(gaps, _ROWS_NAMED)] for name, gaps in by_variable.items()]
     return [
         Heading(f"{counted(len(learning.unestimated), 'row')} had no data"),
@@ -45,12 +46,14 @@ def outline_learning(learning: LearningRecord) -> Document:
         ending = "converged after" if learning.converged else "was stopped, NOT converged, after"
         rounds = counted(learning.iterations, "iteration")
         notes.append(f"{learning.blank:.1%} of the cells are blank. EM {ending} {rounds}.")
-    for label, members in learning.shared.items():
+    for label, members in () if learning.sequences else learning.shared.items():
         notes.append(f"One table, {label}, serves {listing(map(show_name, members), _ROWS_NAMED)}.")
     if learning.unseen:
         unseen = (name if name in learning.shared else show_name(name) for name in learning.unseen)
         notes.append(f"No column shows {listing(unseen)}.")
     if learning.ignored:
         notes.append(f"Columns not used: {listing(name or '(no name)' for name in learning.ignored)}.")
-    title = f"Learnt {counted(len(learning.learnt), 'table')} from {counted(learning.cases, 'case')}"
+    cases = counted(learning.cases, "step" if learning.sequences else "case")
+    cases += f" in {counted(learning.sequences, 'sequence')}" if learning.sequences else ""
+    title = f"Learnt {counted(len(learning.learnt), 'table')} from {cases}"
     return Document(f"{title} by {learning.method}", [*notes, *_gaps(learning)])
