@@ -9,7 +9,7 @@ import numpy as np
 
 from ponder.analysis.learn.data import DistinctRows
 from ponder.analysis.streams.timeline import Timeline, is_blank
-from ponder.core.expressions import Const, show_name
+from ponder.core.expressions import Const
 from ponder.core.expressions.columns import as_column
 from ponder.core.expressions.steps import current
 from ponder.core.model import Defined
@@ -17,6 +17,7 @@ from ponder.core.model.process import Process, at_step, lag_of
 from ponder.errors import DataError, Place
 from ponder.formats.datasets.cells import BLANK, is_empty
 from ponder.formats.datasets.evidence import EvidenceReader, place_of
+from ponder.formats.datasets.survey import label_of
 from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.formats.datasets.weights import row_weights, weight_column
 from ponder.runtime.progress import progress
@@ -112,18 +113,13 @@ def _two_points(values: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.
     return points, np.tile(places, 2), np.tile(totals[places] / 2, 2)
 
 
-def _sequences(chunk: Chunk, place: int | None, numbers: dict[str, int], heading: str) -> np.ndarray:
-    if place is None:
-        return np.zeros(len(chunk), int)
+def _sequences(chunk: Chunk, place: int, numbers: dict[str, int], readings: list[np.ndarray]) -> np.ndarray:
+    """The number of each row's sequence, or BLANK for a row with nothing in it."""
     cells, codes = chunk.coded(place)
-    known = [
-        BLANK if is_empty(cell) else numbers.setdefault(str(cell).strip(), len(numbers)) for cell in cells
-    ]
+    known = [BLANK if is_empty(c) else numbers.setdefault(label_of(str(c)), len(numbers)) for c in cells]
     sequences = np.array([*known, BLANK])[codes]
-    if (sequences == BLANK).any():
-        raise chunk.error(
-            int(sequences.argmin()), f"column {show_name(heading)} does not say which sequence it is in"
-        )
+    if (unnamed := (sequences == BLANK) & ~np.all(list(map(is_blank, readings)), axis=0)).any():
+        raise chunk.error(int(unnamed.argmax()), "the sequence is not named")
     return sequences
 
 
@@ -137,43 +133,35 @@ def read_series(
 ) -> Series:
     columns, process = timeline.columns, timeline.process
     weight = weight_column(table, weight, [*ignore, *columns.by_name])
-    places = [None if heading is None else place_of(heading, table) for heading in (sequence, weight)]
+    ids, counts = [None if heading is None else place_of(heading, table) for heading in (sequence, weight)]
     reader = EvidenceReader(columns, table, [*ignore, *filter(None, (sequence, weight))], "ignore", missing)
     parts, numbers = list[list[np.ndarray]](), dict[str, int]()
     with progress("Reading the cases", table.extent) as advance:
         for chunk in table.chunks:
             if not parts:
                 reader.check_header(chunk)
-            values = (
+            values = [
                 reader.states(chunk, [c])[:, 0] if c.variable.states else reader.floats(chunk, c)
                 for c in reader.columns
-            )
-            parts.append(
-                [
-                    _sequences(chunk, places[0], numbers, sequence or ""),
-                    row_weights(chunk, places[1]),
-                    *values,
-                ]
-            )
+            ]
+            own = np.zeros(len(chunk), int) if ids is None else _sequences(chunk, ids, numbers, values)
+            parts.append([own, row_weights(chunk, counts), *values])
             advance(chunk.share)
+    folded = {label.casefold(): label for label in numbers}
+    if clash := next((label for label in numbers if folded[label.casefold()] != label), None):
+        message = f"the sequences {clash} and {folded[clash.casefold()]} differ only in letter case"
+        raise DataError(message, Place(file=table.name), "spell them alike if they are one, or rename one")
     sequences, weights, *read = map(np.concatenate, zip(*parts))
-    rows = np.argsort(sequences, kind="stable")
+    rows = np.argsort(sequences, kind="stable")[(sequences == BLANK).sum() :]
     starts = np.flatnonzero(np.diff(sequences[rows], prepend=-1))
     lengths = np.diff(starts, append=len(rows))
     readings = {
         timeline.key_of[column.variable.name]: cells[rows] for column, cells in zip(reader.columns, read)
     }
-    ignored = [table.header[other] for other in reader.others if other not in places]
-    data = Series(
-        process,
-        readings,
-        np.arange(len(rows)) - starts.repeat(lengths) + 1,
-        weights[rows],
-        rows,
-        table.name,
-        ignored,
-    )
-    if not weights.any():
+    ignored = [table.header[other] for other in reader.others if other not in (ids, counts)]
+    steps = np.arange(len(rows)) - starts.repeat(lengths) + 1
+    data = Series(process, readings, steps, weights[rows], rows, table.name, ignored)
+    if not readings or not data.weights.any():
         raise DataError("there are no cases to learn from", Place(file=table.name))
     for name, cells in [("the weight", data.weights), *readings.items()]:
         if lag_of(name) is None:  # one cell serves its whole sequence

@@ -13,7 +13,7 @@ from ponder.cli.output import say
 from ponder.errors import PonderError
 from ponder.formats.registry import format_by_name
 
-_NEED_A_MODEL = ("given", "evidence", "only", "read", "experience")
+_NEED_A_MODEL = ("given", "evidence", "only", "read", "experience", "sequence")
 _SHAPE_A_NETWORK = ("target", "structure", "require", "forbid", "bins", "bootstrap")
 _READ_STATES = ("match_case", "every_row")
 
@@ -45,6 +45,9 @@ def configure_learn(parser: ArgumentParser) -> None:
     options.add_evidence(parser)
     options.add_names(parser, "--only", "learn these tables, and keep the rest")
     options.add_names(parser, "--ignore", "columns to leave out", "COLUMN")
+    parser.add_argument(
+        "--sequence", metavar="COLUMN", help="where rows are steps: the column that tells the sequences apart"
+    )
     parser.add_argument("--weight", metavar="COLUMN", help="the column that says how much each row counts")
     parser.add_argument(
         "--missing",
@@ -125,7 +128,7 @@ def _learnt(arguments: Namespace) -> ponder.Model:
         _refuse(arguments, (*_SHAPE_A_NETWORK, *_READ_STATES), "works only without a model")
         model = options.load_model(arguments)
         given, only = options.read_premise(model, arguments), options.read_names(model.spec, arguments.only)
-        settings["experience"] = arguments.experience or 0
+        settings |= {"experience": arguments.experience or 0, "sequence": arguments.sequence}
         return model.learn(
             arguments.cases, given=given, only=only, missing=arguments.missing or (), **settings
         )
