@@ -1,7 +1,6 @@
 """Problems of a first course, as a student would write them. Each is answered, explained and checked.
 
-A problem is a table in one of the TOML files here. It has a `model`, a `question` and the `answer`, which is
-a fraction if it is rational. `shows` lists what a model solution has to say.
+The problems come with the package, and expected.toml has what each must give.
 """
 
 import pickle
@@ -12,12 +11,14 @@ from pathlib import Path
 import pytest
 
 import ponder
+from ponder.examples.course import problems
 
-PROBLEMS = [
-    pytest.param(problem, id=f"{path.stem}-{name}")
-    for path in sorted(Path(__file__).parent.glob("*.toml"))
-    for name, problem in tomllib.loads(path.read_text(encoding="utf-8")).items()
-]
+EXPECTED = tomllib.loads(Path(__file__).with_name("expected.toml").read_text(encoding="utf-8"))
+PROBLEMS = [pytest.param(one._asdict() | EXPECTED[one.title], id=one.title) for one in problems()]
+
+
+def test_each_problem_has_a_title_of_its_own_and_no_expectation_is_left_over():
+    assert sorted(problem.title for problem in problems()) == sorted(EXPECTED)
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
