@@ -148,6 +148,15 @@ def test_an_experiment_shows_the_effect_of_what_it_set():
         model.ask("P(y | do(not x))")
 
 
+def test_a_family_that_no_data_showed_confounds_every_step():
+    model = ponder.parse("""h[0] ~ chance(0.5); h[t] ~ chance(0.8 if h[t-1] else 0.3) for t in 1..inf
+    x[t] ~ chance(0.8 if h[t] else 0.3) for t in 1..inf
+    y[t] ~ chance(0.1 + 0.3 * x[t] + 0.4 * h[t]) for t in 1..inf""")
+    with pytest.raises(NotIdentifiable) as raised:
+        model.learn(cases_of(BOW)[["x", "y"]][:50], iterations=2).ask("P(y[30] | do(x[30]))")
+    assert raised.value.path == ["x[30]", "h[30]", "y[30]"]
+
+
 def test_an_unseen_cause_may_act_through_definitions():
     text = """u ~ uniform(1..4); a := u > 1; b := u > 2; x ~ chance(0.8 if a else 0.3)
     y ~ chance(0.1 + 0.3 * x + 0.5 * b)"""
