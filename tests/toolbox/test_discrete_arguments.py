@@ -3,12 +3,10 @@
 import copy
 import random
 import re
-import tomllib
 from collections import Counter
 from fractions import Fraction
 from itertools import accumulate, combinations, pairwise, permutations, product
 from math import prod
-from pathlib import Path
 
 import pytest
 
@@ -16,6 +14,7 @@ import ponder
 from ponder.core.expressions import evaluate, names_in
 from ponder.core.expressions.residuals import Residuals
 from ponder.errors import NotApplicable
+from ponder.examples.course import problems
 from tests.toolbox.helpers import leaf, saved, verdict_on
 from tests.toolbox.test_counting import EXAMPLES, answer_from, example
 
@@ -145,13 +144,8 @@ def test_ten_thousand_trials_get_the_binomial_formula():
     )
 
 
-COURSE = {
-    f"{stem}-{name}": problem
-    for stem in ("counting", "networks", "discrete")
-    for name, problem in tomllib.loads(
-        (Path(__file__).parents[1] / "course" / f"{stem}.toml").read_text("utf-8")
-    ).items()
-}
+TOPICS = re.compile("Counting|Conditional|Bayes' rule|Discrete|Expectation|Markov|Networks")
+COURSE = {problem.title: problem for problem in problems() if TOPICS.match(problem.topic)}
 NUMBER = re.compile(r"-?[\d./]+(e-?\d+)?")
 GUARDED = re.compile(r"count\.|recursion\.|\w+\.table|rules\.(blocks|addition)|ratio\.nested")
 
@@ -174,8 +168,8 @@ def forgeries(value):
 
 
 def accepted_forgeries(name, count):
-    rng, model = random.Random(name), ponder.parse(COURSE[name]["model"])
-    document = saved(model, COURSE[name]["question"])
+    rng, model = random.Random(name), ponder.parse(COURSE[name].model)
+    document = saved(model, COURSE[name].question)
     options = [
         (step, field, forgery)
         for step in document["steps"]
