@@ -94,9 +94,7 @@ class Belief:
         )
         block, _ = _last(Job(self._timeline, targets), start, {} if ahead else self._readings, ahead or 1)
         block.smooth(None)
-        assert block.passes
-        finite, normal = block.passes
-        found = (normal.moments()[0] if normal and not is_listed else next(finite.posteriors()))[-1].tolist()
+        found = next(block.posteriors() if is_listed else block.moments())[-1].tolist()
         if np.isnan(found[0]):
             raise QuestionError(f"the model has no {', '.join(texts)} at step {self.time + ahead}")
         return self._tallied(asked, found, ", ".join(texts)) if is_listed else Normal(*found)

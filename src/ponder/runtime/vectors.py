@@ -39,10 +39,11 @@ def define_vectors() -> None:
     def lower_vector(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once(builder, ir.DoubleType(), signature.args[0].count)
 
-    @lower_builtin(multiply, types.UniTuple, pointer, types.Array, types.int64, pointer)
+    @lower_builtin(multiply, types.UniTuple, pointer, types.Array, types.Integer, pointer)
     def lower_multiply(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (_, row, matrices, start, product), size = arguments, signature.args[0].count
         kind, lanes = ir.VectorType(ir.DoubleType(), size), ir.VectorType(ir.IntType(32), size)
+        start = context.cast(builder, start, signature.args[3], types.intp)
         matrix = builder.gep(context.make_array(signature.args[2])(context, builder, matrices).data, [start])
         total = None
         for at in range(size):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from ponder.analysis.streams.arena import Arena
 from ponder.analysis.streams.forward_backward import ForwardBackward, finite_cells
 from ponder.analysis.streams.kalman import KalmanPass, kalman_cells
 from ponder.analysis.streams.stages import Layout, Stage, Targets
@@ -19,9 +20,13 @@ from ponder.inference.discrete.kernels.arrays import Floats
 from ponder.runtime.frozen import FrozenDict
 
 _MOST_ROWS, _MOST_CELLS = 30_000, 500_000  # of a block, so that it stays in the processor's cache
+_FEWEST_ROWS = 100  # unless they are huge, since smoothing keeps the state before each block
 _LONG_SEQUENCE = 2_000  # rows that are worth blocks of their own
 _KEPT_CELLS = 30_000_000  # beyond which smoothing works a block out again rather than keep it
 _MOST_STAGES = 500
+
+Later = tuple[Floats | None, Floats | None]  # what later rows say of the finite variables, and of the normal
+_NOTHING_LATER: Later = None, None
 
 
 class State(NamedTuple):
@@ -40,12 +45,13 @@ START = State()
 
 class Job(NamedTuple):
     """What is wanted of a timeline. With `best`, the posteriors are certain of the likeliest path. If it
-    `keeps_all`, the last state is fit for other columns and targets."""
+    `keeps_all`, the last state is fit for other columns and targets. `empty` makes its arrays."""
 
     timeline: Timeline
     targets: Targets = Targets()
     best: bool = False
     keeps_all: bool = False
+    empty: Callable[..., np.ndarray] = np.empty
 
 
 class Block:
@@ -58,16 +64,7 @@ class Block:
         self.span = slice(before, before + self.count)
         timeline, self.depth = job.timeline, job.timeline.steady
         self.given = readings
-        self.readings = {
-            key: np.concatenate(
-                [
-                    start.history.get(key, blanks(variable, self.depth)),
-                    readings.get(key, blanks(variable, self.count)),
-                ]
-            )
-            for key, variable in timeline.keys.items()
-            if key in readings or key in start.history
-        }
+        self.readings = {key: self._column(key) for key in {**start.history, **readings}}
         self._starts = np.flatnonzero(firsts)
         for key in self.readings:
             if lag_of(key) is None:
@@ -82,13 +79,18 @@ class Block:
         if len(self._starts):
             self._add(1, Layout(), self._starts, np.append(self._starts[1:], self.count))
         self.cells = max(finite_cells(stage) + kalman_cells(stage) for stage, _ in self.groups)
-        self.passes: tuple[ForwardBackward, KalmanPass | None] | None = None
+
+    def _column(self, key: str) -> np.ndarray:
+        """The column, after its history."""
+        variable, history = self.job.timeline.keys[key], self.start.history
+        cells = self.given[key] if key in self.given else blanks(variable, self.count)
+        parts = history[key] if key in history else blanks(variable, self.depth), cells
+        return np.concatenate(parts, out=self.job.empty(self.depth + self.count, cells.dtype))
 
     def _fill_down(self, key: str) -> None:
         """A static variable's reading holds for the rest of its sequence."""
         cells = self.readings[key][self.depth - 1 :]
-        is_blank_cell = is_blank(cells)
-        is_anchor = ~is_blank_cell | np.append(True, self.firsts)
+        is_anchor = ~is_blank(cells) | np.append(True, self.firsts)
         cells[:] = cells[np.maximum.accumulate(np.where(is_anchor, np.arange(len(cells)), 0))]
         if (differs := (cells[1:] != cells[:-1]) & ~is_blank(cells[:-1]) & ~self.firsts).any():
             message = "this differs from an earlier row, but the variable is the same at every step"
@@ -137,27 +139,29 @@ class Block:
             if name not in timeline.step or name in timeline.fixed:
                 cells = column[rows.places]
                 if (wrong := ~is_blank(cells) & (cells != timeline.fixed.get(name, np.nan))).any():
-                    error = (
-                        _impossible() if name in timeline.step else QuestionError(f"the model has no {name}")
-                    )
+                    error = _impossible() if name in timeline.step else QuestionError(f"there is no {name}")
                     raise ReadingError(error, np.arange(self.count)[rows.places][wrong.argmax()], key)
 
-    def _filter(self) -> int:
-        """How many rows are possible."""
+    @cached_property
+    def passes(self) -> tuple[ForwardBackward, KalmanPass | None]:
+        """The forward passes. Delete this to free their memory until they are needed again."""
         start = START if self.firsts[0] else self.start
-        finite = ForwardBackward(self.groups, self.count, start.finite, self.job.best, self.last)
+        finite = ForwardBackward(
+            self.groups, self.count, start.finite, self.last, self.job.best, self.job.empty
+        )
         is_normal = any(stage.equations or stage.forms or stage.incoming.normal for stage, _ in self.groups)
         normal = KalmanPass(self.groups, self.count, start.normal, self.last) if is_normal else None
-        self.passes = finite, normal
-        return min(finite.done, normal.done if normal else self.count)
+        return finite, normal
+
+    @property
+    def done(self) -> int:
+        """How many rows are possible."""
+        return min(each.done for each in self.passes if each)
 
     def run(self) -> State:
         """The state after the last row."""
-        if (done := self._filter()) < self.count:
-            if self.count > 1:
-                raise ReadingError(_impossible(), done)
-            raise ReadingError(_impossible(), 0, self._blamed())
-        assert self.passes
+        if self.done < self.count:
+            raise ReadingError(_impossible(), self.done, self._blamed() if self.count == 1 else "")
         finite, normal = self.passes
         step = self.count - int(self._starts[-1]) if len(self._starts) else self.start.step + self.count
         history = {key: cells[-self.depth :].copy() for key, cells in self.readings.items()}
@@ -171,21 +175,23 @@ class Block:
         for key in ("", *self.given):
             shown |= {key: self.given[key]} if key else {}
             with suppress(ReadingError, PonderError):  # some readings cannot be left blank
-                if not Block(self.job, self.start, shown, self.firsts)._filter():
+                if not Block(self.job, self.start, shown, self.firsts).done:
                     return key
         return ""
 
     def smooth(
-        self, ends: np.ndarray | None, later: Later = (None, None), weights: Floats | None = None
+        self, ends: np.ndarray | None, later: Later = _NOTHING_LATER, weights: Floats | None = None
     ) -> Later:
         """As `ForwardBackward.smooth`."""
-        if self.passes is None:
-            self._filter()
-        assert self.passes
         finite, normal = self.passes
-        return finite.smooth(ends, later[0], weights), normal.smooth(
-            later[1]
-        ) if normal and ends is not None else None
+        noises = normal.smooth(later[1]) if normal and ends is not None else None
+        return finite.smooth(ends, later[0], weights), noises
+
+    def posteriors(self) -> Iterator[Floats]:
+        return self.passes[0].posteriors()
+
+    def moments(self) -> Iterator[Floats]:
+        return iter(self.passes[1].moments() if self.passes[1] else ())
 
     @property
     def log_totals(self) -> Floats:
@@ -197,12 +203,8 @@ class Block:
         return logs
 
     def _joint_logs(self) -> Floats:
-        assert self.passes
         finite, normal = self.passes
         return finite.log_totals + normal.log_totals if normal else finite.log_totals
-
-
-Later = tuple[Floats | None, Floats | None]
 
 
 @lru_cache(8)
@@ -222,33 +224,23 @@ class Filter:
     def __init__(self, job: Job, state: State = START) -> None:
         self.job, self.state, self.rows, self._size = job, state, 0, _MOST_ROWS
 
+    def _cuts(self, firsts: np.ndarray) -> list[int]:
+        """Where blocks must end, so that the steady steps of a long sequence have blocks of their own."""
+        timeline, starts = self.job.timeline, np.append(np.flatnonzero(firsts), len(firsts))
+        long = np.flatnonzero(np.diff(starts) >= _LONG_SEQUENCE)
+        settled = np.minimum(starts[long] + timeline.steady + timeline.process.look_back, len(firsts))
+        return sorted(np.concatenate([starts[long], settled, starts[long + 1], starts[[0, -1]]]).tolist())
+
     def blocks(self, readings: Readings, firsts: np.ndarray) -> Iterator[Block]:
         """A block that fails is halved. That finds the row at fault, or else leaves more columns known."""
-        count, start, timeline = len(firsts), 0, self.job.timeline
-        starts = np.append(np.flatnonzero(firsts), count)
-        long = np.flatnonzero(np.diff(starts) >= _LONG_SEQUENCE)
-        settled = starts[long] + timeline.steady + timeline.process.look_back
-        for stop in sorted(
-            {
-                *starts[long].tolist(),
-                *settled.clip(max=count).tolist(),
-                *starts[long + 1].tolist(),
-                starts[0],
-                count,
-            }
-        ):
-            while start < stop:
-                rows = slice(start, min(stop, start + self._size))
-                size = rows.stop - start
+        start = 0
+        for stop in self._cuts(firsts):
+            while size := min(stop - start, self._size):
+                own = {key: cells[start : start + size] for key, cells in readings.items()}
                 try:
-                    block = Block(
-                        self.job,
-                        self.state,
-                        {k: c[rows] for k, c in readings.items()},
-                        firsts[rows],
-                        self.rows,
-                    )
-                    most = max(1, min(_MOST_ROWS, _MOST_CELLS // block.cells))
+                    block = Block(self.job, self.state, own, firsts[start : start + size], self.rows)
+                    fewest = min(_FEWEST_ROWS, 1 + _KEPT_CELLS // 4 // block.cells)
+                    most = min(_MOST_ROWS, max(fewest, _MOST_CELLS // block.cells))
                     if size > 2 * most:
                         self._size = most
                         continue
@@ -259,31 +251,28 @@ class Filter:
                         continue
                     fault = error if isinstance(error, ReadingError) else ReadingError(error, 0)
                     raise ReadingError(fault.error, self.rows + int(fault.row), fault.name) from None
-                start, self.rows, self._size = rows.stop, self.rows + size, min(2 * self._size, most)
+                start, self.rows, self._size = start + size, self.rows + size, min(2 * self._size, most)
                 yield block
 
+    def filtered(self, readings: Readings, firsts: np.ndarray) -> Iterator[Block]:
+        for block in self.blocks(readings, firsts):
+            block.smooth(None)
+            yield block
 
-def filtered(blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        block.smooth(None)
-        yield block
-
-
-def smoothed(blocks: Iterable[Block], weights: Floats | None = None) -> Iterator[Block]:
-    """From the last block to the first. Given a weight for each row, they find their expected counts too."""
-    waiting, cells = [], 0
-    for block in blocks:
-        waiting.append(block)
-        if (cells := cells + block.cells * block.count) > _KEPT_CELLS:
-            block.passes = None
-    later: Later = None, None
-    is_end = True
-    while waiting:
-        block = waiting.pop()
-        later = block.smooth(
-            np.append(block.firsts[1:], is_end),
-            (None, None) if is_end else later,
-            None if weights is None else weights[block.span],
-        )
-        is_end = block.firsts[0]
-        yield block
+    def smoothed(
+        self, readings: Readings, firsts: np.ndarray, weights: Floats | None = None
+    ) -> Iterator[Block]:
+        """From the last block to the first. Given a weight for each row, they find their expected counts."""
+        waiting, cells, job = [], 0, self.job
+        self.job = job._replace(empty=Arena().empty) if len(firsts) >= _LONG_SEQUENCE else job
+        for block in self.blocks(readings, firsts):
+            waiting.append(block)
+            if (cells := cells + block.cells * block.count) > _KEPT_CELLS:
+                self.job = job
+                del block.passes
+        ends, later = np.append(firsts[1:], True), _NOTHING_LATER
+        while waiting:
+            block = waiting.pop()
+            later = _NOTHING_LATER if ends[block.span][-1] else later
+            later = block.smooth(ends[block.span], later, None if weights is None else weights[block.span])
+            yield block

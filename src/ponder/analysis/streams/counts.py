@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.streams.blocks import Filter, Job, smoothed
+from ponder.analysis.streams.blocks import Filter, Job
 from ponder.analysis.streams.factors import Rule
 from ponder.analysis.streams.forward_backward import with_known
 from ponder.analysis.streams.timeline import Readings, Timeline
@@ -36,8 +36,7 @@ def expected_counts(
     tables: dict[str, np.ndarray] = {}
     parents: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
     weights = np.ones(len(firsts)) if weights is None else weights
-    for block in smoothed(Filter(Job(timeline)).blocks(readings, firsts), weights):
-        assert block.passes
+    for block in Filter(Job(timeline)).smoothed(readings, firsts, weights):
         log_totals[block.span] = block.log_totals
         for rows, factor, counts, is_tabulated in block.passes[0].counts():
             if not isinstance(factor, Rule) or not isinstance(variable := factor.rule, Variable):

@@ -67,7 +67,8 @@ class StepFactor:
         variants: np.ndarray | int = 0
         for variable, size in zip((v for v in self.known if v.states), self.choices):
             cells = rows.column(self.sources[variable.name])
-            variants = variants * size + (np.where(cells < 0, size - 1, cells) if cells.min() < 0 else cells)
+            cells = np.where(cells < 0, size - 1, cells) if cells.min() < 0 else cells
+            variants = cells if isinstance(variants, int) else variants * size + cells
         return variants
 
     def logs(self, rows: Rows) -> np.ndarray:
@@ -167,13 +168,14 @@ class Rule(StepFactor):
             and not own.states
         ):
             # The usual reading, whose parameters need only be worked out once for each state.
-            logs, parents = (
-                np.empty((size, count)),
-                {v.name: values_of(v, self._grid[v.name]) for v in self.hidden},
-            )
+            parents = {v.name: values_of(v, self._grid[v.name]) for v in self.hidden}
+            logs = np.empty((size, count))
             for chosen, family, parameters in _leaves(own.cpd, parents, size):
                 found = _log_density(family, cells[own.name], [np.reshape(p, (-1, 1)) for p in parameters])
-                logs[slice(None) if chosen.all() else chosen] = found
+                if found.shape == logs.shape:
+                    logs = found
+                else:
+                    logs[chosen] = found
         else:
             cells = {name: np.tile(column, size) for name, column in cells.items()}
             cells |= {name: np.repeat(column, count) for name, column in self._grid.items()}

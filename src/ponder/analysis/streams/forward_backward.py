@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -16,7 +16,7 @@ from ponder.inference.discrete.kernels.arrays import Floats
 from ponder.runtime.jit import Function, fastest
 
 _SMALLEST_STEP = -390.0  # the logarithm of a product of weights that takes no trusted cell out of the floats
-_SECONDS = 1e-7  # uncompiled, for a unit of an operation's cost
+_SECONDS = 5e-8  # uncompiled, for a unit of an operation's cost
 _NO_COUNTS = np.zeros(0)
 
 
@@ -29,13 +29,19 @@ class ForwardBackward:
     """The forward pass over `count` rows, from the logarithms of a state. With `best`, it is Viterbi's.
 
     It runs in floats if nothing that could ever matter underflows, and otherwise in logarithms. Only the
-    first `done` rows are possible. `state` follows the last of them.
+    first `done` rows are possible. `state` follows the last of them. `empty` makes the arrays that it keeps.
     """
 
     def __init__(
-        self, groups: Sequence[tuple[Stage, Rows]], count: int, start: Floats, best: bool, last: Stage
+        self,
+        groups: Sequence[tuple[Stage, Rows]],
+        count: int,
+        start: Floats,
+        last: Stage,
+        best: bool,
+        empty: Callable[..., np.ndarray],
     ) -> None:
-        self._groups, self._count, self._start, self._best = groups, count, start, best
+        self._groups, self._count, self._start, self._best, self._empty = groups, count, start, best, empty
         self._seconds = _SECONDS * count * sum(operation.cost for operation in last.operations)
         self._counts, self._shifts = _NO_COUNTS, list[tuple[Rows, Floats]]()
         is_steady = last.outgoing == last.incoming and last.step == last.schedule.timeline.steady
@@ -56,7 +62,7 @@ class ForwardBackward:
         if operation.is_tabulated:
             return operation.logs
         logs = operation.logs_in(rows)
-        tops = logs.max(axis=0)
+        tops = logs.max(axis=0, out=self._empty(rows.length))
         if not np.isfinite(tops.sum()):
             if (wrong := ~(tops < np.inf)).any():
                 from ponder.inference.continuous.worlds import infinite_density
@@ -64,7 +70,7 @@ class ForwardBackward:
                 raise ReadingError(infinite_density(), np.arange(self._count)[rows.places][wrong.argmax()])
             tops[tops == -np.inf] = 0
         self._shifts.append((rows, tops))
-        return (logs - tops).T
+        return np.subtract(logs, tops, out=logs if logs.flags.writeable else None).T
 
     def _is_narrow(self, tables: list[list[Floats]]) -> bool:
         steps = (
@@ -78,36 +84,37 @@ class ForwardBackward:
 
     def _forward(self, tables: list[list[Floats]], floor: float) -> int:
         self._pack(tables)
-        self._totals = np.empty(self._count)
+        self._totals = self._empty(self._count)
         width = len(self._start) if self._is_whole else self._encode()
-        self._trace = np.empty((self._count + 1, width))
+        self._trace = self._empty((self._count + 1) * width).reshape(-1, width)
         if not self._is_whole:
             self._trace[:, -1] = 0 if self._in_logs else 1  # the state before a sequence
         self._trace[0, : len(self._start)] = self._start if self._in_logs else np.exp(self._start)
         arrays, work = (self._tables, self._trace.ravel(), self._totals), np.empty(2 * width)
         if self._is_whole:
-            return self._run(kernels.forward_whole)((0,) * width, self._offsets, *arrays, work, floor)
+            return self._run(kernels.forward_whole)((0,) * width, self._offsets, *arrays, floor)
         if self._in_logs:
             return self._run(kernels.forward_logs)(self._code, *arrays, work, self._best)
         return self._run(kernels.forward)(self._code, *arrays, floor)
 
     def _pack(self, tables: list[list[Floats]]) -> None:
         """Put all the tables in one array, and note where each row finds its own."""
-        self._tables, self._spans = np.empty(sum(logs.size for own in tables for logs in own)), {}
-        self._offsets, start = np.empty((self._count, max(map(len, tables))), np.uint32, order="F"), 0
+        self._tables, self._spans = self._empty(sum(logs.size for own in tables for logs in own)), {}
+        self._offsets, start = (
+            self._empty(self._count * max(map(len, tables)), np.uint32).reshape(-1, self._count),
+            0,
+        )
         for (stage, rows), own in zip(self._groups, tables):
             for at, (operation, logs) in enumerate(zip(stage.operations, own)):
                 self._spans[operation] = span = slice(start, start + logs.size)
                 table = self._tables[span].reshape(logs.shape)
                 if operation.is_tabulated:
                     table[:] = logs if self._in_logs else operation.weights
-                    self._offsets[rows.places, at] = operation.variant_in(rows) * operation.size + start
+                    offsets = operation.variant_in(rows) * operation.size + start
                 else:
-                    table[:] = logs if self._in_logs else np.exp(logs)
-                    self._offsets[rows.places, at] = np.arange(
-                        start, span.stop, operation.size, dtype=np.uint32
-                    )
-                start = span.stop
+                    (np.positive if self._in_logs else np.exp)(logs.T, out=table.T)
+                    offsets = np.arange(start, span.stop, operation.size, dtype=np.uint32)
+                self._offsets[at, rows.places], start = offsets, span.stop
 
     def _encode(self) -> int:
         """Lay a row of the trace out as the state, the frontiers on the way to the next, and a constant.
@@ -126,8 +133,7 @@ class ForwardBackward:
                 operations.append((source, len(op.runs), target, op.cells(op.outputs), first))
                 first += len(op.runs)
         runs = np.concatenate([op.runs for ops in stages for op in ops])
-        offsets = np.ascontiguousarray(self._offsets)
-        self._code = kernels.Code(spans, np.array(operations), runs, offsets, width)
+        self._code = kernels.Code(spans, np.array(operations), runs, self._offsets, width)
         return width
 
     @property
@@ -154,8 +160,11 @@ class ForwardBackward:
         if self._in_logs:
             self._run(kernels.backward_logs)(self._code, *arrays, ends, work, *tally, self._best)
         elif is_needed and self._is_whole:
-            states = (0,) * len(self._start)
-            self._run(kernels.backward_whole)(states, self._offsets, *arrays, work.ravel(), *tally)
+            size, span = len(self._start), next(iter(self._spans.values()))
+            transposed = self._tables[span].reshape(-1, size, size).transpose(0, 2, 1).ravel()
+            self._run(kernels.backward_whole)(
+                (0,) * size, self._offsets, *arrays, work[0], *tally, transposed
+            )
         elif is_needed:
             self._run(kernels.backward)(self._code, *arrays, ends, work, *tally)
         return work[0, : len(self._start)]
@@ -208,11 +217,8 @@ def _summed(states: Floats, operation: Operation, scope: Names) -> Floats:
     names = operation.outputs
     if names == scope:
         return states
-    shape, axes, size = (
-        [operation.sizes[name] for name in names],
-        list(map(names.index, scope)),
-        operation.cells(scope),
-    )
+    shape, size = [operation.sizes[name] for name in names], operation.cells(scope)
+    axes = list(map(names.index, scope))
     if size > FEW_STATES or len(states) < size:
         return np.einsum(states.reshape(-1, *shape), [len(names), *range(len(names))], [len(names), *axes])
     places = aligned(np.arange(size).reshape(*(shape[axis] for axis in axes), 1), scope, names)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from ponder.analysis.score.job import refuse_clashes
-from ponder.analysis.streams.blocks import Filter, Job, filtered, smoothed
+from ponder.analysis.streams.blocks import Filter, Job
 from ponder.analysis.streams.targets import Readout, questions_in
-from ponder.analysis.streams.timeline import ReadingError, Readings, Timeline, heading_of
+from ponder.analysis.streams.timeline import ReadingError, Readings, Timeline, heading_of, is_blank
 from ponder.core.expressions import show_name
-from ponder.errors import PonderError, QuestionError
-from ponder.formats.datasets.cells import is_empty
+from ponder.errors import DataError, PonderError, QuestionError
+from ponder.formats.datasets.cells import BLANK, is_empty
 from ponder.formats.datasets.evidence import EvidenceReader, place_of
 from ponder.formats.datasets.survey import label_of
 from ponder.formats.datasets.tables import Chunk, Dataset
@@ -65,6 +65,10 @@ class FollowJob:
     def run(self) -> Iterator[tuple[Chunk, list[np.ndarray]]]:
         """Each chunk with its new columns, in order."""
         chunks = iter(self.table.chunks)
+        if self.table.frame is not None:  # it is in memory anyway, and is read quickest at once
+            from ponder.formats.datasets.frames import FrameChunk
+
+            chunks = iter([FrameChunk(self.table.frame, "", 0)])
         first = next(chunks)
         self.reader.check_header(first)
         chunks, earlier = chain([first], chunks), list[Chunk]()
@@ -81,68 +85,77 @@ class FollowJob:
 
     def _readings(self, chunks: list[Chunk]) -> Readings:
         listed = [column for column in self.reader.columns if column.variable.states]
-        states = np.concatenate([self.reader.states(chunk, listed).T for chunk in chunks], axis=1)
+        states = _joined([self.reader.states(chunk, listed).T for chunk in chunks])
         return {
             self.key_of[column.variable.name]: states[listed.index(column)]
             if column in listed
-            else np.concatenate([self.reader.floats(chunk, column) for chunk in chunks])
+            else _joined([self.reader.floats(chunk, column) for chunk in chunks])
             for column in self.reader.columns
         }
 
     def _numbers(self, chunk: Chunk, heading: str) -> np.ndarray:
-        """The number of each row's sequence, which is higher for one that starts later."""
+        """The number of each row's sequence, which is higher for one that starts later; or else BLANK."""
         cells, codes = chunk.coded(place_of(heading, self.table))
-        numbers = np.empty(len(cells) + 1, int)
-        for row in np.sort(np.unique(codes, return_index=True)[1]).tolist():
-            if codes[row] < 0 or is_empty(cell := cells[codes[row]]):
-                raise chunk.error(row, f"column {show_name(heading)}: the sequence is not named")
-            numbers[codes[row]] = self._sequences.setdefault(label_of(str(cell)), len(self._sequences))
+        numbers = np.full(len(cells) + 1, BLANK)
+        for code in codes[np.sort(np.unique(codes, return_index=True)[1])].tolist():
+            if code >= 0 and not is_empty(cells[code]):
+                numbers[code] = self._sequences.setdefault(label_of(str(cells[code])), len(self._sequences))
         return numbers[codes]
 
-    def _order(self, chunks: list[Chunk], count: int) -> tuple[np.ndarray | None, np.ndarray]:
-        """The rows with each sequence together, if they are not so already; and which start a sequence."""
-        if (heading := self.request.sequence) is None or not count:
-            firsts = np.zeros(count, bool)
-            firsts[:1] = not self._filter.rows
-            return None, firsts
-        numbers, order = np.concatenate([self._numbers(chunk, heading) for chunk in chunks]), None
-        if (is_back := np.diff(numbers, prepend=self._latest) < 0).any():
+    def _order(self, chunks: list[Chunk], readings: Readings, heading: str) -> tuple[np.ndarray, np.ndarray]:
+        """The rows with each sequence together, and which of them start one. An empty row is in none."""
+
+        def refuse(row: int, message: str, hint: str = "") -> NoReturn:
+            raise _placed(DataError(message, hint=hint), chunks[0].before + row, heading, chunks)
+
+        numbers = _joined([self._numbers(chunk, heading) for chunk in chunks])
+        for cells in readings.values():
+            if (is_stray := (numbers == BLANK) & ~is_blank(cells)).any():
+                refuse(int(is_stray.argmax()), "the sequence is not named")
+        order = np.flatnonzero(numbers != BLANK)
+        if (is_back := np.diff(numbers[order], prepend=self._latest) < 0).any():
             if not self._is_whole:
-                message = f"column {show_name(heading)}: this sequence resumes after another"
                 hint = f"a file is filtered as it is read, so sort its rows by {heading} and then by step"
-                raise chunks[0].error(int(is_back.argmax()), message, hint)
-            order = np.argsort(numbers, kind="stable")
-            numbers = numbers[order]
-        firsts, self._latest = np.diff(numbers, prepend=self._latest) != 0, numbers[-1]
+                refuse(order[is_back.argmax()], "this sequence resumes after another", hint)
+            order = order[np.argsort(numbers[order], kind="stable")]
+        firsts = np.diff(numbers[order], prepend=self._latest) != 0
+        self._latest = numbers.max(initial=self._latest)
         return order, firsts
 
     def _columns(self, chunks: list[Chunk], earlier: list[Chunk]) -> list[np.ndarray]:
         request, before, count = self.request, self._filter.rows, sum(map(len, chunks))
-        readings, (order, firsts) = self._readings(chunks), self._order(chunks, count)
-        if order is not None:
+        readings, order, firsts = self._readings(chunks), None, np.zeros(count, bool)
+        firsts[:1] = not before
+        tables = self.readout.blank(count) + [np.empty((count, 1))] * request.log_probability
+        if request.sequence is not None:
+            order, firsts = self._order(chunks, readings, request.sequence)
             readings = {key: cells[order] for key, cells in readings.items()}
-        columns = self.readout.blank(count) + [np.empty(count)] * request.log_probability
+            for table in tables if len(order) < count else ():
+                table.fill(np.nan)
+        run = self._filter.smoothed if request.smooth or request.likeliest else self._filter.filtered
         try:
-            for block in (smoothed if request.smooth or request.likeliest else filtered)(
-                self._filter.blocks(readings, firsts)
-            ):
+            for block in run(readings, firsts):
                 rows = slice(block.span.start - before, block.span.stop - before)
-                found = chain(
-                    self.readout.columns(block), [block.log_totals] if request.log_probability else ()
-                )
-                for column, cells in zip(columns, found):
-                    column[rows if order is None else order[rows]] = cells
+                logs = [block.log_totals[:, None]] if request.log_probability else []
+                for table, cells in zip(tables, chain(self.readout.tables(block), logs)):
+                    table[rows if order is None else order[rows]] = cells
         except ReadingError as fault:
-            row = fault.row if order is None else int(order[fault.row])
-            raise _placed(fault, row, [*earlier, *chunks]) from None
-        return [*columns, np.zeros(count, bool)]
+            row = fault.row - before
+            row = chunks[0].before + (row if order is None or row < 0 else int(order[row]))
+            raise _placed(fault.error, row, heading_of(fault.name), [*earlier, *chunks]) from None
+        logs = [tables[-1][:, 0]] if request.log_probability else []
+        return [*self.readout.columns(tables), *logs, np.zeros(count, bool)]
 
 
-def _placed(fault: ReadingError, row: int, chunks: Iterable[Chunk]) -> PonderError:
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
+
+
+def _placed(error: PonderError, row: int, heading: str, chunks: list[Chunk]) -> PonderError:
     """The error, with its row and its column."""
-    error, chunk = fault.error, max(chunks, key=lambda chunk: (chunk.before <= row, chunk.before))
-    column = f"column {show_name(heading_of(fault.name))}: " if fault.name else ""
-    where = chunk.error(row - chunk.before, column + error.message) if row >= chunk.before else None
-    error.message = where.message if where else f"row {row + 1}, {column}{error.message}"
-    error.place = where.place if where else None
+    column = f"column {show_name(heading)}: " if heading else ""
+    error.message = f"row {row + 1}, {column}{error.message}"
+    for chunk in chunks:
+        if 0 <= row - chunk.before < len(chunk):
+            error.place = chunk.error(row - chunk.before, "").place
     return error

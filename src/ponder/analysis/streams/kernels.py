@@ -11,12 +11,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint32
 
 from ponder.inference.discrete.kernels.arrays import Floats, Integers
 from ponder.runtime.jit import lean_kernel, vector_kernel
+from ponder.runtime.vectors import multiply, vector
 
 SMALLEST = 1e-100  # of a cell or a total, below which floats are not trusted
-_RESCALED_AT = 1e-30
+_RESCALING = 2.0**100
 _NEGLIGIBLE = -40.0  # the logarithm of a share that a sum would not notice
 
 
@@ -26,7 +28,7 @@ class Code(NamedTuple):
     An operation multiplies a frontier by a table, and sums some variables out. `operations[o]` has the start
     and the size of its input and of its output, counted from the start of row r of the trace, and then its
     first row in `runs`. The run of an input cell is the first cell of the output that it adds to, its first
-    entry in the table, and how many follow. The table of the i-th operation starts at `offsets[r, i]`.
+    entry in the table, and how many follow. The table of the i-th operation starts at `offsets[i, r]`.
     Runs and offsets are unsigned, so that the inner loops vectorise.
     """
 
@@ -46,7 +48,7 @@ def forward(code: Code, tables: Floats, trace: Floats, totals: Floats, floor: fl
             source, inputs, target, outputs, first = code.operations[index]
             state = trace[base + target : base + target + outputs]
             state[:] = 0.0
-            offset = code.offsets[row, order]
+            offset = code.offsets[order, row]
             for cell in range(inputs):
                 weight = trace[base + source + cell]
                 if weight > 0:
@@ -91,7 +93,7 @@ def backward(
             later[at] *= scale
         for index in range(stop - 1, start - 1, -1):
             source, inputs, _, _, first = code.operations[index]
-            offset = code.offsets[row, index - start]
+            offset = code.offsets[index - start, row]
             for cell in range(inputs):
                 total = 0.0
                 weight = trace[base + source + cell]
@@ -111,72 +113,64 @@ def backward(
 
 @vector_kernel
 def forward_whole(
-    states: tuple[int, ...], offsets: Integers, tables: Floats, trace: Floats, totals: Floats, work: Floats,
-    floor: float,
-) -> int:  # fmt: skip
+    states: tuple[int, ...], offsets: Integers, tables: Floats, trace: Floats, totals: Floats, floor: float
+) -> int:
     """As `forward`, where each step is a full matrix and then a weight for each state.
 
     The length of `states` is part of its type, so the compiler unrolls the loops over them.
-    `work` holds the state, and then its product with the matrix.
     """
-    size, before = len(states), 1.0
+    size, state, following, before = len(states), vector(states), vector(states), 1.0
     for at in range(size):
-        work[at] = trace[at]
+        state[at] = trace[at]
     for row in range(len(totals)):
-        matrix, weights, total = offsets[row, 0], offsets[row, 1], 0.0
+        matrix, weights, total = offsets[0, row], offsets[1, row], 0.0
+        multiply(states, state, tables, matrix, following)
         for at in range(size):
-            work[size + at] = 0.0
-        for cell in range(size):
-            for at in range(size):
-                work[size + at] += work[cell] * tables[matrix + cell * size + at]
-        for at in range(size):
-            work[at] = work[size + at] * tables[weights + at]
-            total += work[at]
+            state[at] = following[at] * tables[weights + at]
+            total += state[at]
         if total < SMALLEST * before:
             return row
-        is_safe, scale, base = True, 1 / total, (row + 1) * size
+        is_safe, scale = True, 1 / total
         for at in range(size):
-            trace[base + at] = share = work[at] * scale
+            trace[(row + 1) * size + at] = share = state[at] * scale
             is_safe &= (share >= floor) | (share == 0)
         if not is_safe:
             return row
         totals[row], before = total / before, total
-        if total < _RESCALED_AT:  # only now, so that the next step need not wait for the division
-            before = 1.0
+        while (
+            before < 1 / _RESCALING
+        ):  # only now and then, so that the next step need not wait for a division
+            before *= _RESCALING
             for at in range(size):
-                work[at] *= scale
+                state[at] *= _RESCALING
     return len(totals)
 
 
 @vector_kernel
 def backward_whole(
     states: tuple[int, ...], offsets: Integers, tables: Floats, trace: Floats, totals: Floats, work: Floats,
-    counts: Floats, times: Floats,
+    counts: Floats, times: Floats, transposed: Floats,
 ) -> None:  # fmt: skip
-    """As `backward`, within one sequence."""
-    size = len(states)
+    """As `backward`, within one sequence. It takes the matrices `transposed` too, which is much quicker."""
+    size, later, weighed = len(states), vector(states), vector(states)
     for at in range(size):
         share = trace[len(totals) * size + at]
-        work[at] = work[at] / share if share > 0 else 0.0
+        later[at] = work[at] / share if share > 0 else 0.0
     for row in range(len(totals) - 1, -1, -1):
-        matrix, weights, scale, base = offsets[row, 0], offsets[row, 1], 1 / totals[row], row * size
+        matrix, weights, scale, base = offsets[0, row], offsets[1, row], 1 / totals[row], uint32(row * size)
         for at in range(size):
-            work[size + at] = work[at] * (tables[weights + at] * scale)
-            trace[base + size + at] *= work[at]
+            share = trace[base + size + at]
+            weighed[at] = later[at] * (tables[weights + at] * (scale if share > 0 else 0.0))
+            trace[base + size + at] = share * later[at]
         if len(counts):
             for cell in range(size):
                 counts[weights + cell] += times[row] * trace[base + size + cell]
-                weight = times[row] * trace[base + cell]
+                weight, entry = times[row] * trace[base + cell], matrix + cell * size
                 for at in range(size):
-                    entry = matrix + cell * size + at
-                    counts[entry] += weight * tables[entry] * work[size + at]
-        for cell in range(size):
-            total = 0.0
-            for at in range(size):
-                total += tables[matrix + cell * size + at] * work[size + at]
-            work[cell] = total if trace[base + cell] > 0 else 0.0
+                    counts[entry + at] += weight * tables[entry + at] * weighed[at]
+        multiply(states, weighed, transposed, matrix, later)
     for at in range(size):
-        work[at] *= trace[at]
+        work[at] = later[at] * trace[at]
 
 
 @lean_kernel
@@ -195,7 +189,7 @@ def forward_logs(code: Code, tables: Floats, trace: Floats, totals: Floats, sums
                         continue
                     out, entry = (
                         code.runs[first + cell, 0],
-                        code.offsets[row, order] + code.runs[first + cell, 1],
+                        code.offsets[order, row] + code.runs[first + cell, 1],
                     )
                     for at in range(code.runs[first + cell, 2]):
                         term, top = log + tables[entry + at], state[out + at]
@@ -244,7 +238,7 @@ def backward_logs(
             for cell in range(inputs):
                 out, entry = (
                     code.runs[first + cell, 0],
-                    code.offsets[row, index - start] + code.runs[first + cell, 1],
+                    code.offsets[index - start, row] + code.runs[first + cell, 1],
                 )
                 log, total = trace[base + source + cell], 0.0
                 for at in range(code.runs[first + cell, 2]):

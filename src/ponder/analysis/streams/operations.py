@@ -18,8 +18,8 @@ from ponder.analysis.streams.timeline import Names, Rows
 
 FEW_STATES = 64  # a frontier this small is best held whole
 
-_RUN_COST = 16  # of starting a run, in multiplications
-_MOST_MERGED = 2**14  # cells in the product of several tables
+_RUN_COST = 48  # of starting a run, or of working out an entry for one row, in multiplications
+_MOST_MERGED = 2**16  # cells in the product of several tables
 
 
 def aligned(table: np.ndarray, names: Names, scope: Names) -> np.ndarray:
@@ -52,7 +52,7 @@ class Operation:
             len(factors) == 1 and self.variants < math.inf
         )
         self.cost = self.cells(inputs) * (_RUN_COST + self.cells(self.new))
-        self.cost += 0 if self.is_tabulated else self.size * (_RUN_COST + 4 * len(factors))
+        self.cost += 0 if self.is_tabulated else self.size * _RUN_COST
 
     def cells(self, names: Names) -> int:
         return math.prod(self.sizes[name] for name in names)
@@ -84,10 +84,10 @@ class Operation:
         return variant
 
     def logs_in(self, rows: Rows) -> np.ndarray:
-        """A column for each row."""
+        """A fresh array, with a column for each row."""
         logs = reduce(np.add, (aligned(f.logs(rows), f.names, self.scope) for f in self.factors))
         shape = (*(self.sizes[name] for name in self.scope), rows.length)
-        return np.broadcast_to(logs, shape).reshape(self.size, rows.length)
+        return (logs if logs.shape == shape else np.broadcast_to(logs, shape)).reshape(self.size, -1)
 
     def shares(self, counts: np.ndarray) -> Iterator[tuple[StepFactor, np.ndarray]]:
         """From a count for each entry of the table, those of each factor, with an axis for its variants or

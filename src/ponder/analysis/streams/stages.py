@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, NoReturn
@@ -15,7 +15,7 @@ from ponder.analysis.streams.operations import FEW_STATES, ordered
 from ponder.analysis.streams.timeline import Names, ReadingError, Schedule, expanded, heading_of, linked_to
 from ponder.core.expressions import Expr, names_in
 from ponder.core.expressions.steps import current
-from ponder.core.model import Defined, Variable, jointly_drawn
+from ponder.core.model import CPD, Defined, Variable
 from ponder.core.model.process import at_step
 from ponder.errors import NotApplicable
 
@@ -55,19 +55,17 @@ class Stage:
         timeline, variables = schedule.timeline, schedule.variables
         self.scopes = [tuple(at_step(key, step) for key in scope) for scope in targets.scopes]
         forms = [at_step(form, step) for form in targets.forms]
-        asked = chain(names_in(*forms), *self.scopes)
-        held = [*incoming.finite, *incoming.normal]
+        asked, held = set(names_in(*forms)).union(*self.scopes), [*incoming.finite, *incoming.normal]
         findings = [finding for finding in timeline.observations if schedule.step_of(finding) == step]
-        own = self._needed({*asked, *names_in(*findings)})
+        own = self._needed(asked.union(names_in(*findings)))
 
         def is_known(name: str) -> bool:
-            if name in held or name not in own:
+            if name in held or name not in own or name in timeline.fixed:
                 return name not in held
             key = timeline.place[name][0]
-            is_shown = self._is_read(name) and (key in full or name in schedule.leaves)
-            return name in timeline.fixed or (
-                is_shown and (key == name or name not in timeline.process.static)
-            )
+            if key != name and name in timeline.process.static:  # its row will soon be out of reach
+                return False
+            return self._is_read(name) and (key in full or (name in schedule.leaves and name not in asked))
 
         self.sources = {name: timeline.source(name, step) for name in variables if is_known(name)}
         hidden = [name for name in (*held, *own) if name not in self.sources]
@@ -79,7 +77,7 @@ class Stage:
         for variable in map(variables.__getitem__, own):
             is_formula = isinstance(variable.cpd, Defined) and not variable.states
             if variable.is_choice and variable.name in self.finite:
-                self._refuse(variable, [variable.name], "is a choice, which every row must give")
+                self._blame(variable, variable.cpd, "is a choice, which every step must be given")
             elif is_formula or not {variable.name, *variable.parents}.isdisjoint(self.normal):
                 self.equations.append(self._equation(variable))
             else:
@@ -87,13 +85,10 @@ class Stage:
         for finding in findings:
             if not timeline.network.fixed_value(finding):
                 if not set(names_in(finding)).isdisjoint(self.normal):
-                    raise ReadingError(
-                        NotApplicable(f"the observation {finding} cannot be followed exactly"), 0
-                    )
+                    _refuse(f"the model observes {finding}, after which nothing is normal")
                 factors.append(Rule(finding, variables, self.sources))
-        factors += [
-            Indicator(variables[n], timeline.source(n, step)) for n in self.finite if self._is_read(n)
-        ]
+        read = [name for name in self.finite if self._is_read(name)]
+        factors += [Indicator(variables[name], timeline.source(name, step)) for name in read]
         self.forms = [self._form(form) for form in forms]
         outgoing = [name for name in kept if name in self.finite]
         self.probes = {
@@ -125,49 +120,47 @@ class Stage:
         timeline = self.schedule.timeline
         same_step = {n: e for n, e in timeline.network.definitions.items() if timeline.step[n] == self.step}
         cpd = expanded(variable.cpd, {n: e for n, e in same_step.items() if n in self.finite})
-        if variable.states or variable.kind == "point" or jointly_drawn(cpd):
-            self._refuse(
-                variable, [n for n in (*cpd.parents, variable.name) if n in self.normal], _NOT_NORMAL
-            )
-        if switches := [name for name in cpd.parents if name in self.finite]:
-            reason = (
-                f"has no list of states, and switches with the hidden variable {self._shown(switches[0])}"
-            )
-            self._refuse(
-                variable, [*switches, *(n for n in (*cpd.parents, variable.name) if n in self.normal)], reason
+        if switches := [name for name in cpd.parents if name in self.finite and not variable.states]:
+            self._blame(
+                variable,
+                cpd,
+                f"has no list of states, and switches with the hidden {self._shown(switches[0])}",
             )
         is_read = self._is_read(variable.name) or variable.name in timeline.fixed
-        try:
-            source = timeline.source(variable.name, self.step) if is_read else None
-            return equation_of(variable.name, cpd, source, self.normal, self.sources, self.schedule.variables)
-        except NotLinear:
-            self._refuse(
-                variable, [n for n in (*cpd.parents, variable.name) if n in self.normal], _NOT_NORMAL
-            )
+        source = timeline.source(variable.name, self.step) if is_read else None
+        with suppress(NotLinear):
+            if not variable.states:
+                return equation_of(
+                    variable.name, cpd, source, self.normal, self.sources, self.schedule.variables
+                )
+        self._blame(
+            variable, cpd, "is not normal with a mean that is linear in the hidden continuous variables"
+        )
 
     def _form(self, form: Expr) -> Equation | None:
         if not self.schedule.variables.keys() >= set(names_in(form)):
             return None
-        try:
-            if not self.finite.keys().isdisjoint(names_in(form)):
-                raise NotLinear
-            return equation_of("", Defined(form), None, self.normal, self.sources, self.schedule.variables)
-        except NotLinear:
-            raise ReadingError(NotApplicable("a target is not linear in the normal variables"), 0) from None
+        with suppress(NotLinear):
+            if self.finite.keys().isdisjoint(names_in(form)):
+                return equation_of(
+                    "", Defined(form), None, self.normal, self.sources, self.schedule.variables
+                )
+        _refuse(f"the target {form} is not linear in the normal variables")
 
     def _shown(self, name: str) -> str:
         key, step = self.schedule.timeline.place[name]
         return heading_of(key) if step > 0 else name
 
-    def _refuse(self, variable: Variable, hidden: Sequence[str], reason: str) -> NoReturn:
-        """Blame a blank, if its reading would have made one of the hidden variables known."""
-        timeline, reason = self.schedule.timeline, f"{self._shown(variable.name)} {reason}"
-        for name in hidden:
-            key, lag, _ = timeline.source(name, self.step)
-            if key in self.schedule.columns and lag < self.step:
-                error = NotApplicable(f"this reading cannot be left blank, since {reason}")
-                raise ReadingError(error, -lag, key)
-        raise ReadingError(NotApplicable(f"this cannot be followed exactly: {reason}", hint=_EXACT), 0)
+    def _blame(self, variable: Variable, cpd: CPD, reason: str) -> NoReturn:
+        """Blame a blank, if its reading would have made the variable or one of its parents known."""
+        reason = f"{self._shown(variable.name)} {reason}"
+        for name in (*cpd.parents, variable.name):
+            key, lag, _ = self.schedule.timeline.source(name, self.step)
+            if key in self.schedule.columns and name not in self.sources and lag < self.step:
+                raise ReadingError(
+                    NotApplicable(f"this reading cannot be left blank, since {reason}"), -lag, key
+                )
+        _refuse(reason)
 
     @cached_property
     def mixes(self) -> bool:
@@ -186,8 +179,8 @@ class Stage:
         return len(rest) == 1 and not self.probes and is_matrix and is_square and rest[0].scope == first.new
 
 
-_NOT_NORMAL = "is not normal with a mean that is linear in the hidden continuous variables"
-_EXACT = (
-    "a hidden variable needs a list of states, or else must be linear Gaussian given the readings; "
-    "a continuous reading of a hidden state needs a column"
-)
+def _refuse(reason: str) -> NoReturn:
+    hint = (
+        "each variable that is not read needs a list of states, or must be linear Gaussian given the readings"
+    )
+    raise ReadingError(NotApplicable(f"this cannot be followed exactly: {reason}", hint=hint), 0)

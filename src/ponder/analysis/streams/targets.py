@@ -15,10 +15,11 @@ from ponder.analysis.streams.stages import Targets
 from ponder.analysis.streams.timeline import Names, Timeline, heading_of
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import OPERATIONS, ORDERS, Call, Expr, Question, Value, Var, names_in
-from ponder.core.expressions.columns import evaluate_columns
-from ponder.core.expressions.questions import DERIVED_KINDS
+from ponder.core.expressions.columns import as_column, evaluate_columns
+from ponder.core.expressions.questions import DERIVED_KINDS, Calculation
 from ponder.core.expressions.steps import with_names
 from ponder.core.model import Spec
+from ponder.core.numbers.decimals import as_float
 from ponder.errors import QuestionError
 from ponder.language import parse_question
 
@@ -35,11 +36,10 @@ def questions_in(text: str, timeline: Timeline) -> Iterator[Question]:
     members = timeline.process.families.get(text) or [text]
     for name in map(heading_of, members):
         variable = timeline.columns.find(name)
-        yield (
-            Question("distribution", (Var(variable.name),))
-            if variable
-            else parse_question(name, timeline.columns)
-        )
+        if variable is None:
+            yield parse_question(name, timeline.columns)
+        else:
+            yield Question("distribution", (Var(variable.name),))
 
 
 class Readout:
@@ -49,63 +49,70 @@ class Readout:
     """
 
     def __init__(self, timeline: Timeline, questions: Sequence[Question], best: bool) -> None:
-        self.spec, self.best, self.key_of = timeline.columns, best, timeline.key_of
+        self.spec, self.best, key = timeline.columns, best, timeline.key_of.__getitem__
         questions = list(dict.fromkeys(questions))
         self.names = [names_in(*question.targets) for question in questions]
         self._parts = [self._part(question, names) for question, names in zip(questions, self.names)]
         self.headings = [heading for part in self._parts for heading in part.headings]
-        self.targets = Targets(
-            tuple(
-                tuple(map(self.key_of.__getitem__, p.scope)) for p in self._parts if isinstance(p, _Listed)
-            ),
-            tuple(with_names(p.form, self.key_of.__getitem__) for p in self._parts if isinstance(p, _Normal)),
-        )
+        scopes = (tuple(map(key, part.scope)) for part in self._parts if isinstance(part, _Listed))
+        forms = (with_names(part.form, key) for part in self._parts if isinstance(part, _Normal))
+        self.targets = Targets(tuple(scopes), tuple(forms))
 
     def _part(self, question: Question, names: Names) -> _Listed | _Normal:
         expression, is_listed = question.targets[0], all(self.spec[name].states for name in names)
-        if is_listed and question.kind not in DERIVED_KINDS:
+        path, is_plain = (
+            (f"likeliest({expression})",),
+            len(question.targets) == 1 and not str(question.premise),
+        )
+        if is_plain and is_listed and question.kind not in DERIVED_KINDS:
             target, values = target_of(question, self.spec), values_over(expression, names, self.spec)
-            return _Listed(
-                names, target, values, (f"likeliest({expression})",) if self.best else target.headings
-            )
-        if not is_listed and not str(question.premise) and len(question.targets) == 1:
+            return _Listed(names, target, values, path if self.best else target.headings)
+        if is_plain and not is_listed:
             match question.kind, expression:
                 case "distribution" | "expectation", _ if self.best:
-                    return _Normal(expression, ("E",), (f"likeliest({expression})",))
+                    return _Normal(expression, ("E",), path)
                 case "distribution", _:
                     return _Normal(expression, ("E", "SD"), (f"E({expression})", f"SD({expression})"))
-                case "expectation", _:
-                    return _Normal(expression, ("E",), (str(question),))
-                case "variance", _:
-                    return _Normal(expression, ("Var",), (str(question),))
+                case "expectation" | "variance", _:
+                    return _Normal(expression, (str(question).partition("(")[0],), (str(question),))
+                case "calculation", Calculation(parts=(Question("variance", (form,)),)) if (
+                    str(question) == f"SD({form})"
+                ):
+                    return _Normal(form, ("SD",), (str(question),))
                 case "probability", Call(op, sides) if op in ORDERS:
                     return _Normal(Call("-", sides), (op,), (str(question),))
         raise QuestionError(
             f"cannot follow {question}",
-            hint="a target is a variable, a proposition or E(...); of normal variables, it is a variable "
-            "(for its mean and SD), or E(...), Var(...) or one inequality of a linear expression",
+            hint="a target is a variable, a proposition or E(...), with no bar; of a linear expression "
+            "in normal variables, it is E(...), SD(...), Var(...) or one inequality",
         )
 
     def blank(self, count: int) -> list[np.ndarray]:
-        """Room for the columns."""
-        are_objects = (self.best and isinstance(p, _Listed) for p in self._parts for _ in p.headings)
-        return [np.empty(count, object if is_object else float) for is_object in are_objects]
+        """Room for each question's `tables`."""
+        return [np.empty((count, len(part.headings))) for part in self._parts]
 
-    def columns(self, block: Block) -> Iterator[np.ndarray]:
-        assert block.passes
-        finite, normal = block.passes
-        posteriors, moments = finite.posteriors(), iter(normal.moments() if normal else ())
+    def columns(self, tables: list[np.ndarray]) -> Iterator[np.ndarray]:
+        for part, table in zip(self._parts, tables):
+            if self.best and isinstance(part, _Listed):
+                values = [v if isinstance(v, (int, str)) else as_float(v) for v in part.values]  # type: ignore[arg-type]
+                is_absent = np.isnan(table)
+                table = as_column([*values, None] if is_absent.any() else values)[
+                    np.where(is_absent, -1, table).astype(int)
+                ]
+            yield from table.T
+
+    def tables(self, block: Block) -> Iterator[np.ndarray]:
+        """Each question's columns, where a path is still the indices of its values."""
+        posteriors, moments = block.posteriors(), block.moments()
         for part in self._parts:
             if isinstance(part, _Normal):
                 means, sds = next(moments).T
-                yield from (_statistic(name, means, sds) for name in part.statistics)
-                continue
-            table = next(posteriors)
-            if self.best:
-                places = np.where(np.isnan(table[:, 0]), -1, table.argmax(axis=1))
-                yield np.array([*part.values, None], object)[places]
+                yield np.column_stack([_statistic(name, means, sds) for name in part.statistics])
+            elif self.best:
+                table = next(posteriors)
+                yield table @ np.arange(table.shape[1])[:, None]
             else:
-                yield from part.target.read(table, part.values).T
+                yield part.target.read(next(posteriors), part.values)
 
 
 class _Listed(NamedTuple):

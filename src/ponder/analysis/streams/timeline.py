@@ -100,7 +100,7 @@ class Timeline:
         if horizon is None:
             raise NotApplicable("the model observes its whole run, so it cannot be followed step by step")
         self.steady = max(process.start, 2, max(horizon, 0) + process.look_back + 1)
-        later = range(process.start, self.steady + process.look_back + 1)
+        later = range(process.start, self.steady + max(process.look_back, 1) + 1)
         members = [variable for step in later for variable in process.step(step)]
         variables = *process.initial, *members, *(v for v in written if v.name in needed)
         self.network = Spec(tuple({variable.name: variable for variable in variables}.values()))
