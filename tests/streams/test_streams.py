@@ -423,7 +423,11 @@ def test_a_file_is_filtered_in_chunks(run_ponder, tmp_path, monkeypatch):
 def test_a_file_of_sequences_may_have_empty_rows_but_not_resume_one(tmp_path):
     model, path = ponder.load("umbrella"), tmp_path / "days.csv"
     path.write_text("id,umbrella\na,yes\n,\nb,yes\nb,\n")
-    assert model.follow(path, "rain", sequence="id")["P(rain=true)"][:3] == approx([9 / 11, None, 9 / 11])
+    assert model.follow(path, "rain", sequence="id")["P(rain=true)"][:3] == [
+        approx(9 / 11),
+        None,
+        approx(9 / 11),
+    ]
     for row, message in (",no", "is not named"), ("a,no", "resumes"):
         path.write_text(f"id,umbrella\na,yes\nb,yes\n{row}\n")
         with pytest.raises(ponder.DataError, match=f"line 4: row 3, column id: .*{message}"):
