@@ -45,6 +45,9 @@ class Audit(CheckContext):
         super().__init__(spec, steps, is_thorough)
         self._possible: dict[Premise, bool] = {}
 
+    def check(self, step: SavedStep) -> None:
+        RULES[step.rule](step, self)
+
     def propositions(self, texts: JSON) -> list[Expr]:
         require(isinstance(texts, list), "the witness lacks a list of propositions")
         return [parse_proposition(text, self.spec) for text in texts]

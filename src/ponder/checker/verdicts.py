@@ -139,7 +139,7 @@ class _Checking:
                 if not step.is_decision and is_counterfactual(step.question):
                     is_derived, is_own = True, step.rule.startswith(("calculate.", "counterfactual."))
                 require(is_own or not is_derived, f"the rule {step.rule} does not answer such a question")
-                RULES[step.rule](step, audit)
+                audit.check(step)
                 require(step.fields_read == step.witness.keys(), "the witness has fields that mean nothing")
                 if step.truth is None and not self.unchecked:
                     raise Unchecked(f"the rule {step.rule} does not establish the step's value")
