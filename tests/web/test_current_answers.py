@@ -132,8 +132,17 @@ def test_an_answer_is_that_of_the_question_in_the_box(page):
     ask(page, "P(lung | smoke)")
     expect(page.locator("#answer .value")).to_have_text("0.1")
     page.fill("#question-box textarea", "P(bronc | smoke)")
-    expect(page.locator("#answer")).to_have_class("stale")
+    expect(page.locator("#answer")).to_have_class("stale faded")
     page.check("#exact")
     expect(page.locator("#answer:not(.stale) .fraction")).to_have_text("= 3/5")
     ask(page, "distribution(tub, lung | xray)")
     expect(page.locator("#answer .asked")).to_have_text("distribution(tub, lung | xray = yes)")
+
+
+def test_a_model_chosen_while_the_server_is_away_opens_when_it_is_back(page):
+    page.context.set_offline(True)
+    pick(page, "two-squares")
+    expect(page.locator("#evidence-status")).to_contain_text("does not answer")
+    expect(page.locator("#sheet")).to_be_empty()
+    page.context.set_offline(False)
+    expect(page.locator("#pond-answer .fraction")).to_have_text("= 3/4")

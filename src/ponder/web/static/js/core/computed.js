@@ -2,6 +2,7 @@ import { unreadable } from "./api.js";
 import { Lane } from "./lane.js";
 import { isRead, state, watch } from "./store.js";
 
+const FADING_DELAY = 400; // spares a quick answer from flickering
 const DEFAULTS = { inputs: () => ({}), when: () => true, pause: () => 0, outdate() {}, elements: [], live: false, waitsForModel: true };
 
 /**
@@ -16,6 +17,7 @@ export class Computed {
   #opening;
   #key;
   #timer;
+  #fading = null;
   #isDue = true;
   #wasCutOff = false;
 
@@ -48,19 +50,28 @@ export class Computed {
     if (!this.#parts.live || this.#opening !== state.opening) this.#lane.cancel();
     [this.#key, this.#opening, this.#isDue] = [key, state.opening, true];
     clearTimeout(this.#timer);
-    for (const element of this.#parts.elements) element.classList.add("stale");
+    this.#markStale();
     this.#parts.outdate();
   }
 
+  #markStale() {
+    const mark = (name) => this.#parts.elements.forEach((element) => element.classList.add(name));
+    mark("stale");
+    this.#fading ??= setTimeout(mark, FADING_DELAY, "faded");
+  }
+
+  #markCurrent() {
+    clearTimeout(this.#fading);
+    this.#fading = null;
+    for (const element of this.#parts.elements) element.classList.remove("stale", "faded");
+  }
+
   #run() {
-    const { inputs, compute, show, fail, elements, waitsForModel } = this.#parts;
+    const { inputs, compute, show, fail, waitsForModel } = this.#parts;
     const [key, given] = [this.#key, inputs()];
     const settle = (present) => (outcome) => {
-      for (const element of elements) {
-        element.classList.toggle("stale", key !== this.#key);
-        // The mark fades in after a delay, so what keeps up with a drag stays bright.
-        if (key !== this.#key) for (const fading of element.getAnimations({ subtree: true })) fading.currentTime = 0;
-      }
+      this.#markCurrent();
+      if (key !== this.#key) this.#markStale();
       this.#wasCutOff = outcome?.type === "Disconnected" && state.offline;
       present(outcome);
     };

@@ -21,9 +21,10 @@ export async function copyServedFile(server = state.server) {
 }
 
 async function reconnect() {
-  if (!state.work) return;
+  if (!state.work && !state.offline) return;
   try {
     const server = await call("start");
+    if (!state.work) return location.reload(); // the page never got started
     await copyServedFile(server);
     update({ server, offline: false });
   } catch {

@@ -1,13 +1,13 @@
 /** Keeps `state.model` and `state.fault` in step with the open work. While the text has an error, the last good model stays. */
-import { describe } from "../core/api.js";
+import { describe, isInterruption } from "../core/api.js";
 import { Computed } from "../core/computed.js";
 import { state, update } from "../core/store.js";
 
 const GESTURE_PAUSE = 300;
 
 function settle(changes, suitedView) {
-  const view = state.viewSuitsModel ? suitedView : state.view;
-  update({ ...changes, view, viewSuitsModel: false, readEdition: state.work.edition, readings: null, conflict: null });
+  const chosen = state.viewSuitsModel && suitedView && { view: suitedView, viewSuitsModel: false };
+  update({ ...changes, ...chosen, readEdition: state.work.edition, readings: null, conflict: null });
 }
 
 function show(description) {
@@ -23,5 +23,5 @@ export const reader = new Computed({
   outdate: () => update({ readEdition: null }),
   compute: (_, signal) => describe(state.work, signal),
   show,
-  fail: (fault) => settle({ fault }, state.work.pond ? "pond" : "model"),
+  fail: (fault) => settle({ fault }, isInterruption(fault) ? null : state.work.pond ? "pond" : "model"),
 });
