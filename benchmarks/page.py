@@ -50,7 +50,7 @@ def drag(page: Page) -> list[float]:
     page.click("#tab-pond")
     page.wait_for_selector("#pond-working .badge")
     page.uncheck("#pond-snap")
-    box = page.locator(".handle.corner").first.bounding_box()
+    box = page.get_by_label("Corner at 4, 1").bounding_box()
     assert box
     x, y, delays = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, []
     page.mouse.move(x, y)
