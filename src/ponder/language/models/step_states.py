@@ -48,6 +48,8 @@ def with_states(variables: list[Variable], name: str, states: tuple[State, ...])
 
 
 def _padded(variable: Variable, states: tuple[State, ...]) -> CPD:
+    if not set(variable.states) <= set(states):  # only a symbol can give it others than the survey found
+        raise PonderError("the values of this family depend on it")
     places = list(map({state: place for place, state in enumerate(states)}.__getitem__, variable.states))
     match None if variable.levels else variable.cpd:
         case Defined():

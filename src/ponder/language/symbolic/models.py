@@ -70,7 +70,7 @@ class SymbolicModel(NamedTuple):
         named = [*names_in(*targets, *spec.observations), *premise.names()]
         named += [name for potential in spec.potentials for name in potential.names]
         if spec.process:
-            return self._whole_process()
+            return self._whole_process(names_in(*targets, *spec.findings(premise)))
         needed = spec.ancestors(named, premise.intervened)
         decks = {cpd.deck for name in needed if isinstance(cpd := spec[name].cpd, Dealt)}
         needed |= spec.ancestors((name for deck in decks for name in deck.names), premise.intervened)
@@ -93,13 +93,13 @@ class SymbolicModel(NamedTuple):
         )
         return Spec(tuple(variables), spec.potentials, spec.observations)
 
-    def _whole_process(self) -> Spec:
+    def _whole_process(self, asked: Sequence[str]) -> Spec:
         """Any step may depend on any rule, so all must be rational."""
         process = self.spec.process
         for obstacle in self.obstacles.values():
             raise obstacle
         for name in sorted(self.symbolic):
-            if process and process.locate(name):
+            if name in asked or (process and process.locate(name)):
                 raise NotRational(f"the values of {show_name(name)} depend on it")
         return self.spec
 

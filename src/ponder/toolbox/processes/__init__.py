@@ -1,0 +1,1 @@
+"""Arguments about a process without end."""

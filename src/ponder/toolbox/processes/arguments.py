@@ -1,0 +1,240 @@
+"""Chooses the argument for a question about a process without end."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache
+
+from ponder.core.derivations import Derivation, Narration, Rule, Step, Witness
+from ponder.core.derivations import narration as tell
+from ponder.core.derivations.formulas import add, conclude, divide, multiply, subtract, use
+from ponder.core.derivations.steps import Formulas
+from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Equation
+from ponder.core.expressions import FALSE, At, Call, Const, Is, Question, Var, conjoin, negate
+from ponder.core.expressions.rewriting import ONE, ZERO, equation
+from ponder.core.model import Spec
+from ponder.core.model.passages import is_early, near_horizon, passage_of
+from ponder.core.numbers.number_types import NumberType
+from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
+from ponder.inference.solutions import Solution
+from ponder.inference.solver import Solver
+from ponder.toolbox.methods.bayes import BayesRule
+from ponder.toolbox.methods.ratio import RatioRule
+from ponder.toolbox.methods.rules import Complement
+from ponder.toolbox.moves import assume, texts
+from ponder.toolbox.processes.balance import balance
+from ponder.toolbox.processes.chain import Chain
+from ponder.toolbox.processes.first_step import first_step
+from ponder.toolbox.processes.stepping import Stepping, stepping
+
+Explain = Callable[[Solver, Question], Step]  # in an ordinary model
+
+_MOST_CASES, _MOST_OUTCOMES, _SHOWN_STEPS = 4, 30, 10
+_DECLINED = NotApplicable, QuestionError, TooLarge
+
+
+def first_steps(spec: Spec, question: Question) -> Solver | None:
+    """The ordinary model that serves for a question about a few early steps."""
+    horizon = near_horizon(spec, question)
+    return None if horizon is None else Solver(spec.unrolled(horizon))
+
+
+def derive(
+    solver: Solver, question: Question, numbers: NumberType, explain: Explain, method: str | None
+) -> Derivation:
+    """The solver goes first, since it knows why a question has no answer."""
+    if early := first_steps(solver.spec, question):
+        return Derivation(explain(early, question), solver.spec, exact=numbers.is_exact)
+    if (solution := solver.solve(question, numbers)).value in (math.inf, -math.inf):
+        hint = "ask for the probability that it is less than inf, or give that as a finding"
+        raise QuestionError(f"an infinite mean has no derivation: {solution.note}", hint=hint)
+    root = Arguments(solver, numbers, explain).step(question)
+    if method not in (None, root.method):
+        raise NotApplicable(
+            f"{method} does not apply: this question about a process is answered by {root.method}"
+        )
+    return Derivation(root, solver.spec, exact=numbers.is_exact)
+
+
+class Arguments:
+    """Each method gives a step, or raises one of `_DECLINED`."""
+
+    def __init__(self, solver: Solver, numbers: NumberType, explain: Explain) -> None:
+        assert solver.spec.process
+        self.solver, self.spec, self.process = solver, solver.spec, solver.spec.process
+        self.numbers, self.explain = numbers, explain
+        self.step = cache(self._step)
+
+    def _step(self, goal: Question) -> Step:
+        if early := first_steps(self.spec, goal):
+            return self.explain(early, goal)
+        for argument in (
+            self._by_outcome,
+            self._given_late,
+            self._complement,
+            self._by_cases,
+            self._by_chain,
+        ):
+            with suppress(*_DECLINED):
+                return argument(goal)
+        solution = self._solution(goal)
+        rule = SolvedChain(list(dict.fromkeys(v.name.partition("[")[0] for v in self.process.past)))
+        return Step(rule, goal, solution.amount(), kind=solution.kind, interval=solution.interval)
+
+    def _solution(self, goal: Question) -> Solution:
+        return self.solver.solve(goal, self.numbers)
+
+    def _conclude(self, rule: Rule, goal: Question, formula: Formulas, *goals: Question) -> Step:
+        if any(isinstance(self.step(part).rule, SolvedChain) for part in goals):
+            raise NotApplicable("a part is no simpler than the whole")
+        return conclude(rule, goal, formula, list(map(self.step, goals)))
+
+    def _by_outcome(self, goal: Question) -> Step:
+        kind, (target, *others), premise = goal
+        is_listed = isinstance(target, (Var, At)) and self.spec[target.name].states and not others
+        table = self.solver.solve(goal).table if kind == "distribution" and is_listed else None
+        if not table or sum(map(bool, table.values())) > _MOST_OUTCOMES:
+            raise NotApplicable("it is not a short distribution of one quantity")
+        events = {outcome: equation(target, outcome) for outcome, chance in table.items() if chance}
+        goals = (Question("probability", (event,), premise) for event in events.values())
+        formula: Formulas = dict.fromkeys(table, ZERO) | {
+            outcome: use(at) for at, outcome in enumerate(events)
+        }
+        return self._conclude(OutcomeByOutcome(), goal, formula, *goals)
+
+    def _given_late(self, goal: Question) -> Step:
+        kind, (target, *_), premise = goal
+        late = tuple(finding for finding in premise.findings if not is_early(self.process, finding))
+        if not late or kind not in ("probability", "expectation"):
+            raise NotApplicable("all that is given is early")
+        rest, seen = (
+            premise._replace(findings=tuple(f for f in premise.findings if f not in late)),
+            conjoin(late),
+        )
+        whole = Question("probability", (seen,), rest)
+        if kind == "expectation":
+            within = Question(kind, (Call("if", (seen, target, ZERO)),), rest)
+            return self._conclude(ConditionalMean(late), goal, divide(use(0), use(1)), within, whole)
+        if is_early(self.process, target) and self.step(prior := Question(kind, (target,), rest)).value:
+            likelihood = whole._replace(premise=assume(rest, target))
+            formula = divide(multiply(use(0), use(1)), use(2))
+            return self._conclude(BayesRule(late), goal, formula, likelihood, prior, whole)
+        both = Question(kind, (conjoin((target, *late)),), rest)
+        return self._conclude(RatioRule(late), goal, divide(use(0), use(1)), both, whole)
+
+    def _complement(self, goal: Question) -> Step:
+        target = goal.targets[0]
+        inner = getattr(target.operands[0], "op", "") if target.operands else ""
+        is_denial = getattr(target, "op", "") == "all" or (
+            getattr(target, "op", "") == "not" and inner != "all"
+        )
+        opposite = goal._replace(targets=(negate(target),))
+        if goal.kind != "probability" or not is_denial or not isinstance(self.step(opposite).value, Fraction):
+            raise NotApplicable("it denies nothing that is known exactly")
+        return self._conclude(Complement(), goal, subtract(ONE, use(0)), opposite)
+
+    def _by_cases(self, goal: Question) -> Step:
+        """On a static variable that every step reads, since each of its values makes a chain of its own."""
+        if goal.kind not in ("probability", "expectation"):
+            raise NotApplicable("it is not a number")
+        for name in passage_of(goal.targets[0], goal.premise, self.spec).state:
+            if name in self.process.static and 1 < len(self.spec[name].states) <= _MOST_CASES:
+                asked = Question("distribution", (Var(name),), goal.premise)
+                cases = [
+                    Is(name, (state,)) for state, p in (self.solver.solve(asked).table or {}).items() if p
+                ]
+                if cases[1:] and not self.spec[name].hidden:
+                    pairs = (
+                        (
+                            goal._replace(premise=goal.premise.assuming(c)),
+                            Question("probability", (c,), goal.premise),
+                        )
+                        for c in cases
+                    )
+                    formula = add(*(multiply(use(2 * at), use(2 * at + 1)) for at in range(len(cases))))
+                    return self._conclude(
+                        StaticCases(cases), goal, formula, *(g for pair in pairs for g in pair)
+                    )
+        raise NotApplicable("no static variable is open")
+
+    def _by_chain(self, goal: Question) -> Step:
+        if goal.kind == "distribution" and not goal.targets[1:]:  # of a time, whose first rows show the way
+            goes_on = Call(">", (*goal.targets, Const(self.process.start + _SHOWN_STEPS)))
+            shown = self._by_chain(Question("probability", (goes_on,), goal.premise))
+            if isinstance(shown.rule, Stepping) and shown.rule.chain.passage.condition != FALSE:
+                return replace(shown, claim=goal, value=self._solution(goal).amount())
+        if goal.kind not in ("probability", "expectation"):
+            raise NotApplicable("it is not a number")
+        chain = Chain(passage_of(goal.targets[0], goal.premise, self.spec), goal.premise, self.solver)
+        if chain.passage.deadline is not None:
+            return stepping(goal, chain, lambda: self._solution(goal))
+        return balance(goal, chain) if chain.passage.is_average else first_step(goal, chain)
+
+
+class ConditionalMean(RatioRule):
+    """E(X | B) = E(X if B else 0) / P(B)"""
+
+    name = "ratio.mean"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration(
+            "Conditional mean", "Count only the runs that meet the premise, and divide by their probability."
+        )
+
+
+@dataclass
+class StaticCases(Rule):
+    """P(A) = Σ P(A | case) P(case), and likewise for a mean."""
+
+    name = "cases.total"
+    cases: list[Is]
+
+    def witness(self) -> Witness:
+        return {"cases": texts(self.cases), "impossible": []}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = (
+            tell.phrase(Var(self.cases[0].name)),
+            " is the same at every step, so each of its values gives a chain of its own.",
+        )
+        return Narration(f"Total {step.question.kind}", text)
+
+
+class OutcomeByOutcome(Rule):
+    """A distribution is the probability of each of its outcomes."""
+
+    name = "cases.outcomes"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        return Narration("Outcome by outcome", "Find the probability of each value that can occur.")
+
+
+@dataclass
+class SolvedChain(Rule):
+    """h(s) = Σ P(s → r) h(r), on a chain that is too large or too intricate to list."""
+
+    name = "recursion.chain"
+    families: list[str]
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        handed = f"the latest {listing(self.families, 6)}, and " * bool(self.families)
+        s, r = m.Symbol("s"), m.Symbol("r")
+        mean = m.Claim(m.Relation(s, "→", r)) * (m.Words("what the step adds") + m.Application("h", [r]))
+        return Narration(
+            "Markov chain",
+            f"Each step depends on the past only through a state: {handed}what the question has to remember.",
+            (
+                "With ",
+                m.Application("h", [s]),
+                " for what is still to come from the state ",
+                s,
+                ", condition on the next step:",
+            ),
+            Equation(m.Application("h", [s]), [("=", m.Summation(mean, r))]),
+            "These equations are solved for all the states together, and are not listed here.",
+        )
