@@ -176,7 +176,8 @@ def _retold(solver: Solver, root: Step, exact: bool) -> Explanation:
     from ponder.toolbox.calculations.answerer import basic_questions, retold
 
     spec, told = solver.spec, retold(root, solver)
-    if is_about_causes(spec, root.question):  # it may use variables that the graph of one world would ignore
+    # These may use variables that the graph of one world, or of the first steps, would ignore.
+    if spec.process or is_about_causes(spec, root.question):
         return Explanation(Derivation(told, spec, (), exact))
     apart = [set(unrelated(spec, locate(spec, question))) for question in basic_questions(root)]
     ignored = tuple(v.name for v in spec.visible if all(v.name in names for names in apart))

@@ -19,7 +19,7 @@ from ponder import formats
 from ponder.analysis.learn.settings import DEFAULTS, Settings
 from ponder.api.answers import Answer, Distribution, Marginals
 from ponder.api.explanation import derived, explained, plain_explanation
-from ponder.core.expressions import NOTHING, Const, Expr, Is, Premise, Question, State, Var, names_in
+from ponder.core.expressions import NOTHING, NOW, Const, Expr, Is, Premise, Question, State, Var, names_in
 from ponder.core.expressions.questions import DERIVED_KINDS
 from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Defined, Draw, Spec
@@ -213,7 +213,8 @@ class Model:
         if in_terms_of is not None:
             from ponder.api.formulas import answer_in_terms_of
 
-            if not all(map(self.spec.find, names_in(*self.question(question).targets))):
+            named = names_in(*self.question(question).targets)
+            if not all(NOW.name in name or self.spec.find(name) for name in named):
                 raise QuestionError(
                     "there is no formula for a question with an answer inside it", hint="put in the number"
                 )

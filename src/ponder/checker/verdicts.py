@@ -13,6 +13,7 @@ from ponder.checker.agreement import remark
 from ponder.checker.audit import RULES, Audit
 from ponder.checker.headings import match_heading
 from ponder.checker.objections import BoundsTooWide, Rejected, Unchecked, require
+from ponder.checker.process_audit import audit_of
 from ponder.checker.rules.formulas import formula_of
 from ponder.checker.saved_steps import JSON, SavedStep, load, read_step, records_of
 from ponder.core.expressions import Question
@@ -152,10 +153,10 @@ class _Checking:
             formula = formula_of(steps[-1], (self.document, self.answer), asked)
         if self.unchecked:
             return self.unchecked[0]
-        self.examine(steps, audit := Audit(self.spec, steps, is_thorough=False))
+        self.examine(steps, audit := audit_of(self.spec, steps, is_thorough=False))
         if self.is_imprecise and audit.could_be_closer:
             self.unchecked.clear()
-            self.examine(steps, audit := Audit(self.spec, steps, is_thorough=True))
+            self.examine(steps, audit := audit_of(self.spec, steps, is_thorough=True))
         if self.unchecked:
             return self.unchecked[0]
         root = steps[-1]

@@ -44,6 +44,7 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Expr, Premise, Question, names_in
 from ponder.core.expressions.spellings import Spellings, expressions_of, spelled
 from ponder.core.model import Spec
+from ponder.core.model.passages import near_horizon
 from ponder.language.models.observations import looped_observations
 from ponder.language.spellings import typed_numbers
 
@@ -164,6 +165,10 @@ class _Teller:
 
     def __init__(self, derivation: Derivation, style: NumberStyle, detail: bool) -> None:
         self.derivation, self.style, self.detail, self.spec = derivation, style, detail, derivation.spec
+        if self.spec.process:  # a step about its early part speaks of that part, written out
+            self.spec = self.spec.unrolled(
+                max(near_horizon(self.spec, s.question) or 0 for s in derivation.steps)
+            )
         self.is_pond = not self.spec.is_finite and any(v.kind == "point" for v in self.spec.variables)
         self.answers = {derivation.root}  # the steps whose value is the answer
         self.numbers: dict[Step, int] = {}

@@ -39,6 +39,14 @@ def explain(
     seed: Seed = None,
     on: tuple[str, ...] = (),
 ) -> Derivation:
+    if solver.spec.process:
+        from ponder.toolbox.processes.arguments import derive
+
+        def early(part: Solver, goal: Question) -> Step:
+            forced = (method, samples, seed, on) if goal is question else ()
+            return explain(part, goal, numbers, *forced).root
+
+        return derive(solver, question, numbers, early, method)
     context = Context(
         solver, FRACTIONS if not numbers.is_exact and _is_small(solver, question) else numbers, samples, seed
     )
@@ -60,7 +68,13 @@ def explain(
 
 
 def retell(solver: Solver, question: Question, solution: Solution, numbers: NumberType) -> Derivation:
-    """The derivation of a plain answer, which is one elimination."""
+    """The derivation of a plain answer, which is one elimination. That would say nothing of a process."""
+    if solver.spec.process:
+        from ponder.toolbox.processes.arguments import first_steps
+
+        if solution.kind == "exact" or not (early := first_steps(solver.spec, question)):
+            return explain(solver, question, numbers)
+        return replace(retell(early, question, solution, numbers), spec=solver.spec)
     ignored = unrelated(solver.spec, locate(solver.spec, question))
     return Derivation(eliminate.record(question, solution, solver), solver.spec, ignored, numbers.is_exact)
 

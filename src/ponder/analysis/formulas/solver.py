@@ -39,7 +39,8 @@ class FormulaTask:
         self.question, self.spec = question, model.relevant_to(question)
         self.formula, parts = _as_calculation(question, model.spec)
         self.parts = [FormulaTask(model, part) for part in parts]
-        self._finite = (self.spec, question) if self.formula else _as_finite(self.spec, question)
+        is_ready = self.formula or self.spec.process
+        self._finite = (self.spec, question) if is_ready else _as_finite(self.spec, question)
 
     def solve(self) -> Scalar:
         """The premise must be possible at the written values, and so it is at almost all others."""
@@ -66,6 +67,7 @@ def solved(spec: Spec, question: Question, is_own: bool = True) -> Scalar:
     Counting takes neither the negative weights of a table that is not the model's own, nor a symbolic value.
     """
     symbolic = {name: body for name, body in spec.definitions.items() if is_own and spec[name].kind == "real"}
+    symbolic = {} if spec.process else symbolic
     with suppress(QuestionError):  # a part may have no value outside the case that guards it
         if symbolic and (found := _mean_by_cases(spec, question, symbolic)) is not None:
             return found

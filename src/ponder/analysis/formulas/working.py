@@ -65,6 +65,7 @@ def _sums_over_worlds(spec: Spec, question: Question) -> list[m.Math]:
     drawn = [v for v in spec.variables if not isinstance(v.cpd, Defined)]
     if (
         not drawn
+        or spec.process
         or any(v.hidden for v in drawn)
         or not 0 < math.prod(len(v.states) for v in drawn) <= _MOST_WORLDS
     ):

@@ -22,6 +22,7 @@ from ponder.checker.bounds import ZERO, BoundedAnswer, BoundedRows, Bounds, boun
 from ponder.checker.meanings import same_question
 from ponder.checker.objections import BoundsTooWide, Rejected, Spend, Unchecked, require
 from ponder.checker.outcomes import as_tabled, labelled
+from ponder.checker.process_audit import audit_of
 from ponder.checker.rules.calculations import Formula, enclosed
 from ponder.checker.saved_steps import JSON, SavedStep, as_rows
 from ponder.core.expressions import Call, Const, Question, names_in, show_name
@@ -211,7 +212,7 @@ def _with_entries(spec: Spec, values: Mapping[TableEntry, Fraction]) -> Spec:
 
 
 def _answer(step: SavedStep, audit: Audit) -> BoundedRows:
-    own = Audit(step.spec, [step], is_thorough=True)
+    own = audit_of(step.spec, [step], is_thorough=True)
     own.budget, own.order = audit.budget, audit.order
     try:
         return labelled(_solved(as_tabled(step), own), step)

@@ -158,7 +158,8 @@ def retold(root: Step, solver: Solver) -> Step:
     def told(step: Step) -> Step:
         if isinstance(step.rule, Solved):
             solution = step.rule.solution
-            step = retell(solver, step.question, solution, number_type(step.rule.is_exact)).root
+            story = retell(solver, step.question, solution, number_type(step.rule.is_exact)).root
+            step = replace(story, value=step.value)  # a process may be retold in fractions
         elif step.method in OWN_METHODS:
             step = replace(step, uses=tuple(map(told, step.uses)))
         first = earlier.setdefault(step.claim, step)
