@@ -139,6 +139,26 @@ class Rule(StepFactor):
     def _grid(self) -> dict[str, np.ndarray]:
         return grid(self.hidden)
 
+    @cached_property
+    def _draws(self) -> dict[str, list[np.ndarray]]:
+        """For the usual reading, which depends on hidden variables alone: by family, the cells of their
+        table that draw from it, and then its parameters in each."""
+        own, size, draws = self.rule, math.prod(self.shape), dict[str, list[np.ndarray]]()
+        if (
+            self.known != [own]
+            or isinstance(own, Expr)
+            or own.states
+            or not isinstance(own.cpd, (Draw, Branch))
+        ):
+            return {}
+        parents = {v.name: values_of(v, self._grid[v.name]) for v in self.hidden}
+        for chosen, family, parameters in _leaves(own.cpd, parents, size):
+            columns = draws.setdefault(family, [np.full(size, np.nan) for _ in range(1 + len(parameters))])
+            for column, values in zip(columns, (0, *parameters)):
+                column[chosen] = values
+        used = {family: np.flatnonzero(columns[0] == 0) for family, columns in draws.items()}
+        return {family: [at, *(column[at] for column in draws[family][1:])] for family, at in used.items()}
+
     def _worked(self, cells: Mapping[str, np.ndarray], count: int) -> np.ndarray:
         rule, columns = self.rule, {v.name: values_of(v, cells[v.name]) for v in self.variables}
         if isinstance(rule, Variable) and isinstance(rule.cpd, (Draw, Branch)):
@@ -161,21 +181,14 @@ class Rule(StepFactor):
         skipped = is_blank(cells[own.name]) if own.name in cells else np.zeros(rows.length, bool)
         cells = {name: column[~skipped] for name, column in cells.items()} if skipped.any() else cells
         count = rows.length - int(np.count_nonzero(skipped))
-        if (
-            self.known == [own]
-            and own is self.rule
-            and isinstance(own.cpd, (Draw, Branch))
-            and not own.states
-        ):
-            # The usual reading, whose parameters need only be worked out once for each state.
-            parents = {v.name: values_of(v, self._grid[v.name]) for v in self.hidden}
+        if self._draws:
             logs = np.empty((size, count))
-            for chosen, family, parameters in _leaves(own.cpd, parents, size):
-                found = _log_density(family, cells[own.name], [np.reshape(p, (-1, 1)) for p in parameters])
+            for family, (places, *parameters) in self._draws.items():
+                found = _log_density(family, cells[own.name], [column[:, None] for column in parameters])
                 if found.shape == logs.shape:
                     logs = found
                 else:
-                    logs[chosen] = found
+                    logs[places] = found
         else:
             cells = {name: np.tile(column, size) for name, column in cells.items()}
             cells |= {name: np.repeat(column, count) for name, column in self._grid.items()}
