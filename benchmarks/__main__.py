@@ -20,7 +20,7 @@ NAMES = (
         "analysis",
         "classify",
     ),
-    *("study", "page", "features", "streaming", "structure", "uai", "causes", "baum_welch"),
+    *("study", "page", "features", "streaming", "structure", "uai", "causes", "streams", "baum_welch"),
 )
 
 if __name__ == "__main__":
