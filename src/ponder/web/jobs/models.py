@@ -11,6 +11,7 @@ import ponder
 from ponder import examples, formats
 from ponder.core.expressions import NOTHING, Premise, show_name, show_value, state_label
 from ponder.core.model import Spec, Variable
+from ponder.core.model.outline import outline
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
 from ponder.language.functions import FUNCTIONS
 from ponder.language.parser import HEADS
@@ -74,7 +75,7 @@ def start(model: dict[str, str] | None) -> dict[str, object]:
 
 
 def describe(opened: OpenModel) -> dict[str, object]:
-    model, spec = opened.model, opened.model.spec
+    model, spec, shown = opened.model, opened.model.spec, outline(opened.model.spec)
     text = _text(spec)
     try:
         picture = {"drawing": draw_network(model.diagram, Readings()).svg}
@@ -82,7 +83,7 @@ def describe(opened: OpenModel) -> dict[str, object]:
         picture = {"undrawn": f"Not drawn: {error.message}. Search, evidence and questions still work."}
     return {
         "id": opened.id,
-        "variables": [_variable(spec, variable) for variable in spec.visible],
+        "variables": [_variable(shown, variable) for variable in shown.visible],
         "observations": [listing(spec.observations)] if spec.observations else [],
         "saved_findings": [{"name": n, "is": state_label(state)} for n, state in spec.saved_findings.items()],
         "questions": spec.questions,

@@ -19,6 +19,7 @@ from ponder.core.model import Spec
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_SHOWN_ROWS
+from ponder.render.networks import Readings
 from ponder.render.networks.diagram import role_of
 from ponder.render.networks.readings import is_estimate
 from ponder.render.networks.svg import faces
@@ -127,7 +128,8 @@ def explained(model: ponder.Model, answer: Answer) -> dict[str, object]:
 
 def marginals(opened: OpenModel, given: list[str]) -> dict[str, object]:
     model, premise = opened.model, opened.premise(given)
-    readings = model.readings(premise)
+    note = "A model without end has no bars. Ask about a step, or about the whole run."
+    readings = Readings(notes=[note]) if model.spec.process else model.readings(premise)
     try:
         drawn = faces(model.diagram, readings)
     except TooLarge:
