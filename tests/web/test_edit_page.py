@@ -162,6 +162,7 @@ def test_keys_and_a_finger_move_the_chosen_card(lawn):
         points = [{"x": across, "y": y} for across in points]
         touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
     expect(text_box(lawn)).not_to_have_value(nudged)
+    expect(lawn.locator("#network-stage.stale")).to_have_count(0)
     assert text_box(lawn).input_value().startswith(LAWN)
     assert centre(head(lawn, "wet")) == pytest.approx((x + 60, y), abs=2)
 
