@@ -6,15 +6,18 @@ from fractions import Fraction
 from itertools import product
 
 import mpmath
+import numpy as np
 import pytest
 
 import ponder
 from ponder.core.derivations.estimates import Tally
-from ponder.core.expressions import evaluate
+from ponder.core.expressions import evaluate, features
+from ponder.core.expressions.translation import Translation
 from ponder.core.model.contradictions import never_by_logic, never_by_order, unfold
 from ponder.core.regions import polygon, split, union
 from ponder.language import parse_expression
 from tests import oracle
+from tests.toolbox.test_counting import an_event, quantities
 
 VALUES = (-2, 0, 1, Fraction(5, 2))
 NUMBERS = "a, b, c ~ uniform({-2, 0, 1, 2.5})"
@@ -164,3 +167,28 @@ def test_the_interval_of_a_mean_without_bounds_is_students(samples):
     score = (high - 5) / math.sqrt(4 / freedom)
     beyond = mpmath.betainc(freedom / 2, 0.5, 0, freedom / (freedom + score**2), regularized=True) / 2
     assert (float(beyond), low + high) == pytest.approx((0.025, 10))
+
+
+class Plain(Translation):
+    def constant(self, member, table):
+        return None
+
+
+def test_a_term_over_features_has_the_value_and_the_symmetries_that_are_claimed():
+    model, rng = ponder.parse("x[i] ~ uniform(1..4) for i in 1..3"), random.Random(0)
+    rows, claims = list(product(range(1, 5), repeat=3)), set()
+    kinds = dict(enumerate(np.array(rows).T - 1))
+    for _ in range(300):
+        text, python = an_event(3, rng) if rng.random() < 0.8 else rng.choice(quantities(3, rng))
+        (target,) = model.question(f"E({text})").targets
+        translation = Plain({}, [(f"x[{i}]",) for i in (1, 2, 3)], [(face,) for face in range(1, 5)], {})
+        term, tables = translation.term(target), dict(enumerate(translation.tables))
+        values = features.values_of(term, {t: features.column(own) for t, own in tables.items()}, kinds)
+        assert np.broadcast_to(values, len(rows)).tolist() == list(map(python, rows)), text
+        if features.treats_draws_alike(term, range(3)):
+            claims.add("order")
+            assert all(python(row) == python(tuple(sorted(row))) for row in rows), text
+        if features.treats_kinds_alike(term, tables, 4):
+            claims.add("pattern")
+            assert all(python(row) == python(tuple(1 + row.index(x) for x in row)) for row in rows), text
+    assert claims == {"order", "pattern"}

@@ -19,6 +19,7 @@ from ponder.checker.outcomes import labelled
 from ponder.checker.possibility import fails_by_logic, is_possible
 from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.expressions import Expr, Likelihood, Premise, Question, least_exact, names_in
+from ponder.core.expressions.features import spelled_out
 from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Spec
 from ponder.core.model.contradictions import never_by_order
@@ -51,6 +52,11 @@ class Audit(CheckContext):
     def propositions(self, texts: JSON) -> list[Expr]:
         require(isinstance(texts, list), "the witness lacks a list of propositions")
         return [parse_proposition(text, self.spec) for text in texts]
+
+    def spelled_out(self, step: SavedStep) -> Expr:
+        """What it asks, with its definition in place of a name that is all that it mentions."""
+        _, targets, premise = step.question
+        return spelled_out(targets[0], self.spec.definitions, self.conditioned(premise).known)
 
     def possible(self, premise: Premise) -> bool:
         if premise not in self._possible:

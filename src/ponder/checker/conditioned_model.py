@@ -42,8 +42,7 @@ from ponder.core.model import (
     jointly_drawn,
 )
 from ponder.core.numbers.number_types import FRACTIONS
-
-Part = Variable | Potential | Likelihood | Expr
+from ponder.inference.relevance import Part, scope_of
 
 
 class Component(NamedTuple):
@@ -51,17 +50,6 @@ class Component(NamedTuple):
 
     free: list[str]
     parts: list[Part]
-
-
-def scope(part: Part) -> tuple[str, ...]:
-    match part:
-        case Variable(cpd=Joint(names=names)) | Potential(names=names):
-            return names
-        case Variable():
-            return (*part.parents, part.name)
-        case Likelihood(name=name):
-            return (name,)
-    return names_in(part)
 
 
 def drawn_cpd(part: Part) -> Draw | Branch | None:
@@ -142,7 +130,7 @@ class ConditionedModel:
 
     def linked(self, known: Iterable[str]) -> tuple[set[str], set[int]]:
         """The variables and parts that a path joins to what is asked, without passing a known variable."""
-        scopes, mentions, stops = list(map(scope, self.whole.parts)), defaultdict(list), set(known)
+        scopes, mentions, stops = list(map(scope_of, self.whole.parts)), defaultdict(list), set(known)
         for place, names in enumerate(scopes):
             for name in names:
                 mentions[name].append(place)
@@ -172,7 +160,7 @@ def weight(spec: Spec, part: Part, world: World) -> Rational:
         return exactly(part.weights[part.states.index(world[part.name])])
     if isinstance(part, Variable) and isinstance(part.cpd, Defined):
         return int(evaluate(part.cpd.expression, world) == world[part.name])
-    cell = tuple(spec[name].states.index(world[name]) for name in scope(part))
+    cell = tuple(spec[name].states.index(world[name]) for name in scope_of(part))
     match cpd := part.cpd if isinstance(part, Variable) else part:
         case Potential():
             return exactly(cpd.weights[cell])
@@ -206,7 +194,7 @@ def possible_worlds(
     place, due = {name: index for index, name in enumerate(component.free)}, defaultdict(list)
     for part in component.parts:
         if not (isinstance(part, Variable) and part.name in place and is_formula(part)):
-            due[max((place.get(name, -1) for name in scope(part)), default=-1)].append(part)
+            due[max((place.get(name, -1) for name in scope_of(part)), default=-1)].append(part)
     world = dict(model.known)
 
     def weighed(level: int, so_far: Rational) -> Iterator[Rational]:

@@ -14,7 +14,6 @@ from ponder.checker.answers import has_points, is_tabular, require_values
 from ponder.checker.conditioned_model import (
     Component,
     ConditionedModel,
-    Part,
     draw_in,
     drawn_cpd,
     possible_worlds,
@@ -41,6 +40,7 @@ from ponder.core.expressions import (
 from ponder.core.model import Branch, Dealt, Density, Draw, Variable
 from ponder.core.regions import Region, as_region
 from ponder.errors import QuestionError
+from ponder.inference.relevance import Part
 
 _TRIES, _BRANCHES = 30, 6
 

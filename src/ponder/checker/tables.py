@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ponder.checker.bounds import rounding_in
-from ponder.checker.conditioned_model import Component, ConditionedModel, Part, drawn_cpd
+from ponder.checker.conditioned_model import Component, ConditionedModel, drawn_cpd
 from ponder.checker.integrals.answers import weight_in
 from ponder.checker.objections import OverBudget, Spend, Unchecked
 from ponder.core.expressions import (
@@ -29,6 +29,7 @@ from ponder.core.expressions import (
 from ponder.core.model import Dealt, Defined, Joint, NoisyMax, Potential, Table, Variable
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import QuestionError
+from ponder.inference.relevance import Part
 from ponder.limits import MAX_CHECKED_CELLS
 
 UNDEFINED = object()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Container, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -32,6 +32,7 @@ from ponder.core.expressions import (
     rewrite,
     settled,
 )
+from ponder.core.expressions.features import spelled_out
 from ponder.core.model import exactly
 from ponder.core.model.contradictions import never_by_logic, never_by_order
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
@@ -124,6 +125,9 @@ class Context:
         """The question without the findings that have no bearing on it."""
         return question._replace(premise=bearing(self.spec, question.premise, self.locate(question)))
 
+    def spelled_out(self, goal: Question) -> Expr:
+        return spelled_out(goal.targets[0], self.spec.definitions, self.locate(goal).known)
+
     def chance(self, proposition: Expr, premise: Premise) -> Question:
         return self.trim(Question("probability", (proposition,), premise))
 
@@ -196,6 +200,15 @@ class Context:
             or never_by_order(self.spec, proposition, premise, self.spec.known_values(premise))
             or not self.possible(assume(premise, proposition))
         )
+
+
+@contextmanager
+def defined_in(outcomes: str) -> Iterator[None]:
+    """An argument declines if an expression has no value in one of the outcomes that it goes through."""
+    try:
+        yield
+    except (QuestionError, TooLarge) as error:
+        raise NotApplicable(f"in one of the {outcomes}, {error.message}") from None
 
 
 def texts(items: Iterable[object]) -> list[str]:

@@ -9,9 +9,19 @@ from fractions import Fraction
 from itertools import accumulate, combinations, pairwise, permutations, product
 from typing import Any
 
-from ponder.checker.counting.draws import Draws, core, given, read_slot, shared_table, slot, slots_in
+from ponder.checker.counting.draws import Draws
 from ponder.checker.counting.enumeration import evaluated
-from ponder.core.expressions import ORDERS, Call, Const, Expr, Var, evaluate, rewrite
+from ponder.core.expressions import ORDERS, Call, Const, Expr, evaluate, rewrite
+from ponder.core.expressions.features import (
+    Feature,
+    is_call,
+    like_features,
+    like_operands,
+    members_in,
+    statistic_of,
+    tables_in,
+    value_at,
+)
 
 Weights = Mapping[Any, int | Fraction]  # in proportion to the probability of each value
 
@@ -19,19 +29,19 @@ Weights = Mapping[Any, int | Fraction]  # in proportion to the probability of ea
 def statistic(draws: Draws, part: Expr) -> Weights | None:
     """None if it is not one of them."""
     match part:
-        case Var(name):
-            return _by_value(draws, read_slot(name)[1])
-        case Call("order", (Const(int(place)), *items)) if (table := shared_table(items)) is not None:
-            return _order_statistic(draws, table, len(items), place)
-        case Call("min" | "max" as op, items) if (table := shared_table(items)) is not None:
-            return _order_statistic(draws, table, len(items), 1 if op == "min" else len(items))
+        case Feature(_, table):
+            return _by_value(draws, table)
+        case Call("order", (Const(int(place)), *items)) if like := like_features(items):
+            return _order_statistic(draws, like[0].table, len(items), place)
+        case Call("min" | "max" as op, items) if like := like_features(items):
+            return _order_statistic(draws, like[0].table, len(items), 1 if op == "min" else len(items))
         case Call("min" | "max" as op, items) if len(draws.weights) == 2:
             return _least(draws, items, 1 if op == "min" else -1)
-        case Call("size", items) if (table := shared_table(items)) is not None:
-            weights = list(_by_value(draws, table).values())
+        case Call("size", items) if like := like_features(items):
+            weights = list(_by_value(draws, like[0].table).values())
             return _occupied(draws, len(weights), weights[0], len(items)) if len(set(weights)) == 1 else None
-        case Call("count" | "+", items) if (table := shared_table(items)) is not None:
-            return _total(draws, table, len(items))
+        case Call("count" | "+", items) if like := like_features(items):
+            return _total(draws, like[0].table, len(items))
         case Call("and" | "or" | "count" | "+" as op, events):
             found = all_or_any(draws, op, events) if op in ("and", "or") else None
             found = rising(draws, events) if found is None and op == "and" else found
@@ -67,9 +77,8 @@ def _total(draws: Draws, table: int, size: int) -> Weights | None:
     if len(faces) == 2:
         draws.spend(size * (20 + size // 50))
         (one, good), (other, bad) = faces.items()
-        return {
-            k * one + (size - k) * other: w for k, w in enumerate(successes(size, good, bad, draws.is_dealt))
-        }
+        weights = successes(size, good, bad, draws.is_dealt)
+        return {k * one + (size - k) * other: weight for k, weight in enumerate(weights)}
     if draws.is_dealt:
         return None
     totals = Counter[Any]({0: 1})
@@ -99,11 +108,11 @@ def _order_statistic(draws: Draws, table: int, size: int, place: int) -> Weights
 def _least(draws: Draws, items: Sequence[Expr], sign: int) -> Weights | None:
     """Of two kinds of draw, where each item is above a bound for one kind, for both or for neither. With a
     `sign` of -1 it is the greatest."""
-    slots = [read_slot(item.name) for item in items if isinstance(item, Var)]
+    features = [item for item in items if isinstance(item, Feature)]
     constants = [item.number for item in items if isinstance(item, Const)]
-    if len({draw for draw, _ in slots}) + len(constants) < len(items):
+    if len(members_in(*features)) + len(constants) < len(items):
         return None
-    pairs = [*(draws.tables[table] for _, table in slots), *([number] * 2 for number in constants)]
+    pairs = [*(draws.tables[feature.table] for feature in features), *([number] * 2 for number in constants)]
     pairs = [[sign * value for value in pair] for pair in pairs]
     values, total = sorted({value for pair in pairs for value in pair}), sum(draws.weights)
     draws.spend(len(values) * len(pairs))
@@ -123,20 +132,17 @@ def _occupied(draws: Draws, groups: int, weight: int, size: int) -> dict[int, in
         draws.spend(len(ways))
         fresh = [(groups - seen) * weight for seen in range(len(ways))]
         stay = [count * (total - drawn * draws.is_dealt - new) for count, new in zip(ways, fresh)]
-        ways = [old + count * new for old, count, new in zip([*stay, 0], [0, *ways], [0, *fresh])][
-            : groups + 1
-        ]
+        ways = [old + count * new for old, count, new in zip([*stay, 0], [0, *ways], [0, *fresh])]
+        del ways[groups + 1 :]
     return dict(enumerate(ways))
 
 
 def _sets(draws: Draws, events: Sequence[Expr]) -> list[frozenset[int]]:
     """The kinds for which each holds, if they are events about different single draws."""
-    slots = [read_slot(event.name) for event in events if isinstance(event, Var)]
-    tables = {
-        table: draws.where(table) for table in {t for _, t in slots} if set(draws.tables[table]) <= {0, 1}
-    }
-    is_plain = len({draw for draw, _ in slots}) == len(events) and all(table in tables for _, table in slots)
-    return [tables[table] for _, table in slots] if is_plain else []
+    features = [event for event in events if isinstance(event, Feature)]
+    sets = {table: draws.where(table) for table in tables_in(*features)}
+    is_plain = len(members_in(*features)) == len(events) and all(set(draws.tables[t]) <= {0, 1} for t in sets)
+    return [sets[feature.table] for feature in features] if is_plain else []
 
 
 def all_or_any(draws: Draws, op: str, events: Sequence[Expr]) -> Counter[Any] | None:
@@ -157,7 +163,7 @@ def rising(draws: Draws, comparisons: Sequence[Expr]) -> Counter[Any] | None:
     """For comparisons that put draws in one row, from the smallest to the largest."""
     above: dict[Expr, tuple[Expr, bool]] = {}
     for part in comparisons:
-        if not isinstance(part, Call) or part.op not in ORDERS or shared_table(part.args) is None:
+        if not isinstance(part, Call) or part.op not in ORDERS or not like_features(part.args):
             return None
         low, high = part.args if part.op[0] == "<" else part.args[::-1]
         above[low] = high, len(part.op) == 1
@@ -179,12 +185,12 @@ def rising(draws: Draws, comparisons: Sequence[Expr]) -> Counter[Any] | None:
 
 def least_gap(draws: Draws, whole: Expr) -> int:
     """d, if the term turns on whether any two different values of a row are within d. Otherwise 0."""
-    size, count, is_or = len(draws.draws), len(draws.weights), isinstance(whole, Call) and whole.op == "or"
+    size, count, is_or = len(draws.draws), len(draws.weights), is_call(whole, "or")
     if not draws.is_dealt or set(draws.weights) != {1}:
         return 0
     near: dict[tuple[int, ...], set[tuple[int, int]]] = {}
-    for part in (rewrite(part, lambda each: _as_slot(draws, each)) for part in whole.operands):
-        if len(two := sorted({draw for draw, _ in slots_in(part)})) != 2:
+    for part in (rewrite(part, lambda each: _as_feature(draws, each)) for part in whole.operands):
+        if len(two := sorted(members_in(part))) != 2:
             return 0
         rows = list((combinations if two[1] < 0 else permutations)(range(count), 2))
         truths = evaluated(draws, rows, part, two)
@@ -198,16 +204,17 @@ def least_gap(draws: Draws, whole: Expr) -> int:
     return gap * (is_whole and all(rows == within for rows in near.values()))
 
 
-def _as_slot(draws: Draws, part: Expr) -> Expr | None:
+def _as_feature(draws: Draws, part: Expr) -> Expr | None:
     """An order statistic of all the draws, as a draw with a negative number, if the kinds are in order."""
     size = len(draws.draws)
     if not isinstance(part, Call) or part.op not in ("order", "min", "max"):
         return None
     items = part.args[part.op == "order" :]
     place = {"min": 1, "max": size}.get(part.op) or evaluate(part.args[0], {})
-    if len(items) != size or (table := shared_table(items)) is None or not isinstance(place, int):
+    if len(like := like_features(items)) != size or not isinstance(place, int):
         return None
-    return slot(place - size - 1, table) if draws.tables[table] == sorted(draws.tables[table]) else None
+    values = draws.tables[like[0].table]
+    return Feature(place - size - 1, like[0].table, part) if values == sorted(values) else None
 
 
 def _apart(draws: Draws, gap: int, holds: bool) -> Counter[Any]:
@@ -251,10 +258,8 @@ def _exactly(together: Sequence[int], holds: bool) -> dict[int, int]:
 
 def _neighbours(draws: Draws, events: Sequence[Expr]) -> dict[int, int] | None:
     """How many hold, if each says that two draws of its own are adjacent in a row or a ring, or are not."""
-    total, pairs = len(draws.weights), [sorted({draw for draw, _ in slots_in(event)}) for event in events]
-    is_paired = set(map(len, pairs)) == {2} and len({draw for pair in pairs for draw in pair}) == 2 * len(
-        pairs
-    )
+    total, pairs = len(draws.weights), [sorted(members_in(event)) for event in events]
+    is_paired = set(map(len, pairs)) == {2} and len(members_in(*events)) == 2 * len(pairs)
     if not (is_paired and draws.is_dealt and set(draws.weights) == {1}):
         return None
     rows = list(permutations(range(total), 2))
@@ -270,25 +275,22 @@ def _present(draws: Draws, events: Sequence[Expr]) -> dict[int, int] | None:
     """How many hold, if each says that some draw is of its own kinds, or each says that none is."""
     size, everything, sets, senses = len(draws.draws), frozenset(range(len(draws.weights))), [], set()
     for event in events:
-        inner = core(event)
+        inner = statistic_of(event)
         if (
             not isinstance(inner, Call)
-            or inner.op not in ("and", "or", "count", "+")
-            or len(inner.args) != size
+            or len(like := like_operands(inner, "and", "or", "count", "+")) != size
         ):
             return None
-        if (table := shared_table(inner.args)) is None or not set(draws.tables[table]) <= {0, 1}:
+        if not set(draws.tables[table := like[0].table]) <= {0, 1}:
             return None
         draws.spend(10 * size)
         values = {"and": (True, False), "or": (False, True)}.get(inner.op, range(size + 1))
-        none, *some = (given(event, inner, value) for value in values)
+        none, *some = (value_at(event, inner, value) for value in values)
         if none not in (0, 1) or set(some) != {not none}:
             return None
         sets.append(everything - draws.where(table) if inner.op == "and" else draws.where(table))
         senses.add(not none)
     if len(senses) > 1 or not (weight := _common_weight(draws, sets)):
         return None
-    return {
-        k if True in senses else len(sets) - k: w
-        for k, w in _occupied(draws, len(sets), weight, size).items()
-    }
+    present = _occupied(draws, len(sets), weight, size)
+    return present if True in senses else {len(sets) - k: ways for k, ways in present.items()}

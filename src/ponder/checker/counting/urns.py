@@ -8,10 +8,11 @@ from fractions import Fraction
 from itertools import combinations, product
 from typing import Any
 
-from ponder.checker.conditioned_model import ConditionedModel, scope
+from ponder.checker.conditioned_model import ConditionedModel
 from ponder.checker.objections import Spend, Unchecked
 from ponder.core.expressions import Call, Const, Expr, Var, evaluate, names_in
 from ponder.core.model import Dealt, Defined, Table, Variable
+from ponder.inference.relevance import scope_of
 
 
 class NoUrn(Unchecked):
@@ -122,7 +123,7 @@ class Urn:
 
     def _distinct(self, drawn: Sequence[Variable]) -> list[int]:
         """If the findings say that uniform draws all differ, they are dealt from one copy of each value."""
-        near = {name for part in self.model.near.parts for name in scope(part)}
+        near = {name for part in self.model.near.parts for name in scope_of(part)}
         claims = {
             f: group
             for f in self.model.findings

@@ -9,7 +9,7 @@ from itertools import product
 from math import prod
 
 from ponder.checker.bounds import rounding_in
-from ponder.checker.conditioned_model import Part, weight
+from ponder.checker.conditioned_model import weight
 from ponder.checker.context import CheckContext
 from ponder.checker.geometry.atoms import cut_up, expand, givens, is_positive, read_atoms, region_of, truth
 from ponder.checker.geometry.wedges import step_chances
@@ -17,6 +17,7 @@ from ponder.checker.objections import Spend, Unchecked
 from ponder.core.expressions import Expr, Question, Rational, Value, Var, names_in
 from ponder.core.model import Joint, Table
 from ponder.core.regions import Region
+from ponder.inference.relevance import Part
 
 Cells = list[tuple[dict[Expr, bool], Fraction]]
 

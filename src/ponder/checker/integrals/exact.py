@@ -10,7 +10,7 @@ from itertools import product
 from typing import cast
 
 from ponder.checker.bounds import rounding_in
-from ponder.checker.conditioned_model import Component, ConditionedModel, drawn_cpd, scope, weight
+from ponder.checker.conditioned_model import Component, ConditionedModel, drawn_cpd, weight
 from ponder.checker.integrals.branches import MOMENT
 from ponder.checker.integrals.densities import branches, density, support
 from ponder.checker.integrals.formulas import (
@@ -33,6 +33,7 @@ from ponder.core.expressions import Call, Const, ExactNumber, Expr, Question, Va
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Defined, Variable
 from ponder.core.numbers.reals import exp, total
+from ponder.inference.relevance import scope_of
 from ponder.limits import MAX_EXACTLY_INTEGRATED
 
 _MOST_WORLDS, _MOST_STEPS = 64, 50
@@ -142,7 +143,7 @@ def _factors(model: ConditionedModel, region: Component, world: World) -> tuple[
         elif isinstance(part, Variable) and isinstance(part.cpd, Defined):
             if part.name in world:
                 tests.append(make("=", translate(part.cpd.expression, values), values[part.name]))
-        elif world.keys() >= set(scope(part)):
+        elif world.keys() >= set(scope_of(part)):
             factors.append(Const(weight(model.spec, part, world)))
         else:
             raise NotPolynomial

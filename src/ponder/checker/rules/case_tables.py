@@ -16,25 +16,15 @@ from ponder.checker.agreement import TOLERANCE
 from ponder.checker.answers import joint_weights, summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, product, total
-from ponder.checker.conditioned_model import fixed_by, outcome, scope
+from ponder.checker.conditioned_model import fixed_by, outcome
 from ponder.checker.meanings import meaning, parts_of
 from ponder.checker.objections import OverBudget, require
 from ponder.checker.saved_steps import JSON, SavedStep, as_rows
 from ponder.core.derivations import outcome_key, read_number
-from ponder.core.expressions import (
-    TRUTHS,
-    Call,
-    Const,
-    Expr,
-    Is,
-    Premise,
-    Question,
-    Var,
-    conjuncts,
-    names_in,
-)
+from ponder.core.expressions import TRUTHS, Call, Const, Expr, Is, Premise, Question, Var, conjuncts, names_in
 from ponder.core.expressions.rewriting import equation, is_truth
 from ponder.core.model import exactly
+from ponder.inference.relevance import scope_of
 from ponder.language import parse_question
 from ponder.limits import MAX_LISTED_STATES
 
@@ -255,7 +245,7 @@ def adjustment(step: SavedStep, audit: Audit) -> None:
     # Without the arrows that leave the cause, no path may join it to what is asked in the moral graph.
     links: dict[str, set[str]] = defaultdict(set)
     for name in spec.ancestors([cause, *given, *asked]):
-        family = set(scope(spec[name])) - ({cause} - {name})
+        family = set(scope_of(spec[name])) - ({cause} - {name})
         for member in family:
             links[member] |= family
     reached, stack = {cause}, [cause]

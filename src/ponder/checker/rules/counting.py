@@ -13,13 +13,12 @@ from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import total
 from ponder.checker.conditioned_model import draw_in, drawn_cpd, fixed_by, outcome, weight
 from ponder.checker.counting.answers import outcome_weights, translation_of
-from ponder.checker.counting.draws import Draws, core, shared_table
+from ponder.checker.counting.draws import Draws
 from ponder.checker.counting.enumeration import is_symmetric, keeps_apart
 from ponder.checker.counting.statistics import all_or_any, least_gap, overlapping, rising, successes
 from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.checker.meanings import meaning
 from ponder.checker.objections import Rejected, require
-from ponder.checker.rules.like_events import unfolded
 from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import read_number
@@ -38,14 +37,15 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
+from ponder.core.expressions.features import Feature, is_call, like_features, like_operands, statistic_of
 from ponder.core.model import Dealt, Table, Variable
 from ponder.core.model.contradictions import unfold
 
 
 def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
     """Whether the draws and the conclusion are of the sort that the argument is for."""
-    statistic, weights, is_dealt = core(draws.term), draws.weights, draws.is_dealt
-    is_like, is_even = shared_table(statistic.operands) is not None, len(set(weights)) == 1
+    statistic, weights, is_dealt = statistic_of(draws.term), draws.weights, draws.is_dealt
+    is_like, is_even = bool(like_features(statistic.operands)), len(set(weights)) == 1
     match name:
         case "product" | "chain":
             return is_dealt == (name == "chain") and bool(all_or_any(draws, "and", conjuncts(draws.term)))
@@ -60,13 +60,13 @@ def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
             ways = math.prod(sum(weights) - k * weights[0] for k in range(len(draws.draws)))
             return is_even and _is_either(Fraction(ways, draws.ways(sum(weights), len(draws.draws))), draws)
         case "distinct":
-            return is_like and _is(draws.term, "size") and is_even and step.question.kind == "expectation"
+            return is_like and is_call(draws.term, "size") and is_even and step.question.kind == "expectation"
         case "total":
-            return is_like and _is(statistic, "+") and is_even and not is_dealt
+            return is_like and is_call(statistic, "+") and is_even and not is_dealt
         case "extreme":
-            return is_like and _is(statistic, "max", "min")
+            return is_like and is_call(statistic, "max", "min")
         case "overlaps":
-            return is_even if _is(statistic, "size") else bool(overlapping(draws, statistic.operands))
+            return is_even if is_call(statistic, "size") else bool(overlapping(draws, statistic.operands))
         case "present":
             size, subsets = len(draws.draws), product(*((0, weight) for weight in weights))
             ways = (
@@ -82,7 +82,7 @@ def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
                 is_dealt and step.field("gap", int) == (least_gap(draws, statistic) or keeps_apart(draws)) > 0
             )
         case "first":
-            return is_dealt and len(weights) == 2 and _is(statistic, "min", "max")
+            return is_dealt and len(weights) == 2 and is_call(statistic, "min", "max")
         case "arrangements":
             return is_dealt and len(weights) == 2 and sum(weights) == len(draws.draws)
     return is_dealt
@@ -133,14 +133,12 @@ def settled(step: SavedStep, audit: Audit) -> None:
 def exchange(step: SavedStep, audit: Audit) -> None:
     """The two sides are one function of different draws, so a swap turns the comparison round."""
     conclusion(step)
-    target = unfolded(step.question, audit)
+    target = audit.spelled_out(step)
     draws = Draws(translation_of(step.question, audit), target)
-    is_like = (
-        _is(target, *ORDERS) and shared_table(draws.term.operands) is not None and draws.condition == TRUE
-    )
+    is_like = is_call(target, *ORDERS) and like_features(draws.term.operands) and draws.condition == TRUE
     require(is_like, "it does not compare two like draws")
     audit.expect_goals(step, [step.question._replace(targets=(Call("=", target.operands),))])
-    audit.follows(step, lambda tie: (1 - tie if _is(target, "<", ">") else tie + 1) / 2)
+    audit.follows(step, lambda tie: (1 - tie if is_call(target, "<", ">") else tie + 1) / 2)
 
 
 @rule("count.leader")
@@ -165,8 +163,8 @@ def _leading(claim: Expr, op: str, lead: int, holds: bool = True) -> frozenset[E
         case Call("not", (inner,)):
             return _leading(inner, op, lead, not holds)
         case Call(sign, sides) if sign in COMPARISONS:
-            left, right = (set(side.operands) if _is(side, op) else {side} for side in sides)
-            if all(isinstance(item, Var) for item in left | right):
+            left, right = (set(side.operands) if is_call(side, op) else {side} for side in sides)
+            if all(isinstance(item, Feature) for item in left | right):
                 compare = OPERATIONS[sign]
                 return frozenset(
                     x for x in left | right if compare(lead * (x in left), lead * (x in right)) == holds
@@ -174,21 +172,18 @@ def _leading(claim: Expr, op: str, lead: int, holds: bool = True) -> frozenset[E
     return None
 
 
-def _is(term: Expr, *ops: str) -> bool:
-    return isinstance(term, Call) and term.op in ops
-
-
 @rule("count.places")
 def places(step: SavedStep, audit: Audit) -> None:
     """Each option of the conclusion puts one and the same card in a place of its own."""
     conclusion(step)
-    either, cases = unfolded(step.question, audit), audit.propositions(step.field("cases", list))
+    either, cases = audit.spelled_out(step), audit.propositions(step.field("cases", list))
     require(
-        _is(either, "or") and len(either.operands) == len(cases), "it does not give a case for each option"
+        is_call(either, "or") and len(either.operands) == len(cases),
+        "it does not give a case for each option",
     )
     draws = Draws(translation_of(step.question, audit), Call("count", tuple(cases)))
-    table = shared_table(draws.term.operands) if _is(draws.term, "count") else None
-    is_one_card = table is not None and draws.is_dealt and draws.weight(draws.where(table)) == 1
+    like = like_operands(draws.term, "count")
+    is_one_card = like and draws.is_dealt and draws.weight(draws.where(like[0].table)) == 1
     require(is_one_card and draws.condition == TRUE, "the cases are not the places of one card")
     goals = []
     for option, case in zip(either.operands, cases):
@@ -225,7 +220,7 @@ def whichever(step: SavedStep, audit: Audit) -> None:
     target = unfold(spec, question.targets[0], question.premise)
     rest = rewrite(
         target,
-        lambda p: TRUE if _is(p, "=", "!=", "size") and all(type(o) is Var for o in p.operands) else None,
+        lambda p: TRUE if is_call(p, "=", "!=", "size") and all(type(o) is Var for o in p.operands) else None,
     )
     is_blind = not names_in(rest) and set(names_in(target)) <= {variable.name for variable in drawn}
     is_alone = len(near.parts) == len(near.free) and len(question.targets) == 1

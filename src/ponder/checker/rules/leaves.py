@@ -13,12 +13,13 @@ from ponder.checker.agreement import TOLERANCE
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import rounding_in
-from ponder.checker.conditioned_model import Part, drawn_cpd, outcome, possible_worlds, scope, weight
+from ponder.checker.conditioned_model import drawn_cpd, outcome, possible_worlds, weight
 from ponder.checker.objections import require
 from ponder.checker.outcomes import as_tabled
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import Rational, World, show_value
+from ponder.inference.relevance import Part, scope_of
 
 
 @rule("enumerate.worlds")
@@ -76,7 +77,7 @@ def _check_factors(step: SavedStep, order: list[str], audit: Audit) -> None:
     require(len(tables) == len(order) and free >= set(order), "there is not one factor for each sum")
     require(not any(map(drawn_cpd, model.near.parts)), "no table holds one of the distributions")
     factors: list[tuple[set[str], Callable[[World], Rational]]] = [
-        (free.intersection(scope(part)), partial(weight, spec, part)) for part in model.near.parts
+        (free.intersection(scope_of(part)), partial(weight, spec, part)) for part in model.near.parts
     ]
     for name, table in zip(order, tables):
         bucket, names = [factor for factor in factors if name in factor[0]], table["variables"]

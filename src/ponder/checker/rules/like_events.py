@@ -10,49 +10,16 @@ from itertools import chain
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import Bounds, product, total
 from ponder.checker.counting.answers import translation_of
-from ponder.checker.counting.draws import Draws, core, given
+from ponder.checker.counting.draws import Draws
 from ponder.checker.counting.statistics import successes
 from ponder.checker.counting.urns import NoUrn
 from ponder.checker.meanings import parts_of
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import SavedStep
-from ponder.core.expressions import (
-    Call,
-    Const,
-    Expr,
-    Is,
-    Level,
-    Lookup,
-    Question,
-    Var,
-    evaluate,
-    names_in,
-    rewrite,
-)
-from ponder.core.expressions.rewriting import expand_definitions, is_truth
+from ponder.core.expressions import Call, Const, Expr, Question, evaluate, rewrite
+from ponder.core.expressions.features import counted_events, shape_of, statistic_of, value_at
 from ponder.core.model import Branch, Defined, Draw, Table, Variable
-
-
-def unfolded(question: Question, audit: Audit) -> Expr:
-    """What is asked, with the definition in place of a name that is all that it mentions."""
-    target, known = question.targets[0], audit.conditioned(question.premise).known
-    while (
-        len(names := names_in(target)) == 1 and names[0] in audit.spec.definitions and names[0] not in known
-    ):
-        audit.spend(50)
-        target = expand_definitions(target, {names[0]: audit.spec.definitions[names[0]]}, most=10**6)
-    return target
-
-
-def _counted(quantity: Expr) -> list[Expr]:
-    match quantity:
-        case Call("count" | "+", terms):
-            return [event for term in terms for event in _counted(term)]
-        case Call("if", (event, Const(1), Const(0))):
-            return [event]
-    require(is_truth(quantity), "it is not a count of events")
-    return [quantity]
 
 
 def descriptions(events: Sequence[Expr], question: Question, audit: Audit) -> list[tuple[Hashable, set[str]]]:
@@ -77,16 +44,8 @@ def descriptions(events: Sequence[Expr], question: Question, audit: Audit) -> li
 
         def form(part: object) -> Hashable:
             match part:
-                case Var(name):
-                    return variable(name)
-                case Is(name, states):
-                    return "in", variable(name), states
-                case Level(name, states, levels):
-                    return "level", variable(name), states, levels
-                case Const():
-                    return part
-                case Call(label) | Lookup(_, label):
-                    return label, *map(form, part.operands)
+                case Expr():
+                    return shape_of(part, variable)
                 case Defined(expression):
                     return form(expression)
                 case Draw(family, parameters):
@@ -127,7 +86,7 @@ def _power(base: Bounds, exponent: int) -> Bounds:
 def powers(step: SavedStep, audit: Audit) -> None:
     groups = list(map(audit.propositions, step.field("groups", list)))
     parts = parts_of(chain(*groups), audit.spec)
-    wholes = (conclusion(step), unfolded(step.question, audit))
+    wholes = (conclusion(step), audit.spelled_out(step))
     require(
         any(parts == parts_of([whole], audit.spec) for whole in wholes),
         "the factors are not the parts of the conclusion",
@@ -139,12 +98,13 @@ def powers(step: SavedStep, audit: Audit) -> None:
 @rule("count.trials")
 def trials(step: SavedStep, audit: Audit) -> None:
     conclusion(step)
-    target = unfolded(step.question, audit)
-    is_either = isinstance(tally := core(target), Call) and tally.op == "or"
-    events = list(tally.operands) if is_either else _counted(tally)
+    target = audit.spelled_out(step)
+    is_either = isinstance(tally := statistic_of(target), Call) and tally.op == "or"
+    events = list(tally.operands) if is_either else counted_events(tally)
+    require(events, "it is not a count of events")
     _require_like_trials([events], step, audit)
     size = len(events)
-    counts = [k for k in range(size + 1) if given(target, tally, k > 0 if is_either else k)]
+    counts = [k for k in range(size + 1) if value_at(target, tally, k > 0 if is_either else k)]
 
     def formula(p: Bounds) -> Bounds:
         """Each term has the same denominator. It rises with the weight of a success, and with that of a
@@ -162,11 +122,11 @@ def trials(step: SavedStep, audit: Audit) -> None:
 def pair(step: SavedStep, audit: Audit) -> None:
     """The conclusion depends only on two independent quantities, whose distributions are given."""
     conclusion(step)
-    target, premise = unfolded(step.question, audit), step.question.premise
-    if isinstance(whole := core(target), Call) and whole.op == "+" and len(whole.args) > 2:
+    target, premise = audit.spelled_out(step), step.question.premise
+    if isinstance(whole := statistic_of(target), Call) and whole.op == "+" and len(whole.args) > 2:
         halves = Call("+", (Call("+", whole.args[:-1]), whole.args[-1]))
         target = rewrite(target, lambda part: halves if part == whole else None)
-    sides = [side for side in core(target).operands if not isinstance(side, Const)]
+    sides = [side for side in statistic_of(target).operands if not isinstance(side, Const)]
     require(len(sides) == 2, "the conclusion is not about two quantities")
     first, second = (set(audit.conditioned(premise, [side]).near.free) for side in sides)
     require(first.isdisjoint(second), "the quantities are not independent")
@@ -189,7 +149,7 @@ def pair(step: SavedStep, audit: Audit) -> None:
 def indicators(step: SavedStep, audit: Audit) -> None:
     question, like = step.question, step.field("like", list)
     require(question.kind == "expectation", "it is not the mean of a count")
-    events = _counted(unfolded(question, audit))
+    events = counted_events(audit.spelled_out(step))
     is_numbering = all(type(n) is int for n in like) and set(like) == set(range(len(step.uses)))
     require(is_numbering and len(like) == len(events), "it does not give a step for each event")
     forms: list[Hashable]

@@ -12,7 +12,7 @@ from operator import mul
 
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import Bounds, bounds_of, product, total
-from ponder.checker.counting.draws import Draws, Translation
+from ponder.checker.counting.draws import Draws, UrnTranslation
 from ponder.checker.counting.urns import NoUrn, Urn
 from ponder.checker.expansions import ONE, Expansions
 from ponder.checker.families.laws import MOMENTS
@@ -107,9 +107,9 @@ class Quantities:
         return sum(map(len, sources)) == len(frozenset().union(*sources))
 
     @cached_property
-    def _translation(self) -> Translation | None:
+    def _translation(self) -> UrnTranslation | None:
         with suppress(NoUrn):
-            return Translation(Urn(self.audit.conditioned(self.premise, self.mentioned), self.audit.spend))
+            return UrnTranslation(Urn(self.audit.conditioned(self.premise, self.mentioned), self.audit.spend))
         return None
 
     def _likeness(self, term: Expr) -> Hashable:

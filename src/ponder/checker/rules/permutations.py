@@ -10,7 +10,7 @@ from itertools import product
 from typing import TypeVar
 
 from ponder.checker.audit import Audit
-from ponder.checker.conditioned_model import ConditionedModel, Part, drawn_cpd, scope, weight
+from ponder.checker.conditioned_model import ConditionedModel, drawn_cpd, weight
 from ponder.checker.objections import require
 from ponder.checker.saved_steps import JSON
 from ponder.core.expressions import (
@@ -30,6 +30,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.model import Branch, Dealt, Defined, Draw, Joint, NoisyMax, Potential, Table
 from ponder.errors import QuestionError
+from ponder.inference.relevance import Part, scope_of
 from ponder.limits import MAX_COMPARED_CELLS
 
 _Value = TypeVar("_Value", bound=Value)
@@ -99,11 +100,11 @@ class Permutation:
     def _form(self, part: Part) -> Hashable:
         """The part's image, in a form that is equal only to that of a part with the same weights."""
         known = self.model.known
-        names = [name for name in dict.fromkeys(scope(part)) if name not in known]
+        names = [name for name in dict.fromkeys(scope_of(part)) if name not in known]
         cells = math.prod(len(self.spec[name].states) for name in names)
         if 0 < cells <= MAX_COMPARED_CELLS and not drawn_cpd(part):
             self.audit.spend(10 * cells)
-            fixed = {name: known[name] for name in scope(part) if name in known}
+            fixed = {name: known[name] for name in scope_of(part) if name in known}
             worlds = [dict(zip(names, states)) for states in product(*(self.spec[n].states for n in names))]
             with suppress(QuestionError):
                 return frozenset(
@@ -111,7 +112,7 @@ class Permutation:
                 )
         if isinstance(part, Expr):
             return "finding", self.written(part)
-        axes = [(self.spec[name].states, self.written(Var(name))) for name in scope(part)]
+        axes = [(self.spec[name].states, self.written(Var(name))) for name in scope_of(part)]
         match cpd := part if isinstance(part, (Likelihood, Potential)) else part.cpd:
             case Defined():
                 return "definition", axes[-1][1], self.written(cpd.expression)

@@ -13,15 +13,7 @@ from operator import add
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import Bounds, bounds_of, rounding_in, total
-from ponder.checker.conditioned_model import (
-    Component,
-    Part,
-    fixed_by,
-    outcome,
-    possible_worlds,
-    scope,
-    weight,
-)
+from ponder.checker.conditioned_model import Component, fixed_by, outcome, possible_worlds, weight
 from ponder.checker.objections import Rejected, require
 from ponder.checker.rules.case_tables import require_stated
 from ponder.checker.rules.probability import conclusion
@@ -50,6 +42,7 @@ from ponder.core.expressions.evaluation import calculate
 from ponder.core.expressions.residuals import Residuals
 from ponder.core.expressions.rewriting import call, expand_definitions, parts_of, substitute, weighted_terms
 from ponder.core.model import Defined, NoisyMax, Table, Variable
+from ponder.inference.relevance import Part, scope_of
 
 Transitions = Mapping[str, Mapping[str, Fraction]]
 
@@ -84,10 +77,12 @@ class _Stages:
 
     def add(self, parts: Sequence[Part]) -> None:
         for part in parts:
-            if self.unlisted.isdisjoint(scope(part)):
-                last = max((self.place.get(name, 0) for name in scope(part)), default=0)
+            if self.unlisted.isdisjoint(scope_of(part)):
+                last = max((self.place.get(name, 0) for name in scope_of(part)), default=0)
                 is_own = isinstance(part, Variable) and part.name in self.place
-                require(not is_own or self.place[scope(part)[-1]] == last, "a stage depends on a later one")
+                require(
+                    not is_own or self.place[scope_of(part)[-1]] == last, "a stage depends on a later one"
+                )
                 self.parts[last].append(part)
 
     def require_no_findings(self) -> None:
@@ -137,7 +132,7 @@ def forward(step: SavedStep, audit: Audit) -> None:
     """Each row is the distribution of its stage's state, given the evidence so far."""
     records, limit = step.field("stages", list), step.field("limit", dict)
     chain = _Stages(step, [record["variables"] for record in records], audit)
-    left_out = (part for part in chain.model.near.parts if not chain.unlisted.isdisjoint(scope(part)))
+    left_out = (part for part in chain.model.near.parts if not chain.unlisted.isdisjoint(scope_of(part)))
     is_tail = all(isinstance(part, Variable) and part.name in chain.unlisted for part in left_out)
     require(is_tail, "a finding is in no stage")
     asked = {chain.place[name] for name in names_in(*chain.question.targets) if name in chain.place}
@@ -151,7 +146,7 @@ def forward(step: SavedStep, audit: Audit) -> None:
     for index, record in enumerate(records):
         require(record.keys() == {"variables", "state", "row"}, "a stage has fields that mean nothing")
         later = {
-            name for parts in chain.parts[index + 1 : index + 2] for part in parts for name in scope(part)
+            name for parts in chain.parts[index + 1 : index + 2] for part in parts for name in scope_of(part)
         }
         require(
             later & set(record["variables"]) <= set(record["state"]),
@@ -234,7 +229,7 @@ def _chances_of_none(chain: _Stages, terms: Sequence[Expr]) -> Iterator[Fraction
     """For each term in turn, the probability that neither it nor an earlier one holds."""
     known, last_use = {name: Const(value) for name, value in chain.model.known.items()}, dict[str, int]()
     for index, parts in enumerate(chain.parts):
-        last_use |= {name: index for part in parts for name in scope(part)}
+        last_use |= {name: index for part in parts for name in scope_of(part)}
     spans = [[chain.place[name] for name in names_in(term) if name in chain.place] or [0] for term in terms]
     ends, opening = [max(span) for span in spans], defaultdict(list)
     require(ends == sorted(ends), "the terms are not in the order of the stages")

@@ -9,14 +9,7 @@ from typing import cast
 from ponder.checker.answers import summary
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import Bounds, rounding_in
-from ponder.checker.conditioned_model import (
-    ConditionedModel,
-    Part,
-    drawn_cpd,
-    outcome,
-    possible_worlds,
-    weight,
-)
+from ponder.checker.conditioned_model import ConditionedModel, drawn_cpd, outcome, possible_worlds, weight
 from ponder.checker.objections import require
 from ponder.checker.rules.permutations import IDENTITY, Permutation
 from ponder.checker.rules.probability import conclusion
@@ -37,6 +30,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.model import Variable
 from ponder.core.model.contradictions import unfold
+from ponder.inference.relevance import Part
 
 
 def _unfolded(step: SavedStep, audit: Audit) -> tuple[Question, ConditionedModel]:

@@ -8,6 +8,7 @@ from functools import partial
 
 from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.expressions import Const, Question, conjoin, conjuncts
+from ponder.core.expressions.features import Feature, features_in, tally_of
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import (
@@ -29,7 +30,6 @@ from ponder.toolbox.counting import (
 from ponder.toolbox.counting.pools import find_pool
 from ponder.toolbox.counting.readers import Reader, reader_of
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, features_in, tally_of
 from ponder.toolbox.methods import ratio
 from ponder.toolbox.methods.rules import chain
 from ponder.toolbox.moves import Context, Finish, Move

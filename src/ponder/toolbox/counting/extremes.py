@@ -15,10 +15,10 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Equation, Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Question
+from ponder.core.expressions.features import like_features, statistic_of, value_at
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import like_features, statistic_of, value_at
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 

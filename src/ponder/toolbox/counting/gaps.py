@@ -13,10 +13,10 @@ import numpy as np
 from ponder.core.derivations import Narration, Step, Witness
 from ponder.core.documents import mathematics as m
 from ponder.core.expressions import Call, Const, Expr, Question, rewrite
+from ponder.core.expressions.features import Feature, features_in, is_call, like_features, values_of
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, features_in, is_call, like_features, values_of
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 

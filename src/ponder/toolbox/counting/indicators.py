@@ -14,13 +14,20 @@ from ponder.core.derivations.narration import claim, numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.expressions import Call, Const, Expr, Question
+from ponder.core.expressions.features import (
+    Feature,
+    counted_events,
+    is_call,
+    like_features,
+    statistic_of,
+    value_at,
+)
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.readers import Reader
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.successes import Law, is_worth_telling, narration, result
-from ponder.toolbox.counting.terms import Feature, is_call, like_features, statistic_of, value_at
-from ponder.toolbox.counting.trials import Likeness, counted_events, spelled_out
+from ponder.toolbox.counting.trials import Likeness
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals
 
@@ -31,7 +38,7 @@ _LINEARITY = (
 
 
 def of_events(goal: Question, context: Context, reader: Reader | None) -> Iterator[Move]:
-    if len(events := counted_events(spelled_out(goal, context))) < 2:
+    if len(events := counted_events(context.spelled_out(goal))) < 2:
         return
     forms: list[Hashable]
     if reader:

@@ -17,11 +17,11 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Expr, Question, conjuncts
+from ponder.core.expressions.features import opposite, tables_in, treats_draws_alike
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import features_in, opposite
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 
@@ -40,11 +40,12 @@ def _hands(sample: Sample, term: Expr) -> list[Hand]:
     """Those in which the term holds. Each of its parts tells more kinds apart, in the hands that are still
     left."""
     parts = conjuncts(term)
-    stages = [part for part in parts[: _MOST_ROWS * (len(parts) > 1)] if sample.treats_draws_alike(part)]
-    stages.sort(key=lambda part: len(sample.reader.kinds(_tables(part))))
+    tried = parts[:_MOST_ROWS] if parts[1:] else ()
+    stages = [part for part in tried if treats_draws_alike(part, sample.members)]
+    stages.sort(key=lambda part: len(sample.reader.kinds(tables_in(part))))
     hands, blocks, used = [(0,) * sample.size], [0] * len(sample.kinds), tuple[int, ...]()
     for stage in (*stages, term):
-        used += _tables(stage)
+        used += tables_in(stage)
         firsts: dict[tuple[object, ...], int] = {}
         finer = [firsts.setdefault(row, kind) for kind, row in enumerate(zip(*map(sample.values, used)))]
         weights, splits = Counter[int](), dict[int, list[int]]()
@@ -58,10 +59,6 @@ def _hands(sample: Sample, term: Expr) -> list[Hand]:
             else []
         )
     return hands
-
-
-def _tables(term: Expr) -> tuple[int, ...]:
-    return tuple(dict.fromkeys(feature.table for feature in features_in(term)))
 
 
 def _refined(

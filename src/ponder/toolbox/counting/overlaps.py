@@ -18,10 +18,7 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Expr, Question, negate
-from ponder.core.model import Spec
-from ponder.toolbox.counting import wording as say
-from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import (
+from ponder.core.expressions.features import (
     Feature,
     features_in,
     is_call,
@@ -31,6 +28,9 @@ from ponder.toolbox.counting.terms import (
     value_at,
     values_of,
 )
+from ponder.core.model import Spec
+from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.wording import INDEX, SampleRule
 from ponder.toolbox.moves import Finish
 

@@ -11,11 +11,10 @@ from ponder.core.derivations.narration import MOST_TERMS, numeral, phrase, weigh
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.expressions import Call, Const, Expr, Question, evaluate, rewrite
+from ponder.core.expressions.features import is_call, statistic_of
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Dealt, Defined, Spec, Table, Variable
 from ponder.errors import NotApplicable, PonderError
-from ponder.toolbox.counting.terms import is_call, statistic_of
-from ponder.toolbox.counting.trials import spelled_out
 from ponder.toolbox.counting.wording import INDEX
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.search import ArgumentSearch, Builder
@@ -25,7 +24,7 @@ _SHORT = 3  # the effort of a distribution that has an argument of its own
 
 
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
-    target, locality = spelled_out(goal, context), context.locate(goal)
+    target, locality = context.spelled_out(goal), context.locate(goal)
     if is_call(total := statistic_of(target), "+") and 2 < len(terms := total.operands) <= _MOST_ADDED:
         target = rewrite(target, {total: Call("+", (Call("+", terms[:-1]), terms[-1]))}.get)
     sides = [side for side in statistic_of(target).operands if not isinstance(side, Const)]

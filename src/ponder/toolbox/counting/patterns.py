@@ -18,11 +18,11 @@ from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.labels import counted
 from ponder.core.documents.mathematics import Math, Operand
 from ponder.core.expressions import Call, Question
+from ponder.core.expressions.features import like_features, statistic_of, treats_kinds_alike, value_at
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import like_features, statistic_of, value_at
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 
@@ -32,8 +32,11 @@ Pattern = tuple[int, ...]  # how many draws share each kind that occurs, the mos
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
-    if sample.size > 1 and len(sample.kinds) > 2 and sample.is_symmetric and sample.treats_kinds_alike():
-        yield _by_pattern(goal, sample)
+    kinds, is_even = len(sample.kinds), len(set(sample.weights)) == 1
+    if sample.size > 1 and kinds > 2 and is_even and sample.is_symmetric:
+        tables = {table: sample.values(table) for table in sample.used}
+        if treats_kinds_alike(sample.term, tables, kinds):
+            yield _by_pattern(goal, sample)
 
 
 def all_different(goal: Question, sample: Sample) -> Iterator[Finish]:

@@ -25,14 +25,13 @@ from ponder.core.expressions import (
     negate,
 )
 from ponder.core.expressions.rewriting import equation
+from ponder.core.expressions.translation import Member
 from ponder.core.model import Dealt, Defined, Spec, Table, Variable
 from ponder.errors import NotApplicable, PonderError
 from ponder.inference.relevance import Locality
 from ponder.toolbox.moves import Context
 
 _MOST_STATES = 5_000
-
-Member = tuple[str, ...]  # the variables that make up one draw, such as a rank and a suit
 
 
 @dataclass

@@ -27,13 +27,12 @@ from ponder.core.expressions import (
     conjuncts,
     names_in,
 )
+from ponder.core.expressions.features import Feature, is_call, like_features
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Dealt, Spec, Table, Variable
 from ponder.core.model.contradictions import unfold
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, is_call, like_features
-from ponder.toolbox.counting.trials import spelled_out
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals, texts
 
@@ -101,7 +100,7 @@ class PlaceOfExtreme(SampleRule):
 
 def by_place(goal: Question, context: Context, sample: Sample) -> Iterator[Move]:
     """For a conclusion that names the places of one card, each with what else must then hold."""
-    either, reader = spelled_out(goal, context), sample.reader
+    either, reader = context.spelled_out(goal), sample.reader
     if not sample.is_dealt or not is_call(either, "or") or len(either.operands) > _MOST_PLACES:
         return
     options = [
@@ -209,7 +208,7 @@ class InOrder(SampleRule):
 
 def by_exchange(goal: Question, context: Context, sample: Sample) -> Iterator[Move]:
     """For a conclusion that one draw beats another, where they may tie."""
-    target, P = spelled_out(goal, context), Subgoals(context, goal.premise)
+    target, P = context.spelled_out(goal), Subgoals(context, goal.premise)
     if is_call(target, *ORDERS) and like_features(list(map(sample.reader.term, target.operands))):
         share = (subtract if is_call(target, "<", ">") else add)(Const(1), P(Call("=", target.operands)))
         yield P.move(Exchange(), divide(share, Const(2)), effort=1.2)

@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import (
-    Call,
-    Const,
-    Expr,
-    rewrite,
+from ponder.core.expressions import Expr
+from ponder.core.expressions.features import (
+    Feature,
+    anonymous,
+    column,
+    features_in,
+    members_in,
+    tables_in,
+    treats_draws_alike,
+    values_of,
 )
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting.readers import Reader
-from ponder.toolbox.counting.terms import (
-    Feature,
-    column,
-    features_in,
-    is_invariant,
-    like_features,
-    values_of,
-    written_length,
-)
 
 _LONGEST_TERM = 200_000  # parts; a chain of definitions can double it at each link
 _MOST_TRIED = 50_000  # ordered outcomes, to see whether order matters
@@ -42,8 +38,7 @@ class Sample:
         self.features = features_in(term)
         if not self.features:
             raise NotApplicable("the conclusion is the same in every outcome")
-        self.members = list(dict.fromkeys(feature.member for feature in self.features))
-        self.used = tuple(dict.fromkeys(feature.table for feature in self.features))
+        self.members, self.used = members_in(*self.features), tables_in(*self.features)
         self.kinds = reader.kinds(self.used)
         self.weights = [kind.weight for kind in self.kinds]
         self.size, self.total = len(self.members), sum(self.weights)
@@ -84,18 +79,10 @@ class Sample:
         """The term's value in each outcome. A row has the kind of each member."""
         return values_of(term or self.term, self.tables, dict(zip(self.members, rows.T)))
 
-    def treats_draws_alike(self, term: Expr) -> bool:
-        places = {member: place for place, member in enumerate(self.members)}
-
-        def image(part: Expr, order: Sequence[int]) -> Hashable:
-            return (order[places[part.member]], part.table) if isinstance(part, Feature) else None
-
-        return is_invariant(term, self.size, image)
-
     @cached_property
     def is_symmetric(self) -> bool:
         """Whether the order of the draws makes no difference."""
-        if self.treats_draws_alike(self.term):
+        if treats_draws_alike(self.term, self.members):
             return True
         if len(self.kinds) ** self.size > _MOST_TRIED:
             return False
@@ -105,31 +92,18 @@ class Sample:
     def sequences(self) -> np.ndarray:
         return np.indices([len(self.kinds)] * self.size).reshape(self.size, -1).T
 
-    def treats_kinds_alike(self) -> bool:
-        """Whether only the pattern matters, such as three of one kind and two of another."""
-        values, images = {table: self.values(table) for table in self.used}, dict[Hashable, Hashable]()
-
-        def moved(table: int, order: Sequence[int]) -> Hashable:
-            if (key := (table, order[0], order[-1])) not in images:
-                images[key] = forms.setdefault(tuple(values[table][kind] for kind in order), len(forms))
-            return images[key]
-
-        def image(part: Expr, order: Sequence[int]) -> Hashable:
-            if isinstance(part, Feature):
-                return part.member, moved(part.table, order)
-            is_size = isinstance(part, Call) and part.op == "size" and like_features(part.args)
-            return part if is_size and len(set(values[is_size[0].table])) == len(self.kinds) else None
-
-        forms: dict[Hashable, int] = {}
-        return len(set(self.weights)) == 1 and is_invariant(self.term, len(self.kinds), image)
-
     def likeness(self) -> Hashable:
         """Equal for samples that differ only in which draws and which states they name."""
-        members = {member: Const(place) for place, member in enumerate(self.members)}
+        return anonymous(self.term), frozenset(zip(self.weights, *map(self.values, self.used)))
 
-        def renamed(part: Expr) -> Expr | None:
-            if not isinstance(part, Feature):
-                return None
-            return Call("feature", (members[part.member], Const(self.used.index(part.table))))
 
-        return rewrite(self.term, renamed), frozenset(zip(self.weights, *map(self.values, self.used)))
+def written_length(term: Expr) -> int:
+    """How many parts it has, if one that is shared is counted wherever it occurs."""
+    lengths: dict[int, int] = {}
+
+    def length(part: Expr) -> int:
+        if id(part) not in lengths:
+            lengths[id(part)] = 1 + sum(map(length, part.operands))
+        return lengths[id(part)]
+
+    return length(term)

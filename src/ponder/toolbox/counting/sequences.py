@@ -17,11 +17,11 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Question, conjuncts
+from ponder.core.expressions.features import Feature, is_call
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.gaps import Gaps
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import Feature, is_call
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 

@@ -20,11 +20,11 @@ from ponder.core.documents.blocks import Equation, Grid, Inline
 from ponder.core.documents.labels import Outcome
 from ponder.core.documents.mathematics import Math, Operand
 from ponder.core.expressions import Expr, Question, names_in
+from ponder.core.expressions.features import is_call, like_features, statistic_of, tally_of, value_at
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.terms import is_call, like_features, statistic_of, tally_of, value_at
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
 

@@ -13,48 +13,16 @@ from ponder.core.derivations.narration import claim, is_exactly, numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import (
-    Call,
-    Const,
-    Expr,
-    Question,
-    conjoin,
-    names_in,
-)
-from ponder.core.expressions.rewriting import expand_definitions, is_truth
+from ponder.core.expressions import Call, Const, Expr, Question, conjoin
+from ponder.core.expressions.features import counted_events, shape_of, statistic_of, value_at
 from ponder.core.model import CPD, Branch, Defined, Draw, Spec, Table, Variable
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.successes import at_least_one, binomial, shorter_side, told
-from ponder.toolbox.counting.terms import shape_of, statistic_of, value_at
 from ponder.toolbox.methods.rules import complement
 from ponder.toolbox.moves import Context, Move, Subgoals, conjuncts_of, texts
 
 _MOST_TRIALS, _MOST_ANCESTORS, _MOST_GROUPS = 1_000, 30, 6
-
-
-def spelled_out(goal: Question, context: Context) -> Expr:
-    """What is asked, with the definition in place of a name that is all that it mentions."""
-    target, spec, known = goal.targets[0], context.spec, context.locate(goal).known
-    while len(names := names_in(target)) == 1 and names[0] in spec.definitions and names[0] not in known:
-        target = expand_definitions(target, {names[0]: spec.definitions[names[0]]}, most=_MOST_TRIALS)
-    return target
-
-
-def counted_events(quantity: Expr) -> list[Expr]:
-    """The events whose number it is, or none."""
-    events = []
-    for term in quantity.args if isinstance(quantity, Call) and quantity.op in ("count", "+") else ():
-        match term:
-            case Call("if", (event, Const(1), Const(0))):
-                events.append(event)
-            case Call("count" | "+") if inner := counted_events(term):
-                events += inner
-            case _ if is_truth(term):
-                events.append(term)
-            case _:
-                return []
-    return events
 
 
 class Likeness:
@@ -105,7 +73,7 @@ class Likeness:
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
-    target, P = spelled_out(goal, context), Subgoals(context, goal.premise)
+    target, P = context.spelled_out(goal), Subgoals(context, goal.premise)
     tally = statistic_of(target)
     is_either = isinstance(tally, Call) and tally.op == "or"
     events = list(tally.operands) if is_either else counted_events(tally)

@@ -25,19 +25,11 @@ from ponder.core.derivations.values import Result
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.labels import Outcome, counted
 from ponder.core.documents.mathematics import Math, Multiplication, Ratio, Relation
-from ponder.core.expressions import (
-    Expr,
-    Question,
-    Rational,
-    Var,
-    World,
-    names_in,
-    show_name,
-    show_value,
-)
+from ponder.core.expressions import Expr, Question, Rational, Var, World, names_in, show_name, show_value
 from ponder.core.model import Dealt, Defined, Joint, Spec, Variable
+from ponder.core.model.parts import Part
 from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.relevance import Locality, Part
+from ponder.inference.relevance import Locality
 from ponder.inference.world_weights import is_drawn
 from ponder.limits import FEW_WORLDS, MAX_WORLDS
 from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in

@@ -24,15 +24,15 @@ from ponder.toolbox.networks.path_sets import read_once
 _FEW_PARTS, _MOST_PARTS, _MOST_FACTORED, _DEEPEST = 4, 200, 16, 12
 
 
-class Part(NamedTuple):
+class Component(NamedTuple):
     """A proposition about one variable, or a block of further parts that `op` joins."""
 
     proposition: Expr
     chance: Fraction
     op: str = ""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[Component, ...] = ()
 
-    def blocks(self) -> Iterator[Part]:
+    def blocks(self) -> Iterator[Component]:
         """The inner ones first."""
         for part in self.parts:
             yield from part.blocks()
@@ -57,7 +57,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     ):
         raise NotApplicable("the conclusion is not built from independent parts")
 
-    def part_of(proposition: Expr, depth: int = 0) -> Part:
+    def part_of(proposition: Expr, depth: int = 0) -> Component:
         match proposition:
             case _ if depth > _DEEPEST:
                 raise NotApplicable("the blocks are nested too deeply")
@@ -65,13 +65,13 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
                 return part_of(spec.definitions[name], depth + 1)._replace(proposition=proposition)
             case Is(name, (False,)) if name in locality.free and name in spec.definitions:
                 inner = part_of(Is(name, (True,)), depth + 1)
-                return Part(proposition, 1 - inner.chance, "not", (inner,))
+                return Component(proposition, 1 - inner.chance, "not", (inner,))
             case Call("and" | "or" | "not" as op, args) if len(names_in(proposition)) > 1:
                 parts = tuple(part_of(arg, depth + 1) for arg in args)
                 chances = [part.chance if op == "and" else 1 - part.chance for part in parts]
                 product = math.prod(chances, start=Fraction(1))
-                return Part(proposition, 1 - product if op == "or" else product, op, parts)
-        return Part(proposition, chance_of(proposition))
+                return Component(proposition, 1 - product if op == "or" else product, op, parts)
+        return Component(proposition, chance_of(proposition))
 
     def chance_of(proposition: Expr) -> Fraction:
         names = [name for name in names_in(proposition) if name not in locality.known]
@@ -114,7 +114,7 @@ class BlockDiagram(Rule):
     """P(A and B) = P(A) P(B) and P(A or B) = 1 − P(not A) P(not B), for independent parts at every level."""
 
     name = "rules.blocks"
-    blocks: list[Part]
+    blocks: list[Component]
     factored: Expr | None  # the conclusion, if it had to be rewritten so that each part appears once
 
     def witness(self) -> Witness:
@@ -126,7 +126,7 @@ class BlockDiagram(Rule):
             "must all hold, so their probabilities multiply. Parts in parallel fail only if all of them "
             "fail, so their probabilities of failing multiply."
         )
-        alike: dict[str, list[Part]] = {}
+        alike: dict[str, list[Component]] = {}
         for block in self.blocks[:-1]:
             alike.setdefault(str(block.working()), []).append(block)
         joins = {"and": "series", "or": "parallel", "not": "opposite"}

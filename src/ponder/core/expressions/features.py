@@ -1,31 +1,26 @@
-"""Expressions over a pool, in which all that concerns a single draw has become one feature of it."""
+"""Terms over like draws, in which all that concerns a single draw has become one feature of it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ponder.core.expressions import (
-    OPERATIONS,
-    Call,
-    Const,
-    Expr,
-    Is,
-    Level,
-    Lookup,
-    Var,
-    evaluate,
-    negate,
-    rewrite,
-)
-from ponder.core.expressions.rewriting import call
+from ponder.core.expressions.evaluation import OPERATIONS, evaluate
+from ponder.core.expressions.nodes import Call, Const, Expr, Is, Level, Lookup, Var, names_in
+from ponder.core.expressions.rewriting import call, expand_definitions, is_truth, negate, rewrite
 from ponder.errors import NotApplicable, PonderError
 
-_NATIVE: dict[str, Callable[..., Any]] = {
+_SMALL, _MOST_MENTIONS = 2**31, 1_000
+
+
+_UNORDERED = frozenset({"and", "or", "+", "*", "count", "size", "min", "max", "=", "!="})
+
+
+ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "and": lambda *truths: reduce(np.logical_and, truths),
     "or": lambda *truths: reduce(np.logical_or, truths),
     "not": np.logical_not,
@@ -37,7 +32,6 @@ _NATIVE: dict[str, Callable[..., Any]] = {
     "size": lambda *items: 1 + (np.diff(_sorted(items), axis=0) != 0).sum(axis=0),
     **{op: OPERATIONS[op] for op in ("=", "!=", "<", "<=", ">", ">=", "abs")},
 }
-_SMALL = 2**31
 
 
 class Feature(Expr):
@@ -58,9 +52,13 @@ class Feature(Expr):
         return Feature, (self.member, self.table, self.label)
 
 
-def parts_in(term: Expr) -> Iterator[Expr]:
+def is_call(term: Expr, *ops: str) -> bool:
+    return isinstance(term, Call) and term.op in ops
+
+
+def parts_in(*terms: Expr) -> Iterator[Expr]:
     """Each part once, wholes first and otherwise in the order of writing."""
-    seen, stack = set(), [term]
+    seen, stack = set(), list(reversed(terms))
     while stack:
         if (part := stack.pop()) not in seen:
             seen.add(part)
@@ -68,39 +66,16 @@ def parts_in(term: Expr) -> Iterator[Expr]:
             stack += reversed(part.operands)
 
 
-def written_length(term: Expr) -> int:
-    """How many parts it has, if one that is shared is counted wherever it occurs."""
-    lengths: dict[int, int] = {}
-
-    def length(part: Expr) -> int:
-        if id(part) not in lengths:
-            lengths[id(part)] = 1 + sum(map(length, part.operands))
-        return lengths[id(part)]
-
-    return length(term)
+def features_in(*terms: Expr) -> list[Feature]:
+    return [part for part in parts_in(*terms) if isinstance(part, Feature)]
 
 
-def shape_of(part: Expr, describe: Callable[[str], Hashable]) -> Hashable:
-    """An expression with each variable described, and no longer named."""
-    match part:
-        case Var(name) | Is(name) | Level(name):
-            return (
-                describe(name),
-                type(part).__name__,
-                getattr(part, "states", ()),
-                getattr(part, "levels", ()),
-            )
-        case Call(op) | Lookup(_, op):
-            return op, *(shape_of(operand, describe) for operand in part.operands)
-    return part
+def members_in(*terms: Expr) -> list[int]:
+    return list(dict.fromkeys(feature.member for feature in features_in(*terms)))
 
 
-def is_call(term: Expr, *ops: str) -> bool:
-    return isinstance(term, Call) and term.op in ops
-
-
-def features_in(term: Expr) -> list[Feature]:
-    return [part for part in parts_in(term) if isinstance(part, Feature)]
+def tables_in(*terms: Expr) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(feature.table for feature in features_in(*terms)))
 
 
 def like_features(terms: Sequence[Expr]) -> list[Feature]:
@@ -108,6 +83,11 @@ def like_features(terms: Sequence[Expr]) -> list[Feature]:
     features = [term for term in terms if isinstance(term, Feature)]
     is_alike = len({f.table for f in features}) == 1 and len({f.member for f in features}) == len(terms)
     return features if is_alike else []
+
+
+def like_operands(term: Expr, *ops: str) -> list[Feature]:
+    """Those of one of these operations, if they are one feature of different draws."""
+    return like_features(term.operands) if is_call(term, *ops) else []
 
 
 def statistic_of(term: Expr) -> Expr:
@@ -118,20 +98,22 @@ def statistic_of(term: Expr) -> Expr:
 
 def tally_of(term: Expr) -> list[Feature]:
     """The like features whose sum settles the term, if there are such."""
-    statistic = statistic_of(term)
-    return (
-        like_features(statistic.args)
-        if isinstance(statistic, Call) and statistic.op in ("count", "+")
-        else []
-    )
+    return like_operands(statistic_of(term), "count", "+")
 
 
 def value_at(term: Expr, statistic: Expr, value: Any) -> Any:
     """What the term comes to if its statistic has this value."""
     try:
-        return evaluate(rewrite(term, lambda part: Const(value) if part == statistic else None), {})
+        return evaluate(rewrite(term, {statistic: Const(value)}.get), {})
     except PonderError as error:
         raise NotApplicable(f"in one of the outcomes, {error.message}") from None
+
+
+def opposite(term: Expr) -> Expr:
+    match term:
+        case Call("=" | "!=" as op, args):
+            return Call("=" if op == "!=" else "!=", args)
+    return Call("not", (term,)) if isinstance(term, Feature) else negate(term)
 
 
 def combined(op: str, operands: Sequence[Expr]) -> Expr:
@@ -176,7 +158,33 @@ def _is_connected(links: set[frozenset[Feature]]) -> bool:
     return all(link <= reached for link in links)
 
 
-def is_invariant(term: Expr, size: int, image: Callable[[Expr, Sequence[int]], Hashable]) -> bool:
+def treats_draws_alike(term: Expr, members: Sequence[int]) -> bool:
+    """Whether its form shows that the order of these draws makes no difference."""
+    places = {member: place for place, member in enumerate(members)}
+
+    def image(part: Expr, order: Sequence[int]) -> Hashable:
+        return (order[places[part.member]], part.table) if isinstance(part, Feature) else None
+
+    return _is_invariant(term, len(members), image)
+
+
+def treats_kinds_alike(term: Expr, tables: Mapping[int, Sequence[Any]], kinds: int) -> bool:
+    """Whether its form shows that only the pattern matters, such as three of one kind and two of another."""
+    forms, images = dict[Hashable, int](), dict[Hashable, int]()
+
+    def image(part: Expr, order: Sequence[int]) -> Hashable:
+        if like := like_operands(part, "size"):
+            return part if len(set(tables[like[0].table])) == kinds else None
+        if not isinstance(part, Feature):
+            return None
+        if (key := (part.table, order[0], order[-1])) not in images:
+            images[key] = forms.setdefault(tuple(tables[part.table][kind] for kind in order), len(forms))
+        return part.member, images[key]
+
+    return _is_invariant(term, kinds, image)
+
+
+def _is_invariant(term: Expr, size: int, image: Callable[[Expr, Sequence[int]], Hashable]) -> bool:
     """Whether every permutation of so many things leaves the term as it is, up to the order of operands.
 
     A swap and a rotation generate them all. `image` gives a part's form under one, or None to look inside it.
@@ -193,12 +201,11 @@ def is_invariant(term: Expr, size: int, image: Callable[[Expr, Sequence[int]], H
             found[part] = numbers.setdefault(part if key is None else key, len(numbers))
         return found[part]
 
+    if size < 2:
+        return True
     places = list(range(size))
     plain = form(term, places, {})
     return all(form(term, order, {}) == plain for order in (places[1::-1] + places[2:], [*places[1:], 0]))
-
-
-_UNORDERED = frozenset({"and", "or", "+", "*", "count", "size", "min", "max", "=", "!="})
 
 
 def column(values: Iterable[Any]) -> np.ndarray:
@@ -229,11 +236,10 @@ def values_of(term: Expr, tables: Mapping[int, np.ndarray], kinds: Mapping[int, 
         if part not in found:
             operands = list(map(value, part.args))
             if part.op == "order" and isinstance(part.args[0], Const):
-                found[part] = np.sort(np.stack(np.broadcast_arrays(*operands[1:])), axis=0)[
-                    operands[0][0] - 1
-                ]
-            elif part.op in _NATIVE:
-                found[part] = _NATIVE[part.op](*operands)
+                ranked = np.sort(np.stack(np.broadcast_arrays(*operands[1:])), axis=0)
+                found[part] = ranked[operands[0][0] - 1]
+            elif part.op in ON_ARRAYS:
+                found[part] = ON_ARRAYS[part.op](*operands)
             else:
                 rows = zip(*(operand.tolist() for operand in np.broadcast_arrays(*operands)))
                 found[part] = column(OPERATIONS[part.op](*row) for row in rows)
@@ -245,8 +251,48 @@ def values_of(term: Expr, tables: Mapping[int, np.ndarray], kinds: Mapping[int, 
         raise NotApplicable("in some outcome, a part of the question has no value") from None
 
 
-def opposite(term: Expr) -> Expr:
-    match term:
-        case Call("=" | "!=" as op, args):
-            return Call("=" if op == "!=" else "!=", args)
-    return Call("not", (term,)) if isinstance(term, Feature) else negate(term)
+def shape_of(part: Expr, describe: Callable[[str], Hashable]) -> Hashable:
+    """An expression with each variable described, and no longer named."""
+    match part:
+        case Var(name) | Is(name) | Level(name):
+            return (
+                describe(name),
+                type(part).__name__,
+                getattr(part, "states", ()),
+                getattr(part, "levels", ()),
+            )
+        case Call(op) | Lookup(_, op):
+            return op, *(shape_of(operand, describe) for operand in part.operands)
+    return part
+
+
+def counted_events(quantity: Expr) -> list[Expr]:
+    """The events whose number it is, or none."""
+    events = []
+    for term in quantity.args if isinstance(quantity, Call) and quantity.op in ("count", "+") else ():
+        match term:
+            case Call("if", (event, Const(1), Const(0))):
+                events.append(event)
+            case Call("count" | "+") if inner := counted_events(term):
+                events += inner
+            case _ if is_truth(term):
+                events.append(term)
+            case _:
+                return []
+    return events
+
+
+def anonymous(term: Expr) -> Expr:
+    """With its draws and its tables numbered from 0, in the order of writing."""
+    members, tables = {member: place for place, member in enumerate(members_in(term))}, tables_in(term)
+    renamed: dict[Expr, Expr] = {
+        old: Feature(members[old.member], tables.index(old.table), old.label) for old in features_in(term)
+    }
+    return rewrite(term, renamed.get)
+
+
+def spelled_out(target: Expr, definitions: Mapping[str, Expr], known: Container[str]) -> Expr:
+    """With its definition in place of a name that is all that it mentions."""
+    while len(names := names_in(target)) == 1 and names[0] in definitions and names[0] not in known:
+        target = expand_definitions(target, {names[0]: definitions[names[0]]}, most=_MOST_MENTIONS)
+    return target
