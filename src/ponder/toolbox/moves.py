@@ -15,7 +15,7 @@ import numpy as np
 from ponder.core.derivations import Rule, Step, rounded
 from ponder.core.derivations.formulas import use
 from ponder.core.derivations.steps import Formulas
-from ponder.core.derivations.values import Amount
+from ponder.core.derivations.values import Amount, Result
 from ponder.core.documents.labels import Outcome
 from ponder.core.expressions import (
     Call,
@@ -23,16 +23,17 @@ from ponder.core.expressions import (
     Expr,
     Premise,
     Question,
+    Rational,
     Real,
     World,
     conjoin,
     evaluate,
     names_in,
     negate,
-    rewrite,
     settled,
 )
-from ponder.core.expressions.features import spelled_out
+from ponder.core.expressions.features import is_call, spelled_out
+from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import exactly
 from ponder.core.model.contradictions import never_by_logic, never_by_order
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
@@ -256,25 +257,34 @@ def mean_of(weighted: list[tuple[Fraction, Outcome]]) -> Amount:
     return rounded(exactly(mean)) if isinstance(mean, (float, Real)) else Fraction(mean)
 
 
+def answer_from(
+    goal: Question, weighted: Iterable[tuple[Outcome, Rational]], listed: Iterable[Outcome] = ()
+) -> Result:
+    """From the weight with which each outcome comes about. A distribution starts with the `listed` ones."""
+    weights: dict[Outcome, Rational] = dict.fromkeys(listed, 0)
+    for outcome, weight in weighted:
+        if weight:
+            weights[outcome] = weights.get(outcome, 0) + weight
+    whole = Fraction(sum(weights.values()))
+    if goal.kind == "distribution":
+        return {outcome: weight / whole for outcome, weight in weights.items()}
+    if goal.kind == "probability":
+        return sum(weight for holds, weight in weights.items() if holds) / whole
+    return mean_of([(1 / whole, total(weight * number_in(value) for value, weight in weights.items()))])
+
+
 def split_premise(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:
     """The findings that are events with a probability of their own, and the rest of the premise:
     interventions, decisions, likelihoods and the exact readings of continuous variables."""
     spec, outside = context.spec, intervened(context.spec, goal.premise)
 
     def is_event(finding: Expr) -> bool:
-        readings: list[Expr] = []
-
-        def note(part: Expr) -> None:
-            if isinstance(part, Call) and part.op == "=":
-                readings.append(part)
-
-        rewrite(finding, note)
+        readings = (part for part in parts_of(finding) if is_call(part, "="))
         exact_reading = any(spec[name].kind in ("real", "point") for name in names_in(*readings))
         return not exact_reading and outside.isdisjoint(names_in(finding))
 
     events = tuple(dict.fromkeys(filter(is_event, goal.premise.findings)))
-    rest = tuple(finding for finding in goal.premise.findings if finding not in events)
-    return events, goal.premise._replace(findings=rest)
+    return events, goal.premise.without(events)
 
 
 def evidence_of(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Premise]:

@@ -9,10 +9,7 @@ from itertools import chain
 
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import Bounds, product, total
-from ponder.checker.counting.answers import translation_of
-from ponder.checker.counting.draws import Draws
 from ponder.checker.counting.statistics import successes
-from ponder.checker.counting.urns import NoUrn
 from ponder.checker.meanings import parts_of
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.rules.probability import conclusion
@@ -143,22 +140,3 @@ def pair(step: SavedStep, audit: Audit) -> None:
         return evaluate(rewrite(target, dict(zip(sides, map(Const, values))).get), {})
 
     audit.agrees(step, total(p * total(q for y, q in others.items() if holds(x, y)) for x, p in ones.items()))
-
-
-@rule("count.indicators")
-def indicators(step: SavedStep, audit: Audit) -> None:
-    question, like = step.question, step.field("like", list)
-    require(question.kind == "expectation", "it is not the mean of a count")
-    events = counted_events(audit.spelled_out(step))
-    is_numbering = all(type(n) is int for n in like) and set(like) == set(range(len(step.uses)))
-    require(is_numbering and len(like) == len(events), "it does not give a step for each event")
-    forms: list[Hashable]
-    try:
-        translation = translation_of(question, audit)
-        forms = [Draws(translation, event).likeness() for event in events]
-    except NoUrn:
-        forms = [form for form, _ in descriptions(events, question, audit)]
-    require(len(set(zip(like, forms))) == len(step.uses), "events that share a step are not alike")
-    firsts = (events[like.index(number)] for number in range(len(step.uses)))
-    audit.expect_goals(step, [Question("probability", (event,), question.premise) for event in firsts])
-    audit.follows(step, lambda *chances: total(like.count(n) * chance for n, chance in enumerate(chances)))

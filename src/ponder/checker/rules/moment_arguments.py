@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -23,6 +23,7 @@ from ponder.checker.rules.moments import mean, quantity
 from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin, evaluate, names_in
+from ponder.core.expressions.features import counted_events
 from ponder.core.expressions.polynomials import Formula
 from ponder.core.expressions.rewriting import is_truth, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw, Table
@@ -143,7 +144,7 @@ class Quantities:
         )
         for targets, share in wanted.items():
             if (place := own[targets] if targets in own else alike.get(describe(*targets))) is None:
-                raise Rejected(f"no step serves for {', '.join(map(str, targets))}")
+                raise Rejected(f"no step serves for {', '.join(map(str, targets))}, as they are not alike")
             shares[place] += share
         return shares
 
@@ -169,6 +170,16 @@ def linearity(step: SavedStep, audit: Audit) -> None:
         wanted[term,] += share
     shares = known.shares(wanted, known.likeness)
     conclude(step, audit, lambda means: total(map(mul, shares, means)) + constant)
+
+
+@rule("count.indicators")
+def indicators(step: SavedStep, audit: Audit) -> None:
+    known, events = Quantities(step, audit, "expectation"), counted_events(audit.spelled_out(step))
+    is_counted = events and all(used.question.kind == "probability" for used in step.uses)
+    require(is_counted, "it is not the mean of a count")
+    known.mentioned += events
+    shares = known.shares({(event,): Fraction(n) for event, n in Counter(events).items()}, known.likeness)
+    audit.follows(step, lambda *chances: total(map(mul, shares, chances)))
 
 
 @rule("moments.extreme")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, pairwise
@@ -15,27 +15,28 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Equation, Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Question
-from ponder.core.expressions.features import like_features, statistic_of, value_at
+from ponder.core.expressions.features import like_operands
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.wording import SampleRule
-from ponder.toolbox.moves import Finish
+from ponder.toolbox.counting.wording import INDEX, SampleRule
+from ponder.toolbox.moves import Finish, answer_from
+from ponder.toolbox.wording import runs, shifted, words
 
 _MOST_STRETCHES = 3
+_TITLE = "Distribution function"
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
-    extreme = statistic_of(sample.term)
-    if not (isinstance(extreme, Call) and extreme.op in ("max", "min") and like_features(extreme.args)):
+    if not (isinstance(extreme := sample.statistic, Call) and like_operands(extreme, "max", "min")):
         return
     pairs = sorted(zip(sample.values(sample.used[0]), sample.weights), reverse=extreme.op == "min")
     values, within = [value for value, _ in pairs], [0, *accumulate(weight for _, weight in pairs)]
     if not all(isinstance(value, (int, Fraction)) for value in values):
         return
-    holds = [place for place, value in enumerate(values) if value_at(sample.term, extreme, value)]
-    if 0 < len(say.runs(holds)) <= _MOST_STRETCHES if goal.kind == "probability" else sample.term == extreme:
-        rule = Extreme(sample, extreme.op, values, within, say.runs(holds))
+    holds = [place for place, value in enumerate(values) if sample.at(value)]
+    if 0 < len(runs(holds)) <= _MOST_STRETCHES if goal.kind == "probability" else sample.term == extreme:
+        rule = Extreme(sample, extreme.op, values, within, runs(holds))
         yield rule.finish(goal, lambda: rule.value(goal), effort=0.95)
 
 
@@ -52,93 +53,68 @@ class Extreme(SampleRule):
     within: list[int]
     stretches: list[tuple[int, int]]
 
-    def value(self, goal: Question) -> Result:
-        chances = [high - low for low, high in pairwise(map(self.sample.chance_within, self.within))]
-        if goal.kind == "distribution":
-            return {value: chance for value, chance in sorted(zip(self.values, chances)) if chance}
-        if goal.kind == "expectation":
-            return sum(value * chance for value, chance in zip(self.values, chances))
-        return sum((sum(chances[low : high + 1]) for low, high in self.stretches), Fraction(0))
+    @property
+    def _chances(self) -> list[Fraction]:
+        return [high - low for low, high in pairwise(map(self.sample.chance_within, self.within))]
 
-    def _all_within(self, weight: int | Math) -> Math:
-        sample = self.sample
-        if sample.is_dealt:
-            return m.BinomialCoefficient(weight, sample.size) / say.all_outcomes(sample)
-        return (
-            say.chance(sample, weight) if isinstance(weight, int) else weight / sample.total
-        ) ** sample.size
+    def value(self, goal: Question) -> Result:
+        return answer_from(goal, sorted(zip(map(self.sample.at, self.values), self._chances)))
 
     def _claim(self, bound: Math, sign: str = "") -> Math:
         return m.Claim(m.Relation(m.Words(self.op), sign or ("≤" if self.op == "max" else "≥"), bound))
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        sample, values, k, title = self.sample, self.values, say.INDEX, "Distribution function"
         word, side = ("largest", "most") if self.op == "max" else ("smallest", "least")
-        reason: Inline = (
-            f"{say.setting(sample)}. The {word} is at {side} ",
-            k,
-            f" exactly when every draw is at {side} ",
-            k,
-            ".",
-        )
+        text = f"{{}}. The {word} is at {side} {{}} exactly when every draw is at {side} {{}}."
+        reason, values = words(text, say.setting(self.sample), INDEX, INDEX), sorted(self.values)
         if step.question.kind == "probability":
-            ends = [
-                (sign, end) for low, high in self.stretches for sign, end in ((1, high + 1), (-1, low)) if end
-            ]
-            lines = [
-                m.Addition(
-                    [
-                        m.Negation(form(end)) if sign < 0 else 1 if end == len(values) else form(end)
-                        for sign, end in ends
-                    ]
-                )
-                for form in (
-                    lambda end: self._claim(numeral(values[end - 1])),
-                    lambda end: self._all_within(self.within[end]),
-                )
-            ]
-            return Narration(title, reason, working=lines)
-        low, high = min(values), max(values)
-        is_die = set(sample.weights) == {1} and sorted(values) == list(range(int(low), int(high) + 1))
-        if not is_die:
-            rows = [
-                [numeral(value), self._all_within(weight)] for value, weight in zip(values, self.within[1:])
-            ]
-            chances = [b - a for a, b in pairwise(map(sample.chance_within, self.within))]
-            grid = Grid(
-                [k, self._claim(k), self._claim(k, "=")],
-                [[*row, numeral(p)] for row, p in zip(rows, chances)],
-            )
-            mean = [weighted_sum(zip(values, chances))] * (
-                step.question.kind == "expectation" and len(values) <= MOST_TERMS
-            )
+            return Narration(_TITLE, reason, working=self._differences())
+        if self.sample.has_singles and values == list(range(int(values[0]), int(values[-1]) + 1)):
+            return self._of_a_die(step.question, reason, values[0], values[-1])
+        rows = [
+            [numeral(value), say.all_within(self.sample, weight), numeral(chance)]
+            for value, weight, chance in zip(self.values, self.within[1:], self._chances)
+        ]
+        grid = Grid([INDEX, self._claim(INDEX), self._claim(INDEX, "=")], rows)
+        is_added = step.question.kind == "expectation" and len(values) <= MOST_TERMS
+        mean = [weighted_sum(zip(self.values, self._chances))] * is_added
+        return Narration(
+            _TITLE, (reason, " The differences give each value's probability."), grid, working=mean
+        )
+
+    def _differences(self) -> list[Math]:
+        """The function at the end of each stretch, less the function before it."""
+
+        def line(up_to: Callable[[int], Math]) -> Math:
+            terms: list[m.Operand] = []
+            for low, high in self.stretches:
+                terms += [
+                    1 if high + 1 == len(self.values) else up_to(high + 1),
+                    *([-up_to(low)] if low else []),
+                ]
+            return m.Addition(terms)
+
+        claims = line(lambda end: self._claim(numeral(self.values[end - 1])))
+        return [claims, line(lambda end: say.all_within(self.sample, self.within[end]))]
+
+    def _of_a_die(self, question: Question, reason: Inline, low: int, high: int) -> Narration:
+        """Where the values are equally likely whole numbers in a row, the function is a formula in k."""
+        k, is_max = INDEX, self.op == "max"
+        within, beyond = (
+            say.all_within(self.sample, shifted(k, 1 - low - shift) if is_max else high + 1 - shift - k)
+            for shift in (0, 1)
+        )
+        function = Equation(self._claim(k), [("=", within)])
+        if question.kind == "distribution":
             return Narration(
-                title, (reason, " The differences give each value's probability."), grid, working=mean
+                _TITLE, reason, function, Equation(self._claim(k, "="), [("=", within - beyond)])
             )
-
-        def reach(shift: int) -> Math:
-            """How many values lie within k, less the shift."""
-            offset = 1 - low - shift if self.op == "max" else high + 1 - shift
-            return (
-                offset - k
-                if self.op == "min"
-                else k + offset
-                if offset > 0
-                else k - (-offset)
-                if offset
-                else k
-            )
-
-        function = Equation(self._claim(k), [("=", self._all_within(reach(0)))])
-        if step.question.kind == "distribution":
-            mass = Equation(
-                self._claim(k, "="), [("=", self._all_within(reach(0)) - self._all_within(reach(1)))]
-            )
-            return Narration(title, reason, function, mass)
-        reached = 1 - self._all_within(reach(1)) if self.op == "max" else self._all_within(reach(0))
-        sums = [m.Summation(term, k, low, high) for term in (self._claim(k, "≥"), reached)]
+        sums = [
+            m.Summation(term, k, low, high)
+            for term in (self._claim(k, "≥"), 1 - beyond if is_max else within)
+        ]
         start = f"{low - 1} plus " * (low != 1)
         tail = f"The mean is {start}the sum of the probabilities of reaching each value."
         return Narration(
-            title, reason, function, tail, working=[(low - 1) + s if low != 1 else s for s in sums]
+            _TITLE, reason, function, tail, working=[(low - 1) + s if low != 1 else s for s in sums]
         )

@@ -13,12 +13,12 @@ import numpy as np
 from ponder.core.derivations import Narration, Step, Witness
 from ponder.core.documents import mathematics as m
 from ponder.core.expressions import Call, Const, Expr, Question, rewrite
-from ponder.core.expressions.features import Feature, features_in, is_call, like_features, values_of
+from ponder.core.expressions.features import Feature, is_call, like_features, members_in, values_of
 from ponder.core.model import Spec
-from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import spans
 
 _MOST_CELLS = 2_000_000
 
@@ -26,16 +26,16 @@ _MOST_CELLS = 2_000_000
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
     """For a conclusion that says the same of every two draws, or of every two that are next in size."""
     term, size, states = sample.term, sample.size, sample.reader.pool.states
-    if not (sample.is_dealt and set(sample.weights) == {1} and is_call(term, "and", "or") and size > 2):
+    if not (sample.is_dealt and sample.has_singles and is_call(term, "and", "or") and size > 2):
         return
     values = [states[kind.states[0]][0] for kind in sample.kinds]
-    if len(term.operands) * sample.total**2 > _MOST_CELLS or len(say.listed(values)) > 1:
+    if len(term.operands) * sample.total**2 > _MOST_CELLS or len(spans(values)) > 1:
         return
     is_opposite, pairs = is_call(term, "or"), np.triu_indices(sample.total, 1)
     near: dict[tuple[int, ...], np.ndarray] = {}
     ranked = [rewrite(part, lambda each: _ranked(each, size)) for part in term.operands]
     for part in ranked:
-        if len(members := tuple(sorted({feature.member for feature in features_in(part)}))) != 2:
+        if len(members := tuple(sorted(members_in(part)))) != 2:
             return
         orders = [pairs] * 2 if members[1] < 0 else [pairs, pairs[::-1]]
         holds = np.array([values_of(part, sample.tables, dict(zip(members, order))) for order in orders])
@@ -47,7 +47,7 @@ def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
         is_rising and near.keys() == set(pairwise(range(-size, 0)))
     )
     if is_whole and gap and all((each == (distances <= gap)).all() for each in near.values()):
-        yield Gaps(sample, size, gap, is_opposite, f"{size:,} values").finished(goal)
+        yield Gaps(sample, size, gap, f"{size:,} values", is_opposite=is_opposite).finished(goal)
 
 
 def _ranked(part: Expr, size: int) -> Feature | None:
@@ -70,7 +70,6 @@ class Gaps(SampleRule):
     name = "count.gaps"
     chosen: int
     gap: int
-    is_opposite: bool
     things: str
 
     @property
@@ -79,7 +78,7 @@ class Gaps(SampleRule):
 
     def finished(self, goal: Question) -> Finish:
         apart = Fraction(math.comb(self._room, self.chosen), math.comb(self.sample.total, self.chosen))
-        return self.finish(goal, lambda: 1 - apart if self.is_opposite else apart, effort=1.1)
+        return self.finish(goal, lambda: apart, effort=1.1)
 
     def witness(self) -> Witness:
         return {**super().witness(), "gap": self.gap}
@@ -88,12 +87,10 @@ class Gaps(SampleRule):
         chosen, gap = self.chosen, self.gap
         apart, sets = (m.BinomialCoefficient(count, chosen) for count in (self._room, self.sample.total))
         text = (
-            ("All ", sets, f" sets of {self.things} are equally likely. The conclusion "),
-            f"{'fails only' if self.is_opposite else 'holds'} if no two of them are ",
+            ("All ", sets, f" sets of {self.things} are equally likely. "),
+            f"{self.conclusion_holds} if no two of them are ",
             "next to each other. " if gap == 1 else f"within {gap:,} of each other. ",
             f"Close up each of the {chosen - 1:,} gaps in such a set by {gap:,}. That makes it any set of ",
             (f"{chosen:,} from {self._room:,}, and can be undone, so there are ", apart, " of them."),
         )
-        return Narration(
-            "Counting the gaps", text, working=[1 - apart / sets if self.is_opposite else apart / sets]
-        )
+        return Narration("Counting the gaps", text, working=[self.or_opposite(apart / sets)])

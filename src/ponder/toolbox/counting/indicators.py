@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from ponder.core.derivations import Narration, Rule, Step, Witness
+from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.derivations.formulas import add, multiply
-from ponder.core.derivations.narration import claim, numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
-from ponder.core.expressions import Call, Const, Expr, Question
-from ponder.core.expressions.features import (
-    Feature,
-    counted_events,
-    is_call,
-    like_features,
-    statistic_of,
-    value_at,
-)
+from ponder.core.expressions import Const, Expr, Question
+from ponder.core.expressions.features import Feature, counted_events, is_call
 from ponder.core.model import Spec
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.readers import Reader
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.successes import Law, is_worth_telling, narration, result
-from ponder.toolbox.counting.trials import Likeness
+from ponder.toolbox.counting.trials import likeness_in
 from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals
+from ponder.toolbox.wording import in_symbols_and_numbers, product, words
 
 _MOST_GROUPS = 40
 _LINEARITY = (
@@ -40,68 +34,34 @@ _LINEARITY = (
 def of_events(goal: Question, context: Context, reader: Reader | None) -> Iterator[Move]:
     if len(events := counted_events(context.spelled_out(goal))) < 2:
         return
-    forms: list[Hashable]
-    if reader:
-        forms = [
-            t if isinstance(t, Const) else Sample(reader, t).likeness() for t in map(reader.term, events)
-        ]
-    else:
-        forms = [form for form, _ in map(Likeness(goal, context).of, events)]
-    numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
-    if len(numbers) <= _MOST_GROUPS and (reader or len(numbers) < len(events)):
-        rule, P = Indicators(events, [numbers[form] for form in forms]), Subgoals(context, goal.premise)
-        yield P.move(
-            rule, add(*(multiply(Const(len(group)), P(group[0])) for group in rule.groups)), effort=0.6
-        )
+    groups = list(grouped_by(events, likeness_in(goal, context, reader)).values())
+    if len(groups) <= _MOST_GROUPS and (reader or len(groups) < len(events)):
+        P = Subgoals(context, goal.premise)
+        yield P.move(Indicators(groups), add(*(multiply(Const(len(g)), P(g[0])) for g in groups)), effort=0.6)
 
 
 @dataclass
 class Indicators(Rule):
-    """E(count(A1, ..., An)) = P(A1) + ... + P(An). `like` says which of the steps used serves for each
-    event."""
+    """E(count(A1, ..., An)) = P(A1) + ... + P(An), where one step serves for each group of like events."""
 
     name = "count.indicators"
-    events: list[Expr]
-    like: list[int]
-
-    @property
-    def groups(self) -> list[list[Expr]]:
-        return [
-            [e for e, own in zip(self.events, self.like) if own == number]
-            for number in range(max(self.like) + 1)
-        ]
-
-    def witness(self) -> Witness:
-        return {"like": self.like}
+    groups: list[list[Expr]]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        groups = self.groups
-        like: list[Inline] = [f" By symmetry, all {len(self.events):,} are as likely as the first."]
-        if len(groups) > 1:
+        sizes = list(map(len, self.groups))
+        like: list[Inline] = [f" By symmetry, all {sum(sizes):,} are as likely as the first."]
+        if len(sizes) > 1:
+            text = " By symmetry, the {} events {} are equally likely."
             like = [
-                (f" By symmetry, the {len(g):,} events ", say.events_named(g), " are equally likely.")
-                for g in groups
-                if g[1:]
+                words(text, f"{len(group):,}", say.events_named(group)) for group in self.groups if group[1:]
             ]
-        lines = [
-            m.Addition([say.times([len(group), value]) for group, value in zip(groups, values)])
-            for values in (
-                [claim(used.claim) for used in step.uses],
-                [numeral(used.number) for used in step.uses],
-            )
-        ]
+        lines = in_symbols_and_numbers(step, lambda chances: m.Addition(list(map(product, sizes, chances))))
         return Narration("Indicators", (_LINEARITY, *like), working=lines)
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
-    term, kinds = sample.term, len(sample.kinds)
-    if (
-        isinstance(term, Call)
-        and term.op == "size"
-        and like_features(term.args)
-        and len(set(sample.weights)) == 1
-    ):
-        mean = kinds * (1 - sample.chance_within(sample.total - sample.weights[0]))
+    if sample.counts_values and sample.term == sample.statistic:
+        mean = len(sample.kinds) * (1 - sample.chance_within(sample.total - sample.weights[0]))
         yield DistinctValues(sample).finish(goal, lambda: mean, effort=1.05)
 
 
@@ -111,10 +71,8 @@ class DistinctValues(SampleRule):
     name = "count.distinct"
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        sample, kinds, rest = self.sample, len(self.sample.kinds), self.sample.total - self.sample.weights[0]
-        missing = say.chance(sample, rest) ** sample.size
-        if sample.is_dealt:
-            missing = m.BinomialCoefficient(rest, sample.size) / say.all_outcomes(sample)
+        sample, kinds = self.sample, len(self.sample.kinds)
+        missing = say.all_within(sample, sample.total - sample.weights[0])
         text = (
             f"Count the values that occur, with an event for each of the {kinds:,}. {_LINEARITY} ",
             (f"{say.setting(sample)}, so a given value is missing with probability ", missing, "."),
@@ -125,7 +83,7 @@ class DistinctValues(SampleRule):
 def first_success(goal: Question, sample: Sample) -> Iterator[Finish]:
     """The least of the places that hold a success, where the others stand for something larger. For the
     greatest, the places are counted from the end."""
-    least = statistic_of(sample.term)
+    least = sample.statistic
     if not (is_call(least, "min", "max") and sample.is_dealt and len(sample.kinds) == 2):
         return
     if not all(type(value) is int for table in sample.used for value in sample.values(table)):
@@ -135,9 +93,8 @@ def first_success(goal: Question, sample: Sample) -> Iterator[Finish]:
     def turned(place: Any) -> Any:
         return sample.total + 1 - place if is_last else place
 
-    pairs = [
-        list(map(turned, sample.values(part.table))) for part in least.operands if isinstance(part, Feature)
-    ]
+    features = [part for part in least.operands if isinstance(part, Feature)]
+    pairs = [list(map(turned, sample.values(feature.table))) for feature in features]
     others = [turned(part.value) for part in least.operands if isinstance(part, Const)]
     if len(pairs) != sample.size or len(pairs) + len(others) < len(least.operands):
         return
@@ -148,7 +105,7 @@ def first_success(goal: Question, sample: Sample) -> Iterator[Finish]:
     if places[: bad + 1] != list(range(1, bad + 2)) or min(late) <= bad:
         return
     places = sorted(map(turned, range(1, bad + 2)))
-    outcomes = [*[None] * places[0], *(value_at(sample.term, least, k) for k in places)]
+    outcomes = [*[None] * places[0], *(sample.at(k) for k in places)]
     rule = FirstSuccess(sample, success, is_last, outcomes)
     if is_worth_telling(goal, outcomes) or (is_last and goal.kind == "expectation"):
         yield rule.finish(goal, lambda: result(goal, rule.outcomes, rule.weights), effort=1.1)
@@ -181,17 +138,15 @@ class FirstSuccess(SampleRule):
             def room(at: m.Operand) -> m.Operand:
                 return at - 1 if self.is_last else good + bad - at
 
-            law = Law(
-                k, lambda at: m.BinomialCoefficient(room(at), good - 1), range(start, start + bad + 1), sets
-            )
+            places = range(start, start + bad + 1)
+            law = Law(k, lambda at: m.BinomialCoefficient(room(at), good - 1), places, sets)
             reason = (
                 f"The {say.so_many(self.sample, good, self.success)} are equally likely to be in any of the ",
                 (sets, f" sets of places. The {word} of them is at place ", k),
                 (f" if the other {good - 1} are among the ", m.Addition([room(k)]), f" {side} it."),
             )
-            return narration(
-                f"The place of the {word}", reason, law, step.question, self.outcomes, self.weights
-            )
+            title = f"The place of the {word}"
+            return narration(title, reason, law, step.question, self.outcomes, self.weights)
         if good == 1:
             reason_for_one = (
                 f"Every order is equally likely, so the place is equally likely to be any of 1..{bad + 1}. "

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain, combinations, combinations_with_replacement, groupby, product
+from functools import partial
+from itertools import chain, combinations, combinations_with_replacement, compress, groupby
 
 import numpy as np
 
@@ -23,7 +25,9 @@ from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import power, product, whole
 
 _MOST_HANDS, _MOST_CELLS = 30_000, 600_000
 _MOST_ROWS, _MOST_NAMED, _LONGEST_LIST = 16, 12, 240
@@ -53,11 +57,7 @@ def _hands(sample: Sample, term: Expr) -> list[Hand]:
             weights[first] += sample.weights[kind]
             splits.setdefault(blocks[kind], []).extend([kind] * (kind == first))
         hands, blocks = _refined(sample, hands, splits, weights), finer
-        hands = (
-            [hand for hand, holds in zip(hands, sample.evaluated(np.array(hands), stage)) if holds]
-            if hands
-            else []
-        )
+        hands = list(compress(hands, sample.evaluated(np.array(hands), stage))) if hands else []
     return hands
 
 
@@ -65,52 +65,47 @@ def _refined(
     sample: Sample, hands: list[Hand], splits: dict[int, list[int]], weights: Counter[int]
 ) -> list[Hand]:
     is_single = sample.is_dealt and max(weights.values()) == 1
-    pick, room = (
-        combinations if is_single else combinations_with_replacement,
-        min(_MOST_HANDS, _MOST_CELLS // sample.size),
-    )
+    pick = combinations if is_single else combinations_with_replacement
+    room = min(_MOST_HANDS, _MOST_CELLS // sample.size)
     found: list[Hand] = []
     for hand in hands:
         counts = Counter(hand).items()
         room -= math.prod(math.comb(len(splits[kind]) + (n - 1) * (not is_single), n) for kind, n in counts)
         if room < 0:
             raise NotApplicable("there are too many unordered outcomes to go through")
-        found += (tuple(chain(*parts)) for parts in product(*(pick(splits[kind], n) for kind, n in counts)))
+        found += (
+            tuple(chain(*parts))
+            for parts in itertools.product(*(pick(splits[kind], n) for kind, n in counts))
+        )
     if sample.is_dealt and min(weights.values()) < sample.size and not is_single:
         return [hand for hand in found if all(hand.count(kind) <= weights[kind] for kind in set(hand))]
     return found
 
 
+def _make_up(sample: Sample, hand: Hand) -> tuple[tuple[int, int], ...]:
+    """The weight and the count of each of its kinds, which are all that its probability depends on."""
+    return tuple(sorted(((sample.weights[kind], n) for kind, n in Counter(hand).items()), reverse=True))
+
+
 def _by_kinds(goal: Question, sample: Sample) -> Finish:
     hands, is_opposite = _hands(sample, sample.term), False
-    if len(hands) > math.comb(len(sample.kinds) + sample.size - 1, sample.size) / 2 or (
-        sample.is_dealt and len(hands) > 2
-    ):
+    every = math.comb(len(sample.kinds) + sample.size - 1, sample.size)
+    if len(hands) > every / 2 or (sample.is_dealt and len(hands) > 2):
         with suppress(NotApplicable):
             if 0 < len(others := _hands(sample, opposite(sample.term))) < len(hands):
                 hands, is_opposite = others, True
     kinds = frozenset(chain(*hands))
-    if (
-        not sample.is_dealt
-        and len(kinds) > 1
-        and len(hands) == math.comb(len(kinds) + sample.size - 1, sample.size)
-    ):
+    has_every_hand = len(hands) == math.comb(len(kinds) + sample.size - 1, sample.size)
+    if not sample.is_dealt and len(kinds) > 1 and has_every_hand:
         within = sample.chance_within(sample.weight(kinds))
-        return AllAmong(sample, kinds, is_opposite).finish(
-            goal, lambda: 1 - within if is_opposite else within, 1
-        )
-    groups: dict[tuple[tuple[int, int], ...], list[Hand]] = {}
-    for hand in sorted(tuple(sorted(hand)) for hand in hands):
-        counts = [(sample.weights[kind], count) for kind, count in Counter(hand).items()]
-        groups.setdefault(tuple(sorted(counts, reverse=True)), []).append(hand)
+        return AllAmong(sample, kinds, is_opposite=is_opposite).finish(goal, lambda: within, 1)
+    groups = grouped_by(sorted(tuple(sorted(hand)) for hand in hands), partial(_make_up, sample))
     if not 0 < len(groups) <= _MOST_ROWS:
         raise NotApplicable("the conclusion holds in no outcome, or in too many kinds of outcome to list")
     count = sum(len(like) * sample.arrangements(counts) for counts, like in groups.items())
     chance, effort = Fraction(count, sample.outcomes), 0.95 + len(groups) / 10 + min(len(hands) / 30, 15)
     effort += 1.2 * (sample.size == 2 and not sample.is_dealt)  # two dice are more plainly listed in order
-    return ByKinds(sample, groups, is_opposite).finish(
-        goal, lambda: 1 - chance if is_opposite else chance, effort
-    )
+    return ByKinds(sample, groups, is_opposite=is_opposite).finish(goal, lambda: chance, effort)
 
 
 @dataclass
@@ -119,15 +114,14 @@ class AllAmong(SampleRule):
 
     name = "count.kinds"
     kinds: frozenset[int]
-    is_opposite: bool
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         sample, verb = self.sample, "fails" if self.is_opposite else "holds"
         names = say.joined([say.kind_name(sample, kind) for kind in sorted(self.kinds)], "or")
-        power = say.chance(sample, sample.weight(self.kinds)) ** sample.size
+        every = say.all_within(sample, sample.weight(self.kinds))
         text = f"The conclusion {verb} exactly when every draw is {names}. "
         text += f"{say.setting(sample)}, so their probabilities multiply."
-        return Narration("Independence", text, working=[1 - power if self.is_opposite else power])
+        return Narration("Independence", text, working=[self.or_opposite(every)])
 
 
 @dataclass
@@ -139,13 +133,11 @@ class ByKinds(SampleRule):
 
     name = "count.kinds"
     groups: dict[tuple[tuple[int, int], ...], list[Hand]]
-    is_opposite: bool
 
     def _name(self, hand: Hand) -> str:
         names = [say.kind_name(self.sample, kind) for kind in hand]
-        if len(hand) <= say.MOST_WRITTEN and not any(
-            sign in name for name in names for sign in (*"=<>{", "..", " or ")
-        ):
+        is_compound = any(sign in name for name in names for sign in (*"=<>{", "..", " or "))
+        if len(hand) <= say.MOST_WRITTEN and not is_compound:
             return "{" + ", ".join(names) + "}"
         return say.joined([say.so_many(self.sample, count, kind) for kind, count in Counter(hand).items()])
 
@@ -153,26 +145,23 @@ class ByKinds(SampleRule):
         """The ways to get a hand, or its probability if the outcomes are not equally likely."""
         sample, counts = self.sample, [(self.sample.weights[kind], n) for kind, n in Counter(hand).items()]
         if sample.is_dealt:
-            alike = [
-                (m.BinomialCoefficient(*pair), len(list(run)))
-                for pair, run in groupby(counts)
-                if pair != (1, 1)
-            ]
-            return say.times(f for ways, n in alike for f in ([ways] * n if n < 3 else [ways**n]))
+            alike = ((pair, len(list(run))) for pair, run in groupby(counts) if pair != (1, 1))
+            return product(
+                *(f for pair, n in alike for f in say.repeated(m.BinomialCoefficient(*pair), n, 2))
+            )
         is_uniform = say.is_uniform(sample)
-        powers = [say.power(weight if is_uniform else say.chance(sample, weight), n) for weight, n in counts]
-        return say.times([say.orderings([n for _, n in counts]), *powers])
+        powers = [power(weight if is_uniform else say.chance(sample, weight), n) for weight, n in counts]
+        return product(say.orderings([n for _, n in counts]), *powers)
 
     def _opening(self) -> Inline:
         sample = self.sample
-        verb = "fails only" if self.is_opposite else "holds"
-        ending = f" The conclusion {verb} if the draws are, in any order, "
+        ending = f" {self.conclusion_holds} if the draws are, in any order, "
         if not (sample.is_dealt or say.is_uniform(sample)):
             return f"{say.setting(sample)}.", ending
         sizes = [say.so_many(sample, w, kind) for kind, w in enumerate(sample.weights[:_MOST_NAMED])]
         makeup = f" The {sample.total:,} are made up of {say.joined(sizes)}."
         is_told = (
-            max(sample.weights) > 1 and len(sizes) == len(sample.kinds) and len(makeup) < _LONGEST_LIST / 2
+            not sample.has_singles and len(sizes) == len(sample.kinds) and len(makeup) < _LONGEST_LIST / 2
         )
         return say.equally_likely(sample), makeup * is_told, ending
 
@@ -180,16 +169,14 @@ class ByKinds(SampleRule):
         names, each = list(map(self._name, like[:_MOST_NAMED])), self._each(like[0])
         if len(like) > _MOST_NAMED or (len(like) > 3 and len(str(names)) > _LONGEST_LIST):
             names = [*names[:2], "…", self._name(like[-1])]
-        if ways and str(each) != str(say.whole(ways)):
-            each = m.Relation(each, "=", say.whole(ways))
+        if ways and str(each) != str(whole(ways)):
+            each = m.Relation(each, "=", whole(ways))
         return ["; ".join(names), str(len(like)), each]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         sample, groups = self.sample, list(self.groups.values())
-        is_counted, ways = (
-            sample.is_dealt or say.is_uniform(sample),
-            list(map(sample.arrangements, self.groups)),
-        )
+        is_counted = sample.is_dealt or say.is_uniform(sample)
+        ways = list(map(sample.arrangements, self.groups))
         how = "Choose the draws of each kind from among that kind."
         if not sample.is_dealt:
             how = f"Count the orders in which those can come{', all equally likely' * (not is_counted)}."
@@ -200,12 +187,11 @@ class ByKinds(SampleRule):
             is_ordered = not sample.is_dealt and max(sample.weights) == 1
             heading = "orders" if is_ordered else "ways" if is_counted else "probability"
             grid = Grid(["draws", "sets", f"{heading} of each"], rows)
-            each = [say.whole(n) if is_counted else self._each(like[0]) for like, n in zip(groups, ways)]
-            terms = [say.times([len(like), *[one] * (str(one) != "1")]) for like, one in zip(groups, each)]
-            ending, formula = "one of these", m.Addition(terms)
-        working = [1 - formula if self.is_opposite else formula]
+            each = [whole(n) if is_counted else self._each(like[0]) for like, n in zip(groups, ways)]
+            ending, formula = "one of these", m.Addition(list(map(product, map(len, groups), each)))
+        working = [self.or_opposite(formula)]
         if is_counted:
             count = sum(len(like) * number for like, number in zip(groups, ways))
-            working = say.counted_out(formula, count, sample, self.is_opposite)
+            working = self.counted_out(formula, count)
         title = "Counting" if sample.is_dealt or (is_counted and not is_single) else "Multinomial"
         return Narration(title, (self._opening(), f"{ending}. {how}"), grid, working=working)

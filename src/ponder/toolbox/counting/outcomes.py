@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain, permutations, product
+from operator import itemgetter
 
 from ponder.core.derivations import Narration, Rule, Step
 from ponder.core.derivations.narration import MOST_TERMS, asked_heading, numeral
-from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Grid
 from ponder.core.documents.labels import Outcome, outcome_label
 from ponder.core.expressions import Expr, Question, State, Value, evaluate, names_in, show_name, show_value
 from ponder.core.model import Spec
-from ponder.errors import NotApplicable, PonderError
-from ponder.toolbox.counting import wording as say
+from ponder.errors import NotApplicable
 from ponder.toolbox.counting.pools import Pool, bearing_on, shared_weights
-from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in
+from ponder.toolbox.groups import grouped_by
+from ponder.toolbox.moves import Context, Finish, answer_from, defined_in, number_in, outcome_in
+from ponder.toolbox.wording import dotted, spans, whole, words
 
 _MOST_OUTCOMES, _MOST_EVALUATIONS = 2_704, 20_000
 _MOST_IN_A_LINE, _MOST_ROWS = 12, 60
@@ -57,27 +58,24 @@ def propose(goal: Question, context: Context, pool: Pool | None) -> Iterator[Fin
         return
     shown = [name for name in dict.fromkeys((*names, *defined)) if _is_shown(spec, name, names)]
     outcomes: list[tuple[Row, Outcome]] = []
-    try:
+    with defined_in("outcomes"):
         for row in rows:
             world: dict[str, Value] = {**fixed, **dict(zip(names, row))}
             for name in defined:
                 world[name] = evaluate(spec.definitions[name], world)
             if all(evaluate(finding, world) for finding in findings):
                 outcomes.append((tuple(world[name] for name in shown), outcome_in(goal, world)))  # type: ignore[misc]
-    except PonderError as error:
-        raise NotApplicable(f"in one of the outcomes, {error.message}") from None
-    if outcomes and len({row for row, _ in outcomes}) == len(outcomes):
-        rule = Listing(shown, sizes, bool(pool and pool.is_dealt), outcomes)
-        is_tally = goal.kind == "distribution" and len({value for _, value in outcomes}) < len(outcomes)
-        if (lines := rule.lines(goal)) <= _MOST_ROWS and (
-            is_tally or goal.kind != "distribution" or context.forced
-        ):
-            yield Finish(
-                lambda: Step(rule, goal, rule.value(goal)),
-                effort=_EFFORTS[goal.kind]
-                + (lines / 15 + max(0, lines - _MOST_IN_A_LINE) / 2) * (not is_tally),
-                cost=count // 100,
-            )
+
+    if not outcomes or len({row for row, _ in outcomes}) < len(outcomes):
+        return
+    rule = Listing(shown, sizes, bool(pool and pool.is_dealt), outcomes)
+    is_tally = goal.kind == "distribution" and len(rule.by_outcome) < len(outcomes)
+    if (lines := rule.lines(goal)) <= _MOST_ROWS and (
+        is_tally or goal.kind != "distribution" or context.forced
+    ):
+        effort = _EFFORTS[goal.kind] + (lines / 15 + max(0, lines - _MOST_IN_A_LINE) / 2) * (not is_tally)
+        counts = [(outcome, len(own)) for outcome, own in rule.by_outcome.items()]
+        yield Finish(lambda: Step(rule, goal, answer_from(goal, counts)), effort, cost=count // 100)
 
 
 def _behind(spec: Spec, expressions: Sequence[Expr], fixed: Container[str]) -> set[str]:
@@ -106,9 +104,16 @@ class Listing(Rule):
     is_dealt: bool
     outcomes: list[tuple[Row, Outcome]]  # those that the premise leaves
 
+    @cached_property
+    def by_outcome(self) -> dict[Outcome, list[Row]]:
+        """Numbers are in order of size."""
+        groups = grouped_by(self.outcomes, itemgetter(1))
+        order = sorted(groups) if all(type(outcome) in (int, Fraction) for outcome in groups) else groups
+        return {outcome: [row for row, _ in groups[outcome]] for outcome in order}
+
     @property
     def _favourable(self) -> list[Row]:
-        return [row for row, holds in self.outcomes if holds]
+        return self.by_outcome.get(True, [])
 
     @property
     def _is_narrowed(self) -> bool:
@@ -116,30 +121,17 @@ class Listing(Rule):
 
     def lines(self, goal: Question) -> float:
         """About how many lines it takes to tell."""
-        values = Counter(outcome for _, outcome in self.outcomes)
+        values = self.by_outcome
         if goal.kind == "expectation" and not all(isinstance(value, (int, Fraction)) for value in values):
             return math.inf
         lists = [self._favourable, *[[row for row, _ in self.outcomes]] * self._is_narrowed]
         lines = sum(1 if len(rows) <= _MOST_IN_A_LINE else len(_gathered(rows)) for rows in lists)
         return lines if goal.kind == "probability" else len(values) + len(self.outcomes) / 12
 
-    def value(self, goal: Question) -> Result:
-        counts, size = Counter(outcome for _, outcome in self.outcomes), len(self.outcomes)
-        if goal.kind == "distribution":
-            return {outcome: Fraction(count, size) for outcome, count in self._in_order(counts)}
-        return mean_of([(Fraction(count, size), outcome) for outcome, count in counts.items()])
-
-    @staticmethod
-    def _in_order(counts: Counter[Outcome]) -> list[tuple[Outcome, int]]:
-        is_numeric = all(type(outcome) in (int, Fraction) for outcome in counts)
-        return sorted(counts.items()) if is_numeric else list(counts.items())
-
     def _listed(self, start: str, rows: Sequence[Row]) -> list[Block]:
         """In a line if they are few, and else in a table."""
         if len(rows) <= _MOST_IN_A_LINE:
-            return [
-                f"{start}{': ' * bool(rows)}{', '.join(_tuple(list(map(show_value, row))) for row in rows)}."
-            ]
+            return [f"{start}{': ' * bool(rows)}{', '.join(map(_written, rows))}."]
         return [
             f"{start}:",
             Grid([*map(show_name, self.names), "outcomes"], _gathered(rows), len(self.names)),
@@ -147,38 +139,28 @@ class Listing(Rule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         title, size, question = "Equally likely outcomes", len(self.outcomes), step.question
-        product = (
-            m.Relation(m.Multiplication(self.sizes), "=", math.prod(self.sizes))
-            if self.sizes[1:]
-            else say.whole(self.sizes[0])
-        )
+        possible = m.Relation(m.Multiplication(self.sizes), "=", math.prod(self.sizes))
         subject = _tuple(list(map(show_name, self.names))) + ", drawn without replacement," * self.is_dealt
-        blocks: list[Block] = [(m.Phrase(subject), " has ", product, " equally likely outcomes.")]
+        text = "{} has {} equally likely outcomes."
+        blocks: list[Block] = [
+            words(text, m.Phrase(subject), possible if self.sizes[1:] else whole(*self.sizes))
+        ]
         if self._is_narrowed:
-            blocks += self._listed(
-                f"The premise leaves {size:,} equally likely ones", [row for row, _ in self.outcomes]
-            )
+            left = [row for row, _ in self.outcomes]
+            blocks += self._listed(f"The premise leaves {size:,} equally likely ones", left)
         if question.kind == "probability":
-            blocks += self._listed(
-                f"The conclusion holds in {len(self._favourable):,} of those", self._favourable
-            )
-            return Narration(title, *blocks, working=[m.Ratio(len(self._favourable), size)])
-        counts, rows = self._in_order(Counter(outcome for _, outcome in self.outcomes)), list[list[str]]()
-        for value, count in counts:
-            own = [_tuple(list(map(show_value, row))) for row, outcome in self.outcomes if outcome == value]
-            rows.append(
-                [
-                    outcome_label(value),
-                    ", ".join(own if len(own) < 7 else [*own[:4], "…", own[-1]]),
-                    str(count),
-                ]
-            )
+            count = len(self._favourable)
+            blocks += self._listed(f"The conclusion holds in {count:,} of those", self._favourable)
+            return Narration(title, *blocks, working=[m.Ratio(count, size)])
+        rows = [
+            [outcome_label(value), ", ".join(dotted(list(map(_written, own)), 6, 4, "…")), str(len(own))]
+            for value, own in self.by_outcome.items()
+        ]
         blocks.append(Grid([asked_heading(question), "outcomes", "number"], rows, 2))
-        if question.kind == "distribution" or len(counts) > MOST_TERMS:
+        if question.kind == "distribution" or len(rows) > MOST_TERMS:
             return Narration(title, *blocks)
-        return Narration(
-            title, *blocks, working=[m.Addition([numeral(number_in(v)) * n for v, n in counts]) / size]
-        )
+        terms = [numeral(number_in(value)) * len(own) for value, own in self.by_outcome.items()]
+        return Narration(title, *blocks, working=[m.Addition(terms) / size])
 
 
 def _gathered(rows: Sequence[Row]) -> list[list[str]]:
@@ -186,21 +168,16 @@ def _gathered(rows: Sequence[Row]) -> list[list[str]]:
     most."""
     places = range(len(rows[0]) - 1, -1, -1)
     place = min(places, key=lambda at: len({row[:at] + row[at + 1 :] for row in rows}))
-    groups: dict[Row, list[State]] = {}
-    for row in rows:
-        groups.setdefault(row[:place] + row[place + 1 :], []).append(row[place])
-    return [
-        [
-            *map(show_value, rest[:place]),
-            ", ".join(
-                spans if len(spans := say.listed(own)) <= _MOST_IN_A_LINE else [*spans[:3], "…", spans[-1]]
-            ),
-            *map(show_value, rest[place:]),
-            str(len(own)),
-        ]
-        for rest, own in groups.items()
-    ]
+    lines = []
+    for own in grouped_by(rows, lambda row: row[:place] + row[place + 1 :]).values():
+        lines.append([*map(show_value, own[0]), str(len(own))])
+        lines[-1][place] = ", ".join(dotted(spans([row[place] for row in own]), _MOST_IN_A_LINE, 3, "…"))
+    return lines
 
 
 def _tuple(texts: Sequence[str]) -> str:
     return f"({', '.join(texts)})" if texts[1:] else texts[0]
+
+
+def _written(row: Row) -> str:
+    return _tuple(list(map(show_value, row)))

@@ -3,12 +3,13 @@ k."""
 
 from __future__ import annotations
 
+import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import combinations, permutations, product
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -20,9 +21,9 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Expr, Question, negate
 from ponder.core.expressions.features import (
     Feature,
-    features_in,
     is_call,
-    like_features,
+    like_operands,
+    members_in,
     statistic_of,
     tally_of,
     value_at,
@@ -33,21 +34,20 @@ from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.wording import INDEX, SampleRule
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import MINUS_ONE, power, product, shifted, words
 
 _MOST_EVENTS, _MOST_SEATS, _MOST_UNLIKE = 1_000, 60, 4
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
-    whole = statistic_of(sample.term)
+    whole = sample.statistic
     if not isinstance(whole, Call) or len(whole.args) < 2:
         return
-    if whole.op == "size" and like_features(whole.args) and len(set(sample.weights)) == 1:
+    if sample.counts_values:
         size = len(sample.kinds)
-        holds = [value_at(sample.term, whole, size - missing) for missing in range(size + 1)]
-        yield from _finish(
-            goal, Absences(sample, size, sample.weights[0], holds), range(max(0, size - sample.size), size)
-        )
-    elif len(set(sample.weights)) > 1 and (finish := _every_kind(goal, sample, whole)):
+        rule = Absences(sample, size, sample.weights[0], [sample.at(size - gone) for gone in range(size + 1)])
+        yield from _finish(goal, rule, fewest=max(0, size - sample.size), most=size - 1)
+    elif not sample.is_even and (finish := _every_kind(goal, sample, whole)):
         yield finish
     elif whole.op in ("and", "or", "count", "+") and len(whole.args) <= _MOST_EVENTS:
         yield from _of_pairs(goal, sample, whole)
@@ -59,15 +59,15 @@ def _every_kind(goal: Question, sample: Sample, whole: Call) -> Finish | None:
     count = len(sample.kinds)
     if not 2 < count <= _MOST_UNLIKE or sample.size <= count:
         return None
-    if whole.op == "size" and like_features(whole.args):
-        holds = [value_at(sample.term, whole, count - missing) for missing in range(count)]
+    if like_operands(whole, "size"):
+        holds = [sample.at(count - missing) for missing in range(count)]
     else:
         absences = {_absence(sample, part) for part in whole.args}
         sides = [s for s in (True, False) if absences == {(s, frozenset([kind])) for kind in range(count)}]
         if not sides or len(whole.args) > count or whole.op not in ("and", "or", "count", "+"):
             return None
         holds = _by_number(sample, whole, sides[0])[:count]
-    rule = EveryKind(sample, not holds[0])
+    rule = EveryKind(sample, is_opposite=not holds[0])
     return rule.finish(goal, rule.value, 1.15) if set(map(bool, holds[1:])) == {not holds[0]} else None
 
 
@@ -76,25 +76,25 @@ def _by_number(sample: Sample, whole: Call, side: bool) -> list[object]:
     size = len(whole.args)
     counts = range(size + 1)[:: 1 if side else -1]
     values = [k == size if whole.op == "and" else k > 0 if whole.op == "or" else k for k in counts]
-    return [value_at(sample.term, whole, value) for value in values]
+    return [sample.at(value) for value in values]
 
 
 def _of_pairs(goal: Question, sample: Sample, whole: Call) -> Iterator[Finish]:
     """The events, or else their opposites, say that two draws of their own are neighbours in a row or a
     ring."""
     size, total = len(whole.args), sample.total
-    pairs = [list({feature.member for feature in features_in(part)}) for part in whole.args]
+    pairs = [members_in(part) for part in whole.args]
     is_paired = sample.size == 2 * size and all(len(pair) == 2 for pair in pairs)
-    if not (is_paired and sample.is_dealt and set(sample.weights) == {1} and total <= _MOST_SEATS):
+    if not (is_paired and sample.is_dealt and sample.has_singles and total <= _MOST_SEATS):
         return
     seats = np.array(list(permutations(range(total), 2))).T
     truths = np.array(
         [values_of(p, sample.tables, dict(zip(pair, seats))) for p, pair in zip(whole.args, pairs)]
     )
-    for is_ring, side in product((False, True), repeat=2):
+    for is_ring, side in itertools.product((False, True), repeat=2):
         if ((truths == side) == np.isin(abs(seats[0] - seats[1]), (1, total - 1)[: 1 + is_ring])).all():
             yield from _finish(
-                goal, Neighbours(sample, size, 1, _by_number(sample, whole, side), is_ring), range(size + 1)
+                goal, Neighbours(sample, size, 1, _by_number(sample, whole, side), is_ring), 0, size
             )
 
 
@@ -118,16 +118,15 @@ def _of_family(goal: Question, sample: Sample, whole: Call) -> Iterator[Finish]:
             holds, weight = _by_number(sample, whole, side), weights.pop()
             rule: Family = Absences(sample, size, weight, holds)
             if is_matching:
-                rule = Matches(
-                    sample, size, weight, holds, features[0].label if side else negate(features[0].label)
-                )
-            yield from _finish(goal, rule, range(size + 1))
+                example = features[0].label
+                rule = Matches(sample, size, weight, holds, example if side else negate(example))
+            yield from _finish(goal, rule, 0, size)
             return
 
 
 def _absence(sample: Sample, event: Expr) -> tuple[bool, frozenset[int]] | None:
     """The kinds that no draw has, if the event says just that (True) or just the opposite (False)."""
-    if is_call(event, "and", "or") and len(like := like_features(event.operands)) == sample.size:
+    if len(like := like_operands(event, "and", "or")) == sample.size:
         where = sample.where(like[0])
         return (False, where) if is_call(event, "or") else (True, frozenset(range(len(sample.kinds))) - where)
     if len(like := tally_of(event)) == sample.size and set(sample.values(like[0].table)) <= {0, 1}:
@@ -138,18 +137,16 @@ def _absence(sample: Sample, event: Expr) -> tuple[bool, frozenset[int]] | None:
     return None
 
 
-def _finish(goal: Question, rule: Family, possible: range) -> Iterator[Finish]:
-    inside, outside = ([k for k in possible if bool(rule.holds[k]) == side] for side in (True, False))
-    for side, is_opposite in sorted(
-        ((inside, False), (outside, True)), key=lambda pair: (0 not in pair[0], len(pair[0]))
-    ):
-        if len(side) == 1 or (side and side == list(range(side[0], possible.stop)) and side[0] > 1):
+def _finish(goal: Question, rule: Family, fewest: int, most: int) -> Iterator[Finish]:
+    """From `fewest` to `most` of the events can hold."""
+    sides = [([k for k in range(fewest, most + 1) if bool(rule.holds[k]) != s], s) for s in (False, True)]
+    for side, is_opposite in sorted(sides, key=lambda pair: (0 not in pair[0], len(pair[0]))):
+        if len(side) == 1 or (side and side == list(range(side[0], most + 1)) and side[0] > 1):
             rule.least, rule.is_exact, rule.is_opposite = side[0], len(side) == 1, is_opposite
             # That just so many values are missing, or that given cards are all there, is more plainly
             # counted.
             is_counted = rule.least or (rule.sample.is_dealt and rule.weight == 1)
-            effort = 1.5 if is_counted and isinstance(rule, Absences) else 1.05
-            yield rule.finish(goal, rule.value, effort)
+            yield rule.finish(goal, rule.value, 1.5 if is_counted and isinstance(rule, Absences) else 1.05)
             return
 
 
@@ -166,7 +163,7 @@ class Family(SampleRule):
     holds: Sequence[object]
 
     def __post_init__(self) -> None:
-        self.least, self.is_exact, self.is_opposite = 0, True, False
+        self.least, self.is_exact = 0, True
 
     @abstractmethod
     def together(self, count: int) -> Fraction: ...
@@ -177,33 +174,23 @@ class Family(SampleRule):
             (-1) ** (k - j) * math.comb(k - shift, j - shift) * math.comb(self.events, k) * self.together(k)
             for k in range(j, self.events + 1)
         )
-        return Fraction(1 - chance if self.is_opposite else chance)
+        return Fraction(chance)
 
-    def told(self, reason: Inline, together: Math, simpler: Math | None = None) -> Narration:
-        """`simpler` is the number of sets times the probability of each, once they have cancelled."""
+    def told(self, reason: Inline, together: Math, which: str, simpler: Math | None = None) -> Narration:
+        """`which` ends a sentence on how many of the events hold. `simpler` is the number of sets times the
+        probability of each, once they have cancelled."""
         j, k, sets = self.least, INDEX, m.BinomialCoefficient(self.events, INDEX)
-        sign = say.MINUS_ONE ** (k - j if j else k)
-        repeats = say.choose(k, j) if self.is_exact else say.choose(k - 1, j - 1)
-        terms = [
-            say.times([sign, repeats, sets, together]),
-            *([say.times([sign, repeats]) / simpler] if simpler else []),
-        ]
-        sums = [m.Summation(term, k, j, self.events) for term in terms]
+        factors = MINUS_ONE ** shifted(k, -j), say.choose(k, j) if self.is_exact else say.choose(k - 1, j - 1)
+        terms = [product(*factors, sets, together), *([product(*factors) / simpler] if simpler else [])]
         wanted = f"{'exactly' if self.is_exact else 'at least'} {j}" if j else "none"
-        text = (
-            (reason, " with probability ", together, ", and there are ", sets, " such sets. "),
-            f"The conclusion {'fails only' if self.is_opposite else 'holds'} if {self.verb(wanted)}.",
-        )
-        return Narration(
-            "Inclusion-exclusion", text, working=[1 - s if self.is_opposite else s for s in sums]
-        )
+        text = words("{} with probability {}, and there are {} such sets. ", reason, together, sets)
+        working = [self.or_opposite(m.Summation(term, k, j, self.events)) for term in terms]
+        ending = f"{self.conclusion_holds} if {wanted} of {which}."
+        return Narration("Inclusion-exclusion", (text, ending), working=working)
 
-    @abstractmethod
-    def verb(self, wanted: str) -> str: ...
-
-
-def _multiple(weight: int) -> Math:
-    return m.Multiplication((weight, INDEX), "") if weight > 1 else INDEX
+    @property
+    def are(self) -> str:
+        return "is" if self.least < 2 else "are"
 
 
 @dataclass
@@ -215,20 +202,13 @@ class Matches(Family):
     def together(self, count: int) -> Fraction:
         return Fraction(self.weight**count, math.perm(self.sample.total, count))
 
-    def verb(self, wanted: str) -> str:
-        return f"{wanted} of them {'is a match' if self.least < 2 else 'are matches'}"
-
     def narrate(self, step: Step, spec: Spec) -> Narration:
         total = self.sample.total
-        together = say.times([say.power(self.weight, INDEX), m.Factorial(total - INDEX)]) / m.Factorial(total)
-        reason = (
-            f"{say.setting(self.sample)}. Call an event such as ",
-            phrase(self.example),
-            " a match. Any ",
-            INDEX,
-            " given draws all match",
-        )
-        return self.told(reason, together, m.Factorial(INDEX) if self.events == total else None)
+        together = product(power(self.weight, INDEX), m.Factorial(total - INDEX)) / m.Factorial(total)
+        text = "{}. Call an event such as {} a match. Any {} given draws all match"
+        reason = words(text, say.setting(self.sample), phrase(self.example), INDEX)
+        which = "them is a match" if self.least < 2 else "them are matches"
+        return self.told(reason, together, which, m.Factorial(INDEX) if self.events == total else None)
 
 
 @dataclass
@@ -240,9 +220,6 @@ class Neighbours(Family):
     def together(self, count: int) -> Fraction:
         return Fraction(2**count, math.perm(self.sample.total - self.is_ring, count))
 
-    def verb(self, wanted: str) -> str:
-        return f"{wanted} of the {self.events:,} pairs {'is' if self.least < 2 else 'are'} together"
-
     def narrate(self, step: Step, spec: Spec) -> Narration:
         places = self.sample.total - self.is_ring
         reason = (
@@ -252,9 +229,8 @@ class Neighbours(Family):
             ("Take a pair that is together as one block, which can face either way. So any ", INDEX),
             " given pairs are all together",
         )
-        return self.told(
-            reason, m.Exponentiation(2, INDEX) * m.Factorial(places - INDEX) / m.Factorial(places)
-        )
+        together = power(2, INDEX) * m.Factorial(places - INDEX) / m.Factorial(places)
+        return self.told(reason, together, f"the {self.events:,} pairs {self.are} together")
 
 
 class Absences(Family):
@@ -263,28 +239,17 @@ class Absences(Family):
     def together(self, count: int) -> Fraction:
         return self.sample.chance_within(self.sample.total - count * self.weight)
 
-    def verb(self, wanted: str) -> str:
-        return f"{wanted} of the {self.events:,} {'is' if self.least < 2 else 'are'} missing"
-
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        sample, rest = self.sample, self.sample.total - _multiple(self.weight)
-        together = (rest / sample.total) ** sample.size
-        if sample.is_dealt:
-            together = m.BinomialCoefficient(rest, sample.size) / say.all_outcomes(sample)
-        reason = (
-            f"{say.setting(sample)}. Of the {self.events:,} values in question, any ",
-            INDEX,
-            " given ones are all missing",
-        )
-        return self.told(reason, together)
+        text = f"{{}}. Of the {self.events:,} values in question, any {{}} given ones are all missing"
+        together = say.all_within(self.sample, self.sample.total - product(self.weight, INDEX, sign=""))
+        which = f"the {self.events:,} {self.are} missing"
+        return self.told(words(text, say.setting(self.sample), INDEX), together, which)
 
 
-@dataclass
 class EveryKind(SampleRule):
     """P(no kind is missing) = Σ (−1)^|S| P(every draw avoids S), over the sets S of kinds."""
 
     name = "count.present"
-    is_opposite: bool
 
     def _terms(self) -> list[tuple[int, int]]:
         """The sign and the weight that is left, for each set that leaves enough to draw from."""
@@ -294,16 +259,13 @@ class EveryKind(SampleRule):
         return [(sign, left) for sign, left in terms if sample.chance_within(left)]
 
     def value(self) -> Fraction:
-        missing = -sum((sign * self.sample.chance_within(left) for sign, left in self._terms()), Fraction(0))
-        return missing if self.is_opposite else 1 - missing
+        return 1 + sum((sign * self.sample.chance_within(left) for sign, left in self._terms()), Fraction(0))
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         sample, terms = self.sample, list[Math]()
         for sign, left in self._terms():
             ways = (
-                m.BinomialCoefficient(left, sample.size)
-                if sample.is_dealt
-                else say.chance(sample, left) ** sample.size
+                m.BinomialCoefficient(left, sample.size) if sample.is_dealt else say.all_within(sample, left)
             )
             terms.append(ways if sign < 0 else m.Negation(ways))
         missing: Math = m.Addition(terms or [0])

@@ -14,9 +14,9 @@ from ponder.core.expressions import Call, Const, Expr, Question, evaluate, rewri
 from ponder.core.expressions.features import is_call, statistic_of
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Dealt, Defined, Spec, Table, Variable
-from ponder.errors import NotApplicable, PonderError
+from ponder.errors import NotApplicable
 from ponder.toolbox.counting.wording import INDEX
-from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.moves import Context, Finish, defined_in
 from ponder.toolbox.search import ArgumentSearch, Builder
 
 _MOST_PAIRS, _MOST_ADDED = 12_000, 4
@@ -30,12 +30,11 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     sides = [side for side in statistic_of(target).operands if not isinstance(side, Const)]
     if len(sides) != 2 or any(map(is_truth, sides)) or context.is_rounded(goal):
         return
-    for part in locality.parts:
-        if (
-            not (isinstance(part, Variable) and isinstance(part.cpd, (Table, Dealt, Defined)))
-            or part.name in locality.known
-        ):
-            return
+    variables = [
+        part for part in locality.parts if isinstance(part, Variable) and part.name not in locality.known
+    ]
+    if sum(isinstance(v.cpd, (Table, Dealt, Defined)) for v in variables) < len(locality.parts):
+        return
     goals = [context.trim(Question("distribution", (side,), goal.premise)) for side in sides]
     first, second = (set(context.locate(each).free) for each in goals)
     if not first or not second or first & second:
@@ -48,12 +47,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     ones, others = map(_chances, steps)
     if len(ones) * len(others) > _MOST_PAIRS:
         raise NotApplicable("the two quantities have too many values")
-    try:
-        given = {
-            x: sum((q for y, q in others.items() if _holds(target, sides, x, y)), Fraction(0)) for x in ones
-        }
-    except PonderError as error:
-        raise NotApplicable(f"in one of the outcomes, {error.message}") from None
+    with defined_in("outcomes"):
+        given = {x: Fraction(sum(q for y, q in others.items() if _holds(target, sides, x, y))) for x in ones}
     rows = [(x, ones[x], chance) for x, chance in given.items() if chance]
     step = Step(Pair(sides, rows), goal, sum((p * q for _, p, q in rows), Fraction(0)), steps)
     yield Finish(lambda: step, effort=2 + len(rows) / 10 + sum(plan.effort for plan in plans))

@@ -35,12 +35,13 @@ from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals, texts
+from ponder.toolbox.wording import words
 
 _MOST_PLACES = 60
 
 
 def of_extreme(goal: Question, sample: Sample) -> Iterator[Finish]:
-    if not sample.is_dealt or set(sample.weights) != {1} or len(sample.used) > 1:
+    if not sample.is_dealt or not sample.has_singles or len(sample.used) > 1:
         return
     if all(type(value) in (int, Fraction) for value in sample.values(sample.used[0])):
         for op in ("max", "min"):
@@ -54,9 +55,8 @@ def of_extreme(goal: Question, sample: Sample) -> Iterator[Finish]:
 
 def _places(sample: Sample, op: str) -> set[Expr] | None:
     """Where the extreme of all the draws must be, if that is all that the conclusion says."""
-    parts, holds = (
-        (sample.term.operands, False) if is_call(sample.term, "not") else (conjuncts(sample.term), True)
-    )
+    holds = not is_call(sample.term, "not")
+    parts = conjuncts(sample.term) if holds else sample.term.operands
     sign, winners = 1 if op == "max" else -1, set[frozenset[Expr]]()
     for part in parts:
         if not (isinstance(part, Call) and part.op in COMPARISONS):
@@ -65,10 +65,8 @@ def _places(sample: Sample, op: str) -> set[Expr] | None:
         if not like_features(list(left | right)):
             return None
         cases = ((left - right, sign), (left & right, 0), (right - left, -sign))
-        places = frozenset(
-            draw for own, lead in cases if OPERATIONS[part.op](lead, 0) == holds for draw in own
-        )
-        winners.add(places)
+        favourable = (own for own, lead in cases if OPERATIONS[part.op](lead, 0) == holds)
+        winners.add(frozenset[Expr]().union(*favourable))
     # Some draws hold the extreme against each of several rivals just if they hold it against them all.
     return set(*winners) if len(winners) == 1 else None
 
@@ -86,16 +84,10 @@ class PlaceOfExtreme(SampleRule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         word, count = "largest" if self.op == "max" else "smallest", len(self.places)
-        text = (
-            f"The {word} of these {self.sample.size:,} draws is equally likely to be any of them, ",
-            "and it must be ",
-            (
-                "one of " * (count > 1),
-                say.events_named([place.label for place in self.places]) if count else "none",
-                ".",
-            ),
-        )
-        return Narration("Symmetry", text, working=[m.Ratio(count, self.sample.size)])
+        text = f"The {word} of these {self.sample.size:,} draws is equally likely to be any of them, "
+        which = say.events_named([place.label for place in self.places]) if count else "none"
+        ending = words("and it must be {}{}.", "one of " * (count > 1), which)
+        return Narration("Symmetry", (text, ending), working=[m.Ratio(count, self.sample.size)])
 
 
 def by_place(goal: Question, context: Context, sample: Sample) -> Iterator[Move]:
@@ -103,14 +95,10 @@ def by_place(goal: Question, context: Context, sample: Sample) -> Iterator[Move]
     either, reader = context.spelled_out(goal), sample.reader
     if not sample.is_dealt or not is_call(either, "or") or len(either.operands) > _MOST_PLACES:
         return
-    options = [
-        {
-            term.table: (term, part)
-            for part in conjuncts(option)
-            if isinstance(term := reader.term(part), Feature)
-        }
-        for option in either.operands
-    ]
+    options = []
+    for option in either.operands:
+        read = ((reader.term(part), part) for part in conjuncts(option))
+        options.append({term.table: (term, part) for term, part in read if isinstance(term, Feature)})
     for table in set.intersection(*map(set, options)):
         terms, cases = zip(*(option[table] for option in options))
         copies = sum(kind.weight for kind in reader.kinds((table,)) if reader.tables[table][kind.states[0]])
@@ -118,9 +106,8 @@ def by_place(goal: Question, context: Context, sample: Sample) -> Iterator[Move]
             P = Subgoals(context, goal.premise)
             rests = [conjoin(p for p in conjuncts(o) if p != case) for o, case in zip(either.operands, cases)]
             chances = [Const(1) if rest == TRUE else P(rest, given=case) for rest, case in zip(rests, cases)]
-            yield P.move(
-                ByPlace(sample, list(cases), rests), divide(add(*chances), Const(sample.total)), effort=0.8
-            )
+            formula = divide(add(*chances), Const(sample.total))
+            yield P.move(ByPlace(sample, list(cases), rests), formula, effort=0.8)
             return
 
 
@@ -137,18 +124,9 @@ class ByPlace(SampleRule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         share, used = m.Ratio(1, self.sample.total), iter(step.uses)
-        text = (
-            (
-                "Take cases on where one value falls: ",
-                say.events_named(self.cases),
-                ". No two of them can both hold, ",
-            ),
-            (
-                "and each has probability ",
-                share,
-                ". Multiply that by the probability of what else must then hold.",
-            ),
-        )
+        start = "Take cases on where one value falls: {}. No two of them can both hold, and each has "
+        ending = "probability {}. Multiply that by the probability of what else must then hold."
+        text = words(start + ending, say.events_named(self.cases), share)
         chances = [numeral(1 if rest == TRUE else next(used).number) for rest in self.rests]
         return Narration("Cases", text, working=[share * m.Addition(chances)])
 
@@ -165,7 +143,7 @@ def in_order(goal: Question, sample: Sample) -> Iterator[Finish]:
     while path and path[-1] in links and len(path) <= sample.size:
         path.append(links[path[-1]])
     is_chain = len(set(path)) == len(path) == sample.size == len(conjuncts(sample.term)) + 1 > 2
-    if is_chain and len(signs) == len(sample.used) == 1 and set(sample.weights) == {1}:
+    if is_chain and len(signs) == len(sample.used) == 1 and sample.has_singles:
         rule = InOrder(sample, signs.pop())
         yield rule.finish(goal, rule.value, effort=1)
 
@@ -191,18 +169,14 @@ class InOrder(SampleRule):
         sample, size = self.sample, self.sample.size
         if sample.is_dealt:
             orders = m.Factorial(size)
-            text = (
-                f"The {size:,} draws all differ, and their ",
-                orders,
-                " orders are equally likely. One is wanted.",
-            )
-            return Narration("Symmetry", text, working=[1 / orders])
+            text = f"The {size:,} draws all differ, and their {{}} orders are equally likely. One is wanted."
+            return Narration("Symmetry", words(text, orders), working=[1 / orders])
         choice = (
             f"set of {size:,} values" if self.is_strict else f"choice of {size:,} values, repeats allowed,"
         )
         ways = m.BinomialCoefficient(self._values, size)
         reason = f" Each {choice} can be put in order in just one way, and there are ", ways, " of those."
-        working = say.counted_out(ways, math.comb(self._values, size), sample)
+        working = self.counted_out(ways, math.comb(self._values, size))
         return Narration("Counting", (say.equally_likely(sample), reason), working=working)
 
 

@@ -16,9 +16,12 @@ from ponder.core.expressions.features import (
     anonymous,
     column,
     features_in,
+    like_operands,
     members_in,
+    statistic_of,
     tables_in,
     treats_draws_alike,
+    value_at,
     values_of,
 )
 from ponder.errors import NotApplicable
@@ -42,6 +45,21 @@ class Sample:
         self.kinds = reader.kinds(self.used)
         self.weights = [kind.weight for kind in self.kinds]
         self.size, self.total = len(self.members), sum(self.weights)
+        self.is_even = len(set(self.weights)) == 1
+        self.has_singles = set(self.weights) == {1}  # there is one copy of each kind
+
+    @cached_property
+    def statistic(self) -> Expr:
+        return statistic_of(self.term)
+
+    def at(self, value: Any) -> Any:
+        """What the term comes to if its statistic has this value."""
+        return value_at(self.term, self.statistic, value)
+
+    @property
+    def counts_values(self) -> bool:
+        """Whether the term turns on how many different values are drawn, all of them equally likely."""
+        return self.is_even and bool(like_operands(self.statistic, "size"))
 
     @cached_property
     def tables(self) -> dict[int, np.ndarray]:

@@ -23,7 +23,9 @@ from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.gaps import Gaps
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.wording import SampleRule
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import dotted, power, product, words
 
 _MOST_SEQUENCES, _MOST_TRIED = 12, 5_000
 _MOST_ARRANGEMENTS, _MOST_NAMED, _MOST_CELLS = 60, 30, 100_000
@@ -42,17 +44,13 @@ def in_turn(goal: Question, sample: Sample) -> Iterator[Finish]:
         asked = goal.targets[0]
         is_denial = is_call(asked, "and") and all(is_call(part, "not") for part in asked.operands)
         is_union = sample.size == 1 and (is_call(asked, "or") or is_denial)
-        yield rule.finish(
-            goal, lambda: Fraction(ways, _ordered(sample)), min(ways / 2, 20) if is_union else 1
-        )
+        effort = min(ways / 2, 20) if is_union else 1
+        yield rule.finish(goal, lambda: Fraction(ways, _ordered(sample)), effort)
 
 
 def by_paths(goal: Question, sample: Sample) -> Iterator[Finish]:
-    if (
-        sample.is_dealt
-        and 1 < sample.size <= say.MOST_WRITTEN
-        and len(sample.kinds) ** sample.size <= _MOST_TRIED
-    ):
+    is_short = 1 < sample.size <= say.MOST_WRITTEN and len(sample.kinds) ** sample.size <= _MOST_TRIED
+    if sample.is_dealt and is_short:
         rows = sample.sequences()
         paths = [row for row in rows[sample.evaluated(rows).astype(bool)].tolist() if all(_left(sample, row))]
         if 0 < len(paths) <= _MOST_SEQUENCES:
@@ -76,13 +74,13 @@ def by_arrangement(goal: Question, sample: Sample) -> Iterator[Finish]:
             agrees = set((row[:, 1:] & row[:, :-1]).any(axis=1) == holds)
             if len(agrees) == 1 and 1 < chosen <= size / 2:
                 things = f"places for the {say.so_many(sample, chosen, kind)}"
-                yield Gaps(sample, chosen, 1, agrees.pop(), things).finished(goal)
+                yield Gaps(sample, chosen, 1, things, is_opposite=agrees.pop()).finished(goal)
         is_opposite = 2 * sum(holds) > len(holds)
         listed = (choice for choice, truth in zip(choices, holds) if truth != is_opposite)
         places = sorted(sorted(sample.members[at] + 1 for at in choice) for choice in listed)
         if 0 < len(places) <= _MOST_ARRANGEMENTS:
-            rule = Arrangements(sample, rare, places, is_opposite)
-            yield rule.finish(goal, lambda: Fraction(sum(holds), len(holds)), effort=1.2 + len(places) / 20)
+            rule = Arrangements(sample, rare, places, is_opposite=is_opposite)
+            yield rule.finish(goal, lambda: Fraction(len(places), len(holds)), effort=1.2 + len(places) / 20)
 
 
 def _ordered(sample: Sample) -> int:
@@ -101,9 +99,8 @@ def _factors(sample: Sample, events: list[Feature]) -> list[Factor]:
             own = sets[event.table]
             if any(other & own and not other <= own for other in earlier):
                 break
-            factors.append(
-                (event, max(0, sample.weight(own) - sum(n for s, n in earlier.items() if s <= own)))
-            )
+            taken = sum(count for other, count in earlier.items() if other <= own)
+            factors.append((event, max(0, sample.weight(own) - taken)))
             earlier[own] += 1
         else:
             return factors
@@ -118,30 +115,17 @@ class LikeFactors(SampleRule):
     factors: list[Factor]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        sample, groups = self.sample, dict[int, list[Feature]]()
-        for event, weight in self.factors:
-            groups.setdefault(weight, []).append(event)
-        powers = say.times(
-            say.power(say.chance(sample, weight), len(like)) for weight, like in groups.items()
-        )
+        sample, groups = self.sample, grouped_by(self.factors, lambda factor: factor[1])
+        powers = product(*(power(say.chance(sample, weight), len(like)) for weight, like in groups.items()))
         if sample.size == 1:
             text = f"It holds for {next(iter(groups)):,} of the {sample.total:,} equally likely values."
             return Narration("Equally likely outcomes", text, working=[powers])
-        sentences: list[Inline] = []
+        sentences: list[Inline] = ["The draws are independent, so their probabilities multiply."]
         for weight, like in groups.items():
-            subject = f"Each of the {len(like):,} events " * (len(like) > 1) or "The event "
-            sentences.append(
-                (
-                    " ",
-                    subject,
-                    say.events_named([event.label for event in like]),
-                    " has probability ",
-                    say.chance(sample, weight),
-                    ".",
-                )
-            )
-        start = "The draws are independent, so their probabilities multiply."
-        return Narration("Independence", (start, *sentences), working=[powers])
+            subject = f"Each of the {len(like):,} events" if like[1:] else "The event"
+            events = say.events_named([event.label for event, _ in like])
+            sentences.append(words(" {} {} has probability {}.", subject, events, say.chance(sample, weight)))
+        return Narration("Independence", tuple(sentences), working=[powers])
 
 
 @dataclass
@@ -173,13 +157,11 @@ class AlongDeal(SampleRule):
         rows: list[list[Inline]] = [
             [phrase(e.label), str(w), str(sample.total - place)] for place, (e, w) in enumerate(self.factors)
         ]
-        rows = rows if len(rows) <= say.MOST_WRITTEN else [*rows[:2], ["…"] * 3, rows[-1]]
+        grid = Grid(["event", "favourable", "left"], dotted(rows, say.MOST_WRITTEN, 2, ["…"] * 3), 1)
         is_regular = len({weight + place for place, (_, weight) in enumerate(self.factors)}) == 1
         is_regular |= len({weight for _, weight in self.factors}) == 1
-        working = [say.times(say.dotted(ratios) if is_regular else ratios)]
-        return Narration(
-            "Chain rule", reason, Grid(["event", "favourable", "left"], rows, 1), working=working
-        )
+        chain = product(*dotted(ratios, say.MOST_WRITTEN) if is_regular else ratios)
+        return Narration("Chain rule", reason, grid, working=[chain])
 
 
 def _left(sample: Sample, path: Sequence[int]) -> list[int]:
@@ -198,18 +180,16 @@ class Paths(SampleRule):
         ends: dict[tuple[int, ...], list[int]] = {}
         for *start, last in self.paths:
             ends.setdefault(tuple(start), []).append(last)
-        products, rows, alike = [], list[list[Inline]](), dict[tuple[int, ...], list[Math]]()
+        rows, alike = list[list[Inline]](), dict[tuple[int, ...], list[Math]]()
         for first, lasts in ends.items():
             weights = [*_left(sample, first), sum(_left(sample, [*first, last])[-1] for last in lasts)]
-            products.append(
-                say.times(m.Ratio(weight, sample.total - place) for place, weight in enumerate(weights))
-            )
-            alike.setdefault(tuple(sorted(weights)), []).append(products[-1])
-            rows.append([*(say.kind_name(sample, kind) for kind in first), self._either(lasts), products[-1]])
+            chain = product(*(m.Ratio(weight, sample.total - place) for place, weight in enumerate(weights)))
+            alike.setdefault(tuple(sorted(weights)), []).append(chain)
+            rows.append([*(say.kind_name(sample, kind) for kind in first), self._either(lasts), chain])
         headings = [f"draw {member + 1}" for member in sample.members]
         text = f"{say.setting(sample)}. Add up the ways in which it can hold, each by the chain rule."
         text += " Those with the same factors in another order are equally likely." * (len(alike) < len(rows))
-        total = m.Addition([say.times([len(like), like[0]]) for like in alike.values()])
+        total = m.Addition([product(len(like), like[0]) for like in alike.values()])
         return Narration("Chain rule", text, Grid([*headings, "probability"], rows), working=[total])
 
     def _either(self, kinds: list[int]) -> str:
@@ -225,24 +205,20 @@ class Arrangements(SampleRule):
     name = "count.arrangements"
     kind: int
     places: list[list[int]]
-    is_opposite: bool
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         sample, count, size = self.sample, self.sample.weights[self.kind], len(self.places)
         sets = ["{" + ", ".join(map(str, places)) + "}" for places in self.places]
-        sets, choices = (
-            sets if size <= _MOST_NAMED else [*sets[:8], "…", sets[-1]],
-            m.BinomialCoefficient(sample.size, count),
-        )
+        choices, verb = m.BinomialCoefficient(sample.size, count), "fails" if self.is_opposite else "holds"
         text = (
             f"All that matters is which of the {sample.size:,} places go to the ",
             (
-                f"{say.so_many(sample, count, self.kind)}, and the ",
+                say.so_many(sample, count, self.kind),
+                ", and the ",
                 choices,
                 " sets of places are equally likely. ",
             ),
-            f"The conclusion {'fails' if self.is_opposite else 'holds'} for {size:,} of them: ",
-            f"{', '.join(sets)}.",
+            f"The conclusion {verb} for {size:,} of them: {', '.join(dotted(sets, _MOST_NAMED, 8, '…'))}.",
         )
         lines = [size / choices, m.Ratio(size, math.comb(sample.size, count))]
-        return Narration("Counting", text, working=[1 - line if self.is_opposite else line for line in lines])
+        return Narration("Counting", text, working=list(map(self.or_opposite, lines)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -17,16 +17,17 @@ from ponder.core.derivations.narration import MOST_TERMS, asked_heading, numeral
 from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Equation, Grid, Inline
-from ponder.core.documents.labels import Outcome
 from ponder.core.documents.mathematics import Math, Operand
 from ponder.core.expressions import Expr, Question, names_in
-from ponder.core.expressions.features import is_call, like_features, statistic_of, tally_of, value_at
+from ponder.core.expressions.features import like_operands, tally_of
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
-from ponder.toolbox.counting.wording import SampleRule
-from ponder.toolbox.moves import Finish
+from ponder.toolbox.counting.wording import INDEX, SampleRule
+from ponder.toolbox.groups import grouped_by
+from ponder.toolbox.moves import Finish, answer_from
+from ponder.toolbox.wording import dotted, power, product, runs, spans, whole, words
 
 MOST_TRIALS = 20_000
 _MOST_TRIED = 1_500  # trials, where the conclusion is more than a comparison of one count
@@ -45,17 +46,16 @@ class Law(NamedTuple):
 
 def binomial(trials: int, p: Math, q: Math) -> Law:
     def term(k: Operand) -> Math:
-        powers = [say.power(p, trials)] if str(p) == str(q) else [say.power(p, k), say.power(q, trials - k)]
-        return say.times([1 if k in (0, trials) else m.BinomialCoefficient(trials, k), *powers])
+        powers = [power(p, trials)] if str(p) == str(q) else [power(p, k), power(q, trials - k)]
+        return product(1 if k in (0, trials) else m.BinomialCoefficient(trials, k), *powers)
 
     return Law(m.Application("binomial", (trials, p)), term, range(trials + 1))
 
 
 def hypergeometric(total: int, good: int, trials: int) -> Law:
     def term(k: Operand) -> Math:
-        return say.times(
-            m.BinomialCoefficient(n, r) for n, r in ((good, k), (total - good, trials - k)) if r != 0
-        )
+        choices = (good, k), (total - good, trials - k)
+        return product(*(m.BinomialCoefficient(n, r) for n, r in choices if r != 0))
 
     possible = range(max(0, trials - total + good), min(trials, good) + 1)
     name = m.Application("hypergeometric", (total, good, trials))
@@ -83,9 +83,8 @@ def told(law: Law, counts: Sequence[int]) -> tuple[Inline, Math]:
     """A sentence on which numbers are wanted, and the sum of their probabilities."""
     side, is_opposite = shorter_side(counts, law.possible)
     if not side:
-        return f"The conclusion holds for {'every' if is_opposite else 'no'} possible number.", m.Numeral(
-            str(+is_opposite)
-        )
+        text = f"The conclusion holds for {'every' if is_opposite else 'no'} possible number."
+        return text, whole(int(is_opposite))
     steps = {high - low for low, high in pairwise(side)}
     terms: list[Math] = []
     if len(side) <= _MOST_TERMS:
@@ -93,14 +92,10 @@ def told(law: Law, counts: Sequence[int]) -> tuple[Inline, Math]:
     elif len(steps) == 1 and steps != {1}:
         terms = [law.term(side[0]), law.term(side[1]), m.DOTS, law.term(side[-1])]
     else:
-        terms = [
-            law.term(a) if a == b else m.Summation(law.term(say.INDEX), say.INDEX, a, b)
-            for a, b in say.runs(side)
-        ]
-    numbers = list(map(str, side)) if len(side) <= _MOST_TERMS else say.listed(side)
-    numbers = (
-        numbers if len(numbers) <= say.MOST_WRITTEN or len(steps) > 1 else [*numbers[:2], "…", numbers[-1]]
-    )
+        general = law.term(INDEX)
+        terms = [law.term(a) if a == b else m.Summation(general, INDEX, a, b) for a, b in runs(side)]
+    numbers = list(map(str, side)) if len(side) <= _MOST_TERMS else spans(side)
+    numbers = numbers if len(steps) > 1 else dotted(numbers, say.MOST_WRITTEN, 2, "…")
     which = say.INDEX, " in " if ".." in numbers[0] else " = ", say.joined(numbers, "or")
     terms = [m.Addition(terms) / law.divisor] if law.divisor else terms
     if is_opposite:
@@ -129,13 +124,10 @@ def narration(
     if question.kind == "distribution" and all(outcomes[k] == k for k in law.possible):
         return Narration(title, reason, mass)
     is_mean = question.kind == "expectation"
-    groups: dict[Any, list[int]] = {}
-    for k in law.possible:
-        if outcomes[k] or not is_mean:
-            groups.setdefault(outcomes[k], []).append(k)
+    groups = grouped_by((k for k in law.possible if outcomes[k] or not is_mean), outcomes.__getitem__)
     pairs = [(value, Fraction(sum(weights[k] for k in counts), total)) for value, counts in groups.items()]
     rows: list[list[Inline]] = [
-        [", ".join(say.listed(counts)), numeral(value), _with_formula(law, counts, chance)]
+        [", ".join(spans(counts)), numeral(value), _with_formula(law, counts, chance)]
         for counts, (value, chance) in zip(groups.values(), pairs)
     ]
     grid = Grid([say.INDEX, asked_heading(question), "probability"], rows, 0)
@@ -154,10 +146,10 @@ def outcomes_by_count(sample: Sample, success: int) -> list[Any]:
     """The term's value for each number of draws that are of one of the two kinds."""
     size = sample.size
     if len(tally := tally_of(sample.term)) == size:
-        values, statistic = sample.values(tally[0].table), statistic_of(sample.term)
+        values = sample.values(tally[0].table)
         hit, miss = values[success], values[1 - success]
-        return [value_at(sample.term, statistic, k * hit + (size - k) * miss) for k in range(size + 1)]
-    if is_call(sample.term, "or") and len(like_features(sample.term.operands)) == size:
+        return [sample.at(k * hit + (size - k) * miss) for k in range(size + 1)]
+    if len(like_operands(sample.term, "or")) == size:
         hit, miss = (sample.values(sample.used[0])[kind] for kind in (success, 1 - success))
         return [miss, *[True] * (size - 1), hit]
     if size > _MOST_TRIED or not sample.is_symmetric:
@@ -167,16 +159,9 @@ def outcomes_by_count(sample: Sample, success: int) -> list[Any]:
 
 
 def result(goal: Question, outcomes: Sequence[Any], weights: Sequence[int]) -> Result:
-    """The answer, from the weight with which each outcome comes about."""
-    total, table = sum(weights), dict[Outcome, int]()
-    if goal.kind == "probability":
-        return Fraction(sum(weight for holds, weight in zip(outcomes, weights) if holds), total)
-    if goal.kind == "expectation":
-        return Fraction(sum(value * weight for value, weight in zip(outcomes, weights) if weight)) / total
-    for outcome, weight in zip(outcomes, weights):
-        if weight:
-            table[outcome] = table.get(outcome, 0) + weight
-    return {outcome: Fraction(table[outcome], total) for outcome in sorted(table)}  # type: ignore[type-var]
+    """The answer, from what is asked for each number and the weight of that number."""
+    answer = answer_from(goal, zip(outcomes, weights))
+    return dict(sorted(answer.items())) if isinstance(answer, Mapping) else answer
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:
@@ -206,9 +191,6 @@ class Successes(SampleRule):
         chance = Fraction(self.sample.weights[self.success], self.sample.total)
         return {**super().witness(), "chance": write_number(chance)}
 
-    def concluded(self, title: str, reason: Inline, law: Law, step: Step) -> Narration:
-        return narration(title, reason, law, step.question, self.outcomes, self.weights)
-
 
 class Binomial(Successes):
     """P(k of n independent events with probability p) = C(n, k) p^k (1 − p)^(n − k)"""
@@ -225,24 +207,26 @@ class Binomial(Successes):
         if len(events) == sample.size and sample.values(first.table)[self.success] is True:
             if step.question.kind == "probability" and is_any(self.outcomes):
                 return at_least_one(events, p, q)
-            start: Inline = (
-                f"The {sample.size:,} events ",
-                say.events_named(events),
-                " are independent, and each has",
-            )
-            verb = "hold"
+            text = f"The {sample.size:,} events {{}} are independent, and each has"
+            start, verb = words(text, say.events_named(events)), "hold"
         else:
             name = m.Phrase(say.kind_name(sample, self.success))
             start, verb = (f"{say.setting(sample)}, and each gives ", name, " with"), "do"
-        reason = start, " probability ", p, ". So the number ", say.INDEX, f" that {verb} is ", law.name, "."
-        family = f"{sample.reader.pool.members[0][0].partition('[')[0]}["
-        is_partly_known = any(
-            name.startswith(family)
-            for name in names_in(*step.question.targets)
-            if name in sample.reader.pool.fixed
+        reason: Inline = (
+            start,
+            " probability ",
+            p,
+            ". So the number ",
+            say.INDEX,
+            f" that {verb} is ",
+            law.name,
+            ".",
         )
-        known = " It leaves out those that are known." * is_partly_known
-        return self.concluded("Binomial", (reason, known, self._total()), law, step)
+        family = f"{sample.reader.pool.members[0][0].partition('[')[0]}["
+        fixed = sample.reader.pool.fixed.keys() & names_in(*step.question.targets)
+        known = " It leaves out those that are known." * any(name.startswith(family) for name in fixed)
+        reason = reason, known, self._total()
+        return narration("Binomial", reason, law, step.question, self.outcomes, self.weights)
 
     def _total(self) -> Inline:
         """How a sum of steps follows from the number of successes, unless it is that number."""
@@ -271,14 +255,9 @@ class Hypergeometric(Successes):
     name = "count.hypergeometric"
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        sample, good, k = self.sample, self.sample.weights[self.success], say.INDEX
-        reason = (
-            (
-                say.equally_likely(sample),
-                " Choose ",
-                k,
-                f" of the {say.so_many(sample, good, self.success)}, and ",
-            ),
-            (sample.size - k, f" of the other {sample.total - good:,}."),
-        )
-        return self.concluded("Hypergeometric", reason, hypergeometric(sample.total, good, sample.size), step)
+        sample, good = self.sample, self.sample.weights[self.success]
+        text = f"{{}} Choose {{}} of the {{}}, and {{}} of the other {sample.total - good:,}."
+        successes = say.so_many(sample, good, self.success)
+        reason = words(text, say.equally_likely(sample), INDEX, successes, sample.size - INDEX)
+        law = hypergeometric(sample.total, good, sample.size)
+        return narration("Hypergeometric", reason, law, step.question, self.outcomes, self.weights)

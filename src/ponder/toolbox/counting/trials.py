@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import add, multiply, subtract
-from ponder.core.derivations.narration import claim, is_exactly, numeral
+from ponder.core.derivations.narration import is_exactly, numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, Question, conjoin
-from ponder.core.expressions.features import counted_events, shape_of, statistic_of, value_at
+from ponder.core.expressions.features import counted_events, is_call, shape_of, statistic_of, value_at
 from ponder.core.model import CPD, Branch, Defined, Draw, Spec, Table, Variable
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
+from ponder.toolbox.counting.readers import Reader
+from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.successes import at_least_one, binomial, shorter_side, told
+from ponder.toolbox.groups import grouped_by, linked
 from ponder.toolbox.methods.rules import complement
 from ponder.toolbox.moves import Context, Move, Subgoals, conjuncts_of, texts
+from ponder.toolbox.wording import in_symbols_and_numbers, power, product, words
 
 _MOST_TRIALS, _MOST_ANCESTORS, _MOST_GROUPS = 1_000, 30, 6
 
@@ -64,18 +68,27 @@ class Likeness:
             case Branch(condition, then, otherwise):
                 return Branch, *map(self._form, (condition, then, otherwise))
             case Table(parents, weights):
-                if id(weights) not in self._tables:
-                    self._tables[id(weights)] = self._numbers.setdefault(
-                        tuple(weights.flat), len(self._numbers)
-                    )
-                return Table, self._tables[id(weights)], *map(self._place, parents)
+                if (key := id(weights)) not in self._tables:
+                    self._tables[key] = self._numbers.setdefault(tuple(weights.flat), len(self._numbers))
+                return Table, self._tables[key], *map(self._place, parents)
         raise NotApplicable("the events depend on variables that are drawn together")
+
+
+def likeness_in(goal: Question, context: Context, reader: Reader | None) -> Callable[[Expr], Hashable]:
+    """Describes a quantity, so that two with one description have one distribution: by its draws from a
+    pool, or without a pool by its ancestors."""
+    if reader:
+        return lambda x: (
+            term if isinstance(term := reader.term(x), Const) else Sample(reader, term).likeness()
+        )
+    by_ancestors = Likeness(goal, context)
+    return lambda x: by_ancestors.of(x)[0]
 
 
 def propose(goal: Question, context: Context) -> Iterator[Move]:
     target, P = context.spelled_out(goal), Subgoals(context, goal.premise)
     tally = statistic_of(target)
-    is_either = isinstance(tally, Call) and tally.op == "or"
+    is_either = is_call(tally, "or")
     events = list(tally.operands) if is_either else counted_events(tally)
     if 1 < len(events) <= _MOST_TRIALS and _are_trials(events, goal, context):
         size, p = len(events), P(events[0])
@@ -104,17 +117,11 @@ def _like_groups(parts: Sequence[Expr], goal: Question, context: Context) -> lis
     """Independent events whose conjunction is that of the parts, if some of them are alike."""
     if not 1 < len(parts) <= _MOST_TRIALS:
         return []
-    likeness, blocks = Likeness(goal, context), list[tuple[set[str], list[Expr]]]()
-    for part in parts:
-        sources, together = likeness.of(part)[1], [part]
-        for block in [block for block in blocks if not sources.isdisjoint(block[0])]:
-            blocks.remove(block)
-            sources, together = sources | block[0], block[1] + together
-        blocks.append((sources, together))
-    groups: dict[Hashable, list[Expr]] = {}
-    for _, together in blocks if len(blocks) > 1 else ():
-        groups.setdefault(likeness.of(event := conjoin(together))[0], []).append(event)
-    return list(groups.values()) if len(groups) < len(blocks) and len(groups) <= _MOST_GROUPS else []
+    likeness = Likeness(goal, context)
+    if len(blocks := linked(parts, lambda part: likeness.of(part)[1])) < 2:
+        return []
+    groups = list(grouped_by(map(conjoin, blocks), lambda event: likeness.of(event)[0]).values())
+    return groups if len(groups) < len(blocks) and len(groups) <= _MOST_GROUPS else []
 
 
 @dataclass
@@ -128,21 +135,14 @@ class Powers(Rule):
         return {"groups": list(map(texts, self.groups))}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        like = [
+        text: list[Inline] = ["The parts are independent, so their probabilities multiply."]
+        text += [
             (f" The {len(g):,} events ", say.events_named(g), " are alike.") for g in self.groups if g[1:]
         ]
-        lines = [
-            say.times(say.power(value, len(group)) for value, group in zip(values, self.groups))
-            for values in (
-                [claim(used.claim) for used in step.uses],
-                [numeral(used.number) for used in step.uses],
-            )
-        ]
-        return Narration(
-            "Independence",
-            ("The parts are independent, so their probabilities multiply.", *like),
-            working=lines,
+        lines = in_symbols_and_numbers(
+            step, lambda chances: product(*map(power, chances, map(len, self.groups)))
         )
+        return Narration("Independence", tuple(text), working=lines)
 
 
 @dataclass
@@ -164,12 +164,7 @@ class Trials(Rule):
         if self.counts == list(range(1, size + 1)):
             return at_least_one(self.events, value, q)
         sentence, formula = told(law := binomial(size, p, q), self.counts)
-        text = (
-            (
-                f"The {size:,} events ",
-                say.events_named(self.events),
-                " are independent and alike, and each has probability ",
-            ),
-            (value, ". So the number ", say.INDEX, " that hold is ", law.name, ". ", sentence),
-        )
-        return Narration("Binomial", text, working=[formula])
+        text = f"The {size:,} events {{}} are independent and alike, and each has probability {{}}. "
+        start = words(text, say.events_named(self.events), value)
+        number = words("So the number {} that hold is {}. ", say.INDEX, law.name)
+        return Narration("Binomial", (start, number, sentence), working=[formula])

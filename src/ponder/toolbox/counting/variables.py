@@ -28,14 +28,13 @@ _EFFORT = 0.45  # less than reading the table, which hides where its numbers com
 
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
     spec, locality = context.spec, context.locate(goal)
-    drawn = [
-        part for part in locality.parts if not (isinstance(part, Variable) and part.name in spec.definitions)
+    variables = [
+        part for part in locality.parts if isinstance(part, Variable) and part.name not in locality.known
     ]
-    if len(drawn) != 1 or not isinstance(variable := drawn[0], Variable) or variable.name in locality.known:
+    defined = [variable.name for variable in variables if variable.name in spec.definitions]
+    if not len(defined) + 1 == len(variables) == len(locality.parts):
         return
-    defined = [part.name for part in locality.parts if isinstance(part, Variable) and part is not variable]
-    if not locality.known.keys().isdisjoint(defined):
-        return
+    (variable,) = (variable for variable in variables if variable.name not in spec.definitions)
     try:
         world = dict(locality.known)
         for name in (name for name in defined if world.keys() >= set(spec[name].parents)):
@@ -90,12 +89,8 @@ class NamedCount(Rule):
         return ways(self.trials, good, total - good, bool(self.deck))
 
     def witness(self) -> Witness:
-        return {
-            "variable": self.variable,
-            "trials": self.trials,
-            "chance": write_number(self.chance),
-            "deck": self.deck,
-        }
+        chance = write_number(self.chance)
+        return {"variable": self.variable, "trials": self.trials, "chance": chance, "deck": self.deck}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         name, good = phrase(Var(self.variable)), int(self.deck * self.chance)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import groupby
 from typing import Any
 
 from ponder.core.derivations import Rule, Step, Witness
@@ -18,39 +17,40 @@ from ponder.core.documents.mathematics import Math, Operand
 from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, names_in, negate, show_value
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import VAST, product, spans, words
 
 MOST_WRITTEN = 6  # like terms or factors, beyond which dots or a Σ stand for them
-VAST = 10**15  # a count of outcomes that is too long to read
 INDEX = m.Symbol("k")
-MINUS_ONE = m.Negation(1)
 
 
 @dataclass
 class SampleRule(Rule):
-    """A step that counts the outcomes of like draws."""
+    """A step that counts the outcomes of like draws: those in which the conclusion fails, if
+    `is_opposite`."""
 
     sample: Sample
+    is_opposite: bool = field(default=False, kw_only=True)
 
     def witness(self) -> Witness:
         pool = self.sample.reader.pool
         return {"deck": sum(pool.weights) if pool.is_dealt else 0, "draws": self.sample.size}
 
     def finish(self, goal: Question, value: Callable[[], Result], effort: float) -> Finish:
-        return Finish(lambda: Step(self, goal, value()), effort)
+        return Finish(lambda: Step(self, goal, self.or_opposite(value())), effort)
 
+    def or_opposite(self, chance: Any) -> Any:
+        """The conclusion's probability, or its formula, from that of what is counted."""
+        return 1 - chance if self.is_opposite else chance
 
-def whole(number: int) -> Math:
-    return m.Numeral(f"{number:,}" if number >= 10_000 else str(number)) if number < VAST else numeral(number)
+    @property
+    def conclusion_holds(self) -> str:
+        return f"The conclusion {'fails only' if self.is_opposite else 'holds'}"
 
-
-def times(factors: Iterable[Operand]) -> Math:
-    """A product without its factors of 1."""
-    kept = [whole(f) if isinstance(f, int) else f for f in factors if f != 1] or [whole(1)]
-    return m.Multiplication(kept) if kept[1:] else kept[0]
-
-
-def power(base: Operand, exponent: Operand) -> Operand:
-    return 1 if base == 1 or exponent == 0 else base if exponent == 1 else m.Exponentiation(base, exponent)
+    def counted_out(self, ways: Math, count: int) -> list[Math]:
+        """Favourable over possible: as a formula, and then as two numbers if they can be read."""
+        possible = self.sample.outcomes
+        lines = [ways / all_outcomes(self.sample), *[m.Ratio(count, possible)] * (possible < VAST)]
+        return list(map(self.or_opposite, lines))
 
 
 def choose(total: Operand, chosen: Operand) -> Operand:
@@ -60,37 +60,13 @@ def choose(total: Operand, chosen: Operand) -> Operand:
 def orderings(counts: Sequence[int]) -> Operand:
     """The multinomial coefficient."""
     repeats = Counter(count for count in counts if count > 1)
-    factors = [
-        f
-        for count, n in repeats.items()
-        for f in ([m.Factorial(count)] * n if n < 4 else [m.Factorial(count) ** n])
-    ]
+    factors = [f for count, n in repeats.items() for f in repeated(m.Factorial(count), n, 3)]
     everything = m.Factorial(sum(counts))
-    return 1 if len(counts) == 1 else everything / times(factors) if factors else everything
-
-
-def dotted(items: Sequence[Math]) -> list[Math]:
-    return list(items) if len(items) <= MOST_WRITTEN else [*items[:2], m.DOTS, items[-1]]
+    return 1 if len(counts) == 1 else everything / product(*factors) if factors else everything
 
 
 def joined(items: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(items[:-1])} {word} {items[-1]}" if items[1:] else "".join(items)
-
-
-def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
-    """The first and the last of each stretch of consecutive numbers."""
-    stretches = (list(run) for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
-    return [(run[0][1], run[-1][1]) for run in stretches]
-
-
-def listed(values: Sequence[Any]) -> list[str]:
-    """Three or more whole numbers in a row are a range."""
-    if not all(type(value) is int for value in values):
-        return list(map(show_value, values))
-    spans = (
-        [f"{low}..{high}"] if high > low + 1 else map(str, range(low, high + 1)) for low, high in runs(values)
-    )
-    return [text for span in spans for text in span]
 
 
 def is_uniform(sample: Sample) -> bool:
@@ -119,12 +95,8 @@ def setting(sample: Sample) -> str:
 
 def equally_likely(sample: Sample) -> Inline:
     if sample.is_dealt:
-        hands = m.BinomialCoefficient(sample.total, sample.size)
-        return (
-            f"{setting(sample)}. Their order does not matter, and all ",
-            hands,
-            " selections are equally likely.",
-        )
+        text = "{}. Their order does not matter, and all {} selections are equally likely."
+        return words(text, setting(sample), all_outcomes(sample))
     return f"{setting(sample)}, so all ", all_outcomes(sample), " ordered outcomes are equally likely."
 
 
@@ -133,11 +105,16 @@ def all_outcomes(sample: Sample) -> Math:
     return m.BinomialCoefficient(total, size) if sample.is_dealt else m.Exponentiation(total, size)
 
 
-def counted_out(ways: Math, count: int, sample: Sample, is_opposite: bool = False) -> list[Math]:
-    """Favourable over possible: as a formula, and then as two numbers if they can be read."""
-    lines = [ways / all_outcomes(sample)]
-    lines += [m.Ratio(count, sample.outcomes)] * (sample.outcomes < VAST)
-    return [1 - line for line in lines] if is_opposite else lines
+def all_within(sample: Sample, weight: Operand) -> Math:
+    """The probability that every draw falls in a part of the pool."""
+    if sample.is_dealt:
+        return m.BinomialCoefficient(weight, sample.size) / all_outcomes(sample)
+    return (chance(sample, weight) if isinstance(weight, int) else weight / sample.total) ** sample.size
+
+
+def repeated(factor: Math, count: int, most: int) -> list[Math]:
+    """So many times over, or as a power if that is more than `most`."""
+    return [factor] * count if count <= most else [factor**count]
 
 
 def events_named(events: Sequence[Expr]) -> Math:
@@ -158,11 +135,10 @@ def attribute(sample: Sample) -> str:
     for label in {feature.table: feature.label for feature in sample.features}.values():
         match label:
             case Is(name):
-                subjects.add(unindexed(Var(name)))
+                label = Var(name)
             case Call("=", (subject, Const())):
-                subjects.add(unindexed(subject))
-            case _:
-                subjects.add(unindexed(label))
+                label = subject
+        subjects.add(unindexed(label))
     return subjects.pop() if len(subjects) == 1 else ""
 
 
@@ -174,9 +150,9 @@ def kind_name(sample: Sample, kind: int, is_brief: bool = True) -> str:
         case Call("if", (condition, Const(then), Const())) if len(sample.kinds) == 2:
             return unindexed(condition if sample.values(sample.used[0])[kind] == then else negate(condition))
     is_plain = reader.members.keys() >= set(names_in(*labels.values()))
-    spans = listed([pool.states[state][0] for state in states])
-    if is_plain and len(pool.states[0]) == 1 and type(pool.states[0][0]) is not bool and len(spans) <= 3:
-        return " or ".join(spans)
+    own = spans([pool.states[state][0] for state in states])
+    if is_plain and len(pool.states[0]) == 1 and type(pool.states[0][0]) is not bool and len(own) <= 3:
+        return " or ".join(own)
     values = {table: reader.tables[table][states[0]] for table in sample.used}
     tests = [table for table in values if type(values[table]) is bool]
     if not tests and (is_brief or all(isinstance(value, str) for value in values.values())):

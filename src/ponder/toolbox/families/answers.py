@@ -26,23 +26,15 @@ from ponder.toolbox.families.events import chance_lines, chance_of, event_words,
 from ponder.toolbox.families.laws import Law, Span, Stated, Uniform
 from ponder.toolbox.families.leads import Margin
 from ponder.toolbox.families.moments import mean_in_pieces, mean_of, slope_and_start, variance_of
-from ponder.toolbox.families.notation import formula, listed
+from ponder.toolbox.families.notation import formula
 from ponder.toolbox.families.quantiles import inverse
 from ponder.toolbox.families.series import by_remainders
 from ponder.toolbox.families.situations import QUANTITY, Quantity, Situation
 from ponder.toolbox.families.steps import Known, Worked, finished
 from ponder.toolbox.families.transforms import by_generating_function, by_moments, by_series
-from ponder.toolbox.families.wording import (
-    Lines,
-    free_symbol,
-    joined,
-    less,
-    named,
-    number,
-    total,
-    words,
-)
+from ponder.toolbox.families.wording import Lines, free_symbol, less, named, number, side_by_side
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import listed, total, words
 
 _LONGEST_LABEL = 24
 
@@ -188,7 +180,7 @@ def _restricted(
         x = free_symbol(situation.spec, "kjmi" if law.is_count else "xysu")
         events = [event_words(label, spans, law) for spans in (both, given)]
         ratio = "Divide the probability of ", events[0], " by that of the premise, ", events[1], "."
-        lines = joined(Math.__truediv__, chance_lines(both, law), chance_lines(given, law))
+        lines = side_by_side(Math.__truediv__, chance_lines(both, law), chance_lines(given, law))
         return [(law.fact(label, x, False), "."), ratio], lines
 
     return Worked(quotient(chance_of(both, law, numbers), chance_of(given, law, numbers)), dividing)
@@ -220,7 +212,7 @@ def _density(reading: Expr, law: Law, x: Math, numbers: NumberType) -> Worked:
         )
         ending = ", and add." if places[1:] else "."
         change = words(rule + ending, where, listed(slopes) if len(set(map(str, slopes))) > 1 else slopes[0])
-        return [fact, change], joined(lambda *each: total(each), *terms)
+        return [fact, change], side_by_side(lambda *each: total(each), *terms)
 
     value = reduce(
         add, (quotient(law.density(place, numbers), exact_or_log(slope)) for place, slope in places), 0

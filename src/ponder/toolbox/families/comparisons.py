@@ -14,8 +14,9 @@ from ponder.errors import NotApplicable
 from ponder.toolbox.families.laws import law_of
 from ponder.toolbox.families.situations import Situation
 from ponder.toolbox.families.steps import ClosedForm, finished
-from ponder.toolbox.families.wording import combination, free_symbol, number, words
+from ponder.toolbox.families.wording import combination, free_symbol, number
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import words
 
 
 class SumOverCount(ClosedForm):

@@ -29,16 +29,8 @@ from ponder.toolbox.families.laws import Law, Span, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
 from ponder.toolbox.families.steps import ClosedForm, Known
 from ponder.toolbox.families.sums import sum_of, terms_of
-from ponder.toolbox.families.wording import (
-    E,
-    Lines,
-    minus,
-    number,
-    power,
-    product,
-    shown,
-    words,
-)
+from ponder.toolbox.families.wording import E, Lines, minus, number, shown
+from ponder.toolbox.wording import power, product, words
 
 _MOST_TERMS = 150
 _LEAST_REST = 1e-5  # a tail that is 1 less a rounded sum has lost too many digits below this

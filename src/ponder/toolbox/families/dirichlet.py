@@ -19,7 +19,8 @@ from ponder.toolbox.families.conjugates import BetaBinomial
 from ponder.toolbox.families.laws import Beta, Law
 from ponder.toolbox.families.situations import Situation, quantity_as
 from ponder.toolbox.families.steps import ClosedForm, Known
-from ponder.toolbox.families.wording import MOST_WRITTEN, number, power, product, total, words
+from ponder.toolbox.families.wording import MOST_WRITTEN, number
+from ponder.toolbox.wording import power, product, total, words
 
 _UPDATE = " The draws multiply its density by {}, adding 1 each to a weight, so the posterior is {}."
 

@@ -16,20 +16,12 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import NumberType
 from ponder.core.numbers.weights import Weight
 from ponder.errors import NotApplicable
-from ponder.inference.continuous.closed_forms.thresholds import (
-    edges_of,
-    points_between,
-)
+from ponder.inference.continuous.closed_forms.thresholds import edges_of, points_between
 from ponder.inference.continuous.crossings import Unsolved, breaks, domain_edges
 from ponder.toolbox.families.laws import Law, Span
 from ponder.toolbox.families.situations import QUANTITY
-from ponder.toolbox.families.wording import (
-    Lines,
-    complement,
-    joined,
-    number,
-    total,
-)
+from ponder.toolbox.families.wording import Lines, complement, number, side_by_side
+from ponder.toolbox.wording import total
 
 _MOST_SPANS = 8
 
@@ -65,7 +57,7 @@ def chance_of(spans: Sequence[Span], law: Law, numbers: NumberType) -> Weight:
 def chance_lines(spans: Sequence[Span], law: Law) -> Lines:
     if len(spans) == 2 and (spans[0].low, spans[1].high) == law.support and law.is_count:
         return complement(law.within(Span(spans[0].high, spans[1].low)))
-    return joined(lambda *terms: total(terms), *map(law.within, spans)) if spans else [numeral(0)]
+    return side_by_side(lambda *terms: total(terms), *map(law.within, spans)) if spans else [numeral(0)]
 
 
 def event_words(label: Math, spans: Sequence[Span], law: Law) -> Inline:

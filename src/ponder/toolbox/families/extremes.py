@@ -20,16 +20,8 @@ from ponder.inference.continuous.closed_forms.memoryless import ranked
 from ponder.toolbox.families.laws import Binomial, Law, Span, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
 from ponder.toolbox.families.steps import ClosedForm, Known, amount
-from ponder.toolbox.families.wording import (
-    MOST_WRITTEN,
-    Lines,
-    complement,
-    joined,
-    listed,
-    power,
-    product,
-    words,
-)
+from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, complement, side_by_side, variables
+from ponder.toolbox.wording import power, product, words
 
 _MOST_RANKED = 100  # variables of which one in the middle is picked
 _FAINTEST_LOG = -5_000
@@ -99,7 +91,7 @@ class _OrderStatistic(Law):
             else [*law.within(span), numeral(amount(law.chance(span, FRACTIONS)))]
             for span, (law, _) in zip(spans, self.laws)
         ]
-        return joined(
+        return side_by_side(
             lambda *each: product(*(power(f, numeral(n)) for f, (_, n) in zip(each, self.laws))), *parts
         )
 
@@ -121,7 +113,7 @@ class _OrderStatistic(Law):
             return self.above(x) or complement(self.below(x))
         upper = self.above(x)
         ends = (upper, self.above(x + 1) or []) if upper else (self.below(x + 1), self.below(x))
-        return joined(Math.__sub__, *ends)
+        return side_by_side(Math.__sub__, *ends)
 
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
         if len(self.laws) > 1:
@@ -154,7 +146,7 @@ def extreme(situation: Situation, quantity: Quantity) -> Known:
             )
             for law_draw, (law, count) in zip(counts, laws)
         ]
-        start = listed(draws), " are independent", alike, ".", tuple(each) * (not alike), " Now ", label
+        start = variables(draws), " are independent", alike, ".", tuple(each) * (not alike), " Now ", label
         if is_middle:
             count = "The number that are is binomial, with ", numeral(len(draws)), " trials."
             return [(start, " is below a value just when at least ", numeral(rank), " of them are. ", count)]

@@ -33,16 +33,13 @@ from ponder.toolbox.families.wording import (
     E,
     Lines,
     complement,
-    joined,
     minus,
     number,
-    power,
-    product,
     series,
     shown,
-    total,
-    words,
+    side_by_side,
 )
+from ponder.toolbox.wording import power, product, total, words
 
 
 class Span(NamedTuple):
@@ -147,11 +144,11 @@ class Law:
         if upper := self.above(span.high if is_first else span.low):
             if is_first or is_last:
                 return upper if is_last else complement(upper)
-            return joined(Math.__sub__, upper, self.above(span.high) or [])
+            return side_by_side(Math.__sub__, upper, self.above(span.high) or [])
         if lower := self.below(span.low if is_last else span.high):
             if is_first or is_last:
                 return lower if is_first else complement(lower)
-            return joined(Math.__sub__, lower, self.below(span.low) or [])
+            return side_by_side(Math.__sub__, lower, self.below(span.low) or [])
         if not self.is_count:
             return [m.Integral(self.at(x := m.Symbol("x"))[0], x, *map(number, span))]
         rest = Span(self.support.low, span.low) if is_last else Span(span.high, self.support.high)

@@ -21,7 +21,8 @@ from ponder.toolbox.families.laws import Exponential, Law, Span
 from ponder.toolbox.families.moments import linear_pieces
 from ponder.toolbox.families.situations import Quantity, Situation, quantity_as
 from ponder.toolbox.families.steps import ClosedForm, Known, Worked
-from ponder.toolbox.families.wording import Lines, combination, number, power, product, total, words
+from ponder.toolbox.families.wording import Lines, combination, number
+from ponder.toolbox.wording import power, product, total, words
 
 
 class Outlasting(ClosedForm):

@@ -14,27 +14,15 @@ from ponder.core.expressions.polynomials import as_polynomial, linear
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import NumberType
 from ponder.errors import NotApplicable
-from ponder.inference.continuous.closed_forms.thresholds import (
-    by_thresholds,
-    resolved,
-)
+from ponder.inference.continuous.closed_forms.thresholds import by_thresholds, resolved
 from ponder.inference.continuous.problems import Effort, Problem, centred
 from ponder.toolbox.families.events import chance_lines, divided, event_words, spans_of
 from ponder.toolbox.families.laws import Law, Span
 from ponder.toolbox.families.partial_means import Piece, partial_mean
 from ponder.toolbox.families.situations import QUANTITY, Quantity, Situation
 from ponder.toolbox.families.steps import Worked
-from ponder.toolbox.families.wording import (
-    Lines,
-    combination,
-    free_symbol,
-    joined,
-    less,
-    number,
-    power,
-    product,
-    words,
-)
+from ponder.toolbox.families.wording import Lines, combination, free_symbol, less, number, side_by_side
+from ponder.toolbox.wording import power, product, words
 
 
 def mean_of(target: Expr, law: Law) -> Worked:
@@ -66,7 +54,7 @@ def mean_of(target: Expr, law: Law) -> Worked:
         spread = [m.Claim(label, head="Var"), *law.moment_lines(2)]
         if offset:
             middle = [m.Claim(label, head="E"), *law.moment_lines(1)]
-            spread = joined(lambda first, second: first + less(second, centre) ** 2, spread, middle)
+            spread = side_by_side(lambda first, second: first + less(second, centre) ** 2, spread, middle)
         return [], [scaled(curve, start, line) for line in spread]
 
     return Worked(

@@ -22,16 +22,8 @@ from ponder.inference.continuous.closed_forms.gaussians import ExactBelief, equa
 from ponder.toolbox.families.laws import Normal
 from ponder.toolbox.families.situations import Quantity, Situation
 from ponder.toolbox.families.steps import ClosedForm, Known
-from ponder.toolbox.families.wording import (
-    MOST_WRITTEN,
-    added_up,
-    listed,
-    number,
-    product,
-    total,
-    words,
-    worked_out,
-)
+from ponder.toolbox.families.wording import MOST_WRITTEN, added_up, number, variables, worked_out
+from ponder.toolbox.wording import product, total, words
 
 Normals = dict[str, gaussians.Equation]  # each variable's mean, as a form in those before it, and its own sd
 Told = Callable[[Math], list[Block]]
@@ -144,7 +136,7 @@ def _sum(form: Polynomial, normals: Normals) -> tuple[Normal, Told]:
     def told(label: Math) -> list[Block]:
         start: Inline = label, " is linear in independent normals, so it is normal. "
         if linked := {name: None for name in normals if name in noises and shares_of(normals[name].form)}:
-            who = ("Each of ", listed(linked)) if len(linked) > 1 else phrase(Var(*linked))
+            who = ("Each of ", variables(linked)) if len(linked) > 1 else phrase(Var(*linked))
             start = who, " is its mean plus independent normal noise. Then ", start
         mean = worked_out(added_up(means, _signed), law.parameters[0])
         sd = worked_out(m.Root(added_up(spreads, _squared)), law.parameters[1])

@@ -10,7 +10,6 @@ from fractions import Fraction
 from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.derivations.values import Amount, rounded
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, Number, Real, Var, negate, rewrite, show_name
 from ponder.core.model import exactly
@@ -19,7 +18,7 @@ from ponder.inference.continuous.closed_forms.antiderivatives import Limit
 from ponder.inference.continuous.closed_forms.cylinders import Limits
 from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.problems import Declined
-from ponder.toolbox.families.wording import total
+from ponder.toolbox.wording import total
 
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _DENIALS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -153,12 +152,6 @@ def stretch(limits: Limits) -> Math:
         else m.Relation(formula(low), "<", symbol(name))
     )
     return m.Relation(start, "<", formula(high))
-
-
-def listed(items: Iterable[Inline], last: str = " and ", between: str = ", ") -> Inline:
-    *others, final = items
-    marks = [*[between] * (len(others) - 1), last]
-    return (*(part for pair in zip(others, marks) for part in pair), final)
 
 
 def added(terms: Sequence[Math]) -> Math:

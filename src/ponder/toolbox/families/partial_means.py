@@ -13,7 +13,8 @@ from ponder.core.expressions import settled
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.toolbox.families.laws import Exponential, Law, Normal, Span
-from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, combination, number, product, total, words
+from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, combination, number
+from ponder.toolbox.wording import product, total, words
 
 _MOST_SHOWN = 2
 

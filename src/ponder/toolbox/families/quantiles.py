@@ -12,7 +12,8 @@ from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.reals import exp, log, power
 from ponder.errors import NotApplicable
 from ponder.toolbox.families.laws import Law
-from ponder.toolbox.families.wording import E, Lines, number, product
+from ponder.toolbox.families.wording import E, Lines, number
+from ponder.toolbox.wording import product
 
 _MOST_CANCELLED = 1_000
 

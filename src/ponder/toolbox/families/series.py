@@ -18,13 +18,8 @@ from ponder.errors import NotApplicable
 from ponder.toolbox.families.laws import Law
 from ponder.toolbox.families.situations import QUANTITY
 from ponder.toolbox.families.steps import Worked
-from ponder.toolbox.families.wording import (
-    E,
-    Lines,
-    number,
-    total,
-    words,
-)
+from ponder.toolbox.families.wording import E, Lines, number
+from ponder.toolbox.wording import total, words
 
 _LONGEST_PERIOD = 12
 

@@ -22,15 +22,9 @@ from ponder.inference.continuous.closed_forms.identities import as_summable
 from ponder.toolbox.families.laws import Binomial, Exponential, Gamma, Law, Poisson, Stated, law_of
 from ponder.toolbox.families.situations import Quantity, Situation, squared_in
 from ponder.toolbox.families.steps import ClosedForm, Known, finished
-from ponder.toolbox.families.wording import (
-    added_up,
-    grouped,
-    listed,
-    number,
-    words,
-    worked_out,
-)
+from ponder.toolbox.families.wording import added_up, grouped, number, variables, worked_out
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import words
 
 _NAMES = {"poisson": "Poisson", "student_t": "t", "weibull": "Weibull", "lognormal": "log-normal"}
 _SUMMED = {
@@ -123,7 +117,7 @@ def named(situation: Situation, quantity: Quantity) -> Known:
     def reasons(label: Math) -> list[Block]:
         firsts = [each.parameters[0] if each.family == law.family else 1 for each in laws]
         how = f" are independent {_SUMMED[law.family]}: ", worked_out(added_up(firsts), law.parameters[0])
-        return [(listed(draws), how, ". Then ", label, " is ", law.described(), ".")]
+        return [(variables(draws), how, ". Then ", label, " is ", law.described(), ".")]
 
     terms = _NAMES.get(laws[0].family, laws[0].family.replace("_", " "))
     return Known(SumInFamily, f"Sum of {terms} variables", quantity, law, reasons)
@@ -143,7 +137,7 @@ def squares(situation: Situation, quantity: Quantity) -> Known:
         text = "{} are independent, and each is {}. So {} is chi-squared with {} degrees of freedom."
         text += " Then {} is {}."
         scaled, size = label if sd == 1 else grouped(label) / number(sd) ** 2, numeral(len(names))
-        return [words(text, listed(names), each.described(), scaled, size, label, law.described())]
+        return [words(text, variables(names), each.described(), scaled, size, label, law.described())]
 
     return Known(SumOfSquares, "Sum of squared normals", quantity, law, reasons)
 
@@ -217,7 +211,7 @@ def splitting(situation: Situation, quantity: Quantity) -> Known:
         share = worked_out(added_up(own) / added_up(every), law.parameters[1])
         start = words(
             "{} are independent Poisson counts. Given their total, each of the {}",
-            listed(laws),
+            variables(laws),
             numeral(size),
         )
         each = " events belongs to ", label, " on its own, with probability ", share

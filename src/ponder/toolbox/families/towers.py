@@ -17,8 +17,9 @@ from ponder.core.model import Draw
 from ponder.errors import NotApplicable
 from ponder.toolbox.families.situations import Situation
 from ponder.toolbox.families.steps import ClosedForm, finished
-from ponder.toolbox.families.wording import combination, listed, number, power, product, words
+from ponder.toolbox.families.wording import combination, number, variables
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import power, product, words
 
 _MOST_VARIABLES, _MOST_TERMS, _HIGHEST_DEGREE = 6, 8, 4
 _LINEAR = (
@@ -110,7 +111,7 @@ def tower(situation: Situation) -> Finish:
                 m.Relation(m.Claim(power(variable, number(order)), given, "E"), "=", _written(moment))
                 for order, moment in step.moments.items()
             )
-            start = words("Given {}, ", listed(parents)) if parents else ""
+            start = words("Given {}, ", variables(parents)) if parents else ""
             return start, words(
                 "{} is {}, so {}{}.", variable, law, first, tuple((" and ", o) for o in others)
             )

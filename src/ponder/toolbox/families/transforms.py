@@ -20,19 +20,8 @@ from ponder.toolbox.families.moments import slope_and_start
 from ponder.toolbox.families.notation import formula
 from ponder.toolbox.families.situations import QUANTITY, Situation
 from ponder.toolbox.families.steps import Worked
-from ponder.toolbox.families.wording import (
-    E,
-    Lines,
-    combination,
-    free_symbol,
-    grouped,
-    less,
-    number,
-    power,
-    product,
-    total,
-    words,
-)
+from ponder.toolbox.families.wording import E, Lines, combination, free_symbol, grouped, less, number
+from ponder.toolbox.wording import power, product, total, words
 
 _HIGHEST_DEGREE, _FIRST_TERMS = 8, 3
 _K = m.Symbol("k")

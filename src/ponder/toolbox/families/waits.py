@@ -30,19 +30,9 @@ from ponder.inference.continuous.problems import StepBudget
 from ponder.toolbox.families.laws import Exponential, Geometric, Law, Span, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
 from ponder.toolbox.families.steps import ClosedForm, Known, finished
-from ponder.toolbox.families.wording import (
-    MOST_WRITTEN,
-    Lines,
-    added_up,
-    listed,
-    number,
-    power,
-    product,
-    total,
-    words,
-    worked_out,
-)
+from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, added_up, number, variables, worked_out
 from ponder.toolbox.moves import Finish
+from ponder.toolbox.wording import power, product, total, words
 
 _MOST_TERMS, _MOST_TIED, _MOST_STATES = 16, 3, 1_024
 _MOST_STEPS = 40_000
@@ -152,7 +142,7 @@ def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
             rate, j = number(law.rates[0]), m.Symbol("j")
             start = words(
                 "{} are independent and exponential with rate {}, so they have no memory. ",
-                listed(waits),
+                variables(waits),
                 rate,
             )
             gap = "While ", j, " of them are running, the next ends after an exponential time with rate "
@@ -170,7 +160,7 @@ def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
         start = words(
             "{} are independent exponentials. The least of any set of them is exponential, at the sum "
             "of its rates. ",
-            listed(waits),
+            variables(waits),
         )
         later = len(waits) - rank
         if later:
@@ -212,7 +202,7 @@ def winning_time(situation: Situation, quantity: Quantity) -> Known:
 
     def reasons(label: Math) -> list[Block]:
         why = "Given the premise, {} is the least of {}. Which exponential ends first says nothing of when."
-        return [words(why, label, listed(waits)), *(least.reasons(label) if least.reasons else ())]
+        return [words(why, label, variables(waits)), *(least.reasons(label) if least.reasons else ())]
 
     return least._replace(rule=WinningTime, reasons=reasons)
 
@@ -230,7 +220,7 @@ def _least(family: str, waits: dict[str, Numbers], quantity: Quantity) -> Known:
             added_up(waits.values()) if is_timed else 1 - _all_fail(waits), law.parameters[0]
         )
         start = (
-            listed(waits),
+            variables(waits),
             f" are independent {family}s. The least is still running only while all are, so ",
         )
         how = "their rates add: " if is_timed else "each round ends it with probability "
@@ -299,7 +289,7 @@ def race(situation: Situation) -> Finish:
 
     def who(ties: list[tuple[str, ...]]) -> Inline:
         alone = " alone" * (family == "geometric")
-        each: list[Inline] = [(listed(tie), " together" if tie[1:] else alone) for tie in ties]
+        each: list[Inline] = [(variables(tie), " together" if tie[1:] else alone) for tie in ties]
         each = each if len(each) <= MOST_WRITTEN else [each[0], "…", each[-1]]
         return tuple((" or " * bool(place), one) for place, one in enumerate(each))
 
@@ -308,7 +298,7 @@ def race(situation: Situation) -> Finish:
         again = "If the first is {}, the" if first.sure else "The first must be {}. Then the"
         again += " others start afresh, as they have no memory, and race again."
         cases = sure, words(again, who(list(first.open))) if first.open else ""
-        start = words(_RACES[family], listed(waits))
+        start = words(_RACES[family], variables(waits))
         return Narration(f"Race of {family}s", start, cases, working=[_formula(first, family)])
 
     return finished(situation, Race(narration), first.value, 1 + 0.3 * first.size)

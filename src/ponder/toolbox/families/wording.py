@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Collection, Iterable
 
 from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.documents import mathematics as m
@@ -16,18 +15,12 @@ from ponder.core.expressions import Call, ExactNumber, Expr, Real, Var, settled
 from ponder.core.model import Spec
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import is_rational
+from ponder.toolbox.wording import dotted, listed, product, total
 
 Lines = list[Math]  # a formula, and then each simpler form of it
 
 MOST_WRITTEN = 5  # terms of a series, beyond which it takes a Σ
 E = m.Symbol("e")
-
-_MOST_LISTED = 3
-
-
-def words(template: str, *parts: Inline) -> Inline:
-    """Text with a formula, or more text, in place of each `{}`."""
-    return tuple(zip_longest(template.split("{}"), parts, fillvalue=""))
 
 
 def number(value: Numbers) -> Math:
@@ -37,7 +30,7 @@ def number(value: Numbers) -> Math:
     return m.INFINITY if value == math.inf else -m.INFINITY if value == -math.inf else numeral(value)
 
 
-def joined(build: Callable[..., Math], *parts: Lines) -> Lines:
+def side_by_side(build: Callable[..., Math], *parts: Lines) -> Lines:
     """A formula of others, which are simplified side by side."""
     longest = max(map(len, parts))
     return [build(*(part[min(line, len(part) - 1)] for part in parts)) for line in range(longest)]
@@ -55,26 +48,10 @@ def complement(lines: Lines) -> Lines:
     return list(map(opposite, lines))
 
 
-def total(terms: Sequence[Math]) -> Math:
-    return m.Addition(terms) if terms[1:] else terms[0]
-
-
-def product(*factors: Math, sign: str = "×") -> Math:
-    """Without its factors of 1."""
-    kept = [factor for factor in factors if str(factor) != "1"] or [numeral(1)]
-    return m.Multiplication(kept, sign) if kept[1:] else kept[0]
-
-
 def combination(terms: Iterable[tuple[Numbers, Math]]) -> Math:
     """A sum of multiples, without those by 0."""
     signed = [(share < 0, product(number(abs(share)), term)) for share, term in terms if share]
     return total([-term if is_negative else term for is_negative, term in signed] or [number(0)])
-
-
-def power(base: Math, exponent: Math) -> Math:
-    return (
-        numeral(1) if str(exponent) == "0" else base if "1" in (str(base), str(exponent)) else base**exponent
-    )
 
 
 def series(term: Callable[[Numbers], Math], start: Numbers, end: Numbers) -> Math:
@@ -103,7 +80,7 @@ def added_up(numbers: Iterable[Numbers], term: Callable[[Numbers], Math] = numbe
     if len(values) <= 3 or len(counts) == len(values) <= 2 * MOST_WRITTEN:
         return total(list(map(term, values)))
     terms = [count * term(value) if count > 1 else term(value) for value, count in counts.items()]
-    return total(terms if len(terms) <= 2 * MOST_WRITTEN else [*terms[:3], m.DOTS, terms[-1]])
+    return total(dotted(terms, 2 * MOST_WRITTEN, 3))
 
 
 def worked_out(formula: Math, value: Numbers) -> Math:
@@ -117,14 +94,10 @@ def free_symbol(spec: Spec, letters: str) -> Math:
     return m.Symbol(next((letter for letter in letters if letter not in taken), "ξ"))
 
 
-def listed(names: Collection[str]) -> Inline:
+def variables(names: Collection[str], most: int = 3) -> Inline:
     """Some variables in a sentence: all of a few, or the first and the last."""
-    if len(names) == 1:
-        return phrase(Var(*names))
-    first, *middle, last = (phrase(Var(name)) for name in names)
-    if len(names) > _MOST_LISTED:
-        return first, ", …, ", last
-    return first, *((", ", each) for each in middle), " and ", last
+    first, *others = each = [phrase(Var(name)) for name in names]
+    return (first, ", …, ", others[-1]) if len(names) > most else listed(each)
 
 
 def named(quantity: Expr) -> Math:

@@ -24,12 +24,12 @@ from ponder.core.regions import Region, box, polygon, union
 from ponder.inference.continuous.closed_forms.cylinders import Cell, Decomposition, height
 from ponder.inference.continuous.closed_forms.elementary import Sum, total
 from ponder.inference.continuous.problems import Declined
-from ponder.toolbox.families.notation import added, amount_of, formula, listed, stretch, symbol
-from ponder.toolbox.families.wording import words
+from ponder.toolbox.families.notation import added, amount_of, formula, stretch, symbol
 from ponder.toolbox.integrals.densities import radius_told
 from ponder.toolbox.integrals.pictures import ASKED, GIVEN, NEITHER, Plot, ends_of, figure, key_of
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.wording import listed, words
 
 _MOST_SHAPES = 12
 _COUNTS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")

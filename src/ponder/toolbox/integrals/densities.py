@@ -21,9 +21,9 @@ from ponder.inference.continuous.closed_forms.integrands import (
 )
 from ponder.inference.continuous.closed_forms.order_statistics import OrderStatistics
 from ponder.inference.continuous.problems import CPD, Reading
-from ponder.toolbox.families.notation import formula, listed, ordinal, symbol, tidied
-from ponder.toolbox.families.wording import words
+from ponder.toolbox.families.notation import formula, ordinal, symbol, tidied
 from ponder.toolbox.integrals.settings import Setting
+from ponder.toolbox.wording import listed, words
 
 _MOST_NAMED = 4
 

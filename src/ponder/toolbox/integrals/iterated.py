@@ -23,22 +23,13 @@ from ponder.inference.continuous.closed_forms.integrands import OUT_OF_RANGE, In
 from ponder.inference.continuous.closed_forms.iterated import Piece, orders, piece_over, require_mean
 from ponder.inference.continuous.closed_forms.zeros import Span
 from ponder.inference.continuous.problems import Declined
-from ponder.toolbox.families.notation import (
-    added,
-    amount_of,
-    formula,
-    legible,
-    listed,
-    stretch,
-    symbol,
-    tidied,
-)
-from ponder.toolbox.families.wording import words
+from ponder.toolbox.families.notation import added, amount_of, formula, legible, stretch, symbol, tidied
 from ponder.toolbox.integrals.densities import densities_told
 from ponder.toolbox.integrals.pictures import figure
 from ponder.toolbox.integrals.plots import draw_integral
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.wording import listed, words
 
 _TITLES = {1: "Integral", 2: "Double integral", 3: "Triple integral"}
 _MOST_PIECES, _MOST_WORKED, _MOST_IN_A_LINE = 12, 3, 2

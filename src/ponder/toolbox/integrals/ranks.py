@@ -21,10 +21,10 @@ from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.closed_forms.memoryless import order_statistic, ranked
 from ponder.inference.continuous.closed_forms.order_statistics import OrderStatistics
 from ponder.toolbox.families.notation import amount_of, formula, symbol
-from ponder.toolbox.families.wording import words
 from ponder.toolbox.integrals.densities import members_told, place_told
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish, Move
+from ponder.toolbox.wording import words
 
 
 def moves(setting: Setting, context: Context) -> Iterator[Finish | Move]:

@@ -13,9 +13,9 @@ from ponder.core.documents.blocks import Block, Equation
 from ponder.core.documents.mathematics import Math
 from ponder.core.model import Spec
 from ponder.inference.continuous.closed_forms.spacings import Spacings, spacings, threshold
-from ponder.toolbox.families.wording import words
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.wording import words
 
 _MOST_TERMS = 6
 

@@ -16,9 +16,10 @@ from ponder.core.expressions.polynomials import linear, shares_of
 from ponder.core.model import Draw, Spec
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.inference.continuous.closed_forms.iterated import MOST_VARIABLES
-from ponder.toolbox.families.wording import listed, words
+from ponder.toolbox.families.wording import variables
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.wording import words
 
 _MOST_TERMS, _MOST_SUMMED = 4, 200
 
@@ -71,7 +72,7 @@ class CubeCorners(Rule):
         )
         start = words(
             text if scale else text.removeprefix("Then "),
-            listed(self.names),
+            variables(self.names),
             m.Relation(s, "=", numeral(self.bound)),
             s,
             s**n / m.Factorial(n),

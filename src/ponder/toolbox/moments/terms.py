@@ -19,7 +19,9 @@ from ponder.core.numbers.rationals import whole
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import ancestry, scope_of
 from ponder.toolbox.families.wording import combination
+from ponder.toolbox.groups import linked
 from ponder.toolbox.moves import Context
+from ponder.toolbox.wording import dotted
 
 Terms = dict[Expr, Fraction]  # each with its coefficient
 
@@ -65,7 +67,7 @@ def signed_sum(terms: Iterable[tuple[Rational, m.Math]], constant: Rational = 0)
 
 def abridged_sum(terms: Sequence[tuple[int, m.Math]]) -> m.Math:
     """Of signed terms. A long one has only its first three and its last."""
-    return signed_sum(terms if len(terms) <= _MOST_WRITTEN else [*terms[:3], (1, m.DOTS), terms[-1]])
+    return signed_sum(dotted(terms, _MOST_WRITTEN, 3, (1, m.DOTS)))
 
 
 class Setting:
@@ -112,50 +114,42 @@ class Setting:
             for part in self.context.locate(self.goal).parts
             if not isinstance(part, Variable) or part.name in self.evidence
         )
-        return {name: names[0] for names in _merged(scopes) for name in names}
+        return {
+            name: own[0][0]
+            for own in linked(list(filter(None, scopes)), iter)
+            for scope in own
+            for name in scope
+        }
 
     def _sources(self, term: Expr) -> frozenset[str]:
         """Terms that have no source in common are independent."""
-        unknown = (
-            self.spec.ancestors(names_in(term), cut=self.known)
-            if self.known
-            else self.spec.ancestors(names_in(term))
-        )
+        unknown = self.spec.ancestors(names_in(term), cut=self.known)
         return frozenset(self._tied.get(name, name) for name in unknown if name not in self.known)
 
     def blocks(self, terms: Sequence[Expr]) -> list[list[Expr]]:
         """The terms in groups that are independent of one another."""
-        groups = _merged(
-            [str(place), *(f" {s}" for s in self.sources(term))] for place, term in enumerate(terms)
-        )
-        places = sorted(sorted(int(name) for name in group if name[0] != " ") for group in groups)
-        return [[terms[place] for place in group] for group in places]
+        return linked(terms, self.sources)
 
     @cached_property
     def likeness(self) -> Callable[[Expr], Hashable]:
         """Describes a quantity, so that two with one description have one distribution."""
         from ponder.toolbox.counting.pools import find_pool
         from ponder.toolbox.counting.readers import reader_of
-        from ponder.toolbox.counting.samples import Sample
-        from ponder.toolbox.counting.trials import Likeness
+        from ponder.toolbox.counting.trials import likeness_in
 
-        ways: list[Callable[[Expr], Hashable]] = []
+        reader = describe = None
         with suppress(NotApplicable):
-            if not (reader := reader_of(self.spec, find_pool(self.goal, self.context))).conditions:
-                ways.append(
-                    lambda x: t if isinstance(t := reader.term(x), Const) else Sample(reader, t).likeness()
-                )
+            reader = reader_of(self.spec, find_pool(self.goal, self.context))
         with suppress(NotApplicable):
-            by_ancestors = Likeness(self.goal, self.context)
-            ways.append(lambda x: by_ancestors.of(x)[0])
+            describe = likeness_in(self.goal, self.context, None if reader and reader.conditions else reader)
 
         @cache
-        def describe(quantity: Expr) -> Hashable:
+        def described(quantity: Expr) -> Hashable:
             with suppress(NotApplicable):
-                return ways[0](quantity) if ways else quantity
+                return describe(quantity) if describe else quantity
             return quantity
 
-        return describe
+        return described
 
 
 def _summands(quantity: Expr) -> list[tuple[Fraction, Expr]]:
@@ -176,15 +170,3 @@ def _summands(quantity: Expr) -> list[tuple[Fraction, Expr]]:
                     rest = factors[:place] + factors[place + 1 :]
                     return [(one * factor.value, Call("*", rest) if rest[1:] else rest[0])]
     return []
-
-
-def _merged(groups: Iterable[list[str]]) -> list[list[str]]:
-    """The groups, joined wherever they share a member."""
-    home: dict[str, list[str]] = {}
-    for group in filter(None, groups):
-        found = {id(own): own for name in group for own in [home.setdefault(name, [name])]}
-        largest, *others = sorted(found.values(), key=len, reverse=True)
-        for other in others:
-            largest += other
-            home.update(dict.fromkeys(other, largest))
-    return list({id(group): group for group in home.values()}.values())
