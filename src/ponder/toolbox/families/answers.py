@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from operator import add
+from statistics import NormalDist
 
 from ponder.core.derivations import Narration
 from ponder.core.distributions import FAMILIES
@@ -13,10 +15,12 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import TRUE, Call, Const, Expr, Var, conjoin, evaluate
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.polynomials import as_polynomial, linear
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import FLOATS, NumberType
+from ponder.core.numbers.reals import exp, log, power
 from ponder.core.numbers.weights import exact_or_log, is_rational, quotient
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.continuous.preimages import preimages
@@ -27,16 +31,16 @@ from ponder.toolbox.families.laws import Law, Span, Stated, Uniform
 from ponder.toolbox.families.leads import Margin
 from ponder.toolbox.families.moments import mean_in_pieces, mean_of, slope_and_start, variance_of
 from ponder.toolbox.families.notation import formula
-from ponder.toolbox.families.quantiles import inverse
 from ponder.toolbox.families.series import by_remainders
 from ponder.toolbox.families.situations import QUANTITY, Quantity, Situation
-from ponder.toolbox.families.steps import Known, Worked, finished
+from ponder.toolbox.families.steps import ClosedForm, Known, Worked, finished
 from ponder.toolbox.families.transforms import by_generating_function, by_moments, by_series
-from ponder.toolbox.families.wording import Lines, free_symbol, less, named, number, side_by_side
+from ponder.toolbox.families.wording import E, Lines, free_symbol, less, named, number, side_by_side
 from ponder.toolbox.moves import Finish
-from ponder.toolbox.wording import listed, total, words
+from ponder.toolbox.wording import listed, product, total, words
 
 _LONGEST_LABEL = 24
+_MOST_CANCELLED = 1_000
 
 
 def answered(situation: Situation, known: Known) -> Finish:
@@ -58,23 +62,18 @@ def answered(situation: Situation, known: Known) -> Finish:
             law = m.Application(known.law.family, known.law.written)
             return Narration(f"{worked.title} of {law}", working=lines)
         start = words("{} is {}. {}", label, known.law.described(), sentences[0])
-        title = (
-            known.title
-            if known.law.family == "uniform" and situation.kind != "density"
-            else worked.title or known.title
+        is_share = known.law.family == "uniform" and situation.kind != "density"
+        return Narration(
+            known.title if is_share else worked.title or known.title, start, *sentences[1:], working=lines
         )
-        return Narration(title, start, *sentences[1:], working=lines)
 
     # A mean of several terms reads better by linearity, unless a premise ties them together.
-    is_split = situation.kind in ("expectation", "variance") and not (
-        situation.readings or situation.conditions
-    )
+    is_split = situation.kind in ("expectation", "variance") and not situation.has_evidence
     is_split = is_split and len(known.quantity.form) > 1 and linear(situation.target) is not None
-    is_roundabout = (
-        known.law.family == "uniform" and worked.title == "Mean and variance"
-    )  # an integral is shorter
-    effort = known.effort + 20 * is_split + 3 * is_roundabout
-    return finished(situation, known.rule(narration, spelled, known.law.witness()), worked.value, effort)
+    # The mean square of a uniform is shorter as an integral.
+    is_roundabout = known.law.family == "uniform" and worked.title == "Mean and variance"
+    rule = ClosedForm(known.rule, narration, spelled, known.law.witness())
+    return finished(situation, rule, worked.value, known.effort + 20 * is_split + 3 * is_roundabout)
 
 
 def _worked(situation: Situation, quantity: Quantity, law: Law, numbers: NumberType) -> Worked:
@@ -96,19 +95,15 @@ def _worked(situation: Situation, quantity: Quantity, law: Law, numbers: NumberT
             # It fails unless the function has a value throughout.
             situation.context.roughly(situation.goal._replace(kind="probability", targets=(below,)))
         return _density(quantity.target, law, x, numbers)
-    if any(type(part) is Call and part.op == "%" for part in parts_of(quantity.target)):
+    if any(is_call(part, "%") for part in parts_of(quantity.target)):
         return by_remainders(quantity.target, law)
     spans = spans_of(quantity.target, law)
 
     def told(label: Math) -> tuple[list[Inline], Lines]:
         if spans in ([], [law.support]):
-            return [
-                f"{'All' if spans else 'None'} of its probability is on the values that are asked about."
-            ], []
-        is_plain = all(type(side) in (Var, Const) for side in quantity.target.operands) or _is_range(
-            quantity.target
-        )
-        event = () if is_plain else (" The event is ", event_words(label, spans, law), ".")
+            share = "All" if spans else "None"
+            return [f"{share} of its probability is on the values that are asked about."], []
+        event = () if _is_plain(quantity.target) else (" The event is ", event_words(label, spans, law), ".")
         is_point = law.is_count and all(high == low + 1 for low, high in spans)
         return [(law.fact(label, x, is_point), ".", event)], chance_lines(spans, law)
 
@@ -130,9 +125,10 @@ def _mean(situation: Situation, quantity: Quantity, law: Law, numbers: NumberTyp
     return by_series(situation, quantity.target, law)
 
 
-def _is_range(event: Expr) -> bool:
-    sides = [side for part in event.operands for side in part.operands]
-    return type(event) is Call and event.op in ("and", "or") and all(type(s) in (Var, Const) for s in sides)
+def _is_plain(event: Expr) -> bool:
+    """Whether it compares the quantity itself with numbers."""
+    comparisons = event.operands if is_call(event, "and", "or") else [event]
+    return all(type(side) in (Var, Const) for part in comparisons for side in part.operands)
 
 
 def _restricted(
@@ -147,16 +143,15 @@ def _restricted(
 
         def forgetting(label: Math) -> tuple[list[Inline], Lines]:
             left, event = less(label, waited), m.Relation(label, ">", number(waited))
-            why = words(
-                "It has no memory: given {}, the further wait {} has that same distribution.", event, left
-            )
+            text = "It has no memory: given {}, the further wait {} has that same distribution."
+            why, (sentences, lines) = words(text, event, left), rest.told(left)
             if situation.kind in ("quantile", "density"):
-                return [why, *rest.told(left)[0]], rest.told(left)[1]
+                return [why, *sentences], lines
             if situation.kind != "probability":
-                return [why], rest.told(left)[1]
+                return [why], lines
             spans = spans_of(free.shifted(waited).target, law)
             if spans in ([], [law.support]):
-                return [why, *rest.told(left)[0]], []
+                return [why, *sentences], []
             return [(why, " The event is ", event_words(left, spans, law), ".")], chance_lines(spans, law)
 
         return Worked(rest.value, forgetting, "Memorylessness")
@@ -197,27 +192,23 @@ def _density(reading: Expr, law: Law, x: Math, numbers: NumberType) -> Worked:
         if not places:
             return ["It has no value at which that holds."], []
         fact, slopes = (law.fact(label, x, True), "."), [formula(slope) for _, slope in places]
-        terms = [
-            [
-                line if slope == 1 else line / formula(slope)
-                for line in law.at(place if is_rational(place) or type(law) is Stated else formula(place))
-            ]
-            for place, slope in places
-        ]
+        terms = []
+        for place, slope in places:
+            lines = law.at(place if is_rational(place) or type(law) is Stated else formula(place))
+            terms.append([line if slope == 1 else line / formula(slope) for line in lines])
         if type(reading.operands[0]) is Var:
             return [fact], terms[0]
         where = listed(m.Relation(label, "=", formula(place)) for place, _ in places)
-        rule = (
-            "The function takes its given value at {}. Divide the density there by the size of the slope, {}"
-        )
+        start = words("The function takes its given value at {}. ", where)
+        sizes = listed(slopes) if len(set(map(str, slopes))) > 1 else slopes[0]
         ending = ", and add." if places[1:] else "."
-        change = words(rule + ending, where, listed(slopes) if len(set(map(str, slopes))) > 1 else slopes[0])
+        change = start, "Divide the density there by the size of the slope, ", sizes, ending
         return [fact, change], side_by_side(lambda *each: total(each), *terms)
 
-    value = reduce(
-        add, (quotient(law.density(place, numbers), exact_or_log(slope)) for place, slope in places), 0
+    heights = (quotient(law.density(place, numbers), exact_or_log(slope)) for place, slope in places)
+    return Worked(
+        reduce(add, heights, 0), told, "" if type(reading.operands[0]) is Var else "Change of variables"
     )
-    return Worked(value, told, "" if type(reading.operands[0]) is Var else "Change of variables")
 
 
 def _quantile(target: Expr, level: Numbers, law: Law, x: Math) -> Worked:
@@ -231,3 +222,41 @@ def _quantile(target: Expr, level: Numbers, law: Law, x: Math) -> Worked:
         return [sentence], [number(start) + line if start else line for line in lines()]
 
     return Worked(start + value, told, "Inverting the distribution function")
+
+
+def _score(level: Numbers) -> Numbers:
+    """From the smaller tail, which keeps its digits."""
+    size = NormalDist().inv_cdf(float(min(level, 1 - level)))
+    return size if level < 1 - level else -size if size else 0
+
+
+def inverse(law: Law, level: Numbers) -> tuple[Numbers, Callable[[], Lines]]:
+    """The value at which the distribution function reaches a level, and the lines that work it out."""
+    if not math.ulp(1) < level < 1 - math.ulp(1):
+        raise NotApplicable("the level is too near 0 or 1")
+
+    def hazard() -> Math:
+        return -m.Application("log", [1 - number(level)])
+
+    match law.family, law.parameters:
+        case "uniform", (low, high):
+            value = low + level * (high - low)
+            return value, lambda: [number(low) + number(level) * (number(high) - number(low))]
+        case "exponential", (rate,):
+            return -log(1 - level) / rate, lambda: [hazard() / number(rate)]
+        case "weibull", (shape, scale):
+            value = scale * power(-log(1 - level), 1 / shape)
+            return value, lambda: [number(scale) * hazard() ** (1 / number(shape))]
+        case "normal" | "lognormal", (mean, sd):
+            value = mean + sd * (score := _score(level))
+            if abs(mean) > _MOST_CANCELLED * (abs(value) if law.family == "normal" else 1):
+                raise NotApplicable("the mean and the z-score cancel, so rounding would spoil the quantile")
+
+            def lines() -> Lines:
+                undone = m.Multiplication([m.Symbol("Φ") ** -1, m.Application("", [number(level)])], "")
+                scores = undone, number(score)
+                sums = [number(mean) + product(number(sd), each) for each in scores]
+                return sums if law.family == "normal" else [E**each for each in sums]
+
+            return value if law.family == "normal" else exp(value), lines
+    raise NotApplicable(f"the {law.family} distribution function has no inverse in closed form")

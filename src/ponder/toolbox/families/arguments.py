@@ -16,17 +16,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     if context.spec.has_finite_draws:
         raise NotApplicable("the model has no continuous variable, and no count without a table")
     # A model that is all tables never imports these.
-    from ponder.toolbox.families import (
-        comparisons,
-        conjugates,
-        dirichlet,
-        extremes,
-        leads,
-        normals,
-        sums,
-        towers,
-        waits,
-    )
+    from ponder.toolbox.families import conjugates, extremes, leads, normals, series, sums, towers, waits
     from ponder.toolbox.families.answers import answered
     from ponder.toolbox.families.situations import Situation, quantity_of
 
@@ -38,7 +28,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
             yield whole(situation)
             return
     with suppress(*beyond):
-        yield answered(situation, dirichlet.dirichlet(situation))
+        yield answered(situation, conjugates.dirichlet(situation))
         return
     with suppress(*beyond):
         quantity = quantity_of(situation)
@@ -47,7 +37,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
             with suppress(*beyond):
                 yield answered(situation, way(situation, quantity))
                 return
-    for whole in (towers.tower, comparisons.comparison):
+    for whole in (towers.tower, series.comparison):
         with suppress(*beyond):
             yield whole(situation)
             return

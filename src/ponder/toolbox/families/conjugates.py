@@ -1,21 +1,24 @@
-"""Conjugate updates: a beta prior on a chance, or a gamma prior on a rate, and what the posterior
-predicts."""
+"""Conjugate updates of a beta, a gamma or a Dirichlet prior, and what the posterior predicts."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import add
 
-from ponder.core.derivations.narration import phrase
+from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.distributions import FAMILIES
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Call, Const, Expr, Var, names_in, settled
-from ponder.core.expressions.polynomials import linear
+from ponder.core.expressions import Call, Const, Expr, Is, Var, names_in, settled
+from ponder.core.expressions.features import is_call
+from ponder.core.expressions.polynomials import added, linear
+from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Draw
+from ponder.core.model.dirichlet import SHARE, dirichlet_of
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.number_types import FRACTIONS, NumberType
 from ponder.core.numbers.reals import power as raised
@@ -25,22 +28,16 @@ from ponder.inference.continuous.block_solver import CLOSED_FORMS, BlockSolver
 from ponder.inference.continuous.closed_forms.compounds import censored
 from ponder.inference.continuous.closed_forms.identities import gain_of, generalised
 from ponder.inference.continuous.problems import Effort, Problem, Reading
-from ponder.toolbox.families.laws import Law, Span, law_of
-from ponder.toolbox.families.situations import Quantity, Situation
-from ponder.toolbox.families.steps import ClosedForm, Known
+from ponder.toolbox.families.laws import Beta, Law, Span, law_of
+from ponder.toolbox.families.situations import Quantity, Situation, quantity_as
+from ponder.toolbox.families.steps import Known
 from ponder.toolbox.families.sums import sum_of, terms_of
-from ponder.toolbox.families.wording import E, Lines, minus, number, shown
-from ponder.toolbox.wording import power, product, words
+from ponder.toolbox.families.wording import MOST_WRITTEN, E, Lines, minus, number, plus, shown
+from ponder.toolbox.wording import dotted, power, product, total, words
 
 _MOST_TERMS = 150
 _LEAST_REST = 1e-5  # a tail that is 1 less a rounded sum has lost too many digits below this
-
-
-class ConjugateUpdate(ClosedForm):
-    """Readings multiply a beta or gamma density by a function of its own form, so they add to its
-    parameters."""
-
-    name = "families.conjugate"
+_UPDATE = " The draws multiply its density by {}, adding 1 each to a weight, so the posterior is {}."
 
 
 class Predictive(Law):
@@ -50,6 +47,7 @@ class Predictive(Law):
     """
 
     prior: str
+    names: tuple[str, str]  # of the draw's distribution, given the parameter and then averaged
     is_count = True
 
     def draw_given(self, unknown: Expr) -> Draw:
@@ -78,15 +76,12 @@ class Predictive(Law):
 
 def _beta_ratio(a: Numbers, b: Numbers, successes: Numbers, failures: Numbers) -> Math:
     """The mean of p^successes (1 − p)^failures."""
-    after = [
-        shown(old) + new if isinstance(new, Math) else number(old + new)
-        for old, new in ((a, successes), (b, failures))
-    ]
+    after = [plus(a, successes), plus(b, failures)]
     return m.Application("B", after) / m.Application("B", [number(a), number(b)])
 
 
 class BetaBinomial(Predictive):
-    family, prior = "beta_binomial", "beta"
+    family, prior, names = "beta_binomial", "beta", ("binomial", "beta-binomial")
     mean = staticmethod(lambda a, b, n: product(n, a / (a + b)))
     variance = staticmethod(lambda a, b, n: product(n, a, b, a + b + n) / ((a + b) ** 2 * (a + b + 1)))
 
@@ -115,7 +110,7 @@ class BetaBinomial(Predictive):
 
 
 class BetaGeometric(Predictive):
-    family, prior = "beta_geometric", "beta"
+    family, prior, names = "beta_geometric", "beta", ("geometric", "beta-geometric")
     support = Span(1, math.inf)
     mean = staticmethod(lambda a, b, _: (a + b - 1) / (a - 1))
 
@@ -132,18 +127,15 @@ class BetaGeometric(Predictive):
         return [_beta_ratio(self.parameters[0], self.parameters[1], 1, x - 1)]
 
     def above(self, x: Numbers) -> Lines:
-        return [
-            _beta_ratio(
-                self.parameters[0], self.parameters[1], 0, x.terms[0] if isinstance(x, m.Addition) else x - 1
-            )
-        ]
+        a, b, _ = self.parameters
+        return [_beta_ratio(a, b, 0, minus(x, 1) if isinstance(x, Math) else x - 1)]
 
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
         return super().fact(label, x, is_point), ", where ", m.Symbol("B"), " is the beta function"
 
 
 class GammaPoisson(Predictive):
-    family, prior = "gamma_poisson", "gamma"
+    family, prior, names = "gamma_poisson", "gamma", ("Poisson", "negative binomial")
     support = Span(0, math.inf)
     mean = staticmethod(lambda a, b, t: product(t, a / b))
     variance = staticmethod(lambda a, b, t: product(t, a, b + t) / b**2)
@@ -157,25 +149,15 @@ class GammaPoisson(Predictive):
 
     def at(self, x: Numbers) -> Lines:
         a, b, t = self.parameters
-        ways = [
-            m.BinomialCoefficient(
-                minus(x, 1 - a) if a <= 1 else shown(x + (number(a - 1) if isinstance(x, Math) else a - 1)),
-                shown(x),
-            )
-        ]
-        return [
-            product(
-                *ways * (x != 0 and a != 1),
-                power(number(b / (b + t)), number(a)),
-                power(number(t / (b + t)), shown(x)),
-            )
-        ]
+        ways = m.BinomialCoefficient(minus(x, 1 - a) if a <= 1 else plus(x, a - 1), shown(x))
+        powers = power(number(b / (b + t)), number(a)), power(number(t / (b + t)), shown(x))
+        return [product(1 if x == 0 or a == 1 else ways, *powers)]
 
 
 class Lomax(Predictive):
     """An exponential wait whose rate is gamma."""
 
-    family, prior = "lomax", "gamma"
+    family, prior, names = "lomax", "gamma", ("exponential", "Lomax")
     support = Span(0, math.inf)
     is_count = False
     mean = staticmethod(lambda a, b, t: b / product(t, a - 1))
@@ -206,11 +188,6 @@ class Lomax(Predictive):
         return [power(b / (b + product(t, shown(x))), a)]
 
 
-def _summed(names: list[str], situation: Situation) -> Draw:
-    """The distribution of a sum of readings, given the parameter that they share."""
-    return sum_of({name: situation.draws[name] for name in names})
-
-
 def _sample(situation: Situation, quantity: Quantity) -> list[Reading]:
     """The readings, and each total or least wait that the premise gives of variables that it mentions
     once."""
@@ -223,7 +200,7 @@ def _sample(situation: Situation, quantity: Quantity) -> list[Reading]:
         match condition:
             case Call("=", (whole, Const(int()) as value) | (Const(int()) as value, whole)):
                 names = terms_of(whole)
-                if used.isdisjoint(names) and FAMILIES[(draw := _summed(names, situation)).family].is_count:
+                if used.isdisjoint(names) and FAMILIES[(draw := sum_of(names, situation)).family].is_count:
                     used.update(names)
                     readings.append(Reading(draw, value))
                     continue
@@ -247,20 +224,12 @@ def _predictive(draw: Draw, name: str, posterior: Law) -> Predictive:
     raise NotApplicable("the quantity's distribution has no closed form under this prior")
 
 
-_PREDICTED: Mapping[str, tuple[str, str]] = {
-    "beta_binomial": ("binomial", "beta-binomial"),
-    "beta_geometric": ("geometric", "beta-geometric"),
-    "gamma_poisson": ("Poisson", "negative binomial"),
-    "lomax": ("exponential", "Lomax"),
-}
-
-
 def conjugate(situation: Situation, quantity: Quantity) -> Known:
+    """Readings multiply a beta or gamma density by a function of its own form, so they add to its
+    parameters."""
     roots = [name for name, draw in situation.draws.items() if not draw.parents]
-    if len(roots) != 1 or (draw := generalised(situation.draws[name := roots[0]])).family not in (
-        "beta",
-        "gamma",
-    ):
+    draw = generalised(situation.draws[name := roots[0]]) if len(roots) == 1 else None
+    if not draw or draw.family not in ("beta", "gamma"):
         raise NotApplicable("the unknowns do not all depend on one beta or gamma variable")
     stated, prior = law_of(situation.draws[name]), law_of(draw)
     gains = [gain_of(reading, prior.family, name) for reading in _sample(situation, quantity)]
@@ -270,43 +239,30 @@ def conjugate(situation: Situation, quantity: Quantity) -> Known:
     updated = (Const(old + new) for old, new in zip(prior.parameters, (first, second)))
     law = posterior = law_of(Draw(prior.family, tuple(updated)))
     if (terms := terms_of(quantity.expression)) != [name]:
-        law = _predictive(_summed(terms, situation), name, posterior)
+        law = _predictive(sum_of(terms, situation), name, posterior)
     is_trial = isinstance(law, BetaBinomial) and law.parameters[2] == 1
 
     def reasons(label: Math) -> list[Block]:
-        unknown, alias = (
-            phrase(Var(name)),
-            (", which is ", prior.described()) * (stated.family != prior.family),
-        )
-        blocks: list[Inline] = [("The prior of ", unknown, " is ", stated.described(), alias, ".")]
+        unknown = phrase(Var(name))
+        alias = (", which is ", prior.described()) * (stated.family != prior.family)
+        start = words("The prior of {} is {}{}.", unknown, stated.described(), alias)
         if gains:
-            sums = m.Application(
-                prior.family, [old + number(new) for old, new in zip(prior.written, (first, second))]
-            )
-            result = words(
-                ", so the posterior is {}.",
-                m.Relation(sums, "=", m.Application(prior.family, posterior.written)),
-            )
-            blocks[0] = blocks[0], " ", _likelihood(prior.family, unknown, first, second), result
-        if law is not posterior:
-            given, averaged = _PREDICTED[law.family]
-            over = "Averaged over the posterior" if gains else "Averaged over the prior"
-            trial = " is a trial whose chance of success is ", unknown, "."
-            blocks.append(
-                words(
-                    "Given {}, {}{}",
-                    unknown,
-                    label,
-                    trial if is_trial else f" is {given}. {over}, it is {averaged}.",
-                )
-            )
-        return list(blocks)
+            sums = [old + number(new) for old, new in zip(prior.written, (first, second))]
+            result = m.Relation(m.Application(prior.family, sums), "=", posterior.application)
+            data = _likelihood(prior.family, unknown, first, second)
+            start = words("{} {}, so the posterior is {}.", start, data, result)
+        if not isinstance(law, Predictive):
+            return [start]
+        if is_trial:
+            return [
+                start,
+                words("Given {}, {} is a trial whose chance of success is {}.", unknown, label, unknown),
+            ]
+        text = f"Given {{}}, {{}} is {{}}. Averaged over the {'posterior' if gains else 'prior'}, it is {{}}."
+        return [start, words(text, unknown, label, *law.names)]
 
-    is_laplace = is_trial and gains and prior.parameters == [1, 1]
-    title = (
-        "Rule of succession" if is_laplace else "Conjugate update" if gains else "Averaging over the prior"
-    )
-    return Known(ConjugateUpdate, title, quantity, law, reasons)
+    title = "Rule of succession" if is_trial and prior.parameters == [1, 1] else "Conjugate update"
+    return Known("families.conjugate", title if gains else "Averaging over the prior", quantity, law, reasons)
 
 
 def _likelihood(family: str, unknown: Math, first: Numbers, second: Numbers) -> Inline:
@@ -318,7 +274,75 @@ def _likelihood(family: str, unknown: Math, first: Numbers, second: Numbers) -> 
         factor = product(power(unknown, number(first)), power(1 - unknown, number(second)), sign="")
     else:
         data = counted(first, "event", "events"), " in a total exposure of ", number(second)
-        factor = product(
-            power(unknown, number(first)), E ** -product(number(second), unknown, sign=""), sign=""
-        )
+        decay = E ** -product(number(second), unknown, sign="")
+        factor = product(power(unknown, number(first)), decay, sign="")
     return "The data are ", data, ". They multiply its density by ", factor
+
+
+def _shares_in(part: Expr, shares: Sequence[Expr]) -> frozenset[int] | None:
+    """The places of the shares that add up to it. The last is 1 less the others."""
+    if not (form := linear(part)):
+        return None
+    has_last = () in form
+    places = {place for place, share in enumerate(shares[:-1]) if (names_in(share) in form) != has_last}
+    places |= {len(shares) - 1} if has_last else set()
+    whole = added(*((1, linear(shares[place]) or {}) for place in places))
+    return frozenset(places) if whole == form else None
+
+
+def _chosen_in(part: Expr, situation: Situation, choice: Draw) -> tuple[frozenset[int], int] | None:
+    """For a count of further draws that all fall on the same shares: those, and the number of draws."""
+    terms = part.operands if is_call(part, "count") else (part,)
+    events = [term for term in terms if type(term) is Is and situation.draws.get(term.name) == choice]
+    places = {frozenset(map(situation.spec[each.name].states.index, each.states)) for each in events}
+    return (places.pop(), len(terms)) if len(places) == 1 and len(names_in(*events)) == len(terms) else None
+
+
+def dirichlet(situation: Situation) -> Known:
+    """Each draw adds 1 to the weight of the share that it chose. A sum of shares is beta, with their weight
+    and that of the rest."""
+    first = next((name for name, draw in situation.draws.items() if draw.family == SHARE), None)
+    stated = dirichlet_of(situation.spec, first) if first else None
+    if not stated:
+        raise NotApplicable("no Dirichlet prior bears on the question")
+    shares = [situation.written_out(Var(name)) for name in stated]
+    prior = [weight.number for weight in map(situation.written_out, stated.values()) if type(weight) is Const]
+    choice, known = Draw("choice", tuple(shares)), situation.spec.known_values(situation.goal.premise)
+    is_plain = len(prior) == len(stated) and known.keys().isdisjoint(stated)
+    if not is_plain or any(reading.cpd != choice for reading in situation.readings.values()):
+        raise NotApplicable("the premise is more than draws from the shares")
+    counts = Counter(situation.spec[name].states.index(known[name]) for name in situation.readings)
+    posterior = [weight + counts[place] for place, weight in enumerate(prior)]
+    for subject in parts_of(situation.target):
+        places, trials = _chosen_in(subject, situation, choice) or (_shares_in(subject, shares), 0)
+        if places and len(places) < len(shares):
+            break
+    else:
+        raise NotApplicable("what is asked is not about a sum of shares, or a count of draws")
+    if (quantity := quantity_as(subject, situation)).others:
+        raise NotApplicable("the premise is more than draws from the shares")
+    own = sum(posterior[place] for place in places)
+    law: Law = BetaBinomial(own, sum(posterior) - own, trials) if trials else Beta(own, sum(posterior) - own)
+
+    def reasons(label: Math) -> list[Block]:
+        def some(items: Sequence[Math]) -> list[Math]:
+            return dotted(items, 4 * MOST_WRITTEN, MOST_WRITTEN)
+
+        def written(entries: Iterable[Math]) -> Math:
+            return m.Application("Dirichlet", some(list(entries)))
+
+        names = [phrase(Var(name)) for name in stated]
+        start = words("The prior of {} is {}.", m.Application("", some(names)), written(map(number, prior)))
+        if counts:
+            factors = [power(names[place], numeral(counts[place])) for place in sorted(counts)]
+            sums = [number(weight) + numeral(counts[place]) for place, weight in enumerate(prior)]
+            result = m.Relation(written(sums), "=", written(map(number, posterior)))
+            start = start, words(_UPDATE, product(*some(factors), sign=""), result)
+        share = total([names[place] for place in sorted(places)])
+        marginal = words("Against the rest, {} is {}.", share, m.Application("beta", law.written[:2]))
+        several = " Given that, {} is binomial, so on average it is beta-binomial."
+        ending = words(several if trials > 1 else " That is the chance of {}.", label) if trials else ""
+        return [start, (marginal, ending)]
+
+    title = "Conjugate update" if counts else "A Dirichlet prior"
+    return Known("families.dirichlet", title, quantity, law, reasons)

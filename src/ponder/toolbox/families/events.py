@@ -21,7 +21,7 @@ from ponder.inference.continuous.crossings import Unsolved, breaks, domain_edges
 from ponder.toolbox.families.laws import Law, Span
 from ponder.toolbox.families.situations import QUANTITY
 from ponder.toolbox.families.wording import Lines, complement, number, side_by_side
-from ponder.toolbox.wording import total
+from ponder.toolbox.wording import listed, total
 
 _MOST_SPANS = 8
 
@@ -30,11 +30,10 @@ def divided(expressions: list[Expr], law: Law) -> Iterator[tuple[Span, Numbers]]
     """The support, cut wherever an expression may jump or bend, with a value in each piece."""
     name = QUANTITY.name
     try:
-        cuts = [
-            evaluate(place, {}) for place in (*breaks(expressions, name), *domain_edges(expressions, name))
-        ]
+        places = (*breaks(expressions, name), *domain_edges(expressions, name))
     except Unsolved:
         raise NotApplicable("a comparison cannot be solved for the quantity") from None
+    cuts = [evaluate(place, {}) for place in places]
     edges = edges_of(law.support.low, law.support.high - law.is_count, cuts, law.is_count)
     return zip(starmap(Span, pairwise(edges)), points_between(edges, law.is_count))
 
@@ -69,4 +68,4 @@ def event_words(label: Math, spans: Sequence[Span], law: Law) -> Inline:
             return m.Relation(label, "≥" if law.is_count else ">", low)
         return m.Relation(label if span.low == law.support.low else m.Relation(low, sign, label), sign, high)
 
-    return tuple((" or " * bool(place), relation(span)) for place, span in enumerate(spans))
+    return listed(map(relation, spans), " or ", " or ")

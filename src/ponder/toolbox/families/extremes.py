@@ -19,18 +19,12 @@ from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.memoryless import ranked
 from ponder.toolbox.families.laws import Binomial, Law, Span, law_of
 from ponder.toolbox.families.situations import Quantity, Situation
-from ponder.toolbox.families.steps import ClosedForm, Known, amount
+from ponder.toolbox.families.steps import Known, amount
 from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, complement, side_by_side, variables
 from ponder.toolbox.wording import power, product, words
 
 _MOST_RANKED = 100  # variables of which one in the middle is picked
 _FAINTEST_LOG = -5_000
-
-
-class OrderStatisticLaw(ClosedForm):
-    """P(max ≤ x) = Π P(Xᵢ ≤ x) and P(min > x) = Π P(Xᵢ > x). The kth smallest is below x if k or more are."""
-
-    name = "families.extreme"
 
 
 class _OrderStatistic(Law):
@@ -56,9 +50,8 @@ class _OrderStatistic(Law):
         """P(X < x), and whether it is rounded. It comes from the smaller tail, which keeps its digits."""
         if not law.support.low < x < law.support.high:
             return Fraction(x >= law.support.high), False
-        below, above = (
-            law.chance(span, numbers) for span in (Span(law.support.low, x), Span(x, law.support.high))
-        )
+        low, high = law.support
+        below, above = law.chance(Span(low, x), numbers), law.chance(Span(x, high), numbers)
         if not isinstance(below, Log):
             return Fraction(below), False
         if (least := min(log_of(below), log_of(above))) < _FAINTEST_LOG:
@@ -84,16 +77,13 @@ class _OrderStatistic(Law):
 
     def _all_in(self, low: Numbers, high: Numbers) -> Lines:
         """The probability that every variable lies in a span."""
-        spans = [Span(max(low, law.support.low), min(high, law.support.high)) for law, _ in self.laws]
-        parts = [
-            [numeral(1)]
-            if span == law.support
-            else [*law.within(span), numeral(amount(law.chance(span, FRACTIONS)))]
-            for span, (law, _) in zip(spans, self.laws)
-        ]
-        return side_by_side(
-            lambda *each: product(*(power(f, numeral(n)) for f, (_, n) in zip(each, self.laws))), *parts
-        )
+        parts, counts = [], [count for _, count in self.laws]
+        for law, _ in self.laws:
+            if (span := Span(max(low, law.support.low), min(high, law.support.high))) == law.support:
+                parts.append([numeral(1)])
+            else:
+                parts.append([*law.within(span), numeral(amount(law.chance(span, FRACTIONS)))])
+        return side_by_side(lambda *each: product(*map(power, each, counts)), *parts)
 
     def above(self, x: Numbers) -> Lines | None:
         return self._all_in(x, math.inf) if self.rank == 1 else None
@@ -102,9 +92,8 @@ class _OrderStatistic(Law):
         if self.rank == self.size:
             return self._all_in(-math.inf, x)
         share, is_rounded = self._share_below(self.laws[0][0], x, FRACTIONS)
-        return Binomial(self.size, float(share) if is_rounded else share).within(
-            Span(self.rank, self.size + 1)
-        )
+        count = Binomial(self.size, float(share) if is_rounded else share)
+        return count.within(Span(self.rank, self.size + 1))
 
     def at(self, x: Numbers) -> Lines:
         if x == self.support.low:
@@ -122,6 +111,7 @@ class _OrderStatistic(Law):
 
 
 def extreme(situation: Situation, quantity: Quantity) -> Known:
+    """P(max ≤ x) = Π P(Xᵢ ≤ x) and P(min > x) = Π P(Xᵢ > x). The kth smallest is below x if k or more are."""
     situation.require_no_evidence(quantity)
     if situation.kind != "probability" or not (found := ranked(quantity.expression)):
         raise NotApplicable("the question is not for the probability of a range of an order statistic")
@@ -139,12 +129,11 @@ def extreme(situation: Situation, quantity: Quantity) -> Known:
         firsts = {draw: name for name, draw in reversed(draws.items())}
         each = [
             words(
-                " {}{}{}.",
-                phrase(Var(firsts[law_draw])),
-                " and others are " if count > 1 else " is ",
+                " {} and others are {}." if count > 1 else " {} is {}.",
+                phrase(Var(firsts[draw])),
                 law.described(),
             )
-            for law_draw, (law, count) in zip(counts, laws)
+            for draw, (law, count) in zip(counts, laws)
         ]
         start = variables(draws), " are independent", alike, ".", tuple(each) * (not alike), " Now ", label
         if is_middle:
@@ -153,10 +142,5 @@ def extreme(situation: Situation, quantity: Quantity) -> Known:
         return [(start, f" is {'above' if rank == 1 else 'below'} a value just when all of them are.")]
 
     which = "an order statistic" if is_middle else "a minimum" if rank == 1 else "a maximum"
-    return Known(
-        OrderStatisticLaw,
-        f"Distribution function of {which}",
-        quantity,
-        _OrderStatistic(rank, laws, Var(next(iter(draws)))),
-        reasons,
-    )
+    law = _OrderStatistic(rank, laws, Var(next(iter(draws))))
+    return Known("families.extreme", f"Distribution function of {which}", quantity, law, reasons)

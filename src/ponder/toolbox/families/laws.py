@@ -67,9 +67,8 @@ class Law:
 
     @property
     def draw(self) -> Draw:
-        return Draw(
-            self.family, tuple(Const(int(p) if is_rational(p) and not p % 1 else p) for p in self.parameters)
-        )
+        parameters = (int(p) if is_rational(p) and not p % 1 else p for p in self.parameters)
+        return Draw(self.family, tuple(map(Const, parameters)))
 
     def witness(self) -> list[str]:
         texts = [write_number(p if is_rational(p) else rounded(exactly(p))) for p in self.parameters]
@@ -104,8 +103,12 @@ class Law:
 
     # Words and formulas
 
-    def described(self) -> Inline:
+    @property
+    def application(self) -> Math:
         return m.Application(self.family, self.written)
+
+    def described(self) -> Inline:
+        return self.application
 
     def moment_lines(self, order: int) -> Lines:
         """In the textbook's symbols, and then in numbers."""
@@ -198,9 +201,7 @@ class Geometric(Law):
         return [product(*self.above(x), *self.written)]
 
     def above(self, x: Numbers) -> Lines:
-        is_next = isinstance(x, m.Addition) and list(map(str, x.terms[1:])) == ["1"]
-        failures = x.terms[0] if is_next else minus(x, 1)
-        return [power(number(1 - self.parameters[0]), shown(failures))]
+        return [power(number(1 - self.parameters[0]), minus(x, 1))]
 
 
 class NegativeBinomial(Law):
@@ -307,13 +308,8 @@ class Beta(Law):
         kernel = power(shown(x), number(a - 1)), power(minus(1, x), number(b - 1))
         if a % 1 or b % 1 or a + b > 2 * MOST_WRITTEN**2:
             return [product(*kernel) / m.Application("B", self.written)]
-        return [
-            product(
-                number(a * math.comb(int(a + b) - 1, int(a))),
-                *kernel,
-                sign="" if isinstance(x, Math) else "×",
-            )
-        ]
+        size = number(a * math.comb(int(a + b) - 1, int(a)))
+        return [product(size, *kernel, sign="" if isinstance(x, Math) else "×")]
 
     def within(self, span: Span) -> Lines:
         """A density that expands into a few powers is integrated term by term."""
@@ -347,7 +343,8 @@ class Normal(Law):
     def score(self, x: Numbers) -> Lines:
         (mean, sd), gap = self.parameters, shown(x) - self.written[0] if self.parameters[0] else shown(x)
         first = gap if sd == 1 else gap / self.written[1]
-        return [first] if isinstance(x, Math) else [first, _z_score(settled((x - mean) / sd))]
+        # A table of Φ is read at decimals.
+        return [first] if isinstance(x, Math) else [first, numeral(float(settled((x - mean) / sd)))]
 
     def at(self, x: Numbers) -> Lines:
         scale = product(self.written[1], m.Root(m.Multiplication([2, m.Symbol("π")], "")))
@@ -359,17 +356,8 @@ class Normal(Law):
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
         if is_point:
             return super().fact(label, x, True)
-        start = (
-            "Its"
-            if self.parameters == [0, 1]
-            else "Subtract the mean and divide by the sd to get a z-score, whose"
-        )
-        return start, " distribution function is ", m.Symbol("Φ")
-
-
-def _z_score(score: Numbers) -> Math:
-    """A table of Φ is read at decimals."""
-    return numeral(float(score))
+        scoring = "Subtract the mean and divide by the sd to get a z-score, whose"
+        return "Its" if self.parameters == [0, 1] else scoring, " distribution function is ", m.Symbol("Φ")
 
 
 class LogNormal(Normal):
@@ -378,7 +366,7 @@ class LogNormal(Normal):
     variance = staticmethod(lambda mean, sd: (E**sd**2 - 1) * E ** (2 * mean + sd**2))
 
     def described(self) -> Inline:
-        return Law.described(self)
+        return self.application
 
     def score(self, x: Numbers) -> Lines:
         first = super().score(m.Application("log", [shown(x)]))
@@ -390,11 +378,8 @@ class LogNormal(Normal):
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
         if is_point:
             return Law.fact(self, label, x, True)
-        return words(
-            "Its logarithm is {}. {}",
-            Normal(*self.parameters).described(),
-            Normal(*self.parameters).fact(label, x, False),
-        )
+        logarithm = Normal(*self.parameters)
+        return words("Its logarithm is {}. {}", logarithm.described(), logarithm.fact(label, x, False))
 
 
 class Weibull(Law):
@@ -410,9 +395,8 @@ class Weibull(Law):
 
     def at(self, x: Numbers) -> Lines:
         shape, scale = self.written
-        return [
-            product(shape / scale, power(shown(x) / scale, number(self.parameters[0] - 1)), *self.above(x))
-        ]
+        rise = power(shown(x) / scale, number(self.parameters[0] - 1))
+        return [product(shape / scale, rise, *self.above(x))]
 
     def above(self, x: Numbers) -> Lines:
         return [E ** -power(shown(x) / self.written[1], self.written[0])]
@@ -423,27 +407,22 @@ class StudentT(Law):
     mean = staticmethod(lambda df, location, scale: location)
     variance = staticmethod(lambda df, location, scale: scale**2 * df / (df - 2))
 
+    def _score(self, x: Numbers) -> Lines:
+        return Normal(*self.parameters[1:]).score(x)
+
     def at(self, x: Numbers) -> Lines:
         df, _, scale = self.written
         size = product(scale, m.Root(df), m.Application("B", [m.Ratio(1, 2), df / 2]))
-        return [
-            (1 + score**2 / df) ** -((df + 1) / 2) / size for score in Normal(*self.parameters[1:]).score(x)
-        ]
+        return [(1 + score**2 / df) ** -((df + 1) / 2) / size for score in self._score(x)]
 
     def below(self, x: Numbers) -> Lines:
-        return [m.Application("F", [score]) for score in Normal(*self.parameters[1:]).score(x)]
+        return [m.Application("F", [score]) for score in self._score(x)]
 
     def fact(self, label: Math, x: Math, is_point: bool) -> Inline:
         if is_point:
             return super().fact(label, x, True)
-        freedom = " of Student's t with ", self.written[0], " degrees of freedom"
-        return (
-            "Then ",
-            *Normal(*self.parameters[1:]).score(label),
-            " has the distribution function ",
-            m.Symbol("F"),
-            freedom,
-        )
+        text = "Then {} has the distribution function {} of Student's t with {} degrees of freedom"
+        return words(text, *self._score(label), m.Symbol("F"), self.written[0])
 
 
 class Stated(Law):
@@ -469,13 +448,9 @@ class Stated(Law):
         return exact_or_log(evaluate_number(height, {})) if evaluate(support, {}) else 0
 
 
-_LAWS = {
-    law.family: law
-    for law in (
-        *(Poisson, Binomial, Geometric, NegativeBinomial, Uniform, Triangular, Exponential),
-        *(Gamma, Beta, Normal, LogNormal, Weibull, StudentT),
-    )
-}
+_COUNTS = Poisson, Binomial, Geometric, NegativeBinomial
+_CONTINUOUS = Uniform, Triangular, Exponential, Gamma, Beta, Normal, LogNormal, Weibull, StudentT
+_LAWS = {law.family: law for law in (*_COUNTS, *_CONTINUOUS)}
 
 
 def law_of(draw: Draw) -> Law:

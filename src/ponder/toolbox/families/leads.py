@@ -20,15 +20,9 @@ from ponder.inference.continuous.closed_forms.memoryless import Lead, lead_in
 from ponder.toolbox.families.laws import Exponential, Law, Span
 from ponder.toolbox.families.moments import linear_pieces
 from ponder.toolbox.families.situations import Quantity, Situation, quantity_as
-from ponder.toolbox.families.steps import ClosedForm, Known, Worked
+from ponder.toolbox.families.steps import Known, Worked
 from ponder.toolbox.families.wording import Lines, combination, number
 from ponder.toolbox.wording import power, product, total, words
-
-
-class Outlasting(ClosedForm):
-    """P(X > Y + t) = e^(−λt) E(e^(−λY)), if X is exponential and Y is independent of it and positive."""
-
-    name = "families.lead"
 
 
 class Margin(Law):
@@ -91,6 +85,7 @@ class Margin(Law):
 
 
 def lead(situation: Situation, quantity: Quantity) -> Known:
+    """P(X > Y + t) = e^(−λt) E(e^(−λY)), if X is exponential and Y is independent of it and positive."""
     situation.require_no_evidence(quantity)
     found = lead_in(shares := shares_of(quantity.form), situation.draws)
     is_bent = situation.kind == "expectation" and as_polynomial(quantity.target, 2) is None
@@ -101,10 +96,8 @@ def lead(situation: Situation, quantity: Quantity) -> Known:
         n: call("*", Const(Fraction(1) * abs(c / shares[name])), Var(n)) for n, c in shares.items()
     }
     leader = terms.pop(name)
-    quantity = quantity_as(
-        Call("-", (leader, call("+", *terms.values()) if len(terms) > 1 else next(iter(terms.values())))),
-        situation,
-    )
+    behind = call("+", *terms.values()) if len(terms) > 1 else next(iter(terms.values()))
+    quantity = quantity_as(Call("-", (leader, behind)), situation)
 
     def reasons(label: Math) -> list[Block]:
         scaled = [
@@ -112,19 +105,11 @@ def lead(situation: Situation, quantity: Quantity) -> Known:
             for (other, term), (_, rate) in zip(terms.items(), margin.others)
             if term != Var(other)
         ]
-        start = words(
-            "{} is exponential with rate {}, so it has no memory.", phrase(leader), number(margin.rate)
-        )
+        rate = number(margin.rate)
+        start = words("{} is exponential with rate {}, so it has no memory.", phrase(leader), rate)
         stages = " To outlast {}, it must outlast each exponential stage in turn, starting afresh each time."
         race = " Of two exponentials, each ends first in proportion to its rate."
         is_staged = [shape for shape, _ in margin.others] != [1]
-        return [
-            (
-                start,
-                tuple(scaled),
-                words(stages, phrase(quantity.expression.operands[1])) if is_staged else "",
-                race,
-            )
-        ]
+        return [(start, *scaled, words(stages, phrase(behind)) if is_staged else "", race)]
 
-    return Known(Outlasting, "Race of exponentials", quantity, Margin(margin), reasons)
+    return Known("families.lead", "Race of exponentials", quantity, Margin(margin), reasons)

@@ -21,12 +21,13 @@ from ponder.inference.continuous.closed_forms import gaussians
 from ponder.inference.continuous.closed_forms.gaussians import ExactBelief, equation_of
 from ponder.toolbox.families.laws import Normal
 from ponder.toolbox.families.situations import Quantity, Situation
-from ponder.toolbox.families.steps import ClosedForm, Known
+from ponder.toolbox.families.steps import Known
 from ponder.toolbox.families.wording import MOST_WRITTEN, added_up, number, variables, worked_out
 from ponder.toolbox.wording import product, total, words
 
 Normals = dict[str, gaussians.Equation]  # each variable's mean, as a form in those before it, and its own sd
 Told = Callable[[Math], list[Block]]
+Found = tuple[str, Normal, Told]  # a title, the quantity's distribution, and the reasons
 
 _MOST_JOINT, _MOST_READINGS = 30, 500
 _PRECISIONS = (
@@ -38,34 +39,18 @@ _FILTERING = (
     "Go on along the chain in the same way. Predict each state from the one before, adding the variance of "
     "the step, and then update it by its reading."
 )
-_FILTER_HEADINGS = (
-    "state",
-    "predicted mean",
-    "predicted variance",
-    "reading",
-    "gain",
-    "new mean",
-    "new variance",
+_FILTER_HEADINGS = "state", "predicted mean", "predicted variance", "reading", "gain"
+_JOINT_HEADINGS = "reading", "value", "its mean", "its variance", "covariance", "gain"
+_NEW = "new mean", "new variance"
+_GAIN = (
+    "The reading {} has mean {} and variance {}, and its covariance with {} is {}. The gain is that "
+    "covariance over that variance."
 )
 _IN_TURN = (
     " Take the readings in turn, each given those before it. The gain is a reading's covariance with it, "
     "over the reading's variance. The mean moves by the gain times the surprise, and the variance falls by "
     "the gain times the covariance."
 )
-
-
-class SumOfNormals(ClosedForm):
-    """A linear form in independent normals is normal. Its mean is linear in theirs, and its variance is
-    Σ c² σ²."""
-
-    name = "families.normal"
-
-
-class KalmanUpdate(ClosedForm):
-    """A reading z moves the mean of x by K (z − E z), and takes K Cov(x, z) from its variance, where the gain
-    K is Cov(x, z) / Var z."""
-
-    name = "families.kalman"
 
 
 class Seen(NamedTuple):
@@ -81,6 +66,12 @@ class Seen(NamedTuple):
 
 
 def normal(situation: Situation, quantity: Quantity) -> Known:
+    """A linear form in independent normals is normal. Its mean is linear in theirs, and its variance is
+    Σ c² σ².
+
+    A reading z moves the mean of x by K (z − E z), and takes K Cov(x, z) from its variance, where the gain
+    K is Cov(x, z) / Var z.
+    """
     normals: Normals = {}
     readings = []
     for name, draw in situation.draws.items():
@@ -95,11 +86,11 @@ def normal(situation: Situation, quantity: Quantity) -> Known:
         raise NotApplicable("the quantity and the readings are not all linear in normal variables")
     if not readings:
         law, told = _sum(form, normals)
-        return Known(SumOfNormals, "Sum of normals", quantity, law, told)
+        return Known("families.normal", "Sum of normals", quantity, law, told)
     for way in (_by_precisions, _by_filtering, _by_covariances):
         if found := way(form, normals, readings):
             title, law, told = found
-            return Known(KalmanUpdate, title, quantity, law, told, 1.4 + 0.01 * len(readings))
+            return Known("families.kalman", title, quantity, law, told, 1.4 + 0.01 * len(readings))
     raise NotApplicable("too many normal variables are linked for one table")
 
 
@@ -157,9 +148,7 @@ def _onward(
     return _sum(form, later) if later.keys() >= _noises(form, later).keys() else None
 
 
-def _by_precisions(
-    form: Polynomial, normals: Normals, readings: list[Seen]
-) -> tuple[str, Normal, Told] | None:
+def _by_precisions(form: Polynomial, normals: Normals, readings: list[Seen]) -> Found | None:
     """Several readings of one unknown mean."""
     name = next(iter(shares_of(readings[0].equation.form)), "")
     is_direct = all(reading.equation.form == {(name,): 1} for reading in readings)
@@ -178,13 +167,9 @@ def _by_precisions(
             return top / _squared((1, sd))
 
         def summed(values: list[Numbers]) -> Math:
-            return (
-                total(list(map(number, values))) if len(values) <= 2 * MOST_WRITTEN else number(sum(values))
-            )
+            return total(list(map(number, values if len(values) <= 2 * MOST_WRITTEN else [sum(values)])))
 
-        precisions = total(
-            [over(number(1), prior.sd), *(over(number(count), sd) for sd, count in sds.items())]
-        )
+        precisions = total([over(number(count), sd) for sd, count in ((prior.sd, 1), *sds.items())])
         top = total([over(number(start), prior.sd), *(over(summed(sums[sd]), sd) for sd in sds)])
         return [
             words(_PRECISIONS, phrase(Var(name)), Normal(start, prior.sd).described()),
@@ -213,36 +198,16 @@ class _Update(NamedTuple):
         (mean, variance), (guess, spread) = (map(number, pair) for pair in (self.before, self.expected))
         gain, covariance = number(self.gain), number(self.covariance)
         name, noise = phrase(Var(self.reading.name)), _squared((1, self.reading.equation.sd))
-        if (
-            self.covariance == self.before[1]
-            and self.expected[0] == self.before[0]
-            and len(self.reading.equation.form) == 1
-        ):
-            why: Inline = words(
-                "The gain weighs that variance against the variance of the noise in the reading {}.", name
-            )
-            ratio, shrunk = variance / (variance + noise), (1 - gain) * variance
+        is_direct = self.covariance == self.before[1] and self.expected[0] == self.before[0]
+        if is_direct and len(self.reading.equation.form) == 1:
+            text = "The gain weighs that variance against the variance of the noise in the reading {}."
+            why, ratio, shrunk = words(text, name), variance / (variance + noise), (1 - gain) * variance
         else:
-            why = words(
-                "The reading {} has mean {} and variance {}, and its covariance with {} is {}. The "
-                "gain is that covariance over that variance.",
-                name,
-                guess,
-                spread,
-                label,
-                covariance,
-            )
+            why = words(_GAIN, name, guess, spread, label, covariance)
             ratio, shrunk = covariance / spread, variance - gain * covariance
         moved = mean + gain * (number(self.reading.value) - guess)
-        results = {
-            "gain": (ratio, self.gain),
-            "mean": (moved, self.after[0]),
-            "variance": (shrunk, self.after[1]),
-        }
-        return [
-            why,
-            *(m.Relation(m.Words(word), "=", worked_out(*result)) for word, result in results.items()),
-        ]
+        results = map(worked_out, (ratio, moved, shrunk), (self.gain, *self.after))
+        return [why, *(m.Relation(m.Words(w), "=", r) for w, r in zip(("gain", "mean", "variance"), results))]
 
 
 def _read(belief: ExactBelief, form: Polynomial, reading: Seen) -> _Update:
@@ -253,9 +218,7 @@ def _read(belief: ExactBelief, form: Polynomial, reading: Seen) -> _Update:
     return _Update(reading, before, (expected[0], expected[1]), covariance, belief.moments(watched)[:2])
 
 
-def _by_filtering(
-    form: Polynomial, normals: Normals, readings: list[Seen]
-) -> tuple[str, Normal, Told] | None:
+def _by_filtering(form: Polynomial, normals: Normals, readings: list[Seen]) -> Found | None:
     """Readings along one chain of variables, and a quantity at its end or beyond."""
     of: dict[str, list[Seen]] = {}
     for reading in readings:
@@ -277,10 +240,8 @@ def _by_filtering(
 
     def told(label: Math) -> list[Block]:
         name, first = updates[0]
-        state, spreads = (
-            phrase(Var(name)),
-            [(c, normals[n].sd) for n, c in _noises({(name,): 1}, normals).items()],
-        )
+        state = phrase(Var(name))
+        spreads = [(share, normals[own].sd) for own, share in _noises({(name,): 1}, normals).items()]
         variance = worked_out(added_up(reversed(spreads), _squared), first.before[1])
         start = "Before the {}, {} is normal with mean {} and variance {}."
         which = "first reading" if updates[1:] else "reading"
@@ -290,15 +251,13 @@ def _by_filtering(
                 [phrase(Var(each)), *map(number, (*u.before, u.reading.value, u.gain, *u.after))]
                 for each, u in updates
             ]
-            blocks += [_FILTERING, Grid(_FILTER_HEADINGS, rows, 1)]
+            blocks += [_FILTERING, Grid([*_FILTER_HEADINGS, *_NEW], rows, 1)]
         return [*blocks, *onward[1](label)]
 
     return "Kalman update" if len(updates) == 1 else "Kalman filter", onward[0], told
 
 
-def _by_covariances(
-    form: Polynomial, normals: Normals, readings: list[Seen]
-) -> tuple[str, Normal, Told] | None:
+def _by_covariances(form: Polynomial, normals: Normals, readings: list[Seen]) -> Found | None:
     if len(normals) > _MOST_JOINT:
         return None
     belief = ExactBelief()
@@ -308,33 +267,15 @@ def _by_covariances(
     law = Normal(updates[-1].after[0], sqrt(updates[-1].after[1]))
 
     def told(label: Math) -> list[Block]:
-        mean, variance = map(number, updates[0].before)
-        start = words(
-            "{} and the readings are jointly normal. Before any reading it has mean {} and variance {}.",
-            label,
-            mean,
-            variance,
-        )
+        text = "{} and the readings are jointly normal. Before any reading it has mean {} and variance {}."
+        start = words(text, label, *map(number, updates[0].before))
         end = "Then ", label, " is ", law.described(), "."
         if len(updates) == 1:
             return [start, *updates[0].lines(label), end]
-        headings = [
-            "reading",
-            "value",
-            "its mean",
-            "its variance",
-            "covariance",
-            "gain",
-            "new mean",
-            "new variance",
-        ]
-        rows = [
-            [
-                phrase(Var(u.reading.name)),
-                *map(number, (u.reading.value, *u.expected, u.covariance, u.gain, *u.after)),
-            ]
-            for u in updates
-        ]
-        return [(start, _IN_TURN), Grid(headings, rows, 1), end]
+        rows = []
+        for update in updates:
+            numbers = update.reading.value, *update.expected, update.covariance, update.gain, *update.after
+            rows.append([phrase(Var(update.reading.name)), *map(number, numbers)])
+        return [(start, _IN_TURN), Grid([*_JOINT_HEADINGS, *_NEW], rows, 1), end]
 
     return "Conditioning jointly normal variables", law, told

@@ -18,7 +18,7 @@ from ponder.inference.continuous.closed_forms.antiderivatives import Limit
 from ponder.inference.continuous.closed_forms.cylinders import Limits
 from ponder.inference.continuous.closed_forms.elementary import Sum
 from ponder.inference.continuous.problems import Declined
-from ponder.toolbox.wording import total
+from ponder.toolbox.wording import power, total
 
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _DENIALS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -58,15 +58,13 @@ def formula(value: Expr | Limit | Number) -> Math:
             return -formula(Call("*", (Const(-share), *others)))
         case Call("*", factors):
             counts = Counter(factor for factor in factors if factor != Const(1)) or {Const(1): 1}
-            return _product(
-                [formula(factor) ** n if n > 1 else formula(factor) for factor, n in counts.items()]
-            )
+            return _product([power(formula(factor), n) for factor, n in counts.items()])
         case Call("/", (Const(int(top)), Const(int(bottom)))):
             return numeral(Fraction(top, bottom))
         case Call("/", (top, bottom)):
             return formula(top) / formula(bottom)
-        case Call("^", (base, power)):
-            return formula(base) ** formula(power)
+        case Call("^", (base, exponent)):
+            return formula(base) ** formula(exponent)
         case Call("sqrt", (inner,)):
             return m.Root(formula(inner))
         case Call("exp", (inner,)):
@@ -78,19 +76,15 @@ def formula(value: Expr | Limit | Number) -> Math:
         case Call(op, (left, right)) if op in _SIGNS:
             return m.Relation(formula(left), _SIGNS[op], formula(right))
         case Call("if", (condition, then, otherwise)):
-            return m.Piecewise(
-                [(tidied(then), formula(condition)), (tidied(otherwise), formula(_denied(condition)))]
-            )
+            sides = (then, condition), (otherwise, _denied(condition))
+            return m.Piecewise([(tidied(value), formula(when)) for value, when in sides])
     return phrase(value)
 
 
 def _denied(condition: Expr) -> Expr:
-    is_order = type(condition) is Call and condition.op in _DENIALS
-    return (
-        Call(_DENIALS[condition.op], condition.args)
-        if type(condition) is Call and is_order
-        else negate(condition)
-    )
+    if type(condition) is Call and condition.op in _DENIALS:
+        return Call(_DENIALS[condition.op], condition.args)
+    return negate(condition)
 
 
 def _factored(function: Sum) -> Math:
@@ -126,9 +120,8 @@ def _terms(written: Math) -> Sequence[m.Operand]:
 
 def _product(factors: list[Math]) -> Math:
     """Factors stand side by side unless a number or a quotient could then be misread."""
-    is_plain = not any(isinstance(f, (m.Ratio, m.Quotient)) for f in factors) and not any(
-        str(factor)[0].isdigit() for factor in factors[1:]
-    )
+    has_quotient = any(isinstance(factor, (m.Ratio, m.Quotient)) for factor in factors)
+    is_plain = not has_quotient and not any(str(factor)[0].isdigit() for factor in factors[1:])
     return m.Multiplication(factors, "" if is_plain else "×") if factors[1:] else factors[0]
 
 
@@ -146,12 +139,9 @@ def stretch(limits: Limits) -> Math:
     name, low, high = limits
     if isinstance(high, float) and not isinstance(low, float):
         return m.Relation(symbol(name), ">", formula(low))
-    start = (
-        symbol(name)
-        if isinstance(low, float) != isinstance(high, float)
-        else m.Relation(formula(low), "<", symbol(name))
-    )
-    return m.Relation(start, "<", formula(high))
+    if isinstance(low, float) and not isinstance(high, float):
+        return m.Relation(symbol(name), "<", formula(high))
+    return m.Relation(m.Relation(formula(low), "<", symbol(name)), "<", formula(high))
 
 
 def added(terms: Sequence[Math]) -> Math:
@@ -163,10 +153,8 @@ def added(terms: Sequence[Math]) -> Math:
 
 def legible(lines: Iterable[Math]) -> list[Math]:
     """The first line of a calculation, and those after it that are short enough to follow."""
-    distinct = {str(line): line for line in lines}
-    return [
-        line for place, (text, line) in enumerate(distinct.items()) if not place or len(text) <= _LONGEST_LINE
-    ]
+    distinct = list({str(line): line for line in lines}.values())
+    return distinct[:1] + [line for line in distinct[1:] if len(str(line)) <= _LONGEST_LINE]
 
 
 def ordinal(number: int) -> str:

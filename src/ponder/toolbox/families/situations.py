@@ -18,6 +18,7 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.polynomials import (
     Formula,
     Polynomial,
@@ -94,6 +95,10 @@ class Situation:
         """A derivation's wording may refer to it, but never to the search."""
         return {**vars(self), "context": None}
 
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.readings or self.conditions)
+
     def summed(self) -> Numbers:
         """The goal's value, where that is the sum of a series."""
         if (solution := self.context.solve(self.goal)).kind != "exact":
@@ -168,8 +173,7 @@ def quantity_as(subject: Expr, situation: Situation) -> Quantity:
 
 def _gap(part: Expr) -> Expr | None:
     """The difference of a comparison's sides, if both are linear in unknown variables."""
-    is_comparison = type(part) is Call and part.op in COMPARISONS and len(part.args) == 2
-    if is_comparison and all(degree(linear(side) or {}) for side in part.operands):
+    if is_call(part, *COMPARISONS) and all(degree(linear(side) or {}) for side in part.operands):
         return Call("-", part.operands)
     return None
 
@@ -186,7 +190,7 @@ def _subject(part: Expr, situation: Situation) -> Expr | None:
     1."""
     if (found := ranked(part)) and all(type(option) is Var for option in found[1]):
         return part if len(set(found[1])) == len(found[1]) else None
-    if type(part) is Call and part.op == "+" and len(squared_in(part)) > 1:
+    if is_call(part, "+") and len(squared_in(part)) > 1:
         return part
     part = _gap(part) or part
     if not degree(form := linear(part) or {}):
@@ -195,13 +199,10 @@ def _subject(part: Expr, situation: Situation) -> Expr | None:
     if len(shares) > 1 and all(situation.draws[name].family == "normal" for name in shares):
         return part
     scale = max(shares.values()) if max(shares.values()) > 0 else min(shares.values())
-    terms = [
-        (Formula(Var(name)) * share / scale if share != scale else Formula(Var(name)))
-        for name, share in shares.items()
-    ]
-    if len(terms) == 2 and sum(shares.values()) == 0:
+    if len(shares) == 2 and sum(shares.values()) == 0:
         return Call("-", tuple(map(Var, sorted(shares, key=lambda name: -shares[name]))))
-    return call("+", *(term.expression for term in terms)) if terms[1:] else terms[0].expression
+    terms = [Var(n) if c == scale else (Formula(Var(n)) * c / scale).expression for n, c in shares.items()]
+    return call("+", *terms) if terms[1:] else terms[0]
 
 
 def _in_terms_of(subject: Expr, expression: Expr) -> Expr | None:

@@ -20,9 +20,7 @@ from ponder.core.numbers.weights import Log, is_rational
 from ponder.errors import NotApplicable
 from ponder.toolbox.families.laws import Law
 from ponder.toolbox.families.situations import Quantity, Situation
-from ponder.toolbox.families.wording import (
-    Lines,
-)
+from ponder.toolbox.families.wording import Lines
 from ponder.toolbox.moves import Finish
 
 _SMALLEST_LOG, _FAINTEST_LOG = -700, -1_000_000
@@ -32,6 +30,7 @@ _SMALLEST_LOG, _FAINTEST_LOG = -700, -1_000_000
 class ClosedForm(Rule):
     """A step that follows from the facts of named distributions. `law` is that of the `quantity`."""
 
+    name: str
     narration: Callable[[], Narration]
     quantity: Expr | None = None
     law: Sequence[str] = ()
@@ -51,7 +50,7 @@ class Known(NamedTuple):
     Without reasons, it is the distribution that the model gives.
     """
 
-    rule: type[ClosedForm]
+    rule: str
     title: str
     quantity: Quantity
     law: Law

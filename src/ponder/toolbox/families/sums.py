@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from fractions import Fraction
 
@@ -35,43 +35,6 @@ _SUMMED = {
 }
 
 
-class NamedDistribution(ClosedForm):
-    """The mass function, distribution function or moments of the family that the model names."""
-
-    name = "families.named"
-
-
-class Settled(ClosedForm):
-    """What is asked has one value in every world that meets the premise."""
-
-    name = "families.settled"
-
-
-class SumInFamily(ClosedForm):
-    """Independent terms that share all but their first parameter add up in that parameter."""
-
-    name = "families.sum"
-
-
-class SumOfSquares(ClosedForm):
-    """The squares of k independent normals with mean 0 and sd σ add up to a gamma(k / 2, 1 / (2σ²))."""
-
-    name = "families.squares"
-
-
-class Thinning(ClosedForm):
-    """If each of a Poisson(λ) count is kept with probability p, then those that are kept and those that are
-    not are independent, and Poisson(λp) and Poisson(λ(1 − p))."""
-
-    name = "families.thinning"
-
-
-class Splitting(ClosedForm):
-    """Given their total n, the first of two independent Poisson counts is binomial(n, λ / (λ + μ))."""
-
-    name = "families.splitting"
-
-
 def terms_of(expression: Expr) -> list[str]:
     """The variables of a plain sum."""
     form = linear(expression) or {}
@@ -80,11 +43,12 @@ def terms_of(expression: Expr) -> list[str]:
     return list(shares_of(form))
 
 
-def sum_of(draws: Mapping[str, Draw]) -> Draw:
+def sum_of(names: Collection[str], situation: Situation) -> Draw:
     """The distribution of a sum of variables that are independent given their parameters."""
+    draws = [situation.draws[name] for name in names]
     if len(draws) == 1:
-        return next(iter(draws.values()))
-    found = [as_summable(draw) for draw in draws.values()]
+        return draws[0]
+    found = list(map(as_summable, draws))
     summable = [each for each in found if each]
     if len(summable) < len(found) or len({shared for shared, _ in summable}) > 1:
         raise NotApplicable("the sum of these distributions is not of a named family")
@@ -93,26 +57,32 @@ def sum_of(draws: Mapping[str, Draw]) -> Draw:
 
 
 def settled_by_premise(situation: Situation) -> Finish:
-    """Such as a case in which a variable that is otherwise continuous has a fixed value."""
+    """Such as a case in which a variable that is otherwise continuous has a fixed value.
+
+    What is asked has one value in every world that meets the premise.
+    """
     if type(found := situation.target) is not Const or situation.kind not in ("probability", "expectation"):
         raise NotApplicable("the premise leaves it open")
-    rule = Settled(lambda: Narration("Settled by the premise"))
+    rule = ClosedForm("families.settled", lambda: Narration("Settled by the premise"))
     return finished(situation, rule, found.number + 0, 0.9)
 
 
 def named(situation: Situation, quantity: Quantity) -> Known:
+    """The mass function, distribution function or moments of the family that the model names.
+
+    Independent terms that share all but their first parameter add up in that parameter.
+    """
     situation.require_no_evidence(quantity)
     draws = {name: situation.draws[name] for name in terms_of(quantity.expression)}
     is_function = situation.kind == "density" and type(situation.target.operands[0]) is not Var
     if is_function and not situation.conditions and len(draws) == 1:
         with suppress(NotApplicable):
-            return Known(
-                NamedDistribution, "Change of variables", quantity, Stated(*draws.values()), effort=0.9
-            )
-    laws, law = list(map(law_of, draws.values())), law_of(sum_of(draws))
+            stated = Stated(*draws.values())
+            return Known("families.named", "Change of variables", quantity, stated, effort=0.9)
+    laws, law = list(map(law_of, draws.values())), law_of(sum_of(draws, situation))
     if len(laws) == 1:
         name = _NAMES.get(law.family, law.family.replace("_", " "))
-        return Known(NamedDistribution, f"The {name} distribution", quantity, law, effort=0.9)
+        return Known("families.named", f"The {name} distribution", quantity, law, effort=0.9)
 
     def reasons(label: Math) -> list[Block]:
         firsts = [each.parameters[0] if each.family == law.family else 1 for each in laws]
@@ -120,10 +90,11 @@ def named(situation: Situation, quantity: Quantity) -> Known:
         return [(variables(draws), how, ". Then ", label, " is ", law.described(), ".")]
 
     terms = _NAMES.get(laws[0].family, laws[0].family.replace("_", " "))
-    return Known(SumInFamily, f"Sum of {terms} variables", quantity, law, reasons)
+    return Known("families.sum", f"Sum of {terms} variables", quantity, law, reasons)
 
 
 def squares(situation: Situation, quantity: Quantity) -> Known:
+    """The squares of k independent normals with mean 0 and sd σ add up to a gamma(k / 2, 1 / (2σ²))."""
     situation.require_no_evidence(quantity)
     names = squared_in(quantity.expression)
     match [law_of(draw) for draw in {situation.draws[name] for name in names}]:
@@ -139,7 +110,7 @@ def squares(situation: Situation, quantity: Quantity) -> Known:
         scaled, size = label if sd == 1 else grouped(label) / number(sd) ** 2, numeral(len(names))
         return [words(text, variables(names), each.described(), scaled, size, label, law.described())]
 
-    return Known(SumOfSquares, "Sum of squared normals", quantity, law, reasons)
+    return Known("families.squares", "Sum of squared normals", quantity, law, reasons)
 
 
 def _thinning(draw: Draw, situation: Situation) -> tuple[str, Numbers, Law, list[Numbers]]:
@@ -157,7 +128,11 @@ def _thinning(draw: Draw, situation: Situation) -> tuple[str, Numbers, Law, list
 
 
 def thinning(situation: Situation, quantity: Quantity) -> Known:
-    """Those that are kept, those that are not, or the whole count given those that are kept."""
+    """Those that are kept, those that are not, or the whole count given those that are kept.
+
+    If each of a Poisson(λ) count is kept with probability p, then those that are kept and those that are
+    not are independent, and Poisson(λp) and Poisson(λ(1 − p)).
+    """
     shares, draws = shares_of(quantity.form), situation.draws
     match sorted(shares, key=shares.__getitem__), sorted(shares.values()), list(situation.readings.items()):
         case [kept], _, []:
@@ -179,21 +154,18 @@ def thinning(situation: Situation, quantity: Quantity) -> Known:
     def reasons(label: Math) -> list[Block]:
         factors = [*first.written, *map(number, chances[:-1]), number(p) if is_kept else 1 - number(p)]
         mean = worked_out(m.Multiplication(factors), law.parameters[0])
-        counter, count = phrase(Var(kept)), phrase(Var(whole))
-        start = words(
-            "{} is a Poisson count, and {} keeps each of its events with probability {}. ",
-            count,
-            counter,
-            number(p),
-        )
+        counter = phrase(Var(kept))
+        text = "{} is a Poisson count, and {} keeps each of its events with probability {}. "
+        start = words(text, phrase(Var(whole)), counter, number(p))
         apart: Inline = "Those that are kept and those that are not make independent Poisson counts. "
         given = ("So ", counter, " says nothing of the rest, and ") if situation.readings else "Then "
         return [(start, apart, given, label, " is Poisson with mean ", mean, ".")]
 
-    return Known(Thinning, "Thinning a Poisson count", quantity, law, reasons)
+    return Known("families.thinning", "Thinning a Poisson count", quantity, law, reasons)
 
 
 def splitting(situation: Situation, quantity: Quantity) -> Known:
+    """Given their total n, the first of two independent Poisson counts is binomial(n, λ / (λ + μ))."""
     match quantity.others:
         case [Call("=", (whole, Const(int(size))) | (Const(int(size)), whole))] if not situation.readings:
             part, names = terms_of(quantity.expression), terms_of(whole)
@@ -209,12 +181,8 @@ def splitting(situation: Situation, quantity: Quantity) -> Known:
 
     def reasons(label: Math) -> list[Block]:
         share = worked_out(added_up(own) / added_up(every), law.parameters[1])
-        start = words(
-            "{} are independent Poisson counts. Given their total, each of the {}",
-            variables(laws),
-            numeral(size),
-        )
-        each = " events belongs to ", label, " on its own, with probability ", share
-        return [(start, each, ". Then ", label, " is ", law.described(), ".")]
+        start = words("{} are independent Poisson counts. Given their total, ", variables(laws))
+        text = "each of the {} events belongs to {} on its own, with probability {}. Then {} is {}."
+        return [(start, words(text, numeral(size), label, share, label, law.described()))]
 
-    return Known(Splitting, "Splitting a Poisson total", quantity, law, reasons)
+    return Known("families.splitting", "Splitting a Poisson total", quantity, law, reasons)

@@ -19,22 +19,11 @@ from ponder.toolbox.families.situations import Situation
 from ponder.toolbox.families.steps import ClosedForm, finished
 from ponder.toolbox.families.wording import combination, number, variables
 from ponder.toolbox.moves import Finish
-from ponder.toolbox.wording import power, product, words
+from ponder.toolbox.wording import listed, power, product, words
 
 _MOST_VARIABLES, _MOST_TERMS, _HIGHEST_DEGREE = 6, 8, 4
-_LINEAR = (
-    "poisson",
-    "binomial",
-    "chance",
-    "uniform",
-    "normal",
-)  # their moments are polynomials in any parameter
-
-
-class TowerRule(ClosedForm):
-    """E(g) = E(E(g | the parents of y)), for each variable y in turn, children first."""
-
-    name = "families.tower"
+# Their moments are polynomials in any parameter.
+_LINEAR = "poisson", "binomial", "chance", "uniform", "normal"
 
 
 class _Averaged(NamedTuple):
@@ -73,16 +62,16 @@ def _quantity(situation: Situation) -> Expr:
     match situation.kind, situation.target:
         case "expectation", target:
             return target
-        case "probability", Call("=", (Var(name), Const(0 | 1 as truth))) if (
-            situation.draws[name].family == "chance"
-        ):
-            return Var(name) if truth else Call("-", (Const(1), Var(name)))
+        case "probability", Call("=", (Var(name) as trial, Const(0 | 1 as truth))):
+            if situation.draws[name].family == "chance":
+                return trial if truth else Call("-", (Const(1), trial))
     raise NotApplicable("it finds a mean, or the probability of one trial")
 
 
 def tower(situation: Situation) -> Finish:
+    """E(g) = E(E(g | the parents of y)), for each variable y in turn, children first."""
     draws, form = situation.draws, as_polynomial(_quantity(situation), _HIGHEST_DEGREE)
-    if situation.readings or situation.conditions or not form or not 1 < len(draws) <= _MOST_VARIABLES:
+    if situation.has_evidence or not form or not 1 < len(draws) <= _MOST_VARIABLES:
         raise NotApplicable("it finds the mean of a polynomial in a few variables, with no premise on them")
     for draw in draws.values():
         # Every variable then has all its moments, even one that a mean of 0 would hide.
@@ -95,9 +84,8 @@ def tower(situation: Situation) -> Finish:
     for name, draw in reversed(draws.items()):
         if moments := {order: _moment(draw, order) for order in sorted({t.count(name) for t in form} - {0})}:
             rests = {term: {tuple(other for other in term if other != name): 1} for term in form}
-            form = added(
-                *((c, times(rests[t], moments.get(t.count(name), {(): 1}))) for t, c in form.items())
-            )
+            terms = (times(rests[term], moments.get(term.count(name), {(): 1})) for term in form)
+            form = added(*zip(form.values(), terms))
             steps.append(_Averaged(name, draw, moments, form))
         if len(form) > _MOST_TERMS:
             raise NotApplicable("the mean has too many terms to follow")
@@ -107,26 +95,22 @@ def tower(situation: Situation) -> Finish:
             variable, parents = phrase(Var(step.name)), step.draw.parents
             law = m.Application(step.draw.family, list(map(arithmetic, step.draw.parameters)))
             given = phrase(*map(Var, parents)) if parents else None
-            first, *others = (
-                m.Relation(m.Claim(power(variable, number(order)), given, "E"), "=", _written(moment))
+            means = (
+                m.Relation(m.Claim(power(variable, order), given, "E"), "=", _written(moment))
                 for order, moment in step.moments.items()
             )
             start = words("Given {}, ", variables(parents)) if parents else ""
-            return start, words(
-                "{} is {}, so {}{}.", variable, law, first, tuple((" and ", o) for o in others)
-            )
+            return start, words("{} is {}, so {}.", variable, law, listed(means))
 
-        is_linked = any(draw.parents for draw in draws.values())
-        start = "Put each variable's mean, given those that it depends on, in its place."
         lines: list[Math] = [m.Claim(_written(step.left), head="E") for step in steps if degree(step.left)]
         if steps[1:] and {name for term in steps[-2].left for name in term} == {steps[-1].name}:
             lines.append(_written(steps[-2].left, steps[-1].moments))
-        return Narration(
-            "Total expectation" if is_linked else "Independent variables",
-            start if is_linked else "They are independent, so each one's mean can be put in its place.",
-            *map(said, steps),
-            working=lines,
-        )
+        if not any(draw.parents for draw in draws.values()):
+            start = "They are independent, so each one's mean can be put in its place."
+            return Narration("Independent variables", start, *map(said, steps), working=lines)
+        start = "Put each variable's mean, given those that it depends on, in its place."
+        return Narration("Total expectation", start, *map(said, steps), working=lines)
 
     # A sum of several variables reads better by linearity.
-    return finished(situation, TowerRule(narration), form.get((), 0), 1 + 0.7 * len(steps) + 15 * is_linear)
+    effort = 1 + 0.7 * len(steps) + 15 * is_linear
+    return finished(situation, ClosedForm("families.tower", narration), form.get((), 0), effort)

@@ -25,6 +25,12 @@ from ponder.toolbox.wording import power, product, total, words
 
 _HIGHEST_DEGREE, _FIRST_TERMS = 8, 3
 _K = m.Symbol("k")
+_MOMENTS = {
+    "exponential": "Integrating by parts {} times gives {}.",
+    "gamma": "Its density times a power {} is another gamma density but for a constant, so {}.",
+    "normal": "Odd powers have mean 0, by symmetry. For an even {}, integrating by parts gives {}.",
+    "poisson": "In the sum over its values, {} falling factors cancel those of the factorial, so {}.",
+}
 
 
 def _mean(quantity: Math) -> Math:
@@ -44,9 +50,8 @@ def by_moments(target: Expr, law: Law) -> Worked:
         case "exponential":
             fact, factors = m.Factorial(_K) / number(first) ** _K, lambda k: ([*range(k, 0, -1)], [first] * k)
         case "gamma":
-            fact = m.Application("Γ", [number(first) + _K]) / (
-                m.Application("Γ", law.written[:1]) * number(second) ** _K
-            )
+            scale = m.Application("Γ", law.written[:1]) * number(second) ** _K
+            fact = m.Application("Γ", [number(first) + _K]) / scale
             factors = lambda k: ([first + j for j in range(k)], [second] * k)  # noqa: E731
         case "normal":
             fact = m.Multiplication([1, 3, m.DOTS, _K - 1])
@@ -63,23 +68,10 @@ def by_moments(target: Expr, law: Law) -> Worked:
         base = m.Symbol("Z") if is_scored else grouped(label)
 
         def basis(k: int) -> Math:
-            return (
-                product(*(less(base, j) for j in range(k)), sign="")
-                if law.is_count
-                else power(base, number(k))
-            )
+            return product(*(less(base, j) for j in range(k)), sign="") if law.is_count else power(base, k)
 
-        how = "Integrating by parts {} times gives {}."
-        parts: list[Inline] = [_K, m.Relation(_mean(base**_K), "=", fact)]
-        if law.is_count:
-            how = "In the sum over its values, {} falling factors cancel those of the factorial, so {}."
-            parts[1] = m.Relation(
-                _mean(m.Multiplication([base, base - 1, m.DOTS, base - _K + 1], "")), "=", fact
-            )
-        elif law.family == "normal":
-            how = "Odd powers have mean 0, by symmetry. For an even {}, integrating by parts gives {}."
-        elif law.family == "gamma":
-            how = "Its density times a power {} is another gamma density but for a constant, so {}."
+        general = m.Multiplication([base, base - 1, m.DOTS, base - _K + 1], "") if law.is_count else base**_K
+        how = words(_MOMENTS[law.family], _K, m.Relation(_mean(general), "=", fact))
         score = number(first) + product(number(second), base, sign="") if first else number(second) * base
         start = words("Write it as {}, where {} is standard normal. ", score, base) if is_scored else ""
         means = [(share, _mean(basis(k)) if k else number(1)) for share, k, _, _ in terms]
@@ -87,7 +79,7 @@ def by_moments(target: Expr, law: Law) -> Worked:
             (share, (_gathered(top) / _gathered(bottom) if set(bottom) - {1} else _gathered(top)))
             for share, _, top, bottom in terms
         ]
-        return [(start, words(how, *parts))], [*[combination(means)] * (len(terms) > 1), combination(values)]
+        return [(start, how)], [*[combination(means)] * (len(terms) > 1), combination(values)]
 
     value = sum(share * Fraction(1) * math.prod(top) / math.prod(bottom) for share, _, top, bottom in terms)
     return Worked(value, told, "Factorial moments" if law.is_count else "Higher moments")
@@ -102,11 +94,10 @@ def _gathered(factors: list[Numbers]) -> Math:
 def _in_falling_powers(shares: list[Numbers]) -> list[Numbers]:
     """The coefficients of 1, x, x (x − 1) and so on, by Newton's forward differences."""
     values = [sum(share * x**k for k, share in enumerate(shares)) for x in range(len(shares))]
-    return [
-        Fraction(1, math.factorial(k))
-        * sum((-1) ** (k - j) * math.comb(k, j) * values[j] for j in range(k + 1))
-        for k in range(len(shares))
-    ]
+    differences = (
+        sum((-1) ** (k - j) * math.comb(k, j) * values[j] for j in range(k + 1)) for k in range(len(shares))
+    )
+    return [Fraction(1, math.factorial(k)) * difference for k, difference in enumerate(differences)]
 
 
 def by_generating_function(target: Expr, law: Law) -> Worked:
@@ -148,11 +139,8 @@ def by_generating_function(target: Expr, law: Law) -> Worked:
 
     def told(label: Math) -> tuple[list[Inline], Lines]:
         x = m.Symbol("s" if law.is_count else "θ")
-        fact = m.Relation(
-            _mean(x ** grouped(label) if law.is_count else E ** product(x, grouped(label), sign="")),
-            "=",
-            written(x),
-        )
+        general = x ** grouped(label) if law.is_count else E ** product(x, grouped(label), sign="")
+        fact = m.Relation(_mean(general), "=", written(x))
         here = formula(settled(s if law.is_count else t))
         sentence = words("{}, which gives {}. Here {}.", how, fact, m.Relation(x, "=", here))
         return [sentence], [product(formula(settled(scale)), written(here))]

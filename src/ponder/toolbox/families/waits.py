@@ -15,7 +15,7 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import FALSE, TRUE, Const, Expr, Var, conjoin, names_in
-from ponder.core.expressions.polynomials import as_polynomial
+from ponder.core.expressions.polynomials import as_polynomial, degree
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.errors import NotApplicable
 from ponder.inference.continuous.closed_forms.memoryless import (
@@ -32,7 +32,7 @@ from ponder.toolbox.families.situations import Quantity, Situation
 from ponder.toolbox.families.steps import ClosedForm, Known, finished
 from ponder.toolbox.families.wording import MOST_WRITTEN, Lines, added_up, number, variables, worked_out
 from ponder.toolbox.moves import Finish
-from ponder.toolbox.wording import power, product, total, words
+from ponder.toolbox.wording import dotted, listed, power, product, total, words
 
 _MOST_TERMS, _MOST_TIED, _MOST_STATES = 16, 3, 1_024
 _MOST_STEPS = 40_000
@@ -42,32 +42,15 @@ _RACES = {
     "geometric": "{} are independent geometrics. A round in which all fail changes nothing, so take the "
     "first round in which one succeeds.",
 }
-
-
-class LeastWait(ClosedForm):
-    """The least of independent exponentials is exponential, at the sum of their rates. The least of
-    geometrics is geometric, and its trials fail only if all of theirs do."""
-
-    name = "families.least"
-
-
-class WinningTime(ClosedForm):
-    """The least of independent exponentials is independent of which of them it is."""
-
-    name = "families.winner"
-
-
-class Spacings(ClosedForm):
-    """While j exponentials of rate λ are running, the next ends after an exponential time of rate jλ. With
-    unlike rates, inclusion-exclusion gives a later end from the least of each set."""
-
-    name = "families.spacings"
-
-
-class Race(ClosedForm):
-    """Each wait ends first with a probability in proportion to its rate, and the others then start afresh."""
-
-    name = "families.race"
+_GAPS = (
+    "{} are independent and exponential with rate {}, so they have no memory. While {} of them are running, "
+    "the next ends after an exponential time with rate {}. {} is the sum of these independent gaps, for {} "
+    "down to {}."
+)
+_SETS = (
+    "{} are independent exponentials. The least of any set of them is exponential, at the sum of its rates. "
+    "By inclusion-exclusion, {} is {}."
+)
 
 
 def _waits(names: tuple[str, ...], situation: Situation) -> tuple[str, dict[str, Numbers]]:
@@ -108,21 +91,21 @@ class _Ending(Law):
         if self.is_alike:
             running = range(len(self.rates), len(self.rates) - self.rank, -1)
             terms = [inverse(product(numeral(count), number(self.rates[0]))) for count in running]
-            return [total(terms if len(terms) <= 2 * MOST_WRITTEN else [*terms[:3], m.DOTS, terms[-1]])]
+            return [total(dotted(terms, 2 * MOST_WRITTEN, 3))]
         signed = [
             inverse(number(rate), order * abs(c)) if c > 0 else -inverse(number(rate), order * -c)
             for c, rate in self.terms
         ]
         if len(signed) > _MOST_TERMS:
-            runs = groupby(
-                self.terms, lambda term: term[0] > 0
-            )  # the signs alternate with the size of the set
+            runs = groupby(self.terms, lambda term: term[0] > 0)  # the signs alternate with a set's size
             sums = [sum(order * Fraction(c) / rate**order for c, rate in run) for _, run in runs]
             signed = [number(each) if each > 0 else -number(-each) for each in sums]
         return [total(signed) if order == 1 else total(signed) - number(self.moment(1)) ** 2]
 
 
 def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
+    """While j exponentials of rate λ are running, the next ends after an exponential time of rate jλ. With
+    unlike rates, inclusion-exclusion gives a later end from the least of each set."""
     situation.require_no_evidence(quantity)
     if not (found := ranked(quantity.expression)):
         raise NotApplicable("the quantity is not the least, the greatest or another order statistic")
@@ -133,63 +116,35 @@ def order_of_ending(situation: Situation, quantity: Quantity) -> Known:
     if family != "exponential" or not is_moment:
         raise NotApplicable("only the moments of a later exponential follow from the lack of memory")
     law = _Ending(rank, list(waits.values()))
-    has_square = situation.kind == "variance" or any(
-        len(powers) == 2 for powers in as_polynomial(quantity.target, 2) or ()
-    )
+    has_square = situation.kind == "variance" or degree(as_polynomial(quantity.target, 2) or {}) == 2
+    size, later, j = len(waits), len(waits) - rank, m.Symbol("j")
 
-    def reasons(label: Math) -> list[Block]:
-        if law.is_alike:
-            rate, j = number(law.rates[0]), m.Symbol("j")
-            start = words(
-                "{} are independent and exponential with rate {}, so they have no memory. ",
-                variables(waits),
-                rate,
-            )
-            gap = "While ", j, " of them are running, the next ends after an exponential time with rate "
-            span = m.Relation(j, "=", numeral(len(waits))), " down to ", numeral(len(waits) - rank + 1)
-            end = ". ", label, " is the sum of these independent gaps, for ", span, "."
-            return [
-                (
-                    start,
-                    gap,
-                    product(j, rate),
-                    end,
-                    " Their means add, and so do their variances." * has_square,
-                )
-            ]
-        start = words(
-            "{} are independent exponentials. The least of any set of them is exponential, at the sum "
-            "of its rates. ",
-            variables(waits),
-        )
-        later = len(waits) - rank
+    def by_gaps(label: Math) -> list[Block]:
+        rate = number(law.rates[0])
+        text = _GAPS + " Their means add, and so do their variances." * has_square
+        running = m.Relation(j, "=", numeral(size)), numeral(later + 1)
+        return [words(text, variables(waits), rate, j, product(j, rate), label, *running)]
+
+    def by_sets(label: Math) -> list[Block]:
+        more = ", plus the least of each three" * (size > 2) + ", and so on" * (size > 3)
+        how: Inline = f"their sum, less the least of each pair{more}"
         if later:
-            j = m.Symbol("j")
-            weight = m.BinomialCoefficient(j - 1, later)
-            how: Inline = words(
-                " is a sum of the least of each set of {} of them, counted {} times, with signs that "
-                "alternate with {}.",
-                m.Relation(j, ">", later),
-                weight,
-                j,
-            )
-        else:
-            how = (
-                " is their sum, less the least of each pair"
-                + ", plus the least of each three" * (len(waits) > 2)
-                + ", and so on" * (len(waits) > 3)
-                + "."
-            )
+            sets = words("the least of each set of {} of them", m.Relation(j, ">", later))
+            text = "a sum of {}, counted {} times, with signs that alternate with {}"
+            how = words(text, sets, m.BinomialCoefficient(j - 1, later), j)
         return [
-            (start, "By inclusion-exclusion, ", label, how, " The same holds for their squares." * has_square)
+            words(_SETS + " The same holds for their squares." * has_square, variables(waits), label, how)
         ]
 
     title = "Memorylessness, gap by gap" if law.is_alike else "Inclusion-exclusion over the first to end"
-    return Known(Spacings, title, quantity, law, reasons)
+    return Known("families.spacings", title, quantity, law, by_gaps if law.is_alike else by_sets)
 
 
 def winning_time(situation: Situation, quantity: Quantity) -> Known:
-    """An exponential, given that it is the first of some to end."""
+    """An exponential, given that it is the first of some to end.
+
+    The least of independent exponentials is independent of which of them it is.
+    """
     event, name = conjoin(quantity.others), names_in(quantity.expression)[0]
     if quantity.expression != Var(name) or situation.readings or not is_ordering(event):
         raise NotApplicable("the premise is not about the order in which some waits end")
@@ -204,29 +159,25 @@ def winning_time(situation: Situation, quantity: Quantity) -> Known:
         why = "Given the premise, {} is the least of {}. Which exponential ends first says nothing of when."
         return [words(why, label, variables(waits)), *(least.reasons(label) if least.reasons else ())]
 
-    return least._replace(rule=WinningTime, reasons=reasons)
+    return least._replace(rule="families.winner", reasons=reasons)
 
 
 def _least(family: str, waits: dict[str, Numbers], quantity: Quantity) -> Known:
+    """The least of independent exponentials is exponential, at the sum of their rates. The least of
+    geometrics is geometric, and its trials fail only if all of theirs do."""
     is_timed = family == "exponential"
-    law = (
-        Exponential(sum(waits.values()))
-        if is_timed
-        else Geometric(1 - math.prod(1 - p for p in waits.values()))
-    )
+    each = list(waits.values())
+    law = Exponential(sum(each)) if is_timed else Geometric(1 - math.prod(1 - p for p in each))
 
     def reasons(label: Math) -> list[Block]:
-        formula = worked_out(
-            added_up(waits.values()) if is_timed else 1 - _all_fail(waits), law.parameters[0]
+        formula = worked_out(added_up(each) if is_timed else 1 - _all_fail(waits), law.parameters[0])
+        how = "their rates add:" if is_timed else "each round ends it with probability"
+        text = (
+            "{} are independent {}s. The least is still running only while all are, so {} {}. Then {} is {}."
         )
-        start = (
-            variables(waits),
-            f" are independent {family}s. The least is still running only while all are, so ",
-        )
-        how = "their rates add: " if is_timed else "each round ends it with probability "
-        return [(start, how, formula, ". Then ", label, " is ", law.described(), ".")]
+        return [words(text, variables(waits), family, how, formula, label, law.described())]
 
-    return Known(LeastWait, f"The least of {family}s", quantity, law, reasons, 1.3)
+    return Known("families.least", f"The least of {family}s", quantity, law, reasons, 1.3)
 
 
 class _Round(NamedTuple):
@@ -252,9 +203,7 @@ def _rounds(event: Expr, family: str, parameters: Mapping[str, Numbers], budget:
             sure.append(tie)
         elif rest != FALSE and (later := _rounds(rest, family, parameters, budget)).value:
             rounds[tie] = later
-    chance = sum(weights[tie] for tie in sure) + sum(
-        weights[tie] * rest.value for tie, rest in rounds.items()
-    )
+    chance = sum(weights[t] for t in sure) + sum(weights[t] * rest.value for t, rest in rounds.items())
     return _Round(waits, sure, rounds, Fraction(1) * chance / sum(weights.values()))
 
 
@@ -272,13 +221,9 @@ def _formula(round_: _Round, family: str) -> Math:
 
 
 def race(situation: Situation) -> Finish:
+    """Each wait ends first with a probability in proportion to its rate, and the others then start afresh."""
     event = situation.target
-    if (
-        situation.kind != "probability"
-        or situation.readings
-        or situation.conditions
-        or not is_ordering(event)
-    ):
+    if situation.kind != "probability" or situation.has_evidence or not is_ordering(event):
         raise NotApplicable("the question is not just about the order in which some waits end")
     family, waits = _waits(names_in(event), situation)
     if family == "geometric" and len(waits) > _MOST_TIED:
@@ -290,8 +235,7 @@ def race(situation: Situation) -> Finish:
     def who(ties: list[tuple[str, ...]]) -> Inline:
         alone = " alone" * (family == "geometric")
         each: list[Inline] = [(variables(tie), " together" if tie[1:] else alone) for tie in ties]
-        each = each if len(each) <= MOST_WRITTEN else [each[0], "…", each[-1]]
-        return tuple((" or " * bool(place), one) for place, one in enumerate(each))
+        return listed(dotted(each, MOST_WRITTEN, 1, "…"), " or ", " or ")
 
     def narration() -> Narration:
         sure = words("The event holds if the first to end is {}. ", who(first.sure)) if first.sure else ""
@@ -301,4 +245,4 @@ def race(situation: Situation) -> Finish:
         start = words(_RACES[family], variables(waits))
         return Narration(f"Race of {family}s", start, cases, working=[_formula(first, family)])
 
-    return finished(situation, Race(narration), first.value, 1 + 0.3 * first.size)
+    return finished(situation, ClosedForm("families.race", narration), first.value, 1 + 0.3 * first.size)

@@ -12,6 +12,7 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, ExactNumber, Expr, Real, Var, settled
+from ponder.core.expressions.features import is_call
 from ponder.core.model import Spec
 from ponder.core.numbers.duck_arrays import Numbers
 from ponder.core.numbers.weights import is_rational
@@ -68,9 +69,17 @@ def shown(value: Numbers) -> Math:
 
 def minus(left: Numbers, right: Numbers) -> Math:
     """A difference, which is worked out unless a side is a symbol."""
+    match left:
+        case m.Addition((Math() as first, 1)) if right == 1:  # k + 1 − 1
+            return first
     if isinstance(left, Math) or isinstance(right, Math):
         return shown(left) - shown(right) if right else shown(left)
     return number(left - right)
+
+
+def plus(left: Numbers, right: Numbers) -> Math:
+    is_symbolic = isinstance(left, Math) or isinstance(right, Math)
+    return shown(left) + shown(right) if is_symbolic else number(left + right)
 
 
 def added_up(numbers: Iterable[Numbers], term: Callable[[Numbers], Math] = number) -> Math:
@@ -104,7 +113,7 @@ def named(quantity: Expr) -> Math:
     """As it was typed, but with the minus sign of the formulas around it."""
     match quantity:
         case Call("-", (left, right)):
-            is_sum = type(right) is Call and right.op in ("+", "-")
+            is_sum = is_call(right, "+", "-")
             return phrase(left) - (m.Application("", [phrase(right)]) if is_sum else phrase(right))
     return phrase(quantity)
 

@@ -25,6 +25,7 @@ from ponder.inference.continuous.closed_forms.cylinders import Cell, Decompositi
 from ponder.inference.continuous.closed_forms.elementary import Sum, total
 from ponder.inference.continuous.problems import Declined
 from ponder.toolbox.families.notation import added, amount_of, formula, stretch, symbol
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.integrals.densities import radius_told
 from ponder.toolbox.integrals.pictures import ASKED, GIVEN, NEITHER, Plot, ends_of, figure, key_of
 from ponder.toolbox.integrals.settings import Setting
@@ -32,25 +33,19 @@ from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.wording import listed, words
 
 _MOST_SHAPES = 12
+_BASE = " with base {} and height {}"
 _COUNTS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 
 
 def moves(setting: Setting, context: Context) -> Iterator[Finish]:
     count, goal = len(setting.problem.cpds), setting.goal
     is_radial = count == 1 and bool(setting.radii) and not setting.problem.readings
-    if (
-        goal.kind == "density"
-        or setting.foretold
-        or setting.regions
-        or count > 2
-        or not (setting.is_uniform or is_radial)
-    ):
+    is_flat = (setting.is_uniform or is_radial) and not (setting.foretold or setting.regions)
+    if goal.kind == "density" or not is_flat or count > 2 or (count == 1 and not setting.is_event):
         return
     rule: Lengths | Areas | Centroids
-    if count == 1 and setting.is_event:
+    if count == 1:
         rule, effort = Lengths(setting), 0.8
-    elif count == 1:
-        return
     else:
         rule, effort = (Areas(setting), 1.9) if setting.is_event else (Centroids(setting), 2.5)
     yield Finish(lambda: Step(rule, goal, rule.value), effort)
@@ -83,32 +78,20 @@ class Lengths(Rule):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         setting, (asked, given) = self.setting, self.parts
         ((name, (low, high)),) = setting.integrand.spans.items()
-        start = words(
-            "{} is uniform from {} to {}, so probability is in proportion to length. ",
-            symbol(name),
-            formula(low),
-            formula(high),
-        )
+        text = "{} is uniform from {} to {}, so probability is in proportion to length. "
+        start = words(text, symbol(name), formula(low), formula(high))
         if setting.radii:
             start = radius_told(name, setting), " Probability is in proportion to area. "
-        premise = (
-            words("The premise holds where {}. Within that, ", self._where(given))
-            if setting.has_premise
-            else ""
-        )
+        premise = ("The premise holds where ", self._where(given), ". Within that, ") * setting.has_premise
         holds = words(" holds where {}.", self._where(asked)) if asked else " holds on no stretch."
         top, bottom = (added(list(map(self._size, cells))) for cells in self.parts)
         if len(asked) > 1 and not setting.radii:
-            top = m.Addition(
-                [
-                    m.Application("", [self._size(cell)]) if cell.limits[0].low else self._size(cell)
-                    for cell in asked
-                ]
-            )
+            sizes = ((self._size(cell), cell.limits[0].low) for cell in asked)
+            top = m.Addition([m.Application("", [size]) if low else size for size, low in sizes])
         is_whole = self.sizes[1].rational == 1 and not setting.radii
         working = [top] if is_whole else [top / bottom, formula(self.sizes[0]) / formula(self.sizes[1])]
-        text = start, premise, phrase(step.question.targets[0]), holds
-        return Narration("Areas" if setting.radii else "Lengths", text, figure(self._draw), working=working)
+        reason = start, premise, phrase(step.question.targets[0]), holds
+        return Narration("Areas" if setting.radii else "Lengths", reason, figure(self._draw), working=working)
 
     def _where(self, cells: list[Cell]) -> Inline:
         return listed((stretch(cell.limits[0]) for cell in cells), " or ")
@@ -124,11 +107,8 @@ class Lengths(Rule):
         ends = float(low), float(high)
         layers = [(GIVEN, self.parts[1])] * self.setting.is_conditional + [(ASKED, self.parts[0])]
         spans = [(NEITHER, ends)]
-        spans += [
-            (shade, (height(c.limits[0].low, {}), height(c.limits[0].high, {})))
-            for shade, cells in layers
-            for c in cells
-        ]
+        for shade, cells in layers:
+            spans += [(shade, (height(c.limits[0].low, {}), height(c.limits[0].high, {}))) for c in cells]
         if self.power == 2:
             plot = Plot((-ends[1], ends[1]), (-ends[1], ends[1]), 180, 180)
             turns = [cmath.rect(1, math.tau * step / 72) for step in range(72)]
@@ -139,9 +119,8 @@ class Lengths(Rule):
             plot = Plot(ends, (0, 1), 300, 16)
             for shade, (start, end) in spans:
                 plot.shape([[(start, 0), (end, 0), (end, 1), (start, 1)]], shade)
-        plot.axis(
-            name, [Sum.of(Const(low)), Sum.of(Const(high)), *ends_of([*self.parts[0], *self.parts[1]], 0)]
-        )
+        inner = ends_of([*self.parts[0], *self.parts[1]], 0)
+        plot.axis(name, [Sum.of(Const(low)), Sum.of(Const(high)), *inner])
         plot.key = key_of(self.setting, [shade for shade, _ in layers])
         return plot.svg()
 
@@ -169,10 +148,6 @@ class Shape(NamedTuple):
     measures: Inline
     area: Math
 
-    @property
-    def text(self) -> str:
-        return self.noun + plain(self.measures)
-
 
 def _shape(region: Region) -> Shape | None:
     if len(region.rings) > 1:
@@ -186,21 +161,15 @@ def _shape(region: Region) -> Shape | None:
     is_square = east - west == north - south
     product = extents[0] ** 2 if is_square else extents[0] * extents[1]
     if len(ring) == 4 and len(level) == len(upright) == 2:
-        measures: Inline = (
-            (" of side ", extents[0]) if is_square else (" of ", extents[0], " by ", extents[1])
-        )
+        measures = words(" of side {}", extents[0]) if is_square else words(" of {} by {}", *extents)
         return Shape(region, "square" if is_square else "rectangle", measures, product)
     if len(ring) == 3 and level and upright:
         return Shape(region, "triangle", (" with legs ", listed(extents[: 2 - is_square])), product / 2)
     for sides, across in ((level, extents[1]), (upright, extents[0])):
-        if len(ring) == 3 and sides:
-            return Shape(
-                region, "triangle", (" with base ", sides[0], " and height ", across), sides[0] * across / 2
-            )
+        if sides and len(ring) == 3:
+            return Shape(region, "triangle", words(_BASE, sides[0], across), sides[0] * across / 2)
         if len(ring) == 4 and len(sides) == 2 and str(sides[0]) == str(sides[1]):
-            return Shape(
-                region, "parallelogram", (" with base ", sides[0], " and height ", across), sides[0] * across
-            )
+            return Shape(region, "parallelogram", words(_BASE, sides[0], across), sides[0] * across)
         if len(ring) == 4 and len(sides) == 2:
             measures = " with parallel sides ", listed(sides), " and height ", across
             return Shape(region, "trapezium", measures, (sides[0] + sides[1]) / 2 * across)
@@ -220,20 +189,12 @@ def _shapes(cells: Sequence[Cell]) -> list[Shape]:
 
 
 def _kinds(shapes: Sequence[Shape]) -> list[list[Shape]]:
-    alike: dict[str, list[Shape]] = {}
-    for shape in shapes:
-        alike.setdefault(shape.text, []).append(shape)
-    return list(alike.values())
+    return list(grouped_by(shapes, lambda shape: shape.noun + plain(shape.measures)).values())
 
 
 def _described(shapes: Sequence[Shape]) -> Inline:
-    return listed(
-        (
-            (f"{_COUNTS[len(kind) - 1]} {kind[0].noun}{'s' * (len(kind) > 1)}", kind[0].measures)
-            for kind in _kinds(shapes)
-        ),
-        ", and ",
-    )
+    kinds = [(len(kind), kind[0]) for kind in _kinds(shapes)]
+    return listed(((f"{_COUNTS[n - 1]} {s.noun}{'s' * (n > 1)}", s.measures) for n, s in kinds), ", and ")
 
 
 def _terms(shapes: Sequence[Shape]) -> list[Math]:
@@ -256,7 +217,7 @@ class PlaneRule(Rule):
         (west, east), (south, north) = ends = list(setting.integrand.spans.values())
         if not all(isinstance(end, (int, Fraction)) for span in ends for end in span):
             raise Declined
-        self.whole = _shapes_of(box((west, south), (east, north)))
+        self.whole = list(filter(None, [_shape(box((west, south), (east, north)))]))
 
     def opening(self) -> Inline:
         point = m.Application("", list(map(symbol, self.names)))
@@ -270,16 +231,11 @@ class PlaneRule(Rule):
         return plot
 
     def finished(self, plot: Plot, regions: Sequence[Region]) -> str:
-        corners = [
-            corner for region in (self.whole[0].region, *regions) for ring in region.rings for corner in ring
-        ]
+        rings = (ring for region in (self.whole[0].region, *regions) for ring in region.rings)
+        corners = [corner for ring in rings for corner in ring]
         for axis, name in enumerate(self.names):
             plot.axis(name, [Sum.of(corner[axis]) for corner in corners], is_upright=bool(axis))
         return plot.svg()
-
-
-def _shapes_of(region: Region) -> list[Shape]:
-    return list(filter(None, [_shape(region)]))
 
 
 def _rings(region: Region) -> list[list[tuple[float, float]]]:
@@ -297,11 +253,8 @@ class Areas(PlaneRule):
             _shapes(_cells(setting, quantity))
             for quantity in (setting.quantity, call("-", ONE, setting.quantity), ONE)
         )
-        everywhere = replace(
-            setting,
-            problem=setting.problem._replace(conditions=(negate(conjoin(setting.problem.conditions)),)),
-        )
-        self.excluded = _shapes(_cells(everywhere, ONE))
+        denied = setting.problem._replace(conditions=(negate(conjoin(setting.problem.conditions)),))
+        self.excluded = _shapes(_cells(replace(setting, problem=denied), ONE))
         if not self.given:
             raise Declined
         self.value = Fraction(_size(self.holds), _size(self.given))
@@ -318,16 +271,9 @@ class Areas(PlaneRule):
         is_opposite = _clumsiness(self.fails) < _clumsiness(self.holds)
         shapes = self.fails if is_opposite else self.holds
         verb = "fails" if is_opposite else "holds"
-        text += [
-            target,
-            (f" {verb} in ", _described(shapes), ".") if shapes else f" {verb} in no part that has any area.",
-        ]
-        part, sizes = added(_terms(shapes)), (_size(shapes), _size(self.given))
-        shares = (
-            [part / whole, numeral(sizes[0]) / numeral(sizes[1])]
-            if sizes[1] != 1
-            else [part, numeral(sizes[0])]
-        )
+        text += [target, f" {verb} in ", _described(shapes) if shapes else "no part that has any area", "."]
+        part, size = added(_terms(shapes)), numeral(_size(shapes))
+        shares = [part, size] if (given := _size(self.given)) == 1 else [part / whole, size / numeral(given)]
         working = [1 - share if is_opposite else share for share in shares]
         return Narration("Areas", tuple(text), figure(partial(self._draw, shapes)), working=working)
 
@@ -350,12 +296,10 @@ class Centroids(PlaneRule):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         strips: dict[Sum, list[Region]] = {}
-        for cell in Decomposition(
-            setting.integrand.spans, [setting.integrand.weight, setting.quantity]
-        ).cells:
-            if (form := linear(cell.values[1])) is None or not all(
-                isinstance(c, (int, Fraction)) for c in form.values()
-            ):
+        spans, weight = setting.integrand
+        for cell in Decomposition(spans, [weight, setting.quantity]).cells:
+            form = linear(cell.values[1])
+            if form is None or not all(isinstance(c, (int, Fraction)) for c in form.values()):
                 raise Declined
             strips.setdefault(Sum.of(cell.values[1]), []).append(_polygon(cell))
         self.pieces = [(part, form) for form, regions in strips.items() for part in union(*regions).parts]
@@ -373,28 +317,16 @@ class Centroids(PlaneRule):
         target, count = phrase(step.question.targets[0]), len(self.pieces)
         left = ", and so on the part of it that the premise leaves" * self.setting.is_conditional
         where = "there" if count == 1 else f"on each of {_COUNTS[count - 1]} pieces"
-        text = (
-            self.opening(),
-            f"{left}. ",
-            target,
-            f" is linear {where}, so its mean {'' if count == 1 else 'over a piece '}",
-            "is its value at the centroid.",
-        )
-        rows: list[list[Inline]] = [
-            [
-                formula(form),
-                listed(map(_place, part.rings[0]), ", "),
-                numeral(share),
-                _place(part.centroid),
-                numeral(mean),
-            ]
-            for (part, form), share, mean in zip(self.pieces, self.shares, self.means)
-        ]
+        over = "over a piece " * (count > 1)
+        ending = f" is linear {where}, so its mean {over}is its value at the centroid."
+        rows: list[list[Inline]] = []
+        for (part, form), share, mean in zip(self.pieces, self.shares, self.means):
+            corners = listed(map(_place, part.rings[0]), ", ")
+            rows.append([formula(form), corners, numeral(share), _place(part.centroid), numeral(mean)])
         table = Grid(["formula", "corners", "share of area", "centroid", "value there"], rows)
         terms = [numeral(share) * numeral(mean) for share, mean in zip(self.shares, self.means)]
-        return Narration(
-            "Areas and centroids", text, figure(self._draw), table, working=[added(terms)] * (count > 1)
-        )
+        text, working = (self.opening(), f"{left}. ", target, ending), [added(terms)] * (count > 1)
+        return Narration("Areas and centroids", text, figure(self._draw), table, working=working)
 
     def _draw(self) -> str:
         plot = self.plot()

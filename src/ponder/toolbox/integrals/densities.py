@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ from ponder.core import model
 from ponder.core.derivations.narration import phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
-from ponder.core.expressions import ORDERS, TRUE, Call, Const, Expr, Rational, Var, conjuncts
+from ponder.core.expressions import ORDERS, TRUE, Call, Const, Expr, Var, conjuncts
 from ponder.core.expressions.rewriting import ONE, call, equation
 from ponder.core.model import Branch, Draw, Spec, jointly_drawn
 from ponder.inference.continuous.closed_forms.elementary import Sum
@@ -22,8 +22,10 @@ from ponder.inference.continuous.closed_forms.integrands import (
 from ponder.inference.continuous.closed_forms.order_statistics import OrderStatistics
 from ponder.inference.continuous.problems import CPD, Reading
 from ponder.toolbox.families.notation import formula, ordinal, symbol, tidied
+from ponder.toolbox.families.wording import variables
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.integrals.settings import Setting
-from ponder.toolbox.wording import listed, words
+from ponder.toolbox.wording import listed, product, words
 
 _MOST_NAMED = 4
 
@@ -38,18 +40,15 @@ def densities_told(setting: Setting) -> Iterator[Inline]:
         yield words(text, symbol(point), phrase(str(region)), formula(Fraction(1, region.area)))
     joint = {name for cpd in setting.joints.values() for name in jointly_drawn(cpd)}
     told = {*joint, *setting.radii, *(f"{point}.{axis}" for point in setting.regions for axis in "xy")}
-    alike: dict[CPD, list[str]] = {}
-    for name, cpd in setting.problem.cpds:
-        if name not in told:
-            alike.setdefault(cpd, []).append(name)
+    cpds = dict(setting.problem.cpds)
+    alike = grouped_by((name for name in cpds if name not in told), cpds.__getitem__)
     sentences = [_joint_told(name, cpd, setting) for name, cpd in setting.joints.items()]
     sentences += [_variables_told(names, cpd) for cpd, names in alike.items()]
     others = setting.joints, setting.regions, setting.radii.keys() & dict(setting.problem.cpds)
     if sum(map(len, (*alike.values(), *others))) + bool(setting.statistics) > 1:
         is_linked = any(cpd.parents for cpd in alike) or setting.joints
-        sentences.append(
-            f"{'The' if is_linked else 'They are independent, so the'} joint density is the product."
-        )
+        start = "The" if is_linked else "They are independent, so the"
+        sentences.append(f"{start} joint density is the product.")
     if sentences:
         yield listed(sentences, " ", " ")
     if read := {name: reading for name, reading in setting.read.items() if name not in joint}:
@@ -59,9 +58,7 @@ def densities_told(setting: Setting) -> Iterator[Inline]:
 
 
 def _radii_told(setting: Setting) -> Inline:
-    alike: dict[Rational, list[str]] = {}
-    for name, (_, radius) in setting.radii.items():
-        alike.setdefault(radius, []).append(name)
+    alike = grouped_by(setting.radii, lambda name: setting.radii[name][1])
     sentences: list[Inline] = []
     for radius, (name, *others) in alike.items():
         r, pi = symbol(name), m.Symbol("π")
@@ -74,8 +71,10 @@ def _radii_told(setting: Setting) -> Inline:
         rising = Draw("triangular", tuple(map(Const, (0, radius, radius))))
         sentences += [radius_told(name, setting), words(text, r, share, r, _density(rising, Var(name)))]
         if others:
-            points = _few([setting.radii[other].names[0] for other in others])
-            sentences.append(words("Likewise for {}, at the distance {}.", points, _few(others)))
+            points = variables([setting.radii[other].names[0] for other in others], _MOST_NAMED)
+            sentences.append(
+                words("Likewise for {}, at the distance {}.", points, variables(others, _MOST_NAMED))
+            )
     return listed(sentences, " ", " ")
 
 
@@ -84,12 +83,8 @@ def radius_told(name: str, setting: Setting) -> Inline:
     point = symbol(axes[0]) if len(axes) == 1 else m.Application("", list(map(symbol, axes)))
     is_drawn_so = len(axes) == 1 or jointly_drawn(setting.spec[axes[0]].cpd)
     start = "The point {} is uniform on " if is_drawn_so else "Given the premise, {} is uniform on "
-    return words(
-        start + "a disc of radius {}. Let {} be its distance from the centre.",
-        point,
-        formula(radius),
-        symbol(name),
-    )
+    text = start + "a disc of radius {}. Let {} be its distance from the centre."
+    return words(text, point, formula(radius), symbol(name))
 
 
 def _joint_told(last: str, cpd: Draw, setting: Setting) -> Inline:
@@ -135,32 +130,16 @@ def _range(support: Expr) -> Inline:
 
 
 def _readings_told(readings: dict[str, Reading], spec: Spec) -> Inline:
-    alike: dict[Reading, list[str]] = {}
-    for name, reading in readings.items():
-        alike.setdefault(reading, []).append(name)
     clauses = []
-    for (cpd, value), names in alike.items():
+    for (cpd, value), names in grouped_by(readings, readings.__getitem__).items():
         is_truth = type(value) is Const and type(value.value) is bool
         findings = (
-            equation(Var(n), value == TRUE) if is_truth else Call("=", (Var(n), value)) for n in names
+            equation(x, value == TRUE) if is_truth else Call("=", (x, value)) for x in map(Var, names)
         )
         noun = "density" if spec[names[0]].kind == "real" else "probability"
-        clauses.append(
-            (phrase(*findings), f" {'each have' if names[1:] else 'has'} the {noun} ", _density(cpd, value))
-        )
+        verb = "each have" if names[1:] else "has"
+        clauses.append((phrase(*findings), f" {verb} the {noun} ", _density(cpd, value)))
     return listed(clauses, "; ", "; ")
-
-
-def _few(names: Sequence[str]) -> Inline:
-    return (
-        listed(map(symbol, names))
-        if len(names) <= _MOST_NAMED
-        else (symbol(names[0]), ", …, ", symbol(names[-1]))
-    )
-
-
-def members_told(statistics: OrderStatistics) -> Inline:
-    return _few(statistics.members)
 
 
 def place_told(rank: int, count: int) -> str:
@@ -173,37 +152,24 @@ def _statistics_told(statistics: OrderStatistics) -> Inline:
     """The density of order statistics, from how the other variables must fall around them."""
     count, names = len(statistics.members), statistics.names
     (rank, name), marks = next(iter(names.items())), list(map(symbol, names.values()))
-    below, height = (
-        distribution_function(statistics.draw, Var(name)),
-        tidied(joint_density(statistics).formula),
-    )
+    below = distribution_function(statistics.draw, Var(name))
+    height = tidied(joint_density(statistics).formula)
     places = listed(
         (mark, " be " if k == rank else " ", place_told(k, count)) for k, mark in zip(names, marks)
     )
     text = "Let {} of {}, which are independent and alike. Each is below {} with probability {}. "
-    start = words(text, places, members_told(statistics), marks[0], tidied(below))
+    start = words(text, places, variables(statistics.members, _MOST_NAMED), marks[0], tidied(below))
     if len(names) == 1 and rank in (1, count):
         every = tidied(below if rank == count else call("-", ONE, below)) ** count
-        if rank == count:
-            return start, words(
-                "So the distribution function is {}, and its derivative is the density, {}.", every, height
-            )
-        text = (
-            "All are above it with probability {}, so the distribution function is {}, and its "
-            "derivative is the density, {}."
-        )
-        return start, words(text, every, 1 - every, height)
-    sides = [
-        ("below ", marks[0]),
-        *(("between ", listed(pair)) for pair in pairwise(marks)),
-        ("above ", marks[-1]),
-    ]
+        so = "So" if rank == count else words("All are above it with probability {}, so", every)
+        text = "{} the distribution function is {}, and its derivative is the density, {}."
+        return start, words(text, so, every if rank == count else 1 - every, height)
+    between = (("between ", listed(pair)) for pair in pairwise(marks))
+    sides = [("below ", marks[0]), *between, ("above ", marks[-1])]
     others = ((f"{gap - 1} ", side) for gap, side in zip(statistics.gaps, sides) if gap > 1)
     ways: m.Math = m.Factorial(count)
     if divisors := [m.Factorial(gap - 1) for gap in statistics.gaps if gap > 2]:
-        ways /= m.Multiplication(divisors, "") if divisors[1:] else divisors[0]
-    text = (
-        "There must be {}, which can happen in {} ways. So the "
-        f"{'joint ' * (len(marks) > 1)}density is {{}}."
-    )
-    return start, words(text, listed([*(("one at ", mark) for mark in marks), *others]), ways, height)
+        ways /= product(*divisors, sign="")
+    text = "There must be {}, which can happen in {} ways. So the {}density is {}."
+    places = listed([*(("one at ", mark) for mark in marks), *others])
+    return start, words(text, places, ways, "joint " * (len(marks) > 1), height)

@@ -24,6 +24,7 @@ from ponder.inference.continuous.closed_forms.iterated import Piece, orders, pie
 from ponder.inference.continuous.closed_forms.zeros import Span
 from ponder.inference.continuous.problems import Declined
 from ponder.toolbox.families.notation import added, amount_of, formula, legible, stretch, symbol, tidied
+from ponder.toolbox.families.wording import side_by_side
 from ponder.toolbox.integrals.densities import densities_told
 from ponder.toolbox.integrals.pictures import figure
 from ponder.toolbox.integrals.plots import draw_integral
@@ -67,11 +68,10 @@ def integral_of(quantity: Expr, integrand: Integrand, spans: dict[str, Span]) ->
     if len(found.cells) > _MOST_PIECES or OUT_OF_RANGE in parts_of(*(cell.values[0] for cell in found.cells)):
         raise Declined
     has_floats = any(
-        type(part) is Const and type(part.value) is float for part in parts_of(integrand.weight, quantity)
+        type(getattr(part, "value", 0)) is float for part in parts_of(integrand.weight, quantity)
     )
-    return Integral(
-        spans, [piece_over(cell, ONE, spans) for cell in found.cells], found.is_rounded or has_floats
-    )
+    pieces = [piece_over(cell, ONE, spans) for cell in found.cells]
+    return Integral(spans, pieces, found.is_rounded or has_floats)
 
 
 def easiest(quantity: Expr, integrand: Integrand) -> Integral:
@@ -171,20 +171,15 @@ def _worked(integral: Integral, letter: str) -> tuple[list[Block], list[Math]]:
         return [], [added([column[0] for column in columns])]
     value = [] if integral.value is None else [formula(integral.value)]
     if len(columns) <= 1 or (len(columns) <= _MOST_IN_A_LINE and len(integral.spans) == 1):
-        depth = max(map(len, columns), default=1)
-        rows = ([column[min(row, len(column) - 1)] for column in columns] for row in range(depth))
-        return [], legible([*map(added, rows), *value])
+        rows = side_by_side(lambda *terms: added(terms), *columns) if columns else [added([])]
+        return [], legible([*rows, *value])
     names: list[Math] = [m.Symbol(letter, place) for place in range(1, len(columns) + 1)]
     blocks: list[Block] = [_equation(name, legible(column)) for name, column in zip(names, columns)]
     if len(columns) > _MOST_WORKED:
-        table = Grid(
-            ["piece", "integral", "value"],
-            [[name, column[0], column[-1]] for name, column in zip(names, columns)],
-        )
-        blocks = [table, Details(blocks)]
-    return blocks, legible(
-        [added(names), *([added([column[-1] for column in columns])] if value else []), *value]
-    )
+        cells = [[name, column[0], column[-1]] for name, column in zip(names, columns)]
+        blocks = [Grid(["piece", "integral", "value"], cells), Details(blocks)]
+    values = [added([column[-1] for column in columns])] if value else []
+    return blocks, legible([added(names), *values, *value])
 
 
 def _equation(left: Math, lines: Sequence[Math]) -> Equation:
@@ -226,9 +221,8 @@ class IteratedIntegral(Rule):
                 else "No short antiderivative is found"
             )
             blocks.append(f"{lack}, so the value is worked out {_MEANS[step.kind]}.")
-        return Narration(
-            "Area under a curve" if self._is_area else _TITLES[len(top.spans)], *blocks, working=working
-        )
+        title = "Area under a curve" if self._is_area else _TITLES[len(top.spans)]
+        return Narration(title, *blocks, working=working)
 
     @property
     def _is_area(self) -> bool:
@@ -239,55 +233,34 @@ class IteratedIntegral(Rule):
 
     def _aim(self) -> Inline:
         setting, cells = self.setting, self.top.cells
-        target, both = (
-            phrase(setting.goal.targets[0]),
-            " and the premise hold" if setting.has_premise else " holds",
-        )
+        target = phrase(setting.goal.targets[0])
+        holds = target, " and the premise hold" if setting.has_premise else " holds"
         if self.change:
             name, value, slope = self.change
             scaling = words(", divide by the slope {},", formula(slope)) if slope != ONE else ""
-            text = "Put {} in the joint density{} and integrate over {}. "
-            start = words(
-                text,
-                m.Relation(symbol(name), "=", formula(value)),
-                scaling,
-                listed(map(symbol, self.top.spans)),
-            )
-            return start, words(
-                "It is above 0 where {}.", _regions(cells)
-            ) if cells else "It is 0 throughout."
+            put, others = m.Relation(symbol(name), "=", formula(value)), listed(map(symbol, self.top.spans))
+            ending = ("above 0 where ", _regions(cells)) if cells else "0 throughout"
+            text = "Put {} in the joint density{} and integrate over {}. It is {}."
+            return words(text, put, scaling, others, ending)
         if not cells:
-            return target, f"{both} nowhere in that range." if setting.is_event else " is 0 throughout."
+            return (holds, " nowhere in that range.") if setting.is_event else (target, " is 0 throughout.")
         if len(cells) > _MOST_WORKED and not setting.foretold:
-            text = (
-                f"{{}}{both} on {len(cells)} pieces."
-                if setting.is_event
-                else f"{{}} has one formula on each of {len(cells)} pieces."
-            )
-            return words(text + " Integrate over each, between its own limits.", target)
-        if self._is_area:
-            text = f"{{}}{both} where {{}}. The density is constant, so the integral measures this area."
-            return words(text, target, _regions(cells))
+            start = (holds, " on") if setting.is_event else (target, " has one formula on each of")
+            return start, f" {len(cells)} pieces. Integrate over each, between its own limits."
         if setting.is_event:
-            return words(
-                f"{{}}{both} where {{}}. Integrate the density over that region.", target, _regions(cells)
-            )
+            area = "The density is constant, so the integral measures this area."
+            how = area if self._is_area else "Integrate the density over that region."
+            return words("{} where {}. {}", holds, _regions(cells), how)
         if setting.foretold:
             return "Integrate that times the density", (" where ", _regions(cells)) * setting.has_premise, "."
         values = [tidied(cell.values[1]) for cell in cells]
         if len(set(map(str, values))) > 1:
             cases = (words("{} where {}", value, _regions([cell])) for value, cell in zip(values, cells))
-            return words(
-                "Here {} is {}. Integrate it times the density.", target, listed(cases, "; and ", "; ")
-            )
+            return "Here ", target, " is ", listed(cases, "; and ", "; "), ". Integrate it times the density."
         is_partial = setting.has_premise or setting.quantity != cells[0].values[1]
         where = (" where ", _regions(cells)) if is_partial else ""
-        is_renamed = (
-            setting.radii
-            or setting.statistics
-            or not setting.spec.definitions.keys().isdisjoint(names_in(*setting.goal.targets))
-        )
-        if not is_renamed and setting.quantity == cells[0].values[1]:
+        is_defined = not setting.spec.definitions.keys().isdisjoint(names_in(*setting.goal.targets))
+        if not (setting.radii or setting.statistics or is_defined) and setting.quantity == cells[0].values[1]:
             return words("Integrate {} times the density{}.", target, where)
         return words("Here {} is {}{}. Integrate it times the density.", target, values[0], where)
 
@@ -296,7 +269,7 @@ class IteratedIntegral(Rule):
         if self.setting.sliced and not self.setting.has_premise:
             total = "the marginal density at the known value"
         where = (
-            words(", which holds where {}", _regions(whole.cells))
+            (", which holds where ", _regions(whole.cells))
             if self.setting.has_premise and whole.cells
             else ""
         )

@@ -9,16 +9,7 @@ from functools import cached_property
 from itertools import chain, count
 from typing import TYPE_CHECKING
 
-from ponder.core.expressions import (
-    Call,
-    Const,
-    Expr,
-    Question,
-    Var,
-    conjoin,
-    conjuncts,
-    names_in,
-)
+from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin, conjuncts, names_in
 from ponder.core.expressions.rewriting import (
     ONE,
     ZERO,
@@ -88,9 +79,7 @@ class Setting:
     def joints(self) -> dict[str, Draw]:
         """Each joint density, under the name of its last variable."""
         cpds = [*self.problem.cpds, *((name, reading.cpd) for name, reading in self.read.items())]
-        return {
-            name: cpd for name, cpd in cpds if isinstance(cpd, Draw) and jointly_drawn(cpd)[-1:] == (name,)
-        }
+        return {n: cpd for n, cpd in cpds if isinstance(cpd, Draw) and jointly_drawn(cpd)[-1:] == (n,)}
 
     @property
     def sliced(self) -> list[str]:
@@ -113,9 +102,7 @@ class Setting:
     def is_uniform(self) -> bool:
         """Whether the variables are independent uniforms."""
         cpds = [cpd for _, cpd in self.problem.cpds]
-        are_flat = all(
-            isinstance(cpd, Draw) and cpd.family == "uniform" and fixed_parameters(cpd) for cpd in cpds
-        )
+        are_flat = all(isinstance(c, Draw) and c.family == "uniform" and fixed_parameters(c) for c in cpds)
         return are_flat and not self.statistics and not self.problem.readings
 
     def fresh_names(self, *letters: str) -> Iterator[str]:
@@ -130,18 +117,15 @@ def setting_of(goal: Question, context: Context) -> Setting:
     known = {n: v for n, v in locality.known.items() if n in outside or n not in spec.definitions}
 
     def written_out(expression: Expr) -> Expr:
-        return substitute(
-            expand_definitions(expression, spec.definitions, most=_MOST_DEFINITIONS, known=known), {}
-        )
+        whole = expand_definitions(expression, spec.definitions, most=_MOST_DEFINITIONS, known=known)
+        return substitute(whole, {})
 
     if any(jointly_drawn(spec[name].cpd) for name in outside):
         raise NotApplicable("a variable of a joint density is set from outside")
     target = written_out(goal.targets[0])
     fixed = {part: fixed_value(part) for part in conjuncts(target) if goal.kind == "probability"}
     asked = {
-        pair[0]: (part, pair[1])
-        for part, pair in fixed.items()
-        if pair and spec[pair[0]].kind in ("finite", "count")
+        own[0]: (p, own[1]) for p, own in fixed.items() if own and spec[own[0]].kind in ("finite", "count")
     }
     cpds, readings, conditions, foretold = [], {}, list[Expr](), {}
     for part in locality.parts:
@@ -162,10 +146,8 @@ def setting_of(goal: Question, context: Context) -> Setting:
         chance = weighed(list(foretold.values()), ONE)
         target = call("if", conjoin(part for part in fixed if part not in settled), chance, ZERO)
     problem = Problem(tuple(cpds), tuple(readings.values()), tuple(conditions), (), (target,))
-    unknown = {*names_in(*problem.expressions()), *dict(cpds)}
-    if not cpds or any(
-        spec[name].kind not in ("real", "point") or name not in dict(cpds) for name in unknown
-    ):
+    continuous = {name for name, _ in cpds if spec[name].kind in ("real", "point")}
+    if not cpds or not continuous >= {*names_in(*problem.expressions()), *dict(cpds)}:
         raise NotApplicable("it needs every unknown that bears on the answer to be continuous")
     setting = Setting(goal, spec, problem, problem, readings, foretold)
     _place_points(setting)
@@ -182,9 +164,7 @@ def _place_points(setting: Setting) -> None:
         next(fresh)  # they are numbered
     for problem in (setting.problem, *_flat_joints(setting)):
         found = in_radii(problem, lambda axes: _name_of_distance(axes[0], setting) or next(fresh))
-        if found.radii and not any(
-            isinstance(cpd, Draw) and cpd.family == "line" for _, cpd in found.problem.cpds
-        ):
+        if found.radii and Draw("line", ()) not in dict(found.problem.cpds).values():
             setting.problem, setting.radii = found.problem, found.radii
             break
     setting.regions = regions_of(setting.problem)
@@ -199,10 +179,8 @@ def _flat_joints(setting: Setting) -> Iterator[Problem]:
     for last, cpd in setting.joints.items():
         height, support, _ = density_of(cpd, Var(last))
         if not names_in(height) and not setting.sliced:
-            left, lines = (
-                setting.problem.without(*jointly_drawn(cpd)),
-                dict.fromkeys(jointly_drawn(cpd), Draw("line", ())),
-            )
+            left = setting.problem.without(*jointly_drawn(cpd))
+            lines = dict.fromkeys(jointly_drawn(cpd), Draw("line", ()))
             yield left._replace(cpds=(*lines.items(), *left.cpds), conditions=(support, *left.conditions))
 
 
@@ -222,7 +200,6 @@ def _rank(setting: Setting) -> None:
         fresh = setting.fresh_names("t", "s", "r", "v", "w")
         letters = sorted(next(fresh) for _ in ranks) if len(ranks) < 4 else [next(fresh) for _ in ranks]
         found = order_statistics(setting.problem, dict(zip(ranks, letters)).__getitem__, fewest=2)
-        if len(found.members) > 2 or (
-            len(ranks) == 1 and not found.problem.cpds and setting.goal.kind == "expectation"
-        ):
+        is_one_mean = len(ranks) == 1 and not found.problem.cpds and setting.goal.kind == "expectation"
+        if len(found.members) > 2 or is_one_mean:
             setting.statistics, setting.problem = found, found.problem
