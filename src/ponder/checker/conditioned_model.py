@@ -41,8 +41,8 @@ from ponder.core.model import (
     exactly,
     jointly_drawn,
 )
+from ponder.core.model.parts import Part, scope_of
 from ponder.core.numbers.number_types import FRACTIONS
-from ponder.inference.relevance import Part, scope_of
 
 
 class Component(NamedTuple):

@@ -38,9 +38,9 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.model import Branch, Dealt, Density, Draw, Variable
+from ponder.core.model.parts import Part
 from ponder.core.regions import Region, as_region
 from ponder.errors import QuestionError
-from ponder.inference.relevance import Part
 
 _TRIES, _BRANCHES = 30, 6
 

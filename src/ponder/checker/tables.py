@@ -27,9 +27,9 @@ from ponder.core.expressions import (
     names_in,
 )
 from ponder.core.model import Dealt, Defined, Joint, NoisyMax, Potential, Table, Variable
+from ponder.core.model.parts import Part
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import QuestionError
-from ponder.inference.relevance import Part
 from ponder.limits import MAX_CHECKED_CELLS
 
 UNDEFINED = object()

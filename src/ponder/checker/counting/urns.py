@@ -12,7 +12,7 @@ from ponder.checker.conditioned_model import ConditionedModel
 from ponder.checker.objections import Spend, Unchecked
 from ponder.core.expressions import Call, Const, Expr, Var, evaluate, names_in
 from ponder.core.model import Dealt, Defined, Table, Variable
-from ponder.inference.relevance import scope_of
+from ponder.core.model.parts import scope_of
 
 
 class NoUrn(Unchecked):

@@ -16,8 +16,8 @@ from ponder.checker.geometry.wedges import step_chances
 from ponder.checker.objections import Spend, Unchecked
 from ponder.core.expressions import Expr, Question, Rational, Value, Var, names_in
 from ponder.core.model import Joint, Table
+from ponder.core.model.parts import Part
 from ponder.core.regions import Region
-from ponder.inference.relevance import Part
 
 Cells = list[tuple[dict[Expr, bool], Fraction]]
 

@@ -32,8 +32,8 @@ from ponder.checker.objections import Spend
 from ponder.core.expressions import Call, Const, ExactNumber, Expr, Question, Var, World
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Defined, Variable
+from ponder.core.model.parts import scope_of
 from ponder.core.numbers.reals import exp, total
-from ponder.inference.relevance import scope_of
 from ponder.limits import MAX_EXACTLY_INTEGRATED
 
 _MOST_WORLDS, _MOST_STEPS = 64, 50

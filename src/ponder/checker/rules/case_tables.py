@@ -24,7 +24,7 @@ from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import TRUTHS, Call, Const, Expr, Is, Premise, Question, Var, conjuncts, names_in
 from ponder.core.expressions.rewriting import equation, is_truth
 from ponder.core.model import exactly
-from ponder.inference.relevance import scope_of
+from ponder.core.model.parts import scope_of
 from ponder.language import parse_question
 from ponder.limits import MAX_LISTED_STATES
 

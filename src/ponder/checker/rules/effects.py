@@ -10,12 +10,12 @@ from itertools import product
 from ponder.checker import bounds
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import ZERO, Bounds
-from ponder.checker.conditioned_model import scope
 from ponder.checker.objections import require
 from ponder.checker.outcomes import as_tabled
 from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.expressions import TRUE, Premise, Question, Var, World, names_in
 from ponder.core.expressions.suppositions import setting
+from ponder.core.model.parts import scope_of
 
 
 class _Effect:
@@ -55,7 +55,7 @@ class _Effect:
         found = set(stack := [*left, *right, *given])
         while stack:
             name = stack.pop()
-            family = {name} if name in set_ else {name} | set(scope(self.spec[name])).difference(mute)
+            family = {name} if name in set_ else {name} | set(scope_of(self.spec[name])).difference(mute)
             self.audit.spend(len(family) ** 2)
             for member in family:
                 links[member] |= family
@@ -161,7 +161,7 @@ def districts(step: SavedStep, audit: Audit) -> None:
         x.add(name)
     every = spec.ancestors(x | y | w)
     latent = {name for name in every if spec[name].unseen or spec[name].hidden} - x - y - w
-    parents = {name: set(scope(spec[name])) - {name} for name in every}
+    parents = {name: set(scope_of(spec[name])) - {name} for name in every}
 
     def ancestors(names: set[str], within: set[str]) -> set[str]:
         return _reached(names, {name: own & (within | latent) for name, own in parents.items()}) - latent

@@ -19,7 +19,7 @@ from ponder.checker.outcomes import as_tabled
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import Rational, World, show_value
-from ponder.inference.relevance import Part, scope_of
+from ponder.core.model.parts import Part, scope_of
 
 
 @rule("enumerate.worlds")

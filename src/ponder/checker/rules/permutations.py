@@ -29,8 +29,8 @@ from ponder.core.expressions import (
     rewrite,
 )
 from ponder.core.model import Branch, Dealt, Defined, Draw, Joint, NoisyMax, Potential, Table
+from ponder.core.model.parts import Part, scope_of
 from ponder.errors import QuestionError
-from ponder.inference.relevance import Part, scope_of
 from ponder.limits import MAX_COMPARED_CELLS
 
 _Value = TypeVar("_Value", bound=Value)

@@ -42,7 +42,7 @@ from ponder.core.expressions.evaluation import calculate
 from ponder.core.expressions.residuals import Residuals
 from ponder.core.expressions.rewriting import call, expand_definitions, parts_of, substitute, weighted_terms
 from ponder.core.model import Defined, NoisyMax, Table, Variable
-from ponder.inference.relevance import Part, scope_of
+from ponder.core.model.parts import Part, scope_of
 
 Transitions = Mapping[str, Mapping[str, Fraction]]
 

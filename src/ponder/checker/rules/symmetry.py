@@ -30,7 +30,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.model import Variable
 from ponder.core.model.contradictions import unfold
-from ponder.inference.relevance import Part
+from ponder.core.model.parts import Part
 
 
 def _unfolded(step: SavedStep, audit: Audit) -> tuple[Question, ConditionedModel]:

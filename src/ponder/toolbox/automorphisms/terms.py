@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from ponder.core.expressions import Call, Const, Expr, Is, Level, Likelihood, Lookup, State, Var, evaluate
 from ponder.core.model import Branch, Dealt, Defined, Draw, Joint, NoisyMax, Potential, Spec, Table
-from ponder.core.model.parts import Part
+from ponder.core.model.parts import Part, scope_of
 from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.relevance import Locality, scope_of
+from ponder.inference.relevance import Locality
 from ponder.inference.world_weights import is_drawn, weigher
 from ponder.limits import MANY_STATES, MAX_LISTED_CELLS, MAX_SYMMETRY_CELLS
 from ponder.toolbox.automorphisms.maps import Leaf

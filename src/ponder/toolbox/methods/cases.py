@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from ponder.core.expressions import Question, Var, names_in
 from ponder.core.model import Joint
+from ponder.core.model.parts import scope_of
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import intervened, scope_of
+from ponder.inference.relevance import intervened
 from ponder.limits import MAX_ARGUED_UNKNOWNS, MAX_CASES
 from ponder.toolbox.hypotheses import FEW_STATES
 from ponder.toolbox.moves import Context, Move

@@ -15,9 +15,10 @@ from ponder.core.documents import mathematics as m
 from ponder.core.expressions import Call, Const, Expr, Question, Rational, Var, names_in
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Variable
+from ponder.core.model.parts import scope_of
 from ponder.core.numbers.rationals import whole
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import ancestry, scope_of
+from ponder.inference.relevance import ancestry
 from ponder.toolbox.families.wording import combination
 from ponder.toolbox.groups import linked
 from ponder.toolbox.moves import Context

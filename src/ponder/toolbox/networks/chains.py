@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 from ponder.core.expressions import Expr, Question, Value, World, names_in
 from ponder.core.expressions.rewriting import expand_definitions
 from ponder.core.model import Defined, NoisyMax, Spec, Table, Variable
-from ponder.core.model.parts import Part
+from ponder.core.model.parts import Part, scope_of
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import Locality, scope_of
+from ponder.inference.relevance import Locality
 from ponder.toolbox.moves import Context
 from ponder.toolbox.networks.worlds import WorldTree
 

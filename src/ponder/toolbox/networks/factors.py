@@ -17,9 +17,8 @@ from ponder.core.documents.labels import outcome_label
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Expr, Question, Value, Var, World, names_in, show_name
 from ponder.core.model import Joint, Spec, Variable, exactly
-from ponder.core.model.parts import Part
+from ponder.core.model.parts import Part, scope_of
 from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.relevance import scope_of
 from ponder.inference.world_weights import is_drawn
 from ponder.toolbox.moves import Context, number_in, outcome_in
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, conditional, elided

@@ -17,9 +17,8 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Call, Const, Expr, Is, Question, Var, World, conjuncts, names_in
 from ponder.core.expressions.rewriting import weighted_terms
 from ponder.core.model import Spec, Variable
-from ponder.core.model.parts import Part
+from ponder.core.model.parts import Part, scope_of
 from ponder.errors import NotApplicable
-from ponder.inference.relevance import scope_of
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, elided
 from ponder.toolbox.networks.case_table import listed_outcomes, proposition_of, summary

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from ponder.core.expressions import Rational, Real, Value, World, evaluate
 from ponder.core.model import Defined, Variable, exactly
-from ponder.core.model.parts import Part
-from ponder.inference.relevance import scope_of
+from ponder.core.model.parts import Part, scope_of
 from ponder.inference.world_weights import Weigh
 from ponder.toolbox.moves import Context
 
